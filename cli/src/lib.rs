@@ -1,0 +1,1 @@
+//! A Slurm-compatible, GPU-first workload manager.

@@ -1,0 +1,1 @@
+//! Reads slurm.conf and the files beside it.

@@ -1,0 +1,1 @@
+//! Devices, requests for them and their back ends.

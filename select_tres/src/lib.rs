@@ -1,0 +1,1 @@
+//! Chooses cores and GPUs together.
