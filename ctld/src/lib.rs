@@ -1,1 +1,9 @@
 //! The controller.
+
+pub mod daemon;
+mod devices;
+pub mod history;
+mod hooks;
+mod net;
+pub mod policy;
+pub mod view;

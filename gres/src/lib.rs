@@ -1,1 +1,3 @@
 //! Devices, requests for them and their back ends.
+
+pub mod backend;

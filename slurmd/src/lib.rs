@@ -1,1 +1,4 @@
 //! The node daemon and the step supervisor.
+
+mod confine;
+pub mod devices;
