@@ -1,0 +1,168 @@
+//! Requests that the controller's core answers, and the events that follow some of them.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Exit, Grant, JobId, JobState, Refusal, StepGrant, StepId, StepKey, StepRequest, Submission, Submitted, Usage,
+    WouldStart,
+};
+
+/// `Key=Value` words of scontrol, as typed; the controller reads them. A key may end in `+` or `-`. Only points in time
+/// differ: the command knows the user's time zone, so it sends them as `@SECONDS`.
+pub type Settings = Vec<(String, String)>;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Request {
+    /// Answered by `Submitted`, or by `WouldStart` for a test.
+    Submit(Box<Submission>),
+    /// Answered by `Done`; then come the events that are already true of the job, and all later ones. A command
+    /// sends it again after reconnecting. For an array, `Ended` comes once, after its last task.
+    Watch {
+        job: JobId,
+    },
+    /// Gives up an allocation: pending it is cancelled, else it ends with this status. Answered by `Done`.
+    Complete {
+        job: JobId,
+        exit: Exit,
+    },
+    CreateStep(Box<StepRequest>),
+    /// For sattach. Answered by `Step`.
+    AttachStep {
+        job: JobId,
+        step: StepId,
+    },
+    /// For sstat: asks the step's nodes. Answered by `Usage`.
+    StepUsage {
+        job: JobId,
+        step: StepId,
+    },
+    /// Acts on the targets that pass the filter or, with no target, on every job that passes it and that the caller
+    /// may act on. Answered by `Outcomes`.
+    Jobs {
+        targets: Vec<Target>,
+        filter: JobFilter,
+        action: JobAction,
+    },
+    /// Answered by `Lines`: why the job waits, or what it does instead.
+    Why(Target),
+    /// Answered by `Done`, or by `Lines` with the name of a new reservation or a warning.
+    Admin {
+        verb: Verb,
+        entity: Entity,
+        settings: Settings,
+    },
+    /// Closes a node's device to new jobs, with a reason, or opens it again without one. Answered by `Done`.
+    DrainDevice {
+        node: String,
+        device: u32,
+        reason: Option<String>,
+    },
+    Reconfigure,
+    /// Stops the controller and, if asked, the node daemons.
+    Shutdown {
+        nodes: bool,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Verb {
+    Create,
+    Update,
+    Delete,
+}
+
+/// What `settings` describe. They include its name: `NodeName`, `PartitionName` or `ReservationName`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Entity {
+    Node,
+    Partition,
+    Reservation,
+}
+
+message! {
+    /// `7`, `7_3`, `7_[1-4]`, `7.0` or `7_3.batch`. An array's id alone stands for all its tasks.
+    #[derive(Eq)]
+    pub struct Target {
+        pub job: JobId,
+        /// Array indexes as typed, without brackets: `3` or `1-4,9`.
+        pub tasks: Option<String>,
+        pub step: Option<StepId>,
+    }
+
+    /// An empty list lets every job pass.
+    pub struct JobFilter {
+        pub uids: Vec<u32>,
+        pub names: Vec<String>,
+        pub partitions: Vec<String>,
+        pub accounts: Vec<String>,
+        pub qos: Vec<String>,
+        pub reservations: Vec<String>,
+        pub wckeys: Vec<String>,
+        pub states: Vec<JobState>,
+        /// A hostlist.
+        pub nodes: Option<String>,
+    }
+
+    pub struct Outcome {
+        /// The job as users write it.
+        pub job: String,
+        pub refusal: Refusal,
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum JobAction {
+    /// Ends the job or step: SIGTERM, then SIGKILL after KillWait.
+    Cancel,
+    /// Without `batch` or `full` it goes to the steps and spares the script. SIGKILL to a whole job cancels it.
+    Signal {
+        signal: i32,
+        batch: bool,
+        full: bool,
+    },
+    Hold {
+        as_user: bool,
+    },
+    Release,
+    Requeue {
+        hold: bool,
+    },
+    Suspend,
+    Resume,
+    /// Puts the job ahead of its user's others.
+    Top,
+    Notify(String),
+    Update(Settings),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Reply {
+    Done,
+    Submitted(Submitted),
+    WouldStart(WouldStart),
+    Step(StepGrant),
+    /// By node name.
+    Usage(Vec<(String, Usage)>),
+    /// Only the jobs that were refused; empty when all went well.
+    Outcomes(Vec<Outcome>),
+    Lines(Vec<String>),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Event {
+    /// For an interactive job only.
+    Granted(Grant),
+    /// An interactive job's allocation is being taken away. For a batch job it comes once its processes are gone; for an
+    /// array it carries the worst exit.
+    Ended { job: JobId, state: JobState, exit: Exit },
+    /// A step request has to wait; the text names the steps in its way.
+    StepWaiting(String),
+    /// A step was lost with one of its nodes.
+    StepLost { step: StepKey, node: String },
+    /// From `scontrol notify`, or about the job's devices.
+    Message(String),
+}

@@ -1,0 +1,71 @@
+//! Why a request was refused.
+
+use serde::{Deserialize, Serialize};
+
+message! {
+    /// Slurm's phrase, which scripts match, and the particulars, which people read.
+    #[derive(Eq)]
+    pub struct Refusal {
+        pub code: Code,
+        pub phrase: String,
+        /// The name of a limit, such as `QOSMaxGRESPerJob`, which Slurm prints on an error line before the phrase.
+        pub limit: Option<String>,
+        pub notes: Vec<String>,
+    }
+}
+
+/// The refusals that a command treats specially.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Code {
+    UnknownJob,
+    /// The job or step has ended.
+    AlreadyDone,
+    AccessDenied,
+    /// The resources exist but are taken, and the request would not wait.
+    Busy,
+    /// The controller could not commit; the same request may be sent again.
+    Unavailable,
+    #[default]
+    #[serde(other)]
+    Other,
+}
+
+impl Refusal {
+    pub fn new(phrase: impl Into<String>) -> Self {
+        Self { phrase: phrase.into(), ..Self::default() }
+    }
+
+    pub fn coded(code: Code, phrase: impl Into<String>) -> Self {
+        Self { code, ..Self::new(phrase) }
+    }
+
+    #[must_use]
+    pub fn note(mut self, note: impl Into<String>) -> Self {
+        self.notes.push(note.into());
+        self
+    }
+
+    pub fn unknown_job() -> Self {
+        Self::coded(Code::UnknownJob, "Invalid job id specified")
+    }
+
+    pub fn already_done() -> Self {
+        Self::coded(Code::AlreadyDone, "Job/step already completing or completed")
+    }
+
+    pub fn access_denied() -> Self {
+        Self::coded(Code::AccessDenied, "Access/permission denied")
+    }
+
+    pub fn busy() -> Self {
+        Self::coded(Code::Busy, "Requested nodes are busy")
+    }
+}
+
+impl std::fmt::Display for Refusal {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.phrase)
+    }
+}
+
+impl std::error::Error for Refusal {}

@@ -1,0 +1,136 @@
+//! Names for jobs, steps and callers, and byte strings.
+
+use std::ffi::{OsStr, OsString};
+use std::fmt;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+pub type JobId = u32;
+
+/// Seconds since 1970, UTC.
+pub type Time = i64;
+
+message! {
+    /// One run of a job. A requeue keeps the id and raises the attempt.
+    #[derive(Copy, Eq, Hash, PartialOrd, Ord)]
+    pub struct JobKey {
+        pub job: JobId,
+        pub attempt: u32,
+    }
+
+    #[derive(Copy, Eq, Hash, PartialOrd, Ord)]
+    pub struct StepKey {
+        pub job: JobKey,
+        pub step: StepId,
+    }
+
+    /// Who sent a request, as the kernel or munge vouched for them.
+    #[derive(Eq)]
+    pub struct Caller {
+        pub uid: u32,
+        pub gid: u32,
+        pub user: String,
+        /// The name of `gid`.
+        pub group: String,
+        /// The names of every group that the user database puts the user in.
+        pub groups: Vec<String>,
+        /// The host that the command runs on.
+        pub host: String,
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum StepId {
+    #[default]
+    Batch,
+    /// The shell of `salloc` under `use_interactive_step`, which holds nothing against other steps.
+    Interactive,
+    Number(u32),
+}
+
+impl fmt::Display for StepId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Batch => f.write_str("batch"),
+            Self::Interactive => f.write_str("interactive"),
+            Self::Number(number) => number.fmt(f),
+        }
+    }
+}
+
+impl fmt::Display for StepKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.job.job, self.step)
+    }
+}
+
+/// A path, an argument, a variable or anything else that need not be UTF-8.
+#[derive(Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Bytes(#[serde(with = "serde_bytes")] pub Vec<u8>);
+
+impl Bytes {
+    pub fn as_os_str(&self) -> &OsStr {
+        OsStr::from_bytes(&self.0)
+    }
+
+    pub fn as_path(&self) -> &Path {
+        Path::new(self.as_os_str())
+    }
+
+    pub fn lossy(&self) -> std::borrow::Cow<'_, str> {
+        String::from_utf8_lossy(&self.0)
+    }
+}
+
+impl std::ops::Deref for Bytes {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+impl fmt::Debug for Bytes {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "\"{}\"", self.0.escape_ascii())
+    }
+}
+
+impl From<Vec<u8>> for Bytes {
+    fn from(bytes: Vec<u8>) -> Self {
+        Self(bytes)
+    }
+}
+
+impl From<&[u8]> for Bytes {
+    fn from(bytes: &[u8]) -> Self {
+        Self(bytes.to_vec())
+    }
+}
+
+impl From<&str> for Bytes {
+    fn from(text: &str) -> Self {
+        text.as_bytes().into()
+    }
+}
+
+impl From<String> for Bytes {
+    fn from(text: String) -> Self {
+        Self(text.into_bytes())
+    }
+}
+
+impl From<OsString> for Bytes {
+    fn from(text: OsString) -> Self {
+        Self(text.into_vec())
+    }
+}
+
+impl From<PathBuf> for Bytes {
+    fn from(path: PathBuf) -> Self {
+        path.into_os_string().into()
+    }
+}

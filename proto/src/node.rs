@@ -1,0 +1,218 @@
+//! What the controller and a node daemon say to each other.
+//!
+//! The node dials, sends `Register` and is answered by `Welcome`. Every message is safe to repeat: after a reconnect
+//! each side sends again whatever the other has not confirmed.
+
+use serde::{Deserialize, Serialize};
+
+use crate::device::{DeviceEvent, NodeReport};
+use crate::{Batch, Bytes, Exit, JobId, JobKey, StepKey, Time, Usage};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum FromNode {
+    /// First on every connection, and again after `Reconfigure`.
+    Register(Box<Registration>),
+    /// At least every third of SlurmdTimeout. Load is in hundredths.
+    Heartbeat {
+        load: u32,
+        free_memory_mb: u64,
+    },
+    /// The node's hardware, devices, their health or their live use changed.
+    Report(Box<NodeReport>),
+    Device(DeviceEvent),
+    /// The answer to `PrepareJob`: the prolog ran, or says why it failed.
+    JobPrepared {
+        job: JobKey,
+        failure: Option<String>,
+    },
+    /// Every process of the step on this node is gone. Kept on disk and sent on every connection until `Forget`.
+    StepEnded(Box<StepEnd>),
+    /// The step outlived SIGKILL by UnkillableStepTimeout. `StepEnded` follows if it ever goes.
+    StepStuck {
+        step: StepKey,
+        pids: Vec<u32>,
+    },
+    /// Nothing of the job is left here and the epilog has run. It follows the job's last `StepEnded`; it comes unasked
+    /// when a batch step or a step with `ends_job` has ended, and answers every `EndJob`, also for an unknown job.
+    JobReleased {
+        job: JobKey,
+        epilog_failure: Option<String>,
+    },
+    /// The answer to `AskUsage`; nothing if the step is not here.
+    Usage {
+        token: u64,
+        usage: Option<Usage>,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum ToNode {
+    /// The epoch rises with each start of a controller; a node drops one that shows a lower epoch than it has seen.
+    Welcome {
+        epoch: u64,
+    },
+    /// The registration was turned down. The node logs the cause and dials again later.
+    Rejected(String),
+    /// Runs the prolog, and makes the job known so that its epilog runs. Sent to all of a job's nodes, and only where
+    /// a Prolog or Epilog is configured; steps start after every node has answered.
+    PrepareJob(Box<JobOnNode>),
+    StartStep(Box<StartStep>),
+    Signal {
+        step: StepKey,
+        signal: i32,
+    },
+    /// Writes the "CANCELLED AT" line, then sends SIGCONT and SIGTERM, and SIGKILL after KillWait. An unknown step is
+    /// answered with `StepEnded`.
+    EndStep {
+        step: StepKey,
+        cause: EndCause,
+    },
+    /// Ends every step of the job likewise, runs the epilog and answers `JobReleased`.
+    EndJob {
+        job: JobKey,
+        cause: EndCause,
+    },
+    Suspend(JobKey),
+    Resume(JobKey),
+    /// Writes a line to the step's standard error.
+    Notify {
+        step: StepKey,
+        text: String,
+    },
+    /// The step's end is committed, so its record may go.
+    Forget(StepKey),
+    AskUsage {
+        token: u64,
+        step: StepKey,
+    },
+    /// Read the configuration again, and register again.
+    Reconfigure,
+    Shutdown,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum EndCause {
+    /// The job is over and this is left of it.
+    #[default]
+    Finished,
+    Cancelled,
+    TimeLimit,
+    Preempted,
+    Requeued,
+    NodeFailure,
+    /// `--kill-on-bad-exit`, for a failure on another node.
+    TaskFailure,
+}
+
+message! {
+    pub struct Registration {
+        pub name: String,
+        pub version: String,
+        pub architecture: String,
+        pub operating_system: String,
+        pub boot_time: Time,
+        pub daemon_start: Time,
+        pub hostname: String,
+        /// Where srun reaches this daemon. The controller's listener fills in the address it saw the node dial from.
+        pub peer_address: String,
+        pub port: u16,
+        /// For `slurmd -Z`: the words of `--conf`, which may be none.
+        pub dynamic: Option<String>,
+        pub report: NodeReport,
+        /// Jobs that are known here and not yet released.
+        pub jobs: Vec<JobKey>,
+        pub running: Vec<StepKey>,
+        pub ended: Vec<StepEnd>,
+    }
+
+    /// A job and its share of one node.
+    pub struct JobOnNode {
+        pub key: JobKey,
+        pub name: String,
+        pub uid: u32,
+        pub gid: u32,
+        pub user: String,
+        /// The array's id and this task's index.
+        pub array: Option<(JobId, u32)>,
+        pub work_dir: Bytes,
+        pub share: Share,
+        /// The job-wide `SLURM_*` variables, for hooks and tasks alike.
+        pub environment: Vec<(String, Bytes)>,
+    }
+
+    /// Part of a node.
+    pub struct Share {
+        /// Numbered as `scontrol -d` shows them: threads of a core together, cores of a socket together.
+        pub cpus: Vec<u32>,
+        /// Zero where memory is not a limit.
+        pub memory_mb: u64,
+        pub devices: Vec<DeviceShare>,
+    }
+
+    pub struct DeviceShare {
+        /// The device's place in the node's inventory.
+        pub device: u32,
+        /// What it was asked for as: `gpu`, `mps`, `shard`, `tile` or a plugin's name.
+        pub name: String,
+        /// The units held, of how many the device has under that name. A whole device is one of one.
+        pub units: u64,
+        pub capacity: u64,
+        /// Which tiles, for `tile`.
+        pub tiles: Vec<u32>,
+        /// Device memory booked with a fraction.
+        pub memory_mb: Option<u64>,
+    }
+
+    /// Lets a step run. A batch step starts at once. Any other waits for srun to connect with the secret and send the
+    /// command, and fails if it has not within a minute.
+    pub struct StartStep {
+        pub step: StepKey,
+        pub job: JobOnNode,
+        pub share: Share,
+        pub tasks: Vec<TaskShare>,
+        /// This node's place among the step's nodes.
+        pub node_index: u32,
+        /// Every node of the step, with its ranks.
+        pub layout: Vec<(String, Vec<u32>)>,
+        /// Step-wide variables, laid over the job's. One without a value is removed.
+        pub environment: Vec<(String, Option<Bytes>)>,
+        pub secret: Bytes,
+        /// The job is over when this step is.
+        pub ends_job: bool,
+        pub gpu_bind: Option<String>,
+        pub gpu_freq: Option<String>,
+        pub gpu_power: Option<u32>,
+        pub batch: Option<BatchStart>,
+    }
+
+    pub struct TaskShare {
+        pub rank: u32,
+        pub cpus: Vec<u32>,
+        /// The devices that the task is bound to, by their place in the node's inventory.
+        pub devices: Vec<u32>,
+    }
+
+    pub struct BatchStart {
+        pub payload: Batch,
+        /// File name patterns, with defaults filled in; relative ones are under the job's working folder.
+        pub stdin: Bytes,
+        pub stdout: Bytes,
+        /// Unset when it goes to the same file as the output.
+        pub stderr: Option<Bytes>,
+    }
+
+    pub struct StepEnd {
+        pub step: StepKey,
+        pub time: Time,
+        /// The worst of this node's tasks.
+        pub exit: Exit,
+        pub out_of_memory: bool,
+        /// Why the tasks could not be started, where the cause is the user's: an output file, say.
+        pub launch_failure: Option<String>,
+        /// Why the node could not run or keep the step: confinement failed, or the supervisor was killed.
+        pub node_failure: Option<String>,
+        pub usage: Usage,
+    }
+}

@@ -1,0 +1,65 @@
+//! Asking for a step, and what a step used.
+
+use crate::device::DeviceUsage;
+use crate::{Bytes, JobId, Resources, StepKey};
+
+message! {
+    /// The reply is `Reply::Step` once the step has its resources. Until then `Event::StepWaiting` may come, and
+    /// closing the connection withdraws the request.
+    pub struct StepRequest {
+        /// Random, and the same in every retry.
+        pub request_id: u64,
+        pub job: JobId,
+        /// For the step of a `JobKind::Run` job: it takes the allocation as it was asked for, and ends the job.
+        pub whole_job: bool,
+        pub interactive: bool,
+        pub name: String,
+        pub submit_line: Bytes,
+        /// What srun's own command line says.
+        pub own: Resources,
+        /// What its variables say. These give way where `own` says the same thing in another way.
+        pub inherited: Resources,
+        pub exact: bool,
+        pub whole: bool,
+        pub overlap: bool,
+        pub external_launcher: bool,
+        /// Leave the job's task and node counts in the environment.
+        pub preserve_environment: bool,
+        /// Refuse with `Code::Busy` instead of waiting.
+        pub immediate: bool,
+        /// In minutes.
+        pub time_limit: Option<u32>,
+        pub kill_on_bad_exit: Option<bool>,
+    }
+
+    pub struct StepGrant {
+        pub step: StepKey,
+        /// Keys the streams between srun and the step's supervisors.
+        pub secret: Bytes,
+        pub nodes: Vec<StepNode>,
+        pub warnings: Vec<String>,
+    }
+
+    /// A node of a step, and where its slurmd listens.
+    pub struct StepNode {
+        pub name: String,
+        pub address: String,
+        pub port: u16,
+        pub ranks: Vec<u32>,
+    }
+
+    /// What a step has used on one node so far.
+    pub struct Usage {
+        pub user_micros: u64,
+        pub system_micros: u64,
+        /// Bytes: the peak of the largest task, which rank that was, and the sum of the tasks' peaks.
+        pub max_rss: u64,
+        pub max_rss_rank: u32,
+        pub total_rss: u64,
+        pub max_vm_size: u64,
+        pub major_faults: u64,
+        pub read_bytes: u64,
+        pub written_bytes: u64,
+        pub devices: Vec<DeviceUsage>,
+    }
+}
