@@ -1,0 +1,92 @@
+//! What a command declares about itself, and the behaviour that all commands share.
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+
+use crate::failure::{self, Failure};
+use crate::options::{self, Args, Grammar, Opt};
+
+/// What `--version` prints. Clients parse it, so nothing else is on the line.
+pub(crate) const VERSION: &str = "slurm 26.05.3";
+
+/// A command's exit status, or why it stopped.
+pub(crate) type Outcome = Result<u8, Failure>;
+
+/// A command. Declare one as `Command { name, about, options, run, ..Command::SLURM }` or `..Command::OWN`.
+pub(crate) struct Command {
+    pub name: &'static str,
+    /// One line, for lists of commands.
+    pub about: &'static str,
+    /// What follows `[OPTIONS...]` in the usage line, such as `SCRIPT [ARGUMENTS...]`.
+    pub operands: &'static str,
+    /// Tables of options. `--help`, `--usage`, `--version`, and `-h` and `-V` where free, are added and acted on.
+    pub options: &'static [&'static [Opt]],
+    /// Text that `--help` prints after the options: subcommands, format letters, examples.
+    pub details: &'static str,
+    /// Whether options end at the first operand, as for `srun PROGRAM -x`, rather than mix with operands.
+    pub stop_at_operand: bool,
+    /// The status after an unknown or malformed option.
+    pub usage_status: u8,
+    /// Whether `trestle link` makes a link of this name.
+    pub linked: bool,
+    /// Whether lists of commands leave it out, because only Trestle itself runs it.
+    pub hidden: bool,
+    pub run: fn(&Args) -> Outcome,
+}
+
+impl Command {
+    /// Defaults for one of Slurm's commands.
+    pub(crate) const SLURM: Self = Self {
+        name: "",
+        about: "",
+        operands: "",
+        options: &[],
+        details: "",
+        stop_at_operand: false,
+        usage_status: 1,
+        linked: true,
+        hidden: false,
+        run: |_| Ok(0),
+    };
+
+    /// Defaults for a command that is run as `trestle NAME`.
+    pub(crate) const OWN: Self = Self { linked: false, ..Self::SLURM };
+
+    pub(crate) fn grammar(&self) -> Grammar {
+        Grammar { tables: self.options, stop_at_operand: self.stop_at_operand }
+    }
+
+    /// How a user calls it: `squeue` or `trestle why`.
+    pub(crate) fn invocation(&self) -> String {
+        if self.linked { self.name.to_owned() } else { format!("trestle {}", self.name) }
+    }
+
+    pub(crate) fn help(&self) -> String {
+        options::help(self)
+    }
+
+    pub(crate) fn invoke(&self, words: Vec<OsString>) -> Outcome {
+        if self.linked {
+            failure::set_program(self.name);
+        }
+        let args = self.grammar().parse(words).map_err(|failure| {
+            failure
+                .and_plain(format_args!("Try \"{} --help\" for more information", self.invocation()))
+                .status(self.usage_status)
+        })?;
+        match args.iter().map(|given| given.name).find(|name| matches!(*name, "help" | "usage" | "version")) {
+            Some("help") => print(self.help())?,
+            Some("usage") => print(options::usage(self))?,
+            Some(_) => print(format!("{VERSION}\n"))?,
+            None => return (self.run)(&args),
+        }
+        Ok(0)
+    }
+}
+
+/// Writes to standard output at once. Unlike `print!`, it ends the command quietly if the reader has gone.
+pub(crate) fn print(text: impl AsRef<[u8]>) -> Result<(), Failure> {
+    let mut out = io::stdout().lock();
+    out.write_all(text.as_ref())?;
+    Ok(out.flush()?)
+}

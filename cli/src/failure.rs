@@ -1,0 +1,118 @@
+//! How a command fails, warns and explains itself on standard error.
+
+use std::fmt::Display;
+use std::io::{self, IsTerminal, Write};
+use std::sync::OnceLock;
+
+static PROGRAM: OnceLock<&'static str> = OnceLock::new();
+
+/// The status that a shell reports for a process killed by SIGPIPE.
+const CLOSED_PIPE: u8 = 141;
+
+pub(crate) fn set_program(name: &'static str) {
+    PROGRAM.get_or_init(|| name);
+}
+
+/// The running command's name, which starts its messages.
+pub(crate) fn program() -> &'static str {
+    PROGRAM.get().copied().unwrap_or("trestle")
+}
+
+/// Why a command stops: Slurm's familiar phrase, which scripts match, then the particulars.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct Failure {
+    lines: Vec<String>,
+    status: u8,
+}
+
+impl Failure {
+    /// `PROGRAM: error: PHRASE`, with status 1.
+    pub(crate) fn error(phrase: impl Display) -> Self {
+        Self::silent(1).and_error(phrase)
+    }
+
+    /// A line without a prefix, such as `slurm_load_jobs error: ...`, with status 1.
+    pub(crate) fn plain(line: impl Display) -> Self {
+        Self::silent(1).and_plain(line)
+    }
+
+    /// Only a status, for a command that has already said why.
+    pub(crate) fn silent(status: u8) -> Self {
+        Self { lines: Vec::new(), status }
+    }
+
+    /// Adds `PROGRAM: error: PHRASE`.
+    pub(crate) fn and_error(self, phrase: impl Display) -> Self {
+        self.and_plain(format_args!("{}: error: {phrase}", program()))
+    }
+
+    /// Adds a line without a prefix.
+    pub(crate) fn and_plain(mut self, line: impl Display) -> Self {
+        self.lines.push(line.to_string());
+        self
+    }
+
+    /// Adds `PROGRAM: note: LINE` for each line of `cause`; an empty cause adds nothing.
+    pub(crate) fn note(mut self, cause: impl Display) -> Self {
+        self.lines.extend(cause.to_string().lines().map(|line| format!("{}: note: {line}", program())));
+        self
+    }
+
+    pub(crate) fn status(self, status: u8) -> Self {
+        Self { status, ..self }
+    }
+
+    /// Prints the failure and returns its status, so a command may also report one and carry on.
+    pub(crate) fn report(&self) -> u8 {
+        self.lines.iter().for_each(say);
+        self.status
+    }
+}
+
+impl Display for Failure {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.lines.join("\n"))
+    }
+}
+
+/// Meant for writes to standard output, where a reader that has gone away ends the command quietly.
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        match error.kind() {
+            io::ErrorKind::BrokenPipe => Self::silent(CLOSED_PIPE),
+            _ => Self::error(error),
+        }
+    }
+}
+
+/// Writes a line to standard error in one piece. Control characters, which may come from users, are escaped.
+pub(crate) fn say(line: impl Display) {
+    let mut text = String::new();
+    for c in line.to_string().chars() {
+        if c.is_control() && c != '\n' && c != '\t' {
+            text.extend(c.escape_default());
+        } else {
+            text.push(c);
+        }
+    }
+    text.push('\n');
+    // There is nowhere left to report a failure to write to standard error.
+    let _ = io::stderr().write_all(text.as_bytes());
+}
+
+/// `PROGRAM: TEXT`.
+pub(crate) fn info(text: impl Display) {
+    say(format_args!("{}: {text}", program()));
+}
+
+/// `PROGRAM: warning: TEXT`, for a request that will not do what it says. Always shown.
+pub(crate) fn warn(text: impl Display) {
+    info(format_args!("warning: {text}"));
+}
+
+/// `PROGRAM: note: TEXT` from a command that is not failing. Shown only on a terminal.
+pub(crate) fn hint(text: impl Display) {
+    if io::stderr().is_terminal() {
+        info(format_args!("note: {text}"));
+    }
+}

@@ -1,0 +1,46 @@
+//! `trestle link DIR`: makes Slurm's command names point at this binary.
+
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::Path;
+
+use crate::command::{Command, Outcome};
+use crate::failure::Failure;
+use crate::options::{Args, Opt};
+
+pub(super) const COMMAND: Command = Command {
+    name: "link",
+    about: "Create sbatch, srun, slurmctld and the rest in a directory, as links to this binary",
+    operands: "DIR",
+    options: &[&[Opt::flag("f,force", "also replace files of those names that are not symbolic links")]],
+    run,
+    ..Command::OWN
+};
+
+fn run(args: &Args) -> Outcome {
+    let [dir] = args.operands.as_slice() else {
+        return Err(Failure::error("link takes one directory").note("usage: trestle link DIR"));
+    };
+    link_commands(Path::new(dir), args.has("force")).map(|()| 0)
+}
+
+/// Creates `dir` and a link in it for each of Slurm's commands. Older links are replaced; files only by `force`.
+pub(crate) fn link_commands(dir: &Path, force: bool) -> Result<(), Failure> {
+    let binary = std::env::current_exe()?;
+    let links: Vec<_> = crate::commands().filter(|command| command.linked).map(|c| dir.join(c.name)).collect();
+    let in_the_way = |link: &Path| {
+        link.symlink_metadata().is_ok_and(|found| found.is_dir() || link == binary || !(force || found.is_symlink()))
+    };
+    if let Some(file) = links.iter().find(|link| in_the_way(link)) {
+        return Err(Failure::error(format!("{} exists and is not a symbolic link", file.display()))
+            .note("nothing was changed; choose another directory, or replace files with --force"));
+    }
+    let cannot = |path: &Path, error| Failure::error(format!("cannot create {}: {error}", path.display()));
+    fs::create_dir_all(dir).map_err(|error| cannot(dir, error))?;
+    // Renaming into place means that a running job never finds a command missing.
+    let fresh = dir.join(format!(".trestle-link-{}", std::process::id()));
+    for link in &links {
+        symlink(&binary, &fresh).and_then(|()| fs::rename(&fresh, link)).map_err(|error| cannot(link, error))?;
+    }
+    Ok(())
+}
