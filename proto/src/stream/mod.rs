@@ -1,1 +1,100 @@
+//! What srun, sattach and sbcast say to the supervisors of a step.
+//!
+//! The command dials each node's slurmd and writes the step's [`preface`] in the clear, by which slurmd hands the
+//! socket to the supervisor. The two then open a channel keyed by the step's secret, with the command as initiator.
+//! The command sends [`ToStep::Launch`] or [`ToStep::Attach`], and reads until [`FromStep::Done`].
+//!
+//! Output is held back by not reading it: the supervisor then stops reading the tasks' pipes. Input is held back by
+//! [`INPUT_WINDOW`], so that a signal never waits behind it. If the launching command goes away, the step is ended.
 
+mod exchange;
+mod launch;
+mod pattern;
+mod preface;
+
+use serde::{Deserialize, Serialize};
+
+pub use exchange::{Exchange, FromPeers, ToPeers};
+pub use launch::{Command, FileCopy, Input, Launch, Mpi, Output, Terminal, WindowSize, World};
+pub use pattern::{FileNames, names_task_or_node};
+pub use preface::{PREFACE_LENGTH, preface, read_preface};
+
+use crate::node::EndCause;
+use crate::{Bytes, Exit};
+
+/// The most bytes of input that a command may have sent to one node and not yet seen in [`FromStep::InputTaken`].
+pub const INPUT_WINDOW: usize = 256 * 1024;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum ToStep {
+    /// Starts this node's tasks. Answered by `Started`, or by `Failed` and `Done`.
+    Launch(Box<Launch>),
+    /// Joins a step that runs. Answered by `Started` and the latest output, or by `Failed` and `Done`. A command that
+    /// joined and then falls far behind is dropped.
+    Attach,
+    /// For every task here that reads from the command.
+    Input(Bytes),
+    EndOfInput,
+    Resize(WindowSize),
+    /// Goes to every process of the step.
+    Signal(i32),
+    /// Writes the "CANCELLED AT" line and sends SIGTERM, then SIGKILL after KillWait.
+    Terminate(EndCause),
+    Peers(FromPeers),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum FromStep {
+    Started(Vec<Task>),
+    /// No task was started here, for this reason.
+    Failed(String),
+    /// Whole lines, unless the step is unbuffered or on a terminal, or a line is very long or never ended. It carries
+    /// no label.
+    Output {
+        rank: u32,
+        stream: Stream,
+        data: Bytes,
+    },
+    /// So many more bytes of input were passed on or dropped.
+    InputTaken(u32),
+    /// A line from the supervisor, without its newline, for standard error. It is printed as it is, with no label.
+    Notice(String),
+    /// The step is being ended from outside, so its tasks' deaths are no news.
+    Ending(EndCause),
+    /// It follows all that the task itself wrote.
+    Exited {
+        rank: u32,
+        exit: Exit,
+        core_dumped: bool,
+        out_of_memory: bool,
+    },
+    /// A task called `MPI_Abort`. The command is to send SIGKILL to every node, and to fail.
+    Abort {
+        rank: u32,
+        code: i32,
+        message: String,
+    },
+    /// For [`Exchange::route`].
+    Peers(ToPeers),
+    /// Nothing follows. A connection that ends without it was lost.
+    Done,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Stream {
+    Stdout,
+    Stderr,
+}
+
+message! {
+    #[derive(Eq)]
+    pub struct Task {
+        pub rank: u32,
+        pub pid: u32,
+        pub program: Bytes,
+    }
+}
+
+wire!(ToStep, FromStep);
