@@ -1,1 +1,13 @@
+//! How commands print: columns, times, sizes, and users' text made harmless.
 
+mod columns;
+mod escape;
+mod output;
+mod size;
+mod time;
+
+pub(crate) use columns::{Align, Column};
+pub(crate) use escape::{clean, push_clean};
+pub(crate) use output::Output;
+pub(crate) use size::{Unit, megabytes, scaled};
+pub(crate) use time::{Clock, Compact, Padded};

@@ -1,1 +1,62 @@
+//! Read-only requests, which the controller answers from its last published snapshot.
 
+mod cluster;
+mod job;
+mod node;
+
+use serde::{Deserialize, Serialize};
+
+pub use cluster::{
+    ConfigInfo, CycleStatistics, Diagnostics, LicenseInfo, PartitionInfo, ReservationInfo, SwitchInfo, TopologyInfo,
+};
+pub use job::{ArrayPart, JobDetail, JobInfo, JobList, JobQuery, JobShare, Level, StepInfo};
+pub use node::{BaseState, DeviceHolder, DeviceInfo, NodeFlag, NodeInfo, NodeList, NodeQuery, NodeState};
+
+use crate::control::Target;
+use crate::{Bytes, JobId};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Request {
+    /// Answered by `Pong`.
+    Ping,
+    /// Refused with `Code::UnknownJob` if there are targets and the caller can see none of their jobs.
+    Jobs(Box<JobQuery>),
+    /// The running steps of the jobs that the query selects.
+    Steps(Box<JobQuery>),
+    /// Nodes with their partitions.
+    Nodes(NodeQuery),
+    /// Hidden partitions, and those closed to the caller's groups, come only with `all`.
+    Partitions {
+        all: bool,
+    },
+    Reservations,
+    Licenses,
+    Topology,
+    Config,
+    Diagnostics,
+    /// The devices of the nodes in a hostlist, or of every node.
+    Devices {
+        nodes: Option<String>,
+    },
+    /// The snapshot holds no scripts, so the view only checks the caller's right to this one: it answers `Script` with
+    /// the job's id, and the server fills in the text from the store.
+    Script(Target),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Reply {
+    Pong,
+    Jobs(JobList),
+    Steps(Vec<StepInfo>),
+    Nodes(NodeList),
+    Partitions(Vec<PartitionInfo>),
+    Reservations(Vec<ReservationInfo>),
+    Licenses(Vec<LicenseInfo>),
+    Topology(TopologyInfo),
+    Config(ConfigInfo),
+    Diagnostics(Box<Diagnostics>),
+    Devices(Vec<DeviceInfo>),
+    Script { job: JobId, text: Bytes },
+}

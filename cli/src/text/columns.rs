@@ -1,0 +1,95 @@
+//! Fits a cell to its column.
+
+use super::escape::{clean, is_plain_ascii};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Align {
+    #[default]
+    Left,
+    Right,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Column {
+    /// In characters. Zero neither pads nor cuts.
+    pub width: usize,
+    pub align: Align,
+}
+
+impl Column {
+    /// The widest that a format may ask for, so that a slip cannot exhaust memory.
+    pub const MAX_WIDTH: usize = 65_535;
+
+    pub fn new(width: usize, align: Align) -> Self {
+        Self { width: width.min(Self::MAX_WIDTH), align }
+    }
+
+    /// Appends the text cleaned, padded and cut, as squeue and sinfo do.
+    pub fn push(self, line: &mut String, text: &str) {
+        self.fit(line, text, "");
+    }
+
+    /// The same, but a cut cell ends in `+`, as in the accounting commands.
+    pub fn push_marked(self, line: &mut String, text: &str) {
+        self.fit(line, text, "+");
+    }
+
+    fn fit(self, line: &mut String, text: &str, mark: &str) {
+        let cleaned;
+        let (text, length) = if is_plain_ascii(text) {
+            (text, text.len())
+        } else {
+            cleaned = clean(text);
+            (&*cleaned, cleaned.chars().count())
+        };
+        if self.width == 0 {
+            line.push_str(text);
+        } else if length > self.width {
+            line.extend(text.chars().take(self.width - mark.len()));
+            line.push_str(mark);
+        } else if self.align == Align::Left {
+            line.push_str(text);
+            pad(line, self.width - length);
+        } else {
+            pad(line, self.width - length);
+            line.push_str(text);
+        }
+    }
+}
+
+fn pad(line: &mut String, mut count: usize) {
+    const BLANKS: &str = "                                ";
+    while count > 0 {
+        let now = count.min(BLANKS.len());
+        line.push_str(&BLANKS[..now]);
+        count -= now;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn cell(width: usize, align: Align, text: &str) -> String {
+        let mut line = String::new();
+        Column::new(width, align).push(&mut line, text);
+        line
+    }
+
+    #[test]
+    fn pads_and_cuts_by_characters() {
+        assert_eq!(cell(5, Align::Left, "ab"), "ab   ");
+        assert_eq!(cell(5, Align::Right, "äb"), "   äb");
+        assert_eq!(cell(2, Align::Right, "äöü"), "äö");
+        assert_eq!(cell(0, Align::Right, "a\nb"), r"a\nb");
+        assert_eq!(cell(70, Align::Left, "").len(), 70);
+    }
+
+    #[test]
+    fn marks_a_cut() {
+        let mut line = String::new();
+        Column::new(4, Align::Right).push_marked(&mut line, "abcde");
+        Column::new(4, Align::Right).push_marked(&mut line, "abcd");
+        assert_eq!(line, "abc+abcd");
+    }
+}

@@ -1,0 +1,212 @@
+//! Nodes and their devices as commands show them.
+
+use serde::{Deserialize, Serialize};
+
+use super::PartitionInfo;
+use crate::device::{Health, LiveUse};
+use crate::{JobId, Time};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum BaseState {
+    #[default]
+    Unknown,
+    Down,
+    Idle,
+    Allocated,
+    Mixed,
+    Future,
+}
+
+impl BaseState {
+    pub const ALL: [Self; 6] = [Self::Unknown, Self::Down, Self::Idle, Self::Allocated, Self::Mixed, Self::Future];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Unknown => "UNKNOWN",
+            Self::Down => "DOWN",
+            Self::Idle => "IDLE",
+            Self::Allocated => "ALLOCATED",
+            Self::Mixed => "MIXED",
+            Self::Future => "FUTURE",
+        }
+    }
+}
+
+/// In the order that scontrol lists them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum NodeFlag {
+    Cloud,
+    Completing,
+    Drain,
+    Dynamic,
+    /// The node registered with less than slurm.conf gives it.
+    Invalid,
+    Fail,
+    Maintenance,
+    /// It is to power down once idle.
+    PowerDown,
+    PoweringDown,
+    Reserved,
+    PoweredDown,
+    NotResponding,
+    PoweringUp,
+    /// Idle, and kept for a job that is planned to start.
+    Planned,
+}
+
+impl NodeFlag {
+    pub const ALL: [Self; 14] = [
+        Self::Cloud,
+        Self::Completing,
+        Self::Drain,
+        Self::Dynamic,
+        Self::Invalid,
+        Self::Fail,
+        Self::Maintenance,
+        Self::PowerDown,
+        Self::PoweringDown,
+        Self::Reserved,
+        Self::PoweredDown,
+        Self::NotResponding,
+        Self::PoweringUp,
+        Self::Planned,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Cloud => "CLOUD",
+            Self::Completing => "COMPLETING",
+            Self::Drain => "DRAIN",
+            Self::Dynamic => "DYNAMIC_NORM",
+            Self::Invalid => "INVALID_REG",
+            Self::Fail => "FAIL",
+            Self::Maintenance => "MAINTENANCE",
+            Self::PowerDown => "POWER_DOWN",
+            Self::PoweringDown => "POWERING_DOWN",
+            Self::Reserved => "RESERVED",
+            Self::PoweredDown => "POWERED_DOWN",
+            Self::NotResponding => "NOT_RESPONDING",
+            Self::PoweringUp => "POWERING_UP",
+            Self::Planned => "PLANNED",
+        }
+    }
+}
+
+impl NodeState {
+    pub fn has(&self, flag: NodeFlag) -> bool {
+        self.flags.contains(&flag)
+    }
+
+    /// The base state, then each flag.
+    pub fn names(&self) -> impl Iterator<Item = &'static str> {
+        std::iter::once(self.base.name()).chain(self.flags.iter().map(|flag| flag.name()))
+    }
+}
+
+message! {
+    pub struct NodeQuery {
+        /// A hostlist. Names that are no node's are passed over.
+        pub nodes: Option<String>,
+        /// Also partitions that are hidden or closed to the caller's groups, and nodes that are only in those.
+        pub all: bool,
+        /// Also nodes in state FUTURE.
+        pub future: bool,
+    }
+
+    pub struct NodeList {
+        pub cluster: String,
+        pub nodes: Vec<NodeInfo>,
+        pub partitions: Vec<PartitionInfo>,
+    }
+
+    #[derive(Eq, Hash, PartialOrd, Ord)]
+    pub struct NodeState {
+        pub base: BaseState,
+        /// Sorted.
+        pub flags: Vec<NodeFlag>,
+    }
+
+    pub struct NodeInfo {
+        pub name: String,
+        pub address: String,
+        pub hostname: String,
+        pub port: u16,
+        pub state: NodeState,
+        pub reason: String,
+        pub reason_user: String,
+        pub reason_uid: u32,
+        pub reason_time: Option<Time>,
+        pub comment: String,
+        pub extra: String,
+        pub partitions: Vec<String>,
+        pub reservation: String,
+        /// The user who holds it with `--exclusive=user`.
+        pub owner: String,
+        pub boards: u32,
+        pub sockets: u32,
+        pub cores_per_socket: u32,
+        pub threads_per_core: u32,
+        pub cpus: u32,
+        /// Without those kept for the system.
+        pub effective_cpus: u32,
+        pub allocated_cpus: u32,
+        pub specialized_cores: u32,
+        pub specialized_cpus: String,
+        pub specialized_memory_mb: u64,
+        pub restricted_cores_per_gpu: u32,
+        pub memory_mb: u64,
+        pub allocated_memory_mb: u64,
+        pub free_memory_mb: Option<u64>,
+        pub tmp_disk_mb: u64,
+        /// In hundredths.
+        pub load: Option<u32>,
+        pub weight: u32,
+        pub features: Vec<String>,
+        pub active_features: Vec<String>,
+        pub gres: String,
+        pub gres_used: String,
+        pub gres_drained: String,
+        pub configured_tres: String,
+        pub allocated_tres: String,
+        /// What its devices draw now, where that is measured.
+        pub watts: Option<u32>,
+        pub architecture: String,
+        pub operating_system: String,
+        pub version: String,
+        pub boot_time: Option<Time>,
+        pub daemon_start: Option<Time>,
+        pub last_busy: Option<Time>,
+    }
+
+    pub struct DeviceInfo {
+        pub node: String,
+        /// The GRES name: `gpu`, or a plugin's.
+        pub name: String,
+        /// Among the node's devices of that name, as in `IDX:`.
+        pub index: u32,
+        /// Its place in the node's inventory, which `control::Request::DrainDevice` takes.
+        pub device: u32,
+        pub type_name: String,
+        pub id: String,
+        pub files: Vec<String>,
+        pub attributes: Vec<(String, String)>,
+        pub health: Health,
+        pub fault: String,
+        /// The reason that an admin gave for closing it.
+        pub drained: Option<String>,
+        /// Whether its node takes jobs.
+        pub node_available: bool,
+        pub holders: Vec<DeviceHolder>,
+        pub live: Option<LiveUse>,
+    }
+
+    pub struct DeviceHolder {
+        /// Unset, like the user, where PrivateData hides the job.
+        pub job: Option<JobId>,
+        pub user: String,
+        /// What it was asked for as: `gpu`, `mps`, `shard` or `tile`.
+        pub name: String,
+        pub units: u64,
+        pub capacity: u64,
+    }
+}
