@@ -1,1 +1,51 @@
+//! Requests about history, accounts, fair-share and priorities.
 
+mod directory;
+mod history;
+mod standing;
+
+use serde::{Deserialize, Serialize};
+
+pub use directory::{Change, Changed, Edit, Entity, Listing, Record, Verb};
+pub use history::{
+    Consumption, Cursor, GpuUse, JobPage, JobQuery, JobRecord, JobSelector, Measured, Peak, StepRecord, UsageQuery,
+    UsageReport, UsageRow,
+};
+pub use standing::{PriorityPage, PriorityQuery, PriorityRow, ShareQuery, ShareRow, Shares};
+
+use crate::{Bytes, JobId};
+
+/// Counts by TRES name: `cpu`, `mem` (MiB), `node`, `billing`, `gres/gpu`, `gres/gpu:a100`, `license/solver`.
+pub type TresCounts = Vec<(String, u64)>;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Request {
+    /// The only request that writes. Answered by `Changed`.
+    Change(Change),
+    /// Answered by `Records`.
+    List(Listing),
+    /// Answered by `Jobs`.
+    Jobs(Box<JobQuery>),
+    /// A batch job's script, or else its environment. Answered by `Text`.
+    Stored { job: JobId, environment: bool },
+    /// Answered by `Usage`.
+    Usage(UsageQuery),
+    /// Answered by `Shares`.
+    Shares(ShareQuery),
+    /// Answered by `Priorities`.
+    Priorities(PriorityQuery),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Reply {
+    Changed(Changed),
+    Records(Vec<Record>),
+    Jobs(JobPage),
+    /// Nothing if it was not kept.
+    Text(Option<Bytes>),
+    Usage(UsageReport),
+    Shares(Shares),
+    Priorities(PriorityPage),
+}

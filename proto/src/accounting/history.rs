@@ -1,0 +1,205 @@
+//! Jobs and steps as sacct sees them, and usage over a period.
+
+use super::TresCounts;
+use crate::{Bytes, Exit, JobId, JobState, StepId, Time};
+
+message! {
+    /// `7`, `7_3`, `7+1`, `7.0` or `7_3.batch`.
+    #[derive(Copy, Eq)]
+    pub struct JobSelector {
+        pub job: JobId,
+        pub task: Option<u32>,
+        pub component: Option<u32>,
+        pub step: Option<StepId>,
+    }
+
+    /// An empty list lets every job pass. Ranges include both ends.
+    pub struct JobQuery {
+        pub jobs: Vec<JobSelector>,
+        pub uids: Vec<u32>,
+        pub gids: Vec<u32>,
+        pub accounts: Vec<String>,
+        pub associations: Vec<u32>,
+        pub partitions: Vec<String>,
+        pub qos: Vec<String>,
+        pub names: Vec<String>,
+        pub wckeys: Vec<String>,
+        pub constraints: Vec<String>,
+        pub reasons: Vec<String>,
+        /// Jobs that were in one of these states during the period.
+        pub states: Vec<JobState>,
+        /// A hostlist.
+        pub nodes: Option<String>,
+        pub cpus: Option<(u64, u64)>,
+        pub node_count: Option<(u64, u64)>,
+        /// In minutes.
+        pub time_limit: Option<(u64, u64)>,
+        pub start: Option<Time>,
+        pub end: Option<Time>,
+        /// Every attempt of a job, not only its last.
+        pub duplicates: bool,
+        pub steps: bool,
+        /// From the last page's `next`.
+        pub from: Cursor,
+    }
+
+    /// A place in the order that jobs are listed in.
+    #[derive(Copy, Eq, PartialOrd, Ord)]
+    pub struct Cursor {
+        /// An array's id for its tasks, else the job's.
+        pub family: JobId,
+        /// An array task's index; `u32::MAX` for the tasks that have not started.
+        pub task: u32,
+    }
+
+    pub struct JobPage {
+        pub cluster: String,
+        pub now: Time,
+        pub jobs: Vec<JobRecord>,
+        pub next: Option<Cursor>,
+    }
+
+    /// One attempt of a job.
+    pub struct JobRecord {
+        pub id: JobId,
+        pub attempt: u32,
+        pub array_id: Option<JobId>,
+        pub array_task: Option<u32>,
+        /// The tasks that have not started, such as `0-3%2`.
+        pub array_pending: Option<String>,
+        /// A heterogeneous job's id and this component's offset.
+        pub component: Option<(JobId, u32)>,
+        pub name: String,
+        pub uid: u32,
+        pub gid: u32,
+        pub user: String,
+        pub group: String,
+        pub account: String,
+        pub association: u32,
+        pub partition: String,
+        pub qos: String,
+        pub qos_id: u32,
+        pub qos_requested: String,
+        pub wckey: String,
+        pub reservation: String,
+        pub state: JobState,
+        pub cancelled_by: Option<u32>,
+        pub reason: String,
+        pub exit: Exit,
+        pub derived_exit: Exit,
+        pub failed_node: String,
+        pub priority: u32,
+        pub backfilled: bool,
+        pub submit: Time,
+        pub eligible: Option<Time>,
+        pub start: Option<Time>,
+        pub end: Option<Time>,
+        pub suspended_seconds: u64,
+        /// In minutes; unset is unlimited.
+        pub time_limit: Option<u32>,
+        pub nodes: String,
+        pub requested: TresCounts,
+        pub allocated: TresCounts,
+        pub constraints: String,
+        pub licenses: String,
+        pub comment: String,
+        pub admin_comment: String,
+        pub extra: String,
+        pub work_dir: Bytes,
+        pub submit_line: Bytes,
+        pub stdin: Bytes,
+        pub stdout: Bytes,
+        pub stderr: Bytes,
+        /// The sum over the steps, also when these were not asked for.
+        pub consumed: Consumption,
+        pub steps: Vec<StepRecord>,
+    }
+
+    #[derive(Copy)]
+    pub struct Consumption {
+        pub user_micros: u64,
+        pub system_micros: u64,
+        pub energy_joules: u64,
+    }
+
+    pub struct StepRecord {
+        pub id: StepId,
+        pub name: String,
+        pub state: JobState,
+        pub cancelled_by: Option<u32>,
+        pub exit: Exit,
+        pub start: Time,
+        pub end: Option<Time>,
+        /// In minutes.
+        pub time_limit: Option<u32>,
+        pub nodes: String,
+        pub tasks: u32,
+        pub distribution: String,
+        pub allocated: TresCounts,
+        pub submit_line: Bytes,
+        /// Unset until a node has reported.
+        pub measured: Option<Measured>,
+    }
+
+    /// A step's use over all its nodes. Sizes are in bytes.
+    pub struct Measured {
+        pub consumed: Consumption,
+        /// The CPU time of the node that used least, in microseconds for each of its tasks.
+        pub least_cpu: Peak,
+        pub rss: Peak,
+        pub vm_size: Peak,
+        pub pages: Peak,
+        pub read: Peak,
+        pub written: Peak,
+        pub gpus: Vec<GpuUse>,
+    }
+
+    /// The extreme of a measure, where it was seen, and the sum over the step.
+    pub struct Peak {
+        pub value: u64,
+        pub node: String,
+        pub task: Option<u32>,
+        pub total: u64,
+    }
+
+    pub struct GpuUse {
+        pub node: String,
+        pub device: u32,
+        /// Mean percent.
+        pub utilization: Option<u32>,
+        pub peak_memory: Option<u64>,
+        pub energy_joules: Option<u64>,
+        pub idle_seconds: u64,
+        pub errors: u64,
+    }
+
+    pub struct UsageQuery {
+        pub start: Time,
+        pub end: Time,
+        /// Keep jobs of different sizes apart.
+        pub by_size: bool,
+    }
+
+    /// All amounts are TRES-seconds within the period.
+    pub struct UsageReport {
+        pub cluster: String,
+        /// What the cluster had, and what of that was down or powered off.
+        pub capacity: TresCounts,
+        pub down: TresCounts,
+        pub planned_down: TresCounts,
+        pub allocated: TresCounts,
+        pub rows: Vec<UsageRow>,
+        /// Each account and its parent, in tree order.
+        pub tree: Vec<(String, String)>,
+    }
+
+    pub struct UsageRow {
+        pub account: String,
+        pub user: String,
+        pub wckey: String,
+        /// The jobs' CPU count, if asked for by size.
+        pub cpus: u64,
+        pub jobs: u64,
+        pub seconds: TresCounts,
+    }
+}
