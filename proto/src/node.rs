@@ -59,9 +59,11 @@ pub enum ToNode {
     /// a Prolog or Epilog is configured; steps start after every node has answered.
     PrepareJob(Box<JobOnNode>),
     StartStep(Box<StartStep>),
+    /// A batch step's signal goes to the script's shell alone unless `children` is set.
     Signal {
         step: StepKey,
         signal: i32,
+        children: bool,
     },
     /// Writes the "CANCELLED AT" line, then sends SIGCONT and SIGTERM, and SIGKILL after KillWait. An unknown step is
     /// answered with `StepEnded`.
