@@ -1,0 +1,172 @@
+//! A daemon's log: `tracing` events as lines in Slurm's form, in a file, on standard error or in syslog.
+
+use std::ffi::CString;
+use std::fmt::{self, Write as _};
+use std::fs::File;
+use std::io::{self, Write as _};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use tracing::field::Field;
+use tracing::level_filters::LevelFilter;
+use tracing::{Event, Level, Metadata, span};
+
+struct Log {
+    program: &'static str,
+    level: LevelFilter,
+    terminal: bool,
+    file: Option<(PathBuf, File)>,
+}
+
+static LOG: Mutex<Log> = Mutex::new(Log { program: "trestle", level: LevelFilter::INFO, terminal: true, file: None });
+
+fn log() -> MutexGuard<'static, Log> {
+    LOG.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Slurm's levels; each may also be given as its place here.
+const LEVELS: [(&str, LevelFilter); 10] = [
+    ("quiet", LevelFilter::OFF),
+    ("fatal", LevelFilter::OFF),
+    ("error", LevelFilter::WARN),
+    ("info", LevelFilter::INFO),
+    ("verbose", LevelFilter::DEBUG),
+    ("debug", LevelFilter::DEBUG),
+    ("debug2", LevelFilter::TRACE),
+    ("debug3", LevelFilter::TRACE),
+    ("debug4", LevelFilter::TRACE),
+    ("debug5", LevelFilter::TRACE),
+];
+
+/// Starts logging to standard error at level `info`.
+pub fn start(program: &'static str) {
+    log().program = program;
+    // A forked supervisor has its parent's subscriber already, which is this one.
+    let _ = tracing::subscriber::set_global_default(Subscriber);
+}
+
+/// Sets the level from a value of SlurmctldDebug or SlurmdDebug, raised once for each `-v`. False if it is no level.
+pub fn set_level(name: &str, verbosity: usize) -> bool {
+    let place = LEVELS.iter().position(|(level, _)| level.eq_ignore_ascii_case(name)).or_else(|| name.parse().ok());
+    let Some(place) = place else { return false };
+    log().level = LEVELS[place.saturating_add(verbosity).min(LEVELS.len() - 1)].1;
+    tracing::callsite::rebuild_interest_cache();
+    true
+}
+
+/// Logs to this file too. Without one, a daemon that has left its terminal logs to syslog.
+pub fn set_file(path: Option<&Path>) -> io::Result<()> {
+    let open = |path: &Path| match File::options().append(true).create(true).mode(0o600).open(path) {
+        Ok(file) => Ok((path.to_owned(), file)),
+        Err(error) => Err(io::Error::new(error.kind(), format!("cannot open the log {}: {error}", path.display()))),
+    };
+    let file = path.map(open).transpose()?;
+    log().file = file;
+    Ok(())
+}
+
+/// Gives the open file to the user that the daemon is about to become.
+pub fn give_to(uid: u32, gid: u32) -> io::Result<()> {
+    match &log().file {
+        Some((_, file)) if file.metadata()?.is_file() => std::os::unix::fs::fchown(file, Some(uid), Some(gid)),
+        _ => Ok(()),
+    }
+}
+
+/// Opens the file again after logrotate has moved it, for SIGUSR2. If that fails the old one stays in use.
+pub fn reopen() {
+    let path = log().file.as_ref().map(|(path, _)| path.clone());
+    if let Err(error) = set_file(path.as_deref()) {
+        tracing::error!("{error}");
+    }
+}
+
+/// Stops logging to standard error.
+pub fn leave_terminal() {
+    log().terminal = false;
+}
+
+/// Logs why the daemon stops, at any level.
+pub fn fatal(cause: &dyn fmt::Display) {
+    for line in cause.to_string().lines() {
+        log().write(libc::LOG_CRIT, &format!("fatal: {line}"));
+    }
+}
+
+impl Log {
+    fn write(&mut self, priority: libc::c_int, text: &str) {
+        let text = one_line(text);
+        // There is nowhere to report a failure to log.
+        if self.terminal {
+            let _ = io::stderr().write_all(format!("{}: {text}\n", self.program).as_bytes());
+        }
+        if let Some((_, file)) = &mut self.file {
+            let now = jiff::Zoned::now();
+            let _ = file.write_all(format!("[{}] {text}\n", now.strftime("%Y-%m-%dT%H:%M:%S%.3f")).as_bytes());
+        } else if let (false, Ok(text)) = (self.terminal, CString::new(text)) {
+            // SAFETY: both are C strings, and the format takes one.
+            unsafe { libc::syslog(libc::LOG_DAEMON | priority, c"%s".as_ptr(), text.as_ptr()) }
+        }
+    }
+}
+
+/// Users choose some of what is logged, and must not be able to forge a line or drive a terminal.
+fn one_line(text: &str) -> String {
+    let mut line = String::with_capacity(text.len());
+    for character in text.chars() {
+        if character.is_control() {
+            line.extend(character.escape_default());
+        } else {
+            line.push(character);
+        }
+    }
+    line
+}
+
+/// Takes events, and ignores spans.
+struct Subscriber;
+
+impl tracing::Subscriber for Subscriber {
+    fn enabled(&self, metadata: &Metadata<'_>) -> bool {
+        metadata.is_event() && *metadata.level() <= log().level
+    }
+
+    fn event(&self, event: &Event<'_>) {
+        let (priority, prefix) = match *event.metadata().level() {
+            Level::ERROR => (libc::LOG_ERR, "error: "),
+            Level::WARN => (libc::LOG_WARNING, "warning: "),
+            Level::INFO => (libc::LOG_INFO, ""),
+            Level::DEBUG => (libc::LOG_DEBUG, "debug: "),
+            Level::TRACE => (libc::LOG_DEBUG, "debug2: "),
+        };
+        let mut text = prefix.to_owned();
+        event.record(&mut |field: &Field, value: &dyn fmt::Debug| {
+            let _ = match field.name() {
+                "message" => write!(text, "{value:?}"),
+                name => write!(text, " {name}={value:?}"),
+            };
+        });
+        log().write(priority, &text);
+    }
+
+    fn new_span(&self, _: &span::Attributes<'_>) -> span::Id {
+        span::Id::from_u64(1)
+    }
+
+    fn record(&self, _: &span::Id, _: &span::Record<'_>) {}
+
+    fn record_follows_from(&self, _: &span::Id, _: &span::Id) {}
+
+    fn enter(&self, _: &span::Id) {}
+
+    fn exit(&self, _: &span::Id) {}
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_job_name_cannot_forge_a_line() {
+        assert_eq!(super::one_line("é\n[2030] \x1b[2J"), "é\\n[2030] \\u{1b}[2J");
+    }
+}

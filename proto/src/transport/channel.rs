@@ -1,0 +1,321 @@
+//! A connection for blocking code and poll loops.
+
+use std::io;
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd, RawFd};
+use std::sync::Arc;
+use std::time::Instant;
+
+use nix::errno::Errno;
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::sys::socket::{setsockopt, sockopt};
+use snow::HandshakeState;
+
+use super::frames::{Incoming, Outgoing};
+use super::greeting::{Greeting, Label, Mode};
+use super::{Error, Key, Result};
+use crate::Wire;
+
+/// More than either handshake message needs.
+const HANDSHAKE_BYTES: usize = 256;
+
+enum Stage {
+    /// Waiting for the peer's greeting.
+    Greeting(Mode, Box<Stage>),
+    /// The handshake cannot begin before the dialling side's greeting is known.
+    Answering(Key),
+    Handshake(Box<HandshakeState>),
+    Open,
+    Failed,
+}
+
+/// Frames over a socket, which may be blocking or not.
+///
+/// Making one does no I/O. Frames may be queued at once, and leave when the handshake is through.
+///
+/// Blocking code uses [`send`](Self::send) and [`receive`](Self::receive). A poll loop waits for
+/// [`interest`](Self::interest), then calls [`fill`](Self::fill), [`take`](Self::take) until it gives nothing, and
+/// [`flush`](Self::flush); it bounds its output by watching [`queued`](Self::queued).
+pub struct Channel {
+    socket: OwnedFd,
+    incoming: Incoming,
+    outgoing: Outgoing,
+    stage: Stage,
+    own: Greeting,
+    peer: Option<Greeting>,
+    /// Unique to this connection and the same at both ends.
+    binding: Vec<u8>,
+}
+
+impl Channel {
+    /// Frames alone, for a socket pair or another connection whose ends already know each other.
+    pub fn plain(socket: impl Into<OwnedFd>) -> Self {
+        Self::new(socket.into(), Outgoing::default(), Stage::Open, Greeting::new(Mode::Plain, Label::default()))
+    }
+
+    /// Either end of a Unix socket: greetings, then frames in the clear.
+    pub fn local(socket: impl Into<OwnedFd>, label: Label) -> Self {
+        let stage = Stage::Greeting(Mode::Plain, Box::new(Stage::Open));
+        Self::new(socket.into(), Outgoing::default(), stage, Greeting::new(Mode::Plain, label)).greet()
+    }
+
+    /// The dialling end of an encrypted connection. The socket may still be connecting. `preface` goes first, in the
+    /// clear, for a listener that reads it to route the socket.
+    pub fn dial(socket: impl Into<OwnedFd>, key: &Key, preface: &[u8]) -> Result<Self> {
+        let greeting = Greeting::new(key.mode, Label::default());
+        let mut handshake = key.handshake(&greeting, true).map_err(internal)?;
+        let mut channel = Self::encrypted(socket.into(), Stage::Failed, greeting);
+        channel.outgoing.raw.tail().splice(..0, preface.iter().copied());
+        channel.write_handshake(&mut handshake, &[])?;
+        channel.stage = Stage::Greeting(key.mode, Box::new(Stage::Handshake(Box::new(handshake))));
+        Ok(channel)
+    }
+
+    /// The listening end of an encrypted connection, after any preface. Only a frame proves the peer, since a recorded
+    /// handshake can be played again.
+    pub fn accept(socket: impl Into<OwnedFd>, key: &Key) -> Self {
+        let stage = Stage::Greeting(key.mode, Box::new(Stage::Answering(key.clone())));
+        Self::encrypted(socket.into(), stage, Greeting::new(key.mode, Label::default()))
+    }
+
+    fn encrypted(socket: OwnedFd, stage: Stage, own: Greeting) -> Self {
+        // These fail on a Unix socket, which needs none of them. Probes find a peer that vanished without a word.
+        let _ = setsockopt(&socket, sockopt::TcpNoDelay, &true);
+        let _ = setsockopt(&socket, sockopt::KeepAlive, &true);
+        let _ = setsockopt(&socket, sockopt::TcpKeepIdle, &60);
+        let _ = setsockopt(&socket, sockopt::TcpKeepInterval, &10);
+        Self::new(socket, Outgoing::encrypted(), stage, own).greet()
+    }
+
+    fn new(socket: OwnedFd, outgoing: Outgoing, stage: Stage, own: Greeting) -> Self {
+        Self { socket, incoming: Incoming::default(), outgoing, stage, own, peer: None, binding: Vec::new() }
+    }
+
+    fn greet(mut self) -> Self {
+        self.outgoing.raw.tail().extend_from_slice(&self.own.0);
+        self
+    }
+
+    /// Sets the largest frame that is accepted.
+    pub fn set_limit(&mut self, bytes: usize) {
+        self.incoming.limit = bytes;
+    }
+
+    pub fn is_open(&self) -> bool {
+        matches!(self.stage, Stage::Open)
+    }
+
+    pub fn peer_label(&self) -> Option<Label> {
+        self.peer.as_ref().and_then(Greeting::label)
+    }
+
+    pub fn queue<T: Wire>(&mut self, message: &T) -> Result<()> {
+        self.outgoing.push(message)
+    }
+
+    pub fn queue_frame(&mut self, frame: &[u8]) -> Result<()> {
+        self.outgoing.push_frame(frame)
+    }
+
+    /// How many bytes have yet to be written.
+    pub fn queued(&self) -> usize {
+        self.outgoing.queued()
+    }
+
+    pub fn wants_write(&self) -> bool {
+        self.outgoing.can_write()
+    }
+
+    pub fn interest(&self) -> PollFlags {
+        if self.wants_write() { PollFlags::POLLIN | PollFlags::POLLOUT } else { PollFlags::POLLIN }
+    }
+
+    /// Writes what the socket takes without blocking.
+    pub fn flush(&mut self) -> Result<()> {
+        self.outgoing.write_to(self.socket.as_fd())
+    }
+
+    /// Reads once without blocking; false if nothing was there. The end of the stream is [`Error::Closed`].
+    pub fn fill(&mut self) -> Result<bool> {
+        let read = self.incoming.read_from(self.socket.as_fd())?;
+        if read && !self.is_open() {
+            self.advance().inspect_err(|_| {
+                // The greeting, and the refusal if one was queued, tell the peer what went wrong.
+                let _ = self.flush();
+            })?;
+        }
+        Ok(read)
+    }
+
+    /// The next message that has been read whole.
+    pub fn take<T: Wire>(&mut self) -> Result<Option<T>> {
+        Ok(self.take_frame()?.map(T::decode).transpose()?)
+    }
+
+    pub fn take_frame(&mut self) -> Result<Option<&[u8]>> {
+        Ok(self.complete()?.map(|size| self.incoming.take(size)))
+    }
+
+    /// Whether a frame can be taken without reading, in which case poll would not say so.
+    pub fn has_frame(&mut self) -> bool {
+        !matches!(self.complete(), Ok(None))
+    }
+
+    /// Queues a message and blocks until all is written.
+    pub fn send<T: Wire>(&mut self, message: &T, deadline: Option<Instant>) -> Result<()> {
+        self.queue(message)?;
+        self.drain(deadline)
+    }
+
+    /// Blocks until all that is queued is written.
+    pub fn drain(&mut self, deadline: Option<Instant>) -> Result<()> {
+        self.open(deadline)?;
+        loop {
+            self.flush()?;
+            if self.queued() == 0 {
+                return Ok(());
+            }
+            self.wait(PollFlags::POLLOUT, deadline)?;
+        }
+    }
+
+    /// Blocks until the handshake is through.
+    pub fn open(&mut self, deadline: Option<Instant>) -> Result<()> {
+        while !self.is_open() {
+            self.exchange(deadline)?;
+        }
+        Ok(())
+    }
+
+    /// Blocks until a message comes, writing what is queued meanwhile.
+    pub fn receive<T: Wire>(&mut self, deadline: Option<Instant>) -> Result<T> {
+        Ok(T::decode(self.receive_frame(deadline)?)?)
+    }
+
+    pub fn receive_frame(&mut self, deadline: Option<Instant>) -> Result<&[u8]> {
+        loop {
+            if let Some(size) = self.complete()? {
+                return Ok(self.incoming.take(size));
+            }
+            self.exchange(deadline)?;
+        }
+    }
+
+    pub(super) fn is_encrypted(&self) -> bool {
+        self.outgoing.encrypted
+    }
+
+    pub(super) fn binding(&self) -> &[u8] {
+        &self.binding
+    }
+
+    pub(super) fn into_parts(self) -> (OwnedFd, Incoming, Outgoing) {
+        (self.socket, self.incoming, self.outgoing)
+    }
+
+    fn complete(&mut self) -> Result<Option<usize>> {
+        if self.is_open() { self.incoming.complete() } else { Ok(None) }
+    }
+
+    fn exchange(&mut self, deadline: Option<Instant>) -> Result<()> {
+        if let Err(error) = self.flush() {
+            // A peer that turns a request down may close before it has read it all; its reason comes first.
+            return if matches!(error, Error::Closed) && self.fill()? { Ok(()) } else { Err(error) };
+        }
+        self.wait(self.interest(), deadline)?;
+        self.fill().map(drop)
+    }
+
+    fn wait(&self, events: PollFlags, deadline: Option<Instant>) -> Result<()> {
+        let timeout = deadline.map_or(PollTimeout::NONE, |deadline| {
+            let millis = deadline.saturating_duration_since(Instant::now()).as_micros().div_ceil(1000);
+            PollTimeout::try_from(millis).unwrap_or(PollTimeout::MAX)
+        });
+        match poll(&mut [PollFd::new(self.socket.as_fd(), events)], timeout) {
+            Ok(0) => Err(Error::TimedOut),
+            Ok(_) | Err(Errno::EINTR) => Ok(()),
+            Err(errno) => Err(io::Error::from(errno).into()),
+        }
+    }
+
+    /// Takes the opening as far as the bytes at hand allow.
+    fn advance(&mut self) -> Result<()> {
+        loop {
+            self.stage = match std::mem::replace(&mut self.stage, Stage::Failed) {
+                Stage::Greeting(mode, next) => {
+                    let Some(peer) = self.incoming.raw.unread().first_chunk().copied().map(Greeting) else {
+                        self.stage = Stage::Greeting(mode, next);
+                        return Ok(());
+                    };
+                    self.incoming.raw.take(Greeting::LEN);
+                    peer.agree(mode)?;
+                    self.peer = Some(peer);
+                    match *next {
+                        Stage::Answering(key) => {
+                            Stage::Handshake(Box::new(key.handshake(&peer, false).map_err(internal)?))
+                        }
+                        next => next,
+                    }
+                }
+                Stage::Handshake(mut handshake) => {
+                    let Some(record) = self.incoming.raw.take_record() else {
+                        self.stage = Stage::Handshake(handshake);
+                        return Ok(());
+                    };
+                    let mut payload = [0; HANDSHAKE_BYTES];
+                    let size = handshake.read_message(record, &mut payload).ok();
+                    self.finish_handshake(*handshake, size.map(|size| &payload[..size]))?;
+                    Stage::Open
+                }
+                Stage::Open => {
+                    self.stage = Stage::Open;
+                    return Ok(());
+                }
+                Stage::Answering(_) | Stage::Failed => return Err(Error::Closed),
+            };
+        }
+    }
+
+    /// The answer repeats the listener's greeting under the key, so that neither side's versions can be forged.
+    fn finish_handshake(&mut self, mut handshake: HandshakeState, payload: Option<&[u8]>) -> Result<()> {
+        let wrong_key = || Error::Authentication("the two sides hold different keys".into());
+        if handshake.is_initiator() {
+            payload.filter(|&payload| self.peer.is_some_and(|peer| peer.0 == payload)).ok_or_else(wrong_key)?;
+        } else if payload.is_some() {
+            self.write_handshake(&mut handshake, &self.own.0.clone())?;
+        } else {
+            // An empty record, which the peer reads as a wrong key and not as an outage.
+            self.outgoing.raw.tail().extend_from_slice(&[0, 0]);
+            return Err(wrong_key());
+        }
+        self.binding = handshake.get_handshake_hash().to_vec();
+        let keys = Arc::new(handshake.into_stateless_transport_mode().map_err(internal)?);
+        self.incoming.decrypt_with(Arc::clone(&keys));
+        self.outgoing.encrypt_with(keys);
+        Ok(())
+    }
+
+    fn write_handshake(&mut self, handshake: &mut HandshakeState, payload: &[u8]) -> Result<()> {
+        let mut record = [0; HANDSHAKE_BYTES];
+        let size = handshake.write_message(payload, &mut record).map_err(internal)?;
+        let bytes = self.outgoing.raw.tail();
+        bytes.extend_from_slice(&(size as u16).to_be_bytes());
+        bytes.extend_from_slice(&record[..size]);
+        Ok(())
+    }
+}
+
+fn internal(error: snow::Error) -> Error {
+    Error::Io(io::Error::other(format!("cannot run the handshake: {error}")))
+}
+
+impl AsFd for Channel {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.socket.as_fd()
+    }
+}
+
+impl AsRawFd for Channel {
+    fn as_raw_fd(&self) -> RawFd {
+        self.socket.as_raw_fd()
+    }
+}

@@ -1,0 +1,176 @@
+//! Both ends of a connection to the controller's port.
+
+use std::io;
+use std::net::{TcpStream, ToSocketAddrs};
+use std::os::fd::OwnedFd;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+
+use super::{Backoff, Channel, Error, Key, Link, MAX_FRAME, Munge, Opening, Result};
+
+/// A host that is down answers nothing, and the next should be tried soon.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
+/// The largest frame from a peer that has not proved itself.
+const MAX_UNPROVEN: usize = 4096;
+const CONTROLLER: &[u8] = b"controller ";
+const DIALLER: &[u8] = b"dialler ";
+
+/// How the hosts of a cluster prove themselves to each other.
+#[derive(Clone)]
+pub enum Auth {
+    Key(Key),
+    /// `controller_uid` is SlurmUser's. Only that user and root are believed to be the controller.
+    Munge {
+        munge: Munge,
+        controller_uid: u32,
+    },
+}
+
+/// Who has dialled the controller.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Peer {
+    /// A daemon, since it holds slurm.key.
+    KeyHolder,
+    User {
+        uid: u32,
+        gid: u32,
+    },
+}
+
+impl Auth {
+    fn key(&self) -> Key {
+        match self {
+            Self::Key(key) => key.clone(),
+            Self::Munge { .. } => Key::for_munge(),
+        }
+    }
+
+    /// The controller's end: proves both sides and reads what the connection is for. The caller bounds the wait.
+    pub async fn accept(&self, socket: OwnedFd) -> Result<(Link, Peer, Opening)> {
+        let mut link = Link::open(Channel::accept(socket, &self.key())).await?;
+        link.reader.set_limit(MAX_UNPROVEN);
+        let peer = match self {
+            Self::Key(_) => Peer::KeyHolder,
+            Self::Munge { munge, .. } => {
+                let (signer, own) = (munge.clone(), [CONTROLLER, &link.binding].concat());
+                link.writer.send_frame(&off_thread(move || signer.encode(&own)).await?).await?;
+                let credential = link.reader.receive_frame().await?.to_vec();
+                let (munge, expected) = (munge.clone(), [DIALLER, &link.binding].concat());
+                let (uid, gid) = off_thread(move || munge.verify(&credential, &expected)).await?;
+                Peer::User { uid, gid }
+            }
+        };
+        let opening = link.reader.receive().await?;
+        link.reader.set_limit(MAX_FRAME);
+        Ok((link, peer, opening))
+    }
+
+    /// The dialling end. Nothing is said before the controller has proved itself.
+    fn prove(&self, socket: TcpStream, deadline: Instant) -> Result<Channel> {
+        let mut channel = Channel::dial(socket, &self.key(), &[])?;
+        channel.open(Some(deadline))?;
+        if let Self::Munge { munge, controller_uid } = self {
+            let expected = [CONTROLLER, channel.binding()].concat();
+            channel.set_limit(MAX_UNPROVEN);
+            let (uid, _) = munge.verify(channel.receive_frame(Some(deadline))?, &expected)?;
+            if uid != 0 && uid != *controller_uid {
+                return Err(Error::Authentication(format!("the port is held by uid {uid}, who is not SlurmUser")));
+            }
+            channel.set_limit(MAX_FRAME);
+            channel.queue_frame(&munge.encode(&[DIALLER, channel.binding()].concat())?)?;
+        }
+        Ok(channel)
+    }
+}
+
+async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(io::Error::other)?
+}
+
+/// Reaches the controller at whichever of its addresses answers. Clones share what they learn.
+#[derive(Clone)]
+pub struct Dialer(Arc<Shared>);
+
+struct Shared {
+    addresses: Vec<(String, u16)>,
+    auth: Auth,
+    timeout: Duration,
+    /// The address that answered last, which is tried first.
+    current: AtomicUsize,
+}
+
+impl Dialer {
+    /// `addresses` follow the SlurmctldHost lines, and `timeout` is MessageTimeout.
+    pub fn new(addresses: Vec<(String, u16)>, auth: Auth, timeout: Duration) -> Self {
+        Self(Arc::new(Shared { addresses, auth, timeout, current: AtomicUsize::new(0) }))
+    }
+
+    pub fn auth(&self) -> &Auth {
+        &self.0.auth
+    }
+
+    /// The place among the addresses of the one that answered last.
+    pub fn current(&self) -> usize {
+        self.0.current.load(Ordering::Relaxed)
+    }
+
+    /// Tries each address once, blocking. The channel is authenticated, and has yet to be sent an [`Opening`].
+    pub fn connect(&self) -> Result<Channel> {
+        let (count, first) = (self.0.addresses.len(), self.current());
+        let mut worst: Option<Error> = None;
+        for index in (first..count).chain(0..first) {
+            match self.connect_to(&self.0.addresses[index]) {
+                Ok(channel) => {
+                    self.0.current.store(index, Ordering::Relaxed);
+                    return Ok(channel);
+                }
+                Err(error) => {
+                    worst = worst.filter(|worst| !worst.is_transient() || error.is_transient()).or(Some(error))
+                }
+            }
+        }
+        Err(worst.unwrap_or_else(|| io::Error::other("no SlurmctldHost is configured").into()))
+    }
+
+    fn connect_to(&self, (host, port): &(String, u16)) -> Result<Channel> {
+        let place = |error: io::Error| Error::Io(io::Error::new(error.kind(), format!("{host}:{port}: {error}")));
+        let mut failure = io::Error::other("the name has no address");
+        for address in (host.as_str(), *port).to_socket_addrs().map_err(place)? {
+            match TcpStream::connect_timeout(&address, CONNECT_TIMEOUT.min(self.0.timeout)) {
+                // Dialling a local port that nobody listens on can, once in a while, connect a socket to itself.
+                Ok(socket) if socket.local_addr().is_ok_and(|own| own == address) => {
+                    failure = io::ErrorKind::ConnectionRefused.into();
+                }
+                Ok(socket) => return self.0.auth.prove(socket, Instant::now() + self.0.timeout),
+                Err(error) => failure = error,
+            }
+        }
+        Err(place(failure))
+    }
+
+    /// [`connect`](Self::connect) under tokio.
+    pub async fn link(&self) -> Result<Link> {
+        let dialer = self.clone();
+        Link::open(off_thread(move || dialer.connect()).await?).await
+    }
+
+    /// Dials as a node until the controller answers, logging each new cause of failure once. After losing a link, sleep
+    /// for `backoff.pause()` before calling this again, and reset `backoff` once the controller has sent `Welcome`.
+    pub async fn node_link(&self, backoff: &mut Backoff) -> Link {
+        let mut logged = String::new();
+        loop {
+            let opened = self.link().await.and_then(|mut link| link.writer.queue(&Opening::Node).map(|()| link));
+            match opened {
+                Ok(link) => return link,
+                Err(error) if error.to_string() == logged => {}
+                Err(error) => {
+                    logged = error.to_string();
+                    let phrase = if error.is_transient() { super::UNREACHABLE } else { super::NOT_AUTHENTIC };
+                    tracing::error!("{phrase}: {logged}");
+                }
+            }
+            tokio::time::sleep(backoff.pause()).await;
+        }
+    }
+}

@@ -1,0 +1,225 @@
+//! The two directions of a connection: frames in, frames out.
+//!
+//! A frame is a 32-bit length and that many bytes. On an encrypted connection the stream of frames is cut into Noise
+//! records, each a 16-bit length and the ciphertext.
+
+use std::io;
+use std::os::fd::{AsRawFd, BorrowedFd};
+use std::sync::Arc;
+
+use nix::errno::Errno;
+use nix::sys::socket::{MsgFlags, send};
+use snow::StatelessTransportState;
+
+use super::{Error, MAX_FRAME, Result};
+use crate::Wire;
+
+const HEADER: usize = 4;
+const TAG: usize = 16;
+const RECORD: usize = u16::MAX as usize - TAG;
+const SMALLEST_READ: usize = 8 << 10;
+const LARGEST_READ: usize = 256 << 10;
+/// An empty buffer above this size is given back, so that idle connections cost little.
+const KEPT_CAPACITY: usize = 128 << 10;
+
+/// Bytes that are appended at one end and taken from the other.
+#[derive(Default)]
+pub(super) struct Buffer {
+    bytes: Vec<u8>,
+    start: usize,
+}
+
+impl Buffer {
+    pub fn unread(&self) -> &[u8] {
+        &self.bytes[self.start..]
+    }
+
+    pub fn take(&mut self, count: usize) -> &[u8] {
+        self.start += count;
+        &self.bytes[self.start - count..self.start]
+    }
+
+    /// Takes a record, once all of it is here.
+    pub fn take_record(&mut self) -> Option<&[u8]> {
+        let (header, rest) = self.unread().split_first_chunk()?;
+        let size = usize::from(u16::from_be_bytes(*header));
+        (rest.len() >= size).then(|| &self.take(2 + size)[2..])
+    }
+
+    pub fn tail(&mut self) -> &mut Vec<u8> {
+        self.tidy();
+        &mut self.bytes
+    }
+
+    fn tidy(&mut self) {
+        if self.start == self.bytes.len() && self.bytes.capacity() > KEPT_CAPACITY {
+            *self = Self::default();
+        } else if self.start > 0 && self.start >= self.bytes.len() / 2 {
+            self.bytes.drain(..self.start);
+            self.start = 0;
+        }
+    }
+}
+
+struct Cipher {
+    keys: Arc<StatelessTransportState>,
+    nonce: u64,
+}
+
+pub(super) struct Incoming {
+    /// As read from the socket.
+    pub raw: Buffer,
+    opened: Buffer,
+    cipher: Option<Cipher>,
+    pub limit: usize,
+}
+
+impl Default for Incoming {
+    fn default() -> Self {
+        Self { raw: Buffer::default(), opened: Buffer::default(), cipher: None, limit: MAX_FRAME }
+    }
+}
+
+impl Incoming {
+    pub fn decrypt_with(&mut self, keys: Arc<StatelessTransportState>) {
+        self.cipher = Some(Cipher { keys, nonce: 0 });
+    }
+
+    /// Reads once, without blocking. False if there was nothing to read.
+    pub fn read_from(&mut self, socket: BorrowedFd<'_>) -> Result<bool> {
+        // Room follows what has arrived, never what the peer has announced.
+        let room = (self.raw.unread().len() + self.opened.unread().len()).clamp(SMALLEST_READ, LARGEST_READ);
+        self.opened.tidy();
+        let bytes = self.raw.tail();
+        bytes.reserve(room);
+        let spare = bytes.spare_capacity_mut();
+        // SAFETY: the pointer and length describe the vector's spare capacity, which recv only writes to.
+        let count =
+            unsafe { libc::recv(socket.as_raw_fd(), spare.as_mut_ptr().cast(), spare.len(), libc::MSG_DONTWAIT) };
+        match Errno::result(count) {
+            Ok(0) => Err(Error::Closed),
+            Ok(count) => {
+                // SAFETY: recv has filled that many bytes of the spare capacity.
+                unsafe { bytes.set_len(bytes.len() + count.unsigned_abs()) };
+                Ok(true)
+            }
+            Err(Errno::EAGAIN) => Ok(false),
+            Err(errno) => Err(io::Error::from(errno).into()),
+        }
+    }
+
+    /// The size of the next frame, once all of it is here.
+    pub fn complete(&mut self) -> Result<Option<usize>> {
+        if let Some(cipher) = &mut self.cipher {
+            while let Some(record) = self.raw.take_record() {
+                let bytes = self.opened.tail();
+                let start = bytes.len();
+                bytes.resize(start + record.len(), 0);
+                let opened = cipher.keys.read_message(cipher.nonce, record, &mut bytes[start..]);
+                bytes.truncate(start + opened.as_ref().unwrap_or(&0));
+                opened.map_err(|_| Error::Authentication("a message was changed on its way".into()))?;
+                cipher.nonce += 1;
+            }
+        }
+        let limit = self.limit;
+        let Some((header, rest)) = self.frames().unread().split_first_chunk() else { return Ok(None) };
+        let size = u32::from_be_bytes(*header) as usize;
+        if size > limit {
+            return Err(Error::TooLarge { size, limit });
+        }
+        Ok((rest.len() >= size).then_some(size))
+    }
+
+    /// Takes the frame that `complete` has found.
+    pub fn take(&mut self, size: usize) -> &[u8] {
+        &self.frames().take(HEADER + size)[HEADER..]
+    }
+
+    fn frames(&mut self) -> &mut Buffer {
+        if self.cipher.is_some() { &mut self.opened } else { &mut self.raw }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Outgoing {
+    /// Ready for the socket.
+    pub raw: Buffer,
+    /// Frames that have yet to be encrypted.
+    unsealed: Buffer,
+    pub encrypted: bool,
+    cipher: Option<Cipher>,
+}
+
+impl Outgoing {
+    /// Holds frames back until `encrypt_with`.
+    pub fn encrypted() -> Self {
+        Self { encrypted: true, ..Self::default() }
+    }
+
+    pub fn encrypt_with(&mut self, keys: Arc<StatelessTransportState>) {
+        self.cipher = Some(Cipher { keys, nonce: 0 });
+    }
+
+    pub fn push<T: Wire>(&mut self, message: &T) -> Result<()> {
+        self.push_with(&|bytes| Ok(message.encode_into(bytes)?))
+    }
+
+    pub fn push_frame(&mut self, frame: &[u8]) -> Result<()> {
+        self.push_with(&|bytes| {
+            bytes.extend_from_slice(frame);
+            Ok(())
+        })
+    }
+
+    fn push_with(&mut self, write: &dyn Fn(&mut Vec<u8>) -> Result<()>) -> Result<()> {
+        let bytes = if self.encrypted { self.unsealed.tail() } else { self.raw.tail() };
+        let start = bytes.len();
+        bytes.extend_from_slice(&[0; HEADER]);
+        let size = write(bytes).and_then(|()| {
+            let size = bytes.len() - start - HEADER;
+            u32::try_from(size).map_err(|_| Error::TooLarge { size, limit: u32::MAX as usize })
+        });
+        let size = size.inspect_err(|_| bytes.truncate(start))?;
+        bytes[start..start + HEADER].copy_from_slice(&size.to_be_bytes());
+        Ok(())
+    }
+
+    pub fn queued(&self) -> usize {
+        self.raw.unread().len() + self.unsealed.unread().len()
+    }
+
+    pub fn can_write(&self) -> bool {
+        !self.raw.unread().is_empty() || (self.cipher.is_some() && !self.unsealed.unread().is_empty())
+    }
+
+    /// Writes until the socket is full, or nothing more can be sent for now.
+    pub fn write_to(&mut self, socket: BorrowedFd<'_>) -> Result<()> {
+        while self.can_write() {
+            self.seal()?;
+            match send(socket.as_raw_fd(), self.raw.unread(), MsgFlags::MSG_DONTWAIT | MsgFlags::MSG_NOSIGNAL) {
+                Ok(count) => drop(self.raw.take(count)),
+                Err(Errno::EAGAIN) => return Ok(()),
+                Err(errno) => return Err(io::Error::from(errno).into()),
+            }
+        }
+        self.raw.tidy();
+        self.unsealed.tidy();
+        Ok(())
+    }
+
+    /// Encrypts one record at a time, so that a large frame is not held twice.
+    fn seal(&mut self) -> Result<()> {
+        let size = self.unsealed.unread().len().min(RECORD);
+        let Some(cipher) = self.cipher.as_mut().filter(|_| size > 0 && self.raw.unread().len() < RECORD) else {
+            return Ok(());
+        };
+        let bytes = self.raw.tail();
+        bytes.extend_from_slice(&((size + TAG) as u16).to_be_bytes());
+        let start = bytes.len();
+        bytes.resize(start + size + TAG, 0);
+        let sealed = cipher.keys.write_message(cipher.nonce, self.unsealed.take(size), &mut bytes[start..]);
+        sealed.map_err(|error| Error::Io(io::Error::other(error.to_string())))?;
+        cipher.nonce += 1;
+        Ok(())
+    }
+}

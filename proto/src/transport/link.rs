@@ -1,0 +1,140 @@
+//! A connection under tokio. Receiving and flushing may be cancelled, as in `select!`, without losing anything.
+
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+use std::sync::Arc;
+
+use tokio::io::unix::AsyncFd;
+
+use super::frames::{Incoming, Outgoing};
+use super::{Channel, Result};
+use crate::Wire;
+
+pub struct Link {
+    pub reader: Reader,
+    pub writer: Writer,
+    pub(super) binding: Vec<u8>,
+}
+
+pub struct Reader {
+    socket: Arc<AsyncFd<OwnedFd>>,
+    incoming: Incoming,
+}
+
+pub struct Writer {
+    socket: Arc<AsyncFd<OwnedFd>>,
+    outgoing: Outgoing,
+}
+
+impl Link {
+    /// Completes the channel's handshake. The caller bounds the wait.
+    pub async fn open(mut channel: Channel) -> Result<Self> {
+        // A local greeting waits for the first reply, so that the command reads once.
+        let encrypted = channel.is_encrypted();
+        if !channel.is_open() {
+            channel.fill()?;
+        }
+        if !channel.is_open() {
+            let mut opening = register(channel)?;
+            while !opening.get_ref().is_open() {
+                // A handshake message always fits a new socket's buffer.
+                if encrypted {
+                    opening.get_mut().flush()?;
+                }
+                let mut ready = opening.readable_mut().await?;
+                if !ready.get_inner_mut().fill()? {
+                    ready.clear_ready();
+                }
+            }
+            channel = opening.into_inner();
+        }
+        let binding = channel.binding().to_vec();
+        if encrypted {
+            channel.flush()?;
+        }
+        let (socket, incoming, outgoing) = channel.into_parts();
+        let socket = Arc::new(register(socket)?);
+        Ok(Self {
+            reader: Reader { socket: Arc::clone(&socket), incoming },
+            writer: Writer { socket, outgoing },
+            binding,
+        })
+    }
+}
+
+fn register<T: AsRawFd>(owner: T) -> Result<AsyncFd<T>> {
+    // SAFETY: it is given only a channel or an `OwnedFd`, which keep one descriptor open for as long as they live.
+    unsafe { AsyncFd::register(owner) }.map_err(|error| error.into_parts().1.into())
+}
+
+impl Reader {
+    /// Sets the largest frame that is accepted.
+    pub fn set_limit(&mut self, bytes: usize) {
+        self.incoming.limit = bytes;
+    }
+
+    pub async fn receive<T: Wire>(&mut self) -> Result<T> {
+        Ok(T::decode(self.receive_frame().await?)?)
+    }
+
+    pub async fn receive_frame(&mut self) -> Result<&[u8]> {
+        // A peer that never pauses must not keep the thread.
+        tokio::task::coop::consume_budget().await;
+        loop {
+            if let Some(size) = self.incoming.complete()? {
+                return Ok(self.incoming.take(size));
+            }
+            let mut ready = self.socket.readable().await?;
+            if !self.incoming.read_from(self.socket.as_fd())? {
+                ready.clear_ready();
+            }
+        }
+    }
+
+    /// Whether the peer has neither sent anything nor closed.
+    pub(super) fn is_quiet(&mut self) -> bool {
+        matches!(self.incoming.read_from(self.socket.as_fd()), Ok(false))
+    }
+}
+
+impl Writer {
+    pub fn queue<T: Wire>(&mut self, message: &T) -> Result<()> {
+        self.outgoing.push(message)
+    }
+
+    pub fn queue_frame(&mut self, frame: &[u8]) -> Result<()> {
+        self.outgoing.push_frame(frame)
+    }
+
+    /// How many bytes have yet to be written.
+    pub fn queued(&self) -> usize {
+        self.outgoing.queued()
+    }
+
+    /// Writes what the socket takes now.
+    pub fn try_flush(&mut self) -> Result<()> {
+        self.outgoing.write_to(self.socket.as_fd())
+    }
+
+    /// Writes all that is queued.
+    pub async fn flush(&mut self) -> Result<()> {
+        self.try_flush()?;
+        while self.outgoing.can_write() {
+            let mut ready = self.socket.writable().await?;
+            self.outgoing.write_to(self.socket.as_fd())?;
+            if self.outgoing.can_write() {
+                ready.clear_ready();
+            }
+        }
+        Ok(())
+    }
+
+    pub async fn send<T: Wire>(&mut self, message: &T) -> Result<()> {
+        self.queue(message)?;
+        self.flush().await
+    }
+
+    pub async fn send_frame(&mut self, frame: &[u8]) -> Result<()> {
+        self.queue_frame(frame)?;
+        self.flush().await
+    }
+}
