@@ -1,0 +1,151 @@
+//! What a job or a step was given.
+
+use std::sync::Arc;
+
+use gres::Inventory;
+
+use crate::{Bits, NodeId};
+
+/// Plain data that can be stored, and held again after a restart.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Allocation {
+    /// By rising node id.
+    pub nodes: Vec<NodeShare>,
+    pub terms: Terms,
+}
+
+/// What others may do beside an allocation.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Terms {
+    /// Its CPUs may also go to other jobs that share theirs.
+    pub shares_cpus: bool,
+    /// Only the same user's jobs may join it on its nodes.
+    pub exclusive_user: bool,
+    /// Its memory is a limit for itself, and is not taken from what others may have.
+    pub untracked_memory: bool,
+}
+
+/// Part of one node.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct NodeShare {
+    pub node: NodeId,
+    /// Numbered as `CPU_IDs=` shows them: threads of a core together, cores of a socket together.
+    pub cpus: Bits,
+    pub memory_mb: u64,
+    pub tasks: u32,
+    /// By rising place.
+    pub devices: Vec<DeviceShare>,
+    pub counted: Vec<GresCount>,
+}
+
+/// A whole device, or some units of one.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct DeviceShare {
+    /// The device's place in the node's inventory.
+    pub device: u32,
+    /// What it is held as: the device's own name if whole, else `mps`, `shard` or `tile`.
+    pub name: Arc<str>,
+    /// The device's type.
+    pub kind: Option<Arc<str>>,
+    /// The units held, of how many the device has under that name. A whole device is one of one.
+    pub units: u64,
+    pub capacity: u64,
+    /// Which tiles, for `tile`.
+    pub tiles: Vec<u32>,
+    /// Device memory booked with a part of a card.
+    pub memory_mb: Option<u64>,
+    /// Not asked for, and held only because the job is exclusive. A step gets it only by asking.
+    pub extra: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct GresCount {
+    pub name: Arc<str>,
+    pub kind: Option<Arc<str>>,
+    pub count: u64,
+}
+
+/// The size of a request or an allocation, for TRES strings and limits.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Totals {
+    pub nodes: u32,
+    pub cpus: u64,
+    pub tasks: u64,
+    pub memory_mb: u64,
+    /// Sorted. Each name has an entry without a type that counts every type, then one for each type.
+    pub gres: Vec<GresCount>,
+}
+
+impl Totals {
+    pub(crate) fn add_gres(&mut self, name: &Arc<str>, kind: Option<&Arc<str>>, count: u64) {
+        for kind in std::iter::once(None).chain(kind.map(Some)) {
+            match self.gres.binary_search_by(|own| (&own.name, own.kind.as_ref()).cmp(&(name, kind))) {
+                Ok(index) => self.gres[index].count = self.gres[index].count.saturating_add(count),
+                Err(index) => self.gres.insert(index, GresCount { name: name.clone(), kind: kind.cloned(), count }),
+            }
+        }
+    }
+
+    /// The sum of some shares.
+    pub fn of<'a>(shares: impl IntoIterator<Item = &'a NodeShare>) -> Self {
+        let mut totals = Self::default();
+        for share in shares {
+            totals.nodes += 1;
+            totals.cpus += u64::from(share.cpus.len());
+            totals.tasks += u64::from(share.tasks);
+            totals.memory_mb = totals.memory_mb.saturating_add(share.memory_mb);
+            share.devices.iter().for_each(|own| totals.add_gres(&own.name, own.kind.as_ref(), own.units));
+            share.counted.iter().for_each(|own| totals.add_gres(&own.name, own.kind.as_ref(), own.count));
+        }
+        totals
+    }
+
+    /// The count under a name, of every type.
+    pub fn gres_count(&self, name: &str) -> u64 {
+        self.gres.iter().find(|own| &*own.name == name).map_or(0, |own| own.count)
+    }
+}
+
+impl Allocation {
+    pub fn totals(&self) -> Totals {
+        Totals::of(&self.nodes)
+    }
+
+    pub fn share(&self, node: NodeId) -> Option<&NodeShare> {
+        self.nodes.iter().find(|share| share.node == node)
+    }
+
+    pub fn node_set(&self) -> Bits {
+        self.nodes.iter().map(|share| share.node).collect()
+    }
+}
+
+impl DeviceShare {
+    pub fn is_whole(&self) -> bool {
+        !gres::is_sharing(&self.name)
+    }
+}
+
+impl NodeShare {
+    /// The `GRES=` of `scontrol -d show job`, such as `gpu:a100:2(IDX:0-1)`. Empty if it has none.
+    pub fn describe_gres(&self, inventory: &Inventory) -> String {
+        describe_gres(&[self], inventory, false)
+    }
+}
+
+pub(crate) fn describe_gres(shares: &[&NodeShare], inventory: &Inventory, unused: bool) -> String {
+    let held = |place: u32, name: &str| {
+        let devices = shares.iter().flat_map(|share| &share.devices);
+        devices
+            .filter(|own| own.device == place && &*own.name == name)
+            .map(|own| own.units)
+            .fold(0, u64::saturating_add)
+    };
+    let counted = |index: usize| {
+        let Some(resource) = inventory.counted.get(index).filter(|resource| !resource.no_consume) else { return 0 };
+        let counts = shares.iter().flat_map(|share| &share.counted);
+        let own = counts.filter(|own| *own.name == resource.name && own.kind.as_deref() == resource.kind.as_deref());
+        own.map(|own| own.count).fold(0, u64::saturating_add)
+    };
+    inventory.describe_use(&held, &counted, unused)
+}

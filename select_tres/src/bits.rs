@@ -1,0 +1,170 @@
+//! Sets of small numbers: CPUs, cores, devices and nodes.
+
+use std::fmt;
+use std::ops::Range;
+
+use bitvec::prelude::{BitView, Lsb0};
+use smallvec::SmallVec;
+
+const WORD: u32 = u64::BITS;
+
+/// A bitmap that grows as needed. It prints as ranges: `0-3,6`.
+// The last word is never zero, so that equal sets compare and hash alike.
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Bits(SmallVec<[u64; 2]>);
+
+/// The numbers in one word, which is word `index` of its set.
+pub(crate) fn ones(index: u32, mut word: u64) -> impl Iterator<Item = u32> {
+    std::iter::from_fn(move || {
+        let bit = (word != 0).then(|| word.trailing_zeros())?;
+        word &= word - 1;
+        Some(index * WORD + bit)
+    })
+}
+
+impl Bits {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    pub fn range(range: Range<u32>) -> Self {
+        if range.is_empty() {
+            return Self::new();
+        }
+        let mut words = SmallVec::from_elem(0, range.end.div_ceil(WORD) as usize);
+        words.view_bits_mut::<Lsb0>()[range.start as usize..range.end as usize].fill(true);
+        Self(words)
+    }
+
+    /// The inverse of [`words`](Self::words).
+    pub fn from_words(words: &[u64]) -> Self {
+        Self(words.into()).trimmed()
+    }
+
+    /// A compact form to store: number `n` is bit `n % 64` of word `n / 64`.
+    pub fn words(&self) -> &[u64] {
+        &self.0
+    }
+
+    pub(crate) fn word(&self, index: u32) -> u64 {
+        self.0.get(index as usize).copied().unwrap_or(0)
+    }
+
+    fn trimmed(mut self) -> Self {
+        self.trim();
+        self
+    }
+
+    fn trim(&mut self) {
+        while self.0.last() == Some(&0) {
+            self.0.pop();
+        }
+    }
+
+    pub fn contains(&self, number: u32) -> bool {
+        self.word(number / WORD) >> (number % WORD) & 1 == 1
+    }
+
+    pub fn insert(&mut self, number: u32) {
+        let index = (number / WORD) as usize;
+        if index >= self.0.len() {
+            self.0.resize(index + 1, 0);
+        }
+        self.0[index] |= 1 << (number % WORD);
+    }
+
+    pub fn remove(&mut self, number: u32) {
+        if let Some(word) = self.0.get_mut((number / WORD) as usize) {
+            *word &= !(1 << (number % WORD));
+            self.trim();
+        }
+    }
+
+    pub fn len(&self) -> u32 {
+        self.0.iter().map(|word| word.count_ones()).sum()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// In rising order.
+    pub fn iter(&self) -> impl Iterator<Item = u32> + '_ {
+        (0..).zip(&self.0).flat_map(|(index, word)| ones(index, *word))
+    }
+
+    pub fn first(&self) -> Option<u32> {
+        self.iter().next()
+    }
+
+    pub fn union_with(&mut self, other: &Self) {
+        if other.0.len() > self.0.len() {
+            self.0.resize(other.0.len(), 0);
+        }
+        self.0.iter_mut().zip(&other.0).for_each(|(own, other)| *own |= other);
+    }
+
+    pub fn subtract(&mut self, other: &Self) {
+        self.0.iter_mut().zip(&other.0).for_each(|(own, other)| *own &= !other);
+        self.trim();
+    }
+
+    pub fn intersection(&self, other: &Self) -> Self {
+        Self(self.0.iter().zip(&other.0).map(|(own, other)| own & other).collect()).trimmed()
+    }
+
+    pub fn difference(&self, other: &Self) -> Self {
+        let mut rest = self.clone();
+        rest.subtract(other);
+        rest
+    }
+
+    /// How many numbers both sets have.
+    pub fn common(&self, other: &Self) -> u32 {
+        self.0.iter().zip(&other.0).map(|(own, other)| (own & other).count_ones()).sum()
+    }
+
+    pub fn intersects(&self, other: &Self) -> bool {
+        self.0.iter().zip(&other.0).any(|(own, other)| own & other != 0)
+    }
+
+    pub fn is_subset(&self, other: &Self) -> bool {
+        (0..).zip(&self.0).all(|(index, own)| own & !other.word(index) == 0)
+    }
+
+    /// The lowest `count` numbers, or all if there are fewer.
+    pub fn lowest(&self, mut count: u32) -> Self {
+        let keep = |&word: &u64| {
+            let above = (0..count.min(word.count_ones())).fold(word, |rest, _| rest & (rest - 1));
+            count = count.saturating_sub(word.count_ones());
+            word ^ above
+        };
+        Self(self.0.iter().map(keep).collect()).trimmed()
+    }
+}
+
+impl Extend<u32> for Bits {
+    fn extend<I: IntoIterator<Item = u32>>(&mut self, numbers: I) {
+        numbers.into_iter().for_each(|number| self.insert(number));
+    }
+}
+
+impl FromIterator<u32> for Bits {
+    fn from_iter<I: IntoIterator<Item = u32>>(numbers: I) -> Self {
+        let mut bits = Self::new();
+        bits.extend(numbers);
+        bits
+    }
+}
+
+impl fmt::Display for Bits {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&gres::text::ranges(self.iter()))
+    }
+}
+
+impl fmt::Debug for Bits {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "[{self}]")
+    }
+}

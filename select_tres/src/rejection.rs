@@ -1,0 +1,49 @@
+//! Why a request gets nothing.
+
+use crate::NodeId;
+
+pub(crate) const NOT_AVAILABLE: &str = "Requested node configuration is not available";
+pub(crate) const BAD_MEMORY: &str = "Memory specification can not be satisfied";
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{}: {}", self.phrase(), self.note())]
+pub enum Rejection {
+    /// What it needs is in use. [`Cluster::explain`](crate::Cluster::explain) has the particulars.
+    Busy,
+    /// It fits now, but only across more switches than it asked for.
+    Switches,
+    /// It needs some of these nodes, which are down or drained. `required` says that the job named them.
+    Unavailable { nodes: Vec<NodeId>, required: bool },
+    /// No node of the cluster has this feature.
+    UnknownFeature(String),
+    /// It would not fit even if all the candidates were idle. `memory` says that this is for want of memory alone.
+    Never { note: String, memory: bool },
+    /// The partition's MinNodes or MaxNodes rules it out.
+    NodeLimit { note: String },
+}
+
+impl Rejection {
+    /// What Slurm says.
+    pub fn phrase(&self) -> &'static str {
+        match self {
+            Self::Busy | Self::Switches => "Requested nodes are busy",
+            Self::Unavailable { .. } => "Required node not available (down, drained or reserved)",
+            Self::UnknownFeature(_) => "Invalid feature specification",
+            Self::Never { .. } => NOT_AVAILABLE,
+            Self::NodeLimit { .. } => "Node count specification invalid",
+        }
+    }
+
+    /// The cause, with its figures.
+    pub fn note(&self) -> String {
+        match self {
+            Self::Busy => "other jobs hold what it needs".to_owned(),
+            Self::Switches => "the free nodes span more switches than --switches allows".to_owned(),
+            Self::Unavailable { nodes, .. } => format!("{} of the nodes it needs are down or drained", nodes.len()),
+            Self::UnknownFeature(name) => format!("no node has the feature '{}'", name.escape_debug()),
+            // Slurm prints this phrase on a line of its own, and scripts look for it.
+            Self::Never { note, memory: true } => format!("{BAD_MEMORY}: {note}"),
+            Self::Never { note, .. } | Self::NodeLimit { note } => note.clone(),
+        }
+    }
+}

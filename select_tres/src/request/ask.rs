@@ -1,0 +1,126 @@
+//! What the user said, and the site's rules that complete it.
+
+use crate::NodeId;
+
+/// The options that size and place a job or step. Nothing here is derived: `None` means that the user did not say.
+/// Text is as typed after the option, and sizes are in MiB.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Ask {
+    pub min_nodes: Option<u32>,
+    pub max_nodes: Option<u32>,
+    pub ntasks: Option<u32>,
+    pub ntasks_per_node: Option<u32>,
+    pub ntasks_per_socket: Option<u32>,
+    pub ntasks_per_core: Option<u32>,
+    pub ntasks_per_gpu: Option<u32>,
+    pub cpus_per_task: Option<u32>,
+    pub cpus_per_gpu: Option<u32>,
+    /// `--mincpus`.
+    pub min_cpus_per_node: Option<u32>,
+    pub sockets_per_node: Option<u32>,
+    pub cores_per_socket: Option<u32>,
+    pub threads_per_core: Option<u32>,
+    pub hint: Option<String>,
+    /// Zero asks for all of each node's memory.
+    pub mem_per_node: Option<u64>,
+    pub mem_per_cpu: Option<u64>,
+    pub mem_per_gpu: Option<u64>,
+    pub tmp_disk: Option<u64>,
+    pub gres: Option<String>,
+    pub gres_flags: Option<String>,
+    pub gpus: Option<String>,
+    pub gpus_per_node: Option<String>,
+    pub gpus_per_socket: Option<String>,
+    pub gpus_per_task: Option<String>,
+    pub tres_per_task: Option<String>,
+    pub gpu_bind: Option<String>,
+    pub tres_bind: Option<String>,
+    pub gpu_freq: Option<String>,
+    /// In watts.
+    pub gpu_power: Option<u32>,
+    pub gpu_mem: Option<u64>,
+    pub gpu_constraint: Option<String>,
+    pub gpu_prefer: Option<String>,
+    pub constraint: Option<String>,
+    pub prefer: Option<String>,
+    /// A hostlist. Its order counts for `--distribution=arbitrary`.
+    pub nodelist: Option<String>,
+    pub exclude: Option<String>,
+    /// `--exclusive`, with the word after `=` or else empty.
+    pub exclusive: Option<String>,
+    pub oversubscribe: bool,
+    pub overcommit: bool,
+    pub contiguous: bool,
+    pub spread_job: bool,
+    pub use_min_nodes: bool,
+    pub distribution: Option<String>,
+    /// The most leaf switches to span.
+    pub switches: Option<u32>,
+    /// Nodes in each segment, on a block topology.
+    pub segment: Option<u32>,
+    /// A step's `--relative`.
+    pub relative: Option<u32>,
+}
+
+/// The nodes of an [`Ask`]'s `nodelist` and `exclude`, which the caller looks up.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Named {
+    /// In the order given, repeats included.
+    pub required: Vec<NodeId>,
+    pub excluded: Vec<NodeId>,
+}
+
+/// The smallest part of a node that is handed out: `CR_CPU`, `CR_Core` or `CR_Socket`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Unit {
+    Cpu,
+    #[default]
+    Core,
+    Socket,
+}
+
+/// A partition's `OverSubscribe=`, with the most jobs that may be on one CPU.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum OverSubscribe {
+    #[default]
+    No,
+    /// Jobs get whole nodes.
+    Exclusive,
+    /// Among jobs that say `--oversubscribe`.
+    Yes(u32),
+    Force(u32),
+}
+
+/// The rules of one partition, with the cluster's filled in where it has none. Sizes are in MiB; zero is like `None`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Defaults {
+    pub unit: Unit,
+    /// The `_Memory` of `CR_Core_Memory`. Without it memory is checked against the node's size but not used up.
+    pub track_memory: bool,
+    pub one_task_per_core: bool,
+    /// `CR_LLN`, or the partition's `LLN=YES`.
+    pub least_loaded: bool,
+    pub pack_nodes: bool,
+    /// `CR_CORE_DEFAULT_DIST_BLOCK`.
+    pub block_sockets: bool,
+    /// `ENFORCE_BINDING_GRES`.
+    pub enforce_binding: bool,
+    /// `MULTIPLE_SHARING_GRES_PJ`: a job's shards or MPS units may come from several GPUs of a node.
+    pub spread_shares: bool,
+    /// `ONE_TASK_PER_SHARING_GRES`.
+    pub one_task_per_sharing: bool,
+    /// Every GRES name that may be asked for: GresTypes, and what plugins offer.
+    pub gres_names: Vec<String>,
+    /// Set at most one of this and the next. With neither, nor a default per GPU, a job gets all of a node's memory.
+    pub mem_per_cpu: Option<u64>,
+    pub mem_per_node: Option<u64>,
+    pub mem_per_gpu: Option<u64>,
+    pub cpus_per_gpu: Option<u32>,
+    pub max_mem_per_cpu: Option<u64>,
+    pub max_mem_per_node: Option<u64>,
+    pub max_cpus_per_node: Option<u32>,
+    pub min_nodes: Option<u32>,
+    pub max_nodes: Option<u32>,
+    pub oversubscribe: OverSubscribe,
+    pub exclusive_user: bool,
+}
