@@ -1,1 +1,122 @@
+//! Finding devices, and asking them how they are and what they do.
+//!
+//! Every call here may block for as long as a driver or a program does. [`Watchdog`] puts a limit on that.
 
+pub mod amd;
+pub mod dcgm;
+pub mod intel;
+pub mod nvidia_proc;
+pub mod nvml;
+pub mod plugin;
+pub mod program;
+mod sysfs;
+pub mod topology;
+mod watchdog;
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+pub use watchdog::Watchdog;
+
+/// A family of GPUs and the way to reach it.
+pub trait Backend: Send + Sync {
+    /// Every device, in PCI order.
+    fn fingerprint(&self) -> Result<Vec<Found>, String>;
+    /// The worst that is wrong with a device now.
+    fn fault(&self, id: &str) -> Option<Fault>;
+    fn stats(&self, id: &str) -> Stats;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Vendor {
+    Nvidia,
+    Amd,
+    Intel,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Found {
+    pub id: String,
+    pub vendor: Option<Vendor>,
+    pub type_name: Option<String>,
+    /// The card's place in the order that its vendor's runtime counts in.
+    pub ordinal: u32,
+    pub files: Vec<PathBuf>,
+    /// The CPUs beside it, by the kernel's numbers.
+    pub cpus: Vec<u32>,
+    /// Other devices by id, and how many links lead to each.
+    pub links: Vec<(String, u32)>,
+    /// For a MIG instance, the id of its card.
+    pub parent: Option<String>,
+    pub memory_mb: Option<u64>,
+    pub tiles: u32,
+    pub attributes: Vec<(String, String)>,
+}
+
+impl Found {
+    fn describe(&mut self, key: &str, value: impl ToString) {
+        self.attributes.push((key.to_owned(), value.to_string()));
+    }
+
+    /// Takes the model as the vendor spells it, and makes the type from it as Slurm does.
+    fn name_model(&mut self, model: &str) {
+        let plain = |c: char| if c.is_ascii_alphanumeric() || "-.".contains(c) { c.to_ascii_lowercase() } else { '_' };
+        self.type_name = Some(model.trim().chars().map(plain).collect());
+        self.describe("model", model.trim());
+    }
+
+    fn set_memory(&mut self, bytes: u64) {
+        self.memory_mb = Some(bytes >> 20);
+        self.describe("memory", format!("{}M", bytes >> 20));
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Fault {
+    /// Whether work on the device can no longer be trusted. Otherwise it is a warning.
+    pub failed: bool,
+    pub text: String,
+}
+
+impl Fault {
+    pub fn failure(text: impl Into<String>) -> Self {
+        Self { failed: true, text: text.into() }
+    }
+
+    pub fn warning(text: impl Into<String>) -> Self {
+        Self { failed: false, text: text.into() }
+    }
+
+    /// The first failure, or else the first warning.
+    pub fn worst(faults: impl IntoIterator<Item = Self>) -> Option<Self> {
+        faults.into_iter().min_by_key(|fault| !fault.failed)
+    }
+}
+
+/// One sample of a device. What it cannot measure is unset.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Stats {
+    pub utilization: Option<u32>,
+    pub memory_used_mb: Option<u64>,
+    pub milliwatts: Option<u64>,
+    /// A counter, which starts again when the driver does.
+    pub millijoules: Option<u64>,
+    pub celsius: Option<u32>,
+    /// A counter of uncorrectable memory errors.
+    pub errors: Option<u64>,
+    pub processes: Vec<Process>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Process {
+    pub pid: u32,
+    pub memory_mb: Option<u64>,
+    pub utilization: Option<u32>,
+}
+
+/// Makes another program's words fit to stand in a log line or a node's comment.
+pub fn one_line(text: &str) -> String {
+    let words: Vec<&str> = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|w| !w.is_empty()).collect();
+    words.join(" ").chars().take(300).collect()
+}

@@ -1,0 +1,114 @@
+//! Intel GPUs, from the i915 and xe drivers' files.
+
+use std::path::{Path, PathBuf};
+
+use super::{Backend, Fault, Found, Stats, Vendor, sysfs};
+
+/// The slot of the graphics that is built into Intel's processors.
+const INTEGRATED: &str = "0000:00:02.0";
+
+pub struct Intel {
+    root: PathBuf,
+}
+
+impl Intel {
+    pub fn new(root: &Path) -> Self {
+        Self { root: root.to_owned() }
+    }
+
+    /// Each card's id, which is its PCI address where sysfs gives one, its number and its folder. Built-in graphics come
+    /// last, as they do for Level Zero.
+    fn cards(&self) -> Vec<(String, u32, PathBuf)> {
+        let mut cards: Vec<_> = (sysfs::numbered(self.root.join("sys/class/drm"), "card").into_iter())
+            .filter(|(_, folder)| sysfs::text(folder.join("device/vendor")).as_deref() == Some("0x8086"))
+            .map(|(number, folder)| {
+                let slot = folder.join("device").canonicalize().ok().and_then(|path| Some(path.file_name()?.to_str()?.to_owned()));
+                (slot.filter(|slot| slot.contains(':')).unwrap_or_else(|| format!("card{number}")), number, folder)
+            })
+            .collect();
+        cards.sort_by_key(|(id, ..)| (id == INTEGRATED, id.contains(':').then(|| id.clone())));
+        cards
+    }
+
+    fn device(&self, id: &str) -> Option<PathBuf> {
+        self.cards().into_iter().find(|(other, ..)| other == id).map(|(_, _, folder)| folder.join("device"))
+    }
+
+    fn card(&self, id: String, number: u32, folder: &Path) -> Found {
+        let device = folder.join("device");
+        let renders = sysfs::numbered(device.join("drm"), "renderD");
+        let names = renders.iter().map(|(minor, _)| format!("renderD{minor}")).chain([format!("card{number}")]);
+        // Under xe a tile can hold two GTs, so its own folders count first.
+        let tiles = match sysfs::numbered(&device, "tile").len() {
+            0 => sysfs::numbered(folder.join("gt"), "gt").len().max(1),
+            tiles => tiles,
+        };
+        let mut found = Found {
+            vendor: Some(Vendor::Intel),
+            files: names.map(|name| self.root.join("dev/dri").join(name)).collect(),
+            cpus: sysfs::list(device.join("local_cpulist")),
+            tiles: tiles as u32,
+            ..Found::default()
+        };
+        found.describe("vendor", "intel");
+        if let Some(model) = sysfs::text(device.join("device")) {
+            found.name_model(&format!("Intel {model}"));
+        }
+        let per_tile = sysfs::number(folder.join("lmem_total_bytes"));
+        if let Some(bytes) = per_tile.or_else(|| sysfs::number(device.join("tile0/physical_vram_size_bytes"))) {
+            found.set_memory(bytes.saturating_mul(tiles as u64));
+        }
+        found.describe("tiles", tiles);
+        if id.contains(':') {
+            found.describe("pci", &id);
+        }
+        Found { id, ..found }
+    }
+}
+
+impl Backend for Intel {
+    fn fingerprint(&self) -> Result<Vec<Found>, String> {
+        let cards = self.cards().into_iter().map(|(id, number, folder)| self.card(id, number, &folder));
+        Ok((0..).zip(cards).map(|(ordinal, card)| Found { ordinal, ..card }).collect())
+    }
+
+    fn fault(&self, id: &str) -> Option<Fault> {
+        self.device(id).map_or_else(|| Some(Fault::failure("the driver no longer lists it")), |device| sysfs::overheating(&device))
+    }
+
+    fn stats(&self, id: &str) -> Stats {
+        self.device(id).map(|device| sysfs::sensors(&device)).unwrap_or_default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tiles_are_counted_under_both_drivers() {
+        let root = tempfile::tempdir().unwrap();
+        sysfs::plant(
+            &root.path().join("sys/class/drm"),
+            &[
+                ("card0/device/vendor", "0x1a03"),
+                ("card1/device/vendor", "0x8086"),
+                ("card1/device/drm/renderD128/dev", "226:128"),
+                ("card1/gt/gt0/id", "0"),
+                ("card1/gt/gt1/id", "1"),
+                ("card1/lmem_total_bytes", "1073741824"),
+                ("card1-DP-1/status", "disconnected"),
+                ("card2/device/vendor", "0x8086"),
+                ("card2/device/tile0/gt0/id", "0"),
+                ("card2/device/hwmon/hwmon3/temp1_input", "101000"),
+                ("card2/device/hwmon/hwmon3/temp1_crit", "100000"),
+            ],
+        );
+        let backend = Intel::new(root.path());
+        let [i915, xe] = &backend.fingerprint().unwrap()[..] else { panic!("two cards") };
+        assert_eq!((i915.tiles, i915.memory_mb, xe.tiles), (2, Some(2048), 1));
+        assert_eq!(i915.files, ["renderD128", "card1"].map(|name| root.path().join("dev/dri").join(name)));
+        assert_eq!(backend.fault(&i915.id), None);
+        assert_eq!(backend.fault(&xe.id), Some(Fault::warning("overheating: at its critical limit of 100 C")));
+    }
+}

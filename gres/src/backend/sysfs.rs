@@ -1,0 +1,81 @@
+//! Reading the kernel's one-value files.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::{Fault, Stats};
+
+/// Above any real machine's CPU count, so that a bad range cannot exhaust memory.
+const MAX_CPU: u32 = 1 << 16;
+
+pub(super) fn text(path: impl AsRef<Path>) -> Option<String> {
+    Some(fs::read_to_string(path).ok()?.trim().to_owned()).filter(|text| !text.is_empty())
+}
+
+pub(super) fn number(path: impl AsRef<Path>) -> Option<u64> {
+    text(path)?.parse().ok()
+}
+
+/// Reads `0-3,8`.
+pub(super) fn parse_list(list: &str) -> Option<Vec<u32>> {
+    let mut numbers = Vec::new();
+    for range in list.split(',').map(str::trim).filter(|range| !range.is_empty()) {
+        let (first, last) = range.split_once('-').unwrap_or((range, range));
+        let (first, last): (u32, u32) = (first.parse().ok()?, last.parse().ok()?);
+        if last > MAX_CPU || numbers.len() > MAX_CPU as usize {
+            return None;
+        }
+        numbers.extend(first..=last);
+    }
+    Some(numbers)
+}
+
+pub(super) fn list(path: impl AsRef<Path>) -> Vec<u32> {
+    text(path).and_then(|list| parse_list(&list)).unwrap_or_default()
+}
+
+/// The entries of `folder` that are named `prefix` and a number, in numerical order.
+pub(super) fn numbered(folder: impl AsRef<Path>, prefix: &str) -> Vec<(u32, PathBuf)> {
+    let mut entries: Vec<(u32, PathBuf)> = (fs::read_dir(folder).into_iter().flatten().flatten())
+        .filter_map(|entry| Some((entry.file_name().to_str()?.strip_prefix(prefix)?.parse().ok()?, entry.path())))
+        .collect();
+    entries.sort();
+    entries
+}
+
+/// The value on the line that starts with `key` and `separator`.
+pub(super) fn field<'a>(text: &'a str, key: &str, separator: char) -> Option<&'a str> {
+    text.lines().filter_map(|line| line.split_once(separator)).find(|(name, _)| name.trim() == key).map(|(_, v)| v.trim())
+}
+
+pub(super) fn local_cpus(root: &Path, pci: &str) -> Vec<u32> {
+    list(root.join("sys/bus/pci/devices").join(pci).join("local_cpulist"))
+}
+
+fn sensor(device: &Path, name: &str) -> Option<u64> {
+    numbered(device.join("hwmon"), "hwmon").iter().find_map(|(_, folder)| number(folder.join(name)))
+}
+
+/// Power, energy and temperature, from a PCI device's hwmon folder.
+pub(super) fn sensors(device: &Path) -> Stats {
+    Stats {
+        milliwatts: sensor(device, "power1_average").or_else(|| sensor(device, "power1_input")).map(|micro| micro / 1000),
+        millijoules: sensor(device, "energy1_input").map(|micro| micro / 1000),
+        celsius: sensor(device, "temp1_input").and_then(|milli| u32::try_from(milli / 1000).ok()),
+        ..Stats::default()
+    }
+}
+
+pub(super) fn overheating(device: &Path) -> Option<Fault> {
+    let (now, critical) = (sensor(device, "temp1_input")? / 1000, sensor(device, "temp1_crit")? / 1000);
+    (critical > 0 && now >= critical).then(|| Fault::warning(format!("overheating: at its critical limit of {critical} C")))
+}
+
+#[cfg(test)]
+pub(super) fn plant(root: &Path, files: &[(&str, &str)]) {
+    for (name, content) in files {
+        let path = root.join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, format!("{content}\n")).unwrap();
+    }
+}
