@@ -119,7 +119,9 @@ impl Backend for Amd {
         };
         let device = self.device(&node);
         let errors = Self::uncorrectable(&device).filter(|&count| count > 0);
-        errors.map(|count| Fault::failure(format!("{count} uncorrectable ECC errors"))).or_else(|| sysfs::overheating(&device))
+        errors
+            .map(|count| Fault::failure(format!("{count} uncorrectable ECC errors")))
+            .or_else(|| sysfs::overheating(&device))
     }
 
     fn stats(&self, id: &str) -> Stats {
@@ -149,7 +151,9 @@ mod tests {
         let root = tempfile::tempdir().unwrap();
         let gpu = |render, bus: u32, unique| {
             let location = bus << 8;
-            format!("simd_count 416\ndrm_render_minor {render}\nlocation_id {location}\nunique_id {unique}\ngfx_target_version 90010")
+            format!(
+                "simd_count 416\ndrm_render_minor {render}\nlocation_id {location}\nunique_id {unique}\ngfx_target_version 90010"
+            )
         };
         sysfs::plant(
             &root.path().join("sys/class"),

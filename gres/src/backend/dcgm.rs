@@ -25,11 +25,14 @@ impl Dcgm {
     /// The exit status is no guide: a health check that finds a failure exits 0, and a failed diagnostic does not.
     fn json(&self, arguments: &[&str], limit: Duration) -> Result<Value, String> {
         let output = program::run(Command::new(&self.program).args(arguments), b"", limit)?;
-        serde_json::from_slice(&output.stdout).map_err(|_| format!("said: {}", one_line(&String::from_utf8_lossy(&output.stdout))))
+        serde_json::from_slice(&output.stdout)
+            .map_err(|_| format!("said: {}", one_line(&String::from_utf8_lossy(&output.stdout))))
     }
 
     pub fn arm(&self) -> Result<(), String> {
-        program::run(Command::new(&self.program).args(["health", "-g", GROUP, "-s", "a"]), b"", self.limit)?.success().map(drop)
+        program::run(Command::new(&self.program).args(["health", "-g", GROUP, "-s", "a"]), b"", self.limit)?
+            .success()
+            .map(drop)
     }
 
     pub fn health(&self) -> Result<Vec<(u32, Fault)>, String> {
@@ -39,7 +42,9 @@ impl Dcgm {
     pub fn diagnose(&self, level: u8, gpus: &[u32]) -> Result<Vec<(u32, Fault)>, String> {
         let minutes = [2, 15, 60, 240].get(usize::from(level.saturating_sub(1))).copied().unwrap_or(240);
         let gpus = gpus.iter().map(u32::to_string).collect::<Vec<_>>().join(",");
-        read_diagnostic(&self.json(&["diag", "-r", &level.to_string(), "-i", &gpus, "-j"], Duration::from_secs(minutes * 60))?)
+        read_diagnostic(
+            &self.json(&["diag", "-r", &level.to_string(), "-i", &gpus, "-j"], Duration::from_secs(minutes * 60))?,
+        )
     }
 }
 
@@ -83,12 +88,18 @@ fn read_diagnostic(reply: &Value) -> Result<Vec<(u32, Fault)>, String> {
         return Err(format!("could not run the diagnostic: {}", one_line(error)));
     }
     let mut faults = Vec::new();
-    for test in report["test_categories"].as_array().ok_or("gave no test results")?.iter().flat_map(|c| items(&c["tests"])) {
-        for result in items(&test["results"]).filter(|result| result["entity_group"].as_str().is_none_or(|g| g == "GPU")) {
+    for test in
+        report["test_categories"].as_array().ok_or("gave no test results")?.iter().flat_map(|c| items(&c["tests"]))
+    {
+        for result in
+            items(&test["results"]).filter(|result| result["entity_group"].as_str().is_none_or(|g| g == "GPU"))
+        {
             let Some(gpu) = result["entity_id"].as_u64().and_then(|id| u32::try_from(id).ok()) else { continue };
             let Some(status @ ("Fail" | "Warn")) = result["status"].as_str() else { continue };
-            let said: Vec<&str> = items(&result["warnings"]).filter_map(|w| w["warning"].as_str().or(w.as_str())).collect();
-            let text = format!("DCGM diagnostic {}: {status} {}", test["name"].as_str().unwrap_or("test"), said.join("; "));
+            let said: Vec<&str> =
+                items(&result["warnings"]).filter_map(|w| w["warning"].as_str().or(w.as_str())).collect();
+            let text =
+                format!("DCGM diagnostic {}: {status} {}", test["name"].as_str().unwrap_or("test"), said.join("; "));
             faults.push((gpu, Fault { failed: status == "Fail", text: one_line(&text) }));
         }
     }
@@ -106,7 +117,10 @@ mod tests {
         let memory = json!({"Memory system": {"value": "Failure", "overflow": ["Detected 1 volatile", "error"]}});
         let gpus = json!({"1": {"value": "Failure", "children": memory}, "2": {"value": "Healthy"}});
         let reply = json!({"body": {"Overall Health": {"value": "Failure"}, "GPU": {"children": gpus}}});
-        assert_eq!(read_health(&reply).unwrap(), [(1, Fault::failure("DCGM: Memory system Detected 1 volatile error"))]);
+        assert_eq!(
+            read_health(&reply).unwrap(),
+            [(1, Fault::failure("DCGM: Memory system Detected 1 volatile error"))]
+        );
         assert!(read_health(&json!([1])).is_err());
     }
 
@@ -116,7 +130,8 @@ mod tests {
             {"entity_group": "GPU", "entity_id": 0, "status": "Pass"},
             {"entity_group": "GPU", "entity_id": 3, "status": "Warn", "warnings": [{"warning": "slow"}]},
         ]);
-        let reply = json!({"DCGM Diagnostic": {"test_categories": [{"tests": [{"name": "pcie", "results": results}]}]}});
+        let reply =
+            json!({"DCGM Diagnostic": {"test_categories": [{"tests": [{"name": "pcie", "results": results}]}]}});
         assert_eq!(read_diagnostic(&reply).unwrap(), [(3, Fault::warning("DCGM diagnostic pcie: Warn slow"))]);
         assert!(read_diagnostic(&json!({"DCGM Diagnostic": {"runtime_error": "busy"}})).unwrap_err().ends_with("busy"));
     }

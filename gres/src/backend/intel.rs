@@ -22,7 +22,11 @@ impl Intel {
         let mut cards: Vec<_> = (sysfs::numbered(self.root.join("sys/class/drm"), "card").into_iter())
             .filter(|(_, folder)| sysfs::text(folder.join("device/vendor")).as_deref() == Some("0x8086"))
             .map(|(number, folder)| {
-                let slot = folder.join("device").canonicalize().ok().and_then(|path| Some(path.file_name()?.to_str()?.to_owned()));
+                let slot = folder
+                    .join("device")
+                    .canonicalize()
+                    .ok()
+                    .and_then(|path| Some(path.file_name()?.to_str()?.to_owned()));
                 (slot.filter(|slot| slot.contains(':')).unwrap_or_else(|| format!("card{number}")), number, folder)
             })
             .collect();
@@ -73,7 +77,8 @@ impl Backend for Intel {
     }
 
     fn fault(&self, id: &str) -> Option<Fault> {
-        self.device(id).map_or_else(|| Some(Fault::failure("the driver no longer lists it")), |device| sysfs::overheating(&device))
+        self.device(id)
+            .map_or_else(|| Some(Fault::failure("the driver no longer lists it")), |device| sysfs::overheating(&device))
     }
 
     fn stats(&self, id: &str) -> Stats {

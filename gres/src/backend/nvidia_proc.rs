@@ -40,7 +40,8 @@ impl Backend for NvidiaProc {
     fn fingerprint(&self) -> Result<Vec<Found>, String> {
         let folder = self.root.join("proc/driver/nvidia/gpus");
         let entries = fs::read_dir(&folder).map_err(|error| format!("cannot read {}: {error}", folder.display()))?;
-        let mut slots: Vec<String> = entries.flatten().filter_map(|entry| entry.file_name().into_string().ok()).collect();
+        let mut slots: Vec<String> =
+            entries.flatten().filter_map(|entry| entry.file_name().into_string().ok()).collect();
         slots.sort();
         let cards = slots.iter().filter_map(|pci| self.card(pci, &sysfs::text(folder.join(pci).join("information"))?));
         Ok((0..).zip(cards).map(|(ordinal, card)| Found { ordinal, ..card }).collect())

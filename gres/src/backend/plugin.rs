@@ -72,7 +72,8 @@ impl Plugin {
         request["version"] = VERSION.into();
         request["node"] = self.node.as_str().into();
         let mut command = Command::new(&self.program);
-        let output = program::run(command.args(&self.arguments).arg(call), format!("{request}\n").as_bytes(), self.limit)?;
+        let output =
+            program::run(command.args(&self.arguments).arg(call), format!("{request}\n").as_bytes(), self.limit)?;
         read_reply(&output.success()?)
     }
 
@@ -96,7 +97,8 @@ impl Plugin {
 }
 
 fn read_reply(bytes: &[u8]) -> Result<Reply, String> {
-    let reply: Reply = serde_json::from_slice(bytes).map_err(|e| format!("printed bad JSON: {}", one_line(&e.to_string())))?;
+    let reply: Reply =
+        serde_json::from_slice(bytes).map_err(|e| format!("printed bad JSON: {}", one_line(&e.to_string())))?;
     match (&reply.error, reply.version) {
         (Some(error), _) => Err(format!("failed: {}", one_line(error))),
         (None, VERSION) => Ok(reply),
@@ -105,8 +107,10 @@ fn read_reply(bytes: &[u8]) -> Result<Reply, String> {
 }
 
 fn word(what: &str, text: &str, punctuation: &str) -> Result<(), String> {
-    let fits = (1..=128).contains(&text.len()) && text.chars().all(|c| c.is_ascii_alphanumeric() || punctuation.contains(c));
-    fits.then_some(()).ok_or_else(|| format!("gave the {what} \"{}\"; use letters, digits and {punctuation}", one_line(text)))
+    let fits =
+        (1..=128).contains(&text.len()) && text.chars().all(|c| c.is_ascii_alphanumeric() || punctuation.contains(c));
+    fits.then_some(())
+        .ok_or_else(|| format!("gave the {what} \"{}\"; use letters, digits and {punctuation}", one_line(text)))
 }
 
 fn absolute(files: Vec<PathBuf>) -> Result<Vec<PathBuf>, String> {
@@ -131,19 +135,25 @@ fn read_fingerprint(reply: Reply) -> Result<Fingerprint, String> {
         if entry.attributes.len() > MAX_ATTRIBUTES {
             return Err(format!("gave more than {MAX_ATTRIBUTES} attributes"));
         }
-        let reason = Some(one_line(&entry.reason)).filter(|r| !r.is_empty()).unwrap_or_else(|| "its plugin says so".into());
+        let reason =
+            Some(one_line(&entry.reason)).filter(|r| !r.is_empty()).unwrap_or_else(|| "its plugin says so".into());
         let fault = match entry.health.as_deref() {
             None | Some("healthy") => None,
             Some("warning") => Some(Fault::warning(reason)),
             Some("failed") => Some(Fault::failure(reason)),
-            Some(other) => return Err(format!("gave the health \"{}\"; use healthy, warning or failed", one_line(other))),
+            Some(other) => {
+                return Err(format!("gave the health \"{}\"; use healthy, warning or failed", one_line(other)));
+            }
         };
         let cpus = sysfs::parse_list(&entry.cpus).ok_or("gave cpus that are not a list such as 0-7,16")?;
         let files = absolute(entry.files)?;
         let mut found = Found { id: entry.id, type_name: entry.r#type, ordinal, files, cpus, ..Found::default() };
         for (key, value) in entry.attributes {
             word("attribute", &key, "_-.")?;
-            found.describe(&key.to_ascii_lowercase(), one_line(&value.as_str().map_or_else(|| value.to_string(), str::to_owned)));
+            found.describe(
+                &key.to_ascii_lowercase(),
+                one_line(&value.as_str().map_or_else(|| value.to_string(), str::to_owned)),
+            );
         }
         devices.push((found, fault));
     }
@@ -183,7 +193,8 @@ mod tests {
 
     #[test]
     fn a_fingerprint_gives_attributes_and_health() {
-        let entry = r#"{"id":"f0","cpus":"2-3","attributes":{"Luts":9},"health":"warning","reason":"hot\u001b\nnow","new":1}"#;
+        let entry =
+            r#"{"id":"f0","cpus":"2-3","attributes":{"Luts":9},"health":"warning","reason":"hot\u001b\nnow","new":1}"#;
         let (found, fault) = fingerprint(entry).unwrap().devices.remove(0);
         assert_eq!((found.cpus, found.attributes), (vec![2, 3], vec![("luts".to_owned(), "9".to_owned())]));
         assert_eq!(fault, Some(Fault::warning("hot now")));

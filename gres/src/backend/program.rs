@@ -35,11 +35,15 @@ impl Output {
 
 /// Looks a bare name up in PATH, and checks that the file can be run.
 pub fn find(program: &Path) -> Option<PathBuf> {
-    let runs = |path: &PathBuf| path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0);
+    let runs =
+        |path: &PathBuf| path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0);
     if program.components().count() > 1 {
         return Some(program.to_owned()).filter(runs);
     }
-    std::env::split_paths(&std::env::var_os("PATH")?).filter(|dir| dir.is_absolute()).map(|dir| dir.join(program)).find(runs)
+    std::env::split_paths(&std::env::var_os("PATH")?)
+        .filter(|dir| dir.is_absolute())
+        .map(|dir| dir.join(program))
+        .find(runs)
 }
 
 /// Runs the command to its end. Past the limit, or 1 MiB of output, its process group is killed.
@@ -54,7 +58,8 @@ fn supervise(command: &mut Command, input: &[u8], limit: Duration) -> io::Result
     let (mut stdin, stdout, stderr) = (stream()?, stream()?, stream()?);
     stdin.write_all(input)?;
     stdin.rewind()?;
-    let mut child = command.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?).process_group(0).spawn()?;
+    let mut child =
+        command.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?).process_group(0).spawn()?;
     let (start, mut pause) = (Instant::now(), Duration::from_micros(500));
     let complaint = loop {
         let status = child.try_wait()?;

@@ -45,7 +45,10 @@ pub(super) fn numbered(folder: impl AsRef<Path>, prefix: &str) -> Vec<(u32, Path
 
 /// The value on the line that starts with `key` and `separator`.
 pub(super) fn field<'a>(text: &'a str, key: &str, separator: char) -> Option<&'a str> {
-    text.lines().filter_map(|line| line.split_once(separator)).find(|(name, _)| name.trim() == key).map(|(_, v)| v.trim())
+    text.lines()
+        .filter_map(|line| line.split_once(separator))
+        .find(|(name, _)| name.trim() == key)
+        .map(|(_, v)| v.trim())
 }
 
 pub(super) fn local_cpus(root: &Path, pci: &str) -> Vec<u32> {
@@ -59,7 +62,9 @@ fn sensor(device: &Path, name: &str) -> Option<u64> {
 /// Power, energy and temperature, from a PCI device's hwmon folder.
 pub(super) fn sensors(device: &Path) -> Stats {
     Stats {
-        milliwatts: sensor(device, "power1_average").or_else(|| sensor(device, "power1_input")).map(|micro| micro / 1000),
+        milliwatts: sensor(device, "power1_average")
+            .or_else(|| sensor(device, "power1_input"))
+            .map(|micro| micro / 1000),
         millijoules: sensor(device, "energy1_input").map(|micro| micro / 1000),
         celsius: sensor(device, "temp1_input").and_then(|milli| u32::try_from(milli / 1000).ok()),
         ..Stats::default()
@@ -68,7 +73,8 @@ pub(super) fn sensors(device: &Path) -> Stats {
 
 pub(super) fn overheating(device: &Path) -> Option<Fault> {
     let (now, critical) = (sensor(device, "temp1_input")? / 1000, sensor(device, "temp1_crit")? / 1000);
-    (critical > 0 && now >= critical).then(|| Fault::warning(format!("overheating: at its critical limit of {critical} C")))
+    (critical > 0 && now >= critical)
+        .then(|| Fault::warning(format!("overheating: at its critical limit of {critical} C")))
 }
 
 #[cfg(test)]

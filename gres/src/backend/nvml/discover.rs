@@ -89,7 +89,8 @@ impl Nvml {
         }
         found.describe("pci", &pci);
 
-        let up: Vec<u32> = (0..MAX_LINKS).filter(|&link| device.link_wrapper_for(link).is_active().unwrap_or(false)).collect();
+        let up: Vec<u32> =
+            (0..MAX_LINKS).filter(|&link| device.link_wrapper_for(link).is_active().unwrap_or(false)).collect();
         let (mut peers, mut switch_links) = (Vec::new(), 0);
         for &link in &up {
             if raw::leads_to_switch(&device, link).unwrap_or(false) {
@@ -105,9 +106,12 @@ impl Nvml {
     fn instances(&self, card: &Card, parent: &Found) -> Vec<Found> {
         let minors = sysfs::text(self.root.join("proc/driver/nvidia-caps/mig-minors")).unwrap_or_default();
         // The count is of slots, and an empty slot is not found.
-        let slots = (0..card.device.mig_device_count().unwrap_or(0)).filter_map(|slot| card.device.mig_device_by_index(slot).ok());
+        let slots = (0..card.device.mig_device_count().unwrap_or(0))
+            .filter_map(|slot| card.device.mig_device_by_index(slot).ok());
         let described = slots.map(|device| self.instance(&device, card.minor, parent, &minors));
-        described.filter_map(|found| found.inspect_err(|e| tracing::error!("a MIG instance of {}: {e}", parent.id)).ok()).collect()
+        described
+            .filter_map(|found| found.inspect_err(|e| tracing::error!("a MIG instance of {}: {e}", parent.id)).ok())
+            .collect()
     }
 
     fn instance(&self, device: &Device, minor: u32, parent: &Found, minors: &str) -> Result<Found, String> {

@@ -61,7 +61,11 @@ impl Nvml {
         if results.iter().any(|result| result.as_ref().is_err_and(lacking)) {
             results.push(device.reset_applications_clocks());
         }
-        results.into_iter().filter_map(Result::err).find(|error| !lacking(error)).map_or(Ok(()), |error| Err(cause(error)))
+        results
+            .into_iter()
+            .filter_map(Result::err)
+            .find(|error| !lacking(error))
+            .map_or(Ok(()), |error| Err(cause(error)))
     }
 
     /// The limit in force and the lowest that the card takes, in milliwatts.

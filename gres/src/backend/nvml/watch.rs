@@ -108,10 +108,17 @@ impl Nvml {
     }
 
     /// Passes on each Xid of these cards, for as long as `go_on` says so.
-    pub fn watch_xids(&self, cards: &[String], go_on: &dyn Fn() -> bool, seen: &dyn Fn(&str, u64)) -> Result<(), String> {
+    pub fn watch_xids(
+        &self,
+        cards: &[String],
+        go_on: &dyn Fn() -> bool,
+        seen: &dyn Fn(&str, u64),
+    ) -> Result<(), String> {
         let set = self.library.create_event_set().map_err(cause)?;
         for id in cards {
-            if let Err(error) = self.library.device_by_uuid(id.as_str()).and_then(|card| raw::register_for_xids(&card, &set)) {
+            if let Err(error) =
+                self.library.device_by_uuid(id.as_str()).and_then(|card| raw::register_for_xids(&card, &set))
+            {
                 tracing::warn!("Xid errors of {id} cannot be watched: {}", cause(error));
             }
         }
