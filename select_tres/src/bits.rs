@@ -3,7 +3,8 @@
 use std::fmt;
 use std::ops::Range;
 
-use bitvec::prelude::{BitView, Lsb0};
+use bitvec::order::Lsb0;
+use bitvec::view::BitView;
 use smallvec::SmallVec;
 
 const WORD: u32 = u64::BITS;
