@@ -1,0 +1,200 @@
+//! The end of an attempt: telling the nodes, freeing what they confirm, and then closing or requeueing the job.
+
+use proto::node::{EndCause, ToNode};
+use proto::{Exit, JobId, JobState};
+
+use super::{Core, Effect, HookKind};
+use crate::model::{Hold, Job, Reason, Stage};
+use crate::store::Change;
+
+pub(super) struct Ending {
+    pub state: JobState,
+    pub cause: EndCause,
+    pub reason: Option<Reason>,
+    pub exit: Exit,
+    pub by: Option<u32>,
+    /// Put it back in the queue afterwards, with this hold.
+    pub requeue: Option<Option<Hold>>,
+}
+
+impl Ending {
+    pub fn new(state: JobState, cause: EndCause, reason: Option<Reason>) -> Self {
+        Self { state, cause, reason, exit: Exit::default(), by: None, requeue: None }
+    }
+
+    pub fn cancelled(by: u32) -> Self {
+        Self { by: Some(by), ..Self::new(JobState::Cancelled, EndCause::Cancelled, None) }
+    }
+
+    pub fn requeued(hold: Option<Hold>) -> Self {
+        Self { requeue: Some(hold), ..Self::new(JobState::Requeued, EndCause::Requeued, None) }
+    }
+
+    /// The job's own script or command has ended.
+    pub fn exited(exit: Exit, out_of_memory: bool) -> Self {
+        let (state, reason) = match exit {
+            _ if out_of_memory => (JobState::OutOfMemory, Some(Reason::OUT_OF_MEMORY)),
+            Exit { code: 0, signal: 0 } => (JobState::Completed, None),
+            Exit { signal: 0, .. } => (JobState::Failed, Some(Reason::NON_ZERO_EXIT)),
+            Exit { signal, .. } => (JobState::Failed, Some(Reason::text(format!("RaisedSignal:{signal}")))),
+        };
+        Self { exit, ..Self::new(state, EndCause::Finished, reason) }
+    }
+
+    /// Requeues the job too, if it allows that.
+    #[must_use]
+    pub fn or_requeue(self, job: &Job, hold: Option<Hold>) -> Self {
+        Self { requeue: (job.is_batch() && job.details().requeue).then_some(hold), ..self }
+    }
+}
+
+impl Core {
+    /// Ends a pending, running or suspended job.
+    pub(super) fn end_job(&mut self, id: JobId, ending: Ending) {
+        if self.job(id).is_none_or(|job| job.ended.is_some()) {
+            return;
+        }
+        self.dequeue(id);
+        let now = self.now;
+        let edited = self.edit_job(id, |job| {
+            (job.state, job.ended, job.exit) = (ending.state, Some(now), ending.exit);
+            (job.reason, job.cancelled_by) = (ending.reason, ending.by);
+            if let Some(run) = &mut job.run {
+                (run.end_cause, run.requeue) = (ending.cause, ending.requeue);
+                run.suspended_seconds += run.suspended_at.take().map_or(0, |since| now - since);
+                run.awaited.clear();
+            }
+        });
+        let Some(job) = edited else { return };
+        self.state.short_of_resources.remove(&id);
+        self.refuse_step_requests(id);
+        if !job.is_batch() {
+            self.announce_end(id);
+        }
+        let Some(run) = &job.run else { return self.finish(id) };
+        self.cluster.set_end(id.into(), now);
+        for step in self.state.steps_of(job.key()).map(|step| step.key).collect::<Vec<_>>() {
+            self.edit_step(step, |step| step.ending = step.ending.or(Some(ending.cause)));
+        }
+        for &position in &run.held {
+            let Some(node) = self.node_at(&job, position) else { continue };
+            self.annotate_node(node, |node| node.completing += 1);
+            if run.visited.contains(&position) {
+                self.send(node, ToNode::EndJob { job: job.key(), cause: ending.cause });
+            }
+        }
+        let unreachable = |core: &Self, position| {
+            let node = core.node_at(&job, position).and_then(|node| core.state.node(node));
+            node.is_none_or(|node| node.is_down() && !node.responding)
+        };
+        let free_now = run.held.iter().filter(|&&at| !run.visited.contains(&at) || unreachable(self, at));
+        let free_now: Vec<u32> = free_now.copied().collect();
+        self.release(id, &free_now);
+    }
+
+    /// Frees the job's share of some nodes. The last of them closes an ended job.
+    pub(super) fn release(&mut self, id: JobId, positions: &[u32]) {
+        let Some(job) = self.job(id) else { return };
+        let Some(run) = &job.run else { return };
+        let positions: Vec<u32> = positions.iter().copied().filter(|position| run.held.contains(position)).collect();
+        if positions.is_empty() {
+            return;
+        }
+        let now = self.now;
+        for &position in &positions {
+            self.lose_steps_on(&job, position);
+            let Some(node) = self.node_at(&job, position) else { continue };
+            self.cluster.release(id.into(), node);
+            self.annotate_node(node, |node| {
+                node.jobs.remove(&id);
+                node.completing = node.completing.saturating_sub(job.ended.is_some().into());
+                node.last_busy = now;
+            });
+            self.node_use_changed(node);
+        }
+        let job = self.edit_run(id, |run| {
+            for position in &positions {
+                run.held.remove(position);
+                run.visited.remove(position);
+                run.awaited.remove(position);
+            }
+        });
+        self.scheduler.resources_changed();
+        if job.is_some_and(|job| job.is_over()) {
+            self.finish(id);
+        }
+    }
+
+    /// Books an attempt that holds nothing any more.
+    fn finish(&mut self, id: JobId) {
+        let Some(job) = self.job(id) else { return };
+        let again = job.run.as_ref().and_then(|run| run.requeue);
+        self.output.changes.push(Change::AttemptEnded(job.clone(), self.state.config.clone()));
+        if let Some(run) = &job.run {
+            self.uncount_running(&job);
+            self.resume_victims_of(id);
+            if run.stage > Stage::Booting && !self.state.config.hooks.epilog_slurmctld.is_empty() {
+                let environment = self.job_environment(&job);
+                self.output.effects.push(Effect::Hook { kind: HookKind::Epilog, job: job.clone(), environment });
+            }
+        }
+        self.array_task_finished(&job, again.is_some());
+        if let Some(hold) = again {
+            self.mail(&job, "REQUEUE");
+            return self.queue_again(id, hold);
+        }
+        let (stats, count) = (&mut self.state.stats, u64::from(job.task_count()));
+        match job.state {
+            JobState::Completed => stats.completed += count,
+            JobState::Cancelled => stats.cancelled += count,
+            _ => stats.failed += count,
+        }
+        self.uncount_unfinished(&job);
+        self.mail_end(&job);
+        self.wake_dependents(&job);
+        self.wake_namesakes(&job);
+        self.announce_end(id);
+        self.announce_end(job.submitted_id());
+    }
+
+    /// Puts a job that is over back in the queue.
+    pub(super) fn revive(&mut self, job: &Job, hold: Option<Hold>) {
+        self.count_unfinished(job);
+        self.queue_again(job.id, hold);
+    }
+
+    fn queue_again(&mut self, id: JobId, hold: Option<Hold>) {
+        let (now, delay) = (self.now, i64::from(self.state.config.scheduler.requeue_delay_secs));
+        let most_failures = self.state.config.jobs.max_batch_requeue;
+        let requeued = self.edit_job(id, |job| {
+            let failed_too_often = job.state == JobState::NodeFail && job.attempt >= most_failures;
+            job.hold = hold.or(failed_too_often.then_some(Hold::Failure));
+            job.attempt += 1;
+            (job.state, job.submitted, job.begin) = (JobState::Pending, now, (delay > 0).then_some(now + delay));
+            (job.run, job.ended, job.eligible, job.reason, job.cancelled_by) = (None, None, None, None, None);
+            job.exit = Exit::default();
+        });
+        if let Some(job) = requeued {
+            self.array_task_requeued(&job);
+            self.unassessed.insert(id);
+        }
+    }
+
+    /// Drops a job from the queue's memory, MinJobAge after its end. History keeps it.
+    pub(super) fn forget(&mut self, id: JobId) {
+        let Some(job) = self.state.jobs.remove(&id) else { return };
+        self.dirty.jobs.insert(id);
+        self.leave_array(&job);
+        let origin = job.submitted_id();
+        if self.state.arrays.get(&origin).is_some_and(|array| array.records().next().is_some()) {
+            return;
+        }
+        if self.state.arrays.remove(&origin).is_some() {
+            self.dirty.arrays.insert(origin);
+        }
+        self.submissions.remove(&(job.uid(), job.spec.request_id));
+        if job.is_batch() {
+            self.output.changes.push(Change::PayloadGone(origin));
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! Commands that follow a job: sbatch --wait, srun and salloc.
+
+use std::collections::BTreeSet;
+
+use proto::control::Event;
+use proto::{Grant, JobId, JobKind, JobState, Refusal, Response};
+
+use super::ending::Ending;
+use super::timers::Timer;
+use super::{ClientId, Core, Effect};
+use crate::model::{Job, Stage};
+
+/// How long a command may stay away before its job is given up. A daemon between the two may be restarting.
+const PENDING_GRACE_SECONDS: i64 = 10;
+const RUNNING_GRACE_SECONDS: i64 = 120;
+
+#[derive(Default)]
+pub(super) struct Watchers {
+    by_job: BTreeSet<(JobId, ClientId)>,
+    by_client: BTreeSet<(ClientId, JobId)>,
+}
+
+impl Watchers {
+    fn of(&self, job: JobId) -> impl Iterator<Item = ClientId> + '_ {
+        self.by_job.range((job, 0)..=(job, ClientId::MAX)).map(|&(_, client)| client)
+    }
+
+    fn remove(&mut self, job: JobId, client: ClientId) {
+        self.by_job.remove(&(job, client));
+        self.by_client.remove(&(client, job));
+    }
+}
+
+impl Core {
+    pub(super) fn add_watcher(&mut self, client: ClientId, job: JobId) {
+        self.watchers.by_job.insert((job, client));
+        self.watchers.by_client.insert((client, job));
+        self.timers.set(Timer::Unwatched(job), None);
+    }
+
+    /// The events that a new watcher has missed.
+    pub(super) fn watch(&mut self, client: ClientId, uid: Option<u32>, id: JobId) -> Result<Option<Event>, Refusal> {
+        let job = self.state.records(id).first().copied().cloned().ok_or_else(Refusal::unknown_job)?;
+        if uid.is_some_and(|uid| uid != job.uid()) && !(job.is_batch() && !self.state.config.accounting.private_data.jobs) {
+            return Err(Refusal::access_denied());
+        }
+        if let Some(ended) = self.ended_event(id) {
+            return Ok(Some(ended));
+        }
+        self.add_watcher(client, id);
+        Ok(self.grant(&job).map(Event::Granted))
+    }
+
+    pub(super) fn grant(&self, job: &Job) -> Option<Grant> {
+        let run = job.run.as_ref().filter(|_| job.is_started() && !job.is_batch())?;
+        Some(Grant {
+            job: job.key(),
+            nodelist: run.placement.nodelist.clone(),
+            ready: run.stage == Stage::Ready,
+            environment: self.job_environment(job),
+        })
+    }
+
+    pub(super) fn announce_grant(&mut self, id: JobId) {
+        if self.is_watched(id)
+            && let Some(grant) = self.state.jobs.get(&id).and_then(|job| self.grant(job))
+        {
+            self.announce(id, &Event::Granted(grant));
+        }
+    }
+
+    fn is_watched(&self, job: JobId) -> bool {
+        self.watchers.of(job).next().is_some()
+    }
+
+    pub(super) fn announce(&mut self, job: JobId, event: &Event) {
+        let effects = self.watchers.of(job).map(|client| Effect::Client(client, Response::Event(event.clone())));
+        self.output.effects.extend(effects);
+    }
+
+    /// Tells the watchers of a job or array if it has ended, and lets them go.
+    pub(super) fn announce_end(&mut self, job: JobId) {
+        if self.is_watched(job)
+            && let Some(event) = self.ended_event(job)
+        {
+            self.announce(job, &event);
+            for client in self.watchers.of(job).collect::<Vec<_>>() {
+                self.watchers.remove(job, client);
+            }
+        }
+    }
+
+    fn ended_event(&self, id: JobId) -> Option<Event> {
+        if let Some(array) = self.state.arrays.get(&id) {
+            let state = if array.any_failed { JobState::Failed } else { JobState::Completed };
+            return array.is_over().then_some(Event::Ended { job: id, state, exit: array.worst_exit });
+        }
+        let job = self.state.jobs.get(&id)?;
+        let ended = if job.is_batch() { job.is_over() } else { job.ended.is_some() };
+        ended.then_some(Event::Ended { job: id, state: job.state, exit: job.exit })
+    }
+
+    pub(super) fn client_gone(&mut self, client: ClientId) {
+        self.withdraw_step_requests(client);
+        let range = (client, 0)..=(client, JobId::MAX);
+        for job in self.watchers.by_client.range(range).map(|&(_, job)| job).collect::<Vec<_>>() {
+            self.watchers.remove(job, client);
+            let pending = self.state.jobs.get(&job).is_some_and(|job| job.is_pending());
+            self.expect_watcher(job, if pending { PENDING_GRACE_SECONDS } else { 0 });
+        }
+    }
+
+    /// Starts the clock on an interactive job that nobody follows. Zero seconds stands for the long grace.
+    pub(super) fn expect_watcher(&mut self, id: JobId, seconds: i64) {
+        let depends_on_command = |job: &Job| match job.spec.kind {
+            JobKind::Batch => false,
+            JobKind::Detached => job.is_pending(),
+            JobKind::Run | JobKind::Allocation => job.ended.is_none(),
+        };
+        if !self.is_watched(id) && self.state.jobs.get(&id).is_some_and(|job| depends_on_command(job)) {
+            let long = match self.state.config.jobs.inactive_limit_secs {
+                0 => RUNNING_GRACE_SECONDS,
+                limit => limit.into(),
+            };
+            self.timers.set(Timer::Unwatched(id), self.now + if seconds == 0 { long } else { seconds });
+        }
+    }
+
+    pub(super) fn watcher_stayed_away(&mut self, id: JobId) {
+        let Some(job) = self.job(id).filter(|job| job.ended.is_none()) else { return };
+        if self.state.steps_of(job.key()).next().is_some() {
+            self.expect_watcher(id, 0);
+        } else if job.is_pending() || job.spec.kind != JobKind::Detached {
+            self.log_info(format!("job {id} is cancelled: the command that asked for it is gone"));
+            self.end_job(id, Ending::cancelled(job.uid()));
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! Job arrays. Tasks stay folded in one job record until something sets one apart.
+
+use imbl::{OrdMap, OrdSet};
+use proto::{Exit, JobId};
+
+use super::TaskSet;
+
+/// What an array's tasks have in common. It lasts as long as any of their records.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Array {
+    pub id: JobId,
+    pub first: u32,
+    pub last: u32,
+    pub stride: u32,
+    pub count: u32,
+    /// The most tasks that may run at once.
+    pub throttle: Option<u32>,
+    pub worst_exit: Exit,
+    /// Whether any task ended other than by completing.
+    pub any_failed: bool,
+    /// The records that stand for one task each, by index.
+    pub single: OrdMap<u32, JobId>,
+    /// The records that stand for several.
+    pub folded: OrdSet<JobId>,
+    /// The records that wait to start.
+    pub pending: OrdSet<JobId>,
+    /// How many tasks hold resources.
+    pub active: u32,
+}
+
+impl Array {
+    pub fn records(&self) -> impl Iterator<Item = JobId> + '_ {
+        self.folded.iter().chain(self.single.values()).copied()
+    }
+
+    pub fn is_over(&self) -> bool {
+        self.active == 0 && self.pending.is_empty()
+    }
+
+    pub fn is_throttled(&self) -> bool {
+        self.throttle.is_some_and(|most| self.active >= most)
+    }
+}
+
+/// The tasks that a job record stands for.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ArrayPart {
+    pub id: JobId,
+    pub tasks: Tasks,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Tasks {
+    One(u32),
+    /// Not yet started, or cancelled together. It may be down to a single index.
+    Folded(TaskSet),
+}
+
+impl Tasks {
+    pub fn to_set(&self) -> TaskSet {
+        match self {
+            Self::One(index) => TaskSet::single(*index),
+            Self::Folded(set) => set.clone(),
+        }
+    }
+}

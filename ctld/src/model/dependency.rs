@@ -1,0 +1,187 @@
+//! `--dependency`: its grammar, and how far each part of it has come.
+
+use std::fmt;
+
+use proto::JobId;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Dependency {
+    /// One fulfilled term is enough (`?`); otherwise all are needed (`,`).
+    pub any: bool,
+    pub terms: Vec<Term>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Term {
+    pub condition: Condition,
+    /// Zero for `singleton`.
+    pub job: JobId,
+    pub task: Option<u32>,
+    /// The `+MINUTES` of `after`.
+    pub delay_minutes: u32,
+    pub outcome: Outcome,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Condition {
+    After,
+    AfterAny,
+    AfterOk,
+    AfterNotOk,
+    AfterCorresponding,
+    Singleton,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Unfulfilled,
+    Fulfilled,
+    Failed,
+}
+
+impl Condition {
+    const ALL: [Self; 6] =
+        [Self::After, Self::AfterAny, Self::AfterOk, Self::AfterNotOk, Self::AfterCorresponding, Self::Singleton];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::After => "after",
+            Self::AfterAny => "afterany",
+            Self::AfterOk => "afterok",
+            Self::AfterNotOk => "afternotok",
+            Self::AfterCorresponding => "aftercorr",
+            Self::Singleton => "singleton",
+        }
+    }
+
+    pub fn parse(word: &str) -> Option<Self> {
+        // With no burst buffer to stage out, afterburstbuffer is met when the job ends.
+        let word = if word.eq_ignore_ascii_case("afterburstbuffer") { "afterany" } else { word };
+        Self::ALL.into_iter().find(|condition| condition.name().eq_ignore_ascii_case(word))
+    }
+}
+
+impl Term {
+    fn new(condition: Condition, target: &str) -> Result<Self, String> {
+        let bad = || format!("'{target}' is not a job id");
+        let (id, delay) = target.split_once('+').unwrap_or((target, "0"));
+        let (job, task) = id.split_once('_').unwrap_or((id, "*"));
+        Ok(Self {
+            condition,
+            job: job.parse().ok().filter(|&job| job > 0).ok_or_else(bad)?,
+            task: if task == "*" { None } else { Some(task.parse().map_err(|_| bad())?) },
+            delay_minutes: delay.parse().map_err(|_| format!("'{delay}' is not a number of minutes"))?,
+            outcome: Outcome::Unfulfilled,
+        })
+    }
+}
+
+impl Dependency {
+    /// Empty text, or `0`, means no dependency.
+    pub fn parse(text: &str) -> Result<Option<Self>, String> {
+        let text = text.trim();
+        if text.is_empty() || text == "0" {
+            return Ok(None);
+        }
+        let any = text.contains('?');
+        if any && text.contains(',') {
+            return Err("a dependency joins its parts with ',' (all) or with '?' (any), not with both".into());
+        }
+        let mut terms = Vec::new();
+        for part in text.split([',', '?']).map(str::trim) {
+            let (word, targets) = part.split_once(':').unwrap_or((part, ""));
+            match Condition::parse(word) {
+                Some(condition @ Condition::Singleton) if targets.is_empty() => {
+                    terms.push(Term { condition, job: 0, task: None, delay_minutes: 0, outcome: Outcome::Unfulfilled });
+                }
+                Some(Condition::Singleton) => return Err("singleton takes no job id".into()),
+                Some(_) if targets.is_empty() => return Err(format!("{word} needs a job id, as in {word}:123")),
+                Some(condition) => {
+                    for target in targets.split(':') {
+                        terms.push(Term::new(condition, target)?);
+                    }
+                }
+                None if part.starts_with(|c: char| c.is_ascii_digit()) => {
+                    terms.push(Term::new(Condition::AfterAny, part)?);
+                }
+                None => {
+                    let known = Condition::ALL.map(Condition::name).join(", ");
+                    return Err(format!("'{word}' is not a kind of dependency; the kinds are {known}"));
+                }
+            }
+        }
+        Ok(Some(Self { any, terms }))
+    }
+
+    pub fn outcome(&self) -> Outcome {
+        let has = |outcome| self.terms.iter().any(|term| term.outcome == outcome);
+        let (decisive, otherwise) =
+            if self.any { (Outcome::Fulfilled, Outcome::Failed) } else { (Outcome::Failed, Outcome::Fulfilled) };
+        if has(decisive) {
+            decisive
+        } else if has(Outcome::Unfulfilled) {
+            Outcome::Unfulfilled
+        } else {
+            otherwise
+        }
+    }
+
+    pub fn open_terms(&self) -> impl Iterator<Item = &Term> {
+        self.terms.iter().filter(|term| term.outcome == Outcome::Unfulfilled)
+    }
+}
+
+/// The terms that are not yet fulfilled, as scontrol shows them.
+impl fmt::Display for Dependency {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (position, term) in self.terms.iter().filter(|term| term.outcome != Outcome::Fulfilled).enumerate() {
+            if position > 0 {
+                f.write_str(if self.any { "?" } else { "," })?;
+            }
+            f.write_str(term.condition.name())?;
+            if term.condition != Condition::Singleton {
+                write!(f, ":{}", term.job)?;
+            }
+            if let Some(task) = term.task {
+                write!(f, "_{task}")?;
+            }
+            if term.delay_minutes > 0 {
+                write!(f, "+{}", term.delay_minutes)?;
+            }
+            f.write_str(if term.outcome == Outcome::Failed { "(failed)" } else { "(unfulfilled)" })?;
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_every_form() {
+        for (typed, shown) in [
+            ("afterok:1:2_3", "afterok:1(unfulfilled),afterok:2_3(unfulfilled)"),
+            ("AFTER:4+10?singleton", "after:4+10(unfulfilled)?singleton(unfulfilled)"),
+            ("7", "afterany:7(unfulfilled)"),
+        ] {
+            assert_eq!(Dependency::parse(typed).unwrap().unwrap().to_string(), shown);
+        }
+    }
+
+    #[test]
+    fn refuses_nonsense() {
+        for typed in ["afterok:", "whenever:1", "afterok:x", "after:1,after:2?after:3", "singleton:4", "after:1+x"] {
+            assert!(Dependency::parse(typed).is_err(), "{typed}");
+        }
+    }
+
+    #[test]
+    fn one_failure_sinks_all_but_not_any() {
+        for (typed, outcome) in [("afterok:1,afterok:2", Outcome::Failed), ("afterok:1?afterok:2", Outcome::Unfulfilled)] {
+            let mut dependency = Dependency::parse(typed).unwrap().unwrap();
+            dependency.terms[0].outcome = Outcome::Failed;
+            assert_eq!(dependency.outcome(), outcome);
+        }
+    }
+}

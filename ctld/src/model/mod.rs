@@ -1,0 +1,26 @@
+//! What the controller knows: jobs, steps, nodes and the rest, as cheaply cloned values.
+//!
+//! The core changes a [`Snapshot`] in place and publishes clones of it, which share all that did not change.
+
+mod array;
+mod dependency;
+mod job;
+mod node;
+mod reason;
+mod reservation;
+mod run;
+mod snapshot;
+mod task_set;
+
+pub use array::{Array, ArrayPart, Tasks};
+pub use dependency::{Condition, Dependency, Outcome, Term};
+pub use job::{Details, Hold, Job, Owner, Spec};
+pub use node::{ClosedDevice, Daemon, Node, NodeReason, Partition, Power, Service};
+pub use reason::Reason;
+pub use reservation::{Reservation, ReservationFlags};
+pub use run::{Placement, Run, Stage, Step};
+pub use snapshot::{BucketId, Estimate, License, Snapshot, Stats};
+pub use task_set::TaskSet;
+
+/// A node's name, shared by everything that mentions the node.
+pub type NodeName = std::sync::Arc<str>;

@@ -1,0 +1,126 @@
+//! Nodes and partitions, as configured and as they stand.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use conf::{NodeConfig, PartitionConfig};
+use gres::Inventory;
+use imbl::OrdSet;
+use proto::device::NodeReport;
+use proto::{JobId, Time};
+use select_tres::{NodeId, NodeSet, NodeUse};
+
+use super::NodeName;
+
+#[derive(Clone, Debug)]
+pub struct Node {
+    pub id: NodeId,
+    pub name: NodeName,
+    /// Its configuration, with what scontrol and its registration have changed.
+    pub config: Arc<NodeConfig>,
+    /// The `Key=Value` words by which scontrol changed it.
+    pub edits: Vec<(String, String)>,
+    /// For a node that slurm.conf does not list: the words that made it.
+    pub dynamic: Option<String>,
+    pub inventory: Arc<Inventory>,
+    pub service: Service,
+    pub drain: bool,
+    /// Drained because it is expected to fail.
+    pub failing: bool,
+    pub power: Power,
+    /// When the present power state began.
+    pub power_since: Time,
+    /// To be powered down once it is idle.
+    pub power_down_wanted: bool,
+    pub reason: Option<NodeReason>,
+    pub comment: Option<String>,
+    pub extra: Option<String>,
+    /// Whether its daemon is connected now.
+    pub responding: bool,
+    /// From its last registration.
+    pub daemon: Option<Arc<Daemon>>,
+    /// Its last word on hardware, health and live use.
+    pub report: Option<Arc<NodeReport>>,
+    /// In hundredths.
+    pub load: u32,
+    pub free_memory_mb: Option<u64>,
+    /// Devices that take no new job, by their place in the inventory.
+    pub closed_devices: BTreeMap<u32, ClosedDevice>,
+    /// What jobs hold of it.
+    pub used: NodeUse,
+    pub jobs: OrdSet<JobId>,
+    /// How many of those have ended and are being cleaned away.
+    pub completing: u32,
+    pub last_busy: Time,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Service {
+    /// Has not registered since the controller started.
+    Unknown,
+    Up,
+    Down,
+    /// Taken down by the controller because it did not answer, which ReturnToService=1 forgives.
+    Unresponsive,
+    Future,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Power {
+    On,
+    Off,
+    PoweringUp,
+    PoweringDown,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct NodeReason {
+    pub text: String,
+    pub user: String,
+    pub uid: u32,
+    pub time: Time,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Daemon {
+    pub version: String,
+    pub architecture: String,
+    pub operating_system: String,
+    pub boot_time: Time,
+    pub started: Time,
+    pub address: String,
+    pub port: u16,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ClosedDevice {
+    pub reason: String,
+    pub since: Time,
+    /// Drained by an administrator, so it stays closed when it is healthy.
+    pub by_admin: bool,
+}
+
+impl Node {
+    pub fn is_down(&self) -> bool {
+        matches!(self.service, Service::Down | Service::Unresponsive)
+    }
+
+    /// Whether a new job may be placed on it.
+    pub fn takes_jobs(&self) -> bool {
+        let reachable = match self.power {
+            Power::On => self.responding,
+            Power::Off | Power::PoweringUp => true,
+            Power::PoweringDown => false,
+        };
+        reachable && !self.drain && !self.is_down() && self.service != Service::Future
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Partition {
+    /// Its configuration, with what scontrol has changed.
+    pub config: PartitionConfig,
+    /// The `Key=Value` words by which scontrol changed or made it.
+    pub edits: Vec<(String, String)>,
+    pub nodes: NodeSet,
+}

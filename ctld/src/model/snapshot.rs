@@ -1,0 +1,148 @@
+//! Everything that a query may read, at one moment.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use conf::Config;
+use imbl::{OrdMap, OrdSet, Vector};
+use proto::{JobId, JobKey, StepId, StepKey, Time};
+use select_tres::NodeId;
+
+use super::{Array, Job, Node, NodeName, Partition, Reason, Reservation, Step, Tasks};
+use crate::policy::Ledger;
+
+/// Names a set of waiting jobs that differ in nothing but their age and time limit.
+pub type BucketId = u64;
+
+#[derive(Clone)]
+pub struct Snapshot {
+    pub config: Arc<Config>,
+    /// When the controller started.
+    pub started: Time,
+    pub next_job_id: JobId,
+    /// Every job until MinJobAge after its end.
+    pub jobs: OrdMap<JobId, Arc<Job>>,
+    pub arrays: OrdMap<JobId, Array>,
+    /// The steps that run now.
+    pub steps: OrdMap<StepKey, Arc<Step>>,
+    /// By id, which follows the configuration's order.
+    pub nodes: Vector<Arc<Node>>,
+    pub node_ids: Arc<BTreeMap<NodeName, NodeId>>,
+    /// In the configuration's order.
+    pub partitions: Arc<Vec<Arc<Partition>>>,
+    pub default_partition: Option<String>,
+    pub reservations: OrdMap<String, Arc<Reservation>>,
+    pub licenses: OrdMap<String, License>,
+    pub ledger: Ledger,
+    /// The moment for which waiting jobs' ages, and so their priorities, are worked out.
+    pub ranked_at: Time,
+    /// Buckets that wait for something other than their turn.
+    pub stalled: OrdMap<BucketId, Reason>,
+    /// Jobs whose turn it is, and that do not fit.
+    pub short_of_resources: OrdSet<JobId>,
+    pub estimates: OrdMap<JobId, Estimate>,
+    pub stats: Stats,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct License {
+    pub total: u32,
+    pub used: u32,
+}
+
+/// When and where backfill has planned a job.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Estimate {
+    pub start: Time,
+    pub nodelist: String,
+}
+
+/// Counts since the controller started.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Stats {
+    pub submitted: u64,
+    pub started: u64,
+    pub completed: u64,
+    pub cancelled: u64,
+    pub failed: u64,
+    pub backfilled: u64,
+    /// Passes of the scheduler and of backfill, and how many jobs they looked at in all and last time.
+    pub passes: u64,
+    pub pass_depth: u64,
+    pub last_pass_depth: u64,
+    pub sweeps: u64,
+    pub sweep_depth: u64,
+    pub last_sweep_depth: u64,
+    pub last_sweep: Time,
+    /// Filled in by whoever runs the core, which has no clock: microseconds spent scheduling.
+    pub last_cycle_micros: u64,
+    pub max_cycle_micros: u64,
+    pub total_cycle_micros: u64,
+    pub cycles: u64,
+}
+
+impl Snapshot {
+    pub fn node(&self, id: NodeId) -> Option<&Arc<Node>> {
+        self.nodes.get(id as usize)
+    }
+
+    pub fn node_named(&self, name: &str) -> Option<&Arc<Node>> {
+        self.node(*self.node_ids.get(name)?)
+    }
+
+    pub fn partition(&self, name: &str) -> Option<&Arc<Partition>> {
+        self.partitions.iter().find(|partition| partition.config.name == name)
+    }
+
+    pub fn steps_of(&self, job: JobKey) -> impl Iterator<Item = &Arc<Step>> {
+        let key = |step| StepKey { job, step };
+        self.steps.range(key(StepId::Batch)..=key(StepId::Number(u32::MAX))).map(|(_, step)| step)
+    }
+
+    /// The record that stands for one task of an array.
+    pub fn array_task(&self, array: JobId, index: u32) -> Option<&Arc<Job>> {
+        let array = self.arrays.get(&array)?;
+        if let Some(id) = array.single.get(&index) {
+            return self.jobs.get(id);
+        }
+        let holds_index = |job: &&Arc<Job>| {
+            job.array.as_ref().is_some_and(|part| matches!(&part.tasks, Tasks::Folded(set) if set.contains(index)))
+        };
+        array.folded.iter().filter_map(|id| self.jobs.get(id)).find(holds_index)
+    }
+
+    /// The records that an id stands for: all of an array's, or else one.
+    pub fn records(&self, id: JobId) -> Vec<&Arc<Job>> {
+        match self.arrays.get(&id) {
+            Some(array) => array.records().filter_map(|id| self.jobs.get(&id)).collect(),
+            None => self.jobs.get(&id).into_iter().collect(),
+        }
+    }
+
+    /// The reason that squeue and scontrol show.
+    pub fn reason(&self, job: &Job) -> Reason {
+        if let Some(reason) = &job.reason {
+            return reason.clone();
+        }
+        if !job.is_pending() {
+            return Reason::NONE;
+        }
+        if self.short_of_resources.contains(&job.id) {
+            return Reason::RESOURCES;
+        }
+        let stalls: Option<Vec<&Reason>> = job.buckets.iter().map(|bucket| self.stalled.get(bucket)).collect();
+        stalls.and_then(|stalls| stalls.first().copied().cloned()).unwrap_or(Reason::PRIORITY)
+    }
+
+    /// The priority that squeue and scontrol show: zero for a held job.
+    pub fn priority(&self, job: &Job) -> u32 {
+        match (&job.run, job.hold) {
+            (Some(run), _) => job.details().priority.unwrap_or(run.placement.priority),
+            (None, Some(_)) => 0,
+            (None, None) => {
+                let partitions = job.details().partitions.iter().filter_map(|name| self.partition(name));
+                partitions.map(|partition| self.priority_in(job, partition)).max().unwrap_or(0)
+            }
+        }
+    }
+}

@@ -1,0 +1,46 @@
+//! Reading the database beside the writer.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use proto::{Batch, JobId};
+use rusqlite::Connection;
+
+use super::{StoreError, payload_of, schema};
+
+const MOST_IDLE_CONNECTIONS: usize = 2;
+
+/// Hands out read transactions, which wait neither for the writer nor for each other.
+#[derive(Clone)]
+pub struct Reader {
+    path: Arc<PathBuf>,
+    idle: Arc<Mutex<Vec<Connection>>>,
+}
+
+impl Reader {
+    pub(super) fn new(path: PathBuf) -> Self {
+        Self { path: Arc::new(path), idle: Arc::default() }
+    }
+
+    pub fn read<T>(&self, read: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T, StoreError> {
+        let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        let reused = idle().pop();
+        let mut connection = reused.map_or_else(|| self.connect(), Ok)?;
+        let result = connection.transaction().and_then(|transaction| read(&transaction))?;
+        let mut idle = idle();
+        if idle.len() < MOST_IDLE_CONNECTIONS {
+            idle.push(connection);
+        }
+        Ok(result)
+    }
+
+    pub fn payload(&self, job: JobId) -> Result<Option<Batch>, StoreError> {
+        self.read(|connection| payload_of(connection, job))
+    }
+
+    fn connect(&self) -> rusqlite::Result<Connection> {
+        let connection = schema::connect(&self.path)?;
+        connection.pragma_update(None, "query_only", true)?;
+        Ok(connection)
+    }
+}
