@@ -10,6 +10,7 @@ mod error;
 mod frequency;
 mod inventory;
 mod request;
+pub mod task_bind;
 pub mod text;
 
 pub use attribute::Conditions;
