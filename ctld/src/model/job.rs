@@ -45,7 +45,7 @@ pub struct Job {
 }
 
 /// What was submitted, with later updates. The tasks of an array share it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Spec {
     pub kind: JobKind,
     pub request_id: u64,

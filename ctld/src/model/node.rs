@@ -8,7 +8,7 @@ use gres::Inventory;
 use imbl::OrdSet;
 use proto::device::NodeReport;
 use proto::{JobId, Time};
-use select_tres::{NodeId, NodeSet, NodeUse};
+use select_tres::{NodeId, NodeSet};
 
 use super::NodeName;
 
@@ -33,6 +33,8 @@ pub struct Node {
     /// To be powered down once it is idle.
     pub power_down_wanted: bool,
     pub reason: Option<NodeReason>,
+    /// When it goes back into service by itself.
+    pub resume_after: Option<Time>,
     pub comment: Option<String>,
     pub extra: Option<String>,
     /// Whether its daemon is connected now.
@@ -46,8 +48,7 @@ pub struct Node {
     pub free_memory_mb: Option<u64>,
     /// Devices that take no new job, by their place in the inventory.
     pub closed_devices: BTreeMap<u32, ClosedDevice>,
-    /// What jobs hold of it.
-    pub used: NodeUse,
+    /// `Snapshot::cluster` says what they hold.
     pub jobs: OrdSet<JobId>,
     /// How many of those have ended and are being cleaned away.
     pub completing: u32,
@@ -120,7 +121,5 @@ impl Node {
 pub struct Partition {
     /// Its configuration, with what scontrol has changed.
     pub config: PartitionConfig,
-    /// The `Key=Value` words by which scontrol changed or made it.
-    pub edits: Vec<(String, String)>,
     pub nodes: NodeSet,
 }

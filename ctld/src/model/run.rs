@@ -5,7 +5,7 @@ use std::sync::Arc;
 use imbl::OrdSet;
 use proto::node::EndCause;
 use proto::{Bytes, Exit, JobId, JobState, StepKey, Time, Usage};
-use select_tres::{Allocation, StepAllocation};
+use select_tres::{Allocation, StepLayout};
 
 use super::{Hold, NodeName};
 use crate::policy::Tres;
@@ -75,7 +75,7 @@ pub struct Step {
     pub start: Time,
     /// In minutes.
     pub time_limit: Option<u32>,
-    pub allocation: Arc<StepAllocation>,
+    pub layout: Arc<StepLayout>,
     /// The job's nodes that it runs on, in its own order, and their names as a hostlist.
     pub nodes: Vec<u32>,
     pub nodelist: String,
@@ -83,9 +83,6 @@ pub struct Step {
     pub tres: Tres,
     /// What its nodes are told beside their share.
     pub environment: Arc<Vec<(String, Option<Bytes>)>>,
-    pub gpu_bind: Option<String>,
-    pub gpu_freq: Option<String>,
-    pub gpu_power: Option<u32>,
     pub ends_job: bool,
     pub kill_on_bad_exit: bool,
     /// The nodes where it has not ended.

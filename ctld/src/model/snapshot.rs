@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use conf::Config;
 use imbl::{OrdMap, OrdSet, Vector};
-use proto::{JobId, JobKey, StepId, StepKey, Time};
-use select_tres::NodeId;
+use proto::{Caller, JobId, JobKey, StepId, StepKey, Time};
+use select_tres::{Cluster, NodeId};
 
 use super::{Array, Job, Node, NodeName, Partition, Reason, Reservation, Step, Tasks};
-use crate::policy::Ledger;
+use crate::policy::{AdminLevel, Claim, Factors, Ledger};
 
-/// Names a set of waiting jobs that differ in nothing but their age and time limit.
+/// Names a set of waiting jobs that differ in nothing but their age.
 pub type BucketId = u64;
 
 #[derive(Clone)]
@@ -22,12 +22,16 @@ pub struct Snapshot {
     pub next_job_id: JobId,
     /// Every job until MinJobAge after its end.
     pub jobs: OrdMap<JobId, Arc<Job>>,
+    /// Those of them that are pending, running or completing.
+    pub unfinished: OrdSet<JobId>,
     pub arrays: OrdMap<JobId, Array>,
     /// The steps that run now.
     pub steps: OrdMap<StepKey, Arc<Step>>,
     /// By id, which follows the configuration's order.
     pub nodes: Vector<Arc<Node>>,
     pub node_ids: Arc<BTreeMap<NodeName, NodeId>>,
+    /// Who holds what on each node. A holder is a job's id.
+    pub cluster: Cluster,
     /// In the configuration's order.
     pub partitions: Arc<Vec<Arc<Partition>>>,
     pub default_partition: Option<String>,
@@ -144,5 +148,40 @@ impl Snapshot {
                 partitions.map(|partition| self.priority_in(job, partition)).max().unwrap_or(0)
             }
         }
+    }
+
+    pub fn priority_in(&self, job: &Job, partition: &Partition) -> u32 {
+        job.details().priority.unwrap_or_else(|| self.factors(job, partition).priority())
+    }
+
+    pub fn factors(&self, job: &Job, partition: &Partition) -> Factors {
+        let claim = Claim {
+            standing: job.standing,
+            partition: &partition.config.name,
+            tres: &job.requested,
+            per_node: None,
+            time_limit: job.time_limit,
+        };
+        self.ledger.factors(&claim, (self.ranked_at - self.aging_since(job)).max(0), job.details().nice)
+    }
+
+    /// From when a job's wait counts toward its priority.
+    pub fn aging_since(&self, job: &Job) -> Time {
+        if self.config.priority.flags.accrue_always { job.submitted } else { job.eligible.unwrap_or(Time::MAX) }
+    }
+
+    /// Root, SlurmUser, or an administrator by sacctmgr.
+    pub fn is_admin(&self, caller: &Caller) -> bool {
+        self.owns_cluster(caller) || self.ledger.admin_level(&caller.user) == AdminLevel::Administrator
+    }
+
+    /// May see and change every job and reservation.
+    pub fn is_operator(&self, caller: &Caller) -> bool {
+        self.owns_cluster(caller) || self.ledger.admin_level(&caller.user) != AdminLevel::None
+    }
+
+    /// Root or SlurmUser.
+    pub fn owns_cluster(&self, caller: &Caller) -> bool {
+        caller.uid == 0 || caller.user == self.config.client.slurm_user
     }
 }

@@ -1,0 +1,193 @@
+//! Everything that a controller starts from.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use proto::{Exit, JobId, JobState, Time};
+use rusqlite::Connection;
+use serde::de::DeserializeOwned;
+
+use super::record::{
+    ArrayRecord, JobRecord, NodeRecord, PartitionsRecord, PlacementRecord, ReservationRecord, StepRecord, decode,
+    unreadable,
+};
+use super::write::Kind;
+use crate::model::{
+    Array, ArrayPart, ClosedDevice, Daemon, Dependency, Hold, Job, Node, NodeReason, Placement, Power, Reason,
+    Reservation, Run, Service, Spec, Step,
+};
+
+/// Outcomes only: the core works out requests, priorities and indexes again.
+#[derive(Clone, Debug, Default)]
+pub struct Saved {
+    /// How many times a controller has opened this state.
+    pub epoch: u64,
+    /// Zero before the first job.
+    pub next_job_id: JobId,
+    /// Steps' secrets are derived from it.
+    pub secret: Vec<u8>,
+    /// By rising id.
+    pub jobs: Vec<SavedJob>,
+    /// Without their tallies.
+    pub arrays: Vec<Array>,
+    pub steps: Vec<Step>,
+    pub nodes: Vec<SavedNode>,
+    pub partitions: Vec<PartitionEdits>,
+    pub reservations: Vec<Reservation>,
+    pub ledger: Vec<(String, Vec<u8>)>,
+}
+
+/// The fields of a [`Job`] that cannot be worked out again.
+#[derive(Clone, Debug)]
+pub struct SavedJob {
+    pub id: JobId,
+    pub attempt: u32,
+    pub spec: Arc<Spec>,
+    pub array: Option<ArrayPart>,
+    pub state: JobState,
+    pub hold: Option<Hold>,
+    pub dependency: Option<Dependency>,
+    pub submitted: Time,
+    pub begin: Option<Time>,
+    pub eligible: Option<Time>,
+    pub time_limit: Option<u32>,
+    pub run: Option<Run>,
+    pub ended: Option<Time>,
+    pub exit: Exit,
+    pub cancelled_by: Option<u32>,
+    pub reason: Option<Reason>,
+}
+
+/// Likewise for a [`Node`].
+#[derive(Clone, Debug, PartialEq)]
+pub struct SavedNode {
+    pub name: String,
+    pub edits: Vec<(String, String)>,
+    pub dynamic: Option<String>,
+    pub service: Service,
+    pub drain: bool,
+    pub failing: bool,
+    pub power: Power,
+    pub power_since: Time,
+    pub power_down_wanted: bool,
+    pub reason: Option<NodeReason>,
+    pub resume_after: Option<Time>,
+    pub comment: Option<String>,
+    pub extra: Option<String>,
+    pub daemon: Option<Daemon>,
+    pub closed_devices: BTreeMap<u32, ClosedDevice>,
+}
+
+/// What scontrol has done to a partition since the configuration was last read on request.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct PartitionEdits {
+    pub name: String,
+    /// `Key=Value` words, in order.
+    pub edits: Vec<(String, String)>,
+    pub created: bool,
+    pub deleted: bool,
+}
+
+impl From<&Job> for SavedJob {
+    fn from(job: &Job) -> Self {
+        let &Job { id, attempt, state, hold, submitted, begin, eligible, time_limit, ended, exit, cancelled_by, .. } = job;
+        Self {
+            id,
+            attempt,
+            spec: job.spec.clone(),
+            array: job.array.clone(),
+            state,
+            hold,
+            dependency: job.dependency.clone(),
+            submitted,
+            begin,
+            eligible,
+            time_limit,
+            run: job.run.clone(),
+            ended,
+            exit,
+            cancelled_by,
+            reason: job.reason.clone().filter(|_| !job.is_pending()),
+        }
+    }
+}
+
+impl From<&Node> for SavedNode {
+    fn from(node: &Node) -> Self {
+        let &Node { service, drain, failing, power, power_since, power_down_wanted, resume_after, .. } = node;
+        Self {
+            name: node.name.to_string(),
+            edits: node.edits.clone(),
+            dynamic: node.dynamic.clone(),
+            service,
+            drain,
+            failing,
+            power,
+            power_since,
+            power_down_wanted,
+            reason: node.reason.clone(),
+            resume_after,
+            comment: node.comment.clone(),
+            extra: node.extra.clone(),
+            daemon: node.daemon.as_deref().cloned(),
+            closed_devices: node.closed_devices.clone(),
+        }
+    }
+}
+
+pub(super) fn load(connection: &Connection) -> rusqlite::Result<Saved> {
+    let cluster = |row: &rusqlite::Row| Ok((row.get(0)?, row.get(1)?, row.get(2)?));
+    let (epoch, next_job_id, secret) = connection.query_row("SELECT epoch, next_job_id, secret FROM cluster", [], cluster)?;
+    let mut ledger = connection.prepare("SELECT key, record FROM records WHERE kind = ?")?;
+    let ledger = ledger.query_map([Kind::Ledger.word()], |row| Ok((row.get(0)?, row.get(1)?)))?;
+    Ok(Saved {
+        epoch,
+        next_job_id,
+        secret,
+        jobs: jobs(connection)?,
+        arrays: records::<ArrayRecord, _>(connection, Kind::Array)?,
+        steps: records::<StepRecord, _>(connection, Kind::Step)?,
+        nodes: records::<NodeRecord, _>(connection, Kind::Node)?,
+        partitions: records::<PartitionsRecord, Vec<_>>(connection, Kind::Partitions)?.concat(),
+        reservations: records::<ReservationRecord, _>(connection, Kind::Reservation)?,
+        ledger: ledger.collect::<Result<_, _>>()?,
+    })
+}
+
+fn jobs(connection: &Connection) -> rusqlite::Result<Vec<SavedJob>> {
+    let mut select = connection
+        .prepare("SELECT j.id, j.record, p.record FROM live_jobs j LEFT JOIN placements p ON p.job = j.id ORDER BY j.id")?;
+    let mut last_spec: Option<Arc<Spec>> = None;
+    let jobs = select.query_map([], |row| {
+        let id = row.get(0)?;
+        let placed = row.get_ref(2)?.as_blob_or_null()?.is_some();
+        let placement = placed.then(|| decode::<PlacementRecord>(row, 2).map(Placement::from)).transpose()?;
+        let job = decode::<JobRecord>(row, 1)?.into_saved(id, placement);
+        let mut job = job.ok_or_else(|| unreadable(2, format!("job {id} has started, and has no placement")))?;
+        share_with_neighbour(&mut job.spec, &mut last_spec);
+        Ok(job)
+    })?;
+    jobs.collect()
+}
+
+/// Neighbouring jobs mostly come from one array or one loop. Sharing their parts now keeps the peak of memory low.
+fn share_with_neighbour(spec: &mut Arc<Spec>, last: &mut Option<Arc<Spec>>) {
+    if let (Some(last), Some(own)) = (last.as_ref(), Arc::get_mut(spec)) {
+        if own.owner == last.owner {
+            own.owner = last.owner.clone();
+        }
+        if own.ask == last.ask {
+            own.ask = last.ask.clone();
+        }
+        if *own == **last {
+            *spec = last.clone();
+        }
+    }
+    *last = Some(spec.clone());
+}
+
+fn records<R: DeserializeOwned + Into<T>, T>(connection: &Connection, kind: Kind) -> rusqlite::Result<Vec<T>> {
+    let mut select = connection.prepare("SELECT record FROM records WHERE kind = ?")?;
+    let found = select.query_map([kind.word()], |row| decode::<R>(row, 0).map(Into::into))?;
+    found.collect()
+}
