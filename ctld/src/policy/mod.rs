@@ -1,1 +1,245 @@
+//! Accounts, limits, fair-share and priorities. Like the core, it has no clock and does no I/O.
 
+mod admission;
+mod directory;
+mod edit;
+mod enforce;
+mod fair_share;
+mod fields;
+mod keys;
+mod limits;
+mod listing;
+mod meters;
+mod preempt;
+mod priority;
+mod rows;
+#[cfg(test)]
+mod tests;
+mod tres;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use conf::{Config, PartitionConfig};
+use proto::Time;
+
+pub use admission::{Admission, Applicant, Exemptions};
+pub use directory::AdminLevel;
+use directory::{Directory, Qos, QosFlag};
+pub use enforce::Blocked;
+use fair_share::Share;
+pub use fair_share::Tick;
+pub use keys::canonical_key;
+pub use meters::Charge;
+use meters::Meters;
+pub use preempt::{Contender, Preemption};
+pub use priority::Factors;
+pub use rows::Row;
+pub use tres::{Tres, TresName, exact_size};
+
+/// Where a job stands for limits and priority. It is not stored: [`Ledger::readmit`] gives it again after a restart.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Standing {
+    /// Zero for none, here and below.
+    pub association: u32,
+    pub qos: u32,
+    /// The QOS of the partition that it was admitted to.
+    partition_qos: u32,
+    pub uid: u32,
+}
+
+/// What a job would take in one partition.
+#[derive(Clone, Copy, Debug)]
+pub struct Claim<'a> {
+    pub standing: Standing,
+    pub partition: &'a str,
+    /// For the whole job, after [`Ledger::bill`].
+    pub tres: &'a Tres,
+    /// The most on any one node. Without it the job is taken to be spread evenly.
+    pub per_node: Option<&'a Tres>,
+    /// In minutes; unset is unlimited.
+    pub time_limit: Option<u32>,
+}
+
+#[derive(Debug)]
+struct PartitionRules {
+    config: PartitionConfig,
+    capacity: Tres,
+    billing: Vec<(TresName, f64)>,
+}
+
+/// What follows from the configuration.
+#[derive(Debug, Default)]
+struct Site {
+    partitions: BTreeMap<String, PartitionRules>,
+    capacity: Tres,
+    priority_weights: Vec<(TresName, f64)>,
+    /// AccountingStorageTRES and the built-in ones.
+    tracked: BTreeSet<TresName>,
+}
+
+/// The tree of accounts with its limits and usage. A clone shares everything.
+#[derive(Clone)]
+pub struct Ledger {
+    config: Arc<Config>,
+    site: Arc<Site>,
+    directory: Directory,
+    /// The directory as [`Self::take_dirty`] last saw it, if it has changed since.
+    stored: Option<Directory>,
+    meters: Meters,
+    stored_settlement: Time,
+    shares: Arc<BTreeMap<u32, Share>>,
+    /// The highest priorities of any association and of any QOS.
+    top_priorities: (u32, u32),
+}
+
+/// Stands for the time limit of a job that has none, in minutes: a year.
+const ENDLESS: u32 = 365 * 24 * 60;
+
+fn weights(pairs: &[(String, f64)]) -> Vec<(TresName, f64)> {
+    pairs.iter().map(|(name, weight)| (TresName::new(name), *weight)).collect()
+}
+
+impl Ledger {
+    /// From the rows that [`Self::take_dirty`] gave out, or from none. Call [`Self::configure`] next, then replay
+    /// [`Self::submitted`] and [`Self::started`] for the jobs that live on.
+    pub fn restore(config: Arc<Config>, rows: &[(String, Vec<u8>)], now: Time) -> Result<Self, String> {
+        let mut ledger = Self {
+            config,
+            site: Arc::default(),
+            directory: Directory::default(),
+            stored: None,
+            meters: Meters::default(),
+            stored_settlement: 0,
+            shares: Arc::default(),
+            top_priorities: (0, 0),
+        };
+        ledger.meters.settled = now;
+        for (key, bytes) in rows {
+            ledger.read_row(key, bytes).map_err(|cause| format!("the stored accounting record {key} {cause}"))?;
+        }
+        if ledger.config.priority.usage_reset_period == conf::ResetPeriod::Now {
+            ledger.reset_usage();
+        }
+        ledger.rank();
+        Ok(ledger)
+    }
+
+    /// Call it at the start, and when the configuration, a partition or the set of nodes has changed. Each partition
+    /// comes with the sum of its nodes' resources; `capacity` is the same for the cluster.
+    pub fn configure<'a>(
+        &mut self,
+        config: Arc<Config>,
+        partitions: impl IntoIterator<Item = (&'a PartitionConfig, Tres)>,
+        mut capacity: Tres,
+    ) {
+        for license in &config.licenses {
+            capacity.set(TresName::license(&license.name), license.count.into());
+        }
+        let rules = |(partition, capacity): (&PartitionConfig, Tres)| {
+            let billing = weights(&partition.tres_billing_weights);
+            (partition.name.clone(), PartitionRules { config: partition.clone(), capacity, billing })
+        };
+        let built_in = [TresName::Cpu, TresName::Mem, TresName::Energy, TresName::Node, TresName::Billing];
+        self.site = Arc::new(Site {
+            partitions: partitions.into_iter().map(rules).collect(),
+            capacity,
+            priority_weights: weights(&config.priority.weight_tres),
+            tracked: config.accounting.tres.iter().map(|name| TresName::new(name)).chain(built_in).collect(),
+        });
+        self.config = config;
+    }
+
+    /// Sets `billing` by the partition's weights.
+    pub fn bill(&self, partition: &str, tres: &mut Tres) {
+        let weights = self.site.partitions.get(partition).map_or(&[][..], |rules| &rules.billing);
+        let billing = tres::bill(tres, weights, self.config.priority.flags);
+        tres.remove(&TresName::Billing);
+        tres.add(TresName::Billing, billing);
+    }
+
+    /// The part that scontrol and squeue show: the built-in TRES and those that AccountingStorageTRES names.
+    pub fn shown(&self, tres: &Tres) -> Tres {
+        tres.filtered(|name| self.site.tracked.contains(name))
+    }
+
+    /// Counts jobs, or an array's tasks, as queued or running until [`Self::retired`].
+    pub fn submitted(&mut self, standing: Standing, count: u32) {
+        self.meters.count_submitted(&self.directory, standing, count.into());
+    }
+
+    /// The jobs have ended for good; a requeue is no end.
+    pub fn retired(&mut self, standing: Standing, count: u32) {
+        self.meters.count_submitted(&self.directory, standing, -i64::from(count));
+    }
+
+    /// Counts a job as running from `start` until [`Self::ended`], through any suspension.
+    pub fn started(&mut self, claim: &Claim<'_>, start: Time) -> Charge {
+        let charge = Charge {
+            standing: Standing { partition_qos: self.partition_qos(claim.partition).map_or(0, |qos| qos.id), ..claim.standing },
+            tres: claim.tres.clone(),
+            factor: self.directory.qos(claim.standing.qos).and_then(|qos| qos.usage_factor).unwrap_or(1.0),
+            start,
+            until: start.saturating_add(i64::from(claim.time_limit.unwrap_or(ENDLESS)) * 60),
+        };
+        self.meters.start(&self.directory, &charge);
+        charge
+    }
+
+    pub fn ended(&mut self, charge: &Charge, now: Time) {
+        self.meters.end(&self.directory, charge, now);
+    }
+
+    /// A running job's time limit has changed, so that it now ends at `until`, if ever.
+    pub fn extended(&mut self, charge: &mut Charge, until: Option<Time>, now: Time) {
+        self.meters.end(&self.directory, charge, now);
+        (charge.start, charge.until) = (now, until.unwrap_or(now + i64::from(ENDLESS) * 60));
+        self.meters.start(&self.directory, charge);
+    }
+
+    /// What sacctmgr has granted. Root and SlurmUser are administrators whatever this says.
+    pub fn admin_level(&self, user: &str) -> AdminLevel {
+        self.directory.users.get(user).map_or(AdminLevel::None, |user| user.admin)
+    }
+
+    /// Whether the user coordinates the job's account, and so may see, hold and cancel it.
+    pub fn coordinates(&self, user: &str, standing: Standing) -> bool {
+        self.directory.coordinates(user, standing.association)
+    }
+
+    /// Whether the user has an association with the account.
+    pub fn is_member(&self, user: &str, account: &str) -> bool {
+        self.directory.of_user(user).any(|association| association.account.eq_ignore_ascii_case(account))
+    }
+
+    /// Whether the job's account is the named one or lies beneath it.
+    pub fn is_within(&self, standing: Standing, account: &str) -> bool {
+        self.directory.lineage(standing.association).any(|association| association.account.eq_ignore_ascii_case(account))
+    }
+
+    /// The cluster's resources, with the highest billing that any partition's weights give them.
+    pub(crate) fn billed_capacity(&self, tres: &Tres) -> Tres {
+        let mut billed = tres.clone();
+        let bills = self.site.partitions.values().map(|rules| tres::bill(tres, &rules.billing, self.config.priority.flags));
+        billed.add(TresName::Billing, bills.max().unwrap_or(0));
+        billed
+    }
+
+    /// Until accounting is configured or sacctmgr is used, jobs have no association and no QOS.
+    fn is_active(&self) -> bool {
+        self.config.accounting.storage || self.config.accounting.enforce.associations || self.directory.edited
+    }
+
+    fn partition_qos(&self, partition: &str) -> Option<&Qos> {
+        self.directory.qos_named(self.site.partitions.get(partition)?.config.qos.as_deref()?)
+    }
+
+    /// The QOS whose limits apply, the one that prevails first.
+    fn governing_qos(&self, standing: Standing, partition: &str) -> impl Iterator<Item = &Qos> {
+        let own = self.directory.qos(standing.qos);
+        let of_partition = self.partition_qos(partition).filter(|qos| qos.id != standing.qos);
+        let order =
+            if own.is_some_and(|qos| qos.has(QosFlag::OverPartQos)) { [own, of_partition] } else { [of_partition, own] };
+        order.into_iter().flatten()
+    }
+}

@@ -1,0 +1,209 @@
+//! The limits that an association or a QOS can carry, and Slurm's word for being held by each.
+
+use std::collections::BTreeMap;
+
+use super::tres::{Tres, TresName};
+
+/// Whose jobs a limit counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Scope {
+    /// Each job alone.
+    Job,
+    /// All jobs of the QOS, or beneath the association.
+    Group,
+    User,
+    Account,
+}
+
+/// A limit that is one number: of jobs, or of minutes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Count {
+    GrpJobs,
+    GrpSubmit,
+    GrpWall,
+    MaxJobs,
+    MaxJobsPerAccount,
+    MaxSubmit,
+    MaxSubmitPerAccount,
+    MaxWall,
+}
+
+/// A limit with a number for each TRES.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Quota {
+    MaxPerJob,
+    MaxPerNode,
+    MaxMinutesPerJob,
+    MinPerJob,
+    GrpMinutes,
+    Grp,
+    GrpRunMinutes,
+    MaxPerAccount,
+    MaxPerUser,
+    RunMinutesPerAccount,
+    RunMinutesPerUser,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Limits {
+    pub counts: BTreeMap<Count, u64>,
+    pub quotas: BTreeMap<Quota, Tres>,
+}
+
+impl Count {
+    pub const ALL: [Self; 8] = [
+        Self::GrpJobs,
+        Self::GrpSubmit,
+        Self::GrpWall,
+        Self::MaxJobs,
+        Self::MaxJobsPerAccount,
+        Self::MaxSubmit,
+        Self::MaxSubmitPerAccount,
+        Self::MaxWall,
+    ];
+
+    pub fn scope(self) -> Scope {
+        match self {
+            Self::GrpJobs | Self::GrpSubmit | Self::GrpWall => Scope::Group,
+            Self::MaxJobs | Self::MaxSubmit => Scope::User,
+            Self::MaxJobsPerAccount | Self::MaxSubmitPerAccount => Scope::Account,
+            Self::MaxWall => Scope::Job,
+        }
+    }
+
+    pub fn is_minutes(self) -> bool {
+        matches!(self, Self::GrpWall | Self::MaxWall)
+    }
+
+    /// Its key in sacctmgr.
+    pub fn key(self, of_qos: bool) -> &'static str {
+        match (self, of_qos) {
+            (Self::GrpJobs, _) => "GrpJobs",
+            (Self::GrpSubmit, _) => "GrpSubmitJobs",
+            (Self::GrpWall, _) => "GrpWall",
+            (Self::MaxJobs, false) => "MaxJobs",
+            (Self::MaxJobs, true) => "MaxJobsPerUser",
+            (Self::MaxJobsPerAccount, _) => "MaxJobsPerAccount",
+            (Self::MaxSubmit, false) => "MaxSubmitJobs",
+            (Self::MaxSubmit, true) => "MaxSubmitJobsPerUser",
+            (Self::MaxSubmitPerAccount, _) => "MaxSubmitJobsPerAccount",
+            (Self::MaxWall, _) => "MaxWallDurationPerJob",
+        }
+    }
+
+    pub fn reason(self, of_qos: bool) -> &'static str {
+        let (association, qos) = match self {
+            Self::GrpJobs => ("AssocGrpJobsLimit", "QOSGrpJobsLimit"),
+            Self::GrpSubmit => ("AssocGrpSubmitJobsLimit", "QOSGrpSubmitJobsLimit"),
+            Self::GrpWall => ("AssocGrpWallLimit", "QOSGrpWallLimit"),
+            Self::MaxJobs => ("AssocMaxJobsLimit", "QOSMaxJobsPerUserLimit"),
+            Self::MaxJobsPerAccount => return "MaxJobsPerAccount",
+            Self::MaxSubmit => ("AssocMaxSubmitJobLimit", "QOSMaxSubmitJobPerUserLimit"),
+            Self::MaxSubmitPerAccount => return "MaxSubmitJobsPerAccount",
+            Self::MaxWall => ("AssocMaxWallDurationPerJobLimit", "QOSMaxWallDurationPerJobLimit"),
+        };
+        if of_qos { qos } else { association }
+    }
+}
+
+impl Quota {
+    /// In the order they are checked.
+    pub const ALL: [Self; 11] = [
+        Self::MaxPerJob,
+        Self::MaxPerNode,
+        Self::MaxMinutesPerJob,
+        Self::MinPerJob,
+        Self::GrpMinutes,
+        Self::Grp,
+        Self::GrpRunMinutes,
+        Self::MaxPerAccount,
+        Self::MaxPerUser,
+        Self::RunMinutesPerAccount,
+        Self::RunMinutesPerUser,
+    ];
+
+    pub fn scope(self) -> Scope {
+        match self {
+            Self::MaxPerJob | Self::MaxPerNode | Self::MaxMinutesPerJob | Self::MinPerJob => Scope::Job,
+            Self::GrpMinutes | Self::Grp | Self::GrpRunMinutes => Scope::Group,
+            Self::MaxPerAccount | Self::RunMinutesPerAccount => Scope::Account,
+            Self::MaxPerUser | Self::RunMinutesPerUser => Scope::User,
+        }
+    }
+
+    pub fn is_only_for_qos(self) -> bool {
+        self == Self::MinPerJob || matches!(self.scope(), Scope::User | Scope::Account)
+    }
+
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::MaxPerJob => "MaxTRESPerJob",
+            Self::MaxPerNode => "MaxTRESPerNode",
+            Self::MaxMinutesPerJob => "MaxTRESMinsPerJob",
+            Self::MinPerJob => "MinTRESPerJob",
+            Self::GrpMinutes => "GrpTRESMins",
+            Self::Grp => "GrpTRES",
+            Self::GrpRunMinutes => "GrpTRESRunMins",
+            Self::MaxPerAccount => "MaxTRESPerAccount",
+            Self::MaxPerUser => "MaxTRESPerUser",
+            Self::RunMinutesPerAccount => "MaxTRESRunMinsPerAccount",
+            Self::RunMinutesPerUser => "MaxTRESRunMinsPerUser",
+        }
+    }
+
+    /// Slurm's words are regular but for CPUs, memory and nodes, which have the spellings matched here.
+    pub fn reason(self, of_qos: bool, name: &TresName) -> String {
+        let owner = if of_qos { "QOS" } else { "Assoc" };
+        let what = match (name, self) {
+            (TresName::Cpu, Self::GrpMinutes | Self::GrpRunMinutes) => "CPU",
+            (TresName::Cpu, _) => "Cpu",
+            (TresName::Mem, _) if of_qos && self != Self::Grp => "Memory",
+            (TresName::Mem, _) => "Mem",
+            (TresName::Energy, _) => "Energy",
+            (TresName::Node, _) => "Node",
+            (TresName::Billing, _) => "Billing",
+            _ if name.split().0 == "gres" => "GRES",
+            _ if name.split().0 == "license" => "License",
+            _ => "Unknown",
+        };
+        let suffix = match (name, self) {
+            (TresName::Cpu, Self::MinPerJob) => "NotSatisfied",
+            (TresName::Cpu, Self::GrpMinutes | Self::GrpRunMinutes | Self::MaxMinutesPerJob)
+            | (TresName::Cpu | TresName::Mem | TresName::Node, Self::Grp)
+            | (TresName::Cpu | TresName::Node, Self::MaxPerJob | Self::MaxPerUser) => "Limit",
+            _ => "",
+        };
+        match self {
+            Self::MaxPerJob => format!("{owner}Max{what}PerJob{suffix}"),
+            Self::MaxPerNode => format!("{owner}Max{what}PerNode"),
+            Self::MaxMinutesPerJob => format!("{owner}Max{what}MinutesPerJob{suffix}"),
+            Self::MinPerJob => format!("QOSMin{what}{suffix}"),
+            Self::GrpMinutes => format!("{owner}Grp{what}Minutes{suffix}"),
+            Self::Grp => format!("{owner}Grp{what}{suffix}"),
+            Self::GrpRunMinutes => format!("{owner}Grp{what}RunMinutes{suffix}"),
+            Self::MaxPerAccount => format!("Max{what}PerAccount"),
+            Self::MaxPerUser => format!("QOSMax{what}PerUser{suffix}"),
+            Self::RunMinutesPerAccount => format!("Max{what}RunMinsPerAccount"),
+            Self::RunMinutesPerUser => format!("Max{what}RunMinsPerUser"),
+        }
+    }
+}
+
+impl Limits {
+    pub fn is_empty(&self) -> bool {
+        self.counts.is_empty() && self.quotas.is_empty()
+    }
+
+    /// Takes from an ancestor the `Max` limits that this association does not set itself.
+    pub fn inherit(&mut self, ancestor: &Self) {
+        for (&count, &value) in ancestor.counts.iter().filter(|(count, _)| count.scope() != Scope::Group) {
+            self.counts.entry(count).or_insert(value);
+        }
+        for (&quota, inherited) in ancestor.quotas.iter().filter(|(quota, _)| quota.scope() != Scope::Group) {
+            let own = self.quotas.entry(quota).or_default();
+            for (name, value) in inherited.iter() {
+                own.set(name.clone(), own.find(name).unwrap_or(value));
+            }
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! Who may preempt whom, and how.
+
+use conf::{PreemptMode, PreemptType};
+
+use super::{Ledger, Standing};
+
+/// A job, as far as preemption cares.
+#[derive(Clone, Copy, Debug)]
+pub struct Contender<'a> {
+    pub standing: Standing,
+    pub partition: &'a str,
+    pub priority: u32,
+}
+
+/// What may be done to a victim.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Preemption {
+    /// Never `Off`.
+    pub mode: PreemptMode,
+    pub grace_seconds: u64,
+    /// How long it must have run first.
+    pub exempt_seconds: u64,
+    /// The PriorityTier of its partition or the priority of its QOS. The lowest goes first.
+    pub rank: u32,
+}
+
+impl Ledger {
+    /// False if there is no job that this one could preempt, whatever runs.
+    pub fn may_preempt(&self, job: &Contender<'_>) -> bool {
+        match self.config.preempt.kind {
+            PreemptType::None => false,
+            PreemptType::PartitionPrio => {
+                let tier = self.site.partitions.get(job.partition).map_or(0, |rules| rules.config.priority_tier);
+                self.site.partitions.values().any(|rules| rules.config.priority_tier < tier)
+            }
+            PreemptType::Qos => self.directory.qos(job.standing.qos).is_some_and(|qos| {
+                !qos.preempts.is_empty() || qos.preempts_within || self.config.preempt.within
+            }),
+        }
+    }
+
+    pub fn preemption(&self, job: &Contender<'_>, victim: &Contender<'_>) -> Option<Preemption> {
+        let settings = &self.config.preempt;
+        let partition = |name: &str| self.site.partitions.get(name).map(|rules| &rules.config);
+        let (mode, grace_seconds, rank) = match settings.kind {
+            PreemptType::None => return None,
+            PreemptType::PartitionPrio => {
+                let (high, low) = (partition(job.partition)?, partition(victim.partition)?);
+                let outranked = high.priority_tier > low.priority_tier;
+                outranked.then_some((low.preempt_mode, low.grace_time_secs.into(), low.priority_tier.into()))?
+            }
+            PreemptType::Qos => {
+                let (high, low) = (self.directory.qos(job.standing.qos)?, self.directory.qos(victim.standing.qos)?);
+                let outranked = if high.id == low.id {
+                    (high.preempts_within || settings.within) && job.priority > victim.priority
+                } else {
+                    high.preempts.contains(&low.name)
+                };
+                outranked.then_some((low.preempt_mode, low.grace_seconds, low.priority))?
+            }
+        };
+        let mode = Some(mode.unwrap_or(settings.mode)).filter(|&mode| mode != PreemptMode::Off)?;
+        let exempt = self.governing_qos(victim.standing, victim.partition).find_map(|qos| qos.exempt_seconds);
+        let exempt_seconds = if mode == PreemptMode::Suspend { 0 } else { exempt.unwrap_or(settings.exempt_time_secs) };
+        Some(Preemption { mode, grace_seconds, exempt_seconds, rank })
+    }
+}

@@ -1,0 +1,281 @@
+//! Trackable resources: what limits count and what is billed.
+
+use std::fmt;
+use std::sync::Arc;
+
+use conf::PriorityFlags;
+
+/// Variants are in the order that Slurm numbers them.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum TresName {
+    Cpu,
+    /// In MiB.
+    Mem,
+    Energy,
+    Node,
+    Billing,
+    /// `gres/gpu`, `gres/gpu:a100`, `license/solver` and the like, in lower case.
+    Other(Arc<str>),
+}
+
+impl TresName {
+    pub fn gres(name: &str, kind: Option<&str>) -> Self {
+        match kind {
+            Some(kind) => Self::new(&format!("gres/{name}:{kind}")),
+            None => Self::new(&format!("gres/{name}")),
+        }
+    }
+
+    pub fn license(name: &str) -> Self {
+        Self::new(&format!("license/{name}"))
+    }
+
+    /// Reads a name in any letter case.
+    pub fn new(name: &str) -> Self {
+        match name.trim().to_ascii_lowercase().as_str() {
+            "cpu" => Self::Cpu,
+            "mem" => Self::Mem,
+            "energy" => Self::Energy,
+            "node" => Self::Node,
+            "billing" => Self::Billing,
+            other => Self::Other(other.into()),
+        }
+    }
+
+    pub fn as_str(&self) -> &str {
+        match self {
+            Self::Cpu => "cpu",
+            Self::Mem => "mem",
+            Self::Energy => "energy",
+            Self::Node => "node",
+            Self::Billing => "billing",
+            Self::Other(name) => name,
+        }
+    }
+
+    /// `gres` and `gpu:a100`, or `cpu` and nothing.
+    pub fn split(&self) -> (&str, &str) {
+        self.as_str().split_once('/').unwrap_or((self.as_str(), ""))
+    }
+}
+
+impl fmt::Display for TresName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.as_str())
+    }
+}
+
+/// Counts by name. It prints as scontrol does: `cpu=2,mem=1000M,node=1,billing=2,gres/gpu=1`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Tres(Vec<(TresName, u64)>);
+
+impl Tres {
+    /// Zero counts are left out.
+    pub fn of(cpus: u64, memory_mb: u64, nodes: u64) -> Self {
+        let mut tres = Self::default();
+        tres.add(TresName::Cpu, cpus);
+        tres.add(TresName::Mem, memory_mb);
+        tres.add(TresName::Node, nodes);
+        tres
+    }
+
+    fn place(&self, name: &TresName) -> Result<usize, usize> {
+        self.0.binary_search_by(|(known, _)| known.cmp(name))
+    }
+
+    /// Tells an absent name from a count of zero, as a limit must.
+    pub fn find(&self, name: &TresName) -> Option<u64> {
+        self.place(name).ok().map(|index| self.0[index].1)
+    }
+
+    pub fn get(&self, name: &TresName) -> u64 {
+        self.find(name).unwrap_or(0)
+    }
+
+    pub fn set(&mut self, name: TresName, count: u64) {
+        match self.place(&name) {
+            Ok(index) => self.0[index].1 = count,
+            Err(index) => self.0.insert(index, (name, count)),
+        }
+    }
+
+    pub fn remove(&mut self, name: &TresName) {
+        self.0.retain(|(known, _)| known != name);
+    }
+
+    pub fn add(&mut self, name: TresName, count: u64) {
+        if count > 0 {
+            let sum = self.get(&name).saturating_add(count);
+            self.set(name, sum);
+        }
+    }
+
+    /// Counts a GRES under its name and, if it has a type, under that too.
+    pub fn add_gres(&mut self, name: &str, kind: Option<&str>, count: u64) {
+        self.add(TresName::gres(name, None), count);
+        if kind.is_some_and(|kind| !kind.is_empty()) {
+            self.add(TresName::gres(name, kind), count);
+        }
+    }
+
+    pub fn add_all(&mut self, other: &Self) {
+        for (name, count) in other.iter() {
+            self.add(name.clone(), count);
+        }
+    }
+
+    pub fn subtract_all(&mut self, other: &Self) {
+        self.0.retain_mut(|(name, count)| {
+            *count = count.saturating_sub(other.get(name));
+            *count > 0
+        });
+    }
+
+    /// Raises each count to at least the other's.
+    pub fn raise_to(&mut self, other: &Self) {
+        for (name, count) in other.iter() {
+            self.set(name.clone(), count.max(self.get(name)));
+        }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&TresName, u64)> {
+        self.0.iter().map(|(name, count)| (name, *count))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    #[must_use]
+    pub fn filtered(&self, keep: impl Fn(&TresName) -> bool) -> Self {
+        Self(self.0.iter().filter(|(name, _)| keep(name)).cloned().collect())
+    }
+
+    pub fn to_counts(&self) -> Vec<(String, u64)> {
+        self.iter().map(|(name, count)| (name.to_string(), count)).collect()
+    }
+
+    pub fn from_counts(counts: &[(String, u64)]) -> Self {
+        counts.iter().map(|(name, count)| (TresName::new(name), *count)).collect()
+    }
+
+    /// The form of sacct and sacctmgr, in alphabetical order; `memory` writes a size in MiB.
+    pub fn sorted_text(&self, memory: impl Fn(u64) -> String) -> String {
+        let mut words: Vec<String> = self.words(memory).collect();
+        words.sort();
+        words.join(",")
+    }
+
+    fn words(&self, memory: impl Fn(u64) -> String) -> impl Iterator<Item = String> {
+        self.iter().map(move |(name, count)| match name {
+            TresName::Mem => format!("mem={}", memory(count)),
+            _ => format!("{name}={count}"),
+        })
+    }
+}
+
+impl FromIterator<(TresName, u64)> for Tres {
+    fn from_iter<I: IntoIterator<Item = (TresName, u64)>>(counts: I) -> Self {
+        let mut tres = Self::default();
+        for (name, count) in counts {
+            tres.set(name, count);
+        }
+        tres
+    }
+}
+
+impl fmt::Display for Tres {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.words(exact_size).collect::<Vec<_>>().join(","))
+    }
+}
+
+/// A size in MiB, in the largest unit that holds it in wholes or halves: `1000M`, `2G`, `1.50G`.
+pub fn exact_size(mebibytes: u64) -> String {
+    let (mut count, mut unit) = (mebibytes, 'M');
+    for larger in ['G', 'T', 'P'] {
+        match count % 1024 {
+            0 if count > 0 => (count, unit) = (count / 1024, larger),
+            512 if count > 1024 => return format!("{}.50{larger}", count / 1024),
+            _ => break,
+        }
+    }
+    if count == 0 { "0".to_owned() } else { format!("{count}{unit}") }
+}
+
+/// Reads a count with an optional binary suffix. Memory is in MiB unless a suffix says otherwise.
+pub(super) fn parse_count(name: &TresName, text: &str) -> Option<u64> {
+    let text = text.trim().trim_end_matches(['B', 'b']);
+    let (digits, suffix) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
+    if suffix.is_empty() {
+        return digits.parse().ok();
+    }
+    let scaled = digits.parse::<f64>().ok()? * suffix_scale(name, suffix)?;
+    (scaled < u64::MAX as f64).then(|| scaled.ceil() as u64)
+}
+
+fn suffix_scale(name: &TresName, suffix: &str) -> Option<f64> {
+    let power = ["K", "M", "G", "T", "P"].iter().position(|unit| unit.eq_ignore_ascii_case(suffix))? as i32 + 1;
+    Some(1024_f64.powi(if *name == TresName::Mem { power - 2 } else { power }))
+}
+
+/// What a job is billed for each second, by TRESBillingWeights. Without weights that is its CPU count.
+pub(super) fn bill(tres: &Tres, weights: &[(TresName, f64)], flags: PriorityFlags) -> u64 {
+    if weights.is_empty() {
+        return tres.get(&TresName::Cpu);
+    }
+    let (mut largest, mut sum) = (0.0_f64, 0.0);
+    for (name, weight) in weights.iter().filter(|(name, _)| *name != TresName::Billing) {
+        let cost = tres.get(name) as f64 * weight;
+        let competes = match name.split().0 {
+            "license" => false,
+            "gres" => flags.max_tres && !flags.max_tres_gres,
+            _ => flags.max_tres || flags.max_tres_gres,
+        };
+        if competes {
+            largest = largest.max(cost);
+        } else {
+            sum += cost;
+        }
+    }
+    // The epsilon keeps ten times 0.1 from being cut down to zero.
+    (largest + sum + 1e-9) as u64
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn sample() -> Tres {
+        let mut tres = Tres::of(2, 8192, 1);
+        tres.add_gres("gpu", Some("A100"), 3);
+        tres
+    }
+
+    #[test]
+    fn prints_in_both_of_slurms_orders() {
+        assert_eq!(sample().to_string(), "cpu=2,mem=8G,node=1,gres/gpu=3,gres/gpu:a100=3");
+        assert_eq!(sample().sorted_text(exact_size), "cpu=2,gres/gpu:a100=3,gres/gpu=3,mem=8G,node=1");
+    }
+
+    #[test]
+    fn sizes_read_back_as_they_were() {
+        for (mebibytes, text) in [(0, "0"), (512, "512M"), (1536, "1.50G"), (16000, "16000M"), (1 << 20, "1T")] {
+            assert_eq!(exact_size(mebibytes), text);
+            assert_eq!(parse_count(&TresName::Mem, text), Some(mebibytes));
+        }
+        assert_eq!(parse_count(&TresName::Cpu, "2k"), Some(2048));
+        assert_eq!(parse_count(&TresName::Cpu, "1.5"), None);
+        assert_eq!(parse_count(&TresName::Cpu, "99999999P"), None);
+    }
+
+    #[test]
+    fn billing_follows_the_rule() {
+        let weights = [(TresName::Cpu, 1.0), (TresName::Mem, 0.5 / 1024.0), (TresName::gres("gpu", None), 10.0)];
+        let sum = PriorityFlags::default();
+        assert_eq!(bill(&sample(), &weights, sum), 36);
+        assert_eq!(bill(&sample(), &weights, PriorityFlags { max_tres: true, ..sum }), 30);
+        assert_eq!(bill(&sample(), &weights, PriorityFlags { max_tres_gres: true, ..sum }), 34);
+        assert_eq!(bill(&sample(), &[], sum), 2);
+    }
+}
