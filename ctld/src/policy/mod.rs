@@ -13,8 +13,6 @@ mod meters;
 mod preempt;
 mod priority;
 mod rows;
-#[cfg(test)]
-mod tests;
 mod tres;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -29,7 +27,7 @@ use directory::{Directory, Qos, QosFlag};
 pub use enforce::Blocked;
 use fair_share::Share;
 pub use fair_share::Tick;
-pub use keys::canonical_key;
+pub use keys::{all_keys, canonical_key};
 pub use meters::Charge;
 use meters::Meters;
 pub use preempt::{Contender, Preemption};

@@ -1,0 +1,325 @@
+//! The settings of associations and QOS as text, in both directions. sacctmgr and the store use the same words.
+
+use std::collections::BTreeSet;
+use std::str::FromStr;
+
+use conf::PreemptMode;
+use conf::units::{format_seconds, parse_minutes, parse_seconds};
+use proto::Refusal;
+use proto::accounting::Record;
+
+use super::directory::{AdminLevel, Association, Qos, QosFlag, QosList};
+use super::keys::{Operator, Word};
+use super::limits::{Count, Limits, Quota};
+use super::tres::{TresName, exact_size, parse_count};
+
+const FLAGS: [(QosFlag, &str); 10] = [
+    (QosFlag::DenyOnLimit, "DenyOnLimit"),
+    (QosFlag::EnforceUsageThreshold, "EnforceUsageThreshold"),
+    (QosFlag::NoReserve, "NoReserve"),
+    (QosFlag::PartitionMaxNodes, "PartitionMaxNodes"),
+    (QosFlag::PartitionMinNodes, "PartitionMinNodes"),
+    (QosFlag::OverPartQos, "OverPartQOS"),
+    (QosFlag::PartitionTimeLimit, "PartitionTimeLimit"),
+    (QosFlag::RequiresReservation, "RequiresReservation"),
+    (QosFlag::NoDecay, "NoDecay"),
+    (QosFlag::UsageFactorSafe, "UsageFactorSafe"),
+];
+
+const PREEMPT_MODES: [(Option<PreemptMode>, &str); 5] = [
+    (None, "cluster"),
+    (Some(PreemptMode::Off), "off"),
+    (Some(PreemptMode::Cancel), "cancel"),
+    (Some(PreemptMode::Requeue), "requeue"),
+    (Some(PreemptMode::Suspend), "suspend"),
+];
+
+/// Older keys, each of which stands for one TRES of a limit.
+pub(super) const SHORTHANDS: [(&str, Quota, TresName); 11] = [
+    ("GrpCPUs", Quota::Grp, TresName::Cpu),
+    ("GrpCPUMins", Quota::GrpMinutes, TresName::Cpu),
+    ("GrpCPURunMins", Quota::GrpRunMinutes, TresName::Cpu),
+    ("GrpMemory", Quota::Grp, TresName::Mem),
+    ("GrpNodes", Quota::Grp, TresName::Node),
+    ("MaxCPUsPerJob", Quota::MaxPerJob, TresName::Cpu),
+    ("MaxCPUMinsPerJob", Quota::MaxMinutesPerJob, TresName::Cpu),
+    ("MaxCPUsPerUser", Quota::MaxPerUser, TresName::Cpu),
+    ("MaxNodesPerJob", Quota::MaxPerJob, TresName::Node),
+    ("MaxNodesPerUser", Quota::MaxPerUser, TresName::Node),
+    ("MinCPUsPerJob", Quota::MinPerJob, TresName::Cpu),
+];
+
+/// What Slurm's dumps write for `Fairshare=parent`.
+const SHARES_OF_PARENT: &str = "2147483647";
+
+pub(super) fn put(record: &mut Record, key: &str, value: impl ToString) {
+    let value = value.to_string();
+    if !value.is_empty() {
+        record.push((key.to_owned(), value));
+    }
+}
+
+fn put_some(record: &mut Record, key: &str, value: Option<impl ToString>) {
+    if let Some(value) = value {
+        put(record, key, value);
+    }
+}
+
+pub(super) fn joined<S: AsRef<str>>(names: impl IntoIterator<Item = S>) -> String {
+    names.into_iter().map(|name| name.as_ref().to_owned()).collect::<Vec<_>>().join(",")
+}
+
+fn number<T: FromStr>(word: Word<'_>) -> Result<Option<T>, Refusal> {
+    let parse = || word.value.parse().map_err(|_| word.bad("give a whole number, or -1 to clear the setting"));
+    (!word.clears()).then(parse).transpose()
+}
+
+fn factor(word: Word<'_>) -> Result<Option<f64>, Refusal> {
+    let parsed = word.value.parse().ok().filter(|factor: &f64| (0.0..=1e9).contains(factor));
+    (!word.clears()).then(|| parsed.ok_or_else(|| word.bad("give a number from 0 up, or -1 to clear it"))).transpose()
+}
+
+fn edit_names(names: &mut BTreeSet<String>, word: Word<'_>) {
+    if word.operator == Operator::Set && !word.value.starts_with(['+', '-']) || word.clears() {
+        names.clear();
+    }
+    for (operator, name) in signed_items(word) {
+        match operator {
+            Operator::Remove => names.remove(&name),
+            _ => names.insert(name),
+        };
+    }
+}
+
+/// The names of `Key+=a,b` or `Key=+a,-b` in lower case, each with what is to be done.
+pub(super) fn signed_items(word: Word<'_>) -> impl Iterator<Item = (Operator, String)> {
+    word.items().filter(move |_| !word.clears()).map(move |item| match item.split_at_checked(1) {
+        Some(("+", name)) => (Operator::Add, name.to_lowercase()),
+        Some(("-", name)) => (Operator::Remove, name.to_lowercase()),
+        _ => (word.operator, item.to_lowercase()),
+    })
+}
+
+/// `+=` and `-=` suit only lists.
+fn plain(word: Word<'_>) -> Result<(), Refusal> {
+    if word.operator == Operator::Set || matches!(word.key, "QOS" | "Flags" | "Preempt") {
+        return Ok(());
+    }
+    Err(word.bad(format!("{} takes =, not += or -=", word.key)))
+}
+
+impl AdminLevel {
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::None => "None",
+            Self::Operator => "Operator",
+            Self::Administrator => "Administrator",
+        }
+    }
+
+    pub(super) fn parse(text: &str) -> Option<Self> {
+        let text = text.to_lowercase();
+        let all = [Self::None, Self::Operator, Self::Administrator].into_iter();
+        all.filter(|_| !text.is_empty())
+            .find(|level| level.name().to_lowercase().starts_with(&text))
+            .or((text == "superuser").then_some(Self::Administrator))
+    }
+}
+
+impl Limits {
+    /// False if the key names no limit that this kind of holder has.
+    fn set(&mut self, word: Word<'_>, of_qos: bool) -> Result<bool, Refusal> {
+        let is_named = |count: &Count| [true, false].iter().any(|&of_qos| count.key(of_qos) == word.key);
+        if let Some(count) = Count::ALL.into_iter().find(is_named) {
+            if !of_qos && matches!(count, Count::MaxJobsPerAccount | Count::MaxSubmitPerAccount) {
+                return Ok(false);
+            }
+            let value = if count.is_minutes() && !word.clears() {
+                parse_minutes(word.value).map_err(|cause| word.bad(cause))?
+            } else {
+                number::<u32>(word)?
+            };
+            match value {
+                Some(value) => self.counts.insert(count, value.into()),
+                None => self.counts.remove(&count),
+            };
+            return Ok(true);
+        }
+        let shorthand = SHORTHANDS.into_iter().find(|(key, ..)| *key == word.key);
+        let named = Quota::ALL.into_iter().find(|quota| quota.key() == word.key);
+        let quota = named.or(shorthand.as_ref().map(|&(_, quota, _)| quota));
+        let Some(quota) = quota.filter(|quota| of_qos || !quota.is_only_for_qos()) else { return Ok(false) };
+        let mut tres = self.quotas.remove(&quota).unwrap_or_default();
+        let mut set = |name: TresName, count: &str| {
+            if conf::units::is_unlimited(count) {
+                tres.remove(&name);
+            } else {
+                let count = parse_count(&name, count).ok_or_else(|| word.bad(format!("\"{count}\" is not a count")))?;
+                tres.set(name, count);
+            }
+            Ok::<(), Refusal>(())
+        };
+        match shorthand {
+            Some((.., name)) => set(name, word.value)?,
+            None if word.clears() => return Ok(true),
+            None => {
+                for item in word.items() {
+                    let expected = || word.bad("give NAME=COUNT pairs, such as cpu=64,gres/gpu=8; -1 clears one");
+                    let (name, count) = item.split_once('=').ok_or_else(expected)?;
+                    set(TresName::new(name), count.trim())?;
+                }
+            }
+        }
+        if !tres.is_empty() {
+            self.quotas.insert(quota, tres);
+        }
+        Ok(true)
+    }
+
+    pub fn describe(&self, record: &mut Record, of_qos: bool) {
+        for (count, &value) in &self.counts {
+            let text = if count.is_minutes() { format_seconds(value * 60) } else { value.to_string() };
+            put(record, count.key(of_qos), text);
+        }
+        for (quota, tres) in &self.quotas {
+            put(record, quota.key(), tres.sorted_text(exact_size));
+        }
+    }
+}
+
+impl QosList {
+    fn edit(&mut self, word: Word<'_>) -> Result<(), Refusal> {
+        let items: Vec<_> = signed_items(word).collect();
+        let whole = items.iter().filter(|(operator, _)| *operator == Operator::Set).count();
+        if whole == items.len() {
+            let own = items.into_iter().map(|(_, name)| name).collect::<BTreeSet<_>>();
+            *self = Self { own: Some(own).filter(|own| !own.is_empty()), ..Self::default() };
+            return Ok(());
+        }
+        if whole > 0 {
+            return Err(word.bad("give either the whole list, or only names with + or - before them"));
+        }
+        for (operator, name) in items {
+            match (&mut self.own, operator == Operator::Add) {
+                (Some(own), true) => own.insert(name),
+                (Some(own), false) if own.len() == 1 && own.contains(&name) => {
+                    return Err(word.bad("no QOS would be left; QOS='' returns to the parent's list"));
+                }
+                (Some(own), false) => own.remove(&name),
+                (None, true) => self.removed.remove(&name) | self.added.insert(name),
+                (None, false) => self.added.remove(&name) | self.removed.insert(name),
+            };
+        }
+        Ok(())
+    }
+
+    fn text(&self) -> String {
+        let signed = |sign: char, names: &BTreeSet<String>| names.iter().map(|name| format!("{sign}{name}")).collect();
+        let changes: [Vec<String>; 2] = [signed('+', &self.added), signed('-', &self.removed)];
+        self.own.as_ref().map_or_else(|| changes.concat().join(","), joined)
+    }
+}
+
+impl Association {
+    /// False if an association has no such setting.
+    pub fn set(&mut self, word: Word<'_>) -> Result<bool, Refusal> {
+        plain(word)?;
+        match word.key {
+            "Fairshare" if word.value.eq_ignore_ascii_case("parent") || word.value == SHARES_OF_PARENT => {
+                self.shares = None;
+            }
+            "Fairshare" => self.shares = number(word)?.or(Some(1)),
+            "Priority" => self.priority = number(word)?,
+            "QOS" => self.qos.edit(word)?,
+            "DefaultQOS" => self.default_qos = (!word.clears()).then(|| word.value.to_lowercase()),
+            "Comment" => word.value.clone_into(&mut self.comment),
+            _ => return self.limits.set(word, false),
+        }
+        Ok(true)
+    }
+
+    /// What it sets itself.
+    pub fn settings(&self) -> Record {
+        let mut record = Record::new();
+        put(&mut record, "Fairshare", self.shares.map_or_else(|| "parent".to_owned(), |shares| shares.to_string()));
+        put_some(&mut record, "Priority", self.priority);
+        put(&mut record, "QOS", self.qos.text());
+        put_some(&mut record, "DefaultQOS", self.default_qos.as_ref());
+        put(&mut record, "Comment", &self.comment);
+        self.limits.describe(&mut record, false);
+        record
+    }
+}
+
+impl Qos {
+    /// False if a QOS has no such setting.
+    pub fn set(&mut self, word: Word<'_>) -> Result<bool, Refusal> {
+        plain(word)?;
+        let duration = || match word.clears() {
+            true => Ok(None),
+            false => parse_seconds(word.value).map_err(|cause| word.bad(cause)),
+        };
+        match word.key {
+            "Description" => word.value.clone_into(&mut self.description),
+            "Priority" => self.priority = number(word)?.unwrap_or(0),
+            "Flags" => self.set_flags(word)?,
+            "Preempt" => edit_names(&mut self.preempts, word),
+            "PreemptMode" => self.set_preempt_mode(word)?,
+            "GraceTime" if word.value.contains(':') => self.grace_seconds = duration()?.unwrap_or(0),
+            "GraceTime" => self.grace_seconds = number::<u32>(word)?.unwrap_or(0).into(),
+            "PreemptExemptTime" => self.exempt_seconds = duration()?,
+            "UsageFactor" => self.usage_factor = factor(word)?,
+            "UsageThreshold" => self.usage_threshold = factor(word)?,
+            "LimitFactor" => self.limit_factor = factor(word)?,
+            _ => return self.limits.set(word, true),
+        }
+        Ok(true)
+    }
+
+    fn set_flags(&mut self, word: Word<'_>) -> Result<(), Refusal> {
+        if word.operator == Operator::Set && !word.value.starts_with(['+', '-']) || word.clears() {
+            self.flags.clear();
+        }
+        for (operator, typed) in signed_items(word) {
+            let Some((flag, _)) = FLAGS.iter().find(|(_, name)| name.eq_ignore_ascii_case(&typed)) else {
+                return Err(word.bad(format!("the flags are: {}", FLAGS.map(|(_, name)| name).join(", "))));
+            };
+            match operator {
+                Operator::Remove => self.flags.remove(flag),
+                _ => self.flags.insert(*flag),
+            };
+        }
+        Ok(())
+    }
+
+    fn set_preempt_mode(&mut self, word: Word<'_>) -> Result<(), Refusal> {
+        (self.preempt_mode, self.preempts_within) = (None, false);
+        for (_, typed) in signed_items(word) {
+            match (PREEMPT_MODES.iter().find(|(_, name)| *name == typed), typed.as_str()) {
+                // Slurm stores OFF as no choice, so that the cluster's mode holds.
+                (Some((Some(PreemptMode::Off), _)), _) | (None, "gang") => {}
+                (Some(&(mode, _)), _) if self.preempt_mode.is_none() => self.preempt_mode = mode,
+                (None, "within") => self.preempts_within = true,
+                _ => return Err(word.bad("give one of cluster, cancel, requeue and suspend, with or without within")),
+            }
+        }
+        Ok(())
+    }
+
+    pub fn settings(&self) -> Record {
+        let mut record = Record::new();
+        put(&mut record, "Description", &self.description);
+        put(&mut record, "Priority", self.priority);
+        put(&mut record, "Flags", joined(FLAGS.iter().filter(|(flag, _)| self.has(*flag)).map(|(_, name)| name)));
+        put(&mut record, "Preempt", joined(&self.preempts));
+        let mode = PREEMPT_MODES.iter().filter(|(mode, _)| *mode == self.preempt_mode).map(|&(_, name)| name);
+        put(&mut record, "PreemptMode", joined(self.preempts_within.then_some("within").into_iter().chain(mode)));
+        put(&mut record, "GraceTime", format_seconds(self.grace_seconds));
+        put_some(&mut record, "PreemptExemptTime", self.exempt_seconds.map(format_seconds));
+        put(&mut record, "UsageFactor", self.usage_factor.unwrap_or(1.0));
+        put_some(&mut record, "UsageThreshold", self.usage_threshold);
+        put_some(&mut record, "LimitFactor", self.limit_factor);
+        self.limits.describe(&mut record, true);
+        record
+    }
+}

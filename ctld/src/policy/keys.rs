@@ -1,0 +1,164 @@
+//! The keys of sacctmgr, which may be cut short and typed in any letter case.
+
+use proto::Refusal;
+use proto::accounting::Record;
+
+/// Each key's spellings, the canonical one first. A word that several begin with means the earliest.
+const KEYS: &[&[&str]] = &[
+    &["Account", "Accounts", "Acct"],
+    &["AdminLevel"],
+    &["Cluster", "Clusters"],
+    &["Coordinators"],
+    &["Comment"],
+    &["ControlHost"],
+    &["ControlPort"],
+    &["Description"],
+    &["DefaultAccount", "DefAcct"],
+    &["DefaultQOS", "DefQOS"],
+    &["DefaultWCKey"],
+    &["Fairshare", "Shares"],
+    &["Flags"],
+    &["GraceTime"],
+    &["GrpCPUs"],
+    &["GrpCPUMins"],
+    &["GrpCPURunMins"],
+    &["GrpJobs"],
+    &["GrpJobsAccrue"],
+    &["GrpMemory"],
+    &["GrpNodes"],
+    &["GrpSubmitJobs"],
+    &["GrpTRES"],
+    &["GrpTRESMins"],
+    &["GrpTRESRunMins"],
+    &["GrpWall"],
+    &["ID", "IDs"],
+    &["Lineage"],
+    &["LimitFactor"],
+    &["MaxCPUsPerJob"],
+    &["MaxCPUMinsPerJob"],
+    &["MaxCPUsPerUser", "MaxCPUsPU"],
+    &["MaxJobs"],
+    &["MaxJobsPerUser", "MaxJobsPU"],
+    &["MaxJobsPerAccount", "MaxJobsPerAcct", "MaxJobsPA"],
+    &["MaxJobsAccrue"],
+    &["MaxJobsAccruePerUser", "MaxJobsAccruePU"],
+    &["MaxJobsAccruePerAccount", "MaxJobsAccruePA"],
+    &["MaxNodesPerJob"],
+    &["MaxNodesPerUser", "MaxNodesPU"],
+    &["MaxSubmitJobs"],
+    &["MaxSubmitJobsPerUser", "MaxSubmitJobsPU", "MaxSubmitPU"],
+    &["MaxSubmitJobsPerAccount", "MaxSubmitJobsPerAcct", "MaxSubmitJobsPA", "MaxSubmitPA"],
+    &["MaxTRESPerJob", "MaxTRESPJ"],
+    &["MaxTRESPerNode", "MaxTRESPN"],
+    &["MaxTRESPerUser", "MaxTRESPU"],
+    &["MaxTRESPerAccount", "MaxTRESPerAcct", "MaxTRESPA"],
+    &["MaxTRESMinsPerJob", "MaxTRESMinsPJ"],
+    &["MaxTRESRunMinsPerUser", "MaxTRESRunMinsPU"],
+    &["MaxTRESRunMinsPerAccount", "MaxTRESRunMinsPerAcct", "MaxTRESRunMinsPA"],
+    &["MaxWallDurationPerJob"],
+    &["MinCPUsPerJob"],
+    &["MinPrioThreshold"],
+    &["MinTRESPerJob"],
+    &["Name", "Names"],
+    &["NewName"],
+    &["Organization", "Organizations"],
+    &["Partition", "Partitions"],
+    &["Parent", "ParentName", "Parents"],
+    &["ParentID"],
+    &["Priority"],
+    &["Preempt"],
+    &["PreemptMode"],
+    &["PreemptExemptTime"],
+    &["QOS", "QOSLevel"],
+    &["RawUsage"],
+    &["RPC"],
+    &["TRES"],
+    &["Type"],
+    &["User", "Users"],
+    &["UsageFactor"],
+    &["UsageThreshold"],
+    &["WCKeys"],
+];
+
+/// The name under which a key of sacctmgr appears in records.
+pub fn canonical_key(typed: &str) -> Option<&'static str> {
+    let find = |fits: &dyn Fn(&str) -> bool| KEYS.iter().find(|all| all.iter().any(|key| fits(key))).map(|all| all[0]);
+    let begins = |key: &str| key.get(..typed.len()).is_some_and(|start| start.eq_ignore_ascii_case(typed));
+    find(&|key| key.eq_ignore_ascii_case(typed)).or_else(|| find(&begins)).filter(|_| !typed.is_empty())
+}
+
+/// Every canonical key.
+pub fn all_keys() -> impl Iterator<Item = &'static str> {
+    KEYS.iter().map(|spellings| spellings[0])
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Operator {
+    Set,
+    Add,
+    Remove,
+}
+
+/// A `Key=Value` word whose key is known.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Word<'a> {
+    pub key: &'static str,
+    pub operator: Operator,
+    pub value: &'a str,
+}
+
+impl<'a> Word<'a> {
+    pub fn read((typed, value): &'a (String, String)) -> Result<Self, Refusal> {
+        let (name, operator) = match (typed.strip_suffix('+'), typed.strip_suffix('-')) {
+            (Some(name), _) => (name, Operator::Add),
+            (_, Some(name)) => (name, Operator::Remove),
+            _ => (typed.as_str(), Operator::Set),
+        };
+        let key = canonical_key(name).ok_or_else(|| Refusal::new(format!("Unknown option: {typed}={value}")))?;
+        Ok(Self { key, operator, value: value.trim() })
+    }
+
+    pub fn read_all(record: &'a Record) -> Result<Vec<Self>, Refusal> {
+        record.iter().map(Self::read).collect()
+    }
+
+    pub fn items(self) -> impl Iterator<Item = &'a str> {
+        self.value.split(',').map(str::trim).filter(|item| !item.is_empty())
+    }
+
+    /// Whether the value asks for the setting to be cleared.
+    pub fn clears(self) -> bool {
+        self.value.is_empty() || conf::units::is_unlimited(self.value)
+    }
+
+    pub fn bad(self, cause: impl std::fmt::Display) -> Refusal {
+        Refusal::new(format!("Invalid value for {}: {}", self.key, self.value)).note(cause.to_string())
+    }
+
+    pub fn misplaced(self, holder: &str) -> Refusal {
+        Refusal::new(format!("Unknown option: {}={}", self.key, self.value))
+            .note(format!("{holder} has no setting {}", self.key))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn short_keys_mean_what_they_do_in_slurm() {
+        for (typed, key) in [
+            ("maxwall", "MaxWallDurationPerJob"),
+            ("MaxTRES", "MaxTRESPerJob"),
+            ("maxtrespu", "MaxTRESPerUser"),
+            ("MaxSubmit", "MaxSubmitJobs"),
+            ("GrpTRES", "GrpTRES"),
+            ("share", "Fairshare"),
+            ("part", "Partition"),
+            ("admin", "AdminLevel"),
+        ] {
+            assert_eq!(canonical_key(typed), Some(key));
+        }
+        assert_eq!([canonical_key(""), canonical_key("MaxGPUs"), canonical_key("é")], [None; 3]);
+    }
+}
