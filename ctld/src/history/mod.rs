@@ -1,1 +1,74 @@
+//! Finished jobs and steps, and the answers to sacct, sreport, sshare, sprio and `sacctmgr show`.
+//!
+//! An attempt is written once, when it is over. Until then it is read from the snapshot that squeue reads, so the two
+//! cannot disagree.
 
+mod describe;
+mod filter;
+mod jobs;
+mod outages;
+mod priorities;
+mod stored;
+mod tables;
+mod usage;
+
+use proto::accounting::{Reply, Request, Shares};
+use proto::{Caller, Code, Refusal, Response, Time};
+
+pub use describe::measure;
+pub use outages::{forget_node, record_node};
+pub use tables::{import, migrate, purge, record_job, record_step};
+
+use crate::model::Snapshot;
+use crate::store::{Reader, StoreError};
+
+/// One request's view of the cluster.
+struct Asker<'a> {
+    snapshot: &'a Snapshot,
+    reader: &'a Reader,
+    caller: &'a Caller,
+    is_operator: bool,
+    now: Time,
+}
+
+impl Asker<'_> {
+    /// The caller's name, if `is_private` limits them to what is their own.
+    fn limited(&self, is_private: bool) -> Option<&str> {
+        (is_private && !self.is_operator).then_some(&self.caller.user)
+    }
+
+    fn may_see_job(&self, uid: u32, account: &str) -> bool {
+        self.limited(self.snapshot.config.accounting.private_data.jobs)
+            .is_none_or(|user| uid == self.caller.uid || self.snapshot.ledger.coordinates_account(user, account))
+    }
+
+    fn cluster(&self) -> String {
+        self.snapshot.config.cluster_name.clone()
+    }
+
+    fn answer(&self, request: &Request) -> Result<Reply, Refusal> {
+        let (ledger, private) = (&self.snapshot.ledger, self.snapshot.config.accounting.private_data);
+        Ok(match request {
+            Request::List(listing) => Reply::Records(ledger.list(listing, self.limited(true))?),
+            Request::Jobs(query) => Reply::Jobs(self.jobs(query)?),
+            Request::Stored { job, environment } => Reply::Text(self.stored_text(*job, *environment)?),
+            Request::Usage(query) => Reply::Usage(self.usage(query).map_err(unreadable)?),
+            Request::Shares(query) => {
+                let rows = ledger.share_rows(query, self.limited(private.usage), self.now);
+                Reply::Shares(Shares { cluster: self.cluster(), rows })
+            }
+            Request::Priorities(query) => Reply::Priorities(self.priorities(query)?),
+            _ => return Err(Refusal::new("Requested operation not supported on this system")),
+        })
+    }
+}
+
+fn unreadable(cause: StoreError) -> Refusal {
+    Refusal::coded(Code::Other, "Problem talking to the database").note(cause.to_string())
+}
+
+/// Answers any request but `Change`. It blocks, and `snapshot` must have been taken before the call.
+pub fn answer(snapshot: &Snapshot, reader: &Reader, caller: &Caller, request: &Request, now: Time) -> Response {
+    let asker = Asker { snapshot, reader, caller, is_operator: snapshot.is_operator(caller), now };
+    asker.answer(request).map_or_else(Response::Refused, Response::Accounting)
+}

@@ -201,7 +201,7 @@ impl Ledger {
         let root = self.directory.association(ROOT_ASSOCIATION)?;
         let mut record = self.association_record(root, Entity::Cluster, own_only);
         put(&mut record, "Name", &self.config.cluster_name);
-        put(&mut record, "TRES", self.billed_capacity(&self.site.capacity).sorted_text(exact_size));
+        put(&mut record, "TRES", self.capacity().sorted_text(exact_size));
         Some(record)
     }
 

@@ -215,7 +215,19 @@ impl Ledger {
         self.directory.lineage(standing.association).any(|association| association.account.eq_ignore_ascii_case(account))
     }
 
-    /// The cluster's resources, with the highest billing that any partition's weights give them.
+    /// The user's default account, and the default QOS in that account or in the one named.
+    pub fn defaults_of(&self, user: &str, account: Option<&str>) -> (Option<String>, Option<String>) {
+        let default = self.directory.users.get(user).filter(|_| self.is_active()).map(|user| user.default_account.clone());
+        let account = account.map(str::to_lowercase).or(default.clone());
+        let association = self.directory.of_user(user).find(|association| Some(&association.account) == account.as_ref());
+        (default, association.and_then(|association| self.directory.default_qos(association.id)).map(str::to_owned))
+    }
+
+    pub(crate) fn capacity(&self) -> Tres {
+        self.billed_capacity(&self.site.capacity)
+    }
+
+    /// The resources, with the highest billing that any partition's weights give them.
     pub(crate) fn billed_capacity(&self, tres: &Tres) -> Tres {
         let mut billed = tres.clone();
         let bills = self.site.partitions.values().map(|rules| tres::bill(tres, &rules.billing, self.config.priority.flags));

@@ -165,9 +165,13 @@ message! {
     pub struct GpuUse {
         pub node: String,
         pub device: u32,
+        /// How long it was watched.
+        pub seconds: u64,
         /// Mean percent.
         pub utilization: Option<u32>,
         pub peak_memory: Option<u64>,
+        /// All that the device has.
+        pub memory: Option<u64>,
         pub energy_joules: Option<u64>,
         pub idle_seconds: u64,
         pub errors: u64,

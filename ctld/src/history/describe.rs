@@ -1,0 +1,152 @@
+//! Turns the controller's jobs and steps into records, for the history and for those still in the queue alike.
+
+use conf::Config;
+use proto::accounting::{Consumption, GpuUse, JobRecord, Measured, Peak, StepRecord};
+use proto::{JobState, Usage};
+
+use crate::model::{Job, Step, Tasks};
+use crate::policy::TresName;
+
+pub(super) fn job_record(job: &Job, config: &Config) -> JobRecord {
+    let (details, owner, run) = (job.details(), &job.spec.owner, job.run.as_ref());
+    let text = |text: &Option<String>| text.clone().unwrap_or_default();
+    let is_requeued = run.is_some_and(|run| run.requeue.is_some());
+    let batch_only = |pattern: proto::Bytes| if job.is_batch() { pattern } else { proto::Bytes::default() };
+    JobRecord {
+        id: job.id,
+        attempt: job.attempt,
+        array_id: job.array.as_ref().map(|part| part.id),
+        array_task: job.task_index(),
+        array_pending: job.array.as_ref().and_then(|part| match &part.tasks {
+            Tasks::Folded(set) => Some(set.to_string()),
+            Tasks::One(_) => None,
+        }),
+        name: details.name.clone(),
+        uid: owner.uid,
+        gid: owner.gid,
+        user: owner.user.clone(),
+        group: owner.group.clone(),
+        account: text(&details.account),
+        association: job.standing.association,
+        partition: job.partition(),
+        qos: text(&details.qos),
+        qos_id: job.standing.qos,
+        qos_requested: text(&details.qos),
+        wckey: text(&details.wckey),
+        reservation: text(&details.reservation),
+        state: match job.state {
+            JobState::Preempted | JobState::NodeFail => job.state,
+            _ if is_requeued => JobState::Requeued,
+            state => state,
+        },
+        cancelled_by: job.cancelled_by,
+        reason: job.reason.as_ref().filter(|_| run.is_none()).map(ToString::to_string).unwrap_or_default(),
+        exit: job.exit,
+        derived_exit: run.map(|run| run.derived_exit).unwrap_or_default(),
+        failed_node: run.and_then(|run| run.failed_node.as_deref()).unwrap_or_default().to_owned(),
+        priority: details.priority.or(run.map(|run| run.placement.priority)).unwrap_or(0),
+        backfilled: run.is_some_and(|run| run.placement.backfilled),
+        submit: job.submitted,
+        eligible: job.eligible,
+        start: run.map(|run| run.start),
+        end: job.ended,
+        suspended_seconds: run.map_or(0, |run| run.suspended_seconds.max(0) as u64),
+        time_limit: job.time_limit,
+        nodes: run.map(|run| run.placement.nodelist.clone()).unwrap_or_default(),
+        requested: job.requested.to_counts(),
+        allocated: run.map(|run| run.placement.tres.to_counts()).unwrap_or_default(),
+        constraints: text(&job.spec.ask.resources.constraint),
+        licenses: details.licenses.iter().map(|(name, count)| format!("{name}:{count}")).collect::<Vec<_>>().join(","),
+        comment: if config.accounting.store_job_comment { text(&details.comment) } else { String::new() },
+        admin_comment: text(&details.admin_comment),
+        extra: text(&details.extra),
+        work_dir: details.work_dir.clone(),
+        submit_line: details.submit_line.clone(),
+        stdin: batch_only(details.stdin.clone().unwrap_or_else(|| "/dev/null".into())),
+        stdout: batch_only(job.stdout_pattern()),
+        stderr: batch_only(details.stderr.clone().unwrap_or_default()),
+        ..JobRecord::default()
+    }
+}
+
+pub(super) fn step_record(step: &Step) -> StepRecord {
+    let usage: Vec<(&str, &Usage)> = step.usage.iter().map(|(node, usage)| (&**node, usage)).collect();
+    StepRecord {
+        id: step.key.step,
+        name: step.name.clone(),
+        state: step.state,
+        cancelled_by: step.cancelled_by,
+        exit: step.exit,
+        start: step.start,
+        end: step.ended,
+        time_limit: step.time_limit,
+        nodes: step.nodelist.clone(),
+        tasks: step.tasks,
+        distribution: String::new(),
+        allocated: step.tres.filtered(|name| *name != TresName::Billing).to_counts(),
+        submit_line: step.submit_line.clone(),
+        measured: measure(&usage, step.tasks).filter(|_| step.ended.is_some()),
+    }
+}
+
+/// Sums what a step's nodes report. Only memory is reported by task; of the rest, each of a node's tasks is taken to
+/// have used the same.
+pub fn measure(nodes: &[(&str, &Usage)], tasks: u32) -> Option<Measured> {
+    let (heaviest_node, heaviest) = nodes.iter().rev().max_by_key(|(_, usage)| usage.max_rss)?;
+    let tasks_per_node = u64::from(tasks).div_ceil(nodes.len() as u64).max(1);
+    let sum = |amount: &dyn Fn(&Usage) -> u64| nodes.iter().fold(0, |sum: u64, (_, usage)| sum.saturating_add(amount(usage)));
+    let extreme = |amount: &dyn Fn(&Usage) -> u64, is_least: bool| {
+        let all = nodes.iter().map(|(node, usage)| (amount(usage), *node));
+        let (value, node) = if is_least { all.min() } else { all.rev().max_by_key(|each| each.0) }.unwrap_or_default();
+        Peak { value: value / tasks_per_node, node: node.into(), task: (tasks == 1).then_some(0), total: sum(amount) }
+    };
+    let gpus = nodes.iter().flat_map(|(node, usage)| {
+        usage.devices.iter().map(move |device| GpuUse {
+            node: (*node).into(),
+            device: device.device,
+            seconds: device.seconds,
+            utilization: device.utilization,
+            peak_memory: device.peak_memory_mb.map(|size| size.saturating_mul(1 << 20)),
+            memory: device.memory_mb.map(|size| size.saturating_mul(1 << 20)),
+            energy_joules: device.energy_joules,
+            idle_seconds: device.idle_seconds.unwrap_or(0),
+            errors: device.errors.into(),
+        })
+    });
+    Some(Measured {
+        consumed: Consumption {
+            user_micros: sum(&|usage| usage.user_micros),
+            system_micros: sum(&|usage| usage.system_micros),
+            energy_joules: sum(&|usage| usage.devices.iter().filter_map(|device| device.energy_joules).sum()),
+        },
+        least_cpu: extreme(&|usage| usage.user_micros.saturating_add(usage.system_micros), true),
+        rss: Peak {
+            value: heaviest.max_rss,
+            node: (*heaviest_node).into(),
+            task: Some(heaviest.max_rss_rank),
+            total: sum(&|usage| usage.total_rss),
+        },
+        vm_size: extreme(&|usage| usage.max_vm_size.saturating_mul(tasks_per_node), false),
+        pages: extreme(&|usage| usage.major_faults, false),
+        read: extreme(&|usage| usage.read_bytes, false),
+        written: extreme(&|usage| usage.written_bytes, false),
+        gpus: gpus.collect(),
+    })
+}
+
+/// What a job's steps used together. A GPU that steps shared, as `srun` does with its batch script, counts once.
+pub(super) fn consumed(steps: &[StepRecord]) -> Consumption {
+    let mut total = Consumption::default();
+    let mut joules = std::collections::BTreeMap::<_, [u64; 2]>::new();
+    for (step, measured) in steps.iter().filter_map(|step| Some((step, step.measured.as_ref()?))) {
+        total.user_micros = total.user_micros.saturating_add(measured.consumed.user_micros);
+        total.system_micros = total.system_micros.saturating_add(measured.consumed.system_micros);
+        for gpu in &measured.gpus {
+            let is_numbered = matches!(step.id, proto::StepId::Number(_));
+            let sum = &mut joules.entry((&gpu.node, gpu.device)).or_default()[usize::from(is_numbered)];
+            *sum = sum.saturating_add(gpu.energy_joules.unwrap_or(0));
+        }
+    }
+    total.energy_joules = joules.values().fold(0, |sum: u64, [script, steps]| sum.saturating_add(*script.max(steps)));
+    total
+}

@@ -1,0 +1,249 @@
+//! Lists jobs for sacct, a page at a time: those in the queue and those in the history, merged.
+
+use std::collections::BTreeMap;
+
+use proto::accounting::{Cursor, JobPage, JobQuery, JobRecord, JobSelector, StepRecord};
+use proto::{Bytes, JobId, JobState, Refusal};
+use rusqlite::{Connection, Result};
+
+use super::describe::{consumed, job_record, step_record};
+use super::filter::Filter;
+use super::tables::{self, FOLDED, KEY_COLUMNS, Key};
+use super::{Asker, unreadable};
+use crate::model::{Job, TaskSet};
+use crate::store::payload_of;
+
+/// A page ends once it holds about this many bytes, which keeps its transaction short and its frame small.
+const PAGE_BYTES: usize = 8 << 20;
+
+/// The most attempts that one page looks at.
+const MOST_CANDIDATES: usize = 50_000;
+
+/// The first attempts from a cursor on. Those that are in the queue come with their job.
+struct Candidates<'a> {
+    from: Cursor,
+    found: Vec<(Key, Option<&'a Job>)>,
+    /// From here on some were dropped.
+    cut: Option<Cursor>,
+}
+
+fn cursor(key: Key) -> Cursor {
+    Cursor { family: key.family, task: key.task }
+}
+
+impl<'a> Candidates<'a> {
+    fn add(&mut self, key: Key, live: Option<&'a Job>) {
+        if cursor(key) >= self.from && self.cut.is_none_or(|cut| cursor(key) < cut) {
+            self.found.push((key, live));
+            if self.found.len() % (2 * MOST_CANDIDATES) == 0 {
+                self.trim();
+            }
+        }
+    }
+
+    fn trim(&mut self) {
+        if self.found.len() > MOST_CANDIDATES {
+            let cut = cursor(self.found.select_nth_unstable_by_key(MOST_CANDIDATES, |(key, _)| *key).1.0);
+            if self.found.iter().any(|(key, _)| cursor(*key) < cut) {
+                self.found.retain(|(key, _)| cursor(*key) < cut);
+                self.cut = Some(cut);
+            }
+        }
+    }
+
+    fn add_stored(&mut self, connection: &Connection, condition: &str, params: impl rusqlite::Params) -> Result<()> {
+        let mut select = connection.prepare_cached(&format!("SELECT {KEY_COLUMNS} FROM history_jobs {condition}"))?;
+        select.query_map(params, Key::read)?.try_for_each(|key| key.map(|key| self.add(key, None)))
+    }
+
+    /// In order, with the queue's version of an attempt in place of the history's.
+    fn sort(&mut self) {
+        self.trim();
+        self.found.sort_unstable_by_key(|(key, live)| (*key, live.is_none()));
+        self.found.dedup_by_key(|(key, _)| *key);
+    }
+}
+
+/// The selectors by the id that they name.
+struct Selection<'a>(BTreeMap<JobId, Vec<&'a JobSelector>>);
+
+impl Selection<'_> {
+    fn of(&self, job: &JobRecord) -> impl Iterator<Item = &JobSelector> {
+        let by_family = job.array_id.and_then(|id| self.0.get(&id)).into_iter().flatten();
+        let by_id = self.0.get(&job.id).into_iter().flatten().filter(|selector| selector.task.is_none());
+        let task = job.array_task;
+        by_family.filter(move |selector| selector.task.is_none() || selector.task == task).chain(by_id).copied()
+    }
+
+    /// The record if it is asked for or, if it stands for several tasks, those of them that are.
+    fn pick(&self, job: JobRecord) -> Vec<JobRecord> {
+        if self.0.is_empty() || self.of(&job).any(|selector| selector.component.is_none()) {
+            return vec![job];
+        }
+        let folded = job.array_pending.as_deref().and_then(|text| TaskSet::parse(text.split('%').next()?, FOLDED).ok());
+        let Some((set, selectors)) = folded.zip(job.array_id.and_then(|id| self.0.get(&id))) else { return Vec::new() };
+        let mut tasks: Vec<u32> = selectors.iter().filter_map(|s| s.task).filter(|&task| set.contains(task)).collect();
+        tasks.sort_unstable();
+        tasks.dedup();
+        tasks.into_iter().map(|task| JobRecord { array_task: Some(task), array_pending: None, ..job.clone() }).collect()
+    }
+
+    /// False if only steps were asked for, and the job has none of them.
+    fn keep_steps(&self, job: &mut JobRecord) -> bool {
+        let wanted: Option<Vec<_>> = self.of(job).map(|selector| selector.step).collect();
+        let Some(wanted) = wanted.filter(|wanted| !wanted.is_empty()) else { return true };
+        job.steps.retain(|step| wanted.contains(&step.id));
+        !job.steps.is_empty()
+    }
+}
+
+fn rough_size(job: &JobRecord) -> usize {
+    let texts = [&job.name, &job.nodes, &job.comment, &job.admin_comment, &job.extra].map(String::len);
+    let step = |step: &StepRecord| {
+        600 + step.submit_line.len() + step.nodes.len() + step.measured.as_ref().map_or(0, |m| m.gpus.len() * 100)
+    };
+    600 + texts.iter().sum::<usize>() + job.submit_line.len() + job.steps.iter().map(step).sum::<usize>()
+}
+
+impl Asker<'_> {
+    pub(super) fn jobs(&self, query: &JobQuery) -> Result<JobPage, Refusal> {
+        let filter = Filter::new(query, self.now)?;
+        self.reader.read(|connection| self.page(connection, query, &filter)).map_err(unreadable)
+    }
+
+    fn page(&self, connection: &Connection, query: &JobQuery, filter: &Filter<'_>) -> Result<JobPage> {
+        let mut selection = Selection(BTreeMap::new());
+        for selector in &query.jobs {
+            selection.0.entry(selector.job).or_default().push(selector);
+        }
+        let candidates = self.candidates(connection, query, filter, &selection)?;
+        let mut page = JobPage { cluster: self.cluster(), now: self.now, jobs: Vec::new(), next: candidates.cut };
+        let mut size = 0;
+        for neighbours in candidates.found.chunk_by(|a, b| cursor(a.0) == cursor(b.0)) {
+            if size > PAGE_BYTES {
+                page.next = Some(cursor(neighbours[0].0));
+                break;
+            }
+            for attempts in neighbours.chunk_by(|a, b| a.0.id == b.0.id) {
+                let mut passed = Vec::new();
+                for &(key, live) in attempts.iter().rev() {
+                    let record = live.map_or_else(|| key.job(connection), |job| Ok(Some(self.live_record(job))))?;
+                    if let Some(job) = record.filter(|job| self.may_see_job(job.uid, &job.account) && filter.passes(job)) {
+                        passed.push((key, live, job));
+                        if !query.duplicates {
+                            break;
+                        }
+                    }
+                }
+                for (key, live, job) in passed.into_iter().rev() {
+                    for mut job in selection.pick(job) {
+                        job.steps = self.steps(connection, key, live)?;
+                        job.consumed = consumed(&job.steps);
+                        if selection.keep_steps(&mut job) {
+                            job.steps.truncate(if query.steps { usize::MAX } else { 0 });
+                            size += rough_size(&job);
+                            page.jobs.push(job);
+                        }
+                    }
+                }
+            }
+        }
+        Ok(page)
+    }
+
+    fn candidates(
+        &self,
+        connection: &Connection,
+        query: &JobQuery,
+        filter: &Filter<'_>,
+        selection: &Selection<'_>,
+    ) -> Result<Candidates<'_>> {
+        let mut candidates = Candidates { from: query.from, found: Vec::new(), cut: None };
+        let shows_queue = !self.snapshot.config.accounting.enforce.no_jobs;
+        if selection.0.is_empty() {
+            let is_wanted = |job: &Job| shows_queue && (query.uids.is_empty() || query.uids.contains(&job.uid()));
+            for job in self.snapshot.jobs.values().filter(|job| is_wanted(job)) {
+                candidates.add(Key::of_job(job), Some(job));
+            }
+            for uid in if query.uids.is_empty() { tables::users(connection)? } else { query.uids.clone() } {
+                let condition = "INDEXED BY history_by_user WHERE uid = ? AND ended >= ? AND submitted <= ? AND family >= ?";
+                candidates.add_stored(connection, condition, (uid, filter.start, filter.end, query.from.family))?;
+            }
+        }
+        for (&id, selectors) in &selection.0 {
+            let tasks: Option<Vec<u32>> = selectors.iter().map(|selector| selector.task).collect();
+            let live = match &tasks {
+                Some(tasks) => tasks.iter().filter_map(|&task| self.snapshot.array_task(id, task)).collect(),
+                None => self.snapshot.records(id),
+            };
+            for job in live.into_iter().filter(|_| shows_queue) {
+                candidates.add(Key::of_job(job), Some(job));
+            }
+            match tasks {
+                Some(tasks) => tasks.into_iter().chain([FOLDED]).try_for_each(|task| {
+                    candidates.add_stored(connection, "WHERE family = ? AND task = ?", (id, task))
+                })?,
+                None => {
+                    candidates.add_stored(connection, "WHERE family = ?", [id])?;
+                    candidates.add_stored(connection, "INDEXED BY history_by_id WHERE id = ? AND id != family", [id])?;
+                }
+            }
+        }
+        candidates.sort();
+        Ok(candidates)
+    }
+
+    pub(super) fn live_record(&self, job: &Job) -> JobRecord {
+        let snapshot = self.snapshot;
+        let mut record = job_record(job, &snapshot.config);
+        let Some(run) = &job.run else {
+            if job.is_pending() {
+                (record.reason, record.priority) = (snapshot.reason(job).to_string(), snapshot.priority(job));
+                let throttle = snapshot.arrays.get(&job.submitted_id()).and_then(|array| array.throttle);
+                if let Some((tasks, most)) = record.array_pending.as_mut().zip(throttle) {
+                    *tasks += &format!("%{most}");
+                }
+            }
+            return record;
+        };
+        record.suspended_seconds += run.suspended_at.map_or(0, |since| (self.now - since).max(0) as u64);
+        // Clients take PREEMPTED and NODE_FAIL for the end, and this job is about to be pending again.
+        if run.requeue.is_some() {
+            record.state = JobState::Requeued;
+        }
+        record
+    }
+
+    fn steps(&self, connection: &Connection, key: Key, live: Option<&Job>) -> Result<Vec<StepRecord>> {
+        if live.is_some_and(|job| job.run.is_none()) {
+            return Ok(Vec::new());
+        }
+        let mut steps = key.steps(connection)?;
+        if let Some(job) = live.filter(|_| !self.snapshot.config.accounting.enforce.no_steps) {
+            let running = self.snapshot.steps_of(job.key()).map(|step| step_record(step));
+            steps.splice(..0, running);
+            steps.sort_by_key(|step| step.id);
+            steps.dedup_by_key(|step| step.id);
+        }
+        Ok(steps)
+    }
+
+    /// A script or an environment may hold secrets, so only its owner and operators see it.
+    pub(super) fn stored_text(&self, id: JobId, environment: bool) -> Result<Option<Bytes>, Refusal> {
+        let accounting = &self.snapshot.config.accounting;
+        let is_kept = if environment { accounting.store_job_env } else { accounting.store_job_script };
+        let live = self.snapshot.records(id).first().copied().filter(|_| is_kept);
+        let found = self.reader.read(|connection| {
+            let Some(job) = live else { return tables::kept_text(connection, id, environment) };
+            let text = |batch: proto::Batch| match environment {
+                true => tables::environment_text(&batch.environment),
+                false => batch.script.0,
+            };
+            Ok(payload_of(connection, job.submitted_id())?.map(|batch| (job.uid(), text(batch))))
+        });
+        match found.map_err(unreadable)? {
+            Some((uid, _)) if uid != self.caller.uid && !self.is_operator => Err(Refusal::access_denied()),
+            found => Ok(found.map(|(_, text)| text.into())),
+        }
+    }
+}
