@@ -55,7 +55,7 @@ pub(super) fn job_record(job: &Job, config: &Config) -> JobRecord {
         nodes: run.map(|run| run.placement.nodelist.clone()).unwrap_or_default(),
         requested: job.requested.to_counts(),
         allocated: run.map(|run| run.placement.tres.to_counts()).unwrap_or_default(),
-        constraints: text(&job.spec.ask.resources.constraint),
+        constraints: text(&job.spec.ask.constraint),
         licenses: details.licenses.iter().map(|(name, count)| format!("{name}:{count}")).collect::<Vec<_>>().join(","),
         comment: if config.accounting.store_job_comment { text(&details.comment) } else { String::new() },
         admin_comment: text(&details.admin_comment),
@@ -94,7 +94,8 @@ pub(super) fn step_record(step: &Step) -> StepRecord {
 pub fn measure(nodes: &[(&str, &Usage)], tasks: u32) -> Option<Measured> {
     let (heaviest_node, heaviest) = nodes.iter().rev().max_by_key(|(_, usage)| usage.max_rss)?;
     let tasks_per_node = u64::from(tasks).div_ceil(nodes.len() as u64).max(1);
-    let sum = |amount: &dyn Fn(&Usage) -> u64| nodes.iter().fold(0, |sum: u64, (_, usage)| sum.saturating_add(amount(usage)));
+    let sum =
+        |amount: &dyn Fn(&Usage) -> u64| nodes.iter().fold(0, |sum: u64, (_, usage)| sum.saturating_add(amount(usage)));
     let extreme = |amount: &dyn Fn(&Usage) -> u64, is_least: bool| {
         let all = nodes.iter().map(|(node, usage)| (amount(usage), *node));
         let (value, node) = if is_least { all.min() } else { all.rev().max_by_key(|each| each.0) }.unwrap_or_default();

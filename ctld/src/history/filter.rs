@@ -31,7 +31,8 @@ impl<'a> Filter<'a> {
     pub fn passes(&self, job: &JobRecord) -> bool {
         let query = self.query;
         let among = |numbers: &[u32], number| numbers.is_empty() || numbers.contains(&number);
-        let named = |names: &[String], name: &str| names.is_empty() || names.iter().any(|n| n.eq_ignore_ascii_case(name));
+        let named =
+            |names: &[String], name: &str| names.is_empty() || names.iter().any(|n| n.eq_ignore_ascii_case(name));
         let within = |range: Option<(u64, u64)>, value| range.is_none_or(|(low, high)| (low..=high).contains(&value));
         among(&query.uids, job.uid)
             && among(&query.gids, job.gid)
@@ -81,9 +82,15 @@ mod tests {
     fn a_state_matches_while_the_job_was_in_it() {
         use JobState::{Failed, Pending, Running};
         let job = JobRecord { state: Failed, submit: 100, start: Some(200), end: Some(300), ..JobRecord::default() };
-        for (moment, expected) in [(50, None), (150, Some(Pending)), (250, Some(Running)), (300, Some(Failed)), (350, None)] {
+        for (moment, expected) in
+            [(50, None), (150, Some(Pending)), (250, Some(Running)), (300, Some(Failed)), (350, None)]
+        {
             for state in [Pending, Running, Failed] {
-                assert_eq!(passes(&job, &[state], Some(moment), Some(moment)), expected == Some(state), "{state:?} at {moment}");
+                assert_eq!(
+                    passes(&job, &[state], Some(moment), Some(moment)),
+                    expected == Some(state),
+                    "{state:?} at {moment}"
+                );
             }
             assert_eq!(passes(&job, &[], Some(moment), Some(moment)), expected.is_some());
         }

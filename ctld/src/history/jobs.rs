@@ -128,7 +128,9 @@ impl Asker<'_> {
                 let mut passed = Vec::new();
                 for &(key, live) in attempts.iter().rev() {
                     let record = live.map_or_else(|| key.job(connection), |job| Ok(Some(self.live_record(job))))?;
-                    if let Some(job) = record.filter(|job| self.may_see_job(job.uid, &job.account) && filter.passes(job)) {
+                    if let Some(job) =
+                        record.filter(|job| self.may_see_job(job.uid, &job.account) && filter.passes(job))
+                    {
                         passed.push((key, live, job));
                         if !query.duplicates {
                             break;
@@ -166,7 +168,8 @@ impl Asker<'_> {
                 candidates.add(Key::of_job(job), Some(job));
             }
             for uid in if query.uids.is_empty() { tables::users(connection)? } else { query.uids.clone() } {
-                let condition = "INDEXED BY history_by_user WHERE uid = ? AND ended >= ? AND submitted <= ? AND family >= ?";
+                let condition =
+                    "INDEXED BY history_by_user WHERE uid = ? AND ended >= ? AND submitted <= ? AND family >= ?";
                 candidates.add_stored(connection, condition, (uid, filter.start, filter.end, query.from.family))?;
             }
         }
@@ -185,7 +188,11 @@ impl Asker<'_> {
                 })?,
                 None => {
                     candidates.add_stored(connection, "WHERE family = ?", [id])?;
-                    candidates.add_stored(connection, "INDEXED BY history_by_id WHERE id = ? AND id != family", [id])?;
+                    candidates.add_stored(
+                        connection,
+                        "INDEXED BY history_by_id WHERE id = ? AND id != family",
+                        [id],
+                    )?;
                 }
             }
         }

@@ -29,7 +29,7 @@ pub fn record_node(connection: &Connection, node: &Node) -> Result<()> {
     }
     forget_node(connection, &node.name)?;
     let Some(planned) = outage else { return Ok(()) };
-    let mut tres = Tres::of(node.config.cpus.into(), node.config.real_memory_mb, 1);
+    let mut tres = Tres::of(node.config.cpus.into(), node.config.memory_mb, 1);
     for (name, kind, count) in node.inventory.totals() {
         tres.add(crate::policy::TresName::gres(&name, kind.as_deref()), count);
     }

@@ -45,7 +45,13 @@ impl Key {
     }
 
     pub fn read(row: &Row<'_>) -> Result<Self> {
-        Ok(Self { family: row.get(0)?, task: row.get(1)?, id: row.get(2)?, submitted: row.get(3)?, attempt: row.get(4)? })
+        Ok(Self {
+            family: row.get(0)?,
+            task: row.get(1)?,
+            id: row.get(2)?,
+            submitted: row.get(3)?,
+            attempt: row.get(4)?,
+        })
     }
 
     fn params(self) -> (JobId, u32, JobId, Time, u32) {
@@ -58,8 +64,9 @@ impl Key {
     }
 
     pub fn steps(self, connection: &Connection) -> Result<Vec<StepRecord>> {
-        let mut select = connection
-            .prepare_cached("SELECT record FROM history_steps WHERE job = ? AND submitted = ? AND attempt = ? ORDER BY step")?;
+        let mut select = connection.prepare_cached(
+            "SELECT record FROM history_steps WHERE job = ? AND submitted = ? AND attempt = ? ORDER BY step",
+        )?;
         select.query_map((self.id, self.submitted, self.attempt), StepRecord::decode)?.collect()
     }
 }
@@ -95,11 +102,15 @@ pub(super) fn mark(connection: &Connection, name: &str) -> Result<i64> {
 fn put_job(connection: &Connection, job: JobRecord) -> Result<()> {
     let Key { family, task, id, submitted, attempt } = Key::of_record(&job);
     let row = (family, task, id, submitted, attempt, job.uid, job.end.unwrap_or(job.submit), job.encode()?);
-    connection.prepare_cached("INSERT OR REPLACE INTO history_jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?)")?.execute(row).map(drop)
+    connection
+        .prepare_cached("INSERT OR REPLACE INTO history_jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?)")?
+        .execute(row)
+        .map(drop)
 }
 
 fn put_step(connection: &Connection, job: Key, step: StepRecord) -> Result<()> {
-    let row = (job.id, job.submitted, job.attempt, step_number(step.id), step.end.unwrap_or(step.start), step.encode()?);
+    let row =
+        (job.id, job.submitted, job.attempt, step_number(step.id), step.end.unwrap_or(step.start), step.encode()?);
     connection.prepare_cached("INSERT OR REPLACE INTO history_steps VALUES (?, ?, ?, ?, ?, ?)")?.execute(row).map(drop)
 }
 
@@ -123,7 +134,9 @@ pub fn record_step(connection: &Connection, job: &Job, step: &Step) -> Result<()
 pub fn import(connection: &Connection, mut job: JobRecord) -> Result<()> {
     let key = Key::of_record(&job);
     std::mem::take(&mut job.steps).into_iter().try_for_each(|step| put_step(connection, key, step))?;
-    connection.prepare_cached("UPDATE history_marks SET value = ?1 WHERE name = 'began' AND value > ?1")?.execute([job.submit])?;
+    connection
+        .prepare_cached("UPDATE history_marks SET value = ?1 WHERE name = 'began' AND value > ?1")?
+        .execute([job.submit])?;
     put_job(connection, job)
 }
 
@@ -134,7 +147,8 @@ pub(super) fn environment_text(entries: &[proto::Bytes]) -> Vec<u8> {
 
 fn keep_payload(connection: &Connection, job: &Job, config: &Config) -> Result<()> {
     let (family, request) = (job.submitted_id(), job.spec.request_id as i64);
-    let mut known = connection.prepare_cached("SELECT 1 FROM history_payloads WHERE family = ? AND uid = ? AND request = ?")?;
+    let mut known =
+        connection.prepare_cached("SELECT 1 FROM history_payloads WHERE family = ? AND uid = ? AND request = ?")?;
     if known.exists((family, job.uid(), request))? {
         return Ok(());
     }
@@ -146,14 +160,17 @@ fn keep_payload(connection: &Connection, job: &Job, config: &Config) -> Result<(
         connection.prepare_cached(sql)?.execute(params![hash, bytes]).map(|_| hash)
     };
     let script = config.accounting.store_job_script.then(|| keep(&batch.script)).transpose()?;
-    let environment = config.accounting.store_job_env.then(|| keep(&environment_text(&batch.environment))).transpose()?;
+    let environment =
+        config.accounting.store_job_env.then(|| keep(&environment_text(&batch.environment))).transpose()?;
     let row = (family, job.uid(), request, script, environment);
     connection.prepare_cached("INSERT INTO history_payloads VALUES (?, ?, ?, ?, ?)")?.execute(row).map(drop)
 }
 
 fn drop_payload(connection: &Connection, family: JobId) -> Result<()> {
-    let mut delete = connection.prepare_cached("DELETE FROM history_payloads WHERE family = ? RETURNING script, environment")?;
-    let hashes: Option<[Option<Vec<u8>>; 2]> = delete.query_row([family], |row| Ok([row.get(0)?, row.get(1)?])).optional()?;
+    let mut delete =
+        connection.prepare_cached("DELETE FROM history_payloads WHERE family = ? RETURNING script, environment")?;
+    let hashes: Option<[Option<Vec<u8>>; 2]> =
+        delete.query_row([family], |row| Ok([row.get(0)?, row.get(1)?])).optional()?;
     for hash in hashes.into_iter().flatten().flatten() {
         connection.prepare_cached("UPDATE history_texts SET uses = uses - 1 WHERE hash = ?")?.execute([&hash])?;
         connection.prepare_cached("DELETE FROM history_texts WHERE hash = ? AND uses = 0")?.execute([&hash])?;
@@ -186,7 +203,9 @@ pub fn purge(connection: &Connection, config: &Config, now: Time) -> Result<()> 
     if let Some(cutoff) = cutoff(settings.purge_jobs_after_days) {
         purge_jobs(connection, cutoff)?;
         connection.prepare_cached("DELETE FROM history_outages WHERE ended < ?")?.execute([cutoff])?;
-        connection.prepare_cached("UPDATE history_marks SET value = ?1 WHERE name = 'began' AND value < ?1")?.execute([cutoff])?;
+        connection
+            .prepare_cached("UPDATE history_marks SET value = ?1 WHERE name = 'began' AND value < ?1")?
+            .execute([cutoff])?;
     }
     cutoff(settings.purge_steps_after_days).map_or(Ok(()), |cutoff| purge_steps(connection, cutoff))
 }
@@ -203,7 +222,8 @@ fn purge_jobs(connection: &Connection, cutoff: Time) -> Result<()> {
     }
     for key in old {
         connection.prepare_cached(&format!("DELETE FROM history_jobs WHERE {IS_KEY}"))?.execute(key.params())?;
-        let mut steps = connection.prepare_cached("DELETE FROM history_steps WHERE job = ? AND submitted = ? AND attempt = ?")?;
+        let mut steps =
+            connection.prepare_cached("DELETE FROM history_steps WHERE job = ? AND submitted = ? AND attempt = ?")?;
         steps.execute((key.id, key.submitted, key.attempt))?;
         if !connection.prepare_cached("SELECT 1 FROM history_jobs WHERE family = ?")?.exists([key.family])? {
             drop_payload(connection, key.family)?;
@@ -215,7 +235,8 @@ fn purge_jobs(connection: &Connection, cutoff: Time) -> Result<()> {
 /// Steps have no index by time, so each call looks at the next stretch of the table, and the last starts over.
 fn purge_steps(connection: &Connection, cutoff: Time) -> Result<()> {
     let from = mark(connection, "steps purged")?;
-    let mut ahead = connection.prepare_cached("SELECT job FROM history_steps WHERE job > ? ORDER BY job LIMIT 1 OFFSET ?")?;
+    let mut ahead =
+        connection.prepare_cached("SELECT job FROM history_steps WHERE job > ? ORDER BY job LIMIT 1 OFFSET ?")?;
     let until: Option<i64> = ahead.query_row((from, PURGE_BATCH), |row| row.get(0)).optional()?;
     let mut delete = connection.prepare_cached("DELETE FROM history_steps WHERE job > ? AND job <= ? AND ended < ?")?;
     delete.execute((from, until.unwrap_or(i64::MAX), cutoff))?;

@@ -51,7 +51,8 @@ impl Asker<'_> {
         let (snapshot, ledger) = (self.snapshot, &self.snapshot.ledger);
         let (start, end) = (query.start, query.end.min(self.now));
         let mut sums = Sums { start, end, by_size: query.by_size, groups: BTreeMap::new() };
-        for job in snapshot.jobs.values().filter(|job| job.run.is_some() && !snapshot.config.accounting.enforce.no_jobs) {
+        for job in snapshot.jobs.values().filter(|job| job.run.is_some() && !snapshot.config.accounting.enforce.no_jobs)
+        {
             sums.add(self.live_record(job), self.now);
         }
         // A transaction for each user keeps any one of them short.
@@ -78,7 +79,11 @@ impl Asker<'_> {
         add_scaled(&mut capacity, &ledger.capacity(), end - began);
         for outage in outages {
             let (tres, seconds) = (Tres::from_counts(&outage.tres), outage.ended.min(end) - outage.began.max(began));
-            add_scaled(if outage.planned { &mut planned_down } else { &mut down }, &ledger.billed_capacity(&tres), seconds);
+            add_scaled(
+                if outage.planned { &mut planned_down } else { &mut down },
+                &ledger.billed_capacity(&tres),
+                seconds,
+            );
         }
         sums.groups.values().for_each(|(_, seconds)| allocated.add_all(seconds));
         let private = snapshot.config.accounting.private_data;
@@ -86,12 +91,19 @@ impl Asker<'_> {
         let rows = sums.groups.into_iter().filter(|((account, user, ..), _)| {
             viewer.is_none_or(|viewer| viewer == user || ledger.coordinates_account(viewer, account))
         });
-        let rows = rows.map(|((account, user, wckey, cpus), (jobs, seconds))| {
-            UsageRow { account, user, wckey, cpus, jobs, seconds: seconds.to_counts() }
+        let rows = rows.map(|((account, user, wckey, cpus), (jobs, seconds))| UsageRow {
+            account,
+            user,
+            wckey,
+            cpus,
+            jobs,
+            seconds: seconds.to_counts(),
         });
         let mut tree = ledger.account_tree();
         if let Some(viewer) = self.limited(private.accounts) {
-            tree.retain(|(account, _)| ledger.is_member(viewer, account) || ledger.coordinates_account(viewer, account));
+            tree.retain(|(account, _)| {
+                ledger.is_member(viewer, account) || ledger.coordinates_account(viewer, account)
+            });
         }
         Ok(UsageReport {
             cluster: self.cluster(),

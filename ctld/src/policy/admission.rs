@@ -110,7 +110,8 @@ impl Ledger {
         match association {
             Some(association) if self.config.accounting.enforce.qos && !granted.contains(qos.name.as_str()) => {
                 let granted = granted.into_iter().collect::<Vec<_>>().join(", ");
-                Err(Refusal::new(BAD_QOS).note(format!("{} may not use QOS {name}, only: {granted}", association.label())))
+                Err(Refusal::new(BAD_QOS)
+                    .note(format!("{} may not use QOS {name}, only: {granted}", association.label())))
             }
             _ => Ok(qos),
         }

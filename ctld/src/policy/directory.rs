@@ -233,7 +233,8 @@ impl Directory {
 
     /// Whether the user coordinates the association's account or one above it.
     pub fn coordinates(&self, user: &str, id: u32) -> bool {
-        self.lineage(id).any(|a| self.accounts.get(&a.account).is_some_and(|account| account.coordinators.contains(user)))
+        self.lineage(id)
+            .any(|a| self.accounts.get(&a.account).is_some_and(|account| account.coordinators.contains(user)))
     }
 }
 

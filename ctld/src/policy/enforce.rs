@@ -111,9 +111,10 @@ impl<'a> Rules<'a> {
         let mut names: Vec<&TresName> = set.flat_map(Tres::iter).map(|(name, _)| name).collect();
         names.sort();
         names.dedup();
-        let factor = self.own_qos().and_then(|qos| qos.limit_factor).filter(|_| {
-            matches!(quota, Quota::Grp | Quota::MaxPerJob | Quota::MaxPerNode)
-        });
+        let factor = self
+            .own_qos()
+            .and_then(|qos| qos.limit_factor)
+            .filter(|_| matches!(quota, Quota::Grp | Quota::MaxPerJob | Quota::MaxPerNode));
         let mut found = Vec::new();
         for name in names {
             for (holder, limit) in self.deciders(quota.scope(), |limits| limits.quotas.get(&quota)?.find(name)) {
@@ -270,7 +271,9 @@ impl Ledger {
         }
         match rules.check(claim, None) {
             Ok(()) => Ok(None),
-            Err(blocked) if self.governing_qos(claim.standing, claim.partition).any(|q| q.has(QosFlag::DenyOnLimit)) => {
+            Err(blocked)
+                if self.governing_qos(claim.standing, claim.partition).any(|q| q.has(QosFlag::DenyOnLimit)) =>
+            {
                 Err(blocked.refusal())
             }
             Err(Blocked { reason, note, .. }) => Ok(Some(format!("the job cannot start ({reason}): {note}"))),
@@ -286,7 +289,10 @@ impl Ledger {
     /// [`Self::apply`]. Ask again with what was really allocated: that may be more, and it names GPUs by type.
     pub fn check_start(&self, claim: &Claim<'_>, now: Time) -> Result<(), Blocked> {
         if claim.standing.association == 0 && self.config.accounting.enforce.associations {
-            return Err(Blocked::for_ever("InvalidAccount", "the job's user has no association with its account".into()));
+            return Err(Blocked::for_ever(
+                "InvalidAccount",
+                "the job's user has no association with its account".into(),
+            ));
         }
         let rules = Rules::new(self, claim.standing, claim.partition);
         rules.check(claim, None)?;
@@ -323,7 +329,8 @@ impl Ledger {
         let is_spent = |holder, measure: Measure, limit: u64| {
             rules.spent(rules.meter(holder, Scope::Group), &measure, now) >= limit as f64
         };
-        let wall = rules.counts(Count::GrpWall).into_iter().find(|&(holder, limit)| is_spent(holder, Measure::Wall, limit));
+        let wall =
+            rules.counts(Count::GrpWall).into_iter().find(|&(holder, limit)| is_spent(holder, Measure::Wall, limit));
         if let Some((holder, limit)) = wall {
             return Some(rules.hold_count(Count::GrpWall, holder, limit, "all of it is spent", false));
         }

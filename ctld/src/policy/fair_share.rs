@@ -116,7 +116,8 @@ impl Ledger {
                 rank -= 1;
             }
             let level = |association: &Association| shares.get(&association.id).map_or(0.0, |share| share.level);
-            let mut below: Vec<&Association> = tied.iter().filter_map(|a| children.get(&a.id)).flatten().copied().collect();
+            let mut below: Vec<&Association> =
+                tied.iter().filter_map(|a| children.get(&a.id)).flatten().copied().collect();
             below.sort_by(|a, b| level(a).total_cmp(&level(b)));
             stack.extend(below.chunk_by(|a, b| level(a) == level(b)).map(<[_]>::to_vec));
         }
@@ -160,7 +161,12 @@ impl Ledger {
                 effective_usage: share.map_or(0.0, |share| share.usage),
                 fair_share: share.and_then(|share| share.factor),
                 level_fair_share: share.filter(|_| depth > 0 && association.shares.is_some()).map(|share| share.level),
-                minutes_limit: association.limits.quotas.get(&Quota::GrpMinutes).map(Tres::to_counts).unwrap_or_default(),
+                minutes_limit: association
+                    .limits
+                    .quotas
+                    .get(&Quota::GrpMinutes)
+                    .map(Tres::to_counts)
+                    .unwrap_or_default(),
                 minutes_used: minutes(&|measure| used(id, measure)),
                 minutes_running: minutes(&|measure| self.meters.committed(Meter::Association(id), measure, now)),
             }

@@ -174,7 +174,10 @@ impl Ledger {
     /// Counts a job as running from `start` until [`Self::ended`], through any suspension.
     pub fn started(&mut self, claim: &Claim<'_>, start: Time) -> Charge {
         let charge = Charge {
-            standing: Standing { partition_qos: self.partition_qos(claim.partition).map_or(0, |qos| qos.id), ..claim.standing },
+            standing: Standing {
+                partition_qos: self.partition_qos(claim.partition).map_or(0, |qos| qos.id),
+                ..claim.standing
+            },
             tres: claim.tres.clone(),
             factor: self.directory.qos(claim.standing.qos).and_then(|qos| qos.usage_factor).unwrap_or(1.0),
             start,
@@ -212,14 +215,18 @@ impl Ledger {
 
     /// Whether the job's account is the named one or lies beneath it.
     pub fn is_within(&self, standing: Standing, account: &str) -> bool {
-        self.directory.lineage(standing.association).any(|association| association.account.eq_ignore_ascii_case(account))
+        self.directory
+            .lineage(standing.association)
+            .any(|association| association.account.eq_ignore_ascii_case(account))
     }
 
     /// The user's default account, and the default QOS in that account or in the one named.
     pub fn defaults_of(&self, user: &str, account: Option<&str>) -> (Option<String>, Option<String>) {
-        let default = self.directory.users.get(user).filter(|_| self.is_active()).map(|user| user.default_account.clone());
+        let default =
+            self.directory.users.get(user).filter(|_| self.is_active()).map(|user| user.default_account.clone());
         let account = account.map(str::to_lowercase).or(default.clone());
-        let association = self.directory.of_user(user).find(|association| Some(&association.account) == account.as_ref());
+        let association =
+            self.directory.of_user(user).find(|association| Some(&association.account) == account.as_ref());
         (default, association.and_then(|association| self.directory.default_qos(association.id)).map(str::to_owned))
     }
 
@@ -230,7 +237,8 @@ impl Ledger {
     /// The resources, with the highest billing that any partition's weights give them.
     pub(crate) fn billed_capacity(&self, tres: &Tres) -> Tres {
         let mut billed = tres.clone();
-        let bills = self.site.partitions.values().map(|rules| tres::bill(tres, &rules.billing, self.config.priority.flags));
+        let bills =
+            self.site.partitions.values().map(|rules| tres::bill(tres, &rules.billing, self.config.priority.flags));
         billed.add(TresName::Billing, bills.max().unwrap_or(0));
         billed
     }
@@ -248,8 +256,11 @@ impl Ledger {
     fn governing_qos(&self, standing: Standing, partition: &str) -> impl Iterator<Item = &Qos> {
         let own = self.directory.qos(standing.qos);
         let of_partition = self.partition_qos(partition).filter(|qos| qos.id != standing.qos);
-        let order =
-            if own.is_some_and(|qos| qos.has(QosFlag::OverPartQos)) { [own, of_partition] } else { [of_partition, own] };
+        let order = if own.is_some_and(|qos| qos.has(QosFlag::OverPartQos)) {
+            [own, of_partition]
+        } else {
+            [of_partition, own]
+        };
         order.into_iter().flatten()
     }
 }

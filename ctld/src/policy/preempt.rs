@@ -33,9 +33,10 @@ impl Ledger {
                 let tier = self.site.partitions.get(job.partition).map_or(0, |rules| rules.config.priority_tier);
                 self.site.partitions.values().any(|rules| rules.config.priority_tier < tier)
             }
-            PreemptType::Qos => self.directory.qos(job.standing.qos).is_some_and(|qos| {
-                !qos.preempts.is_empty() || qos.preempts_within || self.config.preempt.within
-            }),
+            PreemptType::Qos => self
+                .directory
+                .qos(job.standing.qos)
+                .is_some_and(|qos| !qos.preempts.is_empty() || qos.preempts_within || self.config.preempt.within),
         }
     }
 

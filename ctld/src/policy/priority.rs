@@ -87,7 +87,8 @@ impl Ledger {
             (factors.qos, weights.weight_qos),
         ];
         factors.sum += parts.iter().map(|&(factor, weight)| factor * f64::from(weight)).sum::<f64>();
-        factors.sum += factors.tres.iter().zip(&self.site.priority_weights).map(|(f, weight)| f.1 * weight.1).sum::<f64>();
+        factors.sum +=
+            factors.tres.iter().zip(&self.site.priority_weights).map(|(f, weight)| f.1 * weight.1).sum::<f64>();
         factors
     }
 

@@ -151,7 +151,8 @@ impl Ledger {
             }
             (kind @ ("association-use" | "qos-use"), id) => {
                 let meter = if kind == "qos-use" { Meter::Qos(parse(id)?) } else { Meter::Association(parse(id)?) };
-                let measure = |name: &str| if name == WALL { Measure::Wall } else { Measure::Tres(TresName::new(name)) };
+                let measure =
+                    |name: &str| if name == WALL { Measure::Wall } else { Measure::Tres(TresName::new(name)) };
                 let used = record.iter().map(|(name, seconds)| Ok((measure(name), parse(seconds)?)));
                 self.meters.used.insert(meter, Arc::new(used.collect::<Result<_, String>>()?));
             }

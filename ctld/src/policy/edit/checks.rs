@@ -45,10 +45,13 @@ impl Editor<'_> {
             let find = |limits: &Limits, name| limits.quotas.get(quota)?.find(name);
             tres.iter().any(|(name, n)| find(had, name) != Some(n) && find(most, name).is_some_and(|most| n > most))
         });
-        let more_qos = new.qos != old.qos && !directory.granted_qos(new.id).is_subset(&directory.granted_qos(parent.id));
+        let more_qos =
+            new.qos != old.qos && !directory.granted_qos(new.id).is_subset(&directory.granted_qos(parent.id));
         let more_priority = new.priority != old.priority && new.priority > parent.priority;
         if more_jobs || more_tres || more_qos || more_priority {
-            return Err(Refusal::access_denied().note(format!("a coordinator cannot give more than {} has", parent.label())));
+            return Err(
+                Refusal::access_denied().note(format!("a coordinator cannot give more than {} has", parent.label()))
+            );
         }
         Ok(())
     }
@@ -100,9 +103,10 @@ impl Editor<'_> {
         for (name, user) in &directory.users {
             if !directory.of_user(name).any(|association| association.account == user.default_account) {
                 let default = &user.default_account;
-                return Err(Refusal::new(format!("User {name} would not be in their default account '{default}'.")).note(
-                    format!("add the user to it, or first run: sacctmgr modify user {name} set DefaultAccount=NAME"),
-                ));
+                return Err(Refusal::new(format!("User {name} would not be in their default account '{default}'."))
+                    .note(format!(
+                        "add the user to it, or first run: sacctmgr modify user {name} set DefaultAccount=NAME"
+                    )));
             }
         }
         for association in directory.associations.values() {

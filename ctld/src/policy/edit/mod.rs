@@ -153,7 +153,9 @@ impl Editor<'_> {
             (Verb::Delete, Entity::Coordinator) => self.set_coordinators(Settings(conditions), false),
             (Verb::Prune, Entity::Qos) => self.prune_qos(),
             (Verb::Prune, _) => self.prune_associations(),
-            (_, Entity::Tres) => Err(Refusal::new("TRES cannot be edited").note("slurm.conf and gres.conf define them")),
+            (_, Entity::Tres) => {
+                Err(Refusal::new("TRES cannot be edited").note("slurm.conf and gres.conf define them"))
+            }
             (_, Entity::Cluster) => Err(Refusal::new("The cluster cannot be deleted")),
             (_, Entity::Association) => Err(Refusal::new("Add a user or an account, which makes its association")),
             (_, Entity::Coordinator) => Err(Refusal::new("A coordinator can only be added or deleted")),

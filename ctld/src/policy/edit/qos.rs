@@ -31,7 +31,10 @@ impl Editor<'_> {
                 None => {
                     self.ledger.directory.last_qos += 1;
                     let id = self.ledger.directory.last_qos;
-                    self.set_qos(Qos { id, name: name.clone(), description: name.clone(), ..Qos::default() }, &settings.0)?;
+                    self.set_qos(
+                        Qos { id, name: name.clone(), description: name.clone(), ..Qos::default() },
+                        &settings.0,
+                    )?;
                     added.push(name);
                     id
                 }
@@ -103,7 +106,10 @@ impl Editor<'_> {
             }
             for association in directory.associations.clone().values() {
                 let mut list = association.qos.clone();
-                if list.added.remove(&name) | list.removed.remove(&name) | list.own.iter_mut().any(|own| own.remove(&name)) {
+                if list.added.remove(&name)
+                    | list.removed.remove(&name)
+                    | list.own.iter_mut().any(|own| own.remove(&name))
+                {
                     // With its last QOS gone, an association follows its parent again, and the root has `normal`.
                     let fallback = (association.id == ROOT_ASSOCIATION).then(|| ["normal".to_owned()].into());
                     list.own = list.own.filter(|own| !own.is_empty()).or(fallback);
@@ -122,7 +128,9 @@ impl Editor<'_> {
         if id == NORMAL_QOS {
             return refuse("it is the QOS of jobs that have no other".to_owned());
         }
-        if let Some(partition) = ledger.site.partitions.keys().find(|p| ledger.partition_qos(p).is_some_and(|q| q.id == id)) {
+        if let Some(partition) =
+            ledger.site.partitions.keys().find(|p| ledger.partition_qos(p).is_some_and(|q| q.id == id))
+        {
             return refuse(format!("partition {partition} has QOS={name}"));
         }
         if let Some(holder) = ledger.directory.associations.values().find(|a| a.default_qos.as_deref() == Some(name)) {

@@ -262,7 +262,8 @@ impl Editor<'_> {
             new.default_account = word.value.to_lowercase();
         }
         if let Some(word) = level {
-            new.admin = AdminLevel::parse(word.value).ok_or_else(|| word.bad("give None, Operator or Administrator"))?;
+            new.admin =
+                AdminLevel::parse(word.value).ok_or_else(|| word.bad("give None, Operator or Administrator"))?;
         }
         if new.admin != old.admin {
             self.needs(new.admin.max(old.admin))?;
