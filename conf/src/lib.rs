@@ -1,1 +1,35 @@
-//! Reads slurm.conf and the files beside it.
+//! Reads slurm.conf and the files beside it, and the small languages that commands share with them.
+//!
+//! Daemons call [`Config::load`]; commands call [`ClientConfig::load`], which skips nodes and partitions. Nothing here
+//! looks up a name or opens a connection.
+
+mod build;
+mod cgroup;
+mod client;
+mod config;
+mod error;
+pub mod extras;
+mod gres;
+pub mod hostlist;
+pub mod keys;
+mod lexer;
+mod lint;
+mod node;
+mod partition;
+mod settings;
+pub mod time;
+mod topology;
+pub mod units;
+mod values;
+
+pub use cgroup::{CgroupConfig, CgroupPlugin};
+pub use client::{Auth, ClientConfig, Controller, Mpi, NodePath, RESOURCE_LIMITS, UP_MARKER, locate};
+pub use config::{Config, DownNodes, NodeSelector, NodeSet};
+pub use error::{Error, Invalid, Note, NoteKind, Place};
+pub use extras::Extras;
+pub use gres::{AutoDetect, GresConfig, GresFlags, GresLine, GresSpec, NodeGres};
+pub use lexer::split_pairs;
+pub use node::{NodeConfig, NodeSpec, NodeState};
+pub use partition::{Access, OverSubscribe, PartitionConfig, PartitionState};
+pub use settings::*;
+pub use topology::{Block, Switch, Topology};
