@@ -13,7 +13,8 @@ use crate::{Error, Invalid, NoteKind};
 pub const UP_MARKER: &str = ".trestle-up.conf";
 
 /// The limits that can follow a job from where it was submitted.
-pub const RESOURCE_LIMITS: [&str; 10] = ["AS", "CORE", "CPU", "DATA", "FSIZE", "MEMLOCK", "NOFILE", "NPROC", "RSS", "STACK"];
+pub const RESOURCE_LIMITS: [&str; 10] =
+    ["AS", "CORE", "CPU", "DATA", "FSIZE", "MEMLOCK", "NOFILE", "NPROC", "RSS", "STACK"];
 
 /// Packages of today, configless nodes, older Debian packages, and builds from source.
 const USUAL_PLACES: [&str; 4] =
@@ -117,12 +118,12 @@ impl ClientConfig {
     pub fn load_from(path: &Path) -> Result<Self, Error> {
         let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
         let mut values = Values::new(&path);
-        let mut reader = Reader::new(Files::Disk, false);
+        let mut reader = Reader::new(Files::Disk);
         reader.read(&path, &mut |line| {
             if !line.is_record() {
                 // A key that this command does not know must not keep it from reaching the controller.
                 for (key, value) in line.pairs()? {
-                    let _ = values.insert(key, value, line.place);
+                    values.insert(key, value, line.place);
                 }
             }
             Ok(())
@@ -172,7 +173,8 @@ impl ClientConfig {
             path: path.to_owned(),
             cluster_name: values.text("ClusterName").to_lowercase(),
             controllers: controllers(values)?,
-            slurmctld_port: values.parse("SlurmctldPort", |ports| parse_number(ports.split('-').next().unwrap_or("")))?,
+            slurmctld_port: values
+                .parse("SlurmctldPort", |ports| parse_number(ports.split('-').next().unwrap_or("")))?,
             slurmd_port: values.number("SlurmdPort")?,
             auth: auth(values)?,
             slurm_user: values.text("SlurmUser"),
@@ -212,7 +214,8 @@ fn controllers(values: &mut Values) -> Result<Vec<Controller>, Error> {
                 Some((host, rest)) => (host, rest.strip_suffix(')')),
             };
             let address = address.filter(|address| !address.is_empty() && !host.is_empty());
-            let address = address.ok_or_else(|| place.error(format!("SlurmctldHost: \"{item}\" is not HOST or HOST(ADDRESS)")))?;
+            let address = address
+                .ok_or_else(|| place.error(format!("SlurmctldHost: \"{item}\" is not HOST or HOST(ADDRESS)")))?;
             controllers.push(Controller { host: host.to_owned(), address: address.to_owned() });
         }
     }
@@ -220,9 +223,15 @@ fn controllers(values: &mut Values) -> Result<Vec<Controller>, Error> {
     for (host_key, address_key) in [("ControlMachine", "ControlAddr"), ("BackupController", "BackupAddr")] {
         let address = values.optional(address_key);
         match values.optional(host_key) {
-            Some(_) if modern => values.note(host_key, NoteKind::Warning, format!("{host_key} gives way to SlurmctldHost")),
+            Some(_) if modern => {
+                values.note(host_key, NoteKind::Warning, format!("{host_key} gives way to SlurmctldHost"))
+            }
             Some(host) => {
-                values.note(host_key, NoteKind::Warning, format!("{host_key} is obsolete; it is read as SlurmctldHost"));
+                values.note(
+                    host_key,
+                    NoteKind::Warning,
+                    format!("{host_key} is obsolete; it is read as SlurmctldHost"),
+                );
                 controllers.push(Controller { address: address.unwrap_or_else(|| host.clone()), host });
             }
             None => {}
@@ -236,15 +245,22 @@ fn controllers(values: &mut Values) -> Result<Vec<Controller>, Error> {
 
 fn auth(values: &mut Values) -> Result<Auth, Error> {
     let info = values.text("AuthInfo");
-    let (sockets, others): (Vec<&str>, Vec<&str>) = items(&info).partition(|item| item.starts_with('/') || item.starts_with("socket="));
+    let (sockets, others): (Vec<&str>, Vec<&str>) =
+        items(&info).partition(|item| item.starts_with('/') || item.starts_with("socket="));
     if !others.is_empty() {
         values.note("AuthInfo", NoteKind::NoEffect, format!("AuthInfo={}: only socket= is used", others.join(",")));
     }
     let socket = sockets.last().map(|socket| socket.trim_start_matches("socket=").into());
-    match values.parse("AuthType", |text| choose(crate::values::plugin(text), &[("munge", 0), ("slurm", 1), ("none", 2)]))? {
+    match values
+        .parse("AuthType", |text| choose(crate::values::plugin(text), &[("munge", 0), ("slurm", 1), ("none", 2)]))?
+    {
         0 => return Ok(Auth::Munge { socket }),
         1 => {}
-        _ => values.note("AuthType", NoteKind::Unsupported, "auth/none: there is no trusting mode, so auth/slurm is used, with slurm.key"),
+        _ => values.note(
+            "AuthType",
+            NoteKind::Unsupported,
+            "auth/none: there is no trusting mode, so auth/slurm is used, with slurm.key",
+        ),
     }
     Ok(Auth::Slurm)
 }

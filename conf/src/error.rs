@@ -105,14 +105,17 @@ fn printable(text: &str) -> String {
     shown
 }
 
+/// The closest of `known` that is at most `edits` away from `word`, whatever the case.
+pub(crate) fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>, edits: usize) -> Option<&'a str> {
+    let lower: String = word.chars().take(64).flat_map(char::to_lowercase).collect();
+    let closest = known.into_iter().map(|real| (strsim::osa_distance(&lower, &real.to_lowercase()), real)).min();
+    closest.filter(|(distance, _)| *distance <= edits).map(|(_, real)| real)
+}
+
 /// Refuses `word`, and names the nearest of `known` if any is near.
 pub(crate) fn unknown<'a>(what: &str, word: &str, known: impl IntoIterator<Item = &'a str>) -> Invalid {
-    let lower: String = word.chars().take(64).flat_map(char::to_lowercase).collect();
-    let nearest = known.into_iter().map(|real| (strsim::osa_distance(&lower, &real.to_lowercase()), real)).min();
-    match nearest {
-        Some((distance, real)) if distance <= 1 + lower.len() / 3 => {
-            invalid!("unknown {what} \"{word}\"; did you mean {real}?")
-        }
-        _ => invalid!("unknown {what} \"{word}\""),
+    match nearest(word, known, 1 + word.len().min(64) / 3) {
+        Some(real) => invalid!("unknown {what} \"{word}\"; did you mean {real}?"),
+        None => invalid!("unknown {what} \"{word}\""),
     }
 }

@@ -123,7 +123,8 @@ impl<'a> Pattern<'a> {
         let mut pattern = Self { parts: Vec::new(), tail: item };
         while let Some((text, rest)) = pattern.tail.split_once('[') {
             let (ranges, tail) = rest.split_once(']').unwrap_or((rest, ""));
-            let parse = |range| Range::parse(range).ok_or_else(|| invalid!("\"{range}\" in \"{item}\" is not a rising range"));
+            let parse =
+                |range| Range::parse(range).ok_or_else(|| invalid!("\"{range}\" in \"{item}\" is not a rising range"));
             pattern.parts.push((text, ranges.split(',').map(parse).collect::<Result<_, _>>()?));
             pattern.tail = tail;
             if pattern.parts.len() > 16 {

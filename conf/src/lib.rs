@@ -16,6 +16,7 @@ mod lexer;
 mod lint;
 mod node;
 mod partition;
+mod sections;
 mod settings;
 pub mod time;
 mod topology;

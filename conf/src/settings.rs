@@ -162,7 +162,9 @@ impl Defaults {
             "maxmempernode" => replace(&mut self.max_memory, Memory::PerNode)?,
             "defmempergpu" => self.mem_per_gpu_mb = size()?,
             "defcpupergpu" | "defcpuspergpu" if unset => self.cpus_per_gpu = None,
-            "defcpupergpu" | "defcpuspergpu" => self.cpus_per_gpu = Some(crate::units::parse_number::<u16>(value)?.into()),
+            "defcpupergpu" | "defcpuspergpu" => {
+                self.cpus_per_gpu = Some(crate::units::parse_number::<u16>(value)?.into())
+            }
             _ => return Err(invalid!("\"{key}\" is not a default for jobs")),
         }
         Ok(())
@@ -342,12 +344,15 @@ pub fn parse_tres_weights(text: &str) -> Result<Vec<(String, f64)>, Invalid> {
         let name = tres_name(name)?;
         let digits = value.trim_end_matches(|letter: char| letter.is_ascii_alphabetic());
         let unit = &value[digits.len()..];
-        let power = ["", "K", "M", "G", "T", "P"].iter().zip(0..).find(|(known, _)| known.eq_ignore_ascii_case(unit))?.1;
+        let power =
+            ["", "K", "M", "G", "T", "P"].iter().zip(0..).find(|(known, _)| known.eq_ignore_ascii_case(unit))?.1;
         let power = if name == "mem" && power > 0 { power - 2 } else { power };
         let weight = digits.parse::<f64>().ok().filter(|weight| weight.is_finite())?;
         Some((name, weight / 1024_f64.powi(power)))
     };
-    items(text).map(|item| parse(item).ok_or_else(|| invalid!("\"{item}\" is not a weight such as CPU=1.0 or GRES/gpu=8"))).collect()
+    items(text)
+        .map(|item| parse(item).ok_or_else(|| invalid!("\"{item}\" is not a weight such as CPU=1.0 or GRES/gpu=8")))
+        .collect()
 }
 
 /// The name with its kind in lower case, if it is a TRES.

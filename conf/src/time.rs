@@ -1,8 +1,8 @@
 //! Points in time, as `--begin`, `--deadline` and `sacct -S` take them. Times are seconds since 1970.
 
 use jiff::civil::{Date, Time};
-use jiff::{Timestamp, ToSpan};
 pub use jiff::tz::TimeZone;
+use jiff::{Timestamp, ToSpan};
 
 use crate::Invalid;
 use crate::error::invalid;
@@ -21,7 +21,8 @@ pub enum Toward {
 /// `HH:MM[:SS][AM|PM]`, `MMDD[YY]`, `MM/DD[/YY]`, `MM.DD[.YY]` or `YYYY-MM-DD`, a date and a time joined by `T` or `-`,
 /// or `@SECONDS`, in the local time zone.
 pub fn parse(text: &str, now: i64, toward: Toward) -> Result<i64, Invalid> {
-    absolute(&text.trim().to_ascii_lowercase(), now).map_or_else(|| parse_in(text, now, toward, &TimeZone::system()), Ok)
+    absolute(&text.trim().to_ascii_lowercase(), now)
+        .map_or_else(|| parse_in(text, now, toward, &TimeZone::system()), Ok)
 }
 
 pub fn parse_in(text: &str, now: i64, toward: Toward, zone: &TimeZone) -> Result<i64, Invalid> {
@@ -109,7 +110,8 @@ fn clock(text: &str) -> Option<Time> {
         (_, Some(digits)) => (digits, Some(12)),
         _ => (text, None),
     };
-    let fields: Vec<i8> = digits.trim_end().splitn(4, ':').map(|field| parse_number(field).ok()).collect::<Option<_>>()?;
+    let fields: Vec<i8> =
+        digits.trim_end().splitn(4, ':').map(|field| parse_number(field).ok()).collect::<Option<_>>()?;
     let (hour, minute, second) = match fields[..] {
         [hour] if half.is_some() => (hour, 0, 0),
         [hour, minute] => (hour, minute, 0),

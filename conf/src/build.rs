@@ -1,0 +1,284 @@
+//! Puts a [`Config`] together from its files.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::error::{invalid, unknown};
+use crate::gres::gres_name;
+use crate::lexer::{Files, Reader};
+use crate::node::NodeLine;
+use crate::sections::{self, Parameters};
+use crate::units::{choose, items};
+use crate::values::{Values, plugin};
+use crate::{
+    CgroupConfig, ClientConfig, Config, DownNodes, Error, Extras, GresConfig, Invalid, NodeConfig, NodeSet, NodeState,
+    Note, NoteKind, PartitionConfig, Place, Topology, hostlist, lint,
+};
+
+pub(crate) fn load(files: Files<'_>, path: &Path) -> Result<Config, Error> {
+    let mut reader = Reader::new(files);
+    let (mut values, mut records) = (Values::new(path), Records::default());
+    reader.read(path, &mut |line| {
+        let pairs = line.pairs()?;
+        if line.is_record() {
+            return records.add(&pairs, line.place).map_err(|why| line.place.error(why));
+        }
+        match pairs.into_iter().find(|(key, value)| !values.insert(key, value, line.place)) {
+            Some((key, _)) => Err(line.place.error(Values::unknown_key(key))),
+            None => Ok(()),
+        }
+    })?;
+    if matches!(files, Files::Memory(_))
+        && ["SlurmctldHost", "ControlMachine"].iter().all(|key| values.optional(key).is_none())
+    {
+        values.insert("SlurmctldHost", "localhost", &Place::whole(path));
+    }
+    let Records { mut nodes, node_sets, down_nodes, partitions, mut notes, .. } = records;
+    let client = ClientConfig::build(path, &mut values)?;
+    for node in nodes.iter_mut().filter(|node| node.port == 0) {
+        node.port = client.slurmd_port;
+    }
+    nodes.sort_by(|a, b| hostlist::compare(&a.name, &b.name));
+    let parameters = Parameters::read(&mut values)?;
+    let extras = client.beside("trestle.toml");
+    let mut config = Config {
+        daemons: sections::daemons(&mut values, &parameters)?,
+        jobs: sections::jobs(&mut values, &parameters)?,
+        select: sections::select(&mut values)?,
+        defaults: sections::defaults(&mut values)?,
+        scheduler: sections::scheduler(&values, &parameters)?,
+        priority: sections::priority(&mut values)?,
+        preempt: sections::preempt(&mut values, &parameters)?,
+        accounting: sections::accounting(&mut values)?,
+        hooks: sections::hooks(&mut values, path)?,
+        power: sections::power(&values, &parameters)?,
+        health_check: sections::health_check(&mut values)?,
+        tasks: sections::tasks(&mut values)?,
+        licenses: sections::licenses(&values)?,
+        gres_types: gres_types(&values, &nodes, &mut notes),
+        node_index: index_nodes(&nodes)?,
+        nodes,
+        node_sets,
+        down_nodes,
+        partitions,
+        gres: GresConfig::read(&mut reader, &client.beside("gres.conf"), &mut notes)?,
+        cgroup: CgroupConfig::read(&mut reader, &client.beside("cgroup.conf"), &mut notes)?,
+        topology: topology(&mut reader, &client, &mut values, &mut notes)?,
+        extras: reader
+            .text_if_there(&extras)?
+            .map(|text| Extras::parse(&extras, &text))
+            .transpose()?
+            .unwrap_or_default(),
+        notes: Vec::new(),
+        files: Vec::new(),
+        listing: values.listing(),
+        client,
+    };
+    check_references(&config)?;
+    take_nodes_down(&mut config)?;
+    keep_last_default(&mut config.partitions, &mut notes);
+    if let Some(entry) = config.listing.iter_mut().find(|(key, _)| *key == "JobDefaults") {
+        entry.1 = config.defaults.job_defaults();
+    }
+    values.note_unhonoured();
+    lint::unread_files(&config, &reader, &mut notes);
+    lint::slips(&config, &values, &mut notes);
+    notes.extend(values.notes.into_iter().chain(reader.notes));
+    notes.sort_by_cached_key(|note| (reader.files.iter().position(|file| **file == *note.place.file), note.place.line));
+    (config.notes, config.files) = (notes, reader.files);
+    Ok(config)
+}
+
+/// The lines that describe nodes and partitions.
+#[derive(Default)]
+struct Records {
+    node_defaults: NodeLine,
+    partition_defaults: Option<PartitionConfig>,
+    nodes: Vec<NodeConfig>,
+    node_sets: Vec<NodeSet>,
+    down_nodes: Vec<DownNodes>,
+    partitions: Vec<PartitionConfig>,
+    notes: Vec<Note>,
+}
+
+impl Records {
+    fn add(&mut self, pairs: &[(&str, &str)], place: &Place) -> Result<(), Invalid> {
+        let Some((&(kind, name), pairs)) = pairs.split_first() else { return Ok(()) };
+        if name.is_empty() || name.contains('=') {
+            return Err(invalid!("{kind} has no value"));
+        }
+        match kind.to_ascii_lowercase().as_str() {
+            "nodename" => self.add_nodes(name, pairs, place),
+            "partitionname" => self.add_partition(name, pairs, place),
+            "nodeset" => self.add_node_set(name, pairs, place),
+            "downnodes" => self.add_down_nodes(name, pairs, place),
+            _ => Err(invalid!("{kind}: there are no front-end nodes; run slurmd on each node")),
+        }
+    }
+
+    fn add_nodes(&mut self, names: &str, pairs: &[(&str, &str)], place: &Place) -> Result<(), Invalid> {
+        let (mut line, mut remarks) = (self.node_defaults.clone(), Vec::new());
+        for (key, value) in pairs {
+            remarks.extend(line.set(key, value)?);
+        }
+        if names.eq_ignore_ascii_case("DEFAULT") {
+            self.node_defaults = line;
+        } else {
+            self.nodes.extend(line.nodes(names, place, &mut remarks)?);
+        }
+        if self.nodes.len() > hostlist::MAX_HOSTS {
+            return Err(invalid!("there are more nodes than the limit of {}", hostlist::MAX_HOSTS));
+        }
+        self.notes.extend(remarks.into_iter().map(|(kind, text)| place.note(kind, text)));
+        Ok(())
+    }
+
+    fn add_partition(&mut self, name: &str, pairs: &[(&str, &str)], place: &Place) -> Result<(), Invalid> {
+        if let Some(first) = self.partitions.iter().find(|partition| partition.name == name) {
+            return Err(invalid!("partition {name} is already defined at {}", first.place));
+        }
+        if name.contains([',', ' ']) {
+            return Err(invalid!("\"{name}\" cannot be a partition's name; a line defines one partition"));
+        }
+        let mut partition = self.partition_defaults.clone().unwrap_or_else(|| PartitionConfig::new(name));
+        (partition.name, partition.place) = (name.to_owned(), place.clone());
+        for (key, value) in pairs {
+            self.notes.extend(partition.set_noting(key, value)?.map(|(kind, text)| place.note(kind, text)));
+        }
+        if name.eq_ignore_ascii_case("DEFAULT") {
+            self.partition_defaults = Some(partition);
+        } else {
+            self.partitions.push(partition);
+        }
+        Ok(())
+    }
+
+    fn add_node_set(&mut self, name: &str, pairs: &[(&str, &str)], place: &Place) -> Result<(), Invalid> {
+        let mut set = NodeSet { name: name.to_owned(), nodes: Vec::new(), feature: None, place: place.clone() };
+        for &(key, value) in pairs {
+            match key.to_ascii_lowercase().as_str() {
+                "nodes" => set.nodes = hostlist::expand(value)?,
+                "feature" => set.feature = Some(value.to_owned()),
+                _ => return Err(unknown("node set key", key, ["Feature", "Nodes"])),
+            }
+        }
+        if let Some(first) = self.node_sets.iter().find(|set| set.name == name) {
+            return Err(invalid!("node set {name} is already defined at {}", first.place));
+        }
+        self.node_sets.push(set);
+        Ok(())
+    }
+
+    fn add_down_nodes(&mut self, nodes: &str, pairs: &[(&str, &str)], place: &Place) -> Result<(), Invalid> {
+        let mut down =
+            DownNodes { nodes: nodes.to_owned(), state: NodeState::Down, reason: None, place: place.clone() };
+        for &(key, value) in pairs {
+            match key.to_ascii_lowercase().as_str() {
+                "state" => down.state = NodeState::parse(value)?,
+                "reason" => down.reason = Some(value.to_owned()),
+                _ => return Err(unknown("key of DownNodes", key, ["Reason", "State"])),
+            }
+        }
+        self.down_nodes.push(down);
+        Ok(())
+    }
+}
+
+fn index_nodes(nodes: &[NodeConfig]) -> Result<HashMap<String, usize>, Error> {
+    let mut index = HashMap::with_capacity(nodes.len());
+    for (position, node) in nodes.iter().enumerate() {
+        if let Some(first) = index.insert(node.name.clone(), position) {
+            return Err(node.place.error(format!("node {} is already defined at {}", node.name, nodes[first].place)));
+        }
+    }
+    Ok(index)
+}
+
+fn gres_types(values: &Values, nodes: &[NodeConfig], notes: &mut Vec<Note>) -> Vec<String> {
+    let mut types: Vec<String> = items(&values.text("GresTypes")).map(gres_name).collect();
+    for node in nodes {
+        for gres in &node.gres {
+            if !types.contains(&gres.name) {
+                notes.push(
+                    node.place
+                        .note(NoteKind::Warning, format!("GresTypes does not list {}; it is taken to", gres.name)),
+                );
+                types.push(gres.name.clone());
+            }
+        }
+    }
+    types
+}
+
+fn topology(
+    reader: &mut Reader<'_>,
+    client: &ClientConfig,
+    values: &mut Values,
+    notes: &mut Vec<Note>,
+) -> Result<Topology, Error> {
+    let kinds = ["flat", "none", "default", "tree", "block", "3d_torus", "torus3d", "ring"].map(|kind| (kind, kind));
+    match values.parse("TopologyPlugin", |text| choose(plugin(text), &kinds))? {
+        kind @ ("tree" | "block") => return Topology::read(reader, &client.beside("topology.conf"), kind, notes),
+        "flat" | "none" | "default" => {}
+        kind => values.note(
+            "TopologyPlugin",
+            NoteKind::Unsupported,
+            format!("topology/{kind}: the network is taken to be flat"),
+        ),
+    }
+    Ok(Topology::Flat)
+}
+
+/// Refuses a list of nodes that names one that is not defined.
+fn check_references(config: &Config) -> Result<(), Error> {
+    let check = |what: String, names: &mut dyn Iterator<Item = &str>, place: &Place| {
+        let missing: Vec<&str> =
+            names.filter(|name| config.node(name).is_none() && !name.eq_ignore_ascii_case("ALL")).collect();
+        if missing.is_empty() {
+            return Ok(());
+        }
+        Err(place.error(format!(
+            "{what} names {}, which no NodeName or NodeSet line defines",
+            hostlist::compress_sorted(missing)
+        )))
+    };
+    for set in &config.node_sets {
+        if config.node(&set.name).is_some() {
+            return Err(set.place.error(format!("node set {} has the name of a node", set.name)));
+        }
+        check(format!("node set {}", set.name), &mut set.nodes.iter().map(String::as_str), &set.place)?;
+    }
+    let of_partitions = config
+        .partitions
+        .iter()
+        .map(|partition| (format!("partition {}", partition.name), &partition.nodes, &partition.place));
+    let of_down = config.down_nodes.iter().map(|down| ("DownNodes".to_owned(), &down.nodes, &down.place));
+    for (what, nodes, place) in of_partitions.chain(of_down) {
+        let selector = config.selector(nodes).map_err(|why| place.error(format!("{what}: {why}")))?;
+        check(what, &mut selector.names(), place)?;
+    }
+    Ok(())
+}
+
+fn take_nodes_down(config: &mut Config) -> Result<(), Error> {
+    for down in &config.down_nodes {
+        let selector = config.selector(&down.nodes).map_err(|why| down.place.error(why))?;
+        for node in config.nodes.iter_mut().filter(|node| selector.matches(node)) {
+            let spec = Arc::make_mut(&mut node.spec);
+            (spec.state, spec.reason) = (down.state, down.reason.clone());
+        }
+    }
+    Ok(())
+}
+
+fn keep_last_default(partitions: &mut [PartitionConfig], notes: &mut Vec<Note>) {
+    let mut defaults: Vec<&mut PartitionConfig> = partitions.iter_mut().filter(|partition| partition.default).collect();
+    let Some(last) = defaults.pop() else { return };
+    for partition in defaults {
+        partition.default = false;
+        let text =
+            format!("several partitions say Default=YES: {} gives way to the last, {}", partition.name, last.name);
+        notes.push(partition.place.note(NoteKind::Warning, text));
+    }
+}

@@ -1,0 +1,184 @@
+//! A whole configuration, as the daemons hold it.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use crate::error::invalid;
+use crate::lexer::Files;
+use crate::node::NodeLine;
+use crate::{
+    Accounting, CgroupConfig, ClientConfig, Daemons, Defaults, Error, Extras, GresConfig, HealthCheck, Hooks, Invalid,
+    Jobs, License, NodeConfig, NodeState, Note, PartitionConfig, Place, Power, Preempt, Priority, Scheduler, Select,
+    Tasks, Topology, hostlist,
+};
+
+/// The fields and methods of [`ClientConfig`] can be used as its own.
+#[derive(Clone, Debug)]
+pub struct Config {
+    pub client: ClientConfig,
+    pub daemons: Daemons,
+    pub jobs: Jobs,
+    pub select: Select,
+    pub defaults: Defaults,
+    pub scheduler: Scheduler,
+    pub priority: Priority,
+    pub preempt: Preempt,
+    pub accounting: Accounting,
+    pub hooks: Hooks,
+    pub power: Power,
+    pub health_check: HealthCheck,
+    pub tasks: Tasks,
+    pub licenses: Vec<License>,
+    /// `GresTypes`, and any other name that a node has.
+    pub gres_types: Vec<String>,
+    /// In the natural order of their names.
+    pub nodes: Vec<NodeConfig>,
+    pub node_sets: Vec<NodeSet>,
+    /// Their state and reason are already in `nodes`.
+    pub down_nodes: Vec<DownNodes>,
+    /// In the file's order.
+    pub partitions: Vec<PartitionConfig>,
+    pub gres: GresConfig,
+    pub cgroup: CgroupConfig,
+    pub topology: Topology,
+    pub extras: Extras,
+    /// What has no effect, is not supported or looks like a slip. Daemons log these.
+    pub notes: Vec<Note>,
+    /// Every file that was read, slurm.conf first.
+    pub files: Vec<PathBuf>,
+    /// What `scontrol show config` lists: each honoured or given key, in order, with its value or default.
+    pub listing: Vec<(&'static str, String)>,
+    pub(crate) node_index: HashMap<String, usize>,
+}
+
+impl std::ops::Deref for Config {
+    type Target = ClientConfig;
+
+    fn deref(&self) -> &ClientConfig {
+        &self.client
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct NodeSet {
+    pub name: String,
+    pub nodes: Vec<String>,
+    /// Nodes with this feature belong too.
+    pub feature: Option<String>,
+    pub place: Place,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct DownNodes {
+    pub nodes: String,
+    pub state: NodeState,
+    pub reason: Option<String>,
+    pub place: Place,
+}
+
+/// What a `Nodes=` expression stands for. It can be put to nodes that join later.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct NodeSelector {
+    all: bool,
+    names: HashSet<String>,
+    features: BTreeSet<String>,
+}
+
+impl NodeSelector {
+    pub fn matches(&self, node: &NodeConfig) -> bool {
+        self.all
+            || self.names.contains(&node.name)
+            || node.features.iter().any(|feature| self.features.contains(feature))
+    }
+
+    /// The nodes that it lists by name, in no order. They need not exist.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.names.iter().map(String::as_str)
+    }
+}
+
+impl Config {
+    /// Reads the slurm.conf that [`locate`](crate::locate) finds, and the files beside it.
+    pub fn load() -> Result<Self, Error> {
+        Self::load_from(&crate::locate())
+    }
+
+    pub fn load_from(path: &Path) -> Result<Self, Error> {
+        crate::build::load(Files::Disk, &std::path::absolute(path).unwrap_or_else(|_| path.to_owned()))
+    }
+
+    /// Reads files held in memory, by name, as if from /etc/slurm. `SlurmctldHost` and `ClusterName` may be left out.
+    pub fn from_texts(files: &[(&str, &str)]) -> Result<Self, Error> {
+        crate::build::load(Files::Memory(files), Path::new("/etc/slurm/slurm.conf"))
+    }
+
+    /// [`Self::from_texts`] with slurm.conf alone.
+    pub fn from_text(slurm_conf: &str) -> Result<Self, Error> {
+        Self::from_texts(&[("slurm.conf", slurm_conf)])
+    }
+
+    pub fn node(&self, name: &str) -> Option<&NodeConfig> {
+        self.nodes.get(*self.node_index.get(name)?)
+    }
+
+    /// The node that runs on a host, by its full or short name.
+    pub fn node_on_host(&self, host: &str) -> Option<&NodeConfig> {
+        fn short(name: &str) -> &str {
+            name.split('.').next().unwrap_or(name)
+        }
+        let with = |wanted: &dyn Fn(&str) -> bool| self.nodes.iter().find(|node| wanted(&node.hostname));
+        with(&|name| name == host)
+            .or_else(|| with(&|name| short(name).eq_ignore_ascii_case(short(host))))
+            .or_else(|| self.node(short(host)))
+            .or_else(|| self.node("localhost"))
+    }
+
+    pub fn partition(&self, name: &str) -> Option<&PartitionConfig> {
+        self.partitions.iter().find(|partition| partition.name == name)
+    }
+
+    pub fn default_partition(&self) -> Option<&PartitionConfig> {
+        self.partitions.iter().find(|partition| partition.default)
+    }
+
+    /// Reads a list of nodes, node sets and `ALL`.
+    pub fn selector(&self, expression: &str) -> Result<NodeSelector, Invalid> {
+        let mut selector = NodeSelector::default();
+        for name in hostlist::expand(expression)? {
+            let names = match self.node_sets.iter().find(|set| set.name == name) {
+                Some(set) => {
+                    selector.features.extend(set.feature.clone());
+                    set.nodes.clone()
+                }
+                None => vec![name],
+            };
+            for name in names {
+                if name.eq_ignore_ascii_case("ALL") {
+                    selector.all = true;
+                } else {
+                    selector.names.insert(name);
+                }
+            }
+        }
+        Ok(selector)
+    }
+
+    /// Nodes that slurm.conf does not list, from the `Key=Value` words of `slurmd -Z --conf` or `scontrol create`. One
+    /// of them is `NodeName`; of a repeated key the last wins.
+    pub fn dynamic_nodes(&self, words: &str) -> Result<Vec<NodeConfig>, Invalid> {
+        let (mut line, mut names) = (NodeLine::default(), None);
+        for (key, value) in crate::split_pairs(words)? {
+            if key.eq_ignore_ascii_case("NodeName") {
+                names = Some(value);
+            } else if let Some((_, remark)) = line.set(key, value)? {
+                return Err(Invalid(remark));
+            }
+        }
+        let mut nodes =
+            line.nodes(names.ok_or_else(|| invalid!("NodeName is missing"))?, &Place::default(), &mut Vec::new())?;
+        for node in nodes.iter_mut().filter(|node| node.port == 0) {
+            node.port = self.slurmd_port;
+        }
+        Ok(nodes)
+    }
+}

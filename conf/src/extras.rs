@@ -1,0 +1,197 @@
+//! trestle.toml: the settings that only Trestle has. The file and all of its keys are optional.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use crate::{Error, Place, hostlist};
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Extras {
+    pub gpu: Gpu,
+    pub health: Health,
+    pub idle_gpus: IdleGpus,
+    pub history: History,
+    #[serde(rename = "device_plugin")]
+    pub device_plugins: Vec<DevicePlugin>,
+    #[serde(rename = "device_attributes")]
+    pub attributes: Vec<DeviceAttributes>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Gpu {
+    /// Jobs may use `--gpu-power`.
+    pub allow_power_cap: bool,
+    /// Pass over a GPU that a process outside any job is using.
+    pub avoid_foreign_processes: bool,
+    /// How often live use is read.
+    pub sample_seconds: u32,
+    /// How long a call into a driver may take.
+    pub driver_timeout_seconds: u32,
+    /// Where NVML is, if the loader would not find it.
+    pub nvml_library: Option<PathBuf>,
+}
+
+impl Default for Gpu {
+    fn default() -> Self {
+        Self {
+            allow_power_cap: false,
+            avoid_foreign_processes: true,
+            sample_seconds: 10,
+            driver_timeout_seconds: 10,
+            nvml_library: None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Health {
+    pub interval_seconds: u32,
+    /// One bad GPU drains its whole node.
+    pub drain_node: bool,
+    /// A GPU this hot takes no new job. By default it is the card's own slow-down point.
+    pub max_temperature: Option<u32>,
+    /// Xids that never close a GPU.
+    pub ignore_xids: Vec<u32>,
+    /// Ask `dcgmi`, where it is installed.
+    pub dcgm: bool,
+    /// The level of `dcgmi diag` after each job, from 1 to 4. Zero runs none.
+    pub dcgm_diag_level: u8,
+}
+
+impl Default for Health {
+    fn default() -> Self {
+        Self {
+            interval_seconds: 5,
+            drain_node: false,
+            max_temperature: None,
+            ignore_xids: Vec::new(),
+            dcgm: true,
+            dcgm_diag_level: 0,
+        }
+    }
+}
+
+/// What becomes of a job that holds GPUs and does not use them. Nothing, unless a time is set.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct IdleGpus {
+    pub warn_after_seconds: Option<u32>,
+    pub cancel_after_seconds: Option<u32>,
+    /// A GPU used less than this is idle.
+    pub below_percent: u32,
+}
+
+impl Default for IdleGpus {
+    fn default() -> Self {
+        Self { warn_after_seconds: None, cancel_after_seconds: None, below_percent: 1 }
+    }
+}
+
+/// History is kept for ever unless these are set.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct History {
+    pub purge_jobs_after_days: Option<u32>,
+    pub purge_steps_after_days: Option<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct DevicePlugin {
+    /// The GRES that its devices become.
+    pub name: String,
+    /// Absolute once loaded; the file may give it relative to its own folder.
+    pub program: PathBuf,
+    #[serde(default)]
+    pub args: Vec<String>,
+    #[serde(default)]
+    pub nodes: Nodes,
+    #[serde(default = "ten")]
+    pub timeout_seconds: u32,
+}
+
+fn ten() -> u32 {
+    10
+}
+
+/// Attributes for devices that are not detected, or beside those that are. Later entries win.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct DeviceAttributes {
+    #[serde(default)]
+    pub nodes: Nodes,
+    #[serde(default = "gpu")]
+    pub gres: String,
+    /// Only devices of this type.
+    #[serde(rename = "type")]
+    pub kind: Option<String>,
+    /// Such as `memory = "80G"`. Numbers and booleans become text.
+    #[serde(deserialize_with = "texts")]
+    pub set: BTreeMap<String, String>,
+}
+
+fn gpu() -> String {
+    "gpu".into()
+}
+
+fn texts<'de, D: serde::Deserializer<'de>>(from: D) -> Result<BTreeMap<String, String>, D::Error> {
+    let text = |(name, value): (String, toml::Value)| match value {
+        toml::Value::String(text) => Ok((name, text)),
+        toml::Value::Integer(number) => Ok((name, number.to_string())),
+        toml::Value::Float(number) => Ok((name, format!("{number:?}"))),
+        toml::Value::Boolean(flag) => Ok((name, flag.to_string())),
+        _ => Err(serde::de::Error::custom(format!("attribute {name} must be text, a number or a boolean"))),
+    };
+    BTreeMap::<String, toml::Value>::deserialize(from)?.into_iter().map(text).collect()
+}
+
+/// A hostlist. Left out, it is every node.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Nodes(Option<std::collections::BTreeSet<String>>);
+
+impl Nodes {
+    pub fn contains(&self, node: &str) -> bool {
+        self.0.as_ref().is_none_or(|names| names.contains(node))
+    }
+}
+
+impl TryFrom<String> for Nodes {
+    type Error = crate::Invalid;
+
+    fn try_from(list: String) -> Result<Self, Self::Error> {
+        Ok(Self(Some(hostlist::expand(&list)?.into_iter().collect())))
+    }
+}
+
+impl Extras {
+    pub(crate) fn parse(path: &Path, text: &str) -> Result<Self, Error> {
+        let mut extras: Self = toml::from_str(text).map_err(|error| {
+            let before = error.span().and_then(|span| text.get(..span.start));
+            let line = before.map_or(0, |before| before.matches('\n').count() as u32 + 1);
+            Place { file: path.into(), line }.error(error.message().trim_end())
+        })?;
+        let times = [
+            ("gpu.sample_seconds", extras.gpu.sample_seconds),
+            ("gpu.driver_timeout_seconds", extras.gpu.driver_timeout_seconds),
+            ("health.interval_seconds", extras.health.interval_seconds),
+        ];
+        let of_plugins =
+            extras.device_plugins.iter().map(|plugin| ("device_plugin.timeout_seconds", plugin.timeout_seconds));
+        if let Some((key, _)) = times.into_iter().chain(of_plugins).find(|(_, seconds)| *seconds == 0) {
+            return Err(Place::whole(path).error(format!("{key} must be at least 1")));
+        }
+        if extras.health.dcgm_diag_level > 4 {
+            return Err(Place::whole(path).error("health.dcgm_diag_level must be from 0 to 4"));
+        }
+        for plugin in &mut extras.device_plugins {
+            plugin.program = path.with_file_name("").join(&plugin.program);
+        }
+        Ok(extras)
+    }
+}

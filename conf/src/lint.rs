@@ -1,0 +1,191 @@
+//! Warnings about a configuration that loads, but may not do what its author meant.
+
+use std::collections::{BTreeMap, HashSet};
+
+use crate::lexer::Reader;
+use crate::units::format_indexes;
+use crate::values::Values;
+use crate::{AutoDetect, Config, Memory, NodeConfig, Note, NoteKind, PartitionConfig, Place, Topology, hostlist};
+
+/// Gathers a warning that holds for many nodes into one note, in which `{nodes}` becomes their list.
+#[derive(Default)]
+struct Warnings<'a>(BTreeMap<(Place, String), Vec<&'a str>>);
+
+impl<'a> Warnings<'a> {
+    fn about(&mut self, node: &'a str, place: &Place, text: String) {
+        self.0.entry((place.clone(), text)).or_default().push(node);
+    }
+
+    fn add(&mut self, place: &Place, text: impl Into<String>) {
+        self.0.entry((place.clone(), text.into())).or_default();
+    }
+}
+
+/// Slurm reads these files whenever they are there.
+pub(crate) fn unread_files(config: &Config, reader: &Reader<'_>, notes: &mut Vec<Note>) {
+    let files = [
+        ("plugstack.conf", "SPANK plugins are not loaded"),
+        ("topology.yaml", "only topology.conf is read"),
+        ("oci.conf", "jobs are not run in containers"),
+        ("resources.yaml", "there are no hierarchical resources"),
+    ];
+    for (name, why) in files {
+        let path = config.beside(name);
+        if reader.exists(&path) {
+            notes.push(Place::whole(&path).note(NoteKind::Unsupported, why));
+        }
+    }
+    let path = config.beside("topology.conf");
+    if config.topology == Topology::Flat && !reader.files.contains(&path) && reader.exists(&path) {
+        notes.push(
+            Place::whole(&path)
+                .note(NoteKind::NoEffect, "TopologyPlugin names neither topology/tree nor topology/block"),
+        );
+    }
+}
+
+pub(crate) fn slips(config: &Config, values: &Values, notes: &mut Vec<Note>) {
+    let mut warnings = Warnings::default();
+    for node in &config.nodes {
+        devices(config, node, &mut warnings);
+        if config.select.memory && node.memory_mb <= 1 {
+            warnings.about(
+                &node.name,
+                &node.place,
+                "RealMemory is not set, so jobs on {nodes} have 1 MB to share".into(),
+            );
+        }
+    }
+    partitions(config, values, &mut warnings);
+    let gres_file = Place::whole(&config.beside("gres.conf"));
+    for name in config.gres.named_nodes().filter(|name| config.node(name).is_none()) {
+        let place = config.gres.node(name).lines.last().map_or(&gres_file, |line| &line.place);
+        warnings.about(name, place, "slurm.conf does not define {nodes}".into());
+    }
+    for (place, nodes) in config.topology.leaves() {
+        for name in nodes.iter().filter(|name| config.node(name).is_none()) {
+            warnings.about(name, place, "slurm.conf does not define {nodes}".into());
+        }
+    }
+    if config.cgroup.constrains() && !config.tasks.cgroup {
+        warnings.add(&values.place("TaskPlugin"), "cgroup.conf constrains nothing unless TaskPlugin names task/cgroup");
+    }
+    if config.nodes.iter().any(|node| node.gres_count("gpu") > 1)
+        && !(config.cgroup.constrain_devices && config.tasks.cgroup)
+    {
+        let text = "a job can open GPUs that it was not given; set TaskPlugin=task/cgroup, and ConstrainDevices=yes in cgroup.conf";
+        warnings.add(&values.place("GresTypes"), text);
+    }
+    for ((place, text), nodes) in warnings.0 {
+        notes.push(place.note(NoteKind::Warning, text.replace("{nodes}", &hostlist::compress_sorted(nodes))));
+    }
+}
+
+/// Holds what gres.conf says of a node against its line in slurm.conf.
+fn devices<'a>(config: &Config, node: &'a NodeConfig, warnings: &mut Warnings<'a>) {
+    let found = config.gres.node(&node.name);
+    let mut warn = |place: &Place, text: String| warnings.about(&node.name, place, text);
+    let mut files = HashSet::new();
+    let mut totals: BTreeMap<&str, (u64, &Place)> = BTreeMap::new();
+    for line in &found.lines {
+        let total = totals.entry(&line.name).or_insert((0, &line.place));
+        total.0 = total.0.saturating_add(line.total());
+        let limit = if line.cores_are_cpus { node.cores() * node.threads_per_core } else { node.cores() };
+        let beyond = format_indexes(line.cores.iter().copied().filter(|&core| core >= limit));
+        if !beyond.is_empty() {
+            let (key, unit) = if line.cores_are_cpus { ("CPUs", "CPUs") } else { ("Cores", "cores") };
+            warn(&line.place, format!("{key} names {beyond}, beyond the {limit} {unit} of {{nodes}}"));
+        }
+        for file in line.files.iter().filter(|file| !files.insert((&line.name, *file))) {
+            warn(&line.place, format!("{} is given twice on {{nodes}}", file.display()));
+        }
+        let typed = |kind: &String| {
+            node.gres.iter().any(|gres| {
+                gres.name == line.name && gres.kind.as_ref().is_none_or(|own| own.eq_ignore_ascii_case(kind))
+            })
+        };
+        if let Some(kind) = line.kind.as_ref().filter(|kind| node.gres_count(&line.name) > 0 && !typed(kind)) {
+            warn(&line.place, format!("slurm.conf gives {{nodes}} no {} of type {kind}", line.name));
+        }
+    }
+    for (name, (total, place)) in &totals {
+        let configured = node.gres_count(name);
+        let detected = found.auto_detect != AutoDetect::Off && *name == "gpu";
+        if *total > configured || (*total < configured && !detected) {
+            warn(place, format!("gres.conf gives {{nodes}} {name}:{total}, but slurm.conf says {configured}"));
+        }
+    }
+    let declared = config.extras.device_plugins.iter().any(|plugin| plugin.name == "gpu");
+    if node.gres_count("gpu") > 0 && !totals.contains_key("gpu") && found.auto_detect == AutoDetect::Off && !declared {
+        warn(&node.place, "gres.conf names no file for the GPUs of {nodes}, and has no AutoDetect".into());
+    }
+    if node.gres_count("shard") > 0 && !totals.contains_key("shard") && totals.contains_key("gpu") {
+        warn(
+            &node.place,
+            "slurm.conf gives {nodes} shards, but gres.conf has no Name=shard line; they are spread evenly".into(),
+        );
+    }
+}
+
+fn partitions<'a>(config: &'a Config, values: &Values, warnings: &mut Warnings<'a>) {
+    let mut in_use = vec![false; config.nodes.len()];
+    for partition in &config.partitions {
+        let Ok(selector) = config.selector(&partition.nodes) else { continue };
+        for (node, in_use) in config.nodes.iter().zip(&mut in_use).filter(|(node, _)| selector.matches(node)) {
+            *in_use = true;
+            if let Some(text) = stranding(config, partition, node) {
+                warnings.about(&node.name, &partition.place, format!("partition {}: {text}", partition.name));
+            }
+        }
+        if partition.default_time_mins.zip(partition.max_time_mins).is_some_and(|(default, most)| default > most) {
+            warnings.add(&partition.place, "DefaultTime is above MaxTime, so a job that gives no time never starts");
+        }
+        if let Some(name) = partition.alternate.as_ref().filter(|name| config.partition(name).is_none()) {
+            warnings.add(&partition.place, format!("Alternate names partition {name}, which is not defined"));
+        }
+    }
+    for (node, _) in config.nodes.iter().zip(in_use).filter(|(_, in_use)| !in_use) {
+        warnings.about(&node.name, &node.place, "no partition holds {nodes}".into());
+    }
+    if config.default_partition().is_none() {
+        let place =
+            config.partitions.first().map_or_else(|| Place::whole(&config.path), |partition| partition.place.clone());
+        warnings.add(&place, "no partition says Default=YES, so every job must name one");
+    }
+    if config.power.suspend_time_secs.is_some()
+        && (config.power.resume_program.is_none() || config.power.suspend_program.is_none())
+    {
+        warnings.add(&values.place("SuspendTime"), "SuspendTime needs both SuspendProgram and ResumeProgram");
+    }
+}
+
+/// Why jobs of one GPU each, asking for nothing else, could not fill the node's GPUs.
+fn stranding(config: &Config, partition: &PartitionConfig, node: &NodeConfig) -> Option<String> {
+    let gpus = node.gres_count("gpu");
+    let select = partition.select(&config.select);
+    if gpus < 2 || partition.over_subscribe == crate::OverSubscribe::Exclusive {
+        return None;
+    }
+    if select.whole_nodes {
+        return Some("under select/linear a job with one GPU takes all of {nodes}, and strands the other GPUs".into());
+    }
+    let defaults = partition.defaults.or(&config.defaults);
+    let cpus = u64::from(defaults.cpus_per_gpu.unwrap_or(1));
+    let strands = |what: String, jobs: u64| {
+        (jobs < gpus).then(|| format!("{what} strands {} of the {gpus} GPUs of {{nodes}}", gpus - jobs))
+    };
+    let by_cpus =
+        defaults.cpus_per_gpu.and_then(|_| strands(format!("DefCpuPerGPU={cpus}"), u64::from(node.cpus) / cpus.max(1)));
+    let (what, each) =
+        match (defaults.mem_per_gpu_mb, defaults.memory) {
+            _ if !select.memory => return by_cpus,
+            (Some(size), _) => (format!("DefMemPerGPU={size}"), size),
+            (None, Some(Memory::PerCpu(size))) => (format!("DefMemPerCPU={size}"), size.saturating_mul(cpus)),
+            (None, Some(Memory::PerNode(size))) => (format!("DefMemPerNode={size}"), size),
+            (None, None) => return Some(
+                "a job that names no memory takes all of it on {nodes}, and strands the other GPUs; set DefMemPerGPU"
+                    .into(),
+            ),
+        };
+    by_cpus.or_else(|| strands(what, (node.memory_mb - node.mem_spec_limit_mb) / each.max(1)))
+}

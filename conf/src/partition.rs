@@ -1,0 +1,358 @@
+//! `PartitionName=` lines.
+
+use crate::error::{invalid, unknown};
+use crate::node::{Remark, parse_cpu_bind};
+use crate::units::{choose, is_unlimited, owned_items, parse_bool, parse_count, parse_minutes, parse_number};
+use crate::{Defaults, Invalid, NoteKind, Place, PreemptMode, Select, SelectUnit, parse_tres_weights};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct PartitionConfig {
+    pub name: String,
+    /// As written: give it to [`Config::selector`](crate::Config::selector), since it may name `ALL` or a node set.
+    pub nodes: String,
+    /// In a loaded configuration, at most one partition has this.
+    pub default: bool,
+    pub state: PartitionState,
+    pub hidden: bool,
+    pub root_only: bool,
+    /// `None` follows the cluster.
+    pub disable_root_jobs: Option<bool>,
+    /// Jobs must name a reservation.
+    pub req_resv: bool,
+    /// `None` is unlimited, here and in the other maximums.
+    pub max_time_mins: Option<u32>,
+    /// `None` gives jobs `max_time_mins`.
+    pub default_time_mins: Option<u32>,
+    /// The outer `None` follows the cluster; the inner is unlimited.
+    pub over_time_limit_mins: Option<Option<u32>>,
+    pub min_nodes: u32,
+    pub max_nodes: Option<u32>,
+    pub max_cpus_per_node: Option<u32>,
+    pub max_cpus_per_socket: Option<u32>,
+    /// Only its own; see [`Defaults::or`].
+    pub defaults: Defaults,
+    pub over_subscribe: OverSubscribe,
+    /// A node runs one user's jobs at a time.
+    pub exclusive_user: bool,
+    pub least_loaded: bool,
+    /// `SelectTypeParameters`: the unit, and whether memory is consumed. See [`Self::select`].
+    pub select_parameters: Option<(SelectUnit, bool)>,
+    pub priority_tier: u16,
+    pub priority_job_factor: u16,
+    /// `None` follows the cluster.
+    pub preempt_mode: Option<PreemptMode>,
+    pub grace_time_secs: u32,
+    pub qos: Option<String>,
+    pub accounts: Access,
+    pub qos_access: Access,
+    /// `None` is all.
+    pub allow_groups: Option<Vec<String>>,
+    /// The hosts that jobs may be submitted from, expanded. `None` is all.
+    pub alloc_nodes: Option<Vec<String>>,
+    /// Where jobs go while this one is draining or inactive.
+    pub alternate: Option<String>,
+    /// As [`parse_tres_weights`] gives them.
+    pub tres_billing_weights: Vec<(String, f64)>,
+    /// The same, as written.
+    pub tres_billing_weights_text: Option<String>,
+    /// In the words of `--cpu-bind`.
+    pub cpu_bind: Option<&'static str>,
+    /// The outer `None` follows the cluster; the inner is never.
+    pub suspend_time_secs: Option<Option<u32>>,
+    pub resume_timeout_secs: Option<u32>,
+    pub suspend_timeout_secs: Option<u32>,
+    pub place: Place,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PartitionState {
+    Up,
+    /// Takes jobs and starts none.
+    Down,
+    /// Starts the jobs it has and takes no more.
+    Drain,
+    Inactive,
+}
+
+impl PartitionState {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Up => "UP",
+            Self::Down => "DOWN",
+            Self::Drain => "DRAIN",
+            Self::Inactive => "INACTIVE",
+        }
+    }
+
+    pub fn accepts_jobs(self) -> bool {
+        matches!(self, Self::Up | Self::Down)
+    }
+
+    pub fn starts_jobs(self) -> bool {
+        matches!(self, Self::Up | Self::Drain)
+    }
+}
+
+/// The numbers are how many jobs may share a CPU.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum OverSubscribe {
+    No,
+    Exclusive,
+    Yes(u16),
+    Force(u16),
+}
+
+impl OverSubscribe {
+    fn parse(text: &str) -> Result<Self, Invalid> {
+        let (word, count) = text.split_once(':').unwrap_or((text, "4"));
+        let count = parse_number::<u16>(count)?.max(1);
+        choose(
+            word,
+            &[
+                ("NO", Self::No),
+                ("EXCLUSIVE", Self::Exclusive),
+                ("YES", Self::Yes(count)),
+                ("FORCE", Self::Force(count)),
+            ],
+        )
+    }
+}
+
+impl std::fmt::Display for OverSubscribe {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::No => f.write_str("NO"),
+            Self::Exclusive => f.write_str("EXCLUSIVE"),
+            Self::Yes(count) => write!(f, "YES:{count}"),
+            Self::Force(count) => write!(f, "FORCE:{count}"),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Access {
+    All,
+    Allow(Vec<String>),
+    Deny(Vec<String>),
+}
+
+impl Access {
+    fn allow(list: &str) -> Self {
+        listed(list).map_or(Self::All, Self::Allow)
+    }
+
+    /// A list of those allowed wins over a list of those denied.
+    fn deny(&mut self, key: &str, list: &str) -> Option<Remark> {
+        if matches!(self, Self::Allow(_)) {
+            return Some((NoteKind::Warning, format!("{key} is not used where there is a list of those allowed")));
+        }
+        *self = if list.is_empty() { Self::All } else { Self::Deny(owned_items(list)) };
+        None
+    }
+}
+
+fn listed(list: &str) -> Option<Vec<String>> {
+    (!list.is_empty() && !list.eq_ignore_ascii_case("ALL")).then(|| owned_items(list))
+}
+
+pub(crate) const KEYS: [&str; 45] = [
+    "AllocNodes",
+    "AllowAccounts",
+    "AllowGroups",
+    "AllowQos",
+    "Alternate",
+    "CpuBind",
+    "Default",
+    "DefaultTime",
+    "DefCpuPerGPU",
+    "DefMemPerCPU",
+    "DefMemPerGPU",
+    "DefMemPerNode",
+    "DenyAccounts",
+    "DenyQos",
+    "DisableRootJobs",
+    "Exclusive",
+    "ExclusiveTopo",
+    "ExclusiveUser",
+    "GraceTime",
+    "Hidden",
+    "LLN",
+    "MaxCPUsPerNode",
+    "MaxCPUsPerSocket",
+    "MaxMemPerCPU",
+    "MaxMemPerNode",
+    "MaxNodes",
+    "MaxTime",
+    "MinNodes",
+    "Nodes",
+    "OverSubscribe",
+    "OverTimeLimit",
+    "PowerDownOnIdle",
+    "PreemptMode",
+    "PriorityJobFactor",
+    "PriorityTier",
+    "QOS",
+    "ReqResv",
+    "ResumeTimeout",
+    "RootOnly",
+    "SelectTypeParameters",
+    "State",
+    "SuspendTime",
+    "SuspendTimeout",
+    "Topology",
+    "TRESBillingWeights",
+];
+
+impl PartitionConfig {
+    /// A partition with no nodes and no limits.
+    pub fn new(name: &str) -> Self {
+        Self {
+            name: name.to_owned(),
+            nodes: String::new(),
+            default: false,
+            state: PartitionState::Up,
+            hidden: false,
+            root_only: false,
+            disable_root_jobs: None,
+            req_resv: false,
+            max_time_mins: None,
+            default_time_mins: None,
+            over_time_limit_mins: None,
+            min_nodes: 0,
+            max_nodes: None,
+            max_cpus_per_node: None,
+            max_cpus_per_socket: None,
+            defaults: Defaults::default(),
+            over_subscribe: OverSubscribe::No,
+            exclusive_user: false,
+            least_loaded: false,
+            select_parameters: None,
+            priority_tier: 1,
+            priority_job_factor: 1,
+            preempt_mode: None,
+            grace_time_secs: 0,
+            qos: None,
+            accounts: Access::All,
+            qos_access: Access::All,
+            allow_groups: None,
+            alloc_nodes: None,
+            alternate: None,
+            tres_billing_weights: Vec::new(),
+            tres_billing_weights_text: None,
+            cpu_bind: None,
+            suspend_time_secs: None,
+            resume_timeout_secs: None,
+            suspend_timeout_secs: None,
+            place: Place::default(),
+        }
+    }
+
+    /// The cluster's way of selecting, with what this partition changes.
+    pub fn select(&self, cluster: &Select) -> Select {
+        let (unit, memory) = self.select_parameters.unwrap_or((cluster.unit, cluster.memory));
+        Select { unit, memory, least_loaded: cluster.least_loaded || self.least_loaded, ..*cluster }
+    }
+
+    /// Applies one `Key=Value` of `scontrol update` or `create`. What would not be honoured is refused. `Nodes` is not
+    /// checked against the cluster.
+    pub fn set(&mut self, key: &str, value: &str) -> Result<(), Invalid> {
+        self.set_noting(key, value)?.map_or(Ok(()), |(_, remark)| Err(Invalid(remark)))
+    }
+
+    pub(crate) fn set_noting(&mut self, key: &str, value: &str) -> Result<Option<Remark>, Invalid> {
+        self.apply(&key.to_ascii_lowercase(), value).map_err(|why| match why {
+            Some(why) => invalid!("{key}: {why}"),
+            None => unknown("partition key", key, KEYS),
+        })
+    }
+
+    /// The error is `None` for a key that is not known.
+    fn apply(&mut self, key: &str, value: &str) -> Result<Option<Remark>, Option<Invalid>> {
+        let text = || Some(value.to_owned()).filter(|text| !text.is_empty());
+        let count = || u32::try_from(parse_count(value)?).map_err(|_| invalid!("{value} is too large"));
+        let limit = || if is_unlimited(value) { Ok(None) } else { count().map(Some) };
+        let unsupported = |text: &str| Ok(Some((NoteKind::Unsupported, text.to_owned())));
+        match key {
+            "nodes" => self.nodes = value.trim().to_owned(),
+            "default" => self.default = parse_bool(value)?,
+            "state" => {
+                use PartitionState::{Down, Drain, Inactive, Up};
+                self.state = choose(value, &[Up, Down, Drain, Inactive].map(|state| (state.name(), state)))?;
+            }
+            "hidden" => self.hidden = parse_bool(value)?,
+            "rootonly" => self.root_only = parse_bool(value)?,
+            "disablerootjobs" => self.disable_root_jobs = Some(parse_bool(value)?),
+            "reqresv" => self.req_resv = parse_bool(value)?,
+            "maxtime" => self.max_time_mins = parse_minutes(value)?,
+            "defaulttime" if value.eq_ignore_ascii_case("NONE") => self.default_time_mins = None,
+            "defaulttime" => self.default_time_mins = parse_minutes(value)?,
+            "overtimelimit" => self.over_time_limit_mins = Some(limit()?),
+            "minnodes" => self.min_nodes = count()?,
+            "maxnodes" => self.max_nodes = limit()?,
+            "maxcpuspernode" => self.max_cpus_per_node = limit()?,
+            "maxcpuspersocket" => self.max_cpus_per_socket = limit()?,
+            "defmempercpu" | "defmempernode" | "maxmempercpu" | "maxmempernode" | "defmempergpu" | "defcpupergpu"
+            | "defcpuspergpu" => {
+                self.defaults.set(key, value)?;
+            }
+            "jobdefaults" => {
+                let mut defaults = Defaults { cpus_per_gpu: None, mem_per_gpu_mb: None, ..self.defaults };
+                for item in crate::units::items(value) {
+                    let (key, value) = item.split_once('=').ok_or_else(|| invalid!("\"{item}\" is not KEY=VALUE"))?;
+                    defaults.set(&key.to_ascii_lowercase(), value)?;
+                }
+                self.defaults = defaults;
+            }
+            "oversubscribe" | "shared" => self.over_subscribe = OverSubscribe::parse(value)?,
+            "exclusiveuser" => self.exclusive_user = parse_bool(value)?,
+            "exclusive" => match choose(value, &[("NO", 0), ("USER", 1), ("NODE", 2), ("TOPO", 3)])? {
+                0 => self.exclusive_user = false,
+                1 => self.exclusive_user = true,
+                kind => {
+                    self.over_subscribe = OverSubscribe::Exclusive;
+                    if kind == 3 {
+                        return unsupported("Exclusive=TOPO: jobs get whole nodes, but may share a switch or block");
+                    }
+                }
+            },
+            "lln" => self.least_loaded = parse_bool(value)?,
+            "selecttypeparameters" => {
+                use SelectUnit::{Core, Socket};
+                let words = [
+                    ("CR_Core", (Core, false)),
+                    ("CR_Core_Memory", (Core, true)),
+                    ("CR_Socket", (Socket, false)),
+                    ("CR_Socket_Memory", (Socket, true)),
+                ];
+                self.select_parameters = Some(choose(value, &words)?);
+            }
+            "priority" => (self.priority_tier, self.priority_job_factor) = (parse_number(value)?, parse_number(value)?),
+            "prioritytier" => self.priority_tier = parse_number(value)?,
+            "priorityjobfactor" => self.priority_job_factor = parse_number(value)?,
+            "preemptmode" => self.preempt_mode = Some(PreemptMode::parse(value)?),
+            "gracetime" => self.grace_time_secs = parse_number(value)?,
+            "qos" => self.qos = text().map(|qos| qos.to_lowercase()),
+            "allowaccounts" => self.accounts = Access::allow(value),
+            "denyaccounts" => return Ok(self.accounts.deny("DenyAccounts", value)),
+            "allowqos" => self.qos_access = Access::allow(value),
+            "denyqos" => return Ok(self.qos_access.deny("DenyQos", value)),
+            "allowgroups" => self.allow_groups = listed(value),
+            "allocnodes" => self.alloc_nodes = listed(value).map(|_| crate::hostlist::expand(value)).transpose()?,
+            "alternate" => self.alternate = text(),
+            "tresbillingweights" => {
+                self.tres_billing_weights = parse_tres_weights(value)?;
+                self.tres_billing_weights_text = text();
+            }
+            "cpubind" => self.cpu_bind = parse_cpu_bind(value)?,
+            "suspendtime" => self.suspend_time_secs = Some(limit()?),
+            "resumetimeout" => self.resume_timeout_secs = Some(parse_number(value)?),
+            "suspendtimeout" => self.suspend_timeout_secs = Some(parse_number(value)?),
+            "exclusivetopo" | "powerdownonidle" if !parse_bool(value)? => {}
+            "exclusivetopo" => return unsupported("ExclusiveTopo: jobs may share a switch or block"),
+            "powerdownonidle" => return unsupported("PowerDownOnIdle: nodes power down after SuspendTime"),
+            "topology" => return unsupported("Topology: all partitions use topology.conf"),
+            _ => return Err(None),
+        }
+        Ok(None)
+    }
+}

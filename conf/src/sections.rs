@@ -1,0 +1,458 @@
+//! Reads the cluster-wide values of slurm.conf into the types of [`crate::settings`].
+
+use std::path::Path;
+
+use crate::error::invalid;
+use crate::settings::tres_name;
+use crate::units::{choose, items, owned_items, parse_bool, parse_indexes, parse_number, parse_seconds};
+use crate::values::{Values, Words, plugin};
+use crate::{
+    Accounting, Daemons, Defaults, Enforce, EnforcePartLimits, Error, HealthCheck, Hooks, Invalid, Jobs, License,
+    LogLevel, NodePath, NoteKind, Power, Preempt, PreemptMode, PreemptType, Priority, PriorityFlags, PrivateData,
+    ResetPeriod, Scheduler, Select, SelectUnit, Tasks, hostlist, parse_tres_weights,
+};
+
+/// The lists that more than one section draws on.
+pub(crate) struct Parameters {
+    scheduler: Words,
+    controller: Words,
+}
+
+impl Parameters {
+    pub fn read(values: &mut Values) -> Result<Self, Error> {
+        let scheduler = [
+            "bf_window",
+            "disable_user_top",
+            "enable_user_top",
+            "kill_invalid_depend",
+            "max_array_tasks",
+            "max_script_size",
+            "max_switch_wait",
+            "nohold_on_prolog_fail",
+            "preempt_youngest_first",
+            "requeue_delay",
+        ];
+        let controller = ["enable_configless", "idle_on_node_suspend", "preempt_send_user_signal"];
+        Ok(Self {
+            scheduler: values.words("SchedulerParameters", &scheduler)?,
+            controller: values.words("SlurmctldParameters", &controller)?,
+        })
+    }
+}
+
+fn log_level(text: &str) -> Result<LogLevel, Invalid> {
+    use LogLevel::{Debug, Error, Info, Quiet, Trace};
+    let levels = [
+        ("quiet", Quiet),
+        ("fatal", Quiet),
+        ("error", Error),
+        ("info", Info),
+        ("verbose", Debug),
+        ("debug", Debug),
+        ("debug2", Trace),
+        ("debug3", Trace),
+        ("debug4", Trace),
+        ("debug5", Trace),
+    ];
+    text.parse::<usize>().map_or_else(|_| choose(text, &levels), |number| Ok(levels[number.min(levels.len() - 1)].1))
+}
+
+pub(crate) fn daemons(values: &mut Values, parameters: &Parameters) -> Result<Daemons, Error> {
+    let communication = values.words("CommunicationParameters", &["NoCtldInAddrAny", "NoInAddrAny"])?;
+    let overrides = values.words("SlurmdParameters", &["config_overrides"])?.has("config_overrides");
+    Ok(Daemons {
+        state_save_location: values.text("StateSaveLocation").into(),
+        slurmctld_log_file: values.path("SlurmctldLogFile"),
+        slurmctld_debug: values.parse("SlurmctldDebug", log_level)?,
+        slurmd_spool_dir: NodePath(values.text("SlurmdSpoolDir")),
+        slurmd_log_file: values.optional("SlurmdLogFile").map(NodePath),
+        slurmd_debug: values.parse("SlurmdDebug", log_level)?,
+        slurmd_timeout_secs: values.number("SlurmdTimeout")?,
+        return_to_service: values.parse("ReturnToService", |text| choose(text, &[("0", 0), ("1", 1), ("2", 2)]))?,
+        config_overrides: overrides,
+        enable_configless: parameters.controller.has("enable_configless"),
+        slurmctld_listens_on_any: !communication.has("NoCtldInAddrAny"),
+        slurmd_listens_on_any: !communication.has("NoInAddrAny"),
+        tmp_fs: NodePath(values.text("TmpFS")),
+        max_node_count: values.limit("MaxNodeCount")?,
+    })
+}
+
+pub(crate) fn jobs(values: &mut Values, parameters: &Parameters) -> Result<Jobs, Error> {
+    use EnforcePartLimits::{All, Any, No};
+    let dependency = values.words("DependencyParameters", &["kill_invalid_depend"])?;
+    let exit_codes = |text: &str| if text.is_empty() { Ok(Vec::new()) } else { parse_indexes(text) };
+    let enforcement = [("NO", No), ("ANY", Any), ("ALL", All), ("YES", Any), ("0", No), ("1", Any)];
+    let jobs = Jobs {
+        first_job_id: values.number("FirstJobId")?,
+        max_job_id: values.number("MaxJobId")?,
+        max_job_count: values.limit("MaxJobCount")?,
+        max_array_size: values.number("MaxArraySize")?,
+        max_array_tasks: parameters.scheduler.number("max_array_tasks")?,
+        max_step_count: values.number("MaxStepCount")?,
+        max_tasks_per_node: values.number("MaxTasksPerNode")?,
+        max_script_size: parameters.scheduler.number("max_script_size")?.unwrap_or(4 << 20),
+        min_job_age_secs: values.number("MinJobAge")?,
+        kill_wait_secs: values.number("KillWait")?,
+        over_time_limit_mins: values.limit("OverTimeLimit")?,
+        requeue: values.parse("JobRequeue", parse_bool)?,
+        requeue_exit: values.parse("RequeueExit", exit_codes)?,
+        requeue_exit_hold: values.parse("RequeueExitHold", exit_codes)?,
+        max_batch_requeue: values.number("MaxBatchRequeue")?,
+        enforce_part_limits: values.parse("EnforcePartLimits", |text| choose(text, &enforcement))?,
+        disable_root_jobs: values.parse("DisableRootJobs", parse_bool)?,
+        file_append: values.parse("JobFileAppend", parse_bool)?,
+        inactive_limit_secs: values.number("InactiveLimit")?,
+        kill_invalid_depend: dependency.has("kill_invalid_depend") || parameters.scheduler.has("kill_invalid_depend"),
+        resv_over_run_mins: values.limit("ResvOverRun")?,
+    };
+    if jobs.first_job_id == 0 || jobs.first_job_id > jobs.max_job_id {
+        let key = if values.optional("FirstJobId").is_some() { "FirstJobId" } else { "MaxJobId" };
+        return Err(values
+            .place(key)
+            .error(format!("FirstJobId must be from 1 to MaxJobId, which is {}", jobs.max_job_id)));
+    }
+    Ok(jobs)
+}
+
+pub(crate) fn select(values: &mut Values) -> Result<Select, Error> {
+    use SelectUnit::{Core, Cpu, Socket};
+    let kind = values.parse("SelectType", |text| {
+        choose(plugin(text), &["cons_tres", "cons_res", "linear"].map(|kind| (kind, kind)))
+    })?;
+    if kind == "cons_res" {
+        values.note("SelectType", NoteKind::Warning, "select/cons_res is obsolete; it is read as select/cons_tres");
+    }
+    let units = [
+        ("CR_CPU", Cpu, false),
+        ("CR_CPU_Memory", Cpu, true),
+        ("CR_Core", Core, false),
+        ("CR_Core_Memory", Core, true),
+        ("CR_Socket", Socket, false),
+        ("CR_Socket_Memory", Socket, true),
+        ("CR_Memory", Cpu, true),
+    ];
+    let options = [
+        "CR_LLN",
+        "CR_Pack_Nodes",
+        "CR_ONE_TASK_PER_CORE",
+        "CR_CORE_DEFAULT_DIST_BLOCK",
+        "ENFORCE_BINDING_GRES",
+        "ONE_TASK_PER_SHARING_GRES",
+        "MULTIPLE_SHARING_GRES_PJ",
+        "LL_SHARED_GRES",
+    ];
+    let honoured: Vec<&str> = units.iter().map(|unit| unit.0).chain(options).collect();
+    let words = values.flags(
+        "SelectTypeParameters",
+        &honoured,
+        &["OTHER_CONS_RES", "OTHER_CONS_TRES", "CR_NO_DIST_TOPO_BLOCK"],
+    )?;
+    let whole_nodes = kind == "linear";
+    let (unit, memory) = match units.iter().filter(|unit| words.has(unit.0)).collect::<Vec<_>>()[..] {
+        _ if whole_nodes && values.optional("SelectTypeParameters").is_none() => (Core, false),
+        [] => (Core, !whole_nodes),
+        [&(_, unit, memory)] => (unit, memory),
+        [first, second, ..] => {
+            return Err(values
+                .place("SelectTypeParameters")
+                .error(format!("SelectTypeParameters: give {} or {}, not both", first.0, second.0)));
+        }
+    };
+    Ok(Select {
+        unit,
+        memory,
+        whole_nodes,
+        least_loaded: words.has("CR_LLN"),
+        pack_nodes: words.has("CR_Pack_Nodes"),
+        one_task_per_core: words.has("CR_ONE_TASK_PER_CORE"),
+        core_default_dist_block: words.has("CR_CORE_DEFAULT_DIST_BLOCK"),
+        enforce_binding_gres: words.has("ENFORCE_BINDING_GRES"),
+        one_task_per_sharing_gres: words.has("ONE_TASK_PER_SHARING_GRES"),
+        multiple_sharing_gres: words.has("MULTIPLE_SHARING_GRES_PJ"),
+        least_loaded_shared_gres: words.has("LL_SHARED_GRES"),
+    })
+}
+
+pub(crate) fn defaults(values: &mut Values) -> Result<Defaults, Error> {
+    let mut defaults = Defaults::default();
+    values.parse("JobDefaults", |text| {
+        items(text).try_for_each(|item| {
+            let (key, value) = item.split_once('=').ok_or_else(|| invalid!("\"{item}\" is not KEY=VALUE"))?;
+            defaults.set(&key.to_ascii_lowercase(), value)
+        })
+    })?;
+    for key in ["DefMemPerNode", "DefMemPerCPU", "MaxMemPerNode", "MaxMemPerCPU", "DefCpuPerGPU", "DefMemPerGPU"] {
+        if values.optional(key).is_some() {
+            values.parse(key, |text| defaults.set(&key.to_ascii_lowercase(), text))?;
+        }
+    }
+    for (loser, winner) in [("DefMemPerNode", "DefMemPerCPU"), ("MaxMemPerNode", "MaxMemPerCPU")] {
+        if [loser, winner].iter().all(|key| values.optional(key).is_some_and(|value| value != "0")) {
+            values.note(loser, NoteKind::Warning, format!("{loser} gives way to {winner}"));
+        }
+    }
+    Ok(defaults)
+}
+
+pub(crate) fn scheduler(values: &Values, parameters: &Parameters) -> Result<Scheduler, Error> {
+    let words = &parameters.scheduler;
+    Ok(Scheduler {
+        backfill: values
+            .parse("SchedulerType", |text| choose(plugin(text), &[("backfill", true), ("builtin", false)]))?,
+        bf_window_mins: words.number("bf_window")?,
+        requeue_delay_secs: words.number("requeue_delay")?.unwrap_or(0),
+        nohold_on_prolog_fail: words.has("nohold_on_prolog_fail"),
+        max_switch_wait_secs: words.number("max_switch_wait")?.unwrap_or(300),
+        enable_user_top: words.has("enable_user_top") && !words.has("disable_user_top"),
+    })
+}
+
+fn duration(values: &Values, key: &str) -> Result<u64, Error> {
+    Ok(values.parse(key, parse_seconds)?.unwrap_or(0))
+}
+
+pub(crate) fn priority(values: &mut Values) -> Result<Priority, Error> {
+    use ResetPeriod::{Daily, Monthly, Now, Quarterly, Weekly, Yearly};
+    let honoured = [
+        "ACCRUE_ALWAYS",
+        "FAIR_TREE",
+        "MAX_TRES",
+        "MAX_TRES_GRES",
+        "SMALL_RELATIVE_TO_TIME",
+        "NO_NORMAL_ALL",
+        "NO_NORMAL_ASSOC",
+        "NO_NORMAL_PART",
+        "NO_NORMAL_QOS",
+        "NO_NORMAL_TRES",
+    ];
+    let words = values.flags("PriorityFlags", &honoured, &["CALCULATE_RUNNING", "INCR_ONLY"])?;
+    let raw = |word| words.has(word) || words.has("NO_NORMAL_ALL");
+    let periods = [
+        ("NONE", ResetPeriod::None),
+        ("NOW", Now),
+        ("DAILY", Daily),
+        ("WEEKLY", Weekly),
+        ("MONTHLY", Monthly),
+        ("QUARTERLY", Quarterly),
+        ("YEARLY", Yearly),
+    ];
+    Ok(Priority {
+        multifactor: values
+            .parse("PriorityType", |text| choose(plugin(text), &[("multifactor", true), ("basic", false)]))?,
+        weight_age: values.number("PriorityWeightAge")?,
+        weight_assoc: values.number("PriorityWeightAssoc")?,
+        weight_fairshare: values.number("PriorityWeightFairShare")?,
+        weight_job_size: values.number("PriorityWeightJobSize")?,
+        weight_partition: values.number("PriorityWeightPartition")?,
+        weight_qos: values.number("PriorityWeightQOS")?,
+        weight_tres: values.parse("PriorityWeightTRES", parse_tres_weights)?,
+        decay_half_life_secs: duration(values, "PriorityDecayHalfLife")?,
+        calc_period_secs: duration(values, "PriorityCalcPeriod")?.max(1),
+        max_age_secs: duration(values, "PriorityMaxAge")?,
+        favor_small: values.parse("PriorityFavorSmall", parse_bool)?,
+        usage_reset_period: values.parse("PriorityUsageResetPeriod", |text| choose(text, &periods))?,
+        flags: PriorityFlags {
+            accrue_always: words.has("ACCRUE_ALWAYS"),
+            max_tres: words.has("MAX_TRES"),
+            max_tres_gres: words.has("MAX_TRES_GRES"),
+            small_relative_to_time: words.has("SMALL_RELATIVE_TO_TIME"),
+            no_normal_assoc: raw("NO_NORMAL_ASSOC"),
+            no_normal_part: raw("NO_NORMAL_PART"),
+            no_normal_qos: raw("NO_NORMAL_QOS"),
+            no_normal_tres: raw("NO_NORMAL_TRES"),
+        },
+    })
+}
+
+pub(crate) fn preempt(values: &mut Values, parameters: &Parameters) -> Result<Preempt, Error> {
+    let words = values.words("PreemptParameters", &["send_user_signal", "youngest_first"])?;
+    let kinds =
+        [("none", PreemptType::None), ("partition_prio", PreemptType::PartitionPrio), ("qos", PreemptType::Qos)];
+    let modes = values.text("PreemptMode");
+    let has = |word: &str| items(&modes).any(|item| item.eq_ignore_ascii_case(word));
+    let preempt = Preempt {
+        kind: values.parse("PreemptType", |text| choose(plugin(text), &kinds))?,
+        mode: values.parse("PreemptMode", PreemptMode::parse)?,
+        gang: has("GANG"),
+        within: has("WITHIN"),
+        exempt_time_secs: duration(values, "PreemptExemptTime")?,
+        send_user_signal: words.has("send_user_signal") || parameters.controller.has("preempt_send_user_signal"),
+        youngest_first: words.has("youngest_first") || parameters.scheduler.has("preempt_youngest_first"),
+    };
+    if preempt.kind == PreemptType::None && preempt.mode != PreemptMode::Off {
+        values.note("PreemptMode", NoteKind::Warning, "PreemptMode has no effect without a PreemptType");
+    }
+    if preempt.gang && preempt.mode != PreemptMode::Suspend {
+        values.note("PreemptMode", NoteKind::Unsupported, "PreemptMode=GANG: jobs that share a CPU do not take turns");
+    }
+    if has("PRIORITY") {
+        values.note("PreemptMode", NoteKind::Unsupported, "PreemptMode=PRIORITY: jobs' priorities are not compared");
+    }
+    Ok(preempt)
+}
+
+pub(crate) fn accounting(values: &mut Values) -> Result<Accounting, Error> {
+    let honoured = ["none", "0", "1", "2", "all", "associations", "limits", "qos", "safe", "nojobs", "nosteps"];
+    let enforce = values.flags("AccountingStorageEnforce", &honoured, &[])?;
+    let any = |words: &[&str]| words.iter().any(|word| enforce.has(word));
+    let store = values.words("AccountingStoreFlags", &["job_comment", "job_env", "job_script"])?;
+    let honoured = ["none", "all", "accounts", "jobs", "nodes", "partitions", "reservations", "usage", "users"];
+    let private = values.flags("PrivateData", &honoured, &["cloud", "events"])?;
+    let hidden = |word| private.has(word) || private.has("all");
+    let old_comment = values.optional("AccountingStoreJobComment").is_some();
+    if old_comment {
+        let text = "AccountingStoreJobComment is obsolete; it is read as AccountingStoreFlags=job_comment";
+        values.note("AccountingStoreJobComment", NoteKind::Warning, text);
+    }
+    let tres = |item: &str| {
+        tres_name(item).ok_or_else(|| invalid!("\"{item}\" is not a TRES such as gres/gpu or license/NAME"))
+    };
+    let frequency = |text: &str| {
+        let of_tasks =
+            items(text).filter_map(|item| item.strip_prefix("task=").or((!item.contains('=')).then_some(item)));
+        of_tasks.last().map_or(Ok(30), parse_number)
+    };
+    let kinds = [("", false), ("none", false), ("filetxt", false), ("slurmdbd", true), ("mysql", true)];
+    Ok(Accounting {
+        storage: values.parse("AccountingStorageType", |text| choose(plugin(text), &kinds))?,
+        enforce: Enforce {
+            associations: any(&["1", "2", "all", "associations", "limits", "qos", "safe"]),
+            limits: any(&["2", "all", "limits", "safe"]),
+            qos: any(&["all", "qos"]),
+            safe: any(&["all", "safe"]),
+            no_jobs: any(&["nojobs"]),
+            no_steps: any(&["nojobs", "nosteps"]),
+        },
+        tres: values.parse("AccountingStorageTRES", |text| items(text).map(tres).collect())?,
+        store_job_comment: store.has("job_comment")
+            || (old_comment && values.parse("AccountingStoreJobComment", parse_bool)?),
+        store_job_script: store.has("job_script"),
+        store_job_env: store.has("job_env"),
+        gather_frequency_secs: values.parse("JobAcctGatherFrequency", frequency)?,
+        private_data: PrivateData {
+            accounts: hidden("accounts"),
+            jobs: hidden("jobs"),
+            nodes: hidden("nodes"),
+            partitions: hidden("partitions"),
+            reservations: hidden("reservations"),
+            usage: hidden("usage"),
+            users: hidden("users"),
+        },
+    })
+}
+
+pub(crate) fn licenses(values: &Values) -> Result<Vec<License>, Error> {
+    values.parse("Licenses", |text| {
+        let mut licenses: Vec<License> = Vec::new();
+        for item in items(&text.replace(';', ",")) {
+            let (name, count) = item.split_once([':', '*']).unwrap_or((item, "1"));
+            let count: u32 = parse_number(count)?;
+            match licenses.iter_mut().find(|license| license.name == name) {
+                Some(license) => license.count = license.count.saturating_add(count),
+                None if name.is_empty() => return Err(invalid!("\"{item}\" is not NAME[:COUNT]")),
+                None => licenses.push(License { name: name.to_owned(), count }),
+            }
+        }
+        Ok(licenses)
+    })
+}
+
+pub(crate) fn hooks(values: &mut Values, path: &Path) -> Result<Hooks, Error> {
+    let flags = values.flags("PrologFlags", &["Alloc", "Serial"], &["DeferBatch", "ForceRequeueOnFail", "NoHold"])?;
+    let plugins = values.text("JobSubmitPlugins");
+    let (lua, others): (Vec<&str>, Vec<&str>) =
+        items(&plugins).map(plugin).partition(|name| name.eq_ignore_ascii_case("lua"));
+    for name in others {
+        values.note(
+            "JobSubmitPlugins",
+            NoteKind::Unsupported,
+            format!("JobSubmitPlugins={name}: only lua runs; write its rule in job_submit.lua"),
+        );
+    }
+    let programs =
+        |key| values.all(key).into_iter().map(|(program, _)| program).filter(|program| !program.is_empty()).collect();
+    let timeout = |key| {
+        Ok::<_, Error>(values.limit(key)?.or(values.limit("PrologEpilogTimeout")?).filter(|&seconds| seconds > 0))
+    };
+    Ok(Hooks {
+        prolog: programs("Prolog"),
+        epilog: programs("Epilog"),
+        prolog_slurmctld: programs("PrologSlurmctld"),
+        epilog_slurmctld: programs("EpilogSlurmctld"),
+        task_prolog: values.path("TaskProlog"),
+        task_epilog: values.path("TaskEpilog"),
+        prolog_timeout_secs: timeout("PrologTimeout")?,
+        epilog_timeout_secs: timeout("EpilogTimeout")?,
+        serial: flags.has("Serial"),
+        mail_prog: values.text("MailProg").into(),
+        mail_domain: values.optional("MailDomain"),
+        job_submit_lua: (!lua.is_empty()).then(|| path.with_file_name("job_submit.lua")),
+        unkillable_step_program: values.path("UnkillableStepProgram"),
+    })
+}
+
+/// In `a,b:2,c`, two of `a` and `b` stay up, and all of `c`.
+fn kept_up(text: &str) -> Result<Vec<(String, Option<u32>)>, Invalid> {
+    let (mut groups, mut group) = (Vec::new(), Vec::new());
+    for item in hostlist::split(text)? {
+        let (nodes, count) = item.split_once(':').map_or((item, None), |(nodes, count)| (nodes, Some(count)));
+        hostlist::expand(nodes)?;
+        group.push(nodes);
+        if let Some(count) = count {
+            groups.push((std::mem::take(&mut group).join(","), Some(parse_number(count)?)));
+        }
+    }
+    groups.extend((!group.is_empty()).then(|| (group.join(","), None)));
+    Ok(groups)
+}
+
+pub(crate) fn power(values: &Values, parameters: &Parameters) -> Result<Power, Error> {
+    Ok(Power {
+        resume_program: values.path("ResumeProgram"),
+        suspend_program: values.path("SuspendProgram"),
+        resume_fail_program: values.path("ResumeFailProgram"),
+        suspend_time_secs: values.limit("SuspendTime")?,
+        resume_timeout_secs: values.number("ResumeTimeout")?,
+        suspend_timeout_secs: values.number("SuspendTimeout")?,
+        resume_rate: values.number("ResumeRate")?,
+        suspend_rate: values.number("SuspendRate")?,
+        suspend_exc_nodes: values.parse("SuspendExcNodes", kept_up)?,
+        suspend_exc_parts: owned_items(&values.text("SuspendExcParts")),
+        suspend_exc_states: owned_items(&values.text("SuspendExcStates").to_ascii_uppercase()),
+        idle_on_node_suspend: parameters.controller.has("idle_on_node_suspend"),
+    })
+}
+
+pub(crate) fn health_check(values: &mut Values) -> Result<HealthCheck, Error> {
+    let honoured = ["ANY", "ALLOC", "IDLE", "MIXED", "NONDRAINED_IDLE", "START_ONLY"];
+    let states = values.flags("HealthCheckNodeState", &honoured, &["CYCLE", "REBOOT_ONLY"])?;
+    let any = states.has("ANY") || !honoured.iter().any(|state| states.has(state));
+    Ok(HealthCheck {
+        program: values.path("HealthCheckProgram"),
+        interval_secs: if states.has("START_ONLY") { 0 } else { values.number("HealthCheckInterval")? },
+        when_idle: any || states.has("IDLE") || states.has("NONDRAINED_IDLE"),
+        when_mixed: any || states.has("MIXED"),
+        when_allocated: any || states.has("ALLOC"),
+    })
+}
+
+pub(crate) fn tasks(values: &mut Values) -> Result<Tasks, Error> {
+    let known = ["affinity", "cgroup", "none"].map(|name| (name, name));
+    let plugins: Vec<&str> =
+        values.parse("TaskPlugin", |text| items(text).map(|item| choose(plugin(item), &known)).collect())?;
+    let bindings = ["none", "sockets", "cores", "threads", "verbose"];
+    let words = values.words("TaskPluginParam", &bindings)?;
+    let binding: Vec<&str> = bindings.into_iter().filter(|word| words.has(word)).collect();
+    let trackers = [("cgroup", true), ("linuxproc", false), ("pgid", false)];
+    Ok(Tasks {
+        proctrack_cgroup: values.parse("ProctrackType", |text| choose(plugin(text), &trackers))?,
+        cgroup: plugins.contains(&"cgroup"),
+        affinity: plugins.contains(&"affinity"),
+        cpu_bind: (!binding.is_empty()).then(|| binding.join(",")),
+        gpu_freq_def: values.optional("GpuFreqDef"),
+        unkillable_step_timeout_secs: values.number("UnkillableStepTimeout")?,
+        over_memory_kill: values.words("JobAcctGatherParams", &["OverMemoryKill"])?.has("OverMemoryKill"),
+        vsize_factor: values.number("VSizeFactor")?,
+    })
+}

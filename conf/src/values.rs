@@ -1,0 +1,218 @@
+//! The cluster-wide values of slurm.conf as text, each with its place, until they are read as their types.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+
+use crate::error::{invalid, nearest, unknown};
+use crate::keys::{self, KEYS, Support, UNSUPPORTED_WORDS};
+use crate::units::{is_unlimited, items, parse_number};
+use crate::{Error, Invalid, Note, NoteKind, Place};
+
+/// Keys of which every line counts.
+const REPEATABLE: [&str; 5] = ["SlurmctldHost", "Prolog", "Epilog", "PrologSlurmctld", "EpilogSlurmctld"];
+
+pub(crate) struct Values {
+    file: Place,
+    given: BTreeMap<&'static str, Vec<(String, Place)>>,
+    pub notes: Vec<Note>,
+}
+
+/// A list such as `SchedulerParameters`, in which a word may have a value.
+pub(crate) struct Words {
+    key: &'static str,
+    place: Place,
+    found: Vec<(&'static str, String)>,
+}
+
+impl Words {
+    pub fn has(&self, word: &str) -> bool {
+        self.value(word).is_some()
+    }
+
+    pub fn value(&self, word: &str) -> Option<&str> {
+        self.found.iter().rev().find(|(name, _)| *name == word).map(|(_, value)| value.as_str())
+    }
+
+    pub fn number<T: TryFrom<u64>>(&self, word: &str) -> Result<Option<T>, Error> {
+        self.value(word)
+            .map(parse_number)
+            .transpose()
+            .map_err(|why| self.place.error(format!("{}: {word}: {why}", self.key)))
+    }
+}
+
+/// `cgroup` from `task/cgroup`.
+pub(crate) fn plugin(text: &str) -> &str {
+    text.rsplit('/').next().unwrap_or(text)
+}
+
+impl Values {
+    pub fn new(file: &Path) -> Self {
+        Self { file: Place::whole(file), given: BTreeMap::new(), notes: Vec::new() }
+    }
+
+    /// False if there is no such key.
+    pub fn insert(&mut self, name: &str, value: &str, place: &Place) -> bool {
+        let Some(key) = keys::find(name) else { return false };
+        let given = self.given.entry(key.name).or_default();
+        if let Some((old, earlier)) = given.last().filter(|(old, _)| old != value && !REPEATABLE.contains(&key.name)) {
+            let text = format!("{} is set again, which overrides the \"{old}\" of {earlier}", key.name);
+            self.notes.push(place.note(NoteKind::Warning, text));
+        }
+        given.push((value.to_owned(), place.clone()));
+        true
+    }
+
+    pub fn unknown_key(name: &str) -> Invalid {
+        let among = |keys: &[&str]| keys.iter().any(|key| key.eq_ignore_ascii_case(name));
+        for (start, keys) in [("NodeName", &crate::node::KEYS[..]), ("PartitionName", &crate::partition::KEYS[..])] {
+            if among(keys) {
+                return invalid!(
+                    "{name} belongs on a line that starts with {start}; to continue a line, end it with \\"
+                );
+            }
+        }
+        let current = KEYS.iter().filter(|key| key.support != Support::Obsolete).map(|key| key.name);
+        unknown("key", name, current.chain(["NodeName", "PartitionName", "NodeSet", "DownNodes"]))
+    }
+
+    fn last(&self, key: &str) -> Option<&(String, Place)> {
+        debug_assert!(keys::find(key).is_some_and(|known| known.name == key), "{key}");
+        self.given.get(key)?.last()
+    }
+
+    pub fn all(&self, key: &str) -> Vec<(String, Place)> {
+        self.given.get(key).cloned().unwrap_or_default()
+    }
+
+    /// The last value given, unless it is empty.
+    pub fn optional(&self, key: &str) -> Option<String> {
+        self.last(key).map(|(value, _)| value.clone()).filter(|value| !value.is_empty())
+    }
+
+    /// The last value given, else the default.
+    pub fn text(&self, key: &str) -> String {
+        self.optional(key).unwrap_or_else(|| keys::find(key).map_or("", |key| key.default).to_owned())
+    }
+
+    pub fn path(&self, key: &str) -> Option<PathBuf> {
+        self.optional(key).map(PathBuf::from)
+    }
+
+    pub fn place(&self, key: &str) -> Place {
+        self.last(key).map_or(&self.file, |(_, place)| place).clone()
+    }
+
+    pub fn note(&mut self, key: &str, kind: NoteKind, text: impl Display) {
+        self.notes.push(self.place(key).note(kind, text));
+    }
+
+    pub fn parse<T>(&self, key: &str, parse: impl FnOnce(&str) -> Result<T, Invalid>) -> Result<T, Error> {
+        parse(&self.text(key)).map_err(|why| self.place(key).error(format!("{key}: {why}")))
+    }
+
+    pub fn number<T: TryFrom<u64>>(&self, key: &str) -> Result<T, Error> {
+        self.parse(key, parse_number)
+    }
+
+    /// `None` if it is unset or unlimited.
+    pub fn limit(&self, key: &str) -> Result<Option<u32>, Error> {
+        let none = |text: &str| text.is_empty() || is_unlimited(text) || text.eq_ignore_ascii_case("NONE");
+        self.parse(key, |text| if none(text) { Ok(None) } else { parse_number(text).map(Some) })
+    }
+
+    /// Reads a list that Slurm keeps adding words to. Those not among `honoured` draw a note.
+    pub fn words(&mut self, key: &'static str, honoured: &[&'static str]) -> Result<Words, Error> {
+        self.list(key, honoured, None)
+    }
+
+    /// Reads a list whose words are all known: `honoured`, `idle` or unsupported. Another is an error.
+    pub fn flags(
+        &mut self,
+        key: &'static str,
+        honoured: &[&'static str],
+        idle: &[&'static str],
+    ) -> Result<Words, Error> {
+        self.list(key, honoured, Some(idle))
+    }
+
+    fn list(
+        &mut self,
+        key: &'static str,
+        honoured: &[&'static str],
+        idle: Option<&[&'static str]>,
+    ) -> Result<Words, Error> {
+        let mut words = Words { key, place: self.place(key), found: Vec::new() };
+        let mut without_effect = Vec::new();
+        let text = self.text(key);
+        for item in items(&text) {
+            let (name, value) = item.split_once('=').unwrap_or((item, ""));
+            let is = |known: &str| known.eq_ignore_ascii_case(name);
+            let is_plural = |known: &str| known.strip_suffix('s').is_some_and(is);
+            if let Some(word) = honoured.iter().find(|known| is(known)) {
+                words.found.push((word, value.to_owned()));
+            } else if let Some(word) = honoured.iter().find(|known| is_plural(known)) {
+                self.note(key, NoteKind::Warning, format!("{key}: \"{name}\" is read as {word}"));
+                words.found.push((word, value.to_owned()));
+            } else if let Some((_, word, why)) = UNSUPPORTED_WORDS.iter().find(|(of, word, _)| *of == key && is(word)) {
+                self.note(key, NoteKind::Unsupported, format!("{key}={word}: {why}"));
+            } else if let Some(idle) = idle.filter(|idle| !idle.iter().any(|known| is(known))) {
+                let why = unknown("word", name, honoured.iter().chain(idle).copied());
+                return Err(words.place.error(format!("{key}: {why}")));
+            } else if let Some(word) = nearest(name, honoured.iter().copied(), 2).filter(|_| idle.is_none()) {
+                self.note(key, NoteKind::Warning, format!("{key}: \"{name}\" has no effect; did you mean {word}?"));
+            } else {
+                without_effect.push(item);
+            }
+        }
+        if !without_effect.is_empty() {
+            self.note(key, NoteKind::NoEffect, format!("{key}={}", without_effect.join(",")));
+        }
+        Ok(words)
+    }
+
+    /// Notes each given key that is not honoured.
+    pub fn note_unhonoured(&mut self) {
+        for key in KEYS {
+            let Some((value, _)) = self.last(key.name) else { continue };
+            let off = ["", "none", "no", "0", "false"].iter().any(|word| word.eq_ignore_ascii_case(plugin(value)));
+            let (kind, text) = match key.support {
+                Support::Honoured => continue,
+                Support::Unsupported(_)
+                    if (off && !value.ends_with('/')) || value.eq_ignore_ascii_case(key.default) =>
+                {
+                    continue;
+                }
+                Support::Unsupported(why) => (NoteKind::Unsupported, format!("{}: {why}", key.name)),
+                Support::NoEffect(why) => (NoteKind::NoEffect, format!("{}: {why}", key.name)),
+                Support::Obsolete => (NoteKind::Warning, format!("{} is obsolete and has no effect", key.name)),
+            };
+            self.note(key.name, kind, text);
+        }
+    }
+
+    /// For `scontrol show config`. Passwords are left out, since anybody may ask.
+    pub fn listing(&self) -> Vec<(&'static str, String)> {
+        const OLD_SPELLINGS: [&str; 7] = [
+            "AccountingStoreJobComment",
+            "BackupAddr",
+            "BackupController",
+            "ControlAddr",
+            "ControlMachine",
+            "DefCpuPerGPU",
+            "DefMemPerGPU",
+        ];
+        let listed = |key: &&keys::Key| match key.support {
+            Support::Honoured => !OLD_SPELLINGS.contains(&key.name),
+            Support::Obsolete => false,
+            _ => self.given.contains_key(key.name) && !key.name.ends_with("Pass"),
+        };
+        let shown = |key: &keys::Key| {
+            let all = || self.all(key.name).into_iter().map(|(value, _)| value).collect::<Vec<_>>().join(",");
+            let value = if REPEATABLE.contains(&key.name) { all() } else { self.text(key.name) };
+            (key.name, if value.is_empty() { "(null)".to_owned() } else { value })
+        };
+        KEYS.iter().filter(listed).map(shown).collect()
+    }
+}
