@@ -75,6 +75,11 @@ pub(crate) fn load(files: Files<'_>, path: &Path) -> Result<Config, Error> {
         listing: values.listing(),
         client,
     };
+    for plugin in &config.extras.device_plugins {
+        if !config.gres_types.contains(&plugin.name) {
+            config.gres_types.push(plugin.name.clone());
+        }
+    }
     check_references(&config)?;
     take_nodes_down(&mut config)?;
     keep_last_default(&mut config.partitions, &mut notes);
@@ -200,10 +205,10 @@ fn gres_types(values: &Values, nodes: &[NodeConfig], notes: &mut Vec<Note>) -> V
     for node in nodes {
         for gres in &node.gres {
             if !types.contains(&gres.name) {
-                notes.push(
-                    node.place
-                        .note(NoteKind::Warning, format!("GresTypes does not list {}; it is taken to", gres.name)),
-                );
+                notes.push(node.place.note(
+                    NoteKind::Warning,
+                    format!("GresTypes does not list {}, which Slurm would refuse", gres.name),
+                ));
                 types.push(gres.name.clone());
             }
         }

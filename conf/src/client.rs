@@ -57,6 +57,7 @@ pub struct ClientConfig {
     pub srun_prolog: Option<PathBuf>,
     pub srun_epilog: Option<PathBuf>,
     pub kill_on_bad_exit: bool,
+    pub job_file_append: bool,
     /// The default for `srun --wait`. Zero is for ever.
     pub wait_time_secs: u32,
     /// srun's arguments for salloc's shell, if `LaunchParameters` has `use_interactive_step`.
@@ -187,6 +188,7 @@ impl ClientConfig {
             srun_prolog: values.path("SrunProlog"),
             srun_epilog: values.path("SrunEpilog"),
             kill_on_bad_exit: values.parse("KillOnBadExit", parse_bool)?,
+            job_file_append: values.parse("JobFileAppend", parse_bool)?,
             wait_time_secs: values.number("WaitTime")?,
             interactive_step_options: launch.has("use_interactive_step").then_some(step_options),
         })

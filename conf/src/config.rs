@@ -29,7 +29,7 @@ pub struct Config {
     pub health_check: HealthCheck,
     pub tasks: Tasks,
     pub licenses: Vec<License>,
-    /// `GresTypes`, and any other name that a node has.
+    /// `GresTypes`, and any other name that a node or a device plugin has.
     pub gres_types: Vec<String>,
     /// In the natural order of their names.
     pub nodes: Vec<NodeConfig>,

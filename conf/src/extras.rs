@@ -33,6 +33,8 @@ pub struct Gpu {
     pub driver_timeout_seconds: u32,
     /// Where NVML is, if the loader would not find it.
     pub nvml_library: Option<PathBuf>,
+    /// Where the /dev, /sys and /proc that describe GPUs are looked for. Here and above, `%n` is the node's name.
+    pub root: PathBuf,
 }
 
 impl Default for Gpu {
@@ -43,6 +45,7 @@ impl Default for Gpu {
             sample_seconds: 10,
             driver_timeout_seconds: 10,
             nvml_library: None,
+            root: "/".into(),
         }
     }
 }
@@ -57,6 +60,8 @@ pub struct Health {
     pub max_temperature: Option<u32>,
     /// Xids that never close a GPU.
     pub ignore_xids: Vec<u32>,
+    /// How long a hardware Xid keeps its GPU closed.
+    pub xid_hold_seconds: u32,
     /// Ask `dcgmi`, where it is installed.
     pub dcgm: bool,
     /// The level of `dcgmi diag` after each job, from 1 to 4. Zero runs none.
@@ -66,7 +71,8 @@ pub struct Health {
 impl Default for Health {
     fn default() -> Self {
         Self {
-            interval_seconds: 5,
+            interval_seconds: 30,
+            xid_hold_seconds: 3600,
             drain_node: false,
             max_temperature: None,
             ignore_xids: Vec::new(),
@@ -88,7 +94,7 @@ pub struct IdleGpus {
 
 impl Default for IdleGpus {
     fn default() -> Self {
-        Self { warn_after_seconds: None, cancel_after_seconds: None, below_percent: 1 }
+        Self { warn_after_seconds: None, cancel_after_seconds: None, below_percent: 5 }
     }
 }
 

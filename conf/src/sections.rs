@@ -442,7 +442,7 @@ pub(crate) fn tasks(values: &mut Values) -> Result<Tasks, Error> {
     let plugins: Vec<&str> =
         values.parse("TaskPlugin", |text| items(text).map(|item| choose(plugin(item), &known)).collect())?;
     let bindings = ["none", "sockets", "cores", "threads", "verbose"];
-    let words = values.words("TaskPluginParam", &bindings)?;
+    let words = values.words("TaskPluginParam", &[&bindings[..], &["OOMKillStep"]].concat())?;
     let binding: Vec<&str> = bindings.into_iter().filter(|word| words.has(word)).collect();
     let trackers = [("cgroup", true), ("linuxproc", false), ("pgid", false)];
     Ok(Tasks {
@@ -450,6 +450,7 @@ pub(crate) fn tasks(values: &mut Values) -> Result<Tasks, Error> {
         cgroup: plugins.contains(&"cgroup"),
         affinity: plugins.contains(&"affinity"),
         cpu_bind: (!binding.is_empty()).then(|| binding.join(",")),
+        oom_kill_step: words.has("OOMKillStep"),
         gpu_freq_def: values.optional("GpuFreqDef"),
         unkillable_step_timeout_secs: values.number("UnkillableStepTimeout")?,
         over_memory_kill: values.words("JobAcctGatherParams", &["OverMemoryKill"])?.has("OverMemoryKill"),

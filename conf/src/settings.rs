@@ -430,6 +430,8 @@ pub struct Tasks {
     pub affinity: bool,
     /// The default for `--cpu-bind` from `TaskPluginParam`, in that option's words: `cores`, `none,verbose`.
     pub cpu_bind: Option<String>,
+    /// `TaskPluginParam=OOMKillStep`: one task out of memory ends its whole step.
+    pub oom_kill_step: bool,
     pub gpu_freq_def: Option<String>,
     pub unkillable_step_timeout_secs: u32,
     /// `JobAcctGatherParams=OverMemoryKill`.
