@@ -1,0 +1,239 @@
+//! The options in force: the command line over input variables over `#SBATCH` lines.
+
+use std::ffi::{OsStr, OsString};
+use std::fmt::{self, Display};
+
+use proto::Bytes;
+
+use super::table::{self, NO_EFFECT, REFUSED};
+use crate::command::Command;
+use crate::failure::{self, Failure};
+use crate::options::{Args, Given, Takes};
+
+/// Options that cannot be given together. A variable gives way to either of the other sources instead.
+const EXCLUSIVE: &[&[&str]] = &[
+    &["mem", "mem-per-cpu", "mem-per-gpu"],
+    &["cpus-per-task", "cpus-per-gpu"],
+    &["ntasks-per-gpu", "gpus-per-task"],
+    &["ntasks-per-gpu", "gpus-per-socket"],
+    &["ntasks-per-gpu", "ntasks-per-node"],
+    &["exclusive", "oversubscribe"],
+    &["exclusive", "overlap"],
+    &["exact", "whole"],
+];
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Source {
+    Script { line: usize },
+    Variable(String),
+    CommandLine,
+}
+
+impl Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Script { line } => write!(f, "line {line} of the script"),
+            Self::Variable(name) => write!(f, "the variable {name}"),
+            Self::CommandLine => f.write_str("the command line"),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Choice {
+    pub given: Given,
+    pub source: Source,
+}
+
+impl Choice {
+    pub fn is_variable(&self) -> bool {
+        matches!(self.source, Source::Variable(_))
+    }
+
+    /// Slurm's usual refusal of a value.
+    pub fn invalid(&self, cause: impl Display) -> Failure {
+        self.refuse(format!("Invalid --{} specification", self.given.name), cause)
+    }
+
+    pub fn refuse(&self, phrase: impl Display, cause: impl Display) -> Failure {
+        let failure = Failure::error(phrase).note(cause).status(255);
+        match self.source {
+            Source::CommandLine => failure,
+            _ => failure.note(format!("--{} comes from {}", self.given.name, self.source)),
+        }
+    }
+}
+
+/// Every use of an option, weakest first.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Chosen(Vec<Choice>);
+
+impl Chosen {
+    pub fn gather(command: &Command, script: Vec<(usize, Given)>, args: &Args) -> Self {
+        Self::gather_from(command, script, args, &|name| std::env::var_os(name))
+    }
+
+    fn gather_from(
+        command: &Command,
+        script: Vec<(usize, Given)>,
+        args: &Args,
+        lookup: &dyn Fn(&str) -> Option<OsString>,
+    ) -> Self {
+        let script = script.into_iter().map(|(line, given)| Choice { given, source: Source::Script { line } });
+        let variables = table::variables(command.name).filter_map(|(variable, name)| {
+            let text = lookup(&variable)?;
+            let value = match command.grammar().options().find(|option| option.name() == name)?.takes {
+                Takes::Nothing if turns_on(&text) => None,
+                Takes::Optional(_) if text.is_empty() => None,
+                Takes::Optional(_) | Takes::Value(_) if !text.is_empty() => Some(text),
+                _ => return None,
+            };
+            Some(Choice { given: Given { name, value }, source: Source::Variable(variable) })
+        });
+        let line = args.iter().map(|given| Choice { given: given.clone(), source: Source::CommandLine });
+        Self(script.chain(variables).chain(line).collect())
+    }
+
+    /// Refuses options that are not supported or exclude each other, and warns of those without effect.
+    pub fn settle(&mut self, command: &Command) -> Result<(), Failure> {
+        for choice in self.in_force() {
+            let name = choice.given.name;
+            let help = command.grammar().options().find(|option| option.name() == name).map_or("", |option| option.help);
+            if let Some(cause) = help.strip_prefix(REFUSED) {
+                return Err(choice.refuse(format!("--{name} is not supported"), cause).status(1));
+            } else if let Some(cause) = help.strip_prefix(NO_EFFECT) {
+                failure::warn(format!("--{name} has no effect: {cause}"));
+            }
+        }
+        EXCLUSIVE.iter().try_for_each(|group| self.keep_one(group))?;
+        if self.has("verbose") {
+            for Choice { given, source } in self.in_force() {
+                let value = given.value.as_ref().map(|_| format!("={}", given.text())).unwrap_or_default();
+                failure::info(format!("--{}{value} (from {source})", given.name));
+            }
+        }
+        Ok(())
+    }
+
+    fn keep_one(&mut self, group: &[&str]) -> Result<(), Failure> {
+        let in_group = |choice: &Choice| group.contains(&choice.given.name);
+        let typed: Vec<_> = self.0.iter().filter(|c| in_group(c) && !c.is_variable()).map(|c| c.given.name).collect();
+        if !typed.is_empty() {
+            self.0.retain(|choice| !in_group(choice) || typed.contains(&choice.given.name));
+        }
+        let present: Vec<_> = group.iter().filter_map(|name| self.get(name)).collect();
+        if present.len() < 2 {
+            return Ok(());
+        }
+        let names = match group {
+            [first, second, third] => format!("--{first}, --{second}, and --{third}"),
+            _ => format!("--{}", group.join(" and --")),
+        };
+        let sources: Vec<_> = present.iter().map(|c| format!("--{} from {}", c.given.name, c.source)).collect();
+        Err(Failure::error(format!("{names} are mutually exclusive.")).note(format!("keep one of: {}", sources.join(", "))))
+    }
+
+    /// Moves out the choices that `wanted` picks.
+    pub fn split_off(&mut self, wanted: impl Fn(&Choice) -> bool) -> Self {
+        let (taken, kept) = std::mem::take(&mut self.0).into_iter().partition(wanted);
+        self.0 = kept;
+        Self(taken)
+    }
+
+    /// The strongest use of each option.
+    pub fn in_force(&self) -> impl Iterator<Item = &Choice> {
+        self.0.iter().filter(|choice| self.get(choice.given.name).is_some_and(|last| std::ptr::eq(last, *choice)))
+    }
+
+    pub fn all<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a Choice> {
+        self.0.iter().filter(move |choice| choice.given.name == name)
+    }
+
+    pub fn get(&self, name: &str) -> Option<&Choice> {
+        self.last_of(&[name])
+    }
+
+    /// The strongest use of any of several options that undo each other.
+    pub fn last_of(&self, names: &[&str]) -> Option<&Choice> {
+        self.0.iter().rfind(|choice| names.contains(&choice.given.name))
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.get(name).is_some()
+    }
+
+    pub fn value(&self, name: &str) -> Option<&OsStr> {
+        self.get(name)?.given.value.as_deref()
+    }
+
+    pub fn bytes(&self, name: &str) -> Option<Bytes> {
+        self.value(name).map(|value| value.to_owned().into())
+    }
+
+    /// The option's value; an empty one takes back what a weaker source said.
+    pub fn text(&self, name: &str) -> Option<String> {
+        self.get(name).map(|choice| choice.given.text()).filter(|text| !text.is_empty())
+    }
+
+    /// The option's value as `parse` reads it. An option given without a value is read as empty text.
+    pub fn read<T, E: Display>(&self, name: &str, parse: fn(&str) -> Result<T, E>) -> Result<Option<T>, Failure> {
+        self.get(name).map(|choice| parse(choice.given.text().trim()).map_err(|cause| choice.invalid(cause))).transpose()
+    }
+
+    /// The option's value as a whole number, no less than `least`.
+    pub fn number(&self, name: &str, least: u32) -> Result<Option<u32>, Failure> {
+        let Some(choice) = self.get(name) else { return Ok(None) };
+        let text = choice.given.text();
+        match text.trim().parse::<i32>().ok().and_then(|number| u32::try_from(number).ok()) {
+            Some(number) if number >= least => Ok(Some(number)),
+            _ => {
+                let cause = format!("a whole number from {least} to {} is expected", i32::MAX);
+                Err(choice.refuse(format!("Invalid numeric value \"{text}\" for --{name}."), cause).status(1))
+            }
+        }
+    }
+}
+
+/// Whether a variable's value sets an option that takes none.
+fn turns_on(value: &OsStr) -> bool {
+    let value = value.to_string_lossy().to_lowercase();
+    matches!(value.as_str(), "" | "yes" | "true") || value.parse::<i64>().is_ok_and(|number| number != 0)
+}
+
+#[cfg(test)]
+pub(super) mod tests {
+    use super::*;
+    use crate::submit::sbatch::COMMAND;
+
+    /// sbatch's options, from words separated by blanks.
+    pub fn chosen(script: &str, variables: &[(&str, &str)], line: &str) -> Result<Chosen, Failure> {
+        let parse = |text: &str| COMMAND.grammar().parse(text.split_whitespace().map(OsString::from).collect());
+        let script = parse(script)?.iter().map(|given| (2, given.clone())).collect();
+        let lookup = |name: &str| variables.iter().find(|(known, _)| *known == name).map(|(_, value)| value.into());
+        let mut chosen = Chosen::gather_from(&COMMAND, script, &parse(line)?, &lookup);
+        chosen.settle(&COMMAND).map(|()| chosen)
+    }
+
+    #[test]
+    fn the_command_line_beats_variables_which_beat_the_script() {
+        let variables = [("SBATCH_JOB_NAME", "variable"), ("SBATCH_QOS", "variable"), ("SLURM_ACCOUNT", "srun's")];
+        let chosen = chosen("-J script -q script -A script", &variables, "-J line").unwrap();
+        let values = ["job-name", "qos", "account"].map(|name| chosen.text(name).unwrap());
+        assert_eq!(values, ["line", "variable", "script"]);
+    }
+
+    #[test]
+    fn a_variable_turns_a_flag_on_unless_it_says_no() {
+        for (value, on) in [("", true), ("1", true), ("YES", true), ("0", false), ("no", false)] {
+            assert_eq!(chosen("", &[("SBATCH_WAIT", value)], "").unwrap().has("wait"), on, "{value}");
+        }
+    }
+
+    #[test]
+    fn only_a_variable_gives_way_to_an_option_that_excludes_it() {
+        let kept = chosen("--mem=1G", &[("SBATCH_MEM_PER_CPU", "5")], "").unwrap();
+        assert!(kept.has("mem") && !kept.has("mem-per-cpu"));
+        let message = chosen("--mem=1G", &[], "--mem-per-gpu=5").unwrap_err().to_string();
+        assert!(message.contains("mutually exclusive") && message.contains("--mem from line 2"), "{message}");
+    }
+}

@@ -1,0 +1,244 @@
+//! What a job takes over from the command that starts it: variables, limits and the umask.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use conf::ClientConfig;
+use nix::sys::resource::{Resource, getrlimit};
+use nix::sys::stat::{Mode, umask};
+use proto::{Bytes, Limit};
+
+use super::chosen::Chosen;
+use super::request::read_file;
+use crate::failure::Failure;
+
+pub(super) type Variables = BTreeMap<OsString, OsString>;
+
+/// How the names begin, after `SLURM_`, of the variables that describe one job's request, place or binding.
+const OF_A_JOB: &[&str] = &[
+    "ACCTG_FREQ",
+    "ARRAY_",
+    "CORES_PER_SOCKET",
+    "CPUS_",
+    "CPU_",
+    "DISTRIBUTION",
+    "DIST_",
+    "EXCLUSIVE",
+    "EXPORT_ENV",
+    "GPU",
+    "GRES",
+    "GTIDS",
+    "HET_",
+    "JOB",
+    "LABELIO",
+    "LAUNCH_NODE_IPADDR",
+    "LOCALID",
+    "MEM_",
+    "MPI_TYPE",
+    "NNODES",
+    "NODE",
+    "NPROCS",
+    "NTASKS",
+    "OPEN_MODE",
+    "OVERCOMMIT",
+    "PMI",
+    "PROCID",
+    "PTY_",
+    "RESTART_COUNT",
+    "SHARDS_",
+    "SOCKETS_PER_NODE",
+    "SRUN_COMM_",
+    "STEP",
+    "SUBMIT_",
+    "TASKS_PER_NODE",
+    "TASK_PID",
+    "THREADS_PER_CORE",
+    "TOPOLOGY_",
+    "TRES_",
+    "UMASK",
+    "UNBUFFEREDIO",
+];
+
+/// The same, for names without that prefix.
+const OF_A_TASK: &[&str] = &[
+    "PMI_",
+    "PMIX_NAMESPACE",
+    "PMIX_RANK",
+    "PMIX_SERVER_",
+    "SLURMD_NODENAME",
+    "SRUN_CPUS_PER_TASK",
+    "CUDA_MPS_",
+];
+
+const LIMITS: [(&str, Resource); 10] = [
+    ("AS", Resource::RLIMIT_AS),
+    ("CORE", Resource::RLIMIT_CORE),
+    ("CPU", Resource::RLIMIT_CPU),
+    ("DATA", Resource::RLIMIT_DATA),
+    ("FSIZE", Resource::RLIMIT_FSIZE),
+    ("MEMLOCK", Resource::RLIMIT_MEMLOCK),
+    ("NOFILE", Resource::RLIMIT_NOFILE),
+    ("NPROC", Resource::RLIMIT_NPROC),
+    ("RSS", Resource::RLIMIT_RSS),
+    ("STACK", Resource::RLIMIT_STACK),
+];
+
+/// This process's variables as a new job is to see them: without those of a job that it runs in.
+pub(super) fn for_new_job() -> Variables {
+    without_outer_job(std::env::vars_os().collect())
+}
+
+fn without_outer_job(mut variables: Variables) -> Variables {
+    if variables.contains_key(OsStr::new("SLURM_JOB_ID")) {
+        let starts = |name: &[u8], prefixes: &[&str]| prefixes.iter().any(|prefix| name.starts_with(prefix.as_bytes()));
+        variables.retain(|name, _| match name.as_bytes().strip_prefix(b"SLURM_") {
+            Some(rest) => !starts(rest, OF_A_JOB),
+            None => !starts(name.as_bytes(), OF_A_TASK),
+        });
+    }
+    variables
+}
+
+/// What `--export` passes on.
+pub(super) struct Exported {
+    pub variables: Variables,
+    /// Whether a batch job starts from the user's login environment, since it is not given the whole of this one.
+    pub login: bool,
+}
+
+pub(super) fn export(chosen: &Chosen, own: Variables) -> Result<Exported, Failure> {
+    let spec = chosen.value("export").unwrap_or(OsStr::new(if chosen.has("export-file") { "NIL" } else { "ALL" }));
+    let items = split_items(spec.as_bytes());
+    let says = |word: &str| items.iter().any(|item| item.eq_ignore_ascii_case(word.as_bytes()));
+    let is_keyword = |item: &[u8]| ["ALL", "NONE", "NIL"].iter().any(|word| item.eq_ignore_ascii_case(word.as_bytes()));
+    let mut named = Variables::new();
+    for item in items.iter().filter(|item| !is_keyword(item)) {
+        let name = OsStr::from_bytes(item);
+        named.extend(split_entry(item).or_else(|| Some((name.to_owned(), own.get(name)?.clone()))));
+    }
+    let mut variables = own;
+    if !says("ALL") {
+        variables.retain(|name, _| name.as_bytes().starts_with(b"SLURM_"));
+    }
+    if let Some(choice) = chosen.get("export-file") {
+        let path = match choice.given.text().parse::<u32>() {
+            Ok(descriptor) => PathBuf::from(format!("/dev/fd/{descriptor}")),
+            Err(_) => choice.given.value.clone().unwrap_or_default().into(),
+        };
+        let bytes = read_file(&path).map_err(|error| choice.invalid(format!("cannot read {}: {error}", path.display())))?;
+        variables.extend(bytes.split(|byte| *byte == 0).filter_map(split_entry));
+    }
+    variables.extend(named);
+    Ok(Exported { variables, login: !says("ALL") && !says("NIL") })
+}
+
+/// Cuts at commas outside quotes, and drops the quotes. A quote that is never closed is an ordinary character.
+fn split_items(mut spec: &[u8]) -> Vec<Vec<u8>> {
+    let (mut items, mut item) = (Vec::new(), Vec::new());
+    while let Some((&byte, rest)) = spec.split_first() {
+        spec = rest;
+        let opens = matches!(byte, b'"' | b'\'') && matches!(item.last(), None | Some(b'='));
+        match rest.iter().position(|other| *other == byte).filter(|_| opens) {
+            Some(end) => {
+                item.extend_from_slice(&rest[..end]);
+                spec = &rest[end + 1..];
+            }
+            None if byte == b',' => items.push(std::mem::take(&mut item)),
+            None => item.push(byte),
+        }
+    }
+    items.push(item);
+    items
+}
+
+fn split_entry(entry: &[u8]) -> Option<(OsString, OsString)> {
+    let at = entry.iter().position(|byte| *byte == b'=').filter(|at| *at > 0)?;
+    Some((OsStr::from_bytes(&entry[..at]).into(), OsStr::from_bytes(&entry[at + 1..]).into()))
+}
+
+/// Sets the variables by which a job's options reach the sruns inside it.
+pub(super) fn pass_to_steps(chosen: &Chosen, variables: &mut Variables) {
+    for (option, name) in [
+        ("export", "SLURM_EXPORT_ENV"),
+        ("open-mode", "SLURM_OPEN_MODE"),
+        ("mem-bind", "SLURM_MEM_BIND"),
+        ("acctg-freq", "SLURM_ACCTG_FREQ"),
+    ] {
+        variables.extend(chosen.value(option).map(|value| (name.into(), value.into())));
+    }
+}
+
+pub(super) fn entries(variables: &Variables) -> Vec<Bytes> {
+    variables.iter().map(|(name, value)| [name.as_bytes(), value.as_bytes()].join(&b'=').into()).collect()
+}
+
+/// The soft limits that `--propagate`, or else the site, wants carried over.
+pub(super) fn limits(chosen: &Chosen, config: &ClientConfig) -> Result<Vec<Limit>, Failure> {
+    let names = chosen.read("propagate", limit_names)?.unwrap_or_else(|| config.propagate_limits.clone());
+    let wanted = LIMITS.iter().filter(|(name, _)| names.contains(name));
+    Ok(wanted.filter_map(|(name, which)| Some(Limit { name: (*name).into(), soft: getrlimit(*which).ok()?.0 })).collect())
+}
+
+fn limit_names(text: &str) -> Result<Vec<&'static str>, String> {
+    let all = conf::RESOURCE_LIMITS;
+    match text.to_ascii_uppercase().as_str() {
+        "" | "ALL" => Ok(all.to_vec()),
+        "NONE" => Ok(Vec::new()),
+        list => (list.split(',').map(|item| item.trim().trim_start_matches("RLIMIT_")))
+            .map(|item| {
+                let known = all.into_iter().find(|name| *name == item);
+                known.ok_or_else(|| format!("\"{item}\" is not ALL, NONE, {}", all.join(", ")))
+            })
+            .collect(),
+    }
+}
+
+pub(super) fn current_umask() -> u32 {
+    let mask = umask(Mode::empty());
+    umask(mask);
+    mask.bits()
+}
+
+/// Where a shell would find a file that has any of the permissions in `mode`.
+pub(super) fn search_path(name: &OsStr, mode: u32) -> Option<PathBuf> {
+    let fits = |path: &Path| path.metadata().is_ok_and(|found| found.is_file() && found.permissions().mode() & mode != 0);
+    if name.as_bytes().contains(&b'/') {
+        return None;
+    }
+    std::env::split_paths(&std::env::var_os("PATH")?).map(|folder| folder.join(name)).find(|path| fits(path))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::submit::chosen::tests::chosen;
+
+    fn variables(entries: &str) -> Variables {
+        entries.split(' ').filter_map(|entry| split_entry(entry.as_bytes())).collect()
+    }
+
+    #[test]
+    fn export_picks_variables() {
+        for (option, expected, login) in [
+            ("", "A=1 B=2 SLURM_CONF=c", false),
+            ("--export=none", "SLURM_CONF=c", true),
+            ("--export=NIL", "SLURM_CONF=c", false),
+            ("--export=A,MISSING,C=x=y", "A=1 C=x=y SLURM_CONF=c", true),
+            ("--export=B='3,4',C=it's,ALL", "A=1 B=3,4 C=it's SLURM_CONF=c", false),
+        ] {
+            let exported = export(&chosen("", &[], option).unwrap(), variables("A=1 B=2 SLURM_CONF=c")).unwrap();
+            assert_eq!((exported.variables, exported.login), (variables(expected), login), "{option}");
+        }
+    }
+
+    #[test]
+    fn a_new_job_sheds_only_an_outer_jobs_variables() {
+        let typed = "SLURM_CPU_BIND=cores SLURM_MEM_PER_CPU=9 SLURM_CONF=c SLURM_TIME_FORMAT=t PMI_RANK=0 X=1";
+        assert_eq!(without_outer_job(variables(typed)), variables(typed));
+        let inside = variables(&format!("SLURM_JOB_ID=7 {typed}"));
+        assert_eq!(without_outer_job(inside), variables("SLURM_CONF=c SLURM_TIME_FORMAT=t X=1"));
+    }
+}

@@ -1,0 +1,259 @@
+//! Turns the options in force into what the controller is asked for.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use conf::time::Toward;
+use conf::{hostlist, units};
+use proto::{Bytes, JobOptions, Resources};
+
+use super::chosen::{Choice, Chosen};
+use super::values;
+use crate::failure::{self, Failure};
+
+/// The most that is read of a script or another file that an option names.
+const MAX_FILE: u64 = 16 << 20;
+
+pub(super) fn resources(chosen: &Chosen) -> Result<Resources, Failure> {
+    let count = |name| chosen.number(name, 1);
+    // Zero is how scripts say that they set no such limit.
+    let limit = |name| chosen.number(name, 0).map(|limit| limit.filter(|limit| *limit > 0));
+    let size = |name| chosen.read(name, units::parse_megabytes);
+    let (min_nodes, max_nodes) = chosen.get("nodes").map(nodes).transpose()?.unzip();
+    let [sockets, cores, threads] = chosen.read("extra-node-info", values::node_shape)?.unwrap_or_default();
+    Ok(Resources {
+        min_nodes,
+        max_nodes,
+        ntasks: count("ntasks")?,
+        ntasks_per_node: limit("ntasks-per-node")?,
+        ntasks_per_socket: limit("ntasks-per-socket")?,
+        ntasks_per_core: limit("ntasks-per-core")?,
+        ntasks_per_gpu: count("ntasks-per-gpu")?,
+        cpus_per_task: count("cpus-per-task")?,
+        cpus_per_gpu: count("cpus-per-gpu")?,
+        min_cpus_per_node: limit("mincpus")?,
+        sockets_per_node: count("sockets-per-node")?.or(sockets),
+        cores_per_socket: count("cores-per-socket")?.or(cores),
+        threads_per_core: count("threads-per-core")?.or(threads),
+        hint: hint(chosen),
+        mem_per_node: size("mem")?,
+        mem_per_cpu: size("mem-per-cpu")?,
+        mem_per_gpu: size("mem-per-gpu")?,
+        tmp_disk: size("tmp")?,
+        gres: chosen.text("gres"),
+        gres_flags: chosen.text("gres-flags"),
+        gpus: chosen.text("gpus"),
+        gpus_per_node: chosen.text("gpus-per-node"),
+        gpus_per_socket: chosen.text("gpus-per-socket"),
+        gpus_per_task: chosen.text("gpus-per-task"),
+        tres_per_task: chosen.text("tres-per-task"),
+        gpu_bind: chosen.text("gpu-bind"),
+        tres_bind: chosen.text("tres-bind"),
+        gpu_freq: chosen.text("gpu-freq"),
+        gpu_power: chosen.read("gpu-power", values::watts)?,
+        gpu_mem: size("gpu-mem")?,
+        gpu_constraint: chosen.text("gpu-constraint"),
+        gpu_prefer: chosen.text("gpu-prefer"),
+        constraint: chosen.text("constraint"),
+        prefer: chosen.text("prefer"),
+        nodelist: chosen.last_of(&["nodelist", "nodefile"]).map(hosts).transpose()?.flatten(),
+        exclude: chosen.get("exclude").map(hosts).transpose()?.flatten(),
+        exclusive: chosen.read("exclusive", values::exclusive)?,
+        oversubscribe: chosen.has("oversubscribe"),
+        overcommit: chosen.has("overcommit"),
+        contiguous: chosen.has("contiguous"),
+        spread_job: chosen.has("spread-job"),
+        use_min_nodes: chosen.has("use-min-nodes"),
+        distribution: chosen.text("distribution"),
+        switches: chosen.read("switches", values::switches)?.map(|(count, _)| count).filter(|count| *count > 0),
+        segment: count("segment")?,
+        relative: chosen.number("relative", 0)?,
+    })
+}
+
+/// Takes the nodes from SLURM_HOSTFILE, a line for each task, unless an option names some.
+pub(super) fn apply_host_file(resources: &mut Resources) -> Result<(), Failure> {
+    let Some(path) = std::env::var_os("SLURM_HOSTFILE").filter(|path| !path.is_empty()) else { return Ok(()) };
+    if resources.nodelist.is_none() {
+        let list = host_file(Path::new(&path)).map_err(|cause| Failure::error("Invalid SLURM_HOSTFILE").note(cause))?;
+        resources.nodelist = Some(list);
+        resources.distribution.get_or_insert_with(|| "arbitrary".into());
+    }
+    Ok(())
+}
+
+fn nodes(choice: &Choice) -> Result<(u32, u32), Failure> {
+    let text = choice.given.text();
+    let (min, max) = values::node_range(text.trim())
+        .map_err(|cause| choice.refuse(format!("\"{text}\" is not a valid node count"), cause))?;
+    if max < min {
+        let phrase = format!("Maximum node count {max} is less than minimum node count {min}");
+        return Err(choice.refuse(phrase, "a range is written MIN-MAX"));
+    }
+    Ok((min, max))
+}
+
+fn hint(chosen: &Chosen) -> Option<String> {
+    let hint = chosen.get("hint")?;
+    let rival = chosen.last_of(&["ntasks-per-core", "threads-per-core", "extra-node-info"]);
+    match rival.filter(|rival| hint.is_variable() || !rival.is_variable()) {
+        None => chosen.text("hint"),
+        Some(rival) => {
+            if !hint.is_variable() {
+                failure::warn(format!("--hint is ignored: it is mutually exclusive with --{}", rival.given.name));
+            }
+            None
+        }
+    }
+}
+
+fn hosts(choice: &Choice) -> Result<Option<String>, Failure> {
+    let text = choice.given.text();
+    let list = match &choice.given.value {
+        Some(path) if choice.given.name == "nodefile" || text.contains('/') => {
+            host_file(Path::new(path)).map_err(|cause| choice.invalid(cause))?
+        }
+        _ => text,
+    };
+    let names = hostlist::expand(&list).map_err(|cause| choice.invalid(cause))?;
+    Ok((!names.is_empty()).then_some(list))
+}
+
+/// The hosts of a file, in order: lists on any number of lines, with `#` comments and `NAME*COUNT` for repeats.
+fn host_file(path: &Path) -> Result<String, String> {
+    let bytes = read_file(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+    let text = String::from_utf8_lossy(&bytes);
+    let mut hosts = Vec::new();
+    for line in text.trim_start_matches('\u{feff}').split(['\n', '\r']) {
+        for item in hostlist::split(line.split('#').next().unwrap_or_default()).map_err(|cause| cause.to_string())? {
+            let (name, count) = item.split_once('*').unwrap_or((item, "1"));
+            let count = count.parse().ok().filter(|count| *count <= hostlist::MAX_HOSTS - hosts.len());
+            hosts.extend(std::iter::repeat_n(name, count.ok_or_else(|| format!("\"{item}\" has a bad count"))?));
+        }
+    }
+    if hosts.is_empty() { Err(format!("{} names no host", path.display())) } else { Ok(hosts.join(",")) }
+}
+
+pub(super) fn read_file(path: &Path) -> std::io::Result<Vec<u8>> {
+    read_bounded(&mut File::open(path)?)
+}
+
+pub(super) fn read_bounded(source: &mut dyn Read) -> std::io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if source.take(MAX_FILE + 1).read_to_end(&mut bytes)? as u64 > MAX_FILE {
+        return Err(std::io::Error::other(format!("it is larger than {} MiB", MAX_FILE >> 20)));
+    }
+    Ok(bytes)
+}
+
+/// `name` is the job's unless an option gives one.
+pub(super) fn job_options(chosen: &Chosen, name: &str) -> Result<JobOptions, Failure> {
+    let mut mail_types = Vec::new();
+    for choice in chosen.all("mail-type") {
+        values::add_mail_types(&mut mail_types, &choice.given.text()).map_err(|cause| choice.invalid(cause))?;
+    }
+    let submit_dir = current_dir()?;
+    Ok(JobOptions {
+        name: chosen.text("job-name").unwrap_or_else(|| name.to_owned()),
+        partition: chosen.text("partition"),
+        account: chosen.text("account"),
+        qos: chosen.text("qos"),
+        wckey: chosen.text("wckey"),
+        comment: chosen.text("comment"),
+        extra: chosen.text("extra"),
+        time_limit: chosen.read("time", values::time_limit)?,
+        time_min: chosen.read("time-min", values::time_limit)?,
+        begin: chosen.read("begin", point_in_time)?,
+        deadline: chosen.read("deadline", point_in_time)?,
+        hold: chosen.has("hold"),
+        nice: chosen.read("nice", values::nice)?.unwrap_or(0),
+        priority: chosen.read("priority", values::priority)?,
+        requeue: chosen.last_of(&["requeue", "no-requeue"]).map(|choice| choice.given.name == "requeue"),
+        dependency: chosen.text("dependency"),
+        kill_on_invalid_dependency: chosen.read("kill-on-invalid-dep", values::switch)?,
+        array: chosen.text("array"),
+        licenses: chosen.text("licenses"),
+        reservation: chosen.text("reservation"),
+        signal: chosen.read("signal", values::warning_signal)?,
+        mail_user: chosen.text("mail-user"),
+        mail_types,
+        no_kill: chosen.read("no-kill", values::switch)?.unwrap_or(false),
+        switch_wait: chosen.read("switches", values::switches)?.and_then(|(_, seconds)| seconds),
+        work_dir: work_dir(chosen, &submit_dir).into(),
+        submit_dir: submit_dir.into(),
+        submit_line: submit_line(),
+        ..JobOptions::default()
+    })
+}
+
+fn point_in_time(text: &str) -> Result<i64, conf::Invalid> {
+    let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
+    conf::time::parse(text, now.cast_signed(), Toward::Future)
+}
+
+pub(super) fn current_dir() -> Result<PathBuf, Failure> {
+    std::env::current_dir()
+        .map_err(|error| Failure::error(format!("getcwd failed: {error}")).note("change to a directory that exists"))
+}
+
+pub(super) fn work_dir(chosen: &Chosen, current: &Path) -> PathBuf {
+    current.join(chosen.value("chdir").unwrap_or_default()).components().collect()
+}
+
+/// The last part of a program's path, which names its job or step.
+pub(super) fn base_name(program: &OsString) -> String {
+    Path::new(program).file_name().unwrap_or(program).to_string_lossy().into_owned()
+}
+
+pub(super) fn submit_line() -> Bytes {
+    std::env::args_os().collect::<Vec<_>>().join(" ".as_ref()).into()
+}
+
+/// Names a request, so that the controller knows a retry from a new one.
+pub(super) fn request_id() -> Result<u64, Failure> {
+    getrandom::u64().map_err(|error| Failure::error(format!("cannot get random bytes: {error}")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::submit::chosen::tests::chosen;
+
+    #[test]
+    fn options_become_resources_and_nothing_is_derived() {
+        let asked = resources(&chosen("-N2-4 --mem=2G", &[("SBATCH_GPUS", "a100:2")], "-B 2:4 --exclusive").unwrap());
+        let expected = Resources {
+            min_nodes: Some(2),
+            max_nodes: Some(4),
+            mem_per_node: Some(2048),
+            gpus: Some("a100:2".into()),
+            sockets_per_node: Some(2),
+            cores_per_socket: Some(4),
+            exclusive: Some(String::new()),
+            ..Resources::default()
+        };
+        assert_eq!(asked, Ok(expected));
+    }
+
+    #[test]
+    fn a_bad_value_is_traced_to_its_source() {
+        let message = resources(&chosen("", &[("SBATCH_MEM_PER_NODE", "lots")], "").unwrap()).unwrap_err().to_string();
+        assert!(message.contains("Invalid --mem specification") && message.contains("SBATCH_MEM_PER_NODE"), "{message}");
+    }
+
+    #[test]
+    fn the_last_of_two_opposites_wins() {
+        let options = job_options(&chosen("--requeue --nice", &[], "--no-requeue -t UNLIMITED").unwrap(), "x").unwrap();
+        assert_eq!((options.requeue, options.nice, options.time_limit), (Some(false), 100, Some(0)));
+    }
+
+    #[test]
+    fn a_host_file_keeps_order_and_repeats() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, "\u{feff}b*2 # first\r\n\r\na[1,3], c\r\n").unwrap();
+        assert_eq!(host_file(file.path()).unwrap(), "b,b,a[1,3],c");
+    }
+}

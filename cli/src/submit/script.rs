@@ -1,0 +1,295 @@
+//! Reading a batch script and its `#SBATCH` lines.
+
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
+
+use crate::failure::Failure;
+use crate::options::{Given, Grammar};
+
+const DIRECTIVE: &[u8] = b"#SBATCH";
+const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+
+/// The script as it will run: without a byte-order mark, and with Unix line ends if it was saved with others.
+pub(super) fn clean(raw: &[u8]) -> Result<Vec<u8>, Failure> {
+    if raw.starts_with(b"\xff\xfe") || raw.starts_with(b"\xfe\xff") {
+        return Err(not_a_script().note("the file is saved as UTF-16; save it as UTF-8"));
+    }
+    let raw = raw.strip_prefix(BYTE_ORDER_MARK).unwrap_or(raw);
+    if raw.is_empty() {
+        return Err(Failure::error("Batch script is empty!"));
+    }
+    if raw.trim_ascii().is_empty() {
+        return Err(Failure::error("Batch script contains only whitespace!"));
+    }
+    if !raw.starts_with(b"#!") {
+        let late = raw.trim_ascii_start().starts_with(b"#!");
+        return Err(not_a_script().note(if late {
+            "blanks or empty lines come before the #!; it must be the very first thing in the file"
+        } else {
+            "start the file with #!/bin/bash, or use --wrap to run a command"
+        }));
+    }
+    if raw.contains(&0) {
+        return Err(Failure::error("The Slurm controller does not allow scripts that contain a NULL character '\\0'.")
+            .note("to run a binary, use --wrap or call it from a script"));
+    }
+    // A carriage return that ends no line is the script's own data, unless the file has no other line ends.
+    let old_mac = !raw.contains(&b'\n');
+    let mut script = Vec::with_capacity(raw.len());
+    for &byte in raw {
+        while byte == b'\n' && script.last() == Some(&b'\r') {
+            script.pop();
+        }
+        script.push(if old_mac && byte == b'\r' { b'\n' } else { byte });
+    }
+    script.pop_if(|byte| *byte == b'\r');
+    Ok(script)
+}
+
+fn not_a_script() -> Failure {
+    Failure::error("This does not look like a batch script.  The first")
+        .and_error("line must start with #! followed by the path to an interpreter.")
+        .and_error("For instance: #!/bin/sh")
+}
+
+/// What a script's directives say.
+#[derive(Debug, Default)]
+pub(super) struct Directives {
+    /// Each option with its line number.
+    pub options: Vec<(usize, Given)>,
+    pub warnings: Vec<String>,
+    /// The first `#PBS` or `#BSUB` line.
+    pub foreign: Option<usize>,
+}
+
+pub(super) fn directives(script: &[u8], grammar: Grammar) -> Result<Directives, Failure> {
+    let mut found = Directives::default();
+    let mut lines = (1..).zip(script.split(|byte| *byte == b'\n')).peekable();
+    // Slurm reads all directives as one command line, so an option's value may be on the next one.
+    let mut unfinished: Option<(usize, Vec<OsString>)> = None;
+    let is_header = |line: &[u8]| matches!(line.trim_ascii().first(), None | Some(b'#'));
+    while let Some((number, line)) = lines.next_if(|(_, line)| is_header(line)) {
+        let Some(rest) = line.strip_prefix(DIRECTIVE).or_else(|| line.strip_prefix(b"#SLURM ")) else {
+            if line.starts_with(b"#PBS") || line.starts_with(b"#BSUB") {
+                found.foreign.get_or_insert(number);
+            } else if let Some(slip) = near_miss(line) {
+                found.warnings.push(format!("line {number} is read as a comment: {slip}"));
+            }
+            continue;
+        };
+        let mut words = split(rest).map_err(|failure| at_line(failure, number, line))?;
+        if words.is_empty() {
+            continue;
+        }
+        if let Some((first, mut earlier)) = unfinished.take() {
+            found.warnings.push(format!("the last option on line {first} takes its value from line {number}"));
+            earlier.append(&mut words);
+            words = earlier;
+        }
+        check_words(&words).map_err(|failure| at_line(failure, number, line))?;
+        match grammar.parse(words.clone()) {
+            Ok(args) => match args.words().first() {
+                None => found.options.extend(args.iter().map(|given| (number, given.clone()))),
+                Some(word) => return Err(at_line(stray(word), number, line)),
+            },
+            Err(_) if grammar.parse([words.as_slice(), &["value".into()]].concat()).is_ok() => {
+                unfinished = Some((number, words));
+            }
+            Err(failure) => return Err(at_line(failure, number, line)),
+        }
+    }
+    if let Some((number, words)) = unfinished {
+        grammar.parse(words).map_err(|failure| failure.note(format!("on line {number} of the script")).status(255))?;
+    }
+    if let Some((command, _)) = lines.peek().copied() {
+        found.warnings.extend(too_late(lines, command));
+    }
+    Ok(found)
+}
+
+fn at_line(failure: Failure, number: usize, line: &[u8]) -> Failure {
+    let line: String = String::from_utf8_lossy(line).trim_end().chars().take(200).collect();
+    failure.note(format!("line {number} of the script: {line}")).status(255)
+}
+
+fn stray(word: &str) -> Failure {
+    let failure = Failure::error(format!("Invalid directive found in batch script: {word}"));
+    match word {
+        "hetjob" | "packjob" | ":" => failure.note(super::NO_HETEROGENEOUS),
+        _ => failure.note("this word belongs to no option; put quotes around a value with blanks, and # before a comment"),
+    }
+}
+
+/// Catches what a word processor or a habit from another language does to options.
+pub(super) fn check_words(words: &[OsString]) -> Result<(), Failure> {
+    let words: Vec<_> = words.iter().map(|word| word.to_string_lossy()).collect();
+    let mut previous = "";
+    for word in &words {
+        let follows_name = previous.starts_with('-') && !previous.contains('=');
+        let cause = if let Some(cause) = wrong_dash(word).filter(|_| !follows_name || word.contains('=')) {
+            cause
+        } else if follows_name && word.starts_with('=')
+            || previous.starts_with("--") && previous.find('=') == Some(previous.len() - 1) && !word.starts_with('-')
+        {
+            format!("remove the blanks around '=' after {}", previous.trim_end_matches('='))
+        } else if word.starts_with('-') && word.split('=').next().is_some_and(|name| name.contains('\u{a0}'))
+            || word.starts_with('\u{a0}')
+        {
+            "the line has a no-break space (U+00A0), as pasted from a web page; type an ordinary space".to_owned()
+        } else {
+            previous = word;
+            continue;
+        };
+        return Err(Failure::error(format!("Invalid directive found in batch script: {word}")).note(cause));
+    }
+    Ok(())
+}
+
+/// Explains a word that starts with a typographic dash in place of hyphens.
+pub(super) fn wrong_dash(word: &str) -> Option<String> {
+    let name = match word.trim_start_matches('-').chars().next()? {
+        '\u{2013}' => "an en dash",
+        '\u{2014}' => "an em dash",
+        '\u{2212}' => "a minus sign",
+        '\u{2010}'..='\u{2012}' => "a typographic hyphen",
+        _ => return None,
+    };
+    Some(format!("'{word}' starts with {name}, as pasted from a document; type plain hyphens (- or --)"))
+}
+
+/// A comment that was surely meant as a directive. `##SBATCH` and `# SBATCH` are how people turn one off.
+fn near_miss(line: &[u8]) -> Option<&'static str> {
+    let text = line.trim_ascii_start();
+    let (word, rest) = text.split_at_checked(DIRECTIVE.len())?;
+    if !word.eq_ignore_ascii_case(DIRECTIVE) || !rest.trim_ascii_start().starts_with(b"-") {
+        return None;
+    }
+    Some(if word == DIRECTIVE { "#SBATCH must start in the first column" } else { "#SBATCH must be in capitals" })
+}
+
+/// A warning about directives after the first command. Those in a here-document belong to another script.
+fn too_late<'a>(lines: impl Iterator<Item = (usize, &'a [u8])>, command: usize) -> Option<String> {
+    let mut late = Vec::new();
+    let mut terminator: Option<&[u8]> = None;
+    for (number, line) in lines {
+        match terminator {
+            Some(word) if line.trim_ascii() == word => terminator = None,
+            Some(_) => {}
+            None if line.starts_with(DIRECTIVE) => late.push(number),
+            None => terminator = here_document(line),
+        }
+    }
+    let (first, others) = late.split_first()?;
+    let others = match others {
+        [] => String::new(),
+        [second] => format!(", and so is that on line {second}"),
+        [.., last] => format!(", and so are {} more, up to line {last}", others.len()),
+    };
+    Some(format!("the #SBATCH on line {first} is ignored{others}: directives end at the first command, on line {command}"))
+}
+
+/// The word that ends a here-document which `line` opens.
+fn here_document(line: &[u8]) -> Option<&[u8]> {
+    let start = line.windows(2).position(|pair| pair == b"<<").filter(|_| !line.trim_ascii().starts_with(b"#"))?;
+    let rest = &line[start + 2..];
+    let rest = &rest[rest.iter().position(|byte| !b"- \t'\"\\".contains(byte))?..];
+    let word = rest.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_').next()?;
+    word.first().is_some_and(|byte| !byte.is_ascii_digit()).then_some(word)
+}
+
+/// Splits a line into words, with quotes, backslashes and `#` comments but none of a shell's expansions.
+pub(super) fn split(line: &[u8]) -> Result<Vec<OsString>, Failure> {
+    let mut words = Vec::new();
+    let mut word: Option<Vec<u8>> = None;
+    let mut quote = None;
+    let mut bytes = line.iter().copied();
+    while let Some(byte) = bytes.next() {
+        match (byte, quote) {
+            (b'\\', _) => {
+                if let Some(escaped) = bytes.next() {
+                    word.get_or_insert_default().push(escaped);
+                }
+            }
+            (_, Some(open)) if byte == open => quote = None,
+            (b'"' | b'\'', None) => {
+                quote = Some(byte);
+                word.get_or_insert_default();
+            }
+            (b'#', None) => break,
+            (_, None) if byte.is_ascii_whitespace() => words.extend(word.take()),
+            _ => word.get_or_insert_default().push(byte),
+        }
+    }
+    if let Some(open) = quote {
+        return Err(Failure::error(format!("Unmatched `{}` in [{}]", char::from(open), String::from_utf8_lossy(line))));
+    }
+    Ok(words.into_iter().chain(word).map(OsString::from_vec).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(body: &str) -> Result<Directives, String> {
+        let grammar = Grammar { tables: crate::submit::table::SBATCH, stop_at_operand: true };
+        let script = clean(format!("#!/bin/sh\n{body}").as_bytes()).unwrap();
+        directives(&script, grammar).map_err(|failure| failure.to_string())
+    }
+
+    fn options(body: &str) -> Vec<String> {
+        read(body).unwrap().options.iter().map(|(line, given)| format!("{line}:{}={}", given.name, given.text())).collect()
+    }
+
+    #[test]
+    fn other_line_ends_and_a_mark_read_like_a_clean_script() {
+        for raw in ["\u{feff}#!/bin/sh\r\ntrue\r\n", "#!/bin/sh\rtrue\r", "#!/bin/sh\ntrue\r\r\n"] {
+            assert_eq!(clean(raw.as_bytes()).unwrap(), b"#!/bin/sh\ntrue\n");
+        }
+        assert_eq!(clean(b"#!/bin/sh\necho 'a\rb'\n").unwrap(), b"#!/bin/sh\necho 'a\rb'\n");
+    }
+
+    #[test]
+    fn quotes_escapes_and_comments() {
+        let body = "#SBATCH -J 'a #b' # isn't\n\n#SBATCH\t-o \"F-\"%j\\ x#y\n##SBATCH -n2\n#SBATCH\n#SBATCH --tasks 2";
+        assert_eq!(options(body), ["2:job-name=a #b", "4:output=F-%j x", "7:ntasks-per-node=2"]);
+    }
+
+    #[test]
+    fn a_value_on_the_next_line_is_taken_with_a_warning() {
+        let body = "#SBATCH --mail-user\n#SBATCH -n2\n";
+        assert_eq!(options(body), ["3:mail-user=-n2"]);
+        assert_eq!(read(body).unwrap().warnings, ["the last option on line 2 takes its value from line 3"]);
+        assert!(read("#SBATCH --mail-user\n").unwrap_err().contains("requires an argument"));
+    }
+
+    #[test]
+    fn slips_are_named_with_their_line() {
+        for (line, cause) in [
+            ("\u{2013}-time=5", "an en dash"),
+            ("-N1 \u{2014}time=5", "an em dash"),
+            ("--time = 5", "blanks around '=' after --time"),
+            ("--time= 5", "blanks around '=' after --time"),
+            ("--time =5", "blanks around '=' after --time"),
+            ("--time\u{a0}5", "no-break space"),
+            ("-J 'open", "Unmatched"),
+            ("-J two words", "Invalid directive found in batch script: words"),
+            ("hetjob", "heterogeneous"),
+        ] {
+            let message = read(&format!("#SBATCH {line}\n")).unwrap_err();
+            assert!(message.contains(cause) && message.contains("line 2"), "{message}");
+        }
+    }
+
+    #[test]
+    fn ignored_directives_draw_a_warning_outside_here_documents() {
+        let found = read(" #SBATCH -n1\ncat <<-'END'\n#SBATCH -n2\nEND\n#SBATCH -n3\n").unwrap();
+        assert!(found.options.is_empty());
+        assert_eq!(
+            found.warnings,
+            [
+                "line 2 is read as a comment: #SBATCH must start in the first column",
+                "the #SBATCH on line 6 is ignored: directives end at the first command, on line 3"
+            ]
+        );
+    }
+}

@@ -1,0 +1,196 @@
+//! The small languages of single options.
+
+use std::time::Duration;
+
+use conf::units;
+use nix::sys::signal::Signal;
+use proto::WarningSignal;
+
+type Parsed<T> = Result<T, String>;
+
+const MAIL_ALL: [&str; 6] = ["BEGIN", "END", "FAIL", "INVALID_DEPEND", "REQUEUE", "STAGE_OUT"];
+const MAIL_OTHERS: [&str; 5] = ["TIME_LIMIT", "TIME_LIMIT_90", "TIME_LIMIT_80", "TIME_LIMIT_50", "ARRAY_TASKS"];
+
+/// Slurm keeps a nice value offset by 2^31, less three reserved values.
+const MAX_NICE: i32 = 2_147_483_645;
+
+fn number(text: &str) -> Parsed<u32> {
+    units::parse_number(text).map_err(|cause| cause.to_string())
+}
+
+/// `N` or `MIN-MAX`, each with an optional k or m.
+pub(super) fn node_range(text: &str) -> Parsed<(u32, u32)> {
+    if text.contains([',', ':']) {
+        return Err("lists of sizes are not supported; give a number, or a range such as 2-4".into());
+    }
+    let count = |text: &str| {
+        let count = units::parse_count(text).map_err(|cause| cause.to_string())?;
+        u32::try_from(count).map_err(|_| format!("{text} is too large"))
+    };
+    let (min, max) = text.split_once('-').unwrap_or((text, text));
+    Ok((count(min)?, count(max)?))
+}
+
+/// Minutes, with zero for no limit.
+pub(super) fn time_limit(text: &str) -> Parsed<u32> {
+    units::parse_minutes(text).map(Option::unwrap_or_default).map_err(|cause| cause.to_string())
+}
+
+/// A signal's name, with or without `SIG`, or its number.
+pub(super) fn signal(text: &str) -> Parsed<i32> {
+    let upper = text.to_ascii_uppercase();
+    let named = format!("SIG{}", upper.trim_start_matches("SIG")).parse::<Signal>().map(|signal| signal as i32);
+    let numbered = text.parse().ok().filter(|number| (1..=libc::SIGRTMAX()).contains(number));
+    named.ok().or(numbered).ok_or_else(|| format!("\"{text}\" is not a signal; try USR1 or 10"))
+}
+
+/// `[B:]SIGNAL[@SECONDS]`. `R:` lets a job overlap a reservation that may be delayed, of which there are none.
+pub(super) fn warning_signal(text: &str) -> Parsed<WarningSignal> {
+    let (flags, rest) = text.split_once(':').unwrap_or(("", text));
+    if !flags.chars().all(|flag| "BRbr".contains(flag)) {
+        return Err(format!("\"{flags}:\" is not B:, which sends the signal to the script alone"));
+    }
+    let (name, seconds) = rest.split_once('@').unwrap_or((rest, "60"));
+    let seconds: u16 = seconds.parse().map_err(|_| format!("\"{seconds}\" is not a number of seconds up to 65535"))?;
+    Ok(WarningSignal { signal: signal(name)?, seconds_before: seconds.into(), batch_only: flags.contains(['B', 'b']) })
+}
+
+/// Adds the events of one `--mail-type` to those of earlier ones.
+pub(super) fn add_mail_types(types: &mut Vec<String>, text: &str) -> Parsed<()> {
+    for word in text.to_ascii_uppercase().split(',').map(str::trim).filter(|word| !word.is_empty()) {
+        match word {
+            "NONE" => types.clear(),
+            "ALL" => types.extend(MAIL_ALL.map(String::from)),
+            _ if MAIL_ALL.contains(&word) || MAIL_OTHERS.contains(&word) => types.push(word.into()),
+            _ => {
+                return Err(format!("\"{word}\" is not NONE, ALL, {}, {}", MAIL_ALL.join(", "), MAIL_OTHERS.join(", ")));
+            }
+        }
+    }
+    types.sort();
+    types.dedup();
+    Ok(())
+}
+
+pub(super) fn nice(text: &str) -> Parsed<i32> {
+    let nice = if text.is_empty() { Some(100) } else { text.parse().ok() };
+    nice.filter(|nice| (-MAX_NICE..=MAX_NICE).contains(nice))
+        .ok_or_else(|| format!("\"{text}\" is not a whole number within +/-{MAX_NICE}"))
+}
+
+pub(super) fn priority(text: &str) -> Parsed<u32> {
+    const TOP: u32 = u32::MAX - 2;
+    if text.eq_ignore_ascii_case("top") { Ok(TOP) } else { number(text).map(|priority| priority.min(TOP)) }
+}
+
+/// Yes, unless the option has a value that says no.
+pub(super) fn switch(text: &str) -> Parsed<bool> {
+    match text.to_ascii_lowercase().as_str() {
+        "" | "y" | "yes" | "on" | "true" | "set" => Ok(true),
+        "n" | "no" | "off" | "false" => Ok(false),
+        other => other.parse::<u32>().map(|number| number != 0).map_err(|_| format!("\"{text}\" is not yes, no, 1 or 0")),
+    }
+}
+
+/// The word after `--exclusive=`, empty for whole nodes.
+pub(super) fn exclusive(text: &str) -> Parsed<String> {
+    match text.to_ascii_lowercase().as_str() {
+        "" | "exclusive" | "1" | "yes" => Ok(String::new()),
+        word @ ("user" | "mcs" | "topo") => Ok(word.into()),
+        _ => Err(format!("\"{text}\" is not user, mcs or topo")),
+    }
+}
+
+/// Whether to append.
+pub(super) fn open_mode(text: &str) -> Parsed<bool> {
+    match text.chars().next() {
+        Some('a' | 'A') => Ok(true),
+        Some('t' | 'T') => Ok(false),
+        _ => Err(format!("\"{text}\" is not append or truncate")),
+    }
+}
+
+/// `COUNT[@TIME]`, with the time in seconds.
+pub(super) fn switches(text: &str) -> Parsed<(u32, Option<u32>)> {
+    let Some((count, time)) = text.split_once('@') else { return Ok((number(text)?, None)) };
+    let seconds = units::parse_seconds(time).map_err(|cause| cause.to_string())?;
+    Ok((number(count)?, Some(seconds.and_then(|seconds| seconds.try_into().ok()).unwrap_or(u32::MAX))))
+}
+
+/// `SOCKETS[:CORES[:THREADS]]`, where `*` is any and a range counts by its low end.
+pub(super) fn node_shape(text: &str) -> Parsed<[Option<u32>; 3]> {
+    let mut shape = [None; 3];
+    for (index, part) in text.split(':').enumerate() {
+        let count = shape.get_mut(index).ok_or("it has more than three parts")?;
+        if !matches!(part, "" | "*") {
+            *count = Some(node_range(part)?.0);
+        }
+    }
+    Ok(shape)
+}
+
+/// The seconds of `task=N` or a bare number. The other kinds name samplers that do not exist.
+pub(super) fn sample_seconds(text: &str) -> Parsed<Option<u32>> {
+    let mut task = None;
+    for item in text.split(',') {
+        let (kind, seconds) = item.split_once('=').unwrap_or(("task", item));
+        match (kind.to_ascii_lowercase().as_str(), number(seconds)?) {
+            ("task", seconds) => task = Some(seconds),
+            ("energy" | "network" | "filesystem", _) => {
+                crate::failure::warn(format!("--acctg-freq={item} has no effect: only task= is used"));
+            }
+            _ => return Err(format!("\"{kind}\" is not task, energy, network or filesystem")),
+        }
+    }
+    Ok(task)
+}
+
+pub(super) fn watts(text: &str) -> Parsed<u32> {
+    number(text.trim_end_matches(['W', 'w']))
+        .ok()
+        .filter(|watts| *watts > 0)
+        .ok_or_else(|| format!("\"{text}\" is not a whole number of watts"))
+}
+
+/// How long `--immediate` waits. One second, as in Slurm, means not at all.
+pub(super) fn patience(text: &str) -> Parsed<Duration> {
+    let seconds = if text.is_empty() { 0 } else { number(text)? };
+    Ok(Duration::from_secs(if seconds > 1 { seconds.into() } else { 0 }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn node_counts() {
+        assert_eq!(["2", "2-4", "1k"].map(|text| node_range(text).unwrap()), [(2, 2), (2, 4), (1024, 1024)]);
+        assert!(["", "x", "-1", "2-", "1,2", "1-9:2", "99999999999"].iter().all(|text| node_range(text).is_err()));
+    }
+
+    #[test]
+    fn warning_signals() {
+        let read = |text| warning_signal(text).map(|w| (w.signal, w.seconds_before, w.batch_only));
+        assert_eq!(read("B:USR2"), Ok((libc::SIGUSR2, 60, true)));
+        assert_eq!(read("sigterm@90"), Ok((libc::SIGTERM, 90, false)));
+        assert_eq!(read("10@0"), Ok((10, 0, false)));
+        assert!(["", "X:USR1", "USR9", "0", "USR1@", "USR1@70000"].iter().all(|text| read(text).is_err()));
+    }
+
+    #[test]
+    fn mail_types_add_up_until_none() {
+        let mut types = Vec::new();
+        for text in ["ALL", "none", "end", "begin,END"] {
+            add_mail_types(&mut types, text).unwrap();
+        }
+        assert_eq!(types, ["BEGIN", "END"]);
+        assert!(add_mail_types(&mut types, "sometimes").is_err());
+    }
+
+    #[test]
+    fn shapes_and_switches() {
+        assert_eq!(node_shape("2:*:1"), Ok([Some(2), None, Some(1)]));
+        assert!(node_shape("1:1:1:1").is_err());
+        assert_eq!(switches("2@1:30"), Ok((2, Some(90))));
+    }
+}
