@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::io::{self, Write};
 
+use crate::client::Client;
 use crate::failure::{self, Failure};
 use crate::options::{self, Args, Grammar, Opt};
 
@@ -78,9 +79,24 @@ impl Command {
             Some("help") => print(self.help())?,
             Some("usage") => print(options::usage(self))?,
             Some(_) => print(format!("{VERSION}\n"))?,
-            None => return (self.run)(&args),
+            None => {
+                if args.has("clusters") {
+                    check_clusters(&args.list("clusters").join(","), Client::new()?.config())?;
+                }
+                return (self.run)(&args);
+            }
         }
         Ok(0)
+    }
+}
+
+/// Refuses the value of `-M` unless it names this cluster alone, or all.
+pub(crate) fn check_clusters(names: &str, config: &conf::ClientConfig) -> Result<(), Failure> {
+    let is_known = |name: &str| ["", "all", "-1", &config.cluster_name].iter().any(|known| name.eq_ignore_ascii_case(known));
+    match names.split(',').map(str::trim).find(|name| !is_known(name)) {
+        Some(name) => Err(Failure::error(format!("No cluster '{name}' known by database."))
+            .note(format!("this cluster is '{}'; for another, point SLURM_CONF at its slurm.conf", config.cluster_name))),
+        None => Ok(()),
     }
 }
 

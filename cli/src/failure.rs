@@ -87,6 +87,11 @@ impl From<io::Error> for Failure {
 
 /// Writes a line to standard error in one piece. Control characters, which may come from users, are escaped.
 pub(crate) fn say(line: impl Display) {
+    // There is nowhere left to report a failure to write to standard error.
+    let _ = io::stderr().write_all((escaped(line) + "\n").as_bytes());
+}
+
+pub(crate) fn escaped(line: impl Display) -> String {
     let mut text = String::new();
     for c in line.to_string().chars() {
         if c.is_control() && c != '\n' && c != '\t' {
@@ -95,9 +100,7 @@ pub(crate) fn say(line: impl Display) {
             text.push(c);
         }
     }
-    text.push('\n');
-    // There is nowhere left to report a failure to write to standard error.
-    let _ = io::stderr().write_all(text.as_bytes());
+    text
 }
 
 /// `PROGRAM: TEXT`.

@@ -93,13 +93,30 @@ pub(super) fn for_new_job() -> Variables {
 
 fn without_outer_job(mut variables: Variables) -> Variables {
     if variables.contains_key(OsStr::new("SLURM_JOB_ID")) {
-        let starts = |name: &[u8], prefixes: &[&str]| prefixes.iter().any(|prefix| name.starts_with(prefix.as_bytes()));
-        variables.retain(|name, _| match name.as_bytes().strip_prefix(b"SLURM_") {
-            Some(rest) => !starts(rest, OF_A_JOB),
-            None => !starts(name.as_bytes(), OF_A_TASK),
-        });
+        variables.retain(|name, _| !name.to_str().is_some_and(describes_a_job));
     }
     variables
+}
+
+pub(super) fn describes_a_job(name: &str) -> bool {
+    let (name, prefixes) = name.strip_prefix("SLURM_").map_or((name, OF_A_TASK), |rest| (rest, OF_A_JOB));
+    prefixes.iter().any(|prefix| name.starts_with(prefix))
+}
+
+/// This process's variables as another step of its job is to see them: without those of a task that it runs in.
+pub(super) fn for_step() -> Variables {
+    let of_a_task = |name: &str| {
+        ["PMI_FD", "PMI_RANK", "PMI_SIZE", "PMI_JOBID", "SLURM_STEP_GPUS"].contains(&name)
+            || name.starts_with("SLURM_CPU_BIND") && reports_a_binding("SLURM_CPU_BIND")
+    };
+    std::env::vars_os().filter(|(name, _)| !name.to_str().is_some_and(of_a_task)).collect()
+}
+
+/// Whether a variable tells a task how it was bound, as opposed to the user asking for a binding by the same name.
+pub(super) fn reports_a_binding(name: &str) -> bool {
+    let read = |suffix| std::env::var(format!("{name}{suffix}")).ok();
+    matches!(name, "SLURM_CPU_BIND" | "SLURM_MEM_BIND")
+        && read("").zip(read("_TYPE")).is_some_and(|(whole, kind)| whole.ends_with(&(kind + &read("_LIST").unwrap_or_default())))
 }
 
 /// What `--export` passes on.

@@ -1,9 +1,30 @@
-//! The commands that submit and launch work: sbatch, srun, salloc, sattach and sbcast, and `trestle link`.
+//! The commands that submit and launch work: sbatch, srun, salloc, sattach, sbcast, `trestle wait` and `trestle link`.
 
+mod allocate;
+mod chosen;
+mod environment;
+mod jobs;
 mod link;
+mod relay;
+mod request;
+mod salloc;
+mod sattach;
+mod sbatch;
+mod sbcast;
+mod script;
+mod signals;
+mod srun;
+mod step;
+mod table;
+mod values;
+mod wait;
+mod watch;
 
 pub(crate) use link::link_commands;
 
 use crate::command::Command;
 
-pub(crate) const COMMANDS: &[Command] = &[link::COMMAND];
+pub(crate) const COMMANDS: &[Command] =
+    &[sbatch::COMMAND, srun::COMMAND, salloc::COMMAND, sattach::COMMAND, sbcast::COMMAND, wait::COMMAND, link::COMMAND];
+
+const NO_HETEROGENEOUS: &str = "heterogeneous jobs are not supported; submit each part as a job of its own";

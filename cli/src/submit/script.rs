@@ -7,7 +7,7 @@ use crate::failure::Failure;
 use crate::options::{Given, Grammar};
 
 const DIRECTIVE: &[u8] = b"#SBATCH";
-const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+pub(super) const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
 /// The script as it will run: without a byte-order mark, and with Unix line ends if it was saved with others.
 pub(super) fn clean(raw: &[u8]) -> Result<Vec<u8>, Failure> {

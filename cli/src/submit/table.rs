@@ -332,15 +332,40 @@ const SRUN_VARIABLES: &[(&str, &str)] = &[
     ("SLURM_WHOLE", "whole"),
 ];
 
+const SBCAST_VARIABLES: &[(&str, &str)] = &[
+    ("SLURM_JOB_ID", "jobid"),
+    ("SBCAST_FORCE", "force"),
+    ("SBCAST_PRESERVE", "preserve"),
+    ("SBCAST_TIMEOUT", "timeout"),
+];
+
 /// Each variable that `command` reads, with the option that it sets, weakest first.
 pub(super) fn variables(command: &str) -> impl Iterator<Item = (String, &'static str)> + use<> {
-    let (prefix, shared, own) = match command {
-        "sbatch" => ("SBATCH_", SHARED_VARIABLES, SBATCH_VARIABLES),
-        "salloc" => ("SALLOC_", SHARED_VARIABLES, SALLOC_VARIABLES),
-        _ => ("SLURM_", &[][..], SRUN_VARIABLES),
+    let (shared, prefix, prefixed, own): (&[_], _, &[_], &[_]) = match command {
+        "sbatch" => (SHARED_VARIABLES, "SBATCH_", VARIABLES, SBATCH_VARIABLES),
+        "salloc" => (SHARED_VARIABLES, "SALLOC_", VARIABLES, SALLOC_VARIABLES),
+        "srun" => (&[], "SLURM_", VARIABLES, SRUN_VARIABLES),
+        "sbcast" => (&[], "", &[], SBCAST_VARIABLES),
+        _ => (&[], "", &[], &[]),
     };
     let named = |prefix: &'static str, table: &'static [(&'static str, &'static str)]| {
         table.iter().map(move |(name, option)| (format!("{prefix}{name}"), *option))
     };
-    named("", shared).chain(named(prefix, VARIABLES)).chain(named("", own))
+    named("", shared).chain(named(prefix, prefixed)).chain(named("", own))
+}
+
+fn lists(table: &[Opt], name: &str) -> bool {
+    table.iter().any(|option| option.name() == name)
+}
+
+/// Whether an option says how srun runs a step, rather than what the step or its job asks for.
+pub(super) fn steers_srun(name: &str) -> bool {
+    [SRUN_ONLY, SBATCH_SRUN, SRUN_SALLOC].iter().any(|table| lists(table, name))
+        || matches!(name, "time" | "no-kill" | "chdir" | "acctg-freq" | "mem-bind" | "verbose" | "quiet" | "clusters")
+}
+
+/// Whether an option means nothing to a step of a job that has started.
+pub(super) fn is_for_jobs_only(name: &str) -> bool {
+    lists(JOB, name) && name != "job-name" && !steers_srun(name)
+        || matches!(name, "tmp" | "contiguous" | "switches" | "segment" | "prefer" | "spread-job" | "use-min-nodes")
 }

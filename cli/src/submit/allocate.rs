@@ -1,0 +1,184 @@
+//! Submitting a job and, for srun and salloc, waiting until it has its resources.
+
+use std::io::{self, IsTerminal};
+use std::time::Instant;
+
+use proto::control::{Event, Reply, Request, Target};
+use proto::{Code, Exit, Grant, JobId, JobKind, Refusal, Submission, Submitted};
+
+use super::chosen::Chosen;
+use super::jobs::{control, failed, unexpected};
+use super::signals::{Signals, has_passed, status_after};
+use super::watch::{News, Watch};
+use super::{request, values};
+use crate::client::Client;
+use crate::command::{Outcome, check_clusters};
+use crate::failure::{self, Failure};
+use crate::text::Clock;
+
+const UNABLE: &str = "Unable to allocate resources";
+
+/// A client for the cluster that the options name.
+pub(super) fn client(chosen: &Chosen) -> Result<Client, Failure> {
+    let client = Client::new()?;
+    check_clusters(&chosen.text("clusters").unwrap_or_default(), client.config())?;
+    Ok(client)
+}
+
+/// `name` is the job's unless an option gives one.
+pub(super) fn submission(chosen: &Chosen, kind: JobKind, name: &str) -> Result<Submission, Failure> {
+    let mut resources = request::resources(chosen)?;
+    request::apply_host_file(&mut resources)?;
+    Ok(Submission {
+        request_id: request::request_id()?,
+        kind,
+        resources,
+        options: request::job_options(chosen, name)?,
+        immediate: chosen.read("immediate", values::patience)?.is_some_and(|patience| patience.is_zero()),
+        watch: kind != JobKind::Batch,
+        ..Submission::default()
+    })
+}
+
+pub(super) fn submit(client: &mut Client, submission: Submission) -> Result<Submitted, Refusal> {
+    let Reply::Submitted(submitted) = control(client, Request::Submit(Box::new(submission)))? else {
+        return Err(unexpected());
+    };
+    submitted.warnings.iter().for_each(failure::warn);
+    Ok(submitted)
+}
+
+/// `--test-only`.
+pub(super) fn test(client: &mut Client, submission: Submission) -> Outcome {
+    let request = Request::Submit(Box::new(Submission { test_only: true, watch: false, ..submission }));
+    let refusal = match control(client, request) {
+        Ok(Reply::WouldStart(would)) => {
+            would.warnings.iter().for_each(failure::warn);
+            let start = Clock::from_environment().format(would.start);
+            failure::info(format_args!(
+                "Job {} to start at {start} using {} processors on nodes {} in partition {}",
+                would.job, would.cpus, would.nodelist, would.partition
+            ));
+            return Ok(0);
+        }
+        Ok(_) => unexpected(),
+        Err(refusal) => refusal,
+    };
+    let limit = refusal.limit.map_or(Failure::silent(1), Failure::error);
+    Err(limit.and_plain(format_args!("allocation failure: {}", refusal.phrase)).note(refusal.notes.join("\n")))
+}
+
+/// Submits an interactive job and waits until its nodes are ready. From then on the caller must heed the signals, or
+/// it would die with the job still allocated.
+pub(super) fn allocate(client: &mut Client, chosen: &Chosen, job: Submission) -> Result<(Grant, Signals), Failure> {
+    let is_srun = job.kind == JobKind::Run;
+    let patience = chosen.read("immediate", values::patience)?.filter(|patience| !patience.is_zero());
+    let submitted = submit(client, job).map_err(|refusal| match refusal.code {
+        Code::Busy => too_busy(failed(UNABLE, refusal)),
+        _ => failed(if is_srun { UNABLE } else { "Job submit/allocate failed" }, refusal),
+    })?;
+    let signals = Signals::catch()?;
+    let deadline = patience.map(|patience| Instant::now() + patience);
+    let waiting = Waiting { job: submitted.job, is_srun, quiet: chosen.has("quiet"), signals: &signals };
+    match waiting.until_ready(client, submitted.grant, deadline) {
+        Ok(grant) => Ok((grant, signals)),
+        Err(failure) => {
+            give_up(client, submitted.job, Exit { code: 1, signal: 0 });
+            Err(failure)
+        }
+    }
+}
+
+/// Ends an allocation with a status, or withdraws a job that still waits.
+pub(super) fn give_up(client: &mut Client, job: JobId, exit: Exit) {
+    match control(client, Request::Complete { job, exit }) {
+        Err(refusal) if !matches!(refusal.code, Code::AlreadyDone | Code::UnknownJob) => {
+            failed(format_args!("Unable to clean up job allocation {job}"), refusal).report();
+        }
+        _ => {}
+    }
+}
+
+/// Gives the failure of `--immediate` the status that SLURM_EXIT_IMMEDIATE asks for.
+pub(super) fn too_busy(failure: Failure) -> Failure {
+    let status = std::env::var("SLURM_EXIT_IMMEDIATE").ok().and_then(|text| text.parse().ok());
+    failure.status(status.filter(|status| *status != 0).unwrap_or(1))
+}
+
+struct Waiting<'a> {
+    job: JobId,
+    is_srun: bool,
+    quiet: bool,
+    signals: &'a Signals,
+}
+
+impl Waiting<'_> {
+    fn until_ready(&self, client: &mut Client, first: Option<Grant>, deadline: Option<Instant>) -> Result<Grant, Failure> {
+        let job = self.job;
+        let mut grant = match first {
+            Some(grant) => grant,
+            None => {
+                self.tell_for_salloc(format_args!("Pending job allocation {job}"));
+                self.tell(format_args!("job {job} queued and waiting for resources"));
+                self.explain(client);
+                let grant = self.next_grant(client, deadline)?;
+                self.tell(format_args!("job {job} has been allocated resources"));
+                grant
+            }
+        };
+        self.tell_for_salloc(format_args!("Granted job allocation {job}"));
+        if !grant.ready {
+            self.tell_for_salloc(format_args!("Waiting for resource configuration"));
+            while !grant.ready {
+                grant = self.next_grant(client, None)?;
+            }
+            self.tell_for_salloc(format_args!("Nodes {} are ready for job", grant.nodelist));
+        }
+        Ok(grant)
+    }
+
+    fn next_grant(&self, client: &mut Client, deadline: Option<Instant>) -> Result<Grant, Failure> {
+        let job = self.job;
+        let mut watch = Watch::new(client, [job]);
+        loop {
+            match watch.take() {
+                Some(News::Event(Event::Granted(grant))) => return Ok(grant),
+                Some(News::Event(Event::Message(text))) => failure::info(text),
+                Some(News::Event(Event::Ended { state, .. })) => {
+                    failure::info(format_args!("Job allocation {job} has been revoked"));
+                    return Err(failed(UNABLE, Refusal::already_done().note(format!("job {job} is {}", state.name()))));
+                }
+                Some(News::Event(_)) => {}
+                Some(News::Refused(_, refusal)) => return Err(failed(UNABLE, refusal)),
+                None if has_passed(deadline) => return Err(too_busy(failed(UNABLE, Refusal::busy()))),
+                None => watch.wait(Some(self.signals), deadline)?,
+            }
+            if let Some(signal) = self.signals.take_ending() {
+                failure::info(format_args!("Job allocation {job} has been revoked"));
+                return Err(Failure::silent(status_after(signal)));
+            }
+        }
+    }
+
+    /// Tells someone at a terminal what the job waits for, on a connection of its own so that no event is missed.
+    fn explain(&self, client: &Client) {
+        if !self.quiet && io::stderr().is_terminal() {
+            let why = Request::Why(Target { job: self.job, ..Target::default() });
+            if let Ok(Reply::Lines(lines)) = control(&mut Client::with_config(client.config().clone()), why) {
+                lines.iter().for_each(failure::hint);
+            }
+        }
+    }
+
+    fn tell(&self, text: std::fmt::Arguments<'_>) {
+        if !self.quiet {
+            failure::info(text);
+        }
+    }
+
+    fn tell_for_salloc(&self, text: std::fmt::Arguments<'_>) {
+        if !self.is_srun {
+            self.tell(text);
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! The connection to a step's supervisor on one node.
+
+use std::io;
+use std::net::{SocketAddr, ToSocketAddrs};
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+use std::time::{Duration, Instant};
+
+use nix::errno::Errno;
+use nix::poll::{PollFd, PollFlags};
+use nix::sys::socket::{AddressFamily, SockFlag, SockType, SockaddrStorage, connect, socket};
+use proto::stream::{FromStep, ToStep, preface};
+use proto::transport::{self, Backoff, Channel, Key};
+use proto::{StepGrant, StepNode};
+
+use crate::submit::signals::{earliest, has_passed};
+
+const LONGEST_PAUSE: Duration = Duration::from_millis(500);
+
+pub struct Link<'a> {
+    pub node: &'a StepNode,
+    grant: &'a StepGrant,
+    channel: Option<Channel>,
+    /// Set until the supervisor has proved itself. Nothing has left by then, so dialling again is safe.
+    dialling: Option<Dialling>,
+    /// Bytes of input sent and not yet taken.
+    pub input_in_flight: usize,
+}
+
+struct Dialling {
+    waiting: Vec<ToStep>,
+    untried: Vec<SocketAddr>,
+    backoff: Backoff,
+    retry_at: Option<Instant>,
+    give_up_at: Option<Instant>,
+    cause: String,
+}
+
+impl<'a> Link<'a> {
+    pub fn new(grant: &'a StepGrant, node: &'a StepNode, opening: ToStep) -> Self {
+        let dialling = Dialling {
+            waiting: vec![opening],
+            untried: Vec::new(),
+            backoff: Backoff::up_to(LONGEST_PAUSE),
+            retry_at: Some(Instant::now()),
+            give_up_at: None,
+            cause: transport::Error::TimedOut.to_string(),
+        };
+        Self { node, grant, channel: None, dialling: Some(dialling), input_in_flight: 0 }
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.channel.is_none() && self.dialling.is_none()
+    }
+
+    pub fn is_dialling(&self) -> bool {
+        self.dialling.is_some()
+    }
+
+    pub fn close(&mut self) {
+        (self.channel, self.dialling) = (None, None);
+    }
+
+    pub fn send(&mut self, message: &ToStep) {
+        match (&mut self.dialling, &mut self.channel) {
+            (Some(dialling), _) => dialling.waiting.push(message.clone()),
+            // A broken connection shows when it is next read, after the messages that it still holds.
+            (None, Some(channel)) => drop(channel.queue(message).and_then(|()| channel.flush())),
+            (None, None) => {}
+        }
+    }
+
+    /// What to poll. A link that is not to be read still writes, so that a signal gets through.
+    pub fn interest(&self, read: bool) -> Option<PollFd<'_>> {
+        let channel = self.channel.as_ref()?;
+        let events = if read || self.is_dialling() { channel.interest() } else { channel.interest() - PollFlags::POLLIN };
+        (!events.is_empty()).then(|| PollFd::new(channel.as_fd(), events))
+    }
+
+    pub fn deadline(&self) -> Option<Instant> {
+        self.dialling.as_ref().and_then(|dialling| earliest([dialling.retry_at, dialling.give_up_at]))
+    }
+
+    /// Dials, reads and writes as far as it can without blocking. An error says why the link is lost.
+    pub fn turn(&mut self, timeout: Duration, received: &mut Vec<FromStep>) -> Result<(), String> {
+        let Some(mut dialling) = self.dialling.take() else { return self.exchange(received).map_err(|e| e.to_string()) };
+        let give_up_at = *dialling.give_up_at.get_or_insert_with(|| Instant::now() + timeout);
+        let mut progress = Ok(());
+        if has_passed(dialling.retry_at) {
+            dialling.retry_at = None;
+            progress = self.dial(&mut dialling.untried);
+        }
+        match progress.and_then(|()| self.exchange(received)) {
+            Ok(()) => {
+                if let Some(channel) = self.channel.as_mut().filter(|channel| channel.is_open()) {
+                    let queued = dialling.waiting.iter().try_for_each(|message| channel.queue(message));
+                    return queued.and_then(|()| channel.flush()).map_err(|error| error.to_string());
+                }
+            }
+            Err(error) => {
+                let pause = if dialling.untried.is_empty() { dialling.backoff.pause() } else { Duration::ZERO };
+                (self.channel, dialling.retry_at) = (None, Some(Instant::now() + pause));
+                dialling.cause = error.to_string();
+            }
+        }
+        let cause = format!("cannot reach slurmd at {}:{}: {}", self.node.address, self.node.port, dialling.cause);
+        self.dialling = Some(dialling);
+        if Instant::now() >= give_up_at { Err(cause) } else { Ok(()) }
+    }
+
+    fn dial(&mut self, untried: &mut Vec<SocketAddr>) -> transport::Result<()> {
+        if untried.is_empty() {
+            *untried = (self.node.address.as_str(), self.node.port).to_socket_addrs()?.collect();
+            untried.reverse();
+        }
+        let socket = start_connecting(untried.pop().ok_or_else(|| io::Error::other("the name has no address"))?)?;
+        self.channel = Some(Channel::dial(socket, &Key::from_secret(&self.grant.secret), &preface(self.grant.step))?);
+        Ok(())
+    }
+
+    fn exchange(&mut self, received: &mut Vec<FromStep>) -> transport::Result<()> {
+        let Some(channel) = &mut self.channel else { return Ok(()) };
+        let written = channel.flush();
+        let read = channel.fill();
+        while let Some(message) = channel.take()? {
+            received.push(message);
+        }
+        if read? { Ok(()) } else { written }
+    }
+}
+
+fn start_connecting(address: SocketAddr) -> io::Result<OwnedFd> {
+    let family = if address.is_ipv4() { AddressFamily::Inet } else { AddressFamily::Inet6 };
+    let socket = socket(family, SockType::Stream, SockFlag::SOCK_CLOEXEC | SockFlag::SOCK_NONBLOCK, None)?;
+    match connect(socket.as_raw_fd(), &SockaddrStorage::from(address)) {
+        Ok(()) | Err(Errno::EINPROGRESS) => Ok(socket),
+        Err(errno) => Err(errno.into()),
+    }
+}

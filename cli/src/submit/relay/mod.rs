@@ -1,0 +1,244 @@
+//! The loop that stays with a running step: input and signals go to its nodes, output and exits come back.
+//!
+//! One thread polls everything. While output cannot be written the nodes are not read, which holds the tasks back.
+
+mod feed;
+mod link;
+mod printer;
+mod react;
+mod tally;
+
+use std::io;
+use std::os::fd::AsFd;
+use std::time::{Duration, Instant};
+
+use nix::poll::{PollFd, PollFlags};
+use proto::StepGrant;
+use proto::stream::{Exchange, INPUT_WINDOW, ToStep};
+
+pub use self::feed::{Audience, Feed, window_size};
+use self::feed::{CHUNK, RawMode};
+use self::link::Link;
+pub use self::printer::Printer;
+use self::tally::Tally;
+use super::signals::{Signals, earliest, has_passed, wait_for};
+use super::step;
+use super::watch::Watch;
+use crate::client::Client;
+use crate::command::Outcome;
+
+/// No signal says that a running command has been brought to the foreground, so it looks this often.
+const FOREGROUND_CHECK: Duration = Duration::from_millis(250);
+
+/// More nodes than this may not fit the usual limit on open files.
+const MANY_NODES: usize = 500;
+
+/// What Ctrl-C does.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Interrupt {
+    /// Show the tasks' states; a second within a second ends the step.
+    ShowState,
+    Forward,
+    #[default]
+    Quit,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Rules {
+    pub kill_on_bad_exit: bool,
+    pub survive_node_failure: bool,
+    /// `--wait`.
+    pub after_first_exit: Option<Duration>,
+    pub dial_timeout: Duration,
+    pub interrupt: Interrupt,
+    pub quiet: bool,
+    pub raw_terminal: bool,
+    /// The step is another command's: leaving does not end it, and neither does the end of this one's input.
+    pub attached: bool,
+}
+
+/// How far the step is from its end.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Phase {
+    Running,
+    /// It is being ended on request, from here or from outside.
+    Cancelled,
+    /// It is being ended over a failure, which has set the status.
+    Failed,
+}
+
+pub struct Relay<'a> {
+    grant: &'a StepGrant,
+    links: Vec<Link<'a>>,
+    feed: Feed,
+    printer: Printer,
+    rules: Rules,
+    tally: Tally,
+    exchange: Exchange,
+    phase: Phase,
+    /// When `--wait` runs out.
+    stragglers_until: Option<Instant>,
+    last_interrupt: Option<Instant>,
+    /// Whether a signal has already asked this command to end the step.
+    told_to_end: bool,
+    /// Whether a node was never reached, and so still holds its part of the step.
+    unreached: bool,
+}
+
+/// What a poll found.
+#[derive(Default)]
+struct Ready {
+    signal: bool,
+    controller: bool,
+    input: bool,
+    output: bool,
+    links: Vec<usize>,
+}
+
+pub fn task_count(grant: &StepGrant) -> usize {
+    grant.nodes.iter().map(|node| node.ranks.len()).sum()
+}
+
+impl<'a> Relay<'a> {
+    /// `openings` are the first message for each of the grant's nodes.
+    pub fn new(grant: &'a StepGrant, openings: Vec<ToStep>, feed: Feed, printer: Printer, rules: Rules) -> Self {
+        Self {
+            grant,
+            links: grant.nodes.iter().zip(openings).map(|(node, opening)| Link::new(grant, node, opening)).collect(),
+            feed,
+            printer,
+            rules,
+            tally: Tally::default(),
+            exchange: Exchange::new(grant.nodes.len() as u32),
+            phase: Phase::Running,
+            stragglers_until: None,
+            last_interrupt: None,
+            told_to_end: false,
+            unreached: false,
+        }
+    }
+
+    /// Runs until every node is done, and gives the command's status.
+    pub fn run(mut self, client: &mut Client, signals: &Signals) -> Outcome {
+        if self.links.len() > MANY_NODES {
+            proto::service::raise_file_limit();
+        }
+        let raw_mode = self.rules.raw_terminal.then(RawMode::enter).flatten();
+        if raw_mode.is_some() {
+            self.printer.line_end = "\r\n";
+        }
+        let mut watch = Watch::new(client, (!self.rules.attached).then_some(self.grant.step.job.job));
+        let mut ready = Ready { controller: true, ..Ready::default() };
+        loop {
+            self.serve(&ready, &mut watch, signals);
+            if self.is_over() && self.printer.blocked_on().is_none() {
+                break;
+            }
+            ready = self.wait(&watch, signals)?;
+        }
+        drop(raw_mode);
+        if self.unreached && !self.rules.attached {
+            step::withdraw(client, self.grant.step);
+        }
+        Ok(self.tally.status)
+    }
+
+    fn is_over(&self) -> bool {
+        self.links.iter().all(Link::is_closed)
+    }
+
+    fn wait(&self, watch: &Watch<'_>, signals: &Signals) -> io::Result<Ready> {
+        let (controller, retry_at) = watch.interest();
+        let stalled = self.printer.blocked_on();
+        let in_background = self.feed.is_in_background();
+        let input = self.feed.fd().filter(|_| !in_background && self.has_room_for_input());
+        let own = [
+            Some(PollFd::new(signals.as_fd(), PollFlags::POLLIN)),
+            controller.map(|fd| PollFd::new(fd, PollFlags::POLLIN)),
+            input.map(|fd| PollFd::new(fd, PollFlags::POLLIN)),
+            stalled.map(|fd| PollFd::new(fd, PollFlags::POLLOUT)),
+        ];
+        let own_count = own.len();
+        let all = own.into_iter().chain(self.links.iter().map(|link| link.interest(stalled.is_none())));
+        let (places, mut fds): (Vec<_>, Vec<_>) = all.enumerate().filter_map(|(place, fd)| Some((place, fd?))).unzip();
+        let dialling = self.links.iter().filter_map(Link::deadline).min();
+        let check = in_background.then(|| Instant::now() + FOREGROUND_CHECK);
+        wait_for(&mut fds, earliest([retry_at, dialling, check, self.stragglers_until, self.tally.report_at]))?;
+
+        let mut ready = Ready { controller: has_passed(retry_at), ..Ready::default() };
+        for (place, _) in places.into_iter().zip(fds).filter(|(_, fd)| fd.any() != Some(false)) {
+            match place {
+                0 => ready.signal = true,
+                1 => ready.controller = true,
+                2 => ready.input = true,
+                3 => ready.output = true,
+                _ => ready.links.push(place - own_count),
+            }
+        }
+        Ok(ready)
+    }
+
+    fn has_room_for_input(&self) -> bool {
+        let mut readers = self.links.iter().filter(|link| !link.is_closed() && self.feed.goes_to(link.node)).peekable();
+        readers.peek().is_some() && readers.all(|link| link.input_in_flight + CHUNK <= INPUT_WINDOW)
+    }
+
+    fn serve(&mut self, ready: &Ready, watch: &mut Watch<'_>, signals: &Signals) {
+        let was_stalled = self.printer.blocked_on().is_some();
+        let due = (0..self.links.len()).filter(|place| has_passed(self.links[*place].deadline()));
+        for place in ready.links.iter().copied().chain(due).collect::<Vec<_>>() {
+            self.serve_link(place);
+        }
+        while let Some(caught) = ready.signal.then(|| signals.take()).flatten() {
+            self.on_signal(caught.signal, was_stalled);
+        }
+        while let Some(news) = ready.controller.then(|| watch.take()).flatten() {
+            self.on_news(news);
+        }
+        if ready.input {
+            self.pass_input_on();
+        }
+        if has_passed(self.stragglers_until) {
+            self.on_stragglers();
+        }
+        if self.is_over() {
+            self.printer.end_lines();
+        }
+        if self.is_over() || has_passed(self.tally.report_at) {
+            self.report_failures();
+        }
+        if (ready.output || !was_stalled)
+            && let Err(error) = self.printer.flush()
+        {
+            self.on_write_error(&error);
+        }
+    }
+
+    fn serve_link(&mut self, place: usize) {
+        let mut received = Vec::new();
+        let outcome = self.links[place].turn(self.rules.dial_timeout, &mut received);
+        for message in received {
+            self.on_message(place, message);
+        }
+        if let Err(cause) = outcome {
+            self.on_lost(place, &cause);
+        }
+    }
+
+    fn pass_input_on(&mut self) {
+        let Some(message) = self.feed.read() else { return };
+        let size = match &message {
+            ToStep::Input(data) => data.len(),
+            _ if self.rules.attached => return,
+            _ => 0,
+        };
+        for link in self.links.iter_mut().filter(|link| self.feed.goes_to(link.node)) {
+            link.input_in_flight += size;
+            link.send(&message);
+        }
+    }
+
+    fn broadcast(&mut self, message: &ToStep) {
+        self.links.iter_mut().for_each(|link| link.send(message));
+    }
+}

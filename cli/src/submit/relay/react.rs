@@ -1,0 +1,209 @@
+//! What the relay does about each thing that happens to a step.
+
+use std::fmt::Display;
+use std::io;
+use std::time::{Duration, Instant};
+
+use nix::sys::signal::Signal;
+use proto::control::Event;
+use proto::node::EndCause;
+use proto::stream::{FromStep, ToStep};
+
+use super::link::Link;
+use super::tally::Ending;
+use super::{Interrupt, Phase, Relay, window_size};
+use crate::submit::signals::status_after;
+use crate::submit::watch::News;
+
+const DOUBLE_INTERRUPT: Duration = Duration::from_secs(1);
+
+impl Relay<'_> {
+    pub(super) fn on_message(&mut self, place: usize, message: FromStep) {
+        let (step, node) = (self.grant.step, &self.links[place].node.name);
+        match message {
+            FromStep::Output { rank, stream, data } => self.printer.output(rank, stream, &data),
+            FromStep::Notice(line) => self.printer.notice(&line),
+            FromStep::InputTaken(size) => {
+                let link = &mut self.links[place];
+                link.input_in_flight = link.input_in_flight.saturating_sub(size as usize);
+            }
+            FromStep::Exited { rank, exit, core_dumped, out_of_memory } => {
+                self.on_exit(node, rank, &Ending { exit, core_dumped, out_of_memory });
+            }
+            FromStep::Failed(cause) => {
+                let what = if self.rules.attached { "Attach to" } else { "Task launch for" };
+                self.printer.say(format_args!("error: {what} StepId={step} failed on node {node}: {cause}"));
+                self.fail(1, &ToStep::Signal(libc::SIGKILL));
+            }
+            FromStep::Ending(_) if self.phase == Phase::Running => {
+                self.phase = Phase::Cancelled;
+                self.tell("Job step aborted: Waiting for job step to finish.");
+            }
+            FromStep::Abort { rank, code, message } => {
+                let colon = if message.is_empty() { "" } else { ": " };
+                self.printer.say(format_args!("error: {node}: task {rank}: MPI abort with code {code}{colon}{message}"));
+                self.fail((code as u8).max(1), &ToStep::Signal(libc::SIGKILL));
+            }
+            FromStep::Peers(message) => {
+                let links = &mut self.links;
+                self.exchange.route(place as u32, message, |to, answer| {
+                    links.get_mut(to as usize).into_iter().for_each(|link| link.send(&ToStep::Peers(answer.clone())));
+                });
+            }
+            FromStep::Done => self.links[place].close(),
+            _ => {}
+        }
+    }
+
+    fn on_exit(&mut self, node: &str, rank: u32, ending: &Ending) {
+        self.tally.record(node, rank, ending, self.phase == Phase::Failed);
+        if self.phase != Phase::Running {
+            return;
+        }
+        if self.rules.kill_on_bad_exit && !ending.is_success() {
+            self.report_failures();
+            self.tell(format_args!("Terminating StepId={}", self.grant.step));
+            self.fail(1, &ToStep::Terminate(EndCause::TaskFailure));
+        } else if let Some(patience) = self.rules.after_first_exit {
+            self.stragglers_until.get_or_insert_with(|| Instant::now() + patience);
+        }
+    }
+
+    pub(super) fn on_stragglers(&mut self) {
+        self.stragglers_until = None;
+        if self.phase == Phase::Running {
+            let seconds = self.rules.after_first_exit.unwrap_or_default().as_secs();
+            self.tell(format_args!("First task exited {seconds}s ago"));
+            self.show_states();
+            self.tell(format_args!("Terminating StepId={}", self.grant.step));
+            self.phase = Phase::Cancelled;
+            self.broadcast(&ToStep::Terminate(EndCause::Cancelled));
+        }
+    }
+
+    pub(super) fn on_lost(&mut self, place: usize, cause: &str) {
+        let link = &mut self.links[place];
+        if link.is_closed() {
+            return;
+        }
+        let (node, never_reached) = (&link.node.name, link.is_dialling());
+        link.close();
+        self.unreached |= never_reached;
+        if never_reached {
+            self.on_message(place, FromStep::Failed(cause.to_owned()));
+            return;
+        }
+        self.printer.say(format_args!("error: Node failure on {node}"));
+        self.printer.say(format_args!("note: {cause}"));
+        if self.rules.survive_node_failure {
+            self.tally.fail(1);
+        } else {
+            self.fail(1, &ToStep::Terminate(EndCause::NodeFailure));
+        }
+    }
+
+    pub(super) fn on_news(&mut self, news: News) {
+        match news {
+            News::Event(Event::Message(text)) => self.printer.say(text),
+            News::Event(Event::StepLost { step, node }) if step == self.grant.step => {
+                if let Some(place) = self.links.iter().position(|link| link.node.name == node) {
+                    self.on_lost(place, "the controller has lost touch with the node");
+                }
+            }
+            // The nodes say when the step ends.
+            News::Event(_) | News::Refused(..) => {}
+        }
+    }
+
+    pub(super) fn on_signal(&mut self, signal: Signal, stalled: bool) {
+        match signal {
+            Signal::SIGWINCH if self.rules.raw_terminal => self.broadcast(&ToStep::Resize(window_size())),
+            Signal::SIGWINCH | Signal::SIGCHLD | Signal::SIGCONT => {}
+            Signal::SIGUSR1 | Signal::SIGUSR2 | Signal::SIGALRM => self.broadcast(&ToStep::Signal(signal as i32)),
+            _ if self.rules.attached => self.leave(status_after(signal)),
+            Signal::SIGINT if self.rules.interrupt != Interrupt::Quit && !self.interrupted_twice() => {
+                if self.rules.interrupt == Interrupt::Forward {
+                    self.tell(format_args!("sending Ctrl-C to StepId={}", self.grant.step));
+                    self.broadcast(&ToStep::Signal(libc::SIGINT));
+                } else {
+                    self.printer.say("interrupt (one more within 1 sec to abort)");
+                    self.show_states();
+                }
+            }
+            _ => self.end_on_request(signal, stalled),
+        }
+    }
+
+    fn interrupted_twice(&mut self) -> bool {
+        let before = self.last_interrupt.replace(Instant::now());
+        self.told_to_end || before.is_some_and(|before| before.elapsed() < DOUBLE_INTERRUPT)
+    }
+
+    /// The tasks get KillWait to end by themselves; a second signal kills them, and leaves without waiting.
+    fn end_on_request(&mut self, signal: Signal, stalled: bool) {
+        if std::mem::replace(&mut self.told_to_end, true) {
+            self.broadcast(&ToStep::Signal(libc::SIGKILL));
+            return self.leave(status_after(Signal::SIGKILL));
+        }
+        if stalled {
+            self.printer.abandon();
+        }
+        if self.phase == Phase::Running {
+            self.phase = Phase::Cancelled;
+            if signal == Signal::SIGINT {
+                self.tell(format_args!("sending Ctrl-C to StepId={}", self.grant.step));
+                self.broadcast(&ToStep::Signal(libc::SIGINT));
+            }
+            self.tell("forcing job termination");
+            self.broadcast(&ToStep::Terminate(EndCause::Cancelled));
+        }
+    }
+
+    pub(super) fn on_write_error(&mut self, error: &io::Error) {
+        if error.kind() != io::ErrorKind::BrokenPipe {
+            self.printer.say(format_args!("error: cannot write the tasks' output: {error}"));
+            return self.tally.fail(1);
+        }
+        // The reader has gone, as in `srun yes | head`.
+        self.printer.abandon();
+        if self.rules.attached {
+            self.leave(status_after(Signal::SIGPIPE));
+        } else {
+            self.fail(status_after(Signal::SIGPIPE), &ToStep::Signal(libc::SIGKILL));
+        }
+    }
+
+    pub(super) fn report_failures(&mut self) {
+        for line in self.tally.reports() {
+            self.printer.say(line);
+        }
+    }
+
+    /// Ends the rest of the step over a failure, unless it is another command's.
+    fn fail(&mut self, status: u8, ending: &ToStep) {
+        self.tally.fail(status);
+        if !self.rules.attached {
+            self.phase = Phase::Failed;
+            self.broadcast(ending);
+        }
+    }
+
+    fn leave(&mut self, status: u8) {
+        self.unreached |= self.links.iter().any(Link::is_dialling);
+        self.links.iter_mut().for_each(Link::close);
+        self.printer.abandon();
+        self.tally.fail(status);
+    }
+
+    fn show_states(&mut self) {
+        for line in self.tally.states(self.grant.nodes.iter().flat_map(|node| node.ranks.iter().copied())) {
+            self.printer.say(format_args!("StepId={} {line}", self.grant.step));
+        }
+    }
+
+    fn tell(&mut self, text: impl Display) {
+        if !self.rules.quiet {
+            self.printer.say(text);
+        }
+    }
+}

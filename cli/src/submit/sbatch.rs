@@ -1,0 +1,149 @@
+//! sbatch: submits a script.
+
+use std::ffi::OsString;
+use std::io::{self, IsTerminal};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use proto::control::Event;
+use proto::{Batch, Bytes, JobId, JobKind};
+
+use super::chosen::Chosen;
+use super::jobs::failed;
+use super::watch::{News, Watch};
+use super::{allocate, environment, request, script, table, values, wait};
+use crate::client::Client;
+use crate::command::{Command, Outcome, print};
+use crate::failure::{self, Failure};
+use crate::options::Args;
+
+pub(super) const COMMAND: Command = Command {
+    name: "sbatch",
+    about: "Submit a script, to run when its resources are free",
+    operands: "[SCRIPT [ARGUMENTS...]]",
+    options: table::SBATCH,
+    details: "Without SCRIPT or --wrap, the script is read from standard input. Its #SBATCH lines give options, up to\n\
+              its first command. SBATCH_* variables override those, and the command line overrides both.\n\n\
+              Example:\n  sbatch --gpus=2 --time=4:00:00 train.sh",
+    stop_at_operand: true,
+    usage_status: 255,
+    run,
+    ..Command::SLURM
+};
+
+struct Script {
+    text: Vec<u8>,
+    /// The job's name, unless an option gives one.
+    name: String,
+    path: PathBuf,
+}
+
+fn run(args: &Args) -> Outcome {
+    request::check_operands(&args.operands, false)?;
+    let script = load(args)?;
+    let chosen = options(&script, args)?;
+    let mut client = allocate::client(&chosen)?;
+
+    let mut submission = allocate::submission(&chosen, JobKind::Batch, &script.name)?;
+    submission.watch = chosen.has("wait");
+    submission.options.command = script.path.into();
+    submission.options.stdin = file(&chosen, "input");
+    submission.options.stdout = file(&chosen, "output");
+    submission.options.stderr = file(&chosen, "error");
+    let arguments = args.operands.iter().skip(1).cloned().map(Bytes::from).collect();
+    submission.batch = Some(batch(&chosen, &client, script.text, arguments)?);
+    if chosen.has("test-only") {
+        return allocate::test(&mut client, submission);
+    }
+
+    let job = allocate::submit(&mut client, submission).map_err(|why| failed("Batch job submission failed", why))?.job;
+    if !chosen.has("quiet") {
+        let cluster = &client.config().cluster_name;
+        print(match (chosen.has("parsable"), chosen.has("clusters")) {
+            (true, true) => format!("{job};{cluster}\n"),
+            (true, false) => format!("{job}\n"),
+            (false, true) => format!("Submitted batch job {job} on cluster {cluster}\n"),
+            (false, false) => format!("Submitted batch job {job}\n"),
+        })?;
+    }
+    if chosen.has("wait") { wait_for_end(&mut client, job) } else { Ok(0) }
+}
+
+fn load(args: &Args) -> Result<Script, Failure> {
+    match (args.value("wrap"), args.operands.first()) {
+        (Some(_), Some(word)) => Err(Failure::error("Script arguments not permitted with --wrap option.")
+            .note(format!("'{}' is outside the command; put quotes around all of it", word.to_string_lossy()))),
+        (Some(command), None) => {
+            let text = [b"#!/bin/sh\n# This script was created by sbatch --wrap.\n\n", command.as_bytes(), b"\n"];
+            Ok(Script { text: text.concat(), name: "wrap".into(), path: PathBuf::new() })
+        }
+        (None, Some(name)) => load_file(name),
+        (None, None) => {
+            if io::stdin().is_terminal() {
+                failure::hint("reading the script from the terminal; end it with Ctrl-D");
+            }
+            let raw = request::read_bounded(&mut io::stdin())
+                .map_err(|error| Failure::error("Unable to read the script from standard input").note(error))?;
+            Ok(Script { text: script::clean(&raw)?, name: "sbatch".into(), path: PathBuf::new() })
+        }
+    }
+}
+
+fn load_file(name: &OsString) -> Result<Script, Failure> {
+    let elsewhere = || environment::search_path(name, 0o444).filter(|_| !Path::new(name).exists());
+    let path = elsewhere().unwrap_or_else(|| name.into());
+    let raw = request::read_file(&path)
+        .map_err(|error| Failure::error(format!("Unable to open file {}", path.display())).note(error))?;
+    let path = std::path::absolute(&path).unwrap_or(path);
+    Ok(Script { text: script::clean(&raw)?, name: request::base_name(name), path })
+}
+
+fn options(script: &Script, args: &Args) -> Result<Chosen, Failure> {
+    let directives =
+        if args.has("wrap") { script::Directives::default() } else { script::directives(&script.text, COMMAND.grammar())? };
+    directives.warnings.iter().for_each(failure::warn);
+    let mut chosen = Chosen::gather(&COMMAND, directives.options, args);
+    chosen.settle(&COMMAND)?;
+    if let Some(line) = directives.foreign.filter(|_| !chosen.has("ignore-pbs")) {
+        failure::warn(format!("#PBS and #BSUB lines, from line {line}, are ignored; write them as #SBATCH lines"));
+    }
+    for name in ["wrap", "help", "usage", "version"] {
+        if let Some(choice) = chosen.get(name).filter(|_| !args.has(name)) {
+            failure::warn(format!("--{name} on {} has no effect: it belongs on the command line", choice.source));
+        }
+    }
+    chosen.read("wait-all-nodes", values::switch)?;
+    Ok(chosen)
+}
+
+fn file(chosen: &Chosen, option: &str) -> Option<Bytes> {
+    let name = chosen.bytes(option).filter(|name| !name.is_empty())?;
+    Some(if name.eq_ignore_ascii_case(b"none") { "/dev/null".into() } else { name })
+}
+
+fn batch(chosen: &Chosen, client: &Client, script: Vec<u8>, arguments: Vec<Bytes>) -> Result<Batch, Failure> {
+    let mut exported = environment::export(chosen, environment::for_new_job())?;
+    environment::pass_to_steps(chosen, &mut exported.variables);
+    Ok(Batch {
+        script: script.into(),
+        arguments,
+        environment: environment::entries(&exported.variables),
+        login_environment: exported.login || chosen.has("get-user-env"),
+        umask: environment::current_umask(),
+        limits: environment::limits(chosen, client.config())?,
+        append: chosen.read("open-mode", values::open_mode)?,
+        sample_seconds: chosen.read("acctg-freq", values::sample_seconds)?.flatten(),
+    })
+}
+
+fn wait_for_end(client: &mut Client, job: JobId) -> Outcome {
+    let mut watch = Watch::new(client, [job]);
+    loop {
+        match watch.take() {
+            Some(News::Event(Event::Ended { state, exit, .. })) => return Ok(wait::status(state, exit)),
+            Some(News::Event(_)) => {}
+            Some(News::Refused(_, refusal)) => return Err(failed(format_args!("Unable to wait for job {job}"), refusal)),
+            None => watch.wait(None, None)?,
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! sbcast: copies a file to a job's nodes, through a step that holds no resources and whose tasks write their input.
+
+use std::fs::File;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+use std::time::Duration;
+
+use proto::stream::{FileCopy, Launch, ToStep};
+use proto::{JobId, Resources, StepRequest};
+
+use super::chosen::Chosen;
+use super::jobs::{self, failed};
+use super::relay::{Audience, Feed, Printer, Relay, Rules};
+use super::signals::Signals;
+use super::step::{self, Waiting};
+use super::{environment, request};
+use crate::client::Client;
+use crate::command::{Command, Outcome};
+use crate::failure::Failure;
+use crate::options::{Args, Opt};
+
+pub(super) const COMMAND: Command = Command {
+    name: "sbcast",
+    about: "Copy a file to every node of a job",
+    operands: "SOURCE DESTINATION",
+    options: &[&[
+        Opt::value("j,jobid", "JOB[.STEP]", "copy to this job's nodes, or this step's, instead of the current job's"),
+        Opt::value("w,nodelist", "HOSTS", "copy only to these of the job's nodes"),
+        Opt::flag("f,force", "replace a file that exists"),
+        Opt::flag("p,preserve", "keep the file's times"),
+        Opt::value("t,timeout", "SECS", "how long to wait for a node to answer"),
+        Opt::flag("v,verbose", "list the options in force"),
+        Opt::optional("C,compress", "TYPE", "no effect: the file is sent as it is"),
+        Opt::value("F,treewidth,fanout", "N", "no effect: the file goes straight to each node"),
+        Opt::value("s,size", "SIZE", "no effect: the file is streamed"),
+        Opt::optional("send-libs", "yes|no", "no effect: only the file itself is copied"),
+        Opt::value("exclude", "PATHS", "no effect: only the file itself is copied"),
+        Opt::flag("Z,no-allocation", "refused: files are copied only within a job"),
+    ]],
+    details: "DESTINATION may be a folder, and may hold patterns such as %j and %N.\n\n\
+              Example:\n  sbcast model.bin /tmp/model.bin",
+    run,
+    ..Command::SLURM
+};
+
+fn run(args: &Args) -> Outcome {
+    let mut chosen = Chosen::gather(&COMMAND, Vec::new(), args);
+    chosen.settle(&COMMAND)?;
+    let [source, destination] = args.operands.as_slice() else {
+        return Err(Failure::error(format!("Need two file names, have {} names", args.operands.len()))
+            .note("usage: sbcast [OPTIONS...] SOURCE DESTINATION"));
+    };
+    let target = chosen.read("jobid", jobs::parse_target)?.ok_or_else(|| {
+        Failure::error("Need a job id to run this command.").note("run it inside a job, or name one with --jobid")
+    })?;
+    let mut client = Client::new()?;
+    let unknown = |refusal| failed(format_args!("Slurm job {} lookup error", target.job), refusal);
+    let job = jobs::resolve(&mut client, &target).map_err(unknown)?;
+    let mut nodes = chosen.text("nodelist");
+    if let Some(step) = target.step.filter(|_| nodes.is_none()) {
+        let grant = jobs::running_step(&mut client, job, step).map_err(unknown)?;
+        nodes = Some(conf::hostlist::compress(grant.nodes.iter().map(|node| &node.name)));
+    }
+    let copy = Copy {
+        nodes,
+        force: chosen.has("force"),
+        preserve: chosen.has("preserve"),
+        timeout_secs: chosen.number("timeout", 1)?,
+        ..Copy::new(Path::new(source), Path::new(destination))
+    };
+    copy.run(&mut client, job, Waiting { signals: &Signals::catch()?, at_most: None, quiet: true })
+}
+
+pub(super) struct Copy<'a> {
+    source: &'a Path,
+    destination: &'a Path,
+    /// All of the job's, if unset.
+    nodes: Option<String>,
+    pub force: bool,
+    preserve: bool,
+    timeout_secs: Option<u32>,
+}
+
+impl<'a> Copy<'a> {
+    pub fn new(source: &'a Path, destination: &'a Path) -> Self {
+        Self { source, destination, nodes: None, force: false, preserve: false, timeout_secs: None }
+    }
+
+    pub fn run(self, client: &mut Client, job: JobId, waiting: Waiting<'_>) -> Outcome {
+        let cannot = |cause: &dyn std::fmt::Display| Failure::error(format!("Can't open `{}`: {cause}", self.source.display()));
+        let found = self.source.metadata().map_err(|error| cannot(&error))?;
+        if !found.is_file() {
+            return Err(cannot(&"it is not a regular file"));
+        }
+        let file = File::open(self.source).map_err(|error| cannot(&error))?;
+        let launch = Launch {
+            copy: Some(FileCopy {
+                path: self.destination.to_owned().into(),
+                source_name: self.source.file_name().unwrap_or_default().to_owned().into(),
+                size: found.size(),
+                mode: found.mode() & 0o777,
+                force: self.force,
+                times: self.preserve.then(|| (found.atime(), found.mtime())),
+            }),
+            work_dir: request::current_dir()?.into(),
+            umask: environment::current_umask(),
+            ..Launch::default()
+        };
+        let request = StepRequest {
+            request_id: request::request_id()?,
+            job,
+            name: "sbcast".into(),
+            submit_line: request::submit_line(),
+            own: Resources { ntasks_per_node: Some(1), nodelist: self.nodes, ..Resources::default() },
+            external_launcher: true,
+            overlap: true,
+            kill_on_bad_exit: Some(false),
+            ..StepRequest::default()
+        };
+        let timeout = self.timeout_secs.unwrap_or(client.config().message_timeout_secs);
+        let rules = Rules { dial_timeout: Duration::from_secs(timeout.into()), quiet: true, ..Rules::default() };
+        let grant = step::create(client, request, waiting)?;
+        let openings = vec![ToStep::Launch(Box::new(launch)); grant.nodes.len()];
+        let feed = Feed::new(Some(file), Audience::All);
+        Relay::new(&grant, openings, feed, Printer::new(None, None, None), rules).run(client, waiting.signals)
+    }
+}

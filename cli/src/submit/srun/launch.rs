@@ -1,0 +1,200 @@
+//! Everything about a step that can be settled before it is asked for, and then its launch.
+
+use std::ffi::{OsStr, OsString};
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use conf::ClientConfig;
+use proto::stream::{Command, Input, Launch, Mpi, Terminal, ToStep};
+use proto::{Bytes, JobId, StepGrant, StepNode, StepRequest};
+
+use super::hooks::Hooks;
+use super::multi_prog::Roles;
+use super::streams::Routes;
+use crate::client::Client;
+use crate::command::Outcome;
+use crate::failure::{self, Failure};
+use crate::submit::chosen::Chosen;
+use crate::submit::environment::{self, Variables};
+use crate::submit::relay::{self, Audience, Feed, Interrupt, Printer, Relay, Rules};
+use crate::submit::step::{self, Waiting};
+use crate::submit::{request, sbcast, values};
+
+pub struct Plan {
+    launch: Launch,
+    roles: Option<Roles>,
+    routes: Routes,
+    rules: Rules,
+    hooks: Hooks,
+    /// `--bcast`: the program here, and where its copies go.
+    broadcast: Option<(PathBuf, PathBuf)>,
+    appends_by_default: bool,
+}
+
+impl Plan {
+    pub fn new(chosen: &Chosen, words: &[OsString], config: &ClientConfig, own: Variables) -> Result<Self, Failure> {
+        let mut variables = environment::export(chosen, own)?.variables;
+        let terminal = terminal(chosen)?;
+        let routes = Routes::new(chosen, terminal.is_some());
+        let (stdin, stdout, stderr) = routes.for_nodes();
+        let work_dir = request::work_dir(chosen, &request::current_dir()?);
+        if chosen.has("chdir") {
+            variables.insert("PWD".into(), work_dir.clone().into());
+        }
+        let mut arguments: Vec<Bytes> = words.iter().cloned().map(Bytes::from).collect();
+        let (program, rest) = (&words[0], &words[1..]);
+        // With --export=NONE the tasks have no PATH to find the program by.
+        if let Some(path) = environment::search_path(program, 0o111).filter(|_| !variables.contains_key(OsStr::new("PATH"))) {
+            arguments[0] = path.into();
+        }
+        let launch = Launch {
+            commands: vec![Command { ranks: Vec::new(), arguments }],
+            environment: environment::entries(&variables),
+            work_dir: work_dir.into(),
+            umask: environment::current_umask(),
+            limits: environment::limits(chosen, config)?,
+            stdin,
+            stdout,
+            stderr,
+            append: chosen.read("open-mode", values::open_mode)?,
+            label: chosen.has("label"),
+            unbuffered: chosen.has("unbuffered"),
+            terminal,
+            cpu_bind: chosen.text("cpu-bind"),
+            mem_bind: chosen.text("mem-bind"),
+            mpi: mpi(chosen, config)?,
+            task_prolog: task_hook(chosen, "task-prolog"),
+            task_epilog: task_hook(chosen, "task-epilog"),
+            sample_seconds: chosen.read("acctg-freq", values::sample_seconds)?.flatten(),
+            ..Launch::default()
+        };
+        Ok(Self {
+            launch,
+            roles: chosen.has("multi-prog").then(|| Roles::load(Path::new(program), rest)).transpose()?,
+            routes,
+            rules: rules(chosen, config)?,
+            hooks: Hooks::new(chosen, config, words),
+            broadcast: broadcast(chosen, program)?,
+            appends_by_default: config.job_file_append,
+        })
+    }
+
+    /// How many tasks the command itself calls for.
+    pub fn task_count(&self) -> Option<u32> {
+        self.roles.as_ref()?.task_count()
+    }
+
+    pub fn note_job_variables(&mut self, variables: Vec<(String, Bytes)>) {
+        self.hooks.job_variables = variables;
+    }
+
+    pub fn run(mut self, client: &mut Client, request: StepRequest, waiting: Waiting<'_>) -> Outcome {
+        self.copy_program(client, request.job, waiting)?;
+        let grant = step::create(client, request, waiting)?;
+        let relay = self.relay(client, &grant).inspect_err(|_| step::withdraw(client, grant.step))?;
+        self.hooks.before(&grant);
+        let status = relay.run(client, waiting.signals);
+        self.hooks.after(&grant);
+        status
+    }
+
+    fn copy_program(&mut self, client: &mut Client, job: JobId, waiting: Waiting<'_>) -> Result<(), Failure> {
+        let Some((program, place)) = &self.broadcast else { return Ok(()) };
+        let mut destination = self.launch.work_dir.as_path().join(place);
+        if destination.as_os_str().as_encoded_bytes().ends_with(b"/") {
+            destination.push(format!("slurm_bcast_{job}.{}", std::process::id()));
+        }
+        let mut copy = sbcast::Copy::new(program, &destination);
+        copy.force = true;
+        match copy.run(client, job, waiting)? {
+            0 => self.launch.commands[0].arguments[0] = destination.into(),
+            status => return Err(Failure::error("Failed to broadcast the program").status(status)),
+        }
+        Ok(())
+    }
+
+    fn relay<'a>(&self, client: &Client, grant: &'a StepGrant) -> Result<Relay<'a>, Failure> {
+        let launch = &self.launch;
+        let has_rank = |rank| grant.nodes.iter().any(|node| node.ranks.contains(&rank));
+        if let Some(Terminal { rank, .. }) = launch.terminal.filter(|terminal| !has_rank(terminal.rank)) {
+            return Err(Failure::error("Invalid --pty specification").note(format!("the step has no task {rank}")));
+        }
+        let openings = grant.nodes.iter().map(|node| self.opening(node)).collect::<Result<_, _>>()?;
+        let append = launch.append.unwrap_or(self.appends_by_default || grant.step.job.attempt > 0);
+        let files = self.routes.open(client, grant, launch.work_dir.as_path(), append)?;
+        let audience = match (&launch.stdin, launch.terminal) {
+            (Input::Relay, _) => Audience::All,
+            (_, Some(Terminal { rank, .. })) | (&Input::RelayTo(rank), _) => Audience::Task(rank),
+            _ => Audience::Nobody,
+        };
+        let printer = Printer::new(files.output, files.error, launch.label.then(|| relay::task_count(grant)));
+        Ok(Relay::new(grant, openings, Feed::new(files.input, audience), printer, self.rules))
+    }
+
+    fn opening(&self, node: &StepNode) -> Result<ToStep, Failure> {
+        let mut launch = Box::new(self.launch.clone());
+        if let Some(roles) = &self.roles {
+            let command = |&rank| match roles.command(rank) {
+                Some(arguments) => Ok(Command { ranks: vec![rank], arguments }),
+                None => Err(Failure::error(format!("Configuration file invalid, no record for task id {rank}"))),
+            };
+            launch.commands = node.ranks.iter().map(command).collect::<Result<_, _>>()?;
+        }
+        Ok(ToStep::Launch(launch))
+    }
+}
+
+fn terminal(chosen: &Chosen) -> Result<Option<Terminal>, Failure> {
+    let rank = |text: &str| if text.is_empty() { Ok(0) } else { text.parse().map_err(|_| "a task's rank is expected") };
+    let Some(rank) = chosen.read("pty", rank)? else { return Ok(None) };
+    if !io::stdin().is_terminal() {
+        failure::warn("Not using a pseudo-terminal, disregarding --pty option: standard input is not a terminal");
+        return Ok(None);
+    }
+    Ok(Some(Terminal { rank, size: relay::window_size() }))
+}
+
+fn mpi(chosen: &Chosen, config: &ClientConfig) -> Result<Mpi, Failure> {
+    let known = chosen.get("mpi").map(|choice| {
+        let text = choice.given.text();
+        conf::Mpi::parse(&text).map_err(|cause| choice.refuse(format!("Invalid MPI type '{text}'"), cause).status(1))
+    });
+    Ok(match known.transpose()?.unwrap_or(config.mpi_default) {
+        conf::Mpi::None => Mpi::None,
+        conf::Mpi::Pmi2 => Mpi::Pmi2,
+        conf::Mpi::Pmix => Mpi::Pmix,
+    })
+}
+
+fn task_hook(chosen: &Chosen, option: &str) -> Option<Bytes> {
+    chosen.bytes(option).filter(|program| !program.is_empty() && !program.eq_ignore_ascii_case(b"none"))
+}
+
+fn broadcast(chosen: &Chosen, program: &OsString) -> Result<Option<(PathBuf, PathBuf)>, Failure> {
+    let Some(choice) = chosen.get("bcast") else { return Ok(None) };
+    if chosen.has("multi-prog") {
+        return Err(choice.refuse("--bcast and --multi-prog are mutually exclusive.", "copy the programs with sbcast"));
+    }
+    let source = environment::search_path(program, 0o111).unwrap_or_else(|| program.into());
+    Ok(Some((source, choice.given.value.clone().unwrap_or_default().into())))
+}
+
+fn rules(chosen: &Chosen, config: &ClientConfig) -> Result<Rules, Failure> {
+    let seconds = |seconds: u32| Duration::from_secs(seconds.into());
+    let interrupt = match chosen.last_of(&["disable-status", "quit-on-interrupt"]).map(|choice| choice.given.name) {
+        Some("disable-status") => Interrupt::Forward,
+        Some(_) => Interrupt::Quit,
+        None => Interrupt::ShowState,
+    };
+    Ok(Rules {
+        kill_on_bad_exit: chosen.read("kill-on-bad-exit", values::switch)?.unwrap_or(config.kill_on_bad_exit),
+        survive_node_failure: chosen.read("no-kill", values::switch)?.unwrap_or(false),
+        after_first_exit: Some(chosen.number("wait", 0)?.unwrap_or(config.wait_time_secs)).filter(|secs| *secs > 0).map(seconds),
+        dial_timeout: seconds(chosen.number("msg-timeout", 1)?.unwrap_or(config.message_timeout_secs)),
+        interrupt,
+        quiet: chosen.has("quiet"),
+        raw_terminal: chosen.has("pty") && io::stdin().is_terminal(),
+        attached: false,
+    })
+}

@@ -1,0 +1,152 @@
+//! Where `--input`, `--output` and `--error` lead: to srun, to files that it opens, or to files that the nodes open.
+
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use proto::control::Target;
+use proto::stream::{FileNames, Input, Output, names_task_or_node};
+use proto::{Bytes, StepGrant};
+
+use crate::client::Client;
+use crate::failure::Failure;
+use crate::submit::chosen::Chosen;
+use crate::submit::{jobs, relay};
+
+#[derive(Clone, Debug, PartialEq)]
+enum Route {
+    All,
+    Task(u32),
+    Nowhere,
+    /// A pattern that gives one name for the whole step.
+    FileHere(Bytes),
+    FileOnNodes(Bytes),
+}
+
+impl Route {
+    fn read(value: Bytes) -> Self {
+        let text = value.lossy();
+        match text.parse() {
+            Ok(rank) if !text.starts_with('+') => Self::Task(rank),
+            _ if text.is_empty() || text == "-" || text.eq_ignore_ascii_case("all") => Self::All,
+            _ if text.eq_ignore_ascii_case("none") || text == "/dev/null" => Self::Nowhere,
+            _ if names_task_or_node(&value) => Self::FileOnNodes(value),
+            _ => Self::FileHere(value),
+        }
+    }
+
+    fn output(&self) -> Output {
+        match self {
+            Self::All | Self::FileHere(_) => Output::Relay,
+            Self::Task(rank) => Output::RelayFrom(*rank),
+            Self::Nowhere => Output::None,
+            Self::FileOnNodes(pattern) => Output::File(pattern.clone()),
+        }
+    }
+}
+
+/// Standard input, output and error, in that order.
+pub struct Routes([Route; 3]);
+
+/// The files that stand in for srun's own streams.
+#[derive(Default)]
+pub struct Files {
+    pub input: Option<File>,
+    pub output: Option<File>,
+    pub error: Option<File>,
+}
+
+impl Routes {
+    /// Beside a task with a terminal, the others are silent unless an option says otherwise.
+    pub fn new(chosen: &Chosen, has_terminal: bool) -> Self {
+        let route = |option| chosen.bytes(option).map(Route::read);
+        let usual = if has_terminal { Route::Nowhere } else { Route::All };
+        let output = route("output").unwrap_or_else(|| usual.clone());
+        Self([route("input").unwrap_or(usual), output.clone(), route("error").unwrap_or(output)])
+    }
+
+    pub fn for_nodes(&self) -> (Input, Output, Output) {
+        let input = match &self.0[0] {
+            Route::All | Route::FileHere(_) => Input::Relay,
+            Route::Task(rank) => Input::RelayTo(*rank),
+            Route::Nowhere => Input::None,
+            Route::FileOnNodes(pattern) => Input::File(pattern.clone()),
+        };
+        (input, self.0[1].output(), self.0[2].output())
+    }
+
+    pub fn open(&self, client: &Client, grant: &StepGrant, folder: &Path, append: bool) -> Result<Files, Failure> {
+        let tasks = relay::task_count(grant);
+        let mut paths = [None, None, None];
+        for ((route, path), option) in self.0.iter().zip(&mut paths).zip(["input", "output", "error"]) {
+            match route {
+                Route::FileHere(pattern) => *path = Some(folder.join(expand(pattern, client, grant)?)),
+                Route::Task(rank) if *rank as usize >= tasks => {
+                    return Err(Failure::error(format!("Invalid --{option} specification"))
+                        .note(format!("the step has no task {rank}; for a file of that name, write ./{rank}")));
+                }
+                _ => {}
+            }
+        }
+        let [input, output, error] = paths;
+        let open = |stream, path: Option<PathBuf>, how: &dyn Fn(&Path) -> io::Result<File>| {
+            let cannot = |path: &Path, error| Failure::error(format!("Could not open {stream} file: {error}")).note(path.display());
+            path.map(|path| how(&path).map_err(|error| cannot(&path, error))).transpose()
+        };
+        Ok(Files {
+            input: open("stdin", input, &|path| File::open(path))?,
+            output: open("stdout", output, &|path| create(path, append))?,
+            error: open("stderr", error, &|path| create(path, append))?,
+        })
+    }
+}
+
+/// Writes always go to the end, so that streams and steps that share a file do not overwrite each other.
+fn create(path: &Path, append: bool) -> io::Result<File> {
+    if let Some(folder) = path.parent().filter(|folder| !folder.exists()) {
+        fs::create_dir_all(folder)?;
+    }
+    let file = File::options().create(true).append(true).open(path)?;
+    let found = file.metadata()?;
+    if !append && found.is_file() && found.size() > 0 && !path.starts_with("/dev") {
+        file.set_len(0)?;
+    }
+    Ok(file)
+}
+
+fn expand(pattern: &Bytes, client: &Client, grant: &StepGrant) -> Result<PathBuf, Failure> {
+    let key = grant.step.job;
+    let mut job = None;
+    if pattern.contains(&b'%') {
+        let target = Target { job: key.job, ..Target::default() };
+        let found = jobs::look_up(&mut Client::with_config(client.config().clone()), &target)?;
+        job = found.into_iter().find(|job| job.id == key.job);
+    }
+    let job = job.unwrap_or_default();
+    let names = FileNames {
+        job: key.job,
+        step: grant.step.step,
+        array: job.array.and_then(|part| Some((part.job, part.tasks.first()?.0))),
+        restarts: key.attempt,
+        job_name: &job.name,
+        user: &job.user,
+        node: "",
+        node_index: 0,
+        rank: 0,
+    };
+    Ok(names.expand(pattern).as_path().to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_that_differs_by_task_is_left_to_the_nodes() {
+        let routes = ["ALL", "none", "3", "%j.out", "%j-%t.out"].map(|text| Route::read(text.into()));
+        let files = [Route::FileHere("%j.out".into()), Route::FileOnNodes("%j-%t.out".into())];
+        assert_eq!(routes[..3], [Route::All, Route::Nowhere, Route::Task(3)]);
+        assert_eq!(routes[3..], files);
+    }
+}

@@ -1,0 +1,133 @@
+//! Getting a step from the controller, however long that takes.
+
+use std::os::fd::AsFd;
+use std::time::{Duration, Instant};
+
+use proto::control::{self, Event, JobAction, JobFilter, Reply, Target};
+use proto::transport::Backoff;
+use proto::{Code, Refusal, Request, Response, StepGrant, StepKey, StepRequest};
+
+use super::allocate::too_busy;
+use super::jobs::{self, failed};
+use super::signals::{Signals, earliest, has_passed, status_after, wait_for_input};
+use super::watch::LONGEST_PAUSE;
+use crate::client::Client;
+use crate::failure::{self, Failure};
+
+/// How to wait for a step's resources.
+#[derive(Clone, Copy)]
+pub(super) struct Waiting<'a> {
+    pub signals: &'a Signals,
+    pub at_most: Option<Duration>,
+    pub quiet: bool,
+}
+
+/// A job outlives the controller, so the request is sent again for as long as that stays away.
+pub(super) fn create(client: &mut Client, request: StepRequest, waiting: Waiting<'_>) -> Result<StepGrant, Failure> {
+    let job = request.job;
+    let request = Request::Control(control::Request::CreateStep(Box::new(request)));
+    let deadline = waiting.at_most.map(|patience| Instant::now() + patience);
+    let mut outage = Outage::new(client, waiting.at_most.is_some() || !is_inside(job));
+    let mut waited = false;
+    loop {
+        let answer = match outage.retry_at {
+            None => client.receive(Some(Instant::now())),
+            Some(time) if Instant::now() >= time => {
+                outage.retry_at = None;
+                client.send(&request).map(|()| None)
+            }
+            Some(_) => Ok(None),
+        };
+        match answer {
+            Ok(Some(Response::Control(Reply::Step(grant)))) => {
+                grant.warnings.iter().for_each(failure::warn);
+                if waited && !waiting.quiet {
+                    failure::info(format_args!("Step created for StepId={}", grant.step));
+                }
+                return Ok(grant);
+            }
+            Ok(Some(Response::Event(Event::StepWaiting(cause)))) => {
+                outage.end();
+                if !std::mem::replace(&mut waited, true) && !waiting.quiet {
+                    failure::info(format!("Job {job} step creation temporarily disabled, retrying ({})", Refusal::busy()));
+                    failure::hint(cause);
+                }
+            }
+            Ok(Some(Response::Event(_))) => {}
+            Ok(Some(_)) => return Err(refused(job, jobs::unexpected())),
+            Ok(None) if waited && has_passed(deadline) => return Err(refused(job, Refusal::busy())),
+            Ok(None) => {
+                let wake = earliest([outage.retry_at, deadline.filter(|_| waited)]);
+                wait_for_input([client.fd(), Some(waiting.signals.as_fd())], wake)?;
+                if let Some(signal) = waiting.signals.take_ending() {
+                    client.disconnect();
+                    failure::info(format_args!("Cancelled pending job step with signal {}", signal as i32));
+                    return Err(Failure::silent(status_after(signal)));
+                }
+            }
+            Err(refusal) => outage.sit_out(refusal).map_err(|refusal| refused(job, refusal))?,
+        }
+    }
+}
+
+fn is_inside(job: proto::JobId) -> bool {
+    std::env::var("SLURM_JOB_ID").is_ok_and(|own| own == job.to_string())
+}
+
+/// When to try the controller again, and when to stop trying.
+struct Outage {
+    retry_at: Option<Instant>,
+    backoff: Backoff,
+    since: Option<Instant>,
+    timeout: Duration,
+    /// Whether to fail after MessageTimeout. A job's own script goes on waiting, since its work would be lost.
+    gives_up: bool,
+    reported: bool,
+}
+
+impl Outage {
+    fn new(client: &Client, gives_up: bool) -> Self {
+        let timeout = Duration::from_secs(client.config().message_timeout_secs.into());
+        let backoff = Backoff::up_to(LONGEST_PAUSE);
+        Self { retry_at: Some(Instant::now()), backoff, since: None, timeout, gives_up, reported: false }
+    }
+
+    fn sit_out(&mut self, refusal: Refusal) -> Result<(), Refusal> {
+        let is_long = self.since.get_or_insert_with(Instant::now).elapsed() >= self.timeout;
+        if refusal.code != Code::Unavailable || is_long && self.gives_up {
+            return Err(refusal);
+        }
+        if is_long && !std::mem::replace(&mut self.reported, true) {
+            failure::warn(format_args!("{refusal}; still trying"));
+        }
+        self.retry_at = Some(Instant::now() + self.backoff.pause());
+        Ok(())
+    }
+
+    fn end(&mut self) {
+        self.since = None;
+        self.backoff.reset();
+    }
+}
+
+pub(super) fn refused(job: proto::JobId, refusal: Refusal) -> Failure {
+    let unable = format!("Unable to create step for job {job}");
+    match refusal.code {
+        Code::Busy => too_busy(failed(unable, refusal)),
+        Code::UnknownJob | Code::AlreadyDone if is_inside(job) => {
+            failed(format_args!("Unable to confirm allocation for job {job}"), refusal)
+                .note(format!("SLURM_JOB_ID names job {job}, which is over; unset it to start a new job"))
+        }
+        Code::UnknownJob => failed(format_args!("Unable to confirm allocation for job {job}"), refusal),
+        _ => failed(unable, refusal),
+    }
+}
+
+/// Frees a step that was granted and will not be launched, or not on all of its nodes.
+pub(super) fn withdraw(client: &mut Client, step: StepKey) {
+    let targets = vec![Target { job: step.job.job, tasks: None, step: Some(step.step) }];
+    let request = control::Request::Jobs { targets, filter: JobFilter::default(), action: JobAction::Cancel };
+    client.disconnect();
+    // Should this fail too, the nodes give the step up when no launch comes.
+    let _ = jobs::control(client, request);
+}
