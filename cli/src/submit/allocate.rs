@@ -27,6 +27,7 @@ pub(super) fn client(chosen: &Chosen) -> Result<Client, Failure> {
 
 /// `name` is the job's unless an option gives one.
 pub(super) fn submission(chosen: &Chosen, kind: JobKind, name: &str) -> Result<Submission, Failure> {
+    chosen.read("mem-bind", gres::task_bind::MemBind::parse)?;
     let mut resources = request::resources(chosen)?;
     request::apply_host_file(&mut resources)?;
     Ok(Submission {

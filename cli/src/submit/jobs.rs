@@ -22,9 +22,9 @@ pub(super) fn parse_target(text: &str) -> Result<Target, String> {
     Ok(Target { job: job.parse().ok().filter(|job| *job > 0).ok_or_else(wrong)?, tasks, step })
 }
 
-/// The jobs that `target` stands for.
-pub(super) fn look_up(client: &mut Client, target: &Target) -> Result<Vec<JobInfo>, Refusal> {
-    let mut query = JobQuery { targets: vec![Target { step: None, ..target.clone() }], all: true, ..JobQuery::default() };
+/// The jobs that `targets` stand for.
+pub(super) fn look_up(client: &mut Client, targets: Vec<Target>) -> Result<Vec<JobInfo>, Refusal> {
+    let mut query = JobQuery { targets, all: true, ..JobQuery::default() };
     let mut jobs = Vec::new();
     loop {
         let request = Request::Query(query::Request::Jobs(Box::new(query.clone())));
@@ -42,7 +42,7 @@ pub(super) fn resolve(client: &mut Client, target: &Target) -> Result<JobId, Ref
     if target.tasks.is_none() {
         return Ok(target.job);
     }
-    match look_up(client, target)?.as_slice() {
+    match look_up(client, vec![Target { step: None, ..target.clone() }])?.as_slice() {
         [job] if job.array.as_ref().is_none_or(|part| !part.folded) => Ok(job.id),
         [_] => Err(Refusal::new("Job is pending execution")),
         _ => Err(Refusal::unknown_job().note("name one task of the array")),

@@ -53,7 +53,8 @@ pub(super) fn create(client: &mut Client, request: StepRequest, waiting: Waiting
                     failure::hint(cause);
                 }
             }
-            Ok(Some(Response::Event(_))) => {}
+            Ok(Some(Response::Event(Event::Message(text)))) => failure::info(text),
+ Ok(Some(Response::Event(_))) => {}
             Ok(Some(_)) => return Err(refused(job, jobs::unexpected())),
             Ok(None) if waited && has_passed(deadline) => return Err(refused(job, Refusal::busy())),
             Ok(None) => {

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use conf::ClientConfig;
+use gres::task_bind::{CpuBind, MemBind};
 use proto::stream::{Command, Input, Launch, Mpi, Terminal, ToStep};
 use proto::{Bytes, JobId, StepGrant, StepNode, StepRequest};
 
@@ -61,8 +62,8 @@ impl Plan {
             label: chosen.has("label"),
             unbuffered: chosen.has("unbuffered"),
             terminal,
-            cpu_bind: chosen.text("cpu-bind"),
-            mem_bind: chosen.text("mem-bind"),
+            cpu_bind: chosen.read("cpu-bind", CpuBind::parse)?.and(chosen.text("cpu-bind")),
+ mem_bind: chosen.read("mem-bind", MemBind::parse)?.and(chosen.text("mem-bind")),
             mpi: mpi(chosen, config)?,
             task_prolog: task_hook(chosen, "task-prolog"),
             task_epilog: task_hook(chosen, "task-epilog"),

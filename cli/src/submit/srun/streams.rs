@@ -120,7 +120,7 @@ fn expand(pattern: &Bytes, client: &Client, grant: &StepGrant) -> Result<PathBuf
     let mut job = None;
     if pattern.contains(&b'%') {
         let target = Target { job: key.job, ..Target::default() };
-        let found = jobs::look_up(&mut Client::with_config(client.config().clone()), &target)?;
+        let found = jobs::look_up(&mut Client::with_config(client.config().clone()), vec![target])?;
         job = found.into_iter().find(|job| job.id == key.job);
     }
     let job = job.unwrap_or_default();
