@@ -84,7 +84,8 @@ impl Chosen {
             let text = lookup(&variable)?;
             let value = match command.grammar().options().find(|option| option.name() == name)?.takes {
                 Takes::Nothing if turns_on(&text) => None,
-                Takes::Optional(_) if text.is_empty() => None,
+                Takes::Optional(_) if name == "requeue" => turns_on(&text).then_some(None)?,
+ Takes::Optional(_) if text.is_empty() => None,
                 Takes::Optional(_) | Takes::Value(_) if !text.is_empty() => Some(text),
                 _ => return None,
             };

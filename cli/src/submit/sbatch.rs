@@ -112,6 +112,9 @@ fn options(script: &Script, args: &Args) -> Result<Chosen, Failure> {
             failure::warn(format!("--{name} on {} has no effect: it belongs on the command line", choice.source));
         }
     }
+    if let Some(mode) = chosen.text("requeue") {
+        failure::warn(format!("--requeue={mode} acts as --requeue: a requeued job keeps its usual priority"));
+    }
     chosen.read("wait-all-nodes", values::switch)?;
     Ok(chosen)
 }

@@ -44,6 +44,11 @@ pub(super) fn signal(text: &str) -> Parsed<i32> {
     named.ok().or(numbered).ok_or_else(|| format!("\"{text}\" is not a signal; try USR1 or 10"))
 }
 
+/// A list of signals, as a bit for each.
+pub(super) fn signal_set(text: &str) -> Parsed<u128> {
+    text.split(',').try_fold(0, |set, name| Ok(set | 1 << signal(name.trim())?))
+}
+
 /// `[B:]SIGNAL[@SECONDS]`. `R:` lets a job overlap a reservation that may be delayed, of which there are none.
 pub(super) fn warning_signal(text: &str) -> Parsed<WarningSignal> {
     let (flags, rest) = text.split_once(':').unwrap_or(("", text));
@@ -95,7 +100,7 @@ pub(super) fn switch(text: &str) -> Parsed<bool> {
 /// The word after `--exclusive=`, empty for whole nodes.
 pub(super) fn exclusive(text: &str) -> Parsed<String> {
     match text.to_ascii_lowercase().as_str() {
-        "" | "exclusive" | "1" | "yes" => Ok(String::new()),
+        "" | "exclusive" | "allocation" | "1" | "yes" => Ok(String::new()),
         word @ ("user" | "mcs" | "topo") => Ok(word.into()),
         _ => Err(format!("\"{text}\" is not user, mcs or topo")),
     }

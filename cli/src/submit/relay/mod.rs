@@ -51,6 +51,8 @@ pub struct Rules {
     pub after_first_exit: Option<Duration>,
     pub dial_timeout: Duration,
     pub interrupt: Interrupt,
+    /// A bit for each signal number.
+    pub ignored_signals: u128,
     pub quiet: bool,
     pub raw_terminal: bool,
     /// The step is another command's: leaving does not end it, and neither does the end of this one's input.

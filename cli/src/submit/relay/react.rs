@@ -117,6 +117,7 @@ impl Relay<'_> {
 
     pub(super) fn on_signal(&mut self, signal: Signal, stalled: bool) {
         match signal {
+            _ if self.rules.ignored_signals >> signal as i32 & 1 != 0 => {}
             Signal::SIGWINCH if self.rules.raw_terminal => self.broadcast(&ToStep::Resize(window_size())),
             Signal::SIGWINCH | Signal::SIGCHLD | Signal::SIGCONT => {}
             Signal::SIGUSR1 | Signal::SIGUSR2 | Signal::SIGALRM => self.broadcast(&ToStep::Signal(signal as i32)),

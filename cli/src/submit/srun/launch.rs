@@ -194,6 +194,7 @@ fn rules(chosen: &Chosen, config: &ClientConfig) -> Result<Rules, Failure> {
         after_first_exit: Some(chosen.number("wait", 0)?.unwrap_or(config.wait_time_secs)).filter(|secs| *secs > 0).map(seconds),
         dial_timeout: seconds(chosen.number("msg-timeout", 1)?.unwrap_or(config.message_timeout_secs)),
         interrupt,
+        ignored_signals: chosen.read("ignore-signals", values::signal_set)?.unwrap_or(0),
         quiet: chosen.has("quiet"),
         raw_terminal: chosen.has("pty") && io::stdin().is_terminal(),
         attached: false,

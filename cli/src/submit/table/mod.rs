@@ -4,6 +4,9 @@
 
 use crate::options::{CLUSTERS, Opt};
 
+#[cfg(test)]
+mod tests;
+
 pub(super) const NO_EFFECT: &str = "no effect: ";
 pub(super) const REFUSED: &str = "refused: ";
 
@@ -103,7 +106,7 @@ const SBATCH_ONLY: &[Opt] = &[
     Opt::value("wrap", "COMMAND", "run a shell command instead of a script"),
     Opt::flag("W,wait", "wait for the job to end and exit with its status"),
     Opt::flag("parsable", "print only the job id"),
-    Opt::flag("requeue", "allow the job to be requeued"),
+    Opt::optional("requeue", "MODE", "allow the job to be requeued; a MODE changes nothing"),
     Opt::flag("no-requeue", "never requeue the job"),
     Opt::value("kill-on-invalid-dep", "yes|no", "cancel the job if its dependency can never be met"),
     Opt::value("export-file", "FILE", "file, or descriptor number, of NUL-separated variables to pass on"),
@@ -156,6 +159,7 @@ const SRUN_ONLY: &[Opt] = &[
     Opt::value("W,wait", "SECS", "end the step this long after its first task ends"),
     Opt::flag("X,disable-status", "pass a single Ctrl-C on to the tasks, instead of showing their state"),
     Opt::flag("quit-on-interrupt", "end the step at a single Ctrl-C"),
+    Opt::value("ignore-signals", "LIST", "signals that srun neither acts on nor passes to the tasks"),
     Opt::value("prolog", "PROGRAM", "run this here before the step, in place of SrunProlog, or none"),
     Opt::value("epilog", "PROGRAM", "run this here after the step, in place of SrunEpilog, or none"),
     Opt::value("task-prolog", "PROGRAM", "run this on the node before each task"),
@@ -197,6 +201,7 @@ const SBATCH_UNSUPPORTED: &[Opt] = &[
 
 const SRUN_UNSUPPORTED: &[Opt] = &[
     Opt::value("het-group,pack-group", "LIST", "refused: heterogeneous jobs are not supported"),
+    Opt::value("accel-bind", "HOW", "no effect: see --gpu-bind=closest"),
     Opt::flag("Z,no-allocate", "refused: every step runs in an allocation"),
     Opt::flag("async", "refused: srun stays with its step; put it in the background with &"),
     Opt::optional("send-libs", "yes|no", "no effect: --bcast copies only the program"),
