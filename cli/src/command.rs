@@ -92,10 +92,13 @@ impl Command {
 
 /// Refuses the value of `-M` unless it names this cluster alone, or all.
 pub(crate) fn check_clusters(names: &str, config: &conf::ClientConfig) -> Result<(), Failure> {
-    let is_known = |name: &str| ["", "all", "-1", &config.cluster_name].iter().any(|known| name.eq_ignore_ascii_case(known));
+    let is_known =
+        |name: &str| ["", "all", "-1", &config.cluster_name].iter().any(|known| name.eq_ignore_ascii_case(known));
     match names.split(',').map(str::trim).find(|name| !is_known(name)) {
-        Some(name) => Err(Failure::error(format!("No cluster '{name}' known by database."))
-            .note(format!("this cluster is '{}'; for another, point SLURM_CONF at its slurm.conf", config.cluster_name))),
+        Some(name) => Err(Failure::error(format!("No cluster '{name}' known by database.")).note(format!(
+            "this cluster is '{}'; for another, point SLURM_CONF at its slurm.conf",
+            config.cluster_name
+        ))),
         None => Ok(()),
     }
 }

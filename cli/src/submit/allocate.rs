@@ -114,7 +114,12 @@ struct Waiting<'a> {
 }
 
 impl Waiting<'_> {
-    fn until_ready(&self, client: &mut Client, first: Option<Grant>, deadline: Option<Instant>) -> Result<Grant, Failure> {
+    fn until_ready(
+        &self,
+        client: &mut Client,
+        first: Option<Grant>,
+        deadline: Option<Instant>,
+    ) -> Result<Grant, Failure> {
         let job = self.job;
         let mut grant = match first {
             Some(grant) => grant,

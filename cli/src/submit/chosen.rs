@@ -85,7 +85,7 @@ impl Chosen {
             let value = match command.grammar().options().find(|option| option.name() == name)?.takes {
                 Takes::Nothing if turns_on(&text) => None,
                 Takes::Optional(_) if name == "requeue" => turns_on(&text).then_some(None)?,
- Takes::Optional(_) if text.is_empty() => None,
+                Takes::Optional(_) if text.is_empty() => None,
                 Takes::Optional(_) | Takes::Value(_) if !text.is_empty() => Some(text),
                 _ => return None,
             };
@@ -99,7 +99,8 @@ impl Chosen {
     pub fn settle(&mut self, command: &Command) -> Result<(), Failure> {
         for choice in self.in_force() {
             let name = choice.given.name;
-            let help = command.grammar().options().find(|option| option.name() == name).map_or("", |option| option.help);
+            let help =
+                command.grammar().options().find(|option| option.name() == name).map_or("", |option| option.help);
             if let Some(cause) = help.strip_prefix(REFUSED) {
                 return Err(choice.refuse(format!("--{name} is not supported"), cause).status(1));
             } else if let Some(cause) = help.strip_prefix(NO_EFFECT) {
@@ -131,7 +132,8 @@ impl Chosen {
             _ => format!("--{}", group.join(" and --")),
         };
         let sources: Vec<_> = present.iter().map(|c| format!("--{} from {}", c.given.name, c.source)).collect();
-        Err(Failure::error(format!("{names} are mutually exclusive.")).note(format!("keep one of: {}", sources.join(", "))))
+        Err(Failure::error(format!("{names} are mutually exclusive."))
+            .note(format!("keep one of: {}", sources.join(", "))))
     }
 
     /// Moves out the choices that `wanted` picks.
@@ -178,7 +180,9 @@ impl Chosen {
 
     /// The option's value as `parse` reads it. An option given without a value is read as empty text.
     pub fn read<T, E: Display>(&self, name: &str, parse: fn(&str) -> Result<T, E>) -> Result<Option<T>, Failure> {
-        self.get(name).map(|choice| parse(choice.given.text().trim()).map_err(|cause| choice.invalid(cause))).transpose()
+        self.get(name)
+            .map(|choice| parse(choice.given.text().trim()).map_err(|cause| choice.invalid(cause)))
+            .transpose()
     }
 
     /// The option's value as a whole number, no less than `least`.

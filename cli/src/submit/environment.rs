@@ -63,15 +63,8 @@ const OF_A_JOB: &[&str] = &[
 ];
 
 /// The same, for names without that prefix.
-const OF_A_TASK: &[&str] = &[
-    "PMI_",
-    "PMIX_NAMESPACE",
-    "PMIX_RANK",
-    "PMIX_SERVER_",
-    "SLURMD_NODENAME",
-    "SRUN_CPUS_PER_TASK",
-    "CUDA_MPS_",
-];
+const OF_A_TASK: &[&str] =
+    &["PMI_", "PMIX_NAMESPACE", "PMIX_RANK", "PMIX_SERVER_", "SLURMD_NODENAME", "SRUN_CPUS_PER_TASK", "CUDA_MPS_"];
 
 const LIMITS: [(&str, Resource); 10] = [
     ("AS", Resource::RLIMIT_AS),
@@ -116,7 +109,9 @@ pub(super) fn for_step() -> Variables {
 pub(super) fn reports_a_binding(name: &str) -> bool {
     let read = |suffix| std::env::var(format!("{name}{suffix}")).ok();
     matches!(name, "SLURM_CPU_BIND" | "SLURM_MEM_BIND")
-        && read("").zip(read("_TYPE")).is_some_and(|(whole, kind)| whole.ends_with(&(kind + &read("_LIST").unwrap_or_default())))
+        && read("")
+            .zip(read("_TYPE"))
+            .is_some_and(|(whole, kind)| whole.ends_with(&(kind + &read("_LIST").unwrap_or_default())))
 }
 
 /// What `--export` passes on.
@@ -145,7 +140,8 @@ pub(super) fn export(chosen: &Chosen, own: Variables) -> Result<Exported, Failur
             Ok(descriptor) => PathBuf::from(format!("/dev/fd/{descriptor}")),
             Err(_) => choice.given.value.clone().unwrap_or_default().into(),
         };
-        let bytes = read_file(&path).map_err(|error| choice.invalid(format!("cannot read {}: {error}", path.display())))?;
+        let bytes =
+            read_file(&path).map_err(|error| choice.invalid(format!("cannot read {}: {error}", path.display())))?;
         variables.extend(bytes.split(|byte| *byte == 0).filter_map(split_entry));
     }
     variables.extend(named);
@@ -196,7 +192,9 @@ pub(super) fn entries(variables: &Variables) -> Vec<Bytes> {
 pub(super) fn limits(chosen: &Chosen, config: &ClientConfig) -> Result<Vec<Limit>, Failure> {
     let names = chosen.read("propagate", limit_names)?.unwrap_or_else(|| config.propagate_limits.clone());
     let wanted = LIMITS.iter().filter(|(name, _)| names.contains(name));
-    Ok(wanted.filter_map(|(name, which)| Some(Limit { name: (*name).into(), soft: getrlimit(*which).ok()?.0 })).collect())
+    Ok(wanted
+        .filter_map(|(name, which)| Some(Limit { name: (*name).into(), soft: getrlimit(*which).ok()?.0 }))
+        .collect())
 }
 
 fn limit_names(text: &str) -> Result<Vec<&'static str>, String> {
@@ -221,7 +219,8 @@ pub(super) fn current_umask() -> u32 {
 
 /// Where a shell would find a file that has any of the permissions in `mode`.
 pub(super) fn search_path(name: &OsStr, mode: u32) -> Option<PathBuf> {
-    let fits = |path: &Path| path.metadata().is_ok_and(|found| found.is_file() && found.permissions().mode() & mode != 0);
+    let fits =
+        |path: &Path| path.metadata().is_ok_and(|found| found.is_file() && found.permissions().mode() & mode != 0);
     if name.as_bytes().contains(&b'/') {
         return None;
     }

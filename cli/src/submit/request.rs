@@ -253,7 +253,10 @@ mod tests {
     #[test]
     fn a_bad_value_is_traced_to_its_source() {
         let message = resources(&chosen("", &[("SBATCH_MEM_PER_NODE", "lots")], "").unwrap()).unwrap_err().to_string();
-        assert!(message.contains("Invalid --mem specification") && message.contains("SBATCH_MEM_PER_NODE"), "{message}");
+        assert!(
+            message.contains("Invalid --mem specification") && message.contains("SBATCH_MEM_PER_NODE"),
+            "{message}"
+        );
     }
 
     #[test]

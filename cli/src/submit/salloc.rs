@@ -151,7 +151,9 @@ fn supervise(
         }
         match watch.take() {
             Some(News::Event(Event::Ended { state: JobState::Timeout, .. })) => {
-                failure::info(format_args!("Job {job} has exceeded its time limit and its allocation has been revoked."));
+                failure::info(format_args!(
+                    "Job {job} has exceeded its time limit and its allocation has been revoked."
+                ));
             }
             Some(News::Event(Event::Ended { .. }) | News::Refused(..)) => {
                 failure::info(format_args!("Job allocation {job} has been revoked."));

@@ -43,7 +43,8 @@ fn run(args: &Args) -> Outcome {
         [word] => jobs::parse_target(word).map_err(usage)?,
         _ => return Err(usage("name one step, such as 7.0".into())),
     };
-    let step = target.step.ok_or_else(|| usage(format!("name a step, such as {}.0; 'squeue -s' lists them", target.job)))?;
+    let step =
+        target.step.ok_or_else(|| usage(format!("name a step, such as {}.0; 'squeue -s' lists them", target.job)))?;
     let only = [chosen.number("output-filter", 0)?, chosen.number("error-filter", 0)?];
     let mut client = Client::new()?;
     let grant = jobs::resolve(&mut client, &target)

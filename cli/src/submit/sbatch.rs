@@ -99,8 +99,11 @@ fn load_file(name: &OsString) -> Result<Script, Failure> {
 }
 
 fn options(script: &Script, args: &Args) -> Result<Chosen, Failure> {
-    let directives =
-        if args.has("wrap") { script::Directives::default() } else { script::directives(&script.text, COMMAND.grammar())? };
+    let directives = if args.has("wrap") {
+        script::Directives::default()
+    } else {
+        script::directives(&script.text, COMMAND.grammar())?
+    };
     directives.warnings.iter().for_each(failure::warn);
     let mut chosen = Chosen::gather(&COMMAND, directives.options, args);
     chosen.settle(&COMMAND)?;
@@ -145,7 +148,9 @@ fn wait_for_end(client: &mut Client, job: JobId) -> Outcome {
         match watch.take() {
             Some(News::Event(Event::Ended { state, exit, .. })) => return Ok(wait::status(state, exit)),
             Some(News::Event(_)) => {}
-            Some(News::Refused(_, refusal)) => return Err(failed(format_args!("Unable to wait for job {job}"), refusal)),
+            Some(News::Refused(_, refusal)) => {
+                return Err(failed(format_args!("Unable to wait for job {job}"), refusal));
+            }
             None => watch.wait(None, None)?,
         }
     }

@@ -87,7 +87,8 @@ impl<'a> Copy<'a> {
     }
 
     pub fn run(self, client: &mut Client, job: JobId, waiting: Waiting<'_>) -> Outcome {
-        let cannot = |cause: &dyn std::fmt::Display| Failure::error(format!("Can't open `{}`: {cause}", self.source.display()));
+        let cannot =
+            |cause: &dyn std::fmt::Display| Failure::error(format!("Can't open `{}`: {cause}", self.source.display()));
         let found = self.source.metadata().map_err(|error| cannot(&error))?;
         if !found.is_file() {
             return Err(cannot(&"it is not a regular file"));

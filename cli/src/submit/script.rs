@@ -116,7 +116,8 @@ fn stray(word: &str) -> Failure {
     let failure = Failure::error(format!("Invalid directive found in batch script: {word}"));
     match word {
         "hetjob" | "packjob" | ":" => failure.note(super::NO_HETEROGENEOUS),
-        _ => failure.note("this word belongs to no option; put quotes around a value with blanks, and # before a comment"),
+        _ => failure
+            .note("this word belongs to no option; put quotes around a value with blanks, and # before a comment"),
     }
 }
 
@@ -185,7 +186,9 @@ fn too_late<'a>(lines: impl Iterator<Item = (usize, &'a [u8])>, command: usize) 
         [second] => format!(", and so is that on line {second}"),
         [.., last] => format!(", and so are {} more, up to line {last}", others.len()),
     };
-    Some(format!("the #SBATCH on line {first} is ignored{others}: directives end at the first command, on line {command}"))
+    Some(format!(
+        "the #SBATCH on line {first} is ignored{others}: directives end at the first command, on line {command}"
+    ))
 }
 
 /// The word that ends a here-document which `line` opens.
@@ -237,7 +240,12 @@ mod tests {
     }
 
     fn options(body: &str) -> Vec<String> {
-        read(body).unwrap().options.iter().map(|(line, given)| format!("{line}:{}={}", given.name, given.text())).collect()
+        read(body)
+            .unwrap()
+            .options
+            .iter()
+            .map(|(line, given)| format!("{line}:{}={}", given.name, given.text()))
+            .collect()
     }
 
     #[test]

@@ -49,12 +49,15 @@ pub(super) fn create(client: &mut Client, request: StepRequest, waiting: Waiting
             Ok(Some(Response::Event(Event::StepWaiting(cause)))) => {
                 outage.end();
                 if !std::mem::replace(&mut waited, true) && !waiting.quiet {
-                    failure::info(format!("Job {job} step creation temporarily disabled, retrying ({})", Refusal::busy()));
+                    failure::info(format!(
+                        "Job {job} step creation temporarily disabled, retrying ({})",
+                        Refusal::busy()
+                    ));
                     failure::hint(cause);
                 }
             }
             Ok(Some(Response::Event(Event::Message(text)))) => failure::info(text),
- Ok(Some(Response::Event(_))) => {}
+            Ok(Some(Response::Event(_))) => {}
             Ok(Some(_)) => return Err(refused(job, jobs::unexpected())),
             Ok(None) if waited && has_passed(deadline) => return Err(refused(job, Refusal::busy())),
             Ok(None) => {

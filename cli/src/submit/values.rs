@@ -68,7 +68,11 @@ pub(super) fn add_mail_types(types: &mut Vec<String>, text: &str) -> Parsed<()> 
             "ALL" => types.extend(MAIL_ALL.map(String::from)),
             _ if MAIL_ALL.contains(&word) || MAIL_OTHERS.contains(&word) => types.push(word.into()),
             _ => {
-                return Err(format!("\"{word}\" is not NONE, ALL, {}, {}", MAIL_ALL.join(", "), MAIL_OTHERS.join(", ")));
+                return Err(format!(
+                    "\"{word}\" is not NONE, ALL, {}, {}",
+                    MAIL_ALL.join(", "),
+                    MAIL_OTHERS.join(", ")
+                ));
             }
         }
     }
@@ -93,7 +97,9 @@ pub(super) fn switch(text: &str) -> Parsed<bool> {
     match text.to_ascii_lowercase().as_str() {
         "" | "y" | "yes" | "on" | "true" | "set" => Ok(true),
         "n" | "no" | "off" | "false" => Ok(false),
-        other => other.parse::<u32>().map(|number| number != 0).map_err(|_| format!("\"{text}\" is not yes, no, 1 or 0")),
+        other => {
+            other.parse::<u32>().map(|number| number != 0).map_err(|_| format!("\"{text}\" is not yes, no, 1 or 0"))
+        }
     }
 }
 

@@ -113,7 +113,8 @@ impl Waiter {
                 None if self.is_done() => return Ok(self.status),
                 None if has_passed(deadline) => {
                     let names = self.jobs.iter().map(JobId::to_string);
-                    let names: Vec<_> = names.chain(self.tasks.iter().map(|(job, task)| format!("{job}_{task}"))).collect();
+                    let names: Vec<_> =
+                        names.chain(self.tasks.iter().map(|(job, task)| format!("{job}_{task}"))).collect();
                     return Err(Failure::error(format!("timed out waiting for {}", names.join(", "))).status(TIMED_OUT));
                 }
                 None => watch.wait(None, earliest([deadline, next_tick]))?,
@@ -151,7 +152,8 @@ impl Waiter {
 
     /// How a job ended, or nothing if it has not. An array's outcome is its worst task's.
     fn outcome(&mut self, job: JobId, task: Option<u32>) -> Result<Option<(JobState, Exit)>, Refusal> {
-        let mut query = JobQuery { jobs: vec![JobSelector { job, task, ..JobSelector::default() }], ..JobQuery::default() };
+        let mut query =
+            JobQuery { jobs: vec![JobSelector { job, task, ..JobSelector::default() }], ..JobQuery::default() };
         let mut outcomes = Vec::new();
         loop {
             let request = Request::Accounting(accounting::Request::Jobs(Box::new(query.clone())));
@@ -165,7 +167,11 @@ impl Waiter {
         if outcomes.iter().any(|(state, _)| state.is_active() || *state == JobState::Requeued) {
             return Ok(None);
         }
-        outcomes.into_iter().max_by_key(|(state, exit)| status(*state, *exit)).map(Some).ok_or_else(Refusal::unknown_job)
+        outcomes
+            .into_iter()
+            .max_by_key(|(state, exit)| status(*state, *exit))
+            .map(Some)
+            .ok_or_else(Refusal::unknown_job)
     }
 
     fn progress(&mut self) -> String {
@@ -176,7 +182,8 @@ impl Waiter {
             let size = |(first, last): &(u32, u32)| u64::from(last.saturating_sub(*first)) + 1;
             *counts.entry(job.state).or_default() += job.array.map_or(1, |part| part.tasks.iter().map(size).sum());
         }
-        let counts: Vec<_> = counts.iter().map(|(state, count)| format!("{count} {}", state.name().to_lowercase())).collect();
+        let counts: Vec<_> =
+            counts.iter().map(|(state, count)| format!("{count} {}", state.name().to_lowercase())).collect();
         counts.join(", ")
     }
 

@@ -72,7 +72,8 @@ impl<'a> Link<'a> {
     /// What to poll. A link that is not to be read still writes, so that a signal gets through.
     pub fn interest(&self, read: bool) -> Option<PollFd<'_>> {
         let channel = self.channel.as_ref()?;
-        let events = if read || self.is_dialling() { channel.interest() } else { channel.interest() - PollFlags::POLLIN };
+        let events =
+            if read || self.is_dialling() { channel.interest() } else { channel.interest() - PollFlags::POLLIN };
         (!events.is_empty()).then(|| PollFd::new(channel.as_fd(), events))
     }
 
@@ -82,7 +83,9 @@ impl<'a> Link<'a> {
 
     /// Dials, reads and writes as far as it can without blocking. An error says why the link is lost.
     pub fn turn(&mut self, timeout: Duration, received: &mut Vec<FromStep>) -> Result<(), String> {
-        let Some(mut dialling) = self.dialling.take() else { return self.exchange(received).map_err(|e| e.to_string()) };
+        let Some(mut dialling) = self.dialling.take() else {
+            return self.exchange(received).map_err(|e| e.to_string());
+        };
         let give_up_at = *dialling.give_up_at.get_or_insert_with(|| Instant::now() + timeout);
         let mut progress = Ok(());
         if has_passed(dialling.retry_at) {

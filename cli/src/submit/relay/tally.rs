@@ -70,7 +70,8 @@ impl Tally {
     pub fn states(&self, ranks: impl Iterator<Item = u32>) -> Vec<String> {
         let mut by_state: BTreeMap<_, Vec<u32>> = BTreeMap::new();
         for rank in ranks {
-            let state = self.ended.get(&rank).map_or("running", |well| if *well { "exited" } else { "exited abnormally" });
+            let state =
+                self.ended.get(&rank).map_or("running", |well| if *well { "exited" } else { "exited abnormally" });
             by_state.entry(state).or_default().push(rank);
         }
         by_state.into_iter().map(|(state, ranks)| format!("{}: {state}", tasks(ranks))).collect()

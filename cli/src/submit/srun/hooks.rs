@@ -45,7 +45,7 @@ impl Hooks {
     /// As in Slurm, a hook's failure does not stop the step.
     fn run(&self, program: &PathBuf, context: &str, grant: &StepGrant) {
         let nodes = conf::hostlist::compress(grant.nodes.iter().map(|node| &node.name));
-                let status = Command::new(program)
+        let status = Command::new(program)
             .args(&self.arguments)
             .stdin(Stdio::null())
             .envs(self.job_variables.iter().map(|(name, value)| (name, value.as_os_str())))

@@ -46,7 +46,9 @@ impl Plan {
         let mut arguments: Vec<Bytes> = words.iter().cloned().map(Bytes::from).collect();
         let (program, rest) = (&words[0], &words[1..]);
         // With --export=NONE the tasks have no PATH to find the program by.
-        if let Some(path) = environment::search_path(program, 0o111).filter(|_| !variables.contains_key(OsStr::new("PATH"))) {
+        if let Some(path) =
+            environment::search_path(program, 0o111).filter(|_| !variables.contains_key(OsStr::new("PATH")))
+        {
             arguments[0] = path.into();
         }
         let launch = Launch {
@@ -63,7 +65,7 @@ impl Plan {
             unbuffered: chosen.has("unbuffered"),
             terminal,
             cpu_bind: chosen.read("cpu-bind", CpuBind::parse)?.and(chosen.text("cpu-bind")),
- mem_bind: chosen.read("mem-bind", MemBind::parse)?.and(chosen.text("mem-bind")),
+            mem_bind: chosen.read("mem-bind", MemBind::parse)?.and(chosen.text("mem-bind")),
             mpi: mpi(chosen, config)?,
             task_prolog: task_hook(chosen, "task-prolog"),
             task_epilog: task_hook(chosen, "task-epilog"),
@@ -191,7 +193,9 @@ fn rules(chosen: &Chosen, config: &ClientConfig) -> Result<Rules, Failure> {
     Ok(Rules {
         kill_on_bad_exit: chosen.read("kill-on-bad-exit", values::switch)?.unwrap_or(config.kill_on_bad_exit),
         survive_node_failure: chosen.read("no-kill", values::switch)?.unwrap_or(false),
-        after_first_exit: Some(chosen.number("wait", 0)?.unwrap_or(config.wait_time_secs)).filter(|secs| *secs > 0).map(seconds),
+        after_first_exit: Some(chosen.number("wait", 0)?.unwrap_or(config.wait_time_secs))
+            .filter(|secs| *secs > 0)
+            .map(seconds),
         dial_timeout: seconds(chosen.number("msg-timeout", 1)?.unwrap_or(config.message_timeout_secs)),
         interrupt,
         ignored_signals: chosen.read("ignore-signals", values::signal_set)?.unwrap_or(0),

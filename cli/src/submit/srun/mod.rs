@@ -54,7 +54,9 @@ fn run(args: &Args) -> Outcome {
         if chosen.has("test-only") {
             return allocate::test(&mut client, allocate::submission(&chosen, JobKind::Run, "srun")?);
         }
-        return Err(Failure::error("No command given to execute.").note("usage: srun [OPTIONS...] PROGRAM [ARGUMENTS...]"));
+        return Err(
+            Failure::error("No command given to execute.").note("usage: srun [OPTIONS...] PROGRAM [ARGUMENTS...]")
+        );
     };
     let name = request::base_name(program);
     let variables = if is_inside { environment::for_step() } else { environment::for_new_job() };

@@ -20,8 +20,9 @@ struct Role {
 impl Roles {
     /// `extra` are srun's further arguments, which follow each line's own.
     pub fn load(path: &Path, extra: &[OsString]) -> Result<Self, Failure> {
-        let text = request::read_file(path)
-            .map_err(|error| Failure::error(format!("Could not open multi_prog config file {}", path.display())).note(error))?;
+        let text = request::read_file(path).map_err(|error| {
+            Failure::error(format!("Could not open multi_prog config file {}", path.display())).note(error)
+        })?;
         Self::parse(&text, extra).map_err(|(line, cause)| {
             Failure::error(format!("Line {line} of configuration file {} invalid", path.display())).note(cause)
         })
@@ -36,7 +37,8 @@ impl Roles {
             if line.pop_if(|byte| *byte == b'\\').is_some() {
                 continue;
             }
-            let words = script::split(&std::mem::take(&mut line)).map_err(|_| (number, "a quote is not closed".into()))?;
+            let words =
+                script::split(&std::mem::take(&mut line)).map_err(|_| (number, "a quote is not closed".into()))?;
             let Some((ranks, words)) = words.split_first() else { continue };
             let ranks = parse_ranks(&ranks.to_string_lossy()).map_err(|cause| (number, cause))?;
             if words.is_empty() {
@@ -84,7 +86,10 @@ fn parse_ranks(text: &str) -> Result<Vec<(u32, u32)>, String> {
         let (first, last) = item.split_once('-').unwrap_or((item, item));
         Some((first.parse().ok()?, last.parse().ok()?)).filter(|(first, last)| first <= last && *last < u32::MAX)
     };
-    text.split(',').map(range).collect::<Option<_>>().ok_or_else(|| format!("\"{text}\" is not * or ranks such as 0,2-5"))
+    text.split(',')
+        .map(range)
+        .collect::<Option<_>>()
+        .ok_or_else(|| format!("\"{text}\" is not * or ranks such as 0,2-5"))
 }
 
 fn expand(mut word: &[u8], rank: u32, offset: u32) -> Bytes {

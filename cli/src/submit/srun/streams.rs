@@ -91,7 +91,9 @@ impl Routes {
         }
         let [input, output, error] = paths;
         let open = |stream, path: Option<PathBuf>, how: &dyn Fn(&Path) -> io::Result<File>| {
-            let cannot = |path: &Path, error| Failure::error(format!("Could not open {stream} file: {error}")).note(path.display());
+            let cannot = |path: &Path, error| {
+                Failure::error(format!("Could not open {stream} file: {error}")).note(path.display())
+            };
             path.map(|path| how(&path).map_err(|error| cannot(&path, error))).transpose()
         };
         Ok(Files {

@@ -125,7 +125,8 @@ const SBATCH_SRUN: &[Opt] = &[
     Opt::flag("test-only", "say when the job would start, and submit nothing"),
 ];
 
-const SBATCH_SALLOC: &[Opt] = &[Opt::value("wait-all-nodes", "0|1", "either way, work starts once every node is ready")];
+const SBATCH_SALLOC: &[Opt] =
+    &[Opt::value("wait-all-nodes", "0|1", "either way, work starts once every node is ready")];
 
 const SRUN_SALLOC: &[Opt] = &[
     Opt::optional("I,immediate", "SECS", "give up unless resources are free now, or within SECS"),
@@ -149,7 +150,11 @@ const SRUN_ONLY: &[Opt] = &[
     Opt::flag("interactive", "run the job's interactive step, which holds no resources"),
     Opt::value("r,relative", "N", "start at the job's Nth node, counting from 0"),
     Opt::flag("E,preserve-env", "keep the job's SLURM_NTASKS and SLURM_NNODES"),
-    Opt::value("cpu-bind,cpu_bind", "HOW", "cores, threads, sockets, ldoms, map_cpu:LIST, mask_cpu:LIST, none; verbose"),
+    Opt::value(
+        "cpu-bind,cpu_bind",
+        "HOW",
+        "cores, threads, sockets, ldoms, map_cpu:LIST, mask_cpu:LIST, none; verbose",
+    ),
     Opt::value("mpi", "TYPE", "process manager interface: none, pmi2, pmix, or list"),
     Opt::flag("multi-prog", "PROGRAM is a file that gives each rank its command"),
     Opt::flag("l,label", "start each line of output with the task's rank"),

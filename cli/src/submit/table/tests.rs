@@ -28,7 +28,9 @@ fn spelling(option: &Opt) -> String {
 fn setters(commands: &[&str], option: &Opt) -> String {
     let prefixed = VARIABLES.iter().filter(|(_, name)| *name == option.name()).map(|(suffix, _)| *suffix);
     let mut names: Vec<_> = prefixed.clone().map(|suffix| format!("`*_{suffix}`")).collect();
-    for (variable, _) in commands.iter().flat_map(|command| variables(command)).filter(|(_, name)| *name == option.name()) {
+    for (variable, _) in
+        commands.iter().flat_map(|command| variables(command)).filter(|(_, name)| *name == option.name())
+    {
         let is_listed = prefixed.clone().any(|suffix| variable.split_once('_').is_some_and(|(_, rest)| rest == suffix));
         names.extend((!is_listed).then(|| format!("`{variable}`")));
     }
@@ -72,7 +74,9 @@ fn sources(folder: &Path) -> String {
 #[test]
 fn an_option_that_claims_an_effect_is_read_somewhere() {
     let code = sources(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src/submit"));
-    for (_, option) in options().filter(|(_, option)| ![NO_EFFECT, REFUSED].iter().any(|no| option.help.starts_with(no))) {
+    for (_, option) in
+        options().filter(|(_, option)| ![NO_EFFECT, REFUSED].iter().any(|no| option.help.starts_with(no)))
+    {
         assert!(code.contains(&format!("\"{}\"", option.name())), "nothing reads --{}", option.name());
     }
 }
