@@ -51,7 +51,6 @@ impl Core {
         if job.state == JobState::Suspended || run.stage == Stage::Booting {
             return due;
         }
-        due.push(self.reservation_end(job).map(|end| (end, Due::TimeUp)));
         due.push(job.details().deadline.map(|end| (end, Due::TimeUp)));
         let (Some(end), Some(minutes)) = (job.limit_time(), job.time_limit) else { return due };
         let overtime = self.overtime_minutes(&run.placement.partition);

@@ -72,7 +72,8 @@ impl Core {
             self.announce_end(id);
         }
         let Some(run) = &job.run else { return self.finish(id) };
-        self.cluster.set_end(id.into(), now);
+        self.state.cluster.set_end(id.into(), now);
+        self.tallies.leaving.insert(id);
         for step in self.state.steps_of(job.key()).map(|step| step.key).collect::<Vec<_>>() {
             self.edit_step(step, |step| step.ending = step.ending.or(Some(ending.cause)));
         }
@@ -104,7 +105,8 @@ impl Core {
         for &position in &positions {
             self.lose_steps_on(&job, position);
             let Some(node) = self.node_at(&job, position) else { continue };
-            self.cluster.release(id.into(), node);
+            self.state.cluster.release_node(id.into(), node);
+            self.positions.remove(&(id, node));
             self.annotate_node(node, |node| {
                 node.jobs.remove(&id);
                 node.completing = node.completing.saturating_sub(job.ended.is_some().into());
@@ -132,7 +134,6 @@ impl Core {
         self.output.changes.push(Change::AttemptEnded(job.clone(), self.state.config.clone()));
         if let Some(run) = &job.run {
             self.uncount_running(&job);
-            self.resume_victims_of(id);
             if run.stage > Stage::Booting && !self.state.config.hooks.epilog_slurmctld.is_empty() {
                 let environment = self.job_environment(&job);
                 self.output.effects.push(Effect::Hook { kind: HookKind::Epilog, job: job.clone(), environment });

@@ -22,14 +22,12 @@ pub type SessionId = u64;
 pub enum Input {
     /// Any control request but `Submit` and `Reconfigure`, which need work that the core cannot do.
     Request { client: ClientId, caller: Arc<Caller>, request: control::Request },
-    /// A submission that job_submit.lua has passed, with its `batch` moved into `payload`. The script's messages
-    /// go back to the user as `warnings`.
+    /// A submission that job_submit.lua has passed, with its `batch` moved into `payload`.
     Submit {
         client: ClientId,
         caller: Arc<Caller>,
         submission: Box<Submission>,
         payload: Option<Arc<Payload>>,
-        warnings: Vec<String>,
     },
     Accounting { client: ClientId, caller: Arc<Caller>, change: Box<accounting::Change> },
     /// A configuration that has been read anew, for a caller who passed `Snapshot::is_admin` or for a signal.

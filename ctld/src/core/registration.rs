@@ -26,6 +26,7 @@ impl Core {
         self.output.effects.extend(self.sessions.open(session, id).map(Effect::Disconnect));
         self.send(id, ToNode::Welcome { epoch: self.epoch });
         self.expect_word_from(id);
+        self.scheduler.expected_nodes.remove(&id);
 
         let booted = registration.boot_time;
         let rebooted = node.daemon.as_ref().is_some_and(|old| booted > old.boot_time + BOOT_TIME_SLACK_SECONDS);
@@ -59,7 +60,8 @@ impl Core {
     }
 
     fn admit_node(&mut self, registration: &Registration) -> Result<Arc<Node>, String> {
-        if let (Some(words), None) = (&registration.dynamic, self.state.node_named(&registration.name)) {
+        let listed = self.state.config.node(&registration.name).is_some();
+        if let Some(words) = registration.dynamic.as_ref().filter(|_| !listed) {
             self.add_registered_node(registration, words)?;
         }
         let node = self.state.node_named(&registration.name).ok_or("the controller's slurm.conf does not list it")?;
@@ -81,6 +83,7 @@ impl Core {
             Service::Down if policy < 2 || node.daemon.as_ref().is_some_and(|old| old.started == daemon.started) => {
                 (Service::Down, node.reason.clone())
             }
+            Service::Future if node.dynamic.is_none() => (Service::Future, None),
             _ => (Service::Up, node.reason.clone().filter(|_| node.drain)),
         };
         let now = self.now;

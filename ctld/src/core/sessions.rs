@@ -43,6 +43,16 @@ impl Sessions {
         Some(node)
     }
 
+    /// The same sessions, after the nodes have been numbered anew. Those of nodes that are gone are left out.
+    pub fn renumbered(&self, id: impl Fn(NodeId) -> Option<NodeId>) -> Self {
+        let mut sessions = Self::default();
+        for (session, node) in self.all().filter_map(|(session, node)| Some((session, id(node)?))) {
+            sessions.open(session, node);
+        }
+        sessions.strays.extend(self.strays.iter().filter_map(|&(node, job)| Some((id(node)?, job))));
+        sessions
+    }
+
     pub fn has_strays(&self, node: NodeId) -> bool {
         self.strays.range((node, JobKey::default())..).next().is_some_and(|&(holder, _)| holder == node)
     }

@@ -90,7 +90,7 @@ impl Core {
         }
     }
 
-    fn ended_event(&self, id: JobId) -> Option<Event> {
+    pub(super) fn ended_event(&self, id: JobId) -> Option<Event> {
         if let Some(array) = self.state.arrays.get(&id) {
             let state = if array.any_failed { JobState::Failed } else { JobState::Completed };
             return array.is_over().then_some(Event::Ended { job: id, state, exit: array.worst_exit });

@@ -55,7 +55,7 @@ pub struct Spec {
     pub details: Details,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Owner {
     pub uid: u32,
     pub gid: u32,

@@ -1,0 +1,117 @@
+//! Backfill: a walk down the whole queue that starts each job that fits now and delays none above it.
+//!
+//! Most buckets do not fit now, which is cheap to find out. Starts are planned for them only when a job further down
+//! does fit, and only up to the time at which that job would end.
+
+use select_tres::{Allocation, FOREVER};
+
+use super::Core;
+use super::planner::{ESTIMATE_DEPTH, Planner};
+use super::queue::Turn;
+use super::scheduler::{ESTIMATE_MILLIS, START_COST};
+use super::wants::Want;
+
+/// Beyond this many promises, one sweep lets a job pass that breaks none of them.
+const MOST_PROMISES: u32 = 10_000;
+const PROMISE_COST: i64 = 8;
+/// How many promises are made before looking whether the job that they are made for still fits.
+const PROMISES_AT_ONCE: usize = 16;
+
+pub(super) struct Sweep {
+    /// The last bucket that has been dealt with.
+    cursor: Option<Turn>,
+    planner: Planner,
+    depth: u64,
+}
+
+impl Sweep {
+    /// For a bucket that has come into the order while the sweep is under way.
+    pub fn make_room_for(&mut self, turn: Turn) {
+        if self.cursor.is_some_and(|cursor| turn <= cursor) {
+            self.planner.add(turn);
+        }
+    }
+}
+
+impl Core {
+    /// Goes on with the sweep, or begins one if any is due; false if there was nothing to do.
+    pub(super) fn backfill(&mut self, mut budget: i64) -> bool {
+        let estimates_due = self.scheduler.estimated_at + ESTIMATE_MILLIS <= self.now_ms;
+        if self.scheduler.sweep.is_none() {
+            if !std::mem::take(&mut self.scheduler.sweep_due) && !(self.scheduler.estimates_stale && estimates_due) {
+                return false;
+            }
+            self.scheduler.sweep = Some(Sweep { cursor: None, planner: Planner::new(self), depth: 0 });
+        }
+        while budget > 0 {
+            let Some(mut sweep) = self.scheduler.sweep.take() else { break };
+            budget -= match self.queue.next(sweep.cursor, |_| true) {
+                Some(turn) => self.visit(&mut sweep, turn),
+                None if estimates_due && sweep.planner.searches < ESTIMATE_DEPTH && sweep.planner.plan_one(self, None, FOREVER) => {
+                    PROMISE_COST
+                }
+                None => {
+                    self.close_sweep(sweep, estimates_due);
+                    break;
+                }
+            };
+            self.scheduler.sweep = Some(sweep);
+            self.settle();
+            self.note_risen();
+        }
+        true
+    }
+
+    fn close_sweep(&mut self, sweep: Sweep, estimated: bool) {
+        let stats = &mut self.state.stats;
+        (stats.sweeps, stats.sweep_depth) = (stats.sweeps + 1, stats.sweep_depth + sweep.depth);
+        (stats.last_sweep_depth, stats.last_sweep) = (sweep.depth, self.now);
+        self.scheduler.estimates_stale = !estimated;
+        if estimated {
+            let waits = |id: &proto::JobId| self.state.jobs.get(id).is_some_and(|job| !job.buckets.is_empty());
+            self.state.estimates = sweep.planner.estimates.into_iter().filter(|(id, _)| waits(id)).collect();
+            // An empty queue costs nothing to plan, so the first job to wait need not wait for its estimate too.
+            if sweep.depth > 0 {
+                self.scheduler.estimated_at = self.now_ms;
+            }
+        }
+    }
+
+    /// Gives the work done. The cursor stays put while the jobs above this one are being planned.
+    fn visit(&mut self, sweep: &mut Sweep, turn: Turn) -> i64 {
+        let want = self.queue.bucket(turn.1).map(|bucket| bucket.want.clone());
+        let before = sweep.cursor.replace(turn);
+        sweep.depth += 1;
+        let Some(want) = want.filter(|_| !self.stalls(turn.1, |core| core.policy_stall(turn.1))) else { return 1 };
+        let may_pass = self.state.config.scheduler.backfill && !self.awaits_nodes();
+        let Some((seconds, allocation)) = may_pass.then(|| self.fit_now(&sweep.planner, &want, turn)).flatten() else {
+            if !self.stalls_for_nodes(turn.1) {
+                self.state.stalled.remove(&turn.1);
+                sweep.planner.add(turn);
+            }
+            return 1;
+        };
+        let horizon = (self.now + seconds).min(FOREVER);
+        let mut plan_one = || sweep.planner.searches < MOST_PROMISES && sweep.planner.plan_one(self, Some(turn.0), horizon);
+        let planned = std::iter::from_fn(|| plan_one().then_some(())).take(PROMISES_AT_ONCE).count();
+        if planned > 0 {
+            (sweep.cursor, sweep.depth) = (before, sweep.depth - 1);
+            return 1 + planned as i64 * PROMISE_COST;
+        }
+        self.state.stalled.remove(&turn.1);
+        let minutes = if seconds == want.duration() { want.time_limit } else { u32::try_from(seconds / 60).ok() };
+        self.launch(turn, allocation, minutes, true);
+        START_COST
+    }
+
+    /// For how many seconds the job could run from now on without breaking a promise, and where.
+    fn fit_now(&self, planner: &Planner, want: &Want, turn: Turn) -> Option<(i64, Allocation)> {
+        let (candidates, cluster, now) = (self.candidates(want), &self.state.cluster, self.now);
+        let scope = self.scope(want, &candidates, turn.0.entry.job);
+        let whole = planner.plan.place(cluster, &want.request, &scope, now, (now + want.duration()).min(FOREVER));
+        whole.ok().map(|allocation| (want.duration(), allocation)).or_else(|| {
+            let (shortest, longest) = (want.shortest_duration(), want.duration().min(FOREVER - now));
+            (shortest < longest).then(|| planner.plan.longest_now(cluster, &want.request, &scope, now, shortest, longest))?
+        })
+    }
+}

@@ -1,0 +1,162 @@
+//! What reservations mean for scheduling.
+
+use std::sync::Arc;
+
+use proto::{Refusal, Time};
+use select_tres::{NodeSet, Plan};
+
+use super::Core;
+use super::queue::Wake;
+use super::scheduler::Stall;
+use super::timers::Timer;
+use super::wants::{Gravity, Unfit, Want};
+use crate::model::{Reason, Reservation, Spec};
+use crate::store::Change;
+
+/// How many rounds of a repeating reservation are planned around.
+const PLANNED_ROUNDS: i64 = 32;
+
+pub(super) struct Reserved {
+    pub reservation: Arc<Reservation>,
+    pub nodes: NodeSet,
+    pub tag: u64,
+}
+
+impl Core {
+    /// Call it after any change to the reservations, or to the nodes' ids.
+    pub(super) fn index_reservations(&mut self) {
+        let reserved = |(reservation, tag): (&Arc<Reservation>, u64)| Reserved {
+            nodes: reservation.nodes.iter().filter_map(|name| self.state.node_ids.get(name).copied()).collect(),
+            reservation: reservation.clone(),
+            tag,
+        };
+        self.reserved = self.state.reservations.values().zip(0..).map(reserved).collect();
+        let edges = self.state.reservations.values().map(|it| if it.start > self.now { it.start } else { it.end });
+        self.timers.set(Timer::Reservations, edges.min());
+        self.scheduler.sweep = None;
+        self.scheduler.wake(Wake::AnyEnd);
+        self.scheduler.nodes_changed();
+    }
+
+    pub(super) fn put_reservation(&mut self, reservation: Reservation) {
+        let reservation = Arc::new(reservation);
+        self.state.reservations.insert(reservation.name.clone(), reservation.clone());
+        self.output.changes.push(Change::Reservation(reservation));
+    }
+
+    pub(super) fn drop_reservation(&mut self, name: &str) {
+        self.state.reservations.remove(name);
+        self.output.changes.push(Change::ReservationGone(name.into()));
+        self.review_queue();
+    }
+
+    pub(super) fn reservations_fell_due(&mut self) {
+        for ended in self.state.reservations.values().filter(|it| it.end <= self.now).cloned().collect::<Vec<_>>() {
+            match ended.flags.period {
+                Some(period) => {
+                    let shift = ((self.now - ended.end) / period + 1) * period;
+                    let (start, end) = (ended.start + shift, ended.end + shift);
+                    self.put_reservation(Reservation { start, end, ..Reservation::clone(&ended) });
+                }
+                None => self.drop_reservation(&ended.name),
+            }
+        }
+        self.index_reservations();
+    }
+
+    pub(super) fn reservation_of(&self, want: &Want) -> Option<&Reserved> {
+        let name = want.lane.reservation.as_ref()?;
+        self.reserved.iter().find(|reserved| reserved.reservation.name == *name)
+    }
+
+    /// The nodes that a job may use: its partition's, within its reservation.
+    pub(super) fn candidates(&self, want: &Want) -> NodeSet {
+        let Some(partition) = self.state.partition(&want.lane.partition) else { return NodeSet::new() };
+        let confines = |own: &&Reserved| !(own.reservation.flags.flex || own.reservation.flags.any_nodes || own.nodes.is_empty());
+        match self.reservation_of(want).filter(confines) {
+            Some(own) => partition.nodes.intersection(&own.nodes),
+            None => partition.nodes.clone(),
+        }
+    }
+
+    /// Other jobs' reservations that a run from now on would reach into.
+    pub(super) fn reservations_against<'a>(&'a self, want: &'a Want, duration: i64) -> impl Iterator<Item = &'a Reserved> {
+        self.reserved.iter().filter(move |other| {
+            let other = &other.reservation;
+            Some(&other.name) != want.lane.reservation.as_ref() && other.start < self.now + duration && self.now < other.end
+        })
+    }
+
+    /// Their nodes, less those of the job's own reservation.
+    pub(super) fn reserved_against(&self, want: &Want, duration: i64) -> NodeSet {
+        let own = self.reservation_of(want);
+        let left = own.map_or(duration, |own| duration.min(own.reservation.end - self.now));
+        let mut nodes = NodeSet::new();
+        for other in self.reservations_against(want, left) {
+            nodes.union_with(&other.nodes);
+        }
+        if let Some(own) = own {
+            nodes.subtract(&own.nodes);
+        }
+        nodes
+    }
+
+    pub(super) fn reservations_plan(&self) -> Plan {
+        let mut plan = Plan::new();
+        for Reserved { reservation, nodes, tag } in &self.reserved {
+            let shifts = reservation.flags.period.map_or(vec![0], |period| (0..PLANNED_ROUNDS).map(|round| round * period).collect());
+            for shift in shifts {
+                plan.block(*tag, nodes, reservation.start + shift, reservation.end + shift);
+            }
+        }
+        plan
+    }
+
+    /// By when a job of this reservation must be over.
+    pub(super) fn reservation_end(&self, want: &Want) -> Option<Time> {
+        let own = &self.reservation_of(want)?.reservation;
+        let overrun = self.state.config.jobs.resv_over_run_mins.filter(|_| !own.flags.flex)?;
+        Some(own.end + i64::from(overrun) * 60)
+    }
+
+    pub(super) fn check_reservation(&self, spec: &Spec, name: &str) -> Result<(), Unfit> {
+        let refuse = |reason, refusal| Err(Unfit { reason, refusal, gravity: Gravity::Never });
+        match self.state.reservations.get(name) {
+            None => {
+                let refusal = Refusal::new("Requested reservation is invalid").note(format!("there is no reservation {name}"));
+                refuse(Reason::RESERVATION_DELETED, refusal)
+            }
+            Some(reservation) if !reservation.admits(&spec.owner, spec.details.account.as_deref()) => {
+                let note = format!("reservation {name} is not for user {} or for the job's account", spec.owner.user);
+                refuse(Reason::RESERVATION, Refusal::new("Access denied to requested reservation").note(note))
+            }
+            Some(_) => Ok(()),
+        }
+    }
+
+    pub(super) fn reservation_stall(&self, want: &Want) -> Option<Stall> {
+        let own = &self.reservation_of(want)?.reservation;
+        let note = || format!("reservation {} begins in {}", own.name, super::why::span(own.start - self.now));
+        (self.now < own.start && !own.flags.flex).then(|| Stall { reason: Reason::RESERVATION, note: note(), wake: Wake::Nodes })
+    }
+
+    /// If the job cannot do without nodes that others have reserved before it could be over.
+    pub(super) fn reserved_nodes_stall(&self, want: &Want) -> Option<Stall> {
+        if self.reserved.is_empty() {
+            return None;
+        }
+        let (candidates, duration) = (self.candidates(want), want.shortest_duration());
+        let taken = self.reserved_against(want, duration).intersection(&candidates);
+        if taken.is_empty() || self.state.cluster.could_ever_fit(&want.request, &candidates.difference(&taken)).is_ok() {
+            return None;
+        }
+        let others: Vec<&Reserved> = self.reservations_against(want, duration).filter(|other| other.nodes.intersects(&taken)).collect();
+        let maintenance = others.iter().any(|other| other.reservation.flags.maintenance);
+        let names: Vec<&str> = others.iter().map(|other| other.reservation.name.as_str()).collect();
+        Some(Stall {
+            reason: if maintenance { Reason::MAINTENANCE } else { Reason::NODES_RESERVED },
+            note: format!("its time limit reaches into reservation {}, which has {}", names.join(", "), self.nodelist(taken.iter())),
+            wake: Wake::Nodes,
+        })
+    }
+}

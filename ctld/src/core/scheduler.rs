@@ -1,0 +1,397 @@
+//! The main pass: starts jobs in the order of the queue until the next one in every lane has to wait.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use proto::{JobId, Time};
+use select_tres::{Allocation, NodeId, NodeSet, Rejection, Scope, Totals};
+
+use super::backfill::Sweep;
+use super::queue::{Turn, Wake};
+use super::shapes::tres_of;
+use super::timers::Timer;
+use super::wants::{Lane, Want};
+use super::{Core, Millis};
+use crate::model::{BucketId, Job, Placement, Reason};
+use crate::policy::{Blocked, Claim, Tres};
+
+/// Work is counted in attempts to place a job, and a slice is meant to take a few milliseconds.
+pub(super) const SLICE: i64 = 400;
+pub(super) const START_COST: i64 = 4;
+const REVIEWS_PER_SLICE: usize = 1000;
+/// How many jobs that wait for named nodes a pass goes by, before it leaves the rest to backfill.
+const MOST_PASSED_OVER: usize = 64;
+/// Waking more stalled buckets than this at once is paced like backfill.
+const FEW_STALLED: usize = 64;
+/// Paced work rests this many times as long as it ran, and may run ahead of its rest by `CREDIT_MICROS`.
+const REST_FACTOR: i64 = 3;
+const CREDIT_MICROS: i64 = 20_000;
+pub(super) const ESTIMATE_MILLIS: Millis = 1000;
+
+#[derive(Default)]
+pub(super) struct Scheduler {
+    pass_due: bool,
+    pub sweep_due: bool,
+    pub sweep: Option<Sweep>,
+    pub estimates_stale: bool,
+    pub estimated_at: Millis,
+    wakes: BTreeSet<Wake>,
+    /// Every pending job from this id on has yet to be assessed under a changed policy. Nothing starts meanwhile.
+    review: Option<JobId>,
+    /// Jobs that no node could run, which a new node might.
+    misfits: BTreeSet<JobId>,
+    /// Rises when a node goes into or out of service.
+    nodes_generation: u64,
+    pub capacity_changed: bool,
+    /// Nodes that were up before the controller started and have not dialled yet, and how long they are waited for.
+    /// Until then, small jobs do not overtake those that need them.
+    pub expected_nodes: BTreeSet<NodeId>,
+    pub expected_until: Time,
+    rest_until_micros: i64,
+    /// Whether the last slice did any work, and any paced work.
+    worked: (bool, bool),
+}
+
+/// What keeps a bucket from starting, other than resources in use.
+pub(super) struct Stall {
+    pub reason: Reason,
+    pub note: String,
+    pub wake: Wake,
+}
+
+enum Attempt {
+    /// It started or stalled, so the order has changed.
+    Moved,
+    /// It keeps its claim on these nodes; `whole_lane` unless it named all that it needs.
+    Waits { nodes: NodeSet, whole_lane: bool, its_turn: bool },
+}
+
+impl Scheduler {
+    pub fn resources_changed(&mut self) {
+        self.pass_due = true;
+    }
+
+    pub fn wake(&mut self, wake: Wake) {
+        self.wakes.insert(wake);
+    }
+
+    pub fn nodes_changed(&mut self) {
+        self.nodes_generation += 1;
+        self.wake(Wake::Nodes);
+        self.resources_changed();
+    }
+
+    pub fn note_misfit(&mut self, job: JobId, is_misfit: bool) {
+        if is_misfit {
+            self.misfits.insert(job);
+        } else {
+            self.misfits.remove(&job);
+        }
+    }
+
+    fn rested_at(&self) -> Millis {
+        (self.rest_until_micros - CREDIT_MICROS).div_euclid(1000) + 1
+    }
+
+    pub fn next_work(&self) -> Option<Millis> {
+        if self.pass_due || self.review.is_some() || self.capacity_changed {
+            return Some(Millis::MIN);
+        }
+        if self.sweep_due || self.sweep.is_some() || !self.wakes.is_empty() {
+            return Some(self.rested_at());
+        }
+        self.estimates_stale.then(|| self.rested_at().max(self.estimated_at + ESTIMATE_MILLIS))
+    }
+
+    /// Books the time that the last slice took; false if it did nothing.
+    pub fn charge(&mut self, now: Millis, micros: u64) -> bool {
+        let (worked, paced) = std::mem::take(&mut self.worked);
+        if paced {
+            let cost = i64::try_from(micros).unwrap_or(0).min(1_000_000) * (REST_FACTOR + 1);
+            self.rest_until_micros = self.rest_until_micros.max(now * 1000) + cost;
+        }
+        worked
+    }
+
+    /// A clock that is set back must not put off paced work.
+    fn follow_clock(&mut self, now: Millis) {
+        self.rest_until_micros = self.rest_until_micros.min((now + 5000) * 1000);
+        self.estimated_at = self.estimated_at.min(now);
+    }
+}
+
+impl Stall {
+    fn limit(blocked: Blocked, uid: u32) -> Self {
+        let own = blocked.reason.contains("PerUser") || blocked.reason.starts_with("AssocMax") || blocked.forever;
+        Self { wake: if own { Wake::User(uid) } else { Wake::AnyEnd }, reason: Reason::text(blocked.reason), note: blocked.note }
+    }
+}
+
+impl Core {
+    /// Has every pending job looked at again, for a change of policy.
+    pub(super) fn review_queue(&mut self) {
+        self.shapes.forget();
+        self.scheduler.review = Some(0);
+    }
+
+    fn review_some(&mut self, from: JobId) {
+        let mut ids = self.state.unfinished.range(from..).copied();
+        self.unassessed.extend(ids.by_ref().take(REVIEWS_PER_SLICE));
+        self.scheduler.review = ids.next();
+        self.settle();
+        if self.scheduler.review.is_none() {
+            self.reorder();
+        }
+    }
+
+    fn reorder(&mut self) {
+        self.scheduler.sweep = None;
+        self.scheduler.wakes.extend(self.queue.wakes());
+        self.queue.rerank_all(&self.state);
+        self.scheduler.resources_changed();
+    }
+
+    pub(super) fn recalculate_priorities(&mut self) {
+        let period = i64::try_from(self.state.config.priority.calc_period_secs).unwrap_or(i64::MAX).clamp(1, 86_400);
+        self.timers.set(Timer::Priorities, self.now + period);
+        if self.state.ledger.tick(self.now).overdrawn {
+            self.end_overdrawn_jobs();
+        }
+        self.state.ranked_at = self.now;
+        self.reorder();
+    }
+
+    /// One slice of whatever is due.
+    pub(super) fn schedule(&mut self) {
+        self.scheduler.follow_clock(self.now_ms);
+        let rested = self.scheduler.rested_at() <= self.now_ms;
+        if !self.prepare(rested) {
+            return;
+        }
+        let mut budget = SLICE;
+        if self.scheduler.pass_due {
+            self.scheduler.worked.0 = true;
+            self.pass(&mut budget);
+        }
+        if rested && !self.scheduler.pass_due && self.backfill(budget.max(SLICE / 2)) {
+            self.scheduler.worked = (true, true);
+        }
+    }
+
+    /// Schedules without resting, for a command that waits for the answer. `deep` includes backfill.
+    pub(super) fn schedule_now(&mut self, deep: bool) {
+        const DEEP_SLICES: i64 = 50;
+        self.settle();
+        if !self.prepare(deep) {
+            return;
+        }
+        self.pass(&mut SLICE.clone());
+        if deep && !self.scheduler.pass_due {
+            self.scheduler.sweep = None;
+            self.backfill(SLICE * DEEP_SLICES);
+        }
+    }
+
+    /// Brings the order up to date; false while that is under way.
+    fn prepare(&mut self, rested: bool) -> bool {
+        if std::mem::take(&mut self.scheduler.capacity_changed) {
+            self.configure_ledger();
+            self.unassessed.extend(self.scheduler.misfits.iter().copied());
+            self.settle();
+        }
+        if let Some(from) = self.scheduler.review {
+            self.review_some(from);
+        }
+        for wake in std::mem::take(&mut self.scheduler.wakes) {
+            let many = self.queue.stalled_count(wake) > FEW_STALLED;
+            if many && !rested {
+                self.scheduler.wake(wake);
+            } else {
+                self.scheduler.worked.1 |= many;
+                self.queue.wake(&self.state, wake);
+            }
+        }
+        self.note_risen();
+        self.scheduler.review.is_none()
+    }
+
+    pub(super) fn note_risen(&mut self) {
+        for turn in std::mem::take(&mut self.queue.risen) {
+            self.scheduler.pass_due = true;
+            if let Some(sweep) = &mut self.scheduler.sweep {
+                sweep.make_room_for(turn);
+            }
+        }
+    }
+
+    pub(super) fn awaits_nodes(&self) -> bool {
+        !self.scheduler.expected_nodes.is_empty() && self.now < self.scheduler.expected_until
+    }
+
+    fn pass(&mut self, budget: &mut i64) {
+        self.resume_preempted();
+        let (mut claimed, mut closed) = (NodeSet::new(), Vec::<Lane>::new());
+        let (mut cursor, mut passed_over, mut depth) = (None, 0, 0);
+        let mut short = imbl::OrdSet::new();
+        while let Some(turn) = self.queue.next(cursor, |lane| !closed.contains(lane)) {
+            if *budget <= 0 {
+                self.scheduler.pass_due = true;
+                return;
+            }
+            let Some(want) = self.queue.bucket(turn.1).map(|bucket| bucket.want.clone()) else { break };
+            (depth, cursor) = (depth + 1, Some(turn));
+            match self.attempt(turn, &want, &claimed) {
+                Attempt::Moved => {
+                    *budget -= START_COST;
+                    self.settle();
+                    // A start can release a job that ranks above the cursor.
+                    if !self.queue.risen.is_empty() {
+                        return self.note_risen();
+                    }
+                }
+                Attempt::Waits { nodes, whole_lane, its_turn } => {
+                    claimed.union_with(&nodes);
+                    short.extend(its_turn.then_some(turn.0.entry.job));
+                    passed_over += usize::from(!whole_lane);
+                    if whole_lane || passed_over > MOST_PASSED_OVER {
+                        claimed.union_with(&self.candidates(&want));
+                        closed.push(want.lane.clone());
+                    }
+                }
+            }
+        }
+        self.state.short_of_resources = short;
+        (self.scheduler.pass_due, self.scheduler.sweep_due) = (false, !self.queue.is_idle());
+        let stats = &mut self.state.stats;
+        (stats.passes, stats.pass_depth, stats.last_pass_depth) = (stats.passes + 1, stats.pass_depth + depth, depth);
+    }
+
+    fn attempt(&mut self, turn: Turn, want: &Arc<Want>, claimed: &NodeSet) -> Attempt {
+        if self.stalls(turn.1, |core| core.policy_stall(turn.1)) {
+            return Attempt::Moved;
+        }
+        let mut open = self.candidates(want);
+        open.subtract(&self.reserved_against(want, want.duration()));
+        let unclaimed = open.difference(claimed);
+        let scope = self.scope(want, &unclaimed, turn.0.entry.job);
+        let placed = self.state.cluster.place(&want.request, &scope);
+        let allocation = match placed {
+            Err(Rejection::Switches) => {
+                let until = self.switches_until(turn.0.entry.job);
+                self.timers.set_no_later_than(Timer::Schedule, until);
+                None
+            }
+            placed => placed.ok(),
+        };
+        if allocation.is_none() && self.stalls_for_nodes(turn.1) {
+            return Attempt::Moved;
+        }
+        self.state.stalled.remove(&turn.1);
+        if let Some(allocation) = allocation.or_else(|| self.preempt_for(turn, want, &scope)) {
+            self.launch(turn, allocation, want.time_limit, false);
+            return Attempt::Moved;
+        }
+        let named: NodeSet = self.named(want.request.ask()).unwrap_or_default().required.into_iter().collect();
+        if !named.is_empty() && named.len() >= want.request.node_range().0 {
+            return Attempt::Waits { its_turn: !named.intersects(claimed), nodes: named, whole_lane: false };
+        }
+        Attempt::Waits { nodes: open, whole_lane: true, its_turn: !unclaimed.is_empty() }
+    }
+
+    pub(super) fn scope<'a>(&self, want: &Want, candidates: &'a NodeSet, job: JobId) -> Scope<'a> {
+        let ignore_switches = want.request.ask().switches.is_some() && self.switches_until(job) <= self.now;
+        let admitted_to = self.reservation_of(want).map(|reserved| reserved.tag);
+        Scope { ignore_switches, admitted_to, ..Scope::new(candidates, want.standing.uid) }
+    }
+
+    /// When a job stops holding out for `--switches`.
+    fn switches_until(&self, job: JobId) -> Time {
+        let most = self.state.config.scheduler.max_switch_wait_secs;
+        let job = self.state.jobs.get(&job);
+        let wait = job.and_then(|job| job.details().switch_wait).unwrap_or(most).min(most);
+        job.and_then(|job| job.eligible).unwrap_or(self.now) + i64::from(wait)
+    }
+
+    /// Takes the bucket out of the order if `cause` finds one.
+    pub(super) fn stalls(&mut self, id: BucketId, cause: impl FnOnce(&Self) -> Option<Stall>) -> bool {
+        let Some(stall) = cause(self) else { return false };
+        self.queue.stall(&self.state, id, stall.wake);
+        self.state.stalled.insert(id, stall.reason);
+        true
+    }
+
+    pub(super) fn policy_stall(&self, id: BucketId) -> Option<Stall> {
+        let bucket = self.queue.bucket(id)?;
+        let want = &bucket.want;
+        let limit = || self.state.ledger.check_start(&want.claim(&bucket.tres), self.now).err();
+        let limit = || limit().map(|blocked| Stall::limit(blocked, want.standing.uid));
+        self.reservation_stall(want).or_else(limit).or_else(|| self.license_stall(want))
+    }
+
+    /// For a bucket that does not fit now: stalls it if it could not fit on the nodes that are left to it either.
+    pub(super) fn stalls_for_nodes(&mut self, id: BucketId) -> bool {
+        let generation = self.scheduler.nodes_generation;
+        let Some(bucket) = self.queue.bucket(id).filter(|_| !self.awaits_nodes()) else { return false };
+        let (want, checked) = (bucket.want.clone(), bucket.nodes_checked == Some(generation));
+        if !checked && self.stalls(id, |core| core.service_stall(&want)) {
+            return true;
+        }
+        self.queue.note_nodes_checked(id, generation);
+        self.stalls(id, |core| core.reserved_nodes_stall(&want))
+    }
+
+    pub(super) fn service_stall(&self, want: &Want) -> Option<Stall> {
+        let Err(Rejection::Unavailable { nodes, required }) =
+            self.state.cluster.could_fit_available(&want.request, &self.candidates(want))
+        else {
+            return None;
+        };
+        let nodelist = self.nodelist(nodes);
+        let named = || Reason::text(format!("ReqNodeNotAvail, UnavailableNodes:{nodelist}"));
+        let reason = if required { named() } else { Reason::NODES_UNAVAILABLE };
+        Some(Stall { reason, note: format!("it needs nodes that are down, drained or not answering: {nodelist}"), wake: Wake::Nodes })
+    }
+
+    /// Starts the job whose turn it is, unless what it would really get breaks a limit.
+    pub(super) fn launch(&mut self, (rank, id): Turn, allocation: Allocation, minutes: Option<u32>, backfilled: bool) {
+        let (Some(bucket), Some(job)) = (self.queue.bucket(id), self.job(rank.entry.job)) else { return };
+        let (want, requested) = (bucket.want.clone(), bucket.tres.clone());
+        let partition = &want.lane.partition;
+        let tres = self.with_licenses(tres_of(&allocation.totals()), &want.licenses, partition);
+        let mut per_node = Tres::default();
+        for share in &allocation.nodes {
+            per_node.raise_to(&tres_of(&Totals::of([share])));
+        }
+        let time_limit = self.trimmed(&job, &want, minutes);
+        let claim = Claim { per_node: Some(&per_node), time_limit, ..want.claim(&tres) };
+        let blocked = self.state.ledger.check_start(&claim, self.now).err();
+        // Another placement might pass, so any job's end is a reason to try again.
+        if self.stalls(id, |_| blocked.map(|blocked| Stall { wake: Wake::AnyEnd, ..Stall::limit(blocked, 0) })) {
+            return;
+        }
+        let Some(task) = self.unfold_first(&job) else {
+            let note = "every job id is in use".into();
+            self.stalls(id, |_| Some(Stall { reason: Reason::word("MaxJobId"), note, wake: Wake::AnyEnd }));
+            return;
+        };
+        if job.standing != want.standing {
+            self.state.ledger.retired(job.standing, 1);
+            self.state.ledger.submitted(want.standing, 1);
+        }
+        drop(job);
+        let nodes: Vec<_> = allocation.nodes.iter().map(|share| self.node_name(share.node)).collect();
+        let (nodelist, priority) = (conf::hostlist::compress(&nodes), rank.priority.0);
+        let placement = Placement { partition: partition.clone(), nodes, nodelist, allocation, tres, priority, backfilled };
+        self.start_job(task, placement, |job| {
+            (job.request, job.requested) = (want.request.clone(), requested);
+            (job.standing, job.time_limit) = (want.standing, time_limit);
+        });
+    }
+
+    /// A time limit that ends by the job's deadline, and with its reservation.
+    fn trimmed(&self, job: &Job, want: &Want, minutes: Option<u32>) -> Option<u32> {
+        let until = |end: Time| u32::try_from((end - self.now) / 60).unwrap_or(u32::MAX).max(1);
+        let ends = job.details().deadline.into_iter().chain(self.reservation_end(want));
+        minutes.into_iter().chain(ends.map(until)).min()
+    }
+}

@@ -1,0 +1,167 @@
+//! Turning what a user asked for into a request for one partition. Equal asks are resolved once and share the result.
+
+use std::collections::{HashMap, HashSet};
+use std::hash::{BuildHasherDefault, DefaultHasher, Hash};
+use std::sync::Arc;
+
+use conf::{Config, Memory, PartitionConfig, SelectUnit};
+use proto::{Refusal, Resources};
+use select_tres::{Ask, Defaults, Invalid, Named, NodeId, OverSubscribe, Rejection, Request, Totals, Unit};
+
+use super::Core;
+use crate::model::{Owner, Partition};
+use crate::policy::{Exemptions, Tres};
+
+/// The core never walks these, and their hasher has no random seed.
+pub(super) type Lookup<K, V> = HashMap<K, V, BuildHasherDefault<DefaultHasher>>;
+
+/// Past this many entries a cache starts again, which costs only some sharing.
+const MOST_CACHED: usize = 4096;
+
+pub(super) struct Interner<T>(HashSet<Arc<T>, BuildHasherDefault<DefaultHasher>>);
+
+impl<T> Default for Interner<T> {
+    fn default() -> Self {
+        Self(HashSet::default())
+    }
+}
+
+impl<T: Eq + Hash> Interner<T> {
+    pub fn share(&mut self, value: T) -> Arc<T> {
+        if let Some(shared) = self.0.get(&value) {
+            return shared.clone();
+        }
+        if self.0.len() >= MOST_CACHED {
+            self.0.clear();
+        }
+        let shared = Arc::new(value);
+        self.0.insert(shared.clone());
+        shared
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Shape {
+    pub request: Arc<Request>,
+    /// The least that it comes to, billed.
+    pub tres: Arc<Tres>,
+    /// Whether the partition could hold it when empty.
+    pub fits: Result<(), Rejection>,
+}
+
+#[derive(Default)]
+pub(super) struct Shapes {
+    pub asks: Interner<Ask>,
+    pub owners: Interner<Owner>,
+    /// By ask, partition, and whether MinNodes and MaxNodes are waived.
+    resolved: Lookup<(Arc<Ask>, String, bool, bool), Shape>,
+}
+
+impl Shapes {
+    /// For when nodes or partitions have changed.
+    pub fn forget(&mut self) {
+        self.resolved.clear();
+    }
+}
+
+pub(super) fn refusal_for(invalid: Invalid) -> Refusal {
+    Refusal::new(invalid.phrase).note(invalid.note)
+}
+
+pub(super) fn tres_of(totals: &Totals) -> Tres {
+    let mut tres = Tres::of(totals.cpus, totals.memory_mb, totals.nodes.into());
+    for gres in totals.gres.iter().filter(|gres| gres.count > 0) {
+        tres.set(crate::policy::TresName::gres(&gres.name, gres.kind.as_deref()), gres.count);
+    }
+    tres
+}
+
+impl Core {
+    pub(super) fn shape(&mut self, ask: &Arc<Ask>, partition: &Partition, waived: &Exemptions) -> Result<Shape, Refusal> {
+        let key = (ask.clone(), partition.config.name.clone(), waived.min_nodes, waived.max_nodes);
+        if let Some(shape) = self.shapes.resolved.get(&key) {
+            return Ok(shape.clone());
+        }
+        let defaults = defaults(&self.state.config, &partition.config, waived);
+        let request = ask.resolve(&defaults, &self.named(ask)?).map_err(refusal_for)?;
+        let mut tres = tres_of(&request.totals());
+        self.state.ledger.bill(&partition.config.name, &mut tres);
+        let fits = self.state.cluster.could_ever_fit(&request, &partition.nodes);
+        let shape = Shape { request: Arc::new(request), tres: Arc::new(tres), fits };
+        if self.shapes.resolved.len() >= MOST_CACHED {
+            self.shapes.forget();
+        }
+        self.shapes.resolved.insert(key, shape.clone());
+        Ok(shape)
+    }
+
+    pub(super) fn named(&self, ask: &Ask) -> Result<Named, Refusal> {
+        let ids = |list: &Option<String>| list.as_deref().map_or(Ok(Vec::new()), |list| self.node_ids(list));
+        Ok(Named { required: ids(&ask.nodelist)?, excluded: ids(&ask.exclude)? })
+    }
+
+    pub(super) fn node_ids(&self, hostlist: &str) -> Result<Vec<NodeId>, Refusal> {
+        let invalid = |cause: String| Refusal::new("Invalid node name specified").note(cause);
+        let names = conf::hostlist::expand(hostlist).map_err(|cause| invalid(cause.0))?;
+        let id = |name: &String| self.state.node_ids.get(name.as_str()).copied();
+        names.iter().map(|name| id(name).ok_or_else(|| invalid(format!("there is no node {name}")))).collect()
+    }
+}
+
+fn defaults(config: &Config, partition: &PartitionConfig, waived: &Exemptions) -> Defaults {
+    let (select, sizes) = (partition.select(&config.select), partition.defaults.or(&config.defaults));
+    let per_cpu = |memory| if let Some(Memory::PerCpu(size)) = memory { Some(size) } else { None };
+    let per_node = |memory| if let Some(Memory::PerNode(size)) = memory { Some(size) } else { None };
+    let plugins = config.extras.device_plugins.iter().map(|plugin| &plugin.name);
+    Defaults {
+        unit: match select.unit {
+            SelectUnit::Cpu => Unit::Cpu,
+            SelectUnit::Core => Unit::Core,
+            SelectUnit::Socket => Unit::Socket,
+        },
+        track_memory: select.memory,
+        one_task_per_core: select.one_task_per_core,
+        least_loaded: select.least_loaded || partition.least_loaded,
+        pack_nodes: select.pack_nodes,
+        block_sockets: select.core_default_dist_block,
+        enforce_binding: select.enforce_binding_gres,
+        spread_shares: select.multiple_sharing_gres,
+        one_task_per_sharing: select.one_task_per_sharing_gres,
+        gres_names: config.gres_types.iter().chain(plugins).cloned().collect(),
+        mem_per_cpu: per_cpu(sizes.memory),
+        mem_per_node: per_node(sizes.memory),
+        mem_per_gpu: sizes.mem_per_gpu_mb,
+        cpus_per_gpu: sizes.cpus_per_gpu,
+        max_mem_per_cpu: per_cpu(sizes.max_memory),
+        max_mem_per_node: per_node(sizes.max_memory),
+        max_cpus_per_node: partition.max_cpus_per_node,
+        min_nodes: Some(partition.min_nodes).filter(|_| !waived.min_nodes),
+        max_nodes: partition.max_nodes.filter(|_| !waived.max_nodes),
+        oversubscribe: match partition.over_subscribe {
+            conf::OverSubscribe::Exclusive => OverSubscribe::Exclusive,
+            conf::OverSubscribe::No if select.whole_nodes => OverSubscribe::Exclusive,
+            conf::OverSubscribe::No => OverSubscribe::No,
+            conf::OverSubscribe::Yes(jobs) => OverSubscribe::Yes(jobs.into()),
+            conf::OverSubscribe::Force(jobs) => OverSubscribe::Force(jobs.into()),
+        },
+        exclusive_user: partition.exclusive_user,
+    }
+}
+
+/// Names every field on both sides, so that a new option cannot be dropped on the way.
+macro_rules! convert {
+    ($($field:ident)*) => {
+        pub(super) fn ask_of(resources: Resources) -> Ask {
+            let Resources { $($field),* } = resources;
+            Ask { $($field),* }
+        }
+    };
+}
+
+convert! {
+    min_nodes max_nodes ntasks ntasks_per_node ntasks_per_socket ntasks_per_core ntasks_per_gpu cpus_per_task
+    cpus_per_gpu min_cpus_per_node sockets_per_node cores_per_socket threads_per_core hint mem_per_node mem_per_cpu
+    mem_per_gpu tmp_disk gres gres_flags gpus gpus_per_node gpus_per_socket gpus_per_task tres_per_task gpu_bind
+    tres_bind gpu_freq gpu_power gpu_mem gpu_constraint gpu_prefer constraint prefer nodelist exclude exclusive
+    oversubscribe overcommit contiguous spread_job use_min_nodes distribution switches segment relative
+}

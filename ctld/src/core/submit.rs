@@ -1,0 +1,323 @@
+//! Accepting a job.
+
+use std::sync::Arc;
+
+use conf::EnforcePartLimits;
+use proto::control::Reply;
+use proto::{Caller, Code, Exit, JobId, JobKind, JobOptions, JobState, Refusal, Response, Submission, Submitted, WouldStart};
+use select_tres::{Ask, FOREVER};
+
+use super::ending::Ending;
+use super::shapes::{ask_of, refusal_for};
+use super::wants::{Gravity, Prospect, Wanted, applicant};
+use super::{ClientId, Core, Effect};
+use crate::model::{ArrayPart, Details, Hold, Job, Owner, Partition, Reason, Spec, Tasks};
+use crate::store::{Change, Payload};
+
+/// What `--test-only` reports for a start that waits on a job without a time limit.
+const YEAR_SECONDS: i64 = 365 * 24 * 3600;
+
+/// A job that may enter the queue.
+pub(super) struct Admitted {
+    pub prospects: Vec<Prospect>,
+    pub leading: Wanted,
+    pub warnings: Vec<String>,
+}
+
+impl Core {
+    pub(super) fn submit(&mut self, client: ClientId, caller: &Caller, submission: Submission, payload: Option<Arc<Payload>>) {
+        let watches = submission.watch;
+        let repeated = self.submissions.get(&(caller.uid, submission.request_id)).copied();
+        let reply = match repeated {
+            Some(job) => Ok(Reply::Submitted(Submitted { job, ..Submitted::default() })),
+            None => self.accept(caller, submission, payload),
+        };
+        let Ok(Reply::Submitted(mut submitted)) = reply else { return self.answer(client, reply) };
+        let id = submitted.job;
+        submitted.grant = self.state.jobs.get(&id).and_then(|job| self.grant(job));
+        self.answer(client, Ok(Reply::Submitted(submitted)));
+        match self.ended_event(id) {
+            Some(event) => self.output.effects.extend(watches.then_some(Effect::Client(client, Response::Event(event)))),
+            None if watches => self.add_watcher(client, id),
+            None => self.expect_watcher(id, 0),
+        }
+    }
+
+    fn accept(&mut self, caller: &Caller, submission: Submission, payload: Option<Arc<Payload>>) -> Result<Reply, Refusal> {
+        let Submission { request_id, kind, resources, options, test_only, immediate, .. } = submission;
+        if (kind == JobKind::Batch) != payload.is_some() && !test_only {
+            return Err(Refusal::new("Job script not specified").note("a batch job, and only a batch job, has a script"));
+        }
+        let ask = ask_of(resources);
+        self.check_ask(&ask)?;
+        let tasks = options.array.as_deref().filter(|_| kind == JobKind::Batch).map(|text| self.read_array(text)).transpose()?;
+        let dependency = options.dependency.as_deref().map_or(Ok(None), |text| self.read_dependency(text, None))?;
+        let (begin, hold) = (options.begin, (options.hold || options.priority == Some(0)).then_some(Hold::User));
+        let Caller { uid, gid, user, group, groups, host } = caller.clone();
+        let mut spec = Spec {
+            kind,
+            request_id,
+            owner: self.shapes.owners.share(Owner { uid, gid, user, group, groups }),
+            submit_host: host,
+            details: self.read_details(caller, kind, options)?,
+            ask: self.shapes.asks.share(ask),
+        };
+        let count = tasks.as_ref().map_or(1, |(tasks, _)| tasks.len());
+        self.route(&mut spec)?;
+        let Admitted { prospects, leading, warnings } = self.admit(&mut spec, count)?;
+        self.check_deadline(&spec.details, begin, leading.want.time_limit)?;
+        let mut job = Job {
+            id: self.state.next_job_id,
+            attempt: 0,
+            spec: Arc::new(spec),
+            array: None,
+            state: JobState::Pending,
+            hold,
+            dependency,
+            submitted: self.now,
+            begin,
+            eligible: None,
+            time_limit: leading.want.time_limit,
+            run: None,
+            ended: None,
+            exit: Exit::default(),
+            cancelled_by: None,
+            reason: None,
+            buckets: Vec::new(),
+            standing: leading.want.standing,
+            request: leading.want.request,
+            requested: leading.tres,
+        };
+        if test_only {
+            return self.would_start(&job, &prospects, warnings).map(Reply::WouldStart);
+        }
+        let id = self.new_job_id()?;
+        job.id = id;
+        if let Some((tasks, throttle)) = tasks {
+            self.create_array(id, &tasks, throttle);
+            job.array = Some(ArrayPart { id, tasks: Tasks::Folded(tasks) });
+        }
+        self.state.cluster.observe(&job.request);
+        self.state.ledger.submitted(job.standing, count);
+        self.state.stats.submitted += u64::from(count);
+        self.submissions.extend((request_id != 0).then_some(((uid, request_id), id)));
+        self.output.changes.extend(payload.map(|payload| Change::Payload(id, payload)));
+        self.add_job(job);
+        if immediate {
+            self.start_or_withdraw(id)?;
+        } else if kind != JobKind::Batch {
+            self.schedule_now(false);
+        }
+        Ok(Reply::Submitted(Submitted { job: id, warnings, grant: None }))
+    }
+
+    fn new_job_id(&mut self) -> Result<JobId, Refusal> {
+        let full = |cause: String| Refusal::new("Resource temporarily unavailable").note(cause);
+        if let Some(most) = self.state.config.jobs.max_job_count.filter(|&most| self.state.unfinished.len() >= most as usize) {
+            return Err(full(format!("the queue holds {most} jobs, which is MaxJobCount")));
+        }
+        self.take_job_id().ok_or_else(|| full("every id from FirstJobId to MaxJobId is in use".into()))
+    }
+
+    fn start_or_withdraw(&mut self, id: JobId) -> Result<(), Refusal> {
+        self.schedule_now(false);
+        let is_blocked_by_others = |core: &Self| core.state.jobs.get(&id).is_some_and(|job| core.state.reason(job) == Reason::PRIORITY);
+        if is_blocked_by_others(self) {
+            self.schedule_now(true);
+        }
+        let Some(job) = self.job(id).filter(|job| job.run.is_none()) else { return Ok(()) };
+        let reason = self.state.reason(&job);
+        self.submissions.remove(&(job.uid(), job.spec.request_id));
+        self.end_job(id, Ending { reason: Some(reason.clone()), ..Ending::cancelled(job.uid()) });
+        Err(Refusal::busy().note(format!("it would have to wait ({reason})")))
+    }
+
+    pub(super) fn check_ask(&self, ask: &Ask) -> Result<(), Refusal> {
+        ask.check().map_err(refusal_for)?;
+        if ask.gpu_power.is_some() && !self.state.config.extras.gpu.allow_power_cap {
+            return Err(Refusal::access_denied().note("--gpu-power needs allow_power_cap under [gpu] in trestle.toml"));
+        }
+        let most = self.state.config.jobs.max_tasks_per_node;
+        if ask.ntasks_per_node.is_some_and(|tasks| tasks > most) {
+            return Err(Refusal::new("Task count specification invalid").note(format!("MaxTasksPerNode is {most}")));
+        }
+        Ok(())
+    }
+
+    fn read_details(&self, caller: &Caller, kind: JobKind, options: JobOptions) -> Result<Details, Refusal> {
+        let jobs = &self.state.config.jobs;
+        let priority = options.priority.filter(|&priority| priority > 0);
+        if (options.nice < 0 || priority.is_some()) && !self.state.is_operator(caller) {
+            let phrase = if priority.is_some() { "Access/permission denied" } else { "Invalid --nice value" };
+            return Err(Refusal::coded(Code::AccessDenied, phrase).note("only an operator may raise a job's priority"));
+        }
+        let reserved = || self.state.reservations.get(options.reservation.as_ref()?)?.partition.clone();
+        let listed = options.partition.filter(|list| !list.is_empty()).or_else(reserved).or_else(|| self.state.default_partition.clone());
+        let no_default = || Refusal::new("No partition specified or system default partition").note("name one with --partition");
+        Ok(Details {
+            name: options.name,
+            partitions: partition_list(&listed.ok_or_else(no_default)?),
+            account: options.account,
+            qos: options.qos,
+            wckey: options.wckey,
+            comment: options.comment,
+            admin_comment: options.admin_comment,
+            extra: options.extra,
+            asked_time_limit: options.time_limit,
+            time_min: options.time_min.filter(|&minutes| minutes > 0),
+            deadline: options.deadline,
+            nice: options.nice,
+            priority,
+            requeue: options.requeue.unwrap_or(jobs.requeue),
+            dependency: options.dependency,
+            kill_on_invalid_dependency: options.kill_on_invalid_dependency.unwrap_or(jobs.kill_invalid_depend || kind != JobKind::Batch),
+            licenses: self.read_licenses(options.licenses.as_deref().unwrap_or_default())?,
+            reservation: options.reservation,
+            signal: options.signal,
+            mail_user: options.mail_user,
+            mail_types: options.mail_types,
+            no_kill: options.no_kill,
+            switch_wait: options.switch_wait,
+            work_dir: options.work_dir,
+            submit_dir: options.submit_dir,
+            command: options.command,
+            submit_line: options.submit_line,
+            stdin: options.stdin,
+            stdout: options.stdout,
+            stderr: options.stderr,
+        })
+    }
+
+    /// Keeps the partitions that take the job, or their alternates. It is refused if none does.
+    pub(super) fn route(&self, spec: &mut Spec) -> Result<(), Refusal> {
+        let (mut open, mut refusal) = (Vec::new(), None);
+        for name in &spec.details.partitions {
+            let alternate = |partition: &Arc<Partition>| self.state.partition(partition.config.alternate.as_ref()?).cloned();
+            let first = self.partition_named(name)?;
+            let mut chain = std::iter::successors(Some(first.clone()), alternate).take(self.state.partitions.len());
+            let partition = chain.find(|partition| partition.config.state.accepts_jobs()).unwrap_or(first);
+            match self.check_entry(spec, &partition) {
+                Ok(()) if open.contains(&partition.config.name) => {}
+                Ok(()) => open.push(partition.config.name.clone()),
+                Err(cause) if self.state.config.jobs.enforce_part_limits == EnforcePartLimits::All => return Err(cause),
+                Err(cause) => refusal = refusal.or(Some(cause)),
+            }
+        }
+        if open.is_empty() {
+            return Err(refusal.unwrap_or_else(|| Refusal::new("Invalid partition name specified")));
+        }
+        spec.details.partitions = open;
+        Ok(())
+    }
+
+    fn check_entry(&self, spec: &Spec, partition: &Partition) -> Result<(), Refusal> {
+        let (config, owner) = (&partition.config, &spec.owner);
+        let refuse = |phrase: &str, cause: &str| Err(Refusal::new(phrase).note(format!("partition {} {cause}", config.name)));
+        let in_group = |group: &String| *group == owner.group || owner.groups.contains(group) || *group == owner.gid.to_string();
+        let is_host = |host: &String| host.split('.').next() == spec.submit_host.split('.').next();
+        if !config.state.accepts_jobs() {
+            return refuse("Required partition not available (inactive or drain)", &format!("is {}", config.state.name()));
+        }
+        if owner.uid == 0 && config.disable_root_jobs.unwrap_or(self.state.config.jobs.disable_root_jobs) {
+            return refuse("Invalid user id", "takes no jobs from root");
+        }
+        if owner.uid != 0 && config.root_only {
+            return refuse("Access/permission denied", "takes jobs from root only");
+        }
+        if let Some(groups) = config.allow_groups.as_ref().filter(|groups| owner.uid != 0 && !groups.iter().any(in_group)) {
+            return refuse("User's group not permitted to use this partition", &format!("is for {}", groups.join(", ")));
+        }
+        if config.alloc_nodes.as_ref().is_some_and(|hosts| !hosts.iter().any(is_host)) {
+            return refuse("Access/permission denied", &format!("takes no jobs from host {}", spec.submit_host));
+        }
+        if config.req_resv && spec.details.reservation.is_none() {
+            return refuse("Access/permission denied", "takes only jobs that name a reservation");
+        }
+        Ok(())
+    }
+
+    /// Settles the job's account and QOS, and checks it against each partition and the limits. `count` jobs are added.
+    pub(super) fn admit(&mut self, spec: &mut Spec, count: u32) -> Result<Admitted, Refusal> {
+        let first = spec.details.partitions.first().cloned().unwrap_or_default();
+        let admission = self.state.ledger.admit(&applicant(spec, &first))?;
+        (spec.details.account, spec.details.qos) = (admission.account, admission.qos);
+        if self.state.ledger.exemptions(admission.standing).needs_reservation && spec.details.reservation.is_none() {
+            return Err(Refusal::new("Invalid qos specification").note("this QOS is only for jobs that name a reservation"));
+        }
+        if spec.details.time_min.zip(spec.details.asked_time_limit).is_some_and(|(least, most)| most > 0 && least > most) {
+            return Err(Refusal::new("Invalid time limit").note("--time-min is longer than --time"));
+        }
+        let prospects = self.wants(spec);
+        let enforced = self.state.config.jobs.enforce_part_limits;
+        let refused_from = if enforced == EnforcePartLimits::No { Gravity::Never } else { Gravity::PartitionLimit };
+        let grave: Vec<_> = prospects.iter().filter_map(|it| it.unfit.as_ref()).filter(|it| it.gravity >= refused_from).collect();
+        let is_refused = grave.len() == prospects.len() || enforced == EnforcePartLimits::All;
+        if let Some(unfit) = grave.first().filter(|_| is_refused) {
+            let mut refusal = unfit.refusal.clone();
+            refusal.notes.extend(self.suggest_partition(spec));
+            return Err(refusal);
+        }
+        let leading = Prospect::leading(&prospects).cloned().ok_or_else(|| Refusal::new("Invalid partition name specified"))?;
+        let mut warnings = Vec::from_iter(self.state.ledger.check_submission(&leading.want.claim(&leading.tres), count)?);
+        if prospects.iter().all(|prospect| prospect.unfit.as_ref().is_some_and(|unfit| unfit.gravity > Gravity::Waits)) {
+            let notes = prospects.iter().filter_map(|prospect| prospect.unfit.as_ref()?.refusal.notes.first());
+            warnings.extend(notes.map(|note| format!("the job cannot start until that is changed: {note}")).take(1));
+        }
+        Ok(Admitted { prospects, leading, warnings })
+    }
+
+    fn suggest_partition(&mut self, spec: &Spec) -> Option<String> {
+        let partitions = self.state.partitions.clone();
+        let shown = |partition: &&Arc<Partition>| !partition.config.hidden && !spec.details.partitions.contains(&partition.config.name);
+        let mut fitting = Vec::new();
+        for partition in partitions.iter().filter(shown) {
+            let name = partition.config.name.as_str();
+            let fits = self.check_entry(spec, partition).is_ok()
+                && self.want_in(spec, name).is_ok_and(|wanted| self.check_fit(spec, &wanted).is_ok());
+            fitting.extend(fits.then_some(name));
+        }
+        (!fitting.is_empty()).then(|| format!("it would fit in partition {}", fitting.join(" or ")))
+    }
+
+    pub(super) fn check_deadline(&self, details: &Details, begin: Option<i64>, limit: Option<u32>) -> Result<(), Refusal> {
+        let least = i64::from(details.time_min.or(limit).unwrap_or(0)) * 60;
+        if details.deadline.is_some_and(|deadline| begin.unwrap_or(0).max(self.now) + least > deadline) {
+            let refusal = Refusal::new("Requested time limit is invalid (missing or exceeds some limit)");
+            return Err(refusal.note("the job could not end by its deadline; shorten --time, or give --time-min"));
+        }
+        Ok(())
+    }
+
+    fn would_start(&self, job: &Job, prospects: &[Prospect], warnings: Vec<String>) -> Result<WouldStart, Refusal> {
+        let forecast = |wanted| self.forecast(job, wanted).map(|(start, allocation)| (start, allocation, wanted));
+        let earliest = prospects.iter().filter_map(Prospect::usable).filter_map(forecast).min_by_key(|(start, ..)| *start);
+        let Some((start, allocation, wanted)) = earliest else {
+            let unfit = prospects.iter().find_map(|prospect| prospect.unfit.as_ref()).map(|unfit| unfit.refusal.clone());
+            let unavailable = Refusal::new("Required node not available (down, drained or reserved)");
+            let stall = prospects.iter().filter_map(Prospect::usable).find_map(|wanted| self.service_stall(&wanted.want));
+            return Err(unfit.unwrap_or_else(|| Refusal { notes: Vec::from_iter(stall.map(|stall| stall.note)), ..unavailable }));
+        };
+        Ok(WouldStart {
+            job: job.id,
+            start: if start >= FOREVER { self.now + YEAR_SECONDS } else { start },
+            cpus: u32::try_from(allocation.totals().cpus).unwrap_or(u32::MAX),
+            nodelist: self.nodelist(allocation.nodes.iter().map(|share| share.node)),
+            partition: wanted.want.lane.partition.clone(),
+            warnings,
+        })
+    }
+
+    /// An interactive job's command gives it up.
+    pub(super) fn complete(&mut self, caller: &Caller, id: JobId, exit: Exit) -> Result<Reply, Refusal> {
+        let job = self.own_job(caller, id)?;
+        if job.is_batch() {
+            return Err(Refusal::new("Requested operation is presently disabled").note("a batch job ends with its script, or by scancel"));
+        }
+        self.end_job(id, if job.is_pending() { Ending::cancelled(caller.uid) } else { self.ending_by_exit(&job, exit, false) });
+        Ok(Reply::Done)
+    }
+}
+
+pub(super) fn partition_list(text: &str) -> Vec<String> {
+    text.split(',').filter(|name| !name.is_empty()).map(Into::into).collect()
+}

@@ -1,0 +1,169 @@
+//! What started jobs count against: the selector, the limits and the licenses.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
+
+use proto::node::EndCause;
+use proto::{JobId, JobState, Refusal, Time};
+use select_tres::{Allocation, FOREVER};
+
+use super::Core;
+use super::ending::Ending;
+use super::queue::Wake;
+use super::scheduler::Stall;
+use super::wants::Want;
+use crate::model::{Job, Reason, Run};
+use crate::policy::{Charge, Claim, Standing};
+
+#[derive(Default)]
+pub(super) struct Tallies {
+    charges: BTreeMap<JobId, Charge>,
+    /// Started jobs, by what decides whether they can be preempted.
+    pub running: BTreeMap<(String, Standing), BTreeSet<JobId>>,
+    /// Jobs that still hold resources, and have ended or been given notice.
+    pub leaving: BTreeSet<JobId>,
+    /// Suspended jobs that resume as soon as their CPUs are free.
+    pub paused: BTreeSet<JobId>,
+    /// Licenses in use, by reservation and name.
+    reserved_licenses: BTreeMap<(String, String), u32>,
+}
+
+/// The selector wants shares by rising node id, which a placement is in unless the nodes were numbered anew.
+pub(super) fn in_node_order(allocation: &Allocation) -> Cow<'_, Allocation> {
+    let mut allocation = Cow::Borrowed(allocation);
+    if !allocation.nodes.is_sorted_by_key(|share| share.node) {
+        allocation.to_mut().nodes.sort_by_key(|share| share.node);
+    }
+    allocation
+}
+
+impl Core {
+    fn expected_end(job: &Job) -> Time {
+        let notice = job.run.as_ref().and_then(|run| run.preempted).map(|(_, end)| end);
+        let limit = job.limit_time().filter(|_| job.state != JobState::Suspended);
+        job.ended.or(notice).or(limit).unwrap_or(FOREVER)
+    }
+
+    pub(super) fn hold_resources(&mut self, job: &Job, run: &Run) {
+        let (cluster, allocation) = (&mut self.state.cluster, &run.placement.allocation);
+        let mut held = Cow::Borrowed(allocation);
+        if run.held.len() < allocation.nodes.len() {
+            held.to_mut().nodes = run.held.iter().filter_map(|&at| allocation.nodes.get(at as usize).cloned()).collect();
+        }
+        cluster.hold(job.id.into(), job.uid(), &in_node_order(&held), Self::expected_end(job));
+        if job.state == JobState::Suspended {
+            cluster.suspend(job.id.into());
+        }
+    }
+
+    pub(super) fn end_time_changed(&mut self, id: JobId) {
+        let Some(job) = self.job(id) else { return };
+        self.state.cluster.set_end(id.into(), Self::expected_end(&job));
+        if let Some(charge) = self.tallies.charges.get_mut(&id) {
+            self.state.ledger.extended(charge, job.limit_time(), self.now);
+        }
+        self.scheduler.wake(Wake::AnyEnd);
+        self.scheduler.resources_changed();
+    }
+
+    pub(super) fn count_running(&mut self, job: &Job) {
+        let Some(run) = &job.run else { return };
+        let (partition, tres) = (&run.placement.partition, &run.placement.tres);
+        let claim = Claim { standing: job.standing, partition, tres, per_node: None, time_limit: job.time_limit };
+        self.tallies.charges.insert(job.id, self.state.ledger.started(&claim, run.start));
+        self.tallies.running.entry((partition.clone(), job.standing)).or_default().insert(job.id);
+        self.tallies.leaving.extend((job.ended.is_some() || run.preempted.is_some()).then_some(job.id));
+        self.tallies.paused.extend(run.suspended_for.map(|_| job.id));
+        self.count_licenses(job, u32::saturating_add);
+    }
+
+    pub(super) fn uncount_running(&mut self, job: &Job) {
+        let (Some(run), Some(charge)) = (&job.run, self.tallies.charges.remove(&job.id)) else { return };
+        self.state.ledger.ended(&charge, self.now);
+        let class = (run.placement.partition.clone(), job.standing);
+        if self.tallies.running.get_mut(&class).is_some_and(|jobs| jobs.remove(&job.id) && jobs.is_empty()) {
+            self.tallies.running.remove(&class);
+        }
+        self.tallies.leaving.remove(&job.id);
+        self.count_licenses(job, u32::saturating_sub);
+        self.scheduler.wake(Wake::User(job.uid()));
+        self.scheduler.wake(Wake::AnyEnd);
+    }
+
+    pub(super) fn count_unfinished(&mut self, job: &Job) {
+        self.state.ledger.submitted(job.standing, job.task_count());
+        self.state.unfinished.insert(job.id);
+        self.dependents.add(job);
+    }
+
+    pub(super) fn uncount_unfinished(&mut self, job: &Job) {
+        self.state.ledger.retired(job.standing, job.task_count());
+        self.state.unfinished.remove(&job.id);
+        self.dependents.remove(job);
+    }
+
+    /// Ends the jobs whose account or QOS has used up a budget.
+    pub(super) fn end_overdrawn_jobs(&mut self) {
+        let exhausted = |(&id, charge): (&JobId, &Charge)| {
+            let partition = &self.state.jobs.get(&id)?.run.as_ref()?.placement.partition;
+            Some((id, self.state.ledger.exhausted(charge, partition, self.now)?))
+        };
+        for (id, blocked) in self.tallies.charges.iter().filter_map(exhausted).collect::<Vec<_>>() {
+            self.log_info(format!("job {id} is ended: {}", blocked.note));
+            self.end_job(id, Ending::new(JobState::Timeout, EndCause::TimeLimit, Some(Reason::text(blocked.reason))));
+        }
+    }
+
+    /// How long a job may outlast its limit; `None` is for ever.
+    pub(super) fn overtime_minutes(&self, partition: &str) -> Option<u32> {
+        let own = self.state.partition(partition).and_then(|partition| partition.config.over_time_limit_mins);
+        own.unwrap_or(self.state.config.jobs.over_time_limit_mins)
+    }
+
+    fn count_licenses(&mut self, job: &Job, change: fn(u32, u32) -> u32) {
+        for (name, count) in &job.details().licenses {
+            if let Some(license) = self.state.licenses.get_mut(name) {
+                license.used = change(license.used, *count);
+            }
+            if let Some(reservation) = &job.details().reservation {
+                let key = (reservation.clone(), name.clone());
+                let used = change(self.tallies.reserved_licenses.remove(&key).unwrap_or(0), *count);
+                self.tallies.reserved_licenses.extend((used > 0).then_some((key, used)));
+            }
+        }
+    }
+
+    /// Reads `NAME[:COUNT],...`.
+    pub(super) fn read_licenses(&self, text: &str) -> Result<Vec<(String, u32)>, Refusal> {
+        let invalid = |cause: String| Refusal::new("Invalid license specification").note(cause);
+        let mut licenses: Vec<(String, u32)> = Vec::new();
+        for item in text.split([',', ';']).filter(|item| !item.is_empty()) {
+            let (name, count) = item.split_once([':', '=']).unwrap_or((item, "1"));
+            let count: u32 = count.parse().map_err(|_| invalid(format!("'{count}' is not a number of licenses")))?;
+            let license = self.state.licenses.get(name).ok_or_else(|| invalid(format!("there is no license {name}")))?;
+            let earlier = licenses.iter().position(|(other, _)| other == name).map(|at| licenses.remove(at).1);
+            let count = count.saturating_add(earlier.unwrap_or(0));
+            if count > license.total {
+                return Err(invalid(format!("{count} {name} licenses were requested; the cluster has {}", license.total)));
+            }
+            licenses.push((name.into(), count));
+        }
+        Ok(licenses)
+    }
+
+    pub(super) fn license_stall(&self, want: &Want) -> Option<Stall> {
+        want.licenses.iter().find_map(|(name, count)| {
+            let license = self.state.licenses.get(name).copied().unwrap_or_default();
+            let set_aside: u32 = (self.reservations_against(want, want.shortest_duration()))
+                .filter_map(|other| {
+                    let (_, reserved) = other.reservation.licenses.iter().find(|(theirs, _)| theirs == name)?;
+                    let used = self.tallies.reserved_licenses.get(&(other.reservation.name.clone(), name.clone()));
+                    Some(reserved.saturating_sub(used.copied().unwrap_or(0)))
+                })
+                .fold(0, u32::saturating_add);
+            let free = license.total.saturating_sub(license.used).saturating_sub(set_aside);
+            let note = || format!("it needs {count} {name} licenses, and {free} of {} are free", license.total);
+            (free < *count).then(|| Stall { reason: Reason::LICENSES, note: note(), wake: Wake::AnyEnd })
+        })
+    }
+}
