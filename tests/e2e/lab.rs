@@ -1,0 +1,54 @@
+//! What Slurm 26.05 printed (tests/lab/cases), and where Trestle differs on purpose (tests/lab/departures).
+
+macro_rules! files {
+    ($($test:ident: $file:literal,)*) => {
+        const FILES: &[&str] = &[$($file),*];
+        $(
+            #[test]
+            fn $test() {
+                harness::cases::run_file($file);
+            }
+        )*
+    };
+}
+
+files! {
+    accounting: "cases/accounting",
+    batch: "cases/batch",
+    gpu_options_defaults: "cases/gpu-options-defaults",
+    gpu_options: "cases/gpu-options",
+    gpu_placement_cr_core: "cases/gpu-placement-cr-core",
+    gpu_placement_cr_cpu: "cases/gpu-placement-cr-cpu",
+    gpu_placement_cr_socket: "cases/gpu-placement-cr-socket",
+    gpu_placement_lln: "cases/gpu-placement-lln",
+    gpu_placement_pack: "cases/gpu-placement-pack",
+    gpu_placement_weights: "cases/gpu-placement-weights",
+    gpu_placement: "cases/gpu-placement",
+    gpu_sharing_mps: "cases/gpu-sharing-mps",
+    gpu_sharing: "cases/gpu-sharing",
+    gpu_steps: "cases/gpu-steps",
+    policy_hooks: "cases/policy-hooks",
+    policy_limits: "cases/policy-limits",
+    policy_preemption: "cases/policy-preemption",
+    policy_scheduling: "cases/policy-scheduling",
+    policy_topology: "cases/policy-topology",
+    queries: "cases/queries",
+    site_scripts: "cases/site-scripts",
+    steps: "cases/steps",
+    users: "cases/users",
+    departures_fence: "departures/fence",
+    departures_health: "departures/health",
+    departures_mps: "departures/mps",
+    departures_requests: "departures/requests",
+    departures_topology: "departures/topology",
+}
+
+#[test]
+fn every_file_has_a_test() {
+    for folder in ["cases", "departures"] {
+        for entry in std::fs::read_dir(harness::repository("tests/lab").join(folder)).unwrap() {
+            let name = format!("{folder}/{}", entry.unwrap().path().file_stem().unwrap().display());
+            assert!(FILES.contains(&name.as_str()), "{name} is not listed");
+        }
+    }
+}

@@ -1,0 +1,4 @@
+//! The end-to-end tests, a module per area. They make one binary, since linking is most of the cost of building one.
+
+mod lab;
+mod lifecycle;
