@@ -6,6 +6,7 @@
 mod attribute;
 pub mod backend;
 mod bind;
+pub mod discovery;
 mod error;
 mod frequency;
 mod inventory;

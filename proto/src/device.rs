@@ -34,7 +34,11 @@ message! {
         pub type_name: Option<String>,
         /// Outlasts a reboot: the UUID where one is known, else the first device file.
         pub id: String,
+        /// A driver or a plugin gave the id.
+        pub detected: bool,
         pub files: Vec<String>,
+        /// Those of gres.conf that bear on scheduling, in lower case.
+        pub flags: Vec<String>,
         /// The cores beside it, numbered socket by socket. None means all.
         pub cores: Vec<u32>,
         /// How many links lead to each device of the same name, with -1 for itself.

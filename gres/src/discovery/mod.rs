@@ -1,0 +1,214 @@
+//! What a node has: what was detected, merged with gres.conf and checked against slurm.conf.
+
+mod candidates;
+mod sharing;
+#[cfg(test)]
+mod tests;
+
+use std::cmp::Reverse;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use conf::{AutoDetect, Config, GresFlags, GresLine, GresSpec, NodeConfig};
+
+use crate::backend::amd::Amd;
+use crate::backend::intel::Intel;
+use crate::backend::nvidia_proc::NvidiaProc;
+use crate::backend::nvml::Nvml;
+use crate::backend::{Backend, Found};
+use crate::text::label;
+use crate::{Counted, Device, GPU, Inventory, is_sharing};
+
+/// More devices of one kind than any node has, so that a slip in a count cannot exhaust memory.
+const MAX_DEVICES: u64 = 1024;
+
+/// A device that a driver or a plugin lists, or once listed.
+#[derive(Clone, Debug, Default)]
+pub struct Seen {
+    /// Its GRES name.
+    pub name: String,
+    pub found: Found,
+    /// Its CPUs as cores of slurm.conf.
+    pub cores: Vec<u32>,
+    pub gone: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Findings {
+    pub seen: Vec<Seen>,
+    /// The GRES names that a driver or a plugin looks for.
+    pub sought: Vec<String>,
+    /// Those of them that a plugin offers. slurm.conf need not list these.
+    pub offered: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Entry {
+    /// The UUID where one is known, else the first file.
+    pub id: String,
+    pub device: Device,
+    /// Unset for a device that is only configured.
+    pub found: Option<Found>,
+    pub flags: GresFlags,
+    /// It is configured, or was there before, and is not found now.
+    pub absent: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Merged {
+    /// In the order of the node's inventory.
+    pub entries: Vec<Entry>,
+    pub counted: Vec<Counted>,
+    /// The files of devices beyond what slurm.conf lists, which no job is given.
+    pub spare_files: Vec<PathBuf>,
+    /// Why the node must take no jobs.
+    pub problem: Option<String>,
+    pub notes: Vec<String>,
+}
+
+impl Merged {
+    pub fn inventory(&self) -> Inventory {
+        Inventory { devices: self.entries.iter().map(|e| e.device.clone()).collect(), counted: self.counted.clone() }
+    }
+
+    fn lacks(&mut self, spec: &GresSpec, count: u64) {
+        let name = label(&spec.name, spec.kind.as_deref());
+        self.problem.get_or_insert(format!("gres/{name} count reported lower than configured ({count} < {})", spec.count));
+    }
+}
+
+/// With no findings, this is what the node is expected to have.
+pub fn merge(config: &Config, node: &NodeConfig, findings: &Findings) -> Merged {
+    let all_lines = config.gres.node(&node.name).lines;
+    let mut names: Vec<&str> = Vec::new();
+    let listed = node.gres.iter().map(|spec| &spec.name).chain(all_lines.iter().map(|line| &line.name));
+    for name in listed.chain(&findings.sought).filter(|name| !is_sharing(name)) {
+        names.extend((!names.contains(&name.as_str())).then_some(name.as_str()));
+    }
+    let mut merged = Merged::default();
+    for name in names {
+        let specs: Vec<&GresSpec> = node.gres.iter().filter(|spec| spec.name == name).collect();
+        let lines: Vec<&GresLine> = all_lines.iter().copied().filter(|line| line.name == name).collect();
+        let sought = findings.sought.iter().any(|sought| sought == name);
+        let mut pool = candidates::gather(name, &lines, findings, node.cores());
+        let count_only = !sought && lines.iter().any(|line| line.flags.count_only);
+        if count_only || (name != GPU && !sought && pool.is_empty()) {
+            count(&mut merged, &specs, &lines);
+            continue;
+        }
+        if specs.is_empty() && findings.offered.iter().any(|offered| offered == name) {
+            pool.iter_mut().for_each(|candidate| candidate.taken = true);
+        }
+        let unlisted = pool.is_empty() && config.daemons.config_overrides;
+        for (spec, short) in specs.iter().zip(take(&specs, &mut pool)).filter(|(_, short)| *short > 0) {
+            if !sought && !unlisted {
+                merged.lacks(spec, spec.count - short);
+            }
+            for _ in 0..short.min(MAX_DEVICES) {
+                pool.push(candidates::placeholder(spec, pool.len(), sought));
+            }
+        }
+        let spare: Vec<&Entry> = pool.iter().filter(|c| !c.taken && !c.entry.absent).map(|c| &c.entry).collect();
+        if !spare.is_empty() {
+            let ids: Vec<&str> = spare.iter().map(|entry| entry.id.as_str()).collect();
+            merged.notes.push(format!("Gres= in slurm.conf leaves no room for {name} {}", ids.join(", ")));
+            merged.spare_files.extend(spare.iter().flat_map(|entry| &entry.device.files).map(PathBuf::from));
+        }
+        merged.entries.extend(candidates::linked(pool));
+    }
+    sharing::divide(&mut merged, node, &all_lines);
+    for entry in &mut merged.entries {
+        declare(config, &node.name, &mut entry.device);
+    }
+    merged
+}
+
+/// Fills slurm.conf's counts from the pool, and gives how many each still lacks.
+fn take(specs: &[&GresSpec], pool: &mut [candidates::Candidate]) -> Vec<u64> {
+    let mut short: Vec<u64> = specs.iter().map(|spec| spec.count).collect();
+    // `a100` is part of `a100_3g.20gb`, so the longer type chooses first, and those with no type last.
+    let mut order: Vec<usize> = (0..specs.len()).collect();
+    order.sort_by_key(|&index| Reverse(specs[index].kind.as_ref().map_or(0, String::len)));
+    for absent in [false, true] {
+        for exact in [true, false] {
+            for &index in &order {
+                let fitting = pool.iter_mut().filter(|c| !c.taken && c.entry.absent == absent && c.fits(specs[index], exact));
+                for candidate in fitting.take(short[index].min(MAX_DEVICES) as usize) {
+                    candidate.take(specs[index]);
+                    short[index] -= 1;
+                }
+            }
+        }
+    }
+    short
+}
+
+fn count(merged: &mut Merged, specs: &[&GresSpec], lines: &[&GresLine]) {
+    for spec in specs {
+        let same = |line: &&&GresLine| match (&spec.kind, &line.kind) {
+            (Some(wanted), Some(own)) => wanted.eq_ignore_ascii_case(own),
+            _ => true,
+        };
+        let stated = lines.iter().filter(same).map(|line| line.count).reduce(|a, b| Some(a?.saturating_add(b?)));
+        if let Some(stated) = stated.flatten().filter(|stated| *stated < spec.count) {
+            merged.lacks(spec, stated);
+        }
+        let (name, kind) = (spec.name.clone(), spec.kind.clone());
+        merged.counted.push(Counted { name, kind, count: spec.count, no_consume: spec.no_consume });
+    }
+}
+
+/// Lays trestle.toml's attributes over the detected ones.
+fn declare(config: &Config, node: &str, device: &mut Device) {
+    for declared in &config.extras.attributes {
+        if declared.nodes.contains(node) && declared.gres == device.name && device.is_kind(declared.kind.as_deref()) {
+            device.attributes.extend(declared.set.iter().map(|(key, value)| (key.to_ascii_lowercase(), value.clone())));
+        }
+    }
+    device.memory_mb = device.attributes.get("memory").and_then(|size| memory_mb(size));
+}
+
+/// Reads the `memory` attribute. A bare number is in MiB.
+pub fn memory_mb(size: &str) -> Option<u64> {
+    conf::units::parse_megabytes(size).ok().or_else(|| Some(crate::parse_count(&size.replace(' ', ""))? >> 20))
+}
+
+/// A way to GPUs, with NVML itself where that is the way.
+pub struct Driver {
+    pub backend: Arc<dyn Backend>,
+    pub nvml: Option<Arc<Nvml>>,
+}
+
+/// Opens the back end that `AutoDetect` names. For `full`, that is the first which finds a GPU.
+pub fn open(method: AutoDetect, root: &Path, nvml_library: Option<&Path>) -> Result<(AutoDetect, Driver), String> {
+    let plain = |backend: Arc<dyn Backend>| Ok((method, Driver { backend, nvml: None }));
+    match method {
+        AutoDetect::Off => Err("AutoDetect is off".into()),
+        AutoDetect::Nvml => {
+            let nvml = Arc::new(Nvml::load(nvml_library, root)?);
+            Ok((method, Driver { backend: nvml.clone(), nvml: Some(nvml) }))
+        }
+        AutoDetect::Nvidia => plain(Arc::new(NvidiaProc::new(root))),
+        AutoDetect::Rsmi => plain(Arc::new(Amd::new(root))),
+        AutoDetect::OneApi => plain(Arc::new(Intel::new(root))),
+        AutoDetect::Full => [AutoDetect::Nvml, AutoDetect::Nvidia, AutoDetect::Rsmi, AutoDetect::OneApi]
+            .into_iter()
+            .filter_map(|method| open(method, root, nvml_library).ok())
+            .find(|(_, driver)| driver.backend.fingerprint().is_ok_and(|found| !found.is_empty()))
+            .ok_or_else(|| "no driver lists a GPU".into()),
+    }
+}
+
+/// The `AutoDetect` and the `Gres=` that describe a host's GPUs, if it has any.
+pub fn probe(root: &Path) -> Option<(AutoDetect, String)> {
+    let (method, driver) = open(AutoDetect::Full, root, None).ok()?;
+    let mut counts: Vec<(String, u32)> = Vec::new();
+    for found in driver.backend.fingerprint().ok()? {
+        let name = label(GPU, found.type_name.as_deref());
+        match counts.iter_mut().find(|(other, _)| *other == name) {
+            Some((_, count)) => *count += 1,
+            None => counts.push((name, 1)),
+        }
+    }
+    Some((method, counts.iter().map(|(name, count)| format!("{name}:{count}")).collect::<Vec<_>>().join(",")))
+}

@@ -1,0 +1,59 @@
+//! Spreading `mps`, `shard` and `tile` counts over a node's GPUs.
+
+use conf::{GresLine, NodeConfig};
+
+use super::{Entry, Merged};
+use crate::{Device, MPS, SHARD, Sharing, TILE};
+
+/// As evenly as it goes, with what is left over on the last ones.
+fn spread(name: &str, mut count: u64, devices: Vec<&mut Device>) -> u64 {
+    let mut given = 0;
+    for (left, device) in (1..=devices.len() as u64).rev().zip(devices) {
+        let units = count / left;
+        (count, given) = (count - units, given + units);
+        device.sharings.extend((units > 0).then(|| Sharing { name: name.to_owned(), units }));
+    }
+    given
+}
+
+fn undivided<'a>(entries: &'a mut [Entry], name: &str, chosen: impl Fn(&Device) -> bool) -> Vec<&'a mut Device> {
+    let devices = entries.iter_mut().map(|entry| &mut entry.device);
+    devices.filter(|device| device.is_gpu() && device.units(name).is_none() && chosen(device)).collect()
+}
+
+pub(super) fn divide(merged: &mut Merged, node: &NodeConfig, lines: &[&GresLine]) {
+    for entry in &mut merged.entries {
+        let tiles = entry.found.as_ref().map_or(0, |found| found.tiles);
+        entry.device.sharings.extend((tiles > 1).then(|| Sharing { name: TILE.to_owned(), units: tiles.into() }));
+    }
+    for name in [MPS, SHARD, TILE] {
+        let mut specs: Vec<_> = node.gres.iter().filter(|spec| spec.name == name).collect();
+        let by_file = || lines.iter().filter(|line| line.name == name && !(line.files.is_empty() && line.multiple_files.is_empty()));
+        for line in by_file().filter(|_| !specs.is_empty()) {
+            let has = |device: &Device, file: &std::path::PathBuf| device.files.iter().any(|own| file.as_os_str() == &**own);
+            let named = |device: &Device| match line.files.is_empty() {
+                true => line.multiple_files.iter().all(|file| has(device, file)),
+                false => line.files.iter().any(|file| has(device, file)),
+            };
+            spread(name, line.total(), undivided(&mut merged.entries, name, named));
+        }
+        specs.sort_by_key(|spec| spec.kind.is_none());
+        let mut claimed = 0;
+        for spec in specs {
+            let of_type = |device: &Device| device.is_kind(spec.kind.as_deref());
+            let devices = merged.entries.iter().map(|entry| &entry.device).filter(|device| of_type(device));
+            let mut count = devices.filter_map(|device| device.units(name)).fold(0, u64::saturating_add);
+            if spec.kind.is_none() {
+                count = count.saturating_sub(claimed);
+            }
+            if by_file().next().is_none() {
+                count += spread(name, spec.count.saturating_sub(count), undivided(&mut merged.entries, name, of_type));
+            }
+            claimed = count.saturating_add(claimed);
+            // A card that is missing takes its own shares with it, and no more.
+            if count < spec.count && !merged.entries.iter().any(|entry| entry.absent) {
+                merged.lacks(spec, count);
+            }
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! A systemd scope for supervisors and jobs, outside slurmd's unit, so that stopping the unit spares them.
+
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use cgroups_rs::systemd::SystemdClient;
+use cgroups_rs::systemd::props::PropertiesBuilder;
+
+use super::cgroup::{make, wait_until, write};
+use super::mounts::{self, Hierarchy};
+
+/// Under v2 a cgroup that hands controllers down may hold no process, so whatever is no job's lives in this leaf.
+pub(super) const LEAF: &str = "trestle-daemons";
+const SLICE: &str = "system.slice";
+const PATIENCE: Duration = Duration::from_secs(20);
+
+struct Scope {
+    /// systemd removes a scope that is empty. This process stays in it until slurmd's exit closes its input.
+    keeper: Child,
+    folders: Vec<PathBuf>,
+}
+
+/// It belongs to the process, and so outlasts a reconfiguration.
+static SCOPE: Mutex<Option<Scope>> = Mutex::new(None);
+
+pub(super) fn systemd_runs() -> bool {
+    nix::unistd::geteuid().is_root() && Path::new("/run/systemd/system").exists()
+}
+
+/// The cgroups that a process must join to be in the scope. None if there is no scope.
+pub(crate) fn shelter() -> Vec<PathBuf> {
+    let scope = SCOPE.lock().unwrap_or_else(PoisonError::into_inner);
+    scope.as_ref().map(|scope| scope.folders.clone()).unwrap_or_default()
+}
+
+/// Starts the scope, or joins the one that an earlier slurmd's jobs have kept alive. Gives the cgroups of its keeper.
+pub(super) fn open(instance: &str, top: &Path) -> Result<Vec<Hierarchy>, String> {
+    let mut scope = SCOPE.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(scope) = scope.as_mut()
+        && matches!(scope.keeper.try_wait(), Ok(None))
+    {
+        return Ok(mounts::of(&scope.keeper.id().to_string(), top));
+    }
+    let mut command = Command::new("cat");
+    command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).current_dir("/");
+    let mut keeper = command.spawn().map_err(|error| format!("cannot run cat to hold a systemd scope: {error}"))?;
+    let unit = format!("{instance}.scope");
+    match place(keeper.id(), &unit, top) {
+        Ok(folders) => {
+            let hierarchies = mounts::of(&keeper.id().to_string(), top);
+            *scope = Some(Scope { keeper, folders });
+            Ok(hierarchies)
+        }
+        Err(cause) => {
+            let _ = keeper.wait();
+            Err(format!("cannot start the systemd scope {unit}: {cause}"))
+        }
+    }
+}
+
+fn place(keeper: u32, unit: &str, top: &Path) -> Result<Vec<PathBuf>, String> {
+    let builder = PropertiesBuilder::default().description("Trestle jobs".into()).slice(SLICE.into());
+    let mut properties = builder.delegate(true).pids(vec![keeper]).build();
+    properties.push(("TasksMax", u64::MAX.into()));
+    let client = SystemdClient::new(unit, properties).map_err(|error| error.to_string())?;
+    let inside = || mounts::of(&keeper.to_string(), top).iter().any(|own| own.folder.ends_with(unit));
+
+    let attempt = || {
+        join(keeper, unit, top).or_else(|_| {
+            client.start().map_err(|error| error.to_string())?;
+            wait_until(PATIENCE, inside);
+            // systemd answers this only once it has finished placing the keeper.
+            client.exists();
+            join(keeper, unit, top)
+        })
+    };
+    // The scope of a slurmd that has just stopped may be on its way out, and can be started once it has gone.
+    attempt().or_else(|_| {
+        wait_until(PATIENCE, || !client.exists());
+        attempt()
+    })
+}
+
+fn join(keeper: u32, unit: &str, top: &Path) -> Result<Vec<PathBuf>, String> {
+    let mut folders = Vec::new();
+    for hierarchy in mounts::of("self", top) {
+        let mut folder = hierarchy.mount.join(SLICE).join(unit);
+        if !folder.exists() {
+            continue;
+        }
+        if hierarchy.is_unified() {
+            folder.push(LEAF);
+            make(&folder)?;
+        }
+        write(&folder, "cgroup.procs", keeper)?;
+        folders.push(folder);
+    }
+    if folders.is_empty() { Err("systemd made no cgroup for it".into()) } else { Ok(folders) }
+}
