@@ -53,7 +53,8 @@ fn device(report: &DeviceReport) -> Device {
 
 /// Whether two reports differ in no more than health and live use.
 pub fn same_inventory(old: &NodeReport, new: &NodeReport) -> bool {
-    let fixed = |own: &DeviceReport| DeviceReport { health: Health::Healthy, fault: String::new(), live: None, ..own.clone() };
+    let fixed =
+        |own: &DeviceReport| DeviceReport { health: Health::Healthy, fault: String::new(), live: None, ..own.clone() };
     old.counted == new.counted && old.devices.iter().map(fixed).eq(new.devices.iter().map(fixed))
 }
 
@@ -95,7 +96,11 @@ pub fn changes(old: Option<&NodeReport>, new: &NodeReport) -> Vec<HealthChange> 
     };
     places(new)
         .filter(|(place, device)| before(*place, device).unwrap_or_default() != device.health)
-        .map(|(place, device)| HealthChange { device: place, health: device.health, text: describe(new, place, device) })
+        .map(|(place, device)| HealthChange {
+            device: place,
+            health: device.health,
+            text: describe(new, place, device),
+        })
         .collect()
 }
 
@@ -108,7 +113,8 @@ pub fn drain_reason(config: &Config, node: &NodeConfig, report: &NodeReport) -> 
         ("RealMemory", found.memory_mb, node.memory_mb),
         ("TmpDisk", found.tmp_disk_mb, node.tmp_disk_mb),
     ];
-    let low = measures.into_iter().find(|(_, found, configured)| found < configured && !config.daemons.config_overrides);
+    let low =
+        measures.into_iter().find(|(_, found, configured)| found < configured && !config.daemons.config_overrides);
     let low = low.map(|(what, found, configured)| format!("Low {what} (reported:{found} < configured:{configured})"));
     let faulty = places(report).find(|(_, device)| config.extras.health.drain_node && device.health != Health::Healthy);
     report.problem.clone().or(low).or_else(|| faulty.map(|(place, device)| describe(report, place, device)))
@@ -129,7 +135,8 @@ mod tests {
             attributes: vec![("memory".into(), "80G".into())],
             ..DeviceReport::default()
         };
-        let hardware = Hardware { sockets: 1, cores_per_socket: 4, threads_per_core: 1, memory_mb: 900, ..Hardware::default() };
+        let hardware =
+            Hardware { sockets: 1, cores_per_socket: 4, threads_per_core: 1, memory_mb: 900, ..Hardware::default() };
         NodeReport { hardware, devices: vec![gpu(0), gpu(1)], ..NodeReport::default() }
     }
 

@@ -34,7 +34,8 @@ impl Candidate {
             attributes: found.attributes.iter().cloned().collect(),
             ..Device::default()
         };
-        let entry = Entry { id: found.id.clone(), device, found: Some(found.clone()), absent: seen.gone, ..Entry::default() };
+        let entry =
+            Entry { id: found.id.clone(), device, found: Some(found.clone()), absent: seen.gone, ..Entry::default() };
         Self { entry, type_stated: found.vendor.is_none(), ..Self::default() }
     }
 
@@ -60,7 +61,8 @@ impl Candidate {
     }
 
     fn set_flags(&mut self, flags: GresFlags) {
-        let named = [("explicit", flags.explicit), ("one_sharing", flags.one_sharing), ("all_sharing", flags.all_sharing)];
+        let named =
+            [("explicit", flags.explicit), ("one_sharing", flags.one_sharing), ("all_sharing", flags.all_sharing)];
         self.entry.device.flags = named.into_iter().filter(|(_, set)| *set).map(|(name, _)| name.to_owned()).collect();
         self.entry.flags = flags;
     }
@@ -89,7 +91,8 @@ impl Candidate {
 
 /// Detected devices in their order, then those that only gres.conf lists in its order.
 pub(super) fn gather(name: &str, lines: &[&GresLine], findings: &Findings, cores: u32) -> Vec<Candidate> {
-    let mut pool: Vec<Candidate> = findings.seen.iter().filter(|seen| seen.name == name).map(Candidate::detected).collect();
+    let mut pool: Vec<Candidate> =
+        findings.seen.iter().filter(|seen| seen.name == name).map(Candidate::detected).collect();
     let nvidia_answers = findings.seen.iter().any(|seen| seen.found.vendor == Some(crate::backend::Vendor::Nvidia));
     for line in lines {
         let mut devices: Vec<Vec<String>> = texts(&line.files).into_iter().map(|file| vec![file]).collect();

@@ -73,7 +73,8 @@ impl Merged {
 
     fn lacks(&mut self, spec: &GresSpec, count: u64) {
         let name = label(&spec.name, spec.kind.as_deref());
-        self.problem.get_or_insert(format!("gres/{name} count reported lower than configured ({count} < {})", spec.count));
+        self.problem
+            .get_or_insert(format!("gres/{name} count reported lower than configured ({count} < {})", spec.count));
     }
 }
 
@@ -132,7 +133,8 @@ fn take(specs: &[&GresSpec], pool: &mut [candidates::Candidate]) -> Vec<u64> {
     for absent in [false, true] {
         for exact in [true, false] {
             for &index in &order {
-                let fitting = pool.iter_mut().filter(|c| !c.taken && c.entry.absent == absent && c.fits(specs[index], exact));
+                let fitting =
+                    pool.iter_mut().filter(|c| !c.taken && c.entry.absent == absent && c.fits(specs[index], exact));
                 for candidate in fitting.take(short[index].min(MAX_DEVICES) as usize) {
                     candidate.take(specs[index]);
                     short[index] -= 1;

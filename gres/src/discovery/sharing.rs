@@ -28,9 +28,12 @@ pub(super) fn divide(merged: &mut Merged, node: &NodeConfig, lines: &[&GresLine]
     }
     for name in [MPS, SHARD, TILE] {
         let mut specs: Vec<_> = node.gres.iter().filter(|spec| spec.name == name).collect();
-        let by_file = || lines.iter().filter(|line| line.name == name && !(line.files.is_empty() && line.multiple_files.is_empty()));
+        let by_file = || {
+            lines.iter().filter(|line| line.name == name && !(line.files.is_empty() && line.multiple_files.is_empty()))
+        };
         for line in by_file().filter(|_| !specs.is_empty()) {
-            let has = |device: &Device, file: &std::path::PathBuf| device.files.iter().any(|own| file.as_os_str() == &**own);
+            let has =
+                |device: &Device, file: &std::path::PathBuf| device.files.iter().any(|own| file.as_os_str() == &**own);
             let named = |device: &Device| match line.files.is_empty() {
                 true => line.multiple_files.iter().all(|file| has(device, file)),
                 false => line.files.iter().any(|file| has(device, file)),

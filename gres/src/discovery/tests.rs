@@ -4,7 +4,8 @@ use crate::backend::Vendor;
 fn merged(gres: &str, gres_conf: &str, findings: &Findings) -> Merged {
     let node = format!("NodeName=n Sockets=2 CoresPerSocket=2 Gres={gres}");
     let extras = "[[device_attributes]]\ntype = 'p40'\nset = { Memory = '24G', cc = 6.1 }";
-    let config = Config::from_texts(&[("slurm.conf", &node), ("gres.conf", gres_conf), ("trestle.toml", extras)]).unwrap();
+    let config =
+        Config::from_texts(&[("slurm.conf", &node), ("gres.conf", gres_conf), ("trestle.toml", extras)]).unwrap();
     merge(&config, config.node("n").unwrap(), findings)
 }
 
@@ -50,7 +51,11 @@ fn gres_conf_alone_gives_devices_shares_and_counts() {
 fn files_that_contradict_slurm_conf_are_a_problem() {
     for (gres, lines, problem) in [
         ("gpu:4", "Name=gpu File=/dev/nvidia[0-1]", "gres/gpu count reported lower than configured (2 < 4)"),
-        ("gpu:a100:1", "Name=gpu Type=a10 File=/dev/nvidia0", "gres/gpu:a100 count reported lower than configured (0 < 1)"),
+        (
+            "gpu:a100:1",
+            "Name=gpu Type=a10 File=/dev/nvidia0",
+            "gres/gpu:a100 count reported lower than configured (0 < 1)",
+        ),
         ("bw:9", "Name=bw Count=4", "gres/bw count reported lower than configured (4 < 9)"),
         ("mps:100", "", "gres/mps count reported lower than configured (0 < 100)"),
     ] {
@@ -60,7 +65,13 @@ fn files_that_contradict_slurm_conf_are_a_problem() {
 
 #[test]
 fn detected_cards_keep_pci_order_and_take_the_types_of_slurm_conf() {
-    let cards = [("nvidia_a100_80gb_3g.40gb", 3), ("nvidia_a100_80gb", 1), ("nvidia_a10", 2), ("nvidia_a100_80gb", 0), ("t4", 4)];
+    let cards = [
+        ("nvidia_a100_80gb_3g.40gb", 3),
+        ("nvidia_a100_80gb", 1),
+        ("nvidia_a10", 2),
+        ("nvidia_a100_80gb", 0),
+        ("t4", 4),
+    ];
     let node = merged("gpu:a10:1,gpu:a100:2,gpu:3g.40gb:1", "Name=gpu File=/dev/nvidia0 Cores=2-3", &detected(&cards));
     assert_eq!(summary(&node), ["GPU-3 3g.40gb", "GPU-1 a100", "GPU-2 a10", "GPU-0 a100"]);
     assert_eq!((&node.entries[1].device.links, &node.entries[3].device.cores), (&vec![0, 0, 0, 4], &vec![2, 3]));

@@ -118,7 +118,8 @@ mod tests {
     /// Two sockets of two cores, whose threads are numbered n and n + 4.
     fn bound(tasks: &[&[u32]], option: &str) -> Result<Vec<String>, String> {
         let thread = |cpu| (Thread { cpu, core: cpu % 4, socket: cpu % 4 / 2, numa: cpu % 4 / 2 }, cpu % 4);
-        let layout = Layout { threads: (0..8).map(thread).collect(), tasks: tasks.iter().map(|t| t.to_vec()).collect() };
+        let layout =
+            Layout { threads: (0..8).map(thread).collect(), tasks: tasks.iter().map(|t| t.to_vec()).collect() };
         let binding = CpuBind::parse(option).unwrap().binding;
         (0..tasks.len()).map(|task| layout.cpus(task, binding.as_ref()).map(ranges)).collect()
     }

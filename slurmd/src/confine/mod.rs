@@ -1,1 +1,175 @@
+//! Keeping a step to what it was allocated: cgroups under either version, and the binding of its tasks.
 
+mod binding;
+mod bpf;
+mod cage;
+mod cgroup;
+mod entry;
+mod home;
+mod memory;
+mod mounts;
+mod scope;
+
+use std::path::Path;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+pub use cage::Cage;
+use conf::{Config, NodeConfig};
+pub use entry::Entry;
+use gres::backend::topology::{self, Thread, Topology};
+pub use home::available;
+use proto::node::{Share, StartStep};
+use proto::{JobKey, StepId};
+pub(crate) use scope::shelter;
+
+use self::binding::Layout;
+use self::cgroup::Cgroup;
+use self::memory::MemoryLimit;
+use crate::devices::Grant;
+
+/// How long the processes of an ended job are waited for before its cgroup is left behind.
+const LAST_WAIT: Duration = Duration::from_secs(2);
+
+pub struct Confiner {
+    config: Arc<Config>,
+    node: NodeConfig,
+    topology: Topology,
+    /// The CPUs and memory nodes that the daemon's own cgroup allows. Empty is all.
+    usable_cpus: Vec<u32>,
+    memory_nodes: Vec<u32>,
+    memory_mb: u64,
+    /// The parent of the jobs' cgroups, or why there can be none. It exists only while there are jobs.
+    jobs: Result<Option<Cgroup>, String>,
+    /// Held while cgroups are made, and while their parent is removed.
+    building: Mutex<()>,
+}
+
+fn job_name(job: JobKey) -> String {
+    if job.attempt == 0 { format!("job_{}", job.job) } else { format!("job_{}.{}", job.job, job.attempt) }
+}
+
+fn numbers(list: &str) -> Vec<u32> {
+    conf::units::parse_indexes(list.trim()).unwrap_or_default()
+}
+
+impl Confiner {
+    pub fn new(config: Arc<Config>, node: &NodeConfig, spool: &Path) -> Self {
+        let instance = home::instance_name(&config.cluster_name, &node.name, spool);
+        let home = home::find(&config, &instance);
+        if let Err(cause) = &home {
+            tracing::error!("no step can start, because cgroups cannot be used: {cause}");
+        }
+        let status = cgroup::read(Path::new("/proc/self"), "status");
+        let own = |key: &str| status.lines().find_map(|line| line.strip_prefix(key)).map(numbers).unwrap_or_default();
+        let cpuset = home.iter().flatten().find_map(|home| {
+            let name = if home.unified { "cpuset.cpus.effective" } else { "cpuset.cpus" };
+            Some(numbers(&cgroup::read(home.cpuset.as_ref()?, name)))
+        });
+        let root = Path::new("/");
+        Self {
+            topology: Topology::read(root),
+            usable_cpus: cpuset.unwrap_or_else(|| own("Cpus_allowed_list:")),
+            memory_nodes: Some(own("Mems_allowed_list:")).filter(|nodes| !nodes.is_empty()).unwrap_or(vec![0]),
+            // RealMemory is 1 where slurm.conf leaves it out.
+            memory_mb: if node.memory_mb > 1 { node.memory_mb } else { topology::memory_mb(root) },
+            jobs: home.map(|home| home.map(|home| home.child(&instance))),
+            node: node.clone(),
+            config,
+            building: Mutex::default(),
+        }
+    }
+
+    /// The threads that stand for CPUs of slurm.conf, each with its core there. A CPU that the daemon may not use is
+    /// replaced by one that it may.
+    fn threads(&self, cpus: &[u32]) -> Vec<(Thread, u32)> {
+        let per_core = (self.node.cpus / self.node.cores().max(1)).max(1);
+        let allowed = |thread: &Thread| self.usable_cpus.is_empty() || self.usable_cpus.contains(&thread.cpu);
+        let stand_in = |cpu: u32| {
+            let usable: Vec<&Thread> = self.topology.threads().iter().filter(|thread| allowed(thread)).collect();
+            usable.get(cpu as usize % usable.len().max(1)).map(|thread| **thread)
+        };
+        let of_cpu = |&cpu: &u32| {
+            let mut threads = self.topology.threads_of(cpu, self.node.cpus, per_core);
+            threads.retain(allowed);
+            if threads.is_empty() {
+                threads.extend(stand_in(cpu));
+            }
+            threads.into_iter().map(move |thread| (thread, cpu / per_core))
+        };
+        cpus.iter().flat_map(of_cpu).collect()
+    }
+
+    fn kernel_cpus(&self, cpus: &[u32]) -> Vec<u32> {
+        let mut cpus: Vec<u32> = self.threads(cpus).iter().map(|(thread, _)| thread.cpu).collect();
+        cpus.sort_unstable();
+        cpus.dedup();
+        cpus
+    }
+
+    /// Makes the step's cgroups.
+    pub(crate) fn build(&self, start: &StartStep, grant: Grant) -> Result<Cage, String> {
+        let tasks = &self.config.tasks;
+        // A step that holds nothing of its own runs on what its job has.
+        let own = Share {
+            cpus: if start.share.cpus.is_empty() { &start.job.share } else { &start.share }.cpus.clone(),
+            memory_mb: if start.share.memory_mb == 0 { &start.job.share } else { &start.share }.memory_mb,
+            devices: Vec::new(),
+        };
+        let cgroup = match self.jobs.as_ref().map_err(|cause| format!("cgroups cannot be used: {cause}"))? {
+            Some(jobs) => Some(self.make_cgroups(jobs, start, &own, &grant)?),
+            None => None,
+        };
+        let layout = (tasks.affinity || tasks.cgroup).then(|| Layout {
+            threads: self.threads(&own.cpus),
+            tasks: start.tasks.iter().map(|task| self.kernel_cpus(&task.cpus)).collect(),
+        });
+        Ok(Cage {
+            node: self.node.name.clone(),
+            shelter: shelter(),
+            cgroup,
+            grant,
+            tasks: start.tasks.iter().map(|task| (task.rank, task.devices.clone())).collect(),
+            layout,
+            affinity: tasks.affinity,
+            default_cpu_bind: self.node.cpu_bind.map(str::to_owned).or_else(|| tasks.cpu_bind.clone()),
+            memory_nodes: self.memory_nodes.clone(),
+            script: !matches!(start.step.step, StepId::Number(_)),
+            spares_children: tasks.proctrack_cgroup && !self.config.cgroup.signal_children_processes,
+        })
+    }
+
+    fn make_cgroups(&self, jobs: &Cgroup, start: &StartStep, own: &Share, grant: &Grant) -> Result<Cgroup, String> {
+        let job = jobs.child(&job_name(start.job.key));
+        let step = job.child(&format!("step_{}", start.step.step));
+        let _building = self.building.lock().unwrap_or_else(PoisonError::into_inner);
+        jobs.create()?;
+        for (cgroup, share) in [(&job, &start.job.share), (&step, own)] {
+            cgroup.create()?;
+            if !share.cpus.is_empty() {
+                cgroup.limit_cpus(&self.kernel_cpus(&share.cpus))?;
+            }
+            cgroup.limit_memory(&MemoryLimit::new(&self.config.cgroup, share.memory_mb, self.memory_mb))?;
+        }
+        if self.config.tasks.oom_kill_step {
+            step.die_together()?;
+        }
+        step.deny(&grant.denied)?;
+        Ok(step)
+    }
+
+    /// Kills whatever is left of the job, and removes its cgroups.
+    pub fn end_job(&self, job: JobKey) {
+        let Ok(Some(jobs)) = &self.jobs else { return };
+        let cgroup = jobs.child(&job_name(job));
+        let gone = cgroup::wait_until(LAST_WAIT, || {
+            cgroup.kill();
+            cgroup.remove()
+        });
+        if !gone {
+            tracing::warn!("{} is left behind with the processes {:?}", cgroup.freezer.display(), cgroup.pids());
+        }
+        let _building = self.building.lock().unwrap_or_else(PoisonError::into_inner);
+        jobs.remove_if_empty();
+    }
+}

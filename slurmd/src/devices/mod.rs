@@ -1,1 +1,215 @@
+//! A node's devices: what they are, how they fare, and what a step is given of them.
+//!
+//! Calls into drivers and plugins are made with no lock held, so one that hangs delays only its own devices.
 
+mod admit;
+mod check_program;
+mod describe;
+mod grant;
+mod health;
+mod ledger;
+mod meter;
+mod monitor;
+mod mps;
+mod processes;
+mod source;
+mod state;
+mod tuning;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+
+use conf::{Config, NodeConfig};
+pub use describe::{describe_gres, describe_host, hardware};
+pub(crate) use grant::{DeviceNumber, Environment, Grant};
+use gres::backend::program;
+use gres::backend::topology::Topology;
+use proto::device::{DeviceUsage, NodeReport};
+use proto::node::{FromNode, JobOnNode, StartStep};
+use proto::{JobKey, StepKey};
+
+use self::ledger::Ledger;
+use self::source::Source;
+use self::state::State;
+pub use crate::confine::available as cgroups_available;
+
+/// Watches the devices until it is dropped. Every method may block.
+pub struct Devices(Arc<Shared>);
+
+struct Shared {
+    config: Arc<Config>,
+    node: NodeConfig,
+    topology: Topology,
+    sources: Vec<Source>,
+    /// The MPS control program, where it is installed and the node has a use for it.
+    mps_program: Option<PathBuf>,
+    folder: PathBuf,
+    sink: Box<dyn Fn(FromNode) + Send + Sync>,
+    state: Mutex<State>,
+    stopped: Condvar,
+    /// Held while clocks, power limits or MPS daemons are being changed.
+    changing: Mutex<()>,
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// A path from trestle.toml, in which `%n` is the node's name.
+fn for_node(path: &Path, node: &NodeConfig) -> PathBuf {
+    path.to_string_lossy().replace("%n", &node.name).into()
+}
+
+impl Shared {
+    /// Finds the devices. Without a spool folder it remembers nothing.
+    fn survey_all(
+        config: Arc<Config>,
+        node: &NodeConfig,
+        spool: Option<&Path>,
+        sink: Box<dyn Fn(FromNode) + Send + Sync>,
+    ) -> Self {
+        let sources = Source::all(&config, node);
+        let shares_by_mps = node.gres_count(gres::MPS) > 0;
+        let mps_program = shares_by_mps.then(|| program::find(Path::new(mps::PROGRAM))).flatten();
+        if shares_by_mps && mps_program.is_none() {
+            tracing::warn!("{} is not installed, so MPS jobs get their variables but no daemon", mps::PROGRAM);
+        }
+        let folder = spool.unwrap_or(Path::new("")).join("devices");
+        let durable = spool.is_some() && (!sources.is_empty() || mps_program.is_some() || folder.exists());
+        let ledger = if durable { Ledger::load(folder.join("ledger.json")) } else { Ledger::default() };
+        let shared = Self {
+            topology: Topology::read(&for_node(&config.extras.gpu.root, node)),
+            state: Mutex::new(State::new(&sources, ledger)),
+            node: node.clone(),
+            config,
+            sources,
+            mps_program,
+            folder,
+            sink,
+            stopped: Condvar::new(),
+            changing: Mutex::default(),
+        };
+        std::thread::scope(|scope| {
+            for source in 0..shared.sources.len() {
+                let shared = &shared;
+                scope.spawn(move || shared.survey(source));
+            }
+        });
+        shared.merge(&mut shared.state());
+        shared.check_files();
+        shared
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        lock(&self.state)
+    }
+}
+
+impl Devices {
+    /// `sink` is given every later report and event, and must not block.
+    pub fn start(
+        config: Arc<Config>,
+        node: &NodeConfig,
+        spool: &Path,
+        sink: impl Fn(FromNode) + Send + Sync + 'static,
+    ) -> Self {
+        let hardware = hardware(&config.daemons.tmp_fs.expand(&node.name, &node.hostname));
+        let shared = Arc::new(Shared::survey_all(config, node, Some(spool), Box::new(sink)));
+        let mut state = shared.state();
+        state.merged.notes.iter().for_each(|note| tracing::warn!("{note}"));
+        state.published = Some(NodeReport { hardware, ..shared.report(&state) });
+        drop(state);
+        monitor::start(&shared);
+        Self(shared)
+    }
+
+    pub fn report(&self) -> NodeReport {
+        self.0.state().published.clone().unwrap_or_default()
+    }
+
+    /// Undoes what is left of steps that no longer run.
+    pub fn recover(&self, running: &[StepKey]) {
+        let mut state = self.0.state();
+        state.ledger.steps.retain(|step| running.contains(&step.key));
+        state.ledger.jobs.retain(|job| running.iter().any(|step| step.job == job.key));
+        for step in running {
+            state.busy_cpus.entry(step.job).or_insert(1);
+        }
+        drop(state);
+        self.0.restore_tuning();
+        self.0.stop_idle_mps();
+    }
+
+    /// For the prolog and the epilog, which are not fenced.
+    pub fn hook_environment(&self, job: &JobOnNode) -> Vec<(String, String)> {
+        self.0.hook_environment(job)
+    }
+
+    pub(crate) fn begin_step(&self, start: &StartStep) -> Result<Grant, String> {
+        self.0.admit(start).inspect_err(|_| drop(self.end_step(start.step)))
+    }
+
+    /// Names the process that all of the step's descend from.
+    pub fn supervised(&self, step: StepKey, supervisor: u32) {
+        let mut state = self.0.state();
+        if let Some(record) = state.ledger.steps.iter_mut().find(|record| record.key == step) {
+            record.supervisor = Some(supervisor);
+            state.ledger.save();
+        }
+    }
+
+    pub fn usage(&self, step: StepKey) -> Vec<DeviceUsage> {
+        let meters = || {
+            let state = self.0.state();
+            state
+                .ledger
+                .steps
+                .iter()
+                .find(|record| record.key == step)
+                .map(|record| record.meters.clone())
+                .unwrap_or_default()
+        };
+        self.0.sample_devices(&meters().into_iter().map(|meter| meter.key).collect::<Vec<_>>());
+        meters().iter().map(meter::Meter::usage).collect()
+    }
+
+    /// Puts back what the step changed, and gives what it used. It is safe to repeat.
+    pub fn end_step(&self, step: StepKey) -> Vec<DeviceUsage> {
+        let usage = self.usage(step);
+        let mut state = self.0.state();
+        let Some(position) = state.ledger.steps.iter().position(|record| record.key == step) else { return usage };
+        let record = state.ledger.steps.remove(position);
+        state.ledger.save();
+        drop(state);
+        if !record.wishes.is_empty() {
+            self.0.restore_tuning();
+        }
+        usage
+    }
+
+    /// Checks the job's devices before another job can have them. It is safe to repeat.
+    pub fn end_job(&self, job: JobKey) {
+        let mut state = self.0.state();
+        state.busy_cpus.remove(&job);
+        let Some(position) = state.ledger.jobs.iter().position(|record| record.key == job) else { return };
+        let record = state.ledger.jobs.remove(position);
+        state.ledger.steps.retain(|step| step.key.job != job);
+        state.ledger.save();
+        drop(state);
+        self.0.restore_tuning();
+        self.0.stop_idle_mps();
+        let keys: Vec<_> = record.devices.into_iter().map(|(key, _)| key).collect();
+        self.0.diagnose(&keys);
+        self.0.check_devices(&keys);
+    }
+}
+
+impl Drop for Devices {
+    fn drop(&mut self) {
+        let mut state = self.0.state();
+        // A call that is still under way must not overwrite what the next owner of the devices has written or said.
+        (state.stopping, state.published) = (true, None);
+        state.ledger.close();
+        self.0.stopped.notify_all();
+    }
+}

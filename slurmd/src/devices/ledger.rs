@@ -1,0 +1,118 @@
+//! What must outlast slurmd but not a reboot. A change to a device is written here before it is made.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::SystemTime;
+use std::{fs, io};
+
+use gres::backend::{Fault, Found};
+use gres::discovery::Entry;
+use proto::{JobKey, StepKey};
+use serde::{Deserialize, Serialize};
+
+use super::meter::Meter;
+use super::tuning::{Tuned, Wish};
+
+/// Names a device for good, whatever its place. Two plugins may use the same ids.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(super) struct Key {
+    pub(super) name: String,
+    pub(super) id: String,
+}
+
+impl Key {
+    pub(super) fn of(entry: &Entry) -> Self {
+        Self { name: entry.device.name.clone(), id: entry.id.clone() }
+    }
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Ledger {
+    #[serde(skip)]
+    path: Option<PathBuf>,
+    boot: String,
+    /// What each source has listed, so that a device which vanishes keeps its name and its place.
+    pub(super) known: BTreeMap<String, Vec<Found>>,
+    pub(super) incidents: Vec<Incident>,
+    /// Only jobs and steps that hold devices, oldest first.
+    pub(super) jobs: Vec<JobRecord>,
+    pub(super) steps: Vec<StepRecord>,
+    /// By the GPU's id.
+    pub(super) tuned: BTreeMap<String, Tuned>,
+    /// The folder of each GPU's MPS daemon.
+    pub(super) mps: BTreeMap<String, PathBuf>,
+}
+
+/// A fault that happened once and cannot be asked about again: an Xid or a failed diagnostic.
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct Incident {
+    pub(super) card: String,
+    pub(super) xid: Option<u64>,
+    pub(super) fault: Fault,
+    pub(super) millis: u64,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct JobRecord {
+    pub(super) key: JobKey,
+    /// Each with the name that it is held under.
+    pub(super) devices: Vec<(Key, String)>,
+    pub(super) idle_since_millis: Option<u64>,
+    pub(super) warned: bool,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct StepRecord {
+    pub(super) key: StepKey,
+    pub(super) supervisor: Option<u32>,
+    pub(super) meters: Vec<Meter>,
+    /// By the GPU's id.
+    pub(super) wishes: BTreeMap<String, Wish>,
+}
+
+pub(super) fn now_millis() -> u64 {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64
+}
+
+impl JobRecord {
+    pub(super) fn holds(&self, key: &Key) -> bool {
+        self.devices.iter().any(|(own, _)| own == key)
+    }
+}
+
+impl Ledger {
+    pub(super) fn load(path: PathBuf) -> Self {
+        let boot = fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default().trim().to_owned();
+        let read = |bytes: Vec<u8>| {
+            let ledger = serde_json::from_slice::<Self>(&bytes);
+            ledger.inspect_err(|error| tracing::warn!("{} is passed over: {error}", path.display())).ok()
+        };
+        let saved = fs::read(&path).ok().and_then(read).filter(|ledger| ledger.boot == boot);
+        Self { path: Some(path), boot, ..saved.unwrap_or_default() }
+    }
+
+    /// There is no need to sync it, since whatever loses the page cache also resets the devices.
+    pub(super) fn try_save(&self) -> Result<(), String> {
+        let Some(path) = &self.path else { return Ok(()) };
+        let write = || -> io::Result<()> {
+            let draft = path.with_extension("new");
+            path.parent().map_or(Ok(()), fs::create_dir_all)?;
+            fs::write(&draft, serde_json::to_vec(self)?)?;
+            fs::rename(draft, path)
+        };
+        write().map_err(|error| format!("cannot write {}: {error}", path.display()))
+    }
+
+    pub(super) fn save(&self) {
+        if let Err(cause) = self.try_save() {
+            tracing::error!("{cause}");
+        }
+    }
+
+    pub(super) fn close(&mut self) {
+        self.path = None;
+    }
+}
