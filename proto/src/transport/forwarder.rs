@@ -3,6 +3,7 @@
 //! Each command has a link to itself while it is connected, so a slow one holds up no other. A link that is given back
 //! is kept for a while, which spares the next command the handshake.
 
+use std::borrow::Borrow;
 use std::collections::HashMap;
 use std::io;
 use std::os::fd::OwnedFd;
@@ -12,30 +13,44 @@ use std::time::{Duration, Instant};
 use tokio::time::timeout;
 
 use super::local::{self, Listener};
-use super::{Channel, Dialer, Error, Link, MAX_REPLY, NOT_AUTHENTIC, Opening, Reader, Result, UNREACHABLE, Writer};
+use super::{
+    Channel, Dialer, Error, Link, MAX_REPLY, NOT_AUTHENTIC, Opening, Reader, Result, Room, UNREACHABLE, Writer,
+};
 use crate::{Code, Refusal, Response};
 
 const SPARE_LINKS: usize = 8;
 const SPARE_FOR: Duration = Duration::from_secs(30);
 const PATIENCE: Duration = Duration::from_secs(10);
-const CONNECTIONS_PER_USER: usize = 4096;
 
 struct Forwarder {
     dialer: Dialer,
     host: String,
+    connections_per_user: usize,
     state: Mutex<State>,
 }
 
 #[derive(Default)]
 struct State {
     spare: Vec<(Link, Instant)>,
-    connections: HashMap<u32, usize>,
+    users: HashMap<u32, Arc<User>>,
+}
+
+/// Shared by a user's connections, so its reference count says how many there are.
+#[derive(Default)]
+struct User {
+    requests: Room,
+    replies: Room,
 }
 
 /// Serves `listener` until the future is dropped. Only for `auth/slurm`: with munge, commands dial for themselves.
-pub async fn forward(listener: Listener, dialer: Dialer) -> io::Result<()> {
-    let socket = listener.to_tokio()?;
-    let forwarder = Arc::new(Forwarder { dialer, host: crate::service::short_hostname(), state: Mutex::default() });
+pub async fn forward(listener: impl Borrow<Listener>, dialer: Dialer) -> io::Result<()> {
+    let socket = listener.borrow().to_tokio()?;
+    let forwarder = Arc::new(Forwarder {
+        dialer,
+        host: crate::service::short_hostname(),
+        connections_per_user: super::connections_per_user() / 2,
+        state: Mutex::default(),
+    });
     let mut sweep = tokio::time::interval(SPARE_FOR);
     loop {
         tokio::select! {
@@ -54,20 +69,19 @@ impl Forwarder {
     }
 
     async fn admit(&self, socket: OwnedFd, uid: u32, gid: u32) {
-        let open = *self.state().connections.entry(uid).and_modify(|open| *open += 1).or_insert(1);
-        let outcome = if open > CONNECTIONS_PER_USER {
-            let note = format!("a user may have {CONNECTIONS_PER_USER} commands connected on one host");
+        let user = Arc::clone(self.state().users.entry(uid).or_default());
+        let outcome = if Arc::strong_count(&user) - 1 > self.connections_per_user {
+            let note = format!("a user may have {} commands connected on this host", self.connections_per_user);
             refuse(socket, Refusal::coded(Code::Unavailable, UNREACHABLE).note(note)).await
         } else {
-            self.serve(socket, uid, gid).await
+            self.serve(socket, &user, uid, gid).await
         };
         if let Err(error) = outcome {
             tracing::debug!("a command of uid {uid} was cut off: {error}");
         }
-        self.state().connections.entry(uid).and_modify(|open| *open -= 1);
     }
 
-    async fn serve(&self, socket: OwnedFd, uid: u32, gid: u32) -> Result<()> {
+    async fn serve(&self, socket: OwnedFd, user: &User, uid: u32, gid: u32) -> Result<()> {
         let mut link = match self.link().await {
             Ok(link) => link,
             Err(error) => {
@@ -80,6 +94,8 @@ impl Forwarder {
             }
         };
         let mut command = open(socket, self.dialer.current()).await?;
+        command.reader.share(user.requests.clone());
+        link.reader.share(user.replies.clone());
         link.writer.queue(&Opening::Command { uid, gid, host: self.host.clone() })?;
         {
             let replies = pass_replies(&mut link.reader, &mut command.writer);

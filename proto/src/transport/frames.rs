@@ -121,13 +121,16 @@ impl Incoming {
                 cipher.nonce += 1;
             }
         }
-        let limit = self.limit;
-        let Some((header, rest)) = self.frames().unread().split_first_chunk() else { return Ok(None) };
-        let size = u32::from_be_bytes(*header) as usize;
-        if size > limit {
-            return Err(Error::TooLarge { size, limit });
+        let Some(size) = self.announced() else { return Ok(None) };
+        if size > self.limit {
+            return Err(Error::TooLarge { size, limit: self.limit });
         }
-        Ok((rest.len() >= size).then_some(size))
+        Ok((self.frames().unread().len() - HEADER >= size).then_some(size))
+    }
+
+    /// The size of the next frame, once its header is here.
+    pub fn announced(&mut self) -> Option<usize> {
+        self.frames().unread().first_chunk().map(|header| u32::from_be_bytes(*header) as usize)
     }
 
     /// Takes the frame that `complete` has found.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use tokio::io::unix::AsyncFd;
 
 use super::frames::{Incoming, Outgoing};
-use super::{Channel, Result};
+use super::{Booking, Channel, Result, Room};
 use crate::Wire;
 
 pub struct Link {
@@ -18,6 +18,10 @@ pub struct Link {
 pub struct Reader {
     socket: Arc<AsyncFd<OwnedFd>>,
     incoming: Incoming,
+    room: Option<Room>,
+    /// For the frame that is arriving or, once `taken`, for the one that the caller is still using.
+    booking: Option<Booking>,
+    taken: bool,
 }
 
 pub struct Writer {
@@ -54,7 +58,7 @@ impl Link {
         let (socket, incoming, outgoing) = channel.into_parts();
         let socket = Arc::new(register(socket)?);
         Ok(Self {
-            reader: Reader { socket: Arc::clone(&socket), incoming },
+            reader: Reader { socket: Arc::clone(&socket), incoming, room: None, booking: None, taken: false },
             writer: Writer { socket, outgoing },
             binding,
         })
@@ -72,6 +76,11 @@ impl Reader {
         self.incoming.limit = bytes;
     }
 
+    /// From now on a large frame is read only when it fits `room`, beside those of the others who share that.
+    pub fn share(&mut self, room: Room) {
+        self.room = Some(room);
+    }
+
     pub async fn receive<T: Wire>(&mut self) -> Result<T> {
         Ok(T::decode(self.receive_frame().await?)?)
     }
@@ -79,9 +88,16 @@ impl Reader {
     pub async fn receive_frame(&mut self) -> Result<&[u8]> {
         // A peer that never pauses must not keep the thread.
         tokio::task::coop::consume_budget().await;
+        if std::mem::take(&mut self.taken) {
+            self.booking = None;
+        }
         loop {
             if let Some(size) = self.incoming.complete()? {
+                self.taken = true;
                 return Ok(self.incoming.take(size));
+            }
+            if let (None, Some(room), Some(size)) = (&self.booking, &self.room, self.incoming.announced()) {
+                self.booking = Some(room.book(size).await);
             }
             let mut ready = self.socket.readable().await?;
             if !self.incoming.read_from(self.socket.as_fd())? {
@@ -126,6 +142,12 @@ impl Writer {
             }
         }
         Ok(())
+    }
+
+    /// Tells the peer that nothing more will come.
+    pub fn finish(&mut self) {
+        // It fails only on a connection that is closed already.
+        let _ = nix::sys::socket::shutdown(self.socket.as_raw_fd(), nix::sys::socket::Shutdown::Write);
     }
 
     pub async fn send<T: Wire>(&mut self, message: &T) -> Result<()> {

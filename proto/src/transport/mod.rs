@@ -16,6 +16,7 @@ mod link;
 pub mod local;
 mod munge;
 mod opening;
+mod room;
 #[cfg(test)]
 mod tests;
 
@@ -30,9 +31,13 @@ pub use key::Key;
 pub use link::{Link, Reader, Writer};
 pub use munge::Munge;
 pub use opening::{ConfigFile, ConfigFiles, Opening};
+pub use room::{Booking, Room, connections_per_user, count_values};
 
 /// The largest frame that is accepted, unless the receiver sets another limit.
 pub const MAX_FRAME: usize = 32 << 20;
+
+/// The most values in one request. One byte on the wire can take dozens once it is decoded.
+pub const MAX_VALUES: usize = 1_000_000;
 
 /// The largest reply that a command accepts.
 pub const MAX_REPLY: usize = 1 << 30;
