@@ -1,0 +1,121 @@
+//! The thread that owns the core.
+//!
+//! The core never waits for the disk. While one batch is being committed it goes on, and all that it produces meanwhile
+//! makes up the next batch, so the busier the controller is, the more each sync carries.
+
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, Sender};
+use std::time::{Duration, Instant};
+
+use proto::Refusal;
+
+use super::writer::Batch;
+use super::{Ending, Hub, Message, now};
+use crate::core::{Core, Input};
+use crate::store::Saved;
+
+/// How many inputs are taken between two slices of scheduling.
+const INPUTS_PER_TURN: usize = 256;
+/// The wall clock may be set while the thread sleeps.
+const LONGEST_SLEEP: Duration = Duration::from_secs(1);
+
+pub(super) struct Engine {
+    core: Core,
+    hub: Arc<Hub>,
+    batches: Sender<Batch>,
+    writing: bool,
+    /// Whether the core has run since its output was last taken.
+    touched: bool,
+    /// Whether the core has something to schedule.
+    busy: bool,
+    stopping: bool,
+    /// Connections with lower ids were closed after a failed commit, and were told that their requests had no effect.
+    oldest_connection: u64,
+}
+
+impl Engine {
+    pub fn new(core: Core, hub: Arc<Hub>, batches: Sender<Batch>) -> Self {
+        Self { core, hub, batches, writing: false, touched: true, busy: true, stopping: false, oldest_connection: 0 }
+    }
+
+    pub fn run(mut self, inbox: &Receiver<Message>) {
+        while !self.stopping || self.writing || self.touched {
+            if !self.stopping {
+                self.advance();
+            }
+            self.hand_over();
+            let first = inbox.recv_timeout(self.time_to_sleep()).ok();
+            for message in first.into_iter().chain(inbox.try_iter()).take(INPUTS_PER_TURN) {
+                self.take(message);
+            }
+        }
+    }
+
+    fn advance(&mut self) {
+        let time = now();
+        if self.busy || self.core.next_wakeup().is_some_and(|wakeup| wakeup <= time) {
+            let began = Instant::now();
+            self.busy = self.core.advance(time);
+            self.core.note_cycle(began.elapsed().as_micros() as u64);
+            self.touched = true;
+        }
+    }
+
+    fn hand_over(&mut self) {
+        if self.touched && !self.writing {
+            let output = self.core.take_output();
+            self.touched = false;
+            self.writing = self.batches.send(Batch { output, snapshot: self.core.snapshot() }).is_ok();
+        }
+    }
+
+    fn time_to_sleep(&self) -> Duration {
+        match self.core.next_wakeup() {
+            _ if self.stopping => LONGEST_SLEEP,
+            _ if self.busy => Duration::ZERO,
+            Some(wakeup) => Duration::from_millis((wakeup - now()).try_into().unwrap_or(0)).min(LONGEST_SLEEP),
+            None => LONGEST_SLEEP,
+        }
+    }
+
+    fn take(&mut self, message: Message) {
+        match message {
+            Message::Input(input) => self.handle(input),
+            Message::Metered(input, _place) => self.handle(input),
+            Message::Committed => self.writing = false,
+            Message::Failed(saved, refusal) => self.start_over(*saved, &refusal),
+            Message::Stop => self.stopping = true,
+        }
+    }
+
+    fn handle(&mut self, input: Input) {
+        if !self.stopping && connection(&input).is_none_or(|id| id >= self.oldest_connection) {
+            self.core.handle(now(), input);
+            (self.touched, self.busy) = (true, true);
+        }
+    }
+
+    fn start_over(&mut self, saved: Saved, refusal: &Refusal) {
+        match Core::new(Arc::clone(&self.hub.snapshot().config), saved, now()) {
+            Ok(core) => self.core = core,
+            Err(cause) => {
+                self.stopping = true;
+                self.hub.end(Ending::Failed(cause));
+            }
+        }
+        self.oldest_connection = self.hub.routes.close_all(refusal);
+        (self.writing, self.touched, self.busy) = (false, false, true);
+    }
+}
+
+fn connection(input: &Input) -> Option<u64> {
+    match input {
+        Input::Request { client, .. }
+        | Input::Submit { client, .. }
+        | Input::Accounting { client, .. }
+        | Input::ClientGone(client) => Some(*client),
+        Input::Reconfigure { client, .. } => *client,
+        Input::Node { session, .. } | Input::NodeGone(session) => Some(*session),
+        _ => None,
+    }
+}

@@ -1,0 +1,85 @@
+//! What the controller's threads share.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, mpsc};
+
+use arc_swap::ArcSwap;
+use proto::Refusal;
+use tokio::sync::OwnedSemaphorePermit;
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+
+use crate::core::Input;
+use crate::model::Snapshot;
+use crate::net::Routes;
+use crate::store::{Reader, Saved};
+
+/// What the core's thread is sent. The queue has no bound of its own, because every sender has one.
+pub(crate) enum Message {
+    Input(Input),
+    /// From a node. The permit is its place in the queue.
+    Metered(Input, OwnedSemaphorePermit),
+    /// The writer is ready for another batch.
+    Committed,
+    /// The batch is lost, so the core knows things that the disk does not and must start over from this.
+    Failed(Box<Saved>, Refusal),
+    Stop,
+}
+
+/// Why the controller stops serving.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum Ending {
+    Signal,
+    /// `scontrol shutdown`, which is meant for those that stand by too.
+    Shutdown,
+    /// A controller that is listed before this one is back.
+    StepDown,
+    Failed(String),
+}
+
+pub(crate) struct Hub {
+    pub routes: Routes,
+    pub reader: Reader,
+    /// How many changes are being committed.
+    pub committing: AtomicU64,
+    inputs: mpsc::Sender<Message>,
+    snapshot: ArcSwap<Snapshot>,
+    endings: UnboundedSender<Ending>,
+}
+
+impl Hub {
+    pub fn new(
+        inputs: mpsc::Sender<Message>,
+        snapshot: Snapshot,
+        reader: Reader,
+    ) -> (Arc<Self>, UnboundedReceiver<Ending>) {
+        let (endings, receiver) = unbounded_channel();
+        let snapshot = ArcSwap::from_pointee(snapshot);
+        let hub = Self { routes: Routes::default(), reader, committing: AtomicU64::new(0), inputs, snapshot, endings };
+        (Arc::new(hub), receiver)
+    }
+
+    /// The state as of the last commit.
+    pub fn snapshot(&self) -> Arc<Snapshot> {
+        self.snapshot.load_full()
+    }
+
+    /// Gives the one before, which may be slow to free.
+    pub(super) fn publish(&self, snapshot: Snapshot) -> Arc<Snapshot> {
+        self.committing.store(0, Ordering::Relaxed);
+        self.snapshot.swap(Arc::new(snapshot))
+    }
+
+    /// Once the core has stopped the message is dropped, and its connection is about to be closed.
+    pub fn send(&self, message: Message) {
+        let _ = self.inputs.send(message);
+    }
+
+    pub fn input(&self, input: Input) {
+        self.send(Message::Input(input));
+    }
+
+    /// Only the first reason counts.
+    pub(super) fn end(&self, ending: Ending) {
+        let _ = self.endings.send(ending);
+    }
+}

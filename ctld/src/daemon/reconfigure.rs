@@ -1,0 +1,50 @@
+//! Reading the configuration again, for `scontrol reconfigure` and SIGHUP.
+
+use std::sync::Arc;
+
+use conf::Config;
+use proto::Refusal;
+
+use crate::core::{ClientId, Input};
+use crate::net::Server;
+
+/// Hands the new configuration to the core, which answers the client. After a refusal the old one stays in force.
+pub(crate) async fn reconfigure(server: &Server, client: Option<ClientId>) -> Result<(), Refusal> {
+    let _turn = server.reconfiguring.lock().await;
+    let config = prepare(server).await.map_err(|cause| {
+        tracing::error!("the configuration stays as it was: {cause}");
+        Refusal::new("Unable to process configuration file").note(cause).note("the configuration stays as it was")
+    })?;
+    tracing::info!("the configuration has been read again");
+    server.users.forget_identities();
+    server.hub.input(Input::Reconfigure { client, config: Arc::new(config) });
+    Ok(())
+}
+
+async fn prepare(server: &Server) -> Result<Config, String> {
+    let current = Arc::clone(&server.hub.snapshot().config);
+    let config = tokio::task::spawn_blocking(move || read(&current)).await.map_err(|error| error.to_string())??;
+    server.script.reload(&config).await?;
+    if let Err(error) = server.logging.follow(&config) {
+        tracing::error!("{error}");
+    }
+    Ok(config)
+}
+
+/// Reads the files of `current` again, and checks that a running controller can follow them.
+pub(super) fn read(current: &Config) -> Result<Config, String> {
+    let config = Config::load_from(&current.client.path).map_err(|error| error.to_string())?;
+    let (old, new) = (&current.client, &config.client);
+    let fixed = [
+        ("AuthType or AuthInfo", old.auth == new.auth),
+        ("ClusterName", old.cluster_name == new.cluster_name),
+        ("SlurmUser", old.slurm_user == new.slurm_user),
+        ("SlurmctldPidFile", old.slurmctld_pid_file == new.slurmctld_pid_file),
+        ("SlurmctldPort", old.slurmctld_port == new.slurmctld_port),
+        ("StateSaveLocation", current.daemons.state_save_location == config.daemons.state_save_location),
+    ];
+    match fixed.into_iter().find(|(_, same)| !same) {
+        Some((key, _)) => Err(format!("a change of {key} needs a restart of the daemons")),
+        None => Ok(config),
+    }
+}

@@ -1,0 +1,117 @@
+//! Which of several controllers serves: the one that holds the lock of the state that they share.
+//!
+//! The lock alone keeps them from serving at once. Two small files beside the state carry wishes from one to another,
+//! and nothing is lost if one goes unread.
+
+use std::net::{ToSocketAddrs, UdpSocket};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use conf::{Config, Controller};
+
+use super::{Failure, now};
+use crate::store::{Store, StoreError};
+
+/// Rewritten by the controller that was told to shut down.
+const SHUTDOWN: &str = "trestle.shutdown";
+/// Rewritten again and again by the primary while it waits for a backup to step down.
+const PRIMARY_WAITS: &str = "trestle.primary-waits";
+const POLL: Duration = Duration::from_millis(250);
+/// Longer than the primary takes from one try at the lock to the next.
+const HEAD_START: Duration = Duration::from_secs(2);
+
+pub(super) struct Succession {
+    /// This host's place among the SlurmctldHost lines.
+    pub place: usize,
+    alone: bool,
+    folder: PathBuf,
+}
+
+impl Succession {
+    pub fn of(config: &Config) -> Result<Self, String> {
+        let controllers = &config.client.controllers;
+        let host = proto::service::short_hostname();
+        let is_named = |controller: &Controller| {
+            controller.host.split('.').next().is_some_and(|name| name.eq_ignore_ascii_case(&host))
+        };
+        let place = controllers.iter().position(is_named).or_else(|| controllers.iter().position(is_here));
+        let place = place.ok_or_else(|| format!("this host, {host}, is not named by a SlurmctldHost line"))?;
+        Ok(Self { place, alone: controllers.len() == 1, folder: config.daemons.state_save_location.clone() })
+    }
+
+    /// The state, if this is the primary and nobody holds it.
+    pub fn try_open(&self) -> Result<Option<Store>, StoreError> {
+        if self.place > 0 {
+            return Ok(None);
+        }
+        match Store::open(&self.folder) {
+            Err(StoreError::Locked(_)) if !self.alone => Ok(None),
+            opened => opened.map(Some),
+        }
+    }
+
+    /// Waits for the state. Nothing if the cluster is shut down meanwhile.
+    pub async fn wait(&self) -> Result<Option<Store>, Failure> {
+        let shutdown = self.read(SHUTDOWN);
+        if self.place > 0 {
+            tokio::time::sleep(HEAD_START).await;
+        }
+        let mut warned = false;
+        loop {
+            if self.place == 0 {
+                self.write(PRIMARY_WAITS);
+            }
+            // A backup whose folder is not the shared one must not start a second, empty cluster.
+            let opened = if self.folder.join("trestle.db").exists() {
+                let folder = self.folder.clone();
+                Some(tokio::task::spawn_blocking(move || Store::open(&folder)).await?)
+            } else {
+                None
+            };
+            if self.read(SHUTDOWN) != shutdown {
+                return Ok(None);
+            }
+            match opened {
+                Some(Err(StoreError::Locked(_))) => {}
+                Some(opened) => return Ok(Some(opened?)),
+                None if std::mem::replace(&mut warned, true) => {}
+                None => tracing::warn!("{} holds no state yet; controllers must share it", self.folder.display()),
+            }
+            tokio::time::sleep(POLL).await;
+        }
+    }
+
+    /// Returns when this is a backup and the primary wants its place back.
+    pub async fn relieved(&self) {
+        if self.place == 0 {
+            return std::future::pending().await;
+        }
+        let before = self.read(PRIMARY_WAITS);
+        while self.read(PRIMARY_WAITS) == before {
+            tokio::time::sleep(POLL).await;
+        }
+    }
+
+    pub fn announce_shutdown(&self) {
+        if !self.alone {
+            self.write(SHUTDOWN);
+        }
+    }
+
+    fn read(&self, name: &str) -> Option<Vec<u8>> {
+        std::fs::read(self.folder.join(name)).ok()
+    }
+
+    fn write(&self, name: &str) {
+        let path = self.folder.join(name);
+        if let Err(error) = std::fs::write(&path, format!("{}\n", now())) {
+            tracing::error!("cannot write {}: {error}", path.display());
+        }
+    }
+}
+
+/// Whether its address is one of this host's.
+fn is_here(controller: &Controller) -> bool {
+    let addresses = (controller.address.as_str(), 0).to_socket_addrs();
+    addresses.into_iter().flatten().any(|address| UdpSocket::bind(address).is_ok())
+}

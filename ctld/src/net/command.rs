@@ -1,0 +1,206 @@
+//! A command's connection: its requests, their replies, and the events of the jobs that it follows.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use proto::control::{self, Event, JobAction};
+use proto::transport::{self, Error, Link, MAX_VALUES, UNREACHABLE, Writer, count_values};
+use proto::{Caller, Code, JobKind, Refusal, Request, Response, Wire, accounting};
+use tokio::sync::SemaphorePermit;
+
+use super::routes::Outbox;
+use super::users::User;
+use super::{Server, queries, submit};
+use crate::core::{ClientId, Input};
+use crate::daemon::reconfigure;
+
+/// How long a command may leave its replies unread.
+const STALLED: Duration = Duration::from_secs(60);
+/// How many of a connection's requests the core may hold. A command asks one thing at a time, but may give up on a wait.
+const MOST_UNANSWERED: usize = 4;
+
+/// Serves one command, and returns `Ok` when it has said goodbye with an empty frame.
+pub(super) async fn serve(
+    server: &Server,
+    link: &mut Link,
+    user: Result<Arc<User>, Refusal>,
+    (uid, gid): (u32, u32),
+    host: &str,
+) -> transport::Result<()> {
+    let identified = async {
+        let user = user?;
+        let caller = server.users.identify(&user, uid, gid, host).await?;
+        Ok((user, caller))
+    };
+    let (user, caller) = match identified.await {
+        Ok(identified) => identified,
+        Err(refusal) => return hang_up(&mut link.writer, refusal),
+    };
+    link.reader.share(user.requests.clone());
+    Conversation { server, user: &user, caller, outbox: None, unanswered: 0, follows: false }.run(link).await
+}
+
+fn hang_up(writer: &mut Writer, refusal: Refusal) -> transport::Result<()> {
+    writer.queue(&Response::Refused(refusal))?;
+    writer.try_flush()?;
+    Err(Error::Closed)
+}
+
+struct Conversation<'a> {
+    server: &'a Server,
+    user: &'a User,
+    caller: Arc<Caller>,
+    /// Opened for the first request that goes to the core.
+    outbox: Option<Outbox<'a, Box<Response>>>,
+    unanswered: usize,
+    /// Whether the core may be keeping something for this connection.
+    follows: bool,
+}
+
+/// What a request comes to here.
+enum Handled<'a> {
+    /// The core will answer.
+    Passed,
+    /// An encoded reply, with the turn that making it took.
+    Answered(Vec<u8>, Option<SemaphorePermit<'a>>),
+}
+
+impl<'a> Conversation<'a> {
+    async fn run(&mut self, link: &mut Link) -> transport::Result<()> {
+        let Link { reader, writer, .. } = link;
+        let mut closing = self.server.closing.subscribe();
+        loop {
+            let mut turn = None;
+            tokio::select! {
+                biased;
+                response = next(&mut self.outbox) => {
+                    let response = response.ok_or(Error::Closed)?;
+                    if !matches!(*response, Response::Event(_)) {
+                        self.unanswered = self.unanswered.saturating_sub(1);
+                    }
+                    writer.queue(&*response)?;
+                }
+                // The core has stopped, and all that it did has been answered.
+                _ = closing.changed() => {
+                    return hang_up(writer, Refusal::coded(Code::Unavailable, UNREACHABLE).note("slurmctld is stopping"));
+                }
+                frame = reader.receive_frame(), if self.unanswered < MOST_UNANSWERED => {
+                    let frame = match frame {
+                        Ok([]) => {
+                            writer.queue_frame(&[])?;
+                            return self.flush(writer, None).await;
+                        }
+                        Err(error @ Error::TooLarge { .. }) => return hang_up(writer, too_large(&error)),
+                        frame => frame?,
+                    };
+                    // Boxed, so that a command that only waits costs little.
+                    match Box::pin(self.handle(frame, writer)).await {
+                        Ok(Handled::Passed) => self.unanswered += 1,
+                        Ok(Handled::Answered(reply, held)) => {
+                            turn = held;
+                            writer.queue_frame(&reply)?;
+                        }
+                        Err(refusal) => writer.queue(&Response::Refused(refusal))?,
+                    }
+                }
+            }
+            self.flush(writer, turn).await?;
+        }
+    }
+
+    /// The turn is kept until what is left unwritten fits the user's room, so unread replies cannot pile up.
+    async fn flush(&self, writer: &mut Writer, turn: Option<SemaphorePermit<'_>>) -> transport::Result<()> {
+        writer.try_flush()?;
+        if writer.queued() == 0 {
+            return Ok(());
+        }
+        let _booking = self.user.replies.book(writer.queued()).await;
+        drop(turn);
+        tokio::time::timeout(STALLED, writer.flush()).await.map_err(|_| Error::TimedOut)?
+    }
+
+    async fn handle(&mut self, frame: &[u8], writer: &mut Writer) -> Result<Handled<'a>, Refusal> {
+        self.user.count_request()?;
+        let (server, user, caller) = (self.server, self.user, Arc::clone(&self.caller));
+        let mut messages = Vec::new();
+        let input = match decode(frame)? {
+            Request::Query(query) => {
+                let (reply, turn) = queries::view(server, user, caller, query).await?;
+                return Ok(Handled::Answered(reply, turn));
+            }
+            Request::Accounting(accounting::Request::Change(change)) => {
+                Ok(Input::Accounting { client: self.client(), caller, change: Box::new(change) })
+            }
+            Request::Accounting(request) => {
+                let (reply, turn) = queries::report(server, user, caller, request).await?;
+                return Ok(Handled::Answered(reply, turn));
+            }
+            Request::Control(control::Request::Reconfigure) => {
+                if !server.hub.snapshot().is_admin(&caller) {
+                    return Err(Refusal::coded(Code::AccessDenied, "Invalid user id")
+                        .note("only an administrator may reconfigure the cluster"));
+                }
+                return reconfigure(server, Some(self.client())).await.map(|()| Handled::Passed);
+            }
+            Request::Control(control::Request::Submit(submission)) => {
+                self.follows |= submission.watch || submission.kind != JobKind::Batch;
+                let prepared = submit::prepare(server, user, &caller, submission, frame.len(), &mut messages).await;
+                prepared.map(|(submission, payload)| Input::Submit {
+                    client: self.client(),
+                    caller,
+                    submission,
+                    payload,
+                    warnings: Vec::new(),
+                })
+            }
+            Request::Control(mut request) => {
+                self.follows = true;
+                let mut reviewed = submit::check_size(frame.len());
+                if let (Ok(()), control::Request::Jobs { targets, action: JobAction::Update(settings), .. }) =
+                    (&reviewed, &mut request)
+                {
+                    reviewed = submit::review_update(server, user, &caller, targets, settings, &mut messages).await;
+                }
+                reviewed.map(|()| Input::Request { client: self.client(), caller, request })
+            }
+        };
+        for message in messages {
+            // Text always encodes.
+            let _ = writer.queue(&Response::Event(Event::Message(message)));
+        }
+        server.hub.input(input?);
+        Ok(Handled::Passed)
+    }
+
+    fn client(&mut self) -> ClientId {
+        let server = self.server;
+        self.outbox.get_or_insert_with(|| server.hub.routes.open_command()).id
+    }
+}
+
+impl Drop for Conversation<'_> {
+    fn drop(&mut self) {
+        if let Some(outbox) = self.outbox.as_ref().filter(|_| self.follows) {
+            self.server.hub.input(Input::ClientGone(outbox.id));
+        }
+    }
+}
+
+async fn next(outbox: &mut Option<Outbox<'_, Box<Response>>>) -> Option<Box<Response>> {
+    match outbox {
+        Some(outbox) => outbox.messages.recv().await,
+        None => std::future::pending().await,
+    }
+}
+
+fn decode(frame: &[u8]) -> Result<Request, Refusal> {
+    if frame.len() > MAX_VALUES && count_values(frame) > MAX_VALUES {
+        return Err(too_large(&format_args!("a request may hold {MAX_VALUES} values")));
+    }
+    Request::decode(frame)
+        .map_err(|error| Refusal::new("Incompatible versions of client and server code").note(error.to_string()))
+}
+
+fn too_large(cause: &dyn std::fmt::Display) -> Refusal {
+    Refusal::new("Insane message length").note(cause.to_string())
+}

@@ -1,0 +1,41 @@
+//! The files that a host without a configuration of its own is given.
+
+use std::collections::BTreeSet;
+use std::io;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Component, Path};
+
+use conf::Config;
+use proto::transport::{ConfigFile, ConfigFiles};
+
+/// Those that the controller read from slurm.conf's folder. Files elsewhere are taken to be on every host.
+pub(super) fn files(config: &Config) -> ConfigFiles {
+    let gathered = if config.daemons.enable_configless {
+        gather(config).map_err(|error| error.to_string())
+    } else {
+        Err("the controller's slurm.conf lacks SlurmctldParameters=enable_configless".to_owned())
+    };
+    match gathered {
+        Ok(files) => ConfigFiles { files, refusal: None },
+        Err(refusal) => ConfigFiles { files: Vec::new(), refusal: Some(refusal) },
+    }
+}
+
+fn gather(config: &Config) -> io::Result<Vec<ConfigFile>> {
+    let main = &config.client.path;
+    let folder = main.parent().unwrap_or(main);
+    let is_beneath = |name: &&Path| name.components().all(|part| matches!(part, Component::Normal(_)));
+    let names: BTreeSet<&Path> =
+        config.files.iter().filter_map(|path| path.strip_prefix(folder).ok()).filter(is_beneath).collect();
+    let read = |name: &Path| {
+        let path = folder.join(name);
+        let content = std::fs::read(&path).and_then(|content| Ok((content, path.metadata()?.permissions().mode())));
+        let (content, mode) = content.map_err(|error| io::Error::other(format!("{}: {error}", path.display())))?;
+        if mode & 0o004 == 0 {
+            return Err(io::Error::other(format!("{} is not readable by all, so it is not given out", path.display())));
+        }
+        let name = if path == *main { "slurm.conf".into() } else { name.to_string_lossy().into_owned() };
+        Ok(ConfigFile { name, content: content.into(), executable: mode & 0o100 != 0 })
+    };
+    names.into_iter().map(read).collect()
+}

@@ -1,0 +1,201 @@
+//! Accepting connections, and finding out what each is for.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, ToSocketAddrs};
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::sync::Arc;
+use std::time::Duration;
+
+use conf::Config;
+use nix::sys::socket::{self, AddressFamily, Backlog, SockFlag, SockType, SockaddrStorage, setsockopt, sockopt};
+use proto::service::{find_user, short_hostname};
+use proto::transport::{self, Channel, Dialer, Error, Link, Opening, Peer, local};
+use tokio::sync::oneshot;
+use tokio::task::JoinSet;
+use tokio::time::timeout;
+
+use super::{Server, command, configless, node, off_thread};
+
+/// How long a peer has to prove itself.
+const HANDSHAKE: Duration = Duration::from_secs(10);
+/// How long a daemon's spare link is kept without a command on it.
+const SPARE: Duration = Duration::from_secs(300);
+const LONGEST_HOST_NAME: usize = 255;
+
+/// Opens SlurmctldPort on every address, or under `NoCtldInAddrAny` on this controller's own.
+pub(crate) fn bind(config: &Config, place: usize) -> io::Result<TcpListener> {
+    let port = config.client.slurmctld_port;
+    let bound = || {
+        if config.daemons.slurmctld_listens_on_any {
+            return match bind_to((Ipv6Addr::UNSPECIFIED, port).into()) {
+                Err(error) if error.kind() != io::ErrorKind::AddrInUse => bind_to((Ipv4Addr::UNSPECIFIED, port).into()),
+                bound => bound,
+            };
+        }
+        let addresses = (config.client.controllers[place].address.as_str(), port).to_socket_addrs()?;
+        bind_to(addresses.min_by_key(SocketAddr::is_ipv6).ok_or(io::ErrorKind::AddrNotAvailable)?)
+    };
+    bound().map_err(|error| io::Error::new(error.kind(), format!("cannot listen on port {port}: {error}")))
+}
+
+/// With the longest backlog that the kernel allows, since every node dials at once after a restart.
+fn bind_to(address: SocketAddr) -> io::Result<TcpListener> {
+    let family = if address.is_ipv6() { AddressFamily::Inet6 } else { AddressFamily::Inet };
+    let socket = socket::socket(family, SockType::Stream, SockFlag::SOCK_CLOEXEC | SockFlag::SOCK_NONBLOCK, None)?;
+    setsockopt(&socket, sockopt::ReuseAddr, &true)?;
+    if address.is_ipv6() {
+        setsockopt(&socket, sockopt::Ipv6V6Only, &false)?;
+    }
+    socket::bind(socket.as_raw_fd(), &SockaddrStorage::from(address))?;
+    socket::listen(&socket, Backlog::MAXALLOWABLE)?;
+    Ok(socket.into())
+}
+
+async fn accept(port: &tokio::net::TcpListener) -> (OwnedFd, IpAddr) {
+    loop {
+        match port.accept().await.and_then(|(socket, peer)| Ok((socket.into_std()?, peer))) {
+            Ok((socket, peer)) => return (socket.into(), peer.ip().to_canonical()),
+            Err(error) => {
+                tracing::error!("cannot accept a connection: {error}");
+                tokio::time::sleep(Duration::from_millis(100)).await;
+            }
+        }
+    }
+}
+
+/// While another controller serves: sends those who dial on to the next address, and passes local commands to it.
+pub(crate) async fn stand_by(port: &TcpListener, socket: Option<&local::Listener>, dialer: &Dialer) -> io::Result<()> {
+    let port = tokio::net::TcpListener::from_std(port.try_clone()?)?;
+    let turn_away = async {
+        loop {
+            drop(accept(&port).await);
+        }
+    };
+    let Some(socket) = socket else { return turn_away.await };
+    tokio::select! {
+        result = turn_away => result,
+        result = transport::forward(socket, dialer.clone()) => result,
+    }
+}
+
+impl Server {
+    /// Accepts connections until the result is dropped.
+    pub fn listen(self: &Arc<Self>, port: &TcpListener, socket: Option<&local::Listener>) -> io::Result<JoinSet<()>> {
+        let mut listeners = JoinSet::new();
+        listeners.spawn(Arc::clone(self).accept_remote(tokio::net::TcpListener::from_std(port.try_clone()?)?));
+        if let Some(socket) = socket {
+            listeners.spawn(Arc::clone(self).accept_local(socket.to_tokio()?));
+        }
+        Ok(listeners)
+    }
+
+    async fn accept_local(self: Arc<Self>, listener: tokio::net::UnixListener) {
+        let host: Arc<str> = short_hostname().into();
+        loop {
+            let (socket, uid, gid) = local::accept(&listener).await;
+            let (server, host, user) = (Arc::clone(&self), Arc::clone(&host), self.users.admit(uid));
+            tokio::spawn(async move {
+                let channel = Channel::local(socket, local::controller_label(server.place));
+                // One who is over the limit gets just long enough to be told so.
+                let patience = if user.is_ok() { HANDSHAKE } else { HANDSHAKE / 100 };
+                let serve = async {
+                    let mut link = timeout(patience, Link::open(channel)).await.map_err(|_| Error::TimedOut)??;
+                    command::serve(&server, &mut link, user, (uid, gid), &host).await
+                };
+                match serve.await {
+                    Ok(()) | Err(Error::Closed) => {}
+                    Err(error) => tracing::debug!("a command of uid {uid} was cut off: {error}"),
+                }
+            });
+        }
+    }
+
+    /// Strangers cannot use up the descriptors: past a bound, each new one pushes out the one that has waited longest.
+    async fn accept_remote(self: Arc<Self>, listener: tokio::net::TcpListener) {
+        let most = (transport::connections_per_user() / 2).min(8192);
+        let mut unproven: BTreeMap<u64, oneshot::Sender<()>> = BTreeMap::new();
+        for serial in 0u64.. {
+            let (socket, address) = accept(&listener).await;
+            if serial.is_multiple_of(64) {
+                unproven.retain(|_, waiting| !waiting.is_closed());
+            }
+            if unproven.len() >= most {
+                unproven.pop_first();
+            }
+            let (sender, pushed_out) = oneshot::channel();
+            unproven.insert(serial, sender);
+            let server = Arc::clone(&self);
+            tokio::spawn(async move {
+                // Boxed, so that a node's long-lived task does not keep the room that the handshake needed.
+                let proved = tokio::select! {
+                    proved = timeout(HANDSHAKE, Box::pin(server.auth.accept(socket))) => proved.ok(),
+                    _ = pushed_out => None,
+                };
+                let served = match proved.unwrap_or(Err(Error::TimedOut)) {
+                    Ok((link, peer, opening)) => server.serve_remote(link, peer, opening, address).await,
+                    Err(error) => Err(error),
+                };
+                match served {
+                    Ok(()) | Err(Error::Closed) => {}
+                    Err(error @ (Error::Authentication(_) | Error::Version { .. })) => {
+                        server.log_refusal(&format!("{}, from {address}: {error}", transport::NOT_AUTHENTIC));
+                    }
+                    Err(error) => tracing::debug!("the connection from {address} was cut off: {error}"),
+                }
+            });
+        }
+    }
+
+    async fn serve_remote(
+        &self,
+        mut link: Link,
+        peer: Peer,
+        mut opening: Opening,
+        from: IpAddr,
+    ) -> transport::Result<()> {
+        loop {
+            match opening {
+                Opening::Node => {
+                    self.check_node(peer).await?;
+                    return node::serve(self, link, from).await;
+                }
+                Opening::Configuration => {
+                    let config = Arc::clone(&self.hub.snapshot().config);
+                    let files = off_thread(move || configless::files(&config)).await.map_err(io::Error::other)?;
+                    return timeout(HANDSHAKE, link.writer.send(&files)).await.map_err(|_| Error::TimedOut)?;
+                }
+                Opening::Command { host, .. } if host.len() > LONGEST_HOST_NAME => return Err(Error::Foreign),
+                Opening::Command { uid, gid, host } => {
+                    let ids = match peer {
+                        Peer::KeyHolder => (uid, gid),
+                        Peer::User { uid, gid } => (uid, gid),
+                    };
+                    Box::pin(command::serve(self, &mut link, self.users.admit(ids.0), ids, &host)).await?;
+                }
+            }
+            // Only a daemon uses a link again; a user's idle one would count against no limit.
+            if peer != Peer::KeyHolder {
+                return Ok(());
+            }
+            opening = timeout(SPARE, link.reader.receive()).await.map_err(|_| Error::TimedOut)??;
+        }
+    }
+
+    async fn check_node(&self, peer: Peer) -> transport::Result<()> {
+        let Peer::User { uid: uid @ 1.., .. } = peer else { return Ok(()) };
+        let name = self.hub.snapshot().config.client.slurmd_user.clone();
+        match off_thread(move || find_user(&name)).await {
+            Ok(Ok(user)) if user.uid.as_raw() == uid => Ok(()),
+            _ => Err(Error::Authentication(format!("uid {uid} is not SlurmdUser, and cannot be a node"))),
+        }
+    }
+
+    /// At most ten lines a second, so that a stranger cannot fill the disk through the log.
+    fn log_refusal(&self, text: &str) {
+        let tick = crate::daemon::now() / 100;
+        if self.last_refusal.swap(tick, std::sync::atomic::Ordering::Relaxed) != tick {
+            tracing::error!("{text}");
+        }
+    }
+}

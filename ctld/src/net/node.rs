@@ -1,0 +1,70 @@
+//! A node daemon's connection.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use proto::Wire;
+use proto::node::FromNode;
+use proto::transport::{Error, Link, Result};
+
+use super::Server;
+use crate::core::{Input, SessionId};
+use crate::daemon::Message;
+
+/// Past this many unwritten bytes, further messages wait in the outbox.
+const WRITE_AHEAD: usize = 256 << 10;
+const FAREWELL: Duration = Duration::from_secs(5);
+
+/// Tells the core that the session is over, however its task ends.
+struct Session<'a>(&'a Server, SessionId);
+
+impl Drop for Session<'_> {
+    fn drop(&mut self) {
+        self.0.hub.input(Input::NodeGone(self.1));
+    }
+}
+
+pub(super) async fn serve(server: &Server, link: Link, address: IpAddr) -> Result<()> {
+    let Link { mut reader, mut writer, .. } = link;
+    let mut closing = server.closing.subscribe();
+    let mut outbox = server.hub.routes.open_node();
+    let session = Session(server, outbox.id);
+    loop {
+        let queued = writer.queued();
+        tokio::select! {
+            biased;
+            message = outbox.messages.recv(), if queued < WRITE_AHEAD => {
+                let Some(message) = message else { break };
+                writer.queue(&message)?;
+            }
+            flushed = writer.flush(), if queued > 0 => flushed?,
+            frame = reader.receive_frame() => match FromNode::decode(frame?) {
+                Ok(message) => pass_on(&session, message, address).await,
+                // A newer node may say things that this controller has no use for.
+                Err(error) => tracing::error!("the node at {address} sent a {error}"),
+            },
+            _ = closing.changed() => break,
+        }
+    }
+    while let Ok(message) = outbox.messages.try_recv() {
+        writer.queue(&message)?;
+    }
+    let farewell = async {
+        writer.flush().await?;
+        // Closing with input unread would reset the connection, and the node could lose the last messages.
+        writer.finish();
+        while reader.receive_frame().await.is_ok() {}
+        Ok(())
+    };
+    tokio::time::timeout(FAREWELL, farewell).await.map_err(|_| Error::TimedOut)?
+}
+
+async fn pass_on(&Session(server, session): &Session<'_>, mut message: FromNode, address: IpAddr) {
+    if let FromNode::Register(registration) = &mut message {
+        registration.peer_address = address.to_string();
+    }
+    if let Ok(place) = Arc::clone(&server.node_backlog).acquire_owned().await {
+        server.hub.send(Message::Metered(Input::Node { session, message }, place));
+    }
+}

@@ -1,0 +1,88 @@
+//! Answering from the published snapshot and from history, without the core.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use proto::query::{Reply, Request};
+use proto::{Caller, Refusal, Response, Time, Wire, accounting};
+use tokio::sync::SemaphorePermit;
+
+use super::users::User;
+use super::{Server, off_thread};
+use crate::model::Snapshot;
+
+/// Describing this many jobs or nodes takes about as long as handing the work to another thread.
+const FEW: usize = 64;
+
+/// An encoded reply, and the user's turn if it took one.
+type Answer<'a> = Result<(Vec<u8>, Option<SemaphorePermit<'a>>), Refusal>;
+
+pub(super) async fn view<'a>(server: &Server, user: &'a User, caller: Arc<Caller>, request: Request) -> Answer<'a> {
+    let snapshot = server.hub.snapshot();
+    if is_small(&snapshot, &request) {
+        return Ok((encode(&Response::Query(crate::view::answer(&snapshot, &caller, &request, now())?))?, None));
+    }
+    // A query that waits for its turn must not keep an old state alive.
+    drop(snapshot);
+    let turn = user.views.acquire().await.ok();
+    let (hub, connections) = (Arc::clone(&server.hub), server.closing.receiver_count());
+    let answer = move || {
+        let mut reply = crate::view::answer(&hub.snapshot(), &caller, &request, now())?;
+        match &mut reply {
+            Reply::Script { job, text } => {
+                let payload = hub.reader.payload(*job).map_err(|error| failed(&error))?;
+                *text = payload.ok_or_else(|| Refusal::already_done().note("its script is no longer kept"))?.script;
+            }
+            Reply::Diagnostics(diagnostics) => {
+                diagnostics.server_threads = std::fs::read_dir("/proc/self/task").map_or(0, Iterator::count) as u32;
+                diagnostics.connections = connections as u32;
+                diagnostics.node_queue = hub.routes.nodes.waiting();
+                diagnostics.store_queue = hub.committing.load(Ordering::Relaxed);
+            }
+            _ => {}
+        }
+        encode(&Response::Query(reply))
+    };
+    Ok((off_thread(answer).await??, turn))
+}
+
+pub(super) async fn report<'a>(
+    server: &Server,
+    user: &'a User,
+    caller: Arc<Caller>,
+    request: accounting::Request,
+) -> Answer<'a> {
+    let turn = user.reports.acquire().await.ok();
+    let hub = Arc::clone(&server.hub);
+    let answer = move || encode(&crate::history::answer(&hub.snapshot(), &hub.reader, &caller, &request, now()));
+    Ok((off_thread(answer).await??, turn))
+}
+
+fn is_small(snapshot: &Snapshot, request: &Request) -> bool {
+    match request {
+        Request::Ping => true,
+        Request::Jobs(query) => {
+            let is_plain = query.filter.nodes.is_none() && query.targets.len() <= FEW;
+            let is_single = |target: &proto::control::Target| !snapshot.arrays.contains_key(&target.job);
+            let is_narrow = query.level < proto::query::Level::Shares || snapshot.nodes.len() <= FEW;
+            let is_few =
+                if query.targets.is_empty() { snapshot.jobs.len() <= FEW } else { query.targets.iter().all(is_single) };
+            is_plain && is_narrow && is_few
+        }
+        _ => false,
+    }
+}
+
+fn now() -> Time {
+    crate::daemon::now() / 1000
+}
+
+fn encode(response: &Response) -> Result<Vec<u8>, Refusal> {
+    let mut frame = Vec::new();
+    response.encode_into(&mut frame).map_err(|error| failed(&error))?;
+    Ok(frame)
+}
+
+fn failed(error: &dyn std::error::Error) -> Refusal {
+    Refusal::new("Unspecified error").note(error.to_string())
+}

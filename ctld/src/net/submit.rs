@@ -1,0 +1,100 @@
+//! What happens to a submission or an update before the core sees it: size limits, job_submit.lua and hashing.
+
+use std::sync::Arc;
+
+use conf::Config;
+use proto::control::{Settings, Target};
+use proto::{Batch, Bytes, Caller, Refusal, Submission};
+
+use super::users::User;
+use super::{Server, off_thread};
+use crate::store::Payload;
+
+/// For a job's environment and its script's arguments together; Linux could not start a program with more.
+const MAX_ENVIRONMENT: usize = 6 << 20;
+/// For all else in a request, which the controller keeps in memory.
+const MAX_REST: usize = 4 << 20;
+const MAX_NAME: usize = 1024;
+const MAX_PATH: usize = 4096;
+const MAX_COMMENT: usize = 64 << 10;
+/// Hashing this much would keep other connections waiting.
+const SLOW_TO_HASH: usize = 64 << 10;
+
+/// `size` is that of the request's frame. The script's words for the user are added to `messages`.
+pub(super) async fn prepare(
+    server: &Server,
+    user: &User,
+    caller: &Arc<Caller>,
+    mut submission: Box<Submission>,
+    size: usize,
+    messages: &mut Vec<String>,
+) -> Result<(Box<Submission>, Option<Arc<Payload>>), Refusal> {
+    let config = Arc::clone(&server.hub.snapshot().config);
+    check_limits(&config, &submission, size)?;
+    if config.hooks.job_submit_lua.is_some() {
+        submission = server.script.submit(&server.hub, &user.script, caller, submission, messages).await?;
+    }
+    let payload = match submission.batch.take() {
+        Some(batch) if size > SLOW_TO_HASH => Some(off_thread(move || Payload::new(batch)).await?),
+        batch => batch.map(Payload::new),
+    };
+    Ok((submission, payload.map(Arc::new)))
+}
+
+pub(super) async fn review_update(
+    server: &Server,
+    user: &User,
+    caller: &Arc<Caller>,
+    targets: &[Target],
+    settings: &mut Settings,
+    messages: &mut Vec<String>,
+) -> Result<(), Refusal> {
+    if server.hub.snapshot().config.hooks.job_submit_lua.is_some() {
+        let asked = std::mem::take(settings);
+        *settings = server.script.modify(&server.hub, &user.script, caller, targets.to_vec(), asked, messages).await?;
+    }
+    Ok(())
+}
+
+pub(super) fn check_size(size: usize) -> Result<(), Refusal> {
+    within("the request", size, MAX_REST)
+}
+
+fn check_limits(config: &Config, submission: &Submission, size: usize) -> Result<(), Refusal> {
+    let sizes = |batch: &Batch| {
+        (batch.script.len(), batch.environment.iter().chain(&batch.arguments).map(|entry| entry.len()).sum())
+    };
+    let (script, environment) = submission.batch.as_ref().map_or((0, 0), sizes);
+    within("the script", script, config.jobs.max_script_size.try_into().unwrap_or(usize::MAX))?;
+    within("the environment", environment, MAX_ENVIRONMENT)?;
+    check_size(size.saturating_sub(script + environment))?;
+    let options = &submission.options;
+    within("the job's name", options.name.len(), MAX_NAME)?;
+    let texts = [
+        ("--account", &options.account, MAX_NAME),
+        ("--qos", &options.qos, MAX_NAME),
+        ("--wckey", &options.wckey, MAX_NAME),
+        ("--mail-user", &options.mail_user, MAX_NAME),
+        ("--reservation", &options.reservation, MAX_NAME),
+        ("--comment", &options.comment, MAX_COMMENT),
+        ("--extra", &options.extra, MAX_COMMENT),
+    ];
+    for (option, text, limit) in texts {
+        within(option, text.as_ref().map_or(0, String::len), limit)?;
+    }
+    let paths: [(_, Option<&Bytes>); 4] = [
+        ("--chdir", Some(&options.work_dir)),
+        ("--input", options.stdin.as_ref()),
+        ("--output", options.stdout.as_ref()),
+        ("--error", options.stderr.as_ref()),
+    ];
+    paths.into_iter().try_for_each(|(option, path)| within(option, path.map_or(0, |path| path.len()), MAX_PATH))
+}
+
+fn within(what: &str, size: usize, limit: usize) -> Result<(), Refusal> {
+    if size <= limit {
+        return Ok(());
+    }
+    Err(Refusal::new("Pathname of a file, directory or other parameter too long")
+        .note(format!("{what} has {size} bytes, and the limit is {limit}")))
+}
