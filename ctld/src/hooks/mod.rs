@@ -1,1 +1,202 @@
+#![cfg(any())]
+//! The site's own code on the controller: its programs, and job_submit.lua. The core waits for none of it.
 
+mod lua;
+mod mail;
+mod program;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use conf::Config;
+use proto::{Bytes, Exit};
+use tokio::runtime::Handle;
+use tokio::sync::Semaphore;
+
+use crate::core::{HookKind, Input, PowerProgram};
+use crate::daemon::{Hub, now};
+use crate::model::Job;
+pub(crate) use lua::SubmitScript;
+use program::Program;
+
+const HOOKS_AT_ONCE: usize = 256;
+const MAILS_AT_ONCE: usize = 16;
+const MAIL_TIME_LIMIT: Duration = Duration::from_secs(120);
+
+type Environment = Vec<(String, Bytes)>;
+
+/// Starts programs in the background. Each kind has its own turns, so that a hung mail server holds up no job.
+pub(crate) struct Programs {
+    hub: Arc<Hub>,
+    runtime: Handle,
+    prologs: Arc<Semaphore>,
+    epilogs: Arc<Semaphore>,
+    mails: Arc<Semaphore>,
+}
+
+impl Programs {
+    /// They run on the current runtime.
+    pub fn new(hub: Arc<Hub>) -> Self {
+        let turns = |count| Arc::new(Semaphore::new(count));
+        let (prologs, epilogs, mails) = (turns(HOOKS_AT_ONCE), turns(HOOKS_AT_ONCE), turns(MAILS_AT_ONCE));
+        Self { hub, runtime: Handle::current(), prologs, epilogs, mails }
+    }
+
+    pub fn job_hook(&self, kind: HookKind, job: Arc<Job>, environment: Environment) {
+        let (hub, config) = (Arc::clone(&self.hub), self.config());
+        let turns = Arc::clone(if kind == HookKind::Prolog { &self.prologs } else { &self.epilogs });
+        self.runtime.spawn(async move {
+            let _turn = turns.acquire().await;
+            let failure = run_job_hook(&config, kind, &job, environment).await.err();
+            match (kind, failure) {
+                (HookKind::Prolog, failure) => hub.input(Input::PrologDone { job: job.key(), failure }),
+                (HookKind::Epilog, Some(failure)) => {
+                    tracing::error!("EpilogSlurmctld of job {} failed: {failure}", job.id);
+                }
+                (HookKind::Epilog, None) => {}
+            }
+        });
+    }
+
+    /// The core times the nodes, not the program, which may go on for as long as they take.
+    pub fn power(&self, program: PowerProgram, nodelist: String) {
+        let config = self.config();
+        self.runtime.spawn(async move {
+            let (key, path) = match program {
+                PowerProgram::Resume => ("ResumeProgram", &config.power.resume_program),
+                PowerProgram::Suspend => ("SuspendProgram", &config.power.suspend_program),
+                PowerProgram::ResumeFail => ("ResumeFailProgram", &config.power.resume_fail_program),
+            };
+            let Some(path) = path else { return };
+            tracing::info!("{key} is run for {nodelist}");
+            let program = Program::new(&config, path, &[OsString::from(&nodelist)], &[]);
+            if let Err(failure) = program.run(None).await {
+                tracing::error!("{key} failed for {nodelist}: {failure}");
+            }
+        });
+    }
+
+    pub fn mail(&self, event: &'static str, job: Arc<Job>, mut environment: Environment) {
+        let snapshot = self.hub.snapshot();
+        let array = snapshot.arrays.get(&job.submitted_id());
+        let letter = mail::Letter::new(&snapshot.config.hooks, event, &job, array, now() / 1000);
+        let (config, turns) = (self.config(), Arc::clone(&self.mails));
+        self.runtime.spawn(async move {
+            let _turn = turns.acquire().await;
+            let send = async {
+                let letter = letter?;
+                environment.extend(job_variables(&job));
+                environment.extend(outcome_variables(&job));
+                environment.extend(letter.variables);
+                let arguments = ["-s".into(), letter.subject.into(), letter.recipients.into()];
+                Program::new(&config, &config.hooks.mail_prog, &arguments, &environment)
+                    .run(Some(MAIL_TIME_LIMIT))
+                    .await
+            };
+            if let Err(failure) = send.await {
+                tracing::error!("no mail was sent about job {}: {failure}", job.id);
+            }
+        });
+    }
+
+    fn config(&self) -> Arc<Config> {
+        Arc::clone(&self.hub.snapshot().config)
+    }
+}
+
+/// Runs every match of each pattern, and stops at the first that fails.
+async fn run_job_hook(config: &Config, kind: HookKind, job: &Job, mut environment: Environment) -> Result<(), String> {
+    let hooks = &config.hooks;
+    let (patterns, seconds, context) = match kind {
+        HookKind::Prolog => (&hooks.prolog_slurmctld, hooks.prolog_timeout_secs, "prolog_slurmctld"),
+        HookKind::Epilog => (&hooks.epilog_slurmctld, hooks.epilog_timeout_secs, "epilog_slurmctld"),
+    };
+    environment.extend(job_variables(job));
+    environment.push(variable("SLURM_SCRIPT_CONTEXT", context));
+    if kind == HookKind::Epilog {
+        environment.extend(outcome_variables(job));
+    }
+    for path in patterns.iter().flat_map(|pattern| matches(pattern)) {
+        let mut program = Program::new(config, &path, &[], &environment);
+        if kind == HookKind::Prolog {
+            // The next controller runs it again.
+            program.end_with_controller();
+        }
+        program.run(seconds.map(|seconds| Duration::from_secs(seconds.into()))).await?;
+    }
+    Ok(())
+}
+
+/// In reverse order of name, as in Slurm. A plain path is always run, so that a missing program is an error.
+fn matches(pattern: &str) -> Vec<PathBuf> {
+    match glob::glob(pattern) {
+        Ok(paths) if pattern.contains(['*', '?', '[']) => {
+            let mut paths: Vec<PathBuf> = paths.flatten().collect();
+            paths.reverse();
+            paths
+        }
+        _ => vec![pattern.into()],
+    }
+}
+
+fn variable(name: &str, value: impl ToString) -> (String, Bytes) {
+    (name.to_owned(), value.to_string().into())
+}
+
+/// What the controller's programs are told beyond what the job itself is.
+fn job_variables(job: &Job) -> Environment {
+    let (owner, details) = (&job.spec.owner, job.details());
+    let mut variables = vec![
+        variable("SLURM_JOB_UID", owner.uid),
+        variable("SLURM_JOB_GID", owner.gid),
+        variable("SLURM_JOB_USER", &owner.user),
+        variable("SLURM_JOB_GROUP", &owner.group),
+        variable("SLURM_JOB_RESTART_COUNT", job.attempt),
+        ("SLURM_JOB_WORK_DIR".to_owned(), details.work_dir.clone()),
+    ];
+    let texts = [
+        ("SLURM_JOB_COMMENT", &details.comment),
+        ("SLURM_JOB_CONSTRAINTS", &job.spec.ask.constraint),
+        ("SLURM_JOB_EXTRA", &details.extra),
+        ("SLURM_WCKEY", &details.wckey),
+    ];
+    variables.extend(texts.into_iter().filter_map(|(name, text)| Some(variable(name, text.as_ref()?))));
+    if job.is_batch() {
+        let stdout = job.stdout_pattern();
+        let files = [
+            ("SLURM_JOB_STDIN", details.stdin.clone().unwrap_or_else(|| "/dev/null".into())),
+            ("SLURM_JOB_STDERR", details.stderr.clone().unwrap_or_else(|| stdout.clone())),
+            ("SLURM_JOB_STDOUT", stdout),
+        ];
+        variables.extend(files.map(|(name, pattern)| (name.to_owned(), file_name(job, &pattern))));
+    }
+    variables
+}
+
+fn outcome_variables(job: &Job) -> Environment {
+    let wait_status = |exit: Exit| u32::from(exit.code) << 8 | u32::from(exit.signal);
+    let derived = job.run.as_ref().map(|run| run.derived_exit).unwrap_or_default();
+    vec![
+        variable("SLURM_JOB_EXIT_CODE", wait_status(job.exit)),
+        variable("SLURM_JOB_EXIT_CODE2", format_args!("{}:{}", job.exit.code, job.exit.signal)),
+        variable("SLURM_JOB_DERIVED_EC", wait_status(derived)),
+    ]
+}
+
+/// The absolute path that a pattern of the batch step stands for.
+fn file_name(job: &Job, pattern: &[u8]) -> Bytes {
+    let names = proto::stream::FileNames {
+        job: job.id,
+        step: proto::StepId::Batch,
+        array: job.task_index().map(|index| (job.submitted_id(), index)),
+        restarts: job.attempt,
+        job_name: &job.details().name,
+        user: &job.spec.owner.user,
+        node: job.run.as_ref().and_then(|run| run.placement.nodes.first()).map_or("", |name| name),
+        node_index: 0,
+        rank: 0,
+    };
+    job.details().work_dir.as_path().join(names.expand(pattern).as_path()).into()
+}

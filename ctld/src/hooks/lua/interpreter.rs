@@ -1,0 +1,148 @@
+//! One loaded script, and the calls into it.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Instant;
+
+use mlua::{Function, HookTriggers, IntoLuaMulti, Lua, Value, VmState};
+use proto::{Caller, Refusal, Submission};
+
+use super::descriptor::Descriptor;
+use super::records::{JobRecord, partitions};
+use super::{failed, library};
+use crate::model::{Job, Snapshot};
+
+pub(super) const TOO_SLOW: &str = "it did not finish in time";
+const MEMORY_LIMIT: usize = 256 << 20;
+const INSTRUCTIONS_BETWEEN_CHECKS: u32 = 50_000;
+const SUBMIT: &str = "slurm_job_submit";
+const MODIFY: &str = "slurm_job_modify";
+
+/// Tells one version of a file from another.
+type Stamp = Option<(u64, u64, i64, i64)>;
+
+pub(super) struct Source {
+    pub path: PathBuf,
+    pub text: Vec<u8>,
+    /// Of the version that was looked at last, whether or not it loaded.
+    pub seen: Mutex<Stamp>,
+}
+
+impl Source {
+    pub fn read(path: &Path) -> Result<Self, String> {
+        let seen = Mutex::new(stamp(path));
+        let text = std::fs::read(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+        Ok(Self { path: path.to_owned(), text, seen })
+    }
+
+    /// True once for each change of the file.
+    pub fn is_newly_changed(&self) -> bool {
+        let now = stamp(&self.path);
+        std::mem::replace(&mut *self.seen.lock().unwrap_or_else(PoisonError::into_inner), now) != now
+    }
+}
+
+fn stamp(path: &Path) -> Stamp {
+    path.metadata().ok().map(|file| (file.ino(), file.len(), file.ctime(), file.ctime_nsec()))
+}
+
+/// What the functions that the script calls need of the call in progress.
+pub(super) struct Call {
+    pub deadline: Instant,
+    pub snapshot: Option<Arc<Snapshot>>,
+    pub messages: Vec<String>,
+}
+
+pub(super) struct Interpreter {
+    lua: Lua,
+    source: Arc<Source>,
+}
+
+impl Interpreter {
+    pub fn start(source: Arc<Source>, cluster: &str, deadline: Instant) -> Result<Self, String> {
+        let lua = Lua::new();
+        lua.set_app_data(Call { deadline, snapshot: None, messages: Vec::new() });
+        let load = || {
+            lua.set_memory_limit(MEMORY_LIMIT)?;
+            lua.set_global_hook(HookTriggers::new().every_nth_instruction(INSTRUCTIONS_BETWEEN_CHECKS), |lua, _| {
+                match lua.app_data_ref::<Call>() {
+                    Some(call) if Instant::now() > call.deadline => Err(mlua::Error::runtime(TOO_SLOW)),
+                    _ => Ok(VmState::Continue),
+                }
+            })?;
+            library::install(&lua, cluster)?;
+            // As Lua's own loader does, pass over a byte-order mark and a first line that names an interpreter.
+            let text = source.text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&source.text);
+            let text = [if text.starts_with(b"#") { &b"--"[..] } else { &[] }, text].concat();
+            lua.load(text).set_name("@job_submit.lua").exec()
+        };
+        load().map_err(|error| describe(&error))?;
+        if lua.globals().get::<Function>(SUBMIT).is_err() {
+            return Err(format!("it does not define {SUBMIT}"));
+        }
+        Ok(Self { lua, source })
+    }
+
+    pub fn source(&self) -> Arc<Source> {
+        Arc::clone(&self.source)
+    }
+
+    pub fn begin(&self, snapshot: &Arc<Snapshot>, deadline: Instant) {
+        self.lua.set_app_data(Call { deadline, snapshot: Some(Arc::clone(snapshot)), messages: Vec::new() });
+    }
+
+    /// Gives what the script had to say to the user.
+    pub fn end(&self) -> Vec<String> {
+        self.lua.remove_app_data::<Call>().map(|call| call.messages).unwrap_or_default()
+    }
+
+    pub fn submit(
+        &self,
+        snapshot: &Snapshot,
+        caller: &Arc<Caller>,
+        submission: Box<Submission>,
+    ) -> Result<Box<Submission>, Refusal> {
+        let descriptor = Descriptor::new(*submission, Arc::clone(caller), None);
+        let partitions = partitions(&self.lua, snapshot, caller).map_err(|error| failed(describe(&error)))?;
+        self.call(SUBMIT, (descriptor.clone(), partitions, caller.uid))?;
+        Ok(Box::new(descriptor.finish().0))
+    }
+
+    pub fn modify(
+        &self,
+        snapshot: &Snapshot,
+        caller: &Caller,
+        asked: &Descriptor,
+        job: &Arc<Job>,
+    ) -> Result<(), Refusal> {
+        if self.lua.globals().get::<Value>(MODIFY).is_ok_and(|function| function.is_nil()) {
+            return Ok(());
+        }
+        let partitions = partitions(&self.lua, snapshot, caller).map_err(|error| failed(describe(&error)))?;
+        self.call(MODIFY, (asked.clone(), JobRecord(Arc::clone(job)), partitions, caller.uid))
+    }
+
+    fn call(&self, name: &str, arguments: impl IntoLuaMulti) -> Result<(), Refusal> {
+        let verdict = self.lua.globals().get::<Function>(name).and_then(|function| function.call::<Value>(arguments));
+        let verdict = verdict.map_err(|error| failed(describe(&error)))?;
+        match self.lua.coerce_integer(verdict) {
+            Ok(Some(code @ (..0 | 1..))) => {
+                Err(Refusal::new(library::phrase(code)).note("the site's job_submit.lua refused the request"))
+            }
+            // Slurm takes a function that returns no number to agree.
+            _ => Ok(()),
+        }
+    }
+}
+
+/// The cause without the traceback.
+fn describe(error: &mlua::Error) -> String {
+    match error {
+        mlua::Error::CallbackError { cause, .. } => describe(cause),
+        mlua::Error::RuntimeError(text) | mlua::Error::SyntaxError { message: text, .. } => {
+            text.split("\nstack traceback:").next().unwrap_or_default().to_owned()
+        }
+        other => other.to_string(),
+    }
+}

@@ -1,0 +1,96 @@
+//! What MailProg is told. Subjects follow Slurm's, which mail filters and programs such as smail parse.
+
+use conf::Hooks;
+use conf::units::format_seconds;
+use proto::Time;
+
+use super::{Environment, variable};
+use crate::model::{Array, Job};
+
+pub(super) struct Letter {
+    pub subject: String,
+    pub recipients: String,
+    pub variables: Environment,
+}
+
+impl Letter {
+    /// `event` is a word of `--mail-type`.
+    pub fn new(hooks: &Hooks, event: &str, job: &Job, array: Option<&Array>, now: Time) -> Result<Self, String> {
+        let details = job.details();
+        let whole = array.filter(|_| !details.mail_types.iter().any(|word| word == "ARRAY_TASKS"));
+        let happening = match event {
+            "BEGIN" => "Began".to_owned(),
+            "END" => "Ended".to_owned(),
+            "FAIL" => "Failed".to_owned(),
+            "REQUEUE" => "Requeued".to_owned(),
+            "INVALID_DEPEND" => "Invalid dependency".to_owned(),
+            "TIME_LIMIT" => "Reached time limit".to_owned(),
+            share => format!("Reached {}% of time limit", share.trim_start_matches("TIME_LIMIT_")),
+        };
+        let mut variables =
+            vec![variable("SLURM_JOB_MAIL_TYPE", &happening), variable("SLURM_JOB_STATE", job.state.name())];
+        let duration = |seconds: i64| format_seconds(seconds.try_into().unwrap_or(0));
+        let (label, name, time) = match event {
+            "BEGIN" => {
+                let start = job.run.as_ref().map_or(now, |run| run.start);
+                ("Queued time", "SLURM_JOB_QUEUED_TIME", duration(start - job.submitted))
+            }
+            _ => ("Run time", "SLURM_JOB_RUN_TIME", duration(job.elapsed(now))),
+        };
+        variables.push(variable(name, &time));
+        let is_end = matches!(event, "END" | "FAIL");
+        let job_name: String = details.name.chars().map(|c| if c.is_control() { ' ' } else { c }).collect();
+        let subject = match whole {
+            Some(array) => {
+                let state = if array.any_failed { "Mixed" } else { job.state.name() };
+                let outcome = format!(", {state}, ExitCode [0-{}]", array.worst_exit.code);
+                let (id, outcome) = (array.id, if is_end { outcome.as_str() } else { "" });
+                format!("Slurm Array Summary Job_id={id}_* ({id}) Name={job_name} {happening}{outcome}")
+            }
+            None => {
+                let id = match job.array {
+                    Some(_) => format!("Array Task Job_id={} ({})", job.label(), job.id),
+                    None => format!("Job_id={}", job.id),
+                };
+                let time = if event == "INVALID_DEPEND" { String::new() } else { format!(", {label} {time}") };
+                let outcome = format!(", {}, ExitCode {}", job.state.name(), job.exit.code);
+                format!("Slurm {id} Name={job_name} {happening}{time}{}", if is_end { outcome.as_str() } else { "" })
+            }
+        };
+        let asked = details.mail_user.as_deref().unwrap_or(&job.spec.owner.user);
+        Ok(Self { subject, recipients: recipients(asked, hooks.mail_domain.as_deref())?, variables })
+    }
+}
+
+/// Mail programs take some "addresses" for options, files or commands, and would act on them as SlurmUser.
+fn recipients(asked: &str, domain: Option<&str>) -> Result<String, String> {
+    let address = |word: &str| {
+        let is_plain = word.chars().all(|c| c.is_alphanumeric() || "@._-+=%:'".contains(c));
+        match domain {
+            _ if !is_plain || !word.starts_with(|c: char| c.is_alphanumeric() || c == '_') => {
+                Err(format!("\"{word}\" is not a mail address"))
+            }
+            Some(domain) if !word.contains('@') => Ok(format!("{word}@{domain}")),
+            _ => Ok(word.to_owned()),
+        }
+    };
+    Ok(asked.split(',').map(str::trim).map(address).collect::<Result<Vec<_>, _>>()?.join(","))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::recipients;
+
+    #[test]
+    fn the_domain_completes_bare_names() {
+        assert_eq!(recipients("ann, b+x@lab.test", Some("site.test")).unwrap(), "ann@site.test,b+x@lab.test");
+        assert_eq!(recipients("ann", None).unwrap(), "ann");
+    }
+
+    #[test]
+    fn an_address_is_never_an_option_a_file_or_a_command() {
+        for word in ["-Sexpandaddr", "|id", "/tmp/x", "./x", "+folder", "a b", "a,-x", "a\nb", "`id`", ""] {
+            assert!(recipients(word, None).is_err(), "{word:?}");
+        }
+    }
+}

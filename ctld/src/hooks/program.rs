@@ -1,0 +1,119 @@
+//! Running one of the site's programs.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::FileExt;
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::Stdio;
+use std::time::Duration;
+
+use conf::Config;
+use nix::sys::memfd::{MFdFlags, memfd_create};
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::Pid;
+use proto::Bytes;
+use tokio::process::Command;
+
+const USUAL_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+/// How much of a failed program's standard error is logged.
+const LAST_WORDS: u64 = 400;
+
+pub(super) struct Program {
+    command: Command,
+    name: String,
+}
+
+impl Program {
+    /// Of the controller's own environment it gets `PATH` and `TZ`, and of the user's nothing.
+    pub fn new(config: &Config, path: &Path, arguments: &[OsString], environment: &[(String, Bytes)]) -> Self {
+        let mut command = Command::new(path);
+        command
+            .args(arguments)
+            .env_clear()
+            .current_dir("/")
+            .process_group(0)
+            .stdin(Stdio::null())
+            .stdout(Stdio::null());
+        // A variable cannot hold a NUL, and a user must not be able to keep an epilog from starting with one.
+        let usable = environment.iter().filter(|(_, value)| !value.contains(&0));
+        command.envs(usable.map(|(name, value)| (name, value.as_os_str())));
+        command.envs(std::env::var_os("TZ").map(|zone| ("TZ", zone)));
+        command.env("PATH", std::env::var_os("PATH").unwrap_or_else(|| USUAL_PATH.into()));
+        command.env("SLURM_CONF", &config.client.path).env("SLURM_CLUSTER_NAME", &config.client.cluster_name);
+        Self { command, name: path.display().to_string() }
+    }
+
+    pub fn end_with_controller(&mut self) {
+        self.command.kill_on_drop(true);
+    }
+
+    /// At the time limit its whole process group is killed. The error says what went wrong, in the program's words too.
+    pub async fn run(mut self, limit: Option<Duration>) -> Result<(), String> {
+        let name = self.name;
+        let cannot = |error: io::Error| format!("cannot run {name}: {error}");
+        // A pipe would hold up, or break, whatever the program leaves running.
+        let errors = File::from(memfd_create("stderr", MFdFlags::MFD_CLOEXEC).map_err(|errno| cannot(errno.into()))?);
+        self.command.stderr(errors.try_clone().map_err(cannot)?);
+        // Starting a program from a slow file system can block.
+        let spawned = tokio::task::spawn_blocking(move || self.command.spawn()).await;
+        let mut child = spawned.map_err(io::Error::other).and_then(|spawned| spawned).map_err(cannot)?;
+        let verdict = match tokio::time::timeout(limit.unwrap_or(Duration::MAX), child.wait()).await {
+            Ok(status) => match status.map_err(cannot)? {
+                status if status.success() => return Ok(()),
+                status => match status.code() {
+                    Some(code) => format!("exited with status {code}"),
+                    None => format!("was ended by signal {}", status.signal().unwrap_or(0)),
+                },
+            },
+            Err(_) => {
+                // It has not been waited for, so its id is still its own; the group may be empty by now.
+                child.id().map(|id| killpg(Pid::from_raw(id as i32), Signal::SIGKILL));
+                format!("was killed after {} s", limit.unwrap_or_default().as_secs())
+            }
+        };
+        Err(match last_words(&errors).unwrap_or_default().trim() {
+            "" => format!("{name} {verdict}"),
+            words => format!("{name} {verdict}: {words}"),
+        })
+    }
+}
+
+fn last_words(file: &File) -> io::Result<String> {
+    let size = file.metadata()?.len();
+    let mut bytes = vec![0; size.min(LAST_WORDS) as usize];
+    file.read_exact_at(&mut bytes, size.saturating_sub(LAST_WORDS))?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    async fn shell(script: &str, limit: Option<Duration>) -> Result<(), String> {
+        let config = Config::from_text("ClusterName=test").unwrap();
+        let environment = [("GIVEN".to_owned(), "a b".into()), ("BROKEN".to_owned(), "a\0b".into())];
+        Program::new(&config, Path::new("/bin/sh"), &["-c".into(), script.into()], &environment).run(limit).await
+    }
+
+    #[tokio::test]
+    async fn it_gets_only_what_it_is_given() {
+        let script = r#"[ "$GIVEN/$SLURM_CLUSTER_NAME/${BROKEN-none}/${CARGO-none}" = "a b/test/none/none" ]"#;
+        assert_eq!(shell(script, None).await, Ok(()));
+    }
+
+    #[tokio::test]
+    async fn a_failure_carries_its_last_words() {
+        assert_eq!(
+            shell("echo no fabric >&2; exit 3", None).await.unwrap_err(),
+            "/bin/sh exited with status 3: no fabric"
+        );
+        assert_eq!(shell("kill -9 $$", None).await.unwrap_err(), "/bin/sh was ended by signal 9");
+    }
+
+    #[tokio::test]
+    async fn it_is_killed_at_its_limit() {
+        assert_eq!(shell("sleep 600", Some(Duration::ZERO)).await.unwrap_err(), "/bin/sh was killed after 0 s");
+    }
+}
