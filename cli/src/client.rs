@@ -2,7 +2,9 @@
 
 use std::collections::VecDeque;
 use std::io;
+use std::net::{TcpStream, ToSocketAddrs};
 use std::os::fd::{AsFd, BorrowedFd};
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use conf::ClientConfig;
@@ -12,7 +14,7 @@ use proto::service::{find_user, short_hostname};
 use proto::transport::{self, Auth, Backoff, Channel, Dialer, Key, Label, Munge, Opening, local};
 use proto::{Code, Refusal, Request, Response, Wire};
 
-use crate::failure::Failure;
+use crate::failure::{self, Failure};
 
 const LONGEST_PAUSE: Duration = Duration::from_millis(500);
 /// A report on years of history may take a while.
@@ -47,6 +49,22 @@ impl Client {
     /// Sends a request and waits for its reply, trying again through an outage of up to MessageTimeout. The reply is
     /// never `Response::Refused` or `Response::Event`.
     pub(crate) fn call(&mut self, request: &Request) -> Result<Response, Refusal> {
+        let earlier = self.events.len();
+        let outcome = self.call_until_answered(request, earlier);
+        if is_reviewed(request) {
+            for event in self.events.split_off(earlier) {
+                match event {
+                    Event::Message(text) if outcome.is_ok() => failure::info(text),
+                    Event::Message(text) => failure::info(format_args!("error: {text}")),
+                    event => self.events.push_back(event),
+                }
+            }
+        }
+        outcome
+    }
+
+    /// `earlier` events were there before the first try.
+    fn call_until_answered(&mut self, request: &Request, earlier: usize) -> Result<Response, Refusal> {
         let patience = if matches!(request, Request::Accounting(_)) { ACCOUNTING_TIMEOUT } else { self.timeout() };
         let give_up = Instant::now() + self.timeout();
         let mut backoff = Backoff::up_to(LONGEST_PAUSE);
@@ -61,6 +79,9 @@ impl Client {
                 return Err(refusal);
             }
             self.disconnect();
+            if is_reviewed(request) {
+                self.events.truncate(earlier);
+            }
             std::thread::sleep(backoff.pause());
         }
     }
@@ -131,6 +152,13 @@ impl Client {
         }
     }
 
+    /// Whether the controller at this place among the SlurmctldHost lines holds its port, as one that stands by does.
+    pub(crate) fn is_standing_by(&self, place: usize) -> bool {
+        let address = self.config.controllers.get(place).map(|controller| controller.address.as_str());
+        let addresses = address.and_then(|address| (address, self.config.slurmctld_port).to_socket_addrs().ok());
+        addresses.into_iter().flatten().any(|address| TcpStream::connect_timeout(&address, LONGEST_PAUSE).is_ok())
+    }
+
     fn timeout(&self) -> Duration {
         message_timeout(&self.config)
     }
@@ -166,9 +194,8 @@ impl Client {
     fn dial(&mut self) -> Result<Channel, Refusal> {
         let dialer = match self.dialer.take() {
             Some(dialer) => dialer,
-            None => {
-                dialer(&self.config).map_err(|error| Refusal::new(transport::NOT_AUTHENTIC).note(error.to_string()))?
-            }
+            None => dialer(&self.config, &self.config.key_file())
+                .map_err(|error| Refusal::new(transport::NOT_AUTHENTIC).note(error.to_string()))?,
         };
         let mut channel = self.dialer.insert(dialer).connect().map_err(|error| refusal(&error))?;
         let opening = Opening::Command { uid: geteuid().as_raw(), gid: getegid().as_raw(), host: short_hostname() };
@@ -190,9 +217,9 @@ fn message_timeout(config: &ClientConfig) -> Duration {
 }
 
 /// Dials the configured controllers. Under auth/slurm it reads slurm.key, so only a daemon can make one.
-pub(crate) fn dialer(config: &ClientConfig) -> io::Result<Dialer> {
+pub(crate) fn dialer(config: &ClientConfig, key: &Path) -> io::Result<Dialer> {
     let auth = match &config.auth {
-        conf::Auth::Slurm => Auth::Key(Key::from_file(&config.key_file())?),
+        conf::Auth::Slurm => Auth::Key(Key::from_file(key)?),
         conf::Auth::Munge { socket } => Auth::Munge {
             munge: Munge::load(socket.as_deref())?,
             controller_uid: find_user(&config.slurm_user).map_or(0, |user| user.uid.as_raw()),
@@ -255,4 +282,12 @@ fn is_repeatable(request: &Request) -> bool {
         Request::Control(_) | Request::Query(_) => true,
         Request::Accounting(request) => !matches!(request, proto::accounting::Request::Change(_)),
     }
+}
+
+/// Whether job_submit.lua sees the request. What it has to say comes as messages before the reply.
+fn is_reviewed(request: &Request) -> bool {
+    matches!(
+        request,
+        Request::Control(control::Request::Submit(_) | control::Request::Jobs { action: JobAction::Update(_), .. })
+    )
 }

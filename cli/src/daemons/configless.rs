@@ -1,0 +1,191 @@
+//! Where a node's or login host's configuration comes from: its own files, or the controller (`--conf-server`).
+
+use std::fs::{self, File, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Component, Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use conf::ClientConfig;
+use proto::service::find_user;
+use proto::transport::{self, Auth, Backoff, ConfigFiles, Dialer, Key, Munge, Opening};
+
+use super::{absolute, configuration_path};
+use crate::failure::{self, Failure};
+use crate::options::{Args, Opt};
+
+const USUAL_PORT: u16 = 6817;
+const USUAL_KEY: &str = "/etc/slurm/slurm.key";
+/// Commands look here when /etc/slurm has no slurm.conf.
+const USUAL_CACHE: &str = "/run/slurm/conf";
+const PATIENCE: Duration = Duration::from_secs(10);
+/// Files that are read just because they are there, so a copy must go when the original has.
+const OPTIONAL_FILES: [&str; 4] = ["cgroup.conf", "gres.conf", "topology.conf", "trestle.toml"];
+
+pub(super) const OPTIONS: &[Opt] = &[
+    Opt::value("conf-server", "HOST[:PORT],...", "fetch the configuration from the controller"),
+    Opt::value("conf-cache", "DIR", "with --conf-server: keep the copy here, not in /run/slurm/conf"),
+    Opt::value("key-file", "FILE", "slurm.key, if it is not beside slurm.conf or, with --conf-server, in /etc/slurm"),
+    Opt::value("authinfo", "socket=FILE", "with --conf-server: munged's socket"),
+];
+
+pub(super) struct Source {
+    /// Of slurm.conf, or of its copy.
+    path: PathBuf,
+    key: PathBuf,
+    /// For the first fetch, before the configuration says how to reach the controller.
+    server: Option<Dialer>,
+}
+
+impl Source {
+    pub fn new(args: &Args) -> Result<Self, Failure> {
+        let key = args.value("key-file").map(PathBuf::from).map(absolute);
+        let Some(servers) = args.text("conf-server") else {
+            if let Some(name) = ["conf-cache", "authinfo"].into_iter().find(|name| args.has(name)) {
+                return Err(Failure::error(format!("--{name} needs --conf-server")));
+            }
+            let path = configuration_path(args);
+            return Ok(Self { key: key.unwrap_or_else(|| path.with_file_name("slurm.key")), path, server: None });
+        };
+        if args.has("f") {
+            return Err(Failure::error("-f and --conf-server are mutually exclusive"));
+        }
+        let addresses = servers.split(',').map(address).collect::<Option<_>>();
+        let addresses =
+            addresses.ok_or_else(|| Failure::error(format!("--conf-server={servers} is not HOST[:PORT]")))?;
+        let has_key = key.is_some() || (!args.has("authinfo") && Path::new(USUAL_KEY).exists());
+        let key = key.unwrap_or_else(|| USUAL_KEY.into());
+        let auth = if has_key { Key::from_file(&key).map(Auth::Key) } else { munge(args.text("authinfo")) };
+        let auth = auth.map_err(|error| Failure::error(transport::NOT_AUTHENTIC).note(error))?;
+        let cache = absolute(args.value("conf-cache").map_or_else(|| USUAL_CACHE.into(), PathBuf::from));
+        Ok(Self { path: cache.join("slurm.conf"), key, server: Some(Dialer::new(addresses, auth, PATIENCE)) })
+    }
+
+    pub fn is_remote(&self) -> bool {
+        self.server.is_some()
+    }
+
+    /// The path of slurm.conf, after waiting for the controller if it has to be fetched.
+    pub fn first(&self) -> Result<PathBuf, Failure> {
+        let Some(server) = &self.server else { return Ok(self.path.clone()) };
+        let (mut backoff, mut warned) = (Backoff::default(), false);
+        loop {
+            match fetch(server) {
+                Err(error) if error.is_transient() => {
+                    if !std::mem::replace(&mut warned, true) {
+                        failure::warn(format_args!("waiting for the controller: {error}"));
+                    }
+                    std::thread::sleep(backoff.pause());
+                }
+                fetched => {
+                    let kept = self.keep(fetched);
+                    return kept.map_err(|cause| Failure::error("Unable to fetch the configuration").note(cause));
+                }
+            }
+        }
+    }
+
+    /// The path of slurm.conf, after fetching it once more if it is a copy.
+    pub fn refresh(&self, dialer: &Dialer) -> Result<PathBuf, String> {
+        if !self.is_remote() {
+            return Ok(self.path.clone());
+        }
+        self.keep(fetch(dialer)).map_err(|cause| format!("cannot fetch the configuration: {cause}"))
+    }
+
+    pub fn dialer(&self, config: &ClientConfig) -> io::Result<Dialer> {
+        crate::client::dialer(config, &self.key)
+    }
+
+    fn keep(&self, fetched: transport::Result<ConfigFiles>) -> Result<PathBuf, String> {
+        let ConfigFiles { files, refusal } = fetched.map_err(|error| error.to_string())?;
+        refusal.map_or(Ok(()), Err)?;
+        for file in &files {
+            if !Path::new(&file.name).components().all(|part| matches!(part, Component::Normal(_))) {
+                return Err(format!("the controller sent a file named \"{}\"", file.name));
+            }
+            let path = self.path.with_file_name(&file.name);
+            let mode = if file.executable { 0o755 } else { 0o644 };
+            replace(&path, &file.content, mode).map_err(|error| format!("cannot write {}: {error}", path.display()))?;
+        }
+        for name in OPTIONAL_FILES.into_iter().filter(|name| files.iter().all(|file| file.name != *name)) {
+            match fs::remove_file(self.path.with_file_name(name)) {
+                Err(error) if error.kind() != io::ErrorKind::NotFound => {
+                    return Err(format!("cannot remove {name}: {error}"));
+                }
+                _ => {}
+            }
+        }
+        Ok(self.path.clone())
+    }
+}
+
+/// `HOST`, `HOST:PORT`, or either with an IPv6 address in brackets.
+fn address(text: &str) -> Option<(String, u16)> {
+    let (host, port) = match text.rsplit_once(':') {
+        Some((host, port)) if !text.ends_with(']') => (host, port.parse().ok()?),
+        _ => (text, USUAL_PORT),
+    };
+    Some((host.trim_matches(['[', ']']).to_owned(), port)).filter(|(host, _)| !host.is_empty())
+}
+
+/// SlurmUser is not known yet. Beside root, the controller may be the user `slurm`, as packages make it, or this one.
+fn munge(authinfo: Option<String>) -> io::Result<Auth> {
+    let socket = authinfo.map(|text| PathBuf::from(text.strip_prefix("socket=").unwrap_or(&text)));
+    let own = nix::unistd::geteuid();
+    let controller = if own.is_root() { find_user("slurm").map_or(own, |user| user.uid) } else { own };
+    Ok(Auth::Munge { munge: Munge::load(socket.as_deref())?, controller_uid: controller.as_raw() })
+}
+
+fn fetch(dialer: &Dialer) -> transport::Result<ConfigFiles> {
+    let mut channel = dialer.connect()?;
+    channel.queue(&Opening::Configuration)?;
+    channel.receive(Some(Instant::now() + PATIENCE))
+}
+
+/// By renaming, so that a command never reads half a file. Whatever the umask, every user can read it.
+fn replace(path: &Path, content: &[u8], mode: u32) -> io::Result<()> {
+    let missing: Vec<&Path> = path.ancestors().skip(1).take_while(|folder| !folder.exists()).collect();
+    for folder in missing.into_iter().rev() {
+        fs::create_dir_all(folder)?;
+        fs::set_permissions(folder, Permissions::from_mode(0o755))?;
+    }
+    let fresh = path.with_file_name(format!(".fetched-{:x}", getrandom::u64().unwrap_or(0)));
+    let mut file = File::create_new(&fresh)?;
+    file.write_all(content)?;
+    file.set_permissions(Permissions::from_mode(mode))?;
+    fs::rename(fresh, path)
+}
+
+#[cfg(test)]
+mod tests {
+    use proto::transport::ConfigFile;
+
+    use super::*;
+
+    #[test]
+    fn a_server_is_a_host_and_maybe_a_port() {
+        let parsed = ["ctl", "ctl:7000", "[::1]", "[::1]:7000"].map(|text| address(text).unwrap());
+        assert_eq!(
+            parsed,
+            [("ctl", 6817), ("ctl", 7000), ("::1", 6817), ("::1", 7000)].map(|(h, p)| (h.to_owned(), p))
+        );
+        assert_eq!(["", ":7000", "ctl:port"].map(address), [None, None, None]);
+    }
+
+    #[test]
+    fn the_copy_follows_the_original_and_stays_in_its_folder() {
+        let folder = tempfile::tempdir().unwrap();
+        let source = Source { path: folder.path().join("conf/slurm.conf"), key: PathBuf::new(), server: None };
+        let keep = |names: &[&str]| {
+            let files = names.iter().map(|&name| ConfigFile { name: name.into(), ..ConfigFile::default() });
+            source.keep(Ok(ConfigFiles { files: files.collect(), refusal: None }))
+        };
+        keep(&["slurm.conf", "gres.conf", "parts/nodes.conf"]).unwrap();
+        assert!(folder.path().join("conf/parts/nodes.conf").exists());
+        keep(&["slurm.conf"]).unwrap();
+        assert!(!folder.path().join("conf/gres.conf").exists());
+        assert!(keep(&["../outside"]).is_err());
+        assert!(!folder.path().join("outside").exists());
+    }
+}

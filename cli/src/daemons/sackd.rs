@@ -1,0 +1,94 @@
+//! `sackd`: lets commands on a host with no other daemon reach the controller.
+
+use std::error::Error;
+use std::sync::Arc;
+use std::time::Duration;
+
+use conf::{Auth, ClientConfig, LogLevel};
+use ctld::daemon::Logging;
+use proto::service::{self, PidFile, Startup, log};
+use proto::transport::{Dialer, forward, local};
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::configless::{self, Source};
+use super::{COMMON, finish, logging, start, unreadable};
+use crate::command::{Command, Outcome};
+use crate::failure::Failure;
+use crate::options::Args;
+
+/// The controller does not know of login hosts, so it cannot tell them of a change.
+const REFRESH: Duration = Duration::from_secs(60);
+
+pub(super) const COMMAND: Command = Command {
+    name: "sackd",
+    about: "The login host's daemon, which vouches for its users' commands under auth/slurm",
+    options: &[COMMON, configless::OPTIONS],
+    details: "With --conf-server it also keeps the host's copy of the configuration up to date, each minute and on \
+              SIGHUP.\n",
+    run,
+    ..Command::SLURM
+};
+
+fn run(args: &Args) -> Outcome {
+    if let Some(word) = args.words().first() {
+        return Err(Failure::error(format!("unexpected argument '{word}'")));
+    }
+    let source = Source::new(args)?;
+    let config = ClientConfig::load_from(&source.first()?).map_err(unreadable)?;
+    if config.auth != Auth::Slurm && !source.is_remote() {
+        return Err(
+            Failure::error("sackd has nothing to do").note("with auth/munge, commands reach the controller themselves")
+        );
+    }
+    let (logging, startup) = (logging(args), start(args)?);
+    finish(serve(source, &config, &logging, startup))
+}
+
+fn serve(source: Source, config: &ClientConfig, logging: &Logging, startup: Startup) -> Result<(), Box<dyn Error>> {
+    logging.apply(LogLevel::Info, None)?;
+    service::raise_file_limit();
+    let dialer = source.dialer(config)?;
+    let _pid_file = PidFile::create(&config.sackd_socket().with_extension("pid"))?;
+    let socket = (config.auth == Auth::Slurm).then(|| local::Listener::bind(&config.sackd_socket())).transpose()?;
+    // Only keeping the copy of the configuration needs root from here on.
+    let user = service::find_user(&config.slurm_user).ok();
+    if let Some(user) = user.filter(|_| nix::unistd::geteuid().is_root() && !source.is_remote()) {
+        log::give_to(user.uid.as_raw(), user.gid.as_raw())?;
+        service::become_user(&user)?;
+    }
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let served = runtime.block_on(listen(Arc::new(source), socket, dialer, startup));
+    runtime.shutdown_background();
+    Ok(served?)
+}
+
+async fn listen(
+    source: Arc<Source>,
+    socket: Option<local::Listener>,
+    dialer: Dialer,
+    startup: Startup,
+) -> std::io::Result<()> {
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let (mut hangup, mut rotate) = (signal(SignalKind::hangup())?, signal(SignalKind::user_defined2())?);
+    let forwarding = async {
+        match socket {
+            Some(socket) => forward(socket, dialer.clone()).await,
+            None => std::future::pending().await,
+        }
+    };
+    tokio::pin!(forwarding);
+    tracing::info!("sackd {} is ready", env!("CARGO_PKG_VERSION"));
+    startup.ready()?;
+    loop {
+        tokio::select! {
+            ended = &mut forwarding => return ended,
+            _ = terminate.recv() => return Ok(()),
+            _ = interrupt.recv() => return Ok(()),
+            _ = rotate.recv() => log::reopen(),
+            _ = tokio::time::timeout(REFRESH, hangup.recv()) => {
+                let (source, dialer) = (Arc::clone(&source), dialer.clone());
+                tokio::task::spawn_blocking(move || source.refresh(&dialer).inspect_err(|cause| tracing::error!("{cause}")));
+            }
+        }
+    }
+}

@@ -1,0 +1,47 @@
+//! `slurmctld`.
+
+use conf::Config;
+
+use super::{COMMON, configuration_path, finish, logging, start, unreadable, warn_of_no_effect};
+use crate::client::dialer;
+use crate::command::{Command, Outcome};
+use crate::failure::Failure;
+use crate::options::{Args, Opt};
+
+pub(super) const COMMAND: Command = Command {
+    name: "slurmctld",
+    about: "The controller, which keeps the queue and schedules it",
+    options: &[
+        COMMON,
+        &[
+            Opt::flag("c", "start only if there is no saved state"),
+            Opt::flag("i", "no effect: a damaged state is never passed over"),
+            Opt::flag("r,R", "no effect: the whole state is always recovered"),
+        ],
+    ],
+    details: "SIGTERM and SIGINT stop it, and jobs go on. SIGHUP reads the configuration again. SIGUSR2 opens the log \
+              file again.\n",
+    run,
+    ..Command::SLURM
+};
+
+fn run(args: &Args) -> Outcome {
+    if let Some(word) = args.words().first() {
+        return Err(Failure::error(format!("unexpected argument '{word}'")));
+    }
+    warn_of_no_effect(
+        args,
+        &[("i", "a damaged state is never passed over"), ("r", "the whole state is always recovered")],
+    );
+    let config = Config::load_from(&configuration_path(args)).map_err(unreadable)?;
+    let state = &config.daemons.state_save_location;
+    if args.has("c") && state.join("trestle.db").exists() {
+        return Err(Failure::error("-c would discard the queue, the accounts and all history")
+            .note(format!("to start empty, move the trestle.* files out of {}", state.display())));
+    }
+    let (logging, startup) = (logging(args), start(args)?);
+    match dialer(&config, &config.key_file()) {
+        Ok(dialer) => finish(ctld::daemon::run(config, dialer, logging, startup)),
+        Err(error) => finish(Err(error)),
+    }
+}

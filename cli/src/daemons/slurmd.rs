@@ -1,0 +1,111 @@
+//! `slurmd`, and the supervisor that it starts for each step.
+
+use std::error::Error;
+
+use conf::{Config, NodeConfig};
+use ctld::daemon::Logging;
+use proto::service::{self, PidFile, Startup, short_hostname};
+
+use super::configless::{self, Source};
+use super::{COMMON, finish, logging, start, unreadable, warn_of_no_effect};
+use crate::command::{Command, Outcome, print};
+use crate::failure::Failure;
+use crate::options::{Args, Opt};
+
+pub(super) const COMMAND: Command = Command {
+    name: "slurmd",
+    about: "The node daemon, which runs steps",
+    options: &[
+        COMMON,
+        configless::OPTIONS,
+        &[
+            Opt::value("N", "NAME", "the node to be; by default, the one on this host"),
+            Opt::flag("Z", "join as a node that slurm.conf does not list"),
+            Opt::value("conf", "WORDS", "with -Z: the node's settings, as on a NodeName line"),
+            Opt::flag("b", "report that the node has just booted"),
+            Opt::flag("c", "end whatever an earlier daemon left running"),
+            Opt::flag("C", "print this host's hardware as a NodeName line, and exit"),
+            Opt::flag("G", "print the node's devices, and exit"),
+            Opt::value("d", "FILE", "no effect: the supervisor is part of this program"),
+            Opt::flag("M", "no effect: the daemon's memory is not locked"),
+        ],
+    ],
+    details: "SIGTERM and SIGINT stop it, and jobs go on. SIGHUP reads the configuration again. SIGUSR2 opens the log \
+              file again.\n",
+    run,
+    ..Command::SLURM
+};
+
+pub(super) const SUPERVISOR: Command = Command {
+    name: "slurmstepd",
+    about: "Supervises one step, for slurmd",
+    hidden: true,
+    run: |_| Ok(::slurmd::supervise()),
+    ..Command::OWN
+};
+
+fn run(args: &Args) -> Outcome {
+    if let Some(word) = args.words().first() {
+        return Err(Failure::error(format!("unexpected argument '{word}'")));
+    }
+    if args.has("conf") && !args.has("Z") {
+        return Err(Failure::error("--conf needs -Z").note("a node that slurm.conf lists has its settings there"));
+    }
+    warn_of_no_effect(args, &[("d", "the supervisor is part of this program"), ("M", "memory is not locked")]);
+    let name = args.text("N");
+    if args.has("C") {
+        print(::slurmd::devices::describe_host(&name.unwrap_or_else(short_hostname)))?;
+        return Ok(0);
+    }
+    let source = Source::new(args)?;
+    let config = Config::load_from(&source.first()?).map_err(unreadable)?;
+    let dynamic = args.has("Z").then(|| args.text("conf").unwrap_or_default());
+    let node = ::slurmd::find_node(&config, name.as_deref(), dynamic.as_deref())
+        .map_err(|cause| Failure::error("Unable to determine this slurmd's NodeName").note(cause))?;
+    if args.has("G") {
+        print(::slurmd::devices::describe_gres(&config, &node))?;
+        return Ok(0);
+    }
+    let (logging, startup) = (logging(args), start(args)?);
+    finish(serve(args, source, config, node, logging, startup))
+}
+
+fn serve(
+    args: &Args,
+    source: Source,
+    config: Config,
+    node: NodeConfig,
+    logging: Logging,
+    startup: Startup,
+) -> Result<(), Box<dyn Error>> {
+    let (name, host) = (node.name.clone(), node.hostname.clone());
+    let pid_file = config.slurmd_pid_file.expand(&name, &host);
+    let follow = move |config: &Config| {
+        let file = config.daemons.slurmd_log_file.as_ref().map(|file| file.expand(&name, &host));
+        logging.apply(config.daemons.slurmd_debug, file)
+    };
+    follow(&config)?;
+    let _pid_file = PidFile::create(&pid_file)?;
+    service::raise_file_limit();
+    let dialer = source.dialer(&config)?;
+    let reload = {
+        let dialer = dialer.clone();
+        move || {
+            let config = Config::load_from(&source.refresh(&dialer)?).map_err(|error| error.to_string())?;
+            if let Err(error) = follow(&config) {
+                tracing::error!("{error}");
+            }
+            Ok(config)
+        }
+    };
+    Ok(::slurmd::run(::slurmd::Daemon {
+        config,
+        node,
+        dynamic: args.has("Z").then(|| args.text("conf").unwrap_or_default()),
+        rebooted: args.has("b"),
+        clean: args.has("c"),
+        dialer,
+        startup,
+        reload: Box::new(reload),
+    })?)
+}
