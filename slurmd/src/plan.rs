@@ -1,0 +1,113 @@
+//! What the daemon and a supervisor tell each other. A supervisor may be older than the daemon, so fields travel by
+//! name and may be missing.
+
+use std::path::PathBuf;
+
+use proto::node::{EndCause, StartStep, StepEnd};
+use proto::{Bytes, Usage};
+use serde::{Deserialize, Serialize};
+
+use crate::confine::Cage;
+
+/// All that a supervisor needs. It never reads the configuration.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Plan {
+    /// Without the batch script, which is in `folder`.
+    pub start: StartStep,
+    pub user: User,
+    pub settings: Settings,
+    pub cage: Cage,
+    /// The step's own folder in the spool. It is made only for a script or for PMIx.
+    pub folder: Bytes,
+    /// Set when the supervisor is only to tell the user why the step cannot run.
+    pub failure: Option<Failure>,
+}
+
+impl Plan {
+    pub fn script(&self) -> PathBuf {
+        self.folder.as_path().join("slurm_script")
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Failure {
+    /// The request is at fault.
+    Launch(String),
+    Node(String),
+}
+
+impl Failure {
+    pub fn cause(&self) -> &str {
+        let (Self::Launch(cause) | Self::Node(cause)) = self;
+        cause
+    }
+
+    pub fn enter_in(self, end: &mut StepEnd) {
+        end.exit = end.exit.worst(proto::Exit { code: 1, signal: 0 });
+        match self {
+            Self::Launch(cause) => end.launch_failure = Some(cause),
+            Self::Node(cause) => end.node_failure = Some(cause),
+        }
+    }
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct User {
+    pub uid: u32,
+    pub gid: u32,
+    pub groups: Vec<u32>,
+    pub home: Bytes,
+    pub shell: Bytes,
+}
+
+/// The parts of the configuration that bear on a step, as they were when it started.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Settings {
+    pub node: String,
+    pub conf: Bytes,
+    pub kill_wait_secs: u32,
+    pub unkillable_secs: u32,
+    pub sample_secs: u32,
+    pub file_append: bool,
+    pub over_memory_kill: bool,
+    pub vsize_factor: u32,
+    pub task_prolog: Option<Bytes>,
+    pub task_epilog: Option<Bytes>,
+    pub prolog_timeout_secs: Option<u32>,
+    pub epilog_timeout_secs: Option<u32>,
+}
+
+/// From the daemon.
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Order {
+    /// Comes with a command's socket, whose preface has been read.
+    Serve,
+    Signal {
+        signal: i32,
+        children: bool,
+    },
+    End(EndCause),
+    Suspend,
+    Resume,
+    Notify(String),
+    Measure(u64),
+    /// Asks for [`Report::Present`] again.
+    Present,
+}
+
+/// From a supervisor.
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Report {
+    /// First on every connection, with the supervisor's pid.
+    Present(u32),
+    Measured(u64, Box<Usage>),
+    Stuck(Vec<u32>),
+    Ended(Box<StepEnd>),
+}
+
+pub fn now() -> proto::Time {
+    jiff::Timestamp::now().as_second()
+}

@@ -1,0 +1,133 @@
+//! The host's processes, as /proc shows them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Process {
+    pub pid: u32,
+    pub parent: u32,
+    pub session: u32,
+    /// It has exited, with all its threads, and waits to be collected.
+    pub dead: bool,
+    /// These three include the children that it has waited for.
+    pub major_faults: u64,
+    pub user_ticks: u64,
+    pub system_ticks: u64,
+    pub virtual_bytes: u64,
+    pub resident_pages: u64,
+}
+
+impl Process {
+    fn parse(pid: u32, stat: &[u8]) -> Option<Self> {
+        // The name before the last bracket may hold anything.
+        let after_name = std::str::from_utf8(stat.rsplit(|&byte| byte == b')').next()?).ok()?;
+        let fields: Vec<&str> = after_name.split_ascii_whitespace().collect();
+        // Numbered as in proc(5).
+        let field = |number: usize| fields.get(number - 3)?.parse::<u64>().ok();
+        Some(Self {
+            pid,
+            parent: field(4)?.try_into().ok()?,
+            session: field(6)?.try_into().ok()?,
+            dead: matches!(*fields.first()?, "Z" | "X") && field(20)? <= 1,
+            major_faults: field(12)? + field(13)?,
+            user_ticks: field(14)? + field(16)?,
+            system_ticks: field(15)? + field(17)?,
+            virtual_bytes: field(23)?,
+            resident_pages: field(24)?,
+        })
+    }
+}
+
+/// Every process, by parent.
+pub struct Table(BTreeMap<u32, Vec<Process>>);
+
+impl Table {
+    pub fn read() -> Self {
+        let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+        let pids = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+        pids.filter_map(|pid| Process::parse(pid, &fs::read(format!("/proc/{pid}/stat")).ok()?)).collect()
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Process> {
+        self.0.values().flatten()
+    }
+
+    pub fn children(&self, pid: u32) -> impl Iterator<Item = &Process> {
+        self.0.get(&pid).into_iter().flatten()
+    }
+
+    /// The roots and all that descends from them, parents first.
+    pub fn families<'a>(&'a self, roots: impl IntoIterator<Item = &'a Process>) -> Vec<&'a Process> {
+        // /proc is no snapshot, so a reused pid can make a loop.
+        let mut seen = BTreeSet::new();
+        let mut found: Vec<&Process> = roots.into_iter().filter(|root| seen.insert(root.pid)).collect();
+        let mut next = 0;
+        while let Some(parent) = found.get(next).map(|process| process.pid) {
+            found.extend(self.children(parent).filter(|child| seen.insert(child.pid)));
+            next += 1;
+        }
+        found
+    }
+}
+
+impl FromIterator<Process> for Table {
+    fn from_iter<I: IntoIterator<Item = Process>>(processes: I) -> Self {
+        let mut by_parent = BTreeMap::<u32, Vec<Process>>::new();
+        for process in processes {
+            by_parent.entry(process.parent).or_default().push(process);
+        }
+        Self(by_parent)
+    }
+}
+
+/// Bytes read and written, from the `io` file of `/proc/{entry}`.
+pub fn transferred(entry: impl std::fmt::Display) -> (u64, u64) {
+    let text = fs::read_to_string(format!("/proc/{entry}/io")).unwrap_or_default();
+    (labelled(&text, "rchar:").unwrap_or(0), labelled(&text, "wchar:").unwrap_or(0))
+}
+
+/// The number after `label` in a file such as /proc/meminfo.
+pub fn labelled(text: &str, label: &str) -> Option<u64> {
+    text.lines().find_map(|line| line.strip_prefix(label)?.split_ascii_whitespace().next()?.parse().ok())
+}
+
+/// Takes any signal, the real-time ones too. A process that has gone is no error.
+pub fn signal(pid: u32, signal: i32) {
+    if let Ok(pid @ 2..) = i32::try_from(pid) {
+        // SAFETY: kill takes no pointers.
+        unsafe { libc::kill(pid, signal) };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_with_brackets_and_blanks_shifts_no_field() {
+        let stat = b"9 (a) Z 1 \xff) S 4 9 3 0 -1 0 10 20 1 2 30 40 5 6 20 0 1 0 777 8192 12 0";
+        let expected = Process {
+            pid: 9,
+            parent: 4,
+            session: 3,
+            dead: false,
+            major_faults: 3,
+            user_ticks: 35,
+            system_ticks: 46,
+            virtual_bytes: 8192,
+            resident_pages: 12,
+        };
+        assert_eq!(Process::parse(9, stat), Some(expected));
+    }
+
+    #[test]
+    fn a_family_holds_descendants_only_and_survives_a_loop() {
+        let table: Table = [(2, 4), (3, 2), (4, 3), (5, 1)]
+            .into_iter()
+            .map(|(pid, parent)| Process { pid, parent, ..Process::default() })
+            .collect();
+        let family: Vec<u32> = table.families(table.children(2)).iter().map(|process| process.pid).collect();
+        assert_eq!(family, [3, 4, 2]);
+    }
+}

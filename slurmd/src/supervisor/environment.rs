@@ -1,0 +1,86 @@
+//! A task's variables.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+
+use proto::stream::Launch;
+
+use crate::plan::Plan;
+
+pub type Environment = BTreeMap<OsString, OsString>;
+
+pub const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
+
+/// Splits `NAME=value`.
+pub fn split(entry: &[u8]) -> Option<(OsString, OsString)> {
+    let equals = entry.iter().position(|&byte| byte == b'=').filter(|&at| at > 0)?;
+    Some((OsStr::from_bytes(&entry[..equals]).into(), OsStr::from_bytes(&entry[equals + 1..]).into()))
+}
+
+pub fn set(environment: &mut Environment, name: &str, value: impl ToString) {
+    environment.insert(name.into(), value.to_string().into());
+}
+
+/// What all of this node's tasks share.
+pub fn of_node(plan: &Plan, launch: &Launch) -> Environment {
+    let (start, job) = (&plan.start, &plan.start.job);
+    let mut all: Environment = launch.environment.iter().filter_map(|entry| split(entry)).collect();
+    all.extend(job.environment.iter().map(|(name, value)| (name.into(), value.as_os_str().into())));
+    for (name, value) in &start.environment {
+        match value {
+            Some(value) => all.insert(name.into(), value.as_os_str().into()),
+            None => all.remove(OsStr::new(name)),
+        };
+    }
+    all.extend(launch.overrides.iter().filter_map(|entry| split(entry)));
+
+    let (node_offset, rank_offset) = offsets(launch);
+    let ranks: Vec<String> = start.tasks.iter().map(|task| (task.rank + rank_offset).to_string()).collect();
+    set(&mut all, "SLURMD_NODENAME", &plan.settings.node);
+    set(&mut all, "SLURM_NODEID", start.node_index + node_offset);
+    set(&mut all, "SLURM_GTIDS", if ranks.is_empty() { "0".to_owned() } else { ranks.join(",") });
+    set(&mut all, "SLURM_CPUS_ON_NODE", start.share.cpus.len());
+    set(&mut all, "SLURM_JOB_UID", job.uid);
+    set(&mut all, "SLURM_JOB_GID", job.gid);
+    set(&mut all, "SLURM_JOB_USER", &job.user);
+    set(&mut all, "SLURM_PRIO_PROCESS", 0);
+    all.insert("SLURM_CONF".into(), plan.settings.conf.as_os_str().into());
+    if start.batch.is_some() {
+        set(&mut all, "ENVIRONMENT", "BATCH");
+        set(&mut all, "HOSTNAME", &plan.settings.node);
+    } else {
+        set(&mut all, "SLURM_UMASK", format_args!("{:04o}", launch.umask));
+    }
+    if let Some(terminal) = launch.terminal {
+        set(&mut all, "SLURM_PTY_WIN_ROW", terminal.size.rows);
+        set(&mut all, "SLURM_PTY_WIN_COL", terminal.size.columns);
+    }
+    all
+}
+
+/// How many nodes and tasks of a heterogeneous step come before this part's.
+pub fn offsets(launch: &Launch) -> (u32, u32) {
+    launch.world.as_ref().map_or((0, 0), |world| (world.node_offset, world.rank_offset))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn later_layers_win_and_a_step_can_remove_a_variable() {
+        let mut plan = Plan::default();
+        plan.start.job.environment = ["B", "C", "D", "E"].map(|name| (name.into(), "job".into())).into();
+        plan.start.environment = vec![("C".into(), Some("step".into())), ("D".into(), None)];
+        let launch = Launch {
+            environment: ["A=x=y", "B=user", "=nameless", "bare", "SLURM_JOB_UID=5"].map(Into::into).into(),
+            overrides: vec!["E=whole".into()],
+            ..Launch::default()
+        };
+        let all = of_node(&plan, &launch);
+        let seen = ["A", "B", "C", "D", "E", "", "bare", "SLURM_JOB_UID"]
+            .map(|name| all.get(OsStr::new(name)).map_or("-", |value| value.to_str().unwrap()));
+        assert_eq!(seen, ["x=y", "job", "step", "-", "whole", "-", "-", "0"]);
+    }
+}

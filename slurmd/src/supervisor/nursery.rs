@@ -1,0 +1,69 @@
+//! The process that forks supervisors.
+//!
+//! The daemon starts it once. It is small and has one thread, so a fork is cheap and safe, and it always has one child
+//! waiting, so that no step waits for a fork or an exec. It ends when the daemon does.
+
+use std::io::{self, Read, Write};
+use std::os::fd::OwnedFd;
+use std::time::Duration;
+
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::sys::prctl;
+use nix::sys::signal::SigSet;
+use nix::sys::socket::{SockType, getsockopt, sockopt};
+use nix::unistd;
+
+use super::Supervisor;
+use super::child::{close_all_but, fork};
+use crate::packet::{self, Packet};
+
+/// Serves the daemon at the other end of standard input, and gives an exit status.
+pub fn supervise() -> u8 {
+    if getsockopt(&io::stdin(), sockopt::SockType) != Ok(SockType::SeqPacket) {
+        eprintln!("slurmstepd: error: only slurmd starts this program");
+        return 1;
+    }
+    let _ = prctl::set_name(c"slurmstepd");
+    close_all_but(&[]);
+    // With every signal blocked none needs ignoring, and tasks must not inherit that.
+    let _ = SigSet::all().thread_block();
+    for signal in 1..=libc::SIGRTMAX() {
+        set_action(signal, libc::SIG_DFL);
+    }
+    set_action(libc::SIGCHLD, libc::SIG_IGN);
+    loop {
+        match keep_one_waiting() {
+            Ok(()) => {}
+            Err(_) if daemon_has_gone() => return 0,
+            Err(_) => std::thread::sleep(Duration::from_millis(20)),
+        }
+    }
+}
+
+/// Returns when the child has taken a step.
+fn keep_one_waiting() -> io::Result<()> {
+    let (mut taken, take) = io::pipe()?;
+    fork(|| {
+        set_action(libc::SIGCHLD, libc::SIG_DFL);
+        let _ = unistd::setsid();
+        let Ok(Packet::Message((), descriptors)) = packet::receive(io::stdin()) else { return 0 };
+        // Standard output is /dev/null.
+        let _ = unistd::dup2_stdin(io::stdout());
+        let _ = (&take).write_all(&[0]);
+        let Ok([listener, journal]) = <[OwnedFd; 2]>::try_from(descriptors) else { return 1 };
+        Supervisor::new(listener, journal.into()).map(Supervisor::run).is_err().into()
+    })?;
+    drop(take);
+    taken.read_exact(&mut [0])
+}
+
+fn daemon_has_gone() -> bool {
+    let socket = io::stdin();
+    let mut watched = [PollFd::new(std::os::fd::AsFd::as_fd(&socket), PollFlags::empty())];
+    poll(&mut watched, PollTimeout::ZERO) == Ok(1)
+}
+
+fn set_action(signal: i32, action: libc::sighandler_t) {
+    // SAFETY: the action is SIG_DFL or SIG_IGN, so no handler is installed.
+    unsafe { libc::signal(signal, action) };
+}
