@@ -1,4 +1,17 @@
 //! The node daemon and the step supervisor.
+//!
+//! The daemon holds the link to the controller and can be stopped at any moment. Each step belongs to a supervisor
+//! process, which the daemon finds again through the spool folder.
 
 mod confine;
+mod daemon;
 pub mod devices;
+mod journal;
+mod mpi;
+mod packet;
+mod plan;
+mod processes;
+mod supervisor;
+
+pub use daemon::{Daemon, find_node, run};
+pub use supervisor::supervise;

@@ -1,0 +1,215 @@
+//! What the daemon's tasks share, and the work that blocks: handing a step to a supervisor, and clearing up after it.
+
+use std::collections::BTreeMap;
+use std::ffi::CString;
+use std::io;
+use std::os::fd::{AsFd, OwnedFd};
+use std::sync::{Arc, Mutex, PoisonError, RwLock};
+use std::time::{Duration, Instant};
+
+use conf::{Config, NodeConfig};
+use nix::unistd::{self, Gid, Uid};
+use proto::node::{JobOnNode, StartStep, StepEnd};
+use proto::{JobKey, StepKey};
+use tokio::sync::mpsc::UnboundedSender;
+
+use super::Event;
+use super::nursery::Nursery;
+use super::spool::Spool;
+use crate::confine::Confiner;
+use crate::devices::Devices;
+use crate::journal::{Entry, History, Journal};
+use crate::plan::{self, Failure, Plan, Settings, User};
+use crate::processes::{self, Table};
+
+/// How long a user's groups are believed. It spares the directory service a burst of jobs.
+const USER_LIFETIME: Duration = Duration::from_secs(5);
+
+pub struct Host {
+    pub spool: Spool,
+    pub events: UnboundedSender<Event>,
+    /// Held by a prolog or epilog under `PrologFlags=Serial`.
+    pub hook_turn: tokio::sync::Mutex<()>,
+    nursery: Mutex<Nursery>,
+    /// Unset only while it is being replaced.
+    equipment: RwLock<Option<Equipment>>,
+    users: Mutex<BTreeMap<(u32, u32), (User, Instant)>>,
+}
+
+/// All that follows from the configuration.
+pub struct Equipment {
+    pub devices: Devices,
+    confiner: Confiner,
+    settings: Settings,
+}
+
+impl Host {
+    pub fn new(spool: Spool, events: UnboundedSender<Event>) -> Self {
+        Self {
+            spool,
+            events,
+            hook_turn: tokio::sync::Mutex::default(),
+            nursery: Mutex::default(),
+            equipment: RwLock::default(),
+            users: Mutex::default(),
+        }
+    }
+
+    pub fn equip(&self, config: &Arc<Config>, node: &NodeConfig) {
+        let mut equipment = self.equipment.write().unwrap_or_else(PoisonError::into_inner);
+        *equipment = None;
+        let events = self.events.clone();
+        let confiner = Confiner::new(config.clone(), node, self.spool.root());
+        let sink = move |message| drop(events.send(Event::Forward(message)));
+        let devices = Devices::start(config.clone(), node, self.spool.root(), sink);
+        *equipment = Some(Equipment { devices, confiner, settings: settings(config, node) });
+    }
+
+    pub fn unequip(&self) {
+        *self.equipment.write().unwrap_or_else(PoisonError::into_inner) = None;
+    }
+
+    /// Gives the default once the daemon is stopping.
+    pub fn with<T: Default>(&self, work: impl FnOnce(&Equipment) -> T) -> T {
+        self.equipment.read().unwrap_or_else(PoisonError::into_inner).as_ref().map(work).unwrap_or_default()
+    }
+
+    /// Runs `work` away from the daemon's loop.
+    pub async fn blocking<T: Send + 'static>(self: &Arc<Self>, work: impl FnOnce(&Self) -> T + Send + 'static) -> T {
+        let host = Arc::clone(self);
+        match tokio::task::spawn_blocking(move || work(&host)).await.map_err(|error| error.try_into_panic()) {
+            Ok(result) => result,
+            Err(Ok(panic)) => std::panic::resume_unwind(panic),
+            // The runtime is stopping.
+            Err(Err(_)) => std::future::pending().await,
+        }
+    }
+
+    pub fn warm_nursery(&self) -> io::Result<()> {
+        self.nursery.lock().unwrap_or_else(PoisonError::into_inner).socket().map(drop)
+    }
+
+    /// Gives the connection to the step's supervisor.
+    pub fn begin(&self, mut start: StartStep) -> Result<OwnedFd, String> {
+        let step = start.step;
+        let script = start.batch.as_mut().map(|batch| std::mem::take(&mut batch.payload.script));
+        let equipped = self.with(|it| {
+            Some((
+                it.settings.clone(),
+                it.devices.begin_step(&start).and_then(|grant| it.confiner.build(&start, grant)),
+            ))
+        });
+        let (settings, cage) = equipped.ok_or("slurmd is stopping")?;
+        let (user, folder) = (self.user(&start.job), self.spool.folder(step).into());
+        let failure = cage.as_ref().err().cloned().map(Failure::Node);
+        let plan = Box::new(Plan { start, user, settings, cage: cage.unwrap_or_default(), folder, failure });
+        let cage = plan.cage.clone();
+        self.hand_over(plan, script.as_deref()).map_err(|error| {
+            cage.remove();
+            format!("cannot start a supervisor from {}: {error}", self.spool.root().display())
+        })
+    }
+
+    /// The daemon binds the socket, so a step is known to be taken from the moment that it can run.
+    fn hand_over(&self, plan: Box<Plan>, script: Option<&[u8]>) -> io::Result<OwnedFd> {
+        let step = plan.start.step;
+        let mut journal = Journal::create(&self.spool.journal(step))?;
+        script.map_or(Ok(()), |script| self.spool.write_script(&plan, script))?;
+        journal.add(&Entry::Plan(plan))?;
+        let listener = self.spool.listen(step)?;
+        let connection = self.spool.connect(step)?;
+        self.nursery.lock().unwrap_or_else(PoisonError::into_inner).order(&[listener.as_fd(), journal.as_fd()])?;
+        Ok(connection)
+    }
+
+    fn user(&self, job: &JobOnNode) -> User {
+        let users = || self.users.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((user, _)) = users().get(&(job.uid, job.gid)).filter(|(_, since)| since.elapsed() < USER_LIFETIME) {
+            return user.clone();
+        }
+        let mut user = User { uid: job.uid, gid: job.gid, groups: vec![job.gid], ..User::default() };
+        if let Ok(Some(entry)) = unistd::User::from_uid(Uid::from_raw(job.uid)) {
+            let groups =
+                CString::new(entry.name).ok().and_then(|name| unistd::getgrouplist(&name, Gid::from_raw(job.gid)).ok());
+            user.groups = groups.map_or(user.groups, |groups| groups.into_iter().map(Gid::as_raw).collect());
+            (user.home, user.shell) = (entry.dir.into(), entry.shell.into());
+        }
+        users().insert((job.uid, job.gid), (user.clone(), Instant::now()));
+        user
+    }
+
+    pub fn history(&self, step: StepKey) -> History {
+        Journal::open(&self.spool.journal(step)).and_then(|mut journal| journal.read()).unwrap_or_default()
+    }
+
+    /// Sends SIGKILL to what is left of a step whose supervisor has died, and gives the pids that were still there.
+    pub fn kill_remains(&self, history: &History) -> Vec<u32> {
+        let table = Table::read();
+        // While a session has members its number goes to no new process. So if one runs under the supervisor's, the
+        // numbers are no longer the step's. A process that is exiting has no memory.
+        let reused =
+            table.all().any(|process| Some(&process.pid) == history.sessions.first() && process.virtual_bytes > 0);
+        let sessions = if reused { &[][..] } else { &history.sessions };
+        let members = table.all().filter(|process| sessions.contains(&process.session));
+        let mut pids: Vec<u32> = table.families(members).iter().filter(|it| !it.dead).map(|it| it.pid).collect();
+        pids.iter().for_each(|&pid| processes::signal(pid, libc::SIGKILL));
+        if let Some(plan) = &history.plan {
+            plan.cage.kill();
+            plan.cage.freeze(false);
+            pids.extend(plan.cage.pids().into_iter().flatten());
+        }
+        pids.sort_unstable();
+        pids.dedup();
+        pids
+    }
+
+    /// Gives the step's devices back. `recorded` says whether the journal has this end already.
+    pub fn close(&self, mut end: StepEnd, recorded: bool) -> StepEnd {
+        let devices = self.with(|it| it.devices.end_step(end.step));
+        let news = !devices.is_empty();
+        if news {
+            end.usage.devices = devices;
+        }
+        if news || !recorded {
+            let entry = Entry::Ended(Box::new(end.clone()));
+            let _ = Journal::open(&self.spool.journal(end.step)).and_then(|mut journal| journal.add(&entry));
+        }
+        end
+    }
+
+    pub fn end_job(&self, job: JobKey) {
+        self.with(|it| {
+            it.confiner.end_job(job);
+            it.devices.end_job(job);
+        });
+    }
+}
+
+pub fn node_failure(step: StepKey, cause: String) -> StepEnd {
+    let mut end = StepEnd { step, time: plan::now(), ..StepEnd::default() };
+    Failure::Node(cause).enter_in(&mut end);
+    end
+}
+
+fn settings(config: &Config, node: &NodeConfig) -> Settings {
+    Settings {
+        node: node.name.clone(),
+        conf: config.path.clone().into(),
+        kill_wait_secs: config.jobs.kill_wait_secs,
+        unkillable_secs: config.tasks.unkillable_step_timeout_secs,
+        sample_secs: config.accounting.gather_frequency_secs,
+        file_append: config.jobs.file_append,
+        over_memory_kill: config.tasks.over_memory_kill,
+        vsize_factor: config.tasks.vsize_factor,
+        task_prolog: config.hooks.task_prolog.clone().map(Into::into),
+        task_epilog: config.hooks.task_epilog.clone().map(Into::into),
+        prolog_timeout_secs: config.hooks.prolog_timeout_secs,
+        epilog_timeout_secs: config.hooks.epilog_timeout_secs,
+    }
+}
+
+impl Equipment {
+    pub fn unkillable_after(&self) -> Duration {
+        Duration::from_secs(self.settings.unkillable_secs.max(1).into())
+    }
+}

@@ -1,0 +1,75 @@
+//! Which node this is, and what it says of its host.
+
+use std::fs;
+use std::path::Path;
+
+use conf::{Config, NodeConfig};
+use proto::node::{FromNode, Registration};
+use proto::service::short_hostname;
+
+use crate::{devices, plan, processes};
+
+/// The node that `-N` names, else this host's. With `dynamic`, the words of `-Z --conf`, it need not be in slurm.conf.
+pub fn find_node(config: &Config, name: Option<&str>, dynamic: Option<&str>) -> Result<NodeConfig, String> {
+    let host = nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned();
+    let listed = match name {
+        Some(name) => config.node(name),
+        None => config.node_on_host(&host).or_else(|| config.node_on_host("localhost")),
+    };
+    match (listed, dynamic, name) {
+        (_, Some(words), _) => dynamic_node(config, &name.map_or_else(short_hostname, str::to_owned), words),
+        (Some(node), None, _) => Ok(node.clone()),
+        (None, None, Some(name)) => {
+            Err(format!("Unable to determine this slurmd's NodeName: {} lists no node {name}", config.path.display()))
+        }
+        (None, None, None) => Err(format!(
+            "Unable to determine this slurmd's NodeName: no node in {} has the host name {host}; name one with -N",
+            config.path.display()
+        )),
+    }
+}
+
+/// What the words leave out is taken from the hardware.
+fn dynamic_node(config: &Config, name: &str, words: &str) -> Result<NodeConfig, String> {
+    let invalid = |error: conf::Invalid| format!("--conf: {error}");
+    let found = devices::hardware(Path::new("/tmp"));
+    let shape_keys = ["CPUs", "Procs", "Boards", "Sockets", "SocketsPerBoard", "CoresPerSocket", "ThreadsPerCore"];
+    let pairs = conf::split_pairs(words).map_err(invalid)?;
+    let mut line = format!("NodeName={name} RealMemory={}", found.memory_mb);
+    if !pairs.iter().any(|(key, _)| shape_keys.iter().any(|shape| key.eq_ignore_ascii_case(shape))) {
+        let (sockets, cores, threads) = (found.sockets, found.cores_per_socket, found.threads_per_core);
+        line += &format!(" Sockets={sockets} CoresPerSocket={cores} ThreadsPerCore={threads}");
+    }
+    let nodes = config.dynamic_nodes(&format!("{line} {words}")).map_err(invalid)?;
+    <[NodeConfig; 1]>::try_from(nodes).map(|[node]| node).map_err(|_| "--conf: a slurmd serves one node".to_owned())
+}
+
+/// The parts of a registration that never change.
+pub fn introduction(name: &str, port: u16, dynamic: Option<String>, rebooted: bool) -> Registration {
+    let kernel = |name: &str| read(&format!("/proc/sys/kernel/{name}")).trim().to_owned();
+    let now = plan::now();
+    let booted = processes::labelled(&read("/proc/stat"), "btime").filter(|_| !rebooted);
+    Registration {
+        name: name.to_owned(),
+        version: proto::SLURM_VERSION.to_owned(),
+        architecture: std::env::consts::ARCH.to_owned(),
+        operating_system: ["ostype", "osrelease", "version"].map(kernel).join(" "),
+        boot_time: booted.map_or(now, u64::cast_signed),
+        daemon_start: now,
+        hostname: short_hostname(),
+        port,
+        dynamic,
+        ..Registration::default()
+    }
+}
+
+pub fn heartbeat() -> FromNode {
+    // The mean over five minutes, as Slurm shows it.
+    let load: f64 = read("/proc/loadavg").split(' ').nth(1).and_then(|word| word.parse().ok()).unwrap_or_default();
+    let free_kb = processes::labelled(&read("/proc/meminfo"), "MemFree:").unwrap_or(0);
+    FromNode::Heartbeat { load: (load * 100.0).round() as u32, free_memory_mb: free_kb >> 10 }
+}
+
+fn read(path: &str) -> String {
+    fs::read_to_string(path).unwrap_or_default()
+}
