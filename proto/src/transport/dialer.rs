@@ -152,7 +152,10 @@ impl Dialer {
     /// [`connect`](Self::connect) under tokio.
     pub async fn link(&self) -> Result<Link> {
         let dialer = self.clone();
-        Link::open(off_thread(move || dialer.connect()).await?).await
+        let link = Link::open(off_thread(move || dialer.connect()).await?).await?;
+        // Probes are not sent while data is in flight, so without this a vanished host would be missed for minutes.
+        link.writer.give_up_after(self.0.timeout * 2)?;
+        Ok(link)
     }
 
     /// Dials as a node until the controller answers, logging each new cause of failure once. After losing a link, sleep

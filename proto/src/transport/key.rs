@@ -46,7 +46,7 @@ impl Key {
     }
 
     /// Known to all: it gives encryption alone, and munge credentials prove who holds each end.
-    pub(super) fn for_munge() -> Self {
+    pub fn for_munge() -> Self {
         Self::derive(b"munge", b"", Mode::Munge)
     }
 

@@ -2,7 +2,9 @@
 
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::sync::Arc;
+use std::time::Duration;
 
+use nix::sys::socket::{Shutdown, setsockopt, shutdown, sockopt};
 use tokio::io::unix::AsyncFd;
 
 use super::frames::{Incoming, Outgoing};
@@ -144,10 +146,16 @@ impl Writer {
         Ok(())
     }
 
+    /// Fails the connection once the peer's host has left data unacknowledged for this long.
+    pub(super) fn give_up_after(&self, patience: Duration) -> Result<()> {
+        let millis = u32::try_from(patience.as_millis()).unwrap_or(u32::MAX);
+        Ok(setsockopt(self.socket.get_ref(), sockopt::TcpUserTimeout, &millis).map_err(std::io::Error::from)?)
+    }
+
     /// Tells the peer that nothing more will come.
     pub fn finish(&mut self) {
         // It fails only on a connection that is closed already.
-        let _ = nix::sys::socket::shutdown(self.socket.as_raw_fd(), nix::sys::socket::Shutdown::Write);
+        let _ = shutdown(self.socket.as_raw_fd(), Shutdown::Write);
     }
 
     pub async fn send<T: Wire>(&mut self, message: &T) -> Result<()> {
