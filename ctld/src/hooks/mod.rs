@@ -3,9 +3,9 @@
 
 mod lua;
 mod mail;
+mod power;
 mod program;
 
-use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -60,22 +60,8 @@ impl Programs {
         });
     }
 
-    /// The core times the nodes, not the program, which may go on for as long as they take.
     pub fn power(&self, program: PowerProgram, nodelist: String) {
-        let config = self.config();
-        self.runtime.spawn(async move {
-            let (key, path) = match program {
-                PowerProgram::Resume => ("ResumeProgram", &config.power.resume_program),
-                PowerProgram::Suspend => ("SuspendProgram", &config.power.suspend_program),
-                PowerProgram::ResumeFail => ("ResumeFailProgram", &config.power.resume_fail_program),
-            };
-            let Some(path) = path else { return };
-            tracing::info!("{key} is run for {nodelist}");
-            let program = Program::new(&config, path, &[OsString::from(&nodelist)], &[]);
-            if let Err(failure) = program.run(None).await {
-                tracing::error!("{key} failed for {nodelist}: {failure}");
-            }
-        });
+        self.runtime.spawn(power::run(self.hub.snapshot(), program, nodelist));
     }
 
     pub fn mail(&self, event: &'static str, job: Arc<Job>, mut environment: Environment) {

@@ -150,7 +150,6 @@ impl<'a> Conversation<'a> {
                     caller,
                     submission,
                     payload,
-                    warnings: Vec::new(),
                 })
             }
             Request::Control(mut request) => {

@@ -139,7 +139,7 @@ impl UserData for Environment {
         methods.add_meta_method(
             MetaMethod::NewIndex,
             |_, this, (name, value): (mlua::String, Option<mlua::String>)| {
-                this.set(&name.as_bytes(), value.map(|value| value.as_bytes()).as_deref());
+                this.set(&name.as_bytes(), value.as_ref().map(mlua::String::as_bytes).as_deref());
                 Ok(())
             },
         );

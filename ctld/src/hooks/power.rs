@@ -1,0 +1,84 @@
+//! ResumeProgram, SuspendProgram and ResumeFailProgram.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use conf::hostlist;
+use serde_json::json;
+
+use super::program::Program;
+use crate::core::PowerProgram;
+use crate::model::Snapshot;
+
+/// The core times the nodes, not the program, which may go on for as long as they take.
+pub(super) async fn run(snapshot: Arc<Snapshot>, program: PowerProgram, nodelist: String) {
+    let config = Arc::clone(&snapshot.config);
+    let (key, path) = match program {
+        PowerProgram::Resume => ("ResumeProgram", &config.power.resume_program),
+        PowerProgram::Suspend => ("SuspendProgram", &config.power.suspend_program),
+        PowerProgram::ResumeFail => ("ResumeFailProgram", &config.power.resume_fail_program),
+    };
+    let Some(path) = path else { return };
+    tracing::info!("{key} is run for {nodelist}");
+    let nodes = nodelist.clone();
+    let describe = move || (program == PowerProgram::Resume).then(|| ResumeFile::new(&snapshot, &nodes));
+    let file = tokio::task::spawn_blocking(describe).await.ok().flatten();
+    let file =
+        file.and_then(|file| file.inspect_err(|error| tracing::error!("cannot write SLURM_RESUME_FILE: {error}")).ok());
+    let environment = Vec::from_iter(file.as_ref().map(|file| ("SLURM_RESUME_FILE".to_owned(), file.0.clone().into())));
+    if let Err(failure) = Program::new(&config, path, &[(&nodelist).into()], &environment).run(None).await {
+        tracing::error!("{key} failed for {nodelist}: {failure}");
+    }
+}
+
+/// Says which jobs the nodes are wanted for. It is removed when dropped.
+struct ResumeFile(PathBuf);
+
+impl ResumeFile {
+    fn new(snapshot: &Snapshot, nodelist: &str) -> io::Result<Self> {
+        let resumed: BTreeSet<String> = hostlist::expand(nodelist).map_err(io::Error::other)?.into_iter().collect();
+        let nodes = resumed.iter().filter_map(|name| snapshot.node_named(name));
+        let ids: BTreeSet<_> = nodes.flat_map(|node| &node.jobs).collect();
+        let jobs = ids.into_iter().filter_map(|id| {
+            let job = snapshot.jobs.get(id)?;
+            let (placement, ask) = (&job.run.as_ref()?.placement, &job.spec.ask);
+            let own = placement.nodes.iter().map(|name| &**name).filter(|name| resumed.contains(*name));
+            let sharing = match ask.exclusive.as_deref() {
+                Some("user") => "USER",
+                Some(_) => "NO",
+                None if ask.oversubscribe => "YES",
+                None => "OK",
+            };
+            Some(json!({
+                "extra": job.details().extra,
+                "job_id": job.id,
+                "features": ask.constraint,
+                "nodes_alloc": placement.nodelist,
+                "nodes_resume": hostlist::compress(own),
+                "oversubscribe": sharing,
+                "partition": placement.partition,
+                "reservation": job.details().reservation,
+            }))
+        });
+        let text = json!({ "all_nodes_resume": nodelist, "jobs": jobs.collect::<Vec<_>>() }).to_string();
+        let name = format!(
+            "trestle-resume-{:016x}.json",
+            getrandom::u64().map_err(|error| io::Error::other(error.to_string()))?
+        );
+        let path = std::env::temp_dir().join(name);
+        let mut file = File::options().write(true).create_new(true).mode(0o600).open(&path)?;
+        let made = Self(path);
+        file.write_all(text.as_bytes()).map(|()| made)
+    }
+}
+
+impl Drop for ResumeFile {
+    fn drop(&mut self) {
+        // The program may have moved it.
+        let _ = std::fs::remove_file(&self.0);
+    }
+}
