@@ -257,11 +257,12 @@ fn parse_auto_detect(text: &str, place: &Place, notes: &mut Vec<Note>) -> Result
 }
 
 fn parse_files(text: &str) -> Result<Vec<PathBuf>, Invalid> {
-    let files = hostlist::expand(text)?;
+    // A blank in a quoted path separates nothing.
+    let files = hostlist::expand(&items(text).collect::<Vec<_>>().join(",").replace(' ', "\0"))?;
     if files.len() > MAX_FILES {
         return Err(invalid!("{} files are more than the limit of {MAX_FILES}", files.len()));
     }
-    Ok(files.into_iter().map(PathBuf::from).collect())
+    Ok(files.into_iter().map(|file| file.replace('\0', " ").into()).collect())
 }
 
 fn parse_links(text: &str) -> Result<Vec<i32>, Invalid> {

@@ -18,6 +18,8 @@ mod node;
 mod partition;
 mod sections;
 mod settings;
+#[cfg(test)]
+mod tests;
 pub mod time;
 mod topology;
 pub mod units;

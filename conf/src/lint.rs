@@ -7,17 +7,24 @@ use crate::units::format_indexes;
 use crate::values::Values;
 use crate::{AutoDetect, Config, Memory, NodeConfig, Note, NoteKind, PartitionConfig, Place, Topology, hostlist};
 
-/// Gathers a warning that holds for many nodes into one note, in which `{nodes}` becomes their list.
+/// Gathers a warning that holds for many nodes into one note, at its first place. `{nodes}` becomes their list.
 #[derive(Default)]
-struct Warnings<'a>(BTreeMap<(Place, String), Vec<&'a str>>);
+struct Warnings<'a> {
+    of_nodes: BTreeMap<String, (Place, Vec<&'a str>)>,
+    others: Vec<Note>,
+}
 
 impl<'a> Warnings<'a> {
     fn about(&mut self, node: &'a str, place: &Place, text: String) {
-        self.0.entry((place.clone(), text)).or_default().push(node);
+        let (first, nodes) = self.of_nodes.entry(text).or_insert_with(|| (place.clone(), Vec::new()));
+        if place.line < first.line {
+            *first = place.clone();
+        }
+        nodes.push(node);
     }
 
-    fn add(&mut self, place: &Place, text: impl Into<String>) {
-        self.0.entry((place.clone(), text.into())).or_default();
+    fn add(&mut self, place: &Place, text: impl std::fmt::Display) {
+        self.others.push(place.note(NoteKind::Warning, text));
     }
 }
 
@@ -76,7 +83,8 @@ pub(crate) fn slips(config: &Config, values: &Values, notes: &mut Vec<Note>) {
         let text = "a job can open GPUs that it was not given; set TaskPlugin=task/cgroup, and ConstrainDevices=yes in cgroup.conf";
         warnings.add(&values.place("GresTypes"), text);
     }
-    for ((place, text), nodes) in warnings.0 {
+    notes.extend(warnings.others);
+    for (text, (place, nodes)) in warnings.of_nodes {
         notes.push(place.note(NoteKind::Warning, text.replace("{nodes}", &hostlist::compress_sorted(nodes))));
     }
 }
