@@ -70,7 +70,8 @@ impl Shared {
             }
             Err(cause) => {
                 for (found, _) in &view.devices {
-                    view.faults.entry(found.id.clone()).or_insert_with(|| Fault::warning(&cause));
+                    let failure = view.faults.remove(&found.id).filter(|fault| fault.failed);
+                    view.faults.insert(found.id.clone(), failure.unwrap_or_else(|| Fault::warning(&cause)));
                 }
                 Some(cause)
             }
