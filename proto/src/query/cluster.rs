@@ -95,8 +95,7 @@ message! {
     }
 
     pub struct ConfigInfo {
-        /// When the controller read its files.
-        pub loaded: Time,
+        pub taken: Time,
         pub settings: Vec<(String, String)>,
     }
 
@@ -129,9 +128,27 @@ message! {
         pub last_when: Option<Time>,
         pub last_micros: u64,
         pub max_micros: u64,
-        pub total_micros: u64,
+        pub mean_micros: u64,
         pub last_depth: u64,
         pub total_depth: u64,
         pub last_queue_length: u64,
+    }
+}
+
+impl ReservationInfo {
+    pub fn state(&self) -> &'static str {
+        if self.active { "ACTIVE" } else { "INACTIVE" }
+    }
+}
+
+impl Diagnostics {
+    pub fn cycles_per_minute(&self) -> u64 {
+        self.main.cycles.saturating_mul(60) / self.now.abs_diff(self.since).max(60)
+    }
+}
+
+impl CycleStatistics {
+    pub fn mean_depth(&self) -> u64 {
+        self.total_depth / self.cycles.max(1)
     }
 }

@@ -1,7 +1,11 @@
 //! Jobs and steps as commands show them. Empty text stands for a value that was not given.
 
+use std::fmt;
+use std::sync::LazyLock;
+
 use serde::{Deserialize, Serialize};
 
+use super::look_up;
 use crate::control::{JobFilter, Target};
 use crate::{Bytes, Exit, JobId, JobKind, JobOptions, JobState, Resources, StepId, Time};
 
@@ -81,12 +85,18 @@ message! {
         /// What was submitted and since updated, with the account, QOS and `requeue` in force, and the dependencies
         /// that are still open.
         pub options: JobOptions,
+        /// The part of the request that listings show.
         pub resources: Resources,
+        /// A waiting job's priority in each of its partitions.
+        pub priorities: Vec<(String, u32)>,
+        pub association: u32,
         pub gid: u32,
         pub group: String,
         pub cluster: String,
         pub submit_host: String,
         pub restarts: u32,
+        /// The state that a completing job will be left in.
+        pub ending_as: Option<JobState>,
         pub exit: Exit,
         /// The worst exit of its steps.
         pub derived_exit: Exit,
@@ -98,10 +108,12 @@ message! {
         pub end: Option<Time>,
         pub suspended: Option<Time>,
         pub seconds_before_suspend: u64,
+        pub seconds_pending: u64,
         pub preempted: Option<Time>,
         pub backfilled: bool,
         pub planned_nodes: String,
         pub batch_host: String,
+        pub failed_node: String,
         /// Held, or else the least that the request needs.
         pub cpus: u32,
         pub tasks: u32,
@@ -130,6 +142,10 @@ message! {
         pub node: String,
         pub cpus: u32,
         pub cpu_ids: String,
+        /// The node's sockets and the cores in each, and the cores held, numbered socket by socket.
+        pub sockets: u32,
+        pub cores_per_socket: u32,
+        pub cores: Vec<u32>,
         pub memory_mb: u64,
         pub gres: String,
     }
@@ -156,9 +172,101 @@ message! {
         pub tres: String,
         /// As in [`JobDetail::tres_options`].
         pub tres_options: Vec<(String, String)>,
-        pub distribution: String,
         pub submit_line: Bytes,
-        /// Processes that outlived SIGKILL, by node.
-        pub stuck: Vec<(String, Vec<u32>)>,
+    }
+}
+
+impl JobInfo {
+    /// Empty at [`Level::Summary`].
+    pub fn detail(&self) -> &JobDetail {
+        static ABSENT: LazyLock<JobDetail> = LazyLock::new(JobDetail::default);
+        self.detail.as_deref().unwrap_or_else(|| &ABSENT)
+    }
+
+    /// The id that squeue shows: `7`, `7_3`, `7_[4-9%2]` or `7+1`.
+    pub fn label(&self) -> String {
+        match (&self.array, self.het) {
+            (Some(part), _) if part.folded => format!("{}_[{part}]", part.job),
+            (Some(part), _) => format!("{}_{part}", part.job),
+            (None, Some((first, offset))) => format!("{first}+{offset}"),
+            (None, None) => self.id.to_string(),
+        }
+    }
+
+    pub fn held_licenses(&self) -> &str {
+        let holds = self.state.is_active() && self.state != JobState::Pending;
+        self.detail().options.licenses.as_deref().filter(|_| holds).unwrap_or_default()
+    }
+}
+
+impl ArrayPart {
+    pub fn indexes(&self) -> impl Iterator<Item = u32> {
+        self.tasks.iter().flat_map(|&(first, last)| first..=last)
+    }
+
+    /// The distance between three or more lone indexes that are evenly spread.
+    fn stride(&self) -> Option<u32> {
+        let [(first, _), (second, _), _, ..] = self.tasks[..] else { return None };
+        let stride = second.checked_sub(first)?;
+        let is_even = self.tasks.windows(2).all(|pair| pair[1].0.checked_sub(pair[0].0) == Some(stride));
+        (is_even && self.tasks.iter().all(|(first, last)| first == last)).then_some(stride)
+    }
+}
+
+/// `3`, or for waiting tasks `1-3,7%2` or `2-8:3`.
+impl fmt::Display for ArrayPart {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let (Some(stride), [(first, _), .., (last, _)]) = (self.stride(), &self.tasks[..]) {
+            write!(f, "{first}-{last}:{stride}")?;
+        } else {
+            for (place, (first, last)) in self.tasks.iter().enumerate() {
+                let comma = if place == 0 { "" } else { "," };
+                if first == last { write!(f, "{comma}{first}")? } else { write!(f, "{comma}{first}-{last}")? }
+            }
+        }
+        self.throttle.filter(|_| self.folded).map_or(Ok(()), |throttle| write!(f, "%{throttle}"))
+    }
+}
+
+impl JobDetail {
+    /// What it holds or held, or else what it asks for.
+    pub fn tres(&self) -> &str {
+        if self.allocated_tres.is_empty() { &self.requested_tres } else { &self.allocated_tres }
+    }
+
+    pub fn tres_option(&self, name: &str) -> &str {
+        look_up(&self.tres_options, name)
+    }
+}
+
+impl StepInfo {
+    /// `7.0` or `7_3.batch`.
+    pub fn label(&self) -> String {
+        match self.array {
+            Some((array, task)) => format!("{array}_{task}.{}", self.step),
+            None => format!("{}.{}", self.job, self.step),
+        }
+    }
+
+    pub fn tres_option(&self, name: &str) -> &str {
+        look_up(&self.tres_options, name)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn array_labels() {
+        let label = |tasks: &[(u32, u32)], folded, throttle| {
+            let array = Some(ArrayPart { job: 7, tasks: tasks.to_vec(), folded, throttle });
+            JobInfo { array, ..JobInfo::default() }.label()
+        };
+        assert_eq!(label(&[(3, 3)], false, Some(2)), "7_3");
+        assert_eq!(label(&[(1, 3), (7, 7)], true, Some(2)), "7_[1-3,7%2]");
+        assert_eq!(label(&[(2, 2), (5, 5), (8, 8)], true, None), "7_[2-8:3]");
+        assert_eq!(label(&[(2, 2), (5, 5), (9, 9)], true, None), "7_[2,5,9]");
+        assert_eq!(label(&[(2, 2), (5, 5), (8, 9)], true, None), "7_[2,5,8-9]");
     }
 }

@@ -60,3 +60,8 @@ pub enum Reply {
     Devices(Vec<DeviceInfo>),
     Script { job: JobId, text: Bytes },
 }
+
+/// The value under a name, or else empty text.
+fn look_up<'a>(pairs: &'a [(String, String)], name: &str) -> &'a str {
+    pairs.iter().find(|(own, _)| own == name).map_or("", |(_, value)| value)
+}

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::PartitionInfo;
+use super::{PartitionInfo, look_up};
 use crate::device::{Health, LiveUse};
 use crate::{JobId, Time};
 
@@ -39,8 +39,6 @@ pub enum NodeFlag {
     Completing,
     Drain,
     Dynamic,
-    /// The node registered with less than slurm.conf gives it.
-    Invalid,
     Fail,
     Maintenance,
     /// It is to power down once idle.
@@ -55,12 +53,11 @@ pub enum NodeFlag {
 }
 
 impl NodeFlag {
-    pub const ALL: [Self; 14] = [
+    pub const ALL: [Self; 13] = [
         Self::Cloud,
         Self::Completing,
         Self::Drain,
         Self::Dynamic,
-        Self::Invalid,
         Self::Fail,
         Self::Maintenance,
         Self::PowerDown,
@@ -78,7 +75,6 @@ impl NodeFlag {
             Self::Completing => "COMPLETING",
             Self::Drain => "DRAIN",
             Self::Dynamic => "DYNAMIC_NORM",
-            Self::Invalid => "INVALID_REG",
             Self::Fail => "FAIL",
             Self::Maintenance => "MAINTENANCE",
             Self::PowerDown => "POWER_DOWN",
@@ -136,6 +132,7 @@ message! {
         pub reason_user: String,
         pub reason_uid: u32,
         pub reason_time: Option<Time>,
+        pub resume_after: Option<Time>,
         pub comment: String,
         pub extra: String,
         pub partitions: Vec<String>,
@@ -190,6 +187,7 @@ message! {
         pub id: String,
         pub files: Vec<String>,
         pub attributes: Vec<(String, String)>,
+        pub memory_mb: Option<u64>,
         pub health: Health,
         pub fault: String,
         /// The reason that an admin gave for closing it.
@@ -208,5 +206,28 @@ message! {
         pub name: String,
         pub units: u64,
         pub capacity: u64,
+    }
+}
+
+impl DeviceInfo {
+    /// The model that was detected, or else the GRES type.
+    pub fn model(&self) -> &str {
+        Some(look_up(&self.attributes, "model")).filter(|model| !model.is_empty()).unwrap_or(&self.type_name)
+    }
+
+    /// `healthy`, `warning`, `failed` or `drained`.
+    pub fn condition(&self) -> &'static str {
+        match self.health {
+            Health::Failed => "failed",
+            Health::Warning => "warning",
+            Health::Healthy if self.drained.is_some() => "drained",
+            Health::Healthy => "healthy",
+        }
+    }
+
+    /// Whether a job could have all of it now.
+    pub fn is_free(&self) -> bool {
+        let is_unused = self.holders.is_empty() && self.live.as_ref().is_none_or(|live| live.foreign_pids.is_empty());
+        is_unused && self.node_available && self.health == Health::Healthy && self.drained.is_none()
     }
 }

@@ -1,0 +1,53 @@
+//! Who may see what: PrivateData, and hidden partitions.
+
+use conf::PrivateData;
+use proto::{Caller, Refusal, Time};
+
+use crate::model::{Job, Owner, Partition, Reservation, Snapshot};
+
+/// One caller's view of a snapshot.
+pub(super) struct View<'a> {
+    pub snapshot: &'a Snapshot,
+    pub caller: &'a Caller,
+    pub now: Time,
+    pub is_operator: bool,
+    /// What is kept from this caller: nothing, for an operator.
+    pub private: PrivateData,
+}
+
+impl<'a> View<'a> {
+    pub fn new(snapshot: &'a Snapshot, caller: &'a Caller, now: Time) -> Self {
+        let is_operator = snapshot.is_operator(caller);
+        let private = if is_operator { PrivateData::default() } else { snapshot.config.accounting.private_data };
+        Self { snapshot, caller, now, is_operator, private }
+    }
+
+    pub fn sees_job(&self, job: &Job) -> bool {
+        !self.private.jobs
+            || job.uid() == self.caller.uid
+            || self.snapshot.ledger.coordinates(&self.caller.user, job.standing)
+    }
+
+    /// Whether the partition is listed without `--all`.
+    pub fn lists_partition(&self, partition: &Partition) -> bool {
+        let is_own = |group: &String| *group == self.caller.group || self.caller.groups.contains(group);
+        let is_open = partition.config.allow_groups.as_ref().is_none_or(|groups| groups.iter().any(is_own));
+        self.is_operator || (is_open && !partition.config.hidden)
+    }
+
+    pub fn sees_reservation(&self, reservation: &Reservation) -> bool {
+        if !self.private.reservations {
+            return true;
+        }
+        let Caller { uid, gid, user, group, groups, .. } = self.caller.clone();
+        let owner = Owner { uid, gid, user, group, groups };
+        let mut accounts =
+            reservation.accounts.iter().filter(|account| self.snapshot.ledger.is_member(&owner.user, account));
+        reservation.admits(&owner, None) || accounts.any(|account| reservation.admits(&owner, Some(account)))
+    }
+}
+
+/// Refuses if `what`, a word of PrivateData, is private.
+pub(super) fn require_public(is_private: bool, what: &str) -> Result<(), Refusal> {
+    if is_private { Err(Refusal::access_denied().note(format!("slurm.conf has PrivateData={what}"))) } else { Ok(()) }
+}

@@ -1,0 +1,231 @@
+//! Everything about a job beyond squeue's usual columns.
+
+use std::os::unix::ffi::OsStrExt;
+
+use proto::query::{JobDetail, JobShare, Level};
+use proto::stream::FileNames;
+use proto::{Bytes, JobOptions, Resources, Time};
+use select_tres::{Ask, Memory, Request};
+
+use super::access::View;
+use crate::model::{Job, Run};
+use crate::policy::TresName;
+
+impl View<'_> {
+    pub fn detail(&self, job: &Job, level: Level) -> JobDetail {
+        let (snapshot, request, run) = (self.snapshot, &job.request, job.run.as_ref());
+        let totals = run.map_or_else(|| request.totals(), |run| run.placement.allocation.totals());
+        let estimate = snapshot.estimates.get(&job.id).filter(|_| job.is_pending());
+        let (start, end) = self.span(job, estimate.map(|estimate| estimate.start));
+        let partitions = job.details().partitions.iter().filter(|_| job.is_pending() && job.hold.is_none());
+        let priority_in = |name: &String| Some((name.clone(), snapshot.priority_in(job, snapshot.partition(name)?)));
+        let (mem_per_node, mem_per_cpu) = match request.memory() {
+            Memory::PerNode(size) => (Some(size), None),
+            Memory::PerCpu(size) => (None, Some(size)),
+            Memory::All => (Some(0), None),
+            Memory::PerGpu(_) => (None, None),
+        };
+        let [stdin, stdout, stderr] = if job.is_batch() { files(job) } else { Default::default() };
+        let typed = totals
+            .gres
+            .iter()
+            .filter(|own| own.kind.is_some() || totals.gres.iter().filter(|other| other.name == own.name).count() == 1);
+        let gres: Vec<_> =
+            typed.map(|own| format!("{}:{}", gres::text::label(&own.name, own.kind.as_deref()), own.count)).collect();
+        JobDetail {
+            kind: job.spec.kind,
+            options: options(job),
+            resources: resources(&job.spec.ask),
+            priorities: partitions.filter_map(priority_in).collect(),
+            association: job.standing.association,
+            gid: job.spec.owner.gid,
+            group: job.spec.owner.group.clone(),
+            cluster: snapshot.config.cluster_name.clone(),
+            submit_host: job.spec.submit_host.clone(),
+            restarts: job.attempt,
+            ending_as: job.is_completing().then_some(job.state),
+            exit: job.exit,
+            derived_exit: run.map(|run| run.derived_exit).unwrap_or_default(),
+            submit: job.submitted,
+            eligible: job.eligible.or(job.begin.filter(|_| job.hold.is_none() && job.dependency.is_none())),
+            start,
+            end,
+            suspended: run.and_then(|run| run.suspended_at),
+            seconds_before_suspend: run.and_then(|run| run.suspended_at).map_or(0, |at| job.elapsed(at).unsigned_abs()),
+            seconds_pending: (run.map(|run| run.start).or(job.ended).unwrap_or(self.now) - job.submitted)
+                .max(0)
+                .unsigned_abs(),
+            preempted: run.and_then(|run| run.preempted).map(|(chosen, _)| chosen),
+            backfilled: run.is_some_and(|run| run.placement.backfilled),
+            planned_nodes: estimate.map(|estimate| estimate.nodelist.clone()).unwrap_or_default(),
+            batch_host: batch_host(job).to_owned(),
+            failed_node: run.and_then(|run| run.failed_node.as_deref()).unwrap_or_default().to_owned(),
+            cpus: run.map_or(job.requested.get(&TresName::Cpu), |_| totals.cpus) as u32,
+            tasks: request.ntasks().unwrap_or(totals.nodes),
+            cpus_per_task: request.cpus_per_task(),
+            min_cpus_per_node: request.min_cpus_per_node(),
+            mem_per_node,
+            mem_per_cpu,
+            oversubscribe: sharing(request).to_owned(),
+            requested_tres: snapshot.ledger.shown(&job.requested).to_string(),
+            allocated_tres: run.map(|run| snapshot.ledger.shown(&run.placement.tres).to_string()).unwrap_or_default(),
+            tres_options: tres_options(request),
+            stdin,
+            stdout,
+            stderr,
+            gres: if run.is_some() { gres.join(",") } else { String::new() },
+            shares: run.filter(|_| level >= Level::Shares).map(|run| self.shares(run)).unwrap_or_default(),
+        }
+    }
+
+    /// When it started and ended or, as far as is known, will.
+    fn span(&self, job: &Job, planned: Option<Time>) -> (Option<Time>, Option<Time>) {
+        match &job.run {
+            Some(run) => (Some(run.start), job.ended.or_else(|| job.limit_time())),
+            None if job.ended.is_some() => (job.ended, job.ended),
+            None => {
+                let begin = job.begin.filter(|&begin| begin > self.now && job.hold.is_none());
+                let start =
+                    planned.filter(|&start| start < select_tres::FOREVER).map(|start| start.max(self.now)).or(begin);
+                (start, start.zip(job.time_limit).map(|(start, minutes)| start + i64::from(minutes) * 60))
+            }
+        }
+    }
+
+    fn shares(&self, run: &Run) -> Vec<JobShare> {
+        let shares = run.placement.allocation.nodes.iter().zip(&run.placement.nodes).map(|(share, name)| {
+            let mut info = JobShare {
+                node: name.to_string(),
+                cpus: share.cpus.len(),
+                cpu_ids: gres::text::ranges(share.cpus.iter()),
+                memory_mb: share.memory_mb,
+                ..JobShare::default()
+            };
+            if let Some(node) = self.snapshot.node_named(name) {
+                let cpus_per_core = (node.config.cpus / node.config.cores().max(1)).max(1);
+                info.cores = share.cpus.iter().map(|cpu| cpu / cpus_per_core).collect();
+                info.cores.dedup();
+                (info.sockets, info.cores_per_socket) = (node.config.sockets, node.config.cores_per_socket);
+                info.gres = share.describe_gres(&node.inventory);
+            }
+            info
+        });
+        shares.collect()
+    }
+}
+
+fn batch_host(job: &Job) -> &str {
+    job.run.as_ref().and_then(|run| run.placement.nodes.first()).map_or("", |name| name)
+}
+
+fn sharing(request: &Request) -> &'static str {
+    match request.ask() {
+        _ if request.terms().exclusive_user => "USER",
+        _ if request.is_exclusive() => "NO",
+        Ask { oversubscribe: true, .. } => "YES",
+        _ => "OK",
+    }
+}
+
+/// A batch job's input, output and error files.
+fn files(job: &Job) -> [Bytes; 3] {
+    let details = job.details();
+    let names = FileNames {
+        job: job.id,
+        array: job.array.as_ref().map(|part| (part.id, job.task_index().unwrap_or(u32::MAX - 1))),
+        restarts: job.attempt,
+        job_name: &details.name,
+        user: &job.spec.owner.user,
+        node: Some(batch_host(job)).filter(|host| !host.is_empty()).unwrap_or("%N"),
+        ..FileNames::default()
+    };
+    let path = |pattern: &[u8]| match pattern {
+        b"none" => Bytes::from("/dev/null"),
+        _ => details.work_dir.as_path().join(names.expand(pattern).as_path()).as_os_str().as_bytes().into(),
+    };
+    let stdout = path(&job.stdout_pattern());
+    let stderr = details.stderr.as_deref().map_or_else(|| stdout.clone(), path);
+    [path(details.stdin.as_deref().unwrap_or(b"/dev/null")), stdout, stderr]
+}
+
+pub(super) fn given<const N: usize>(options: [(&str, Option<String>); N]) -> Vec<(String, String)> {
+    options.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect()
+}
+
+fn tres_options(request: &Request) -> Vec<(String, String)> {
+    let (text, ask) = (request.tres_text(), request.ask());
+    given([
+        ("GresEnforceBind", request.enforce_binding().map(|enforced| if enforced { "Yes" } else { "No" }.to_owned())),
+        ("CpusPerTres", text.cpus_per_tres),
+        ("MemPerTres", text.mem_per_tres),
+        ("TresBind", text.bind),
+        ("TresFreq", text.freq),
+        ("TresPerJob", text.per_job),
+        ("TresPerNode", text.per_node),
+        ("TresPerSocket", text.per_socket),
+        ("TresPerTask", text.per_task),
+        ("NtasksPerTRES", ask.ntasks_per_gpu.map(|tasks| tasks.to_string())),
+        ("GpuMem", ask.gpu_mem.map(conf::units::format_megabytes)),
+        ("GpuConstraint", ask.gpu_constraint.clone()),
+        ("GpuPrefer", ask.gpu_prefer.clone()),
+        ("GpuPower", ask.gpu_power.map(|watts| watts.to_string())),
+    ])
+}
+
+/// `solver:2,viewer:1`.
+pub(super) fn license_list(licenses: &[(String, u32)]) -> String {
+    licenses.iter().map(|(name, count)| format!("{name}:{count}")).collect::<Vec<_>>().join(",")
+}
+
+fn options(job: &Job) -> JobOptions {
+    let details = job.details().clone();
+    JobOptions {
+        licenses: Some(license_list(&details.licenses)).filter(|list| !list.is_empty()),
+        dependency: job.dependency.as_ref().map(ToString::to_string).filter(|text| !text.is_empty()),
+        hold: job.hold.is_some(),
+        requeue: Some(details.requeue),
+        account: details.account,
+        qos: details.qos,
+        wckey: details.wckey,
+        comment: details.comment,
+        admin_comment: details.admin_comment,
+        extra: details.extra,
+        time_min: details.time_min,
+        deadline: details.deadline,
+        nice: details.nice,
+        reservation: details.reservation,
+        mail_user: details.mail_user,
+        mail_types: details.mail_types,
+        switch_wait: details.switch_wait,
+        work_dir: details.work_dir,
+        command: details.command,
+        submit_line: details.submit_line,
+        stdin: details.stdin,
+        stdout: details.stdout,
+        stderr: details.stderr,
+        ..JobOptions::default()
+    }
+}
+
+fn resources(ask: &Ask) -> Resources {
+    Resources {
+        min_nodes: ask.min_nodes,
+        max_nodes: ask.max_nodes,
+        ntasks_per_node: ask.ntasks_per_node,
+        ntasks_per_socket: ask.ntasks_per_socket,
+        ntasks_per_core: ask.ntasks_per_core,
+        ntasks_per_gpu: ask.ntasks_per_gpu,
+        sockets_per_node: ask.sockets_per_node,
+        cores_per_socket: ask.cores_per_socket,
+        threads_per_core: ask.threads_per_core,
+        tmp_disk: ask.tmp_disk,
+        constraint: ask.constraint.clone(),
+        prefer: ask.prefer.clone(),
+        nodelist: ask.nodelist.clone(),
+        exclude: ask.exclude.clone(),
+        contiguous: ask.contiguous,
+        switches: ask.switches,
+        segment: ask.segment,
+        ..Resources::default()
+    }
+}

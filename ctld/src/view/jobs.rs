@@ -1,0 +1,269 @@
+//! Chooses jobs and steps, and sums each up.
+
+use std::collections::BTreeMap;
+use std::ops::Bound::{Excluded, Unbounded};
+
+use conf::hostlist;
+use proto::control::Target;
+use proto::query::{ArrayPart, JobInfo, JobList, JobQuery, Level, StepInfo};
+use proto::{Code, JobId, Refusal};
+use select_tres::NodeSet;
+
+use super::access::View;
+use crate::model::{Job, Step, TaskSet, Tasks};
+use crate::policy::TresName;
+
+/// A reply holds this many summaries. A job's details weigh ten, and each node's share one more.
+const PAGE_WEIGHT: usize = 20_000;
+const DETAIL_WEIGHT: usize = 10;
+
+/// A job record and, if only some of the waiting tasks that it stands for were asked for, those.
+type Chosen<'a> = (&'a Job, Option<TaskSet>);
+
+/// The conditions of a query.
+struct Sieve<'a> {
+    query: &'a JobQuery,
+    nodes: Option<NodeSet>,
+    unlisted_partitions: Vec<&'a str>,
+}
+
+impl Sieve<'_> {
+    fn passes(&self, job: &Job) -> bool {
+        let (filter, details) = (&self.query.filter, job.details());
+        let partitions =
+            job.run.as_ref().map_or(&details.partitions[..], |run| std::slice::from_ref(&run.placement.partition));
+        let among = |list: &[String], value: &Option<String>| {
+            list.is_empty()
+                || value.as_ref().is_some_and(|value| list.iter().any(|item| item.eq_ignore_ascii_case(value)))
+        };
+        let is_on = |nodes: &NodeSet| {
+            job.run
+                .as_ref()
+                .is_some_and(|run| run.placement.allocation.nodes.iter().any(|share| nodes.contains(share.node)))
+        };
+        (filter.uids.is_empty() || filter.uids.contains(&job.uid()))
+            && (filter.states.is_empty() || filter.states.contains(&job.shown_state()))
+            && (filter.names.is_empty() || filter.names.contains(&details.name))
+            && (filter.partitions.is_empty() || partitions.iter().any(|name| filter.partitions.contains(name)))
+            && among(&filter.accounts, &details.account)
+            && among(&filter.qos, &details.qos)
+            && among(&filter.reservations, &details.reservation)
+            && among(&filter.wckeys, &details.wckey)
+            && (self.query.licenses.is_empty()
+                || details.licenses.iter().any(|(name, _)| self.query.licenses.contains(name)))
+            && self.nodes.as_ref().is_none_or(is_on)
+            && partitions.iter().any(|name| !self.unlisted_partitions.contains(&name.as_str()))
+    }
+}
+
+impl<'a> View<'a> {
+    pub fn jobs(&self, query: &JobQuery) -> Result<JobList, Refusal> {
+        let mut list = JobList { now: self.now, ..JobList::default() };
+        let mut weight = 0;
+        for (job, tasks) in self.choose(query)? {
+            if weight >= PAGE_WEIGHT {
+                list.more_after = list.jobs.last().map(|last| last.id);
+                break;
+            }
+            let info = self.summary(job, tasks, query.level);
+            weight += info.detail.as_ref().map_or(1, |detail| DETAIL_WEIGHT + detail.shares.len());
+            list.jobs.push(info);
+        }
+        Ok(list)
+    }
+
+    pub fn steps(&self, query: &JobQuery) -> Result<Vec<StepInfo>, Refusal> {
+        let chosen = match self.choose(query) {
+            Err(refusal) if refusal.code == Code::UnknownJob => return Ok(Vec::new()),
+            chosen => chosen?,
+        };
+        let is_wanted = |job: &Job, step: &Step| {
+            let names_job = |target: &&Target| target.job == job.id || target.job == job.submitted_id();
+            let mut targets = query.targets.iter().filter(names_job);
+            query.targets.is_empty() || targets.any(|target| target.step.is_none_or(|id| id == step.key.step))
+        };
+        let steps = chosen.flat_map(|(job, _)| self.snapshot.steps_of(job.key()).map(move |step| (job, step)));
+        Ok(steps.filter(|(job, step)| is_wanted(job, step)).map(|(job, step)| self.step(job, step)).collect())
+    }
+
+    /// The id that the script is stored under, if the caller may read it.
+    pub fn script_owner(&self, target: &Target) -> Result<JobId, Refusal> {
+        let (job, _) =
+            self.targeted(std::slice::from_ref(target))?.into_values().next().ok_or_else(Refusal::unknown_job)?;
+        if job.uid() != self.caller.uid && !self.is_operator {
+            return Err(Refusal::access_denied().note("only a job's owner and operators may read its script"));
+        }
+        if !job.is_batch() {
+            return Err(Refusal::new("Job script not specified").note("the job was not submitted with sbatch"));
+        }
+        Ok(job.submitted_id())
+    }
+
+    /// By rising id. Targets are looked up, and jobs that have ended are walked only if their states are wanted.
+    fn choose<'q>(&'q self, query: &'q JobQuery) -> Result<impl Iterator<Item = Chosen<'q>>, Refusal> {
+        let snapshot = self.snapshot;
+        let unlisted = snapshot.partitions.iter().filter(|partition| !query.all && !self.lists_partition(partition));
+        let sieve = Sieve {
+            query,
+            nodes: query.filter.nodes.as_deref().map(|list| self.node_set(list)).transpose()?,
+            unlisted_partitions: unlisted.map(|partition| partition.config.name.as_str()).collect(),
+        };
+        let states = &query.filter.states;
+        let wants_only_unfinished = !states.is_empty() && states.iter().all(|state| state.is_active());
+        let later = (Excluded(query.after), Unbounded);
+        let candidates: Box<dyn Iterator<Item = Chosen<'q>>> = if !query.targets.is_empty() {
+            Box::new(self.targeted(&query.targets)?.into_values().filter(|(job, _)| job.id > query.after))
+        } else if wants_only_unfinished && snapshot.unfinished.len() < snapshot.jobs.len() / 2 {
+            Box::new(snapshot.unfinished.range(later).filter_map(|id| snapshot.jobs.get(id)).map(|job| (&**job, None)))
+        } else {
+            Box::new(snapshot.jobs.range(later).map(|(_, job)| (&**job, None)))
+        };
+        Ok(candidates.filter(move |(job, _)| sieve.passes(job) && self.sees_job(job)))
+    }
+
+    fn node_set(&self, list: &str) -> Result<NodeSet, Refusal> {
+        let invalid = |name: &str| Refusal::new(format!("Invalid node name {name}"));
+        let names = hostlist::expand(list).map_err(|cause| invalid(list).note(cause.to_string()))?;
+        names
+            .iter()
+            .map(|name| self.snapshot.node_ids.get(name.as_str()).copied().ok_or_else(|| invalid(name)))
+            .collect()
+    }
+
+    /// A job that PrivateData hides is as unknown as one that does not exist.
+    fn targeted(&self, targets: &[Target]) -> Result<BTreeMap<JobId, Chosen<'a>>, Refusal> {
+        let snapshot = self.snapshot;
+        let mut chosen: BTreeMap<JobId, Chosen> = BTreeMap::new();
+        let mut is_any_known = false;
+        for target in targets {
+            let array = snapshot.arrays.get(&target.job);
+            let first =
+                array.map_or(Some(target.job), |array| array.records().next()).and_then(|id| snapshot.jobs.get(&id));
+            if !first.is_some_and(|job| self.sees_job(job)) {
+                continue;
+            }
+            is_any_known = true;
+            let Some(text) = &target.tasks else {
+                chosen.extend(snapshot.records(target.job).into_iter().map(|job| (job.id, (&**job, None))));
+                continue;
+            };
+            let Some(array) = array else { continue };
+            let wanted = wanted_tasks(text, array.last)?;
+            let singles =
+                wanted.runs().iter().flat_map(|&(first, last)| array.single.range(first..=last)).map(|(_, id)| id);
+            chosen.extend(singles.filter_map(|id| snapshot.jobs.get(id)).map(|job| (job.id, (&**job, None))));
+            for job in array.folded.iter().filter_map(|id| snapshot.jobs.get(id)) {
+                let tasks =
+                    job.array.as_ref().map(|part| part.tasks.to_set().intersection(&wanted)).unwrap_or_default();
+                if !tasks.is_empty()
+                    && let (_, Some(earlier)) = chosen.entry(job.id).or_insert((job, Some(TaskSet::default())))
+                {
+                    *earlier = TaskSet::from_runs([earlier.runs(), tasks.runs()].concat());
+                }
+            }
+        }
+        if is_any_known { Ok(chosen) } else { Err(Refusal::unknown_job()) }
+    }
+
+    fn summary(&self, job: &Job, tasks: Option<TaskSet>, level: Level) -> JobInfo {
+        let snapshot = self.snapshot;
+        let array = job.array.as_ref().map(|part| ArrayPart {
+            job: part.id,
+            folded: matches!(part.tasks, Tasks::Folded(_)) && tasks.as_ref().is_none_or(|tasks| tasks.len() > 1),
+            tasks: tasks.unwrap_or_else(|| part.tasks.to_set()).runs().to_vec(),
+            throttle: snapshot.arrays.get(&part.id).and_then(|array| array.throttle),
+        });
+        let (nodelist, nodes) = match &job.run {
+            None => (String::new(), job.requested.get(&TresName::Node).max(1) as u32),
+            Some(run) if job.is_completing() => {
+                let held = run.held.iter().filter_map(|&place| run.placement.nodes.get(place as usize));
+                (hostlist::compress(held), run.held.len() as u32)
+            }
+            Some(run) => (run.placement.nodelist.clone(), run.placement.nodes.len() as u32),
+        };
+        let partitions = job.details().partitions.iter().filter_map(|name| snapshot.partition(name));
+        JobInfo {
+            id: job.id,
+            array,
+            het: None,
+            name: job.details().name.clone(),
+            user: job.spec.owner.user.clone(),
+            uid: job.uid(),
+            partition: job.partition(),
+            state: job.shown_state(),
+            reason: snapshot.reason(job).as_str().to_owned(),
+            priority: snapshot.priority(job),
+            tier: partitions.map(|partition| partition.config.priority_tier.into()).max().unwrap_or(0),
+            nodelist,
+            nodes,
+            elapsed: job.elapsed(self.now).unsigned_abs(),
+            time_limit: job.time_limit,
+            detail: (level >= Level::Detail).then(|| Box::new(self.detail(job, level))),
+        }
+    }
+
+    fn step(&self, job: &Job, step: &Step) -> StepInfo {
+        let totals = step.layout.allocation.totals();
+        let gres = totals.gres.iter().filter(|count| count.kind.is_none());
+        let gres: Vec<_> = gres.map(|count| format!("gres/{}:{}", count.name, count.count)).collect();
+        let tres_options = [
+            ("TresBind", step.layout.gpu_bind.as_ref().map(|binding| format!("gres/gpu:{binding}"))),
+            ("TresFreq", step.layout.gpu_freq.as_ref().map(|frequency| format!("gpu:{frequency}"))),
+            ("TresPerStep", (!gres.is_empty()).then(|| gres.join(","))),
+            ("TresPerTask", step.layout.cpus_per_task.map(|cpus| format!("cpu={cpus}"))),
+        ];
+        StepInfo {
+            job: job.id,
+            array: job.task_index().map(|index| (job.submitted_id(), index)),
+            step: step.key.step,
+            name: step.name.clone(),
+            user: job.spec.owner.user.clone(),
+            uid: job.uid(),
+            partition: job.partition(),
+            cluster: self.snapshot.config.cluster_name.clone(),
+            state: if job.is_started() { job.state } else { job.shown_state() },
+            start: step.start,
+            elapsed: (self.now - step.start).max(0).unsigned_abs(),
+            time_limit: step.time_limit,
+            nodelist: step.nodelist.clone(),
+            nodes: step.nodes.len() as u32,
+            cpus: totals.cpus as u32,
+            tasks: step.tasks,
+            tres: self.snapshot.ledger.shown(&step.tres).filtered(|name| *name != TresName::Billing).to_string(),
+            tres_options: super::detail::given(tres_options),
+            submit_line: step.submit_line.clone(),
+        }
+    }
+}
+
+/// Reads `1-4,9` or `2-8:3`, leaving out indexes above `highest`, which also bounds the work.
+fn wanted_tasks(text: &str, highest: u32) -> Result<TaskSet, Refusal> {
+    let invalid = || Refusal::new("Invalid job array specification").note(format!("cannot read the indexes {text}"));
+    let mut runs = Vec::new();
+    for item in text.split(',') {
+        let (range, stride) = item.split_once(':').unwrap_or((item, "1"));
+        let (first, last) = range.split_once('-').unwrap_or((range, range));
+        let [Ok(first), Ok(last), Ok(stride @ 1..)] = [first, last, stride].map(str::parse::<u32>) else {
+            return Err(invalid());
+        };
+        match stride {
+            _ if first > last || runs.len() > 2 * highest as usize + PAGE_WEIGHT => return Err(invalid()),
+            1 => runs.push((first, last)),
+            _ => runs.extend((first..=last.min(highest)).step_by(stride as usize).map(|index| (index, index))),
+        }
+    }
+    Ok(TaskSet::from_runs(runs))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn indexes_beyond_the_array_cost_nothing() {
+        assert_eq!(wanted_tasks("9,0-4294967295:2", 4).unwrap().runs(), [(0, 0), (2, 2), (4, 4), (9, 9)]);
+        for text in ["", "5-1", "1-4:0", "x", "1-2-3"] {
+            assert!(wanted_tasks(text, 9).is_err(), "{text}");
+        }
+    }
+}

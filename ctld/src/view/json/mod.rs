@@ -1,0 +1,80 @@
+//! Replies as JSON, in the shapes of Slurm's data parser v0.0.44.
+//!
+//! These take wire types and do no I/O, so `--json` in a command and a server in the controller share them. Each gives
+//! a body, which [`document`] completes.
+
+/// An object of serializable values. Unlike `json!` it does not recurse, so it can have a hundred keys.
+macro_rules! object {
+    ($($key:literal: $value:expr),* $(,)?) => {{
+        let mut map = serde_json::Map::new();
+        $(map.insert($key.to_owned(), serde_json::json!($value));)*
+        serde_json::Value::Object(map)
+    }};
+}
+
+mod cluster;
+mod job;
+mod node;
+
+use serde_json::{Map, Value, json};
+
+pub use cluster::{Ping, config, diagnostics, licenses, partition, partitions, pings, reservations, topology};
+pub use job::{jobs, steps};
+pub use node::{devices, nodes};
+
+pub const VERSION: &str = "v0.0.44";
+
+/// Who asked, and how.
+pub struct Origin<'a> {
+    pub cluster: &'a str,
+    pub user: &'a str,
+    pub group: &'a str,
+    pub command: Vec<String>,
+}
+
+pub fn document(body: Value, origin: &Origin) -> Value {
+    let version: Vec<&str> = proto::SLURM_VERSION.split('.').collect();
+    let meta = json!({
+        "plugin": {"type": "", "name": "", "data_parser": format!("data_parser/{VERSION}"), "accounting_storage": ""},
+        "client": {"source": "", "user": origin.user, "group": origin.group},
+        "command": origin.command,
+        "slurm": {
+            "version": {"major": version.first(), "micro": version.get(2), "minor": version.get(1)},
+            "release": proto::SLURM_VERSION,
+            "cluster": origin.cluster,
+        },
+    });
+    merged(body, json!({"meta": meta, "errors": [], "warnings": []}))
+}
+
+/// One object with the keys of both.
+pub fn merged(mut first: Value, second: Value) -> Value {
+    if let (Value::Object(first), Value::Object(second)) = (&mut first, second) {
+        first.extend(second);
+    }
+    first
+}
+
+/// A number that may be unset.
+pub fn number(number: Option<impl Into<Value>>) -> Value {
+    json!({"set": number.is_some(), "infinite": false, "number": number.map_or(0.into(), Into::<Value>::into)})
+}
+
+/// A number that is infinite where it is unset.
+pub fn limit(limit: Option<u32>) -> Value {
+    limit.map_or_else(|| json!({"set": false, "infinite": true, "number": 0}), |limit| number(Some(limit)))
+}
+
+fn set(value: impl Into<Value>) -> Value {
+    number(Some(value))
+}
+
+/// Slurm gives a time that is not known as zero.
+fn time(time: Option<proto::Time>) -> Value {
+    set(time.unwrap_or(0))
+}
+
+/// `{key: [...]}`, without copying the items as `json!` would.
+fn list(key: &str, items: impl Iterator<Item = Value>) -> Value {
+    Value::Object(Map::from_iter([(key.to_owned(), items.collect())]))
+}
