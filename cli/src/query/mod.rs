@@ -1,1 +1,27 @@
+//! The commands that look at the cluster and steer it: squeue, sinfo, scancel, scontrol, sdiag, `why` and `gpus`.
 
+mod cell;
+mod controller;
+mod document;
+mod format;
+mod gpus;
+mod listing;
+mod scancel;
+mod scontrol;
+mod sdiag;
+mod selection;
+mod sinfo;
+mod squeue;
+mod why;
+
+use crate::command::Command;
+
+pub(crate) const COMMANDS: &[Command] = &[
+    squeue::COMMAND,
+    sinfo::COMMAND,
+    scancel::COMMAND,
+    scontrol::COMMAND,
+    sdiag::COMMAND,
+    why::COMMAND,
+    gpus::COMMAND,
+];

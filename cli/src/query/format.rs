@@ -1,0 +1,315 @@
+//! The `--format`, `--Format` and `--sort` languages that squeue and sinfo share.
+
+use std::cmp::Ordering;
+
+use super::cell::{Cell, Style};
+use crate::failure::Failure;
+use crate::options::nearest;
+use crate::text::{Align, Column, Output, clean};
+
+/// A `--Format` field's width, unless it gives one.
+const LONG_WIDTH: usize = 20;
+/// The least width of a column that fits itself to its cells.
+const LEAST_FITTED_WIDTH: usize = 9;
+
+/// What a listing has a line for.
+pub(super) trait Row: Sized + 'static {
+    /// What a command needs to know of each field beside its value.
+    type Tag: Copy;
+    /// The noun in Slurm's complaint about a format.
+    const NOUN: &'static str;
+    const FIELDS: &'static [Field<Self>];
+}
+
+pub(super) struct Field<R: Row> {
+    /// With commas: a single letter is for `--format` and `--sort`, and longer names are for `--Format`.
+    names: &'static str,
+    header: &'static str,
+    pub tag: R::Tag,
+    pub value: fn(&R) -> Cell<'_>,
+    /// What to sort by, where that is not the value.
+    key: Option<fn(&R) -> Cell<'_>>,
+}
+
+impl<R: Row> Field<R> {
+    pub const fn new(names: &'static str, header: &'static str, tag: R::Tag, value: fn(&R) -> Cell<'_>) -> Self {
+        Self { names, header, tag, value, key: None }
+    }
+
+    pub const fn sorted_by(mut self, key: fn(&R) -> Cell<'_>) -> Self {
+        self.key = Some(key);
+        self
+    }
+
+    fn letter(&self) -> Option<char> {
+        self.names.split(',').find(|name| name.len() == 1)?.chars().next()
+    }
+
+    fn long_names(&self) -> impl Iterator<Item = &'static str> + use<R> {
+        self.names.split(',').filter(|name| name.len() > 1)
+    }
+
+    fn lettered(letter: char) -> Option<&'static Self> {
+        R::FIELDS.iter().find(|field| field.letter() == Some(letter))
+    }
+
+    fn named(name: &str) -> Option<&'static Self> {
+        R::FIELDS.iter().find(|field| field.long_names().any(|own| own.eq_ignore_ascii_case(name)))
+    }
+}
+
+/// A line for each field: its letter, its name and its header.
+pub(super) fn describe_fields<R: Row>() -> String {
+    let line = |field: &Field<R>| {
+        let letter = field.letter().map(|letter| format!("%{letter}")).unwrap_or_default();
+        format!("  {letter:<4}{:<20}{}\n", field.long_names().next().unwrap_or_default(), field.header)
+    };
+    format!("  {:<4}{:<20}HEADER\n{}", "-o", "-O", R::FIELDS.iter().map(line).collect::<String>())
+}
+
+fn unknown_field<R: Row>(typed: &str) -> Failure {
+    let failure = Failure::error(format!("Invalid {} format specification: {typed}", R::NOUN));
+    match nearest(typed, R::FIELDS.iter().flat_map(Field::long_names)).filter(|_| typed.len() > 1) {
+        Some(near) => failure.note(format!("did you mean {near}?")),
+        None => failure.note("--helpformat lists the fields"),
+    }
+}
+
+struct Part<R: Row> {
+    field: &'static Field<R>,
+    column: Column,
+    /// `#` in place of a width: as wide as its widest cell.
+    fitted: bool,
+    suffix: String,
+}
+
+impl<R: Row> Part<R> {
+    fn new(field: &'static Field<R>, column: Column, suffix: &str) -> Self {
+        Self { field, column, fitted: false, suffix: suffix.into() }
+    }
+}
+
+/// Reads `[.][WIDTH]` and returns what follows.
+fn take_column(text: &str) -> (Column, &str) {
+    let (align, text) = text.strip_prefix('.').map_or((Align::Left, text), |rest| (Align::Right, rest));
+    let rest = text.trim_start_matches(|c: char| c.is_ascii_digit());
+    let digits = &text[..text.len() - rest.len()];
+    (Column::new(if digits.is_empty() { 0 } else { digits.parse().unwrap_or(usize::MAX) }, align), rest)
+}
+
+/// A parsed format. Its literal text is the user's own, and is printed as it is.
+pub(super) struct Layout<R: Row> {
+    prefix: String,
+    parts: Vec<Part<R>>,
+}
+
+impl<R: Row> Layout<R> {
+    /// Reads `%[.][WIDTH]LETTER` among literal text, or `%all`.
+    pub fn short(format: &str) -> Result<Self, Failure> {
+        if format == "%all" {
+            let letters = ('a'..='z').chain('A'..='Z');
+            return Ok(Self::every(letters.filter_map(Field::lettered)));
+        }
+        let mut layout = Self { prefix: String::new(), parts: Vec::new() };
+        let mut rest = format;
+        while let Some((literal, after)) = rest.split_once('%') {
+            layout.push_literal(literal);
+            if after.is_empty() || after.starts_with('%') {
+                layout.push_literal("%");
+                rest = after.get(1..).unwrap_or_default();
+                continue;
+            }
+            let (column, after) = take_column(after.strip_prefix('-').unwrap_or(after));
+            let mut letters = after.strip_prefix('#').unwrap_or(after).chars();
+            let letter = letters.next().unwrap_or(' ');
+            let field = Field::lettered(letter).ok_or_else(|| unknown_field::<R>(&letter.to_string()))?;
+            layout.parts.push(Part { fitted: after.starts_with('#'), ..Part::new(field, column, "") });
+            rest = letters.as_str();
+        }
+        layout.push_literal(rest);
+        Ok(layout)
+    }
+
+    /// Reads `NAME[:[.][WIDTH][SUFFIX]]` with commas between, or `all`.
+    pub fn long(format: &str) -> Result<Self, Failure> {
+        if format.eq_ignore_ascii_case("all") {
+            return Ok(Self::every(R::FIELDS.iter()));
+        }
+        let part = |item: &str| {
+            let (name, (column, suffix)) = match item.split_once(':') {
+                Some((name, rest)) => (name, take_column(rest)),
+                None => (item, (Column::new(LONG_WIDTH, Align::Left), "")),
+            };
+            let field = Field::named(name.trim()).ok_or_else(|| unknown_field::<R>(name))?;
+            Ok(Part::new(field, column, suffix))
+        };
+        let parts = format.split(',').filter(|item| !item.is_empty()).map(part).collect::<Result<_, Failure>>()?;
+        Ok(Self { prefix: String::new(), parts })
+    }
+
+    fn every(fields: impl Iterator<Item = &'static Field<R>>) -> Self {
+        let mut parts: Vec<_> = fields.map(|field| Part::new(field, Column::default(), "|")).collect();
+        if let Some(last) = parts.last_mut() {
+            last.suffix.clear();
+        }
+        Self { prefix: String::new(), parts }
+    }
+
+    fn push_literal(&mut self, text: &str) {
+        self.parts.last_mut().map_or(&mut self.prefix, |part| &mut part.suffix).push_str(text);
+    }
+
+    pub fn fields(&self) -> impl Iterator<Item = &'static Field<R>> {
+        self.parts.iter().map(|part| part.field)
+    }
+
+    pub fn print(&self, out: &mut Output, rows: &[&R], header: bool, style: &Style) {
+        let mut scratch = String::new();
+        let mut fit = |part: &Part<R>| {
+            let widths =
+                rows.iter().map(|row| clean((part.field.value)(row).show(style, &mut scratch)).chars().count());
+            Column::new(widths.fold(LEAST_FITTED_WIDTH, usize::max), part.column.align)
+        };
+        let columns: Vec<_> = self.parts.iter().map(|part| if part.fitted { fit(part) } else { part.column }).collect();
+        for row in header.then_some(None).into_iter().chain(rows.iter().map(Some)) {
+            out.text().push_str(&self.prefix);
+            for (part, column) in self.parts.iter().zip(&columns) {
+                match row {
+                    Some(row) => column.push(out.text(), (part.field.value)(row).show(style, &mut scratch)),
+                    None => column.push(out.text(), part.field.header),
+                }
+                out.text().push_str(&part.suffix);
+            }
+            out.end_line();
+        }
+    }
+}
+
+struct SortKey<R: Row> {
+    tag: R::Tag,
+    key: fn(&R) -> Cell<'_>,
+    descending: bool,
+}
+
+/// A parsed `--sort`.
+pub(super) struct Order<R: Row>(Vec<SortKey<R>>);
+
+impl<R: Row> Order<R> {
+    /// Reads fields with commas between, each after an optional `+` or `-`. A field is a `--Format` name or a letter,
+    /// and letters need no commas. `#P` is the field of that name: partitions in their configured order.
+    pub fn parse(text: &str) -> Result<Self, Failure> {
+        let mut keys = Vec::new();
+        let mut push = |field: &Field<R>, descending| {
+            keys.push(SortKey { tag: field.tag, key: field.key.unwrap_or(field.value), descending });
+        };
+        for item in text.split(',').map(str::trim) {
+            if let Some(field) = Field::named(item.trim_start_matches(['+', '-'])) {
+                push(field, item.starts_with('-'));
+                continue;
+            }
+            let mut descending = false;
+            for letter in item.chars().filter(|letter| !matches!(letter, '+' | '%')) {
+                if letter == '-' {
+                    descending = true;
+                    continue;
+                }
+                let field = Field::lettered(letter).ok_or_else(|| {
+                    Failure::error(format!("Invalid sort specification: {item}")).note("--helpformat lists the fields")
+                })?;
+                push(field, std::mem::take(&mut descending));
+            }
+        }
+        Ok(Self(keys))
+    }
+
+    pub fn tags(&self) -> impl Iterator<Item = R::Tag> {
+        self.0.iter().map(|key| key.tag)
+    }
+
+    /// Rows that tie keep their order.
+    pub fn sort<'a>(&self, rows: &'a [R]) -> Vec<&'a R> {
+        let width = self.0.len();
+        let cells: Vec<Cell> = rows.iter().flat_map(|row| self.0.iter().map(move |key| (key.key)(row))).collect();
+        let mut places: Vec<usize> = (0..rows.len()).collect();
+        places.sort_by(|&a, &b| {
+            let pairs = cells[a * width..].iter().zip(&cells[b * width..]);
+            let mut orders =
+                self.0.iter().zip(pairs).map(|(key, (a, b))| if key.descending { b.compare(a) } else { a.compare(b) });
+            orders.find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
+        });
+        places.into_iter().map(|place| &rows[place]).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::text::Clock;
+
+    struct Pet(&'static str, u32);
+
+    impl Row for Pet {
+        type Tag = ();
+        const NOUN: &'static str = "pet";
+        const FIELDS: &'static [Field<Self>] = &[
+            Field::new("j,Name", "NAME", (), |pet| Cell::text(pet.0)),
+            Field::new("L,Legs", "LEGS", (), |pet| Cell::number(pet.1)),
+        ];
+    }
+
+    const PETS: [Pet; 3] = [Pet("cat", 4), Pet("woodlouse\n", 14), Pet("ass", 4)];
+
+    fn shown(layout: Result<Layout<Pet>, Failure>, count: usize) -> String {
+        let (mut out, style) = (Output::default(), Style { clock: Clock::utc("", 0), convert_sizes: true });
+        match layout {
+            Ok(layout) => layout.print(&mut out, &PETS.iter().take(count).collect::<Vec<_>>(), true, &style),
+            Err(failure) => return failure.to_string(),
+        }
+        out.text().clone()
+    }
+
+    #[test]
+    fn short_formats_keep_their_literal_text() {
+        for (format, expected) in [
+            (" \"%j\"\t%L", " \"NAME\"\tLEGS\n \"cat\"\t4\n"),
+            ("%2j|%.5L|%-5j|", "NA| LEGS|NAME |\nca|    4|cat  |\n"),
+            ("%L%% %", "LEGS% %\n4% %\n"),
+            ("%all", "NAME|LEGS\ncat|4\n"),
+            ("plain", "plain\nplain\n"),
+        ] {
+            assert_eq!(shown(Layout::short(format), 1), expected);
+        }
+    }
+
+    #[test]
+    fn a_fitted_column_holds_its_widest_cell_after_escaping() {
+        assert_eq!(shown(Layout::short("%#j|"), 2), "NAME       |\ncat        |\nwoodlouse\\n|\n");
+    }
+
+    #[test]
+    fn long_formats_pad_only_when_asked_or_bare() {
+        assert_eq!(shown(Layout::long("name:\x1f,LEGS:.5|,"), 1), "NAME\x1f LEGS|\ncat\x1f    4|\n");
+        assert_eq!(shown(Layout::long("Legs"), 0), format!("{:20}\n", "LEGS"));
+    }
+
+    #[test]
+    fn a_huge_width_is_bounded() {
+        assert_eq!(shown(Layout::short("%99999999999999999999999j"), 0).len(), Column::MAX_WIDTH + 1);
+    }
+
+    #[test]
+    fn unknown_fields_are_refused() {
+        assert!(shown(Layout::short("%é"), 0).contains("Invalid pet format specification: é"));
+        assert!(shown(Layout::short("%.5"), 0).contains("Invalid pet format specification"));
+        assert!(shown(Layout::long("Lags"), 0).ends_with("did you mean Legs?"));
+        assert!(Order::<Pet>::parse("j,?").is_err());
+    }
+
+    #[test]
+    fn sorts_by_each_key_in_turn() {
+        for (order, expected) in [("L", "caw"), ("-L,j", "wac"), ("+legs,name", "acw"), ("L-j", "caw"), ("", "cwa")] {
+            let sorted = Order::<Pet>::parse(order).unwrap().sort(&PETS);
+            assert_eq!(sorted.iter().map(|pet| &pet.0[..1]).collect::<String>(), expected, "{order}");
+        }
+    }
+}

@@ -1,0 +1,194 @@
+//! scancel: ends or signals jobs and steps.
+
+use std::io::BufRead;
+
+use nix::sys::signal::Signal;
+use proto::control::{JobAction, JobFilter, Outcome as JobOutcome, Target};
+use proto::query::JobQuery;
+use proto::{Code, JobState};
+
+use super::controller::{self, Controller};
+use super::listing::{items, setting, variable};
+use super::selection;
+use crate::command::{Command, Outcome, print};
+use crate::failure::{self, Failure};
+use crate::options::{Args, CLUSTERS, Opt};
+use crate::text::clean;
+
+pub(super) const COMMAND: Command = Command {
+    name: "scancel",
+    about: "End jobs and steps, or send them a signal",
+    operands: "[JOB[_TASKS][.STEP]...]",
+    options: &[OPTIONS],
+    details: DETAILS,
+    run,
+    ..Command::SLURM
+};
+
+const OPTIONS: &[Opt] = &[
+    Opt::flag("me", "only your own jobs"),
+    Opt::value("u,user", "USER", "only this user's jobs"),
+    Opt::value("t,state", "STATE", "only jobs that are PENDING, RUNNING or SUSPENDED"),
+    Opt::value("n,name,jobname", "NAME", "only jobs with this name"),
+    Opt::value("p,partition", "NAME", "only jobs in this partition"),
+    Opt::value("A,account", "NAME", "only jobs charged to this account"),
+    Opt::value("q,qos", "NAME", "only jobs with this QOS"),
+    Opt::value("R,reservation", "NAME", "only jobs in this reservation"),
+    Opt::value("w,nodelist", "HOSTS", "only jobs on these nodes"),
+    Opt::value("wckey", "KEY", "only jobs with this wckey"),
+    Opt::value("s,signal", "SIGNAL", "send this signal to the steps, and let the job go on"),
+    Opt::flag("b,batch", "signal only the batch script's shell"),
+    Opt::flag("f,full", "signal the batch script and its children as well as the steps"),
+    Opt::flag("i,interactive", "ask before each job"),
+    Opt::flag("Q,quiet", "say nothing of jobs that are unknown or have ended"),
+    Opt::flag("v,verbose", "name each job, and report those that are unknown or have ended"),
+    Opt::flag("ctld", "no effect: every request goes through the controller"),
+    Opt::flag("H,hurry", "no effect: there are no burst buffers to skip"),
+    CLUSTERS,
+];
+
+const DETAILS: &str = "\
+A job must pass every filter given. Without --signal it gets SIGTERM and, after KillWait, SIGKILL.
+
+Variables, which options override: SCANCEL_ACCOUNT, SCANCEL_BATCH, SCANCEL_FULL, SCANCEL_INTERACTIVE,
+SCANCEL_NAME, SCANCEL_PARTITION, SCANCEL_QOS, SCANCEL_STATE, SCANCEL_USER, SCANCEL_VERBOSE and
+SCANCEL_WCKEY.
+
+Examples:
+  scancel 7 9_[2-5] 12.0
+  scancel --me -t PENDING
+  scancel --batch --signal=USR1 7";
+
+fn run(args: &Args) -> Outcome {
+    let (filter, action) = (filter(args)?, action(args)?);
+    let read = |text: &str| {
+        selection::target(text)
+            .ok_or_else(|| Failure::error(format!("Invalid job id {text}")).note(selection::JOB_FORMS))
+    };
+    let words = args.words();
+    let mut targets =
+        words.iter().flat_map(|word| selection::split_jobs(word)).map(read).collect::<Result<Vec<_>, _>>()?;
+    // An empty "$JOB" beside a filter must not widen the request to every job that passes the filter.
+    if targets.is_empty() && (filter == JobFilter::default() || !words.is_empty()) {
+        return Err(Failure::error("No job identification provided").note("give job ids, or a filter such as --me"));
+    }
+    let mut controller = Controller::new()?;
+    if is_on(args, "interactive", "SCANCEL_INTERACTIVE") {
+        targets = confirmed(&mut controller, targets, &filter, &action)?;
+        if targets.is_empty() {
+            return Ok(0);
+        }
+    }
+    let verbose = is_on(args, "verbose", "SCANCEL_VERBOSE");
+    for target in targets.iter().filter(|_| verbose) {
+        let noun = if target.step.is_some() { "step" } else { "job" };
+        match action {
+            JobAction::Signal { signal, .. } => {
+                failure::info(format!("Signal {signal} to {noun} {}", selection::label(target)))
+            }
+            _ => failure::info(format!("Terminating {noun} {}", selection::label(target))),
+        }
+    }
+    // A job that is already gone is what ending it was meant to achieve; a signal to it is lost.
+    let ends = matches!(action, JobAction::Cancel | JobAction::Signal { signal: libc::SIGKILL, .. });
+    let mut status = 0;
+    for JobOutcome { job, refusal } in controller.act(targets, filter, action)? {
+        let is_gone = matches!(refusal.code, Code::UnknownJob | Code::AlreadyDone);
+        let is_failure = !is_gone || !(ends || args.has("quiet"));
+        if is_failure || verbose {
+            let noun = if job.contains('.') { "job step" } else { "job" };
+            Failure::error(format!("Kill job error on {noun} id {job}: {refusal}"))
+                .note(refusal.notes.join("\n"))
+                .report();
+        }
+        status |= u8::from(is_failure);
+    }
+    Ok(status)
+}
+
+fn is_on(args: &Args, option: &str, name: &str) -> bool {
+    let is_off = |value: &str| ["", "0", "f", "false", "no"].iter().any(|off| off.eq_ignore_ascii_case(value));
+    args.has(option) || variable(name).is_some_and(|value| !is_off(&value))
+}
+
+fn action(args: &Args) -> Result<JobAction, Failure> {
+    let (batch, full) = (is_on(args, "batch", "SCANCEL_BATCH"), is_on(args, "full", "SCANCEL_FULL"));
+    let Some(text) = args.text("signal") else { return Ok(JobAction::Cancel) };
+    let named = format!("SIG{}", text.to_ascii_uppercase().trim_start_matches("SIG")).parse::<Signal>();
+    let numbered = text.parse().ok().filter(|number| (1..=libc::SIGRTMAX()).contains(number));
+    let signal = named.ok().map(|signal| signal as i32).or(numbered).ok_or_else(|| {
+        Failure::plain(format!("Unknown job signal: {text}")).note("give a name such as USR1, or a number")
+    })?;
+    Ok(JobAction::Signal { signal, batch, full })
+}
+
+fn filter(args: &Args) -> Result<JobFilter, Failure> {
+    // Dropping a filter whose value came from an unset variable would cancel more than was meant.
+    let is_filter = |name| !matches!(name, "signal" | "clusters");
+    let is_blank = |text: String| text.trim_matches([',', ' ']).is_empty();
+    if let Some(given) =
+        args.iter().find(|given| is_filter(given.name) && given.value.is_some() && is_blank(given.text()))
+    {
+        return Err(Failure::error(format!("--{} needs a value", given.name)).note("no job was touched"));
+    }
+    let list = |option, name| items(setting(args, option, name));
+    let uid = |user: &String| selection::uid(user).ok_or_else(|| Failure::error(format!("Invalid user name: {user}")));
+    let state = |word: &String| {
+        let can_end = |state: &JobState| matches!(state, JobState::Pending | JobState::Running | JobState::Suspended);
+        JobState::parse(word).filter(can_end).ok_or_else(|| {
+            Failure::plain(format!("Invalid job state specified: {word}"))
+                .and_plain("Valid job states are PENDING, RUNNING, and SUSPENDED")
+        })
+    };
+    Ok(JobFilter {
+        uids: match args.has("me") {
+            true => vec![selection::own_uid()],
+            false => list("user", "SCANCEL_USER").iter().map(uid).collect::<Result<_, _>>()?,
+        },
+        names: setting(args, "name", "SCANCEL_NAME").into_iter().collect(),
+        partitions: list("partition", "SCANCEL_PARTITION"),
+        accounts: list("account", "SCANCEL_ACCOUNT"),
+        qos: list("qos", "SCANCEL_QOS"),
+        reservations: items(args.text("reservation")),
+        wckeys: list("wckey", "SCANCEL_WCKEY"),
+        states: list("state", "SCANCEL_STATE").iter().map(state).collect::<Result<_, _>>()?,
+        nodes: args.text("nodelist"),
+    })
+}
+
+/// Asks about each job that the request covers. The end of input answers no.
+fn confirmed(
+    controller: &mut Controller,
+    targets: Vec<Target>,
+    filter: &JobFilter,
+    action: &JobAction,
+) -> Result<Vec<Target>, Failure> {
+    let verb = if *action == JobAction::Cancel { "Cancel" } else { "Signal" };
+    let requests = if targets.is_empty() { vec![None] } else { targets.into_iter().map(Some).collect() };
+    let mut answers = std::io::stdin().lock().lines();
+    let mut chosen = Vec::new();
+    for request in requests {
+        let step = request.as_ref().and_then(|target| target.step);
+        let query = JobQuery {
+            targets: request.into_iter().collect(),
+            filter: filter.clone(),
+            all: true,
+            ..JobQuery::default()
+        };
+        let jobs = match controller.jobs(&query) {
+            Err(refusal) if refusal.code == Code::UnknownJob => continue,
+            result => result.map_err(|refusal| controller::failure(controller::LOAD_JOBS, &refusal))?.jobs,
+        };
+        for job in jobs.iter().filter(|job| job.state.is_active()) {
+            let Some(target) = selection::target(&job.label()).map(|target| Target { step, ..target }) else {
+                continue;
+            };
+            let (label, name) = (selection::label(&target), clean(&job.name));
+            print(format!("{verb} job_id={label} name={name} partition={} [y/n]? ", job.partition))?;
+            if answers.next().transpose()?.is_some_and(|answer| answer.trim_start().starts_with(['y', 'Y'])) {
+                chosen.push(target);
+            }
+        }
+    }
+    Ok(chosen)
+}

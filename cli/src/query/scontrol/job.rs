@@ -1,0 +1,183 @@
+//! The records of `scontrol show job` and `show step`.
+
+use conf::hostlist;
+use proto::query::{JobDetail, JobInfo, JobShare, StepInfo};
+use proto::{Exit, JobKind, JobState};
+
+use super::record::Records;
+use crate::text::{Padded, megabytes};
+
+fn exit(exit: Exit) -> String {
+    format!("{}:{}", exit.code, exit.signal)
+}
+
+fn starred(count: Option<u32>) -> String {
+    count.map_or("*".to_owned(), |count| count.to_string())
+}
+
+pub(super) fn job(records: &mut Records, job: &JobInfo, details: bool) {
+    identity(records, job, details);
+    times(records, job);
+    place(records, job);
+    if details {
+        shares(records, job.detail());
+    }
+    request(records, job);
+    files(records, job.detail());
+    for (name, value) in &job.detail().tres_options {
+        records.line().word(name, value);
+    }
+    let options = &job.detail().options;
+    if !options.mail_types.is_empty() {
+        records.line().word("MailUser", options.mail_user.as_deref().unwrap_or(&job.user));
+        records.word("MailType", options.mail_types.join(","));
+    }
+    records.end();
+}
+
+fn identity(records: &mut Records, job: &JobInfo, details: bool) {
+    let (detail, options) = (job.detail(), &job.detail().options);
+    records.word("JobId", job.id);
+    if let Some(part) = &job.array {
+        records.word("ArrayJobId", part.job).word("ArrayTaskId", part);
+        records.given("ArrayTaskThrottle", &part.throttle.map(|most| most.to_string()).unwrap_or_default());
+    }
+    if let Some((first, offset)) = job.het {
+        records.word("HetJobId", first).word("HetJobOffset", offset);
+    }
+    records.word("JobName", &job.name);
+    records.line().word("UserId", format_args!("{}({})", job.user, job.uid));
+    records.word("GroupId", format_args!("{}({})", detail.group, detail.gid)).word("MCS_label", "N/A");
+    records.line().word("Priority", job.priority).word("Nice", options.nice);
+    records.option("Account", &options.account).option("QOS", &options.qos);
+    records.given("WCKey", options.wckey.as_deref().unwrap_or_default());
+    records.line().word("JobState", job.state.name()).word("Reason", job.reason.replace(' ', "_"));
+    records.given("FailedNode", &detail.failed_node).option("Dependency", &options.dependency);
+    records.line().word("Requeue", u8::from(options.requeue == Some(true))).word("Restarts", detail.restarts);
+    records
+        .word("BatchFlag", u8::from(detail.kind == JobKind::Batch))
+        .word("Reboot", 0)
+        .word("ExitCode", exit(detail.exit));
+    if details {
+        records.line().word("DerivedExitCode", exit(detail.derived_exit));
+    }
+}
+
+fn times(records: &mut Records, job: &JobInfo) {
+    let (detail, options) = (job.detail(), &job.detail().options);
+    records.line().word("RunTime", Padded(job.elapsed));
+    records.minutes("TimeLimit", job.time_limit, "UNLIMITED").minutes("TimeMin", options.time_min, "N/A");
+    records.line().time("SubmitTime", Some(detail.submit), "").time("EligibleTime", detail.eligible, "Unknown");
+    records.line().time("AccrueTime", detail.eligible, "Unknown");
+    records.line().time("StartTime", detail.start, "Unknown").time("EndTime", detail.end, "Unknown");
+    records.time("Deadline", options.deadline, "N/A");
+    if detail.preempted.is_some() {
+        records.line().time("PreemptTime", detail.preempted, "None");
+    }
+    records.line().time("SuspendTime", detail.suspended, "None").word("SecsPreSuspend", detail.seconds_before_suspend);
+    records.word("Scheduler", if detail.backfilled { "Backfill" } else { "Main" });
+}
+
+fn place(records: &mut Records, job: &JobInfo) {
+    let (detail, resources) = (job.detail(), &job.detail().resources);
+    records.line().word("Partition", &job.partition).word("AllocNode:Sid", format_args!("{}:0", detail.submit_host));
+    records.line().option("ReqNodeList", &resources.nodelist).option("ExcNodeList", &resources.exclude);
+    records.line().word("NodeList", &job.nodelist).given("SchedNodeList", &detail.planned_nodes);
+    records.line().given("BatchHost", &detail.batch_host).line();
+    match resources.max_nodes.or(resources.min_nodes).filter(|_| job.state == JobState::Pending) {
+        Some(most) => records.word("NumNodes", format_args!("{}-{}", job.nodes, most.max(job.nodes))),
+        None => records.word("NumNodes", job.nodes),
+    };
+    records.word("NumCPUs", detail.cpus).word("NumTasks", detail.tasks).word("CPUs/Task", detail.cpus_per_task);
+    let (cores, threads) = (starred(resources.cores_per_socket), starred(resources.threads_per_core));
+    records.word("ReqB:S:C:T", format_args!("0:0:{cores}:{threads}"));
+    records.line().text("ReqTRES", &detail.requested_tres).line().text("AllocTRES", &detail.allocated_tres);
+    records.line().word("Socks/Node", starred(resources.sockets_per_node));
+    let (per_socket, per_core) = (starred(resources.ntasks_per_socket), starred(resources.ntasks_per_core));
+    records
+        .word("NtasksPerN:B:S:C", format_args!("{}:0:{per_socket}:{per_core}", resources.ntasks_per_node.unwrap_or(0)));
+    records.word("CoreSpec", "*");
+}
+
+/// Neighbouring nodes with the same share go on one line.
+fn shares(records: &mut Records, detail: &JobDetail) {
+    if !detail.shares.is_empty() {
+        records.line().text("JOB_GRES", &detail.gres);
+    }
+    let is_same = |a: &JobShare, b: &JobShare| a.cpu_ids == b.cpu_ids && a.memory_mb == b.memory_mb && a.gres == b.gres;
+    for alike in detail.shares.chunk_by(is_same) {
+        records.inner_line().word("Nodes", hostlist::compress(alike.iter().map(|share| &share.node)));
+        records.word("CPU_IDs", &alike[0].cpu_ids).word("Mem", alike[0].memory_mb).word("GRES", &alike[0].gres);
+    }
+}
+
+fn request(records: &mut Records, job: &JobInfo) {
+    let (detail, options, resources) = (job.detail(), &job.detail().options, &job.detail().resources);
+    records.line().word("MinCPUsNode", detail.min_cpus_per_node);
+    match detail.mem_per_cpu {
+        Some(size) => records.word("MinMemoryCPU", megabytes(size)),
+        None => records.word("MinMemoryNode", megabytes(detail.mem_per_node.unwrap_or(0))),
+    };
+    records.word("MinTmpDiskNode", megabytes(resources.tmp_disk.unwrap_or(0)));
+    records
+        .line()
+        .option("Features", &resources.constraint)
+        .given("Prefer", resources.prefer.as_deref().unwrap_or_default());
+    records.word("DelayBoot", Padded(0));
+    records.line().given("Reservation", options.reservation.as_deref().unwrap_or_default());
+    records.line().word("OverSubscribe", &detail.oversubscribe).word("Contiguous", u8::from(resources.contiguous));
+    records.option("Licenses", &options.licenses).text("LicensesAlloc", job.held_licenses()).text("Network", "");
+    if let Some(switches) = resources.switches {
+        records.line().word("Switches", format_args!("{switches}@{}", Padded(options.switch_wait.unwrap_or(0).into())));
+    }
+}
+
+fn files(records: &mut Records, detail: &JobDetail) {
+    let options = &detail.options;
+    records.line().text("Command", &options.command.lossy()).line().given("SubmitLine", &options.submit_line.lossy());
+    records.line().word("WorkDir", options.work_dir.lossy());
+    for (key, text) in
+        [("AdminComment", &options.admin_comment), ("Comment", &options.comment), ("Extra", &options.extra)]
+    {
+        records.line().given(key, text.as_deref().unwrap_or_default());
+    }
+    for (key, path) in [("StdErr", &detail.stderr), ("StdIn", &detail.stdin), ("StdOut", &detail.stdout)] {
+        records.line().given(key, &path.lossy());
+    }
+}
+
+pub(super) fn step(records: &mut Records, step: &StepInfo) {
+    records.word("StepId", step.label()).word("UserId", step.uid).time("StartTime", Some(step.start), "");
+    records.minutes("TimeLimit", step.time_limit, "UNLIMITED");
+    records.line().word("State", step.state.name()).word("Partition", &step.partition).word("NodeList", &step.nodelist);
+    records.line().word("Nodes", step.nodes).word("CPUs", step.cpus).word("Tasks", step.tasks).word("Name", &step.name);
+    records.text("Network", "").line().text("TRES", &step.tres);
+    for (name, value) in &step.tres_options {
+        records.line().word(name, value);
+    }
+    records.line().given("SubmitLine", &step.submit_line.lossy()).end();
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::text::Clock;
+
+    #[test]
+    fn only_neighbours_with_equal_shares_are_joined() {
+        let share = |node: &str, cpus: &str| JobShare {
+            node: node.into(),
+            cpu_ids: cpus.into(),
+            memory_mb: 100,
+            ..JobShare::default()
+        };
+        let detail =
+            JobDetail { shares: vec![share("n1", "0"), share("n2", "0"), share("n3", "1")], ..JobDetail::default() };
+        let mut records = Records::new(false, Clock::utc("", 0));
+        shares(&mut records, &detail);
+        assert_eq!(
+            records.out.text(),
+            "\n   JOB_GRES=(null)\n     Nodes=n[1-2] CPU_IDs=0 Mem=100 GRES=\n     Nodes=n3 CPU_IDs=1 Mem=100 GRES="
+        );
+    }
+}

@@ -1,0 +1,249 @@
+//! scontrol: shows every field of jobs, nodes and the rest, and changes them.
+
+mod cluster;
+mod job;
+mod record;
+mod settings;
+mod show;
+mod steer;
+mod update;
+
+use std::io::{self, BufRead, IsTerminal};
+
+use proto::control::{JobAction, Request, Verb};
+
+use super::controller::{self, Controller};
+use super::document::{self, Syntax};
+use super::listing::{self, variable};
+use crate::command::{Command, Outcome, VERSION, print};
+use crate::failure::Failure;
+use crate::options::{Args, Opt, nearest};
+
+pub(super) const COMMAND: Command = Command {
+    name: "scontrol",
+    about: "Show and change jobs, nodes, partitions and reservations",
+    operands: "[COMMAND]",
+    options: &[OPTIONS, document::OPTIONS, listing::ONE_CLUSTER],
+    details: DETAILS,
+    run,
+    ..Command::SLURM
+};
+
+const OPTIONS: &[Opt] = &[
+    Opt::flag("d,details", "also show the CPUs, memory and GRES in use on each node"),
+    Opt::flag("o,oneliner", "give each record one line"),
+    Opt::flag("a,all", "also show partitions that are hidden or closed to you, with their jobs and nodes"),
+    Opt::flag("hide", "leave those out, which is the default"),
+    Opt::flag("F,future", "also show nodes in state FUTURE"),
+    Opt::flag("Q,quiet", "print no confirmations"),
+    Opt::flag("v,verbose", "print confirmations, which is the default"),
+];
+
+const DETAILS: &str = "\
+Commands, which may be abbreviated; without one they are read from standard input:
+  show job|step|node|partition|reservation|licenses|topology [NAME]
+  show config | daemons | aliases [HOST]
+  show hostnames [LIST]             a name on each line; by default, the current job's nodes
+  show hostlist|hostlistsorted LIST the reverse
+  update JobId=ID KEY=VALUE...      also NodeName=, PartitionName= or ReservationName=
+  create PartitionName=NAME KEY=VALUE...       also reservation or NodeName=
+  delete PartitionName=NAME         also ReservationName= or NodeName=
+  hold|uhold|release JOBS           uhold is a hold that the job's owner may release
+  requeue|requeuehold|suspend|resume JOBS
+  top JOBS                          put jobs ahead of their owner's others
+  notify JOB TEXT                   write a message to the job's srun or output file
+  wait_job JOB                      return once the job's nodes are ready
+  write batch_script JOB [FILE]     FILE may be - for standard output
+  power up|down [asap|force] NODES
+  completing                        list the jobs that are being cleaned away
+  ping | reconfigure | shutdown [slurmctld] | version
+
+Variables: SCONTROL_ALL, SCONTROL_FUTURE and SLURM_TIME_FORMAT.
+
+Examples:
+  scontrol -d show job 7
+  scontrol update JobId=7 TimeLimit=+30
+  scontrol update NodeName=g[1-2] State=DRAIN Reason='new fans'
+  scontrol create reservation Users=ann Nodes=g1 StartTime=now Duration=2:00:00";
+
+/// The switches in force, which commands on standard input may change.
+struct Session {
+    /// Opened on first use, since some commands need no configuration.
+    controller: Option<Controller>,
+    syntax: Option<Syntax>,
+    details: bool,
+    oneliner: bool,
+    all: bool,
+    future: bool,
+    quiet: bool,
+}
+
+impl Session {
+    fn controller(&mut self) -> Result<&mut Controller, Failure> {
+        let controller = self.controller.take().map_or_else(Controller::new, Ok)?;
+        Ok(self.controller.insert(controller))
+    }
+
+    fn confirm(&self, line: &str) -> Result<(), Failure> {
+        if self.quiet { Ok(()) } else { print(format!("{}\n", crate::text::clean(line))) }
+    }
+
+    fn order(&mut self, request: Request, lead: &str) -> Result<Vec<String>, Failure> {
+        self.controller()?.order(request).map_err(|refusal| controller::failure(lead, &refusal))
+    }
+
+    fn switch(&mut self, change: fn(&mut Self)) -> Outcome {
+        change(self);
+        Ok(0)
+    }
+}
+
+/// A word that may be cut down to some letters, in any case.
+#[derive(Clone, Copy)]
+struct Keyword(&'static str, usize);
+
+impl Keyword {
+    fn matches(self, typed: &str) -> bool {
+        typed.len() >= self.1 && self.0.get(..typed.len()).is_some_and(|start| start.eq_ignore_ascii_case(typed))
+    }
+}
+
+type Handler = fn(&mut Session, &[String]) -> Outcome;
+
+const ANY: usize = usize::MAX;
+
+/// Each command with the fewest and the most arguments that it takes.
+const COMMANDS: &[(Keyword, usize, usize, Handler)] = &[
+    (Keyword("show", 3), 1, ANY, show::show),
+    (Keyword("update", 1), 1, ANY, |session, words| update::change(session, Verb::Update, words)),
+    (Keyword("create", 2), 1, ANY, |session, words| update::change(session, Verb::Create, words)),
+    (Keyword("delete", 3), 1, ANY, |session, words| update::change(session, Verb::Delete, words)),
+    (Keyword("hold", 4), 1, ANY, |session, words| steer::act(session, words, JobAction::Hold { as_user: false })),
+    (Keyword("holdu", 5), 1, ANY, |session, words| steer::act(session, words, JobAction::Hold { as_user: true })),
+    (Keyword("uhold", 5), 1, ANY, |session, words| steer::act(session, words, JobAction::Hold { as_user: true })),
+    (Keyword("release", 3), 1, ANY, |session, words| steer::act(session, words, JobAction::Release)),
+    (Keyword("requeue", 3), 1, ANY, |session, words| steer::act(session, words, JobAction::Requeue { hold: false })),
+    (Keyword("requeuehold", 8), 1, ANY, |session, words| steer::act(session, words, JobAction::Requeue { hold: true })),
+    (Keyword("suspend", 2), 1, ANY, |session, words| steer::act(session, words, JobAction::Suspend)),
+    (Keyword("resume", 3), 1, ANY, |session, words| steer::act(session, words, JobAction::Resume)),
+    (Keyword("top", 3), 1, ANY, |session, words| steer::act(session, words, JobAction::Top)),
+    (Keyword("notify", 1), 2, ANY, steer::notify),
+    (Keyword("wait_job", 2), 1, 1, steer::wait_job),
+    (Keyword("write", 5), 1, 3, steer::write),
+    (Keyword("power", 2), 2, 4, update::power),
+    (Keyword("completing", 2), 0, 0, show::completing),
+    (Keyword("ping", 3), 0, 0, show::ping),
+    (Keyword("reconfigure", 3), 0, 0, |session, _| {
+        session.order(Request::Reconfigure, "slurm_reconfigure error").map(|_| 0)
+    }),
+    (Keyword("shutdown", 8), 0, 1, shut_down),
+    (Keyword("version", 4), 0, 0, |_, _| print(format!("{VERSION}\n")).map(|()| 0)),
+    (Keyword("help", 2), 0, ANY, |_, _| print(COMMAND.help()).map(|()| 0)),
+    (Keyword("all", 3), 0, 0, |session, _| session.switch(|session| session.all = true)),
+    (Keyword("hide", 2), 0, 0, |session, _| session.switch(|session| session.all = false)),
+    (Keyword("details", 3), 0, 0, |session, _| session.switch(|session| session.details = true)),
+    (Keyword("oneliner", 1), 0, 0, |session, _| session.switch(|session| session.oneliner = true)),
+    (Keyword("quiet", 4), 0, 0, |session, _| session.switch(|session| session.quiet = true)),
+    (Keyword("verbose", 4), 0, 0, |session, _| session.switch(|session| session.quiet = false)),
+];
+
+/// Slurm's commands that Trestle lacks, and what to do instead.
+const UNSUPPORTED: &[(&str, &str)] = &[
+    ("abort", "use scontrol shutdown"),
+    ("cancel_reboot reboot reboot_nodes", "drain the node, reboot it, then set State=RESUME"),
+    ("setdebug setdebugflags schedloglevel", "change SlurmctldDebug in slurm.conf and run scontrol reconfigure"),
+    ("fsdampeningfactor", "Fair Tree has no dampening factor"),
+    ("listjobs listpids liststeps pidinfo", "squeue --steps -w NODE lists what runs on a node"),
+    ("takeover", "stop the active controller, and a backup takes over"),
+    ("token", "there is no REST API to use a token with"),
+];
+
+fn run(args: &Args) -> Outcome {
+    let mut session = Session {
+        controller: None,
+        syntax: Syntax::of(args)?,
+        details: args.has("details"),
+        oneliner: args.has("oneliner"),
+        all: listing::wants_all(args, "SCONTROL_ALL"),
+        future: args.has("future") || variable("SCONTROL_FUTURE").is_some(),
+        quiet: args
+            .iter()
+            .rfind(|given| matches!(given.name, "quiet" | "verbose"))
+            .is_some_and(|given| given.name == "quiet"),
+    };
+    match args.words().split_first() {
+        Some((command, words)) => execute(&mut session, command, words),
+        None => converse(&mut session),
+    }
+}
+
+fn execute(session: &mut Session, command: &str, words: &[String]) -> Outcome {
+    let Some(&(_, fewest, most, handler)) = COMMANDS.iter().find(|(keyword, ..)| keyword.matches(command)) else {
+        let is_named = |(names, _): &&(&str, &str)| names.split(' ').any(|name| name.eq_ignore_ascii_case(command));
+        if let Some((_, instead)) = UNSUPPORTED.iter().find(is_named) {
+            return Err(Failure::error(format!("{command} is not supported")).note(instead));
+        }
+        let near = nearest(command, COMMANDS.iter().map(|(keyword, ..)| keyword.0));
+        let advice = near.map_or("--help lists the commands".to_owned(), |near| format!("did you mean {near}?"));
+        return Err(Failure::plain(format!("invalid keyword: {command}")).note(advice));
+    };
+    match words.len() {
+        count if count < fewest => Err(miscounted("few", command)),
+        count if count > most => Err(miscounted("many", command)),
+        _ => handler(session, words),
+    }
+}
+
+fn miscounted(how: &str, command: &str) -> Failure {
+    Failure::plain(format!("too {how} arguments for keyword:{command}")).note("--help shows each command's arguments")
+}
+
+/// Runs the commands on standard input. The status says whether any of them failed.
+fn converse(session: &mut Session) -> Outcome {
+    let mut input = io::stdin().lock();
+    let mut status = 0;
+    loop {
+        if input.is_terminal() {
+            print("scontrol: ")?;
+        }
+        let mut line = Vec::new();
+        if input.read_until(b'\n', &mut line)? == 0 {
+            return Ok(status);
+        }
+        let outcome = match settings::split_line(&String::from_utf8_lossy(&line)).as_deref() {
+            None => Err(Failure::error("a quote is not closed")),
+            Some([]) => Ok(0),
+            Some([command]) if Keyword("exit", 1).matches(command) || Keyword("quit", 4).matches(command) => {
+                return Ok(status);
+            }
+            Some([command, words @ ..]) => execute(session, command, words),
+        };
+        status = status.max(outcome.unwrap_or_else(|failure| failure.report()));
+    }
+}
+
+fn shut_down(session: &mut Session, words: &[String]) -> Outcome {
+    let nodes = match words.first() {
+        None => true,
+        Some(word) if ["slurmctld", "controller"].iter().any(|name| name.eq_ignore_ascii_case(word)) => false,
+        Some(word) => {
+            return Err(Failure::error(format!("invalid shutdown argument:{word}")).note("give slurmctld, or nothing"));
+        }
+    };
+    session.order(Request::Shutdown { nodes }, "slurm_shutdown error").map(|_| 0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_abbreviation_hides_a_command() {
+        for (Keyword(name, least), ..) in COMMANDS {
+            for typed in [*name, &name[..*least], &name.to_uppercase()] {
+                assert_eq!(COMMANDS.iter().find(|(keyword, ..)| keyword.matches(typed)).unwrap().0.0, *name);
+            }
+        }
+        assert!(!Keyword("show", 3).matches("shé"));
+    }
+}

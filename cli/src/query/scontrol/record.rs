@@ -1,0 +1,110 @@
+//! The `Key=Value` paragraphs that `scontrol show` prints.
+
+use std::fmt::{Display, Write};
+
+use crate::query::cell::NULL;
+use crate::text::{Clock, Output, Padded, push_clean};
+
+/// Writes records word by word. Every value is cleaned, so none can start a line of its own.
+pub(super) struct Records {
+    pub out: Output,
+    pub clock: Clock,
+    oneliner: bool,
+    /// What goes before the next word.
+    separator: &'static str,
+    scratch: String,
+}
+
+impl Records {
+    pub fn new(oneliner: bool, clock: Clock) -> Self {
+        Self { out: Output::default(), clock, oneliner, separator: "", scratch: String::new() }
+    }
+
+    /// Whether no word has been written.
+    pub fn is_empty(&self) -> bool {
+        self.scratch.is_empty()
+    }
+
+    pub fn word(&mut self, key: &str, value: impl Display) -> &mut Self {
+        self.scratch.clear();
+        // Writing to a String cannot fail.
+        let _ = write!(self.scratch, "{key}={value}");
+        self.out.text().push_str(std::mem::replace(&mut self.separator, " "));
+        push_clean(self.out.text(), &self.scratch);
+        self
+    }
+
+    /// `(null)` stands for empty text.
+    pub fn text(&mut self, key: &str, value: &str) -> &mut Self {
+        self.word(key, if value.is_empty() { NULL } else { value })
+    }
+
+    pub fn option(&mut self, key: &str, value: &Option<String>) -> &mut Self {
+        self.text(key, value.as_deref().unwrap_or_default())
+    }
+
+    pub fn or(&mut self, key: &str, value: Option<impl Display>, absent: &str) -> &mut Self {
+        match value {
+            Some(value) => self.word(key, value),
+            None => self.word(key, absent),
+        }
+    }
+
+    /// Empty text is left out.
+    pub fn given(&mut self, key: &str, value: &str) -> &mut Self {
+        if value.is_empty() { self } else { self.word(key, value) }
+    }
+
+    pub fn yes_no(&mut self, key: &str, value: bool) -> &mut Self {
+        self.word(key, if value { "YES" } else { "NO" })
+    }
+
+    pub fn time(&mut self, key: &str, time: Option<proto::Time>, absent: &str) -> &mut Self {
+        self.word(key, self.clock.format_or(time, absent))
+    }
+
+    pub fn minutes(&mut self, key: &str, minutes: Option<u32>, absent: &str) -> &mut Self {
+        self.or(key, minutes.map(|minutes| Padded(u64::from(minutes) * 60)), absent)
+    }
+
+    /// The next word, if there is one, starts a line.
+    pub fn line(&mut self) -> &mut Self {
+        self.separator = if self.oneliner { " " } else { "\n   " };
+        self
+    }
+
+    /// The same, indented further.
+    pub fn inner_line(&mut self) -> &mut Self {
+        self.separator = if self.oneliner { "   " } else { "\n     " };
+        self
+    }
+
+    /// Ends a record that has no blank line after it.
+    pub fn end_line(&mut self) {
+        self.separator = "";
+        self.out.end_line();
+    }
+
+    pub fn end(&mut self) {
+        self.end_line();
+        if !self.oneliner {
+            self.out.end_line();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_value_cannot_forge_a_record() {
+        for (oneliner, expected) in
+            [(false, "A=x\\n\\nA=y B=(null)\n   D=NO\n\n"), (true, "A=x\\n\\nA=y B=(null) D=NO\n")]
+        {
+            let mut records = Records::new(oneliner, Clock::utc("", 0));
+            records.word("A", "x\n\nA=y").text("B", "").line().given("C", "").line().yes_no("D", false).line().end();
+            assert_eq!(records.out.text(), expected);
+        }
+    }
+}

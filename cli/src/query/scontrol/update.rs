@@ -1,0 +1,79 @@
+//! `scontrol update`, `create`, `delete` and `power`.
+
+use proto::control::{Entity, JobAction, JobFilter, Request, Settings, Verb};
+
+use super::settings::{Change, Subject};
+use super::{Keyword, Session, miscounted, steer};
+use crate::command::Outcome;
+use crate::failure::Failure;
+use crate::query::selection;
+use crate::text::Clock;
+
+pub(super) fn change(session: &mut Session, verb: Verb, words: &[String]) -> Outcome {
+    let Change { subject, name, settings } = Change::parse(words, Clock::from_environment().now())?;
+    if verb == Verb::Update && settings.is_empty() {
+        return Err(Failure::plain("No changes specified"));
+    }
+    match (subject, name) {
+        (Subject::Job, Some((key, jobs))) if verb == Verb::Update => update_jobs(session, &key, &jobs, settings),
+        (Subject::Job, _) => {
+            Err(Failure::plain(format!("Invalid {} entity: job", noun(verb))).note("use sbatch and scancel"))
+        }
+        (Subject::Other(entity), name) => administer(session, verb, entity, name.into_iter().chain(settings).collect()),
+    }
+}
+
+fn noun(verb: Verb) -> &'static str {
+    if verb == Verb::Create { "creation" } else { "deletion" }
+}
+
+/// `UserID=` narrows the choice of jobs; it is no setting.
+fn update_jobs(session: &mut Session, key: &str, jobs: &str, mut settings: Settings) -> Outcome {
+    let user =
+        settings.iter().position(|(key, _)| Keyword("UserID", 4).matches(key)).map(|place| settings.remove(place).1);
+    let uid = |user: String| selection::uid(&user).ok_or_else(|| Failure::error(format!("Invalid UserID: {user}")));
+    let mut filter = JobFilter { uids: user.map(uid).transpose()?.into_iter().collect(), ..JobFilter::default() };
+    let targets = if key == "JobName" {
+        filter.names.push(jobs.to_owned());
+        steer::named_jobs(session, &filter)?
+    } else {
+        steer::targets(jobs)?
+    };
+    steer::apply(session, targets, filter, JobAction::Update(settings))
+}
+
+fn administer(session: &mut Session, verb: Verb, entity: Entity, settings: Settings) -> Outcome {
+    let noun = format!("{entity:?}").to_lowercase();
+    let lead = match (verb, entity) {
+        (Verb::Create, _) => format!("Error creating the {noun}"),
+        (Verb::Update, Entity::Reservation) => "Error updating the reservation".to_owned(),
+        (Verb::Update, _) => "slurm_update error".to_owned(),
+        (Verb::Delete, _) => {
+            format!("delete_{noun} {}", settings.first().map(|(key, name)| format!("{key}={name}")).unwrap_or_default())
+        }
+    };
+    let mut lines = session.order(Request::Admin { verb, entity, settings }, &lead)?.into_iter();
+    match (verb, entity) {
+        (Verb::Create, Entity::Reservation) => {
+            session.confirm(&format!("Reservation created: {}", lines.next().unwrap_or_default()))?;
+        }
+        (Verb::Update, Entity::Reservation) => session.confirm("Reservation updated.")?,
+        _ => {}
+    }
+    lines.for_each(crate::failure::warn);
+    Ok(0)
+}
+
+/// `power up|down [asap|force] NODES [Reason=TEXT]`, which is a change of state by another name.
+pub(super) fn power(session: &mut Session, words: &[String]) -> Outcome {
+    let (reasons, words): (Vec<_>, Vec<_>) = words.iter().partition(|word| word.to_lowercase().starts_with("reason="));
+    let Some((nodes, how)) = words.split_last() else { return Err(miscounted("few", "power")) };
+    let how = how.iter().map(|word| word.to_uppercase()).collect::<Vec<_>>().join("_");
+    if !["UP", "DOWN", "DOWN_ASAP", "DOWN_FORCE"].contains(&how.as_str()) {
+        return Err(Failure::error("invalid power request").note("usage: scontrol power up|down [asap|force] NODES"));
+    }
+    let mut settings = vec![("NodeName".to_owned(), (*nodes).clone()), ("State".to_owned(), format!("POWER_{how}"))];
+    settings
+        .extend(reasons.iter().filter_map(|word| word.split_once('=')).map(|(_, text)| ("Reason".into(), text.into())));
+    administer(session, Verb::Update, Entity::Node, settings)
+}

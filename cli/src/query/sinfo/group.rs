@@ -1,0 +1,112 @@
+//! sinfo's lines: groups of nodes that look alike in the chosen fields.
+
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+
+use proto::query::{NodeInfo, PartitionInfo};
+
+use super::state;
+use crate::query::cell::Style;
+use crate::query::format::Field;
+
+/// When a field's differing values put nodes on separate lines.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Splits {
+    /// Always, and a partition gets a line even without nodes.
+    Partition,
+    Always,
+    /// Under `--exact`; otherwise the line shows the least value and `+`.
+    IfExact,
+    /// It counts or lists the nodes.
+    Never,
+}
+
+pub(super) struct Group {
+    pub partition: Rc<PartitionInfo>,
+    /// The partition's place in the configuration.
+    pub place: usize,
+    pub cluster: Rc<str>,
+    pub nodes: Vec<Rc<NodeInfo>>,
+}
+
+/// Allocated, idle, other and total.
+pub(super) type Counts = [u64; 4];
+
+impl Group {
+    pub fn node_counts(&self) -> Counts {
+        let count = |test: &dyn Fn(&NodeInfo) -> bool| self.nodes.iter().filter(|node| test(node)).count() as u64;
+        let busy = count(&|node| state::is_busy(&node.state));
+        let other = count(&|node| !state::is_busy(&node.state) && state::is_closed(&node.state));
+        let total = self.nodes.len() as u64;
+        [busy, total - busy - other, other, total]
+    }
+
+    pub fn cpu_counts(&self) -> Counts {
+        let mut counts = Counts::default();
+        for node in &self.nodes {
+            counts[0] += u64::from(node.allocated_cpus);
+            counts[if state::is_closed(&node.state) { 2 } else { 1 }] +=
+                u64::from(node.effective_cpus.saturating_sub(node.allocated_cpus));
+            counts[3] += u64::from(node.effective_cpus);
+        }
+        counts
+    }
+
+    /// The least and the greatest of a figure, among the nodes that have it.
+    pub fn range(&self, figure: impl Fn(&NodeInfo) -> Option<u64>) -> Option<(u64, u64)> {
+        let figures = || self.nodes.iter().filter_map(|node| figure(node));
+        figures().min().zip(figures().max())
+    }
+}
+
+pub(super) struct Grouping<'a> {
+    pub fields: Vec<&'static Field<Group>>,
+    pub exact: bool,
+    /// A line for each node in each of its partitions.
+    pub each_node: bool,
+    pub style: &'a Style,
+}
+
+impl Grouping<'_> {
+    pub fn groups(&self, cluster: &str, partitions: Vec<PartitionInfo>, nodes: Vec<NodeInfo>) -> Vec<Group> {
+        let cluster: Rc<str> = cluster.into();
+        let nodes: Vec<_> = nodes.into_iter().map(Rc::new).collect();
+        let names_partitions = self.fields.iter().any(|field| field.tag == Splits::Partition);
+        let mut groups: Vec<Group> = Vec::new();
+        let mut places = HashMap::new();
+        // A node in two partitions counts once on a line that covers both.
+        let mut counted = HashSet::new();
+        for (place, partition) in partitions.into_iter().map(Rc::new).enumerate() {
+            let group_of = |nodes| Group { partition: partition.clone(), place, cluster: cluster.clone(), nodes };
+            let mut members =
+                nodes.iter().enumerate().filter(|(_, node)| node.partitions.contains(&partition.name)).peekable();
+            if members.peek().is_none() && names_partitions && !self.each_node {
+                groups.push(group_of(Vec::new()));
+            }
+            for (index, node) in members {
+                let single = group_of(vec![node.clone()]);
+                let line = if self.each_node {
+                    groups.len()
+                } else {
+                    *places.entry(self.key(&single)).or_insert(groups.len())
+                };
+                match (counted.insert((line, index)), groups.get_mut(line)) {
+                    (_, None) => groups.push(single),
+                    (true, Some(group)) => group.nodes.extend(single.nodes),
+                    (false, Some(_)) => {}
+                }
+            }
+        }
+        groups
+    }
+
+    fn key(&self, single: &Group) -> Vec<String> {
+        let splits = |field: &&&Field<Group>| match field.tag {
+            Splits::Partition | Splits::Always => true,
+            Splits::IfExact => self.exact,
+            Splits::Never => false,
+        };
+        let shown = |field: &&Field<Group>| (field.value)(single).show(self.style, &mut String::new()).to_owned();
+        self.fields.iter().filter(splits).map(shown).collect()
+    }
+}

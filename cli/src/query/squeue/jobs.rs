@@ -1,0 +1,259 @@
+//! The fields of squeue's lines about jobs.
+
+use std::ops::Deref;
+use std::rc::Rc;
+
+use proto::query::Level::{self, Detail, Summary};
+use proto::query::{JobDetail, JobInfo};
+use proto::{Bytes, JobKind, JobOptions, JobState, Resources};
+
+use crate::query::cell::{Cell, NOT_APPLICABLE, NULL};
+use crate::query::format::{Field, Row};
+
+/// A job, or under `--array` one of the tasks that it stands for.
+pub(super) struct JobRow {
+    job: Rc<JobInfo>,
+    task: Option<u32>,
+}
+
+pub(super) fn rows(jobs: Vec<JobInfo>, each_task: bool) -> Vec<JobRow> {
+    let mut rows = Vec::with_capacity(jobs.len());
+    for job in jobs.into_iter().map(Rc::new) {
+        match job.array.as_ref().filter(|part| each_task || !part.folded) {
+            Some(part) => rows.extend(part.indexes().map(|task| JobRow { job: job.clone(), task: Some(task) })),
+            None => rows.push(JobRow { job, task: None }),
+        }
+    }
+    rows
+}
+
+/// Gives a job that waits in several partitions an entry for each of those that are `wanted`, or for all.
+pub(super) fn by_partition(jobs: Vec<JobInfo>, wanted: &[String]) -> Vec<JobInfo> {
+    let split = |job: JobInfo| match &job.detail().priorities[..] {
+        [] | [_] => vec![job],
+        several => several
+            .iter()
+            .filter(|(partition, _)| wanted.is_empty() || wanted.contains(partition))
+            .map(|(partition, priority)| JobInfo { partition: partition.clone(), priority: *priority, ..job.clone() })
+            .collect(),
+    };
+    jobs.into_iter().flat_map(split).collect()
+}
+
+impl Deref for JobRow {
+    type Target = JobInfo;
+
+    fn deref(&self) -> &JobInfo {
+        &self.job
+    }
+}
+
+impl JobRow {
+    fn options(&self) -> &JobOptions {
+        &self.detail().options
+    }
+
+    fn resources(&self) -> &Resources {
+        &self.detail().resources
+    }
+
+    fn array_id(&self) -> u32 {
+        self.array.as_ref().map_or(self.id, |part| part.job)
+    }
+
+    fn id_cell(&self) -> Cell<'_> {
+        match (self.task, &self.array, self.het) {
+            (Some(task), ..) => Cell::text(format!("{}_{task}", self.array_id())),
+            (None, None, None) => Cell::number(self.id),
+            _ => Cell::text(self.label()),
+        }
+    }
+
+    fn id_order(&self) -> Cell<'_> {
+        Cell::number(u64::from(self.array_id()) << 31 | u64::from(self.task.unwrap_or(u32::MAX) & (u32::MAX >> 1)))
+    }
+
+    fn task_cell(&self) -> Cell<'_> {
+        match (self.task, &self.array) {
+            (None, Some(part)) => Cell::Ranked(i64::MAX, part.to_string().into()),
+            (task, _) => Cell::number_or(task, NOT_APPLICABLE),
+        }
+    }
+
+    /// The scheduler goes by PriorityTier first.
+    fn priority_order(&self) -> Cell<'_> {
+        Cell::number(u64::from(self.tier) << 32 | u64::from(self.priority))
+    }
+
+    fn nodes_or_reason(&self) -> Cell<'_> {
+        match self.state {
+            JobState::Pending | JobState::Timeout | JobState::OutOfMemory | JobState::Deadline | JobState::Failed => {
+                Cell::Hosts(["(", &self.reason, ")"].concat().into())
+            }
+            _ => Cell::Hosts(self.nodelist.as_str().into()),
+        }
+    }
+
+    fn time_left(&self) -> Cell<'_> {
+        match self.time_limit.map(|minutes| (u64::from(minutes) * 60).checked_sub(self.elapsed)) {
+            None => Cell::last("UNLIMITED"),
+            Some(Some(seconds)) => Cell::Seconds(seconds),
+            Some(None) => Cell::Ranked(-1, "INVALID".into()),
+        }
+    }
+
+    fn end_time(&self) -> Cell<'_> {
+        let is_endless = self.detail().start.is_some() && self.time_limit.is_none();
+        Cell::time_or(self.detail().end, if is_endless { "NONE" } else { NOT_APPLICABLE })
+    }
+
+    fn pending_time(&self) -> Cell<'_> {
+        Cell::number(self.detail().seconds_pending)
+    }
+
+    fn tres_option(&self, name: &str) -> Cell<'_> {
+        Cell::or(self.detail().tres_option(name), NOT_APPLICABLE)
+    }
+
+    fn sockets_cores_threads(&self) -> Cell<'_> {
+        let Resources { sockets_per_node, cores_per_socket, threads_per_core, .. } = self.resources();
+        let counts = [sockets_per_node, cores_per_socket, threads_per_core];
+        Cell::text(counts.map(|count| count.map_or("*".to_owned(), |count| count.to_string())).join(":"))
+    }
+}
+
+fn path<'a>(path: &'a Bytes, absent: &'static str) -> Cell<'a> {
+    if path.is_empty() { Cell::text(absent) } else { Cell::Text(path.lossy()) }
+}
+
+fn listed(list: &Option<String>) -> Cell<'_> {
+    Cell::Hosts(list.as_deref().unwrap_or_default().into())
+}
+
+fn exit(exit: proto::Exit) -> Cell<'static> {
+    Cell::Ranked(exit.status().into(), format!("{}:{}", exit.code, exit.signal).into())
+}
+
+fn memory(detail: &JobDetail) -> Cell<'_> {
+    Cell::Megabytes(detail.mem_per_node.or(detail.mem_per_cpu).unwrap_or(0))
+}
+
+impl Row for JobRow {
+    type Tag = Level;
+    const NOUN: &'static str = "job";
+    const FIELDS: &'static [Field<Self>] = FIELDS;
+}
+
+const FIELDS: &[Field<JobRow>] = &[
+    Field::new("i,JobArrayID", "JOBID", Summary, JobRow::id_cell).sorted_by(JobRow::id_order),
+    Field::new("A,JobID", "JOBID", Summary, |job| Cell::number(job.id)),
+    Field::new("F,ArrayJobID", "ARRAY_JOB_ID", Summary, |job| Cell::number(job.array_id())),
+    Field::new("K,ArrayTaskID", "ARRAY_TASK_ID", Summary, JobRow::task_cell),
+    Field::new("HetJobID", "HET_JOB_ID", Summary, |job| Cell::number_or(job.het.map(|het| het.0), NOT_APPLICABLE)),
+    Field::new("HetJobOffset", "HET_JOB_OFFSET", Summary, |job| {
+        Cell::number_or(job.het.map(|het| het.1), NOT_APPLICABLE)
+    }),
+    Field::new("j,Name", "NAME", Summary, |job| Cell::text(&job.name)),
+    Field::new("u,UserName", "USER", Summary, |job| Cell::text(&job.user)),
+    Field::new("U,UserID", "UID", Summary, |job| Cell::number(job.uid)),
+    Field::new("g,GroupName", "GROUP", Detail, |job| Cell::text(&job.detail().group)),
+    Field::new("G,GroupID", "GROUP", Detail, |job| Cell::number(job.detail().gid)),
+    Field::new("a,Account", "ACCOUNT", Detail, |job| Cell::or_null(&job.options().account)),
+    Field::new("q,QOS", "QOS", Detail, |job| Cell::or_null(&job.options().qos)),
+    Field::new("w,WCKey", "WCKEY", Detail, |job| Cell::or_null(&job.options().wckey)),
+    Field::new("P,Partition", "PARTITION", Summary, |job| Cell::text(&job.partition)),
+    Field::new("v,Reservation", "RESERVATION", Detail, |job| Cell::or_null(&job.options().reservation)),
+    Field::new("Cluster", "CLUSTER", Detail, |job| Cell::text(&job.detail().cluster)),
+    Field::new("T,State", "STATE", Summary, |job| Cell::text(job.state.name())),
+    Field::new("t,StateCompact", "ST", Summary, |job| Cell::text(job.state.compact())),
+    Field::new("r,Reason", "REASON", Summary, |job| Cell::text(&job.reason)),
+    Field::new("R,ReasonList", "NODELIST(REASON)", Summary, JobRow::nodes_or_reason),
+    Field::new("E,Dependency", "DEPENDENCY", Detail, |job| Cell::or_null(&job.options().dependency)),
+    Field::new("Q,PriorityLong", "PRIORITY", Summary, |job: &JobRow| Cell::number(job.priority))
+        .sorted_by(JobRow::priority_order),
+    Field::new("p,Priority", "PRIORITY", Summary, |job: &JobRow| {
+        Cell::text(format!("{:.14}", f64::from(job.priority) / f64::from(u32::MAX)))
+    })
+    .sorted_by(JobRow::priority_order),
+    Field::new("y,Nice", "NICE", Detail, |job| Cell::number(job.options().nice)),
+    Field::new("Requeue", "REQUEUE", Detail, |job| Cell::number(job.options().requeue == Some(true))),
+    Field::new("RestartCnt", "RESTART_COUNT", Detail, |job| Cell::number(job.detail().restarts)),
+    Field::new("exit_code", "EXIT_CODE", Detail, |job| exit(job.detail().exit)),
+    Field::new("DerivedEC", "DERIVED_EC", Detail, |job| exit(job.detail().derived_exit)),
+    Field::new("M,TimeUsed", "TIME", Summary, |job| Cell::Seconds(job.elapsed)),
+    Field::new("l,TimeLimit", "TIME_LIMIT", Summary, |job| Cell::minutes_or(job.time_limit, "UNLIMITED")),
+    Field::new("L,TimeLeft", "TIME_LEFT", Summary, JobRow::time_left),
+    Field::new("MinTime", "TIME_MIN", Detail, |job| Cell::minutes_or(job.options().time_min, NOT_APPLICABLE)),
+    Field::new("V,SubmitTime", "SUBMIT_TIME", Detail, |job| Cell::Time(job.detail().submit)),
+    Field::new("EligibleTime", "ELIGIBLE_TIME", Detail, |job| Cell::time_or(job.detail().eligible, NOT_APPLICABLE)),
+    Field::new("AccrueTime", "ACCRUE_TIME", Detail, |job| Cell::time_or(job.detail().eligible, NOT_APPLICABLE)),
+    Field::new("S,StartTime", "START_TIME", Detail, |job| Cell::time_or(job.detail().start, NOT_APPLICABLE)),
+    Field::new("e,EndTime", "END_TIME", Detail, JobRow::end_time),
+    Field::new("Deadline", "DEADLINE", Detail, |job| Cell::time_or(job.options().deadline, NOT_APPLICABLE)),
+    Field::new("PreemptTime", "PREEMPT_TIME", Detail, |job| Cell::time_or(job.detail().preempted, NOT_APPLICABLE)),
+    Field::new("PendingTime", "PENDING_TIME", Detail, JobRow::pending_time),
+    Field::new("N,NodeList", "NODELIST", Summary, |job| Cell::Hosts(job.nodelist.as_str().into())),
+    Field::new("D,NumNodes", "NODES", Summary, |job| Cell::number(job.nodes)),
+    Field::new("MaxNodes", "MAX_NODES", Detail, |job| Cell::number(job.resources().max_nodes.unwrap_or(job.nodes))),
+    Field::new("B,BatchHost", "EXEC_HOST", Detail, |job| Cell::or(&job.detail().batch_host, "n/a")),
+    Field::new("Y,SchedNodes", "SCHEDNODES", Detail, |job| Cell::or(&job.detail().planned_nodes, NULL)),
+    Field::new("n,ReqNodes", "REQ_NODES", Detail, |job| listed(&job.resources().nodelist)),
+    Field::new("x,ExcNodes", "EXC_NODES", Detail, |job| listed(&job.resources().exclude)),
+    Field::new("f,Feature", "FEATURES", Detail, |job| Cell::or_null(&job.resources().constraint)),
+    Field::new("Prefer", "PREFER", Detail, |job| Cell::or_null(&job.resources().prefer)),
+    Field::new("O,Contiguous", "CONTIGUOUS", Detail, |job| Cell::number(job.resources().contiguous)),
+    Field::new("h,OverSubscribe", "OVER_SUBSCRIBE", Detail, |job| Cell::text(&job.detail().oversubscribe)),
+    Field::new("ReqSwitch", "REQ_SWITCH", Detail, |job| Cell::number(job.resources().switches.unwrap_or(0))),
+    Field::new("Wait4Switch", "WAIT4SWITCH", Detail, |job| {
+        Cell::Seconds(job.options().switch_wait.unwrap_or(0).into())
+    }),
+    Field::new("C,NumCPUs", "CPUS", Detail, |job| Cell::number(job.detail().cpus)),
+    Field::new("MaxCPUs", "MAX_CPUS", Detail, |job| Cell::number(job.detail().cpus)),
+    Field::new("c,MinCpus", "MIN_CPUS", Detail, |job| Cell::number(job.detail().min_cpus_per_node)),
+    Field::new("NumTasks", "TASKS", Detail, |job| Cell::number(job.detail().tasks)),
+    Field::new("cpus-per-task,CPUsPerTask", "CPUS_PER_TASK", Detail, |job| Cell::number(job.detail().cpus_per_task)),
+    Field::new("NTPerNode", "NTASKS_PER_NODE", Detail, |job| {
+        Cell::number(job.resources().ntasks_per_node.unwrap_or(0))
+    }),
+    Field::new("NTPerSocket", "NTASKS_PER_SOCKET", Detail, |job| {
+        Cell::number_or(job.resources().ntasks_per_socket, NOT_APPLICABLE)
+    }),
+    Field::new("NTPerCore", "NTASKS_PER_CORE", Detail, |job| {
+        Cell::number_or(job.resources().ntasks_per_core, NOT_APPLICABLE)
+    }),
+    Field::new("H,Sockets", "SOCKETS_PER_NODE", Detail, |job| Cell::number_or(job.resources().sockets_per_node, "*")),
+    Field::new("I,Cores", "CORES_PER_SOCKET", Detail, |job| Cell::number_or(job.resources().cores_per_socket, "*")),
+    Field::new("J,Threads", "THREADS_PER_CORE", Detail, |job| Cell::number_or(job.resources().threads_per_core, "*")),
+    Field::new("z,SCT", "S:C:T", Detail, JobRow::sockets_cores_threads),
+    Field::new("m,MinMemory", "MIN_MEMORY", Detail, |job| memory(job.detail())),
+    Field::new("d,MinTmpDisk", "MIN_TMP_DISK", Detail, |job| Cell::Megabytes(job.resources().tmp_disk.unwrap_or(0))),
+    Field::new("W,Licenses", "LICENSES", Detail, |job| Cell::or_null(&job.options().licenses)),
+    Field::new("LicensesAlloc", "LICENSES_ALLOC", Detail, |job| Cell::or(job.held_licenses(), NULL)),
+    Field::new("tres-alloc,tres", "TRES_ALLOC", Detail, |job| Cell::text(job.detail().tres())),
+    Field::new("tres-per-job", "TRES_PER_JOB", Detail, |job| job.tres_option("TresPerJob")),
+    Field::new("b,tres-per-node,gres", "TRES_PER_NODE", Detail, |job| job.tres_option("TresPerNode")),
+    Field::new("tres-per-socket", "TRES_PER_SOCKET", Detail, |job| job.tres_option("TresPerSocket")),
+    Field::new("tres-per-task", "TRES_PER_TASK", Detail, |job| job.tres_option("TresPerTask")),
+    Field::new("cpus-per-tres", "CPUS_PER_TRES", Detail, |job| job.tres_option("CpusPerTres")),
+    Field::new("mem-per-tres", "MEM_PER_TRES", Detail, |job| job.tres_option("MemPerTres")),
+    Field::new("tres-bind", "TRES_BIND", Detail, |job| job.tres_option("TresBind")),
+    Field::new("tres-freq", "TRES_FREQ", Detail, |job| job.tres_option("TresFreq")),
+    Field::new("o,Command", "COMMAND", Detail, |job| path(&job.options().command, NULL)),
+    Field::new("Z,WorkDir", "WORK_DIR", Detail, |job| path(&job.options().work_dir, NULL)),
+    Field::new("STDIN", "STDIN", Detail, |job| path(&job.detail().stdin, NOT_APPLICABLE)),
+    Field::new("STDOUT", "STDOUT", Detail, |job| path(&job.detail().stdout, NOT_APPLICABLE)),
+    Field::new("STDERR", "STDERR", Detail, |job| path(&job.detail().stderr, NOT_APPLICABLE)),
+    Field::new("BatchFlag", "BATCH_FLAG", Detail, |job| Cell::number(job.detail().kind == JobKind::Batch)),
+    Field::new("AllocNodes", "ALLOC_NODES", Detail, |job| Cell::text(&job.detail().submit_host)),
+    Field::new("k,Comment", "COMMENT", Detail, |job| Cell::or_null(&job.options().comment)),
+    Field::new("admin_comment", "ADMIN_COMMENT", Detail, |job| Cell::or_null(&job.options().admin_comment)),
+    // What Trestle does not have, printed as Slurm prints it for a job without it.
+    Field::new("X,CoreSpec", "CORE_SPEC", Summary, |_| Cell::text(NOT_APPLICABLE)),
+    Field::new("BurstBuffer", "BURST_BUFFER", Summary, |_| Cell::text(NULL)),
+    Field::new("Container", "CONTAINER", Summary, |_| Cell::text(NULL)),
+    Field::new("MCSLabel", "MCSLABEL", Summary, |_| Cell::text(NULL)),
+    Field::new("Network", "NETWORK", Summary, |_| Cell::text(NULL)),
+    Field::new("system_comment", "SYSTEM_COMMENT", Summary, |_| Cell::text(NULL)),
+    Field::new("Reboot", "REBOOT", Summary, |_| Cell::number(0)),
+    Field::new("ResizeTime", "RESIZE_TIME", Summary, |_| Cell::text(NOT_APPLICABLE)),
+];
