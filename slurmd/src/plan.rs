@@ -68,6 +68,8 @@ pub struct User {
 pub struct Settings {
     pub node: String,
     pub conf: Bytes,
+    /// Where the node is in the network, and what each part of that names.
+    pub topology: (String, String),
     pub kill_wait_secs: u32,
     pub unkillable_secs: u32,
     pub sample_secs: u32,

@@ -13,10 +13,10 @@ use proto::node::{JobOnNode, StartStep, StepEnd};
 use proto::{JobKey, StepKey};
 use tokio::sync::mpsc::UnboundedSender;
 
-use super::Event;
 use super::nursery::Nursery;
 use super::spool::Spool;
-use crate::confine::Confiner;
+use super::{Event, identity};
+use crate::confine::{Cage, Confiner};
 use crate::devices::Devices;
 use crate::journal::{Entry, History, Journal};
 use crate::plan::{self, Failure, Plan, Settings, User};
@@ -152,11 +152,12 @@ impl Host {
         let sessions = if reused { &[][..] } else { &history.sessions };
         let members = table.all().filter(|process| sessions.contains(&process.session));
         let mut pids: Vec<u32> = table.families(members).iter().filter(|it| !it.dead).map(|it| it.pid).collect();
+        let cage = history.plan.as_ref().map(|plan| &plan.cage);
+        cage.into_iter().for_each(Cage::kill);
         pids.iter().for_each(|&pid| processes::signal(pid, libc::SIGKILL));
-        if let Some(plan) = &history.plan {
-            plan.cage.kill();
-            plan.cage.freeze(false);
-            pids.extend(plan.cage.pids().into_iter().flatten());
+        if let Some(cage) = cage {
+            cage.freeze(false);
+            pids.extend(cage.pids().into_iter().flatten());
         }
         pids.sort_unstable();
         pids.dedup();
@@ -195,6 +196,7 @@ fn settings(config: &Config, node: &NodeConfig) -> Settings {
     Settings {
         node: node.name.clone(),
         conf: config.path.clone().into(),
+        topology: identity::topology_address(config, &node.name),
         kill_wait_secs: config.jobs.kill_wait_secs,
         unkillable_secs: config.tasks.unkillable_step_timeout_secs,
         sample_secs: config.accounting.gather_frequency_secs,

@@ -1,9 +1,10 @@
 //! Which node this is, and what it says of its host.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
-use conf::{Config, NodeConfig};
+use conf::{Config, NodeConfig, Topology};
 use proto::node::{FromNode, Registration};
 use proto::service::short_hostname;
 
@@ -63,6 +64,27 @@ pub fn introduction(name: &str, port: u16, dynamic: Option<String>, rebooted: bo
     }
 }
 
+/// The values of `SLURM_TOPOLOGY_ADDR` and its `_PATTERN`, such as `root.leaf2.n5` and `switch.switch.node`.
+pub fn topology_address(config: &Config, node: &str) -> (String, String) {
+    let holds = |nodes: &[String]| nodes.iter().any(|name| name == node);
+    let (mut names, kind) = match &config.topology {
+        Topology::Flat => (Vec::new(), ""),
+        Topology::Tree(switches) => {
+            let mut levels = BTreeMap::<u32, Vec<&str>>::new();
+            for switch in switches.iter().filter(|switch| holds(&switch.nodes)) {
+                levels.entry(switch.level).or_default().push(&switch.name);
+            }
+            (levels.values().rev().map(|names| names.join(",")).collect(), "switch.")
+        }
+        Topology::Blocks { blocks, .. } => {
+            (blocks.iter().filter(|block| holds(&block.nodes)).map(|block| block.name.clone()).collect(), "block.")
+        }
+    };
+    let pattern = kind.repeat(names.len()) + "node";
+    names.push(node.to_owned());
+    (names.join("."), pattern)
+}
+
 pub fn heartbeat() -> FromNode {
     // The mean over five minutes, as Slurm shows it.
     let load: f64 = read("/proc/loadavg").split(' ').nth(1).and_then(|word| word.parse().ok()).unwrap_or_default();
@@ -72,4 +94,25 @@ pub fn heartbeat() -> FromNode {
 
 fn read(path: &str) -> String {
     fs::read_to_string(path).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_address_leads_from_the_top_switch_to_the_node() {
+        let switches = "SwitchName=left Nodes=n1\nSwitchName=right Nodes=n2\nSwitchName=top Switches=left,right";
+        let files = [("slurm.conf", "TopologyPlugin=topology/tree\nNodeName=n[1-2]"), ("topology.conf", switches)];
+        let address = topology_address(&Config::from_texts(&files).unwrap(), "n2");
+        assert_eq!(address, ("top.right.n2".into(), "switch.switch.node".into()));
+    }
+
+    #[test]
+    fn a_dynamic_node_need_not_be_listed_and_its_words_beat_the_hardware() {
+        let config = Config::from_text("NodeName=n1").unwrap();
+        assert!(find_node(&config, Some("d1"), None).unwrap_err().contains("lists no node d1"));
+        let node = find_node(&config, Some("d1"), Some("CPUs=77 RealMemory=5")).unwrap();
+        assert_eq!((node.name.as_str(), node.cpus, node.memory_mb), ("d1", 77, 5));
+    }
 }

@@ -44,6 +44,8 @@ pub fn of_node(plan: &Plan, launch: &Launch) -> Environment {
     set(&mut all, "SLURM_JOB_UID", job.uid);
     set(&mut all, "SLURM_JOB_GID", job.gid);
     set(&mut all, "SLURM_JOB_USER", &job.user);
+    set(&mut all, "SLURM_TOPOLOGY_ADDR", &plan.settings.topology.0);
+    set(&mut all, "SLURM_TOPOLOGY_ADDR_PATTERN", &plan.settings.topology.1);
     set(&mut all, "SLURM_PRIO_PROCESS", 0);
     all.insert("SLURM_CONF".into(), plan.settings.conf.as_os_str().into());
     if start.batch.is_some() {

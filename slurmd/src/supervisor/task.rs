@@ -84,6 +84,9 @@ pub fn run(plan: &Plan, launch: &Launch, recipe: &mut Recipe, wiring: &Wiring, f
     if let (Errno::ENOENT, Some(interpreter)) = (errno, interpreter_of(&program)) {
         say(&format!("slurmstepd: note: its first line names {interpreter:?}, which {} lacks", plan.settings.node));
     }
+    if errno == Errno::EACCES && plan.start.batch.is_some() {
+        say("slurmstepd: note: users must be able to enter SlurmdSpoolDir, and it must not be mounted noexec");
+    }
     u8::try_from(errno as i32).unwrap_or(1)
 }
 

@@ -148,15 +148,16 @@ impl Supervisor {
         let Some(kill) = self.kill.as_mut().filter(|kill| kill.next <= now) else { return };
         let waited = now - kill.since;
         kill.next = now + waited.clamp(Duration::from_millis(10), Duration::from_secs(1));
-        let mut pids = self.processes();
-        pids.iter().for_each(|&pid| processes::signal(pid, libc::SIGKILL));
-        // Epilogs run in the cgroup too.
+        // The cage goes first, since it takes the step off an MPS server. Epilogs run in it too.
         if !self.has_helper(Helper::Epilog) {
             self.plan.cage.kill();
         }
+        let mut pids = self.processes();
+        pids.iter().for_each(|&pid| processes::signal(pid, libc::SIGKILL));
         self.resume();
         if self.stuck.is_none() && waited.as_secs() >= self.plan.settings.unkillable_secs.max(1).into() {
             pids.extend(self.plan.cage.pids().into_iter().flatten());
+            pids.extend(self.tasks.iter().filter(|task| task.exit.is_none()).map(|task| task.pid));
             self.report_stuck(pids.into_iter().take(MOST_STUCK_PIDS).collect());
         }
     }
