@@ -1,5 +1,6 @@
 //! The controller.
 
+pub mod core;
 pub mod daemon;
 mod devices;
 pub mod history;

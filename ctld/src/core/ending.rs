@@ -1,7 +1,7 @@
 //! The end of an attempt: telling the nodes, freeing what they confirm, and then closing or requeueing the job.
 
 use proto::node::{EndCause, ToNode};
-use proto::{Exit, JobId, JobState};
+use proto::{Exit, JobId, JobState, Time};
 
 use super::{Core, Effect, HookKind};
 use crate::model::{Hold, Job, Reason, Stage};
@@ -51,11 +51,15 @@ impl Ending {
 impl Core {
     /// Ends a pending, running or suspended job.
     pub(super) fn end_job(&mut self, id: JobId, ending: Ending) {
+        self.end_job_at(id, ending, self.now);
+    }
+
+    /// The same, for an end that came about while the controller could not hear of it.
+    pub(super) fn end_job_at(&mut self, id: JobId, ending: Ending, now: Time) {
         if self.job(id).is_none_or(|job| job.ended.is_some()) {
             return;
         }
         self.dequeue(id);
-        let now = self.now;
         let edited = self.edit_job(id, |job| {
             (job.state, job.ended, job.exit) = (ending.state, Some(now), ending.exit);
             (job.reason, job.cancelled_by) = (ending.reason, ending.by);
@@ -66,7 +70,6 @@ impl Core {
             }
         });
         let Some(job) = edited else { return };
-        self.state.short_of_resources.remove(&id);
         self.refuse_step_requests(id);
         if !job.is_batch() {
             self.announce_end(id);
@@ -169,7 +172,7 @@ impl Core {
         let most_failures = self.state.config.jobs.max_batch_requeue;
         let requeued = self.edit_job(id, |job| {
             let failed_too_often = job.state == JobState::NodeFail && job.attempt >= most_failures;
-            job.hold = hold.or(failed_too_often.then_some(Hold::Failure));
+            job.hold = hold.or(job.hold).or(failed_too_often.then_some(Hold::Failure));
             job.attempt += 1;
             (job.state, job.submitted, job.begin) = (JobState::Pending, now, (delay > 0).then_some(now + delay));
             (job.run, job.ended, job.eligible, job.reason, job.cancelled_by) = (None, None, None, None, None);

@@ -47,7 +47,6 @@ impl Core {
         });
         let Some(job) = started else { return };
         self.output.changes.push(Change::Placement(id, placement.clone()));
-        self.state.short_of_resources.remove(&id);
         self.state.stats.started += 1;
         self.state.stats.backfilled += u64::from(placement.backfilled);
         self.occupy(&job);

@@ -19,6 +19,14 @@ pub(super) struct PowerPlan {
     pub kept_up: Vec<(NodeSet, Option<u32>)>,
 }
 
+impl PowerPlan {
+    /// Takes over what another plan had yet to do, for nodes that have been numbered anew.
+    pub fn carry_over(&mut self, earlier: Self, id: impl Fn(NodeId) -> Option<NodeId>) {
+        self.rates = earlier.rates;
+        self.wanted = earlier.wanted.into_iter().map(|(program, nodes)| (program, nodes.into_iter().filter_map(&id).collect())).collect();
+    }
+}
+
 /// A node's times: the largest that its partitions set, or else the cluster's.
 struct PowerTimes {
     idle: Option<u32>,
@@ -125,6 +133,17 @@ impl Core {
 
     pub(super) fn want(&mut self, program: PowerProgram, node: NodeId) {
         self.power.wanted.entry(program).or_default().insert(node);
+    }
+
+    /// After a restart nobody knows whether they ran, and both must bear being run twice.
+    pub(super) fn run_power_programs_again(&mut self) {
+        for node in self.state.nodes.clone() {
+            match node.power {
+                Power::PoweringUp => self.want(PowerProgram::Resume, node.id),
+                Power::PoweringDown => self.want(PowerProgram::Suspend, node.id),
+                Power::On | Power::Off => {}
+            }
+        }
     }
 
     /// Runs each program once for all the nodes that want it, within ResumeRate and SuspendRate.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use proto::node::EndCause;
 use proto::{JobId, JobState, Refusal, Time};
-use select_tres::{Allocation, FOREVER};
+use select_tres::{Allocation, FOREVER, NodeShare};
 
 use super::Core;
 use super::ending::Ending;
@@ -47,8 +47,9 @@ impl Core {
     pub(super) fn hold_resources(&mut self, job: &Job, run: &Run) {
         let (cluster, allocation) = (&mut self.state.cluster, &run.placement.allocation);
         let mut held = Cow::Borrowed(allocation);
-        if run.held.len() < allocation.nodes.len() {
-            held.to_mut().nodes = run.held.iter().filter_map(|&at| allocation.nodes.get(at as usize).cloned()).collect();
+        let exists = |share: &&NodeShare| cluster.node(share.node).is_some();
+        if run.held.len() < allocation.nodes.len() || !allocation.nodes.iter().all(|share| exists(&share)) {
+            held.to_mut().nodes = run.held.iter().filter_map(|&at| allocation.nodes.get(at as usize)).filter(exists).cloned().collect();
         }
         cluster.hold(job.id.into(), job.uid(), &in_node_order(&held), Self::expected_end(job));
         if job.state == JobState::Suspended {

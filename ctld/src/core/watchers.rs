@@ -6,6 +6,7 @@ use proto::control::Event;
 use proto::{Grant, JobId, JobKind, JobState, Refusal, Response};
 
 use super::ending::Ending;
+use super::environment::launcher_variables;
 use super::timers::Timer;
 use super::{ClientId, Core, Effect};
 use crate::model::{Job, Stage};
@@ -57,7 +58,7 @@ impl Core {
             job: job.key(),
             nodelist: run.placement.nodelist.clone(),
             ready: run.stage == Stage::Ready,
-            environment: self.job_environment(job),
+            environment: self.job_environment(job).into_iter().chain(launcher_variables()).collect(),
         })
     }
 

@@ -1,0 +1,188 @@
+//! The `SLURM_*` variables of a job and of a step.
+
+use std::fmt::Display;
+
+use conf::Topology;
+use proto::Bytes;
+use select_tres::{Memory, StepLayout};
+
+use super::Core;
+use crate::model::{Job, Run};
+
+/// Makes the launchers of MPICH, Intel MPI and Open MPI start their helpers through srun, outside the job's counts.
+const LAUNCHERS: [(&str, &str); 6] = [
+    ("HYDRA_BOOTSTRAP", "slurm"),
+    ("I_MPI_HYDRA_BOOTSTRAP", "slurm"),
+    ("HYDRA_LAUNCHER_EXTRA_ARGS", "--external-launcher"),
+    ("I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS", "--external-launcher"),
+    ("OMPI_MCA_plm_slurm_args", "--external-launcher"),
+    ("PRTE_MCA_plm_slurm_args", "--external-launcher"),
+];
+
+#[derive(Default)]
+struct Variables(Vec<(String, Bytes)>);
+
+impl Variables {
+    fn set(&mut self, name: &str, value: impl Display) {
+        self.set_bytes(name, value.to_string().into());
+    }
+
+    fn set_bytes(&mut self, name: &str, value: Bytes) {
+        self.0.push((["SLURM_", name].concat(), value));
+    }
+
+    fn set_if(&mut self, name: &str, value: Option<impl Display>) {
+        if let Some(value) = value {
+            self.set(name, value);
+        }
+    }
+
+    fn set_both(&mut self, names: [&str; 2], value: impl Display) {
+        names.into_iter().for_each(|name| self.set(name, &value));
+    }
+}
+
+/// `4(x2),1`.
+fn repeats(counts: impl IntoIterator<Item = u32>) -> String {
+    let counts: Vec<u32> = counts.into_iter().collect();
+    let run = |run: &[u32]| if run.len() == 1 { run[0].to_string() } else { format!("{}(x{})", run[0], run.len()) };
+    counts.chunk_by(|a, b| a == b).map(run).collect::<Vec<_>>().join(",")
+}
+
+pub(super) fn launcher_variables() -> impl Iterator<Item = (String, Bytes)> {
+    LAUNCHERS.into_iter().map(|(name, value)| (name.into(), value.into()))
+}
+
+/// What a step lays over its job's variables. `counts` is false when srun is to leave the job's counts alone.
+pub(super) fn step_environment(number: u32, nodelist: &str, layout: &StepLayout, counts: bool) -> Vec<(String, Option<Bytes>)> {
+    let mut variables = Variables::default();
+    let per_node = repeats(layout.tasks.iter().map(|tasks| tasks.len() as u32));
+    let (nodes, tasks) = (layout.tasks.len(), layout.tasks.iter().map(Vec::len).sum::<usize>());
+    variables.set_both(["STEP_ID", "STEPID"], number);
+    variables.set("STEP_NODELIST", nodelist);
+    variables.set("STEP_NUM_NODES", nodes);
+    variables.set("STEP_NUM_TASKS", tasks);
+    variables.set("STEP_TASKS_PER_NODE", &per_node);
+    if counts {
+        variables.set_both(["NTASKS", "NPROCS"], tasks);
+        variables.set("NNODES", nodes);
+        variables.set("TASKS_PER_NODE", per_node);
+        variables.set_if("CPUS_PER_TASK", layout.cpus_per_task);
+    }
+    variables.0.into_iter().map(|(name, value)| (name, Some(value))).collect()
+}
+
+impl Core {
+    pub(super) fn job_environment(&self, job: &Job) -> Vec<(String, Bytes)> {
+        let (mut variables, details) = (Variables(Vec::with_capacity(40)), job.details());
+        variables.set_both(["JOB_ID", "JOBID"], job.id);
+        variables.set("JOB_NAME", &details.name);
+        variables.set("CLUSTER_NAME", &self.state.config.cluster_name);
+        variables.set("JOB_PARTITION", job.partition());
+        variables.set_bytes("SUBMIT_DIR", details.submit_dir.clone());
+        variables.set("SUBMIT_HOST", &job.spec.submit_host);
+        variables.set_if("JOB_ACCOUNT", details.account.as_ref());
+        variables.set_if("JOB_QOS", details.qos.as_ref());
+        variables.set_if("JOB_RESERVATION", details.reservation.as_ref());
+        variables.set_if("JOB_DEPENDENCY", details.dependency.as_ref());
+        variables.set_if("JOB_COMMENT", details.comment.as_ref());
+        variables.set_if("JOB_EXTRA", details.extra.as_ref());
+        variables.set_if("JOB_CONSTRAINTS", job.spec.ask.constraint.as_ref());
+        variables.set_if("WCKEY", details.wckey.as_ref());
+        variables.set_if("RESTART_COUNT", (job.attempt > 0).then_some(job.attempt));
+        let licenses: Vec<String> = details.licenses.iter().map(|(name, count)| format!("{name}:{count}")).collect();
+        variables.set_if("JOB_LICENSES", (!licenses.is_empty()).then(|| licenses.join(",")));
+        if let Some(array) = job.array.as_ref().and_then(|part| self.state.arrays.get(&part.id)) {
+            variables.set("ARRAY_JOB_ID", array.id);
+            variables.set_if("ARRAY_TASK_ID", job.task_index());
+            variables.set("ARRAY_TASK_MIN", array.first);
+            variables.set("ARRAY_TASK_MAX", array.last);
+            variables.set("ARRAY_TASK_STEP", array.stride);
+            variables.set("ARRAY_TASK_COUNT", array.count);
+        }
+        if let Some(run) = &job.run {
+            allocation_variables(&mut variables, job, run);
+            option_variables(&mut variables, job);
+        }
+        variables.0
+    }
+
+    /// The switches or the block above a node, as `SLURM_TOPOLOGY_ADDR` and its pattern give them.
+    pub(super) fn topology_variables(&self, node: &str) -> [(String, Bytes); 2] {
+        let has = |nodes: &[String]| nodes.binary_search_by(|name| conf::hostlist::compare(name, node)).is_ok();
+        let mut path: Vec<(u32, &str, &str)> = match &self.state.config.topology {
+            Topology::Flat => Vec::new(),
+            Topology::Tree(switches) => {
+                switches.iter().filter(|it| has(&it.nodes)).map(|it| (it.level, it.name.as_str(), "switch")).collect()
+            }
+            Topology::Blocks { blocks, .. } => {
+                blocks.iter().filter(|it| it.nodes.iter().any(|name| name == node)).map(|it| (0, it.name.as_str(), "block")).collect()
+            }
+        };
+        path.sort_by_key(|&(level, ..)| std::cmp::Reverse(level));
+        path.dedup_by_key(|(level, ..)| *level);
+        let (address, pattern): (Vec<&str>, Vec<&str>) = path.into_iter().map(|(_, name, kind)| (name, kind)).chain([(node, "node")]).unzip();
+        [("SLURM_TOPOLOGY_ADDR".into(), address.join(".").into()), ("SLURM_TOPOLOGY_ADDR_PATTERN".into(), pattern.join(".").into())]
+    }
+}
+
+fn allocation_variables(variables: &mut Variables, job: &Job, run: &Run) {
+    const YEAR_SECONDS: i64 = 365 * 24 * 3600;
+    let shares = &run.placement.allocation.nodes;
+    variables.set_both(["JOB_NODELIST", "NODELIST"], &run.placement.nodelist);
+    variables.set_both(["JOB_NUM_NODES", "NNODES"], shares.len());
+    variables.set("JOB_CPUS_PER_NODE", repeats(shares.iter().map(|share| share.cpus.len())));
+    let cpus_per_task = job.request.cpus_per_task().max(1);
+    // Without a task count, launchers read this as the room that there is.
+    let room = |share: &select_tres::NodeShare| (share.cpus.len() / cpus_per_task).max(1);
+    let tasks = shares.iter().map(|share| if job.request.ntasks().is_some() { share.tasks } else { room(share) });
+    variables.set("TASKS_PER_NODE", repeats(tasks));
+    if job.request.ntasks().is_some() {
+        variables.set_both(["NTASKS", "NPROCS"], shares.iter().map(|share| u64::from(share.tasks)).sum::<u64>());
+    }
+    variables.set("JOB_START_TIME", run.start);
+    variables.set("JOB_END_TIME", job.limit_time().unwrap_or(run.start + YEAR_SECONDS));
+}
+
+fn option_variables(variables: &mut Variables, job: &Job) {
+    let (ask, request) = (&job.spec.ask, &job.request);
+    match request.memory() {
+        Memory::PerNode(size) => variables.set("MEM_PER_NODE", size),
+        Memory::PerCpu(size) => variables.set("MEM_PER_CPU", size),
+        Memory::PerGpu(size) => variables.set("MEM_PER_GPU", size),
+        Memory::All => variables.set_if("MEM_PER_NODE", ask.mem_per_node),
+    }
+    let names_cpus = ask.cpus_per_task.is_some() || ask.tres_per_task.as_ref().is_some_and(|text| text.contains("cpu="));
+    variables.set_if("CPUS_PER_TASK", names_cpus.then(|| request.cpus_per_task()));
+    variables.set_if("TRES_PER_TASK", request.tres_text().per_task);
+    let counts = [
+        ("NTASKS_PER_NODE", ask.ntasks_per_node),
+        ("NTASKS_PER_SOCKET", ask.ntasks_per_socket),
+        ("NTASKS_PER_CORE", ask.ntasks_per_core),
+        ("NTASKS_PER_GPU", ask.ntasks_per_gpu),
+        ("CPUS_PER_GPU", ask.cpus_per_gpu),
+        ("THREADS_PER_CORE", ask.threads_per_core),
+        ("OVERCOMMIT", ask.overcommit.then_some(1)),
+    ];
+    counts.into_iter().for_each(|(name, count)| variables.set_if(name, count));
+    let texts = [
+        ("GPUS", &ask.gpus),
+        ("GPUS_PER_NODE", &ask.gpus_per_node),
+        ("GPUS_PER_SOCKET", &ask.gpus_per_socket),
+        ("GPUS_PER_TASK", &ask.gpus_per_task),
+        ("GPU_BIND", &ask.gpu_bind),
+        ("GPU_FREQ", &ask.gpu_freq),
+        ("TRES_BIND", &ask.tres_bind),
+        ("DISTRIBUTION", &ask.distribution),
+    ];
+    texts.into_iter().for_each(|(name, text)| variables.set_if(name, text.as_ref()));
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn equal_neighbours_are_counted() {
+        assert_eq!(super::repeats([4, 4, 1, 4]), "4(x2),1,4");
+        assert_eq!(super::repeats([]), "");
+    }
+}

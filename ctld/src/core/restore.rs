@@ -1,0 +1,276 @@
+//! Building a core from saved state: at the start, and again around a new configuration.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use conf::Config;
+use proto::node::{EndCause, ToNode};
+use proto::{JobState, Refusal};
+use select_tres::{Allocation, Ask, Defaults, Named, NodeId, Request};
+
+use super::ending::Ending;
+use super::timers::Timer;
+use super::wants::applicant;
+use super::{Core, Effect, Millis};
+use crate::model::{Array, Job, License, Reason, Service, Snapshot, Spec, Stage, Step};
+use crate::policy::Ledger;
+use crate::store::{Change, Saved, SavedJob, SavedNode};
+
+/// How long after a start the nodes that were up are waited for before backfill goes on without them.
+const EXPECTED_SECONDS: i64 = 10;
+/// The id of a node that a stored job names and the configuration no longer has.
+const GONE: NodeId = NodeId::MAX;
+
+impl Core {
+    pub fn new(config: Arc<Config>, saved: Saved, now: Millis) -> Result<Self, String> {
+        let mut core = Self::build(config, saved, now)?;
+        core.take_up_work();
+        Ok(core)
+    }
+
+    fn build(config: Arc<Config>, saved: Saved, now_ms: Millis) -> Result<Self, String> {
+        let mut core = Self::empty(config, &saved, now_ms)?;
+        core.restore_nodes(saved.nodes);
+        core.partition_edits = saved.partitions;
+        core.index_partitions();
+        core.index_topology();
+        core.state.reservations = saved.reservations.into_iter().map(|it| (it.name.clone(), Arc::new(it))).collect();
+        core.index_reservations();
+        let untallied = |array: Array| {
+            let Array { id, first, last, stride, count, throttle, worst_exit, any_failed, .. } = array;
+            (id, Array { id, first, last, stride, count, throttle, worst_exit, any_failed, ..Array::default() })
+        };
+        core.state.arrays = saved.arrays.into_iter().map(untallied).collect();
+        let plain = Ask::default().resolve(&Defaults::default(), &Named::default()).map_err(|cause| cause.to_string())?;
+        let plain = Arc::new(plain);
+        for job in saved.jobs {
+            core.restore_job(job, &plain);
+        }
+        for step in saved.steps {
+            core.restore_step(step);
+        }
+        core.dirty = Default::default();
+        core.scheduler.expected_until = core.now + EXPECTED_SECONDS;
+        core.timers.set(Timer::Schedule, core.scheduler.expected_until);
+        core.timers.set(Timer::Priorities, core.now);
+        core.timers.set(Timer::History, core.now);
+        for id in 0..core.state.nodes.len() as NodeId {
+            core.set_power_timer(id);
+        }
+        Ok(core)
+    }
+
+    fn empty(config: Arc<Config>, saved: &Saved, now_ms: Millis) -> Result<Self, String> {
+        let now = now_ms.div_euclid(1000);
+        let state = Snapshot {
+            started: now,
+            next_job_id: saved.next_job_id.max(config.jobs.first_job_id),
+            jobs: Default::default(),
+            unfinished: Default::default(),
+            arrays: Default::default(),
+            steps: Default::default(),
+            nodes: Default::default(),
+            node_ids: Default::default(),
+            cluster: Default::default(),
+            partitions: Default::default(),
+            default_partition: None,
+            reservations: Default::default(),
+            licenses: config.licenses.iter().map(|it| (it.name.clone(), License { total: it.count, used: 0 })).collect(),
+            ledger: Ledger::restore(config.clone(), &saved.ledger, now)?,
+            ranked_at: now,
+            stalled: Default::default(),
+            short_of_resources: Default::default(),
+            estimates: Default::default(),
+            stats: Default::default(),
+            config,
+        };
+        Ok(Self {
+            state,
+            now,
+            now_ms,
+            epoch: saved.epoch,
+            secret: saved.secret.clone(),
+            shapes: Default::default(),
+            queue: Default::default(),
+            scheduler: Default::default(),
+            tallies: Default::default(),
+            reserved: Vec::new(),
+            timers: Default::default(),
+            dependents: Default::default(),
+            watchers: Default::default(),
+            step_requests: Default::default(),
+            usage_polls: Default::default(),
+            sessions: Default::default(),
+            troubles: Default::default(),
+            power: Default::default(),
+            partition_edits: Vec::new(),
+            positions: BTreeMap::new(),
+            submissions: BTreeMap::new(),
+            unassessed: Default::default(),
+            untimed: Default::default(),
+            dirty: Default::default(),
+            output: Default::default(),
+        })
+    }
+
+    fn restore_nodes(&mut self, saved: Vec<SavedNode>) {
+        let mut saved: BTreeMap<String, SavedNode> = saved.into_iter().map(|node| (node.name.clone(), node)).collect();
+        let config = self.state.config.clone();
+        for node in &config.nodes {
+            self.add_node(node.clone(), None, saved.remove(&node.name));
+        }
+        let mut others: Vec<SavedNode> = saved.into_values().collect();
+        others.sort_by(|a, b| conf::hostlist::compare(&a.name, &b.name));
+        for node in others {
+            let made = node.dynamic.as_ref().and_then(|words| config.dynamic_nodes(words).ok()).unwrap_or_default();
+            match made.into_iter().find(|made| made.name == node.name) {
+                Some(made) => drop(self.add_node(made, node.dynamic.clone(), Some(node))),
+                None => self.output.changes.push(Change::NodeGone(node.name.into())),
+            }
+        }
+    }
+
+    /// `plain` stands in for a request that the configuration no longer makes sense of.
+    fn restore_job(&mut self, saved: SavedJob, plain: &Arc<Request>) {
+        let SavedJob { id, attempt, mut spec, array, state, hold, dependency, submitted, begin, eligible, time_limit, mut run, ended, exit, cancelled_by, reason } = saved;
+        self.share_parts(&mut spec);
+        if let Some(run) = &mut run {
+            let placement = Arc::make_mut(&mut run.placement);
+            for (share, name) in placement.allocation.nodes.iter_mut().zip(&placement.nodes) {
+                share.node = self.state.node_ids.get(name).copied().unwrap_or(GONE);
+            }
+        }
+        let partition = run.as_ref().map(|run| &run.placement.partition).or(spec.details.partitions.first()).cloned().unwrap_or_default();
+        let standing = self.state.ledger.readmit(&applicant(&spec, &partition)).standing;
+        let (request, requested) = self.want_in(&spec, &partition).map_or_else(|_| (plain.clone(), Arc::default()), |it| (it.want.request, it.tres));
+        let buckets = Vec::new();
+        let job = Job {
+            id, attempt, spec, array, state, hold, dependency, submitted, begin, eligible, time_limit, run, ended, exit,
+            cancelled_by, reason, buckets, standing, request, requested,
+        };
+        self.submissions.extend((job.spec.request_id != 0).then_some(((job.uid(), job.spec.request_id), job.submitted_id())));
+        if !job.is_over() {
+            self.state.ledger.submitted(standing, job.task_count());
+            self.occupy(&job);
+        }
+        self.add_job(job);
+    }
+
+    fn share_parts(&mut self, spec: &mut Arc<Spec>) {
+        if let Some(spec) = Arc::get_mut(spec) {
+            spec.ask = self.shapes.asks.share(Ask::clone(&spec.ask));
+            spec.owner = self.shapes.owners.share(spec.owner.as_ref().clone());
+        }
+    }
+
+    fn restore_step(&mut self, mut step: Step) {
+        let Some(job) = self.job(step.key.job.job).filter(|job| job.key() == step.key.job) else { return };
+        let layout = Arc::make_mut(&mut step.layout);
+        let now_at = |(share, &position): (&select_tres::NodeShare, &u32)| (share.node, self.node_at(&job, position).unwrap_or(GONE));
+        let ids: BTreeMap<NodeId, NodeId> = layout.allocation.nodes.iter().zip(&step.nodes).map(now_at).collect();
+        let renumber = |allocation: &mut Allocation| {
+            allocation.nodes.iter_mut().for_each(|share| share.node = ids.get(&share.node).copied().unwrap_or(GONE));
+        };
+        renumber(&mut layout.allocation);
+        renumber(&mut layout.held);
+        layout.held.nodes.retain(|share| share.node != GONE);
+        layout.held.nodes.sort_by_key(|share| share.node);
+        self.add_step(Arc::new(step));
+    }
+
+    /// Starts again what the last controller had under way, and gives up what stood on nodes that are gone.
+    fn take_up_work(&mut self) {
+        for edits in self.partition_edits.clone() {
+            self.log_info(format!("partition {} is as scontrol left it; scontrol reconfigure returns to slurm.conf", edits.name));
+        }
+        for id in self.state.unfinished.clone() {
+            self.expect_watcher(id, 0);
+            let Some(job) = self.job(id) else { continue };
+            let Some(run) = &job.run else { continue };
+            let gone: Vec<u32> = run.held.iter().copied().filter(|&at| self.node_at(&job, at).is_none()).collect();
+            if !gone.is_empty() {
+                self.log_error(format!("job {id} has lost nodes that are no longer configured"));
+                let ending = Ending::new(JobState::NodeFail, EndCause::NodeFailure, Some(Reason::NODE_DOWN));
+                self.end_job(id, ending.or_requeue(&job, None));
+                self.release(id, &gone);
+            } else if job.ended.is_none() && run.stage == Stage::ControllerProlog && !self.run_controller_prolog(id) {
+                self.controller_prolog_done(job.key(), None);
+            }
+        }
+        self.run_power_programs_again();
+        self.settle();
+    }
+
+    pub(super) fn reconfigure(&mut self, config: Arc<Config>) -> Result<(), Refusal> {
+        let refuse = |cause: String| Err(Refusal::new("The configuration was not changed").note(cause));
+        let is_dropped = |node: &&Arc<crate::model::Node>| node.dynamic.is_none() && config.node(&node.name).is_none();
+        if let Some(node) = self.state.nodes.iter().filter(is_dropped).find(|node| !node.jobs.is_empty()) {
+            return refuse(format!("node {} is no longer listed, and has jobs; drain it first", node.name));
+        }
+        let mut saved = self.export();
+        saved.partitions.clear();
+        let edited: Vec<String> = saved.nodes.iter().filter(|node| !node.edits.is_empty()).map(|node| node.name.clone()).collect();
+        // A cloud node's address is news from outside, which slurm.conf cannot bring back.
+        saved.nodes.iter_mut().for_each(|node| node.edits.retain(|(key, _)| key.starts_with("node") || node.dynamic.is_some()));
+        self.rebuild(config, saved)?;
+        self.dirty.nodes.extend(edited.iter().filter_map(|name| self.state.node_ids.get(name.as_str())));
+        self.output.changes.push(Change::Partitions(Vec::new()));
+        self.output.effects.extend(self.sessions.all().map(|(session, _)| Effect::Node(session, ToNode::Reconfigure)));
+        self.log_info("the configuration was read again".into());
+        Ok(())
+    }
+
+    /// The state as a restart would find it.
+    pub(super) fn export(&mut self) -> Saved {
+        self.record_dirty();
+        let state = &self.state;
+        Saved {
+            epoch: self.epoch,
+            next_job_id: state.next_job_id,
+            secret: self.secret.clone(),
+            jobs: state.jobs.values().map(|job| SavedJob::from(&**job)).collect(),
+            arrays: state.arrays.values().cloned().collect(),
+            steps: state.steps.values().map(|step| Step::clone(step)).collect(),
+            nodes: state.nodes.iter().map(|node| SavedNode::from(&**node)).collect(),
+            partitions: self.partition_edits.clone(),
+            reservations: state.reservations.values().map(|it| it.as_ref().clone()).collect(),
+            ledger: state.ledger.rows(self.now),
+        }
+    }
+
+    /// Becomes a core built from `saved`, which keeps this one's connections and what its nodes have said.
+    pub(super) fn rebuild(&mut self, config: Arc<Config>, saved: Saved) -> Result<(), Refusal> {
+        let new = Self::build(config, saved, self.now_ms).map_err(|cause| Refusal::new("The configuration was not changed").note(cause))?;
+        self.finish_polls();
+        let mut old = std::mem::replace(self, new);
+        old.output.changes.append(&mut self.output.changes);
+        old.output.effects.append(&mut self.output.effects);
+        (self.output, self.watchers, self.step_requests) = (old.output, old.watchers, old.step_requests);
+        (self.state.started, self.state.stats) = (old.state.started, old.state.stats);
+        self.state.cluster.adopt_mix(&old.state.cluster);
+        self.scheduler.expected_nodes.clear();
+
+        let ids = self.state.node_ids.clone();
+        let new_id = |id: NodeId| ids.get(&old.state.node(id)?.name).copied();
+        self.sessions = old.sessions.renumbered(new_id);
+        self.power.carry_over(old.power, new_id);
+        self.troubles.reshuffled.extend(old.troubles.reshuffled.iter().filter_map(|&id| new_id(id)));
+        let dropped = old.sessions.all().filter(|&(_, node)| new_id(node).is_none());
+        self.output.effects.extend(dropped.map(|(session, _)| Effect::Disconnect(session)));
+        for (before, id) in old.state.nodes.iter().filter_map(|node| Some((node, new_id(node.id)?))) {
+            self.annotate_node(id, |node| {
+                (node.responding, node.report, node.last_busy) = (before.responding, before.report.clone(), before.last_busy);
+                (node.load, node.free_memory_mb) = (before.load, before.free_memory_mb);
+                if node.responding && node.service == Service::Unknown {
+                    node.service = Service::Up;
+                }
+            });
+            self.take_inventory(id, false);
+            self.availability_changed(id);
+        }
+        for id in self.state.unfinished.clone() {
+            self.expect_watcher(id, 0);
+        }
+        Ok(())
+    }
+}
