@@ -24,7 +24,10 @@ macro_rules! wire {
             }
 
             fn decode(bytes: &[u8]) -> Result<Self, $crate::WireError> {
-                rmp_serde::from_slice(bytes).map_err(|error| $crate::WireError(error.to_string()))
+                let mut decoder = rmp_serde::Deserializer::from_read_ref(bytes);
+                // Unknown fields are skipped by recursion, which a peer could otherwise drive through the stack.
+                decoder.set_max_depth(32);
+                serde::Deserialize::deserialize(&mut decoder).map_err(|error| $crate::WireError(error.to_string()))
             }
         }
     )*};

@@ -118,6 +118,12 @@ impl Core {
         changes.extend(arrays.into_iter().map(|id| state.arrays.get(&id).cloned().map_or(Change::ArrayGone(id), Change::Array)));
         changes.extend(steps.into_iter().map(|key| state.steps.get(&key).cloned().map_or(Change::StepGone(key), Change::Step)));
         changes.extend(nodes.into_iter().filter_map(|id| state.node(id).cloned().map(Change::Node)));
-        changes.extend(state.ledger.take_dirty().into_iter().map(|(key, record)| Change::Ledger(key, record)));
+        for (key, record) in state.ledger.take_dirty() {
+            match &record {
+                Some(record) => self.ledger_rows.insert(key.clone(), record.clone()),
+                None => self.ledger_rows.remove(&key),
+            };
+            changes.push(Change::Ledger(key, record));
+        }
     }
 }

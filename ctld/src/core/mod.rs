@@ -55,6 +55,7 @@ use select_tres::NodeId;
 
 pub use io::{ClientId, Effect, HookKind, Input, Millis, Output, PowerProgram, SessionId};
 use timers::Timer;
+pub(crate) use update::job_key;
 
 use crate::model::Snapshot;
 use crate::store::{Change, PartitionEdits};
@@ -81,6 +82,8 @@ pub struct Core {
     troubles: nodes::Troubles,
     power: power::PowerPlan,
     partition_edits: Vec<PartitionEdits>,
+    /// The ledger as stored, to build it anew around another configuration.
+    ledger_rows: BTreeMap<String, Vec<u8>>,
     /// Where each node that a job holds stands in its placement.
     positions: BTreeMap<(JobId, NodeId), u32>,
     /// The job that each user's request id made.

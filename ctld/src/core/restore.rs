@@ -104,6 +104,7 @@ impl Core {
             troubles: Default::default(),
             power: Default::default(),
             partition_edits: Vec::new(),
+            ledger_rows: saved.ledger.iter().cloned().collect(),
             positions: BTreeMap::new(),
             submissions: BTreeMap::new(),
             unassessed: Default::default(),
@@ -234,7 +235,7 @@ impl Core {
             nodes: state.nodes.iter().map(|node| SavedNode::from(&**node)).collect(),
             partitions: self.partition_edits.clone(),
             reservations: state.reservations.values().map(|it| it.as_ref().clone()).collect(),
-            ledger: state.ledger.rows(self.now),
+            ledger: self.ledger_rows.clone().into_iter().collect(),
         }
     }
 

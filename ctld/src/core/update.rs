@@ -24,6 +24,27 @@ struct Draft {
     hold: Option<bool>,
 }
 
+/// The keys of a job's update as scontrol shows them, each with its other spellings.
+const KEYS: &[&[&str]] = &[
+    &["JobName", "Name"], &["Comment"], &["Extra"], &["WCKey"], &["AdminComment"], &["Requeue"], &["MailUser"],
+    &["MailType"], &["ArrayTaskThrottle"], &["TimeLimit", "Time"], &["EndTime"], &["Priority"], &["Nice"], &["Deadline"],
+    &["Partition"], &["Account"], &["QOS"], &["Reservation", "ReservationName"], &["Licenses"], &["TimeMin"],
+    &["StartTime", "EligibleTime", "Begin"], &["Dependency"], &["WorkDir"], &["StdIn"], &["StdOut"], &["StdErr"],
+    &["wait-for-switch"], &["NumNodes", "ReqNodes"], &["NumTasks", "ReqProcs"], &["NumCPUs"], &["CPUsPerTask", "CPUs/Task"],
+    &["TasksPerNode", "NtasksPerNode"], &["MinCPUsNode"], &["MinMemoryNode"], &["MinMemoryCPU"], &["MinTmpDiskNode"],
+    &["Gres", "TresPerNode"], &["Features"], &["Prefer"], &["ReqNodeList", "NodeList"], &["ExcNodeList"], &["Contiguous"],
+    &["OverSubscribe", "Shared"], &["Switches"],
+];
+
+/// The key that a typed word stands for: in full, or as the start of just one. Letter case and a sign do not count.
+pub(crate) fn job_key(typed: &str) -> Option<&'static str> {
+    let typed = typed.trim_end_matches(['+', '-']);
+    let begins = |name: &&str| name.get(..typed.len()).is_some_and(|start| start.eq_ignore_ascii_case(typed));
+    let exact = KEYS.iter().find(|names| names.iter().any(|name| name.eq_ignore_ascii_case(typed)));
+    let mut abbreviated = KEYS.iter().filter(|names| names.iter().any(begins));
+    exact.or_else(|| abbreviated.next().filter(|_| abbreviated.next().is_none())).map(|names| names[0])
+}
+
 fn denied(what: &str) -> Refusal {
     Refusal::access_denied().note(format!("only an operator may {what}"))
 }
@@ -39,7 +60,8 @@ impl Core {
             throttle: None,
             hold: None,
         };
-        for setting in settings::read(settings) {
+        for mut setting in settings::read(settings) {
+            setting.key = job_key(&setting.key).ok_or_else(|| setting.unknown("a job"))?.to_ascii_lowercase();
             if self.update_label(caller, &mut draft, &setting)? {
                 continue;
             }
@@ -105,7 +127,7 @@ impl Core {
     fn update_label(&self, caller: &Caller, draft: &mut Draft, setting: &Setting) -> Result<bool, Refusal> {
         let details = &mut draft.details;
         match setting.key.as_str() {
-            "name" | "jobname" => details.name = setting.value.into(),
+            "jobname" => details.name = setting.value.into(),
             "comment" => details.comment = setting.text(),
             "extra" => details.extra = setting.text(),
             "wckey" => details.wckey = setting.text(),
@@ -127,7 +149,7 @@ impl Core {
     fn update_timing(&self, caller: &Caller, job: &Job, draft: &mut Draft, setting: &Setting) -> Result<bool, Refusal> {
         let is_operator = self.state.is_operator(caller);
         match setting.key.as_str() {
-            "timelimit" | "time" | "endtime" => {
+            "timelimit" | "endtime" => {
                 let minutes = match (&job.run, setting.key == "endtime") {
                     (_, false) => setting.minutes(job.time_limit)?,
                     (None, true) => return Err(Refusal::new("Job is pending execution").note("set its TimeLimit instead")),
@@ -168,10 +190,10 @@ impl Core {
             "partition" => details.partitions = partition_list(setting.value),
             "account" => details.account = setting.text(),
             "qos" => details.qos = setting.text(),
-            "reservation" | "reservationname" => details.reservation = setting.text(),
+            "reservation" => details.reservation = setting.text(),
             "licenses" => details.licenses = self.read_licenses(setting.value)?,
             "timemin" => details.time_min = setting.minutes(details.time_min)?,
-            "starttime" | "eligibletime" | "begin" => draft.begin = Some(setting.time(self.now)?),
+            "starttime" => draft.begin = Some(setting.time(self.now)?),
             "dependency" => {
                 draft.dependency = self.read_dependency(setting.value, Some(job))?;
                 details.dependency = setting.text();
@@ -205,32 +227,32 @@ impl Core {
 fn update_ask(ask: &mut Ask, setting: &Setting) -> Result<(), Refusal> {
     let count = || setting.number::<u32>().map(|count| (count > 0).then_some(count));
     match setting.key.as_str() {
-        "numnodes" | "reqnodes" => {
+        "numnodes" => {
             let (least, most) = setting.value.split_once('-').unwrap_or((setting.value, setting.value));
             let number = |text| conf::units::parse_number::<u32>(text).map(Some).map_err(|cause| setting.invalid(cause));
             (ask.min_nodes, ask.max_nodes) = (number(least)?, number(most)?);
         }
-        "numtasks" | "reqprocs" => ask.ntasks = count()?,
+        "numtasks" => ask.ntasks = count()?,
         "numcpus" => match (count()?, ask.ntasks) {
             (Some(cpus), Some(tasks)) if cpus % tasks.max(1) == 0 => ask.cpus_per_task = Some(cpus / tasks.max(1)),
             (cpus, _) => ask.ntasks = cpus.map(|cpus| cpus.div_ceil(ask.cpus_per_task.unwrap_or(1).max(1))),
         },
-        "cpuspertask" | "cpus/task" => ask.cpus_per_task = count()?,
-        "taskspernode" | "ntaskspernode" => ask.ntasks_per_node = count()?,
+        "cpuspertask" => ask.cpus_per_task = count()?,
+        "taskspernode" => ask.ntasks_per_node = count()?,
         "mincpusnode" => ask.min_cpus_per_node = count()?,
         "minmemorynode" => (ask.mem_per_node, ask.mem_per_cpu, ask.mem_per_gpu) = (Some(setting.megabytes()?), None, None),
         "minmemorycpu" => (ask.mem_per_node, ask.mem_per_cpu, ask.mem_per_gpu) = (None, Some(setting.megabytes()?), None),
         "mintmpdisknode" => ask.tmp_disk = Some(setting.megabytes()?),
-        "gres" | "trespernode" => {
+        "gres" => {
             ask.gres = setting.text().map(|text| text.replace("gres/", "").replace("gres:", "").replace('=', ":"));
             ask.gpus_per_node = None;
         }
-        "features" | "feature" => ask.constraint = setting.text(),
+        "features" => ask.constraint = setting.text(),
         "prefer" => ask.prefer = setting.text(),
-        "reqnodelist" | "nodelist" => ask.nodelist = setting.text(),
+        "reqnodelist" => ask.nodelist = setting.text(),
         "excnodelist" => ask.exclude = setting.text(),
         "contiguous" => ask.contiguous = setting.flag()?,
-        "oversubscribe" | "shared" => ask.oversubscribe = setting.flag()?,
+        "oversubscribe" => ask.oversubscribe = setting.flag()?,
         "switches" => ask.switches = count()?,
         _ => return Err(setting.unknown("a job")),
     }
