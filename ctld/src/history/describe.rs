@@ -2,10 +2,15 @@
 
 use conf::Config;
 use proto::accounting::{Consumption, GpuUse, JobRecord, Measured, Peak, StepRecord};
-use proto::{JobState, Usage};
+use proto::{Exit, JobState, Usage};
 
 use crate::model::{Job, Step, Tasks};
 use crate::policy::TresName;
+
+/// Slurm marks a kill for memory with a signal number of its own.
+fn shown_exit(state: JobState, exit: Exit) -> Exit {
+    if state == JobState::OutOfMemory { Exit { code: 0, signal: 125 } } else { exit }
+}
 
 pub(super) fn job_record(job: &Job, config: &Config) -> JobRecord {
     let (details, owner, run) = (job.details(), &job.spec.owner, job.run.as_ref());
@@ -41,7 +46,7 @@ pub(super) fn job_record(job: &Job, config: &Config) -> JobRecord {
         },
         cancelled_by: job.cancelled_by,
         reason: job.reason.as_ref().filter(|_| run.is_none()).map(ToString::to_string).unwrap_or_default(),
-        exit: job.exit,
+        exit: shown_exit(job.state, job.exit),
         derived_exit: run.map(|run| run.derived_exit).unwrap_or_default(),
         failed_node: run.and_then(|run| run.failed_node.as_deref()).unwrap_or_default().to_owned(),
         priority: details.priority.or(run.map(|run| run.placement.priority)).unwrap_or(0),
@@ -76,7 +81,7 @@ pub(super) fn step_record(step: &Step) -> StepRecord {
         name: step.name.clone(),
         state: step.state,
         cancelled_by: step.cancelled_by,
-        exit: step.exit,
+        exit: shown_exit(step.state, step.exit),
         start: step.start,
         end: step.ended,
         time_limit: step.time_limit,

@@ -95,7 +95,7 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 
 /// Declares a record's twin on disk. Fields after `without` are not stored with it.
 macro_rules! kept {
-    ($($record:ident as $disk:ident { $($key:literal $field:ident: $type:ty,)* } $(without $($rest:ident),*;)?)*) => {$(
+    ($($record:ident as $disk:ident { $($key:literal $field:ident: $type:ty,)* } $([without $($rest:ident),*])?)*) => {$(
         #[derive(Default, PartialEq, Serialize, Deserialize)]
         #[serde(default)]
         pub(super) struct $disk {$(
@@ -165,7 +165,7 @@ kept! {
         "R" stdin: Bytes,
         "S" stdout: Bytes,
         "T" stderr: Bytes,
-    } without consumed, steps;
+    } [without consumed, steps]
 
     StepRecord as StoredStep {
         "a" id: StepId,

@@ -33,7 +33,7 @@ use meters::Meters;
 pub use preempt::{Contender, Preemption};
 pub use priority::Factors;
 pub use rows::Row;
-pub use tres::{Tres, TresName, exact_size};
+pub use tres::{Tres, TresName, exact_size, parse_count};
 
 /// Where a job stands for limits and priority. It is not stored: [`Ledger::readmit`] gives it again after a restart.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]

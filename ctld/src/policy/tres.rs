@@ -204,7 +204,7 @@ pub fn exact_size(mebibytes: u64) -> String {
 }
 
 /// Reads a count with an optional binary suffix. Memory is in MiB unless a suffix says otherwise.
-pub(super) fn parse_count(name: &TresName, text: &str) -> Option<u64> {
+pub fn parse_count(name: &TresName, text: &str) -> Option<u64> {
     let text = text.trim().trim_end_matches(['B', 'b']);
     let (digits, suffix) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
     if suffix.is_empty() {
