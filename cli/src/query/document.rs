@@ -8,13 +8,13 @@ use crate::failure::Failure;
 use crate::options::{Args, Opt};
 use crate::text::is_harmful;
 
-pub(super) const OPTIONS: &[Opt] = &[
+pub(crate) const OPTIONS: &[Opt] = &[
     Opt::optional("json", "VERSION", "print JSON, in the shape of Slurm's data parser v0.0.44"),
     Opt::optional("yaml", "VERSION", "print the same document as YAML"),
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Syntax {
+pub(crate) enum Syntax {
     Json,
     Yaml,
 }

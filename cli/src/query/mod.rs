@@ -2,7 +2,7 @@
 
 mod cell;
 mod controller;
-mod document;
+pub(crate) mod document;
 mod format;
 mod gpus;
 mod listing;
