@@ -25,8 +25,16 @@ fn finished() -> Refusal {
 }
 
 fn target_label(target: &Target) -> String {
-    let tasks = target.tasks.as_ref().map(|tasks| if tasks.parse::<u32>().is_ok() { format!("_{tasks}") } else { format!("_[{tasks}]") });
-    format!("{}{}{}", target.job, tasks.unwrap_or_default(), target.step.map(|step| format!(".{step}")).unwrap_or_default())
+    let tasks = target
+        .tasks
+        .as_ref()
+        .map(|tasks| if tasks.parse::<u32>().is_ok() { format!("_{tasks}") } else { format!("_[{tasks}]") });
+    format!(
+        "{}{}{}",
+        target.job,
+        tasks.unwrap_or_default(),
+        target.step.map(|step| format!(".{step}")).unwrap_or_default()
+    )
 }
 
 impl Core {
@@ -46,30 +54,45 @@ impl Core {
 
     /// The records that hold any of the target's tasks, and those tasks.
     pub(super) fn records_of(&self, target: &Target) -> Result<(Vec<Arc<Job>>, Option<TaskSet>), Refusal> {
-        let tasks = target.tasks.as_deref().map(|text| TaskSet::parse(text, self.state.config.jobs.max_array_size.max(1 << 22)));
+        let tasks = target
+            .tasks
+            .as_deref()
+            .map(|text| TaskSet::parse(text, self.state.config.jobs.max_array_size.max(1 << 22)));
         let tasks = tasks.transpose().map_err(|cause| Refusal::unknown_job().note(cause))?;
         let records: Vec<Arc<Job>> = match &tasks {
             // A step belongs to one job, even where that job's id is also its array's.
             None if target.step.is_some() => Vec::from_iter(self.job(target.job)),
             None => self.state.records(target.job).into_iter().cloned().collect(),
-            Some(one) if one.len() == 1 => Vec::from_iter(one.first().and_then(|index| self.state.array_task(target.job, index)).cloned()),
+            Some(one) if one.len() == 1 => {
+                Vec::from_iter(one.first().and_then(|index| self.state.array_task(target.job, index)).cloned())
+            }
             Some(tasks) => {
-                let has_some = |job: &&Arc<Job>| job.array.as_ref().is_some_and(|part| !part.tasks.to_set().intersection(tasks).is_empty());
+                let has_some = |job: &&Arc<Job>| {
+                    job.array.as_ref().is_some_and(|part| !part.tasks.to_set().intersection(tasks).is_empty())
+                };
                 self.state.records(target.job).into_iter().filter(has_some).cloned().collect()
             }
         };
         if records.is_empty() { Err(Refusal::unknown_job()) } else { Ok((records, tasks)) }
     }
 
-    pub(super) fn act(&mut self, caller: &Caller, targets: &[Target], filter: &JobFilter, action: &JobAction) -> Result<Reply, Refusal> {
-        let nodes: Option<NodeSet> = filter.nodes.as_deref().map(|list| self.node_ids(list)).transpose()?.map(NodeSet::from_iter);
+    pub(super) fn act(
+        &mut self,
+        caller: &Caller,
+        targets: &[Target],
+        filter: &JobFilter,
+        action: &JobAction,
+    ) -> Result<Reply, Refusal> {
+        let nodes: Option<NodeSet> =
+            filter.nodes.as_deref().map(|list| self.node_ids(list)).transpose()?.map(NodeSet::from_iter);
         let passes = |job: &Arc<Job>| passes(job, filter, nodes.as_ref());
         let mut outcomes = Vec::new();
         if targets.is_empty() {
             let all = self.state.unfinished.iter().filter_map(|id| self.state.jobs.get(id));
             let chosen = all.filter(|job| job.ended.is_none() && passes(job) && self.may_manage(caller, job));
             for (id, label) in chosen.map(|job| (job.id, job.label())).collect::<Vec<_>>() {
-                let refusal = self.act_on(caller, id, None, action).err().filter(|refusal| refusal.code != Code::AlreadyDone);
+                let refusal =
+                    self.act_on(caller, id, None, action).err().filter(|refusal| refusal.code != Code::AlreadyDone);
                 outcomes.extend(refusal.map(|refusal| Outcome { job: label, refusal }));
             }
         }
@@ -95,17 +118,22 @@ impl Core {
         let mut refused = Vec::new();
         for &id in &ids {
             let id = match &tasks {
-                Some(tasks) if self.state.jobs.get(&id).is_some_and(|job| job.is_pending()) => self.set_apart(id, tasks),
+                Some(tasks) if self.state.jobs.get(&id).is_some_and(|job| job.is_pending()) => {
+                    self.set_apart(id, tasks)
+                }
                 _ => Some(id),
             };
-            let id = id.ok_or_else(|| Refusal::new("Resource temporarily unavailable").note("every job id is in use"))?;
+            let id =
+                id.ok_or_else(|| Refusal::new("Resource temporarily unavailable").note("every job id is in use"))?;
             if let Err(refusal) = self.act_on(caller, id, target.step, action) {
                 refused.push(Outcome { job: self.job(id).map(|job| job.label()).unwrap_or_default(), refusal });
             }
         }
         // Of an array, the tasks that are over are no cause for complaint unless all are.
         match refused.first() {
-            Some(first) if refused.len() == ids.len() && refused.iter().all(|other| other.refusal == first.refusal) => Err(first.refusal.clone()),
+            Some(first) if refused.len() == ids.len() && refused.iter().all(|other| other.refusal == first.refusal) => {
+                Err(first.refusal.clone())
+            }
             _ => Ok(refused.into_iter().filter(|outcome| outcome.refusal.code != Code::AlreadyDone).collect()),
         }
     }
@@ -116,12 +144,16 @@ impl Core {
             return self.act_on_step(caller, &job, step, action);
         }
         match *action {
-            JobAction::Cancel | JobAction::Signal { signal: libc::SIGKILL, batch: false, .. } => self.cancel(caller, &job),
+            JobAction::Cancel | JobAction::Signal { signal: libc::SIGKILL, batch: false, .. } => {
+                self.cancel(caller, &job)
+            }
             JobAction::Requeue { hold } => self.requeue(&job, hold.then_some(Hold::Requeue)),
             JobAction::Update(ref settings) => self.update_job(caller, &job, settings),
             JobAction::Signal { .. } if job.ended.is_some() => Err(Refusal::already_done()),
             _ if job.ended.is_some() => Err(finished()),
-            JobAction::Signal { .. } | JobAction::Notify(_) | JobAction::Suspend | JobAction::Resume if job.is_pending() => {
+            JobAction::Signal { .. } | JobAction::Notify(_) | JobAction::Suspend | JobAction::Resume
+                if job.is_pending() =>
+            {
                 Err(Refusal::new("Job is pending execution"))
             }
             JobAction::Signal { signal, batch, full } => {
@@ -210,7 +242,9 @@ impl Core {
             return Err(Refusal::access_denied().note("only an operator may suspend or resume a job"));
         }
         match (pause, job.state) {
-            (true, JobState::Running) if job.run.as_ref().is_some_and(|run| run.stage == Stage::Ready) => self.suspend(job, None),
+            (true, JobState::Running) if job.run.as_ref().is_some_and(|run| run.stage == Stage::Ready) => {
+                self.suspend(job, None)
+            }
             (true, _) => return Err(Refusal::new("Job is not running")),
             (false, JobState::Suspended) if self.state.cluster.can_resume(job.id.into()) => self.resume(job),
             (false, JobState::Suspended) => {
@@ -234,10 +268,15 @@ impl Core {
         let own = i64::from(self.state.priority(job));
         let competes = |other: &&Arc<Job>| {
             let same_queue = other.standing == job.standing && other.details().partitions == job.details().partitions;
-            same_queue && other.id != job.id && other.is_pending() && other.hold.is_none() && other.details().priority.is_none()
+            same_queue
+                && other.id != job.id
+                && other.is_pending()
+                && other.hold.is_none()
+                && other.details().priority.is_none()
         };
         let others = self.state.unfinished.iter().filter_map(|id| self.state.jobs.get(id)).filter(competes);
-        let leads: Vec<(JobId, i64)> = others.map(|other| (other.id, i64::from(self.state.priority(other)) - own)).collect();
+        let leads: Vec<(JobId, i64)> =
+            others.map(|other| (other.id, i64::from(self.state.priority(other)) - own)).collect();
         let Some(drop_by) = leads.iter().map(|(_, lead)| lead + 1).max().filter(|&by| by > 0) else { return Ok(()) };
         for (id, _) in leads {
             self.edit_job(id, |other| {
@@ -252,7 +291,8 @@ impl Core {
 
 fn passes(job: &Job, filter: &JobFilter, nodes: Option<&NodeSet>) -> bool {
     let details = job.details();
-    let listed = |list: &[String], value: Option<&String>| list.is_empty() || value.is_some_and(|value| list.contains(value));
+    let listed =
+        |list: &[String], value: Option<&String>| list.is_empty() || value.is_some_and(|value| list.contains(value));
     let in_partition = match &job.run {
         Some(run) => listed(&filter.partitions, Some(&run.placement.partition)),
         None => details.partitions.iter().any(|name| listed(&filter.partitions, Some(name))),
@@ -260,7 +300,9 @@ fn passes(job: &Job, filter: &JobFilter, nodes: Option<&NodeSet>) -> bool {
     let shares = || job.run.iter().flat_map(|run| &run.placement.allocation.nodes);
     in_partition
         && (filter.uids.is_empty() || filter.uids.contains(&job.uid()))
-        && (filter.states.is_empty() || filter.states.contains(&job.state) || filter.states.contains(&job.shown_state()))
+        && (filter.states.is_empty()
+            || filter.states.contains(&job.state)
+            || filter.states.contains(&job.shown_state()))
         && listed(&filter.names, Some(&details.name))
         && listed(&filter.accounts, details.account.as_ref())
         && listed(&filter.qos, details.qos.as_ref())

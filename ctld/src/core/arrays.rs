@@ -24,7 +24,9 @@ impl Core {
     pub(super) fn create_array(&mut self, id: JobId, tasks: &TaskSet, throttle: Option<u32>) {
         let (first, last) = (tasks.first().unwrap_or(0), tasks.last().unwrap_or(0));
         let stride = tasks.stride().unwrap_or(1);
-        self.state.arrays.insert(id, Array { id, first, last, stride, count: tasks.len(), throttle, ..Array::default() });
+        self.state
+            .arrays
+            .insert(id, Array { id, first, last, stride, count: tasks.len(), throttle, ..Array::default() });
         self.dirty.arrays.insert(id);
     }
 

@@ -42,7 +42,8 @@ impl Core {
         let unfit = || prospects.iter().find_map(|prospect| prospect.unfit.as_ref()).map(|unfit| unfit.reason.clone());
         let reason = if usable.is_empty() { waits.or_else(unfit) } else { None };
         let buckets = usable.iter().map(|wanted| self.queue.add(&self.state, entry, wanted)).collect();
-        self.scheduler.note_misfit(id, reason == Some(Reason::BAD_CONSTRAINTS) || reason == Some(Reason::PARTITION_CONFIG));
+        self.scheduler
+            .note_misfit(id, reason == Some(Reason::BAD_CONSTRAINTS) || reason == Some(Reason::PARTITION_CONFIG));
         self.scheduler.estimates_stale |= !usable.is_empty();
         self.annotate_job(id, |job| (job.buckets, job.reason) = (buckets, reason));
     }
@@ -65,7 +66,9 @@ impl Core {
             self.state.ledger.retired(job.standing, job.task_count());
             self.state.ledger.submitted(want.standing, job.task_count());
         }
-        if (&job.request, &job.requested, job.standing, job.time_limit) != (&want.request, &wanted.tres, want.standing, want.time_limit) {
+        if (&job.request, &job.requested, job.standing, job.time_limit)
+            != (&want.request, &wanted.tres, want.standing, want.time_limit)
+        {
             self.annotate_job(job.id, |job| {
                 (job.request, job.requested) = (want.request.clone(), wanted.tres.clone());
                 (job.standing, job.time_limit) = (want.standing, want.time_limit);

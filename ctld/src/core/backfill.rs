@@ -47,7 +47,10 @@ impl Core {
             let Some(mut sweep) = self.scheduler.sweep.take() else { break };
             budget -= match self.queue.next(sweep.cursor, |_| true) {
                 Some(turn) => self.visit(&mut sweep, turn),
-                None if estimates_due && sweep.planner.searches < ESTIMATE_DEPTH && sweep.planner.plan_one(self, None, FOREVER) => {
+                None if estimates_due
+                    && sweep.planner.searches < ESTIMATE_DEPTH
+                    && sweep.planner.plan_one(self, None, FOREVER) =>
+                {
                     PROMISE_COST
                 }
                 None => {
@@ -92,7 +95,8 @@ impl Core {
             return 1;
         };
         let horizon = (self.now + seconds).min(FOREVER);
-        let mut plan_one = || sweep.planner.searches < MOST_PROMISES && sweep.planner.plan_one(self, Some(turn.0), horizon);
+        let mut plan_one =
+            || sweep.planner.searches < MOST_PROMISES && sweep.planner.plan_one(self, Some(turn.0), horizon);
         let planned = std::iter::from_fn(|| plan_one().then_some(())).take(PROMISES_AT_ONCE).count();
         if planned > 0 {
             (sweep.cursor, sweep.depth) = (before, sweep.depth - 1);
@@ -111,7 +115,8 @@ impl Core {
         let whole = planner.plan.place(cluster, &want.request, &scope, now, (now + want.duration()).min(FOREVER));
         whole.ok().map(|allocation| (want.duration(), allocation)).or_else(|| {
             let (shortest, longest) = (want.shortest_duration(), want.duration().min(FOREVER - now));
-            (shortest < longest).then(|| planner.plan.longest_now(cluster, &want.request, &scope, now, shortest, longest))?
+            (shortest < longest)
+                .then(|| planner.plan.longest_now(cluster, &want.request, &scope, now, shortest, longest))?
         })
     }
 }

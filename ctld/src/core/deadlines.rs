@@ -86,7 +86,9 @@ impl Core {
                 self.mail(&job, word);
             }
             Due::GraceOver => self.evict(&job),
-            Due::TimeUp => self.end_job(id, Ending::new(JobState::Timeout, EndCause::TimeLimit, Some(Reason::TIME_LIMIT))),
+            Due::TimeUp => {
+                self.end_job(id, Ending::new(JobState::Timeout, EndCause::TimeLimit, Some(Reason::TIME_LIMIT)))
+            }
             Due::Forget => self.forget(id),
         }
     }

@@ -25,7 +25,9 @@ fn namesake_key(job: &Job) -> u64 {
 impl Dependents {
     pub fn add(&mut self, job: &Job) {
         self.namesakes.insert((namesake_key(job), job.id));
-        self.waiting.extend(job.dependency.iter().flat_map(|dependency| dependency.open_terms()).map(|term| (term.job, job.id)));
+        self.waiting.extend(
+            job.dependency.iter().flat_map(|dependency| dependency.open_terms()).map(|term| (term.job, job.id)),
+        );
     }
 
     pub fn remove(&mut self, job: &Job) {
@@ -73,7 +75,9 @@ impl Core {
                 }
             }
             if dependent.is_some_and(|dependent| self.waits_for(term.job, dependent)) {
-                return Err(Refusal::new("Circular job dependency").note(format!("job {} waits for this one", term.job)));
+                return Err(
+                    Refusal::new("Circular job dependency").note(format!("job {} waits for this one", term.job))
+                );
             }
         }
         Ok(Some(dependency))
@@ -170,7 +174,8 @@ impl Core {
     /// Under `aftercorr`, sets apart the tasks whose counterparts are over, so that those left folded all still wait.
     fn unfold_corresponding(&mut self, id: JobId) {
         let Some(job) = self.job(id) else { return };
-        let (Some(dependency), Some(Tasks::Folded(tasks))) = (&job.dependency, job.array.as_ref().map(|part| &part.tasks))
+        let (Some(dependency), Some(Tasks::Folded(tasks))) =
+            (&job.dependency, job.array.as_ref().map(|part| &part.tasks))
         else {
             return;
         };
@@ -179,8 +184,10 @@ impl Core {
         if arrays.is_empty() {
             return;
         }
-        let is_decided = |array: &JobId, index| self.progress(*array, Some(index)).is_none_or(|p| p.succeeded.is_some());
-        let decided: Vec<u32> = tasks.iter().filter(|&index| arrays.iter().any(|array| is_decided(array, index))).collect();
+        let is_decided =
+            |array: &JobId, index| self.progress(*array, Some(index)).is_none_or(|p| p.succeeded.is_some());
+        let decided: Vec<u32> =
+            tasks.iter().filter(|&index| arrays.iter().any(|array| is_decided(array, index))).collect();
         for index in decided {
             self.set_apart(id, &TaskSet::single(index));
         }

@@ -44,7 +44,7 @@ impl Core {
         self.edit_job(id, |job| job.run.as_mut().map(edit))
     }
 
-    pub(super) fn edit_step(&mut self, key: StepKey, edit: impl FnOnce(&mut Step)) -> Option<Arc<Step>> {
+    pub(super) fn edit_step<T>(&mut self, key: StepKey, edit: impl FnOnce(&mut Step) -> T) -> Option<Arc<Step>> {
         let step = self.state.steps.get_mut(&key)?;
         edit(Arc::make_mut(step));
         self.dirty.steps.insert(key);
@@ -114,9 +114,14 @@ impl Core {
         let Dirty { jobs, arrays, steps, nodes, next_job_id } = std::mem::take(&mut self.dirty);
         let (state, changes) = (&mut self.state, &mut self.output.changes);
         changes.extend(next_job_id.then_some(Change::NextJobId(state.next_job_id)));
-        changes.extend(jobs.into_iter().map(|id| state.jobs.get(&id).cloned().map_or(Change::JobGone(id), Change::Job)));
-        changes.extend(arrays.into_iter().map(|id| state.arrays.get(&id).cloned().map_or(Change::ArrayGone(id), Change::Array)));
-        changes.extend(steps.into_iter().map(|key| state.steps.get(&key).cloned().map_or(Change::StepGone(key), Change::Step)));
+        changes
+            .extend(jobs.into_iter().map(|id| state.jobs.get(&id).cloned().map_or(Change::JobGone(id), Change::Job)));
+        changes.extend(
+            arrays.into_iter().map(|id| state.arrays.get(&id).cloned().map_or(Change::ArrayGone(id), Change::Array)),
+        );
+        changes.extend(
+            steps.into_iter().map(|key| state.steps.get(&key).cloned().map_or(Change::StepGone(key), Change::Step)),
+        );
         changes.extend(nodes.into_iter().filter_map(|id| state.node(id).cloned().map(Change::Node)));
         for (key, record) in state.ledger.take_dirty() {
             match &record {

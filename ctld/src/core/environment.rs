@@ -2,7 +2,6 @@
 
 use std::fmt::Display;
 
-use conf::Topology;
 use proto::Bytes;
 use select_tres::{Memory, StepLayout};
 
@@ -54,7 +53,12 @@ pub(super) fn launcher_variables() -> impl Iterator<Item = (String, Bytes)> {
 }
 
 /// What a step lays over its job's variables. `counts` is false when srun is to leave the job's counts alone.
-pub(super) fn step_environment(number: u32, nodelist: &str, layout: &StepLayout, counts: bool) -> Vec<(String, Option<Bytes>)> {
+pub(super) fn step_environment(
+    number: u32,
+    nodelist: &str,
+    layout: &StepLayout,
+    counts: bool,
+) -> Vec<(String, Option<Bytes>)> {
     let mut variables = Variables::default();
     let per_node = repeats(layout.tasks.iter().map(|tasks| tasks.len() as u32));
     let (nodes, tasks) = (layout.tasks.len(), layout.tasks.iter().map(Vec::len).sum::<usize>());
@@ -106,24 +110,6 @@ impl Core {
         }
         variables.0
     }
-
-    /// The switches or the block above a node, as `SLURM_TOPOLOGY_ADDR` and its pattern give them.
-    pub(super) fn topology_variables(&self, node: &str) -> [(String, Bytes); 2] {
-        let has = |nodes: &[String]| nodes.binary_search_by(|name| conf::hostlist::compare(name, node)).is_ok();
-        let mut path: Vec<(u32, &str, &str)> = match &self.state.config.topology {
-            Topology::Flat => Vec::new(),
-            Topology::Tree(switches) => {
-                switches.iter().filter(|it| has(&it.nodes)).map(|it| (it.level, it.name.as_str(), "switch")).collect()
-            }
-            Topology::Blocks { blocks, .. } => {
-                blocks.iter().filter(|it| it.nodes.iter().any(|name| name == node)).map(|it| (0, it.name.as_str(), "block")).collect()
-            }
-        };
-        path.sort_by_key(|&(level, ..)| std::cmp::Reverse(level));
-        path.dedup_by_key(|(level, ..)| *level);
-        let (address, pattern): (Vec<&str>, Vec<&str>) = path.into_iter().map(|(_, name, kind)| (name, kind)).chain([(node, "node")]).unzip();
-        [("SLURM_TOPOLOGY_ADDR".into(), address.join(".").into()), ("SLURM_TOPOLOGY_ADDR_PATTERN".into(), pattern.join(".").into())]
-    }
 }
 
 fn allocation_variables(variables: &mut Variables, job: &Job, run: &Run) {
@@ -152,7 +138,8 @@ fn option_variables(variables: &mut Variables, job: &Job) {
         Memory::PerGpu(size) => variables.set("MEM_PER_GPU", size),
         Memory::All => variables.set_if("MEM_PER_NODE", ask.mem_per_node),
     }
-    let names_cpus = ask.cpus_per_task.is_some() || ask.tres_per_task.as_ref().is_some_and(|text| text.contains("cpu="));
+    let names_cpus =
+        ask.cpus_per_task.is_some() || ask.tres_per_task.as_ref().is_some_and(|text| text.contains("cpu="));
     variables.set_if("CPUS_PER_TASK", names_cpus.then(|| request.cpus_per_task()));
     variables.set_if("TRES_PER_TASK", request.tres_text().per_task);
     let counts = [

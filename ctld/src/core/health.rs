@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
+use proto::JobState;
 use proto::Refusal;
 use proto::control::Reply;
 use proto::device::{Health, NodeReport};
 use proto::node::EndCause;
-use proto::JobState;
 use select_tres::NodeId;
 
 use super::Core;
@@ -46,7 +46,10 @@ impl Core {
         }
         let moved = |(device, place)| inventory.place_of(device).is_some_and(|now| now != place);
         if was_reported && !node.jobs.is_empty() && node.inventory.devices.iter().zip(0..).any(moved) {
-            self.log_error(format!("the devices of {} have changed places; it takes no new job until it is idle", node.name));
+            self.log_error(format!(
+                "the devices of {} have changed places; it takes no new job until it is idle",
+                node.name
+            ));
             self.troubles.reshuffled.insert(id);
         }
         self.annotate_node(id, |node| node.inventory = Arc::new(inventory));
@@ -79,7 +82,8 @@ impl Core {
         }
         for job in self.holders_of(node, change.device) {
             if change.health == Health::Failed {
-                let ending = Ending::new(JobState::NodeFail, EndCause::NodeFailure, Some(Reason::word("DeviceFailure")));
+                let ending =
+                    Ending::new(JobState::NodeFail, EndCause::NodeFailure, Some(Reason::word("DeviceFailure")));
                 let ending = ending.or_requeue(&job, None);
                 let fate = if ending.requeue.is_some() { "is requeued" } else { "is ended" };
                 self.notify(&job, &format!("{text}; job {} {fate}", job.id));
@@ -94,18 +98,22 @@ impl Core {
     fn holders_of(&self, node: &Node, device: u32) -> Vec<Arc<Job>> {
         let holds = |job: &Arc<Job>| {
             let position = self.positions.get(&(job.id, node.id)).map(|&position| position as usize);
-            let share = job.run.as_ref().zip(position).and_then(|(run, position)| run.placement.allocation.nodes.get(position));
-            job.ended.is_none() && share.is_some_and(|share| share.devices.iter().any(|held| held.device == device && !held.extra))
+            let share =
+                job.run.as_ref().zip(position).and_then(|(run, position)| run.placement.allocation.nodes.get(position));
+            job.ended.is_none()
+                && share.is_some_and(|share| share.devices.iter().any(|held| held.device == device && !held.extra))
         };
         node.jobs.iter().filter_map(|&id| self.job(id)).filter(holds).collect()
     }
 
     pub(super) fn drain_device(&mut self, name: &str, device: u32, reason: Option<String>) -> Result<Reply, Refusal> {
         let node = self.state.node_named(name).cloned();
-        let node = node.ok_or_else(|| Refusal::new("Invalid node name specified").note(format!("there is no node {name}")))?;
+        let node =
+            node.ok_or_else(|| Refusal::new("Invalid node name specified").note(format!("there is no node {name}")))?;
         let count = node.inventory.devices.len();
         if device as usize >= count {
-            return Err(Refusal::new("Invalid generic resource (gres) specification").note(format!("{name} has {count} devices")));
+            return Err(Refusal::new("Invalid generic resource (gres) specification")
+                .note(format!("{name} has {count} devices")));
         }
         let since = self.now;
         self.edit_node(node.id, |node| match reason {

@@ -21,7 +21,11 @@ pub type SessionId = u64;
 #[derive(Debug)]
 pub enum Input {
     /// Any control request but `Submit` and `Reconfigure`, which need work that the core cannot do.
-    Request { client: ClientId, caller: Arc<Caller>, request: control::Request },
+    Request {
+        client: ClientId,
+        caller: Arc<Caller>,
+        request: control::Request,
+    },
     /// A submission that job_submit.lua has passed, with its `batch` moved into `payload`.
     Submit {
         client: ClientId,
@@ -29,15 +33,28 @@ pub enum Input {
         submission: Box<Submission>,
         payload: Option<Arc<Payload>>,
     },
-    Accounting { client: ClientId, caller: Arc<Caller>, change: Box<accounting::Change> },
+    Accounting {
+        client: ClientId,
+        caller: Arc<Caller>,
+        change: Box<accounting::Change>,
+    },
     /// A configuration that has been read anew, for a caller who passed `Snapshot::is_admin` or for a signal.
-    Reconfigure { client: Option<ClientId>, config: Arc<Config> },
+    Reconfigure {
+        client: Option<ClientId>,
+        config: Arc<Config>,
+    },
     /// Needed only for a connection that asked to watch a job, or for a step.
     ClientGone(ClientId),
-    Node { session: SessionId, message: FromNode },
+    Node {
+        session: SessionId,
+        message: FromNode,
+    },
     NodeGone(SessionId),
     /// The answer to `Effect::Hook` for a prolog.
-    PrologDone { job: JobKey, failure: Option<String> },
+    PrologDone {
+        job: JobKey,
+        failure: Option<String>,
+    },
 }
 
 /// The changes must be committed, and the snapshot published, before any of the effects leaves, in order.
@@ -53,15 +70,30 @@ pub enum Effect {
     Client(ClientId, Response),
     Node(SessionId, ToNode),
     /// `ToNode::StartStep`, once `batch.payload` has been filled from `Store::payload`.
-    StartBatch { session: SessionId, start: Box<StartStep>, payload: JobId },
+    StartBatch {
+        session: SessionId,
+        start: Box<StartStep>,
+        payload: JobId,
+    },
     /// Closes a node's connection, after what was sent before.
     Disconnect(SessionId),
     /// Runs PrologSlurmctld or EpilogSlurmctld. The variables are the job's; the script's context is still to add.
-    Hook { kind: HookKind, job: Arc<Job>, environment: Vec<(String, Bytes)> },
+    Hook {
+        kind: HookKind,
+        job: Arc<Job>,
+        environment: Vec<(String, Bytes)>,
+    },
     /// Runs a power-saving program on a hostlist.
-    Power { program: PowerProgram, nodelist: String },
+    Power {
+        program: PowerProgram,
+        nodelist: String,
+    },
     /// Sends mail that the job asked for. `event` is a word of `--mail-type`.
-    Mail { event: &'static str, job: Arc<Job>, environment: Vec<(String, Bytes)> },
+    Mail {
+        event: &'static str,
+        job: Arc<Job>,
+        environment: Vec<(String, Bytes)>,
+    },
     Log(tracing::Level, String),
     Shutdown,
 }

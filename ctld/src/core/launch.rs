@@ -94,8 +94,14 @@ impl Core {
                     }
                 }
                 Stage::ControllerProlog => {
-                    let told = if hooks.prolog.is_empty() && hooks.epilog.is_empty() { OrdSet::new() } else { run.held.clone() };
-                    self.edit_run(id, |run| (run.stage, run.visited, run.awaited) = (Stage::NodeProlog, told.clone(), told.clone()));
+                    let told = if hooks.prolog.is_empty() && hooks.epilog.is_empty() {
+                        OrdSet::new()
+                    } else {
+                        run.held.clone()
+                    };
+                    self.edit_run(id, |run| {
+                        (run.stage, run.visited, run.awaited) = (Stage::NodeProlog, told.clone(), told.clone())
+                    });
                     for &position in &told {
                         self.send_prepare(&job, position);
                     }
@@ -117,14 +123,18 @@ impl Core {
 
     /// False if there is none to wait for.
     pub(super) fn run_controller_prolog(&mut self, id: JobId) -> bool {
-        let Some(job) = self.job(id).filter(|_| !self.state.config.hooks.prolog_slurmctld.is_empty()) else { return false };
+        let Some(job) = self.job(id).filter(|_| !self.state.config.hooks.prolog_slurmctld.is_empty()) else {
+            return false;
+        };
         let environment = self.job_environment(&job);
         self.output.effects.push(Effect::Hook { kind: HookKind::Prolog, job, environment });
         true
     }
 
     pub(super) fn controller_prolog_done(&mut self, key: JobKey, failure: Option<String>) {
-        let waits = |job: &Arc<Job>| job.key() == key && job.run.as_ref().is_some_and(|run| run.stage == Stage::ControllerProlog);
+        let waits = |job: &Arc<Job>| {
+            job.key() == key && job.run.as_ref().is_some_and(|run| run.stage == Stage::ControllerProlog)
+        };
         let Some(job) = self.job(key.job).filter(waits) else { return };
         match failure {
             None => drop(self.proceed(job.id)),
@@ -148,7 +158,10 @@ impl Core {
         match (holder, failure) {
             (Some((job, position)), None) => self.node_is_ready(job.id, position),
             (Some((job, _)), Some(failure)) => {
-                self.prolog_failed(&job, &format!("the prolog of job {} failed on {}: {failure}", job.id, self.node_name(node)));
+                self.prolog_failed(
+                    &job,
+                    &format!("the prolog of job {} failed on {}: {failure}", job.id, self.node_name(node)),
+                );
             }
             (None, _) => {}
         }
@@ -163,7 +176,8 @@ impl Core {
     fn prolog_failed(&mut self, job: &Job, text: &str) {
         self.log_error(text.into());
         self.announce(job.id, &proto::control::Event::Message(text.into()));
-        let retry = self.state.config.scheduler.nohold_on_prolog_fail && job.attempt < self.state.config.jobs.max_batch_requeue;
+        let retry =
+            self.state.config.scheduler.nohold_on_prolog_fail && job.attempt < self.state.config.jobs.max_batch_requeue;
         let failed = Ending::new(JobState::Failed, EndCause::Finished, Some(Reason::LAUNCH_FAILURE));
         let ending = Ending { exit: Exit { code: 1, signal: 0 }, ..failed };
         self.end_job(job.id, ending.or_requeue(job, (!retry).then_some(Hold::Failure)));

@@ -6,6 +6,7 @@
 mod actions;
 mod arrays;
 mod assess;
+mod audit;
 mod backfill;
 mod deadlines;
 mod dependencies;
@@ -37,8 +38,6 @@ mod step_usage;
 mod steps;
 mod submit;
 mod tallies;
-#[cfg(test)]
-mod tests;
 mod timers;
 mod update;
 mod wants;
@@ -61,6 +60,8 @@ use crate::model::Snapshot;
 use crate::store::{Change, PartitionEdits};
 
 const PURGE_SECONDS: i64 = 60;
+/// A timer this late means that the clock has jumped, or that the controller was stopped.
+const LATE_SECONDS: i64 = 10;
 
 pub struct Core {
     state: Snapshot,
@@ -107,7 +108,8 @@ impl Core {
             }
             Input::Submit { client, caller, submission, payload } => self.submit(client, &caller, *submission, payload),
             Input::Accounting { client, caller, change } => {
-                let response = self.change_accounts(&caller, &change).map_or_else(Response::Refused, Response::Accounting);
+                let response =
+                    self.change_accounts(&caller, &change).map_or_else(Response::Refused, Response::Accounting);
                 self.output.effects.push(Effect::Client(client, response));
             }
             Input::Reconfigure { client, config } => {
@@ -170,6 +172,9 @@ impl Core {
 
     fn set_time(&mut self, now: Millis) {
         (self.now_ms, self.now) = (now, now.div_euclid(1000));
+        if self.timers.next().is_some_and(|due| due + LATE_SECONDS < self.now) {
+            self.excuse_silence();
+        }
     }
 
     /// Brings the queue and the timers up to date with the jobs that have changed.
@@ -224,12 +229,17 @@ impl Core {
                 self.output.effects.push(Effect::Shutdown);
                 return Ok(None);
             }
-            _ => return Err(Refusal::new("Unexpected message received").note("the controller is older than this command")),
+            _ => {
+                return Err(
+                    Refusal::new("Unexpected message received").note("the controller is older than this command")
+                );
+            }
         }))
     }
 
     fn allow(&self, allowed: bool, who: &str) -> Result<(), Refusal> {
-        let refusal = || Refusal::coded(proto::Code::AccessDenied, "Invalid user id").note(format!("only {who} may do that"));
+        let refusal =
+            || Refusal::coded(proto::Code::AccessDenied, "Invalid user id").note(format!("only {who} may do that"));
         if allowed { Ok(()) } else { Err(refusal()) }
     }
 

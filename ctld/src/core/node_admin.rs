@@ -50,11 +50,18 @@ impl Update {
         match setting.key.as_str() {
             "state" => self.order = Some(order(setting)?),
             "reason" => self.reason = setting.text(),
-            "resumeafter" => self.resume_after = Some((setting.value != "-1").then(|| setting.number::<u32>()).transpose()?.map(i64::from)),
+            "resumeafter" => {
+                self.resume_after =
+                    Some((setting.value != "-1").then(|| setting.number::<u32>()).transpose()?.map(i64::from))
+            }
             "comment" => self.comment = Some(setting.text()),
             "extra" => self.extra = Some(setting.text()),
-            "features" | "feature" | "availablefeatures" | "activefeatures" => self.edits.push(("features".into(), setting.value.into())),
-            "weight" | "gres" | "nodeaddr" | "nodehostname" => self.edits.push((setting.key.clone(), setting.value.into())),
+            "features" | "feature" | "availablefeatures" | "activefeatures" => {
+                self.edits.push(("features".into(), setting.value.into()))
+            }
+            "weight" | "gres" | "nodeaddr" | "nodehostname" => {
+                self.edits.push((setting.key.clone(), setting.value.into()))
+            }
             _ => return Err(setting.unknown("a node")),
         }
         Ok(())
@@ -73,12 +80,20 @@ fn order(setting: &Setting) -> Result<Order, Refusal> {
         "POWER_DOWN" => Order::PowerDown,
         "POWER_DOWN_ASAP" => Order::PowerDownSoon,
         "POWER_DOWN_FORCE" => Order::PowerDownNow,
-        _ => return Err(setting.invalid("the states are DOWN, DRAIN, FAIL, UNDRAIN, RESUME, IDLE, FUTURE, POWER_UP and POWER_DOWN")),
+        _ => {
+            return Err(setting
+                .invalid("the states are DOWN, DRAIN, FAIL, UNDRAIN, RESUME, IDLE, FUTURE, POWER_UP and POWER_DOWN"));
+        }
     })
 }
 
 impl Core {
-    pub(super) fn administer_nodes(&mut self, caller: &Caller, verb: Verb, settings: &Settings) -> Result<Reply, Refusal> {
+    pub(super) fn administer_nodes(
+        &mut self,
+        caller: &Caller,
+        verb: Verb,
+        settings: &Settings,
+    ) -> Result<Reply, Refusal> {
         if verb == Verb::Create {
             return self.create_nodes(settings).map(|()| Reply::Done);
         }
@@ -91,7 +106,8 @@ impl Core {
             update.read(&setting)?;
         }
         let nodes: Vec<Arc<Node>> = ids.iter().filter_map(|&id| self.state.node(id).cloned()).collect();
-        let checked = nodes.iter().enumerate().map(|(index, node)| self.check_update_of(node, &update, index, nodes.len()));
+        let checked =
+            nodes.iter().enumerate().map(|(index, node)| self.check_update_of(node, &update, index, nodes.len()));
         for (node, (config, edits)) in nodes.iter().zip(checked.collect::<Result<Vec<_>, _>>()?) {
             self.update_node(caller, node, &update, config, edits);
         }
@@ -101,28 +117,47 @@ impl Core {
     /// A hostlist in its own order, or else node sets and `ALL`.
     fn select_nodes(&self, list: &str) -> Result<Vec<NodeId>, Refusal> {
         let ids = self.node_ids(list).or_else(|refusal| {
-            let selector = self.state.config.selector(list).ok().filter(|selector| selector.names().all(|name| self.state.node_ids.contains_key(name)));
+            let selector = self
+                .state
+                .config
+                .selector(list)
+                .ok()
+                .filter(|selector| selector.names().all(|name| self.state.node_ids.contains_key(name)));
             let selector = selector.ok_or(refusal)?;
-            Ok::<_, Refusal>(self.state.nodes.iter().filter(|node| selector.matches(&node.config)).map(|node| node.id).collect())
+            Ok::<_, Refusal>(
+                self.state.nodes.iter().filter(|node| selector.matches(&node.config)).map(|node| node.id).collect(),
+            )
         })?;
         if ids.is_empty() { Err(Refusal::new("Invalid node name specified").note("no node is named")) } else { Ok(ids) }
     }
 
     /// The node's new configuration, and the words that make it.
-    fn check_update_of(&self, node: &Node, update: &Update, index: usize, count: usize) -> Result<(NodeConfig, Settings), Refusal> {
+    fn check_update_of(
+        &self,
+        node: &Node,
+        update: &Update,
+        index: usize,
+        count: usize,
+    ) -> Result<(NodeConfig, Settings), Refusal> {
         match update.order {
             Some(Order::Down | Order::Drain | Order::Fail) if update.reason.is_none() && node.reason.is_none() => {
                 return Err(Refusal::new("You must specify a reason when DOWNING or DRAINING a node. Request denied"));
             }
             Some(Order::Future) if !node.jobs.is_empty() => return Err(bad_state(format!("{} has jobs", node.name))),
-            Some(Order::PowerUp | Order::PowerDown | Order::PowerDownSoon | Order::PowerDownNow) if !self.saves_power() => {
+            Some(Order::PowerUp | Order::PowerDown | Order::PowerDownSoon | Order::PowerDownNow)
+                if !self.saves_power() =>
+            {
                 return Err(bad_state("ResumeProgram and SuspendProgram are not set"));
             }
             _ => {}
         }
         let (mut config, mut edits) = (NodeConfig::clone(&node.config), node.edits.clone());
         for (key, value) in &update.edits {
-            let one_each = key.starts_with("node").then(|| conf::hostlist::expand(value).ok()).flatten().filter(|all| all.len() == count);
+            let one_each = key
+                .starts_with("node")
+                .then(|| conf::hostlist::expand(value).ok())
+                .flatten()
+                .filter(|all| all.len() == count);
             let value = one_each.and_then(|all| all.into_iter().nth(index)).unwrap_or_else(|| value.clone());
             self.edit_config(&mut config, key, &value)?;
             edits.retain(|(earlier, _)| earlier != key);
@@ -133,13 +168,19 @@ impl Core {
 
     fn update_node(&mut self, caller: &Caller, before: &Node, update: &Update, config: NodeConfig, edits: Settings) {
         let (id, now) = (before.id, self.now);
-        let reason = update.reason.clone().map(|text| NodeReason { text, user: caller.user.clone(), uid: caller.uid, time: now });
+        let reason = update.reason.clone().map(|text| NodeReason {
+            text,
+            user: caller.user.clone(),
+            uid: caller.uid,
+            time: now,
+        });
         self.edit_node(id, |node| {
             (node.config, node.edits) = (Arc::new(config), edits);
             node.reason = reason.or(node.reason.take());
             node.comment = update.comment.clone().unwrap_or(node.comment.take());
             node.extra = update.extra.clone().unwrap_or(node.extra.take());
-            node.resume_after = update.resume_after.map_or(node.resume_after, |seconds| seconds.map(|seconds| now + seconds));
+            node.resume_after =
+                update.resume_after.map_or(node.resume_after, |seconds| seconds.map(|seconds| now + seconds));
         });
         self.timers.set(Timer::Resume(id), self.state.node(id).and_then(|node| node.resume_after));
         if !update.edits.is_empty() {
@@ -160,7 +201,9 @@ impl Core {
                 self.edit_node(id, |node| node.service = Service::Down);
                 self.give_up_jobs_on(id);
             }
-            Order::Drain | Order::Fail => self.edit_node(id, |node| (node.drain, node.failing) = (true, order == Order::Fail)),
+            Order::Drain | Order::Fail => {
+                self.edit_node(id, |node| (node.drain, node.failing) = (true, order == Order::Fail))
+            }
             Order::Undrain => self.edit_node(id, |node| {
                 (node.drain, node.failing) = (false, false);
                 node.reason = node.reason.take().filter(|_| node.is_down());
@@ -169,7 +212,9 @@ impl Core {
             Order::Future => self.edit_node(id, |node| node.service = Service::Future),
             Order::PowerUp => self.power_up(id),
             Order::PowerDown | Order::PowerDownSoon => {
-                self.edit_node(id, |node| (node.power_down_wanted, node.drain) = (true, node.drain || order == Order::PowerDownSoon));
+                self.edit_node(id, |node| {
+                    (node.power_down_wanted, node.drain) = (true, node.drain || order == Order::PowerDownSoon)
+                });
             }
             Order::PowerDownNow => {
                 self.power_down(id);
@@ -182,7 +227,8 @@ impl Core {
         let quoted = |setting: Setting| format!("{}=\"{}\"", setting.key, setting.value);
         let words: Vec<String> = settings::read(settings).map(quoted).collect();
         let words = words.join(" ");
-        let configs = self.read_dynamic(&words).map_err(|cause| Refusal::new("Invalid node specification").note(cause))?;
+        let configs =
+            self.read_dynamic(&words).map_err(|cause| Refusal::new("Invalid node specification").note(cause))?;
         if let Some(config) = configs.iter().find(|config| self.state.node_named(&config.name).is_some()) {
             return Err(Refusal::new("Node already exists").note(format!("there is a node {}", config.name)));
         }
@@ -199,7 +245,9 @@ impl Core {
         let configs = self.state.config.dynamic_nodes(words).map_err(|cause| cause.0)?;
         let added = configs.iter().filter(|config| self.state.node_named(&config.name).is_none()).count();
         match self.state.config.daemons.max_node_count {
-            Some(most) if self.state.nodes.len() + added > most as usize => Err(format!("MaxNodeCount allows {most} nodes")),
+            Some(most) if self.state.nodes.len() + added > most as usize => {
+                Err(format!("MaxNodeCount allows {most} nodes"))
+            }
             _ => Ok(configs),
         }
     }
@@ -215,17 +263,28 @@ impl Core {
     pub(super) fn add_registered_node(&mut self, registration: &Registration, own_words: &str) -> Result<(), String> {
         let (report, names) = (&registration.report, |key: &str| own_words.to_ascii_lowercase().contains(key));
         let hardware = report.hardware;
-        let mut words = format!("RealMemory={} TmpDisk={} Port={}", hardware.memory_mb.max(1), hardware.tmp_disk_mb, registration.port);
+        let mut words = format!(
+            "RealMemory={} TmpDisk={} Port={}",
+            hardware.memory_mb.max(1),
+            hardware.tmp_disk_mb,
+            registration.port
+        );
         if !["cpus=", "sockets", "corespersocket=", "threadspercore="].into_iter().any(names) {
-            let (sockets, cores, threads) = (hardware.sockets.max(1), hardware.cores_per_socket.max(1), hardware.threads_per_core.max(1));
+            let (sockets, cores, threads) =
+                (hardware.sockets.max(1), hardware.cores_per_socket.max(1), hardware.threads_per_core.max(1));
             words += &format!(" Sockets={sockets} CoresPerSocket={cores} ThreadsPerCore={threads}");
         }
         let mut counts = std::collections::BTreeMap::<String, u32>::new();
         for device in report.devices.iter().filter(|_| !names("gres=")) {
-            *counts.entry(device.type_name.iter().fold(device.name.clone(), |name, kind| format!("{name}:{kind}"))).or_default() += 1;
+            *counts
+                .entry(device.type_name.iter().fold(device.name.clone(), |name, kind| format!("{name}:{kind}")))
+                .or_default() += 1;
         }
         if !counts.is_empty() {
-            words += &format!(" Gres={}", counts.iter().map(|(name, count)| format!("{name}:{count}")).collect::<Vec<_>>().join(","));
+            words += &format!(
+                " Gres={}",
+                counts.iter().map(|(name, count)| format!("{name}:{count}")).collect::<Vec<_>>().join(",")
+            );
         }
         let words = format!("{words} {own_words} NodeName={}", registration.name);
         let config = self.read_dynamic(&words)?.into_iter().find(|config| config.name == registration.name);
@@ -246,7 +305,10 @@ impl Core {
     fn delete_nodes(&mut self, ids: &[NodeId]) -> Result<(), Refusal> {
         let nodes: Vec<Arc<Node>> = ids.iter().filter_map(|&id| self.state.node(id).cloned()).collect();
         if let Some(node) = nodes.iter().find(|node| node.dynamic.is_none()) {
-            return Err(bad_state(format!("{} is in slurm.conf; remove it there and run scontrol reconfigure", node.name)));
+            return Err(bad_state(format!(
+                "{} is in slurm.conf; remove it there and run scontrol reconfigure",
+                node.name
+            )));
         }
         if let Some(node) = nodes.iter().find(|node| !node.jobs.is_empty() || node.power == Power::PoweringUp) {
             return Err(Refusal::busy().note(format!("{} has jobs, or is powering up", node.name)));

@@ -37,7 +37,11 @@ fn spec_of(node: &Node) -> NodeSpec {
         memory_mb: config.memory_mb,
         tmp_disk_mb: config.tmp_disk_mb,
         reserved_cores: config.core_spec_count,
-        reserved_cpus: config.cpu_spec_list.iter().map(|cpu| cpu * threads_per_core / config.threads_per_core.max(1)).collect(),
+        reserved_cpus: config
+            .cpu_spec_list
+            .iter()
+            .map(|cpu| cpu * threads_per_core / config.threads_per_core.max(1))
+            .collect(),
         reserved_memory_mb: config.mem_spec_limit_mb,
         restricted_cores_per_gpu: config.restricted_cores_per_gpu,
     };
@@ -54,7 +58,12 @@ pub(super) fn capacity_of(node: &Node) -> Tres {
 
 impl Core {
     /// Adds a node after the others, as its configuration has it and as it was last known.
-    pub(super) fn add_node(&mut self, mut config: NodeConfig, dynamic: Option<String>, saved: Option<SavedNode>) -> NodeId {
+    pub(super) fn add_node(
+        &mut self,
+        mut config: NodeConfig,
+        dynamic: Option<String>,
+        saved: Option<SavedNode>,
+    ) -> NodeId {
         let (id, now) = (self.state.nodes.len() as NodeId, self.now);
         let mut saved = saved.unwrap_or_else(|| self.unheard_of(&config));
         saved.edits.retain(|(key, value)| self.edit_config(&mut config, key, value).is_ok());
@@ -73,7 +82,10 @@ impl Core {
             name: config.name.as_str().into(),
             edits: saved.edits,
             dynamic,
-            inventory: previous.filter(|previous| ***previous == inventory).cloned().unwrap_or_else(|| Arc::new(inventory)),
+            inventory: previous
+                .filter(|previous| ***previous == inventory)
+                .cloned()
+                .unwrap_or_else(|| Arc::new(inventory)),
             service,
             drain: saved.drain || drained,
             failing: saved.failing || config.state == NodeState::Fail,
@@ -132,7 +144,11 @@ impl Core {
     pub(super) fn edit_config(&self, config: &mut NodeConfig, key: &str, value: &str) -> Result<(), Refusal> {
         let invalid = |cause: conf::Invalid| Refusal::new(format!("Invalid input: {key}={value}")).note(cause.0);
         let parsed = |key: &str| {
-            let nodes = self.state.config.dynamic_nodes(&format!("NodeName={} {key}=\"{value}\"", config.name)).map_err(invalid)?;
+            let nodes = self
+                .state
+                .config
+                .dynamic_nodes(&format!("NodeName={} {key}=\"{value}\"", config.name))
+                .map_err(invalid)?;
             nodes.into_iter().next().ok_or_else(|| Refusal::new("Invalid node name specified"))
         };
         match key {
@@ -162,7 +178,8 @@ impl Core {
     }
 
     pub(super) fn closed_changed(&mut self, id: NodeId) {
-        let places: Vec<u32> = self.state.node(id).iter().flat_map(|node| node.closed_devices.keys()).copied().collect();
+        let places: Vec<u32> =
+            self.state.node(id).iter().flat_map(|node| node.closed_devices.keys()).copied().collect();
         self.state.cluster.set_closed(id, &places);
         self.scheduler.nodes_changed();
     }
@@ -208,7 +225,9 @@ impl Core {
     pub(super) fn note_step_outcome(&mut self, id: NodeId, node_failure: Option<&str>) {
         let before = self.troubles.failures_in_a_row.remove(&id).unwrap_or(0);
         match node_failure {
-            Some(cause) if before + 1 >= MOST_FAILURES_IN_A_ROW => self.drain_for_fault(id, &format!("Steps keep failing: {cause}")),
+            Some(cause) if before + 1 >= MOST_FAILURES_IN_A_ROW => {
+                self.drain_for_fault(id, &format!("Steps keep failing: {cause}"))
+            }
             Some(_) => drop(self.troubles.failures_in_a_row.insert(id, before + 1)),
             None => {}
         }

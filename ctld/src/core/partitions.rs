@@ -30,12 +30,19 @@ impl Core {
             }
         }
         self.state.default_partition = configs.iter().find(|config| config.default).map(|config| config.name.clone());
-        let partition = |config: PartitionConfig| Arc::new(Partition { nodes: self.nodes_matching(&config.nodes), config });
+        let partition =
+            |config: PartitionConfig| Arc::new(Partition { nodes: self.nodes_matching(&config.nodes), config });
         self.state.partitions = Arc::new(configs.into_iter().map(partition).collect());
 
         let power = &self.state.config.power;
-        let parts = power.suspend_exc_parts.iter().filter_map(|name| Some((self.state.partition(name)?.nodes.clone(), None)));
-        self.power.kept_up = power.suspend_exc_nodes.iter().map(|(nodes, count)| (self.nodes_matching(nodes), *count)).chain(parts).collect();
+        let parts =
+            power.suspend_exc_parts.iter().filter_map(|name| Some((self.state.partition(name)?.nodes.clone(), None)));
+        self.power.kept_up = power
+            .suspend_exc_nodes
+            .iter()
+            .map(|(nodes, count)| (self.nodes_matching(nodes), *count))
+            .chain(parts)
+            .collect();
         self.configure_ledger();
     }
 
@@ -48,7 +55,11 @@ impl Core {
     pub(super) fn sort_into_partitions(&mut self, id: NodeId) {
         let Some(node) = self.state.node(id).cloned() else { return };
         for partition in Arc::make_mut(&mut self.state.partitions) {
-            let belongs = self.state.config.selector(&partition.config.nodes).is_ok_and(|selector| selector.matches(&node.config));
+            let belongs = self
+                .state
+                .config
+                .selector(&partition.config.nodes)
+                .is_ok_and(|selector| selector.matches(&node.config));
             if belongs != partition.nodes.contains(id) {
                 let nodes = &mut Arc::make_mut(partition).nodes;
                 if belongs { nodes.insert(id) } else { nodes.remove(id) }
@@ -57,11 +68,17 @@ impl Core {
     }
 
     pub(super) fn index_topology(&mut self) {
-        let set = |names: &[String]| names.iter().filter_map(|name| self.state.node_ids.get(name.as_str()).copied()).collect();
+        let set = |names: &[String]| {
+            names.iter().filter_map(|name| self.state.node_ids.get(name.as_str()).copied()).collect()
+        };
         let topology = match &self.state.config.topology {
             Topology::Flat => return,
-            Topology::Tree(switches) => select_tres::Topology::tree(switches.iter().map(|it| (it.level, set(&it.nodes))).collect()),
-            Topology::Blocks { blocks, sizes } => select_tres::Topology::blocks(blocks.iter().map(|it| set(&it.nodes)).collect(), sizes),
+            Topology::Tree(switches) => {
+                select_tres::Topology::tree(switches.iter().map(|it| (it.level, set(&it.nodes))).collect())
+            }
+            Topology::Blocks { blocks, sizes } => {
+                select_tres::Topology::blocks(blocks.iter().map(|it| set(&it.nodes)).collect(), sizes)
+            }
         };
         self.state.cluster.set_topology(topology);
     }
@@ -79,7 +96,8 @@ impl Core {
             cluster.set(TresName::license(name), license.total.into());
         }
         let partitions = self.state.partitions.iter();
-        let partitions = partitions.map(|it| (&it.config, sum(&mut it.nodes.iter().filter_map(|id| capacities.get(id as usize)))));
+        let partitions =
+            partitions.map(|it| (&it.config, sum(&mut it.nodes.iter().filter_map(|id| capacities.get(id as usize)))));
         self.state.ledger.configure(self.state.config.clone(), partitions, cluster);
         self.shapes.forget();
     }
@@ -120,12 +138,22 @@ impl Core {
     }
 
     /// Checks each word against the partition as it stands, and adds it to `edits` in a form that can be replayed.
-    fn edit_partition(&self, mut config: PartitionConfig, settings: &Settings, edits: &mut Settings) -> Result<(), Refusal> {
+    fn edit_partition(
+        &self,
+        mut config: PartitionConfig,
+        settings: &Settings,
+        edits: &mut Settings,
+    ) -> Result<(), Refusal> {
         for setting in settings::read(settings).filter(|setting| !NAME_KEYS.contains(&setting.key.as_str())) {
             let value = match (setting.key.as_str(), setting.sign) {
                 ("nodes", Some(sign)) => {
-                    let (mut nodes, named) = (self.nodes_matching(&config.nodes), self.node_ids(setting.value)?.into_iter().collect());
-                    if sign == '+' { nodes.union_with(&named) } else { nodes.subtract(&named) }
+                    let (mut nodes, named) =
+                        (self.nodes_matching(&config.nodes), self.node_ids(setting.value)?.into_iter().collect());
+                    if sign == '+' {
+                        nodes.union_with(&named)
+                    } else {
+                        nodes.subtract(&named)
+                    }
                     self.nodelist(nodes.iter())
                 }
                 (_, Some(_)) => return Err(setting.invalid("only Nodes can be added to or taken from")),

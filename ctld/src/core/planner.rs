@@ -45,7 +45,8 @@ impl Planner {
             self.later.pop_first();
             self.unplanned.insert(next);
         }
-        let Some(&next) = self.unplanned.first().filter(|((theirs, _), _)| rank.is_none_or(|rank| *theirs < rank)) else {
+        let Some(&next) = self.unplanned.first().filter(|((theirs, _), _)| rank.is_none_or(|rank| *theirs < rank))
+        else {
             return false;
         };
         self.unplanned.pop_first();
@@ -65,7 +66,8 @@ impl Planner {
         let &entry = bucket.jobs.range(rank.entry..).next()?;
         let job = core.state.jobs.get(&entry.job)?;
         let (start, allocation) = self.earliest(core, want, job.id)?;
-        let window = core.state.config.scheduler.bf_window_mins.map_or(FOREVER, |minutes| core.now + i64::from(minutes) * 60);
+        let window =
+            core.state.config.scheduler.bf_window_mins.map_or(FOREVER, |minutes| core.now + i64::from(minutes) * 60);
         if start >= FOREVER {
             return None;
         }
@@ -91,14 +93,24 @@ impl Planner {
         let candidates = core.candidates(want);
         let from = core.reservation_of(want).filter(|reserved| !reserved.reservation.flags.flex);
         let from = from.map_or(core.now, |reserved| reserved.reservation.start.max(core.now));
-        self.plan.earliest(&core.state.cluster, &want.request, &core.scope(want, &candidates, job), from, want.duration())
+        self.plan.earliest(
+            &core.state.cluster,
+            &want.request,
+            &core.scope(want, &candidates, job),
+            from,
+            want.duration(),
+        )
     }
 }
 
 impl Core {
     /// How many of a record's tasks could run at once.
     fn startable_tasks(&self, job: &Job) -> u32 {
-        let throttle = self.state.arrays.get(&job.submitted_id()).and_then(|array| Some(array.throttle?.saturating_sub(array.active)));
+        let throttle = self
+            .state
+            .arrays
+            .get(&job.submitted_id())
+            .and_then(|array| Some(array.throttle?.saturating_sub(array.active)));
         job.task_count().min(throttle.unwrap_or(u32::MAX))
     }
 
@@ -107,7 +119,8 @@ impl Core {
     pub(super) fn forecast(&self, job: &Job, wanted: &Wanted) -> Option<(Time, Allocation)> {
         let rank = Rank::of(&self.state, &wanted.want, &wanted.tres, Entry::of(&self.state, job));
         let mut planner = Planner::new(self);
-        let ahead = std::iter::successors(self.queue.next(None, |_| true), |&turn| self.queue.next(Some(turn), |_| true));
+        let ahead =
+            std::iter::successors(self.queue.next(None, |_| true), |&turn| self.queue.next(Some(turn), |_| true));
         for turn in ahead.take_while(|turn| turn.0 < rank).take(ESTIMATE_DEPTH as usize) {
             planner.add(turn);
         }

@@ -23,7 +23,11 @@ impl PowerPlan {
     /// Takes over what another plan had yet to do, for nodes that have been numbered anew.
     pub fn carry_over(&mut self, earlier: Self, id: impl Fn(NodeId) -> Option<NodeId>) {
         self.rates = earlier.rates;
-        self.wanted = earlier.wanted.into_iter().map(|(program, nodes)| (program, nodes.into_iter().filter_map(&id).collect())).collect();
+        self.wanted = earlier
+            .wanted
+            .into_iter()
+            .map(|(program, nodes)| (program, nodes.into_iter().filter_map(&id).collect()))
+            .collect();
     }
 }
 
@@ -38,7 +42,9 @@ impl Core {
     fn power_times(&self, node: NodeId) -> PowerTimes {
         let power = &self.state.config.power;
         let partitions = || self.state.partitions.iter().filter(move |partition| partition.nodes.contains(node));
-        let idle = partitions().filter_map(|partition| partition.config.suspend_time_secs).max_by_key(|time| time.unwrap_or(u32::MAX));
+        let idle = partitions()
+            .filter_map(|partition| partition.config.suspend_time_secs)
+            .max_by_key(|time| time.unwrap_or(u32::MAX));
         let resume = partitions().filter_map(|partition| partition.config.resume_timeout_secs).max();
         let suspend = partitions().filter_map(|partition| partition.config.suspend_timeout_secs).max();
         PowerTimes {
@@ -69,7 +75,9 @@ impl Core {
         let Some(node) = self.state.node(id).cloned() else { return };
         match node.power {
             Power::On if !node.jobs.is_empty() => {}
-            Power::On if !node.power_down_wanted && self.stays_up(&node) => self.timers.set(Timer::Power(id), self.now + 60),
+            Power::On if !node.power_down_wanted && self.stays_up(&node) => {
+                self.timers.set(Timer::Power(id), self.now + 60)
+            }
             Power::On => self.power_down(id),
             Power::PoweringDown => self.set_power(id, Power::Off),
             Power::PoweringUp => {
@@ -94,7 +102,9 @@ impl Core {
             "CLOUD" => node.config.state == conf::NodeState::Cloud,
             _ => false,
         };
-        let is_spare = |id: &NodeId| self.state.node(*id).is_some_and(|n| n.power == Power::On && n.jobs.is_empty() && n.takes_jobs());
+        let is_spare = |id: &NodeId| {
+            self.state.node(*id).is_some_and(|n| n.power == Power::On && n.jobs.is_empty() && n.takes_jobs())
+        };
         let keeps = |(set, count): &(NodeSet, Option<u32>)| {
             set.contains(node.id) && count.is_none_or(|count| set.iter().filter(is_spare).nth(count as usize).is_none())
         };
@@ -168,7 +178,11 @@ impl Core {
             }
             // A timeout runs from when the program is run, which the rate may have put off.
             let now = self.now;
-            for &node in batch.iter().filter(|&&id| self.state.node(id).is_some_and(|node| node.power_since != now)).collect::<Vec<_>>() {
+            for &node in batch
+                .iter()
+                .filter(|&&id| self.state.node(id).is_some_and(|node| node.power_since != now))
+                .collect::<Vec<_>>()
+            {
                 self.edit_node(node, |node| node.power_since = now);
                 self.set_power_timer(node);
             }

@@ -27,7 +27,8 @@ impl Core {
     /// Chooses victims for the job whose turn it is. It gives an allocation only if that is free at once, which is when
     /// they are all suspended.
     pub(super) fn preempt_for(&mut self, (rank, _): Turn, want: &Want, scope: &Scope) -> Option<Allocation> {
-        let contender = Contender { standing: want.standing, partition: &want.lane.partition, priority: rank.priority.0 };
+        let contender =
+            Contender { standing: want.standing, partition: &want.lane.partition, priority: rank.priority.0 };
         if scope.candidates.is_empty() || !self.state.ledger.may_preempt(&contender) {
             return None;
         }
@@ -39,7 +40,8 @@ impl Core {
         let leaving = self.tallies.leaving.iter().map(|&id| Preemptable { holder: id.into(), suspend: false });
         let suspends = |how: &Preemption| how.mode == PreemptMode::Suspend;
         let others = victims.iter().map(|(job, how)| Preemptable { holder: job.id.into(), suspend: suspends(how) });
-        let (chosen, allocation) = self.state.cluster.victims(&want.request, scope, &leaving.chain(others).collect::<Vec<_>>())?;
+        let (chosen, allocation) =
+            self.state.cluster.victims(&want.request, scope, &leaving.chain(others).collect::<Vec<_>>())?;
         let hit: Vec<_> = victims.iter().filter(|(job, _)| chosen.contains(&job.id.into())).collect();
         let at_once = hit.len() == chosen.len() && hit.iter().all(|(_, how)| suspends(how));
         for (job, how) in hit.into_iter().filter(|(_, how)| at_once || !suspends(how)) {
@@ -61,16 +63,21 @@ impl Core {
             if ledger.preemption(contender, &victim(0)).is_none() {
                 continue;
             }
-            for job in jobs.iter().filter(|id| !self.tallies.leaving.contains(id)).filter_map(|id| self.state.jobs.get(id)) {
+            for job in
+                jobs.iter().filter(|id| !self.tallies.leaving.contains(id)).filter_map(|id| self.state.jobs.get(id))
+            {
                 let Some(run) = &job.run else { continue };
                 let Some(how) = ledger.preemption(contender, &victim(self.state.priority(job))) else { continue };
-                let in_the_way = run.placement.allocation.nodes.iter().any(|share| scope.candidates.contains(share.node));
+                let in_the_way =
+                    run.placement.allocation.nodes.iter().any(|share| scope.candidates.contains(share.node));
                 let can_pause = job.state == JobState::Running && run.stage == Stage::Ready;
                 if !in_the_way || (how.mode == PreemptMode::Suspend && !can_pause) {
                     continue;
                 }
                 match after(run.start, how.exempt_seconds) {
-                    until if until > self.now => exempt_until = Some(exempt_until.map_or(until, |other| other.min(until))),
+                    until if until > self.now => {
+                        exempt_until = Some(exempt_until.map_or(until, |other| other.min(until)))
+                    }
                     _ => victims.push((job.clone(), how)),
                 }
             }
@@ -89,7 +96,8 @@ impl Core {
     fn preempt(&mut self, job: &Arc<Job>, how: &Preemption) {
         let (now, end) = (self.now, after(self.now, how.grace_seconds).min(job.limit_time().unwrap_or(FOREVER)));
         let requeues = how.mode == PreemptMode::Requeue && job.is_batch() && job.details().requeue;
-        let edited = self.edit_run(job.id, |run| (run.preempted, run.requeue) = (Some((now, end)), requeues.then_some(None)));
+        let edited =
+            self.edit_run(job.id, |run| (run.preempted, run.requeue) = (Some((now, end)), requeues.then_some(None)));
         let Some(job) = edited else { return };
         let own_signal = self.state.config.preempt.send_user_signal && job.details().signal.is_some();
         if own_signal {

@@ -78,7 +78,8 @@ impl Entry {
 impl Rank {
     pub fn of(state: &Snapshot, want: &Want, tres: &Tres, entry: Entry) -> Self {
         let age = (state.ranked_at - entry.since).max(0);
-        let priority = want.priority.unwrap_or_else(|| state.ledger.factors(&want.claim(tres), age, want.nice).priority());
+        let priority =
+            want.priority.unwrap_or_else(|| state.ledger.factors(&want.claim(tres), age, want.nice).priority());
         let tier = state.partition(&want.lane.partition).map_or(0, |partition| partition.config.priority_tier);
         let unreserved = want.lane.reservation.is_none();
         Self { unreserved, tier: Reverse(tier), priority: Reverse(priority), nice: want.nice, entry }
@@ -101,7 +102,9 @@ impl Queue {
         let same = |(id, wanted): (&BucketId, &&Wanted)| {
             self.bucket(*id).is_some_and(|bucket| *bucket.want == wanted.want && bucket.tres == wanted.tres)
         };
-        self.entries.get(&job.id) == Some(&entry) && job.buckets.len() == wants.len() && job.buckets.iter().zip(wants).all(same)
+        self.entries.get(&job.id) == Some(&entry)
+            && job.buckets.len() == wants.len()
+            && job.buckets.iter().zip(wants).all(same)
     }
 
     pub fn add(&mut self, state: &Snapshot, entry: Entry, wanted: &Wanted) -> BucketId {
@@ -110,7 +113,8 @@ impl Queue {
             self.last_id += 1;
             self.by_want.insert(want.clone(), self.last_id);
             let (tres, jobs) = (wanted.tres.clone(), BTreeSet::new());
-            self.buckets.insert(self.last_id, Bucket { want, tres, jobs, rank: None, stall: None, nodes_checked: None });
+            self.buckets
+                .insert(self.last_id, Bucket { want, tres, jobs, rank: None, stall: None, nodes_checked: None });
             self.last_id
         });
         self.entries.insert(entry.job, entry);
@@ -206,6 +210,25 @@ impl Queue {
             }
             self.rerank(state, id);
         }
+    }
+
+    /// Whether every bucket is either stalled or in its lane under its head's rank, and nothing else is there.
+    pub fn is_consistent(&self, state: &Snapshot) -> bool {
+        let placed = |(id, bucket): (&BucketId, &Bucket)| {
+            let head = bucket.jobs.first().map(|&entry| Rank::of(state, &bucket.want, &bucket.tres, entry));
+            let in_lane = |rank| self.lanes.get(&bucket.want.lane).is_some_and(|order| order.contains(&(rank, *id)));
+            let listed = |entry: &Entry| {
+                state.jobs.get(&entry.job).is_some_and(|job| job.is_pending() && job.buckets.contains(id))
+            };
+            bucket.jobs.iter().all(listed)
+                && match bucket.stall {
+                    Some(wake) => head.is_some() && self.stalled.get(&wake).is_some_and(|stalled| stalled.contains(id)),
+                    None => head.is_some_and(in_lane),
+                }
+        };
+        let ordered: usize =
+            self.lanes.values().map(BTreeSet::len).chain(self.stalled.values().map(BTreeSet::len)).sum();
+        self.buckets.iter().all(placed) && ordered == self.buckets.len() && self.by_want.len() == self.buckets.len()
     }
 
     pub fn is_idle(&self) -> bool {

@@ -19,7 +19,10 @@ impl Core {
             Ok(node) => node,
             Err(cause) => {
                 self.log_error(format!("node {} is turned away: {cause}", registration.name));
-                return self.output.effects.extend([Effect::Node(session, ToNode::Rejected(cause)), Effect::Disconnect(session)]);
+                return self
+                    .output
+                    .effects
+                    .extend([Effect::Node(session, ToNode::Rejected(cause)), Effect::Disconnect(session)]);
             }
         };
         let id = node.id;
@@ -87,7 +90,8 @@ impl Core {
             _ => (Service::Up, node.reason.clone().filter(|_| node.drain)),
         };
         let now = self.now;
-        let changed = (service, &reason, Power::On, Some(&daemon)) != (node.service, &node.reason, node.power, node.daemon.as_deref());
+        let changed = (service, &reason, Power::On, Some(&daemon))
+            != (node.service, &node.reason, node.power, node.daemon.as_deref());
         self.annotate_node(node.id, |node| {
             (node.service, node.reason, node.responding) = (service, reason, true);
             node.daemon = Some(Arc::new(daemon));
@@ -116,7 +120,8 @@ impl Core {
             Stage::NodeProlog if run.awaited.contains(&position) => self.send_prepare(&job, position),
             _ => {}
         }
-        let steps: Vec<_> = self.state.steps_of(job.key()).filter(|step| step.running_on.contains(&position)).cloned().collect();
+        let steps: Vec<_> =
+            self.state.steps_of(job.key()).filter(|step| step.running_on.contains(&position)).cloned().collect();
         for step in steps.iter().filter(|_| run.stage == Stage::Ready) {
             match step.ending {
                 Some(cause) => self.send(node, ToNode::EndStep { step: step.key, cause }),

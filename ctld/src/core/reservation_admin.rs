@@ -30,9 +30,12 @@ impl Core {
         let name = settings::find(settings, NAME_KEYS).unwrap_or_default();
         let existing = self.state.reservations.get(name).map(|reservation| Reservation::clone(reservation));
         let reply = match (verb, existing) {
-            (Verb::Create, Some(_)) => return Err(Refusal::new("Duplicate reservation name").note(format!("{name} exists already"))),
+            (Verb::Create, Some(_)) => {
+                return Err(Refusal::new("Duplicate reservation name").note(format!("{name} exists already")));
+            }
             (Verb::Create, None) => {
-                let mut reservation = self.drafted(Reservation { start: self.now, ..Reservation::default() }, settings, true)?;
+                let mut reservation =
+                    self.drafted(Reservation { start: self.now, ..Reservation::default() }, settings, true)?;
                 reservation.name = if name.is_empty() { self.name_for(&reservation) } else { name.into() };
                 let reply = Reply::Lines(vec![reservation.name.clone()]);
                 self.put_reservation(reservation);
@@ -47,8 +50,12 @@ impl Core {
             }
             (Verb::Delete, Some(_)) => {
                 let mut jobs = self.state.unfinished.iter().filter_map(|id| self.state.jobs.get(id));
-                if let Some(job) = jobs.find(|job| job.ended.is_none() && job.details().reservation.as_deref() == Some(name)) {
-                    return Err(Refusal::new("Requested reservation is in use").note(format!("job {} names it", job.label())));
+                if let Some(job) =
+                    jobs.find(|job| job.ended.is_none() && job.details().reservation.as_deref() == Some(name))
+                {
+                    return Err(
+                        Refusal::new("Requested reservation is in use").note(format!("job {} names it", job.label()))
+                    );
                 }
                 self.drop_reservation(name);
                 Reply::Done
@@ -88,9 +95,11 @@ impl Core {
         }
         if wants_nodes {
             reservation.flags.named_nodes = count.is_none() && nodes.is_some();
-            reservation.flags.all_nodes = count.is_none() && nodes.as_deref().is_some_and(|list| list.eq_ignore_ascii_case("ALL"));
+            reservation.flags.all_nodes =
+                count.is_none() && nodes.as_deref().is_some_and(|list| list.eq_ignore_ascii_case("ALL"));
             let pool = self.reservation_pool(&reservation, nodes.as_deref())?;
-            let chosen = count.map_or(Ok(pool.clone()), |count| self.choose_reserved_nodes(&reservation, &pool, count))?;
+            let chosen =
+                count.map_or(Ok(pool.clone()), |count| self.choose_reserved_nodes(&reservation, &pool, count))?;
             reservation.nodes = chosen.iter().map(|node| self.node_name(node)).collect();
         }
         if wants_nodes || span != (reservation.start, reservation.end) {
@@ -115,7 +124,8 @@ impl Core {
             "nodes" | "nodelist" => draft.nodes = Some(setting.value.into()),
             "nodecnt" | "nodecount" => draft.count = Some(setting.number()?),
             "partitionname" | "partition" => {
-                reservation.partition = setting.text().map(|name| self.partition_named(&name).map(|_| name)).transpose()?;
+                reservation.partition =
+                    setting.text().map(|name| self.partition_named(&name).map(|_| name)).transpose()?;
             }
             "features" | "feature" => reservation.features = setting.text(),
             "users" | "user" => setting.edit_list(&mut reservation.users),
@@ -127,12 +137,15 @@ impl Core {
                 for word in setting.value.split(',').filter(|word| !word.is_empty()) {
                     let on = setting.sign != Some('-') && !word.starts_with('-');
                     if !reservation.flags.set(word.trim_start_matches(['+', '-']), on) {
-                        let known = "MAINT, IGNORE_JOBS, OVERLAP, FLEX, ANY_NODES, LICENSE_ONLY, HOURLY, DAILY and WEEKLY";
+                        let known =
+                            "MAINT, IGNORE_JOBS, OVERLAP, FLEX, ANY_NODES, LICENSE_ONLY, HOURLY, DAILY and WEEKLY";
                         return Err(setting.invalid(format!("{word} is not supported; the flags are {known}")));
                     }
                 }
             }
-            "corecnt" | "tres" | "trespernode" => return Err(setting.invalid("reservations hold whole nodes: use Nodes or NodeCnt")),
+            "corecnt" | "tres" | "trespernode" => {
+                return Err(setting.invalid("reservations hold whole nodes: use Nodes or NodeCnt"));
+            }
             _ => return Err(setting.unknown("a reservation")),
         }
         Ok(())
@@ -145,22 +158,43 @@ impl Core {
         let pool = match list {
             Some(list) if !list.eq_ignore_ascii_case("ALL") => self.node_ids(list)?.into_iter().collect(),
             Some(_) => of_partition(&reservation.partition).unwrap_or_else(everything),
-            None => of_partition(&reservation.partition).or_else(|| of_partition(&self.state.default_partition)).unwrap_or_else(everything),
+            None => of_partition(&reservation.partition)
+                .or_else(|| of_partition(&self.state.default_partition))
+                .unwrap_or_else(everything),
         };
         let has_features = |id: &NodeId| {
-            let has = |feature: &str| self.state.node(*id).is_some_and(|node| node.config.features.iter().any(|own| own == feature));
+            let has = |feature: &str| {
+                self.state.node(*id).is_some_and(|node| node.config.features.iter().any(|own| own == feature))
+            };
             reservation.features.as_ref().is_none_or(|text| text.split('|').any(|all| all.split(['&', ',']).all(has)))
         };
         Ok(pool.iter().filter(has_features).collect())
     }
 
     /// Idle nodes first, and then those that have the fewest GPUs to lose.
-    fn choose_reserved_nodes(&self, reservation: &Reservation, pool: &NodeSet, count: usize) -> Result<NodeSet, Refusal> {
-        let mut usable: Vec<_> = pool.iter().filter(|&id| self.conflict(reservation, id).is_none()).filter_map(|id| self.state.node(id)).collect();
+    fn choose_reserved_nodes(
+        &self,
+        reservation: &Reservation,
+        pool: &NodeSet,
+        count: usize,
+    ) -> Result<NodeSet, Refusal> {
+        let mut usable: Vec<_> = pool
+            .iter()
+            .filter(|&id| self.conflict(reservation, id).is_none())
+            .filter_map(|id| self.state.node(id))
+            .collect();
         usable.retain(|node| !node.is_down() && !node.drain);
-        usable.sort_by_key(|node| (!reservation.nodes.contains(&node.name), !node.jobs.is_empty(), node.config.weight, node.inventory.gpu_count()));
+        usable.sort_by_key(|node| {
+            (
+                !reservation.nodes.contains(&node.name),
+                !node.jobs.is_empty(),
+                node.config.weight,
+                node.inventory.gpu_count(),
+            )
+        });
         if usable.len() < count {
-            return Err(Refusal::busy().note(format!("{count} nodes were requested, and {} are free at that time", usable.len())));
+            return Err(Refusal::busy()
+                .note(format!("{count} nodes were requested, and {} are free at that time", usable.len())));
         }
         Ok(usable.iter().take(count).map(|node| node.id).collect())
     }
@@ -173,20 +207,29 @@ impl Core {
     /// What has the node during the reservation.
     fn conflict(&self, reservation: &Reservation, id: NodeId) -> Option<Refusal> {
         let may_overlap = |it: &Reservation| it.flags.overlap || it.flags.maintenance;
-        let other = self.reserved.iter().filter(|other| other.nodes.contains(id)).map(|other| &other.reservation).find(|other| {
-            let meets = other.start < reservation.end && reservation.start < other.end;
-            other.name != reservation.name && meets && !may_overlap(other) && !may_overlap(reservation)
-        });
+        let other = self.reserved.iter().filter(|other| other.nodes.contains(id)).map(|other| &other.reservation).find(
+            |other| {
+                let meets = other.start < reservation.end && reservation.start < other.end;
+                other.name != reservation.name && meets && !may_overlap(other) && !may_overlap(reservation)
+            },
+        );
         let node = self.state.node(id)?;
         if let Some(other) = other {
             let refusal = Refusal::new("Requested reservation overlaps with another reservation");
-            return Some(refusal.note(format!("{} is in reservation {}; Flags=OVERLAP allows that", node.name, other.name)));
+            return Some(
+                refusal.note(format!("{} is in reservation {}; Flags=OVERLAP allows that", node.name, other.name)),
+            );
         }
-        let mut jobs = node.jobs.iter().filter_map(|id| self.state.jobs.get(id)).filter(|_| !reservation.flags.ignore_jobs);
+        let mut jobs =
+            node.jobs.iter().filter_map(|id| self.state.jobs.get(id)).filter(|_| !reservation.flags.ignore_jobs);
         let job = jobs.find(|job| {
             let is_guest = job.details().reservation.as_ref() == Some(&reservation.name);
             job.ended.is_none() && !is_guest && job.limit_time().is_none_or(|end| end > reservation.start)
         })?;
-        Some(Refusal::busy().note(format!("job {} may still run on {} then; Flags=IGNORE_JOBS allows that", job.label(), node.name)))
+        Some(Refusal::busy().note(format!(
+            "job {} may still run on {} then; Flags=IGNORE_JOBS allows that",
+            job.label(),
+            node.name
+        )))
     }
 }

@@ -72,7 +72,8 @@ impl Core {
     /// The nodes that a job may use: its partition's, within its reservation.
     pub(super) fn candidates(&self, want: &Want) -> NodeSet {
         let Some(partition) = self.state.partition(&want.lane.partition) else { return NodeSet::new() };
-        let confines = |own: &&Reserved| !(own.reservation.flags.flex || own.reservation.flags.any_nodes || own.nodes.is_empty());
+        let confines =
+            |own: &&Reserved| !(own.reservation.flags.flex || own.reservation.flags.any_nodes || own.nodes.is_empty());
         match self.reservation_of(want).filter(confines) {
             Some(own) => partition.nodes.intersection(&own.nodes),
             None => partition.nodes.clone(),
@@ -80,10 +81,16 @@ impl Core {
     }
 
     /// Other jobs' reservations that a run from now on would reach into.
-    pub(super) fn reservations_against<'a>(&'a self, want: &'a Want, duration: i64) -> impl Iterator<Item = &'a Reserved> {
+    pub(super) fn reservations_against<'a>(
+        &'a self,
+        want: &'a Want,
+        duration: i64,
+    ) -> impl Iterator<Item = &'a Reserved> {
         self.reserved.iter().filter(move |other| {
             let other = &other.reservation;
-            Some(&other.name) != want.lane.reservation.as_ref() && other.start < self.now + duration && self.now < other.end
+            Some(&other.name) != want.lane.reservation.as_ref()
+                && other.start < self.now + duration
+                && self.now < other.end
         })
     }
 
@@ -104,7 +111,10 @@ impl Core {
     pub(super) fn reservations_plan(&self) -> Plan {
         let mut plan = Plan::new();
         for Reserved { reservation, nodes, tag } in &self.reserved {
-            let shifts = reservation.flags.period.map_or(vec![0], |period| (0..PLANNED_ROUNDS).map(|round| round * period).collect());
+            let shifts = reservation
+                .flags
+                .period
+                .map_or(vec![0], |period| (0..PLANNED_ROUNDS).map(|round| round * period).collect());
             for shift in shifts {
                 plan.block(*tag, nodes, reservation.start + shift, reservation.end + shift);
             }
@@ -123,7 +133,8 @@ impl Core {
         let refuse = |reason, refusal| Err(Unfit { reason, refusal, gravity: Gravity::Never });
         match self.state.reservations.get(name) {
             None => {
-                let refusal = Refusal::new("Requested reservation is invalid").note(format!("there is no reservation {name}"));
+                let refusal =
+                    Refusal::new("Requested reservation is invalid").note(format!("there is no reservation {name}"));
                 refuse(Reason::RESERVATION_DELETED, refusal)
             }
             Some(reservation) if !reservation.admits(&spec.owner, spec.details.account.as_deref()) => {
@@ -137,7 +148,11 @@ impl Core {
     pub(super) fn reservation_stall(&self, want: &Want) -> Option<Stall> {
         let own = &self.reservation_of(want)?.reservation;
         let note = || format!("reservation {} begins in {}", own.name, super::why::span(own.start - self.now));
-        (self.now < own.start && !own.flags.flex).then(|| Stall { reason: Reason::RESERVATION, note: note(), wake: Wake::Nodes })
+        (self.now < own.start && !own.flags.flex).then(|| Stall {
+            reason: Reason::RESERVATION,
+            note: note(),
+            wake: Wake::Nodes,
+        })
     }
 
     /// If the job cannot do without nodes that others have reserved before it could be over.
@@ -147,15 +162,21 @@ impl Core {
         }
         let (candidates, duration) = (self.candidates(want), want.shortest_duration());
         let taken = self.reserved_against(want, duration).intersection(&candidates);
-        if taken.is_empty() || self.state.cluster.could_ever_fit(&want.request, &candidates.difference(&taken)).is_ok() {
+        if taken.is_empty() || self.state.cluster.could_ever_fit(&want.request, &candidates.difference(&taken)).is_ok()
+        {
             return None;
         }
-        let others: Vec<&Reserved> = self.reservations_against(want, duration).filter(|other| other.nodes.intersects(&taken)).collect();
+        let others: Vec<&Reserved> =
+            self.reservations_against(want, duration).filter(|other| other.nodes.intersects(&taken)).collect();
         let maintenance = others.iter().any(|other| other.reservation.flags.maintenance);
         let names: Vec<&str> = others.iter().map(|other| other.reservation.name.as_str()).collect();
         Some(Stall {
             reason: if maintenance { Reason::MAINTENANCE } else { Reason::NODES_RESERVED },
-            note: format!("its time limit reaches into reservation {}, which has {}", names.join(", "), self.nodelist(taken.iter())),
+            note: format!(
+                "its time limit reaches into reservation {}, which has {}",
+                names.join(", "),
+                self.nodelist(taken.iter())
+            ),
             wake: Wake::Nodes,
         })
     }

@@ -28,7 +28,7 @@ impl Core {
         Ok(core)
     }
 
-    fn build(config: Arc<Config>, saved: Saved, now_ms: Millis) -> Result<Self, String> {
+    pub(super) fn build(config: Arc<Config>, saved: Saved, now_ms: Millis) -> Result<Self, String> {
         let mut core = Self::empty(config, &saved, now_ms)?;
         core.restore_nodes(saved.nodes);
         core.partition_edits = saved.partitions;
@@ -41,7 +41,8 @@ impl Core {
             (id, Array { id, first, last, stride, count, throttle, worst_exit, any_failed, ..Array::default() })
         };
         core.state.arrays = saved.arrays.into_iter().map(untallied).collect();
-        let plain = Ask::default().resolve(&Defaults::default(), &Named::default()).map_err(|cause| cause.to_string())?;
+        let plain =
+            Ask::default().resolve(&Defaults::default(), &Named::default()).map_err(|cause| cause.to_string())?;
         let plain = Arc::new(plain);
         for job in saved.jobs {
             core.restore_job(job, &plain);
@@ -75,7 +76,11 @@ impl Core {
             partitions: Default::default(),
             default_partition: None,
             reservations: Default::default(),
-            licenses: config.licenses.iter().map(|it| (it.name.clone(), License { total: it.count, used: 0 })).collect(),
+            licenses: config
+                .licenses
+                .iter()
+                .map(|it| (it.name.clone(), License { total: it.count, used: 0 }))
+                .collect(),
             ledger: Ledger::restore(config.clone(), &saved.ledger, now)?,
             ranked_at: now,
             stalled: Default::default(),
@@ -133,7 +138,24 @@ impl Core {
 
     /// `plain` stands in for a request that the configuration no longer makes sense of.
     fn restore_job(&mut self, saved: SavedJob, plain: &Arc<Request>) {
-        let SavedJob { id, attempt, mut spec, array, state, hold, dependency, submitted, begin, eligible, time_limit, mut run, ended, exit, cancelled_by, reason } = saved;
+        let SavedJob {
+            id,
+            attempt,
+            mut spec,
+            array,
+            state,
+            hold,
+            dependency,
+            submitted,
+            begin,
+            eligible,
+            time_limit,
+            mut run,
+            ended,
+            exit,
+            cancelled_by,
+            reason,
+        } = saved;
         self.share_parts(&mut spec);
         if let Some(run) = &mut run {
             let placement = Arc::make_mut(&mut run.placement);
@@ -141,15 +163,41 @@ impl Core {
                 share.node = self.state.node_ids.get(name).copied().unwrap_or(GONE);
             }
         }
-        let partition = run.as_ref().map(|run| &run.placement.partition).or(spec.details.partitions.first()).cloned().unwrap_or_default();
+        let partition = run
+            .as_ref()
+            .map(|run| &run.placement.partition)
+            .or(spec.details.partitions.first())
+            .cloned()
+            .unwrap_or_default();
         let standing = self.state.ledger.readmit(&applicant(&spec, &partition)).standing;
-        let (request, requested) = self.want_in(&spec, &partition).map_or_else(|_| (plain.clone(), Arc::default()), |it| (it.want.request, it.tres));
+        let (request, requested) = self
+            .want_in(&spec, &partition)
+            .map_or_else(|_| (plain.clone(), Arc::default()), |it| (it.want.request, it.tres));
         let buckets = Vec::new();
         let job = Job {
-            id, attempt, spec, array, state, hold, dependency, submitted, begin, eligible, time_limit, run, ended, exit,
-            cancelled_by, reason, buckets, standing, request, requested,
+            id,
+            attempt,
+            spec,
+            array,
+            state,
+            hold,
+            dependency,
+            submitted,
+            begin,
+            eligible,
+            time_limit,
+            run,
+            ended,
+            exit,
+            cancelled_by,
+            reason,
+            buckets,
+            standing,
+            request,
+            requested,
         };
-        self.submissions.extend((job.spec.request_id != 0).then_some(((job.uid(), job.spec.request_id), job.submitted_id())));
+        self.submissions
+            .extend((job.spec.request_id != 0).then_some(((job.uid(), job.spec.request_id), job.submitted_id())));
         if !job.is_over() {
             self.state.ledger.submitted(standing, job.task_count());
             self.occupy(&job);
@@ -167,7 +215,9 @@ impl Core {
     fn restore_step(&mut self, mut step: Step) {
         let Some(job) = self.job(step.key.job.job).filter(|job| job.key() == step.key.job) else { return };
         let layout = Arc::make_mut(&mut step.layout);
-        let now_at = |(share, &position): (&select_tres::NodeShare, &u32)| (share.node, self.node_at(&job, position).unwrap_or(GONE));
+        let now_at = |(share, &position): (&select_tres::NodeShare, &u32)| {
+            (share.node, self.node_at(&job, position).unwrap_or(GONE))
+        };
         let ids: BTreeMap<NodeId, NodeId> = layout.allocation.nodes.iter().zip(&step.nodes).map(now_at).collect();
         let renumber = |allocation: &mut Allocation| {
             allocation.nodes.iter_mut().for_each(|share| share.node = ids.get(&share.node).copied().unwrap_or(GONE));
@@ -182,7 +232,10 @@ impl Core {
     /// Starts again what the last controller had under way, and gives up what stood on nodes that are gone.
     fn take_up_work(&mut self) {
         for edits in self.partition_edits.clone() {
-            self.log_info(format!("partition {} is as scontrol left it; scontrol reconfigure returns to slurm.conf", edits.name));
+            self.log_info(format!(
+                "partition {} is as scontrol left it; scontrol reconfigure returns to slurm.conf",
+                edits.name
+            ));
         }
         for id in self.state.unfinished.clone() {
             self.expect_watcher(id, 0);
@@ -210,9 +263,13 @@ impl Core {
         }
         let mut saved = self.export();
         saved.partitions.clear();
-        let edited: Vec<String> = saved.nodes.iter().filter(|node| !node.edits.is_empty()).map(|node| node.name.clone()).collect();
+        let edited: Vec<String> =
+            saved.nodes.iter().filter(|node| !node.edits.is_empty()).map(|node| node.name.clone()).collect();
         // A cloud node's address is news from outside, which slurm.conf cannot bring back.
-        saved.nodes.iter_mut().for_each(|node| node.edits.retain(|(key, _)| key.starts_with("node") || node.dynamic.is_some()));
+        saved
+            .nodes
+            .iter_mut()
+            .for_each(|node| node.edits.retain(|(key, _)| key.starts_with("node") || node.dynamic.is_some()));
         self.rebuild(config, saved)?;
         self.dirty.nodes.extend(edited.iter().filter_map(|name| self.state.node_ids.get(name.as_str())));
         self.output.changes.push(Change::Partitions(Vec::new()));
@@ -241,7 +298,8 @@ impl Core {
 
     /// Becomes a core built from `saved`, which keeps this one's connections and what its nodes have said.
     pub(super) fn rebuild(&mut self, config: Arc<Config>, saved: Saved) -> Result<(), Refusal> {
-        let new = Self::build(config, saved, self.now_ms).map_err(|cause| Refusal::new("The configuration was not changed").note(cause))?;
+        let new = Self::build(config, saved, self.now_ms)
+            .map_err(|cause| Refusal::new("The configuration was not changed").note(cause))?;
         self.finish_polls();
         let mut old = std::mem::replace(self, new);
         old.output.changes.append(&mut self.output.changes);
@@ -260,7 +318,8 @@ impl Core {
         self.output.effects.extend(dropped.map(|(session, _)| Effect::Disconnect(session)));
         for (before, id) in old.state.nodes.iter().filter_map(|node| Some((node, new_id(node.id)?))) {
             self.annotate_node(id, |node| {
-                (node.responding, node.report, node.last_busy) = (before.responding, before.report.clone(), before.last_busy);
+                (node.responding, node.report, node.last_busy) =
+                    (before.responding, before.report.clone(), before.last_busy);
                 (node.load, node.free_memory_mb) = (before.load, before.free_memory_mb);
                 if node.responding && node.service == Service::Unknown {
                     node.service = Service::Up;

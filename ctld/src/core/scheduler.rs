@@ -89,12 +89,16 @@ impl Scheduler {
         }
     }
 
+    pub fn is_reviewing(&self) -> bool {
+        self.review.is_some() || self.capacity_changed
+    }
+
     fn rested_at(&self) -> Millis {
         (self.rest_until_micros - CREDIT_MICROS).div_euclid(1000) + 1
     }
 
     pub fn next_work(&self) -> Option<Millis> {
-        if self.pass_due || self.review.is_some() || self.capacity_changed {
+        if self.pass_due || self.is_reviewing() {
             return Some(Millis::MIN);
         }
         if self.sweep_due || self.sweep.is_some() || !self.wakes.is_empty() {
@@ -123,7 +127,11 @@ impl Scheduler {
 impl Stall {
     fn limit(blocked: Blocked, uid: u32) -> Self {
         let own = blocked.reason.contains("PerUser") || blocked.reason.starts_with("AssocMax") || blocked.forever;
-        Self { wake: if own { Wake::User(uid) } else { Wake::AnyEnd }, reason: Reason::text(blocked.reason), note: blocked.note }
+        Self {
+            wake: if own { Wake::User(uid) } else { Wake::AnyEnd },
+            reason: Reason::text(blocked.reason),
+            note: blocked.note,
+        }
     }
 }
 
@@ -349,7 +357,11 @@ impl Core {
         let nodelist = self.nodelist(nodes);
         let named = || Reason::text(format!("ReqNodeNotAvail, UnavailableNodes:{nodelist}"));
         let reason = if required { named() } else { Reason::NODES_UNAVAILABLE };
-        Some(Stall { reason, note: format!("it needs nodes that are down, drained or not answering: {nodelist}"), wake: Wake::Nodes })
+        Some(Stall {
+            reason,
+            note: format!("it needs nodes that are down, drained or not answering: {nodelist}"),
+            wake: Wake::Nodes,
+        })
     }
 
     /// Starts the job whose turn it is, unless what it would really get breaks a limit.
@@ -381,7 +393,8 @@ impl Core {
         drop(job);
         let nodes: Vec<_> = allocation.nodes.iter().map(|share| self.node_name(share.node)).collect();
         let (nodelist, priority) = (conf::hostlist::compress(&nodes), rank.priority.0);
-        let placement = Placement { partition: partition.clone(), nodes, nodelist, allocation, tres, priority, backfilled };
+        let placement =
+            Placement { partition: partition.clone(), nodes, nodelist, allocation, tres, priority, backfilled };
         self.start_job(task, placement, |job| {
             (job.request, job.requested) = (want.request.clone(), requested);
             (job.standing, job.time_limit) = (want.standing, time_limit);

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use proto::device::DeviceEvent;
 use proto::node::{FromNode, ToNode};
-use proto::{JobKey, JobState};
+use proto::{JobKey, JobState, Time};
 use select_tres::NodeId;
 
 use super::ending::Ending;
@@ -18,6 +18,7 @@ pub(super) struct Sessions {
     by_node: BTreeMap<NodeId, SessionId>,
     /// What a node still runs of jobs that were given up while it was away. It takes no job until they are gone.
     pub strays: BTreeSet<(NodeId, JobKey)>,
+    excused_until: Time,
 }
 
 impl Sessions {
@@ -83,7 +84,11 @@ impl Core {
             FromNode::StepStuck { step, pids } => self.step_stuck(node, step, &pids),
             FromNode::JobReleased { job, epilog_failure } => {
                 if let Some(failure) = epilog_failure {
-                    self.log_error(format!("the epilog of job {} failed on {}: {failure}", job.job, self.node_name(node)));
+                    self.log_error(format!(
+                        "the epilog of job {} failed on {}: {failure}",
+                        job.job,
+                        self.node_name(node)
+                    ));
                     self.drain_for_fault(node, "Epilog error");
                 }
                 self.job_released(node, job);
@@ -120,17 +125,26 @@ impl Core {
     fn gpus_idle(&mut self, node: NodeId, key: JobKey, seconds: u64, cancel: bool) {
         let Some((job, _)) = self.holder(node, key).filter(|(job, _)| job.state == JobState::Running) else { return };
         let verdict = if cancel { "is cancelled" } else { "may be cancelled if that goes on" };
-        let text = format!("job {} has left its GPUs on {} idle for {seconds} s, and {verdict}", job.id, self.node_name(node));
+        let text =
+            format!("job {} has left its GPUs on {} idle for {seconds} s, and {verdict}", job.id, self.node_name(node));
         self.notify(&job, &text);
         self.log_info(text);
         if cancel {
-            self.end_job(job.id, Ending { reason: Some(crate::model::Reason::word("IdleGPUs")), ..Ending::cancelled(0) });
+            self.end_job(
+                job.id,
+                Ending { reason: Some(crate::model::Reason::word("IdleGPUs")), ..Ending::cancelled(0) },
+            );
         }
     }
 
     pub(super) fn expect_word_from(&mut self, node: NodeId) {
         let timeout = i64::from(self.state.config.daemons.slurmd_timeout_secs);
         self.timers.set(Timer::Silence(node), (timeout > 0).then_some(self.now + timeout));
+    }
+
+    /// Gives nodes time to be heard, when the silence may have been the controller's own.
+    pub(super) fn excuse_silence(&mut self) {
+        self.sessions.excused_until = self.now + i64::from(self.state.config.daemons.slurmd_timeout_secs);
     }
 
     pub(super) fn session_gone(&mut self, session: SessionId) {
@@ -152,6 +166,9 @@ impl Core {
 
     pub(super) fn node_fell_silent(&mut self, id: NodeId) {
         let Some(node) = self.state.node(id).cloned().filter(|node| node.power == Power::On) else { return };
+        if self.now < self.sessions.excused_until {
+            return self.timers.set(Timer::Silence(id), self.sessions.excused_until);
+        }
         self.disconnect(id);
         if matches!(node.service, Service::Up | Service::Unknown) {
             self.log_error(format!("node {} is down: it has not answered for SlurmdTimeout", node.name));

@@ -77,7 +77,12 @@ pub(super) fn tres_of(totals: &Totals) -> Tres {
 }
 
 impl Core {
-    pub(super) fn shape(&mut self, ask: &Arc<Ask>, partition: &Partition, waived: &Exemptions) -> Result<Shape, Refusal> {
+    pub(super) fn shape(
+        &mut self,
+        ask: &Arc<Ask>,
+        partition: &Partition,
+        waived: &Exemptions,
+    ) -> Result<Shape, Refusal> {
         let key = (ask.clone(), partition.config.name.clone(), waived.min_nodes, waived.max_nodes);
         if let Some(shape) = self.shapes.resolved.get(&key) {
             return Ok(shape.clone());

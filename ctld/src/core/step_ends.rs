@@ -77,7 +77,8 @@ impl Core {
             self.log_error(text);
             self.edit_run(job.id, |run| run.failed_node = Some(name));
             self.end_step(key, EndCause::NodeFailure, None);
-        } else if edited.is_some_and(|step| step.kill_on_bad_exit && !step.running_on.is_empty()) && !exit.is_success() {
+        } else if edited.is_some_and(|step| step.kill_on_bad_exit && !step.running_on.is_empty()) && !exit.is_success()
+        {
             self.end_step(key, EndCause::TaskFailure, None);
         }
         drop(job);
@@ -88,9 +89,12 @@ impl Core {
     pub(super) fn lose_steps_on(&mut self, job: &Job, position: u32) {
         let lost = self.state.steps_of(job.key()).filter(|step| step.running_on.contains(&position));
         for key in lost.map(|step| step.key).collect::<Vec<_>>() {
-            self.edit_step(key, |step| drop(step.running_on.remove(&position)));
+            self.edit_step(key, |step| step.running_on.remove(&position));
             let node = job.run.as_ref().and_then(|run| run.placement.nodes.get(position as usize));
-            self.announce(job.id, &Event::StepLost { step: key, node: node.map(ToString::to_string).unwrap_or_default() });
+            self.announce(
+                job.id,
+                &Event::StepLost { step: key, node: node.map(ToString::to_string).unwrap_or_default() },
+            );
             if !job.details().no_kill {
                 self.end_step(key, EndCause::NodeFailure, None);
             }
@@ -128,7 +132,9 @@ impl Core {
         }
         let mut ending = match step.state {
             JobState::NodeFail => Ending::new(JobState::NodeFail, EndCause::NodeFailure, Some(Reason::NODE_DOWN)),
-            JobState::Cancelled if step.cancelled_by.is_some() => Ending { by: step.cancelled_by, ..Ending::cancelled(0) },
+            JobState::Cancelled if step.cancelled_by.is_some() => {
+                Ending { by: step.cancelled_by, ..Ending::cancelled(0) }
+            }
             _ => self.ending_by_exit(&job, step.exit, step.out_of_memory),
         };
         if never_started && ending.state == JobState::Failed {
@@ -143,9 +149,12 @@ impl Core {
         if let Some(run) = run.filter(|run| run.preempted.is_some() && !exit.is_success()) {
             return Ending { requeue: run.requeue, exit, ..Ending::new(JobState::Preempted, EndCause::Finished, None) };
         }
-        let ending = Ending::exited(exit, out_of_memory || (!exit.is_success() && run.is_some_and(|run| run.out_of_memory)));
+        let ending =
+            Ending::exited(exit, out_of_memory || (!exit.is_success() && run.is_some_and(|run| run.out_of_memory)));
         let listed = |codes: &[u32]| job.is_batch() && exit.signal == 0 && codes.contains(&exit.code.into());
-        let requeue = listed(&jobs.requeue_exit_hold).then_some(Some(Hold::Requeue)).or(listed(&jobs.requeue_exit).then_some(None));
+        let requeue = listed(&jobs.requeue_exit_hold)
+            .then_some(Some(Hold::Requeue))
+            .or(listed(&jobs.requeue_exit).then_some(None));
         Ending { requeue, ..ending }
     }
 

@@ -31,7 +31,8 @@ struct Waiting {
 
 impl Waiting {
     fn wants_the_same(&self, other: &Self) -> bool {
-        let flags = |it: &StepRequest| (it.exact, it.whole, it.overlap, it.whole_job, it.interactive, it.external_launcher);
+        let flags =
+            |it: &StepRequest| (it.exact, it.whole, it.overlap, it.whole_job, it.interactive, it.external_launcher);
         (&self.own, &self.inherited, flags(&self.request)) == (&other.own, &other.inherited, flags(&other.request))
     }
 }
@@ -43,20 +44,28 @@ enum Outcome {
 }
 
 impl Core {
-    pub(super) fn request_step(&mut self, client: ClientId, caller: &Caller, mut request: StepRequest) -> Result<Option<Reply>, Refusal> {
+    pub(super) fn request_step(
+        &mut self,
+        client: ClientId,
+        caller: &Caller,
+        mut request: StepRequest,
+    ) -> Result<Option<Reply>, Refusal> {
         let job = self.enterable_job(caller, request.job)?;
         let is_repeat = |step: &&Arc<Step>| request.request_id != 0 && step.request_id == request.request_id;
         if let Some(step) = self.state.steps_of(job.key()).find(is_repeat) {
             return Ok(Some(self.step_grant(step)));
         }
-        let (own, inherited) = (ask_of(std::mem::take(&mut request.own)), ask_of(std::mem::take(&mut request.inherited)));
+        let (own, inherited) =
+            (ask_of(std::mem::take(&mut request.own)), ask_of(std::mem::take(&mut request.inherited)));
         self.check_ask(&own)?;
         let waiting = Waiting { client, request, own, inherited };
         drop(job);
         match self.try_step(&waiting)? {
             Outcome::Started(reply) => return Ok(Some(reply)),
             Outcome::Waits(cause) if waiting.request.immediate => return Err(Refusal::busy().note(cause)),
-            Outcome::Waits(cause) => self.output.effects.push(Effect::Client(client, Response::Event(Event::StepWaiting(cause)))),
+            Outcome::Waits(cause) => {
+                self.output.effects.push(Effect::Client(client, Response::Event(Event::StepWaiting(cause))))
+            }
         }
         self.withdraw_step_requests(client);
         self.step_requests.jobs.insert(client, waiting.request.job);
@@ -155,11 +164,17 @@ impl Core {
         if run.held.len() < allocation.nodes.len() {
             allocation.to_mut().nodes.retain(|share| self.positions.contains_key(&(job.id, share.node)));
         }
-        let numbered = |step: &Step| if let StepId::Number(number) = step.key.step { Some(u64::from(number)) } else { None };
+        let numbered =
+            |step: &Step| if let StepId::Number(number) = step.key.step { Some(u64::from(number)) } else { None };
         let running: Vec<(u64, &Allocation)> =
             self.state.steps_of(job.key()).filter_map(|step| Some((numbered(step)?, &step.layout.held))).collect();
-        let listed = |own: &Option<String>, inherited: &Option<String>| own.as_deref().or(inherited.as_deref()).map_or(Ok(Vec::new()), |list| self.node_ids(list));
-        let named = Named { required: listed(&own.nodelist, &inherited.nodelist)?, excluded: listed(&own.exclude, &inherited.exclude)? };
+        let listed = |own: &Option<String>, inherited: &Option<String>| {
+            own.as_deref().or(inherited.as_deref()).map_or(Ok(Vec::new()), |list| self.node_ids(list))
+        };
+        let named = Named {
+            required: listed(&own.nodelist, &inherited.nodelist)?,
+            excluded: listed(&own.exclude, &inherited.exclude)?,
+        };
         let ask = StepAsk {
             job: &job.request,
             allocation: &allocation,

@@ -19,10 +19,18 @@ struct Poll {
 }
 
 impl Core {
-    pub(super) fn poll_usage(&mut self, client: ClientId, caller: &Caller, job: JobId, step: StepId) -> Result<Option<Reply>, Refusal> {
+    pub(super) fn poll_usage(
+        &mut self,
+        client: ClientId,
+        caller: &Caller,
+        job: JobId,
+        step: StepId,
+    ) -> Result<Option<Reply>, Refusal> {
         let step = self.running_step(self.own_job(caller, job)?.as_ref(), step)?;
-        let running = step.nodes.iter().zip(&step.layout.allocation.nodes).filter(|(at, _)| step.running_on.contains(at));
-        let awaited: BTreeSet<NodeId> = running.map(|(_, share)| share.node).filter(|&node| self.sessions.of(node).is_some()).collect();
+        let running =
+            step.nodes.iter().zip(&step.layout.allocation.nodes).filter(|(at, _)| step.running_on.contains(at));
+        let awaited: BTreeSet<NodeId> =
+            running.map(|(_, share)| share.node).filter(|&node| self.sessions.of(node).is_some()).collect();
         let answers = step.usage.iter().map(|(node, usage)| (node.to_string(), usage.clone())).collect();
         if awaited.is_empty() {
             return Ok(Some(Reply::Usage(answers)));

@@ -24,7 +24,11 @@ fn wire_share(share: &NodeShare) -> Share {
         tiles: device.tiles.clone(),
         memory_mb: device.memory_mb,
     };
-    Share { cpus: share.cpus.iter().collect(), memory_mb: share.memory_mb, devices: share.devices.iter().map(device).collect() }
+    Share {
+        cpus: share.cpus.iter().collect(),
+        memory_mb: share.memory_mb,
+        devices: share.devices.iter().map(device).collect(),
+    }
 }
 
 /// One task with all that the job has on its first node, and that keeps nothing from other steps.
@@ -32,7 +36,8 @@ pub(super) fn shell_layout(job: &Job) -> Option<StepLayout> {
     let run = job.run.as_ref()?;
     let allocation = &run.placement.allocation;
     let share = NodeShare { tasks: 1, ..allocation.nodes.get(*run.held.get_min()? as usize)?.clone() };
-    let task = Task { rank: 0, cpus: share.cpus.clone(), devices: share.devices.iter().map(|device| device.device).collect() };
+    let task =
+        Task { rank: 0, cpus: share.cpus.clone(), devices: share.devices.iter().map(|device| device.device).collect() };
     Some(StepLayout {
         allocation: Allocation { nodes: vec![share], terms: allocation.terms },
         tasks: vec![vec![task]],
@@ -99,12 +104,9 @@ impl Core {
         self.state.steps.insert(step.key, step);
     }
 
-    pub(super) fn job_on_node(&self, job: &Job, position: u32, mut environment: Vec<(String, Bytes)>) -> JobOnNode {
+    pub(super) fn job_on_node(&self, job: &Job, position: u32, environment: Vec<(String, Bytes)>) -> JobOnNode {
         let placement = job.run.as_ref().map(|run| &run.placement);
         let share = placement.and_then(|placement| placement.allocation.nodes.get(position as usize));
-        if let Some(name) = placement.and_then(|placement| placement.nodes.get(position as usize)) {
-            environment.extend(self.topology_variables(name));
-        }
         let owner = &job.spec.owner;
         JobOnNode {
             key: job.key(),
@@ -129,9 +131,15 @@ impl Core {
             own_environment.extend(launcher_variables().map(|(name, value)| (name, Some(value))));
         }
         let parts = step.nodes.iter().zip(layout.allocation.nodes.iter().zip(&layout.tasks)).zip(0..);
-        for ((&position, (share, tasks)), node_index) in parts.filter(|((at, _), _)| only.is_none_or(|only| only == **at)) {
+        for ((&position, (share, tasks)), node_index) in
+            parts.filter(|((at, _), _)| only.is_none_or(|only| only == **at))
+        {
             let Some(session) = self.sessions.of(share.node) else { continue };
-            let task = |task: &Task| TaskShare { rank: task.rank, cpus: task.cpus.iter().collect(), devices: task.devices.clone() };
+            let task = |task: &Task| TaskShare {
+                rank: task.rank,
+                cpus: task.cpus.iter().collect(),
+                devices: task.devices.clone(),
+            };
             let start = Box::new(StartStep {
                 step: step.key,
                 job: self.job_on_node(job, position, environment.clone()),
@@ -172,7 +180,8 @@ impl Core {
             // An address that was configured is meant for users too; a mere name may not resolve, as a cloud node's.
             let daemon = node.daemon.as_ref();
             let dialled_from = daemon.map(|daemon| &daemon.address).filter(|address| !address.is_empty());
-            let address = dialled_from.filter(|_| node.config.address == *node.name).unwrap_or(&node.config.address).clone();
+            let address =
+                dialled_from.filter(|_| node.config.address == *node.name).unwrap_or(&node.config.address).clone();
             let port = daemon.map(|daemon| daemon.port).filter(|&port| port > 0).unwrap_or(node.config.port);
             StepNode { name: node.name.to_string(), address, port, ranks }
         })

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use conf::EnforcePartLimits;
 use proto::control::Reply;
-use proto::{Caller, Code, Exit, JobId, JobKind, JobOptions, JobState, Refusal, Response, Submission, Submitted, WouldStart};
+use proto::{
+    Caller, Code, Exit, JobId, JobKind, JobOptions, JobState, Refusal, Response, Submission, Submitted, WouldStart,
+};
 use select_tres::{Ask, FOREVER};
 
 use super::ending::Ending;
@@ -25,7 +27,13 @@ pub(super) struct Admitted {
 }
 
 impl Core {
-    pub(super) fn submit(&mut self, client: ClientId, caller: &Caller, submission: Submission, payload: Option<Arc<Payload>>) {
+    pub(super) fn submit(
+        &mut self,
+        client: ClientId,
+        caller: &Caller,
+        submission: Submission,
+        payload: Option<Arc<Payload>>,
+    ) {
         let watches = submission.watch;
         let repeated = self.submissions.get(&(caller.uid, submission.request_id)).copied();
         let reply = match repeated {
@@ -37,20 +45,34 @@ impl Core {
         submitted.grant = self.state.jobs.get(&id).and_then(|job| self.grant(job));
         self.answer(client, Ok(Reply::Submitted(submitted)));
         match self.ended_event(id) {
-            Some(event) => self.output.effects.extend(watches.then_some(Effect::Client(client, Response::Event(event)))),
+            Some(event) => {
+                self.output.effects.extend(watches.then_some(Effect::Client(client, Response::Event(event))))
+            }
             None if watches => self.add_watcher(client, id),
             None => self.expect_watcher(id, 0),
         }
     }
 
-    fn accept(&mut self, caller: &Caller, submission: Submission, payload: Option<Arc<Payload>>) -> Result<Reply, Refusal> {
+    fn accept(
+        &mut self,
+        caller: &Caller,
+        submission: Submission,
+        payload: Option<Arc<Payload>>,
+    ) -> Result<Reply, Refusal> {
         let Submission { request_id, kind, resources, options, test_only, immediate, .. } = submission;
         if (kind == JobKind::Batch) != payload.is_some() && !test_only {
-            return Err(Refusal::new("Job script not specified").note("a batch job, and only a batch job, has a script"));
+            return Err(
+                Refusal::new("Job script not specified").note("a batch job, and only a batch job, has a script")
+            );
         }
         let ask = ask_of(resources);
         self.check_ask(&ask)?;
-        let tasks = options.array.as_deref().filter(|_| kind == JobKind::Batch).map(|text| self.read_array(text)).transpose()?;
+        let tasks = options
+            .array
+            .as_deref()
+            .filter(|_| kind == JobKind::Batch)
+            .map(|text| self.read_array(text))
+            .transpose()?;
         let dependency = options.dependency.as_deref().map_or(Ok(None), |text| self.read_dependency(text, None))?;
         let (begin, hold) = (options.begin, (options.hold || options.priority == Some(0)).then_some(Hold::User));
         let Caller { uid, gid, user, group, groups, host } = caller.clone();
@@ -113,7 +135,9 @@ impl Core {
 
     fn new_job_id(&mut self) -> Result<JobId, Refusal> {
         let full = |cause: String| Refusal::new("Resource temporarily unavailable").note(cause);
-        if let Some(most) = self.state.config.jobs.max_job_count.filter(|&most| self.state.unfinished.len() >= most as usize) {
+        if let Some(most) =
+            self.state.config.jobs.max_job_count.filter(|&most| self.state.unfinished.len() >= most as usize)
+        {
             return Err(full(format!("the queue holds {most} jobs, which is MaxJobCount")));
         }
         self.take_job_id().ok_or_else(|| full("every id from FirstJobId to MaxJobId is in use".into()))
@@ -121,7 +145,8 @@ impl Core {
 
     fn start_or_withdraw(&mut self, id: JobId) -> Result<(), Refusal> {
         self.schedule_now(false);
-        let is_blocked_by_others = |core: &Self| core.state.jobs.get(&id).is_some_and(|job| core.state.reason(job) == Reason::PRIORITY);
+        let is_blocked_by_others =
+            |core: &Self| core.state.jobs.get(&id).is_some_and(|job| core.state.reason(job) == Reason::PRIORITY);
         if is_blocked_by_others(self) {
             self.schedule_now(true);
         }
@@ -152,8 +177,13 @@ impl Core {
             return Err(Refusal::coded(Code::AccessDenied, phrase).note("only an operator may raise a job's priority"));
         }
         let reserved = || self.state.reservations.get(options.reservation.as_ref()?)?.partition.clone();
-        let listed = options.partition.filter(|list| !list.is_empty()).or_else(reserved).or_else(|| self.state.default_partition.clone());
-        let no_default = || Refusal::new("No partition specified or system default partition").note("name one with --partition");
+        let listed = options
+            .partition
+            .filter(|list| !list.is_empty())
+            .or_else(reserved)
+            .or_else(|| self.state.default_partition.clone());
+        let no_default =
+            || Refusal::new("No partition specified or system default partition").note("name one with --partition");
         Ok(Details {
             name: options.name,
             partitions: partition_list(&listed.ok_or_else(no_default)?),
@@ -170,7 +200,9 @@ impl Core {
             priority,
             requeue: options.requeue.unwrap_or(jobs.requeue),
             dependency: options.dependency,
-            kill_on_invalid_dependency: options.kill_on_invalid_dependency.unwrap_or(jobs.kill_invalid_depend || kind != JobKind::Batch),
+            kill_on_invalid_dependency: options
+                .kill_on_invalid_dependency
+                .unwrap_or(jobs.kill_invalid_depend || kind != JobKind::Batch),
             licenses: self.read_licenses(options.licenses.as_deref().unwrap_or_default())?,
             reservation: options.reservation,
             signal: options.signal,
@@ -192,14 +224,17 @@ impl Core {
     pub(super) fn route(&self, spec: &mut Spec) -> Result<(), Refusal> {
         let (mut open, mut refusal) = (Vec::new(), None);
         for name in &spec.details.partitions {
-            let alternate = |partition: &Arc<Partition>| self.state.partition(partition.config.alternate.as_ref()?).cloned();
+            let alternate =
+                |partition: &Arc<Partition>| self.state.partition(partition.config.alternate.as_ref()?).cloned();
             let first = self.partition_named(name)?;
             let mut chain = std::iter::successors(Some(first.clone()), alternate).take(self.state.partitions.len());
             let partition = chain.find(|partition| partition.config.state.accepts_jobs()).unwrap_or(first);
             match self.check_entry(spec, &partition) {
                 Ok(()) if open.contains(&partition.config.name) => {}
                 Ok(()) => open.push(partition.config.name.clone()),
-                Err(cause) if self.state.config.jobs.enforce_part_limits == EnforcePartLimits::All => return Err(cause),
+                Err(cause) if self.state.config.jobs.enforce_part_limits == EnforcePartLimits::All => {
+                    return Err(cause);
+                }
                 Err(cause) => refusal = refusal.or(Some(cause)),
             }
         }
@@ -212,11 +247,16 @@ impl Core {
 
     fn check_entry(&self, spec: &Spec, partition: &Partition) -> Result<(), Refusal> {
         let (config, owner) = (&partition.config, &spec.owner);
-        let refuse = |phrase: &str, cause: &str| Err(Refusal::new(phrase).note(format!("partition {} {cause}", config.name)));
-        let in_group = |group: &String| *group == owner.group || owner.groups.contains(group) || *group == owner.gid.to_string();
+        let refuse =
+            |phrase: &str, cause: &str| Err(Refusal::new(phrase).note(format!("partition {} {cause}", config.name)));
+        let in_group =
+            |group: &String| *group == owner.group || owner.groups.contains(group) || *group == owner.gid.to_string();
         let is_host = |host: &String| host.split('.').next() == spec.submit_host.split('.').next();
         if !config.state.accepts_jobs() {
-            return refuse("Required partition not available (inactive or drain)", &format!("is {}", config.state.name()));
+            return refuse(
+                "Required partition not available (inactive or drain)",
+                &format!("is {}", config.state.name()),
+            );
         }
         if owner.uid == 0 && config.disable_root_jobs.unwrap_or(self.state.config.jobs.disable_root_jobs) {
             return refuse("Invalid user id", "takes no jobs from root");
@@ -224,8 +264,13 @@ impl Core {
         if owner.uid != 0 && config.root_only {
             return refuse("Access/permission denied", "takes jobs from root only");
         }
-        if let Some(groups) = config.allow_groups.as_ref().filter(|groups| owner.uid != 0 && !groups.iter().any(in_group)) {
-            return refuse("User's group not permitted to use this partition", &format!("is for {}", groups.join(", ")));
+        if let Some(groups) =
+            config.allow_groups.as_ref().filter(|groups| owner.uid != 0 && !groups.iter().any(in_group))
+        {
+            return refuse(
+                "User's group not permitted to use this partition",
+                &format!("is for {}", groups.join(", ")),
+            );
         }
         if config.alloc_nodes.as_ref().is_some_and(|hosts| !hosts.iter().any(is_host)) {
             return refuse("Access/permission denied", &format!("takes no jobs from host {}", spec.submit_host));
@@ -242,24 +287,35 @@ impl Core {
         let admission = self.state.ledger.admit(&applicant(spec, &first))?;
         (spec.details.account, spec.details.qos) = (admission.account, admission.qos);
         if self.state.ledger.exemptions(admission.standing).needs_reservation && spec.details.reservation.is_none() {
-            return Err(Refusal::new("Invalid qos specification").note("this QOS is only for jobs that name a reservation"));
+            return Err(
+                Refusal::new("Invalid qos specification").note("this QOS is only for jobs that name a reservation")
+            );
         }
-        if spec.details.time_min.zip(spec.details.asked_time_limit).is_some_and(|(least, most)| most > 0 && least > most) {
+        if spec
+            .details
+            .time_min
+            .zip(spec.details.asked_time_limit)
+            .is_some_and(|(least, most)| most > 0 && least > most)
+        {
             return Err(Refusal::new("Invalid time limit").note("--time-min is longer than --time"));
         }
         let prospects = self.wants(spec);
         let enforced = self.state.config.jobs.enforce_part_limits;
         let refused_from = if enforced == EnforcePartLimits::No { Gravity::Never } else { Gravity::PartitionLimit };
-        let grave: Vec<_> = prospects.iter().filter_map(|it| it.unfit.as_ref()).filter(|it| it.gravity >= refused_from).collect();
+        let grave: Vec<_> =
+            prospects.iter().filter_map(|it| it.unfit.as_ref()).filter(|it| it.gravity >= refused_from).collect();
         let is_refused = grave.len() == prospects.len() || enforced == EnforcePartLimits::All;
         if let Some(unfit) = grave.first().filter(|_| is_refused) {
             let mut refusal = unfit.refusal.clone();
             refusal.notes.extend(self.suggest_partition(spec));
             return Err(refusal);
         }
-        let leading = Prospect::leading(&prospects).cloned().ok_or_else(|| Refusal::new("Invalid partition name specified"))?;
-        let mut warnings = Vec::from_iter(self.state.ledger.check_submission(&leading.want.claim(&leading.tres), count)?);
-        if prospects.iter().all(|prospect| prospect.unfit.as_ref().is_some_and(|unfit| unfit.gravity > Gravity::Waits)) {
+        let leading =
+            Prospect::leading(&prospects).cloned().ok_or_else(|| Refusal::new("Invalid partition name specified"))?;
+        let mut warnings =
+            Vec::from_iter(self.state.ledger.check_submission(&leading.want.claim(&leading.tres), count)?);
+        if prospects.iter().all(|prospect| prospect.unfit.as_ref().is_some_and(|unfit| unfit.gravity > Gravity::Waits))
+        {
             let notes = prospects.iter().filter_map(|prospect| prospect.unfit.as_ref()?.refusal.notes.first());
             warnings.extend(notes.map(|note| format!("the job cannot start until that is changed: {note}")).take(1));
         }
@@ -268,7 +324,9 @@ impl Core {
 
     fn suggest_partition(&mut self, spec: &Spec) -> Option<String> {
         let partitions = self.state.partitions.clone();
-        let shown = |partition: &&Arc<Partition>| !partition.config.hidden && !spec.details.partitions.contains(&partition.config.name);
+        let shown = |partition: &&Arc<Partition>| {
+            !partition.config.hidden && !spec.details.partitions.contains(&partition.config.name)
+        };
         let mut fitting = Vec::new();
         for partition in partitions.iter().filter(shown) {
             let name = partition.config.name.as_str();
@@ -279,7 +337,12 @@ impl Core {
         (!fitting.is_empty()).then(|| format!("it would fit in partition {}", fitting.join(" or ")))
     }
 
-    pub(super) fn check_deadline(&self, details: &Details, begin: Option<i64>, limit: Option<u32>) -> Result<(), Refusal> {
+    pub(super) fn check_deadline(
+        &self,
+        details: &Details,
+        begin: Option<i64>,
+        limit: Option<u32>,
+    ) -> Result<(), Refusal> {
         let least = i64::from(details.time_min.or(limit).unwrap_or(0)) * 60;
         if details.deadline.is_some_and(|deadline| begin.unwrap_or(0).max(self.now) + least > deadline) {
             let refusal = Refusal::new("Requested time limit is invalid (missing or exceeds some limit)");
@@ -290,12 +353,16 @@ impl Core {
 
     fn would_start(&self, job: &Job, prospects: &[Prospect], warnings: Vec<String>) -> Result<WouldStart, Refusal> {
         let forecast = |wanted| self.forecast(job, wanted).map(|(start, allocation)| (start, allocation, wanted));
-        let earliest = prospects.iter().filter_map(Prospect::usable).filter_map(forecast).min_by_key(|(start, ..)| *start);
+        let earliest =
+            prospects.iter().filter_map(Prospect::usable).filter_map(forecast).min_by_key(|(start, ..)| *start);
         let Some((start, allocation, wanted)) = earliest else {
-            let unfit = prospects.iter().find_map(|prospect| prospect.unfit.as_ref()).map(|unfit| unfit.refusal.clone());
+            let unfit =
+                prospects.iter().find_map(|prospect| prospect.unfit.as_ref()).map(|unfit| unfit.refusal.clone());
             let unavailable = Refusal::new("Required node not available (down, drained or reserved)");
-            let stall = prospects.iter().filter_map(Prospect::usable).find_map(|wanted| self.service_stall(&wanted.want));
-            return Err(unfit.unwrap_or_else(|| Refusal { notes: Vec::from_iter(stall.map(|stall| stall.note)), ..unavailable }));
+            let stall =
+                prospects.iter().filter_map(Prospect::usable).find_map(|wanted| self.service_stall(&wanted.want));
+            return Err(unfit
+                .unwrap_or_else(|| Refusal { notes: Vec::from_iter(stall.map(|stall| stall.note)), ..unavailable }));
         };
         Ok(WouldStart {
             job: job.id,
@@ -311,9 +378,13 @@ impl Core {
     pub(super) fn complete(&mut self, caller: &Caller, id: JobId, exit: Exit) -> Result<Reply, Refusal> {
         let job = self.own_job(caller, id)?;
         if job.is_batch() {
-            return Err(Refusal::new("Requested operation is presently disabled").note("a batch job ends with its script, or by scancel"));
+            return Err(Refusal::new("Requested operation is presently disabled")
+                .note("a batch job ends with its script, or by scancel"));
         }
-        self.end_job(id, if job.is_pending() { Ending::cancelled(caller.uid) } else { self.ending_by_exit(&job, exit, false) });
+        self.end_job(
+            id,
+            if job.is_pending() { Ending::cancelled(caller.uid) } else { self.ending_by_exit(&job, exit, false) },
+        );
         Ok(Reply::Done)
     }
 }

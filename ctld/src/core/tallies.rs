@@ -49,7 +49,8 @@ impl Core {
         let mut held = Cow::Borrowed(allocation);
         let exists = |share: &&NodeShare| cluster.node(share.node).is_some();
         if run.held.len() < allocation.nodes.len() || !allocation.nodes.iter().all(|share| exists(&share)) {
-            held.to_mut().nodes = run.held.iter().filter_map(|&at| allocation.nodes.get(at as usize)).filter(exists).cloned().collect();
+            held.to_mut().nodes =
+                run.held.iter().filter_map(|&at| allocation.nodes.get(at as usize)).filter(exists).cloned().collect();
         }
         cluster.hold(job.id.into(), job.uid(), &in_node_order(&held), Self::expected_end(job));
         if job.state == JobState::Suspended {
@@ -141,11 +142,15 @@ impl Core {
         for item in text.split([',', ';']).filter(|item| !item.is_empty()) {
             let (name, count) = item.split_once([':', '=']).unwrap_or((item, "1"));
             let count: u32 = count.parse().map_err(|_| invalid(format!("'{count}' is not a number of licenses")))?;
-            let license = self.state.licenses.get(name).ok_or_else(|| invalid(format!("there is no license {name}")))?;
+            let license =
+                self.state.licenses.get(name).ok_or_else(|| invalid(format!("there is no license {name}")))?;
             let earlier = licenses.iter().position(|(other, _)| other == name).map(|at| licenses.remove(at).1);
             let count = count.saturating_add(earlier.unwrap_or(0));
             if count > license.total {
-                return Err(invalid(format!("{count} {name} licenses were requested; the cluster has {}", license.total)));
+                return Err(invalid(format!(
+                    "{count} {name} licenses were requested; the cluster has {}",
+                    license.total
+                )));
             }
             licenses.push((name.into(), count));
         }

@@ -26,14 +26,50 @@ struct Draft {
 
 /// The keys of a job's update as scontrol shows them, each with its other spellings.
 const KEYS: &[&[&str]] = &[
-    &["JobName", "Name"], &["Comment"], &["Extra"], &["WCKey"], &["AdminComment"], &["Requeue"], &["MailUser"],
-    &["MailType"], &["ArrayTaskThrottle"], &["TimeLimit", "Time"], &["EndTime"], &["Priority"], &["Nice"], &["Deadline"],
-    &["Partition"], &["Account"], &["QOS"], &["Reservation", "ReservationName"], &["Licenses"], &["TimeMin"],
-    &["StartTime", "EligibleTime", "Begin"], &["Dependency"], &["WorkDir"], &["StdIn"], &["StdOut"], &["StdErr"],
-    &["wait-for-switch"], &["NumNodes", "ReqNodes"], &["NumTasks", "ReqProcs"], &["NumCPUs"], &["CPUsPerTask", "CPUs/Task"],
-    &["TasksPerNode", "NtasksPerNode"], &["MinCPUsNode"], &["MinMemoryNode"], &["MinMemoryCPU"], &["MinTmpDiskNode"],
-    &["Gres", "TresPerNode"], &["Features"], &["Prefer"], &["ReqNodeList", "NodeList"], &["ExcNodeList"], &["Contiguous"],
-    &["OverSubscribe", "Shared"], &["Switches"],
+    &["JobName", "Name"],
+    &["Comment"],
+    &["Extra"],
+    &["WCKey"],
+    &["AdminComment"],
+    &["Requeue"],
+    &["MailUser"],
+    &["MailType"],
+    &["ArrayTaskThrottle"],
+    &["TimeLimit", "Time"],
+    &["EndTime"],
+    &["Priority"],
+    &["Nice"],
+    &["Deadline"],
+    &["Partition"],
+    &["Account"],
+    &["QOS"],
+    &["Reservation", "ReservationName"],
+    &["Licenses"],
+    &["TimeMin"],
+    &["StartTime", "EligibleTime", "Begin"],
+    &["Dependency"],
+    &["WorkDir"],
+    &["StdIn"],
+    &["StdOut"],
+    &["StdErr"],
+    &["wait-for-switch"],
+    &["NumNodes", "ReqNodes"],
+    &["NumTasks", "ReqProcs"],
+    &["NumCPUs"],
+    &["CPUsPerTask", "CPUs/Task"],
+    &["TasksPerNode", "NtasksPerNode"],
+    &["MinCPUsNode"],
+    &["MinMemoryNode"],
+    &["MinMemoryCPU"],
+    &["MinTmpDiskNode"],
+    &["Gres", "TresPerNode"],
+    &["Features"],
+    &["Prefer"],
+    &["ReqNodeList", "NodeList"],
+    &["ExcNodeList"],
+    &["Contiguous"],
+    &["OverSubscribe", "Shared"],
+    &["Switches"],
 ];
 
 /// The key that a typed word stands for: in full, or as the start of just one. Letter case and a sign do not count.
@@ -82,7 +118,9 @@ impl Core {
         }
         let is_open = !job.is_over();
         self.dependents.remove(job);
-        let edited = self.edit_job(job.id, |job| (job.spec, job.begin, job.dependency, job.time_limit) = (Arc::new(spec), begin, dependency, time_limit));
+        let edited = self.edit_job(job.id, |job| {
+            (job.spec, job.begin, job.dependency, job.time_limit) = (Arc::new(spec), begin, dependency, time_limit)
+        });
         if let Some(edited) = edited.filter(|_| is_open) {
             self.dependents.add(&edited);
             self.wake_namesakes(job);
@@ -106,7 +144,9 @@ impl Core {
     /// Admits the job again if anything that admission looks at has changed.
     fn check_update(&mut self, job: &Job, spec: &mut Spec, begin: Option<Time>) -> Result<(), Refusal> {
         let admitted = |spec: &Spec| {
-            let Details { partitions, account, qos, reservation, licenses, asked_time_limit, time_min, deadline, .. } = spec.details.clone();
+            let Details {
+                partitions, account, qos, reservation, licenses, asked_time_limit, time_min, deadline, ..
+            } = spec.details.clone();
             (spec.ask.clone(), partitions, account, qos, reservation, licenses, asked_time_limit, time_min, deadline)
         };
         if admitted(spec) == admitted(&job.spec) {
@@ -134,7 +174,8 @@ impl Core {
             "admincomment" if !self.state.is_operator(caller) => return Err(denied("set AdminComment")),
             "admincomment" => {
                 let earlier = details.admin_comment.take().filter(|_| setting.sign == Some('+'));
-                details.admin_comment = earlier.map(|earlier| format!("{earlier},{}", setting.value)).or_else(|| setting.text());
+                details.admin_comment =
+                    earlier.map(|earlier| format!("{earlier},{}", setting.value)).or_else(|| setting.text());
             }
             "requeue" => details.requeue = setting.flag()?,
             "mailuser" => details.mail_user = setting.text(),
@@ -152,13 +193,16 @@ impl Core {
             "timelimit" | "endtime" => {
                 let minutes = match (&job.run, setting.key == "endtime") {
                     (_, false) => setting.minutes(job.time_limit)?,
-                    (None, true) => return Err(Refusal::new("Job is pending execution").note("set its TimeLimit instead")),
+                    (None, true) => {
+                        return Err(Refusal::new("Job is pending execution").note("set its TimeLimit instead"));
+                    }
                     (Some(run), true) => {
                         let seconds = setting.time(self.now)? - run.start - run.suspended_seconds;
                         Some(u32::try_from((seconds.max(1) + 59) / 60).unwrap_or(u32::MAX))
                     }
                 };
-                if job.is_started() && !is_operator && minutes.unwrap_or(u32::MAX) > job.time_limit.unwrap_or(u32::MAX) {
+                if job.is_started() && !is_operator && minutes.unwrap_or(u32::MAX) > job.time_limit.unwrap_or(u32::MAX)
+                {
                     return Err(denied("extend a job that has started"));
                 }
                 (draft.time_limit, draft.details.asked_time_limit) = (minutes, Some(minutes.unwrap_or(0)));
@@ -198,7 +242,9 @@ impl Core {
                 draft.dependency = self.read_dependency(setting.value, Some(job))?;
                 details.dependency = setting.text();
             }
-            "workdir" if !setting.value.starts_with('/') => return Err(setting.invalid("the folder must be an absolute path")),
+            "workdir" if !setting.value.starts_with('/') => {
+                return Err(setting.invalid("the folder must be an absolute path"));
+            }
             "workdir" => details.work_dir = setting.value.into(),
             "stdin" => details.stdin = path(),
             "stdout" => details.stdout = path(),
@@ -212,7 +258,11 @@ impl Core {
     pub(super) fn update_step(&mut self, caller: &Caller, step: &Step, settings: &Settings) -> Result<(), Refusal> {
         let mut limit = step.time_limit;
         for setting in settings::read(settings) {
-            limit = if setting.key == "timelimit" { setting.minutes(limit)? } else { return Err(setting.unknown("a step")) };
+            limit = if setting.key == "timelimit" {
+                setting.minutes(limit)?
+            } else {
+                return Err(setting.unknown("a step"));
+            };
         }
         if limit.unwrap_or(u32::MAX) > step.time_limit.unwrap_or(u32::MAX) && !self.state.is_operator(caller) {
             return Err(denied("extend a step"));
@@ -229,7 +279,8 @@ fn update_ask(ask: &mut Ask, setting: &Setting) -> Result<(), Refusal> {
     match setting.key.as_str() {
         "numnodes" => {
             let (least, most) = setting.value.split_once('-').unwrap_or((setting.value, setting.value));
-            let number = |text| conf::units::parse_number::<u32>(text).map(Some).map_err(|cause| setting.invalid(cause));
+            let number =
+                |text| conf::units::parse_number::<u32>(text).map(Some).map_err(|cause| setting.invalid(cause));
             (ask.min_nodes, ask.max_nodes) = (number(least)?, number(most)?);
         }
         "numtasks" => ask.ntasks = count()?,
@@ -240,8 +291,12 @@ fn update_ask(ask: &mut Ask, setting: &Setting) -> Result<(), Refusal> {
         "cpuspertask" => ask.cpus_per_task = count()?,
         "taskspernode" => ask.ntasks_per_node = count()?,
         "mincpusnode" => ask.min_cpus_per_node = count()?,
-        "minmemorynode" => (ask.mem_per_node, ask.mem_per_cpu, ask.mem_per_gpu) = (Some(setting.megabytes()?), None, None),
-        "minmemorycpu" => (ask.mem_per_node, ask.mem_per_cpu, ask.mem_per_gpu) = (None, Some(setting.megabytes()?), None),
+        "minmemorynode" => {
+            (ask.mem_per_node, ask.mem_per_cpu, ask.mem_per_gpu) = (Some(setting.megabytes()?), None, None)
+        }
+        "minmemorycpu" => {
+            (ask.mem_per_node, ask.mem_per_cpu, ask.mem_per_gpu) = (None, Some(setting.megabytes()?), None)
+        }
         "mintmpdisknode" => ask.tmp_disk = Some(setting.megabytes()?),
         "gres" => {
             ask.gres = setting.text().map(|text| text.replace("gres/", "").replace("gres:", "").replace('=', ":"));

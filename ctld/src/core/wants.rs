@@ -59,7 +59,13 @@ pub(super) enum Gravity {
 
 impl Want {
     pub fn claim<'a>(&'a self, tres: &'a Tres) -> Claim<'a> {
-        Claim { standing: self.standing, partition: &self.lane.partition, tres, per_node: None, time_limit: self.time_limit }
+        Claim {
+            standing: self.standing,
+            partition: &self.lane.partition,
+            tres,
+            per_node: None,
+            time_limit: self.time_limit,
+        }
     }
 
     /// How long it may run, in seconds; [`FOREVER`] without a limit.
@@ -74,7 +80,13 @@ impl Want {
 
 pub(super) fn applicant<'a>(spec: &'a Spec, partition: &'a str) -> Applicant<'a> {
     let (owner, details) = (&spec.owner, &spec.details);
-    Applicant { uid: owner.uid, user: &owner.user, account: details.account.as_deref(), qos: details.qos.as_deref(), partition }
+    Applicant {
+        uid: owner.uid,
+        user: &owner.user,
+        account: details.account.as_deref(),
+        qos: details.qos.as_deref(),
+        partition,
+    }
 }
 
 fn unfit(reason: Reason, gravity: Gravity, phrase: &str, note: String) -> Unfit {
@@ -123,7 +135,9 @@ impl Core {
         want.time_limit = match details.asked_time_limit.map(|minutes| Some(minutes).filter(|&minutes| minutes > 0)) {
             None => capped(partition.config.default_time_mins.or(partition.config.max_time_mins)),
             // With --time-min it takes what it can get.
-            Some(asked) if details.time_min.is_some_and(|least| allowed.is_some_and(|most| least <= most)) => capped(asked),
+            Some(asked) if details.time_min.is_some_and(|least| allowed.is_some_and(|most| least <= most)) => {
+                capped(asked)
+            }
             Some(asked) => asked,
         };
         Ok(Wanted { want, tres, fits: shape.fits })
@@ -152,7 +166,10 @@ impl Core {
             let fits = self.state.cluster.could_ever_fit(&want.request, &self.candidates(want));
             fits.map_err(|rejection| {
                 let unfit = rejected(&rejection);
-                Unfit { refusal: unfit.refusal.note(format!("only the nodes of reservation {reservation} count")), ..unfit }
+                Unfit {
+                    refusal: unfit.refusal.note(format!("only the nodes of reservation {reservation} count")),
+                    ..unfit
+                }
             })?;
         }
         let longest = config.max_time_mins.filter(|_| !ledger.exemptions(want.standing).time_limit);

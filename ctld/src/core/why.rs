@@ -20,7 +20,12 @@ pub(super) fn span(seconds: i64) -> String {
 impl Core {
     pub(super) fn why(&mut self, caller: &Caller, target: &Target) -> Result<Vec<String>, Refusal> {
         let (records, _) = self.records_of(target)?;
-        let job = records.iter().find(|job| job.is_pending()).or(records.first()).cloned().ok_or_else(Refusal::unknown_job)?;
+        let job = records
+            .iter()
+            .find(|job| job.is_pending())
+            .or(records.first())
+            .cloned()
+            .ok_or_else(Refusal::unknown_job)?;
         if !self.may_see(caller, &job) {
             return Err(Refusal::unknown_job());
         }
@@ -45,14 +50,23 @@ impl Core {
     }
 
     fn doing(&self, job: &Job) -> String {
-        let Some(run) = job.run.as_ref().filter(|_| !job.is_over()) else { return format!("has ended: {}", job.state.name()) };
-        let nodes = |positions: &imbl::OrdSet<u32>| self.nodelist(positions.iter().filter_map(|&at| self.node_at(job, at)));
+        let Some(run) = job.run.as_ref().filter(|_| !job.is_over()) else {
+            return format!("has ended: {}", job.state.name());
+        };
+        let nodes =
+            |positions: &imbl::OrdSet<u32>| self.nodelist(positions.iter().filter_map(|&at| self.node_at(job, at)));
         match (job.state, run.stage) {
             _ if job.is_completing() => {
                 let stuck = job.reason.as_ref().filter(|reason| reason.as_str().contains("pids"));
-                format!("is being cleaned away from {}{}", nodes(&run.held), stuck.map(|why| format!("; {why}")).unwrap_or_default())
+                format!(
+                    "is being cleaned away from {}{}",
+                    nodes(&run.held),
+                    stuck.map(|why| format!("; {why}")).unwrap_or_default()
+                )
             }
-            (JobState::Suspended, _) if run.suspended_for.is_some() => "is suspended until the job that has its CPUs ends".into(),
+            (JobState::Suspended, _) if run.suspended_for.is_some() => {
+                "is suspended until the job that has its CPUs ends".into()
+            }
             (JobState::Suspended, _) => "is suspended until an operator resumes it".into(),
             (_, Stage::Booting) => format!("waits for {} to power up", nodes(&run.awaited)),
             (_, Stage::ControllerProlog) => "waits for PrologSlurmctld".into(),
@@ -69,9 +83,15 @@ impl Core {
             (Reason::HELD_BY_ADMIN, "An administrator holds it, and only one can release it.".into()),
             (Reason::HELD_BY_USER, format!("It is held; 'scontrol release {id}' lets it go.")),
             (Reason::HELD_AFTER_REQUEUE, format!("It was requeued and held; 'scontrol release {id}' lets it go.")),
-            (Reason::HELD_AFTER_FAILURE, format!("It is held because it failed to start; 'scontrol release {id}' tries again.")),
+            (
+                Reason::HELD_AFTER_FAILURE,
+                format!("It is held because it failed to start; 'scontrol release {id}' tries again."),
+            ),
             (Reason::DEPENDENCY, format!("It waits for {dependency}.")),
-            (Reason::DEPENDENCY_NEVER, format!("It depends on {dependency}; cancel it, or 'scontrol update JobId={id} Dependency='.")),
+            (
+                Reason::DEPENDENCY_NEVER,
+                format!("It depends on {dependency}; cancel it, or 'scontrol update JobId={id} Dependency='."),
+            ),
             (Reason::BEGIN_TIME, format!("Its begin time is in {}.", span(job.begin.unwrap_or(self.now) - self.now))),
             (Reason::ARRAY_TASK_LIMIT, format!("Its array may run {throttle} tasks at once, and does.")),
         ];
@@ -83,8 +103,12 @@ impl Core {
             return prospect.unfit.iter().flat_map(|unfit| unfit.refusal.notes.clone()).collect();
         };
         let want = &wanted.want;
-        let bucket = job.buckets.iter().copied().find(|&id| self.queue.bucket(id).is_some_and(|bucket| *bucket.want == *want));
-        let stall = bucket.and_then(|id| self.policy_stall(id)).or_else(|| self.service_stall(want)).or_else(|| self.reserved_nodes_stall(want));
+        let bucket =
+            job.buckets.iter().copied().find(|&id| self.queue.bucket(id).is_some_and(|bucket| *bucket.want == *want));
+        let stall = bucket
+            .and_then(|id| self.policy_stall(id))
+            .or_else(|| self.service_stall(want))
+            .or_else(|| self.reserved_nodes_stall(want));
         if let Some(stall) = stall {
             return vec![stall.note];
         }
@@ -117,15 +141,23 @@ impl Core {
         let entries = turns.filter_map(|(_, id)| self.queue.bucket(id)).flat_map(|bucket| {
             bucket.jobs.iter().take_while(move |&&entry| Rank::of(state, &bucket.want, &bucket.tres, entry) < rank)
         });
-        let counts: Vec<u32> = entries.take(MOST_COUNTED).filter_map(|entry| state.jobs.get(&entry.job)).map(|job| job.task_count()).collect();
-        let (count, more) = (counts.iter().map(|&count| u64::from(count)).sum::<u64>(), if counts.len() == MOST_COUNTED { " or more" } else { "" });
+        let counts: Vec<u32> = entries
+            .take(MOST_COUNTED)
+            .filter_map(|entry| state.jobs.get(&entry.job))
+            .map(|job| job.task_count())
+            .collect();
+        let (count, more) = (
+            counts.iter().map(|&count| u64::from(count)).sum::<u64>(),
+            if counts.len() == MOST_COUNTED { " or more" } else { "" },
+        );
         let jobs = if count == 1 { "job is" } else { "jobs are" };
         (count > 0).then(|| format!("{count}{more} {jobs} ahead of it in partition {}", want.lane.partition))
     }
 }
 
 fn sentence(mut text: String) -> String {
-    if text.starts_with("it") || text.starts_with("the ") || text.starts_with("what ") || text.starts_with("partition ") {
+    if text.starts_with("it") || text.starts_with("the ") || text.starts_with("what ") || text.starts_with("partition ")
+    {
         text[..1].make_ascii_uppercase();
     }
     if !text.ends_with(['.', ':']) {

@@ -178,7 +178,9 @@ mod tests {
 
     #[test]
     fn one_failure_sinks_all_but_not_any() {
-        for (typed, outcome) in [("afterok:1,afterok:2", Outcome::Failed), ("afterok:1?afterok:2", Outcome::Unfulfilled)] {
+        for (typed, outcome) in
+            [("afterok:1,afterok:2", Outcome::Failed), ("afterok:1?afterok:2", Outcome::Unfulfilled)]
+        {
             let mut dependency = Dependency::parse(typed).unwrap().unwrap();
             dependency.terms[0].outcome = Outcome::Failed;
             assert_eq!(dependency.outcome(), outcome);

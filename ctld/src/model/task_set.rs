@@ -111,7 +111,8 @@ impl TaskSet {
 /// As squeue prints it: `1-3,7`, or `2-8:3` when three or more indexes are evenly spread.
 impl fmt::Display for TaskSet {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let (Some(first), Some(last), Some(stride @ 2..), 3..) = (self.first(), self.last(), self.stride(), self.0.len())
+        if let (Some(first), Some(last), Some(stride @ 2..), 3..) =
+            (self.first(), self.last(), self.stride(), self.0.len())
         {
             return write!(f, "{first}-{last}:{stride}");
         }
@@ -133,7 +134,8 @@ mod tests {
 
     #[test]
     fn prints_what_it_read() {
-        for (typed, printed) in [("1-3,7,10-12", "1-3,7,10-12"), ("2-8:3", "2-8:3"), ("5,4,4,3", "3-5"), ("1,5", "1,5")] {
+        for (typed, printed) in [("1-3,7,10-12", "1-3,7,10-12"), ("2-8:3", "2-8:3"), ("5,4,4,3", "3-5"), ("1,5", "1,5")]
+        {
             assert_eq!(TaskSet::parse(typed, 1001).unwrap().to_string(), printed);
         }
     }

@@ -67,7 +67,8 @@ impl Payload {
     }
 
     pub(super) fn put(&self, connection: &Connection, job: JobId) -> rusqlite::Result<()> {
-        let row = params![job, self.script.add_use(connection)?, self.environment.add_use(connection)?, encode(&self.rest)?];
+        let row =
+            params![job, self.script.add_use(connection)?, self.environment.add_use(connection)?, encode(&self.rest)?];
         connection.prepare_cached("INSERT OR REPLACE INTO payloads VALUES (?, ?, ?, ?)")?.execute(row).map(drop)
     }
 }

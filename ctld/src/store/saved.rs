@@ -90,7 +90,9 @@ pub struct PartitionEdits {
 
 impl From<&Job> for SavedJob {
     fn from(job: &Job) -> Self {
-        let &Job { id, attempt, state, hold, submitted, begin, eligible, time_limit, ended, exit, cancelled_by, .. } = job;
+        let &Job {
+            id, attempt, state, hold, submitted, begin, eligible, time_limit, ended, exit, cancelled_by, ..
+        } = job;
         Self {
             id,
             attempt,
@@ -137,7 +139,8 @@ impl From<&Node> for SavedNode {
 
 pub(super) fn load(connection: &Connection) -> rusqlite::Result<Saved> {
     let cluster = |row: &rusqlite::Row| Ok((row.get(0)?, row.get(1)?, row.get(2)?));
-    let (epoch, next_job_id, secret) = connection.query_row("SELECT epoch, next_job_id, secret FROM cluster", [], cluster)?;
+    let (epoch, next_job_id, secret) =
+        connection.query_row("SELECT epoch, next_job_id, secret FROM cluster", [], cluster)?;
     let mut ledger = connection.prepare("SELECT key, record FROM records WHERE kind = ?")?;
     let ledger = ledger.query_map([Kind::Ledger.word()], |row| Ok((row.get(0)?, row.get(1)?)))?;
     Ok(Saved {
@@ -155,8 +158,9 @@ pub(super) fn load(connection: &Connection) -> rusqlite::Result<Saved> {
 }
 
 fn jobs(connection: &Connection) -> rusqlite::Result<Vec<SavedJob>> {
-    let mut select = connection
-        .prepare("SELECT j.id, j.record, p.record FROM live_jobs j LEFT JOIN placements p ON p.job = j.id ORDER BY j.id")?;
+    let mut select = connection.prepare(
+        "SELECT j.id, j.record, p.record FROM live_jobs j LEFT JOIN placements p ON p.job = j.id ORDER BY j.id",
+    )?;
     let mut last_spec: Option<Arc<Spec>> = None;
     let jobs = select.query_map([], |row| {
         let id = row.get(0)?;

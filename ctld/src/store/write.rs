@@ -38,7 +38,8 @@ pub(super) fn apply(connection: &Connection, change: &Change) -> rusqlite::Resul
     let put = |kind: Kind, key: &str, record: &[u8]| {
         run("INSERT OR REPLACE INTO records VALUES (?, ?, ?)", params![kind.word(), key, record])
     };
-    let remove = |kind: Kind, key: &str| run("DELETE FROM records WHERE kind = ? AND key = ?", params![kind.word(), key]);
+    let remove =
+        |kind: Kind, key: &str| run("DELETE FROM records WHERE kind = ? AND key = ?", params![kind.word(), key]);
     match change {
         Change::NextJobId(id) => run("UPDATE cluster SET next_job_id = ?", params![id]),
         Change::Job(job) => {
