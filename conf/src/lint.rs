@@ -63,6 +63,7 @@ pub(crate) fn slips(config: &Config, values: &Values, notes: &mut Vec<Note>) {
             );
         }
     }
+    shared_devices(config, &mut warnings);
     partitions(config, values, &mut warnings);
     let gres_file = Place::whole(&config.beside("gres.conf"));
     for name in config.gres.named_nodes().filter(|name| config.node(name).is_none()) {
@@ -132,6 +133,42 @@ fn devices<'a>(config: &Config, node: &'a NodeConfig, warnings: &mut Warnings<'a
             &node.place,
             "slurm.conf gives {nodes} shards, but gres.conf has no Name=shard line; they are spread evenly".into(),
         );
+    }
+}
+
+/// Finds a GPU that two nodes of one host are both given. Names of hosts say which nodes share one; so does a
+/// gres.conf that deals one machine's GPUs out, which shows in several nodes whose numbering does not start at zero.
+fn shared_devices<'a>(config: &'a Config, warnings: &mut Warnings<'a>) {
+    let gpus = |node: &NodeConfig| {
+        let lines = config.gres.node(&node.name).lines.into_iter().filter(|line| line.name == "gpu");
+        lines.flat_map(|line| line.files.iter().map(|file| (file.as_path(), &line.place))).collect::<Vec<_>>()
+    };
+    let gpus: Vec<_> = config.nodes.iter().map(gpus).collect();
+    let late_starts = gpus.iter().filter(|files| !files.iter().any(|(file, _)| file.ends_with("nvidia0")));
+    let late_starts = late_starts
+        .filter_map(|files| files.first())
+        .filter(|(file, _)| file.to_string_lossy().starts_with("/dev/nvidia"));
+    let dealt_out = late_starts.map(|(file, _)| file).collect::<HashSet<_>>().len() > 1;
+    let mut holders: BTreeMap<_, Vec<(&NodeConfig, &Place)>> = BTreeMap::new();
+    for (node, files) in config.nodes.iter().zip(&gpus) {
+        for (file, place) in files {
+            holders.entry((if dealt_out { "" } else { &node.address }, *file)).or_default().push((node, place));
+        }
+    }
+    for ((_, file), holders) in holders {
+        let (first, first_place) = holders[0];
+        let clashes = |(node, place): &(&NodeConfig, &Place)| {
+            node.name != first.name && (node.address == first.address || *place != first_place)
+        };
+        if holders.iter().any(clashes) {
+            for (node, place) in &holders {
+                warnings.about(
+                    &node.name,
+                    place,
+                    format!("{} is given to each of {{nodes}}, which seem to share a host", file.display()),
+                );
+            }
+        }
     }
 }
 

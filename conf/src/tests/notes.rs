@@ -92,6 +92,25 @@ fn defaults_that_strand_gpus_are_pointed_out() {
 }
 
 #[test]
+fn a_gpu_given_to_two_nodes_of_one_host_is_pointed_out() {
+    let shared = |nodes: &str, gres: &str| {
+        let config = Config::from_texts(&[("slurm.conf", nodes), ("gres.conf", gres)]).unwrap();
+        config.notes.into_iter().map(|note| note.text).filter(|text| text.contains("share a host")).collect::<Vec<_>>()
+    };
+    let same_file = "Name=gpu File=/dev/nvidia0";
+    assert_eq!(
+        shared("NodeName=v[1-2] NodeHostname=box", same_file),
+        ["/dev/nvidia0 is given to each of v[1-2], which seem to share a host"]
+    );
+    assert_eq!(shared("NodeName=v[1-2]", same_file), [""; 0]);
+    let dealt = "NodeName=v1 Name=gpu File=/dev/nvidia[0-1]\nNodeName=v2 Name=gpu File=/dev/nvidia2\nNodeName=v3 Name=gpu File=/dev/nvidia1";
+    assert_eq!(
+        shared("NodeName=v[1-3]", dealt),
+        ["/dev/nvidia1 is given to each of v[1,3], which seem to share a host"]
+    );
+}
+
+#[test]
 fn gres_conf_is_held_against_slurm_conf() {
     for (gres, expected) in [
         ("Name=gpu File=/dev/nvidia[0-2]", "gres.conf:1: warning: gres.conf gives g[1-2] gpu:3, but slurm.conf says 2"),
