@@ -1,0 +1,132 @@
+//! `trestle manuals DIR`: man pages and shell completions, from the tables that commands parse their options by.
+
+use std::fs;
+use std::io;
+use std::path::Path;
+
+use clap::{Arg, ArgAction, ValueHint};
+use clap_complete::Shell;
+
+use crate::command::{Command, Outcome};
+use crate::failure::Failure;
+use crate::options::{Args, Takes};
+
+pub(super) const COMMAND: Command = Command {
+    name: "manuals",
+    about: "Write man pages, and completions for bash, zsh and fish, beneath a folder such as /usr/local/share",
+    operands: "DIR",
+    run,
+    ..Command::OWN
+};
+
+fn run(args: &Args) -> Outcome {
+    let [folder] = args.operands.as_slice() else {
+        return Err(Failure::error("manuals takes one directory").note("usage: trestle manuals DIR"));
+    };
+    for (name, content) in files()? {
+        let path = Path::new(folder).join(name);
+        let written = fs::create_dir_all(path.with_file_name("")).and_then(|()| fs::write(&path, content));
+        written.map_err(|error| Failure::error(format!("cannot write {}: {error}", path.display())))?;
+    }
+    Ok(0)
+}
+
+fn files() -> io::Result<Vec<(String, Vec<u8>)>> {
+    let mut files = Vec::new();
+    let mut trestle = clap::Command::new("trestle").about(env!("CARGO_PKG_DESCRIPTION")).disable_help_subcommand(true);
+    let mut list = String::new();
+    for command in crate::commands().filter(|command| !command.hidden) {
+        let (definition, page) = (define(command), command.invocation().replace(' ', "-"));
+        let synopsis = format!("{} [OPTIONS...] {}", command.invocation(), command.operands);
+        files.push(man_page(definition.clone().name(&page), &synopsis, command.details)?);
+        list += &format!("{:<20}{}\n", format!("{page}({})", section(&page)), command.about);
+        if command.linked {
+            files.extend(completions(with_operands(definition.clone())));
+        }
+        trestle = trestle.subcommand(with_operands(definition));
+    }
+    files.push(man_page(trestle.clone(), "trestle COMMAND [ARGUMENTS...]", &list)?);
+    files.extend(completions(trestle));
+    Ok(files)
+}
+
+fn define(command: &Command) -> clap::Command {
+    let grammar = command.grammar();
+    let mut definition = clap::Command::new(command.name).about(command.about).disable_help_flag(true);
+    for option in grammar.options().filter(|option| !option.help.is_empty()) {
+        let short = option.shorts().find(|letter| grammar.short(*letter) == Some(option));
+        let arg = Arg::new(option.name()).help(option.help).short(short).long(option.longs().next());
+        let arg = match option.takes {
+            Takes::Nothing => arg.action(ArgAction::SetTrue),
+            Takes::Value(name) => arg.value_name(name).num_args(1),
+            Takes::Optional(name) => arg.value_name(name).num_args(0..=1).require_equals(true),
+        };
+        if !definition.get_arguments().any(|known| known.get_id() == arg.get_id()) {
+            definition = definition.arg(arg);
+        }
+    }
+    definition
+}
+
+fn with_operands(definition: clap::Command) -> clap::Command {
+    definition.arg(Arg::new("operands").num_args(0..).value_hint(ValueHint::AnyPath))
+}
+
+fn section(page: &str) -> u8 {
+    if ["slurmctld", "slurmd", "sackd"].contains(&page) { 8 } else { 1 }
+}
+
+fn man_page(definition: clap::Command, synopsis: &str, details: &str) -> io::Result<(String, Vec<u8>)> {
+    let verbatim = |heading: &str, text: &str| {
+        let lines = text.lines().map(|line| format!("\\&{}\n", line.replace('\\', "\\e").replace('-', "\\-")));
+        format!(".SH {heading}\n.nf\n{}.fi\n", lines.collect::<String>()).into_bytes()
+    };
+    let (name, section) = (definition.get_name().to_owned(), section(definition.get_name()));
+    let has_options = definition.get_arguments().next().is_some();
+    let source = concat!("Trestle ", env!("CARGO_PKG_VERSION"));
+    let man = clap_mangen::Man::new(definition).section(section.to_string()).source(source);
+    let mut page = Vec::new();
+    man.render_title(&mut page)?;
+    man.render_name_section(&mut page)?;
+    page.extend(verbatim("SYNOPSIS", synopsis.trim_end()));
+    if has_options {
+        man.render_options_section(&mut page)?;
+    }
+    if !details.is_empty() {
+        page.extend(verbatim("DESCRIPTION", details));
+    }
+    Ok((format!("man/man{section}/{name}.{section}"), page))
+}
+
+fn completions(mut definition: clap::Command) -> [(String, Vec<u8>); 3] {
+    let name = definition.get_name().to_owned();
+    let places = [
+        (Shell::Bash, format!("bash-completion/completions/{name}")),
+        (Shell::Zsh, format!("zsh/vendor-completions/_{name}")),
+        (Shell::Fish, format!("fish/vendor_completions.d/{name}.fish")),
+    ];
+    places.map(|(shell, path)| {
+        let mut script = Vec::new();
+        clap_complete::generate(shell, &mut definition, &name, &mut script);
+        (path, script)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_listed_option_is_in_its_man_page_and_its_completion() {
+        let files = super::files().unwrap();
+        let text =
+            |path: &str| String::from_utf8_lossy(&files.iter().find(|file| file.0 == path).unwrap().1).into_owned();
+        for command in crate::commands().filter(|command| command.linked && !command.hidden) {
+            let (name, section) = (command.name, super::section(command.name));
+            let page = text(&format!("man/man{section}/{name}.{section}")).replace("\\-", "-");
+            let completion = text(&format!("bash-completion/completions/{name}"));
+            let listed = command.grammar().options().filter(|option| !option.help.is_empty());
+            for long in listed.filter_map(|option| option.longs().next()).map(|long| format!("--{long}")) {
+                assert!(page.contains(&long) && completion.contains(&long), "{name} {long}");
+            }
+        }
+    }
+}

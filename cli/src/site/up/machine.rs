@@ -1,0 +1,183 @@
+//! The nodes that `trestle up` configures: this machine as it is, or stand-ins.
+
+use std::fs;
+use std::path::Path;
+
+use conf::units::format_megabytes;
+use conf::{Config, hostlist};
+
+use super::folder::Folder;
+use crate::failure::Failure;
+
+const MAX_NODES: u32 = 256;
+const MAX_GPUS: u32 = 64;
+
+const UNCONFINED: &str = "ProctrackType=proctrack/linuxproc\n";
+const CONFINED: &str = "ProctrackType=proctrack/cgroup\nTaskPlugin=task/cgroup,task/affinity\n";
+const CONSTRAINTS: &str = "ConstrainCores=yes\nConstrainDevices=yes\nConstrainRAMSpace=yes\nConstrainSwapSpace=yes\n";
+
+/// The value of `--virtual`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Size {
+    nodes: u32,
+    gpus: u32,
+}
+
+impl Size {
+    pub fn parse(text: &str) -> Result<Self, Failure> {
+        let size = text
+            .split_once(['x', 'X', '×'])
+            .and_then(|(nodes, gpus)| Some(Self { nodes: nodes.parse().ok()?, gpus: gpus.parse().ok()? }));
+        size.filter(|size| (1..=MAX_NODES).contains(&size.nodes) && size.gpus <= MAX_GPUS).ok_or_else(|| {
+            Failure::error(format!("invalid --virtual '{text}'")).note(format!(
+                "give NODESxGPUS, as in 2x4: from 1 to {MAX_NODES} nodes, with up to {MAX_GPUS} GPUs each"
+            ))
+        })
+    }
+}
+
+pub(super) struct Machine {
+    pub nodes: Vec<String>,
+    /// The rest of each node's line.
+    pub shape: String,
+    /// Cluster-wide lines of slurm.conf.
+    pub settings: String,
+    pub gres_conf: String,
+    pub cgroup_conf: &'static str,
+    pub summary: String,
+    /// What is not enforced.
+    pub caveat: Option<String>,
+}
+
+impl Machine {
+    pub fn stand_in(Size { nodes, gpus }: Size, folder: &Folder) -> Result<Self, Failure> {
+        let (cpus, memory_mb) = (4 * gpus.max(2), 16_384 * u64::from(gpus.max(1)));
+        let mut shape = format!("NodeHostname=localhost Sockets=1 CoresPerSocket={cpus} RealMemory={memory_mb}");
+        let mut gres_conf = String::new();
+        for index in 0..gpus {
+            folder.write(&format!("dev/gpu{index}"), "")?;
+        }
+        if gpus > 0 {
+            shape += &format!(" Gres=gpu:{gpus}");
+            gres_conf = format!("Name=gpu File=\"{}/gpu[0-{}]\"\n", folder.path("dev").display(), gpus - 1);
+        }
+        let names: Vec<String> = (1..=nodes).map(|number| format!("n{number}")).collect();
+        Ok(Self {
+            summary: format!(
+                "virtual cluster: {}, each with {}",
+                hostlist::compress(&names),
+                holdings(cpus, memory_mb, gpus.into())
+            ),
+            caveat: Some("the nodes and GPUs are stand-ins: jobs run on this machine, and no limit is enforced".into()),
+            nodes: names,
+            shape,
+            settings: UNCONFINED.to_owned() + &defaults(cpus, memory_mb, gpus.into()),
+            gres_conf,
+            cgroup_conf: "",
+        })
+    }
+
+    pub fn find(folder: &Folder) -> Result<Self, Failure> {
+        let output = folder.command("slurmd").arg("-C").output()?;
+        let printed = String::from_utf8_lossy(&output.stdout);
+        let line = printed.lines().find(|line| line.starts_with("NodeName=")).unwrap_or_default();
+        let found = Config::from_text(line).map_err(Failure::error)?;
+        let node = found.nodes.first().ok_or_else(|| {
+            Failure::error("cannot describe this machine").note(String::from_utf8_lossy(&output.stderr))
+        })?;
+        let mut shape = format!(
+            "Sockets={} CoresPerSocket={} ThreadsPerCore={} RealMemory={}",
+            node.sockets, node.cores_per_socket, node.threads_per_core, node.memory_mb
+        );
+        let (mut gpus, mut gres_conf) = (node.gres_count("gpu"), String::new());
+        let files = nvidia_files(Path::new("/dev"));
+        if gpus > 0 {
+            shape += &format!(" Gres={}", node.gres.iter().map(ToString::to_string).collect::<Vec<_>>().join(","));
+            gres_conf += "AutoDetect=full\n";
+        } else if !files.is_empty() {
+            // No driver answers, so the device files are all there is to go by.
+            gpus = files.len() as u64;
+            shape += &format!(" Gres=gpu:{gpus}");
+            gres_conf = format!("Name=gpu File={}\n", hostlist::compress_sorted(&files));
+        }
+        let cgroups = slurmd::devices::cgroups_available();
+        Ok(Self {
+            summary: format!(
+                "cluster of this machine: {}, with {}",
+                node.name,
+                holdings(node.cpus, node.memory_mb, gpus)
+            ),
+            nodes: vec![node.name.clone()],
+            shape,
+            settings: if cgroups.is_ok() { CONFINED } else { UNCONFINED }.to_owned()
+                + &defaults(node.cpus, node.memory_mb, gpus),
+            gres_conf,
+            cgroup_conf: if cgroups.is_ok() { CONSTRAINTS } else { "" },
+            caveat: cgroups.err().map(|why| format!("CPUs, memory and GPUs are allocated but not enforced: {why}")),
+        })
+    }
+}
+
+fn holdings(cpus: u32, memory_mb: u64, gpus: u64) -> String {
+    let plural = |count: u64| if count == 1 { "" } else { "s" };
+    format!(
+        "{cpus} CPU{}, {} of memory and {gpus} GPU{}",
+        plural(cpus.into()),
+        format_megabytes(memory_mb),
+        plural(gpus)
+    )
+}
+
+/// A share for each GPU and one more, so that a job without GPUs strands none.
+fn defaults(cpus: u32, memory_mb: u64, gpus: u64) -> String {
+    let share = |whole: u64, parts: u64| (whole / parts).max(1);
+    let mut text = format!("DefMemPerCPU={}\n", share(memory_mb, cpus.max(1).into()));
+    if gpus > 0 {
+        text +=
+            &format!("DefCpuPerGPU={}\nDefMemPerGPU={}\n", share(cpus.into(), gpus + 1), share(memory_mb, gpus + 1));
+    }
+    text
+}
+
+fn nvidia_files(dev: &Path) -> Vec<String> {
+    let is_card = |name: &str| name.strip_prefix("nvidia").is_some_and(|minor| minor.parse::<u8>().is_ok());
+    let cards = fs::read_dir(dev)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter(|entry| entry.file_name().to_str().is_some_and(is_card));
+    cards.map(|entry| entry.path().display().to_string()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_size_is_two_numbers_within_bounds() {
+        assert_eq!(Size::parse("2x4"), Ok(Size { nodes: 2, gpus: 4 }));
+        assert_eq!(Size::parse("1X0"), Ok(Size { nodes: 1, gpus: 0 }));
+        for bad in ["", "2", "x4", "2x", "0x4", "257x1", "1x65", "2x4x1", "-1x4", "2x0.5"] {
+            assert!(Size::parse(bad).is_err(), "{bad}");
+        }
+    }
+
+    #[test]
+    fn defaults_leave_room_for_every_gpu() {
+        assert_eq!(defaults(64, 512_000, 7), "DefMemPerCPU=8000\nDefCpuPerGPU=8\nDefMemPerGPU=64000\n");
+        assert_eq!(defaults(2, 900, 8), "DefMemPerCPU=450\nDefCpuPerGPU=1\nDefMemPerGPU=100\n");
+        assert_eq!(defaults(2, 900, 0), "DefMemPerCPU=450\n");
+    }
+
+    #[test]
+    fn only_numbered_files_are_cards() {
+        let dev = tempfile::tempdir().unwrap();
+        for name in ["nvidia0", "nvidia12", "nvidiactl", "nvidia-uvm", "nvidia-modeset", "null"] {
+            fs::write(dev.path().join(name), "").unwrap();
+        }
+        assert_eq!(
+            hostlist::compress_sorted(nvidia_files(dev.path())),
+            format!("{}/nvidia[0,12]", dev.path().display())
+        );
+    }
+}

@@ -1,0 +1,104 @@
+//! `trestle up`: a cluster on this machine, for as long as a command or a shell runs.
+//!
+//! This process lays out the cluster's folder and runs the command. The daemons belong to a second one, the keeper,
+//! which takes them down when this one ends, however it ends.
+
+mod children;
+mod folder;
+mod keeper;
+mod machine;
+
+use std::ffi::OsString;
+use std::io::{self, IsTerminal};
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::{env, process};
+
+use nix::sys::signal::{SigSet, SigmaskHow, Signal, kill};
+use nix::sys::signalfd::{SfdFlags, SignalFd};
+use nix::unistd::Pid;
+
+use crate::command::{Command, Outcome};
+use crate::failure::{self, Failure};
+use crate::options::{Args, Opt};
+use folder::Folder;
+pub(super) use keeper::COMMAND as KEEPER;
+use keeper::Keeper;
+use machine::{Machine, Size};
+
+pub(super) const COMMAND: Command = Command {
+    name: "up",
+    about: "Start a cluster on this machine, run a command or a shell on it, and take it down",
+    operands: "[-- COMMAND...]",
+    options: &[&[
+        Opt::value("virtual", "NODESxGPUS", "stand-in nodes and GPUs in place of this machine's own, as in 2x4"),
+        Opt::value("state", "DIR", "keep the queue and the history in DIR, for the next time"),
+    ]],
+    details: "\
+It needs no configuration and no privileges, and listens on loopback only. COMMAND finds sbatch,
+srun and the rest on its PATH, and its status is this command's. When it ends, so does every job
+and daemon; with --state, batch jobs that were running go back into the queue.
+
+Examples:
+  trestle up --virtual 2x4 -- srun -l -n6 --gpus-per-task=1 printenv CUDA_VISIBLE_DEVICES
+  trestle up --state ~/cluster",
+    stop_at_operand: true,
+    run,
+    ..Command::OWN
+};
+
+const FORWARDED: [Signal; 6] =
+    [Signal::SIGHUP, Signal::SIGINT, Signal::SIGQUIT, Signal::SIGTERM, Signal::SIGUSR1, Signal::SIGUSR2];
+
+fn run(args: &Args) -> Outcome {
+    let size = args.text("virtual").map(|text| Size::parse(&text)).transpose()?;
+    let folder = Folder::open(args.value("state").map(Path::new))?;
+    folder.link_commands()?;
+    let machine = size.map_or_else(|| Machine::find(&folder), |size| Machine::stand_in(size, &folder))?;
+    folder.configure(&machine)?;
+    let keeper = Keeper::start(&folder)?;
+    failure::info(&machine.summary);
+    if let Some(caveat) = &machine.caveat {
+        failure::info(caveat);
+    }
+    let shell = [env::var_os("SHELL").filter(|shell| !shell.is_empty()).unwrap_or_else(|| "/bin/sh".into())];
+    if args.operands.is_empty() && io::stdin().is_terminal() {
+        failure::info("this shell has sinfo, sbatch, srun and the rest; the cluster ends with it");
+    }
+    children::adopt_orphans();
+    let outcome =
+        run_to_end(&folder, if args.operands.is_empty() { &shell } else { &args.operands }, args.operands.is_empty());
+    keeper.stop();
+    children::end_all();
+    outcome
+}
+
+fn run_to_end(folder: &Folder, words: &[OsString], is_shell: bool) -> Outcome {
+    let watched: SigSet = FORWARDED.into_iter().chain([Signal::SIGCHLD]).collect();
+    let before = watched.thread_swap_mask(SigmaskHow::SIG_BLOCK).map_err(Failure::error)?;
+    let signals = SignalFd::with_flags(&watched, SfdFlags::SFD_CLOEXEC).map_err(Failure::error)?;
+    let mut command = folder.command(&words[0]);
+    let prepare = move || Ok(before.thread_set_mask().and_then(|()| nix::sys::prctl::set_pdeathsig(Signal::SIGHUP))?);
+    // SAFETY: the closure makes two system calls and allocates nothing.
+    unsafe { command.args(&words[1..]).pre_exec(prepare) };
+    let child = command.spawn().as_ref().map(process::Child::id).map_err(|error| {
+        let status = if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 };
+        Failure::error(format!("cannot run {}: {error}", words[0].display())).status(status)
+    })?;
+    let child = Pid::from_raw(child.cast_signed());
+    loop {
+        if let Some((_, status)) = children::reap().into_iter().find(|(pid, _)| *pid == child) {
+            return Ok(status);
+        }
+        let Ok(Some(info)) = signals.read_signal() else { continue };
+        let signal = match Signal::try_from(info.ssi_signo.cast_signed()) {
+            Err(_) | Ok(Signal::SIGCHLD) => continue,
+            // The terminal has sent these to the command too.
+            Ok(Signal::SIGINT | Signal::SIGQUIT) if info.ssi_code == libc::SI_KERNEL => continue,
+            // An interactive shell ignores SIGTERM.
+            Ok(Signal::SIGTERM) if is_shell => Signal::SIGHUP,
+            Ok(signal) => signal,
+        };
+        let _ = kill(child, signal);
+    }
+}
