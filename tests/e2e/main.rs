@@ -2,3 +2,4 @@
 
 mod lab;
 mod lifecycle;
+mod site;
