@@ -70,6 +70,8 @@ pub struct Settings {
     pub conf: Bytes,
     /// Where the node is in the network, and what each part of that names.
     pub topology: (String, String),
+    /// Another node's daemon runs on this host.
+    pub shares_host: bool,
     pub kill_wait_secs: u32,
     pub unkillable_secs: u32,
     pub sample_secs: u32,

@@ -197,6 +197,7 @@ fn settings(config: &Config, node: &NodeConfig) -> Settings {
         node: node.name.clone(),
         conf: config.path.clone().into(),
         topology: identity::topology_address(config, &node.name),
+        shares_host: config.nodes.iter().any(|other| other.name != node.name && other.address == node.address),
         kill_wait_secs: config.jobs.kill_wait_secs,
         unkillable_secs: config.tasks.unkillable_step_timeout_secs,
         sample_secs: config.accounting.gather_frequency_secs,

@@ -23,6 +23,8 @@ pub enum FromServer {
     Ready(Vec<Vec<Bytes>>),
     Failed(String),
     Peers(ToPeers),
+    /// Whether a rank is between `MPI_Init` and `MPI_Finalize`. It is sent before the rank is answered.
+    Active(u32, bool),
     Abort {
         rank: u32,
         code: i32,
@@ -91,6 +93,10 @@ impl World {
             }
         }
         homes
+    }
+
+    fn active(&self, rank: u32, active: bool) -> FromServer {
+        FromServer::Active(rank.saturating_sub(self.rank_offset), active)
     }
 
     fn abort(&self, rank: u32, code: i32, message: &str) -> FromServer {

@@ -107,6 +107,9 @@ impl Server {
         loop {
             let client = &mut self.clients[index];
             let Some(request) = Request::take(&mut client.input, client.version) else { return };
+            if let command @ ("init" | "finalize") = request.get("cmd") {
+                self.outbox.push(self.world.active(client.rank, command == "init"));
+            }
             match client.version {
                 Version::One => self.answer_first(index, request),
                 Version::Two => self.answer_second(index, request),

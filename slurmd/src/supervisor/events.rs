@@ -165,7 +165,7 @@ impl Supervisor {
         self.clients.dismiss(id);
     }
 
-    fn hear_mpi(&mut self) {
+    pub(super) fn hear_mpi(&mut self) {
         let Some(mut mpi) = self.mpi.take() else { return };
         if mpi.channel.fill().is_err() {
             return;
@@ -175,7 +175,10 @@ impl Supervisor {
                 FromServer::Ready(environments) => mpi.environments = Some(environments),
                 FromServer::Failed(cause) => drop(self.failure.get_or_insert(Failure::Launch(cause))),
                 FromServer::Peers(message) => self.clients.tell_launcher(&FromStep::Peers(message)),
+                FromServer::Active(rank, true) => drop(mpi.active.insert(rank)),
+                FromServer::Active(rank, false) => drop(mpi.active.remove(&rank)),
                 FromServer::Abort { rank, code, message } => {
+                    mpi.active.clear();
                     // What the task said of its reasons comes first.
                     self.drain_outputs_of(rank);
                     self.clients.tell_launcher(&FromStep::Abort { rank, code, message });

@@ -271,7 +271,7 @@ impl Supervisor {
         self.start_helper(Helper::Mpi, &kept, || mpi::serve(&plan, launch, theirs, served).is_err().into())?;
         let mut channel = Channel::plain(ours);
         self.early_peers.drain(..).for_each(|message| drop(channel.queue(&message)));
-        self.mpi = Some(Mpi { channel, environments: None });
+        self.mpi = Some(Mpi { channel, environments: None, active: Default::default() });
         self.until(None, |step| {
             step.ending.is_some() || step.mpi.as_ref().is_none_or(|mpi| mpi.environments.is_some())
         });

@@ -16,7 +16,7 @@ mod task;
 mod tracking;
 mod usage;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::os::fd::OwnedFd;
 use std::path::PathBuf;
@@ -101,6 +101,8 @@ struct Mpi {
     channel: Channel,
     /// The variables of each task, once the server is up.
     environments: Option<Vec<Vec<proto::Bytes>>>,
+    /// The ranks that others may be waiting for.
+    active: BTreeSet<u32>,
 }
 
 impl Supervisor {

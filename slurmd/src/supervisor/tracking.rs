@@ -276,8 +276,17 @@ impl Supervisor {
         self.tasks[index].exit = Some(exit);
         self.input.remove_reader(rank);
         self.drain_outputs_of(rank);
+        self.hear_mpi();
         let out_of_memory = !exit.is_success() && (self.out_of_memory || self.plan.cage.out_of_memory());
         self.clients.broadcast(FromStep::Exited { rank, exit, core_dumped: status.core_dumped(), out_of_memory });
+        if !exit.is_success()
+            && self.ending.is_none()
+            && let Some(mpi) = self.mpi.as_mut().filter(|mpi| mpi.active.contains(&rank))
+        {
+            mpi.active.clear();
+            let message = "it ended before MPI_Finalize".to_owned();
+            self.clients.tell_launcher(&FromStep::Abort { rank, code: exit.status().into(), message });
+        }
 
         let (plan, recipe) = (&self.plan, &mut self.tasks[index].recipe);
         let Some(launch) = self.launch.as_ref().filter(|launch| launch.copy.is_none()) else { return };

@@ -20,7 +20,8 @@ use library::{Deliver, Done, Info, Library, Module, Proc, Status, Value};
 /// The library's callbacks carry no pointer to their server, and come on its own thread.
 static SERVER: Mutex<Option<Server>> = Mutex::new(None);
 
-static MODULE: Module = Module { connected: agree, finalized: agree, abort, fence, fetch, rest: [0; 64] };
+static MODULE: Module =
+    Module { connected: active::<true>, finalized: active::<false>, abort, fence, fetch, rest: [0; 64] };
 
 struct Server {
     world: World,
@@ -113,7 +114,13 @@ fn start(library: &Library, plan: &Plan, world: &World, namespace: &str) -> Resu
         ("pmix.tdir.rmclean", Value::Flag(true)),
     ]));
     library.add_namespace(namespace, world.local_ranks().len(), facts)?;
-    let admit = |&rank| Ok(library.add_client(&Proc::new(namespace, rank))?.into_iter().map(Bytes::from).collect());
+    // Open MPI names shared memory by host and local rank, which ranks of two nodes on one host have in common.
+    let transports = if plan.settings.shares_host { &["vader", "sm"][..] } else { &[] };
+    let apart = transports.iter().map(|name| format!("OMPI_MCA_btl_{name}_backing_directory={}", plan.folder.lossy()));
+    let admit = |&rank| {
+        let variables = library.add_client(&Proc::new(namespace, rank))?;
+        Ok(variables.into_iter().map(Bytes::from).chain(apart.clone().map(Bytes::from)).collect())
+    };
     world.local_ranks().iter().map(admit).collect()
 }
 
@@ -202,7 +209,16 @@ unsafe fn slice<'a, T>(first: *const T, count: usize) -> &'a [T] {
     if first.is_null() { &[] } else { unsafe { std::slice::from_raw_parts(first, count) } }
 }
 
-unsafe extern "C" fn agree(_: *const Proc, _: *mut c_void, _: Option<Done>, _: *mut c_void) -> Status {
+unsafe extern "C" fn active<const ACTIVE: bool>(
+    caller: *const Proc,
+    _: *mut c_void,
+    _: Option<Done>,
+    _: *mut c_void,
+) -> Status {
+    // SAFETY: the library passes the caller's name.
+    let rank = unsafe { (*caller).rank };
+    let report = lock().as_ref().map(|server| server.world.active(rank, ACTIVE));
+    report.iter().for_each(tell);
     library::OPERATION_SUCCEEDED
 }
 
