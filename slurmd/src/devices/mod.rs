@@ -188,10 +188,12 @@ impl Devices {
     }
 
     /// Checks the job's devices before another job can have them. It is safe to repeat.
-    pub fn end_job(&self, job: JobKey) {
+    pub fn end_job(&self, job: JobKey) -> Diagnostic {
         let mut state = self.0.state();
         state.busy_cpus.remove(&job);
-        let Some(position) = state.ledger.jobs.iter().position(|record| record.key == job) else { return };
+        let Some(position) = state.ledger.jobs.iter().position(|record| record.key == job) else {
+            return Diagnostic::default();
+        };
         let record = state.ledger.jobs.remove(position);
         state.ledger.steps.retain(|step| step.key.job != job);
         state.ledger.save();
@@ -199,8 +201,27 @@ impl Devices {
         self.0.restore_tuning();
         self.0.stop_idle_mps();
         let keys: Vec<_> = record.devices.into_iter().map(|(key, _)| key).collect();
-        self.0.diagnose(&keys);
         self.0.check_devices(&keys);
+        Diagnostic(Some((self.0.clone(), keys)))
+    }
+}
+
+/// The last check of a job's GPUs. It can take hours, so it is run apart, where it holds up no reconfiguration.
+#[derive(Default)]
+pub struct Diagnostic(Option<(Arc<Shared>, Vec<ledger::Key>)>);
+
+impl Diagnostic {
+    /// Says whether its result still counts, which it does not after a reconfiguration.
+    pub fn run(&self) -> bool {
+        self.0.as_ref().is_none_or(|(shared, keys)| {
+            shared.diagnose(keys);
+            !shared.state().stopping
+        })
+    }
+
+    /// The same check, for the devices that have taken over.
+    pub fn renewed(self, devices: &Devices) -> Self {
+        Self(self.0.map(|(_, keys)| (devices.0.clone(), keys)))
     }
 }
 
