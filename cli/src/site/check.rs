@@ -31,7 +31,9 @@ fn run(args: &Args) -> Outcome {
         [] => conf::locate(),
         [path] => PathBuf::from(path),
         _ => {
-            return Err(Failure::error("check takes one file").note("name slurm.conf; the files beside it are read too"));
+            return Err(
+                Failure::error("check takes one file").note("name slurm.conf; the files beside it are read too")
+            );
         }
     };
     let path = if path.is_dir() { path.join("slurm.conf") } else { path };

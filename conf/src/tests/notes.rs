@@ -129,3 +129,18 @@ fn gres_conf_is_held_against_slurm_conf() {
         assert_only_note("", gres, expected);
     }
 }
+
+#[test]
+fn the_manual_lists_each_key_under_what_becomes_of_it() {
+    let manual = include_str!("../../../docs/configuration.md");
+    for key in KEYS {
+        let heading = match key.support {
+            Support::Honoured => "Honoured",
+            Support::Unsupported(_) => "Unsupported",
+            Support::NoEffect(_) => "No effect",
+            Support::Obsolete => "Obsolete",
+        };
+        let section = manual.split("\n### ").find(|section| section.starts_with(heading)).unwrap();
+        assert!(section.contains(&format!("`{}`", key.name)), "{} is not under {heading}", key.name);
+    }
+}

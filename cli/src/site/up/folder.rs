@@ -161,7 +161,13 @@ KillWait=5
         }
         let mut key = [0; 1024];
         getrandom::fill(&mut key).map_err(Failure::error)?;
-        Ok(File::options().write(true).create(true).mode(0o600).open(self.path("slurm.key"))?.write_all(&key)?)
+        Ok(File::options()
+            .write(true)
+            .create(true)
+            .truncate(true)
+            .mode(0o600)
+            .open(self.path("slurm.key"))?
+            .write_all(&key)?)
     }
 }
 
