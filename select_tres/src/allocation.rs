@@ -15,7 +15,7 @@ pub struct Allocation {
 }
 
 /// What others may do beside an allocation.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Terms {
     /// Its CPUs may also go to other jobs that share theirs.
     pub shares_cpus: bool,

@@ -15,7 +15,7 @@ const WORD: u32 = u64::BITS;
 pub struct Bits(SmallVec<[u64; 2]>);
 
 /// The numbers in one word, which is word `index` of its set.
-pub(crate) fn ones(index: u32, mut word: u64) -> impl Iterator<Item = u32> {
+fn ones(index: u32, mut word: u64) -> impl Iterator<Item = u32> {
     std::iter::from_fn(move || {
         let bit = (word != 0).then(|| word.trailing_zeros())?;
         word &= word - 1;
@@ -47,7 +47,7 @@ impl Bits {
         &self.0
     }
 
-    pub(crate) fn word(&self, index: u32) -> u64 {
+    fn word(&self, index: u32) -> u64 {
         self.0.get(index as usize).copied().unwrap_or(0)
     }
 
@@ -141,6 +141,74 @@ impl Bits {
             word ^ above
         };
         Self(self.0.iter().map(keep).collect()).trimmed()
+    }
+}
+
+/// A set of nodes that costs little when it has few members, however high their numbers.
+// Words by rising index, none of them zero.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Sparse(SmallVec<[(u32, u64); 1]>);
+
+impl Sparse {
+    pub fn insert(&mut self, number: u32) {
+        let bit = 1 << (number % WORD);
+        match self.0.binary_search_by_key(&(number / WORD), |(index, _)| *index) {
+            Ok(position) => self.0[position].1 |= bit,
+            Err(position) => self.0.insert(position, (number / WORD, bit)),
+        }
+    }
+
+    pub fn remove(&mut self, number: u32) {
+        if let Ok(position) = self.0.binary_search_by_key(&(number / WORD), |(index, _)| *index) {
+            self.0[position].1 &= !(1 << (number % WORD));
+            if self.0[position].1 == 0 {
+                self.0.remove(position);
+            }
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn len(&self) -> u32 {
+        self.0.iter().map(|(_, word)| word.count_ones()).sum()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = u32> + '_ {
+        self.0.iter().flat_map(|(index, word)| ones(*index, *word))
+    }
+
+    pub fn within(&self, other: &Bits) -> Self {
+        let words = self.0.iter().map(|(index, word)| (*index, word & other.word(*index)));
+        Self(words.filter(|(_, word)| *word != 0).collect())
+    }
+
+    pub fn outside(&self, other: &Bits) -> Self {
+        let words = self.0.iter().map(|(index, word)| (*index, word & !other.word(*index)));
+        Self(words.filter(|(_, word)| *word != 0).collect())
+    }
+
+    pub fn first(&self) -> Option<u32> {
+        self.iter().next()
+    }
+
+    pub fn add_to(&self, set: &mut Bits) {
+        let length = self.0.last().map_or(0, |(index, _)| *index as usize + 1);
+        set.0.resize(length.max(set.0.len()), 0);
+        self.0.iter().for_each(|(index, word)| set.0[*index as usize] |= word);
+    }
+}
+
+impl From<&Bits> for Sparse {
+    fn from(set: &Bits) -> Self {
+        Self((0..).zip(set.0.iter().copied()).filter(|(_, word)| *word != 0).collect())
+    }
+}
+
+impl From<u32> for Sparse {
+    fn from(number: u32) -> Self {
+        Self([(number / WORD, 1 << (number % WORD))].into())
     }
 }
 

@@ -2,25 +2,40 @@
 //!
 //! An [`Ask`] resolves to a [`Request`]. A [`Cluster`] places it as an [`Allocation`] and then holds that for a job.
 //! A [`Plan`] does the same for the future, and [`Cluster::place_step`] within a job.
+//!
+//! Inside, `search` gathers nodes from the `cluster`'s index and picks among them, and `fit` decides on one node.
+//! docs/placement.md gives the rules.
 
 mod allocation;
-mod api;
 mod bits;
-mod node {
-    pub mod spec;
-}
+mod cluster;
+mod explain;
+mod fit;
+mod mix;
+mod node;
+mod plan;
+mod preempt;
 mod rejection;
-mod request {
-    pub mod ask;
-}
+mod request;
+mod search;
+mod step;
+mod topology;
 
 pub use allocation::{Allocation, DeviceShare, GresCount, NodeShare, Terms, Totals};
-pub use api::*;
 pub use bits::Bits;
+pub use cluster::Cluster;
+pub use explain::Explanation;
 pub use gres::Invalid;
 pub use node::spec::{Hardware, NodeSpec, Status};
+pub use node::{Holding, Node};
+pub use plan::Plan;
+pub use preempt::Preemptable;
 pub use rejection::Rejection;
 pub use request::ask::{Ask, Defaults, Named, OverSubscribe, Unit};
+pub use request::{Memory, Request, TresText};
+pub use search::Scope;
+pub use step::{StepAsk, StepError, StepLayout, Task};
+pub use topology::Topology;
 
 /// Small and dense. Where all else is equal, the lowest is chosen.
 pub type NodeId = u32;

@@ -23,7 +23,7 @@ pub struct Hardware {
     pub restricted_cores_per_gpu: u32,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct NodeSpec {
     pub hardware: Hardware,
     pub inventory: Arc<Inventory>,

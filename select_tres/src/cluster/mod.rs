@@ -1,0 +1,223 @@
+//! Every node, and who holds what until when.
+
+pub mod index;
+
+use std::sync::Arc;
+
+use imbl::{OrdMap, OrdSet};
+
+use self::index::Index;
+use crate::mix::Mix;
+use crate::node::class::{self, Class};
+use crate::{Allocation, Bits, Holder, Holding, Node, NodeId, NodeSet, NodeSpec, Request, Status, Time, Topology};
+
+/// The nodes of one class.
+#[derive(Clone, Debug)]
+pub(crate) struct Members {
+    pub class: Arc<Class>,
+    pub nodes: NodeSet,
+}
+
+#[derive(Clone, Debug)]
+struct Held {
+    nodes: Arc<Vec<NodeId>>,
+    until: Time,
+}
+
+/// Every node, and who holds what until when. A clone costs nothing and shares its parts.
+#[derive(Clone, Debug, Default)]
+pub struct Cluster {
+    nodes: OrdMap<NodeId, Arc<Node>>,
+    class_ids: OrdMap<Arc<NodeSpec>, u32>,
+    pub(crate) classes: OrdMap<u32, Arc<Members>>,
+    /// The nodes that are not [`Status::Unavailable`].
+    pub(crate) available: Arc<NodeSet>,
+    pub(crate) index: Index,
+    held: OrdMap<Holder, Held>,
+    ends: OrdSet<(Time, Holder)>,
+    pub(crate) topology: Arc<Topology>,
+    pub(crate) mix: Mix,
+}
+
+impl Cluster {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a node, which is [`Status::Unavailable`] at first, or changes one. What is held on it stays held.
+    pub fn set_node(&mut self, id: NodeId, spec: NodeSpec) {
+        if self.node(id).is_some_and(|node| *node.spec == spec) {
+            return;
+        }
+        self.leave_class(id);
+        let (class, spec) = (self.join_class(id, &spec), Arc::new(spec));
+        if !self.nodes.contains_key(&id) {
+            let (spec, class, status) = (spec.clone(), class.clone(), Status::Unavailable);
+            let node = Node { spec, class, status, closed: Bits::new(), holdings: Vec::new(), free: Arc::default() };
+            self.nodes.insert(id, Arc::new(node));
+        }
+        self.change(id, |node| (node.spec, node.class) = (spec, class));
+    }
+
+    /// Forgets the node and what was held on it.
+    pub fn remove_node(&mut self, id: NodeId) {
+        let holders: Vec<Holder> = self.node(id).into_iter().flat_map(Node::holdings).map(|own| own.holder).collect();
+        holders.into_iter().for_each(|holder| self.release_node(holder, id));
+        self.set_status(id, Status::Unavailable);
+        self.leave_class(id);
+        self.nodes.remove(&id);
+    }
+
+    pub fn set_status(&mut self, id: NodeId, status: Status) {
+        if self.node(id).is_none_or(|node| node.status == status) {
+            return;
+        }
+        self.change(id, |node| node.status = status);
+        let available = Arc::make_mut(&mut self.available);
+        if status == Status::Unavailable { available.remove(id) } else { available.insert(id) }
+    }
+
+    /// Replaces the set of devices, by place, that get no new jobs.
+    pub fn set_closed(&mut self, id: NodeId, places: &[u32]) {
+        self.change(id, |node| node.closed = places.iter().copied().collect());
+    }
+
+    pub fn set_topology(&mut self, topology: Topology) {
+        self.topology = Arc::new(topology);
+    }
+
+    pub fn node(&self, id: NodeId) -> Option<&Node> {
+        self.nodes.get(&id).map(Arc::as_ref)
+    }
+
+    /// Takes an allocation out of what is free, replacing whatever the holder had. It is not checked, so a stored
+    /// one can be held again: parts that the nodes no longer have are ignored.
+    pub fn hold(&mut self, holder: Holder, uid: u32, allocation: &Allocation, until: Time) {
+        self.release(holder);
+        let mut nodes = Vec::with_capacity(allocation.nodes.len());
+        for share in &allocation.nodes {
+            let holding =
+                Holding { holder, uid, share: share.clone(), terms: allocation.terms, until, suspended: false };
+            self.change(share.node, |node| {
+                node.holdings.push(Arc::new(holding));
+                nodes.push(share.node);
+            });
+        }
+        self.held.insert(holder, Held { nodes: Arc::new(nodes), until });
+        self.ends.insert((until, holder));
+    }
+
+    pub fn release(&mut self, holder: Holder) {
+        let Some(held) = self.held.remove(&holder) else { return };
+        self.ends.remove(&(held.until, holder));
+        for &id in held.nodes.iter() {
+            self.change(id, |node| node.holdings.retain(|own| own.holder != holder));
+        }
+    }
+
+    pub fn release_node(&mut self, holder: Holder, node: NodeId) {
+        let Some(nodes) = self.held.get_mut(&holder).map(|held| Arc::make_mut(&mut held.nodes)) else { return };
+        nodes.retain(|own| *own != node);
+        if nodes.is_empty() {
+            self.release(holder);
+        }
+        self.change(node, |node| node.holdings.retain(|own| own.holder != holder));
+    }
+
+    pub fn set_end(&mut self, holder: Holder, until: Time) {
+        let Some(held) = self.held.get_mut(&holder) else { return };
+        self.ends.remove(&(std::mem::replace(&mut held.until, until), holder));
+        self.ends.insert((until, holder));
+        self.change_holdings(holder, |holding| holding.until = until);
+    }
+
+    /// Frees the holder's CPUs, and nothing else.
+    pub fn suspend(&mut self, holder: Holder) {
+        self.change_holdings(holder, |holding| holding.suspended = true);
+    }
+
+    /// Whether nobody else has the CPUs of this suspended holder.
+    pub fn can_resume(&self, holder: Holder) -> bool {
+        self.nodes_of(holder).iter().filter_map(|id| self.node(*id)).all(|node| {
+            let Some(own) = node.holdings().find(|own| own.holder == holder) else { return true };
+            let mut others = node.holdings().filter(|other| other.holder != holder && !other.suspended);
+            others.all(|other| {
+                (own.terms.shares_cpus && other.terms.shares_cpus) || !own.share.cpus.intersects(&other.share.cpus)
+            })
+        })
+    }
+
+    pub fn resume(&mut self, holder: Holder) {
+        self.change_holdings(holder, |holding| holding.suspended = false);
+    }
+
+    /// Counts a submitted request toward the mix of shapes that placement keeps room for. Call it once for each
+    /// submission, also one that is then refused as busy.
+    pub fn observe(&mut self, request: &Request) {
+        self.mix.observe(request, &self.classes);
+    }
+
+    /// Keeps the mix that another cluster has learnt, across a reconfiguration. Add the nodes first.
+    pub fn adopt_mix(&mut self, earlier: &Self) {
+        self.mix = earlier.mix.clone();
+        self.mix.refresh(&self.classes);
+    }
+
+    /// Gives a holder back what it has in `original`, of which this is a changed copy.
+    pub(crate) fn restore(&mut self, original: &Self, holder: Holder) {
+        self.release(holder);
+        let Some(held) = original.held.get(&holder) else { return };
+        for &id in held.nodes.iter() {
+            let holdings = original.node(id).into_iter().flat_map(|node| &node.holdings);
+            self.change(id, |node| node.holdings.extend(holdings.filter(|own| own.holder == holder).cloned()));
+        }
+        self.ends.insert((held.until, holder));
+        self.held.insert(holder, held.clone());
+    }
+
+    pub(crate) fn nodes_of(&self, holder: Holder) -> &[NodeId] {
+        self.held.get(&holder).map_or(&[], |held| &held.nodes)
+    }
+
+    /// Every holder with its end, the first to end first.
+    pub(crate) fn ends(&self) -> impl Iterator<Item = (Time, Holder)> {
+        self.ends.iter().copied()
+    }
+
+    /// The only way in which a node changes, so that the index cannot fall behind.
+    fn change(&mut self, id: NodeId, edit: impl FnOnce(&mut Node)) {
+        let Some(node) = self.nodes.get_mut(&id).map(Arc::make_mut) else { return };
+        self.index.remove(id, node);
+        edit(node);
+        node.free = Arc::new(node.free_with(node.holdings()));
+        self.index.insert(id, node);
+    }
+
+    fn change_holdings(&mut self, holder: Holder, edit: impl Fn(&mut Holding)) {
+        for id in self.nodes_of(holder).to_vec() {
+            self.change(id, |node| {
+                node.holdings.iter_mut().filter(|own| own.holder == holder).for_each(|own| edit(Arc::make_mut(own)));
+            });
+        }
+    }
+
+    fn join_class(&mut self, node: NodeId, spec: &NodeSpec) -> Arc<Class> {
+        let spec = Arc::new(class::anonymous(spec));
+        let unused = self.classes.get_max().map_or(0, |(id, _)| id + 1);
+        let id = *self.class_ids.entry(spec.clone()).or_insert(unused);
+        let new = || Arc::new(Members { class: Arc::new(Class::new(id, spec)), nodes: NodeSet::new() });
+        let members = Arc::make_mut(self.classes.entry(id).or_insert_with(new));
+        members.nodes.insert(node);
+        members.class.clone()
+    }
+
+    fn leave_class(&mut self, node: NodeId) {
+        let Some(class) = self.node(node).map(|node| node.class.clone()) else { return };
+        let Some(members) = self.classes.get_mut(&class.id).map(Arc::make_mut) else { return };
+        members.nodes.remove(node);
+        if members.nodes.is_empty() {
+            self.classes.remove(&class.id);
+            self.class_ids.remove(&class.spec);
+        }
+    }
+}

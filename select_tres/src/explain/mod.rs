@@ -1,0 +1,152 @@
+//! Says why a request gets nothing: for ever, or for now.
+
+mod never;
+pub mod words;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use self::never::fit;
+use crate::fit::lack::{Lack, Missing};
+use crate::fit::matcher::Source;
+use crate::search::cover::{Pool, even_share};
+use crate::{Cluster, Holder, Holding, Node, Rejection, Request, Scope, Status, Time};
+
+/// What `trestle why` says.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Explanation {
+    /// What the request lacks and on how many nodes, and which jobs hold it.
+    pub lines: Vec<String>,
+    /// Those in the way, the first to end first.
+    pub holders: Vec<Holder>,
+}
+
+/// The nodes that lack the same thing.
+struct Tally {
+    /// On the one that comes closest.
+    lack: Lack,
+    nodes: u32,
+    holders: BTreeSet<(Time, Holder)>,
+}
+
+/// What the candidates that suit the request are doing.
+#[derive(Default)]
+struct Survey {
+    suitable: u32,
+    down: u32,
+    ready: u32,
+    closed_devices: u32,
+    pool: Pool,
+    tallies: BTreeMap<Missing, Tally>,
+}
+
+fn is_in_the_way(request: &Request, uid: u32, node: &Node, holding: &Holding, what: Missing) -> bool {
+    match what {
+        Missing::Gres(want) => fit(request, uid, &node.class, None).is_ok_and(|fit| match &fit.matcher.sources[want] {
+            Source::Devices(places) | Source::Shares(places) => {
+                holding.share.devices.iter().any(|own| places.contains(own.device))
+            }
+            Source::Counted(_) => holding.share.counted.iter().any(|own| own.name == request.shape.wants[want].name),
+        }),
+        Missing::Privacy => holding.uid != uid,
+        Missing::Memory | Missing::Locality => true,
+        _ => !holding.suspended,
+    }
+}
+
+impl Cluster {
+    /// Why the request does not fit now. `name` gives a holder's job id as users write it.
+    pub fn explain(&self, request: &Request, scope: &Scope, name: &dyn Fn(Holder) -> String) -> Explanation {
+        let only = |line: String| Explanation { lines: vec![line], holders: Vec::new() };
+        if let Err(rejection) = self.could_ever_fit(request, scope.candidates) {
+            return only(format!("It can never run here: {}.", rejection.note()));
+        }
+        match self.place(request, scope) {
+            Ok(_) => return only("What it needs is free now.".to_owned()),
+            Err(Rejection::Switches) => {
+                return only("The free nodes span more switches than --switches allows.".to_owned());
+            }
+            Err(Rejection::Unavailable { nodes, .. }) => {
+                return only(format!("{} of the nodes that it names are down or drained.", nodes.len()));
+            }
+            Err(_) => {}
+        }
+        let (shape, span, survey) = (&request.shape, &request.span, self.survey(request, scope));
+        let at_least = if span.max > span.min { "at least " } else { "" };
+        let mut lines = vec![format!(
+            "It needs {at_least}{}. Of the {} that suit it, {} can take its part now.",
+            words::count(span.min, "node"),
+            survey.suitable,
+            survey.ready
+        )];
+        for (slot, need) in shape.need().into_iter().enumerate().filter(|_| span.max > 1) {
+            let most = survey.pool.most(slot, span.max);
+            let line = || {
+                format!(
+                    "It asks for {}; there is room for {}.",
+                    words::total(shape, slot, need.into()),
+                    words::total(shape, slot, most)
+                )
+            };
+            lines.extend((most < need.into()).then(line));
+        }
+        let mut holders = BTreeSet::new();
+        for tally in survey.tallies.into_values() {
+            let (need, have) = words::shortage(shape, tally.lack);
+            let have = have.map(|have| format!("; at most {have} free")).unwrap_or_default();
+            let jobs = words::list(tally.holders.iter().map(|(_, holder)| name(*holder)));
+            let held = match tally.holders.len() {
+                0 => String::new(),
+                1 => format!(" Job {jobs} is in the way."),
+                _ => format!(" Jobs {jobs} are in the way."),
+            };
+            lines.push(format!("On {} it lacks {need}{have}.{held}", words::count(tally.nodes, "node")));
+            holders.extend(tally.holders);
+        }
+        lines.extend((survey.down > 0).then(|| format!("Down or drained: {}.", words::count(survey.down, "node"))));
+        let closed = || format!("Closed to new jobs: {}.", words::count(survey.closed_devices, "device"));
+        lines.extend((survey.closed_devices > 0).then(closed));
+        if survey.ready >= span.min && !self.is_plain(request) {
+            lines.push("The free nodes do not meet --constraint, --contiguous or the topology together.".to_owned());
+        }
+        Explanation { lines, holders: holders.into_iter().map(|(_, holder)| holder).collect() }
+    }
+
+    fn is_plain(&self, request: &Request) -> bool {
+        self.topology.is_flat() && !request.span.contiguous && request.span.constraint.is_plain()
+    }
+
+    fn survey(&self, request: &Request, scope: &Scope) -> Survey {
+        let need = request.shape.need();
+        let even = even_share(&need, &need, request.span.min);
+        let candidates = request.span.narrow(scope.candidates);
+        let mut survey = Survey::default();
+        for members in self.classes.values() {
+            let Ok(largest) = fit(request, scope.uid, &members.class, None).and_then(|fit| fit.capacity()) else {
+                continue;
+            };
+            let share: Vec<u32> = even.iter().zip(&largest).map(|(even, largest)| *even.min(largest)).collect();
+            for node in members.nodes.intersection(&candidates).iter().filter_map(|id| self.node(id)) {
+                survey.suitable += 1;
+                if node.status == Status::Unavailable {
+                    survey.down += 1;
+                    continue;
+                }
+                let Ok(fit) = fit(request, scope.uid, &node.class, Some(node.free.clone())) else { continue };
+                fit.capacity().into_iter().for_each(|capacity| survey.pool.add(&capacity, 1));
+                let Err(lack) = fit.check(&share) else {
+                    survey.ready += 1;
+                    continue;
+                };
+                survey.closed_devices += if matches!(lack.what, Missing::Gres(_)) { node.closed.len() } else { 0 };
+                let tally =
+                    survey.tallies.entry(lack.what).or_insert(Tally { lack, nodes: 0, holders: BTreeSet::new() });
+                tally.nodes += 1;
+                tally.lack = std::cmp::max_by_key(tally.lack, lack, |lack| lack.have);
+                let holdings =
+                    node.holdings().filter(|holding| is_in_the_way(request, scope.uid, node, holding, lack.what));
+                tally.holders.extend(holdings.map(|holding| (holding.until, holding.holder)));
+            }
+        }
+        survey
+    }
+}

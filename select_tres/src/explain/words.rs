@@ -1,0 +1,81 @@
+//! The words in which shortages are told.
+
+use gres::{GPU, MILLION};
+
+use crate::fit::lack::{Lack, Missing};
+use crate::request::shape::{Shape, Want};
+
+/// `1 node`, `2 nodes`.
+pub(crate) fn count(number: impl Into<u64>, noun: &str) -> String {
+    let number = number.into();
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// Up to eight items, and how many more there are.
+pub(crate) fn list(items: impl IntoIterator<Item = String>) -> String {
+    let mut items = items.into_iter();
+    let shown = items.by_ref().take(8).collect::<Vec<_>>().join(", ");
+    match items.count() {
+        0 => shown,
+        more => format!("{shown} and {more} more"),
+    }
+}
+
+/// `2 a100 GPUs with cc>=8.0`, `40 of gres/mps`.
+pub(crate) fn amount(shape: &Shape, want: &Want, number: u64) -> String {
+    let kind = want.kind.as_ref().map(|kind| format!("{kind} ")).unwrap_or_default();
+    let what = match want.fraction {
+        Some(part) if number == 1 => format!("{} of one {kind}GPU", f64::from(part) / f64::from(MILLION)),
+        Some(part) => format!("{number} times {} of one {kind}GPU", f64::from(part) / f64::from(MILLION)),
+        None if &*want.name == GPU => count(number, &format!("{kind}GPU")),
+        None => format!("{} of gres/{}", gres::text::count(number), want.label()),
+    };
+    let memory = shape.gpu_mem.map(|least| format!("memory>={least}M"));
+    let others = (!shape.gpu_constraint.is_empty()).then(|| shape.gpu_constraint.to_string());
+    let conditions: Vec<String> = memory.into_iter().chain(others).collect();
+    if conditions.is_empty() || !want.is_on_gpu() { what } else { format!("{what} with {}", conditions.join(",")) }
+}
+
+/// What a node must have and this one does not, such as `4 CPUs`; and what it has instead, where that is a figure.
+pub(crate) fn shortage(shape: &Shape, lack: Lack) -> (String, Option<String>) {
+    let Lack { what, need, have } = lack;
+    let figure = |needed: String| (needed, Some(have.to_string()));
+    let size = |what: &str| (format!("{need}M of {what}"), Some(format!("{have}M")));
+    let plain = |what: &str| (what.to_owned(), None);
+    match what {
+        Missing::Features => plain("the features of --constraint"),
+        Missing::Sockets => figure(count(need, "socket")),
+        Missing::CoresPerSocket => figure(format!("{} per socket", count(need, "core"))),
+        Missing::ThreadsPerCore => figure(format!("{} per core", count(need, "thread"))),
+        Missing::TmpDisk => size("temporary disk"),
+        Missing::Gres(want) => {
+            let want = &shape.wants[want];
+            let is_on_one_card =
+                want.is_share() && want.fraction.is_none() && !shape.spread_shares && &*want.name != gres::TILE;
+            let suffix = if is_on_one_card { " on one GPU" } else { "" };
+            (format!("{}{suffix}", amount(shape, want, need)), Some(gres::text::count(have)))
+        }
+        Missing::Privacy => plain("to be clear of other users' jobs"),
+        Missing::WholeNode => plain("every CPU"),
+        Missing::Overcommit => figure(format!("room for {}", count(need, "task"))),
+        Missing::Cpus => figure(count(need, "CPU")),
+        Missing::CpuAllowance => figure(format!("{} within the partition's MaxCPUsPerNode", count(need, "CPU"))),
+        Missing::Memory => size("memory"),
+        Missing::MemoryAllowance => size("memory within MaxMemPerNode"),
+        Missing::TasksPerSocket => figure(format!("room for {} under --ntasks-per-socket", count(need, "task"))),
+        Missing::Locality if shape.enforce_binding == Some(true) => {
+            plain("all its CPUs beside its GPUs (enforce-binding)")
+        }
+        Missing::Locality => plain("its GPUs on sockets as --gpus-per-socket says"),
+    }
+}
+
+/// What the amount in a slot of a portion counts.
+pub(crate) fn total(shape: &Shape, slot: usize, number: u64) -> String {
+    use crate::request::shape::Count;
+    let found = shape.wants.iter().find_map(|want| match want.count {
+        Count::Job { slot: own, batch, .. } if own == slot => Some(amount(shape, want, number * u64::from(batch))),
+        _ => None,
+    });
+    found.unwrap_or_else(|| count(number, "task"))
+}

@@ -1,0 +1,45 @@
+//! Why one node cannot take its part of a request.
+
+/// What is missing, with how much is needed and how much the node has to give.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Lack {
+    pub what: Missing,
+    pub need: u64,
+    pub have: u64,
+}
+
+/// In the order in which they are checked, so a node that lacks a later one came closer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Missing {
+    Features,
+    Sockets,
+    CoresPerSocket,
+    ThreadsPerCore,
+    TmpDisk,
+    /// An index into the shape's wants.
+    Gres(usize),
+    /// Another user's jobs are there, and one side wants the node to itself.
+    Privacy,
+    WholeNode,
+    /// More tasks than `--overcommit` allows.
+    Overcommit,
+    Cpus,
+    /// MaxCPUsPerNode.
+    CpuAllowance,
+    Memory,
+    /// MaxMemPerNode.
+    MemoryAllowance,
+    TasksPerSocket,
+    /// The counts suffice, but not on the same sockets.
+    Locality,
+}
+
+impl Missing {
+    pub fn unless(self, holds: bool) -> Result<(), Lack> {
+        self.if_short(1, holds.into())
+    }
+
+    pub fn if_short(self, need: u64, have: u64) -> Result<(), Lack> {
+        if need <= have { Ok(()) } else { Err(Lack { what: self, need, have }) }
+    }
+}

@@ -1,0 +1,202 @@
+//! A shape set against a class of nodes, whatever is free on them.
+
+use std::sync::Arc;
+
+use gres::Device;
+use smallvec::SmallVec;
+
+use super::lack::{Lack, Missing};
+use crate::cluster::index::Bin;
+use crate::mix::Outlook;
+use crate::node::class::Class;
+use crate::node::free::Free;
+use crate::request::constraint::Constraint;
+use crate::request::shape::{Shape, Want};
+use crate::{Bits, Unit};
+
+/// One try at placing a request. Tries go from what the job would like to what it will accept.
+#[derive(Clone, Copy)]
+pub(crate) struct Attempt<'a> {
+    pub shape: &'a Shape,
+    pub constraint: &'a Constraint,
+    pub uid: u32,
+    /// How many other jobs may already be on a CPU.
+    pub sharers: u32,
+    /// How many conditions of `--gpu-prefer` a card may fail.
+    pub tolerance: u32,
+}
+
+impl<'a> Attempt<'a> {
+    /// The one that asks least of devices, and shares no CPU.
+    pub fn plain(shape: &'a Shape, constraint: &'a Constraint, uid: u32) -> Self {
+        Self { shape, constraint, uid, sharers: 0, tolerance: u32::MAX }
+    }
+}
+
+/// What can meet a want.
+pub(crate) enum Source {
+    /// Places of devices, taken whole.
+    Devices(Bits),
+    /// Places of cards, of which a part is taken.
+    Shares(Bits),
+    /// Indexes of counted resources.
+    Counted(Bits),
+}
+
+/// CPUs are handed out in *grains*: threads, cores or sockets, numbered from zero.
+pub(crate) struct Matcher<'a> {
+    pub attempt: Attempt<'a>,
+    pub shape: &'a Shape,
+    pub class: Arc<Class>,
+    pub outlook: Option<&'a Outlook>,
+    /// One for each want.
+    pub sources: SmallVec<[Source; 2]>,
+    /// How many CPUs a grain has, and on how many of them the job runs tasks.
+    pub grain_size: u32,
+    pub grain_use: u32,
+    pub threads_used: u32,
+    pub grains_per_socket: u32,
+    /// [`Class::domains`] as grains.
+    pub domains: SmallVec<[Bits; 2]>,
+}
+
+fn suits(attempt: &Attempt, want: &Want, device: &Device) -> bool {
+    let shape = attempt.shape;
+    let described = || {
+        shape.gpu_mem.is_none_or(|least| device.memory_mb.is_some_and(|own| own >= least))
+            && shape.gpu_constraint.misses(device) == 0
+            && shape.gpu_prefer.misses(device) <= attempt.tolerance
+            && (shape.slices || !device.slice || want.kind.is_some())
+    };
+    device.is_kind(want.kind.as_deref()) && (!want.is_on_gpu() || described())
+}
+
+fn source(attempt: &Attempt, class: &Class, want: &Want) -> Source {
+    let inventory = &class.spec.inventory;
+    let suitable = (0..).zip(&inventory.devices).filter(|(_, device)| suits(attempt, want, device));
+    if want.is_share() {
+        let divisible = |device: &Device| device.sharings.iter().any(|sharing| want.accepts(&sharing.name));
+        return Source::Shares(suitable.filter(|(_, device)| divisible(device)).map(|(place, _)| place).collect());
+    }
+    if inventory.named(&want.name).next().is_some() {
+        return Source::Devices(suitable.filter(|(_, own)| own.name == *want.name).map(|(place, _)| place).collect());
+    }
+    // GPUs that are only counted have no attributes to test.
+    let described = want.is_on_gpu() && (attempt.shape.gpu_mem.is_some() || !attempt.shape.gpu_constraint.is_empty());
+    let counted = (0..).zip(&inventory.counted).filter(|(_, own)| own.name == *want.name && !described);
+    Source::Counted(counted.filter(|(_, own)| own.is_kind(want.kind.as_deref())).map(|(index, _)| index).collect())
+}
+
+impl<'a> Matcher<'a> {
+    pub fn new(attempt: Attempt<'a>, class: &Arc<Class>, outlook: Option<&'a Outlook>) -> Result<Self, Lack> {
+        let shape = attempt.shape;
+        Missing::Features.unless(attempt.constraint.admits(&class.spec.features))?;
+        Missing::Sockets.if_short(shape.min_sockets.into(), class.sockets.into())?;
+        Missing::CoresPerSocket.if_short(shape.min_cores_per_socket.into(), class.cores_per_socket.into())?;
+        let threads_used = shape.threads_per_core.unwrap_or(class.threads);
+        Missing::ThreadsPerCore.if_short(threads_used.into(), class.threads.into())?;
+        Missing::TmpDisk.if_short(shape.tmp_disk_mb, class.spec.hardware.tmp_disk_mb)?;
+
+        let by_thread = shape.unit == Unit::Cpu && threads_used == class.threads && shape.tasks_per_core.is_none();
+        let (grain_size, grain_use) = match shape.unit {
+            _ if by_thread => (1, 1),
+            Unit::Cpu | Unit::Core => (class.threads, threads_used),
+            Unit::Socket => (class.cores_per_socket * class.threads, class.cores_per_socket * threads_used),
+        };
+        let grains = |cores: &Bits| match grain_size {
+            size if size == class.threads => cores.clone(),
+            size => class.cpus_of(cores).iter().map(|cpu| cpu / size).collect(),
+        };
+        Ok(Self {
+            attempt,
+            shape,
+            class: class.clone(),
+            outlook,
+            sources: shape.wants.iter().map(|want| source(&attempt, class, want)).collect(),
+            grain_size,
+            grain_use,
+            threads_used,
+            grains_per_socket: class.cores_per_socket * class.threads / grain_size,
+            domains: class.domains.iter().map(grains).collect(),
+        })
+    }
+
+    /// The lowest bin of the index, and the fewest idle CPUs, with which a node could take any part.
+    pub fn least_free(&self) -> (Bin, u32) {
+        let (shape, least) = (self.shape, self.shape.least());
+        let bin = |(want, source): (&Want, &Source)| match source {
+            Source::Devices(_) if want.is_whole_gpu() => {
+                shape.amount(want, &least, self.cpus_per_socket()).saturating_mul(2)
+            }
+            Source::Shares(_) => 1,
+            _ => 0,
+        };
+        let bin = shape.wants.iter().zip(&self.sources).map(bin).fold(0, u64::saturating_add);
+        let cpus = match self.attempt.sharers {
+            0 if shape.whole_node => self.class.usable_cpus.len().into(),
+            0 => shape.cpus(shape.tasks_in(&least), shape.gpus(&least, self.cpus_per_socket())),
+            _ => 0,
+        };
+        (u32::try_from(bin).unwrap_or(u32::MAX), u32::try_from(cpus).unwrap_or(u32::MAX))
+    }
+
+    /// The grains that the job could have.
+    pub fn grains(&self, free: &Free) -> Bits {
+        let class = &self.class;
+        let shared = (self.attempt.sharers > 0).then(|| free.cpus_shared_by(self.attempt.sharers));
+        let is_exempt = self.shape.whole_node || self.shape.in_job || self.shape.uses_gpus();
+        let restricted = !class.restricted_cores.is_empty() && !is_exempt;
+        if self.grain_size == 1 {
+            let cpus = shared.unwrap_or_else(|| free.cpus.clone());
+            return if restricted { cpus.difference(&class.cpus_of(&class.restricted_cores)) } else { cpus };
+        }
+        let mut cores = shared.map_or_else(|| free.cores.clone(), |cpus| class.whole_cores(&cpus));
+        if restricted {
+            cores.subtract(&class.restricted_cores);
+        }
+        if self.grain_size == class.threads {
+            return cores;
+        }
+        let is_free = |socket: &u32| {
+            let usable = class.socket_cores(*socket).intersection(&class.usable_cores);
+            !usable.is_empty() && usable.is_subset(&cores)
+        };
+        (0..class.sockets).filter(is_free).collect()
+    }
+
+    pub fn cpus_of(&self, grains: &Bits) -> Bits {
+        if self.grain_size == 1 {
+            return grains.clone();
+        }
+        let cpus = grains.iter().flat_map(|grain| grain * self.grain_size..(grain + 1) * self.grain_size);
+        cpus.filter(|cpu| self.class.usable_cpus.contains(*cpu)).collect()
+    }
+
+    pub fn socket_grains(&self, socket: u32) -> Bits {
+        Bits::range(socket * self.grains_per_socket..(socket + 1) * self.grains_per_socket)
+    }
+
+    pub fn cpus_per_socket(&self) -> u32 {
+        self.class.cores_per_socket * self.threads_used
+    }
+
+    /// The grains for so many tasks, which have so many CPUs between them.
+    pub fn grains_for(&self, tasks: u32, cpus: u64) -> u64 {
+        let (shape, class) = (self.shape, &self.class);
+        let threads = u64::from(self.threads_used);
+        let cpus = match shape.tasks_per_core.filter(|_| !shape.overcommit) {
+            None => cpus,
+            Some(1) => cpus.max(u64::from(tasks) * u64::from(shape.cpus_per_task).next_multiple_of(threads)),
+            Some(most) => cpus.max(u64::from(tasks.div_ceil(most)) * threads),
+        };
+        if self.grain_size <= class.threads || class.usable_cores.len() == class.sockets * class.cores_per_socket {
+            return cpus.div_ceil(self.grain_use.into());
+        }
+        // Reserved cores make sockets unequal, so count on the smallest.
+        let sizes = (0..class.sockets).map(|socket| u64::from(class.socket_cores(socket).common(&class.usable_cores)));
+        let mut sizes: Vec<u64> = sizes.filter(|size| *size > 0).map(|size| size * threads).collect();
+        sizes.sort_unstable();
+        let short = (0..=sizes.len()).take_while(|count| sizes[..*count].iter().sum::<u64>() < cpus);
+        short.count() as u64
+    }
+}

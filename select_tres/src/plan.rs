@@ -1,0 +1,273 @@
+//! Promises about the future, for backfill and reservations.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::bits::Sparse;
+use crate::node::free::Free;
+use crate::request::shape::Portion;
+use crate::search::cover::Pool;
+use crate::search::supply::{Gatherer, Supply};
+use crate::{Allocation, Cluster, Holding, Node, NodeId, NodeSet, Rejection, Request, Scope, Status, Time};
+
+/// When the counts keep sufficing and the network or a constraint keeps saying no, one more moment is passed over
+/// for every so many failures.
+const PATIENCE: u32 = 32;
+
+#[derive(Clone, Debug)]
+struct Promise {
+    start: Time,
+    holding: Holding,
+}
+
+/// Nodes that are spoken for in an interval.
+#[derive(Clone, Debug)]
+struct Booking {
+    start: Time,
+    end: Time,
+    nodes: Sparse,
+    /// For a block, which takes the nodes whole.
+    tag: Option<u64>,
+}
+
+impl Booking {
+    fn overlaps(&self, start: Time, end: Time) -> bool {
+        self.start < end && start < self.end
+    }
+}
+
+/// Promises about the future: starts planned for waiting jobs, and nodes set aside for reservations.
+/// Every interval includes its start and excludes its end.
+#[derive(Clone, Debug, Default)]
+pub struct Plan {
+    promises: BTreeMap<NodeId, Vec<Promise>>,
+    bookings: Vec<Booking>,
+}
+
+/// A job's time on its nodes, seen from `now`.
+#[derive(Clone, Copy)]
+struct Window {
+    now: Time,
+    start: Time,
+    end: Time,
+}
+
+impl Window {
+    fn new(now: Time, start: Time, duration: i64) -> Self {
+        Self { now, start, end: start.saturating_add(duration.max(1)) }
+    }
+
+    /// A holder that has outlived its end is expected to go in a second.
+    fn end_of(&self, until: Time) -> Time {
+        until.max(self.now + 1)
+    }
+}
+
+impl Plan {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.bookings.is_empty()
+    }
+
+    /// Keeps an allocation free for a job that starts later.
+    pub fn reserve(&mut self, uid: u32, allocation: &Allocation, start: Time, end: Time) {
+        let mut nodes = Sparse::default();
+        for share in &allocation.nodes {
+            let holding =
+                Holding { holder: 0, uid, share: share.clone(), terms: allocation.terms, until: end, suspended: false };
+            self.promises.entry(share.node).or_default().push(Promise { start, holding });
+            nodes.insert(share.node);
+        }
+        self.bookings.push(Booking { start, end, nodes, tag: None });
+    }
+
+    /// Keeps whole nodes from every job whose [`Scope::admitted_to`] is not `tag`.
+    pub fn block(&mut self, tag: u64, nodes: &NodeSet, start: Time, end: Time) {
+        self.bookings.push(Booking { start, end, nodes: nodes.into(), tag: Some(tag) });
+    }
+
+    /// Like [`Cluster::place`], for a job that runs from `now` to `end` and must break no promise.
+    pub fn place(
+        &self,
+        cluster: &Cluster,
+        request: &Request,
+        scope: &Scope,
+        now: Time,
+        end: Time,
+    ) -> Result<Allocation, Rejection> {
+        let window = Window::new(now, now, end.saturating_sub(now));
+        let mut promised = NodeSet::new();
+        let overlapping = self.bookings.iter().filter(|booking| booking.overlaps(now, window.end));
+        overlapping.filter(|booking| booking.tag.is_none()).for_each(|booking| booking.nodes.add_to(&mut promised));
+        let candidates = scope.candidates.difference(&self.blocked(scope, window));
+        let free = |id| self.free_during(id, cluster.node(id)?, window);
+        cluster.search(request, &Scope { candidates: &candidates, ..*scope }, Supply::Promised(&promised, &free))
+    }
+
+    /// The first time from `now` on at which the request fits for `duration`, and where. A holder that has outlived
+    /// its end is expected to go in a second. The time is [`FOREVER`](crate::FOREVER) or later behind jobs without a
+    /// limit.
+    pub fn earliest(
+        &self,
+        cluster: &Cluster,
+        request: &Request,
+        scope: &Scope,
+        now: Time,
+        duration: i64,
+    ) -> Option<(Time, Allocation)> {
+        let first = Window::new(now, now, duration);
+        match self.place(cluster, request, scope, now, first.end) {
+            Ok(allocation) => return Some((now, allocation)),
+            Err(Rejection::Unavailable { .. }) => return None,
+            Err(_) => {}
+        }
+        let mut bookings: Vec<&Booking> = self.bookings.iter().filter(|booking| booking.end > now).collect();
+        bookings.sort_by_key(|booking| booking.end);
+        let mut bookings = bookings.into_iter().peekable();
+        let mut holders = cluster.ends().map(|(until, holder)| (first.end_of(until), holder)).peekable();
+        let mut sweep = Sweep::new(self, cluster, request, scope);
+        let (mut failures, mut passed_over) = (0, 0);
+        loop {
+            let ends = [holders.peek().map(|(end, _)| *end), bookings.peek().map(|booking| booking.end)];
+            let window = Window::new(now, ends.into_iter().flatten().min()?, duration);
+            let mut freed = Vec::new();
+            while let Some((_, holder)) = holders.next_if(|(end, _)| *end == window.start) {
+                freed.extend(cluster.nodes_of(holder));
+            }
+            while let Some(booking) = bookings.next_if(|booking| booking.end == window.start) {
+                freed.extend(booking.nodes.iter());
+            }
+            let has_gained = sweep.review(freed, window);
+            let is_last = holders.peek().is_none() && bookings.peek().is_none();
+            if !(has_gained || is_last) || !sweep.is_enough() {
+                continue;
+            }
+            if passed_over < failures / PATIENCE && !is_last {
+                passed_over += 1;
+                continue;
+            }
+            // Promises that begin later have come into the window since some nodes were last looked at.
+            sweep.review(sweep.useful.keys().copied().collect(), window);
+            if sweep.is_enough() {
+                let free = sweep.useful.iter().map(|(id, (free, _))| (*id, free.clone())).collect();
+                if let Ok(allocation) = cluster.search(request, scope, Supply::Listed(&free)) {
+                    return Some((window.start, allocation));
+                }
+                (failures, passed_over) = (failures + 1, 0);
+            }
+        }
+    }
+
+    /// The longest duration from `shortest` to `longest` for which the request fits now, and where.
+    pub fn longest_now(
+        &self,
+        cluster: &Cluster,
+        request: &Request,
+        scope: &Scope,
+        now: Time,
+        shortest: i64,
+        longest: i64,
+    ) -> Option<(i64, Allocation)> {
+        let gaps = self.bookings.iter().map(|booking| booking.start.saturating_sub(now));
+        let mut durations: Vec<i64> =
+            gaps.filter(|gap| (shortest.max(1)..longest).contains(gap)).chain([longest]).collect();
+        durations.sort_unstable();
+        durations.dedup();
+        let place = |duration: i64| self.place(cluster, request, scope, now, now.saturating_add(duration)).ok();
+        let fitting = durations.partition_point(|duration| place(*duration).is_some());
+        let duration = durations[fitting.checked_sub(1)?];
+        Some((duration, place(duration)?))
+    }
+
+    fn blocked(&self, scope: &Scope, window: Window) -> NodeSet {
+        let mut nodes = NodeSet::new();
+        let blocks = self.bookings.iter().filter(|booking| booking.tag.is_some() && booking.tag != scope.admitted_to);
+        blocks
+            .filter(|block| block.overlaps(window.start, window.end))
+            .for_each(|block| block.nodes.add_to(&mut nodes));
+        nodes
+    }
+
+    /// What is free on a node throughout a window; `None` if that is plainly nothing.
+    fn free_during(&self, id: NodeId, node: &Node, window: Window) -> Option<Arc<Free>> {
+        let promises = self.promises.get(&id).map_or(&[][..], Vec::as_slice).iter();
+        let promises = promises.filter(|promise| promise.start < window.end && window.start < promise.holding.until);
+        let takes_all = |own: &Holding| !own.terms.shares_cpus && node.class.usable_cpus.is_subset(&own.share.cpus);
+        if promises.clone().any(|promise| takes_all(&promise.holding)) {
+            return None;
+        }
+        let free_at = |time: Time| {
+            let promised = promises.clone().filter(|promise| promise.start <= time && time < promise.holding.until);
+            let holdings = node.holdings().filter(|holding| time < window.end_of(holding.until));
+            node.free_with(holdings.chain(promised.map(|promise| &promise.holding)))
+        };
+        // What is free shrinks only when a promise begins.
+        let mut free = free_at(window.start);
+        promises
+            .clone()
+            .filter(|promise| promise.start > window.start)
+            .for_each(|promise| free.keep_common(&free_at(promise.start)));
+        Some(Arc::new(free))
+    }
+}
+
+/// The nodes that could take part of a request, kept up to date as time advances.
+struct Sweep<'a> {
+    plan: &'a Plan,
+    cluster: &'a Cluster,
+    request: &'a Request,
+    scope: &'a Scope<'a>,
+    candidates: NodeSet,
+    gatherer: Gatherer<'a>,
+    /// Each with what it had free and could take when it was last looked at, which is no less than it now has.
+    useful: BTreeMap<NodeId, (Arc<Free>, Portion)>,
+    pool: Pool,
+}
+
+impl<'a> Sweep<'a> {
+    fn new(plan: &'a Plan, cluster: &'a Cluster, request: &'a Request, scope: &'a Scope<'a>) -> Self {
+        let candidates = request.span.narrow(scope.candidates).into_owned();
+        let mut gatherer = Gatherer::new(cluster, request.last_attempt(scope.uid), &request.span);
+        gatherer.gather(Supply::Now, &candidates, None);
+        let (mut useful, mut pool) = (BTreeMap::new(), Pool::default());
+        for lot in gatherer.lots.drain(..) {
+            useful.extend(lot.nodes.iter().map(|id| (id, (lot.fit.free.clone(), lot.capacity.clone()))));
+            pool.add(&lot.capacity, lot.nodes.len());
+        }
+        Self { plan, cluster, request, scope, candidates, gatherer, useful, pool }
+    }
+
+    /// Looks at these nodes again, and says whether any is of use.
+    fn review(&mut self, mut nodes: Vec<NodeId>, window: Window) -> bool {
+        nodes.retain(|id| self.candidates.contains(*id));
+        nodes.sort_unstable();
+        nodes.dedup();
+        let blocked = if nodes.is_empty() { NodeSet::new() } else { self.plan.blocked(self.scope, window) };
+        let mut any = false;
+        for id in nodes {
+            self.useful.remove(&id).into_iter().for_each(|(_, capacity)| self.pool.remove(&capacity));
+            let Some(node) =
+                self.cluster.node(id).filter(|node| node.status != Status::Unavailable && !blocked.contains(id))
+            else {
+                continue;
+            };
+            let free = self.plan.free_during(id, node, window);
+            if let Some(lot) = free.and_then(|free| self.gatherer.lot(&node.class, false, free, id.into())) {
+                self.pool.add(&lot.capacity, 1);
+                self.useful.insert(id, (lot.fit.free, lot.capacity));
+                any = true;
+            }
+        }
+        any
+    }
+
+    fn is_enough(&self) -> bool {
+        let span = &self.request.span;
+        self.useful.len() as u32 >= span.min
+            && span.required.iter().all(|id| self.useful.contains_key(id))
+            && self.pool.covers(&self.request.shape.need(), span.max)
+    }
+}

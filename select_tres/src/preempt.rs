@@ -1,0 +1,152 @@
+//! Chooses the jobs that must give way to another.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use crate::search::cover::even_share;
+use crate::search::supply::Gatherer;
+use crate::{Allocation, Cluster, Holder, Holding, Node, NodeSet, Request, Scope, Status};
+
+/// Up to this many preemptable jobs on a node, every set of them is considered.
+const MAX_EXHAUSTIVE: usize = 8;
+
+/// A job that may be preempted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Preemptable {
+    pub holder: Holder,
+    /// It would only be suspended, which frees its CPUs alone.
+    pub suspend: bool,
+}
+
+/// Victims are named by their position in `preemptable`.
+struct Search<'a> {
+    cluster: &'a Cluster,
+    request: &'a Request,
+    scope: &'a Scope<'a>,
+    preemptable: &'a [Preemptable],
+    /// Those that have a node which the request could use.
+    relevant: BTreeMap<Holder, usize>,
+}
+
+impl Search<'_> {
+    fn evict(&self, trial: &mut Cluster, victim: usize) {
+        let Preemptable { holder, suspend } = self.preemptable[victim];
+        if suspend { trial.suspend(holder) } else { trial.release(holder) }
+    }
+
+    /// The most expendable, until the request fits.
+    fn in_order(&self) -> Option<(BTreeSet<usize>, Allocation)> {
+        let (mut trial, mut victims) = (self.cluster.clone(), BTreeSet::new());
+        for victim in self.relevant.values().copied().collect::<BTreeSet<_>>() {
+            self.evict(&mut trial, victim);
+            victims.insert(victim);
+            let is_due = victims.len() <= 16 || victims.len().is_power_of_two() || victims.len() == self.relevant.len();
+            if let Some(Ok(allocation)) = is_due.then(|| trial.place(self.request, self.scope)) {
+                return Some((victims, allocation));
+            }
+        }
+        None
+    }
+
+    /// The fewest victims that make room on one node for an even share of the request.
+    fn on_node(&self, gatherer: &mut Gatherer, node: &Node, share: &[u32]) -> Option<Vec<usize>> {
+        let mut own: Vec<usize> =
+            node.holdings().filter_map(|holding| self.relevant.get(&holding.holder).copied()).collect();
+        own.sort_unstable();
+        let mut fits = |victims: &[usize]| {
+            let fate = |holding: &Holding| {
+                victims.iter().map(|at| self.preemptable[*at]).find(|own| own.holder == holding.holder)
+            };
+            let stopped = node.holdings().filter(|holding| fate(holding).is_some_and(|victim| victim.suspend));
+            let stopped: Vec<Holding> = stopped.map(|holding| Holding { suspended: true, ..holding.clone() }).collect();
+            let free = node.free_with(node.holdings().filter(|holding| fate(holding).is_none()).chain(&stopped));
+            gatherer.lot(&node.class, false, Arc::new(free), 0.into()).is_some_and(|lot| lot.holds(share))
+        };
+        if !fits(&own) {
+            return None;
+        }
+        if own.len() <= MAX_EXHAUSTIVE {
+            let mut sets: Vec<u32> = (0..1 << own.len()).collect();
+            sets.sort_by_key(|set| set.count_ones());
+            let members =
+                |set: u32| (0..own.len()).filter(|at| set >> at & 1 == 1).map(|at| own[at]).collect::<Vec<_>>();
+            return sets.into_iter().map(members).find(|victims| fits(victims));
+        }
+        for at in (0..own.len()).rev() {
+            let spared = own.remove(at);
+            if !fits(&own) {
+                own.insert(at, spared);
+            }
+        }
+        Some(own)
+    }
+
+    /// From the nodes that need fewest victims each.
+    fn by_node(&self, candidates: &NodeSet) -> Option<(BTreeSet<usize>, Allocation)> {
+        let (span, need) = (&self.request.span, self.request.shape.need());
+        let share = even_share(&need, &need, span.min);
+        let mut gatherer = Gatherer::new(self.cluster, self.request.last_attempt(self.scope.uid), span);
+        let (mut seen, mut options, mut cheap) = (NodeSet::new(), Vec::new(), 0);
+        for id in self.preemptable.iter().flat_map(|own| self.cluster.nodes_of(own.holder)) {
+            if candidates.contains(*id) && !seen.contains(*id) && (cheap < span.min || span.required.contains(id)) {
+                seen.insert(*id);
+                let victims = self.on_node(&mut gatherer, self.cluster.node(*id)?, &share);
+                cheap += u32::from(victims.as_ref().is_some_and(|victims| victims.len() == 1));
+                options.extend(victims.map(|victims| (!span.required.contains(id), victims.len(), victims)));
+            }
+        }
+        options.sort();
+        let (mut trial, mut victims) = (self.cluster.clone(), BTreeSet::new());
+        options.into_iter().take(span.min as usize + MAX_EXHAUSTIVE).find_map(|(_, _, more)| {
+            more.into_iter().filter(|victim| victims.insert(*victim)).for_each(|victim| self.evict(&mut trial, victim));
+            Some((victims.clone(), trial.place(self.request, self.scope).ok()?))
+        })
+    }
+
+    /// Spares whoever can be spared, the least expendable first.
+    fn pruned(&self, (mut victims, mut allocation): (BTreeSet<usize>, Allocation)) -> (BTreeSet<usize>, Allocation) {
+        let nodes = allocation.node_set();
+        victims.retain(|victim| {
+            self.cluster.nodes_of(self.preemptable[*victim].holder).iter().any(|id| nodes.contains(*id))
+        });
+        let mut trial = self.cluster.clone();
+        victims.iter().for_each(|victim| self.evict(&mut trial, *victim));
+        for victim in victims.clone().into_iter().rev() {
+            let mut spared = trial.clone();
+            spared.restore(self.cluster, self.preemptable[victim].holder);
+            if let Ok(other) = spared.place(self.request, &Scope { candidates: &nodes, ..*self.scope }) {
+                (trial, allocation) = (spared, other);
+                victims.remove(&victim);
+            }
+        }
+        (victims, allocation)
+    }
+}
+
+impl Cluster {
+    /// As few of `preemptable`, which has the most expendable first, as must give way, and where the request would
+    /// then go. `None` if it would not fit even without all of them.
+    pub fn victims(
+        &self,
+        request: &Request,
+        scope: &Scope,
+        preemptable: &[Preemptable],
+    ) -> Option<(Vec<Holder>, Allocation)> {
+        let is_up = |id: &u32| self.node(*id).is_some_and(|node| node.status != Status::Unavailable);
+        let candidates = request.span.narrow(scope.candidates);
+        let is_relevant =
+            |own: &Preemptable| self.nodes_of(own.holder).iter().any(|id| candidates.contains(*id) && is_up(id));
+        let relevant =
+            preemptable.iter().enumerate().filter(|(_, own)| is_relevant(own)).map(|(at, own)| (own.holder, at));
+        let search = Search { cluster: self, request, scope, preemptable, relevant: relevant.collect() };
+        if let Ok(allocation) = self.place(request, scope) {
+            return Some((Vec::new(), allocation));
+        }
+        let by_node = search.by_node(&candidates.intersection(&self.available)).map(|found| search.pruned(found));
+        let is_best = by_node.as_ref().is_some_and(|(victims, _)| victims.len() == 1 && request.span.max == 1);
+        let in_order = (!is_best).then(|| search.in_order()).flatten().map(|found| search.pruned(found));
+        let (victims, allocation) =
+            by_node.into_iter().chain(in_order).min_by_key(|(victims, _)| (victims.len(), victims.last().copied()))?;
+        Some((victims.into_iter().map(|victim| preemptable[victim].holder).collect(), allocation))
+    }
+}

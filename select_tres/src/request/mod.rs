@@ -1,0 +1,193 @@
+//! From what the user said to what must be placed.
+
+pub mod ask;
+pub mod constraint;
+mod counts;
+pub mod distribution;
+pub mod options;
+mod resolve;
+pub mod shape;
+
+use gres::{Amount, GPU, Item};
+
+use self::ask::Ask;
+use self::constraint::Constraint;
+use self::options::Options;
+use self::shape::{Count, Shape, Span, Tasks};
+use crate::{Terms, Totals};
+
+pub(crate) const BAD_NODE_COUNT: &str = "Node count specification invalid";
+
+/// A resolved [`Ask`]. Equal requests are placed alike.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Request {
+    ask: Ask,
+    pub(crate) shape: Shape,
+    pub(crate) span: Span,
+    pub(crate) prefer: Constraint,
+    /// The most jobs that it lets on one CPU, itself included.
+    pub(crate) jobs_per_cpu: u32,
+    pub(crate) pack_nodes: bool,
+    pub(crate) block_sockets: bool,
+    /// Why the partition's MinNodes or MaxNodes rules it out.
+    pub(crate) node_limit: Option<String>,
+    tasks_known: bool,
+}
+
+/// How much memory is wanted, in MiB.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Memory {
+    PerNode(u64),
+    PerCpu(u64),
+    PerGpu(u64),
+    /// `--mem=0`, or no default.
+    All,
+}
+
+/// A request's `Tres*` fields as scontrol shows them; `None` is not shown.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct TresText {
+    pub per_job: Option<String>,
+    pub per_node: Option<String>,
+    pub per_socket: Option<String>,
+    pub per_task: Option<String>,
+    pub cpus_per_tres: Option<String>,
+    pub mem_per_tres: Option<String>,
+    pub bind: Option<String>,
+    pub freq: Option<String>,
+}
+
+impl Request {
+    pub fn ask(&self) -> &Ask {
+        &self.ask
+    }
+
+    /// The least that it can be given. [`Memory::All`] counts as none, and so does a fraction of a GPU, whose units
+    /// depend on the card.
+    pub fn totals(&self) -> Totals {
+        let shape = &self.shape;
+        let nodes = u64::from(self.span.min);
+        let tasks = match shape.tasks {
+            Tasks::PerNode(each) => u64::from(each) * nodes,
+            _ => shape.tasks_in(&shape.need()).into(),
+        };
+        let mut totals = Totals { nodes: self.span.min, tasks, ..Totals::default() };
+        let mut gpus = 0u64;
+        for want in &shape.wants {
+            let count = match want.count {
+                Count::Node(each) => each.saturating_mul(nodes),
+                Count::Task(each) => each.saturating_mul(tasks),
+                Count::Job { total, batch, .. } => u64::from(total) * u64::from(batch),
+                Count::Socket(each) => {
+                    each.saturating_mul(shape.tasks_per_socket.map_or(0, |most| tasks.div_ceil(most.into())).max(nodes))
+                }
+            };
+            gpus = gpus.saturating_add(if &*want.name == GPU { count } else { 0 });
+            if want.fraction.is_none() {
+                totals.add_gres(&want.name, want.kind.as_ref(), count);
+            }
+        }
+        let for_tasks = if shape.overcommit { nodes } else { tasks }.saturating_mul(shape.cpus_per_task.into());
+        let for_gpus = gpus.saturating_mul(shape.cpus_per_gpu.unwrap_or(0).into());
+        totals.cpus = for_tasks.max(for_gpus).max(nodes * u64::from(self.min_cpus_per_node()));
+        totals.memory_mb = match shape.memory {
+            Memory::PerNode(each) => each.saturating_mul(nodes),
+            Memory::PerCpu(each) => each.saturating_mul(totals.cpus),
+            Memory::PerGpu(each) => each.saturating_mul(gpus),
+            Memory::All => 0,
+        };
+        totals
+    }
+
+    /// The fewest and the most nodes; the most is `None` where nothing limits it.
+    pub fn node_range(&self) -> (u32, Option<u32>) {
+        (self.span.min, Some(self.span.max).filter(|max| *max < u32::MAX))
+    }
+
+    /// The task count on the fewest nodes, if it was given or is implied (SLURM_NTASKS); `None` means one task on
+    /// each node. With a range of nodes, the allocation has the final count.
+    pub fn ntasks(&self) -> Option<u32> {
+        self.tasks_known.then(|| u32::try_from(self.totals().tasks).unwrap_or(u32::MAX))
+    }
+
+    /// `CPUs/Task=`, after MaxMemPerCPU has raised it.
+    pub fn cpus_per_task(&self) -> u32 {
+        self.shape.cpus_per_task
+    }
+
+    /// `MinCPUsNode=`.
+    pub fn min_cpus_per_node(&self) -> u32 {
+        let tasks = match self.shape.tasks {
+            Tasks::Total { count, most } if Some(count) == most.checked_mul(self.span.max) => most,
+            _ => self.shape.tasks_in(&self.shape.least()),
+        };
+        u32::try_from(self.shape.cpus(tasks, 0)).unwrap_or(u32::MAX)
+    }
+
+    /// With defaults applied.
+    pub fn memory(&self) -> Memory {
+        self.shape.memory
+    }
+
+    /// `GresEnforceBind=`: `None` is not shown.
+    pub fn enforce_binding(&self) -> Option<bool> {
+        self.shape.enforce_binding
+    }
+
+    /// Whether it takes whole nodes.
+    pub fn is_exclusive(&self) -> bool {
+        self.shape.whole_node
+    }
+
+    pub fn terms(&self) -> Terms {
+        self.shape.terms
+    }
+
+    pub fn tres_text(&self) -> TresText {
+        self.ask.tres_text()
+    }
+}
+
+impl Ask {
+    /// The `Tres*` fields of a job or step with these options. Malformed options show nothing.
+    pub fn tres_text(&self) -> TresText {
+        let options = Options::parse(self).unwrap_or_default();
+        let joined = |parts: Vec<String>, separator| (!parts.is_empty()).then(|| parts.join(separator));
+        let list = |items: &[Item]| joined(items.iter().map(|item| item.tres(':')).collect(), ",");
+        let cpus = options.cpus_per_task.map(|cpus| format!("cpu={cpus}"));
+        let per_task = cpus.into_iter().chain(options.per_task.iter().map(|item| item.tres('='))).collect();
+        let listed = self.tres_bind.iter().filter(|text| !text.is_empty()).cloned();
+        let has_gpu = |text: &String| text.contains("gpu:");
+        let gpu = self.gpu_bind(&options).filter(|_| !self.tres_bind.as_ref().is_some_and(has_gpu));
+        TresText {
+            per_job: list(&options.per_job),
+            per_node: list(&options.per_node),
+            per_socket: list(&options.per_socket),
+            per_task: joined(per_task, ","),
+            cpus_per_tres: self.cpus_per_gpu.map(|cpus| format!("gres/gpu:{cpus}")),
+            mem_per_tres: self.mem_per_gpu.map(|memory| format!("gres/gpu:{memory}")),
+            bind: joined(gpu.map(|bind| format!("gres/gpu:{bind}")).into_iter().chain(listed).collect(), "+"),
+            freq: self.gpu_freq.as_ref().map(|freq| format!("gpu:{freq}")),
+        }
+    }
+
+    /// The GPU binding that was given or is implied, as `--gpu-bind` would give it.
+    pub(crate) fn gpu_bind(&self, options: &Options) -> Option<String> {
+        let mut listed = self.tres_bind.iter().flat_map(|text| text.split('+'));
+        let given =
+            self.gpu_bind.as_deref().or_else(|| listed.find_map(|entry| entry.trim().get(5..)?.strip_prefix("gpu:")));
+        let whole = |item: &Item| match item.amount {
+            Amount::Count(count) if item.name == GPU => count,
+            _ => 0,
+        };
+        let per_task = options.per_task.iter().map(whole).fold(0, u64::saturating_add);
+        let implied = match self.ntasks_per_gpu {
+            Some(tasks) => Some(format!("single:{tasks}")),
+            None => (per_task > 0).then(|| format!("per_task:{per_task}")),
+        };
+        match (given.filter(|text| !text.is_empty()), implied) {
+            (Some("verbose"), Some(implied)) => Some(format!("verbose,{implied}")),
+            (given, implied) => given.map(str::to_owned).or(implied),
+        }
+    }
+}

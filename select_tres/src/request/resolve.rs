@@ -1,0 +1,230 @@
+//! Completes an [`Ask`] with the site's defaults and limits.
+
+use gres::{GPU, Invalid};
+
+use super::ask::{Ask, Defaults, Named, OverSubscribe};
+use super::counts::{self, Counts};
+use super::distribution::Ranks;
+use super::options::{Exclusive, Options};
+use super::shape::{Shape, Span, Want};
+use super::{BAD_NODE_COUNT, Memory, Request};
+use crate::rejection::{BAD_MEMORY, NOT_AVAILABLE};
+use crate::{NodeId, Terms};
+
+fn set<T: Default + PartialEq>(value: Option<T>) -> Option<T> {
+    value.filter(|value| *value != T::default())
+}
+
+fn sorted(nodes: &[NodeId]) -> Vec<NodeId> {
+    let mut nodes = nodes.to_vec();
+    nodes.sort_unstable();
+    nodes.dedup();
+    nodes
+}
+
+impl Ask {
+    /// Finds malformed values and options that conflict. It needs no configuration, so a command can call it.
+    pub fn check(&self) -> Result<(), Invalid> {
+        Options::parse(self).map(drop)
+    }
+
+    /// Derives every count that the options imply, and applies the partition's defaults and limits.
+    pub fn resolve(&self, defaults: &Defaults, named: &Named) -> Result<Request, Invalid> {
+        let options = Options::parse(self)?;
+        check_names(&options, defaults)?;
+        let request = self.resolve_options(&options, defaults, named)?;
+        self.check_gpu_options(&request.shape.wants)?;
+        Ok(request)
+    }
+
+    pub(crate) fn resolve_options(
+        &self,
+        options: &Options,
+        defaults: &Defaults,
+        named: &Named,
+    ) -> Result<Request, Invalid> {
+        let arbitrary = options.distribution.ranks == Ranks::Arbitrary;
+        let (mut counts, tasks_per_socket) = if arbitrary {
+            counts::derive(&self.with_listed_ranks(named)?, options)?
+        } else {
+            counts::derive(self, options)?
+        };
+        let mut span = self.span(&mut counts, options, named)?;
+        span.least_loaded = defaults.least_loaded;
+        let node_limit = apply_node_limits(&mut span, defaults);
+
+        let jobs_per_cpu = match defaults.oversubscribe {
+            OverSubscribe::Force(jobs) => jobs.max(1),
+            OverSubscribe::Yes(jobs) if self.oversubscribe => jobs.max(1),
+            _ => 1,
+        };
+        let has_gpus = counts.wants.iter().any(|want| &*want.name == GPU);
+        let default_cpus = set(defaults.cpus_per_gpu).filter(|_| has_gpus && options.cpus_per_task.is_none());
+        let mut shape = Shape {
+            tasks: counts.tasks,
+            tasks_per_socket,
+            tasks_per_core: self.ntasks_per_core.or(defaults.one_task_per_core.then_some(1)),
+            cpus_per_task: options.cpus_per_task.unwrap_or(1),
+            cpus_per_gpu: self.cpus_per_gpu.or(default_cpus),
+            min_cpus: self.min_cpus_per_node.unwrap_or(1).max(1),
+            max_cpus: set(defaults.max_cpus_per_node),
+            min_sockets: self.sockets_per_node.unwrap_or(0),
+            min_cores_per_socket: self.cores_per_socket.unwrap_or(0),
+            threads_per_core: options.threads_per_core,
+            unit: defaults.unit,
+            overcommit: self.overcommit,
+            whole_node: options.exclusive == Exclusive::Node || defaults.oversubscribe == OverSubscribe::Exclusive,
+            in_job: false,
+            memory: self.memory(defaults, has_gpus),
+            max_mem_per_cpu: set(defaults.max_mem_per_cpu),
+            max_mem_per_node: set(defaults.max_mem_per_node),
+            tmp_disk_mb: self.tmp_disk.unwrap_or(0),
+            wants: counts.wants,
+            gpu_mem: set(self.gpu_mem),
+            gpu_constraint: options.gpu_constraint.clone(),
+            gpu_prefer: options.gpu_prefer.clone(),
+            slices: true,
+            enforce_binding: options.flags.enforce_binding.or((defaults.enforce_binding && has_gpus).then_some(true)),
+            spread_shares: defaults.spread_shares,
+            one_task_per_card: options.flags.one_task_per_sharing.unwrap_or(defaults.one_task_per_sharing),
+            distribution: options.distribution,
+            terms: Terms {
+                shares_cpus: jobs_per_cpu > 1,
+                exclusive_user: defaults.exclusive_user || options.exclusive == Exclusive::User,
+                untracked_memory: !defaults.track_memory,
+            },
+        };
+        apply_memory_limits(&mut shape)?;
+        let has_room_to_spare = shape.whole_node || shape.overcommit;
+        let packs = options.distribution.pack.unwrap_or(defaults.pack_nodes && !shape.overcommit);
+        let deals = self.spread_job || span.least_loaded || options.distribution.ranks != Ranks::Block;
+        span.even = deals || (has_room_to_spare && !packs);
+
+        let mut request = Request {
+            ask: self.clone(),
+            shape,
+            span,
+            prefer: options.prefer.clone(),
+            jobs_per_cpu,
+            pack_nodes: defaults.pack_nodes,
+            block_sockets: defaults.block_sockets,
+            node_limit,
+            tasks_known: counts.tasks_known,
+        };
+        request.shape.slices = request.totals().gres_count(GPU) <= 1;
+        Ok(request)
+    }
+
+    fn with_listed_ranks(&self, named: &Named) -> Result<Self, Invalid> {
+        let (ranks, nodes) = (named.required.len() as u32, sorted(&named.required).len() as u32);
+        if ranks == 0 || self.ntasks.is_some_and(|tasks| tasks != ranks) {
+            let note = format!("--distribution=arbitrary needs a node for each task, and the list has {ranks}");
+            return Err(Invalid::new(BAD_NODE_COUNT, note));
+        }
+        Ok(Self { ntasks: Some(ranks), min_nodes: Some(nodes), max_nodes: Some(nodes), ..self.clone() })
+    }
+
+    fn span(&self, counts: &mut Counts, options: &Options, named: &Named) -> Result<Span, Invalid> {
+        let (mut required, excluded, mut among) = (sorted(&named.required), sorted(&named.excluded), Vec::new());
+        if required.iter().any(|node| excluded.binary_search(node).is_ok()) {
+            return Err(Invalid::new(NOT_AVAILABLE, "--nodelist and --exclude name the same node"));
+        }
+        if required.len() > counts.max_nodes as usize {
+            among = std::mem::take(&mut required);
+        }
+        counts.at_least(required.len() as u32, "--nodelist names")?;
+        counts.at_least(options.constraint.counted_nodes(), "--constraint counts")?;
+        if let Some(segment) =
+            self.segment.filter(|size| counts.min_nodes > *size && !counts.min_nodes.is_multiple_of(*size))
+        {
+            let note = format!("{} nodes do not divide into segments of {segment}", counts.min_nodes);
+            return Err(Invalid::new(BAD_NODE_COUNT, note));
+        }
+        let is_range = self.max_nodes.is_some_and(|max| max > self.min_nodes.unwrap_or(1)) && !self.use_min_nodes;
+        let ranks = if options.distribution.ranks == Ranks::Arbitrary { named.required.clone() } else { Vec::new() };
+        Ok(Span {
+            min: counts.min_nodes,
+            max: counts.max_nodes,
+            greedy: is_range || (self.spread_job && counts.max_nodes < u32::MAX),
+            required,
+            among,
+            excluded,
+            ranks,
+            constraint: options.constraint.clone(),
+            contiguous: self.contiguous,
+            switches: set(self.switches),
+            segment: self.segment,
+            ..Span::default()
+        })
+    }
+
+    fn memory(&self, defaults: &Defaults, has_gpus: bool) -> Memory {
+        let own = [
+            self.mem_per_node.map(Memory::PerNode),
+            self.mem_per_cpu.map(Memory::PerCpu),
+            self.mem_per_gpu.map(Memory::PerGpu),
+            set(defaults.mem_per_gpu).filter(|_| has_gpus).map(Memory::PerGpu),
+            set(defaults.mem_per_cpu).map(Memory::PerCpu),
+            set(defaults.mem_per_node).map(Memory::PerNode),
+            // With a limit and no default, the limit is the default.
+            set(defaults.max_mem_per_cpu).map(Memory::PerCpu),
+        ];
+        match own.into_iter().flatten().next() {
+            None | Some(Memory::PerNode(0) | Memory::PerCpu(0) | Memory::PerGpu(0)) => Memory::All,
+            Some(memory) => memory,
+        }
+    }
+
+    /// Options that describe GPUs need some to describe.
+    fn check_gpu_options(&self, wants: &[Want]) -> Result<(), Invalid> {
+        let (counted, any) = (wants.iter().any(|want| &*want.name == GPU), wants.iter().any(Want::is_on_gpu));
+        let options = [
+            ("--cpus-per-gpu", self.cpus_per_gpu.is_some() && !counted),
+            ("--mem-per-gpu", self.mem_per_gpu.is_some() && !counted),
+            ("--gpu-mem", self.gpu_mem.is_some() && !any),
+            ("--gpu-constraint", self.gpu_constraint.is_some() && !any),
+            ("--gpu-prefer", self.gpu_prefer.is_some() && !any),
+        ];
+        match options.into_iter().find(|(_, idle)| *idle) {
+            Some((option, _)) => Err(Invalid::gres(format!("{option} needs a request for GPUs, such as --gpus=1"))),
+            None => Ok(()),
+        }
+    }
+}
+
+fn check_names(options: &Options, defaults: &Defaults) -> Result<(), Invalid> {
+    let Some(unknown) = options.items().find(|item| !defaults.gres_names.contains(&item.name)) else { return Ok(()) };
+    let known = if defaults.gres_names.is_empty() { "none".to_owned() } else { defaults.gres_names.join(", ") };
+    Err(Invalid::gres(format!("this cluster has no resource called {}; it has {known}", unknown.name)))
+}
+
+fn apply_node_limits(span: &mut Span, defaults: &Defaults) -> Option<String> {
+    let (least, most) = (defaults.min_nodes.unwrap_or(0), set(defaults.max_nodes).unwrap_or(u32::MAX));
+    if span.min > most {
+        return Some(format!("it needs {} nodes, and the partition's MaxNodes is {most}", span.min));
+    }
+    if span.max < least || least > most {
+        return Some(format!("it can use {} nodes, and the partition's MinNodes is {least}", span.max));
+    }
+    (span.min, span.max) = (span.min.max(least), span.max.min(most));
+    None
+}
+
+/// Memory above MaxMemPerCPU is paid for with more CPUs.
+fn apply_memory_limits(shape: &mut Shape) -> Result<(), Invalid> {
+    match (shape.memory, shape.max_mem_per_cpu, shape.max_mem_per_node) {
+        (Memory::PerNode(memory), _, Some(most)) if memory > most => {
+            let note = format!("{memory}M was requested on each node, and MaxMemPerNode is {most}M");
+            return Err(Invalid::new(BAD_MEMORY, note));
+        }
+        (Memory::PerCpu(memory), Some(most), _) if memory > most => {
+            let factor = memory.div_ceil(most);
+            let scaled = |cpus: u32| u32::try_from(factor.saturating_mul(cpus.into())).unwrap_or(u32::MAX);
+            shape.memory = Memory::PerCpu(memory.div_ceil(factor));
+            shape.cpus_per_task = scaled(shape.cpus_per_task);
+            shape.cpus_per_gpu = shape.cpus_per_gpu.map(scaled);
+        }
+        _ => {}
+    }
+    Ok(())
+}

@@ -1,0 +1,202 @@
+//! A request as the fitting code sees it.
+
+use std::sync::Arc;
+
+use gres::{Conditions, GPU};
+use smallvec::SmallVec;
+
+use super::Memory;
+use super::ask::Unit;
+use super::constraint::Constraint;
+use super::distribution::Distribution;
+use crate::{NodeId, Terms};
+
+/// The amounts that a job divides among its nodes as they have room: its tasks, then each [`Count::Job`].
+pub(crate) type Portion = SmallVec<[u32; 4]>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Tasks {
+    PerNode(u32),
+    /// `most` is for one node.
+    Total {
+        count: u32,
+        most: u32,
+    },
+    /// For GPUs that are counted by the job.
+    PerGpu(u32),
+}
+
+/// How many of a GRES are wanted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Count {
+    Node(u64),
+    Task(u64),
+    /// On as many sockets as the tasks take.
+    Socket(u64),
+    /// `total` batches of `batch`, at least one on each node; `slot` is their place in a [`Portion`].
+    Job {
+        total: u32,
+        batch: u32,
+        slot: usize,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Want {
+    pub name: Arc<str>,
+    pub kind: Option<Arc<str>>,
+    pub count: Count,
+    /// The most that may be on one socket.
+    pub per_socket: Option<u32>,
+    /// What is counted are these millionths of a GPU.
+    pub fraction: Option<u32>,
+}
+
+impl Want {
+    pub fn is_whole_gpu(&self) -> bool {
+        &*self.name == GPU && self.fraction.is_none()
+    }
+
+    pub fn is_share(&self) -> bool {
+        self.fraction.is_some() || gres::is_sharing(&self.name)
+    }
+
+    /// Whether it can be met from a card that is divided in this way.
+    pub fn accepts(&self, sharing: &str) -> bool {
+        if self.fraction.is_some() { sharing != gres::TILE } else { *self.name == *sharing }
+    }
+
+    pub fn is_on_gpu(&self) -> bool {
+        self.is_whole_gpu() || self.is_share()
+    }
+
+    pub fn label(&self) -> String {
+        gres::text::label(&self.name, self.kind.as_deref())
+    }
+}
+
+/// What one node must give.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Shape {
+    pub tasks: Tasks,
+    pub tasks_per_socket: Option<u32>,
+    pub tasks_per_core: Option<u32>,
+    pub cpus_per_task: u32,
+    pub cpus_per_gpu: Option<u32>,
+    pub min_cpus: u32,
+    pub max_cpus: Option<u32>,
+    pub min_sockets: u32,
+    pub min_cores_per_socket: u32,
+    pub threads_per_core: Option<u32>,
+    pub unit: Unit,
+    pub overcommit: bool,
+    /// It takes every CPU.
+    pub whole_node: bool,
+    /// It is a step, and what the node keeps from jobs was settled when its job was placed.
+    pub in_job: bool,
+    pub memory: Memory,
+    /// A node's share has enough CPUs for its memory at this rate.
+    pub max_mem_per_cpu: Option<u64>,
+    pub max_mem_per_node: Option<u64>,
+    pub tmp_disk_mb: u64,
+    pub wants: Vec<Want>,
+    pub gpu_mem: Option<u64>,
+    pub gpu_constraint: Conditions,
+    pub gpu_prefer: Conditions,
+    /// MIG instances cannot work together, so only a request for one GPU, or for their type, may have them.
+    pub slices: bool,
+    pub enforce_binding: Option<bool>,
+    pub spread_shares: bool,
+    pub one_task_per_card: bool,
+    pub distribution: Distribution,
+    pub terms: Terms,
+}
+
+/// Which nodes, and how many.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Span {
+    pub min: u32,
+    pub max: u32,
+    /// It takes as many nodes as it can have, not as few as it needs.
+    pub greedy: bool,
+    /// Rising.
+    pub required: Vec<NodeId>,
+    /// A node list longer than the job: it picks from these.
+    pub among: Vec<NodeId>,
+    pub excluded: Vec<NodeId>,
+    /// The node of each rank, with `--distribution=arbitrary`.
+    pub ranks: Vec<NodeId>,
+    pub constraint: Constraint,
+    pub contiguous: bool,
+    pub least_loaded: bool,
+    /// Tasks are dealt evenly, instead of filling the first node.
+    pub even: bool,
+    pub switches: Option<u32>,
+    pub segment: Option<u32>,
+}
+
+impl Shape {
+    /// What all nodes must give together. Tasks count as none unless they have a total of their own.
+    pub fn need(&self) -> Portion {
+        let tasks = if let Tasks::Total { count, .. } = self.tasks { count } else { 0 };
+        let totals = self.wants.iter().filter_map(|want| match want.count {
+            Count::Job { total, .. } => Some(total),
+            _ => None,
+        });
+        std::iter::once(tasks).chain(totals).collect()
+    }
+
+    /// The least that one node can give.
+    pub fn least(&self) -> Portion {
+        self.need().iter().map(|need| (*need).min(1)).collect()
+    }
+
+    pub fn tasks_in(&self, portion: &[u32]) -> u32 {
+        match self.tasks {
+            Tasks::PerNode(tasks) => tasks,
+            Tasks::Total { .. } => portion[0],
+            Tasks::PerGpu(tasks) => {
+                portion[1..].iter().fold(0u32, |sum, gpus| sum.saturating_add(*gpus)).saturating_mul(tasks)
+            }
+        }
+    }
+
+    /// How many of a want go with a portion, on a node whose sockets have this many CPUs to use.
+    pub fn amount(&self, want: &Want, portion: &[u32], cpus_per_socket: u32) -> u64 {
+        let tasks = u64::from(self.tasks_in(portion));
+        match want.count {
+            Count::Node(count) => count,
+            Count::Task(count) => count.saturating_mul(tasks),
+            Count::Job { batch, slot, .. } => u64::from(batch) * u64::from(portion[slot]),
+            Count::Socket(count) => count.saturating_mul(match self.tasks_per_socket {
+                Some(most) => tasks.div_ceil(most.into()),
+                None => self.task_cpus(tasks).div_ceil(cpus_per_socket.max(1).into()),
+            }),
+        }
+    }
+
+    fn task_cpus(&self, tasks: u64) -> u64 {
+        u64::from(self.cpus_per_task) * if self.overcommit { 1 } else { tasks }
+    }
+
+    /// The CPUs that go with these tasks and GPUs on one node, before rounding to cores.
+    pub fn cpus(&self, tasks: u32, gpus: u64) -> u64 {
+        let for_gpus = gpus.saturating_mul(self.cpus_per_gpu.unwrap_or(0).into());
+        let for_memory = match (self.max_mem_per_cpu, self.memory) {
+            (Some(most), Memory::PerNode(memory)) => memory.div_ceil(most),
+            (Some(most), Memory::PerGpu(memory)) => memory.saturating_mul(gpus).div_ceil(most),
+            _ => 0,
+        };
+        self.task_cpus(tasks.into()).max(for_gpus).max(for_memory).max(self.min_cpus.into())
+    }
+
+    /// What per-GPU options multiply: whole GPUs, and fractions as one each.
+    pub fn gpus(&self, portion: &[u32], cpus_per_socket: u32) -> u64 {
+        let gpus = self.wants.iter().filter(|want| &*want.name == GPU);
+        gpus.fold(0, |sum, want| sum.saturating_add(self.amount(want, portion, cpus_per_socket)))
+    }
+
+    pub fn uses_gpus(&self) -> bool {
+        self.wants.iter().any(Want::is_on_gpu)
+    }
+}

@@ -1,0 +1,226 @@
+//! Conditions on the set of nodes as a whole: features in brackets, `--contiguous` and the network.
+
+use std::collections::BTreeMap;
+
+use super::cover::{Goal, Picked, Stock, cost, even_share, nodes_in, within};
+use crate::request::constraint::{Constraint, Test};
+use crate::request::shape::Span;
+use crate::topology::{Switch, Topology};
+use crate::{NodeSet, Rejection};
+
+/// How many sets of leaves under one switch are tried before all of them are.
+const MAX_LEAF_TRIES: u32 = 16;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Arranger<'a> {
+    pub goal: &'a Goal,
+    pub span: &'a Span,
+    pub constraint: &'a Constraint,
+    pub topology: &'a Topology,
+    /// The most leaf switches to span.
+    pub leaves: Option<u32>,
+}
+
+fn passing<'l>(stocks: &[Stock<'l>], test: &Test) -> Vec<Stock<'l>> {
+    stocks.iter().filter(|stock| test.holds(&stock.lot.fit.class().spec.features)).cloned().collect()
+}
+
+fn nodes_of(picked: &Picked) -> NodeSet {
+    picked.iter().map(|(node, _)| *node).collect()
+}
+
+impl Arranger<'_> {
+    pub fn arrange<'l>(&self, stocks: &[Stock<'l>], given: &Picked<'l>) -> Result<Picked<'l>, Rejection> {
+        if self.constraint.matching.is_empty() {
+            return self.on_network(stocks, given);
+        }
+        let suits_given = |test: &&Test| given.iter().all(|(_, lot)| test.holds(&lot.fit.class().spec.features));
+        let outcomes = self
+            .constraint
+            .matching
+            .iter()
+            .filter(suits_given)
+            .map(|test| self.on_network(&passing(stocks, test), given));
+        let order = |outcome: &Result<Picked, Rejection>| match outcome {
+            Ok(picked) => Ok((if self.goal.greedy { usize::MAX - picked.len() } else { 0 }, cost(picked))),
+            Err(rejection) => Err(*rejection == Rejection::Busy),
+        };
+        outcomes.min_by_key(order).unwrap_or(Err(Rejection::Busy))
+    }
+
+    fn on_network<'l>(&self, stocks: &[Stock<'l>], given: &Picked<'l>) -> Result<Picked<'l>, Rejection> {
+        let anywhere = self.anywhere(stocks, given).ok_or(Rejection::Busy)?;
+        if anywhere.len() == 1 || !self.topology.knows(&nodes_of(&anywhere)) {
+            return Ok(anywhere);
+        }
+        if let Some(segment) =
+            self.span.segment.filter(|size| (*size as usize) < anywhere.len() && self.topology.is_blocks())
+        {
+            return self.in_segments(stocks, given, segment, anywhere.len() as u32).ok_or(Rejection::Busy);
+        }
+        // Weight comes before the network, unless the job has said otherwise or there is no other way.
+        let as_light =
+            |picked: &Picked| cost(picked) <= cost(&anywhere) && (!self.goal.greedy || picked.len() == anywhere.len());
+        let as_close =
+            |picked: &Picked| self.leaves.is_none_or(|most| self.topology.leaves_of(&nodes_of(picked)) <= most);
+        let nodes = anywhere.len() as u32;
+        let found = self.under_switch(stocks, given, nodes, &|picked| as_light(picked) && as_close(picked));
+        found.or_else(|| self.under_switch(stocks, given, self.goal.min, &as_close)).ok_or_else(|| {
+            let only_switches =
+                self.leaves.is_some() && self.under_switch(stocks, given, self.goal.min, &|_| true).is_some();
+            if only_switches { Rejection::Switches } else { Rejection::Busy }
+        })
+    }
+
+    /// Under the lowest switch that can take it; among those of one level, the one with fewest nodes to spare.
+    fn under_switch<'l>(
+        &self,
+        stocks: &[Stock<'l>],
+        given: &Picked<'l>,
+        nodes: u32,
+        accept: &dyn Fn(&Picked) -> bool,
+    ) -> Option<Picked<'l>> {
+        let required = nodes_of(given);
+        let mut usable = nodes_in(stocks);
+        usable.union_with(&required);
+        let least = if self.goal.greedy { nodes } else { self.goal.min };
+        self.topology.levels().find_map(|level| {
+            let rooms = level.iter().map(|switch| (switch.nodes.common(&usable), switch));
+            let mut rooms: Vec<(u32, &Switch)> =
+                rooms.filter(|(room, switch)| *room >= least && required.is_subset(&switch.nodes)).collect();
+            rooms.sort_by_key(|(room, _)| *room);
+            rooms.into_iter().find_map(|(_, switch)| {
+                let accept = |picked: &Picked| accept(picked) && switch.takes(picked.len() as u32);
+                self.on_few_leaves(stocks, given, &switch.nodes.intersection(&usable), nodes, &accept)
+            })
+        })
+    }
+
+    /// Takes the leaves with most room until one can take the rest, and then the smallest that can.
+    fn on_few_leaves<'l>(
+        &self,
+        stocks: &[Stock<'l>],
+        given: &Picked<'l>,
+        usable: &NodeSet,
+        nodes: u32,
+        accept: &dyn Fn(&Picked) -> bool,
+    ) -> Option<Picked<'l>> {
+        let required = nodes_of(given);
+        let leaves = self.topology.leaves().iter().filter(|leaf| leaf.nodes.intersects(usable));
+        let (first, mut others): (Vec<NodeSet>, Vec<NodeSet>) =
+            leaves.map(|leaf| leaf.nodes.intersection(usable)).partition(|leaf| leaf.intersects(&required));
+        others.sort_by_key(|leaf| std::cmp::Reverse(leaf.len()));
+        let mut open = NodeSet::new();
+        first.iter().for_each(|leaf| open.union_with(leaf));
+        let mut tries = 0;
+        while !others.is_empty() && tries < MAX_LEAF_TRIES {
+            let Some(missing) = nodes.checked_sub(open.len()).filter(|missing| *missing > 0) else {
+                if let Some(picked) = self.anywhere(&within(stocks, &open), given).filter(accept) {
+                    return Some(picked);
+                }
+                tries += 1;
+                open.union_with(&others.remove(0));
+                continue;
+            };
+            let enough = others.iter().enumerate().filter(|(_, leaf)| leaf.len() >= missing);
+            open.union_with(&others.remove(enough.min_by_key(|(_, leaf)| leaf.len()).map_or(0, |(at, _)| at)));
+        }
+        self.anywhere(&within(stocks, usable), given).filter(accept)
+    }
+
+    /// Whole segments, each within one block, from the blocks with least to spare.
+    fn in_segments<'l>(&self, stocks: &[Stock<'l>], given: &Picked<'l>, size: u32, nodes: u32) -> Option<Picked<'l>> {
+        let nodes =
+            Some(nodes - nodes % size).filter(|nodes| *nodes >= self.goal.min).unwrap_or(nodes.next_multiple_of(size));
+        let share = even_share(&self.goal.need, &self.goal.need, nodes);
+        let stocks: Vec<Stock> = stocks.iter().filter(|stock| stock.lot.holds(&share)).cloned().collect();
+        let (usable, required) = (nodes_in(&stocks), nodes_of(given));
+        let mut blocks: Vec<&Switch> = self.topology.levels().find(|level| level[0].size >= size)?.iter().collect();
+        blocks.sort_by_cached_key(|block| (!block.nodes.intersects(&required), block.nodes.common(&usable)));
+        let mut picked = Picked::new();
+        for block in blocks {
+            let own: Picked = given.iter().filter(|(node, _)| block.nodes.contains(*node)).copied().collect();
+            let elsewhere =
+                given.iter().filter(|(node, _)| !block.nodes.contains(*node) && !nodes_of(&picked).contains(*node));
+            let allowed = nodes.checked_sub((picked.len() + elsewhere.count()) as u32)?;
+            let count = (block.nodes.common(&usable) + own.len() as u32).min(allowed) / size * size;
+            let need = share.iter().map(|each| each.saturating_mul(count)).collect();
+            picked.extend(
+                Goal { need, min: count, max: count, ..self.goal.clone() }
+                    .cover(&within(&stocks, &block.nodes), &own)?,
+            );
+        }
+        (picked.len() as u32 == nodes && required.is_subset(&nodes_of(&picked))).then(|| self.counted(&[], &picked))?
+    }
+
+    fn anywhere<'l>(&self, stocks: &[Stock<'l>], given: &Picked<'l>) -> Option<Picked<'l>> {
+        if self.span.contiguous && self.goal.max > 1 {
+            self.contiguous(stocks, given)
+        } else {
+            self.counted(stocks, given)
+        }
+    }
+
+    /// The lightest run of consecutive nodes that will do.
+    fn contiguous<'l>(&self, stocks: &[Stock<'l>], given: &Picked<'l>) -> Option<Picked<'l>> {
+        let all = stocks.iter().flat_map(|stock| stock.nodes.iter().map(|node| (node, stock.lot)));
+        let all: Picked = all.chain(given.iter().copied()).collect::<BTreeMap<_, _>>().into_iter().collect();
+        let (first, last) = (given.iter().map(|(node, _)| *node).min(), given.iter().map(|(node, _)| *node).max());
+        let mut best: Option<Picked> = None;
+        let order = |picked: &Picked| (if self.goal.greedy { usize::MAX - picked.len() } else { 0 }, cost(picked));
+        for run in all.chunk_by(|a, b| a.0 + 1 == b.0) {
+            for start in (0..run.len()).take_while(|start| first.is_none_or(|first| run[*start].0 <= first)) {
+                let longest = &run[start..run.len().min(start.saturating_add(self.goal.max as usize))];
+                let mut left = self.goal.need.clone();
+                let enough = (1..).zip(longest).position(|(count, (node, lot))| {
+                    left.iter_mut().zip(&lot.capacity).for_each(|(left, room)| *left = left.saturating_sub(*room));
+                    count >= self.goal.min
+                        && left.iter().all(|left| *left == 0)
+                        && last.is_none_or(|last| *node >= last)
+                });
+                let Some(end) = enough else { continue };
+                let window = if self.goal.greedy { longest } else { &longest[..=end] }.to_vec();
+                if best.as_ref().is_none_or(|best| order(&window) < order(best)) {
+                    best = self.counted(&[], &window).or(best);
+                }
+            }
+        }
+        best
+    }
+
+    /// First finds nodes for the counts of `--constraint`, starting with the feature that has fewest to spare.
+    fn counted<'l>(&self, stocks: &[Stock<'l>], given: &Picked<'l>) -> Option<Picked<'l>> {
+        if self.constraint.counts.is_empty() {
+            return self.goal.cover(stocks, given);
+        }
+        let has = |test: &Test, stock: &Stock| test.holds(&stock.lot.fit.class().spec.features);
+        let mut counts: Vec<&(Test, u32)> = self.constraint.counts.iter().collect();
+        let singly = |picked: &Picked<'l>| -> Vec<Stock<'l>> {
+            picked.iter().map(|&(node, lot)| Stock { lot, nodes: node.into() }).collect()
+        };
+        let (mut own, mut others, mut picked) = (singly(given), stocks.to_vec(), given.clone());
+        counts.sort_by_cached_key(|(test, count)| {
+            let nodes = own.iter().chain(&others).filter(|stock| has(test, stock)).map(|stock| stock.nodes.len());
+            nodes.sum::<u32>().saturating_sub(*count)
+        });
+        let share = even_share(&self.goal.need, &self.goal.need, self.goal.max);
+        for (index, (test, count)) in counts.iter().enumerate() {
+            let wanted_later = |stock: &Stock| counts[index + 1..].iter().filter(|(test, _)| has(test, stock)).count();
+            own.sort_by_cached_key(wanted_later);
+            others.sort_by_cached_key(|stock| {
+                (!stock.lot.holds(&share), wanted_later(stock), stock.lot.tier, stock.nodes.first())
+            });
+            for _ in 0..*count {
+                let is_spare = |stock: &&mut Stock| !stock.nodes.is_empty() && has(test, stock);
+                let stock = own.iter_mut().chain(&mut others).find(is_spare)?;
+                let node = stock.nodes.first()?;
+                stock.nodes.remove(node);
+                if !given.iter().any(|(own, _)| *own == node) {
+                    picked.push((node, stock.lot));
+                }
+            }
+        }
+        others.retain(|stock| !stock.nodes.is_empty());
+        self.goal.cover(&others, &picked)
+    }
+}

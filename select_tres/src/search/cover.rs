@@ -1,0 +1,198 @@
+//! Picks nodes, in order of preference, until their capacities cover a request.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use super::supply::{Lot, Tier};
+use crate::bits::Sparse;
+use crate::request::shape::Portion;
+use crate::{NodeId, NodeSet};
+
+/// Bounds the search when both tasks and GPUs must be spread over a limited number of nodes.
+const MAX_BRANCHES: u32 = 2000;
+
+pub(crate) type Picked<'l> = Vec<(NodeId, &'l Lot<'l>)>;
+
+/// Some of a lot's nodes.
+#[derive(Clone)]
+pub(crate) struct Stock<'l> {
+    pub lot: &'l Lot<'l>,
+    pub nodes: Sparse,
+}
+
+pub(crate) fn within<'l>(stocks: &[Stock<'l>], nodes: &NodeSet) -> Vec<Stock<'l>> {
+    let narrowed = stocks.iter().map(|stock| Stock { lot: stock.lot, nodes: stock.nodes.within(nodes) });
+    narrowed.filter(|stock| !stock.nodes.is_empty()).collect()
+}
+
+pub(crate) fn nodes_in(stocks: &[Stock]) -> NodeSet {
+    let mut nodes = NodeSet::new();
+    stocks.iter().for_each(|stock| stock.nodes.add_to(&mut nodes));
+    nodes
+}
+
+/// The highest tier that is used, and how many nodes of it. Less is better.
+pub(crate) fn cost(picked: &Picked) -> (Tier, usize) {
+    let highest = picked.iter().map(|(_, lot)| lot.tier).max().unwrap_or_default();
+    (highest, picked.iter().filter(|(_, lot)| lot.tier == highest).count())
+}
+
+fn minus(need: &[u32], capacity: &[u32], times: u32) -> Portion {
+    need.iter().zip(capacity).map(|(need, room)| need.saturating_sub(room.saturating_mul(times))).collect()
+}
+
+/// How many nodes there are of each capacity.
+#[derive(Default)]
+pub(crate) struct Pool(BTreeMap<Portion, u32>);
+
+impl Pool {
+    pub fn add(&mut self, capacity: &Portion, nodes: u32) {
+        *self.0.entry(capacity.clone()).or_default() += nodes;
+    }
+
+    pub fn remove(&mut self, capacity: &Portion) {
+        self.0.entry(capacity.clone()).and_modify(|nodes| *nodes -= 1);
+    }
+
+    pub fn nodes(&self) -> u32 {
+        self.0.values().sum()
+    }
+
+    /// The most of one amount that so many nodes can give.
+    pub fn most(&self, slot: usize, nodes: u32) -> u64 {
+        most(&self.0.iter().map(|(capacity, count)| (capacity, *count)).collect::<Vec<_>>(), slot, nodes)
+    }
+
+    /// Whether at most so many of its nodes can give all of `need`.
+    pub fn covers(&self, need: &[u32], nodes: u32) -> bool {
+        let groups = self.0.iter().rev().filter(|(_, count)| **count > 0).map(|(capacity, count)| (capacity, *count));
+        need.iter().all(|need| *need == 0) || covers(&groups.collect::<Vec<_>>(), need, nodes, &mut { MAX_BRANCHES })
+    }
+}
+
+fn most(groups: &[(&Portion, u32)], slot: usize, mut nodes: u32) -> u64 {
+    let mut rooms: Vec<(u32, u32)> = groups.iter().map(|(capacity, count)| (capacity[slot], *count)).collect();
+    rooms.sort_unstable();
+    let given = rooms.into_iter().rev().map(|(room, count)| {
+        let taken = count.min(nodes);
+        nodes -= taken;
+        u64::from(room) * u64::from(taken)
+    });
+    given.sum()
+}
+
+fn covers(groups: &[(&Portion, u32)], need: &[u32], nodes: u32, budget: &mut u32) -> bool {
+    let wanted = || need.iter().enumerate().filter(|(_, need)| **need > 0);
+    if wanted().any(|(slot, need)| most(groups, slot, nodes) < u64::from(*need)) {
+        return false;
+    }
+    // The bound is exact for one amount, and when every node may be used. Past the budget it is taken on trust.
+    if wanted().count() < 2 || groups.iter().map(|(_, count)| count).sum::<u32>() <= nodes || *budget == 0 {
+        return true;
+    }
+    *budget -= 1;
+    let ((capacity, count), rest) = (groups[0], &groups[1..]);
+    (0..=count.min(nodes)).rev().any(|taken| covers(rest, &minus(need, capacity, taken), nodes - taken, budget))
+}
+
+/// What the picked nodes must add up to.
+#[derive(Clone)]
+pub(crate) struct Goal {
+    pub need: Portion,
+    pub min: u32,
+    pub max: u32,
+    pub greedy: bool,
+    pub least_loaded: bool,
+}
+
+/// An even share of `need` for each of so many nodes.
+pub(crate) fn even_share(whole: &[u32], need: &[u32], nodes: u32) -> Portion {
+    whole.iter().zip(need).map(|(whole, need)| need.div_ceil(nodes.max(1)).max((*whole).min(1))).collect()
+}
+
+struct Picker<'g, 'l> {
+    goal: &'g Goal,
+    target: u32,
+    picked: Picked<'l>,
+    left: Portion,
+    pool: Pool,
+}
+
+impl<'l> Picker<'_, 'l> {
+    fn is_done(&self) -> bool {
+        self.picked.len() as u32 >= self.target && self.left.iter().all(|left| *left == 0)
+    }
+
+    fn share(&self) -> Portion {
+        even_share(&self.goal.need, &self.left, self.target.saturating_sub(self.picked.len() as u32))
+    }
+
+    /// Takes a node unless the rest could then not be found.
+    fn take(&mut self, node: NodeId, lot: &'l Lot<'l>) -> bool {
+        let Some(slots) = self.goal.max.checked_sub(self.picked.len() as u32 + 1) else { return false };
+        let left = minus(&self.left, &lot.capacity, 1);
+        self.pool.remove(&lot.capacity);
+        if !self.pool.covers(&left, slots) {
+            self.pool.add(&lot.capacity, 1);
+            return false;
+        }
+        self.left = left;
+        self.picked.push((node, lot));
+        true
+    }
+
+    /// Those that can take an even share come first, by rank; then the others, the largest first.
+    fn sort(&self, stocks: &mut [Stock<'l>]) {
+        let share = self.share();
+        let contested = stocks.iter().filter(|stock| stock.lot.holds(&share)).nth(1).is_some();
+        stocks.sort_by_cached_key(|Stock { lot, nodes }| {
+            let short = minus(&share, &lot.capacity, 1);
+            let shortfall = short
+                .iter()
+                .zip(&share)
+                .map(|(short, share)| (u64::from(*short) << 20).div_ceil(u64::from(*share).max(1)));
+            let shortfall: u64 = shortfall.sum();
+            let load = Reverse(if self.goal.least_loaded { lot.fit.free.cpus.len() } else { 0 });
+            let rank = (shortfall == 0 && contested).then(|| lot.rank(&share)).flatten();
+            (shortfall, load, rank.is_none(), rank, nodes.iter().next())
+        });
+    }
+
+    fn take_from(&mut self, tier: &mut [Stock<'l>]) {
+        self.sort(tier);
+        for at in 0..tier.len() {
+            while !self.is_done() && !tier[at].nodes.is_empty() {
+                // A node that is added for the rest may have a smaller part than the others, which a fuller one can take.
+                if self.picked.len() as u32 >= self.target && tier[at].lot.holds(&self.left) {
+                    self.sort(&mut tier[at..]);
+                }
+                let Stock { lot, nodes } = &mut tier[at];
+                let Some(node) = nodes.first().filter(|node| self.take(*node, lot)) else { break };
+                nodes.remove(node);
+            }
+        }
+    }
+}
+
+impl Goal {
+    /// Adds nodes from `stocks` to those that are `given`.
+    pub fn cover<'l>(&self, stocks: &[Stock<'l>], given: &Picked<'l>) -> Option<Picked<'l>> {
+        let mut pool = Pool::default();
+        stocks.iter().for_each(|stock| pool.add(&stock.lot.capacity, stock.nodes.len()));
+        let left = given.iter().fold(self.need.clone(), |left, (_, lot)| minus(&left, &lot.capacity, 1));
+        let available = pool.nodes() + given.len() as u32;
+        if available < self.min || !pool.covers(&left, self.max.checked_sub(given.len() as u32)?) {
+            return None;
+        }
+        let target = if self.greedy { self.max.min(available) } else { self.min };
+        let mut picker = Picker { goal: self, target, picked: given.clone(), left, pool };
+        let mut stocks = stocks.to_vec();
+        stocks.sort_by_key(|stock| stock.lot.tier);
+        for tier in stocks.chunk_by_mut(|a, b| a.lot.tier == b.lot.tier) {
+            if !picker.is_done() {
+                picker.take_from(tier);
+            }
+        }
+        picker.is_done().then_some(picker.picked)
+    }
+}

@@ -1,0 +1,147 @@
+//! Chooses the nodes for a request.
+
+mod arrange;
+pub mod cover;
+pub mod divide;
+pub mod supply;
+
+use std::borrow::Cow;
+
+use self::arrange::Arranger;
+use self::cover::{Goal, Picked, Stock, even_share};
+use self::supply::{Enough, Gatherer, Lot, Supply};
+use crate::fit::matcher::Attempt;
+use crate::request::shape::{Shape, Span};
+use crate::{Allocation, Cluster, NodeId, NodeSet, Rejection, Request, Status};
+
+/// How often nodes are picked again when a binding makes their capacities misleading.
+const MAX_REPICKS: usize = 8;
+
+/// Where a request may go, and for whom.
+#[derive(Clone, Copy, Debug)]
+pub struct Scope<'a> {
+    /// The partition's nodes, or a reservation's.
+    pub candidates: &'a NodeSet,
+    pub uid: u32,
+    /// The job has waited as long as its `--switches` allows.
+    pub ignore_switches: bool,
+    /// The tag of the [`Plan::block`](crate::Plan::block)s that the job may enter: its reservation's.
+    pub admitted_to: Option<u64>,
+}
+
+impl<'a> Scope<'a> {
+    pub fn new(candidates: &'a NodeSet, uid: u32) -> Self {
+        Self { candidates, uid, ignore_switches: false, admitted_to: None }
+    }
+}
+
+impl Span {
+    /// The candidates that `--nodelist` and `--exclude` leave.
+    pub(crate) fn narrow<'a>(&self, candidates: &'a NodeSet) -> Cow<'a, NodeSet> {
+        let mut nodes = Cow::Borrowed(candidates);
+        let only = if self.required.len() as u32 >= self.max { &self.required } else { &self.among };
+        if !only.is_empty() {
+            nodes = Cow::Owned(only.iter().copied().filter(|node| candidates.contains(*node)).collect());
+        }
+        self.excluded.iter().for_each(|node| nodes.to_mut().remove(*node));
+        nodes
+    }
+
+    pub(crate) fn goal(&self, shape: &Shape) -> Goal {
+        Goal { need: shape.need(), min: self.min, max: self.max, greedy: self.greedy, least_loaded: self.least_loaded }
+    }
+}
+
+impl Request {
+    /// The attempt that will take most.
+    pub(crate) fn last_attempt(&self, uid: u32) -> Attempt<'_> {
+        Attempt { sharers: self.jobs_per_cpu - 1, ..Attempt::plain(&self.shape, &self.span.constraint, uid) }
+    }
+}
+
+impl Cluster {
+    /// The best placement now. It fails with `Busy`, `Switches`, or `Unavailable` for a node that the job named;
+    /// [`could_ever_fit`](Self::could_ever_fit) and its kin tell whether waiting can help.
+    pub fn place(&self, request: &Request, scope: &Scope) -> Result<Allocation, Rejection> {
+        self.search(request, scope, Supply::Now)
+    }
+
+    /// Whether this node, as it is now, could take any part of the request. If not, freeing it has not helped.
+    pub fn could_help(&self, request: &Request, node: NodeId) -> bool {
+        let Some(own) = self.node(node) else { return false };
+        // The caller does not say whose the request is, so it may be that of anyone who is there.
+        let mut users = own.holdings().map(|holding| holding.uid).chain([0]).collect::<Vec<_>>();
+        users.dedup();
+        let helps = |uid| {
+            Gatherer::new(self, request.last_attempt(uid), &request.span).gather_node(Supply::Now, node).is_some()
+        };
+        request.span.excluded.binary_search(&node).is_err() && users.into_iter().any(helps)
+    }
+
+    /// Tries idle CPUs before shared ones, and what the job prefers before what it accepts.
+    pub(crate) fn search(&self, request: &Request, scope: &Scope, supply: Supply) -> Result<Allocation, Rejection> {
+        let (shape, span) = (&request.shape, &request.span);
+        let is_down = |id: &NodeId| self.node(*id).is_none_or(|node| node.status == Status::Unavailable);
+        let nodes: Vec<NodeId> = span.required.iter().copied().filter(is_down).collect();
+        if !nodes.is_empty() {
+            return Err(Rejection::Unavailable { nodes, required: true });
+        }
+        let preferred = (!request.prefer.is_empty()).then(|| span.constraint.and(&request.prefer));
+        let most_sharers = request.jobs_per_cpu - 1;
+        let mut outcome = Err(Rejection::Busy);
+        for sharers in (0..most_sharers.min(4)).chain([most_sharers]) {
+            for constraint in preferred.iter().chain([&span.constraint]) {
+                for tolerance in 0..=shape.gpu_prefer.attributes().count() as u32 {
+                    let attempt = Attempt { shape, constraint, uid: scope.uid, sharers, tolerance };
+                    outcome = self.attempt(attempt, span, scope, supply);
+                    if outcome.is_ok() {
+                        return outcome;
+                    }
+                }
+            }
+        }
+        outcome
+    }
+
+    pub(crate) fn attempt(
+        &self,
+        attempt: Attempt,
+        span: &Span,
+        scope: &Scope,
+        supply: Supply,
+    ) -> Result<Allocation, Rejection> {
+        let (shape, constraint) = (attempt.shape, attempt.constraint);
+        let goal = span.goal(shape);
+        let mut candidates = span.narrow(scope.candidates);
+        let mut gatherer = Gatherer::new(self, attempt, span);
+        for &node in &span.required {
+            candidates.contains(node).then(|| gatherer.gather_node(supply, node)).flatten().ok_or(Rejection::Busy)?;
+            candidates.to_mut().remove(node);
+        }
+        let nodes = if span.greedy { span.max } else { span.min };
+        let any_will_do = self.topology.is_flat() && !span.contiguous;
+        let can_stop =
+            (any_will_do || nodes == 1) && constraint.is_plain() && span.required.is_empty() && !span.least_loaded;
+        let enough = can_stop.then(|| Enough { nodes, each: even_share(&goal.need, &goal.need, nodes) });
+        if !candidates.is_empty() {
+            gatherer.gather(supply, &candidates, enough.as_ref());
+        }
+
+        let (required, others) = gatherer.lots.split_at(span.required.len());
+        let given: Picked = span.required.iter().copied().zip(required).collect();
+        let mut stocks: Vec<Stock> = others.iter().map(|lot| Stock { lot, nodes: lot.nodes.clone() }).collect();
+        let leaves = span.switches.filter(|_| !scope.ignore_switches);
+        let arranger = Arranger { goal: &goal, span, constraint, topology: &self.topology, leaves };
+        for _ in 0..MAX_REPICKS {
+            let picked = arranger.arrange(&stocks, &given)?;
+            let weakest = picked.iter().filter(|(node, _)| !span.required.contains(node)).map(|(_, lot)| *lot);
+            let weakest: Option<&Lot> = weakest.min_by_key(|lot| &lot.capacity);
+            if let Some(nodes) = divide::divide(shape, span, picked) {
+                return Ok(Allocation { nodes, terms: shape.terms });
+            }
+            let Some(weakest) = weakest else { break };
+            stocks.retain(|stock| !std::ptr::eq(stock.lot, weakest));
+        }
+        Err(Rejection::Busy)
+    }
+}

@@ -1,0 +1,168 @@
+//! What a step asks for, from its own options, its variables and its job's request.
+
+use gres::{Amount, GPU, Invalid};
+
+use super::StepAsk;
+use crate::request::options::Options;
+use crate::{Ask, Memory};
+
+/// A step's options, with those that it inherits filled in.
+pub(super) struct Merged {
+    /// Without a number of nodes.
+    pub ask: Ask,
+    /// It takes the GPUs that the job asked for on each of its nodes, and likewise the other GRES.
+    pub inherits_gpus: bool,
+    pub inherits_others: bool,
+    /// It counts its own tasks or GPUs, so it need not use all the nodes that it inherits.
+    pub is_own_size: bool,
+}
+
+/// The options that count GRES.
+fn counts(ask: &Ask) -> Ask {
+    Ask {
+        gres: ask.gres.clone(),
+        gpus: ask.gpus.clone(),
+        gpus_per_node: ask.gpus_per_node.clone(),
+        gpus_per_socket: ask.gpus_per_socket.clone(),
+        gpus_per_task: ask.gpus_per_task.clone(),
+        tres_per_task: ask.tres_per_task.as_deref().and_then(gres_per_task),
+        ..Ask::default()
+    }
+}
+
+/// The GRES of a `--tres-per-task`, without its CPUs.
+fn gres_per_task(text: &str) -> Option<String> {
+    let entries: Vec<&str> = text.split(',').filter(|entry| entry.trim_start().starts_with("gres")).collect();
+    (!entries.is_empty()).then(|| entries.join(","))
+}
+
+fn cpus_per_task(ask: &Ask) -> Result<Option<u32>, Invalid> {
+    let listed = ask.tres_per_task.as_deref().map(gres::parse_tres_per_task).transpose()?;
+    Ok(ask.cpus_per_task.or(listed.and_then(|(cpus, _)| cpus)))
+}
+
+/// Whether these options say anything about GPUs, and about other GRES; a count of zero says something.
+fn mentions(ask: &Ask) -> Result<(bool, bool), Invalid> {
+    if ask.gres.as_deref().is_some_and(|text| text.trim().eq_ignore_ascii_case("none")) {
+        return Ok((true, true));
+    }
+    let options = Options::parse(ask)?;
+    let lists = [options.per_job, options.per_node, options.per_socket, options.per_task];
+    let on_gpu = |item: &gres::Item| item.name == GPU || gres::is_sharing(&item.name);
+    Ok((lists.iter().flatten().any(on_gpu), !lists.iter().flatten().all(on_gpu)))
+}
+
+/// The GRES variables that the user has set, as against those that only repeat the job's request.
+fn changed(inherited: &Ask, job: &Ask) -> Result<Ask, Invalid> {
+    let (own, job) = (counts(inherited), counts(job));
+    let unless_same = |own: Option<String>, job: &Option<String>| own.filter(|own| Some(own) != job.as_ref());
+    let per_task = |ask: &Ask| -> Result<Vec<(String, Amount)>, Invalid> {
+        let ask = Ask {
+            gpus_per_task: ask.gpus_per_task.clone(),
+            tres_per_task: ask.tres_per_task.clone(),
+            ..Ask::default()
+        };
+        Ok(Options::parse(&ask)?.per_task.into_iter().map(|item| (item.name, item.amount)).collect())
+    };
+    // SLURM_TRES_PER_TASK is always set, so a SLURM_GPUS_PER_TASK beside it is the one that may be the user's.
+    let gpus_per_task = unless_same(own.gpus_per_task, &job.gpus_per_task);
+    let listed = Ask { tres_per_task: own.tres_per_task, ..Ask::default() };
+    let is_new = gpus_per_task.is_none() && per_task(&listed)? != per_task(&job)?;
+    Ok(Ask {
+        gres: unless_same(own.gres, &job.gres),
+        gpus: unless_same(own.gpus, &job.gpus),
+        gpus_per_node: unless_same(own.gpus_per_node, &job.gpus_per_node),
+        gpus_per_socket: unless_same(own.gpus_per_socket, &job.gpus_per_socket),
+        gpus_per_task,
+        tres_per_task: listed.tres_per_task.filter(|_| is_new),
+        ..Ask::default()
+    })
+}
+
+fn named_memory(ask: &Ask) -> Option<Memory> {
+    ask.mem_per_node
+        .map(Memory::PerNode)
+        .or(ask.mem_per_cpu.map(Memory::PerCpu))
+        .or(ask.mem_per_gpu.map(Memory::PerGpu))
+}
+
+fn merge_gres(step: &StepAsk) -> Result<Merged, Invalid> {
+    let (own, job) = (counts(step.own), counts(step.job.ask()));
+    let (own_gpus, own_others) = mentions(&own)?;
+    let mut ask = if own_gpus || own_others { own } else { changed(step.inherited, &job)? };
+    let (gpus, others) = mentions(&ask)?;
+    let mut inherits_gpus = !gpus;
+    // GPUs per task follow the step's tasks; the job's other counts describe the job.
+    if !gpus && ask.tres_per_task.is_none() && step.own.ntasks_per_gpu.is_none() {
+        (ask.gpus_per_task, ask.tres_per_task) = (job.gpus_per_task, job.tres_per_task);
+        inherits_gpus = !mentions(&ask)?.0;
+    }
+    Ok(Merged { ask, inherits_gpus, inherits_others: !others && !gpus, is_own_size: gpus })
+}
+
+/// The step's own word on a thing silences every inherited way of saying it.
+pub(super) fn merge(step: &StepAsk) -> Result<Merged, Invalid> {
+    let (own, inherited, job) = (step.own, step.inherited, step.job.ask());
+    own.check()?;
+    let mut merged = merge_gres(step)?;
+    let counts_gpus = merged.is_own_size;
+    let ask = &mut merged.ask;
+    let first = |field: fn(&Ask) -> &Option<String>| field(own).clone().or_else(|| field(inherited).clone());
+    let or_job = |field: fn(&Ask) -> &Option<String>| first(field).or_else(|| field(job).clone());
+
+    let counts_tasks = own.ntasks.or(own.ntasks_per_node).or(own.ntasks_per_gpu).is_some();
+    let has_both = |ask: &Ask| ask.gpus_per_task.is_some() && (ask.gpus.is_some() || ask.gpus_per_node.is_some());
+    let inherits_tasks = !(counts_tasks || (counts_gpus && has_both(ask)));
+    ask.ntasks_per_gpu =
+        own.ntasks_per_gpu.or(inherited.ntasks_per_gpu.or(job.ntasks_per_gpu).filter(|_| inherits_tasks));
+    if ask.gpus_per_task.is_some() || ask.gpus_per_socket.is_some() || ask.tres_per_task.is_some() {
+        ask.ntasks_per_gpu = own.ntasks_per_gpu;
+    }
+    let is_by_gpu = ask.ntasks_per_gpu.is_some();
+    ask.ntasks_per_node = own.ntasks_per_node.or(inherited.ntasks_per_node.filter(|_| inherits_tasks && !is_by_gpu));
+    ask.ntasks = own.ntasks.or(inherited.ntasks.filter(|_| inherits_tasks && !is_by_gpu));
+    ask.ntasks_per_socket = own.ntasks_per_socket.or(inherited.ntasks_per_socket.filter(|_| inherits_tasks));
+    ask.ntasks_per_core = own.ntasks_per_core.or(inherited.ntasks_per_core);
+    ask.sockets_per_node = own.sockets_per_node;
+
+    let mut cpus = (None, None);
+    for source in [own, inherited] {
+        cpus = if cpus == (None, None) { (cpus_per_task(source)?, source.cpus_per_gpu) } else { cpus };
+    }
+    (ask.cpus_per_task, ask.cpus_per_gpu) = (cpus.0, cpus.1.filter(|_| cpus.0.is_none()));
+    let threads = [own, inherited, job].into_iter().find(|ask| ask.threads_per_core.is_some() || ask.hint.is_some());
+    (ask.threads_per_core, ask.hint) = threads.map(|ask| (ask.threads_per_core, ask.hint.clone())).unwrap_or_default();
+    ask.overcommit = own.overcommit || inherited.overcommit || job.overcommit;
+
+    let is_jobs = |memory: &Memory| [named_memory(job), Some(step.job.memory())].contains(&Some(*memory));
+    match named_memory(own).or(named_memory(inherited).filter(|memory| !is_jobs(memory))) {
+        Some(Memory::PerNode(memory)) => ask.mem_per_node = Some(memory),
+        Some(Memory::PerCpu(memory)) => ask.mem_per_cpu = Some(memory),
+        Some(Memory::PerGpu(memory)) => ask.mem_per_gpu = Some(memory),
+        Some(Memory::All) | None => {}
+    }
+
+    // A binding is written for certain GPUs and tasks. That of the job does not outrank one that the step implies.
+    let implies_binding =
+        own.ntasks_per_gpu.is_some() || (counts_gpus && (ask.gpus_per_task.is_some() || ask.tres_per_task.is_some()));
+    let is_implied = |ask: &Ask| {
+        ask.gpu_bind.is_none()
+            && ask.tres_bind == Ask { gpu_bind: None, tres_bind: None, ..job.clone() }.tres_text().bind
+    };
+    let inheritable = [inherited, job].into_iter().filter(|ask| !implies_binding && !is_implied(ask));
+    let binding = [own].into_iter().chain(inheritable).find(|ask| ask.gpu_bind.is_some() || ask.tres_bind.is_some());
+    (ask.gpu_bind, ask.tres_bind) =
+        binding.map(|ask| (ask.gpu_bind.clone(), ask.tres_bind.clone())).unwrap_or_default();
+    if ask.gpu_bind.is_some() && ask.check().is_err() {
+        ask.tres_bind = None;
+    }
+    ask.gres_flags = first(|ask| &ask.gres_flags);
+    ask.distribution = first(|ask| &ask.distribution);
+    ask.gpu_freq = or_job(|ask| &ask.gpu_freq);
+    ask.gpu_power = own.gpu_power.or(inherited.gpu_power).or(job.gpu_power);
+    (ask.gpu_mem, ask.gpu_constraint, ask.gpu_prefer) =
+        (own.gpu_mem, own.gpu_constraint.clone(), own.gpu_prefer.clone());
+    ask.constraint.clone_from(&own.constraint);
+    merged.is_own_size |= counts_tasks;
+    Ok(merged)
+}

@@ -1,0 +1,253 @@
+//! Gives a step its part of a job.
+
+mod binding;
+mod inherit;
+mod sizing;
+mod tasks;
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use gres::Invalid;
+
+use self::sizing::Sizing;
+use crate::explain::words;
+use crate::fit::Fit;
+use crate::fit::lack::{Lack, Missing};
+use crate::fit::matcher::{Attempt, Matcher};
+use crate::node::free::Free;
+use crate::rejection::{BAD_MEMORY, NOT_AVAILABLE};
+use crate::request::options::Options;
+use crate::request::shape::Shape;
+use crate::search::cover::{Picked, Stock, even_share};
+use crate::search::divide::divide;
+use crate::search::supply::Lot;
+use crate::{Allocation, Ask, Bits, Cluster, Holding, Memory, Named, Node, NodeShare, Request, Terms};
+
+const TOO_MANY_CPUS: &str = "More processors requested than permitted";
+
+/// A step's request, and the job that it is part of.
+#[derive(Clone, Copy, Debug)]
+pub struct StepAsk<'a> {
+    pub job: &'a Request,
+    pub allocation: &'a Allocation,
+    /// The job's running steps, each with an id of the caller's and its [`StepLayout::held`].
+    pub running: &'a [(u64, &'a Allocation)],
+    /// What srun's command line says.
+    pub own: &'a Ask,
+    /// What its variables say.
+    pub inherited: &'a Ask,
+    /// The nodes of `own`'s lists, or else of `inherited`'s.
+    pub named: &'a Named,
+    /// The job was made for this step, which takes it as it was asked for.
+    pub whole_job: bool,
+    pub exact: bool,
+    pub whole: bool,
+    pub overlap: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct StepLayout {
+    /// What the step may use. Where it named no memory, that is all of the job's.
+    pub allocation: Allocation,
+    /// What it keeps from other steps: nothing with `--overlap`, and memory only if it named some.
+    pub held: Allocation,
+    /// The tasks on each node of `allocation`, by rising rank.
+    pub tasks: Vec<Vec<Task>>,
+    /// If it was given or inherited.
+    pub cpus_per_task: Option<u32>,
+    /// The GPU binding in force, as `--gpu-bind` would give it.
+    pub gpu_bind: Option<String>,
+    /// The `--gpu-freq` and `--gpu-power` in force.
+    pub gpu_freq: Option<String>,
+    pub gpu_power: Option<u32>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Task {
+    pub rank: u32,
+    pub cpus: Bits,
+    /// By place. Without a binding these are all of the step's devices on the node.
+    pub devices: Vec<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum StepError {
+    /// It fits once some of these running steps have ended.
+    Busy(Vec<u64>),
+    /// It can never run in this job.
+    Refused(Invalid),
+}
+
+impl From<Invalid> for StepError {
+    fn from(invalid: Invalid) -> Self {
+        Self::Refused(invalid)
+    }
+}
+
+/// One of the job's nodes that the step may use, and what the step would need there.
+struct Site<'a> {
+    node: &'a Node,
+    share: &'a NodeShare,
+    shape: Shape,
+    /// Whether the step may have the devices that the job holds only for being exclusive.
+    extras: bool,
+}
+
+impl Site<'_> {
+    fn fit<'a>(&'a self, sizing: &'a Sizing, running: &[(u64, &Allocation)]) -> Result<Fit<'a>, Lack> {
+        let class = &self.node.class;
+        let held = running.iter().filter_map(|(_, held)| held.share(self.share.node));
+        let holding = |share: &NodeShare| Holding {
+            holder: 0,
+            uid: 0,
+            share: share.clone(),
+            terms: Terms::default(),
+            until: 0,
+            suspended: false,
+        };
+        let holdings: Vec<Holding> = held.map(holding).collect();
+        let free = Free::within(class, self.share, self.extras).without(class, &holdings);
+        Missing::WholeNode.unless(!sizing.takes_all_cpus || holdings.iter().all(|own| own.share.cpus.is_empty()))?;
+        let attempt = Attempt::plain(&self.shape, &sizing.request.span.constraint, 0);
+        Ok(Fit::new(Rc::new(Matcher::new(attempt, class, None)?), Arc::new(free)))
+    }
+}
+
+fn select(sizing: &Sizing, sites: &[Site], running: &[(u64, &Allocation)]) -> Option<Vec<NodeShare>> {
+    let (shape, span) = (&sizing.request.shape, &sizing.request.span);
+    // A tier for each node keeps them in the job's order.
+    let lot = |site| {
+        Lot::new(Site::fit(site, sizing, running).ok()?, (site.share.node, false, false), site.share.node.into())
+    };
+    let lots: Vec<Lot> = sites.iter().filter_map(lot).collect();
+    let (required, others): (Vec<&Lot>, Vec<&Lot>) =
+        lots.iter().partition(|lot| span.required.binary_search(&lot.tier.0).is_ok());
+    let given: Picked = required.into_iter().map(|lot| (lot.tier.0, lot)).collect();
+    let stocks: Vec<Stock> = others.into_iter().map(|lot| Stock { lot, nodes: lot.nodes.clone() }).collect();
+    if given.len() < span.required.len() {
+        return None;
+    }
+    divide(shape, span, span.goal(shape).cover(&stocks, &given)?)
+}
+
+/// Why the step does not fit even when it is the job's only one.
+fn refusal(sizing: &Sizing, sites: &[Site]) -> Invalid {
+    let (span, need) = (&sizing.request.span, sizing.request.shape.need());
+    let share = even_share(&need, &need, span.max);
+    let lacks = sites
+        .iter()
+        .filter_map(|site| Some((site.fit(sizing, &[]).and_then(|fit| fit.check(&share)).err()?, &site.shape)));
+    let Some((lack, shape)) = lacks.min_by_key(|(lack, _)| (lack.what, std::cmp::Reverse(lack.have))) else {
+        return Invalid::new(NOT_AVAILABLE, "the job's nodes cannot meet all of the step's counts together");
+    };
+    let phrase = match lack.what {
+        Missing::Gres(_) | Missing::Locality => gres::INVALID_GRES,
+        Missing::Cpus | Missing::Overcommit | Missing::TasksPerSocket => TOO_MANY_CPUS,
+        Missing::Memory => BAD_MEMORY,
+        _ => NOT_AVAILABLE,
+    };
+    let note = match words::shortage(shape, lack) {
+        (need, Some(have)) => format!("the step needs {need} on a node where the job has {have}"),
+        (need, None) => format!("the step needs {need}"),
+    };
+    Invalid::new(phrase, note)
+}
+
+impl Cluster {
+    /// Gives a step its part of a job, and each of its tasks its CPUs and devices.
+    pub fn place_step(&self, step: &StepAsk) -> Result<StepLayout, StepError> {
+        if step.whole_job {
+            let mut shares = step.allocation.nodes.clone();
+            shares.iter_mut().for_each(|share| share.devices.retain(|device| !device.extra));
+            return self.lay_out(step, step.job, shares, Vec::new());
+        }
+        let mut outcome = self.place_sized(step, &Sizing::new(step, true)?);
+        // On fewer nodes than the job has, the job's number of tasks holds only if they fit.
+        if matches!(outcome, Err(StepError::Refused(_))) && sizing::narrows_nodes(step) {
+            outcome = self.place_sized(step, &Sizing::new(step, false)?);
+        }
+        outcome
+    }
+
+    fn place_sized(&self, step: &StepAsk, sizing: &Sizing) -> Result<StepLayout, StepError> {
+        let site = |share| {
+            let share: &NodeShare = share;
+            let (node, shape) = (self.node(share.node)?, sizing.shape_on(share));
+            sizing.nodes.contains(share.node).then_some(Site {
+                node,
+                share,
+                shape,
+                extras: !sizing.merged.inherits_gpus,
+            })
+        };
+        let sites: Vec<Site> = step.allocation.nodes.iter().filter_map(site).collect();
+        let running = if step.overlap { &[] } else { step.running };
+        let Some(mut shares) = select(sizing, &sites, running) else {
+            select(sizing, &sites, &[]).ok_or_else(|| refusal(sizing, &sites))?;
+            let is_in_the_way = |held: &Allocation| held.nodes.iter().any(|share| sizing.nodes.contains(share.node));
+            return Err(StepError::Busy(
+                running.iter().filter(|(_, held)| is_in_the_way(held)).map(|(id, _)| *id).collect(),
+            ));
+        };
+        for share in &mut shares {
+            let Some(job) = step.allocation.share(share.node) else { continue };
+            if sizing.takes_all_cpus {
+                share.cpus.clone_from(&job.cpus);
+            }
+            // A part of a part of a card has as much of the memory that was booked with it.
+            for device in share.devices.iter_mut().filter(|device| device.memory_mb.is_none()) {
+                let booked = job.devices.iter().find(|own| own.device == device.device);
+                device.memory_mb =
+                    booked.and_then(|own| Some(own.memory_mb?.saturating_mul(device.units) / own.units.max(1)));
+            }
+        }
+        self.lay_out(step, &sizing.request, shares, sizing.warnings.clone())
+    }
+
+    fn lay_out(
+        &self,
+        step: &StepAsk,
+        request: &Request,
+        shares: Vec<NodeShare>,
+        warnings: Vec<String>,
+    ) -> Result<StepLayout, StepError> {
+        let ask = request.ask();
+        let options = Options::parse(ask)?;
+        let gpu_bind = ask.gpu_bind(&options);
+        let bindings = binding::in_force(request, &options, gpu_bind.as_deref())?;
+        let ranks = tasks::ranks(request, &shares);
+        let mut tasks = Vec::with_capacity(shares.len());
+        for (share, ranks) in shares.iter().zip(ranks) {
+            let node =
+                self.node(share.node).ok_or_else(|| Invalid::new(NOT_AVAILABLE, "one of the job's nodes is gone"))?;
+            let cpus_per_task = options.cpus_per_task.map(|_| request.cpus_per_task());
+            let block_sockets = request.shape.distribution.block_sockets.unwrap_or(step.job.block_sockets);
+            let layout =
+                tasks::Layout { class: &node.class, share, shape: &request.shape, cpus_per_task, block_sockets };
+            tasks.push(layout.tasks(&ranks, &bindings)?);
+        }
+
+        let mut held =
+            Allocation { nodes: if step.overlap { Vec::new() } else { shares.clone() }, terms: Terms::default() };
+        let mut allocation = Allocation { nodes: shares, terms: step.allocation.terms };
+        if step.whole_job || request.memory() == Memory::PerNode(0) {
+            held.nodes.iter_mut().for_each(|share| share.memory_mb = 0);
+            for share in &mut allocation.nodes {
+                share.memory_mb = step.allocation.share(share.node).map_or(0, |job| job.memory_mb);
+            }
+        }
+        let has_gpus = allocation.nodes.iter().any(|share| !share.devices.is_empty());
+        Ok(StepLayout {
+            allocation,
+            held,
+            tasks,
+            cpus_per_task: options.cpus_per_task,
+            gpu_bind: gpu_bind.filter(|_| has_gpus),
+            gpu_freq: ask.gpu_freq.clone().filter(|_| has_gpus),
+            gpu_power: ask.gpu_power.filter(|_| has_gpus),
+            warnings,
+        })
+    }
+}

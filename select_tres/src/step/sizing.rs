@@ -1,0 +1,180 @@
+//! How many nodes and tasks a step has, and what it needs on each node.
+
+use std::collections::BTreeMap;
+
+use gres::{GPU, Invalid};
+
+use super::StepAsk;
+use super::inherit::{self, Merged};
+use crate::rejection::NOT_AVAILABLE;
+use crate::request::BAD_NODE_COUNT;
+use crate::request::options::Options;
+use crate::request::shape::{Count, Shape, Tasks, Want};
+use crate::{Ask, Defaults, Memory, NodeSet, NodeShare, Request, Unit};
+
+pub(super) struct Sizing {
+    pub merged: Merged,
+    /// Without the GRES that it inherits. Its memory is zero per node if it names none.
+    pub request: Request,
+    /// The job's nodes that it may use.
+    pub nodes: NodeSet,
+    pub takes_all_cpus: bool,
+    pub warnings: Vec<String>,
+}
+
+/// Whether the step's own options pick nodes and leave the tasks to be inherited.
+pub(super) fn narrows_nodes(step: &StepAsk) -> bool {
+    let (own, named) = (step.own, step.named);
+    let picks = own.min_nodes.or(own.relative).is_some() || !named.required.is_empty() || !named.excluded.is_empty();
+    let counts_gpus = own.gpus.is_some() || own.gpus_per_task.is_some();
+    (picks || counts_gpus) && own.ntasks.is_none() && step.inherited.ntasks.is_some()
+}
+
+fn usable_nodes(step: &StepAsk) -> Result<NodeSet, Invalid> {
+    let all = step.allocation.node_set();
+    if !step.named.required.iter().all(|node| all.contains(*node)) {
+        return Err(Invalid::new(NOT_AVAILABLE, "--nodelist names a node that is not one of the job's"));
+    }
+    let skipped = step.own.relative.or(step.inherited.relative).unwrap_or(0);
+    let nodes: NodeSet = all.iter().skip(skipped as usize).filter(|node| !step.named.excluded.contains(node)).collect();
+    if nodes.is_empty() {
+        return Err(Invalid::new(NOT_AVAILABLE, "--relative and --exclude leave none of the job's nodes"));
+    }
+    Ok(nodes)
+}
+
+/// Gives the ask its nodes: its own, or as many of those that it inherits as its other counts can use.
+fn with_nodes(step: &StepAsk, merged: &Merged, usable: u32, keeps_tasks: bool) -> Result<Ask, Invalid> {
+    let (own, mut ask) = (step.own, merged.ask.clone());
+    let listed = step.named.required.iter().copied().collect::<NodeSet>().len();
+    let (held, inherited) = (step.allocation.nodes.len(), step.inherited.min_nodes.unwrap_or(usable).clamp(1, usable));
+    if let Some(asked) = own.min_nodes.filter(|asked| *asked > usable) {
+        let note = format!("the step may use {usable} of the job's {held} nodes");
+        return Err(Invalid::new(
+            if asked as usize > held {
+                format!("Only allocated {held} nodes asked for {asked}")
+            } else {
+                BAD_NODE_COUNT.to_owned()
+            },
+            note,
+        ));
+    }
+    (ask.min_nodes, ask.max_nodes) = match own.min_nodes {
+        Some(min) => (Some(min), Some(own.max_nodes.unwrap_or(min).min(usable))),
+        None if listed > 0 => (Some(listed), Some(listed)),
+        None if merged.is_own_size && ask.ntasks_per_node.is_none() => (Some(1), Some(inherited)),
+        None if ask.gpus.is_some() => (Some(1), Some(inherited)),
+        None => (Some(inherited), Some(inherited)),
+    };
+    let is_narrowed = own.min_nodes.is_some() || listed > 0 || inherited < held as u32;
+    if own.ntasks.is_none() && ask.ntasks_per_node.is_some() && is_narrowed {
+        ask.ntasks = None;
+    }
+    if own.ntasks.is_none() && !keeps_tasks {
+        // As many as the job has there, unless the step's GPUs set a lower limit.
+        let shares = step.allocation.nodes.iter();
+        let there = shares.filter(|share| listed == 0 || step.named.required.contains(&share.node));
+        let tasks = there.take(ask.max_nodes.unwrap_or(1) as usize).map(|share| share.tasks).sum();
+        ask.ntasks = Some(tasks).filter(|tasks| *tasks > 0 && own.gpus.is_none() && own.gpus_per_task.is_none());
+    }
+    if listed > 0 && own.min_nodes.is_none() && ask.ntasks.is_some_and(|tasks| tasks < listed) {
+        (ask.min_nodes, ask.max_nodes) = (ask.ntasks, ask.ntasks);
+    }
+    // With one task on each node, a node that is busy must be waited for, or the step would shrink.
+    if own.min_nodes.is_none() && ask.ntasks.is_none() && ask.gpus.is_none() {
+        ask.min_nodes = ask.max_nodes;
+    }
+    Ok(ask)
+}
+
+impl Sizing {
+    pub fn new(step: &StepAsk, keeps_tasks: bool) -> Result<Self, Invalid> {
+        let (job, nodes) = (step.job, usable_nodes(step)?);
+        let mut merged = inherit::merge(step)?;
+        let tasks_per_gpu = merged.ask.ntasks_per_gpu.filter(|_| merged.inherits_gpus && step.own.ntasks.is_none());
+        merged.inherits_gpus &= tasks_per_gpu.is_some() || merged.ask.ntasks_per_gpu.is_none();
+        let mut ask = with_nodes(step, &merged, nodes.len(), keeps_tasks)?;
+        if let Some(tasks) = tasks_per_gpu {
+            // The tasks follow each node's GPUs; see `shape_on`.
+            ask.ntasks_per_gpu = None;
+            ask.gpu_bind = ask.gpu_bind.or(ask.tres_bind.is_none().then(|| format!("single:{tasks}")));
+        }
+        let defaults = Defaults {
+            unit: if job.shape.unit == Unit::Cpu { Unit::Cpu } else { Unit::Core },
+            track_memory: true,
+            spread_shares: true,
+            ..Defaults::default()
+        };
+        let options = Options::parse(&ask)?;
+        let mut request =
+            ask.resolve_options(&options, &defaults, step.named).map_err(|invalid| match &*invalid.phrase {
+                NOT_AVAILABLE => Invalid::new(super::TOO_MANY_CPUS, invalid.note),
+                _ => invalid,
+            })?;
+        let totals = step.allocation.totals();
+        let is_held = |want: &&Want| {
+            totals.gres.iter().any(|own| {
+                own.count > 0 && want.accepts(&own.name) && (want.fraction.is_none() || gres::is_sharing(&own.name))
+            })
+        };
+        if let Some(want) = request.shape.wants.iter().find(|want| !is_held(want)) {
+            let what = if want.fraction.is_some() {
+                "part of a GPU to divide".to_owned()
+            } else {
+                format!("gres/{}", want.name)
+            };
+            return Err(Invalid::gres(format!("the job has no {what}")));
+        }
+
+        let shape = &mut request.shape;
+        (shape.slices, shape.in_job) = (true, true);
+        if shape.memory == Memory::All {
+            shape.memory = Memory::PerNode(0);
+        }
+        let counts_cpus = ask.cpus_per_task.or(ask.cpus_per_gpu).is_some();
+        let is_exact = step.exact || step.own.exclusive.is_some() || counts_cpus;
+        request.span.even = !shape.distribution.pack.unwrap_or(job.pack_nodes);
+        request.span.greedy &= request.span.even || step.own.max_nodes.is_some();
+        let mut warnings = Vec::new();
+        if let (Some(nodes), Some(tasks)) = (step.own.min_nodes, ask.ntasks) {
+            warnings.extend(
+                (tasks < nodes)
+                    .then(|| format!("can't run {tasks} processes on {nodes} nodes, setting nnodes to {tasks}")),
+            );
+        }
+        merged.ask.ntasks_per_gpu = tasks_per_gpu;
+        let nodes = request.span.narrow(&nodes).into_owned();
+        Ok(Self { merged, request, nodes, takes_all_cpus: step.whole || !is_exact, warnings })
+    }
+
+    /// Adds the GRES that the step inherits, of which the job may have more on one node than on another.
+    pub fn shape_on(&self, share: &NodeShare) -> Shape {
+        let mut shape = self.request.shape.clone();
+        let mut held = BTreeMap::new();
+        let devices = share.devices.iter().filter(|own| !own.extra).map(|own| (&own.name, own.units));
+        // Other counted resources are left alone, since a step that held them all would keep the next one waiting.
+        let counted = share.counted.iter().filter(|own| &*own.name == GPU).map(|own| (&own.name, own.count));
+        for (name, count) in devices.chain(counted) {
+            let is_inherited = if &**name == GPU || gres::is_sharing(name) {
+                self.merged.inherits_gpus
+            } else {
+                self.merged.inherits_others
+            };
+            if is_inherited && !shape.wants.iter().any(|want| want.name == *name) {
+                *held.entry(name.clone()).or_insert(0u64) += count;
+            }
+        }
+        if let Some(per_gpu) = self.merged.ask.ntasks_per_gpu {
+            let gpus = share.devices.iter().filter(|own| !own.extra && (&*own.name == GPU || !own.is_whole())).count();
+            shape.tasks = Tasks::PerNode(per_gpu.saturating_mul(gpus as u32).max(1));
+        }
+        let want =
+            |(name, count)| Want { name, kind: None, count: Count::Node(count), per_socket: None, fraction: None };
+        shape.wants.extend(held.into_iter().map(want));
+        // The job's CPUs per GPU may have been for a fraction, which the step inherits as shards.
+        if shape.cpus_per_gpu.is_some() && shape.wants.iter().any(|want| gres::is_sharing(&want.name)) {
+            shape.min_cpus = shape.cpus_per_gpu.unwrap_or(1).min(share.cpus.len());
+        }
+        shape
+    }
+}
