@@ -1,4 +1,3 @@
-#![cfg(any())]
 //! The commands that start daemons, and what their start-ups have in common.
 
 mod configless;

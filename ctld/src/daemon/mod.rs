@@ -1,4 +1,3 @@
-#![cfg(any())]
 //! The running controller: its threads, and its life from start to stop.
 //!
 //! Connections ([`crate::net`]) hand inputs to the core's thread ([`engine`]). That hands what the core has produced to

@@ -1,11 +1,10 @@
 //! What MailProg is told. Subjects follow Slurm's, which mail filters and programs such as smail parse.
 
-use conf::Hooks;
 use conf::units::format_seconds;
-use proto::Time;
+use proto::{JobState, Time};
 
 use super::{Environment, variable};
-use crate::model::{Array, Job};
+use crate::model::{Array, Job, Snapshot};
 
 pub(super) struct Letter {
     pub subject: String,
@@ -15,8 +14,9 @@ pub(super) struct Letter {
 
 impl Letter {
     /// `event` is a word of `--mail-type`.
-    pub fn new(hooks: &Hooks, event: &str, job: &Job, array: Option<&Array>, now: Time) -> Result<Self, String> {
+    pub fn new(snapshot: &Snapshot, event: &str, job: &Job, now: Time) -> Result<Self, String> {
         let details = job.details();
+        let array = snapshot.arrays.get(&job.submitted_id());
         let whole = array.filter(|_| !details.mail_types.iter().any(|word| word == "ARRAY_TASKS"));
         let happening = match event {
             "BEGIN" => "Began".to_owned(),
@@ -42,9 +42,7 @@ impl Letter {
         let job_name: String = details.name.chars().map(|c| if c.is_control() { ' ' } else { c }).collect();
         let subject = match whole {
             Some(array) => {
-                let state = if array.any_failed { "Mixed" } else { job.state.name() };
-                let outcome = format!(", {state}, ExitCode [0-{}]", array.worst_exit.code);
-                let (id, outcome) = (array.id, if is_end { outcome.as_str() } else { "" });
+                let (id, outcome) = (array.id, if is_end { summary(snapshot, array, job) } else { String::new() });
                 format!("Slurm Array Summary Job_id={id}_* ({id}) Name={job_name} {happening}{outcome}")
             }
             None => {
@@ -58,8 +56,17 @@ impl Letter {
             }
         };
         let asked = details.mail_user.as_deref().unwrap_or(&job.spec.owner.user);
-        Ok(Self { subject, recipients: recipients(asked, hooks.mail_domain.as_deref())?, variables })
+        Ok(Self { subject, recipients: recipients(asked, snapshot.config.hooks.mail_domain.as_deref())?, variables })
     }
+}
+
+/// How an array went, as far as its tasks are still in the queue; `last` is the one that ended it.
+fn summary(snapshot: &Snapshot, array: &Array, last: &Job) -> String {
+    let tasks = snapshot.records(array.id);
+    let least = tasks.iter().map(|task| task.exit.code).fold(last.exit.code, u8::min);
+    let hides_failure = array.any_failed && last.state == JobState::Completed;
+    let is_mixed = hides_failure || tasks.iter().any(|task| task.state != last.state);
+    format!(", {}, ExitCode [{least}-{}]", if is_mixed { "Mixed" } else { last.state.name() }, array.worst_exit.code)
 }
 
 /// Mail programs take some "addresses" for options, files or commands, and would act on them as SlurmUser.

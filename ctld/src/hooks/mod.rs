@@ -1,4 +1,3 @@
-#![cfg(any())]
 //! The site's own code on the controller: its programs, and job_submit.lua. The core waits for none of it.
 
 mod lua;
@@ -65,9 +64,7 @@ impl Programs {
     }
 
     pub fn mail(&self, event: &'static str, job: Arc<Job>, mut environment: Environment) {
-        let snapshot = self.hub.snapshot();
-        let array = snapshot.arrays.get(&job.submitted_id());
-        let letter = mail::Letter::new(&snapshot.config.hooks, event, &job, array, now() / 1000);
+        let letter = mail::Letter::new(&self.hub.snapshot(), event, &job, now() / 1000);
         let (config, turns) = (self.config(), Arc::clone(&self.mails));
         self.runtime.spawn(async move {
             let _turn = turns.acquire().await;

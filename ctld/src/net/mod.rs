@@ -1,4 +1,3 @@
-#![cfg(any())]
 //! The controller's connections: commands on its local socket, and nodes and commands on its port.
 
 mod command;

@@ -215,6 +215,13 @@ fn values_are_counted_without_decoding() {
     assert_eq!([200, 60_000, u32::MAX].map(|job| count(&why(job))), [count(&why(1)); 3]);
 }
 
+#[test]
+fn deep_nesting_is_refused_without_using_up_the_stack() {
+    let mut frame = b"\x81\xa7Control\x81\xa3Why\x81\xa1x".to_vec();
+    frame.extend([0x91; 100_000]);
+    assert!(Request::decode(&frame).is_err());
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         rng_seed: proptest::test_runner::RngSeed::Fixed(1),

@@ -49,13 +49,11 @@ impl Descriptor {
         let datum = match name {
             "environment" => return Environment(self.clone()).into_lua(lua),
             "argv" => {
-                let arguments = job.batch.iter().flat_map(|batch| &batch.arguments);
-                let words = std::iter::once(&job.options.command).chain(arguments);
-                let words: Vec<Datum> = words.map(|word| Datum::Text(word.clone())).collect();
+                let words: Vec<Datum> = command_line(job).map(|word| Datum::Text(word.clone())).collect();
                 drop(draft);
                 return lua.create_table_from((0..).zip(words)).map(Value::Table);
             }
-            "argc" => Datum::Integer(job.batch.as_ref().map_or(0, |batch| batch.arguments.len() as i64) + 1),
+            "argc" => Datum::Integer(command_line(job).count() as i64),
             "user_id" => Datum::Integer(caller.uid.into()),
             "group_id" => Datum::Integer(caller.gid.into()),
             "user_name" => Some(caller.user.clone()).into(),
@@ -89,6 +87,12 @@ impl Descriptor {
         }
         Ok(())
     }
+}
+
+/// Empty for `--wrap`.
+fn command_line(job: &Submission) -> impl Iterator<Item = &Bytes> {
+    let arguments = job.batch.iter().flat_map(|batch| &batch.arguments);
+    Some(&job.options.command).filter(|command| !command.is_empty()).into_iter().chain(arguments)
 }
 
 fn least_cpus(job: &Submission) -> i64 {

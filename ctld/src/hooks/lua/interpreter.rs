@@ -127,7 +127,7 @@ impl Interpreter {
         let verdict = self.lua.globals().get::<Function>(name).and_then(|function| function.call::<Value>(arguments));
         let verdict = verdict.map_err(|error| failed(describe(&error)))?;
         match self.lua.coerce_integer(verdict) {
-            Ok(Some(code @ (..0 | 1..))) => {
+            Ok(Some(code)) if code != 0 => {
                 Err(Refusal::new(library::phrase(code)).note("the site's job_submit.lua refused the request"))
             }
             // Slurm takes a function that returns no number to agree.
