@@ -100,6 +100,8 @@ pub enum Order {
     Measure(u64),
     /// Asks for [`Report::Present`] again.
     Present,
+    /// For an idle supervisor. Comes with the next step's listening socket and journal.
+    Take,
 }
 
 /// From a supervisor.
@@ -110,6 +112,8 @@ pub enum Report {
     Measured(u64, Box<Usage>),
     Stuck(Vec<u32>),
     Ended(Box<StepEnd>),
+    /// Nothing of the step is left. The supervisor waits for [`Order::Take`], or for the connection to close.
+    Idle,
 }
 
 pub fn now() -> proto::Time {

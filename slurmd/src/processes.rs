@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
+use std::io::Read;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Process {
@@ -83,7 +84,10 @@ impl FromIterator<Process> for Table {
 
 /// Bytes read and written, from the `io` file of `/proc/{entry}`.
 pub fn transferred(entry: impl std::fmt::Display) -> (u64, u64) {
-    let text = fs::read_to_string(format!("/proc/{entry}/io")).unwrap_or_default();
+    // One read, since this is on every step's path.
+    let mut bytes = [0; 256];
+    let size = fs::File::open(format!("/proc/{entry}/io")).and_then(|mut file| file.read(&mut bytes)).unwrap_or(0);
+    let text = String::from_utf8_lossy(&bytes[..size]);
     (labelled(&text, "rchar:").unwrap_or(0), labelled(&text, "wchar:").unwrap_or(0))
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::CString;
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
-use std::sync::{Arc, Mutex, PoisonError, RwLock};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock};
 use std::time::{Duration, Instant};
 
 use conf::{Config, NodeConfig};
@@ -85,8 +85,8 @@ impl Host {
         }
     }
 
-    pub fn warm_nursery(&self) -> io::Result<()> {
-        self.nursery.lock().unwrap_or_else(PoisonError::into_inner).socket().map(drop)
+    pub fn nursery(&self) -> MutexGuard<'_, Nursery> {
+        self.nursery.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Gives the connection to the step's supervisor.
@@ -112,13 +112,13 @@ impl Host {
 
     /// The daemon binds the socket, so a step is known to be taken from the moment that it can run.
     fn hand_over(&self, plan: Box<Plan>, script: Option<&[u8]>) -> io::Result<OwnedFd> {
-        let step = plan.start.step;
+        let (step, uid) = (plan.start.step, plan.user.uid);
         let mut journal = Journal::create(&self.spool.journal(step))?;
         script.map_or(Ok(()), |script| self.spool.write_script(&plan, script))?;
         journal.add(&Entry::Plan(plan))?;
         let listener = self.spool.listen(step)?;
         let connection = self.spool.connect(step)?;
-        self.nursery.lock().unwrap_or_else(PoisonError::into_inner).order(&[listener.as_fd(), journal.as_fd()])?;
+        self.nursery().order(uid, &[listener.as_fd(), journal.as_fd()])?;
         Ok(connection)
     }
 
@@ -179,10 +179,14 @@ impl Host {
     }
 
     pub fn end_job(&self, job: JobKey) {
-        self.with(|it| {
+        let mut diagnostic = self.with(|it| {
             it.confiner.end_job(job);
-            it.devices.end_job(job);
+            it.devices.end_job(job)
         });
+        // It can take hours, so it runs without the lock that a reconfiguration needs.
+        while !diagnostic.run() {
+            diagnostic = self.with(|it| diagnostic.renewed(&it.devices));
+        }
     }
 }
 

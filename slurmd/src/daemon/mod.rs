@@ -137,7 +137,7 @@ async fn serve(daemon: Daemon, spool: Spool, local: Option<local::Listener>) -> 
 impl Node {
     fn take_over(&mut self, node: &NodeConfig, clean: bool) -> io::Result<()> {
         self.host.equip(&self.config, node);
-        self.host.warm_nursery().map_err(|error| io::Error::other(format!("cannot start slurmstepd: {error}")))?;
+        self.host.nursery().socket().map_err(|error| io::Error::other(format!("cannot start slurmstepd: {error}")))?;
         for (step, connection) in recovery::recover(&self.host, &mut self.ledger) {
             tracing::info!("taking over step {step}");
             self.watches.insert(step, watch::spawn(&self.host, step, Origin::Adopted(connection)));

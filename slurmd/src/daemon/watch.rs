@@ -14,6 +14,7 @@ use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use super::Event;
 use super::host::{Host, node_failure};
+use super::nursery::IDLE_FOR;
 use crate::packet::{self, Packet};
 use crate::plan::{Order, Report};
 
@@ -28,6 +29,8 @@ pub enum Origin {
 struct Watch {
     host: Arc<Host>,
     step: StepKey,
+    /// Whose steps the supervisor may take next. One that was adopted may be an older program, and takes none.
+    reusable_for: Option<u32>,
     orders: UnboundedReceiver<(Order, Option<OwnedFd>)>,
     /// The questions about use that are open.
     tokens: BTreeSet<u64>,
@@ -35,8 +38,21 @@ struct Watch {
 
 pub fn spawn(host: &Arc<Host>, step: StepKey, origin: Origin) -> Orders {
     let (sender, orders) = unbounded_channel();
-    tokio::spawn(Watch { host: Arc::clone(host), step, orders, tokens: BTreeSet::new() }.run(origin));
+    let reusable_for = match &origin {
+        Origin::New(start) => Some(start.job.uid),
+        Origin::Adopted(_) => None,
+    };
+    tokio::spawn(Watch { host: Arc::clone(host), step, reusable_for, orders, tokens: BTreeSet::new() }.run(origin));
     sender
+}
+
+async fn keep_when_idle(host: Arc<Host>, uid: u32, socket: UnixStream) {
+    let heard = tokio::time::timeout(IDLE_FOR, socket.async_io(Interest::READABLE, || packet::receive(&socket))).await;
+    if let (Ok(Ok(Packet::Message(Report::Idle, _))), Ok(socket)) = (heard, socket.into_std()) {
+        host.nursery().keep(uid, socket.into());
+        tokio::time::sleep(IDLE_FOR).await;
+        host.nursery().dismiss_stale();
+    }
 }
 
 impl Watch {
@@ -78,14 +94,19 @@ impl Watch {
         loop {
             tokio::select! {
                 packet = socket.async_io(Interest::READABLE, || packet::receive(&socket)) => match packet? {
-                    Packet::Message(Report::Ended(end), _) => return Ok(*end),
+                    Packet::Message(Report::Ended(end), _) => {
+                        if let Some(uid) = self.reusable_for {
+                            tokio::spawn(keep_when_idle(Arc::clone(&self.host), uid, socket));
+                        }
+                        return Ok(*end);
+                    }
                     Packet::Message(Report::Present(pid), _) => {
                         let (host, step) = (Arc::clone(&self.host), self.step);
                         host.blocking(move |host| host.with(|it| it.devices.supervised(step, pid))).await;
                     }
                     Packet::Message(Report::Measured(token, usage), _) => self.measured(token, *usage).await,
                     Packet::Message(Report::Stuck(pids), _) => self.tell(Event::StepStuck(self.step, pids)),
-                    Packet::Unknown => {}
+                    Packet::Message(Report::Idle, _) | Packet::Unknown => {}
                     Packet::Closed => return Err(io::ErrorKind::UnexpectedEof.into()),
                 },
                 Some((order, attached)) = self.orders.recv() => {

@@ -117,6 +117,7 @@ impl Supervisor {
             Order::Signal { signal, children } => self.deliver(signal, children),
             Order::End(cause) => self.terminate(cause),
             Order::Present => drop(self.report(&Report::Present(std::process::id()))),
+            Order::Take => {}
             Order::Suspend => self.suspend(),
             Order::Resume => self.resume(),
             Order::Notify(text) => self.notice(&text),

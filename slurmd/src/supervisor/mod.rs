@@ -130,7 +130,7 @@ impl Supervisor {
             mpi: None,
             early_peers: Vec::new(),
             notice_file: None,
-            meter: usage::Meter::default(),
+            meter: usage::Meter::new(),
             next_sample: None,
             suspended: false,
             ending: None,
@@ -140,7 +140,8 @@ impl Supervisor {
         })
     }
 
-    fn run(mut self) {
+    /// Gives the connection to the daemon, if this process is fit for another step.
+    fn run(mut self) -> Option<OwnedFd> {
         if let Err(error) = self.journal.add(&Entry::Session(std::process::id())) {
             self.failure =
                 Some(Failure::Node(format!("cannot write to the spool folder: {}", child::describe(&error))));
@@ -155,8 +156,11 @@ impl Supervisor {
         self.clear_out();
         self.until_ended_long_ago(|step| step.clients.backlog() == 0);
         self.conclude();
+        self.listener = None;
+        let daemon = self.daemon.take();
         // Closing a socket with unread input in it would throw away the output that is still on its way.
         self.until(Some(Instant::now() + LINGER), |step| step.clients.is_empty());
+        daemon.filter(|_| !self.has_children)
     }
 
     fn await_launch(&mut self) {
@@ -226,7 +230,6 @@ impl Supervisor {
             self.until(None, |step| step.daemon.is_some());
             told = self.report(&report);
         }
-        (self.listener, self.daemon) = (None, None);
     }
 
     /// False if no daemon is there to take it.

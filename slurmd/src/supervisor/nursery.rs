@@ -7,6 +7,7 @@ use std::io::{self, Read, Write};
 use std::os::fd::OwnedFd;
 use std::time::Duration;
 
+use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::prctl;
 use nix::sys::signal::SigSet;
@@ -16,6 +17,7 @@ use nix::unistd;
 use super::Supervisor;
 use super::child::{close_all_but, fork};
 use crate::packet::{self, Packet};
+use crate::plan::{Order, Report};
 
 /// Serves the daemon at the other end of standard input, and gives an exit status.
 pub fn supervise() -> u8 {
@@ -46,15 +48,32 @@ fn keep_one_waiting() -> io::Result<()> {
     fork(|| {
         set_action(libc::SIGCHLD, libc::SIG_DFL);
         let _ = unistd::setsid();
-        let Ok(Packet::Message((), descriptors)) = packet::receive(io::stdin()) else { return 0 };
+        let Ok(Packet::Message(Order::Take, descriptors)) = packet::receive(io::stdin()) else { return 0 };
         // Standard output is /dev/null.
         let _ = unistd::dup2_stdin(io::stdout());
         let _ = (&take).write_all(&[0]);
-        let Ok([listener, journal]) = <[OwnedFd; 2]>::try_from(descriptors) else { return 1 };
-        Supervisor::new(listener, journal.into()).map(Supervisor::run).is_err().into()
+        let mut next = Some(descriptors);
+        while let Some(Ok([listener, journal])) = next.map(<[OwnedFd; 2]>::try_from) {
+            next = Supervisor::new(listener, journal.into()).ok().and_then(Supervisor::run).and_then(await_another);
+        }
+        0
     })?;
     drop(take);
     taken.read_exact(&mut [0])
+}
+
+/// In a burst of short steps, a supervisor that goes on to the next saves a fork and an exit.
+fn await_another(daemon: OwnedFd) -> Option<Vec<OwnedFd>> {
+    packet::send(&daemon, &Report::Idle, &[]).ok()?;
+    fcntl(&daemon, FcntlArg::F_SETFL(OFlag::empty())).ok()?;
+    loop {
+        match packet::receive(&daemon).ok()? {
+            Packet::Message(Order::Take, descriptors) => return Some(descriptors),
+            Packet::Closed => return None,
+            // It was meant for the step that has ended.
+            Packet::Message(..) | Packet::Unknown => {}
+        }
+    }
 }
 
 fn daemon_has_gone() -> bool {

@@ -1,5 +1,6 @@
 //! What a step has used. The kernel's own counts cover processes that have ended, and samples of /proc the others.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 
 use nix::unistd::{SysconfVar, sysconf};
@@ -7,15 +8,33 @@ use proto::Usage;
 
 use crate::processes::{self, Process, Table};
 
-#[derive(Default)]
 pub struct Meter {
+    /// What this process's earlier steps read and wrote.
+    earlier: (u64, u64),
     ended: Usage,
     /// The most that each task has had resident, with all its descendants.
     peaks: BTreeMap<u32, u64>,
     largest_address_space: u64,
 }
 
+thread_local! {
+    /// The last result of [`transferred_by_children`], which is where the next step in this process starts from.
+    static TRANSFERRED: Cell<(u64, u64)> = const { Cell::new((0, 0)) };
+}
+
+/// The bytes that the supervisor's collected children have read and written. A process's counts take those in, and its
+/// thread's do not.
+fn transferred_by_children() -> (u64, u64) {
+    let (own, all) = (processes::transferred("thread-self"), processes::transferred("self"));
+    TRANSFERRED.set((all.0.saturating_sub(own.0), all.1.saturating_sub(own.1)));
+    TRANSFERRED.get()
+}
+
 impl Meter {
+    pub fn new() -> Self {
+        Self { earlier: TRANSFERRED.get(), ended: Usage::default(), peaks: BTreeMap::new(), largest_address_space: 0 }
+    }
+
     /// Counts a child that has been waited for. An orphan has no rank of its own.
     pub fn add_ended(&mut self, rank: Option<u32>, used: &libc::rusage) {
         let count = |value: i64| value.max(0).unsigned_abs();
@@ -66,15 +85,14 @@ impl Meter {
     }
 
     fn with(&self, living: &Usage) -> Usage {
-        // A process's counts take in those of the children that it has waited for, and its thread's do not.
-        let (own, all) = (processes::transferred("thread-self"), processes::transferred("self"));
+        let (read, written) = transferred_by_children();
         let largest = self.peaks.iter().rev().max_by_key(|(_, peak)| **peak);
         Usage {
             user_micros: self.ended.user_micros + living.user_micros,
             system_micros: self.ended.system_micros + living.system_micros,
             major_faults: self.ended.major_faults + living.major_faults,
-            read_bytes: all.0.saturating_sub(own.0) + living.read_bytes,
-            written_bytes: all.1.saturating_sub(own.1) + living.written_bytes,
+            read_bytes: read.saturating_sub(self.earlier.0) + living.read_bytes,
+            written_bytes: written.saturating_sub(self.earlier.1) + living.written_bytes,
             max_rss: largest.map_or(0, |(_, &peak)| peak),
             max_rss_rank: largest.map_or(0, |(&rank, _)| rank),
             total_rss: self.peaks.values().sum(),
