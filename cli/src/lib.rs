@@ -18,7 +18,8 @@ use std::process::ExitCode;
 use command::{Command, Outcome, VERSION, print};
 use failure::Failure;
 
-const AREAS: &[&[Command]] = &[submit::COMMANDS, query::COMMANDS, site::COMMANDS, daemons::COMMANDS];
+const AREAS: &[&[Command]] =
+    &[submit::COMMANDS, query::COMMANDS, accounting::COMMANDS, site::COMMANDS, daemons::COMMANDS];
 
 /// Every command, in the order that `trestle --help` lists them.
 pub(crate) fn commands() -> impl Iterator<Item = &'static Command> {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use proto::Time;
 use proto::accounting::{JobRecord, UsageQuery, UsageReport, UsageRow};
 
+use super::describe::consumed;
 use super::stored::Kept;
 use super::tables::{self, Key};
 use super::{Asker, outages};
@@ -15,6 +16,14 @@ fn add_scaled(sum: &mut Tres, tres: &Tres, seconds: Time) {
     for (name, count) in tres.iter() {
         sum.add(name.clone(), count.saturating_mul(seconds.max(0) as u64));
     }
+}
+
+/// Only GPUs report energy, so the steps of other jobs are not read.
+fn with_energy(connection: &rusqlite::Connection, mut job: JobRecord) -> rusqlite::Result<JobRecord> {
+    if job.allocated.iter().any(|(name, _)| name.starts_with("gres/")) {
+        job.consumed = consumed(&Key::of_record(&job).steps(connection)?);
+    }
+    Ok(job)
 }
 
 /// Account, user, wckey and CPU count.
@@ -43,6 +52,8 @@ impl Sums {
         let (jobs, sum) = self.groups.entry((job.account, job.user, job.wckey, cpus)).or_default();
         *jobs += 1;
         add_scaled(sum, &tres, seconds);
+        let part = if end > start { seconds as f64 / ((end - start) as f64 * running) } else { 1.0 };
+        sum.add(TresName::Energy, (job.consumed.energy_joules as f64 * part) as u64);
     }
 }
 
@@ -51,10 +62,13 @@ impl Asker<'_> {
         let (snapshot, ledger) = (self.snapshot, &self.snapshot.ledger);
         let (start, end) = (query.start, query.end.min(self.now));
         let mut sums = Sums { start, end, by_size: query.by_size, groups: BTreeMap::new() };
-        for job in snapshot.jobs.values().filter(|job| job.run.is_some() && !snapshot.config.accounting.enforce.no_jobs)
-        {
-            sums.add(self.live_record(job), self.now);
-        }
+        self.reader.read(|connection| {
+            let started = snapshot.jobs.values().filter(|job| job.run.is_some());
+            for job in started.filter(|_| !snapshot.config.accounting.enforce.no_jobs) {
+                sums.add(with_energy(connection, self.live_record(job))?, self.now);
+            }
+            Ok(())
+        })?;
         // A transaction for each user keeps any one of them short.
         for uid in self.reader.read(tables::users)? {
             self.reader.read(|connection| {
@@ -66,7 +80,7 @@ impl Asker<'_> {
                     let job = job?;
                     let live = snapshot.jobs.get(&job.id).filter(|live| live.run.is_some());
                     if live.is_none_or(|live| Key::of_job(live) != Key::of_record(&job)) {
-                        sums.add(job, self.now);
+                        sums.add(with_energy(connection, job)?, self.now);
                     }
                 }
                 Ok(())

@@ -1,0 +1,307 @@
+//! sacct: jobs and steps, past and present.
+
+use nix::unistd::{Group, getuid};
+use proto::accounting::{JobQuery, JobRecord, JobSelector, Reply, Request};
+use proto::{JobState, Time};
+
+use super::fields::{FIELDS, Look, Row};
+use super::table::{self, Style, Table};
+use super::{ask, each_page, json, past_time, selector_list, uid_of, unexpected};
+use crate::client::Client;
+use crate::command::{Command, Outcome, print};
+use crate::failure::{self, Failure};
+use crate::options::{Args, CLUSTERS, Opt};
+use crate::query::document::{self, Syntax};
+use crate::text::clean;
+
+const DEFAULT_FORMAT: &str = "JobID,JobName,Partition,Account,AllocCPUS,State,ExitCode";
+const BRIEF_FORMAT: &str = "JobID,State,ExitCode";
+const LONG_FORMAT: &str = "JobID,JobIDRaw,JobName,Partition,MaxVMSize,MaxVMSizeNode,MaxVMSizeTask,AveVMSize,MaxRSS,\
+    MaxRSSNode,MaxRSSTask,AveRSS,MaxPages,MaxPagesNode,MaxPagesTask,AvePages,MinCPU,MinCPUNode,MinCPUTask,AveCPU,NTasks,\
+    AllocCPUS,Elapsed,State,ExitCode,AveCPUFreq,ReqCPUFreqMin,ReqCPUFreqMax,ReqCPUFreqGov,ReqMem,ConsumedEnergy,\
+    MaxDiskRead,MaxDiskReadNode,MaxDiskReadTask,AveDiskRead,MaxDiskWrite,MaxDiskWriteNode,MaxDiskWriteTask,AveDiskWrite,\
+    ReqTRES,AllocTRES,TRESUsageInAve,TRESUsageInMax,TRESUsageInMaxNode,TRESUsageInMaxTask,TRESUsageInMin,\
+    TRESUsageInMinNode,TRESUsageInMinTask,TRESUsageInTot,TRESUsageOutMax,TRESUsageOutMaxNode,TRESUsageOutMaxTask,\
+    TRESUsageOutAve,TRESUsageOutTot";
+
+const FILTERS: &[Opt] = &[
+    Opt::value("j,jobs", "JOBS", "only these jobs or steps, such as 7,8_3,9.batch"),
+    Opt::flag("a,allusers", "the jobs of every user"),
+    Opt::value("u,user,uid,users", "USERS", "only the jobs of these users"),
+    Opt::value("g,group,gid", "GROUPS", "only the jobs of these groups"),
+    Opt::value("A,accounts", "ACCOUNTS", "only jobs in these accounts"),
+    Opt::value("x,associations", "IDS", "only jobs of these associations"),
+    Opt::value("r,partition", "NAMES", "only jobs in these partitions"),
+    Opt::value("q,qos", "NAMES", "only jobs with these QOS"),
+    Opt::value("name", "NAMES", "only jobs with these names"),
+    Opt::value("W,wckeys", "KEYS", "only jobs with these wckeys"),
+    Opt::value("C,constraints", "FEATURES", "only jobs that asked for all these features"),
+    Opt::value("R,reason", "REASONS", "only jobs that wait for these reasons"),
+    Opt::value("F,flags", "FLAGS", "only jobs started by SchedMain or by SchedBackfill"),
+    Opt::value("N,nodelist", "NODES", "only jobs that ran on any of these nodes"),
+    Opt::value("I,ncpus", "MIN[-MAX]", "only jobs with this many CPUs"),
+    Opt::value("i,nnodes", "MIN[-MAX]", "only jobs with this many nodes"),
+    Opt::value("k,timelimit-min", "TIME", "only jobs with this time limit or, with -K, at least this"),
+    Opt::value("K,timelimit-max", "TIME", "only jobs with at most this time limit"),
+    Opt::value("s,state", "STATES", "only jobs that were in these states during the period"),
+    Opt::value("S,starttime", "TIME", "the period's start: by default midnight, now with -s, and ever with -j"),
+    Opt::value("E,endtime", "TIME", "the period's end"),
+    Opt::flag("D,duplicates", "every attempt of a requeued job"),
+    Opt::flag("X,allocations", "jobs without their steps"),
+];
+
+const OUTPUT: &[Opt] = &[
+    Opt::value("o,format,fields", "FIELDS", "the columns, as in JobID,JobName%30; SACCT_FORMAT is the default"),
+    Opt::flag("b,brief", "the columns JobID, State and ExitCode"),
+    Opt::flag("l,long", "columns for all that was measured"),
+    Opt::flag("e,helpformat", "list the fields"),
+    Opt::flag("helpstate", "list the states"),
+    Opt::value("delimiter", "TEXT", "what -p and -P use in place of |"),
+    Opt::value("units", "KMGTP", "print sizes in this unit"),
+    Opt::flag("noconvert", "print sizes in the unit that they are kept in"),
+    Opt::flag("array", "a row for each task of a pending array"),
+    Opt::flag("T,truncate", "cut start and end times to the period"),
+    Opt::flag("expand-patterns", "print StdOut, StdErr and StdIn as paths"),
+    Opt::flag("B,batch-script", "print the scripts of the jobs of -j"),
+    Opt::flag("env-vars", "print the environments of the jobs of -j"),
+    Opt::flag("v,verbose", "say which period is searched"),
+    CLUSTERS,
+    Opt::flag("L,allclusters", "the jobs of all clusters, which is this one"),
+    Opt::flag("local", ""),
+    Opt::flag("federation", ""),
+    Opt::flag("use-local-uid", ""),
+    Opt::optional("whole-hetjob", "yes|no", ""),
+];
+
+pub(super) const COMMAND: Command = Command {
+    name: "sacct",
+    about: "Show jobs and steps, past and present, and what they used",
+    options: &[FILTERS, OUTPUT, table::OPTIONS, document::OPTIONS],
+    details: "Examples:\n  sacct -j 7 -o JobID,State,Elapsed,MaxRSS,AllocTRES%60\n  sacct -aX -S now-7days -E now -s failed,timeout\n",
+    run,
+    ..Command::SLURM
+};
+
+fn run(args: &Args) -> Outcome {
+    if args.has("helpformat") {
+        return print(table::field_list(FIELDS)).map(|()| 0);
+    }
+    if args.has("helpstate") {
+        return print(JobState::ALL.map(|state| format!("{}\n", state.name())).concat()).map(|()| 0);
+    }
+    if let Some(word) = args.words().first() {
+        return Err(Failure::error(format!("Unknown arguments: {word}")).note("jobs are named with -j"));
+    }
+    let look = Look::of(args)?;
+    let query = query(args, look.clock.now())?;
+    let fields = table::choose(FIELDS, &format(args))?;
+    let reshape = Reshape::of(args, &query)?;
+    if args.has("verbose") {
+        let (start, end) = (look.clock.format_or(query.start, "Epoch 0"), look.clock.format_or(query.end, "now"));
+        failure::info(format_args!("Jobs eligible in the time window from {start} to {end}"));
+    }
+    let mut client = Client::new()?;
+    if args.has("batch-script") || args.has("env-vars") {
+        return print_stored(&mut client, query, args);
+    }
+    if let Some(syntax) = Syntax::of(args)? {
+        let (ids, mut jobs) = (json::TresIds::ask(&mut client)?, Vec::new());
+        each_page(&mut client, query, |page| {
+            for job in page.jobs.into_iter().flat_map(|job| reshape.apply(job)) {
+                jobs.push(json::job(Row { job: &job, step: None, cluster: &page.cluster, now: page.now }, &ids));
+            }
+            Ok(())
+        })?;
+        return syntax.print(&client.config().cluster_name, [("jobs", jobs)].into_iter().collect()).map(|()| 0);
+    }
+    let mut table = Table::new(&Style::of(args), table::headings(&fields));
+    let (selectors, has_steps) = (query.jobs.clone(), query.steps);
+    let names_steps = has_steps && selectors.iter().any(|selector| selector.step.is_some());
+    each_page(&mut client, query, |page| {
+        for job in page.jobs.into_iter().flat_map(|job| reshape.apply(job)) {
+            let own_row = (!names_steps || names_whole_job(&selectors, &job)).then_some(None);
+            for step in own_row.into_iter().chain(job.steps.iter().map(Some)) {
+                let row = Row { job: &job, step, cluster: &page.cluster, now: page.now };
+                table.row(fields.iter().map(|field| (field.read)(row, &look)));
+            }
+        }
+        Ok(())
+    })?;
+    table.finish().map(|()| 0)
+}
+
+fn names_whole_job(selectors: &[JobSelector], job: &JobRecord) -> bool {
+    selectors.iter().filter(|selector| selector.step.is_none()).any(|selector| match selector.task {
+        Some(task) => (job.array_id, job.array_task) == (Some(selector.job), Some(task)),
+        None => job.id == selector.job || job.array_id == Some(selector.job),
+    })
+}
+
+fn format(args: &Args) -> String {
+    let parts = args.iter().filter_map(|given| match given.name {
+        "format" => Some(given.text()),
+        "brief" => Some(BRIEF_FORMAT.to_owned()),
+        "long" => Some(LONG_FORMAT.to_owned()),
+        _ => None,
+    });
+    let given = Some(parts.collect::<Vec<_>>().join(",")).filter(|format| !format.is_empty());
+    given
+        .or(std::env::var("SACCT_FORMAT").ok().filter(|format| !format.is_empty()))
+        .unwrap_or(DEFAULT_FORMAT.to_owned())
+}
+
+fn query(args: &Args, now: Time) -> Result<JobQuery, Failure> {
+    let (jobs, mut uids) = (selector_list(args, "jobs")?, each(args, "user", uid_of)?);
+    if args.has("jobs") && jobs.is_empty() {
+        return Err(Failure::error("Bad job/step specified").note("-j names no job"));
+    }
+    if args.has("allusers") {
+        uids.clear();
+    } else if uids.is_empty() && jobs.is_empty() && !getuid().is_root() {
+        uids.push(getuid().as_raw());
+    }
+    let states = each(args, "state", |word| {
+        JobState::parse(word).ok_or_else(|| {
+            Failure::error(format!("Invalid job state specified: {word}")).note("sacct --helpstate lists the states")
+        })
+    })?;
+    let time = |name| args.text(name).map(|text| past_time(&text, now)).transpose();
+    let (mut start, mut end) = (time("starttime")?, time("endtime")?);
+    if !states.is_empty() {
+        end = end.or(start);
+    } else if jobs.is_empty() && start.is_none() {
+        start = Some(past_time("today", now)?);
+    }
+    if start.zip(end).is_some_and(|(start, end)| start > end) {
+        let cause = if args.has("starttime") { "" } else { "without -S the period starts at midnight" };
+        return Err(Failure::error("Start time requested is after end time.").note(cause));
+    }
+    Ok(JobQuery {
+        jobs,
+        uids,
+        gids: each(args, "group", |name| {
+            let named = Group::from_name(name).ok().flatten().map(|group| group.gid.as_raw());
+            named.or(name.parse().ok()).ok_or_else(|| Failure::error(format!("Invalid group id: {name}")))
+        })?,
+        accounts: args.list("accounts"),
+        associations: each(args, "associations", |id| crate::options::number("associations", id))?,
+        partitions: args.list("partition"),
+        qos: args.list("qos"),
+        names: args.list("name"),
+        wckeys: args.list("wckeys"),
+        constraints: args.list("constraints"),
+        reasons: args.list("reason"),
+        states,
+        nodes: args.text("nodelist"),
+        cpus: range(args, "ncpus")?,
+        node_count: range(args, "nnodes")?,
+        time_limit: time_limits(args)?,
+        start,
+        end,
+        duplicates: args.has("duplicates"),
+        steps: !args.has("allocations"),
+        ..JobQuery::default()
+    })
+}
+
+fn each<T>(args: &Args, name: &str, read: impl Fn(&str) -> Result<T, Failure>) -> Result<Vec<T>, Failure> {
+    args.list(name).iter().map(|item| read(item)).collect()
+}
+
+fn range(args: &Args, name: &str) -> Result<Option<(u64, u64)>, Failure> {
+    let Some(text) = args.text(name) else { return Ok(None) };
+    let (low, high) = text.split_once('-').unwrap_or((&text, &text));
+    let count = |part| {
+        conf::units::parse_count(part).map_err(|cause| Failure::error(format!("Invalid --{name}: {text}")).note(cause))
+    };
+    Ok(Some((count(low)?, count(high)?)))
+}
+
+fn time_limits(args: &Args) -> Result<Option<(u64, u64)>, Failure> {
+    let minutes = |name| {
+        let parsed = args.text(name).map(|text| conf::units::parse_minutes(&text)).transpose();
+        let parsed = parsed.map_err(|cause| Failure::error("Invalid time limit specification").note(cause))?;
+        Ok::<_, Failure>(parsed.map(|minutes| minutes.map_or(u64::MAX, u64::from)))
+    };
+    let (least, most) = (minutes("timelimit-min")?, minutes("timelimit-max")?);
+    Ok(most.or(least).map(|most| (least.unwrap_or(0), most)))
+}
+
+/// What the command does to records before it prints them.
+struct Reshape {
+    unfolds: bool,
+    /// The period to cut times to.
+    period: Option<(Time, Time)>,
+    flags: Vec<String>,
+}
+
+impl Reshape {
+    fn of(args: &Args, query: &JobQuery) -> Result<Self, Failure> {
+        let flags = args.list("flags");
+        let known = ["SchedMain", "SchedBackfill", "SchedSubmit", "StartReceived"];
+        if let Some(flag) = flags.iter().find(|flag| !known.iter().any(|name| name.eq_ignore_ascii_case(flag))) {
+            return Err(Failure::error(format!("Invalid job flag: {flag}")).note(known.join(", ")));
+        }
+        let period = args.has("truncate").then(|| (query.start.unwrap_or(0), query.end.unwrap_or(Time::MAX)));
+        Ok(Self { unfolds: args.has("array"), period, flags })
+    }
+
+    fn apply(&self, mut job: JobRecord) -> Vec<JobRecord> {
+        let own = || Row { job: &job, step: None, cluster: "", now: 0 }.flags();
+        if !self.flags.is_empty()
+            && !self.flags.iter().any(|flag| own().iter().any(|name| name.eq_ignore_ascii_case(flag)))
+        {
+            return Vec::new();
+        }
+        if let Some((from, to)) = self.period {
+            let cut_end = |end: Option<Time>| end.or((to != Time::MAX).then_some(to)).map(|end| end.clamp(from, to));
+            if let Some(start) = job.start {
+                (job.start, job.end) = (Some(start.clamp(from, to)), cut_end(job.end));
+            }
+            for step in &mut job.steps {
+                (step.start, step.end) = (step.start.clamp(from, to), cut_end(step.end));
+            }
+        }
+        let folded = job.array_pending.as_deref().filter(|_| self.unfolds).and_then(|text| text.split('%').next());
+        match folded.and_then(|text| ctld::model::TaskSet::parse(text, u32::MAX).ok()) {
+            Some(tasks) => tasks
+                .iter()
+                .map(|task| JobRecord { array_task: Some(task), array_pending: None, ..job.clone() })
+                .collect(),
+            None => vec![job],
+        }
+    }
+}
+
+fn print_stored(client: &mut Client, query: JobQuery, args: &Args) -> Outcome {
+    let environment = args.has("env-vars");
+    if query.jobs.is_empty() || environment && args.has("batch-script") {
+        return Err(Failure::error("Give either --batch-script or --env-vars, and name the jobs with -j"));
+    }
+    let mut jobs = Vec::new();
+    each_page(client, JobQuery { steps: false, ..query }, |page| {
+        let id = |job| Row { job, step: None, cluster: "", now: 0 }.id();
+        jobs.extend(page.jobs.iter().map(|job| (job.array_id.unwrap_or(job.id), id(job))));
+        Ok(())
+    })?;
+    for (job, id) in jobs {
+        let Reply::Text(text) = ask(client, Request::Stored { job, environment })? else { return Err(unexpected()) };
+        if Style::of(args).has_heading {
+            let title = if environment { "Environment used for" } else { "Batch Script for" };
+            print(format!("{title} {id}\n{}\n", "-".repeat(80)))?;
+        }
+        match text {
+            Some(text) if std::io::IsTerminal::is_terminal(&std::io::stdout()) => {
+                let line = |line: &str| line.split('\t').map(clean).collect::<Vec<_>>().join("\t") + "\n";
+                print(text.lossy().lines().map(line).collect::<String>())?;
+            }
+            Some(text) => print([&text[..], if text.ends_with(b"\n") { b"" } else { b"\n" }].concat())?,
+            None => {
+                print("NONE\n")?;
+                let flag = if environment { "job_env" } else { "job_script" };
+                failure::hint(format_args!("it is kept only for batch jobs, under AccountingStoreFlags={flag}"));
+            }
+        }
+    }
+    Ok(0)
+}

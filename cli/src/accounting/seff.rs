@@ -1,0 +1,220 @@
+//! seff: how well a job used the CPUs, memory and GPUs that it held.
+
+use std::collections::BTreeMap;
+
+use proto::accounting::{GpuUse, JobQuery, JobRecord, StepRecord};
+use proto::{JobState, StepId};
+
+use super::fields::Row;
+use super::{count_of, each_page, selectors, sstat};
+use crate::client::Client;
+use crate::command::{Command, Outcome};
+use crate::failure::Failure;
+use crate::options::{Args, CLUSTERS};
+use crate::text::{Output, Padded, clean};
+
+pub(super) const COMMAND: Command = Command {
+    name: "seff",
+    about: "Show how well a job used its CPUs, memory and GPUs",
+    operands: "JOB...",
+    options: &[&[CLUSTERS]],
+    run,
+    ..Command::SLURM
+};
+
+fn run(args: &Args) -> Outcome {
+    let wanted = args.words().iter().map(|word| selectors(word)).collect::<Result<Vec<_>, _>>()?.concat();
+    if wanted.is_empty() {
+        return Err(Failure::error("no job was named").note("usage: seff JOB"));
+    }
+    let (mut client, mut pages) = (Client::new()?, Vec::new());
+    each_page(&mut client, JobQuery { jobs: wanted, steps: true, ..JobQuery::default() }, |page| {
+        pages.push(page);
+        Ok(())
+    })?;
+    let (mut out, mut count) = (Output::default(), 0);
+    for page in pages {
+        for mut job in page.jobs {
+            for step in job.steps.iter_mut().filter(|step| step.end.is_none()) {
+                // Another user's running step, or one that has just ended, is left unmeasured.
+                sstat::measure(&mut client, job.id, step).ok();
+            }
+            if count > 0 {
+                out.end_line();
+            }
+            count += 1;
+            let row = Row { job: &job, step: None, cluster: &page.cluster, now: page.now };
+            report(row).iter().for_each(|line| out.line(&clean(line)));
+        }
+    }
+    out.finish()?;
+    if count == 0 { Err(Failure::plain("Job not found.").status(2)) } else { Ok(0) }
+}
+
+fn size(bytes: u64) -> String {
+    let units = [(1u64 << 40, "TB"), (1 << 30, "GB")];
+    let (unit, name) = units.into_iter().find(|(unit, _)| bytes >= *unit).unwrap_or((1 << 20, "MB"));
+    format!("{:.2} {name}", bytes as f64 / unit as f64)
+}
+
+fn percent(part: f64, whole: f64) -> String {
+    format!("{:.2}%", if whole > 0.0 { part / whole * 100.0 } else { 0.0 })
+}
+
+fn report(row: Row<'_>) -> Vec<String> {
+    let job = row.job;
+    let mut lines = vec![format!("Job ID: {}", job.id)];
+    if job.array_id.is_some() {
+        lines.push(format!("Array Job ID: {}", row.id()));
+    }
+    lines.extend([format!("Cluster: {}", row.cluster), format!("User/Group: {}/{}", job.user, job.group)]);
+    lines.push(match job.state.is_active() {
+        true => format!("State: {}", job.state.name()),
+        false => format!("State: {} (exit code {})", job.state.name(), job.exit.code),
+    });
+    let tres = if job.allocated.is_empty() { &job.requested } else { &job.allocated };
+    let (cpus, nodes) = (count_of(tres, "cpu"), count_of(tres, "node").max(1));
+    match cpus {
+        1 => lines.push("Cores: 1".to_owned()),
+        _ => lines.extend([format!("Nodes: {nodes}"), format!("Cores per node: {}", cpus / nodes)]),
+    }
+    if job.start.is_none() {
+        lines.push(format!("Efficiency not available for jobs in the {} state.", job.state.name()));
+        return lines;
+    }
+    let measured = || job.steps.iter().filter_map(|step| step.measured.as_ref());
+    let micros = measured().map(|m| m.consumed.user_micros as f64 + m.consumed.system_micros as f64).sum::<f64>();
+    let (peak, memory) =
+        (measured().map(|m| m.rss.total).max().unwrap_or(0), count_of(tres, "mem").saturating_mul(1 << 20));
+    lines.extend([
+        format!("CPU Utilized: {}", Padded((micros / 1e6).round() as u64)),
+        format!(
+            "CPU Efficiency: {} of {} core-walltime",
+            percent(micros / 1e6, row.cpu_seconds() as f64),
+            Padded(row.cpu_seconds())
+        ),
+        format!("Job Wall-clock time: {}", Padded(row.elapsed())),
+        format!("Memory Utilized: {}", size(peak)),
+        format!(
+            "Memory Efficiency: {} of {} ({}/node)",
+            percent(peak as f64, memory as f64),
+            size(memory),
+            size(memory / nodes)
+        ),
+    ]);
+    lines.extend(gpu_lines(job, row.elapsed()));
+    if job.state == JobState::Running {
+        lines.push("WARNING: The job is still running; these figures are for its time so far.".to_owned());
+    }
+    lines
+}
+
+/// What one GPU did, summed over steps.
+#[derive(Clone, Copy, Default)]
+struct Work {
+    watched: u64,
+    /// Seconds times percent.
+    busy: Option<u64>,
+    idle: u64,
+    joules: Option<u64>,
+    errors: u64,
+}
+
+impl Work {
+    fn add(&mut self, gpu: &GpuUse) {
+        let plus = |sum: Option<u64>, more: Option<u64>| more.map(|more| more.saturating_add(sum.unwrap_or(0))).or(sum);
+        self.watched += gpu.seconds;
+        self.busy = plus(self.busy, gpu.utilization.map(|percent| u64::from(percent) * gpu.seconds.max(1)));
+        self.idle += gpu.idle_seconds;
+        self.joules = plus(self.joules, gpu.energy_joules);
+        self.errors += gpu.errors;
+    }
+}
+
+/// The batch script sees its node's GPUs while srun's steps do too, so the one that watched longer counts.
+fn work_of(uses: &[(&StepRecord, &GpuUse)]) -> Work {
+    let (mut script, mut steps) = (Work::default(), Work::default());
+    for (step, gpu) in uses {
+        if matches!(step.id, StepId::Number(_)) { &mut steps } else { &mut script }.add(gpu);
+    }
+    if (script.watched, script.busy) >= (steps.watched, steps.busy) { script } else { steps }
+}
+
+fn gpu_lines(job: &JobRecord, elapsed: u64) -> Vec<String> {
+    let count = count_of(&job.allocated, "gres/gpu");
+    let mut by_device = BTreeMap::<_, Vec<_>>::new();
+    for (step, measured) in job.steps.iter().filter_map(|step| Some((step, step.measured.as_ref()?))) {
+        measured.gpus.iter().for_each(|gpu| by_device.entry((&gpu.node, gpu.device)).or_default().push((step, gpu)));
+    }
+    if count == 0 && by_device.is_empty() {
+        return Vec::new();
+    }
+    let types = job.allocated.iter().filter_map(|(name, n)| Some(format!("{}:{n}", name.strip_prefix("gres/gpu:")?)));
+    let mut lines = vec![match (count, types.collect::<Vec<_>>().join(",")) {
+        (0, _) => format!("GPUs: shares of {}", by_device.len()),
+        (_, types) if types.is_empty() => format!("GPUs: {count}"),
+        (_, types) => format!("GPUs: {count} ({types})"),
+    }];
+    let (mut details, mut busy) = (Vec::new(), None);
+    for ((node, device), uses) in &by_device {
+        let work = work_of(uses);
+        let mut parts = Vec::new();
+        if let Some(percent_seconds) = work.busy {
+            let seconds = (percent_seconds as f64 / 100.0).min(elapsed.max(1) as f64);
+            *busy.get_or_insert(0.0) += seconds;
+            parts.extend([
+                format!("{} busy", percent(seconds, elapsed.max(1) as f64)),
+                format!("idle for {}", Padded(work.idle)),
+            ]);
+        }
+        if let Some(peak) = uses.iter().filter_map(|(_, gpu)| gpu.peak_memory).max() {
+            let all = uses.iter().find_map(|(_, gpu)| gpu.memory).map(|all| format!(" of {}", size(all)));
+            parts.push(format!("peak memory {}{}", size(peak), all.unwrap_or_default()));
+        }
+        parts.extend(work.joules.map(|joules| format!("{:.2} Wh", joules as f64 / 3600.0)));
+        parts.extend((work.errors > 0).then(|| format!("{} errors", work.errors)));
+        details.extend((!parts.is_empty()).then(|| format!("GPU {node}:{device}: {}", parts.join(", "))));
+    }
+    let gpus = count.max(by_device.len() as u64);
+    lines.push(match busy {
+        Some(busy) => format!(
+            "GPU Efficiency: {} of {} GPU-walltime",
+            percent(busy, (elapsed.max(1) * gpus) as f64),
+            Padded(elapsed * gpus)
+        ),
+        None => "GPU Efficiency: not measured".to_owned(),
+    });
+    lines.extend(details);
+    lines
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::accounting::fields::tests::sample;
+
+    fn text(job: &JobRecord) -> String {
+        report(Row { job, step: None, cluster: "c", now: 2000 }).join("\n")
+    }
+
+    #[test]
+    fn reports_cpus_memory_and_each_gpu() {
+        let text = text(&sample());
+        for line in [
+            "CPU Efficiency: 30.75% of 00:03:20 core-walltime",
+            "Memory Efficiency: 32.55% of 1.50 GB (1.50 GB/node)",
+            "GPUs: 2 (a100:2)",
+            "GPU Efficiency: 50.00% of 00:03:20 GPU-walltime",
+            "GPU g1:1: 10.00% busy, idle for 00:01:30, peak memory 2.00 GB of 8.00 GB, 1.67 Wh",
+        ] {
+            assert!(text.lines().any(|printed| printed == line), "{line} is not in\n{text}");
+        }
+    }
+
+    #[test]
+    fn a_gpu_that_script_and_step_both_saw_counts_once() {
+        let mut job = sample();
+        job.steps.push(StepRecord { id: StepId::Batch, ..job.steps[0].clone() });
+        assert!(text(&job).contains("GPU Efficiency: 50.00%"));
+    }
+}

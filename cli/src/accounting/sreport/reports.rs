@@ -1,0 +1,364 @@
+//! Lays out each of sreport's reports from the controller's sums.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use proto::accounting::{UsageReport, UsageRow};
+
+use super::{Conditions, Scale};
+use crate::accounting::table::{format_items, unknown_field};
+use crate::accounting::{abbreviates, count_of};
+use crate::failure::Failure;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    Utilization,
+    AccountByUser,
+    UserByAccount,
+    UserByWckey,
+    WckeyByUser,
+    TopUsage,
+    SizesByAccount,
+    SizesByWckey,
+}
+
+const KINDS: [(&str, &str, Kind); 9] = [
+    ("cluster", "Utilization", Kind::Utilization),
+    ("cluster", "AccountUtilizationByUser", Kind::AccountByUser),
+    ("cluster", "UserUtilizationByAccount", Kind::UserByAccount),
+    ("cluster", "UserUtilizationByWCKey", Kind::UserByWckey),
+    ("cluster", "WCKeyUtilizationByUser", Kind::WckeyByUser),
+    ("user", "TopUsage", Kind::TopUsage),
+    ("user", "TopUsers", Kind::TopUsage),
+    ("job", "SizesByAccount", Kind::SizesByAccount),
+    ("job", "SizesByWCKey", Kind::SizesByWckey),
+];
+
+impl Kind {
+    pub fn parse(subject: &str, name: &str) -> Result<Self, Failure> {
+        let found = KINDS.iter().find(|kind| abbreviates(subject, kind.0, 1) && abbreviates(name, kind.1, 1));
+        found.map(|kind| kind.2).ok_or_else(|| {
+            Failure::error(format!("Not valid report {subject} {name}")).note("sreport --help lists the reports")
+        })
+    }
+
+    pub fn is_by_size(self) -> bool {
+        matches!(self, Self::SizesByAccount | Self::SizesByWckey)
+    }
+}
+
+pub(super) struct Sheet {
+    pub title: String,
+    pub columns: Vec<(String, i32)>,
+    pub rows: Vec<Vec<String>>,
+}
+
+/// A column's name in `Format=`, its heading, and its width, which is zero for an amount.
+const COLUMNS: [(&str, &str, i32); 15] = [
+    ("Cluster", "Cluster", 9),
+    ("Accounts", "Account", 15),
+    ("Login", "Login", 9),
+    ("Proper", "Proper Name", 15),
+    ("WCKey", "WCKey", 15),
+    ("TresName", "TRES Name", 14),
+    ("Used", "Used", 0),
+    ("Energy", "Energy", 10),
+    ("Allocated", "Allocated", 0),
+    ("Down", "Down", 0),
+    ("Planned", "Planned", 0),
+    ("PlannedDown", "PLND Down", 0),
+    ("Idle", "Idle", 0),
+    ("OverCommitted", "Over Comm", 0),
+    ("Reported", "Reported", 0),
+];
+
+/// Whose use a line of a report sums.
+#[derive(Clone, Default)]
+struct Line<'a> {
+    account: String,
+    user: &'a str,
+    wckey: &'a str,
+    rows: Vec<&'a UsageRow>,
+}
+
+fn sum(rows: &[&UsageRow], tres: &str) -> u64 {
+    rows.iter().fold(0, |sum: u64, row| sum.saturating_add(count_of(&row.seconds, tres)))
+}
+
+fn grouped<'a, K: Ord>(
+    rows: impl IntoIterator<Item = &'a UsageRow>,
+    key: impl Fn(&'a UsageRow) -> K,
+) -> BTreeMap<K, Vec<&'a UsageRow>> {
+    let mut groups = BTreeMap::<K, Vec<_>>::new();
+    rows.into_iter().for_each(|row| groups.entry(key(row)).or_default().push(row));
+    groups
+}
+
+fn proper_name(user: &str) -> String {
+    let entry = nix::unistd::User::from_name(user).ok().flatten();
+    entry.and_then(|entry| Some(entry.gecos.to_str().ok()?.split(',').next()?.to_owned())).unwrap_or_default()
+}
+
+pub(super) struct Report<'a> {
+    pub usage: &'a UsageReport,
+    pub conditions: &'a Conditions,
+    pub scale: Scale,
+    /// Empty for CPUs alone, with no column to name them.
+    pub tres: &'a [String],
+}
+
+impl<'a> Report<'a> {
+    fn first_tres(&self) -> &str {
+        self.tres.first().map_or("cpu", String::as_str)
+    }
+
+    /// Each account and those above it. One that has been deleted lies beneath the root.
+    fn lineages(&self) -> BTreeMap<&'a str, Vec<&'a str>> {
+        let mut lineages = BTreeMap::<&str, Vec<&str>>::new();
+        let in_tree = self.usage.tree.iter().map(|(account, parent)| (account.as_str(), parent.as_str()));
+        for (account, parent) in in_tree.chain(self.usage.rows.iter().map(|row| (row.account.as_str(), "root"))) {
+            let above = lineages.get(parent).cloned().unwrap_or_default();
+            lineages.entry(account).or_insert_with(|| [above, vec![account]].concat());
+        }
+        lineages
+    }
+
+    fn rows(&self) -> Vec<&'a UsageRow> {
+        let (wanted, lineages) = (self.conditions, self.lineages());
+        let among = |names: &[String], name: &str| names.is_empty() || names.iter().any(|known| known == name);
+        let passes = |row: &&UsageRow| {
+            among(&wanted.users, &row.user)
+                && among(&wanted.wckeys, &row.wckey)
+                && lineages[row.account.as_str()].iter().any(|account| among(&wanted.accounts, account))
+        };
+        self.usage.rows.iter().filter(passes).collect()
+    }
+
+    /// Each account with all that lies beneath it, then its own users.
+    fn account_lines(&self) -> Vec<Line<'a>> {
+        let (lineages, by_account) = (self.lineages(), grouped(self.rows(), |row| row.account.as_str()));
+        let mut beneath = BTreeMap::<&[&str], Vec<&UsageRow>>::new();
+        for (account, rows) in &by_account {
+            let lineage = &lineages[account];
+            (1..=lineage.len()).for_each(|depth| beneath.entry(&lineage[..depth]).or_default().extend(rows));
+        }
+        let (wanted, mut lines) = (self.conditions, Vec::new());
+        for (lineage, rows) in beneath {
+            if !wanted.accounts.is_empty()
+                && !lineage.iter().any(|name| wanted.accounts.iter().any(|known| known == name))
+            {
+                continue;
+            }
+            let name = lineage[lineage.len() - 1];
+            let indented = |extra| " ".repeat(if wanted.is_tree { lineage.len() - 1 + extra } else { 0 }) + name;
+            if wanted.users.is_empty() {
+                lines.push(Line { account: indented(0), rows, ..Line::default() });
+            }
+            let users = grouped(by_account.get(name).into_iter().flatten().copied(), |row| row.user.as_str());
+            lines.extend(users.into_iter().map(|(user, rows)| Line { account: indented(1), user, rows, wckey: "" }));
+        }
+        lines
+    }
+
+    /// A line for each user and account, or wckey, the largest first.
+    fn user_lines(&self, by_wckey: bool, by_account: bool) -> Vec<Line<'a>> {
+        let only = |keep: bool, text: &'a String| if keep { text.as_str() } else { "" };
+        let groups =
+            grouped(self.rows(), |row| (row.user.as_str(), only(by_account, &row.account), only(by_wckey, &row.wckey)));
+        let line = |((user, _, wckey), rows): (_, Vec<&'a UsageRow>)| {
+            let accounts: BTreeSet<&str> = rows.iter().map(|row| row.account.as_str()).collect();
+            Line { account: Vec::from_iter(accounts).join(", "), user, wckey, rows }
+        };
+        let mut lines: Vec<Line<'a>> = groups.into_iter().map(line).collect();
+        lines.sort_by_cached_key(|line| std::cmp::Reverse(sum(&line.rows, self.first_tres())));
+        lines
+    }
+
+    fn wckey_lines(&self) -> Vec<Line<'a>> {
+        let mut lines = Vec::new();
+        for (wckey, rows) in grouped(self.rows(), |row| row.wckey.as_str()) {
+            lines.push(Line { wckey, rows: rows.clone(), ..Line::default() });
+            let users = grouped(rows, |row| row.user.as_str());
+            lines.extend(users.into_iter().map(|(user, rows)| Line { user, wckey, rows, ..Line::default() }));
+        }
+        lines
+    }
+
+    fn cell(&self, column: &str, line: &Line<'_>, tres: &str) -> String {
+        let usage = self.usage;
+        let [capacity, allocated, down, planned_down] =
+            [&usage.capacity, &usage.allocated, &usage.down, &usage.planned_down].map(|counts| count_of(counts, tres));
+        // Jobs may run on a drained node, and that time counts as allocated.
+        let free = capacity.saturating_sub(allocated);
+        let (down, planned_down) = (down.min(free), planned_down.min(free - down.min(free)));
+        let amount = match column {
+            "Cluster" => return usage.cluster.clone(),
+            "Accounts" => return line.account.clone(),
+            "Login" => return line.user.to_owned(),
+            "Proper" => return proper_name(line.user),
+            "WCKey" => return line.wckey.to_owned(),
+            "TresName" => return tres.to_owned(),
+            "Energy" => return sum(&line.rows, "energy").to_string(),
+            "Used" => sum(&line.rows, tres),
+            "Allocated" => allocated,
+            "Down" => down,
+            "PlannedDown" => planned_down,
+            "Idle" => free - down - planned_down,
+            "OverCommitted" => allocated.saturating_sub(capacity),
+            "Reported" => capacity,
+            // Time that backfill keeps free for a waiting job is counted as idle.
+            _ => 0,
+        };
+        self.scale.show(amount, capacity)
+    }
+
+    pub fn build(&self, kind: Kind) -> Result<Sheet, Failure> {
+        let wanted = self.conditions;
+        let top = wanted.top_count.unwrap_or(10);
+        let (title, names, mut lines) = match kind {
+            Kind::Utilization => ("Cluster Utilization", "", vec![Line::default()]),
+            Kind::AccountByUser => ("Cluster/Account/User Utilization", "Accounts,Login,Proper", self.account_lines()),
+            Kind::UserByAccount => {
+                ("Cluster/User/Account Utilization", "Login,Proper,Accounts", self.user_lines(false, true))
+            }
+            Kind::UserByWckey => ("Cluster/User/WCKey Utilization", "Login,Proper,WCKey", self.user_lines(true, false)),
+            Kind::WckeyByUser => ("Cluster/WCKey/User Utilization", "WCKey,Login,Proper", self.wckey_lines()),
+            Kind::TopUsage => {
+                (&*format!("Top {top} Users"), "Login,Proper,Accounts", self.user_lines(false, !wanted.groups_accounts))
+            }
+            Kind::SizesByAccount | Kind::SizesByWckey => return Ok(self.sizes(kind == Kind::SizesByWckey)),
+        };
+        lines.truncate(if kind == Kind::TopUsage { top } else { usize::MAX });
+        let (tres_name, energy) = if self.tres.is_empty() { ("", "Energy") } else { ("TresName", "") };
+        let default = match kind {
+            Kind::Utilization => format!("Cluster,{tres_name},Allocated,Down,PlannedDown,Idle,Planned,Reported"),
+            _ => format!("Cluster,{names},{tres_name},Used,{energy}"),
+        };
+        let (mut chosen, mut columns) = (Vec::new(), Vec::new());
+        let amount_width = self.scale.show(count_of(&self.usage.capacity, self.first_tres()), 0).len() + 2;
+        for (typed, asked) in format_items(wanted.format.as_ref().unwrap_or(&default))? {
+            let Some(&(name, heading, width)) = COLUMNS.iter().find(|column| abbreviates(typed, column.0, 1)) else {
+                return Err(unknown_field(typed, COLUMNS.iter().map(|column| column.0)));
+            };
+            let width = match width {
+                0 => amount_width.max(9) as i32,
+                _ if name == "Accounts" && wanted.is_tree => -20,
+                width => width,
+            };
+            chosen.push(name);
+            columns.push((heading.to_owned(), asked.unwrap_or(width)));
+        }
+        let mut rows = Vec::new();
+        for line in &lines {
+            for tres in self.tres.iter().map(String::as_str).chain(self.tres.is_empty().then_some("cpu")) {
+                rows.push(chosen.iter().map(|column| self.cell(column, line, tres)).collect());
+            }
+        }
+        Ok(Sheet { title: title.to_owned(), columns, rows })
+    }
+
+    /// Use by the size of job, for each account directly beneath the chosen ones or the root.
+    fn sizes(&self, by_wckey: bool) -> Sheet {
+        let (wanted, lineages, tres) = (self.conditions, self.lineages(), self.first_tres());
+        let holder = |row: &'a UsageRow| {
+            let lineage = &lineages[row.account.as_str()];
+            let chosen = lineage.iter().position(|name| wanted.accounts.iter().any(|known| known == name)).unwrap_or(0);
+            let child = lineage.get(chosen + 1).filter(|_| !wanted.is_flat).copied();
+            if by_wckey { row.wckey.as_str() } else { child.unwrap_or(&row.account) }
+        };
+        let amount = |rows: &[&UsageRow]| {
+            if wanted.counts_jobs { rows.iter().map(|row| row.jobs).sum() } else { sum(rows, tres) }
+        };
+        let bounds = [&[0], wanted.grouping.as_deref().unwrap_or(&[50, 250, 500, 1000]), &[u64::MAX]].concat();
+        let mut columns = vec![("Cluster".to_owned(), 9), (if by_wckey { "WCKey" } else { "Account" }.to_owned(), 9)];
+        columns.extend(bounds.windows(2).map(|range| match range[1] {
+            u64::MAX => (format!(">= {} CPUs", range[0]), 13),
+            next => (format!("{}-{} CPUs", range[0], next.saturating_sub(1)), 13),
+        }));
+        columns.push(("% of cluster".to_owned(), 12));
+        let all = amount(&self.rows());
+        let row = |(name, rows): (&str, Vec<&UsageRow>)| {
+            let mut cells = vec![self.usage.cluster.clone(), name.to_owned()];
+            for range in bounds.windows(2) {
+                let part = amount(
+                    &rows.iter().copied().filter(|row| (range[0]..range[1]).contains(&row.cpus)).collect::<Vec<_>>(),
+                );
+                cells.push(if wanted.counts_jobs { part.to_string() } else { self.scale.show(part, all) });
+            }
+            cells.push(Scale { unit: None, ..self.scale }.show(amount(&rows), all));
+            cells
+        };
+        Sheet {
+            title: "Job Sizes".to_owned(),
+            columns,
+            rows: grouped(self.rows(), holder).into_iter().map(row).collect(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn gpu_hours(hours: u64) -> Vec<(String, u64)> {
+        vec![("gres/gpu".to_owned(), hours * 3600)]
+    }
+
+    fn lines(kind: Kind, words: &str) -> Vec<String> {
+        let row = |account: &str, user: &str, cpus, hours| UsageRow {
+            account: account.into(),
+            user: user.into(),
+            cpus,
+            jobs: 1,
+            seconds: gpu_hours(hours),
+            ..UsageRow::default()
+        };
+        let usage = UsageReport {
+            cluster: "c".into(),
+            capacity: gpu_hours(100),
+            down: gpu_hours(10),
+            allocated: gpu_hours(40),
+            rows: vec![row("gone", "ada", 1, 5), row("optics", "ada", 64, 20), row("science", "bob", 1, 15)],
+            tree: [("root", ""), ("science", "root"), ("optics", "science")]
+                .map(|(a, p)| (a.into(), p.into()))
+                .to_vec(),
+            ..UsageReport::default()
+        };
+        let words: Vec<String> = words.split_whitespace().map(str::to_owned).collect();
+        let (conditions, scale) = (&Conditions::read(&words, "c", 0).unwrap(), Scale::parse("hour").unwrap());
+        let sheet = Report { usage: &usage, conditions, scale, tres: &["gres/gpu".into()] }.build(kind).unwrap();
+        sheet.rows.iter().map(|row| row.join("|")).collect()
+    }
+
+    #[test]
+    fn utilization_adds_up_to_what_was_there() {
+        assert_eq!(lines(Kind::Utilization, ""), ["c|gres/gpu|40|10|0|50|0|100"]);
+    }
+
+    #[test]
+    fn an_account_sums_all_beneath_it() {
+        assert_eq!(
+            lines(Kind::AccountByUser, "tree format=account,login,used"),
+            [
+                "root||40",
+                " gone||5",
+                "  gone|ada|5",
+                " science||35",
+                "  science|bob|15",
+                "  optics||20",
+                "   optics|ada|20"
+            ]
+        );
+        assert_eq!(lines(Kind::AccountByUser, "account=optics format=account,used"), ["optics|20", "optics|20"]);
+    }
+
+    #[test]
+    fn top_users_are_ranked_by_the_chosen_tres() {
+        assert_eq!(lines(Kind::TopUsage, "topcount=2 format=login,used"), ["ada|20", "bob|15"]);
+        assert_eq!(lines(Kind::TopUsage, "group format=login,account,used"), ["ada|gone, optics|25", "bob|science|15"]);
+    }
+
+    #[test]
+    fn sizes_fall_into_their_columns() {
+        assert_eq!(lines(Kind::SizesByAccount, "grouping=8"), ["c|gone|5|0|12.50%", "c|science|15|20|87.50%"]);
+    }
+}

@@ -1,0 +1,124 @@
+//! sshare: shares, usage and fair-share factors.
+
+use proto::accounting::{Reply, Request, ShareQuery, ShareRow};
+use serde_json::json;
+
+use super::table::{self, Field, Style, Table};
+use super::{ask, json, uid_of, unexpected, user_name};
+use crate::client::Client;
+use crate::command::{Command, Outcome, print};
+use crate::failure::Failure;
+use crate::options::{Args, CLUSTERS, Opt};
+use crate::query::document::{self, Syntax};
+
+const OPTIONS: &[Opt] = &[
+    Opt::value("A,accounts", "ACCOUNTS", "only these accounts"),
+    Opt::flag("a,all", "every user, not only yourself"),
+    Opt::value("u,users", "USERS", "these users"),
+    Opt::flag("U,Users", "only users' rows"),
+    Opt::flag("l,long", "more columns"),
+    Opt::flag("m,partition", "add the column Partition"),
+    Opt::value("o,format", "FIELDS", "the columns, as in Account%30,User,FairShare"),
+    Opt::flag("e,helpformat", "list the fields"),
+    CLUSTERS,
+];
+
+pub(super) const COMMAND: Command = Command {
+    name: "sshare",
+    about: "Show the shares, usage and fair-share of accounts and users",
+    options: &[OPTIONS, table::OPTIONS, document::OPTIONS],
+    run,
+    ..Command::SLURM
+};
+
+struct Line<'a> {
+    row: &'a ShareRow,
+    indent: usize,
+    cluster: &'a str,
+}
+
+type Read = fn(&Line<'_>) -> String;
+
+const fn field(name: &'static str, width: i32, read: Read) -> Field<Read> {
+    Field { name, width, read }
+}
+
+fn fraction(value: impl Into<Option<f64>>) -> String {
+    value.into().map(|value| format!("{value:.6}")).unwrap_or_default()
+}
+
+fn counts(counts: &[(String, u64)]) -> String {
+    counts.iter().map(|(name, count)| format!("{name}={count}")).collect::<Vec<_>>().join(",")
+}
+
+const FIELDS: &[Field<Read>] = &[
+    field("Account", -20, |line| format!("{:1$}{2}", "", line.indent, line.row.account)),
+    field("Cluster", 10, |line| line.cluster.to_owned()),
+    field("EffectvUsage", 13, |line| fraction(line.row.effective_usage)),
+    field("FairShare", 10, |line| fraction(line.row.fair_share)),
+    field("GrpTRESMins", 30, |line| counts(&line.row.minutes_limit)),
+    field("GrpTRESRaw", 30, |line| counts(&line.row.minutes_used)),
+    field("ID", 6, |line| line.row.id.to_string()),
+    field("LevelFS", 10, |line| fraction(line.row.level_fair_share)),
+    field("NormShares", 11, |line| fraction(line.row.norm_shares)),
+    field("NormUsage", 11, |line| fraction((line.row.depth > 0).then_some(line.row.norm_usage))),
+    field("Partition", 12, |line| line.row.partition.clone()),
+    field("RawShares", 10, |line| match line.row.raw_shares {
+        _ if line.row.depth == 0 => String::new(),
+        Some(shares) => shares.to_string(),
+        None => "parent".to_owned(),
+    }),
+    field("RawUsage", 11, |line| (line.row.raw_usage as u64).to_string()),
+    field("TRESRunMins", 30, |line| counts(&line.row.minutes_running)),
+    field("User", 10, |line| line.row.user.clone()),
+];
+
+fn format(args: &Args) -> String {
+    let partition = if args.has("partition") { "Partition" } else { "" };
+    let [usage, more] = if args.has("long") { ["NormUsage", "LevelFS,GrpTRESMins,TRESRunMins"] } else { ["", ""] };
+    match args.has("format") {
+        true => args.list("format").join(","),
+        false => {
+            format!("Account,User,{partition},RawShares,NormShares,RawUsage,{usage},EffectvUsage,FairShare,{more}")
+        }
+    }
+}
+
+fn run(args: &Args) -> Outcome {
+    if args.has("helpformat") {
+        return print(table::field_list(FIELDS)).map(|()| 0);
+    }
+    if let Some(word) = args.words().first() {
+        return Err(
+            Failure::error(format!("Unknown arguments: {word}")).note("name accounts with -A and users with -u")
+        );
+    }
+    let fields = table::choose(FIELDS, &format(args))?;
+    // A user of the tree need not be known to this host.
+    let name = |typed: String| if typed.parse::<u32>().is_ok() { uid_of(&typed).map(user_name) } else { Ok(typed) };
+    let mut users = args.list("users").into_iter().map(name).collect::<Result<Vec<_>, _>>()?;
+    if users.is_empty() && !args.has("all") {
+        users.push(user_name(nix::unistd::getuid().as_raw()));
+    }
+    let (syntax, query) = (Syntax::of(args)?, ShareQuery { accounts: args.list("accounts"), users });
+    let Reply::Shares(shares) = ask(&mut Client::new()?, Request::Shares(query))? else { return Err(unexpected()) };
+    let (mut lines, mut documents, mut above) = (Vec::new(), Vec::new(), Vec::<&ShareRow>::new());
+    for row in shares.rows.iter().filter(|row| !args.has("Users") || !row.user.is_empty()) {
+        above.retain(|other| other.depth < row.depth);
+        lines.push(Line { row, indent: above.len(), cluster: &shares.cluster });
+        let parent = above.last().filter(|parent| parent.depth + 1 == row.depth).map_or("", |parent| &parent.account);
+        documents.extend(syntax.map(|_| json::share(row, parent, &shares.cluster)));
+        above.extend(row.user.is_empty().then_some(row));
+    }
+    if let Some(syntax) = syntax {
+        let total: u64 = lines.iter().filter_map(|line| line.row.raw_shares).map(u64::from).sum();
+        return syntax
+            .print(&shares.cluster, json!({"shares": {"shares": documents, "total_shares": total}}))
+            .map(|()| 0);
+    }
+    let mut table = Table::new(&Style::of(args), table::headings(&fields));
+    for line in &lines {
+        table.row(fields.iter().map(|field| (field.read)(line)));
+    }
+    table.finish().map(|()| 0)
+}
