@@ -10,6 +10,8 @@ mod outages;
 mod priorities;
 mod stored;
 mod tables;
+#[cfg(test)]
+mod tests;
 mod usage;
 
 use proto::accounting::{Reply, Request, Shares};

@@ -13,6 +13,8 @@ mod meters;
 mod preempt;
 mod priority;
 mod rows;
+#[cfg(test)]
+mod tests;
 mod tres;
 
 use std::collections::{BTreeMap, BTreeSet};

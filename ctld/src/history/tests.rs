@@ -1,0 +1,182 @@
+use std::sync::Arc;
+
+use conf::Config;
+use proto::accounting::{JobPage, JobQuery, JobRecord, JobSelector, StepRecord, UsageQuery};
+use proto::{JobState, StepId};
+use rusqlite::Connection;
+
+use super::*;
+use crate::core::Core;
+use crate::store::Store;
+
+const DAY: Time = 86_400;
+const NOW: Time = 100 * DAY;
+
+fn config(extra: &str, extras: &str) -> Config {
+    let conf = format!("ClusterName=test\nNodeName=n[1-2] CPUs=8\nPartitionName=main Nodes=ALL\n{extra}");
+    Config::from_texts(&[("slurm.conf", &conf), ("trestle.toml", extras)]).unwrap()
+}
+
+/// An hour on two CPUs, from the start of a day.
+fn job(id: u32, uid: u32, day: Time) -> JobRecord {
+    let (state, start) = (JobState::Completed, day * DAY);
+    let end = Some(start + 3600);
+    JobRecord {
+        id,
+        uid,
+        user: format!("user{uid}"),
+        state,
+        submit: start,
+        start: Some(start),
+        end,
+        nodes: format!("n{}", 1 + id % 2),
+        allocated: vec![("cpu".into(), 2)],
+        work_dir: b"/w\xff"[..].into(),
+        steps: [StepId::Batch, StepId::Number(0)]
+            .map(|id| StepRecord { id, state, start, end, ..StepRecord::default() })
+            .to_vec(),
+        ..JobRecord::default()
+    }
+}
+
+fn task(id: u32, array: u32, index: u32) -> JobRecord {
+    JobRecord { array_id: Some(array), array_task: Some(index), ..job(id, 1, 3) }
+}
+
+struct History {
+    store: Store,
+    snapshot: Snapshot,
+    _folder: tempfile::TempDir,
+}
+
+impl History {
+    fn of(config: Config, jobs: impl IntoIterator<Item = JobRecord>, then: impl FnOnce(&Connection, &Config)) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        drop(Store::open(folder.path()).unwrap());
+        let mut connection = Connection::open(folder.path().join("trestle.db")).unwrap();
+        let transaction = connection.transaction().unwrap();
+        jobs.into_iter().for_each(|job| import(&transaction, job).unwrap());
+        then(&transaction, &config);
+        transaction.commit().unwrap();
+        drop(connection);
+        let store = Store::open(folder.path()).unwrap();
+        let snapshot = Core::new(Arc::new(config), store.load().unwrap(), NOW * 1000).unwrap().snapshot();
+        Self { store, snapshot, _folder: folder }
+    }
+
+    fn new(jobs: impl IntoIterator<Item = JobRecord>) -> Self {
+        Self::of(config("", ""), jobs, |_, _| {})
+    }
+
+    fn ask(&self, uid: u32, request: Request) -> Reply {
+        let caller = Caller { uid, user: format!("user{uid}"), ..Caller::default() };
+        match answer(&self.snapshot, &self.store.reader(), &caller, &request, NOW) {
+            Response::Accounting(reply) => reply,
+            other => panic!("{other:?}"),
+        }
+    }
+
+    fn page(&self, uid: u32, query: JobQuery) -> JobPage {
+        let Reply::Jobs(page) = self.ask(uid, Request::Jobs(Box::new(JobQuery { steps: true, ..query }))) else {
+            panic!()
+        };
+        page
+    }
+
+    fn ids(&self, query: JobQuery) -> Vec<u32> {
+        self.page(0, query).jobs.iter().map(|job| job.id).collect()
+    }
+}
+
+fn select(job: u32, task: Option<u32>) -> JobQuery {
+    JobQuery { jobs: vec![JobSelector { job, task, ..JobSelector::default() }], ..JobQuery::default() }
+}
+
+#[test]
+fn a_record_reads_back_as_it_was_written() {
+    assert_eq!(History::new([job(7, 1, 1)]).page(0, select(7, None)).jobs, [job(7, 1, 1)]);
+}
+
+#[test]
+fn tasks_are_found_by_array_index_and_own_id() {
+    let cancelled = JobRecord { array_task: None, array_pending: Some("4-9".into()), ..task(10, 10, 0) };
+    let history = History::new([task(12, 10, 1), task(13, 10, 0), cancelled, job(11, 1, 3)]);
+    assert_eq!(history.ids(JobQuery::default()), [13, 12, 10, 11]);
+    assert_eq!(history.ids(select(10, None)), [13, 12, 10]);
+    assert_eq!(
+        [select(10, Some(1)), select(12, None), select(10, Some(2))].map(|query| history.ids(query)),
+        [vec![12], vec![12], vec![]]
+    );
+    assert_eq!(history.page(0, select(10, Some(5))).jobs[0].array_task, Some(5));
+}
+
+#[test]
+fn only_the_last_attempt_shows_unless_all_are_asked_for() {
+    let history = History::new([
+        JobRecord { state: JobState::Requeued, ..job(7, 1, 1) },
+        JobRecord { attempt: 1, ..job(7, 1, 2) },
+    ]);
+    let attempts = |duplicates| {
+        history
+            .page(0, JobQuery { duplicates, ..select(7, None) })
+            .jobs
+            .iter()
+            .map(|job| job.attempt)
+            .collect::<Vec<_>>()
+    };
+    assert_eq!((attempts(false), attempts(true)), (vec![1], vec![0, 1]));
+}
+
+#[test]
+fn filters_combine() {
+    let history = History::new((1..=9).map(|id| job(id, 1 + id % 3, id.into())));
+    let week = JobQuery { start: Some(2 * DAY), end: Some(8 * DAY), ..JobQuery::default() };
+    assert_eq!(history.ids(week.clone()), [2, 3, 4, 5, 6, 7, 8]);
+    assert_eq!(history.ids(JobQuery { uids: vec![3, 3], ..week.clone() }), [2, 5, 8]);
+    assert_eq!(history.ids(JobQuery { uids: vec![3], nodes: Some("n[2-5]".into()), ..week }), [5]);
+}
+
+#[test]
+fn pages_list_every_job_once() {
+    let history = History::new((1..=40).map(|id| JobRecord { comment: "x".repeat(500_000), ..job(id, id % 3, 1) }));
+    let (mut pages, mut from) = (Vec::new(), Some(Default::default()));
+    while let Some(cursor) = from {
+        let page = history.page(0, JobQuery { from: cursor, ..JobQuery::default() });
+        pages.push(page.jobs.iter().map(|job| job.id).collect::<Vec<_>>());
+        from = page.next;
+    }
+    assert_eq!((pages.len(), pages.concat()), (3, (1..=40).collect()));
+}
+
+#[test]
+fn private_data_hides_others_jobs_and_usage() {
+    let history = History::of(config("PrivateData=jobs,usage\n", ""), [job(1, 1001, 1), job(2, 1002, 1)], |_, _| {});
+    assert_eq!(history.page(1001, JobQuery::default()).jobs, [job(1, 1001, 1)]);
+    assert_eq!(history.page(1001, select(2, None)).jobs, []);
+    let Reply::Usage(report) = history.ask(1001, Request::Usage(UsageQuery { start: 0, end: NOW, by_size: false }))
+    else {
+        panic!()
+    };
+    assert_eq!(Vec::from_iter(report.rows.iter().map(|row| &row.user)), ["user1001"]);
+}
+
+#[test]
+fn usage_counts_only_the_part_within_the_period() {
+    let history = History::new([job(1, 1, 1), JobRecord { suspended_seconds: 1800, ..job(2, 1, 2) }, job(3, 1, 9)]);
+    let query = UsageQuery { start: DAY + 3000, end: 3 * DAY, by_size: false };
+    let Reply::Usage(report) = history.ask(0, Request::Usage(query)) else { panic!() };
+    assert_eq!(report.allocated, [("cpu".to_owned(), 2 * (600 + 1800))]);
+    assert_eq!(report.capacity[0], ("cpu".to_owned(), 16 * (2 * DAY as u64 - 3000)));
+}
+
+#[test]
+fn a_purge_takes_old_steps_and_older_jobs() {
+    let config = config("", "[history]\npurge_jobs_after_days = 50\npurge_steps_after_days = 10\n");
+    let history = History::of(config, [job(1, 1, 40), job(2, 2, 60), job(3, 1, 95)], |connection, config| {
+        purge(connection, config, NOW).unwrap();
+        let steps: u32 = connection.query_row("SELECT count(*) FROM history_steps", [], |row| row.get(0)).unwrap();
+        assert_eq!(steps, 2);
+    });
+    let left: Vec<_> = history.page(0, JobQuery::default()).jobs.iter().map(|job| (job.id, job.steps.len())).collect();
+    assert_eq!(left, [(2, 0), (3, 2)]);
+}
