@@ -2,4 +2,5 @@
 
 mod lab;
 mod lifecycle;
+mod queries;
 mod site;
