@@ -79,7 +79,7 @@ fn subject_named(word: &str) -> Option<Subject> {
 
 /// Points in time are read here, where the user's time zone is known.
 fn setting(key: &str, value: &str, now: Time) -> Result<(String, String), Failure> {
-    let Some(Keyword(name, _)) = TIMES.into_iter().find(|keyword| keyword.matches(key)) else {
+    let Some(Keyword(name, _)) = TIMES.into_iter().find(|keyword| keyword.matches(key) && !value.is_empty()) else {
         return Ok((key.to_owned(), value.to_owned()));
     };
     let time = conf::time::parse(value, now, Toward::Future)

@@ -50,6 +50,10 @@ pub(super) fn act(session: &mut Session, words: &[String], action: JobAction) ->
             _ => targets(word)?,
         });
     }
+    if action == JobAction::Top {
+        // Each goes ahead of those before it, and the first named is to lead.
+        chosen.reverse();
+    }
     apply(session, chosen, JobFilter::default(), action)
 }
 
