@@ -1,7 +1,10 @@
 //! The end-to-end tests, a module per area. They make one binary, since linking is most of the cost of building one.
 
+mod controller;
+mod hooks;
 mod hosts;
 mod lab;
 mod lifecycle;
 mod queries;
+mod security;
 mod site;
