@@ -151,6 +151,10 @@ impl Supervisor {
             self.start(&launch);
         }
         self.until(None, |step| step.tasks.iter().all(|task| task.exit.is_some()));
+        if let Some(kill) = self.kill.as_ref().filter(|_| self.plan.start.batch.is_some()) {
+            // A shell dies of SIGTERM at once. The program that it was running still gets KillWait to save its work.
+            self.until(Some(kill.since), |step| !step.has_children);
+        }
         self.kill = None;
         self.until_ended_long_ago(|step| !step.has_helper(Helper::Epilog));
         self.clear_out();

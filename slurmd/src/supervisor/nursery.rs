@@ -29,9 +29,7 @@ pub fn supervise() -> u8 {
     close_all_but(&[]);
     // With every signal blocked none needs ignoring, and tasks must not inherit that.
     let _ = SigSet::all().thread_block();
-    for signal in 1..=libc::SIGRTMAX() {
-        set_action(signal, libc::SIG_DFL);
-    }
+    (1..=libc::SIGRTMAX()).for_each(restore_default);
     set_action(libc::SIGCHLD, libc::SIG_IGN);
     loop {
         match keep_one_waiting() {
@@ -80,6 +78,14 @@ fn daemon_has_gone() -> bool {
     let socket = io::stdin();
     let mut watched = [PollFd::new(std::os::fd::AsFd::as_fd(&socket), PollFlags::empty())];
     poll(&mut watched, PollTimeout::ZERO) == Ok(1)
+}
+
+/// The system call itself, because the C library keeps two signals from its callers and leaves them ignored in a child.
+fn restore_default(signal: i32) {
+    let action = [0_usize; 8];
+    let mask_bytes = (libc::SIGRTMAX() as usize).div_ceil(8);
+    // SAFETY: the array is larger than the kernel's sigaction, in which zeros mean the default.
+    unsafe { libc::syscall(libc::SYS_rt_sigaction, signal, action.as_ptr(), 0_usize, mask_bytes) };
 }
 
 fn set_action(signal: i32, action: libc::sighandler_t) {

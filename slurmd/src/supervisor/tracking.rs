@@ -27,7 +27,7 @@ const STOP_ROUNDS: usize = 16;
 
 /// SIGKILL is due from `since` on, and is sent again and again until nothing is left.
 pub(super) struct Kill {
-    since: Instant,
+    pub since: Instant,
     next: Instant,
 }
 
