@@ -5,6 +5,8 @@ mod hooks;
 mod hosts;
 mod lab;
 mod lifecycle;
+mod mpi;
+mod nodes;
 mod queries;
 mod security;
 mod site;
