@@ -38,7 +38,9 @@ impl Core {
     pub(super) fn backfill(&mut self, mut budget: i64) -> bool {
         let estimates_due = self.scheduler.estimated_at + ESTIMATE_MILLIS <= self.now_ms;
         if self.scheduler.sweep.is_none() {
-            if !std::mem::take(&mut self.scheduler.sweep_due) && !(self.scheduler.estimates_stale && estimates_due) {
+            let is_due =
+                std::mem::take(&mut self.scheduler.sweep_due) || (self.scheduler.estimates_stale && estimates_due);
+            if !is_due {
                 return false;
             }
             self.scheduler.sweep = Some(Sweep { cursor: None, planner: Planner::new(self), depth: 0 });

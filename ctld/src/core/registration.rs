@@ -32,7 +32,9 @@ impl Core {
         self.scheduler.expected_nodes.remove(&id);
 
         let booted = registration.boot_time;
-        let rebooted = node.daemon.as_ref().is_some_and(|old| booted > old.boot_time + BOOT_TIME_SLACK_SECONDS);
+        let boots_later = node.daemon.as_ref().is_some_and(|old| booted > old.boot_time + BOOT_TIME_SLACK_SECONDS);
+        // A step that still runs shows that only the node's clock was set.
+        let rebooted = boots_later && registration.running.is_empty();
         let daemon = Daemon {
             version: registration.version,
             architecture: registration.architecture,

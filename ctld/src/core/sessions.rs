@@ -113,12 +113,10 @@ impl Core {
         match self.holder(node, key) {
             Some((job, position)) if job.ended.is_some() => self.release(job.id, &[position]),
             // Its only step has ended there and goes on elsewhere.
-            Some((job, position)) => {
-                if !self.state.steps_of(key).any(|step| step.running_on.contains(&position)) {
-                    self.edit_run(job.id, |run| run.visited.remove(&position));
-                }
+            Some((job, at)) if !self.state.steps_of(key).any(|step| step.running_on.contains(&at)) => {
+                self.edit_run(job.id, |run| run.visited.remove(&at));
             }
-            None => {}
+            _ => {}
         }
     }
 

@@ -42,9 +42,8 @@ impl Core {
     /// The events that a new watcher has missed.
     pub(super) fn watch(&mut self, client: ClientId, uid: Option<u32>, id: JobId) -> Result<Option<Event>, Refusal> {
         let job = self.state.records(id).first().copied().cloned().ok_or_else(Refusal::unknown_job)?;
-        if uid.is_some_and(|uid| uid != job.uid())
-            && !(job.is_batch() && !self.state.config.accounting.private_data.jobs)
-        {
+        let is_public = job.is_batch() && !self.state.config.accounting.private_data.jobs;
+        if !is_public && uid.is_some_and(|uid| uid != job.uid()) {
             return Err(Refusal::access_denied());
         }
         if let Some(ended) = self.ended_event(id) {

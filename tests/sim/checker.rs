@@ -1,0 +1,96 @@
+//! What must hold at every moment. None of it asks the selector or the ledger, whose work it checks.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use ctld::model::{Job, Snapshot};
+use proto::JobState;
+
+use crate::node::Node;
+
+/// Limits that simulated clusters set under these names, on the GPUs of each user and of all together.
+pub const LIMITED_QOS: &str = "limited";
+pub const GPUS_PER_USER: u64 = 5;
+pub const GPUS_IN_ALL: u64 = 8;
+
+/// What is taken of one node.
+#[derive(Default)]
+struct Taken {
+    cpus: BTreeSet<u32>,
+    /// In millionths of each device.
+    devices: BTreeMap<u32, u64>,
+    memory_mb: u64,
+}
+
+impl Taken {
+    fn take(&mut self, node: &str, cpus: impl Iterator<Item = u32>, devices: impl Iterator<Item = (u32, u64, u64)>) {
+        for cpu in cpus {
+            assert!(self.cpus.insert(cpu), "CPU {cpu} of {node} is held twice");
+        }
+        for (device, units, capacity) in devices {
+            let taken = self.devices.entry(device).or_default();
+            *taken += units * 1_000_000 / capacity;
+            assert!(*taken <= 1_000_000, "device {device} of {node} is held twice");
+        }
+    }
+}
+
+/// By what the node really runs.
+pub fn check_node(node: &Node) {
+    let jobs: BTreeMap<_, _> = node.running.iter().map(|(key, step)| (key.job, step)).collect();
+    let mut taken = Taken::default();
+    for step in jobs.values() {
+        let cpus = step.share.cpus.iter().copied().filter(|_| step.stopped_at.is_none());
+        taken.take(&node.name, cpus, step.share.devices.iter().map(|it| (it.device, it.units, it.capacity)));
+    }
+    if let Some((last, earlier)) = node.launched.split_last() {
+        assert!(!earlier.contains(last), "step {last} was started twice on {}", node.name);
+    }
+}
+
+/// By what the controller has committed.
+pub fn check_snapshot(snapshot: &Snapshot) {
+    let started: Vec<&Job> =
+        snapshot.unfinished.iter().map(|id| &*snapshot.jobs[id]).filter(|job| job.run.is_some()).collect();
+    let mut nodes = BTreeMap::<&str, Taken>::new();
+    for (job, run) in started.iter().filter_map(|job| Some((job, job.run.as_ref()?))) {
+        for &position in &run.held {
+            let (name, share) =
+                (&run.placement.nodes[position as usize], &run.placement.allocation.nodes[position as usize]);
+            let taken = nodes.entry(name).or_default();
+            let is_stopped = job.state == JobState::Suspended || (job.ended.is_some() && run.suspended_seconds > 0);
+            taken.take(
+                name,
+                share.cpus.iter().filter(|_| !is_stopped),
+                share.devices.iter().map(|it| (it.device, it.units, it.capacity)),
+            );
+            taken.memory_mb += share.memory_mb;
+            assert!(
+                taken.memory_mb <= snapshot.node_named(name).unwrap().config.memory_mb,
+                "the memory of {name} is overcommitted"
+            );
+        }
+    }
+    check_limits(snapshot, &started);
+}
+
+fn check_limits(snapshot: &Snapshot, started: &[&Job]) {
+    for license in &snapshot.config.licenses {
+        let held = started.iter().flat_map(|job| &job.details().licenses).filter(|(name, _)| *name == license.name);
+        assert!(
+            held.map(|(_, count)| count).sum::<u32>() <= license.count,
+            "too many {} licenses are held",
+            license.name
+        );
+    }
+    for array in snapshot.arrays.values() {
+        let running = started.iter().filter(|job| job.submitted_id() == array.id).count() as u32;
+        assert!(running <= array.throttle.unwrap_or(u32::MAX), "array {} runs {running} tasks", array.id);
+    }
+    let mut gpus = BTreeMap::<u32, u64>::new();
+    for job in started.iter().filter(|job| job.details().qos.as_deref() == Some(LIMITED_QOS)) {
+        *gpus.entry(job.uid()).or_default() +=
+            job.run.as_ref().map_or(0, |run| run.placement.allocation.totals().gres_count("gpu"));
+    }
+    assert!(gpus.values().all(|&held| held <= GPUS_PER_USER), "a user is over the limit on GPUs: {gpus:?}");
+    assert!(gpus.values().sum::<u64>() <= GPUS_IN_ALL, "the QOS is over its limit on GPUs: {gpus:?}");
+}

@@ -1,0 +1,370 @@
+//! Random work under random faults: an acknowledged job is never lost, nothing is held twice, and no restart of a
+//! daemon harms a running job.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use conf::Config;
+use ctld::core::{ClientId, Input, Millis};
+use proto::accounting::Entity::{Account, Qos, User};
+use proto::control::{Entity, JobAction, Reply, Request, Verb};
+use proto::device::Health;
+use proto::node::FromNode;
+use proto::{JobId, JobState, Resources, Response, StepId, StepRequest, Submission};
+
+use crate::checker::{GPUS_IN_ALL, GPUS_PER_USER, LIMITED_QOS};
+use crate::disk::Disk;
+use crate::node::Node;
+use crate::users::{USERS, job, words};
+use crate::world::{Bug, World};
+
+const ROUNDS: u32 = 60;
+const SEEDS_PER_REAL_STORE: u64 = 50;
+
+/// Seeds differ in their hooks and their way to preempt. The extra node sorts first, which renumbers the others.
+fn config(seed: u64, with_extra_node: bool) -> Config {
+    let hooks = if seed.is_multiple_of(3) { "Prolog=/prolog\nPrologSlurmctld=/prolog" } else { "" };
+    let preemption = ["REQUEUE", "CANCEL", "SUSPEND"][(seed / 3 % 3) as usize];
+    let nodes = if with_extra_node { "a1,n[1-3]" } else { "n[1-3]" };
+    Config::from_text(&format!(
+        "SelectType=select/cons_tres\nSelectTypeParameters=CR_Core_Memory\nDefMemPerCPU=100\nGresTypes=gpu,shard
+         SlurmdTimeout=60\nReturnToService=2\nMinJobAge=300\nLicenses=solver:3\nMaxBatchRequeue=1000
+         AccountingStorageType=accounting_storage/slurmdbd\nAccountingStorageEnforce=limits,qos\nAccountingStorageTRES=gres/gpu
+         PriorityType=priority/multifactor\nPriorityWeightAge=1000\nPriorityWeightFairshare=1000\nPriorityCalcPeriod=1
+         PreemptType=preempt/partition_prio\nPreemptMode={preemption},GANG\n{hooks}
+         NodeName={nodes} Sockets=2 CoresPerSocket=4 RealMemory=8000 Gres=gpu:4,shard:16
+         PartitionName=main Nodes=ALL Default=YES\nPartitionName=urgent Nodes=ALL PriorityTier=2"
+    ))
+    .unwrap()
+}
+
+struct Submitter {
+    user: &'static str,
+    submission: Submission,
+    /// Its connection, and the generation of the controller at the other end.
+    connection: (ClientId, u32),
+}
+
+struct Run {
+    seed: u64,
+    world: World,
+    /// Only daemons and connections fail, so every job must run once and to its end.
+    gentle: bool,
+    unanswered: Vec<Submitter>,
+    /// How many tasks each acknowledged job has.
+    acknowledged: BTreeMap<JobId, u32>,
+    /// Jobs that were told to run again after their end.
+    revived: BTreeSet<JobId>,
+}
+
+impl Run {
+    fn new(seed: u64, bug: Option<Bug>) -> Self {
+        let disk = if seed.is_multiple_of(SEEDS_PER_REAL_STORE) { Disk::real() } else { Disk::default() };
+        let mut world = World::new(config(seed, false), seed, disk);
+        world.start_node(Node::new(&config(seed, true).nodes[0]));
+        world.add(
+            Qos,
+            &format!("Name={LIMITED_QOS} MaxTRESPerUser=gres/gpu={GPUS_PER_USER} GrpTRES=gres/gpu={GPUS_IN_ALL}"),
+        );
+        world.add(Account, "Name=team");
+        world.add(User, &format!("Name=first,second Account=team QOS=normal,{LIMITED_QOS}"));
+        (world.noisy, world.bug) = (true, bug);
+        Self {
+            seed,
+            world,
+            gentle: seed % 4 == 1,
+            unanswered: Vec::new(),
+            acknowledged: BTreeMap::new(),
+            revived: BTreeSet::new(),
+        }
+    }
+
+    fn play(mut self) {
+        for _ in 0..ROUNDS {
+            match self.world.random.within(0..=9) {
+                0..=4 => self.submit(),
+                5 if !self.gentle => self.meddle(),
+                6 if !self.gentle => self.break_node(),
+                7 => self.start_step(),
+                _ => self.break_daemon(),
+            }
+            let most = if self.world.random.one_in(3) { 8000 } else { 20 };
+            let pause = self.world.random.within(0..=most);
+            self.world.run_to(self.world.now + Millis::from(pause));
+            self.follow_up();
+        }
+        self.heal();
+        self.check_accounts();
+    }
+
+    fn known_job(&mut self) -> Option<JobId> {
+        let ids: Vec<JobId> = self.world.snapshot.jobs.keys().copied().collect();
+        self.world.random.pick(&ids)
+    }
+
+    fn submit(&mut self) {
+        let after = self.world.random.pick(&Vec::from_iter(self.acknowledged.keys().copied()));
+        let random = &mut self.world.random;
+        let mut options = format!(
+            "nodes={} cpus={} mem={}",
+            [1, 1, 2][random.within(0..=2) as usize],
+            random.within(1..=6),
+            random.within(1..=4) * 1000
+        );
+        let gres = [
+            String::new(),
+            format!("gres=shard:{}", random.within(1..=3)),
+            format!("gres=gpu:{}", random.within(1..=2)),
+        ];
+        let extras = [
+            (1, random.pick(&gres).unwrap()),
+            (3, format!("qos={LIMITED_QOS}")),
+            (6, format!("licenses=solver:{}", random.within(1..=2))),
+            (6, format!("array=1-{}%2", random.within(2..=5))),
+            (6, after.map(|id| format!("dependency=afterany:{id}")).unwrap_or_default()),
+            (6, "status=3".into()),
+            (if self.gentle { u32::MAX - 1 } else { 2 }, "time=1".into()),
+            (if self.gentle { u32::MAX - 1 } else { 5 }, "partition=urgent".into()),
+        ];
+        for (_, option) in extras.iter().filter(|(times, _)| random.one_in(*times)) {
+            options += &format!(" {option}");
+        }
+        let (user, seconds) = (random.pick(&USERS[1..]).unwrap(), random.within(0..=80));
+        let submission = Submission { request_id: self.world.new_id(), ..job(seconds, &options) };
+        let connection = (self.world.send_submission(user, &submission), self.world.generation);
+        self.unanswered.push(Submitter { user, submission, connection });
+    }
+
+    /// Takes in replies, and sends again what a crash has left without one.
+    fn follow_up(&mut self) {
+        for mut submitter in std::mem::take(&mut self.unanswered) {
+            match self.world.responses.remove(&submitter.connection.0).as_deref() {
+                Some([Response::Control(Reply::Submitted(submitted))]) => {
+                    let last = submitter.submission.options.array.as_deref().map_or("1", |array| &array[2..3]);
+                    assert!(
+                        self.acknowledged.insert(submitted.job, last.parse().unwrap()).is_none(),
+                        "id {} was given twice",
+                        submitted.job
+                    );
+                    continue;
+                }
+                Some(other) => panic!("a submission was answered with {other:?}"),
+                None if submitter.connection.1 != self.world.generation && self.world.is_up() => {
+                    submitter.connection =
+                        (self.world.send_submission(submitter.user, &submitter.submission), self.world.generation);
+                }
+                None => {}
+            }
+            self.unanswered.push(submitter);
+        }
+    }
+
+    fn start_step(&mut self) {
+        let Some(job) = self.known_job() else { return };
+        let own = Resources { min_nodes: Some(1), ..Resources::default() };
+        let own = if self.world.random.one_in(2) { own } else { Resources::default() };
+        let request = StepRequest { request_id: self.world.new_id(), job, own, ..StepRequest::default() };
+        self.world.send_request("root", Request::CreateStep(Box::new(request)));
+    }
+
+    fn meddle(&mut self) {
+        let Some(job) = self.known_job() else { return };
+        let actions = [
+            JobAction::Cancel,
+            JobAction::Requeue { hold: false },
+            JobAction::Hold { as_user: false },
+            JobAction::Release,
+            JobAction::Suspend,
+            JobAction::Resume,
+            JobAction::Top,
+            JobAction::Update(words("TimeLimit=2 Nice=5")),
+            JobAction::Update(words("Partition=main,urgent")),
+        ];
+        let action = self.world.random.pick(&actions).unwrap();
+        if matches!(action, JobAction::Requeue { .. }) {
+            self.revived.extend(self.world.snapshot.jobs.get(&job).map(|job| job.submitted_id()));
+        }
+        self.world.send_action(job, action);
+    }
+
+    fn break_daemon(&mut self) {
+        let world = &mut self.world;
+        let node = world.random.within(0..=3) as usize;
+        match world.random.within(0..=5) {
+            0..=2 => {
+                let limit = world.now + 2000;
+                while !world.is_committing() && world.step(limit) {}
+                let (lands, outage) = (world.random.one_in(2), world.random.within(0..=90));
+                world.crash(lands);
+                world.run_for(outage.into());
+                world.restart();
+            }
+            3 => {
+                let noticed = world.random.one_in(2);
+                world.cut(node, noticed);
+            }
+            4 => {
+                // The extra node never leaves again, so a controller that restarts reads what was in force.
+                world.config = Arc::new(config(self.seed, true));
+                world.send(Input::Reconfigure { client: None, config: world.config.clone() });
+            }
+            // No further ahead than MinJobAge, past which a retry may no longer find its job.
+            _ => world.skew += Millis::from(world.random.within(0..=200_000)) - 100_000,
+        }
+    }
+
+    fn break_node(&mut self) {
+        let world = &mut self.world;
+        let (index, now) = (world.random.within(0..=3) as usize, world.now);
+        let (outage, device) = (Millis::from(world.random.within(1..=120_000)), world.random.within(0..=3) as usize);
+        match world.random.within(0..=3) {
+            0 => {
+                world.nodes[index].cut_off_until = now + outage;
+                world.cut(index, false);
+            }
+            1 if now - world.nodes[index].booted > 60_000 => {
+                world.nodes[index].reboot(now);
+                world.nodes[index].cut_off_until = now + outage;
+                world.cut(index, false);
+            }
+            2 => {
+                let node = &mut world.nodes[index];
+                (node.report.devices[device].health, node.report.devices[device].fault) =
+                    (Health::Failed, "ECC".into());
+                node.outbox.push(FromNode::Report(Box::new(node.report.clone())));
+                world.flush(index);
+            }
+            _ => {
+                let state = world.random.pick(&["DOWN", "DRAIN", "RESUME"]).unwrap();
+                let settings = words(&format!("NodeName={} State={state} Reason=test", world.nodes[index].name));
+                world.send_request("root", Request::Admin { verb: Verb::Update, entity: Entity::Node, settings });
+            }
+        }
+    }
+
+    /// Mends everything, and waits for the queue to empty.
+    fn heal(&mut self) {
+        for index in 0..self.world.nodes.len() {
+            let node = &mut self.world.nodes[index];
+            node.report
+                .devices
+                .iter_mut()
+                .for_each(|device| (device.health, device.fault) = (Health::Healthy, String::new()));
+            node.cut_off_until = 0;
+            self.world.cut(index, true);
+        }
+        for round in 0.. {
+            self.world.run_for(60);
+            self.follow_up();
+            let left: Vec<_> = self
+                .world
+                .snapshot
+                .unfinished
+                .iter()
+                .map(|&id| (id, self.world.state(id), self.world.reason(id)))
+                .collect();
+            if left.is_empty() && self.unanswered.is_empty() {
+                break;
+            }
+            assert!(round < 200, "these jobs never end: {left:?}");
+            if !self.gentle {
+                self.world.administer(Verb::Update, Entity::Node, "NodeName=ALL State=RESUME").unwrap();
+                for (id, state, reason) in left {
+                    if state == JobState::Suspended || reason.contains("Held") {
+                        self.world.send_action(
+                            id,
+                            if state == JobState::Suspended { JobAction::Resume } else { JobAction::Release },
+                        );
+                    }
+                }
+            }
+        }
+        self.world.run_for(10);
+        assert!(self.world.nodes.iter().all(|node| node.running.is_empty()), "a step outlives its job");
+        assert!(
+            self.world.snapshot.steps.is_empty() && self.world.snapshot.nodes.iter().all(|node| node.jobs.is_empty())
+        );
+    }
+
+    fn check_accounts(&self) {
+        let (mut booked, mut finished) = (BTreeSet::new(), BTreeMap::<JobId, u32>::new());
+        let launched: BTreeSet<_> = self
+            .world
+            .nodes
+            .iter()
+            .flat_map(|node| &node.launched)
+            .filter(|step| step.step == StepId::Batch)
+            .map(|step| step.job)
+            .collect();
+        for job in &self.world.disk.history {
+            assert!(booked.insert(job.key()), "{:?} was booked twice", job.key());
+            if job.run.as_ref().is_none_or(|run| run.requeue.is_none()) {
+                *finished.entry(job.submitted_id()).or_default() += job.task_count();
+            }
+            if matches!(job.state, JobState::Completed | JobState::Failed) {
+                assert!(launched.contains(&job.key()), "job {} never ran", job.id);
+                assert!(
+                    job.details().name.ends_with(&format!(":{}", job.exit.code)),
+                    "job {} has another's status",
+                    job.id
+                );
+            } else {
+                assert!(!self.gentle, "job {} ended as {:?}", job.id, job.state);
+            }
+        }
+        assert!(launched.is_subset(&booked), "these ran and were never booked: {:?}", launched.difference(&booked));
+        for (id, tasks) in &self.acknowledged {
+            let ended = finished.remove(id).unwrap_or(0);
+            assert!(
+                ended == *tasks || (ended > *tasks && self.revived.contains(id)),
+                "{ended} of the {tasks} tasks of job {id} ended"
+            );
+        }
+        assert!(finished.is_empty(), "nobody was told of these jobs: {finished:?}");
+    }
+}
+
+fn passes(seed: u64, bug: Option<Bug>) -> bool {
+    catch_unwind(AssertUnwindSafe(|| Run::new(seed, bug).play())).is_ok()
+}
+
+/// Half of the seeds, so that two threads share them.
+fn run_seeds(parity: u64) {
+    let range = std::env::var("TRESTLE_SEEDS").unwrap_or_else(|_| "0..1000".into());
+    let (first, end) = range.split_once("..").expect("TRESTLE_SEEDS is FIRST..END");
+    for seed in (first.parse().unwrap()..end.parse().unwrap()).filter(|seed: &u64| seed % 2 == parity) {
+        assert!(passes(seed, None), "seed {seed} failed; TRESTLE_SEEDS={seed}..{} repeats it", seed + 1);
+    }
+}
+
+#[test]
+fn even_seeds_keep_the_promise() {
+    run_seeds(0);
+}
+
+#[test]
+fn odd_seeds_keep_the_promise() {
+    run_seeds(1);
+}
+
+#[test]
+fn a_seed_always_gives_the_same_run() {
+    let history = || {
+        let mut run = Run::new(7, None);
+        for _ in 0..20 {
+            run.submit();
+            run.break_daemon();
+        }
+        run.heal();
+        run.world.disk.history.iter().map(|job| format!("{job:?}")).collect::<Vec<_>>()
+    };
+    assert_eq!(history(), history());
+}
+
+#[test]
+fn planted_bugs_are_caught() {
+    for bug in [Bug::EffectsBeforeCommit, Bug::StepsNotStored, Bug::ReleasedEarly] {
+        assert!((1..40).any(|seed| !passes(seed, Some(bug))));
+    }
+}

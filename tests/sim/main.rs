@@ -1,0 +1,14 @@
+//! The real controller core on a virtual clock, with modelled nodes, network and disk. A seed decides everything.
+//!
+//! `TRESTLE_SEEDS=FIRST..END` chooses the seeds of the fault simulation.
+
+mod checker;
+mod disk;
+mod faults;
+mod jobs;
+mod node;
+mod nodes;
+mod policy;
+mod random;
+mod users;
+mod world;

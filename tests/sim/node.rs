@@ -1,0 +1,173 @@
+//! A node daemon and its supervisors, as the protocol describes them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use conf::{Config, NodeConfig};
+use ctld::core::{Millis, SessionId};
+use proto::device::{DeviceReport, Hardware, NodeReport};
+use proto::node::{FromNode, Registration, Share, StartStep, StepEnd, ToNode};
+use proto::{Exit, JobKey, StepKey};
+
+/// How long a process takes to die.
+const DYING_MILLIS: Millis = 300;
+
+pub struct Running {
+    pub share: Share,
+    exit: Exit,
+    ends_job: bool,
+    ends_at: Millis,
+    pub stopped_at: Option<Millis>,
+}
+
+#[derive(Default)]
+pub struct Node {
+    pub name: String,
+    pub report: NodeReport,
+    /// The words of `slurmd -Z --conf`.
+    pub dynamic: Option<String>,
+    pub session: Option<SessionId>,
+    /// It cannot reach the controller before this.
+    pub cut_off_until: Millis,
+    pub booted: Millis,
+    epoch: u64,
+    pub running: BTreeMap<StepKey, Running>,
+    ended: BTreeMap<StepKey, StepEnd>,
+    jobs: BTreeSet<JobKey>,
+    releasing: BTreeSet<JobKey>,
+    /// Every step that it has started, in order.
+    pub launched: Vec<StepKey>,
+    pub outbox: Vec<FromNode>,
+}
+
+impl Node {
+    pub fn new(config: &NodeConfig) -> Self {
+        let gpu = |index| DeviceReport {
+            name: "gpu".into(),
+            id: format!("GPU-{index}"),
+            files: vec![format!("/dev/nvidia{index}")],
+            shares: Vec::from_iter(
+                Some(config.gres_count("shard") / config.gres_count("gpu"))
+                    .filter(|&units| units > 0)
+                    .map(|units| ("shard".into(), units)),
+            ),
+            ..DeviceReport::default()
+        };
+        let hardware = Hardware {
+            boards: 1,
+            sockets: config.sockets,
+            cores_per_socket: config.cores_per_socket,
+            threads_per_core: config.threads_per_core,
+            memory_mb: config.memory_mb,
+            tmp_disk_mb: 0,
+        };
+        let report =
+            NodeReport { hardware, devices: (0..config.gres_count("gpu")).map(gpu).collect(), ..NodeReport::default() };
+        Self { name: config.name.clone(), report, ..Self::default() }
+    }
+
+    pub fn is_wanted_by(&self, config: &Config) -> bool {
+        self.dynamic.is_some() || config.node(&self.name).is_some()
+    }
+
+    pub fn register(&mut self) {
+        self.outbox.push(FromNode::Register(Box::new(Registration {
+            name: self.name.clone(),
+            boot_time: self.booted / 1000,
+            daemon_start: self.booted / 1000,
+            dynamic: self.dynamic.clone(),
+            report: self.report.clone(),
+            jobs: self.jobs.iter().copied().collect(),
+            running: self.running.keys().copied().collect(),
+            ended: self.ended.values().cloned().collect(),
+            ..Registration::default()
+        })));
+    }
+
+    /// Only the records of steps that had ended are left.
+    pub fn reboot(&mut self, now: Millis) {
+        self.booted = now;
+        self.running.clear();
+        self.jobs.clear();
+        self.releasing.clear();
+    }
+
+    pub fn hear(&mut self, now: Millis, message: ToNode) {
+        match message {
+            ToNode::Welcome { epoch } => {
+                assert!(epoch >= self.epoch, "{} was welcomed by an earlier controller", self.name);
+                self.epoch = epoch;
+            }
+            ToNode::PrepareJob(job) => {
+                self.jobs.insert(job.key);
+                self.outbox.push(FromNode::JobPrepared { job: job.key, failure: None });
+            }
+            ToNode::StartStep(start) => self.start(now, *start),
+            ToNode::EndStep { step, .. } if self.running.contains_key(&step) => self.kill(now, |key| key == step),
+            ToNode::EndStep { step, .. } if !self.ended.contains_key(&step) => {
+                let end = StepEnd { step, exit: Exit { code: 0, signal: 15 }, ..StepEnd::default() };
+                self.outbox.push(FromNode::StepEnded(Box::new(end)));
+            }
+            ToNode::EndJob { job, .. } => self.end_job(now, job),
+            ToNode::Suspend(job) => self.steps_of(job).for_each(|step| step.stopped_at = step.stopped_at.or(Some(now))),
+            ToNode::Resume(job) => self
+                .steps_of(job)
+                .for_each(|step| step.ends_at += step.stopped_at.take().map_or(0, |since| now - since)),
+            ToNode::Forget(step) => drop(self.ended.remove(&step)),
+            ToNode::Reconfigure => self.register(),
+            _ => {}
+        }
+    }
+
+    /// A job is named `SECONDS:STATUS` after how its steps end.
+    fn start(&mut self, now: Millis, start: StartStep) {
+        if self.running.contains_key(&start.step) || self.ended.contains_key(&start.step) {
+            return;
+        }
+        let (seconds, code) = start.job.name.split_once(':').unwrap();
+        let (ends_at, exit) =
+            (now + seconds.parse::<i64>().unwrap() * 1000, Exit { code: code.parse().unwrap(), signal: 0 });
+        self.jobs.insert(start.step.job);
+        self.launched.push(start.step);
+        self.running.insert(
+            start.step,
+            Running { share: start.job.share, exit, ends_job: start.ends_job, ends_at, stopped_at: None },
+        );
+    }
+
+    fn steps_of(&mut self, job: JobKey) -> impl Iterator<Item = &mut Running> {
+        self.running.iter_mut().filter(move |(key, _)| key.job == job).map(|(_, step)| step)
+    }
+
+    fn kill(&mut self, now: Millis, is_meant: impl Fn(StepKey) -> bool) {
+        for (_, step) in self.running.iter_mut().filter(|(key, step)| is_meant(**key) && step.exit.signal == 0) {
+            (step.ends_at, step.exit, step.stopped_at) = (now + DYING_MILLIS, Exit { code: 0, signal: 15 }, None);
+        }
+    }
+
+    fn end_job(&mut self, now: Millis, job: JobKey) {
+        self.kill(now, |key| key.job == job);
+        self.releasing.insert(job);
+        if self.steps_of(job).next().is_none() {
+            self.releasing.remove(&job);
+            self.jobs.remove(&job);
+            self.outbox.push(FromNode::JobReleased { job, epilog_failure: None });
+        }
+    }
+
+    pub fn next_exit(&self) -> Option<Millis> {
+        self.running.values().filter(|step| step.stopped_at.is_none()).map(|step| step.ends_at).min()
+    }
+
+    pub fn reap(&mut self, now: Millis) {
+        let due = self.running.iter().filter(|(_, step)| step.stopped_at.is_none() && step.ends_at <= now);
+        for (step, exit, ends_job) in due.map(|(&key, step)| (key, step.exit, step.ends_job)).collect::<Vec<_>>() {
+            self.running.remove(&step);
+            let end = StepEnd { step, time: now / 1000, exit, ..StepEnd::default() };
+            self.ended.insert(step, end.clone());
+            self.outbox.push(FromNode::StepEnded(Box::new(end)));
+            if ends_job || self.releasing.contains(&step.job) {
+                self.end_job(now, step.job);
+            }
+        }
+    }
+}
