@@ -36,7 +36,7 @@ fn a_node_that_does_not_wake_costs_its_job_only_time() {
     let mut world = cluster(CLOUD);
     let id = world.submit(10, "");
     world.run_for(300);
-    assert_eq!(world.power_runs[..3], [(Resume, "c1".into()), (ResumeFail, "c1".into()), (Resume, "c2".into())]);
+    assert_eq!(world.power_runs[..3], [(Resume, "c1".into()), (Resume, "c2".into()), (ResumeFail, "c1".into())]);
     assert!(world.snapshot.nodes[0].is_down() && world.job(id).ended.is_none());
 }
 

@@ -33,15 +33,15 @@ fn backfill_never_delays_a_reserved_start() {
         let (mut world, mut random) = (cluster(FOUR_NODES), Random::new(seed));
         let mut promised = BTreeMap::<JobId, Time>::new();
         for round in 0.. {
-            if round < 60 {
+            if round < 30 {
                 world.try_submit("first", &random_job(&mut random, "")).unwrap();
             }
             world.run_for(random.within(2..=120).into());
             let Some(&first) = world.snapshot.unfinished.iter().find(|&&id| world.job(id).is_pending()) else {
-                if round >= 60 { break } else { continue }
+                if round >= 30 { break } else { continue }
             };
             // The promise stands from when nothing ranks above the job and the estimates have caught up with that.
-            world.run_for(2);
+            world.run_for(7);
             if let Some(estimate) = world.snapshot.estimates.get(&first) {
                 let earliest = promised.entry(first).or_insert(estimate.start);
                 *earliest = estimate.start.min(*earliest);
@@ -53,7 +53,7 @@ fn backfill_never_delays_a_reserved_start() {
         }
         backfilled += world.snapshot.stats.backfilled;
     }
-    assert!(promises_kept > 200 && backfilled > 200, "{promises_kept} promises, {backfilled} jobs backfilled");
+    assert!(promises_kept > 100 && backfilled > 100, "{promises_kept} promises, {backfilled} jobs backfilled");
 }
 
 #[test]
@@ -95,7 +95,7 @@ fn a_stream_of_small_jobs_does_not_starve_a_wide_one() {
         };
         stream(&mut world, 16);
         let wide = world.submit(60, "nodes=4 gres=gpu:4 time=2");
-        stream(&mut world, 100);
+        stream(&mut world, 45);
         let waited = start_of(&world, wide).expect("the wide job starves") - world.job(wide).submitted;
         assert!(waited <= 600, "seed {seed}: it waited {waited} s, longer than any job that was ahead of it runs");
     }

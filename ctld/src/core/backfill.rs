@@ -8,11 +8,13 @@ use select_tres::{Allocation, FOREVER};
 use super::Core;
 use super::planner::{ESTIMATE_DEPTH, Planner};
 use super::queue::Turn;
-use super::scheduler::{ESTIMATE_MILLIS, START_COST};
+use super::scheduler::START_COST;
 use super::wants::Want;
 
 /// Beyond this many promises, one sweep lets a job pass that breaks none of them.
 const MOST_PROMISES: u32 = 10_000;
+/// Estimates decide nothing, so they are renewed the less often the more of them there are.
+const MILLIS_PER_ESTIMATE: i64 = 100;
 const PROMISE_COST: i64 = 8;
 /// How many promises are made before looking whether the job that they are made for still fits.
 const PROMISES_AT_ONCE: usize = 16;
@@ -36,7 +38,7 @@ impl Sweep {
 impl Core {
     /// Goes on with the sweep, or begins one if any is due; false if there was nothing to do.
     pub(super) fn backfill(&mut self, mut budget: i64) -> bool {
-        let estimates_due = self.scheduler.estimated_at + ESTIMATE_MILLIS <= self.now_ms;
+        let estimates_due = self.scheduler.estimates_due <= self.now_ms;
         if self.scheduler.sweep.is_none() {
             let is_due =
                 std::mem::take(&mut self.scheduler.sweep_due) || (self.scheduler.estimates_stale && estimates_due);
@@ -75,10 +77,7 @@ impl Core {
         if estimated {
             let waits = |id: &proto::JobId| self.state.jobs.get(id).is_some_and(|job| !job.buckets.is_empty());
             self.state.estimates = sweep.planner.estimates.into_iter().filter(|(id, _)| waits(id)).collect();
-            // An empty queue costs nothing to plan, so the first job to wait need not wait for its estimate too.
-            if sweep.depth > 0 {
-                self.scheduler.estimated_at = self.now_ms;
-            }
+            self.scheduler.estimates_due = self.now_ms + i64::from(sweep.planner.searches) * MILLIS_PER_ESTIMATE;
         }
     }
 

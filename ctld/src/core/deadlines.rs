@@ -54,7 +54,9 @@ impl Core {
         due.push(job.details().deadline.map(|end| (end, Due::TimeUp)));
         let (Some(end), Some(minutes)) = (job.limit_time(), job.time_limit) else { return due };
         let overtime = self.overtime_minutes(&run.placement.partition);
-        due.push(overtime.map(|minutes| (end + i64::from(minutes) * 60, Due::TimeUp)));
+        // After a restart its nodes may be about to say that it ended in time.
+        let heard = if self.awaits_nodes() { self.scheduler.expected_until } else { 0 };
+        due.push(overtime.map(|minutes| ((end + i64::from(minutes) * 60).max(heard), Due::TimeUp)));
         // With no step yet there is nobody to warn, and a signal at the very start would find no handler.
         let earliest = run.start + (i64::from(minutes) * 60 / 4).min(30);
         let signal = job.details().signal.filter(|_| !run.warned);

@@ -26,7 +26,6 @@ const FEW_STALLED: usize = 64;
 /// Paced work rests this many times as long as it ran, and may run ahead of its rest by `CREDIT_MICROS`.
 const REST_FACTOR: i64 = 3;
 const CREDIT_MICROS: i64 = 20_000;
-pub(super) const ESTIMATE_MILLIS: Millis = 1000;
 
 #[derive(Default)]
 pub(super) struct Scheduler {
@@ -34,7 +33,7 @@ pub(super) struct Scheduler {
     pub sweep_due: bool,
     pub sweep: Option<Sweep>,
     pub estimates_stale: bool,
-    pub estimated_at: Millis,
+    pub estimates_due: Millis,
     wakes: BTreeSet<Wake>,
     /// Every pending job from this id on has yet to be assessed under a changed policy. Nothing starts meanwhile.
     review: Option<JobId>,
@@ -104,7 +103,7 @@ impl Scheduler {
         if self.sweep_due || self.sweep.is_some() || !self.wakes.is_empty() {
             return Some(self.rested_at());
         }
-        self.estimates_stale.then(|| self.rested_at().max(self.estimated_at + ESTIMATE_MILLIS))
+        self.estimates_stale.then(|| self.rested_at().max(self.estimates_due))
     }
 
     /// Books the time that the last slice took; false if it did nothing.
@@ -120,7 +119,7 @@ impl Scheduler {
     /// A clock that is set back must not put off paced work.
     fn follow_clock(&mut self, now: Millis) {
         self.rest_until_micros = self.rest_until_micros.min((now + 5000) * 1000);
-        self.estimated_at = self.estimated_at.min(now);
+        self.estimates_due = self.estimates_due.min(now + 60_000);
     }
 }
 
