@@ -1,9 +1,9 @@
-//! Partitions, reservations, licenses, the topology, the settings and the counters.
+//! Partitions, reservations, licenses, the topology and the counters.
 
 use conf::{Access, Memory, SelectUnit, Topology, hostlist};
 use proto::Refusal;
 use proto::query::{
-    ConfigInfo, CycleStatistics, Diagnostics, LicenseInfo, PartitionInfo, ReservationInfo, SwitchInfo, TopologyInfo,
+    CycleStatistics, Diagnostics, LicenseInfo, PartitionInfo, ReservationInfo, SwitchInfo, TopologyInfo,
 };
 
 use super::access::{View, require_public};
@@ -140,21 +140,6 @@ impl View<'_> {
             }
         }
         info
-    }
-
-    pub fn config(&self) -> ConfigInfo {
-        let listed = self.snapshot.config.listing.iter().map(|(key, value)| ((*key).to_owned(), value.clone()));
-        let mut settings: Vec<_> = listed.collect();
-        let live = [
-            ("NEXT_JOB_ID", self.snapshot.next_job_id.to_string()),
-            ("SLURM_CONF", self.snapshot.config.path.display().to_string()),
-            ("SLURM_VERSION", proto::SLURM_VERSION.to_owned()),
-            ("TRESTLE_VERSION", env!("CARGO_PKG_VERSION").to_owned()),
-        ];
-        settings.retain(|(key, _)| live.iter().all(|(own, _)| own != key));
-        settings.extend(live.map(|(key, value)| (key.to_owned(), value)));
-        settings.sort_by_cached_key(|(key, _)| key.to_lowercase());
-        ConfigInfo { taken: self.now, settings }
     }
 
     pub fn diagnostics(&self) -> Diagnostics {

@@ -7,6 +7,7 @@ mod devices;
 mod jobs;
 pub mod json;
 mod nodes;
+mod settings;
 
 use proto::query::{Reply, Request};
 use proto::{Caller, Refusal, Time};
