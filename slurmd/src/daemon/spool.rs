@@ -42,14 +42,13 @@ impl Spool {
         DirBuilder::new().recursive(true).mode(0o700).create(&private)?;
         let locked = Flock::lock(File::open(&private)?, FlockArg::LockExclusiveNonblock)
             .map_err(|_| io::Error::other("another slurmd uses it; put %n in SlurmdSpoolDir"))?;
-        let boot = fs::read("/proc/sys/kernel/random/boot_id").unwrap_or_default();
-        let same_boot = fs::read(private.join("boot")).is_ok_and(|last| last == boot);
+        let same_boot = fs::read_to_string(private.join("boot")).is_ok_and(|last| last == this_boot());
         Ok(Self { root, private, locked, same_boot })
     }
 
     /// Call it once what an earlier boot left has been dealt with.
     pub fn note_boot(&self) -> io::Result<()> {
-        fs::write(self.private.join("boot"), fs::read("/proc/sys/kernel/random/boot_id").unwrap_or_default())
+        fs::write(self.private.join("boot"), this_boot())
     }
 
     pub fn root(&self) -> &Path {
@@ -138,6 +137,14 @@ impl Spool {
         let entries = fs::read_dir(&self.private).into_iter().flatten().flatten();
         entries.filter_map(|entry| Some(entry.file_name().to_str()?.strip_suffix(suffix)?.to_owned())).collect()
     }
+}
+
+/// Changes whenever pids start afresh, which in a container is with each new first process.
+fn this_boot() -> String {
+    let read = |path| fs::read_to_string(path).unwrap_or_default();
+    let first = read("/proc/1/stat");
+    let started = first.rsplit(')').next().and_then(|fields| fields.split_ascii_whitespace().nth(19));
+    read("/proc/sys/kernel/random/boot_id") + started.unwrap_or_default()
 }
 
 /// Makes the folders that are missing so that users can reach their scripts, whatever the daemon's umask.
