@@ -51,6 +51,19 @@ fn an_end_is_kept_while_both_daemons_are_away_and_leaves_nothing_in_the_spool() 
 }
 
 #[test]
+fn every_job_runs_once_however_often_slurmd_is_killed() {
+    let mut cluster = tiny("");
+    cluster.out("submit -a 1-120 -o /dev/null --wrap 'echo $SLURM_ARRAY_TASK_ID >>runs'");
+    for progress in (1..120).step_by(12) {
+        wait_until("more jobs", || cluster.read("work/runs").lines().count() >= progress);
+        cluster.kill("slurmd.n1");
+        cluster.start_node("n1");
+    }
+    cluster.await_out("squeue -h", "");
+    assert_eq!(cluster.out("sort -n runs | cmp - <(seq 120); sacct -nXP -o State | uniq -c | xargs"), "120 COMPLETED");
+}
+
+#[test]
 fn a_killed_supervisor_takes_its_processes_along_and_fails_the_job() {
     let cluster = tiny("");
     let job = cluster.out("submit --no-requeue --wrap 'sleep 300 & echo $! >child; echo $PPID >supervisor; wait'");
