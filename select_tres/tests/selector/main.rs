@@ -1,0 +1,9 @@
+//! The selector through its public interface.
+
+mod exhaustive;
+mod nodes;
+mod one_node;
+mod planning;
+mod requests;
+mod steps;
+mod support;

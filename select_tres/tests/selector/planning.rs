@@ -1,0 +1,172 @@
+//! Backfill, reservations and preemption.
+
+use select_tres::*;
+
+use crate::support::*;
+
+fn earliest(site: &Site, plan: &Plan, text: &str, duration: i64) -> Option<(Time, String)> {
+    plan.earliest(&site.cluster, &site.request(text), &site.scope(), 0, duration)
+        .map(|(start, own)| (start, show(&own)))
+}
+
+#[test]
+fn a_job_passes_only_on_what_no_promise_needs() {
+    let (mut site, mut plan) = (Site::new([four_gpus()]), Plan::new());
+    site.run_until("G=2 c=2", 100);
+    let (start, wide) = plan.earliest(&site.cluster, &site.request("G=3 c=2"), &site.scope(), 0, 50).unwrap();
+    assert_eq!((start, show(&wide).as_str()), (100, "n0 c0,4 g0-2"));
+    plan.reserve(1, &wide, start, 150);
+    let place =
+        |text, end| plan.place(&site.cluster, &site.request(text), &site.scope(), 0, end).map(|own| show(&own)).ok();
+    assert_eq!(place("G=2", 100).unwrap(), "n0 c4 g2-3");
+    assert_eq!(place("G=2", 101), None);
+    assert_eq!(place("G=1", 999).unwrap(), "n0 c5 g3");
+    assert_eq!(earliest(&site, &plan, "G=2", 101).unwrap().0, 150);
+    let longest = |shortest| {
+        plan.longest_now(&site.cluster, &site.request("G=2"), &site.scope(), 0, shortest, 500).map(|own| own.0)
+    };
+    assert_eq!([longest(10), longest(101)], [Some(100), None]);
+}
+
+#[test]
+fn promises_at_different_times_do_not_add_up() {
+    let (site, mut plan) = (Site::new([node(1, 4)]), Plan::new());
+    let half = site.place("mem=8000").unwrap();
+    plan.reserve(1, &half, 10, 20);
+    plan.reserve(1, &half, 20, 30);
+    assert_eq!(earliest(&site, &plan, "mem=8000", 100).unwrap().0, 0);
+    assert_eq!(earliest(&site, &plan, "mem=8001", 100).unwrap().0, 30);
+}
+
+#[test]
+fn a_block_keeps_out_all_but_its_own_jobs() {
+    let (site, mut plan) = (Site::new([node(1, 4)]), Plan::new());
+    plan.block(7, &site.all, 50, 80);
+    assert_eq!([earliest(&site, &plan, "", 50).unwrap().0, earliest(&site, &plan, "", 51).unwrap().0], [0, 80]);
+    let scope = Scope { admitted_to: Some(7), ..site.scope() };
+    assert!(plan.place(&site.cluster, &site.request(""), &scope, 0, 999).is_ok());
+}
+
+#[test]
+fn overdue_and_endless_jobs_still_give_a_time() {
+    let mut site = Site::new([node(1, 2)]);
+    site.run_until("", -5);
+    site.run("");
+    let start = |text| earliest(&site, &Plan::new(), text, FOREVER).map(|own| own.0);
+    assert_eq!([start(""), start("c=2"), start("c=3")], [Some(1), Some(FOREVER), None]);
+}
+
+fn random_job(random: &mut Random) -> String {
+    let (nodes, cpus, memory) = (random.between(1, 3), random.between(1, 6), random.between(1, 9) * 1000);
+    let gres =
+        [String::new(), format!("gres=gpu:{}", random.between(1, 4)), format!("gres=shard:{}", random.between(1, 4))];
+    format!("N={nodes} c={cpus} mem={memory} {}", gres[random.below(3) as usize])
+}
+
+/// Whether these allocations can all be held at once.
+fn coexist(allocations: &[&Allocation]) -> bool {
+    (0..3).all(|node| {
+        let shares: Vec<&NodeShare> = allocations.iter().filter_map(|own| own.share(node)).collect();
+        let cpus: Vec<u32> = shares.iter().flat_map(|share| share.cpus.iter()).collect();
+        let quarters = |card| {
+            shares
+                .iter()
+                .flat_map(|own| &own.devices)
+                .filter(|own| own.device == card)
+                .map(|own| own.units * 4 / own.capacity)
+                .sum::<u64>()
+        };
+        cpus.iter().copied().collect::<Bits>().len() as usize == cpus.len()
+            && shares.iter().map(|share| share.memory_mb).sum::<u64>() <= 16000
+            && (0..4).all(|card| quarters(card) <= 4)
+    })
+}
+
+#[test]
+fn planned_starts_are_the_earliest_and_never_collide() {
+    for seed in 0..60 {
+        let mut random = Random(seed);
+        let (mut site, mut plan) = (Site::new(vec![four_gpus().shared("shard", 4); 3]), Plan::new());
+        let mut booked: Vec<(Time, Time, Allocation)> = Vec::new();
+        for _ in 0..14 {
+            let (request, duration) = (site.request(&random_job(&mut random)), random.between(1, 9).into());
+            let (start, allocation) = plan.earliest(&site.cluster, &request, &site.scope(), 0, duration).unwrap();
+            for sooner in 0..start {
+                let mut then = site.cluster.clone();
+                let ended = site
+                    .all
+                    .iter()
+                    .flat_map(|id| site.cluster.node(id).unwrap().holdings())
+                    .filter(|own| own.until <= sooner);
+                ended.for_each(|own| then.release(own.holder));
+                assert!(plan.place(&then, &request, &site.scope(), sooner, sooner + duration).is_err(), "seed {seed}");
+            }
+            if start == 0 {
+                site.hold(&allocation, duration);
+            } else {
+                plan.reserve(1, &allocation, start, start + duration);
+            }
+            booked.push((start, start + duration, allocation));
+        }
+        for (time, ..) in &booked {
+            let running = booked.iter().filter(|(start, end, _)| (*start..*end).contains(time)).map(|(.., own)| own);
+            assert!(coexist(&running.collect::<Vec<_>>()), "seed {seed}, time {time}");
+        }
+    }
+}
+
+fn victims(site: &Site, text: &str, holders: &[Holder], suspend: bool) -> Option<Vec<Holder>> {
+    let preemptable: Vec<Preemptable> = holders.iter().map(|&holder| Preemptable { holder, suspend }).collect();
+    site.cluster.victims(&site.request(text), &site.scope(), &preemptable).map(|(victims, _)| victims)
+}
+
+#[test]
+fn as_few_jobs_as_possible_are_preempted() {
+    let mut site = Site::new([four_gpus(), four_gpus()]);
+    for text in ["w=0 G=1", "w=0 G=1", "w=0 G=1", "w=0 G=1", "w=1 G=1", "w=1 G=3"] {
+        site.run(text);
+    }
+    assert_eq!(victims(&site, "c=2", &[1], false), Some(Vec::new()));
+    assert_eq!(victims(&site, "G=1", &[3, 1], false).unwrap(), [3]);
+    assert_eq!(victims(&site, "gres=gpu:3", &[1, 2, 3, 4, 5, 6], false).unwrap(), [6]);
+    assert_eq!(victims(&site, "N=2 gres=gpu:2", &[1, 2, 3, 4, 5, 6], false).unwrap(), [1, 2, 6]);
+    assert_eq!(victims(&site, "gres=gpu:3", &[1, 2, 5], false), None);
+}
+
+#[test]
+fn a_suspended_job_gives_up_its_cpus_alone() {
+    let mut site = Site::new([four_gpus()]);
+    site.run("G=4 c=8");
+    assert_eq!([victims(&site, "c=8", &[1], true), victims(&site, "G=1", &[1], true)], [Some(vec![1]), None]);
+    site.cluster.suspend(1);
+    site.run("c=2");
+    assert!(!site.cluster.can_resume(1));
+    site.cluster.release(2);
+    assert!(site.cluster.can_resume(1));
+    site.cluster.resume(1);
+    assert_eq!(site.peek(""), "busy");
+}
+
+#[test]
+fn victims_of_a_one_node_job_are_the_fewest_there_can_be() {
+    for seed in 0..60 {
+        let mut random = Random(seed);
+        let mut site = Site::new(vec![four_gpus().shared("shard", 4); 3]);
+        let mut holders = Vec::new();
+        while holders.len() < 7 {
+            let Ok(allocation) = site.place(&random_job(&mut random)) else { break };
+            holders.push(site.hold(&allocation, FOREVER));
+        }
+        let text = format!("{} N=1", random_job(&mut random));
+        let fits_without = |victims: &[Holder]| {
+            let mut cluster = site.cluster.clone();
+            victims.iter().for_each(|victim| cluster.release(*victim));
+            cluster.place(&site.request(&text), &site.scope()).is_ok()
+        };
+        let subset =
+            |set: u32| holders.iter().copied().filter(|holder| set >> (holder - 1) & 1 == 1).collect::<Vec<_>>();
+        let fewest = (0..1 << holders.len()).map(subset).filter(|set| fits_without(set)).map(|set| set.len()).min();
+        let found = victims(&site, &text, &holders, false).unwrap();
+        assert!(fits_without(&found) && Some(found.len()) == fewest, "seed {seed}: {text}");
+    }
+}
