@@ -61,6 +61,10 @@ impl Device {
         self.name == GPU
     }
 
+    pub fn has_flag(&self, flag: &str) -> bool {
+        self.flags.iter().any(|own| own == flag)
+    }
+
     /// How many units it has under the name of a sharing.
     pub fn units(&self, sharing: &str) -> Option<u64> {
         self.sharings.iter().find(|own| own.name == sharing).map(|own| own.units)

@@ -23,6 +23,8 @@ pub struct Terms {
     pub exclusive_user: bool,
     /// Its memory is a limit for itself, and is not taken from what others may have.
     pub untracked_memory: bool,
+    /// Stands for its partition, if that limits CPUs by node or socket: jobs with the same value count toward one limit.
+    pub cpu_pool: Option<u32>,
 }
 
 /// Part of one node.

@@ -140,6 +140,9 @@ fn defaults(config: &Config, partition: &PartitionConfig, waived: &Exemptions) -
         max_mem_per_cpu: per_cpu(sizes.max_memory),
         max_mem_per_node: per_node(sizes.max_memory),
         max_cpus_per_node: partition.max_cpus_per_node,
+        max_cpus_per_socket: partition.max_cpus_per_socket,
+        partition: partition.name.to_string(),
+        emptiest_card: select.least_loaded_shared_gres,
         min_nodes: Some(partition.min_nodes).filter(|_| !waived.min_nodes),
         max_nodes: partition.max_nodes.filter(|_| !waived.max_nodes),
         oversubscribe: match partition.over_subscribe {

@@ -59,7 +59,7 @@ pub(crate) fn shortage(shape: &Shape, lack: Lack) -> (String, Option<String>) {
         Missing::WholeNode => plain("every CPU"),
         Missing::Overcommit => figure(format!("room for {}", count(need, "task"))),
         Missing::Cpus => figure(count(need, "CPU")),
-        Missing::CpuAllowance => figure(format!("{} within the partition's MaxCPUsPerNode", count(need, "CPU"))),
+        Missing::CpuAllowance => figure(format!("{} within the partition's limits", count(need, "CPU"))),
         Missing::Memory => size("memory"),
         Missing::MemoryAllowance => size("memory within MaxMemPerNode"),
         Missing::TasksPerSocket => figure(format!("room for {} under --ntasks-per-socket", count(need, "task"))),

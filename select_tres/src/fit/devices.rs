@@ -3,10 +3,11 @@
 use std::cell::OnceCell;
 use std::cmp::Reverse;
 
+use gres::MILLION;
 use smallvec::SmallVec;
 
 use super::matcher::Source;
-use super::shares::Parts;
+use super::shares::{Part, Parts};
 use super::{Fit, Need};
 use crate::Bits;
 use crate::mix::Leftover;
@@ -39,7 +40,7 @@ pub(crate) struct Rank {
     locality: Locality,
     /// The growth in GPU capacity that the usual jobs cannot use.
     stranded: i64,
-    /// The millionths that remain of shared cards.
+    /// The millionths that remain of shared cards, or under LL_SHARED_GRES those that do not.
     card_left: u64,
     idle_gpus: u32,
     idle_cpus: u32,
@@ -121,10 +122,12 @@ impl Walk<'_> {
         if self.best.as_ref().is_some_and(|best| best.rank.locality < locality) {
             return;
         }
+        let spreads = fit.shape().emptiest_card && !self.parts.is_empty();
+        let left = |part: &Part| u64::from(if spreads { MILLION - part.left() } else { part.left() });
         let rank = Rank {
             locality,
-            stranded: if self.first_only { 0 } else { self.stranded() },
-            card_left: self.parts.iter().map(|part| u64::from(part.left())).sum(),
+            stranded: if self.first_only || spreads { 0 } else { self.stranded() },
+            card_left: self.parts.iter().map(left).sum(),
             idle_gpus: fit.free.idle_gpus(fit.class()),
             idle_cpus: fit.free.cpus.len(),
         };

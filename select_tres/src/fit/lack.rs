@@ -24,7 +24,7 @@ pub(crate) enum Missing {
     /// More tasks than `--overcommit` allows.
     Overcommit,
     Cpus,
-    /// MaxCPUsPerNode.
+    /// MaxCPUsPerNode or MaxCPUsPerSocket.
     CpuAllowance,
     Memory,
     /// MaxMemPerNode.

@@ -142,6 +142,18 @@ impl<'a> Matcher<'a> {
 
     /// The grains that the job could have.
     pub fn grains(&self, free: &Free) -> Bits {
+        let grains = self.free_grains(free);
+        let Some(most) = self.shape.max_cpus_per_socket else { return grains };
+        let pool = self.shape.terms.cpu_pool.and_then(|pool| free.pools.get(&pool));
+        let mut allowed = Bits::new();
+        for socket in (0..self.class.sockets).map(|socket| self.socket_grains(socket)) {
+            let used = pool.map_or(0, |cpus| cpus.common(&self.cpus_of(&socket)));
+            allowed.union_with(&socket.intersection(&grains).lowest(most.saturating_sub(used) / self.grain_size));
+        }
+        allowed
+    }
+
+    fn free_grains(&self, free: &Free) -> Bits {
         let class = &self.class;
         let shared = (self.attempt.sharers > 0).then(|| free.cpus_shared_by(self.attempt.sharers));
         let is_exempt = self.shape.whole_node || self.shape.in_job || self.shape.uses_gpus();

@@ -89,13 +89,19 @@ impl<'a> Fit<'a> {
             let have = u64::from(if matcher.grain_size == 1 { self.grains.len() } else { have });
             return Err(Lack { what: Missing::Cpus, need: if cpus > have { cpus } else { grains * grain_use }, have });
         }
+        if let Some(most) = shape.max_cpus_per_socket.filter(|_| shape.whole_node) {
+            let cores = (0..self.class().sockets)
+                .map(|socket| self.class().socket_cores(socket).common(&self.class().usable_cores));
+            Missing::CpuAllowance.if_short((cores.max().unwrap_or(0) * self.class().threads).into(), most.into())?;
+        }
         if let Some(most) = shape.max_cpus {
+            let used = shape.terms.cpu_pool.and_then(|pool| free.pools.get(&pool)).map_or(0, Bits::len);
             let held = if shape.whole_node {
                 self.class().usable_cpus.len().into()
             } else {
                 grains * u64::from(matcher.grain_size)
             };
-            Missing::CpuAllowance.if_short(held, most.into())?;
+            Missing::CpuAllowance.if_short(held, most.saturating_sub(used).into())?;
         }
 
         let most_cpus = u64::from(self.class().usable_cores.len() * matcher.threads_used);
@@ -190,6 +196,7 @@ impl<'a> Fit<'a> {
             share.cpus = class.usable_cpus.clone();
             let others =
                 (0..class.seats.len() as u32).filter(|place| !share.devices.iter().any(|own| own.device == *place));
+            let others = others.filter(|place| !class.spec.inventory.devices[*place as usize].has_flag("explicit"));
             let extras: Vec<DeviceShare> =
                 self.idle(&others.collect()).map(|place| self.whole_device(place, true)).collect();
             share.devices.extend(extras);

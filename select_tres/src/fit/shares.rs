@@ -12,6 +12,9 @@ use crate::DeviceShare;
 use crate::node::free::{Card, Remainder};
 use crate::request::shape::Count;
 
+/// The gres.conf flag that lets only one card of a node be shared at a time.
+const ONE_SHARING: &str = "one_sharing";
+
 /// Some units of one card.
 #[derive(Clone, Debug)]
 pub(crate) struct Part {
@@ -45,7 +48,9 @@ impl Fit<'_> {
     fn division(&self, want: usize) -> (u64, bool) {
         let (shape, want) = (self.shape(), &self.shape().wants[want]);
         let spreads = &*want.name == TILE || want.fraction.is_some() || shape.spread_shares;
+        let is_confined = self.class().spec.inventory.devices.iter().any(|device| device.has_flag(ONE_SHARING));
         match want.count {
+            _ if is_confined => (1, false),
             Count::Task(each) => (each, spreads || shape.one_task_per_card),
             _ => (1, spreads),
         }
@@ -60,6 +65,7 @@ impl Fit<'_> {
             let from = match &self.free.cards[place as usize] {
                 Card::Taken => return None,
                 Card::Shared(left) => left.clone(),
+                Card::Idle if self.free.is_sharing && device.has_flag(ONE_SHARING) => return None,
                 Card::Idle => {
                     let accepted = device.sharings.iter().enumerate().filter(|(_, own)| want.accepts(&own.name));
                     Remainder::whole(device, accepted.min_by_key(|(_, own)| own.name != SHARD)?.0)

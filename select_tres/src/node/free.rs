@@ -1,5 +1,7 @@
 //! What is left of a node.
 
+use std::collections::BTreeMap;
+
 use smallvec::SmallVec;
 
 use super::Holding;
@@ -66,6 +68,10 @@ pub(crate) struct Free {
     pub cards: Vec<Card>,
     pub counted: SmallVec<[u64; 2]>,
     pub users: Users,
+    /// The CPUs that the jobs of each [`Terms::cpu_pool`](crate::Terms::cpu_pool) have.
+    pub pools: BTreeMap<u32, Bits>,
+    /// Whether any card is in use by parts, even if none is left of it.
+    pub is_sharing: bool,
 }
 
 fn tile_mask(tiles: impl IntoIterator<Item = u32>) -> u64 {
@@ -131,6 +137,8 @@ impl Free {
             cards: (0..class.seats.len() as u32).map(card).collect(),
             counted: class.spec.inventory.counted.iter().map(|own| own.count).collect(),
             users: Users::None,
+            pools: BTreeMap::new(),
+            is_sharing: false,
         }
     }
 
@@ -172,6 +180,9 @@ impl Free {
             } else if !holding.suspended {
                 private.union_with(&holding.share.cpus);
             }
+            if let Some(pool) = holding.terms.cpu_pool.filter(|_| !holding.suspended) {
+                self.pools.entry(pool).or_default().union_with(&holding.share.cpus);
+            }
             if !holding.terms.untracked_memory {
                 self.memory_mb = self.memory_mb.saturating_sub(holding.share.memory_mb);
             }
@@ -201,6 +212,7 @@ impl Free {
         for held in &share.devices {
             if let Some(device) = inventory.devices.get(held.device as usize) {
                 self.cards[held.device as usize].take(device, held, uid);
+                self.is_sharing |= !held.is_whole();
             }
         }
         for held in &share.counted {
@@ -228,6 +240,10 @@ impl Free {
         self.cards.iter_mut().zip(&other.cards).for_each(|(own, other)| own.keep_common(other));
         self.counted.iter_mut().zip(&other.counted).for_each(|(own, other)| *own = (*own).min(*other));
         self.users = self.users.and(other.users);
+        for (pool, cpus) in &other.pools {
+            self.pools.entry(*pool).or_default().union_with(cpus);
+        }
+        self.is_sharing |= other.is_sharing;
     }
 
     pub fn idle_gpus(&self, class: &Class) -> u32 {

@@ -107,6 +107,8 @@ pub struct Defaults {
     pub enforce_binding: bool,
     /// `MULTIPLE_SHARING_GRES_PJ`: a job's shards or MPS units may come from several GPUs of a node.
     pub spread_shares: bool,
+    /// `LL_SHARED_GRES`: a part of a card comes from the emptiest instead of the fullest.
+    pub emptiest_card: bool,
     /// `ONE_TASK_PER_SHARING_GRES`.
     pub one_task_per_sharing: bool,
     /// Every GRES name that may be asked for: GresTypes, and what plugins offer.
@@ -118,7 +120,11 @@ pub struct Defaults {
     pub cpus_per_gpu: Option<u32>,
     pub max_mem_per_cpu: Option<u64>,
     pub max_mem_per_node: Option<u64>,
+    /// For all jobs of the partition together.
     pub max_cpus_per_node: Option<u32>,
+    pub max_cpus_per_socket: Option<u32>,
+    /// The partition's name.
+    pub partition: String,
     pub min_nodes: Option<u32>,
     pub max_nodes: Option<u32>,
     pub oversubscribe: OverSubscribe,

@@ -22,6 +22,11 @@ fn sorted(nodes: &[NodeId]) -> Vec<NodeId> {
     nodes
 }
 
+/// FNV-1a, which unlike the standard hasher stays the same from one release to the next.
+fn fingerprint(name: &str) -> u32 {
+    name.bytes().fold(0x811c_9dc5, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
+}
+
 impl Ask {
     /// Finds malformed values and options that conflict. It needs no configuration, so a command can call it.
     pub fn check(&self) -> Result<(), Invalid> {
@@ -68,6 +73,7 @@ impl Ask {
             cpus_per_gpu: self.cpus_per_gpu.or(default_cpus),
             min_cpus: self.min_cpus_per_node.unwrap_or(1).max(1),
             max_cpus: set(defaults.max_cpus_per_node),
+            max_cpus_per_socket: set(defaults.max_cpus_per_socket),
             min_sockets: self.sockets_per_node.unwrap_or(0),
             min_cores_per_socket: self.cores_per_socket.unwrap_or(0),
             threads_per_core: options.threads_per_core,
@@ -86,12 +92,16 @@ impl Ask {
             slices: true,
             enforce_binding: options.flags.enforce_binding.or((defaults.enforce_binding && has_gpus).then_some(true)),
             spread_shares: defaults.spread_shares,
+            emptiest_card: defaults.emptiest_card,
             one_task_per_card: options.flags.one_task_per_sharing.unwrap_or(defaults.one_task_per_sharing),
             distribution: options.distribution,
             terms: Terms {
                 shares_cpus: jobs_per_cpu > 1,
                 exclusive_user: defaults.exclusive_user || options.exclusive == Exclusive::User,
                 untracked_memory: !defaults.track_memory,
+                cpu_pool: set(defaults.max_cpus_per_node)
+                    .or(set(defaults.max_cpus_per_socket))
+                    .map(|_| fingerprint(&defaults.partition)),
             },
         };
         apply_memory_limits(&mut shape)?;

@@ -50,7 +50,7 @@ impl Arranger<'_> {
 
     fn on_network<'l>(&self, stocks: &[Stock<'l>], given: &Picked<'l>) -> Result<Picked<'l>, Rejection> {
         let anywhere = self.anywhere(stocks, given).ok_or(Rejection::Busy)?;
-        if anywhere.len() == 1 || !self.topology.knows(&nodes_of(&anywhere)) {
+        if anywhere.len() <= given.len().max(1) || !self.topology.knows(&nodes_of(&anywhere)) {
             return Ok(anywhere);
         }
         if let Some(segment) =

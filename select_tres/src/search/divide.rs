@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
 
 use super::cover::Picked;
+use super::supply::Lot;
 use crate::request::shape::{Count, Portion, Shape, Span};
 use crate::{NodeId, NodeShare};
 
@@ -45,7 +46,7 @@ fn portions(shape: &Shape, span: &Span, picked: &Picked) -> Option<Vec<Portion>>
     let spreads_gpus = span.even || span.min > 1;
     let has_gpus_per_task = shape.wants.iter().any(|want| want.is_on_gpu() && matches!(want.count, Count::Task(_)));
     for slot in (1..need.len()).chain([0]).filter(|slot| need[*slot] > 0) {
-        let claim = |((node, lot), portion): (&(NodeId, &super::Lot), &Portion)| {
+        let claim = |((node, lot), portion): (&(NodeId, &Lot), &Portion)| {
             let (mut count, mut most) = (1, lot.capacity[slot]);
             if lot.fit.is_particular() {
                 let fits = |count: &u32| {

@@ -3,19 +3,17 @@
 mod arrange;
 pub mod cover;
 pub mod divide;
+mod exact;
 pub mod supply;
 
 use std::borrow::Cow;
 
 use self::arrange::Arranger;
 use self::cover::{Goal, Picked, Stock, even_share};
-use self::supply::{Enough, Gatherer, Lot, Supply};
+use self::supply::{Enough, Gatherer, Supply};
 use crate::fit::matcher::Attempt;
 use crate::request::shape::{Shape, Span};
 use crate::{Allocation, Cluster, NodeId, NodeSet, Rejection, Request, Status};
-
-/// How often nodes are picked again when a binding makes their capacities misleading.
-const MAX_REPICKS: usize = 8;
 
 /// Where a request may go, and for whom.
 #[derive(Clone, Copy, Debug)]
@@ -132,16 +130,22 @@ impl Cluster {
         let mut stocks: Vec<Stock> = others.iter().map(|lot| Stock { lot, nodes: lot.nodes.clone() }).collect();
         let leaves = span.switches.filter(|_| !scope.ignore_switches);
         let arranger = Arranger { goal: &goal, span, constraint, topology: &self.topology, leaves };
-        for _ in 0..MAX_REPICKS {
-            let picked = arranger.arrange(&stocks, &given)?;
-            let weakest = picked.iter().filter(|(node, _)| !span.required.contains(node)).map(|(_, lot)| *lot);
-            let weakest: Option<&Lot> = weakest.min_by_key(|lot| &lot.capacity);
-            if let Some(nodes) = divide::divide(shape, span, picked) {
-                return Ok(Allocation { nodes, terms: shape.terms });
-            }
-            let Some(weakest) = weakest else { break };
-            stocks.retain(|stock| !std::ptr::eq(stock.lot, weakest));
-        }
-        Err(Rejection::Busy)
+        let divided =
+            |stocks: &[Stock]| arranger.arrange(stocks, &given).map(|picked| divide::divide(shape, span, picked));
+        let nodes = divided(&stocks)?.or_else(|| {
+            let share = even_share(&goal.need, &goal.need, nodes);
+            let ample: Vec<Stock> =
+                stocks.iter().filter(|stock| stock.lot.fit.check(&share).is_ok()).cloned().collect();
+            divided(&ample).ok().flatten().or_else(|| {
+                stocks.sort_by_key(|stock| stock.lot.tier);
+                let others = stocks.iter().flat_map(|stock| stock.nodes.iter().map(|node| (node, stock.lot)));
+                match any_will_do && constraint.is_plain() {
+                    _ if !span.ranks.is_empty() => None,
+                    true => exact::exact(&goal, &given, others),
+                    false => exact::exact(&goal, &arranger.arrange(&stocks, &given).ok()?, std::iter::empty()),
+                }
+            })
+        });
+        Ok(Allocation { nodes: nodes.ok_or(Rejection::Busy)?, terms: shape.terms })
     }
 }

@@ -130,7 +130,8 @@ impl Group<'_> {
         })
     }
 
-    /// Starts from the devices in order, and swaps two while that makes the tasks' groups closer or better linked.
+    /// Grows each task's group by the device that suits it best, then swaps two devices while that makes the groups
+    /// closer or better linked.
     fn linked_groups(&self, mut places: Vec<u32>, tasks: usize, each: usize) -> Vec<Vec<u32>> {
         let class = self.class;
         let quality = |places: &[u32]| {
@@ -143,6 +144,15 @@ impl Group<'_> {
             (Reverse(groups().map(sockets).sum::<u32>()), links().map(|(weakest, _)| weakest).min(), total)
         };
         let can_differ = each > 1 && places.len() <= 32 && (class.has_links() || class.domains.len() > 1);
+        let mut grown = places.clone();
+        for at in (0..tasks * each).filter(|at| can_differ && at % each > 0) {
+            let with = |other: &usize| Reverse(quality(&[&grown[at - at % each..at], &[grown[*other]]].concat()));
+            let next = (at..grown.len()).min_by_key(with).unwrap_or(at);
+            grown[at..=next].rotate_right(1);
+        }
+        if quality(&grown) > quality(&places) {
+            places = grown;
+        }
         let mut best = quality(&places);
         for _ in 0..if can_differ { MAX_SWAP_ROUNDS } else { 0 } {
             let before = best;

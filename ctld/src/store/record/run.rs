@@ -74,7 +74,9 @@ mirror!(ShareRecord of NodeShare {
     counted: Vec<CountRecord> = each_to, each_from,
 });
 
-mirror!(TermsRecord of Terms { shares_cpus: bool, exclusive_user: bool, untracked_memory: bool, });
+mirror!(TermsRecord of Terms {
+    shares_cpus: bool, exclusive_user: bool, untracked_memory: bool, cpu_pool: Option<u32>,
+});
 
 mirror!(AllocationRecord of Allocation {
     ;
