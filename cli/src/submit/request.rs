@@ -19,8 +19,6 @@ const MAX_FILE: u64 = 16 << 20;
 
 pub(super) fn resources(chosen: &Chosen) -> Result<Resources, Failure> {
     let count = |name| chosen.number(name, 1);
-    // Zero is how scripts say that they set no such limit.
-    let limit = |name| chosen.number(name, 0).map(|limit| limit.filter(|limit| *limit > 0));
     let size = |name| chosen.read(name, units::parse_megabytes);
     let (min_nodes, max_nodes) = chosen.get("nodes").map(nodes).transpose()?.unzip();
     let [sockets, cores, threads] = chosen.read("extra-node-info", values::node_shape)?.unwrap_or_default();
@@ -28,13 +26,13 @@ pub(super) fn resources(chosen: &Chosen) -> Result<Resources, Failure> {
         min_nodes,
         max_nodes,
         ntasks: count("ntasks")?,
-        ntasks_per_node: limit("ntasks-per-node")?,
-        ntasks_per_socket: limit("ntasks-per-socket")?,
-        ntasks_per_core: limit("ntasks-per-core")?,
+        ntasks_per_node: count("ntasks-per-node")?,
+        ntasks_per_socket: count("ntasks-per-socket")?,
+        ntasks_per_core: count("ntasks-per-core")?,
         ntasks_per_gpu: count("ntasks-per-gpu")?,
         cpus_per_task: count("cpus-per-task")?,
         cpus_per_gpu: count("cpus-per-gpu")?,
-        min_cpus_per_node: limit("mincpus")?,
+        min_cpus_per_node: count("mincpus")?,
         sockets_per_node: count("sockets-per-node")?.or(sockets),
         cores_per_socket: count("cores-per-socket")?.or(cores),
         threads_per_core: count("threads-per-core")?.or(threads),

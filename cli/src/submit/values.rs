@@ -55,25 +55,30 @@ pub(super) fn warning_signal(text: &str) -> Parsed<WarningSignal> {
     if !flags.chars().all(|flag| "BRbr".contains(flag)) {
         return Err(format!("\"{flags}:\" is not B:, which sends the signal to the script alone"));
     }
-    let (name, seconds) = rest.split_once('@').unwrap_or((rest, "60"));
+    let (name, seconds) = rest.split_once('@').unwrap_or((rest, ""));
+    let seconds = if seconds.is_empty() { "60" } else { seconds };
     let seconds: u16 = seconds.parse().map_err(|_| format!("\"{seconds}\" is not a number of seconds up to 65535"))?;
     Ok(WarningSignal { signal: signal(name)?, seconds_before: seconds.into(), batch_only: flags.contains(['B', 'b']) })
 }
 
-/// Adds the events of one `--mail-type` to those of earlier ones.
+/// Adds the events of one `--mail-type` to those of earlier ones. Unknown words beside known ones only draw a warning,
+/// since Slurm passes over them and scripts have them.
 pub(super) fn add_mail_types(types: &mut Vec<String>, text: &str) -> Parsed<()> {
-    for word in text.to_ascii_uppercase().split(',').map(str::trim).filter(|word| !word.is_empty()) {
+    let upper = text.to_ascii_uppercase();
+    let is_known = |word: &&str| [&["NONE", "ALL"][..], &MAIL_ALL, &MAIL_OTHERS].iter().any(|list| list.contains(word));
+    let (known, unknown): (Vec<_>, Vec<_>) =
+        upper.split(',').map(str::trim).filter(|word| !word.is_empty()).partition(is_known);
+    if known.is_empty() {
+        return Err(format!("\"{text}\" is not NONE, ALL, {}, {}", MAIL_ALL.join(", "), MAIL_OTHERS.join(", ")));
+    }
+    for word in unknown {
+        crate::failure::warn(format!("--mail-type={word} has no effect: there is no such event"));
+    }
+    for word in known {
         match word {
             "NONE" => types.clear(),
             "ALL" => types.extend(MAIL_ALL.map(String::from)),
-            _ if MAIL_ALL.contains(&word) || MAIL_OTHERS.contains(&word) => types.push(word.into()),
-            _ => {
-                return Err(format!(
-                    "\"{word}\" is not NONE, ALL, {}, {}",
-                    MAIL_ALL.join(", "),
-                    MAIL_OTHERS.join(", ")
-                ));
-            }
+            _ => types.push(word.into()),
         }
     }
     types.sort();
@@ -185,13 +190,13 @@ mod tests {
         assert_eq!(read("B:USR2"), Ok((libc::SIGUSR2, 60, true)));
         assert_eq!(read("sigterm@90"), Ok((libc::SIGTERM, 90, false)));
         assert_eq!(read("10@0"), Ok((10, 0, false)));
-        assert!(["", "X:USR1", "USR9", "0", "USR1@", "USR1@70000"].iter().all(|text| read(text).is_err()));
+        assert!(["", "X:USR1", "USR9", "0", "USR1@1m", "USR1@70000"].iter().all(|text| read(text).is_err()));
     }
 
     #[test]
     fn mail_types_add_up_until_none() {
         let mut types = Vec::new();
-        for text in ["ALL", "none", "end", "begin,END"] {
+        for text in ["ALL", "none", "end", "begin,END,abort"] {
             add_mail_types(&mut types, text).unwrap();
         }
         assert_eq!(types, ["BEGIN", "END"]);

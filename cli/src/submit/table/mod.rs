@@ -201,6 +201,7 @@ const UNSUPPORTED: &[Opt] = &[
 
 const SBATCH_UNSUPPORTED: &[Opt] = &[
     Opt::value("batch", "FEATURES", "no effect: the script runs on the job's first node"),
+    Opt::value("context", "LABEL", "refused: SELinux contexts are not set"),
     Opt::value("mem-update", "MARGIN@TIME", "no effect: a job keeps its memory until it ends"),
 ];
 
