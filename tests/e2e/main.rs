@@ -10,3 +10,4 @@ mod nodes;
 mod queries;
 mod security;
 mod site;
+mod submit;
