@@ -42,7 +42,7 @@ impl Relay<'_> {
             FromStep::Abort { rank, code, message } => {
                 let colon = if message.is_empty() { "" } else { ": " };
                 self.printer
-                    .say(format_args!("error: {node}: task {rank} called MPI_Abort with code {code}{colon}{message}"));
+                    .say(format_args!("error: {node}: task {rank}: MPI abort with code {code}{colon}{message}"));
                 self.fail((code as u8).max(1), &ToStep::Signal(libc::SIGKILL));
             }
             FromStep::Peers(message) => {
