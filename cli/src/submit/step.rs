@@ -34,7 +34,7 @@ pub(super) fn create(client: &mut Client, request: StepRequest, waiting: Waiting
             None => client.receive(Some(Instant::now())),
             Some(time) if Instant::now() >= time => {
                 outage.retry_at = None;
-                client.send(&request).map(|()| None)
+                client.send(&request).and_then(|()| client.receive(Some(Instant::now())))
             }
             Some(_) => Ok(None),
         };
