@@ -110,7 +110,7 @@ impl<'a> Row<'a> {
         self.step.map_or(self.job.end, |step| step.end)
     }
 
-    /// Only the job's total is known, so a step is charged with it if it has lasted from about the job's start.
+    /// Only the job's total is known, which holds for the batch step too, since that lasts as long as the job.
     pub fn suspended(self) -> u64 {
         if self.step.is_none_or(|step| step.id == StepId::Batch) { self.job.suspended_seconds } else { 0 }
     }

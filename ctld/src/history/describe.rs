@@ -87,7 +87,12 @@ pub(super) fn step_record(step: &Step) -> StepRecord {
         time_limit: step.time_limit,
         nodes: step.nodelist.clone(),
         tasks: step.tasks,
-        distribution: String::new(),
+        distribution: if step.layout.tasks.iter().flatten().map(|task| task.rank).is_sorted() {
+            "Block"
+        } else {
+            "Cyclic"
+        }
+        .into(),
         allocated: step.tres.filtered(|name| *name != TresName::Billing).to_counts(),
         submit_line: step.submit_line.clone(),
         measured: measure(&usage, step.tasks).filter(|_| step.ended.is_some()),

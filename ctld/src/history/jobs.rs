@@ -77,7 +77,7 @@ impl Selection<'_> {
 
     /// The record if it is asked for or, if it stands for several tasks, those of them that are.
     fn pick(&self, job: JobRecord) -> Vec<JobRecord> {
-        if self.0.is_empty() || self.of(&job).any(|selector| selector.component.is_none()) {
+        if self.0.is_empty() || self.of(&job).next().is_some() {
             return vec![job];
         }
         let folded = job.array_pending.as_deref().and_then(|text| TaskSet::parse(text.split('%').next()?, FOLDED).ok());

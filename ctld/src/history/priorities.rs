@@ -32,7 +32,7 @@ impl Asker<'_> {
         let is_wanted = |job: &Job| {
             job.is_pending()
                 && job.hold.is_none()
-                && job.details().priority.is_none()
+                && (job.eligible.is_some() || snapshot.config.priority.flags.accrue_always)
                 && (query.jobs.is_empty() || query.jobs.contains(&job.id) || query.jobs.contains(&job.submitted_id()))
                 && (query.uids.is_empty() || query.uids.contains(&job.uid()))
                 && self.may_see_job(job.uid(), job.details().account.as_deref().unwrap_or_default())
@@ -57,7 +57,7 @@ impl Asker<'_> {
             user: job.spec.owner.user.clone(),
             account: job.details().account.clone().unwrap_or_default(),
             qos_name: job.details().qos.clone().unwrap_or_default(),
-            priority: factors.priority(),
+            priority: self.snapshot.priority_in(job, partition),
             nice: factors.nice,
             age: factors.age,
             association: factors.association,

@@ -43,7 +43,7 @@ macro_rules! kept_as {
     ($($type:ty),*) => { kept_as! { $($type => $type, std::convert::identity, std::convert::identity;)* } };
 }
 
-kept_as!(bool, u32, u64, i64, String, (u32, u32), (String, u64));
+kept_as!(bool, u32, u64, i64, String, (String, u64));
 
 kept_as! {
     Bytes => ByteBuf, |bytes: Bytes| ByteBuf::from(bytes.0), |disk: ByteBuf| Bytes(disk.into_vec());
@@ -124,7 +124,6 @@ kept! {
         "c" array_id: Option<u32>,
         "d" array_task: Option<u32>,
         "e" array_pending: Option<String>,
-        "f" component: Option<(u32, u32)>,
         "g" name: String,
         "h" uid: u32,
         "i" gid: u32,

@@ -107,19 +107,25 @@ impl Ledger {
         }
         let users = directory.associations.values().filter(|a| a.is_user()).count();
         let mut rank = users;
-        // Each entry holds associations that tie. Tied accounts are opened together, and tied users share a rank.
+        // Each entry holds associations that tie. Tied accounts are opened together, and tied users share a rank,
+        // which is also that of the best users beneath those accounts.
         let mut stack: Vec<Vec<&Association>> = vec![directory.association(ROOT_ASSOCIATION).into_iter().collect()];
         while let Some(tied) = stack.pop() {
-            let factor = rank as f64 / users as f64;
-            for user in tied.iter().filter(|a| a.is_user()) {
-                shares.entry(user.id).or_default().factor = Some(factor);
-                rank -= 1;
-            }
             let level = |association: &Association| shares.get(&association.id).map_or(0.0, |share| share.level);
             let mut below: Vec<&Association> =
                 tied.iter().filter_map(|a| children.get(&a.id)).flatten().copied().collect();
             below.sort_by(|a, b| level(a).total_cmp(&level(b)));
             stack.extend(below.chunk_by(|a, b| level(a) == level(b)).map(<[_]>::to_vec));
+            let tied_users = tied.into_iter().filter(|a| a.is_user());
+            if let Some(best) = stack.last_mut().filter(|_| !below.is_empty()) {
+                best.extend(tied_users);
+                continue;
+            }
+            let factor = rank as f64 / users as f64;
+            for user in tied_users {
+                shares.entry(user.id).or_default().factor = Some(factor);
+                rank -= 1;
+            }
         }
         self.top_priorities = (
             directory.associations.values().filter_map(|a| a.priority).max().unwrap_or(0),

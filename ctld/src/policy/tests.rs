@@ -250,6 +250,12 @@ fn usage_halves_in_a_half_life_and_fair_tree_ranks_accounts_first() {
     assert_eq!(["root", "light", "idle", "busy"].map(|user| shares[user].fair_share.unwrap()), [1.0, 0.75, 0.5, 0.25]);
 }
 
+#[test]
+fn before_any_use_all_users_tie_whatever_their_depth() {
+    let factors = ledger(TREE).shares(0).into_values().filter_map(|row| row.fair_share).collect::<Vec<_>>();
+    assert_eq!(factors, [1.0; 3]);
+}
+
 struct Dice(u64);
 
 impl Dice {

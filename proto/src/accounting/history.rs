@@ -4,12 +4,11 @@ use super::TresCounts;
 use crate::{Bytes, Exit, JobId, JobState, StepId, Time};
 
 message! {
-    /// `7`, `7_3`, `7+1`, `7.0` or `7_3.batch`.
+    /// `7`, `7_3`, `7.0` or `7_3.batch`.
     #[derive(Copy, Eq)]
     pub struct JobSelector {
         pub job: JobId,
         pub task: Option<u32>,
-        pub component: Option<u32>,
         pub step: Option<StepId>,
     }
 
@@ -67,8 +66,6 @@ message! {
         pub array_task: Option<u32>,
         /// The tasks that have not started, such as `0-3%2`.
         pub array_pending: Option<String>,
-        /// A heterogeneous job's id and this component's offset.
-        pub component: Option<(JobId, u32)>,
         pub name: String,
         pub uid: u32,
         pub gid: u32,
