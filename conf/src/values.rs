@@ -192,8 +192,9 @@ impl Values {
         }
     }
 
-    /// For `scontrol show config`. Passwords are left out, since anybody may ask.
+    /// For `scontrol show config`. What may hold a password is left out, since anybody may ask.
     pub fn listing(&self) -> Vec<(&'static str, String)> {
+        const MAY_BE_SECRET: [&str; 4] = ["Pass", "Parameters", "Params", "Loc"];
         const OLD_SPELLINGS: [&str; 7] = [
             "AccountingStoreJobComment",
             "BackupAddr",
@@ -206,7 +207,7 @@ impl Values {
         let listed = |key: &&keys::Key| match key.support {
             Support::Honoured => !OLD_SPELLINGS.contains(&key.name),
             Support::Obsolete => false,
-            _ => self.given.contains_key(key.name) && !key.name.ends_with("Pass"),
+            _ => self.given.contains_key(key.name) && !MAY_BE_SECRET.iter().any(|end| key.name.ends_with(end)),
         };
         let shown = |key: &keys::Key| {
             let all = || self.all(key.name).into_iter().map(|(value, _)| value).collect::<Vec<_>>().join(",");

@@ -173,6 +173,7 @@ fn trestle_toml_names_plugins_and_attributes() {
 
 #[test]
 fn the_listing_shows_no_password() {
-    let listing = load("AccountingStoragePass=secret\nJobCompPass=secret\nKillWait=3").listing;
+    let listing =
+        load("AccountingStoragePass=secret\nJobCompLoc=secret\nAccountingStorageParameters=secret\nKillWait=3").listing;
     assert!(listing.contains(&("KillWait", "3".into())) && listing.iter().all(|(_, value)| value != "secret"));
 }
