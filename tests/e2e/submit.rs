@@ -46,7 +46,11 @@ fn salloc_opens_its_shell_on_the_node_when_the_site_says_so() {
         return;
     }
     let cluster = Cluster::builder().layout("tiny").conf("LaunchParameters=use_interactive_step").start();
-    cluster.write("work/shell", "#!/bin/sh\necho \"$SLURM_JOB_NAME $SLURMD_NODENAME $(srun echo step </dev/null)\" >seen\n");
-    let session = "await test -e over | { script -qec 'SHELL=./shell salloc -w n1' /dev/null >&2; touch over; }; cat seen";
+    cluster.write(
+        "work/shell",
+        "#!/bin/sh\necho \"$SLURM_JOB_NAME $SLURMD_NODENAME $(srun echo step </dev/null)\" >seen\n",
+    );
+    let session =
+        "await test -e over | { script -qec 'SHELL=./shell salloc -w n1' /dev/null >&2; touch over; }; cat seen";
     assert_eq!(cluster.out(session), "interactive n1 step");
 }

@@ -1,6 +1,7 @@
 //! The commands that submit and launch work: sbatch, srun, salloc, sattach, sbcast, `trestle wait` and `trestle link`.
 
 mod allocate;
+mod choices;
 mod chosen;
 mod environment;
 mod jobs;

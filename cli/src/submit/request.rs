@@ -184,7 +184,8 @@ pub(super) fn job_options(chosen: &Chosen, name: &str) -> Result<JobOptions, Fai
         requeue: chosen.last_of(&["requeue", "no-requeue"]).map(|choice| choice.given.name == "requeue"),
         dependency: chosen.text("dependency"),
         kill_on_invalid_dependency: chosen.read("kill-on-invalid-dep", values::switch)?,
-        array: chosen.text("array"),
+        // A list that a shell loop built tends to end in its separator.
+        array: chosen.text("array").map(|text| text.trim_end_matches([',', '%']).replace(",%", "%")),
         licenses: chosen.text("licenses"),
         reservation: chosen.text("reservation"),
         signal: chosen.read("signal", values::warning_signal)?,

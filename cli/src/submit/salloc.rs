@@ -15,7 +15,7 @@ use proto::{Exit, Grant, JobId, JobKind, JobState};
 use super::chosen::Chosen;
 use super::signals::Signals;
 use super::watch::{News, Watch};
-use super::{allocate, environment, request, table, values};
+use super::{allocate, choices, environment, request, table, values};
 use crate::client::Client;
 use crate::command::{Command, Outcome};
 use crate::failure::{self, Failure};
@@ -38,6 +38,9 @@ pub(super) const COMMAND: Command = Command {
 const LONG_WAIT: Duration = Duration::from_secs(10);
 
 fn run(args: &Args) -> Outcome {
+    if choices::answer(&COMMAND, args)? {
+        return Ok(0);
+    }
     request::check_operands(&args.operands, false)?;
     let mut chosen = Chosen::gather(&COMMAND, Vec::new(), args);
     chosen.settle(&COMMAND)?;

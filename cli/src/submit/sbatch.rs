@@ -11,7 +11,7 @@ use proto::{Batch, Bytes, JobId, JobKind};
 use super::chosen::Chosen;
 use super::jobs::failed;
 use super::watch::{News, Watch};
-use super::{allocate, environment, request, script, table, values, wait};
+use super::{allocate, choices, environment, request, script, table, values, wait};
 use crate::client::Client;
 use crate::command::{Command, Outcome, print};
 use crate::failure::{self, Failure};
@@ -39,6 +39,9 @@ struct Script {
 }
 
 fn run(args: &Args) -> Outcome {
+    if choices::answer(&COMMAND, args)? {
+        return Ok(0);
+    }
     request::check_operands(&args.operands, false)?;
     let script = load(args)?;
     let chosen = options(&script, args)?;

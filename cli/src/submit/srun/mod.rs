@@ -13,9 +13,9 @@ use self::launch::Plan;
 use super::chosen::{Choice, Chosen, Source};
 use super::signals::Signals;
 use super::step::{self, Waiting};
-use super::{allocate, environment, jobs, request, table, values};
+use super::{allocate, choices, environment, jobs, request, table, values};
 use crate::client::Client;
-use crate::command::{Command, Outcome, print};
+use crate::command::{Command, Outcome};
 use crate::failure::{self, Failure};
 use crate::options::Args;
 
@@ -34,10 +34,11 @@ pub(super) const COMMAND: Command = Command {
 };
 
 fn run(args: &Args) -> Outcome {
-    let mut chosen = Chosen::gather(&COMMAND, Vec::new(), args);
-    if chosen.text("mpi").as_deref() == Some("list") {
-        return print("MPI plugin types are...\n\tnone\n\tpmi2\n\tpmix\n").map(|()| 0);
+    if choices::answer(&COMMAND, args)? {
+        return Ok(0);
     }
+    let mut chosen = Chosen::gather(&COMMAND, Vec::new(), args);
+
     request::check_operands(&args.operands, true)?;
     let target = chosen.read("jobid", jobs::parse_target)?.filter(|_| !chosen.has("test-only"));
     let own_job = std::env::var("SLURM_JOB_ID").ok();
