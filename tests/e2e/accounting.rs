@@ -99,3 +99,30 @@ fn a_drained_node_counts_as_down_time() {
     let report = "sreport -nP -T gres/gpu,node -t sec cluster util start=now-1hour end=now+1hour format=down";
     cluster.await_out(&format!("{report} | xargs | awk '$2 > 0 {{ print $1 / $2 }}'"), "4");
 }
+
+#[test]
+fn an_array_starts_all_that_its_limit_allows_and_names_the_limit() {
+    let cluster = cluster("AccountingStorageEnforce=limits");
+    cluster.out("sacctmgr -i add account a MaxJobs=5; sacctmgr -i add user $(id -un) Account=a");
+    cluster.out("submit -A a -a 1-7 --wrap 'exec sleep 300'");
+    cluster.await_out("squeue -h -t PD -o '%K %r'", "6-7 AssocMaxJobsLimit");
+}
+
+#[test]
+fn a_limit_on_one_type_of_gpu_sends_a_job_to_another() {
+    let cluster = Cluster::builder()
+        .accounting()
+        .conf(
+            "AccountingStorageEnforce=limits\nGresTypes=gpu\nNodeName=new CPUs=4 RealMemory=100 Gres=gpu:h100:2\n\
+             NodeName=old CPUs=4 RealMemory=100 Gres=gpu:v100:1 Weight=9\nPartitionName=main Nodes=ALL Default=YES",
+        )
+        .file(
+            "gres.conf",
+            "NodeName=new Name=gpu Type=h100 File=@DEV@/nvidia[0-1]\nNodeName=old Name=gpu Type=v100 File=@DEV@/nvidia2\n",
+        )
+        .start();
+    cluster.out("sacctmgr -i add account a GrpTRES=gres/gpu:h100=1; sacctmgr -i add user $(id -un) Account=a");
+    cluster.out("for n in 1 2 3; do submit -A a --gpus=1 --mem-per-cpu=1 --wrap 'exec sleep 300'; done");
+    cluster.await_out("squeue -h -S i -o %R", "new\nold\n(AssocGrpGRES)");
+    assert!(cluster.out("trestle why 3").contains("GrpTRES=gres/gpu:h100=1; the job asks for 1, on top of 1"));
+}

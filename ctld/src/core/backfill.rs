@@ -106,6 +106,8 @@ impl Core {
         self.state.stalled.remove(&turn.1);
         let minutes = if seconds == want.duration() { want.time_limit } else { u32::try_from(seconds / 60).ok() };
         self.launch(turn, allocation, minutes, true);
+        // An array keeps its turn when one of its tasks starts.
+        sweep.cursor = before;
         START_COST
     }
 

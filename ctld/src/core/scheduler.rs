@@ -246,8 +246,9 @@ impl Core {
                 return;
             }
             let Some(want) = self.queue.bucket(turn.1).map(|bucket| bucket.want.clone()) else { break };
-            (depth, cursor) = (depth + 1, Some(turn));
+            depth += 1;
             match self.attempt(turn, &want, &claimed) {
+                // The cursor stays, because an array keeps its turn when one of its tasks starts.
                 Attempt::Moved => {
                     *budget -= START_COST;
                     self.settle();
@@ -257,6 +258,7 @@ impl Core {
                     }
                 }
                 Attempt::Waits { nodes, whole_lane, its_turn } => {
+                    cursor = Some(turn);
                     claimed.union_with(&nodes);
                     short.extend(its_turn.then_some(turn.0.entry.job));
                     passed_over += usize::from(!whole_lane);
@@ -288,7 +290,7 @@ impl Core {
                 self.timers.set_no_later_than(Timer::Schedule, until);
                 None
             }
-            placed => placed.ok(),
+            placed => placed.ok().map(|allocation| self.within_typed_limits(want, &scope, allocation)),
         };
         if allocation.is_none() && self.stalls_for_nodes(turn.1) {
             return Attempt::Moved;
@@ -363,19 +365,46 @@ impl Core {
         })
     }
 
+    /// The limit that an allocation would break. It may hold more than was asked for, and it names GPUs by type.
+    pub(super) fn limit_on(&self, want: &Want, allocation: &Allocation, time_limit: Option<u32>) -> Option<Blocked> {
+        let tres = self.with_licenses(tres_of(&allocation.totals()), &want.licenses, &want.lane.partition);
+        let mut per_node = Tres::default();
+        for share in &allocation.nodes {
+            per_node.raise_to(&tres_of(&Totals::of([share])));
+        }
+        let claim = Claim { per_node: Some(&per_node), time_limit, ..want.claim(&tres) };
+        self.state.ledger.check_start(&claim, self.now).err()
+    }
+
+    /// Where a limit on one type of GPU rules the allocation out, looks for one on nodes without that type.
+    fn within_typed_limits(&self, want: &Want, scope: &Scope<'_>, mut allocation: Allocation) -> Allocation {
+        let mut left: Option<NodeSet> = None;
+        while self.state.config.accounting.enforce.limits
+            && let Some(name) = self.limit_on(want, &allocation, want.time_limit).and_then(|blocked| blocked.tres)
+            && let Some((_, kind)) = name.as_str().split_once(':')
+        {
+            let lacks_it = |&node: &NodeId| {
+                self.state.node(node).is_some_and(|node| !node.inventory.devices.iter().any(|d| d.is_kind(Some(kind))))
+            };
+            let before = left.as_ref().unwrap_or(scope.candidates);
+            let others: NodeSet = before.iter().filter(lacks_it).collect();
+            match self.state.cluster.place(&want.request, &Scope { candidates: &others, ..*scope }) {
+                Ok(elsewhere) if others != *before => allocation = elsewhere,
+                _ => break,
+            }
+            left = Some(others);
+        }
+        allocation
+    }
+
     /// Starts the job whose turn it is, unless what it would really get breaks a limit.
     pub(super) fn launch(&mut self, (rank, id): Turn, allocation: Allocation, minutes: Option<u32>, backfilled: bool) {
         let (Some(bucket), Some(job)) = (self.queue.bucket(id), self.job(rank.entry.job)) else { return };
         let (want, requested) = (bucket.want.clone(), bucket.tres.clone());
         let partition = &want.lane.partition;
         let tres = self.with_licenses(tres_of(&allocation.totals()), &want.licenses, partition);
-        let mut per_node = Tres::default();
-        for share in &allocation.nodes {
-            per_node.raise_to(&tres_of(&Totals::of([share])));
-        }
         let time_limit = self.trimmed(&job, &want, minutes);
-        let claim = Claim { per_node: Some(&per_node), time_limit, ..want.claim(&tres) };
-        let blocked = self.state.ledger.check_start(&claim, self.now).err();
+        let blocked = self.limit_on(&want, &allocation, time_limit);
         // Another placement might pass, so any job's end is a reason to try again.
         if self.stalls(id, |_| blocked.map(|blocked| Stall { wake: Wake::AnyEnd, ..Stall::limit(blocked, 0) })) {
             return;

@@ -13,6 +13,9 @@ use crate::model::{Job, Reason, Stage};
 /// Counting the jobs ahead stops after this many buckets.
 const MOST_COUNTED: usize = 1000;
 
+const IN_THE_WAY: &str =
+    "what it needs is free, but starting now would delay a job of higher priority; a shorter --time may pass";
+
 pub(super) fn span(seconds: i64) -> String {
     format_seconds(u64::try_from(seconds).unwrap_or(0))
 }
@@ -119,7 +122,10 @@ impl Core {
         let open = self.candidates(want).difference(&self.reserved_against(want, want.duration()));
         let scope = self.scope(want, &open, job.id);
         let mut lines = match self.state.cluster.place(&want.request, &scope) {
-            Ok(_) => vec!["what it needs is free, but starting now would delay a job of higher priority; a shorter --time may pass".into()],
+            Ok(allocation) => match self.limit_on(want, &allocation, want.time_limit) {
+                Some(blocked) => return vec![blocked.note],
+                None => vec![IN_THE_WAY.into()],
+            },
             Err(_) => self.state.cluster.explain(&want.request, &scope, &name).lines,
         };
         lines.extend(self.jobs_ahead(job, wanted));

@@ -25,11 +25,13 @@ pub struct Blocked {
     pub forever: bool,
     /// The same job with a shorter time limit might pass.
     pub by_time: bool,
+    /// What the limit counts, unless that is jobs or wall time.
+    pub tres: Option<TresName>,
 }
 
 impl Blocked {
     pub(super) fn for_ever(reason: &str, note: String) -> Self {
-        Self { reason: reason.to_owned(), note, forever: true, by_time: false }
+        Self { reason: reason.to_owned(), note, forever: true, by_time: false, tres: None }
     }
 
     /// The answer to a submission that is turned down for this cause.
@@ -154,6 +156,7 @@ impl<'a> Rules<'a> {
             note: format!("{} has {}={shown}; {figures}", holder.label(), count.key(holder.is_qos())),
             forever,
             by_time: count.is_minutes(),
+            tres: None,
         }
     }
 
@@ -251,6 +254,7 @@ impl<'a> Rules<'a> {
             note: format!("{owner} has {key}={name}={most}; the job asks for {}{others}", show(asked)),
             forever: taken == 0.0,
             by_time,
+            tres: Some(name.clone()),
         })
     }
 }
