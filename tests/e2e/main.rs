@@ -2,6 +2,7 @@
 
 mod accounting;
 mod controller;
+mod devices;
 mod hooks;
 mod hosts;
 mod lab;

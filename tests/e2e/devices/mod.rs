@@ -1,0 +1,11 @@
+//! Devices and confinement, through real daemons, this host's cgroups and the stand-in NVML of tests/nvml.
+
+mod cgroups;
+mod discovery;
+mod health;
+mod mps;
+mod plugins;
+mod rig;
+mod tuning;
+mod usage;
+mod vendors;
