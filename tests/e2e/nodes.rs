@@ -128,7 +128,8 @@ fn a_step_that_will_not_die_holds_back_only_its_own_share() {
     let task = pid_in(&cluster, "task").as_raw();
     // Its parent cannot collect a traced process until the tracer has.
     // SAFETY: PTRACE_SEIZE follows no pointer.
-    assert_eq!(unsafe { libc::ptrace(libc::PTRACE_SEIZE, task, 0, 0) }, 0);
+    let seized = unsafe { libc::ptrace(libc::PTRACE_SEIZE, task, 0_usize, 0_usize) };
+    assert_eq!(seized, 0);
     cluster.out(&format!("scancel {job}"));
     cluster.await_out("cat stuck", &format!("{job}.batch"));
     let said = cluster.out(&format!("squeue -h -j {job} -o %T; srun --gpus=3 printenv CUDA_VISIBLE_DEVICES"));
