@@ -23,6 +23,8 @@ end
 
 function slurm_job_modify(job, record, partitions, uid)
     if job.partition == "gpu" and not record.gres then return slurm.ESLURM_ACCESS_DENIED end
+    if record.partition == "gpu" and job.gres == "" then return slurm.ESLURM_INVALID_GRES end
+    if job.min_cpus ~= slurm.NO_VAL and job.min_cpus > 2 then return slurm.ESLURM_BAD_TASK_COUNT end
     if job.time_limit ~= slurm.NO_VAL and job.time_limit > 60 then job.time_limit = 60 end
     return slurm.SUCCESS
 end
@@ -58,6 +60,24 @@ fn job_submit_lua_refuses_and_amends() {
         let limit = cluster.out(&format!("scontrol update JobId={job} TimeLimit{asked}; field {job} TimeLimit"));
         assert_eq!(limit, format!("TimeLimit={given}"));
     }
+    cluster.sh(&format!("scontrol update JobId={job} NumCPUs=3")).refused("Task count specification invalid");
+    cluster.sh("scontrol update JobId=$(submit -H -p gpu --gres=gpu:1 --wrap true) Gres=").refused("Invalid generic");
+    let running = cluster.out("j=$(submit --wrap 'sleep 600'); await_state $j RUNNING; echo $j");
+    let limit = cluster.out(&format!("scontrol update JobId={running} EndTime=now+1days; field {running} TimeLimit"));
+    assert_eq!(limit, "TimeLimit=01:00:00");
+}
+
+#[test]
+fn the_manuals_script_keeps_cpu_work_off_gpu_nodes() {
+    let manual = std::fs::read_to_string(harness::repository("docs/hooks.md")).unwrap();
+    let script = manual.split("```").find_map(|block| block.strip_prefix("lua")).unwrap();
+    let cluster = with_policy("").file("job_submit.lua", script).start();
+    cluster.sh("sbatch -p main,gpu --wrap true").refused("partition gpu is for jobs that ask for a GPU");
+    for option in ["--gres=gpu:1", "-G1", "--gpus-per-node=1", "-n1 --gpus-per-task=1"] {
+        cluster.out(&format!("scontrol update JobId=$(submit -H -p gpu {option} --wrap true) Comment=fine"));
+    }
+    cluster.sh("scontrol update JobId=1 Gres=").refused("Invalid generic resource");
+    cluster.sh("scontrol update JobId=$(submit -H --wrap true) Partition=gpu").refused("Invalid generic resource");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! `job_desc`: the request, as the script reads and amends it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use mlua::{FromLua, Function, IntoLua, Lua, MetaMethod, UserData, UserDataMethods, Value};
@@ -8,6 +8,9 @@ use proto::{Bytes, Caller, JobId, Submission};
 
 use super::fields::{self, Datum, NO_VAL, NO_VAL16};
 use super::records::snapshot;
+
+/// Fields of an update whose values a [`Submission`] cannot hold, or cannot tell from "not given".
+pub(super) type Given = BTreeMap<&'static str, Datum>;
 
 /// A handle: the script may keep its copy after the call.
 #[derive(Clone)]
@@ -18,13 +21,24 @@ struct Draft {
     caller: Arc<Caller>,
     /// For an update, the job that it is about.
     job: Option<JobId>,
+    given: Given,
     /// The fields that the script has changed.
     changed: BTreeSet<&'static str>,
 }
 
 impl Descriptor {
-    pub fn new(submission: Submission, caller: Arc<Caller>, job: Option<JobId>) -> Self {
-        Self(Arc::new(Mutex::new(Draft { submission, caller, job, changed: BTreeSet::new() })))
+    pub fn new(submission: Submission, caller: Arc<Caller>) -> Self {
+        Self(Arc::new(Mutex::new(Draft {
+            submission,
+            caller,
+            job: None,
+            given: Given::new(),
+            changed: BTreeSet::new(),
+        })))
+    }
+
+    pub fn for_update(submission: Submission, caller: Arc<Caller>, job: JobId, given: Given) -> Self {
+        Self(Arc::new(Mutex::new(Draft { submission, caller, job: Some(job), given, changed: BTreeSet::new() })))
     }
 
     /// The request as the script left it, and the fields that it changed.
@@ -46,7 +60,9 @@ impl Descriptor {
             };
             snapshot(lua).map(defaults).unwrap_or_default()
         };
+        let name = fields::find(name).map_or(name, |field| field.name);
         let datum = match name {
+            name if draft.given.contains_key(name) => draft.given[name].clone(),
             "environment" => return Environment(self.clone()).into_lua(lua),
             "argv" => {
                 let words: Vec<Datum> = command_line(job).map(|word| Datum::Text(word.clone())).collect();
@@ -79,10 +95,13 @@ impl Descriptor {
             return Ok(());
         };
         let mut draft = self.draft();
+        if draft.given.get(field.name) == Some(&value) {
+            return Ok(());
+        }
         let before = (field.get)(&draft.submission);
         let outcome = (field.set)(&mut draft.submission, value);
         outcome.map_err(|cause| mlua::Error::runtime(format!("job_desc.{name}: {cause}")))?;
-        if (field.get)(&draft.submission) != before {
+        if draft.given.remove(field.name).is_some() || (field.get)(&draft.submission) != before {
             draft.changed.insert(field.name);
         }
         Ok(())

@@ -103,7 +103,7 @@ impl Interpreter {
         caller: &Arc<Caller>,
         submission: Box<Submission>,
     ) -> Result<Box<Submission>, Refusal> {
-        let descriptor = Descriptor::new(*submission, Arc::clone(caller), None);
+        let descriptor = Descriptor::new(*submission, Arc::clone(caller));
         let partitions = partitions(&self.lua, snapshot, caller).map_err(|error| failed(describe(&error)))?;
         self.call(SUBMIT, (descriptor.clone(), partitions, caller.uid))?;
         Ok(Box::new(descriptor.finish().0))
