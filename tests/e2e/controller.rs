@@ -84,6 +84,24 @@ fn kills_during_a_burst_lose_no_job_and_make_none_twice() {
     assert_eq!(cluster.out("squeue -h -o '%i %j' | sort"), cluster.out("sort acknowledged"));
 }
 
+#[test]
+fn waiting_commands_ride_out_a_stop_and_a_kill() {
+    let mut cluster = Cluster::builder().layout("tiny").conf("MessageTimeout=60").start();
+    let task = "touch up; until [ -e go ]; do sleep 0.05; done; exit 3";
+    let commands = format!(
+        "cd work; (srun -G4 sh -c '{task}'; echo srun $?) & until [ -e up ]; do sleep 0.05; done
+         (srun -G4 true; echo queued $?) & (sbatch -QW -G4 --wrap 'exit 4' >/dev/null; echo sbatch $?) & wait"
+    );
+    cluster.spawn("commands", &["bash", "-c", &commands]);
+    cluster.await_out("squeue -h | wc -l", "3");
+    cluster.stop("slurmctld");
+    cluster.start_controller();
+    cluster.restart_controller();
+    cluster.out("touch go");
+    wait_until("the commands", || cluster.has_exited("commands"));
+    assert_eq!(cluster.out("grep -v : $LAB_ROOT/log/commands.out | sort"), "queued 0\nsbatch 4\nsrun 3");
+}
+
 /// A primary, and a backup on 127.0.0.2 whose copy of slurm.conf makes this host the second of the two.
 fn with_backup() -> Cluster {
     let mut cluster =

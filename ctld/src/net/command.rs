@@ -93,9 +93,16 @@ impl<'a> Conversation<'a> {
                         Err(error @ Error::TooLarge { .. }) => return hang_up(writer, too_large(&error)),
                         frame => frame?,
                     };
+                    let unsent = writer.queued();
                     // Boxed, so that a command that only waits costs little.
                     match Box::pin(self.handle(frame, writer)).await {
-                        Ok(Handled::Passed) => self.unanswered += 1,
+                        Ok(Handled::Passed) => {
+                            self.unanswered += 1;
+                            // The greeting alone waits for the reply, so that the command wakes once.
+                            if writer.queued() == unsent {
+                                continue;
+                            }
+                        }
                         Ok(Handled::Answered(reply, held)) => {
                             turn = held;
                             writer.queue_frame(&reply)?;

@@ -168,7 +168,10 @@ impl Channel {
 
     /// Blocks until all that is queued is written.
     pub fn drain(&mut self, deadline: Option<Instant>) -> Result<()> {
-        self.open(deadline)?;
+        // A local peer may keep its greeting until it has something to say.
+        if self.is_encrypted() {
+            self.open(deadline)?;
+        }
         loop {
             self.flush()?;
             if self.queued() == 0 {
