@@ -54,15 +54,16 @@ fn a_failed_commit_acknowledges_nothing_and_harms_no_running_job() {
     if !have_program("prlimit") {
         return;
     }
-    let cluster = Cluster::builder().layout("tiny").conf("MessageTimeout=2").start();
+    let mut cluster = Cluster::start("tiny");
     let running = cluster
         .out("j=$(submit -J old --wrap 'touch up; until [ -e go ]; do sleep 0.05; done'); await test -e up; echo $j");
-    let limit = |bytes: &str| cluster.out(&format!("prlimit --pid {} --fsize={bytes}:", cluster.pid("slurmctld")));
-    limit("0");
+    let controller = cluster.pid("slurmctld");
+    cluster.out(&format!("prlimit --pid {controller} --fsize=0:"));
+    cluster.add_conf("MessageTimeout=3");
     cluster.sh("sbatch -J refused --wrap true").refused("cannot save its state, so nothing was changed");
     assert_eq!(cluster.out("squeue -h -t all -o '%j %T'"), "old RUNNING");
-    cluster.out("touch go");
-    limit("unlimited");
+    cluster.add_conf("MessageTimeout=60");
+    cluster.out(&format!("touch go; prlimit --pid {controller} --fsize=unlimited:"));
     cluster.await_out(&format!("field {running} JobState"), "JobState=COMPLETED");
     cluster.out("sbatch -W -J new --wrap true");
     assert_eq!(cluster.out("sacct -nXP -o jobname"), "old\nnew");

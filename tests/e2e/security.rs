@@ -99,12 +99,13 @@ fn a_user_cannot_pose_as_the_controller_without_the_key() {
     if !have_root() {
         return;
     }
-    let mut cluster = Cluster::builder().layout("tiny").conf("MessageTimeout=1").start();
+    let mut cluster = Cluster::start("tiny");
     start_impostor(&mut cluster);
     wait_until("the node to refuse", || cluster.read("log/slurmd.n1.log").contains("different keys"));
     cluster.sh("sbatch --wrap true").refused("Protocol authentication error");
     // A command does not trust a socket in the right place either, if the wrong user holds it.
     cluster.stop("slurmd.n1");
+    cluster.add_conf("MessageTimeout=1");
     cluster.out("ln -s work/ctld.sock $LAB_ROOT/slurmctld.sock");
     cluster.sh("sbatch --wrap true").refused("held by uid 65534");
     assert_eq!(cluster.sh_as("nobody", "SLURM_CONF=$PWD/slurm.conf squeue -h").success(), "");
@@ -170,7 +171,7 @@ fn one_users_connections_and_unread_replies_keep_nobody_else_out() {
     if !have_root() || !have_program("prlimit") {
         return;
     }
-    let mut cluster = Cluster::builder().layout("tiny").conf("MessageTimeout=1").prepare();
+    let mut cluster = Cluster::builder().layout("tiny").prepare();
     cluster.spawn("slurmctld", &["prlimit", "--nofile=200", "slurmctld", "-D"]);
     cluster.start_node("n1");
     cluster.await_idle();
@@ -191,6 +192,7 @@ fn one_users_connections_and_unread_replies_keep_nobody_else_out() {
     let port = ([127, 0, 0, 1], settings(&cluster).slurmctld_port).into();
     let silent: Vec<_> =
         (0..150).map(|_| std::net::TcpStream::connect_timeout(&port, Duration::from_secs(30)).unwrap()).collect();
+    cluster.add_conf("MessageTimeout=2");
     cluster.sh_as("nobody", "squeue").refused("a user may have 100 commands connected");
 
     cluster.add_conf("MessageTimeout=60");

@@ -94,14 +94,19 @@ impl Server {
         let host: Arc<str> = short_hostname().into();
         loop {
             let (socket, uid, gid) = local::accept(&listener).await;
-            let (server, host, user) = (Arc::clone(&self), Arc::clone(&host), self.users.admit(uid));
+            let user = match self.users.admit(uid) {
+                Ok(user) => user,
+                Err(refusal) => {
+                    local::turn_away(socket, refusal);
+                    continue;
+                }
+            };
+            let (server, host) = (Arc::clone(&self), Arc::clone(&host));
             tokio::spawn(async move {
                 let channel = Channel::local(socket, local::controller_label(server.place));
-                // One who is over the limit gets just long enough to be told so.
-                let patience = if user.is_ok() { HANDSHAKE } else { HANDSHAKE / 100 };
                 let serve = async {
-                    let mut link = timeout(patience, Link::open(channel)).await.map_err(|_| Error::TimedOut)??;
-                    command::serve(&server, &mut link, user, (uid, gid), &host).await
+                    let mut link = timeout(HANDSHAKE, Link::open(channel)).await.map_err(|_| Error::TimedOut)??;
+                    command::serve(&server, &mut link, Ok(user), (uid, gid), &host).await
                 };
                 match serve.await {
                     Ok(()) | Err(Error::Closed) => {}

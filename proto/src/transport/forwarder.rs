@@ -16,7 +16,7 @@ use super::local::{self, Listener};
 use super::{
     Channel, Dialer, Error, Link, MAX_REPLY, NOT_AUTHENTIC, Opening, Reader, Result, Room, UNREACHABLE, Writer,
 };
-use crate::{Code, Refusal, Response};
+use crate::{Code, Refusal};
 
 const SPARE_LINKS: usize = 8;
 const SPARE_FOR: Duration = Duration::from_secs(30);
@@ -70,13 +70,11 @@ impl Forwarder {
 
     async fn admit(&self, socket: OwnedFd, uid: u32, gid: u32) {
         let user = Arc::clone(self.state().users.entry(uid).or_default());
-        let outcome = if Arc::strong_count(&user) - 1 > self.connections_per_user {
+        if Arc::strong_count(&user) - 1 > self.connections_per_user {
             let note = format!("a user may have {} commands connected on this host", self.connections_per_user);
-            refuse(socket, Refusal::coded(Code::Unavailable, UNREACHABLE).note(note)).await
-        } else {
-            self.serve(socket, &user, uid, gid).await
-        };
-        if let Err(error) = outcome {
+            return local::turn_away(socket, Refusal::coded(Code::Unavailable, UNREACHABLE).note(note));
+        }
+        if let Err(error) = self.serve(socket, &user, uid, gid).await {
             tracing::debug!("a command of uid {uid} was cut off: {error}");
         }
     }
@@ -90,7 +88,8 @@ impl Forwarder {
                 } else {
                     Refusal::new(NOT_AUTHENTIC)
                 };
-                return refuse(socket, refusal.note(format!("from {}: {error}", self.host))).await;
+                local::turn_away(socket, refusal.note(format!("from {}: {error}", self.host)));
+                return Ok(());
             }
         };
         let mut command = open(socket, self.dialer.current()).await?;
@@ -130,10 +129,6 @@ impl Forwarder {
 async fn open(socket: OwnedFd, controller: usize) -> Result<Link> {
     let opening = Link::open(Channel::local(socket, local::controller_label(controller)));
     timeout(PATIENCE, opening).await.map_err(|_| Error::TimedOut)?
-}
-
-async fn refuse(socket: OwnedFd, refusal: Refusal) -> Result<()> {
-    open(socket, 0).await?.writer.send(&Response::Refused(refusal)).await
 }
 
 /// Passes frames on until the command leaves or sends an empty one, and ends with exactly one empty frame. Nothing

@@ -11,7 +11,8 @@ use std::time::Duration;
 use nix::sys::socket::{self, AddressFamily, Backlog, SockFlag, SockType, UnixAddr, getsockopt, sockopt};
 use nix::sys::stat::{Mode, umask};
 
-use super::Label;
+use super::{Channel, Label};
+use crate::{Refusal, Response};
 
 /// The room for a path in `sockaddr_un`.
 const LONGEST_PATH: usize = 107;
@@ -102,6 +103,13 @@ pub async fn accept(listener: &tokio::net::UnixListener) -> (OwnedFd, u32, u32) 
             }
         }
     }
+}
+
+/// Tells a command why it is not served, without waiting for it, so that it cannot keep the descriptor.
+pub fn turn_away(socket: OwnedFd, refusal: Refusal) {
+    let mut channel = Channel::local(socket, Label::default());
+    // It fails only if the command has left.
+    let _ = channel.queue(&Response::Refused(refusal)).and_then(|()| channel.flush());
 }
 
 /// The label with which a daemon tells a command which of the SlurmctldHost lines is answering.
