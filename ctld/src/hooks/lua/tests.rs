@@ -45,8 +45,8 @@ fn show(expressions: &str, submission: Submission) -> String {
 }
 
 fn full() -> Submission {
-    let mut job = Submission::default();
-    job.batch = Some(Batch { script: "#!/bin/sh".into(), environment: vec!["A=1=2".into()], ..Batch::default() });
+    let batch = Batch { script: "#!/bin/sh".into(), environment: vec!["A=1=2".into()], ..Batch::default() };
+    let mut job = Submission { batch: Some(batch), ..Submission::default() };
     (job.options.time_limit, job.options.nice, job.options.hold) = (Some(30), 5, true);
     (job.options.work_dir, job.options.mail_types) = ("/home".into(), vec!["BEGIN".into(), "FAIL".into()]);
     let asked = &mut job.resources;
