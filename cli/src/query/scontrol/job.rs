@@ -114,10 +114,9 @@ fn shares(records: &mut Records, detail: &JobDetail) {
 fn request(records: &mut Records, job: &JobInfo) {
     let (detail, options, resources) = (job.detail(), &job.detail().options, &job.detail().resources);
     records.line().word("MinCPUsNode", detail.min_cpus_per_node);
-    match detail.mem_per_cpu {
-        Some(size) => records.word("MinMemoryCPU", megabytes(size)),
-        None => records.word("MinMemoryNode", megabytes(detail.mem_per_node.unwrap_or(0))),
-    };
+    for (key, size) in [("MinMemoryCPU", detail.mem_per_cpu), ("MinMemoryNode", detail.mem_per_node)] {
+        records.given(key, &size.map(megabytes).unwrap_or_default());
+    }
     records.word("MinTmpDiskNode", megabytes(resources.tmp_disk.unwrap_or(0)));
     records
         .line()
