@@ -14,7 +14,7 @@ pub(super) const NOT_APPLICABLE: &str = "N/A";
 #[derive(Clone, Debug)]
 pub(super) enum Cell<'a> {
     Text(Cow<'a, str>),
-    /// Sorts `n9` before `n10`.
+    /// Sorts `n9` before `n10`, and no host last.
     Hosts(Cow<'a, str>),
     Number(i64),
     Seconds(u64),
@@ -87,6 +87,9 @@ impl<'a> Cell<'a> {
     pub fn compare(&self, other: &Self) -> Ordering {
         match (self, other) {
             (Self::Text(own), Self::Text(other)) => own.cmp(other),
+            (Self::Hosts(own), Self::Hosts(other)) if own.is_empty() || other.is_empty() => {
+                own.is_empty().cmp(&other.is_empty())
+            }
             (Self::Hosts(own), Self::Hosts(other)) => conf::hostlist::compare(&first_host(own), &first_host(other)),
             _ => self.rank().cmp(&other.rank()),
         }
@@ -119,12 +122,12 @@ mod tests {
 
     #[test]
     fn hostlists_sort_by_their_first_host() {
-        let mut lists = ["n[10-11]", "n9", "n[2,30]", "a7,z1"].map(|list| Cell::Hosts(list.into()));
+        let mut lists = ["n[10-11]", "", "n9", "n[2,30]", "a7,z1"].map(|list| Cell::Hosts(list.into()));
         lists.sort_by(Cell::compare);
         let style = Style { clock: Clock::utc("", 0), convert_sizes: true };
         assert_eq!(
             lists.map(|cell| cell.show(&style, &mut String::new()).to_owned()),
-            ["a7,z1", "n[2,30]", "n9", "n[10-11]"]
+            ["a7,z1", "n[2,30]", "n9", "n[10-11]", ""]
         );
     }
 

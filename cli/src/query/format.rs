@@ -175,7 +175,13 @@ impl<R: Row> Layout<R> {
             out.text().push_str(&self.prefix);
             for (part, column) in self.parts.iter().zip(&columns) {
                 match row {
-                    Some(row) => column.push(out.text(), (part.field.value)(row).show(style, &mut scratch)),
+                    Some(row) => {
+                        let cell = (part.field.value)(row);
+                        let text = cell.show(style, &mut scratch);
+                        // A cut duration would read as another, so it overflows instead.
+                        let overflows = matches!(cell, Cell::Seconds(_)) && text.len() > column.width;
+                        if overflows { Column::default() } else { *column }.push(out.text(), text);
+                    }
                     None => column.push(out.text(), part.field.header),
                 }
                 out.text().push_str(&part.suffix);
@@ -254,6 +260,7 @@ mod tests {
         const FIELDS: &'static [Field<Self>] = &[
             Field::new("j,Name", "NAME", (), |pet| Cell::text(pet.0)),
             Field::new("L,Legs", "LEGS", (), |pet| Cell::number(pet.1)),
+            Field::new("Nap", "NAP", (), |_| Cell::Seconds(5400)),
         ];
     }
 
@@ -290,6 +297,11 @@ mod tests {
     fn long_formats_pad_only_when_asked_or_bare() {
         assert_eq!(shown(Layout::long("name:\x1f,LEGS:.5|,"), 1), "NAME\x1f LEGS|\ncat\x1f    4|\n");
         assert_eq!(shown(Layout::long("Legs"), 0), format!("{:20}\n", "LEGS"));
+    }
+
+    #[test]
+    fn a_duration_is_never_cut() {
+        assert_eq!(shown(Layout::long("nap:2|,nap:.8"), 1), "NA|     NAP\n1:30:00| 1:30:00\n");
     }
 
     #[test]

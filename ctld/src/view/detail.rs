@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use proto::query::{JobDetail, JobShare, Level};
 use proto::stream::FileNames;
 use proto::{Bytes, JobOptions, Resources, Time};
-use select_tres::{Ask, Memory, Request};
+use select_tres::{Ask, Memory, Request, Terms};
 
 use super::access::View;
 use crate::model::{Job, Run};
@@ -119,10 +119,10 @@ fn batch_host(job: &Job) -> &str {
 }
 
 fn sharing(request: &Request) -> &'static str {
-    match request.ask() {
-        _ if request.terms().exclusive_user => "USER",
+    match request.terms() {
+        Terms { exclusive_user: true, .. } => "USER",
         _ if request.is_exclusive() => "NO",
-        Ask { oversubscribe: true, .. } => "YES",
+        terms if terms.shares_cpus || request.ask().oversubscribe => "YES",
         _ => "OK",
     }
 }

@@ -204,16 +204,16 @@ impl ArrayPart {
         self.tasks.iter().flat_map(|&(first, last)| first..=last)
     }
 
-    /// The distance between three or more lone indexes that are evenly spread.
+    /// The distance between lone indexes that are evenly spread, and too many to list.
     fn stride(&self) -> Option<u32> {
-        let [(first, _), (second, _), _, ..] = self.tasks[..] else { return None };
+        let [(first, _), (second, _), _, _, _, .., (last, _)] = self.tasks[..] else { return None };
         let stride = second.checked_sub(first)?;
         let is_even = self.tasks.windows(2).all(|pair| pair[1].0.checked_sub(pair[0].0) == Some(stride));
-        (is_even && self.tasks.iter().all(|(first, last)| first == last)).then_some(stride)
+        (is_even && last - first > 10 && self.tasks.iter().all(|(first, last)| first == last)).then_some(stride)
     }
 }
 
-/// `3`, or for waiting tasks `1-3,7%2` or `2-8:3`.
+/// `3`, or for waiting tasks `1-3,7%2` or `2-20:3`.
 impl fmt::Display for ArrayPart {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let (Some(stride), [(first, _), .., (last, _)]) = (self.stride(), &self.tasks[..]) {
@@ -265,8 +265,10 @@ mod tests {
         };
         assert_eq!(label(&[(3, 3)], false, Some(2)), "7_3");
         assert_eq!(label(&[(1, 3), (7, 7)], true, Some(2)), "7_[1-3,7%2]");
-        assert_eq!(label(&[(2, 2), (5, 5), (8, 8)], true, None), "7_[2-8:3]");
-        assert_eq!(label(&[(2, 2), (5, 5), (9, 9)], true, None), "7_[2,5,9]");
-        assert_eq!(label(&[(2, 2), (5, 5), (8, 9)], true, None), "7_[2,5,8-9]");
+        let lone =
+            |indexes: &[u32]| label(&indexes.iter().map(|&index| (index, index)).collect::<Vec<_>>(), true, None);
+        assert_eq!(lone(&[1, 3, 5, 7, 9, 11]), "7_[1,3,5,7,9,11]");
+        assert_eq!(lone(&[2, 5, 8, 11, 14, 17]), "7_[2-17:3]");
+        assert_eq!(lone(&[2, 5, 8, 11, 14, 18]), "7_[2,5,8,11,14,18]");
     }
 }

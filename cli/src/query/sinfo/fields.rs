@@ -64,14 +64,6 @@ impl Group {
         Cell::text([self.partition.name.as_str(), if self.partition.is_default { "*" } else { "" }].concat())
     }
 
-    fn availability(&self) -> Cell<'_> {
-        Cell::text(if self.partition.state == "INACTIVE" {
-            "inact".into()
-        } else {
-            self.partition.state.to_lowercase()
-        })
-    }
-
     fn job_size(&self) -> Cell<'_> {
         let least = self.partition.min_nodes.max(1);
         let text = match self.partition.max_nodes {
@@ -106,7 +98,7 @@ const FIELDS: &[Field<Group>] = &[
         .sorted_by(|group| Cell::text(&group.partition.name)),
     Field::new("R,PartitionName", "PARTITION", Partition, |group| Cell::text(&group.partition.name)),
     Field::new("#P", "ORDER", Partition, |group| Cell::number(group.place)),
-    Field::new("a,Available", "AVAIL", Always, Group::availability),
+    Field::new("a,Available", "AVAIL", Always, |group| Cell::text(group.partition.state.to_lowercase())),
     Field::new("l,Time", "TIMELIMIT", Always, |group| Cell::minutes_or(group.partition.max_time, "infinite")),
     Field::new("L,DefaultTime", "DEFAULTTIME", Always, |group| Cell::minutes_or(group.partition.default_time, "n/a")),
     Field::new("s,Size", "JOB_SIZE", Always, Group::job_size),
@@ -162,9 +154,7 @@ const FIELDS: &[Field<Group>] = &[
         group.span(|node| node.free_memory_mb, |size| size.to_string())
     }),
     Field::new("d,Disk", "TMP_DISK", IfExact, |group| group.least(|node| node.tmp_disk_mb)),
-    Field::new("w,Weight", "WEIGHT", IfExact, |group| {
-        group.span(|node| Some(node.weight.into()), |weight| weight.to_string())
-    }),
+    Field::new("w,Weight", "WEIGHT", IfExact, |group| group.least(|node| node.weight.into())),
     Field::new("f,Features", "AVAIL_FEATURES", Always, |group| group.joined(|node| &node.features)),
     Field::new("b,features_act", "ACTIVE_FEATURES", Always, |group| group.joined(|node| &node.active_features)),
     Field::new("G,Gres", "GRES", Always, |group| group.shared(|node| &node.gres, NULL)),

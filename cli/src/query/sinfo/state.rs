@@ -10,7 +10,7 @@ pub(super) fn is_busy(state: &NodeState) -> bool {
 
 /// Whether its unused CPUs count as "other" rather than as idle.
 pub(super) fn is_closed(state: &NodeState) -> bool {
-    state.base == BaseState::Down || state.has(NodeFlag::Drain) || state.has(NodeFlag::Fail)
+    state.base == BaseState::Down || state.has(NodeFlag::Drain)
 }
 
 /// The state in full and in short, such as `draining` and `drng`.

@@ -184,7 +184,7 @@ const FIELDS: &[Field<JobRow>] = &[
     Field::new("M,TimeUsed", "TIME", Summary, |job| Cell::Seconds(job.elapsed)),
     Field::new("l,TimeLimit", "TIME_LIMIT", Summary, |job| Cell::minutes_or(job.time_limit, "UNLIMITED")),
     Field::new("L,TimeLeft", "TIME_LEFT", Summary, JobRow::time_left),
-    Field::new("MinTime", "TIME_MIN", Detail, |job| Cell::minutes_or(job.options().time_min, NOT_APPLICABLE)),
+    Field::new("MinTime", "TIME_MIN", Detail, |job| Cell::minutes_or(job.options().time_min, "0:00")),
     Field::new("V,SubmitTime", "SUBMIT_TIME", Detail, |job| Cell::Time(job.detail().submit)),
     Field::new("EligibleTime", "ELIGIBLE_TIME", Detail, |job| Cell::time_or(job.detail().eligible, NOT_APPLICABLE)),
     Field::new("AccrueTime", "ACCRUE_TIME", Detail, |job| Cell::time_or(job.detail().eligible, NOT_APPLICABLE)),

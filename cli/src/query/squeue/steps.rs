@@ -32,7 +32,7 @@ impl Row for StepRow {
 
 const FIELDS: &[Field<StepRow>] = &[
     Field::new("i,StepID", "STEPID", (), |row: &StepRow| Cell::text(row.0.label())).sorted_by(StepRow::id_order),
-    Field::new("JobID", "JOBID", (), |row| Cell::number(row.0.job)),
+    Field::new("JobID", "JOB_ID", (), |row| Cell::number(row.0.job)),
     Field::new("ArrayJobID", "ARRAY_JOB_ID", (), |row| Cell::number(row.0.array.map_or(row.0.job, |array| array.0))),
     Field::new("ArrayTaskID", "ARRAY_TASK_ID", (), |row| {
         Cell::number_or(row.0.array.map(|array| array.1), NOT_APPLICABLE)
