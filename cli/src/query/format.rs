@@ -18,6 +18,8 @@ pub(super) trait Row: Sized + 'static {
     type Tag: Copy;
     /// The noun in Slurm's complaint about a format.
     const NOUN: &'static str;
+    /// Whether a duration that is too wide overflows its column, as in squeue, or is cut like any other value.
+    const DURATIONS_OVERFLOW: bool = true;
     const FIELDS: &'static [Field<Self>];
 }
 
@@ -178,8 +180,8 @@ impl<R: Row> Layout<R> {
                     Some(row) => {
                         let cell = (part.field.value)(row);
                         let text = cell.show(style, &mut scratch);
-                        // A cut duration would read as another, so it overflows instead.
-                        let overflows = matches!(cell, Cell::Seconds(_)) && text.len() > column.width;
+                        let overflows =
+                            R::DURATIONS_OVERFLOW && matches!(cell, Cell::Seconds(_)) && text.len() > column.width;
                         if overflows { Column::default() } else { *column }.push(out.text(), text);
                     }
                     None => column.push(out.text(), part.field.header),
@@ -300,7 +302,7 @@ mod tests {
     }
 
     #[test]
-    fn a_duration_is_never_cut() {
+    fn a_duration_overflows_its_column() {
         assert_eq!(shown(Layout::long("nap:2|,nap:.8"), 1), "NA|     NAP\n1:30:00| 1:30:00\n");
     }
 

@@ -13,7 +13,7 @@ pub(super) fn split_jobs(list: &str) -> impl Iterator<Item = &str> {
     list.split(separates).filter(|item| !item.is_empty())
 }
 
-/// Reads `7`, `7_3`, `7_[1-4,9]`, `7_*` or the component `7+1`, each with an optional `.STEP`.
+/// Reads `7`, `7_3`, `7_[1-4,9]` or `7_*`, each with an optional `.STEP`.
 pub(super) fn target(text: &str) -> Option<Target> {
     let (job, step) = match text.split_once('.') {
         None => (text, None),
@@ -26,9 +26,7 @@ pub(super) fn target(text: &str) -> Option<Target> {
         Some((job, "*")) => (job, None),
         Some((job, tasks)) => (job, Some(task_ranges(tasks)?)),
     };
-    let (first, offset) = job.split_once('+').unwrap_or((job, "0"));
-    let job = whole(first).filter(|&id| id > 0)?.checked_add(whole(offset)?)?;
-    Some(Target { job, tasks, step })
+    Some(Target { job: whole(job).filter(|&id| id > 0)?, tasks, step })
 }
 
 fn whole(text: &str) -> Option<u32> {
@@ -70,15 +68,13 @@ mod tests {
     #[test]
     fn reads_every_form_of_job() {
         let read: Vec<_> =
-            split_jobs("7,7_3 7_[1-4,9%2],7_*,7+1,7.0,7_3.batch,").map(|text| label(&target(text).unwrap())).collect();
-        assert_eq!(read, ["7", "7_3", "7_[1-4,9]", "7", "8", "7.0", "7_3.batch"]);
+            split_jobs("7,7_3 7_[1-4,9%2],7_*,7.0,7_3.batch,").map(|text| label(&target(text).unwrap())).collect();
+        assert_eq!(read, ["7", "7_3", "7_[1-4,9]", "7", "7.0", "7_3.batch"]);
     }
 
     #[test]
     fn refuses_what_is_no_job() {
-        for text in
-            ["", "0", "-1", "+7", "word", "7_", "7_[1", "7_[]", "7_x", "7.", "7.x", "4294967296", "4294967295+1"]
-        {
+        for text in ["", "0", "-1", "+7", "word", "7_", "7_[1", "7_[]", "7_x", "7.", "7.x", "4294967296", "7+1"] {
             assert_eq!(target(text), None, "{text}");
         }
     }

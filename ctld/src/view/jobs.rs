@@ -185,7 +185,6 @@ impl<'a> View<'a> {
         JobInfo {
             id: job.id,
             array,
-            het: None,
             name: job.details().name.clone(),
             user: job.spec.owner.user.clone(),
             uid: job.uid(),

@@ -47,8 +47,6 @@ message! {
     pub struct JobInfo {
         pub id: JobId,
         pub array: Option<ArrayPart>,
-        /// For a component of a heterogeneous job: the first component's id, and this one's place.
-        pub het: Option<(JobId, u32)>,
         pub name: String,
         pub user: String,
         pub uid: u32,
@@ -183,13 +181,12 @@ impl JobInfo {
         self.detail.as_deref().unwrap_or_else(|| &ABSENT)
     }
 
-    /// The id that squeue shows: `7`, `7_3`, `7_[4-9%2]` or `7+1`.
+    /// The id that squeue shows: `7`, `7_3` or `7_[4-9%2]`.
     pub fn label(&self) -> String {
-        match (&self.array, self.het) {
-            (Some(part), _) if part.folded => format!("{}_[{part}]", part.job),
-            (Some(part), _) => format!("{}_{part}", part.job),
-            (None, Some((first, offset))) => format!("{first}+{offset}"),
-            (None, None) => self.id.to_string(),
+        match &self.array {
+            Some(part) if part.folded => format!("{}_[{part}]", part.job),
+            Some(part) => format!("{}_{part}", part.job),
+            None => self.id.to_string(),
         }
     }
 

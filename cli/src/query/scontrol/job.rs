@@ -42,9 +42,6 @@ fn identity(records: &mut Records, job: &JobInfo, details: bool) {
         records.word("ArrayJobId", part.job).word("ArrayTaskId", part);
         records.given("ArrayTaskThrottle", &part.throttle.map(|most| most.to_string()).unwrap_or_default());
     }
-    if let Some((first, offset)) = job.het {
-        records.word("HetJobId", first).word("HetJobOffset", offset);
-    }
     records.word("JobName", &job.name);
     records.line().word("UserId", format_args!("{}({})", job.user, job.uid));
     records.word("GroupId", format_args!("{}({})", detail.group, detail.gid)).word("MCS_label", "N/A");

@@ -90,6 +90,7 @@ fn complete_state(node: &NodeInfo) -> String {
 impl Row for Group {
     type Tag = Splits;
     const NOUN: &'static str = "node";
+    const DURATIONS_OVERFLOW: bool = false;
     const FIELDS: &'static [Field<Self>] = FIELDS;
 }
 

@@ -62,9 +62,9 @@ impl JobRow {
     }
 
     fn id_cell(&self) -> Cell<'_> {
-        match (self.task, &self.array, self.het) {
-            (Some(task), ..) => Cell::text(format!("{}_{task}", self.array_id())),
-            (None, None, None) => Cell::number(self.id),
+        match (self.task, &self.array) {
+            (Some(task), _) => Cell::text(format!("{}_{task}", self.array_id())),
+            (None, None) => Cell::number(self.id),
             _ => Cell::text(self.label()),
         }
     }
@@ -149,10 +149,6 @@ const FIELDS: &[Field<JobRow>] = &[
     Field::new("A,JobID", "JOBID", Summary, |job| Cell::number(job.id)),
     Field::new("F,ArrayJobID", "ARRAY_JOB_ID", Summary, |job| Cell::number(job.array_id())),
     Field::new("K,ArrayTaskID", "ARRAY_TASK_ID", Summary, JobRow::task_cell),
-    Field::new("HetJobID", "HET_JOB_ID", Summary, |job| Cell::number_or(job.het.map(|het| het.0), NOT_APPLICABLE)),
-    Field::new("HetJobOffset", "HET_JOB_OFFSET", Summary, |job| {
-        Cell::number_or(job.het.map(|het| het.1), NOT_APPLICABLE)
-    }),
     Field::new("j,Name", "NAME", Summary, |job| Cell::text(&job.name)),
     Field::new("u,UserName", "USER", Summary, |job| Cell::text(&job.user)),
     Field::new("U,UserID", "UID", Summary, |job| Cell::number(job.uid)),
@@ -261,6 +257,8 @@ const FIELDS: &[Field<JobRow>] = &[
     Field::new("ClusterFeature", "CLUSTER_FEATURES", Summary, |_| Cell::text(NULL)),
     Field::new("ContainerID", "CONTAINER_ID", Summary, |_| Cell::text(NULL)),
     Field::new("DelayBoot", "DELAY_BOOT", Summary, |_| Cell::Seconds(0)),
+    Field::new("HetJobID", "HET_JOB_ID", Summary, |_| Cell::text(NOT_APPLICABLE)),
+    Field::new("HetJobOffset", "HET_JOB_OFFSET", Summary, |_| Cell::text(NOT_APPLICABLE)),
     Field::new("HetJobIDSet", "HET_JOB_ID_SET", Summary, |_| Cell::text(NOT_APPLICABLE)),
     Field::new("LastSchedEval", "LAST_SCHED_EVAL", Summary, |_| Cell::text(NOT_APPLICABLE)),
     Field::new("NTPerBoard", "NTASKS_PER_BOARD", Summary, |_| Cell::number(0)),
