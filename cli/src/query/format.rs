@@ -308,7 +308,7 @@ mod tests {
 
     #[test]
     fn a_huge_width_is_bounded() {
-        assert_eq!(shown(Layout::short("%99999999999999999999999j"), 0).len(), Column::MAX_WIDTH + 1);
+        assert_eq!(take_column(".99999999999999999999999j"), (Column::new(Column::MAX_WIDTH, Align::Right), "j"));
     }
 
     #[test]
