@@ -39,7 +39,7 @@ pub fn check_node(node: &Node) {
     let jobs: BTreeMap<_, _> = node.running.iter().map(|(key, step)| (key.job, step)).collect();
     let mut taken = Taken::default();
     for step in jobs.values() {
-        let cpus = step.share.cpus.iter().copied().filter(|_| step.stopped_at.is_none());
+        let cpus = step.share.cpus.iter().copied().filter(|_| step.stopped_at.is_none() && !step.woken_to_die);
         taken.take(&node.name, cpus, step.share.devices.iter().map(|it| (it.device, it.units, it.capacity)));
     }
     if let Some((last, earlier)) = node.launched.split_last() {

@@ -19,49 +19,51 @@ const PROMISE_COST: i64 = 8;
 /// How many promises are made before looking whether the job that they are made for still fits.
 const PROMISES_AT_ONCE: usize = 16;
 
+/// It is kept after its end, so that new jobs cost no walk down the queue until resources change.
 pub(super) struct Sweep {
     /// The last bucket that has been dealt with.
     cursor: Option<Turn>,
+    /// Buckets that came into the order above the cursor.
+    newcomers: Vec<Turn>,
     planner: Planner,
+    /// It began when estimates were due, and ends by renewing them.
+    estimates: bool,
     depth: u64,
+    pub is_done: bool,
 }
 
 impl Sweep {
-    /// For a bucket that has come into the order while the sweep is under way.
+    /// For a bucket that has come into the order since the sweep began.
     pub fn make_room_for(&mut self, turn: Turn) {
+        self.is_done = false;
         if self.cursor.is_some_and(|cursor| turn <= cursor) {
             self.planner.add(turn);
+            self.newcomers.push(turn);
         }
+    }
+
+    fn estimate_one(&mut self, core: &Core) -> bool {
+        self.estimates && self.planner.searches < ESTIMATE_DEPTH && self.planner.plan_one(core, None, FOREVER)
     }
 }
 
 impl Core {
     /// Goes on with the sweep, or begins one if any is due; false if there was nothing to do.
     pub(super) fn backfill(&mut self, mut budget: i64) -> bool {
-        let estimates_due = self.scheduler.estimates_due <= self.now_ms;
-        if self.scheduler.sweep.is_none() {
-            let is_due =
-                std::mem::take(&mut self.scheduler.sweep_due) || (self.scheduler.estimates_stale && estimates_due);
-            if !is_due {
-                return false;
-            }
-            self.scheduler.sweep = Some(Sweep { cursor: None, planner: Planner::new(self), depth: 0 });
+        if self.scheduler.sweep.as_ref().is_none_or(|sweep| sweep.is_done) && !self.begin_sweep() {
+            return false;
         }
         while budget > 0 {
-            let Some(mut sweep) = self.scheduler.sweep.take() else { break };
-            budget -= match self.queue.next(sweep.cursor, |_| true) {
-                Some(turn) => self.visit(&mut sweep, turn),
-                None if estimates_due
-                    && sweep.planner.searches < ESTIMATE_DEPTH
-                    && sweep.planner.plan_one(self, None, FOREVER) =>
-                {
-                    PROMISE_COST
-                }
-                None => {
-                    self.close_sweep(sweep, estimates_due);
-                    break;
-                }
-            };
+            let Some(mut sweep) = self.scheduler.sweep.take_if(|sweep| !sweep.is_done) else { break };
+            if let Some(turn) = sweep.newcomers.pop() {
+                budget -= self.visit_newcomer(turn);
+            } else if let Some(turn) = self.queue.next(sweep.cursor, |_| true) {
+                budget -= self.visit(&mut sweep, turn);
+            } else if sweep.estimate_one(self) {
+                budget -= PROMISE_COST;
+            } else {
+                self.close_sweep(&mut sweep);
+            }
             self.scheduler.sweep = Some(sweep);
             self.settle();
             self.note_risen();
@@ -69,16 +71,45 @@ impl Core {
         true
     }
 
-    fn close_sweep(&mut self, sweep: Sweep, estimated: bool) {
-        let stats = &mut self.state.stats;
-        (stats.sweeps, stats.sweep_depth) = (stats.sweeps + 1, stats.sweep_depth + sweep.depth);
-        (stats.last_sweep_depth, stats.last_sweep) = (sweep.depth, self.now);
-        self.scheduler.estimates_stale = !estimated;
-        if estimated {
+    fn begin_sweep(&mut self) -> bool {
+        let scheduler = &mut self.scheduler;
+        let is_due = std::mem::take(&mut scheduler.sweep_due);
+        scheduler.estimates_stale |= is_due;
+        let estimates = scheduler.estimates_stale && scheduler.estimates_due <= self.now_ms;
+        scheduler.estimates_stale &= !estimates;
+        // Without backfill a sweep yields only reasons and estimates.
+        let begins = estimates || (is_due && self.state.config.scheduler.backfill);
+        if begins {
+            let (newcomers, planner) = (Vec::new(), Planner::new(self));
+            self.scheduler.sweep =
+                Some(Sweep { cursor: None, newcomers, planner, estimates, depth: 0, is_done: false });
+        }
+        begins
+    }
+
+    fn close_sweep(&mut self, sweep: &mut Sweep) {
+        let (stats, depth) = (&mut self.state.stats, std::mem::take(&mut sweep.depth));
+        (stats.sweeps, stats.sweep_depth) = (stats.sweeps + 1, stats.sweep_depth + depth);
+        (stats.last_sweep_depth, stats.last_sweep) = (depth, self.now);
+        sweep.is_done = true;
+        if std::mem::take(&mut sweep.estimates) {
             let waits = |id: &proto::JobId| self.state.jobs.get(id).is_some_and(|job| !job.buckets.is_empty());
-            self.state.estimates = sweep.planner.estimates.into_iter().filter(|(id, _)| waits(id)).collect();
+            self.state.estimates = sweep.planner.estimates.clone().into_iter().filter(|(id, _)| waits(id)).collect();
             self.scheduler.estimates_due = self.now_ms + i64::from(sweep.planner.searches) * MILLIS_PER_ESTIMATE;
         }
+    }
+
+    /// The plan may hold promises to jobs below it, so it can be started only by a new sweep.
+    fn visit_newcomer(&mut self, turn: Turn) -> i64 {
+        let want = self.queue.bucket(turn.1).map(|bucket| bucket.want.clone());
+        let Some(want) = want.filter(|_| !self.stalls(turn.1, |core| core.policy_stall(turn.1))) else { return 1 };
+        let candidates = self.candidates(&want);
+        let fits = self.state.cluster.place(&want.request, &self.scope(&want, &candidates, turn.0.entry.job)).is_ok();
+        self.scheduler.sweep_due |= fits;
+        if !self.stalls_for_nodes(turn.1) {
+            self.state.stalled.remove(&turn.1);
+        }
+        1
     }
 
     /// Gives the work done. The cursor stays put while the jobs above this one are being planned.

@@ -231,10 +231,6 @@ impl Queue {
         self.buckets.iter().all(placed) && ordered == self.buckets.len() && self.by_want.len() == self.buckets.len()
     }
 
-    pub fn is_idle(&self) -> bool {
-        self.lanes.is_empty()
-    }
-
     /// The first bucket after `cursor`, in the lanes that pass `open`.
     pub fn next(&self, cursor: Option<Turn>, open: impl Fn(&Lane) -> bool) -> Option<Turn> {
         let range = (cursor.map_or(Bound::Unbounded, Bound::Excluded), Bound::Unbounded);

@@ -33,7 +33,7 @@ impl Core {
         self.reserved = self.state.reservations.values().zip(0..).map(reserved).collect();
         let edges = self.state.reservations.values().map(|it| if it.start > self.now { it.start } else { it.end });
         self.timers.set(Timer::Reservations, edges.min());
-        self.scheduler.sweep = None;
+        self.scheduler.abandon_sweep();
         self.scheduler.wake(Wake::AnyEnd);
         self.scheduler.nodes_changed();
     }

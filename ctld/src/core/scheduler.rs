@@ -67,7 +67,14 @@ enum Attempt {
 
 impl Scheduler {
     pub fn resources_changed(&mut self) {
-        self.pass_due = true;
+        (self.pass_due, self.sweep_due) = (true, true);
+        self.sweep.take_if(|sweep| sweep.is_done);
+    }
+
+    /// For when the order or the reservations that it went by no longer hold.
+    pub fn abandon_sweep(&mut self) {
+        (self.sweep, self.estimates_stale) = (None, true);
+        self.resources_changed();
     }
 
     pub fn wake(&mut self, wake: Wake) {
@@ -100,7 +107,7 @@ impl Scheduler {
         if self.pass_due || self.is_reviewing() {
             return Some(Millis::MIN);
         }
-        if self.sweep_due || self.sweep.is_some() || !self.wakes.is_empty() {
+        if self.sweep_due || self.sweep.as_ref().is_some_and(|sweep| !sweep.is_done) || !self.wakes.is_empty() {
             return Some(self.rested_at());
         }
         self.estimates_stale.then(|| self.rested_at().max(self.estimates_due))
@@ -152,10 +159,9 @@ impl Core {
     }
 
     fn reorder(&mut self) {
-        self.scheduler.sweep = None;
+        self.scheduler.abandon_sweep();
         self.scheduler.wakes.extend(self.queue.wakes());
         self.queue.rerank_all(&self.state);
-        self.scheduler.resources_changed();
     }
 
     pub(super) fn recalculate_priorities(&mut self) {
@@ -194,7 +200,7 @@ impl Core {
         }
         self.pass(&mut SLICE.clone());
         if deep && !self.scheduler.pass_due {
-            self.scheduler.sweep = None;
+            self.scheduler.abandon_sweep();
             self.backfill(SLICE * DEEP_SLICES);
         }
     }
@@ -225,8 +231,9 @@ impl Core {
     pub(super) fn note_risen(&mut self) {
         for turn in std::mem::take(&mut self.queue.risen) {
             self.scheduler.pass_due = true;
-            if let Some(sweep) = &mut self.scheduler.sweep {
-                sweep.make_room_for(turn);
+            match &mut self.scheduler.sweep {
+                Some(sweep) => sweep.make_room_for(turn),
+                None => self.scheduler.sweep_due = true,
             }
         }
     }
@@ -270,7 +277,7 @@ impl Core {
             }
         }
         self.state.short_of_resources = short;
-        (self.scheduler.pass_due, self.scheduler.sweep_due) = (false, !self.queue.is_idle());
+        self.scheduler.pass_due = false;
         let stats = &mut self.state.stats;
         (stats.passes, stats.pass_depth, stats.last_pass_depth) = (stats.passes + 1, stats.pass_depth + depth, depth);
     }
