@@ -13,6 +13,7 @@ pub type Settings = Vec<(String, String)>;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
+#[expect(clippy::large_enum_variant, reason = "one is in flight for each command")]
 pub enum Request {
     /// Answered by `Submitted`, or by `WouldStart` for a test.
     Submit(Box<Submission>),

@@ -7,6 +7,8 @@ pub mod accounting;
 pub mod control;
 pub mod device;
 mod error;
+#[doc(hidden)]
+pub mod fields;
 mod ids;
 mod job;
 pub mod node;

@@ -4,14 +4,14 @@
 /// when a peer leaves them out. So a field can be added without breaking an older peer.
 macro_rules! message {
     ($($(#[$meta:meta])* pub struct $name:ident { $($(#[$field_meta:meta])* pub $field:ident: $type:ty,)* })*) => {$(
-        #[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
-        #[serde(default)]
+        #[derive(Clone, Debug, Default, PartialEq)]
         $(#[$meta])*
         pub struct $name {$(
             $(#[$field_meta])*
-            #[serde(skip_serializing_if = "crate::macros::is_default")]
             pub $field: $type,
         )*}
+
+        crate::named_fields!($name { $($field: stringify!($field),)* });
     )*};
 }
 
@@ -31,8 +31,4 @@ macro_rules! wire {
             }
         }
     )*};
-}
-
-pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
 }

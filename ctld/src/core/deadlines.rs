@@ -35,7 +35,7 @@ impl Core {
                 return Some((floor.max(ended + i64::from(age)), Due::Forget));
             }
             None => {
-                let least_minutes = job.details().time_min.or(job.time_limit).unwrap_or(0);
+                let least_minutes = job.details().least_minutes();
                 let last_start = job.details().deadline.map(|deadline| deadline - i64::from(least_minutes) * 60);
                 let begin = job.begin.filter(|_| job.reason == Some(Reason::BEGIN_TIME));
                 vec![begin.map(|time| (time, Due::Begin)), last_start.map(|time| (time + 1, Due::Deadline))]

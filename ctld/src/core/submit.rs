@@ -87,7 +87,7 @@ impl Core {
         let count = tasks.as_ref().map_or(1, |(tasks, _)| tasks.len());
         self.route(&mut spec)?;
         let Admitted { prospects, leading, warnings } = self.admit(&mut spec, count)?;
-        self.check_deadline(&spec.details, begin, leading.want.time_limit)?;
+        self.check_deadline(&spec.details, begin)?;
         let mut job = Job {
             id: self.state.next_job_id,
             attempt: 0,
@@ -337,13 +337,8 @@ impl Core {
         (!fitting.is_empty()).then(|| format!("it would fit in partition {}", fitting.join(" or ")))
     }
 
-    pub(super) fn check_deadline(
-        &self,
-        details: &Details,
-        begin: Option<i64>,
-        limit: Option<u32>,
-    ) -> Result<(), Refusal> {
-        let least = i64::from(details.time_min.or(limit).unwrap_or(0)) * 60;
+    pub(super) fn check_deadline(&self, details: &Details, begin: Option<i64>) -> Result<(), Refusal> {
+        let least = i64::from(details.least_minutes()) * 60;
         if details.deadline.is_some_and(|deadline| begin.unwrap_or(0).max(self.now) + least > deadline) {
             let refusal = Refusal::new("Requested time limit is invalid (missing or exceeds some limit)");
             return Err(refusal.note("the job could not end by its deadline; shorten --time, or give --time-min"));

@@ -160,7 +160,8 @@ impl Core {
         self.state.ledger.retired(job.standing, job.task_count());
         let admitted = self.admit(spec, job.task_count());
         self.state.ledger.submitted(job.standing, job.task_count());
-        self.check_deadline(&spec.details, begin, admitted?.leading.want.time_limit)
+        admitted?;
+        self.check_deadline(&spec.details, begin)
     }
 
     /// What can change at any time. False for another key.

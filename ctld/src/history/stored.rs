@@ -5,7 +5,7 @@
 use proto::accounting::{Consumption, GpuUse, JobRecord, Measured, Peak, StepRecord};
 use proto::{Bytes, Exit, JobState, StepId};
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_bytes::ByteBuf;
 
 pub(super) trait Kept: Sized {
@@ -89,19 +89,13 @@ impl<T: Kept> Kept for Vec<T> {
     }
 }
 
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
-}
-
 /// Declares a record's twin on disk. Fields after `without` are not stored with it.
 macro_rules! kept {
     ($($record:ident as $disk:ident { $($key:literal $field:ident: $type:ty,)* } $([without $($rest:ident),*])?)*) => {$(
-        #[derive(Default, PartialEq, Serialize, Deserialize)]
-        #[serde(default)]
-        pub(super) struct $disk {$(
-            #[serde(rename = $key, skip_serializing_if = "is_default")]
-            $field: <$type as Kept>::Disk,
-        )*}
+        #[derive(Default, PartialEq)]
+        pub(super) struct $disk { $($field: <$type as Kept>::Disk,)* }
+
+        proto::named_fields!($disk { $($field: $key,)* });
 
         impl Kept for $record {
             type Disk = $disk;

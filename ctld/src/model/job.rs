@@ -112,6 +112,13 @@ pub enum Hold {
     Failure,
 }
 
+impl Details {
+    /// The least time that the user has said it needs. A limit that came from a default is cut to fit a deadline.
+    pub fn least_minutes(&self) -> u32 {
+        self.time_min.or(self.asked_time_limit).unwrap_or(0)
+    }
+}
+
 impl Hold {
     pub fn reason(self) -> Reason {
         match self {

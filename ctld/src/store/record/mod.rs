@@ -7,12 +7,10 @@
 /// Declares a record whose fields are left out while they hold their default.
 macro_rules! record {
     ($name:ident { $($field:ident: $type:ty,)* }) => {
-        #[derive(Default, PartialEq, serde::Serialize, serde::Deserialize)]
-        #[serde(default)]
-        pub(in crate::store) struct $name {$(
-            #[serde(skip_serializing_if = "crate::store::record::is_default")]
-            $field: $type,
-        )*}
+        #[derive(Default, PartialEq)]
+        pub(in crate::store) struct $name { $($field: $type,)* }
+
+        proto::named_fields!($name { $($field: stringify!($field),)* });
     };
 }
 
@@ -65,10 +63,6 @@ pub(super) fn decode<T: DeserializeOwned>(row: &Row, column: usize) -> rusqlite:
 
 pub(super) fn unreadable(column: usize, cause: String) -> rusqlite::Error {
     rusqlite::Error::FromSqlConversionFailure(column, Type::Blob, cause.into())
-}
-
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
 }
 
 fn each_to<'a, T: 'a, R: From<&'a T>>(values: impl IntoIterator<Item = &'a T>) -> Vec<R> {
