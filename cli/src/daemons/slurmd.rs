@@ -60,8 +60,7 @@ fn run(args: &Args) -> Outcome {
     let source = Source::new(args)?;
     let config = Config::load_from(&source.first()?).map_err(unreadable)?;
     let dynamic = args.has("Z").then(|| args.text("conf").unwrap_or_default());
-    let node = ::slurmd::find_node(&config, name.as_deref(), dynamic.as_deref())
-        .map_err(|cause| Failure::error("Unable to determine this slurmd's NodeName").note(cause))?;
+    let node = ::slurmd::find_node(&config, name.as_deref(), dynamic.as_deref()).map_err(Failure::error)?;
     if args.has("G") {
         print(::slurmd::devices::describe_gres(&config, &node))?;
         return Ok(0);

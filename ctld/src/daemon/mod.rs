@@ -61,7 +61,8 @@ impl Logging {
         for note in &config.notes {
             match note.kind {
                 conf::NoteKind::NoEffect => tracing::info!("{note}"),
-                _ => tracing::warn!("{note}"),
+                conf::NoteKind::Warning => tracing::warn!("{}: {}", note.place, note.text),
+                conf::NoteKind::Unsupported => tracing::warn!("{note}"),
             }
         }
         Ok(())
