@@ -1,7 +1,6 @@
 //! Signals as bytes on a pipe, so that one thread can wait for them beside its sockets.
 //!
-//! Handlers are used rather than a signalfd because they also interrupt a write to a reader that has stalled, and
-//! leave no blocked signals for a child to inherit.
+//! Handlers are used rather than a signalfd because they leave no blocked signals for a child to inherit.
 
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, IntoRawFd, OwnedFd};

@@ -30,6 +30,9 @@ use crate::command::Outcome;
 /// No signal says that a running command has been brought to the foreground, so it looks this often.
 const FOREGROUND_CHECK: Duration = Duration::from_millis(250);
 
+/// How long a command that was told to end waits for a reader that takes nothing.
+const LAST_OUTPUT: Duration = Duration::from_secs(2);
+
 /// More nodes than this may not fit the usual limit on open files.
 const MANY_NODES: usize = 500;
 
@@ -83,6 +86,7 @@ pub struct Relay<'a> {
     last_interrupt: Option<Instant>,
     /// Whether a signal has already asked this command to end the step.
     told_to_end: bool,
+    abandon_output_at: Option<Instant>,
     /// Whether a node was never reached, and so still holds its part of the step.
     unreached: bool,
 }
@@ -116,6 +120,7 @@ impl<'a> Relay<'a> {
             stragglers_until: None,
             last_interrupt: None,
             told_to_end: false,
+            abandon_output_at: None,
             unreached: false,
         }
     }
@@ -165,7 +170,8 @@ impl<'a> Relay<'a> {
         let (places, mut fds): (Vec<_>, Vec<_>) = all.enumerate().filter_map(|(place, fd)| Some((place, fd?))).unzip();
         let dialling = self.links.iter().filter_map(Link::deadline).min();
         let check = in_background.then(|| Instant::now() + FOREGROUND_CHECK);
-        wait_for(&mut fds, earliest([retry_at, dialling, check, self.stragglers_until, self.tally.report_at]))?;
+        let timers = earliest([self.stragglers_until, self.tally.report_at, self.abandon_output_at]);
+        wait_for(&mut fds, earliest([retry_at, dialling, check, timers]))?;
 
         let mut ready = Ready { controller: has_passed(retry_at), ..Ready::default() };
         for (place, _) in places.into_iter().zip(fds).filter(|(_, fd)| fd.any() != Some(false)) {
@@ -186,13 +192,12 @@ impl<'a> Relay<'a> {
     }
 
     fn serve(&mut self, ready: &Ready, watch: &mut Watch<'_>, signals: &Signals) {
-        let was_stalled = self.printer.blocked_on().is_some();
         let due = (0..self.links.len()).filter(|place| has_passed(self.links[*place].deadline()));
         for place in ready.links.iter().copied().chain(due).collect::<Vec<_>>() {
             self.serve_link(place);
         }
         while let Some(caught) = ready.signal.then(|| signals.take()).flatten() {
-            self.on_signal(caught.signal, was_stalled);
+            self.on_signal(caught.signal);
         }
         while let Some(news) = ready.controller.then(|| watch.take()).flatten() {
             self.on_news(news);
@@ -209,10 +214,21 @@ impl<'a> Relay<'a> {
         if self.is_over() || has_passed(self.tally.report_at) {
             self.report_failures();
         }
-        if (ready.output || !was_stalled)
-            && let Err(error) = self.printer.flush()
-        {
+        self.write_output(ready.output);
+    }
+
+    fn write_output(&mut self, reader_is_alive: bool) {
+        if let Err(error) = self.printer.flush() {
             self.on_write_error(&error);
+        }
+        if reader_is_alive || self.printer.blocked_on().is_none() {
+            self.abandon_output_at = None;
+        }
+        if has_passed(self.abandon_output_at) {
+            self.abandon_output_at = None;
+            self.printer.abandon();
+        } else if self.told_to_end && self.printer.blocked_on().is_some() {
+            self.abandon_output_at.get_or_insert_with(|| Instant::now() + LAST_OUTPUT);
         }
     }
 

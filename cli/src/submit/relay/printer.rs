@@ -7,6 +7,8 @@ use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
 
 use nix::errno::Errno;
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::sys::stat::fstat;
 use proto::stream::Stream;
 
 use crate::failure;
@@ -89,18 +91,13 @@ impl Printer {
         self.backlog.front().map(|(sink, _)| self.fd(*sink))
     }
 
-    /// Writes the backlog, stopping early if a signal comes. After an error that stream's output is dropped.
+    /// Writes as much of the backlog as can be without blocking. After an error that stream's output is dropped.
     pub fn flush(&mut self) -> io::Result<()> {
         while let Some((sink, mut data)) = self.backlog.pop_front() {
-            let written = match nix::unistd::write(self.fd(sink), &data) {
-                Ok(written) => written,
-                Err(Errno::EINTR | Errno::EAGAIN) => 0,
-                Err(errno) => {
-                    self.failed[sink as usize] = true;
-                    self.backlog.retain(|(other, _)| *other != sink);
-                    return Err(errno.into());
-                }
-            };
+            let written = write_some(self.fd(sink), &data).inspect_err(|_| {
+                self.failed[sink as usize] = true;
+                self.backlog.retain(|(other, _)| *other != sink);
+            })?;
             if written < data.len() {
                 data.drain(..written);
                 self.backlog.push_front((sink, data));
@@ -139,9 +136,41 @@ impl Printer {
     }
 }
 
+/// The descriptor is shared with other processes, so it cannot be made non-blocking. But a pipe that polls as writable
+/// takes PIPE_BUF bytes at once and in one piece, which also keeps the lines of several sruns apart.
+fn write_some(fd: BorrowedFd<'_>, data: &[u8]) -> nix::Result<usize> {
+    let can_stall = fstat(fd)?.st_mode & libc::S_IFMT != libc::S_IFREG;
+    let mut rest = data;
+    while !rest.is_empty() {
+        let mut piece = rest;
+        if can_stall {
+            if poll(&mut [PollFd::new(fd, PollFlags::POLLOUT)], PollTimeout::ZERO) != Ok(1) {
+                break;
+            }
+            if let Some((first, [_, ..])) = rest.split_at_checked(libc::PIPE_BUF) {
+                piece = first.iter().rposition(|byte| *byte == b'\n').map_or(first, |end| &first[..=end]);
+            }
+        }
+        match nix::unistd::write(fd, piece) {
+            Ok(0) | Err(Errno::EINTR | Errno::EAGAIN) => break,
+            written => rest = &rest[written?..],
+        }
+    }
+    Ok(data.len() - rest.len())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_full_pipe_leaves_a_backlog_and_never_blocks() {
+        let (_reader, writer) = nix::unistd::pipe().unwrap();
+        let mut printer = Printer::new(Some(writer.into()), None, None);
+        printer.output(0, Stream::Stdout, &vec![b'x'; 4 << 20]);
+        printer.flush().unwrap();
+        assert!(printer.blocked_on().is_some());
+    }
 
     #[test]
     fn a_labelled_line_belongs_to_one_task() {

@@ -116,7 +116,7 @@ impl Relay<'_> {
         }
     }
 
-    pub(super) fn on_signal(&mut self, signal: Signal, stalled: bool) {
+    pub(super) fn on_signal(&mut self, signal: Signal) {
         match signal {
             _ if self.rules.ignored_signals >> signal as i32 & 1 != 0 => {}
             Signal::SIGWINCH if self.rules.raw_terminal => self.broadcast(&ToStep::Resize(window_size())),
@@ -132,7 +132,7 @@ impl Relay<'_> {
                     self.show_states();
                 }
             }
-            _ => self.end_on_request(signal, stalled),
+            _ => self.end_on_request(signal),
         }
     }
 
@@ -142,14 +142,12 @@ impl Relay<'_> {
     }
 
     /// The tasks get KillWait to end by themselves; a second signal kills them, and leaves without waiting.
-    fn end_on_request(&mut self, signal: Signal, stalled: bool) {
+    fn end_on_request(&mut self, signal: Signal) {
         if std::mem::replace(&mut self.told_to_end, true) {
             self.broadcast(&ToStep::Signal(libc::SIGKILL));
             return self.leave(status_after(Signal::SIGKILL));
         }
-        if stalled {
-            self.printer.abandon();
-        }
+
         if self.phase == Phase::Running {
             self.phase = Phase::Cancelled;
             if signal == Signal::SIGINT {
