@@ -35,6 +35,7 @@ pub struct Plan {
 
 impl Plan {
     pub fn new(chosen: &Chosen, words: &[OsString], config: &ClientConfig, own: Variables) -> Result<Self, Failure> {
+        let overrides = environment::entries(&overrides(chosen, &own));
         let mut variables = environment::export(chosen, own)?.variables;
         let terminal = terminal(chosen)?;
         let routes = Routes::new(chosen, terminal.is_some());
@@ -54,6 +55,7 @@ impl Plan {
         let launch = Launch {
             commands: vec![Command { ranks: Vec::new(), arguments }],
             environment: environment::entries(&variables),
+            overrides,
             work_dir: work_dir.into(),
             umask: environment::current_umask(),
             limits: environment::limits(chosen, config)?,
@@ -146,6 +148,18 @@ impl Plan {
         }
         Ok(ToStep::Launch(launch))
     }
+}
+
+/// What srun says in place of its job. Launchers such as Lightning steer by the first two, and users set them to do so.
+fn overrides(chosen: &Chosen, own: &Variables) -> Variables {
+    let name = chosen.value("job-name").or(own.get(OsStr::new("SLURM_JOB_NAME")).map(OsString::as_os_str));
+    let host = OsString::from(proto::service::short_hostname());
+    let values = [
+        ("SLURM_JOB_NAME", name.filter(|name| !name.is_empty())),
+        ("SLURM_NTASKS_PER_NODE", chosen.value("ntasks-per-node")),
+        ("SLURM_SRUN_COMM_HOST", Some(&*host)),
+    ];
+    values.into_iter().filter_map(|(name, value)| Some((name.into(), value?.into()))).collect()
 }
 
 fn terminal(chosen: &Chosen) -> Result<Option<Terminal>, Failure> {

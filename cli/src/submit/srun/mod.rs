@@ -85,7 +85,7 @@ fn run(args: &Args) -> Outcome {
             .inspect_err(|_| allocate::give_up(&mut client, job, Exit { code: 1, signal: 0 }));
     };
     request.job = jobs::resolve(&mut client, &target).map_err(|refusal| step::refused(target.job, refusal))?;
-    request.inherited = request::resources(&inherited)?;
+    request.inherited = inherited_resources(&inherited)?;
     run_in_job(&mut client, &chosen, plan, request)
 }
 
@@ -107,6 +107,16 @@ fn is_set_by(choice: &Choice, variable: fn(&str) -> bool) -> bool {
 fn is_inherited(choice: &Choice) -> bool {
     is_set_by(choice, |name| name.starts_with("SLURM_") && name != "SLURM_STEP_GRES")
         && !table::steers_srun(choice.given.name)
+}
+
+/// A job states its CPUs for each task twice. Scripts and outer steps change only SLURM_CPUS_PER_TASK, so that one counts.
+fn inherited_resources(inherited: &Chosen) -> Result<Resources, Failure> {
+    let mut resources = request::resources(inherited)?;
+    if let Some(list) = resources.tres_per_task.take_if(|_| resources.cpus_per_task.is_some()) {
+        let others: Vec<_> = list.split(',').filter(|item| !item.starts_with("cpu=")).collect();
+        resources.tres_per_task = (!others.is_empty()).then(|| others.join(","));
+    }
+    Ok(resources)
 }
 
 fn warn_of_job_options(chosen: &Chosen, job: JobId) {

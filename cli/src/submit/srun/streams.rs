@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io;
+use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -106,12 +107,18 @@ impl Routes {
 
 /// Writes always go to the end, so that streams and steps that share a file do not overwrite each other.
 fn create(path: &Path, append: bool) -> io::Result<File> {
+    // Opened afresh, these would get an offset of their own.
+    match path.to_str() {
+        Some("/dev/stdout") => return Ok(io::stdout().as_fd().try_clone_to_owned()?.into()),
+        Some("/dev/stderr") => return Ok(io::stderr().as_fd().try_clone_to_owned()?.into()),
+        _ => {}
+    }
     if let Some(folder) = path.parent().filter(|folder| !folder.exists()) {
         fs::create_dir_all(folder)?;
     }
     let file = File::options().create(true).append(true).open(path)?;
     let found = file.metadata()?;
-    if !append && found.is_file() && found.size() > 0 && !path.starts_with("/dev") {
+    if !append && found.is_file() && found.size() > 0 {
         file.set_len(0)?;
     }
     Ok(file)
