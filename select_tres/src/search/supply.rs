@@ -15,7 +15,7 @@ use crate::request::shape::{Portion, Span};
 use crate::{Bits, Cluster, NodeId, NodeSet, Status};
 
 /// How many lots with one class and number of free GPUs are compared. They are the fullest that fit.
-const LOTS_PER_BIN: u32 = 48;
+const LOTS_PER_BIN: u32 = 16;
 
 /// Nodes of a lower tier are all used first: by weight, then those that are up, then those where no GPU is wasted.
 pub(crate) type Tier = (u32, bool, bool);

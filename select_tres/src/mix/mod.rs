@@ -1,0 +1,109 @@
+//! The shapes of the jobs that the cluster has been seeing.
+
+mod outlook;
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use imbl::OrdMap;
+
+pub(crate) use self::outlook::{Leftover, Outlook};
+use crate::cluster::Members;
+use crate::node::class::Class;
+use crate::request::constraint::Constraint;
+use crate::request::shape::Want;
+use crate::{Memory, Request};
+
+/// How many shapes are counted, and how many of the commonest are used.
+const MAX_SAMPLES: usize = 256;
+const USED_SAMPLES: usize = 64;
+/// Fewer jobs than this are an anecdote, and placement fills the fullest node.
+const WARM_UP: u64 = 200;
+/// Weights halve after this many jobs.
+const HALF_LIFE: u64 = 4096;
+const MIN_REFRESH: u64 = 64;
+/// What one job adds to its shape's weight.
+const JOB: u32 = 16;
+
+/// One node's part of a job with GPUs.
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Sample {
+    cpus: u32,
+    memory_mb: u64,
+    /// How many of `want`.
+    count: u64,
+    want: Want,
+    constraint: Constraint,
+}
+
+impl Sample {
+    fn of(request: &Request) -> Option<Self> {
+        let shape = &request.shape;
+        let want = shape.wants.iter().find(|want| want.is_on_gpu())?;
+        let portion: Vec<u32> = shape.need().iter().map(|need| need.div_ceil(request.span.min)).collect();
+        let gpus = shape.gpus(&portion, u32::MAX);
+        let cpus = shape.cpus(shape.tasks_in(&portion), gpus);
+        let memory_mb = match shape.memory {
+            _ if shape.terms.untracked_memory => 0,
+            Memory::PerNode(memory) => memory,
+            Memory::PerCpu(each) => each.saturating_mul(cpus),
+            Memory::PerGpu(each) => each.saturating_mul(gpus),
+            Memory::All => 0,
+        };
+        let count = if want.fraction.is_some() { 1 } else { shape.amount(want, &portion, u32::MAX) };
+        let (want, constraint) = (want.clone(), request.span.constraint.clone());
+        Some(Self { cpus: u32::try_from(cpus).ok()?, memory_mb, count, want, constraint })
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Mix {
+    samples: Arc<Vec<(Arc<Sample>, u32)>>,
+    seen: u64,
+    refresh_at: u64,
+    outlooks: OrdMap<u32, (Arc<Class>, Arc<Outlook>)>,
+}
+
+impl Mix {
+    pub fn observe(&mut self, request: &Request, classes: &OrdMap<u32, Arc<Members>>) {
+        let Some(sample) = Sample::of(request) else { return };
+        let samples = Arc::make_mut(&mut self.samples);
+        if let Some((_, weight)) = samples.iter_mut().find(|(own, _)| **own == sample) {
+            *weight += JOB;
+        } else {
+            if samples.len() == MAX_SAMPLES {
+                let rarest = samples.iter().enumerate().min_by_key(|(_, (_, weight))| *weight).map_or(0, |(at, _)| at);
+                samples.remove(rarest);
+            }
+            samples.push((Arc::new(sample), JOB));
+        }
+        self.seen += 1;
+        if self.seen.is_multiple_of(HALF_LIFE) {
+            samples.iter_mut().for_each(|(_, weight)| *weight /= 2);
+            samples.retain(|(_, weight)| *weight > 0);
+        }
+        if self.seen >= self.refresh_at {
+            self.refresh(classes);
+        }
+    }
+
+    /// Costs a pass over the classes, so it is done the less often the more there are.
+    pub fn refresh(&mut self, classes: &OrdMap<u32, Arc<Members>>) {
+        if self.seen < WARM_UP {
+            return;
+        }
+        self.refresh_at = self.seen + MIN_REFRESH.max(4 * classes.len() as u64);
+        let mut commonest: Vec<(&Sample, u32)> =
+            self.samples.iter().map(|(sample, weight)| (&**sample, *weight)).collect();
+        commonest.sort_by_key(|(_, weight)| Reverse(*weight));
+        commonest.truncate(USED_SAMPLES);
+        let with_gpus = classes.values().map(|members| &members.class).filter(|class| !class.gpus.is_empty());
+        self.outlooks =
+            with_gpus.map(|class| (class.id, (class.clone(), Arc::new(Outlook::new(class, &commonest))))).collect();
+    }
+
+    /// `None` for a class that came after the last refresh.
+    pub fn outlook(&self, class: &Arc<Class>) -> Option<&Outlook> {
+        self.outlooks.get(&class.id).filter(|(own, _)| Arc::ptr_eq(own, class)).map(|(_, outlook)| &**outlook)
+    }
+}
