@@ -91,6 +91,8 @@ fn item(name: &str, fields: &[&str]) -> Result<Item, String> {
         [kind, amount] => (Some(kind), Some(amount)),
         _ => return Err("it has more parts than a name, a type and a count".to_owned()),
     };
+    // `--gpus=gpu:2` is common in scripts, and names no type.
+    let kind = kind.filter(|kind| !kind.eq_ignore_ascii_case(name));
     if let Some(kind) = kind.filter(|kind| !is_word(kind)) {
         return Err(format!("'{}' is not a type", kind.escape_debug()));
     }

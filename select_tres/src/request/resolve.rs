@@ -33,6 +33,15 @@ impl Ask {
         Options::parse(self).map(drop)
     }
 
+    /// The ways in which it will not do what it says.
+    pub fn warnings(&self) -> Vec<String> {
+        let shrunk = self.ntasks.zip(self.min_nodes).filter(|(tasks, nodes)| tasks < nodes);
+        shrunk
+            .map(|(tasks, nodes)| format!("can't run {tasks} processes on {nodes} nodes, setting nnodes to {tasks}"))
+            .into_iter()
+            .collect()
+    }
+
     /// Derives every count that the options imply, and applies the partition's defaults and limits.
     pub fn resolve(&self, defaults: &Defaults, named: &Named) -> Result<Request, Invalid> {
         let options = Options::parse(self)?;

@@ -135,13 +135,7 @@ impl Sizing {
         let is_exact = step.exact || step.own.exclusive.is_some() || counts_cpus;
         request.span.even = !shape.distribution.pack.unwrap_or(job.pack_nodes);
         request.span.greedy &= request.span.even || step.own.max_nodes.is_some();
-        let mut warnings = Vec::new();
-        if let (Some(nodes), Some(tasks)) = (step.own.min_nodes, ask.ntasks) {
-            warnings.extend(
-                (tasks < nodes)
-                    .then(|| format!("can't run {tasks} processes on {nodes} nodes, setting nnodes to {tasks}")),
-            );
-        }
+        let warnings = Ask { min_nodes: step.own.min_nodes, ntasks: ask.ntasks, ..Ask::default() }.warnings();
         merged.ask.ntasks_per_gpu = tasks_per_gpu;
         let nodes = request.span.narrow(&nodes).into_owned();
         Ok(Self { merged, request, nodes, takes_all_cpus: step.whole || !is_exact, warnings })

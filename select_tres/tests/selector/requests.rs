@@ -20,6 +20,7 @@ fn counts_are_derived_from_one_another() {
     for (text, expected) in [
         ("", [1, 1, 1, 0, 100]),
         ("G=6 gpus-per-node=2", [3, 3, 3, 6, 300]),
+        ("gpus-per-node=gpu:2 gres=none", [1, 1, 1, 2, 100]),
         ("G=6 gpus-per-task=2", [1, 3, 3, 6, 300]),
         ("G=a:4 gpus-per-task=2", [1, 2, 2, 4, 200]),
         ("N=2 gpus-per-node=2 gpus-per-task=1", [2, 4, 4, 4, 400]),
