@@ -319,6 +319,7 @@ impl Core {
             let notes = prospects.iter().filter_map(|prospect| prospect.unfit.as_ref()?.refusal.notes.first());
             warnings.extend(notes.map(|note| format!("the job cannot start until that is changed: {note}")).take(1));
         }
+        warnings.extend(spec.ask.warnings());
         Ok(Admitted { prospects, leading, warnings })
     }
 
