@@ -55,8 +55,6 @@ pub struct PartitionConfig {
     pub tres_billing_weights: Vec<(String, f64)>,
     /// The same, as written.
     pub tres_billing_weights_text: Option<String>,
-    /// In the words of `--cpu-bind`.
-    pub cpu_bind: Option<&'static str>,
     /// The outer `None` follows the cluster; the inner is never.
     pub suspend_time_secs: Option<Option<u32>>,
     pub resume_timeout_secs: Option<u32>,
@@ -239,7 +237,6 @@ impl PartitionConfig {
             alternate: None,
             tres_billing_weights: Vec::new(),
             tres_billing_weights_text: None,
-            cpu_bind: None,
             suspend_time_secs: None,
             resume_timeout_secs: None,
             suspend_timeout_secs: None,
@@ -343,7 +340,8 @@ impl PartitionConfig {
                 self.tres_billing_weights = parse_tres_weights(value)?;
                 self.tres_billing_weights_text = text();
             }
-            "cpubind" => self.cpu_bind = parse_cpu_bind(value)?,
+            "cpubind" if parse_cpu_bind(value)?.is_none() => {}
+            "cpubind" => return unsupported("CpuBind: set it on the nodes' lines, or in TaskPluginParam"),
             "suspendtime" => self.suspend_time_secs = Some(limit()?),
             "resumetimeout" => self.resume_timeout_secs = Some(parse_number(value)?),
             "suspendtimeout" => self.suspend_timeout_secs = Some(parse_number(value)?),

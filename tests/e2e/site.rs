@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use harness::{Output, have_program, have_root, repository, run, scratch, wait_until};
 use tempfile::TempDir;
@@ -119,8 +119,12 @@ fn jobs_of_one_gpu_fill_a_node_and_end_with_the_cluster() {
 #[test]
 fn nothing_outlives_an_up_that_is_killed() {
     let machine = Machine::new();
-    let mut up =
-        machine.trestle("up --virtual 1x1 -- srun sh -c").arg("touch started; exec sleep 300").spawn().unwrap();
+    let mut up = machine
+        .trestle("up --virtual 1x1 -- srun sh -c")
+        .arg("touch started; exec sleep 300")
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
     wait_until("the job", || machine.root().join("tmp/started").exists());
     up.kill().and_then(|()| up.wait()).unwrap();
     wait_until("the cluster to go", || machine.processes().is_empty() && machine.folders() == 0);
