@@ -114,7 +114,9 @@ fn main() -> ExitCode {
     let is_done = AtomicBool::new(false);
     let busy = std::thread::scope(|scope| {
         scope.spawn(|| {
-            (0..).take_while(|_| !is_done.load(Ordering::Relaxed)).map(|index| run(&cluster, &week(index))).count()
+            for index in (0..).take_while(|_| !is_done.load(Ordering::Relaxed)) {
+                run(&cluster, &week(index));
+            }
         });
         let median = measure(&cluster, "sbatch, while sacct asks for week after week", submit);
         is_done.store(true, Ordering::Relaxed);

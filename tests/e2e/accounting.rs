@@ -126,3 +126,21 @@ fn a_limit_on_one_type_of_gpu_sends_a_job_to_another() {
     cluster.await_out("squeue -h -S i -o %R", "new\nold\n(AssocGrpGRES)");
     assert!(cluster.out("trestle why 3").contains("GrpTRES=gres/gpu:h100=1; the job asks for 1, on top of 1"));
 }
+
+#[test]
+fn use_lowers_a_priority_and_a_spent_budget_ends_a_job_across_a_restart() {
+    let mut cluster = cluster(
+        "AccountingStorageEnforce=limits\nPriorityWeightFairshare=1000\nPriorityCalcPeriod=0:01\nPriorityDecayHalfLife=0\nPriorityUsageResetPeriod=NONE",
+    );
+    cluster.out("sacctmgr -i add account busy,idle; sacctmgr -i add user $(id -un) Account=busy,idle");
+    let holder = cluster
+        .out("job=$(submit -A busy -N2 --exclusive --wrap 'exec sleep 300'); await_state $job RUNNING; echo $job");
+    cluster.out("submit -A busy --wrap true; submit -A idle --wrap true");
+    cluster.restart_controller();
+    cluster.await_out("sprio -h -S -F -o %o", "idle\nbusy");
+    cluster.out("sacctmgr -i modify account busy set GrpTRESMins=cpu=1");
+    cluster.await_out(&format!("sacct -nXP -j {holder} -o State"), "TIMEOUT");
+    cluster.await_out("squeue -h -o '%a %r'", "busy AssocGrpCPUMinutesLimit");
+    cluster.out("sacctmgr -i modify account busy set RawUsage=0");
+    cluster.await_out("squeue -h", "");
+}

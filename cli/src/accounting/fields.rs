@@ -1,10 +1,9 @@
 //! The fields of a job or a step, as sacct and sstat print them.
 
-use proto::accounting::{Consumption, JobRecord, Measured, Peak, StepRecord};
-use proto::stream::FileNames;
-use proto::{Bytes, Exit, JobState, StepId, Time};
+use ctld::history::{Figure, Reading, Row};
+use proto::accounting::{Measured, Peak};
+use proto::{Bytes, Exit, JobState};
 
-use super::count_of;
 use super::table::Field;
 use crate::failure::Failure;
 use crate::options::Args;
@@ -60,110 +59,24 @@ impl Look {
     }
 }
 
-/// A job or, with `step`, one of its steps.
+/// A row, as the fields read it.
 #[derive(Clone, Copy)]
-pub(super) struct Row<'a> {
-    pub job: &'a JobRecord,
-    pub step: Option<&'a StepRecord>,
-    pub cluster: &'a str,
-    /// The controller's clock.
-    pub now: Time,
+pub(super) struct Cells<'a>(pub Row<'a>);
+
+impl<'a> std::ops::Deref for Cells<'a> {
+    type Target = Row<'a>;
+
+    fn deref(&self) -> &Row<'a> {
+        &self.0
+    }
 }
 
-/// Which figure of a step's measures is meant.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Figure {
-    Mean,
-    Most,
-    Least,
-    Total,
-}
-
-/// One measure of a step, with the node and task where an extreme was seen.
-pub(super) struct Reading<'a> {
-    pub name: &'static str,
-    /// CPU time is in milliseconds, and sizes are in bytes.
-    pub value: u64,
-    pub node: &'a str,
-    pub task: Option<u32>,
-}
-
-impl<'a> Row<'a> {
-    pub fn id(self) -> String {
-        let job = self.job;
-        self.with_step(match (job.array_id, job.array_task, &job.array_pending) {
-            (Some(array), Some(task), _) => format!("{array}_{task}"),
-            (Some(array), None, Some(tasks)) => format!("{array}_[{tasks}]"),
-            _ => job.id.to_string(),
-        })
-    }
-
-    fn with_step(self, job: String) -> String {
-        self.step.map_or_else(|| job.clone(), |step| format!("{job}.{}", step.id))
-    }
-
-    pub fn start(self) -> Option<Time> {
-        self.step.map_or(self.job.start, |step| Some(step.start))
-    }
-
-    pub fn end(self) -> Option<Time> {
-        self.step.map_or(self.job.end, |step| step.end)
-    }
-
-    /// Only the job's total is known, which holds for the batch step too, since that lasts as long as the job.
-    pub fn suspended(self) -> u64 {
-        if self.step.is_none_or(|step| step.id == StepId::Batch) { self.job.suspended_seconds } else { 0 }
-    }
-
-    pub fn elapsed(self) -> u64 {
-        let span = self.start().map_or(0, |start| self.end().unwrap_or(self.now) - start);
-        (span.max(0) as u64).saturating_sub(self.suspended())
-    }
-
-    /// How long the job waited while it was eligible.
-    pub fn planned(self) -> u64 {
-        let until = self.job.start.or(self.job.end).unwrap_or(self.now);
-        self.job.eligible.map_or(0, |eligible| (until - eligible).max(0) as u64)
-    }
-
-    pub fn allocated(self) -> &'a [(String, u64)] {
-        self.step.map_or(&self.job.allocated, |step| &step.allocated)
-    }
-
-    fn held(self, name: &str) -> u64 {
-        count_of(self.allocated(), name)
-    }
-
-    fn asked(self, name: &str) -> u64 {
-        count_of(self.step.map_or(&self.job.requested, |step| &step.allocated), name)
-    }
-
-    pub fn cpu_seconds(self) -> u64 {
-        self.elapsed().saturating_mul(self.held("cpu"))
-    }
-
-    pub fn nodes(self) -> &'a str {
-        let nodes = self.step.map_or(&self.job.nodes, |step| &step.nodes);
-        if nodes.is_empty() { "None assigned" } else { nodes }
-    }
-
+impl Cells<'_> {
     fn state(self) -> String {
         match self.step.map_or((self.job.state, self.job.cancelled_by), |step| (step.state, step.cancelled_by)) {
             (JobState::Cancelled, Some(uid)) => format!("CANCELLED by {uid}"),
             (state, _) => state.name().to_owned(),
         }
-    }
-
-    pub fn consumed(self) -> Consumption {
-        self.step.map_or(self.job.consumed, |_| self.measured().map(|measured| measured.consumed).unwrap_or_default())
-    }
-
-    fn measured(self) -> Option<&'a Measured> {
-        self.step?.measured.as_ref()
-    }
-
-    fn tasks(self) -> u64 {
-        self.step.map_or(1, |step| step.tasks.max(1).into())
     }
 
     /// Empty in a step's row.
@@ -176,75 +89,8 @@ impl<'a> Row<'a> {
         self.measured().map(show).unwrap_or_default()
     }
 
-    pub fn flags(self) -> Vec<&'static str> {
-        let scheduler = if self.job.backfilled { "SchedBackfill" } else { "SchedMain" };
-        self.job.start.map_or_else(Vec::new, |_| vec![scheduler, "StartReceived"])
-    }
-
-    /// The file that a pattern of the batch script came to.
-    pub fn expanded(self, pattern: &Bytes) -> String {
-        let (job, nodes) = (self.job, conf::hostlist::expand(&self.job.nodes).unwrap_or_default());
-        let names = FileNames {
-            job: job.id,
-            step: StepId::Batch,
-            array: job.array_id.zip(job.array_task),
-            restarts: job.attempt,
-            job_name: &job.name,
-            user: &job.user,
-            node: nodes.first().map_or("", String::as_str),
-            node_index: 0,
-            rank: 0,
-        };
-        let path = job.work_dir.as_path().join(names.expand(pattern).as_path());
-        if pattern.is_empty() { String::new() } else { path.to_string_lossy().into_owned() }
-    }
-
     fn file(self, look: &Look, pattern: &Bytes) -> String {
         self.of_job(if look.expands_patterns { self.expanded(pattern) } else { pattern.lossy().into_owned() })
-    }
-
-    /// What the step took in or, with `outward`, wrote. An extreme that is known only of several tasks together is
-    /// their mean.
-    pub fn readings(self, figure: Figure, outward: bool) -> Vec<Reading<'a>> {
-        let Some(measured) = self.measured() else { return Vec::new() };
-        let tasks = self.tasks();
-        let of_peak = |name, peak: &'a Peak, is_least: bool, divisor: u64| {
-            let value = match figure {
-                Figure::Total => peak.total,
-                Figure::Most | Figure::Least if is_least == (figure == Figure::Least) => peak.value,
-                _ => peak.total / tasks,
-            };
-            Reading { name, value: value / divisor, node: &peak.node, task: peak.task }
-        };
-        if outward {
-            return vec![of_peak("fs/disk", &measured.written, false, 1)];
-        }
-        let mut readings = vec![
-            of_peak("cpu", &measured.least_cpu, true, 1000),
-            of_peak("fs/disk", &measured.read, false, 1),
-            of_peak("mem", &measured.rss, false, 1),
-            of_peak("pages", &measured.pages, false, 1),
-            of_peak("vmem", &measured.vm_size, false, 1),
-        ];
-        let mut of_gpus = |name, read: fn(&proto::accounting::GpuUse) -> Option<u64>| {
-            let all = measured.gpus.iter().filter_map(|gpu| Some((read(gpu)?, gpu.node.as_str())));
-            let total = all.clone().fold(0, |sum: u64, (value, _)| sum.saturating_add(value));
-            let Some((extreme, node)) = (if figure == Figure::Least { all.clone().min() } else { all.clone().max() })
-            else {
-                return;
-            };
-            let value = match figure {
-                Figure::Total => total,
-                Figure::Mean => total / all.count() as u64,
-                Figure::Most | Figure::Least => extreme,
-            };
-            readings.push(Reading { name, value, node, task: None });
-        };
-        of_gpus("energy", |gpu| gpu.energy_joules);
-        of_gpus("gres/gpumem", |gpu| gpu.peak_memory);
-        of_gpus("gres/gpuutil", |gpu| gpu.utilization.map(u64::from));
-        readings.sort_by_key(|reading| reading.name);
-        readings
     }
 
     fn listed(self, figure: Figure, outward: bool, show: impl Fn(&Reading<'_>) -> Option<String>) -> String {
@@ -301,7 +147,7 @@ fn gres(counts: &[(String, u64)]) -> String {
     untyped.filter(|(name, _)| !name.contains(':')).map(|(name, n)| format!("{name}:{n}")).collect::<Vec<_>>().join(",")
 }
 
-fn time_limit(row: Row<'_>, show: fn(u64) -> String) -> String {
+fn time_limit(row: Cells<'_>, show: fn(u64) -> String) -> String {
     match row.step {
         Some(step) => step.time_limit.map(|minutes| show(minutes.into())).unwrap_or_default(),
         None => row.job.time_limit.map_or_else(|| "UNLIMITED".to_owned(), |minutes| show(minutes.into())),
@@ -309,11 +155,11 @@ fn time_limit(row: Row<'_>, show: fn(u64) -> String) -> String {
 }
 
 /// For what a Trestle job never has, such as a container or a CPU frequency.
-fn absent(_: Row<'_>, _: &Look) -> String {
+fn absent(_: Cells<'_>, _: &Look) -> String {
     String::new()
 }
 
-pub(super) type Read = fn(Row<'_>, &Look) -> String;
+pub(super) type Read = fn(Cells<'_>, &Look) -> String;
 
 const fn field(name: &'static str, width: i32, read: Read) -> Field<Read> {
     Field { name, width, read }
@@ -445,8 +291,11 @@ pub(super) const FIELDS: &[Field<Read>] = &[
 
 #[cfg(test)]
 pub(super) mod tests {
-    use proto::Usage;
+    use ctld::history::json;
+    use proto::accounting::{JobRecord, StepRecord};
     use proto::device::DeviceUsage;
+    use proto::{StepId, Usage};
+    use serde_json::json;
 
     use super::*;
     use crate::accounting::table::choose;
@@ -506,7 +355,12 @@ pub(super) mod tests {
         let (job, look) =
             (sample(), Look { clock: Clock::utc("%s", 0), unit: None, converts: true, expands_patterns: true });
         let row = Row { job: &job, step: job.steps.first().filter(|_| step), cluster: "c", now: 2000 };
-        choose(FIELDS, format).unwrap().iter().map(|field| (field.read)(row, &look)).collect::<Vec<_>>().join("|")
+        choose(FIELDS, format)
+            .unwrap()
+            .iter()
+            .map(|field| (field.read)(Cells(row), &look))
+            .collect::<Vec<_>>()
+            .join("|")
     }
 
     #[test]
@@ -527,5 +381,19 @@ pub(super) mod tests {
         );
         assert!(cells(true, "TRESUsageInAve").contains("gres/gpuutil=50"));
         assert!(cells(true, "TRESUsageInMax").contains("gres/gpuutil=90"));
+    }
+
+    #[test]
+    fn a_job_has_slurms_json_shape() {
+        let record = sample();
+        let ids = json::TresIds::new(&[[("Type", "gres"), ("Name", "gpu"), ("ID", "1001")]
+            .map(|(k, v)| (k.into(), v.into()))
+            .to_vec()]);
+        let job = json::job(Row { job: &record, step: None, cluster: "c", now: 0 }, &ids, |uid| uid.to_string());
+        assert_eq!(job["tres"]["allocated"][3], json!({"type": "gres", "name": "gpu", "id": 1001, "count": 2}));
+        assert_eq!(job["time"]["limit"], json!({"set": false, "infinite": true, "number": 0}));
+        assert_eq!((&job["array"]["task_id"]["number"], &job["time"]["elapsed"]), (&json!(3), &json!(100)));
+        let most = job["steps"][0]["tres"]["requested"]["max"].as_array().unwrap();
+        assert_eq!(most.iter().find(|tres| tres["type"] == "mem").unwrap()["count"], 300 << 20);
     }
 }

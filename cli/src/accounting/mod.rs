@@ -1,7 +1,6 @@
 //! The accounting commands: sacct, sacctmgr, sshare, sprio, sreport, sstat and seff.
 
 mod fields;
-mod json;
 mod sacct;
 mod sacctmgr;
 mod seff;
@@ -11,8 +10,9 @@ mod sshare;
 mod sstat;
 mod table;
 
+use ctld::history::json::TresIds;
 use nix::unistd::{Uid, User};
-use proto::accounting::{JobPage, JobQuery, JobSelector, Reply, Request};
+use proto::accounting::{Entity, JobPage, JobQuery, JobSelector, Listing, Reply, Request};
 use proto::{Response, StepId, Time};
 
 use crate::client::Client;
@@ -104,8 +104,11 @@ fn past_time(text: &str, now: Time) -> Result<Time, Failure> {
         .map_err(|cause| Failure::error(format!("Invalid time specification: {text}")).note(cause))
 }
 
-fn count_of(counts: &[(String, u64)], name: &str) -> u64 {
-    counts.iter().find(|(known, _)| known == name).map_or(0, |&(_, count)| count)
+fn tres_ids(client: &mut Client) -> Result<TresIds, Failure> {
+    match ask(client, Request::List(Listing { entity: Entity::Tres, ..Listing::default() }))? {
+        Reply::Records(records) => Ok(TresIds::new(&records)),
+        _ => Err(unexpected()),
+    }
 }
 
 /// Whether `typed` is the word or its start, of at least `least` letters, in any case.

@@ -1,12 +1,13 @@
 //! sacct: jobs and steps, past and present.
 
+use ctld::history::{Row, json};
 use nix::unistd::{Group, getuid};
 use proto::accounting::{JobQuery, JobRecord, JobSelector, Reply, Request};
 use proto::{JobState, Time};
 
-use super::fields::{FIELDS, Look, Row};
+use super::fields::{Cells, FIELDS, Look};
 use super::table::{self, Style, Table};
-use super::{ask, each_page, json, past_time, selector_list, uid_of, unexpected};
+use super::{ask, each_page, past_time, selector_list, tres_ids, uid_of, unexpected, user_name};
 use crate::client::Client;
 use crate::command::{Command, Outcome, print};
 use crate::failure::{self, Failure};
@@ -105,10 +106,14 @@ fn run(args: &Args) -> Outcome {
         return print_stored(&mut client, query, args);
     }
     if let Some(syntax) = Syntax::of(args)? {
-        let (ids, mut jobs) = (json::TresIds::ask(&mut client)?, Vec::new());
+        let (ids, mut jobs) = (tres_ids(&mut client)?, Vec::new());
         each_page(&mut client, query, |page| {
             for job in page.jobs.into_iter().flat_map(|job| reshape.apply(job)) {
-                jobs.push(json::job(Row { job: &job, step: None, cluster: &page.cluster, now: page.now }, &ids));
+                jobs.push(json::job(
+                    Row { job: &job, step: None, cluster: &page.cluster, now: page.now },
+                    &ids,
+                    user_name,
+                ));
             }
             Ok(())
         })?;
@@ -122,7 +127,7 @@ fn run(args: &Args) -> Outcome {
             let own_row = (!names_steps || names_whole_job(&selectors, &job)).then_some(None);
             for step in own_row.into_iter().chain(job.steps.iter().map(Some)) {
                 let row = Row { job: &job, step, cluster: &page.cluster, now: page.now };
-                table.row(fields.iter().map(|field| (field.read)(row, &look)));
+                table.row(fields.iter().map(|field| (field.read)(Cells(row), &look)));
             }
         }
         Ok(())

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use ctld::history::{Row, count_of};
 use proto::accounting::{GpuUse, JobQuery, JobRecord, StepRecord};
 use proto::{JobState, StepId};
 
-use super::fields::Row;
-use super::{count_of, each_page, selectors, sstat};
+use super::{each_page, selectors, sstat};
 use crate::client::Client;
 use crate::command::{Command, Outcome};
 use crate::failure::Failure;

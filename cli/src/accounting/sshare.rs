@@ -1,10 +1,11 @@
 //! sshare: shares, usage and fair-share factors.
 
+use ctld::history::json;
 use proto::accounting::{Reply, Request, ShareQuery, ShareRow};
 use serde_json::json;
 
 use super::table::{self, Field, Style, Table};
-use super::{ask, json, uid_of, unexpected, user_name};
+use super::{ask, uid_of, unexpected, user_name};
 use crate::client::Client;
 use crate::command::{Command, Outcome, print};
 use crate::failure::Failure;

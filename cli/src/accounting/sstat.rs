@@ -1,9 +1,10 @@
 //! sstat: what running steps have used so far.
 
+use ctld::history::Row;
 use proto::accounting::{JobQuery, JobRecord, StepRecord};
 use proto::{JobId, Response, StepId, Usage, control};
 
-use super::fields::{FIELDS, Look, Row};
+use super::fields::{Cells, FIELDS, Look};
 use super::table::{self, Style, Table};
 use super::{each_page, selector_list, selectors, unexpected};
 use crate::client::Client;
@@ -87,7 +88,7 @@ fn run(args: &Args) -> Outcome {
                 match measure(&mut client, job.id, &mut step) {
                     Ok(()) => {
                         let row = Row { job: &job, step: Some(&step), cluster: &cluster, now };
-                        table.row(fields.iter().map(|field| (field.read)(row, &look)));
+                        table.row(fields.iter().map(|field| (field.read)(Cells(row), &look)));
                     }
                     Err(failure) => status = failure.report(),
                 }

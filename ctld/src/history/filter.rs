@@ -14,7 +14,7 @@ pub(super) struct Filter<'a> {
 
 fn count(job: &JobRecord, name: &str) -> u64 {
     let tres = if job.allocated.is_empty() { &job.requested } else { &job.allocated };
-    tres.iter().find(|(known, _)| known == name).map_or(0, |&(_, count)| count)
+    super::count_of(tres, name)
 }
 
 impl<'a> Filter<'a> {

@@ -35,7 +35,7 @@ impl<'a> Candidates<'a> {
     fn add(&mut self, key: Key, live: Option<&'a Job>) {
         if cursor(key) >= self.from && self.cut.is_none_or(|cut| cursor(key) < cut) {
             self.found.push((key, live));
-            if self.found.len() % (2 * MOST_CANDIDATES) == 0 {
+            if self.found.len().is_multiple_of(2 * MOST_CANDIDATES) {
                 self.trim();
             }
         }

@@ -6,8 +6,10 @@
 mod describe;
 mod filter;
 mod jobs;
+pub mod json;
 mod outages;
 mod priorities;
+mod row;
 mod stored;
 mod tables;
 #[cfg(test)]
@@ -19,6 +21,7 @@ use proto::{Caller, Code, Refusal, Response, Time};
 
 pub use describe::measure;
 pub use outages::{forget_node, record_node};
+pub use row::{Figure, Reading, Row, count_of};
 pub use tables::{import, migrate, purge, record_job, record_step};
 
 use crate::model::Snapshot;

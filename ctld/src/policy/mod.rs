@@ -35,7 +35,8 @@ use meters::Meters;
 pub use preempt::{Contender, Preemption};
 pub use priority::Factors;
 pub use rows::Row;
-pub use tres::{Tres, TresName, exact_size, parse_count};
+pub(crate) use tres::parse_count;
+pub use tres::{Tres, TresName, exact_size};
 
 /// Where a job stands for limits and priority. It is not stored: [`Ledger::readmit`] gives it again after a restart.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]

@@ -1,12 +1,12 @@
 //! `sacctmgr dump` and `sacctmgr load`, in Slurm's flat file format.
 
+use ctld::history::json::get;
 use ctld::policy::canonical_key;
 use proto::accounting::{Edit, Entity, Listing, Record, Verb};
 
 use super::show::fetch;
 use super::words::{split_unquoted, unquote};
 use crate::accounting::abbreviates;
-use crate::accounting::json::get;
 use crate::client::Client;
 use crate::command::Outcome;
 use crate::failure::{self, Failure};

@@ -1,13 +1,12 @@
 //! `sacctmgr show`.
 
+use ctld::history::json::{self, get};
 use ctld::policy::{all_keys, canonical_key};
 use proto::accounting::{Entity, Listing, Record, Reply, Request};
-use serde_json::Value;
 
 use super::words::Words;
-use crate::accounting::json::{self, TresIds, get};
 use crate::accounting::table::{Style, Table, format_items, unknown_field};
-use crate::accounting::{ask, unexpected};
+use crate::accounting::{ask, tres_ids, unexpected};
 use crate::client::Client;
 use crate::command::Outcome;
 use crate::failure::Failure;
@@ -169,7 +168,7 @@ pub(super) fn run(args: &Args, words: &Words) -> Outcome {
         records.retain(|record| get(record, "DefaultAccount") == get(record, "Account"));
     }
     if let Some(syntax) = syntax {
-        let body = document(words.entity, &records, &TresIds::ask(&mut client)?);
+        let body = json::listing(words.entity, &records, &tres_ids(&mut client)?);
         return syntax.print(&client.config().cluster_name, body).map(|()| 0);
     }
     let mut table = Table::new(&Style::of(args), headings);
@@ -177,19 +176,4 @@ pub(super) fn run(args: &Args, words: &Words) -> Outcome {
         table.row(keys.iter().map(|key| cell(record, key, words)));
     }
     table.finish().map(|()| 0)
-}
-
-fn document(entity: Entity, records: &[Record], ids: &TresIds) -> Value {
-    let each = |build: fn(&Record, &TresIds) -> Value| records.iter().map(|record| build(record, ids)).collect();
-    let holders =
-        |key| records.chunk_by(|a, b| get(a, key) == get(b, key)).map(|own| json::holder(entity, own)).collect();
-    let (name, list): (&str, Value) = match entity {
-        Entity::Account | Entity::Coordinator => ("accounts", holders("Account")),
-        Entity::User => ("users", holders("User")),
-        Entity::Association => ("associations", each(json::association)),
-        Entity::Cluster => ("clusters", each(json::cluster)),
-        Entity::Qos => ("qos", each(json::qos)),
-        Entity::Tres => ("TRES", each(|record, _| json::tres(record))),
-    };
-    [(name, list)].into_iter().collect()
 }

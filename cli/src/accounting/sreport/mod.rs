@@ -3,10 +3,10 @@
 mod reports;
 
 use proto::Time;
-use proto::accounting::{Entity, Listing, Reply, Request, UsageQuery};
+use proto::accounting::{Reply, Request, UsageQuery};
 
 use super::table::{self, Style, Table};
-use super::{abbreviates, ask, json, past_time, unexpected};
+use super::{abbreviates, ask, past_time, tres_ids, unexpected};
 use crate::client::Client;
 use crate::command::{Command, Outcome, print};
 use crate::failure::Failure;
@@ -137,12 +137,7 @@ fn tres_names(args: &Args, client: &mut Client) -> Result<Vec<String>, Failure> 
     let typed =
         Some(args.list("tres").join(",")).filter(|names| !names.is_empty()).or(std::env::var("SREPORT_TRES").ok());
     let Some(typed) = typed.map(|typed| typed.to_lowercase()) else { return Ok(Vec::new()) };
-    let listing = Listing { entity: Entity::Tres, ..Listing::default() };
-    let Reply::Records(records) = ask(client, Request::List(listing))? else { return Err(unexpected()) };
-    let name = |record| {
-        format!("{}/{}", json::get(record, "Type"), json::get(record, "Name")).trim_end_matches('/').to_owned()
-    };
-    let known: Vec<String> = records.iter().map(name).collect();
+    let known = tres_ids(client)?.names();
     if typed == "all" {
         return Ok(known);
     }

@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use ctld::history::count_of;
 use proto::accounting::{UsageReport, UsageRow};
 
 use super::{Conditions, Scale};
+use crate::accounting::abbreviates;
 use crate::accounting::table::{format_items, unknown_field};
-use crate::accounting::{abbreviates, count_of};
 use crate::failure::Failure;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,0 +1,184 @@
+//! Jobs and their steps.
+
+use proto::accounting::StepRecord;
+use proto::{Exit, JobState};
+use serde_json::{Value, json};
+
+use super::{TresIds, bound};
+use crate::history::{Figure, Reading, Row, count_of};
+use crate::view::json::number;
+
+fn duration(micros: u64) -> Value {
+    json!({"seconds": micros / 1_000_000, "microseconds": micros % 1_000_000})
+}
+
+fn exit_code(exit: Exit) -> Value {
+    let signal = nix::sys::signal::Signal::try_from(i32::from(exit.signal));
+    let status = match exit {
+        Exit { code: 0, signal: 0 } => "SUCCESS",
+        Exit { signal: 0, .. } => "ERROR",
+        _ => "SIGNALED",
+    };
+    json!({
+        "status": [status],
+        "return_code": number((exit.signal == 0).then_some(exit.code)),
+        "signal": {
+            "id": number((exit.signal != 0).then_some(exit.signal)),
+            "name": signal.map_or("", |signal| signal.as_str().trim_start_matches("SIG")),
+        },
+    })
+}
+
+fn states(state: JobState) -> Value {
+    if state == JobState::Requeued { json!(["PENDING", "REQUEUED"]) } else { json!([state.name()]) }
+}
+
+pub fn job(row: Row<'_>, ids: &TresIds, user_name: fn(u32) -> String) -> Value {
+    let (job, consumed) = (row.job, row.consumed());
+    let (tasks, throttle) = job.array_pending.as_deref().map_or(("", 0), |text| {
+        text.split_once('%').map_or((text, 0), |(tasks, most)| (tasks, most.parse().unwrap_or(0)))
+    });
+    let time = json!({
+        "elapsed": row.elapsed(),
+        "eligible": job.eligible.unwrap_or(0),
+        "end": job.end.unwrap_or(0),
+        "planned": number(job.eligible.map(|_| row.planned())),
+        "start": job.start.unwrap_or(0),
+        "submission": job.submit,
+        "suspended": job.suspended_seconds,
+        "system": duration(consumed.system_micros),
+        "limit": bound(job.time_limit),
+        "total": duration(consumed.user_micros.saturating_add(consumed.system_micros)),
+        "user": duration(consumed.user_micros),
+    });
+    let scheduler = if job.backfilled { "STARTED_ON_BACKFILL" } else { "STARTED_ON_SCHEDULE" };
+    let memory_per_node = count_of(&job.requested, "mem") / count_of(&job.requested, "node").max(1);
+    let fields = [
+        ("account", json!(job.account)),
+        ("comment", json!({"administrator": job.admin_comment, "job": job.comment, "system": ""})),
+        ("allocation_nodes", json!(count_of(&job.allocated, "node"))),
+        (
+            "array",
+            json!({
+                "job_id": job.array_id.unwrap_or(0),
+                "limits": {"max": {"running": {"tasks": throttle}}},
+                "task_id": number(job.array_task),
+                "task": tasks,
+            }),
+        ),
+        (
+            "association",
+            json!({
+                "account": job.account, "cluster": row.cluster, "partition": "", "user": job.user, "id": job.association,
+            }),
+        ),
+        ("block", json!("")),
+        ("cluster", json!(row.cluster)),
+        ("constraints", json!(job.constraints)),
+        ("container", json!("")),
+        ("derived_exit_code", exit_code(job.derived_exit)),
+        ("time", time),
+        ("exit_code", exit_code(job.exit)),
+        ("extra", json!(job.extra)),
+        ("failed_node", json!(job.failed_node)),
+        ("flags", job.start.map_or(json!([]), |_| json!([scheduler, "START_RECEIVED"]))),
+        ("group", json!(job.group)),
+        ("het", json!({"job_id": 0, "job_offset": number(None::<u32>)})),
+        ("job_id", json!(job.id)),
+        ("name", json!(job.name)),
+        ("licenses", json!(job.licenses)),
+        ("mcs", json!({"label": ""})),
+        ("nodes", json!(row.nodes())),
+        ("partition", json!(job.partition)),
+        ("hold", json!(job.state == JobState::Pending && job.priority == 0)),
+        ("priority", number(Some(job.priority))),
+        ("qos", json!(job.qos)),
+        ("qosreq", json!(job.qos_requested)),
+        (
+            "required",
+            json!({
+                "CPUs": count_of(&job.requested, "cpu"),
+                "memory_per_cpu": number(None::<u64>),
+                "memory_per_node": number(Some(memory_per_node)),
+            }),
+        ),
+        ("kill_request_user", json!(job.cancelled_by.map(user_name).unwrap_or_default())),
+        ("restart_cnt", json!(job.attempt)),
+        ("reservation", json!({"id": 0, "name": job.reservation, "requested": job.reservation})),
+        ("script", json!("")),
+        ("stdin_expanded", json!(row.expanded(&job.stdin))),
+        ("stdout_expanded", json!(row.expanded(&job.stdout))),
+        ("stderr_expanded", json!(row.expanded(&job.stderr))),
+        ("stdout", json!(job.stdout.lossy())),
+        ("stderr", json!(job.stderr.lossy())),
+        ("stdin", json!(job.stdin.lossy())),
+        (
+            "state",
+            json!({"current": states(job.state), "reason": if job.reason.is_empty() { "None" } else { &job.reason }}),
+        ),
+        ("steps", job.steps.iter().map(|each| step(Row { step: Some(each), ..row }, each, ids, user_name)).collect()),
+        ("submit_line", json!(job.submit_line.lossy())),
+        ("tres", json!({"allocated": ids.list(&job.allocated), "requested": ids.list(&job.requested)})),
+        ("used_gres", json!("")),
+        ("user", json!(job.user)),
+        ("wckey", json!({"wckey": job.wckey, "flags": []})),
+        ("working_directory", json!(job.work_dir.lossy())),
+    ];
+    fields.into_iter().collect()
+}
+
+fn step(row: Row<'_>, step: &StepRecord, ids: &TresIds, user_name: fn(u32) -> String) -> Value {
+    let consumed = row.consumed();
+    let figures = |outward| {
+        let kinds =
+            [("max", Figure::Most), ("min", Figure::Least), ("average", Figure::Mean), ("total", Figure::Total)];
+        let list = |figure| -> Value {
+            let entry = |reading: &Reading<'_>| {
+                let mut entry = ids.one(reading.name, reading.value);
+                if matches!(figure, Figure::Most | Figure::Least) {
+                    (entry["task"], entry["node"]) = (reading.task.unwrap_or(0).into(), reading.node.into());
+                }
+                entry
+            };
+            row.readings(figure, outward).iter().map(entry).collect()
+        };
+        kinds.into_iter().map(|(name, figure)| (name, list(figure))).collect::<Value>()
+    };
+    let nodes = conf::hostlist::expand(&step.nodes).unwrap_or_default();
+    json!({
+        "time": {
+            "elapsed": row.elapsed(),
+            "end": number(Some(step.end.unwrap_or(0))),
+            "start": number(Some(step.start)),
+            "suspended": row.suspended(),
+            "system": duration(consumed.system_micros),
+            "limit": number(step.time_limit),
+            "total": duration(consumed.user_micros.saturating_add(consumed.system_micros)),
+            "user": duration(consumed.user_micros),
+        },
+        "exit_code": exit_code(step.exit),
+        "nodes": {"count": nodes.len(), "range": step.nodes, "list": nodes},
+        "tasks": {"count": step.tasks},
+        "pid": "",
+        "CPU": {"requested_frequency": {"min": number(None::<u32>), "max": number(None::<u32>)}, "governor": "0"},
+        "kill_request_user": step.cancelled_by.map(user_name).unwrap_or_default(),
+        "state": states(step.state),
+        "statistics": {"CPU": {"actual_frequency": 0}, "energy": {"consumed": number(Some(consumed.energy_joules))}},
+        "step": {"id": format!("{}.{}", row.job.id, step.id), "name": step.name},
+        "submit_line": step.submit_line.lossy(),
+        "task": {"distribution": step.distribution},
+        "tres": {"requested": figures(false), "consumed": figures(true), "allocated": ids.list(&step.allocated)},
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_signal_leaves_the_return_code_unset() {
+        let exit = exit_code(Exit { code: 0, signal: 9 });
+        assert_eq!((&exit["status"][0], &exit["signal"]["name"]), (&json!("SIGNALED"), &json!("KILL")));
+        assert_eq!(exit["return_code"]["set"], false);
+    }
+}
