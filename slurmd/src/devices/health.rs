@@ -163,11 +163,11 @@ impl Shared {
     }
 
     pub(super) fn note_xid(&self, card: &str, xid: u64) {
-        tracing::info!("Xid {xid} on {card}");
         let mut state = self.state();
         let meters = state.ledger.steps.iter_mut().flat_map(|step| &mut step.meters);
         meters.filter(|meter| meter.key.id == card).for_each(|meter| meter.count_error());
         drop(state);
+        tracing::info!("Xid {xid} on {card}");
         if let Some(fault) = xid_fault(xid).filter(|_| !self.ignores(xid)) {
             self.note_incident(card, Some(xid), fault);
         }

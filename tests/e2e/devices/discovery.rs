@@ -47,6 +47,24 @@ fn the_fence_and_the_variables_name_the_same_cards_whatever_their_minors() {
 }
 
 #[test]
+fn detected_attributes_choose_rank_and_refuse() {
+    let mut rig = Rig::prepare(node("gpu:3", "AutoDetect=nvml", ""), 3);
+    rig.set(1, &[("name", "'NVIDIA H100'"), ("cc", "[9, 0]"), ("memory_mb", "81920")]);
+    let rig = rig.started();
+    let chosen = |options: &str| {
+        rig.await_out("squeue -h", "");
+        rig.out(&format!("srun {options} printenv SLURM_STEP_GPUS"))
+    };
+    assert_eq!(chosen("-G1 --gpu-prefer='model~h100'"), "1");
+    assert_eq!(chosen("-G2 --gpu-constraint='cc<9,driver>=550.9'"), "0,2");
+    assert_eq!(chosen("-G3 --gpu-prefer='cc>=9'"), "0,1,2");
+    let refusal = rig.sh("sbatch -G1 --gpu-constraint='cc>=10' --wrap true");
+    refusal.refused("Requested node configuration is not available");
+    assert!(refusal.stderr.contains("9.0"), "{}", refusal.stderr);
+    rig.sh("sbatch -G1 --gpu-power=200 --wrap true").refused("allow_power_cap");
+}
+
+#[test]
 fn mig_instances_are_devices_with_their_own_files() {
     if !have_root() {
         return;

@@ -6,14 +6,19 @@ fn a_jobs_use_reaches_sstat_and_sacct() {
     rig.set(0, &[("joules", "5000"), ("utilization", "70")]);
     let job = rig.hold("-G1");
     let process = format!("[{{ pid = {} }}]", rig.pid_of(&job));
-    rig.set(0, &[("joules", "5900"), ("memory_used_mb", "3072"), ("processes", &process)]);
+    // The step and the batch script watch the same GPU, whose energy the job must be charged once.
+    rig.out(&format!("srun --jobid={job} sh -c 'touch began; exec sleep 300' & await test -e began"));
+    rig.set(0, &[("joules", "5900"), ("xids", "[31]"), ("memory_used_mb", "3072"), ("processes", &process)]);
     let figures = "tr , '\\n' | grep gres/gpu | xargs";
     rig.await_out(&format!("sstat -nP -j {job}.batch -o TRESUsageInMax | {figures}"), "gres/gpumem=3G gres/gpuutil=70");
     rig.await_out("trestle gpus --noheader | head -1 | grep -o '70%.*' | xargs", "70% 3072/40960M 270W");
+    rig.await_out("grep -c 'Xid 31' ../log/slurmd.g1.log", "1");
     rig.set(0, &[("memory_used_mb", "0"), ("processes", "[]")]);
     rig.end(&job);
     rig.await_out(&format!("sacct -nP -j {job}.batch -o TRESUsageInMax | {figures}"), "gres/gpumem=3G gres/gpuutil=70");
-    assert_eq!(rig.out(&format!("sacct -nP -j {job}.batch -o ConsumedEnergyRaw")), "900");
+    assert_eq!(rig.out(&format!("sacct -nP -j {job} -o ConsumedEnergyRaw | xargs")), "900 900 900");
+    let efficiency = rig.out(&format!("seff {job} | grep 'GPU g1:0'"));
+    assert!(["70", "3.00 GB of 40.00 GB", "1 error"].iter().all(|part| efficiency.contains(part)), "{efficiency}");
 }
 
 #[test]
