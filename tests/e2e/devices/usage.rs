@@ -18,7 +18,10 @@ fn a_jobs_use_reaches_sstat_and_sacct() {
     rig.await_out(&format!("sacct -nP -j {job}.batch -o TRESUsageInMax | {figures}"), "gres/gpumem=3G gres/gpuutil=70");
     assert_eq!(rig.out(&format!("sacct -nP -j {job} -o ConsumedEnergyRaw | xargs")), "900 900 900");
     let efficiency = rig.out(&format!("seff {job} | grep 'GPU g1:0'"));
-    assert!(["70", "3.00 GB of 40.00 GB", "1 error"].iter().all(|part| efficiency.contains(part)), "{efficiency}");
+    assert!(
+        ["% busy", "3.00 GB of 40.00 GB", "0.25 Wh", "1 error"].iter().all(|part| efficiency.contains(part)),
+        "{efficiency}"
+    );
 }
 
 #[test]
