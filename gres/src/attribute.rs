@@ -161,3 +161,24 @@ impl fmt::Display for Conditions {
         formatter.write_str(&self.0.iter().map(text).collect::<Vec<_>>().join(","))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn conditions_know_units_and_version_order() {
+        let attributes = [("model", "NVIDIA A100-SXM4"), ("driver", "535.104.5"), ("cc", "8.0"), ("clock", "1410 MHz")];
+        let attributes = attributes.map(|(name, value)| (name.to_owned(), value.to_owned())).into();
+        let device = Device { memory_mb: Some(81920), attributes, ..Device::default() };
+        let misses = |text| Conditions::parse("--gpu-constraint", text).unwrap().misses(&device);
+        for text in ["vram>=80G", "memory>81919", "driver>535.99", "cc=8", "cc<10.0", "clock>1.4GHz", "model~h100|a100"]
+        {
+            assert_eq!(misses(text), 0, "{text}");
+        }
+        assert_eq!(misses("memory>80G,model!=nvidia_a100_sxm4,clock>1G,vendor!=amd"), 4);
+        for text in ["cc", ">=8", "cc>=", "cc>=new", "cc=>8", "cc>=8,"] {
+            assert!(Conditions::parse("--gpu-constraint", text).is_err(), "{text}");
+        }
+    }
+}

@@ -102,3 +102,23 @@ impl Binding {
         &[]
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_list_repeats_its_entries_and_then_itself() {
+        let Ok(GpuBind { binding: Binding::Listed(entries), verbose: true }) =
+            GpuBind::parse("verbose,mask_gpu:0x5*2,8*0,2")
+        else {
+            panic!("not read as a verbose list");
+        };
+        let seen = [0, 1, 2, 3].map(|task| Binding::listed_for(&entries, task));
+        assert_eq!(seen, [&[0, 2][..], &[0, 2], &[1], &[0, 2]]);
+        for text in ["nearest", "single", "per_task:0", "map_gpu:", "map_gpu:1*0", "mask_gpu:0"] {
+            assert!(GpuBind::parse(text).is_err(), "{text}");
+        }
+        assert_eq!(GpuBind::parse_tres("gres/gpu:closest+gres/nic:single:2").unwrap()[1].1.binding, Binding::Single(2));
+    }
+}

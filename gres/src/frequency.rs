@@ -77,3 +77,16 @@ impl GpuFreq {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_word_or_a_number_picks_a_supported_clock() {
+        let choose = |text| GpuFreq::parse(text).unwrap().graphics.unwrap().choose(&[900, 300, 1500, 600, 1200]);
+        let chosen = ["low", "medium,memory=high", "highm1", "HIGH,verbose", "601", "9999"].map(choose);
+        assert_eq!(chosen, [300, 900, 1200, 1500, 900, 1500].map(Some));
+        assert!(["fast", "0", "memory=", "video=low"].iter().all(|text| GpuFreq::parse(text).is_err()));
+    }
+}

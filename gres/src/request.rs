@@ -202,3 +202,41 @@ impl Flags {
         Ok(flags)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(text: &str) -> Vec<(String, Amount)> {
+        let label = |item: Item| (crate::text::label(&item.name, item.kind.as_deref()), item.amount);
+        parse_gres(text).unwrap().into_iter().map(label).collect()
+    }
+
+    #[test]
+    fn an_entry_is_a_name_a_type_and_a_count() {
+        for (text, label, amount) in [
+            ("gpu", "gpu", Amount::Count(1)),
+            ("GPU:a100", "gpu:a100", Amount::Count(1)),
+            ("gpu:gpu:2", "gpu", Amount::Count(2)),
+            ("gres/gpu:1g.5gb=3", "gpu:1g.5gb", Amount::Count(3)),
+            ("scratch:2k", "scratch", Amount::Count(2048)),
+            ("gpu:1, gpu:4", "gpu", Amount::Count(4)),
+            ("gpu:2.0", "gpu", Amount::Count(2)),
+            ("gpu:.25", "gpu", Amount::Fraction(250_000)),
+            ("gpu:0.0000001", "gpu", Amount::Fraction(1)),
+        ] {
+            assert_eq!(read(text), [(label.to_owned(), amount)], "{text}");
+        }
+        assert!(read("None").is_empty());
+    }
+
+    #[test]
+    fn malformed_entries_are_refused_by_name() {
+        for text in ["gpu:-1", "gpu:1.5", "shard:0.5", "gpu:a:", "gpu:a:1:2", ":1", "gpu:a b:1", "gpu:a:99999P"] {
+            let invalid = parse_gres(text).unwrap_err();
+            assert!(invalid.phrase == crate::INVALID_GRES && invalid.note.contains(text), "{text}: {invalid}");
+        }
+        assert!(parse_tres_per_task("mem=1").is_err() && parse_tres_per_task("cpu=0").is_err());
+        assert!(Flags::parse("enforce-binding,disable-binding").unwrap_err().phrase.contains("mutually exclusive"));
+    }
+}
