@@ -3,7 +3,8 @@
 use crate::NodeId;
 
 pub(crate) const NOT_AVAILABLE: &str = "Requested node configuration is not available";
-pub(crate) const BAD_MEMORY: &str = "Memory specification can not be satisfied";
+pub(crate) const TOO_MUCH_MEMORY: &str = "Memory required by task is not available";
+const BAD_MEMORY: &str = "Memory specification can not be satisfied";
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{}: {}", self.phrase(), self.note())]

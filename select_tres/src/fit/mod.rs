@@ -200,6 +200,7 @@ impl<'a> Fit<'a> {
             let extras: Vec<DeviceShare> =
                 self.idle(&others.collect()).map(|place| self.whole_device(place, true)).collect();
             share.devices.extend(extras);
+            self.take_all_counted(&mut share);
             let gpus = share.devices.iter().filter(|own| &*own.name == gres::GPU).count() as u64;
             let memory = self.memory((class.usable_cores.len() * self.matcher.threads_used).into(), gpus);
             let most = self.memory_available().min(shape.max_mem_per_node.unwrap_or(u64::MAX));
@@ -215,6 +216,15 @@ impl<'a> Fit<'a> {
         let device = &self.class().spec.inventory.devices[place as usize];
         let (name, kind) = (device.name.as_str().into(), device.kind.as_deref().map(Arc::from));
         DeviceShare { device: place, name, kind, units: 1, capacity: 1, extra, ..DeviceShare::default() }
+    }
+
+    fn take_all_counted(&self, share: &mut NodeShare) {
+        let counted = self.class().spec.inventory.counted.iter().zip(&self.free.counted);
+        for (own, &count) in counted.filter(|(own, count)| !own.no_consume && **count > 0) {
+            let (name, kind) = (Arc::from(own.name.as_str()), own.kind.as_deref().map(Arc::from));
+            share.counted.retain(|held| (&held.name, &held.kind) != (&name, &kind));
+            share.counted.push(GresCount { name, kind, count });
+        }
     }
 
     fn take_counted(&self, need: &Need, share: &mut NodeShare) {

@@ -65,6 +65,8 @@ impl Fit<'_> {
             let from = match &self.free.cards[place as usize] {
                 Card::Taken => return None,
                 Card::Shared(left) => left.clone(),
+                // A card that the job holds whole has not been set up for sharing.
+                Card::Idle if shape.in_job => return None,
                 Card::Idle if self.free.is_sharing && device.has_flag(ONE_SHARING) => return None,
                 Card::Idle => {
                     let accepted = device.sharings.iter().enumerate().filter(|(_, own)| want.accepts(&own.name));

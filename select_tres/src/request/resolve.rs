@@ -8,7 +8,7 @@ use super::distribution::Ranks;
 use super::options::{Exclusive, Options};
 use super::shape::{Shape, Span, Want};
 use super::{BAD_NODE_COUNT, Memory, Request};
-use crate::rejection::{BAD_MEMORY, NOT_AVAILABLE};
+use crate::rejection::{NOT_AVAILABLE, TOO_MUCH_MEMORY};
 use crate::{NodeId, Terms};
 
 fn set<T: Default + PartialEq>(value: Option<T>) -> Option<T> {
@@ -234,7 +234,7 @@ fn apply_memory_limits(shape: &mut Shape) -> Result<(), Invalid> {
     match (shape.memory, shape.max_mem_per_cpu, shape.max_mem_per_node) {
         (Memory::PerNode(memory), _, Some(most)) if memory > most => {
             let note = format!("{memory}M was requested on each node, and MaxMemPerNode is {most}M");
-            return Err(Invalid::new(BAD_MEMORY, note));
+            return Err(Invalid::new(TOO_MUCH_MEMORY, note));
         }
         (Memory::PerCpu(memory), Some(most), _) if memory > most => {
             let factor = memory.div_ceil(most);

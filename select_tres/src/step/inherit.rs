@@ -130,8 +130,9 @@ pub(super) fn merge(step: &StepAsk) -> Result<Merged, Invalid> {
         cpus = if cpus == (None, None) { (cpus_per_task(source)?, source.cpus_per_gpu) } else { cpus };
     }
     (ask.cpus_per_task, ask.cpus_per_gpu) = (cpus.0, cpus.1.filter(|_| cpus.0.is_none()));
-    let threads = [own, inherited, job].into_iter().find(|ask| ask.threads_per_core.is_some() || ask.hint.is_some());
-    (ask.threads_per_core, ask.hint) = threads.map(|ask| (ask.threads_per_core, ask.hint.clone())).unwrap_or_default();
+    let threads = |ask: &Ask| Some((ask.threads_per_core, ask.hint.clone())).filter(|said| *said != (None, None));
+    let said = threads(own).or(threads(inherited).filter(|said| Some(said) != threads(job).as_ref()));
+    (ask.threads_per_core, ask.hint) = said.unwrap_or((step.job.shape.threads_per_core, None));
     ask.overcommit = own.overcommit || inherited.overcommit || job.overcommit;
 
     let is_jobs = |memory: &Memory| [named_memory(job), Some(step.job.memory())].contains(&Some(*memory));

@@ -16,7 +16,7 @@ use crate::fit::Fit;
 use crate::fit::lack::{Lack, Missing};
 use crate::fit::matcher::{Attempt, Matcher};
 use crate::node::free::Free;
-use crate::rejection::{BAD_MEMORY, NOT_AVAILABLE};
+use crate::rejection::{NOT_AVAILABLE, TOO_MUCH_MEMORY};
 use crate::request::options::Options;
 use crate::request::shape::Shape;
 use crate::search::cover::{Picked, Stock, even_share};
@@ -145,7 +145,7 @@ fn refusal(sizing: &Sizing, sites: &[Site]) -> Invalid {
     let phrase = match lack.what {
         Missing::Gres(_) | Missing::Locality => gres::INVALID_GRES,
         Missing::Cpus | Missing::Overcommit | Missing::TasksPerSocket => TOO_MANY_CPUS,
-        Missing::Memory => BAD_MEMORY,
+        Missing::Memory => TOO_MUCH_MEMORY,
         _ => NOT_AVAILABLE,
     };
     let note = match words::shortage(shape, lack) {

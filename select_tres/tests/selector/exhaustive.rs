@@ -218,7 +218,7 @@ fn exists<'a>(job: &Job, models: impl IntoIterator<Item = &'a Model>) -> bool {
 
 #[test]
 fn a_placement_is_found_whenever_one_exists_and_is_the_best_on_each_node() {
-    let seeds = std::env::var("TRESTLE_SEEDS").map_or(500, |seeds| seeds.parse().unwrap());
+    let seeds = seeds(500);
     let (mut placed, mut refused) = (0, 0);
     for seed in 0..seeds {
         let mut random = Random(seed);

@@ -1,6 +1,7 @@
 //! The selector through its public interface.
 
 mod exhaustive;
+mod extremes;
 mod nodes;
 mod one_node;
 mod planning;

@@ -168,6 +168,7 @@ fn attributes_filter_and_rank() {
 fn counted_resources_keep_their_types_apart() {
     let tokens = node(1, 8).counted("token", "red", 3, false).counted("token", "blue", 2, false);
     let mut site = Site::new([tokens.counted("nic", "ib", 4, true)]);
+    assert_eq!(site.place("exclusive gres=token:red:1").unwrap().totals().gres_count("token"), 5);
     site.run("gres=token:red:3,nic:4");
     assert_eq!(
         [site.peek("gres=token:red:1"), site.peek("gres=token:2,nic:4"), site.peek("gres=nic:5")],

@@ -224,3 +224,8 @@ impl Random {
         self.below(chances) == 0
     }
 }
+
+/// How many seeds a random test tries; `TRESTLE_SEEDS` asks for a longer run.
+pub fn seeds(usual: u64) -> u64 {
+    std::env::var("TRESTLE_SEEDS").map_or(usual, |seeds| seeds.parse().unwrap())
+}
