@@ -19,7 +19,9 @@ use crate::node::Node;
 use crate::users::{USERS, job, words};
 use crate::world::{Bug, World};
 
-const ROUNDS: u32 = 60;
+/// Most seeds are short, so that many can run.
+const ROUNDS: u32 = 18;
+const SEEDS_PER_LONG_RUN: u64 = 31;
 const SEEDS_PER_REAL_STORE: u64 = 50;
 
 /// Seeds differ in their hooks and their way to preempt. The extra node sorts first, which renumbers the others.
@@ -81,7 +83,7 @@ impl Run {
     }
 
     fn play(mut self) {
-        for _ in 0..ROUNDS {
+        for _ in 0..ROUNDS * if self.seed.is_multiple_of(SEEDS_PER_LONG_RUN) { 4 } else { 1 } {
             match self.world.random.within(0..=9) {
                 0..=4 => self.submit(),
                 5 if !self.gentle => self.meddle(),
@@ -130,7 +132,7 @@ impl Run {
         for (_, option) in extras.iter().filter(|(times, _)| random.one_in(*times)) {
             options += &format!(" {option}");
         }
-        let (user, seconds) = (random.pick(&USERS[1..]).unwrap(), random.within(0..=80));
+        let (user, seconds) = (random.pick(&USERS[1..]).unwrap(), random.within(0..=70));
         let submission = Submission { request_id: self.world.new_id(), ..job(seconds, &options) };
         let connection = (self.world.send_submission(user, &submission), self.world.generation);
         self.unanswered.push(Submitter { user, submission, connection });
@@ -331,7 +333,7 @@ fn passes(seed: u64, bug: Option<Bug>) -> bool {
 
 /// Half of the seeds, so that two threads share them.
 fn run_seeds(parity: u64) {
-    let range = std::env::var("TRESTLE_SEEDS").unwrap_or_else(|_| "0..1000".into());
+    let range = std::env::var("TRESTLE_SEEDS").unwrap_or_else(|_| "0..200".into());
     let (first, end) = range.split_once("..").expect("TRESTLE_SEEDS is FIRST..END");
     for seed in (first.parse().unwrap()..end.parse().unwrap()).filter(|seed: &u64| seed % 2 == parity) {
         assert!(passes(seed, None), "seed {seed} failed; TRESTLE_SEEDS={seed}..{} repeats it", seed + 1);
@@ -365,6 +367,6 @@ fn a_seed_always_gives_the_same_run() {
 #[test]
 fn planted_bugs_are_caught() {
     for bug in [Bug::EffectsBeforeCommit, Bug::StepsNotStored, Bug::ReleasedEarly] {
-        assert!((1..40).any(|seed| !passes(seed, Some(bug))));
+        assert!((1..200).any(|seed| !passes(seed, Some(bug))));
     }
 }

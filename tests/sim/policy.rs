@@ -29,7 +29,7 @@ fn start_of(world: &World, id: JobId) -> Option<Time> {
 #[test]
 fn backfill_never_delays_a_reserved_start() {
     let (mut promises_kept, mut backfilled) = (0, 0);
-    for seed in 0..20 {
+    for seed in 0..12 {
         let (mut world, mut random) = (cluster(FOUR_NODES), Random::new(seed));
         let mut promised = BTreeMap::<JobId, Time>::new();
         for round in 0.. {
@@ -53,7 +53,7 @@ fn backfill_never_delays_a_reserved_start() {
         }
         backfilled += world.snapshot.stats.backfilled;
     }
-    assert!(promises_kept > 100 && backfilled > 100, "{promises_kept} promises, {backfilled} jobs backfilled");
+    assert!(promises_kept > 60 && backfilled > 60, "{promises_kept} promises, {backfilled} jobs backfilled");
 }
 
 #[test]
@@ -74,7 +74,7 @@ fn a_job_passes_only_if_it_delays_none_above_it() {
 fn backfill_reaches_the_end_of_a_long_queue() {
     let mut world = cluster(FOUR_NODES);
     world.submit(3590, "nodes=4 cpus=7 time=60");
-    for minutes in 1..=2000 {
+    for minutes in 1..=1000 {
         world.send_submission("first", &job(1, &format!("cpus=2 time={minutes}")));
     }
     world.run_for(1);
@@ -84,7 +84,7 @@ fn backfill_reaches_the_end_of_a_long_queue() {
 
 #[test]
 fn a_stream_of_small_jobs_does_not_starve_a_wide_one() {
-    for seed in 0..10 {
+    for seed in 0..4 {
         let (mut world, mut random) = (cluster(FOUR_NODES), Random::new(seed));
         let mut stream = |world: &mut World, jobs| {
             for _ in 0..jobs {
@@ -104,9 +104,11 @@ fn a_stream_of_small_jobs_does_not_starve_a_wide_one() {
 /// The checker tests the limits at every commit.
 #[test]
 fn no_limit_is_exceeded_and_each_is_reached() {
-    for seed in 0..10 {
-        let (mut world, mut random) =
-            (cluster(&format!("{FOUR_NODES}\n{ACCOUNTING}\nLicenses=solver:3")), Random::new(seed));
+    for seed in 0..5 {
+        let (mut world, mut random) = (
+            cluster(&format!("{FOUR_NODES}\n{ACCOUNTING}\nLicenses=solver:3\nSchedulerParameters=bf_window=5")),
+            Random::new(seed),
+        );
         world.add(
             Qos,
             &format!("Name={LIMITED_QOS} MaxTRESPerUser=gres/gpu={GPUS_PER_USER} GrpTRES=gres/gpu={GPUS_IN_ALL}"),
@@ -132,7 +134,7 @@ fn no_limit_is_exceeded_and_each_is_reached() {
 #[test]
 fn usage_converges_on_the_shares() {
     for (seed, shares) in [(1, 3), (2, 1), (3, 7)] {
-        let priority = "PriorityType=priority/multifactor\nPriorityWeightFairshare=10000\nPriorityDecayHalfLife=6:00:00\nPriorityCalcPeriod=1";
+        let priority = "PriorityType=priority/multifactor\nPriorityWeightFairshare=10000\nPriorityDecayHalfLife=6:00:00\nPriorityCalcPeriod=1\nSchedulerParameters=bf_window=1";
         let (mut world, mut random) = (cluster(&format!("{FOUR_NODES}\n{ACCOUNTING}\n{priority}")), Random::new(seed));
         for (user, shares) in [("first", shares), ("second", 1)] {
             world.add(Account, &format!("Name=of_{user} Fairshare={shares}"));

@@ -88,7 +88,10 @@ impl Core {
         let passes = |job: &Arc<Job>| passes(job, filter, nodes.as_ref());
         let mut outcomes = Vec::new();
         if targets.is_empty() {
-            let all = self.state.unfinished.iter().filter_map(|id| self.state.jobs.get(id));
+            let all: Box<dyn Iterator<Item = &Arc<Job>>> = match filter.uids[..] {
+                [uid] => Box::new(self.state.jobs_of(uid, 0)),
+                _ => Box::new(self.state.unfinished.iter().filter_map(|id| self.state.jobs.get(id))),
+            };
             let chosen = all.filter(|job| job.ended.is_none() && passes(job) && self.may_manage(caller, job));
             for (id, label) in chosen.map(|job| (job.id, job.label())).collect::<Vec<_>>() {
                 let refusal =
@@ -274,7 +277,7 @@ impl Core {
                 && other.hold.is_none()
                 && other.details().priority.is_none()
         };
-        let others = self.state.unfinished.iter().filter_map(|id| self.state.jobs.get(id)).filter(competes);
+        let others = self.state.jobs_of(job.uid(), 0).filter(competes);
         let leads: Vec<(JobId, i64)> =
             others.map(|other| (other.id, i64::from(self.state.priority(other)) - own)).collect();
         let Some(drop_by) = leads.iter().map(|(_, lead)| lead + 1).max().filter(|&by| by > 0) else { return Ok(()) };

@@ -18,6 +18,7 @@ impl Core {
         let mut fresh = Self::build(self.state.config.clone(), saved, self.now_ms)?;
         let names = |core: &Self| core.state.nodes.iter().map(|node| node.name.clone()).collect::<Vec<_>>();
         same("unfinished jobs", &self.state.unfinished, &fresh.state.unfinished)?;
+        same("jobs by user", &self.state.by_user, &fresh.state.by_user)?;
         same("arrays", &self.state.arrays, &fresh.state.arrays)?;
         same("licenses", &self.state.licenses, &fresh.state.licenses)?;
         same("running jobs", &self.tallies.running, &fresh.tallies.running)?;

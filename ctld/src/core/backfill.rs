@@ -43,7 +43,7 @@ impl Sweep {
     }
 
     fn estimate_one(&mut self, core: &Core) -> bool {
-        self.estimates && self.planner.searches < ESTIMATE_DEPTH && self.planner.plan_one(core, None, FOREVER)
+        self.estimates && self.planner.plan_one(core, None, FOREVER, ESTIMATE_DEPTH)
     }
 }
 
@@ -94,8 +94,10 @@ impl Core {
         sweep.is_done = true;
         if std::mem::take(&mut sweep.estimates) {
             let waits = |id: &proto::JobId| self.state.jobs.get(id).is_some_and(|job| !job.buckets.is_empty());
-            self.state.estimates = sweep.planner.estimates.clone().into_iter().filter(|(id, _)| waits(id)).collect();
             self.scheduler.estimates_due = self.now_ms + i64::from(sweep.planner.searches) * MILLIS_PER_ESTIMATE;
+            // A job that comes later should not pay for looking as far ahead as the estimates did.
+            let estimates = sweep.planner.start_again(self.now);
+            self.state.estimates = estimates.into_iter().filter(|(id, _)| waits(id)).collect();
         }
     }
 
@@ -127,8 +129,7 @@ impl Core {
             return 1;
         };
         let horizon = (self.now + seconds).min(FOREVER);
-        let mut plan_one =
-            || sweep.planner.searches < MOST_PROMISES && sweep.planner.plan_one(self, Some(turn.0), horizon);
+        let mut plan_one = || sweep.planner.plan_one(self, Some(turn.0), horizon, MOST_PROMISES);
         let planned = std::iter::from_fn(|| plan_one().then_some(())).take(PROMISES_AT_ONCE).count();
         if planned > 0 {
             (sweep.cursor, sweep.depth) = (before, sweep.depth - 1);

@@ -75,6 +75,7 @@ impl Core {
         }
         self.untimed.insert(job.id);
         self.dirty.jobs.insert(job.id);
+        self.state.by_user.insert((job.uid(), job.id));
         self.state.jobs.insert(job.id, Arc::new(job));
     }
 

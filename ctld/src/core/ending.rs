@@ -188,6 +188,7 @@ impl Core {
     pub(super) fn forget(&mut self, id: JobId) {
         let Some(job) = self.state.jobs.remove(&id) else { return };
         self.dirty.jobs.insert(id);
+        self.state.by_user.remove(&(job.uid(), id));
         self.leave_array(&job);
         let origin = job.submitted_id();
         if self.state.arrays.get(&origin).is_some_and(|array| array.records().next().is_some()) {

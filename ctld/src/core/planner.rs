@@ -20,43 +20,81 @@ type Next = (Turn, u32);
 
 pub(super) struct Planner {
     pub plan: Plan,
+    /// The same without any promise, which gives a cheap bound on a job's start.
+    reservations: Plan,
+    /// Every bucket whose head has to wait.
+    waiting: Vec<Turn>,
     unplanned: BTreeSet<Next>,
-    /// Buckets whose other jobs start no earlier than this time, and so matter only to a job that would run past it.
-    later: BTreeSet<(Time, Next)>,
-    /// How many starts it has looked for.
+    /// Starts from this time on are left out of the plan: they matter only to a job that would run past it.
+    horizon: Time,
+    first_left_out: Time,
+    /// How many starts it has planned, or tried to.
     pub searches: u32,
-    pub estimates: OrdMap<JobId, Estimate>,
+    estimates: OrdMap<JobId, Estimate>,
 }
 
 impl Planner {
     pub fn new(core: &Core) -> Self {
-        let plan = core.reservations_plan();
-        Self { plan, unplanned: BTreeSet::new(), later: BTreeSet::new(), searches: 0, estimates: OrdMap::new() }
+        let reservations = core.reservations_plan();
+        Self {
+            plan: reservations.clone(),
+            reservations,
+            waiting: Vec::new(),
+            unplanned: BTreeSet::new(),
+            horizon: core.now,
+            first_left_out: FOREVER,
+            searches: 0,
+            estimates: OrdMap::new(),
+        }
     }
 
     /// Notes a bucket whose head has to wait.
     pub fn add(&mut self, turn: Turn) {
+        self.waiting.push(turn);
         self.unplanned.insert((turn, 0));
     }
 
-    /// Plans one job that ranks above `rank` and might start before `horizon`; false if there is none.
-    pub fn plan_one(&mut self, core: &Core, rank: Option<Rank>, horizon: Time) -> bool {
-        while let Some(&(_, next)) = self.later.first().filter(|(time, _)| *time < horizon) {
-            self.later.pop_first();
-            self.unplanned.insert(next);
+    /// Jobs must be planned in their order, so taking in those that were left out means starting again. The horizon
+    /// at least doubles, which keeps that rare.
+    fn look_ahead(&mut self, now: Time, horizon: Time) {
+        if horizon > self.first_left_out {
+            self.start_again((self.horizon + (self.horizon - now)).min(FOREVER));
         }
-        let Some(&next) = self.unplanned.first().filter(|((theirs, _), _)| rank.is_none_or(|rank| *theirs < rank))
-        else {
-            return false;
-        };
+        self.horizon = self.horizon.max(horizon);
+    }
+
+    /// Drops every promise, and gives the starts that had been planned.
+    pub fn start_again(&mut self, horizon: Time) -> OrdMap<JobId, Estimate> {
+        (self.plan, self.horizon) = (self.reservations.clone(), horizon);
+        (self.first_left_out, self.searches) = (FOREVER, 0);
+        self.unplanned = self.waiting.iter().map(|&turn| (turn, 0)).collect();
+        std::mem::take(&mut self.estimates)
+    }
+
+    /// Deals with one job that ranks above `rank`, as far as `horizon`; false if there is none, or if `most` starts
+    /// have been planned.
+    pub fn plan_one(&mut self, core: &Core, rank: Option<Rank>, horizon: Time, most: u32) -> bool {
+        self.look_ahead(core.now, horizon);
+        let is_next = |((theirs, _), _): &&Next| self.searches < most && rank.is_none_or(|rank| *theirs < rank);
+        let Some(&next) = self.unplanned.first().filter(is_next) else { return false };
         self.unplanned.pop_first();
-        self.searches += 1;
-        match self.promise(core, next) {
-            Some((start, next)) if start < horizon => self.unplanned.insert(next),
-            Some(later) => self.later.insert(later),
-            None => true,
+        let (start, following) = match self.bound(core, next) {
+            Some(bound) if bound >= self.horizon => (bound, None),
+            _ => self.promise(core, next).map_or((FOREVER, None), |(start, following)| (start, Some(following))),
         };
+        if start < self.horizon {
+            self.unplanned.extend(following);
+        } else {
+            self.first_left_out = self.first_left_out.min(start);
+        }
         true
+    }
+
+    /// When a bucket's head could start if no other job waited.
+    fn bound(&self, core: &Core, ((rank, id), planned): Next) -> Option<Time> {
+        let bucket = core.queue.bucket(id).filter(|bucket| planned == 0 && bucket.jobs.first() == Some(&rank.entry))?;
+        let is_worth_it = self.horizon < FOREVER && self.searches > 0;
+        is_worth_it.then(|| earliest(&self.reservations, core, &bucket.want, rank.entry.job))?.map(|(start, _)| start)
     }
 
     /// Gives the start, and the bucket's next job if that needs one too.
@@ -65,7 +103,8 @@ impl Planner {
         let want = &bucket.want;
         let &entry = bucket.jobs.range(rank.entry..).next()?;
         let job = core.state.jobs.get(&entry.job)?;
-        let (start, allocation) = self.earliest(core, want, job.id)?;
+        self.searches += 1;
+        let (start, allocation) = earliest(&self.plan, core, want, job.id)?;
         let window =
             core.state.config.scheduler.bf_window_mins.map_or(FOREVER, |minutes| core.now + i64::from(minutes) * 60);
         if start >= FOREVER {
@@ -88,19 +127,13 @@ impl Planner {
         let &following = bucket.jobs.range((Bound::Excluded(entry), Bound::Unbounded)).next()?;
         Some((start, (turn(following), 0)))
     }
+}
 
-    fn earliest(&self, core: &Core, want: &Want, job: JobId) -> Option<(Time, Allocation)> {
-        let candidates = core.candidates(want);
-        let from = core.reservation_of(want).filter(|reserved| !reserved.reservation.flags.flex);
-        let from = from.map_or(core.now, |reserved| reserved.reservation.start.max(core.now));
-        self.plan.earliest(
-            &core.state.cluster,
-            &want.request,
-            &core.scope(want, &candidates, job),
-            from,
-            want.duration(),
-        )
-    }
+fn earliest(plan: &Plan, core: &Core, want: &Want, job: JobId) -> Option<(Time, Allocation)> {
+    let candidates = core.candidates(want);
+    let from = core.reservation_of(want).filter(|reserved| !reserved.reservation.flags.flex);
+    let from = from.map_or(core.now, |reserved| reserved.reservation.start.max(core.now));
+    plan.earliest(&core.state.cluster, &want.request, &core.scope(want, &candidates, job), from, want.duration())
 }
 
 impl Core {
@@ -124,8 +157,8 @@ impl Core {
         for turn in ahead.take_while(|turn| turn.0 < rank).take(ESTIMATE_DEPTH as usize) {
             planner.add(turn);
         }
-        while planner.searches < ESTIMATE_DEPTH && planner.plan_one(self, Some(rank), FOREVER) {}
-        let (start, allocation) = planner.earliest(self, &wanted.want, job.id)?;
+        while planner.plan_one(self, Some(rank), FOREVER, ESTIMATE_DEPTH) {}
+        let (start, allocation) = earliest(&planner.plan, self, &wanted.want, job.id)?;
         Some((start.max(job.begin.unwrap_or(start)), allocation))
     }
 }

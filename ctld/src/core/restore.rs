@@ -68,6 +68,7 @@ impl Core {
             next_job_id: saved.next_job_id.max(config.jobs.first_job_id),
             jobs: Default::default(),
             unfinished: Default::default(),
+            by_user: Default::default(),
             arrays: Default::default(),
             steps: Default::default(),
             nodes: Default::default(),

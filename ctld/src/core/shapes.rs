@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasherDefault, DefaultHasher, Hash};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use conf::{Config, Memory, PartitionConfig, SelectUnit};
 use proto::{Refusal, Resources};
@@ -45,8 +45,8 @@ pub(super) struct Shape {
     pub request: Arc<Request>,
     /// The least that it comes to, billed.
     pub tres: Arc<Tres>,
-    /// Whether the partition could hold it when empty.
-    pub fits: Result<(), Rejection>,
+    /// Whether the partition could hold it when empty, once someone has asked.
+    pub fits: Arc<OnceLock<Result<(), Rejection>>>,
 }
 
 #[derive(Default)]
@@ -91,8 +91,7 @@ impl Core {
         let request = ask.resolve(&defaults, &self.named(ask)?).map_err(refusal_for)?;
         let mut tres = tres_of(&request.totals());
         self.state.ledger.bill(&partition.config.name, &mut tres);
-        let fits = self.state.cluster.could_ever_fit(&request, &partition.nodes);
-        let shape = Shape { request: Arc::new(request), tres: Arc::new(tres), fits };
+        let shape = Shape { request: Arc::new(request), tres: Arc::new(tres), fits: Arc::default() };
         if self.shapes.resolved.len() >= MOST_CACHED {
             self.shapes.forget();
         }

@@ -1,6 +1,6 @@
 //! What a job wants of one partition, and what rules it out there whatever else runs.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use conf::PartitionState;
 use conf::units::format_minutes;
@@ -37,7 +37,7 @@ pub(super) struct Wanted {
     pub want: Want,
     /// The least that it comes to, with licenses and billing.
     pub tres: Arc<Tres>,
-    fits: Result<(), Rejection>,
+    fits: Arc<OnceLock<Result<(), Rejection>>>,
 }
 
 /// Why a job cannot start in a partition until the job or the site is changed.
@@ -158,7 +158,8 @@ impl Core {
         let name = &want.lane.partition;
         let partition = self.partition_named(name).map_err(Unfit::unresolved)?;
         let (config, ledger) = (&partition.config, &self.state.ledger);
-        if let Err(rejection) = fits {
+        if let Err(rejection) = fits.get_or_init(|| self.state.cluster.could_ever_fit(&want.request, &partition.nodes))
+        {
             return Err(rejected(rejection));
         }
         if let Some(reservation) = &want.lane.reservation {

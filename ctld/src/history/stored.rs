@@ -4,8 +4,8 @@
 
 use proto::accounting::{Consumption, GpuUse, JobRecord, Measured, Peak, StepRecord};
 use proto::{Bytes, Exit, JobState, StepId};
-use serde::de::DeserializeOwned;
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_bytes::ByteBuf;
 
 pub(super) trait Kept: Sized {

@@ -24,6 +24,8 @@ pub struct Snapshot {
     pub jobs: OrdMap<JobId, Arc<Job>>,
     /// Those of them that are pending, running or completing.
     pub unfinished: OrdSet<JobId>,
+    /// All of them, by their user's id.
+    pub by_user: OrdSet<(u32, JobId)>,
     pub arrays: OrdMap<JobId, Array>,
     /// The steps that run now.
     pub steps: OrdMap<StepKey, Arc<Step>>,
@@ -96,6 +98,12 @@ impl Snapshot {
 
     pub fn partition(&self, name: &str) -> Option<&Arc<Partition>> {
         self.partitions.iter().find(|partition| partition.config.name == name)
+    }
+
+    /// One user's jobs with ids above `after`.
+    pub fn jobs_of(&self, uid: u32, after: JobId) -> impl Iterator<Item = &Arc<Job>> {
+        let ids = self.by_user.range((uid, after)..=(uid, JobId::MAX)).map(|(_, id)| id);
+        ids.filter(move |&&id| id > after).filter_map(|id| self.jobs.get(id))
     }
 
     pub fn steps_of(&self, job: JobKey) -> impl Iterator<Item = &Arc<Step>> {

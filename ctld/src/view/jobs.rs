@@ -113,6 +113,8 @@ impl<'a> View<'a> {
         let later = (Excluded(query.after), Unbounded);
         let candidates: Box<dyn Iterator<Item = Chosen<'q>>> = if !query.targets.is_empty() {
             Box::new(self.targeted(&query.targets)?.into_values().filter(|(job, _)| job.id > query.after))
+        } else if let [uid] = query.filter.uids[..] {
+            Box::new(snapshot.jobs_of(uid, query.after).map(|job| (&**job, None)))
         } else if wants_only_unfinished && snapshot.unfinished.len() < snapshot.jobs.len() / 2 {
             Box::new(snapshot.unfinished.range(later).filter_map(|id| snapshot.jobs.get(id)).map(|job| (&**job, None)))
         } else {
