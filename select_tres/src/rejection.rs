@@ -4,7 +4,6 @@ use crate::NodeId;
 
 pub(crate) const NOT_AVAILABLE: &str = "Requested node configuration is not available";
 pub(crate) const TOO_MUCH_MEMORY: &str = "Memory required by task is not available";
-const BAD_MEMORY: &str = "Memory specification can not be satisfied";
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{}: {}", self.phrase(), self.note())]
@@ -42,8 +41,6 @@ impl Rejection {
             Self::Switches => "the free nodes span more switches than --switches allows".to_owned(),
             Self::Unavailable { nodes, .. } => format!("{} of the nodes it needs are down or drained", nodes.len()),
             Self::UnknownFeature(name) => format!("no node has the feature '{}'", name.escape_debug()),
-            // Slurm prints this phrase on a line of its own, and scripts look for it.
-            Self::Never { note, memory: true } => format!("{BAD_MEMORY}: {note}"),
             Self::Never { note, .. } | Self::NodeLimit { note } => note.clone(),
         }
     }

@@ -135,10 +135,7 @@ fn a_refusal_gives_the_figure() {
     ] {
         assert_eq!(site.never(text), note, "{text}");
     }
-    assert!(
-        site.never("N=1 G=2 mem-per-gpu=9000")
-            .starts_with("Memory specification can not be satisfied: it needs 18000M")
-    );
+    assert!(site.never("N=1 G=2 mem-per-gpu=9000").starts_with("it needs 18000M of memory"));
     site.defaults.max_nodes = Some(1);
     assert_eq!(site.never("N=2"), "it needs 2 nodes, and the partition's MaxNodes is 1");
 }
