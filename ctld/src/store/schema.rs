@@ -65,7 +65,8 @@ pub(super) fn open(path: &Path) -> Result<Connection, StoreError> {
     }
     history::migrate(&transaction)?;
     transaction.pragma_update(None, "user_version", known)?;
-    transaction.execute("UPDATE cluster SET epoch = epoch + 1", [])?;
+    // Nodes refuse an epoch below one that they have seen. By the clock it rises even if the state was reset or restored.
+    transaction.execute("UPDATE cluster SET epoch = max(epoch + 1, unixepoch() * 1000)", [])?;
     transaction.commit()?;
     create_private(&in_use)?;
     Ok(connection)

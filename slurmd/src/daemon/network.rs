@@ -62,7 +62,7 @@ async fn listen(
             Ok(ToNode::Welcome { epoch }) if epoch < *highest => {
                 return Ok(format!(
                     "the controller shows epoch {epoch}, below the {highest} that this node has seen; \
-                     if its state was reset or restored, restart slurmd"
+                     unless another controller has taken over from it, restart slurmd"
                 ));
             }
             Ok(ToNode::Welcome { epoch }) => {
