@@ -58,7 +58,10 @@ impl Core {
             self.sessions.strays.insert((id, job));
             self.send(id, ToNode::EndJob { job, cause: EndCause::NodeFailure });
         }
-        for job in node.jobs.iter().copied() {
+        // Jobs that have lost their CPUs are stopped before those that have taken them start.
+        let mut jobs: Vec<JobId> = node.jobs.iter().copied().collect();
+        jobs.sort_by_key(|id| self.state.jobs.get(id).is_some_and(|job| job.state == JobState::Running));
+        for job in jobs {
             self.catch_up(id, job, &running, rebooted);
         }
         self.availability_changed(id);
