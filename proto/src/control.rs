@@ -82,12 +82,15 @@ pub enum Entity {
 }
 
 message! {
-    /// `7`, `7_3`, `7_[1-4]`, `7.0` or `7_3.batch`. An array's id alone stands for all its tasks.
+    /// `7`, `7_3`, `7_[1-4]`, `7+1`, `7.0` or `7_3.batch`. An array's id alone stands for all its tasks, and a
+    /// heterogeneous job's for all its components.
     #[derive(Eq)]
     pub struct Target {
         pub job: JobId,
         /// Array indexes as typed, without brackets: `3` or `1-4,9`.
         pub tasks: Option<String>,
+        /// One component of a heterogeneous job.
+        pub offset: Option<u32>,
         pub step: Option<StepId>,
     }
 

@@ -26,6 +26,16 @@ message! {
         pub step: StepId,
     }
 
+    /// Which component of a heterogeneous job a job is. The components have consecutive ids.
+    #[derive(Copy, Eq)]
+    pub struct HetPart {
+        /// The first component's id, which also names the whole.
+        pub job: JobId,
+        pub offset: u32,
+        /// How many components there are.
+        pub size: u32,
+    }
+
     /// Who sent a request, as the kernel or munge vouched for them.
     #[derive(Eq)]
     pub struct Caller {
@@ -48,6 +58,24 @@ pub enum StepId {
     /// The shell of `salloc` under `use_interactive_step`, which holds nothing against other steps.
     Interactive,
     Number(u32),
+}
+
+impl HetPart {
+    /// The ids of all the components.
+    pub fn ids(self) -> std::ops::Range<JobId> {
+        self.job..self.job.saturating_add(self.size)
+    }
+
+    /// The same as `HetJobIdSet` shows them.
+    pub fn id_set(self) -> String {
+        format!("{}-{}", self.job, self.ids().end.saturating_sub(1))
+    }
+}
+
+impl fmt::Display for HetPart {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}+{}", self.job, self.offset)
+    }
 }
 
 impl fmt::Display for StepId {

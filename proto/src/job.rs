@@ -11,6 +11,8 @@ message! {
         pub kind: JobKind,
         pub resources: Resources,
         pub options: JobOptions,
+        /// For a heterogeneous job, the components after the first.
+        pub components: Vec<Component>,
         /// Set for a batch job, and only for one.
         pub batch: Option<Batch>,
         /// Answer with `Reply::WouldStart` and change nothing.
@@ -20,6 +22,11 @@ message! {
         pub immediate: bool,
         /// Follow the reply with the job's events, as `Request::Watch` does.
         pub watch: bool,
+    }
+
+    pub struct Component {
+        pub resources: Resources,
+        pub options: JobOptions,
     }
 
     /// All that is said of a job beside its resources.

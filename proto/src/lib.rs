@@ -22,9 +22,10 @@ pub mod transport;
 use serde::{Deserialize, Serialize};
 
 pub use error::{Code, Refusal};
-pub use ids::{Bytes, Caller, JobId, JobKey, StepId, StepKey, Time};
+pub use ids::{Bytes, Caller, HetPart, JobId, JobKey, StepId, StepKey, Time};
 pub use job::{
-    Batch, Exit, Grant, JobKind, JobOptions, JobState, Limit, Submission, Submitted, WarningSignal, WouldStart,
+    Batch, Component, Exit, Grant, JobKind, JobOptions, JobState, Limit, Submission, Submitted, WarningSignal,
+    WouldStart,
 };
 pub use resources::Resources;
 pub use step::{StepGrant, StepNode, StepRequest, Usage};

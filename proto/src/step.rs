@@ -30,6 +30,9 @@ message! {
         /// In minutes.
         pub time_limit: Option<u32>,
         pub kill_on_bad_exit: Option<bool>,
+        /// For a heterogeneous step, the parts after the first. They are in its job or in other components of that,
+        /// and all are granted at once.
+        pub others: Vec<StepRequest>,
     }
 
     pub struct StepGrant {
@@ -38,6 +41,8 @@ message! {
         pub secret: Bytes,
         pub nodes: Vec<StepNode>,
         pub warnings: Vec<String>,
+        /// One for each of the request's `others`.
+        pub others: Vec<StepGrant>,
     }
 
     /// A node of a step, and where its slurmd listens.
@@ -61,5 +66,17 @@ message! {
         pub read_bytes: u64,
         pub written_bytes: u64,
         pub devices: Vec<DeviceUsage>,
+    }
+}
+
+impl StepGrant {
+    /// Itself, and then the other parts of a heterogeneous step.
+    pub fn parts(&self) -> impl Iterator<Item = &Self> {
+        std::iter::once(self).chain(&self.others)
+    }
+
+    /// The nodes of every part in turn.
+    pub fn all_nodes(&self) -> impl Iterator<Item = &StepNode> {
+        self.parts().flat_map(|part| &part.nodes)
     }
 }

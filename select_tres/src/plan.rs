@@ -89,6 +89,14 @@ impl Plan {
         self.bookings.push(Booking { start, end, nodes: nodes.into(), tag: Some(tag) });
     }
 
+    /// Takes back the latest [`Self::reserve`] or [`Self::block`].
+    pub fn undo(&mut self) {
+        let Some(booking) = self.bookings.pop().filter(|booking| booking.tag.is_none()) else { return };
+        for id in booking.nodes.iter() {
+            self.promises.get_mut(&id).and_then(Vec::pop);
+        }
+    }
+
     /// Like [`Cluster::place`], for a job that runs from `now` to `end` and must break no promise.
     pub fn place(
         &self,

@@ -3,6 +3,7 @@
 mod accounting;
 mod controller;
 mod devices;
+mod het;
 mod hooks;
 mod hosts;
 mod lab;

@@ -24,6 +24,7 @@ fn check(compiler: &str, mpi: &str, variables: &str, more: &[&str]) {
     };
     assert_eq!(ranks("", SHAPE), BLOCK);
     assert_eq!(ranks("", &format!("{SHAPE} -m cyclic")), CYCLIC);
+    assert_eq!(ranks("", "-w g1 -n1 : -w g1 -n1 : -w g2 -n2"), BLOCK, "with three components, two on one node");
     for setting in more {
         assert_eq!(ranks(setting, SHAPE), BLOCK, "with {setting}");
     }

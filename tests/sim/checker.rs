@@ -71,6 +71,16 @@ pub fn check_snapshot(snapshot: &Snapshot) {
         }
     }
     check_limits(snapshot, &started);
+    for job in started.iter().filter(|job| job.is_started()) {
+        assert_eq!(snapshot.components(job).count() as u32, job.spec.het.map_or(0, |het| het.size));
+        assert!(
+            snapshot.components(job).all(|part| !part.is_pending()),
+            "{} runs while another part waits",
+            job.label()
+        );
+        let first = &snapshot.jobs[&job.first_component()];
+        assert!(first.is_started() || !job.is_batch(), "{} outlives its script", job.label());
+    }
 }
 
 fn check_limits(snapshot: &Snapshot, started: &[&Job]) {

@@ -16,7 +16,7 @@ use proto::{JobId, JobState, Resources, Response, StepId, StepRequest, Submissio
 use crate::checker::{GPUS_IN_ALL, GPUS_PER_USER, LIMITED_QOS};
 use crate::disk::Disk;
 use crate::node::Node;
-use crate::users::{USERS, job, words};
+use crate::users::{USERS, het_job, words};
 use crate::world::{Bug, World};
 
 /// Most seeds are short, so that many can run.
@@ -54,7 +54,7 @@ struct Run {
     /// Only daemons and connections fail, so every job must run once and to its end.
     gentle: bool,
     unanswered: Vec<Submitter>,
-    /// How many tasks each acknowledged job has.
+    /// How many tasks or components each acknowledged job has.
     acknowledged: BTreeMap<JobId, u32>,
     /// Jobs that were told to run again after their end.
     revived: BTreeSet<JobId>,
@@ -132,8 +132,17 @@ impl Run {
         for (_, option) in extras.iter().filter(|(times, _)| random.one_in(*times)) {
             options += &format!(" {option}");
         }
+        if !options.contains("array") && random.one_in(5) {
+            for _ in 0..random.within(1..=2) {
+                let extras = ["", "gres=shard:2", "licenses=solver:1", "time=1"];
+                // Few enough licenses for them all, and no time limit where every job must run to its end.
+                let extra = random.pick(&extras[..if self.gentle { 3 } else { 4 }]).unwrap();
+                let extra = if options.contains("licenses") && extra.contains("licenses") { "" } else { extra };
+                options += &format!(" : cpus={} mem=1000 {extra}", random.within(1..=2));
+            }
+        }
         let (user, seconds) = (random.pick(&USERS[1..]).unwrap(), random.within(0..=70));
-        let submission = Submission { request_id: self.world.new_id(), ..job(seconds, &options) };
+        let submission = Submission { request_id: self.world.new_id(), ..het_job(seconds, &options) };
         let connection = (self.world.send_submission(user, &submission), self.world.generation);
         self.unanswered.push(Submitter { user, submission, connection });
     }
@@ -144,8 +153,13 @@ impl Run {
             match self.world.responses.remove(&submitter.connection.0).as_deref() {
                 Some([Response::Control(Reply::Submitted(submitted))]) => {
                     let last = submitter.submission.options.array.as_deref().map_or("1", |array| &array[2..3]);
+                    // A component that has ended alone runs again when the others are requeued.
+                    self.revived.extend(
+                        submitter.submission.components.first().map(|_| submitted.job).filter(|_| !self.gentle),
+                    );
+                    let count = last.parse::<u32>().unwrap() + submitter.submission.components.len() as u32;
                     assert!(
-                        self.acknowledged.insert(submitted.job, last.parse().unwrap()).is_none(),
+                        self.acknowledged.insert(submitted.job, count).is_none(),
                         "id {} was given twice",
                         submitted.job
                     );
@@ -166,7 +180,10 @@ impl Run {
         let Some(job) = self.known_job() else { return };
         let own = Resources { min_nodes: Some(1), ..Resources::default() };
         let own = if self.world.random.one_in(2) { own } else { Resources::default() };
-        let request = StepRequest { request_id: self.world.new_id(), job, own, ..StepRequest::default() };
+        let mut request = StepRequest { request_id: self.world.new_id(), job, own, ..StepRequest::default() };
+        if let Some(het) = self.world.job(job).spec.het {
+            request.others.push(StepRequest { request_id: self.world.new_id(), job: het.job, ..request.clone() });
+        }
         self.world.send_request("root", Request::CreateStep(Box::new(request)));
     }
 
@@ -305,7 +322,7 @@ impl Run {
                 *finished.entry(job.submitted_id()).or_default() += job.task_count();
             }
             if matches!(job.state, JobState::Completed | JobState::Failed) {
-                assert!(launched.contains(&job.key()), "job {} never ran", job.id);
+                assert!(job.is_later_component() || launched.contains(&job.key()), "job {} never ran", job.id);
                 assert!(
                     job.details().name.ends_with(&format!(":{}", job.exit.code)),
                     "job {} has another's status",

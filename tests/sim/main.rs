@@ -5,6 +5,7 @@
 mod checker;
 mod disk;
 mod faults;
+mod het;
 mod jobs;
 mod node;
 mod nodes;

@@ -8,7 +8,7 @@ use ctld::model::Job;
 use ctld::store::Payload;
 use proto::accounting::{self, Change, Edit};
 use proto::control::{Entity, JobAction, Reply, Request, Target, Verb};
-use proto::{Batch, Caller, JobId, JobOptions, JobState, Refusal, Resources, Response, Submission};
+use proto::{Batch, Caller, Component, JobId, JobOptions, JobState, Refusal, Resources, Response, Submission};
 
 use crate::disk::Disk;
 use crate::world::World;
@@ -55,6 +55,17 @@ pub fn job(seconds: u32, options: &str) -> Submission {
         }
     }
     Submission { resources, options: job, ..Submission::default() }
+}
+
+/// The same with a component for each part of `options` between ` : `.
+pub fn het_job(seconds: u32, options: &str) -> Submission {
+    let mut parts = options.split(" : ").map(|options| job(seconds, options));
+    let first = parts.next().unwrap();
+    let later = parts.map(|part| Component {
+        resources: part.resources,
+        options: JobOptions { name: first.options.name.clone(), ..part.options },
+    });
+    Submission { components: later.collect(), ..first.clone() }
 }
 
 /// A quiet cluster, on which nothing fails unless a test makes it.
@@ -107,7 +118,7 @@ impl World {
 
     /// Submits a job, and lets a second go by.
     pub fn submit(&mut self, seconds: u32, options: &str) -> JobId {
-        let id = self.try_submit("first", &job(seconds, options)).unwrap();
+        let id = self.try_submit("first", &het_job(seconds, options)).unwrap();
         self.run_for(1);
         id
     }

@@ -57,7 +57,7 @@ fn each_page(
 
 /// Reads `7`, `7_3`, `7_[1-3]`, `7.0` or `7_3.batch`.
 fn selectors(text: &str) -> Result<Vec<JobSelector>, Failure> {
-    let bad = || Failure::error(format!("Bad job/step specified: {text}")).note("write 7, 7_3, 7.0 or 7.batch");
+    let bad = || Failure::error(format!("Bad job/step specified: {text}")).note("write 7, 7+1, 7_3, 7.0 or 7.batch");
     let (job, step) = match text.split_once('.') {
         None => (text, None),
         Some((job, "batch")) => (job, Some(StepId::Batch)),
@@ -67,7 +67,9 @@ fn selectors(text: &str) -> Result<Vec<JobSelector>, Failure> {
         Some((job, number)) => (job, Some(StepId::Number(number.parse().map_err(|_| bad())?))),
     };
     let (job, tasks) = job.split_once('_').map_or((job, None), |(job, tasks)| (job, Some(tasks)));
-    let whole = JobSelector { job: job.parse().map_err(|_| bad())?, step, ..JobSelector::default() };
+    let (job, offset) = job.split_once('+').map_or((job, None), |(job, offset)| (job, Some(offset)));
+    let offset = offset.map(str::parse).transpose().map_err(|_| bad())?;
+    let whole = JobSelector { job: job.parse().map_err(|_| bad())?, offset, step, ..JobSelector::default() };
     let Some(tasks) = tasks else { return Ok(vec![whole]) };
     if let Ok(task) = tasks.parse() {
         return Ok(vec![JobSelector { task: Some(task), ..whole }]);

@@ -61,6 +61,7 @@ const OUTPUT: &[Opt] = &[
     Opt::value("units", "KMGTP", "print sizes in this unit"),
     Opt::flag("noconvert", "print sizes in the unit that they are kept in"),
     Opt::flag("array", "a row for each task of a pending array"),
+    Opt::optional("whole-hetjob", "yes|no", "with -j, every component of a heterogeneous job, or only those named"),
     Opt::flag("T,truncate", "cut start and end times to the period"),
     Opt::flag("expand-patterns", "print StdOut, StdErr and StdIn as paths"),
     Opt::flag("B,batch-script", "print the scripts of the jobs of -j"),
@@ -71,7 +72,6 @@ const OUTPUT: &[Opt] = &[
     Opt::flag("local", ""),
     Opt::flag("federation", ""),
     Opt::flag("use-local-uid", ""),
-    Opt::optional("whole-hetjob", "yes|no", ""),
 ];
 
 pub(super) const COMMAND: Command = Command {
@@ -94,7 +94,7 @@ fn run(args: &Args) -> Outcome {
         return Err(Failure::error(format!("Unknown arguments: {word}")).note("jobs are named with -j"));
     }
     let look = Look::of(args)?;
-    let query = query(args, look.clock.now())?;
+    let mut query = query(args, look.clock.now())?;
     let fields = table::choose(FIELDS, &format(args))?;
     let reshape = Reshape::of(args, &query)?;
     if args.has("verbose") {
@@ -102,6 +102,9 @@ fn run(args: &Args) -> Outcome {
         failure::info(format_args!("Jobs eligible in the time window from {start} to {end}"));
     }
     let mut client = Client::new()?;
+    if args.has("whole-hetjob") && !query.jobs.is_empty() {
+        regroup(&mut client, &mut query, &args.text("whole-hetjob").unwrap_or_default())?;
+    }
     if args.has("batch-script") || args.has("env-vars") {
         return print_stored(&mut client, query, args);
     }
@@ -135,11 +138,30 @@ fn run(args: &Args) -> Outcome {
     table.finish().map(|()| 0)
 }
 
+/// Makes each selector that names part of a heterogeneous job name all of it or, for `no`, just one component.
+fn regroup(client: &mut Client, query: &mut JobQuery, answer: &str) -> Result<(), Failure> {
+    let whole = match answer.to_lowercase().as_str() {
+        "" | "yes" | "y" => true,
+        "no" | "n" => false,
+        _ => return Err(Failure::error(format!("Invalid --whole-hetjob value \"{answer}\"")).note("write yes or no")),
+    };
+    let mut selectors = query.jobs.clone();
+    each_page(client, JobQuery { steps: false, ..query.clone() }, |page| {
+        for job in page.jobs.iter().filter(|job| job.het_id.is_some()) {
+            for selector in selectors.iter_mut().filter(|selector| selector.names(job)) {
+                if whole || selector.job == job.id {
+                    (selector.job, selector.offset) = (job.family(), job.het_offset().filter(|_| !whole));
+                }
+            }
+        }
+        Ok(())
+    })?;
+    query.jobs = selectors;
+    Ok(())
+}
+
 fn names_whole_job(selectors: &[JobSelector], job: &JobRecord) -> bool {
-    selectors.iter().filter(|selector| selector.step.is_none()).any(|selector| match selector.task {
-        Some(task) => (job.array_id, job.array_task) == (Some(selector.job), Some(task)),
-        None => job.id == selector.job || job.array_id == Some(selector.job),
-    })
+    selectors.iter().any(|selector| selector.step.is_none() && selector.names(job))
 }
 
 fn format(args: &Args) -> String {
@@ -286,7 +308,7 @@ fn print_stored(client: &mut Client, query: JobQuery, args: &Args) -> Outcome {
     let mut jobs = Vec::new();
     each_page(client, JobQuery { steps: false, ..query }, |page| {
         let id = |job| Row { job, step: None, cluster: "", now: 0 }.id();
-        jobs.extend(page.jobs.iter().map(|job| (job.array_id.unwrap_or(job.id), id(job))));
+        jobs.extend(page.jobs.iter().map(|job| (job.family(), id(job))));
         Ok(())
     })?;
     for (job, id) in jobs {

@@ -13,7 +13,7 @@ pub(super) fn split_jobs(list: &str) -> impl Iterator<Item = &str> {
     list.split(separates).filter(|item| !item.is_empty())
 }
 
-/// Reads `7`, `7_3`, `7_[1-4,9]` or `7_*`, each with an optional `.STEP`.
+/// Reads `7`, `7+1`, `7_3`, `7_[1-4,9]` or `7_*`, each with an optional `.STEP`.
 pub(super) fn target(text: &str) -> Option<Target> {
     let (job, step) = match text.split_once('.') {
         None => (text, None),
@@ -26,7 +26,11 @@ pub(super) fn target(text: &str) -> Option<Target> {
         Some((job, "*")) => (job, None),
         Some((job, tasks)) => (job, Some(task_ranges(tasks)?)),
     };
-    Some(Target { job: whole(job).filter(|&id| id > 0)?, tasks, step })
+    let (job, offset) = match job.split_once('+').filter(|_| tasks.is_none()) {
+        None => (job, None),
+        Some((job, offset)) => (job, Some(whole(offset)?)),
+    };
+    Some(Target { job: whole(job).filter(|&id| id > 0)?, tasks, offset, step })
 }
 
 fn whole(text: &str) -> Option<u32> {
@@ -40,12 +44,12 @@ fn task_ranges(text: &str) -> Option<String> {
     ranges.split([',', '-', ':']).all(|number| whole(number).is_some()).then(|| ranges.to_owned())
 }
 
-pub(super) const JOB_FORMS: &str = "a job is written as 7, 7_3 or 7_[1-4], and a step as 7.0 or 7.batch";
+pub(super) const JOB_FORMS: &str = "a job is written as 7, 7+1, 7_3 or 7_[1-4], and a step as 7.0 or 7.batch";
 
 /// A target as users write it.
 pub(super) fn label(target: &Target) -> String {
     let tasks = match &target.tasks {
-        None => String::new(),
+        None => target.offset.map(|offset| format!("+{offset}")).unwrap_or_default(),
         Some(task) if whole(task).is_some() => format!("_{task}"),
         Some(tasks) => format!("_[{tasks}]"),
     };
@@ -67,14 +71,16 @@ mod tests {
 
     #[test]
     fn reads_every_form_of_job() {
-        let read: Vec<_> =
-            split_jobs("7,7_3 7_[1-4,9%2],7_*,7.0,7_3.batch,").map(|text| label(&target(text).unwrap())).collect();
-        assert_eq!(read, ["7", "7_3", "7_[1-4,9]", "7", "7.0", "7_3.batch"]);
+        let read: Vec<_> = split_jobs("7,7_3 7_[1-4,9%2],7_*,7.0,7_3.batch,7+1.0,")
+            .map(|text| label(&target(text).unwrap()))
+            .collect();
+        assert_eq!(read, ["7", "7_3", "7_[1-4,9]", "7", "7.0", "7_3.batch", "7+1.0"]);
     }
 
     #[test]
     fn refuses_what_is_no_job() {
-        for text in ["", "0", "-1", "+7", "word", "7_", "7_[1", "7_[]", "7_x", "7.", "7.x", "4294967296", "7+1"] {
+        for text in ["", "0", "-1", "+7", "word", "7_", "7_[1", "7_[]", "7_x", "7.", "7.x", "4294967296", "7+", "7+1_2"]
+        {
             assert_eq!(target(text), None, "{text}");
         }
     }

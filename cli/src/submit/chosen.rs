@@ -73,7 +73,7 @@ impl Chosen {
         Self::gather_from(command, script, args, &|name| std::env::var_os(name))
     }
 
-    fn gather_from(
+    pub fn gather_from(
         command: &Command,
         script: Vec<(usize, Given)>,
         args: &Args,
@@ -141,6 +141,17 @@ impl Chosen {
         let (taken, kept) = std::mem::take(&mut self.0).into_iter().partition(wanted);
         self.0 = kept;
         Self(taken)
+    }
+
+    /// The strongest use of any of these options, if it was written for this job and is no variable.
+    pub fn typed(&self, names: &[&str]) -> Option<&Choice> {
+        self.last_of(names).filter(|choice| !choice.is_variable())
+    }
+
+    /// Puts a choice in the place of every use of these options.
+    pub fn replace(&mut self, names: &[&str], choice: &Choice) {
+        self.0.retain(|own| !names.contains(&own.given.name));
+        self.0.push(choice.clone());
     }
 
     /// The strongest use of each option.

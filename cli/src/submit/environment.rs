@@ -93,7 +93,7 @@ fn without_outer_job(mut variables: Variables) -> Variables {
 
 pub(super) fn describes_a_job(name: &str) -> bool {
     let (name, prefixes) = name.strip_prefix("SLURM_").map_or((name, OF_A_TASK), |rest| (rest, OF_A_JOB));
-    prefixes.iter().any(|prefix| name.starts_with(prefix))
+    prefixes.iter().any(|prefix| name.starts_with(prefix)) || name.contains("_HET_GROUP_")
 }
 
 /// This process's variables as another step of its job is to see them: without those of a task that it runs in.

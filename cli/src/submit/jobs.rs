@@ -7,11 +7,13 @@ use proto::{JobId, Refusal, Request, Response, StepGrant, StepId};
 use crate::client::Client;
 use crate::failure::Failure;
 
-/// Reads `7`, `7_3`, `7_[1-4]`, `7.0` or `7_3.0`.
+/// Reads `7`, `7+1`, `7_3`, `7_[1-4]`, `7.0` or `7_3.0`.
 pub(super) fn parse_target(text: &str) -> Result<Target, String> {
     let wrong = || format!("\"{text}\" is not a job id such as 7, or 7_3 for an array's task");
     let (job, step) = text.trim().split_once('.').map_or((text.trim(), None), |(job, step)| (job, Some(step)));
     let (job, tasks) = job.split_once('_').map_or((job, None), |(job, tasks)| (job, Some(tasks)));
+    let (job, offset) = job.split_once('+').map_or((job, None), |(job, offset)| (job, Some(offset)));
+    let offset = offset.map(|offset| offset.parse().map_err(|_| wrong())).transpose()?;
     let step = match step {
         None => None,
         Some("batch") => Some(StepId::Batch),
@@ -19,7 +21,7 @@ pub(super) fn parse_target(text: &str) -> Result<Target, String> {
         Some(number) => Some(StepId::Number(number.parse().map_err(|_| wrong())?)),
     };
     let tasks = tasks.map(|tasks| tasks.trim_start_matches('[').trim_end_matches(']').to_owned());
-    Ok(Target { job: job.parse().ok().filter(|job| *job > 0).ok_or_else(wrong)?, tasks, step })
+    Ok(Target { job: job.parse().ok().filter(|job| *job > 0).ok_or_else(wrong)?, tasks, offset, step })
 }
 
 /// The jobs that `targets` stand for.
@@ -37,9 +39,9 @@ pub(super) fn look_up(client: &mut Client, targets: Vec<Target>) -> Result<Vec<J
     }
 }
 
-/// The id of the one job that `target` names. Only an array's task takes a question to the controller.
+/// The id of the one job that `target` names. Only an array's task or a component takes a question to the controller.
 pub(super) fn resolve(client: &mut Client, target: &Target) -> Result<JobId, Refusal> {
-    if target.tasks.is_none() {
+    if target.tasks.is_none() && target.offset.is_none() {
         return Ok(target.job);
     }
     match look_up(client, vec![Target { step: None, ..target.clone() }])?.as_slice() {
@@ -79,7 +81,7 @@ mod tests {
 
     #[test]
     fn targets() {
-        let expected = Target { job: 7, tasks: Some("1-3".into()), step: Some(StepId::Number(2)) };
+        let expected = Target { job: 7, tasks: Some("1-3".into()), offset: None, step: Some(StepId::Number(2)) };
         assert_eq!(parse_target("7_[1-3].2"), Ok(expected));
         assert!(["", "0", "x", "7.", "7.x", "-1"].iter().all(|text| parse_target(text).is_err()));
     }

@@ -4,6 +4,7 @@ mod allocate;
 mod choices;
 mod chosen;
 mod environment;
+mod het;
 mod jobs;
 mod link;
 mod relay;
@@ -27,5 +28,3 @@ use crate::command::Command;
 
 pub(crate) const COMMANDS: &[Command] =
     &[sbatch::COMMAND, srun::COMMAND, salloc::COMMAND, sattach::COMMAND, sbcast::COMMAND, wait::COMMAND, link::COMMAND];
-
-const NO_HETEROGENEOUS: &str = "heterogeneous jobs are not supported; submit each part as a job of its own";

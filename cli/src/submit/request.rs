@@ -84,11 +84,8 @@ pub(super) fn apply_host_file(resources: &mut Resources) -> Result<(), Failure> 
 }
 
 /// Catches words that would be taken for the script or program, and are surely meant as something else.
-pub(super) fn check_operands(operands: &[OsString], parts_follow_commands: bool) -> Result<(), Failure> {
+pub(super) fn check_operands(operands: &[OsString]) -> Result<(), Failure> {
     let Some(first) = operands.first().map(|word| word.to_string_lossy()) else { return Ok(()) };
-    if first == ":" || parts_follow_commands && operands.iter().any(|word| word == ":") {
-        return Err(Failure::error("Requested operation not supported on this system").note(super::NO_HETEROGENEOUS));
-    }
     match super::script::wrong_dash(&first).filter(|_| !Path::new(&operands[0]).exists()) {
         Some(cause) => Err(Failure::error(format!("unrecognized option '{first}'")).note(cause).status(255)),
         None => Ok(()),

@@ -15,7 +15,7 @@ use proto::{Exit, Grant, JobId, JobKind, JobState};
 use super::chosen::Chosen;
 use super::signals::Signals;
 use super::watch::{News, Watch};
-use super::{allocate, choices, environment, request, table, values};
+use super::{allocate, choices, environment, het, request, table, values};
 use crate::client::Client;
 use crate::command::{Command, Outcome};
 use crate::failure::{self, Failure};
@@ -41,38 +41,48 @@ fn run(args: &Args) -> Outcome {
     if choices::answer(&COMMAND, args)? {
         return Ok(0);
     }
-    request::check_operands(&args.operands, false)?;
-    let mut chosen = Chosen::gather(&COMMAND, Vec::new(), args);
-    chosen.settle(&COMMAND)?;
-    chosen.read("wait-all-nodes", values::switch)?;
+    let lines = het::split(&COMMAND, args, false)?;
+    let args = lines.last().unwrap_or(args);
+    request::check_operands(&args.operands)?;
+    let mut components: Vec<Chosen> = lines.iter().map(|line| Chosen::gather(&COMMAND, Vec::new(), line)).collect();
+    for chosen in &mut components {
+        chosen.settle(&COMMAND)?;
+        chosen.read("wait-all-nodes", values::switch)?;
+    }
+    het::share(&mut components, true);
+    let chosen = &components[0];
     let on_revoke = chosen.read("kill-command", kill_signal)?;
     let detached = chosen.has("no-shell");
     if detached && !args.operands.is_empty() {
         failure::warn("the command is not run, because of --no-shell");
     }
-    let mut client = allocate::client(&chosen)?;
+    let mut client = allocate::client(chosen)?;
 
     let (kind, name) = match args.operands.first() {
         _ if detached => (JobKind::Detached, "no-shell".to_owned()),
         Some(program) => (JobKind::Allocation, request::base_name(program)),
         None => (JobKind::Allocation, "interactive".to_owned()),
     };
-    let mut submission = allocate::submission(&chosen, kind, &name)?;
-    submission.options.command = args.operands.first().cloned().unwrap_or_default().into();
+    let component = |chosen| {
+        let mut submission = allocate::submission(chosen, kind, &name)?;
+        submission.options.command = args.operands.first().cloned().unwrap_or_default().into();
+        Ok(submission)
+    };
+    let submission = het::join(components.iter().map(component).collect::<Result<_, Failure>>()?);
     let work_dir = submission.options.work_dir.as_path().to_owned();
     if !detached && !work_dir.is_dir() {
         return Err(Failure::error(format!("chdir({}): No such file or directory", work_dir.display())));
     }
     let asked = Instant::now();
-    let (grant, signals) = allocate::allocate(&mut client, &chosen, submission)?;
-    ring(&chosen, asked.elapsed());
+    let (grant, signals) = allocate::allocate(&mut client, chosen, submission)?;
+    ring(chosen, asked.elapsed());
     if detached {
         return Ok(0);
     }
 
     let job = grant.job.job;
     let mut command = command(&args.operands, client.config())?;
-    command.current_dir(work_dir).env_clear().envs(variables(&chosen, grant));
+    command.current_dir(work_dir).env_clear().envs(variables(chosen, grant));
     let had_terminal = tcgetpgrp(io::stdin()) == Ok(getpgrp());
     let (exit, revoked) = match command.spawn() {
         Ok(child) => supervise(&mut client, job, child, &signals, on_revoke)?,

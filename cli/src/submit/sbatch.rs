@@ -1,6 +1,6 @@
 //! sbatch: submits a script.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io::{self, IsTerminal};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -11,11 +11,11 @@ use proto::{Batch, Bytes, JobId, JobKind};
 use super::chosen::Chosen;
 use super::jobs::failed;
 use super::watch::{News, Watch};
-use super::{allocate, choices, environment, request, script, table, values, wait};
+use super::{allocate, choices, environment, het, request, script, table, values, wait};
 use crate::client::Client;
 use crate::command::{Command, Outcome, print};
 use crate::failure::{self, Failure};
-use crate::options::Args;
+use crate::options::{Args, Given};
 
 pub(super) const COMMAND: Command = Command {
     name: "sbatch",
@@ -42,19 +42,27 @@ fn run(args: &Args) -> Outcome {
     if choices::answer(&COMMAND, args)? {
         return Ok(0);
     }
-    request::check_operands(&args.operands, false)?;
-    let script = load(args)?;
-    let chosen = options(&script, args)?;
-    let mut client = allocate::client(&chosen)?;
+    let lines = het::split(&COMMAND, args, false)?;
+    let operands = lines.last().map_or(&[][..], |line| &line.operands);
+    request::check_operands(operands)?;
+    let wrap = lines.iter().rev().find_map(|line| line.value("wrap"));
+    let script = load(wrap, operands)?;
+    let components = options(&script, &lines, wrap.is_some())?;
+    let chosen = &components[0];
+    let mut client = allocate::client(chosen)?;
 
-    let mut submission = allocate::submission(&chosen, JobKind::Batch, &script.name)?;
+    let component = |chosen| {
+        let mut submission = allocate::submission(chosen, JobKind::Batch, &script.name)?;
+        submission.options.command = script.path.clone().into();
+        submission.options.stdin = file(chosen, "input");
+        submission.options.stdout = file(chosen, "output");
+        submission.options.stderr = file(chosen, "error");
+        Ok(submission)
+    };
+    let mut submission = het::join(components.iter().map(component).collect::<Result<_, Failure>>()?);
     submission.watch = chosen.has("wait");
-    submission.options.command = script.path.into();
-    submission.options.stdin = file(&chosen, "input");
-    submission.options.stdout = file(&chosen, "output");
-    submission.options.stderr = file(&chosen, "error");
-    let arguments = args.operands.iter().skip(1).cloned().map(Bytes::from).collect();
-    submission.batch = Some(batch(&chosen, &client, script.text, arguments)?);
+    let arguments = operands.iter().skip(1).cloned().map(Bytes::from).collect();
+    submission.batch = Some(batch(chosen, &client, script.text, arguments)?);
     if chosen.has("test-only") {
         return allocate::test(&mut client, submission);
     }
@@ -72,8 +80,8 @@ fn run(args: &Args) -> Outcome {
     if chosen.has("wait") { wait_for_end(&mut client, job) } else { Ok(0) }
 }
 
-fn load(args: &Args) -> Result<Script, Failure> {
-    match (args.value("wrap"), args.operands.first()) {
+fn load(wrap: Option<&OsStr>, operands: &[OsString]) -> Result<Script, Failure> {
+    match (wrap, operands.first()) {
         (Some(_), Some(word)) => Err(Failure::error("Script arguments not permitted with --wrap option.")
             .note(format!("'{}' is outside the command; put quotes around all of it", word.to_string_lossy()))),
         (Some(command), None) => {
@@ -101,18 +109,28 @@ fn load_file(name: &OsString) -> Result<Script, Failure> {
     Ok(Script { text: script::clean(&raw)?, name: request::base_name(name), path })
 }
 
-fn options(script: &Script, args: &Args) -> Result<Chosen, Failure> {
-    let directives = if args.has("wrap") {
-        script::Directives::default()
-    } else {
-        script::directives(&script.text, COMMAND.grammar())?
-    };
+/// Those of each component, of which there is at least one. The script's and the command line's are matched in order.
+fn options(script: &Script, lines: &[Args], is_wrapped: bool) -> Result<Vec<Chosen>, Failure> {
+    let directives =
+        if is_wrapped { script::Directives::default() } else { script::directives(&script.text, COMMAND.grammar())? };
     directives.warnings.iter().for_each(failure::warn);
-    let mut chosen = Chosen::gather(&COMMAND, directives.options, args);
-    chosen.settle(&COMMAND)?;
-    if let Some(line) = directives.foreign.filter(|_| !chosen.has("ignore-pbs")) {
+    let component = |index: usize| {
+        let is_own = |(line, _): &&(usize, Given)| directives.breaks.partition_point(|at| at < line) == index;
+        let written = directives.options.iter().filter(is_own).cloned().collect();
+        component_options(written, lines.get(index).unwrap_or(&Args::default()))
+    };
+    let mut components =
+        (0..lines.len().max(directives.breaks.len() + 1)).map(component).collect::<Result<Vec<_>, _>>()?;
+    if let Some(line) = directives.foreign.filter(|_| !components.iter().any(|chosen| chosen.has("ignore-pbs"))) {
         failure::warn(format!("#PBS and #BSUB lines, from line {line}, are ignored; write them as #SBATCH lines"));
     }
+    het::share(&mut components, true);
+    Ok(components)
+}
+
+fn component_options(written: Vec<(usize, Given)>, args: &Args) -> Result<Chosen, Failure> {
+    let mut chosen = Chosen::gather(&COMMAND, written, args);
+    chosen.settle(&COMMAND)?;
     for name in ["wrap", "help", "usage", "version"] {
         if let Some(choice) = chosen.get(name).filter(|_| !args.has(name)) {
             failure::warn(format!("--{name} on {} has no effect: it belongs on the command line", choice.source));

@@ -57,6 +57,8 @@ fn not_a_script() -> Failure {
 pub(super) struct Directives {
     /// Each option with its line number.
     pub options: Vec<(usize, Given)>,
+    /// The lines at which the later components of a heterogeneous job begin.
+    pub breaks: Vec<usize>,
     pub warnings: Vec<String>,
     /// The first `#PBS` or `#BSUB` line.
     pub foreign: Option<usize>,
@@ -79,6 +81,11 @@ pub(super) fn directives(script: &[u8], grammar: Grammar) -> Result<Directives, 
         };
         let mut words = split(rest).map_err(|failure| at_line(failure, number, line))?;
         if words.is_empty() {
+            continue;
+        }
+        let is_break = |word: &OsString| word.eq_ignore_ascii_case("hetjob") || word.eq_ignore_ascii_case("packjob");
+        if unfinished.is_none() && matches!(&words[..], [word] if is_break(word)) {
+            found.breaks.push(number);
             continue;
         }
         if let Some((first, mut earlier)) = unfinished.take() {
@@ -115,7 +122,7 @@ fn at_line(failure: Failure, number: usize, line: &[u8]) -> Failure {
 fn stray(word: &str) -> Failure {
     let failure = Failure::error(format!("Invalid directive found in batch script: {word}"));
     match word {
-        "hetjob" | "packjob" | ":" => failure.note(super::NO_HETEROGENEOUS),
+        "hetjob" | "packjob" | ":" => failure.note("a line with just #SBATCH hetjob begins the next component"),
         _ => failure
             .note("this word belongs to no option; put quotes around a value with blanks, and # before a comment"),
     }
@@ -281,7 +288,7 @@ mod tests {
             ("--time\u{a0}5", "no-break space"),
             ("-J 'open", "Unmatched"),
             ("-J two words", "Invalid directive found in batch script: words"),
-            ("hetjob", "heterogeneous"),
+            ("hetjob -n1", "a line with just #SBATCH hetjob"),
         ] {
             let message = read(&format!("#SBATCH {line}\n")).unwrap_err();
             assert!(message.contains(cause) && message.contains("line 2"), "{message}");

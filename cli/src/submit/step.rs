@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use proto::control::{self, Event, JobAction, JobFilter, Reply, Target};
 use proto::transport::Backoff;
-use proto::{Code, Refusal, Request, Response, StepGrant, StepKey, StepRequest};
+use proto::{Code, Refusal, Request, Response, StepGrant, StepRequest};
 
 use super::allocate::too_busy;
 use super::jobs::{self, failed};
@@ -40,7 +40,7 @@ pub(super) fn create(client: &mut Client, request: StepRequest, waiting: Waiting
         };
         match answer {
             Ok(Some(Response::Control(Reply::Step(grant)))) => {
-                grant.warnings.iter().for_each(failure::warn);
+                grant.parts().flat_map(|part| &part.warnings).for_each(failure::warn);
                 if waited && !waiting.quiet {
                     failure::info(format_args!("Step created for StepId={}", grant.step));
                 }
@@ -75,7 +75,8 @@ pub(super) fn create(client: &mut Client, request: StepRequest, waiting: Waiting
 }
 
 fn is_inside(job: proto::JobId) -> bool {
-    std::env::var("SLURM_JOB_ID").is_ok_and(|own| own == job.to_string())
+    let names_it = |(name, value): (String, String)| name.starts_with("SLURM_JOB_ID") && value == job.to_string();
+    std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok())).any(names_it)
 }
 
 /// When to try the controller again, and when to stop trying.
@@ -128,8 +129,9 @@ pub(super) fn refused(job: proto::JobId, refusal: Refusal) -> Failure {
 }
 
 /// Frees a step that was granted and will not be launched, or not on all of its nodes.
-pub(super) fn withdraw(client: &mut Client, step: StepKey) {
-    let targets = vec![Target { job: step.job.job, tasks: None, step: Some(step.step) }];
+pub(super) fn withdraw(client: &mut Client, grant: &StepGrant) {
+    let target = |part: &StepGrant| Target { job: part.step.job.job, step: Some(part.step.step), ..Target::default() };
+    let targets = grant.parts().map(target).collect();
     let request = control::Request::Jobs { targets, filter: JobFilter::default(), action: JobAction::Cancel };
     client.disconnect();
     // Should this fail too, the nodes give the step up when no launch comes.

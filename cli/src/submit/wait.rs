@@ -81,6 +81,7 @@ impl Waiter {
         let invalid = |cause: &str| Failure::error(format!("Invalid job id {word}")).note(cause);
         match jobs::parse_target(word).map_err(|cause| invalid(&cause))? {
             Target { step: Some(_), .. } => return Err(invalid("name a job, not a step")),
+            Target { offset: Some(_), .. } => return Err(invalid("name a heterogeneous job by its id alone")),
             Target { job, tasks: None, .. } => self.jobs.insert(job),
             Target { job, tasks: Some(task), .. } => {
                 self.tasks.insert((job, task.parse().map_err(|_| invalid("name the array, or one of its tasks"))?))
@@ -176,7 +177,8 @@ impl Waiter {
 
     fn progress(&mut self) -> String {
         let whole = self.jobs.iter().map(|&job| Target { job, ..Target::default() });
-        let tasks = self.tasks.iter().map(|&(job, task)| Target { job, tasks: Some(task.to_string()), step: None });
+        let tasks =
+            self.tasks.iter().map(|&(job, task)| Target { job, tasks: Some(task.to_string()), ..Target::default() });
         let mut counts: BTreeMap<JobState, u64> = BTreeMap::new();
         for job in jobs::look_up(&mut self.client, whole.chain(tasks).collect()).unwrap_or_default() {
             let size = |(first, last): &(u32, u32)| u64::from(last.saturating_sub(*first)) + 1;

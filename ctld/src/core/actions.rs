@@ -32,7 +32,7 @@ fn target_label(target: &Target) -> String {
     format!(
         "{}{}{}",
         target.job,
-        tasks.unwrap_or_default(),
+        tasks.or(target.offset.map(|offset| format!("+{offset}"))).unwrap_or_default(),
         target.step.map(|step| format!(".{step}")).unwrap_or_default()
     )
 }
@@ -60,8 +60,11 @@ impl Core {
             .map(|text| TaskSet::parse(text, self.state.config.jobs.max_array_size.max(1 << 22)));
         let tasks = tasks.transpose().map_err(|cause| Refusal::unknown_job().note(cause))?;
         let records: Vec<Arc<Job>> = match &tasks {
+            _ if target.offset.is_some() => {
+                Vec::from_iter(target.offset.and_then(|offset| self.state.component(target.job, offset)).cloned())
+            }
             // A step belongs to one job, even where that job's id is also its array's.
-            None if target.step.is_some() => Vec::from_iter(self.job(target.job)),
+            None if target.step.is_some() => self.holders_of_step(target.job, target.step),
             None => self.state.records(target.job).into_iter().cloned().collect(),
             Some(one) if one.len() == 1 => {
                 Vec::from_iter(one.first().and_then(|index| self.state.array_task(target.job, index)).cloned())
@@ -117,7 +120,8 @@ impl Core {
         if !records.iter().all(|job| self.may_manage(caller, job)) {
             return Err(Refusal::access_denied());
         }
-        let ids: Vec<JobId> = records.into_iter().filter(|job| passes(job)).map(|job| job.id).collect();
+        let chosen = records.into_iter().filter(|job| passes(job)).collect();
+        let ids = self.reach_of(action, chosen);
         let mut refused = Vec::new();
         for &id in &ids {
             let id = match &tasks {
@@ -188,6 +192,7 @@ impl Core {
 
     fn cancel(&mut self, caller: &Caller, job: &Job) -> Result<(), Refusal> {
         if job.ended.is_none() {
+            self.check_may_end_alone(job)?;
             self.end_job(job.id, Ending::cancelled(caller.uid));
         } else if job.is_completing() && job.run.as_ref().is_some_and(|run| run.requeue.is_some()) {
             self.edit_run(job.id, |run| run.requeue = None);
@@ -209,6 +214,7 @@ impl Core {
             None if job.is_pending() && hold.is_none() => return Err(Refusal::new("Job is pending execution")),
             None if job.is_pending() => self.set_hold(job.id, hold),
             None => self.end_job(job.id, Ending::requeued(hold)),
+            Some(_) if job.spec.het.is_some() => self.end_whole(job, &Ending::requeued(hold), self.now),
             Some(_) if job.is_completing() => drop(self.edit_run(job.id, |run| run.requeue = Some(hold))),
             Some(_) => self.revive(job, hold),
         }
@@ -272,7 +278,7 @@ impl Core {
         let competes = |other: &&Arc<Job>| {
             let same_queue = other.standing == job.standing && other.details().partitions == job.details().partitions;
             same_queue
-                && other.id != job.id
+                && other.first_component() != job.first_component()
                 && other.is_pending()
                 && other.hold.is_none()
                 && other.details().priority.is_none()

@@ -15,6 +15,9 @@ impl Core {
         }
         self.update_dependency(id);
         let Some(mut job) = self.job(id) else { return };
+        if job.spec.het.is_some() && self.end_if_incomplete(&job) {
+            return;
+        }
         let waits = self.own_wait(&job);
         if waits == Some(Reason::DEPENDENCY_NEVER) && job.reason != waits {
             self.mail(&job, "INVALID_DEPEND");
@@ -29,18 +32,21 @@ impl Core {
         let throttled = self.state.arrays.get(&job.submitted_id()).is_some_and(|array| array.is_throttled());
         let waits = waits.or(throttled.then_some(Reason::ARRAY_TASK_LIMIT));
 
-        let prospects = self.wants(&job.spec);
+        let mut prospects = self.wants(&job.spec);
         if let Some(leading) = Prospect::leading(&prospects) {
             self.adopt(&job, leading);
         }
-        let usable: Vec<&Wanted> = prospects.iter().filter_map(Prospect::usable).filter(|_| waits.is_none()).collect();
+        let is_fit = waits.is_none() && prospects.iter().any(|prospect| prospect.usable().is_some());
+        let competes = is_fit && (job.spec.het.is_none() || self.speaks_for_components(&job, &mut prospects));
+        self.unassessed.extend(job.is_later_component().then(|| job.first_component()));
+        let usable: Vec<&Wanted> = prospects.iter().filter_map(Prospect::usable).filter(|_| competes).collect();
         let entry = Entry::of(&self.state, &job);
         if self.queue.holds(&job, entry, &usable) {
             return;
         }
         self.dequeue(id);
         let unfit = || prospects.iter().find_map(|prospect| prospect.unfit.as_ref()).map(|unfit| unfit.reason.clone());
-        let reason = if usable.is_empty() { waits.or_else(unfit) } else { None };
+        let reason = if is_fit { None } else { waits.or_else(unfit) };
         let buckets = usable.iter().map(|wanted| self.queue.add(&self.state, entry, wanted)).collect();
         self.scheduler
             .note_misfit(id, reason == Some(Reason::BAD_CONSTRAINTS) || reason == Some(Reason::PARTITION_CONFIG));
@@ -82,7 +88,9 @@ impl Core {
         for bucket in self.queue.remove(&self.state, &job) {
             self.state.stalled.remove(&bucket);
         }
-        self.state.estimates.remove(&id);
+        for id in job.spec.het.map_or(id..id.saturating_add(1), |het| het.ids()) {
+            self.state.estimates.remove(&id);
+        }
         self.state.short_of_resources.remove(&id);
         // Those behind it may have been held back for its sake.
         self.scheduler.resources_changed();

@@ -1,11 +1,13 @@
 //! Checking everything that is kept up to date piecemeal against the same worked out afresh.
 
 use std::fmt::Debug;
+use std::sync::Arc;
 
 use select_tres::NodeId;
 
 use super::Core;
 use super::timers::Timer;
+use crate::model::Job;
 
 fn same<T: PartialEq + Debug>(what: &str, kept: T, fresh: T) -> Result<(), String> {
     if kept == fresh { Ok(()) } else { Err(format!("{what}: kept as {kept:?}, and worked out afresh as {fresh:?}")) }
@@ -33,8 +35,8 @@ impl Core {
         }
         same("the queue is consistent", self.queue.is_consistent(&self.state), true)?;
         fresh.settle();
-        for job in
-            self.state.jobs.values().filter(|job| self.timers.get(Timer::Job(job.id)).is_none_or(|due| due > self.now))
+        let is_current = |job: &Arc<Job>| self.timers.get(Timer::Job(job.id)).is_none_or(|due| due > self.now);
+        for job in self.state.jobs.values().filter(|job| is_current(job) && self.state.components(job).all(is_current))
         {
             let standing = |core: &Self| core.job(job.id).map(|job| (job.state, job.reason.clone(), job.buckets.len()));
             same(&format!("job {}", job.id), standing(self), standing(&fresh))?;

@@ -6,6 +6,7 @@
 use select_tres::{Allocation, FOREVER};
 
 use super::Core;
+use super::het::Seat;
 use super::planner::{ESTIMATE_DEPTH, Planner};
 use super::queue::Turn;
 use super::scheduler::START_COST;
@@ -30,6 +31,11 @@ pub(super) struct Sweep {
     estimates: bool,
     depth: u64,
     pub is_done: bool,
+}
+
+enum Fit<'a> {
+    Alone(Allocation),
+    Together(Vec<Seat<'a>>),
 }
 
 impl Sweep {
@@ -93,7 +99,8 @@ impl Core {
         (stats.last_sweep_depth, stats.last_sweep) = (depth, self.now);
         sweep.is_done = true;
         if std::mem::take(&mut sweep.estimates) {
-            let waits = |id: &proto::JobId| self.state.jobs.get(id).is_some_and(|job| !job.buckets.is_empty());
+            let queued = |id: &proto::JobId| self.state.jobs.get(&self.state.jobs.get(id)?.first_component());
+            let waits = |id: &proto::JobId| queued(id).is_some_and(|job| !job.buckets.is_empty());
             self.scheduler.estimates_due = self.now_ms + i64::from(sweep.planner.searches) * MILLIS_PER_ESTIMATE;
             // A job that comes later should not pay for looking as far ahead as the estimates did.
             let estimates = sweep.planner.start_again(self.now);
@@ -121,7 +128,13 @@ impl Core {
         sweep.depth += 1;
         let Some(want) = want.filter(|_| !self.stalls(turn.1, |core| core.policy_stall(turn.1))) else { return 1 };
         let may_pass = self.state.config.scheduler.backfill && !self.awaits_nodes();
-        let Some((seconds, allocation)) = may_pass.then(|| self.fit_now(&sweep.planner, &want, turn)).flatten() else {
+        let fit = || match want.components.is_empty() {
+            true => self.fit_now(&sweep.planner, &want, turn).map(|(seconds, place)| (seconds, Fit::Alone(place))),
+            false => self
+                .fit_together_now(&sweep.planner.plan, &want, turn)
+                .map(|(seconds, seats)| (seconds, Fit::Together(seats))),
+        };
+        let Some((seconds, fit)) = may_pass.then(fit).flatten() else {
             if !self.stalls_for_nodes(turn.1) {
                 self.state.stalled.remove(&turn.1);
                 sweep.planner.add(turn);
@@ -137,7 +150,10 @@ impl Core {
         }
         self.state.stalled.remove(&turn.1);
         let minutes = if seconds == want.duration() { want.time_limit } else { u32::try_from(seconds / 60).ok() };
-        self.launch(turn, allocation, minutes, true);
+        match fit {
+            Fit::Alone(allocation) => self.launch(turn, allocation, minutes, true),
+            Fit::Together(seats) => self.launch_together(turn, seats, true),
+        }
         // An array keeps its turn when one of its tasks starts.
         sweep.cursor = before;
         START_COST

@@ -79,13 +79,18 @@ impl Core {
         self.state.jobs.insert(job.id, Arc::new(job));
     }
 
-    /// After MaxJobId the ids start again, passing over those in use.
     pub(super) fn take_job_id(&mut self) -> Option<JobId> {
+        self.take_job_ids(1)
+    }
+
+    /// The first of `count` ids in a row. After MaxJobId the ids start again, passing over those in use.
+    pub(super) fn take_job_ids(&mut self, count: u32) -> Option<JobId> {
         let (first, last) = (self.state.config.jobs.first_job_id, self.state.config.jobs.max_job_id);
         let next = self.state.next_job_id.max(first);
         let is_free = |id: &JobId| !self.state.jobs.contains_key(id) && !self.state.arrays.contains_key(id);
-        let id = (next..=last).chain(first..next.min(last)).find(is_free)?;
-        self.state.next_job_id = id.saturating_add(1);
+        let begins_row = |&id: &JobId| last - id >= count - 1 && (0..count).all(|offset| is_free(&(id + offset)));
+        let id = (next..=last).chain(first..next.min(last)).find(begins_row)?;
+        self.state.next_job_id = id.saturating_add(count);
         self.dirty.next_job_id = true;
         Some(id)
     }

@@ -7,6 +7,7 @@ use super::{Core, Effect, HookKind};
 use crate::model::{Hold, Job, Reason, Stage};
 use crate::store::Change;
 
+#[derive(Clone)]
 pub(super) struct Ending {
     pub state: JobState,
     pub cause: EndCause,
@@ -56,10 +57,17 @@ impl Core {
 
     /// The same, for an end that came about while the controller could not hear of it.
     pub(super) fn end_job_at(&mut self, id: JobId, ending: Ending, now: Time) {
-        if self.job(id).is_none_or(|job| job.ended.is_some()) {
-            return;
+        match self.state.jobs.get(&id).filter(|job| job.ended.is_none()) {
+            Some(job) if job.spec.het.is_some() => self.end_component(id, &ending, now),
+            Some(_) => self.end_record(id, ending, now),
+            None => {}
         }
+    }
+
+    /// Ends just this one, which has not ended yet.
+    pub(super) fn end_record(&mut self, id: JobId, ending: Ending, now: Time) {
         self.dequeue(id);
+        let was_suspended = self.state.jobs.get(&id).is_some_and(|job| job.state == JobState::Suspended);
         let edited = self.edit_job(id, |job| {
             (job.state, job.ended, job.exit) = (ending.state, Some(now), ending.exit);
             (job.reason, job.cancelled_by) = (ending.reason, ending.by);
@@ -76,6 +84,10 @@ impl Core {
         }
         let Some(run) = &job.run else { return self.finish(id) };
         self.state.cluster.set_end(id.into(), now);
+        if was_suspended {
+            // Its processes are woken to be ended.
+            self.state.cluster.resume(id.into());
+        }
         self.tallies.leaving.insert(id);
         for step in self.state.steps_of(job.key()).map(|step| step.key).collect::<Vec<_>>() {
             self.edit_step(step, |step| step.ending = step.ending.or(Some(ending.cause)));
@@ -143,6 +155,7 @@ impl Core {
             }
         }
         self.array_task_finished(&job, again.is_some());
+        self.component_finished(&job);
         if let Some(hold) = again {
             self.mail(&job, "REQUEUE");
             return self.queue_again(id, hold);
@@ -190,6 +203,11 @@ impl Core {
         self.dirty.jobs.insert(id);
         self.state.by_user.remove(&(job.uid(), id));
         self.leave_array(&job);
+        for id in self.state.components(&job).map(|other| other.id).collect::<Vec<_>>() {
+            self.state.jobs.remove(&id);
+            self.state.by_user.remove(&(job.uid(), id));
+            self.dirty.jobs.insert(id);
+        }
         let origin = job.submitted_id();
         if self.state.arrays.get(&origin).is_some_and(|array| array.records().next().is_some()) {
             return;

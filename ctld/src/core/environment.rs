@@ -18,6 +18,9 @@ const LAUNCHERS: [(&str, &str); 6] = [
     ("PRTE_MCA_plm_slurm_args", "--external-launcher"),
 ];
 
+/// These are not repeated for each component of a heterogeneous job.
+const OF_THE_WHOLE: [&str; 4] = ["SLURM_CLUSTER_NAME", "SLURM_SUBMIT_DIR", "SLURM_SUBMIT_HOST", "SLURM_RESTART_COUNT"];
+
 #[derive(Default)]
 struct Variables(Vec<(String, Bytes)>);
 
@@ -78,6 +81,20 @@ pub(super) fn step_environment(
 
 impl Core {
     pub(super) fn job_environment(&self, job: &Job) -> Vec<(String, Bytes)> {
+        let mut variables = Variables(self.own_environment(job));
+        if let Some(het) = job.spec.het {
+            variables.set("HET_SIZE", het.size);
+            variables.set("HET_JOB_ID", het.job);
+            variables.set("HET_JOB_OFFSET", het.offset);
+        }
+        for (component, offset) in self.state.components(job).zip(0..) {
+            let own = self.own_environment(component).into_iter().filter(|(name, _)| !OF_THE_WHOLE.contains(&&**name));
+            variables.0.extend(own.map(|(name, value)| (format!("{name}_HET_GROUP_{offset}"), value)));
+        }
+        variables.0
+    }
+
+    fn own_environment(&self, job: &Job) -> Vec<(String, Bytes)> {
         let (mut variables, details) = (Variables(Vec::with_capacity(40)), job.details());
         variables.set_both(["JOB_ID", "JOBID"], job.id);
         variables.set("JOB_NAME", &details.name);

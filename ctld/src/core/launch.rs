@@ -78,7 +78,7 @@ impl Core {
     }
 
     /// Moves on through the stages that have nothing to wait for; true if the job became ready.
-    fn proceed(&mut self, id: JobId) -> bool {
+    pub(super) fn proceed(&mut self, id: JobId) -> bool {
         while let Some(job) = self.job(id).filter(|job| job.is_started()) {
             let Some(run) = job.run.as_ref().filter(|run| run.awaited.is_empty()) else { break };
             let (hooks, now) = (&self.state.config.hooks, self.now);
@@ -106,9 +106,12 @@ impl Core {
                         self.send_prepare(&job, position);
                     }
                 }
+                Stage::NodeProlog if self.awaits_components(&job) => break,
                 Stage::NodeProlog => {
                     self.edit_run(id, |run| run.stage = Stage::Ready);
-                    if job.is_batch() {
+                    if job.is_later_component() {
+                        self.component_is_ready(&job);
+                    } else if job.is_batch() {
                         self.start_batch_step(id);
                     }
                     self.announce_grant(id);
@@ -203,7 +206,7 @@ impl Core {
     pub(super) fn node_failed_job(&mut self, node: NodeId, job: &Job) {
         let Some(run) = job.run.as_ref().filter(|_| job.ended.is_none()) else { return };
         let name = self.node_name(node);
-        let runs_script = job.is_batch() && run.placement.nodes.first() == Some(&name);
+        let runs_script = job.is_batch() && !job.is_later_component() && run.placement.nodes.first() == Some(&name);
         self.log_error(format!("job {} has lost node {name}", job.id));
         self.edit_run(job.id, |run| run.failed_node = Some(name));
         if !job.details().no_kill || runs_script || run.held.len() == 1 || run.stage != Stage::Ready {

@@ -14,6 +14,7 @@ mod edits;
 mod ending;
 mod environment;
 mod health;
+mod het;
 mod io;
 mod launch;
 mod mail;

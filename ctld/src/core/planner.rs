@@ -8,6 +8,7 @@ use proto::{JobId, Time};
 use select_tres::{Allocation, FOREVER, Plan};
 
 use super::Core;
+use super::het::Seat;
 use super::queue::{Entry, Rank, Turn};
 use super::wants::{Want, Wanted};
 use crate::model::{Estimate, Job};
@@ -94,7 +95,9 @@ impl Planner {
     fn bound(&self, core: &Core, ((rank, id), planned): Next) -> Option<Time> {
         let bucket = core.queue.bucket(id).filter(|bucket| planned == 0 && bucket.jobs.first() == Some(&rank.entry))?;
         let is_worth_it = self.horizon < FOREVER && self.searches > 0;
-        is_worth_it.then(|| earliest(&self.reservations, core, &bucket.want, rank.entry.job))?.map(|(start, _)| start)
+        is_worth_it
+            .then(|| core.earliest_alone(&self.reservations, &bucket.want, rank.entry.job))?
+            .map(|(start, _)| start)
     }
 
     /// Gives the start, and the bucket's next job if that needs one too.
@@ -104,20 +107,22 @@ impl Planner {
         let &entry = bucket.jobs.range(rank.entry..).next()?;
         let job = core.state.jobs.get(&entry.job)?;
         self.searches += 1;
-        let (start, allocation) = earliest(&self.plan, core, want, job.id)?;
+        let (start, seats) = self.earliest(core, want, job.id)?;
         let window =
             core.state.config.scheduler.bf_window_mins.map_or(FOREVER, |minutes| core.now + i64::from(minutes) * 60);
         if start >= FOREVER {
             return None;
         }
         if !self.estimates.contains_key(&job.id) {
-            let nodelist = core.nodelist(allocation.nodes.iter().map(|share| share.node));
-            self.estimates.insert(job.id, Estimate { start, nodelist });
+            for seat in &seats {
+                let nodelist = core.nodelist(seat.allocation.nodes.iter().map(|share| share.node));
+                self.estimates.insert(seat.job, Estimate { start, nodelist });
+            }
         }
         if start > window || core.state.ledger.exemptions(want.standing).no_reserve {
             return None;
         }
-        self.plan.reserve(want.standing.uid, &allocation, start, (start + want.duration()).min(FOREVER));
+        seats.iter().for_each(|seat| seat.reserve(&mut self.plan, start));
 
         let planned = if entry == rank.entry { planned + 1 } else { 1 };
         let turn = |entry: Entry| (Rank::of(&core.state, want, &bucket.tres, entry), id);
@@ -127,16 +132,24 @@ impl Planner {
         let &following = bucket.jobs.range((Bound::Excluded(entry), Bound::Unbounded)).next()?;
         Some((start, (turn(following), 0)))
     }
-}
 
-fn earliest(plan: &Plan, core: &Core, want: &Want, job: JobId) -> Option<(Time, Allocation)> {
-    let candidates = core.candidates(want);
-    let from = core.reservation_of(want).filter(|reserved| !reserved.reservation.flags.flex);
-    let from = from.map_or(core.now, |reserved| reserved.reservation.start.max(core.now));
-    plan.earliest(&core.state.cluster, &want.request, &core.scope(want, &candidates, job), from, want.duration())
+    fn earliest<'a>(&mut self, core: &Core, want: &'a Want, job: JobId) -> Option<(Time, Vec<Seat<'a>>)> {
+        if !want.components.is_empty() {
+            return core.earliest_together(&mut self.plan, want, job);
+        }
+        let (start, allocation) = core.earliest_alone(&self.plan, want, job)?;
+        Some((start, vec![Seat { job, want, allocation }]))
+    }
 }
 
 impl Core {
+    pub(super) fn earliest_alone(&self, plan: &Plan, want: &Want, job: JobId) -> Option<(Time, Allocation)> {
+        let candidates = self.candidates(want);
+        let from = self.reservation_of(want).filter(|reserved| !reserved.reservation.flags.flex);
+        let from = from.map_or(self.now, |reserved| reserved.reservation.start.max(self.now));
+        plan.earliest(&self.state.cluster, &want.request, &self.scope(want, &candidates, job), from, want.duration())
+    }
+
     /// How many of a record's tasks could run at once.
     fn startable_tasks(&self, job: &Job) -> u32 {
         let throttle = self
@@ -158,7 +171,7 @@ impl Core {
             planner.add(turn);
         }
         while planner.plan_one(self, Some(rank), FOREVER, ESTIMATE_DEPTH) {}
-        let (start, allocation) = earliest(&planner.plan, self, &wanted.want, job.id)?;
-        Some((start.max(job.begin.unwrap_or(start)), allocation))
+        let (start, seats) = planner.earliest(self, &wanted.want, job.id)?;
+        Some((start.max(job.begin.unwrap_or(start)), seats.into_iter().next()?.allocation))
     }
 }

@@ -45,6 +45,10 @@ impl Core {
         let hit: Vec<_> = victims.iter().filter(|(job, _)| chosen.contains(&job.id.into())).collect();
         let at_once = hit.len() == chosen.len() && hit.iter().all(|(_, how)| suspends(how));
         for (job, how) in hit.into_iter().filter(|(_, how)| at_once || !suspends(how)) {
+            // It may have ended with another component of its job.
+            if self.state.jobs.get(&job.id).is_none_or(|job| !job.is_started()) {
+                continue;
+            }
             self.log_info(format!("job {} is preempted for job {}", job.id, rank.entry.job));
             match how.mode {
                 PreemptMode::Suspend => self.suspend(job, Some(rank.entry.job)),
@@ -71,7 +75,10 @@ impl Core {
                 let in_the_way =
                     run.placement.allocation.nodes.iter().any(|share| scope.candidates.contains(share.node));
                 let can_pause = job.state == JobState::Running && run.stage == Stage::Ready;
-                if !in_the_way || (how.mode == PreemptMode::Suspend && !can_pause) {
+                if !in_the_way
+                    || !self.may_preempt_whole(contender, job)
+                    || (how.mode == PreemptMode::Suspend && !can_pause)
+                {
                     continue;
                 }
                 match after(run.start, how.exempt_seconds) {

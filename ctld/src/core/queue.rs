@@ -8,7 +8,7 @@ use std::sync::Arc;
 use proto::{JobId, Time};
 
 use super::shapes::Lookup;
-use super::wants::{Lane, Want, Wanted};
+use super::wants::{Alternative, Lane, Want, Wanted};
 use crate::model::{BucketId, Job, Snapshot};
 use crate::policy::Tres;
 
@@ -82,7 +82,11 @@ impl Rank {
             want.priority.unwrap_or_else(|| state.ledger.factors(&want.claim(tres), age, want.nice).priority());
         let tier = state.partition(&want.lane.partition).map_or(0, |partition| partition.config.priority_tier);
         let unreserved = want.lane.reservation.is_none();
-        Self { unreserved, tier: Reverse(tier), priority: Reverse(priority), nice: want.nice, entry }
+        let own = Self { unreserved, tier: Reverse(tier), priority: Reverse(priority), nice: want.nice, entry };
+        // A heterogeneous job ranks as its lowest component, so that none rides on another's priority.
+        let best =
+            |choices: &Vec<Alternative>| choices.iter().map(|(want, tres)| Self::of(state, want, tres, entry)).min();
+        want.components.iter().filter_map(best).fold(own, Self::max)
     }
 }
 

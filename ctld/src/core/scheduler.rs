@@ -58,7 +58,7 @@ pub(super) struct Stall {
     pub wake: Wake,
 }
 
-enum Attempt {
+pub(super) enum Attempt {
     /// It started or stalled, so the order has changed.
     Moved,
     /// It keeps its claim on these nodes; `whole_lane` unless it named all that it needs.
@@ -131,7 +131,7 @@ impl Scheduler {
 }
 
 impl Stall {
-    fn limit(blocked: Blocked, uid: u32) -> Self {
+    pub fn limit(blocked: Blocked, uid: u32) -> Self {
         let own = blocked.reason.contains("PerUser") || blocked.reason.starts_with("AssocMax") || blocked.forever;
         Self {
             wake: if own { Wake::User(uid) } else { Wake::AnyEnd },
@@ -286,6 +286,9 @@ impl Core {
         if self.stalls(turn.1, |core| core.policy_stall(turn.1)) {
             return Attempt::Moved;
         }
+        if !want.components.is_empty() {
+            return self.attempt_together(turn, want, claimed);
+        }
         let mut open = self.candidates(want);
         open.subtract(&self.reserved_against(want, want.duration()));
         let unclaimed = open.difference(claimed);
@@ -321,7 +324,7 @@ impl Core {
     }
 
     /// When a job stops holding out for `--switches`.
-    fn switches_until(&self, job: JobId) -> Time {
+    pub(super) fn switches_until(&self, job: JobId) -> Time {
         let most = self.state.config.scheduler.max_switch_wait_secs;
         let job = self.state.jobs.get(&job);
         let wait = job.and_then(|job| job.details().switch_wait).unwrap_or(most).min(most);
@@ -338,8 +341,12 @@ impl Core {
 
     pub(super) fn policy_stall(&self, id: BucketId) -> Option<Stall> {
         let bucket = self.queue.bucket(id)?;
-        let want = &bucket.want;
-        let limit = || self.state.ledger.check_start(&want.claim(&bucket.tres), self.now).err();
+        self.own_policy_stall(&bucket.want, &bucket.tres)
+            .or_else(|| self.policy_stall_together(&bucket.want, &bucket.tres))
+    }
+
+    pub(super) fn own_policy_stall(&self, want: &Want, tres: &Tres) -> Option<Stall> {
+        let limit = || self.state.ledger.check_start(&want.claim(tres), self.now).err();
         let limit = || limit().map(|blocked| Stall::limit(blocked, want.standing.uid));
         self.reservation_stall(want).or_else(limit).or_else(|| self.license_stall(want))
     }
@@ -349,11 +356,14 @@ impl Core {
         let generation = self.scheduler.nodes_generation;
         let Some(bucket) = self.queue.bucket(id).filter(|_| !self.awaits_nodes()) else { return false };
         let (want, checked) = (bucket.want.clone(), bucket.nodes_checked == Some(generation));
-        if !checked && self.stalls(id, |core| core.service_stall(&want)) {
+        if !checked && self.stalls(id, |core| core.service_stall(&want).or_else(|| core.service_stall_together(&want)))
+        {
             return true;
         }
         self.queue.note_nodes_checked(id, generation);
-        self.stalls(id, |core| core.reserved_nodes_stall(&want))
+        self.stalls(id, |core| {
+            core.reserved_nodes_stall(&want).or_else(|| core.component_stall(&want, Self::reserved_nodes_stall))
+        })
     }
 
     pub(super) fn service_stall(&self, want: &Want) -> Option<Stall> {
@@ -408,8 +418,6 @@ impl Core {
     pub(super) fn launch(&mut self, (rank, id): Turn, allocation: Allocation, minutes: Option<u32>, backfilled: bool) {
         let (Some(bucket), Some(job)) = (self.queue.bucket(id), self.job(rank.entry.job)) else { return };
         let (want, requested) = (bucket.want.clone(), bucket.tres.clone());
-        let partition = &want.lane.partition;
-        let tres = self.with_licenses(tres_of(&allocation.totals()), &want.licenses, partition);
         let time_limit = self.trimmed(&job, &want, minutes);
         let blocked = self.limit_on(&want, &allocation, time_limit);
         // Another placement might pass, so any job's end is a reason to try again.
@@ -421,23 +429,39 @@ impl Core {
             self.stalls(id, |_| Some(Stall { reason: Reason::word("MaxJobId"), note, wake: Wake::AnyEnd }));
             return;
         };
-        if job.standing != want.standing {
-            self.state.ledger.retired(job.standing, 1);
+        drop(job);
+        let placement = self.placement(&want, allocation, rank.priority.0, backfilled);
+        self.start_as_wanted(task, &want, requested, placement, time_limit);
+    }
+
+    pub(super) fn placement(&self, want: &Want, allocation: Allocation, priority: u32, backfilled: bool) -> Placement {
+        let partition = want.lane.partition.clone();
+        let tres = self.with_licenses(tres_of(&allocation.totals()), &want.licenses, &partition);
+        let nodes: Vec<_> = allocation.nodes.iter().map(|share| self.node_name(share.node)).collect();
+        let nodelist = conf::hostlist::compress(&nodes);
+        Placement { partition, nodes, nodelist, allocation, tres, priority, backfilled }
+    }
+
+    pub(super) fn start_as_wanted(
+        &mut self,
+        id: JobId,
+        want: &Want,
+        requested: Arc<Tres>,
+        placement: Placement,
+        time_limit: Option<u32>,
+    ) {
+        if let Some(standing) = self.state.jobs.get(&id).map(|job| job.standing).filter(|&it| it != want.standing) {
+            self.state.ledger.retired(standing, 1);
             self.state.ledger.submitted(want.standing, 1);
         }
-        drop(job);
-        let nodes: Vec<_> = allocation.nodes.iter().map(|share| self.node_name(share.node)).collect();
-        let (nodelist, priority) = (conf::hostlist::compress(&nodes), rank.priority.0);
-        let placement =
-            Placement { partition: partition.clone(), nodes, nodelist, allocation, tres, priority, backfilled };
-        self.start_job(task, placement, |job| {
+        self.start_job(id, placement, |job| {
             (job.request, job.requested) = (want.request.clone(), requested);
             (job.standing, job.time_limit) = (want.standing, time_limit);
         });
     }
 
     /// A time limit that ends by the job's deadline, and with its reservation.
-    fn trimmed(&self, job: &Job, want: &Want, minutes: Option<u32>) -> Option<u32> {
+    pub(super) fn trimmed(&self, job: &Job, want: &Want, minutes: Option<u32>) -> Option<u32> {
         let until = |end: Time| u32::try_from((end - self.now) / 60).unwrap_or(u32::MAX).max(1);
         let ends = job.details().deadline.into_iter().chain(self.reservation_end(want));
         minutes.into_iter().chain(ends.map(until)).min()

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use proto::control::{Event, Reply};
-use proto::{Caller, JobId, JobKind, JobState, Refusal, Response, StepId, StepRequest};
+use proto::{Caller, JobId, JobKind, JobState, Refusal, Response, StepGrant, StepId, StepRequest};
 use select_tres::{Allocation, Ask, Named, StepAsk, StepError, StepLayout};
 
 use super::environment::step_environment;
@@ -16,7 +16,7 @@ use crate::model::{Job, Stage, Step};
 
 #[derive(Default)]
 pub(super) struct StepRequests {
-    /// In the order of their arrival.
+    /// In the order of their arrival. Those of a heterogeneous job are all under its first component.
     waiting: BTreeMap<JobId, Vec<Waiting>>,
     jobs: BTreeMap<ClientId, JobId>,
 }
@@ -27,13 +27,33 @@ struct Waiting {
     request: StepRequest,
     own: Ask,
     inherited: Ask,
+    /// The later parts of a heterogeneous step.
+    others: Vec<Waiting>,
 }
+
+/// A step, or a part of one, that could start now.
+struct Planned {
+    job: JobId,
+    id: StepId,
+    layout: StepLayout,
+}
+
+/// Stands for an earlier part of the same step among the steps in the way.
+const OWN_PART: u64 = u64::MAX;
+const MOST_PARTS: usize = 128;
 
 impl Waiting {
     fn wants_the_same(&self, other: &Self) -> bool {
         let flags =
             |it: &StepRequest| (it.exact, it.whole, it.overlap, it.whole_job, it.interactive, it.external_launcher);
         (&self.own, &self.inherited, flags(&self.request)) == (&other.own, &other.inherited, flags(&other.request))
+            && self.request.job == other.request.job
+            && self.others.is_empty()
+            && other.others.is_empty()
+    }
+
+    fn parts(&self) -> impl Iterator<Item = &Self> {
+        std::iter::once(self).chain(&self.others)
     }
 }
 
@@ -43,6 +63,12 @@ enum Outcome {
     Waits(String),
 }
 
+fn joined(grants: Vec<StepGrant>) -> Option<Reply> {
+    let mut grants = grants.into_iter();
+    let first = grants.next()?;
+    Some(Reply::Step(StepGrant { others: grants.collect(), ..first }))
+}
+
 impl Core {
     pub(super) fn request_step(
         &mut self,
@@ -50,16 +76,16 @@ impl Core {
         caller: &Caller,
         mut request: StepRequest,
     ) -> Result<Option<Reply>, Refusal> {
-        let job = self.enterable_job(caller, request.job)?;
-        let is_repeat = |step: &&Arc<Step>| request.request_id != 0 && step.request_id == request.request_id;
-        if let Some(step) = self.state.steps_of(job.key()).find(is_repeat) {
-            return Ok(Some(self.step_grant(step)));
+        let whole = self.enterable_job(caller, request.job)?.first_component();
+        let others = std::mem::take(&mut request.others);
+        if others.len() >= MOST_PARTS || others.iter().any(|other| self.whole_of(other.job) != whole) {
+            return Err(Refusal::unknown_job().note(format!("a step has up to {MOST_PARTS} parts, all in one job")));
         }
-        let (own, inherited) =
-            (ask_of(std::mem::take(&mut request.own)), ask_of(std::mem::take(&mut request.inherited)));
-        self.check_ask(&own)?;
-        let waiting = Waiting { client, request, own, inherited };
-        drop(job);
+        let others = others.into_iter().map(|other| self.read_part(client, other)).collect::<Result<_, _>>()?;
+        let waiting = Waiting { others, ..self.read_part(client, request)? };
+        if let Some(reply) = self.granted_before(&waiting) {
+            return Ok(Some(reply));
+        }
         match self.try_step(&waiting)? {
             Outcome::Started(reply) => return Ok(Some(reply)),
             Outcome::Waits(cause) if waiting.request.immediate => return Err(Refusal::busy().note(cause)),
@@ -68,14 +94,34 @@ impl Core {
             }
         }
         self.withdraw_step_requests(client);
-        self.step_requests.jobs.insert(client, waiting.request.job);
-        self.step_requests.waiting.entry(waiting.request.job).or_default().push(waiting);
+        self.step_requests.jobs.insert(client, whole);
+        self.step_requests.waiting.entry(whole).or_default().push(waiting);
         Ok(None)
+    }
+
+    fn whole_of(&self, id: JobId) -> JobId {
+        self.state.jobs.get(&id).map_or(id, |job| job.first_component())
+    }
+
+    fn read_part(&self, client: ClientId, mut request: StepRequest) -> Result<Waiting, Refusal> {
+        let (own, inherited) =
+            (ask_of(std::mem::take(&mut request.own)), ask_of(std::mem::take(&mut request.inherited)));
+        self.check_ask(&own)?;
+        Ok(Waiting { client, request, own, inherited, others: Vec::new() })
+    }
+
+    /// The answer to a request that is being repeated.
+    fn granted_before(&self, waiting: &Waiting) -> Option<Reply> {
+        let grant = |Waiting { request, .. }: &Waiting| {
+            let mut steps = self.state.steps_of(self.state.jobs.get(&request.job)?.key());
+            Some(self.step_grant(steps.find(|step| request.request_id != 0 && step.request_id == request.request_id)?))
+        };
+        joined(waiting.parts().map(grant).collect::<Option<_>>()?)
     }
 
     /// Starts those of a job's waiting steps that fit now.
     pub(super) fn serve_step_requests(&mut self, id: JobId) {
-        let mut left: Vec<Waiting> = Vec::new();
+        let (id, mut left) = (self.whole_of(id), Vec::<Waiting>::new());
         for waiting in self.step_requests.waiting.remove(&id).into_iter().flatten() {
             let outcome = match left.last() {
                 Some(last) if last.wants_the_same(&waiting) => Ok(Outcome::Waits(String::new())),
@@ -96,7 +142,12 @@ impl Core {
     }
 
     pub(super) fn refuse_step_requests(&mut self, id: JobId) {
-        for waiting in self.step_requests.waiting.remove(&id).into_iter().flatten() {
+        let whole = self.whole_of(id);
+        let Some(all) = self.step_requests.waiting.remove(&whole) else { return };
+        let (refused, left): (Vec<_>, Vec<_>) =
+            all.into_iter().partition(|waiting| waiting.parts().any(|part| part.request.job == id));
+        self.step_requests.waiting.extend((!left.is_empty()).then_some((whole, left)));
+        for waiting in refused {
             self.step_requests.jobs.remove(&waiting.client);
             self.answer(waiting.client, Err(Refusal::already_done()));
         }
@@ -110,6 +161,19 @@ impl Core {
     }
 
     fn try_step(&mut self, waiting: &Waiting) -> Result<Outcome, Refusal> {
+        let mut planned = Vec::new();
+        for part in waiting.parts() {
+            match self.plan_step(part, &planned)? {
+                Ok(step) => planned.push(step),
+                Err(cause) => return Ok(Outcome::Waits(cause)),
+            }
+        }
+        let grants = waiting.parts().zip(planned).map(|(part, planned)| self.begin_step(&part.request, planned));
+        grants.collect::<Option<_>>().and_then(joined).map(Outcome::Started).ok_or_else(Refusal::unknown_job)
+    }
+
+    /// The inner error says what it waits for. `earlier` are the parts before it.
+    fn plan_step(&self, waiting: &Waiting, earlier: &[Planned]) -> Result<Result<Planned, String>, Refusal> {
         let request = &waiting.request;
         let job = self.job(request.job).ok_or_else(Refusal::unknown_job)?;
         if job.ended.is_some() {
@@ -119,45 +183,63 @@ impl Core {
         let run = job.run.as_ref().ok_or_else(pending)?;
         if job.state == JobState::Suspended || run.stage != Stage::Ready {
             let state = if run.stage == Stage::Ready { "suspended" } else { "waiting for its nodes or prologs" };
-            return Ok(Outcome::Waits(format!("job {} is {state}", job.id)));
+            return Ok(Err(format!("job {} is {state}", job.id)));
         }
         let most = self.state.config.jobs.max_step_count;
-        if run.next_step >= most {
+        // A heterogeneous job's steps are numbered as one job's, and the parts of a step share their number if they can.
+        let earlier: Vec<&Planned> = earlier.iter().filter(|part| part.job == job.id).collect();
+        let next = self.state.components(&job).filter_map(|part| Some(part.run.as_ref()?.next_step)).max();
+        let number = next.unwrap_or(run.next_step).saturating_add(earlier.len() as u32);
+        if number >= most {
             return Err(Refusal::new("Step limit reached for this job").note(format!("MaxStepCount is {most}")));
         }
         let (id, layout) = if request.interactive {
-            if self.running_step(&job, StepId::Interactive).is_ok() {
+            if self.running_step(&job, StepId::Interactive).is_ok() || !earlier.is_empty() {
                 return Err(Refusal::new("Duplicate job id").note("the job has an interactive step already"));
             }
             (StepId::Interactive, shell_layout(&job).ok_or_else(Refusal::already_done)?)
         } else {
-            match self.lay_out(&job, waiting)? {
-                Ok(layout) => (StepId::Number(run.next_step), layout),
-                Err(steps) => return Ok(Outcome::Waits(format!("what it needs is held by step {steps}"))),
+            match self.lay_out(&job, waiting, &earlier)? {
+                Ok(layout) => (StepId::Number(number), layout),
+                Err(steps) => return Ok(Err(format!("what it needs is held by step {steps}"))),
             }
         };
+        Ok(Ok(Planned { job: job.id, id, layout }))
+    }
+
+    fn begin_step(&mut self, request: &StepRequest, Planned { job, id, layout }: Planned) -> Option<StepGrant> {
+        let job = self.job(job)?;
         let step = self.new_step(&job, id, layout);
         let counts = !request.preserve_environment && !request.external_launcher;
+        let mut environment = match id {
+            StepId::Number(number) => step_environment(number, &step.nodelist, &step.layout, counts),
+            _ => Vec::new(),
+        };
+        // Launchers derive a port or a name from the id, which must then be the same in every component.
+        let names = ["SLURM_JOB_ID", "SLURM_JOBID"].into_iter().filter(|_| job.is_later_component());
+        environment.extend(names.map(|name| (name.into(), Some(job.first_component().to_string().into()))));
         let step = Step {
             request_id: request.request_id,
             name: if request.interactive { step.name.clone() } else { request.name.clone() },
             submit_line: request.submit_line.clone(),
             time_limit: request.time_limit.filter(|&minutes| minutes > 0 && !request.whole_job),
-            environment: Arc::new(match id {
-                StepId::Number(number) => step_environment(number, &step.nodelist, &step.layout, counts),
-                _ => Vec::new(),
-            }),
+            environment: Arc::new(environment),
             ends_job: request.whole_job && job.spec.kind == JobKind::Run,
             kill_on_bad_exit: request.kill_on_bad_exit.unwrap_or(self.state.config.kill_on_bad_exit),
             ..step
         };
         drop(job);
-        let step = self.start_step(step).ok_or_else(Refusal::unknown_job)?;
-        Ok(Outcome::Started(self.step_grant(&step)))
+        let step = self.start_step(step)?;
+        Some(self.step_grant(&step))
     }
 
     /// The inner error names the steps in the way.
-    fn lay_out(&self, job: &Job, waiting: &Waiting) -> Result<Result<StepLayout, String>, Refusal> {
+    fn lay_out(
+        &self,
+        job: &Job,
+        waiting: &Waiting,
+        earlier: &[&Planned],
+    ) -> Result<Result<StepLayout, String>, Refusal> {
         let Waiting { request, own, inherited, .. } = waiting;
         let run = job.run.as_ref().ok_or_else(Refusal::already_done)?;
         let mut allocation = in_node_order(&run.placement.allocation);
@@ -166,8 +248,9 @@ impl Core {
         }
         let numbered =
             |step: &Step| if let StepId::Number(number) = step.key.step { Some(u64::from(number)) } else { None };
-        let running: Vec<(u64, &Allocation)> =
+        let mut running: Vec<(u64, &Allocation)> =
             self.state.steps_of(job.key()).filter_map(|step| Some((numbered(step)?, &step.layout.held))).collect();
+        running.extend(earlier.iter().map(|part| (OWN_PART, &part.layout.held)));
         let listed = |own: &Option<String>, inherited: &Option<String>| {
             own.as_deref().or(inherited.as_deref()).map_or(Ok(Vec::new()), |list| self.node_ids(list))
         };
@@ -190,7 +273,14 @@ impl Core {
         match self.state.cluster.place_step(&ask) {
             Ok(layout) => Ok(Ok(layout)),
             Err(StepError::Refused(invalid)) => Err(refusal_for(invalid)),
-            Err(StepError::Busy(steps)) => {
+            Err(StepError::Busy(mut steps)) => {
+                steps.retain(|&step| step != OWN_PART);
+                if steps.is_empty() && !earlier.is_empty() {
+                    return Err(Refusal::new("Requested node configuration is not available").note(format!(
+                        "the step's parts do not fit in job {} together; give each its own --nodes, or --exact",
+                        job.id
+                    )));
+                }
                 let names: Vec<String> = steps.iter().take(8).map(|step| format!("{}.{step}", job.id)).collect();
                 Ok(Err(names.join(", ") + if steps.len() > names.len() { " and others" } else { "" }))
             }

@@ -90,7 +90,9 @@ impl Core {
         let step = Arc::new(step);
         let job = self.edit_run(step.key.job.job, |run| {
             run.visited.extend(step.nodes.iter().copied());
-            run.next_step += u32::from(matches!(step.key.step, StepId::Number(_)));
+            if let StepId::Number(number) = step.key.step {
+                run.next_step = number + 1;
+            }
         })?;
         self.add_step(step.clone());
         self.dirty.steps.insert(step.key);
@@ -187,9 +189,9 @@ impl Core {
         })
     }
 
-    pub(super) fn step_grant(&self, step: &Step) -> Reply {
+    pub(super) fn step_grant(&self, step: &Step) -> StepGrant {
         let (secret, warnings) = (self.step_secret(step), step.layout.warnings.clone());
-        Reply::Step(StepGrant { step: step.key, secret, nodes: self.step_nodes(step).collect(), warnings })
+        StepGrant { step: step.key, secret, nodes: self.step_nodes(step).collect(), warnings, others: Vec::new() }
     }
 
     pub(super) fn running_step(&self, job: &Job, step: StepId) -> Result<Arc<Step>, Refusal> {
@@ -199,7 +201,7 @@ impl Core {
 
     pub(super) fn attach(&self, caller: &Caller, job: JobId, step: StepId) -> Result<Reply, Refusal> {
         let job = self.enterable_job(caller, job)?;
-        Ok(self.step_grant(self.running_step(&job, step)?.as_ref()))
+        Ok(Reply::Step(self.step_grant(self.running_step(&job, step)?.as_ref())))
     }
 
     /// A step runs as the job's user, so not even an operator may start or join one of another's.

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use conf::EnforcePartLimits;
 use proto::control::Reply;
 use proto::{
-    Caller, Code, Exit, JobId, JobKind, JobOptions, JobState, Refusal, Response, Submission, Submitted, WouldStart,
+    Caller, Code, Component, Exit, JobId, JobKind, JobOptions, JobState, Refusal, Response, Submission, Submitted,
+    WouldStart,
 };
 use select_tres::{Ask, FOREVER};
 
@@ -13,7 +14,7 @@ use super::ending::Ending;
 use super::shapes::{ask_of, refusal_for};
 use super::wants::{Gravity, Prospect, Wanted, applicant};
 use super::{ClientId, Core, Effect};
-use crate::model::{ArrayPart, Details, Hold, Job, Owner, Partition, Reason, Spec, Tasks};
+use crate::model::{ArrayPart, Details, Hold, Job, Owner, Partition, Reason, Spec, TaskSet, Tasks};
 use crate::store::{Change, Payload};
 
 /// What `--test-only` reports for a start that waits on a job without a time limit.
@@ -23,6 +24,15 @@ const YEAR_SECONDS: i64 = 365 * 24 * 3600;
 pub(super) struct Admitted {
     pub prospects: Vec<Prospect>,
     pub leading: Wanted,
+    pub warnings: Vec<String>,
+}
+
+/// A job that has passed every check, and has no id yet.
+pub(super) struct Draft {
+    pub job: Job,
+    /// An array's indexes and throttle.
+    pub tasks: Option<(TaskSet, Option<u32>)>,
+    pub prospects: Vec<Prospect>,
     pub warnings: Vec<String>,
 }
 
@@ -59,12 +69,56 @@ impl Core {
         submission: Submission,
         payload: Option<Arc<Payload>>,
     ) -> Result<Reply, Refusal> {
-        let Submission { request_id, kind, resources, options, test_only, immediate, .. } = submission;
+        let Submission { request_id, kind, resources, options, components, test_only, immediate, .. } = submission;
         if (kind == JobKind::Batch) != payload.is_some() && !test_only {
             return Err(
                 Refusal::new("Job script not specified").note("a batch job, and only a batch job, has a script")
             );
         }
+        let first = Component { resources, options };
+        let (Draft { mut job, tasks, prospects, warnings }, later) = match components.is_empty() {
+            true => (self.draft(caller, kind, request_id, first)?, Vec::new()),
+            false => self.draft_together(caller, kind, request_id, first, components)?,
+        };
+        if test_only {
+            return self.would_start(&job, &prospects, warnings).map(Reply::WouldStart);
+        }
+        let id = self.new_job_ids(1 + later.len() as u32)?;
+        job.id = id;
+        if let Some((tasks, throttle)) = tasks {
+            self.create_array(id, &tasks, throttle);
+            job.array = Some(ArrayPart { id, tasks: Tasks::Folded(tasks) });
+        }
+        self.submissions.extend((request_id != 0).then_some(((caller.uid, request_id), id)));
+        self.output.changes.extend(payload.map(|payload| Change::Payload(id, payload)));
+        if later.is_empty() {
+            self.enter(job);
+        } else {
+            self.enter_together(job, later);
+        }
+        if immediate {
+            self.start_or_withdraw(id)?;
+        } else if kind != JobKind::Batch {
+            self.schedule_now(false);
+        }
+        Ok(Reply::Submitted(Submitted { job: id, warnings, grant: None }))
+    }
+
+    pub(super) fn enter(&mut self, job: Job) {
+        self.state.cluster.observe(&job.request);
+        self.state.ledger.submitted(job.standing, job.task_count());
+        self.state.stats.submitted += u64::from(job.task_count());
+        self.add_job(job);
+    }
+
+    pub(super) fn draft(
+        &mut self,
+        caller: &Caller,
+        kind: JobKind,
+        request_id: u64,
+        component: Component,
+    ) -> Result<Draft, Refusal> {
+        let Component { resources, options } = component;
         let ask = ask_of(resources);
         self.check_ask(&ask)?;
         let tasks = options
@@ -79,6 +133,7 @@ impl Core {
         let mut spec = Spec {
             kind,
             request_id,
+            het: None,
             owner: self.shapes.owners.share(Owner { uid, gid, user, group, groups }),
             submit_host: host,
             details: self.read_details(caller, kind, options)?,
@@ -88,7 +143,7 @@ impl Core {
         self.route(&mut spec)?;
         let Admitted { prospects, leading, warnings } = self.admit(&mut spec, count)?;
         self.check_deadline(&spec.details, begin)?;
-        let mut job = Job {
+        let job = Job {
             id: self.state.next_job_id,
             attempt: 0,
             spec: Arc::new(spec),
@@ -110,37 +165,22 @@ impl Core {
             request: leading.want.request,
             requested: leading.tres,
         };
-        if test_only {
-            return self.would_start(&job, &prospects, warnings).map(Reply::WouldStart);
-        }
-        let id = self.new_job_id()?;
-        job.id = id;
-        if let Some((tasks, throttle)) = tasks {
-            self.create_array(id, &tasks, throttle);
-            job.array = Some(ArrayPart { id, tasks: Tasks::Folded(tasks) });
-        }
-        self.state.cluster.observe(&job.request);
-        self.state.ledger.submitted(job.standing, count);
-        self.state.stats.submitted += u64::from(count);
-        self.submissions.extend((request_id != 0).then_some(((uid, request_id), id)));
-        self.output.changes.extend(payload.map(|payload| Change::Payload(id, payload)));
-        self.add_job(job);
-        if immediate {
-            self.start_or_withdraw(id)?;
-        } else if kind != JobKind::Batch {
-            self.schedule_now(false);
-        }
-        Ok(Reply::Submitted(Submitted { job: id, warnings, grant: None }))
+        Ok(Draft { job, tasks, prospects, warnings })
     }
 
-    fn new_job_id(&mut self) -> Result<JobId, Refusal> {
+    /// The first of so many in a row.
+    fn new_job_ids(&mut self, count: u32) -> Result<JobId, Refusal> {
         let full = |cause: String| Refusal::new("Resource temporarily unavailable").note(cause);
-        if let Some(most) =
-            self.state.config.jobs.max_job_count.filter(|&most| self.state.unfinished.len() >= most as usize)
+        if let Some(most) = self
+            .state
+            .config
+            .jobs
+            .max_job_count
+            .filter(|&most| self.state.unfinished.len() + count as usize > most as usize)
         {
             return Err(full(format!("the queue holds {most} jobs, which is MaxJobCount")));
         }
-        self.take_job_id().ok_or_else(|| full("every id from FirstJobId to MaxJobId is in use".into()))
+        self.take_job_ids(count).ok_or_else(|| full("every id from FirstJobId to MaxJobId is in use".into()))
     }
 
     fn start_or_withdraw(&mut self, id: JobId) -> Result<(), Refusal> {
@@ -377,10 +417,12 @@ impl Core {
             return Err(Refusal::new("Requested operation is presently disabled")
                 .note("a batch job ends with its script, or by scancel"));
         }
-        self.end_job(
-            id,
-            if job.is_pending() { Ending::cancelled(caller.uid) } else { self.ending_by_exit(&job, exit, false) },
-        );
+        let ending =
+            if job.is_pending() { Ending::cancelled(caller.uid) } else { self.ending_by_exit(&job, exit, false) };
+        match job.spec.het {
+            Some(_) => self.end_whole(&job, &ending, self.now),
+            None => self.end_job(id, ending),
+        }
         Ok(Reply::Done)
     }
 }

@@ -30,7 +30,12 @@ pub(super) struct Want {
     pub licenses: Vec<(String, u32)>,
     pub nice: i32,
     pub priority: Option<u32>,
+    /// The later components of a heterogeneous job, each with the partitions that it can use.
+    pub components: Vec<Vec<Alternative>>,
 }
+
+/// What a component wants of one partition, and the least that this comes to.
+pub(super) type Alternative = (Want, Arc<Tres>);
 
 #[derive(Clone)]
 pub(super) struct Wanted {
@@ -128,6 +133,7 @@ impl Core {
             licenses: details.licenses.clone(),
             nice: details.nice,
             priority: details.priority,
+            components: Vec::new(),
         };
         let longest = partition.config.max_time_mins.filter(|_| !waived.time_limit);
         let allowed = [longest, self.state.ledger.max_wall(&want.claim(&tres))].into_iter().flatten().min();

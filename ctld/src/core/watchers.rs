@@ -115,6 +115,7 @@ impl Core {
     /// Starts the clock on an interactive job that nobody follows. Zero seconds stands for the long grace.
     pub(super) fn expect_watcher(&mut self, id: JobId, seconds: i64) {
         let depends_on_command = |job: &Job| match job.spec.kind {
+            _ if job.is_later_component() => false,
             JobKind::Batch => false,
             JobKind::Detached => job.is_pending(),
             JobKind::Run | JobKind::Allocation => job.ended.is_none(),
@@ -130,7 +131,8 @@ impl Core {
 
     pub(super) fn watcher_stayed_away(&mut self, id: JobId) {
         let Some(job) = self.job(id).filter(|job| job.ended.is_none()) else { return };
-        if self.state.steps_of(job.key()).next().is_some() {
+        let has_steps = |job: &Job| self.state.steps_of(job.key()).next().is_some();
+        if has_steps(&job) || self.state.components(&job).any(|part| has_steps(part)) {
             self.expect_watcher(id, 0);
         } else if job.is_pending() || job.spec.kind != JobKind::Detached {
             self.log_info(format!("job {id} is cancelled: the command that asked for it is gone"));

@@ -36,6 +36,10 @@ impl Core {
             return Ok(vec![format!("Job {} {}.", job.label(), self.doing(&job))]);
         }
         let mut lines = vec![format!("Job {} is pending: {}.", job.label(), self.state.reason(&job))];
+        if job.spec.het.is_some() {
+            lines.extend(self.why_together(&job));
+            return Ok(lines);
+        }
         if let Some(cause) = self.own_cause(&job) {
             lines.push(cause);
             return Ok(lines);
@@ -78,7 +82,7 @@ impl Core {
         }
     }
 
-    fn own_cause(&self, job: &Job) -> Option<String> {
+    pub(super) fn own_cause(&self, job: &Job) -> Option<String> {
         let (reason, id) = (job.reason.as_ref()?, job.label());
         let dependency = job.dependency.as_ref().map(ToString::to_string).unwrap_or_default();
         let throttle = self.state.arrays.get(&job.submitted_id()).and_then(|array| array.throttle).unwrap_or(0);
@@ -161,7 +165,7 @@ impl Core {
     }
 }
 
-fn sentence(mut text: String) -> String {
+pub(super) fn sentence(mut text: String) -> String {
     if text.starts_with("it") || text.starts_with("the ") || text.starts_with("what ") || text.starts_with("partition ")
     {
         text[..1].make_ascii_uppercase();

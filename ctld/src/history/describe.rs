@@ -22,6 +22,7 @@ pub(super) fn job_record(job: &Job, config: &Config) -> JobRecord {
         attempt: job.attempt,
         array_id: job.array.as_ref().map(|part| part.id),
         array_task: job.task_index(),
+        het_id: job.spec.het.map(|het| het.job),
         array_pending: job.array.as_ref().and_then(|part| match &part.tasks {
             Tasks::Folded(set) => Some(set.to_string()),
             Tasks::One(_) => None,

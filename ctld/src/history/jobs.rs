@@ -69,10 +69,8 @@ struct Selection<'a>(BTreeMap<JobId, Vec<&'a JobSelector>>);
 
 impl Selection<'_> {
     fn of(&self, job: &JobRecord) -> impl Iterator<Item = &JobSelector> {
-        let by_family = job.array_id.and_then(|id| self.0.get(&id)).into_iter().flatten();
-        let by_id = self.0.get(&job.id).into_iter().flatten().filter(|selector| selector.task.is_none());
-        let task = job.array_task;
-        by_family.filter(move |selector| selector.task.is_none() || selector.task == task).chain(by_id).copied()
+        let named = [job.family(), job.id].into_iter().filter_map(|id| self.0.get(&id));
+        named.flatten().copied().filter(|selector| selector.names(job))
     }
 
     /// The record if it is asked for or, if it stands for several tasks, those of them that are.

@@ -42,7 +42,7 @@ impl<'a> Row<'a> {
         self.with_step(match (job.array_id, job.array_task, &job.array_pending) {
             (Some(array), Some(task), _) => format!("{array}_{task}"),
             (Some(array), None, Some(tasks)) => format!("{array}_[{tasks}]"),
-            _ => job.id.to_string(),
+            _ => job.het_offset().map_or_else(|| job.id.to_string(), |offset| format!("{}+{offset}", job.family())),
         })
     }
 

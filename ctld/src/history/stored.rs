@@ -118,6 +118,7 @@ kept! {
         "c" array_id: Option<u32>,
         "d" array_task: Option<u32>,
         "e" array_pending: Option<String>,
+        "f" het_id: Option<u32>,
         "g" name: String,
         "h" uid: u32,
         "i" gid: u32,

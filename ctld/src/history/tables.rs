@@ -41,7 +41,7 @@ impl Key {
 
     pub fn of_record(job: &JobRecord) -> Self {
         let task = job.array_task.unwrap_or(if job.array_id.is_some() { FOLDED } else { 0 });
-        Self { family: job.array_id.unwrap_or(job.id), task, id: job.id, submitted: job.submit, attempt: job.attempt }
+        Self { family: job.family(), task, id: job.id, submitted: job.submit, attempt: job.attempt }
     }
 
     pub fn read(row: &Row<'_>) -> Result<Self> {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use proto::{Bytes, Exit, JobId, JobKey, JobKind, JobState, Time, WarningSignal};
+use proto::{Bytes, Exit, HetPart, JobId, JobKey, JobKind, JobState, Time, WarningSignal};
 use select_tres::{Ask, Request};
 
 use super::{ArrayPart, BucketId, Dependency, Reason, Run, Stage, Tasks};
@@ -49,6 +49,7 @@ pub struct Job {
 pub struct Spec {
     pub kind: JobKind,
     pub request_id: u64,
+    pub het: Option<HetPart>,
     pub owner: Arc<Owner>,
     pub submit_host: String,
     pub ask: Arc<Ask>,
@@ -147,9 +148,18 @@ impl Job {
         self.spec.kind == JobKind::Batch
     }
 
-    /// The id that sbatch printed: the array's, or else its own. Its script is stored under it.
+    /// The id that sbatch printed: the array's, the first component's, or else its own. Its script is stored under it.
     pub fn submitted_id(&self) -> JobId {
-        self.array.as_ref().map_or(self.id, |part| part.id)
+        self.array.as_ref().map_or_else(|| self.first_component(), |part| part.id)
+    }
+
+    /// Its own id, unless it is a later component of a heterogeneous job.
+    pub fn first_component(&self) -> JobId {
+        self.spec.het.map_or(self.id, |het| het.job)
+    }
+
+    pub fn is_later_component(&self) -> bool {
+        self.spec.het.is_some_and(|het| het.offset > 0)
     }
 
     pub fn task_index(&self) -> Option<u32> {
@@ -167,10 +177,10 @@ impl Job {
         }
     }
 
-    /// `7`, `7_3` or `7_[4-9]`.
+    /// `7`, `7+1`, `7_3` or `7_[4-9]`.
     pub fn label(&self) -> String {
         match &self.array {
-            None => self.id.to_string(),
+            None => self.spec.het.map_or_else(|| self.id.to_string(), |het| het.to_string()),
             Some(ArrayPart { id, tasks: Tasks::One(index) }) => format!("{id}_{index}"),
             Some(ArrayPart { id, tasks: Tasks::Folded(set) }) => format!("{id}_[{set}]"),
         }

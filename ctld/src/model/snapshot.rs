@@ -123,12 +123,23 @@ impl Snapshot {
         array.folded.iter().filter_map(|id| self.jobs.get(id)).find(holds_index)
     }
 
-    /// The records that an id stands for: all of an array's, or else one.
+    /// The records that an id stands for: all of an array's or of a heterogeneous job's, or else one.
     pub fn records(&self, id: JobId) -> Vec<&Arc<Job>> {
-        match self.arrays.get(&id) {
-            Some(array) => array.records().filter_map(|id| self.jobs.get(&id)).collect(),
-            None => self.jobs.get(&id).into_iter().collect(),
+        match (self.arrays.get(&id), self.jobs.get(&id)) {
+            (Some(array), _) => array.records().filter_map(|id| self.jobs.get(&id)).collect(),
+            (None, Some(job)) if job.spec.het.is_some_and(|het| het.offset == 0) => self.components(job).collect(),
+            (None, job) => job.into_iter().collect(),
         }
+    }
+
+    /// All the components of the heterogeneous job that this is one of; none for another job.
+    pub fn components<'a>(&'a self, job: &Job) -> impl Iterator<Item = &'a Arc<Job>> + use<'a> {
+        job.spec.het.map_or(0..0, |het| het.ids()).filter_map(|id| self.jobs.get(&id))
+    }
+
+    /// The job that `ID+OFFSET` names.
+    pub fn component(&self, id: JobId, offset: u32) -> Option<&Arc<Job>> {
+        self.jobs.get(&id.checked_add(offset)?).filter(|job| job.spec.het.is_some_and(|het| het.job == id))
     }
 
     /// The reason that squeue and scontrol show.
@@ -139,6 +150,11 @@ impl Snapshot {
         if !job.is_pending() {
             return Reason::NONE;
         }
+        // Components wait for each other, and the first stands in the queue for all.
+        if let Some(reason) = self.components(job).find_map(|part| part.reason.as_ref().filter(|_| part.is_pending())) {
+            return reason.clone();
+        }
+        let job = self.components(job).next().map_or(job, Arc::as_ref);
         if self.short_of_resources.contains(&job.id) {
             return Reason::RESOURCES;
         }

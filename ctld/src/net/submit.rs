@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use conf::Config;
 use proto::control::{Settings, Target};
-use proto::{Batch, Bytes, Caller, Refusal, Submission};
+use proto::{Batch, Bytes, Caller, Component, JobOptions, Refusal, Submission};
 
 use super::users::User;
 use super::{Server, off_thread};
@@ -17,6 +17,7 @@ const MAX_REST: usize = 4 << 20;
 const MAX_NAME: usize = 1024;
 const MAX_PATH: usize = 4096;
 const MAX_COMMENT: usize = 64 << 10;
+const MAX_COMPONENTS: usize = 128;
 /// Hashing this much would keep other connections waiting.
 const SLOW_TO_HASH: usize = 64 << 10;
 
@@ -32,13 +33,26 @@ pub(super) async fn prepare(
     let config = Arc::clone(&server.hub.snapshot().config);
     check_limits(&config, &submission, size)?;
     if config.hooks.job_submit_lua.is_some() {
+        let mut components = std::mem::take(&mut submission.components);
         submission = server.script.submit(&server.hub, &user.script, caller, submission, messages).await?;
+        // The script sees each component of a heterogeneous job as a job of its own.
+        for component in &mut components {
+            swap_in(&mut submission, component);
+            submission = server.script.submit(&server.hub, &user.script, caller, submission, messages).await?;
+            swap_in(&mut submission, component);
+        }
+        submission.components = components;
     }
     let payload = match submission.batch.take() {
         Some(batch) if size > SLOW_TO_HASH => Some(off_thread(move || Payload::new(batch)).await?),
         batch => batch.map(Payload::new),
     };
     Ok((submission, payload.map(Arc::new)))
+}
+
+fn swap_in(submission: &mut Submission, component: &mut Component) {
+    std::mem::swap(&mut submission.resources, &mut component.resources);
+    std::mem::swap(&mut submission.options, &mut component.options);
 }
 
 pub(super) async fn review_update(
@@ -68,7 +82,16 @@ fn check_limits(config: &Config, submission: &Submission, size: usize) -> Result
     within("the script", script, config.jobs.max_script_size.try_into().unwrap_or(usize::MAX))?;
     within("the environment", environment, MAX_ENVIRONMENT)?;
     check_size(size.saturating_sub(script + environment))?;
-    let options = &submission.options;
+    let components = &submission.components;
+    if components.len() >= MAX_COMPONENTS {
+        return Err(Refusal::new("Requested operation not supported on this system")
+            .note(format!("a heterogeneous job may have at most {MAX_COMPONENTS} components")));
+    }
+    check_options(&submission.options)?;
+    components.iter().try_for_each(|component| check_options(&component.options))
+}
+
+fn check_options(options: &JobOptions) -> Result<(), Refusal> {
     within("the job's name", options.name.len(), MAX_NAME)?;
     let texts = [
         ("--account", &options.account, MAX_NAME),

@@ -78,7 +78,10 @@ impl<'a> View<'a> {
             chosen => chosen?,
         };
         let is_wanted = |job: &Job, step: &Step| {
-            let names_job = |target: &&Target| target.job == job.id || target.job == job.submitted_id();
+            let names_job = |target: &&Target| match target.offset {
+                Some(offset) => target.job.checked_add(offset) == Some(job.id),
+                None => target.job == job.id || target.job == job.submitted_id(),
+            };
             let mut targets = query.targets.iter().filter(names_job);
             query.targets.is_empty() || targets.any(|target| target.step.is_none_or(|id| id == step.key.step))
         };
@@ -144,6 +147,12 @@ impl<'a> View<'a> {
             if !first.is_some_and(|job| self.sees_job(job)) {
                 continue;
             }
+            if let Some(offset) = target.offset {
+                let component = snapshot.component(target.job, offset);
+                is_any_known |= component.is_some();
+                chosen.extend(component.map(|job| (job.id, (&**job, None))));
+                continue;
+            }
             is_any_known = true;
             let Some(text) = &target.tasks else {
                 chosen.extend(snapshot.records(target.job).into_iter().map(|job| (job.id, (&**job, None))));
@@ -187,6 +196,7 @@ impl<'a> View<'a> {
         JobInfo {
             id: job.id,
             array,
+            het: job.spec.het,
             name: job.details().name.clone(),
             user: job.spec.owner.user.clone(),
             uid: job.uid(),
@@ -216,6 +226,7 @@ impl<'a> View<'a> {
         StepInfo {
             job: job.id,
             array: job.task_index().map(|index| (job.submitted_id(), index)),
+            het: job.spec.het,
             step: step.key.step,
             name: step.name.clone(),
             user: job.spec.owner.user.clone(),

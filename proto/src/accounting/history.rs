@@ -4,11 +4,13 @@ use super::TresCounts;
 use crate::{Bytes, Exit, JobId, JobState, StepId, Time};
 
 message! {
-    /// `7`, `7_3`, `7.0` or `7_3.batch`.
+    /// `7`, `7+1`, `7_3`, `7.0` or `7_3.batch`.
     #[derive(Copy, Eq)]
     pub struct JobSelector {
         pub job: JobId,
         pub task: Option<u32>,
+        /// One component of a heterogeneous job.
+        pub offset: Option<u32>,
         pub step: Option<StepId>,
     }
 
@@ -45,7 +47,7 @@ message! {
     /// A place in the order that jobs are listed in.
     #[derive(Copy, Eq, PartialOrd, Ord)]
     pub struct Cursor {
-        /// An array's id for its tasks, else the job's.
+        /// An array's id for its tasks, a heterogeneous job's for its components, else the job's.
         pub family: JobId,
         /// An array task's index; `u32::MAX` for the tasks that have not started.
         pub task: u32,
@@ -66,6 +68,8 @@ message! {
         pub array_task: Option<u32>,
         /// The tasks that have not started, such as `0-3%2`.
         pub array_pending: Option<String>,
+        /// For a component of a heterogeneous job, the first one's id.
+        pub het_id: Option<JobId>,
         pub name: String,
         pub uid: u32,
         pub gid: u32,
@@ -202,5 +206,27 @@ message! {
         pub cpus: u64,
         pub jobs: u64,
         pub seconds: TresCounts,
+    }
+}
+
+impl JobRecord {
+    /// The id that it was submitted under.
+    pub fn family(&self) -> JobId {
+        self.array_id.or(self.het_id).unwrap_or(self.id)
+    }
+
+    pub fn het_offset(&self) -> Option<u32> {
+        self.id.checked_sub(self.het_id?)
+    }
+}
+
+impl JobSelector {
+    /// Whether it names the job, or one of its steps.
+    pub fn names(&self, job: &JobRecord) -> bool {
+        match (self.task, self.offset) {
+            (Some(task), _) => (job.array_id, job.array_task) == (Some(self.job), Some(task)),
+            (None, Some(offset)) => (job.het_id, job.het_offset()) == (Some(self.job), Some(offset)),
+            (None, None) => job.id == self.job || job.family() == self.job,
+        }
     }
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::look_up;
 use crate::control::{JobFilter, Target};
-use crate::{Bytes, Exit, JobId, JobKind, JobOptions, JobState, Resources, StepId, Time};
+use crate::{Bytes, Exit, HetPart, JobId, JobKind, JobOptions, JobState, Resources, StepId, Time};
 
 /// How much to say of each job.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -47,6 +47,7 @@ message! {
     pub struct JobInfo {
         pub id: JobId,
         pub array: Option<ArrayPart>,
+        pub het: Option<HetPart>,
         pub name: String,
         pub user: String,
         pub uid: u32,
@@ -152,6 +153,7 @@ message! {
         pub job: JobId,
         /// The array's id and this task's index.
         pub array: Option<(JobId, u32)>,
+        pub het: Option<HetPart>,
         pub step: StepId,
         pub name: String,
         pub user: String,
@@ -181,12 +183,12 @@ impl JobInfo {
         self.detail.as_deref().unwrap_or_else(|| &ABSENT)
     }
 
-    /// The id that squeue shows: `7`, `7_3` or `7_[4-9%2]`.
+    /// The id that squeue shows: `7`, `7+1`, `7_3` or `7_[4-9%2]`.
     pub fn label(&self) -> String {
         match &self.array {
             Some(part) if part.folded => format!("{}_[{part}]", part.job),
             Some(part) => format!("{}_{part}", part.job),
-            None => self.id.to_string(),
+            None => self.het.map_or_else(|| self.id.to_string(), |het| het.to_string()),
         }
     }
 
@@ -237,11 +239,12 @@ impl JobDetail {
 }
 
 impl StepInfo {
-    /// `7.0` or `7_3.batch`.
+    /// `7.0`, `7+1.0` or `7_3.batch`.
     pub fn label(&self) -> String {
-        match self.array {
-            Some((array, task)) => format!("{array}_{task}.{}", self.step),
-            None => format!("{}.{}", self.job, self.step),
+        match (self.array, self.het) {
+            (Some((array, task)), _) => format!("{array}_{task}.{}", self.step),
+            (None, Some(het)) => format!("{het}.{}", self.step),
+            (None, None) => format!("{}.{}", self.job, self.step),
         }
     }
 

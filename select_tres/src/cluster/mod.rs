@@ -163,6 +163,20 @@ impl Cluster {
         self.mix.refresh(&self.classes);
     }
 
+    /// A copy in which nothing is held on these nodes, to try placements in. With `mended` they are all in service too.
+    #[must_use]
+    pub fn vacated(&self, nodes: &NodeSet, mended: bool) -> Self {
+        let mut copy = self.clone();
+        for id in nodes.iter() {
+            copy.change(id, |node| node.holdings.clear());
+            if mended {
+                copy.set_closed(id, &[]);
+                copy.set_status(id, Status::Up);
+            }
+        }
+        copy
+    }
+
     /// Gives a holder back what it has in `original`, of which this is a changed copy.
     pub(crate) fn restore(&mut self, original: &Self, holder: Holder) {
         self.release(holder);

@@ -42,7 +42,13 @@ fn identity(records: &mut Records, job: &JobInfo, details: bool) {
         records.word("ArrayJobId", part.job).word("ArrayTaskId", part);
         records.given("ArrayTaskThrottle", &part.throttle.map(|most| most.to_string()).unwrap_or_default());
     }
+    if let Some(het) = job.het {
+        records.word("HetJobId", het.job).word("HetJobOffset", het.offset);
+    }
     records.word("JobName", &job.name);
+    if let Some(het) = job.het {
+        records.line().word("HetJobIdSet", het.id_set());
+    }
     records.line().word("UserId", format_args!("{}({})", job.user, job.uid));
     records.word("GroupId", format_args!("{}({})", detail.group, detail.gid)).word("MCS_label", "N/A");
     records.line().word("Priority", job.priority).word("Nice", options.nice);

@@ -64,7 +64,7 @@ impl JobRow {
     fn id_cell(&self) -> Cell<'_> {
         match (self.task, &self.array) {
             (Some(task), _) => Cell::text(format!("{}_{task}", self.array_id())),
-            (None, None) => Cell::number(self.id),
+            (None, None) if self.het.is_none() => Cell::number(self.id),
             _ => Cell::text(self.label()),
         }
     }
@@ -147,6 +147,13 @@ impl Row for JobRow {
 const FIELDS: &[Field<JobRow>] = &[
     Field::new("i,JobArrayID", "JOBID", Summary, JobRow::id_cell).sorted_by(JobRow::id_order),
     Field::new("A,JobID", "JOBID", Summary, |job| Cell::number(job.id)),
+    Field::new("HetJobID", "HET_JOB_ID", Summary, |job| Cell::number_or(job.het.map(|het| het.job), NOT_APPLICABLE)),
+    Field::new("HetJobOffset", "HET_JOB_OFFSET", Summary, |job| {
+        Cell::number_or(job.het.map(|het| het.offset), NOT_APPLICABLE)
+    }),
+    Field::new("HetJobIDSet", "HET_JOB_ID_SET", Summary, |job| {
+        Cell::text(job.het.map_or(NOT_APPLICABLE.into(), |het| het.id_set()))
+    }),
     Field::new("F,ArrayJobID", "ARRAY_JOB_ID", Summary, |job| Cell::number(job.array_id())),
     Field::new("K,ArrayTaskID", "ARRAY_TASK_ID", Summary, JobRow::task_cell),
     Field::new("j,Name", "NAME", Summary, |job| Cell::text(&job.name)),
@@ -257,9 +264,6 @@ const FIELDS: &[Field<JobRow>] = &[
     Field::new("ClusterFeature", "CLUSTER_FEATURES", Summary, |_| Cell::text(NULL)),
     Field::new("ContainerID", "CONTAINER_ID", Summary, |_| Cell::text(NULL)),
     Field::new("DelayBoot", "DELAY_BOOT", Summary, |_| Cell::Seconds(0)),
-    Field::new("HetJobID", "HET_JOB_ID", Summary, |_| Cell::text(NOT_APPLICABLE)),
-    Field::new("HetJobOffset", "HET_JOB_OFFSET", Summary, |_| Cell::text(NOT_APPLICABLE)),
-    Field::new("HetJobIDSet", "HET_JOB_ID_SET", Summary, |_| Cell::text(NOT_APPLICABLE)),
     Field::new("LastSchedEval", "LAST_SCHED_EVAL", Summary, |_| Cell::text(NOT_APPLICABLE)),
     Field::new("NTPerBoard", "NTASKS_PER_BOARD", Summary, |_| Cell::number(0)),
     Field::new("Origin,OriginRaw", "ORIGIN", Summary, |_| Cell::text(NOT_APPLICABLE)),

@@ -18,7 +18,10 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(500);
 
 pub struct Link<'a> {
     pub node: &'a StepNode,
-    grant: &'a StepGrant,
+    /// Of its own part, if the step is heterogeneous.
+    pub grant: &'a StepGrant,
+    /// What the ranks in the node's messages lack of those in the grant.
+    pub rank_offset: u32,
     channel: Option<Channel>,
     /// Set until the supervisor has proved itself. Nothing has left by then, so dialling again is safe.
     dialling: Option<Dialling>,
@@ -37,6 +40,10 @@ struct Dialling {
 
 impl<'a> Link<'a> {
     pub fn new(grant: &'a StepGrant, node: &'a StepNode, opening: ToStep) -> Self {
+        let rank_offset = match &opening {
+            ToStep::Launch(launch) => launch.world.as_ref().map_or(0, |world| world.rank_offset),
+            _ => 0,
+        };
         let dialling = Dialling {
             waiting: vec![opening],
             untried: Vec::new(),
@@ -45,7 +52,7 @@ impl<'a> Link<'a> {
             give_up_at: None,
             cause: transport::Error::TimedOut.to_string(),
         };
-        Self { node, grant, channel: None, dialling: Some(dialling), input_in_flight: 0 }
+        Self { node, grant, rank_offset, channel: None, dialling: Some(dialling), input_in_flight: 0 }
     }
 
     pub fn is_closed(&self) -> bool {

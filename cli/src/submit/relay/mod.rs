@@ -102,20 +102,21 @@ struct Ready {
 }
 
 pub fn task_count(grant: &StepGrant) -> usize {
-    grant.nodes.iter().map(|node| node.ranks.len()).sum()
+    grant.all_nodes().map(|node| node.ranks.len()).sum()
 }
 
 impl<'a> Relay<'a> {
     /// `openings` are the first message for each of the grant's nodes.
     pub fn new(grant: &'a StepGrant, openings: Vec<ToStep>, feed: Feed, printer: Printer, rules: Rules) -> Self {
+        let nodes = grant.parts().flat_map(|part| part.nodes.iter().map(move |node| (part, node)));
         Self {
             grant,
-            links: grant.nodes.iter().zip(openings).map(|(node, opening)| Link::new(grant, node, opening)).collect(),
+            links: nodes.zip(openings).map(|((part, node), opening)| Link::new(part, node, opening)).collect(),
             feed,
             printer,
             rules,
             tally: Tally::default(),
-            exchange: Exchange::new(grant.nodes.len() as u32),
+            exchange: Exchange::new(grant.all_nodes().count() as u32),
             phase: Phase::Running,
             stragglers_until: None,
             last_interrupt: None,
@@ -134,7 +135,12 @@ impl<'a> Relay<'a> {
         if raw_mode.is_some() {
             self.printer.line_end = "\r\n";
         }
-        let mut watch = Watch::new(client, (!self.rules.attached).then_some(self.grant.step.job.job));
+        if !self.grant.others.is_empty() {
+            // The connection follows one component at most.
+            client.disconnect();
+        }
+        let jobs = self.grant.parts().filter(|_| !self.rules.attached).map(|part| part.step.job.job);
+        let mut watch = Watch::new(client, jobs);
         let mut ready = Ready { controller: true, ..Ready::default() };
         loop {
             self.serve(&ready, &mut watch, signals);
@@ -145,7 +151,7 @@ impl<'a> Relay<'a> {
         }
         drop(raw_mode);
         if self.unreached && !self.rules.attached {
-            step::withdraw(client, self.grant.step);
+            step::withdraw(client, self.grant);
         }
         Ok(self.tally.status)
     }

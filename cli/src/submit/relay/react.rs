@@ -19,16 +19,17 @@ const DOUBLE_INTERRUPT: Duration = Duration::from_secs(1);
 
 impl Relay<'_> {
     pub(super) fn on_message(&mut self, place: usize, message: FromStep) {
-        let (step, node) = (self.grant.step, &self.links[place].node.name);
+        let Link { node, grant, rank_offset, .. } = self.links[place];
+        let (step, node, whole) = (grant.step, &node.name, |rank: u32| rank.saturating_add(rank_offset));
         match message {
-            FromStep::Output { rank, stream, data } => self.printer.output(rank, stream, &data),
+            FromStep::Output { rank, stream, data } => self.printer.output(whole(rank), stream, &data),
             FromStep::Notice(line) => self.printer.notice(&line),
             FromStep::InputTaken(size) => {
                 let link = &mut self.links[place];
                 link.input_in_flight = link.input_in_flight.saturating_sub(size as usize);
             }
             FromStep::Exited { rank, exit, core_dumped, out_of_memory } => {
-                self.on_exit(node, rank, &Ending { exit, core_dumped, out_of_memory });
+                self.on_exit(node, whole(rank), &Ending { exit, core_dumped, out_of_memory });
             }
             FromStep::Failed(cause) => {
                 let what = if self.rules.attached { "Attach to" } else { "Task launch for" };
@@ -40,7 +41,7 @@ impl Relay<'_> {
                 self.tell("Job step aborted: Waiting for job step to finish.");
             }
             FromStep::Abort { rank, code, message } => {
-                let colon = if message.is_empty() { "" } else { ": " };
+                let (rank, colon) = (whole(rank), if message.is_empty() { "" } else { ": " });
                 self.printer
                     .say(format_args!("error: {node}: task {rank}: MPI abort with code {code}{colon}{message}"));
                 self.fail((code as u8).max(1), &ToStep::Signal(libc::SIGKILL));
@@ -106,8 +107,10 @@ impl Relay<'_> {
     pub(super) fn on_news(&mut self, news: News) {
         match news {
             News::Event(Event::Message(text)) => self.printer.say(text),
-            News::Event(Event::StepLost { step, node }) if step == self.grant.step => {
-                if let Some(place) = self.links.iter().position(|link| link.node.name == node) {
+            News::Event(Event::StepLost { step, node }) => {
+                if let Some(place) =
+                    self.links.iter().position(|link| link.grant.step == step && link.node.name == node)
+                {
                     self.on_lost(place, "the controller has lost touch with the node");
                 }
             }
@@ -196,7 +199,7 @@ impl Relay<'_> {
     }
 
     fn show_states(&mut self) {
-        for line in self.tally.states(self.grant.nodes.iter().flat_map(|node| node.ranks.iter().copied())) {
+        for line in self.tally.states(self.grant.all_nodes().flat_map(|node| node.ranks.iter().copied())) {
             self.printer.say(format_args!("StepId={} {line}", self.grant.step));
         }
     }

@@ -44,7 +44,7 @@ impl Hooks {
 
     /// As in Slurm, a hook's failure does not stop the step.
     fn run(&self, program: &PathBuf, context: &str, grant: &StepGrant) {
-        let nodes = conf::hostlist::compress(grant.nodes.iter().map(|node| &node.name));
+        let nodes = conf::hostlist::compress(grant.all_nodes().map(|node| &node.name));
         let status = Command::new(program)
             .args(&self.arguments)
             .stdin(Stdio::null())
@@ -53,7 +53,7 @@ impl Hooks {
             .env("SLURM_JOB_ID", grant.step.job.job.to_string())
             .envs(["SLURM_STEP_ID", "SLURM_STEPID"].map(|name| (name, grant.step.step.to_string())))
             .env("SLURM_STEP_NODELIST", nodes)
-            .env("SLURM_STEP_NUM_NODES", grant.nodes.len().to_string())
+            .env("SLURM_STEP_NUM_NODES", grant.all_nodes().count().to_string())
             .env("SLURM_STEP_NUM_TASKS", task_count(grant).to_string())
             .status();
         match status {

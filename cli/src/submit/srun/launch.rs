@@ -7,12 +7,13 @@ use std::time::Duration;
 
 use conf::ClientConfig;
 use gres::task_bind::{CpuBind, MemBind};
-use proto::stream::{Command, Input, Launch, Mpi, Terminal, ToStep};
+use proto::stream::{Command, Input, Launch, Mpi, Terminal, ToStep, World};
 use proto::{Bytes, JobId, StepGrant, StepNode, StepRequest};
 
 use super::hooks::Hooks;
 use super::multi_prog::Roles;
 use super::streams::Routes;
+use super::world;
 use crate::client::Client;
 use crate::command::Outcome;
 use crate::failure::{self, Failure};
@@ -31,6 +32,26 @@ pub struct Plan {
     /// `--bcast`: the program here, and where its copies go.
     broadcast: Option<(PathBuf, PathBuf)>,
     appends_by_default: bool,
+}
+
+/// Runs a step, given as its parts. The first one's plan says how this command behaves.
+pub fn run(client: &mut Client, parts: Vec<(Plan, StepRequest)>, waiting: Waiting<'_>) -> Outcome {
+    let (mut plans, mut requests): (Vec<Plan>, Vec<StepRequest>) = parts.into_iter().unzip();
+    for (plan, request) in plans.iter_mut().zip(&requests) {
+        plan.copy_program(client, request.job, waiting)?;
+    }
+    let Some((first, later)) = plans.split_first_mut() else { return Ok(0) };
+    let others = requests.split_off(1);
+    let mut grant = step::create(client, StepRequest { others, ..requests.remove(0) }, waiting)?;
+    for plan in later.iter_mut() {
+        (plan.launch.stdin, plan.launch.stdout, plan.launch.stderr) = plan.routes.beside(&first.routes).for_nodes();
+    }
+    let worlds = world::join(&mut grant);
+    let relay = first.relay(later, worlds, client, &grant).inspect_err(|_| step::withdraw(client, &grant))?;
+    first.hooks.before(&grant);
+    let status = relay.run(client, waiting.signals);
+    first.hooks.after(&grant);
+    status
 }
 
 impl Plan {
@@ -94,16 +115,6 @@ impl Plan {
         self.hooks.job_variables = variables;
     }
 
-    pub fn run(mut self, client: &mut Client, request: StepRequest, waiting: Waiting<'_>) -> Outcome {
-        self.copy_program(client, request.job, waiting)?;
-        let grant = step::create(client, request, waiting)?;
-        let relay = self.relay(client, &grant).inspect_err(|_| step::withdraw(client, grant.step))?;
-        self.hooks.before(&grant);
-        let status = relay.run(client, waiting.signals);
-        self.hooks.after(&grant);
-        status
-    }
-
     fn copy_program(&mut self, client: &mut Client, job: JobId, waiting: Waiting<'_>) -> Result<(), Failure> {
         let Some((program, place)) = &self.broadcast else { return Ok(()) };
         let mut destination = self.launch.work_dir.as_path().join(place);
@@ -119,13 +130,26 @@ impl Plan {
         Ok(())
     }
 
-    fn relay<'a>(&self, client: &Client, grant: &'a StepGrant) -> Result<Relay<'a>, Failure> {
+    fn relay<'a>(
+        &self,
+        later: &[Self],
+        worlds: Vec<World>,
+        client: &Client,
+        grant: &'a StepGrant,
+    ) -> Result<Relay<'a>, Failure> {
         let launch = &self.launch;
-        let has_rank = |rank| grant.nodes.iter().any(|node| node.ranks.contains(&rank));
+        let has_rank = |rank| grant.all_nodes().any(|node| node.ranks.contains(&rank));
         if let Some(Terminal { rank, .. }) = launch.terminal.filter(|terminal| !has_rank(terminal.rank)) {
             return Err(Failure::error("Invalid --pty specification").note(format!("the step has no task {rank}")));
         }
-        let openings = grant.nodes.iter().map(|node| self.opening(node)).collect::<Result<_, _>>()?;
+        let (mut openings, mut worlds) = (Vec::new(), worlds.into_iter());
+        for (plan, part) in std::iter::once(self).chain(later).zip(grant.parts()) {
+            let mut launch = plan.launch.clone();
+            worlds.next().into_iter().for_each(|world| world::enter(&mut launch, world, part));
+            for node in &part.nodes {
+                openings.push(plan.opening(&launch, node)?);
+            }
+        }
         let append = launch.append.unwrap_or(self.appends_by_default || grant.step.job.attempt > 0);
         let files = self.routes.open(client, grant, launch.work_dir.as_path(), append)?;
         let audience = match (&launch.stdin, launch.terminal) {
@@ -137,11 +161,12 @@ impl Plan {
         Ok(Relay::new(grant, openings, Feed::new(files.input, audience), printer, self.rules))
     }
 
-    fn opening(&self, node: &StepNode) -> Result<ToStep, Failure> {
-        let mut launch = Box::new(self.launch.clone());
+    fn opening(&self, launch: &Launch, node: &StepNode) -> Result<ToStep, Failure> {
+        let (mut launch, offset) =
+            (Box::new(launch.clone()), launch.world.as_ref().map_or(0, |world| world.rank_offset));
         if let Some(roles) = &self.roles {
             let command = |&rank| match roles.command(rank) {
-                Some(arguments) => Ok(Command { ranks: vec![rank], arguments }),
+                Some(arguments) => Ok(Command { ranks: vec![rank - offset], arguments }),
                 None => Err(Failure::error(format!("Configuration file invalid, no record for task id {rank}"))),
             };
             launch.commands = node.ranks.iter().map(command).collect::<Result<_, _>>()?;

@@ -1,19 +1,24 @@
 //! srun: runs a step, in the job that it is inside or in a job made for it.
 
+mod groups;
 mod hooks;
 mod launch;
 mod multi_prog;
 mod streams;
+mod world;
 
+use std::ffi::{OsStr, OsString};
 use std::time::Duration;
 
-use proto::{Exit, JobId, JobKind, Resources, StepRequest};
+use proto::control::Target;
+use proto::{Exit, HetPart, JobId, JobKind, Resources, StepRequest};
 
 use self::launch::Plan;
 use super::chosen::{Choice, Chosen, Source};
+use super::environment::Variables;
 use super::signals::Signals;
 use super::step::{self, Waiting};
-use super::{allocate, choices, environment, jobs, request, table, values};
+use super::{allocate, choices, environment, het, jobs, request, table, values};
 use crate::client::Client;
 use crate::command::{Command, Outcome};
 use crate::failure::{self, Failure};
@@ -37,62 +42,123 @@ fn run(args: &Args) -> Outcome {
     if choices::answer(&COMMAND, args)? {
         return Ok(0);
     }
-    let mut chosen = Chosen::gather(&COMMAND, Vec::new(), args);
+    let lines = het::split(&COMMAND, args, true)?;
+    lines.iter().try_for_each(|line| request::check_operands(&line.operands))?;
+    let named = Chosen::gather(&COMMAND, Vec::new(), lines.iter().rfind(|line| line.has("jobid")).unwrap_or(args));
+    let is_test = named.has("test-only") || lines.iter().any(|line| line.has("test-only"));
+    let target = named.read("jobid", jobs::parse_target)?.filter(|_| !is_test);
+    let is_inside = target.is_some() && named.text("jobid") == std::env::var("SLURM_JOB_ID").ok();
 
-    request::check_operands(&args.operands, true)?;
-    let target = chosen.read("jobid", jobs::parse_target)?.filter(|_| !chosen.has("test-only"));
-    let own_job = std::env::var("SLURM_JOB_ID").ok();
-    let is_inside = target.is_some() && chosen.text("jobid") == own_job;
-    if own_job.is_some() && !is_inside {
-        chosen.split_off(|choice| is_set_by(choice, environment::describes_a_job));
+    let (mut parts, mut chosen) = (Vec::new(), Vec::new());
+    for (line, component) in groups::assign(&lines, target.as_ref(), is_inside)? {
+        let variables = if is_inside { environment::for_step() } else { environment::for_new_job() };
+        let variables = match component.filter(|_| is_inside) {
+            Some(component) => groups::variables_of(component, variables),
+            None => variables,
+        };
+        let (own, inherited) = options(line, component.and(Some(&variables)), target.as_ref(), is_inside)?;
+        parts.push(Part { words: &line.operands, component, inherited, variables });
+        chosen.push(own);
     }
-    chosen.split_off(|choice| is_set_by(choice, environment::reports_a_binding));
-    let inherited = if target.is_some() { chosen.split_off(is_inherited) } else { Chosen::default() };
-    chosen.settle(&COMMAND)?;
-    let mut client = allocate::client(&chosen)?;
-
-    let Some(program) = args.operands.first() else {
-        if chosen.has("test-only") {
-            return allocate::test(&mut client, allocate::submission(&chosen, JobKind::Run, "srun")?);
-        }
+    het::share(&mut chosen, false);
+    let mut client = allocate::client(&chosen[0])?;
+    if lines[0].operands.is_empty() && !is_test {
         return Err(
             Failure::error("No command given to execute.").note("usage: srun [OPTIONS...] PROGRAM [ARGUMENTS...]")
         );
-    };
-    let name = request::base_name(program);
-    let variables = if is_inside { environment::for_step() } else { environment::for_new_job() };
-    let mut plan = Plan::new(&chosen, &args.operands, client.config(), variables)?;
-    let mut request = step_request(&chosen, &name)?;
-    if request.own.ntasks.is_none() && !inherited.has("ntasks") {
-        request.own.ntasks = plan.task_count();
     }
-
-    let Some(target) = target else {
-        let mut submission = allocate::submission(&chosen, JobKind::Run, &name)?;
-        submission.resources = Resources { relative: None, ..request.own.clone() };
-        submission.options.command = program.clone().into();
-        if chosen.has("test-only") {
-            return allocate::test(&mut client, submission);
-        }
-        let (grant, signals) = allocate::allocate(&mut client, &chosen, submission)?;
-        let job = grant.job.job;
-        plan.note_job_variables(grant.environment);
-        // The job's own limit and patience have done their work.
-        let request = StepRequest { job, whole_job: true, time_limit: None, immediate: false, ..request };
-        let waiting = Waiting { signals: &signals, at_most: None, quiet: chosen.has("quiet") };
-        return plan
-            .run(&mut client, request, waiting)
-            .inspect_err(|_| allocate::give_up(&mut client, job, Exit { code: 1, signal: 0 }));
-    };
-    request.job = jobs::resolve(&mut client, &target).map_err(|refusal| step::refused(target.job, refusal))?;
-    request.inherited = inherited_resources(&inherited)?;
-    run_in_job(&mut client, &chosen, plan, request)
+    match target {
+        Some(target) => run_in_job(&mut client, &target, &parts, &chosen),
+        None => run_in_new_job(&mut client, &parts, &chosen, is_test),
+    }
 }
 
-fn run_in_job(client: &mut Client, chosen: &Chosen, plan: Plan, request: StepRequest) -> Outcome {
-    warn_of_job_options(chosen, request.job);
-    let at_most = patience(chosen)?.filter(|patience| !patience.is_zero());
-    plan.run(client, request, Waiting { signals: &Signals::catch()?, at_most, quiet: chosen.has("quiet") })
+/// The whole of an ordinary step, or one part of a heterogeneous one.
+struct Part<'a> {
+    words: &'a [OsString],
+    component: Option<HetPart>,
+    inherited: Chosen,
+    variables: Variables,
+}
+
+impl Part<'_> {
+    fn name(&self) -> String {
+        self.words.first().map_or_else(|| "srun".into(), request::base_name)
+    }
+
+    /// A file for `--multi-prog` counts the ranks of all the parts, so it gives a number of tasks only to one that `is_alone`.
+    fn prepare(&self, chosen: &Chosen, client: &Client, is_alone: bool) -> Result<(Plan, StepRequest), Failure> {
+        let plan = Plan::new(chosen, self.words, client.config(), self.variables.clone())?;
+        let mut request = step_request(chosen, &self.name())?;
+        if is_alone && request.own.ntasks.is_none() && !self.inherited.has("ntasks") {
+            request.own.ntasks = plan.task_count();
+        }
+        Ok((plan, request))
+    }
+}
+
+/// A part's own options, and those that it inherits from its job. `variables` stand in for this command's.
+fn options(
+    line: &Args,
+    variables: Option<&Variables>,
+    job: Option<&Target>,
+    is_inside: bool,
+) -> Result<(Chosen, Chosen), Failure> {
+    let mut chosen = match variables {
+        Some(variables) => {
+            Chosen::gather_from(&COMMAND, Vec::new(), line, &|name| variables.get(OsStr::new(name)).cloned())
+        }
+        None => Chosen::gather(&COMMAND, Vec::new(), line),
+    };
+    if std::env::var_os("SLURM_JOB_ID").is_some() && !is_inside {
+        chosen.split_off(|choice| is_set_by(choice, environment::describes_a_job));
+    }
+    chosen.split_off(|choice| is_set_by(choice, environment::reports_a_binding));
+    let inherited = if job.is_some() { chosen.split_off(is_inherited) } else { Chosen::default() };
+    chosen.settle(&COMMAND)?;
+    job.into_iter().for_each(|target| warn_of_job_options(&chosen, target.job));
+    Ok((chosen, inherited))
+}
+
+fn run_in_new_job(client: &mut Client, parts: &[Part<'_>], chosen: &[Chosen], is_test: bool) -> Outcome {
+    let (mut steps, mut components) = (Vec::new(), Vec::new());
+    for (part, chosen) in parts.iter().zip(chosen) {
+        let mut submission = allocate::submission(chosen, JobKind::Run, &part.name())?;
+        if let Some(program) = part.words.first() {
+            let (plan, request) = part.prepare(chosen, client, parts.len() == 1)?;
+            submission.resources = Resources { relative: None, ..request.own.clone() };
+            submission.options.command = program.clone().into();
+            steps.push((plan, request));
+        }
+        components.push(submission);
+    }
+    if is_test {
+        return allocate::test(client, het::join(components));
+    }
+    let (grant, signals) = allocate::allocate(client, &chosen[0], het::join(components))?;
+    let first = grant.job.job;
+    for ((plan, request), job) in steps.iter_mut().zip(first..) {
+        plan.note_job_variables(grant.environment.clone());
+        // The job's own limit and patience have done their work.
+        (request.job, request.whole_job, request.time_limit, request.immediate) = (job, true, None, false);
+    }
+    let waiting = Waiting { signals: &signals, at_most: None, quiet: chosen[0].has("quiet") };
+    launch::run(client, steps, waiting).inspect_err(|_| allocate::give_up(client, first, Exit { code: 1, signal: 0 }))
+}
+
+fn run_in_job(client: &mut Client, target: &Target, parts: &[Part<'_>], chosen: &[Chosen]) -> Outcome {
+    let mut steps = Vec::new();
+    for (part, chosen) in parts.iter().zip(chosen) {
+        let (plan, mut request) = part.prepare(chosen, client, parts.len() == 1)?;
+        request.job = match part.component {
+            Some(component) => component.job.saturating_add(component.offset),
+            None => jobs::resolve(client, target).map_err(|refusal| step::refused(target.job, refusal))?,
+        };
+        request.inherited = inherited_resources(&part.inherited)?;
+        steps.push((plan, request));
+    }
+    let at_most = patience(&chosen[0])?.filter(|patience| !patience.is_zero());
+    launch::run(client, steps, Waiting { signals: &Signals::catch()?, at_most, quiet: chosen[0].has("quiet") })
 }
 
 fn patience(chosen: &Chosen) -> Result<Option<Duration>, Failure> {

@@ -67,6 +67,14 @@ impl Routes {
         Self([route("input").unwrap_or(usual), output.clone(), route("error").unwrap_or(output)])
     }
 
+    /// For a later part of a heterogeneous step. srun opens only the first part's files, so its nodes open any others.
+    pub fn beside(&self, first: &Self) -> Self {
+        Self(std::array::from_fn(|stream| match &self.0[stream] {
+            Route::FileHere(pattern) if self.0[stream] != first.0[stream] => Route::FileOnNodes(pattern.clone()),
+            route => route.clone(),
+        }))
+    }
+
     pub fn for_nodes(&self) -> (Input, Output, Output) {
         let input = match &self.0[0] {
             Route::All | Route::FileHere(_) => Input::Relay,

@@ -143,6 +143,7 @@ const SALLOC_ONLY: &[Opt] = &[
 
 const SRUN_ONLY: &[Opt] = &[
     Opt::value("jobid", "ID", "run a step in this job"),
+    Opt::value("het-group,pack-group", "LIST", "run in these components of a heterogeneous job, such as 0,2-3"),
     Opt::flag("exact", "take only the CPUs that the step asks for"),
     Opt::flag("whole", "take all of the job's resources on the step's nodes"),
     Opt::flag("overlap", "share CPUs, memory and GPUs with other steps"),
@@ -206,7 +207,6 @@ const SBATCH_UNSUPPORTED: &[Opt] = &[
 ];
 
 const SRUN_UNSUPPORTED: &[Opt] = &[
-    Opt::value("het-group,pack-group", "LIST", "refused: heterogeneous jobs are not supported"),
     Opt::value("accel-bind", "HOW", "no effect: see --gpu-bind=closest"),
     Opt::flag("Z,no-allocate", "refused: every step runs in an allocation"),
     Opt::flag("async", "refused: srun stays with its step; put it in the background with &"),

@@ -83,7 +83,7 @@ pub fn job(row: Row<'_>, ids: &TresIds, user_name: fn(u32) -> String) -> Value {
         ("failed_node", json!(job.failed_node)),
         ("flags", job.start.map_or(json!([]), |_| json!([scheduler, "START_RECEIVED"]))),
         ("group", json!(job.group)),
-        ("het", json!({"job_id": 0, "job_offset": number(None::<u32>)})),
+        ("het", json!({"job_id": job.het_id.unwrap_or(0), "job_offset": number(job.het_offset())})),
         ("job_id", json!(job.id)),
         ("name", json!(job.name)),
         ("licenses", json!(job.licenses)),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use proto::{Bytes, JobId, Time, WarningSignal};
+use proto::{Bytes, HetPart, JobId, Time, WarningSignal};
 use select_tres::Ask;
 
 use super::run::RunRecord;
@@ -99,11 +99,15 @@ mirror!(DetailsRecord of Details {
 
 mirror!(OwnerRecord of Owner { uid: u32, gid: u32, user: String, group: String, groups: Vec<String>, });
 
+mirror!(HetRecord of HetPart { job: JobId, offset: u32, size: u32, });
+
 mirror!(SpecRecord of Spec {
     request_id: u64,
     submit_host: String,
     ;
     kind: KindWord = word, Into::into,
+    het: Option<HetRecord> = |het: &Option<HetPart>| het.as_ref().map(Into::into),
+        |het: Option<HetRecord>| het.map(Into::into),
     owner: OwnerRecord = |owner: &Arc<Owner>| owner.as_ref().into(), |owner: OwnerRecord| Arc::new(owner.into()),
     ask: AskRecord = |ask: &Arc<Ask>| ask.as_ref().into(), |ask: AskRecord| Arc::new(ask.into()),
     details: DetailsRecord = Into::into, Into::into,
