@@ -103,6 +103,17 @@ fn waiting_commands_ride_out_a_stop_and_a_kill() {
     assert_eq!(cluster.out("grep -v : $LAB_ROOT/log/commands.out | sort"), "queued 0\nsbatch 4\nsrun 3");
 }
 
+#[test]
+fn a_node_joins_a_controller_whose_state_was_reset() {
+    let mut cluster = Cluster::start("tiny");
+    cluster.restart_controller();
+    cluster.out("srun true");
+    cluster.stop("slurmctld");
+    cluster.out("rm -r $LAB_ROOT/state/*");
+    cluster.start_controller();
+    assert_eq!(cluster.out("srun echo again"), "again");
+}
+
 /// A primary, and a backup on 127.0.0.2 whose copy of slurm.conf makes this host the second of the two.
 fn with_backup() -> Cluster {
     let mut cluster =
