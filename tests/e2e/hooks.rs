@@ -44,6 +44,7 @@ fn job_submit_lua_refuses_and_amends() {
     );
     cluster.sh("srun -p gpu true").refused("partition gpu is for GPU jobs");
     cluster.sh("salloc -p gpu true").refused("partition gpu is for GPU jobs");
+    cluster.sh("sbatch -n1 : -p gpu --wrap true").refused("partition gpu is for GPU jobs");
     assert_eq!(cluster.out("squeue -h -t all"), "");
 
     let amended = cluster.sh("submit -W -J first -p gpu -G1 -o out --wrap 'echo $SITE'");

@@ -88,7 +88,8 @@ pub(super) fn review(
     let mut jobs = Vec::new();
     for target in targets {
         let task = target.tasks.as_ref().and_then(|index| snapshot.array_task(target.job, index.parse().ok()?));
-        let mut records = task.map_or_else(|| snapshot.records(target.job), |task| vec![task]);
+        let one = target.offset.and_then(|offset| snapshot.component(target.job, offset)).or(task);
+        let mut records = one.map_or_else(|| snapshot.records(target.job), |job| vec![job]);
         // A job that is not yet published is refused here, or it could be updated unseen.
         records.first().ok_or_else(Refusal::unknown_job)?;
         records.dedup_by(|one, other| Arc::ptr_eq(&one.spec, &other.spec));
