@@ -73,6 +73,7 @@ fn srun_and_salloc_take_components_on_the_command_line() {
 
     let id = out("salloc -Q --no-shell -n1 : -p cpu -w c1; squeue -h -t R -O hetjobid: | uniq");
     assert_eq!(out(&format!("srun --jobid={id} --het-group=1 printenv SLURMD_NODENAME")), "c1");
+    assert_eq!(out(&format!("sbcast --jobid={id} a copy.%N; cat copy.g? copy.c1")), "one\none");
     out(&format!("scancel {id}"));
     cluster.await_out("squeue -h; find ../spool -name 'job*'", "");
 }

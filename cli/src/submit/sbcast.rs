@@ -1,12 +1,15 @@
 //! sbcast: copies a file to a job's nodes, through a step that holds no resources and whose tasks write their input.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::Duration;
 
+use conf::hostlist;
+use proto::query::JobInfo;
 use proto::stream::{FileCopy, Launch, ToStep};
-use proto::{JobId, Resources, StepRequest};
+use proto::{JobId, JobState, Resources, StepRequest};
 
 use super::chosen::Chosen;
 use super::jobs::{self, failed};
@@ -59,16 +62,37 @@ fn run(args: &Args) -> Outcome {
     let mut nodes = chosen.text("nodelist");
     if let Some(step) = target.step.filter(|_| nodes.is_none()) {
         let grant = jobs::running_step(&mut client, job, step).map_err(unknown)?;
-        nodes = Some(conf::hostlist::compress(grant.nodes.iter().map(|node| &node.name)));
+        nodes = Some(hostlist::compress(grant.nodes.iter().map(|node| &node.name)));
     }
-    let copy = Copy {
-        nodes,
-        force: chosen.has("force"),
-        preserve: chosen.has("preserve"),
-        timeout_secs: chosen.number("timeout", 1)?,
-        ..Copy::new(Path::new(source), Path::new(destination))
-    };
-    copy.run(&mut client, job, Waiting { signals: &Signals::catch()?, at_most: None, quiet: true })
+    let is_whole = target.tasks.is_none() && target.offset.is_none() && target.step.is_none();
+    // If the question fails, asking for the step says why, or waits for the controller.
+    let found =
+        if is_whole { jobs::look_up(&mut client, vec![target.clone()]).unwrap_or_default() } else { Vec::new() };
+    let (signals, mut status) = (Signals::catch()?, 0);
+    for (job, nodes) in by_component(&found, nodes.as_deref()).unwrap_or_else(|| vec![(job, nodes.clone())]) {
+        let copy = Copy {
+            nodes,
+            force: chosen.has("force"),
+            preserve: chosen.has("preserve"),
+            timeout_secs: chosen.number("timeout", 1)?,
+            ..Copy::new(Path::new(source), Path::new(destination))
+        };
+        status = status.max(copy.run(&mut client, job, Waiting { signals: &signals, at_most: None, quiet: true })?);
+    }
+    Ok(status)
+}
+
+/// Divides the wanted nodes among the components of a heterogeneous job, so that each node gets one copy. Nothing for
+/// another job, or if some of those nodes are not its own.
+fn by_component(jobs: &[JobInfo], wanted: Option<&str>) -> Option<Vec<(JobId, Option<String>)>> {
+    let wanted: Option<BTreeSet<String>> = wanted.map(hostlist::expand).transpose().ok()?.map(BTreeSet::from_iter);
+    let (mut served, mut parts) = (BTreeSet::new(), Vec::new());
+    for job in jobs.iter().filter(|job| job.het.is_some() && job.state == JobState::Running) {
+        let mut nodes = hostlist::expand(&job.nodelist).ok()?;
+        nodes.retain(|node| wanted.as_ref().is_none_or(|wanted| wanted.contains(node)) && served.insert(node.clone()));
+        parts.extend((!nodes.is_empty()).then(|| (job.id, Some(hostlist::compress(&nodes)))));
+    }
+    (!parts.is_empty() && wanted.is_none_or(|wanted| wanted == served)).then_some(parts)
 }
 
 pub(super) struct Copy<'a> {
