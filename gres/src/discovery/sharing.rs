@@ -59,4 +59,9 @@ pub(super) fn divide(merged: &mut Merged, node: &NodeConfig, lines: &[&GresLine]
             }
         }
     }
+    // Sites put the flag on the line of the shares, and the selector looks for it on the cards.
+    if lines.iter().any(|line| [MPS, SHARD].contains(&line.name.as_str()) && line.flags.one_sharing) {
+        let cards = merged.entries.iter_mut().filter(|entry| entry.device.is_gpu());
+        cards.for_each(|entry| entry.device.flags.push("one_sharing".into()));
+    }
 }

@@ -48,6 +48,13 @@ fn gres_conf_alone_gives_devices_shares_and_counts() {
 }
 
 #[test]
+fn one_sharing_on_the_line_of_the_shares_reaches_the_cards() {
+    let lines = "Name=gpu File=/dev/nvidia[0-1]\nName=mps Count=200 Flags=one_sharing";
+    let inventory = merged("gpu:2,mps:200", lines, &Findings::default()).inventory();
+    assert_eq!(inventory.devices.iter().map(|card| card.flags.concat()).collect::<Vec<_>>(), ["one_sharing"; 2]);
+}
+
+#[test]
 fn files_that_contradict_slurm_conf_are_a_problem() {
     for (gres, lines, problem) in [
         ("gpu:4", "Name=gpu File=/dev/nvidia[0-1]", "gres/gpu count reported lower than configured (2 < 4)"),
