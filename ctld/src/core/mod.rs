@@ -259,6 +259,7 @@ impl Core {
             Timer::Silence(node) => self.node_fell_silent(node),
             Timer::Power(node) => self.power_timer_fired(node),
             Timer::Resume(node) => self.resume_node(node),
+            Timer::Pulse => self.set_pulse(),
             Timer::PowerRate => self.run_power_programs(),
             Timer::Reservations => self.reservations_fell_due(),
             Timer::Priorities => self.recalculate_priorities(),

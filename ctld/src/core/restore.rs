@@ -55,6 +55,7 @@ impl Core {
         core.timers.set(Timer::Schedule, core.scheduler.expected_until);
         core.timers.set(Timer::Priorities, core.now);
         core.timers.set(Timer::History, core.now);
+        core.set_pulse();
         for id in 0..core.state.nodes.len() as NodeId {
             core.set_power_timer(id);
         }

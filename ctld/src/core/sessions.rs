@@ -140,6 +140,11 @@ impl Core {
         self.timers.set(Timer::Silence(node), (timeout > 0).then_some(self.now + timeout));
     }
 
+    pub(super) fn set_pulse(&mut self) {
+        let timeout = i64::from(self.state.config.daemons.slurmd_timeout_secs);
+        self.timers.set(Timer::Pulse, (timeout > 0).then_some(self.now + (timeout / 4).max(1)));
+    }
+
     /// Gives nodes time to be heard, when the silence may have been the controller's own.
     pub(super) fn excuse_silence(&mut self) {
         self.sessions.excused_until = self.now + i64::from(self.state.config.daemons.slurmd_timeout_secs);

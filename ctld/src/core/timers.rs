@@ -24,6 +24,8 @@ pub(super) enum Timer {
     /// A job has waited long enough for its switches, or for its victims to lose their exemption.
     Schedule,
     History,
+    /// Does nothing. It is late whenever the clock has jumped far enough to make a node seem silent.
+    Pulse,
 }
 
 #[derive(Default)]
