@@ -215,6 +215,8 @@ message! {
         pub launch_failure: Option<String>,
         /// Why the node could not run or keep the step: confinement failed, or the supervisor was killed.
         pub node_failure: Option<String>,
+        /// The node failed before any of the user's code ran there, so the work can be given to another.
+        pub untouched: bool,
         pub usage: Usage,
     }
 }

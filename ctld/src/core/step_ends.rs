@@ -82,7 +82,7 @@ impl Core {
             self.end_step(key, EndCause::TaskFailure, None);
         }
         drop(job);
-        self.close_step(key, end.launch_failure.is_some());
+        self.close_step(key, end.launch_failure.is_some() || end.untouched);
     }
 
     /// For steps whose node is being freed without their having reported.
@@ -137,8 +137,10 @@ impl Core {
             }
             _ => self.ending_by_exit(&job, step.exit, step.out_of_memory),
         };
-        if never_started && ending.state == JobState::Failed {
-            ending.reason = Some(Reason::LAUNCH_FAILURE);
+        match ending.state {
+            JobState::Failed if never_started => ending.reason = Some(Reason::LAUNCH_FAILURE),
+            JobState::NodeFail if never_started => ending = ending.or_requeue(&job, None),
+            _ => {}
         }
         self.end_job_at(job.id, ending, step.ended.unwrap_or(now));
     }

@@ -64,7 +64,7 @@ impl Watch {
         };
         let (end, recorded) = match connection {
             Ok(connection) => self.follow(connection).await,
-            Err(cause) => (node_failure(step, cause), false),
+            Err(cause) => (StepEnd { untouched: true, ..node_failure(step, cause) }, false),
         };
         self.orders.close();
         while let Ok((order, _)) = self.orders.try_recv() {

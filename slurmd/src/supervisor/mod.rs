@@ -214,6 +214,7 @@ impl Supervisor {
             ..StepEnd::default()
         };
         if let Some(failure) = self.failure.take() {
+            end.untouched = matches!(failure, Failure::Node(_)) && self.tasks.is_empty();
             failure.enter_in(&mut end);
         }
         self.plan.cage.measure(&mut end.usage);
