@@ -3,6 +3,7 @@
 //! `TRESTLE_SEEDS=FIRST..END` chooses the seeds of the fault simulation.
 
 mod checker;
+mod dependencies;
 mod disk;
 mod faults;
 mod het;

@@ -1,17 +1,43 @@
 //! Deciding dependencies when the jobs that they name change, and at no other time.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::ops::RangeInclusive;
 
 use proto::{JobId, JobState, Refusal, Time};
 
 use super::Core;
 use crate::model::{Condition, Dependency, Job, Outcome, TaskSet, Tasks, Term};
 
+/// Each change of a job that is named costs a pass over its dependent's terms.
+const MOST_TERMS: usize = 20_000;
+
+/// What a term waits for, if the job that it names is an array.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Part {
+    Whole,
+    /// Each task that has a counterpart in the dependent's folded record.
+    Counterparts,
+    Task(u32),
+}
+
+impl Part {
+    const ALL: RangeInclusive<Self> = Self::Whole..=Self::Task(u32::MAX);
+
+    fn of(job: &Job, term: &Term) -> Self {
+        match (term.condition, &job.array) {
+            (Condition::AfterCorresponding, Some(_)) => job.task_index().map_or(Self::Counterparts, Self::Task),
+            _ => term.task.map_or(Self::Whole, Self::Task),
+        }
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Dependents {
-    /// A job or array, and a job that waits for it.
-    waiting: BTreeSet<(JobId, JobId)>,
+    /// A job or array, a job that waits for it, and the place of that term.
+    waiting: BTreeSet<(JobId, Part, JobId, usize)>,
+    /// For each folded record whose counterparts have been searched once, those that have changed since.
+    changed_counterparts: BTreeMap<JobId, Vec<(u32, u32)>>,
     /// Every job that is not over, under a hash of its user and name, for `singleton`.
     namesakes: BTreeSet<(u64, JobId)>,
 }
@@ -22,23 +48,34 @@ fn namesake_key(job: &Job) -> u64 {
     hasher.finish()
 }
 
+fn terms_of(job: &Job) -> impl Iterator<Item = (usize, &Term)> {
+    job.dependency.iter().flat_map(|dependency| &dependency.terms).enumerate()
+}
+
 impl Dependents {
     pub fn add(&mut self, job: &Job) {
         self.namesakes.insert((namesake_key(job), job.id));
-        self.waiting.extend(
-            job.dependency.iter().flat_map(|dependency| dependency.open_terms()).map(|term| (term.job, job.id)),
-        );
+        for (place, term) in terms_of(job).filter(|(_, term)| term.outcome == Outcome::Unfulfilled) {
+            self.waiting.insert((term.job, Part::of(job, term), job.id, place));
+        }
     }
 
     pub fn remove(&mut self, job: &Job) {
         self.namesakes.remove(&(namesake_key(job), job.id));
-        for term in job.dependency.iter().flat_map(|dependency| &dependency.terms) {
-            self.waiting.remove(&(term.job, job.id));
+        self.changed_counterparts.remove(&job.id);
+        terms_of(job).for_each(|(place, term)| self.remove_term(job, place, term));
+    }
+
+    fn remove_term(&mut self, job: &Job, place: usize, term: &Term) {
+        // The record may have come down to one task since it was added.
+        for part in [Part::of(job, term), Part::Counterparts] {
+            self.waiting.remove(&(term.job, part, job.id, place));
         }
     }
 
-    fn of(&self, target: JobId) -> impl Iterator<Item = JobId> + '_ {
-        self.waiting.range((target, 0)..=(target, JobId::MAX)).map(|&(_, dependent)| dependent)
+    fn of(&self, target: JobId, parts: RangeInclusive<Part>) -> impl Iterator<Item = JobId> + '_ {
+        let range = (target, *parts.start(), 0, 0)..=(target, *parts.end(), JobId::MAX, usize::MAX);
+        self.waiting.range(range).map(|&(_, _, dependent, _)| dependent)
     }
 
     fn namesakes(&self, job: &Job) -> impl Iterator<Item = JobId> + '_ {
@@ -63,6 +100,10 @@ impl Core {
     /// Reads the dependency of a new job, or of the job `dependent`.
     pub(super) fn read_dependency(&self, text: &str, dependent: Option<&Job>) -> Result<Option<Dependency>, Refusal> {
         let Some(dependency) = Dependency::parse(text).map_err(problem)? else { return Ok(None) };
+        if dependency.terms.len() > MOST_TERMS {
+            return Err(problem(format!("a dependency may name {MOST_TERMS} jobs; an array counts as one")));
+        }
+        let mut cleared = BTreeSet::new();
         for term in dependency.terms.iter().filter(|term| term.condition != Condition::Singleton) {
             if self.progress(term.job, term.task).is_none() {
                 let was_issued = term.job < self.state.next_job_id && self.state.records(term.job).is_empty();
@@ -74,7 +115,7 @@ impl Core {
                     return Err(problem(format!("job {} ended more than MinJobAge ago; sacct shows how", term.job)));
                 }
             }
-            if dependent.is_some_and(|dependent| self.waits_for(term.job, dependent)) {
+            if dependent.is_some_and(|dependent| self.waits_for(term.job, dependent, &mut cleared)) {
                 return Err(
                     Refusal::new("Circular job dependency").note(format!("job {} waits for this one", term.job))
                 );
@@ -83,8 +124,9 @@ impl Core {
         Ok(Some(dependency))
     }
 
-    fn waits_for(&self, start: JobId, goal: &Job) -> bool {
-        let (mut open, mut seen) = (vec![start], BTreeSet::new());
+    /// `seen` holds the jobs that are known not to, and gains more.
+    fn waits_for(&self, start: JobId, goal: &Job, seen: &mut BTreeSet<JobId>) -> bool {
+        let mut open = vec![start];
         while let Some(id) = open.pop() {
             if id == goal.id || id == goal.submitted_id() {
                 return true;
@@ -157,17 +199,22 @@ impl Core {
         let Some(job) = self.job(id) else { return };
         let Some(mut dependency) = job.dependency.clone() else { return };
         let mut begin = job.begin;
-        for term in dependency.terms.iter_mut().filter(|term| term.outcome == Outcome::Unfulfilled) {
+        for (place, term) in
+            dependency.terms.iter_mut().enumerate().filter(|(_, it)| it.outcome == Outcome::Unfulfilled)
+        {
             let (outcome, not_before) = self.decide(&job, term);
+            if outcome != Outcome::Unfulfilled {
+                self.dependents.remove_term(&job, place, term);
+            }
             term.outcome = outcome;
             begin = begin.max(not_before);
         }
         if Some(&dependency) != job.dependency.as_ref() {
-            self.dependents.remove(&job);
             let left = Some(dependency).filter(|dependency| dependency.outcome() != Outcome::Fulfilled);
-            if let Some(job) = self.edit_job(id, |job| (job.dependency, job.begin) = (left, begin)) {
-                self.dependents.add(&job);
+            if left.is_none() {
+                terms_of(&job).for_each(|(place, term)| self.dependents.remove_term(&job, place, term));
             }
+            self.edit_job(id, |job| (job.dependency, job.begin) = (left, begin));
         }
     }
 
@@ -184,6 +231,8 @@ impl Core {
         if arrays.is_empty() {
             return;
         }
+        let changed = self.dependents.changed_counterparts.insert(id, Vec::new());
+        let tasks = changed.map_or_else(|| tasks.clone(), |runs| TaskSet::from_runs(runs).intersection(tasks));
         let is_decided =
             |array: &JobId, index| self.progress(*array, Some(index)).is_none_or(|p| p.succeeded.is_some());
         let decided: Vec<u32> =
@@ -195,17 +244,38 @@ impl Core {
 
     /// Has the jobs that wait for this one looked at again.
     pub(super) fn wake_dependents(&mut self, job: &Job) {
-        self.unassessed.extend(self.dependents.of(job.id));
-        if job.submitted_id() != job.id {
-            self.unassessed.extend(self.dependents.of(job.submitted_id()));
+        let origin = job.submitted_id();
+        let (Some(part), Some(array)) = (&job.array, self.state.arrays.get(&origin)) else {
+            return self.unassessed.extend(self.dependents.of(job.id, Part::ALL));
+        };
+        if origin != job.id {
+            self.unassessed.extend(self.dependents.of(job.id, Part::ALL));
+        }
+        // While a task waits, the array as a whole has neither begun nor ended.
+        if array.pending.is_empty() {
+            self.unassessed.extend(self.dependents.of(origin, Part::Whole..=Part::Whole));
+        }
+        let tasks = part.tasks.to_set();
+        for &(first, last) in tasks.runs() {
+            self.unassessed.extend(self.dependents.of(origin, Part::Task(first)..=Part::Task(last)));
+        }
+        for id in self.dependents.of(origin, Part::Counterparts..=Part::Counterparts).collect::<Vec<_>>() {
+            self.unassessed.insert(id);
+            self.dependents.changed_counterparts.entry(id).and_modify(|runs| runs.extend(tasks.runs()));
         }
     }
 
     /// When a job leaves a name, the next to bear it may be a singleton whose turn has come.
     pub(super) fn wake_namesakes(&mut self, job: &Job) {
         let next = self.dependents.namesakes(job).next().and_then(|id| self.state.jobs.get(&id));
-        if let Some(next) = next.filter(|next| next.dependency.is_some()) {
-            self.unassessed.extend(self.state.records(next.submitted_id()).iter().map(|job| job.id));
+        let is_singleton = |job: &Job| {
+            job.dependency.iter().flat_map(Dependency::open_terms).any(|term| term.condition == Condition::Singleton)
+        };
+        match next.filter(|next| is_singleton(next)).map(|next| (next.id, self.state.arrays.get(&next.submitted_id())))
+        {
+            Some((_, Some(array))) => self.unassessed.extend(array.pending.iter().copied()),
+            Some((id, None)) => drop(self.unassessed.insert(id)),
+            None => {}
         }
     }
 }
