@@ -13,6 +13,16 @@ const MAX_BYTES: usize = 64 << 20;
 
 /// Every name of the list, in the order written and with repeats kept. Commas and blanks separate.
 pub fn expand(list: &str) -> Result<Vec<String>, Invalid> {
+    let mut names = Vec::new();
+    visit(list, |name| {
+        names.push(name.to_owned());
+        Ok(())
+    })?;
+    Ok(names)
+}
+
+/// Shows `each` the names that [`expand`] would give, until it refuses one.
+pub fn visit(list: &str, mut each: impl FnMut(&str) -> Result<(), Invalid>) -> Result<(), Invalid> {
     let mut patterns = Vec::new();
     let (mut hosts, mut bytes) = (0_usize, 0_usize);
     for item in split(list)? {
@@ -24,11 +34,7 @@ pub fn expand(list: &str) -> Result<Vec<String>, Invalid> {
         }
         patterns.push(pattern);
     }
-    let mut names = Vec::with_capacity(hosts);
-    for pattern in patterns {
-        pattern.expand_into(&mut names);
-    }
-    Ok(names)
+    patterns.iter().try_for_each(|pattern| pattern.visit_from(0, &mut String::new(), &mut each))
 }
 
 /// The list's items, unexpanded: it is cut at commas and blanks outside brackets.
@@ -146,18 +152,27 @@ impl<'a> Pattern<'a> {
         parts.sum::<usize>() + self.tail.len()
     }
 
-    fn expand_into(&self, names: &mut Vec<String>) {
-        let mut stems = vec![String::new()];
-        for (text, ranges) in &self.parts {
-            let mut longer = Vec::new();
-            for stem in &stems {
-                for &Range { low, high, width } in ranges {
-                    longer.extend((low..=high).map(|number| format!("{stem}{text}{number:0width$}")));
-                }
+    /// `name` holds what the parts before this one have come to.
+    fn visit_from(
+        &self,
+        part: usize,
+        name: &mut String,
+        each: &mut dyn FnMut(&str) -> Result<(), Invalid>,
+    ) -> Result<(), Invalid> {
+        let Some((text, ranges)) = self.parts.get(part) else {
+            name.push_str(self.tail);
+            return each(name);
+        };
+        name.push_str(text);
+        let stem = name.len();
+        for &Range { low, high, width } in ranges {
+            for number in low..=high {
+                name.truncate(stem);
+                let _ = write!(name, "{number:0width$}");
+                self.visit_from(part + 1, name, each)?;
             }
-            stems = longer;
         }
-        names.extend(stems.into_iter().map(|stem| stem + self.tail));
+        Ok(())
     }
 }
 

@@ -54,29 +54,24 @@ impl Core {
 
     /// The records that hold any of the target's tasks, and those tasks.
     pub(super) fn records_of(&self, target: &Target) -> Result<(Vec<Arc<Job>>, Option<TaskSet>), Refusal> {
-        let tasks = target
-            .tasks
-            .as_deref()
-            .map(|text| TaskSet::parse(text, self.state.config.jobs.max_array_size.max(1 << 22)));
-        let tasks = tasks.transpose().map_err(|cause| Refusal::unknown_job().note(cause))?;
-        let records: Vec<Arc<Job>> = match &tasks {
-            _ if target.offset.is_some() => {
-                Vec::from_iter(target.offset.and_then(|offset| self.state.component(target.job, offset)).cloned())
-            }
-            // A step belongs to one job, even where that job's id is also its array's.
-            None if target.step.is_some() => self.holders_of_step(target.job, target.step),
-            None => self.state.records(target.job).into_iter().cloned().collect(),
-            Some(one) if one.len() == 1 => {
-                Vec::from_iter(one.first().and_then(|index| self.state.array_task(target.job, index)).cloned())
-            }
-            Some(tasks) => {
-                let has_some = |job: &&Arc<Job>| {
-                    job.array.as_ref().is_some_and(|part| !part.tasks.to_set().intersection(tasks).is_empty())
-                };
-                self.state.records(target.job).into_iter().filter(has_some).cloned().collect()
-            }
+        let Some(text) = &target.tasks else {
+            let records = match target.offset {
+                Some(offset) => Vec::from_iter(self.state.component(target.job, offset).cloned()),
+                // A step belongs to one job, even where that job's id is also its array's.
+                None if target.step.is_some() => self.holders_of_step(target.job, target.step),
+                None => self.state.records(target.job).into_iter().cloned().collect(),
+            };
+            return if records.is_empty() { Err(Refusal::unknown_job()) } else { Ok((records, None)) };
         };
-        if records.is_empty() { Err(Refusal::unknown_job()) } else { Ok((records, tasks)) }
+        let array = self.state.arrays.get(&target.job).ok_or_else(Refusal::unknown_job)?;
+        let tasks = TaskSet::parse_up_to(text, array.last).map_err(|cause| Refusal::unknown_job().note(cause))?;
+        let has_some = |job: &Arc<Job>| {
+            job.array.as_ref().is_some_and(|part| !part.tasks.to_set().intersection(&tasks).is_empty())
+        };
+        let folded = array.folded.iter().filter_map(|&id| self.job(id)).filter(has_some);
+        let single = tasks.runs().iter().flat_map(|&(first, last)| array.single.range(first..=last));
+        let records: Vec<Arc<Job>> = folded.chain(single.filter_map(|(_, &id)| self.job(id))).collect();
+        if records.is_empty() { Err(Refusal::unknown_job()) } else { Ok((records, Some(tasks))) }
     }
 
     pub(super) fn act(
@@ -86,6 +81,7 @@ impl Core {
         filter: &JobFilter,
         action: &JobAction,
     ) -> Result<Reply, Refusal> {
+        self.check_effort(targets, filter, action)?;
         let nodes: Option<NodeSet> =
             filter.nodes.as_deref().map(|list| self.node_ids(list)).transpose()?.map(NodeSet::from_iter);
         let passes = |job: &Arc<Job>| passes(job, filter, nodes.as_ref());

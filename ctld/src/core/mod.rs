@@ -11,6 +11,7 @@ mod backfill;
 mod deadlines;
 mod dependencies;
 mod edits;
+mod effort;
 mod ending;
 mod environment;
 mod health;

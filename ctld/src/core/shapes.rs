@@ -105,10 +105,17 @@ impl Core {
     }
 
     pub(super) fn node_ids(&self, hostlist: &str) -> Result<Vec<NodeId>, Refusal> {
-        let invalid = |cause: String| Refusal::new("Invalid node name specified").note(cause);
-        let names = conf::hostlist::expand(hostlist).map_err(|cause| invalid(cause.0))?;
-        let id = |name: &String| self.state.node_ids.get(name.as_str()).copied();
-        names.iter().map(|name| id(name).ok_or_else(|| invalid(format!("there is no node {name}")))).collect()
+        // A list may name a node once for each task on it.
+        let most = self.state.nodes.len() * self.state.config.jobs.max_tasks_per_node.max(1) as usize;
+        let mut ids = Vec::new();
+        let listed = conf::hostlist::visit(hostlist, |name| {
+            ids.push(*self.state.node_ids.get(name).ok_or_else(|| conf::Invalid(format!("there is no node {name}")))?);
+            match ids.len() > most {
+                true => Err(conf::Invalid(format!("the list has over {most} names, MaxTasksPerNode for each node"))),
+                false => Ok(()),
+            }
+        });
+        listed.map(|()| ids).map_err(|cause| Refusal::new("Invalid node name specified").note(cause.0))
     }
 }
 

@@ -13,6 +13,15 @@ impl TaskSet {
 
     /// Reads `1,4-9:2`. Indexes must be below `limit`, which also bounds the work.
     pub fn parse(text: &str, limit: u32) -> Result<Self, String> {
+        Self::read(text, limit, limit.saturating_sub(1))
+    }
+
+    /// The same, to pick among tasks that exist. Indexes above `highest` are dropped, and so cost nothing.
+    pub fn parse_up_to(text: &str, highest: u32) -> Result<Self, String> {
+        Self::read(text, u32::MAX, highest)
+    }
+
+    fn read(text: &str, limit: u32, highest: u32) -> Result<Self, String> {
         let number = |word: &str| word.trim().parse::<u32>().map_err(|_| format!("'{word}' is not an array index"));
         let mut runs = Vec::new();
         for item in text.trim_start_matches('[').trim_end_matches(']').split(',') {
@@ -25,12 +34,13 @@ impl TaskSet {
             if last >= limit {
                 return Err(format!("index {last} is too high: MaxArraySize={limit} allows indexes below that"));
             }
+            let last = last.min(highest);
             match step {
                 0 => return Err(format!("the range {item} has a step of zero")),
-                1 => runs.push((first, last)),
+                1 => runs.extend((first <= last).then_some((first, last))),
                 _ => runs.extend((first..=last).step_by(step as usize).map(|index| (index, index))),
             }
-            if runs.len() > limit as usize {
+            if runs.len() > highest as usize + text.len() {
                 return Err("the ranges repeat the same indexes".into());
             }
         }
@@ -145,6 +155,12 @@ mod tests {
         for typed in ["", "5-1", "x", "0-1001", "1-4:0", "1,,2", "-1", "99999999999"] {
             assert!(TaskSet::parse(typed, 1001).is_err(), "{typed}");
         }
+    }
+
+    #[test]
+    fn a_choice_costs_no_more_than_the_array_that_it_is_made_in() {
+        assert_eq!(TaskSet::parse_up_to("0-4000000000:2,7-99,50", 8).unwrap().to_string(), "0,2,4,6-8");
+        assert!(TaskSet::parse_up_to(&["0-999999:2"; 9].join(","), 999_999).is_err());
     }
 
     proptest! {

@@ -161,7 +161,7 @@ impl<'a> Conversation<'a> {
             }
             Request::Control(mut request) => {
                 self.follows = true;
-                let mut reviewed = submit::check_size(frame.len());
+                let mut reviewed = submit::check_request(&request, frame.len());
                 if let (Ok(()), control::Request::Jobs { targets, action: JobAction::Update(settings), .. }) =
                     (&reviewed, &mut request)
                 {

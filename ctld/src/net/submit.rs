@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use conf::Config;
-use proto::control::{Settings, Target};
+use proto::control::{JobAction, Request, Settings, Target};
 use proto::{Batch, Bytes, Caller, Component, JobOptions, Refusal, Submission};
 
 use super::users::User;
 use super::{Server, off_thread};
+use crate::core::job_key;
 use crate::store::Payload;
 
 /// For a job's environment and its script's arguments together; Linux could not start a program with more.
@@ -70,7 +71,26 @@ pub(super) async fn review_update(
     Ok(())
 }
 
-pub(super) fn check_size(size: usize) -> Result<(), Refusal> {
+/// An update or a step is held to the limits of a submission.
+pub(super) fn check_request(request: &Request, size: usize) -> Result<(), Refusal> {
+    check_size(size)?;
+    let check_setting = |(key, value): &(String, String)| match job_key(key) {
+        Some(key @ ("JobName" | "Account" | "QOS" | "WCKey" | "MailUser" | "Reservation")) => {
+            within(key, value.len(), MAX_NAME)
+        }
+        Some(key @ ("WorkDir" | "StdIn" | "StdOut" | "StdErr")) => within(key, value.len(), MAX_PATH),
+        Some(key @ ("Comment" | "Extra")) => within(key, value.len(), MAX_COMMENT),
+        _ => Ok(()),
+    };
+    match request {
+        Request::Jobs { action: JobAction::Update(settings), .. } => settings.iter().try_for_each(check_setting),
+        Request::Jobs { action: JobAction::Notify(text), .. } => within("the message", text.len(), MAX_COMMENT),
+        Request::CreateStep(step) => within("the step's name", step.name.len(), MAX_NAME),
+        _ => Ok(()),
+    }
+}
+
+fn check_size(size: usize) -> Result<(), Refusal> {
     within("the request", size, MAX_REST)
 }
 
