@@ -255,6 +255,53 @@ mod tests {
             .collect()
     }
 
+    const PIECES: &[&str] = &[
+        "\n#SBATCH ",
+        "\n#SBATCH",
+        "\n",
+        "\r",
+        " ",
+        "\t",
+        "-J",
+        "-n2",
+        "--time",
+        "--",
+        "-",
+        "=",
+        "x",
+        "\"",
+        "'",
+        "\\",
+        "#",
+        ":",
+        "é",
+        "\u{2013}",
+        "\u{a0}",
+        "cat <<",
+        "E",
+        "\n# sbatch -",
+    ];
+
+    proptest::proptest! {
+        #![proptest_config(proptest::test_runner::Config {
+            rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..proptest::test_runner::Config::with_cases(2000)
+        })]
+
+        #[test]
+        fn any_header_reads_alike_with_either_line_end(pieces in proptest::collection::vec(proptest::sample::select(PIECES), 0..12)) {
+            let body = format!("#SBATCH {}\n", pieces.concat());
+            let shown = |body: &str| format!("{:?}", read(body));
+            proptest::prop_assert_eq!(shown(&body.replace('\n', "\r\n")), shown(&body));
+        }
+
+        #[test]
+        fn a_quoted_value_arrives_as_it_was_written(value in "[^'\\\\\\n\\r\\x00]{1,20}") {
+            proptest::prop_assert_eq!(options(&format!("#SBATCH --comment='{value}'\n")), [format!("2:comment={value}")]);
+        }
+    }
+
     #[test]
     fn other_line_ends_and_a_mark_read_like_a_clean_script() {
         for raw in ["\u{feff}#!/bin/sh\r\ntrue\r\n", "#!/bin/sh\rtrue\r", "#!/bin/sh\ntrue\r\r\n"] {
