@@ -13,11 +13,11 @@ SlurmdSpoolDir=/run/slurmd
 ProctrackType=proctrack/linuxproc
 SlurmdParameters=config_overrides
 DefMemPerCPU=100
-NodeName=n[1-2] CPUs=2 RealMemory=1000
+NodeName=n[1-2] CPUs=3 RealMemory=1000
 PartitionName=main Nodes=ALL Default=YES
 ";
 
-fn enter(cluster: &Cluster, host: &str) -> String {
+pub fn enter(cluster: &Cluster, host: &str) -> String {
     format!("nsenter --target={} --net --mount --uts --wd=. ", cluster.pid(&format!("host.{host}")))
 }
 
@@ -44,20 +44,26 @@ fn wire(cluster: &mut Cluster) {
     }
 }
 
-#[test]
-fn an_ordinary_user_on_a_login_host_runs_mpi_across_two_nodes() {
-    if !have_root() || !["ip", "unshare", "nsenter", "mpicc.mpich", "mpicc.openmpi"].into_iter().all(have_program) {
-        return;
-    }
+/// Each daemon goes by its host's name. `conf` is added to slurm.conf.
+pub fn boot(conf: &str) -> Cluster {
     let mut cluster = Cluster::builder().prepare();
-    cluster.write("etc/slurm.conf", SLURM_CONF);
+    cluster.write("etc/slurm.conf", &format!("{SLURM_CONF}{conf}\n"));
     wire(&mut cluster);
     for (host, daemon) in HOSTS.into_iter().zip(["slurmctld", "sackd", "slurmd", "slurmd"]) {
         let words = format!("{}{daemon} -D", enter(&cluster, host));
         cluster.spawn(host, &words.split(' ').collect::<Vec<_>>());
     }
+    cluster.await_out(&format!("{} sinfo -h -o '%N %T'", enter(&cluster, "login")), "n[1-2] idle");
+    cluster
+}
+
+#[test]
+fn an_ordinary_user_on_a_login_host_runs_mpi_across_two_nodes() {
+    if !have_root() || !["ip", "unshare", "nsenter", "mpicc.mpich", "mpicc.openmpi"].into_iter().all(have_program) {
+        return;
+    }
+    let cluster = boot("");
     let user = format!("{} setpriv --reuid=65534 --regid=65534 --clear-groups", enter(&cluster, "login"));
-    cluster.await_out(&format!("{user} sinfo -h -o '%N %T'"), "n[1-2] idle");
     assert_eq!(cluster.out(&format!("{user} srun -N2 sh -c 'echo $(hostname) $(id -u)' | sort")), "n1 65534\nn2 65534");
 
     // The nodes share a kernel, so the libraries must be told to keep to the network.
@@ -66,7 +72,7 @@ fn an_ordinary_user_on_a_login_host_runs_mpi_across_two_nodes() {
         let source = repository("tests/e2e/allreduce.c");
         let ranks = cluster.out(&format!(
             "set -o pipefail; mpicc.{library} -o {library} '{}'
-             {over_tcp} {user} srun --mpi={mpi} -N2 -n4 ./{library} | cut -d' ' -f1-4 | sort",
+             {over_tcp} {user} srun --mpi={mpi} -N2 --ntasks-per-node=2 ./{library} | cut -d' ' -f1-4 | sort",
             source.display()
         ));
         assert_eq!(ranks, "0 4 10 n1\n1 4 10 n1\n2 4 10 n2\n3 4 10 n2", "{library}");

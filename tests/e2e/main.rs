@@ -3,13 +3,17 @@
 mod accounting;
 mod controller;
 mod devices;
+mod faults;
 mod het;
 mod hooks;
 mod hosts;
+mod isolation;
 mod lab;
 mod lifecycle;
+mod limits;
 mod mpi;
 mod nodes;
+mod parsers;
 mod queries;
 mod security;
 mod site;

@@ -4,6 +4,7 @@ mod builder;
 pub mod cases;
 mod cluster;
 mod needs;
+mod random;
 mod shell;
 
 use std::path::{Path, PathBuf};
@@ -14,6 +15,7 @@ use std::time::{Duration, Instant};
 pub use builder::Builder;
 pub use cluster::Cluster;
 pub use needs::{have_program, have_root, is_root, skip};
+pub use random::Random;
 pub use shell::{Output, run};
 
 /// How long anything is waited for. It is reached only by a test that fails.

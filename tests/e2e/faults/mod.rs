@@ -1,0 +1,5 @@
+//! Faults on real processes: kills, partitions, full disks and damaged state.
+
+mod disk;
+mod kills;
+mod partition;
