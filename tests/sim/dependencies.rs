@@ -46,7 +46,7 @@ fn tasks_that_are_cancelled_together_decide_their_counterparts() {
     let array = world.submit(1000, "array=1-6%1");
     let pairs = world.submit(1, &format!("array=1-6 dependency=aftercorr:{array}"));
     let single = world.submit(1, &format!("dependency=afternotok:{array}_4"));
-    let targets = vec![Target { job: array, tasks: Some("3-5".into()), step: None }];
+    let targets = vec![Target { job: array, tasks: Some("3-5".into()), ..Target::default() }];
     let client =
         world.send_request("root", Request::Jobs { targets, filter: JobFilter::default(), action: JobAction::Cancel });
     world.await_reply(client).unwrap();
