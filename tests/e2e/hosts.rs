@@ -34,7 +34,8 @@ fn wire(cluster: &mut Cluster) {
         wait_until(host, || cluster.path(&format!("{host}.up")).exists());
         let (head, here, pid) = (enter(cluster, "head"), enter(cluster, host), cluster.pid(&format!("host.{host}")));
         cluster.out(&match host {
-            "head" => format!("{head} ip link add eth0 type bridge"),
+            // Without an address of its own a bridge borrows a port's, and changes it when that port leaves.
+            "head" => format!("{head} ip link add eth0 address 02:00:00:00:00:01 type bridge"),
             _ => format!(
                 "{head} ip link add to-{host} type veth peer name eth0 netns {pid}
                  {head} ip link set to-{host} master eth0 up"

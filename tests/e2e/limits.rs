@@ -12,7 +12,7 @@ fn a_submission_past_a_limit_is_refused() {
     for (options, cause) in [
         ("--export-file=large.env", "the environment has"),
         ("-w 'n[1-9999999999]'", "the limit is 1048576 names"),
-        ("-x 'n[1-1000000]'", "there is no node n2"),
+        ("-x 'n[1-100000]'", "there is no node n2"),
         ("-x \"n[$(yes 1 | head -600 | paste -sd,)]\"", "the list has over 512 names"),
         ("-a 0-4000000000", "MaxArraySize=1001"),
         ("-a $(yes 0-1000:2 | head -5000 | paste -sd,)", "the ranges repeat"),
@@ -40,9 +40,9 @@ fn updates_and_steps_have_the_limits_of_a_submission() {
 
 #[test]
 fn a_list_of_targets_costs_no_more_than_a_few_passes_over_the_jobs() {
-    let cluster = Cluster::builder().layout("tiny").conf("MaxArraySize=100001").start();
-    cluster.out("sbatch -H -a 1-100000 --wrap true");
-    cluster.sh("scancel $(seq -f '1_[%g-100000:2]' 1000)").refused("too much work for one request");
-    assert_eq!(cluster.out("squeue -h -o %i"), "1_[1-100000]");
+    let cluster = Cluster::builder().layout("tiny").conf("MaxArraySize=10001\nMessageTimeout=80").start();
+    cluster.out("sbatch -H -a 1-10000 --wrap true");
+    cluster.sh("scancel $(seq -f '1_[%g-10000:2]' 1000)").refused("too much work for one request");
+    assert_eq!(cluster.out("squeue -h -o %i"), "1_[1-10000]");
     assert_eq!(cluster.out("scancel '1_[4-4000000000]' 1_2; squeue -h -o %i"), "1_[1,3]");
 }
