@@ -115,17 +115,38 @@ impl Dialer {
         self.0.current.load(Ordering::Relaxed)
     }
 
-    /// Tries each address once, blocking. The channel is authenticated, and has yet to be sent an [`Opening`].
+    /// Has the next address tried first, because the one that answered last has gone silent.
+    pub fn pass_over(&self) {
+        self.0.current.store((self.current() + 1) % self.0.addresses.len().max(1), Ordering::Relaxed);
+    }
+
+    /// Tries each address, blocking. The channel is authenticated, and has yet to be sent an [`Opening`].
     pub fn connect(&self) -> Result<Channel> {
+        // A controller that hangs still takes connections, and another may have replaced it. One that is only slow gets
+        // more time in the next round.
+        let give_up = Instant::now() + self.0.timeout;
+        let mut patience = if self.0.addresses.len() > 1 { CONNECT_TIMEOUT } else { self.0.timeout };
+        loop {
+            let mut was_slow = false;
+            let left = give_up.saturating_duration_since(Instant::now());
+            match self.try_each(patience.min(left), &mut was_slow) {
+                Err(_) if was_slow && Instant::now() < give_up => patience *= 2,
+                outcome => return outcome,
+            }
+        }
+    }
+
+    fn try_each(&self, patience: Duration, was_slow: &mut bool) -> Result<Channel> {
         let (count, first) = (self.0.addresses.len(), self.current());
         let mut worst: Option<Error> = None;
         for index in (first..count).chain(0..first) {
-            match self.connect_to(&self.0.addresses[index]) {
+            match self.connect_to(&self.0.addresses[index], patience) {
                 Ok(channel) => {
                     self.0.current.store(index, Ordering::Relaxed);
                     return Ok(channel);
                 }
                 Err(error) => {
+                    *was_slow |= matches!(error, Error::TimedOut);
                     worst = worst.filter(|worst| !worst.is_transient() || error.is_transient()).or(Some(error))
                 }
             }
@@ -133,7 +154,7 @@ impl Dialer {
         Err(worst.unwrap_or_else(|| io::Error::other("no SlurmctldHost is configured").into()))
     }
 
-    fn connect_to(&self, (host, port): &(String, u16)) -> Result<Channel> {
+    fn connect_to(&self, (host, port): &(String, u16), patience: Duration) -> Result<Channel> {
         let place = |error: io::Error| Error::Io(io::Error::new(error.kind(), format!("{host}:{port}: {error}")));
         let mut failure = io::Error::other("the name has no address");
         for address in (host.as_str(), *port).to_socket_addrs().map_err(place)? {
@@ -142,7 +163,7 @@ impl Dialer {
                 Ok(socket) if socket.local_addr().is_ok_and(|own| own == address) => {
                     failure = io::ErrorKind::ConnectionRefused.into();
                 }
-                Ok(socket) => return self.0.auth.prove(socket, Instant::now() + self.0.timeout),
+                Ok(socket) => return self.0.auth.prove(socket, Instant::now() + patience),
                 Err(error) => failure = error,
             }
         }

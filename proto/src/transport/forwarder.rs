@@ -31,7 +31,8 @@ struct Forwarder {
 
 #[derive(Default)]
 struct State {
-    spare: Vec<(Link, Instant)>,
+    /// Each with the place of its controller.
+    spare: Vec<(Link, usize, Instant)>,
     users: HashMap<u32, Arc<User>>,
 }
 
@@ -58,7 +59,7 @@ pub async fn forward(listener: impl Borrow<Listener>, dialer: Dialer) -> io::Res
                 let forwarder = Arc::clone(&forwarder);
                 tokio::spawn(async move { forwarder.admit(socket, uid, gid).await });
             }
-            _ = sweep.tick() => forwarder.state().spare.retain(|(_, since)| since.elapsed() < SPARE_FOR),
+            _ = sweep.tick() => forwarder.state().spare.retain(|(_, _, since)| since.elapsed() < SPARE_FOR),
         }
     }
 }
@@ -92,7 +93,8 @@ impl Forwarder {
                 return Ok(());
             }
         };
-        let mut command = open(socket, self.dialer.current()).await?;
+        let controller = self.dialer.current();
+        let mut command = open(socket, controller).await?;
         command.reader.share(user.requests.clone());
         link.reader.share(user.replies.clone());
         link.writer.queue(&Opening::Command { uid, gid, host: self.host.clone() })?;
@@ -108,15 +110,15 @@ impl Forwarder {
         }
         let mut state = self.state();
         if state.spare.len() < SPARE_LINKS {
-            state.spare.push((link, Instant::now()));
+            state.spare.push((link, controller, Instant::now()));
         }
         Ok(())
     }
 
     async fn link(&self) -> Result<Link> {
         loop {
-            let Some((mut link, _)) = self.state().spare.pop() else { break };
-            if link.reader.is_quiet() {
+            let Some((mut link, controller, _)) = self.state().spare.pop() else { break };
+            if controller == self.dialer.current() && link.reader.is_quiet() {
                 return Ok(link);
             }
         }
