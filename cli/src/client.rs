@@ -17,7 +17,7 @@ use proto::{Code, Refusal, Request, Response, Wire};
 use crate::failure::{self, Failure};
 
 const LONGEST_PAUSE: Duration = Duration::from_millis(500);
-/// A report on years of history may take a while.
+/// A report on years of history, or a copy of them, may take a while.
 const ACCOUNTING_TIMEOUT: Duration = Duration::from_secs(15 * 60);
 
 /// Every failure is a [`Refusal`]. An outage has [`Code::Unavailable`] and Slurm's words for one.
@@ -65,7 +65,8 @@ impl Client {
 
     /// `earlier` events were there before the first try.
     fn call_until_answered(&mut self, request: &Request, earlier: usize) -> Result<Response, Refusal> {
-        let patience = if matches!(request, Request::Accounting(_)) { ACCOUNTING_TIMEOUT } else { self.timeout() };
+        let is_slow = matches!(request, Request::Accounting(_) | Request::Control(control::Request::Backup { .. }));
+        let patience = if is_slow { ACCOUNTING_TIMEOUT } else { self.timeout() };
         let give_up = Instant::now() + self.timeout();
         let mut backoff = Backoff::up_to(LONGEST_PAUSE);
         loop {

@@ -14,6 +14,7 @@ pub struct Extras {
     pub health: Health,
     pub idle_gpus: IdleGpus,
     pub history: History,
+    pub state: State,
     #[serde(rename = "device_plugin")]
     pub device_plugins: Vec<DevicePlugin>,
     #[serde(rename = "device_attributes")]
@@ -106,6 +107,19 @@ pub struct History {
     pub purge_steps_after_days: Option<u32>,
 }
 
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct State {
+    /// A libpq connection string or URL. Without one the state is a SQLite file in StateSaveLocation.
+    pub postgresql: Option<String>,
+}
+
+fn holds_password(target: &str) -> bool {
+    let authority = target.split_once("://").and_then(|(_, rest)| rest.split('/').next());
+    let user = authority.and_then(|authority| authority.split_once('@'));
+    user.is_some_and(|(user, _)| user.contains(':')) || target.replace(char::is_whitespace, "").contains("password=")
+}
+
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct DevicePlugin {
@@ -194,6 +208,11 @@ impl Extras {
         }
         if extras.health.dcgm_diag_level > 4 {
             return Err(Place::whole(path).error("health.dcgm_diag_level must be from 0 to 4"));
+        }
+        if extras.state.postgresql.as_deref().is_some_and(holds_password) {
+            return Err(Place::whole(path).error(
+                "state.postgresql holds a password, and every user can read this file; name a passfile instead",
+            ));
         }
         for plugin in &mut extras.device_plugins {
             plugin.program = path.with_file_name("").join(&plugin.program);

@@ -64,6 +64,10 @@ pub enum Request {
     Shutdown {
         nodes: bool,
     },
+    /// Answered by `Piece`. Offset zero makes a copy of the state, which the same connection then reads in order.
+    Backup {
+        offset: u64,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -153,6 +157,8 @@ pub enum Reply {
     /// Only the jobs that were refused; empty when all went well.
     Outcomes(Vec<Outcome>),
     Lines(Vec<String>),
+    /// Of a backup; empty at its end.
+    Piece(crate::Bytes),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -92,6 +92,11 @@ pub enum ToNode {
     /// Read the configuration again, and register again.
     Reconfigure,
     Shutdown,
+    /// From a controller that can be replaced while it hangs or is cut off. Once the link has been silent for this long,
+    /// the node looks for another.
+    Pulse {
+        patience_ms: u32,
+    },
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -3,6 +3,7 @@
 mod accounting;
 mod controller;
 mod devices;
+mod failover;
 mod faults;
 mod het;
 mod hooks;
@@ -17,4 +18,5 @@ mod parsers;
 mod queries;
 mod security;
 mod site;
+mod state;
 mod submit;

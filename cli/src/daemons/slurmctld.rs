@@ -35,9 +35,12 @@ fn run(args: &Args) -> Outcome {
     );
     let config = Config::load_from(&configuration_path(args)).map_err(unreadable)?;
     let state = &config.daemons.state_save_location;
-    if args.has("c") && state.join("trestle.db").exists() {
+    if args.has("c") && ["trestle.db", "trestle.in-use"].iter().any(|name| state.join(name).exists()) {
         return Err(Failure::error("-c would discard the queue, the accounts and all history")
-            .note(format!("to start empty, move the trestle.* files out of {}", state.display())));
+            .note(format!("to start empty, move the trestle.* files out of {}", state.display()))
+            .note(
+                config.extras.state.postgresql.as_ref().map_or("", |_| "and name an empty database in trestle.toml"),
+            ));
     }
     let (logging, startup) = (logging(args), start(args)?);
     match dialer(&config, &config.key_file()) {

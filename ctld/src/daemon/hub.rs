@@ -33,6 +33,8 @@ pub(crate) enum Ending {
     Shutdown,
     /// A controller that is listed before this one is back.
     StepDown,
+    /// The lease is lost, and with it the knowledge of whether the last commit was made.
+    Deposed,
     Failed(String),
 }
 

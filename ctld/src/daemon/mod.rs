@@ -94,6 +94,7 @@ pub fn run(config: Config, dialer: Dialer, logging: Logging, startup: Startup) -
         runtime.shutdown_background();
         match ending? {
             Ending::StepDown => tracing::info!("the primary controller is back, and takes over"),
+            Ending::Deposed => tracing::error!("slurmctld has lost its lease, and stops serving"),
             Ending::Failed(cause) => return Err(cause.into()),
             Ending::Signal | Ending::Shutdown => {
                 tracing::info!("slurmctld has stopped");
@@ -132,7 +133,7 @@ impl Controller {
     async fn term(&mut self, startup: &mut Option<Startup>) -> Result<Ending, Failure> {
         let mut signals = Signals::new()?;
         let script = SubmitScript::load(&self.config).await?;
-        let store = match self.succession.try_open()? {
+        let store = match self.succession.try_open(&self.config)? {
             Some(store) => store,
             None => {
                 startup.take().map(Startup::ready).transpose()?;
@@ -154,7 +155,7 @@ impl Controller {
     /// Nothing if the daemon is to stop instead.
     async fn stand_by(&self, signals: &mut Signals) -> Result<Option<Store>, Failure> {
         tracing::info!("slurmctld is standing by until the state is free");
-        let freed = self.succession.wait();
+        let freed = self.succession.wait(&self.config);
         let others = net::stand_by(&self.port, self.socket.as_ref(), &self.dialer);
         tokio::pin!(freed, others);
         loop {
@@ -178,6 +179,7 @@ impl Controller {
         let core = Core::new(Arc::clone(&self.config), store.load()?, now())?;
         let (inputs, inbox) = mpsc::channel();
         let (hub, mut endings) = Hub::new(inputs, core.snapshot(), store.reader());
+        let tenure = store.tenure();
         let (batches, queue) = mpsc::channel();
         let writer = writer::Writer { store, hub: Arc::clone(&hub), programs: Programs::new(Arc::clone(&hub)) };
         let writer = spawn("writer", move || writer.run(&queue))?;
@@ -195,12 +197,12 @@ impl Controller {
         );
         startup.take().map(Startup::ready).transpose()?;
 
-        let relieved = self.succession.relieved();
+        let relieved = self.succession.relieved(tenure.as_deref());
         tokio::pin!(relieved);
         let ending = loop {
             tokio::select! {
                 Some(ending) = endings.recv() => break ending,
-                () = &mut relieved => break Ending::StepDown,
+                ending = &mut relieved => break ending,
                 asked = signals.next() => match asked {
                     Asked::Stop => break Ending::Signal,
                     Asked::Reconfigure => {
@@ -212,12 +214,16 @@ impl Controller {
             }
         };
         if ending == Ending::Shutdown {
-            self.succession.announce_shutdown();
+            self.succession.announce_shutdown(tenure.as_deref());
         }
         drop(listeners);
         hub.send(Message::Stop);
         tokio::task::spawn_blocking(move || drop((engine.join(), writer.join()))).await?;
-        let _ = tokio::time::timeout(FAREWELL, server.close()).await;
+        // A farewell tells commands that what was not answered was not done. A deposed controller cannot know that.
+        if ending != Ending::Deposed && std::iter::from_fn(|| endings.try_recv().ok()).all(|end| end != Ending::Deposed)
+        {
+            let _ = tokio::time::timeout(FAREWELL, server.close()).await;
+        }
         self.config = Arc::clone(&hub.snapshot().config);
         Ok(ending)
     }

@@ -41,6 +41,7 @@ pub(super) fn read(current: &Config) -> Result<Config, String> {
         ("SlurmUser", old.slurm_user == new.slurm_user),
         ("SlurmctldPidFile", old.slurmctld_pid_file == new.slurmctld_pid_file),
         ("SlurmctldPort", old.slurmctld_port == new.slurmctld_port),
+        ("state.postgresql", current.extras.state == config.extras.state),
         ("StateSaveLocation", current.daemons.state_save_location == config.daemons.state_save_location),
     ];
     match fixed.into_iter().find(|(_, same)| !same) {

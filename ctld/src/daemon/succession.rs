@@ -1,7 +1,8 @@
-//! Which of several controllers serves: the one that holds the lock of the state that they share.
+//! Which of several controllers serves: the one that holds the lock of the file that they share, or the lease in
+//! PostgreSQL.
 //!
-//! The lock alone keeps them from serving at once. Two small files beside the state carry wishes from one to another,
-//! and nothing is lost if one goes unread.
+//! That alone keeps them from serving at once. Two small files beside the state, or two columns beside the lease, carry
+//! wishes from one to another, and nothing is lost if one goes unread.
 
 use std::net::{ToSocketAddrs, UdpSocket};
 use std::path::PathBuf;
@@ -9,8 +10,8 @@ use std::time::Duration;
 
 use conf::{Config, Controller};
 
-use super::{Failure, now};
-use crate::store::{Store, StoreError};
+use super::{Ending, Failure, now};
+use crate::store::{Attempt, Candidate, DATABASE, Store, StoreError, Tenure};
 
 /// Rewritten by the controller that was told to shut down.
 const SHUTDOWN: &str = "trestle.shutdown";
@@ -40,9 +41,16 @@ impl Succession {
     }
 
     /// The state, if this is the primary and nobody holds it.
-    pub fn try_open(&self) -> Result<Option<Store>, StoreError> {
+    pub fn try_open(&self, config: &Config) -> Result<Option<Store>, StoreError> {
         if self.place > 0 {
             return Ok(None);
+        }
+        if let Some(mut candidate) = Candidate::new(config, self.place) {
+            return match candidate.attempt() {
+                Ok(Attempt::Won(store)) => Ok(Some(*store)),
+                Ok(_) | Err(StoreError::Postgres(_) | StoreError::Deposed(_)) => Ok(None),
+                Err(error) => Err(error),
+            };
         }
         match Store::open(&self.folder) {
             Err(StoreError::Locked(_)) if !self.alone => Ok(None),
@@ -51,7 +59,10 @@ impl Succession {
     }
 
     /// Waits for the state. Nothing if the cluster is shut down meanwhile.
-    pub async fn wait(&self) -> Result<Option<Store>, Failure> {
+    pub async fn wait(&self, config: &Config) -> Result<Option<Store>, Failure> {
+        if let Some(candidate) = Candidate::new(config, self.place) {
+            return wait_for_lease(candidate).await;
+        }
         let shutdown = self.read(SHUTDOWN);
         if self.place > 0 {
             tokio::time::sleep(HEAD_START).await;
@@ -62,7 +73,7 @@ impl Succession {
                 self.write(PRIMARY_WAITS);
             }
             // A backup whose folder is not the shared one must not start a second, empty cluster.
-            let opened = if self.folder.join("trestle.db").exists() {
+            let opened = if self.folder.join(DATABASE).exists() {
                 let folder = self.folder.clone();
                 Some(tokio::task::spawn_blocking(move || Store::open(&folder)).await?)
             } else {
@@ -81,8 +92,17 @@ impl Succession {
         }
     }
 
-    /// Returns when this is a backup and the primary wants its place back.
-    pub async fn relieved(&self) {
+    /// Returns when this is a backup and the primary wants its place back, or when the lease is lost.
+    pub async fn relieved(&self, tenure: Option<&Tenure>) -> Ending {
+        if let Some(tenure) = tenure {
+            while tenure.is_held() {
+                if self.place > 0 && tenure.primary_waits() {
+                    return Ending::StepDown;
+                }
+                tokio::time::sleep(POLL).await;
+            }
+            return Ending::Deposed;
+        }
         if self.place == 0 {
             return std::future::pending().await;
         }
@@ -90,10 +110,13 @@ impl Succession {
         while self.read(PRIMARY_WAITS) == before {
             tokio::time::sleep(POLL).await;
         }
+        Ending::StepDown
     }
 
-    pub fn announce_shutdown(&self) {
-        if !self.alone {
+    pub fn announce_shutdown(&self, tenure: Option<&Tenure>) {
+        if let Some(tenure) = tenure {
+            tenure.announce_shutdown();
+        } else if !self.alone {
             self.write(SHUTDOWN);
         }
     }
@@ -107,6 +130,27 @@ impl Succession {
         if let Err(error) = std::fs::write(&path, format!("{}\n", now())) {
             tracing::error!("cannot write {}: {error}", path.display());
         }
+    }
+}
+
+async fn wait_for_lease(mut candidate: Candidate) -> Result<Option<Store>, Failure> {
+    let mut logged = String::new();
+    loop {
+        let attempt;
+        (attempt, candidate) = tokio::task::spawn_blocking(move || (candidate.attempt(), candidate)).await?;
+        let obstacle = match attempt {
+            Ok(Attempt::Won(store)) => return Ok(Some(*store)),
+            Ok(Attempt::ShutDown) => return Ok(None),
+            Ok(Attempt::Held) => String::new(),
+            Ok(Attempt::Empty) => "PostgreSQL holds no state yet; only the primary controller creates one".into(),
+            Err(error @ (StoreError::Postgres(_) | StoreError::Deposed(_))) => error.to_string(),
+            Err(error) => return Err(error.into()),
+        };
+        if obstacle != logged && !obstacle.is_empty() {
+            tracing::error!("{obstacle}");
+        }
+        logged = obstacle;
+        tokio::time::sleep(POLL).await;
     }
 }
 

@@ -8,6 +8,7 @@ use proto::transport::{self, Error, Link, MAX_VALUES, UNREACHABLE, Writer, count
 use proto::{Caller, Code, JobKind, Refusal, Request, Response, Wire, accounting};
 use tokio::sync::SemaphorePermit;
 
+use super::backup::Backup;
 use super::routes::Outbox;
 use super::users::User;
 use super::{Server, queries, submit};
@@ -37,7 +38,9 @@ pub(super) async fn serve(
         Err(refusal) => return hang_up(&mut link.writer, refusal),
     };
     link.reader.share(user.requests.clone());
-    Conversation { server, user: &user, caller, outbox: None, unanswered: 0, follows: false }.run(link).await
+    Conversation { server, user: &user, caller, outbox: None, unanswered: 0, follows: false, backup: Backup::default() }
+        .run(link)
+        .await
 }
 
 fn hang_up(writer: &mut Writer, refusal: Refusal) -> transport::Result<()> {
@@ -55,6 +58,7 @@ struct Conversation<'a> {
     unanswered: usize,
     /// Whether the core may be keeping something for this connection.
     follows: bool,
+    backup: Backup,
 }
 
 /// What a request comes to here.
@@ -141,6 +145,9 @@ impl<'a> Conversation<'a> {
             Request::Accounting(request) => {
                 let (reply, turn) = queries::report(server, user, caller, request).await?;
                 return Ok(Handled::Answered(reply, turn));
+            }
+            Request::Control(control::Request::Backup { offset }) => {
+                return Ok(Handled::Answered(self.backup.piece(server, &caller, offset).await?, None));
             }
             Request::Control(control::Request::Reconfigure) => {
                 if !server.hub.snapshot().is_admin(&caller) {

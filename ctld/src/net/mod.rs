@@ -1,5 +1,6 @@
 //! The controller's connections: commands on its local socket, and nodes and commands on its port.
 
+mod backup;
 mod command;
 mod configless;
 mod listen;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use proto::Wire;
-use proto::node::FromNode;
+use proto::node::{FromNode, ToNode};
 use proto::transport::{Error, Link, Result};
 
 use super::Server;
@@ -15,6 +15,9 @@ use crate::daemon::Message;
 /// Past this many unwritten bytes, further messages wait in the outbox.
 const WRITE_AHEAD: usize = 256 << 10;
 const FAREWELL: Duration = Duration::from_secs(5);
+const PULSE: Duration = Duration::from_secs(2);
+/// About as long as a lease in PostgreSQL outlives its holder.
+const PULSE_PATIENCE_MS: u32 = 5500;
 
 /// Tells the core that the session is over, however its task ends.
 struct Session<'a>(&'a Server, SessionId);
@@ -30,6 +33,12 @@ pub(super) async fn serve(server: &Server, link: Link, address: IpAddr) -> Resul
     let mut closing = server.closing.subscribe();
     let mut outbox = server.hub.routes.open_node();
     let session = Session(server, outbox.id);
+    let is_replaceable = {
+        let config = &server.hub.snapshot().config;
+        config.extras.state.postgresql.is_some() && config.client.controllers.len() > 1
+    };
+    let mut pulse = tokio::time::interval(PULSE);
+    pulse.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
     loop {
         let queued = writer.queued();
         tokio::select! {
@@ -39,6 +48,9 @@ pub(super) async fn serve(server: &Server, link: Link, address: IpAddr) -> Resul
                 writer.queue(&message)?;
             }
             flushed = writer.flush(), if queued > 0 => flushed?,
+            _ = pulse.tick(), if is_replaceable && queued == 0 => {
+                writer.queue(&ToNode::Pulse { patience_ms: PULSE_PATIENCE_MS })?;
+            }
             frame = reader.receive_frame() => match FromNode::decode(frame?) {
                 Ok(message) => pass_on(&session, message, address).await,
                 // A newer node may say things that this controller has no use for.

@@ -77,7 +77,7 @@ fn now() -> Time {
     crate::daemon::now() / 1000
 }
 
-fn encode(response: &Response) -> Result<Vec<u8>, Refusal> {
+pub(super) fn encode(response: &Response) -> Result<Vec<u8>, Refusal> {
     let mut frame = Vec::new();
     response.encode_into(&mut frame).map_err(|error| failed(&error))?;
     Ok(frame)

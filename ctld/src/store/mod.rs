@@ -1,6 +1,9 @@
-//! The controller's durable state: one SQLite database, written only by [`Store::commit`].
+//! The controller's durable state: one SQLite database, written only by [`Store::commit`]. Where trestle.toml names
+//! PostgreSQL, that is the authority and the SQLite database is a cache of it.
 
+mod archive;
 mod payload;
+mod postgres;
 mod reader;
 mod record;
 mod saved;
@@ -14,11 +17,16 @@ use conf::Config;
 use proto::{Batch, JobId, StepKey, Time};
 use rusqlite::Connection;
 
+pub use archive::{Restored, Source, move_to_postgres, restore};
 pub use payload::{Payload, payload_of};
+pub(crate) use postgres::{Attempt, Candidate, Tenure};
 pub use reader::Reader;
 pub use saved::{PartitionEdits, Saved, SavedJob, SavedNode};
 
 use crate::model::{Array, Job, Node, NodeName, Placement, Reservation, Step};
+
+/// The state's file in StateSaveLocation.
+pub(crate) const DATABASE: &str = "trestle.db";
 
 /// One thing to write. A batch of them is committed whole or not at all.
 #[derive(Debug)]
@@ -53,34 +61,59 @@ pub enum StoreError {
     File { path: PathBuf, cause: std::io::Error },
     #[error("the state in {0} is locked: another slurmctld is using it")]
     Locked(PathBuf),
-    #[error("the state in {path} is damaged ({cause}); restore it from a backup, or move it away to start empty")]
+    #[error(
+        "the state in {path} is damaged ({cause}); put a backup in place with `trestle restore --replace FILE`, or move \
+         the trestle.* files away to start empty"
+    )]
     Damaged { path: PathBuf, cause: String },
+    #[error("{path} is not a whole state ({cause}); nothing was changed")]
+    BadBackup { path: PathBuf, cause: String },
+    #[error("{0} holds a state already; with --replace it is set aside")]
+    Occupied(String),
     #[error("the state in {path} has format {found}, and this build reads formats up to {known}; run a newer Trestle")]
     TooNew { path: PathBuf, found: u32, known: u32 },
     #[error("the state database failed: {0}")]
     Database(#[from] rusqlite::Error),
+    /// Trying again may help.
+    #[error("cannot use PostgreSQL: {0}")]
+    Postgres(String),
+    /// Only an administrator can help.
+    #[error("{0}")]
+    Unusable(String),
+    /// The last commit may or may not have been made, and this store makes no more.
+    #[error("this controller may no longer write: {0}")]
+    Deposed(String),
+}
+
+impl StoreError {
+    fn file(path: &Path) -> impl FnOnce(std::io::Error) -> Self {
+        move |cause| Self::File { path: path.into(), cause }
+    }
 }
 
 pub struct Store {
     connection: Connection,
     path: PathBuf,
     reader: Reader,
+    mirror: Option<postgres::Mirror>,
 }
 
 impl Store {
     /// Takes the state's lock, brings its format up to date, and begins a new epoch.
     pub fn open(folder: &Path) -> Result<Self, StoreError> {
-        let path = folder.join("trestle.db");
+        let path = folder.join(DATABASE);
         let connection = schema::open(&path).map_err(|error| explain(&path, error))?;
-        Ok(Self { connection, reader: Reader::new(path.clone()), path })
+        Ok(Self { connection, reader: Reader::new(path.clone()), path, mirror: None })
     }
 
     pub fn load(&self) -> Result<Saved, StoreError> {
         saved::load(&self.connection).map_err(|error| explain(&self.path, error.into()))
     }
 
-    /// Returns once the changes are on disk. After an error none of them is.
+    /// Returns once the changes are on disk. After an error none of them is, unless it is [`StoreError::Deposed`].
     pub fn commit(&mut self, changes: &[Change]) -> Result<(), StoreError> {
+        // Even with nothing to write, since the caller goes on to release effects.
+        self.mirror.as_ref().map_or(Ok(()), postgres::Mirror::check_lease)?;
         if changes.is_empty() {
             return Ok(());
         }
@@ -88,7 +121,15 @@ impl Store {
         for change in changes {
             write::apply(&transaction, change)?;
         }
-        Ok(transaction.commit()?)
+        match &mut self.mirror {
+            Some(mirror) => mirror.commit(transaction),
+            None => Ok(transaction.commit()?),
+        }
+    }
+
+    /// The lease, where the state is in PostgreSQL.
+    pub(crate) fn tenure(&self) -> Option<Arc<Tenure>> {
+        self.mirror.as_ref().map(postgres::Mirror::tenure)
     }
 
     pub fn payload(&self, job: JobId) -> Result<Option<Batch>, StoreError> {
@@ -102,9 +143,10 @@ impl Store {
 
 /// Names the failures at start-up that an administrator can act on.
 fn explain(path: &Path, error: StoreError) -> StoreError {
+    use rusqlite::Error::{FromSqlConversionFailure, InvalidColumnType, QueryReturnedNoRows};
     use rusqlite::ErrorCode::{DatabaseBusy, DatabaseCorrupt, DatabaseLocked, NotADatabase};
     let StoreError::Database(cause) = &error else { return error };
-    let unreadable = matches!(cause, rusqlite::Error::FromSqlConversionFailure(..));
+    let unreadable = matches!(cause, FromSqlConversionFailure(..) | InvalidColumnType(..) | QueryReturnedNoRows);
     match cause.sqlite_error_code() {
         Some(DatabaseBusy | DatabaseLocked) => StoreError::Locked(path.into()),
         code if unreadable || matches!(code, Some(DatabaseCorrupt | NotADatabase)) => {

@@ -1,5 +1,6 @@
 //! Reading the database beside the writer.
 
+use std::fs::File;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -36,6 +37,21 @@ impl Reader {
 
     pub fn payload(&self, job: JobId) -> Result<Option<Batch>, StoreError> {
         self.read(|connection| payload_of(connection, job))
+    }
+
+    /// The whole database as of one moment, in a file that has no name.
+    pub fn copy(&self) -> Result<File, StoreError> {
+        // One name serves every copy, so that a crash leaves at most one behind.
+        static TURN: Mutex<()> = Mutex::new(());
+        let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+        let path = self.path.with_extension("copy");
+        schema::remove(&path);
+        let copy = schema::create_private(&path).and_then(|()| {
+            schema::connect(&self.path)?.execute("VACUUM INTO ?", [path.to_string_lossy()])?;
+            File::open(&path).map_err(StoreError::file(&path))
+        });
+        schema::remove(&path);
+        copy
     }
 
     fn connect(&self) -> rusqlite::Result<Connection> {

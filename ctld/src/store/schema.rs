@@ -3,7 +3,7 @@
 use std::fs::{DirBuilder, OpenOptions};
 use std::io::ErrorKind;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rusqlite::{Connection, OpenFlags, Transaction};
 
@@ -12,6 +12,8 @@ use crate::history;
 
 /// Entry N turns format N into format N + 1.
 const MIGRATIONS: &[fn(&Transaction) -> rusqlite::Result<()>] = &[create];
+/// The format that this build writes.
+pub(super) const FORMAT: u32 = MIGRATIONS.len() as u32;
 
 fn create(transaction: &Transaction) -> rusqlite::Result<()> {
     transaction.execute_batch(
@@ -37,43 +39,90 @@ pub(super) fn connect(path: &Path) -> rusqlite::Result<Connection> {
 }
 
 pub(super) fn open(path: &Path) -> Result<Connection, StoreError> {
-    create_private(path)?;
+    let in_use = in_use_mark(path);
+    let lost = |how: &str| {
+        let cause = format!("it is {how}, though {} says that this cluster has had one", in_use.display());
+        Err(StoreError::Damaged { path: path.into(), cause })
+    };
+    match std::fs::metadata(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound && in_use.exists() => return lost("missing"),
+        // SQLite would delete the log of an empty file.
+        Ok(file) if file.len() == 0 && in_use.exists() => return lost("empty"),
+        _ => create_private(path)?,
+    }
     let mut connection = connect(path)?;
     // A controller that was just killed may hold the lock for a moment longer.
     connection.busy_timeout(std::time::Duration::from_secs(2))?;
     connection.pragma_update(None, "journal_mode", "WAL")?;
     connection.pragma_update(None, "synchronous", "FULL")?;
     connection.set_prepared_statement_cache_capacity(48);
-    let found: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
-    let known = MIGRATIONS.len() as u32;
-    if found > known {
-        return Err(StoreError::TooNew { path: path.into(), found, known });
-    }
-    let in_use = path.with_extension("in-use");
+    let found = format(&connection, path)?;
     if found == 0 && in_use.exists() {
-        let cause = format!("it is empty, though {} says that it has held a cluster's state", in_use.display());
-        return Err(StoreError::Damaged { path: path.parent().unwrap_or(path).into(), cause });
+        return lost("empty");
     }
-    if (1..known).contains(&found) {
+    if (1..FORMAT).contains(&found) {
         let backup = path.with_extension(format!("format-{found}.db"));
         create_private(&backup)?;
         connection.backup(rusqlite::MAIN_DB, &backup, None)?;
     }
     let transaction = connection.transaction()?;
-    for migration in MIGRATIONS.iter().skip(found as usize) {
-        migration(&transaction)?;
-    }
-    history::migrate(&transaction)?;
-    transaction.pragma_update(None, "user_version", known)?;
+    migrate(&transaction, found)?;
+    // Loading reads the rest of the queue's pages. The history's are too many to read at each start.
+    check(&transaction, path, "quick_check(payloads)")?;
+    check(&transaction, path, "quick_check(blobs)")?;
     // Nodes refuse an epoch below one that they have seen. By the clock it rises even if the state was reset or restored.
     transaction.execute("UPDATE cluster SET epoch = max(epoch + 1, unixepoch() * 1000)", [])?;
     transaction.commit()?;
-    create_private(&in_use)?;
+    mark_in_use(path)?;
     Ok(connection)
 }
 
+/// Zero for an empty database.
+pub(super) fn format(connection: &Connection, path: &Path) -> Result<u32, StoreError> {
+    let found = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    if found > FORMAT { Err(StoreError::TooNew { path: path.into(), found, known: FORMAT }) } else { Ok(found) }
+}
+
+pub(super) fn migrate(transaction: &Transaction, found: u32) -> rusqlite::Result<()> {
+    for migration in MIGRATIONS.iter().skip(found as usize) {
+        migration(transaction)?;
+    }
+    history::migrate(transaction)?;
+    transaction.pragma_update(None, "user_version", FORMAT)
+}
+
+/// Runs one of SQLite's checking pragmas.
+pub(super) fn check(connection: &Connection, path: &Path, pragma: &str) -> Result<(), StoreError> {
+    let verdict: String = connection.query_row(&format!("PRAGMA {pragma}"), [], |row| row.get(0))?;
+    match verdict.lines().find(|line| !line.starts_with("***")) {
+        Some("ok") => Ok(()),
+        fault => Err(StoreError::Damaged { path: path.into(), cause: fault.unwrap_or_default().into() }),
+    }
+}
+
+/// An empty file which says that the cluster has had a state, so that losing the state is not taken for a first start.
+pub(super) fn in_use_mark(database: &Path) -> PathBuf {
+    database.with_extension("in-use")
+}
+
+pub(super) fn mark_in_use(database: &Path) -> Result<(), StoreError> {
+    create_private(&in_use_mark(database))
+}
+
+pub(super) fn log_of(database: &Path) -> PathBuf {
+    let mut name = database.as_os_str().to_owned();
+    name.push("-wal");
+    name.into()
+}
+
+/// For a copy. If it stays, the next use of its name fails and says why.
+pub(super) fn remove(database: &Path) {
+    let _ = std::fs::remove_file(log_of(database));
+    let _ = std::fs::remove_file(database);
+}
+
 /// The state holds users' environments. SQLite gives its side files the mode of the main one.
-fn create_private(path: &Path) -> Result<(), StoreError> {
+pub(super) fn create_private(path: &Path) -> Result<(), StoreError> {
     let folder = path.parent().map_or(Ok(()), |folder| DirBuilder::new().recursive(true).mode(0o755).create(folder));
     match folder.and_then(|()| OpenOptions::new().write(true).create_new(true).mode(0o600).open(path)) {
         Err(cause) if cause.kind() != ErrorKind::AlreadyExists => Err(StoreError::File { path: path.into(), cause }),

@@ -44,7 +44,12 @@ pub async fn stay_linked(dialer: Dialer, events: UnboundedSender<Event>) {
                 }
                 tokio::time::sleep(PAUSE_AFTER_REJECTION).await;
             }
-            Err(error) => tracing::info!("the link to the controller was lost: {error}"),
+            Err(error) => {
+                tracing::info!("the link to the controller was lost: {error}");
+                if matches!(error, transport::Error::TimedOut) {
+                    dialer.pass_over();
+                }
+            }
         }
         tokio::time::sleep(backoff.pause()).await;
     }
@@ -57,8 +62,16 @@ async fn listen(
     backoff: &mut Backoff,
     highest: &mut u64,
 ) -> transport::Result<String> {
+    let mut patience = None;
     loop {
-        match ToNode::decode(reader.receive_frame().await?) {
+        let frame = match patience {
+            Some(patience) => {
+                tokio::time::timeout(patience, reader.receive_frame()).await.map_err(|_| transport::Error::TimedOut)?
+            }
+            None => reader.receive_frame().await,
+        };
+        match ToNode::decode(frame?) {
+            Ok(ToNode::Pulse { patience_ms }) => patience = Some(Duration::from_millis(patience_ms.into())),
             Ok(ToNode::Welcome { epoch }) if epoch < *highest => {
                 return Ok(format!(
                     "the controller shows epoch {epoch}, below the {highest} that this node has seen; \

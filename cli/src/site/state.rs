@@ -1,0 +1,142 @@
+//! `trestle backup`, `trestle restore` and `trestle move-state`.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+
+use conf::Config;
+use ctld::store::{self, Restored, Source, StoreError};
+use proto::control::{self, Reply};
+use proto::{Request, Response, service};
+
+use crate::client::Client;
+use crate::command::{Command, Outcome, print};
+use crate::failure::Failure;
+use crate::options::{Args, Opt};
+
+pub(super) const BACKUP: Command = Command {
+    name: "backup",
+    about: "Copy the state of the running cluster to a file",
+    operands: "FILE",
+    details: "\
+For administrators, on any host of the cluster. The copy is of one moment, and scheduling goes on
+meanwhile. It holds the queue, users' scripts and environments, the accounts and all history, so
+only its owner may read it. An earlier FILE is replaced once the copy is whole.",
+    run: backup,
+    ..Command::OWN
+};
+
+const REPLACE: Opt = Opt::flag("replace", "set aside the state that is there, and take its place");
+
+pub(super) const RESTORE: Command = Command {
+    name: "restore",
+    about: "Make a backup the cluster's state",
+    operands: "FILE",
+    options: &[&[REPLACE, Opt::value("next-job-id", "N", "give out no job id below N")]],
+    details: "\
+Stop every slurmctld, then run it on a controller's host as root or SlurmUser. FILE is checked
+first, and goes to StateSaveLocation or, if trestle.toml names it, to PostgreSQL.
+
+Jobs submitted since the backup are forgotten, and ended if they still run. Jobs that were in the
+queue then and have ended since run again.",
+    run: restore,
+    ..Command::OWN
+};
+
+pub(super) const MOVE: Command = Command {
+    name: "move-state",
+    about: "Move the state from StateSaveLocation to PostgreSQL",
+    options: &[&[REPLACE]],
+    details: "\
+Stop every slurmctld, name the database in trestle.toml, then run it on a controller's host as
+root or SlurmUser. Running jobs go on.",
+    run: move_state,
+    ..Command::OWN
+};
+
+fn file(args: &Args) -> Result<PathBuf, Failure> {
+    match args.operands.as_slice() {
+        [path] => Ok(path.into()),
+        _ => Err(Failure::error("name one file")),
+    }
+}
+
+fn backup(args: &Args) -> Outcome {
+    let path = file(args)?;
+    if fs::metadata(&path).is_ok_and(|found| !found.is_file()) {
+        return Err(Failure::error(format!("{} is not a plain file", path.display())));
+    }
+    let mut client = Client::new()?;
+    let mut partial = path.clone().into_os_string();
+    partial.push(format!(".partial-{}", std::process::id()));
+    let size = fetch(&mut client, partial.as_ref(), &path).inspect_err(|_| drop(fs::remove_file(&partial)))?;
+    print(format!("{}: {size} bytes\n", path.display()))?;
+    Ok(0)
+}
+
+fn fetch(client: &mut Client, partial: &Path, path: &Path) -> Result<u64, Failure> {
+    let unwritable = |error: io::Error| Failure::error(format!("cannot write {}: {error}", path.display()));
+    let mut file = File::options().write(true).create_new(true).mode(0o600).open(partial).map_err(unwritable)?;
+    let mut offset = 0;
+    loop {
+        let Response::Control(Reply::Piece(piece)) =
+            client.call(&Request::Control(control::Request::Backup { offset }))?
+        else {
+            return Err(Failure::error("Unexpected message received"));
+        };
+        if piece.is_empty() {
+            break;
+        }
+        file.write_all(&piece).map_err(unwritable)?;
+        offset += piece.len() as u64;
+    }
+    file.sync_all().and_then(|()| fs::rename(partial, path)).map_err(unwritable)?;
+    let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+    File::open(folder).and_then(|folder| folder.sync_all()).map_err(unwritable)?;
+    Ok(offset)
+}
+
+fn restore(args: &Args) -> Outcome {
+    let next_job_id = args.text("next-job-id").map_or(Ok(0), |text| {
+        text.parse().map_err(|_| Failure::error(format!("--next-job-id takes a job id, not '{text}'")))
+    })?;
+    // Before root is given up, since SlurmUser may not be able to read the file.
+    let source = Source::open(&file(args)?).map_err(Failure::error)?;
+    let config = as_slurm_user()?;
+    if next_job_id > config.jobs.max_job_id {
+        return Err(Failure::error(format!("--next-job-id is above MaxJobId, {}", config.jobs.max_job_id)));
+    }
+    report("restored", store::restore(&config, source, args.has("replace"), next_job_id))
+}
+
+fn move_state(args: &Args) -> Outcome {
+    if let Some(word) = args.words().first() {
+        return Err(Failure::error(format!("unexpected argument '{word}'")));
+    }
+    let config = as_slurm_user()?;
+    if config.extras.state.postgresql.is_none() {
+        return Err(Failure::error("trestle.toml names no database").note("set postgresql in its [state] table"));
+    }
+    report("moved", store::move_to_postgres(&config, args.has("replace")))
+}
+
+/// So that the files, and the tables in PostgreSQL, belong to the user that the controller runs as.
+fn as_slurm_user() -> Result<Config, Failure> {
+    let config = Config::load_from(&conf::locate())
+        .map_err(|error| Failure::error("Unable to process configuration file").note(error))?;
+    service::find_user(&config.client.slurm_user)
+        .and_then(|user| service::become_user(&user))
+        .map_err(|error| Failure::error("only root and SlurmUser may replace the state").note(error))?;
+    Ok(config)
+}
+
+fn report(verb: &str, outcome: Result<Restored, StoreError>) -> Outcome {
+    let Restored { jobs, next_job_id, kept } = outcome.map_err(|error| match error {
+        StoreError::Locked(_) => Failure::error(error).note("stop every slurmctld first; running jobs go on"),
+        error => Failure::error(error),
+    })?;
+    let kept: String = kept.iter().map(|path| format!("the former state is kept in {}\n", path.display())).collect();
+    print(format!("{verb} the state: {jobs} jobs in the queue, next job id {}\n{kept}", next_job_id.max(1)))?;
+    Ok(0)
+}

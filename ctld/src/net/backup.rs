@@ -1,0 +1,42 @@
+//! Handing a copy of the state to `trestle backup`, a piece for each request.
+
+use std::fs::File;
+use std::io::Read;
+
+use proto::control::Reply;
+use proto::{Caller, Code, Refusal, Response};
+
+use super::{Server, off_thread, queries};
+
+const PIECE: u64 = 4 << 20;
+
+/// A connection's copy, which has no name on disk, and how much of it has been sent.
+#[derive(Default)]
+pub(super) struct Backup(Option<(File, u64)>);
+
+impl Backup {
+    /// An encoded reply.
+    pub async fn piece(&mut self, server: &Server, caller: &Caller, offset: u64) -> Result<Vec<u8>, Refusal> {
+        if !server.hub.snapshot().is_admin(caller) {
+            return Err(Refusal::coded(Code::AccessDenied, "Access/permission denied")
+                .note("only an administrator may back the cluster up"));
+        }
+        let failed = |cause: &dyn std::fmt::Display| Refusal::new("The backup failed").note(cause.to_string());
+        let file = match self.0.take() {
+            Some((file, sent)) if sent == offset => file,
+            _ if offset > 0 => return Err(failed(&"the connection to the controller was lost; run it again")),
+            _ => {
+                tracing::info!("{} takes a backup of the state", caller.user);
+                let reader = server.hub.reader.clone();
+                off_thread(move || reader.copy()).await?.map_err(|error| failed(&error))?
+            }
+        };
+        let read = move || {
+            let mut piece = Vec::new();
+            (&file).take(PIECE).read_to_end(&mut piece).map(|_| (file, piece))
+        };
+        let (file, piece) = off_thread(read).await?.map_err(|error| failed(&error))?;
+        self.0 = (!piece.is_empty()).then_some((file, offset + piece.len() as u64));
+        queries::encode(&Response::Control(Reply::Piece(piece.into())))
+    }
+}

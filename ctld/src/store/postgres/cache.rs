@@ -1,0 +1,97 @@
+//! A controller's own copy of the state, which follows PostgreSQL and is rebuilt when it cannot be trusted.
+
+use std::path::Path;
+
+use rusqlite::{Connection, OptionalExtension};
+
+use super::libpq::Session;
+use super::rows::Tables;
+use super::{Position, Server};
+use crate::store::{StoreError, explain, schema};
+
+pub(super) struct Cache {
+    pub connection: Connection,
+    pub tables: Tables,
+}
+
+impl Cache {
+    /// A damaged file, or one of another format, is thrown away.
+    pub fn open(path: &Path) -> Result<Self, StoreError> {
+        match Self::try_open(path).map_err(|error| explain(path, error)) {
+            Err(StoreError::Damaged { cause, .. }) => {
+                tracing::warn!("{} is rebuilt from PostgreSQL: {cause}", path.display());
+                schema::remove(path);
+                Self::try_open(path)
+            }
+            opened => opened,
+        }
+    }
+
+    fn try_open(path: &Path) -> Result<Self, StoreError> {
+        schema::create_private(path)?;
+        let mut connection = schema::connect(path)?;
+        connection.pragma_update(None, "journal_mode", "WAL")?;
+        // A power cut may lose the last commits, each together with its position, and they are then read again.
+        connection.pragma_update(None, "synchronous", "NORMAL")?;
+        connection.set_prepared_statement_cache_capacity(96);
+        let found: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
+        if found != 0 && found != schema::FORMAT {
+            return Err(StoreError::Damaged { path: path.into(), cause: format!("it has format {found}") });
+        }
+        schema::check(&connection, path, "quick_check")?;
+        let transaction = connection.transaction()?;
+        schema::migrate(&transaction, found)?;
+        transaction
+            .execute_batch("CREATE TABLE IF NOT EXISTS cache_position (id INTEGER PRIMARY KEY, epoch, sequence)")?;
+        transaction.commit()?;
+        Ok(Self { tables: Tables::of(&connection)?, connection })
+    }
+
+    /// Brings the copy up to one moment of the database, and says which.
+    pub fn follow(&mut self, server: &Server, session: &mut Session) -> Result<Position, StoreError> {
+        let read = |row: &rusqlite::Row| Ok(Position { epoch: row.get(0)?, sequence: row.get(1)? });
+        let own = self.connection.query_row("SELECT epoch, sequence FROM cache_position", [], read).optional()?;
+        let Position { epoch, sequence } = own.unwrap_or(Position { epoch: -1, sequence: 0 });
+        session.run("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", &[])?;
+        // A position is on the database's own line of history only if that epoch got as far. After a restore, or the
+        // promotion of a replica that lagged, it may not have. And deletions are remembered only back to `pruned`.
+        let head = session.run(
+            "SELECT epoch, sequence, format, cluster, $2::bigint >= pruned AND $2 <=
+                    CASE WHEN epoch = $1::bigint THEN sequence
+                         ELSE (SELECT last_sequence FROM trestle_terms WHERE epoch = $1) END
+             FROM trestle_head",
+            &[&epoch.to_be_bytes(), &sequence.to_be_bytes()],
+        )?;
+        let head = head.first().ok_or_else(|| StoreError::Unusable("trestle_head in PostgreSQL is empty".into()))?;
+        server.check(head.number(2), head.bytes(3))?;
+        let (position, is_trusted) = (Position { epoch: head.number(0), sequence: head.number(1) }, head.flag(4));
+        if own != Some(position) || !is_trusted {
+            let transaction = self.connection.transaction()?;
+            if !is_trusted {
+                tracing::info!("the whole state is read from PostgreSQL");
+                self.tables.clear(&transaction)?;
+            }
+            let since = if is_trusted { sequence } else { -1 };
+            let changes =
+                format!("DECLARE changes CURSOR FOR SELECT key, value FROM trestle_rows WHERE sequence > {since}");
+            session.run(&changes, &[])?;
+            while let rows @ [_, ..] = &session.run("FETCH 500 FROM changes", &[])?[..] {
+                rows.iter().try_for_each(|row| self.tables.apply(&transaction, row.bytes(0), row.bytes(1)))?;
+            }
+            note_position(&transaction, position)?;
+            transaction.commit()?;
+        }
+        session.run("COMMIT", &[])?;
+        Ok(position)
+    }
+}
+
+pub(super) fn note_position(connection: &Connection, position: Position) -> rusqlite::Result<()> {
+    let mut insert = connection.prepare_cached("INSERT OR REPLACE INTO cache_position VALUES (0, ?, ?)")?;
+    insert.execute([position.epoch, position.sequence]).map(drop)
+}
+
+/// Makes a plain state of a cache, or of a backup of one.
+pub fn forget_position(connection: &Connection) -> rusqlite::Result<()> {
+    connection.execute_batch("DROP TABLE IF EXISTS cache_position")
+}

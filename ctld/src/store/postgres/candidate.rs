@@ -1,0 +1,151 @@
+//! A controller that stands by: it keeps its cache current, and takes the lease when that is free.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use conf::Config;
+
+use super::cache::Cache;
+use super::lease::{EXPIRY, Lease};
+use super::libpq::Session;
+use super::{COMMIT_PATIENCE, Import, Mirror, Position, Server, has_state, session_name};
+use crate::store::{DATABASE, Reader, Store, StoreError, schema};
+
+const PATIENCE: Duration = Duration::from_secs(10);
+
+pub struct Candidate {
+    server: Server,
+    /// Among the SlurmctldHost lines.
+    place: usize,
+    folder: PathBuf,
+    session: Option<Session>,
+    cache: Option<Cache>,
+    /// How many times the cluster had been shut down when this one began to wait.
+    shutdowns: Option<i64>,
+}
+
+pub enum Attempt {
+    Won(Box<Store>),
+    /// Another controller holds the lease.
+    Held,
+    /// The primary has yet to create the state.
+    Empty,
+    ShutDown,
+}
+
+impl Candidate {
+    /// Nothing unless trestle.toml names PostgreSQL.
+    pub fn new(config: &Config, place: usize) -> Option<Self> {
+        let (server, folder) = (Server::of(config)?, config.daemons.state_save_location.clone());
+        Some(Self { server, place, folder, session: None, cache: None, shutdowns: None })
+    }
+
+    /// Blocks. After [`StoreError::Postgres`] it is worth trying again.
+    pub fn attempt(&mut self) -> Result<Attempt, StoreError> {
+        let mut session = match self.session.take() {
+            Some(session) => session,
+            None => {
+                let mut session = self.server.connect(0, PATIENCE)?;
+                if !has_state(&mut session)? {
+                    if self.place > 0 {
+                        return Ok(Attempt::Empty);
+                    }
+                    self.create()?;
+                }
+                schema::mark_in_use(&self.folder.join(DATABASE))?;
+                session
+            }
+        };
+        let path = self.folder.join(format!("trestle.cache-{}.db", self.place));
+        let cache = match &mut self.cache {
+            Some(cache) => cache,
+            none => none.insert(Cache::open(&path)?),
+        };
+        cache.follow(&self.server, &mut session)?;
+
+        // The primary asks for its place only once it has caught up, so that handing over is quick.
+        let lease = session.run(
+            match self.place {
+                0 => {
+                    "UPDATE trestle_lease SET primary_waits_until = clock_timestamp() + interval '2 seconds'
+                     RETURNING epoch, shutdowns, expires < clock_timestamp()"
+                }
+                _ => "SELECT epoch, shutdowns, greatest(expires, primary_waits_until) < clock_timestamp() FROM trestle_lease",
+            },
+            &[],
+        );
+        let lease = lease.inspect_err(|_| self.end_stuck_sessions())?;
+        let lease = lease.first().ok_or_else(|| StoreError::Unusable("trestle_lease in PostgreSQL is empty".into()))?;
+        if *self.shutdowns.get_or_insert(lease.number(1)) != lease.number(1) {
+            return Ok(Attempt::ShutDown);
+        }
+        let taken = if lease.flag(2) { self.take(&mut session, lease.number(1)) } else { Ok(None) };
+        let Some((epoch, lease)) = taken.inspect_err(|_| self.end_stuck_sessions())? else {
+            self.session = Some(session);
+            return Ok(Attempt::Held);
+        };
+
+        let Some(mut cache) = self.cache.take() else { return Ok(Attempt::Held) };
+        let mut session = self.server.connect(epoch, PATIENCE)?;
+        let position = Position { epoch, sequence: cache.follow(&self.server, &mut session)?.sequence };
+        session.patience = COMMIT_PATIENCE;
+        let Cache { mut connection, tables } = cache;
+        tables.watch(&connection)?;
+        let mut mirror = Mirror { session, tables, position, lease };
+        let transaction = connection.transaction()?;
+        transaction.execute("UPDATE cluster SET epoch = ?", [epoch])?;
+        mirror.commit(transaction)?;
+        Ok(Attempt::Won(Box::new(Store { connection, reader: Reader::new(path.clone()), path, mirror: Some(mirror) })))
+    }
+
+    /// One statement, so that a controller which is cut off in the middle holds no lock. It waits for a commit that is
+    /// under way, and every later one fails on the epoch. Epochs keep up with the clock, so that none comes twice even if
+    /// the database is put back to an earlier day.
+    fn take(&self, session: &mut Session, shutdowns: i64) -> Result<Option<(i64, Lease)>, StoreError> {
+        let sql = format!(
+            "WITH lease AS (
+                 UPDATE trestle_lease SET holder = $1::bigint, expires = {EXPIRY}, primary_waits_until = '-infinity',
+                     epoch = greatest(epoch + 1, (extract(epoch FROM clock_timestamp()) * 1000)::bigint)
+                 WHERE expires < clock_timestamp() AND shutdowns = $2::bigint RETURNING epoch),
+             head AS (
+                 UPDATE trestle_head SET former_epoch = trestle_head.epoch, epoch = lease.epoch FROM lease
+                 RETURNING former_epoch, sequence),
+             term AS (INSERT INTO trestle_terms SELECT * FROM head)
+             SELECT epoch FROM lease"
+        );
+        let asked = Instant::now();
+        let rows = session.run(&sql, &[&(self.place as i64).to_be_bytes(), &shutdowns.to_be_bytes()])?;
+        let Some(epoch) = rows.first().map(|row| row.number(0)) else { return Ok(None) };
+        Ok(Some((epoch, Lease::keep(self.server.clone(), epoch, asked)?)))
+    }
+
+    /// A holder that was cut off between a statement and its commit keeps a row locked until TCP gives up on it.
+    fn end_stuck_sessions(&self) {
+        let sql = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity, trestle_lease
+                   WHERE expires < clock_timestamp() AND application_name = replace($1::text, '#', epoch::text)
+                     AND datname = current_database() AND usename = current_user";
+        let name = session_name("#");
+        // The failure that led here is the one that is reported.
+        let _ = self.server.connect(0, PATIENCE).and_then(|mut session| session.run(sql, &[name.as_bytes()]));
+    }
+
+    fn create(&self) -> Result<(), StoreError> {
+        let database = self.folder.join(DATABASE);
+        let (path, in_use) = (database.display(), schema::in_use_mark(&database));
+        if database.exists() {
+            return Err(StoreError::Unusable(format!(
+                "PostgreSQL holds no state, and {path} does; move it there with `trestle move-state`"
+            )));
+        } else if in_use.exists() {
+            return Err(StoreError::Unusable(format!(
+                "PostgreSQL holds no state, though {} says that this cluster has had one; check the database's name, \
+                 or put a backup in place with `trestle restore FILE`, or move the trestle.* files away to start empty",
+                in_use.display()
+            )));
+        }
+        let mut empty = rusqlite::Connection::open_in_memory()?;
+        let transaction = empty.transaction()?;
+        schema::migrate(&transaction, 0)?;
+        Import::open(self.server.clone())?.finish(&transaction, 0)
+    }
+}

@@ -1,0 +1,108 @@
+//! Writing a whole state into PostgreSQL, in one transaction.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use conf::Config;
+use rusqlite::Connection;
+
+use super::cache::Cache;
+use super::libpq::Session;
+use super::rows::{Entry, Tables};
+use super::{Server, columns, has_state};
+use crate::store::{StoreError, schema};
+
+const PATIENCE: Duration = Duration::from_secs(3600);
+const BATCH_BYTES: usize = 4 << 20;
+
+const TABLES: [&str; 5] = [
+    "CREATE TABLE trestle_head (cluster text NOT NULL, format bigint NOT NULL, epoch bigint NOT NULL,
+         former_epoch bigint NOT NULL, sequence bigint NOT NULL, pruned bigint NOT NULL)",
+    "CREATE TABLE trestle_lease (epoch bigint NOT NULL, holder bigint, expires timestamptz NOT NULL,
+         primary_waits_until timestamptz NOT NULL, shutdowns bigint NOT NULL)",
+    "CREATE TABLE trestle_terms (epoch bigint PRIMARY KEY, last_sequence bigint NOT NULL)",
+    "CREATE TABLE trestle_rows (key bytea PRIMARY KEY, value bytea NOT NULL, sequence bigint NOT NULL)",
+    "CREATE INDEX trestle_rows_by_sequence ON trestle_rows (sequence)",
+];
+
+pub struct Import {
+    server: Server,
+    session: Session,
+    replaces: bool,
+    /// A copy of the state that is being replaced, if it could be read.
+    pub former: Option<(PathBuf, Connection)>,
+}
+
+impl Import {
+    /// Nothing unless trestle.toml names PostgreSQL. A state that is there already is copied to `aside`.
+    pub fn begin(config: &Config, replace: bool, aside: &Path) -> Result<Option<Self>, StoreError> {
+        let Some(server) = Server::of(config) else { return Ok(None) };
+        let mut import = Self::open(server)?;
+        import.replaces = has_state(&mut import.session)?;
+        if import.replaces {
+            import.lock(replace)?;
+            let mut cache = Cache::open(aside)?;
+            match cache.follow(&import.server, &mut import.server.connect(0, PATIENCE)?) {
+                Ok(_) => import.former = Some((aside.into(), cache.connection)),
+                // Another format, or damage, is what a restore is for.
+                Err(StoreError::Unusable(_)) => schema::remove(aside),
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(Some(import))
+    }
+
+    pub(super) fn open(server: Server) -> Result<Self, StoreError> {
+        let mut session = server.connect(0, PATIENCE)?;
+        session.run("BEGIN", &[])?;
+        session.run("SET LOCAL idle_in_transaction_session_timeout = '1h'", &[])?;
+        Ok(Self { server, session, replaces: false, former: None })
+    }
+
+    fn lock(&mut self, replace: bool) -> Result<(), StoreError> {
+        let sql = "SELECT expires > clock_timestamp(), cluster FROM trestle_lease, trestle_head FOR UPDATE";
+        if let Some(row) = self.session.run(sql, &[])?.first() {
+            self.server.check_cluster(row.bytes(1))?;
+            if row.flag(0) {
+                return Err(StoreError::Locked("PostgreSQL".into()));
+            }
+        }
+        if replace { Ok(()) } else { Err(StoreError::Occupied("PostgreSQL".into())) }
+    }
+
+    /// The next controller's epoch is above `epoch`, and no cache of the former state is trusted.
+    pub fn finish(mut self, state: &Connection, mut epoch: i64) -> Result<(), StoreError> {
+        let session = &mut self.session;
+        if self.replaces {
+            let former = session.run("DELETE FROM trestle_head RETURNING epoch", &[])?;
+            epoch = epoch.max(former.first().map_or(0, |row| row.number(0) + 1));
+            for table in ["trestle_lease", "trestle_terms", "trestle_rows"] {
+                session.run(&format!("DELETE FROM {table}"), &[])?;
+            }
+        } else {
+            TABLES.iter().try_for_each(|sql| session.run(sql, &[]).map(drop))?;
+        }
+        let head = format!("INSERT INTO trestle_head VALUES ($1::text, {}, {epoch}, 0, 0, 0)", schema::FORMAT);
+        session.run(&head, &[self.server.cluster.as_bytes()])?;
+        session.run(&format!("INSERT INTO trestle_lease VALUES ({epoch}, NULL, '-infinity', '-infinity', 0)"), &[])?;
+
+        let mut send = |entries: Vec<Entry>| {
+            let [keys, values] = columns(&entries);
+            let sql = "INSERT INTO trestle_rows SELECT *, 0 FROM unnest($1::bytea[], $2::bytea[])";
+            session.run(sql, &[&keys, &values]).map(drop)
+        };
+        let (mut batch, mut bytes) = (Vec::new(), 0);
+        Tables::of(state)?.each(state, |entry| {
+            bytes += entry.0.len() + entry.1.len();
+            batch.push(entry);
+            if bytes < BATCH_BYTES {
+                return Ok(());
+            }
+            bytes = 0;
+            send(std::mem::take(&mut batch))
+        })?;
+        send(batch)?;
+        session.run("ANALYZE trestle_rows", &[])?;
+        session.run("COMMIT", &[]).map(drop)
+    }
+}
