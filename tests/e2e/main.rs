@@ -20,3 +20,4 @@ mod security;
 mod site;
 mod state;
 mod submit;
+mod upgrades;

@@ -8,6 +8,8 @@ mod reader;
 mod record;
 mod saved;
 mod schema;
+#[cfg(test)]
+mod tests;
 mod write;
 
 use std::path::{Path, PathBuf};
