@@ -85,7 +85,7 @@ fn damaged_state_stops_the_controller_and_is_never_taken_for_an_empty_cluster() 
         "rm -f trestle.db-wal; yes | dd of=trestle.db bs=4096 seek=2 count=2 conv=notrunc iflag=fullblock",
     ] {
         let said = cluster.sh(&format!("cd ../state; {damage}; timeout 60 slurmctld -D"));
-        assert!(said.status == 1 && said.stderr.contains("restore it from a backup"), "{damage}: {said:#?}");
+        assert!(said.status == 1 && said.stderr.contains("`trestle restore --replace FILE`"), "{damage}: {said:#?}");
         cluster.out("rm ../state/*; cp -a sound/* ../state");
     }
     cluster.start_controller();
