@@ -10,12 +10,15 @@ use super::Core;
 use super::actions::not_pending;
 use super::settings::{self, Setting};
 use super::submit::partition_list;
+use super::wants::Prospect;
 use crate::model::{Dependency, Details, Job, Spec, Step};
 
 /// A job while its words are being read.
 struct Draft {
     details: Details,
     ask: Ask,
+    /// `NumCPUs`, which is shared out once the other words have settled the tasks.
+    cpus: Option<u32>,
     begin: Option<Time>,
     dependency: Option<Dependency>,
     /// Of a started job.
@@ -63,6 +66,8 @@ const KEYS: &[&[&str]] = &[
     &["MinMemoryCPU"],
     &["MinTmpDiskNode"],
     &["Gres", "TresPerNode"],
+    &["TresPerJob"],
+    &["TresPerSocket"],
     &["Features"],
     &["Prefer"],
     &["ReqNodeList", "NodeList"],
@@ -90,6 +95,7 @@ impl Core {
         let mut draft = Draft {
             details: job.details().clone(),
             ask: Ask::clone(&job.spec.ask),
+            cpus: None,
             begin: job.begin,
             dependency: job.dependency.clone(),
             time_limit: job.time_limit,
@@ -111,7 +117,16 @@ impl Core {
                 }
             }
         }
-        let Draft { details, ask, begin, dependency, time_limit, throttle, hold } = draft;
+        let Draft { details, mut ask, cpus, begin, dependency, time_limit, throttle, hold } = draft;
+        if let Some(cpus) = cpus {
+            let spec =
+                Spec { details: details.clone(), ask: self.shapes.asks.share(ask.clone()), ..Spec::clone(&job.spec) };
+            let tasks = self.tasks_of(&spec);
+            if cpus < tasks {
+                ask.ntasks = Some(cpus);
+            }
+            (ask.cpus_per_task, ask.cpus_per_gpu) = (Some(cpus.div_ceil(tasks)), None);
+        }
         let mut spec = Spec { details, ask: self.shapes.asks.share(ask), ..Spec::clone(&job.spec) };
         if job.is_pending() {
             self.check_update(job, &mut spec, begin)?;
@@ -139,6 +154,14 @@ impl Core {
             None => {}
         }
         Ok(())
+    }
+
+    /// The tasks that were asked for or implied, or else one on each node.
+    fn tasks_of(&mut self, spec: &Spec) -> u32 {
+        let prospects = self.wants(spec);
+        let request = prospects.iter().find_map(Prospect::usable).map(|wanted| &wanted.want.request);
+        let implied = request.map(|request| request.ntasks().unwrap_or(request.node_range().0));
+        implied.or(spec.ask.ntasks).or(spec.ask.min_nodes).unwrap_or(1).max(1)
     }
 
     /// Admits the job again if anything that admission looks at has changed.
@@ -251,6 +274,7 @@ impl Core {
             "stdout" => details.stdout = path(),
             "stderr" => details.stderr = path(),
             "wait-for-switch" => details.switch_wait = Some(setting.number()?),
+            "numcpus" => draft.cpus = Some(setting.number::<u32>()?.max(1)),
             _ => return update_ask(&mut draft.ask, setting),
         }
         Ok(())
@@ -285,10 +309,6 @@ fn update_ask(ask: &mut Ask, setting: &Setting) -> Result<(), Refusal> {
             (ask.min_nodes, ask.max_nodes) = (number(least)?, number(most)?);
         }
         "numtasks" => ask.ntasks = count()?,
-        "numcpus" => match (count()?, ask.ntasks) {
-            (Some(cpus), Some(tasks)) if cpus % tasks.max(1) == 0 => ask.cpus_per_task = Some(cpus / tasks.max(1)),
-            (cpus, _) => ask.ntasks = cpus.map(|cpus| cpus.div_ceil(ask.cpus_per_task.unwrap_or(1).max(1))),
-        },
         "cpuspertask" => ask.cpus_per_task = count()?,
         "taskspernode" => ask.ntasks_per_node = count()?,
         "mincpusnode" => ask.min_cpus_per_node = count()?,
@@ -303,6 +323,8 @@ fn update_ask(ask: &mut Ask, setting: &Setting) -> Result<(), Refusal> {
             ask.gres = setting.text().map(|text| text.replace("gres/", "").replace("gres:", "").replace('=', ":"));
             ask.gpus_per_node = None;
         }
+        "tresperjob" => ask.gpus = gpu_counts(setting)?,
+        "trespersocket" => ask.gpus_per_socket = gpu_counts(setting)?,
         "features" => ask.constraint = setting.text(),
         "prefer" => ask.prefer = setting.text(),
         "reqnodelist" => ask.nodelist = setting.text(),
@@ -313,6 +335,19 @@ fn update_ask(ask: &mut Ask, setting: &Setting) -> Result<(), Refusal> {
         _ => return Err(setting.unknown("a job")),
     }
     Ok(())
+}
+
+/// What `--gpus` would be given for `gres/gpu:a100:2`.
+fn gpu_counts(setting: &Setting) -> Result<Option<String>, Refusal> {
+    let count = |item: &str| {
+        let item = item.trim_start_matches("gres/").trim_start_matches("gres:").replace('=', ":");
+        let count = if item == "gpu" { Some("1") } else { item.strip_prefix("gpu:") };
+        count.map(str::to_owned).ok_or_else(|| setting.invalid("the form is gres/gpu[:TYPE]:COUNT"))
+    };
+    setting
+        .text()
+        .map(|list| list.split(',').map(count).collect::<Result<Vec<_>, _>>().map(|all| all.join(",")))
+        .transpose()
 }
 
 fn mail_types(setting: &Setting) -> Result<Vec<String>, Refusal> {

@@ -73,6 +73,8 @@ const KEYS: &[(&str, &str, Form)] = &[
     ("TimeLimit", "time_limit", Form::Minutes),
     ("EndTime", "time_limit", Form::End),
     ("TimeMin", "time_min", Form::Minutes),
+    ("TresPerJob", "tres_per_job", Form::Text),
+    ("TresPerSocket", "tres_per_socket", Form::Text),
     ("wait-for-switch", "wait4switch", Form::Number),
     ("WCKey", "wckey", Form::Text),
     ("WorkDir", "work_dir", Form::Text),
