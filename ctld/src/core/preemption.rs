@@ -10,9 +10,9 @@ use select_tres::{Allocation, FOREVER, Preemptable, Scope};
 
 use super::Core;
 use super::ending::Ending;
-use super::queue::Turn;
+use super::queue::{Entry, Rank, Turn};
 use super::timers::Timer;
-use super::wants::Want;
+use super::wants::{Want, Wanted};
 use crate::model::{Job, Reason, Stage};
 use crate::policy::{Contender, Preemption};
 
@@ -56,6 +56,31 @@ impl Core {
             }
         }
         at_once.then_some(allocation)
+    }
+
+    /// When and where a job that is first in its queue would start at the cost of others. Nobody is touched.
+    pub(super) fn forecast_preempting(&mut self, job: &Job, wanted: &Wanted) -> Option<(Time, Allocation)> {
+        let want = &wanted.want;
+        let priority = Rank::of(&self.state, want, &wanted.tres, Entry::of(&self.state, job)).priority.0;
+        let contender = Contender { standing: want.standing, partition: &want.lane.partition, priority };
+        let is_later = job.begin.is_some_and(|begin| begin > self.now);
+        if is_later
+            || !want.components.is_empty()
+            || !self.state.ledger.may_preempt(&contender)
+            || self.jobs_ahead(job, wanted).is_some()
+        {
+            return None;
+        }
+        let open = self.candidates(want).difference(&self.reserved_against(want, want.duration()));
+        let scope = self.scope(want, &open, job.id);
+        let victims = self.possible_victims(&contender, &scope);
+        let suspends = |how: &Preemption| how.mode == PreemptMode::Suspend;
+        let offered: Vec<_> =
+            victims.iter().map(|(job, how)| Preemptable { holder: job.id.into(), suspend: suspends(how) }).collect();
+        let (chosen, allocation) = self.state.cluster.victims(&want.request, &scope, &offered)?;
+        let hit = victims.iter().filter(|(job, _)| chosen.contains(&job.id.into()));
+        let grace = hit.map(|(_, how)| if suspends(how) { 0 } else { how.grace_seconds }).max()?;
+        Some((after(self.now, grace), allocation))
     }
 
     /// The most expendable first.

@@ -387,8 +387,11 @@ impl Core {
         Ok(())
     }
 
-    fn would_start(&self, job: &Job, prospects: &[Prospect], warnings: Vec<String>) -> Result<WouldStart, Refusal> {
-        let forecast = |wanted| self.forecast(job, wanted).map(|(start, allocation)| (start, allocation, wanted));
+    fn would_start(&mut self, job: &Job, prospects: &[Prospect], warnings: Vec<String>) -> Result<WouldStart, Refusal> {
+        let forecast = |wanted| {
+            let ways = self.forecast(job, wanted).into_iter().chain(self.forecast_preempting(job, wanted));
+            ways.min_by_key(|(start, _)| *start).map(|(start, allocation)| (start, allocation, wanted))
+        };
         let earliest =
             prospects.iter().filter_map(Prospect::usable).filter_map(forecast).min_by_key(|(start, ..)| *start);
         let Some((start, allocation, wanted)) = earliest else {

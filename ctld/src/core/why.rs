@@ -143,7 +143,7 @@ impl Core {
         lines
     }
 
-    fn jobs_ahead(&self, job: &Job, wanted: &Wanted) -> Option<String> {
+    pub(super) fn jobs_ahead(&self, job: &Job, wanted: &Wanted) -> Option<String> {
         let (want, state) = (&wanted.want, &self.state);
         let rank = Rank::of(state, want, &wanted.tres, Entry::of(state, job));
         let next = |cursor| self.queue.next(cursor, |lane| *lane == want.lane);
