@@ -1,5 +1,6 @@
 //! `scontrol update`, `create`, `delete` and `power`.
 
+use nix::unistd::Group;
 use proto::control::{Entity, JobAction, JobFilter, Request, Settings, Verb};
 
 use super::settings::{Change, Subject};
@@ -52,6 +53,9 @@ fn administer(session: &mut Session, verb: Verb, entity: Entity, settings: Setti
             format!("delete_{noun} {}", settings.first().map(|(key, name)| format!("{key}={name}")).unwrap_or_default())
         }
     };
+    if entity == Entity::Reservation {
+        check_guests(&settings, &lead)?;
+    }
     let mut lines = session.order(Request::Admin { verb, entity, settings }, &lead)?.into_iter();
     match (verb, entity) {
         (Verb::Create, Entity::Reservation) => {
@@ -62,6 +66,25 @@ fn administer(session: &mut Session, verb: Verb, entity: Entity, settings: Setti
     }
     lines.for_each(crate::failure::warn);
     Ok(0)
+}
+
+/// A mistyped name would shut out the people whom the reservation is for. One that is being removed need not exist.
+fn check_guests(settings: &Settings, lead: &str) -> Result<(), Failure> {
+    for (key, list) in settings {
+        let key = key.to_ascii_lowercase();
+        let (noun, exists): (_, fn(&str) -> bool) = match key.trim_end_matches('+') {
+            "user" | "users" => ("user", |name| selection::uid(name).is_some()),
+            "group" | "groups" => {
+                ("group", |name| name.parse::<u32>().is_ok() || matches!(Group::from_name(name), Ok(Some(_))))
+            }
+            _ => continue,
+        };
+        let mut names = list.split(',').map(|name| name.trim_start_matches('-'));
+        if let Some(name) = names.find(|name| !name.is_empty() && !exists(name)) {
+            return Err(Failure::plain(format!("{lead}: Invalid {noun} id")).note(format!("there is no {noun} {name}")));
+        }
+    }
+    Ok(())
 }
 
 /// `power up|down [asap|force] NODES [Reason=TEXT]`, which is a change of state by another name.
