@@ -20,4 +20,5 @@ mod security;
 mod site;
 mod state;
 mod submit;
+mod updates;
 mod upgrades;
