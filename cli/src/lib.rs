@@ -5,6 +5,7 @@ mod client;
 mod command;
 mod daemons;
 mod failure;
+mod http;
 mod options;
 mod query;
 mod site;

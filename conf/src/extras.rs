@@ -1,6 +1,7 @@
 //! trestle.toml: the settings that only Trestle has. The file and all of its keys are optional.
 
 use std::collections::BTreeMap;
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
@@ -15,6 +16,7 @@ pub struct Extras {
     pub idle_gpus: IdleGpus,
     pub history: History,
     pub state: State,
+    pub http: Http,
     #[serde(rename = "device_plugin")]
     pub device_plugins: Vec<DevicePlugin>,
     #[serde(rename = "device_attributes")]
@@ -120,6 +122,37 @@ fn holds_password(target: &str) -> bool {
     user.is_some_and(|(user, _)| user.contains(':')) || target.replace(char::is_whitespace, "").contains("password=")
 }
 
+/// The web page, the metrics and the REST API.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Http {
+    /// Nothing is served without it.
+    pub listen: Option<Listen>,
+    /// PEM files, given together. Absolute once loaded.
+    pub tls_certificate: Option<PathBuf>,
+    pub tls_key: Option<PathBuf>,
+    /// The page and the metrics need a token too.
+    pub require_token: bool,
+}
+
+/// `ADDRESS:PORT`.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Listen(pub String);
+
+impl TryFrom<String> for Listen {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let is_name = |host: &str| host.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-_".contains(&byte));
+        let is_valid = text.rsplit_once(':').is_some_and(|(host, port)| {
+            let is_host = text.parse::<SocketAddr>().is_ok() || !host.is_empty() && is_name(host);
+            is_host && port.parse::<u16>().is_ok_and(|port| port > 0)
+        });
+        if is_valid { Ok(Self(text)) } else { Err(format!("{text:?} is not ADDRESS:PORT, such as 127.0.0.1:6820")) }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct DevicePlugin {
@@ -213,6 +246,13 @@ impl Extras {
             return Err(Place::whole(path).error(
                 "state.postgresql holds a password, and every user can read this file; name a passfile instead",
             ));
+        }
+        let http = &mut extras.http;
+        if http.tls_certificate.is_some() != http.tls_key.is_some() {
+            return Err(Place::whole(path).error("http.tls_certificate and http.tls_key must be given together"));
+        }
+        for file in [&mut http.tls_certificate, &mut http.tls_key].into_iter().flatten() {
+            *file = path.with_file_name("").join(&file);
         }
         for plugin in &mut extras.device_plugins {
             plugin.program = path.with_file_name("").join(&plugin.program);

@@ -32,7 +32,7 @@ const ENERGY: Support = Unsupported("only GPUs' energy is measured");
 const COMPLETION: Support = Unsupported("no completion log is written; use sacct or EpilogSlurmctld");
 const MCS: Support = Unsupported("jobs are not kept apart by security label");
 const CPU_FREQUENCY: Support = Unsupported("CPU clocks are left alone");
-const TOKENS: Support = Unsupported("there are no tokens and no REST interface");
+const HTTP: Support = Unsupported("only the controller serves HTTP, as [http] in trestle.toml says");
 const CERTIFICATES: Support = NoEffect("links are always encrypted, without certificates");
 const NAMESPACES: Support = Unsupported("jobs get no private /tmp or other namespace");
 
@@ -59,8 +59,8 @@ pub const KEYS: &[Key] = &[
     key("AcctGatherNodeFreq", "0", ENERGY),
     key("AcctGatherProfileType", "", Unsupported("no profiles are written")),
     key("AllowSpecResourcesUsage", "no", Unsupported("jobs never get a node's reserved cores")),
-    key("AuthAltParameters", "", TOKENS),
-    key("AuthAltTypes", "", TOKENS),
+    key("AuthAltParameters", "", Honoured),
+    key("AuthAltTypes", "", NoEffect("tokens work whenever trestle.toml has [http]")),
     key("AuthInfo", "", Honoured),
     key("AuthType", "auth/munge", Honoured),
     key("BackupAddr", "", Honoured),
@@ -246,7 +246,7 @@ pub const KEYS: &[Key] = &[
     key("SlurmctldAddr", "", NoEffect("each SlurmctldHost is dialled in turn")),
     key("SlurmctldDebug", "info", Honoured),
     key("SlurmctldHost", "", Honoured),
-    key("SlurmctldHttpAuthParameters", "", TOKENS),
+    key("SlurmctldHttpAuthParameters", "", HTTP),
     key("SlurmctldLogFile", "", Honoured),
     key("SlurmctldParameters", "", Honoured),
     key("SlurmctldPidFile", "/var/run/slurmctld.pid", Honoured),
@@ -257,7 +257,7 @@ pub const KEYS: &[Key] = &[
     key("SlurmctldSyslogDebug", "", LOG),
     key("SlurmctldTimeout", "120", NoEffect("a backup controller waits for the store's lock")),
     key("SlurmdDebug", "info", Honoured),
-    key("SlurmdHttpAuthParameters", "", TOKENS),
+    key("SlurmdHttpAuthParameters", "", HTTP),
     key("SlurmdLogFile", "", Honoured),
     key("SlurmdParameters", "", Honoured),
     key("SlurmdPidFile", "/var/run/slurmd.pid", Honoured),

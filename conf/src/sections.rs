@@ -60,6 +60,7 @@ fn log_level(text: &str) -> Result<LogLevel, Invalid> {
 pub(crate) fn daemons(values: &mut Values, parameters: &Parameters) -> Result<Daemons, Error> {
     let communication = values.words("CommunicationParameters", &["NoCtldInAddrAny", "NoInAddrAny"])?;
     let overrides = values.words("SlurmdParameters", &["config_overrides"])?.has("config_overrides");
+    let tokens = values.words("AuthAltParameters", &["jwt_key", "disable_token_creation", "max_token_lifespan"])?;
     Ok(Daemons {
         state_save_location: values.text("StateSaveLocation").into(),
         slurmctld_log_file: values.path("SlurmctldLogFile"),
@@ -75,6 +76,11 @@ pub(crate) fn daemons(values: &mut Values, parameters: &Parameters) -> Result<Da
         slurmd_listens_on_any: !communication.has("NoInAddrAny"),
         tmp_fs: NodePath(values.text("TmpFS")),
         max_node_count: values.limit("MaxNodeCount")?,
+        tokens: crate::Tokens {
+            key_file: tokens.value("jwt_key").map(Into::into),
+            users_may_create: !tokens.has("disable_token_creation"),
+            max_lifespan_secs: tokens.number("max_token_lifespan")?,
+        },
     })
 }
 

@@ -28,6 +28,17 @@ pub struct Daemons {
     pub tmp_fs: NodePath,
     /// Bounds configured and dynamic nodes together.
     pub max_node_count: Option<u32>,
+    pub tokens: Tokens,
+}
+
+/// `AuthAltParameters`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Tokens {
+    /// Unset, the controller makes a key of its own.
+    pub key_file: Option<PathBuf>,
+    /// The next two bind everyone but root and SlurmUser.
+    pub users_may_create: bool,
+    pub max_lifespan_secs: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -59,6 +59,11 @@ pub enum Request {
         device: u32,
         reason: Option<String>,
     },
+    /// A token for the REST API, for the caller or another user. Answered by `Lines`.
+    Token {
+        user: Option<String>,
+        seconds: Option<u32>,
+    },
     Reconfigure,
     /// Stops the controller and, if asked, the node daemons.
     Shutdown {

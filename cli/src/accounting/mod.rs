@@ -18,6 +18,7 @@ use proto::{Response, StepId, Time};
 use crate::client::Client;
 use crate::command::Command;
 use crate::failure::Failure;
+pub(crate) use sacct::HistorySearch;
 
 pub(crate) const COMMANDS: &[Command] = &[
     sacct::COMMAND,

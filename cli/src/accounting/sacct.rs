@@ -160,6 +160,24 @@ fn regroup(client: &mut Client, query: &mut JobQuery, answer: &str) -> Result<()
     Ok(())
 }
 
+/// What `sacct --json` would ask and print, for the REST API.
+#[derive(Default)]
+pub(crate) struct HistorySearch {
+    pub query: JobQuery,
+    now: Time,
+}
+
+impl HistorySearch {
+    /// `words` are sacct's options.
+    pub fn parse(words: Vec<std::ffi::OsString>, now: Time) -> Result<Self, Failure> {
+        Ok(Self { query: query(&COMMAND.grammar().parse(words)?, now)?, now })
+    }
+
+    pub fn json(&self, job: &JobRecord, cluster: &str, ids: &json::TresIds) -> serde_json::Value {
+        json::job(Row { job, step: None, cluster, now: self.now }, ids, user_name)
+    }
+}
+
 fn names_whole_job(selectors: &[JobSelector], job: &JobRecord) -> bool {
     selectors.iter().any(|selector| selector.step.is_none() && selector.names(job))
 }

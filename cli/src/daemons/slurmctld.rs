@@ -6,6 +6,7 @@ use super::{COMMON, configuration_path, finish, logging, start, unreadable, warn
 use crate::client::dialer;
 use crate::command::{Command, Outcome};
 use crate::failure::Failure;
+use crate::http::Listener;
 use crate::options::{Args, Opt};
 
 pub(super) const COMMAND: Command = Command {
@@ -43,8 +44,11 @@ fn run(args: &Args) -> Outcome {
             ));
     }
     let (logging, startup) = (logging(args), start(args)?);
-    match dialer(&config, &config.key_file()) {
-        Ok(dialer) => finish(ctld::daemon::run(config, dialer, logging, startup)),
+    match dialer(&config, &config.key_file()).and_then(|dialer| Ok((dialer, Listener::bind(&config.extras.http)?))) {
+        Ok((dialer, http)) => {
+            let attach = |portal| http.map_or(Ok(()), |http| http.serve(portal));
+            finish(ctld::daemon::run(config, dialer, logging, startup, attach))
+        }
         Err(error) => finish(Err(error)),
     }
 }

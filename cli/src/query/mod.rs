@@ -9,7 +9,7 @@ mod listing;
 mod scancel;
 mod scontrol;
 mod sdiag;
-mod selection;
+pub(crate) mod selection;
 mod sinfo;
 mod squeue;
 mod why;

@@ -14,7 +14,7 @@ pub(super) fn split_jobs(list: &str) -> impl Iterator<Item = &str> {
 }
 
 /// Reads `7`, `7+1`, `7_3`, `7_[1-4,9]` or `7_*`, each with an optional `.STEP`.
-pub(super) fn target(text: &str) -> Option<Target> {
+pub(crate) fn target(text: &str) -> Option<Target> {
     let (job, step) = match text.split_once('.') {
         None => (text, None),
         Some((job, "batch")) => (job, Some(StepId::Batch)),
@@ -44,7 +44,7 @@ fn task_ranges(text: &str) -> Option<String> {
     ranges.split([',', '-', ':']).all(|number| whole(number).is_some()).then(|| ranges.to_owned())
 }
 
-pub(super) const JOB_FORMS: &str = "a job is written as 7, 7+1, 7_3 or 7_[1-4], and a step as 7.0 or 7.batch";
+pub(crate) const JOB_FORMS: &str = "a job is written as 7, 7+1, 7_3 or 7_[1-4], and a step as 7.0 or 7.batch";
 
 /// A target as users write it.
 pub(super) fn label(target: &Target) -> String {

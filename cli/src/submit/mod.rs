@@ -3,6 +3,7 @@
 mod allocate;
 mod choices;
 mod chosen;
+mod described;
 mod environment;
 mod het;
 mod jobs;
@@ -22,6 +23,7 @@ mod values;
 mod wait;
 mod watch;
 
+pub(crate) use described::{described, signal_number};
 pub(crate) use link::link_commands;
 
 use crate::command::Command;

@@ -158,11 +158,14 @@ pub(super) fn read_bounded(source: &mut dyn Read) -> std::io::Result<Vec<u8>> {
 
 /// `name` is the job's unless an option gives one.
 pub(super) fn job_options(chosen: &Chosen, name: &str) -> Result<JobOptions, Failure> {
+    job_options_in(chosen, name, current_dir()?)
+}
+
+pub(super) fn job_options_in(chosen: &Chosen, name: &str, submit_dir: PathBuf) -> Result<JobOptions, Failure> {
     let mut mail_types = Vec::new();
     for choice in chosen.all("mail-type") {
         values::add_mail_types(&mut mail_types, &choice.given.text()).map_err(|cause| choice.invalid(cause))?;
     }
-    let submit_dir = current_dir()?;
     Ok(JobOptions {
         name: chosen.text("job-name").unwrap_or_else(|| name.to_owned()),
         partition: chosen.text("partition"),

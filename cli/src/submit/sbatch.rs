@@ -143,7 +143,7 @@ fn component_options(written: Vec<(usize, Given)>, args: &Args) -> Result<Chosen
     Ok(chosen)
 }
 
-fn file(chosen: &Chosen, option: &str) -> Option<Bytes> {
+pub(super) fn file(chosen: &Chosen, option: &str) -> Option<Bytes> {
     let name = chosen.bytes(option).filter(|name| !name.is_empty())?;
     Some(if name.eq_ignore_ascii_case(b"none") { "/dev/null".into() } else { name })
 }

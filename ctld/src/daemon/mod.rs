@@ -22,6 +22,7 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::core::{Core, Millis};
 use crate::hooks::{Programs, SubmitScript};
+pub use crate::net::Portal;
 use crate::net::{self, Server};
 use crate::store::Store;
 pub(crate) use hub::{Ending, Hub, Message};
@@ -70,7 +71,14 @@ impl Logging {
 }
 
 /// Runs the controller until it is told to stop. `dialer` reaches the other controllers, and holds the credentials.
-pub fn run(config: Config, dialer: Dialer, logging: Logging, startup: Startup) -> Result<(), Failure> {
+/// `attach` is called once, after privileges have been dropped.
+pub fn run(
+    config: Config,
+    dialer: Dialer,
+    logging: Logging,
+    startup: Startup,
+    attach: impl FnOnce(Portal) -> std::io::Result<()>,
+) -> Result<(), Failure> {
     logging.follow(&config)?;
     let succession = Succession::of(&config)?;
     let user = service::find_user(&config.client.slurm_user).map_err(|error| format!("SlurmUser: {error}"))?;
@@ -85,7 +93,9 @@ pub fn run(config: Config, dialer: Dialer, logging: Logging, startup: Startup) -
     }
     service::become_user(&user).map_err(|error| format!("SlurmUser: {error}"))?;
 
-    let mut controller = Controller { config: Arc::new(config), dialer, logging, succession, port, socket };
+    let portal = Portal::default();
+    attach(portal.clone())?;
+    let mut controller = Controller { config: Arc::new(config), dialer, logging, succession, port, socket, portal };
     let mut startup = Some(startup);
     loop {
         // A runtime for each term, so that nothing of the last one keeps the state open.
@@ -126,6 +136,7 @@ struct Controller {
     succession: Succession,
     port: std::net::TcpListener,
     socket: Option<local::Listener>,
+    portal: Portal,
 }
 
 impl Controller {
@@ -189,6 +200,7 @@ impl Controller {
         let auth = self.dialer.auth().clone();
         let server = Server::new(Arc::clone(&hub), auth, self.succession.place, script, self.logging.clone());
         let listeners = server.listen(&self.port, self.socket.as_ref())?;
+        self.portal.open(&server);
         tracing::info!(
             "slurmctld {} serves cluster {} on port {}",
             env!("CARGO_PKG_VERSION"),
@@ -217,6 +229,7 @@ impl Controller {
             self.succession.announce_shutdown(tenure.as_deref());
         }
         drop(listeners);
+        self.portal.close();
         hub.send(Message::Stop);
         tokio::task::spawn_blocking(move || drop((engine.join(), writer.join()))).await?;
         // A farewell tells commands that what was not answered was not done. A deposed controller cannot know that.

@@ -17,6 +17,7 @@ pub(crate) async fn reconfigure(server: &Server, client: Option<ClientId>) -> Re
     })?;
     tracing::info!("the configuration has been read again");
     server.users.forget_identities();
+    server.tokens.forget_key();
     server.hub.input(Input::Reconfigure { client, config: Arc::new(config) });
     Ok(())
 }
@@ -35,6 +36,7 @@ async fn prepare(server: &Server) -> Result<Config, String> {
 pub(super) fn read(current: &Config) -> Result<Config, String> {
     let config = Config::load_from(&current.client.path).map_err(|error| error.to_string())?;
     let (old, new) = (&current.client, &config.client);
+    let served = |config: &Config| conf::extras::Http { require_token: false, ..config.extras.http.clone() };
     let fixed = [
         ("AuthType or AuthInfo", old.auth == new.auth),
         ("ClusterName", old.cluster_name == new.cluster_name),
@@ -43,6 +45,7 @@ pub(super) fn read(current: &Config) -> Result<Config, String> {
         ("SlurmctldPort", old.slurmctld_port == new.slurmctld_port),
         ("state.postgresql", current.extras.state == config.extras.state),
         ("StateSaveLocation", current.daemons.state_save_location == config.daemons.state_save_location),
+        ("http.listen or the TLS files", served(current) == served(&config)),
     ];
     match fixed.into_iter().find(|(_, same)| !same) {
         Some((key, _)) => Err(format!("a change of {key} needs a restart of the daemons")),

@@ -11,7 +11,7 @@ use tokio::sync::SemaphorePermit;
 use super::backup::Backup;
 use super::routes::Outbox;
 use super::users::User;
-use super::{Server, queries, submit};
+use super::{Server, off_thread, queries, submit};
 use crate::core::{ClientId, Input};
 use crate::daemon::reconfigure;
 
@@ -41,6 +41,41 @@ pub(super) async fn serve(
     Conversation { server, user: &user, caller, outbox: None, unanswered: 0, follows: false, backup: Backup::default() }
         .run(link)
         .await
+}
+
+/// Serves one request from within the process, with every check that a command's gets.
+pub(super) async fn serve_once(
+    server: &Server,
+    caller: Arc<Caller>,
+    frame: &[u8],
+    messages: &mut Vec<String>,
+) -> Result<Response, Refusal> {
+    let user = server.users.admit(caller.uid)?;
+    let mut closing = server.closing.subscribe();
+    let mut conversation = Conversation {
+        server,
+        user: &user,
+        caller,
+        outbox: None,
+        unanswered: 0,
+        follows: false,
+        backup: Backup::default(),
+    };
+    if let Handled::Answered(reply, _) = conversation.handle(frame, messages).await? {
+        return Response::decode(&reply).map_err(|error| Refusal::new("Unspecified error").note(error.to_string()));
+    }
+    loop {
+        let response = tokio::select! {
+            biased;
+            response = next(&mut conversation.outbox) => response,
+            _ = closing.changed() => None,
+        };
+        match response.map(|response| *response) {
+            Some(Response::Event(_)) => {}
+            Some(response) => return Ok(response),
+            None => return Err(Refusal::coded(Code::Unavailable, UNREACHABLE).note("slurmctld is stopping")),
+        }
+    }
 }
 
 fn hang_up(writer: &mut Writer, refusal: Refusal) -> transport::Result<()> {
@@ -99,7 +134,12 @@ impl<'a> Conversation<'a> {
                     };
                     let unsent = writer.queued();
                     // Boxed, so that a command that only waits costs little.
-                    match Box::pin(self.handle(frame, writer)).await {
+                    let mut messages = Vec::new();
+                    let handled = Box::pin(self.handle(frame, &mut messages)).await;
+                    for message in messages {
+                        writer.queue(&Response::Event(Event::Message(message)))?;
+                    }
+                    match handled {
                         Ok(Handled::Passed) => {
                             self.unanswered += 1;
                             // The greeting alone waits for the reply, so that the command wakes once.
@@ -130,10 +170,10 @@ impl<'a> Conversation<'a> {
         tokio::time::timeout(STALLED, writer.flush()).await.map_err(|_| Error::TimedOut)?
     }
 
-    async fn handle(&mut self, frame: &[u8], writer: &mut Writer) -> Result<Handled<'a>, Refusal> {
+    /// What job_submit.lua has to say is added to `messages`.
+    async fn handle(&mut self, frame: &[u8], messages: &mut Vec<String>) -> Result<Handled<'a>, Refusal> {
         self.user.count_request()?;
         let (server, user, caller) = (self.server, self.user, Arc::clone(&self.caller));
-        let mut messages = Vec::new();
         let input = match decode(frame)? {
             Request::Query(query) => {
                 let (reply, turn) = queries::view(server, user, caller, query).await?;
@@ -156,9 +196,15 @@ impl<'a> Conversation<'a> {
                 }
                 return reconfigure(server, Some(self.client())).await.map(|()| Handled::Passed);
             }
+            Request::Control(control::Request::Token { user, seconds }) => {
+                let (tokens, snapshot) = (server.tokens.clone(), server.hub.snapshot());
+                let token = off_thread(move || tokens.issue(&snapshot, &caller, user.as_deref(), seconds)).await??;
+                let reply = queries::encode(&Response::Control(control::Reply::Lines(vec![token])))?;
+                return Ok(Handled::Answered(reply, None));
+            }
             Request::Control(control::Request::Submit(submission)) => {
                 self.follows |= submission.watch || submission.kind != JobKind::Batch;
-                let prepared = submit::prepare(server, user, &caller, submission, frame.len(), &mut messages).await;
+                let prepared = submit::prepare(server, user, &caller, submission, frame.len(), messages).await;
                 prepared.map(|(submission, payload)| Input::Submit {
                     client: self.client(),
                     caller,
@@ -172,15 +218,11 @@ impl<'a> Conversation<'a> {
                 if let (Ok(()), control::Request::Jobs { targets, action: JobAction::Update(settings), .. }) =
                     (&reviewed, &mut request)
                 {
-                    reviewed = submit::review_update(server, user, &caller, targets, settings, &mut messages).await;
+                    reviewed = submit::review_update(server, user, &caller, targets, settings, messages).await;
                 }
                 reviewed.map(|()| Input::Request { client: self.client(), caller, request })
             }
         };
-        for message in messages {
-            // Text always encodes.
-            let _ = writer.queue(&Response::Event(Event::Message(message)));
-        }
         server.hub.input(input?);
         Ok(Handled::Passed)
     }

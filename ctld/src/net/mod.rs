@@ -5,9 +5,11 @@ mod command;
 mod configless;
 mod listen;
 mod node;
+mod portal;
 mod queries;
 mod routes;
 mod submit;
+mod tokens;
 mod users;
 
 use std::sync::Arc;
@@ -19,7 +21,9 @@ use tokio::sync::{Mutex, Semaphore, watch};
 use crate::daemon::{Hub, Logging};
 use crate::hooks::SubmitScript;
 pub(crate) use listen::{bind, stand_by};
+pub use portal::Portal;
 pub(crate) use routes::Routes;
+use tokens::Tokens;
 use users::Users;
 
 /// How many messages from nodes may wait for the core. Past that, nodes are not read from.
@@ -28,6 +32,7 @@ const NODE_BACKLOG: usize = 4096;
 pub(crate) struct Server {
     pub hub: Arc<Hub>,
     pub users: Users,
+    pub tokens: Tokens,
     pub script: SubmitScript,
     pub logging: Logging,
     pub reconfiguring: Mutex<()>,
@@ -46,6 +51,7 @@ impl Server {
         Arc::new(Self {
             hub,
             users: Users::default(),
+            tokens: Tokens::default(),
             script,
             logging,
             reconfiguring: Mutex::default(),

@@ -4,6 +4,7 @@ mod access;
 mod cluster;
 mod detail;
 mod devices;
+pub mod glance;
 mod jobs;
 pub mod json;
 mod nodes;

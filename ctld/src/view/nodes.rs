@@ -56,6 +56,15 @@ impl<'a> View<'a> {
         Ok(names.iter().filter_map(|name| snapshot.node_named(name)).map(|node| &**node).collect())
     }
 
+    /// Each node's state, which needs to know the reservations and the plan.
+    pub fn states(&self) -> impl Fn(&Node, bool) -> NodeState + use<'a> {
+        let claims = self.claims();
+        move |node, is_full| {
+            let reservations = claims.reservations.get(&*node.name).map_or(&[][..], Vec::as_slice);
+            state(node, is_full, reservations, claims.planned.contains(&*node.name))
+        }
+    }
+
     fn claims(&self) -> Claims<'a> {
         let mut reservations: HashMap<_, Vec<_>> = HashMap::new();
         for reservation in self.snapshot.reservations.values().filter(|reservation| reservation.is_active(self.now)) {

@@ -6,6 +6,7 @@ mod record;
 mod settings;
 mod show;
 mod steer;
+mod token;
 mod update;
 
 use std::io::{self, BufRead, IsTerminal};
@@ -56,6 +57,7 @@ Commands, which may be abbreviated; without one they are read from standard inpu
   write batch_script JOB [FILE]     FILE may be - for standard output
   power up|down [asap|force] NODES
   completing                        list the jobs that are being cleaned away
+  token [username=USER] [lifespan=SECONDS]     a token for the REST API
   ping | reconfigure | shutdown [slurmctld] | version
 
 Variables: SCONTROL_ALL, SCONTROL_FUTURE and SLURM_TIME_FORMAT.
@@ -132,6 +134,7 @@ const COMMANDS: &[(Keyword, usize, usize, Handler)] = &[
     (Keyword("write", 5), 1, 3, steer::write),
     (Keyword("power", 2), 2, 4, update::power),
     (Keyword("completing", 2), 0, 0, show::completing),
+    (Keyword("token", 3), 0, 2, token::token),
     (Keyword("ping", 3), 0, 0, show::ping),
     (Keyword("reconfigure", 3), 0, 0, |session, _| {
         session.order(Request::Reconfigure, "slurm_reconfigure error").map(|_| 0)
@@ -155,7 +158,6 @@ const UNSUPPORTED: &[(&str, &str)] = &[
     ("fsdampeningfactor", "Fair Tree has no dampening factor"),
     ("listjobs listpids liststeps pidinfo", "squeue --steps -w NODE lists what runs on a node"),
     ("takeover", "stop the active controller, and a backup takes over"),
-    ("token", "there is no REST API to use a token with"),
 ];
 
 fn run(args: &Args) -> Outcome {

@@ -123,6 +123,19 @@ impl Folder {
         command
     }
 
+    /// A trestle.toml that the user has put in a kept folder is left alone.
+    pub fn configure_http(&self, address: Option<&conf::extras::Listen>) -> Result<(), Failure> {
+        const HEADING: &str = "# Written by trestle up --http.\n";
+        let path = self.path("trestle.toml");
+        match (address, fs::read(&path).ok().map(|text| text.starts_with(HEADING.as_bytes()))) {
+            (Some(_), Some(false)) => Err(Failure::error(format!("--http would replace {}", path.display()))
+                .note("give listen under [http] in that file instead")),
+            (Some(address), _) => self.write("trestle.toml", &format!("{HEADING}[http]\nlisten = \"{}\"\n", address.0)),
+            (None, Some(true)) => fs::remove_file(&path).map_err(|error| cannot("remove", &path, error)),
+            (None, _) => Ok(()),
+        }
+    }
+
     pub fn configure(&self, machine: &Machine) -> Result<(), Failure> {
         let ports = free_ports(machine.nodes.len() + 1)?;
         let user = User::from_uid(geteuid()).ok().flatten().map_or_else(|| geteuid().to_string(), |user| user.name);

@@ -33,11 +33,13 @@ pub(super) const COMMAND: Command = Command {
     options: &[&[
         Opt::value("virtual", "NODESxGPUS", "stand-in nodes and GPUs in place of this machine's own, as in 2x4"),
         Opt::value("state", "DIR", "keep the queue and the history in DIR, for the next time"),
+        Opt::value("http", "ADDRESS:PORT", "serve the web page, the metrics and the REST API, as in 127.0.0.1:6820"),
     ]],
     details: "\
-It needs no configuration and no privileges, and listens on loopback only. COMMAND finds sbatch,
-srun and the rest on its PATH, and its status is this command's. When it ends, so does every job
-and daemon; with --state, batch jobs that were running go back into the queue.
+It needs no configuration and no privileges, and listens on loopback only, unless --http names
+another address. COMMAND finds sbatch, srun and the rest on its PATH, and its status is this
+command's. When it ends, so does every job and daemon; with --state, batch jobs that were running
+go back into the queue.
 
 Examples:
   trestle up --virtual 2x4 -- srun -l -n6 --gpus-per-task=1 printenv CUDA_VISIBLE_DEVICES
@@ -52,14 +54,20 @@ const FORWARDED: [Signal; 6] =
 
 fn run(args: &Args) -> Outcome {
     let size = args.text("virtual").map(|text| Size::parse(&text)).transpose()?;
+    let http = args.text("http").map(conf::extras::Listen::try_from).transpose();
+    let http = http.map_err(|cause| Failure::error("Invalid --http specification").note(cause))?;
     let folder = Folder::open(args.value("state").map(Path::new))?;
     folder.link_commands()?;
     let machine = size.map_or_else(|| Machine::find(&folder), |size| Machine::stand_in(size, &folder))?;
     folder.configure(&machine)?;
+    folder.configure_http(http.as_ref())?;
     let keeper = Keeper::start(&folder)?;
     failure::info(&machine.summary);
     if let Some(caveat) = &machine.caveat {
         failure::info(caveat);
+    }
+    if let Some(address) = http {
+        failure::info(format_args!("the web page is at http://{}/", address.0));
     }
     let shell = [env::var_os("SHELL").filter(|shell| !shell.is_empty()).unwrap_or_else(|| "/bin/sh".into())];
     if args.operands.is_empty() && io::stdin().is_terminal() {

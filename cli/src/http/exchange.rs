@@ -1,0 +1,181 @@
+//! From a request to its response: the route, the caller, a turn at a thread, and the cache.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use http_body_util::{BodyExt, Limited};
+use hyper::body::{Bytes, Incoming};
+use hyper::header::{self, HeaderMap, HeaderValue};
+use hyper::http::request::Parts;
+use hyper::{Method, Request, StatusCode};
+use proto::Caller;
+use tokio::runtime::Handle;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
+use tokio::task::spawn_blocking;
+use tokio::time::timeout;
+
+use super::answer::{Body, JSON, Problem, Response, response};
+use super::cache::Rendered;
+use super::page::{self, View};
+use super::rest::{self, Route};
+use super::{ANONYMOUS, Site, Visit, lock};
+
+/// How many of a user's requests are worked on at once. All visitors without a token count as one user.
+const TURNS: usize = 3;
+const LARGEST_BODY: usize = 16 << 20;
+/// How long a client may take to send a body, or to read one piece of a listing.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+pub(super) async fn respond(site: Arc<Site>, request: Request<Incoming>) -> Response {
+    let (head, body) = request.into_parts();
+    route(site, &head, body).await.unwrap_or_else(|problem| problem.into_response(head.uri.path()))
+}
+
+async fn route(site: Arc<Site>, head: &Parts, body: Incoming) -> Result<Response, Problem> {
+    let path = head.uri.path().trim_end_matches('/');
+    let method = if head.method == Method::HEAD { &Method::GET } else { &head.method };
+    if path.starts_with("/slurm/") || path.starts_with("/slurmdb/") {
+        let caller = identify(&site, &head.headers).await?.ok_or_else(no_token)?;
+        let (route, subject) = rest::find(method, path)?;
+        return call(site, caller, route, subject, head, body).await;
+    }
+    if method != Method::GET {
+        return Err(Problem::new(StatusCode::METHOD_NOT_ALLOWED, "Unsupported method", "only GET is served here"));
+    }
+    if let Some((content_type, text)) = page::asset(path) {
+        return Ok(response(StatusCode::OK, content_type, Body::Whole(text.into())));
+    }
+    if rest::openapi::PATHS.contains(&path) {
+        return Ok(response(StatusCode::OK, JSON, Body::Whole(rest::openapi::DOCUMENT.as_str().into())));
+    }
+    let found = page::VIEWS.iter().find_map(|view| Some((view, subject_of(view.path, path)?)));
+    let (view, subject) = found.ok_or_else(|| Problem::missing("there is no such page"))?;
+    let caller = match identify(&site, &head.headers).await? {
+        Some(caller) => caller,
+        None if site.portal.snapshot()?.config.extras.http.require_token => return Err(no_token()),
+        None => Arc::new(Caller { uid: ANONYMOUS, gid: ANONYMOUS, ..Caller::default() }),
+    };
+    let rendered = render(site, caller, view, subject, head).await?;
+    Ok(deliver(rendered, view.content_type, &head.headers))
+}
+
+/// If the path fits the pattern, what stands for the placeholder that the pattern may end in.
+pub(super) fn subject_of(pattern: &str, path: &str) -> Option<String> {
+    let Some((start, _)) = pattern.split_once('{') else { return (pattern == path).then(String::new) };
+    let subject = path.strip_prefix(start).filter(|subject| !subject.is_empty() && !subject.contains('/'))?;
+    Some(percent_encoding::percent_decode_str(subject).decode_utf8_lossy().into_owned())
+}
+
+fn parameters(head: &Parts) -> Vec<(String, String)> {
+    form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes()).into_owned().collect()
+}
+
+fn no_token() -> Problem {
+    Problem::unauthenticated("send a token from scontrol token in X-SLURM-USER-TOKEN, or as a bearer token")
+}
+
+/// Nothing if there is no token. A proxy's own kind of `Authorization` is none.
+async fn identify(site: &Site, headers: &HeaderMap) -> Result<Option<Arc<Caller>>, Problem> {
+    let text = |name: &str| {
+        let value = String::from_utf8_lossy(headers.get(name)?.as_bytes());
+        Some(value.trim().to_owned()).filter(|text| !text.is_empty())
+    };
+    let bearer = text("authorization").and_then(|value| {
+        let (scheme, token) = value.split_once(' ')?;
+        scheme.eq_ignore_ascii_case("bearer").then(|| token.trim().to_owned())
+    });
+    let Some(token) = text("x-slurm-user-token").or(bearer) else { return Ok(None) };
+    let (portal, name) = (site.portal.clone(), text("x-slurm-user-name"));
+    let found = spawn_blocking(move || portal.identify(token.trim_start_matches("SLURM_JWT="), name.as_deref()));
+    Ok(Some(found.await.map_err(|_| Problem::failed())??))
+}
+
+async fn turn(site: &Site, caller: &Caller) -> Result<OwnedSemaphorePermit, Problem> {
+    let turns = Arc::clone(lock(&site.turns).entry(caller.uid).or_insert_with(|| Arc::new(Semaphore::new(TURNS))));
+    turns.acquire_owned().await.map_err(|_| Problem::failed())
+}
+
+async fn render(
+    site: Arc<Site>,
+    caller: Arc<Caller>,
+    view: &'static View,
+    subject: String,
+    head: &Parts,
+) -> Result<Rendered, Problem> {
+    let mut parameters = parameters(head);
+    parameters.retain(|(name, _)| view.parameters.contains(&name.as_str()));
+    let key = (caller.uid, format!("{}{subject}", view.path), parameters.clone());
+    let mut slot = site.cache.slot(key).lock_owned().await;
+    if let Some(kept) = slot.as_ref()
+        && kept.serves(&site.portal.snapshot()?)
+    {
+        return Ok(kept.clone());
+    }
+    let turn = turn(&site, &caller).await?;
+    let snapshot = site.portal.snapshot()?;
+    let visit = Visit { site, snapshot, caller, now: super::now(), subject, parameters, body: Bytes::new() };
+    // The slot and the turn go with the work, which a client that hangs up does not stop.
+    let work = spawn_blocking(move || {
+        let _turn = turn;
+        Ok(slot.insert(Rendered::make(&visit.snapshot, view.least_life, || (view.render)(&visit))?).clone())
+    });
+    work.await.map_err(|_| Problem::failed())?
+}
+
+fn deliver(rendered: Rendered, content_type: &'static str, asked: &HeaderMap) -> Response {
+    let has = |name, item: &str| {
+        let lists = asked.get_all(name).into_iter().filter_map(|value| value.to_str().ok());
+        lists.flat_map(|list| list.split(',')).any(|own| own.trim() == item)
+    };
+    let mut answer = match rendered.compressed.filter(|_| has(header::ACCEPT_ENCODING, "deflate")) {
+        _ if has(header::IF_NONE_MATCH, &rendered.tag) => {
+            response(StatusCode::NOT_MODIFIED, content_type, Body::Whole(Bytes::new()))
+        }
+        Some(compressed) => {
+            let mut answer = response(StatusCode::OK, content_type, Body::Whole(compressed));
+            answer.headers_mut().insert(header::CONTENT_ENCODING, HeaderValue::from_static("deflate"));
+            answer
+        }
+        None => response(StatusCode::OK, content_type, Body::Whole(rendered.plain)),
+    };
+    answer.headers_mut().extend(HeaderValue::try_from(rendered.tag).ok().map(|tag| (header::ETAG, tag)));
+    answer
+}
+
+/// Nothing of the REST API is cached, so a client reads what it has just written.
+async fn call(
+    site: Arc<Site>,
+    caller: Arc<Caller>,
+    route: &'static Route,
+    subject: String,
+    head: &Parts,
+    body: Incoming,
+) -> Result<Response, Problem> {
+    let turn = turn(&site, &caller).await?;
+    let body = match timeout(PATIENCE, Limited::new(body, LARGEST_BODY).collect()).await {
+        Ok(Ok(body)) => body.to_bytes(),
+        Ok(Err(error)) if error.is::<http_body_util::LengthLimitError>() => {
+            let cause = format!("a request may have {} MiB", LARGEST_BODY >> 20);
+            return Err(Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "Insane message length", cause));
+        }
+        _ => return Err(Problem::bad("the request's body did not arrive")),
+    };
+    let snapshot = site.portal.snapshot()?;
+    let visit = Visit { site, snapshot, caller, now: super::now(), subject, parameters: parameters(head), body };
+    let ((begin, begun), runtime) = (oneshot::channel(), Handle::current());
+    spawn_blocking(move || {
+        let _turn = turn;
+        let (first, later) = match route.answer(&visit) {
+            Ok((first, Some(later))) => (first, later),
+            whole => return drop(begin.send(whole.map(|(text, _)| Body::Whole(text.into())))),
+        };
+        let (pieces, receiver) = mpsc::channel(1);
+        let _ = begin.send(Ok(Body::Pieces(receiver)));
+        for piece in std::iter::once(Ok(first)).chain(later).chain([Ok(String::new())]) {
+            if !piece.is_ok_and(|piece| runtime.block_on(pieces.send_timeout(piece.into(), PATIENCE)).is_ok()) {
+                return;
+            }
+        }
+    });
+    Ok(response(StatusCode::OK, JSON, begun.await.map_err(|_| Problem::failed())??))
+}

@@ -1,0 +1,98 @@
+//! The queue, a page at a time, and why a job waits.
+
+use std::cmp::Reverse;
+use std::time::{Duration, Instant};
+
+use ctld::model::Job;
+use ctld::policy::{Tres, TresName};
+use proto::control::{Reply, Request};
+use serde_json::{Value, json};
+
+use super::{Problem, Visit};
+use crate::http::{lock, unexpected};
+
+const PAGE: usize = 50;
+/// After each explanation the core is left alone for this many times as long as that took.
+const REST: u32 = 4;
+const LONGEST_REST: Duration = Duration::from_millis(250);
+
+/// Waiting jobs come first, in the order of their priority.
+pub(super) fn list(visit: &Visit) -> Result<String, Problem> {
+    let search = visit.parameter("search").unwrap_or_default().to_lowercase();
+    let words: Vec<&str> = search.split_whitespace().take(8).collect();
+    let (state, snapshot) = (visit.parameter("state"), &visit.snapshot);
+    let (mut waiting, mut running, mut jobs) = (0_u64, 0_u64, Vec::new());
+    for job in visit.glance().jobs().filter(|job| words.is_empty() || matches(visit, job, &words)) {
+        let is_waiting = job.is_pending();
+        *(if is_waiting { &mut waiting } else { &mut running }) += u64::from(job.task_count());
+        if state.is_none_or(|state| (state == "waiting") == is_waiting) {
+            let priority = if is_waiting { snapshot.priority(job) } else { 0 };
+            jobs.push(((!is_waiting, Reverse(priority), job.submitted_id(), job.task_index(), job.id), job));
+        }
+    }
+    let pages = jobs.len().div_ceil(PAGE).max(1);
+    let page = visit.number::<usize>("page")?.unwrap_or(1).clamp(1, pages);
+    if page < pages {
+        jobs.select_nth_unstable_by_key(page * PAGE, |(rank, _)| *rank);
+        jobs.truncate(page * PAGE);
+    }
+    jobs.sort_unstable_by_key(|(rank, _)| *rank);
+    let rows: Value = jobs.iter().skip((page - 1) * PAGE).map(|(_, job)| row(visit, job)).collect();
+    Ok(json!({"waiting": waiting, "running": running, "page": page, "pages": pages, "jobs": rows}).to_string())
+}
+
+fn matches(visit: &Visit, job: &Job, words: &[&str]) -> bool {
+    let (details, reason) = (job.details(), visit.snapshot.reason(job));
+    let parts: [&str; 8] = [
+        &job.label(),
+        &details.name,
+        &job.spec.owner.user,
+        details.account.as_deref().unwrap_or_default(),
+        &job.partition(),
+        job.shown_state().name(),
+        if job.is_pending() { reason.as_str() } else { "" },
+        job.run.as_ref().map_or("", |run| &run.placement.nodelist),
+    ];
+    let text = parts.join(" ").to_lowercase();
+    let is_on = |word: &str| job.run.as_ref().is_some_and(|run| run.placement.nodes.iter().any(|node| **node == *word));
+    words.iter().all(|word| text.contains(word) || is_on(word))
+}
+
+pub(super) fn row(visit: &Visit, job: &Job) -> Value {
+    let (details, snapshot) = (job.details(), &visit.snapshot);
+    let tres: &Tres = job.run.as_ref().map_or(&job.requested, |run| &run.placement.tres);
+    json!({
+        "id": job.id,
+        "label": job.label(),
+        "name": details.name,
+        "user": job.spec.owner.user,
+        "account": details.account,
+        "partition": job.partition(),
+        "state": job.shown_state().name(),
+        "reason": job.is_pending().then(|| snapshot.reason(job).as_str().to_owned()),
+        "tres": counts(tres.to_counts()),
+        "gpus": tres.get(&TresName::gres(gres::GPU, None)),
+        "nodes": job.run.as_ref().map(|run| &run.placement.nodelist),
+        "submit": job.submitted,
+        "start": job.run.as_ref().map(|run| run.start),
+        "end": job.ended,
+        "expected": snapshot.estimates.get(&job.id).filter(|_| job.is_pending()).map(|estimate| estimate.start),
+        "seconds": if job.is_pending() { visit.now - job.submitted } else { job.elapsed(visit.now) },
+        "limit_minutes": job.time_limit,
+    })
+}
+
+pub(super) fn counts(counts: proto::accounting::TresCounts) -> Value {
+    counts.into_iter().collect()
+}
+
+/// Only the core can say, so the page's questions reach it one at a time, with pauses.
+pub(super) fn why(visit: &Visit) -> Result<String, Problem> {
+    let target = visit.target()?;
+    let _alone = lock(&visit.site.explaining);
+    let asked = Instant::now();
+    let reply = visit.order(Request::Why(target), &mut Vec::new());
+    std::thread::sleep((asked.elapsed() * REST).min(LONGEST_REST));
+    let Reply::Lines(lines) = reply? else { return Err(unexpected().into()) };
+    Ok(json!(lines).to_string())
+}

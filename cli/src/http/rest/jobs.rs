@@ -1,0 +1,211 @@
+//! The routes about jobs: the queue, submitting, changing, cancelling, and the history.
+
+use std::ffi::OsString;
+
+use ctld::history::json::TresIds;
+use ctld::view::json;
+use proto::accounting;
+use proto::control::{self, JobAction, JobFilter};
+use proto::query::{self, JobQuery, Level};
+use proto::{Batch, Bytes, Refusal};
+use serde_json::{Value, json};
+
+use super::{Parameter, Problem, Reply, Visit, cluster, description, flags, listing_flags, object};
+use crate::accounting::HistorySearch;
+use crate::http::unexpected;
+
+/// A job's JSON takes far more memory than its text, so only so many exist at once.
+const BATCH: usize = 200;
+
+pub(super) const CANCELLING: &[Parameter] = &[
+    ("signal", "A name or number to send, instead of cancelling"),
+    ("flags", "With a signal: BATCH_JOB sends it to the script alone, FULL_JOB to the script and the steps"),
+];
+
+pub(super) const SEARCHING: &[Parameter] = &[
+    ("users", "As sacct --user; by default, every user whose jobs the caller may see"),
+    ("account", "As sacct --accounts"),
+    ("association", "As sacct --associations"),
+    ("cluster", "This cluster's name"),
+    ("constraints", "As sacct --constraints"),
+    ("groups", "As sacct --group"),
+    ("job_name", "As sacct --name"),
+    ("node", "As sacct --nodelist"),
+    ("partition", "As sacct --partition"),
+    ("qos", "As sacct --qos"),
+    ("reason", "As sacct --reason"),
+    ("state", "As sacct --state"),
+    ("step", "As sacct --jobs"),
+    ("wckey", "As sacct --wckeys"),
+    ("start_time", "Seconds since 1970, or as sacct --starttime; by default, midnight"),
+    ("end_time", "Seconds since 1970, or as sacct --endtime"),
+    ("show_duplicates", "true lists every attempt of a requeued job"),
+    ("skip_steps", "true leaves out the steps"),
+];
+
+/// Cuts pages into batches. `page` takes a cursor and gives items and the next cursor; `show` makes a batch's JSON.
+fn batches<'a, C: 'a, T: 'a>(
+    first: (Vec<T>, Option<C>),
+    page: impl Fn(C) -> Result<(Vec<T>, Option<C>), Refusal> + 'a,
+    show: impl Fn(Vec<T>) -> Vec<Value> + 'a,
+) -> Box<dyn Iterator<Item = Result<Vec<Value>, Problem>> + 'a> {
+    let (mut items, mut next) = (first.0.into_iter(), first.1);
+    Box::new(std::iter::from_fn(move || {
+        while items.as_slice().is_empty() {
+            match page(next.take()?) {
+                Ok((more, after)) => (items, next) = (more.into_iter(), after),
+                Err(refusal) => return Some(Err(refusal.into())),
+            }
+        }
+        Some(Ok(show(items.by_ref().take(BATCH).collect())))
+    }))
+}
+
+pub(super) fn list(visit: &Visit) -> Result<Reply<'_>, Problem> {
+    let flags = listing_flags(visit)?;
+    let targets = if visit.subject.is_empty() { Vec::new() } else { vec![visit.target()?] };
+    let level = Level::Shares;
+    let query = JobQuery { all: flags.contains(&"ALL") || !targets.is_empty(), targets, level, ..JobQuery::default() };
+    let page = move |after| match visit.view(&query::Request::Jobs(Box::new(JobQuery { after, ..query.clone() })))? {
+        query::Reply::Jobs(list) => Ok((list.jobs, list.more_after)),
+        _ => Err(unexpected()),
+    };
+    let first = page(0)?;
+    if first.0.is_empty() && !visit.subject.is_empty() {
+        return Err(Refusal::unknown_job().into());
+    }
+    let show = |jobs| match json::jobs(&query::JobList { now: visit.now, jobs, more_after: None })["jobs"].take() {
+        Value::Array(jobs) => jobs,
+        _ => Vec::new(),
+    };
+    Ok(Reply { jobs: Some(batches(first, page, show)), ..cluster::dated(visit, json!({})) })
+}
+
+pub(super) fn history(visit: &Visit) -> Result<Reply<'_>, Problem> {
+    let mut words = Vec::new();
+    if !visit.subject.is_empty() {
+        words.push(format!("--jobs={}", visit.subject));
+    }
+    for (name, value) in visit.parameters.iter().filter(|(_, value)| !value.is_empty()) {
+        let is_on =
+            || value.to_lowercase().parse::<bool>().map_err(|_| Problem::bad(format!("{name} must be true or false")));
+        let at = if value.bytes().all(|byte| byte.is_ascii_digit()) { "@" } else { "" };
+        words.extend(match name.as_str() {
+            "show_duplicates" => is_on()?.then(|| "--duplicates".to_owned()),
+            "skip_steps" => is_on()?.then(|| "--allocations".to_owned()),
+            "cluster" => crate::command::check_clusters(value, &visit.snapshot.config.client).map(|()| None)?,
+            "start_time" | "end_time" => Some(format!("--{}={at}{value}", name.replace('_', ""))),
+            "groups" => Some(format!("--group={value}")),
+            "job_name" => Some(format!("--name={value}")),
+            "node" => Some(format!("--nodelist={value}")),
+            "step" => Some(format!("--jobs={value}")),
+            "account" | "association" | "wckey" => Some(format!("--{name}s={value}")),
+            _ => Some(format!("--{name}={value}")),
+        });
+    }
+    if visit.parameter("users").is_none() {
+        words.push("--allusers".to_owned());
+    }
+    let search = HistorySearch::parse(words.into_iter().map(OsString::from).collect(), visit.now)?;
+    let query = search.query.clone();
+    let page = move |from| match visit
+        .history(accounting::Request::Jobs(Box::new(accounting::JobQuery { from, ..query.clone() })))?
+    {
+        accounting::Reply::Jobs(page) => Ok((page.jobs, page.next)),
+        _ => Err(unexpected()),
+    };
+    let first = page(accounting::Cursor::default())?;
+    if first.0.is_empty() && first.1.is_none() && !visit.subject.is_empty() {
+        return Err(Refusal::unknown_job().into());
+    }
+    let listing = accounting::Listing { entity: accounting::Entity::Tres, ..accounting::Listing::default() };
+    let accounting::Reply::Records(tres) = visit.history(accounting::Request::List(listing))? else {
+        return Err(unexpected().into());
+    };
+    let (ids, cluster) = (TresIds::new(&tres), &visit.snapshot.config.cluster_name);
+    let show = move |jobs: Vec<_>| jobs.iter().map(|job| search.json(job, cluster, &ids)).collect();
+    Ok(Reply { jobs: Some(batches(first, page, show)), ..Reply::default() })
+}
+
+pub(super) fn submit(visit: &Visit) -> Result<Reply<'_>, Problem> {
+    let mut body = object(visit)?;
+    let (outer_script, job) = (body.remove("script"), body.remove("job"));
+    let listed = match body.remove("jobs") {
+        Some(Value::Array(jobs)) => jobs,
+        other => other.into_iter().collect(),
+    };
+    let jobs: Vec<Value> = job.into_iter().chain(listed).filter(|job| !job.is_null()).collect();
+    let Ok([Value::Object(mut job)]) = <[Value; 1]>::try_from(jobs) else {
+        return Err(Problem::bad("the body must describe one job, as an object under \"job\""));
+    };
+    if let Some(name) = body.keys().next() {
+        return Err(Problem::bad(format!("the field {name} is not supported beside \"job\"")));
+    }
+    let Some(Value::String(script)) = job.remove("script").filter(Value::is_string).or(outer_script) else {
+        return Err(Problem::bad("the job has no script"));
+    };
+    let environment = description::environment(job.remove("environment"))?;
+    let arguments = description::texts("argv", job.remove("argv"))?;
+    let batch = Batch {
+        script: script.as_str().into(),
+        arguments: arguments.into_iter().skip(1).map(Bytes::from).collect(),
+        login_environment: environment.is_empty(),
+        environment: environment.into_iter().map(Bytes::from).collect(),
+        umask: 0o022,
+        ..Batch::default()
+    };
+    let submission = crate::submit::described(description::options(job)?, batch)?;
+    let mut messages = Vec::new();
+    let control::Reply::Submitted(submitted) =
+        visit.order(control::Request::Submit(Box::new(submission)), &mut messages)?
+    else {
+        return Err(unexpected().into());
+    };
+    let mut warnings = submitted.warnings;
+    if script.lines().any(|line| line.starts_with("#SBATCH")) {
+        warnings.push("#SBATCH lines have no effect here; give their options as fields of the job".to_owned());
+    }
+    let body = json!({"job_id": submitted.job, "step_id": "batch", "job_submit_user_msg": messages.join("\n")});
+    Ok(Reply { body, warnings, jobs: None })
+}
+
+pub(super) fn update(visit: &Visit) -> Result<Reply<'_>, Problem> {
+    let mut job = object(visit)?;
+    if let Some(Value::Object(inner)) = job.get_mut("job").map(Value::take) {
+        job.extend(inner);
+    }
+    let hold = description::flag("hold", job.remove("hold"))?;
+    description::join_node_counts(&mut job)?;
+    let settings = description::settings(description::JOB, &job)?;
+    // A hold comes before the changes and a release after them, so that the job cannot start unchanged.
+    let actions = [
+        (hold == Some(true)).then_some(JobAction::Hold { as_user: false }),
+        (!settings.is_empty()).then_some(JobAction::Update(settings)),
+        (hold == Some(false)).then_some(JobAction::Release),
+    ];
+    if actions.iter().all(Option::is_none) {
+        return Err(Problem::bad("No changes specified"));
+    }
+    act(visit, actions.into_iter().flatten())
+}
+
+pub(super) fn cancel(visit: &Visit) -> Result<Reply<'_>, Problem> {
+    let flags = flags(visit, &["BATCH_JOB", "FULL_JOB"])?;
+    let (batch, full) = (flags.contains(&"BATCH_JOB"), flags.contains(&"FULL_JOB"));
+    let signal = visit.parameter("signal").map(crate::submit::signal_number).transpose().map_err(Problem::bad)?;
+    act(visit, [signal.map_or(JobAction::Cancel, |signal| JobAction::Signal { signal, batch, full })].into_iter())
+}
+
+fn act(visit: &Visit, actions: impl Iterator<Item = JobAction>) -> Result<Reply<'_>, Problem> {
+    let (target, mut warnings) = (visit.target()?, Vec::new());
+    for action in actions {
+        let request = control::Request::Jobs { targets: vec![target.clone()], filter: JobFilter::default(), action };
+        let control::Reply::Outcomes(refused) = visit.order(request, &mut warnings)? else {
+            return Err(unexpected().into());
+        };
+        if let Some(outcome) = refused.into_iter().next() {
+            return Err(outcome.refusal.note(format!("for job {}", outcome.job)).into());
+        }
+    }
+    Ok(Reply { warnings, ..Reply::default() })
+}

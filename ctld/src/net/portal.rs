@@ -1,0 +1,109 @@
+//! The way into the controller for a server in the same process. Its methods block, so they belong on that server's threads.
+
+use std::sync::{Arc, PoisonError, RwLock, mpsc};
+
+use proto::transport::{NOT_AUTHENTIC, UNREACHABLE};
+use proto::{Caller, Code, Refusal, Request, Response, Wire, accounting, service};
+use tokio::runtime::Handle;
+
+use super::{Server, command};
+use crate::model::Snapshot;
+
+/// Refuses with [`Code::Unavailable`] while this controller is not the one that serves.
+#[derive(Clone, Default)]
+pub struct Portal(Arc<RwLock<Option<Term>>>);
+
+/// The server, and the runtime that it runs on.
+type Term = (Arc<Server>, Handle);
+
+fn unavailable() -> Refusal {
+    Refusal::coded(Code::Unavailable, UNREACHABLE).note("this controller is starting, stopping or standing by")
+}
+
+impl Portal {
+    pub(crate) fn open(&self, server: &Arc<Server>) {
+        *self.0.write().unwrap_or_else(PoisonError::into_inner) = Some((Arc::clone(server), Handle::current()));
+    }
+
+    pub(crate) fn close(&self) {
+        *self.0.write().unwrap_or_else(PoisonError::into_inner) = None;
+    }
+
+    fn term(&self) -> Result<Term, Refusal> {
+        self.0.read().unwrap_or_else(PoisonError::into_inner).clone().ok_or_else(unavailable)
+    }
+
+    /// The state as of the last commit. This one does not block.
+    pub fn snapshot(&self) -> Result<Arc<Snapshot>, Refusal> {
+        Ok(self.term()?.0.hub.snapshot())
+    }
+
+    /// This controller's place among the SlurmctldHost lines.
+    pub fn place(&self) -> Result<usize, Refusal> {
+        Ok(self.term()?.0.place)
+    }
+
+    /// Whom a token stands for. With one of root's or SlurmUser's, `name` may choose any user.
+    pub fn identify(&self, token: &str, name: Option<&str>) -> Result<Arc<Caller>, Refusal> {
+        let server = self.term()?.0;
+        let snapshot = server.hub.snapshot();
+        let refuse = |cause: String| Refusal::new(NOT_AUTHENTIC).note(cause);
+        let find = |name: &str| service::find_user(name).map_err(|error| refuse(error.to_string()));
+        let mut user = find(&server.tokens.verify(&snapshot.config, token)?)?;
+        if let Some(name) = name.filter(|name| *name != user.name) {
+            let owner = Caller { uid: user.uid.as_raw(), user: user.name, ..Caller::default() };
+            if !snapshot.owns_cluster(&owner) {
+                return Err(refuse(format!("the token is for {}, not for {name}", owner.user)));
+            }
+            user = find(name)?;
+        }
+        let (uid, gid) = (user.uid.as_raw(), user.gid.as_raw());
+        self.run(move |server| async move {
+            let user = server.users.admit(uid)?;
+            user.count_request()?;
+            server.users.identify(&user, uid, gid, &service::short_hostname()).await
+        })
+    }
+
+    /// Answers from history on the calling thread.
+    pub fn history(&self, caller: &Caller, request: &accounting::Request) -> Result<accounting::Reply, Refusal> {
+        let hub = &self.term()?.0.hub;
+        match crate::history::answer(&hub.snapshot(), &hub.reader, caller, request, crate::daemon::now() / 1000) {
+            Response::Accounting(reply) => Ok(reply),
+            Response::Refused(refusal) => Err(refusal),
+            _ => Err(Refusal::new("Unexpected message received")),
+        }
+    }
+
+    /// Treats a request as a command's. What job_submit.lua has to say is added to `messages`.
+    pub fn call(
+        &self,
+        caller: &Arc<Caller>,
+        request: &Request,
+        messages: &mut Vec<String>,
+    ) -> Result<Response, Refusal> {
+        let (caller, mut frame) = (Arc::clone(caller), Vec::new());
+        request.encode_into(&mut frame).map_err(|error| Refusal::new("Unspecified error").note(error.to_string()))?;
+        let (response, said) = self.run(move |server| async move {
+            let mut said = Vec::new();
+            Ok((command::serve_once(&server, caller, &frame, &mut said).await, said))
+        })?;
+        messages.extend(said);
+        match response? {
+            Response::Refused(refusal) => Err(refusal),
+            response => Ok(response),
+        }
+    }
+
+    /// Waits for work on the controller's own runtime.
+    fn run<T, F>(&self, work: impl FnOnce(Arc<Server>) -> F) -> Result<T, Refusal>
+    where
+        T: Send + 'static,
+        F: Future<Output = Result<T, Refusal>> + Send + 'static,
+    {
+        let ((server, runtime), (done, outcome)) = (self.term()?, mpsc::channel());
+        let work = work(server);
+        runtime.spawn(async move { drop(done.send(work.await)) });
+        outcome.recv().map_err(|_| unavailable())?
+    }
+}
