@@ -22,3 +22,4 @@ mod state;
 mod submit;
 mod updates;
 mod upgrades;
+mod web;

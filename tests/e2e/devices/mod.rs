@@ -5,7 +5,7 @@ mod discovery;
 mod health;
 mod mps;
 mod plugins;
-mod rig;
+pub mod rig;
 mod tuning;
 mod usage;
 mod vendors;
