@@ -116,6 +116,7 @@ fn every_wait_has_its_explanation() {
         ("gres=gpu:1 time=5", format!("{holder}")),
         ("licenses=solver", "0 of 1 are free".into()),
         (&format!("dependency=afterok:{holder}"), format!("afterok:{holder}")),
+        ("dependency=singleton", "has its name".into()),
         ("time=61", "allows at most 01:00:00".into()),
     ]
     .map(|(options, expected)| (options.to_owned(), expected));

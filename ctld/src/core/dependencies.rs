@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
 use proto::{JobId, JobState, Refusal, Time};
 
@@ -162,7 +163,7 @@ impl Core {
             Some(false) => Outcome::Failed,
         };
         let task = match term.condition {
-            Condition::Singleton => return (from(self.is_only_namesake(job).then_some(true)), None),
+            Condition::Singleton => return (from(self.namesake_ahead(job).is_none().then_some(true)), None),
             Condition::AfterCorresponding if self.state.arrays.contains_key(&term.job) => match &job.array {
                 Some(part) => match &part.tasks {
                     Tasks::One(index) => Some(*index),
@@ -183,10 +184,10 @@ impl Core {
         (from(met), delayed.map(|began| began + i64::from(term.delay_minutes) * 60))
     }
 
-    /// No job of its name and user was submitted before it, or has started. Tasks of one array do not exclude each other.
-    fn is_only_namesake(&self, job: &Job) -> bool {
+    /// A job of its name and user that was submitted before it, or has started. Tasks of one array do not exclude each other.
+    pub(super) fn namesake_ahead(&self, job: &Job) -> Option<&Arc<Job>> {
         let mut others = self.dependents.namesakes(job).filter_map(|id| self.state.jobs.get(&id));
-        !others.any(|other| {
+        others.find(|other| {
             let (theirs, ours) = (other.submitted_id(), job.submitted_id());
             let same_name = other.uid() == job.uid() && other.details().name == job.details().name;
             same_name && (theirs < ours || (theirs > ours && !other.is_pending()))

@@ -85,6 +85,8 @@ impl Core {
     pub(super) fn own_cause(&self, job: &Job) -> Option<String> {
         let (reason, id) = (job.reason.as_ref()?, job.label());
         let dependency = job.dependency.as_ref().map(ToString::to_string).unwrap_or_default();
+        let namesake = self.namesake_ahead(job).filter(|_| dependency.contains("singleton"));
+        let namesake = namesake.map(|other| format!(": job {} has its name", other.label())).unwrap_or_default();
         let throttle = self.state.arrays.get(&job.submitted_id()).and_then(|array| array.throttle).unwrap_or(0);
         let causes = [
             (Reason::HELD_BY_ADMIN, "An administrator holds it, and only one can release it.".into()),
@@ -94,13 +96,13 @@ impl Core {
                 Reason::HELD_AFTER_FAILURE,
                 format!("It is held because it failed to start; 'scontrol release {id}' tries again."),
             ),
-            (Reason::DEPENDENCY, format!("It waits for {dependency}.")),
+            (Reason::DEPENDENCY, format!("It waits for {dependency}{namesake}.")),
             (
                 Reason::DEPENDENCY_NEVER,
                 format!("It depends on {dependency}; cancel it, or 'scontrol update JobId={id} Dependency='."),
             ),
             (Reason::BEGIN_TIME, format!("Its begin time is in {}.", span(job.begin.unwrap_or(self.now) - self.now))),
-            (Reason::ARRAY_TASK_LIMIT, format!("Its array may run {throttle} tasks at once, and does.")),
+            (Reason::ARRAY_TASK_LIMIT, format!("Its array runs as many tasks at once as it may, which is {throttle}.")),
         ];
         causes.into_iter().find(|(known, _)| known == reason).map(|(_, line)| line)
     }
