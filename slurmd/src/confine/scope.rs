@@ -5,9 +5,6 @@ use std::process::{Child, Command, Stdio};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use cgroups_rs::systemd::SystemdClient;
-use cgroups_rs::systemd::props::PropertiesBuilder;
-
 use super::cgroup::{make, wait_until, write};
 use super::mounts::{self, Hierarchy};
 
@@ -61,26 +58,43 @@ pub(super) fn open(instance: &str, top: &Path) -> Result<Vec<Hierarchy>, String>
 }
 
 fn place(keeper: u32, unit: &str, top: &Path) -> Result<Vec<PathBuf>, String> {
-    let builder = PropertiesBuilder::default().description("Trestle jobs".into()).slice(SLICE.into());
-    let mut properties = builder.delegate(true).pids(vec![keeper]).build();
-    properties.push(("TasksMax", u64::MAX.into()));
-    let client = SystemdClient::new(unit, properties).map_err(|error| error.to_string())?;
-    let inside = || mounts::of(&keeper.to_string(), top).iter().any(|own| own.folder.ends_with(unit));
+    let (pid, no_limit) = (keeper.to_string(), u64::MAX.to_string());
+    let properties = [
+        &["Description", "s", "Trestle jobs"][..],
+        &["Slice", "s", SLICE],
+        &["Delegate", "b", "true"],
+        &["PIDs", "au", "1", &pid],
+        &["TasksMax", "t", &no_limit],
+    ];
+    let count = properties.len().to_string();
+    let start =
+        [&["StartTransientUnit", "ssa(sv)a(sa(sv))", unit, "replace", &count][..], &properties.concat(), &["0"]]
+            .concat();
+    let exists = || call_systemd(&["GetUnit", "s", unit]).is_ok();
+    let inside = || mounts::of(&pid, top).iter().any(|own| own.folder.ends_with(unit));
 
     let attempt = || {
         join(keeper, unit, top).or_else(|_| {
-            client.start().map_err(|error| error.to_string())?;
+            call_systemd(&start)?;
             wait_until(PATIENCE, inside);
             // systemd answers this only once it has finished placing the keeper.
-            client.exists();
+            exists();
             join(keeper, unit, top)
         })
     };
     // The scope of a slurmd that has just stopped may be on its way out, and can be started once it has gone.
     attempt().or_else(|_| {
-        wait_until(PATIENCE, || !client.exists());
+        wait_until(PATIENCE, || !exists());
         attempt()
     })
+}
+
+/// busctl comes with systemd, and spares every command the weight of a D-Bus library.
+fn call_systemd(method: &[&str]) -> Result<(), String> {
+    let manager = ["call", "org.freedesktop.systemd1", "/org/freedesktop/systemd1", "org.freedesktop.systemd1.Manager"];
+    let output = Command::new("busctl").args(manager).args(method).output();
+    let output = output.map_err(|error| format!("cannot run busctl: {error}"))?;
+    if output.status.success() { Ok(()) } else { Err(String::from_utf8_lossy(&output.stderr).trim().into()) }
 }
 
 fn join(keeper: u32, unit: &str, top: &Path) -> Result<Vec<PathBuf>, String> {
