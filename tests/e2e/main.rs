@@ -12,6 +12,7 @@ mod isolation;
 mod lab;
 mod lifecycle;
 mod limits;
+mod manual;
 mod mpi;
 mod nodes;
 mod parsers;

@@ -1,0 +1,115 @@
+//! Runs the examples of the manual: batch scripts, Slurm's commands, and pieces of trestle.toml.
+
+use std::fs;
+
+use harness::{Cluster, have_program, repository};
+
+/// How the examples begin that are run. Those that install or start something have tests of their own.
+const RUNNABLE: [&str; 11] = [
+    "sacct ",
+    "sacctmgr ",
+    "sbatch ",
+    "scancel ",
+    "scontrol ",
+    "squeue ",
+    "sreport ",
+    "srun ",
+    "for ",
+    "prepare=",
+    "#!/bin/",
+];
+
+const CLUSTER: &str =
+    "ClusterName=mycluster\nFirstJobId=7\nAccountingStoreFlags=job_script\nGresTypes=gpu\nDefMemPerCPU=10
+    AccountingStorageTRES=gres/gpu,gres/gpu:a100
+    NodeName=g[1-2] CPUs=8 RealMemory=8000 Gres=gpu:a100:4\nNodeName=c1 CPUs=64 RealMemory=8000
+    PartitionName=gpu Nodes=g[1-2] Default=YES\nPartitionName=cpu Nodes=c1";
+
+/// The user's own programs do nothing, and job 7 is there to be asked about.
+const SETTING: &str = r#"
+    for name in python train fit learner actor program prepare.sh sweep.sh job.sh; do
+        printf '#!/bin/sh\n' >$name && chmod +x $name
+    done
+    sbatch -Q -H -t 10 job.sh"#;
+
+/// Each block of code, with the language that its fence names.
+fn blocks(page: &str) -> Vec<(&str, String)> {
+    let (mut blocks, mut lines, mut after_blank) = (Vec::new(), page.lines().peekable(), true);
+    while let Some(line) = lines.next() {
+        if let Some(language) = line.strip_prefix("```") {
+            blocks.push((language, lines.by_ref().take_while(|line| *line != "```").collect::<Vec<_>>().join("\n")));
+        } else if line.starts_with("    ") && after_blank {
+            let rest = std::iter::from_fn(|| lines.next_if(|line| line.starts_with("    ")));
+            blocks.push(("", std::iter::once(line).chain(rest).map(|line| &line[4..]).collect::<Vec<_>>().join("\n")));
+        }
+        after_blank = line.is_empty();
+    }
+    blocks
+}
+
+fn pages() -> Vec<String> {
+    let mut paths: Vec<_> = fs::read_dir(repository("docs")).unwrap().map(|entry| entry.unwrap().path()).collect();
+    paths.retain(|path| path.extension().is_some_and(|extension| extension == "md"));
+    paths.sort();
+    paths.into_iter().chain([repository("README.md")]).map(|path| fs::read_to_string(path).unwrap()).collect()
+}
+
+fn run_page(examples: &[String]) {
+    let cluster = Cluster::builder()
+        .conf(CLUSTER)
+        .file("gres.conf", "NodeName=g[1-2] Name=gpu Type=a100 File=@DEV@/nvidia[0-3]")
+        .file("trestle.toml", "[gpu]\nallow_power_cap = true")
+        .accounting()
+        .start();
+    cluster.out(SETTING);
+    for example in examples {
+        let is_script = example.starts_with("#!");
+        cluster.write("work/example", &format!("{example}\n"));
+        let run = if is_script { "sbatch --wait example" } else { "bash -e -o pipefail example" };
+        cluster.out(&format!("export USER=$(id -un) PATH=$PWD:$PATH; {run} || {{ cat example >&2; false; }}"));
+    }
+}
+
+#[test]
+fn the_commands_and_scripts_run() {
+    let is_runnable = |code: &String| RUNNABLE.iter().any(|start| code.starts_with(start));
+    let has_its_needs = |code: &String| {
+        (!code.contains("pmix") || have_program("ompi_info")) && (!code.contains("jq ") || have_program("jq"))
+    };
+    let mut count = 0;
+    for page in pages() {
+        let examples: Vec<String> =
+            blocks(&page).into_iter().map(|(_, code)| code).filter(is_runnable).filter(has_its_needs).collect();
+        count += examples.len();
+        if !examples.is_empty() {
+            run_page(&examples);
+        }
+    }
+    assert!(count >= 12, "only {count} examples were found");
+}
+
+#[test]
+fn the_settings_load() {
+    let pages = pages();
+    let settings: Vec<_> =
+        pages.iter().flat_map(|page| blocks(page)).filter(|(language, _)| *language == "toml").collect();
+    assert!(settings.len() >= 3);
+    for (_, text) in settings {
+        let files = [("slurm.conf", "NodeName=g[1-8] Gres=gpu:4\nGresTypes=gpu"), ("trestle.toml", &text)];
+        assert_eq!(conf::Config::from_texts(&files).err().map(|error| error.to_string()), None, "{text}");
+    }
+}
+
+#[test]
+fn every_link_leads_to_a_page() {
+    let readme = fs::read_to_string(repository("README.md")).unwrap();
+    for name in fs::read_dir(repository("docs")).unwrap().map(|entry| entry.unwrap().file_name()) {
+        assert!(readme.contains(&format!("(docs/{})", name.display())), "the README does not link {name:?}");
+    }
+    for page in pages() {
+        let targets = page.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next());
+        for target in targets.filter(|target| !target.is_empty() && !target.contains("://")) {
+            assert!(repository("docs").join(target).exists() || repository(target).exists(), "nothing is at {target}");
+        }
+    }
+}
