@@ -172,7 +172,9 @@ fn gpu_lines(job: &JobRecord, elapsed: u64) -> Vec<String> {
             parts.push(format!("peak memory {}{}", size(peak), all.unwrap_or_default()));
         }
         parts.extend(work.joules.map(|joules| format!("{:.2} Wh", joules as f64 / 3600.0)));
-        parts.extend((work.errors > 0).then(|| format!("errors: {}", work.errors)));
+        parts.extend(
+            (work.errors > 0).then(|| format!("{} error{}", work.errors, if work.errors == 1 { "" } else { "s" })),
+        );
         details.extend((!parts.is_empty()).then(|| format!("GPU {node}:{device}: {}", parts.join(", "))));
     }
     let gpus = count.max(by_device.len() as u64);

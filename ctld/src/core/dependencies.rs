@@ -268,15 +268,16 @@ impl Core {
 
     /// When a job leaves a name, the next to bear it may be a singleton whose turn has come.
     pub(super) fn wake_namesakes(&mut self, job: &Job) {
-        let next = self.dependents.namesakes(job).next().and_then(|id| self.state.jobs.get(&id));
-        let is_singleton = |job: &Job| {
+        let Some(next) = self.dependents.namesakes(job).next().and_then(|id| self.state.jobs.get(&id)) else { return };
+        let is_singleton = |job: &&Arc<Job>| {
             job.dependency.iter().flat_map(Dependency::open_terms).any(|term| term.condition == Condition::Singleton)
         };
-        match next.filter(|next| is_singleton(next)).map(|next| (next.id, self.state.arrays.get(&next.submitted_id())))
-        {
-            Some((_, Some(array))) => self.unassessed.extend(array.pending.iter().copied()),
-            Some((id, None)) => drop(self.unassessed.insert(id)),
-            None => {}
+        match self.state.arrays.get(&next.submitted_id()) {
+            Some(array) if is_singleton(&next) => self.unassessed.extend(array.pending.iter().copied()),
+            Some(_) => {}
+            None => {
+                self.unassessed.extend(self.state.components(next).chain([next]).filter(is_singleton).map(|job| job.id))
+            }
         }
     }
 }

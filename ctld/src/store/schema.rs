@@ -71,7 +71,8 @@ pub(super) fn open(path: &Path) -> Result<Connection, StoreError> {
     check(&transaction, path, "quick_check(payloads)")?;
     check(&transaction, path, "quick_check(blobs)")?;
     // Nodes refuse an epoch below one that they have seen. By the clock it rises even if the state was reset or restored.
-    transaction.execute("UPDATE cluster SET epoch = max(epoch + 1, unixepoch() * 1000)", [])?;
+    transaction
+        .execute("UPDATE cluster SET epoch = max(epoch + 1, CAST(unixepoch('subsec') * 1000 AS INTEGER))", [])?;
     transaction.commit()?;
     mark_in_use(path)?;
     Ok(connection)

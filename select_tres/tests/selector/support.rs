@@ -225,7 +225,7 @@ impl Random {
     }
 }
 
-/// How many seeds a random test tries; `TRESTLE_SEEDS` asks for a longer run.
+/// How many seeds a random test tries; `TRESTLE_SELECTOR_SEEDS` asks for a longer run.
 pub fn seeds(usual: u64) -> u64 {
-    std::env::var("TRESTLE_SEEDS").map_or(usual, |seeds| seeds.parse().unwrap())
+    std::env::var("TRESTLE_SELECTOR_SEEDS").map_or(usual, |seeds| seeds.parse().unwrap())
 }
