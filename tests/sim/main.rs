@@ -1,6 +1,7 @@
 //! The real controller core on a virtual clock, with modelled nodes, network and disk. A seed decides everything.
 //!
-//! `TRESTLE_SEEDS=FIRST..END` chooses the seeds of the fault simulation.
+//! `TRESTLE_SEEDS=FIRST..END` chooses the seeds of the fault simulation, and `TRESTLE_TRACE=1` prints what the nodes
+//! are told.
 
 mod checker;
 mod dependencies;

@@ -1,7 +1,7 @@
 //! The controller, its disk and its nodes, joined by a network that takes its time.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use conf::Config;
 use ctld::core::{ClientId, Core, Effect, HookKind, Input, Millis, Output, PowerProgram, SessionId};
@@ -16,6 +16,7 @@ use crate::random::Random;
 
 pub const START: Millis = 1_800_000_000_000;
 const REDIAL_MILLIS: Millis = 2000;
+static IS_TRACED: LazyLock<bool> = LazyLock::new(|| std::env::var_os("TRESTLE_TRACE").is_some());
 
 enum Event {
     /// For the controller of that generation.
@@ -197,6 +198,9 @@ impl World {
                     let end = proto::node::StepEnd { step: start.step, ..Default::default() };
                     let released = FromNode::JobReleased { job: start.step.job, epilog_failure: None };
                     self.nodes[index].outbox.extend([FromNode::StepEnded(Box::new(end)), released]);
+                }
+                if *IS_TRACED {
+                    eprintln!("{:>9} {} {:.110}", self.now - START, self.nodes[index].name, format!("{message:?}"));
                 }
                 self.nodes[index].hear(self.now, message);
                 checker::check_node(&self.nodes[index]);

@@ -31,7 +31,7 @@ impl Core {
             _ if job.is_over() => {
                 let age = Some(self.state.config.jobs.min_job_age_secs).filter(|&age| age > 0)?;
                 let ended = if job.spec.het.is_some() { self.whole_ended(job) } else { job.ended }?;
-                let floor = if ended <= self.state.started { self.state.started + RETRY_SECONDS } else { ended };
+                let floor = if ended < self.state.started { self.state.started + RETRY_SECONDS } else { ended };
                 return Some((floor.max(ended + i64::from(age)), Due::Forget));
             }
             None => {
