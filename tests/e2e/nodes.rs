@@ -239,3 +239,14 @@ fn a_prolog_past_its_limit_is_killed_and_a_failed_task_prolog_stops_the_task() {
     wait_until("the prolog's child", || !is_alive(sleeper));
     assert!(!cluster.path("work/ran").exists());
 }
+
+#[test]
+fn scripts_start_while_the_daemon_forks_hooks() {
+    let cluster = Cluster::builder()
+        .conf("Epilog=/bin/true\nDefMemPerCPU=1\nNodeName=n1 CPUs=32 RealMemory=100\nPartitionName=all Nodes=ALL Default=YES")
+        .start();
+    assert_eq!(
+        cluster.out("sbatch -Q --wait -a 1-400 --wrap 'echo ran'; cat slurm-*.out | uniq -c | xargs"),
+        "400 ran"
+    );
+}

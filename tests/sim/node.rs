@@ -36,6 +36,7 @@ pub struct Node {
     ended: BTreeMap<StepKey, StepEnd>,
     jobs: BTreeSet<JobKey>,
     releasing: BTreeSet<JobKey>,
+    released: BTreeSet<JobKey>,
     /// Every step that it has started, in order.
     pub launched: Vec<StepKey>,
     pub outbox: Vec<FromNode>,
@@ -91,6 +92,7 @@ impl Node {
         self.running.clear();
         self.jobs.clear();
         self.releasing.clear();
+        self.released.clear();
     }
 
     pub fn hear(&mut self, now: Millis, message: ToNode) {
@@ -102,6 +104,12 @@ impl Node {
             ToNode::PrepareJob(job) => {
                 self.jobs.insert(job.key);
                 self.outbox.push(FromNode::JobPrepared { job: job.key, failure: None });
+            }
+            // It crossed the job's end on the way here.
+            ToNode::StartStep(start)
+                if self.released.contains(&start.step.job) || self.releasing.contains(&start.step.job) =>
+            {
+                self.hear(now, ToNode::EndStep { step: start.step, cause: Default::default() });
             }
             ToNode::StartStep(start) => self.start(now, *start),
             ToNode::EndStep { step, .. } if self.running.contains_key(&step) => self.kill(now, |key| key == step),
@@ -160,6 +168,7 @@ impl Node {
         if self.steps_of(job).next().is_none() {
             self.releasing.remove(&job);
             self.jobs.remove(&job);
+            self.released.insert(job);
             self.outbox.push(FromNode::JobReleased { job, epilog_failure: None });
         }
     }

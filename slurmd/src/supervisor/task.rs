@@ -62,6 +62,8 @@ pub struct Wiring {
     pub inherited: Option<OwnedFd>,
 }
 
+const BUSY_SCRIPT_MILLIS: u32 = 30_000;
+
 /// Becomes the task, or gives an exit status. What goes wrong before it has a standard error is sent to `failures`.
 pub fn run(plan: &Plan, launch: &Launch, recipe: &mut Recipe, wiring: &Wiring, failures: BorrowedFd) -> u8 {
     if let Err(failure) = settle(plan, launch, &recipe.entry, wiring, failures) {
@@ -79,7 +81,16 @@ pub fn run(plan: &Plan, launch: &Launch, recipe: &mut Recipe, wiring: &Wiring, f
     }
     let program = find_program(recipe.arguments.first().map(Bytes::as_os_str).unwrap_or_default(), environment);
     apply_limits(plan, &launch.limits);
-    let Err(errno) = execute(&program, &recipe.arguments, environment);
+    // A hook that the daemon forked while it wrote the script keeps that open for writing until its own exec.
+    let mut tries_left = if plan.start.batch.is_some() { BUSY_SCRIPT_MILLIS } else { 0 };
+    let errno = loop {
+        let Err(errno) = execute(&program, &recipe.arguments, environment);
+        if errno != Errno::ETXTBSY || tries_left == 0 {
+            break errno;
+        }
+        tries_left -= 1;
+        std::thread::sleep(std::time::Duration::from_millis(1));
+    };
     complain(format_args!("execve(): {}: {}", program.display(), errno.desc()));
     if let (Errno::ENOENT, Some(interpreter)) = (errno, interpreter_of(&program)) {
         say(&format!("slurmstepd: note: its first line names {interpreter:?}, which {} lacks", plan.settings.node));
