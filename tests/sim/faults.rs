@@ -53,6 +53,8 @@ struct Run {
     world: World,
     /// Only daemons and connections fail, so every job must run once and to its end.
     gentle: bool,
+    /// Small jumps in quick succession cannot be told from a node's silence, so a gentle run has none.
+    clock_set_at: Millis,
     unanswered: Vec<Submitter>,
     /// How many tasks or components each acknowledged job has.
     acknowledged: BTreeMap<JobId, u32>,
@@ -76,6 +78,7 @@ impl Run {
             seed,
             world,
             gentle: seed % 4 == 1,
+            clock_set_at: 0,
             unanswered: Vec::new(),
             acknowledged: BTreeMap::new(),
             revived: BTreeSet::new(),
@@ -229,7 +232,11 @@ impl Run {
                 world.send(Input::Reconfigure { client: None, config: world.config.clone() });
             }
             // No further ahead than MinJobAge, past which a retry may no longer find its job.
-            _ => world.skew += Millis::from(world.random.within(0..=200_000)) - 100_000,
+            _ if !self.gentle || world.now - self.clock_set_at > 30_000 => {
+                world.skew += Millis::from(world.random.within(0..=200_000)) - 100_000;
+                self.clock_set_at = world.now;
+            }
+            _ => {}
         }
     }
 

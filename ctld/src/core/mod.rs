@@ -173,7 +173,12 @@ impl Core {
     }
 
     fn set_time(&mut self, now: Millis) {
+        let went_back = now < self.now_ms;
         (self.now_ms, self.now) = (now, now.div_euclid(1000));
+        // Left far ahead, the pulse would not be late after the next jump forward.
+        if went_back {
+            self.set_pulse();
+        }
         if self.timers.next().is_some_and(|due| due + LATE_SECONDS < self.now) {
             self.excuse_silence();
         }
