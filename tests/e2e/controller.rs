@@ -111,6 +111,7 @@ fn a_node_joins_a_controller_whose_state_was_reset() {
     cluster.stop("slurmctld");
     cluster.out("rm -r $LAB_ROOT/state/*");
     cluster.start_controller();
+    cluster.await_idle();
     assert_eq!(cluster.out("srun echo again"), "again");
 }
 

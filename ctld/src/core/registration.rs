@@ -50,6 +50,7 @@ impl Core {
         let mut known: BTreeSet<JobKey> = registration.jobs.into_iter().collect();
         let running: BTreeSet<StepKey> = registration.running.into_iter().collect();
         known.extend(running.iter().map(|step| step.job));
+        self.pass_over_ids(known.iter().copied().chain(registration.ended.iter().map(|end| end.step.job)));
         for end in registration.ended {
             self.step_ended_on(id, end);
         }
@@ -65,6 +66,14 @@ impl Core {
             self.catch_up(id, job, &running, rebooted);
         }
         self.availability_changed(id);
+    }
+
+    /// After the state was reset or restored, a node may know jobs under ids that have yet to be given out.
+    fn pass_over_ids(&mut self, jobs: impl Iterator<Item = JobKey>) {
+        let last = jobs.map(|key| key.job).filter(|id| !self.state.jobs.contains_key(id)).max();
+        if let Some(last) = last.filter(|&last| last >= self.state.next_job_id) {
+            (self.state.next_job_id, self.dirty.next_job_id) = (last.saturating_add(1), true);
+        }
     }
 
     fn admit_node(&mut self, registration: &Registration) -> Result<Arc<Node>, String> {
