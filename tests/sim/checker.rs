@@ -35,11 +35,15 @@ impl Taken {
 }
 
 /// By what the node really runs.
-pub fn check_node(node: &Node) {
+pub fn check_node(node: &Node, snapshot: &Snapshot) {
     let jobs: BTreeMap<_, _> = node.running.iter().map(|(key, step)| (key.job, step)).collect();
     let mut taken = Taken::default();
-    for step in jobs.values() {
-        let cpus = step.share.cpus.iter().copied().filter(|_| step.stopped_at.is_none() && !step.woken_to_die);
+    for (key, step) in jobs {
+        // A suspended job is woken to die, on CPUs that may be another's by then.
+        let run = snapshot.jobs.get(&key.job).filter(|job| job.key() == key).and_then(|job| job.run.as_ref());
+        let has_lost_cpus =
+            step.exit.signal != 0 && run.is_some_and(|run| run.suspended_seconds > 0 || run.suspended_at.is_some());
+        let cpus = step.share.cpus.iter().copied().filter(|_| step.stopped_at.is_none() && !has_lost_cpus);
         taken.take(&node.name, cpus, step.share.devices.iter().map(|it| (it.device, it.units, it.capacity)));
     }
     if let Some((last, earlier)) = node.launched.split_last() {

@@ -203,7 +203,7 @@ impl World {
                     eprintln!("{:>9} {} {:.110}", self.now - START, self.nodes[index].name, format!("{message:?}"));
                 }
                 self.nodes[index].hear(self.now, message);
-                checker::check_node(&self.nodes[index]);
+                checker::check_node(&self.nodes[index], &self.snapshot);
             }
             Event::HangUp(index, session) if is_open(self, index, session) => self.cut(index, false),
             Event::Dial(index) => self.dial(index),

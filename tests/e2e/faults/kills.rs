@@ -111,6 +111,9 @@ impl Toll {
             2 => return self.strike_srun(cluster, random),
             _ => format!("slurmd.{}", cluster.nodes()[random.below(cluster.nodes().len())]),
         };
+        if self.down.contains(&daemon) {
+            return false;
+        }
         assert!(!cluster.has_exited(&daemon), "{daemon} has ended by itself");
         cluster.kill(&daemon);
         *if daemon == "slurmctld" { &mut self.controllers } else { &mut self.nodes } += 1;
