@@ -17,6 +17,8 @@ pub struct Running {
     ends_job: bool,
     ends_at: Millis,
     pub stopped_at: Option<Millis>,
+    /// It was woken from a suspension only to die, so its CPUs may be another's.
+    pub woken_to_die: bool,
 }
 
 #[derive(Default)]
@@ -138,7 +140,14 @@ impl Node {
         self.launched.push(start.step);
         self.running.insert(
             start.step,
-            Running { share: start.job.share, exit, ends_job: start.ends_job, ends_at, stopped_at: None },
+            Running {
+                share: start.job.share,
+                exit,
+                ends_job: start.ends_job,
+                ends_at,
+                stopped_at: None,
+                woken_to_die: false,
+            },
         );
     }
 
@@ -148,6 +157,7 @@ impl Node {
 
     fn kill(&mut self, now: Millis, is_meant: impl Fn(StepKey) -> bool) {
         for (_, step) in self.running.iter_mut().filter(|(key, step)| is_meant(**key) && step.exit.signal == 0) {
+            step.woken_to_die = step.stopped_at.is_some();
             (step.ends_at, step.exit, step.stopped_at) = (now + DYING_MILLIS, Exit { code: 0, signal: 15 }, None);
         }
     }
