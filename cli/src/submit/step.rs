@@ -14,6 +14,9 @@ use super::watch::LONGEST_PAUSE;
 use crate::client::Client;
 use crate::failure::{self, Failure};
 
+/// An srun can ask before the controller has heard that the one before it has ended, which is no wait to speak of.
+const SILENT_WAIT: Duration = Duration::from_secs(2);
+
 /// How to wait for a step's resources.
 #[derive(Clone, Copy)]
 pub(super) struct Waiting<'a> {
@@ -28,7 +31,7 @@ pub(super) fn create(client: &mut Client, request: StepRequest, waiting: Waiting
     let request = Request::Control(control::Request::CreateStep(Box::new(request)));
     let deadline = waiting.at_most.map(|patience| Instant::now() + patience);
     let mut outage = Outage::new(client, waiting.at_most.is_some() || !is_inside(job));
-    let mut waited = false;
+    let (mut waited, mut told, mut untold) = (false, false, None);
     loop {
         let answer = match outage.retry_at {
             None => client.receive(Some(Instant::now())),
@@ -41,7 +44,7 @@ pub(super) fn create(client: &mut Client, request: StepRequest, waiting: Waiting
         match answer {
             Ok(Some(Response::Control(Reply::Step(grant)))) => {
                 grant.parts().flat_map(|part| &part.warnings).for_each(failure::warn);
-                if waited && !waiting.quiet {
+                if told {
                     failure::info(format_args!("Step created for StepId={}", grant.step));
                 }
                 return Ok(grant);
@@ -49,11 +52,7 @@ pub(super) fn create(client: &mut Client, request: StepRequest, waiting: Waiting
             Ok(Some(Response::Event(Event::StepWaiting(cause)))) => {
                 outage.end();
                 if !std::mem::replace(&mut waited, true) && !waiting.quiet {
-                    failure::info(format!(
-                        "Job {job} step creation temporarily disabled, retrying ({})",
-                        Refusal::busy()
-                    ));
-                    failure::hint(cause);
+                    untold = Some((Instant::now() + SILENT_WAIT, cause));
                 }
             }
             Ok(Some(Response::Event(Event::Message(text)))) => failure::info(text),
@@ -61,7 +60,16 @@ pub(super) fn create(client: &mut Client, request: StepRequest, waiting: Waiting
             Ok(Some(_)) => return Err(refused(job, jobs::unexpected())),
             Ok(None) if waited && has_passed(deadline) => return Err(refused(job, Refusal::busy())),
             Ok(None) => {
-                let wake = earliest([outage.retry_at, deadline.filter(|_| waited)]);
+                if let Some((_, cause)) = untold.take_if(|(time, _)| *time <= Instant::now()) {
+                    failure::info(format!(
+                        "Job {job} step creation temporarily disabled, retrying ({})",
+                        Refusal::busy()
+                    ));
+                    failure::hint(cause);
+                    told = true;
+                }
+                let wake =
+                    earliest([outage.retry_at, deadline.filter(|_| waited), untold.as_ref().map(|(time, _)| *time)]);
                 wait_for_input([client.fd(), Some(waiting.signals.as_fd())], wake)?;
                 if let Some(signal) = waiting.signals.take_ending() {
                     client.disconnect();
