@@ -267,6 +267,7 @@ fn the_state_moves_to_postgresql_and_back_under_a_running_job() {
     assert!(cluster.out("trestle restore --replace saved").contains("next job id 5\n"));
     cluster.start_controller();
     cluster.out("srun -J after true");
+    cluster.await_out("squeue -h -n after", "");
     let history = |cluster: &Cluster| cluster.out("sacct -nXP -o jobname | xargs");
     assert_eq!(history(&cluster), "before held waiter after");
 
@@ -276,7 +277,7 @@ fn the_state_moves_to_postgresql_and_back_under_a_running_job() {
     cluster.start_controller();
     cluster.out("scancel $(submit -H -J cancelled --wrap true)");
     cluster.stop("slurmctld");
-    let deletions = psql("SELECT count(*) FROM trestle_rows WHERE value = ''");
+    let deletions = psql("SELECT count(*) FROM trestle_rows WHERE value = '' AND sequence < 1000000");
     assert_ne!(cluster.out(&deletions), "0");
     cluster.out(&psql("UPDATE trestle_head SET sequence = sequence + 1000000"));
     cluster.start_controller();
