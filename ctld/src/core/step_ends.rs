@@ -64,7 +64,12 @@ impl Core {
         let (exit, out_of_memory, usage) = (end.exit, end.out_of_memory, end.usage);
         // The node's time counts when the controller was away, but its clock may be wrong.
         let time = if end.time == 0 { self.now } else { end.time.min(self.now) };
+        let has_failed = end.node_failure.is_some();
         let edited = self.edit_step(key, |step| {
+            // srun notices first, so its script may have ended the job by now.
+            if has_failed && matches!(step.ending, None | Some(EndCause::Finished)) {
+                step.state = JobState::NodeFail;
+            }
             step.running_on.remove(&position);
             step.exit = step.exit.worst(exit);
             step.out_of_memory |= out_of_memory;
@@ -172,6 +177,7 @@ impl Core {
 fn final_state(step: &Step, job_ended: bool) -> JobState {
     match step.ending {
         _ if step.out_of_memory => JobState::OutOfMemory,
+        _ if step.state == JobState::NodeFail => JobState::NodeFail,
         Some(EndCause::NodeFailure) if !job_ended => JobState::NodeFail,
         Some(EndCause::TimeLimit) if !job_ended => JobState::Timeout,
         None | Some(EndCause::Finished | EndCause::TaskFailure) if step.exit.is_success() => JobState::Completed,

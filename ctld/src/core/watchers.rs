@@ -12,7 +12,7 @@ use super::{ClientId, Core, Effect};
 use crate::model::{Job, Stage};
 
 /// How long a command may stay away before its job is given up. A daemon between the two may be restarting.
-const PENDING_GRACE_SECONDS: i64 = 10;
+const UNUSED_GRACE_SECONDS: i64 = 10;
 const RUNNING_GRACE_SECONDS: i64 = 120;
 
 #[derive(Default)]
@@ -107,8 +107,12 @@ impl Core {
         let range = (client, 0)..=(client, JobId::MAX);
         for job in self.watchers.by_client.range(range).map(|&(_, job)| job).collect::<Vec<_>>() {
             self.watchers.remove(job, client);
-            let pending = self.state.jobs.get(&job).is_some_and(|job| job.is_pending());
-            self.expect_watcher(job, if pending { PENDING_GRACE_SECONDS } else { 0 });
+            let has_done_nothing = |job: &Job| match &job.run {
+                Some(run) => job.spec.kind == JobKind::Run && run.next_step == 0,
+                None => true,
+            };
+            let is_unused = self.state.jobs.get(&job).is_some_and(|job| has_done_nothing(job));
+            self.expect_watcher(job, if is_unused { UNUSED_GRACE_SECONDS } else { 0 });
         }
     }
 

@@ -90,7 +90,7 @@ pub struct Step {
     /// Set once it has been told to end.
     pub ending: Option<EndCause>,
     pub cancelled_by: Option<u32>,
-    /// Running until it has ended everywhere.
+    /// Running until it has ended everywhere, or a node has failed it.
     pub state: JobState,
     pub ended: Option<Time>,
     pub exit: Exit,

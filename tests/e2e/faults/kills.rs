@@ -11,7 +11,9 @@ use nix::unistd::Pid;
 const JOBS_PER_KILL: usize = 50;
 const LANES: usize = 6;
 
+/// The job of an srun that is killed while the controller is down keeps its GPU for InactiveLimit.
 const CONF: &str = "GresTypes=gpu
+InactiveLimit=15
 DefMemPerCPU=10
 MessageTimeout=80
 NodeName=n[1-3] CPUs=8 RealMemory=1000 Gres=gpu:2

@@ -91,6 +91,10 @@ impl Relay<'_> {
         let (node, never_reached) = (&link.node.name, link.is_dialling());
         link.close();
         self.unreached |= never_reached;
+        // A task's output comes before its exit, so only the node's last word is missing.
+        if !never_reached && link.node.ranks.iter().all(|&rank| self.tally.has_ended(rank)) {
+            return;
+        }
         if never_reached {
             self.on_message(place, FromStep::Failed(cause.to_owned()));
             return;

@@ -56,6 +56,10 @@ impl Tally {
         self.report_at.get_or_insert_with(|| Instant::now() + GATHER);
     }
 
+    pub fn has_ended(&self, rank: u32) -> bool {
+        self.ended.contains_key(&rank)
+    }
+
     pub fn fail(&mut self, status: u8) {
         self.status = self.status.max(status);
     }
