@@ -14,7 +14,6 @@ mod text;
 
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
-use std::process::ExitCode;
 
 use command::{Command, Outcome, VERSION, print};
 use failure::Failure;
@@ -27,8 +26,8 @@ pub(crate) fn commands() -> impl Iterator<Item = &'static Command> {
     AREAS.iter().copied().flatten()
 }
 
-/// Runs the command named by the program's own name or, failing that, by its first argument.
-pub fn main() -> ExitCode {
+/// Runs the command named by the program's own name or, failing that, by its first argument, and gives its status.
+pub fn run() -> u8 {
     let mut words = std::env::args_os();
     let program = words.next().unwrap_or_default();
     let linked = Path::new(&program).file_name().and_then(find).filter(|command| command.linked);
@@ -36,7 +35,7 @@ pub fn main() -> ExitCode {
         Some(command) => command.invoke(words.collect()),
         None => subcommand(words.next(), words.collect()),
     };
-    ExitCode::from(outcome.unwrap_or_else(|failure| failure.report()))
+    outcome.unwrap_or_else(|failure| failure.report())
 }
 
 fn find(name: &OsStr) -> Option<&'static Command> {

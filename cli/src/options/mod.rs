@@ -25,6 +25,8 @@ pub(crate) enum Takes {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Opt {
     names: &'static str,
+    /// Where the first long name is in `names`. It is found at compile time, because every command scans its tables.
+    name: (u8, u8),
     pub takes: Takes,
     pub help: &'static str,
 }
@@ -33,16 +35,28 @@ pub(crate) struct Opt {
 pub(crate) const CLUSTERS: Opt = Opt::value("M,clusters,cluster", "NAMES", "the cluster to use: this one, or all");
 
 impl Opt {
+    const fn new(names: &'static str, takes: Takes, help: &'static str) -> Self {
+        let (bytes, mut start, mut end) = (names.as_bytes(), 0, 0);
+        while end < bytes.len() && !(bytes[end] == b',' && end - start > 1) {
+            if bytes[end] == b',' {
+                start = end + 1;
+            }
+            end += 1;
+        }
+        let name = if end - start > 1 { (start as u8, end as u8) } else { (0, 1) };
+        Self { names, name, takes, help }
+    }
+
     pub(crate) const fn flag(names: &'static str, help: &'static str) -> Self {
-        Self { names, takes: Takes::Nothing, help }
+        Self::new(names, Takes::Nothing, help)
     }
 
     pub(crate) const fn value(names: &'static str, value: &'static str, help: &'static str) -> Self {
-        Self { names, takes: Takes::Value(value), help }
+        Self::new(names, Takes::Value(value), help)
     }
 
     pub(crate) const fn optional(names: &'static str, value: &'static str, help: &'static str) -> Self {
-        Self { names, takes: Takes::Optional(value), help }
+        Self::new(names, Takes::Optional(value), help)
     }
 
     pub(crate) fn names(&self) -> impl Iterator<Item = &'static str> + use<> {
@@ -50,7 +64,8 @@ impl Opt {
     }
 
     pub(crate) fn shorts(&self) -> impl Iterator<Item = char> + use<> {
-        self.names().filter(|name| name.len() == 1).flat_map(str::chars)
+        let names = self.names.as_bytes().split(|byte| *byte == b',');
+        names.filter_map(|name| if let [letter] = name { Some(char::from(*letter)) } else { None })
     }
 
     pub(crate) fn longs(&self) -> impl Iterator<Item = &'static str> + use<> {
@@ -59,7 +74,7 @@ impl Opt {
 
     /// The first long name, or the short one if there is no other.
     pub(crate) fn name(&self) -> &'static str {
-        self.longs().chain(self.names()).next().unwrap_or_default()
+        self.names.get(self.name.0.into()..self.name.1.into()).unwrap_or_default()
     }
 }
 

@@ -69,6 +69,9 @@ impl Grammar {
 
     /// The option that `--typed` means, and its full name. A prefix will do if only one option has it.
     fn long(self, typed: &str) -> Result<(&'static Opt, &'static str), Failure> {
+        if let Some(option) = self.options().find(|option| option.name() == typed && typed.len() > 1) {
+            return Ok((option, option.name()));
+        }
         let names = || self.options().flat_map(|option| option.longs().map(move |name| (option, name)));
         if let Some(exact) = names().find(|(_, name)| *name == typed) {
             return Ok(exact);

@@ -101,8 +101,8 @@ fn load(wrap: Option<&OsStr>, operands: &[OsString]) -> Result<Script, Failure> 
 }
 
 fn load_file(name: &OsString) -> Result<Script, Failure> {
-    let elsewhere = || environment::search_path(name, 0o444).filter(|_| !Path::new(name).exists());
-    let path = elsewhere().unwrap_or_else(|| name.into());
+    let elsewhere = if Path::new(name).exists() { None } else { environment::search_path(name, 0o444) };
+    let path = elsewhere.unwrap_or_else(|| name.into());
     let raw = request::read_file(&path)
         .map_err(|error| Failure::error(format!("Unable to open file {}", path.display())).note(error))?;
     let path = std::path::absolute(&path).unwrap_or(path);

@@ -360,7 +360,7 @@ pub(super) fn variables(command: &str) -> impl Iterator<Item = (String, &'static
         _ => (&[], "", &[], &[]),
     };
     let named = |prefix: &'static str, table: &'static [(&'static str, &'static str)]| {
-        table.iter().map(move |(name, option)| (format!("{prefix}{name}"), *option))
+        table.iter().map(move |(name, option)| ([prefix, name].concat(), *option))
     };
     named("", shared).chain(named(prefix, prefixed)).chain(named("", own))
 }
