@@ -72,7 +72,7 @@ impl<'a> Cell<'a> {
         // Writing to a String cannot fail.
         let _ = match self {
             Self::Text(text) | Self::Hosts(text) | Self::Ranked(_, text) => return text,
-            Self::Number(number) => write!(scratch, "{number}"),
+            Self::Number(number) => scratch.write_str(itoa::Buffer::new().format(*number)),
             Self::Seconds(seconds) => write!(scratch, "{}", Compact(*seconds)),
             Self::Megabytes(size) if style.convert_sizes || *size == 0 => scratch.write_str(&text::megabytes(*size)),
             Self::Megabytes(size) => write!(scratch, "{size}M"),

@@ -53,6 +53,7 @@ impl Controller {
         while let Some(after) = list.more_after {
             let next = page(after)?;
             list.jobs.extend(next.jobs);
+            list.groups.extend(next.groups);
             list.more_after = next.more_after;
         }
         Ok(list)

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 /// A reason in Slurm's words, which scripts match.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Reason(Cow<'static, str>);
 
 impl Reason {

@@ -10,6 +10,7 @@ use proto::{Code, JobId, Refusal};
 use select_tres::NodeSet;
 
 use super::access::View;
+use super::groups::Groups;
 use crate::model::{Job, Step, TaskSet, Tasks};
 use crate::policy::TresName;
 
@@ -59,17 +60,23 @@ impl Sieve<'_> {
 impl<'a> View<'a> {
     pub fn jobs(&self, query: &JobQuery) -> Result<JobList, Refusal> {
         let mut list = JobList { now: self.now, ..JobList::default() };
-        let mut weight = 0;
+        let (mut groups, mut weight, mut last) = (Groups::default(), 0, None);
+        let may_group = query.grouped && query.level == Level::Summary;
         for (job, tasks) in self.choose(query)? {
             if weight >= PAGE_WEIGHT {
-                list.more_after = list.jobs.last().map(|last| last.id);
+                list.more_after = last;
                 break;
+            }
+            last = Some(job.id);
+            if may_group && groups.add(self.snapshot, job, self.now, || self.summary(job, None, query.level)) {
+                weight += 1;
+                continue;
             }
             let info = self.summary(job, tasks, query.level);
             weight += info.detail.as_ref().map_or(1, |detail| DETAIL_WEIGHT + detail.shares.len());
             list.jobs.push(info);
         }
-        Ok(list)
+        Ok(JobList { groups: groups.all, ..list })
     }
 
     pub fn steps(&self, query: &JobQuery) -> Result<Vec<StepInfo>, Refusal> {

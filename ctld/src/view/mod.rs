@@ -5,6 +5,7 @@ mod cluster;
 mod detail;
 mod devices;
 pub mod glance;
+mod groups;
 mod jobs;
 pub mod json;
 mod nodes;

@@ -32,6 +32,8 @@ message! {
         pub level: Level,
         /// Skip the jobs up to this id, to go on from [`JobList::more_after`].
         pub after: JobId,
+        /// Summaries of plain jobs may come in [`JobList::groups`].
+        pub grouped: bool,
     }
 
     /// Jobs by rising id.
@@ -41,6 +43,21 @@ message! {
         pub jobs: Vec<JobInfo>,
         /// Set when the reply was cut short to fit a frame.
         pub more_after: Option<JobId>,
+        /// Further jobs, if the query allowed it.
+        pub groups: Vec<JobGroup>,
+    }
+
+    /// Jobs whose summaries differ only in these columns, each of which has an entry for every job.
+    pub struct JobGroup {
+        /// The first of them.
+        pub like: JobInfo,
+        pub ids: Vec<JobId>,
+        pub names: Vec<String>,
+        pub priorities: Vec<u32>,
+        pub time_limits: Vec<Option<u32>>,
+        /// These two are empty for jobs that have not started.
+        pub nodelists: Vec<String>,
+        pub elapsed: Vec<u64>,
     }
 
     /// A job, or the tasks of an array that wait together.

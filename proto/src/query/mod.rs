@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 pub use cluster::{
     ConfigInfo, CycleStatistics, Diagnostics, LicenseInfo, PartitionInfo, ReservationInfo, SwitchInfo, TopologyInfo,
 };
-pub use job::{ArrayPart, JobDetail, JobInfo, JobList, JobQuery, JobShare, Level, StepInfo};
+pub use job::{ArrayPart, JobDetail, JobGroup, JobInfo, JobList, JobQuery, JobShare, Level, StepInfo};
 pub use node::{BaseState, DeviceHolder, DeviceInfo, NodeFlag, NodeInfo, NodeList, NodeQuery, NodeState};
 
 use crate::control::Target;

@@ -74,7 +74,7 @@ pub(super) fn list(visit: &Visit) -> Result<Reply<'_>, Problem> {
     if first.0.is_empty() && !visit.subject.is_empty() {
         return Err(Refusal::unknown_job().into());
     }
-    let show = |jobs| match json::jobs(&query::JobList { now: visit.now, jobs, more_after: None })["jobs"].take() {
+    let show = |jobs| match json::jobs(&query::JobList { now: visit.now, jobs, ..Default::default() })["jobs"].take() {
         Value::Array(jobs) => jobs,
         _ => Vec::new(),
     };

@@ -1,52 +1,12 @@
 //! The fields of squeue's lines about jobs.
 
-use std::ops::Deref;
-use std::rc::Rc;
-
+use proto::query::JobDetail;
 use proto::query::Level::{self, Detail, Summary};
-use proto::query::{JobDetail, JobInfo};
 use proto::{Bytes, JobKind, JobOptions, JobState, Resources};
 
+use super::row::JobRow;
 use crate::query::cell::{Cell, NOT_APPLICABLE, NULL};
 use crate::query::format::{Field, Row};
-
-/// A job, or under `--array` one of the tasks that it stands for.
-pub(super) struct JobRow {
-    job: Rc<JobInfo>,
-    task: Option<u32>,
-}
-
-pub(super) fn rows(jobs: Vec<JobInfo>, each_task: bool) -> Vec<JobRow> {
-    let mut rows = Vec::with_capacity(jobs.len());
-    for job in jobs.into_iter().map(Rc::new) {
-        match job.array.as_ref().filter(|part| each_task || !part.folded) {
-            Some(part) => rows.extend(part.indexes().map(|task| JobRow { job: job.clone(), task: Some(task) })),
-            None => rows.push(JobRow { job, task: None }),
-        }
-    }
-    rows
-}
-
-/// Gives a job that waits in several partitions an entry for each of those that are `wanted`, or for all.
-pub(super) fn by_partition(jobs: Vec<JobInfo>, wanted: &[String]) -> Vec<JobInfo> {
-    let split = |job: JobInfo| match &job.detail().priorities[..] {
-        [] | [_] => vec![job],
-        several => several
-            .iter()
-            .filter(|(partition, _)| wanted.is_empty() || wanted.contains(partition))
-            .map(|(partition, priority)| JobInfo { partition: partition.clone(), priority: *priority, ..job.clone() })
-            .collect(),
-    };
-    jobs.into_iter().flat_map(split).collect()
-}
-
-impl Deref for JobRow {
-    type Target = JobInfo;
-
-    fn deref(&self) -> &JobInfo {
-        &self.job
-    }
-}
 
 impl JobRow {
     fn options(&self) -> &JobOptions {

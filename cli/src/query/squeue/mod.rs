@@ -1,6 +1,7 @@
 //! squeue: lists jobs or their steps.
 
 mod jobs;
+mod row;
 mod steps;
 
 use ctld::view::json;
@@ -8,7 +9,7 @@ use proto::control::{JobFilter, Target};
 use proto::query::{JobList, JobQuery, Level};
 use proto::{Code, JobState};
 
-use self::jobs::JobRow;
+use self::row::JobRow;
 use self::steps::StepRow;
 use super::controller::{self, Controller};
 use super::document::{self, Syntax};
@@ -111,12 +112,13 @@ fn list_jobs(args: &Args, controller: &mut Controller, mut query: JobQuery) -> O
     let each_partition = args.has("priority") || variable("SQUEUE_PRIORITY").is_some();
     let levels = layout.fields().map(|field| field.tag).chain(order.tags());
     query.level = levels.chain(each_partition.then_some(Level::Detail)).max().unwrap_or_default();
+    query.grouped = true;
     listing::repeat(args, &controller.cluster(), |out, style| {
         let mut list = load(controller, &query)?;
         if each_partition {
-            list.jobs = jobs::by_partition(list.jobs, &query.filter.partitions);
+            list.jobs = row::by_partition(list.jobs, &query.filter.partitions);
         }
-        layout.print(out, &order.sort(&jobs::rows(list.jobs, each_task)), !args.has("noheader"), style);
+        layout.print(out, &order.sort(&row::rows(list, each_task)), !args.has("noheader"), style);
         Ok(())
     })
 }
