@@ -111,13 +111,26 @@ impl Core {
             self.availability_changed(node);
         }
         match self.holder(node, key) {
-            Some((job, position)) if job.ended.is_some() => self.release(job.id, &[position]),
+            Some((job, position)) if job.ended.is_some() => {
+                if self.state.steps_of(key).next().is_none() {
+                    self.unsend_end(node, key);
+                }
+                self.release(job.id, &[position]);
+            }
             // Its only step has ended there and goes on elsewhere.
             Some((job, at)) if !self.state.steps_of(key).any(|step| step.running_on.contains(&at)) => {
                 self.edit_run(job.id, |run| run.visited.remove(&at));
             }
             _ => {}
         }
+    }
+
+    /// A node mostly reports a job's last step and its release together, and then need not be told to end it.
+    fn unsend_end(&mut self, node: NodeId, key: JobKey) {
+        let session = self.sessions.of(node);
+        self.output.effects.pop_if(|effect| {
+            matches!(effect, Effect::Node(to, ToNode::EndJob { job, .. }) if Some(*to) == session && *job == key)
+        });
     }
 
     fn gpus_idle(&mut self, node: NodeId, key: JobKey, seconds: u64, cancel: bool) {

@@ -65,6 +65,10 @@ impl Engine {
         if self.touched && !self.writing {
             let output = self.core.take_output();
             self.touched = false;
+            if output.changes.is_empty() && output.effects.is_empty() {
+                // Only what is never stored can have changed, such as why jobs wait.
+                return drop(self.hub.publish(self.core.snapshot()));
+            }
             self.writing = self.batches.send(Batch { output, snapshot: self.core.snapshot() }).is_ok();
         }
     }
@@ -81,7 +85,7 @@ impl Engine {
     fn take(&mut self, message: Message) {
         match message {
             Message::Input(input) => self.handle(input),
-            Message::Metered(input, _place) => self.handle(input),
+            Message::Metered(inputs, _places) => inputs.into_iter().for_each(|input| self.handle(input)),
             Message::Committed => self.writing = false,
             Message::Failed(saved, refusal) => self.start_over(*saved, &refusal),
             Message::Stop => self.stopping = true,

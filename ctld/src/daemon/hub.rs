@@ -16,8 +16,8 @@ use crate::store::{Reader, Saved};
 /// What the core's thread is sent. The queue has no bound of its own, because every sender has one.
 pub(crate) enum Message {
     Input(Input),
-    /// From a node. The permit is its place in the queue.
-    Metered(Input, OwnedSemaphorePermit),
+    /// What a node has said at once, and so is committed at once. The permit is its place in the queue.
+    Metered(Vec<Input>, OwnedSemaphorePermit),
     /// The writer is ready for another batch.
     Committed,
     /// The batch is lost, so the core knows things that the disk does not and must start over from this.

@@ -14,6 +14,8 @@ use crate::daemon::Message;
 
 /// Past this many unwritten bytes, further messages wait in the outbox.
 const WRITE_AHEAD: usize = 256 << 10;
+/// How many messages that have come together go to the core together.
+const MOST_AT_ONCE: usize = 8;
 const FAREWELL: Duration = Duration::from_secs(5);
 const PULSE: Duration = Duration::from_secs(2);
 /// About as long as a lease in PostgreSQL outlives its holder.
@@ -51,11 +53,15 @@ pub(super) async fn serve(server: &Server, link: Link, address: IpAddr) -> Resul
             _ = pulse.tick(), if is_replaceable && queued == 0 => {
                 writer.queue(&ToNode::Pulse { patience_ms: PULSE_PATIENCE_MS })?;
             }
-            frame = reader.receive_frame() => match FromNode::decode(frame?) {
-                Ok(message) => pass_on(&session, message, address).await,
-                // A newer node may say things that this controller has no use for.
-                Err(error) => tracing::error!("the node at {address} sent a {error}"),
-            },
+            frame = reader.receive_frame() => {
+                let mut inputs = Vec::from_iter(input(&session, frame?, address));
+                while inputs.len() < MOST_AT_ONCE && reader.has_frame() {
+                    inputs.extend(input(&session, reader.receive_frame().await?, address));
+                }
+                if let Ok(places) = Arc::clone(&server.node_backlog).acquire_many_owned(inputs.len() as u32).await {
+                    server.hub.send(Message::Metered(inputs, places));
+                }
+            }
             _ = closing.changed() => break,
         }
     }
@@ -72,11 +78,12 @@ pub(super) async fn serve(server: &Server, link: Link, address: IpAddr) -> Resul
     tokio::time::timeout(FAREWELL, farewell).await.map_err(|_| Error::TimedOut)?
 }
 
-async fn pass_on(&Session(server, session): &Session<'_>, mut message: FromNode, address: IpAddr) {
+fn input(&Session(_, session): &Session<'_>, frame: &[u8], address: IpAddr) -> Option<Input> {
+    // A newer node may say things that this controller has no use for.
+    let mut message =
+        FromNode::decode(frame).inspect_err(|error| tracing::error!("the node at {address} sent a {error}")).ok()?;
     if let FromNode::Register(registration) = &mut message {
         registration.peer_address = address.to_string();
     }
-    if let Ok(place) = Arc::clone(&server.node_backlog).acquire_owned().await {
-        server.hub.send(Message::Metered(Input::Node { session, message }, place));
-    }
+    Some(Input::Node { session, message })
 }

@@ -17,9 +17,10 @@ use crate::Wire;
 const HEADER: usize = 4;
 const TAG: usize = 16;
 const RECORD: usize = u16::MAX as usize - TAG;
+const USUAL_FRAME: usize = 4 << 10;
 const SMALLEST_READ: usize = 8 << 10;
 const LARGEST_READ: usize = 256 << 10;
-/// An empty buffer above this size is given back, so that idle connections cost little.
+/// An empty buffer above this size is given back.
 const KEPT_CAPACITY: usize = 128 << 10;
 
 /// Bytes that are appended at one end and taken from the other.
@@ -49,6 +50,12 @@ impl Buffer {
     pub fn tail(&mut self) -> &mut Vec<u8> {
         self.tidy();
         &mut self.bytes
+    }
+
+    fn release_if_empty(&mut self) {
+        if self.unread().is_empty() {
+            *self = Self::default();
+        }
     }
 
     fn tidy(&mut self) {
@@ -106,6 +113,12 @@ impl Incoming {
             Err(Errno::EAGAIN) => Ok(false),
             Err(errno) => Err(io::Error::from(errno).into()),
         }
+    }
+
+    /// For a connection that is about to wait, and may be one of thousands.
+    pub fn release_buffers(&mut self) {
+        self.raw.release_if_empty();
+        self.opened.release_if_empty();
     }
 
     /// The size of the next frame, once all of it is here.
@@ -177,6 +190,7 @@ impl Outgoing {
     fn push_with(&mut self, write: &dyn Fn(&mut Vec<u8>) -> Result<()>) -> Result<()> {
         let bytes = if self.encrypted { self.unsealed.tail() } else { self.raw.tail() };
         let start = bytes.len();
+        bytes.reserve(USUAL_FRAME);
         bytes.extend_from_slice(&[0; HEADER]);
         let size = write(bytes).and_then(|()| {
             let size = bytes.len() - start - HEADER;
@@ -189,6 +203,11 @@ impl Outgoing {
 
     pub fn queued(&self) -> usize {
         self.raw.unread().len() + self.unsealed.unread().len()
+    }
+
+    pub fn release_buffers(&mut self) {
+        self.raw.release_if_empty();
+        self.unsealed.release_if_empty();
     }
 
     pub fn can_write(&self) -> bool {

@@ -104,8 +104,14 @@ impl Reader {
             let mut ready = self.socket.readable().await?;
             if !self.incoming.read_from(self.socket.as_fd())? {
                 ready.clear_ready();
+                self.incoming.release_buffers();
             }
         }
+    }
+
+    /// Whether a whole frame has been read already.
+    pub fn has_frame(&mut self) -> bool {
+        matches!(self.incoming.complete(), Ok(Some(_)))
     }
 
     /// Whether the peer has neither sent anything nor closed.
@@ -130,7 +136,9 @@ impl Writer {
 
     /// Writes what the socket takes now.
     pub fn try_flush(&mut self) -> Result<()> {
-        self.outgoing.write_to(self.socket.as_fd())
+        self.outgoing.write_to(self.socket.as_fd())?;
+        self.outgoing.release_buffers();
+        Ok(())
     }
 
     /// Writes all that is queued.
@@ -143,6 +151,7 @@ impl Writer {
                 ready.clear_ready();
             }
         }
+        self.outgoing.release_buffers();
         Ok(())
     }
 
