@@ -5,9 +5,9 @@
 
 use std::fmt;
 
-use serde::de::{DeserializeSeed, Deserializer, Visitor};
+use serde::de::{Deserialize, DeserializeSeed, Deserializer, Visitor};
 
-/// Reads a field's name, and gives it back if it is one of these. The search begins after the last hit, since fields
+/// Reads a field's name, and gives its place among these, or their number. The search begins after the last hit, since fields
 /// mostly come in order.
 pub struct FieldName<'a> {
     pub names: &'static [&'static str],
@@ -15,16 +15,16 @@ pub struct FieldName<'a> {
 }
 
 impl FieldName<'_> {
-    fn find(self, name: &[u8]) -> &'static str {
+    fn find(self, name: &[u8]) -> usize {
         let mut indexes = (*self.next..self.names.len()).chain(0..*self.next);
-        let Some(index) = indexes.find(|&index| self.names[index].as_bytes() == name) else { return "" };
+        let Some(index) = indexes.find(|&index| self.names[index].as_bytes() == name) else { return self.names.len() };
         *self.next = index + 1;
-        self.names[index]
+        index
     }
 }
 
 impl<'de> DeserializeSeed<'de> for FieldName<'_> {
-    type Value = &'static str;
+    type Value = usize;
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Self::Value, D::Error> {
         deserializer.deserialize_identifier(self)
@@ -32,7 +32,7 @@ impl<'de> DeserializeSeed<'de> for FieldName<'_> {
 }
 
 impl Visitor<'_> for FieldName<'_> {
-    type Value = &'static str;
+    type Value = usize;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("a field's name")
@@ -40,6 +40,17 @@ impl Visitor<'_> for FieldName<'_> {
 
     fn visit_str<E>(self, name: &str) -> Result<Self::Value, E> {
         Ok(self.find(name.as_bytes()))
+    }
+}
+
+/// Reads a value where it is to stay, since records are large and moving them costs more than decoding.
+pub struct InPlace<'a, T>(pub &'a mut T);
+
+impl<'de, T: Deserialize<'de>> DeserializeSeed<'de> for InPlace<'_, T> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        T::deserialize_in_place(deserializer, self.0)
     }
 }
 
@@ -68,28 +79,36 @@ macro_rules! named_fields {
 
         impl<'de> serde::Deserialize<'de> for $name {
             fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                struct Fields;
+                let mut read = Self::default();
+                Self::deserialize_in_place(deserializer, &mut read).map(|()| read)
+            }
 
-                impl<'de> serde::de::Visitor<'de> for Fields {
-                    type Value = $name;
+            /// Fields that are left out keep what `place` has, so that is to be the default.
+            fn deserialize_in_place<D: serde::Deserializer<'de>>(from: D, place: &mut Self) -> Result<(), D::Error> {
+                struct Fields<'a>(&'a mut $name);
+
+                impl<'de> serde::de::Visitor<'de> for Fields<'_> {
+                    type Value = ();
 
                     fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
                         f.write_str(concat!("the fields of ", stringify!($name)))
                     }
 
-                    fn visit_map<A: serde::de::MapAccess<'de>>(self, mut map: A) -> Result<$name, A::Error> {
-                        let (mut read, mut next, names) = ($name::default(), 0, &[$($key),*]);
-                        while let Some(name) = map.next_key_seed($crate::fields::FieldName { names, next: &mut next })? {
-                            match name {
-                                $($key => read.$field = map.next_value()?,)*
-                                _ => map.next_value().map(|_: serde::de::IgnoredAny| ())?,
-                            }
+                    fn visit_map<A: serde::de::MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
+                        let (mut next, names) = (0, &[$($key),*]);
+                        while let Some(found) = map.next_key_seed($crate::fields::FieldName { names, next: &mut next })? {
+                            let mut places = 0..;
+                            $(if places.next() == Some(found) {
+                                map.next_value_seed($crate::fields::InPlace(&mut (self.0).$field))?;
+                                continue;
+                            })*
+                            map.next_value::<serde::de::IgnoredAny>()?;
                         }
-                        Ok(read)
+                        Ok(())
                     }
                 }
 
-                deserializer.deserialize_map(Fields)
+                from.deserialize_map(Fields(place))
             }
         }
     };
