@@ -13,6 +13,8 @@ use crate::{Allocation, Cluster, Holding, Node, NodeId, NodeSet, Rejection, Requ
 /// When the counts keep sufficing and the network or a constraint keeps saying no, one more moment is passed over
 /// for every so many failures.
 const PATIENCE: u32 = 32;
+/// Where thousands of jobs end in one second, a start then is looked for on so many of their nodes at a time.
+const NODES_AT_ONCE: usize = 16;
 
 #[derive(Clone, Debug)]
 struct Promise {
@@ -138,11 +140,12 @@ impl Plan {
         let mut holders = cluster.ends().map(|(until, holder)| (first.end_of(until), holder)).peekable();
         let mut sweep = Sweep::new(self, cluster, request, scope);
         let (mut failures, mut passed_over) = (0, 0);
+        let at_once = NODES_AT_ONCE.max(request.span.max.min(4 * request.span.min) as usize);
         loop {
             let ends = [holders.peek().map(|(end, _)| *end), bookings.peek().map(|booking| booking.end)];
             let window = Window::new(now, ends.into_iter().flatten().min()?, duration);
             let mut freed = Vec::new();
-            while let Some((_, holder)) = holders.next_if(|(end, _)| *end == window.start) {
+            while let Some((_, holder)) = holders.next_if(|(end, _)| *end == window.start && freed.len() < at_once) {
                 freed.extend(cluster.nodes_of(holder));
             }
             while let Some(booking) = bookings.next_if(|booking| booking.end == window.start) {

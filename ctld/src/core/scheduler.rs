@@ -24,8 +24,8 @@ const MOST_PASSED_OVER: usize = 64;
 /// Waking more stalled buckets than this at once is paced like backfill.
 const FEW_STALLED: usize = 64;
 /// Paced work rests this many times as long as it ran, and may run ahead of its rest by `CREDIT_MICROS`.
-const REST_FACTOR: i64 = 3;
-const CREDIT_MICROS: i64 = 20_000;
+const REST_FACTOR: i64 = 7;
+const CREDIT_MICROS: i64 = 40_000;
 
 #[derive(Default)]
 pub(super) struct Scheduler {
