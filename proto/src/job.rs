@@ -22,6 +22,8 @@ message! {
         pub immediate: bool,
         /// Follow the reply with the job's events, as `Request::Watch` does.
         pub watch: bool,
+        /// A step to start with the job if that is ready at once, which saves srun a commit. Its `job` is filled in.
+        pub step: Option<Box<crate::StepRequest>>,
     }
 
     pub struct Component {
@@ -75,7 +77,7 @@ message! {
     }
 
     /// `--signal`.
-    #[derive(Copy, Eq)]
+    #[derive(Copy, Eq, Hash)]
     pub struct WarningSignal {
         pub signal: i32,
         pub seconds_before: u32,
@@ -112,6 +114,8 @@ message! {
         pub warnings: Vec<String>,
         /// Set when an interactive job started at once.
         pub grant: Option<Grant>,
+        /// Set if the submission's step has started too. Otherwise it is yet to be asked for.
+        pub step: Option<crate::StepGrant>,
     }
 
     /// An allocation, for salloc and srun.

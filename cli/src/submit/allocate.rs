@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal};
 use std::time::Instant;
 
 use proto::control::{Event, Reply, Request, Target};
-use proto::{Code, Exit, Grant, JobId, JobKind, Refusal, Submission, Submitted};
+use proto::{Code, Exit, Grant, JobId, JobKind, Refusal, StepGrant, Submission, Submitted};
 
 use super::chosen::Chosen;
 use super::jobs::{control, failed, unexpected};
@@ -69,9 +69,16 @@ pub(super) fn test(client: &mut Client, submission: Submission) -> Outcome {
     Err(limit.and_plain(format_args!("allocation failure: {}", refusal.phrase)).note(refusal.notes.join("\n")))
 }
 
+pub(super) struct Allocated {
+    pub grant: Grant,
+    /// The submission's step, if that has started with the job.
+    pub step: Option<StepGrant>,
+    pub signals: Signals,
+}
+
 /// Submits an interactive job and waits until its nodes are ready. From then on the caller must heed the signals, or
 /// it would die with the job still allocated.
-pub(super) fn allocate(client: &mut Client, chosen: &Chosen, job: Submission) -> Result<(Grant, Signals), Failure> {
+pub(super) fn allocate(client: &mut Client, chosen: &Chosen, job: Submission) -> Result<Allocated, Failure> {
     let is_srun = job.kind == JobKind::Run;
     let patience = chosen.read("immediate", values::patience)?.filter(|patience| !patience.is_zero());
     let submitted = submit(client, job).map_err(|refusal| match refusal.code {
@@ -82,7 +89,7 @@ pub(super) fn allocate(client: &mut Client, chosen: &Chosen, job: Submission) ->
     let deadline = patience.map(|patience| Instant::now() + patience);
     let waiting = Waiting { job: submitted.job, is_srun, quiet: chosen.has("quiet"), signals: &signals };
     match waiting.until_ready(client, submitted.grant, deadline) {
-        Ok(grant) => Ok((grant, signals)),
+        Ok(grant) => Ok(Allocated { grant, step: submitted.step, signals }),
         Err(failure) => {
             give_up(client, submitted.job, Exit { code: 1, signal: 0 });
             Err(failure)

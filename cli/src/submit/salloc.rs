@@ -74,7 +74,7 @@ fn run(args: &Args) -> Outcome {
         return Err(Failure::error(format!("chdir({}): No such file or directory", work_dir.display())));
     }
     let asked = Instant::now();
-    let (grant, signals) = allocate::allocate(&mut client, chosen, submission)?;
+    let allocate::Allocated { grant, signals, .. } = allocate::allocate(&mut client, chosen, submission)?;
     ring(chosen, asked.elapsed());
     if detached {
         return Ok(0);

@@ -43,7 +43,7 @@ pub(super) fn create(client: &mut Client, request: StepRequest, waiting: Waiting
         };
         match answer {
             Ok(Some(Response::Control(Reply::Step(grant)))) => {
-                grant.parts().flat_map(|part| &part.warnings).for_each(failure::warn);
+                show_warnings(&grant);
                 if told {
                     failure::info(format_args!("Step created for StepId={}", grant.step));
                 }
@@ -80,6 +80,10 @@ pub(super) fn create(client: &mut Client, request: StepRequest, waiting: Waiting
             Err(refusal) => outage.sit_out(refusal).map_err(|refusal| refused(job, refusal))?,
         }
     }
+}
+
+pub(super) fn show_warnings(grant: &StepGrant) {
+    grant.parts().flat_map(|part| &part.warnings).for_each(failure::warn);
 }
 
 fn is_inside(job: proto::JobId) -> bool {

@@ -50,7 +50,7 @@ impl Core {
         }
         let new_id = self.take_job_id()?;
         self.edit_job(id, |job| job.array = Some(ArrayPart { id: *array, tasks: Tasks::Folded(left) }));
-        self.add_job(Job { id: new_id, array: part, buckets: Vec::new(), ..Job::clone(&job) });
+        self.add_job(Job { id: new_id, array: part, buckets: Default::default(), ..Job::clone(&job) });
         Some(new_id)
     }
 

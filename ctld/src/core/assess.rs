@@ -1,20 +1,25 @@
 //! Deciding whether a pending job belongs in the queue, and where.
 
+use std::rc::Rc;
+
 use proto::JobId;
 
 use super::Core;
+use super::alike::Alike;
 use super::ending::Ending;
 use super::queue::Entry;
 use super::wants::{Prospect, Wanted};
 use crate::model::{Job, Outcome, Reason};
 
 impl Core {
-    pub(super) fn assess(&mut self, id: JobId) {
-        if self.state.jobs.get(&id).is_none_or(|job| !job.is_pending()) {
-            return;
+    pub(super) fn assess(&mut self, id: JobId, alike: &mut Alike<Rc<[Prospect]>>) {
+        let Some(mut job) = self.job(id).filter(|job| job.is_pending()) else { return };
+        if job.dependency.is_some() {
+            drop(job);
+            self.update_dependency(id);
+            let Some(updated) = self.job(id) else { return };
+            job = updated;
         }
-        self.update_dependency(id);
-        let Some(mut job) = self.job(id) else { return };
         if job.spec.het.is_some() && self.end_if_incomplete(&job) {
             return;
         }
@@ -32,18 +37,26 @@ impl Core {
         let throttled = self.state.arrays.get(&job.submitted_id()).is_some_and(|array| array.is_throttled());
         let waits = waits.or(throttled.then_some(Reason::ARRAY_TASK_LIMIT));
 
-        let mut prospects = self.wants(&job.spec);
+        // A heterogeneous job's are changed below, so they are its own.
+        let mut prospects: Rc<[Prospect]> = match job.spec.het {
+            Some(_) => self.wants(&job.spec).into(),
+            None => alike.get(&job.spec, || self.wants(&job.spec).into()),
+        };
         if let Some(leading) = Prospect::leading(&prospects) {
             self.adopt(&job, leading);
         }
         let is_fit = waits.is_none() && prospects.iter().any(|prospect| prospect.usable().is_some());
-        let competes = is_fit && (job.spec.het.is_none() || self.speaks_for_components(&job, &mut prospects));
+        let competes = is_fit
+            && (job.spec.het.is_none()
+                || Rc::get_mut(&mut prospects).is_some_and(|own| self.speaks_for_components(&job, own)));
         self.unassessed.extend(job.is_later_component().then(|| job.first_component()));
         let usable: Vec<&Wanted> = prospects.iter().filter_map(Prospect::usable).filter(|_| competes).collect();
         let entry = Entry::of(&self.state, &job);
         if self.queue.holds(&job, entry, &usable) {
             return;
         }
+        // It is about to be changed, and would be copied first if it were held here.
+        drop(job);
         self.dequeue(id);
         let unfit = || prospects.iter().find_map(|prospect| prospect.unfit.as_ref()).map(|unfit| unfit.reason.clone());
         let reason = if is_fit { None } else { waits.or_else(unfit) };
@@ -95,6 +108,6 @@ impl Core {
         // Those behind it may have been held back for its sake.
         self.scheduler.resources_changed();
         drop(job);
-        self.annotate_job(id, |job| job.buckets = Vec::new());
+        self.annotate_job(id, |job| job.buckets.clear());
     }
 }

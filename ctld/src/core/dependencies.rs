@@ -54,8 +54,18 @@ fn terms_of(job: &Job) -> impl Iterator<Item = (usize, &Term)> {
 }
 
 impl Dependents {
+    pub fn among<'a>(jobs: impl Iterator<Item = &'a Job>) -> Self {
+        let mut all = Self::default();
+        let namesakes = jobs.inspect(|job| all.add_terms(job)).map(|job| (namesake_key(job), job.id)).collect();
+        Self { namesakes, ..all }
+    }
+
     pub fn add(&mut self, job: &Job) {
         self.namesakes.insert((namesake_key(job), job.id));
+        self.add_terms(job);
+    }
+
+    fn add_terms(&mut self, job: &Job) {
         for (place, term) in terms_of(job).filter(|(_, term)| term.outcome == Outcome::Unfulfilled) {
             self.waiting.insert((term.job, Part::of(job, term), job.id, place));
         }

@@ -41,7 +41,7 @@ impl Core {
     }
 
     pub(super) fn edit_run<T>(&mut self, id: JobId, edit: impl FnOnce(&mut Run) -> T) -> Option<Arc<Job>> {
-        self.edit_job(id, |job| job.run.as_mut().map(edit))
+        self.edit_job(id, |job| job.run.as_deref_mut().map(edit))
     }
 
     pub(super) fn edit_step<T>(&mut self, key: StepKey, edit: impl FnOnce(&mut Step) -> T) -> Option<Arc<Step>> {

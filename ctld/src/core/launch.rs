@@ -41,7 +41,7 @@ impl Core {
         };
         let now = self.now;
         let started = self.edit_job(id, |job| {
-            (job.state, job.run, job.reason, job.dependency) = (JobState::Running, Some(run), None, None);
+            (job.state, job.run, job.reason, job.dependency) = (JobState::Running, Some(Box::new(run)), None, None);
             job.eligible.get_or_insert(now);
             edit(job);
         });
@@ -94,7 +94,9 @@ impl Core {
                     }
                 }
                 Stage::ControllerProlog => {
-                    let told = if hooks.prolog.is_empty() && hooks.epilog.is_empty() {
+                    // A node that gets the batch script knows from that to run the epilog.
+                    let has_only_script = job.is_batch() && job.spec.het.is_none() && run.held.len() == 1;
+                    let told = if hooks.prolog.is_empty() && (hooks.epilog.is_empty() || has_only_script) {
                         OrdSet::new()
                     } else {
                         run.held.clone()

@@ -4,6 +4,7 @@
 //! slices, and [`Core::take_output`] hands over what must be stored and what may be sent once it is.
 
 mod actions;
+mod alike;
 mod arrays;
 mod assess;
 mod audit;
@@ -30,6 +31,7 @@ mod registration;
 mod reservation_admin;
 mod reservations;
 mod restore;
+mod restore_jobs;
 mod scheduler;
 mod sessions;
 mod settings;
@@ -186,8 +188,9 @@ impl Core {
 
     /// Brings the queue and the timers up to date with the jobs that have changed.
     fn settle(&mut self) {
+        let mut alike = alike::Alike::default();
         while let Some(id) = self.unassessed.pop_first() {
-            self.assess(id);
+            self.assess(id, &mut alike);
         }
         while let Some(id) = self.untimed.pop_first() {
             self.set_job_timer(id);

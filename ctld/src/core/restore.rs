@@ -6,20 +6,19 @@ use std::sync::Arc;
 use conf::Config;
 use proto::node::{EndCause, ToNode};
 use proto::{JobState, Refusal};
-use select_tres::{Allocation, Ask, Defaults, Named, NodeId, Request};
+use select_tres::{Allocation, NodeId};
 
 use super::ending::Ending;
 use super::timers::Timer;
-use super::wants::applicant;
 use super::{Core, Effect, Millis};
-use crate::model::{Array, Job, License, Reason, Service, Snapshot, Spec, Stage, Step};
+use crate::model::{Array, Job, License, Reason, Service, Snapshot, Stage, Step};
 use crate::policy::Ledger;
 use crate::store::{Change, Saved, SavedJob, SavedNode};
 
 /// How long after a start the nodes that were up are waited for before backfill goes on without them.
 const EXPECTED_SECONDS: i64 = 10;
 /// The id of a node that a stored job names and the configuration no longer has.
-const GONE: NodeId = NodeId::MAX;
+pub(super) const GONE: NodeId = NodeId::MAX;
 
 impl Core {
     pub fn new(config: Arc<Config>, saved: Saved, now: Millis) -> Result<Self, String> {
@@ -41,12 +40,7 @@ impl Core {
             (id, Array { id, first, last, stride, count, throttle, worst_exit, any_failed, ..Array::default() })
         };
         core.state.arrays = saved.arrays.into_iter().map(untallied).collect();
-        let plain =
-            Ask::default().resolve(&Defaults::default(), &Named::default()).map_err(|cause| cause.to_string())?;
-        let plain = Arc::new(plain);
-        for job in saved.jobs {
-            core.restore_job(job, &plain);
-        }
+        core.restore_jobs(saved.jobs)?;
         for step in saved.steps {
             core.restore_step(step);
         }
@@ -138,82 +132,6 @@ impl Core {
         }
     }
 
-    /// `plain` stands in for a request that the configuration no longer makes sense of.
-    fn restore_job(&mut self, saved: SavedJob, plain: &Arc<Request>) {
-        let SavedJob {
-            id,
-            attempt,
-            mut spec,
-            array,
-            state,
-            hold,
-            dependency,
-            submitted,
-            begin,
-            eligible,
-            time_limit,
-            mut run,
-            ended,
-            exit,
-            cancelled_by,
-            reason,
-        } = saved;
-        self.share_parts(&mut spec);
-        if let Some(run) = &mut run {
-            let placement = Arc::make_mut(&mut run.placement);
-            for (share, name) in placement.allocation.nodes.iter_mut().zip(&placement.nodes) {
-                share.node = self.state.node_ids.get(name).copied().unwrap_or(GONE);
-            }
-        }
-        let partition = run
-            .as_ref()
-            .map(|run| &run.placement.partition)
-            .or(spec.details.partitions.first())
-            .cloned()
-            .unwrap_or_default();
-        let standing = self.state.ledger.readmit(&applicant(&spec, &partition)).standing;
-        let (request, requested) = self
-            .want_in(&spec, &partition)
-            .map_or_else(|_| (plain.clone(), Arc::default()), |it| (it.want.request, it.tres));
-        let buckets = Vec::new();
-        let job = Job {
-            id,
-            attempt,
-            spec,
-            array,
-            state,
-            hold,
-            dependency,
-            submitted,
-            begin,
-            eligible,
-            time_limit,
-            run,
-            ended,
-            exit,
-            cancelled_by,
-            reason,
-            buckets,
-            standing,
-            request,
-            requested,
-        };
-        self.submissions
-            .extend((job.spec.request_id != 0).then_some(((job.uid(), job.spec.request_id), job.submitted_id())));
-        if !job.is_over() {
-            self.state.ledger.submitted(standing, job.task_count());
-            self.occupy(&job);
-        }
-        self.add_job(job);
-    }
-
-    fn share_parts(&mut self, spec: &mut Arc<Spec>) {
-        if let Some(spec) = Arc::get_mut(spec) {
-            spec.ask = self.shapes.asks.share(Ask::clone(&spec.ask));
-            spec.owner = self.shapes.owners.share(spec.owner.as_ref().clone());
-        }
-    }
-
     fn restore_step(&mut self, mut step: Step) {
         let Some(job) = self.job(step.key.job.job).filter(|job| job.key() == step.key.job) else { return };
         let layout = Arc::make_mut(&mut step.layout);
@@ -239,7 +157,8 @@ impl Core {
                 edits.name
             ));
         }
-        for id in self.state.unfinished.clone() {
+        let is_under_way = |job: &&Arc<Job>| !job.is_over() && (job.run.is_some() || !job.is_batch());
+        for id in self.state.jobs.values().filter(is_under_way).map(|job| job.id).collect::<Vec<_>>() {
             self.expect_watcher(id, 0);
             let Some(job) = self.job(id) else { continue };
             let Some(run) = &job.run else { continue };

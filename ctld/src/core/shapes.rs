@@ -1,44 +1,22 @@
 //! Turning what a user asked for into a request for one partition. Equal asks are resolved once and share the result.
 
-use std::collections::{HashMap, HashSet};
-use std::hash::{BuildHasherDefault, DefaultHasher, Hash};
+use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 use conf::{Config, Memory, PartitionConfig, SelectUnit};
+use foldhash::fast::FixedState;
 use proto::{Refusal, Resources};
 use select_tres::{Ask, Defaults, Invalid, Named, NodeId, OverSubscribe, Rejection, Request, Totals, Unit};
 
 use super::Core;
-use crate::model::{Owner, Partition};
+use crate::model::{Partition, SpecParts};
 use crate::policy::{Exemptions, Tres};
 
 /// The core never walks these, and their hasher has no random seed.
-pub(super) type Lookup<K, V> = HashMap<K, V, BuildHasherDefault<DefaultHasher>>;
+pub(super) type Lookup<K, V> = HashMap<K, V, FixedState>;
 
 /// Past this many entries a cache starts again, which costs only some sharing.
 const MOST_CACHED: usize = 4096;
-
-pub(super) struct Interner<T>(HashSet<Arc<T>, BuildHasherDefault<DefaultHasher>>);
-
-impl<T> Default for Interner<T> {
-    fn default() -> Self {
-        Self(HashSet::default())
-    }
-}
-
-impl<T: Eq + Hash> Interner<T> {
-    pub fn share(&mut self, value: T) -> Arc<T> {
-        if let Some(shared) = self.0.get(&value) {
-            return shared.clone();
-        }
-        if self.0.len() >= MOST_CACHED {
-            self.0.clear();
-        }
-        let shared = Arc::new(value);
-        self.0.insert(shared.clone());
-        shared
-    }
-}
 
 #[derive(Clone)]
 pub(super) struct Shape {
@@ -51,8 +29,7 @@ pub(super) struct Shape {
 
 #[derive(Default)]
 pub(super) struct Shapes {
-    pub asks: Interner<Ask>,
-    pub owners: Interner<Owner>,
+    pub parts: SpecParts,
     /// By ask, partition, and whether MinNodes and MaxNodes are waived.
     resolved: Lookup<(Arc<Ask>, String, bool, bool), Shape>,
 }
@@ -88,7 +65,7 @@ impl Core {
             return Ok(shape.clone());
         }
         let defaults = defaults(&self.state.config, &partition.config, waived);
-        let request = ask.resolve(&defaults, &self.named(ask)?).map_err(refusal_for)?;
+        let request = ask.resolve_shared(&defaults, &self.named(ask)?).map_err(refusal_for)?;
         let mut tres = tres_of(&request.totals());
         self.state.ledger.bill(&partition.config.name, &mut tres);
         let shape = Shape { request: Arc::new(request), tres: Arc::new(tres), fits: Arc::default() };

@@ -83,6 +83,8 @@ impl Core {
         }
         let others = others.into_iter().map(|other| self.read_part(client, other)).collect::<Result<_, _>>()?;
         let waiting = Waiting { others, ..self.read_part(client, request)? };
+        // Only the controller can tell srun that a node has vanished.
+        self.add_watcher(client, waiting.request.job);
         if let Some(reply) = self.granted_before(&waiting) {
             return Ok(Some(reply));
         }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use conf::EnforcePartLimits;
 use proto::control::Reply;
 use proto::{
-    Caller, Code, Component, Exit, JobId, JobKind, JobOptions, JobState, Refusal, Response, Submission, Submitted,
-    WouldStart,
+    Caller, Code, Component, Exit, JobId, JobKind, JobOptions, JobState, Refusal, Response, StepRequest, Submission,
+    Submitted, WouldStart,
 };
 use select_tres::{Ask, FOREVER};
 
@@ -14,7 +14,7 @@ use super::ending::Ending;
 use super::shapes::{ask_of, refusal_for};
 use super::wants::{Gravity, Prospect, Wanted, applicant};
 use super::{ClientId, Core, Effect};
-use crate::model::{ArrayPart, Details, Hold, Job, Owner, Partition, Reason, Spec, TaskSet, Tasks};
+use crate::model::{ArrayPart, Common, Details, Hold, Job, Owner, Partition, Reason, Spec, TaskSet, Tasks};
 use crate::store::{Change, Payload};
 
 /// What `--test-only` reports for a start that waits on a job without a time limit.
@@ -41,10 +41,10 @@ impl Core {
         &mut self,
         client: ClientId,
         caller: &Caller,
-        submission: Submission,
+        mut submission: Submission,
         payload: Option<Arc<Payload>>,
     ) {
-        let watches = submission.watch;
+        let (watches, step) = (submission.watch, submission.step.take());
         let repeated = self.submissions.get(&(caller.uid, submission.request_id)).copied();
         let reply = match repeated {
             Some(job) => Ok(Reply::Submitted(Submitted { job, ..Submitted::default() })),
@@ -53,6 +53,12 @@ impl Core {
         let Ok(Reply::Submitted(mut submitted)) = reply else { return self.answer(client, reply) };
         let id = submitted.job;
         submitted.grant = self.state.jobs.get(&id).and_then(|job| self.grant(job));
+        if let Some(step) = step.filter(|_| submitted.grant.as_ref().is_some_and(|grant| grant.ready)) {
+            let request = StepRequest { job: id, immediate: true, ..*step };
+            if let Ok(Some(Reply::Step(grant))) = self.request_step(client, caller, request) {
+                submitted.step = Some(grant);
+            }
+        }
         self.answer(client, Ok(Reply::Submitted(submitted)));
         match self.ended_event(id) {
             Some(event) => {
@@ -101,7 +107,7 @@ impl Core {
         } else if kind != JobKind::Batch {
             self.schedule_now(false);
         }
-        Ok(Reply::Submitted(Submitted { job: id, warnings, grant: None }))
+        Ok(Reply::Submitted(Submitted { job: id, warnings, ..Submitted::default() }))
     }
 
     pub(super) fn enter(&mut self, job: Job) {
@@ -134,15 +140,16 @@ impl Core {
             kind,
             request_id,
             het: None,
-            owner: self.shapes.owners.share(Owner { uid, gid, user, group, groups }),
+            owner: Arc::new(Owner { uid, gid, user, group, groups }),
             submit_host: host,
             details: self.read_details(caller, kind, options)?,
-            ask: self.shapes.asks.share(ask),
+            ask: Arc::new(ask),
         };
         let count = tasks.as_ref().map_or(1, |(tasks, _)| tasks.len());
         self.route(&mut spec)?;
         let Admitted { prospects, leading, warnings } = self.admit(&mut spec, count)?;
         self.check_deadline(&spec.details, begin)?;
+        self.shapes.parts.share(&mut spec);
         let job = Job {
             id: self.state.next_job_id,
             attempt: 0,
@@ -160,7 +167,7 @@ impl Core {
             exit: Exit::default(),
             cancelled_by: None,
             reason: None,
-            buckets: Vec::new(),
+            buckets: Default::default(),
             standing: leading.want.standing,
             request: leading.want.request,
             requested: leading.tres,
@@ -224,8 +231,7 @@ impl Core {
             .or_else(|| self.state.default_partition.clone());
         let no_default =
             || Refusal::new("No partition specified or system default partition").note("name one with --partition");
-        Ok(Details {
-            name: options.name,
+        let common = Common {
             partitions: partition_list(&listed.ok_or_else(no_default)?),
             account: options.account,
             qos: options.qos,
@@ -233,13 +239,11 @@ impl Core {
             comment: options.comment,
             admin_comment: options.admin_comment,
             extra: options.extra,
-            asked_time_limit: options.time_limit,
             time_min: options.time_min.filter(|&minutes| minutes > 0),
             deadline: options.deadline,
             nice: options.nice,
             priority,
             requeue: options.requeue.unwrap_or(jobs.requeue),
-            dependency: options.dependency,
             kill_on_invalid_dependency: options
                 .kill_on_invalid_dependency
                 .unwrap_or(jobs.kill_invalid_depend || kind != JobKind::Batch),
@@ -253,10 +257,16 @@ impl Core {
             work_dir: options.work_dir,
             submit_dir: options.submit_dir,
             command: options.command,
-            submit_line: options.submit_line,
             stdin: options.stdin,
+        };
+        Ok(Details {
+            name: options.name,
+            asked_time_limit: options.time_limit,
+            dependency: options.dependency,
+            submit_line: options.submit_line,
             stdout: options.stdout,
             stderr: options.stderr,
+            common: Arc::new(common),
         })
     }
 

@@ -11,7 +11,7 @@ use super::actions::not_pending;
 use super::settings::{self, Setting};
 use super::submit::partition_list;
 use super::wants::Prospect;
-use crate::model::{Dependency, Details, Job, Spec, Step};
+use crate::model::{Common, Dependency, Details, Job, Spec, Step};
 
 /// A job while its words are being read.
 struct Draft {
@@ -119,18 +119,18 @@ impl Core {
         }
         let Draft { details, mut ask, cpus, begin, dependency, time_limit, throttle, hold } = draft;
         if let Some(cpus) = cpus {
-            let spec =
-                Spec { details: details.clone(), ask: self.shapes.asks.share(ask.clone()), ..Spec::clone(&job.spec) };
+            let spec = Spec { details: details.clone(), ask: Arc::new(ask.clone()), ..Spec::clone(&job.spec) };
             let tasks = self.tasks_of(&spec);
             if cpus < tasks {
                 ask.ntasks = Some(cpus);
             }
             (ask.cpus_per_task, ask.cpus_per_gpu) = (Some(cpus.div_ceil(tasks)), None);
         }
-        let mut spec = Spec { details, ask: self.shapes.asks.share(ask), ..Spec::clone(&job.spec) };
+        let mut spec = Spec { details, ask: Arc::new(ask), ..Spec::clone(&job.spec) };
         if job.is_pending() {
             self.check_update(job, &mut spec, begin)?;
         }
+        self.shapes.parts.share(&mut spec);
         let is_open = !job.is_over();
         self.dependents.remove(job);
         let edited = self.edit_job(job.id, |job| {
@@ -167,10 +167,10 @@ impl Core {
     /// Admits the job again if anything that admission looks at has changed.
     fn check_update(&mut self, job: &Job, spec: &mut Spec, begin: Option<Time>) -> Result<(), Refusal> {
         let admitted = |spec: &Spec| {
-            let Details {
-                partitions, account, qos, reservation, licenses, asked_time_limit, time_min, deadline, ..
-            } = spec.details.clone();
-            (spec.ask.clone(), partitions, account, qos, reservation, licenses, asked_time_limit, time_min, deadline)
+            let Common { partitions, account, qos, reservation, licenses, time_min, deadline, .. } =
+                Common::clone(&spec.details);
+            let time_limit = spec.details.asked_time_limit;
+            (spec.ask.clone(), partitions, account, qos, reservation, licenses, time_limit, time_min, deadline)
         };
         if admitted(spec) == admitted(&job.spec) {
             return Ok(());

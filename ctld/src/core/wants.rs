@@ -117,7 +117,7 @@ impl Core {
 
     pub(super) fn want_in(&mut self, spec: &Spec, name: &str) -> Result<Wanted, Refusal> {
         let (partition, details) = (self.partition_named(name)?, &spec.details);
-        let standing = self.state.ledger.readmit(&applicant(spec, name)).standing;
+        let standing = self.state.ledger.standing(&applicant(spec, name));
         let waived = self.state.ledger.exemptions(standing);
         let shape = self.shape(&spec.ask, &partition, &waived)?;
         let tres = match &details.licenses[..] {

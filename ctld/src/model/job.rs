@@ -1,9 +1,11 @@
 //! A job: what was submitted, and how far it has come.
 
+use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
 use proto::{Bytes, Exit, HetPart, JobId, JobKey, JobKind, JobState, Time, WarningSignal};
 use select_tres::{Ask, Request};
+use smallvec::SmallVec;
 
 use super::{ArrayPart, BucketId, Dependency, Reason, Run, Stage, Tasks};
 use crate::policy::{Standing, Tres};
@@ -29,14 +31,14 @@ pub struct Job {
     /// In minutes, with defaults applied.
     pub time_limit: Option<u32>,
     /// Set from its start. It stays after the end, and goes with a requeue.
-    pub run: Option<Run>,
+    pub run: Option<Box<Run>>,
     pub ended: Option<Time>,
     pub exit: Exit,
     pub cancelled_by: Option<u32>,
     /// Why it is kept out of the queue, or why it ended. `Snapshot::reason` gives the whole answer.
     pub reason: Option<Reason>,
     /// Its places in the queue, one for each partition that it can use.
-    pub buckets: Vec<BucketId>,
+    pub buckets: SmallVec<[BucketId; 1]>,
     pub standing: Standing,
     /// Its request as resolved for the partition that it runs in or, until then, the first that it names.
     pub request: Arc<Request>,
@@ -65,9 +67,22 @@ pub struct Owner {
     pub groups: Vec<String>,
 }
 
+/// What tends to differ from one of a user's jobs to the next. It dereferences to the rest.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Details {
     pub name: String,
+    /// In minutes, as asked for: zero is no limit, and nothing leaves it to the defaults.
+    pub asked_time_limit: Option<u32>,
+    /// As typed, for the job's environment.
+    pub dependency: Option<String>,
+    pub submit_line: Bytes,
+    pub stdout: Option<Bytes>,
+    pub stderr: Option<Bytes>,
+    pub common: Arc<Common>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Common {
     /// At least one.
     pub partitions: Vec<String>,
     pub account: Option<String>,
@@ -76,16 +91,12 @@ pub struct Details {
     pub comment: Option<String>,
     pub admin_comment: Option<String>,
     pub extra: Option<String>,
-    /// In minutes, as asked for: zero is no limit, and nothing leaves it to the defaults.
-    pub asked_time_limit: Option<u32>,
     pub time_min: Option<u32>,
     pub deadline: Option<Time>,
     pub nice: i32,
     /// Set by an administrator, in place of the computed one.
     pub priority: Option<u32>,
     pub requeue: bool,
-    /// As typed, for the job's environment.
-    pub dependency: Option<String>,
     pub kill_on_invalid_dependency: bool,
     pub licenses: Vec<(String, u32)>,
     pub reservation: Option<String>,
@@ -97,10 +108,7 @@ pub struct Details {
     pub work_dir: Bytes,
     pub submit_dir: Bytes,
     pub command: Bytes,
-    pub submit_line: Bytes,
     pub stdin: Option<Bytes>,
-    pub stdout: Option<Bytes>,
-    pub stderr: Option<Bytes>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -111,6 +119,20 @@ pub enum Hold {
     Requeue,
     /// After its prolog or launch failed.
     Failure,
+}
+
+impl Deref for Details {
+    type Target = Common;
+
+    fn deref(&self) -> &Common {
+        &self.common
+    }
+}
+
+impl DerefMut for Details {
+    fn deref_mut(&mut self) -> &mut Common {
+        Arc::make_mut(&mut self.common)
+    }
 }
 
 impl Details {
@@ -206,7 +228,7 @@ impl Job {
     }
 
     pub fn shown_state(&self) -> JobState {
-        match &self.run {
+        match self.run.as_deref() {
             _ if self.is_completing() => JobState::Completing,
             Some(Run { stage: Stage::Booting | Stage::ControllerProlog, .. }) if self.state == JobState::Running => {
                 JobState::Configuring

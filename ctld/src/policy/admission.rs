@@ -44,7 +44,7 @@ impl Ledger {
     /// Finds the association and QOS of a new job, or of one whose account, QOS or partition is being changed.
     pub fn admit(&self, applicant: &Applicant<'_>) -> Result<Admission, Refusal> {
         if !self.is_active() {
-            return Ok(self.readmit(applicant));
+            return Ok(self.admission(applicant, None, None));
         }
         let association = self.association_of(applicant);
         if association.is_none() && self.config.accounting.enforce.associations {
@@ -55,24 +55,35 @@ impl Ledger {
     }
 
     /// The same from a job's stored names. It refuses nothing: the job was accepted once.
-    pub fn readmit(&self, applicant: &Applicant<'_>) -> Admission {
+    pub fn standing(&self, applicant: &Applicant<'_>) -> Standing {
         if !self.is_active() {
-            return self.admission(applicant, None, None);
+            return self.standing_with(applicant, None, None);
         }
         let qos = applicant.qos.and_then(|name| self.directory.qos_named(name)).or(self.directory.qos(NORMAL_QOS));
-        self.admission(applicant, self.association_of(applicant), qos)
+        self.standing_with(applicant, self.association_of(applicant), qos)
+    }
+
+    fn standing_with(
+        &self,
+        applicant: &Applicant<'_>,
+        association: Option<&Association>,
+        qos: Option<&Qos>,
+    ) -> Standing {
+        Standing {
+            association: association.map_or(0, |association| association.id),
+            qos: qos.map_or(0, |qos| qos.id),
+            partition_qos: self.partition_qos(applicant.partition).map_or(0, |qos| qos.id),
+            uid: applicant.uid,
+        }
     }
 
     fn admission(&self, applicant: &Applicant<'_>, association: Option<&Association>, qos: Option<&Qos>) -> Admission {
         Admission {
-            standing: Standing {
-                association: association.map_or(0, |association| association.id),
-                qos: qos.map_or(0, |qos| qos.id),
-                partition_qos: self.partition_qos(applicant.partition).map_or(0, |qos| qos.id),
-                uid: applicant.uid,
-            },
-            account: association.map(|found| found.account.clone()).or(applicant.account.map(str::to_lowercase)),
-            qos: qos.map(|qos| qos.name.clone()).or(applicant.qos.map(str::to_lowercase)),
+            standing: self.standing_with(applicant, association, qos),
+            account: association
+                .map(|found| found.account.clone())
+                .or_else(|| applicant.account.map(str::to_lowercase)),
+            qos: qos.map(|qos| qos.name.clone()).or_else(|| applicant.qos.map(str::to_lowercase)),
         }
     }
 

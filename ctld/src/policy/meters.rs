@@ -146,10 +146,11 @@ impl Meters {
 
     pub fn count_submitted(&mut self, directory: &Directory, standing: Standing, change: i64) {
         for meter in Meter::all(directory, standing) {
-            match self.submitted(meter).saturating_add_signed(change) {
-                0 => self.submitted.remove(&meter),
-                count => self.submitted.insert(meter, count),
-            };
+            let count = self.submitted.entry(meter).or_default();
+            *count = count.saturating_add_signed(change);
+            if *count == 0 {
+                self.submitted.remove(&meter);
+            }
         }
     }
 

@@ -38,7 +38,7 @@ pub use rows::Row;
 pub(crate) use tres::parse_count;
 pub use tres::{Tres, TresName, exact_size};
 
-/// Where a job stands for limits and priority. It is not stored: [`Ledger::readmit`] gives it again after a restart.
+/// Where a job stands for limits and priority. It is not stored: [`Ledger::standing`] gives it again after a restart.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Standing {
     /// Zero for none, here and below.

@@ -2,6 +2,7 @@
 //! PostgreSQL, that is the authority and the SQLite database is a cache of it.
 
 mod archive;
+mod live_jobs;
 mod payload;
 mod postgres;
 mod reader;
@@ -126,6 +127,13 @@ impl Store {
         match &mut self.mirror {
             Some(mirror) => mirror.commit(transaction),
             None => Ok(transaction.commit()?),
+        }
+    }
+
+    /// Makes later commits quicker. It takes some milliseconds, and changes nothing if it fails.
+    pub(crate) fn prepare_for_commits(&mut self) {
+        if self.mirror.is_none() {
+            let _ = schema::extend_log(&self.path);
         }
     }
 

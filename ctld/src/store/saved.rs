@@ -7,14 +7,11 @@ use proto::{Exit, JobId, JobState, Time};
 use rusqlite::Connection;
 use serde::de::DeserializeOwned;
 
-use super::record::{
-    ArrayRecord, JobRecord, NodeRecord, PartitionsRecord, PlacementRecord, ReservationRecord, StepRecord, decode,
-    unreadable,
-};
+use super::record::{ArrayRecord, NodeRecord, PartitionsRecord, ReservationRecord, StepRecord, decode};
 use super::write::Kind;
 use crate::model::{
-    Array, ArrayPart, ClosedDevice, Daemon, Dependency, Hold, Job, Node, NodeReason, Placement, Power, Reason,
-    Reservation, Run, Service, Spec, Step,
+    Array, ArrayPart, ClosedDevice, Daemon, Dependency, Hold, Job, Node, NodeReason, Power, Reason, Reservation, Run,
+    Service, Spec, Step,
 };
 
 /// Outcomes only: the core works out requests, priorities and indexes again.
@@ -51,7 +48,7 @@ pub struct SavedJob {
     pub begin: Option<Time>,
     pub eligible: Option<Time>,
     pub time_limit: Option<u32>,
-    pub run: Option<Run>,
+    pub run: Option<Box<Run>>,
     pub ended: Option<Time>,
     pub exit: Exit,
     pub cancelled_by: Option<u32>,
@@ -147,7 +144,7 @@ pub(super) fn load(connection: &Connection) -> rusqlite::Result<Saved> {
         epoch,
         next_job_id,
         secret,
-        jobs: jobs(connection)?,
+        jobs: super::live_jobs::load(connection)?,
         arrays: records::<ArrayRecord, _>(connection, Kind::Array)?,
         steps: records::<StepRecord, _>(connection, Kind::Step)?,
         nodes: records::<NodeRecord, _>(connection, Kind::Node)?,
@@ -155,39 +152,6 @@ pub(super) fn load(connection: &Connection) -> rusqlite::Result<Saved> {
         reservations: records::<ReservationRecord, _>(connection, Kind::Reservation)?,
         ledger: ledger.collect::<Result<_, _>>()?,
     })
-}
-
-fn jobs(connection: &Connection) -> rusqlite::Result<Vec<SavedJob>> {
-    let mut select = connection.prepare(
-        "SELECT j.id, j.record, p.record FROM live_jobs j LEFT JOIN placements p ON p.job = j.id ORDER BY j.id",
-    )?;
-    let mut last_spec: Option<Arc<Spec>> = None;
-    let jobs = select.query_map([], |row| {
-        let id = row.get(0)?;
-        let placed = row.get_ref(2)?.as_blob_or_null()?.is_some();
-        let placement = placed.then(|| decode::<PlacementRecord>(row, 2).map(Placement::from)).transpose()?;
-        let job = decode::<JobRecord>(row, 1)?.into_saved(id, placement);
-        let mut job = job.ok_or_else(|| unreadable(2, format!("job {id} has started, and has no placement")))?;
-        share_with_neighbour(&mut job.spec, &mut last_spec);
-        Ok(job)
-    })?;
-    jobs.collect()
-}
-
-/// Neighbouring jobs mostly come from one array or one loop. Sharing their parts now keeps the peak of memory low.
-fn share_with_neighbour(spec: &mut Arc<Spec>, last: &mut Option<Arc<Spec>>) {
-    if let (Some(last), Some(own)) = (last.as_ref(), Arc::get_mut(spec)) {
-        if own.owner == last.owner {
-            own.owner = last.owner.clone();
-        }
-        if own.ask == last.ask {
-            own.ask = last.ask.clone();
-        }
-        if *own == **last {
-            *spec = last.clone();
-        }
-    }
-    *last = Some(spec.clone());
 }
 
 fn records<R: DeserializeOwned + Into<T>, T>(connection: &Connection, kind: Kind) -> rusqlite::Result<Vec<T>> {

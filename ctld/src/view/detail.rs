@@ -8,7 +8,7 @@ use proto::{Bytes, JobOptions, Resources, Time};
 use select_tres::{Ask, Memory, Request, Terms};
 
 use super::access::View;
-use crate::model::{Job, Run};
+use crate::model::{Common, Job, Run};
 use crate::policy::TresName;
 
 impl View<'_> {
@@ -178,7 +178,7 @@ pub(super) fn license_list(licenses: &[(String, u32)]) -> String {
 }
 
 fn options(job: &Job) -> JobOptions {
-    let details = job.details().clone();
+    let (own, details) = (job.details(), Common::clone(job.details()));
     JobOptions {
         licenses: Some(license_list(&details.licenses)).filter(|list| !list.is_empty()),
         dependency: job.dependency.as_ref().map(ToString::to_string).filter(|text| !text.is_empty()),
@@ -199,10 +199,10 @@ fn options(job: &Job) -> JobOptions {
         switch_wait: details.switch_wait,
         work_dir: details.work_dir,
         command: details.command,
-        submit_line: details.submit_line,
+        submit_line: own.submit_line.clone(),
         stdin: details.stdin,
-        stdout: details.stdout,
-        stderr: details.stderr,
+        stdout: own.stdout.clone(),
+        stderr: own.stderr.clone(),
         ..JobOptions::default()
     }
 }

@@ -8,6 +8,8 @@ pub mod options;
 mod resolve;
 pub mod shape;
 
+use std::sync::Arc;
+
 use gres::{Amount, GPU, Item};
 
 use self::ask::Ask;
@@ -21,7 +23,7 @@ pub(crate) const BAD_NODE_COUNT: &str = "Node count specification invalid";
 /// A resolved [`Ask`]. Equal requests are placed alike.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Request {
-    ask: Ask,
+    ask: Arc<Ask>,
     pub(crate) shape: Shape,
     pub(crate) span: Span,
     pub(crate) prefer: Constraint,

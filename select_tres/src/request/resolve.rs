@@ -1,5 +1,7 @@
 //! Completes an [`Ask`] with the site's defaults and limits.
 
+use std::sync::Arc;
+
 use gres::{GPU, Invalid};
 
 use super::ask::{Ask, Defaults, Named, OverSubscribe};
@@ -44,6 +46,11 @@ impl Ask {
 
     /// Derives every count that the options imply, and applies the partition's defaults and limits.
     pub fn resolve(&self, defaults: &Defaults, named: &Named) -> Result<Request, Invalid> {
+        Arc::new(self.clone()).resolve_shared(defaults, named)
+    }
+
+    /// The same, for a request that keeps no copy of its own.
+    pub fn resolve_shared(self: &Arc<Self>, defaults: &Defaults, named: &Named) -> Result<Request, Invalid> {
         let options = Options::parse(self)?;
         check_names(&options, defaults)?;
         let request = self.resolve_options(&options, defaults, named)?;
@@ -52,7 +59,7 @@ impl Ask {
     }
 
     pub(crate) fn resolve_options(
-        &self,
+        self: &Arc<Self>,
         options: &Options,
         defaults: &Defaults,
         named: &Named,

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use std::sync::Arc;
+
 use gres::{GPU, Invalid};
 
 use super::StepAsk;
@@ -106,11 +108,12 @@ impl Sizing {
             ..Defaults::default()
         };
         let options = Options::parse(&ask)?;
-        let mut request =
-            ask.resolve_options(&options, &defaults, step.named).map_err(|invalid| match &*invalid.phrase {
+        let mut request = Arc::new(ask.clone()).resolve_options(&options, &defaults, step.named).map_err(
+            |invalid| match &*invalid.phrase {
                 NOT_AVAILABLE => Invalid::new(super::TOO_MANY_CPUS, invalid.note),
                 _ => invalid,
-            })?;
+            },
+        )?;
         let totals = step.allocation.totals();
         let is_held = |want: &&Want| {
             totals.gres.iter().any(|own| {

@@ -34,15 +34,27 @@ pub struct Plan {
     appends_by_default: bool,
 }
 
-/// Runs a step, given as its parts. The first one's plan says how this command behaves.
-pub fn run(client: &mut Client, parts: Vec<(Plan, StepRequest)>, waiting: Waiting<'_>) -> Outcome {
+/// Runs a step, given as its parts, and asks for it unless it is `granted`. The first part's plan says how this command
+/// behaves.
+pub fn run(
+    client: &mut Client,
+    parts: Vec<(Plan, StepRequest)>,
+    granted: Option<StepGrant>,
+    waiting: Waiting<'_>,
+) -> Outcome {
     let (mut plans, mut requests): (Vec<Plan>, Vec<StepRequest>) = parts.into_iter().unzip();
     for (plan, request) in plans.iter_mut().zip(&requests) {
         plan.copy_program(client, request.job, waiting)?;
     }
     let Some((first, later)) = plans.split_first_mut() else { return Ok(0) };
     let others = requests.split_off(1);
-    let mut grant = step::create(client, StepRequest { others, ..requests.remove(0) }, waiting)?;
+    let mut grant = match granted {
+        Some(grant) => {
+            step::show_warnings(&grant);
+            grant
+        }
+        None => step::create(client, StepRequest { others, ..requests.remove(0) }, waiting)?,
+    };
     for plan in later.iter_mut() {
         (plan.launch.stdin, plan.launch.stdout, plan.launch.stderr) = plan.routes.beside(&first.routes).for_nodes();
     }
@@ -68,8 +80,8 @@ impl Plan {
         let mut arguments: Vec<Bytes> = words.iter().cloned().map(Bytes::from).collect();
         let (program, rest) = (&words[0], &words[1..]);
         // With --export=NONE the tasks have no PATH to find the program by.
-        if let Some(path) =
-            environment::search_path(program, 0o111).filter(|_| !variables.contains_key(OsStr::new("PATH")))
+        if !variables.contains_key(OsStr::new("PATH"))
+            && let Some(path) = environment::search_path(program, 0o111)
         {
             arguments[0] = path.into();
         }
@@ -109,6 +121,10 @@ impl Plan {
     /// How many tasks the command itself calls for.
     pub fn task_count(&self) -> Option<u32> {
         self.roles.as_ref()?.task_count()
+    }
+
+    pub fn copies_program(&self) -> bool {
+        self.broadcast.is_some()
     }
 
     pub fn note_job_variables(&mut self, variables: Vec<(String, Bytes)>) {

@@ -128,6 +128,10 @@ fn run_in_new_job(client: &mut Client, parts: &[Part<'_>], chosen: &[Chosen], is
             let (plan, request) = part.prepare(chosen, client, parts.len() == 1)?;
             submission.resources = Resources { relative: None, ..request.own.clone() };
             submission.options.command = program.clone().into();
+            // The job's own limit and patience will have done their work.
+            let request = StepRequest { whole_job: true, time_limit: None, immediate: false, ..request };
+            let is_plain = parts.len() == 1 && !plan.copies_program() && !is_test;
+            submission.step = is_plain.then(|| Box::new(request.clone()));
             steps.push((plan, request));
         }
         components.push(submission);
@@ -135,15 +139,15 @@ fn run_in_new_job(client: &mut Client, parts: &[Part<'_>], chosen: &[Chosen], is
     if is_test {
         return allocate::test(client, het::join(components));
     }
-    let (grant, signals) = allocate::allocate(client, &chosen[0], het::join(components))?;
+    let allocate::Allocated { grant, step, signals } = allocate::allocate(client, &chosen[0], het::join(components))?;
     let first = grant.job.job;
     for ((plan, request), job) in steps.iter_mut().zip(first..) {
         plan.note_job_variables(grant.environment.clone());
-        // The job's own limit and patience have done their work.
-        (request.job, request.whole_job, request.time_limit, request.immediate) = (job, true, None, false);
+        request.job = job;
     }
     let waiting = Waiting { signals: &signals, at_most: None, quiet: chosen[0].has("quiet") };
-    launch::run(client, steps, waiting).inspect_err(|_| allocate::give_up(client, first, Exit { code: 1, signal: 0 }))
+    launch::run(client, steps, step, waiting)
+        .inspect_err(|_| allocate::give_up(client, first, Exit { code: 1, signal: 0 }))
 }
 
 fn run_in_job(client: &mut Client, target: &Target, parts: &[Part<'_>], chosen: &[Chosen]) -> Outcome {
@@ -158,7 +162,7 @@ fn run_in_job(client: &mut Client, target: &Target, parts: &[Part<'_>], chosen: 
         steps.push((plan, request));
     }
     let at_most = patience(&chosen[0])?.filter(|patience| !patience.is_zero());
-    launch::run(client, steps, Waiting { signals: &Signals::catch()?, at_most, quiet: chosen[0].has("quiet") })
+    launch::run(client, steps, None, Waiting { signals: &Signals::catch()?, at_most, quiet: chosen[0].has("quiet") })
 }
 
 fn patience(chosen: &Chosen) -> Result<Option<Duration>, Failure> {

@@ -8,7 +8,9 @@ use select_tres::Ask;
 use super::run::RunRecord;
 use super::words::{ConditionWord, ExitRecord, HoldWord, KindWord, OutcomeWord, StateWord, word};
 use super::{each_from, each_to};
-use crate::model::{Array, ArrayPart, Dependency, Details, Job, Owner, Placement, Reason, Spec, TaskSet, Tasks, Term};
+use crate::model::{
+    Array, ArrayPart, Common, Dependency, Details, Job, Owner, Placement, Reason, Spec, TaskSet, Tasks, Term,
+};
 use crate::store::SavedJob;
 
 mirror!(AskRecord of Ask {
@@ -62,8 +64,35 @@ mirror!(AskRecord of Ask {
 
 mirror!(SignalRecord of WarningSignal { signal: i32, seconds_before: u32, batch_only: bool, });
 
-mirror!(DetailsRecord of Details {
+/// One flat record holds the fields of [`Details`] and, after `;`, those of its [`Common`].
+macro_rules! details {
+    ($($own:ident: $own_type:ty,)* ; $($field:ident: $type:ty,)*) => {
+        record!(DetailsRecord { $($own: $own_type,)* $($field: $type,)* signal: Option<SignalRecord>, });
+
+        impl From<&Details> for DetailsRecord {
+            fn from(details: &Details) -> Self {
+                let signal = details.signal.as_ref().map(Into::into);
+                Self { $($own: Clone::clone(&details.$own),)* $($field: Clone::clone(&details.$field),)* signal }
+            }
+        }
+
+        impl From<DetailsRecord> for Details {
+            fn from(record: DetailsRecord) -> Self {
+                let common = Common { $($field: record.$field,)* signal: record.signal.map(Into::into) };
+                Self { $($own: record.$own,)* common: Arc::new(common) }
+            }
+        }
+    };
+}
+
+details!(
     name: String,
+    asked_time_limit: Option<u32>,
+    dependency: Option<String>,
+    submit_line: Bytes,
+    stdout: Option<Bytes>,
+    stderr: Option<Bytes>,
+    ;
     partitions: Vec<String>,
     account: Option<String>,
     qos: Option<String>,
@@ -71,13 +100,11 @@ mirror!(DetailsRecord of Details {
     comment: Option<String>,
     admin_comment: Option<String>,
     extra: Option<String>,
-    asked_time_limit: Option<u32>,
     time_min: Option<u32>,
     deadline: Option<Time>,
     nice: i32,
     priority: Option<u32>,
     requeue: bool,
-    dependency: Option<String>,
     kill_on_invalid_dependency: bool,
     licenses: Vec<(String, u32)>,
     reservation: Option<String>,
@@ -88,14 +115,8 @@ mirror!(DetailsRecord of Details {
     work_dir: Bytes,
     submit_dir: Bytes,
     command: Bytes,
-    submit_line: Bytes,
     stdin: Option<Bytes>,
-    stdout: Option<Bytes>,
-    stderr: Option<Bytes>,
-    ;
-    signal: Option<SignalRecord> = |signal: &Option<WarningSignal>| signal.as_ref().map(Into::into),
-        |signal: Option<SignalRecord>| signal.map(Into::into),
-});
+);
 
 mirror!(OwnerRecord of Owner { uid: u32, gid: u32, user: String, group: String, groups: Vec<String>, });
 
@@ -162,7 +183,7 @@ impl From<&Job> for JobRecord {
             begin: job.begin,
             eligible: job.eligible,
             time_limit: job.time_limit,
-            run: job.run.as_ref().map(Into::into),
+            run: job.run.as_deref().map(Into::into),
             ended: job.ended,
             exit: (&job.exit).into(),
             cancelled_by: job.cancelled_by,
@@ -176,7 +197,7 @@ impl JobRecord {
     /// `None` if it has started and its placement is missing.
     pub fn into_saved(self, id: JobId, placement: Option<Placement>) -> Option<SavedJob> {
         let run = match self.run {
-            Some(run) => Some(run.into_run(Arc::new(placement?))),
+            Some(run) => Some(Box::new(run.into_run(Arc::new(placement?)))),
             None => None,
         };
         let tasks = self.task.map_or_else(|| Tasks::Folded(TaskSet::from_runs(self.folded_tasks)), Tasks::One);

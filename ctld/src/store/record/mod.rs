@@ -58,7 +58,11 @@ pub(super) fn encode(record: &impl Serialize) -> rusqlite::Result<Vec<u8>> {
 }
 
 pub(super) fn decode<T: DeserializeOwned>(row: &Row, column: usize) -> rusqlite::Result<T> {
-    rmp_serde::from_slice(row.get_ref(column)?.as_blob()?).map_err(|error| unreadable(column, error.to_string()))
+    decode_bytes(row.get_ref(column)?.as_blob()?, column)
+}
+
+pub(super) fn decode_bytes<T: DeserializeOwned>(bytes: &[u8], column: usize) -> rusqlite::Result<T> {
+    rmp_serde::from_slice(bytes).map_err(|error| unreadable(column, error.to_string()))
 }
 
 pub(super) fn unreadable(column: usize, cause: String) -> rusqlite::Error {

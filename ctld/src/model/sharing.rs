@@ -1,0 +1,75 @@
+//! Keeps one copy of what many jobs have in common.
+
+use std::collections::HashSet;
+use std::hash::Hash;
+use std::sync::Arc;
+
+use foldhash::fast::FixedState;
+use select_tres::Ask;
+
+use super::{Common, Owner, Spec};
+
+const FEWEST_KEPT: usize = 256;
+/// Past this many values in use it starts again, which costs only some sharing.
+const MOST_KEPT: usize = 32 << 10;
+
+struct Interner<T> {
+    values: HashSet<Arc<T>, FixedState>,
+    /// At this many, those that no job has any more are dropped.
+    weed_at: usize,
+}
+
+impl<T> Default for Interner<T> {
+    fn default() -> Self {
+        Self { values: HashSet::default(), weed_at: FEWEST_KEPT }
+    }
+}
+
+impl<T: Eq + Hash> Interner<T> {
+    fn share(&mut self, value: &mut Arc<T>) {
+        if let Some(shared) = self.values.get(value) {
+            *value = shared.clone();
+            return;
+        }
+        if self.values.len() >= self.weed_at {
+            self.values.retain(|value| Arc::strong_count(value) > 1);
+            if self.values.len() > MOST_KEPT {
+                self.values.clear();
+            }
+            self.weed_at = FEWEST_KEPT.max(2 * self.values.len());
+        }
+        self.values.insert(value.clone());
+    }
+}
+
+#[derive(Default)]
+pub struct SpecParts {
+    asks: Interner<Ask>,
+    owners: Interner<Owner>,
+    commons: Interner<Common>,
+}
+
+impl SpecParts {
+    pub fn share(&mut self, spec: &mut Spec) {
+        self.asks.share(&mut spec.ask);
+        self.owners.share(&mut spec.owner);
+        self.commons.share(&mut spec.details.common);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn values_in_use_stay_shared_while_the_others_are_dropped() {
+        let mut interner = Interner::default();
+        let mut kept = Arc::new(0);
+        interner.share(&mut kept);
+        (1..100_000).for_each(|passing| interner.share(&mut Arc::new(passing)));
+        let mut again = Arc::new(0);
+        interner.share(&mut again);
+        assert!(Arc::ptr_eq(&kept, &again));
+        assert!(interner.values.len() <= FEWEST_KEPT);
+    }
+}

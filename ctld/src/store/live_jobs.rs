@@ -1,0 +1,90 @@
+//! Loading the queue. One thread reads the rows, and others decode them, which takes several times as long.
+
+use std::ops::Range;
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use proto::JobId;
+use rusqlite::{Connection, Result};
+
+use super::SavedJob;
+use super::record::{JobRecord, PlacementRecord, decode_bytes, unreadable};
+use crate::model::{Placement, Spec, SpecParts};
+
+const CHUNK_BYTES: usize = 64 << 10;
+const MOST_DECODERS: usize = 4;
+
+/// Neighbouring rows, each with where its record and its placement lie in `bytes`.
+#[derive(Default)]
+struct Chunk {
+    bytes: Vec<u8>,
+    rows: Vec<(JobId, Range<usize>, Option<Range<usize>>)>,
+}
+
+impl Chunk {
+    fn keep(&mut self, blob: &[u8]) -> Range<usize> {
+        self.bytes.extend_from_slice(blob);
+        self.bytes.len() - blob.len()..self.bytes.len()
+    }
+
+    /// Sharing now keeps the peak of memory low.
+    fn decode(self, parts: &mut SpecParts) -> Result<Vec<SavedJob>> {
+        let (mut jobs, mut last) = (Vec::with_capacity(self.rows.len()), None::<Arc<Spec>>);
+        for (id, record, placement) in self.rows {
+            let placement =
+                placement.map(|range| decode_bytes::<PlacementRecord>(&self.bytes[range], 2)).transpose()?;
+            let job = decode_bytes::<JobRecord>(&self.bytes[record], 1)?.into_saved(id, placement.map(Placement::from));
+            let mut job = job.ok_or_else(|| unreadable(2, format!("job {id} has started, and has no placement")))?;
+            // Neighbours may be tasks of one array.
+            match last.filter(|last| *last == job.spec) {
+                Some(last) => job.spec = last,
+                None => parts.share(Arc::make_mut(&mut job.spec)),
+            }
+            last = Some(job.spec.clone());
+            jobs.push(job);
+        }
+        Ok(jobs)
+    }
+}
+
+/// By rising id.
+pub(super) fn load(connection: &Connection) -> Result<Vec<SavedJob>> {
+    let decoders = crate::daemon::cores().min(MOST_DECODERS);
+    let (sender, chunks) = sync_channel(4 * decoders);
+    let chunks = Mutex::new(chunks);
+    let decoded: Vec<Result<Vec<SavedJob>>> = std::thread::scope(|scope| {
+        let decoders: Vec<_> = (0..decoders).map(|_| scope.spawn(|| decode(&chunks))).collect();
+        let read = read(connection, sender);
+        let joined = decoders.into_iter().map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        let decoded = joined.flatten().collect();
+        read.map(|()| decoded)
+    })?;
+    let mut decoded = decoded.into_iter().collect::<Result<Vec<_>>>()?;
+    decoded.sort_unstable_by_key(|jobs| jobs.first().map(|job| job.id));
+    let mut jobs = Vec::with_capacity(decoded.iter().map(Vec::len).sum());
+    decoded.into_iter().for_each(|chunk| jobs.extend(chunk));
+    Ok(jobs)
+}
+
+fn read(connection: &Connection, chunks: SyncSender<Chunk>) -> Result<()> {
+    let mut select = connection.prepare(
+        "SELECT j.id, j.record, p.record FROM live_jobs j LEFT JOIN placements p ON p.job = j.id ORDER BY j.id",
+    )?;
+    let (mut rows, mut chunk) = (select.query([])?, Chunk::default());
+    while let Some(row) = rows.next()? {
+        let record = chunk.keep(row.get_ref(1)?.as_blob()?);
+        let placement = row.get_ref(2)?.as_blob_or_null()?.map(|blob| chunk.keep(blob));
+        chunk.rows.push((row.get(0)?, record, placement));
+        if chunk.bytes.len() >= CHUNK_BYTES {
+            let _ = chunks.send(std::mem::take(&mut chunk));
+        }
+    }
+    let _ = chunks.send(chunk);
+    Ok(())
+}
+
+fn decode(chunks: &Mutex<Receiver<Chunk>>) -> Vec<Result<Vec<SavedJob>>> {
+    let mut parts = SpecParts::default();
+    let next = || chunks.lock().unwrap_or_else(PoisonError::into_inner).recv().ok();
+    std::iter::from_fn(next).map(|chunk| chunk.decode(&mut parts)).collect()
+}
