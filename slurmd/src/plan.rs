@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::confine::Cage;
 
+pub const SCRIPT: &str = "slurm_script";
+
 /// All that a supervisor needs. It never reads the configuration.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -26,7 +28,7 @@ pub struct Plan {
 
 impl Plan {
     pub fn script(&self) -> PathBuf {
-        self.folder.as_path().join("slurm_script")
+        self.folder.as_path().join(SCRIPT)
     }
 }
 

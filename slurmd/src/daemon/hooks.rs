@@ -18,6 +18,7 @@ use super::host::Host;
 use super::spool::JobRecord;
 
 const SEARCH_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+const WILDCARDS: [char; 3] = ['*', '?', '['];
 const UNKILLABLE_PROGRAM_SECS: u32 = 300;
 
 type Variables = Vec<(OsString, OsString)>;
@@ -52,11 +53,7 @@ impl Hooks {
             failure = self.run_all(&hooks.epilog, &job, "epilog_slurmd", hooks.epilog_timeout_secs).await.err();
         }
         failure.iter().for_each(|cause| tracing::error!("the epilog of job {} failed: {cause}", key.job));
-        let finish = move |host: &Host| {
-            host.end_job(key);
-            host.spool.remove_job(key);
-        };
-        self.host.blocking(finish).await;
+        self.host.equipped(move |host| host.end_job(key)).await;
         let _ = self.host.events.send(Event::Released(key, failure));
     }
 
@@ -76,7 +73,7 @@ impl Hooks {
 
     async fn save(&self, job: &JobOnNode, prepared: bool) -> Result<(), String> {
         let record = JobRecord { job: job.clone(), prepared };
-        let saved = self.host.blocking(move |host| host.spool.save_job(&record)).await;
+        let saved = self.host.equipped(move |host| host.spool.save_job(&record)).await;
         saved.map_err(|error| format!("cannot write to {}: {error}", self.host.spool.root().display()))
     }
 
@@ -89,9 +86,11 @@ impl Hooks {
         limit: Option<u32>,
     ) -> Result<(), String> {
         let _turn = if self.config.hooks.serial { Some(self.host.hook_turn.lock().await) } else { None };
-        let (patterns, described) = (patterns.to_vec(), Arc::clone(job));
-        let look_up = move |host: &Host| (programs(&patterns), host.with(|it| it.devices.hook_environment(&described)));
-        let (programs, of_devices) = self.host.blocking(look_up).await;
+        let (has_wildcard, described) = (patterns.iter().any(|pattern| pattern.contains(WILDCARDS)), Arc::clone(job));
+        let patterns = patterns.to_vec();
+        let programs =
+            if has_wildcard { self.host.blocking(move |_| programs(&patterns)).await } else { programs(&patterns) };
+        let of_devices = self.host.equipped(move |host| host.with(|it| it.devices.hook_environment(&described))).await;
 
         let mut variables: Variables =
             job.environment.iter().map(|(name, value)| (name.into(), value.as_os_str().into())).collect();
@@ -126,8 +125,8 @@ impl Hooks {
 fn programs(patterns: &[String]) -> Vec<PathBuf> {
     let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
     let matches = |pattern: &String| -> Vec<PathBuf> {
-        match glob::glob_with(pattern, options) {
-            Ok(found) if pattern.contains(['*', '?', '[']) => found.flatten().filter(|path| !path.is_dir()).collect(),
+        match pattern.contains(WILDCARDS).then(|| glob::glob_with(pattern, options)) {
+            Some(Ok(found)) => found.flatten().filter(|path| !path.is_dir()).collect(),
             _ => vec![pattern.into()],
         }
     };

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::CString;
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock};
 use std::time::{Duration, Instant};
 
@@ -33,6 +34,8 @@ pub struct Host {
     nursery: Mutex<Nursery>,
     /// Unset only while it is being replaced.
     equipment: RwLock<Option<Equipment>>,
+    /// Set while there is no driver, plugin or cgroup to wait for.
+    is_bare: AtomicBool,
     users: Mutex<BTreeMap<(u32, u32), (User, Instant)>>,
 }
 
@@ -41,6 +44,7 @@ pub struct Equipment {
     pub devices: Devices,
     confiner: Confiner,
     settings: Settings,
+    has_epilog: bool,
 }
 
 impl Host {
@@ -51,18 +55,22 @@ impl Host {
             hook_turn: tokio::sync::Mutex::default(),
             nursery: Mutex::default(),
             equipment: RwLock::default(),
+            is_bare: AtomicBool::new(false),
             users: Mutex::default(),
         }
     }
 
     pub fn equip(&self, config: &Arc<Config>, node: &NodeConfig) {
+        self.is_bare.store(false, Ordering::Relaxed);
         let mut equipment = self.equipment.write().unwrap_or_else(PoisonError::into_inner);
         *equipment = None;
         let events = self.events.clone();
         let confiner = Confiner::new(config.clone(), node, self.spool.root());
         let sink = move |message| drop(events.send(Event::Forward(message)));
         let devices = Devices::start(config.clone(), node, self.spool.root(), sink);
-        *equipment = Some(Equipment { devices, confiner, settings: settings(config, node) });
+        self.is_bare.store(devices.are_only_listed() && !confiner.has_cgroups(), Ordering::Relaxed);
+        let has_epilog = !config.hooks.epilog.is_empty();
+        *equipment = Some(Equipment { devices, confiner, settings: settings(config, node), has_epilog });
     }
 
     pub fn unequip(&self) {
@@ -85,48 +93,76 @@ impl Host {
         }
     }
 
+    pub fn is_bare(&self) -> bool {
+        self.is_bare.load(Ordering::Relaxed)
+    }
+
+    /// For `work` that can wait only for devices and cgroups. Without those, changing threads costs more than it does.
+    pub async fn equipped<T: Send + 'static>(self: &Arc<Self>, work: impl FnOnce(&Self) -> T + Send + 'static) -> T {
+        if self.is_bare() { work(self) } else { self.blocking(work).await }
+    }
+
     pub fn nursery(&self) -> MutexGuard<'_, Nursery> {
         self.nursery.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Gives the connection to the step's supervisor.
-    pub fn begin(&self, mut start: StartStep) -> Result<OwnedFd, String> {
+    pub async fn begin(self: &Arc<Self>, start: Box<StartStep>) -> Result<OwnedFd, String> {
+        match self.known_user(&start.job) {
+            Some(user) => self.equipped(move |host| host.begin_as(user, *start)).await,
+            None => self.blocking(move |host| host.begin_as(host.look_up_user(&start.job), *start)).await,
+        }
+    }
+
+    fn begin_as(&self, user: User, mut start: StartStep) -> Result<OwnedFd, String> {
         let step = start.step;
         let script = start.batch.as_mut().map(|batch| std::mem::take(&mut batch.payload.script));
         let equipped = self.with(|it| {
             Some((
                 it.settings.clone(),
+                it.has_epilog,
                 it.devices.begin_step(&start).and_then(|grant| it.confiner.build(&start, grant)),
             ))
         });
-        let (settings, cage) = equipped.ok_or("slurmd is stopping")?;
-        let (user, folder) = (self.user(&start.job), self.spool.folder(step).into());
+        let (settings, has_epilog, cage) = equipped.ok_or("slurmd is stopping")?;
+        let folder = self.spool.folder(step).into();
         let failure = cage.as_ref().err().cloned().map(Failure::Node);
         let plan = Box::new(Plan { start, user, settings, cage: cage.unwrap_or_default(), folder, failure });
         let cage = plan.cage.clone();
-        self.hand_over(plan, script.as_deref()).map_err(|error| {
+        self.hand_over(plan, script.as_deref(), has_epilog).map_err(|error| {
             cage.remove();
             format!("cannot start a supervisor from {}: {error}", self.spool.root().display())
         })
     }
 
     /// The daemon binds the socket, so a step is known to be taken from the moment that it can run.
-    fn hand_over(&self, plan: Box<Plan>, script: Option<&[u8]>) -> io::Result<OwnedFd> {
+    fn hand_over(&self, plan: Box<Plan>, script: Option<&[u8]>, has_epilog: bool) -> io::Result<OwnedFd> {
         let (step, uid) = (plan.start.step, plan.user.uid);
         let mut journal = Journal::create(&self.spool.journal(step))?;
         script.map_or(Ok(()), |script| self.spool.write_script(&plan, script))?;
         journal.add(&Entry::Plan(plan))?;
+        if has_epilog && script.is_some() {
+            self.spool.save_job_of(step)?;
+        }
         let listener = self.spool.listen(step)?;
         let connection = self.spool.connect(step)?;
         self.nursery().order(uid, &[listener.as_fd(), journal.as_fd()])?;
         Ok(connection)
     }
 
-    fn user(&self, job: &JobOnNode) -> User {
-        let users = || self.users.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((user, _)) = users().get(&(job.uid, job.gid)).filter(|(_, since)| since.elapsed() < USER_LIFETIME) {
-            return user.clone();
-        }
+    fn users(&self) -> MutexGuard<'_, BTreeMap<(u32, u32), (User, Instant)>> {
+        self.users.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn known_user(&self, job: &JobOnNode) -> Option<User> {
+        let users = self.users();
+        users
+            .get(&(job.uid, job.gid))
+            .filter(|(_, since)| since.elapsed() < USER_LIFETIME)
+            .map(|(user, _)| user.clone())
+    }
+
+    fn look_up_user(&self, job: &JobOnNode) -> User {
         let mut user = User { uid: job.uid, gid: job.gid, groups: vec![job.gid], ..User::default() };
         if let Ok(Some(entry)) = unistd::User::from_uid(Uid::from_raw(job.uid)) {
             let groups =
@@ -134,7 +170,7 @@ impl Host {
             user.groups = groups.map_or(user.groups, |groups| groups.into_iter().map(Gid::as_raw).collect());
             (user.home, user.shell) = (entry.dir.into(), entry.shell.into());
         }
-        users().insert((job.uid, job.gid), (user.clone(), Instant::now()));
+        self.users().insert((job.uid, job.gid), (user.clone(), Instant::now()));
         user
     }
 
@@ -187,6 +223,7 @@ impl Host {
         while !diagnostic.run() {
             diagnostic = self.with(|it| diagnostic.renewed(&it.devices));
         }
+        self.spool.remove_job(job);
     }
 }
 

@@ -206,6 +206,7 @@ impl Node {
     }
 
     fn act(&mut self) {
+        let mut is_done = true;
         for action in self.ledger.take_actions() {
             match action {
                 Action::Send(message) => self.send(message),
@@ -228,8 +229,17 @@ impl Node {
                     self.unsynced.remove(&step);
                     self.host.spool.remove_step(step);
                 }
+                // The controller then hears of the step's end and the job's together, and commits once.
+                Action::Release(key, _) if self.host.is_bare() && self.config.hooks.epilog.is_empty() => {
+                    self.host.end_job(key);
+                    self.ledger.released(key, None);
+                    is_done = false;
+                }
                 Action::Release(key, job) => drop(tokio::spawn(self.hooks().release(key, job))),
             }
+        }
+        if !is_done {
+            self.act();
         }
     }
 

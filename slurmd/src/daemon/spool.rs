@@ -1,7 +1,7 @@
 //! The node's spool folder.
 //!
 //! `private/` holds a journal (`NAME.step`) and a socket (`NAME.sock`) for each step, and `NAME.job` for each job whose
-//! epilog is yet to run. Beside it are the folders that steps must be able to reach.
+//! epilog is yet to run. That may be a second name of its batch step's journal. Beside it are the folders that steps must be able to reach.
 
 use std::fs::{self, DirBuilder, File, Permissions};
 use std::io::{self, Write};
@@ -15,7 +15,8 @@ use proto::node::JobOnNode;
 use proto::{JobKey, StepId, StepKey};
 use serde::{Deserialize, Serialize};
 
-use crate::plan::Plan;
+use crate::journal::Journal;
+use crate::plan::{Plan, SCRIPT};
 
 pub struct Spool {
     root: PathBuf,
@@ -100,7 +101,12 @@ impl Spool {
     /// The journal goes last, so that the rest is found again if the daemon is killed.
     pub fn remove_step(&self, step: StepKey) {
         let (folder, journal) = (self.folder(step), self.journal(step));
-        let _ = fs::remove_dir_all(folder);
+        if step.step == StepId::Batch {
+            let _ = fs::remove_file(folder.join(SCRIPT));
+        }
+        if fs::remove_dir(&folder).is_err_and(|error| error.kind() != io::ErrorKind::NotFound) {
+            let _ = fs::remove_dir_all(folder);
+        }
         let _ = fs::remove_file(journal.with_extension("sock"));
         let _ = fs::remove_file(journal);
     }
@@ -120,6 +126,15 @@ impl Spool {
         fs::rename(draft, path)
     }
 
+    /// Keeps the step's journal as the record of its job, unless that has one.
+    pub fn save_job_of(&self, step: StepKey) -> io::Result<()> {
+        match fs::hard_link(self.journal(step), self.job_file(step.job)) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
+            // Not every file system has links.
+            linked => linked.or_else(|_| fs::copy(self.journal(step), self.job_file(step.job)).map(drop)),
+        }
+    }
+
     pub fn remove_job(&self, job: JobKey) {
         let _ = fs::remove_file(self.job_file(job));
     }
@@ -127,8 +142,11 @@ impl Spool {
     pub fn jobs(&self) -> Vec<JobRecord> {
         let read = |name: &String| {
             let path = self.private.join(format!("{name}.job"));
+            let plan = || Journal::open(&path).ok()?.read().ok()?.plan;
             let record = rmp_serde::from_slice(&fs::read(&path).ok()?);
-            record.inspect_err(|_| drop(fs::remove_file(&path))).ok()
+            let record =
+                record.or_else(|_| plan().map(|plan| JobRecord { job: plan.start.job, prepared: true }).ok_or(()));
+            record.inspect_err(|()| drop(fs::remove_file(&path))).ok()
         };
         self.names(".job").iter().filter_map(read).collect()
     }

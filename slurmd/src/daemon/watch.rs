@@ -59,7 +59,7 @@ impl Watch {
     async fn run(mut self, origin: Origin) {
         let step = self.step;
         let connection = match origin {
-            Origin::New(start) => self.host.blocking(|host| host.begin(*start)).await.map(Some),
+            Origin::New(start) => self.host.begin(start).await.map(Some),
             Origin::Adopted(connection) => Ok(connection),
         };
         let (end, recorded) = match connection {
@@ -73,7 +73,7 @@ impl Watch {
         for &token in &self.tokens {
             self.tell(Event::Forward(FromNode::Usage { token, usage: None }));
         }
-        let end = self.host.blocking(move |host| host.close(end, recorded)).await;
+        let end = self.host.equipped(move |host| host.close(end, recorded)).await;
         self.tell(Event::StepEnded(Box::new(end)));
     }
 
@@ -102,7 +102,7 @@ impl Watch {
                     }
                     Packet::Message(Report::Present(pid), _) => {
                         let (host, step) = (Arc::clone(&self.host), self.step);
-                        host.blocking(move |host| host.with(|it| it.devices.supervised(step, pid))).await;
+                        host.equipped(move |host| host.with(|it| it.devices.supervised(step, pid))).await;
                     }
                     Packet::Message(Report::Measured(token, usage), _) => self.measured(token, *usage).await,
                     Packet::Message(Report::Stuck(pids), _) => self.tell(Event::StepStuck(self.step, pids)),

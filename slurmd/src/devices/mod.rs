@@ -123,6 +123,11 @@ impl Devices {
         Self(shared)
     }
 
+    /// Whether all that is known of them is what gres.conf says, so that no method blocks.
+    pub fn are_only_listed(&self) -> bool {
+        self.0.sources.is_empty() && self.0.mps_program.is_none()
+    }
+
     pub fn report(&self) -> NodeReport {
         self.0.state().published.clone().unwrap_or_default()
     }

@@ -1,7 +1,7 @@
 //! A task between fork and exec.
 
 use std::convert::Infallible;
-use std::ffi::{CString, OsStr, OsString};
+use std::ffi::{CStr, CString, OsStr, OsString};
 use std::fs::{self, File};
 use std::io::{self, BufRead, Read};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd, RawFd};
@@ -212,7 +212,9 @@ fn make_tmpdir(environment: &mut Environment) {
 fn apply_limits(plan: &Plan, limits: &[Limit]) {
     for limit in limits {
         let Some(&(_, resource)) = LIMITS.iter().find(|(name, _)| *name == limit.name) else { continue };
-        let _ = getrlimit(resource).and_then(|(_, hard)| setrlimit(resource, limit.soft.min(hard), hard));
+        if let Some((_, hard)) = getrlimit(resource).ok().filter(|&(soft, _)| soft != limit.soft) {
+            let _ = setrlimit(resource, limit.soft.min(hard), hard);
+        }
     }
     let bytes = (plan.start.share.memory_mb << 20).saturating_mul(plan.settings.vsize_factor.into()) / 100;
     if bytes > 0 {
@@ -234,8 +236,19 @@ fn find_program(word: &OsStr, environment: &Environment) -> PathBuf {
 fn execute(program: &Path, arguments: &[Bytes], environment: &Environment) -> nix::Result<Infallible> {
     let text = |bytes: Vec<u8>| CString::new(bytes).map_err(|_| Errno::EINVAL);
     let arguments = arguments.iter().map(|word| text(word.to_vec())).collect::<Result<Vec<_>, _>>()?;
-    let entries = environment.iter().map(|(name, value)| [name.as_bytes(), b"=", value.as_bytes()].concat());
-    let entries: Vec<CString> = entries.filter_map(|entry| text(entry).ok()).collect();
+    // One buffer, since after the fork every page of the heap that is written must first be copied.
+    let mut block = Vec::with_capacity(environment.iter().map(|(name, value)| name.len() + value.len() + 2).sum());
+    for (name, value) in environment.iter().map(|(name, value)| (name.as_bytes(), value.as_bytes())) {
+        if !name.contains(&0) && !value.contains(&0) {
+            [name, b"=", value, b"\0"].into_iter().for_each(|part| block.extend_from_slice(part));
+        }
+    }
+    let mut entries = Vec::with_capacity(environment.len());
+    let mut rest = block.as_slice();
+    while let Ok(entry) = CStr::from_bytes_until_nul(rest) {
+        entries.push(entry);
+        rest = &rest[entry.count_bytes() + 1..];
+    }
     unistd::execve(&text(program.as_os_str().to_owned().into_vec())?, &arguments, &entries)
 }
 
