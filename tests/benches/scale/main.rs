@@ -142,16 +142,17 @@ impl Bench {
         count
     }
 
+    /// From a shell, because this process has so many descriptors that starting another takes milliseconds.
     async fn time_command(&self, line: &str) -> Vec<Duration> {
-        let words: Vec<&str> = line.split(' ').collect();
-        let mut command = self.cluster.command(self.cluster.path("bin").join(words[0]));
-        command.args(&words[1..]);
-        let time = move |_| {
-            let began = Instant::now();
-            assert!(command.output().is_ok_and(|output| output.status.success()), "{command:?} failed");
-            began.elapsed()
-        };
-        spawn_blocking(move || (0..SAMPLES).map(time).collect()).await.expect("the command succeeds")
+        let now = "${EPOCHREALTIME/[.,]/}";
+        let script =
+            format!("for _ in $(seq {SAMPLES}); do began={now}; {line} >/dev/null; echo $(({now} - began)); done");
+        let mut command = self.cluster.command("bash");
+        command.args(["-ec", &script]);
+        let output = spawn_blocking(move || command.output()).await.expect("the thread runs").expect("bash starts");
+        assert!(output.status.success(), "{line} failed: {}", String::from_utf8_lossy(&output.stderr));
+        let micros = |line: &str| Duration::from_micros(line.parse().expect("a number"));
+        String::from_utf8_lossy(&output.stdout).lines().map(micros).collect()
     }
 
     /// Each poller lists its own user's jobs once a second.
