@@ -6,6 +6,8 @@
 mod confine;
 mod daemon;
 pub mod devices;
+#[cfg(test)]
+mod formats;
 mod journal;
 mod mpi;
 mod packet;

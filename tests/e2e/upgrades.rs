@@ -1,20 +1,18 @@
 //! What earlier builds wrote, in tests/formats, and replacing the binary under a running job.
 
-use std::fs;
-use std::path::PathBuf;
+#[path = "../formats/lines.rs"]
+mod lines;
 
-use harness::{Cluster, repository, wait_until};
+use std::fs;
+
+use harness::{Cluster, wait_until};
 use proto::node::{FromNode, ToNode};
-use proto::stream::{FromStep, ToStep};
+use proto::stream::{FromStep, ToStep, preface, read_preface};
 use proto::transport::{ConfigFiles, Opening};
 use proto::{Request, Response, Wire};
 
+use self::lines::{Stored, formats};
 use crate::state::WAITER;
-
-fn formats() -> Vec<PathBuf> {
-    let entries = fs::read_dir(repository("tests/formats")).unwrap();
-    entries.map(|entry| entry.unwrap().path()).filter(|path| path.is_dir()).collect()
-}
 
 #[test]
 fn the_state_of_every_format_shows_what_it_did() {
@@ -30,38 +28,40 @@ fn the_state_of_every_format_shows_what_it_did() {
     }
 }
 
-/// A line is a type and a frame in hex. To add one, write the message as JSON, and this fails with its frame.
-#[test]
-fn the_frames_of_every_format_are_read_whole() {
-    fn again<T: Wire>(text: &str, from_json: fn(&'static str) -> serde_json::Result<T>) -> String {
-        let message = if text.starts_with(['{', '"']) {
-            from_json(text.to_owned().leak()).unwrap()
-        } else {
-            let bytes = (0..text.len()).step_by(2).map(|at| u8::from_str_radix(&text[at..at + 2], 16).unwrap());
-            T::decode(&bytes.collect::<Vec<_>>()).unwrap_or_else(|error| panic!("{text}: {error}"))
+fn rewrite(kind: &str, stored: Stored) -> Result<Vec<u8>, String> {
+    fn again<'a, T: Wire>(
+        stored: Stored<'a>,
+        from_json: fn(&'a str) -> serde_json::Result<T>,
+    ) -> Result<Vec<u8>, String> {
+        let message = match stored {
+            Stored::Json(text) => from_json(text).map_err(|error| error.to_string())?,
+            Stored::Bytes(bytes) => T::decode(bytes).map_err(|error| error.to_string())?,
         };
         let mut frame = Vec::new();
         message.encode_into(&mut frame).unwrap();
-        frame.iter().map(|byte| format!("{byte:02x}")).collect()
+        Ok(frame)
     }
-    for folder in formats() {
-        for line in fs::read_to_string(folder.join("frames.txt")).unwrap().lines() {
-            let (kind, frame) = line.split_once(' ').unwrap();
-            // Defaults are left out, so a field that was passed over is the only way to come out different.
-            let written = match kind {
-                "Opening" => again::<Opening>(frame, serde_json::from_str),
-                "ConfigFiles" => again::<ConfigFiles>(frame, serde_json::from_str),
-                "Request" => again::<Request>(frame, serde_json::from_str),
-                "Response" => again::<Response>(frame, serde_json::from_str),
-                "FromNode" => again::<FromNode>(frame, serde_json::from_str),
-                "ToNode" => again::<ToNode>(frame, serde_json::from_str),
-                "FromStep" => again::<FromStep>(frame, serde_json::from_str),
-                "ToStep" => again::<ToStep>(frame, serde_json::from_str),
-                _ => panic!("{kind} is no type of frame"),
-            };
-            assert_eq!(format!("{kind} {written}"), line, "{}", folder.display());
+    match (kind, stored) {
+        ("Opening", stored) => again::<Opening>(stored, serde_json::from_str),
+        ("ConfigFiles", stored) => again::<ConfigFiles>(stored, serde_json::from_str),
+        ("Request", stored) => again::<Request>(stored, serde_json::from_str),
+        ("Response", stored) => again::<Response>(stored, serde_json::from_str),
+        ("FromNode", stored) => again::<FromNode>(stored, serde_json::from_str),
+        ("ToNode", stored) => again::<ToNode>(stored, serde_json::from_str),
+        ("FromStep", stored) => again::<FromStep>(stored, serde_json::from_str),
+        ("ToStep", stored) => again::<ToStep>(stored, serde_json::from_str),
+        ("Preface", Stored::Json(step)) => Ok(preface(serde_json::from_str(step).unwrap()).into()),
+        ("Preface", Stored::Bytes(bytes)) => {
+            Ok(preface(bytes.try_into().ok().and_then(read_preface).ok_or("it names no step")?).into())
         }
+        _ => panic!("{kind} is no type of frame"),
     }
+}
+
+#[test]
+fn the_frames_of_every_format_are_read_whole() {
+    // Defaults are left out, so a field that was passed over is the only way to come out different.
+    lines::check("frames.txt", rewrite, |stored, written| stored == written);
 }
 
 #[test]

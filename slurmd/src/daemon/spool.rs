@@ -197,7 +197,11 @@ fn parse_step_name(name: &str) -> Option<StepKey> {
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeMap;
+
     use super::*;
+    use crate::formats::{formats, keeps};
+    use crate::journal::{Entry, Journal};
 
     #[test]
     fn steps_are_found_again_under_a_path_too_long_for_a_socket() {
@@ -212,6 +216,39 @@ mod tests {
             spool.remove_step(key);
         }
         assert_eq!(fs::read_dir(&spool.private).unwrap().count(), 0);
+    }
+
+    #[test]
+    fn the_spool_of_every_format_is_read_whole() {
+        for format in formats() {
+            let folder = tempfile::tempdir().unwrap();
+            let spool = Spool::open(folder.path()).unwrap();
+            let mut files = BTreeMap::new();
+            for entry in fs::read_dir(format.join("spool")).unwrap().map(Result::unwrap) {
+                let (path, bytes) = (spool.private.join(entry.file_name()), fs::read(entry.path()).unwrap());
+                fs::write(&path, &bytes).unwrap();
+                files.insert(path, bytes);
+            }
+            for record in spool.jobs() {
+                let stored = files.remove(&spool.job_file(record.job.key)).unwrap();
+                assert!(keeps(&stored, &rmp_serde::to_vec_named(&record).unwrap()), "{:?}", record.job.key);
+            }
+            for step in spool.steps() {
+                let history = Journal::open(&spool.journal(step)).unwrap().read().unwrap();
+                assert_eq!(history.plan.as_ref().map(|plan| plan.start.step), Some(step));
+                let (plan, end) = (history.plan.map(Entry::Plan), history.end.map(Entry::Ended));
+                let stored = files.remove(&spool.journal(step)).unwrap();
+                let mut rest = stored.as_slice();
+                for entry in plan.into_iter().chain(history.sessions.into_iter().map(Entry::Session)).chain(end) {
+                    let (size, after) = rest.split_first_chunk().unwrap();
+                    let (stored, after) = after.split_at(u32::from_be_bytes(*size) as usize);
+                    assert!(keeps(stored, &rmp_serde::to_vec_named(&entry).unwrap()), "step {step}");
+                    rest = after;
+                }
+                assert!(rest.is_empty(), "an entry of step {step} was passed over");
+            }
+            assert!(files.is_empty(), "these were not found: {:?}", files.keys());
+        }
     }
 
     #[test]

@@ -116,3 +116,19 @@ impl Ledger {
         self.path = None;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::formats::{formats, keeps};
+
+    #[test]
+    fn the_ledger_of_every_format_is_read_whole() {
+        let packed = |json: &[u8]| rmp_serde::to_vec(&serde_json::from_slice::<serde_json::Value>(json).unwrap());
+        for format in formats() {
+            let stored = fs::read(format.join("ledger.json")).unwrap();
+            let written = serde_json::to_vec(&serde_json::from_slice::<Ledger>(&stored).unwrap()).unwrap();
+            assert!(keeps(&packed(&stored).unwrap(), &packed(&written).unwrap()), "{}", written.escape_ascii());
+        }
+    }
+}
