@@ -202,3 +202,56 @@ fn one_users_connections_and_unread_replies_keep_nobody_else_out() {
     drop((held, silent));
     cluster.sh_as("nobody", "squeue").success();
 }
+
+/// With it, no allowance comes back however slowly a flood is served. It stands in the future, or waits would spin.
+const STOPPED_CLOCK: &str = "#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+int clock_gettime(clockid_t clock, struct timespec *time) {
+    if (clock != CLOCK_MONOTONIC) return syscall(SYS_clock_gettime, clock, time);
+    *time = (struct timespec){.tv_sec = 1000000000};
+    return 0;
+}
+";
+
+#[test]
+fn a_user_past_the_request_rate_is_refused_and_nobody_else_is() {
+    const BURST: usize = 20_000;
+    const AT_ONCE: usize = 100;
+    const CAUSE: &str = "a user may make 5000 requests a second, after a burst of 20000";
+    if !have_root() {
+        return;
+    }
+    let mut cluster = Cluster::builder().layout("tiny").prepare();
+    cluster.write("work/clock.c", STOPPED_CLOCK);
+    cluster.out("cc -shared -fPIC -o clock.so clock.c");
+    cluster.spawn("slurmctld", &["env", "LD_PRELOAD=@ROOT@/work/clock.so", "slurmctld", "-D"]);
+    wait_until("the controller", || cluster.sh("scontrol ping").stdout.contains(" is UP"));
+
+    let ping = Request::Query(query::Request::Ping);
+    let use_up_burst = |channel: &mut Channel| {
+        for _ in 0..BURST / AT_ONCE {
+            (0..AT_ONCE).for_each(|_| channel.queue(&ping).unwrap());
+            for _ in 0..AT_ONCE {
+                assert_eq!(channel.receive::<Response>(soon()).unwrap(), Response::Query(query::Reply::Pong));
+            }
+        }
+    };
+    let mut flood = as_nobody(|| connect(&cluster));
+    use_up_burst(&mut flood);
+    flood.queue(&ping).unwrap();
+    assert_eq!(refusal(&mut flood).notes, [CAUSE]);
+    assert_eq!(cluster.sh_as("daemon", "sbatch -QH --wrap true; squeue -h -o %u").success(), "daemon");
+
+    let mut roots = connect(&cluster);
+    use_up_burst(&mut roots);
+    assert_eq!(cluster.out("squeue -h -o %u"), "daemon");
+
+    // A command tries again until MessageTimeout, which on a busy host may pass before any answer.
+    cluster.add_conf("MessageTimeout=1");
+    wait_until("squeue to give the cause", || {
+        let said = cluster.sh_as("nobody", "squeue").stderr;
+        said.contains("Rate limit exceeded") && said.contains(CAUSE)
+    });
+    cluster.kill("slurmctld");
+}
