@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use ctld::model::{Job, Snapshot};
-use proto::JobState;
+use proto::{JobKey, JobState};
 
 use crate::node::Node;
 
@@ -53,6 +53,21 @@ pub fn check_node(node: &Node, snapshot: &Snapshot) {
     }
     if let Some((last, earlier)) = node.launched.split_last() {
         assert!(!earlier.contains(last), "step {last} was started twice on {}", node.name);
+    }
+}
+
+/// The attempts that the node runs, and that the controller has given up there.
+pub fn strays(node: &Node, snapshot: &Snapshot) -> Vec<JobKey> {
+    let is_held = |key: &JobKey| {
+        let run = snapshot.jobs.get(&key.job).filter(|job| job.key() == *key).and_then(|job| job.run.as_ref());
+        run.is_some_and(|run| run.held.iter().any(|&at| *run.placement.nodes[at as usize] == node.name))
+    };
+    node.running.keys().map(|step| step.job).filter(|key| !is_held(key)).collect()
+}
+
+pub fn check_ended(node: &Node, strays: &[JobKey]) {
+    for (key, step) in node.running.iter().filter(|(key, _)| strays.contains(&key.job)) {
+        assert!(step.exit.signal != 0, "step {key} was given up, and still runs on {}", node.name);
     }
 }
 

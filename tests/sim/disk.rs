@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use ctld::model::{Array, Job, Reservation, Step};
+use ctld::model::{Array, Job, Reservation, Service, Snapshot, Step};
 use ctld::store::{Change, PartitionEdits, Saved, SavedJob, SavedNode, Store};
 use proto::{JobId, StepKey};
 use tempfile::TempDir;
@@ -48,6 +48,39 @@ impl Disk {
             partitions: self.partitions.clone(),
             reservations: self.reservations.values().map(|it| Reservation::clone(it)).collect(),
             ledger: self.ledger.clone().into_iter().collect(),
+        }
+    }
+
+    /// What a controller publishes must be what the next one would start from.
+    pub fn check_holds(&self, snapshot: &Snapshot) {
+        assert!(self.jobs.keys().eq(snapshot.jobs.keys()), "a job has come or gone without being stored");
+        for (stored, job) in self.jobs.values().zip(snapshot.jobs.values()) {
+            let outcome = |job: &Job| {
+                let run = job.run.as_ref().map(|run| (run.stage, run.held.clone(), run.visited.clone(), run.requeue));
+                (job.attempt, job.state, job.hold, job.ended, job.exit, run)
+            };
+            assert!(
+                Arc::ptr_eq(stored, job) || outcome(stored) == outcome(job),
+                "a change to job {} is not stored",
+                job.id
+            );
+        }
+        assert!(self.steps.keys().eq(snapshot.steps.keys()), "a step has come or gone without being stored");
+        for (stored, step) in self.steps.values().zip(snapshot.steps.values()) {
+            let is_same =
+                (&stored.running_on, stored.ending, stored.exit) == (&step.running_on, step.ending, step.exit);
+            assert!(is_same, "a change to step {} is not stored", step.key);
+        }
+        for node in &snapshot.nodes {
+            let Some(stored) = self.nodes.get(&*node.name) else { continue };
+            // A start forgets which nodes were up.
+            let kept = |service| if service == Service::Unknown { Service::Up } else { service };
+            assert!(
+                (kept(stored.service), stored.drain, &stored.reason, &stored.closed_devices)
+                    == (kept(node.service), node.drain, &node.reason, &node.closed_devices),
+                "a change to node {} is not stored",
+                node.name
+            );
         }
     }
 

@@ -6,8 +6,8 @@ use std::sync::{Arc, LazyLock};
 use conf::Config;
 use ctld::core::{ClientId, Core, Effect, HookKind, Input, Millis, Output, PowerProgram, SessionId};
 use ctld::model::Snapshot;
-use proto::Response;
 use proto::node::{FromNode, ToNode};
+use proto::{JobKey, Response};
 
 use crate::checker;
 use crate::disk::Disk;
@@ -16,6 +16,8 @@ use crate::random::Random;
 
 pub const START: Millis = 1_800_000_000_000;
 const REDIAL_MILLIS: Millis = 2000;
+/// Longer than a registration, two commits and an answer take at their slowest.
+const CATCH_UP_MILLIS: Millis = 8000;
 static IS_TRACED: LazyLock<bool> = LazyLock::new(|| std::env::var_os("TRESTLE_TRACE").is_some());
 
 enum Event {
@@ -26,6 +28,8 @@ enum Event {
     HangUp(usize, SessionId),
     Dial(usize),
     Heartbeat(usize, SessionId),
+    /// By now the node must have been told to end these, which it ran when it dialled.
+    StraysDue(usize, SessionId, Vec<JobKey>),
     Commit(u32),
 }
 
@@ -166,7 +170,7 @@ impl World {
             return;
         }
         if self.noisy && !output.changes.is_empty() && self.random.one_in(8) {
-            core.audit().unwrap();
+            core.audit().unwrap_or_else(|difference| panic!("an index is stale: {difference}"));
         }
         match self.bug {
             Some(Bug::EffectsBeforeCommit) => {
@@ -211,6 +215,9 @@ impl World {
                 self.nodes[index].outbox.push(FromNode::Heartbeat { load: 0, free_memory_mb: 0 });
                 self.beat(index, session);
             }
+            Event::StraysDue(index, session, jobs) if is_open(self, index, session) => {
+                checker::check_ended(&self.nodes[index], &jobs)
+            }
             _ => {}
         }
     }
@@ -220,6 +227,7 @@ impl World {
         self.disk.commit(output.changes);
         self.snapshot = snapshot;
         checker::check_snapshot(&self.snapshot);
+        self.disk.check_holds(&self.snapshot);
         output.effects
     }
 
@@ -257,6 +265,10 @@ impl World {
         let session = self.new_id();
         self.nodes[index].session = Some(session);
         self.nodes[index].register();
+        let strays = checker::strays(&self.nodes[index], &self.snapshot);
+        if !strays.is_empty() {
+            self.at(self.now + CATCH_UP_MILLIS, Event::StraysDue(index, session, strays));
+        }
         self.beat(index, session);
     }
 
