@@ -31,7 +31,7 @@ impl Source {
 
 #[derive(Debug)]
 pub struct Restored {
-    /// Records in the queue; an array's waiting tasks are one.
+    /// Jobs that wait or run; an array's waiting tasks are one.
     pub jobs: usize,
     pub next_job_id: JobId,
     /// Where the states that were there before now lie.
@@ -122,7 +122,7 @@ impl Present {
             }
             file => file.map_err(StoreError::file(&path))?,
         };
-        let counters = schema::connect(&path).and_then(|connection| {
+        let counters = schema::connect_sparing_log(&path).and_then(|connection| {
             connection.busy_timeout(std::time::Duration::ZERO)?;
             Counters::of(&connection)
         });
@@ -146,6 +146,7 @@ impl Present {
                 _ => {}
             }
         }
+        schema::note_whether_open(&self.path, false).map_err(StoreError::file(&self.path))?;
         Ok(self.lock.is_some().then_some(aside))
     }
 }
@@ -182,7 +183,7 @@ impl Staged {
             schema::migrate(&transaction, found)?;
             postgres::forget_position(&transaction)?;
             transaction.commit()?;
-            let jobs = saved::load(&connection)?.jobs.len();
+            let jobs = saved::load(&connection)?.jobs.iter().filter(|job| job.ended.is_none()).count();
             Ok((connection, jobs))
         };
         check().map_err(|error| match explain(&self.origin, error) {

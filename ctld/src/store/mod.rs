@@ -69,6 +69,12 @@ pub enum StoreError {
          the trestle.* files away to start empty"
     )]
     Damaged { path: PathBuf, cause: String },
+    #[error(
+        "{log} is missing, and the last controller did not stop in order, so its latest commits are lost; put the file \
+         back, or a backup with `trestle restore --replace FILE`. If sqlite3 has merged the file since, or to go on \
+         without it, run `truncate -s 0 {mark}`"
+    )]
+    LostLog { log: PathBuf, mark: PathBuf },
     #[error("{path} is not a whole state ({cause}); nothing was changed")]
     BadBackup { path: PathBuf, cause: String },
     #[error("{0} holds a state already; with --replace it is set aside")]
@@ -95,6 +101,7 @@ impl StoreError {
 }
 
 pub struct Store {
+    _open: Option<schema::Open>,
     connection: Connection,
     path: PathBuf,
     reader: Reader,
@@ -105,8 +112,8 @@ impl Store {
     /// Takes the state's lock, brings its format up to date, and begins a new epoch.
     pub fn open(folder: &Path) -> Result<Self, StoreError> {
         let path = folder.join(DATABASE);
-        let connection = schema::open(&path).map_err(|error| explain(&path, error))?;
-        Ok(Self { connection, reader: Reader::new(path.clone()), path, mirror: None })
+        let (open, connection) = schema::open(&path).map_err(|error| explain(&path, error))?;
+        Ok(Self { _open: Some(open), connection, reader: Reader::new(path.clone()), path, mirror: None })
     }
 
     pub fn load(&self) -> Result<Saved, StoreError> {

@@ -5,6 +5,7 @@ use std::io::{ErrorKind, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
+use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags, Transaction};
 
 use super::StoreError;
@@ -38,7 +39,37 @@ pub(super) fn connect(path: &Path) -> rusqlite::Result<Connection> {
     Connection::open_with_flags_and_vfs(path, flags, "unix-excl")
 }
 
-pub(super) fn open(path: &Path) -> Result<Connection, StoreError> {
+/// Closing it leaves the log, whose absence would otherwise be taken for its loss.
+pub(super) fn connect_sparing_log(path: &Path) -> rusqlite::Result<Connection> {
+    let connection = connect(path)?;
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+    Ok(connection)
+}
+
+/// While it lives, the latest commits may be in the log alone. It must be dropped before the connection.
+pub(super) struct Open(PathBuf);
+
+impl Drop for Open {
+    fn drop(&mut self) {
+        // At worst the next start asks for the mark to be emptied.
+        let _ = note_whether_open(&self.0, false);
+    }
+}
+
+pub(super) fn note_whether_open(database: &Path, is_open: bool) -> std::io::Result<()> {
+    let mark = OpenOptions::new().write(true).open(in_use_mark(database))?;
+    // A length needs no room on the disk.
+    mark.set_len(is_open.into())?;
+    mark.sync_all()
+}
+
+fn has_lost_log(database: &Path) -> bool {
+    let has_content = |path: PathBuf| std::fs::metadata(path).is_ok_and(|file| file.len() > 0);
+    // The log is looked for twice, because other controllers may be stopping and starting meanwhile.
+    !has_content(log_of(database)) && has_content(in_use_mark(database)) && !has_content(log_of(database))
+}
+
+pub(super) fn open(path: &Path) -> Result<(Open, Connection), StoreError> {
     let in_use = in_use_mark(path);
     let lost = |how: &str| {
         let cause = format!("it is {how}, though {} says that this cluster has had one", in_use.display());
@@ -50,7 +81,10 @@ pub(super) fn open(path: &Path) -> Result<Connection, StoreError> {
         Ok(file) if file.len() == 0 && in_use.exists() => return lost("empty"),
         _ => create_private(path)?,
     }
-    let mut connection = connect(path)?;
+    if has_lost_log(path) {
+        return Err(StoreError::LostLog { log: log_of(path), mark: in_use });
+    }
+    let mut connection = connect_sparing_log(path)?;
     // A controller that was just killed may hold the lock for a moment longer.
     connection.busy_timeout(std::time::Duration::from_secs(2))?;
     connection.pragma_update(None, "journal_mode", "WAL")?;
@@ -75,7 +109,10 @@ pub(super) fn open(path: &Path) -> Result<Connection, StoreError> {
         .execute("UPDATE cluster SET epoch = max(epoch + 1, CAST(unixepoch('subsec') * 1000 AS INTEGER))", [])?;
     transaction.commit()?;
     mark_in_use(path)?;
-    Ok(connection)
+    note_whether_open(path, true).map_err(StoreError::file(&in_use))?;
+    let open = Open(path.into());
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
+    Ok((open, connection))
 }
 
 /// Zero for an empty database.
@@ -101,7 +138,8 @@ pub(super) fn check(connection: &Connection, path: &Path, pragma: &str) -> Resul
     }
 }
 
-/// An empty file which says that the cluster has had a state, so that losing the state is not taken for a first start.
+/// Says that the cluster has had a state, so that losing the state is not taken for a first start. It is empty unless
+/// a controller has the state open, or died with it open.
 pub(super) fn in_use_mark(database: &Path) -> PathBuf {
     database.with_extension("in-use")
 }

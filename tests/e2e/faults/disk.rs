@@ -91,3 +91,29 @@ fn damaged_state_stops_the_controller_and_is_never_taken_for_an_empty_cluster() 
     cluster.start_controller();
     assert_eq!(cluster.out("squeue -h -o %i | sort | xargs"), "1 2 3");
 }
+
+#[test]
+fn a_log_that_is_lost_after_a_crash_stops_the_controller_until_it_is_back_or_given_up() {
+    let mut cluster = Cluster::builder().layout("tiny").prepare();
+    cluster.start_controller();
+    cluster.out("sbatch -H -J old --wrap true; trestle backup saved");
+    cluster.stop("slurmctld");
+    cluster.start_controller();
+    cluster.out("sbatch -H -J new --wrap true");
+    cluster.kill("slurmctld");
+    // Looking at the state must not pass for losing its log.
+    cluster.sh("trestle restore saved").refused("holds a state already");
+    cluster.out("cp -a ../state crashed; rm ../state/trestle.db-wal");
+    cluster.sh("timeout 60 slurmctld -D").refused("trestle.db-wal is missing");
+
+    for (remedy, jobs) in [
+        ("cp -a crashed/trestle.db-wal ../state", "old\nnew"),
+        ("truncate -s 0 ../state/trestle.in-use", "old"),
+        ("trestle restore --replace saved", "old"),
+    ] {
+        cluster.out(&format!("rm ../state/*; cp -a crashed/trestle.db crashed/trestle.in-use ../state; {remedy}"));
+        cluster.start_controller();
+        assert_eq!(cluster.out("squeue -h -S i -o %j"), jobs, "{remedy}");
+        cluster.stop("slurmctld");
+    }
+}

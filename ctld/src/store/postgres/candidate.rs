@@ -95,7 +95,13 @@ impl Candidate {
         let transaction = connection.transaction()?;
         transaction.execute("UPDATE cluster SET epoch = ?", [epoch])?;
         mirror.commit(transaction)?;
-        Ok(Attempt::Won(Box::new(Store { connection, reader: Reader::new(path.clone()), path, mirror: Some(mirror) })))
+        Ok(Attempt::Won(Box::new(Store {
+            _open: None,
+            connection,
+            reader: Reader::new(path.clone()),
+            path,
+            mirror: Some(mirror),
+        })))
     }
 
     /// One statement, so that a controller which is cut off in the middle holds no lock. It waits for a commit that is
