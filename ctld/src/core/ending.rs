@@ -79,9 +79,6 @@ impl Core {
         });
         let Some(job) = edited else { return };
         self.refuse_step_requests(id);
-        if !job.is_batch() {
-            self.announce_end(id);
-        }
         let Some(run) = &job.run else { return self.finish(id) };
         self.state.cluster.set_end(id.into(), now);
         if was_suspended {
@@ -106,6 +103,10 @@ impl Core {
         let free_now = run.held.iter().filter(|&&at| !run.visited.contains(&at) || unreachable(self, at));
         let free_now: Vec<u32> = free_now.copied().collect();
         self.release(id, &free_now);
+        // Only now, because srun stops listening at this and must first hear which nodes are lost.
+        if !job.is_batch() {
+            self.announce_end(id);
+        }
     }
 
     /// Frees the job's share of some nodes. The last of them closes an ended job.

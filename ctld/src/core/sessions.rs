@@ -127,10 +127,12 @@ impl Core {
 
     /// A node mostly reports a job's last step and its release together, and then need not be told to end it.
     fn unsend_end(&mut self, node: NodeId, key: JobKey) {
-        let session = self.sessions.of(node);
-        self.output.effects.pop_if(|effect| {
-            matches!(effect, Effect::Node(to, ToNode::EndJob { job, .. }) if Some(*to) == session && *job == key)
-        });
+        const RECENT: usize = 4;
+        let (session, effects) = (self.sessions.of(node), &mut self.output.effects);
+        let is_end = |effect: &Effect| matches!(effect, Effect::Node(to, ToNode::EndJob { job, .. }) if Some(*to) == session && *job == key);
+        if let Some(back) = effects.iter().rev().take(RECENT).position(is_end) {
+            effects.remove(effects.len() - 1 - back);
+        }
     }
 
     fn gpus_idle(&mut self, node: NodeId, key: JobKey, seconds: u64, cancel: bool) {

@@ -108,7 +108,7 @@ impl Core {
         for job in self.watchers.by_client.range(range).map(|&(_, job)| job).collect::<Vec<_>>() {
             self.watchers.remove(job, client);
             let has_done_nothing = |job: &Job| match &job.run {
-                Some(run) => job.spec.kind == JobKind::Run && run.next_step == 0,
+                Some(run) => job.spec.kind == JobKind::Run && run.stage == Stage::Ready && run.next_step == 0,
                 None => true,
             };
             let is_unused = self.state.jobs.get(&job).is_some_and(|job| has_done_nothing(job));

@@ -80,3 +80,17 @@ fn after_a_long_partition_the_job_has_moved_and_its_old_processes_are_killed() {
     cluster.await_out(&format!("{login} sacct -nXDP --name job -o NodeList,State"), "n1|NODE_FAIL\nn2|FAILED");
     assert_eq!(cluster.out("cat runs ends"), "job 0 n1\njob 1 n2\njob");
 }
+
+#[test]
+fn an_srun_within_a_job_is_told_that_its_node_has_vanished() {
+    let Some(mut cluster) = start("SlurmdTimeout=5") else { return };
+    let login = enter(&cluster, "login");
+    cluster.out(&format!("{login} salloc --no-shell -w n1 2>/dev/null"));
+    cluster.spawn("srun", &["bash", "-c", &format!("cd work; {login} srun --jobid=1 task")]);
+    await_lines(&cluster, "runs", 1);
+
+    plug(&cluster, "n1", false);
+    wait_until("srun", || cluster.has_exited("srun"));
+    assert!(cluster.read("log/srun.out").contains("the controller has lost touch with the node"));
+    cluster.write("work/go.0", "");
+}

@@ -60,6 +60,8 @@ pub struct Rules {
     pub raw_terminal: bool,
     /// The step is another command's: leaving does not end it, and neither does the end of this one's input.
     pub attached: bool,
+    /// The job was made for this step, so no other command shows what is said to its user.
+    pub owns_job: bool,
 }
 
 /// How far the step is from its end.

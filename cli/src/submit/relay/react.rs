@@ -110,7 +110,7 @@ impl Relay<'_> {
 
     pub(super) fn on_news(&mut self, news: News) {
         match news {
-            News::Event(Event::Message(text)) => self.printer.say(text),
+            News::Event(Event::Message(text)) if self.rules.owns_job => self.printer.say(text),
             News::Event(Event::StepLost { step, node }) => {
                 if let Some(place) =
                     self.links.iter().position(|link| link.grant.step == step && link.node.name == node)

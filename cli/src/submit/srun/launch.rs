@@ -47,6 +47,7 @@ pub fn run(
         plan.copy_program(client, request.job, waiting)?;
     }
     let Some((first, later)) = plans.split_first_mut() else { return Ok(0) };
+    first.rules.owns_job = requests[0].whole_job;
     let others = requests.split_off(1);
     let mut grant = match granted {
         Some(grant) => {
@@ -257,5 +258,6 @@ fn rules(chosen: &Chosen, config: &ClientConfig) -> Result<Rules, Failure> {
         quiet: chosen.has("quiet"),
         raw_terminal: chosen.has("pty") && io::stdin().is_terminal(),
         attached: false,
+        owns_job: false,
     })
 }
