@@ -88,6 +88,7 @@ impl Engine {
             Message::Metered(inputs, _places) => inputs.into_iter().for_each(|input| self.handle(input)),
             Message::Committed => self.writing = false,
             Message::Failed(saved, refusal) => self.start_over(*saved, &refusal),
+            Message::Deposed => (self.stopping, self.writing, self.touched) = (true, false, false),
             Message::Stop => self.stopping = true,
         }
     }

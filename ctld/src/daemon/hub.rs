@@ -22,6 +22,8 @@ pub(crate) enum Message {
     Committed,
     /// The batch is lost, so the core knows things that the disk does not and must start over from this.
     Failed(Box<Saved>, Refusal),
+    /// The core may be ahead of the store for good, so nothing more of it may be shown.
+    Deposed,
     Stop,
 }
 

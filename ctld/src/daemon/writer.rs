@@ -49,10 +49,9 @@ impl Writer {
 
     fn recover(&self, error: &StoreError) {
         if let StoreError::Deposed(_) = error {
-            // The store refuses every later batch too, so the core may run on until it is stopped.
             tracing::error!("{error}");
             self.hub.end(Ending::Deposed);
-            return self.hub.send(Message::Committed);
+            return self.hub.send(Message::Deposed);
         }
         tracing::error!("cannot save the state, so the latest requests are refused: {error}");
         std::thread::sleep(PAUSE_AFTER_FAILURE);
