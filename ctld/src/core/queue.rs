@@ -184,10 +184,12 @@ impl Queue {
         self.risen.extend(rank.filter(|&rank| before.is_none_or(|before| rank < before)).map(|rank| (rank, id)));
     }
 
-    pub fn rerank_all(&mut self, state: &Snapshot) {
-        for id in self.buckets.keys().copied().collect::<Vec<_>>() {
-            self.rerank(state, id);
-        }
+    /// Gives where to go on, if there are more than `most`.
+    pub fn rerank_some(&mut self, state: &Snapshot, from: BucketId, most: usize) -> Option<BucketId> {
+        let mut ids = self.buckets.range(from..).map(|(&id, _)| id);
+        let (now, next) = (ids.by_ref().take(most).collect::<Vec<_>>(), ids.next());
+        now.into_iter().for_each(|id| self.rerank(state, id));
+        next
     }
 
     /// Takes a bucket out of the order until it is woken.

@@ -19,6 +19,7 @@ use crate::policy::{Blocked, Claim, Tres};
 pub(super) const SLICE: i64 = 400;
 pub(super) const START_COST: i64 = 4;
 const REVIEWS_PER_SLICE: usize = 1000;
+const RERANKS_PER_SLICE: usize = 4000;
 /// How many jobs that wait for named nodes a pass goes by, before it leaves the rest to backfill.
 const MOST_PASSED_OVER: usize = 64;
 /// Waking more stalled buckets than this at once is paced like backfill.
@@ -37,6 +38,8 @@ pub(super) struct Scheduler {
     wakes: BTreeSet<Wake>,
     /// Every pending job from this id on has yet to be assessed under a changed policy. Nothing starts meanwhile.
     review: Option<JobId>,
+    /// Likewise, every bucket from this id on has yet to take its place under new priorities.
+    rerank: Option<BucketId>,
     /// Jobs that no node could run, which a new node might.
     misfits: BTreeSet<JobId>,
     /// Rises when a node goes into or out of service.
@@ -96,7 +99,7 @@ impl Scheduler {
     }
 
     pub fn is_reviewing(&self) -> bool {
-        self.review.is_some() || self.capacity_changed
+        self.review.is_some() || self.rerank.is_some() || self.capacity_changed
     }
 
     fn rested_at(&self) -> Millis {
@@ -161,7 +164,7 @@ impl Core {
     fn reorder(&mut self) {
         self.scheduler.abandon_sweep();
         self.scheduler.wakes.extend(self.queue.wakes());
-        self.queue.rerank_all(&self.state);
+        self.scheduler.rerank = Some(0);
     }
 
     pub(super) fn recalculate_priorities(&mut self) {
@@ -215,6 +218,9 @@ impl Core {
         if let Some(from) = self.scheduler.review {
             self.review_some(from);
         }
+        if let Some(from) = self.scheduler.rerank {
+            self.scheduler.rerank = self.queue.rerank_some(&self.state, from, RERANKS_PER_SLICE);
+        }
         for wake in std::mem::take(&mut self.scheduler.wakes) {
             let many = self.queue.stalled_count(wake) > FEW_STALLED;
             if many && !rested {
@@ -225,7 +231,7 @@ impl Core {
             }
         }
         self.note_risen();
-        self.scheduler.review.is_none()
+        !self.scheduler.is_reviewing()
     }
 
     pub(super) fn note_risen(&mut self) {
