@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 use conf::{Config, Memory, PartitionConfig, SelectUnit};
-use foldhash::fast::FixedState;
+use foldhash::fast::RandomState;
 use proto::{Refusal, Resources};
 use select_tres::{Ask, Defaults, Invalid, Named, NodeId, OverSubscribe, Rejection, Request, Totals, Unit};
 
@@ -12,8 +12,8 @@ use super::Core;
 use crate::model::{Partition, SpecParts};
 use crate::policy::{Exemptions, Tres};
 
-/// The core never walks these, and their hasher has no random seed.
-pub(super) type Lookup<K, V> = HashMap<K, V, FixedState>;
+/// The core never walks these, so their seed decides nothing. It is random because users choose the keys.
+pub(super) type Lookup<K, V> = HashMap<K, V, RandomState>;
 
 /// Past this many entries a cache starts again, which costs only some sharing.
 const MOST_CACHED: usize = 4096;

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::hash::Hash;
 use std::sync::Arc;
 
-use foldhash::fast::FixedState;
+use foldhash::fast::RandomState;
 use select_tres::Ask;
 
 use super::{Common, Owner, Spec};
@@ -14,7 +14,7 @@ const FEWEST_KEPT: usize = 256;
 const MOST_KEPT: usize = 32 << 10;
 
 struct Interner<T> {
-    values: HashSet<Arc<T>, FixedState>,
+    values: HashSet<Arc<T>, RandomState>,
     /// At this many, those that no job has any more are dropped.
     weed_at: usize,
 }
