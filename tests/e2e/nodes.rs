@@ -74,6 +74,30 @@ fn a_killed_supervisor_takes_its_processes_along_and_fails_the_job() {
 }
 
 #[test]
+fn a_step_that_loses_its_supervisor_is_a_node_failure_though_its_script_ends_first() {
+    let cluster = tiny("");
+    cluster.write("work/job", "#!/bin/sh\necho $PPID >outer\nsrun sh -c 'echo $PPID >inner; exec sleep 300'\n");
+    let job = cluster.out("submit job");
+    let (inner, outer, slurmd) = (pid_in(&cluster, "inner"), pid_in(&cluster, "outer"), cluster.pid("slurmd.n1"));
+    // slurmd then finds the script's end waiting, and has yet to clear up after the step.
+    cluster.out(&format!(
+        "kill -STOP {slurmd}; kill -KILL {inner}; await eval '! grep -q . /proc/{outer}/task/{outer}/children'"
+    ));
+    cluster.out(&format!("kill -CONT {slurmd}; await_end {job}"));
+    assert_eq!(cluster.out(&format!("sacct -nP -j {job}.0 -o State")), "NODE_FAIL");
+}
+
+#[test]
+fn srun_does_not_fail_over_a_supervisor_that_is_killed_after_its_tasks_have_ended() {
+    let cluster = Cluster::builder().layout("tiny").script("linger", "#!/bin/sh\nexec sleep 300\n").start();
+    let said = cluster.out(
+        "srun --task-epilog=../etc/linger sh -c 'echo $PPID >supervisor; exit 3' 2>said &
+         await grep -qs Exited said; kill -KILL $(cat supervisor); wait $! || echo $?; cat said",
+    );
+    assert_eq!(said, "3\nsrun: error: n1: task 0: Exited with exit code 3");
+}
+
+#[test]
 fn nothing_outlives_a_step_not_even_in_a_session_of_its_own() {
     let cluster = tiny("KillWait=1");
     cluster.out("srun bash -c \"(setsid sh -c 'echo \\$\\$ >stray; exec sleep 300' &); until [ -s stray ]; do sleep 0.02; done\"");
@@ -220,6 +244,24 @@ fn the_epilog_runs_once_after_a_restart_and_hooks_get_none_of_the_users_variable
     cluster.start_node("n1");
     let said = cluster.out(&format!("touch go; await_end {job}; cat log"));
     assert_eq!(said, "prolog_slurmd\nepilog_task 0 mine\nepilog_slurmd");
+}
+
+#[test]
+fn an_epilog_without_a_prolog_runs_for_a_script_that_ended_while_slurmd_was_away() {
+    let mut cluster = Cluster::builder()
+        .layout("tiny")
+        .conf("Epilog=@ROOT@/etc/hook")
+        .script("hook", "#!/bin/sh\necho $SLURM_JOB_NAME >>$SLURM_JOB_WORK_DIR/log\n")
+        .start();
+    cluster.out("sbatch -W -J first --wrap true");
+    let job = cluster.out(&format!("submit -J second --wrap 'echo $PPID >supervisor; {GATE}'"));
+    let supervisor = pid_in(&cluster, "supervisor");
+    cluster.kill("slurmd.n1");
+    cluster.write("work/go", "");
+    wait_until("the supervisor's end", || !is_alive(supervisor));
+    cluster.start_node("n1");
+    assert_eq!(cluster.out(&format!("await_end {job}; cat log")), "first\nsecond");
+    cluster.await_out("find ../spool/n1 -name '*.job' -o -name '*.step'", "");
 }
 
 #[test]

@@ -244,3 +244,17 @@ fn an_outage_is_reported_in_the_words_that_portals_know() {
     assert!(ping.status == 1 && ping.stdout.ends_with(" is DOWN\n"), "{}", ping.stdout);
     assert_eq!(cluster.out("SLURM_CONF=/absent scontrol show hostnames 'n[1-2]'"), "n1\nn2");
 }
+
+#[test]
+fn jobs_that_are_listed_in_groups_read_as_they_do_one_by_one() {
+    let cluster = Cluster::builder().layout("tiny").start();
+    let listed = cluster.out(
+        "for i in 1 2; do await_state $(submit -J run$i -t $i --mem=1 --wrap 'sleep 300') RUNNING; done
+         for i in 1 2 3; do submit -J held$i -t $((i * 7)) -H --wrap true; submit -J later$i -b now+1day --nice=$i --wrap true; done >/dev/null
+         submit -H -a 1-3 --wrap true >/dev/null
+         columns='%i %j %u %P %T %r %Q %l %D %N %R'
+         squeue -h -o \"$columns\" | tee grouped
+         squeue -h -o \"$columns|%a\" | cut -d'|' -f1 | diff - grouped",
+    );
+    assert_eq!(listed.lines().count(), 9);
+}

@@ -54,3 +54,9 @@ fn salloc_opens_its_shell_on_the_node_when_the_site_says_so() {
         "await test -e over | { script -qec 'SHELL=./shell salloc -w n1' /dev/null >&2; touch over; }; cat seen";
     assert_eq!(cluster.out(session), "interactive n1 step");
 }
+
+#[test]
+fn a_closed_stream_is_not_taken_over_by_the_connection() {
+    let cluster = Cluster::builder().layout("tiny").start();
+    assert_eq!(cluster.out("srun sh -c 'cat; echo hello; echo ran >ran' <&- >&-; cat ran"), "ran");
+}

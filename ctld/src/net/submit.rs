@@ -107,8 +107,8 @@ fn check_limits(config: &Config, submission: &Submission, size: usize) -> Result
         return Err(Refusal::new("Requested operation not supported on this system")
             .note(format!("a heterogeneous job may have at most {MAX_COMPONENTS} components")));
     }
-    within("the step's name", submission.step.as_ref().map_or(0, |step| step.name.len()), MAX_NAME)?;
     check_options(&submission.options)?;
+    within("the step's name", submission.step.as_ref().map_or(0, |step| step.name.len()), MAX_NAME)?;
     components.iter().try_for_each(|component| check_options(&component.options))
 }
 

@@ -57,7 +57,7 @@ impl Ledger {
         self.apply(&change(text), user, user == "root", self.meters.settled)
     }
 
-    fn standing(&self, user: &str, qos: Option<&str>) -> Standing {
+    fn standing_of(&self, user: &str, qos: Option<&str>) -> Standing {
         let uid = user.bytes().map(u32::from).sum();
         self.admit(&Applicant { uid, user, account: None, qos, partition: "gpu" }).unwrap().standing
     }
@@ -133,7 +133,7 @@ fn stored_rows_restore_the_ledger() {
         }
         store.iter().filter_map(|(key, bytes)| Some((key.clone(), bytes.clone()?))).collect::<Vec<_>>()
     };
-    let charge = ledger.started(&claim(ledger.standing("ada", None), &gpus(4), 60), 0);
+    let charge = ledger.started(&claim(ledger.standing_of("ada", None), &gpus(4), 60), 0);
     ledger.ended(&charge, 100);
     ledger.tick(300);
     save(&mut ledger);
@@ -181,7 +181,7 @@ fn private_data_hides_other_users_and_accounts() {
 #[test]
 fn what_has_jobs_is_not_deleted_and_takes_them_along_when_it_moves() {
     let mut ledger = ledger(TREE);
-    let (bob, ada) = (ledger.standing("bob", None), ledger.standing("ada", None));
+    let (bob, ada) = (ledger.standing_of("bob", None), ledger.standing_of("ada", None));
     let charge = ledger.started(&claim(bob, &gpus(8), 60), 0);
     assert!(ledger.by("root", "delete user where Name=bob").unwrap_err().phrase.starts_with("Job(s) active"));
     assert_eq!(ledger.check_start(&claim(ada, &gpus(4), 60), 0).unwrap_err().reason, "AssocGrpGRES");
@@ -208,7 +208,7 @@ fn a_clean_load_keeps_only_what_it_names() {
 #[test]
 fn a_job_that_can_never_start_draws_a_warning_or_a_refusal() {
     let mut ledger = ledger(TREE);
-    let (standing, tres) = (ledger.standing("ada", None), gpus(7));
+    let (standing, tres) = (ledger.standing_of("ada", None), gpus(7));
     let warning = ledger.check_submission(&claim(standing, &tres, 60), 1).unwrap().unwrap();
     assert_eq!(
         warning,
@@ -226,13 +226,13 @@ fn a_budget_of_gpu_minutes_ends_jobs_or_in_safe_mode_holds_them() {
     let tree = "add account Name=a GrpTRESMins=gres/gpu=100; add user Name=ada Account=a";
     let mut lax = restored("PriorityDecayHalfLife=0\nPriorityUsageResetPeriod=NONE\n", &[]);
     lax.by("root", tree).unwrap();
-    let charge = lax.started(&claim(lax.standing("ada", None), &gpus(2), 60), 0);
+    let charge = lax.started(&claim(lax.standing_of("ada", None), &gpus(2), 60), 0);
     assert!(!lax.tick(49 * 60).overdrawn && lax.tick(50 * 60).overdrawn);
     assert_eq!(lax.exhausted(&charge, "gpu", 50 * 60).unwrap().reason, "AssocGrpGRESMinutes");
 
     let mut safe = restored("AccountingStorageEnforce=safe\n", &[]);
     safe.by("root", tree).unwrap();
-    let standing = safe.standing("ada", None);
+    let standing = safe.standing_of("ada", None);
     safe.started(&claim(standing, &gpus(2), 30), 0);
     assert_eq!([20, 21].map(|minutes| safe.check_start(&claim(standing, &gpus(2), minutes), 0).is_ok()), [true, false]);
 }
@@ -241,7 +241,7 @@ fn a_budget_of_gpu_minutes_ends_jobs_or_in_safe_mode_holds_them() {
 fn usage_halves_in_a_half_life_and_fair_tree_ranks_accounts_first() {
     let mut ledger = ledger("add account Name=a,b; add user Name=busy,idle Account=a; add user Name=light Account=b");
     for (user, count) in [("busy", 8), ("light", 1)] {
-        let charge = ledger.started(&claim(ledger.standing(user, None), &gpus(count), 60), 0);
+        let charge = ledger.started(&claim(ledger.standing_of(user, None), &gpus(count), 60), 0);
         ledger.ended(&charge, 100);
     }
     ledger.tick(86_400);
@@ -281,7 +281,7 @@ fn no_limit_is_ever_exceeded_and_none_holds_a_job_needlessly() {
             let within_own =
                 if user == "ada" { own().map(|job| job.1).sum::<u64>() + count <= 6 } else { own().count() < 2 };
             let fits = within_own && running.iter().map(|job| job.1).sum::<u64>() + count <= 10;
-            let (standing, tres) = (ledger.standing(user, None), gpus(count));
+            let (standing, tres) = (ledger.standing_of(user, None), gpus(count));
             assert_eq!(ledger.check_start(&claim(standing, &tres, 60), now).is_ok(), fits, "seed {seed} at {now}");
             if fits {
                 running.push((user, count, ledger.started(&claim(standing, &tres, 60), now)));
@@ -305,7 +305,7 @@ fn usage_converges_on_the_shares() {
             running.extract_if(.., |(end, _)| *end <= now).for_each(|(end, charge)| ledger.ended(&charge, end));
             ledger.tick(now);
             while running.len() < 16 {
-                let claim = |index: usize| claim(ledger.standing(owed[index].0, None), &one, 120);
+                let claim = |index: usize| claim(ledger.standing_of(owed[index].0, None), &one, 120);
                 let first = (0..4).max_by_key(|&index| ledger.factors(&claim(index), 0, 0).priority()).unwrap();
                 let (claim, length) = (claim(first), 300 * (1 + dice.below(24)));
                 seconds[first] += length;

@@ -80,12 +80,12 @@ impl Confiner {
         }
     }
 
-    /// The threads that stand for CPUs of slurm.conf, each with its core there. A CPU that the daemon may not use is
-    /// replaced by one that it may.
     pub fn has_cgroups(&self) -> bool {
         matches!(self.jobs, Ok(Some(_)))
     }
 
+    /// The threads that stand for CPUs of slurm.conf, each with its core there. A CPU that the daemon may not use is
+    /// replaced by one that it may.
     fn threads(&self, cpus: &[u32]) -> Vec<(Thread, u32)> {
         let per_core = (self.node.cpus / self.node.cores().max(1)).max(1);
         let allowed = |thread: &Thread| self.usable_cpus.is_empty() || self.usable_cpus.contains(&thread.cpu);

@@ -64,21 +64,20 @@ mirror!(AskRecord of Ask {
 
 mirror!(SignalRecord of WarningSignal { signal: i32, seconds_before: u32, batch_only: bool, });
 
-/// One flat record holds the fields of [`Details`] and, after `;`, those of its [`Common`].
+/// One flat record holds the fields of [`Details`] and of its [`Common`].
 macro_rules! details {
-    ($($own:ident: $own_type:ty,)* ; $($field:ident: $type:ty,)*) => {
-        record!(DetailsRecord { $($own: $own_type,)* $($field: $type,)* signal: Option<SignalRecord>, });
+    ($($field:ident: $type:ty,)* ; $($own:ident)* ; $($common:ident)*) => {
+        record!(DetailsRecord { $($field: $type,)* signal: Option<SignalRecord>, });
 
         impl From<&Details> for DetailsRecord {
             fn from(details: &Details) -> Self {
-                let signal = details.signal.as_ref().map(Into::into);
-                Self { $($own: Clone::clone(&details.$own),)* $($field: Clone::clone(&details.$field),)* signal }
+                Self { $($field: Clone::clone(&details.$field),)* signal: details.signal.as_ref().map(Into::into) }
             }
         }
 
         impl From<DetailsRecord> for Details {
             fn from(record: DetailsRecord) -> Self {
-                let common = Common { $($field: record.$field,)* signal: record.signal.map(Into::into) };
+                let common = Common { $($common: record.$common,)* signal: record.signal.map(Into::into) };
                 Self { $($own: record.$own,)* common: Arc::new(common) }
             }
         }
@@ -87,12 +86,6 @@ macro_rules! details {
 
 details!(
     name: String,
-    asked_time_limit: Option<u32>,
-    dependency: Option<String>,
-    submit_line: Bytes,
-    stdout: Option<Bytes>,
-    stderr: Option<Bytes>,
-    ;
     partitions: Vec<String>,
     account: Option<String>,
     qos: Option<String>,
@@ -100,11 +93,13 @@ details!(
     comment: Option<String>,
     admin_comment: Option<String>,
     extra: Option<String>,
+    asked_time_limit: Option<u32>,
     time_min: Option<u32>,
     deadline: Option<Time>,
     nice: i32,
     priority: Option<u32>,
     requeue: bool,
+    dependency: Option<String>,
     kill_on_invalid_dependency: bool,
     licenses: Vec<(String, u32)>,
     reservation: Option<String>,
@@ -115,7 +110,16 @@ details!(
     work_dir: Bytes,
     submit_dir: Bytes,
     command: Bytes,
+    submit_line: Bytes,
     stdin: Option<Bytes>,
+    stdout: Option<Bytes>,
+    stderr: Option<Bytes>,
+    ;
+    name asked_time_limit dependency submit_line stdout stderr
+    ;
+    partitions account qos wckey comment admin_comment extra time_min deadline nice priority requeue
+    kill_on_invalid_dependency licenses reservation mail_user mail_types no_kill switch_wait work_dir submit_dir command
+    stdin
 );
 
 mirror!(OwnerRecord of Owner { uid: u32, gid: u32, user: String, group: String, groups: Vec<String>, });
