@@ -244,7 +244,11 @@ impl Run {
         let world = &mut self.world;
         let (index, now) = (world.random.within(0..=3) as usize, world.now);
         let (outage, device) = (Millis::from(world.random.within(1..=120_000)), world.random.within(0..=3) as usize);
-        match world.random.within(0..=3) {
+        let set_state = |world: &mut World, state: &str| {
+            let settings = words(&format!("NodeName={} State={state} Reason=test", world.nodes[index].name));
+            world.send_request("root", Request::Admin { verb: Verb::Update, entity: Entity::Node, settings });
+        };
+        match world.random.within(0..=4) {
             0 => {
                 world.nodes[index].cut_off_until = now + outage;
                 world.cut(index, false);
@@ -261,10 +265,15 @@ impl Run {
                 node.outbox.push(FromNode::Report(Box::new(node.report.clone())));
                 world.flush(index);
             }
+            // Few jobs outlast SlurmdTimeout, so this is what brings a node back with jobs that were given up.
+            3 => {
+                world.nodes[index].cut_off_until = now + outage / 10;
+                world.cut(index, true);
+                set_state(world, "DOWN");
+            }
             _ => {
                 let state = world.random.pick(&["DOWN", "DRAIN", "RESUME"]).unwrap();
-                let settings = words(&format!("NodeName={} State={state} Reason=test", world.nodes[index].name));
-                world.send_request("root", Request::Admin { verb: Verb::Update, entity: Entity::Node, settings });
+                set_state(world, state);
             }
         }
     }
