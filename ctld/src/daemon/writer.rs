@@ -33,7 +33,6 @@ pub(super) struct Writer {
 impl Writer {
     /// Returns when the core's thread has.
     pub fn run(mut self, batches: &Receiver<Batch>) {
-        self.store.prepare_for_commits();
         for Batch { output, snapshot } in batches {
             self.hub.committing.store(output.changes.len() as u64, Ordering::Relaxed);
             if let Err(error) = self.store.commit(&output.changes) {

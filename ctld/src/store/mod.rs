@@ -137,13 +137,6 @@ impl Store {
         }
     }
 
-    /// Makes later commits quicker. It takes some milliseconds, and changes nothing if it fails.
-    pub(crate) fn prepare_for_commits(&mut self) {
-        if self.mirror.is_none() {
-            let _ = schema::extend_log(&self.path);
-        }
-    }
-
     /// The lease, where the state is in PostgreSQL.
     pub(crate) fn tenure(&self) -> Option<Arc<Tenure>> {
         self.mirror.as_ref().map(postgres::Mirror::tenure)

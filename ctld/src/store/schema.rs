@@ -1,7 +1,7 @@
 //! Opening the database, and the steps from each format to the next.
 
 use std::fs::{DirBuilder, OpenOptions};
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
@@ -152,21 +152,6 @@ pub(super) fn log_of(database: &Path) -> PathBuf {
     let mut name = database.as_os_str().to_owned();
     name.push("-wal");
     name.into()
-}
-
-/// Fills the log with zeros to the size at which SQLite starts it again. Syncing a file that has not grown writes no
-/// metadata, and so takes half as long. SQLite reads the log only as far as its checksums hold.
-pub(super) fn extend_log(database: &Path) -> std::io::Result<()> {
-    const USUAL_SIZE: u64 = 1024 * (4096 + 24);
-    let mut log = OpenOptions::new().append(true).open(log_of(database))?;
-    let disk = nix::sys::statvfs::fstatvfs(&log)?;
-    if u128::from(disk.blocks_available()) * u128::from(disk.fragment_size()) < u128::from(64 * USUAL_SIZE) {
-        return Ok(());
-    }
-    let missing = USUAL_SIZE.saturating_sub(log.metadata()?.len());
-    // In small pieces, so that the kernel keeps small pages and a commit writes only those that it has changed.
-    (0..missing.div_ceil(4096)).try_for_each(|_| log.write_all(&[0; 4096]))?;
-    log.sync_data()
 }
 
 /// For a copy. If it stays, the next use of its name fails and says why.
