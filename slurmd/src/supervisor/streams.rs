@@ -14,6 +14,8 @@ use proto::stream::{FromStep, Stream, WindowSize};
 use super::clients::ClientId;
 
 const READ_SIZE: usize = 64 << 10;
+/// Most tasks say little, and clearing a large buffer would cost more than reading what they say.
+const FIRST_READ_SIZE: usize = 1 << 10;
 /// A line is passed on unfinished once it is this long.
 const LONGEST_LINE: usize = 32 << 10;
 
@@ -24,12 +26,13 @@ pub struct Output {
     source: Option<OwnedFd>,
     whole_lines: bool,
     held: Vec<u8>,
+    read_size: usize,
 }
 
 impl Output {
     pub fn new(rank: u32, stream: Stream, source: OwnedFd, whole_lines: bool) -> Self {
         never_block(&source);
-        Self { rank, stream, source: Some(source), whole_lines, held: Vec::new() }
+        Self { rank, stream, source: Some(source), whole_lines, held: Vec::new(), read_size: FIRST_READ_SIZE }
     }
 
     pub fn source(&self) -> Option<BorrowedFd<'_>> {
@@ -39,10 +42,15 @@ impl Output {
     /// Reads once, and gives how many bytes came.
     pub fn read(&mut self, send: &mut dyn FnMut(FromStep)) -> usize {
         let Some(source) = &self.source else { return 0 };
-        let mut buffer = [0; READ_SIZE];
-        match unistd::read(source, &mut buffer) {
+        let before = self.held.len();
+        self.held.resize(before + self.read_size, 0);
+        let read = unistd::read(source, &mut self.held[before..]);
+        self.held.truncate(before + read.unwrap_or(0));
+        match read {
             Ok(size @ 1..) => {
-                self.held.extend_from_slice(&buffer[..size]);
+                if size == self.read_size {
+                    self.read_size = READ_SIZE;
+                }
                 let lines = self.held.iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at + 1);
                 let wait = self.whole_lines && self.held.len() - lines < LONGEST_LINE;
                 self.pass(if wait { lines } else { self.held.len() }, send);
