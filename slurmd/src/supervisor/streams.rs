@@ -81,8 +81,9 @@ impl Output {
 
     fn pass(&mut self, size: usize, send: &mut dyn FnMut(FromStep)) {
         if size > 0 {
-            let rest = self.held.split_off(size);
-            let data = std::mem::replace(&mut self.held, rest).into();
+            // A copy, since messages are kept for sattach and the buffer may be far larger.
+            let data = self.held[..size].to_vec().into();
+            self.held.drain(..size);
             send(FromStep::Output { rank: self.rank, stream: self.stream, data });
         }
     }
