@@ -17,7 +17,7 @@ pub struct Running {
     ends_job: bool,
     ends_at: Millis,
     pub stopped_at: Option<Millis>,
-    /// It was woken from a suspension only to die, so its CPUs may be another's.
+    /// Its job was suspended and it runs only to die, so its CPUs may be another's.
     pub woken_to_die: bool,
 }
 
@@ -118,7 +118,11 @@ impl Node {
                 self.outbox.push(FromNode::StepEnded(Box::new(end)));
             }
             ToNode::EndJob { job, .. } => self.end_job(now, job),
-            ToNode::Suspend(job) => self.steps_of(job).for_each(|step| step.stopped_at = step.stopped_at.or(Some(now))),
+            // A supervisor lets a step that is being ended go on dying.
+            ToNode::Suspend(job) => self.steps_of(job).for_each(|step| match step.exit.signal {
+                0 => step.stopped_at = step.stopped_at.or(Some(now)),
+                _ => step.woken_to_die = true,
+            }),
             ToNode::Resume(job) => self
                 .steps_of(job)
                 .for_each(|step| step.ends_at += step.stopped_at.take().map_or(0, |since| now - since)),
