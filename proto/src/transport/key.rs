@@ -9,6 +9,7 @@ use sha2::{Digest, Sha256};
 use snow::HandshakeState;
 
 use super::greeting::{Greeting, Mode};
+use super::primitives::Primitives;
 
 /// Fresh keys for each connection, so that neither a recording nor a later theft of the secret opens it.
 const PATTERN: &str = "Noise_NNpsk0_25519_ChaChaPoly_BLAKE2s";
@@ -58,7 +59,8 @@ impl Key {
 
     /// `greeting` is the dialling side's.
     pub(super) fn handshake(&self, greeting: &Greeting, dialling: bool) -> Result<HandshakeState, snow::Error> {
-        let builder = snow::Builder::new(PATTERN.parse()?).prologue(&greeting.0)?.psk(0, &self.secret)?;
+        let builder = snow::Builder::with_resolver(PATTERN.parse()?, Box::new(Primitives));
+        let builder = builder.prologue(&greeting.0)?.psk(0, &self.secret)?;
         if dialling { builder.build_initiator() } else { builder.build_responder() }
     }
 }
@@ -66,5 +68,31 @@ impl Key {
 impl std::fmt::Debug for Key {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str("Key(..)")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_handshake_agrees_with_another_implementation_of_its_primitives() {
+        let (key, greeting) = (Key::from_secret(b"one"), Greeting::new(Mode::Keyed, Default::default()));
+        let (mut record, mut text) = ([0; 256], [0; 256]);
+        for dialling in [true, false] {
+            let ours = key.handshake(&greeting, dialling).unwrap();
+            let theirs = snow::Builder::new(PATTERN.parse().unwrap());
+            let theirs = theirs.prologue(&greeting.0).unwrap().psk(0, &key.secret).unwrap();
+            let (mut first, mut second) = match dialling {
+                true => (ours, theirs.build_responder().unwrap()),
+                false => (theirs.build_initiator().unwrap(), ours),
+            };
+            let size = first.write_message(&[], &mut record).unwrap();
+            second.read_message(&record[..size], &mut text).unwrap();
+            let size = second.write_message(b"answer", &mut record).unwrap();
+            let size = first.read_message(&record[..size], &mut text).unwrap();
+            assert_eq!(&text[..size], b"answer");
+            assert_eq!(first.get_handshake_hash(), second.get_handshake_hash());
+        }
     }
 }

@@ -16,6 +16,7 @@ mod link;
 pub mod local;
 mod munge;
 mod opening;
+mod primitives;
 mod room;
 #[cfg(test)]
 mod tests;
