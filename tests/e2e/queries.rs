@@ -170,6 +170,8 @@ fn gpus_lists_holders_and_drains_one() {
         format!("0 {held}\n1 drained - - - - - - fan is loud\n2 {held}\n3 healthy - - - - - -")
     );
     assert!(cluster.out("scontrol -d show node g1").contains("GresDrain=gpu:1(IDX:1)"));
+    let why = cluster.out("job=$(submit -N1 -w g1 --gpus=2 --wrap true); trestle why $job; scancel $job");
+    assert!(why.contains("\nDevice 1 of g1 is closed: fan is loud."), "{why}");
     cluster.out("trestle gpus resume g1:1");
     let free = document(&cluster, "trestle gpus --free --json -w g1");
     assert_eq!(free["gpus"].as_array().unwrap().iter().map(|gpu| &gpu["index"]).collect::<Vec<_>>(), [1, 3]);

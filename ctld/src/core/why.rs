@@ -3,15 +3,17 @@
 use conf::units::format_seconds;
 use proto::control::Target;
 use proto::{Caller, JobId, JobState, Refusal};
-use select_tres::{FOREVER, Holder};
+use select_tres::{FOREVER, Holder, NodeId};
 
 use super::Core;
 use super::queue::{Entry, Rank};
 use super::wants::{Prospect, Wanted};
-use crate::model::{Job, Reason, Stage};
+use crate::model::{ClosedDevice, Job, Reason, Stage};
 
 /// Counting the jobs ahead stops after this many buckets.
 const MOST_COUNTED: usize = 1000;
+/// How many closed devices are named.
+const MOST_NAMED: usize = 3;
 
 const IN_THE_WAY: &str =
     "what it needs is free, but starting now would delay a job of higher priority; a shorter --time may pass";
@@ -132,7 +134,10 @@ impl Core {
                 Some(blocked) => return vec![blocked.note],
                 None => vec![IN_THE_WAY.into()],
             },
-            Err(_) => self.state.cluster.explain(&want.request, &scope, &name).lines,
+            Err(_) => {
+                let explanation = self.state.cluster.explain(&want.request, &scope, &name);
+                [explanation.lines, self.why_closed(caller, &explanation.with_closed)].concat()
+            }
         };
         lines.extend(self.jobs_ahead(job, wanted));
         lines.extend(self.forecast(job, wanted).map(|(start, allocation)| match start {
@@ -143,6 +148,19 @@ impl Core {
             }
         }));
         lines
+    }
+
+    fn why_closed(&self, caller: &Caller, nodes: &[NodeId]) -> Vec<String> {
+        if self.state.config.accounting.private_data.nodes && !self.state.is_operator(caller) {
+            return Vec::new();
+        }
+        let lines = nodes.iter().filter_map(|&id| self.state.node(id)).flat_map(|node| {
+            let line = |(place, closed): (_, &ClosedDevice)| {
+                format!("Device {place} of {} is closed: {}", node.name, closed.reason)
+            };
+            node.closed_devices.iter().map(line)
+        });
+        lines.take(MOST_NAMED).collect()
     }
 
     pub(super) fn jobs_ahead(&self, job: &Job, wanted: &Wanted) -> Option<String> {

@@ -9,7 +9,7 @@ use self::never::fit;
 use crate::fit::lack::{Lack, Missing};
 use crate::fit::matcher::Source;
 use crate::search::cover::{Pool, even_share};
-use crate::{Cluster, Holder, Holding, Node, Rejection, Request, Scope, Status, Time};
+use crate::{Cluster, Holder, Holding, Node, NodeId, Rejection, Request, Scope, Status, Time};
 
 /// What `trestle why` says.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -18,6 +18,8 @@ pub struct Explanation {
     pub lines: Vec<String>,
     /// Those in the way, the first to end first.
     pub holders: Vec<Holder>,
+    /// The nodes that lack a device, and have one that is closed.
+    pub with_closed: Vec<NodeId>,
 }
 
 /// The nodes that lack the same thing.
@@ -35,6 +37,7 @@ struct Survey {
     down: u32,
     ready: u32,
     closed_devices: u32,
+    with_closed: Vec<NodeId>,
     pool: Pool,
     tallies: BTreeMap<Missing, Tally>,
 }
@@ -56,7 +59,7 @@ fn is_in_the_way(request: &Request, uid: u32, node: &Node, holding: &Holding, wh
 impl Cluster {
     /// Why the request does not fit now. `name` gives a holder's job id as users write it.
     pub fn explain(&self, request: &Request, scope: &Scope, name: &dyn Fn(Holder) -> String) -> Explanation {
-        let only = |line: String| Explanation { lines: vec![line], holders: Vec::new() };
+        let only = |line: String| Explanation { lines: vec![line], holders: Vec::new(), with_closed: Vec::new() };
         if let Err(rejection) = self.could_ever_fit(request, scope.candidates) {
             return only(format!("It can never run here: {}.", rejection.note()));
         }
@@ -108,7 +111,8 @@ impl Cluster {
         if survey.ready >= span.min && !self.is_plain(request) {
             lines.push("The free nodes do not meet --constraint, --contiguous or the topology together.".to_owned());
         }
-        Explanation { lines, holders: holders.into_iter().map(|(_, holder)| holder).collect() }
+        let holders = holders.into_iter().map(|(_, holder)| holder).collect();
+        Explanation { lines, holders, with_closed: survey.with_closed }
     }
 
     fn is_plain(&self, request: &Request) -> bool {
@@ -125,7 +129,8 @@ impl Cluster {
                 continue;
             };
             let share: Vec<u32> = even.iter().zip(&largest).map(|(even, largest)| *even.min(largest)).collect();
-            for node in members.nodes.intersection(&candidates).iter().filter_map(|id| self.node(id)) {
+            for (id, node) in members.nodes.intersection(&candidates).iter().filter_map(|id| Some((id, self.node(id)?)))
+            {
                 survey.suitable += 1;
                 if node.status == Status::Unavailable {
                     survey.down += 1;
@@ -137,7 +142,10 @@ impl Cluster {
                     survey.ready += 1;
                     continue;
                 };
-                survey.closed_devices += if matches!(lack.what, Missing::Gres(_)) { node.closed.len() } else { 0 };
+                if matches!(lack.what, Missing::Gres(_)) && !node.closed.is_empty() {
+                    survey.closed_devices += node.closed.len();
+                    survey.with_closed.push(id);
+                }
                 let tally =
                     survey.tallies.entry(lack.what).or_insert(Tally { lack, nodes: 0, holders: BTreeSet::new() });
                 tally.nodes += 1;
