@@ -1,27 +1,31 @@
 //! The thread that owns the core.
 //!
-//! The core never waits for the disk. While one batch is being committed it goes on, and all that it produces meanwhile
-//! makes up the next batch, so the busier the controller is, the more each sync carries.
+//! While one batch is being committed the core goes on, and all that it produces meanwhile makes up the next batch, so the
+//! busier the controller is, the more each sync carries. With little to commit and nothing else to do, this thread
+//! commits the batch itself, which is quicker than waking another.
 
-use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use proto::Refusal;
 
-use super::writer::Batch;
+use super::writer::{self, Batch, Writer};
 use super::{Ending, Hub, Message, now};
 use crate::core::{Core, Input};
 use crate::store::Saved;
 
 /// How many inputs are taken between two slices of scheduling.
 const INPUTS_PER_TURN: usize = 256;
+/// More changes than this in one batch mean that inputs come faster than one thread would deal with them.
+const FEW_CHANGES: usize = 24;
 /// The wall clock may be set while the thread sleeps.
 const LONGEST_SLEEP: Duration = Duration::from_secs(1);
 
 pub(super) struct Engine {
     core: Core,
     hub: Arc<Hub>,
+    writer: Arc<Mutex<Writer>>,
     batches: Sender<Batch>,
     writing: bool,
     /// Whether the core has run since its output was last taken.
@@ -34,8 +38,18 @@ pub(super) struct Engine {
 }
 
 impl Engine {
-    pub fn new(core: Core, hub: Arc<Hub>, batches: Sender<Batch>) -> Self {
-        Self { core, hub, batches, writing: false, touched: true, busy: true, stopping: false, oldest_connection: 0 }
+    pub fn new(core: Core, hub: Arc<Hub>, writer: Arc<Mutex<Writer>>, batches: Sender<Batch>) -> Self {
+        Self {
+            core,
+            hub,
+            writer,
+            batches,
+            writing: false,
+            touched: true,
+            busy: true,
+            stopping: false,
+            oldest_connection: 0,
+        }
     }
 
     pub fn run(mut self, inbox: &Receiver<Message>) {
@@ -44,7 +58,7 @@ impl Engine {
                 self.advance();
             }
             self.hand_over();
-            let first = inbox.recv_timeout(self.time_to_sleep()).ok();
+            let first = inbox.try_recv().inspect_err(|_| std::thread::park_timeout(self.time_to_sleep())).ok();
             for message in first.into_iter().chain(inbox.try_iter()).take(INPUTS_PER_TURN) {
                 self.take(message);
             }
@@ -69,7 +83,13 @@ impl Engine {
                 // Only what is never stored can have changed, such as why jobs wait.
                 return drop(self.hub.publish(self.core.snapshot()));
             }
-            self.writing = self.batches.send(Batch { output, snapshot: self.core.snapshot() }).is_ok();
+            let batch = Batch { output, snapshot: self.core.snapshot() };
+            self.writing = true;
+            if self.busy || batch.output.changes.len() > FEW_CHANGES {
+                self.writing = self.batches.send(batch).is_ok();
+            } else {
+                writer::lock(&self.writer).write(batch);
+            }
         }
     }
 

@@ -1,7 +1,8 @@
 //! What the controller's threads share.
 
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, OnceLock, mpsc};
+use std::thread::Thread;
 
 use arc_swap::ArcSwap;
 use proto::Refusal;
@@ -46,6 +47,8 @@ pub(crate) struct Hub {
     /// How many changes are being committed.
     pub committing: AtomicU64,
     inputs: mpsc::Sender<Message>,
+    /// It is woken by hand. The channel would wake it while holding a lock that it then waits for.
+    core_thread: OnceLock<Thread>,
     snapshot: ArcSwap<Snapshot>,
     endings: UnboundedSender<Ending>,
 }
@@ -58,7 +61,8 @@ impl Hub {
     ) -> (Arc<Self>, UnboundedReceiver<Ending>) {
         let (endings, receiver) = unbounded_channel();
         let snapshot = ArcSwap::from_pointee(snapshot);
-        let hub = Self { routes: Routes::default(), reader, committing: AtomicU64::new(0), inputs, snapshot, endings };
+        let (routes, committing, core_thread) = Default::default();
+        let hub = Self { routes, reader, committing, inputs, core_thread, snapshot, endings };
         (Arc::new(hub), receiver)
     }
 
@@ -76,6 +80,11 @@ impl Hub {
     /// Once the core has stopped the message is dropped, and its connection is about to be closed.
     pub fn send(&self, message: Message) {
         let _ = self.inputs.send(message);
+        self.core_thread.get().into_iter().for_each(Thread::unpark);
+    }
+
+    pub(super) fn set_core_thread(&self, thread: &Thread) {
+        self.core_thread.get_or_init(|| thread.clone()).unpark();
     }
 
     pub fn input(&self, input: Input) {

@@ -11,7 +11,7 @@ mod writer;
 
 use std::error::Error;
 use std::path::PathBuf;
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, Mutex, mpsc};
 use std::time::Duration;
 
 use conf::Config;
@@ -193,9 +193,11 @@ impl Controller {
         let tenure = store.tenure();
         let (batches, queue) = mpsc::channel();
         let writer = writer::Writer { store, hub: Arc::clone(&hub), programs: Programs::new(Arc::clone(&hub)) };
-        let writer = spawn("writer", move || writer.run(&queue))?;
-        let engine = engine::Engine::new(core, Arc::clone(&hub), batches);
+        let writer = Arc::new(Mutex::new(writer));
+        let engine = engine::Engine::new(core, Arc::clone(&hub), Arc::clone(&writer), batches);
+        let writer = spawn("writer", move || writer::run(&writer, &queue))?;
         let engine = spawn("core", move || engine.run(&inbox))?;
+        hub.set_core_thread(engine.thread());
 
         let auth = self.dialer.auth().clone();
         let server = Server::new(Arc::clone(&hub), auth, self.succession.place, script, self.logging.clone());

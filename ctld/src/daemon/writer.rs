@@ -1,8 +1,8 @@
-//! The thread that commits, and the only place from which an effect leaves.
+//! What commits, and the only place from which an effect leaves.
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::sync::mpsc::Receiver;
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use proto::node::{StartStep, ToNode};
@@ -30,20 +30,29 @@ pub(super) struct Writer {
     pub programs: Programs,
 }
 
+/// Whoever holds it is through with one batch, effects included, before the next begins.
+pub(super) fn lock(writer: &Mutex<Writer>) -> MutexGuard<'_, Writer> {
+    // A panic on either thread ends the process, and nothing may be written until it has.
+    writer.lock().unwrap_or_else(|_| std::process::exit(1))
+}
+
+/// The writer's thread. It returns when the core's has.
+pub(super) fn run(writer: &Mutex<Writer>, batches: &Receiver<Batch>) {
+    lock(writer).store.warm_up();
+    batches.iter().for_each(|batch| lock(writer).write(batch));
+}
+
 impl Writer {
-    /// Returns when the core's thread has.
-    pub fn run(mut self, batches: &Receiver<Batch>) {
-        for Batch { output, snapshot } in batches {
-            self.hub.committing.store(output.changes.len() as u64, Ordering::Relaxed);
-            if let Err(error) = self.store.commit(&output.changes) {
-                self.recover(&error);
-                continue;
-            }
-            let _previous = self.hub.publish(snapshot);
-            // The core prepares the next batch while this one's effects leave.
-            self.hub.send(Message::Committed);
-            output.effects.into_iter().for_each(|effect| self.release(effect));
+    /// The core is sent the outcome.
+    pub fn write(&mut self, Batch { output, snapshot }: Batch) {
+        self.hub.committing.store(output.changes.len() as u64, Ordering::Relaxed);
+        if let Err(error) = self.store.commit(&output.changes) {
+            return self.recover(&error);
         }
+        let _previous = self.hub.publish(snapshot);
+        // The core prepares the next batch while this one's effects leave.
+        self.hub.send(Message::Committed);
+        output.effects.into_iter().for_each(|effect| self.release(effect));
     }
 
     fn recover(&self, error: &StoreError) {

@@ -137,6 +137,13 @@ impl Store {
         }
     }
 
+    /// Makes the first few hundred commits as quick as later ones. They work without it.
+    pub(crate) fn warm_up(&mut self) {
+        if self.mirror.is_none() {
+            let _ = schema::lengthen_log(&self.path);
+        }
+    }
+
     /// The lease, where the state is in PostgreSQL.
     pub(crate) fn tenure(&self) -> Option<Arc<Tenure>> {
         self.mirror.as_ref().map(postgres::Mirror::tenure)

@@ -1,7 +1,7 @@
 //! Opening the database, and the steps from each format to the next.
 
 use std::fs::{DirBuilder, OpenOptions};
-use std::io::ErrorKind;
+use std::io::{ErrorKind, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
@@ -113,6 +113,22 @@ pub(super) fn open(path: &Path) -> Result<(Open, Connection), StoreError> {
     let open = Open(path.into());
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
     Ok((open, connection))
+}
+
+/// Gives the log the length that it would grow to, because a sync that must also record a new length takes twice as long.
+/// SQLite ignores what follows its last frame. No transaction may be under way.
+pub(super) fn lengthen_log(database: &Path) -> std::io::Result<()> {
+    // SQLite starts the log again after a thousand pages.
+    const LENGTH: u64 = 1024 * 4096;
+    let mut log = OpenOptions::new().append(true).open(log_of(database))?;
+    let disk = nix::sys::statvfs::fstatvfs(&log)?;
+    if u128::from(disk.blocks_available()) * u128::from(disk.fragment_size()) < u128::from(16 * LENGTH) {
+        return Ok(());
+    }
+    // In small pieces, since the kernel caches a large write as one, and each later sync would pay for all of it.
+    let piece = [0; 8192];
+    (log.metadata()?.len()..LENGTH).step_by(piece.len()).try_for_each(|_| log.write_all(&piece))?;
+    log.sync_data()
 }
 
 /// Zero for an empty database.
