@@ -11,7 +11,7 @@ use crate::text::{self, Clock, Compact};
 pub(super) const NULL: &str = "(null)";
 pub(super) const NOT_APPLICABLE: &str = "N/A";
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(super) enum Cell<'a> {
     Text(Cow<'a, str>),
     /// Sorts `n9` before `n10`, and no host last.

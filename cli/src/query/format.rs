@@ -1,7 +1,5 @@
 //! The `--format`, `--Format` and `--sort` languages that squeue and sinfo share.
 
-use std::cmp::Ordering;
-
 use super::cell::{Cell, Style};
 use crate::failure::Failure;
 use crate::options::nearest;
@@ -173,20 +171,30 @@ impl<R: Row> Layout<R> {
             Column::new(widths.fold(LEAST_FITTED_WIDTH, usize::max), part.column.align)
         };
         let columns: Vec<_> = self.parts.iter().map(|part| if part.fitted { fit(part) } else { part.column }).collect();
-        for row in header.then_some(None).into_iter().chain(rows.iter().map(Some)) {
+        if header {
             out.text().push_str(&self.prefix);
             for (part, column) in self.parts.iter().zip(&columns) {
-                match row {
-                    Some(row) => {
-                        let cell = (part.field.value)(row);
-                        let text = cell.show(style, &mut scratch);
-                        let overflows =
-                            R::DURATIONS_OVERFLOW && matches!(cell, Cell::Seconds(_)) && text.len() > column.width;
-                        if overflows { Column::default() } else { *column }.push(out.text(), text);
-                    }
-                    None => column.push(out.text(), part.field.header),
-                }
+                column.push(out.text(), part.field.header);
                 out.text().push_str(&part.suffix);
+            }
+            out.end_line();
+        }
+        // Most cells are the same as the one above, and are then not laid out again.
+        let mut above: Vec<(Option<Cell>, String)> = vec![Default::default(); columns.len()];
+        for row in rows {
+            out.text().push_str(&self.prefix);
+            for ((part, column), (last, shown)) in self.parts.iter().zip(&columns).zip(&mut above) {
+                let cell = (part.field.value)(row);
+                if last.as_ref() != Some(&cell) {
+                    let text = cell.show(style, &mut scratch);
+                    let overflows =
+                        R::DURATIONS_OVERFLOW && matches!(cell, Cell::Seconds(_)) && text.len() > column.width;
+                    shown.clear();
+                    if overflows { Column::default() } else { *column }.push(shown, text);
+                    shown.push_str(&part.suffix);
+                    *last = Some(cell);
+                }
+                out.text().push_str(shown);
             }
             out.end_line();
         }
@@ -236,16 +244,33 @@ impl<R: Row> Order<R> {
 
     /// Rows that tie keep their order.
     pub fn sort<'a>(&self, rows: &'a [R]) -> Vec<&'a R> {
-        let width = self.0.len();
-        let cells: Vec<Cell> = rows.iter().flat_map(|row| self.0.iter().map(move |key| (key.key)(row))).collect();
-        let mut places: Vec<usize> = (0..rows.len()).collect();
-        places.sort_by(|&a, &b| {
-            let pairs = cells[a * width..].iter().zip(&cells[b * width..]);
-            let mut orders =
-                self.0.iter().zip(pairs).map(|(key, (a, b))| if key.descending { b.compare(a) } else { a.compare(b) });
-            orders.find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
-        });
-        places.into_iter().map(|place| &rows[place]).collect()
+        let mut places: Vec<u32> = (0..rows.len() as u32).collect();
+        for key in self.0.iter().rev() {
+            let ranks = key.ranks(rows);
+            places.sort_by_key(|&place| ranks[place as usize]);
+        }
+        places.into_iter().map(|place| &rows[place as usize]).collect()
+    }
+}
+
+impl<R: Row> SortKey<R> {
+    /// A number for each row, that sorts as the row does. Neighbours mostly have the same value, which is kept once.
+    fn ranks(&self, rows: &[R]) -> Vec<u32> {
+        let (mut values, mut ranks) = (Vec::<Cell>::new(), Vec::with_capacity(rows.len()));
+        for value in rows.iter().map(self.key) {
+            if values.last().is_none_or(|last| last.compare(&value).is_ne()) {
+                values.push(value);
+            }
+            ranks.push(values.len() as u32 - 1);
+        }
+        let mut sorted: Vec<usize> = (0..values.len()).collect();
+        sorted.sort_by(|&a, &b| values[a].compare(&values[b]));
+        let mut rank_of = vec![0; values.len()];
+        for (alike, rank) in sorted.chunk_by(|&a, &b| values[a].compare(&values[b]).is_eq()).zip(0_u32..) {
+            alike.iter().for_each(|&at| rank_of[at] = if self.descending { !rank } else { rank });
+        }
+        ranks.iter_mut().for_each(|rank| *rank = rank_of[*rank as usize]);
+        ranks
     }
 }
 

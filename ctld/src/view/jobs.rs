@@ -1,6 +1,7 @@
 //! Chooses jobs and steps, and sums each up.
 
 use std::collections::BTreeMap;
+use std::hint::black_box;
 use std::ops::Bound::{Excluded, Unbounded};
 
 use conf::hostlist;
@@ -55,6 +56,20 @@ impl Sieve<'_> {
             && self.nodes.as_ref().is_none_or(is_on)
             && partitions.iter().any(|name| !self.unlisted_partitions.contains(&name.as_str()))
     }
+}
+
+/// A long listing mostly waits for memory. Touching several jobs at a time lets those waits overlap.
+fn prefetched<'a>(mut jobs: impl Iterator<Item = &'a Job>) -> impl Iterator<Item = &'a Job> {
+    const AT_ONCE: usize = 64;
+    let next_few = move || {
+        let few: Vec<&Job> = jobs.by_ref().take(AT_ONCE).collect();
+        let touch = |part: fn(&Job) -> usize| black_box(few.iter().fold(0, |all, job| all ^ part(job)));
+        touch(|job| job.id as usize ^ job.state as usize ^ job.buckets.len() ^ usize::from(job.run.is_some()));
+        touch(|job| job.spec.owner.uid as usize ^ job.details().name.len() ^ job.details().partitions.len());
+        touch(|job| job.details().name.bytes().next().unwrap_or(0).into());
+        (!few.is_empty()).then_some(few)
+    };
+    std::iter::from_fn(next_few).flatten()
 }
 
 impl<'a> View<'a> {
@@ -128,7 +143,7 @@ impl<'a> View<'a> {
         } else if wants_only_unfinished && snapshot.unfinished.len() < snapshot.jobs.len() / 2 {
             Box::new(snapshot.unfinished.range(later).filter_map(|id| snapshot.jobs.get(id)).map(|job| (&**job, None)))
         } else {
-            Box::new(snapshot.jobs.range(later).map(|(_, job)| (&**job, None)))
+            Box::new(prefetched(snapshot.jobs.range(later).map(|(_, job)| &**job)).map(|job| (job, None)))
         };
         Ok(candidates.filter(move |(job, _)| sieve.passes(job) && self.sees_job(job)))
     }

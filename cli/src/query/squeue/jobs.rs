@@ -48,9 +48,9 @@ impl JobRow {
     fn nodes_or_reason(&self) -> Cell<'_> {
         match self.state {
             JobState::Pending | JobState::Timeout | JobState::OutOfMemory | JobState::Deadline | JobState::Failed => {
-                Cell::Hosts(["(", &self.reason, ")"].concat().into())
+                Cell::Hosts(self.reason_in_brackets().into())
             }
-            _ => Cell::Hosts(self.nodelist.as_str().into()),
+            _ => Cell::Hosts((&*self.nodelist).into()),
         }
     }
 
@@ -116,7 +116,7 @@ const FIELDS: &[Field<JobRow>] = &[
     }),
     Field::new("F,ArrayJobID", "ARRAY_JOB_ID", Summary, |job| Cell::number(job.array_id())),
     Field::new("K,ArrayTaskID", "ARRAY_TASK_ID", Summary, JobRow::task_cell),
-    Field::new("j,Name", "NAME", Summary, |job| Cell::text(&job.name)),
+    Field::new("j,Name", "NAME", Summary, |job| Cell::text(&*job.name)),
     Field::new("u,UserName", "USER", Summary, |job| Cell::text(&job.user)),
     Field::new("U,UserID", "UID", Summary, |job| Cell::number(job.uid)),
     Field::new("g,GroupName", "GROUP", Detail, |job| Cell::text(&job.detail().group)),
@@ -156,7 +156,7 @@ const FIELDS: &[Field<JobRow>] = &[
     Field::new("Deadline", "DEADLINE", Detail, |job| Cell::time_or(job.options().deadline, NOT_APPLICABLE)),
     Field::new("PreemptTime", "PREEMPT_TIME", Detail, |job| Cell::time_or(job.detail().preempted, NOT_APPLICABLE)),
     Field::new("PendingTime", "PENDING_TIME", Detail, JobRow::pending_time),
-    Field::new("N,NodeList", "NODELIST", Summary, |job| Cell::Hosts(job.nodelist.as_str().into())),
+    Field::new("N,NodeList", "NODELIST", Summary, |job| Cell::Hosts((&*job.nodelist).into())),
     Field::new("D,NumNodes", "NODES", Summary, |job| Cell::number(job.nodes)),
     Field::new("MaxNodes", "MAX_NODES", Detail, |job| Cell::number(job.resources().max_nodes.unwrap_or(job.nodes))),
     Field::new("B,BatchHost", "EXEC_HOST", Detail, |job| Cell::or(&job.detail().batch_host, "n/a")),

@@ -6,27 +6,46 @@ use std::rc::Rc;
 use proto::JobId;
 use proto::query::{JobGroup, JobInfo, JobList};
 
+/// What the rows of one group or array have in common.
+struct Common {
+    job: JobInfo,
+    reason_in_brackets: String,
+}
+
 /// A job, or under `--array` one of the tasks that it stands for. It dereferences to what its group has in common.
 pub(super) struct JobRow {
-    job: Rc<JobInfo>,
+    common: Rc<Common>,
     pub task: Option<u32>,
     pub id: JobId,
-    pub name: String,
+    pub name: Box<str>,
     pub priority: u32,
     pub time_limit: Option<u32>,
-    pub nodelist: String,
+    pub nodelist: Box<str>,
     pub elapsed: u64,
+}
+
+impl Common {
+    fn new(job: JobInfo) -> Rc<Self> {
+        Rc::new(Self { reason_in_brackets: format!("({})", job.reason), job })
+    }
+}
+
+impl JobRow {
+    pub fn reason_in_brackets(&self) -> &str {
+        &self.common.reason_in_brackets
+    }
 }
 
 /// By rising id.
 pub(super) fn rows(list: JobList, each_task: bool) -> Vec<JobRow> {
     let grouped: usize = list.groups.iter().map(|group| group.ids.len()).sum();
     let mut rows = Vec::with_capacity(list.jobs.len() + grouped);
-    for job in list.jobs.into_iter().map(Rc::new) {
+    for common in list.jobs.into_iter().map(Common::new) {
+        let job = &common.job;
         let JobInfo { id, priority, time_limit, elapsed, .. } = *job;
         let row = |task| {
-            let (name, nodelist) = (job.name.clone(), job.nodelist.clone());
-            JobRow { job: job.clone(), task, id, name, priority, time_limit, nodelist, elapsed }
+            let (name, nodelist) = (job.name.as_str().into(), job.nodelist.as_str().into());
+            JobRow { common: common.clone(), task, id, name, priority, time_limit, nodelist, elapsed }
         };
         match job.array.as_ref().filter(|part| each_task || !part.folded) {
             Some(part) => rows.extend(part.indexes().map(Some).map(row)),
@@ -34,12 +53,13 @@ pub(super) fn rows(list: JobList, each_task: bool) -> Vec<JobRow> {
         }
     }
     for JobGroup { like, ids, names, priorities, time_limits, nodelists, elapsed } in list.groups {
-        let (job, mut runs) = (Rc::new(like), nodelists.into_iter().zip(elapsed));
+        let (common, mut runs) = (Common::new(like), nodelists.into_iter().zip(elapsed));
         for ((id, name), (priority, time_limit)) in
             ids.into_iter().zip(names).zip(priorities.into_iter().zip(time_limits))
         {
             let (nodelist, elapsed) = runs.next().unwrap_or_default();
-            rows.push(JobRow { job: job.clone(), task: None, id, name, priority, time_limit, nodelist, elapsed });
+            let (common, name, nodelist) = (common.clone(), name.into(), nodelist.into());
+            rows.push(JobRow { common, task: None, id, name, priority, time_limit, nodelist, elapsed });
         }
     }
     rows.sort_by_key(|row| row.id);
@@ -63,6 +83,6 @@ impl Deref for JobRow {
     type Target = JobInfo;
 
     fn deref(&self) -> &JobInfo {
-        &self.job
+        &self.common.job
     }
 }
