@@ -90,10 +90,12 @@ impl Client {
     /// Connects if need be and writes a request, once. With `receive` it serves a request whose reply may take any time.
     pub(crate) fn send(&mut self, request: &Request) -> Result<(), Refusal> {
         let deadline = Instant::now() + self.timeout();
+        // Before connecting, so that the daemon mostly finds the request there when it wakes.
+        let mut frame = Vec::with_capacity(4 << 10);
+        let encoded = request.encode_into(&mut frame);
         let channel = self.connected()?;
-        let mut write = || {
-            let mut frame = Vec::new();
-            request.encode_into(&mut frame)?;
+        let write = || {
+            encoded?;
             if frame.len() > transport::MAX_FRAME {
                 return Err(transport::Error::TooLarge { size: frame.len(), limit: transport::MAX_FRAME });
             }

@@ -6,6 +6,7 @@ mod macros;
 pub mod accounting;
 pub mod control;
 pub mod device;
+mod environment;
 mod error;
 #[doc(hidden)]
 pub mod fields;
@@ -21,6 +22,7 @@ pub mod transport;
 
 use serde::{Deserialize, Serialize};
 
+pub use environment::Environment;
 pub use error::{Code, Refusal};
 pub use ids::{Bytes, Caller, HetPart, JobId, JobKey, StepId, StepKey, Time};
 pub use job::{

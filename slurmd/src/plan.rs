@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::confine::Cage;
 
-pub const SCRIPT: &str = "slurm_script";
+const SCRIPT: &str = "slurm_script";
 
 /// All that a supervisor needs. It never reads the configuration.
 #[derive(Default, Serialize, Deserialize)]
@@ -102,14 +102,14 @@ pub enum Order {
     Measure(u64),
     /// Asks for [`Report::Present`] again.
     Present,
-    /// For an idle supervisor. Comes with the next step's listening socket and journal.
+    /// For an idle supervisor. Comes with the next step's journal, after a listening socket if the supervisor is new.
     Take,
 }
 
 /// From a supervisor.
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Report {
-    /// First on every connection, with the supervisor's pid.
+    /// First on every connection, with the supervisor's pid. A connection may serve several steps in turn.
     Present(u32),
     Measured(u64, Box<Usage>),
     Stuck(Vec<u32>),

@@ -72,6 +72,11 @@ impl Opt {
         self.names().filter(|name| name.len() > 1)
     }
 
+    /// Whether this is its [`Self::name`]. Most options differ in length, and then their text is not read.
+    pub(crate) fn is(&self, name: &str) -> bool {
+        usize::from(self.name.1 - self.name.0) == name.len() && self.name() == name
+    }
+
     /// The first long name, or the short one if there is no other.
     pub(crate) fn name(&self) -> &'static str {
         self.names.get(self.name.0.into()..self.name.1.into()).unwrap_or_default()

@@ -5,6 +5,7 @@ use std::fmt::{self, Display};
 
 use proto::Bytes;
 
+use super::environment;
 use super::table::{self, NO_EFFECT, REFUSED};
 use crate::command::Command;
 use crate::failure::{self, Failure};
@@ -70,7 +71,10 @@ pub(super) struct Chosen(Vec<Choice>);
 
 impl Chosen {
     pub fn gather(command: &Command, script: Vec<(usize, Given)>, args: &Args) -> Self {
-        Self::gather_from(command, script, args, &|name| std::env::var_os(name))
+        let mut own = environment::own();
+        // A hundred names are looked for, and they all begin alike.
+        own.retain(|name| name.as_encoded_bytes().starts_with(b"S"));
+        Self::gather_from(command, script, args, &|name| own.get(name).map(Into::into))
     }
 
     pub fn gather_from(
@@ -82,7 +86,7 @@ impl Chosen {
         let script = script.into_iter().map(|(line, given)| Choice { given, source: Source::Script { line } });
         let variables = table::variables(command.name).filter_map(|(variable, name)| {
             let text = lookup(&variable)?;
-            let value = match command.grammar().options().find(|option| option.name() == name)?.takes {
+            let value = match command.grammar().options().find(|option| option.is(name))?.takes {
                 Takes::Nothing if turns_on(&text) => None,
                 Takes::Optional(_) if name == "requeue" => turns_on(&text).then_some(None)?,
                 Takes::Optional(_) if text.is_empty() => None,
@@ -99,8 +103,7 @@ impl Chosen {
     pub fn settle(&mut self, command: &Command) -> Result<(), Failure> {
         for choice in self.in_force() {
             let name = choice.given.name;
-            let help =
-                command.grammar().options().find(|option| option.name() == name).map_or("", |option| option.help);
+            let help = command.grammar().options().find(|option| option.is(name)).map_or("", |option| option.help);
             if let Some(cause) = help.strip_prefix(REFUSED) {
                 return Err(choice.refuse(format!("--{name} is not supported"), cause).status(1));
             } else if let Some(cause) = help.strip_prefix(NO_EFFECT) {

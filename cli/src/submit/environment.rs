@@ -1,7 +1,6 @@
 //! What a job takes over from the command that starts it: variables, limits and the umask.
 
-use std::collections::BTreeMap;
-use std::ffi::{OsStr, OsString};
+use std::ffi::{CStr, OsStr, c_char};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -9,13 +8,11 @@ use std::path::{Path, PathBuf};
 use conf::ClientConfig;
 use nix::sys::resource::{Resource, getrlimit};
 use nix::sys::stat::{Mode, umask};
-use proto::{Bytes, Limit};
+use proto::{Environment, Limit};
 
 use super::chosen::Chosen;
 use super::request::read_file;
 use crate::failure::Failure;
-
-pub(super) type Variables = BTreeMap<OsString, OsString>;
 
 /// How the names begin, after `SLURM_`, of the variables that describe one job's request, place or binding.
 const OF_A_JOB: &[&str] = &[
@@ -79,14 +76,31 @@ const LIMITS: [(&str, Resource); 10] = [
     ("STACK", Resource::RLIMIT_STACK),
 ];
 
-/// This process's variables as a new job is to see them: without those of a job that it runs in.
-pub(super) fn for_new_job() -> Variables {
-    without_outer_job(std::env::vars_os().collect())
+/// This process's variables.
+pub(super) fn own() -> Environment {
+    unsafe extern "C" {
+        static environ: *const *const c_char;
+    }
+    let mut all = Environment::roomy();
+    // SAFETY: it is a list of C strings that ends with a null pointer, and nothing in this program changes it.
+    unsafe {
+        let mut next = environ;
+        while let Some(&entry) = next.as_ref().filter(|entry| !entry.is_null()) {
+            all.add(CStr::from_ptr(entry).to_bytes());
+            next = next.add(1);
+        }
+    }
+    all
 }
 
-fn without_outer_job(mut variables: Variables) -> Variables {
-    if variables.contains_key(OsStr::new("SLURM_JOB_ID")) {
-        variables.retain(|name, _| !name.to_str().is_some_and(describes_a_job));
+/// This process's variables as a new job is to see them: without those of a job that it runs in.
+pub(super) fn for_new_job() -> Environment {
+    without_outer_job(own())
+}
+
+fn without_outer_job(mut variables: Environment) -> Environment {
+    if variables.get("SLURM_JOB_ID").is_some() {
+        variables.retain(|name| !name.to_str().is_some_and(describes_a_job));
     }
     variables
 }
@@ -97,12 +111,14 @@ pub(super) fn describes_a_job(name: &str) -> bool {
 }
 
 /// This process's variables as another step of its job is to see them: without those of a task that it runs in.
-pub(super) fn for_step() -> Variables {
+pub(super) fn for_step() -> Environment {
     let of_a_task = |name: &str| {
         ["PMI_FD", "PMI_RANK", "PMI_SIZE", "PMI_JOBID", "SLURM_STEP_GPUS"].contains(&name)
             || name.starts_with("SLURM_CPU_BIND") && reports_a_binding("SLURM_CPU_BIND")
     };
-    std::env::vars_os().filter(|(name, _)| !name.to_str().is_some_and(of_a_task)).collect()
+    let mut variables = own();
+    variables.retain(|name| !name.to_str().is_some_and(of_a_task));
+    variables
 }
 
 /// Whether a variable tells a task how it was bound, as opposed to the user asking for a binding by the same name.
@@ -116,24 +132,27 @@ pub(super) fn reports_a_binding(name: &str) -> bool {
 
 /// What `--export` passes on.
 pub(super) struct Exported {
-    pub variables: Variables,
+    pub variables: Environment,
     /// Whether a batch job starts from the user's login environment, since it is not given the whole of this one.
     pub login: bool,
 }
 
-pub(super) fn export(chosen: &Chosen, own: Variables) -> Result<Exported, Failure> {
+pub(super) fn export(chosen: &Chosen, own: Environment) -> Result<Exported, Failure> {
     let spec = chosen.value("export").unwrap_or(OsStr::new(if chosen.has("export-file") { "NIL" } else { "ALL" }));
     let items = split_items(spec.as_bytes());
     let says = |word: &str| items.iter().any(|item| item.eq_ignore_ascii_case(word.as_bytes()));
     let is_keyword = |item: &[u8]| ["ALL", "NONE", "NIL"].iter().any(|word| item.eq_ignore_ascii_case(word.as_bytes()));
-    let mut named = Variables::new();
+    let mut named = Environment::default();
     for item in items.iter().filter(|item| !is_keyword(item)) {
         let name = OsStr::from_bytes(item);
-        named.extend(split_entry(item).or_else(|| Some((name.to_owned(), own.get(name)?.clone()))));
+        match own.get(name) {
+            Some(value) => named.set(name, value),
+            None => named.add(item),
+        }
     }
     let mut variables = own;
     if !says("ALL") {
-        variables.retain(|name, _| name.as_bytes().starts_with(b"SLURM_"));
+        variables.retain(|name| name.as_bytes().starts_with(b"SLURM_"));
     }
     if let Some(choice) = chosen.get("export-file") {
         let path = match choice.given.text().parse::<u32>() {
@@ -142,9 +161,9 @@ pub(super) fn export(chosen: &Chosen, own: Variables) -> Result<Exported, Failur
         };
         let bytes =
             read_file(&path).map_err(|error| choice.invalid(format!("cannot read {}: {error}", path.display())))?;
-        variables.extend(bytes.split(|byte| *byte == 0).filter_map(split_entry));
+        bytes.split(|byte| *byte == 0).for_each(|entry| variables.add(entry));
     }
-    variables.extend(named);
+    variables.overlay(&named);
     Ok(Exported { variables, login: !says("ALL") && !says("NIL") })
 }
 
@@ -167,25 +186,16 @@ fn split_items(mut spec: &[u8]) -> Vec<Vec<u8>> {
     items
 }
 
-fn split_entry(entry: &[u8]) -> Option<(OsString, OsString)> {
-    let at = entry.iter().position(|byte| *byte == b'=').filter(|at| *at > 0)?;
-    Some((OsStr::from_bytes(&entry[..at]).into(), OsStr::from_bytes(&entry[at + 1..]).into()))
-}
-
 /// Sets the variables by which a job's options reach the sruns inside it.
-pub(super) fn pass_to_steps(chosen: &Chosen, variables: &mut Variables) {
+pub(super) fn pass_to_steps(chosen: &Chosen, variables: &mut Environment) {
     for (option, name) in [
         ("export", "SLURM_EXPORT_ENV"),
         ("open-mode", "SLURM_OPEN_MODE"),
         ("mem-bind", "SLURM_MEM_BIND"),
         ("acctg-freq", "SLURM_ACCTG_FREQ"),
     ] {
-        variables.extend(chosen.value(option).map(|value| (name.into(), value.into())));
+        variables.extend(chosen.value(option).map(|value| (name, value)));
     }
-}
-
-pub(super) fn entries(variables: &Variables) -> Vec<Bytes> {
-    variables.iter().map(|(name, value)| [name.as_bytes(), value.as_bytes()].join(&b'=').into()).collect()
 }
 
 /// The soft limits that `--propagate`, or else the site, wants carried over.
@@ -232,8 +242,8 @@ mod tests {
     use super::*;
     use crate::submit::chosen::tests::chosen;
 
-    fn variables(entries: &str) -> Variables {
-        entries.split(' ').filter_map(|entry| split_entry(entry.as_bytes())).collect()
+    fn variables(entries: &str) -> Environment {
+        entries.split(' ').filter_map(|entry| entry.split_once('=')).collect()
     }
 
     #[test]

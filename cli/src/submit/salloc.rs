@@ -82,7 +82,7 @@ fn run(args: &Args) -> Outcome {
 
     let job = grant.job.job;
     let mut command = command(&args.operands, client.config())?;
-    command.current_dir(work_dir).env_clear().envs(variables(chosen, grant));
+    command.current_dir(work_dir).env_clear().envs(variables(chosen, grant).iter());
     let had_terminal = tcgetpgrp(io::stdin()) == Ok(getpgrp());
     let (exit, revoked) = match command.spawn() {
         Ok(child) => supervise(&mut client, job, child, &signals, on_revoke)?,
@@ -135,10 +135,10 @@ fn command(operands: &[OsString], config: &ClientConfig) -> io::Result<process::
     Ok(command)
 }
 
-fn variables(chosen: &Chosen, grant: Grant) -> environment::Variables {
+fn variables(chosen: &Chosen, grant: Grant) -> proto::Environment {
     let mut variables = environment::for_new_job();
     environment::pass_to_steps(chosen, &mut variables);
-    variables.extend(grant.environment.into_iter().map(|(name, value)| (name.into(), value.as_os_str().into())));
+    variables.extend(grant.environment.iter().map(|(name, value)| (name, value.as_os_str())));
     variables
 }
 

@@ -154,7 +154,7 @@ fn batch(chosen: &Chosen, client: &Client, script: Vec<u8>, arguments: Vec<Bytes
     Ok(Batch {
         script: script.into(),
         arguments,
-        environment: environment::entries(&exported.variables),
+        environment: exported.variables.entries(),
         login_environment: exported.login || chosen.has("get-user-env"),
         umask: environment::current_umask(),
         limits: environment::limits(chosen, client.config())?,

@@ -28,7 +28,7 @@ pub const INPUT_WINDOW: usize = 256 * 1024;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum ToStep {
-    /// Starts this node's tasks. Answered by `Started`, or by `Failed` and `Done`.
+    /// Starts this node's tasks. Answered by their output and exits, or by `Failed`, and then by `Done`.
     Launch(Box<Launch>),
     /// Joins a step that runs. Answered by `Started` and the latest output, or by `Failed` and `Done`. A command that
     /// joined and then falls far behind is dropped.

@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use gres::task_bind::{CpuBind, CpuBinding, MemBind, mask};
-use proto::Usage;
+use proto::{Environment, Usage};
 use serde::{Deserialize, Serialize};
 
 use super::Entry;
 use super::binding::Layout;
 use super::cgroup::Cgroup;
-use crate::devices::{Environment, Grant};
+use crate::devices::Grant;
 
 /// It is kept on disk, and so may be read by a later version than wrote it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -104,7 +104,7 @@ impl Cage {
         let (kind, list) = if bound { ("mask_cpu:", mask(&cpus)) } else { ("none", String::new()) };
         let whole = format!("{},{kind}{list}", verbosity(verbose));
         for (name, value) in [("", &*whole), ("_TYPE", kind), ("_LIST", &list), ("_VERBOSE", verbosity(verbose))] {
-            environment.insert(format!("SLURM_CPU_BIND{name}").into(), value.into());
+            environment.set(format!("SLURM_CPU_BIND{name}"), value);
         }
         if verbose {
             entry.notes.push(self.binding_note("cpu", if bound { "MASK" } else { "NONE" }, task, &cpus));
@@ -129,7 +129,7 @@ impl Cage {
         entry.bind_memory(&nodes, bind.prefer);
         entry.notes.extend(bind.verbose.then(|| self.binding_note("mem", "MASK", task, &nodes)));
         for (name, value) in [("TYPE", "mask_mem:"), ("LIST", &mask(&nodes)), ("VERBOSE", verbosity(bind.verbose))] {
-            environment.insert(format!("SLURM_MEM_BIND_{name}").into(), value.into());
+            environment.set(format!("SLURM_MEM_BIND_{name}"), value);
         }
         Ok(())
     }

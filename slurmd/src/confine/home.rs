@@ -102,19 +102,35 @@ fn hand_down(home: &Cgroup) -> Result<(), String> {
     home.controllers().try_for_each(|controller| write(folder, "cgroup.subtree_control", format!("+{controller}")))
 }
 
-/// Whether this process could confine jobs by cores, memory and devices, or why not. It changes nothing.
+/// What a cgroup can hold a job to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Constraint {
+    Cores,
+    Memory,
+    Devices,
+}
+
+impl Constraint {
+    /// Whether this process could enforce it, or why not. It changes nothing.
+    pub fn check(self) -> Result<(), String> {
+        if !nix::unistd::geteuid().is_root() {
+            return Err("that takes root".into());
+        }
+        if scope::systemd_runs() {
+            return Ok(());
+        }
+        let settings = CgroupConfig::default();
+        let wanted =
+            Wanted { cpuset: self == Self::Cores, memory: self == Self::Memory, devices: self == Self::Devices };
+        let home = choose(&mounts::of("self", &settings.mountpoint), &settings, wanted)?;
+        home.folders().into_iter().try_for_each(|folder| {
+            access(folder, AccessFlags::W_OK)
+                .map_err(|error| format!("cannot write to {}: {}", folder.display(), error.desc()))
+        })
+    }
+}
+
+/// Whether this process could confine jobs by cores, memory and devices, or why not.
 pub fn available() -> Result<(), String> {
-    if !nix::unistd::geteuid().is_root() {
-        return Err("that takes root".into());
-    }
-    if scope::systemd_runs() {
-        return Ok(());
-    }
-    let settings = CgroupConfig::default();
-    let all = Wanted { cpuset: true, memory: true, devices: true };
-    let home = choose(&mounts::of("self", &settings.mountpoint), &settings, all)?;
-    home.folders().into_iter().try_for_each(|folder| {
-        access(folder, AccessFlags::W_OK)
-            .map_err(|error| format!("cannot write to {}: {}", folder.display(), error.desc()))
-    })
+    [Constraint::Cores, Constraint::Memory, Constraint::Devices].into_iter().try_for_each(Constraint::check)
 }

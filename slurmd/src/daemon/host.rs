@@ -14,13 +14,14 @@ use proto::node::{JobOnNode, StartStep, StepEnd};
 use proto::{JobKey, StepKey};
 use tokio::sync::mpsc::UnboundedSender;
 
-use super::nursery::Nursery;
+use super::nursery::{Idle, Nursery};
 use super::spool::Spool;
 use super::{Event, identity};
 use crate::confine::{Cage, Confiner};
 use crate::devices::Devices;
 use crate::journal::{Entry, History, Journal};
-use crate::plan::{self, Failure, Plan, Settings, User};
+use crate::packet;
+use crate::plan::{self, Failure, Order, Plan, Settings, User};
 use crate::processes::{self, Table};
 
 /// How long a user's groups are believed. It spares the directory service a burst of jobs.
@@ -37,6 +38,19 @@ pub struct Host {
     /// Set while there is no driver, plugin or cgroup to wait for.
     is_bare: AtomicBool,
     users: Mutex<BTreeMap<(u32, u32), (User, Instant)>>,
+}
+
+/// The way to a step's supervisor.
+pub struct Contact {
+    pub connection: OwnedFd,
+    /// Unknown until a new connection's first report.
+    pub pid: Option<u32>,
+}
+
+impl From<OwnedFd> for Contact {
+    fn from(connection: OwnedFd) -> Self {
+        Self { connection, pid: None }
+    }
 }
 
 /// All that follows from the configuration.
@@ -106,15 +120,14 @@ impl Host {
         self.nursery.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Gives the connection to the step's supervisor.
-    pub async fn begin(self: &Arc<Self>, start: Box<StartStep>) -> Result<OwnedFd, String> {
+    pub async fn begin(self: &Arc<Self>, start: Box<StartStep>) -> Result<Contact, String> {
         match self.known_user(&start.job) {
             Some(user) => self.equipped(move |host| host.begin_as(user, *start)).await,
             None => self.blocking(move |host| host.begin_as(host.look_up_user(&start.job), *start)).await,
         }
     }
 
-    fn begin_as(&self, user: User, mut start: StartStep) -> Result<OwnedFd, String> {
+    fn begin_as(&self, user: User, mut start: StartStep) -> Result<Contact, String> {
         let step = start.step;
         let script = start.batch.as_mut().map(|batch| std::mem::take(&mut batch.payload.script));
         let equipped = self.with(|it| {
@@ -136,18 +149,28 @@ impl Host {
     }
 
     /// The daemon binds the socket, so a step is known to be taken from the moment that it can run.
-    fn hand_over(&self, plan: Box<Plan>, script: Option<&[u8]>, has_epilog: bool) -> io::Result<OwnedFd> {
+    fn hand_over(&self, plan: Box<Plan>, script: Option<&[u8]>, has_epilog: bool) -> io::Result<Contact> {
         let (step, uid) = (plan.start.step, plan.user.uid);
-        let mut journal = Journal::create(&self.spool.journal(step))?;
+        let mut journal = self.spool.create_journal(step)?;
         script.map_or(Ok(()), |script| self.spool.write_script(&plan, script))?;
         journal.add(&Entry::Plan(plan))?;
         if has_epilog && script.is_some() {
             self.spool.save_job_of(step)?;
         }
+        let next_idle = || self.nursery().idle.take(|idle| idle.uid == uid);
+        while let Some(Idle { pid, connection, socket, .. }) = next_idle() {
+            if self.spool.reuse_socket(socket, step) {
+                if packet::send(&connection, &Order::Take, &[journal.as_fd()]).is_ok() {
+                    self.with(|it| it.devices.supervised(step, pid));
+                    return Ok(Contact { connection, pid: Some(pid) });
+                }
+                self.spool.remove_socket(step);
+            }
+        }
         let listener = self.spool.listen(step)?;
         let connection = self.spool.connect(step)?;
-        self.nursery().order(uid, &[listener.as_fd(), journal.as_fd()])?;
-        Ok(connection)
+        self.nursery().order(listener.as_fd(), journal.as_fd())?;
+        Ok(connection.into())
     }
 
     fn users(&self) -> MutexGuard<'_, BTreeMap<(u32, u32), (User, Instant)>> {
@@ -172,10 +195,6 @@ impl Host {
         }
         self.users().insert((job.uid, job.gid), (user.clone(), Instant::now()));
         user
-    }
-
-    pub fn history(&self, step: StepKey) -> History {
-        Journal::open(&self.spool.journal(step)).and_then(|mut journal| journal.read()).unwrap_or_default()
     }
 
     /// Sends SIGKILL to what is left of a step whose supervisor has died, and gives the pids that were still there.

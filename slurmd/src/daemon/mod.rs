@@ -7,6 +7,7 @@ mod ledger;
 mod network;
 mod nursery;
 mod recovery;
+mod spares;
 mod spool;
 mod watch;
 
@@ -68,6 +69,8 @@ enum Event {
     StepStuck(StepKey, Vec<u32>),
     StepEnded(Box<StepEnd>),
     Released(JobKey, Option<String>),
+    /// A supervisor waits for another step, and is to be let go if none comes.
+    Idle,
 }
 
 struct Node {
@@ -158,7 +161,8 @@ impl Node {
         loop {
             self.act();
             // An idle node is left in peace.
-            let busy = !self.unsynced.is_empty() || !self.early.is_empty();
+            let has_spares = self.host.spool.has_spares() || !self.host.nursery().idle.is_empty();
+            let busy = has_spares || !self.unsynced.is_empty() || !self.early.is_empty();
             tokio::select! {
                 Some(event) = inbox.recv() => if self.handle(event).await.is_break() { break },
                 _ = tick.tick(), if busy => self.tidy(),
@@ -201,6 +205,7 @@ impl Node {
                 self.ledger.step_ended(*end);
             }
             Event::Released(job, failure) => self.ledger.released(job, failure),
+            Event::Idle => {}
         }
         ControlFlow::Continue(())
     }
@@ -285,6 +290,8 @@ impl Node {
     }
 
     fn tidy(&mut self) {
+        self.host.spool.drop_stale_spares();
+        self.host.nursery().idle.drop_stale();
         self.early.retain(|(step, _, since)| since.elapsed() < EARLY_PATIENCE && !self.ledger.is_over(*step));
         let mut due = Vec::new();
         self.unsynced.retain(|&step, since| {

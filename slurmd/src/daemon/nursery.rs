@@ -4,22 +4,26 @@ use std::io;
 use std::os::fd::{BorrowedFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
-use std::time::{Duration, Instant};
 
 use nix::sys::socket::{AddressFamily, SockFlag, SockType, socketpair};
 
+use super::spares::{Shelf, Spare};
 use crate::packet;
 use crate::plan::Order;
-
-/// How long a supervisor is kept after its step.
-pub const IDLE_FOR: Duration = Duration::from_secs(1);
-const MOST_IDLE: usize = 64;
 
 #[derive(Default)]
 pub struct Nursery {
     process: Option<(Child, OwnedFd)>,
-    /// With the user that each has served, and since when it is idle. One never serves two users.
-    idle: Vec<(u32, Instant, OwnedFd)>,
+    pub idle: Shelf<Idle>,
+}
+
+/// A supervisor that has finished a step, and keeps its connection and its listening socket for another.
+pub struct Idle {
+    /// It never serves two users.
+    pub uid: u32,
+    pub pid: u32,
+    pub connection: OwnedFd,
+    pub socket: Spare,
 }
 
 impl Nursery {
@@ -42,24 +46,9 @@ impl Nursery {
         Ok(&self.process.insert(running).1)
     }
 
-    /// Asks for a supervisor, with its listening socket and its journal.
-    pub fn order(&mut self, uid: u32, descriptors: &[BorrowedFd]) -> io::Result<()> {
-        while let Some(at) = self.idle.iter().rposition(|(served, ..)| *served == uid) {
-            if packet::send(self.idle.remove(at).2, &Order::Take, descriptors).is_ok() {
-                return Ok(());
-            }
-        }
-        packet::send(self.socket()?, &Order::Take, descriptors)
-    }
-
-    pub fn keep(&mut self, uid: u32, supervisor: OwnedFd) {
-        if self.idle.len() < MOST_IDLE {
-            self.idle.push((uid, Instant::now(), supervisor));
-        }
-    }
-
-    pub fn dismiss_stale(&mut self) {
-        self.idle.retain(|(_, since, _)| since.elapsed() < IDLE_FOR);
+    /// Asks for a new supervisor.
+    pub fn order(&mut self, listener: BorrowedFd, journal: BorrowedFd) -> io::Result<()> {
+        packet::send(self.socket()?, &Order::Take, &[listener, journal])
     }
 }
 

@@ -16,7 +16,7 @@ pub fn recover(host: &Host, ledger: &mut Ledger) -> Vec<(StepKey, Option<OwnedFd
     for step in host.spool.steps() {
         // In this order, a supervisor that ends meanwhile is not missed.
         let connection = host.spool.connect(step).ok();
-        let history = host.history(step);
+        let history = host.spool.history(step);
         match (history.plan, history.end) {
             (_, Some(end)) => ledger.adopt_end(host.close(*end, true)),
             (Some(plan), None) if connection.is_some() || (host.spool.same_boot && !history.sessions.is_empty()) => {

@@ -1,13 +1,15 @@
 //! The node's spool folder.
 //!
 //! `private/` holds a journal (`NAME.step`) and a socket (`NAME.sock`) for each step, and `NAME.job` for each job whose
-//! epilog is yet to run. That may be a second name of its batch step's journal. Beside it are the folders that steps must be able to reach.
+//! epilog is yet to run. That may be a second name of its batch step's journal. Beside it are the folders that steps
+//! must be able to reach. When a step is over, all three become [spares](super::spares).
 
 use std::fs::{self, DirBuilder, File, Permissions};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::os::fd::{AsRawFd, OwnedFd};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use nix::fcntl::{Flock, FlockArg};
 use nix::sys::socket::{self, AddressFamily, Backlog, SockFlag, SockType, UnixAddr};
@@ -15,8 +17,11 @@ use proto::node::JobOnNode;
 use proto::{JobKey, StepId, StepKey};
 use serde::{Deserialize, Serialize};
 
-use crate::journal::Journal;
-use crate::plan::{Plan, SCRIPT};
+use super::spares::{self, Shelf, Spare};
+use crate::journal::{History, Journal};
+use crate::plan::Plan;
+
+const SCRIPT_MODE: u32 = 0o500;
 
 pub struct Spool {
     root: PathBuf,
@@ -25,6 +30,15 @@ pub struct Spool {
     locked: Flock<File>,
     /// What is found here was left since the host last booted.
     pub same_boot: bool,
+    spares: Mutex<Spares>,
+}
+
+#[derive(Default)]
+struct Spares {
+    /// They are empty.
+    journals: Shelf<Spare>,
+    /// Each still holds its script.
+    folders: Shelf<Spare>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -44,7 +58,26 @@ impl Spool {
         let locked = Flock::lock(File::open(&private)?, FlockArg::LockExclusiveNonblock)
             .map_err(|_| io::Error::other("another slurmd uses it; put %n in SlurmdSpoolDir"))?;
         let same_boot = fs::read_to_string(private.join("boot")).is_ok_and(|last| last == this_boot());
-        Ok(Self { root, private, locked, same_boot })
+        let spool = Self { root, private, locked, same_boot, spares: Mutex::default() };
+        for name in spool.names(spares::SUFFIX) {
+            drop(Spare::at(spool.private.join(name + spares::SUFFIX)));
+        }
+        Ok(spool)
+    }
+
+    fn spares(&self) -> MutexGuard<'_, Spares> {
+        self.spares.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn has_spares(&self) -> bool {
+        let spares = self.spares();
+        !spares.journals.is_empty() || !spares.folders.is_empty()
+    }
+
+    pub fn drop_stale_spares(&self) {
+        let mut spares = self.spares();
+        spares.journals.drop_stale();
+        spares.folders.drop_stale();
     }
 
     /// Call it once what an earlier boot left has been dealt with.
@@ -60,6 +93,33 @@ impl Spool {
         self.private.join(format!("{}.step", step_name(step)))
     }
 
+    pub fn create_journal(&self, step: StepKey) -> io::Result<Journal> {
+        let (path, spare) = (self.journal(step), self.spares().journals.take(|_| true));
+        if spare.is_some_and(|spare| spare.rename(&path)) { Journal::open(&path) } else { Journal::create(&path) }
+    }
+
+    /// After a crash of the host, a journal may hold what it did under an earlier name. That counts for nothing.
+    pub fn history(&self, step: StepKey) -> History {
+        let history = Journal::open(&self.journal(step)).and_then(|mut journal| journal.read()).unwrap_or_default();
+        let is_own = history.plan.as_ref().is_none_or(|plan| plan.start.step == step);
+        let end = history.end.filter(|end| end.step == step);
+        if is_own { History { end, ..history } } else { History { end, ..History::default() } }
+    }
+
+    /// Removes one name of a journal. With its last, it becomes a spare.
+    fn retire_journal(&self, path: &Path) {
+        match fs::symlink_metadata(path).map(|file| file.nlink()) {
+            Ok(1) => match Spare::set_aside(path, &self.private) {
+                // Closing it while it is empty keeps ext4 and XFS from writing its next content out at once.
+                Ok(spare) if File::create(spare.path()).is_ok() => self.spares().journals.put(spare),
+                Ok(_) => {}
+                Err(_) => drop(fs::remove_file(path)),
+            },
+            Ok(_) => drop(fs::remove_file(path)),
+            Err(_) => {}
+        }
+    }
+
     /// A batch script has the path that Slurm gives it, since scripts look at `$0`.
     pub fn folder(&self, step: StepKey) -> PathBuf {
         match (step.step, step.job.attempt) {
@@ -70,12 +130,20 @@ impl Spool {
 
     pub fn write_script(&self, plan: &Plan, script: &[u8]) -> io::Result<()> {
         let folder = plan.folder.as_path();
-        if let Err(error) = fs::create_dir(folder) {
-            fs::remove_dir_all(folder).map_err(|_| error)?;
-            fs::create_dir(folder)?;
+        let spare = self.spares().folders.take(|_| true);
+        if spare.is_some_and(|spare| spare.rename(folder)) {
+            if holds_script(plan, script).unwrap_or(false) {
+                return Ok(());
+            }
+            let _ = fs::remove_file(plan.script());
+        } else {
+            if let Err(error) = fs::create_dir(folder) {
+                fs::remove_dir_all(folder).map_err(|_| error)?;
+                fs::create_dir(folder)?;
+            }
+            fs::set_permissions(folder, Permissions::from_mode(0o711))?;
         }
-        fs::set_permissions(folder, Permissions::from_mode(0o711))?;
-        let mut file = File::options().write(true).create_new(true).mode(0o500).open(plan.script())?;
+        let mut file = File::options().write(true).create_new(true).mode(SCRIPT_MODE).open(plan.script())?;
         plan.user.take_over(&file);
         file.write_all(script)
     }
@@ -98,17 +166,33 @@ impl Spool {
         Ok(connection)
     }
 
+    fn socket(&self, step: StepKey) -> PathBuf {
+        self.private.join(format!("{}.sock", step_name(step)))
+    }
+
+    /// For a supervisor that goes on listening after its step.
+    pub fn set_socket_aside(&self, step: StepKey) -> io::Result<Spare> {
+        Spare::set_aside(&self.socket(step), &self.private)
+    }
+
+    pub fn reuse_socket(&self, socket: Spare, step: StepKey) -> bool {
+        socket.rename(&self.socket(step))
+    }
+
+    pub fn remove_socket(&self, step: StepKey) {
+        let _ = fs::remove_file(self.socket(step));
+    }
+
     /// The journal goes last, so that the rest is found again if the daemon is killed.
     pub fn remove_step(&self, step: StepKey) {
-        let (folder, journal) = (self.folder(step), self.journal(step));
-        if step.step == StepId::Batch {
-            let _ = fs::remove_file(folder.join(SCRIPT));
+        let folder = self.folder(step);
+        // Only a script's folder is the daemon's alone, and holds nothing else.
+        match (step.step == StepId::Batch).then(|| Spare::set_aside(&folder, &self.private)) {
+            Some(Ok(spare)) => self.spares().folders.put(spare),
+            _ => drop(fs::remove_dir_all(folder)),
         }
-        if fs::remove_dir(&folder).is_err_and(|error| error.kind() != io::ErrorKind::NotFound) {
-            let _ = fs::remove_dir_all(folder);
-        }
-        let _ = fs::remove_file(journal.with_extension("sock"));
-        let _ = fs::remove_file(journal);
+        self.remove_socket(step);
+        self.retire_journal(&self.journal(step));
     }
 
     pub fn steps(&self) -> Vec<StepKey> {
@@ -122,7 +206,8 @@ impl Spool {
     pub fn save_job(&self, record: &JobRecord) -> io::Result<()> {
         let path = self.job_file(record.job.key);
         let draft = path.with_extension("draft");
-        fs::write(&draft, rmp_serde::to_vec_named(record).map_err(io::Error::other)?)?;
+        let bytes = rmp_serde::to_vec_named(record).map_err(io::Error::other)?;
+        File::options().write(true).create(true).truncate(true).mode(0o600).open(&draft)?.write_all(&bytes)?;
         fs::rename(draft, path)
     }
 
@@ -136,7 +221,7 @@ impl Spool {
     }
 
     pub fn remove_job(&self, job: JobKey) {
-        let _ = fs::remove_file(self.job_file(job));
+        self.retire_journal(&self.job_file(job));
     }
 
     pub fn jobs(&self) -> Vec<JobRecord> {
@@ -155,6 +240,20 @@ impl Spool {
         let entries = fs::read_dir(&self.private).into_iter().flatten().flatten();
         entries.filter_map(|entry| Some(entry.file_name().to_str()?.strip_suffix(suffix)?.to_owned())).collect()
     }
+}
+
+/// Whether the plan's script is just what writing it would give. An earlier job has owned the file, and may have changed
+/// it, linked it or taken a lease on it.
+fn holds_script(plan: &Plan, script: &[u8]) -> io::Result<bool> {
+    let mut file = File::options().read(true).custom_flags(libc::O_NONBLOCK | libc::O_NOFOLLOW).open(plan.script())?;
+    let found = file.metadata()?;
+    let expected = (plan.user.uid, libc::S_IFREG | SCRIPT_MODE, 1, script.len() as u64);
+    if (found.uid(), found.mode(), found.nlink(), found.len()) != expected {
+        return Ok(false);
+    }
+    let mut text = vec![0; script.len()];
+    file.read_exact(&mut text)?;
+    Ok(text == script)
 }
 
 /// Changes whenever pids start afresh, which in a container is with each new first process.
@@ -215,7 +314,76 @@ mod tests {
             assert_eq!(spool.steps(), [key]);
             spool.remove_step(key);
         }
-        assert_eq!(fs::read_dir(&spool.private).unwrap().count(), 0);
+        let private = spool.private.clone();
+        drop(spool);
+        assert_eq!(fs::read_dir(private).unwrap().count(), 0);
+    }
+
+    fn batch_plan(spool: &Spool, job: u32) -> Plan {
+        let mut plan = Plan::default();
+        plan.start.step = StepKey { job: JobKey { job, attempt: 0 }, step: StepId::Batch };
+        (plan.folder, plan.user.uid) = (spool.folder(plan.start.step).into(), nix::unistd::geteuid().as_raw());
+        plan
+    }
+
+    #[test]
+    fn a_script_is_used_again_only_as_it_was_written() {
+        let folder = tempfile::tempdir().unwrap();
+        let (spool, kept) = (Spool::open(folder.path()).unwrap(), folder.path().join("kept"));
+        let chmod = |path: &Path, mode| fs::set_permissions(path, Permissions::from_mode(mode)).unwrap();
+        let edit = |path: &Path| (chmod(path, 0o700), fs::write(path, "evil").unwrap(), chmod(path, 0o500)).0;
+        let cases: [(&dyn Fn(&Path), &str, bool); 5] = [
+            (&|_| {}, "same", true),
+            (&|_| {}, "else", false),
+            (&edit, "same", false),
+            (&|path| chmod(path, 0o555), "same", false),
+            (&|path| fs::hard_link(path, &kept).unwrap(), "same", false),
+        ];
+        for (meddle, next, is_reused) in cases {
+            let (first, second) = (batch_plan(&spool, 1), batch_plan(&spool, 2));
+            spool.write_script(&first, b"same").unwrap();
+            let old = File::open(first.script()).unwrap();
+            meddle(&first.script());
+            spool.remove_step(first.start.step);
+            assert!(!first.folder.as_path().exists());
+
+            spool.write_script(&second, next.as_bytes()).unwrap();
+            let new = second.script().metadata().unwrap();
+            assert_eq!((fs::read_to_string(second.script()).unwrap().as_str(), new.mode() & 0o777), (next, 0o500));
+            assert_eq!(new.ino() == old.metadata().unwrap().ino(), is_reused);
+            spool.remove_step(second.start.step);
+        }
+        assert_eq!(fs::read(kept).unwrap(), b"same");
+    }
+
+    #[test]
+    fn a_journal_is_used_again_empty_and_not_while_it_is_the_record_of_a_job() {
+        let folder = tempfile::tempdir().unwrap();
+        let spool = Spool::open(folder.path()).unwrap();
+        let plan = batch_plan(&spool, 1);
+        let (first, second) = (plan.start.step, batch_plan(&spool, 2).start.step);
+        spool.create_journal(first).unwrap().add(&Entry::Plan(plan.into())).unwrap();
+        let stored = fs::read(spool.journal(first)).unwrap();
+        spool.save_job_of(first).unwrap();
+        spool.remove_step(first);
+        assert_eq!((spool.has_spares(), spool.jobs().len()), (false, 1));
+        spool.remove_job(first.job);
+        assert_eq!((spool.has_spares(), spool.jobs().len()), (true, 0));
+
+        assert!(spool.create_journal(second).unwrap().read().unwrap().plan.is_none());
+        assert_eq!((spool.has_spares(), spool.steps()), (false, vec![second]));
+        fs::write(spool.journal(second), stored).unwrap();
+        assert!(spool.history(second).plan.is_none(), "another step's plan was believed");
+    }
+
+    #[test]
+    fn the_spares_of_a_daemon_that_was_killed_are_removed() {
+        let folder = tempfile::tempdir().unwrap();
+        let private = folder.path().join("private");
+        fs::create_dir_all(private.join("7.spare")).unwrap();
+        ["7.spare/slurm_script", "8.spare"].into_iter().for_each(|name| fs::write(private.join(name), "").unwrap());
+        let _spool = Spool::open(folder.path()).unwrap();
+        assert_eq!(fs::read_dir(private).unwrap().count(), 0);
     }
 
     #[test]

@@ -13,8 +13,9 @@ use tokio::net::UnixStream;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use super::Event;
-use super::host::{Host, node_failure};
-use super::nursery::IDLE_FOR;
+use super::host::{Contact, Host, node_failure};
+use super::nursery::Idle;
+use super::spares::{KEPT_FOR, Spare};
 use crate::packet::{self, Packet};
 use crate::plan::{Order, Report};
 
@@ -46,12 +47,12 @@ pub fn spawn(host: &Arc<Host>, step: StepKey, origin: Origin) -> Orders {
     sender
 }
 
-async fn keep_when_idle(host: Arc<Host>, uid: u32, socket: UnixStream) {
-    let heard = tokio::time::timeout(IDLE_FOR, socket.async_io(Interest::READABLE, || packet::receive(&socket))).await;
-    if let (Ok(Ok(Packet::Message(Report::Idle, _))), Ok(socket)) = (heard, socket.into_std()) {
-        host.nursery().keep(uid, socket.into());
-        tokio::time::sleep(IDLE_FOR).await;
-        host.nursery().dismiss_stale();
+async fn keep_when_idle(host: Arc<Host>, (uid, pid): (u32, u32), connection: UnixStream, socket: Spare) {
+    let report = connection.async_io(Interest::READABLE, || packet::receive(&connection));
+    let heard = tokio::time::timeout(KEPT_FOR, report).await;
+    if let (Ok(Ok(Packet::Message(Report::Idle, _))), Ok(connection)) = (heard, connection.into_std()) {
+        host.nursery().idle.put(Idle { uid, pid, connection: connection.into(), socket });
+        let _ = host.events.send(Event::Idle);
     }
 }
 
@@ -60,7 +61,7 @@ impl Watch {
         let step = self.step;
         let connection = match origin {
             Origin::New(start) => self.host.begin(start).await.map(Some),
-            Origin::Adopted(connection) => Ok(connection),
+            Origin::Adopted(connection) => Ok(connection.map(Contact::from)),
         };
         let (end, recorded) = match connection {
             Ok(connection) => self.follow(connection).await,
@@ -78,29 +79,32 @@ impl Watch {
     }
 
     /// Gives the end, and whether the supervisor has recorded it.
-    async fn follow(&mut self, mut connection: Option<OwnedFd>) -> (StepEnd, bool) {
-        while let Some(socket) = connection {
-            if let Ok(end) = self.converse(socket).await {
+    async fn follow(&mut self, mut connection: Option<Contact>) -> (StepEnd, bool) {
+        while let Some(contact) = connection {
+            if let Ok(end) = self.converse(contact).await {
                 return (end, true);
             }
             // A supervisor also lets go of a daemon that does not read in time.
-            connection = self.host.spool.connect(self.step).ok();
+            connection = self.host.spool.connect(self.step).ok().map(Contact::from);
         }
         self.clear_up().await
     }
 
-    async fn converse(&mut self, socket: OwnedFd) -> io::Result<StepEnd> {
-        let socket = UnixStream::from_std(socket.into())?;
+    async fn converse(&mut self, contact: Contact) -> io::Result<StepEnd> {
+        let (socket, mut supervisor) = (UnixStream::from_std(contact.connection.into())?, contact.pid);
         loop {
             tokio::select! {
                 packet = socket.async_io(Interest::READABLE, || packet::receive(&socket)) => match packet? {
                     Packet::Message(Report::Ended(end), _) => {
-                        if let Some(uid) = self.reusable_for {
-                            tokio::spawn(keep_when_idle(Arc::clone(&self.host), uid, socket));
+                        if let Some(ids) = self.reusable_for.zip(supervisor)
+                            && let Ok(spare) = self.host.spool.set_socket_aside(self.step)
+                        {
+                            tokio::spawn(keep_when_idle(Arc::clone(&self.host), ids, socket, spare));
                         }
                         return Ok(*end);
                     }
                     Packet::Message(Report::Present(pid), _) => {
+                        supervisor = Some(pid);
                         let (host, step) = (Arc::clone(&self.host), self.step);
                         host.equipped(move |host| host.with(|it| it.devices.supervised(step, pid))).await;
                     }
@@ -135,7 +139,7 @@ impl Watch {
     /// The supervisor is gone. Unless it recorded an end, it was killed, and the step must not run on unwatched.
     async fn clear_up(&mut self) -> (StepEnd, bool) {
         let step = self.step;
-        let history = Arc::new(self.host.blocking(move |host| host.history(step)).await);
+        let history = Arc::new(self.host.blocking(move |host| host.spool.history(step)).await);
         if let Some(end) = &history.end {
             return (StepEnd::clone(end), true);
         }
@@ -152,8 +156,9 @@ impl Watch {
             }
             tokio::time::sleep(began.elapsed().clamp(Duration::from_millis(5), Duration::from_secs(1))).await;
         }
+        let untouched = history.plan.is_some() && history.sessions.is_empty();
         self.host.blocking(move |_| history.plan.iter().for_each(|plan| plan.cage.remove())).await;
-        (node_failure(step, "its supervisor was killed".into()), false)
+        (StepEnd { untouched, ..node_failure(step, "its supervisor was killed".into()) }, false)
     }
 
     fn tell(&self, event: Event) {

@@ -9,7 +9,7 @@ use proto::StepId;
 use proto::node::{DeviceShare, JobOnNode, Share, StartStep};
 
 use super::Shared;
-use super::grant::{DeviceNumber, Environment, Gpu, Grant, list, variables_of};
+use super::grant::{DeviceNumber, Gpu, Grant, list, variables_of};
 use super::ledger::{JobRecord, Key, StepRecord};
 use super::meter::Meter;
 use super::mps::PIPE_VARIABLE;
@@ -99,7 +99,7 @@ impl Shared {
     pub(super) fn hook_environment(&self, job: &JobOnNode) -> Vec<(String, String)> {
         let merged = self.state().merged.clone();
         let held = resolve(&merged, &job.share).unwrap_or_default();
-        let mut environment = Environment::new();
+        let mut environment = proto::Environment::default();
         plain_grant(&merged, &held, false, "SLURM_JOB_GPUS").set_variables(&[], &mut environment);
         environment
             .iter()

@@ -1,18 +1,15 @@
 //! What a step is given of the node's devices, and how each task is told.
 
-use std::collections::BTreeMap;
-use std::ffi::{OsStr, OsString};
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::Path;
 
 use gres::backend::Vendor;
 use gres::discovery::Entry;
 use gres::task_bind::mask;
+use proto::Environment;
 use serde::{Deserialize, Serialize};
 
 use super::mps::Control;
-
-pub(crate) type Environment = BTreeMap<OsString, OsString>;
 
 const CUDA: &str = "CUDA_VISIBLE_DEVICES";
 const ROCR: &str = "ROCR_VISIBLE_DEVICES";
@@ -95,9 +92,9 @@ pub(super) fn list(numbers: impl IntoIterator<Item = impl ToString>) -> String {
 
 fn set(environment: &mut Environment, name: &str, value: Option<&String>) {
     match value {
-        Some(value) => environment.insert(name.into(), value.into()),
-        None => environment.remove(OsStr::new(name)),
-    };
+        Some(value) => environment.set(name, value),
+        None => environment.remove(name),
+    }
 }
 
 impl Gpu {
@@ -125,14 +122,14 @@ impl Grant {
     /// A task that is bound to none of the step's GPUs sees them all. Gives the line that `verbose` asks for.
     pub(crate) fn set_variables(&self, bound: &[u32], environment: &mut Environment) -> Option<String> {
         for (name, value) in &self.corrections {
-            if environment.contains_key(OsStr::new(name)) {
+            if environment.get(name).is_some() {
                 set(environment, name, value.as_ref());
             }
         }
         self.variables.iter().for_each(|(name, value)| set(environment, name, value.as_ref()));
         let unbound = !self.gpus.iter().any(|gpu| bound.contains(&gpu.place));
         let seen: Vec<&Gpu> = self.gpus.iter().filter(|gpu| unbound || bound.contains(&gpu.place)).collect();
-        let hierarchy = environment.get(OsStr::new("ZE_FLAT_DEVICE_HIERARCHY"));
+        let hierarchy = environment.get("ZE_FLAT_DEVICE_HIERARCHY");
         let composite = hierarchy.is_some_and(|value| value.eq_ignore_ascii_case("COMPOSITE"));
         for name in [CUDA, ROCR, LEVEL_ZERO, OPENCL] {
             let named = seen.iter().filter(|gpu| gpu.variables.iter().any(|own| own == name));
@@ -140,10 +137,10 @@ impl Grant {
             if value.is_empty() {
                 continue;
             }
-            environment.insert(name.into(), value.into());
+            environment.set(name, value);
             // Left to itself CUDA counts the fastest card first, and the numbers would name other cards.
             if name == CUDA {
-                environment.entry("CUDA_DEVICE_ORDER".into()).or_insert("PCI_BUS_ID".into());
+                environment.suggest("CUDA_DEVICE_ORDER", "PCI_BUS_ID");
             }
         }
         (self.verbose && !seen.is_empty()).then(|| {
@@ -178,9 +175,9 @@ mod tests {
         };
         let grant = Grant { gpus: vec![card(0, &[1]), card(1, &[0, 1])], ..Grant::default() };
         for (hierarchy, expected) in [("FLAT", "1,2,3"), ("COMPOSITE", "0.1,1.0,1.1")] {
-            let mut environment = Environment::from([("ZE_FLAT_DEVICE_HIERARCHY".into(), hierarchy.into())]);
+            let mut environment = Environment::from_iter([("ZE_FLAT_DEVICE_HIERARCHY", hierarchy)]);
             grant.set_variables(&[], &mut environment);
-            assert_eq!((environment[OsStr::new(LEVEL_ZERO)].to_str(), environment.len()), (Some(expected), 2));
+            assert_eq!((environment.get(LEVEL_ZERO), environment.iter().count()), (Some(expected.as_ref()), 2));
         }
     }
 }

@@ -21,7 +21,7 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
 use conf::{Config, NodeConfig};
 pub use describe::{describe_gres, describe_host, hardware};
-pub(crate) use grant::{DeviceNumber, Environment, Grant};
+pub(crate) use grant::{DeviceNumber, Grant};
 use gres::backend::program;
 use gres::backend::topology::Topology;
 use proto::device::{DeviceUsage, NodeReport};
@@ -31,7 +31,7 @@ use proto::{JobKey, StepKey};
 use self::ledger::Ledger;
 use self::source::Source;
 use self::state::State;
-pub use crate::confine::available as cgroups_available;
+pub use crate::confine::{Constraint, available as cgroups_available};
 
 /// Watches the devices until it is dropped. Every method may block.
 pub struct Devices(Arc<Shared>);

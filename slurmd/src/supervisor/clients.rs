@@ -163,6 +163,16 @@ impl Clients {
         served.into_iter().for_each(|id| self.dismiss(id));
     }
 
+    /// While it is on, the kernel holds small writes for up to 200 ms, so that a step's last words wake srun once.
+    pub fn gather_writes(&self, is_on: bool) {
+        let value = libc::c_int::from(is_on);
+        for socket in self.all.values().map(|client| client.channel.as_raw_fd()) {
+            let size = size_of_val(&value) as libc::socklen_t;
+            // SAFETY: the pointer and the size are those of a local.
+            unsafe { libc::setsockopt(socket, libc::IPPROTO_TCP, libc::TCP_CORK, (&raw const value).cast(), size) };
+        }
+    }
+
     pub fn flush(&mut self) {
         let failed = |client: &mut Client| {
             client.channel.flush().is_err()

@@ -1,39 +1,30 @@
 //! A task's variables.
 
-use std::collections::BTreeMap;
-use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::OsStrExt;
-
+use proto::Environment;
 use proto::stream::Launch;
 
 use crate::plan::Plan;
 
-pub type Environment = BTreeMap<OsString, OsString>;
-
 pub const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
-/// Splits `NAME=value`.
-pub fn split(entry: &[u8]) -> Option<(OsString, OsString)> {
-    let equals = entry.iter().position(|&byte| byte == b'=').filter(|&at| at > 0)?;
-    Some((OsStr::from_bytes(&entry[..equals]).into(), OsStr::from_bytes(&entry[equals + 1..]).into()))
-}
-
 pub fn set(environment: &mut Environment, name: &str, value: impl ToString) {
-    environment.insert(name.into(), value.to_string().into());
+    environment.set(name, value.to_string());
 }
 
 /// What all of this node's tasks share.
 pub fn of_node(plan: &Plan, launch: &Launch) -> Environment {
     let (start, job) = (&plan.start, &plan.start.job);
-    let mut all: Environment = launch.environment.iter().filter_map(|entry| split(entry)).collect();
-    all.extend(job.environment.iter().map(|(name, value)| (name.into(), value.as_os_str().into())));
+    let mut all = Environment::roomy();
+    let inherited = start.batch.as_ref().map_or(&launch.environment, |batch| &batch.payload.environment);
+    inherited.iter().for_each(|entry| all.add(entry));
+    all.extend(job.environment.iter().map(|(name, value)| (name, value.as_os_str())));
     for (name, value) in &start.environment {
         match value {
-            Some(value) => all.insert(name.into(), value.as_os_str().into()),
-            None => all.remove(OsStr::new(name)),
-        };
+            Some(value) => all.set(name, value.as_os_str()),
+            None => all.remove(name),
+        }
     }
-    all.extend(launch.overrides.iter().filter_map(|entry| split(entry)));
+    launch.overrides.iter().for_each(|entry| all.add(entry));
 
     let (node_offset, rank_offset) = offsets(launch);
     let ranks: Vec<String> = start.tasks.iter().map(|task| (task.rank + rank_offset).to_string()).collect();
@@ -47,7 +38,7 @@ pub fn of_node(plan: &Plan, launch: &Launch) -> Environment {
     set(&mut all, "SLURM_TOPOLOGY_ADDR", &plan.settings.topology.0);
     set(&mut all, "SLURM_TOPOLOGY_ADDR_PATTERN", &plan.settings.topology.1);
     set(&mut all, "SLURM_PRIO_PROCESS", 0);
-    all.insert("SLURM_CONF".into(), plan.settings.conf.as_os_str().into());
+    all.set("SLURM_CONF", plan.settings.conf.as_os_str());
     if start.batch.is_some() {
         set(&mut all, "ENVIRONMENT", "BATCH");
         set(&mut all, "HOSTNAME", &plan.settings.node);
@@ -82,7 +73,7 @@ mod tests {
         };
         let all = of_node(&plan, &launch);
         let seen = ["A", "B", "C", "D", "E", "", "bare", "SLURM_JOB_UID"]
-            .map(|name| all.get(OsStr::new(name)).map_or("-", |value| value.to_str().unwrap()));
+            .map(|name| all.get(name).map_or("-", |value| value.to_str().unwrap()));
         assert_eq!(seen, ["x=y", "job", "step", "-", "whole", "-", "-", "0"]);
     }
 }

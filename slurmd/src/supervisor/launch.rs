@@ -8,19 +8,20 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use nix::sys::stat::{Mode, umask};
+use proto::Environment;
 use proto::node::EndCause;
 use proto::stream::{self, Command, FileNames, FromStep, Launch, Stream};
 use proto::transport::Channel;
 
 use super::child::{self, describe};
-use super::environment::{self, Environment};
+use super::environment;
 use super::task::{self, End, Recipe, Wiring};
 use super::{Helper, Mpi, Supervisor, Task, files, streams};
 use crate::journal::Entry;
 use crate::plan::{Failure, Plan};
 use crate::{mpi, packet};
 
-/// A batch script is a step of one task, whose streams are files.
+/// A batch script is a step of one task, whose streams are files. Its variables stay in the plan.
 pub(super) fn of_batch(plan: &Plan) -> Option<Launch> {
     let batch = plan.start.batch.as_ref()?;
     let payload = &batch.payload;
@@ -28,7 +29,6 @@ pub(super) fn of_batch(plan: &Plan) -> Option<Launch> {
     let no_input = batch.stdin.is_empty() || *batch.stdin == *b"/dev/null";
     Some(Launch {
         commands: vec![Command { ranks: Vec::new(), arguments }],
-        environment: payload.environment.clone(),
         work_dir: plan.start.job.work_dir.clone(),
         umask: payload.umask,
         limits: payload.limits.clone(),
@@ -61,11 +61,10 @@ impl Supervisor {
                 self.clients.tell_launcher(&FromStep::Failed(failure.cause().to_owned()));
             }
             Err(failure) => {
-                self.clients.tell_launcher(&self.started_message());
                 self.announce_failure(failure);
                 self.kill_now();
             }
-            Ok(()) => self.clients.tell_launcher(&self.started_message()),
+            Ok(()) => {}
         }
         // A step that was ended while it started has not failed.
         self.failure = outcome.err().filter(|_| self.ending.is_none());
@@ -127,7 +126,7 @@ impl Supervisor {
         environment::set(&mut environment, "SLURM_PROCID", rank + environment::offsets(launch).1);
         environment::set(&mut environment, "SLURM_LOCALID", local_id);
         let from_mpi = self.mpi.as_ref().and_then(|mpi| mpi.environments.as_ref()?.get(local_id));
-        environment.extend(from_mpi.into_iter().flatten().filter_map(|entry| environment::split(entry)));
+        from_mpi.into_iter().flatten().for_each(|entry| environment.add(entry));
         let entry =
             self.plan.cage.task(local_id, launch.cpu_bind.as_deref(), launch.mem_bind.as_deref(), &mut environment);
         let copy_to = launch.copy.as_ref().map(|copy| self.path_of(launch, &copy.path, rank));

@@ -81,6 +81,26 @@ struct Supervisor {
     out_of_memory: bool,
 }
 
+/// What a supervisor keeps from one step to the next.
+struct Sockets {
+    listener: OwnedFd,
+    daemon: Option<OwnedFd>,
+    child_signals: SignalFd,
+    failures: (OwnedFd, OwnedFd),
+}
+
+impl Sockets {
+    fn new(listener: OwnedFd) -> io::Result<Self> {
+        let flags = SockFlag::SOCK_CLOEXEC | SockFlag::SOCK_NONBLOCK;
+        Ok(Self {
+            listener,
+            daemon: None,
+            child_signals: SignalFd::with_flags(&SigSet::from(Signal::SIGCHLD), SfdFlags::all())?,
+            failures: socketpair(AddressFamily::Unix, SockType::SeqPacket, None, flags)?,
+        })
+    }
+}
+
 struct Task {
     rank: u32,
     pid: u32,
@@ -106,18 +126,18 @@ struct Mpi {
 }
 
 impl Supervisor {
-    fn new(listener: OwnedFd, mut journal: Journal) -> io::Result<Self> {
+    fn new(sockets: Sockets, mut journal: Journal) -> io::Result<Self> {
+        let Sockets { listener, daemon, child_signals, failures } = sockets;
         let plan = journal.read()?.plan.ok_or(io::ErrorKind::InvalidData)?;
         prctl::set_child_subreaper(true)?;
-        let flags = SockFlag::SOCK_CLOEXEC | SockFlag::SOCK_NONBLOCK;
         Ok(Self {
             failure: plan.failure.clone().or_else(|| plan.cage.shelter().err().map(Failure::Node)),
             plan: plan.into(),
             journal,
             listener: Some(listener),
-            daemon: None,
-            child_signals: SignalFd::with_flags(&SigSet::from(Signal::SIGCHLD), SfdFlags::all())?,
-            failures: socketpair(AddressFamily::Unix, SockType::SeqPacket, None, flags)?,
+            daemon,
+            child_signals,
+            failures,
             clients: Clients::default(),
             launch: None,
             started: false,
@@ -140,8 +160,8 @@ impl Supervisor {
         })
     }
 
-    /// Gives the connection to the daemon, if this process is fit for another step.
-    fn run(mut self) -> Option<OwnedFd> {
+    /// Gives its sockets back, if this process is fit for another step.
+    fn run(mut self) -> Option<Sockets> {
         if let Err(error) = self.journal.add(&Entry::Session(std::process::id())) {
             self.failure =
                 Some(Failure::Node(format!("cannot write to the spool folder: {}", child::describe(&error))));
@@ -160,11 +180,11 @@ impl Supervisor {
         self.clear_out();
         self.until_ended_long_ago(|step| step.clients.backlog() == 0);
         self.conclude();
-        self.listener = None;
-        let daemon = self.daemon.take();
+        let sockets = self.listener.take().zip(self.daemon.take()).filter(|_| !self.has_children);
         // Closing a socket with unread input in it would throw away the output that is still on its way.
         self.until(Some(Instant::now() + LINGER), |step| step.clients.is_empty());
-        daemon.filter(|_| !self.has_children)
+        let (Self { child_signals, failures, .. }, (listener, daemon)) = (self, sockets?);
+        Some(Sockets { listener, daemon: Some(daemon), child_signals, failures })
     }
 
     fn await_launch(&mut self) {
@@ -227,6 +247,7 @@ impl Supervisor {
         let mut told = self.report(&report);
         self.clients.dismiss_all();
         self.clients.flush();
+        self.clients.gather_writes(false);
         if recorded && !told {
             let _ = self.journal.sync();
         }

@@ -4,18 +4,17 @@
 //! waiting, so that no step waits for a fork or an exec. It ends when the daemon does.
 
 use std::io::{self, Read, Write};
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::time::Duration;
 
-use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::prctl;
 use nix::sys::signal::SigSet;
 use nix::sys::socket::{SockType, getsockopt, sockopt};
 use nix::unistd;
 
-use super::Supervisor;
 use super::child::{close_all_but, fork};
+use super::{Sockets, Supervisor};
 use crate::packet::{self, Packet};
 use crate::plan::{Order, Report};
 
@@ -50,9 +49,10 @@ fn keep_one_waiting() -> io::Result<()> {
         // Standard output is /dev/null.
         let _ = unistd::dup2_stdin(io::stdout());
         let _ = (&take).write_all(&[0]);
-        let mut next = Some(descriptors);
-        while let Some(Ok([listener, journal])) = next.map(<[OwnedFd; 2]>::try_from) {
-            next = Supervisor::new(listener, journal.into()).ok().and_then(Supervisor::run).and_then(await_another);
+        let Ok([listener, journal]) = <[OwnedFd; 2]>::try_from(descriptors) else { return 0 };
+        let mut next = Sockets::new(listener).ok().zip(Some(journal));
+        while let Some((sockets, journal)) = next {
+            next = Supervisor::new(sockets, journal.into()).ok().and_then(Supervisor::run).and_then(await_another);
         }
         0
     })?;
@@ -60,23 +60,26 @@ fn keep_one_waiting() -> io::Result<()> {
     taken.read_exact(&mut [0])
 }
 
-/// In a burst of short steps, a supervisor that goes on to the next saves a fork and an exit.
-fn await_another(daemon: OwnedFd) -> Option<Vec<OwnedFd>> {
-    packet::send(&daemon, &Report::Idle, &[]).ok()?;
-    fcntl(&daemon, FcntlArg::F_SETFL(OFlag::empty())).ok()?;
+/// In a burst of short steps, a supervisor that goes on to the next saves a fork, an exit and two sockets. Gives the
+/// next step's journal.
+fn await_another(sockets: Sockets) -> Option<(Sockets, OwnedFd)> {
+    let daemon = sockets.daemon.as_ref()?;
+    packet::send(daemon, &Report::Idle, &[]).ok()?;
     loop {
-        match packet::receive(&daemon).ok()? {
-            Packet::Message(Order::Take, descriptors) => return Some(descriptors),
-            Packet::Closed => return None,
+        let _ = poll(&mut [PollFd::new(daemon.as_fd(), PollFlags::POLLIN)], PollTimeout::NONE);
+        match packet::receive(daemon) {
+            Ok(Packet::Message(Order::Take, mut descriptors)) => return Some((sockets, descriptors.pop()?)),
             // It was meant for the step that has ended.
-            Packet::Message(..) | Packet::Unknown => {}
+            Ok(Packet::Message(..) | Packet::Unknown) => {}
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
+            Ok(Packet::Closed) | Err(_) => return None,
         }
     }
 }
 
 fn daemon_has_gone() -> bool {
     let socket = io::stdin();
-    let mut watched = [PollFd::new(std::os::fd::AsFd::as_fd(&socket), PollFlags::empty())];
+    let mut watched = [PollFd::new(socket.as_fd(), PollFlags::empty())];
     poll(&mut watched, PollTimeout::ZERO) == Ok(1)
 }
 

@@ -11,10 +11,10 @@ use std::time::{Duration, Instant};
 use nix::sys::memfd::{MFdFlags, memfd_create};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
-use proto::Bytes;
+use proto::{Bytes, Environment};
 
 use super::child::{complain, describe};
-use super::environment::{self, DEFAULT_PATH, Environment};
+use super::environment::DEFAULT_PATH;
 use crate::plan::Plan;
 
 const LARGEST_OUTPUT: u64 = 4 << 20;
@@ -43,7 +43,7 @@ pub fn epilog(plan: &Plan, program: &Bytes, environment: &Environment) {
 
 fn hook(plan: &Plan, program: &Bytes, context: &str, environment: &Environment) -> Command {
     let mut command = Command::new(program.as_os_str());
-    command.env_clear().envs(environment).env("SLURM_SCRIPT_CONTEXT", context);
+    command.env_clear().envs(environment.iter()).env("SLURM_SCRIPT_CONTEXT", context);
     command.env("SLURM_JOB_WORK_DIR", plan.start.job.work_dir.as_os_str());
     command
 }
@@ -57,8 +57,10 @@ fn obey(output: &[u8], environment: &mut Environment) -> Vec<u8> {
             printed.push(b'\n');
         } else if let Some(name) = line.strip_prefix(b"unset ") {
             environment.remove(OsStr::from_bytes(name.trim_ascii()));
-        } else if let Some((name, value)) = line.strip_prefix(b"export ").and_then(environment::split) {
-            environment.insert(OsStr::from_bytes(name.as_bytes().trim_ascii()).into(), value);
+        } else if let Some(entry) = line.strip_prefix(b"export ")
+            && let Some(equals) = entry.iter().position(|&byte| byte == b'=')
+        {
+            environment.set(OsStr::from_bytes(entry[..equals].trim_ascii()), OsStr::from_bytes(&entry[equals + 1..]));
         }
     }
     printed
@@ -75,12 +77,12 @@ pub fn login_environment(plan: &Plan) -> Environment {
         ("LOGNAME", name),
         ("PATH", DEFAULT_PATH.as_ref()),
     ];
-    let mut found: Environment = basics.into_iter().map(|(name, value)| (name.into(), value.into())).collect();
+    let mut found = Environment::from_iter(basics);
     let mut login_name = std::ffi::OsString::from("-");
     login_name.push(std::path::Path::new(shell).file_name().unwrap_or_default());
     let mut command = Command::new(shell);
     command.arg0(login_name).arg("-c").arg(format!("echo {LOGIN_MARK}; /usr/bin/env -0"));
-    command.env_clear().envs(&found).stderr(Stdio::null());
+    command.env_clear().envs(found.iter()).stderr(Stdio::null());
     if user.home.as_path().is_dir() {
         command.current_dir(user.home.as_path());
     }
@@ -88,7 +90,7 @@ pub fn login_environment(plan: &Plan) -> Environment {
         Ok((_, output)) => {
             let mark = output.windows(LOGIN_MARK.len()).position(|window| window == LOGIN_MARK.as_bytes());
             let listing = mark.and_then(|at| output.get(at + LOGIN_MARK.len() + 1..)).unwrap_or_default();
-            found.extend(listing.split(|&byte| byte == 0).filter_map(environment::split));
+            listing.split(|&byte| byte == 0).for_each(|entry| found.add(entry));
         }
         Err(error) => complain(format_args!("cannot read the login environment: {}", describe(&error))),
     }
@@ -124,11 +126,11 @@ mod tests {
 
     #[test]
     fn a_prolog_exports_unsets_and_prints() {
-        let mut environment = Environment::from([("OLD".into(), "1".into())]);
+        let mut environment = Environment::from_iter([("OLD", "1")]);
         let printed =
             obey(b"noise\n  export  A =b=c d\nunset OLD \nprint  hello\nexport BARE\nprint end", &mut environment);
         assert_eq!(printed, b"hello\nend\n");
-        assert_eq!(environment, Environment::from([("A".into(), "b=c d".into())]));
+        assert_eq!(environment, Environment::from_iter([("A", "b=c d")]));
     }
 
     #[test]

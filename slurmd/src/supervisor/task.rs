@@ -1,7 +1,7 @@
 //! A task between fork and exec.
 
 use std::convert::Infallible;
-use std::ffi::{CStr, CString, OsStr, OsString};
+use std::ffi::{CString, OsStr};
 use std::fs::{self, File};
 use std::io::{self, BufRead, Read};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd, RawFd};
@@ -15,10 +15,10 @@ use nix::sys::signal::SigSet;
 use nix::sys::stat::{Mode, umask};
 use nix::unistd::{self, AccessFlags, Pid};
 use proto::stream::Launch;
-use proto::{Bytes, Limit};
+use proto::{Bytes, Environment, Limit};
 
 use super::child::{close_all_but, complain, describe, say};
-use super::environment::{self, DEFAULT_PATH, Environment};
+use super::environment::{self, DEFAULT_PATH};
 use super::{files, scripts};
 use crate::confine::Entry;
 use crate::packet;
@@ -172,11 +172,10 @@ fn redirect(number: usize, file: BorrowedFd) -> io::Result<()> {
 
 fn prepare(plan: &Plan, launch: &Launch, environment: &mut Environment) -> Result<(), String> {
     if plan.start.batch.as_ref().is_some_and(|batch| batch.payload.login_environment) {
-        for (name, value) in scripts::login_environment(plan) {
-            environment.entry(name).or_insert(value);
-        }
+        let own = std::mem::replace(environment, scripts::login_environment(plan));
+        environment.overlay(&own);
     }
-    environment.insert("PWD".into(), enter_work_dir(launch).into());
+    environment.set("PWD", enter_work_dir(launch));
     environment::set(environment, "SLURM_TASK_PID", std::process::id());
     for program in plan.settings.task_prolog.iter().chain(&launch.task_prolog) {
         scripts::prolog(plan, program, environment)?;
@@ -195,16 +194,16 @@ fn enter_work_dir(launch: &Launch) -> &Path {
 
 /// TMPDIR often names a folder that exists only on the host where the job was submitted.
 fn make_tmpdir(environment: &mut Environment) {
-    let folder = environment.entry("TMPDIR".into()).or_insert_with(|| "/tmp".into());
+    let Some(folder) = environment.get("TMPDIR") else { return environment.set("TMPDIR", "/tmp") };
     if folder == "/tmp" || folder.is_empty() {
         return;
     }
-    let usable = || Ok(unistd::access(folder.as_os_str(), AccessFlags::W_OK | AccessFlags::X_OK)?);
-    let make = || std::os::unix::fs::DirBuilderExt::mode(fs::DirBuilder::new().recursive(true), 0o700).create(&*folder);
+    let usable = || Ok(unistd::access(folder, AccessFlags::W_OK | AccessFlags::X_OK)?);
+    let make = || std::os::unix::fs::DirBuilderExt::mode(fs::DirBuilder::new().recursive(true), 0o700).create(folder);
     if let Err(error) = usable().or_else(|_: io::Error| make().and_then(|()| usable())) {
         complain(format_args!("Unable to create TMPDIR [{}]: {}", folder.display(), describe(&error)));
         complain("Setting TMPDIR to /tmp");
-        *folder = "/tmp".into();
+        environment.set("TMPDIR", "/tmp");
     }
 }
 
@@ -227,7 +226,7 @@ fn find_program(word: &OsStr, environment: &Environment) -> PathBuf {
     if word.as_bytes().contains(&b'/') {
         return word.into();
     }
-    let search = environment.get(OsStr::new("PATH")).map_or(OsStr::new(DEFAULT_PATH), OsString::as_os_str);
+    let search = environment.get("PATH").unwrap_or(DEFAULT_PATH.as_ref());
     let runnable = |path: &PathBuf| unistd::access(path, AccessFlags::X_OK).is_ok() && !path.is_dir();
     // A bare name is looked for in the working folder by exec itself.
     std::env::split_paths(search).map(|folder| folder.join(word)).find(runnable).unwrap_or_else(|| word.into())
@@ -236,20 +235,7 @@ fn find_program(word: &OsStr, environment: &Environment) -> PathBuf {
 fn execute(program: &Path, arguments: &[Bytes], environment: &Environment) -> nix::Result<Infallible> {
     let text = |bytes: Vec<u8>| CString::new(bytes).map_err(|_| Errno::EINVAL);
     let arguments = arguments.iter().map(|word| text(word.to_vec())).collect::<Result<Vec<_>, _>>()?;
-    // One buffer, since after the fork every page of the heap that is written must first be copied.
-    let mut block = Vec::with_capacity(environment.iter().map(|(name, value)| name.len() + value.len() + 2).sum());
-    for (name, value) in environment.iter().map(|(name, value)| (name.as_bytes(), value.as_bytes())) {
-        if !name.contains(&0) && !value.contains(&0) {
-            [name, b"=", value, b"\0"].into_iter().for_each(|part| block.extend_from_slice(part));
-        }
-    }
-    let mut entries = Vec::with_capacity(environment.len());
-    let mut rest = block.as_slice();
-    while let Ok(entry) = CStr::from_bytes_until_nul(rest) {
-        entries.push(entry);
-        rest = &rest[entry.count_bytes() + 1..];
-    }
-    unistd::execve(&text(program.as_os_str().to_owned().into_vec())?, &arguments, &entries)
+    unistd::execve(&text(program.as_os_str().to_owned().into_vec())?, &arguments, &environment.c_strings())
 }
 
 fn interpreter_of(script: &Path) -> Option<String> {

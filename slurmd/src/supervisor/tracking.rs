@@ -274,6 +274,9 @@ impl Supervisor {
         let exit = Exit { code: status.code().unwrap_or(0) as u8, signal: status.signal().unwrap_or(0) as u8 };
         let (rank, pid) = (self.tasks[index].rank, self.tasks[index].pid);
         self.tasks[index].exit = Some(exit);
+        if self.tasks.iter().all(|task| task.exit.is_some()) {
+            self.clients.gather_writes(true);
+        }
         self.input.remove_reader(rank);
         self.drain_outputs_of(rank);
         self.hear_mpi();

@@ -168,7 +168,7 @@ KillWait=5
         }
         self.write("slurm.conf", &format!("{text}PartitionName={PARTITION} Nodes=ALL Default=YES\n"))?;
         self.write("gres.conf", &machine.gres_conf)?;
-        self.write("cgroup.conf", machine.cgroup_conf)?;
+        self.write("cgroup.conf", &machine.cgroup_conf)?;
         for name in ["log", "state"] {
             DirBuilder::new().recursive(true).mode(0o700).create(self.path(name))?;
         }

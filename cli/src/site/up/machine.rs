@@ -5,6 +5,7 @@ use std::path::Path;
 
 use conf::units::format_megabytes;
 use conf::{Config, hostlist};
+use slurmd::devices::Constraint;
 
 use super::folder::Folder;
 use crate::failure::Failure;
@@ -14,7 +15,11 @@ const MAX_GPUS: u32 = 64;
 
 const UNCONFINED: &str = "ProctrackType=proctrack/linuxproc\n";
 const CONFINED: &str = "ProctrackType=proctrack/cgroup\nTaskPlugin=task/cgroup,task/affinity\n";
-const CONSTRAINTS: &str = "ConstrainCores=yes\nConstrainDevices=yes\nConstrainRAMSpace=yes\nConstrainSwapSpace=yes\n";
+const CONSTRAINTS: [(Constraint, &str, &str); 3] = [
+    (Constraint::Cores, "CPUs", "ConstrainCores=yes\n"),
+    (Constraint::Memory, "memory", "ConstrainRAMSpace=yes\nConstrainSwapSpace=yes\n"),
+    (Constraint::Devices, "GPUs", "ConstrainDevices=yes\n"),
+];
 
 /// The value of `--virtual`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,7 +48,7 @@ pub(super) struct Machine {
     /// Cluster-wide lines of slurm.conf.
     pub settings: String,
     pub gres_conf: String,
-    pub cgroup_conf: &'static str,
+    pub cgroup_conf: String,
     pub summary: String,
     /// What is not enforced.
     pub caveat: Option<String>,
@@ -73,7 +78,7 @@ impl Machine {
             shape,
             settings: UNCONFINED.to_owned() + &defaults(cpus, memory_mb, gpus.into()),
             gres_conf,
-            cgroup_conf: "",
+            cgroup_conf: String::new(),
         })
     }
 
@@ -100,7 +105,7 @@ impl Machine {
             shape += &format!(" Gres=gpu:{gpus}");
             gres_conf = format!("Name=gpu File={}\n", hostlist::compress_sorted(&files));
         }
-        let cgroups = slurmd::devices::cgroups_available();
+        let (cgroup_conf, caveat) = confinement(Constraint::check);
         Ok(Self {
             summary: format!(
                 "cluster of this machine: {}, with {}",
@@ -109,13 +114,35 @@ impl Machine {
             ),
             nodes: vec![node.name.clone()],
             shape,
-            settings: if cgroups.is_ok() { CONFINED } else { UNCONFINED }.to_owned()
+            settings: if cgroup_conf.is_empty() { UNCONFINED } else { CONFINED }.to_owned()
                 + &defaults(node.cpus, node.memory_mb, gpus),
             gres_conf,
-            cgroup_conf: if cgroups.is_ok() { CONSTRAINTS } else { "" },
-            caveat: cgroups.err().map(|why| format!("CPUs, memory and GPUs are allocated but not enforced: {why}")),
+            cgroup_conf,
+            caveat,
         })
     }
+}
+
+/// The cgroup.conf that enforces all that can be, and a line on the rest. A container often lacks only some controllers.
+fn confinement(check: impl Fn(Constraint) -> Result<(), String>) -> (String, Option<String>) {
+    let (mut settings, mut loose, mut causes) = (String::new(), Vec::new(), Vec::new());
+    for (constraint, noun, lines) in CONSTRAINTS {
+        match check(constraint) {
+            Ok(()) => settings += lines,
+            Err(cause) => {
+                loose.push(noun);
+                causes.push(cause);
+            }
+        }
+    }
+    causes.dedup();
+    let subject = match loose[..] {
+        [] => return (settings, None),
+        ["memory"] => "memory is".to_owned(),
+        [one] => format!("{one} are"),
+        [ref first @ .., last] => format!("{} and {last} are", first.join(", ")),
+    };
+    (settings, Some(format!("{subject} allocated but not enforced: {}", causes.join("; "))))
 }
 
 fn holdings(cpus: u32, memory_mb: u64, gpus: u64) -> String {
@@ -167,6 +194,23 @@ mod tests {
         assert_eq!(defaults(64, 512_000, 7), "DefMemPerCPU=8000\nDefCpuPerGPU=8\nDefMemPerGPU=64000\n");
         assert_eq!(defaults(2, 900, 8), "DefMemPerCPU=450\nDefCpuPerGPU=1\nDefMemPerGPU=100\n");
         assert_eq!(defaults(2, 900, 0), "DefMemPerCPU=450\n");
+    }
+
+    #[test]
+    fn a_missing_controller_costs_only_its_own_constraint() {
+        let lacking = |missing: &[Constraint]| {
+            confinement(|constraint| if missing.contains(&constraint) { Err("why".into()) } else { Ok(()) })
+        };
+        assert_eq!((lacking(&[]).0.lines().count(), lacking(&[]).1), (4, None));
+        assert_eq!(
+            lacking(&[Constraint::Cores, Constraint::Memory]),
+            ("ConstrainDevices=yes\n".into(), Some("CPUs and memory are allocated but not enforced: why".into()))
+        );
+        assert_eq!(lacking(&[Constraint::Memory]).1.unwrap(), "memory is allocated but not enforced: why");
+        assert_eq!(
+            lacking(&CONSTRAINTS.map(|(constraint, ..)| constraint)),
+            (String::new(), Some("CPUs, memory and GPUs are allocated but not enforced: why".into()))
+        );
     }
 
     #[test]

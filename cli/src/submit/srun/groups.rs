@@ -1,16 +1,15 @@
 //! Which component of a job each part of a step runs in, and the variables that describe that component.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 
 use conf::units::format_indexes;
 use ctld::model::TaskSet;
 use proto::control::Target;
-use proto::{HetPart, JobId};
+use proto::{Environment, HetPart, JobId};
 
 use crate::client::Client;
 use crate::failure::Failure;
 use crate::options::Args;
-use crate::submit::environment::Variables;
 use crate::submit::{jobs, step};
 
 const MOST_COMPONENTS: u32 = 128;
@@ -71,12 +70,12 @@ fn own_component() -> Option<HetPart> {
 }
 
 /// This command's variables as they would be in another component of its job.
-pub fn variables_of(component: HetPart, mut variables: Variables) -> Variables {
+pub fn variables_of(component: HetPart, mut variables: Environment) -> Environment {
     let Some(own) = own_component().filter(|own| own.offset != component.offset) else { return variables };
     let described = |offset: u32| -> Vec<(OsString, OsString)> {
         let suffix = format!("_HET_GROUP_{offset}");
         let plain =
-            |(name, value): (&OsString, &OsString)| Some((name.to_str()?.strip_suffix(&suffix)?.into(), value.clone()));
+            |(name, value): (&OsStr, &OsStr)| Some((name.to_str()?.strip_suffix(&suffix)?.into(), value.into()));
         variables.iter().filter_map(plain).collect()
     };
     let (ours, theirs) = (described(own.offset), described(component.offset));

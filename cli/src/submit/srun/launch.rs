@@ -1,6 +1,6 @@
 //! Everything about a step that can be settled before it is asked for, and then its launch.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -8,7 +8,7 @@ use std::time::Duration;
 use conf::ClientConfig;
 use gres::task_bind::{CpuBind, MemBind};
 use proto::stream::{Command, Input, Launch, Mpi, Terminal, ToStep, World};
-use proto::{Bytes, JobId, StepGrant, StepNode, StepRequest};
+use proto::{Bytes, Environment, JobId, StepGrant, StepNode, StepRequest};
 
 use super::hooks::Hooks;
 use super::multi_prog::Roles;
@@ -18,10 +18,9 @@ use crate::client::Client;
 use crate::command::Outcome;
 use crate::failure::{self, Failure};
 use crate::submit::chosen::Chosen;
-use crate::submit::environment::{self, Variables};
 use crate::submit::relay::{self, Audience, Feed, Interrupt, Printer, Relay, Rules};
 use crate::submit::step::{self, Waiting};
-use crate::submit::{request, sbcast, values};
+use crate::submit::{environment, request, sbcast, values};
 
 pub struct Plan {
     launch: Launch,
@@ -68,27 +67,27 @@ pub fn run(
 }
 
 impl Plan {
-    pub fn new(chosen: &Chosen, words: &[OsString], config: &ClientConfig, own: Variables) -> Result<Self, Failure> {
-        let overrides = environment::entries(&overrides(chosen, &own));
+    pub fn new(chosen: &Chosen, words: &[OsString], config: &ClientConfig, own: Environment) -> Result<Self, Failure> {
+        let overrides = overrides(chosen, &own).entries();
         let mut variables = environment::export(chosen, own)?.variables;
         let terminal = terminal(chosen)?;
         let routes = Routes::new(chosen, terminal.is_some());
         let (stdin, stdout, stderr) = routes.for_nodes();
         let work_dir = request::work_dir(chosen, &request::current_dir()?);
         if chosen.has("chdir") {
-            variables.insert("PWD".into(), work_dir.clone().into());
+            variables.set("PWD", &work_dir);
         }
         let mut arguments: Vec<Bytes> = words.iter().cloned().map(Bytes::from).collect();
         let (program, rest) = (&words[0], &words[1..]);
         // With --export=NONE the tasks have no PATH to find the program by.
-        if !variables.contains_key(OsStr::new("PATH"))
+        if variables.get("PATH").is_none()
             && let Some(path) = environment::search_path(program, 0o111)
         {
             arguments[0] = path.into();
         }
         let launch = Launch {
             commands: vec![Command { ranks: Vec::new(), arguments }],
-            environment: environment::entries(&variables),
+            environment: variables.entries(),
             overrides,
             work_dir: work_dir.into(),
             umask: environment::current_umask(),
@@ -163,8 +162,8 @@ impl Plan {
         for (plan, part) in std::iter::once(self).chain(later).zip(grant.parts()) {
             let mut launch = plan.launch.clone();
             worlds.next().into_iter().for_each(|world| world::enter(&mut launch, world, part));
-            for node in &part.nodes {
-                openings.push(plan.opening(&launch, node)?);
+            for (launch, node) in std::iter::repeat_n(launch, part.nodes.len()).zip(&part.nodes) {
+                openings.push(plan.opening(launch, node)?);
             }
         }
         let append = launch.append.unwrap_or(self.appends_by_default || grant.step.job.attempt > 0);
@@ -178,9 +177,8 @@ impl Plan {
         Ok(Relay::new(grant, openings, Feed::new(files.input, audience), printer, self.rules))
     }
 
-    fn opening(&self, launch: &Launch, node: &StepNode) -> Result<ToStep, Failure> {
-        let (mut launch, offset) =
-            (Box::new(launch.clone()), launch.world.as_ref().map_or(0, |world| world.rank_offset));
+    fn opening(&self, mut launch: Launch, node: &StepNode) -> Result<ToStep, Failure> {
+        let offset = launch.world.as_ref().map_or(0, |world| world.rank_offset);
         if let Some(roles) = &self.roles {
             let command = |&rank| match roles.command(rank) {
                 Some(arguments) => Ok(Command { ranks: vec![rank - offset], arguments }),
@@ -188,20 +186,20 @@ impl Plan {
             };
             launch.commands = node.ranks.iter().map(command).collect::<Result<_, _>>()?;
         }
-        Ok(ToStep::Launch(launch))
+        Ok(ToStep::Launch(Box::new(launch)))
     }
 }
 
 /// What srun says in place of its job. Launchers such as Lightning steer by the first two, and users set them to do so.
-fn overrides(chosen: &Chosen, own: &Variables) -> Variables {
-    let name = chosen.value("job-name").or(own.get(OsStr::new("SLURM_JOB_NAME")).map(OsString::as_os_str));
+fn overrides(chosen: &Chosen, own: &Environment) -> Environment {
+    let name = chosen.value("job-name").or(own.get("SLURM_JOB_NAME"));
     let host = OsString::from(proto::service::short_hostname());
     let values = [
         ("SLURM_JOB_NAME", name.filter(|name| !name.is_empty())),
         ("SLURM_NTASKS_PER_NODE", chosen.value("ntasks-per-node")),
         ("SLURM_SRUN_COMM_HOST", Some(&*host)),
     ];
-    values.into_iter().filter_map(|(name, value)| Some((name.into(), value?.into()))).collect()
+    values.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
 }
 
 fn terminal(chosen: &Chosen) -> Result<Option<Terminal>, Failure> {

@@ -7,15 +7,14 @@ mod multi_prog;
 mod streams;
 mod world;
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::time::Duration;
 
 use proto::control::Target;
-use proto::{Exit, HetPart, JobId, JobKind, Resources, StepRequest};
+use proto::{Environment, Exit, HetPart, JobId, JobKind, Resources, StepRequest};
 
 use self::launch::Plan;
 use super::chosen::{Choice, Chosen, Source};
-use super::environment::Variables;
 use super::signals::Signals;
 use super::step::{self, Waiting};
 use super::{allocate, choices, environment, het, jobs, request, table, values};
@@ -78,7 +77,7 @@ struct Part<'a> {
     words: &'a [OsString],
     component: Option<HetPart>,
     inherited: Chosen,
-    variables: Variables,
+    variables: Environment,
 }
 
 impl Part<'_> {
@@ -100,14 +99,12 @@ impl Part<'_> {
 /// A part's own options, and those that it inherits from its job. `variables` stand in for this command's.
 fn options(
     line: &Args,
-    variables: Option<&Variables>,
+    variables: Option<&Environment>,
     job: Option<&Target>,
     is_inside: bool,
 ) -> Result<(Chosen, Chosen), Failure> {
     let mut chosen = match variables {
-        Some(variables) => {
-            Chosen::gather_from(&COMMAND, Vec::new(), line, &|name| variables.get(OsStr::new(name)).cloned())
-        }
+        Some(variables) => Chosen::gather_from(&COMMAND, Vec::new(), line, &|name| variables.get(name).map(Into::into)),
         None => Chosen::gather(&COMMAND, Vec::new(), line),
     };
     if std::env::var_os("SLURM_JOB_ID").is_some() && !is_inside {

@@ -366,7 +366,7 @@ pub(super) fn variables(command: &str) -> impl Iterator<Item = (String, &'static
 }
 
 fn lists(table: &[Opt], name: &str) -> bool {
-    table.iter().any(|option| option.name() == name)
+    table.iter().any(|option| option.is(name))
 }
 
 /// Whether an option says how srun runs a step, rather than what the step or its job asks for.

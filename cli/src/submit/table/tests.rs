@@ -86,6 +86,7 @@ fn every_variable_sets_an_option_of_its_command() {
     for (command, tables) in COMMANDS {
         for (variable, name) in variables(command) {
             assert!(tables.iter().any(|table| lists(table, name)), "{variable} sets --{name}, which {command} lacks");
+            assert!(variable.starts_with('S'), "{variable} would not be looked for");
         }
     }
 }
