@@ -15,4 +15,12 @@ fn main() {
     if !is("TRESTLE_PIE", "1") {
         println!("cargo::rustc-link-arg-bins=-no-pie");
     }
+    // Functions that run together lie together, so that few pages are mapped. gold and mold cannot read the script.
+    let flags = env::var("CARGO_ENCODED_RUSTFLAGS").unwrap_or_default();
+    let has_usual_linker = env::var_os("RUSTC_LINKER").is_none() && !flags.contains("link");
+    if is("PROFILE", "release") && has_usual_linker {
+        let order = env::current_dir().unwrap_or_default().join("../cli/hot.ld");
+        println!("cargo::rerun-if-changed={}", order.display());
+        println!("cargo::rustc-link-arg-bins=-T{}", order.display());
+    }
 }
