@@ -8,6 +8,7 @@ mod filter;
 mod jobs;
 pub mod json;
 mod outages;
+mod planned;
 mod priorities;
 mod row;
 mod stored;

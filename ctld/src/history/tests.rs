@@ -170,6 +170,15 @@ fn usage_counts_only_the_part_within_the_period() {
 }
 
 #[test]
+fn idle_time_counts_as_planned_while_a_job_waits() {
+    let requested = vec![("cpu".into(), 2)];
+    let waited = JobRecord { submit: DAY - 900, eligible: Some(DAY - 600), requested, ..job(1, 1, 1) };
+    let query = UsageQuery { start: 0, end: 2 * DAY, by_size: false };
+    let Reply::Usage(report) = History::new([waited]).ask(0, Request::Usage(query)) else { panic!() };
+    assert_eq!(report.planned, [("cpu".to_owned(), 2 * 600)]);
+}
+
+#[test]
 fn a_purge_takes_old_steps_and_older_jobs() {
     let config = config("", "[history]\npurge_jobs_after_days = 50\npurge_steps_after_days = 10\n");
     let history = History::of(config, [job(1, 1, 40), job(2, 2, 60), job(3, 1, 95)], |connection, config| {

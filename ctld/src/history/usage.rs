@@ -6,6 +6,7 @@ use proto::Time;
 use proto::accounting::{JobRecord, UsageQuery, UsageReport, UsageRow};
 
 use super::describe::consumed;
+use super::planned::Planned;
 use super::stored::Kept;
 use super::tables::{self, Key};
 use super::{Asker, outages};
@@ -35,10 +36,14 @@ struct Sums {
     by_size: bool,
     /// The number of jobs, and their TRES-seconds.
     groups: BTreeMap<Group, (u64, Tres)>,
+    planned: Planned,
 }
 
 impl Sums {
     fn add(&mut self, job: JobRecord, now: Time) {
+        if let Some((eligible, until)) = job.eligible.zip(job.start.or(job.end)).filter(|(from, until)| from < until) {
+            self.planned.want(&Tres::from_counts(&job.requested), 1, eligible, until);
+        }
         let Some(start) = job.start.filter(|&start| start <= self.end) else { return };
         let end = job.end.unwrap_or(now);
         if end < self.start {
@@ -48,6 +53,7 @@ impl Sums {
         let running = 1.0 - job.suspended_seconds as f64 / (end - start).max(1) as f64;
         let seconds = ((end.min(self.end) - start.max(self.start)) as f64 * running).round() as Time;
         let tres = Tres::from_counts(&job.allocated);
+        self.planned.take(&tres, start.max(self.start), start.max(self.start) + seconds);
         let cpus = if self.by_size { tres.get(&TresName::Cpu) } else { 0 };
         let (jobs, sum) = self.groups.entry((job.account, job.user, job.wckey, cpus)).or_default();
         *jobs += 1;
@@ -61,7 +67,14 @@ impl Asker<'_> {
     pub(super) fn usage(&self, query: &UsageQuery) -> Result<UsageReport, StoreError> {
         let (snapshot, ledger) = (self.snapshot, &self.snapshot.ledger);
         let (start, end) = (query.start, query.end.min(self.now));
-        let mut sums = Sums { start, end, by_size: query.by_size, groups: BTreeMap::new() };
+        let (began, outages) = self.reader.read(|connection| {
+            Ok((tables::mark(connection, "began")?.max(start), outages::during(connection, start, end)?))
+        })?;
+        let mut planned = Planned::new(began, end);
+        for job in snapshot.jobs.values().filter(|job| job.is_pending()) {
+            job.eligible.into_iter().for_each(|since| planned.want(&job.requested, job.task_count(), since, end));
+        }
+        let mut sums = Sums { start, end, by_size: query.by_size, groups: BTreeMap::new(), planned };
         self.reader.read(|connection| {
             let started = snapshot.jobs.values().filter(|job| job.run.is_some());
             for job in started.filter(|_| !snapshot.config.accounting.enforce.no_jobs) {
@@ -86,18 +99,13 @@ impl Asker<'_> {
                 Ok(())
             })?;
         }
-        let (began, outages) = self.reader.read(|connection| {
-            Ok((tables::mark(connection, "began")?.max(start), outages::during(connection, start, end)?))
-        })?;
         let [mut capacity, mut down, mut planned_down, mut allocated]: [Tres; 4] = Default::default();
         add_scaled(&mut capacity, &ledger.capacity(), end - began);
         for outage in outages {
             let (tres, seconds) = (Tres::from_counts(&outage.tres), outage.ended.min(end) - outage.began.max(began));
-            add_scaled(
-                if outage.planned { &mut planned_down } else { &mut down },
-                &ledger.billed_capacity(&tres),
-                seconds,
-            );
+            let tres = ledger.billed_capacity(&tres);
+            add_scaled(if outage.planned { &mut planned_down } else { &mut down }, &tres, seconds);
+            sums.planned.take(&tres, outage.began, outage.ended);
         }
         sums.groups.values().for_each(|(_, seconds)| allocated.add_all(seconds));
         let private = snapshot.config.accounting.private_data;
@@ -124,6 +132,7 @@ impl Asker<'_> {
             capacity: capacity.to_counts(),
             down: down.to_counts(),
             planned_down: planned_down.to_counts(),
+            planned: sums.planned.total(&ledger.capacity()).to_counts(),
             allocated: allocated.to_counts(),
             rows: rows.collect(),
             tree,

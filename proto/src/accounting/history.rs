@@ -192,6 +192,8 @@ message! {
         pub capacity: TresCounts,
         pub down: TresCounts,
         pub planned_down: TresCounts,
+        /// What was idle while jobs waited for it.
+        pub planned: TresCounts,
         pub allocated: TresCounts,
         pub rows: Vec<UsageRow>,
         /// Each account and its parent, in tree order.

@@ -191,6 +191,8 @@ impl<'a> Report<'a> {
         // Jobs may run on a drained node, and that time counts as allocated.
         let free = capacity.saturating_sub(allocated);
         let (down, planned_down) = (down.min(free), planned_down.min(free - down.min(free)));
+        let unused = free - down - planned_down;
+        let planned = count_of(&usage.planned, tres).min(unused);
         let amount = match column {
             "Cluster" => return usage.cluster.clone(),
             "Accounts" => return line.account.clone(),
@@ -203,11 +205,11 @@ impl<'a> Report<'a> {
             "Allocated" => allocated,
             "Down" => down,
             "PlannedDown" => planned_down,
-            "Idle" => free - down - planned_down,
+            "Planned" => planned,
+            "Idle" => unused - planned,
             "OverCommitted" => allocated.saturating_sub(capacity),
             "Reported" => capacity,
-            // Time that backfill keeps free for a waiting job is counted as idle.
-            _ => 0,
+            _ => return String::new(),
         };
         self.scale.show(amount, capacity)
     }
