@@ -1,18 +1,73 @@
 /* Written by tests/lab/hot.py. A function that is missing here only costs time. */
 SECTIONS { .text.hot : {
+/* task */
+*(
+.text._RINvNvMs2_NtCs*_5alloc7raw_vecINtB8_11RawVecInnerpE7reserve21do_reserve_and_handleNtNtBa_5alloc6GlobalEBa_* .rodata._RINvNvMs2_NtCs*_5alloc7raw_vecINtB8_11RawVecInnerpE7reserve21do_reserve_and_handleNtNtBa_5alloc6GlobalEBa_*
+.text._RINvNvMs2_NtCs*_5alloc7raw_vecINtB8_11RawVecInnerpE7reserve21do_reserve_and_handleNtNtBa_5alloc6GlobalECs*_3std* .rodata._RINvNvMs2_NtCs*_5alloc7raw_vecINtB8_11RawVecInnerpE7reserve21do_reserve_and_handleNtNtBa_5alloc6GlobalECs*_3std*
+.text._RNvCs*_7___rustc12___rust_alloc* .rodata._RNvCs*_7___rustc12___rust_alloc*
+.text._RNvCs*_7___rustc14___rust_dealloc* .rodata._RNvCs*_7___rustc14___rust_dealloc*
+.text._RNvCs*_7___rustc14___rust_realloc* .rodata._RNvCs*_7___rustc14___rust_realloc*
+.text._RNvMs0_NtNtNtCs*_3std2os2fd5ownedNtB5_10BorrowedFd18try_clone_to_owned* .rodata._RNvMs0_NtNtNtCs*_3std2os2fd5ownedNtB5_10BorrowedFd18try_clone_to_owned*
+.text._RNvMs16_NtCs*_3std4pathNtB6_4Path5__join* .rodata._RNvMs16_NtCs*_3std4pathNtB6_4Path5__join*
+.text._RNvMs16_NtCs*_3std4pathNtB6_4Path6is_dir* .rodata._RNvMs16_NtCs*_3std4pathNtB6_4Path6is_dir*
+.text._RNvMs16_NtCs*_3std4pathNtB6_4Path6parent* .rodata._RNvMs16_NtCs*_3std4pathNtB6_4Path6parent*
+.text._RNvMs2_NtCs*_5alloc7raw_vecNtB5_11RawVecInner10deallocateCs*_5gimli* .rodata._RNvMs2_NtCs*_5alloc7raw_vecNtB5_11RawVecInner10deallocateCs*_5gimli*
+.text._RNvMs3_NtNtCs*_4core3ffi5c_strNtB5_4CStr19from_bytes_with_nul* .rodata._RNvMs3_NtNtCs*_4core3ffi5c_strNtB5_4CStr19from_bytes_with_nul*
+.text._RNvMs4_NtCs*_5alloc7raw_vecNtB5_11RawVecInner11finish_growB7_* .rodata._RNvMs4_NtCs*_5alloc7raw_vecNtB5_11RawVecInner11finish_growB7_*
+.text._RNvMs4_NtCs*_5alloc7raw_vecNtB5_11RawVecInner11finish_growCs*_3std* .rodata._RNvMs4_NtCs*_5alloc7raw_vecNtB5_11RawVecInner11finish_growCs*_3std*
+.text._RNvMs8_NtCs*_3std4pathNtB5_10Components25parse_next_component_back* .rodata._RNvMs8_NtCs*_3std4pathNtB5_10Components25parse_next_component_back*
+.text._RNvMs8_NtCs*_3std4pathNtB5_10Components7as_path* .rodata._RNvMs8_NtCs*_3std4pathNtB5_10Components7as_path*
+.text._RNvMs_NtNtCs*_5alloc3ffi5c_strNtB4_7CString19__from_vec_unchecked* .rodata._RNvMs_NtNtCs*_5alloc3ffi5c_strNtB4_7CString19__from_vec_unchecked*
+.text._RNvMsa_NtCs*_4core3fmtNtB5_9Formatter3pad* .rodata._RNvMsa_NtCs*_4core3fmtNtB5_9Formatter3pad*
+.text._RNvMsa_NtNtNtCs*_4core3fmt3num3impm4__fmt* .rodata._RNvMsa_NtNtNtCs*_4core3fmt3num3impm4__fmt*
+.text._RNvMsi_NtNtNtCs*_3std3sys2fs4unixNtB5_4File6open_c* .rodata._RNvMsi_NtNtNtCs*_3std3sys2fs4unixNtB5_4File6open_c*
+.text._RNvMsl_NtCs*_3std2fsNtB5_11OpenOptions5__open* .rodata._RNvMsl_NtCs*_3std2fsNtB5_11OpenOptions5__open*
+.text._RNvNtCs*_4core3fmt5write* .rodata._RNvNtCs*_4core3fmt5write*
+.text._RNvNtNtCs*_3std3sys2fs8metadata* .rodata._RNvNtNtCs*_3std3sys2fs8metadata*
+.text._RNvNtNtCs*_4core5slice6memchr14memchr_aligned* .rodata._RNvNtNtCs*_4core5slice6memchr14memchr_aligned*
+.text._RNvNtNtNtCs*_3std3sys2fs4unix9try_statx* .rodata._RNvNtNtNtCs*_3std3sys2fs4unix9try_statx*
+.text._RNvNvNtCs*_5alloc3fmt6format12format_inner* .rodata._RNvNvNtCs*_5alloc3fmt6format12format_inner*
+.text._RNvXs1_NtCs*_5alloc7raw_vecINtB5_6RawVechENtNtNtCs*_4core3ops4drop4Drop4dropCs*_5gimli* .rodata._RNvXs1_NtCs*_5alloc7raw_vecINtB5_6RawVechENtNtNtCs*_4core3ops4drop4Drop4dropCs*_5gimli*
+.text._RNvXs4_NtCs*_3std3envNtB5_10SplitPathsNtNtNtNtCs*_4core4iter6traits8iterator8Iterator4next* .rodata._RNvXs4_NtCs*_3std3envNtB5_10SplitPathsNtNtNtNtCs*_4core4iter6traits8iterator8Iterator4next*
+.text._RNvXsZ_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt5Write9write_str* .rodata._RNvXsZ_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt5Write9write_str*
+.text._RNvXsb_NtCs*_3std2fsNtB5_4FileNtNtB7_2io5Write5write* .rodata._RNvXsb_NtCs*_3std2fsNtB5_4FileNtNtB7_2io5Write5write*
+.text._RNvXsj_NtCs*_3std4pathNtB5_10ComponentsNtNtNtNtCs*_4core4iter6traits12double_ended19DoubleEndedIterator9next_back* .rodata._RNvXsj_NtCs*_3std4pathNtB5_10ComponentsNtNtNtNtCs*_4core4iter6traits12double_ended19DoubleEndedIterator9next_back*
+.text._RNvXsq_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt7Display3fmt* .rodata._RNvXsq_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt7Display3fmt*
+.text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C*17h5e69f121083402d8E* .rodata._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C*17h5e69f121083402d8E*
+.text._ZN106_$LT$core..iter..adapters..GenericShunt$LT*17h891a2b69ef951675E* .rodata._ZN106_$LT$core..iter..adapters..GenericShunt$LT*17h891a2b69ef951675E*
+.text._ZN3nix3sys4stat5umask17h* .rodata._ZN3nix3sys4stat5umask17h*
+.text._ZN3nix3sys6signal6SigSet15thread_set_mask17h* .rodata._ZN3nix3sys6signal6SigSet15thread_set_mask17h*
+.text._ZN3nix3sys8resource9getrlimit17h* .rodata._ZN3nix3sys8resource9getrlimit17h*
+.text._ZN3std2io5Write9write_all*17hcb2962a646a3f5e1E* .rodata._ZN3std2io5Write9write_all*17hcb2962a646a3f5e1E*
+.text._ZN3std5panic12catch_unwind*17h640a50059a3f8fa1E* .rodata._ZN3std5panic12catch_unwind*17h640a50059a3f8fa1E*
+.text._ZN3std5panic12catch_unwind*17h905eaadb924c0ecfE* .rodata._ZN3std5panic12catch_unwind*17h905eaadb924c0ecfE*
+.text._ZN4core5slice29_$LT$impl$u20$$u5b$T$u5d$$GT$16sort_unstable_by28_$u7b$$u7b$closure$u7d$$u7d$17h* .rodata._ZN4core5slice29_$LT$impl$u20$$u5b$T$u5d$$GT$16sort_unstable_by28_$u7b$$u7b$closure$u7d$$u7d$17h*
+.text._ZN4core5slice4sort6shared5pivot11median3_rec*17hbebfcccee35778d9E* .rodata._ZN4core5slice4sort6shared5pivot11median3_rec*17hbebfcccee35778d9E*
+.text._ZN4core5slice4sort6shared9smallsort25insertion_*17h0e2fdbb0d4f84b23E* .rodata._ZN4core5slice4sort6shared9smallsort25insertion_*17h0e2fdbb0d4f84b23E*
+.text._ZN4core5slice4sort8unstable7ipnsort*17h5b76a5099dc4dd3cE* .rodata._ZN4core5slice4sort8unstable7ipnsort*17h5b76a5099dc4dd3cE*
+.text._ZN4core5slice4sort8unstable9quicksort9quicksort*17hf0343bda89fe94cbE* .rodata._ZN4core5slice4sort8unstable9quicksort9quicksort*17hf0343bda89fe94cbE*
+.text._ZN4core6result19Result$LT$T$C$E$GT$9unwrap_or17h* .rodata._ZN4core6result19Result$LT$T$C$E$GT$9unwrap_or17h*
+.text._ZN5alloc3ffi5c_str7CString3new17h* .rodata._ZN5alloc3ffi5c_str7CString3new17h*
+.text._ZN5proto11environment11Environment3get17h* .rodata._ZN5proto11environment11Environment3get17h*
+.text._ZN5proto11environment11Environment3set17h* .rodata._ZN5proto11environment11Environment3set17h*
+.text._ZN5proto11environment11Environment4push17h* .rodata._ZN5proto11environment11Environment4push17h*
+.text._ZN5proto11environment11Environment8in_force17h* .rodata._ZN5proto11environment11Environment8in_force17h*
+.text._ZN6slurmd10supervisor11environment3set17h* .rodata._ZN6slurmd10supervisor11environment3set17h*
+.text._ZN6slurmd10supervisor4task14enter_work_dir17h* .rodata._ZN6slurmd10supervisor4task14enter_work_dir17h*
+.text._ZN6slurmd10supervisor4task3run17h* .rodata._ZN6slurmd10supervisor4task3run17h*
+.text._ZN6slurmd10supervisor4task8redirect17h* .rodata._ZN6slurmd10supervisor4task8redirect17h*
+.text._ZN6slurmd10supervisor5child13close_all_but17h* .rodata._ZN6slurmd10supervisor5child13close_all_but17h*
+.text._ZN6slurmd10supervisor5child36_$LT$impl$u20$slurmd..plan..User$GT$6assume17h* .rodata._ZN6slurmd10supervisor5child36_$LT$impl$u20$slurmd..plan..User$GT$6assume17h*
+.text._ZN6slurmd10supervisor5files11open_output17h* .rodata._ZN6slurmd10supervisor5files11open_output17h*
+.text._ZN6slurmd7confine5entry5Entry5enter17h* .rodata._ZN6slurmd7confine5entry5Entry5enter17h*
+)
 /* sbatch */
 *(
 .text._RINvMNtCs*_4core3stre18trim_start_matchesReECs*_14rustc_demangle* .rodata._RINvMNtCs*_4core3stre18trim_start_matchesReECs*_14rustc_demangle*
 .text._RINvMNtNtCs*_3std4sync9once_lockINtB3_8OnceLockINtNtB5_14reentrant_lock13ReentrantLockINtNtCs*_4core4cell7RefCellINtNtNtNtB7_2io8buffered10linewriter10LineWriterNtNtB2e_5stdio9StdoutRawEEEE10initializeNCINvB2_11get_or_initNCNvB2V_6stdout0E0zEB7_* .rodata._RINvMNtNtCs*_3std4sync9once_lockINtB3_8OnceLockINtNtB5_14reentrant_lock13ReentrantLockINtNtCs*_4core4cell7RefCellINtNtNtNtB7_2io8buffered10linewriter10LineWriterNtNtB2e_5stdio9StdoutRawEEEE10initializeNCINvB2_11get_or_initNCNvB2V_6stdout0E0zEB7_*
-.text._RINvNvMs2_NtCs*_5alloc7raw_vecINtB8_11RawVecInnerpE7reserve21do_reserve_and_handleNtNtBa_5alloc6GlobalEBa_* .rodata._RINvNvMs2_NtCs*_5alloc7raw_vecINtB8_11RawVecInnerpE7reserve21do_reserve_and_handleNtNtBa_5alloc6GlobalEBa_*
-.text._RINvNvMs2_NtCs*_5alloc7raw_vecINtB8_11RawVecInnerpE7reserve21do_reserve_and_handleNtNtBa_5alloc6GlobalECs*_3std* .rodata._RINvNvMs2_NtCs*_5alloc7raw_vecINtB8_11RawVecInnerpE7reserve21do_reserve_and_handleNtNtBa_5alloc6GlobalECs*_3std*
 .text._RINvNvMs2_NtCs*_5alloc7raw_vecINtB8_11RawVecInnerpE7reserve21do_reserve_and_handleNtNtBa_5alloc6GlobalECs*_9addr2line* .rodata._RINvNvMs2_NtCs*_5alloc7raw_vecINtB8_11RawVecInnerpE7reserve21do_reserve_and_handleNtNtBa_5alloc6GlobalECs*_9addr2line*
 .text._RNCINvMs0_NtNtCs*_3std4sync4onceNtB8_4Once15call_once_forceNCINvMNtBa_9once_lockINtB1b_8OnceLockINtNtBa_14reentrant_lock13ReentrantLockINtNtCs*_4core4cell7RefCellINtNtNtNtBc_2io8buffered10linewriter10LineWriterNtNtB31_5stdio9StdoutRawEEEE10initializeNCINvB1a_11get_or_initNCNvB3I_6stdout0E0zE0E0Bc_* .rodata._RNCINvMs0_NtNtCs*_3std4sync4onceNtB8_4Once15call_once_forceNCINvMNtBa_9once_lockINtB1b_8OnceLockINtNtBa_14reentrant_lock13ReentrantLockINtNtCs*_4core4cell7RefCellINtNtNtNtBc_2io8buffered10linewriter10LineWriterNtNtB31_5stdio9StdoutRawEEEE10initializeNCINvB1a_11get_or_initNCNvB3I_6stdout0E0zE0E0Bc_*
-.text._RNCINvMs0_NtNtCs*_3std4sync4onceNtB8_4Once9call_onceNCNvNtBc_2rt7cleanup0E0Bc_* .rodata._RNCINvMs0_NtNtCs*_3std4sync4onceNtB8_4Once9call_onceNCNvNtBc_2rt7cleanup0E0Bc_*
 .text._RNCNvNtNtNtCs*_3std3sys3env4unix6getenv0B9_* .rodata._RNCNvNtNtNtCs*_3std3sys3env4unix6getenv0B9_*
-.text._RNvCs*_7___rustc12___rust_alloc* .rodata._RNvCs*_7___rustc12___rust_alloc*
-.text._RNvCs*_7___rustc14___rust_dealloc* .rodata._RNvCs*_7___rustc14___rust_dealloc*
-.text._RNvCs*_7___rustc14___rust_realloc* .rodata._RNvCs*_7___rustc14___rust_realloc*
 .text._RNvMNtCs*_5alloc6stringNtB2_6String15from_utf8_lossy* .rodata._RNvMNtCs*_5alloc6stringNtB2_6String15from_utf8_lossy*
 .text._RNvMNtCs*_5alloc6stringNtB2_6String9from_utf8* .rodata._RNvMNtCs*_5alloc6stringNtB2_6String9from_utf8*
 .text._RNvMNtNtNtNtCs*_3std3sys3pal4unix4timeNtB2_8Timespec12sub_timespec* .rodata._RNvMNtNtNtNtCs*_3std3sys3pal4unix4timeNtB2_8Timespec12sub_timespec*
@@ -20,57 +75,34 @@ SECTIONS { .text.hot : {
 .text._RNvMs0_NtNtNtNtCs*_3std3sys4sync4once5futexNtB5_4Once4call* .rodata._RNvMs0_NtNtNtNtCs*_3std3sys4sync4once5futexNtB5_4Once4call*
 .text._RNvMs16_NtCs*_3std4pathNtB6_4Path11to_path_buf* .rodata._RNvMs16_NtCs*_3std4pathNtB6_4Path11to_path_buf*
 .text._RNvMs16_NtCs*_3std4pathNtB6_4Path13__strip_prefix* .rodata._RNvMs16_NtCs*_3std4pathNtB6_4Path13__strip_prefix*
-.text._RNvMs16_NtCs*_3std4pathNtB6_4Path5__join* .rodata._RNvMs16_NtCs*_3std4pathNtB6_4Path5__join*
-.text._RNvMs16_NtCs*_3std4pathNtB6_4Path6parent* .rodata._RNvMs16_NtCs*_3std4pathNtB6_4Path6parent*
 .text._RNvMs16_NtCs*_3std4pathNtB6_4Path9file_name* .rodata._RNvMs16_NtCs*_3std4pathNtB6_4Path9file_name*
 .text._RNvMs2_NtCs*_3std2fsNtB5_4File8metadata* .rodata._RNvMs2_NtCs*_3std2fsNtB5_4File8metadata*
-.text._RNvMs2_NtCs*_5alloc7raw_vecNtB5_11RawVecInner10deallocateCs*_5gimli* .rodata._RNvMs2_NtCs*_5alloc7raw_vecNtB5_11RawVecInner10deallocateCs*_5gimli*
 .text._RNvMs3_NtCs*_5alloc3stre12to_lowercase* .rodata._RNvMs3_NtCs*_5alloc3stre12to_lowercase*
 .text._RNvMs3_NtCs*_5alloc7raw_vecINtB5_6RawVecINtNtB7_3vec3VechEE8grow_oneCs*_3std* .rodata._RNvMs3_NtCs*_5alloc7raw_vecINtB5_6RawVecINtNtB7_3vec3VechEE8grow_oneCs*_3std*
 .text._RNvMs3_NtCs*_5alloc7raw_vecINtB5_6RawVecINtNtNtCs*_5gimli4read4unit14AttributeValueINtNtBR_12endian_slice11EndianSliceNtNtBT_9endianity12LittleEndianEjEE8grow_oneCs*_3std* .rodata._RNvMs3_NtCs*_5alloc7raw_vecINtB5_6RawVecINtNtNtCs*_5gimli4read4unit14AttributeValueINtNtBR_12endian_slice11EndianSliceNtNtBT_9endianity12LittleEndianEjEE8grow_oneCs*_3std*
 .text._RNvMs3_NtCs*_5alloc7raw_vecINtB5_6RawVechE8grow_oneB7_* .rodata._RNvMs3_NtCs*_5alloc7raw_vecINtB5_6RawVechE8grow_oneB7_*
-.text._RNvMs3_NtNtCs*_4core3ffi5c_strNtB5_4CStr19from_bytes_with_nul* .rodata._RNvMs3_NtNtCs*_4core3ffi5c_strNtB5_4CStr19from_bytes_with_nul*
-.text._RNvMs4_NtCs*_5alloc7raw_vecNtB5_11RawVecInner11finish_growB7_* .rodata._RNvMs4_NtCs*_5alloc7raw_vecNtB5_11RawVecInner11finish_growB7_*
-.text._RNvMs4_NtCs*_5alloc7raw_vecNtB5_11RawVecInner11finish_growCs*_3std* .rodata._RNvMs4_NtCs*_5alloc7raw_vecNtB5_11RawVecInner11finish_growCs*_3std*
 .text._RNvMs4_NtCs*_5alloc7raw_vecNtB5_11RawVecInner11finish_growCs*_5gimli* .rodata._RNvMs4_NtCs*_5alloc7raw_vecNtB5_11RawVecInner11finish_growCs*_5gimli*
 .text._RNvMs4_NtCs*_5alloc7raw_vecNtB5_11RawVecInner14grow_amortizedCs*_5gimli* .rodata._RNvMs4_NtCs*_5alloc7raw_vecNtB5_11RawVecInner14grow_amortizedCs*_5gimli*
-.text._RNvMs8_NtCs*_3std4pathNtB5_10Components25parse_next_component_back* .rodata._RNvMs8_NtCs*_3std4pathNtB5_10Components25parse_next_component_back*
-.text._RNvMs8_NtCs*_3std4pathNtB5_10Components7as_path* .rodata._RNvMs8_NtCs*_3std4pathNtB5_10Components7as_path*
 .text._RNvMs_NtNtNtCs*_3std2io8buffered9bufwriterINtB4_9BufWriterNtNtB8_5stdio9StdoutRawE9flush_bufBa_* .rodata._RNvMs_NtNtNtCs*_3std2io8buffered9bufwriterINtB4_9BufWriterNtNtB8_5stdio9StdoutRawE9flush_bufBa_*
 .text._RNvMsa_NtCs*_4core3fmtNtB5_9Formatter12pad_integral* .rodata._RNvMsa_NtCs*_4core3fmtNtB5_9Formatter12pad_integral*
-.text._RNvMsa_NtCs*_4core3fmtNtB5_9Formatter3pad* .rodata._RNvMsa_NtCs*_4core3fmtNtB5_9Formatter3pad*
 .text._RNvMsa_NtNtCs*_3std2io5stdioNtB5_6Stdout4lock* .rodata._RNvMsa_NtNtCs*_3std2io5stdioNtB5_6Stdout4lock*
-.text._RNvMsi_NtNtNtCs*_3std3sys2fs4unixNtB5_4File6open_c* .rodata._RNvMsi_NtNtNtCs*_3std3sys2fs4unixNtB5_4File6open_c*
-.text._RNvMsl_NtCs*_3std2fsNtB5_11OpenOptions5__open* .rodata._RNvMsl_NtCs*_3std2fsNtB5_11OpenOptions5__open*
 .text._RNvMsr_NtCs*_3std4pathNtB5_7PathBuf5__push* .rodata._RNvMsr_NtCs*_3std4pathNtB5_7PathBuf5__push*
 .text._RNvMsu_NtNtCs*_4core3str7patternNtB5_11StrSearcher3new* .rodata._RNvMsu_NtNtCs*_4core3str7patternNtB5_11StrSearcher3new*
-.text._RNvNtCs*_3std2rt7cleanup* .rodata._RNvNtCs*_3std2rt7cleanup*
 .text._RNvNtCs*_3std3env11current_dir* .rodata._RNvNtCs*_3std3env11current_dir*
 .text._RNvNtCs*_3std3env7__var_os* .rodata._RNvNtCs*_3std3env7__var_os*
 .text._RNvNtCs*_3std3env7args_os* .rodata._RNvNtCs*_3std3env7args_os*
-.text._RNvNtCs*_3std7process4exit* .rodata._RNvNtCs*_3std7process4exit*
-.text._RNvNtCs*_4core3fmt5write* .rodata._RNvNtCs*_4core3fmt5write*
 .text._RNvNtCs*_5alloc3fmt6format* .rodata._RNvNtCs*_5alloc3fmt6format*
 .text._RNvNtCs*_5alloc4sync32arcinner_layout_for_value_layout* .rodata._RNvNtCs*_5alloc4sync32arcinner_layout_for_value_layout*
-.text._RNvNtNtCs*_3std3sys2fs8metadata* .rodata._RNvNtNtCs*_3std3sys2fs8metadata*
-.text._RNvNtNtCs*_3std3sys4exit18unique_thread_exit* .rodata._RNvNtNtCs*_3std3sys4exit18unique_thread_exit*
-.text._RNvNtNtCs*_3std3sys4exit4exit* .rodata._RNvNtNtCs*_3std3sys4exit4exit*
 .text._RNvNtNtCs*_4core3str8converts9from_utf8* .rodata._RNvNtNtCs*_4core3str8converts9from_utf8*
-.text._RNvNtNtCs*_4core5slice6memchr14memchr_aligned* .rodata._RNvNtNtCs*_4core5slice6memchr14memchr_aligned*
 .text._RNvNtNtCs*_4core5slice6memchr7memrchr* .rodata._RNvNtNtCs*_4core5slice6memchr7memrchr*
-.text._RNvNtNtNtCs*_3std3sys2fs4unix9try_statx* .rodata._RNvNtNtNtCs*_3std3sys2fs4unix9try_statx*
 .text._RNvNtNtNtCs*_3std3sys4path4unix8absolute* .rodata._RNvNtNtNtCs*_3std3sys4path4unix8absolute*
-.text._RNvNtNtNtNtNtCs*_3std3sys3pal4unix14stack_overflow3imp12drop_handler* .rodata._RNvNtNtNtNtNtCs*_3std3sys3pal4unix14stack_overflow3imp12drop_handler*
 .text._RNvNvMsa_NtCs*_4core3fmtNtB7_9Formatter12pad_integral12write_prefix* .rodata._RNvNvMsa_NtCs*_4core3fmtNtB7_9Formatter12pad_integral12write_prefix*
-.text._RNvNvNtCs*_5alloc3fmt6format12format_inner* .rodata._RNvNvNtCs*_5alloc3fmt6format12format_inner*
 .text._RNvNvNtNtNtNtCs*_3std3sys4args4unix3imp15ARGV_INIT_ARRAY12init_wrapper* .rodata._RNvNvNtNtNtNtCs*_3std3sys4args4unix3imp15ARGV_INIT_ARRAY12init_wrapper*
 .text._RNvXs1Y_NtCs*_3std4pathNtB6_9ComponentNtNtCs*_4core3cmp9PartialEq2eq* .rodata._RNvXs1Y_NtCs*_3std4pathNtB6_9ComponentNtNtCs*_4core3cmp9PartialEq2eq*
-.text._RNvXs1_NtCs*_5alloc7raw_vecINtB5_6RawVechENtNtNtCs*_4core3ops4drop4Drop4dropCs*_5gimli* .rodata._RNvXs1_NtCs*_5alloc7raw_vecINtB5_6RawVechENtNtNtCs*_4core3ops4drop4Drop4dropCs*_5gimli*
 .text._RNvXs1i_NtCs*_4core3fmtReNtB6_7Display3fmtCs*_14rustc_demangle* .rodata._RNvXs1i_NtCs*_4core3fmtReNtB6_7Display3fmtCs*_14rustc_demangle*
 .text._RNvXs2_NtNtCs*_4core3str5lossyNtB5_10Utf8ChunksNtNtNtNtB9_4iter6traits8iterator8Iterator4next* .rodata._RNvXs2_NtNtCs*_4core3str5lossyNtB5_10Utf8ChunksNtNtNtNtB9_4iter6traits8iterator8Iterator4next*
 .text._RNvXs4_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core5clone5Clone5clone* .rodata._RNvXs4_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core5clone5Clone5clone*
 .text._RNvXs8_NtNtNtCs*_4core3fmt3num3impmNtB9_7Display3fmt* .rodata._RNvXs8_NtNtNtCs*_4core3fmt3num3impmNtB9_7Display3fmt*
-.text._RNvXsZ_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt5Write9write_str* .rodata._RNvXsZ_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt5Write9write_str*
 .text._RNvXs_NtCs*_3std4timeNtB4_7InstantINtNtNtCs*_4core3ops5arith3AddNtNtBN_4time8DurationE3add* .rodata._RNvXs_NtCs*_3std4timeNtB4_7InstantINtNtNtCs*_4core3ops5arith3AddNtNtBN_4time8DurationE3add*
 .text._RNvXs_NtNtCs*_3std2io5stdioNtB4_9StdoutRawNtB6_5Write9write_all* .rodata._RNvXs_NtNtCs*_3std2io5stdioNtB4_9StdoutRawNtB6_5Write9write_all*
 .text._RNvXsa_NtCs*_3std2fsNtB5_4FileNtNtB7_2io4Read4read* .rodata._RNvXsa_NtCs*_3std2fsNtB5_4FileNtNtB7_2io4Read4read*
@@ -79,7 +111,6 @@ SECTIONS { .text.hot : {
 .text._RNvXsi_NtCs*_3std4pathNtB5_10ComponentsNtNtNtNtCs*_4core4iter6traits8iterator8Iterator4next* .rodata._RNvXsi_NtCs*_3std4pathNtB5_10ComponentsNtNtNtNtCs*_4core4iter6traits8iterator8Iterator4next*
 .text._RNvXsi_NtNtCs*_3std2io5stdioNtB5_10StdoutLockNtB7_5Write5flush* .rodata._RNvXsi_NtNtCs*_3std2io5stdioNtB5_10StdoutLockNtB7_5Write5flush*
 .text._RNvXsi_NtNtCs*_3std2io5stdioNtB5_10StdoutLockNtB7_5Write9write_all* .rodata._RNvXsi_NtNtCs*_3std2io5stdioNtB5_10StdoutLockNtB7_5Write9write_all*
-.text._RNvXsj_NtCs*_3std4pathNtB5_10ComponentsNtNtNtNtCs*_4core4iter6traits12double_ended19DoubleEndedIterator9next_back* .rodata._RNvXsj_NtCs*_3std4pathNtB5_10ComponentsNtNtNtNtCs*_4core4iter6traits12double_ended19DoubleEndedIterator9next_back*
 .text._RNvXsv_NtNtCs*_4core3str7patternNtB5_11StrSearcherNtB5_8Searcher10next_match* .rodata._RNvXsv_NtNtCs*_4core3str7patternNtB5_11StrSearcherNtB5_8Searcher10next_match*
 .text._RNvXsv_NtNtCs*_4core3str7patternNtB5_11StrSearcherNtB5_8Searcher4next* .rodata._RNvXsv_NtNtCs*_4core3str7patternNtB5_11StrSearcherNtB5_8Searcher4next*
 .text._ZN102_$LT$$RF$mut$u20$rmp_serde..encode..Serial*17h266689b26aa47e97E* .rodata._ZN102_$LT$$RF$mut$u20$rmp_serde..encode..Serial*17h266689b26aa47e97E*
@@ -102,8 +133,7 @@ SECTIONS { .text.hot : {
 .text._ZN165_$LT$proto..job.._..$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$proto..job..JobState$GT$..deserialize..__FieldVisitor$u20$as$u20$serde_core..de..Visitor$GT$9visit_str17h* .rodata._ZN165_$LT$proto..job.._..$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$proto..job..JobState$GT$..deserialize..__FieldVisitor$u20$as$u20$serde_core..de..Visitor$GT$9visit_str17h*
 .text._ZN170_$LT$proto..control.._..$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$proto..control..Event$GT$..deserialize..__FieldVisitor$u20$as$u20$serde_core..de..Visitor$GT$9visit_str17h* .rodata._ZN170_$LT$proto..control.._..$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$proto..control..Event$GT$..deserialize..__FieldVisitor$u20$as$u20$serde_core..de..Visitor$GT$9visit_str17h*
 .text._ZN170_$LT$proto..control.._..$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$proto..control..Reply$GT$..deserialize..__FieldVisitor$u20$as$u20$serde_core..de..Visitor$GT$9visit_str17h* .rodata._ZN170_$LT$proto..control.._..$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$proto..control..Reply$GT$..deserialize..__FieldVisitor$u20$as$u20$serde_core..de..Visitor$GT$9visit_str17h*
-.text._ZN3nix3sys4stat5umask17h* .rodata._ZN3nix3sys4stat5umask17h*
-.text._ZN3nix3sys8resource9getrlimit17h* .rodata._ZN3nix3sys8resource9getrlimit17h*
+.text._ZN3nix3sys6socket6socket17h* .rodata._ZN3nix3sys6socket6socket17h*
 .text._ZN3nix4poll4poll17h* .rodata._ZN3nix4poll4poll17h*
 .text._ZN3rmp6decode13marker_to_len17h* .rodata._ZN3rmp6decode13marker_to_len17h*
 .text._ZN3rmp6encode13write_map_len17h* .rodata._ZN3rmp6encode13write_map_len17h*
@@ -166,7 +196,7 @@ SECTIONS { .text.hot : {
 .text._ZN4core3ptr34drop_in_place$LT$lexopt..State$GT$17h* .rodata._ZN4core3ptr34drop_in_place$LT$lexopt..State$GT$17h*
 .text._ZN4core3ptr351drop_in_place$LT$core..option..Option$LT$core..iter..adapters..flatten..FlatMap$LT$core..iter..sources..once..Once$LT$$LP$$RP$$GT$$C$core..iter..adapters..flatten..Flatten$LT$core..iter..adapters..flatten..Flatten$LT$core..result..IntoIter$LT$glob..Paths$GT$$GT$$GT$$C$conf..client..ClientConfig..local_sockets..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$$GT$17h* .rodata._ZN4core3ptr351drop_in_place$LT$core..option..Option$LT$core..iter..adapters..flatten..FlatMap$LT$core..iter..sources..once..Once$LT$$LP$$RP$$GT$$C$core..iter..adapters..flatten..Flatten$LT$core..iter..adapters..flatten..Flatten$LT$core..result..IntoIter$LT$glob..Paths$GT$$GT$$GT$$C$conf..client..ClientConfig..local_sockets..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$$GT$17h*
 .text._ZN4core3ptr35drop_in_place$LT$lexopt..Parser$GT$17h* .rodata._ZN4core3ptr35drop_in_place$LT$lexopt..Parser$GT$17h*
-.text._ZN4core3ptr35drop_in_place$LT$proto..Request$GT*17hc92ff9cee7542d34E* .rodata._ZN4core3ptr35drop_in_place$LT$proto..Request$GT*17hc92ff9cee7542d34E*
+.text._ZN4core3ptr35drop_in_place$LT$proto..Request$GT$17h* .rodata._ZN4core3ptr35drop_in_place$LT$proto..Request$GT$17h*
 .text._ZN4core3ptr40drop_in_place$LT$conf..lexer..Reader$GT$17h* .rodata._ZN4core3ptr40drop_in_place$LT$conf..lexer..Reader$GT$17h*
 .text._ZN4core3ptr40drop_in_place$LT$conf..values..Words$GT$17h* .rodata._ZN4core3ptr40drop_in_place$LT$conf..values..Words$GT$17h*
 .text._ZN4core3ptr41drop_in_place$LT$conf..values..Values$GT$17h* .rodata._ZN4core3ptr41drop_in_place$LT$conf..values..Values$GT$17h*
@@ -176,10 +206,11 @@ SECTIONS { .text.hot : {
 .text._ZN4core3ptr43drop_in_place$LT$proto..job..JobOp*17h5f72f954f5557eb2E* .rodata._ZN4core3ptr43drop_in_place$LT$proto..job..JobOp*17h5f72f954f5557eb2E*
 .text._ZN4core3ptr43drop_in_place$LT$proto..job..JobOp*17hdb6e82c04933cfbaE* .rodata._ZN4core3ptr43drop_in_place$LT$proto..job..JobOp*17hdb6e82c04933cfbaE*
 .text._ZN4core3ptr43drop_in_place$LT$trestle..options..Args$GT$17h* .rodata._ZN4core3ptr43drop_in_place$LT$trestle..options..Args$GT$17h*
+.text._ZN4core3ptr44drop_in_place$LT$proto..control..R*17h85411adbf63676b9E* .rodata._ZN4core3ptr44drop_in_place$LT$proto..control..R*17h85411adbf63676b9E*
 .text._ZN4core3ptr44drop_in_place$LT$proto..transport..Error$GT$17h* .rodata._ZN4core3ptr44drop_in_place$LT$proto..transport..Error$GT$17h*
 .text._ZN4core3ptr44drop_in_place$LT$trestle..client..*17hf04e2de69eec8008E* .rodata._ZN4core3ptr44drop_in_place$LT$trestle..client..*17hf04e2de69eec8008E*
-.text._ZN4core3ptr47drop_in_place$LT$conf..client..ClientConfig$GT$17h* .rodata._ZN4core3ptr47drop_in_place$LT$conf..client..ClientConfig$GT$17h*
-.text._ZN4core3ptr48drop_in_place$LT$proto..resources..Resources$GT$17h* .rodata._ZN4core3ptr48drop_in_place$LT$proto..resources..Resources$GT$17h*
+.text._ZN4core3ptr48drop_in_place$LT$proto..resources.*17h0d0f96c22b70bce4E* .rodata._ZN4core3ptr48drop_in_place$LT$proto..resources.*17h0d0f96c22b70bce4E*
+.text._ZN4core3ptr48drop_in_place$LT$proto..resources.*17h5987e485e8300bb8E* .rodata._ZN4core3ptr48drop_in_place$LT$proto..resources.*17h5987e485e8300bb8E*
 .text._ZN4core3ptr49drop_in_place$LT$trestle..submit..watch..News$GT$17h* .rodata._ZN4core3ptr49drop_in_place$LT$trestle..submit..watch..News$GT$17h*
 .text._ZN4core3ptr50drop_in_place$LT$trestle..submit..watch..Watch$GT$17h* .rodata._ZN4core3ptr50drop_in_place$LT$trestle..submit..watch..Watch$GT$17h*
 .text._ZN4core3ptr52drop_in_place$LT$$u5b$proto..control..Event$u5d$$GT$17h* .rodata._ZN4core3ptr52drop_in_place$LT$$u5b$proto..control..Event$u5d$$GT$17h*
@@ -197,6 +228,7 @@ SECTIONS { .text.hot : {
 .text._ZN4core3ptr66drop_in_place$LT$alloc..vec..Vec$LT$trestle..options..Args$GT$$GT$17h* .rodata._ZN4core3ptr66drop_in_place$LT$alloc..vec..Vec$LT$trestle..options..Args$GT$$GT$17h*
 .text._ZN4core3ptr66drop_in_place$LT$core..option..Option$LT$proto..job..Batch$GT$$GT$17h* .rodata._ZN4core3ptr66drop_in_place$LT$core..option..Option$LT$proto..job..Batch$GT$$GT$17h*
 .text._ZN4core3ptr67drop_in_place$LT$alloc..vec..Vec$LT$trestle..options..Given$GT$$GT$17h* .rodata._ZN4core3ptr67drop_in_place$LT$alloc..vec..Vec$LT$trestle..options..Given$GT$$GT$17h*
+.text._ZN4core3ptr68drop_in_place$LT$alloc..boxed..Box$LT$proto..job..Submission$GT$$GT$17h* .rodata._ZN4core3ptr68drop_in_place$LT$alloc..boxed..Box$LT$proto..job..Submission$GT$$GT$17h*
 .text._ZN4core3ptr68drop_in_place$LT$alloc..vec..Vec$LT$conf..client..Controller$GT$$GT$17h* .rodata._ZN4core3ptr68drop_in_place$LT$alloc..vec..Vec$LT$conf..client..Controller$GT$$GT$17h*
 .text._ZN4core3ptr69drop_in_place$LT$alloc..vec..Vec$LT$alloc..vec..Vec$LT$u8$GT$$GT$$GT$17h* .rodata._ZN4core3ptr69drop_in_place$LT$alloc..vec..Vec$LT$alloc..vec..Vec$LT$u8$GT$$GT$$GT$17h*
 .text._ZN4core3ptr70drop_in_place$LT$alloc..vec..Vec$LT$std..ffi..os_str..OsString$GT$$GT$17h* .rodata._ZN4core3ptr70drop_in_place$LT$alloc..vec..Vec$LT$std..ffi..os_str..OsString$GT$$GT$17h*
@@ -218,11 +250,7 @@ SECTIONS { .text.hot : {
 .text._ZN4core3str7pattern14TwoWaySearcher4next17h* .rodata._ZN4core3str7pattern14TwoWaySearcher4next17h*
 .text._ZN4core4iter8adapters11try_process*17h8db4e99718eb5998E* .rodata._ZN4core4iter8adapters11try_process*17h8db4e99718eb5998E*
 .text._ZN4core4iter8adapters11try_process*17hdc7e873847d7a2d1E* .rodata._ZN4core4iter8adapters11try_process*17hdc7e873847d7a2d1E*
-.text._ZN4core5slice29_$LT$impl$u20$$u5b$T$u5d$$GT$16sort_unstable_by28_$u7b$$u7b$closure$u7d$$u7d$17h* .rodata._ZN4core5slice29_$LT$impl$u20$$u5b$T$u5d$$GT$16sort_unstable_by28_$u7b$$u7b$closure$u7d$$u7d$17h*
 .text._ZN4core5slice29_$LT$impl$u20$$u5b$T$u5d$$GT$8contains17h* .rodata._ZN4core5slice29_$LT$impl$u20$$u5b$T$u5d$$GT$8contains17h*
-.text._ZN4core5slice4sort6shared9smallsort25insertion_*17h0e2fdbb0d4f84b23E* .rodata._ZN4core5slice4sort6shared9smallsort25insertion_*17h0e2fdbb0d4f84b23E*
-.text._ZN4core5slice4sort8unstable7ipnsort*17h5b76a5099dc4dd3cE* .rodata._ZN4core5slice4sort8unstable7ipnsort*17h5b76a5099dc4dd3cE*
-.text._ZN4core5slice4sort8unstable9quicksort9quicksort*17hf0343bda89fe94cbE* .rodata._ZN4core5slice4sort8unstable9quicksort9quicksort*17hf0343bda89fe94cbE*
 .text._ZN4core6option15Option$LT$T$GT$3map*17h4ec5f05a48ba945cE* .rodata._ZN4core6option15Option$LT$T$GT$3map*17h4ec5f05a48ba945cE*
 .text._ZN4core6option15Option$LT$T$GT$3map*17hd7927474b1a4933cE* .rodata._ZN4core6option15Option$LT$T$GT$3map*17hd7927474b1a4933cE*
 .text._ZN4core6option15Option$LT$T$GT$3map*17he2f174b376e9fff9E* .rodata._ZN4core6option15Option$LT$T$GT$3map*17he2f174b376e9fff9E*
@@ -231,7 +259,7 @@ SECTIONS { .text.hot : {
 .text._ZN56_$LT$std..io..Take$LT$T$GT$$u20$as$u20$std..io..Read$GT$8read_buf17h* .rodata._ZN56_$LT$std..io..Take$LT$T$GT$$u20$as$u20$std..io..Read$GT$8read_buf17h*
 .text._ZN5alloc11collections5btree3map25BTreeMap$LT$K$*17h047ac3b56a821202E* .rodata._ZN5alloc11collections5btree3map25BTreeMap$LT$K$*17h047ac3b56a821202E*
 .text._ZN5alloc11collections5btree3map25BTreeMap$LT$K$*17ha5ff7e91eef255b6E* .rodata._ZN5alloc11collections5btree3map25BTreeMap$LT$K$*17ha5ff7e91eef255b6E*
-.text._ZN5alloc11collections5btree3map25IntoIter$LT$K$*17h49a234f7ba54cb36E* .rodata._ZN5alloc11collections5btree3map25IntoIter$LT$K$*17h49a234f7ba54cb36E*
+.text._ZN5alloc11collections5btree3map25IntoIter$LT$K$*17h19203a9301411927E* .rodata._ZN5alloc11collections5btree3map25IntoIter$LT$K$*17h19203a9301411927E*
 .text._ZN5alloc11collections5btree3map25IntoIter$LT$K$*17hf982bf1ffc6f78dbE* .rodata._ZN5alloc11collections5btree3map25IntoIter$LT$K$*17hf982bf1ffc6f78dbE*
 .text._ZN5alloc11collections5btree3set21BTreeSet$LT$T$C$A$GT$6remove17h* .rodata._ZN5alloc11collections5btree3set21BTreeSet$LT$T$C$A$GT$6remove17h*
 .text._ZN5alloc11collections5btree4node125NodeRef$LT$a*17h792a05640cad8243E* .rodata._ZN5alloc11collections5btree4node125NodeRef$LT$a*17h792a05640cad8243E*
@@ -254,12 +282,9 @@ SECTIONS { .text.hot : {
 .text._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$11finish_*17h779192bd0ab74e92E* .rodata._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$11finish_*17h779192bd0ab74e92E*
 .text._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$7reserve2*17h105361e735a32046E* .rodata._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$7reserve2*17h105361e735a32046E*
 .text._ZN5proto11environment11Environment3add17h* .rodata._ZN5proto11environment11Environment3add17h*
-.text._ZN5proto11environment11Environment3get17h* .rodata._ZN5proto11environment11Environment3get17h*
-.text._ZN5proto11environment11Environment4push17h* .rodata._ZN5proto11environment11Environment4push17h*
 .text._ZN5proto11environment11Environment5roomy17h* .rodata._ZN5proto11environment11Environment5roomy17h*
 .text._ZN5proto11environment11Environment7entries17h* .rodata._ZN5proto11environment11Environment7entries17h*
 .text._ZN5proto11environment11Environment7overlay17h* .rodata._ZN5proto11environment11Environment7overlay17h*
-.text._ZN5proto11environment11Environment8in_force17h* .rodata._ZN5proto11environment11Environment8in_force17h*
 .text._ZN5proto3ids1_74_$LT$impl$u20$serde_core..ser..Serialize$u20$for$u20$proto..ids..Bytes$GT$9serialize17h* .rodata._ZN5proto3ids1_74_$LT$impl$u20$serde_core..ser..Serialize$u20$for$u20$proto..ids..Bytes$GT$9serialize17h*
 .text._ZN5proto6fields10is_default17h* .rodata._ZN5proto6fields10is_default17h*
 .text._ZN5proto6fields9FieldName4find17h* .rodata._ZN5proto6fields9FieldName4find17h*
@@ -286,8 +311,8 @@ SECTIONS { .text.hot : {
 .text._ZN64_$LT$proto..job..Limit$u20$as$u20$serde_core..ser..Serialize$GT$9serialize17h* .rodata._ZN64_$LT$proto..job..Limit$u20$as$u20$serde_core..ser..Serialize$GT$9serialize17h*
 .text._ZN65_$LT$std..path..PathBuf$u20$as$u20$conf..client..SocketBeside$GT$17with_added_suffix17h* .rodata._ZN65_$LT$std..path..PathBuf$u20$as$u20$conf..client..SocketBeside$GT$17with_added_suffix17h*
 .text._ZN67_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u2*17h00e4ab33ac8059d2E* .rodata._ZN67_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u2*17h00e4ab33ac8059d2E*
-.text._ZN67_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u2*17h739a275efbe0ea96E* .rodata._ZN67_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u2*17h739a275efbe0ea96E*
 .text._ZN67_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u2*17hf9aef842f0c04caeE* .rodata._ZN67_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u2*17hf9aef842f0c04caeE*
+.text._ZN67_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u2*17hfba17843c2cce02fE* .rodata._ZN67_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u2*17hfba17843c2cce02fE*
 .text._ZN69_$LT$proto..job..JobOptions$u20$as$u20$serd*17h221b0a248bd540b9E* .rodata._ZN69_$LT$proto..job..JobOptions$u20$as$u20$serd*17h221b0a248bd540b9E*
 .text._ZN6lexopt6Parser18raw_optional_value17h* .rodata._ZN6lexopt6Parser18raw_optional_value17h*
 .text._ZN6lexopt6Parser4next17h* .rodata._ZN6lexopt6Parser4next17h*
@@ -401,12 +426,8 @@ SECTIONS { .text.hot : {
 .text._ZN9rmp_serde6decode25Deserializer$LT$R$C$C$GT$9*17hf1e2998206e29101E* .rodata._ZN9rmp_serde6decode25Deserializer$LT$R$C$C$GT$9*17hf1e2998206e29101E*
 .text._ZN9rmp_serde6decode7any_num*17h9e693e5764b34310E* .rodata._ZN9rmp_serde6decode7any_num*17h9e693e5764b34310E*
 .text.__udivti3 .rodata.__udivti3
-.text._mi_auto_process_done .rodata._mi_auto_process_done
-.text._mi_option_get_fast .rodata._mi_option_get_fast
 .text._start .rodata._start
 .text.main .rodata.main
-.text.mi_process_detach .rodata.mi_process_detach
-.text.mi_process_done .rodata.mi_process_done
 )
 /* srun */
 *(
@@ -415,14 +436,12 @@ SECTIONS { .text.hot : {
 .text._RNvCs*_7___rustc19___rust_alloc_zeroed* .rodata._RNvCs*_7___rustc19___rust_alloc_zeroed*
 .text._RNvMNtNtCs*_4core3net6parserNtB2_6Parser14read_ipv4_addr* .rodata._RNvMNtNtCs*_4core3net6parserNtB2_6Parser14read_ipv4_addr*
 .text._RNvMs3_NtCs*_5alloc7raw_vecINtB5_6RawVecINtNtCs*_9addr2line8function15InlinedFunctionINtNtNtCs*_5gimli4read12endian_slice11EndianSliceNtNtB1M_9endianity12LittleEndianEEE8grow_oneCs*_3std* .rodata._RNvMs3_NtCs*_5alloc7raw_vecINtB5_6RawVecINtNtCs*_9addr2line8function15InlinedFunctionINtNtNtCs*_5gimli4read12endian_slice11EndianSliceNtNtB1M_9endianity12LittleEndianEEE8grow_oneCs*_3std*
-.text._RNvMsa_NtNtNtCs*_4core3fmt3num3impm4__fmt* .rodata._RNvMsa_NtNtNtCs*_4core3fmt3num3impm4__fmt*
 .text._RNvNtCs*_3std3env4__var* .rodata._RNvNtCs*_3std3env4__var*
 .text._RNvNtCs*_3std3env7vars_os* .rodata._RNvNtCs*_3std3env7vars_os*
 .text._RNvXs3_NtNtNtCs*_4core3fmt3num3imptNtB9_7Display3fmt* .rodata._RNvXs3_NtNtNtCs*_4core3fmt3num3imptNtB9_7Display3fmt*
 .text._RNvXs4_NtNtCs*_3std3net11socket_addrTRetENtB5_13ToSocketAddrs15to_socket_addrs* .rodata._RNvXs4_NtNtCs*_3std3net11socket_addrTRetENtB5_13ToSocketAddrs15to_socket_addrs*
 .text._RNvXsZ_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt5Write9write_str* .rodata._RNvXsZ_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt5Write9write_str*
 .text._RNvXs_NtNtCs*_4core3str7patternNtB4_12CharSearcherNtB4_8Searcher10next_match* .rodata._RNvXs_NtNtCs*_4core3str7patternNtB4_12CharSearcherNtB4_8Searcher10next_match*
-.text._RNvXsq_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt7Display3fmt* .rodata._RNvXsq_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt7Display3fmt*
 .text._ZN105_$LT$$RF$mut$u20$rmp_serde..decode..Deseri*17h95219d9a3048b66bE* .rodata._ZN105_$LT$$RF$mut$u20$rmp_serde..decode..Deseri*17h95219d9a3048b66bE*
 .text._ZN10serde_core2de11Deserialize20deserialize_in_*17h0cc0e1d959ff0810E* .rodata._ZN10serde_core2de11Deserialize20deserialize_in_*17h0cc0e1d959ff0810E*
 .text._ZN10serde_core2de5impls62_$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$bool$GT$11deserialize17h* .rodata._ZN10serde_core2de5impls62_$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$bool$GT$11deserialize17h*
@@ -441,20 +460,21 @@ SECTIONS { .text.hot : {
 .text._ZN46_$LT$T$u20$as$u20$ring..rand..SecureRandom$GT$4fill17h* .rodata._ZN46_$LT$T$u20$as$u20$ring..rand..SecureRandom$GT$4fill17h*
 .text._ZN4conf5units15parse_megabytes17h* .rodata._ZN4conf5units15parse_megabytes17h*
 .text._ZN4core3ops8function5impls79_$LT$impl$u20$core.*17ha9e7bb8ab4b4e175E* .rodata._ZN4core3ops8function5impls79_$LT$impl$u20$core.*17ha9e7bb8ab4b4e175E*
-.text._ZN4core3ptr118drop_in_place$LT$core..ops..control_flow..ControlFlow$LT$$LP$alloc..string..String$C$alloc..string..String$RP$$GT$$GT$17h* .rodata._ZN4core3ptr118drop_in_place$LT$core..ops..control_flow..ControlFlow$LT$$LP$alloc..string..String$C$alloc..string..String$RP$$GT$$GT$17h*
-.text._ZN4core3ptr35drop_in_place$LT$proto..Request$GT*17hc92ff9cee7542d34E* .rodata._ZN4core3ptr35drop_in_place$LT$proto..Request$GT*17hc92ff9cee7542d34E*
+.text._ZN4core3ptr112drop_in_place$LT$core..option..Option$LT$$LP$std..ffi..os_str..OsString$C$std..ffi..os_str..OsString$RP$$GT$$GT$17h* .rodata._ZN4core3ptr112drop_in_place$LT$core..option..Option$LT$$LP$std..ffi..os_str..OsString$C$std..ffi..os_str..OsString$RP$$GT$$GT$17h*
+.text._ZN4core3ptr35drop_in_place$LT$proto..Request$GT$17h* .rodata._ZN4core3ptr35drop_in_place$LT$proto..Request$GT$17h*
 .text._ZN4core3ptr42drop_in_place$LT$conf..hostlist..Group$GT$17h* .rodata._ZN4core3ptr42drop_in_place$LT$conf..hostlist..Group$GT$17h*
 .text._ZN4core3ptr42drop_in_place$LT$proto..step..StepNode$GT$17h* .rodata._ZN4core3ptr42drop_in_place$LT$proto..step..StepNode$GT$17h*
 .text._ZN4core3ptr42drop_in_place$LT$proto..stream..To*17h6e2050f3564e2544E* .rodata._ZN4core3ptr42drop_in_place$LT$proto..stream..To*17h6e2050f3564e2544E*
 .text._ZN4core3ptr43drop_in_place$LT$proto..step..StepGrant$GT$17h* .rodata._ZN4core3ptr43drop_in_place$LT$proto..step..StepGrant$GT$17h*
 .text._ZN4core3ptr44drop_in_place$LT$proto..control..R*17h85411adbf63676b9E* .rodata._ZN4core3ptr44drop_in_place$LT$proto..control..R*17h85411adbf63676b9E*
 .text._ZN4core3ptr44drop_in_place$LT$proto..stream..FromStep$GT$17h* .rodata._ZN4core3ptr44drop_in_place$LT$proto..stream..FromStep$GT$17h*
+.text._ZN4core3ptr44drop_in_place$LT$trestle..client..*17hf04e2de69eec8008E* .rodata._ZN4core3ptr44drop_in_place$LT$trestle..client..*17hf04e2de69eec8008E*
 .text._ZN4core3ptr45drop_in_place$LT$proto..step..StepRequest$GT$17h* .rodata._ZN4core3ptr45drop_in_place$LT$proto..step..StepRequest$GT$17h*
 .text._ZN4core3ptr46drop_in_place$LT$snow..params..NoiseParams$GT$17h* .rodata._ZN4core3ptr46drop_in_place$LT$snow..params..NoiseParams$GT$17h*
+.text._ZN4core3ptr47drop_in_place$LT$conf..client..ClientConfig$GT$17h* .rodata._ZN4core3ptr47drop_in_place$LT$conf..client..ClientConfig$GT$17h*
 .text._ZN4core3ptr48drop_in_place$LT$trestle..submit..srun..Part$GT$17h* .rodata._ZN4core3ptr48drop_in_place$LT$trestle..submit..srun..Part$GT$17h*
 .text._ZN4core3ptr50drop_in_place$LT$proto..stream..la*17h8b2d9c68f0110d6cE* .rodata._ZN4core3ptr50drop_in_place$LT$proto..stream..la*17h8b2d9c68f0110d6cE*
 .text._ZN4core3ptr50drop_in_place$LT$trestle..submit..relay..Relay$GT$17h* .rodata._ZN4core3ptr50drop_in_place$LT$trestle..submit..relay..Relay$GT$17h*
-.text._ZN4core3ptr52drop_in_place$LT$$u5b$proto..stream..ToStep$u5d$$GT$17h* .rodata._ZN4core3ptr52drop_in_place$LT$$u5b$proto..stream..ToStep$u5d$$GT$17h*
 .text._ZN4core3ptr53drop_in_place$LT$proto..transport.*17hbe6b5a7a31d7c5b6E* .rodata._ZN4core3ptr53drop_in_place$LT$proto..transport.*17hbe6b5a7a31d7c5b6E*
 .text._ZN4core3ptr55drop_in_place$LT$$u5b$proto..step..StepRequest$u5d$$GT$17h* .rodata._ZN4core3ptr55drop_in_place$LT$$u5b$proto..step..StepRequest$u5d$$GT$17h*
 .text._ZN4core3ptr55drop_in_place$LT$proto..transport..channel..Channel$GT$17h* .rodata._ZN4core3ptr55drop_in_place$LT$proto..transport..channel..Channel$GT$17h*
@@ -481,9 +501,9 @@ SECTIONS { .text.hot : {
 .text._ZN4core3ptr87drop_in_place$LT$core..option..Option$LT$trestle..submit..relay..link..Dialling$GT$$GT$17h* .rodata._ZN4core3ptr87drop_in_place$LT$core..option..Option$LT$trestle..submit..relay..link..Dialling$GT$$GT$17h*
 .text._ZN4core3ptr89drop_in_place$LT$core..option..Option$LT$trestle..submit..srun..multi_prog..Roles$GT$$GT$17h* .rodata._ZN4core3ptr89drop_in_place$LT$core..option..Option$LT$trestle..submit..srun..multi_prog..Roles$GT$$GT$17h*
 .text._ZN4core3ptr94drop_in_place$LT$$u5b$$LP$std..ffi..os_str..OsString$C$std..ffi..os_str..OsString$RP$$u5d$$GT$17h* .rodata._ZN4core3ptr94drop_in_place$LT$$u5b$$LP$std..ffi..os_str..OsString$C$std..ffi..os_str..OsString$RP$$u5d$$GT$17h*
+.text._ZN4core3ptr98drop_in_place$LT$core..option..Option$LT$alloc..boxed..Box$LT$proto..step..StepRequest$GT$$GT$$GT$17h* .rodata._ZN4core3ptr98drop_in_place$LT$core..option..Option$LT$alloc..boxed..Box$LT$proto..step..StepRequest$GT$$GT$$GT$17h*
 .text._ZN4core3str4iter22SplitInternal$LT$P$GT$4next17h* .rodata._ZN4core3str4iter22SplitInternal$LT$P$GT$4next17h*
 .text._ZN4core4bool22_$LT$impl$u20$bool$GT$4then17h* .rodata._ZN4core4bool22_$LT$impl$u20$bool$GT$4then17h*
-.text._ZN4core5slice4sort6shared5pivot11median3_rec*17hbebfcccee35778d9E* .rodata._ZN4core5slice4sort6shared5pivot11median3_rec*17hbebfcccee35778d9E*
 .text._ZN4core6option15Option$LT$T$GT$3and17h* .rodata._ZN4core6option15Option$LT$T$GT$3and17h*
 .text._ZN4core6option15Option$LT$T$GT$3zip17h* .rodata._ZN4core6option15Option$LT$T$GT$3zip17h*
 .text._ZN4ring2ec10curve255196x2551911x25519_ecdh17h* .rodata._ZN4ring2ec10curve255196x2551911x25519_ecdh17h*
@@ -632,7 +652,7 @@ SECTIONS { .text.hot : {
 .text._ZN83_$LT$proto..fields..InPlace$LT$T$GT$$u20$as*17h750a32c70f3e23e9E* .rodata._ZN83_$LT$proto..fields..InPlace$LT$T$GT$$u20$as*17h750a32c70f3e23e9E*
 .text._ZN86_$LT$alloc..vec..into_iter..IntoIter$LT$T$C*17h0a77984f99e7630fE* .rodata._ZN86_$LT$alloc..vec..into_iter..IntoIter$LT$T$C*17h0a77984f99e7630fE*
 .text._ZN86_$LT$alloc..vec..into_iter..IntoIter$LT$T$C*17h26b5ad4bc0ad2e2aE* .rodata._ZN86_$LT$alloc..vec..into_iter..IntoIter$LT$T$C*17h26b5ad4bc0ad2e2aE*
-.text._ZN86_$LT$alloc..vec..into_iter..IntoIter$LT$T$C*17h3be8e94b62f9b792E* .rodata._ZN86_$LT$alloc..vec..into_iter..IntoIter$LT$T$C*17h3be8e94b62f9b792E*
+.text._ZN86_$LT$alloc..vec..into_iter..IntoIter$LT$T$C*17h29f28fb882458f99E* .rodata._ZN86_$LT$alloc..vec..into_iter..IntoIter$LT$T$C*17h29f28fb882458f99E*
 .text._ZN86_$LT$alloc..vec..into_iter..IntoIter$LT$T$C*17h7bb27b1bbabd34ceE* .rodata._ZN86_$LT$alloc..vec..into_iter..IntoIter$LT$T$C*17h7bb27b1bbabd34ceE*
 .text._ZN86_$LT$alloc..vec..into_iter..IntoIter$LT$T$C*17ha2b460c37611fbdcE* .rodata._ZN86_$LT$alloc..vec..into_iter..IntoIter$LT$T$C*17ha2b460c37611fbdcE*
 .text._ZN86_$LT$alloc..vec..into_iter..IntoIter$LT$T$C*17hac1e35412716e262E* .rodata._ZN86_$LT$alloc..vec..into_iter..IntoIter$LT$T$C*17hac1e35412716e262E*
@@ -711,20 +731,17 @@ SECTIONS { .text.hot : {
 .text._ZN4core3ops8function6FnOnce9call_once*17h3a387ab610aaafe2E* .rodata._ZN4core3ops8function6FnOnce9call_once*17h3a387ab610aaafe2E*
 .text._ZN4core3ops8function6FnOnce9call_once*17h44b5dd340c487027E* .rodata._ZN4core3ops8function6FnOnce9call_once*17h44b5dd340c487027E*
 .text._ZN4core3ops8function6FnOnce9call_once*17h855f79ddda23e52aE* .rodata._ZN4core3ops8function6FnOnce9call_once*17h855f79ddda23e52aE*
-.text._ZN4core3ptr102drop_in_place$LT$core..option..Option$LT$alloc..boxed..Box$LT$proto..query..job..JobDetail$GT$$GT$$GT$17h* .rodata._ZN4core3ptr102drop_in_place$LT$core..option..Option$LT$alloc..boxed..Box$LT$proto..query..job..JobDetail$GT$$GT$$GT$17h*
+.text._ZN4core3ptr102drop_in_place$LT$core..option..Op*17h87f9d8bd85cd90ecE* .rodata._ZN4core3ptr102drop_in_place$LT$core..option..Op*17h87f9d8bd85cd90ecE*
 .text._ZN4core3ptr107drop_in_place$LT$$LP$core..option..Option$LT$trestle..query..cell..Cell$GT$$C$alloc..string..String$RP$$GT$17h* .rodata._ZN4core3ptr107drop_in_place$LT$$LP$core..option..Option$LT$trestle..query..cell..Cell$GT$$C$alloc..string..String$RP$$GT$17h*
 .text._ZN4core3ptr115drop_in_place$LT$alloc..vec..Vec$LT$trestle..query..format..Part$LT$trestle..query..sinfo..group..Group$GT$$GT$$GT$17h* .rodata._ZN4core3ptr115drop_in_place$LT$alloc..vec..Vec$LT$trestle..query..format..Part$LT$trestle..query..sinfo..group..Group$GT$$GT$$GT$17h*
 .text._ZN4core3ptr130drop_in_place$LT$alloc..vec..Vec$LT$$LP$core..option..Option$LT$trestle..query..cell..Cell$GT$$C$alloc..string..String$RP$$GT$$GT$17h* .rodata._ZN4core3ptr130drop_in_place$LT$alloc..vec..Vec$LT$$LP$core..option..Option$LT$trestle..query..cell..Cell$GT$$C$alloc..string..String$RP$$GT$$GT$17h*
 .text._ZN4core3ptr164drop_in_place$LT$core..iter..adapters..zip..Zip$LT$alloc..vec..into_iter..IntoIter$LT$alloc..string..String$GT$$C$alloc..vec..into_iter..IntoIter$LT$u64$GT$$GT$$GT$17h* .rodata._ZN4core3ptr164drop_in_place$LT$core..iter..adapters..zip..Zip$LT$alloc..vec..into_iter..IntoIter$LT$alloc..string..String$GT$$C$alloc..vec..into_iter..IntoIter$LT$u64$GT$$GT$$GT$17h*
 .text._ZN4core3ptr174drop_in_place$LT$core..iter..adapters..zip..Zip$LT$alloc..vec..into_iter..IntoIter$LT$u32$GT$$C$alloc..vec..into_iter..IntoIter$LT$core..option..Option$LT$u32$GT$$GT$$GT$$GT$17h* .rodata._ZN4core3ptr174drop_in_place$LT$core..iter..adapters..zip..Zip$LT$alloc..vec..into_iter..IntoIter$LT$u32$GT$$C$alloc..vec..into_iter..IntoIter$LT$core..option..Option$LT$u32$GT$$GT$$GT$$GT$17h*
 .text._ZN4core3ptr358drop_in_place$LT$core..iter..adapters..zip..Zip$LT$core..iter..adapters..zip..Zip$LT$alloc..vec..into_iter..IntoIter$LT$u32$GT$$C$alloc..vec..into_iter..IntoIter$LT$alloc..string..String$GT$$GT$$C$core..iter..adapters..zip..Zip$LT$alloc..vec..into_iter..IntoIter$LT$u32$GT$$C$alloc..vec..into_iter..IntoIter$LT$core..option..Option$LT$u32$GT$$GT$$GT$$GT$$GT$17h* .rodata._ZN4core3ptr358drop_in_place$LT$core..iter..adapters..zip..Zip$LT$core..iter..adapters..zip..Zip$LT$alloc..vec..into_iter..IntoIter$LT$u32$GT$$C$alloc..vec..into_iter..IntoIter$LT$alloc..string..String$GT$$GT$$C$core..iter..adapters..zip..Zip$LT$alloc..vec..into_iter..IntoIter$LT$u32$GT$$C$alloc..vec..into_iter..IntoIter$LT$core..option..Option$LT$u32$GT$$GT$$GT$$GT$$GT$17h*
-.text._ZN4core3ptr35drop_in_place$LT$proto..Request$GT*17hc92ff9cee7542d34E* .rodata._ZN4core3ptr35drop_in_place$LT$proto..Request$GT*17hc92ff9cee7542d34E*
 .text._ZN4core3ptr42drop_in_place$LT$proto..query..Request$GT$17h* .rodata._ZN4core3ptr42drop_in_place$LT$proto..query..Request$GT$17h*
-.text._ZN4core3ptr44drop_in_place$LT$trestle..client..Client$GT$17h* .rodata._ZN4core3ptr44drop_in_place$LT$trestle..client..Client$GT$17h*
 .text._ZN4core3ptr46drop_in_place$LT$proto..control..J*17hbf2450f1d963e32cE* .rodata._ZN4core3ptr46drop_in_place$LT$proto..control..J*17hbf2450f1d963e32cE*
 .text._ZN4core3ptr46drop_in_place$LT$proto..control..J*17hc5ce0b1362e7600bE* .rodata._ZN4core3ptr46drop_in_place$LT$proto..control..J*17hc5ce0b1362e7600bE*
 .text._ZN4core3ptr47drop_in_place$LT$trestle..query..cell..Cell$GT$17h* .rodata._ZN4core3ptr47drop_in_place$LT$trestle..query..cell..Cell$GT$17h*
-.text._ZN4core3ptr47drop_in_place$LT$trestle..text..time..Clock$GT$17h* .rodata._ZN4core3ptr47drop_in_place$LT$trestle..text..time..Clock$GT$17h*
 .text._ZN4core3ptr48drop_in_place$LT$proto..query..job..JobQuery$GT$17h* .rodata._ZN4core3ptr48drop_in_place$LT$proto..query..job..JobQuery$GT$17h*
 .text._ZN4core3ptr56drop_in_place$LT$trestle..query..squeue..row..Common$GT$17h* .rodata._ZN4core3ptr56drop_in_place$LT$trestle..query..squeue..row..Common$GT$17h*
 .text._ZN4core3ptr56drop_in_place$LT$trestle..query..squeue..row..JobRow$GT$17h* .rodata._ZN4core3ptr56drop_in_place$LT$trestle..query..squeue..row..JobRow$GT$17h*
@@ -733,6 +750,7 @@ SECTIONS { .text.hot : {
 .text._ZN4core3ptr70drop_in_place$LT$alloc..vec..Vec$LT$trestle..query..cell..Cell$GT$$GT$17h* .rodata._ZN4core3ptr70drop_in_place$LT$alloc..vec..Vec$LT$trestle..query..cell..Cell$GT$$GT$17h*
 .text._ZN4core3ptr73drop_in_place$LT$alloc..boxed..Box$LT$proto..query..job..JobQuery$GT$$GT$17h* .rodata._ZN4core3ptr73drop_in_place$LT$alloc..boxed..Box$LT$proto..query..job..JobQuery$GT$$GT$17h*
 .text._ZN4core3ptr79drop_in_place$LT$alloc..vec..Vec$LT$trestle..query..squeue..row..JobRow$GT$$GT$17h* .rodata._ZN4core3ptr79drop_in_place$LT$alloc..vec..Vec$LT$trestle..query..squeue..row..JobRow$GT$$GT$17h*
+.text._ZN4core3ptr83drop_in_place$LT$core..cell..once..OnceCell$LT$jiff..tz..timezone..TimeZone$GT$$GT$17h* .rodata._ZN4core3ptr83drop_in_place$LT$core..cell..once..OnceCell$LT$jiff..tz..timezone..TimeZone$GT$$GT$17h*
 .text._ZN4core3str21_$LT$impl$u20$str$GT$18trim_start_*17h466a8302982fd01fE* .rodata._ZN4core3str21_$LT$impl$u20$str$GT$18trim_start_*17h466a8302982fd01fE*
 .text._ZN4core5slice4sort6shared5pivot11median3_rec*17h4d02fab606f83ff6E* .rodata._ZN4core5slice4sort6shared5pivot11median3_rec*17h4d02fab606f83ff6E*
 .text._ZN4core5slice4sort6shared9smallsort11insert_tai*17h2deebb25bdaaf7d1E* .rodata._ZN4core5slice4sort6shared9smallsort11insert_tai*17h2deebb25bdaaf7d1E*
@@ -749,6 +767,7 @@ SECTIONS { .text.hot : {
 .text._ZN5proto3job1_77_$LT$impl$u20$serde_core..ser..Serialize$u20$for$u20$proto..job..JobState$GT$9serialize17h* .rodata._ZN5proto3job1_77_$LT$impl$u20$serde_core..ser..Serialize$u20$for$u20$proto..job..JobState$GT$9serialize17h*
 .text._ZN66_$LT$proto..query..job..JobQuery$u20$as$u20$core..clone..Clone$GT$5clone17h* .rodata._ZN66_$LT$proto..query..job..JobQuery$u20$as$u20$core..clone..Clone$GT$5clone17h*
 .text._ZN67_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u2*17h52a6a3b17cfef13dE* .rodata._ZN67_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u2*17h52a6a3b17cfef13dE*
+.text._ZN67_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u2*17h739a275efbe0ea96E* .rodata._ZN67_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u2*17h739a275efbe0ea96E*
 .text._ZN67_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u2*17ha6f90290574ecb84E* .rodata._ZN67_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u2*17ha6f90290574ecb84E*
 .text._ZN67_$LT$trestle..text..time..Compact$u20$as$u20$core..fmt..Display$GT$3fmt17h* .rodata._ZN67_$LT$trestle..text..time..Compact$u20$as$u20$core..fmt..Display$GT$3fmt17h*
 .text._ZN69_$LT$proto..control..Target$u20$as$u20$serde_core..ser..Serialize$GT$9serialize17h* .rodata._ZN69_$LT$proto..control..Target$u20$as$u20$serde_core..ser..Serialize$GT$9serialize17h*
@@ -811,11 +830,8 @@ SECTIONS { .text.hot : {
 .text._RINvNtCs*_3std2io19default_read_to_endRNtNtB4_2fs4FileEB4_*
 .text._RINvNvNtCs*_3std2io19default_read_to_end16small_probe_readNtNtB6_2fs4FileEB6_*
 .text._RINvNvNtCs*_3std2io19default_read_to_end16small_probe_readRNtNtB6_2fs4FileEB6_*
-.text._RNvMs0_NtNtNtCs*_3std2os2fd5ownedNtB5_10BorrowedFd18try_clone_to_owned*
-.text._RNvMs16_NtCs*_3std4pathNtB6_4Path6is_dir*
 .text._RNvMsC_NtCs*_3std2fsNtB5_8DirEntry9file_name*
 .text._RNvMsC_NtCs*_3std2fsNtB5_8DirEntry9file_type*
-.text._RNvMs_NtNtCs*_5alloc3ffi5c_strNtB4_7CString19__from_vec_unchecked*
 .text._RNvMsk_NtNtNtCs*_4core3fmt3num3impj4__fmt*
 .text._RNvMsn_NtCs*_5alloc4syncINtB5_3ArcNtNtNtNtCs*_3std3sys2fs4unix12InnerReadDirE9drop_slowBO_*
 .text._RNvNtCs*_3std2fs24buffer_capacity_required*
@@ -825,13 +841,11 @@ SECTIONS { .text.hot : {
 .text._RNvNvNtCs*_3std2fs4read5inner*
 .text._RNvXNtNtNtCs*_4core3fmt3num3imphNtB6_7Display3fmt*
 .text._RNvXs2_NtNtCs*_4core3net7ip_addrNtB5_6IpAddrNtNtB9_3fmt7Display3fmt*
-.text._RNvXs4_NtCs*_3std3envNtB5_10SplitPathsNtNtNtNtCs*_4core4iter6traits8iterator8Iterator4next*
 .text._RNvXs5_NtNtCs*_3std2io4pipeNtB5_10PipeReaderNtB7_4Read4read*
 .text._RNvXs6_NtNtCs*_4core3net7ip_addrNtB5_8Ipv4AddrNtNtB9_3fmt7Display3fmt*
 .text._RNvXsB_NtCs*_3std2fsNtB5_7ReadDirNtNtNtNtCs*_4core4iter6traits8iterator8Iterator4next*
 .text._RNvXsZ_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt5Write10write_char*
 .text._RNvXsa_NtCs*_3std2fsNtB5_4FileNtNtB7_2io4Read11read_to_end*
-.text._RNvXsb_NtCs*_3std2fsNtB5_4FileNtNtB7_2io5Write5write*
 .text._RNvXsc_NtNtNtCs*_3std3sys2fs4unixNtB5_9DirStreamNtNtNtCs*_4core3ops4drop4Drop4drop*
 .text._RNvXss_NtNtCs*_4core3fmt3nummNtB7_5Octal3fmt*
 .text._RNvXss_NtNtCs*_4core3str4iterNtB5_5LinesNtNtNtNtB9_4iter6traits8iterator8Iterator4next*
@@ -845,18 +859,18 @@ SECTIONS { .text.hot : {
 .text._ZN102_$LT$$RF$mut$u20$rmp_serde..encode..Serializer$LT$W$C$C$GT$$u20$as$u20$serde_core..ser..Serializer$GT$16serialize_struct17h*
 .text._ZN102_$LT$$RF$mut$u20$rmp_serde..encode..Serializer$LT$W$C$C$GT$$u20$as$u20$serde_core..ser..Serializer$GT$24serialize_struct_variant17h*
 .text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C*17h3e7d0e648fbe55f5E*
-.text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C*17h5e69f121083402d8E*
 .text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C*17h8be5e39bac9dd8faE*
 .text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C*17h9c2b1c09bba99491E*
 .text._ZN104_$LT$alloc..collections..btree..set..Iter$LT$T$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
 .text._ZN105_$LT$$RF$mut$u20$rmp_serde..decode..Deserializer$LT$R$C$C$GT$$u20$as$u20$serde_core..de..Deserializer$GT$15deserialize_u3217h*
 .text._ZN105_$LT$$RF$mut$u20$rmp_serde..decode..Deserializer$LT$R$C$C$GT$$u20$as$u20$serde_core..de..Deserializer$GT$15deserialize_u6417h*
-.text._ZN105_$LT$$RF$mut$u20$rmp_serde..decode..Deserializer$LT$R$C$C$GT$$u20$as$u20$serde_core..de..Deserializer$GT$16deserialize_bool17h*
 .text._ZN105_$LT$$RF$mut$u20$rmp_serde..decode..Deserializer$LT$R$C$C$GT$$u20$as$u20$serde_core..de..Deserializer$GT$18deserialize_option17h*
-.text._ZN106_$LT$core..iter..adapters..GenericShunt$LT*17h891a2b69ef951675E*
 .text._ZN106_$LT$core..iter..adapters..GenericShunt$LT*17hb59e2419de04ceb2E*
 .text._ZN108_$LT$alloc..collections..btree..map..Iter$*17h5b85af4d174a32a4E*
+.text._ZN108_$LT$alloc..collections..btree..map..Iter$*17h9023008c00390326E*
 .text._ZN10serde_core2de11Deserialize20deserialize_in_*17h6769875c8cbea0dbE*
+.text._ZN10serde_core2de5impls62_$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$bool$GT$11deserialize17h*
+.text._ZN10serde_core2de5impls79_$LT$impl$u20$serde_co*17hbc8b4ce73f320f2fE*
 .text._ZN10serde_core2de5impls82_$LT$impl$u20$serde_co*17h0c3dcd5b8df4047aE*
 .text._ZN10serde_core2de5impls82_$LT$impl$u20$serde_co*17h1cd532180af73e73E*
 .text._ZN10serde_core2de5impls82_$LT$impl$u20$serde_co*17h338fdfa675cbbe1aE*
@@ -877,7 +891,6 @@ SECTIONS { .text.hot : {
 .text._ZN182_$LT$serde_core..de..impls..$LT$impl$u20$s*17hc0fee6a6092c4f29E*
 .text._ZN3nix3sys5prctl19set_child_subreaper17h*
 .text._ZN3nix3sys6signal6SigSet12thread_block17h*
-.text._ZN3nix3sys6signal6SigSet15thread_set_mask17h*
 .text._ZN3nix3sys6socket10socketpair17h*
 .text._ZN3nix3sys6socket7recvmsg17h*
 .text._ZN3nix3sys6socket7sendmsg17h*
@@ -885,31 +898,29 @@ SECTIONS { .text.hot : {
 .text._ZN3nix3sys8signalfd8SignalFd11read_signal17h*
 .text._ZN3nix4poll4poll17h*
 .text._ZN3nix5fcntl5fcntl17h*
+.text._ZN3nix6unistd7sysconf17h*
 .text._ZN3rmp6decode13marker_to_len17h*
 .text._ZN3rmp6encode12write_marker17h*
 .text._ZN3rmp6encode3str9write_str*17h100540d58ef659c7E*
 .text._ZN3rmp6encode3str9write_str*17h2102d2b8ef277b9cE*
 .text._ZN3rmp6encode4sint10write_sint*17h13b63eb540627c9bE*
-.text._ZN3rmp6encode4uint10write_uint*17h74c38a6299412147E*
-.text._ZN3rmp6encode4uint10write_uint*17hb1af459a16e0fcc7E*
+.text._ZN3rmp6encode4uint10write_uint17h*
 .text._ZN3rmp6encode4uint9write_u1617h*
 .text._ZN3rmp6encode4uint9write_u3217h*
 .text._ZN3rmp6marker6Marker5to_u817h*
 .text._ZN3std2fs4File4open17h*
 .text._ZN3std2fs4read17h*
 .text._ZN3std2io4Seek6rewind17h*
-.text._ZN3std2io5Write9write_all17h*
 .text._ZN3std3sys12thread_local6native4lazy20Storage$L*17hba0840d18de68333E*
 .text._ZN3std4sync4once4Once15call_once_force28_$u7b$$u7b$closure$u7d$$u7d$17h*
 .text._ZN3std4sync9once_lock17OnceLock$LT$T$GT$10initialize17h*
 .text._ZN3std5panic12catch_unwind*17h4b0215811c3fd06fE*
-.text._ZN3std5panic12catch_unwind*17h640a50059a3f8fa1E*
-.text._ZN3std5panic12catch_unwind*17h905eaadb924c0ecfE*
 .text._ZN3std6thread5local44LocalKey$LT$core..cell..RefCell$LT$T$GT$$GT$15with_borrow_mut17h*
 .text._ZN45_$LT$T$u20$as$u20$alloc..string..ToString$GT$9to_string17h*
 .text._ZN4core3ops8function5impls79_$LT$impl$u20$core.*17h198a73da9bfcf088E*
 .text._ZN4core3ops8function5impls79_$LT$impl$u20$core.*17h661322736edc1aeaE*
 .text._ZN4core3ops8function5impls79_$LT$impl$u20$core.*17h6895a7b210bdd1deE*
+.text._ZN4core3ops8function5impls79_$LT$impl$u20$core.*17h76dbd1f9aa181d7aE*
 .text._ZN4core3ops8function5impls79_$LT$impl$u20$core.*17he54573a33b92b95eE*
 .text._ZN4core3ops8function6FnOnce9call_once*17h002644bd7596b806E*
 .text._ZN4core3ptr102drop_in_place$LT$$LP$alloc..string..String$C$core..option..Option$LT$alloc..string..String$GT$$RP$$GT$17h*
@@ -951,6 +962,7 @@ SECTIONS { .text.hot : {
 .text._ZN4core3ptr55drop_in_place$LT$slurmd..supervisor..streams..Input$GT$17h*
 .text._ZN4core3ptr56drop_in_place$LT$slurmd..supervisor..streams..Output$GT$17h*
 .text._ZN4core3ptr57drop_in_place$LT$slurmd..supervisor..clients..Clients$GT$17h*
+.text._ZN4core3ptr60drop_in_place$LT$$LP$usize$C$proto..stream..FromStep$RP$$GT$17h*
 .text._ZN4core3ptr66drop_in_place$LT$alloc..boxed..Box$LT$proto..node..StepEnd$GT$$GT$17h*
 .text._ZN4core3ptr66drop_in_place$LT$alloc..vec..Vec$LT$proto..node..TaskShare$GT$$GT$17h*
 .text._ZN4core3ptr68drop_in_place$LT$alloc..vec..Vec$LT$proto..node..DeviceShare$GT$$GT$17h*
@@ -975,7 +987,6 @@ SECTIONS { .text.hot : {
 .text._ZN4core5slice4sort6stable14driftsort_main*17hfe639b6018b9f43eE*
 .text._ZN4core5slice4sort6stable5drift4sort*17h30706922cd604ec5E*
 .text._ZN4core5slice4sort6stable9quicksort9quicksort*17h568e9ab0b84bcd0cE*
-.text._ZN4core6result19Result$LT$T$C$E$GT$9unwrap_or17h*
 .text._ZN4jiff2tz2db16TimeZoneDatabase3get17h*
 .text._ZN4jiff2tz2db16TimeZoneDatabase8from_env17h*
 .text._ZN4jiff2tz2db8zoneinfo5inner4walk17h*
@@ -1005,8 +1016,8 @@ SECTIONS { .text.hot : {
 .text._ZN5alloc11collections5btree8navigate39LazyLeafRange$LT$BorrowType$C$K$C$V$GT$10init_front17h*
 .text._ZN5alloc11collections9vec_deque21VecDeque$LT$T$*17he4d550638b2029beE*
 .text._ZN5alloc2rc15Rc$LT$T$C$A$GT$9drop_slow17h*
-.text._ZN5alloc3ffi5c_str7CString3new17h*
 .text._ZN5alloc3str17join_generic_copy*17hea70797761b6da9fE*
+.text._ZN5alloc5boxed16Box$LT$T$C$A$GT$13new_uninit_in*17h16928548c5494978E*
 .text._ZN5alloc5boxed16Box$LT$T$C$A$GT$13new_uninit_in*17h5245f3b0798e0ef6E*
 .text._ZN5alloc5boxed16Box$LT$T$C$A$GT$13new_uninit_in*17h63d35a954d74fe1dE*
 .text._ZN5alloc5boxed16Box$LT$T$C$A$GT$13new_uninit_in*17h71607e373042a143E*
@@ -1018,7 +1029,6 @@ SECTIONS { .text.hot : {
 .text._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one*17hede2fa5eaea08759E*
 .text._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$11finish_*17h306fd698750937d3E*
 .text._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$7reserve2*17h67d7e6a779f9a4caE*
-.text._ZN5proto11environment11Environment3set17h*
 .text._ZN5proto3ids1_75_$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$proto..ids..Bytes$GT$11deserialize17h*
 .text._ZN5proto6fields10is_default*17h4240912a2b12b74dE*
 .text._ZN5proto6stream7pattern9FileNames6expand17h*
@@ -1037,12 +1047,6 @@ SECTIONS { .text.hot : {
 .text._ZN6slurmd10supervisor10Supervisor6report17h*
 .text._ZN6slurmd10supervisor10Supervisor9clear_out28_$u7b$$u7b$closure$u7d$$u7d$17h*
 .text._ZN6slurmd10supervisor11environment3set17h*
-.text._ZN6slurmd10supervisor4task14enter_work_dir17h*
-.text._ZN6slurmd10supervisor4task3run17h*
-.text._ZN6slurmd10supervisor4task8redirect17h*
-.text._ZN6slurmd10supervisor5child13close_all_but17h*
-.text._ZN6slurmd10supervisor5child36_$LT$impl$u20$slurmd..plan..User$GT$6assume17h*
-.text._ZN6slurmd10supervisor5files11open_output17h*
 .text._ZN6slurmd10supervisor5usage5Meter4with17h*
 .text._ZN6slurmd10supervisor6events48_$LT$impl$u20$slurmd..supervisor..Supervisor$GT$11hear_client17h*
 .text._ZN6slurmd10supervisor6events48_$LT$impl$u20$slurmd..supervisor..Supervisor$GT$4turn17h*
@@ -1070,6 +1074,7 @@ SECTIONS { .text.hot : {
 .text._ZN6slurmd10supervisor8tracking48_$LT$impl$u20$slurmd..supervisor..Supervisor$GT$16drain_outputs_of17h*
 .text._ZN6slurmd10supervisor8tracking48_$LT$impl$u20$slurmd..supervisor..Supervisor$GT$6notice17h*
 .text._ZN6slurmd10supervisor8tracking48_$LT$impl$u20$slurmd..supervisor..Supervisor$GT$6resume17h*
+.text._ZN6slurmd10supervisor8tracking48_$LT$impl$u20$slurmd..supervisor..Supervisor$GT$6sample17h*
 .text._ZN6slurmd10supervisor8tracking48_$LT$impl$u20$slurmd..supervisor..Supervisor$GT$8run_kill17h*
 .text._ZN6slurmd10supervisor8tracking48_$LT$impl$u20$slurmd..supervisor..Supervisor$GT$9processes17h*
 .text._ZN6slurmd10supervisor8tracking48_$LT$impl$u20$slurmd..supervisor..Supervisor$GT$9terminate17h*
@@ -1078,7 +1083,6 @@ SECTIONS { .text.hot : {
 .text._ZN6slurmd6packet4send17h*
 .text._ZN6slurmd7confine4cage4Cage13out_of_memory17h*
 .text._ZN6slurmd7confine4cage4Cage7measure17h*
-.text._ZN6slurmd7confine5entry5Entry5enter17h*
 .text._ZN6slurmd7devices5grant1_87_$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$slurmd..devices..grant..Grant$GT$11deserialize17h*
 .text._ZN6slurmd7devices5grant3set17h*
 .text._ZN6slurmd7devices5grant5Grant13set_variables17h*
@@ -1114,6 +1118,7 @@ SECTIONS { .text.hot : {
 .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$al*17haaad3a39c28f271dE*
 .text._ZN99_$LT$alloc..collections..btree..map..BTreeM*17h79b713d8205dc5dcE*
 .text._ZN99_$LT$alloc..collections..btree..map..BTreeM*17h82cbd372b8e953b1E*
+.text._ZN99_$LT$alloc..collections..btree..map..BTreeM*17h846fc26d0dfc8529E*
 .text._ZN99_$LT$alloc..collections..btree..map..BTreeM*17ha468e9453c9fe0afE*
 .text._ZN9jiff_core2tz5posix6Parser18parse_abbreviation17h*
 .text._ZN9jiff_core2tz5posix6Parser18parse_posix_offset17h*
@@ -1130,7 +1135,6 @@ SECTIONS { .text.hot : {
 .text._ZN9rmp_serde6decode25Deserializer$LT$R$C$C$GT$9*17h55f8d064efed7c01E*
 .text._ZN9rmp_serde6decode25Deserializer$LT$R$C$C$GT$9*17h77f753983d3487ddE*
 .text._ZN9rmp_serde6decode25Deserializer$LT$R$C$C$GT$9*17h8301352a6068b62fE*
-.text._ZN9rmp_serde6decode25Deserializer$LT$R$C$C$GT$9*17hbcdbc1573aef4005E*
 .text._ZN9rmp_serde6decode25Deserializer$LT$R$C$C$GT$9*17hbd6bc7c1d2c93444E*
 .text._ZN9rmp_serde6decode25Deserializer$LT$R$C$C$GT$9*17hd46e09cc7838336dE*
 .text._ZN9rmp_serde6decode25Deserializer$LT$R$C$C$GT$9*17he2abbd2043acab47E*
@@ -1196,6 +1200,7 @@ SECTIONS { .text.hot : {
 .text._RNvNtNtNtNtCs*_3std3sys2fs4unix15remove_dir_impl24remove_dir_all_recursive*
 .text._RNvNtNtNtNtCs*_3std3sys2io5error4unix17decode_error_kind*
 .text._RNvNtNtNtNtCs*_3std3sys3pal4unix2os13glibc_version*
+.text._RNvNtNtNtNtNtCs*_3std3sys3pal4unix14stack_overflow3imp12drop_handler*
 .text._RNvNvMs0_NtNtNtCs*_3std3sys6thread4unixNtB7_6Thread3new12thread_start*
 .text._RNvNvNtCs*_3std2fs14read_to_string5inner*
 .text._RNvNvNtCs*_3std2fs5write5inner*
@@ -1290,7 +1295,6 @@ SECTIONS { .text.hot : {
 .text._ZN118_$LT$$u5b$core..mem..maybe_uninit..MaybeUninit$LT$T$GT$$u5d$$u20$as$u20$core..array..iter..iter_inner..PartialDrop$GT$12partial_drop17h*
 .text._ZN118_$LT$nix..unistd..User$u20$as$u20$core..convert..From$LT$$RF$libc..unix..linux_like..linux_l4re_shared..passwd$GT$$GT$4from17h*
 .text._ZN123_$LT$alloc..collections..btree..map..Keys$LT$K$C$V$GT$$u20$as$u20$core..iter..traits..double_ended..DoubleEndedIterator$GT$9next_back17h*
-.text._ZN129_$LT$$u5b$core..mem..maybe_uninit..MaybeUn*17h5dfbf09124bdae07E*
 .text._ZN12tracing_core10dispatcher9Registrar7upgrade17h*
 .text._ZN12tracing_core10subscriber10Subscriber13event_enabled17h*
 .text._ZN12tracing_core10subscriber10Subscriber14max_level_hint17h*
@@ -1446,6 +1450,7 @@ SECTIONS { .text.hot : {
 .text._ZN4core3ptr123drop_in_place$LT$core..option..Option$LT$tokio..sync..mpsc..unbounded..UnboundedSender$LT$proto..node..FromNode$GT$$GT$$GT$17h*
 .text._ZN4core3ptr123drop_in_place$LT$core..result..Result$LT$slurmd..packet..Packet$LT$slurmd..plan..Report$GT$$C$std..io..error..Error$GT$$GT$17h*
 .text._ZN4core3ptr123drop_in_place$LT$tokio..io..async_fd..AsyncFd$LT$std..os..fd..owned..OwnedFd$GT$..readable..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
+.text._ZN4core3ptr124drop_in_place$LT$core..option..IntoIter$LT$$LP$alloc..vec..Vec$LT$proto..node..FromNode$GT$$C$std..time..Instant$RP$$GT$$GT$17h*
 .text._ZN4core3ptr124drop_in_place$LT$tokio..runtime..task..core..Stage$LT$slurmd..daemon..watch..Watch..run..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$17h*
 .text._ZN4core3ptr125drop_in_place$LT$core..result..Result$LT$std..thread..join_handle..JoinHandle$LT$$LP$$RP$$GT$$C$std..io..error..Error$GT$$GT$17h*
 .text._ZN4core3ptr127drop_in_place$LT$core..option..Option$LT$tokio..process..imp..pidfd_reaper..PidfdReaperInner$LT$std..process..Child$GT$$GT$$GT$17h*
@@ -1467,7 +1472,6 @@ SECTIONS { .text.hot : {
 .text._ZN4core3ptr208drop_in_place$LT$slurmd..daemon..host..Host..equipped$LT$proto..node..StepEnd$C$slurmd..daemon..watch..Watch..run..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text._ZN4core3ptr210drop_in_place$LT$slurmd..daemon..host..Host..blocking$LT$proto..device..NodeReport$C$slurmd..daemon..Node..register..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text._ZN4core3ptr210drop_in_place$LT$tokio..runtime..task..core..Stage$LT$tokio..runtime..blocking..task..BlockingTask$LT$proto..transport..dialer..Dialer..link..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$$GT$17h*
-.text._ZN4core3ptr211drop_in_place$LT$tokio..net..unix..stream..UnixStream..async_io$LT$$LP$$RP$$C$slurmd..daemon..watch..Watch..converse..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text._ZN4core3ptr214drop_in_place$LT$tokio..runtime..task..core..CoreStage$LT$tokio..runtime..blocking..task..BlockingTask$LT$proto..transport..dialer..Dialer..link..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$$GT$17h*
 .text._ZN4core3ptr224drop_in_place$LT$alloc..boxed..Box$LT$tokio..runtime..task..core..Cell$LT$slurmd..daemon..watch..Watch..run..$u7b$$u7b$closure$u7d$$u7d$$C$alloc..sync..Arc$LT$tokio..runtime..scheduler..current_thread..Handle$GT$$GT$$GT$$GT$17h*
 .text._ZN4core3ptr227drop_in_place$LT$proto..transport..dialer..off_thread$LT$proto..transport..channel..Channel$C$proto..transport..dialer..Dialer..link..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
@@ -1476,13 +1480,13 @@ SECTIONS { .text.hot : {
 .text._ZN4core3ptr228drop_in_place$LT$alloc..boxed..Box$LT$tokio..runtime..task..core..Cell$LT$slurmd..daemon..watch..keep_when_idle..$u7b$$u7b$closure$u7d$$u7d$$C$alloc..sync..Arc$LT$tokio..runtime..scheduler..current_thread..Handle$GT$$GT$$GT$$GT$17h*
 .text._ZN4core3ptr238drop_in_place$LT$alloc..boxed..convert..$LT$impl$u20$core..convert..From$LT$alloc..string..String$GT$$u20$for$u20$alloc..boxed..Box$LT$dyn$u20$core..error..Error$u2b$core..marker..Sync$u2b$core..marker..Send$GT$$GT$..from..StringError$GT$17h*
 .text._ZN4core3ptr249drop_in_place$LT$slurmd..daemon..host..Host..equipped$LT$core..result..Result$LT$$LP$$RP$$C$std..io..error..Error$GT$$C$slurmd..daemon..hooks..Hooks..save..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
-.text._ZN4core3ptr252drop_in_place$LT$tokio..net..unix..stream..UnixStream..async_io$LT$slurmd..packet..Packet$LT$slurmd..plan..Report$GT$$C$slurmd..daemon..watch..keep_when_idle..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text._ZN4core3ptr260drop_in_place$LT$alloc..boxed..Box$LT$tokio..runtime..task..core..Cell$LT$slurmd..daemon..network..accept_commands..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$C$alloc..sync..Arc$LT$tokio..runtime..scheduler..current_thread..Handle$GT$$GT$$GT$$GT$17h*
 .text._ZN4core3ptr268drop_in_place$LT$slurmd..daemon..host..Host..equipped$LT$alloc..vec..Vec$LT$$LP$alloc..string..String$C$alloc..string..String$RP$$GT$$C$slurmd..daemon..hooks..Hooks..run_all..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text._ZN4core3ptr269drop_in_place$LT$slurmd..daemon..host..Host..blocking$LT$core..result..Result$LT$slurmd..daemon..host..Contact$C$alloc..string..String$GT$$C$slurmd..daemon..host..Host..begin..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text._ZN4core3ptr269drop_in_place$LT$slurmd..daemon..host..Host..equipped$LT$core..result..Result$LT$slurmd..daemon..host..Contact$C$alloc..string..String$GT$$C$slurmd..daemon..host..Host..begin..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
+.text._ZN4core3ptr279drop_in_place$LT$tokio..io..async_fd..AsyncFd$LT$std..os..fd..owned..OwnedFd$GT$..async_io$LT$slurmd..packet..Packet$LT$slurmd..plan..Report$GT$$C$slurmd..daemon..watch..keep_when_idle..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text._ZN4core3ptr280drop_in_place$LT$core..iter..adapters..flatten..FlatMap$LT$core..slice..iter..Iter$LT$alloc..string..String$GT$$C$core..iter..adapters..rev..Rev$LT$alloc..vec..into_iter..IntoIter$LT$std..path..PathBuf$GT$$GT$$C$slurmd..daemon..hooks..programs..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$17h*
-.text._ZN4core3ptr289drop_in_place$LT$tokio..time..timeout..Timeout$LT$tokio..net..unix..stream..UnixStream..async_io$LT$slurmd..packet..Packet$LT$slurmd..plan..Report$GT$$C$slurmd..daemon..watch..keep_when_idle..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$17h*
+.text._ZN4core3ptr316drop_in_place$LT$tokio..time..timeout..Timeout$LT$tokio..io..async_fd..AsyncFd$LT$std..os..fd..owned..OwnedFd$GT$..async_io$LT$slurmd..packet..Packet$LT$slurmd..plan..Report$GT$$C$slurmd..daemon..watch..keep_when_idle..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$17h*
 .text._ZN4core3ptr332drop_in_place$LT$core..iter..adapters..flatten..FlatMap$LT$core..iter..adapters..filter..Filter$LT$core..slice..iter..Iter$LT$gres..discovery..Entry$GT$$C$slurmd..devices..admit..plain_grant..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$C$alloc..vec..Vec$LT$$RF$str$GT$$C$slurmd..devices..grant..variables_of$GT$$GT$17h*
 .text._ZN4core3ptr332drop_in_place$LT$tokio..runtime..task..core..Stage$LT$tokio..runtime..blocking..task..BlockingTask$LT$slurmd..daemon..host..Host..blocking$LT$proto..device..NodeReport$C$slurmd..daemon..Node..register..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$$GT$17h*
 .text._ZN4core3ptr336drop_in_place$LT$tokio..runtime..task..core..CoreStage$LT$tokio..runtime..blocking..task..BlockingTask$LT$slurmd..daemon..host..Host..blocking$LT$proto..device..NodeReport$C$slurmd..daemon..Node..register..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$$GT$17h*
@@ -1491,7 +1495,7 @@ SECTIONS { .text.hot : {
 .text._ZN4core3ptr392drop_in_place$LT$core..iter..adapters..flatten..FlatMap$LT$alloc..vec..into_iter..IntoIter$LT$$LP$u32$C$std..path..PathBuf$RP$$GT$$C$core..iter..adapters..map..Map$LT$alloc..vec..into_iter..IntoIter$LT$u32$GT$$C$gres..backend..topology..Topology..read..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$C$gres..backend..topology..Topology..read..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$17h*
 .text._ZN4core3ptr395drop_in_place$LT$tokio..runtime..task..core..CoreStage$LT$tokio..runtime..blocking..task..BlockingTask$LT$slurmd..daemon..host..Host..blocking$LT$core..result..Result$LT$slurmd..daemon..host..Contact$C$alloc..string..String$GT$$C$slurmd..daemon..host..Host..begin..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$$GT$17h*
 .text._ZN4core3ptr40drop_in_place$LT$conf..values..Words$GT$17h*
-.text._ZN4core3ptr40drop_in_place$LT$proto..node..ToNode$GT$17h*
+.text._ZN4core3ptr40drop_in_place$LT$proto..node..ToNo*17hf28fad2298f8961cE*
 .text._ZN4core3ptr40drop_in_place$LT$std..process..Child$GT$17h*
 .text._ZN4core3ptr41drop_in_place$LT$conf..gres..GresLine$GT$17h*
 .text._ZN4core3ptr41drop_in_place$LT$conf..gres..GresSpec$GT$17h*
@@ -1500,7 +1504,7 @@ SECTIONS { .text.hot : {
 .text._ZN4core3ptr42drop_in_place$LT$proto..node..From*17h5c08bdc508c5ad65E*
 .text._ZN4core3ptr42drop_in_place$LT$std..io..error..Error$GT$17h*
 .text._ZN4core3ptr42drop_in_place$LT$std..process..Command$GT$17h*
-.text._ZN4core3ptr42drop_in_place$LT$tokio..process..C*17ha44f5ea856db283eE*
+.text._ZN4core3ptr42drop_in_place$LT$tokio..process..Child$GT$17h*
 .text._ZN4core3ptr43drop_in_place$LT$gres..discovery..Entry$GT$17h*
 .text._ZN4core3ptr44drop_in_place$LT$conf..hostlist..Pattern$GT$17h*
 .text._ZN4core3ptr44drop_in_place$LT$gres..inventory..Device$GT$17h*
@@ -1520,7 +1524,6 @@ SECTIONS { .text.hot : {
 .text._ZN4core3ptr49drop_in_place$LT$slurmd..daemon..hooks..Hooks$GT$17h*
 .text._ZN4core3ptr49drop_in_place$LT$slurmd..daemon..watch..Watch$GT$17h*
 .text._ZN4core3ptr50drop_in_place$LT$slurmd..daemon..spares..Spare$GT$17h*
-.text._ZN4core3ptr52drop_in_place$LT$$u5b$proto..node..FromNode$u5d$$GT$17h*
 .text._ZN4core3ptr52drop_in_place$LT$slurmd..devices..ledger..Ledger$GT$17h*
 .text._ZN4core3ptr53drop_in_place$LT$tokio..runtime..builder..Builder$GT$17h*
 .text._ZN4core3ptr54drop_in_place$LT$tokio..runtime..scheduler..Handle$GT$17h*
@@ -1564,7 +1567,9 @@ SECTIONS { .text.hot : {
 .text._ZN4core3ptr83drop_in_place$LT$alloc..vec..Vec$LT$$LP$$RF$str$C$alloc..string..String$RP$$GT$$GT$17h*
 .text._ZN4core3ptr83drop_in_place$LT$slurmd..daemon..host..Host..begin..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text._ZN4core3ptr84drop_in_place$LT$proto..transport..link..Link..open..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
+.text._ZN4core3ptr84drop_in_place$LT$tokio..io..async_fd..AsyncFd$LT$std..os..fd..owned..OwnedFd$GT$$GT$17h*
 .text._ZN4core3ptr86drop_in_place$LT$slurmd..daemon..watch..Watch..follow..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
+.text._ZN4core3ptr87drop_in_place$LT$proto..transport..link..Writer..flush..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text._ZN4core3ptr87drop_in_place$LT$slurmd..daemon..h*17h52c6b9f3392b3144E*
 .text._ZN4core3ptr88drop_in_place$LT$proto..transport..dialer..Dialer..link..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text._ZN4core3ptr88drop_in_place$LT$slurmd..daemon..watch..Watch..converse..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
@@ -1595,7 +1600,6 @@ SECTIONS { .text.hot : {
 .text._ZN4core6option15Option$LT$T$GT$17unwrap_or_default17h*
 .text._ZN4core6option15Option$LT$T$GT$3map*17h10d4a54a78f0ab20E*
 .text._ZN4core6option15Option$LT$T$GT$3map*17h70b782d296f66ee4E*
-.text._ZN4core6result19Result$LT$T$C$E$GT$7map_err17h*
 .text._ZN4core6result19Result$LT$T$C$E$GT$9is_ok_and17h*
 .text._ZN4ctld6daemon7Logging5apply17h*
 .text._ZN4gres7backend5Fault5worst17h*
@@ -1627,11 +1631,12 @@ SECTIONS { .text.hot : {
 .text._ZN5alloc11collections5btree3map25BTreeMap$LT$K$*17hf5809abb9e77edf3E*
 .text._ZN5alloc11collections5btree3map25BTreeMap$LT$K$C$V$C$A$GT$12contains_key17h*
 .text._ZN5alloc11collections5btree3map25IntoIter$LT$K$*17h1314e9d26014799cE*
+.text._ZN5alloc11collections5btree3map25IntoIter$LT$K$*17h4271cb9630374203E*
+.text._ZN5alloc11collections5btree3map25IntoIter$LT$K$*17h49a234f7ba54cb36E*
 .text._ZN5alloc11collections5btree3map25IntoIter$LT$K$*17h59bdf5da2b70783dE*
 .text._ZN5alloc11collections5btree3map25IntoIter$LT$K$*17hcb050252488b58b2E*
 .text._ZN5alloc11collections5btree3map25IntoIter$LT$K$*17hcc06426f14b83507E*
 .text._ZN5alloc11collections5btree3map25IntoIter$LT$K$*17hd28ca0a3411aeeeaE*
-.text._ZN5alloc11collections5btree3map25IntoIter$LT$K$*17hfd23e13fdd842373E*
 .text._ZN5alloc11collections5btree3map5entry22Entry$LT*17h7d0506741d392deaE*
 .text._ZN5alloc11collections5btree3map5entry28VacantEn*17h116be483a0ce7496E*
 .text._ZN5alloc11collections5btree3set21BTreeSet$LT$T$C$A$GT$8contains17h*
@@ -1721,7 +1726,7 @@ SECTIONS { .text.hot : {
 .text._ZN5proto9transport3key3Key9from_file17h*
 .text._ZN5proto9transport4link6Reader13receive_frame28*17h995a1e6d5d0cc92eE*
 .text._ZN5proto9transport4link6Writer13give_up_after17h*
-.text._ZN5proto9transport4link6Writer5flush28_$u7b$$u7b$closure$u7d$$u7d$17h*
+.text._ZN5proto9transport4link6Writer5flush28_$u7b$$u7*17h2460a3b09b2c2281E*
 .text._ZN5proto9transport4link6Writer9try_flush17h*
 .text._ZN5proto9transport4link8register17h*
 .text._ZN5proto9transport5local8Listener11bind_openly28_$u7b$$u7b$closure$u7d$$u7d$17h*
@@ -1737,11 +1742,10 @@ SECTIONS { .text.hot : {
 .text._ZN5proto9transport7channel7Channel10into_parts17h*
 .text._ZN5proto9transport9forwarder7forward28_$u7b$$u7b$closure$u7d$$u7d$17h*
 .text._ZN5proto9transport9forwarder9Forwarder5state17h*
-.text._ZN5tokio2io12poll_evented20PollEvented$LT$E$GT$17new_with_interest17h*
+.text._ZN5tokio2io8async_fd16AsyncFd$LT$T$GT$10take_inner17h*
 .text._ZN5tokio2io8async_fd16AsyncFd$LT$T$GT$5ready28_$u7b$$u7b$closure$u7d$$u7d$17h*
 .text._ZN5tokio3net3tcp6stream9TcpStream12new_accepted17h*
 .text._ZN5tokio3net3tcp6stream9TcpStream8into_std17h*
-.text._ZN5tokio3net4unix6stream10UnixStream8into_std17h*
 .text._ZN5tokio4loom3std4rand4seed17h*
 .text._ZN5tokio4sync15batch_semaphore9Semaphore18add_permits_locked17h*
 .text._ZN5tokio4sync15batch_semaphore9Semaphore7release17h*
@@ -1749,8 +1753,7 @@ SECTIONS { .text.hot : {
 .text._ZN5tokio4sync4mpsc4list11Rx$LT$T$GT$3pop*17h523827e24ef1472dE*
 .text._ZN5tokio4sync4mpsc4list11Rx$LT$T$GT$3pop*17h5d33d139d2772689E*
 .text._ZN5tokio4sync4mpsc4list11Rx$LT$T$GT$7try_pop17h*
-.text._ZN5tokio4sync4mpsc4list11Tx$LT$T$GT$10find_bloc*17h26d0d7696cc7ba13E*
-.text._ZN5tokio4sync4mpsc4list11Tx$LT$T$GT$10find_bloc*17h64f1f007ee7bb2b3E*
+.text._ZN5tokio4sync4mpsc4list11Tx$LT$T$GT$10find_block17h*
 .text._ZN5tokio4sync4mpsc5block14Block$LT$T$GT$3new17h*
 .text._ZN5tokio4sync4mpsc9unbounded24UnboundedSender$LT$T$GT$4send17h*
 .text._ZN5tokio4sync4task12atomic_waker11AtomicWaker15register_by_ref17h*
@@ -1758,10 +1761,9 @@ SECTIONS { .text.hot : {
 .text._ZN5tokio4sync6notify6Notify14notify_waiters17h*
 .text._ZN5tokio4task4coop4stop17h*
 .text._ZN5tokio4task5spawn5spawn*17h0e3ccb6f1ca74ff9E*
+.text._ZN5tokio4task5spawn5spawn*17h2fe4a1820f633b55E*
 .text._ZN5tokio4task5spawn5spawn*17h71ed9aea6d1c0fabE*
-.text._ZN5tokio4task5spawn5spawn*17ha35ecacb0a1e213dE*
 .text._ZN5tokio4task5spawn5spawn*17hc1d11a16c3c851b0E*
-.text._ZN5tokio4task8blocking14spawn_blocking*17hcc7fe267b23816dfE*
 .text._ZN5tokio4time5sleep11sleep_until17h*
 .text._ZN5tokio4time5sleep5Sleep11new_timeout17h*
 .text._ZN5tokio4time5sleep5Sleep5reset17h*
@@ -1799,13 +1801,14 @@ SECTIONS { .text.hot : {
 .text._ZN5tokio7runtime4task3raw15try_read_output*17he4e092f1ad01647fE*
 .text._ZN5tokio7runtime4task3raw21drop_join_handle_slo*17h7cad21326dafcaf3E*
 .text._ZN5tokio7runtime4task3raw21drop_join_handle_slo*17ha073c1ca9d25c6eeE*
+.text._ZN5tokio7runtime4task3raw21drop_join_handle_slo*17hc6215fde8911fb7aE*
 .text._ZN5tokio7runtime4task3raw21drop_join_handle_slo*17hd595cf548acc899aE*
 .text._ZN5tokio7runtime4task3raw4poll*17h1393a9baaa06bf60E*
 .text._ZN5tokio7runtime4task3raw4poll*17h15ec4acb6b95db1cE*
 .text._ZN5tokio7runtime4task3raw4poll*17h1a2c023d82fa586fE*
+.text._ZN5tokio7runtime4task3raw4poll*17h26f06e0f00615d12E*
 .text._ZN5tokio7runtime4task3raw4poll*17h56bea2bea4ce5ff9E*
 .text._ZN5tokio7runtime4task3raw4poll*17h719d875eef13075fE*
-.text._ZN5tokio7runtime4task3raw4poll*17h809c64c1d501f427E*
 .text._ZN5tokio7runtime4task3raw4poll*17h9d420c748556aa92E*
 .text._ZN5tokio7runtime4task3raw4poll*17haaf6a1e47552ab50E*
 .text._ZN5tokio7runtime4task3raw4poll*17he8204c07d0392142E*
@@ -1817,13 +1820,13 @@ SECTIONS { .text.hot : {
 .text._ZN5tokio7runtime4task3raw7dealloc*17h793577acaa9deb9dE*
 .text._ZN5tokio7runtime4task3raw7dealloc*17hb2e76a6ddf48641aE*
 .text._ZN5tokio7runtime4task3raw8schedule17h*
+.text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$9s*17h122997ef758bacc5E*
 .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$9s*17h3049d2d41c4a49fcE*
 .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$9s*17h41bba005b8f58250E*
 .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$9s*17h6458c8c55501449dE*
 .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$9s*17h71a9b6a594876ff7E*
 .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$9s*17h79f4c39540cb8f4bE*
 .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$9s*17h9309803772b855b5E*
-.text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$9s*17hcce37532c2bede45E*
 .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$9s*17hd12fff67c9a6039fE*
 .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$9s*17he306ee82f2fc97c6E*
 .text._ZN5tokio7runtime4task4list19OwnedTasks$LT$S$GT$10bind_inner17h*
@@ -1843,7 +1846,7 @@ SECTIONS { .text.hot : {
 .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S*17h5b01db6261a95e9aE*
 .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S*17h77a995ee4ef9d644E*
 .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S*17h79278b61d9144dcbE*
-.text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S*17hb89cd5405f4b00efE*
+.text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S*17h96aa9edf16130d35E*
 .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S*17hc49268fa06bb5dacE*
 .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S*17hce22a34696b3b0daE*
 .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S*17hd4586a7424928479E*
@@ -1885,10 +1888,12 @@ SECTIONS { .text.hot : {
 .text._ZN5tokio7runtime7metrics6worker13WorkerMetrics13set_thread_id17h*
 .text._ZN5tokio7runtime7process6Driver12park_timeout17h*
 .text._ZN5tokio7runtime8blocking20create_blocking_pool17h*
+.text._ZN5tokio7runtime8blocking4pool14spawn_blocking17h*
 .text._ZN5tokio7runtime8blocking4pool7Spawner10spawn_task17h*
 .text._ZN5tokio7runtime8blocking4pool7Spawner12spawn_thread17h*
 .text._ZN5tokio7runtime9scheduler14current_thread10drop_waker17h*
 .text._ZN5tokio7runtime9scheduler14current_thread11clone_waker17h*
+.text._ZN5tokio7runtime9scheduler14current_thread11wake_by_ref17h*
 .text._ZN5tokio7runtime9scheduler14current_thread11wake_by_val17h*
 .text._ZN5tokio7runtime9scheduler14current_thread134_$LT$impl$u20$tokio..runtime..task..Schedule$u20$for$u20$alloc..sync..Arc$LT$tokio..runtime..scheduler..current_thread..Handle$GT$$GT$7release17h*
 .text._ZN5tokio7runtime9scheduler14current_thread134_$LT$impl$u20$tokio..runtime..task..Schedule$u20$for$u20$alloc..sync..Arc$LT$tokio..runtime..scheduler..current_thread..Handle$GT$$GT$8schedule17h*
@@ -1905,7 +1910,6 @@ SECTIONS { .text.hot : {
 .text._ZN65_$LT$proto..ids..JobKey$u20$as$u20$serde_core..ser..Serialize$GT$9serialize17h*
 .text._ZN65_$LT$proto..node..Share$u20$as$u20$serde_core..ser..Serialize$GT$9serialize17h*
 .text._ZN65_$LT$proto..step..Usage$u20$as$u20$serde_co*17h873043c95f7c5d27E*
-.text._ZN66_$LT$T$u20$as$u20$alloc..ffi..c_str..CString..new..SpecNewImpl$GT$13spec_new_impl17h*
 .text._ZN66_$LT$proto..ids..JobKey$u20$as$u20$serde_core..de..Deserialize$GT$11deserialize17h*
 .text._ZN66_$LT$proto..ids..StepKey$u20$as$u20$serde_core..ser..Serialize$GT$9serialize17h*
 .text._ZN66_$LT$proto..transport..opening..Opening$u20$as$u20$proto..Wire$GT$11encode_into17h*
@@ -1926,6 +1930,7 @@ SECTIONS { .text.hot : {
 .text._ZN6slurmd6daemon4Node5hooks17h*
 .text._ZN6slurmd6daemon4Node5route17h*
 .text._ZN6slurmd6daemon4Node8register28_$u7b$$u7b$closure$u7d$$u7d$17h*
+.text._ZN6slurmd6daemon4Node9send_held17h*
 .text._ZN6slurmd6daemon4host4Host4with17h*
 .text._ZN6slurmd6daemon4host4Host5close17h*
 .text._ZN6slurmd6daemon4host4Host5equip17h*
@@ -2094,7 +2099,6 @@ SECTIONS { .text.hot : {
 .text._ZN87_$LT$tokio..io..poll_evented..PollEvented$L*17h63e0644869772c17E*
 .text._ZN87_$LT$tokio..net..tcp..stream..TcpStream$u20$as$u20$tokio..io..async_read..AsyncRead$GT$9poll_read17h*
 .text._ZN88_$LT$proto..service..log..Subscriber$u20$as$u20$tracing_core..subscriber..Subscriber$GT$5event17h*
-.text._ZN88_$LT$proto..service..log..Subscriber$u20$as$u20$tracing_core..subscriber..Subscriber$GT$7enabled17h*
 .text._ZN88_$LT$tokio..runtime..io..registration..Registration$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
 .text._ZN89_$LT$rmp_serde..encode..Tuple$LT$W$C$C$GT$$*17ha8d4801f09504b00E*
 .text._ZN89_$LT$rmp_serde..encode..Tuple$LT$W$C$C$GT$$*17hbc1d6c08454d897eE*
@@ -2119,8 +2123,7 @@ SECTIONS { .text.hot : {
 .text._ZN94_$LT$std..sync..poison..rwlock..RwLockWriteGuard$LT$T$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
 .text._ZN95_$LT$alloc..string..String$u20$as$u20$core..iter..traits..collect..FromIterator$LT$char$GT$$GT$9from_iter17h*
 .text._ZN96_$LT$alloc..collections..btree..map..BTreeMap$LT$K$C$V$C$A$GT$$u20$as$u20$core..clone..Clone$GT$5clone17h*
-.text._ZN96_$LT$tokio..runtime..task..join..JoinHandle*17h10c3d3ec4a419862E*
-.text._ZN96_$LT$tokio..runtime..task..join..JoinHandle*17hef41d9325383c2dbE*
+.text._ZN96_$LT$tokio..runtime..task..join..JoinHandle$LT$T$GT$$u20$as$u20$core..future..future..Future$GT$4poll17h*
 .text._ZN97_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u2*17h171b852c0e3ee463E*
 .text._ZN97_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u2*17h4a89afe801bcdccbE*
 .text._ZN97_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u2*17h5d55939653df2c5dE*
@@ -2134,11 +2137,12 @@ SECTIONS { .text.hot : {
 .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$al*17haa6784a21116a9d3E*
 .text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$al*17he723662817772a00E*
 .text._ZN99_$LT$alloc..collections..btree..map..BTreeM*17h00b1fdd818f466c8E*
-.text._ZN99_$LT$alloc..collections..btree..map..BTreeM*17h0a8da26a782cf15aE*
 .text._ZN99_$LT$alloc..collections..btree..map..BTreeM*17h0eb621da2f18ed9dE*
 .text._ZN99_$LT$alloc..collections..btree..map..BTreeM*17h232fd9352a9f768bE*
+.text._ZN99_$LT$alloc..collections..btree..map..BTreeM*17h3da29baf532d3cebE*
 .text._ZN99_$LT$alloc..collections..btree..map..BTreeM*17h489414f09f618833E*
 .text._ZN99_$LT$alloc..collections..btree..map..BTreeM*17h66f2a5d572ada5dfE*
+.text._ZN99_$LT$alloc..collections..btree..map..BTreeM*17hac2ee656ae61f9b7E*
 .text._ZN99_$LT$alloc..collections..btree..map..BTreeM*17had7e71764305ab42E*
 .text._ZN99_$LT$alloc..collections..btree..map..BTreeM*17hbe36daef638d3e9aE*
 .text._ZN99_$LT$alloc..collections..btree..map..BTreeM*17hc2df9553afe7f106E*
@@ -2167,6 +2171,183 @@ SECTIONS { .text.hot : {
 .text._ZN9rmp_serde6decode25Deserializer$LT$R$C$C$GT$9*17he32b5d6266a81eb2E*
 .text._ZN9rmp_serde6decode7any_num*17hb55a09976845035eE*
 .text._ZN9rmp_serde6encode11write_named17h*
+.text.__mi_stat_adjust_decrease_mt
+.text.__mi_stat_counter_increase
+.text.__mi_stat_counter_increase_mt
+.text.__mi_stat_decrease
+.text.__mi_stat_decrease_mt
+.text.__mi_stat_increase
+.text.__mi_stat_increase_mt
+.text.__popcountdi2
+.text._mi_allocator_init
+.text._mi_arena_id_none
+.text._mi_arenas_alloc_aligned
+.text._mi_arenas_collect
+.text._mi_arenas_free
+.text._mi_arenas_page_abandon
+.text._mi_arenas_page_alloc
+.text._mi_arenas_page_free
+.text._mi_atomic_once_enter
+.text._mi_atomic_once_release
+.text._mi_auto_process_init
+.text._mi_bin
+.text._mi_bin_size
+.text._mi_bitmap_forall_setc_ranges
+.text._mi_bitmap_forall_setc_rangesn
+.text._mi_clock_now
+.text._mi_clock_start
+.text._mi_deferred_free
+.text._mi_getenv
+.text._mi_is_heap_main
+.text._mi_is_main_thread
+.text._mi_is_redirected
+.text._mi_malloc_generic
+.text._mi_meta_free
+.text._mi_meta_zalloc
+.text._mi_option_get_fast
+.text._mi_options_init
+.text._mi_options_post_init
+.text._mi_os_alloc
+.text._mi_os_alloc_aligned
+.text._mi_os_canuse_large_page
+.text._mi_os_get_aligned_hint
+.text._mi_os_good_alloc_size
+.text._mi_os_has_overcommit
+.text._mi_os_has_virtual_reserve
+.text._mi_os_init
+.text._mi_os_minimal_purge_size
+.text._mi_os_numa_node
+.text._mi_os_numa_node_count
+.text._mi_os_page_size
+.text._mi_os_purge_ex
+.text._mi_os_reuse
+.text._mi_os_secure_guard_page_set_at
+.text._mi_os_secure_guard_page_set_before
+.text._mi_os_secure_guard_page_size
+.text._mi_os_virtual_address_bits
+.text._mi_os_zalloc
+.text._mi_page_abandon
+.text._mi_page_free
+.text._mi_page_free_collect
+.text._mi_page_init
+.text._mi_page_malloc_zero
+.text._mi_page_map_init
+.text._mi_page_map_register
+.text._mi_page_map_unregister
+.text._mi_page_retire
+.text._mi_page_stats_bin
+.text._mi_preloading
+.text._mi_prim_alloc
+.text._mi_prim_clock_now
+.text._mi_prim_decommit
+.text._mi_prim_getenv
+.text._mi_prim_mem_init
+.text._mi_prim_numa_node_count
+.text._mi_prim_random_buf
+.text._mi_prim_reuse
+.text._mi_prim_thread_associate_default_theap
+.text._mi_prim_thread_init_auto_done
+.text._mi_prim_thread_is_in_threadpool
+.text._mi_random_init
+.text._mi_random_next
+.text._mi_random_reinit_if_weak
+.text._mi_snprintf
+.text._mi_stats_init
+.text._mi_stats_merge_into
+.text._mi_strlcat
+.text._mi_strlcpy
+.text._mi_strlen
+.text._mi_strnicmp
+.text._mi_strnlen
+.text._mi_strnstr
+.text._mi_subproc
+.text._mi_subproc_heap_main
+.text._mi_theap_cached_set
+.text._mi_theap_collect_abandon
+.text._mi_theap_collect_retired
+.text._mi_theap_create
+.text._mi_theap_decref
+.text._mi_theap_default_set
+.text._mi_theap_free
+.text._mi_theap_guarded_init
+.text._mi_theap_init
+.text._mi_theap_malloc_zero
+.text._mi_theap_options_init
+.text._mi_theap_random_next
+.text._mi_theap_realloc_zero
+.text._mi_thread_done
+.text._mi_thread_id
+.text._mi_thread_locals_init
+.text._mi_thread_locals_thread_done
+.text._mi_toupper
+.text._mi_verbose_message
+.text._mi_vsnprintf
+.text.chacha_block
+.text.mi_arena_from_index
+.text.mi_arena_id_from_arena
+.text.mi_arena_purge.*
+.text.mi_arena_slice_start
+.text.mi_arena_try_alloc_at
+.text.mi_arena_try_purge_visitor
+.text.mi_arenas_get_count
+.text.mi_arenas_page_alloc_fresh
+.text.mi_arenas_page_regular_alloc
+.text.mi_arenas_try_alloc
+.text.mi_arenas_try_find_free
+.text.mi_bbitmap_init
+.text.mi_bbitmap_setN
+.text.mi_bbitmap_size
+.text.mi_bbitmap_try_clearNC
+.text.mi_bbitmap_try_find_and_clear
+.text.mi_bbitmap_try_find_and_clear8
+.text.mi_bbitmap_try_find_and_clearNX
+.text.mi_bbitmap_unsafe_setN
+.text.mi_bchunk_try_find_and_clear8
+.text.mi_bchunk_try_find_and_clearNX
+.text.mi_bchunk_xsetNC
+.text.mi_bin
+.text.mi_bitmap_clear
+.text.mi_bitmap_clearN
+.text.mi_bitmap_init
+.text.mi_bitmap_popcountN
+.text.mi_bitmap_set
+.text.mi_bitmap_setN
+.text.mi_bitmap_size
+.text.mi_bitmap_unsafe_setN
+.text.mi_free
+.text.mi_good_size
+.text.mi_heap_ensure_arena_pages
+.text.mi_heap_main
+.text.mi_heap_main_init.*
+.text.mi_malloc_aligned
+.text.mi_manage_os_memory_ex2
+.text.mi_option_get
+.text.mi_option_get_clamp
+.text.mi_option_get_size
+.text.mi_option_is_enabled
+.text.mi_os_prim_alloc_at.*
+.text.mi_out_num
+.text.mi_page_extend_free.*
+.text.mi_page_free_list_extend
+.text.mi_page_fresh_alloc
+.text.mi_page_map_set_range_prim
+.text.mi_page_queue_find_free_ex
+.text.mi_page_queue_remove
+.text.mi_process_attach
+.text.mi_process_init
+.text.mi_pthread_done
+.text.mi_random_init_ex
+.text.mi_realloc_aligned
+.text.mi_reserve_os_memory_ex2
+.text.mi_stats_add.*
+.text.mi_theap_collect_ex
+.text.mi_theap_malloc_aligned
+.text.mi_theap_malloc_zero_aligned_at_generic
+.text.mi_theap_malloc_zero_aligned_at_overalloc
+.text.mi_theap_umalloc
+.text.mi_thread_init
+.text.mi_tld_free
+.text.mi_zalloc_aligned
 .text.round
 )
 /* slurmctld */
@@ -2192,6 +2373,7 @@ SECTIONS { .text.hot : {
 .text._RNvXsZ_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt5Write9write_str*
 .text._RNvXse_NtNtNtCs*_4core3fmt3num3impxNtB9_7Display3fmt*
 .text._RNvXsk_NtCs*_4core3fmtcNtB5_7Display3fmt*
+.text._RNvXsv_NtNtCs*_4core3str7patternNtB5_11StrSearcherNtB5_8Searcher10next_match*
 .text._RNvYNCNvNtNtNtNtCs*_3std3sys6thread4unix7cgroups8quota_v10INtNtNtCs*_4core3ops8function6FnOnceTRNtNtBe_4path4PathEE9call_onceBe_*
 .text._ZN100_$LT$imbl..nodes..btree..Iter$LT$K$C$V$C$P$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
 .text._ZN100_$LT$rmp_serde..encode..Compound$LT$W$C$C$*17h1a3357222a3217b4E*
@@ -2208,7 +2390,6 @@ SECTIONS { .text.hot : {
 .text._ZN102_$LT$$RF$mut$u20$rmp_serde..encode..Serializer$LT$W$C$C$GT$$u20$as$u20$serde_core..ser..Serializer$GT$13serialize_i6417h*
 .text._ZN102_$LT$$RF$mut$u20$rmp_serde..encode..Serializer$LT$W$C$C$GT$$u20$as$u20$serde_core..ser..Serializer$GT$13serialize_u6417h*
 .text._ZN102_$LT$$RF$mut$u20$rmp_serde..encode..Serializer$LT$W$C$C$GT$$u20$as$u20$serde_core..ser..Serializer$GT$14serialize_bool17h*
-.text._ZN102_$LT$$RF$mut$u20$rmp_serde..encode..Serializer$LT$W$C$C$GT$$u20$as$u20$serde_core..ser..Serializer$GT$15serialize_bytes17h*
 .text._ZN102_$LT$$RF$mut$u20$rmp_serde..encode..Serializer$LT$W$C$C$GT$$u20$as$u20$serde_core..ser..Serializer$GT$16serialize_struct17h*
 .text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C*17h035b2ea5a119fb0eE*
 .text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C*17h19a75024c66313cfE*
@@ -2234,6 +2415,7 @@ SECTIONS { .text.hot : {
 .text._ZN104_$LT$core..iter..adapters..copied..Copied$*17hb7a7def5feb7f330E*
 .text._ZN104_$LT$core..iter..adapters..copied..Copied$*17hd69796df512789f1E*
 .text._ZN104_$LT$core..iter..adapters..copied..Copied$*17hddb4ca0d7d7380c9E*
+.text._ZN104_$LT$core..iter..adapters..copied..Copied$*17he6e7b195f2744f28E*
 .text._ZN104_$LT$core..iter..adapters..copied..Copied$*17hf75c7b6e00f7b3d6E*
 .text._ZN104_$LT$ctld..store..saved..SavedNode$u20$as$u20$core..convert..From$LT$$RF$ctld..model..node..Node$GT$$GT$4from17h*
 .text._ZN105_$LT$$RF$mut$u20$rmp_serde..decode..Deseri*17hcda81e0ee936a4fcE*
@@ -2252,10 +2434,11 @@ SECTIONS { .text.hot : {
 .text._ZN106_$LT$core..iter..adapters..GenericShunt$LT*17hfef3f74bb667898dE*
 .text._ZN106_$LT$core..iter..adapters..flatten..Flatte*17h2bf640a924b2debeE*
 .text._ZN108_$LT$alloc..collections..btree..map..Iter$*17h168c54069eae46d0E*
+.text._ZN108_$LT$alloc..collections..btree..map..Iter$*17h1b8d34b92a9cae78E*
+.text._ZN108_$LT$alloc..collections..btree..map..Iter$*17h1d86e0a4e20a9262E*
 .text._ZN108_$LT$alloc..collections..btree..map..Iter$*17h2ed74f24d9342a9dE*
 .text._ZN108_$LT$alloc..collections..btree..map..Iter$*17h709136c5d7a8363fE*
 .text._ZN108_$LT$alloc..collections..btree..map..Iter$*17h7cdc0e38c3148d89E*
-.text._ZN108_$LT$alloc..collections..btree..map..Iter$*17h88f57caa519f114cE*
 .text._ZN108_$LT$alloc..collections..btree..map..Iter$*17h8d9c5c0e877f4087E*
 .text._ZN108_$LT$alloc..collections..btree..map..Iter$*17he8d656dcf609b668E*
 .text._ZN108_$LT$core..iter..adapters..filter..Filter$*17hdfdadc847073395dE*
@@ -2282,7 +2465,6 @@ SECTIONS { .text.hot : {
 .text._ZN109_$LT$archery..shared_pointer..kind..arc..A*17hecb3984fbb136b29E*
 .text._ZN109_$LT$archery..shared_pointer..kind..arc..A*17hfde3398d09ff4654E*
 .text._ZN109_$LT$archery..shared_pointer..kind..arc..A*17hfe7c8e9f20ef343bE*
-.text._ZN109_$LT$imbl..nodes..btree..ConsumingIter$LT$K$C$V$C$P$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
 .text._ZN10serde_core2de5impls79_$LT$impl$u20$serde_co*17h8482724eb3ac2eacE*
 .text._ZN10serde_core2de5impls82_$LT$impl$u20$serde_co*17h7e3a3aa94b751f04E*
 .text._ZN10serde_core2de5impls82_$LT$impl$u20$serde_co*17hef270ecf02742cbcE*
@@ -2338,6 +2520,7 @@ SECTIONS { .text.hot : {
 .text._ZN11select_tres4bits4Bits6common17h*
 .text._ZN11select_tres4bits4Bits6insert17h*
 .text._ZN11select_tres4bits4Bits6lowest17h*
+.text._ZN11select_tres4bits4Bits6remove17h*
 .text._ZN11select_tres4bits4Bits8subtract17h*
 .text._ZN11select_tres4bits4Bits9is_subset17h*
 .text._ZN11select_tres4bits6Sparse5first17h*
@@ -2492,18 +2675,18 @@ SECTIONS { .text.hot : {
 .text._ZN3rmp6marker6Marker5to_u817h*
 .text._ZN3std2fs11OpenOptions4open17h*
 .text._ZN3std2fs8metadata17h*
-.text._ZN3std2io5Write9write_all17h*
+.text._ZN3std2io5Write9write_all*17hb86b727eb1370f54E*
 .text._ZN3std3sys12thread_local6native4lazy20Storage$L*17h4dbb2583a97c977cE*
 .text._ZN3std3sys12thread_local6native4lazy20Storage$L*17h96a42c15c4382854E*
 .text._ZN3std3sys12thread_local6native4lazy7destroy17h*
-.text._ZN3std3sys9backtrace28__rust_begin_short_backtr*17h57c30b8beb690c55E*
+.text._ZN3std3sys9backtrace28__rust_begin_short_backtr*17h3597314beef1ef48E*
 .text._ZN3std3sys9backtrace28__rust_begin_short_backtr*17hb1c328e67db497b3E*
 .text._ZN3std3sys9backtrace28__rust_begin_short_backtr*17hc2520a58cbf02bcfE*
 .text._ZN3std4sync4mpmc15Sender$LT$T$GT$4send17h*
 .text._ZN3std4sync4mpmc17Receiver$LT$T$GT$8try_recv17h*
 .text._ZN3std4sync4mpmc4list16Channel$LT$T$GT$4recv28_$u7b$$u7b$closure$u7d$$u7d$17h*
 .text._ZN3std4sync4mpmc5array16Channel$LT$T$GT$4recv28_$u7b$$u7b$closure$u7d$$u7d$17h*
-.text._ZN3std4sync4mpmc7channel17h*
+.text._ZN3std4sync4mpsc7channel17h*
 .text._ZN3std4sync4once4Once15call_once_force28_$u7b$$u7b$closure$u7d$$u7d$17h*
 .text._ZN3std4sync9once_lock17OnceLock$LT$T$GT$10initialize17h*
 .text._ZN3std6thread9lifecycle18JoinInner$LT$T$GT$4join17h*
@@ -2519,7 +2702,6 @@ SECTIONS { .text.hot : {
 .text._ZN4core3ops8function5impls79_$LT$impl$u20$core.*17h4bedac6cd2deac66E*
 .text._ZN4core3ops8function5impls79_$LT$impl$u20$core.*17h7384794fa6dd67b6E*
 .text._ZN4core3ops8function5impls79_$LT$impl$u20$core.*17h808fd0aeffb27648E*
-.text._ZN4core3ops8function5impls79_$LT$impl$u20$core.*17h8afac49ce6e43c2dE*
 .text._ZN4core3ops8function5impls79_$LT$impl$u20$core.*17h9af1b218d4fb7a91E*
 .text._ZN4core3ops8function5impls79_$LT$impl$u20$core.*17hb4eabc942fb81fb0E*
 .text._ZN4core3ops8function5impls79_$LT$impl$u20$core.*17hbfc196045032748bE*
@@ -2528,7 +2710,7 @@ SECTIONS { .text.hot : {
 .text._ZN4core3ops8function5impls79_$LT$impl$u20$core.*17heb838e6b344245ecE*
 .text._ZN4core3ops8function5impls79_$LT$impl$u20$core.*17hfa01b3a77a5ca69aE*
 .text._ZN4core3ops8function6FnOnce40call_once$u7b$$u7b*17h295168f7c61e7f3fE*
-.text._ZN4core3ops8function6FnOnce40call_once$u7b$$u7b*17h98d9dbd190166a9dE*
+.text._ZN4core3ops8function6FnOnce40call_once$u7b$$u7b*17h35e11b6bfdd4324fE*
 .text._ZN4core3ops8function6FnOnce40call_once$u7b$$u7b*17hf704c6b19d5caf32E*
 .text._ZN4core3ops8function6FnOnce9call_once*17h80a339f5f50c5f35E*
 .text._ZN4core3ops8function6FnOnce9call_once*17hbc7979171240eb92E*
@@ -2540,6 +2722,7 @@ SECTIONS { .text.hot : {
 .text._ZN4core3ptr107drop_in_place$LT$imbl..ord..map..RangedIter$LT$u32$C$u32$C$archery..shared_pointer..kind..arc..ArcK$GT$$GT$17h*
 .text._ZN4core3ptr110drop_in_place$LT$$LP$alloc..vec..Vec$LT$$BP$const$u20$i8$GT$$C$alloc..vec..Vec$LT$$BP$const$u20$i8$GT$$RP$$GT$17h*
 .text._ZN4core3ptr111drop_in_place$LT$alloc..vec..into_iter..IntoIter$LT$alloc..vec..Vec$LT$ctld..store..saved..SavedJob$GT$$GT$$GT$17h*
+.text._ZN4core3ptr115drop_in_place$LT$ctld..net..listen..$LT$impl$u20$ctld..net..Server$GT$..check_node..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text._ZN4core3ptr120drop_in_place$LT$core..result..Result$LT$select_tres..allocation..Allocation$C$select_tres..rejection..Rejection$GT$$GT$17h*
 .text._ZN4core3ptr121drop_in_place$LT$$LP$alloc..sync..Arc$LT$select_tres..request..ask..Ask$GT$$C$alloc..string..String$C$bool$C$bool$RP$$GT$17h*
 .text._ZN4core3ptr121drop_in_place$LT$tokio..time..timeout..Timeout$LT$proto..transport..link..Link..open..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$17h*
@@ -2548,13 +2731,13 @@ SECTIONS { .text.hot : {
 .text._ZN4core3ptr128drop_in_place$LT$alloc..collections..btree..map..BTreeMap$LT$u32$C$alloc..sync..Arc$LT$select_tres..node..free..Free$GT$$GT$$GT$17h*
 .text._ZN4core3ptr131drop_in_place$LT$core..option..Option$LT$$LP$alloc..sync..Arc$LT$ctld..net..Server$GT$$C$tokio..runtime..handle..Handle$RP$$GT$$GT$17h*
 .text._ZN4core3ptr131drop_in_place$LT$core..option..Option$LT$imbl..ord..map..Values$LT$u32$C$u32$C$archery..shared_pointer..kind..arc..ArcK$GT$$GT$$GT$17h*
+.text._ZN4core3ptr131drop_in_place$LT$std..collections..hash..map..HashMap$LT$ctld..view..groups..Likeness$C$usize$C$foldhash..fast..RandomState$GT$$GT$17h*
 .text._ZN4core3ptr134drop_in_place$LT$alloc..boxed..Box$LT$std..sync..mpmc..counter..Counter$LT$std..sync..mpmc..array..Channel$LT$$LP$$RP$$GT$$GT$$GT$$GT$17h*
 .text._ZN4core3ptr135drop_in_place$LT$$u5b$core..result..Result$LT$alloc..vec..Vec$LT$ctld..store..saved..SavedJob$GT$$C$rusqlite..error..Error$GT$$u5d$$GT$17h*
 .text._ZN4core3ptr137drop_in_place$LT$imbl..vector..Iter$LT$alloc..sync..Arc$LT$ctld..model..node..Node$GT$$C$archery..shared_pointer..kind..arc..ArcK$GT$$GT$17h*
 .text._ZN4core3ptr138drop_in_place$LT$alloc..collections..btree..map..IntoIter$LT$alloc..string..String$C$alloc..collections..btree..set_val..SetValZST$GT$$GT$17h*
-.text._ZN4core3ptr138drop_in_place$LT$tokio..sync..mpsc..chan..Chan$LT$alloc..boxed..Box$LT$proto..Response$GT$$C$tokio..sync..mpsc..bounded..Semaphore$GT$$GT$17h*
 .text._ZN4core3ptr146drop_in_place$LT$ctld..net..listen..$LT$impl$u20$ctld..net..Server$GT$..accept_local..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
-.text._ZN4core3ptr146drop_in_place$LT$imbl..vector..GenericVector$LT$alloc..sync..Arc$LT$ctld..model..node..Node$GT$$C$archery..shared_pointer..kind..arc..ArcK$GT$$GT$17h*
+.text._ZN4core3ptr146drop_in_place$LT$imbl..vector..Ge*17h6cf06b76da36f5e3E*
 .text._ZN4core3ptr148drop_in_place$LT$core..iter..adapters..flatten..Flatten$LT$core..option..IntoIter$LT$alloc..collections..btree..set..BTreeSet$LT$u64$GT$$GT$$GT$$GT$17h*
 .text._ZN4core3ptr149drop_in_place$LT$alloc..vec..Vec$LT$alloc..vec..Vec$LT$$LP$ctld..core..wants..Want$C$alloc..sync..Arc$LT$ctld..policy..tres..Tres$GT$$RP$$GT$$GT$$GT$17h*
 .text._ZN4core3ptr153drop_in_place$LT$imbl..ord..map..Values$LT$u32$C$alloc..sync..Arc$LT$select_tres..cluster..Members$GT$$C$archery..shared_pointer..kind..arc..ArcK$GT$$GT$17h*
@@ -2585,7 +2768,7 @@ SECTIONS { .text.hot : {
 .text._ZN4core3ptr405drop_in_place$LT$core..iter..adapters..flatten..Flatten$LT$core..iter..adapters..map..Map$LT$alloc..vec..into_iter..IntoIter$LT$std..thread..scoped..ScopedJoinHandle$LT$alloc..vec..Vec$LT$core..result..Result$LT$alloc..vec..Vec$LT$ctld..store..saved..SavedJob$GT$$C$rusqlite..error..Error$GT$$GT$$GT$$GT$$C$ctld..store..live_jobs..load..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$$GT$17h*
 .text._ZN4core3ptr40drop_in_place$LT$ctld..store..Change$GT$17h*
 .text._ZN4core3ptr40drop_in_place$LT$gres..request..Item$GT$17h*
-.text._ZN4core3ptr40drop_in_place$LT$proto..node..ToNode$GT$17h*
+.text._ZN4core3ptr40drop_in_place$LT$proto..node..ToNo*17haacb1dbc8f66a1b6E*
 .text._ZN4core3ptr40drop_in_place$LT$proto..query..Rep*17h5e68e48cced916a3E*
 .text._ZN4core3ptr40drop_in_place$LT$rusqlite..row..Rows$GT$17h*
 .text._ZN4core3ptr41drop_in_place$LT$ctld..policy..Ledger$GT$17h*
@@ -2606,6 +2789,7 @@ SECTIONS { .text.hot : {
 .text._ZN4core3ptr44drop_in_place$LT$gres..inventory..Device$GT$17h*
 .text._ZN4core3ptr44drop_in_place$LT$proto..control..R*17h9ed19f817ffc37a6E*
 .text._ZN4core3ptr44drop_in_place$LT$proto..transport..Error$GT$17h*
+.text._ZN4core3ptr44drop_in_place$LT$select_tres..plan..Plan$GT$17h*
 .text._ZN4core3ptr44drop_in_place$LT$select_tres..step..Site$GT$17h*
 .text._ZN4core3ptr459drop_in_place$LT$alloc..collections..btree..dedup_sorted_iter..DedupSortedIter$LT$alloc..string..String$C$alloc..collections..btree..set_val..SetValZST$C$core..iter..adapters..map..Map$LT$core..array..iter..IntoIter$LT$alloc..string..String$C$1_usize$GT$$C$alloc..collections..btree..set..BTreeSet$LT$alloc..string..String$GT$..from_sorted_iter$LT$core..array..iter..IntoIter$LT$alloc..string..String$C$1_usize$GT$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$$GT$17h*
 .text._ZN4core3ptr45drop_in_place$LT$ctld..core..edits..Dirty$GT$17h*
@@ -2622,7 +2806,8 @@ SECTIONS { .text.hot : {
 .text._ZN4core3ptr47drop_in_place$LT$proto..query..job*17he8f8e074bd2f0f47E*
 .text._ZN4core3ptr48drop_in_place$LT$ctld..core..wants..Prospect$GT$17h*
 .text._ZN4core3ptr48drop_in_place$LT$proto..query..job*17ha2732158f7412067E*
-.text._ZN4core3ptr48drop_in_place$LT$proto..resources..Resources$GT$17h*
+.text._ZN4core3ptr48drop_in_place$LT$proto..resources.*17h0d0f96c22b70bce4E*
+.text._ZN4core3ptr48drop_in_place$LT$proto..resources.*17h2bacaa2b9c980347E*
 .text._ZN4core3ptr49drop_in_place$LT$ctld..core..planner..Planner$GT$17h*
 .text._ZN4core3ptr49drop_in_place$LT$ctld..policy..PartitionRules$GT$17h*
 .text._ZN4core3ptr49drop_in_place$LT$ctld..policy..meters..Meters$GT$17h*
@@ -2631,10 +2816,10 @@ SECTIONS { .text.hot : {
 .text._ZN4core3ptr50drop_in_place$LT$ctld..store..saved..SavedNode$GT$17h*
 .text._ZN4core3ptr50drop_in_place$LT$select_tres..clus*17h385dc0818dca51c1E*
 .text._ZN4core3ptr50drop_in_place$LT$select_tres..node..free..Free$GT$17h*
+.text._ZN4core3ptr50drop_in_place$LT$select_tres..step..StepLayout$GT$17h*
 .text._ZN4core3ptr50drop_in_place$LT$std..sync..mpmc..waker..Waker$GT$17h*
 .text._ZN4core3ptr51drop_in_place$LT$proto..transport..link..Reader$GT$17h*
 .text._ZN4core3ptr51drop_in_place$LT$rusqlite..statement..Statement$GT$17h*
-.text._ZN4core3ptr52drop_in_place$LT$ctld..model..sharing..SpecParts$GT$17h*
 .text._ZN4core3ptr52drop_in_place$LT$ctld..model..snap*17h7abfe80d70ee82c5E*
 .text._ZN4core3ptr52drop_in_place$LT$select_tres..allocation..Totals$GT$17h*
 .text._ZN4core3ptr52drop_in_place$LT$tokio..time..interval..Interval$GT$17h*
@@ -2680,20 +2865,22 @@ SECTIONS { .text.hot : {
 .text._ZN4core3ptr67drop_in_place$LT$alloc..vec..Vec$LT$select_tres..step..Task$GT$$GT$17h*
 .text._ZN4core3ptr67drop_in_place$LT$tokio..runtime..io..registration..Registration$GT$17h*
 .text._ZN4core3ptr67drop_in_place$LT$tokio..sync..oneshot..Receiver$LT$$LP$$RP$$GT$$GT$17h*
-.text._ZN4core3ptr68drop_in_place$LT$alloc..boxed..Box*17h626eaaac90819777E*
+.text._ZN4core3ptr68drop_in_place$LT$alloc..boxed..Box$LT$proto..node..StartStep$GT$$GT$17h*
 .text._ZN4core3ptr72drop_in_place$LT$core..option..Option$LT$proto..node..BatchStart$GT$$GT$17h*
+.text._ZN4core3ptr72drop_in_place$LT$ctld..net..node..serve..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text._ZN4core3ptr73drop_in_place$LT$alloc..boxed..Box$LT$proto..query..job..JobQuery$GT$$GT$17h*
 .text._ZN4core3ptr73drop_in_place$LT$core..option..Option$LT$ctld..core..wants..Unfit$GT$$GT$17h*
+.text._ZN4core3ptr73drop_in_place$LT$ctld..net..routes..Outbox$LT$proto..node..ToNode$GT$$GT$17h*
 .text._ZN4core3ptr74drop_in_place$LT$core..option..Option$LT$ctld..model..node..Daemon$GT$$GT$17h*
 .text._ZN4core3ptr74drop_in_place$LT$ctld..net..queries..view..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text._ZN4core3ptr75drop_in_place$LT$ctld..net..command..serve..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text._ZN4core3ptr75drop_in_place$LT$ctld..net..listen..accept..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
+.text._ZN4core3ptr76drop_in_place$LT$core..option..Option$LT$ctld..core..backfill..Sweep$GT$$GT$17h*
 .text._ZN4core3ptr76drop_in_place$LT$ctld..net..submit..prepare..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text._ZN4core3ptr77drop_in_place$LT$$LP$alloc..sync..Arc$LT$str$GT$$C$proto..step..Usage$RP$$GT$17h*
 .text._ZN4core3ptr79drop_in_place$LT$alloc..vec..Vec$LT$$LP$alloc..string..String$C$u32$RP$$GT$$GT$17h*
 .text._ZN4core3ptr81drop_in_place$LT$alloc..vec..into_iter..IntoIter$LT$ctld..core..io..Input$GT$$GT$17h*
 .text._ZN4core3ptr81drop_in_place$LT$proto..transport..local..accept..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
-.text._ZN4core3ptr82drop_in_place$LT$alloc..vec..drain..Drain$LT$std..sync..mpmc..waker..Entry$GT$$GT$17h*
 .text._ZN4core3ptr82drop_in_place$LT$alloc..vec..into_iter..IntoIter$LT$ctld..core..io..Effect$GT$$GT$17h*
 .text._ZN4core3ptr83drop_in_place$LT$ctld..net..users..Users..identify..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text._ZN4core3ptr84drop_in_place$LT$core..option..Option$LT$ctld..store..record..run..RunRecord$GT$$GT$17h*
@@ -2708,12 +2895,15 @@ SECTIONS { .text.hot : {
 .text._ZN4core3ptr89drop_in_place$LT$ctld..net..command..Conversation..flush..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text._ZN4core3ptr90drop_in_place$LT$core..result..Result$LT$$LP$$RP$$C$ctld..policy..enforce..Blocked$GT$$GT$17h*
 .text._ZN4core3ptr90drop_in_place$LT$ctld..net..comman*17h02b745ba37020a59E*
+.text._ZN4core3ptr91drop_in_place$LT$tokio..io..async_fd..AsyncFd$LT$proto..transport..channel..Channel$GT$$GT$17h*
 .text._ZN4core3ptr95drop_in_place$LT$alloc..vec..into_iter..IntoIter$LT$$LP$alloc..string..String$C$u64$RP$$GT$$GT$17h*
 .text._ZN4core3ptr95drop_in_place$LT$core..option..Option$LT$alloc..boxed..Box$LT$ctld..model..run..Run$GT$$GT$$GT$17h*
 .text._ZN4core3ptr95drop_in_place$LT$proto..transport..link..Reader..receive_frame..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text._ZN4core3str21_$LT$impl$u20$str$GT$12trim_matche*17h32320b134fcd4faeE*
 .text._ZN4core3str21_$LT$impl$u20$str$GT$16trim_end_ma*17h96d18e6bd43e3f3cE*
 .text._ZN4core3str21_$LT$impl$u20$str$GT$18trim_start_*17h38e526116e54657bE*
+.text._ZN4core3str7pattern14TwoWaySearcher4next17h*
+.text._ZN4core4hash11BuildHasher8hash_one*17h14b55b808c3c89e9E*
 .text._ZN4core4hash11BuildHasher8hash_one*17h38aa7aa321449588E*
 .text._ZN4core4hash11BuildHasher8hash_one*17h83b914fdfb63537cE*
 .text._ZN4core4hash11BuildHasher8hash_one*17h9dffc91cffad9a05E*
@@ -2723,6 +2913,7 @@ SECTIONS { .text.hot : {
 .text._ZN4core4hash11BuildHasher8hash_one*17hc115f6a87374c15aE*
 .text._ZN4core4hash11BuildHasher8hash_one*17hc25d83932089df6dE*
 .text._ZN4core4hash4Hash10hash_slice17h*
+.text._ZN4core4hash5impls60_$LT$impl$u20$core..hash..Hash$u20$for$u20$$LP$T$C$B$RP$$GT$4hash17h*
 .text._ZN4core4iter6traits8iterator8Iterator12try_for_*17h13d4e4ce4cf024e2E*
 .text._ZN4core4iter6traits8iterator8Iterator12try_for_*17h35998dfb4578e4feE*
 .text._ZN4core4iter6traits8iterator8Iterator12try_for_*17h5a0c023003b3422cE*
@@ -2761,11 +2952,11 @@ SECTIONS { .text.hot : {
 .text._ZN4ctld3net6portal6Portal4open17h*
 .text._ZN4ctld3net6routes14Table$LT$T$GT$4send17h*
 .text._ZN4ctld3net6routes14Table$LT$T$GT$5close17h*
+.text._ZN4ctld3net6routes6Routes12open_command17h*
 .text._ZN4ctld3net6submit13check_options17h*
 .text._ZN4ctld3net6submit13check_request17h*
 .text._ZN4ctld3net6submit6within17h*
 .text._ZN4ctld3net7command12Conversation5flush28_$u7b$$u7b$closure$u7d$$u7d$17h*
-.text._ZN4ctld3net7command12Conversation6client17h*
 .text._ZN4ctld3net7command12Conversation6handle28_$u7b$$u7b$closure$u7d$$u7d$17h*
 .text._ZN4ctld3net7command4next28_$u7b$$u7b$closure$u7d$$u7d$17h*
 .text._ZN4ctld3net7command5serve28_$u7b$$u7b$closure$u7d$$u7d$17h*
@@ -2806,7 +2997,7 @@ SECTIONS { .text.hot : {
 .text._ZN4ctld4core4Core8snapshot17h*
 .text._ZN4ctld4core4mail34_$LT$impl$u20$ctld..core..Core$GT$4mail17h*
 .text._ZN4ctld4core4mail5wants17h*
-.text._ZN4ctld4core5alike14Alike$LT$T$GT$3get*17h5cb285176664d6b3E*
+.text._ZN4ctld4core5alike14Alike$LT$T$GT$3get17h*
 .text._ZN4ctld4core5edits34_$LT$impl$u20$ctld..core..Core$GT$12record_dirty17h*
 .text._ZN4ctld4core5edits34_$LT$impl$u20$ctld..core..Core$GT$12take_job_ids17h*
 .text._ZN4ctld4core5edits34_$LT$impl$u20$ctld..core..Core$GT$7add_job17h*
@@ -2889,6 +3080,7 @@ SECTIONS { .text.hot : {
 .text._ZN4ctld4core8backfill34_$LT$impl$u20$ctld..core..Core$GT$8backfill17h*
 .text._ZN4ctld4core8sessions34_$LT$impl$u20$ctld..core..Core$GT$12session_gone17h*
 .text._ZN4ctld4core8sessions34_$LT$impl$u20$ctld..core..Core$GT$6holder17h*
+.text._ZN4ctld4core8sessions8Sessions2of17h*
 .text._ZN4ctld4core8watchers34_$LT$impl$u20$ctld..core..Core$GT$11ended_event17h*
 .text._ZN4ctld4core8watchers34_$LT$impl$u20$ctld..core..Core$GT$12announce_end17h*
 .text._ZN4ctld4core8watchers34_$LT$impl$u20$ctld..core..Core$GT$14announce_grant17h*
@@ -2911,6 +3103,7 @@ SECTIONS { .text.hot : {
 .text._ZN4ctld4core9scheduler34_$LT$impl$u20$ctld..core..Core$GT$8limit_on17h*
 .text._ZN4ctld4core9scheduler34_$LT$impl$u20$ctld..core..Core$GT$9placement17h*
 .text._ZN4ctld4core9scheduler9Scheduler13abandon_sweep17h*
+.text._ZN4ctld4core9scheduler9Scheduler13nodes_changed17h*
 .text._ZN4ctld4core9scheduler9Scheduler17resources_changed17h*
 .text._ZN4ctld4core9scheduler9Scheduler9next_work17h*
 .text._ZN4ctld4core9step_ends34_$LT$impl$u20$ctld..core..Core$GT$10close_step17h*
@@ -2950,6 +3143,7 @@ SECTIONS { .text.hot : {
 .text._ZN4ctld5model8task_set7TaskSet7without17h*
 .text._ZN4ctld5store5Store4load17h*
 .text._ZN4ctld5store5Store4open17h*
+.text._ZN4ctld5store5Store6commit28_$u7b$$u7b$closure$u7d$$u7d$17h*
 .text._ZN4ctld5store5saved4load17h*
 .text._ZN4ctld5store5saved7records17h*
 .text._ZN4ctld5store5write5apply17h*
@@ -2980,8 +3174,6 @@ SECTIONS { .text.hot : {
 .text._ZN4ctld6daemon3hub3Hub15set_core_thread17h*
 .text._ZN4ctld6daemon3hub3Hub3new17h*
 .text._ZN4ctld6daemon3hub3Hub4send17h*
-.text._ZN4ctld6daemon3hub3Hub5input17h*
-.text._ZN4ctld6daemon3hub3Hub7publish17h*
 .text._ZN4ctld6daemon3hub3Hub8snapshot17h*
 .text._ZN4ctld6daemon3run17h*
 .text._ZN4ctld6daemon5spawn17h*
@@ -2994,7 +3186,6 @@ SECTIONS { .text.hot : {
 .text._ZN4ctld6daemon7runtime17h*
 .text._ZN4ctld6policy10fair_share38_$LT$impl$u20$ctld..policy..Ledger$GT$4rank17h*
 .text._ZN4ctld6policy10fair_share38_$LT$impl$u20$ctld..policy..Ledger$GT$4tick17h*
-.text._ZN4ctld6policy10fair_share9period_of17h*
 .text._ZN4ctld6policy4rows38_$LT$impl$u20$ctld..policy..Ledger$GT$10take_dirty17h*
 .text._ZN4ctld6policy4tres10exact_size17h*
 .text._ZN4ctld6policy4tres4Tres2of17h*
@@ -3055,8 +3246,6 @@ SECTIONS { .text.hot : {
 .text._ZN4imbl3ord3map30GenericOrdMap$LT$K$C$V$C$P$GT$*17h0cd6be7f90a4f9c2E*
 .text._ZN4imbl3ord3map30GenericOrdMap$LT$K$C$V$C$P$GT$*17h136a26ab695f8c8eE*
 .text._ZN4imbl3ord3map30GenericOrdMap$LT$K$C$V$C$P$GT$*17h43e21c74a198f002E*
-.text._ZN4imbl3ord3map30GenericOrdMap$LT$K$C$V$C$P$GT$*17h61f5786e4fdcf30aE*
-.text._ZN4imbl3ord3map30GenericOrdMap$LT$K$C$V$C$P$GT$*17h71d93d89534f0821E*
 .text._ZN4imbl3ord3map30GenericOrdMap$LT$K$C$V$C$P$GT$*17h87bd933de9db3c8cE*
 .text._ZN4imbl3ord3map30GenericOrdMap$LT$K$C$V$C$P$GT$*17h8913537b3516ff32E*
 .text._ZN4imbl3ord3map30GenericOrdMap$LT$K$C$V$C$P$GT$*17ha3833d074f8029bbE*
@@ -3097,7 +3286,6 @@ SECTIONS { .text.hot : {
 .text._ZN4imbl5nodes5btree21Iter$LT$K$C$V$C$P$GT$12pee*17hc68115803cbb9e89E*
 .text._ZN4imbl5nodes5btree21Iter$LT$K$C$V$C$P$GT$12pee*17he08fa389e23fd502E*
 .text._ZN4imbl5nodes5btree21Iter$LT$K$C$V$C$P$GT$12pee*17hf4f5cfc69a8e82c2E*
-.text._ZN4imbl5nodes5btree21Iter$LT$K$C$V$C$P$GT$3new*17h08bc3758df355443E*
 .text._ZN4imbl5nodes5btree21Iter$LT$K$C$V$C$P$GT$3new*17h2e3c37ce71ad3e2dE*
 .text._ZN4imbl5nodes5btree21Iter$LT$K$C$V$C$P$GT$3new*17h74f1c302c23900d0E*
 .text._ZN4imbl5nodes5btree21Iter$LT$K$C$V$C$P$GT$3new*17h83b11f14ad56693eE*
@@ -3108,8 +3296,10 @@ SECTIONS { .text.hot : {
 .text._ZN4imbl5nodes5btree21Node$LT$K$C$V$C$P$GT$6inse*17h28d1f7694f59cffdE*
 .text._ZN4imbl5nodes5btree21Node$LT$K$C$V$C$P$GT$6inse*17h2b7762f090b965a5E*
 .text._ZN4imbl5nodes5btree21Node$LT$K$C$V$C$P$GT$6inse*17h619574d531eef72eE*
+.text._ZN4imbl5nodes5btree21Node$LT$K$C$V$C$P$GT$6look*17h46570c9719a9aef9E*
 .text._ZN4imbl5nodes5btree21Node$LT$K$C$V$C$P$GT$6look*17h479be477e8d7fd8eE*
 .text._ZN4imbl5nodes5btree21Node$LT$K$C$V$C$P$GT$6look*17h5662c4cedb1655a4E*
+.text._ZN4imbl5nodes5btree21Node$LT$K$C$V$C$P$GT$6look*17hc4a229d750efdb91E*
 .text._ZN4imbl5nodes5btree21Node$LT$K$C$V$C$P$GT$6look*17hf0923ac895f0ad79E*
 .text._ZN4imbl5nodes5btree21Node$LT$K$C$V$C$P$GT$6remove17h*
 .text._ZN4imbl5nodes5btree23Branch$LT$K$C$V$C$P$GT$10l*17hfba4b13d2c81caafE*
@@ -3138,12 +3328,10 @@ SECTIONS { .text.hot : {
 .text._ZN4imbl5nodes5btree23Cursor$LT$K$C$V$C$P$GT$4ne*17hc8851f59f4b0d767E*
 .text._ZN4imbl5nodes5btree23Cursor$LT$K$C$V$C$P$GT$4ne*17hf6a111fe5b96a6b1E*
 .text._ZN4imbl5nodes5btree23Cursor$LT$K$C$V$C$P$GT$4pr*17h2393d9362139d4d4E*
-.text._ZN4imbl5nodes5btree30ConsumingIter$LT$K$C$V$C$P$GT$3new17h*
 .text._ZN4imbl6vector17Iter$LT$A$C$P$GT$3new17h*
 .text._ZN4imbl6vector26GenericVector$LT$A$C$P$GT$3get17h*
 .text._ZN4imbl6vector26GenericVector$LT$A$C$P$GT$7get_mut17h*
 .text._ZN4imbl6vector26GenericVector$LT$A$C$P$GT$9push_back17h*
-.text._ZN4libm4math6scalbn6scalbn17h*
 .text._ZN52_$LT$Q$u20$as$u20$hashbrown..Equivalent$LT$K$GT$$GT$10equivalent17h*
 .text._ZN53_$LT$T$u20$as$u20$core..slice..cmp..SliceContains$GT$14slice_contains17h*
 .text._ZN54_$LT$i64$u20$as$u20$rusqlite..types..to_sql..ToSql$GT$6to_sql17h*
@@ -3157,7 +3345,6 @@ SECTIONS { .text.hot : {
 .text._ZN5alloc11collections5btree3map25BTreeMap$LT$K$*17h1176be91f4caa88dE*
 .text._ZN5alloc11collections5btree3map25BTreeMap$LT$K$*17h1e8525de6f476a78E*
 .text._ZN5alloc11collections5btree3map25BTreeMap$LT$K$*17h22b866b4010c15d4E*
-.text._ZN5alloc11collections5btree3map25BTreeMap$LT$K$*17h22d04854fb95dfe6E*
 .text._ZN5alloc11collections5btree3map25BTreeMap$LT$K$*17h2b6ce86361ce2c58E*
 .text._ZN5alloc11collections5btree3map25BTreeMap$LT$K$*17h2b7b0df7e83b2179E*
 .text._ZN5alloc11collections5btree3map25BTreeMap$LT$K$*17h31c01b634cbd98a2E*
@@ -3201,13 +3388,13 @@ SECTIONS { .text.hot : {
 .text._ZN5alloc11collections5btree3map25IntoIter$LT$K$*17h672ae74704d32e0aE*
 .text._ZN5alloc11collections5btree3map25IntoIter$LT$K$*17h6b3020692ac9170bE*
 .text._ZN5alloc11collections5btree3map25IntoIter$LT$K$*17h744b46c1112d2374E*
+.text._ZN5alloc11collections5btree3map25IntoIter$LT$K$*17h83d04d9a1a8e701bE*
 .text._ZN5alloc11collections5btree3map25IntoIter$LT$K$*17ha0ddc39f80407049E*
 .text._ZN5alloc11collections5btree3map25IntoIter$LT$K$*17hb21c1c3202cd0435E*
 .text._ZN5alloc11collections5btree3map25IntoIter$LT$K$*17hbdd8c488ca058547E*
 .text._ZN5alloc11collections5btree3map25IntoIter$LT$K$*17hcace9b4bfaf2c162E*
 .text._ZN5alloc11collections5btree3map25IntoIter$LT$K$*17hcb56324be461ef8fE*
 .text._ZN5alloc11collections5btree3map25IntoIter$LT$K$*17hd97a7cce7882e766E*
-.text._ZN5alloc11collections5btree3map25IntoIter$LT$K$*17hdc204870dbc3c211E*
 .text._ZN5alloc11collections5btree3map25IntoIter$LT$K$*17hfb85592ad65811ceE*
 .text._ZN5alloc11collections5btree3map5entry22Entry$LT$K$C$V$C$A$GT$14or_insert_with17h*
 .text._ZN5alloc11collections5btree3map5entry22Entry$LT*17h4f9a85f2f9c50c5fE*
@@ -3220,9 +3407,7 @@ SECTIONS { .text.hot : {
 .text._ZN5alloc11collections5btree4node29BalancingCont*17h02d54cd22f67d8dbE*
 .text._ZN5alloc11collections5btree4node29BalancingCont*17h0438ae1f25e9cf7fE*
 .text._ZN5alloc11collections5btree4node29BalancingCont*17h08307b51fa8ada02E*
-.text._ZN5alloc11collections5btree4node29BalancingCont*17h0e6511f1818e9b2fE*
 .text._ZN5alloc11collections5btree4node29BalancingCont*17h1128c5dfa6d95710E*
-.text._ZN5alloc11collections5btree4node29BalancingCont*17h3539665ef18031bcE*
 .text._ZN5alloc11collections5btree4node29BalancingCont*17h4e415e9e80e7d999E*
 .text._ZN5alloc11collections5btree4node29BalancingCont*17h65a32e55b04bd5baE*
 .text._ZN5alloc11collections5btree4node29BalancingCont*17hcb090549a3b70ef2E*
@@ -3256,7 +3441,6 @@ SECTIONS { .text.hot : {
 .text._ZN5alloc11collections5btree8navigate263_$LT$impl$u20$alloc..collections..btree..node..Handle$LT$alloc..collections..btree..node..NodeRef$LT$alloc..collections..btree..node..marker..Dying$C$K$C$V$C$alloc..collections..btree..node..marker..Leaf$GT$$C$alloc..collections..btree..node..marker..Edge$GT$$GT$16deallocating_end17h*
 .text._ZN5alloc11collections5btree8navigate263_$LT$impl$u20$alloc..collections..btree..node..Handle$LT$alloc..collections..btree..node..NodeRef$LT$alloc..collections..btree..node..marker..Dying$C$K$C$V$C$alloc..collections..btree..node..marker..Leaf$GT$$C$alloc..collections..btree..node..marker..Edge$GT$$GT$17deallocating_next17h*
 .text._ZN5alloc11collections5btree8navigate35LeafRange$LT$BorrowType$C$K$C$V$GT$20perform_next_checked17h*
-.text._ZN5alloc2rc11Rc$LT$T$GT$19allocate_for_layout17h*
 .text._ZN5alloc2rc15Rc$LT$T$C$A$GT$9drop_slow17h*
 .text._ZN5alloc3str17join_generic_copy*17h73e1324ebef78469E*
 .text._ZN5alloc3str17join_generic_copy*17hf71954e59a0514e8E*
@@ -3302,6 +3486,7 @@ SECTIONS { .text.hot : {
 .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17h715a2874f742b618E*
 .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17h73f068ea18de638fE*
 .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17h79ea117c45150900E*
+.text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17h7ab7cd15c6a258c5E*
 .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17h7ae2f195a03cf227E*
 .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17h8370cc4c9d4a0fc5E*
 .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17h88f2bdbaa2c29056E*
@@ -3320,6 +3505,7 @@ SECTIONS { .text.hot : {
 .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17hc702615e37b2d2cbE*
 .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17hcef8b15dce4a8b22E*
 .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17hd546457bb853ef9aE*
+.text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17hd6d2790b22aff622E*
 .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17hdeb4786347b42c5cE*
 .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17he0e6d2ff974afd1cE*
 .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow*17he44b8a04e9522a1fE*
@@ -3389,6 +3575,7 @@ SECTIONS { .text.hot : {
 .text._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$7reserve2*17h82a6641d9a4373ebE*
 .text._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$7reserve2*17h9deb124452b3ee8bE*
 .text._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$7reserve2*17hd8c72805495b830eE*
+.text._ZN5proto3ids1_74_$LT$impl$u20$serde_core..ser..Serialize$u20$for$u20$proto..ids..Bytes$GT$9serialize17h*
 .text._ZN5proto4node1_78_$LT$impl$u20$serde_core..ser..Serialize$u20$for$u20$proto..node..EndCause$GT$9serialize17h*
 .text._ZN5proto5query1_76_$LT$impl$u20$serde_core..ser..Serialize$u20$for$u20$proto..query..Reply$GT$9serialize17h*
 .text._ZN5proto5query4node1_85_$LT$impl$u20$serde_core..ser..Serialize$u20$for$u20$proto..query..node..NodeFlag$GT$9serialize17h*
@@ -3398,25 +3585,25 @@ SECTIONS { .text.hot : {
 .text._ZN5proto7control1_83_$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$proto..control..JobAction$GT$11deserialize17h*
 .text._ZN5proto7service11become_user17h*
 .text._ZN5proto7service9find_user17h*
-.text._ZN5proto9transport4link4Link4open28_$u7b$$u7b$closure$u7d$$u7d$17h*
 .text._ZN5proto9transport4link6Reader13receive_frame28*17haa847b13edbc6685E*
-.text._ZN5proto9transport4link6Reader7receive28_$u7b$$u7b$closure$u7d$$u7d$17h*
-.text._ZN5proto9transport4link6Writer5flush28_$u7b$$u7b$closure$u7d$$u7d$17h*
+.text._ZN5proto9transport4link6Writer5flush28_$u7b$$u7*17h25bd5a58b7f5e87dE*
+.text._ZN5proto9transport4link8register17h*
 .text._ZN5proto9transport6frames8Outgoing4push28_$u7b$*17h41b83f0f686951fbE*
 .text._ZN5proto9transport6frames8Outgoing4push28_$u7b$*17ha64c83f76aba26cdE*
+.text._ZN5tokio2io8async_fd16AsyncFd$LT$T$GT$10take_inner17h*
 .text._ZN5tokio2io8async_fd16AsyncFd$LT$T$GT$5ready28_$u7b$$u7b$closure$u7d$$u7d$17h*
 .text._ZN5tokio3net3tcp8listener11TcpListener8from_std17h*
 .text._ZN5tokio3net4unix6stream10UnixStream12new_accepted17h*
+.text._ZN5tokio3net4unix6stream10UnixStream8into_std17h*
 .text._ZN5tokio4sync4mpsc4list11Rx$LT$T$GT$3pop*17h4fb0906a2d3f724cE*
 .text._ZN5tokio4sync4mpsc4list11Rx$LT$T$GT$3pop*17h8c3bfa6c8632017eE*
 .text._ZN5tokio4sync4mpsc4list11Rx$LT$T$GT$3pop*17hc0a799a9b5556c6aE*
-.text._ZN5tokio4sync4mpsc4list11Tx$LT$T$GT$10find_block17h*
+.text._ZN5tokio4sync4mpsc5block14Block$LT$T$GT$4grow17h*
 .text._ZN5tokio4sync4mpsc7bounded15Sender$LT$T$GT$8try_send17h*
 .text._ZN5tokio4sync5watch17Receiver$LT$T$GT$7changed28_$u7b$$u7b$closure$u7d$$u7d$17h*
 .text._ZN5tokio4sync9semaphore9Semaphore18acquire_many_owned28_$u7b$$u7b$closure$u7d$$u7d$17h*
 .text._ZN5tokio4sync9semaphore9Semaphore7acquire28_$u7b$$u7b$closure$u7d$$u7d$17h*
 .text._ZN5tokio4task8join_set16JoinSet$LT$T$GT$6insert17h*
-.text._ZN5tokio4util11linked_list19LinkedList$LT$L$GT$10push_front17h*
 .text._ZN5tokio4util11linked_list19LinkedList$LT$L$GT$6remove17h*
 .text._ZN5tokio4util17idle_notified_set17clone_entry_waker17h*
 .text._ZN5tokio7runtime2io12registration12Registration*17h4ad8fe9c24222867E*
@@ -3446,8 +3633,7 @@ SECTIONS { .text.hot : {
 .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S*17hacddf814e31dcccdE*
 .text._ZN5tokio7runtime7builder7Builder11thread_name28_$u7b$$u7b$closure$u7d$$u7d$17h*
 .text._ZN5tokio7runtime7process6Driver4park17h*
-.text._ZN5tokio7runtime7runtime7Runtime8block_on17h*
-.text._ZN5tokio7runtime9scheduler6Handle5spawn17h*
+.text._ZN5tokio7runtime7runtime7Runtime14block_on_inne*17h3c0a1f02d7f9b979E*
 .text._ZN60_$LT$ctld..core..wants..Want$u20$as$u20$core..hash..Hash$GT$4hash17h*
 .text._ZN61_$LT$$u5b$V$u5d$$u20$as$u20$alloc..slice..C*17hed2a00ea538595a8E*
 .text._ZN62_$LT$ctld..core..wants..Want$u20$as$u20$cor*17h6dfac439b211c625E*
@@ -3465,8 +3651,8 @@ SECTIONS { .text.hot : {
 .text._ZN64_$LT$ctld..core..wants..Want$u20$as$u20$core..cmp..PartialEq$GT$2eq17h*
 .text._ZN64_$LT$proto..job..Grant$u20$as$u20$serde_core..ser..Serialize$GT$9serialize17h*
 .text._ZN66_$LT$alloc..sync..Arc$LT$T$C$A$GT$$u20$as$u20$core..hash..Hash$GT$4hash17h*
+.text._ZN66_$LT$proto..transport..opening..Opening$u20$as$u20$proto..Wire$GT$6decode17h*
 .text._ZN67_$LT$$u5b$T$u3b$$u20$1$u5d$$u20$as$u20$rusqlite..params..Params$GT$9__bind_in17h*
-.text._ZN67_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u2*17h131bfe4c3322e3edE*
 .text._ZN67_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u2*17h1cf724bfbdbb5664E*
 .text._ZN67_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u2*17h238ca796b49075cbE*
 .text._ZN67_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u2*17h241ebe942dde0f40E*
@@ -3479,6 +3665,7 @@ SECTIONS { .text.hot : {
 .text._ZN67_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u2*17h607505a14c89fd5dE*
 .text._ZN67_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u2*17h617b55441b6ea29fE*
 .text._ZN67_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u2*17h62bf2c20d0290526E*
+.text._ZN67_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u2*17h6a597f10c1e2a10bE*
 .text._ZN67_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u2*17h6dac3fb303849ca7E*
 .text._ZN67_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u2*17h8da2917812333d54E*
 .text._ZN67_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u2*17ha896aed8f0e2b46dE*
@@ -3588,14 +3775,16 @@ SECTIONS { .text.hot : {
 .text._ZN76_$LT$std..sync..mpmc..Receiver$LT$T$GT$$u20*17h34cf356007a63d09E*
 .text._ZN77_$LT$tokio..runtime..task..Task$LT$S$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
 .text._ZN79_$LT$alloc..vec..drain..Drain$LT$T$C$A$GT$$*17hc4ab8613b634fc72E*
-.text._ZN79_$LT$hashbrown..raw..RawTable$LT$T$C$A$GT$$*17h57c43085298e56acE*
+.text._ZN79_$LT$alloc..vec..drain..Drain$LT$T$C$A$GT$$*17hf1a2dbe8036389f4E*
+.text._ZN79_$LT$hashbrown..raw..RawTable$LT$T$C$A$GT$$*17h44f890b7c576ed1eE*
 .text._ZN79_$LT$hashbrown..raw..RawTable$LT$T$C$A$GT$$*17h8056339efea26ab2E*
 .text._ZN79_$LT$hashbrown..raw..RawTable$LT$T$C$A$GT$$*17h818620db8466685eE*
+.text._ZN79_$LT$hashbrown..raw..RawTable$LT$T$C$A$GT$$*17hcb33eeea4ed5a030E*
 .text._ZN79_$LT$hashbrown..raw..RawTable$LT$T$C$A$GT$$*17hda45b2b808a598ecE*
+.text._ZN79_$LT$hashbrown..raw..RawTable$LT$T$C$A$GT$$*17he2eb37d864128bd2E*
 .text._ZN79_$LT$hashbrown..raw..RawTable$LT$T$C$A$GT$$*17hf8062dd4b63bdf34E*
 .text._ZN79_$LT$imbl..vector..GenericVector$LT$A$C$P$GT$$u20$as$u20$core..clone..Clone$GT$5clone17h*
 .text._ZN79_$LT$tokio..io..async_fd..AsyncFd$LT$T$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
-.text._ZN7trestle4http6listen8Listener4bind17h*
 .text._ZN7trestle7daemons9slurmctld3run17h*
 .text._ZN7trestle7daemons9slurmctld3run28_$u7b$$u7b$closure$u7d$$u7d$17h*
 .text._ZN80_$LT$ctld..store..record..job..DetailsRecord$u20$as$u20$core..cmp..PartialEq$GT$2eq17h*
@@ -3604,7 +3793,7 @@ SECTIONS { .text.hot : {
 .text._ZN81_$LT$proto..ids..Bytes$u20$as$u20$core..convert..From$LT$$RF$$u5b$u8$u5d$$GT$$GT$4from17h*
 .text._ZN81_$LT$select_tres..request..constraint..Constraint$u20$as$u20$core..hash..Hash$GT$4hash17h*
 .text._ZN81_$LT$std..thread..lifecycle..Packet$LT$T$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
-.text._ZN82_$LT$tokio..sync..mpsc..chan..Rx$LT$T$C$S$G*17h74b3cde408eee6a9E*
+.text._ZN82_$LT$tokio..sync..mpsc..chan..Rx$LT$T$C$S$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
 .text._ZN82_$LT$tokio..sync..mpsc..chan..Rx$LT$T$C$S$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop28_$u7b$$u7b$closure$u7d$$u7d$18Guard$LT$T$C$S$GT$5drain17h*
 .text._ZN82_$LT$tokio..sync..mpsc..chan..Tx$LT$T$C$S$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
 .text._ZN83_$LT$ctld..store..record..job..SpecRecord$u20$as$u20$serde_core..ser..Serialize$GT$9serialize17h*
@@ -3620,6 +3809,7 @@ SECTIONS { .text.hot : {
 .text._ZN83_$LT$proto..query..cluster..PartitionInfo$u20$as$u20$serde_core..ser..Serialize$GT$9serialize17h*
 .text._ZN84_$LT$ctld..store..record..run..ShareRecord$*17h7f7202c55748c43bE*
 .text._ZN84_$LT$imbl..nodes..btree..Node$LT$K$C$V$C$P$GT$$u20$as$u20$core..default..Default$GT$7default17h*
+.text._ZN84_$LT$tokio..sync..mpsc..chan..Chan$LT$T$C$S$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
 .text._ZN85_$LT$ctld..store..record..run..DeviceRecord$u20$as$u20$serde_core..ser..Serialize$GT$9serialize17h*
 .text._ZN86_$LT$alloc..vec..into_iter..IntoIter$LT$T$C*17h08b4ece898f83cf8E*
 .text._ZN86_$LT$alloc..vec..into_iter..IntoIter$LT$T$C*17h0b59a5e932817cfdE*
@@ -3650,7 +3840,9 @@ SECTIONS { .text.hot : {
 .text._ZN86_$LT$alloc..vec..into_iter..IntoIter$LT$T$C*17hecd3528c74203893E*
 .text._ZN87_$LT$T$u20$as$u20$alloc..slice..$LT$impl$u20$$u5b$T$u5d$$GT$..to_vec_in..ConvertVec$GT$6to_vec17h*
 .text._ZN87_$LT$core..future..poll_fn..PollFn$LT$F$GT$*17h607ad300eda597a1E*
+.text._ZN87_$LT$core..future..poll_fn..PollFn$LT$F$GT$*17ha638468253bb893cE*
 .text._ZN87_$LT$nix..unistd..Group$u20$as$u20$core..convert..From$LT$$RF$libc..unix..group$GT$$GT$4from17h*
+.text._ZN87_$LT$tokio..time..timeout..Timeout$LT$T$GT$*17h924fd41828fc3311E*
 .text._ZN89_$LT$rmp_serde..encode..Tuple$LT$W$C$C$GT$$*17h17d1fb5ed1fe9a5fE*
 .text._ZN89_$LT$rmp_serde..encode..Tuple$LT$W$C$C$GT$$*17h2313ec997bb31dc3E*
 .text._ZN89_$LT$rmp_serde..encode..Tuple$LT$W$C$C$GT$$*17h307baf8ff0bb3a63E*
@@ -3751,8 +3943,6 @@ SECTIONS { .text.hot : {
 .text._ZN93_$LT$rmp_serde..encode..Compound$LT$W$C$C$G*17hfa7311d0a533fd6bE*
 .text._ZN93_$LT$rmp_serde..encode..Compound$LT$W$C$C$G*17hfef0c9ad21c4bf98E*
 .text._ZN94_$LT$alloc..collections..vec_deque..VecDequ*17h27938fa665efa229E*
-.text._ZN94_$LT$alloc..collections..vec_deque..VecDequ*17hae7638407c0ad24dE*
-.text._ZN94_$LT$alloc..collections..vec_deque..VecDequ*17hff7426e07851ababE*
 .text._ZN94_$LT$rusqlite..row..Rows$u20$as$u20$fallible_streaming_iterator..FallibleStreamingIterator$GT$7advance17h*
 .text._ZN96_$LT$alloc..collections..btree..map..BTreeM*17hee0c4105caac1e31E*
 .text._ZN96_$LT$alloc..collections..btree..map..BTreeMap$LT$K$C$V$C$A$GT$$u20$as$u20$core..clone..Clone$GT$5clone17h*
@@ -3797,6 +3987,7 @@ SECTIONS { .text.hot : {
 .text._ZN99_$LT$alloc..collections..btree..map..IntoIt*17hf306fa228c90d51dE*
 .text._ZN99_$LT$imbl_sized_chunks..inline_array..InlineArray$LT$A$C$T$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
 .text._ZN9getrandom8backends8use_file9util_libc14sys_fill_exact17h*
+.text._ZN9hashbrown11rustc_entry62_$LT$impl$u20$hashbrown..map..HashMap$LT$K$C$V$C$S$C$A$GT$$GT$11rustc_entry17h*
 .text._ZN9hashbrown3raw13RawTableInner13drop_elements17h*
 .text._ZN9hashbrown3raw13RawTableInner16find_insert_slot17h*
 .text._ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserv*17h02f9d60a3a102f80E*
@@ -3826,119 +4017,9 @@ SECTIONS { .text.hot : {
 .text._ZN9rmp_serde6decode25Deserializer$LT$R$C$C$GT$9*17hf72a6996f76727b6E*
 .text._ZN9rmp_serde6decode25Deserializer$LT$R$C$C$GT$9*17hfa3c55addd797f40E*
 .text._ZN9rmp_serde6encode23Serializer$LT$W$C$C$GT$26maybe_unknown_len_compound17h*
-.text.__mi_stat_adjust_decrease_mt
-.text.__mi_stat_counter_increase
-.text.__mi_stat_counter_increase_mt
-.text.__mi_stat_decrease
-.text.__mi_stat_decrease_mt
-.text.__mi_stat_increase
-.text.__mi_stat_increase_mt
-.text.__popcountdi2
-.text._mi_allocator_init
-.text._mi_arena_id_none
-.text._mi_arenas_alloc_aligned
-.text._mi_arenas_collect
-.text._mi_arenas_free
-.text._mi_arenas_page_abandon
-.text._mi_arenas_page_alloc
-.text._mi_arenas_page_free
 .text._mi_arenas_page_unabandon
-.text._mi_atomic_once_enter
-.text._mi_atomic_once_release
-.text._mi_auto_process_init
-.text._mi_bin
-.text._mi_bin_size
-.text._mi_bitmap_forall_setc_ranges
-.text._mi_bitmap_forall_setc_rangesn
-.text._mi_clock_now
-.text._mi_clock_start
-.text._mi_deferred_free
-.text._mi_getenv
-.text._mi_is_heap_main
-.text._mi_is_main_thread
-.text._mi_is_redirected
-.text._mi_malloc_generic
-.text._mi_meta_free
-.text._mi_meta_zalloc
-.text._mi_options_init
-.text._mi_options_post_init
-.text._mi_os_alloc
-.text._mi_os_alloc_aligned
-.text._mi_os_canuse_large_page
-.text._mi_os_get_aligned_hint
-.text._mi_os_good_alloc_size
-.text._mi_os_has_overcommit
-.text._mi_os_has_virtual_reserve
-.text._mi_os_init
-.text._mi_os_minimal_purge_size
-.text._mi_os_numa_node
-.text._mi_os_numa_node_count
-.text._mi_os_page_size
-.text._mi_os_purge_ex
-.text._mi_os_reuse
-.text._mi_os_secure_guard_page_set_at
-.text._mi_os_secure_guard_page_set_before
-.text._mi_os_secure_guard_page_size
-.text._mi_os_virtual_address_bits
-.text._mi_os_zalloc
-.text._mi_page_abandon
-.text._mi_page_free
-.text._mi_page_free_collect
 .text._mi_page_free_collect_partly
-.text._mi_page_init
-.text._mi_page_malloc_zero
-.text._mi_page_map_init
-.text._mi_page_map_register
-.text._mi_page_map_unregister
-.text._mi_page_retire
-.text._mi_page_stats_bin
-.text._mi_preloading
-.text._mi_prim_alloc
-.text._mi_prim_clock_now
-.text._mi_prim_decommit
-.text._mi_prim_getenv
-.text._mi_prim_mem_init
-.text._mi_prim_numa_node_count
-.text._mi_prim_random_buf
-.text._mi_prim_reuse
-.text._mi_prim_thread_associate_default_theap
-.text._mi_prim_thread_init_auto_done
-.text._mi_prim_thread_is_in_threadpool
-.text._mi_random_init
-.text._mi_random_next
-.text._mi_random_reinit_if_weak
-.text._mi_snprintf
-.text._mi_stats_init
-.text._mi_stats_merge_into
-.text._mi_strlcat
-.text._mi_strlcpy
-.text._mi_strlen
-.text._mi_strnicmp
-.text._mi_strnlen
-.text._mi_strnstr
-.text._mi_subproc
-.text._mi_subproc_heap_main
-.text._mi_theap_cached_set
-.text._mi_theap_collect_abandon
-.text._mi_theap_collect_retired
-.text._mi_theap_create
-.text._mi_theap_decref
-.text._mi_theap_default_set
-.text._mi_theap_free
-.text._mi_theap_guarded_init
-.text._mi_theap_init
-.text._mi_theap_malloc_zero
-.text._mi_theap_options_init
 .text._mi_theap_page_reclaim
-.text._mi_theap_random_next
-.text._mi_theap_realloc_zero
-.text._mi_thread_done
-.text._mi_thread_id
-.text._mi_thread_locals_init
-.text._mi_thread_locals_thread_done
-.text._mi_toupper
-.text._mi_verbose_message
-.text._mi_vsnprintf
 .text.allocateBtreePage
 .text.allocateCursor
 .text.allocateTempSpace
@@ -3966,7 +4047,6 @@ SECTIONS { .text.hot : {
 .text.cellSizePtrIdxLeaf
 .text.cellSizePtrNoPayload
 .text.cellSizePtrTableLeaf
-.text.chacha_block
 .text.checkTreePage
 .text.clearSelect
 .text.codeAllEqualityTerms
@@ -3974,7 +4054,6 @@ SECTIONS { .text.hot : {
 .text.codeCompare.*
 .text.codeEqualityTerm
 .text.codeInteger
-.text.codeReturningTrigger
 .text.columnIsGoodIndexCandidate.*
 .text.columnTypeImpl
 .text.comparisonAffinity
@@ -3990,7 +4069,6 @@ SECTIONS { .text.hot : {
 .text.disableTerm
 .text.dropCell.*
 .text.enlargeAndAppend
-.text.exp2
 .text.exprAnalyze
 .text.exprDup
 .text.exprDup.*
@@ -4007,7 +4085,6 @@ SECTIONS { .text.hot : {
 .text.getAndInitPage
 .text.getCellInfo
 .text.getDigits
-.text.getPageError
 .text.getPageNormal
 .text.getSafetyLevel
 .text.growOp3
@@ -4019,77 +4096,11 @@ SECTIONS { .text.hot : {
 .text.keywordCode.*
 .text.memjrnlClose
 .text.memjrnlWrite
-.text.mi_arena_from_index
-.text.mi_arena_id_from_arena
 .text.mi_arena_page_at_slice
-.text.mi_arena_purge.*
-.text.mi_arena_slice_start
-.text.mi_arena_try_alloc_at
 .text.mi_arena_try_claim_abandoned
-.text.mi_arena_try_purge_visitor
-.text.mi_arenas_get_count
-.text.mi_arenas_page_alloc_fresh
-.text.mi_arenas_page_regular_alloc
-.text.mi_arenas_try_alloc
-.text.mi_arenas_try_find_free
-.text.mi_bbitmap_chunkmap_try_clear.*
-.text.mi_bbitmap_init
-.text.mi_bbitmap_setN
-.text.mi_bbitmap_size
-.text.mi_bbitmap_try_clearNC
-.text.mi_bbitmap_try_find_and_clear
-.text.mi_bbitmap_try_find_and_clear8
-.text.mi_bbitmap_try_find_and_clearNX
-.text.mi_bbitmap_unsafe_setN
-.text.mi_bchunk_try_find_and_clear8
-.text.mi_bchunk_try_find_and_clearNX
-.text.mi_bchunk_xsetNC
-.text.mi_bin
-.text.mi_bitmap_clear
-.text.mi_bitmap_clearN
 .text.mi_bitmap_clear_once_set
-.text.mi_bitmap_init
-.text.mi_bitmap_popcountN
-.text.mi_bitmap_set
-.text.mi_bitmap_setN
-.text.mi_bitmap_size
 .text.mi_bitmap_try_find_and_claim
-.text.mi_bitmap_unsafe_setN
-.text.mi_free
 .text.mi_free_try_collect_mt
-.text.mi_good_size
-.text.mi_heap_ensure_arena_pages
-.text.mi_heap_main
-.text.mi_heap_main_init.*
-.text.mi_malloc_aligned
-.text.mi_manage_os_memory_ex2
-.text.mi_option_get
-.text.mi_option_get_clamp
-.text.mi_option_get_size
-.text.mi_option_is_enabled
-.text.mi_os_prim_alloc_at.*
-.text.mi_out_num
-.text.mi_page_extend_free.*
-.text.mi_page_free_list_extend
-.text.mi_page_fresh_alloc
-.text.mi_page_map_set_range_prim
-.text.mi_page_queue_find_free_ex
-.text.mi_page_queue_remove
-.text.mi_process_attach
-.text.mi_process_init
-.text.mi_pthread_done
-.text.mi_random_init_ex
-.text.mi_realloc_aligned
-.text.mi_reserve_os_memory_ex2
-.text.mi_stats_add.*
-.text.mi_theap_collect_ex
-.text.mi_theap_malloc_aligned
-.text.mi_theap_malloc_zero_aligned_at_generic
-.text.mi_theap_malloc_zero_aligned_at_overalloc
-.text.mi_theap_umalloc
-.text.mi_thread_init
-.text.mi_tld_free
-.text.mi_zalloc_aligned
 .text.minmaxFunc
 .text.moveToChild
 .text.moveToRoot
@@ -4113,7 +4124,6 @@ SECTIONS { .text.hot : {
 .text.pcache1Alloc
 .text.pcache1Cachesize
 .text.pcache1Create
-.text.pcache1Destroy
 .text.pcache1EnforceMaxPage
 .text.pcache1Fetch
 .text.pcache1FetchStage2
@@ -4156,7 +4166,6 @@ SECTIONS { .text.hot : {
 .text.setupLookaside
 .text.sqlite3AddColumn
 .text.sqlite3AddPrimaryKey
-.text.sqlite3AddReturning
 .text.sqlite3AffinityType
 .text.sqlite3AnalysisLoad
 .text.sqlite3AtoF
@@ -4166,7 +4175,6 @@ SECTIONS { .text.hot : {
 .text.sqlite3BitvecDestroy
 .text.sqlite3BitvecSet
 .text.sqlite3BtreeBeginTrans
-.text.sqlite3BtreeClose.*
 .text.sqlite3BtreeCommitPhaseOne.*
 .text.sqlite3BtreeCommitPhaseTwo
 .text.sqlite3BtreeCreateTable
@@ -4178,7 +4186,6 @@ SECTIONS { .text.hot : {
 .text.sqlite3BtreeIntegrityCheck
 .text.sqlite3BtreeNext.*
 .text.sqlite3BtreeOpen
-.text.sqlite3BtreeRollback.*
 .text.sqlite3BtreeSavepoint.*
 .text.sqlite3BtreeSetCacheSize.*
 .text.sqlite3BtreeSetPageSize
@@ -4186,7 +4193,6 @@ SECTIONS { .text.hot : {
 .text.sqlite3BtreeTableMoveto
 .text.sqlite3BtreeUpdateMeta
 .text.sqlite3CheckObjectName
-.text.sqlite3CodeRowTrigger
 .text.sqlite3CodeVerifySchema
 .text.sqlite3ColumnDefault
 .text.sqlite3ColumnIndex
@@ -4203,7 +4209,6 @@ SECTIONS { .text.hot : {
 .text.sqlite3DbstatRegister
 .text.sqlite3DeleteColumnNames
 .text.sqlite3DeleteFrom.*
-.text.sqlite3DeleteReturning
 .text.sqlite3EndTable
 .text.sqlite3ExprAffinity
 .text.sqlite3ExprAlloc
@@ -4211,7 +4216,6 @@ SECTIONS { .text.hot : {
 .text.sqlite3ExprCanBeNull
 .text.sqlite3ExprCode.*
 .text.sqlite3ExprCodeExprList.*
-.text.sqlite3ExprCodeFactorable
 .text.sqlite3ExprCodeGetColumnOfTable
 .text.sqlite3ExprCodeGetColumnOfTable.*
 .text.sqlite3ExprCodeRunJustOnce
@@ -4233,7 +4237,6 @@ SECTIONS { .text.hot : {
 .text.sqlite3ExprListAppendNew
 .text.sqlite3ExprListCompare
 .text.sqlite3ExprListDup
-.text.sqlite3ExprListDup.*
 .text.sqlite3ExprListSetName.*
 .text.sqlite3ExprNeedsNoAffinityChange
 .text.sqlite3ExprSetHeightAndFlags.*
@@ -4288,10 +4291,8 @@ SECTIONS { .text.hot : {
 .text.sqlite3OpenTempDatabase
 .text.sqlite3OsSync.*
 .text.sqlite3PExpr
-.text.sqlite3PagerClose.*
 .text.sqlite3PagerCommitPhaseOne.*
 .text.sqlite3PagerOpenWal
-.text.sqlite3PagerRollback
 .text.sqlite3PagerSetJournalMode
 .text.sqlite3PagerSetPagesize
 .text.sqlite3PagerSharedLock
@@ -4332,7 +4333,6 @@ SECTIONS { .text.hot : {
 .text.sqlite3TableAffinity
 .text.sqlite3TestExtInit
 .text.sqlite3TriggerColmask
-.text.sqlite3TriggerList.*
 .text.sqlite3TwoPartName
 .text.sqlite3UniqueConstraint
 .text.sqlite3Update.*
@@ -4347,7 +4347,6 @@ SECTIONS { .text.hot : {
 .text.sqlite3VdbeChangeToNoop.*
 .text.sqlite3VdbeDelete
 .text.sqlite3VdbeExec
-.text.sqlite3VdbeFinishMoveto
 .text.sqlite3VdbeFreeCursorNN
 .text.sqlite3VdbeHalt
 .text.sqlite3VdbeIntValue
@@ -4368,7 +4367,6 @@ SECTIONS { .text.hot : {
 .text.sqlite3VtabCreateModule
 .text.sqlite3VtabOverloadFunction
 .text.sqlite3VtabSavepoint
-.text.sqlite3WalClose
 .text.sqlite3WalDefaultHook
 .text.sqlite3WalkExprList
 .text.sqlite3WalkExprNN
@@ -4452,7 +4450,6 @@ SECTIONS { .text.hot : {
 .text.subjournalPageIfRequired
 .text.termCanDriveIndex
 .text.tokenExpr
-.text.triggersReallyExist
 .text.unixAccess
 .text.unixCurrentTimeInt64
 .text.unixDelete

@@ -22,8 +22,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 # Each program's functions follow those of the ones before it, which start more often or live less long.
+# A task is a supervisor's child before its exec, which has to map every page again.
 COMMANDS = ["sbatch", "srun", "squeue"]
-PROGRAMS = [*COMMANDS, "slurmstepd", "slurmd", "slurmctld"]
+PROGRAMS = ["task", *COMMANDS, "slurmstepd", "slurmd", "slurmctld"]
 NODES = """\
 SelectTypeParameters=CR_Core_Memory
 GresTypes=gpu
@@ -61,6 +62,16 @@ def output(*command: str | Path) -> str:
     return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
 
+def is_task(pid: int) -> bool:
+    """Whether it, its parent and their parent are all slurmstepd."""
+    for _ in range(3):
+        _, name, _, parent, *_ = Path(f"/proc/{pid}/stat").read_text().split()
+        if name != "(slurmstepd)":
+            return False
+        pid = int(parent)
+    return True
+
+
 class Tracer:
     def __init__(self, binary: Path):
         self.size = binary.stat().st_size
@@ -91,7 +102,8 @@ class Tracer:
         self.poke(pid, address, self.code[address - self.start :][:1])
         libc.ptrace(POKE_USER, pid, INSTRUCTION_POINTER, address)
         words = Path(f"/proc/{pid}/cmdline").read_text().split("\0")
-        self.reached[words[1] if words[0] == "trestle" else Path(words[0]).name].append(address)
+        program = words[1] if words[0] == "trestle" else Path(words[0]).name
+        self.reached["task" if is_task(pid) else program].append(address)
         return True
 
     def run(self, command: list[str]) -> None:
@@ -113,7 +125,8 @@ class Tracer:
                 return
             event, passed = status >> 16, os.WSTOPSIG(status)
             try:
-                if event == EXEC_EVENT and os.stat(f"/proc/{pid}/exe").st_size == self.size:
+                is_ours = event == EXEC_EVENT and os.stat(f"/proc/{pid}/exe").st_size == self.size
+                if is_ours or (passed == signal.SIGSTOP and is_task(pid)):
                     self.poke(pid, self.start, self.trapped)
                 if event or passed == signal.SIGSTOP or (passed == signal.SIGTRAP and self.hit(pid)):
                     passed = 0
@@ -163,7 +176,7 @@ def main() -> None:
     print("SECTIONS { .text.hot : {")
     for program, names in patterns(tracer):
         # A command's jump tables go with its code.
-        kinds = [".text", ".rodata"] if program in COMMANDS else [".text"]
+        kinds = [".text", ".rodata"] if program in ["task", *COMMANDS] else [".text"]
         print(f"/* {program} */\n*(", *(" ".join(f"{kind}.{name}" for kind in kinds) for name in sorted(names)), sep="\n")
         print(")", *(f"{name}(.text)" for name in OBJECTS.get(program, [])), sep="\n")
     print("} } INSERT BEFORE .text;")

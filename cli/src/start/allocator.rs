@@ -1,4 +1,4 @@
-//! The system's allocator, or mimalloc for the controller. With a long queue, glibc's takes half of its time.
+//! The system's allocator, or mimalloc for the daemons. With a long queue, glibc's takes half of the controller's time.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::atomic::{AtomicBool, Ordering};

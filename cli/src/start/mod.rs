@@ -1,7 +1,7 @@
 //! Starts a command with as little done as can be.
 //!
 //! Rust's usual entry reads /proc/self/maps and maps a stack for signals, and mimalloc sets itself up in a constructor.
-//! Together they would take a quarter of a command's time, and only the controller has a use for mimalloc. So every
+//! Together they would take a quarter of a command's time, and only slurmctld and slurmd have a use for mimalloc. So every
 //! other command runs from a constructor that comes before that one.
 
 mod allocator;
@@ -24,10 +24,11 @@ extern "C" fn begin(count: c_int, words: *const *const c_char) {
     // SAFETY: there are `count` words, and each ends in a NUL.
     let word = |index: usize| (index < count as usize).then(|| unsafe { CStr::from_ptr(*words.add(index)) }.to_bytes());
     let program = word(0).and_then(|path| path.rsplit(|byte| *byte == b'/').next());
-    if [program, word(1)].contains(&Some(b"slurmctld")) {
+    if [program, word(1)].iter().any(|word| matches!(word, Some(b"slurmctld" | b"slurmd"))) {
         allocator::choose_mimalloc();
     } else {
-        std::process::exit(main());
+        // SAFETY: it takes no pointer. Output has been flushed, and the handlers that it skips would only free memory.
+        unsafe { libc::_exit(main()) }
     }
 }
 

@@ -19,6 +19,8 @@ use crate::store::Saved;
 const INPUTS_PER_TURN: usize = 256;
 /// More changes than this in one batch mean that inputs come faster than one thread would deal with them.
 const FEW_CHANGES: usize = 24;
+/// A slice of scheduling that took less has left little to do.
+const SHORT_SLICE: Duration = Duration::from_micros(500);
 /// The wall clock may be set while the thread sleeps.
 const LONGEST_SLEEP: Duration = Duration::from_secs(1);
 
@@ -32,6 +34,7 @@ pub(super) struct Engine {
     touched: bool,
     /// Whether the core has something to schedule.
     busy: bool,
+    last_slice: Duration,
     stopping: bool,
     /// Connections with lower ids were closed after a failed commit, and were told that their requests had no effect.
     oldest_connection: u64,
@@ -47,6 +50,7 @@ impl Engine {
             writing: false,
             touched: true,
             busy: true,
+            last_slice: Duration::ZERO,
             stopping: false,
             oldest_connection: 0,
         }
@@ -70,7 +74,8 @@ impl Engine {
         if self.busy || self.core.next_wakeup().is_some_and(|wakeup| wakeup <= time) {
             let began = Instant::now();
             self.busy = self.core.advance(time);
-            self.core.note_cycle(began.elapsed().as_micros() as u64);
+            self.last_slice = began.elapsed();
+            self.core.note_cycle(self.last_slice.as_micros() as u64);
             self.touched = true;
         }
     }
@@ -85,7 +90,7 @@ impl Engine {
             }
             let batch = Batch { output, snapshot: self.core.snapshot() };
             self.writing = true;
-            if self.busy || batch.output.changes.len() > FEW_CHANGES {
+            if (self.busy && self.last_slice > SHORT_SLICE) || batch.output.changes.len() > FEW_CHANGES {
                 self.writing = self.batches.send(batch).is_ok();
             } else {
                 writer::lock(&self.writer).write(batch);

@@ -127,14 +127,19 @@ impl Store {
         if changes.is_empty() {
             return Ok(());
         }
-        let transaction = self.connection.transaction()?;
-        for change in changes {
-            write::apply(&transaction, change)?;
+        let apply = |connection: &Connection| changes.iter().try_for_each(|change| write::apply(connection, change));
+        if let Some(mirror) = &mut self.mirror {
+            let transaction = self.connection.transaction()?;
+            apply(&transaction)?;
+            return mirror.commit(transaction);
         }
-        match &mut self.mirror {
-            Some(mirror) => mirror.commit(transaction),
-            None => Ok(transaction.commit()?),
+        // A `Transaction` would have these words parsed anew each time.
+        let say = |word| self.connection.prepare_cached(word)?.execute([]).map(drop);
+        let outcome = say("BEGIN").and_then(|()| apply(&self.connection)).and_then(|()| say("COMMIT"));
+        if !self.connection.is_autocommit() {
+            let _ = say("ROLLBACK");
         }
+        Ok(outcome?)
     }
 
     /// Makes the first few hundred commits as quick as later ones. They work without it.

@@ -39,8 +39,10 @@ impl Blob {
     }
 
     fn add_use(&self, connection: &Connection) -> rusqlite::Result<i64> {
-        let mut reuse = connection.prepare_cached("UPDATE blobs SET uses = uses + 1 WHERE hash = ? RETURNING id")?;
-        if let Some(id) = reuse.query_row([&self.hash[..]], |row| row.get(0)).optional()? {
+        // RETURNING would build a table for its one row, which costs more than a second statement.
+        let mut find = connection.prepare_cached("SELECT id FROM blobs WHERE hash = ?")?;
+        if let Some(id) = find.query_row([&self.hash[..]], |row| row.get(0)).optional()? {
+            connection.prepare_cached("UPDATE blobs SET uses = uses + 1 WHERE id = ?")?.execute([id])?;
             return Ok(id);
         }
         let mut insert = connection.prepare_cached("INSERT INTO blobs (hash, uses, bytes) VALUES (?, 1, ?)")?;

@@ -1,10 +1,12 @@
 //! A connection under tokio. Receiving and flushing may be cancelled, as in `select!`, without losing anything.
 
-use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+use std::io;
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::sync::Arc;
 use std::time::Duration;
 
 use nix::sys::socket::{Shutdown, setsockopt, shutdown, sockopt};
+use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 
 use super::frames::{Incoming, Outgoing};
@@ -40,7 +42,7 @@ impl Link {
             channel.fill()?;
         }
         if !channel.is_open() {
-            let mut opening = register(channel)?;
+            let mut opening = register(channel, Interest::READABLE)?;
             while !opening.get_ref().is_open() {
                 // A handshake message always fits a new socket's buffer.
                 if encrypted {
@@ -58,7 +60,8 @@ impl Link {
             channel.flush()?;
         }
         let (socket, incoming, outgoing) = channel.into_parts();
-        let socket = Arc::new(register(socket)?);
+        let interest = if encrypted { Interest::READABLE | Interest::WRITABLE } else { Interest::READABLE };
+        let socket = Arc::new(register(socket, interest)?);
         Ok(Self {
             reader: Reader { socket: Arc::clone(&socket), incoming, room: None, booking: None, taken: false },
             writer: Writer { socket, outgoing },
@@ -67,9 +70,19 @@ impl Link {
     }
 }
 
-fn register<T: AsRawFd>(owner: T) -> Result<AsyncFd<T>> {
+fn register<T: AsRawFd>(owner: T, interest: Interest) -> io::Result<AsyncFd<T>> {
     // SAFETY: it is given only a channel or an `OwnedFd`, which keep one descriptor open for as long as they live.
-    unsafe { AsyncFd::register(owner) }.map_err(|error| error.into_parts().1.into())
+    unsafe { AsyncFd::register_with_interest(owner, interest) }.map_err(|error| error.into_parts().1)
+}
+
+/// Watches a Unix socket for input alone. Watched for room too, it would wake the thread whenever its peer reads.
+pub fn watch_input(socket: OwnedFd) -> io::Result<AsyncFd<OwnedFd>> {
+    register(socket, Interest::READABLE)
+}
+
+/// Waits until a socket that is watched for input alone has room.
+pub async fn await_room(socket: BorrowedFd<'_>) -> io::Result<()> {
+    register(socket.try_clone_to_owned()?, Interest::WRITABLE)?.writable().await.map(drop)
 }
 
 impl Reader {
@@ -145,6 +158,11 @@ impl Writer {
     pub async fn flush(&mut self) -> Result<()> {
         self.try_flush()?;
         while self.outgoing.can_write() {
+            if !self.outgoing.encrypted {
+                await_room(self.socket.as_fd()).await?;
+                self.outgoing.write_to(self.socket.as_fd())?;
+                continue;
+            }
             let mut ready = self.socket.writable().await?;
             self.outgoing.write_to(self.socket.as_fd())?;
             if self.outgoing.can_write() {
@@ -158,7 +176,7 @@ impl Writer {
     /// Fails the connection once the peer's host has left data unacknowledged for this long.
     pub(super) fn give_up_after(&self, patience: Duration) -> Result<()> {
         let millis = u32::try_from(patience.as_millis()).unwrap_or(u32::MAX);
-        Ok(setsockopt(self.socket.get_ref(), sockopt::TcpUserTimeout, &millis).map_err(std::io::Error::from)?)
+        Ok(setsockopt(self.socket.get_ref(), sockopt::TcpUserTimeout, &millis).map_err(io::Error::from)?)
     }
 
     /// Tells the peer that nothing more will come.

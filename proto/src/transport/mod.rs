@@ -29,7 +29,7 @@ pub use dialer::{Auth, Dialer, Peer};
 pub use forwarder::forward;
 pub use greeting::Label;
 pub use key::Key;
-pub use link::{Link, Reader, Writer};
+pub use link::{Link, Reader, Writer, await_room, watch_input};
 pub use munge::Munge;
 pub use opening::{ConfigFile, ConfigFiles, Opening};
 pub use room::{Booking, Room, connections_per_user, count_values};

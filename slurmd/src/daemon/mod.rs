@@ -38,6 +38,8 @@ use watch::Origin;
 const LONGEST_SILENCE: Duration = Duration::from_secs(30);
 /// An end that the controller has not taken after this long is synced to disk.
 const SYNC_AFTER: Duration = Duration::from_millis(250);
+/// How long the end of a job's last step waits for the job's release, so that the controller commits once for both.
+const RELEASE_PATIENCE: Duration = Duration::from_millis(10);
 /// How long, and how many, of srun's connections wait for the controller to announce their step.
 const EARLY_PATIENCE: Duration = Duration::from_secs(60);
 const MOST_EARLY: usize = 512;
@@ -83,6 +85,8 @@ struct Node {
     controller: Option<UnboundedSender<FromNode>>,
     /// Failures of epilogs, which the controller has no other way to learn.
     unsent: Vec<FromNode>,
+    /// What goes with the next message, or when its time is up.
+    held: Option<(Vec<FromNode>, Instant)>,
     early: VecDeque<(StepKey, OwnedFd, Instant)>,
     unsynced: BTreeMap<StepKey, Instant>,
     next_heartbeat: Instant,
@@ -122,6 +126,7 @@ async fn serve(daemon: Daemon, spool: Spool, local: Option<local::Listener>) -> 
         watches: BTreeMap::new(),
         controller: None,
         unsent: Vec::new(),
+        held: None,
         early: VecDeque::new(),
         unsynced: BTreeMap::new(),
         next_heartbeat: Instant::now(),
@@ -163,10 +168,13 @@ impl Node {
             // An idle node is left in peace.
             let has_spares = self.host.spool.has_spares() || !self.host.nursery().idle.is_empty();
             let busy = has_spares || !self.unsynced.is_empty() || !self.early.is_empty();
+            let held_until = self.held.as_ref().map(|(_, until)| *until);
             tokio::select! {
                 Some(event) = inbox.recv() => if self.handle(event).await.is_break() { break },
                 _ = tick.tick(), if busy => self.tidy(),
-                () = tokio::time::sleep_until(self.next_heartbeat.into()) => self.beat(),
+                () = tokio::time::sleep_until(held_until.unwrap_or(self.next_heartbeat).into()) => {
+                    if held_until.is_some() { self.send_held() } else { self.beat() }
+                }
                 _ = hang_up.recv() => self.reconfigure().await,
                 _ = rotate.recv() => log::reopen(),
                 _ = terminate.recv() => break,
@@ -180,7 +188,7 @@ impl Node {
     async fn handle(&mut self, event: Event) -> ControlFlow<()> {
         match event {
             Event::Linked(controller) => {
-                self.controller = controller;
+                (self.controller, self.held) = (controller, None);
                 self.ledger.connected();
                 self.register().await;
             }
@@ -212,8 +220,13 @@ impl Node {
 
     fn act(&mut self) {
         let mut is_done = true;
-        for action in self.ledger.take_actions() {
+        let actions = self.ledger.take_actions();
+        let releases = actions.iter().any(|action| matches!(action, Action::Release(..)));
+        for action in actions {
             match action {
+                Action::Send(message @ FromNode::StepEnded(_)) if releases => {
+                    self.held.get_or_insert_with(|| (Vec::new(), Instant::now() + RELEASE_PATIENCE)).0.push(message);
+                }
                 Action::Send(message) => self.send(message),
                 Action::Prepare(job) => drop(tokio::spawn(self.hooks().prepare(job))),
                 Action::Start(start) => {
@@ -234,7 +247,6 @@ impl Node {
                     self.unsynced.remove(&step);
                     self.host.spool.remove_step(step);
                 }
-                // The controller then hears of the step's end and the job's together, and commits once.
                 Action::Release(key, _) if self.host.is_bare() && self.config.hooks.epilog.is_empty() => {
                     self.host.end_job(key);
                     self.ledger.released(key, None);
@@ -250,6 +262,7 @@ impl Node {
 
     /// What is lost with the link is made up for by the next registration.
     fn send(&mut self, message: FromNode) {
+        self.send_held();
         match &self.controller {
             Some(controller) => drop(controller.send(message)),
             None if matches!(message, FromNode::JobReleased { epilog_failure: Some(_), .. }) => {
@@ -257,6 +270,10 @@ impl Node {
             }
             None => {}
         }
+    }
+
+    fn send_held(&mut self) {
+        self.held.take().into_iter().flat_map(|(messages, _)| messages).for_each(|message| self.send(message));
     }
 
     /// srun may well be here before the controller's word.

@@ -7,9 +7,10 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use proto::node::{FromNode, StartStep, StepEnd};
+use proto::transport::{await_room, watch_input};
 use proto::{StepKey, Usage};
 use tokio::io::Interest;
-use tokio::net::UnixStream;
+use tokio::io::unix::AsyncFd;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use super::Event;
@@ -47,11 +48,11 @@ pub fn spawn(host: &Arc<Host>, step: StepKey, origin: Origin) -> Orders {
     sender
 }
 
-async fn keep_when_idle(host: Arc<Host>, (uid, pid): (u32, u32), connection: UnixStream, socket: Spare) {
-    let report = connection.async_io(Interest::READABLE, || packet::receive(&connection));
+async fn keep_when_idle(host: Arc<Host>, (uid, pid): (u32, u32), connection: AsyncFd<OwnedFd>, socket: Spare) {
+    let report = connection.async_io(Interest::READABLE, |socket| packet::receive(socket));
     let heard = tokio::time::timeout(KEPT_FOR, report).await;
-    if let (Ok(Ok(Packet::Message(Report::Idle, _))), Ok(connection)) = (heard, connection.into_std()) {
-        host.nursery().idle.put(Idle { uid, pid, connection: connection.into(), socket });
+    if let Ok(Ok(Packet::Message(Report::Idle, _))) = heard {
+        host.nursery().idle.put(Idle { uid, pid, connection: connection.into_inner(), socket });
         let _ = host.events.send(Event::Idle);
     }
 }
@@ -91,10 +92,10 @@ impl Watch {
     }
 
     async fn converse(&mut self, contact: Contact) -> io::Result<StepEnd> {
-        let (socket, mut supervisor) = (UnixStream::from_std(contact.connection.into())?, contact.pid);
+        let (socket, mut supervisor) = (watch_input(contact.connection)?, contact.pid);
         loop {
             tokio::select! {
-                packet = socket.async_io(Interest::READABLE, || packet::receive(&socket)) => match packet? {
+                packet = socket.async_io(Interest::READABLE, |socket| packet::receive(socket)) => match packet? {
                     Packet::Message(Report::Ended(end), _) => {
                         if let Some(ids) = self.reusable_for.zip(supervisor)
                             && let Ok(spare) = self.host.spool.set_socket_aside(self.step)
@@ -117,7 +118,10 @@ impl Watch {
                     self.note(&order);
                     let descriptors: Vec<_> = attached.iter().map(AsFd::as_fd).collect();
                     // If the supervisor has gone, reading says so.
-                    let _ = socket.async_io(Interest::WRITABLE, || packet::send(&socket, &order, &descriptors)).await;
+                    let is_full = |error: io::Error| error.kind() == io::ErrorKind::WouldBlock;
+                    while packet::send(&socket, &order, &descriptors).is_err_and(is_full) {
+                        await_room(socket.as_fd()).await?;
+                    }
                 }
             }
         }
