@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::confine::Cage;
 
-const SCRIPT: &str = "slurm_script";
+pub const SCRIPT: &str = "slurm_script";
 
 /// All that a supervisor needs. It never reads the configuration.
 #[derive(Default, Serialize, Deserialize)]

@@ -2,7 +2,7 @@
 //!
 //! `private/` holds a journal (`NAME.step`) and a socket (`NAME.sock`) for each step, and `NAME.job` for each job whose
 //! epilog is yet to run. That may be a second name of its batch step's journal. Beside it are the folders that steps
-//! must be able to reach. When a step is over, all three become [spares](super::spares).
+//! must be able to reach. Journals, sockets and the folders of scripts become [spares](super::spares) after their use.
 
 use std::fs::{self, DirBuilder, File, Permissions};
 use std::io::{self, Read, Write};
@@ -19,8 +19,9 @@ use serde::{Deserialize, Serialize};
 
 use super::spares::{self, Shelf, Spare};
 use crate::journal::{History, Journal};
-use crate::plan::Plan;
+use crate::plan::{Plan, SCRIPT};
 
+const FOLDER_MODE: u32 = 0o711;
 const SCRIPT_MODE: u32 = 0o500;
 
 pub struct Spool {
@@ -131,17 +132,17 @@ impl Spool {
     pub fn write_script(&self, plan: &Plan, script: &[u8]) -> io::Result<()> {
         let folder = plan.folder.as_path();
         let spare = self.spares().folders.take(|_| true);
-        if spare.is_some_and(|spare| spare.rename(folder)) {
+        if spare.is_some_and(|spare| holds_only_a_script(spare.path()).unwrap_or(false) && spare.rename(folder)) {
             if holds_script(plan, script).unwrap_or(false) {
                 return Ok(());
             }
-            let _ = fs::remove_file(plan.script());
+            fs::remove_file(plan.script())?;
         } else {
             if let Err(error) = fs::create_dir(folder) {
                 fs::remove_dir_all(folder).map_err(|_| error)?;
                 fs::create_dir(folder)?;
             }
-            fs::set_permissions(folder, Permissions::from_mode(0o711))?;
+            fs::set_permissions(folder, Permissions::from_mode(FOLDER_MODE))?;
         }
         let mut file = File::options().write(true).create_new(true).mode(SCRIPT_MODE).open(plan.script())?;
         plan.user.take_over(&file);
@@ -186,7 +187,6 @@ impl Spool {
     /// The journal goes last, so that the rest is found again if the daemon is killed.
     pub fn remove_step(&self, step: StepKey) {
         let folder = self.folder(step);
-        // Only a script's folder is the daemon's alone, and holds nothing else.
         match (step.step == StepId::Batch).then(|| Spare::set_aside(&folder, &self.private)) {
             Some(Ok(spare)) => self.spares().folders.put(spare),
             _ => drop(fs::remove_dir_all(folder)),
@@ -231,7 +231,12 @@ impl Spool {
             let record = rmp_serde::from_slice(&fs::read(&path).ok()?);
             let record =
                 record.or_else(|_| plan().map(|plan| JobRecord { job: plan.start.job, prepared: true }).ok_or(()));
-            record.inspect_err(|()| drop(fs::remove_file(&path))).ok()
+            // As with a journal, a crash of the host may have left it with an earlier job's content.
+            let record = record.ok().filter(|record| self.job_file(record.job.key) == path);
+            if record.is_none() {
+                let _ = fs::remove_file(&path);
+            }
+            record
         };
         self.names(".job").iter().filter_map(read).collect()
     }
@@ -240,6 +245,16 @@ impl Spool {
         let entries = fs::read_dir(&self.private).into_iter().flatten().flatten();
         entries.filter_map(|entry| Some(entry.file_name().to_str()?.strip_suffix(suffix)?.to_owned())).collect()
     }
+}
+
+/// Whether a script's folder is as it was made. A job of root, or of the daemon's own user, may have changed it.
+fn holds_only_a_script(folder: &Path) -> io::Result<bool> {
+    let found = fs::symlink_metadata(folder)?;
+    if (found.uid(), found.mode()) != (nix::unistd::geteuid().as_raw(), libc::S_IFDIR | FOLDER_MODE) {
+        return Ok(false);
+    }
+    let entries = fs::read_dir(folder)?.take(2).collect::<io::Result<Vec<_>>>()?;
+    Ok(matches!(&entries[..], [only] if only.file_name() == SCRIPT && only.file_type()?.is_file()))
 }
 
 /// Whether the plan's script is just what writing it would give. An earlier job has owned the file, and may have changed
@@ -321,7 +336,8 @@ mod tests {
 
     fn batch_plan(spool: &Spool, job: u32) -> Plan {
         let mut plan = Plan::default();
-        plan.start.step = StepKey { job: JobKey { job, attempt: 0 }, step: StepId::Batch };
+        plan.start.job.key = JobKey { job, attempt: 0 };
+        plan.start.step = StepKey { job: plan.start.job.key, step: StepId::Batch };
         (plan.folder, plan.user.uid) = (spool.folder(plan.start.step).into(), nix::unistd::geteuid().as_raw());
         plan
     }
@@ -332,12 +348,17 @@ mod tests {
         let (spool, kept) = (Spool::open(folder.path()).unwrap(), folder.path().join("kept"));
         let chmod = |path: &Path, mode| fs::set_permissions(path, Permissions::from_mode(mode)).unwrap();
         let edit = |path: &Path| (chmod(path, 0o700), fs::write(path, "evil").unwrap(), chmod(path, 0o500)).0;
-        let cases: [(&dyn Fn(&Path), &str, bool); 5] = [
+        type Meddling<'a> = &'a dyn Fn(&Path);
+        let cases: [(Meddling, &str, bool); 9] = [
             (&|_| {}, "same", true),
             (&|_| {}, "else", false),
             (&edit, "same", false),
             (&|path| chmod(path, 0o555), "same", false),
             (&|path| fs::hard_link(path, &kept).unwrap(), "same", false),
+            (&|path| fs::write(path.with_file_name("litter"), "").unwrap(), "same", false),
+            (&|path| chmod(path.parent().unwrap(), 0o700), "same", false),
+            (&|path| fs::remove_file(path).unwrap(), "same", false),
+            (&|path| fs::remove_file(path).and_then(|()| fs::create_dir(path)).unwrap(), "same", false),
         ];
         for (meddle, next, is_reused) in cases {
             let (first, second) = (batch_plan(&spool, 1), batch_plan(&spool, 2));
@@ -351,6 +372,8 @@ mod tests {
             let new = second.script().metadata().unwrap();
             assert_eq!((fs::read_to_string(second.script()).unwrap().as_str(), new.mode() & 0o777), (next, 0o500));
             assert_eq!(new.ino() == old.metadata().unwrap().ino(), is_reused);
+            let folder = second.folder.as_path();
+            assert_eq!((folder.read_dir().unwrap().count(), folder.metadata().unwrap().mode() & 0o777), (1, 0o711));
             spool.remove_step(second.start.step);
         }
         assert_eq!(fs::read(kept).unwrap(), b"same");
@@ -374,6 +397,8 @@ mod tests {
         assert_eq!((spool.has_spares(), spool.steps()), (false, vec![second]));
         fs::write(spool.journal(second), stored).unwrap();
         assert!(spool.history(second).plan.is_none(), "another step's plan was believed");
+        spool.save_job_of(second).unwrap();
+        assert!(spool.jobs().is_empty() && !spool.job_file(second.job).exists(), "another job's record was believed");
     }
 
     #[test]
