@@ -173,9 +173,11 @@ fn usage_counts_only_the_part_within_the_period() {
 fn idle_time_counts_as_planned_while_a_job_waits() {
     let requested = vec![("cpu".into(), 2)];
     let waited = JobRecord { submit: DAY - 900, eligible: Some(DAY - 600), requested, ..job(1, 1, 1) };
+    let (array_id, array_pending) = (Some(2), Some("1-3".into()));
+    let cancelled = JobRecord { id: 2, array_id, array_pending, start: None, end: Some(DAY - 590), ..waited.clone() };
     let query = UsageQuery { start: 0, end: 2 * DAY, by_size: false };
-    let Reply::Usage(report) = History::new([waited]).ask(0, Request::Usage(query)) else { panic!() };
-    assert_eq!(report.planned, [("cpu".to_owned(), 2 * 600)]);
+    let Reply::Usage(report) = History::new([waited, cancelled]).ask(0, Request::Usage(query)) else { panic!() };
+    assert_eq!(report.planned, [("cpu".to_owned(), 2 * 600 + 3 * 2 * 10)]);
 }
 
 #[test]

@@ -8,8 +8,9 @@ use proto::accounting::{JobRecord, UsageQuery, UsageReport, UsageRow};
 use super::describe::consumed;
 use super::planned::Planned;
 use super::stored::Kept;
-use super::tables::{self, Key};
+use super::tables::{self, FOLDED, Key};
 use super::{Asker, outages};
+use crate::model::TaskSet;
 use crate::policy::{Tres, TresName};
 use crate::store::StoreError;
 
@@ -42,7 +43,9 @@ struct Sums {
 impl Sums {
     fn add(&mut self, job: JobRecord, now: Time) {
         if let Some((eligible, until)) = job.eligible.zip(job.start.or(job.end)).filter(|(from, until)| from < until) {
-            self.planned.want(&Tres::from_counts(&job.requested), 1, eligible, until);
+            let tasks = job.array_pending.as_deref().and_then(|text| TaskSet::parse(text, FOLDED).ok());
+            let jobs = tasks.map_or(1, |tasks| tasks.len());
+            self.planned.want(&Tres::from_counts(&job.requested), jobs, eligible, until);
         }
         let Some(start) = job.start.filter(|&start| start <= self.end) else { return };
         let end = job.end.unwrap_or(now);
@@ -71,8 +74,10 @@ impl Asker<'_> {
             Ok((tables::mark(connection, "began")?.max(start), outages::during(connection, start, end)?))
         })?;
         let mut planned = Planned::new(began, end);
-        for job in snapshot.jobs.values().filter(|job| job.is_pending()) {
-            job.eligible.into_iter().for_each(|since| planned.want(&job.requested, job.task_count(), since, end));
+        for job in snapshot.jobs.values().filter(|job| job.is_pending() && job.reason.is_none()) {
+            let throttle = snapshot.arrays.get(&job.submitted_id()).and_then(|array| array.throttle);
+            let jobs = job.task_count().min(throttle.unwrap_or(u32::MAX));
+            job.eligible.into_iter().for_each(|since| planned.want(&job.requested, jobs, since, end));
         }
         let mut sums = Sums { start, end, by_size: query.by_size, groups: BTreeMap::new(), planned };
         self.reader.read(|connection| {
