@@ -158,9 +158,18 @@ mod tests {
             for (verb, name, value) in &edits {
                 let (name, value) = (OsStr::new(name), OsStr::new(value));
                 match verb {
-                    0 => drop((all.set(name, value), map.insert(name, value))),
-                    1 => drop((all.suggest(name, value), map.entry(name).or_insert(value))),
-                    _ => drop((all.remove(name), map.remove(name))),
+                    0 => {
+                        all.set(name, value);
+                        map.insert(name, value);
+                    }
+                    1 => {
+                        all.suggest(name, value);
+                        map.entry(name).or_insert(value);
+                    }
+                    _ => {
+                        all.remove(name);
+                        map.remove(name);
+                    }
                 }
                 prop_assert_eq!(all.get(name), map.get(name).copied());
             }
