@@ -1,9 +1,9 @@
 //! What commits, and the only place from which an effect leaves.
 
 use std::sync::atomic::Ordering;
-use std::sync::mpsc::Receiver;
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::sync::{Arc, Mutex, MutexGuard};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use proto::node::{StartStep, ToNode};
 use proto::{Code, JobId, Refusal};
@@ -17,6 +17,8 @@ use crate::store::{Store, StoreError};
 
 /// A full disk stays full for a while, and each try costs a reading of the whole state.
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(500);
+/// Those who have waited for the controller to start are served first.
+const WARM_UP_AFTER: Duration = Duration::from_millis(50);
 
 pub(super) struct Batch {
     pub output: Output,
@@ -38,6 +40,14 @@ pub(super) fn lock(writer: &Mutex<Writer>) -> MutexGuard<'_, Writer> {
 
 /// The writer's thread. It returns when the core's has.
 pub(super) fn run(writer: &Mutex<Writer>, batches: &Receiver<Batch>) {
+    let warm_at = Instant::now() + WARM_UP_AFTER;
+    while let Some(patience) = warm_at.checked_duration_since(Instant::now()) {
+        match batches.recv_timeout(patience) {
+            Ok(batch) => lock(writer).write(batch),
+            Err(RecvTimeoutError::Timeout) => break,
+            Err(RecvTimeoutError::Disconnected) => return,
+        }
+    }
     lock(writer).store.warm_up();
     batches.iter().for_each(|batch| lock(writer).write(batch));
 }
