@@ -129,8 +129,3 @@ impl Constraint {
         })
     }
 }
-
-/// Whether this process could confine jobs by cores, memory and devices, or why not.
-pub fn available() -> Result<(), String> {
-    [Constraint::Cores, Constraint::Memory, Constraint::Devices].into_iter().try_for_each(Constraint::check)
-}

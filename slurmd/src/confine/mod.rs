@@ -18,7 +18,7 @@ pub use cage::Cage;
 use conf::{Config, NodeConfig};
 pub use entry::Entry;
 use gres::backend::topology::{self, Thread, Topology};
-pub use home::{Constraint, available};
+pub use home::Constraint;
 use proto::node::{Share, StartStep};
 use proto::{JobKey, StepId};
 pub(crate) use scope::shelter;

@@ -31,7 +31,7 @@ use proto::{JobKey, StepKey};
 use self::ledger::Ledger;
 use self::source::Source;
 use self::state::State;
-pub use crate::confine::{Constraint, available as cgroups_available};
+pub use crate::confine::Constraint;
 
 /// Watches the devices until it is dropped. Every method may block.
 pub struct Devices(Arc<Shared>);
