@@ -73,7 +73,7 @@ impl Core {
             (job.reason, job.cancelled_by) = (ending.reason, ending.by);
             if let Some(run) = &mut job.run {
                 (run.end_cause, run.requeue) = (ending.cause, ending.requeue);
-                run.suspended_seconds += run.suspended_at.take().map_or(0, |since| (now - since).max(1));
+                run.end_suspension(now);
                 run.awaited.clear();
             }
         });

@@ -31,6 +31,7 @@ impl Core {
             out_of_memory: false,
             suspended_at: None,
             suspended_seconds: 0,
+            suspensions: Vec::new(),
             suspended_for: None,
             preempted: None,
             warned: false,
@@ -38,6 +39,7 @@ impl Core {
             end_cause: EndCause::Finished,
             requeue: None,
             failed_node: None,
+            unconfirmed: false,
         };
         let now = self.now;
         let started = self.edit_job(id, |job| {

@@ -19,6 +19,7 @@ mod health;
 mod het;
 mod io;
 mod launch;
+mod licenses;
 mod mail;
 mod node_admin;
 mod nodes;
@@ -276,7 +277,8 @@ impl Core {
             Timer::History => {
                 let history = &self.state.config.extras.history;
                 if history.purge_jobs_after_days.or(history.purge_steps_after_days).is_some() {
-                    self.output.changes.push(Change::PurgeHistory(Arc::clone(&self.state.config), self.now));
+                    let purge = crate::history::Entry::Purge(Arc::clone(&self.state.config), self.now);
+                    self.output.changes.push(Change::History(purge));
                     self.timers.set(Timer::History, self.now + PURGE_SECONDS);
                 }
             }

@@ -167,8 +167,7 @@ impl Core {
         let now = self.now;
         self.edit_job(job.id, |job| job.state = JobState::Running);
         self.edit_run(job.id, |run| {
-            // Never zero, which would tell a node that reconnects that the job was never suspended.
-            run.suspended_seconds += run.suspended_at.take().map_or(0, |since| now - since).max(1);
+            run.end_suspension(now);
             run.suspended_for = None;
         });
         self.tallies.paused.remove(&job.id);

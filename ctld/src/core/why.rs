@@ -98,6 +98,12 @@ impl Core {
                 Reason::HELD_AFTER_FAILURE,
                 format!("It is held because it failed to start; 'scontrol release {id}' tries again."),
             ),
+            (
+                Reason::HELD_AFTER_RESTORE,
+                format!(
+                    "It comes from a backup, and may have run or been cancelled since; 'scontrol release {id}' runs it."
+                ),
+            ),
             (Reason::DEPENDENCY, format!("It waits for {dependency}{namesake}.")),
             (
                 Reason::DEPENDENCY_NEVER,

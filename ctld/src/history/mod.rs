@@ -4,6 +4,7 @@
 //! cannot disagree.
 
 mod describe;
+mod entry;
 mod filter;
 mod jobs;
 pub mod json;
@@ -21,6 +22,7 @@ use proto::accounting::{Reply, Request, Shares};
 use proto::{Caller, Code, Refusal, Response, Time};
 
 pub use describe::measure;
+pub use entry::{Entry, record};
 pub use outages::{forget_node, record_node};
 pub use row::{Figure, Reading, Row, count_of};
 pub use tables::{import, migrate, purge, record_job, record_step};

@@ -119,6 +119,8 @@ pub enum Hold {
     Requeue,
     /// After its prolog or launch failed.
     Failure,
+    /// The state was restored from a backup, and the job may have run or been cancelled since that was taken.
+    Restored,
 }
 
 impl Deref for Details {
@@ -149,6 +151,7 @@ impl Hold {
             Self::Admin => Reason::HELD_BY_ADMIN,
             Self::Requeue => Reason::HELD_AFTER_REQUEUE,
             Self::Failure => Reason::HELD_AFTER_FAILURE,
+            Self::Restored => Reason::HELD_AFTER_RESTORE,
         }
     }
 }

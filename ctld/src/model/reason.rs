@@ -18,6 +18,7 @@ impl Reason {
     pub const HELD_BY_ADMIN: Self = Self::word("JobHeldAdmin");
     pub const HELD_AFTER_REQUEUE: Self = Self::word("job requeued in held state");
     pub const HELD_AFTER_FAILURE: Self = Self::word("launch failed requeued held");
+    pub const HELD_AFTER_RESTORE: Self = Self::word("restored from a backup, and may have run since");
     pub const ARRAY_TASK_LIMIT: Self = Self::word("JobArrayTaskLimit");
     pub const PARTITION_DOWN: Self = Self::word("PartitionDown");
     pub const PARTITION_INACTIVE: Self = Self::word("PartitionInactive");

@@ -43,6 +43,8 @@ pub struct Run {
     pub suspended_at: Option<Time>,
     /// The length of earlier suspensions.
     pub suspended_seconds: i64,
+    /// When each of those began and ended. A state of format 1 knows only their length.
+    pub suspensions: Vec<(Time, Time)>,
     /// The job that it was suspended for.
     pub suspended_for: Option<JobId>,
     /// When it was chosen for preemption, and when its grace ends.
@@ -55,6 +57,19 @@ pub struct Run {
     /// Set when the attempt ends in a requeue, with the hold that the next one gets.
     pub requeue: Option<Option<Hold>>,
     pub failed_node: Option<NodeName>,
+    /// It comes from a backup, and no node has yet said that it still runs. If none does, it may have ended in any way.
+    pub unconfirmed: bool,
+}
+
+impl Run {
+    /// Books the suspension that is under way, if there is one.
+    pub fn end_suspension(&mut self, now: Time) {
+        let Some(since) = self.suspended_at.take() else { return };
+        // Never zero seconds, which would tell a node that reconnects that the job was never suspended.
+        let until = now.max(since + 1);
+        self.suspended_seconds += until - since;
+        self.suspensions.push((since, until));
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

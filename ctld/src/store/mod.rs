@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use conf::Config;
-use proto::{Batch, JobId, StepKey, Time};
+use proto::{Batch, JobId, StepKey};
 use rusqlite::Connection;
 
 pub use archive::{Restored, Source, move_to_postgres, restore};
@@ -26,6 +26,7 @@ pub(crate) use postgres::{Attempt, Candidate, Tenure};
 pub use reader::Reader;
 pub use saved::{PartitionEdits, Saved, SavedJob, SavedNode};
 
+use crate::history;
 use crate::model::{Array, Job, Node, NodeName, Placement, Reservation, Step};
 
 /// The state's file in StateSaveLocation.
@@ -55,7 +56,7 @@ pub enum Change {
     /// Entries for the history.
     AttemptEnded(Arc<Job>, Arc<Config>),
     StepEnded(Arc<Job>, Arc<Step>),
-    PurgeHistory(Arc<Config>, Time),
+    History(history::Entry),
 }
 
 #[derive(Debug, thiserror::Error)]

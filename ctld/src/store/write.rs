@@ -76,7 +76,7 @@ pub(super) fn apply(connection: &Connection, change: &Change) -> rusqlite::Resul
         Change::Ledger(key, None) => remove(Kind::Ledger, key),
         Change::AttemptEnded(job, config) => history::record_job(connection, job, config),
         Change::StepEnded(job, step) => history::record_step(connection, job, step),
-        Change::PurgeHistory(config, now) => history::purge(connection, config, *now),
+        Change::History(entry) => history::record(connection, entry),
     }
 }
 

@@ -106,6 +106,7 @@ record!(RunRecord {
     out_of_memory: bool,
     suspended_at: Option<Time>,
     suspended_seconds: i64,
+    suspensions: Vec<(Time, Time)>,
     suspended_for: Option<JobId>,
     preempted: Option<(Time, Time)>,
     warned: bool,
@@ -114,6 +115,7 @@ record!(RunRecord {
     requeue: bool,
     requeue_hold: Option<HoldWord>,
     failed_node: Option<String>,
+    unconfirmed: bool,
 });
 
 impl From<&Run> for RunRecord {
@@ -129,6 +131,7 @@ impl From<&Run> for RunRecord {
             out_of_memory: run.out_of_memory,
             suspended_at: run.suspended_at,
             suspended_seconds: run.suspended_seconds,
+            suspensions: run.suspensions.clone(),
             suspended_for: run.suspended_for,
             preempted: run.preempted,
             warned: run.warned,
@@ -137,6 +140,7 @@ impl From<&Run> for RunRecord {
             requeue: run.requeue.is_some(),
             requeue_hold: run.requeue.flatten().map(Into::into),
             failed_node: kind_to(&run.failed_node),
+            unconfirmed: run.unconfirmed,
         }
     }
 }
@@ -155,6 +159,7 @@ impl RunRecord {
             out_of_memory: self.out_of_memory,
             suspended_at: self.suspended_at,
             suspended_seconds: self.suspended_seconds,
+            suspensions: self.suspensions,
             suspended_for: self.suspended_for,
             preempted: self.preempted,
             warned: self.warned,
@@ -162,6 +167,7 @@ impl RunRecord {
             end_cause: self.end_cause.into(),
             requeue: self.requeue.then(|| self.requeue_hold.map(Into::into)),
             failed_node: kind_from(self.failed_node),
+            unconfirmed: self.unconfirmed,
         }
     }
 }
