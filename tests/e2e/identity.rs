@@ -1,0 +1,1 @@
+//! Who a user is, which groups they are in, and what that lets them do.

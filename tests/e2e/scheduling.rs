@@ -1,0 +1,1 @@
+//! Which job starts when: the job that is next, preemption and reservations.

@@ -1,0 +1,1 @@
+//! How tasks are started, signalled and ended on a node.

@@ -1,0 +1,1 @@
+//! Users' text in reports and dumps, and files that are too large.
