@@ -64,6 +64,12 @@ pub enum ToNode {
         step: StepKey,
         signal: i32,
         children: bool,
+        /// The job's other steps are sent it too, so an srun that it reaches must not pass it on.
+        #[serde(default, skip_serializing_if = "crate::fields::is_default")]
+        whole_job: bool,
+        /// If it warns of the job's end, how long there is to go. Whatever outlives a task has that long to save.
+        #[serde(default, skip_serializing_if = "crate::fields::is_default")]
+        grace_secs: u32,
     },
     /// Writes the "CANCELLED AT" line, then sends SIGCONT and SIGTERM, and SIGKILL after KillWait. An unknown step is
     /// answered with `StepEnded`.

@@ -94,6 +94,10 @@ pub enum Order {
     Signal {
         signal: i32,
         children: bool,
+        #[serde(default, skip_serializing_if = "proto::fields::is_default")]
+        whole_job: bool,
+        #[serde(default, skip_serializing_if = "proto::fields::is_default")]
+        grace_secs: u32,
     },
     End(EndCause),
     Suspend,

@@ -16,6 +16,8 @@ static PIPE: AtomicI32 = AtomicI32::new(-1);
 
 /// Set beside the number of a signal that the terminal sent, and so sent to the whole foreground group.
 const FROM_TERMINAL: u8 = 0x80;
+/// Set beside the number of a signal that the job's steps have been sent too.
+const FOR_WHOLE_JOB: u8 = 0x40;
 
 /// Those that would end the command.
 const ENDING: [Signal; 7] = [
@@ -35,6 +37,7 @@ const WAKING: [Signal; 3] = [Signal::SIGCHLD, Signal::SIGCONT, Signal::SIGWINCH]
 pub(super) struct Caught {
     pub signal: Signal,
     pub from_terminal: bool,
+    pub for_whole_job: bool,
 }
 
 impl Caught {
@@ -49,7 +52,12 @@ extern "C" fn record(number: libc::c_int, info: *mut libc::siginfo_t, _: *mut li
     let errno = Errno::last_raw();
     // SAFETY: the kernel passes a valid `info` under SA_SIGINFO, and write(2) of one byte is async-signal-safe.
     unsafe {
-        let byte = number as u8 | if (*info).si_code == libc::SI_KERNEL { FROM_TERMINAL } else { 0 };
+        let origin = match (*info).si_code {
+            libc::SI_KERNEL => FROM_TERMINAL,
+            libc::SI_QUEUE if (*info).si_value().sival_ptr.addr() == proto::stream::WHOLE_JOB_SIGNAL => FOR_WHOLE_JOB,
+            _ => 0,
+        };
+        let byte = number as u8 | origin;
         libc::write(PIPE.load(Ordering::Relaxed), (&raw const byte).cast(), 1);
     }
     Errno::set_raw(errno);
@@ -76,8 +84,12 @@ impl Signals {
     pub fn take(&self) -> Option<Caught> {
         let mut byte = [0];
         nix::unistd::read(&self.0, &mut byte).ok().filter(|size| *size == 1)?;
-        let signal = Signal::try_from(i32::from(byte[0] & !FROM_TERMINAL)).ok()?;
-        Some(Caught { signal, from_terminal: byte[0] & FROM_TERMINAL != 0 })
+        let signal = Signal::try_from(i32::from(byte[0] & !(FROM_TERMINAL | FOR_WHOLE_JOB))).ok()?;
+        Some(Caught {
+            signal,
+            from_terminal: byte[0] & FROM_TERMINAL != 0,
+            for_whole_job: byte[0] & FOR_WHOLE_JOB != 0,
+        })
     }
 
     /// A signal that should end a wait, if one has come.

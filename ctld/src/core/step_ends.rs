@@ -22,15 +22,28 @@ impl Core {
     }
 
     pub(super) fn signal_step(&mut self, step: &Step, signal: i32, children: bool) {
-        self.tell_step(step, &ToNode::Signal { step: step.key, signal, children });
+        self.tell_step(step, &ToNode::Signal { step: step.key, signal, children, whole_job: false, grace_secs: 0 });
     }
 
     /// The steps get it unless it is for the batch script alone; with `full`, all do.
     pub(super) fn signal_job(&mut self, job: &Job, signal: i32, batch: bool, full: bool) {
         let is_meant = |step: &&std::sync::Arc<Step>| full || batch == (step.key.step == StepId::Batch);
+        let (whole_job, grace_secs) = (full || !batch, self.grace_left(job.id).unwrap_or(0));
         for step in self.state.steps_of(job.key()).filter(is_meant).cloned().collect::<Vec<_>>() {
-            self.signal_step(&step, signal, full);
+            self.tell_step(&step, &ToNode::Signal { step: step.key, signal, children: full, whole_job, grace_secs });
         }
+    }
+
+    /// Seconds until the end that the job has been warned of: that of its GraceTime, or else its time limit.
+    fn grace_left(&self, id: proto::JobId) -> Option<u32> {
+        let job = self.state.jobs.get(&id)?;
+        let run = job.run.as_ref()?;
+        let end = match run.preempted {
+            Some((_, end)) => end,
+            None if run.warned => job.limit_time()?,
+            None => return None,
+        };
+        u32::try_from(end - self.now).ok()
     }
 
     /// Writes a line where the job's user will see it.

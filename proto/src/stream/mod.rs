@@ -25,6 +25,9 @@ use crate::{Bytes, Exit};
 /// The most bytes of input that a command may have sent to one node and not yet seen in [`FromStep::InputTaken`].
 pub const INPUT_WINDOW: usize = 256 * 1024;
 
+/// The value that comes with a signal (`sigqueue`) which every step of the job is sent by its own supervisor.
+pub const WHOLE_JOB_SIGNAL: usize = 0x7472_6a62;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum ToStep {

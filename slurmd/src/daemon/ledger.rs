@@ -114,7 +114,9 @@ impl Ledger {
         match message {
             ToNode::PrepareJob(job) => self.prepare(*job),
             ToNode::StartStep(start) => self.start(start),
-            ToNode::Signal { step, signal, children } => self.order(step, Order::Signal { signal, children }),
+            ToNode::Signal { step, signal, children, whole_job, grace_secs } => {
+                self.order(step, Order::Signal { signal, children, whole_job, grace_secs });
+            }
             ToNode::EndStep { step, cause } if self.runs(step) => self.order(step, Order::End(cause)),
             ToNode::EndStep { step, .. } => self.answer_for(step),
             ToNode::EndJob { job, cause } => self.condemn(job, cause),

@@ -114,7 +114,7 @@ impl Supervisor {
                     self.hear_client(id);
                 }
             }
-            Order::Signal { signal, children } => self.deliver(signal, children),
+            Order::Signal { signal, children, .. } => self.deliver(signal, children),
             Order::End(cause) => self.terminate(cause),
             Order::Present => drop(self.report(&Report::Present(std::process::id()))),
             Order::Take => {}

@@ -205,7 +205,10 @@ impl<'a> Relay<'a> {
             self.serve_link(place);
         }
         while let Some(caught) = ready.signal.then(|| signals.take()).flatten() {
-            self.on_signal(caught.signal);
+            // The tasks have had such a signal from their own supervisors.
+            if !caught.for_whole_job || self.rules.attached {
+                self.on_signal(caught.signal);
+            }
         }
         while let Some(news) = ready.controller.then(|| watch.take()).flatten() {
             self.on_news(news);

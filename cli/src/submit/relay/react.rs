@@ -150,7 +150,8 @@ impl Relay<'_> {
 
     /// The tasks get KillWait to end by themselves; a second signal kills them, and leaves without waiting.
     fn end_on_request(&mut self, signal: Signal) {
-        if std::mem::replace(&mut self.told_to_end, true) {
+        // SIGTERM often comes twice: from the node, and from a script's trap or `timeout`, which pass it on.
+        if std::mem::replace(&mut self.told_to_end, true) && signal != Signal::SIGTERM {
             self.broadcast(&ToStep::Signal(libc::SIGKILL));
             return self.leave(status_after(Signal::SIGKILL));
         }
