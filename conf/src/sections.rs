@@ -303,8 +303,9 @@ pub(crate) fn accounting(values: &mut Values) -> Result<Accounting, Error> {
     let enforce = values.flags("AccountingStorageEnforce", &honoured, &[])?;
     let any = |words: &[&str]| words.iter().any(|word| enforce.has(word));
     let store = values.words("AccountingStoreFlags", &["job_comment", "job_env", "job_script"])?;
-    let honoured = ["none", "all", "accounts", "jobs", "nodes", "partitions", "reservations", "usage", "users"];
-    let private = values.flags("PrivateData", &honoured, &["cloud", "events"])?;
+    let honoured =
+        ["none", "all", "accounts", "events", "jobs", "nodes", "partitions", "reservations", "usage", "users"];
+    let private = values.flags("PrivateData", &honoured, &["cloud"])?;
     let hidden = |word| private.has(word) || private.has("all");
     let old_comment = values.optional("AccountingStoreJobComment").is_some();
     if old_comment {
@@ -338,6 +339,7 @@ pub(crate) fn accounting(values: &mut Values) -> Result<Accounting, Error> {
         gather_frequency_secs: values.parse("JobAcctGatherFrequency", frequency)?,
         private_data: PrivateData {
             accounts: hidden("accounts"),
+            events: hidden("events"),
             jobs: hidden("jobs"),
             nodes: hidden("nodes"),
             partitions: hidden("partitions"),

@@ -333,6 +333,7 @@ pub struct Enforce {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct PrivateData {
     pub accounts: bool,
+    pub events: bool,
     pub jobs: bool,
     pub nodes: bool,
     pub partitions: bool,

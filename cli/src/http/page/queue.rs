@@ -82,8 +82,8 @@ pub(super) fn row(visit: &Visit, job: &Job) -> Value {
     })
 }
 
-pub(super) fn counts(counts: proto::accounting::TresCounts) -> Value {
-    counts.into_iter().collect()
+pub(super) fn counts(counts: Vec<(String, impl serde::Serialize)>) -> Value {
+    counts.into_iter().map(|(name, count)| (name, json!(count))).collect()
 }
 
 /// Only the core can say, so the page's questions reach it one at a time, with pauses.
