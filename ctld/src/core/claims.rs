@@ -1,0 +1,1 @@
+//! What is kept for jobs that have no planned start.

@@ -1,0 +1,1 @@
+//! Licenses over time, for backfill.
