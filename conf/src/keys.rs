@@ -220,7 +220,7 @@ pub const KEYS: &[Key] = &[
     key("PropagateResourceLimits", "ALL", Honoured),
     key("PropagateResourceLimitsExcept", "", Honoured),
     key("RebootProgram", "", Unsupported("nodes are not rebooted")),
-    key("ReconfigFlags", "", NoEffect("a reconfigure always goes back to the files' partitions")),
+    key("ReconfigFlags", "", Honoured),
     key("RequeueExit", "", Honoured),
     key("RequeueExitHold", "", Honoured),
     key("ResumeFailProgram", "", Honoured),

@@ -61,6 +61,8 @@ pub(crate) fn daemons(values: &mut Values, parameters: &Parameters) -> Result<Da
     let communication = values.words("CommunicationParameters", &["NoCtldInAddrAny", "NoInAddrAny"])?;
     let overrides = values.words("SlurmdParameters", &["config_overrides"])?.has("config_overrides");
     let tokens = values.words("AuthAltParameters", &["jwt_key", "disable_token_creation", "max_token_lifespan"])?;
+    // scontrol changes no power-saving setting, so there is none to keep.
+    let kept = values.flags("ReconfigFlags", &["KeepPartInfo", "KeepPartState"], &["KeepPowerSaveSettings"])?;
     Ok(Daemons {
         state_save_location: values.text("StateSaveLocation").into(),
         slurmctld_log_file: values.path("SlurmctldLogFile"),
@@ -71,6 +73,8 @@ pub(crate) fn daemons(values: &mut Values, parameters: &Parameters) -> Result<Da
         slurmd_timeout_secs: values.number("SlurmdTimeout")?,
         return_to_service: values.parse("ReturnToService", |text| choose(text, &[("0", 0), ("1", 1), ("2", 2)]))?,
         config_overrides: overrides,
+        keep_partition_info: kept.has("KeepPartInfo"),
+        keep_partition_state: kept.has("KeepPartState"),
         enable_configless: parameters.controller.has("enable_configless"),
         slurmctld_listens_on_any: !communication.has("NoCtldInAddrAny"),
         slurmd_listens_on_any: !communication.has("NoInAddrAny"),

@@ -20,6 +20,9 @@ pub struct Daemons {
     pub return_to_service: u8,
     /// `SlurmdParameters=config_overrides`: believe slurm.conf over the hardware found.
     pub config_overrides: bool,
+    /// ReconfigFlags: a reconfiguration keeps all that scontrol has done to partitions, or just their states.
+    pub keep_partition_info: bool,
+    pub keep_partition_state: bool,
     pub enable_configless: bool,
     /// False under `NoCtldInAddrAny`: listen on the controller's own address only.
     pub slurmctld_listens_on_any: bool,

@@ -127,6 +127,8 @@ message! {
         pub operating_system: String,
         pub boot_time: Time,
         pub daemon_start: Time,
+        /// Drawn at random for each new spool and each boot. Steps that were given to another id are not here.
+        pub spool_id: u64,
         pub hostname: String,
         /// Where srun reaches this daemon. The controller's listener fills in the address it saw the node dial from.
         pub peer_address: String,

@@ -8,6 +8,7 @@ use proto::{Caller, Code, JobId, JobState, Refusal, StepId};
 use select_tres::NodeSet;
 
 use super::Core;
+use super::change_log::ChangedJobs;
 use super::ending::Ending;
 use super::preemption::NOBODY;
 use crate::model::{Hold, Job, Stage, TaskSet};
@@ -86,6 +87,7 @@ impl Core {
             filter.nodes.as_deref().map(|list| self.node_ids(list)).transpose()?.map(NodeSet::from_iter);
         let passes = |job: &Arc<Job>| passes(job, filter, nodes.as_ref());
         let mut outcomes = Vec::new();
+        let mut changed = ChangedJobs::default();
         if targets.is_empty() {
             let all: Box<dyn Iterator<Item = &Arc<Job>>> = match filter.uids[..] {
                 [uid] => Box::new(self.state.jobs_of(uid, 0)),
@@ -93,15 +95,18 @@ impl Core {
             };
             let chosen = all.filter(|job| job.ended.is_none() && passes(job) && self.may_manage(caller, job));
             for (id, label) in chosen.map(|job| (job.id, job.label())).collect::<Vec<_>>() {
-                let refusal =
-                    self.act_on(caller, id, None, action).err().filter(|refusal| refusal.code != Code::AlreadyDone);
+                let refusal = self
+                    .act_and_note(caller, id, None, action, &mut changed)
+                    .err()
+                    .filter(|refusal| refusal.code != Code::AlreadyDone);
                 outcomes.extend(refusal.map(|refusal| Outcome { job: label, refusal }));
             }
         }
         for target in targets {
-            let refusals = self.act_on_target(caller, target, action, &passes);
+            let refusals = self.act_on_target(caller, target, action, &passes, &mut changed);
             outcomes.extend(refusals.unwrap_or_else(|refusal| vec![Outcome { job: target_label(target), refusal }]));
         }
+        self.log_job_changes(caller, action, &changed);
         Ok(Reply::Outcomes(outcomes))
     }
 
@@ -111,6 +116,7 @@ impl Core {
         target: &Target,
         action: &JobAction,
         passes: &dyn Fn(&Arc<Job>) -> bool,
+        changed: &mut ChangedJobs,
     ) -> Result<Vec<Outcome>, Refusal> {
         let (records, tasks) = self.records_of(target)?;
         if !records.iter().all(|job| self.may_manage(caller, job)) {
@@ -128,7 +134,7 @@ impl Core {
             };
             let id =
                 id.ok_or_else(|| Refusal::new("Resource temporarily unavailable").note("every job id is in use"))?;
-            if let Err(refusal) = self.act_on(caller, id, target.step, action) {
+            if let Err(refusal) = self.act_and_note(caller, id, target.step, action, changed) {
                 refused.push(Outcome { job: self.job(id).map(|job| job.label()).unwrap_or_default(), refusal });
             }
         }
@@ -139,6 +145,23 @@ impl Core {
             }
             _ => Ok(refused.into_iter().filter(|outcome| outcome.refusal.code != Code::AlreadyDone).collect()),
         }
+    }
+
+    fn act_and_note(
+        &mut self,
+        caller: &Caller,
+        id: JobId,
+        step: Option<StepId>,
+        action: &JobAction,
+        changed: &mut ChangedJobs,
+    ) -> Result<(), Refusal> {
+        self.act_on(caller, id, step, action)?;
+        if let Some(job) = self.state.jobs.get(&id)
+            && self.outranks(caller, job)
+        {
+            changed.add(job);
+        }
+        Ok(())
     }
 
     fn act_on(&mut self, caller: &Caller, id: JobId, step: Option<StepId>, action: &JobAction) -> Result<(), Refusal> {
@@ -208,37 +231,12 @@ impl Core {
         }
         match job.ended {
             None if job.is_pending() && hold.is_none() => return Err(Refusal::new("Job is pending execution")),
-            None if job.is_pending() => self.set_hold(job.id, hold),
+            None if job.is_pending() => self.set_hold(job.id, Hold::after_requeue(job.hold, hold)),
             None => self.end_job(job.id, Ending::requeued(hold)),
             Some(_) if job.spec.het.is_some() => self.end_whole(job, &Ending::requeued(hold), self.now),
             Some(_) if job.is_completing() => drop(self.edit_run(job.id, |run| run.requeue = Some(hold))),
             Some(_) => self.revive(job, hold),
         }
-        Ok(())
-    }
-
-    pub(super) fn set_hold(&mut self, id: JobId, hold: Option<Hold>) {
-        self.edit_job(id, |job| job.hold = hold);
-        self.unassessed.insert(id);
-    }
-
-    /// On a started job it takes effect if that is requeued.
-    pub(super) fn hold(&mut self, caller: &Caller, job: &Job, as_user: bool) -> Result<(), Refusal> {
-        let outranks = self.outranks(caller, job);
-        if outranks || job.hold != Some(Hold::Admin) {
-            self.set_hold(job.id, Some(if outranks && !as_user { Hold::Admin } else { Hold::User }));
-        }
-        Ok(())
-    }
-
-    fn release_hold(&mut self, caller: &Caller, job: &Job) -> Result<(), Refusal> {
-        if job.hold == Some(Hold::Admin) && !self.outranks(caller, job) {
-            return Err(Refusal::access_denied().note("an administrator holds the job"));
-        }
-        if job.details().priority.is_some() && self.outranks(caller, job) {
-            self.edit_job(job.id, |job| Arc::make_mut(&mut job.spec).details.priority = None);
-        }
-        self.set_hold(job.id, None);
         Ok(())
     }
 

@@ -182,14 +182,26 @@ impl Core {
     }
 
     fn queue_again(&mut self, id: JobId, hold: Option<Hold>) {
-        let (now, delay) = (self.now, i64::from(self.state.config.scheduler.requeue_delay_secs));
+        let now = self.now;
+        let delay = i64::from(self.state.config.scheduler.requeue_delay_secs);
         let most_failures = self.state.config.jobs.max_batch_requeue;
         let requeued = self.edit_job(id, |job| {
-            let failed_too_often = job.state == JobState::NodeFail && job.attempt >= most_failures;
-            job.hold = hold.or(job.hold).or(failed_too_often.then_some(Hold::Failure));
+            job.hold = Hold::after_requeue(job.hold, hold);
+            if job.state == JobState::NodeFail || job.reason == Some(Reason::LAUNCH_FAILURE) {
+                job.failures += 1;
+                if job.failures > most_failures {
+                    job.hold.get_or_insert(Hold::Failure);
+                }
+            }
             job.attempt += 1;
-            (job.state, job.submitted, job.begin) = (JobState::Pending, now, (delay > 0).then_some(now + delay));
-            (job.run, job.ended, job.eligible, job.reason, job.cancelled_by) = (None, None, None, None, None);
+            job.state = JobState::Pending;
+            job.submitted = now;
+            job.begin = (delay > 0).then_some(now + delay);
+            job.run = None;
+            job.ended = None;
+            job.eligible = None;
+            job.reason = None;
+            job.cancelled_by = None;
             job.exit = Exit::default();
         });
         if let Some(job) = requeued {

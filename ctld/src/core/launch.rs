@@ -40,10 +40,12 @@ impl Core {
             requeue: None,
             failed_node: None,
             unconfirmed: false,
+            lingers_on: Vec::new(),
         };
         let now = self.now;
         let started = self.edit_job(id, |job| {
             (job.state, job.run, job.reason, job.dependency) = (JobState::Running, Some(Box::new(run)), None, None);
+            job.abandoned = None;
             job.eligible.get_or_insert(now);
             edit(job);
         });
@@ -183,8 +185,7 @@ impl Core {
     fn prolog_failed(&mut self, job: &Job, text: &str) {
         self.log_error(text.into());
         self.announce(job.id, &proto::control::Event::Message(text.into()));
-        let retry =
-            self.state.config.scheduler.nohold_on_prolog_fail && job.attempt < self.state.config.jobs.max_batch_requeue;
+        let retry = self.state.config.scheduler.nohold_on_prolog_fail;
         let failed = Ending::new(JobState::Failed, EndCause::Finished, Some(Reason::LAUNCH_FAILURE));
         let ending = Ending { exit: Exit { code: 1, signal: 0 }, ..failed };
         self.end_job(job.id, ending.or_requeue(job, (!retry).then_some(Hold::Failure)));

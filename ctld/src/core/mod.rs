@@ -9,6 +9,7 @@ mod arrays;
 mod assess;
 mod audit;
 mod backfill;
+mod change_log;
 mod deadlines;
 mod dependencies;
 mod edits;
@@ -17,6 +18,7 @@ mod ending;
 mod environment;
 mod health;
 mod het;
+mod holds;
 mod io;
 mod launch;
 mod licenses;
@@ -107,14 +109,22 @@ impl Core {
         self.set_time(now);
         match input {
             Input::Request { client, caller, request } => {
-                if let Some(answer) = self.request(client, &caller, request).transpose() {
+                let change = change_log::describe(&request);
+                let outcome = self.request(client, &caller, request);
+                if let (Some(change), Ok(_)) = (change, &outcome) {
+                    self.log_change(&caller, &change);
+                }
+                if let Some(answer) = outcome.transpose() {
                     self.answer(client, answer);
                 }
             }
             Input::Submit { client, caller, submission, payload } => self.submit(client, &caller, *submission, payload),
             Input::Accounting { client, caller, change } => {
-                let response =
-                    self.change_accounts(&caller, &change).map_or_else(Response::Refused, Response::Accounting);
+                let outcome = self.change_accounts(&caller, &change);
+                if outcome.is_ok() {
+                    self.log_account_changes(&caller, &change);
+                }
+                let response = outcome.map_or_else(Response::Refused, Response::Accounting);
                 self.output.effects.push(Effect::Client(client, response));
             }
             Input::Reconfigure { client, config } => {

@@ -41,6 +41,7 @@ impl Core {
             operating_system: registration.operating_system,
             boot_time: booted,
             started: registration.daemon_start,
+            spool_id: registration.spool_id,
             address: registration.peer_address,
             port: registration.port,
         };

@@ -13,12 +13,30 @@ use super::timers::Timer;
 use super::{Core, Effect, Millis};
 use crate::model::{Array, Job, License, Reason, Service, Snapshot, Stage, Step};
 use crate::policy::Ledger;
-use crate::store::{Change, Saved, SavedJob, SavedNode};
+use crate::store::{Change, PartitionEdits, Saved, SavedJob, SavedNode};
 
 /// How long after a start the nodes that were up are waited for before backfill goes on without them.
 const EXPECTED_SECONDS: i64 = 10;
 /// The id of a node that a stored job names and the configuration no longer has.
 pub(super) const GONE: NodeId = NodeId::MAX;
+
+/// What ReconfigFlags keeps of scontrol's changes to partitions.
+fn partition_edits_to_keep(config: &Config, mut all: Vec<PartitionEdits>) -> Vec<PartitionEdits> {
+    if config.daemons.keep_partition_info {
+        return all;
+    }
+    if !config.daemons.keep_partition_state {
+        return Vec::new();
+    }
+    for partition in &mut all {
+        partition.created = false;
+        partition.deleted = false;
+        partition.edits.retain(|(key, _)| key == "state");
+    }
+    let is_listed = |name: &str| config.partitions.iter().any(|partition| partition.name == name);
+    all.retain(|partition| !partition.edits.is_empty() && is_listed(&partition.name));
+    all
+}
 
 impl Core {
     pub fn new(config: Arc<Config>, saved: Saved, now: Millis) -> Result<Self, String> {
@@ -159,7 +177,7 @@ impl Core {
         }
         let is_under_way = |job: &&Arc<Job>| !job.is_over() && (job.run.is_some() || !job.is_batch());
         for id in self.state.jobs.values().filter(is_under_way).map(|job| job.id).collect::<Vec<_>>() {
-            self.expect_watcher(id, 0);
+            self.expect_watcher(id);
             let Some(job) = self.job(id) else { continue };
             let Some(run) = &job.run else { continue };
             let gone: Vec<u32> = run.held.iter().copied().filter(|&at| self.node_at(&job, at).is_none()).collect();
@@ -183,7 +201,7 @@ impl Core {
             return refuse(format!("node {} is no longer listed, and has jobs; drain it first", node.name));
         }
         let mut saved = self.export();
-        saved.partitions.clear();
+        saved.partitions = partition_edits_to_keep(&config, saved.partitions);
         let edited: Vec<String> =
             saved.nodes.iter().filter(|node| !node.edits.is_empty()).map(|node| node.name.clone()).collect();
         // A cloud node's address is news from outside, which slurm.conf cannot bring back.
@@ -193,7 +211,7 @@ impl Core {
             .for_each(|node| node.edits.retain(|(key, _)| key.starts_with("node") || node.dynamic.is_some()));
         self.rebuild(config, saved)?;
         self.dirty.nodes.extend(edited.iter().filter_map(|name| self.state.node_ids.get(name.as_str())));
-        self.output.changes.push(Change::Partitions(Vec::new()));
+        self.output.changes.push(Change::Partitions(self.partition_edits.clone()));
         self.output.effects.extend(self.sessions.all().map(|(session, _)| Effect::Node(session, ToNode::Reconfigure)));
         self.log_info("the configuration was read again".into());
         Ok(())
@@ -250,7 +268,7 @@ impl Core {
             self.availability_changed(id);
         }
         for id in self.state.unfinished.clone() {
-            self.expect_watcher(id, 0);
+            self.expect_watcher(id);
         }
         Ok(())
     }

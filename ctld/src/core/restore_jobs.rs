@@ -64,8 +64,8 @@ impl Core {
 
     fn job_from(&self, saved: SavedJob, (standing, request, requested): Derived) -> Job {
         let SavedJob { id, attempt, state, hold, submitted, begin, eligible, time_limit, ended, exit, .. } = saved;
-        let SavedJob { spec, array, dependency, mut run, cancelled_by, reason, .. } = saved;
-        if let Some(run) = &mut run {
+        let SavedJob { spec, array, dependency, mut run, mut abandoned, failures, cancelled_by, reason, .. } = saved;
+        if let Some(run) = run.as_deref_mut().or(abandoned.as_mut().map(|abandoned| &mut abandoned.run)) {
             let placement = Arc::make_mut(&mut run.placement);
             for (share, name) in placement.allocation.nodes.iter_mut().zip(&placement.nodes) {
                 share.node = self.state.node_ids.get(name).copied().unwrap_or(GONE);
@@ -75,6 +75,7 @@ impl Core {
         Job {
             id,
             attempt,
+            failures,
             spec,
             array,
             state,
@@ -85,6 +86,7 @@ impl Core {
             eligible,
             time_limit,
             run,
+            abandoned,
             ended,
             exit,
             cancelled_by,

@@ -2,7 +2,7 @@
 
 use proto::control::Event;
 use proto::node::{EndCause, StepEnd, ToNode};
-use proto::{Exit, JobState, StepId, StepKey};
+use proto::{Exit, JobState, StepId, StepKey, Time};
 use select_tres::NodeId;
 
 use super::Core;
@@ -153,7 +153,7 @@ impl Core {
             JobState::Cancelled if step.cancelled_by.is_some() => {
                 Ending { by: step.cancelled_by, ..Ending::cancelled(0) }
             }
-            _ => self.ending_by_exit(&job, step.exit, step.out_of_memory),
+            _ => self.ending_by_exit(&job, step.exit, step.out_of_memory, step.ended.unwrap_or(now)),
         };
         match ending.state {
             JobState::Failed if never_started => ending.reason = Some(Reason::LAUNCH_FAILURE),
@@ -163,10 +163,13 @@ impl Core {
         self.end_job_at(job.id, ending, step.ended.unwrap_or(now));
     }
 
-    /// How a job ends whose own script or command has exited.
-    pub(super) fn ending_by_exit(&self, job: &Job, exit: Exit, out_of_memory: bool) -> Ending {
+    /// How a job ends whose own script or command exited at `time`.
+    pub(super) fn ending_by_exit(&self, job: &Job, exit: Exit, out_of_memory: bool, time: Time) -> Ending {
         let (run, jobs) = (job.run.as_ref(), &self.state.config.jobs);
-        if let Some(run) = run.filter(|run| run.preempted.is_some() && !exit.is_success()) {
+        // A program that is given notice saves its work and exits with 0, which does not mean that it is done.
+        if let Some(run) = run
+            && run.preempted.is_some_and(|(notice, _)| notice <= time)
+        {
             return Ending { requeue: run.requeue, exit, ..Ending::new(JobState::Preempted, EndCause::Finished, None) };
         }
         let ending =

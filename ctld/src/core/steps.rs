@@ -58,6 +58,7 @@ impl Core {
             name: id.to_string(),
             submit_line: Bytes::default(),
             start: self.now,
+            start_shift: 0,
             time_limit: None,
             running_on: nodes.iter().copied().collect(),
             nodes,
@@ -171,7 +172,8 @@ impl Core {
 
     /// Derived, so that it need not be stored and is the same after a restart.
     fn step_secret(&self, step: &Step) -> Bytes {
-        let name = format!("{}.{}.{}.{}", step.key, step.key.job.attempt, step.start, step.request_id);
+        let first_start = step.start - step.start_shift;
+        let name = format!("{}.{}.{first_start}.{}", step.key, step.key.job.attempt, step.request_id);
         Sha256::new().chain_update(&self.secret).chain_update(name).finalize().to_vec().into()
     }
 

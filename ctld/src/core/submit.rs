@@ -65,7 +65,7 @@ impl Core {
                 self.output.effects.extend(watches.then_some(Effect::Client(client, Response::Event(event))))
             }
             None if watches => self.add_watcher(client, id),
-            None => self.expect_watcher(id, 0),
+            None => self.expect_watcher(id),
         }
     }
 
@@ -153,6 +153,7 @@ impl Core {
         let job = Job {
             id: self.state.next_job_id,
             attempt: 0,
+            failures: 0,
             spec: Arc::new(spec),
             array: None,
             state: JobState::Pending,
@@ -163,6 +164,7 @@ impl Core {
             eligible: None,
             time_limit: leading.want.time_limit,
             run: None,
+            abandoned: None,
             ended: None,
             exit: Exit::default(),
             cancelled_by: None,
@@ -430,8 +432,11 @@ impl Core {
             return Err(Refusal::new("Requested operation is presently disabled")
                 .note("a batch job ends with its script, or by scancel"));
         }
-        let ending =
-            if job.is_pending() { Ending::cancelled(caller.uid) } else { self.ending_by_exit(&job, exit, false) };
+        let ending = if job.is_pending() {
+            Ending::cancelled(caller.uid)
+        } else {
+            self.ending_by_exit(&job, exit, false, self.now)
+        };
         match job.spec.het {
             Some(_) => self.end_whole(&job, &ending, self.now),
             None => self.end_job(id, ending),

@@ -11,9 +11,11 @@ use super::timers::Timer;
 use super::{ClientId, Core, Effect};
 use crate::model::{Job, Stage};
 
-/// How long a command may stay away before its job is given up. A daemon between the two may be restarting.
-const UNUSED_GRACE_SECONDS: i64 = 10;
-const RUNNING_GRACE_SECONDS: i64 = 120;
+/// How long a job that nobody can use without its command waits for that, once the connection was seen to close. A
+/// daemon between the two may be restarting.
+const CLOSED_GRACE_SECONDS: i64 = 10;
+/// The same where the command may merely have yet to find the controller, and InactiveLimit is not set.
+const UNHEARD_GRACE_SECONDS: i64 = 120;
 
 #[derive(Default)]
 pub(super) struct Watchers {
@@ -111,25 +113,37 @@ impl Core {
                 Some(run) => job.spec.kind == JobKind::Run && run.stage == Stage::Ready && run.next_step == 0,
                 None => true,
             };
+            self.expect_watcher(job);
             let is_unused = self.state.jobs.get(&job).is_some_and(|job| has_done_nothing(job));
-            self.expect_watcher(job, if is_unused { UNUSED_GRACE_SECONDS } else { 0 });
+            if is_unused && self.timers.get(Timer::Unwatched(job)).is_some() {
+                self.timers.set(Timer::Unwatched(job), self.now + CLOSED_GRACE_SECONDS);
+            }
         }
     }
 
-    /// Starts the clock on an interactive job that nobody follows. Zero seconds stands for the long grace.
-    pub(super) fn expect_watcher(&mut self, id: JobId, seconds: i64) {
-        let depends_on_command = |job: &Job| match job.spec.kind {
-            _ if job.is_later_component() => false,
-            JobKind::Batch => false,
-            JobKind::Detached => job.is_pending(),
-            JobKind::Run | JobKind::Allocation => job.ended.is_none(),
-        };
-        if !self.is_watched(id) && self.state.jobs.get(&id).is_some_and(|job| depends_on_command(job)) {
-            let long = match self.state.config.jobs.inactive_limit_secs {
-                0 => RUNNING_GRACE_SECONDS,
-                limit => limit.into(),
-            };
-            self.timers.set(Timer::Unwatched(id), self.now + if seconds == 0 { long } else { seconds });
+    /// Starts the clock on an interactive job that nobody follows.
+    pub(super) fn expect_watcher(&mut self, id: JobId) {
+        let Some(job) = self.state.jobs.get(&id) else { return };
+        if let Some(seconds) = self.patience_with_command(job)
+            && !self.is_watched(id)
+        {
+            self.timers.set(Timer::Unwatched(id), self.now + seconds);
+        }
+    }
+
+    /// How long the job's command may stay away, in seconds; `None` is for ever.
+    fn patience_with_command(&self, job: &Job) -> Option<i64> {
+        if job.is_later_component() || job.ended.is_some() {
+            return None;
+        }
+        let limit = Some(i64::from(self.state.config.jobs.inactive_limit_secs)).filter(|&seconds| seconds > 0);
+        let is_granted = job.run.as_ref().is_some_and(|run| !run.unconfirmed);
+        match job.spec.kind {
+            JobKind::Batch => None,
+            JobKind::Detached if !job.is_pending() => None,
+            // Its user can still run steps in it, with --jobid.
+            JobKind::Allocation if is_granted => limit,
+            JobKind::Run | JobKind::Allocation | JobKind::Detached => limit.or(Some(UNHEARD_GRACE_SECONDS)),
         }
     }
 
@@ -137,7 +151,7 @@ impl Core {
         let Some(job) = self.job(id).filter(|job| job.ended.is_none()) else { return };
         let has_steps = |job: &Job| self.state.steps_of(job.key()).next().is_some();
         if has_steps(&job) || self.state.components(&job).any(|part| has_steps(part)) {
-            self.expect_watcher(id, 0);
+            self.expect_watcher(id);
         } else if job.is_pending() || job.spec.kind != JobKind::Detached {
             self.log_info(format!("job {id} is cancelled: the command that asked for it is gone"));
             self.end_job(id, Ending::cancelled(job.uid()));

@@ -7,7 +7,7 @@ use proto::{Bytes, Exit, HetPart, JobId, JobKey, JobKind, JobState, Time, Warnin
 use select_tres::{Ask, Request};
 use smallvec::SmallVec;
 
-use super::{ArrayPart, BucketId, Dependency, Reason, Run, Stage, Tasks};
+use super::{Abandoned, ArrayPart, BucketId, Dependency, Reason, Run, Stage, Tasks};
 use crate::policy::{Standing, Tres};
 
 #[derive(Clone, Debug)]
@@ -15,6 +15,8 @@ pub struct Job {
     pub id: JobId,
     /// How many times it was requeued.
     pub attempt: u32,
+    /// How many of those times a node or a prolog had failed it. MaxBatchRequeue bounds this.
+    pub failures: u32,
     pub spec: Arc<Spec>,
     pub array: Option<ArrayPart>,
     /// Pending, Running, Suspended or a final state. [`Job::shown_state`] is what users see.
@@ -32,6 +34,8 @@ pub struct Job {
     pub time_limit: Option<u32>,
     /// Set from its start. It stays after the end, and goes with a requeue.
     pub run: Option<Box<Run>>,
+    /// While it waits to run again, the attempt before, if the last word on that has yet to come from a node.
+    pub abandoned: Option<Box<Abandoned>>,
     pub ended: Option<Time>,
     pub exit: Exit,
     pub cancelled_by: Option<u32>,
@@ -114,6 +118,8 @@ pub struct Common {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Hold {
     User,
+    /// By a coordinator of the job's account. It is shown as an administrator's.
+    Coordinator,
     Admin,
     /// By `scontrol requeuehold`, or RequeueExitHold.
     Requeue,
@@ -144,11 +150,33 @@ impl Details {
     }
 }
 
+/// How much say someone has over a job.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Authority {
+    Owner,
+    Coordinator,
+    Operator,
+}
+
 impl Hold {
+    /// The least that it takes to lift this hold.
+    pub fn authority(self) -> Authority {
+        match self {
+            Self::Admin => Authority::Operator,
+            Self::Coordinator => Authority::Coordinator,
+            Self::User | Self::Requeue | Self::Failure | Self::Restored => Authority::Owner,
+        }
+    }
+
+    /// The hold of a job that has `present` and is requeued with `added`. A requeue never makes one easier to lift.
+    pub fn after_requeue(present: Option<Self>, added: Option<Self>) -> Option<Self> {
+        present.into_iter().chain(added).max_by_key(|hold| hold.authority())
+    }
+
     pub fn reason(self) -> Reason {
         match self {
             Self::User => Reason::HELD_BY_USER,
-            Self::Admin => Reason::HELD_BY_ADMIN,
+            Self::Coordinator | Self::Admin => Reason::HELD_BY_ADMIN,
             Self::Requeue => Reason::HELD_AFTER_REQUEUE,
             Self::Failure => Reason::HELD_AFTER_FAILURE,
             Self::Restored => Reason::HELD_AFTER_RESTORE,

@@ -15,11 +15,11 @@ mod task_set;
 
 pub use array::{Array, ArrayPart, Tasks};
 pub use dependency::{Condition, Dependency, Outcome, Term};
-pub use job::{Common, Details, Hold, Job, Owner, Spec};
+pub use job::{Authority, Common, Details, Hold, Job, Owner, Spec};
 pub use node::{ClosedDevice, Daemon, Node, NodeReason, Partition, Power, Service};
 pub use reason::Reason;
 pub use reservation::{Reservation, ReservationFlags};
-pub use run::{Placement, Run, Stage, Step};
+pub use run::{Abandoned, Placement, Run, Stage, Step};
 pub(crate) use sharing::SpecParts;
 pub use snapshot::{BucketId, Estimate, License, Snapshot, Stats};
 pub use task_set::TaskSet;

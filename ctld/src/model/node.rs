@@ -89,6 +89,8 @@ pub struct Daemon {
     pub operating_system: String,
     pub boot_time: Time,
     pub started: Time,
+    /// Names its spool as it has been since the host booted. Zero for a daemon that does not say.
+    pub spool_id: u64,
     pub address: String,
     pub port: u16,
 }

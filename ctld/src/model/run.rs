@@ -59,6 +59,17 @@ pub struct Run {
     pub failed_node: Option<NodeName>,
     /// It comes from a backup, and no node has yet said that it still runs. If none does, it may have ended in any way.
     pub unconfirmed: bool,
+    /// Nodes that it was taken off without their word, and where its tasks may not be frozen yet.
+    pub lingers_on: Vec<NodeName>,
+}
+
+/// An attempt that was given up for a node's failure. It may still run there, or turn out to have finished.
+#[derive(Clone, Debug)]
+pub struct Abandoned {
+    pub run: Run,
+    pub submitted: Time,
+    pub eligible: Option<Time>,
+    pub ended: Time,
 }
 
 impl Run {
@@ -88,6 +99,8 @@ pub struct Step {
     pub name: String,
     pub submit_line: Bytes,
     pub start: Time,
+    /// How far `start` has been moved since, to follow steps of the clock.
+    pub start_shift: i64,
     /// In minutes.
     pub time_limit: Option<u32>,
     pub layout: Arc<StepLayout>,

@@ -194,6 +194,7 @@ impl<'a> Conversation<'a> {
                     return Err(Refusal::coded(Code::AccessDenied, "Invalid user id")
                         .note("only an administrator may reconfigure the cluster"));
                 }
+                tracing::info!("change by {}({}) on {}: reconfigure", caller.user, caller.uid, caller.host);
                 return reconfigure(server, Some(self.client())).await.map(|()| Handled::Passed);
             }
             Request::Control(control::Request::Token { user, seconds }) => {

@@ -10,8 +10,8 @@ use serde::de::DeserializeOwned;
 use super::record::{ArrayRecord, NodeRecord, PartitionsRecord, ReservationRecord, StepRecord, decode};
 use super::write::Kind;
 use crate::model::{
-    Array, ArrayPart, ClosedDevice, Daemon, Dependency, Hold, Job, Node, NodeReason, Power, Reason, Reservation, Run,
-    Service, Spec, Step,
+    Abandoned, Array, ArrayPart, ClosedDevice, Daemon, Dependency, Hold, Job, Node, NodeReason, Power, Reason,
+    Reservation, Run, Service, Spec, Step,
 };
 
 /// Outcomes only: the core works out requests, priorities and indexes again.
@@ -39,6 +39,7 @@ pub struct Saved {
 pub struct SavedJob {
     pub id: JobId,
     pub attempt: u32,
+    pub failures: u32,
     pub spec: Arc<Spec>,
     pub array: Option<ArrayPart>,
     pub state: JobState,
@@ -49,6 +50,7 @@ pub struct SavedJob {
     pub eligible: Option<Time>,
     pub time_limit: Option<u32>,
     pub run: Option<Box<Run>>,
+    pub abandoned: Option<Box<Abandoned>>,
     pub ended: Option<Time>,
     pub exit: Exit,
     pub cancelled_by: Option<u32>,
@@ -93,6 +95,7 @@ impl From<&Job> for SavedJob {
         Self {
             id,
             attempt,
+            failures: job.failures,
             spec: job.spec.clone(),
             array: job.array.clone(),
             state,
@@ -103,6 +106,7 @@ impl From<&Job> for SavedJob {
             eligible,
             time_limit,
             run: job.run.clone(),
+            abandoned: job.abandoned.clone(),
             ended,
             exit,
             cancelled_by,

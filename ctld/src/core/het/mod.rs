@@ -18,7 +18,7 @@ use super::Core;
 use super::ending::Ending;
 use super::wants::Prospect;
 use super::why::{sentence, span};
-use crate::model::{Job, Reason, Stage};
+use crate::model::{Hold, Job, Reason, Stage};
 use crate::policy::Contender;
 
 impl Core {
@@ -79,7 +79,7 @@ impl Core {
             let Some(part) = self.job(id) else { continue };
             let is_returning = part.run.as_ref().is_some_and(|run| run.requeue.is_some());
             match ending.requeue {
-                Some(hold) if part.is_pending() => self.set_hold(id, hold.or(part.hold)),
+                Some(hold) if part.is_pending() => self.set_hold(id, Hold::after_requeue(part.hold, hold)),
                 _ if part.ended.is_none() => self.end_record(id, ending.clone(), now),
                 Some(hold) if part.is_over() => self.revive(&part, hold),
                 Some(hold) => drop(self.edit_run(id, |run| run.requeue = Some(hold))),

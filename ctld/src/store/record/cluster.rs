@@ -17,6 +17,7 @@ mirror!(DaemonRecord of Daemon {
     operating_system: String,
     boot_time: Time,
     started: Time,
+    spool_id: u64,
     address: String,
     port: u16,
 });

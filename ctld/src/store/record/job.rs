@@ -9,7 +9,7 @@ use super::run::RunRecord;
 use super::words::{ConditionWord, ExitRecord, HoldWord, KindWord, OutcomeWord, StateWord, word};
 use super::{each_from, each_to};
 use crate::model::{
-    Array, ArrayPart, Common, Dependency, Details, Job, Owner, Placement, Reason, Spec, TaskSet, Tasks, Term,
+    Abandoned, Array, ArrayPart, Common, Dependency, Details, Job, Owner, Placement, Reason, Spec, TaskSet, Tasks, Term,
 };
 use crate::store::SavedJob;
 
@@ -149,8 +149,30 @@ mirror!(TermRecord of Term {
 
 mirror!(DependencyRecord of Dependency { any: bool, ; terms: Vec<TermRecord> = each_to, each_from, });
 
+record!(AbandonedRecord {
+    run: RunRecord,
+    submitted: Time,
+    eligible: Option<Time>,
+    ended: Time,
+});
+
+impl From<&Abandoned> for AbandonedRecord {
+    fn from(abandoned: &Abandoned) -> Self {
+        let &Abandoned { submitted, eligible, ended, .. } = abandoned;
+        Self { run: (&abandoned.run).into(), submitted, eligible, ended }
+    }
+}
+
+impl AbandonedRecord {
+    fn into_abandoned(self, placement: Arc<Placement>) -> Abandoned {
+        let Self { run, submitted, eligible, ended } = self;
+        Abandoned { run: run.into_run(placement), submitted, eligible, ended }
+    }
+}
+
 record!(JobRecord {
     attempt: u32,
+    failures: u32,
     spec: SpecRecord,
     array: Option<JobId>,
     task: Option<u32>,
@@ -163,6 +185,7 @@ record!(JobRecord {
     eligible: Option<Time>,
     time_limit: Option<u32>,
     run: Option<RunRecord>,
+    abandoned: Option<AbandonedRecord>,
     ended: Option<Time>,
     exit: ExitRecord,
     cancelled_by: Option<u32>,
@@ -173,6 +196,7 @@ impl From<&Job> for JobRecord {
     fn from(job: &Job) -> Self {
         Self {
             attempt: job.attempt,
+            failures: job.failures,
             spec: job.spec.as_ref().into(),
             array: job.array.as_ref().map(|part| part.id),
             task: job.task_index(),
@@ -188,6 +212,7 @@ impl From<&Job> for JobRecord {
             eligible: job.eligible,
             time_limit: job.time_limit,
             run: job.run.as_deref().map(Into::into),
+            abandoned: job.abandoned.as_deref().map(Into::into),
             ended: job.ended,
             exit: (&job.exit).into(),
             cancelled_by: job.cancelled_by,
@@ -200,14 +225,21 @@ impl From<&Job> for JobRecord {
 impl JobRecord {
     /// `None` if it has started and its placement is missing.
     pub fn into_saved(self, id: JobId, placement: Option<Placement>) -> Option<SavedJob> {
+        // The stored placement is that of the last attempt that started.
+        let placement = placement.map(Arc::new);
         let run = match self.run {
-            Some(run) => Some(Box::new(run.into_run(Arc::new(placement?)))),
+            Some(run) => Some(Box::new(run.into_run(placement.clone()?))),
+            None => None,
+        };
+        let abandoned = match self.abandoned {
+            Some(abandoned) => Some(Box::new(abandoned.into_abandoned(placement?))),
             None => None,
         };
         let tasks = self.task.map_or_else(|| Tasks::Folded(TaskSet::from_runs(self.folded_tasks)), Tasks::One);
         Some(SavedJob {
             id,
             attempt: self.attempt,
+            failures: self.failures,
             spec: Arc::new(self.spec.into()),
             array: self.array.map(|id| ArrayPart { id, tasks }),
             state: self.state.into(),
@@ -218,6 +250,7 @@ impl JobRecord {
             eligible: self.eligible,
             time_limit: self.time_limit,
             run,
+            abandoned,
             ended: self.ended,
             exit: self.exit.into(),
             cancelled_by: self.cancelled_by,

@@ -116,6 +116,7 @@ record!(RunRecord {
     requeue_hold: Option<HoldWord>,
     failed_node: Option<String>,
     unconfirmed: bool,
+    lingers_on: Vec<String>,
 });
 
 impl From<&Run> for RunRecord {
@@ -141,6 +142,7 @@ impl From<&Run> for RunRecord {
             requeue_hold: run.requeue.flatten().map(Into::into),
             failed_node: kind_to(&run.failed_node),
             unconfirmed: run.unconfirmed,
+            lingers_on: run.lingers_on.iter().map(text_to).collect(),
         }
     }
 }
@@ -168,6 +170,7 @@ impl RunRecord {
             requeue: self.requeue.then(|| self.requeue_hold.map(Into::into)),
             failed_node: kind_from(self.failed_node),
             unconfirmed: self.unconfirmed,
+            lingers_on: each_from(self.lingers_on),
         }
     }
 }
@@ -240,6 +243,7 @@ mirror!(StepRecord of Step {
     name: String,
     submit_line: Bytes,
     start: Time,
+    start_shift: i64,
     time_limit: Option<u32>,
     nodes: Vec<u32>,
     nodelist: String,
