@@ -21,6 +21,7 @@ pub(crate) struct Parameters {
 impl Parameters {
     pub fn read(values: &mut Values) -> Result<Self, Error> {
         let scheduler = [
+            "bf_licenses",
             "bf_window",
             "disable_user_top",
             "enable_user_top",

@@ -9,6 +9,8 @@ pub struct Reservation {
     pub name: String,
     pub start: Time,
     pub end: Time,
+    /// The start and end that were given, once it has come again. Later rounds keep their time of day.
+    pub first_round: Option<(Time, Time)>,
     pub nodes: Vec<NodeName>,
     pub partition: Option<String>,
     pub features: Option<String>,

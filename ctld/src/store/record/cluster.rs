@@ -87,6 +87,7 @@ mirror!(ReservationRecord of Reservation {
     name: String,
     start: Time,
     end: Time,
+    first_round: Option<(Time, Time)>,
     partition: Option<String>,
     features: Option<String>,
     users: Vec<String>,
