@@ -17,6 +17,7 @@ pub struct Extras {
     pub history: History,
     pub state: State,
     pub http: Http,
+    pub users: Users,
     #[serde(rename = "device_plugin")]
     pub device_plugins: Vec<DevicePlugin>,
     #[serde(rename = "device_attributes")]
@@ -122,6 +123,13 @@ fn holds_password(target: &str) -> bool {
     user.is_some_and(|(user, _)| user.contains(':')) || target.replace(char::is_whitespace, "").contains("password=")
 }
 
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Users {
+    /// sacctmgr keeps new names as they are typed, as with `PreserveCaseUser` in slurmdbd.conf.
+    pub preserve_case: bool,
+}
+
 /// The web page, the metrics and the REST API.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -131,14 +139,49 @@ pub struct Http {
     /// PEM files, given together. Absolute once loaded.
     pub tls_certificate: Option<PathBuf>,
     pub tls_key: Option<PathBuf>,
-    /// The page and the metrics need a token too.
-    pub require_token: bool,
+    /// Whether the page and the metrics need a token too. Unset, they do on any address but loopback.
+    pub require_token: Option<bool>,
+    /// Whether plain HTTP is refused. Unset, it is on any address but loopback.
+    pub require_tls: Option<bool>,
+}
+
+impl Http {
+    fn faces_network(&self) -> bool {
+        self.listen.as_ref().is_some_and(|listen| !listen.is_loopback())
+    }
+
+    pub fn needs_token(&self) -> bool {
+        self.require_token.unwrap_or(self.faces_network())
+    }
+
+    /// Whether the controller may serve this. It is no part of reading the file, which nodes do too.
+    pub fn check_tls(&self) -> Result<(), crate::Invalid> {
+        match &self.listen {
+            Some(Listen(address)) if self.tls_key.is_none() && self.require_tls.unwrap_or(self.faces_network()) => {
+                Err(crate::Invalid(format!(
+                    "HTTP on {address} needs TLS, or tokens would cross the network in the clear; under [http] in \
+                     trestle.toml give tls_certificate and tls_key, or set require_tls = false"
+                )))
+            }
+            _ => Ok(()),
+        }
+    }
 }
 
 /// `ADDRESS:PORT`.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Listen(pub String);
+
+impl Listen {
+    /// No name is looked up, so any but `localhost` counts as the network's.
+    pub fn is_loopback(&self) -> bool {
+        match self.0.parse::<SocketAddr>() {
+            Ok(address) => address.ip().to_canonical().is_loopback(),
+            Err(_) => self.0.rsplit_once(':').is_some_and(|(host, _)| host.eq_ignore_ascii_case("localhost")),
+        }
+    }
+}
 
 impl TryFrom<String> for Listen {
     type Error = String;

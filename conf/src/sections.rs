@@ -33,7 +33,7 @@ impl Parameters {
             "preempt_youngest_first",
             "requeue_delay",
         ];
-        let controller = ["enable_configless", "idle_on_node_suspend", "preempt_send_user_signal"];
+        let controller = ["cloud_reg_addrs", "enable_configless", "idle_on_node_suspend", "preempt_send_user_signal"];
         Ok(Self {
             scheduler: values.words("SchedulerParameters", &scheduler)?,
             controller: values.words("SlurmctldParameters", &controller)?,
@@ -81,7 +81,10 @@ pub(crate) fn daemons(values: &mut Values, parameters: &Parameters) -> Result<Da
         slurmd_listens_on_any: !communication.has("NoInAddrAny"),
         tmp_fs: NodePath(values.text("TmpFS")),
         max_node_count: values.limit("MaxNodeCount")?,
+        cloud_reg_addrs: parameters.controller.has("cloud_reg_addrs"),
+        group_update_secs: values.number("GroupUpdateTime")?,
         tokens: crate::Tokens {
+            takes_slurms_key: items(&values.text("AuthAltTypes")).any(|kind| plugin(kind).eq_ignore_ascii_case("jwt")),
             key_file: tokens.value("jwt_key").map(Into::into),
             users_may_create: !tokens.has("disable_token_creation"),
             max_lifespan_secs: tokens.number("max_token_lifespan")?,

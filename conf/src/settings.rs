@@ -31,14 +31,20 @@ pub struct Daemons {
     pub tmp_fs: NodePath,
     /// Bounds configured and dynamic nodes together.
     pub max_node_count: Option<u32>,
+    /// A cloud node is reached at the address that it registers from.
+    pub cloud_reg_addrs: bool,
+    /// How often the names of users and groups are resolved again. Zero is only at a reconfiguration.
+    pub group_update_secs: u32,
     pub tokens: Tokens,
 }
 
-/// `AuthAltParameters`.
+/// `AuthAltTypes` and `AuthAltParameters`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Tokens {
     /// Unset, the controller makes a key of its own.
     pub key_file: Option<PathBuf>,
+    /// Without `key_file`, jwt_hs256.key in StateSaveLocation is used if it is there.
+    pub takes_slurms_key: bool,
     /// The next two bind everyone but root and SlurmUser.
     pub users_may_create: bool,
     pub max_lifespan_secs: Option<u32>,

@@ -64,6 +64,10 @@ pub enum Request {
         user: Option<String>,
         seconds: Option<u32>,
     },
+    /// Voids the tokens that a user, or else everyone, has been given so far. Answered by `Done`.
+    RevokeTokens {
+        uid: Option<u32>,
+    },
     Reconfigure,
     /// Stops the controller and, if asked, the node daemons.
     Shutdown {

@@ -44,8 +44,8 @@ message! {
         pub user: String,
         /// The name of `gid`.
         pub group: String,
-        /// The names of every group that the user database puts the user in.
-        pub groups: Vec<String>,
+        /// Every group that the user database puts the user in; none if it does not have the user.
+        pub groups: Vec<u32>,
         /// The host that the command runs on.
         pub host: String,
     }

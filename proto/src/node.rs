@@ -130,7 +130,7 @@ message! {
         /// Drawn at random for each new spool and each boot. Steps that were given to another id are not here.
         pub spool_id: u64,
         pub hostname: String,
-        /// Where srun reaches this daemon. The controller's listener fills in the address it saw the node dial from.
+        /// The controller's listener fills in the address that it saw the node dial from.
         pub peer_address: String,
         pub port: u16,
         /// For `slurmd -Z`: the words of `--conf`, which may be none.
@@ -149,6 +149,10 @@ message! {
         pub uid: u32,
         pub gid: u32,
         pub user: String,
+        /// From the controller's user database, so that a node needs none. Empty if that does not have the user.
+        pub groups: Vec<u32>,
+        pub home: Bytes,
+        pub shell: Bytes,
         /// The array's id and this task's index.
         pub array: Option<(JobId, u32)>,
         pub work_dir: Bytes,

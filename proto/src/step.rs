@@ -49,6 +49,8 @@ message! {
     pub struct StepNode {
         pub name: String,
         pub address: String,
+        /// For a host on which `address` is a name that does not resolve.
+        pub fallback_address: Option<String>,
         pub port: u16,
         pub ranks: Vec<u32>,
     }

@@ -95,12 +95,13 @@ fn run(args: &Args) -> Outcome {
         );
     }
     let fields = table::choose(FIELDS, &format(args))?;
-    // A user of the tree need not be known to this host.
-    let name = |typed: String| if typed.parse::<u32>().is_ok() { uid_of(&typed).map(user_name) } else { Ok(typed) };
-    let mut users = args.list("users").into_iter().map(name).collect::<Result<Vec<_>, _>>()?;
+    // A user of the tree need not be known to this host, and one who is may go by another name there.
+    let mut users = args.list("users");
+    let mut uids: Vec<u32> = users.iter().filter_map(|name| uid_of(name).ok()).collect();
     if users.is_empty() && !args.has("all") {
-        users.push(user_name(nix::unistd::getuid().as_raw()));
+        uids.push(nix::unistd::getuid().as_raw());
     }
+    users.extend(uids.into_iter().flat_map(|uid| [uid.to_string(), user_name(uid)]));
     let (syntax, query) = (Syntax::of(args)?, ShareQuery { accounts: args.list("accounts"), users });
     let Reply::Shares(shares) = ask(&mut Client::new()?, Request::Shares(query))? else { return Err(unexpected()) };
     let (mut lines, mut documents, mut above) = (Vec::new(), Vec::new(), Vec::<&ShareRow>::new());

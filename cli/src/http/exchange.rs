@@ -52,7 +52,7 @@ async fn route(site: Arc<Site>, head: &Parts, body: Incoming) -> Result<Response
     let (view, subject) = found.ok_or_else(|| Problem::missing("there is no such page"))?;
     let caller = match identify(&site, &head.headers).await? {
         Some(caller) => caller,
-        None if site.portal.snapshot()?.config.extras.http.require_token => return Err(no_token()),
+        None if site.portal.snapshot()?.config.extras.http.needs_token() => return Err(no_token()),
         None => Arc::new(Caller { uid: ANONYMOUS, gid: ANONYMOUS, ..Caller::default() }),
     };
     let rendered = render(site, caller, view, subject, head).await?;

@@ -42,6 +42,7 @@ impl Listener {
     /// Does what may need root: opens the port and reads the key. Nothing unless `[http]` has `listen`.
     pub fn bind(settings: &Http) -> io::Result<Option<Self>> {
         let Some(address) = &settings.listen else { return Ok(None) };
+        settings.check_tls().map_err(|cause| io::Error::other(cause.0))?;
         let tls = settings.tls_certificate.as_deref().zip(settings.tls_key.as_deref()).map(acceptor).transpose()?;
         let socket = std::net::TcpListener::bind(&address.0)
             .map_err(|error| io::Error::other(format!("cannot serve HTTP on {}: {error}", address.0)))?;

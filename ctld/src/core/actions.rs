@@ -45,7 +45,7 @@ impl Core {
     }
 
     pub(super) fn outranks(&self, caller: &Caller, job: &Job) -> bool {
-        self.state.is_operator(caller) || self.state.ledger.coordinates(&caller.user, job.standing)
+        self.state.is_operator(caller) || self.state.ledger.coordinates(self.state.ledger.name_of(caller), job.standing)
     }
 
     pub(super) fn own_job(&self, caller: &Caller, id: JobId) -> Result<Arc<Job>, Refusal> {
@@ -228,6 +228,9 @@ impl Core {
         }
         if !job.details().requeue {
             return Err(disabled("the job was submitted with --no-requeue, or JobRequeue is 0"));
+        }
+        if job.is_over() {
+            self.check_return(job)?;
         }
         match job.ended {
             None if job.is_pending() && hold.is_none() => return Err(Refusal::new("Job is pending execution")),

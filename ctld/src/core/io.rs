@@ -7,6 +7,7 @@ use proto::node::{FromNode, StartStep, ToNode};
 use proto::{Bytes, Caller, JobId, JobKey, Response, Submission, accounting, control};
 
 use crate::model::Job;
+use crate::policy::Finding;
 use crate::store::{Change, Payload};
 
 /// Milliseconds since 1970, UTC.
@@ -43,6 +44,8 @@ pub enum Input {
         client: Option<ClientId>,
         config: Arc<Config>,
     },
+    /// What the user database has said.
+    Identities(Vec<Finding>),
     /// Needed only for a connection that asked to watch a job, or for a step.
     ClientGone(ClientId),
     Node {

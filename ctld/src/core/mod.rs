@@ -16,10 +16,12 @@ mod dependencies;
 mod edits;
 mod effort;
 mod ending;
+mod entry;
 mod environment;
 mod health;
 mod het;
 mod holds;
+mod identities;
 mod io;
 mod launch;
 mod license_plan;
@@ -140,6 +142,7 @@ impl Core {
                     self.answer(client, done);
                 }
             }
+            Input::Identities(findings) => self.learn_identities(findings),
             Input::ClientGone(client) => self.client_gone(client),
             Input::Node { session, message } => self.node_said(session, message),
             Input::NodeGone(session) => self.session_gone(session),
@@ -230,6 +233,7 @@ impl Core {
             Request::AttachStep { job, step } => self.attach(caller, job, step)?,
             Request::StepUsage { job, step } => return self.poll_usage(client, caller, job, step),
             Request::Jobs { targets, filter, action } => self.act(caller, &targets, &filter, &action)?,
+            Request::RevokeTokens { uid } => self.revoke_tokens(caller, uid)?,
             Request::Why(target) => Reply::Lines(self.why(caller, &target)?),
             Request::Admin { verb, entity: Entity::Reservation, settings } => {
                 self.allow(self.state.is_operator(caller), "an operator")?;
@@ -270,7 +274,8 @@ impl Core {
 
     fn change_accounts(&mut self, caller: &Caller, change: &accounting::Change) -> Result<accounting::Reply, Refusal> {
         let owns_cluster = self.state.owns_cluster(caller);
-        let changed = self.state.ledger.apply(change, &caller.user, owns_cluster, self.now)?;
+        let user = self.state.ledger.name_of(caller).to_owned();
+        let changed = self.state.ledger.apply(change, &user, owns_cluster, self.now)?;
         self.review_queue();
         Ok(accounting::Reply::Changed(changed))
     }

@@ -131,13 +131,14 @@ impl Core {
 
     pub(super) fn check_reservation(&self, spec: &Spec, name: &str) -> Result<(), Unfit> {
         let refuse = |reason, refusal| Err(Unfit { reason, refusal, gravity: Gravity::Never });
+        let (identities, owner) = (self.state.ledger.identities(), self.state.member(&spec.owner));
         match self.state.reservations.get(name) {
             None => {
                 let refusal =
                     Refusal::new("Requested reservation is invalid").note(format!("there is no reservation {name}"));
                 refuse(Reason::RESERVATION_DELETED, refusal)
             }
-            Some(reservation) if !reservation.admits(&spec.owner, spec.details.account.as_deref()) => {
+            Some(reservation) if !reservation.admits(identities, owner, spec.details.account.as_deref()) => {
                 let note = format!("reservation {name} is not for user {} or for the job's account", spec.owner.user);
                 refuse(Reason::RESERVATION, Refusal::new("Access denied to requested reservation").note(note))
             }

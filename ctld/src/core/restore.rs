@@ -7,6 +7,7 @@ use conf::Config;
 use proto::node::{EndCause, ToNode};
 use proto::{JobState, Refusal};
 use select_tres::{Allocation, NodeId};
+use sha2::{Digest, Sha256};
 
 use super::ending::Ending;
 use super::timers::Timer;
@@ -78,6 +79,7 @@ impl Core {
         let now = now_ms.div_euclid(1000);
         let state = Snapshot {
             started: now,
+            token_key: Sha256::new().chain_update(&saved.secret).chain_update("tokens").finalize().into(),
             next_job_id: saved.next_job_id.max(config.jobs.first_job_id),
             jobs: Default::default(),
             unfinished: Default::default(),

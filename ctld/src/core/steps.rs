@@ -1,5 +1,6 @@
 //! Starting a step on its nodes.
 
+use std::net::IpAddr;
 use std::sync::Arc;
 
 use imbl::Vector;
@@ -13,7 +14,7 @@ use super::environment::launcher_variables;
 use super::shapes::tres_of;
 use super::timers::Timer;
 use super::{Core, Effect};
-use crate::model::{Job, Step};
+use crate::model::{Job, Node, Step};
 
 fn wire_share(share: &NodeShare) -> Share {
     let device = |device: &select_tres::DeviceShare| DeviceShare {
@@ -111,12 +112,16 @@ impl Core {
         let placement = job.run.as_ref().map(|run| &run.placement);
         let share = placement.and_then(|placement| placement.allocation.nodes.get(position as usize));
         let owner = &job.spec.owner;
+        let person = self.state.ledger.identities().person(owner.uid).map(Arc::as_ref);
         JobOnNode {
             key: job.key(),
             name: job.details().name.clone(),
             uid: owner.uid,
             gid: owner.gid,
-            user: owner.user.clone(),
+            user: person.map_or(&owner.user, |person| &person.name).clone(),
+            groups: person.map(|person| person.groups.clone()).unwrap_or_default(),
+            home: person.map(|person| person.home.as_str().into()).unwrap_or_default(),
+            shell: person.map(|person| person.shell.as_str().into()).unwrap_or_default(),
             array: job.task_index().map(|index| (job.submitted_id(), index)),
             work_dir: job.details().work_dir.clone(),
             share: share.map(wire_share).unwrap_or_default(),
@@ -181,14 +186,27 @@ impl Core {
         step.layout.allocation.nodes.iter().zip(&step.layout.tasks).map(|(share, tasks)| {
             let ranks = tasks.iter().map(|task| task.rank).collect();
             let Some(node) = self.state.node(share.node) else { return StepNode { ranks, ..StepNode::default() } };
-            // An address that was configured is meant for users too; a mere name may not resolve, as a cloud node's.
-            let daemon = node.daemon.as_ref();
-            let dialled_from = daemon.map(|daemon| &daemon.address).filter(|address| !address.is_empty());
-            let address =
-                dialled_from.filter(|_| node.config.address == *node.name).unwrap_or(&node.config.address).clone();
-            let port = daemon.map(|daemon| daemon.port).filter(|&port| port > 0).unwrap_or(node.config.port);
-            StepNode { name: node.name.to_string(), address, port, ranks }
+            let (address, fallback_address) = self.addresses(node);
+            let port = node.daemon.as_ref().map(|daemon| daemon.port).filter(|&port| port > 0);
+            let port = port.unwrap_or(node.config.port);
+            StepNode { name: node.name.to_string(), address, fallback_address, port, ranks }
         })
+    }
+
+    /// Where other hosts reach a node, and what they try if that is a name which does not resolve for them.
+    ///
+    /// The address that the node registered from may be a gateway's, or on a network that only the controller is on.
+    /// So it comes first only for a node that slurm.conf does not describe, or whose address changes as it boots.
+    pub(super) fn addresses(&self, node: &Node) -> (String, Option<String>) {
+        let configured = node.config.address.clone();
+        let seen = node.daemon.as_ref().map(|daemon| daemon.address.clone()).filter(|seen| !seen.is_empty());
+        let is_cloud = node.config.state == conf::NodeState::Cloud;
+        let moves = node.dynamic.is_some() || (is_cloud && self.state.config.daemons.cloud_reg_addrs);
+        match seen {
+            Some(seen) if moves && configured == *node.name => (seen, None),
+            Some(seen) if configured.parse::<IpAddr>().is_err() => (configured, Some(seen)),
+            _ => (configured, None),
+        }
     }
 
     pub(super) fn step_grant(&self, step: &Step) -> StepGrant {

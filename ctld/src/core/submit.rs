@@ -135,13 +135,19 @@ impl Core {
             .transpose()?;
         let dependency = options.dependency.as_deref().map_or(Ok(None), |text| self.read_dependency(text, None))?;
         let (begin, hold) = (options.begin, (options.hold || options.priority == Some(0)).then_some(Hold::User));
-        let Caller { uid, gid, user, group, groups, host } = caller.clone();
+        let &Caller { uid, gid, .. } = caller;
         let mut spec = Spec {
             kind,
             request_id,
             het: None,
-            owner: Arc::new(Owner { uid, gid, user, group, groups }),
-            submit_host: host,
+            owner: Arc::new(Owner {
+                uid,
+                gid,
+                user: caller.user.clone(),
+                group: caller.group.clone(),
+                groups: Vec::new(),
+            }),
+            submit_host: caller.host.clone(),
             details: self.read_details(caller, kind, options)?,
             ask: Arc::new(ask),
         };
@@ -179,17 +185,10 @@ impl Core {
 
     /// The first of so many in a row.
     fn new_job_ids(&mut self, count: u32) -> Result<JobId, Refusal> {
-        let full = |cause: String| Refusal::new("Resource temporarily unavailable").note(cause);
-        if let Some(most) = self
-            .state
-            .config
-            .jobs
-            .max_job_count
-            .filter(|&most| self.state.unfinished.len() + count as usize > most as usize)
-        {
-            return Err(full(format!("the queue holds {most} jobs, which is MaxJobCount")));
-        }
-        self.take_job_ids(count).ok_or_else(|| full("every id from FirstJobId to MaxJobId is in use".into()))
+        self.check_room(count)?;
+        self.take_job_ids(count).ok_or_else(|| {
+            Refusal::new("Resource temporarily unavailable").note("every id from FirstJobId to MaxJobId is in use")
+        })
     }
 
     fn start_or_withdraw(&mut self, id: JobId) -> Result<(), Refusal> {
@@ -208,14 +207,7 @@ impl Core {
 
     pub(super) fn check_ask(&self, ask: &Ask) -> Result<(), Refusal> {
         ask.check().map_err(refusal_for)?;
-        if ask.gpu_power.is_some() && !self.state.config.extras.gpu.allow_power_cap {
-            return Err(Refusal::access_denied().note("--gpu-power needs allow_power_cap under [gpu] in trestle.toml"));
-        }
-        let most = self.state.config.jobs.max_tasks_per_node;
-        if ask.ntasks_per_node.is_some_and(|tasks| tasks > most) {
-            return Err(Refusal::new("Task count specification invalid").note(format!("MaxTasksPerNode is {most}")));
-        }
-        Ok(())
+        self.check_site_rules(ask)
     }
 
     fn read_details(&self, caller: &Caller, kind: JobKind, options: JobOptions) -> Result<Details, Refusal> {
@@ -281,7 +273,7 @@ impl Core {
             let first = self.partition_named(name)?;
             let mut chain = std::iter::successors(Some(first.clone()), alternate).take(self.state.partitions.len());
             let partition = chain.find(|partition| partition.config.state.accepts_jobs()).unwrap_or(first);
-            match self.check_entry(spec, &partition) {
+            match self.check_arrival(spec, &partition) {
                 Ok(()) if open.contains(&partition.config.name) => {}
                 Ok(()) => open.push(partition.config.name.clone()),
                 Err(cause) if self.state.config.jobs.enforce_part_limits == EnforcePartLimits::All => {
@@ -297,52 +289,12 @@ impl Core {
         Ok(())
     }
 
-    fn check_entry(&self, spec: &Spec, partition: &Partition) -> Result<(), Refusal> {
-        let (config, owner) = (&partition.config, &spec.owner);
-        let refuse =
-            |phrase: &str, cause: &str| Err(Refusal::new(phrase).note(format!("partition {} {cause}", config.name)));
-        let in_group =
-            |group: &String| *group == owner.group || owner.groups.contains(group) || *group == owner.gid.to_string();
-        let is_host = |host: &String| host.split('.').next() == spec.submit_host.split('.').next();
-        if !config.state.accepts_jobs() {
-            return refuse(
-                "Required partition not available (inactive or drain)",
-                &format!("is {}", config.state.name()),
-            );
-        }
-        if owner.uid == 0 && config.disable_root_jobs.unwrap_or(self.state.config.jobs.disable_root_jobs) {
-            return refuse("Invalid user id", "takes no jobs from root");
-        }
-        if owner.uid != 0 && config.root_only {
-            return refuse("Access/permission denied", "takes jobs from root only");
-        }
-        if let Some(groups) =
-            config.allow_groups.as_ref().filter(|groups| owner.uid != 0 && !groups.iter().any(in_group))
-        {
-            return refuse(
-                "User's group not permitted to use this partition",
-                &format!("is for {}", groups.join(", ")),
-            );
-        }
-        if config.alloc_nodes.as_ref().is_some_and(|hosts| !hosts.iter().any(is_host)) {
-            return refuse("Access/permission denied", &format!("takes no jobs from host {}", spec.submit_host));
-        }
-        if config.req_resv && spec.details.reservation.is_none() {
-            return refuse("Access/permission denied", "takes only jobs that name a reservation");
-        }
-        Ok(())
-    }
-
     /// Settles the job's account and QOS, and checks it against each partition and the limits. `count` jobs are added.
     pub(super) fn admit(&mut self, spec: &mut Spec, count: u32) -> Result<Admitted, Refusal> {
         let first = spec.details.partitions.first().cloned().unwrap_or_default();
         let admission = self.state.ledger.admit(&applicant(spec, &first))?;
         (spec.details.account, spec.details.qos) = (admission.account, admission.qos);
-        if self.state.ledger.exemptions(admission.standing).needs_reservation && spec.details.reservation.is_none() {
-            return Err(
-                Refusal::new("Invalid qos specification").note("this QOS is only for jobs that name a reservation")
-            );
-        }
+        self.check_qos_entry(spec, admission.standing)?;
         if spec
             .details
             .time_min
@@ -383,7 +335,7 @@ impl Core {
         let mut fitting = Vec::new();
         for partition in partitions.iter().filter(shown) {
             let name = partition.config.name.as_str();
-            let fits = self.check_entry(spec, partition).is_ok()
+            let fits = self.check_arrival(spec, partition).is_ok()
                 && self.want_in(spec, name).is_ok_and(|wanted| self.check_fit(spec, &wanted).is_ok());
             fitting.extend(fits.then_some(name));
         }

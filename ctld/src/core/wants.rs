@@ -164,6 +164,9 @@ impl Core {
         let name = &want.lane.partition;
         let partition = self.partition_named(name).map_err(Unfit::unresolved)?;
         let (config, ledger) = (&partition.config, &self.state.ledger);
+        self.check_entry(spec, &partition).map_err(Unfit::barred(Reason::PARTITION_CONFIG))?;
+        self.check_qos_entry(spec, want.standing).map_err(Unfit::barred(Reason::word("InvalidQOS")))?;
+        self.check_site_rules(&spec.ask).map_err(Unfit::barred(Reason::BAD_CONSTRAINTS))?;
         if let Err(rejection) = fits.get_or_init(|| self.state.cluster.could_ever_fit(&want.request, &partition.nodes))
         {
             return Err(rejected(rejection));
@@ -232,6 +235,10 @@ impl Prospect {
 }
 
 impl Unfit {
+    fn barred(reason: Reason) -> impl FnOnce(Refusal) -> Self {
+        move |refusal| Self { reason, refusal, gravity: Gravity::Never }
+    }
+
     fn unresolved(refusal: Refusal) -> Self {
         Self { reason: Reason::PARTITION_CONFIG, refusal, gravity: Gravity::Never }
     }

@@ -16,7 +16,7 @@ pub(crate) async fn reconfigure(server: &Server, client: Option<ClientId>) -> Re
         Refusal::new("Unable to process configuration file").note(cause).note("the configuration stays as it was")
     })?;
     tracing::info!("the configuration has been read again");
-    server.users.forget_identities();
+    server.directory.reconfigure(&config).await;
     server.tokens.forget_key();
     server.hub.input(Input::Reconfigure { client, config: Arc::new(config) });
     Ok(())
@@ -36,7 +36,7 @@ async fn prepare(server: &Server) -> Result<Config, String> {
 pub(super) fn read(current: &Config) -> Result<Config, String> {
     let config = Config::load_from(&current.client.path).map_err(|error| error.to_string())?;
     let (old, new) = (&current.client, &config.client);
-    let served = |config: &Config| conf::extras::Http { require_token: false, ..config.extras.http.clone() };
+    let served = |config: &Config| conf::extras::Http { require_token: None, ..config.extras.http.clone() };
     let fixed = [
         ("AuthType or AuthInfo", old.auth == new.auth),
         ("ClusterName", old.cluster_name == new.cluster_name),

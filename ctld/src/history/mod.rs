@@ -40,9 +40,9 @@ struct Asker<'a> {
 }
 
 impl Asker<'_> {
-    /// The caller's name, if `is_private` limits them to what is their own.
+    /// The caller's name in the accounts, if `is_private` limits them to what is their own.
     fn limited(&self, is_private: bool) -> Option<&str> {
-        (is_private && !self.is_operator).then_some(&self.caller.user)
+        (is_private && !self.is_operator).then(|| self.snapshot.ledger.name_of(self.caller))
     }
 
     fn may_see_job(&self, uid: u32, account: &str) -> bool {

@@ -116,7 +116,7 @@ impl Asker<'_> {
         let private = snapshot.config.accounting.private_data;
         let viewer = self.limited(private.usage);
         let rows = sums.groups.into_iter().filter(|((account, user, ..), _)| {
-            viewer.is_none_or(|viewer| viewer == user || ledger.coordinates_account(viewer, account))
+            viewer.is_none_or(|viewer| *user == self.caller.user || ledger.coordinates_account(viewer, account))
         });
         let rows = rows.map(|((account, user, wckey, cpus), (jobs, seconds))| UsageRow {
             account,

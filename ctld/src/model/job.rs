@@ -1,5 +1,6 @@
 //! A job: what was submitted, and how far it has come.
 
+use std::net::IpAddr;
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
@@ -68,7 +69,13 @@ pub struct Owner {
     pub gid: u32,
     pub user: String,
     pub group: String,
+    /// Only on jobs that were stored before groups were compared by id. The ledger's identities have everyone's.
     pub groups: Vec<String>,
+}
+
+/// A host's name up to its first dot. An address stays whole.
+pub fn short_name(host: &str) -> &str {
+    if host.parse::<IpAddr>().is_ok() { host } else { host.split('.').next().unwrap_or(host) }
 }
 
 /// What tends to differ from one of a user's jobs to the next. It dereferences to the rest.

@@ -15,7 +15,7 @@ mod task_set;
 
 pub use array::{Array, ArrayPart, Tasks};
 pub use dependency::{Condition, Dependency, Outcome, Term};
-pub use job::{Authority, Common, Details, Hold, Job, Owner, Spec};
+pub use job::{Authority, Common, Details, Hold, Job, Owner, Spec, short_name};
 pub use node::{ClosedDevice, Daemon, Node, NodeReason, Partition, Power, Service};
 pub use reason::Reason;
 pub use reservation::{Reservation, ReservationFlags};

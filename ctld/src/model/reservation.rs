@@ -3,6 +3,7 @@
 use proto::Time;
 
 use super::NodeName;
+use crate::policy::{Identities, Member};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Reservation {
@@ -79,14 +80,14 @@ impl Reservation {
         (self.start..self.end).contains(&now)
     }
 
-    pub fn admits(&self, owner: &super::Owner, account: Option<&str>) -> bool {
+    pub fn admits(&self, identities: &Identities, member: Member<'_>, account: Option<&str>) -> bool {
         let passes = |list: &[String], has: &dyn Fn(&str) -> bool| {
             let denied = list.iter().filter_map(|name| name.strip_prefix('-')).any(has);
             let mut allowed = list.iter().filter(|name| !name.starts_with('-')).peekable();
             !denied && (allowed.peek().is_none() || allowed.any(|name| has(name)))
         };
-        passes(&self.users, &|name| name == owner.user || name == owner.uid.to_string())
-            && passes(&self.groups, &|name| name == owner.group || owner.groups.iter().any(|group| group == name))
+        passes(&self.users, &|name| identities.is_user(name, member))
+            && passes(&self.groups, &|name| identities.is_in_group(name, member))
             && passes(&self.accounts, &|name| account.is_some_and(|account| account.eq_ignore_ascii_case(name)))
     }
 }

@@ -8,8 +8,8 @@ use imbl::{OrdMap, OrdSet, Vector};
 use proto::{Caller, JobId, JobKey, StepId, StepKey, Time};
 use select_tres::{Cluster, NodeId};
 
-use super::{Array, Job, Node, NodeName, Partition, Reason, Reservation, Step, Tasks};
-use crate::policy::{AdminLevel, Claim, Factors, Ledger};
+use super::{Array, Job, Node, NodeName, Owner, Partition, Reason, Reservation, Step, Tasks};
+use crate::policy::{AdminLevel, Claim, Factors, Ledger, Member};
 
 /// Names a set of waiting jobs that differ in nothing but their age.
 pub type BucketId = u64;
@@ -19,6 +19,8 @@ pub struct Snapshot {
     pub config: Arc<Config>,
     /// When the controller started.
     pub started: Time,
+    /// Signs tokens where controllers have only the state in common.
+    pub token_key: [u8; 32],
     pub next_job_id: JobId,
     /// Every job until MinJobAge after its end.
     pub jobs: OrdMap<JobId, Arc<Job>>,
@@ -104,6 +106,12 @@ impl Snapshot {
     pub fn jobs_of(&self, uid: u32, after: JobId) -> impl Iterator<Item = &Arc<Job>> {
         let ids = self.by_user.range((uid, after)..=(uid, JobId::MAX)).map(|(_, id)| id);
         ids.filter(move |&&id| id > after).filter_map(|id| self.jobs.get(id))
+    }
+
+    /// Each once, at a cost that follows their number.
+    pub fn users_with_jobs(&self) -> Vec<u32> {
+        let first_from = |uid: u32| self.by_user.range((uid, 0)..).next().map(|&(uid, _)| uid);
+        std::iter::successors(first_from(0), |uid| first_from(uid.checked_add(1)?)).collect()
     }
 
     pub fn steps_of(&self, job: JobKey) -> impl Iterator<Item = &Arc<Step>> {
@@ -196,16 +204,34 @@ impl Snapshot {
 
     /// Root, SlurmUser, or an administrator by sacctmgr.
     pub fn is_admin(&self, caller: &Caller) -> bool {
-        self.owns_cluster(caller) || self.ledger.admin_level(&caller.user) == AdminLevel::Administrator
+        self.owns_cluster(caller) || self.ledger.admin_level(self.ledger.name_of(caller)) == AdminLevel::Administrator
     }
 
     /// May see and change every job and reservation.
     pub fn is_operator(&self, caller: &Caller) -> bool {
-        self.owns_cluster(caller) || self.ledger.admin_level(&caller.user) != AdminLevel::None
+        self.owns_cluster(caller) || self.ledger.admin_level(self.ledger.name_of(caller)) != AdminLevel::None
+    }
+
+    /// An operator, or a coordinator of some account.
+    pub fn manages_accounts(&self, caller: &Caller) -> bool {
+        self.is_operator(caller) || self.ledger.is_coordinator(self.ledger.name_of(caller))
     }
 
     /// Root or SlurmUser.
     pub fn owns_cluster(&self, caller: &Caller) -> bool {
-        caller.uid == 0 || caller.user == self.config.client.slurm_user
+        caller.uid == 0 || self.ledger.identities().is_user(&self.config.client.slurm_user, caller.into())
+    }
+
+    /// A job's owner, in the groups that they are in now.
+    pub fn member<'a>(&'a self, owner: &'a Owner) -> Member<'a> {
+        let Owner { uid, gid, user, group, groups: group_names } = owner;
+        let groups = self.ledger.identities().person(*uid).map_or(&[][..], |person| &person.groups);
+        Member { uid: *uid, user, gid: *gid, group, groups, group_names }
+    }
+
+    /// Whether the partition's AllowGroups lets the user in.
+    pub fn is_in_allowed_group(&self, member: Member<'_>, partition: &Partition) -> bool {
+        let Some(allowed) = &partition.config.allow_groups else { return true };
+        member.uid == 0 || allowed.iter().any(|group| self.ledger.identities().is_in_group(group, member))
     }
 }

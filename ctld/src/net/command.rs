@@ -1,5 +1,6 @@
 //! A command's connection: its requests, their replies, and the events of the jobs that it follows.
 
+use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,7 +12,7 @@ use tokio::sync::SemaphorePermit;
 use super::backup::Backup;
 use super::routes::Outbox;
 use super::users::User;
-use super::{Server, off_thread, queries, submit};
+use super::{Server, queries, submit, tokens};
 use crate::core::{ClientId, Input};
 use crate::daemon::reconfigure;
 
@@ -20,17 +21,25 @@ const STALLED: Duration = Duration::from_secs(60);
 /// How many of a connection's requests the core may hold. A command asks one thing at a time, but may give up on a wait.
 const MOST_UNANSWERED: usize = 4;
 
+/// Who runs a command, and where.
+pub(super) struct Origin<'a> {
+    pub uid: u32,
+    pub gid: u32,
+    pub host: &'a str,
+    /// Where the command connects from, if `host` is only its own word.
+    pub address: Option<IpAddr>,
+}
+
 /// Serves one command, and returns `Ok` when it has said goodbye with an empty frame.
 pub(super) async fn serve(
     server: &Server,
     link: &mut Link,
     user: Result<Arc<User>, Refusal>,
-    (uid, gid): (u32, u32),
-    host: &str,
+    Origin { uid, gid, host, address }: Origin<'_>,
 ) -> transport::Result<()> {
     let identified = async {
         let user = user?;
-        let caller = server.users.identify(&user, uid, gid, host).await?;
+        let caller = server.directory.identify(uid, gid, host).await?;
         Ok((user, caller))
     };
     let (user, caller) = match identified.await {
@@ -38,9 +47,7 @@ pub(super) async fn serve(
         Err(refusal) => return hang_up(&mut link.writer, refusal),
     };
     link.reader.share(user.requests.clone());
-    Conversation { server, user: &user, caller, outbox: None, unanswered: 0, follows: false, backup: Backup::default() }
-        .run(link)
-        .await
+    Conversation::new(server, &user, caller, address).run(link).await
 }
 
 /// Serves one request from within the process, with every check that a command's gets.
@@ -52,15 +59,7 @@ pub(super) async fn serve_once(
 ) -> Result<Response, Refusal> {
     let user = server.users.admit(caller.uid)?;
     let mut closing = server.closing.subscribe();
-    let mut conversation = Conversation {
-        server,
-        user: &user,
-        caller,
-        outbox: None,
-        unanswered: 0,
-        follows: false,
-        backup: Backup::default(),
-    };
+    let mut conversation = Conversation::new(server, &user, caller, None);
     if let Handled::Answered(reply, _) = conversation.handle(frame, messages).await? {
         return Response::decode(&reply).map_err(|error| Refusal::new("Unspecified error").note(error.to_string()));
     }
@@ -88,6 +87,8 @@ struct Conversation<'a> {
     server: &'a Server,
     user: &'a User,
     caller: Arc<Caller>,
+    /// Set while the caller's host has yet to be checked against it.
+    address: Option<IpAddr>,
     /// Opened for the first request that goes to the core.
     outbox: Option<Outbox<'a, Box<Response>>>,
     unanswered: usize,
@@ -105,6 +106,20 @@ enum Handled<'a> {
 }
 
 impl<'a> Conversation<'a> {
+    fn new(server: &'a Server, user: &'a User, caller: Arc<Caller>, address: Option<IpAddr>) -> Self {
+        Self { server, user, caller, address, outbox: None, unanswered: 0, follows: false, backup: Backup::default() }
+    }
+
+    /// Only a submission has a use for the host, so no other request waits for DNS.
+    async fn submitter(&mut self) -> Arc<Caller> {
+        if let Some(address) = self.address.take() {
+            let host = self.server.hosts.name(self.server.hub.snapshot(), &self.caller.host, address).await;
+            Arc::make_mut(&mut self.caller).host = host;
+        }
+        self.server.directory.introduce(self.caller.uid);
+        Arc::clone(&self.caller)
+    }
+
     async fn run(&mut self, link: &mut Link) -> transport::Result<()> {
         let Link { reader, writer, .. } = link;
         let mut closing = self.server.closing.subscribe();
@@ -180,6 +195,9 @@ impl<'a> Conversation<'a> {
                 return Ok(Handled::Answered(reply, turn));
             }
             Request::Accounting(accounting::Request::Change(change)) => {
+                if server.hub.snapshot().manages_accounts(&caller) {
+                    server.directory.prepare_accounts(&change).await;
+                }
                 Ok(Input::Accounting { client: self.client(), caller, change: Box::new(change) })
             }
             Request::Accounting(request) => {
@@ -198,13 +216,13 @@ impl<'a> Conversation<'a> {
                 return reconfigure(server, Some(self.client())).await.map(|()| Handled::Passed);
             }
             Request::Control(control::Request::Token { user, seconds }) => {
-                let (tokens, snapshot) = (server.tokens.clone(), server.hub.snapshot());
-                let token = off_thread(move || tokens.issue(&snapshot, &caller, user.as_deref(), seconds)).await??;
+                let token = tokens::issue(server, caller, user.as_deref(), seconds).await?;
                 let reply = queries::encode(&Response::Control(control::Reply::Lines(vec![token])))?;
                 return Ok(Handled::Answered(reply, None));
             }
             Request::Control(control::Request::Submit(submission)) => {
                 self.follows |= submission.watch || submission.kind != JobKind::Batch;
+                let caller = self.submitter().await;
                 let prepared = submit::prepare(server, user, &caller, submission, frame.len(), messages).await;
                 prepared.map(|(submission, payload)| Input::Submit {
                     client: self.client(),
@@ -220,6 +238,11 @@ impl<'a> Conversation<'a> {
                     (&reviewed, &mut request)
                 {
                     reviewed = submit::review_update(server, user, &caller, targets, settings, messages).await;
+                }
+                if let control::Request::Admin { entity, settings, .. } = &request
+                    && server.hub.snapshot().is_operator(&caller)
+                {
+                    server.directory.prepare_rule(*entity, settings).await;
                 }
                 reviewed.map(|()| Input::Request { client: self.client(), caller, request })
             }

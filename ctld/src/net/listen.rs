@@ -9,12 +9,13 @@ use std::time::Duration;
 
 use conf::Config;
 use nix::sys::socket::{self, AddressFamily, Backlog, SockFlag, SockType, SockaddrStorage, setsockopt, sockopt};
-use proto::service::{find_user, short_hostname};
+use proto::service::short_hostname;
 use proto::transport::{self, Channel, Dialer, Error, Link, Opening, Peer, local};
 use tokio::sync::oneshot;
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
+use super::command::Origin;
 use super::{Server, command, configless, node, off_thread};
 
 /// How long a peer has to prove itself.
@@ -82,11 +83,20 @@ pub(crate) async fn stand_by(port: &TcpListener, socket: Option<&local::Listener
 impl Server {
     /// Accepts connections until the result is dropped.
     pub fn listen(self: &Arc<Self>, port: &TcpListener, socket: Option<&local::Listener>) -> io::Result<JoinSet<()>> {
+        let port = tokio::net::TcpListener::from_std(port.try_clone()?)?;
+        let socket = socket.map(local::Listener::to_tokio).transpose()?;
+        let server = Arc::clone(self);
         let mut listeners = JoinSet::new();
-        listeners.spawn(Arc::clone(self).accept_remote(tokio::net::TcpListener::from_std(port.try_clone()?)?));
-        if let Some(socket) = socket {
-            listeners.spawn(Arc::clone(self).accept_local(socket.to_tokio()?));
-        }
+        listeners.spawn(async move {
+            server.directory.catch_up().await;
+            let mut tasks = JoinSet::new();
+            tasks.spawn(Arc::clone(&server.directory).follow());
+            tasks.spawn(Arc::clone(&server).accept_remote(port));
+            if let Some(socket) = socket {
+                tasks.spawn(server.accept_local(socket));
+            }
+            while tasks.join_next().await.is_some() {}
+        });
         Ok(listeners)
     }
 
@@ -106,7 +116,7 @@ impl Server {
                 let channel = Channel::local(socket, local::controller_label(server.place));
                 let serve = async {
                     let mut link = timeout(HANDSHAKE, Link::open(channel)).await.map_err(|_| Error::TimedOut)??;
-                    command::serve(&server, &mut link, Ok(user), (uid, gid), &host).await
+                    command::serve(&server, &mut link, Ok(user), Origin { uid, gid, host: &host, address: None }).await
                 };
                 match serve.await {
                     Ok(()) | Err(Error::Closed) => {}
@@ -172,11 +182,16 @@ impl Server {
                 }
                 Opening::Command { host, .. } if host.len() > LONGEST_HOST_NAME => return Err(Error::Foreign),
                 Opening::Command { uid, gid, host } => {
-                    let ids = match peer {
-                        Peer::KeyHolder => (uid, gid),
-                        Peer::User { uid, gid } => (uid, gid),
+                    let origin = match peer {
+                        Peer::KeyHolder => Origin { uid, gid, host: &host, address: None },
+                        Peer::User { uid, gid, origin } => {
+                            // munged's own address survives NAT, but on many hosts it knows only a loopback one.
+                            let is_telling = !origin.is_loopback() && !origin.is_unspecified();
+                            let address = if is_telling { origin.into() } else { from };
+                            Origin { uid, gid, host: &host, address: Some(address) }
+                        }
                     };
-                    Box::pin(command::serve(self, &mut link, self.users.admit(ids.0), ids, &host)).await?;
+                    Box::pin(command::serve(self, &mut link, self.users.admit(origin.uid), origin)).await?;
                 }
             }
             // Only a daemon uses a link again; a user's idle one would count against no limit.
@@ -190,8 +205,8 @@ impl Server {
     async fn check_node(&self, peer: Peer) -> transport::Result<()> {
         let Peer::User { uid: uid @ 1.., .. } = peer else { return Ok(()) };
         let name = self.hub.snapshot().config.client.slurmd_user.clone();
-        match off_thread(move || find_user(&name)).await {
-            Ok(Ok(user)) if user.uid.as_raw() == uid => Ok(()),
+        match self.directory.identify_name(&name, "").await {
+            Ok(user) if user.uid == uid => Ok(()),
             _ => Err(Error::Authentication(format!("uid {uid} is not SlurmdUser, and cannot be a node"))),
         }
     }

@@ -1,9 +1,13 @@
 //! The controller's connections: commands on its local socket, and nodes and commands on its port.
 
 mod backup;
+mod cache;
 mod command;
 mod configless;
+mod directory;
+mod hosts;
 mod listen;
+mod lookups;
 mod node;
 mod portal;
 mod queries;
@@ -20,6 +24,8 @@ use tokio::sync::{Mutex, Semaphore, watch};
 
 use crate::daemon::{Hub, Logging};
 use crate::hooks::SubmitScript;
+use directory::Directory;
+use hosts::Hosts;
 pub(crate) use listen::{bind, stand_by};
 pub use portal::Portal;
 pub(crate) use routes::Routes;
@@ -31,11 +37,13 @@ const NODE_BACKLOG: usize = 4096;
 
 pub(crate) struct Server {
     pub hub: Arc<Hub>,
-    pub users: Users,
+    pub directory: Arc<Directory>,
     pub tokens: Tokens,
     pub script: SubmitScript,
     pub logging: Logging,
     pub reconfiguring: Mutex<()>,
+    users: Users,
+    hosts: Hosts,
     auth: Auth,
     /// This controller's place among the SlurmctldHost lines.
     place: usize,
@@ -49,8 +57,10 @@ pub(crate) struct Server {
 impl Server {
     pub fn new(hub: Arc<Hub>, auth: Auth, place: usize, script: SubmitScript, logging: Logging) -> Arc<Self> {
         Arc::new(Self {
+            directory: Directory::new(Arc::clone(&hub)),
             hub,
             users: Users::default(),
+            hosts: Hosts::default(),
             tokens: Tokens::default(),
             script,
             logging,

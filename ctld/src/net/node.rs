@@ -78,12 +78,17 @@ pub(super) async fn serve(server: &Server, link: Link, address: IpAddr) -> Resul
     tokio::time::timeout(FAREWELL, farewell).await.map_err(|_| Error::TimedOut)?
 }
 
-fn input(&Session(_, session): &Session<'_>, frame: &[u8], address: IpAddr) -> Option<Input> {
+fn input(&Session(server, session): &Session<'_>, frame: &[u8], address: IpAddr) -> Option<Input> {
     // A newer node may say things that this controller has no use for.
     let mut message =
         FromNode::decode(frame).inspect_err(|error| tracing::error!("the node at {address} sent a {error}")).ok()?;
     if let FromNode::Register(registration) = &mut message {
-        registration.peer_address = address.to_string();
+        // A loopback address would lead every other host to itself. The node is wherever this controller is.
+        let config = &server.hub.snapshot().config;
+        registration.peer_address = match config.client.controllers.get(server.place) {
+            Some(own) if address.is_loopback() => own.address.clone(),
+            _ => address.to_string(),
+        };
     }
     Some(Input::Node { session, message })
 }

@@ -2,11 +2,11 @@
 
 use std::sync::{Arc, PoisonError, RwLock, mpsc};
 
-use proto::transport::{NOT_AUTHENTIC, UNREACHABLE};
-use proto::{Caller, Code, Refusal, Request, Response, Wire, accounting, service};
+use proto::transport::UNREACHABLE;
+use proto::{Caller, Code, Refusal, Request, Response, Wire, accounting};
 use tokio::runtime::Handle;
 
-use super::{Server, command};
+use super::{Server, command, tokens};
 use crate::model::Snapshot;
 
 /// Refuses with [`Code::Unavailable`] while this controller is not the one that serves.
@@ -45,23 +45,11 @@ impl Portal {
 
     /// Whom a token stands for. With one of root's or SlurmUser's, `name` may choose any user.
     pub fn identify(&self, token: &str, name: Option<&str>) -> Result<Arc<Caller>, Refusal> {
-        let server = self.term()?.0;
-        let snapshot = server.hub.snapshot();
-        let refuse = |cause: String| Refusal::new(NOT_AUTHENTIC).note(cause);
-        let find = |name: &str| service::find_user(name).map_err(|error| refuse(error.to_string()));
-        let mut user = find(&server.tokens.verify(&snapshot.config, token)?)?;
-        if let Some(name) = name.filter(|name| *name != user.name) {
-            let owner = Caller { uid: user.uid.as_raw(), user: user.name, ..Caller::default() };
-            if !snapshot.owns_cluster(&owner) {
-                return Err(refuse(format!("the token is for {}, not for {name}", owner.user)));
-            }
-            user = find(name)?;
-        }
-        let (uid, gid) = (user.uid.as_raw(), user.gid.as_raw());
+        let (token, name) = (token.to_owned(), name.map(str::to_owned));
         self.run(move |server| async move {
-            let user = server.users.admit(uid)?;
-            user.count_request()?;
-            server.users.identify(&user, uid, gid, &service::short_hostname()).await
+            let caller = tokens::identify(&server, &token, name.as_deref()).await?;
+            server.users.admit(caller.uid)?.count_request()?;
+            Ok(caller)
         })
     }
 

@@ -8,83 +8,171 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD as BASE64;
-use conf::Config;
+use proto::service::short_hostname;
 use proto::transport::NOT_AUTHENTIC;
 use proto::{Caller, Refusal, Time};
 use ring::hmac;
 use serde_json::{Value, json};
 
+use super::{Server, off_thread};
 use crate::model::Snapshot;
 
 const OWN_KEY_FILE: &str = "trestle.token-key";
+const SLURMS_KEY_FILE: &str = "jwt_hs256.key";
 const SHORTEST_KEY: usize = 16;
 const LONGEST_KEY: u64 = 1 << 20;
 const DEFAULT_SECONDS: u32 = 1800;
+/// The most that an ordinary user's token lasts, unless `max_token_lifespan` says otherwise.
+const LONGEST_SECONDS: u32 = 7 * 24 * 3600;
 
-/// The key, read on first use. The methods may block.
+#[derive(Clone)]
+struct Key {
+    secret: hmac::Key,
+    /// The site has the key too, and may sign what it likes with it.
+    is_sites: bool,
+}
+
+/// What a token with a good signature says.
+#[derive(Debug, PartialEq)]
+struct Claims {
+    user: String,
+    /// Only in tokens that the controller issued, and not in those of releases that set no bound on a lifespan.
+    uid: Option<u64>,
+    issued: Option<Time>,
+}
+
+/// The keys, read on first use. The first signs, and each is accepted.
 #[derive(Clone, Default)]
-pub(crate) struct Tokens(Arc<Mutex<Option<hmac::Key>>>);
+pub(crate) struct Tokens(Arc<Mutex<Vec<Key>>>);
+
+fn now() -> Time {
+    crate::daemon::now() / 1000
+}
+
+fn not_authentic(cause: impl Into<String>) -> Refusal {
+    Refusal::new(NOT_AUTHENTIC).note(cause)
+}
+
+pub(super) async fn issue(
+    server: &Server,
+    caller: Arc<Caller>,
+    name: Option<&str>,
+    seconds: Option<u32>,
+) -> Result<String, Refusal> {
+    let snapshot = server.hub.snapshot();
+    if snapshot.config.extras.http.listen.is_none() {
+        return Err(Refusal::new("Requested operation not supported on this system")
+            .note("there is no REST API to use a token with: trestle.toml has no listen under [http]"));
+    }
+    let user = server.directory.identify_name(name.unwrap_or(&caller.user), "").await?;
+    let mut longest = u32::MAX;
+    if !snapshot.owns_cluster(&caller) {
+        let rules = &snapshot.config.daemons.tokens;
+        if !rules.users_may_create {
+            return Err(Refusal::access_denied().note("slurm.conf has AuthAltParameters=disable_token_creation"));
+        }
+        if user.uid != caller.uid {
+            return Err(Refusal::access_denied().note("only root and SlurmUser get tokens for other users"));
+        }
+        longest = rules.max_lifespan_secs.unwrap_or(LONGEST_SECONDS);
+    }
+    if seconds.is_some_and(|seconds| seconds > longest) {
+        return Err(Refusal::access_denied().note(format!("a token may last {longest} seconds at most")));
+    }
+    let expiry = now() + Time::from(seconds.unwrap_or(DEFAULT_SECONDS.min(longest)));
+    let revoked = snapshot.ledger.identities().tokens_revoked(user.uid);
+    let issued = revoked.map_or(now(), |revoked| now().max(revoked + 1));
+    let claims = json!({"exp": expiry, "iat": issued, "sun": user.user, "trestle_uid": user.uid});
+    let keys = server.tokens.keys(snapshot).await?;
+    let key = keys.first().ok_or_else(|| not_authentic("the controller has no key"))?;
+    Ok(sign(&key.secret, &claims))
+}
+
+/// Whom a token stands for. With one of root's or SlurmUser's, `name` may choose any user.
+pub(super) async fn identify(server: &Server, token: &str, name: Option<&str>) -> Result<Arc<Caller>, Refusal> {
+    let (snapshot, host) = (server.hub.snapshot(), short_hostname());
+    let keys = server.tokens.keys(Arc::clone(&snapshot)).await?;
+    let (key, claims) = keys
+        .iter()
+        .find_map(|key| Some((key, verify(&key.secret, token)?)))
+        .ok_or_else(|| not_authentic("the token is not one of this cluster's; scontrol token gives one"))?;
+    let claims = read_claims(&claims, now()).map_err(not_authentic)?;
+    let unknown = |refusal: Refusal| Refusal { phrase: NOT_AUTHENTIC.into(), ..refusal };
+    let owner = server.directory.identify_name(&claims.user, &host).await.map_err(unknown)?;
+    check_standing(&snapshot, key, &claims, &owner).map_err(not_authentic)?;
+    let Some(name) = name else { return Ok(owner) };
+    let named = server.directory.identify_name(name, &host).await.map_err(unknown)?;
+    if named.uid != owner.uid && !snapshot.owns_cluster(&owner) {
+        return Err(not_authentic(format!("the token is for {}, not for {name}", owner.user)));
+    }
+    Ok(named)
+}
+
+/// What may have changed since a token was signed.
+fn check_standing(snapshot: &Snapshot, key: &Key, claims: &Claims, owner: &Caller) -> Result<(), &'static str> {
+    if claims.uid.is_some_and(|uid| uid != u64::from(owner.uid)) {
+        return Err("the token is for an earlier user of that name");
+    }
+    // One that does not say when it was issued may be older than any revocation.
+    if let Some(revoked) = snapshot.ledger.identities().tokens_revoked(owner.uid)
+        && claims.issued.is_none_or(|issued| issued <= revoked)
+    {
+        return Err("the token has been revoked; scontrol token gives another");
+    }
+    let was_unbounded =
+        !key.is_sites && claims.uid.is_none() && snapshot.config.daemons.tokens.max_lifespan_secs.is_none();
+    let is_old = claims.issued.is_none_or(|issued| issued.saturating_add(LONGEST_SECONDS.into()) <= now());
+    if was_unbounded && is_old && !snapshot.owns_cluster(owner) {
+        return Err("the token is older than a user's may be; scontrol token gives another");
+    }
+    Ok(())
+}
 
 impl Tokens {
     pub fn forget_key(&self) {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = None;
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).clear();
     }
 
-    pub(super) fn issue(
-        &self,
-        snapshot: &Snapshot,
-        caller: &Caller,
-        user: Option<&str>,
-        seconds: Option<u32>,
-    ) -> Result<String, Refusal> {
-        let (config, user) = (&snapshot.config, user.unwrap_or(&caller.user));
-        if config.extras.http.listen.is_none() {
-            return Err(Refusal::new("Requested operation not supported on this system")
-                .note("there is no REST API to use a token with: trestle.toml has no listen under [http]"));
-        }
-        let mut longest = u32::MAX;
-        if !snapshot.owns_cluster(caller) {
-            let rules = &config.daemons.tokens;
-            if !rules.users_may_create {
-                return Err(Refusal::access_denied().note("slurm.conf has AuthAltParameters=disable_token_creation"));
+    async fn keys(&self, snapshot: Arc<Snapshot>) -> Result<Vec<Key>, Refusal> {
+        let tokens = self.clone();
+        let read = move || {
+            let mut known = tokens.0.lock().unwrap_or_else(PoisonError::into_inner);
+            if known.is_empty() {
+                *known = read_keys(&snapshot)?;
             }
-            if user != caller.user {
-                return Err(Refusal::access_denied().note("only root and SlurmUser get tokens for other users"));
-            }
-            longest = rules.max_lifespan_secs.unwrap_or(longest);
-        }
-        if seconds.is_some_and(|seconds| seconds > longest) {
-            return Err(Refusal::access_denied().note(format!("a token may last {longest} seconds at most")));
-        }
-        let user =
-            proto::service::find_user(user).map_err(|error| Refusal::new("Invalid user id").note(error.to_string()))?;
-        let now = crate::daemon::now() / 1000;
-        let expiry = now + Time::from(seconds.unwrap_or(DEFAULT_SECONDS.min(longest)));
-        Ok(sign(&self.key(config)?, &json!({"exp": expiry, "iat": now, "sun": user.name})))
-    }
-
-    /// The name of the token's user.
-    pub(super) fn verify(&self, config: &Config, token: &str) -> Result<String, Refusal> {
-        check(&self.key(config)?, token, crate::daemon::now() / 1000)
-            .map_err(|cause| Refusal::new(NOT_AUTHENTIC).note(cause))
-    }
-
-    fn key(&self, config: &Config) -> Result<hmac::Key, Refusal> {
-        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(key) = &*known {
-            return Ok(key.clone());
-        }
-        let given = config.daemons.tokens.key_file.as_deref();
-        let path = given.map_or_else(|| config.daemons.state_save_location.join(OWN_KEY_FILE), Path::to_owned);
-        let secret = match read_key(&path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound && given.is_none() => create_key(&path),
-            read => read,
+            Ok(known.clone())
         };
-        let secret = secret.map_err(|error| {
-            Refusal::new(NOT_AUTHENTIC).note(format!("the controller cannot use {}: {error}", path.display()))
-        })?;
-        Ok(known.insert(hmac::Key::new(hmac::HMAC_SHA256, &secret)).clone())
+        off_thread(read).await?
     }
+}
+
+fn read_keys(snapshot: &Snapshot) -> Result<Vec<Key>, Refusal> {
+    let (config, rules) = (&snapshot.config, &snapshot.config.daemons.tokens);
+    let key = |secret: &[u8], is_sites| Key { secret: hmac::Key::new(hmac::HMAC_SHA256, secret), is_sites };
+    let unusable =
+        |path: &Path, error: io::Error| not_authentic(format!("the controller cannot use {}: {error}", path.display()));
+    let read_if_there = |path: &Path| match read_key(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        read => read.map(Some).map_err(|error| unusable(path, error)),
+    };
+    if let Some(path) = &rules.key_file {
+        return Ok(vec![key(&read_key(path).map_err(|error| unusable(path, error))?, true)]);
+    }
+    let folder = &config.daemons.state_save_location;
+    let mut keys = Vec::new();
+    if rules.takes_slurms_key {
+        keys.extend(read_if_there(&folder.join(SLURMS_KEY_FILE))?.map(|secret| key(&secret, true)));
+    }
+    // These controllers have no folder in common.
+    if config.extras.state.postgresql.is_some() {
+        keys.push(key(&snapshot.token_key, false));
+    }
+    let own = folder.join(OWN_KEY_FILE);
+    keys.extend(read_if_there(&own)?.map(|secret| key(&secret, false)));
+    if keys.is_empty() {
+        keys.push(key(&create_key(&own).map_err(|error| unusable(&own, error))?, false));
+    }
+    Ok(keys)
 }
 
 fn read_key(path: &Path) -> io::Result<Vec<u8>> {
@@ -116,13 +204,13 @@ fn sign(key: &hmac::Key, claims: &Value) -> String {
 }
 
 /// The header is never read: whatever it says, only this key's HS256 signature passes.
-fn check(key: &hmac::Key, token: &str, now: Time) -> Result<String, &'static str> {
-    let claims = || {
-        let (signed, signature) = token.rsplit_once('.')?;
-        hmac::verify(key, signed.as_bytes(), &BASE64.decode(signature).ok()?).ok()?;
-        serde_json::from_slice::<Value>(&BASE64.decode(signed.split_once('.')?.1).ok()?).ok()
-    };
-    let claims = claims().ok_or("the token is not one of this cluster's; scontrol token gives one")?;
+fn verify(key: &hmac::Key, token: &str) -> Option<Value> {
+    let (signed, signature) = token.rsplit_once('.')?;
+    hmac::verify(key, signed.as_bytes(), &BASE64.decode(signature).ok()?).ok()?;
+    serde_json::from_slice(&BASE64.decode(signed.split_once('.')?.1).ok()?).ok()
+}
+
+fn read_claims(claims: &Value, now: Time) -> Result<Claims, &'static str> {
     let now = now as f64;
     if claims["exp"].as_f64().ok_or("the token does not say when it expires")? <= now {
         return Err("the token has expired; scontrol token gives another");
@@ -130,7 +218,9 @@ fn check(key: &hmac::Key, token: &str, now: Time) -> Result<String, &'static str
     if claims["nbf"].as_f64().is_some_and(|start| start > now) {
         return Err("the token is not valid yet");
     }
-    claims["sun"].as_str().or(claims["username"].as_str()).map(str::to_owned).ok_or("the token names no user")
+    let user = claims["sun"].as_str().or(claims["username"].as_str()).ok_or("the token names no user")?;
+    let issued = claims["iat"].as_f64().map(|issued| issued as Time);
+    Ok(Claims { user: user.to_owned(), uid: claims["trestle_uid"].as_u64(), issued })
 }
 
 #[cfg(test)]
@@ -139,6 +229,10 @@ mod tests {
 
     fn key(secret: &str) -> hmac::Key {
         hmac::Key::new(hmac::HMAC_SHA256, secret.as_bytes())
+    }
+
+    fn check(key: &hmac::Key, token: &str, now: Time) -> Result<String, &'static str> {
+        read_claims(&verify(key, token).ok_or("not signed")?, now).map(|claims| claims.user)
     }
 
     #[test]

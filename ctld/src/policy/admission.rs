@@ -48,7 +48,7 @@ impl Ledger {
         }
         let association = self.association_of(applicant);
         if association.is_none() && self.config.accounting.enforce.associations {
-            return Err(Refusal::new(BAD_ACCOUNT).note(self.accounts_of(applicant.user)));
+            return Err(Refusal::new(BAD_ACCOUNT).note(self.accounts_of(applicant)));
         }
         let qos = self.choose_qos(applicant, association)?;
         Ok(self.admission(applicant, association, Some(qos)))
@@ -88,20 +88,22 @@ impl Ledger {
     }
 
     fn association_of(&self, applicant: &Applicant<'_>) -> Option<&Association> {
+        let user = self.name_for(applicant.uid, applicant.user);
         let account = match applicant.account {
             Some(account) => account.to_lowercase(),
-            None => self.directory.users.get(applicant.user)?.default_account.clone(),
+            None => self.directory.users.get(user)?.default_account.clone(),
         };
-        let find = |partition: &str| self.directory.find(applicant.user, &account, partition);
+        let find = |partition: &str| self.directory.find(user, &account, partition);
         find(&applicant.partition.to_lowercase()).or_else(|| find("")).filter(|association| association.is_user())
     }
 
-    fn accounts_of(&self, user: &str) -> String {
+    fn accounts_of(&self, applicant: &Applicant<'_>) -> String {
+        let (user, own) = (applicant.user, self.name_for(applicant.uid, applicant.user));
         let name = |association: &Association| match association.partition.as_str() {
             "" => association.account.clone(),
             partition => format!("{} (in partition {partition})", association.account),
         };
-        let accounts: Vec<String> = self.directory.of_user(user).map(name).collect();
+        let accounts: Vec<String> = self.directory.of_user(own).map(name).collect();
         if accounts.is_empty() {
             format!("user {user} is in no account; an admin can run: sacctmgr add user {user} Account=NAME")
         } else {

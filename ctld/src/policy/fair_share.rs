@@ -145,7 +145,7 @@ impl Ledger {
         };
         let is_wanted = |a: &Association| {
             (query.accounts.is_empty() || query.accounts.iter().any(|name| name.eq_ignore_ascii_case(&a.account)))
-                && (!a.is_user() || query.users.is_empty() || query.users.contains(&a.user))
+                && (!a.is_user() || query.users.is_empty() || query.users.iter().any(|it| self.is_meant(it, &a.user)))
                 && viewer.is_none_or(|user| {
                     self.directory.coordinates(user, a.id)
                         || if a.is_user() { a.user == user } else { self.is_member(user, &a.account) }

@@ -6,6 +6,7 @@ mod edit;
 mod enforce;
 mod fair_share;
 mod fields;
+mod identities;
 mod keys;
 mod limits;
 mod listing;
@@ -29,6 +30,7 @@ use directory::{Directory, Qos, QosFlag};
 pub use enforce::Blocked;
 use fair_share::Share;
 pub use fair_share::Tick;
+pub use identities::{Finding, Identities, Member, Person};
 pub use keys::{all_keys, canonical_key};
 pub use meters::Charge;
 use meters::Meters;
@@ -87,6 +89,8 @@ pub struct Ledger {
     directory: Directory,
     /// The directory as [`Self::take_dirty`] last saw it, if it has changed since.
     stored: Option<Directory>,
+    identities: Identities,
+    stored_identities: Option<Identities>,
     meters: Meters,
     stored_settlement: Time,
     shares: Arc<BTreeMap<u32, Share>>,
@@ -110,6 +114,8 @@ impl Ledger {
             site: Arc::default(),
             directory: Directory::default(),
             stored: None,
+            identities: Identities::default(),
+            stored_identities: None,
             meters: Meters::default(),
             stored_settlement: 0,
             shares: Arc::default(),

@@ -10,6 +10,7 @@ use proto::accounting::Record;
 use super::Ledger;
 use super::directory::{Account, AdminLevel, Association, Directory, Qos, User};
 use super::fields::{joined, put};
+use super::identities::{Finding, Identities, Person};
 use super::keys::Word;
 use super::meters::{Measure, Meter, Used};
 use super::tres::TresName;
@@ -66,6 +67,29 @@ fn directory_rows(old: &Directory, new: &Directory, rows: &mut Vec<Row>) {
     rows.push(row("last/ids".to_owned(), Some(record(ids, vec![]))));
 }
 
+fn identity_rows(old: &Identities, new: &Identities, rows: &mut Vec<Row>) {
+    fn number(value: &impl ToString) -> Record {
+        record([("value", value.to_string())], vec![])
+    }
+    changes(rows, "uid", &old.uids, &new.uids, number);
+    changes(rows, "gid", &old.gids, &new.gids, number);
+    changes(rows, "person", &old.people, &new.people, |person| {
+        let words = [
+            ("Name", person.name.clone()),
+            ("GID", person.gid.to_string()),
+            ("Group", person.group.clone()),
+            ("Groups", joined(person.groups.iter().map(u32::to_string))),
+            ("Home", person.home.clone()),
+            ("Shell", person.shell.clone()),
+        ];
+        record(words, vec![])
+    });
+    changes(rows, "revoked", &old.revoked, &new.revoked, number);
+    if old.all_revoked != new.all_revoked {
+        rows.push(row("revoked/all".to_owned(), new.all_revoked.as_ref().map(number)));
+    }
+}
+
 fn used_record(used: &Used) -> Record {
     let name = |measure: &Measure| match measure {
         Measure::Wall => WALL.to_owned(),
@@ -84,6 +108,9 @@ impl Ledger {
         let mut rows = Vec::new();
         if let Some(stored) = self.stored.take() {
             directory_rows(&stored, &self.directory, &mut rows);
+        }
+        if let Some(stored) = self.stored_identities.take() {
+            identity_rows(&stored, &self.identities, &mut rows);
         }
         if !self.meters.dirty.is_empty() {
             for meter in std::mem::take(&mut self.meters.dirty) {
@@ -141,6 +168,21 @@ impl Ledger {
                 settle(&mut |word| qos.set(word))?;
                 directory.qos.insert(qos.id, Arc::new(qos));
             }
+            ("uid", name) => self.identities.note(Finding::User(name.into(), Some(parse(get("value"))?))),
+            ("gid", name) => self.identities.note(Finding::Group(name.into(), Some(parse(get("value"))?))),
+            ("person", uid) => {
+                let person = Person {
+                    name: get("Name").into(),
+                    gid: parse(get("GID"))?,
+                    group: get("Group").into(),
+                    groups: get("Groups").split_terminator(',').map(parse).collect::<Result<_, _>>()?,
+                    home: get("Home").into(),
+                    shell: get("Shell").into(),
+                };
+                self.identities.note(Finding::Person(parse(uid)?, Arc::new(person)));
+            }
+            ("revoked", "all") => self.identities.all_revoked = Some(parse(get("value"))?),
+            ("revoked", uid) => drop(self.identities.revoked.insert(parse(uid)?, parse(get("value"))?)),
             ("last", "ids") => {
                 (directory.last_association, directory.last_qos) = (parse(get("association"))?, parse(get("qos"))?);
                 directory.edited = true;

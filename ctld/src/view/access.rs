@@ -3,7 +3,7 @@
 use conf::PrivateData;
 use proto::{Caller, Refusal, Time};
 
-use crate::model::{Job, Owner, Partition, Reservation, Snapshot};
+use crate::model::{Job, Partition, Reservation, Snapshot};
 
 /// One caller's view of a snapshot.
 pub(super) struct View<'a> {
@@ -25,25 +25,24 @@ impl<'a> View<'a> {
     pub fn sees_job(&self, job: &Job) -> bool {
         !self.private.jobs
             || job.uid() == self.caller.uid
-            || self.snapshot.ledger.coordinates(&self.caller.user, job.standing)
+            || self.snapshot.ledger.coordinates(self.snapshot.ledger.name_of(self.caller), job.standing)
     }
 
     /// Whether the partition is listed without `--all`.
     pub fn lists_partition(&self, partition: &Partition) -> bool {
-        let is_own = |group: &String| *group == self.caller.group || self.caller.groups.contains(group);
-        let is_open = partition.config.allow_groups.as_ref().is_none_or(|groups| groups.iter().any(is_own));
-        self.is_operator || (is_open && !partition.config.hidden)
+        self.is_operator
+            || (!partition.config.hidden && self.snapshot.is_in_allowed_group(self.caller.into(), partition))
     }
 
     pub fn sees_reservation(&self, reservation: &Reservation) -> bool {
         if !self.private.reservations {
             return true;
         }
-        let Caller { uid, gid, user, group, groups, .. } = self.caller.clone();
-        let owner = Owner { uid, gid, user, group, groups };
+        let ledger = &self.snapshot.ledger;
+        let admits = |account| reservation.admits(ledger.identities(), self.caller.into(), account);
         let mut accounts =
-            reservation.accounts.iter().filter(|account| self.snapshot.ledger.is_member(&owner.user, account));
-        reservation.admits(&owner, None) || accounts.any(|account| reservation.admits(&owner, Some(account)))
+            reservation.accounts.iter().filter(|account| ledger.is_member(ledger.name_of(self.caller), account));
+        admits(None) || accounts.any(|account| admits(Some(account)))
     }
 }
 

@@ -1,7 +1,7 @@
 //! Both ends of a connection to the controller's port.
 
 use std::io;
-use std::net::{TcpStream, ToSocketAddrs};
+use std::net::{Ipv4Addr, TcpStream, ToSocketAddrs};
 use std::os::fd::OwnedFd;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -35,6 +35,8 @@ pub enum Peer {
     User {
         uid: u32,
         gid: u32,
+        /// What the user's munged takes for its host's address.
+        origin: Ipv4Addr,
     },
 }
 
@@ -57,8 +59,8 @@ impl Auth {
                 link.writer.send_frame(&off_thread(move || signer.encode(&own)).await?).await?;
                 let credential = link.reader.receive_frame().await?.to_vec();
                 let (munge, expected) = (munge.clone(), [DIALLER, &link.binding].concat());
-                let (uid, gid) = off_thread(move || munge.verify(&credential, &expected)).await?;
-                Peer::User { uid, gid }
+                let (uid, gid, origin) = off_thread(move || munge.verify(&credential, &expected)).await?;
+                Peer::User { uid, gid, origin }
             }
         };
         let opening = link.reader.receive().await?;
@@ -73,7 +75,7 @@ impl Auth {
         if let Self::Munge { munge, controller_uid } = self {
             let expected = [CONTROLLER, channel.binding()].concat();
             channel.set_limit(MAX_UNPROVEN);
-            let (uid, _) = munge.verify(channel.receive_frame(Some(deadline))?, &expected)?;
+            let (uid, ..) = munge.verify(channel.receive_frame(Some(deadline))?, &expected)?;
             if uid != 0 && uid != *controller_uid {
                 return Err(Error::Authentication(format!("the port is held by uid {uid}, who is not SlurmUser")));
             }

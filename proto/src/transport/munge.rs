@@ -2,6 +2,7 @@
 
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::io;
+use std::net::Ipv4Addr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::ptr::null_mut;
@@ -12,6 +13,7 @@ use libloading::Library;
 use super::{Error, Result};
 
 const LIBRARY: &str = "libmunge.so.2";
+const OPTION_ADDRESS: c_int = 5;
 const OPTION_SOCKET: c_int = 8;
 const ERROR_SOCKET: c_int = 6;
 
@@ -23,6 +25,7 @@ struct Functions {
     create: unsafe extern "C" fn() -> Context,
     destroy: unsafe extern "C" fn(Context),
     set: unsafe extern "C" fn(Context, c_int, ...) -> c_int,
+    get: unsafe extern "C" fn(Context, c_int, ...) -> c_int,
     describe: unsafe extern "C" fn(Context) -> *const c_char,
     encode: Encode,
     decode: Decode,
@@ -46,6 +49,7 @@ impl Munge {
                 create: *library.get(b"munge_ctx_create\0")?,
                 destroy: *library.get(b"munge_ctx_destroy\0")?,
                 set: *library.get(b"munge_ctx_set\0")?,
+                get: *library.get(b"munge_ctx_get\0")?,
                 describe: *library.get(b"munge_ctx_strerror\0")?,
                 encode: *library.get(b"munge_encode\0")?,
                 decode: *library.get(b"munge_decode\0")?,
@@ -69,18 +73,23 @@ impl Munge {
         Ok(unsafe { CStr::from_ptr(credential.0.cast()) }.to_bytes().to_vec())
     }
 
-    /// The user and group that made `credential`, provided that it says `expected`.
-    pub(super) fn verify(&self, credential: &[u8], expected: &[u8]) -> Result<(u32, u32)> {
+    /// The user and group that made `credential`, and the address of their munged, provided that it says `expected`.
+    pub(super) fn verify(&self, credential: &[u8], expected: &[u8]) -> Result<(u32, u32, Ipv4Addr)> {
         let credential = CString::new(credential).map_err(|_| Error::Foreign)?;
         let (mut payload, mut size, mut uid, mut gid) = (Allocated(null_mut()), 0, u32::MAX, u32::MAX);
-        // SAFETY: the context is live, the credential is a C string, and the other pointers are to locals.
+        let mut origin = libc::in_addr { s_addr: 0 };
+        // SAFETY: the context is live, the credential is a C string, and the other pointers are to locals. The option
+        // takes a pointer to an in_addr.
         self.with_context(&mut |context| unsafe {
-            (self.functions.decode)(credential.as_ptr(), context, &mut payload.0, &mut size, &mut uid, &mut gid)
+            match (self.functions.decode)(credential.as_ptr(), context, &mut payload.0, &mut size, &mut uid, &mut gid) {
+                0 => (self.functions.get)(context, OPTION_ADDRESS, &raw mut origin),
+                failure => failure,
+            }
         })?;
         let sized = !payload.0.is_null() && usize::try_from(size) == Ok(expected.len());
         // SAFETY: libmunge has stored `size` bytes there.
         if sized && unsafe { std::slice::from_raw_parts(payload.0.cast::<u8>(), expected.len()) } == expected {
-            Ok((uid, gid))
+            Ok((uid, gid, origin.s_addr.to_ne_bytes().into()))
         } else {
             Err(Error::Authentication("the munge credential was made for another connection".into()))
         }

@@ -1,21 +1,19 @@
 //! What the daemon's tasks share, and the work that blocks: handing a step to a supervisor, and clearing up after it.
 
-use std::collections::BTreeMap;
-use std::ffi::CString;
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use conf::{Config, NodeConfig};
-use nix::unistd::{self, Gid, Uid};
-use proto::node::{JobOnNode, StartStep, StepEnd};
+use proto::node::{StartStep, StepEnd};
 use proto::{JobKey, StepKey};
 use tokio::sync::mpsc::UnboundedSender;
 
 use super::nursery::{Idle, Nursery};
 use super::spool::Spool;
+use super::users::Users;
 use super::{Event, identity};
 use crate::confine::{Cage, Confiner};
 use crate::devices::Devices;
@@ -23,9 +21,6 @@ use crate::journal::{Entry, History, Journal};
 use crate::packet;
 use crate::plan::{self, Failure, Order, Plan, Settings, User};
 use crate::processes::{self, Table};
-
-/// How long a user's groups are believed. It spares the directory service a burst of jobs.
-const USER_LIFETIME: Duration = Duration::from_secs(5);
 
 pub struct Host {
     pub spool: Spool,
@@ -37,7 +32,7 @@ pub struct Host {
     equipment: RwLock<Option<Equipment>>,
     /// Set while there is no driver, plugin or cgroup to wait for.
     is_bare: AtomicBool,
-    users: Mutex<BTreeMap<(u32, u32), (User, Instant)>>,
+    users: Users,
 }
 
 /// The way to a step's supervisor.
@@ -70,7 +65,7 @@ impl Host {
             nursery: Mutex::default(),
             equipment: RwLock::default(),
             is_bare: AtomicBool::new(false),
-            users: Mutex::default(),
+            users: Users::default(),
         }
     }
 
@@ -121,10 +116,8 @@ impl Host {
     }
 
     pub async fn begin(self: &Arc<Self>, start: Box<StartStep>) -> Result<Contact, String> {
-        match self.known_user(&start.job) {
-            Some(user) => self.equipped(move |host| host.begin_as(user, *start)).await,
-            None => self.blocking(move |host| host.begin_as(host.look_up_user(&start.job), *start)).await,
-        }
+        let user = self.users.find(&start.job).await;
+        self.equipped(move |host| host.begin_as(user, *start)).await
     }
 
     fn begin_as(&self, user: User, mut start: StartStep) -> Result<Contact, String> {
@@ -171,30 +164,6 @@ impl Host {
         let connection = self.spool.connect(step)?;
         self.nursery().order(listener.as_fd(), journal.as_fd())?;
         Ok(connection.into())
-    }
-
-    fn users(&self) -> MutexGuard<'_, BTreeMap<(u32, u32), (User, Instant)>> {
-        self.users.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn known_user(&self, job: &JobOnNode) -> Option<User> {
-        let users = self.users();
-        users
-            .get(&(job.uid, job.gid))
-            .filter(|(_, since)| since.elapsed() < USER_LIFETIME)
-            .map(|(user, _)| user.clone())
-    }
-
-    fn look_up_user(&self, job: &JobOnNode) -> User {
-        let mut user = User { uid: job.uid, gid: job.gid, groups: vec![job.gid], ..User::default() };
-        if let Ok(Some(entry)) = unistd::User::from_uid(Uid::from_raw(job.uid)) {
-            let groups =
-                CString::new(entry.name).ok().and_then(|name| unistd::getgrouplist(&name, Gid::from_raw(job.gid)).ok());
-            user.groups = groups.map_or(user.groups, |groups| groups.into_iter().map(Gid::as_raw).collect());
-            (user.home, user.shell) = (entry.dir.into(), entry.shell.into());
-        }
-        self.users().insert((job.uid, job.gid), (user.clone(), Instant::now()));
-        user
     }
 
     /// Sends SIGKILL to what is left of a step whose supervisor has died, and gives the pids that were still there.

@@ -9,6 +9,7 @@ mod nursery;
 mod recovery;
 mod spares;
 mod spool;
+mod users;
 mod watch;
 
 use std::collections::{BTreeMap, VecDeque};

@@ -6,7 +6,7 @@ use proto::Time;
 use proto::accounting::{Reply, Request, UsageQuery};
 
 use super::table::{self, Style, Table};
-use super::{abbreviates, ask, past_time, tres_ids, unexpected};
+use super::{abbreviates, ask, past_time, tres_ids, uid_of, unexpected, user_name};
 use crate::client::Client;
 use crate::command::{Command, Outcome, print};
 use crate::failure::Failure;
@@ -104,7 +104,10 @@ impl Conditions {
             let bad = || Failure::error(format!("Unknown condition: {word}")).note("sreport --help lists the keys");
             match value {
                 Some(_) if is("Accounts") => all.accounts.extend(list().map(|name| name.to_lowercase())),
-                Some(_) if is("Users") => all.users.extend(list()),
+                Some(_) if is("Users") => {
+                    // History has the name that the user database gives, whichever of a user's names was typed.
+                    all.users.extend(list().filter_map(|name| uid_of(&name).ok()).map(user_name).chain(list()));
+                }
                 Some(_) if is("WCKeys") => all.wckeys.extend(list()),
                 Some(text) if is("Start") => all.start = Some(past_time(text, now)?),
                 Some(text) if is("End") => all.end = Some(past_time(text, now)?),

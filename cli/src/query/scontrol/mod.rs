@@ -58,6 +58,7 @@ Commands, which may be abbreviated; without one they are read from standard inpu
   power up|down [asap|force] NODES
   completing                        list the jobs that are being cleaned away
   token [username=USER] [lifespan=SECONDS]     a token for the REST API
+  token revoke [username=USER | all]           end the tokens given so far; by default, your own
   ping | reconfigure | shutdown [slurmctld] | version
 
 Variables: SCONTROL_ALL, SCONTROL_FUTURE and SLURM_TIME_FORMAT.

@@ -119,7 +119,13 @@ impl<'a> Link<'a> {
 
     fn dial(&mut self, untried: &mut Vec<SocketAddr>) -> transport::Result<()> {
         if untried.is_empty() {
-            *untried = (self.node.address.as_str(), self.node.port).to_socket_addrs()?.collect();
+            // Only a name that does not resolve is passed over. The other address may be a gateway's, where a different
+            // node of the step could answer.
+            let resolve = |host: &str| (host, self.node.port).to_socket_addrs();
+            *untried = match (resolve(&self.node.address), &self.node.fallback_address) {
+                (Err(_), Some(fallback)) => resolve(fallback)?.collect(),
+                (found, _) => found?.collect(),
+            };
             untried.reverse();
         }
         let socket = start_connecting(untried.pop().ok_or_else(|| io::Error::other("the name has no address"))?)?;

@@ -56,7 +56,7 @@ impl Descriptor {
         let (job, caller) = (&draft.submission, &draft.caller);
         let defaults = || {
             let defaults = |state: Arc<crate::model::Snapshot>| {
-                state.ledger.defaults_of(&caller.user, job.options.account.as_deref())
+                state.ledger.defaults_of(state.ledger.name_of(caller), job.options.account.as_deref())
             };
             snapshot(lua).map(defaults).unwrap_or_default()
         };

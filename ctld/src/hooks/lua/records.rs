@@ -27,8 +27,7 @@ fn list(items: &[String]) -> Datum {
 /// The partitions that the caller may use, by name.
 pub(super) fn partitions(lua: &Lua, snapshot: &Snapshot, caller: &Caller) -> mlua::Result<Table> {
     let is_open = |partition: &&Arc<Partition>| {
-        let in_any = |groups: &Vec<String>| groups.iter().any(|group| caller.groups.contains(group));
-        caller.uid == 0 || (!partition.config.root_only && partition.config.allow_groups.as_ref().is_none_or(in_any))
+        caller.uid == 0 || (!partition.config.root_only && snapshot.is_in_allowed_group(caller.into(), partition))
     };
     lua.create_table_from(snapshot.partitions.iter().filter(is_open).map(|partition| {
         let is_default = snapshot.default_partition.as_ref() == Some(&partition.config.name);

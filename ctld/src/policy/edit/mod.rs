@@ -80,7 +80,7 @@ impl Ledger {
     /// Applies all of the change or none of it. `is_admin` says that the user is root or SlurmUser.
     pub fn apply(&mut self, change: &Change, user: &str, is_admin: bool, now: Time) -> Result<Changed, Refusal> {
         let level = if is_admin { AdminLevel::Administrator } else { self.admin_level(user) };
-        if level == AdminLevel::None && !self.directory.accounts.values().any(|a| a.coordinators.contains(user)) {
+        if level == AdminLevel::None && !self.is_coordinator(user) {
             return Err(Refusal::access_denied().note("only administrators, operators and coordinators may do this"));
         }
         let mut editor = Editor {
@@ -168,7 +168,8 @@ impl Editor<'_> {
     }
 
     fn set_coordinators(&mut self, mut settings: Settings<'_>, adds: bool) -> Result<(), Refusal> {
-        let (users, accounts) = (settings.take_names(&["Name", "User"])?, settings.take_lower_names(&["Account"])?);
+        let users = self.take_users(&mut settings, &["Name", "User"])?;
+        let accounts = settings.take_lower_names(&["Account"])?;
         if let Some(word) = settings.0.iter().find(|word| word.key != "Cluster") {
             return Err(word.misplaced("a coordinator"));
         }

@@ -192,9 +192,13 @@ impl Editor<'_> {
         Ok(())
     }
 
+    pub(super) fn take_users(&self, settings: &mut Settings<'_>, keys: &[&str]) -> Result<Vec<String>, Refusal> {
+        Ok(settings.take_names(keys)?.iter().map(|typed| self.ledger.spelling(typed)).collect())
+    }
+
     pub(super) fn add_users(&mut self, mut settings: Settings<'_>, ensure: bool) -> Result<(), Refusal> {
         let shown = settings.0.clone();
-        let names = settings.take_names(&["Name", "User"])?;
+        let names = self.take_users(&mut settings, &["Name", "User"])?;
         let (default, level) = (settings.take("DefaultAccount"), settings.take("AdminLevel"));
         let mut accounts = settings.take_lower_names(&["Account"])?;
         let mut partitions = settings.take_lower_names(&["Partition"])?;
@@ -279,7 +283,7 @@ impl Editor<'_> {
         let ids = self.selected(Entity::User, conditions);
         let names: BTreeSet<String> = ids.iter().map(|&id| self.association(id).user).collect();
         let (default, level) = (settings.take("DefaultAccount"), settings.take("AdminLevel"));
-        let new_name = settings.take_names(&["NewName"])?.pop();
+        let new_name = self.take_users(&mut settings, &["NewName"])?.pop();
         if new_name.is_some() && names.len() > 1 {
             return Err(Refusal::new("NewName needs conditions that only one user meets"));
         }

@@ -1,0 +1,233 @@
+//! What the host's user database has said: the ids behind the names that rules hold, and the groups of jobs' users.
+//!
+//! It is stored, so rules hold as they did when a controller starts while the database is out of reach.
+
+use std::sync::Arc;
+
+use imbl::{OrdMap, OrdSet};
+use proto::{Caller, Time};
+
+use super::Ledger;
+use super::directory::ROOT;
+
+/// The name in the accounts of someone who has none there. sacctmgr refuses it to any user.
+const STRANGER: &str = ":";
+
+/// A user's entry in the database.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Person {
+    pub name: String,
+    pub gid: u32,
+    /// The name of `gid`.
+    pub group: String,
+    /// Every group, `gid` among them, in rising order.
+    pub groups: Vec<u32>,
+    pub home: String,
+    pub shell: String,
+}
+
+/// The outcome of one look-up.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Finding {
+    User(String, Option<u32>),
+    Group(String, Option<u32>),
+    Person(u32, Arc<Person>),
+}
+
+/// A caller or a job's owner, as a list of users or groups sees them.
+#[derive(Clone, Copy)]
+pub struct Member<'a> {
+    pub uid: u32,
+    pub user: &'a str,
+    /// The group that the command ran under.
+    pub gid: u32,
+    pub group: &'a str,
+    /// Empty if the database does not have the user.
+    pub groups: &'a [u32],
+    /// Consulted only until the ids are known.
+    pub group_names: &'a [String],
+}
+
+impl<'a> From<&'a Caller> for Member<'a> {
+    fn from(caller: &'a Caller) -> Self {
+        let Caller { uid, gid, user, group, groups, .. } = caller;
+        Self { uid: *uid, user, gid: *gid, group, groups, group_names: &[] }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Identities {
+    pub(super) uids: OrdMap<String, u32>,
+    /// The same, by uid. A user may have several names, such as `ada` and `Ada@example.org`.
+    names: OrdSet<(u32, String)>,
+    pub(super) gids: OrdMap<String, u32>,
+    pub(super) people: OrdMap<u32, Arc<Person>>,
+    /// A user's tokens that were issued up to this second are void, and so are everyone's up to `all_revoked`.
+    pub(super) revoked: OrdMap<u32, Time>,
+    pub(super) all_revoked: Option<Time>,
+}
+
+impl Default for Identities {
+    fn default() -> Self {
+        Self {
+            uids: OrdMap::unit(ROOT.to_owned(), 0),
+            names: OrdSet::unit((0, ROOT.to_owned())),
+            gids: OrdMap::new(),
+            people: OrdMap::new(),
+            revoked: OrdMap::new(),
+            all_revoked: None,
+        }
+    }
+}
+
+impl Identities {
+    pub fn uid(&self, name: &str) -> Option<u32> {
+        self.uids.get(name).copied()
+    }
+
+    pub fn gid(&self, name: &str) -> Option<u32> {
+        self.gids.get(name).copied()
+    }
+
+    pub fn person(&self, uid: u32) -> Option<&Arc<Person>> {
+        self.people.get(&uid)
+    }
+
+    /// It passes over everyone.
+    pub fn person_named(&self, name: &str) -> Option<u32> {
+        self.people.iter().find(|(_, person)| person.name == name).map(|(&uid, _)| uid)
+    }
+
+    /// The names that have been resolved to this uid.
+    pub fn names_of(&self, uid: u32) -> impl Iterator<Item = &str> {
+        self.names.range((uid, String::new())..).take_while(move |(own, _)| *own == uid).map(|(_, name)| name.as_str())
+    }
+
+    /// Whether a name or number in a rule means this user. A name that has yet to be resolved is compared as text.
+    pub fn is_user(&self, name: &str, member: Member<'_>) -> bool {
+        match self.uid(name) {
+            Some(uid) => uid == member.uid,
+            None => name == member.user || name.parse() == Ok(member.uid),
+        }
+    }
+
+    /// The database decides, since a session keeps a group that its user has left.
+    pub fn is_in_group(&self, name: &str, member: Member<'_>) -> bool {
+        let gid = self.gid(name).or_else(|| name.parse().ok());
+        match gid {
+            Some(gid) if !member.groups.is_empty() => member.groups.contains(&gid),
+            _ => gid == Some(member.gid) || name == member.group || member.group_names.iter().any(|own| own == name),
+        }
+    }
+
+    /// The last second whose tokens are void for this user.
+    pub fn tokens_revoked(&self, uid: u32) -> Option<Time> {
+        self.revoked.get(&uid).copied().max(self.all_revoked)
+    }
+
+    pub fn is_news(&self, finding: &Finding) -> bool {
+        match finding {
+            Finding::User(name, uid) => self.uid(name) != *uid,
+            Finding::Group(name, gid) => self.gid(name) != *gid,
+            Finding::Person(uid, person) => self.person(*uid) != Some(person),
+        }
+    }
+
+    pub(super) fn note(&mut self, finding: Finding) {
+        match finding {
+            Finding::User(name, uid) => {
+                if let Some(old) = self.uids.remove(&name) {
+                    self.names.remove(&(old, name.clone()));
+                }
+                if let Some(uid) = uid {
+                    self.names.insert((uid, name.clone()));
+                    self.uids.insert(name, uid);
+                }
+            }
+            Finding::Group(name, Some(gid)) => drop(self.gids.insert(name, gid)),
+            Finding::Group(name, None) => drop(self.gids.remove(&name)),
+            Finding::Person(uid, person) => drop(self.people.insert(uid, person)),
+        }
+    }
+}
+
+impl Ledger {
+    pub fn identities(&self) -> &Identities {
+        &self.identities
+    }
+
+    fn edit_identities(&mut self) -> &mut Identities {
+        self.stored_identities.get_or_insert_with(|| self.identities.clone());
+        &mut self.identities
+    }
+
+    pub fn learn(&mut self, finding: Finding) {
+        self.edit_identities().note(finding);
+    }
+
+    /// Voids the tokens that a user, or else everyone, has been given so far.
+    pub fn revoke_tokens(&mut self, uid: Option<u32>, now: Time) {
+        let identities = self.edit_identities();
+        let last = match uid {
+            Some(uid) => identities.tokens_revoked(uid),
+            None => identities.revoked.values().copied().max().max(identities.all_revoked),
+        };
+        // A token that was issued in the second of the last revocation is dated one later.
+        let until = last.map_or(now, |last| now.max(last + 1));
+        match uid {
+            Some(uid) => drop(identities.revoked.insert(uid, until)),
+            None => identities.all_revoked = Some(until),
+        }
+    }
+
+    /// The users that sacctmgr has been given.
+    pub fn user_names(&self) -> impl Iterator<Item = &String> {
+        self.directory.users.keys()
+    }
+
+    pub fn has_user(&self, name: &str) -> bool {
+        self.directory.users.contains_key(name)
+    }
+
+    pub fn is_coordinator(&self, name: &str) -> bool {
+        self.directory.accounts.values().any(|account| account.coordinators.contains(name))
+    }
+
+    /// How a name that is typed into sacctmgr is kept: as it is kept already, or else in lower case.
+    pub(super) fn spelling(&self, typed: &str) -> String {
+        if self.has_user(typed) || self.config.extras.users.preserve_case {
+            return typed.to_owned();
+        }
+        let lower = typed.to_lowercase();
+        let same = self.identities.uid(typed).into_iter().flat_map(|uid| self.identities.names_of(uid));
+        let kept = same.filter(|name| name.to_lowercase() == lower).find(|name| self.has_user(name));
+        kept.map_or(lower, str::to_owned)
+    }
+
+    /// Whether a name or number that a command was given means this user of the accounts.
+    pub(super) fn is_meant(&self, typed: &str, user: &str) -> bool {
+        let uid = self.identities.uid(typed).or_else(|| typed.parse().ok());
+        match (uid, self.identities.uid(user)) {
+            (Some(one), Some(other)) => one == other,
+            _ => typed.eq_ignore_ascii_case(user),
+        }
+    }
+
+    /// The name under which the accounts know a caller, to be given to the methods that take a user.
+    pub fn name_of<'a>(&'a self, caller: &'a Caller) -> &'a str {
+        self.name_for(caller.uid, &caller.user)
+    }
+
+    /// `own` is what the user database calls the uid.
+    pub(super) fn name_for<'a>(&'a self, uid: u32, own: &'a str) -> &'a str {
+        let resolved = self.identities.uid(own);
+        if resolved == Some(uid) && self.has_user(own) {
+            return own;
+        }
+        match self.identities.names_of(uid).find(|name| self.has_user(name)) {
+            Some(name) => name,
+            None if own.is_empty() || resolved.is_some_and(|other| other != uid) => STRANGER,
+            None => own,
+        }
+    }
+}
