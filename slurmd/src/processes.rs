@@ -104,6 +104,17 @@ pub fn signal(pid: u32, signal: i32) {
     }
 }
 
+/// The same, marked so that an srun knows that its tasks have the signal already.
+pub fn signal_for_whole_job(pid: u32, signal: i32) {
+    let Ok(target @ 2..) = i32::try_from(pid) else { return };
+    let mark = libc::sigval { sival_ptr: std::ptr::without_provenance_mut(proto::stream::WHOLE_JOB_SIGNAL) };
+    // SAFETY: the mark is only a number, which nobody follows as a pointer.
+    if unsafe { libc::sigqueue(target, signal, mark) } != 0 {
+        // The user's queue of signals may be full.
+        self::signal(pid, signal);
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -11,6 +11,7 @@ use proto::node::EndCause;
 use proto::stream::{FromStep, ToStep};
 
 use super::clients::{ClientId, Role};
+use super::tracking::Delivery;
 use super::{Supervisor, streams};
 use crate::mpi::FromServer;
 use crate::packet::{self, Packet};
@@ -114,7 +115,9 @@ impl Supervisor {
                     self.hear_client(id);
                 }
             }
-            Order::Signal { signal, children, .. } => self.deliver(signal, children),
+            Order::Signal { signal, children, whole_job, grace_secs } => {
+                self.deliver(Delivery { signal, children, whole_job, grace_secs });
+            }
             Order::End(cause) => self.terminate(cause),
             Order::Present => drop(self.report(&Report::Present(std::process::id()))),
             Order::Take => {}
@@ -135,7 +138,7 @@ impl Supervisor {
                 (None | Some(Role::Dismissed), _) => {}
                 (_, ToStep::Input(data)) => self.input.push(id, data.0),
                 (_, ToStep::Resize(size)) => self.terminal.iter().for_each(|terminal| streams::resize(terminal, size)),
-                (_, ToStep::Signal(signal)) => self.deliver(signal, false),
+                (_, ToStep::Signal(signal)) => self.deliver(Delivery { signal, ..Delivery::default() }),
                 (_, ToStep::Terminate(cause)) => self.terminate(cause),
                 (Some(Role::Launcher), ToStep::EndOfInput) => self.input.end(),
                 (Some(Role::Launcher), message @ ToStep::Peers(_)) => match &mut self.mpi {

@@ -93,7 +93,7 @@ impl Supervisor {
             }
             let pid = child::fork(|| task::run(&self.plan, launch, &mut recipe, &wiring, self.failures.1.as_fd()))?;
             self.has_children = true;
-            self.tasks.push(Task { rank, pid, recipe, exit: None });
+            self.tasks.push(Task { rank, pid, recipe, status: None, exit: None });
             if wiring.terminal {
                 let _ = self.journal.add(&Entry::Session(pid));
             }

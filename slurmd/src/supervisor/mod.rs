@@ -8,6 +8,7 @@ mod clients;
 mod environment;
 mod events;
 mod files;
+mod grace;
 mod launch;
 mod nursery;
 mod scripts;
@@ -20,6 +21,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::os::fd::OwnedFd;
 use std::path::PathBuf;
+use std::process::ExitStatus;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
@@ -76,6 +78,9 @@ struct Supervisor {
     suspended: bool,
     ending: Option<EndCause>,
     kill: Option<tracking::Kill>,
+    grace: Option<grace::Grace>,
+    /// From when on unfinished lines are passed on as they are.
+    last_lines: Option<Instant>,
     stuck: Option<Vec<u32>>,
     failure: Option<Failure>,
     out_of_memory: bool,
@@ -105,7 +110,20 @@ struct Task {
     rank: u32,
     pid: u32,
     recipe: task::Recipe,
+    /// Set once its own process has been collected.
+    status: Option<ExitStatus>,
+    /// Set once it counts as ended, which may be later: see [`grace`].
     exit: Option<Exit>,
+}
+
+impl Task {
+    fn is_alive(&self) -> bool {
+        self.status.is_none()
+    }
+
+    fn awaits_orphans(&self) -> bool {
+        self.status.is_some() && self.exit.is_none()
+    }
 }
 
 /// A child that works for the supervisor as the user. The step's signals pass it by.
@@ -155,6 +173,8 @@ impl Supervisor {
             suspended: false,
             ending: None,
             kill: None,
+            grace: None,
+            last_lines: None,
             stuck: None,
             out_of_memory: false,
         })
@@ -171,10 +191,6 @@ impl Supervisor {
             self.start(&launch);
         }
         self.until(None, |step| step.tasks.iter().all(|task| task.exit.is_some()));
-        if let Some(kill) = self.kill.as_ref().filter(|_| self.plan.start.batch.is_some()) {
-            // A shell dies of SIGTERM at once. The program that it was running still gets KillWait to save its work.
-            self.until(Some(kill.since), |step| !step.has_children);
-        }
         self.kill = None;
         self.until_ended_long_ago(|step| !step.has_helper(Helper::Epilog));
         self.clear_out();

@@ -79,6 +79,12 @@ impl Output {
         self.pass(self.held.len(), send);
     }
 
+    /// Passes on an unfinished line, and holds back none from now on.
+    pub fn stop_holding(&mut self, send: &mut dyn FnMut(FromStep)) {
+        self.whole_lines = false;
+        self.pass(self.held.len(), send);
+    }
+
     fn pass(&mut self, size: usize, send: &mut dyn FnMut(FromStep)) {
         if size > 0 {
             // A copy, since messages are kept for sattach and the buffer may be far larger.

@@ -24,6 +24,17 @@ const NOTICE_PATIENCE_MILLIS: u16 = 1000;
 const MOST_STUCK_PIDS: usize = 256;
 /// A process can fork between being listed and being stopped.
 const STOP_ROUNDS: usize = 16;
+/// A batch script's srun is killed at the same moment as its tasks, so it must have their unfinished lines before.
+const LAST_LINES_LEAD: Duration = Duration::from_secs(1);
+
+/// A signal that a user has asked for, with the fields of [`crate::plan::Order::Signal`].
+#[derive(Default)]
+pub(super) struct Delivery {
+    pub signal: i32,
+    pub children: bool,
+    pub whole_job: bool,
+    pub grace_secs: u32,
+}
 
 /// SIGKILL is due from `since` on, and is sent again and again until nothing is left.
 pub(super) struct Kill {
@@ -43,19 +54,29 @@ impl Supervisor {
         self.processes().into_iter().for_each(|pid| processes::signal(pid, signal));
     }
 
-    /// A signal that a user has asked for.
-    pub(super) fn deliver(&mut self, signal: i32, children: bool) {
-        let batch = self.plan.start.batch.is_some();
+    pub(super) fn deliver(&mut self, Delivery { signal, children, whole_job, grace_secs }: Delivery) {
         if !self.started && matches!(signal, libc::SIGKILL | libc::SIGTERM | libc::SIGINT) {
             self.ending.get_or_insert(EndCause::Cancelled);
         } else if signal == libc::SIGKILL {
             self.ending.get_or_insert(EndCause::Cancelled);
             self.kill_now();
-        } else if children || (!batch && self.plan.cage.signals_children()) {
-            self.signal_all(signal);
         } else {
-            self.tasks.iter().filter(|task| task.exit.is_none()).for_each(|task| processes::signal(task.pid, signal));
+            let children = children || (self.plan.start.batch.is_none() && self.plan.cage.signals_children());
+            let send = if whole_job { processes::signal_for_whole_job } else { processes::signal };
+            for pid in if children { self.processes() } else { self.task_processes() } {
+                send(pid, signal);
+            }
+            self.begin_grace(signal, children, grace_secs);
         }
+    }
+
+    /// The tasks' own processes. Orphans stand in for a task that waits for them.
+    fn task_processes(&self) -> BTreeSet<u32> {
+        let mut pids: BTreeSet<u32> = self.tasks.iter().filter(|task| task.is_alive()).map(|task| task.pid).collect();
+        if self.tasks.iter().any(|task| task.awaits_orphans()) {
+            pids.extend(self.orphans(&Table::read()).iter().map(|orphan| orphan.pid));
+        }
+        pids
     }
 
     pub(super) fn terminate(&mut self, cause: EndCause) {
@@ -77,6 +98,7 @@ impl Supervisor {
         }
         let since = Instant::now() + self.kill_wait();
         self.kill.get_or_insert(Kill { since, next: since });
+        self.last_lines = Some(Instant::now() + self.kill_wait().saturating_sub(LAST_LINES_LEAD));
     }
 
     fn cancellation(&self, cause: EndCause) -> String {
@@ -157,7 +179,7 @@ impl Supervisor {
         self.resume();
         if self.stuck.is_none() && waited.as_secs() >= self.plan.settings.unkillable_secs.max(1).into() {
             pids.extend(self.plan.cage.pids().into_iter().flatten());
-            pids.extend(self.tasks.iter().filter(|task| task.exit.is_none()).map(|task| task.pid));
+            pids.extend(self.tasks.iter().filter(|task| task.is_alive()).map(|task| task.pid));
             self.report_stuck(pids.into_iter().take(MOST_STUCK_PIDS).collect());
         }
     }
@@ -186,11 +208,20 @@ impl Supervisor {
     }
 
     pub(super) fn next_timer(&self) -> Option<Instant> {
-        [self.kill.as_ref().map(|kill| kill.next), self.next_sample].into_iter().flatten().min()
+        let next_kill = self.kill.as_ref().map(|kill| kill.next);
+        [next_kill, self.grace_timer(), self.last_lines, self.next_sample].into_iter().flatten().min()
     }
 
     pub(super) fn run_timers(&mut self) {
+        if self.last_lines.take_if(|due| *due <= Instant::now()).is_some() {
+            for output in &mut self.outputs {
+                output.stop_holding(&mut |message| self.clients.broadcast(message));
+            }
+        }
         self.run_kill();
+        if self.grace_timer().is_some_and(|due| due <= Instant::now()) {
+            self.end_exited_tasks();
+        }
         if self.next_sample.is_some_and(|due| due <= Instant::now()) {
             self.sample();
             self.plan_sample();
@@ -236,17 +267,19 @@ impl Supervisor {
             let pid = unsafe { libc::wait4(-1, &mut status, libc::WNOHANG | libc::__WALL, &mut used) };
             if pid <= 0 {
                 self.has_children = pid == 0;
-                return;
+                return self.end_exited_tasks();
             }
             self.hear_failures();
             let pid = pid.unsigned_abs();
             if self.helpers.remove(&pid).is_some() {
                 continue;
             }
-            let task = self.tasks.iter().position(|task| task.pid == pid && task.exit.is_none());
+            let task = self.tasks.iter().position(|task| task.pid == pid && task.is_alive());
             self.meter.add_ended(task.map(|index| self.tasks[index].rank), &used);
             if let Some(index) = task {
-                self.task_ended(index, ExitStatus::from_raw(status));
+                let status = ExitStatus::from_raw(status);
+                self.tasks[index].status = Some(status);
+                self.warn_orphans(status);
             }
         }
     }
@@ -270,7 +303,7 @@ impl Supervisor {
         }
     }
 
-    fn task_ended(&mut self, index: usize, status: ExitStatus) {
+    pub(super) fn task_ended(&mut self, index: usize, status: ExitStatus) {
         let exit = Exit { code: status.code().unwrap_or(0) as u8, signal: status.signal().unwrap_or(0) as u8 };
         let (rank, pid) = (self.tasks[index].rank, self.tasks[index].pid);
         self.tasks[index].exit = Some(exit);
@@ -296,6 +329,7 @@ impl Supervisor {
         if (launch.task_epilog.is_some() || plan.settings.task_epilog.is_some())
             && let Ok(helper) = child::fork(|| task::run_epilogs(plan, launch, recipe, pid))
         {
+            self.has_children = true;
             self.helpers.insert(helper, Helper::Epilog);
         }
     }
