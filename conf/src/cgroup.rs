@@ -7,7 +7,7 @@ use crate::lexer::Reader;
 use crate::units::{choose, parse_bool, parse_megabytes, parse_number};
 use crate::{Error, Invalid, Note, NoteKind};
 
-/// The four `constrain_` settings apply only under `TaskPlugin=task/cgroup`.
+/// The four `constrain_` settings apply whatever `TaskPlugin` says.
 #[derive(Clone, Debug, PartialEq)]
 pub struct CgroupConfig {
     pub plugin: CgroupPlugin,

@@ -76,12 +76,11 @@ pub(crate) fn slips(config: &Config, values: &Values, notes: &mut Vec<Note>) {
         }
     }
     if config.cgroup.constrains() && !config.tasks.cgroup {
-        warnings.add(&values.place("TaskPlugin"), "cgroup.conf constrains nothing unless TaskPlugin names task/cgroup");
+        let text = "cgroup.conf's Constrain keys are enforced, though Slurm would need TaskPlugin=task/cgroup for that";
+        warnings.add(&values.place("TaskPlugin"), text);
     }
-    if config.nodes.iter().any(|node| node.gres_count("gpu") > 1)
-        && !(config.cgroup.constrain_devices && config.tasks.cgroup)
-    {
-        let text = "a job can open GPUs that it was not given; set TaskPlugin=task/cgroup, and ConstrainDevices=yes in cgroup.conf";
+    if config.nodes.iter().any(|node| node.gres_count("gpu") > 1) && !config.cgroup.constrain_devices {
+        let text = "a job can open GPUs that it was not given; set ConstrainDevices=yes in cgroup.conf";
         warnings.add(&values.place("GresTypes"), text);
     }
     notes.extend(warnings.others);

@@ -29,8 +29,8 @@ pub(super) fn instance_name(cluster: &str, node: &str, spool: &Path) -> String {
 
 /// Nothing if the configuration asks for no cgroups.
 pub(super) fn find(config: &Config, instance: &str) -> Result<Option<Cgroup>, String> {
-    let (settings, constrains) = (&config.cgroup, config.tasks.cgroup && config.cgroup.constrains());
-    let used = constrains || (config.tasks.proctrack_cgroup && settings.plugin != CgroupPlugin::Disabled);
+    let settings = &config.cgroup;
+    let used = settings.constrains() || (config.tasks.proctrack_cgroup && settings.plugin != CgroupPlugin::Disabled);
     let mut hierarchies = mounts::of("self", &settings.mountpoint);
     let in_service = hierarchies.iter().any(|own| own.folder.extension().is_some_and(|kind| kind == "service"));
     if (used || in_service) && !settings.ignore_systemd && scope::systemd_runs() {
@@ -44,9 +44,9 @@ pub(super) fn find(config: &Config, instance: &str) -> Result<Option<Cgroup>, St
         return Ok(None);
     }
     let wanted = Wanted {
-        cpuset: constrains && settings.constrain_cores,
-        memory: constrains && (settings.constrain_ram_space || settings.constrain_swap_space),
-        devices: constrains && settings.constrain_devices,
+        cpuset: settings.constrain_cores,
+        memory: settings.constrain_ram_space || settings.constrain_swap_space,
+        devices: settings.constrain_devices,
     };
     let home = choose(&hierarchies, settings, wanted)?;
     hand_down(&home)?;

@@ -6,6 +6,7 @@ mod cage;
 mod cgroup;
 mod entry;
 mod home;
+mod inherited;
 mod memory;
 mod mounts;
 mod scope;
@@ -19,6 +20,7 @@ use conf::{Config, NodeConfig};
 pub use entry::Entry;
 use gres::backend::topology::{self, Thread, Topology};
 pub use home::Constraint;
+pub use inherited::{prepare_resets, reset_process};
 use proto::node::{Share, StartStep};
 use proto::{JobKey, StepId};
 pub(crate) use scope::shelter;
@@ -26,10 +28,12 @@ pub(crate) use scope::shelter;
 use self::binding::Layout;
 use self::cgroup::Cgroup;
 use self::memory::MemoryLimit;
-use crate::devices::Grant;
+use crate::devices::{DeviceNumber, Grant};
 
 /// How long the processes of an ended job are waited for before its cgroup is left behind.
 const LAST_WAIT: Duration = Duration::from_secs(2);
+/// /dev/full. Any would do, since the cgroup that it is denied to never holds a process.
+const TRIAL_DEVICE: DeviceNumber = DeviceNumber { block: false, major: 1, minor: 7 };
 
 pub struct Confiner {
     config: Arc<Config>,
@@ -43,6 +47,7 @@ pub struct Confiner {
     jobs: Result<Option<Cgroup>, String>,
     /// Held while cgroups are made, and while their parent is removed.
     building: Mutex<()>,
+    problem: Option<String>,
 }
 
 fn job_name(job: JobKey) -> String {
@@ -57,17 +62,16 @@ impl Confiner {
     pub fn new(config: Arc<Config>, node: &NodeConfig, spool: &Path) -> Self {
         let instance = home::instance_name(&config.cluster_name, &node.name, spool);
         let home = home::find(&config, &instance);
-        if let Err(cause) = &home {
-            tracing::error!("no step can start, because cgroups cannot be used: {cause}");
-        }
-        let status = cgroup::read(Path::new("/proc/self"), "status");
+        let status = inherited::unpinned_status();
         let own = |key: &str| status.lines().find_map(|line| line.strip_prefix(key)).map(numbers).unwrap_or_default();
         let cpuset = home.iter().flatten().find_map(|home| {
             let name = if home.unified { "cpuset.cpus.effective" } else { "cpuset.cpus" };
             Some(numbers(&cgroup::read(home.cpuset.as_ref()?, name)))
         });
+        // Under systemd, jobs run in a scope that the cpuset of slurmd's unit does not bind.
+        let cpuset = cpuset.or_else(|| scope::cpus().as_deref().map(numbers));
         let root = Path::new("/");
-        Self {
+        let mut confiner = Self {
             topology: Topology::read(root),
             usable_cpus: cpuset.unwrap_or_else(|| own("Cpus_allowed_list:")),
             memory_nodes: Some(own("Mems_allowed_list:")).filter(|nodes| !nodes.is_empty()).unwrap_or(vec![0]),
@@ -77,7 +81,35 @@ impl Confiner {
             node: node.clone(),
             config,
             building: Mutex::default(),
+            problem: None,
+        };
+        confiner.problem = confiner.try_cgroups().err().map(|cause| format!("cgroups cannot be used: {cause}"));
+        if let Some(problem) = &confiner.problem {
+            tracing::error!("the node takes no jobs, because {problem}");
         }
+        confiner
+    }
+
+    /// Why no step could be confined here as the configuration says.
+    pub fn problem(&self) -> Option<String> {
+        self.problem.clone()
+    }
+
+    /// Makes, limits and removes a cgroup as for a step, so that no job is spent on finding out.
+    fn try_cgroups(&self) -> Result<(), String> {
+        let Some(jobs) = self.jobs.as_ref().map_err(String::clone)? else { return Ok(()) };
+        let trial = jobs.child("trial");
+        let build = || {
+            jobs.create()?;
+            trial.create()?;
+            trial.limit_cpus(&self.kernel_cpus(&[0]))?;
+            trial.limit_memory(&MemoryLimit::new(&self.config.cgroup, 0, self.memory_mb))?;
+            trial.deny(&[TRIAL_DEVICE])
+        };
+        let outcome = build();
+        trial.remove();
+        jobs.remove_if_empty();
+        outcome
     }
 
     pub fn has_cgroups(&self) -> bool {
@@ -124,7 +156,7 @@ impl Confiner {
             Some(jobs) => Some(self.make_cgroups(jobs, start, &own, &grant)?),
             None => None,
         };
-        let layout = (tasks.affinity || tasks.cgroup).then(|| Layout {
+        let layout = (tasks.affinity || tasks.cgroup || self.config.cgroup.constrain_cores).then(|| Layout {
             threads: self.threads(&own.cpus),
             tasks: start.tasks.iter().map(|task| self.kernel_cpus(&task.cpus)).collect(),
         });

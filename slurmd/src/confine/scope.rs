@@ -5,7 +5,7 @@ use std::process::{Child, Command, Stdio};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use super::cgroup::{make, wait_until, write};
+use super::cgroup::{make, read, wait_until, write};
 use super::mounts::{self, Hierarchy};
 
 /// Under v2 a cgroup that hands controllers down may hold no process, so whatever is no job's lives in this leaf.
@@ -30,6 +30,13 @@ pub(super) fn systemd_runs() -> bool {
 pub(crate) fn shelter() -> Vec<PathBuf> {
     let scope = SCOPE.lock().unwrap_or_else(PoisonError::into_inner);
     scope.as_ref().map(|scope| scope.folders.clone()).unwrap_or_default()
+}
+
+/// The CPUs that the scope may use, under v2: those of the nearest cgroup around it that has a cpuset.
+pub(super) fn cpus() -> Option<String> {
+    let folders = shelter();
+    let around = folders.iter().flat_map(|folder| folder.ancestors());
+    around.map(|folder| read(folder, "cpuset.cpus.effective")).find(|cpus| !cpus.is_empty())
 }
 
 /// Starts the scope, or joins the one that an earlier slurmd's jobs have kept alive. Gives the cgroups of its keeper.

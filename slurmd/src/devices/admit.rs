@@ -114,7 +114,7 @@ impl Shared {
             state.merged.clone()
         };
         let (of_job, held) = (resolve(&merged, &start.job.share)?, resolve(&merged, &start.share)?);
-        let fenced = self.config.tasks.cgroup && self.config.cgroup.constrain_devices;
+        let fenced = self.config.cgroup.constrain_devices;
         let script = !matches!(start.step.step, StepId::Number(_));
         let mut grant = plain_grant(&merged, &held, fenced, if script { "SLURM_JOB_GPUS" } else { "SLURM_STEP_GPUS" });
         grant.corrections.push(match script {

@@ -123,6 +123,16 @@ impl Devices {
         Self(shared)
     }
 
+    /// Has every report say that the node must take no jobs, for a cause that lies outside its devices.
+    pub fn set_host_problem(&self, problem: Option<String>) {
+        let mut state = self.0.state();
+        state.host_problem = problem;
+        if state.published.is_some() {
+            // The registration that follows carries it.
+            state.published = Some(self.0.report(&state));
+        }
+    }
+
     /// Whether all that is known of them is what gres.conf says, so that no method blocks.
     pub fn are_only_listed(&self) -> bool {
         self.0.sources.is_empty() && self.0.mps_program.is_none()

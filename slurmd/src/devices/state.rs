@@ -25,6 +25,7 @@ pub(super) struct State {
     pub(super) refusals: HashMap<Key, (String, u64)>,
     pub(super) live: HashMap<Key, LiveUse>,
     pub(super) busy_cpus: BTreeMap<JobKey, usize>,
+    pub(super) host_problem: Option<String>,
     /// Unset until the first report is made, and after the last.
     pub(super) published: Option<NodeReport>,
     pub(super) stopping: bool,
@@ -178,7 +179,7 @@ impl Shared {
             hardware: state.published.as_ref().map(|report| report.hardware).unwrap_or_default(),
             devices: devices.collect(),
             counted: counted.collect(),
-            problem: state.merged.problem.clone(),
+            problem: state.host_problem.clone().or_else(|| state.merged.problem.clone()),
         };
         for (place, device) in report.devices.iter().enumerate() {
             let before = state.published.as_ref().and_then(|report| report.devices.get(place));

@@ -19,7 +19,7 @@ use super::task::{self, End, Recipe, Wiring};
 use super::{Helper, Mpi, Supervisor, Task, files, streams};
 use crate::journal::Entry;
 use crate::plan::{Failure, Plan};
-use crate::{mpi, packet};
+use crate::{confine, mpi, packet};
 
 /// A batch script is a step of one task, whose streams are files. Its variables stay in the plan.
 pub(super) fn of_batch(plan: &Plan) -> Option<Launch> {
@@ -282,6 +282,7 @@ impl Supervisor {
     pub(super) fn start_helper(&mut self, kind: Helper, kept: &[RawFd], work: impl FnOnce() -> u8) -> io::Result<()> {
         let pid = child::fork(|| {
             child::close_all_but(kept);
+            confine::reset_process();
             self.plan.user.assume().map_or(1, |()| work())
         })?;
         self.has_children = true;

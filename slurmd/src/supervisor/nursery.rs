@@ -26,6 +26,7 @@ pub fn supervise() -> u8 {
     }
     let _ = prctl::set_name(c"slurmstepd");
     close_all_but(&[]);
+    crate::confine::prepare_resets();
     // With every signal blocked none needs ignoring, and tasks must not inherit that.
     let _ = SigSet::all().thread_block();
     (1..=libc::SIGRTMAX()).for_each(restore_default);

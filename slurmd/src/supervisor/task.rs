@@ -20,7 +20,7 @@ use proto::{Bytes, Environment, Limit};
 use super::child::{close_all_but, complain, describe, say};
 use super::environment::{self, DEFAULT_PATH};
 use super::{files, scripts};
-use crate::confine::Entry;
+use crate::confine::{self, Entry};
 use crate::packet;
 use crate::plan::{Failure, Plan};
 
@@ -103,6 +103,7 @@ pub fn run(plan: &Plan, launch: &Launch, recipe: &mut Recipe, wiring: &Wiring, f
 
 /// Runs the epilogs of the task that had this pid: the user's, then the site's.
 pub fn run_epilogs(plan: &Plan, launch: &Launch, recipe: &mut Recipe, pid: u32) -> u8 {
+    confine::reset_process();
     if recipe.entry.enter().is_err() {
         return 1;
     }
@@ -122,6 +123,7 @@ pub fn run_epilogs(plan: &Plan, launch: &Launch, recipe: &mut Recipe, pid: u32) 
 /// Enters the step's confinement, becomes the user, and only then opens the user's files.
 fn settle(plan: &Plan, launch: &Launch, entry: &Entry, wiring: &Wiring, failures: BorrowedFd) -> Result<(), Failure> {
     let node = |what: &str, error: io::Error| Failure::Node(format!("cannot {what}: {}", describe(&error)));
+    confine::reset_process();
     entry.enter().map_err(|error| node("confine a task", error))?;
     for (number, end) in wiring.streams.iter().enumerate() {
         if let End::Open(file) = end {

@@ -2,10 +2,10 @@
 
 use harness::{Cluster, have_root, skip};
 
-use super::rig::{FENCED, Rig, node};
+use super::rig::{Rig, fenced, node};
 
-fn fenced(cgroup_conf: &str) -> Rig {
-    let builder = node("gpu:4", "Name=gpu File=@DEV@/nvidia[0-3]", "").conf(FENCED).file("cgroup.conf", cgroup_conf);
+fn confined(cgroup_conf: &str) -> Rig {
+    let builder = fenced(node("gpu:4", "Name=gpu File=@DEV@/nvidia[0-3]", "")).file("cgroup.conf", cgroup_conf);
     Rig::prepare(builder, 0).started()
 }
 
@@ -19,7 +19,7 @@ fn cgroup_v2_fences_freezes_kills_and_leaves_nothing() {
     else {
         return skip("cgroup v2 is not mounted");
     };
-    let rig = fenced("CgroupPlugin=cgroup/v2\nConstrainDevices=yes");
+    let rig = confined("CgroupPlugin=cgroup/v2\nConstrainDevices=yes");
     let job = rig.hold("-G2");
     assert_eq!(rig.out("srun -G1 reachable nvidia[0-3]"), "2");
     assert_eq!(rig.out(&format!("srun --jobid={job} -G1 reachable nvidia[0-3]")), "0");
@@ -38,7 +38,7 @@ fn a_step_that_outgrows_its_own_memory_ends_alone() {
     if !have_root() {
         return;
     }
-    let rig = fenced("ConstrainRAMSpace=yes\nConstrainSwapSpace=yes");
+    let rig = confined("ConstrainRAMSpace=yes\nConstrainSwapSpace=yes");
     let job = rig.hold("--mem=400M");
     let grow = "sh -c 'head -c 100M /dev/zero | tail | wc -c'";
     rig.sh(&format!("srun --jobid={job} --mem=40M {grow}"));
@@ -47,10 +47,30 @@ fn a_step_that_outgrows_its_own_memory_ends_alone() {
 }
 
 #[test]
-fn confinement_that_cannot_be_applied_stops_the_launch() {
-    let rig = fenced("CgroupMountpoint=@ROOT@/nowhere\nConstrainDevices=yes\nIgnoreSystemd=yes");
-    rig.sh("srun touch ran").refused("no cgroup is mounted at");
-    assert!(!rig.path("work/ran").exists());
+fn a_node_whose_cgroups_cannot_work_is_drained_until_they_do() {
+    let broken = "CgroupMountpoint=@ROOT@/nowhere\nConstrainDevices=yes\nIgnoreSystemd=yes";
+    let mut cluster = Cluster::builder().layout("tiny").file("cgroup.conf", broken).prepare();
+    cluster.start_controller();
+    let job = cluster.out("submit --wrap 'touch ran'");
+    cluster.start_node("n1");
+    cluster.await_out("sinfo -h -o '%T %E' | cut -d: -f1", "drained cgroups cannot be used");
+    cluster.sh("scontrol update NodeName=n1 State=RESUME").refused("n1 stays drained");
+    assert_eq!(cluster.out(&format!("field {job} JobState Restarts")), "JobState=PENDING\nRestarts=0");
+    cluster.write("etc/cgroup.conf", "");
+    cluster.out("scontrol reconfigure; await test -e ran");
+}
+
+#[test]
+fn constraints_hold_whatever_task_plugin_says() {
+    if !have_root() {
+        return;
+    }
+    let constraints = "ConstrainDevices=yes\nConstrainCores=yes\nConstrainRAMSpace=yes\nConstrainSwapSpace=yes";
+    let builder = node("gpu:4", "Name=gpu File=@DEV@/nvidia[0-3]", "").file("cgroup.conf", constraints);
+    let rig = Rig::prepare(builder, 0).started();
+    assert_eq!(rig.out("srun -G1 reachable nvidia[0-3]"), "0");
+    assert_eq!(rig.out("srun -c1 nproc"), "1");
+    rig.sh("srun --mem=40M sh -c 'head -c 100M /dev/zero | tail >/dev/null'").refused("oom_kill");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 use harness::have_root;
 
-use super::rig::{FENCED, Rig, node};
+use super::rig::{Rig, fenced, node};
 
 const SHOW: &str = r#"sh -c 'echo $(reachable) / $CUDA_VISIBLE_DEVICES / $SLURM_STEP_GPUS ${ROCR_VISIBLE_DEVICES-}'"#;
 
@@ -33,7 +33,7 @@ fn the_fence_and_the_variables_name_the_same_cards_whatever_their_minors() {
     if !have_root() {
         return;
     }
-    let mut rig = Rig::prepare(node("gpu:4", "AutoDetect=nvml", "").conf(FENCED), 5);
+    let mut rig = Rig::prepare(fenced(node("gpu:4", "AutoDetect=nvml", "")), 5);
     for (gpu, minor) in ["2", "0", "3", "1"].into_iter().enumerate() {
         rig.set(gpu, &[("minor", minor), ("memory_mb", if gpu < 2 { "40960" } else { "81920" })]);
     }
@@ -69,7 +69,7 @@ fn mig_instances_are_devices_with_their_own_files() {
     if !have_root() {
         return;
     }
-    let mut rig = Rig::prepare(node("gpu:a100:1,gpu:3g.20gb:2", "AutoDetect=nvml", "").conf(FENCED), 2);
+    let mut rig = Rig::prepare(fenced(node("gpu:a100:1,gpu:3g.20gb:2", "AutoDetect=nvml", "")), 2);
     let instance = |id| format!("{{ uuid = 'MIG-{id}', profile = '3g.20gb', id = {id}, memory_mb = 20096 }}");
     rig.set(1, &[("mig", &format!("[{}, {}]", instance(1), instance(2)))]);
     let minors = "gpu1/gi1/access 11\ngpu1/gi1/ci0/access 12\ngpu1/gi2/access 21\ngpu1/gi2/ci0/access 22\n";

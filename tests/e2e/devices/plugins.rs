@@ -1,6 +1,6 @@
 use harness::{have_root, repository};
 
-use super::rig::{FENCED, Rig, node};
+use super::rig::{Rig, fenced, node};
 
 #[test]
 fn the_example_plugins_devices_are_allocated_and_fenced() {
@@ -10,8 +10,7 @@ fn the_example_plugins_devices_are_allocated_and_fenced() {
     let program = repository("etc/device-plugin.sh");
     let extras =
         format!("[[device_plugin]]\nname = 'fpga'\nprogram = {program:?}\nargs = ['@DEV@/nvidia[1-3]', 'FPGAS']");
-    let rig =
-        Rig::prepare(node("fpga:3", "", &extras).conf(FENCED).conf("AccountingStorageTRES=gres/fpga"), 0).started();
+    let rig = Rig::prepare(fenced(node("fpga:3", "", &extras)).conf("AccountingStorageTRES=gres/fpga"), 0).started();
     let job = rig.hold("--gres=fpga:1");
     rig.await_out(&format!("sacct -nPX -j {job} -o AllocTRES | grep -o 'gres/.*=1' | cut -d, -f1"), "gres/fpga=1");
     let show = "sh -c 'echo $(reachable nvidia[1-3]) $FPGAS' | sed \"s,$LAB_ROOT,,g\"";

@@ -5,8 +5,6 @@ use std::ops::{Deref, DerefMut};
 
 use harness::{Builder, Cluster};
 
-pub const FENCED: &str = "ProctrackType=proctrack/cgroup\nTaskPlugin=task/cgroup";
-
 /// Prints the minors of the stand-in files that the fence lets it reach. They have no driver, so no open succeeds.
 pub const REACHABLE: &str = r#"#!/bin/bash
 for file in "$LAB_ROOT"/dev/${1:-nvidia[0-4]}; do (: <"$file") 2>&1 | grep -q 'not permitted' || echo "${file##*[a-zA-Z]}"; done | xargs
@@ -22,7 +20,11 @@ pub fn node(gres: &str, gres_conf: &str, extras: &str) -> Builder {
          PartitionName=main Nodes=g1 Default=YES"
     );
     let builder = Cluster::builder().conf(&conf).file("gres.conf", gres_conf).script("reachable", REACHABLE);
-    builder.file("trestle.toml", &format!("{settings}\n{extras}\n")).file("cgroup.conf", "ConstrainDevices=yes\n")
+    builder.file("trestle.toml", &format!("{settings}\n{extras}\n"))
+}
+
+pub fn fenced(builder: Builder) -> Builder {
+    builder.conf("ProctrackType=proctrack/cgroup\nTaskPlugin=task/cgroup").file("cgroup.conf", "ConstrainDevices=yes\n")
 }
 
 pub struct Rig {
