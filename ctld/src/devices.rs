@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use conf::{Config, NodeConfig};
+use conf::{Config, GresSpec, NodeConfig};
 use gres::discovery::{self, Findings};
 use gres::{Counted, Device, Inventory, Sharing};
 use proto::device::{DeviceReport, Health, NodeReport};
@@ -22,6 +22,49 @@ pub fn inventory(config: &Config, node: &NodeConfig, report: Option<&NodeReport>
         None if node.gres.is_empty() => Inventory::default(),
         None => discovery::merge(config, node, &Findings::default()).inventory(),
     }
+}
+
+/// What `scontrol update Gres=` leaves of an inventory. It sets counted resources freely, but can only take all devices
+/// of a name, or all their shares, out of use: which files there are is for the node to say.
+pub fn updated(mut inventory: Inventory, specs: &[GresSpec]) -> Inventory {
+    let counted = specs.iter().filter(|spec| spec.count > 0 && !needs_devices(&inventory, &spec.name));
+    let counted = counted.map(|spec| Counted {
+        name: spec.name.clone(),
+        kind: spec.kind.clone(),
+        count: spec.count,
+        no_consume: spec.no_consume,
+    });
+    inventory.counted = counted.collect();
+    let is_wanted = |name: &str| specs.iter().any(|spec| spec.name == name && spec.count > 0);
+    // Only from the end, since a device must keep the place that the node knows it by.
+    while inventory.devices.pop_if(|last| !is_wanted(&last.name)).is_some() {}
+    for device in &mut inventory.devices {
+        device.sharings.retain(|sharing| is_wanted(&sharing.name));
+    }
+    inventory
+}
+
+fn needs_devices(inventory: &Inventory, name: &str) -> bool {
+    let is_only_counted = inventory.counted.iter().any(|counted| counted.name == name);
+    !is_only_counted && (name == gres::GPU || gres::is_sharing(name) || inventory.named(name).next().is_some())
+}
+
+/// A resource, such as `gpu:a100`, of which the inventory has another number than `specs` say; and that number.
+pub fn mismatch(inventory: &Inventory, specs: &[GresSpec]) -> Option<(String, u64)> {
+    let totals = inventory.totals();
+    let in_inventory = totals.iter().map(|(name, ..)| (name.as_str(), None));
+    let in_specs = specs.iter().flat_map(|spec| [(&*spec.name, None), (&*spec.name, spec.kind.as_deref())]);
+    in_specs.chain(in_inventory).find_map(|(name, kind): (&str, Option<&str>)| {
+        let is_kind = |own: &Option<String>| match (own, kind) {
+            (Some(own), Some(kind)) => own.eq_ignore_ascii_case(kind),
+            (own, kind) => own.is_none() && kind.is_none(),
+        };
+        let asked = specs.iter().filter(|spec| spec.name == name && (kind.is_none() || is_kind(&spec.kind)));
+        let asked = asked.fold(0, |sum: u64, spec| sum.saturating_add(spec.count));
+        let present = totals.iter().filter(|(own_name, own_kind, _)| own_name == name && is_kind(own_kind));
+        let present = present.fold(0, |sum: u64, (.., count)| sum.saturating_add(*count));
+        (asked != present).then(|| (gres::text::label(name, kind), present))
+    })
 }
 
 fn reported(report: &NodeReport) -> Inventory {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use gres::Inventory;
 use proto::JobState;
 use proto::Refusal;
 use proto::control::Reply;
@@ -37,10 +38,19 @@ impl Core {
         }
     }
 
+    /// All that a node has, whatever `scontrol update` has said of it.
+    pub(super) fn whole_inventory(&self, node: &Node) -> Inventory {
+        let config = &self.state.config;
+        devices::inventory(config, config.node(&node.name).unwrap_or(&node.config), node.report.as_deref())
+    }
+
     /// Works out a node's devices again. `was_reported` if the old ones were the node's own word.
     pub(super) fn take_inventory(&mut self, id: NodeId, was_reported: bool) {
         let Some(node) = self.state.node(id).cloned() else { return };
-        let inventory = devices::inventory(&self.state.config, &node.config, node.report.as_deref());
+        let mut inventory = self.whole_inventory(&node);
+        if node.edits.iter().any(|(key, _)| key == "gres") {
+            inventory = devices::updated(inventory, &node.config.gres);
+        }
         if inventory == *node.inventory {
             return;
         }

@@ -11,6 +11,7 @@ use select_tres::NodeId;
 use super::Core;
 use super::settings::{self, Setting};
 use super::timers::Timer;
+use crate::devices;
 use crate::model::{Node, NodeReason, Power, Service};
 use crate::store::Change;
 
@@ -111,7 +112,22 @@ impl Core {
         for (node, (config, edits)) in nodes.iter().zip(checked.collect::<Result<Vec<_>, _>>()?) {
             self.update_node(caller, node, &update, config, edits);
         }
+        if matches!(update.order, Some(Order::Resume | Order::Undrain)) {
+            self.keep_unfit_drained(&nodes)?;
+        }
         Ok(Reply::Done)
+    }
+
+    /// A node whose daemon still says that it cannot run jobs is drained again. The others stay in service.
+    fn keep_unfit_drained(&mut self, nodes: &[Arc<Node>]) -> Result<(), Refusal> {
+        let mut outcome = Ok(());
+        for node in nodes.iter().filter(|node| node.responding) {
+            if let Some(problem) = node.report.as_ref().and_then(|report| report.problem.as_ref()) {
+                self.drain_for_fault(node.id, problem);
+                outcome = outcome.and(Err(bad_state(format!("{} stays drained: {problem}", node.name))));
+            }
+        }
+        outcome
     }
 
     /// A hostlist in its own order, or else node sets and `ALL`.
@@ -163,7 +179,26 @@ impl Core {
             edits.retain(|(earlier, _)| earlier != key);
             edits.push((key.clone(), value));
         }
+        if update.edits.iter().any(|(key, _)| key == "gres") {
+            self.check_gres(node, &config)?;
+        }
         Ok((config, edits))
+    }
+
+    /// Refuses a `Gres=` that would not come true.
+    fn check_gres(&self, node: &Node, config: &NodeConfig) -> Result<(), Refusal> {
+        let inventory = devices::updated(self.whole_inventory(node), &config.gres);
+        if let Some((resource, count)) = devices::mismatch(&inventory, &config.gres) {
+            return Err(Refusal::new("Invalid generic resource (gres) specification").note(format!(
+                "{} would still have {resource}:{count}; for other devices, edit slurm.conf and gres.conf, or use \
+                 `trestle gpus drain`",
+                node.name
+            )));
+        }
+        if !node.jobs.is_empty() && inventory.devices != node.inventory.devices {
+            return Err(Refusal::busy().note(format!("{} has jobs, so its devices cannot change", node.name)));
+        }
+        Ok(())
     }
 
     fn update_node(&mut self, caller: &Caller, before: &Node, update: &Update, config: NodeConfig, edits: Settings) {
