@@ -96,7 +96,17 @@ impl Chosen {
             Some(Choice { given: Given { name, value }, source: Source::Variable(variable) })
         });
         let line = args.iter().map(|given| Choice { given: given.clone(), source: Source::CommandLine });
-        Self(script.chain(variables).chain(line).collect())
+        let mut choices: Vec<Choice> = script.chain(variables).chain(line).collect();
+        // A job's variables give the size of its planes apart.
+        for choice in choices.iter_mut().filter(|choice| choice.given.name == "distribution") {
+            let text = choice.given.text();
+            if let Some(rest) = text.to_ascii_lowercase().strip_prefix("plane").filter(|rest| !rest.starts_with('='))
+                && let Some(size) = lookup("SLURM_DIST_PLANESIZE")
+            {
+                choice.given.value = Some(format!("plane={}{rest}", size.display()).into());
+            }
+        }
+        Self(choices)
     }
 
     /// Refuses options that are not supported or exclude each other, and warns of those without effect.

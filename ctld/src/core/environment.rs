@@ -79,6 +79,14 @@ pub(super) fn step_environment(
     variables.0.into_iter().map(|(name, value)| (name, Some(value))).collect()
 }
 
+/// For a job that is one step, with rank 0 on a later node: frameworks look for that rank on the first of the job's list.
+pub(super) fn nodes_in_rank_order(nodelist: &str, layout: &StepLayout) -> Vec<(String, Option<Bytes>)> {
+    let mut variables = Variables::default();
+    variables.set_both(["JOB_NODELIST", "NODELIST"], nodelist);
+    variables.set("JOB_CPUS_PER_NODE", repeats(layout.allocation.nodes.iter().map(|share| share.cpus.len())));
+    variables.0.into_iter().map(|(name, value)| (name, Some(value))).collect()
+}
+
 impl Core {
     pub(super) fn job_environment(&self, job: &Job) -> Vec<(String, Bytes)> {
         let mut variables = Variables(self.own_environment(job));
@@ -123,7 +131,7 @@ impl Core {
         }
         if let Some(run) = &job.run {
             allocation_variables(&mut variables, job, run);
-            option_variables(&mut variables, job);
+            option_variables(&mut variables, job, self.state.config.select.core_default_dist_block);
         }
         variables.0
     }
@@ -147,7 +155,7 @@ fn allocation_variables(variables: &mut Variables, job: &Job, run: &Run) {
     variables.set("JOB_END_TIME", job.limit_time().unwrap_or(run.start + YEAR_SECONDS));
 }
 
-fn option_variables(variables: &mut Variables, job: &Job) {
+fn option_variables(variables: &mut Variables, job: &Job, block_sockets: bool) {
     let (ask, request) = (&job.spec.ask, &job.request);
     match request.memory() {
         Memory::PerNode(size) => variables.set("MEM_PER_NODE", size),
@@ -176,10 +184,41 @@ fn option_variables(variables: &mut Variables, job: &Job) {
         ("GPUS_PER_TASK", &ask.gpus_per_task),
         ("GPU_BIND", &ask.gpu_bind),
         ("GPU_FREQ", &ask.gpu_freq),
-        ("TRES_BIND", &ask.tres_bind),
-        ("DISTRIBUTION", &ask.distribution),
     ];
     texts.into_iter().for_each(|(name, text)| variables.set_if(name, text.as_ref()));
+    if ask.gpu_bind.is_some() || ask.tres_bind.is_some() {
+        variables.set_if("TRES_BIND", request.tres_text().bind);
+    }
+    if let Some(text) = &ask.distribution {
+        let (distribution, plane_size) = spell_out(text, block_sockets);
+        variables.set("DISTRIBUTION", distribution);
+        variables.set_if("DIST_PLANESIZE", plane_size);
+    }
+}
+
+/// A `--distribution` with each `*` replaced by what it stands for, and with the size of its planes apart.
+fn spell_out(text: &str, block_sockets: bool) -> (String, Option<&str>) {
+    let mut plane_size = None;
+    let mut parts = Vec::new();
+    for part in text.split(',') {
+        let mut levels: Vec<&str> = Vec::new();
+        for level in part.trim().split(':') {
+            let word = match (level.split_once('='), &levels[..]) {
+                (Some((plane, size)), _) => {
+                    plane_size = Some(size);
+                    plane
+                }
+                _ if level != "*" => level,
+                (_, []) => "block",
+                (_, [_]) if block_sockets => "block",
+                (_, [_]) => "cyclic",
+                (_, [.., sockets]) => sockets,
+            };
+            levels.push(word);
+        }
+        parts.push(levels.join(":"));
+    }
+    (parts.join(","), plane_size)
 }
 
 #[cfg(test)]

@@ -7,7 +7,7 @@ use proto::control::{Event, Reply};
 use proto::{Caller, JobId, JobKind, JobState, Refusal, Response, StepGrant, StepId, StepRequest};
 use select_tres::{Allocation, Ask, Named, StepAsk, StepError, StepLayout};
 
-use super::environment::step_environment;
+use super::environment::{nodes_in_rank_order, step_environment};
 use super::shapes::{ask_of, refusal_for};
 use super::steps::shell_layout;
 use super::tallies::in_node_order;
@@ -217,6 +217,9 @@ impl Core {
             StepId::Number(number) => step_environment(number, &step.nodelist, &step.layout, counts),
             _ => Vec::new(),
         };
+        if request.whole_job && step.nodes.first() != Some(&0) {
+            environment.extend(nodes_in_rank_order(&step.nodelist, &step.layout));
+        }
         // Launchers derive a port or a name from the id, which must then be the same in every component.
         let names = ["SLURM_JOB_ID", "SLURM_JOBID"].into_iter().filter(|_| job.is_later_component());
         environment.extend(names.map(|name| (name.into(), Some(job.first_component().to_string().into()))));
@@ -271,6 +274,7 @@ impl Core {
             exact: request.exact && !request.external_launcher,
             whole: request.whole || request.external_launcher,
             overlap: request.overlap || request.external_launcher,
+            launcher: request.external_launcher,
         };
         match self.state.cluster.place_step(&ask) {
             Ok(layout) => Ok(Ok(layout)),

@@ -17,6 +17,30 @@ pub(super) struct Merged {
     pub is_own_size: bool,
 }
 
+/// Which binding holds for a step that gives none, and whose counts imply one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Binding {
+    Inherited,
+    Implied,
+}
+
+pub(super) fn implies_binding(own: &Ask) -> bool {
+    own.ntasks_per_gpu.is_some() || own.gpus_per_task.is_some() || counts(own).tres_per_task.is_some()
+}
+
+/// What another launcher's daemons inherit: nothing that divides the job's CPUs and GPUs among tasks.
+fn undivided(ask: &Ask) -> Ask {
+    Ask {
+        ntasks: ask.ntasks,
+        ntasks_per_node: ask.ntasks_per_node,
+        distribution: ask.distribution.clone(),
+        gpu_freq: ask.gpu_freq.clone(),
+        gpu_power: ask.gpu_power,
+        overcommit: true,
+        ..Ask::default()
+    }
+}
+
 /// The options that count GRES.
 fn counts(ask: &Ask) -> Ask {
     Ask {
@@ -86,25 +110,45 @@ fn named_memory(ask: &Ask) -> Option<Memory> {
         .or(ask.mem_per_gpu.map(Memory::PerGpu))
 }
 
-fn merge_gres(step: &StepAsk) -> Result<Merged, Invalid> {
-    let (own, job) = (counts(step.own), counts(step.job.ask()));
+fn merge_gres(own: &Ask, inherited: &Ask, job: &Ask) -> Result<Merged, Invalid> {
+    let tasks_per_gpu = own.ntasks_per_gpu;
+    let (own, job) = (counts(own), counts(job));
     let (own_gpus, own_others) = mentions(&own)?;
-    let mut ask = if own_gpus || own_others { own } else { changed(step.inherited, &job)? };
+    let mut ask = if own_gpus || own_others { own } else { changed(inherited, &job)? };
     let (gpus, others) = mentions(&ask)?;
     let mut inherits_gpus = !gpus;
     // GPUs per task follow the step's tasks; the job's other counts describe the job.
-    if !gpus && ask.tres_per_task.is_none() && step.own.ntasks_per_gpu.is_none() {
+    if !gpus && ask.tres_per_task.is_none() && tasks_per_gpu.is_none() {
         (ask.gpus_per_task, ask.tres_per_task) = (job.gpus_per_task, job.tres_per_task);
         inherits_gpus = !mentions(&ask)?.0;
     }
     Ok(Merged { ask, inherits_gpus, inherits_others: !others && !gpus, is_own_size: gpus })
 }
 
+/// As `--gpu-bind` and `--tres-bind`. A job states its binding in a variable for each, so one that differs is the user's.
+fn inherited_binding(inherited: &Ask, job: &Ask) -> (Option<String>, Option<String>) {
+    let is_new = |own: &Option<String>, job: &Option<String>| own.is_some() && own != job;
+    if is_new(&inherited.gpu_bind, &job.gpu_bind) {
+        return (inherited.gpu_bind.clone(), inherited.tres_bind.clone());
+    }
+    if is_new(&inherited.tres_bind, &job.tres_bind) && inherited.tres_bind != job.tres_text().bind {
+        return (None, inherited.tres_bind.clone());
+    }
+    (job.gpu_bind.clone(), job.tres_bind.clone())
+}
+
 /// The step's own word on a thing silences every inherited way of saying it.
-pub(super) fn merge(step: &StepAsk) -> Result<Merged, Invalid> {
-    let (own, inherited, job) = (step.own, step.inherited, step.job.ask());
+pub(super) fn merge(step: &StepAsk, binding: Binding) -> Result<Merged, Invalid> {
+    if step.launcher {
+        return merge_from(step, &undivided(step.inherited), &undivided(step.job.ask()), binding);
+    }
+    merge_from(step, step.inherited, step.job.ask(), binding)
+}
+
+fn merge_from(step: &StepAsk, inherited: &Ask, job: &Ask, binding: Binding) -> Result<Merged, Invalid> {
+    let own = step.own;
     own.check()?;
-    let mut merged = merge_gres(step)?;
+    let mut merged = merge_gres(own, inherited, job)?;
     let counts_gpus = merged.is_own_size;
     let ask = &mut merged.ask;
     let first = |field: fn(&Ask) -> &Option<String>| field(own).clone().or_else(|| field(inherited).clone());
@@ -143,17 +187,13 @@ pub(super) fn merge(step: &StepAsk) -> Result<Merged, Invalid> {
         Some(Memory::All) | None => {}
     }
 
-    // A binding is written for certain GPUs and tasks. That of the job does not outrank one that the step implies.
-    let implies_binding =
-        own.ntasks_per_gpu.is_some() || (counts_gpus && (ask.gpus_per_task.is_some() || ask.tres_per_task.is_some()));
-    let is_implied = |ask: &Ask| {
-        ask.gpu_bind.is_none()
-            && ask.tres_bind == Ask { gpu_bind: None, tres_bind: None, ..job.clone() }.tres_text().bind
+    (ask.gpu_bind, ask.tres_bind) = if own.gpu_bind.is_some() || own.tres_bind.is_some() {
+        (own.gpu_bind.clone(), own.tres_bind.clone())
+    } else if binding == Binding::Inherited {
+        inherited_binding(inherited, job)
+    } else {
+        (None, None)
     };
-    let inheritable = [inherited, job].into_iter().filter(|ask| !implies_binding && !is_implied(ask));
-    let binding = [own].into_iter().chain(inheritable).find(|ask| ask.gpu_bind.is_some() || ask.tres_bind.is_some());
-    (ask.gpu_bind, ask.tres_bind) =
-        binding.map(|ask| (ask.gpu_bind.clone(), ask.tres_bind.clone())).unwrap_or_default();
     if ask.gpu_bind.is_some() && ask.check().is_err() {
         ask.tres_bind = None;
     }

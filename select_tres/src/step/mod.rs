@@ -1,15 +1,19 @@
 //! Gives a step its part of a job.
 
 mod binding;
+mod fill;
 mod inherit;
+mod network;
 mod sizing;
 mod tasks;
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use gres::Invalid;
 
+use self::inherit::Binding;
 use self::sizing::Sizing;
 use crate::explain::words;
 use crate::fit::Fit;
@@ -17,12 +21,15 @@ use crate::fit::lack::{Lack, Missing};
 use crate::fit::matcher::{Attempt, Matcher};
 use crate::node::free::Free;
 use crate::rejection::{NOT_AVAILABLE, TOO_MUCH_MEMORY};
+use crate::request::distribution::Ranks;
 use crate::request::options::Options;
-use crate::request::shape::Shape;
+use crate::request::shape::{Shape, Tasks};
 use crate::search::cover::{Picked, Stock, even_share};
 use crate::search::divide::divide;
 use crate::search::supply::Lot;
-use crate::{Allocation, Ask, Bits, Cluster, Holding, Memory, Named, Node, NodeShare, Request, Terms};
+use crate::{
+    Allocation, Ask, Bits, Cluster, Holding, Memory, Named, Node, NodeSet, NodeShare, Request, Terms, Topology,
+};
 
 const TOO_MANY_CPUS: &str = "More processors requested than permitted";
 
@@ -44,11 +51,14 @@ pub struct StepAsk<'a> {
     pub exact: bool,
     pub whole: bool,
     pub overlap: bool,
+    /// Its tasks are another launcher's daemons, which see what the job's script sees.
+    pub launcher: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct StepLayout {
-    /// What the step may use. Where it named no memory, that is all of the job's.
+    /// What the step may use, with the nodes in the order of their ranks. Where it named no memory, that is all of the
+    /// job's.
     pub allocation: Allocation,
     /// What it keeps from other steps: nothing with `--overlap`, and memory only if it named some.
     pub held: Allocation,
@@ -113,23 +123,55 @@ impl Site<'_> {
         let attempt = Attempt::plain(&self.shape, &sizing.request.span.constraint, 0);
         Ok(Fit::new(Rc::new(Matcher::new(attempt, class, None)?), Arc::new(free)))
     }
+
+    /// Gives it a task for each that the job's CPUs have room for, or fewer if the step's memory runs out first.
+    fn fill(&mut self, sizing: &Sizing) {
+        for tasks in (1..=fill::tasks_on(&self.node.class, self.share, &self.shape)).rev() {
+            self.shape.tasks = Tasks::PerNode(tasks);
+            if self.fit(sizing, &[]).and_then(|fit| fit.capacity()).is_ok() {
+                return;
+            }
+        }
+    }
 }
 
-fn select(sizing: &Sizing, sites: &[Site], running: &[(u64, &Allocation)]) -> Option<Vec<NodeShare>> {
+/// `sites` are in the order of their ranks, and so is the result.
+fn select(
+    topology: &Topology,
+    sizing: &Sizing,
+    sites: &[Site],
+    running: &[(u64, &Allocation)],
+) -> Option<Vec<NodeShare>> {
     let (shape, span) = (&sizing.request.shape, &sizing.request.span);
-    // A tier for each node keeps them in the job's order.
-    let lot = |site| {
-        Lot::new(Site::fit(site, sizing, running).ok()?, (site.share.node, false, false), site.share.node.into())
+    // A tier for each node keeps them in that order.
+    let lot = |(site, place)| {
+        let lot = Lot::new(Site::fit(site, sizing, running).ok()?, (place, false, false), site.share.node.into())?;
+        Some((site.share.node, lot))
     };
-    let lots: Vec<Lot> = sites.iter().filter_map(lot).collect();
-    let (required, others): (Vec<&Lot>, Vec<&Lot>) =
-        lots.iter().partition(|lot| span.required.binary_search(&lot.tier.0).is_ok());
-    let given: Picked = required.into_iter().map(|lot| (lot.tier.0, lot)).collect();
-    let stocks: Vec<Stock> = others.into_iter().map(|lot| Stock { lot, nodes: lot.nodes.clone() }).collect();
-    if given.len() < span.required.len() {
-        return None;
+    let lots: Vec<_> = sites.iter().zip(0..).filter_map(lot).collect();
+    let pick = |nodes: &NodeSet| {
+        let usable = lots.iter().filter(|(node, _)| nodes.contains(*node)).map(|(node, lot)| (*node, lot));
+        let (given, others): (Picked, Picked) = usable.partition(|(node, _)| span.required.binary_search(node).is_ok());
+        if given.len() < span.required.len() {
+            return None;
+        }
+        let stocks: Vec<Stock> = others.into_iter().map(|(_, lot)| Stock { lot, nodes: lot.nodes.clone() }).collect();
+        divide(shape, span, span.goal(shape).cover(&stocks, &given)?)
+    };
+    let usable: NodeSet = lots.iter().map(|(node, _)| *node).collect();
+    let anywhere = pick(&usable)?;
+    let count = anywhere.len();
+    if count == 1 {
+        return Some(anywhere);
     }
-    divide(shape, span, span.goal(shape).cover(&stocks, &given)?)
+    let close = network::narrower(topology, &usable, count as u32).find_map(|mut level| {
+        level.sort_by_cached_key(|nodes| lots.iter().position(|(node, _)| nodes.contains(*node)));
+        level.into_iter().filter_map(pick).find(|shares| shares.len() == count)
+    });
+    let mut shares = close.unwrap_or(anywhere);
+    let places: BTreeMap<_, _> = lots.iter().map(|(node, lot)| (*node, lot.tier)).collect();
+    shares.sort_by_key(|share| places.get(&share.node));
+    Some(shares)
 }
 
 /// Why the step does not fit even when it is the job's only one.
@@ -159,14 +201,35 @@ impl Cluster {
     /// Gives a step its part of a job, and each of its tasks its CPUs and devices.
     pub fn place_step(&self, step: &StepAsk) -> Result<StepLayout, StepError> {
         if step.whole_job {
-            let mut shares = step.allocation.nodes.clone();
-            shares.iter_mut().for_each(|share| share.devices.retain(|device| !device.extra));
-            return self.lay_out(step, step.job, shares, Vec::new());
+            return self.place_whole(step);
         }
-        let mut outcome = self.place_sized(step, &Sizing::new(step, true)?);
+        let outcome = self.place_part(step, Binding::Inherited);
+        // The job's binding was written for the job's GPUs and tasks, and may not suit those that the step counts.
+        if matches!(outcome, Err(StepError::Refused(_))) && inherit::implies_binding(step.own) {
+            return self.place_part(step, Binding::Implied);
+        }
+        outcome
+    }
+
+    fn place_whole(&self, step: &StepAsk) -> Result<StepLayout, StepError> {
+        let (ask, shape) = (step.job.ask(), &step.job.shape);
+        let fills = fill::applies(step, ask, shape, Options::parse(ask)?.cpus_per_task);
+        let order = network::in_rank_order(&self.topology, &step.allocation.nodes, None);
+        let mut shares: Vec<NodeShare> = order.into_iter().cloned().collect();
+        for share in &mut shares {
+            share.devices.retain(|device| !device.extra);
+            if fills && let Some(node) = self.node(share.node) {
+                share.tasks = fill::tasks_on(&node.class, share, shape);
+            }
+        }
+        self.lay_out(step, step.job, shares, Vec::new())
+    }
+
+    fn place_part(&self, step: &StepAsk, binding: Binding) -> Result<StepLayout, StepError> {
+        let mut outcome = self.place_sized(step, &Sizing::new(step, true, binding)?);
         // On fewer nodes than the job has, the job's number of tasks holds only if they fit.
         if matches!(outcome, Err(StepError::Refused(_))) && sizing::narrows_nodes(step) {
-            outcome = self.place_sized(step, &Sizing::new(step, false)?);
+            outcome = self.place_sized(step, &Sizing::new(step, false, binding)?);
         }
         outcome
     }
@@ -182,10 +245,16 @@ impl Cluster {
                 extras: !sizing.merged.inherits_gpus,
             })
         };
-        let sites: Vec<Site> = step.allocation.nodes.iter().filter_map(site).collect();
+        // Scripts take the job's first node, where they run, for that of rank 0.
+        let first = step.allocation.nodes.first().map(|share| share.node);
+        let order = network::in_rank_order(&self.topology, &step.allocation.nodes, first);
+        let mut sites: Vec<Site> = order.into_iter().filter_map(site).collect();
+        if sizing.fills {
+            sites.iter_mut().for_each(|site| site.fill(sizing));
+        }
         let running = if step.overlap { &[] } else { step.running };
-        let Some(mut shares) = select(sizing, &sites, running) else {
-            select(sizing, &sites, &[]).ok_or_else(|| refusal(sizing, &sites))?;
+        let Some(mut shares) = select(&self.topology, sizing, &sites, running) else {
+            select(&self.topology, sizing, &sites, &[]).ok_or_else(|| refusal(sizing, &sites))?;
             let is_in_the_way = |held: &Allocation| held.nodes.iter().any(|share| sizing.nodes.contains(share.node));
             return Err(StepError::Busy(
                 running.iter().filter(|(_, held)| is_in_the_way(held)).map(|(id, _)| *id).collect(),
@@ -195,6 +264,9 @@ impl Cluster {
             let Some(job) = step.allocation.share(share.node) else { continue };
             if sizing.takes_all_cpus {
                 share.cpus.clone_from(&job.cpus);
+            }
+            if step.launcher && sizing.merged.inherits_gpus && sizing.merged.inherits_others {
+                share.devices.clone_from(&job.devices);
             }
             // A part of a part of a card has as much of the memory that was booked with it.
             for device in share.devices.iter_mut().filter(|device| device.memory_mb.is_none()) {
@@ -210,13 +282,16 @@ impl Cluster {
         &self,
         step: &StepAsk,
         request: &Request,
-        shares: Vec<NodeShare>,
+        mut shares: Vec<NodeShare>,
         warnings: Vec<String>,
     ) -> Result<StepLayout, StepError> {
         let ask = request.ask();
         let options = Options::parse(ask)?;
         let gpu_bind = ask.gpu_bind(&options);
         let bindings = binding::in_force(request, &options, gpu_bind.as_deref())?;
+        if request.shape.distribution.ranks == Ranks::Arbitrary {
+            shares.sort_by_key(|share| share.node);
+        }
         let ranks = tasks::ranks(request, &shares);
         let mut tasks = Vec::with_capacity(shares.len());
         for (share, ranks) in shares.iter().zip(ranks) {
@@ -231,6 +306,7 @@ impl Cluster {
 
         let mut held =
             Allocation { nodes: if step.overlap { Vec::new() } else { shares.clone() }, terms: Terms::default() };
+        held.nodes.sort_by_key(|share| share.node);
         let mut allocation = Allocation { nodes: shares, terms: step.allocation.terms };
         if step.whole_job || request.memory() == Memory::PerNode(0) {
             held.nodes.iter_mut().for_each(|share| share.memory_mb = 0);

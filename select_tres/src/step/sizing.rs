@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use gres::{GPU, Invalid};
 
-use super::StepAsk;
-use super::inherit::{self, Merged};
+use super::inherit::{self, Binding, Merged};
+use super::{StepAsk, fill};
 use crate::rejection::NOT_AVAILABLE;
 use crate::request::BAD_NODE_COUNT;
 use crate::request::options::Options;
@@ -21,6 +21,8 @@ pub(super) struct Sizing {
     /// The job's nodes that it may use.
     pub nodes: NodeSet,
     pub takes_all_cpus: bool,
+    /// Its tasks follow the job's CPUs on each node.
+    pub fills: bool,
     pub warnings: Vec<String>,
 }
 
@@ -90,9 +92,9 @@ fn with_nodes(step: &StepAsk, merged: &Merged, usable: u32, keeps_tasks: bool) -
 }
 
 impl Sizing {
-    pub fn new(step: &StepAsk, keeps_tasks: bool) -> Result<Self, Invalid> {
+    pub fn new(step: &StepAsk, keeps_tasks: bool, binding: Binding) -> Result<Self, Invalid> {
         let (job, nodes) = (step.job, usable_nodes(step)?);
-        let mut merged = inherit::merge(step)?;
+        let mut merged = inherit::merge(step, binding)?;
         let tasks_per_gpu = merged.ask.ntasks_per_gpu.filter(|_| merged.inherits_gpus && step.own.ntasks.is_none());
         merged.inherits_gpus &= tasks_per_gpu.is_some() || merged.ask.ntasks_per_gpu.is_none();
         let mut ask = with_nodes(step, &merged, nodes.len(), keeps_tasks)?;
@@ -140,8 +142,9 @@ impl Sizing {
         request.span.greedy &= request.span.even || step.own.max_nodes.is_some();
         let warnings = Ask { min_nodes: step.own.min_nodes, ntasks: ask.ntasks, ..Ask::default() }.warnings();
         merged.ask.ntasks_per_gpu = tasks_per_gpu;
+        let fills = tasks_per_gpu.is_none() && fill::applies(step, &ask, &request.shape, options.cpus_per_task);
         let nodes = request.span.narrow(&nodes).into_owned();
-        Ok(Self { merged, request, nodes, takes_all_cpus: step.whole || !is_exact, warnings })
+        Ok(Self { merged, request, nodes, takes_all_cpus: step.whole || !is_exact, fills, warnings })
     }
 
     /// Adds the GRES that the step inherits, of which the job may have more on one node than on another.

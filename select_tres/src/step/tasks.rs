@@ -11,7 +11,7 @@ use crate::request::distribution::Ranks;
 use crate::request::shape::Shape;
 use crate::{Bits, NodeShare, Request};
 
-/// The ranks on each node.
+/// The ranks on each node. For an arbitrary distribution the nodes must be by rising id.
 pub(super) fn ranks(request: &Request, shares: &[NodeShare]) -> Vec<Vec<u32>> {
     let mut ranks = vec![Vec::new(); shares.len()];
     let size = match request.shape.distribution.ranks {

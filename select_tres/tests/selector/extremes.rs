@@ -74,6 +74,7 @@ fn try_steps(site: &Site, job: &Request, allocation: &Allocation, random: &mut R
             exact,
             whole: false,
             overlap: false,
+            launcher: false,
         };
         let outcome = site.cluster.place_step(&step);
         let context = format!("{context}, step {turn} {text}: {outcome:?}");

@@ -35,10 +35,10 @@ fn job(text: &str) -> Job {
 }
 
 impl Job {
-    /// Beside the options, `exact`, `whole` and `overlap` are understood.
+    /// Beside the options, `exact`, `whole`, `overlap` and `launcher` are understood.
     fn layout(&self, text: &str) -> Result<StepLayout, StepError> {
-        let flags = ["exact", "whole", "overlap"];
-        let [exact, whole, overlap] = flags.map(|flag| text.split(' ').any(|word| word == flag));
+        let flags = ["exact", "whole", "overlap", "launcher"];
+        let [exact, whole, overlap, launcher] = flags.map(|flag| text.split(' ').any(|word| word == flag));
         let (own, named) = ask(&text.split(' ').filter(|word| !flags.contains(word)).collect::<Vec<_>>().join(" "));
         let running: Vec<(u64, &Allocation)> = (0..).zip(&self.running).collect();
         self.site.cluster.place_step(&StepAsk {
@@ -52,6 +52,7 @@ impl Job {
             exact,
             whole,
             overlap,
+            launcher,
         })
     }
 
@@ -128,7 +129,7 @@ fn a_steps_own_option_beats_an_inherited_one() {
     let sized = job("N=1 G=2 cpus-per-gpu=2");
     assert_eq!(
         ["", "G=1", "G=1 cpus-per-gpu=1", "c=1"].map(|text| sized.peek(text)),
-        ["n0 c0-3 g0-1", "n0 c0-1 g0", "n0 c0 g0", "n0 c0 g0-1"]
+        ["n0 c0-3 g0-1", "n0 c0-1 g0", "n0 c0 g0", "n0 c0-3 g0-1"]
     );
 }
 
@@ -188,4 +189,61 @@ fn a_step_takes_part_of_a_share() {
     assert_eq!([job.run("exact n=1 gres=mps:40"), job.peek("exact n=1 gres=mps:40")], ["n0 c0 g0:40", "waits for [0]"]);
     assert_eq!(job_on(site(), "n=3 gpus-per-task=0.5").gpus(""), "0 0 1");
     assert_eq!(job_on(site(), "G=0.5 cpus-per-gpu=3").peek(""), "n0 c0-2 g0:50");
+}
+
+#[test]
+fn cpus_per_task_without_a_count_fill_the_jobs_cpus() {
+    assert_eq!(job("N=2 exclusive c=4").ranks(""), "0 1 | 2 3");
+    let exclusive = job("N=2 exclusive");
+    assert_eq!([exclusive.ranks(""), exclusive.ranks("N=1 c=3")], ["0 | 1", "0 1"]);
+    assert_eq!([exclusive.ranks("n=1 c=2"), exclusive.ranks("N=1 c=2 launcher")], ["0"; 2]);
+    assert_eq!(job("N=1 c=4 mem=1000").ranks("c=1 mem-per-cpu=400"), "0 1");
+
+    let threaded = |text| job_on(Site::new([node(1, 4).threads(2)]), text);
+    assert_eq!(threaded("c=1").ranks(""), "0");
+    assert_eq!(threaded("exclusive").ranks("c=2 threads-per-core=1"), "0 1");
+}
+
+#[test]
+fn the_jobs_binding_holds_for_a_step_unless_it_cannot() {
+    assert_eq!(job("N=1 n=4 G=4 gpu-bind=none").gpus("n=2 gpus-per-task=1"), "01 01");
+    assert_eq!(job("N=1 n=4 G=4 gpu-bind=map_gpu:3,2,1,0").gpus("n=2 gpus-per-task=1"), "0 1");
+    let mut changed = job("N=1 n=2 G=2 gpu-bind=single:1");
+    changed.inherited.gpu_bind = Some("single:1".into());
+    changed.inherited.tres_bind = Some("gres/gpu:none".into());
+    assert_eq!(changed.gpus(""), "01 01");
+}
+
+#[test]
+fn another_launcher_sees_all_that_the_job_has() {
+    for text in ["N=1 n=4 gpus-per-task=1", "N=1 G=4 ntasks-per-gpu=2", "G=4 gpu-bind=single:1", "exclusive G=1"] {
+        assert_eq!(job(text).gpus("launcher N=1 n=1"), "0123", "{text}");
+    }
+}
+
+#[test]
+fn ranks_and_steps_follow_the_switches() {
+    let on_tree = |text| {
+        let mut site = Site::new([(); 6].map(|()| node(1, 1)));
+        let switch = |level, nodes: &[NodeId]| (level, nodes.iter().copied().collect());
+        site.cluster.set_topology(Topology::tree(vec![
+            switch(0, &[0, 5]),
+            switch(0, &[1, 4]),
+            switch(0, &[2, 3]),
+            switch(1, &[0, 5, 2, 3]),
+            switch(2, &[0, 1, 2, 3, 4, 5]),
+        ]));
+        job_on(site, text)
+    };
+    let nodes = |job: &Job, text| -> Vec<NodeId> {
+        job.layout(text).unwrap().allocation.nodes.iter().map(|share| share.node).collect()
+    };
+    let mut all = on_tree("N=6");
+    assert_eq!(nodes(&all, ""), [0, 5, 2, 3, 1, 4]);
+    assert_eq!(nodes(&all, "N=2"), [0, 5]);
+    assert_eq!(nodes(&all, "N=2 w=4"), [1, 4]);
+    all.run("N=1");
+    assert_eq!(nodes(&all, "N=2"), [2, 3]);
+    // Rank 0 stays on the node of the job's script.
+    assert_eq!(nodes(&on_tree("w=1,2,4,5"), ""), [1, 4, 5, 2]);
 }

@@ -60,6 +60,10 @@ fn run(args: &Args) -> Outcome {
         chosen.push(own);
     }
     het::share(&mut chosen, false);
+    // Ranks follow the components' numbers, however the command line has them.
+    let mut ordered: Vec<_> = parts.into_iter().zip(chosen).collect();
+    ordered.sort_by_key(|(part, _)| part.component.map(|component| component.offset));
+    let (parts, chosen): (Vec<_>, Vec<_>) = ordered.into_iter().unzip();
     let mut client = allocate::client(&chosen[0])?;
     if lines[0].operands.is_empty() && !is_test {
         return Err(
@@ -158,8 +162,31 @@ fn run_in_job(client: &mut Client, target: &Target, parts: &[Part<'_>], chosen: 
         request.inherited = inherited_resources(&part.inherited)?;
         steps.push((plan, request));
     }
+    if parts.len() > 1 && parts.iter().all(|part| part.component.is_none()) {
+        share_nodes(steps.iter_mut().map(|(_, request)| request).collect());
+    }
     let at_most = patience(&chosen[0])?.filter(|patience| !patience.is_zero());
     launch::run(client, steps, None, Waiting { signals: &Signals::catch()?, at_most, quiet: chosen[0].has("quiet") })
+}
+
+/// The parts of a step in an ordinary job that do not size themselves divide the nodes that the others leave.
+fn share_nodes(requests: Vec<&mut StepRequest>) {
+    let Some(nodes) = requests.first().and_then(|request| request.inherited.min_nodes) else { return };
+    let is_open = |request: &&mut StepRequest| {
+        let own = &request.own;
+        own.min_nodes.is_none() && own.ntasks.is_none() && own.nodelist.is_none() && !request.exact && !request.overlap
+    };
+    let (open, sized): (Vec<_>, Vec<_>) = requests.into_iter().partition(is_open);
+    let taken = sized.iter().fold(0u32, |sum, request| sum.saturating_add(request.own.min_nodes.unwrap_or(1)));
+    let each = nodes.saturating_sub(taken).checked_div(open.len() as u32).unwrap_or(0);
+    if each == 0 {
+        return;
+    }
+    for request in open {
+        request.own.min_nodes = Some(each);
+        request.own.max_nodes = Some(each);
+        request.inherited.ntasks = request.inherited.ntasks.map(|tasks| (tasks / nodes).max(1) * each);
+    }
 }
 
 fn patience(chosen: &Chosen) -> Result<Option<Duration>, Failure> {

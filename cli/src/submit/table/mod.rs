@@ -321,6 +321,7 @@ const SRUN_VARIABLES: &[(&str, &str)] = &[
     ("SLURM_NPROCS", "ntasks"),
     ("SLURM_NTASKS", "ntasks"),
     ("SLURM_NTASKS_PER_CORE", "ntasks-per-core"),
+    ("SLURM_NTASKS_PER_TRES", "ntasks-per-gpu"),
     ("SLURM_NTASKS_PER_GPU", "ntasks-per-gpu"),
     ("SLURM_NTASKS_PER_NODE", "ntasks-per-node"),
     ("SLURM_NTASKS_PER_SOCKET", "ntasks-per-socket"),
