@@ -2,6 +2,7 @@
 
 use std::env;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use crate::error::{invalid, unknown};
 use crate::lexer::{Files, Reader};
@@ -51,6 +52,7 @@ pub struct ClientConfig {
     pub slurmctld_pid_file: PathBuf,
     pub slurmd_pid_file: NodePath,
     pub message_timeout_secs: u32,
+    slurmd_timeout_secs: u32,
     pub mpi_default: Mpi,
     /// Those of [`RESOURCE_LIMITS`] that follow a job unless it says otherwise.
     pub propagate_limits: Vec<&'static str>,
@@ -132,6 +134,14 @@ impl ClientConfig {
         Self::build(&path, &mut values)
     }
 
+    /// How long a command bears with a silent host: a little longer than the controller does with a node, so that its
+    /// verdict comes first. Where that is for ever, SlurmdTimeout's default stands in.
+    pub fn silence_limit(&self) -> Duration {
+        const USUAL_SECS: u32 = 300;
+        let node = if self.slurmd_timeout_secs == 0 { USUAL_SECS } else { self.slurmd_timeout_secs };
+        Duration::from_secs(u64::from(node) + u64::from(self.message_timeout_secs))
+    }
+
     /// A file in slurm.conf's folder.
     pub fn beside(&self, name: &str) -> PathBuf {
         self.path.with_file_name(name)
@@ -183,6 +193,7 @@ impl ClientConfig {
             slurmctld_pid_file: values.text("SlurmctldPidFile").into(),
             slurmd_pid_file: NodePath(values.text("SlurmdPidFile")),
             message_timeout_secs: values.number("MessageTimeout")?,
+            slurmd_timeout_secs: values.number("SlurmdTimeout")?,
             mpi_default: values.parse("MpiDefault", Mpi::parse)?,
             propagate_limits: propagated_limits(values)?,
             srun_prolog: values.path("SrunProlog"),

@@ -38,6 +38,8 @@ message! {
         pub task_epilog: Option<Bytes>,
         /// Seconds between samples of use, from `--acctg-freq`.
         pub sample_seconds: Option<u32>,
+        /// For how many seconds the command's host may be silent before it counts as gone.
+        pub silence_seconds: Option<u64>,
     }
 
     pub struct Command {

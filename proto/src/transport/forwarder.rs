@@ -123,6 +123,8 @@ impl Forwarder {
             }
         }
         let mut link = self.dialer.link().await?;
+        // A command that waits for a job sends nothing, and must still learn that its link is dead.
+        link.writer.probe_soon()?;
         link.reader.set_limit(MAX_REPLY);
         Ok(link)
     }

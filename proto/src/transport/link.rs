@@ -179,6 +179,11 @@ impl Writer {
         Ok(setsockopt(self.socket.get_ref(), sockopt::TcpUserTimeout, &millis).map_err(io::Error::from)?)
     }
 
+    /// Probes an idle connection sooner, so that [`Self::give_up_after`] holds for it too.
+    pub(super) fn probe_soon(&self) -> Result<()> {
+        Ok(super::liveness::probe_soon(self.socket.get_ref())?)
+    }
+
     /// Tells the peer that nothing more will come.
     pub fn finish(&mut self) {
         // It fails only on a connection that is closed already.
