@@ -1,5 +1,7 @@
 //! A command's connection to the controller: blocking, opened on first use, and opened again after a restart.
 
+mod doubt;
+
 use std::collections::VecDeque;
 use std::io;
 use std::net::{TcpStream, ToSocketAddrs};
@@ -27,6 +29,7 @@ pub(crate) struct Client {
     dialer: Option<Dialer>,
     /// Those that came while `call` waited for its reply.
     events: VecDeque<Event>,
+    failing_since: Option<Instant>,
 }
 
 impl Client {
@@ -39,15 +42,20 @@ impl Client {
     }
 
     pub(crate) fn with_config(config: ClientConfig) -> Self {
-        Self { config, channel: None, dialer: None, events: VecDeque::new() }
+        Self { config, channel: None, dialer: None, events: VecDeque::new(), failing_since: None }
     }
 
     pub(crate) fn config(&self) -> &ClientConfig {
         &self.config
     }
 
+    /// When the outage began that the last try met, if it met one.
+    pub(crate) fn failing_since(&self) -> Option<Instant> {
+        self.failing_since
+    }
+
     /// Sends a request and waits for its reply, trying again through an outage of up to MessageTimeout. The reply is
-    /// never `Response::Refused` or `Response::Event`.
+    /// never `Response::Refused` or `Response::Event`. A refusal says so if the request may have been carried out.
     pub(crate) fn call(&mut self, request: &Request) -> Result<Response, Refusal> {
         let earlier = self.events.len();
         let outcome = self.call_until_answered(request, earlier);
@@ -69,15 +77,20 @@ impl Client {
         let patience = if is_slow { ACCOUNTING_TIMEOUT } else { self.timeout() };
         let give_up = Instant::now() + self.timeout();
         let mut backoff = Backoff::up_to(LONGEST_PAUSE);
+        let mut in_doubt = false;
         loop {
             let refusal = match self.send(request).map(|()| self.reply(Instant::now() + patience)) {
                 Ok(Ok(Response::Refused(refusal))) | Err(refusal) => refusal,
+                Ok(Ok(response)) if in_doubt => return Ok(doubt::after_lost_answer(response)),
                 Ok(Ok(response)) => return Ok(response),
-                Ok(Err(error)) if is_repeatable(request) => self.lose(&error),
-                Ok(Err(error)) => return Err(self.lose(&error).note("the request may or may not have taken effect")),
+                Ok(Err(error)) => {
+                    in_doubt = true;
+                    self.lose(&error)
+                }
             };
-            if refusal.code != Code::Unavailable || Instant::now() >= give_up {
-                return Err(refusal);
+            let may_retry = refusal.code == Code::Unavailable && (!in_doubt || is_repeatable(request));
+            if !may_retry || Instant::now() >= give_up {
+                return Err(if in_doubt { doubt::unanswered(request, refusal) } else { refusal });
             }
             self.disconnect();
             if is_reviewed(request) {
@@ -93,7 +106,13 @@ impl Client {
         // Before connecting, so that the daemon mostly finds the request there when it wakes.
         let mut frame = Vec::with_capacity(4 << 10);
         let encoded = request.encode_into(&mut frame);
-        let channel = self.connected()?;
+        let channel = match self.connected() {
+            Ok(channel) => channel,
+            Err(refusal) => {
+                self.failing_since.get_or_insert_with(Instant::now);
+                return Err(refusal);
+            }
+        };
         let write = || {
             encoded?;
             if frame.len() > transport::MAX_FRAME {
@@ -176,11 +195,19 @@ impl Client {
     }
 
     fn read(&mut self, deadline: Option<Instant>) -> transport::Result<Response> {
-        self.channel.as_mut().ok_or(transport::Error::Closed)?.receive(deadline)
+        let response = self.channel.as_mut().ok_or(transport::Error::Closed)?.receive(deadline)?;
+        match response {
+            Response::Refused(Refusal { code: Code::Unavailable, .. }) => {
+                self.failing_since.get_or_insert_with(Instant::now);
+            }
+            _ => self.failing_since = None,
+        }
+        Ok(response)
     }
 
     fn lose(&mut self, error: &transport::Error) -> Refusal {
         self.disconnect();
+        self.failing_since.get_or_insert_with(Instant::now);
         refusal(error)
     }
 
@@ -201,6 +228,7 @@ impl Client {
                 .map_err(|error| Refusal::new(transport::NOT_AUTHENTIC).note(error.to_string()))?,
         };
         let mut channel = self.dialer.insert(dialer).connect().map_err(|error| refusal(&error))?;
+        transport::fail_when_silent(&channel, self.timeout() * 2).map_err(|error| refusal(&error.into()))?;
         let opening = Opening::Command { uid: geteuid().as_raw(), gid: getegid().as_raw(), host: short_hostname() };
         channel.queue(&opening).map_err(|error| refusal(&error))?;
         Ok(channel)

@@ -1,10 +1,57 @@
 //! sbatch, srun, salloc, sattach, sbcast and `trestle wait`.
 
 use harness::{Cluster, have_program};
+use nix::sys::signal::{Signal, kill};
 
 #[test]
 fn cases() {
     harness::cases::run_file("commands/submit");
+}
+
+#[test]
+fn cases_of_steps() {
+    harness::cases::run_file("commands/steps");
+}
+
+#[test]
+fn a_change_that_gets_no_answer_is_said_to_be_in_doubt() {
+    let mut cluster = Cluster::builder().layout("tiny").accounting().start();
+    let job = cluster.out("salloc -Q --no-shell; squeue -h -o %i");
+    cluster.write("etc/hasty.conf", &format!("{}MessageTimeout=1\n", cluster.read("etc/slurm.conf")));
+    let commands = [
+        ("sbatch -H -J late --wrap true", "may run; look for it with `sacct --name='late'`"),
+        ("srun -H true", "may hold resources"),
+        ("salloc -H true", "may hold resources"),
+        (&format!("srun --jobid={job} true"), "the step may have been created"),
+        (&format!("scancel {job}"), "may have been carried out"),
+        (&format!("scontrol update job={job} Comment=late"), "may have been carried out"),
+        ("scontrol update node=n1 Comment=late", "`scontrol show node` tells"),
+    ];
+    let hasty = |cluster: &Cluster, command| cluster.sh(&format!("SLURM_CONF=$LAB_ROOT/etc/hasty.conf {command}"));
+    kill(cluster.pid("slurmctld"), Signal::SIGSTOP).unwrap();
+    let outputs = commands.map(|(command, advice)| (hasty(&cluster, command), advice));
+    let question = hasty(&cluster, "squeue");
+    kill(cluster.pid("slurmctld"), Signal::SIGCONT).unwrap();
+    for (output, advice) in outputs {
+        output.refused(advice);
+    }
+    assert!(!question.stderr.contains("may"), "{question:?}");
+
+    // What never left is in no doubt.
+    cluster.kill("slurmctld");
+    let unsent = hasty(&cluster, "sbatch --wrap true");
+    assert!(unsent.status == 1 && !unsent.stderr.contains("may"), "{unsent:?}");
+}
+
+#[test]
+fn rank_0_is_on_the_first_listed_node_whatever_the_order_of_blocks() {
+    let cluster = Cluster::builder()
+        .conf("TopologyPlugin=topology/block\nNodeName=n[1-3] CPUs=1\nPartitionName=main Nodes=ALL Default=YES")
+        .file("topology.conf", "BlockName=a Nodes=n2\nBlockName=b Nodes=n[1,3]\n")
+        .start();
+    let srun = "srun -N3 sh -c 'echo $SLURM_PROCID $SLURM_NODEID $SLURMD_NODENAME $SLURM_JOB_NODELIST' | sort";
+    assert_eq!(cluster.out(srun), "0 0 n2 n[2,1,3]\n1 1 n1 n[2,1,3]\n2 2 n3 n[2,1,3]");
+    assert_eq!(cluster.out(&format!("salloc -Q -N3 {srun}")), "0 0 n1 n[1-3]\n1 1 n3 n[1-3]\n2 2 n2 n[1-3]");
 }
 
 #[test]

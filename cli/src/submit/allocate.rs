@@ -7,6 +7,7 @@ use proto::control::{Event, Reply, Request, Target};
 use proto::{Code, Exit, Grant, JobId, JobKind, Refusal, StepGrant, Submission, Submitted};
 
 use super::chosen::Chosen;
+use super::contact::Contact;
 use super::jobs::{control, failed, unexpected};
 use super::signals::{Signals, has_passed, status_after};
 use super::watch::{News, Watch};
@@ -153,6 +154,7 @@ impl Waiting<'_> {
     fn next_grant(&self, client: &mut Client, deadline: Option<Instant>) -> Result<Grant, Failure> {
         let job = self.job;
         let mut watch = Watch::new(client, [job]);
+        let mut contact = Contact::default();
         loop {
             match watch.take() {
                 Some(News::Event(Event::Granted(grant))) => return Ok(grant),
@@ -164,7 +166,10 @@ impl Waiting<'_> {
                 Some(News::Event(_)) => {}
                 Some(News::Refused(_, refusal)) => return Err(failed(UNABLE, refusal)),
                 None if has_passed(deadline) => return Err(too_busy(failed(UNABLE, Refusal::busy()))),
-                None => watch.wait(Some(self.signals), deadline)?,
+                None => {
+                    contact.check(watch.client).map_err(|refusal| failed(UNABLE, refusal))?;
+                    watch.wait(Some(self.signals), deadline)?;
+                }
             }
             if let Some(signal) = self.signals.take_ending() {
                 failure::info(format_args!("Job allocation {job} has been revoked"));

@@ -11,7 +11,7 @@ use nix::sys::stat::{Mode, umask};
 use proto::{Environment, Limit};
 
 use super::chosen::Chosen;
-use super::request::read_file;
+use super::files;
 use crate::failure::Failure;
 
 /// How the names begin, after `SLURM_`, of the variables that describe one job's request, place or binding.
@@ -160,7 +160,7 @@ pub(super) fn export(chosen: &Chosen, own: Environment) -> Result<Exported, Fail
             Err(_) => choice.given.value.clone().unwrap_or_default().into(),
         };
         let bytes =
-            read_file(&path).map_err(|error| choice.invalid(format!("cannot read {}: {error}", path.display())))?;
+            files::read(&path).map_err(|error| choice.invalid(format!("cannot read {}: {error}", path.display())))?;
         bytes.split(|byte| *byte == 0).for_each(|entry| variables.add(entry));
     }
     variables.overlay(&named);
@@ -188,12 +188,15 @@ fn split_items(mut spec: &[u8]) -> Vec<Vec<u8>> {
 
 /// Sets the variables by which a job's options reach the sruns inside it.
 pub(super) fn pass_to_steps(chosen: &Chosen, variables: &mut Environment) {
-    for (option, name) in [
-        ("export", "SLURM_EXPORT_ENV"),
-        ("open-mode", "SLURM_OPEN_MODE"),
-        ("mem-bind", "SLURM_MEM_BIND"),
-        ("acctg-freq", "SLURM_ACCTG_FREQ"),
-    ] {
+    // Only the names go on: the values are in the job's environment, where its script may change them.
+    if let Some(spec) = chosen.value("export") {
+        let items = split_items(spec.as_bytes());
+        let names: Vec<&[u8]> = items.iter().filter_map(|item| item.split(|byte| *byte == b'=').next()).collect();
+        variables.set("SLURM_EXPORT_ENV", OsStr::from_bytes(&names.join(&b',')));
+    }
+    for (option, name) in
+        [("open-mode", "SLURM_OPEN_MODE"), ("mem-bind", "SLURM_MEM_BIND"), ("acctg-freq", "SLURM_ACCTG_FREQ")]
+    {
         variables.extend(chosen.value(option).map(|value| (name, value)));
     }
 }

@@ -3,8 +3,10 @@
 mod allocate;
 mod choices;
 mod chosen;
+mod contact;
 mod described;
 mod environment;
+mod files;
 mod het;
 mod jobs;
 mod link;
@@ -22,6 +24,7 @@ mod table;
 mod values;
 mod wait;
 mod watch;
+mod words;
 
 pub(crate) use described::{described, signal_number};
 pub(crate) use link::link_commands;

@@ -1,8 +1,7 @@
 //! Turns the options in force into what the controller is asked for.
 
 use std::ffi::OsString;
-use std::fs::File;
-use std::io::Read;
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -11,11 +10,8 @@ use conf::{hostlist, units};
 use proto::{Bytes, JobOptions, Resources};
 
 use super::chosen::{Choice, Chosen};
-use super::values;
+use super::{files, values};
 use crate::failure::{self, Failure};
-
-/// The most that is read of a script or another file that an option names.
-const MAX_FILE: u64 = 16 << 20;
 
 pub(super) fn resources(chosen: &Chosen) -> Result<Resources, Failure> {
     let count = |name| chosen.number(name, 1);
@@ -131,29 +127,30 @@ fn hosts(choice: &Choice) -> Result<Option<String>, Failure> {
 
 /// The hosts of a file, in order: lists on any number of lines, with `#` comments and `NAME*COUNT` for repeats.
 fn host_file(path: &Path) -> Result<String, String> {
-    let bytes = read_file(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
-    let text = String::from_utf8_lossy(&bytes);
-    let mut hosts = Vec::new();
-    for line in text.trim_start_matches('\u{feff}').split(['\n', '\r']) {
-        for item in hostlist::split(line.split('#').next().unwrap_or_default()).map_err(|cause| cause.to_string())? {
+    let bytes = files::read_text(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+    let mut list = String::new();
+    let mut hosts = 0usize;
+    for (number, line) in (1..).zip(String::from_utf8_lossy(&bytes).lines()) {
+        let at_line = |cause: &dyn Display| format!("line {number} of {}: {cause}", path.display());
+        let line = line.split('#').next().unwrap_or_default();
+        if let Some(odd) = line.chars().find(|c| !c.is_ascii()) {
+            return Err(at_line(&format_args!("U+{:04X} is no part of a host's name", u32::from(odd))));
+        }
+        for item in hostlist::split(line).map_err(|cause| at_line(&cause))? {
             let (name, count) = item.split_once('*').unwrap_or((item, "1"));
-            let count = count.parse().ok().filter(|count| *count <= hostlist::MAX_HOSTS - hosts.len());
-            hosts.extend(std::iter::repeat_n(name, count.ok_or_else(|| format!("\"{item}\" has a bad count"))?));
+            let count: usize = count.parse().map_err(|_| at_line(&format_args!("\"{item}\" has a bad count")))?;
+            hosts = hosts.saturating_add(count);
+            if hosts > hostlist::MAX_HOSTS || list.len() + (name.len() + 1) * count > files::MAX_FILE {
+                let (most, size) = (hostlist::MAX_HOSTS, files::MAX_FILE >> 20);
+                return Err(at_line(&format_args!("the list is longer than {most} hosts or {size} MiB")));
+            }
+            list.push_str(&format!("{name},").repeat(count));
         }
     }
-    if hosts.is_empty() { Err(format!("{} names no host", path.display())) } else { Ok(hosts.join(",")) }
-}
-
-pub(super) fn read_file(path: &Path) -> std::io::Result<Vec<u8>> {
-    read_bounded(&mut File::open(path)?)
-}
-
-pub(super) fn read_bounded(source: &mut dyn Read) -> std::io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    if source.take(MAX_FILE + 1).read_to_end(&mut bytes)? as u64 > MAX_FILE {
-        return Err(std::io::Error::other(format!("it is larger than {} MiB", MAX_FILE >> 20)));
+    match list.pop() {
+        Some(_) => Ok(list),
+        None => Err(format!("{} names no host", path.display())),
     }
-    Ok(bytes)
 }
 
 /// `name` is the job's unless an option gives one.

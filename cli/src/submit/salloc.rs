@@ -13,6 +13,7 @@ use proto::control::Event;
 use proto::{Exit, Grant, JobId, JobKind, JobState};
 
 use super::chosen::Chosen;
+use super::contact::Contact;
 use super::signals::Signals;
 use super::watch::{News, Watch};
 use super::{allocate, choices, environment, het, request, table, values};
@@ -152,6 +153,8 @@ fn supervise(
 ) -> io::Result<(Exit, bool)> {
     let mut watch = Watch::new(client, [job]);
     let mut revoked = false;
+    // The command is the user's and runs here, so being cut off is said once and ends nothing.
+    let mut contact = Some(Contact::default());
     loop {
         // A signal from the terminal has reached the command too, except the one that says the terminal is gone.
         while let Some(caught) = signals.take() {
@@ -177,6 +180,10 @@ fn supervise(
             }
             Some(News::Event(_)) => continue,
             None => {
+                if let Some(Err(refusal)) = contact.as_mut().map(|contact| contact.check(watch.client)) {
+                    failure::warn(format_args!("{}; job {job} may have ended", refusal.notes.join("; ")));
+                    contact = None;
+                }
                 watch.wait(Some(signals), None)?;
                 continue;
             }

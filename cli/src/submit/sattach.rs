@@ -58,6 +58,7 @@ fn run(args: &Args) -> Outcome {
     printer.only = only;
     let rules = Rules {
         dial_timeout: Duration::from_secs(client.config().message_timeout_secs.into()),
+        silence_limit: client.config().silence_limit(),
         quiet: chosen.has("quiet"),
         raw_terminal: chosen.has("pty"),
         attached: true,

@@ -9,9 +9,10 @@ use proto::control::Event;
 use proto::{Batch, Bytes, JobId, JobKind};
 
 use super::chosen::Chosen;
+use super::contact::Contact;
 use super::jobs::failed;
 use super::watch::{News, Watch};
-use super::{allocate, choices, environment, het, request, script, table, values, wait};
+use super::{allocate, choices, environment, files, het, request, script, table, values, wait};
 use crate::client::Client;
 use crate::command::{Command, Outcome, print};
 use crate::failure::{self, Failure};
@@ -75,7 +76,8 @@ fn run(args: &Args) -> Outcome {
             (true, false) => format!("{job}\n"),
             (false, true) => format!("Submitted batch job {job} on cluster {cluster}\n"),
             (false, false) => format!("Submitted batch job {job}\n"),
-        })?;
+        })
+        .map_err(|failure| failure.note(format!("job {job} has been submitted, though its id could not be printed")))?;
     }
     if chosen.has("wait") { wait_for_end(&mut client, job) } else { Ok(0) }
 }
@@ -93,7 +95,7 @@ fn load(wrap: Option<&OsStr>, operands: &[OsString]) -> Result<Script, Failure> 
             if io::stdin().is_terminal() {
                 failure::hint("reading the script from the terminal; end it with Ctrl-D");
             }
-            let raw = request::read_bounded(&mut io::stdin())
+            let raw = files::read_from(io::stdin())
                 .map_err(|error| Failure::error("Unable to read the script from standard input").note(error))?;
             Ok(Script { text: script::clean(&raw)?, name: "sbatch".into(), path: PathBuf::new() })
         }
@@ -103,7 +105,7 @@ fn load(wrap: Option<&OsStr>, operands: &[OsString]) -> Result<Script, Failure> 
 fn load_file(name: &OsString) -> Result<Script, Failure> {
     let elsewhere = if Path::new(name).exists() { None } else { environment::search_path(name, 0o444) };
     let path = elsewhere.unwrap_or_else(|| name.into());
-    let raw = request::read_file(&path)
+    let raw = files::read(&path)
         .map_err(|error| Failure::error(format!("Unable to open file {}", path.display())).note(error))?;
     let path = std::path::absolute(&path).unwrap_or(path);
     Ok(Script { text: script::clean(&raw)?, name: request::base_name(name), path })
@@ -165,14 +167,18 @@ fn batch(chosen: &Chosen, client: &Client, script: Vec<u8>, arguments: Vec<Bytes
 
 fn wait_for_end(client: &mut Client, job: JobId) -> Outcome {
     let mut watch = Watch::new(client, [job]);
+    let mut contact = Contact::default();
+    let unable = |refusal| failed(format_args!("Unable to wait for job {job}"), refusal);
     loop {
         match watch.take() {
             Some(News::Event(Event::Ended { state, exit, .. })) => return Ok(wait::status(state, exit)),
             Some(News::Event(_)) => {}
-            Some(News::Refused(_, refusal)) => {
-                return Err(failed(format_args!("Unable to wait for job {job}"), refusal));
+            Some(News::Refused(_, refusal)) => return Err(unable(refusal)),
+            None => {
+                let advice = || format!("the job goes on without this command; `trestle wait {job}` tells how it ends");
+                contact.check(watch.client).map_err(|refusal| unable(refusal.note(advice())))?;
+                watch.wait(None, None)?;
             }
-            None => watch.wait(None, None)?,
         }
     }
 }

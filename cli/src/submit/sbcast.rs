@@ -118,6 +118,7 @@ impl<'a> Copy<'a> {
             return Err(cannot(&"it is not a regular file"));
         }
         let file = File::open(self.source).map_err(|error| cannot(&error))?;
+        let silence_limit = client.config().silence_limit();
         let launch = Launch {
             copy: Some(FileCopy {
                 path: self.destination.to_owned().into(),
@@ -129,6 +130,7 @@ impl<'a> Copy<'a> {
             }),
             work_dir: request::current_dir()?.into(),
             umask: environment::current_umask(),
+            silence_seconds: Some(silence_limit.as_secs()),
             ..Launch::default()
         };
         let request = StepRequest {
@@ -143,7 +145,8 @@ impl<'a> Copy<'a> {
             ..StepRequest::default()
         };
         let timeout = self.timeout_secs.unwrap_or(client.config().message_timeout_secs);
-        let rules = Rules { dial_timeout: Duration::from_secs(timeout.into()), quiet: true, ..Rules::default() };
+        let rules =
+            Rules { dial_timeout: Duration::from_secs(timeout.into()), silence_limit, quiet: true, ..Rules::default() };
         let grant = step::create(client, request, waiting)?;
         let openings = vec![ToStep::Launch(Box::new(launch)); grant.nodes.len()];
         let feed = Feed::new(Some(file), Audience::All);

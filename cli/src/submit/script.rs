@@ -1,20 +1,22 @@
 //! Reading a batch script and its `#SBATCH` lines.
 
 use std::ffi::OsString;
-use std::os::unix::ffi::OsStringExt;
 
+use super::files;
+use super::words::{self, Slip};
 use crate::failure::Failure;
 use crate::options::{Given, Grammar};
 
 const DIRECTIVE: &[u8] = b"#SBATCH";
-pub(super) const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+/// In all of a script's directives. Options are weighed against each other, which takes time.
+const MOST_WORDS: usize = 10_000;
 
 /// The script as it will run: without a byte-order mark, and with Unix line ends if it was saved with others.
 pub(super) fn clean(raw: &[u8]) -> Result<Vec<u8>, Failure> {
-    if raw.starts_with(b"\xff\xfe") || raw.starts_with(b"\xfe\xff") {
-        return Err(not_a_script().note("the file is saved as UTF-16; save it as UTF-8"));
+    if files::is_utf_16(raw) {
+        return Err(not_a_script().note(files::UTF_16));
     }
-    let raw = raw.strip_prefix(BYTE_ORDER_MARK).unwrap_or(raw);
+    let raw = files::without_mark(raw);
     if raw.is_empty() {
         return Err(Failure::error("Batch script is empty!"));
     }
@@ -33,17 +35,13 @@ pub(super) fn clean(raw: &[u8]) -> Result<Vec<u8>, Failure> {
         return Err(Failure::error("The Slurm controller does not allow scripts that contain a NULL character '\\0'.")
             .note("to run a binary, use --wrap or call it from a script"));
     }
-    // A carriage return that ends no line is the script's own data, unless the file has no other line ends.
-    let old_mac = !raw.contains(&b'\n');
-    let mut script = Vec::with_capacity(raw.len());
-    for &byte in raw {
-        while byte == b'\n' && script.last() == Some(&b'\r') {
-            script.pop();
-        }
-        script.push(if old_mac && byte == b'\r' { b'\n' } else { byte });
+    // The first line says how the file was saved. In a Unix script every carriage return is data.
+    let first_line = raw.split_inclusive(|byte| *byte == b'\n').next().unwrap_or_default();
+    if !first_line.contains(&b'\r') {
+        return Ok(raw.to_vec());
     }
-    script.pop_if(|byte| *byte == b'\r');
-    Ok(script)
+    let is_old_mac = !first_line.ends_with(b"\n") || first_line.trim_ascii_end().contains(&b'\r');
+    Ok(files::with_unix_line_ends(raw, is_old_mac))
 }
 
 fn not_a_script() -> Failure {
@@ -70,6 +68,7 @@ pub(super) fn directives(script: &[u8], grammar: Grammar) -> Result<Directives, 
     // Slurm reads all directives as one command line, so an option's value may be on the next one.
     let mut unfinished: Option<(usize, Vec<OsString>)> = None;
     let is_header = |line: &[u8]| matches!(line.trim_ascii().first(), None | Some(b'#'));
+    let mut word_count = 0;
     while let Some((number, line)) = lines.next_if(|(_, line)| is_header(line)) {
         let Some(rest) = line.strip_prefix(DIRECTIVE).or_else(|| line.strip_prefix(b"#SLURM ")) else {
             if line.starts_with(b"#PBS") || line.starts_with(b"#BSUB") {
@@ -79,7 +78,13 @@ pub(super) fn directives(script: &[u8], grammar: Grammar) -> Result<Directives, 
             }
             continue;
         };
-        let mut words = split(rest).map_err(|failure| at_line(failure, number, line))?;
+        let mut words = words::split(rest.strip_suffix(b"\r").unwrap_or(rest))
+            .map_err(|slip| at_line(slipped(&slip, rest), number, line))?;
+        word_count += words.len();
+        if word_count > MOST_WORDS {
+            let failure = Failure::error(format!("The script's directives have more than {MOST_WORDS} words"));
+            return Err(at_line(failure, number, line));
+        }
         if words.is_empty() {
             continue;
         }
@@ -109,7 +114,8 @@ pub(super) fn directives(script: &[u8], grammar: Grammar) -> Result<Directives, 
         grammar.parse(words).map_err(|failure| failure.note(format!("on line {number} of the script")).status(255))?;
     }
     if let Some((command, _)) = lines.peek().copied() {
-        found.warnings.extend(too_late(lines, command));
+        found.warnings.extend(too_late(outside_here_documents(lines.clone()), command));
+        found.warnings.extend(stray_return(outside_here_documents(lines)));
     }
     Ok(found)
 }
@@ -117,6 +123,16 @@ pub(super) fn directives(script: &[u8], grammar: Grammar) -> Result<Directives, 
 fn at_line(failure: Failure, number: usize, line: &[u8]) -> Failure {
     let line: String = String::from_utf8_lossy(line).trim_end().chars().take(200).collect();
     failure.note(format!("line {number} of the script: {line}")).status(255)
+}
+
+fn slipped(slip: &Slip, line: &[u8]) -> Failure {
+    let line: String = String::from_utf8_lossy(line).chars().take(200).collect();
+    match slip {
+        Slip::Unmatched(quote) => Failure::error(format!("Unmatched `{quote}` in [{line}]")),
+        Slip::Lookalike(_) => {
+            Failure::error(format!("Invalid directive found in batch script: {}", line.trim_ascii())).note(slip)
+        }
+    }
 }
 
 fn stray(word: &str) -> Failure {
@@ -140,10 +156,6 @@ pub(super) fn check_words(words: &[OsString]) -> Result<(), Failure> {
             || previous.starts_with("--") && previous.find('=') == Some(previous.len() - 1) && !word.starts_with('-')
         {
             format!("remove the blanks around '=' after {}", previous.trim_end_matches('='))
-        } else if word.starts_with('-') && word.split('=').next().is_some_and(|name| name.contains('\u{a0}'))
-            || word.starts_with('\u{a0}')
-        {
-            "the line has a no-break space (U+00A0), as pasted from a web page; type an ordinary space".to_owned()
         } else {
             previous = word;
             continue;
@@ -175,18 +187,31 @@ fn near_miss(line: &[u8]) -> Option<&'static str> {
     Some(if word == DIRECTIVE { "#SBATCH must start in the first column" } else { "#SBATCH must be in capitals" })
 }
 
-/// A warning about directives after the first command. Those in a here-document belong to another script.
-fn too_late<'a>(lines: impl Iterator<Item = (usize, &'a [u8])>, command: usize) -> Option<String> {
-    let mut late = Vec::new();
+/// What is in a here-document is data, or belongs to another script.
+fn outside_here_documents<'a>(
+    lines: impl Iterator<Item = (usize, &'a [u8])>,
+) -> impl Iterator<Item = (usize, &'a [u8])> {
     let mut terminator: Option<&[u8]> = None;
-    for (number, line) in lines {
+    lines.filter(move |(_, line)| {
+        let is_outside = terminator.is_none();
         match terminator {
             Some(word) if line.trim_ascii() == word => terminator = None,
             Some(_) => {}
-            None if line.starts_with(DIRECTIVE) => late.push(number),
             None => terminator = here_document(line),
         }
-    }
+        is_outside
+    })
+}
+
+/// A warning about a command that was pasted into a Unix script with its CRLF.
+fn stray_return<'a>(mut lines: impl Iterator<Item = (usize, &'a [u8])>) -> Option<String> {
+    let (number, _) = lines.find(|(_, line)| line.ends_with(b"\r") && !line.trim_ascii().starts_with(b"#"))?;
+    Some(format!("line {number} ends in CRLF and the first line does not, so the carriage return stays part of it"))
+}
+
+/// A warning about directives after the first command.
+fn too_late<'a>(lines: impl Iterator<Item = (usize, &'a [u8])>, command: usize) -> Option<String> {
+    let late: Vec<usize> = lines.filter(|(_, line)| line.starts_with(DIRECTIVE)).map(|(number, _)| number).collect();
     let (first, others) = late.split_first()?;
     let others = match others {
         [] => String::new(),
@@ -205,35 +230,6 @@ fn here_document(line: &[u8]) -> Option<&[u8]> {
     let rest = &rest[rest.iter().position(|byte| !b"- \t'\"\\".contains(byte))?..];
     let word = rest.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_').next()?;
     word.first().is_some_and(|byte| !byte.is_ascii_digit()).then_some(word)
-}
-
-/// Splits a line into words, with quotes, backslashes and `#` comments but none of a shell's expansions.
-pub(super) fn split(line: &[u8]) -> Result<Vec<OsString>, Failure> {
-    let mut words = Vec::new();
-    let mut word: Option<Vec<u8>> = None;
-    let mut quote = None;
-    let mut bytes = line.iter().copied();
-    while let Some(byte) = bytes.next() {
-        match (byte, quote) {
-            (b'\\', _) => {
-                if let Some(escaped) = bytes.next() {
-                    word.get_or_insert_default().push(escaped);
-                }
-            }
-            (_, Some(open)) if byte == open => quote = None,
-            (b'"' | b'\'', None) => {
-                quote = Some(byte);
-                word.get_or_insert_default();
-            }
-            (b'#', None) => break,
-            (_, None) if byte.is_ascii_whitespace() => words.extend(word.take()),
-            _ => word.get_or_insert_default().push(byte),
-        }
-    }
-    if let Some(open) = quote {
-        return Err(Failure::error(format!("Unmatched `{}` in [{}]", char::from(open), String::from_utf8_lossy(line))));
-    }
-    Ok(words.into_iter().chain(word).map(OsString::from_vec).collect())
 }
 
 #[cfg(test)]
@@ -292,8 +288,10 @@ mod tests {
         #[test]
         fn any_header_reads_alike_with_either_line_end(pieces in proptest::collection::vec(proptest::sample::select(PIECES), 0..12)) {
             let body = format!("#SBATCH {}\n", pieces.concat());
-            let shown = |body: &str| format!("{:?}", read(body));
-            proptest::prop_assert_eq!(shown(&body.replace('\n', "\r\n")), shown(&body));
+            proptest::prop_assume!(!body.contains("\r\n"));
+            let saved = format!("#!/bin/sh\n{body}");
+            proptest::prop_assert_eq!(clean(saved.replace('\n', "\r\n").as_bytes()), clean(saved.as_bytes()));
+            let _ = read(&body);
         }
 
         #[test]
@@ -304,10 +302,24 @@ mod tests {
 
     #[test]
     fn other_line_ends_and_a_mark_read_like_a_clean_script() {
-        for raw in ["\u{feff}#!/bin/sh\r\ntrue\r\n", "#!/bin/sh\rtrue\r", "#!/bin/sh\ntrue\r\r\n"] {
+        for raw in ["\u{feff}#!/bin/sh\r\ntrue\r\n", "#!/bin/sh\rtrue\r", "#!/bin/sh\r\r\ntrue\r\r\n"] {
             assert_eq!(clean(raw.as_bytes()).unwrap(), b"#!/bin/sh\ntrue\n");
         }
         assert_eq!(clean(b"#!/bin/sh\necho 'a\rb'\n").unwrap(), b"#!/bin/sh\necho 'a\rb'\n");
+    }
+
+    #[test]
+    fn a_unix_script_keeps_its_carriage_returns_and_is_warned_of_one_after_a_command() {
+        let data = "cat <<END\na,b\r\nEND\n";
+        assert!(clean(format!("#!/bin/sh\n{data}").as_bytes()).unwrap().ends_with(data.as_bytes()));
+        assert!(read(data).unwrap().warnings.is_empty());
+        assert!(read("# pasted\r\ncd data\r\n").unwrap().warnings[0].starts_with("line 3 ends in CRLF"));
+    }
+
+    #[test]
+    fn curly_quotes_pass_as_text() {
+        let body = "#SBATCH -J Ann\u{2019}s --comment='\u{201c}a\u{201d}' # \u{201c}\n";
+        assert_eq!(options(body), ["2:job-name=Ann\u{2019}s", "2:comment=\u{201c}a\u{201d}"]);
     }
 
     #[test]
@@ -333,6 +345,10 @@ mod tests {
             ("--time= 5", "blanks around '=' after --time"),
             ("--time =5", "blanks around '=' after --time"),
             ("--time\u{a0}5", "no-break space"),
+            ("-J a\u{a0}--time=5", "no-break space"),
+            ("-J a\u{200b}", "invisible character"),
+            ("--output=\u{201c}result\u{201d}", "curly quote"),
+            ("-J \u{2019}a b\u{2019}", "curly quote"),
             ("-J 'open", "Unmatched"),
             ("-J two words", "Invalid directive found in batch script: words"),
             ("hetjob -n1", "a line with just #SBATCH hetjob"),

@@ -4,10 +4,11 @@ use std::os::fd::AsFd;
 use std::time::{Duration, Instant};
 
 use proto::control::{self, Event, JobAction, JobFilter, Reply, Target};
-use proto::transport::Backoff;
+use proto::transport::{Backoff, TIMED_OUT};
 use proto::{Code, Refusal, Request, Response, StepGrant, StepRequest};
 
 use super::allocate::too_busy;
+use super::contact::Contact;
 use super::jobs::{self, failed};
 use super::signals::{Signals, earliest, has_passed, status_after, wait_for_input};
 use super::watch::LONGEST_PAUSE;
@@ -16,6 +17,8 @@ use crate::failure::{self, Failure};
 
 /// An srun can ask before the controller has heard that the one before it has ended, which is no wait to speak of.
 const SILENT_WAIT: Duration = Duration::from_secs(2);
+
+const IN_DOUBT: &str = "the step may have been created all the same; it runs nothing, and is dropped within a minute";
 
 /// How to wait for a step's resources.
 #[derive(Clone, Copy)]
@@ -28,16 +31,20 @@ pub(super) struct Waiting<'a> {
 /// A job outlives the controller, so the request is sent again for as long as that stays away.
 pub(super) fn create(client: &mut Client, request: StepRequest, waiting: Waiting<'_>) -> Result<StepGrant, Failure> {
     let job = request.job;
+    let gives_up = waiting.at_most.is_some() || request.immediate || !(request.whole_job || is_inside(job));
     let request = Request::Control(control::Request::CreateStep(Box::new(request)));
     let deadline = waiting.at_most.map(|patience| Instant::now() + patience);
-    let mut outage = Outage::new(client, waiting.at_most.is_some() || !is_inside(job));
+    let mut outage = Outage::new(client, gives_up);
     let (mut waited, mut told, mut untold) = (false, false, None);
     loop {
         let answer = match outage.retry_at {
             None => client.receive(Some(Instant::now())),
             Some(time) if Instant::now() >= time => {
                 outage.retry_at = None;
-                client.send(&request).and_then(|()| client.receive(Some(Instant::now())))
+                client.send(&request).and_then(|()| {
+                    outage.asked_at = Some(Instant::now());
+                    client.receive(Some(Instant::now()))
+                })
             }
             Some(_) => Ok(None),
         };
@@ -59,6 +66,9 @@ pub(super) fn create(client: &mut Client, request: StepRequest, waiting: Waiting
             Ok(Some(Response::Event(_))) => {}
             Ok(Some(_)) => return Err(refused(job, jobs::unexpected())),
             Ok(None) if waited && has_passed(deadline) => return Err(refused(job, Refusal::busy())),
+            Ok(None) if has_passed(outage.answer_by()) => {
+                return Err(refused(job, Refusal::coded(Code::Unavailable, TIMED_OUT).note(IN_DOUBT)));
+            }
             Ok(None) => {
                 if let Some((_, cause)) = untold.take_if(|(time, _)| *time <= Instant::now()) {
                     failure::info(format!(
@@ -68,8 +78,8 @@ pub(super) fn create(client: &mut Client, request: StepRequest, waiting: Waiting
                     failure::hint(cause);
                     told = true;
                 }
-                let wake =
-                    earliest([outage.retry_at, deadline.filter(|_| waited), untold.as_ref().map(|(time, _)| *time)]);
+                let tell_at = untold.as_ref().map(|(time, _)| *time);
+                let wake = earliest([outage.retry_at, outage.answer_by(), deadline.filter(|_| waited), tell_at]);
                 wait_for_input([client.fd(), Some(waiting.signals.as_fd())], wake)?;
                 if let Some(signal) = waiting.signals.take_ending() {
                     client.disconnect();
@@ -77,7 +87,7 @@ pub(super) fn create(client: &mut Client, request: StepRequest, waiting: Waiting
                     return Err(Failure::silent(status_after(signal)));
                 }
             }
-            Err(refusal) => outage.sit_out(refusal).map_err(|refusal| refused(job, refusal))?,
+            Err(refusal) => outage.sit_out(client, refusal).map_err(|refusal| refused(job, refusal))?,
         }
     }
 }
@@ -97,23 +107,48 @@ struct Outage {
     backoff: Backoff,
     since: Option<Instant>,
     timeout: Duration,
-    /// Whether to fail after MessageTimeout. A job's own script goes on waiting, since its work would be lost.
+    /// Whether to fail after MessageTimeout. A job's own script or srun goes on waiting, since its work would be lost.
     gives_up: bool,
     reported: bool,
+    /// When the request was sent, until it is answered or its connection fails.
+    asked_at: Option<Instant>,
+    /// A request went unanswered, and none has been answered since.
+    in_doubt: bool,
+    contact: Contact,
 }
 
 impl Outage {
     fn new(client: &Client, gives_up: bool) -> Self {
         let timeout = Duration::from_secs(client.config().message_timeout_secs.into());
         let backoff = Backoff::up_to(LONGEST_PAUSE);
-        Self { retry_at: Some(Instant::now()), backoff, since: None, timeout, gives_up, reported: false }
+        Self {
+            retry_at: Some(Instant::now()),
+            backoff,
+            since: None,
+            timeout,
+            gives_up,
+            reported: false,
+            asked_at: None,
+            in_doubt: false,
+            contact: Contact::default(),
+        }
     }
 
-    fn sit_out(&mut self, refusal: Refusal) -> Result<(), Refusal> {
-        let is_long = self.since.get_or_insert_with(Instant::now).elapsed() >= self.timeout;
-        if refusal.code != Code::Unavailable || is_long && self.gives_up {
+    /// When to give up on a controller that has the request and says nothing.
+    fn answer_by(&self) -> Option<Instant> {
+        if self.gives_up { Some(self.asked_at? + self.timeout) } else { None }
+    }
+
+    fn sit_out(&mut self, client: &Client, refusal: Refusal) -> Result<(), Refusal> {
+        if refusal.code != Code::Unavailable {
             return Err(refusal);
         }
+        self.in_doubt |= self.asked_at.take().is_some();
+        let is_long = self.since.get_or_insert_with(Instant::now).elapsed() >= self.timeout;
+        if is_long && self.gives_up {
+            return Err(if self.in_doubt { refusal.note(IN_DOUBT) } else { refusal });
+        }
+        self.contact.check(client)?;
         if is_long && !std::mem::replace(&mut self.reported, true) {
             failure::warn(format_args!("{refusal}; still trying"));
         }
@@ -123,6 +158,8 @@ impl Outage {
 
     fn end(&mut self) {
         self.since = None;
+        self.asked_at = None;
+        self.in_doubt = false;
         self.backoff.reset();
     }
 }

@@ -8,6 +8,7 @@ use proto::accounting::{self, JobQuery, JobSelector};
 use proto::control::{Event, Target};
 use proto::{Code, Exit, JobId, JobState, Refusal, Request, Response};
 
+use super::contact::Contact;
 use super::jobs::{self, failed};
 use super::signals::{earliest, has_passed};
 use super::watch::{News, Watch};
@@ -69,7 +70,7 @@ fn run(args: &Args) -> Outcome {
     if waiter.is_done() {
         return Err(Failure::error("No job identification provided").note("usage: trestle wait JOB..."));
     }
-    // Once it has answered, the controller is waited for however long it stays away.
+    // Once it has answered, an outage of the controller is sat out however long it lasts.
     waiter.client.call(&Request::Query(proto::query::Request::Ping))?;
     let outcome = waiter.wait(deadline);
     waiter.draw("");
@@ -97,6 +98,7 @@ impl Waiter {
     fn wait(&mut self, deadline: Option<Instant>) -> Outcome {
         let mut listener = Client::with_config(self.client.config().clone());
         let mut watch = Watch::new(&mut listener, self.jobs.clone());
+        let mut contact = Contact::default();
         let mut next_tick = Some(Instant::now());
         // Even with no time to wait, the first answers are worth a moment.
         let deadline = deadline.map(|deadline| deadline.max(Instant::now() + TICK / 5));
@@ -118,7 +120,13 @@ impl Waiter {
                         names.chain(self.tasks.iter().map(|(job, task)| format!("{job}_{task}"))).collect();
                     return Err(Failure::error(format!("timed out waiting for {}", names.join(", "))).status(TIMED_OUT));
                 }
-                None => watch.wait(None, earliest([deadline, next_tick]))?,
+                None => {
+                    let client = if self.jobs.is_empty() { &self.client } else { &*watch.client };
+                    contact.check(client).map_err(|refusal| {
+                        failed("Unable to wait for the jobs", refusal.note("the jobs go on without this command"))
+                    })?;
+                    watch.wait(None, earliest([deadline, next_tick]))?;
+                }
             }
         }
     }

@@ -3,3 +3,4 @@
 mod disk;
 mod kills;
 mod partition;
+mod vanishing;

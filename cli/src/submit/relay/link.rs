@@ -9,7 +9,7 @@ use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags};
 use nix::sys::socket::{AddressFamily, SockFlag, SockType, SockaddrStorage, connect, socket};
 use proto::stream::{FromStep, ToStep, preface};
-use proto::transport::{self, Backoff, Channel, Key};
+use proto::transport::{self, Backoff, Channel, Key, Liveness};
 use proto::{StepGrant, StepNode};
 
 use crate::submit::signals::{earliest, has_passed};
@@ -63,6 +63,10 @@ impl<'a> Link<'a> {
         self.dialling.is_some()
     }
 
+    pub fn has_vanished(&self, liveness: &Liveness) -> bool {
+        !self.is_dialling() && self.channel.as_ref().is_some_and(|channel| liveness.has_vanished(channel))
+    }
+
     pub fn close(&mut self) {
         (self.channel, self.dialling) = (None, None);
     }
@@ -89,7 +93,7 @@ impl<'a> Link<'a> {
     }
 
     /// Dials, reads and writes as far as it can without blocking. An error says why the link is lost.
-    pub fn turn(&mut self, timeout: Duration, received: &mut Vec<FromStep>) -> Result<(), String> {
+    pub fn turn(&mut self, timeout: Duration, liveness: &Liveness, received: &mut Vec<FromStep>) -> Result<(), String> {
         let Some(mut dialling) = self.dialling.take() else {
             return self.exchange(received).map_err(|e| e.to_string());
         };
@@ -102,6 +106,7 @@ impl<'a> Link<'a> {
         match progress.and_then(|()| self.exchange(received)) {
             Ok(()) => {
                 if let Some(channel) = self.channel.as_mut().filter(|channel| channel.is_open()) {
+                    liveness.watch(channel);
                     let queued = dialling.waiting.iter().try_for_each(|message| channel.queue(message));
                     return queued.and_then(|()| channel.flush()).map_err(|error| error.to_string());
                 }

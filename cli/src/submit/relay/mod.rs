@@ -15,6 +15,7 @@ use std::time::{Duration, Instant};
 use nix::poll::{PollFd, PollFlags};
 use proto::StepGrant;
 use proto::stream::{Exchange, INPUT_WINDOW, ToStep};
+use proto::transport::Liveness;
 
 pub use self::feed::{Audience, Feed, window_size};
 use self::feed::{CHUNK, RawMode};
@@ -53,6 +54,8 @@ pub struct Rules {
     /// `--wait`.
     pub after_first_exit: Option<Duration>,
     pub dial_timeout: Duration,
+    /// How long a node may be silent before it counts as lost.
+    pub silence_limit: Duration,
     pub interrupt: Interrupt,
     /// A bit for each signal number.
     pub ignored_signals: u128,
@@ -80,6 +83,7 @@ pub struct Relay<'a> {
     feed: Feed,
     printer: Printer,
     rules: Rules,
+    liveness: Liveness,
     tally: Tally,
     exchange: Exchange,
     phase: Phase,
@@ -100,7 +104,10 @@ struct Ready {
     controller: bool,
     input: bool,
     output: bool,
+    /// Rising.
     links: Vec<usize>,
+    /// Whether links that are not among those have nothing left to read.
+    links_were_read: bool,
 }
 
 pub fn task_count(grant: &StepGrant) -> usize {
@@ -117,6 +124,7 @@ impl<'a> Relay<'a> {
             feed,
             printer,
             rules,
+            liveness: Liveness::new(rules.silence_limit),
             tally: Tally::default(),
             exchange: Exchange::new(grant.all_nodes().count() as u32),
             phase: Phase::Running,
@@ -179,9 +187,11 @@ impl<'a> Relay<'a> {
         let dialling = self.links.iter().filter_map(Link::deadline).min();
         let check = in_background.then(|| Instant::now() + FOREGROUND_CHECK);
         let timers = earliest([self.stragglers_until, self.tally.report_at, self.abandon_output_at]);
-        wait_for(&mut fds, earliest([retry_at, dialling, check, timers]))?;
+        let silence = stalled.is_none().then(|| self.liveness.next_check());
+        wait_for(&mut fds, earliest([retry_at, dialling, check, timers, silence]))?;
 
-        let mut ready = Ready { controller: has_passed(retry_at), ..Ready::default() };
+        let mut ready =
+            Ready { controller: has_passed(retry_at), links_were_read: stalled.is_none(), ..Ready::default() };
         for (place, _) in places.into_iter().zip(fds).filter(|(_, fd)| fd.any() != Some(false)) {
             match place {
                 0 => ready.signal = true,
@@ -203,6 +213,9 @@ impl<'a> Relay<'a> {
         let due = (0..self.links.len()).filter(|place| has_passed(self.links[*place].deadline()));
         for place in ready.links.iter().copied().chain(due).collect::<Vec<_>>() {
             self.serve_link(place);
+        }
+        if ready.links_were_read && self.liveness.take_check() {
+            self.drop_vanished(&ready.links);
         }
         while let Some(caught) = ready.signal.then(|| signals.take()).flatten() {
             // The tasks have had such a signal from their own supervisors.
@@ -245,12 +258,22 @@ impl<'a> Relay<'a> {
 
     fn serve_link(&mut self, place: usize) {
         let mut received = Vec::new();
-        let outcome = self.links[place].turn(self.rules.dial_timeout, &mut received);
+        let outcome = self.links[place].turn(self.rules.dial_timeout, &self.liveness, &mut received);
         for message in received {
             self.on_message(place, message);
         }
         if let Err(cause) = outcome {
             self.on_lost(place, &cause);
+        }
+    }
+
+    /// The controller cannot tell of a node that is silent only to this host, or once the job has ended.
+    fn drop_vanished(&mut self, heard: &[usize]) {
+        for place in 0..self.links.len() {
+            if heard.binary_search(&place).is_err() && self.links[place].has_vanished(&self.liveness) {
+                let seconds = self.rules.silence_limit.as_secs();
+                self.on_lost(place, &format!("it has been silent for {seconds} s; it or this host's network is down"));
+            }
         }
     }
 

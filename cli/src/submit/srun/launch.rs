@@ -105,6 +105,7 @@ impl Plan {
             task_prolog: task_hook(chosen, "task-prolog"),
             task_epilog: task_hook(chosen, "task-epilog"),
             sample_seconds: chosen.read("acctg-freq", values::sample_seconds)?.flatten(),
+            silence_seconds: Some(config.silence_limit().as_secs()),
             ..Launch::default()
         };
         Ok(Self {
@@ -251,6 +252,7 @@ fn rules(chosen: &Chosen, config: &ClientConfig) -> Result<Rules, Failure> {
             .filter(|secs| *secs > 0)
             .map(seconds),
         dial_timeout: seconds(chosen.number("msg-timeout", 1)?.unwrap_or(config.message_timeout_secs)),
+        silence_limit: config.silence_limit(),
         interrupt,
         ignored_signals: chosen.read("ignore-signals", values::signal_set)?.unwrap_or(0),
         quiet: chosen.has("quiet"),

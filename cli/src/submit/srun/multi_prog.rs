@@ -1,5 +1,6 @@
 //! `--multi-prog`: a file that gives each rank its command.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
@@ -7,20 +8,29 @@ use std::path::Path;
 use proto::Bytes;
 
 use crate::failure::Failure;
-use crate::submit::{request, script};
+use crate::submit::{files, words};
 
-pub struct Roles(Vec<Role>);
+#[derive(Default)]
+pub struct Roles {
+    commands: Vec<Vec<OsString>>,
+    /// By first rank. None overlap.
+    ranges: BTreeMap<u32, Range>,
+    /// The command of `*`, which takes the ranks that are left.
+    rest: Option<usize>,
+    /// srun's further arguments, which follow each line's own.
+    extra: Vec<OsString>,
+}
 
-struct Role {
-    /// Inclusive ranges in the order written; none for `*`, which takes the ranks that are left.
-    ranks: Vec<(u32, u32)>,
-    words: Vec<OsString>,
+struct Range {
+    last: u32,
+    command: usize,
+    /// How many ranks its line names before it.
+    offset: u32,
 }
 
 impl Roles {
-    /// `extra` are srun's further arguments, which follow each line's own.
     pub fn load(path: &Path, extra: &[OsString]) -> Result<Self, Failure> {
-        let text = request::read_file(path).map_err(|error| {
+        let text = files::read_text(path).map_err(|error| {
             Failure::error(format!("Could not open multi_prog config file {}", path.display())).note(error)
         })?;
         Self::parse(&text, extra).map_err(|(line, cause)| {
@@ -29,52 +39,56 @@ impl Roles {
     }
 
     fn parse(text: &[u8], extra: &[OsString]) -> Result<Self, (usize, String)> {
-        let mut roles: Vec<Role> = Vec::new();
+        let mut roles = Self { extra: extra.to_vec(), ..Self::default() };
         let mut line = Vec::new();
-        let text = text.strip_prefix(script::BYTE_ORDER_MARK).unwrap_or(text);
         for (number, piece) in (1..).zip(text.split(|byte| *byte == b'\n').chain([&b""[..]])) {
             line.extend_from_slice(piece.trim_ascii_end());
-            if line.pop_if(|byte| *byte == b'\\').is_some() {
-                continue;
+            if line.pop_if(|byte| *byte == b'\\').is_none() {
+                roles.add(&std::mem::take(&mut line)).map_err(|cause| (number, cause))?;
             }
-            let words =
-                script::split(&std::mem::take(&mut line)).map_err(|_| (number, "a quote is not closed".into()))?;
-            let Some((ranks, words)) = words.split_first() else { continue };
-            let ranks = parse_ranks(&ranks.to_string_lossy()).map_err(|cause| (number, cause))?;
-            if words.is_empty() {
-                return Err((number, "a command must follow the ranks".into()));
-            }
-            if let Some((rank, _)) = ranks.iter().find(|range| roles.iter().any(|role| role.overlaps(**range))) {
-                return Err((number, format!("an earlier line gives a command to the ranks from {rank}")));
-            }
-            roles.push(Role { ranks, words: [words, extra].concat() });
         }
-        Ok(Self(roles))
+        Ok(roles)
+    }
+
+    fn add(&mut self, line: &[u8]) -> Result<(), String> {
+        let words = words::split(line).map_err(|slip| slip.to_string())?;
+        let Some((ranks, words)) = words.split_first() else { return Ok(()) };
+        let ranks = parse_ranks(&ranks.to_string_lossy())?;
+        if words.is_empty() {
+            return Err("a command must follow the ranks".into());
+        }
+        let command = self.commands.len();
+        self.commands.push(words.to_vec());
+        if ranks.is_empty() {
+            self.rest.get_or_insert(command);
+        }
+        let mut offset = 0;
+        for (first, last) in ranks {
+            if self.ranges.range(..=last).next_back().is_some_and(|(_, before)| before.last >= first) {
+                return Err(format!("some of the ranks from {first} have been given a command already"));
+            }
+            self.ranges.insert(first, Range { last, command, offset });
+            offset += last - first + 1;
+        }
+        Ok(())
     }
 
     /// How many tasks the file is written for, unless it suits any number.
     pub fn task_count(&self) -> Option<u32> {
-        let highest = self.0.iter().flat_map(|role| &role.ranks).map(|(_, last)| last.saturating_add(1)).max();
-        highest.filter(|_| self.0.iter().all(|role| !role.ranks.is_empty()))
+        if self.rest.is_some() {
+            return None;
+        }
+        self.ranges.last_key_value().map(|(_, range)| range.last + 1)
     }
 
     /// The rank's command, in which `%t` is the rank and `%o` its place among the line's ranks.
     pub fn command(&self, rank: u32) -> Option<Vec<Bytes>> {
-        let named = self.0.iter().find_map(|role| Some((role, role.offset(rank)?)));
-        let (role, offset) = named.or_else(|| Some((self.0.iter().find(|role| role.ranks.is_empty())?, rank)))?;
-        Some(role.words.iter().map(|word| expand(word.as_bytes(), rank, offset)).collect())
-    }
-}
-
-impl Role {
-    fn overlaps(&self, (first, last): (u32, u32)) -> bool {
-        self.ranks.iter().any(|&(low, high)| low <= last && first <= high)
-    }
-
-    fn offset(&self, rank: u32) -> Option<u32> {
-        let place = self.ranks.iter().position(|&(first, last)| (first..=last).contains(&rank))?;
-        let before = self.ranks[..place].iter().fold(0u32, |sum, (first, last)| sum.saturating_add(last - first + 1));
-        Some(before.saturating_add(rank - self.ranks[place].0))
+        let (command, offset) = match self.ranges.range(..=rank).next_back() {
+            Some((first, range)) if rank <= range.last => (range.command, range.offset + (rank - first)),
+            _ => (self.rest?, rank),
+        };
+        let words = self.commands[command].iter().chain(&self.extra);
+        Some(words.map(|word| expand(word.as_bytes(), rank, offset)).collect())
     }
 }
 
@@ -119,7 +133,7 @@ mod tests {
 
     #[test]
     fn each_rank_gets_its_line() {
-        let text = "\u{feff}# roles\r\n0\tserve 'a b'\r\n1,3-4 work \\\r\n %t/%o\r\n* rest %t";
+        let text = "# roles\r\n0\tserve 'a b'\r\n1,3-4 work \\\r\n %t/%o\r\n* rest %t";
         let roles = Roles::parse(text.as_bytes(), &["x".into()]).unwrap();
         let commands = [0, 1, 2, 4].map(|rank| command(&roles, rank).unwrap());
         assert_eq!(commands, ["serve|a b|x", "work|1/0|x", "rest|2|x", "work|4/2|x"]);
