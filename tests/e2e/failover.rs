@@ -19,7 +19,7 @@ fn prepare() -> Cluster {
 }
 
 /// With a server of its own, which listens only on a socket in `pg`. Nothing names it yet.
-fn with_postgres() -> Option<Cluster> {
+pub fn with_postgres() -> Option<Cluster> {
     let versions = std::fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten();
     let Some(bin) = versions.map(|version| version.path().join("bin")).find(|bin| bin.join("initdb").exists()) else {
         skip("it needs Debian's postgresql");
@@ -41,7 +41,7 @@ fn psql(sql: &str) -> String {
     format!("psql -XAtq -v ON_ERROR_STOP=1 -h $LAB_ROOT/pg -U trestle postgres -c \"{sql}\"")
 }
 
-fn naming(socket_folder: &str) -> String {
+pub fn naming(socket_folder: &str) -> String {
     format!("[state]\npostgresql = 'host=@ROOT@/{socket_folder} user=trestle dbname=postgres'\n")
 }
 

@@ -30,6 +30,7 @@ mod mail;
 mod node_admin;
 mod nodes;
 mod partitions;
+mod pass;
 mod planner;
 mod power;
 mod preemption;

@@ -77,6 +77,7 @@ impl Host {
         let confiner = Confiner::new(config.clone(), node, self.spool.root());
         let sink = move |message| drop(events.send(Event::Forward(message)));
         let devices = Devices::start(config.clone(), node, self.spool.root(), sink);
+        devices.set_host_problem(confiner.problem());
         self.is_bare.store(devices.are_only_listed() && !confiner.has_cgroups(), Ordering::Relaxed);
         let has_epilog = !config.hooks.epilog.is_empty();
         *equipment = Some(Equipment { devices, confiner, settings: settings(config, node), has_epilog });
