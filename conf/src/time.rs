@@ -13,7 +13,7 @@ use crate::units::parse_number;
 pub enum Toward {
     /// The next such time, for `--begin` and reservations.
     Future,
-    /// The last such time, for accounting.
+    /// For accounting: a time is today's, and a date is this year's unless its month has not begun.
     Past,
 }
 
@@ -58,23 +58,22 @@ fn span_seconds(text: &str) -> Option<i64> {
 fn on_calendar(text: &str, now: i64, toward: Toward, zone: &TimeZone) -> Option<i64> {
     let today = zone.to_datetime(Timestamp::from_second(now).ok()?).date();
     let at = |date: Date, time: Time| zone.to_timestamp(date.to_datetime(time)).ok().map(|time| time.as_second());
-    let (wrong_side, step): (&dyn Fn(i64) -> bool, i64) = match toward {
-        Toward::Future => (&|time| time < now, 1),
-        Toward::Past => (&|time| time > now, -1),
-    };
     if let Some(time) = clock(text) {
         let same_day = at(today, time)?;
-        return if wrong_side(same_day) { at(today.checked_add(step.days()).ok()?, time) } else { Some(same_day) };
+        let is_tomorrow = toward == Toward::Future && same_day < now;
+        return if is_tomorrow { at(today.tomorrow().ok()?, time) } else { Some(same_day) };
     }
     let joined = text.match_indices(['t', '-', ' ']).find_map(|(cut, _)| {
         let (before, after) = (&text[..cut], text[cut + 1..].trim_start());
         day(before, today).zip(clock(after)).or_else(|| day(after, today).zip(clock(before)))
     });
     let ((date, has_year), time) = day(text, today).map(|date| (date, Time::midnight())).or(joined)?;
-    if !has_year && date != today && wrong_side(at(date, time)?) {
-        return at(date.checked_add(step.years()).ok()?, time);
-    }
-    at(date, time)
+    let years = match toward {
+        Toward::Future if !has_year && date < today => 1,
+        Toward::Past if !has_year && date.month() > today.month() => -1,
+        _ => 0,
+    };
+    at(date.checked_add(years.years()).ok()?, time)
 }
 
 /// The date, and whether the text fixed its year.

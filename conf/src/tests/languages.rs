@@ -42,7 +42,7 @@ fn sizes_and_durations_take_slurm_s_forms() {
 }
 
 #[test]
-fn a_time_without_a_day_is_the_next_or_the_last_such() {
+fn a_time_without_a_day_is_the_next_such_or_for_accounting_todays() {
     // 2024-03-10T12:00:00Z
     const NOON: i64 = 1_710_072_000;
     const HOUR: i64 = 3600;
@@ -52,7 +52,11 @@ fn a_time_without_a_day_is_the_next_or_the_last_such() {
     {
         assert_eq!(hours(text, Toward::Future), Ok(expected), "{text}");
     }
-    assert_eq!(hours("11:00", Toward::Past), Ok(-1));
+    for (text, expected) in
+        [("11:00", -1), ("18:00", 6), ("teatime", 4), ("03/12", 36), ("0309", -36), ("04/10", -335 * 24 - 12)]
+    {
+        assert_eq!(hours(text, Toward::Past), Ok(expected), "{text}");
+    }
     for bad in ["", "25:00", "2024-02-30", "now+", "now+1fortnight"] {
         assert!(hours(bad, Toward::Future).is_err(), "{bad}");
     }
