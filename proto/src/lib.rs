@@ -30,7 +30,7 @@ pub use job::{
     WouldStart,
 };
 pub use resources::Resources;
-pub use step::{StepGrant, StepNode, StepRequest, Usage};
+pub use step::{Spread, StepGrant, StepNode, StepRequest, TaskUsage, Usage};
 
 /// The Slurm release whose commands, output and files Trestle follows.
 pub const SLURM_VERSION: &str = "26.05.3";

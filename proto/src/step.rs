@@ -68,6 +68,28 @@ message! {
         pub read_bytes: u64,
         pub written_bytes: u64,
         pub devices: Vec<DeviceUsage>,
+        pub by_task: Option<Box<TaskUsage>>,
+    }
+
+    /// How a node's tasks differ. Each counts with all its descendants.
+    #[derive(Copy)]
+    pub struct TaskUsage {
+        pub cpu_micros: Spread,
+        pub rss: Spread,
+        pub vm_size: Spread,
+        pub major_faults: Spread,
+        pub read_bytes: Spread,
+        pub written_bytes: Spread,
+    }
+
+    /// The least and the most of a measure among some tasks, whose they are, and the sum.
+    #[derive(Copy)]
+    pub struct Spread {
+        pub least: u64,
+        pub least_rank: u32,
+        pub most: u64,
+        pub most_rank: u32,
+        pub total: u64,
     }
 }
 

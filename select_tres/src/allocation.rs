@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use gres::Inventory;
+use gres::{GPU, Inventory, MILLION};
 
 use crate::{Bits, NodeId};
 
@@ -58,6 +58,8 @@ pub struct DeviceShare {
     pub memory_mb: Option<u64>,
     /// Not asked for, and held only because the job is exclusive. A step gets it only by asking.
     pub extra: bool,
+    /// Asked for as a fraction of a GPU, so it counts as that part of one too.
+    pub fraction: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -76,16 +78,26 @@ pub struct Totals {
     pub memory_mb: u64,
     /// Sorted. Each name has an entry without a type that counts every type, then one for each type.
     pub gres: Vec<GresCount>,
+    /// Fractions of GPUs in millionths, listed in the same way. `gres` has the shards or MPS units that they are held as.
+    pub fractions: Vec<GresCount>,
+}
+
+fn add_count(counts: &mut Vec<GresCount>, name: &Arc<str>, kind: Option<&Arc<str>>, count: u64) {
+    for kind in std::iter::once(None).chain(kind.map(Some)) {
+        match counts.binary_search_by(|own| (&own.name, own.kind.as_ref()).cmp(&(name, kind))) {
+            Ok(index) => counts[index].count = counts[index].count.saturating_add(count),
+            Err(index) => counts.insert(index, GresCount { name: name.clone(), kind: kind.cloned(), count }),
+        }
+    }
 }
 
 impl Totals {
     pub(crate) fn add_gres(&mut self, name: &Arc<str>, kind: Option<&Arc<str>>, count: u64) {
-        for kind in std::iter::once(None).chain(kind.map(Some)) {
-            match self.gres.binary_search_by(|own| (&own.name, own.kind.as_ref()).cmp(&(name, kind))) {
-                Ok(index) => self.gres[index].count = self.gres[index].count.saturating_add(count),
-                Err(index) => self.gres.insert(index, GresCount { name: name.clone(), kind: kind.cloned(), count }),
-            }
-        }
+        add_count(&mut self.gres, name, kind, count);
+    }
+
+    pub(crate) fn add_fraction(&mut self, kind: Option<&Arc<str>>, millionths: u64) {
+        add_count(&mut self.fractions, &GPU.into(), kind, millionths);
     }
 
     /// The sum of some shares.
@@ -97,6 +109,9 @@ impl Totals {
             totals.tasks += u64::from(share.tasks);
             totals.memory_mb = totals.memory_mb.saturating_add(share.memory_mb);
             share.devices.iter().for_each(|own| totals.add_gres(&own.name, own.kind.as_ref(), own.units));
+            for part in share.devices.iter().filter(|own| own.fraction) {
+                totals.add_fraction(part.kind.as_ref(), part.millionths());
+            }
             share.counted.iter().for_each(|own| totals.add_gres(&own.name, own.kind.as_ref(), own.count));
         }
         totals
@@ -125,6 +140,11 @@ impl Allocation {
 impl DeviceShare {
     pub fn is_whole(&self) -> bool {
         !gres::is_sharing(&self.name)
+    }
+
+    /// Its part of the device. It is rounded down, so that the parts of one card never come to more than the card.
+    fn millionths(&self) -> u64 {
+        (u128::from(self.units) * u128::from(MILLION) / u128::from(self.capacity.max(1))) as u64
     }
 }
 

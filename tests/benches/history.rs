@@ -22,7 +22,7 @@ const NOISE: f64 = 1.2;
 fn job(id: u32, start: i64) -> JobRecord {
     let (state, end, nodes) = (JobState::Completed, Some(start + 600), format!("n{}", id % 64));
     let counts = [("cpu", 8), ("mem", 65_536), ("node", 1), ("billing", 8), ("gres/gpu", 1), ("gres/gpu:a100", 1)];
-    let allocated = counts.map(|(name, count)| (name.to_owned(), count)).to_vec();
+    let allocated = counts.map(|(name, count)| (name.to_owned(), count.into())).to_vec();
     let usage = Usage { user_micros: 4_000_000_000, max_rss: 1 << 33, total_rss: 1 << 33, ..Usage::default() };
     let step = |id: StepId| StepRecord {
         id,

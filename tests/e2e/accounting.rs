@@ -144,3 +144,155 @@ fn use_lowers_a_priority_and_a_spent_budget_ends_a_job_across_a_restart() {
     cluster.out("sacctmgr -i modify account busy set RawUsage=0");
     cluster.await_out("squeue -h", "");
 }
+
+#[test]
+fn a_fraction_counts_as_the_part_of_a_gpu_that_it_holds() {
+    let mut cluster = Cluster::builder()
+        .accounting()
+        .conf(
+            "AccountingStorageEnforce=limits\nGresTypes=gpu,shard\nAccountingStorageTRES=gres/gpu\n\
+             PriorityType=priority/multifactor\nPriorityWeightTRES=gres/gpu=1000\n\
+             NodeName=g CPUs=8 RealMemory=1000 Gres=gpu:a100:2,shard:8\nDefMemPerCPU=10\n\
+             PartitionName=main Nodes=ALL Default=YES TRESBillingWeights=GRES/gpu=1,GRES/shard=5",
+        )
+        .file("gres.conf", "Name=gpu Type=a100 File=@DEV@/nvidia[0-1]\nName=shard Count=8\n")
+        .start();
+    cluster.out("sacctmgr -i add account a GrpTRES=gres/gpu:a100=1; sacctmgr -i add user $(id -un) Account=a");
+    cluster.out("for part in 0.2 a100:0.25 0.5 0.25; do submit -A a --gpus=$part --wrap 'exec srun sleep 300'; done");
+    cluster.out("submit -A a --gres=shard:2 --wrap 'exec sleep 300'");
+    cluster.await_out("squeue -h -S i -o %R", "g\ng\ng\n(AssocGrpGRES)\ng");
+    assert!(cluster.out("trestle why 4").contains("GrpTRES=gres/gpu:a100=1; the job asks for 0.25, on top of 1"));
+    assert_eq!(cluster.out("sprio -h -j 4 -o %T | xargs"), "gres/gpu=125");
+
+    let part = "gres/gpu:a100=0.25,gres/gpu=0.25,gres/shard:a100=1,gres/shard=1,mem=10M,node=1";
+    let rows = format!("billing=0.25,cpu=1,{part}\ncpu=1,{part}\ncpu=1,{part}");
+    cluster.await_out("sacct -nP -j 1 -o AllocTRES", &rows);
+    cluster.restart_controller();
+    assert_eq!(cluster.out("sacct -nP -j 1 -o AllocTRES"), rows);
+    assert_eq!(cluster.out("sacct -nXP -j 1,5 -o ReqGRES"), "gpu:0.2\nshard:2");
+    assert!(cluster.out("seff 1").contains("GPUs: 0.25 (a100:0.25)"));
+}
+
+#[test]
+fn the_task_that_read_or_wrote_most_is_named_with_its_node() {
+    let cluster = cluster("");
+    cluster.write(
+        "work/task",
+        "case $SLURM_PROCID in 1) head -c 40M /dev/zero >/dev/null ;; 2) head -c 60M /dev/zero | tail -c 1 ;; esac
+         touch done$SLURM_PROCID
+         [ $SLURM_PROCID = 2 ] || until [ -e go ]; do sleep 0.5; done",
+    );
+    let job = cluster.out("submit -N2 --ntasks-per-node=2 --wrap 'srun sh task'");
+    let fields = "-nP -o MaxDiskRead,MaxDiskReadNode,MaxDiskReadTask,MaxDiskWrite,MaxDiskWriteNode,MaxDiskWriteTask";
+    let whole = r"sed 's/\.[0-9]*M/M/g'";
+    cluster.await_out(&format!("sstat -j {job}.0 {fields} 2>&1 | {whole}"), "120M|g2|2|60M|g2|2");
+    cluster.out(&format!("touch go; await_end {job}"));
+    assert_eq!(cluster.out(&format!("sacct -j {job}.0 {fields} | {whole}")), "120M|g2|2|60M|g2|2");
+    let least = cluster.out(&format!("sacct -nP -j {job}.0 -o TRESUsageOutMin | cut -d= -f2"));
+    assert!(least.parse::<u64>().unwrap() < 1 << 20, "{least}");
+}
+
+#[test]
+fn a_hold_leaves_the_time_that_was_planned_before_it() {
+    let cluster = cluster("");
+    cluster.out("await_state $(submit -N2 --exclusive --gres=none --wrap 'exec sleep 300') RUNNING");
+    let job = cluster.out("submit -c1 --mem=1000 --wrap true");
+    let planned = "sreport -nP -T mem -t sec cluster util start=now-1hour end=now+1hour format=planned";
+    cluster.await_out(&format!("[ $({planned}) -ge 1000 ] && echo some"), "some");
+    cluster.out(&format!("scontrol hold {job}"));
+    let held = cluster.out(planned);
+    assert_ne!(held, "0");
+    cluster.out(&format!("scancel {job}"));
+    assert_eq!(cluster.out(planned), held);
+}
+
+#[test]
+fn every_change_through_sacctmgr_is_a_transaction() {
+    let mut cluster = cluster("");
+    cluster.out(
+        "sacctmgr -i <<'END'
+        add qos short MaxWall=10
+        add account optics,vision
+        add user daemon Account=optics
+        modify account optics,vision set GrpTRES=gres/gpu=8
+        modify user daemon set AdminLevel=Operator
+        modify qos short set MaxWall=-1 Priority=3
+        modify account vision set RawUsage=0
+        add coordinator Account=optics Names=daemon
+        delete user daemon
+END
+        echo n | sacctmgr delete qos short || true",
+    );
+    cluster.restart_controller();
+    let shown = |words: &str| cluster.out(&format!("sacctmgr -nP show transactions {words}"));
+    assert_eq!(
+        shown("format=Action | uniq | paste -sd,"),
+        "Add QOS,Add Accounts,Add Associations,Add Users,Add Associations,Modify Associations,Modify Users,Modify QOS,\
+         Modify Associations,Add Account Coord,Remove Account Coords,Remove Associations,Remove Users"
+    );
+    assert_eq!(
+        shown("Action='Modify Associations' Accounts=vision format=Account,Info"),
+        "optics,vision|GrpTRES=gres/gpu=8\nvision|RawUsage=0"
+    );
+    assert_eq!(shown("Action='modify qos' format=Where,Info"), "(name='short')|Priority=3, MaxWallDurationPerJob=");
+    assert_eq!(shown("Users=daemon Action='Modify Users' Start=now-1hour format=Info"), "AdminLevel=Operator");
+    assert_eq!([shown("Actor=bin"), shown("End=now-1hour")], ["", ""]);
+    cluster.sh("sacctmgr show transactions Action=add").refused("You gave a bad action 'add'.");
+}
+
+#[test]
+fn events_tell_why_nodes_were_out_and_what_size_the_cluster_had() {
+    let mut cluster = cluster("");
+    cluster.out(
+        "scontrol update NodeName=g1 State=DRAIN Reason=fans; scontrol update NodeName=g1 State=DRAIN Reason=pump
+         scontrol update NodeName=g1 State=RESUME; scontrol update NodeName=g2 State=DOWN Reason=dead",
+    );
+    // A size that lasts less than a second is not kept.
+    cluster.await_out("sacctmgr -nP show event Event=Cluster format=Duration | grep -vc 00:00:00", "1");
+    cluster.add_conf("NodeName=later CPUs=4 NodeAddr=127.0.1.1 State=FUTURE");
+    cluster.restart_controller();
+    let shown = |words: &str| format!("sacctmgr -nP show event {words}");
+    cluster.await_out(&shown("Event=Cluster format=ClusterNodes,CPUCount"), "g[1-2]|16\ng[1-2],later|20");
+    let nodes = |words: &str| cluster.out(&shown(&format!("{words} format=NodeName,State,Reason")));
+    assert_eq!(nodes("Event=Node"), "g1|DRAIN|fans\ng1|DRAIN|pump\ng2|DOWN|dead\nlater|FUTR|");
+    assert_eq!(nodes("CondFlags=Open MinCPUs=8"), "g2|DOWN|dead");
+    assert_eq!([nodes("States=drain"), nodes("States=drain All_Time Reason=ump")], ["", "g1|DRAIN|pump"]);
+    assert_eq!(nodes("Nodes=g[2-3] User=$(id -un)"), "g2|DOWN|dead");
+    cluster.sh("sacctmgr show event States=hot").refused("Invalid state: hot");
+}
+
+#[test]
+fn private_data_hides_events_and_others_transactions() {
+    if !have_root() {
+        return;
+    }
+    let mut cluster = cluster("");
+    cluster.out("sacctmgr -i add account secret");
+    let transactions = "sacctmgr -nP show transactions ID=1 format=Where";
+    assert_eq!(
+        cluster.sh_as("nobody", &format!("sacctmgr show event >/dev/null && {transactions}")).success(),
+        "secret"
+    );
+    cluster.add_conf("PrivateData=events,accounts");
+    cluster.out("scontrol reconfigure");
+    assert_eq!(cluster.sh_as("nobody", transactions).success(), "");
+    cluster.sh_as("nobody", "sacctmgr show event").refused("Access/permission denied");
+}
+
+#[test]
+fn a_job_is_not_charged_while_it_is_completing() {
+    let mut cluster = cluster("PriorityDecayHalfLife=0\nPriorityUsageResetPeriod=NONE");
+    let (epilog, gate) = (cluster.path("work/epilog"), cluster.path("work/go"));
+    cluster.write("work/epilog", &format!("#!/bin/sh\nuntil [ -e {} ]; do sleep 0.1; done\n", gate.display()));
+    cluster.add_conf(&format!("Epilog={}", epilog.display()));
+    cluster.out("chmod +x epilog; scontrol reconfigure");
+    cluster.out("sacctmgr -i add account a; sacctmgr -i add user $(id -un) Account=a");
+    let job = cluster.out("job=$(submit -A a -c4 --wrap 'sleep 1'); await_state $job COMPLETING; echo $job");
+    let is_later = format!("[ $(date +%s) -gt $(SLURM_TIME_FORMAT=%s sacct -nXP -j {job} -o End) ] && echo later");
+    cluster.await_out(&is_later, "later");
+    let (ran, charged) = (cluster.out(&format!("sacct -nXP -j {job} -o CPUTimeRaw")), "sshare -nPU -A a -o RawUsage");
+    assert_eq!(cluster.out(charged), ran);
+    cluster.restart_controller();
+    cluster.out(&format!("touch go; await_end {job}"));
+    assert_eq!(cluster.out(charged), ran);
+}

@@ -232,3 +232,20 @@ fn a_job_that_can_no_longer_meet_its_deadline_is_dropped() {
     assert_eq!([world.state(late), world.state(flexible)], [JobState::Deadline, JobState::Running]);
     assert_eq!(world.job(flexible).time_limit, Some(10));
 }
+
+#[test]
+fn a_job_that_ended_while_the_controller_was_down_spends_no_budget() {
+    let mut world = cluster(&format!("{FOUR_NODES}\n{ACCOUNTING}"));
+    world.add(Account, "Name=team GrpTRESMins=cpu=100");
+    world.add(User, "Name=first Account=team");
+    let long = world.submit(86_400, "cpus=1");
+    let short = world.submit(60, "cpus=8");
+    world.crash(true);
+    world.run_for(3600);
+    world.restart();
+    // About 61 and 8 minutes of the 100 are spent.
+    world.run_for(20 * 60);
+    assert_eq!([long, short].map(|id| world.state(id)), [JobState::Running, JobState::Completed]);
+    world.run_for(20 * 60);
+    assert_eq!(world.state(long), JobState::Timeout);
+}

@@ -1,7 +1,7 @@
 //! The fields of a job or a step, as sacct and sstat print them.
 
 use ctld::history::{Figure, Reading, Row};
-use proto::accounting::{Measured, Peak};
+use proto::accounting::{Amount, Measured, Peak};
 use proto::{Bytes, Exit, JobState};
 
 use super::table::Field;
@@ -48,9 +48,9 @@ impl Look {
         scaled(value as f64, Unit::One, self.unit.or(Some(if self.converts { Unit::Mega } else { Unit::One })))
     }
 
-    fn tres(&self, counts: &[(String, u64)]) -> String {
-        let word = |(name, count): &(String, u64)| match name.as_str() {
-            "mem" => format!("mem={}", self.size(*count as f64, Unit::Mega)),
+    fn tres(&self, counts: &[(String, Amount)]) -> String {
+        let word = |(name, count): &(String, Amount)| match name.as_str() {
+            "mem" => format!("mem={}", self.size(count.to_f64(), Unit::Mega)),
             _ => format!("{name}={count}"),
         };
         let mut words: Vec<String> = counts.iter().map(word).collect();
@@ -142,7 +142,7 @@ fn task(peak: &Peak) -> String {
 }
 
 /// `gpu:2`, as Slurm wrote GRES before it had TRES.
-fn gres(counts: &[(String, u64)]) -> String {
+fn gres(counts: &[(String, Amount)]) -> String {
     let untyped = counts.iter().filter_map(|(name, count)| Some((name.strip_prefix("gres/")?, count)));
     untyped.filter(|(name, _)| !name.contains(':')).map(|(name, n)| format!("{name}:{n}")).collect::<Vec<_>>().join(",")
 }
@@ -201,6 +201,10 @@ pub(super) const FIELDS: &[Field<Read>] = &[
     field("FailedNode", 10, |r, _| r.of_job(&r.job.failed_node)),
     field("Flags", 19, |r, _| r.of_job(r.flags().join(","))),
     field("GID", 6, |r, _| r.of_job(r.job.gid)),
+    field("GPUConstraint", 19, |r, _| r.of_job(&r.job.gpu_constraint)),
+    field("GPUMem", 10, |r, l| r.of_job(r.job.gpu_mem.map(|size| l.size(size as f64, Unit::Mega)).unwrap_or_default())),
+    field("GPUPower", 8, |r, _| r.of_job(r.job.gpu_power.map(|watts| watts.to_string()).unwrap_or_default())),
+    field("GPUPrefer", 19, |r, _| r.of_job(&r.job.gpu_prefer)),
     field("Group", 9, |r, _| r.of_job(&r.job.group)),
     field("JobID", -12, |r, _| r.id()),
     field("JobIDRaw", -12, |r, _| r.with_step(r.job.id.to_string())),
@@ -321,7 +325,7 @@ pub(super) mod tests {
             ..Usage::default()
         };
         let counts = [("cpu", 2), ("mem", 1536), ("node", 1), ("gres/gpu", 2), ("gres/gpu:a100", 2)];
-        let allocated = counts.map(|(name, count)| (name.to_owned(), count)).to_vec();
+        let allocated = counts.map(|(name, count)| (name.to_owned(), count.into())).to_vec();
         let measured = ctld::history::measure(&[("g1", &usage)], 2);
         let (state, end) = (JobState::Completed, Some(1100));
         JobRecord {

@@ -107,6 +107,11 @@ fn past_time(text: &str, now: Time) -> Result<Time, Failure> {
         .map_err(|cause| Failure::error(format!("Invalid time specification: {text}")).note(cause))
 }
 
+/// When yesterday began. It was not 24 hours long if the clocks changed.
+fn yesterday(now: Time) -> Result<Time, Failure> {
+    past_time("today", past_time("today", now)? - 1)
+}
+
 fn tres_ids(client: &mut Client) -> Result<TresIds, Failure> {
     match ask(client, Request::List(Listing { entity: Entity::Tres, ..Listing::default() }))? {
         Reply::Records(records) => Ok(TresIds::new(&records)),

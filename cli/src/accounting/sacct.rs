@@ -111,7 +111,7 @@ fn run(args: &Args) -> Outcome {
     if let Some(syntax) = Syntax::of(args)? {
         let (ids, mut jobs) = (tres_ids(&mut client)?, Vec::new());
         each_page(&mut client, query, |page| {
-            for job in page.jobs.into_iter().flat_map(|job| reshape.apply(job)) {
+            for job in page.jobs.into_iter().flat_map(|job| reshape.apply(job, page.now)) {
                 jobs.push(json::job(
                     Row { job: &job, step: None, cluster: &page.cluster, now: page.now },
                     &ids,
@@ -126,7 +126,7 @@ fn run(args: &Args) -> Outcome {
     let (selectors, has_steps) = (query.jobs.clone(), query.steps);
     let names_steps = has_steps && selectors.iter().any(|selector| selector.step.is_some());
     each_page(&mut client, query, |page| {
-        for job in page.jobs.into_iter().flat_map(|job| reshape.apply(job)) {
+        for job in page.jobs.into_iter().flat_map(|job| reshape.apply(job, page.now)) {
             let own_row = (!names_steps || names_whole_job(&selectors, &job)).then_some(None);
             for step in own_row.into_iter().chain(job.steps.iter().map(Some)) {
                 let row = Row { job: &job, step, cluster: &page.cluster, now: page.now };
@@ -217,8 +217,12 @@ fn query(args: &Args, now: Time) -> Result<JobQuery, Failure> {
     } else if jobs.is_empty() && start.is_none() {
         start = Some(past_time("today", now)?);
     }
-    if start.zip(end).is_some_and(|(start, end)| start > end) {
-        let cause = if args.has("starttime") { "" } else { "without -S the period starts at midnight" };
+    if start.is_some_and(|start| start > end.unwrap_or(now)) {
+        let cause = match (args.has("starttime"), args.has("endtime")) {
+            (false, _) => "without -S the period starts at midnight",
+            (true, false) => "without -E the period ends now, and a time without a date is today's",
+            (true, true) => "",
+        };
         return Err(Failure::error("Start time requested is after end time.").note(cause));
     }
     Ok(JobQuery {
@@ -291,7 +295,7 @@ impl Reshape {
         Ok(Self { unfolds: args.has("array"), period, flags })
     }
 
-    fn apply(&self, mut job: JobRecord) -> Vec<JobRecord> {
+    fn apply(&self, mut job: JobRecord, now: Time) -> Vec<JobRecord> {
         let own = || Row { job: &job, step: None, cluster: "", now: 0 }.flags();
         if !self.flags.is_empty()
             && !self.flags.iter().any(|flag| own().iter().any(|name| name.eq_ignore_ascii_case(flag)))
@@ -299,13 +303,7 @@ impl Reshape {
             return Vec::new();
         }
         if let Some((from, to)) = self.period {
-            let cut_end = |end: Option<Time>| end.or((to != Time::MAX).then_some(to)).map(|end| end.clamp(from, to));
-            if let Some(start) = job.start {
-                (job.start, job.end) = (Some(start.clamp(from, to)), cut_end(job.end));
-            }
-            for step in &mut job.steps {
-                (step.start, step.end) = (step.start.clamp(from, to), cut_end(step.end));
-            }
+            job.truncate(from, to, now);
         }
         let folded = job.array_pending.as_deref().filter(|_| self.unfolds).and_then(|text| text.split('%').next());
         match folded.and_then(|text| ctld::model::TaskSet::parse(text, u32::MAX).ok()) {

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use ctld::history::{Row, count_of};
-use proto::accounting::{GpuUse, JobQuery, JobRecord, StepRecord};
+use ctld::history::{Row, amount_of, count_of};
+use proto::accounting::{Amount, GpuUse, JobQuery, JobRecord, StepRecord};
 use proto::{JobState, StepId};
 
 use super::{each_page, selectors, sstat};
@@ -141,17 +141,17 @@ fn work_of(uses: &[(&StepRecord, &GpuUse)]) -> Work {
 }
 
 fn gpu_lines(job: &JobRecord, elapsed: u64) -> Vec<String> {
-    let count = count_of(&job.allocated, "gres/gpu");
+    let count = amount_of(&job.allocated, "gres/gpu");
     let mut by_device = BTreeMap::<_, Vec<_>>::new();
     for (step, measured) in job.steps.iter().filter_map(|step| Some((step, step.measured.as_ref()?))) {
         measured.gpus.iter().for_each(|gpu| by_device.entry((&gpu.node, gpu.device)).or_default().push((step, gpu)));
     }
-    if count == 0 && by_device.is_empty() {
+    if count == Amount::ZERO && by_device.is_empty() {
         return Vec::new();
     }
     let types = job.allocated.iter().filter_map(|(name, n)| Some(format!("{}:{n}", name.strip_prefix("gres/gpu:")?)));
     let mut lines = vec![match (count, types.collect::<Vec<_>>().join(",")) {
-        (0, _) => format!("GPUs: shares of {}", by_device.len()),
+        (Amount::ZERO, _) => format!("GPUs: shares of {}", by_device.len()),
         (_, types) if types.is_empty() => format!("GPUs: {count}"),
         (_, types) => format!("GPUs: {count} ({types})"),
     }];
@@ -177,7 +177,7 @@ fn gpu_lines(job: &JobRecord, elapsed: u64) -> Vec<String> {
         );
         details.extend((!parts.is_empty()).then(|| format!("GPU {node}:{device}: {}", parts.join(", "))));
     }
-    let gpus = count.max(by_device.len() as u64);
+    let gpus = count.ceil().max(by_device.len() as u64);
     lines.push(match busy {
         Some(busy) => format!(
             "GPU Efficiency: {} of {} GPU-walltime",

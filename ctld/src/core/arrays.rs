@@ -5,6 +5,7 @@ use std::sync::Arc;
 use proto::{JobId, JobState, Refusal};
 
 use super::Core;
+use crate::history::Entry;
 use crate::model::{Array, ArrayPart, Job, TaskSet, Tasks};
 
 impl Core {
@@ -28,6 +29,9 @@ impl Core {
             .arrays
             .insert(id, Array { id, first, last, stride, count: tasks.len(), throttle, ..Array::default() });
         self.dirty.arrays.insert(id);
+        if throttle.is_some() {
+            self.tell_history(Entry::Throttle(id, throttle, self.now));
+        }
     }
 
     /// Moves some tasks of a folded record into one of their own, and gives its id. The last to leave keeps the old id.
@@ -93,12 +97,18 @@ impl Core {
     fn tally(&mut self, job: &Job, change: impl FnOnce(&mut Array)) {
         let Some(array) = self.array_of(job) else { return };
         let (throttled, outcome) = (array.is_throttled(), (array.any_failed, array.worst_exit, array.throttle));
+        let throttle_in_force = |array: &Array| if array.is_over() { None } else { array.throttle };
+        let old_throttle = throttle_in_force(array);
         change(array);
+        let new_throttle = throttle_in_force(array);
         let waiting = (array.is_throttled() != throttled).then(|| array.pending.clone());
         if outcome != (array.any_failed, array.worst_exit, array.throttle) {
             self.dirty.arrays.insert(job.submitted_id());
         }
         self.unassessed.extend(waiting.into_iter().flatten());
+        if new_throttle != old_throttle {
+            self.tell_history(Entry::Throttle(job.submitted_id(), new_throttle, self.now));
+        }
     }
 
     pub(super) fn array_task_started(&mut self, job: &Job) {

@@ -9,6 +9,7 @@ use super::alike::Alike;
 use super::ending::Ending;
 use super::queue::Entry;
 use super::wants::{Prospect, Wanted};
+use crate::history;
 use crate::model::{Job, Outcome, Reason};
 
 impl Core {
@@ -31,6 +32,9 @@ impl Core {
             return self.end_job(id, Ending { reason: waits, by: None, ..Ending::cancelled(0) });
         }
         if waits.is_some() == job.eligible.is_some() {
+            if let Some(wait) = history::Wait::of(&job, self.now) {
+                self.tell_history(history::Entry::Wait(wait));
+            }
             let eligible = waits.is_none().then_some(self.now);
             job = self.edit_job(id, |job| job.eligible = eligible).unwrap_or(job);
         }

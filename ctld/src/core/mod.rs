@@ -70,6 +70,7 @@ pub use io::{ClientId, Effect, HookKind, Input, Millis, Output, PowerProgram, Se
 use timers::Timer;
 pub(crate) use update::job_key;
 
+use crate::history;
 use crate::model::Snapshot;
 use crate::store::{Change, PartitionEdits};
 
@@ -162,6 +163,7 @@ impl Core {
         }
         self.settle();
         self.schedule();
+        self.record_size();
         self.run_power_programs();
         self.settle();
         self.next_wakeup().is_some_and(|time| time <= self.now_ms)
@@ -202,6 +204,7 @@ impl Core {
         }
         if self.timers.next().is_some_and(|due| due + LATE_SECONDS < self.now) {
             self.excuse_silence();
+            self.note_return();
         }
     }
 
@@ -277,12 +280,20 @@ impl Core {
         let owns_cluster = self.state.owns_cluster(caller);
         let user = self.state.ledger.name_of(caller).to_owned();
         let changed = self.state.ledger.apply(change, &user, owns_cluster, self.now)?;
+        for transaction in self.state.ledger.take_transactions() {
+            self.tell_history(history::Entry::Transaction(transaction));
+        }
         self.review_queue();
         Ok(accounting::Reply::Changed(changed))
     }
 
+    fn tell_history(&mut self, entry: history::Entry) {
+        self.output.changes.push(Change::History(entry));
+    }
+
     fn fire(&mut self, timer: Timer) {
         match timer {
+            Timer::Job(id) if self.may_have_ended_unheard(id) => self.timers.set(timer, self.now + 1),
             Timer::Job(id) => self.job_fell_due(id),
             Timer::Unwatched(id) => self.watcher_stayed_away(id),
             Timer::StepLimit(step) => self.end_step(step, proto::node::EndCause::TimeLimit, None),
@@ -297,8 +308,7 @@ impl Core {
             Timer::History => {
                 let history = &self.state.config.extras.history;
                 if history.purge_jobs_after_days.or(history.purge_steps_after_days).is_some() {
-                    let purge = crate::history::Entry::Purge(Arc::clone(&self.state.config), self.now);
-                    self.output.changes.push(Change::History(purge));
+                    self.tell_history(history::Entry::Purge(Arc::clone(&self.state.config), self.now));
                     self.timers.set(Timer::History, self.now + PURGE_SECONDS);
                 }
             }

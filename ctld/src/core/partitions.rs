@@ -9,6 +9,7 @@ use select_tres::{NodeId, NodeSet};
 
 use super::nodes::capacity_of;
 use super::{Core, settings};
+use crate::history::Entry;
 use crate::model::Partition;
 use crate::policy::{Tres, TresName};
 use crate::store::{Change, PartitionEdits};
@@ -100,6 +101,17 @@ impl Core {
             partitions.map(|it| (&it.config, sum(&mut it.nodes.iter().filter_map(|id| capacities.get(id as usize)))));
         self.state.ledger.configure(self.state.config.clone(), partitions, cluster);
         self.shapes.forget();
+        self.tallies.size_is_stale = true;
+    }
+
+    /// Tells the history what the cluster has, if that may have changed.
+    pub(super) fn record_size(&mut self) {
+        // Until the nodes have registered again, the types of their GPUs may be unknown.
+        if !self.tallies.size_is_stale || self.awaits_nodes() || self.scheduler.capacity_changed {
+            return;
+        }
+        self.tallies.size_is_stale = false;
+        self.tell_history(Entry::Cluster(self.state.nodes.clone(), self.state.ledger.capacity(), self.now));
     }
 
     pub(super) fn administer_partition(&mut self, verb: Verb, settings: &Settings) -> Result<Reply, Refusal> {

@@ -5,12 +5,13 @@ use std::sync::{Arc, OnceLock};
 
 use conf::{Config, Memory, PartitionConfig, SelectUnit};
 use foldhash::fast::RandomState;
+use proto::accounting::Amount;
 use proto::{Refusal, Resources};
 use select_tres::{Ask, Defaults, Invalid, Named, NodeId, OverSubscribe, Rejection, Request, Totals, Unit};
 
 use super::Core;
 use crate::model::{Partition, SpecParts};
-use crate::policy::{Exemptions, Tres};
+use crate::policy::{Exemptions, Tres, TresName};
 
 /// The core never walks these, so their seed decides nothing. It is random because users choose the keys.
 pub(super) type Lookup<K, V> = HashMap<K, V, RandomState>;
@@ -48,7 +49,10 @@ pub(super) fn refusal_for(invalid: Invalid) -> Refusal {
 pub(super) fn tres_of(totals: &Totals) -> Tres {
     let mut tres = Tres::of(totals.cpus, totals.memory_mb, totals.nodes.into());
     for gres in totals.gres.iter().filter(|gres| gres.count > 0) {
-        tres.set(crate::policy::TresName::gres(&gres.name, gres.kind.as_deref()), gres.count);
+        tres.set(TresName::gres(&gres.name, gres.kind.as_deref()), gres.count);
+    }
+    for gpus in &totals.fractions {
+        tres.add_fraction(TresName::gres(&gpus.name, gpus.kind.as_deref()), Amount::from_millionths(gpus.count));
     }
     tres
 }

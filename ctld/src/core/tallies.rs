@@ -10,8 +10,14 @@ use select_tres::{Allocation, FOREVER, NodeShare};
 use super::Core;
 use super::ending::Ending;
 use super::queue::Wake;
-use crate::model::{Job, Reason, Run};
+use super::timers::Timer;
+use crate::model::{Job, Power, Reason, Run, Service};
 use crate::policy::{Charge, Claim, Standing};
+
+/// How long after the controller's return it takes nodes to tell of the jobs that ended while it was away.
+const CATCH_UP_SECONDS: i64 = 3;
+/// How long budgets wait for a node that has not registered since the start.
+const MOST_DOUBT_SECONDS: i64 = 300;
 
 #[derive(Default)]
 pub(super) struct Tallies {
@@ -24,6 +30,10 @@ pub(super) struct Tallies {
     pub paused: BTreeSet<JobId>,
     /// Licenses in use, by reservation and name.
     pub reserved_licenses: BTreeMap<(String, String), u32>,
+    /// When the controller last went on after it had been stopped.
+    returned: Time,
+    /// The history may not have the cluster's present size.
+    pub size_is_stale: bool,
 }
 
 /// The selector wants shares by rising node id, which a placement is in unless the nodes were numbered anew.
@@ -59,8 +69,8 @@ impl Core {
     pub(super) fn end_time_changed(&mut self, id: JobId) {
         let Some(job) = self.job(id) else { return };
         self.state.cluster.set_end(id.into(), Self::expected_end(&job));
-        if let Some(charge) = self.tallies.charges.get_mut(&id) {
-            self.state.ledger.extended(charge, job.limit_time(), self.now);
+        if let Some((charge, run)) = self.tallies.charges.get_mut(&id).zip(job.run.as_ref()) {
+            self.state.ledger.retimed(charge, run.start, job.limit_time());
         }
         self.scheduler.wake(Wake::AnyEnd);
         self.scheduler.resources_changed();
@@ -70,16 +80,57 @@ impl Core {
         let Some(run) = &job.run else { return };
         let (partition, tres) = (&run.placement.partition, &run.placement.tres);
         let claim = Claim { standing: job.standing, partition, tres, per_node: None, time_limit: job.time_limit };
-        self.tallies.charges.insert(job.id, self.state.ledger.started(&claim, run.start));
+        let ledger = &mut self.state.ledger;
+        let mut charge = ledger.started(&claim, run.start);
+        if job.ended.is_some() {
+            // Its use was booked when it ended, so this books nothing.
+            ledger.stopped(&mut charge, run.start.max(ledger.settled()));
+        } else if run.suspended_seconds > 0 {
+            ledger.retimed(&mut charge, run.start, job.limit_time());
+        }
+        self.tallies.charges.insert(job.id, charge);
         self.tallies.running.entry((partition.clone(), job.standing)).or_default().insert(job.id);
         self.tallies.leaving.extend((job.ended.is_some() || run.preempted.is_some()).then_some(job.id));
         self.tallies.paused.extend(run.suspended_for.map(|_| job.id));
         self.count_licenses(job, u32::saturating_add);
     }
 
+    /// Charges a job up to its end, and not for the time that the news or its cleaning away takes.
+    pub(super) fn stop_charging(&mut self, id: JobId, ended: Time) {
+        let Some(charge) = self.tallies.charges.get_mut(&id) else { return };
+        self.state.ledger.stopped(charge, ended);
+        // The fair-share factors were worked out with use that has now been given back.
+        if ended + CATCH_UP_SECONDS < self.state.ledger.settled() {
+            self.timers.set_no_later_than(Timer::Priorities, self.now + 1);
+        }
+    }
+
+    pub(super) fn note_return(&mut self) {
+        self.tallies.returned = self.now;
+    }
+
+    /// Whether the job may have ended while the controller was stopped, with the news still to be read.
+    pub(super) fn may_have_ended_unheard(&self, id: JobId) -> bool {
+        let returned = self.tallies.returned;
+        (returned..returned + CATCH_UP_SECONDS).contains(&self.now) && self.tallies.charges.contains_key(&id)
+    }
+
+    /// Whether running jobs' use may include time after their ends, which their nodes have yet to report.
+    fn is_use_in_doubt(&self) -> bool {
+        let returned = self.tallies.returned.max(self.state.started);
+        let is_unheard = |id: &JobId| {
+            let job = self.state.jobs.get(id).filter(|job| job.ended.is_none());
+            let node = job.and_then(|job| self.state.node(self.node_at(job, 0)?));
+            node.is_some_and(|node| node.service == Service::Unknown && node.power == Power::On)
+        };
+        let since_return = self.now - returned;
+        (0..CATCH_UP_SECONDS).contains(&since_return)
+            || (since_return < MOST_DOUBT_SECONDS && self.tallies.charges.keys().any(is_unheard))
+    }
+
     pub(super) fn uncount_running(&mut self, job: &Job) {
         let (Some(run), Some(charge)) = (&job.run, self.tallies.charges.remove(&job.id)) else { return };
-        self.state.ledger.ended(&charge, self.now);
+        self.state.ledger.ended(&charge, job.ended.unwrap_or(self.now));
         let class = (run.placement.partition.clone(), job.standing);
         if self.tallies.running.get_mut(&class).is_some_and(|jobs| jobs.remove(&job.id) && jobs.is_empty()) {
             self.tallies.running.remove(&class);
@@ -104,6 +155,9 @@ impl Core {
 
     /// Ends the jobs whose account or QOS has used up a budget.
     pub(super) fn end_overdrawn_jobs(&mut self) {
+        if self.is_use_in_doubt() {
+            return self.timers.set_no_later_than(Timer::Priorities, self.now + CATCH_UP_SECONDS);
+        }
         let exhausted = |(&id, charge): (&JobId, &Charge)| {
             let partition = &self.state.jobs.get(&id)?.run.as_ref()?.placement.partition;
             Some((id, self.state.ledger.exhausted(charge, partition, self.now)?))

@@ -1,9 +1,10 @@
 //! Turns the controller's jobs and steps into records, for the history and for those still in the queue alike.
 
 use conf::Config;
-use proto::accounting::{Consumption, GpuUse, JobRecord, Measured, Peak, StepRecord};
+use proto::accounting::{Consumption, JobRecord, StepRecord};
 use proto::{Exit, JobState, Usage};
 
+use super::measure;
 use crate::model::{Job, Step, Tasks};
 use crate::policy::TresName;
 
@@ -57,10 +58,15 @@ pub(super) fn job_record(job: &Job, config: &Config) -> JobRecord {
         start: run.map(|run| run.start),
         end: job.ended,
         suspended_seconds: run.map_or(0, |run| run.suspended_seconds.max(0) as u64),
+        suspensions: run.map(|run| run.suspensions.clone()).unwrap_or_default(),
         time_limit: job.time_limit,
         nodes: run.map(|run| run.placement.nodelist.clone()).unwrap_or_default(),
-        requested: job.requested.to_counts(),
-        allocated: run.map(|run| run.placement.tres.to_counts()).unwrap_or_default(),
+        requested: job.requested.to_amounts(),
+        allocated: run.map(|run| run.placement.tres.to_amounts()).unwrap_or_default(),
+        gpu_mem: job.spec.ask.gpu_mem,
+        gpu_constraint: text(&job.spec.ask.gpu_constraint),
+        gpu_prefer: text(&job.spec.ask.gpu_prefer),
+        gpu_power: job.spec.ask.gpu_power,
         constraints: text(&job.spec.ask.constraint),
         licenses: details.licenses.iter().map(|(name, count)| format!("{name}:{count}")).collect::<Vec<_>>().join(","),
         comment: if config.accounting.store_job_comment { text(&details.comment) } else { String::new() },
@@ -94,56 +100,10 @@ pub(super) fn step_record(step: &Step) -> StepRecord {
             "Cyclic"
         }
         .into(),
-        allocated: step.tres.filtered(|name| *name != TresName::Billing).to_counts(),
+        allocated: step.tres.filtered(|name| *name != TresName::Billing).to_amounts(),
         submit_line: step.submit_line.clone(),
         measured: measure(&usage, step.tasks).filter(|_| step.ended.is_some()),
     }
-}
-
-/// Sums what a step's nodes report. Only memory is reported by task; of the rest, each of a node's tasks is taken to
-/// have used the same.
-pub fn measure(nodes: &[(&str, &Usage)], tasks: u32) -> Option<Measured> {
-    let (heaviest_node, heaviest) = nodes.iter().rev().max_by_key(|(_, usage)| usage.max_rss)?;
-    let tasks_per_node = u64::from(tasks).div_ceil(nodes.len() as u64).max(1);
-    let sum =
-        |amount: &dyn Fn(&Usage) -> u64| nodes.iter().fold(0, |sum: u64, (_, usage)| sum.saturating_add(amount(usage)));
-    let extreme = |amount: &dyn Fn(&Usage) -> u64, is_least: bool| {
-        let all = nodes.iter().map(|(node, usage)| (amount(usage), *node));
-        let (value, node) = if is_least { all.min() } else { all.rev().max_by_key(|each| each.0) }.unwrap_or_default();
-        Peak { value: value / tasks_per_node, node: node.into(), task: (tasks == 1).then_some(0), total: sum(amount) }
-    };
-    let gpus = nodes.iter().flat_map(|(node, usage)| {
-        usage.devices.iter().map(move |device| GpuUse {
-            node: (*node).into(),
-            device: device.device,
-            seconds: device.seconds,
-            utilization: device.utilization,
-            peak_memory: device.peak_memory_mb.map(|size| size.saturating_mul(1 << 20)),
-            memory: device.memory_mb.map(|size| size.saturating_mul(1 << 20)),
-            energy_joules: device.energy_joules,
-            idle_seconds: device.idle_seconds.unwrap_or(0),
-            errors: device.errors.into(),
-        })
-    });
-    Some(Measured {
-        consumed: Consumption {
-            user_micros: sum(&|usage| usage.user_micros),
-            system_micros: sum(&|usage| usage.system_micros),
-            energy_joules: sum(&|usage| usage.devices.iter().filter_map(|device| device.energy_joules).sum()),
-        },
-        least_cpu: extreme(&|usage| usage.user_micros.saturating_add(usage.system_micros), true),
-        rss: Peak {
-            value: heaviest.max_rss,
-            node: (*heaviest_node).into(),
-            task: Some(heaviest.max_rss_rank),
-            total: sum(&|usage| usage.total_rss),
-        },
-        vm_size: extreme(&|usage| usage.max_vm_size.saturating_mul(tasks_per_node), false),
-        pages: extreme(&|usage| usage.major_faults, false),
-        read: extreme(&|usage| usage.read_bytes, false),
-        written: extreme(&|usage| usage.written_bytes, false),
-        gpus: gpus.collect(),
-    })
 }
 
 /// What a job's steps used together. A GPU that steps shared, as `srun` does with its batch script, counts once.

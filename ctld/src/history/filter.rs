@@ -10,11 +10,20 @@ pub(super) struct Filter<'a> {
     nodes: Option<BTreeSet<String>>,
     pub start: Time,
     pub end: Time,
+    now: Time,
 }
 
 fn count(job: &JobRecord, name: &str) -> u64 {
     let tres = if job.allocated.is_empty() { &job.requested } else { &job.allocated };
     super::count_of(tres, name)
+}
+
+/// The job's suspensions, of which one that is under way has no end.
+fn suspensions(job: &JobRecord) -> impl Iterator<Item = (Time, Time)> {
+    job.suspensions.iter().enumerate().map(|(index, &(began, ended))| {
+        let is_under_way = job.state == JobState::Suspended && index + 1 == job.suspensions.len();
+        (began, if is_under_way { Time::MAX } else { ended })
+    })
 }
 
 impl<'a> Filter<'a> {
@@ -25,7 +34,7 @@ impl<'a> Filter<'a> {
         let end = query.end.unwrap_or(Time::MAX);
         let is_instant = !query.states.is_empty() && query.jobs.is_empty();
         let start = query.start.unwrap_or(if is_instant { now.min(end) } else { 0 });
-        Ok(Self { query, nodes: nodes.map(BTreeSet::from_iter), start, end })
+        Ok(Self { query, nodes: nodes.map(BTreeSet::from_iter), start, end, now })
     }
 
     pub fn passes(&self, job: &JobRecord) -> bool {
@@ -55,9 +64,13 @@ impl<'a> Filter<'a> {
 
     fn is_in_period(&self, job: &JobRecord) -> bool {
         let lasts_into_it = |until: Option<Time>| until.is_none_or(|until| until > self.start);
+        let ran = job.start.is_some_and(|start| start <= self.end) && lasts_into_it(job.end);
+        let last = self.end.min(self.now);
         let was_in = |&state: &JobState| match state {
             JobState::Pending => job.submit <= self.end && lasts_into_it(job.start.or(job.end)),
-            JobState::Running => job.start.is_some_and(|start| start <= self.end) && lasts_into_it(job.end),
+            JobState::Running => ran && !suspensions(job).any(|(began, ended)| began <= self.start && ended > last),
+            JobState::Suspended if job.suspensions.is_empty() => ran && job.suspended_seconds > 0,
+            JobState::Suspended => suspensions(job).any(|(began, ended)| began <= self.end && ended > self.start),
             _ => job.state == state && job.end.is_none_or(|end| (self.start..=self.end).contains(&end)),
         };
         if self.query.states.is_empty() {
@@ -93,6 +106,22 @@ mod tests {
                 );
             }
             assert_eq!(passes(&job, &[], Some(moment), Some(moment)), expected.is_some());
+        }
+    }
+
+    #[test]
+    fn a_suspension_is_found_in_its_own_time_only() {
+        use JobState::{Running, Suspended};
+        let suspensions = vec![(220, 240), (380, 400)];
+        let job = JobRecord { state: Suspended, start: Some(200), suspensions, ..JobRecord::default() };
+        for (start, end, expected) in [
+            (Some(200), Some(219), [true, false]),
+            (Some(210), Some(230), [true, true]),
+            (Some(220), Some(239), [false, true]),
+            (Some(240), Some(300), [true, false]),
+            (None, None, [false, true]),
+        ] {
+            assert_eq!([Running, Suspended].map(|state| passes(&job, &[state], start, end)), expected, "{start:?}");
         }
     }
 

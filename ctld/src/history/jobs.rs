@@ -211,7 +211,11 @@ impl Asker<'_> {
             }
             return record;
         };
-        record.suspended_seconds += run.suspended_at.map_or(0, |since| (self.now - since).max(0) as u64);
+        if let Some(since) = run.suspended_at {
+            let until = self.now.max(since);
+            record.suspended_seconds += until.abs_diff(since);
+            record.suspensions.push((since, until));
+        }
         // Clients take PREEMPTED and NODE_FAIL for the end, and this job is about to be pending again.
         if run.requeue.is_some() {
             record.state = JobState::Requeued;

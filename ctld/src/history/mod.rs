@@ -5,9 +5,11 @@
 
 mod describe;
 mod entry;
+mod events;
 mod filter;
 mod jobs;
 pub mod json;
+mod measures;
 mod outages;
 mod planned;
 mod priorities;
@@ -16,16 +18,19 @@ mod stored;
 mod tables;
 #[cfg(test)]
 mod tests;
+mod transactions;
 mod usage;
+mod waits;
 
 use proto::accounting::{Reply, Request, Shares};
 use proto::{Caller, Code, Refusal, Response, Time};
 
-pub use describe::measure;
 pub use entry::{Entry, record};
+pub use measures::measure;
 pub use outages::{forget_node, record_node};
-pub use row::{Figure, Reading, Row, count_of};
+pub use row::{Figure, Reading, Row, amount_of, count_of};
 pub use tables::{import, migrate, purge, record_job, record_step};
+pub use waits::Wait;
 
 use crate::model::Snapshot;
 use crate::store::{Reader, StoreError};
@@ -66,6 +71,8 @@ impl Asker<'_> {
                 Reply::Shares(Shares { cluster: self.cluster(), rows })
             }
             Request::Priorities(query) => Reply::Priorities(self.priorities(query)?),
+            Request::Transactions(query) => Reply::Transactions(self.transactions(*query)?),
+            Request::Events(query) => Reply::Events(self.events(*query)?),
             _ => return Err(Refusal::new("Requested operation not supported on this system")),
         })
     }

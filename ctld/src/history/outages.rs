@@ -1,15 +1,18 @@
 //! When nodes were out of service, for sreport.
 
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use imbl::Vector;
 use proto::Time;
 use proto::accounting::TresCounts;
 use rusqlite::{Connection, OptionalExtension, Result};
 
+use super::events;
 use super::stored::Kept;
-use crate::model::{Node, Power, Service};
-use crate::policy::Tres;
-
-/// The `ended` of an outage that goes on.
-const OPEN: Time = Time::MAX;
+use super::tables::OPEN;
+use crate::model::Node;
+use crate::policy::{Tres, TresName};
 
 pub(super) struct Outage {
     pub tres: TresCounts,
@@ -19,28 +22,60 @@ pub(super) struct Outage {
     pub planned: bool,
 }
 
-/// Notes a node's state as of now. It writes only when the node leaves service or returns to it.
-pub fn record_node(connection: &Connection, node: &Node) -> Result<()> {
-    let is_broken = node.is_down() || node.drain;
-    let outage = (is_broken || node.power == Power::Off || node.service == Service::Future).then_some(!is_broken);
-    let mut select = connection.prepare_cached("SELECT planned FROM history_outages WHERE node = ? AND ended = ?")?;
-    if select.query_row((&*node.name, OPEN), |row| row.get(0)).optional()? == outage {
-        return Ok(());
-    }
-    forget_node(connection, &node.name)?;
-    let Some(planned) = outage else { return Ok(()) };
-    let mut tres = Tres::of(node.config.cpus.into(), node.config.memory_mb, 1);
-    for (name, kind, count) in node.inventory.totals() {
-        tres.add(crate::policy::TresName::gres(&name, kind.as_deref()), count);
-    }
-    let mut insert = connection.prepare_cached("INSERT INTO history_outages VALUES (?, ?, unixepoch(), ?, ?)")?;
-    insert.execute((&*node.name, OPEN, planned, tres.to_counts().encode()?)).map(drop)
+fn present_time(connection: &Connection) -> Result<Time> {
+    connection.prepare_cached("SELECT unixepoch()")?.query_row([], |row| row.get(0))
 }
 
-/// Ends the node's outage, if it has one.
+/// Whether the node's outage is a planned one, if it has one.
+fn open_outage(connection: &Connection, name: &str) -> Result<Option<bool>> {
+    let mut select = connection.prepare_cached("SELECT planned FROM history_outages WHERE node = ? AND ended = ?")?;
+    select.query_row((name, OPEN), |row| row.get(0)).optional()
+}
+
+fn end_outage(connection: &Connection, name: &str, now: Time) -> Result<()> {
+    let sql = "UPDATE OR REPLACE history_outages SET ended = ? WHERE node = ? AND ended = ?";
+    connection.prepare_cached(sql)?.execute((now, name, OPEN)).map(drop)
+}
+
+/// Notes a node's state as of now, as an outage and as an event. It writes only what has changed.
+pub fn record_node(connection: &Connection, node: &Node) -> Result<()> {
+    if events::state_out_of_service(node).is_none() {
+        return forget_node(connection, &node.name);
+    }
+    let now = present_time(connection)?;
+    let mut tres = Tres::of(node.config.cpus.into(), node.config.memory_mb, 1);
+    for (name, kind, count) in node.inventory.totals() {
+        tres.add(TresName::gres(&name, kind.as_deref()), count);
+    }
+    events::record_node(connection, node, &tres, now)?;
+    let is_planned = !node.is_down() && !node.drain;
+    if open_outage(connection, &node.name)? == Some(is_planned) {
+        return Ok(());
+    }
+    end_outage(connection, &node.name, now)?;
+    let mut insert = connection.prepare_cached("INSERT INTO history_outages VALUES (?, ?, ?, ?, ?)")?;
+    insert.execute((&*node.name, OPEN, now, is_planned, tres.to_counts().encode()?)).map(drop)
+}
+
+/// Ends the node's outage and its event, if it has them.
 pub fn forget_node(connection: &Connection, name: &str) -> Result<()> {
-    let sql = "UPDATE OR REPLACE history_outages SET ended = unixepoch() WHERE node = ? AND ended = ?";
-    connection.prepare_cached(sql)?.execute((name, OPEN)).map(drop)
+    if open_outage(connection, name)?.is_none() {
+        return Ok(());
+    }
+    let now = present_time(connection)?;
+    events::end(connection, name, now)?;
+    end_outage(connection, name, now)
+}
+
+/// Notes every node, since slurm.conf can put one out of service, or back, without its being stored.
+pub(super) fn record_all(connection: &Connection, nodes: &Vector<Arc<Node>>) -> Result<()> {
+    let mut select = connection.prepare_cached("SELECT node FROM history_outages WHERE ended = ?")?;
+    let mut over: BTreeSet<String> = select.query_map([OPEN], |row| row.get(0))?.collect::<Result<_>>()?;
+    for node in nodes.iter().filter(|node| events::state_out_of_service(node).is_some()) {
+        over.remove(&*node.name);
+        record_node(connection, node)?;
+    }
+    over.iter().try_for_each(|name| forget_node(connection, name))
 }
 
 pub(super) fn during(connection: &Connection, start: Time, end: Time) -> Result<Vec<Outage>> {

@@ -1,11 +1,16 @@
 //! A job or a step, with the figures that follow from its record.
 
-use proto::accounting::{Consumption, GpuUse, JobRecord, Measured, Peak, StepRecord};
+use proto::accounting::{Amount, Consumption, GpuUse, JobRecord, Measured, Peak, StepRecord};
 use proto::stream::FileNames;
 use proto::{Bytes, StepId, Time};
 
-pub fn count_of(counts: &[(String, u64)], name: &str) -> u64 {
-    counts.iter().find(|(known, _)| known == name).map_or(0, |&(_, count)| count)
+pub fn amount_of(counts: &[(String, impl Into<Amount> + Copy)], name: &str) -> Amount {
+    counts.iter().find(|(known, _)| known == name).map_or(Amount::ZERO, |&(_, count)| count.into())
+}
+
+/// Without any fraction.
+pub fn count_of(counts: &[(String, impl Into<Amount> + Copy)], name: &str) -> u64 {
+    amount_of(counts, name).floor()
 }
 
 /// A job or, with `step`, one of its steps.
@@ -58,9 +63,15 @@ impl<'a> Row<'a> {
         self.step.map_or(self.job.end, |step| step.end)
     }
 
-    /// Only the job's total is known, which holds for the batch step too, since that lasts as long as the job.
+    /// A suspension that is known only by its length holds for the batch step too, since that lasts as long as the job.
     pub fn suspended(self) -> u64 {
-        if self.step.is_none_or(|step| step.id == StepId::Batch) { self.job.suspended_seconds } else { 0 }
+        let Some(start) = self.start() else { return 0 };
+        let end = self.end().unwrap_or(self.now);
+        if self.step.is_none_or(|step| step.id == StepId::Batch) {
+            self.job.suspended_within(start, end, self.now)
+        } else {
+            self.job.seconds_in_suspensions(start, end)
+        }
     }
 
     pub fn elapsed(self) -> u64 {
@@ -74,7 +85,7 @@ impl<'a> Row<'a> {
         self.job.eligible.map_or(0, |eligible| (until - eligible).max(0) as u64)
     }
 
-    pub fn allocated(self) -> &'a [(String, u64)] {
+    pub fn allocated(self) -> &'a [(String, Amount)] {
         self.step.map_or(&self.job.allocated, |step| &step.allocated)
     }
 
@@ -130,18 +141,20 @@ impl<'a> Row<'a> {
         if pattern.is_empty() { String::new() } else { path.to_string_lossy().into_owned() }
     }
 
-    /// What the step took in or, with `outward`, wrote. An extreme that is known only of several tasks together is
-    /// their mean.
+    /// What the step took in or, with `outward`, wrote. An extreme that was not kept is the tasks' mean.
     pub fn readings(self, figure: Figure, outward: bool) -> Vec<Reading<'a>> {
         let Some(measured) = self.measured() else { return Vec::new() };
         let tasks = self.tasks();
         let of_peak = |name, peak: &'a Peak, is_least: bool, divisor: u64| {
-            let value = match figure {
-                Figure::Total => peak.total,
-                Figure::Most | Figure::Least if is_least == (figure == Figure::Least) => peak.value,
-                _ => peak.total / tasks,
+            let (value, node, task) = match (figure, &peak.opposite) {
+                (Figure::Total, _) => (peak.total, &peak.node, peak.task),
+                (Figure::Most | Figure::Least, _) if is_least == (figure == Figure::Least) => {
+                    (peak.value, &peak.node, peak.task)
+                }
+                (Figure::Most | Figure::Least, Some(opposite)) => (opposite.value, &opposite.node, opposite.task),
+                _ => (peak.total / tasks, &peak.node, peak.task),
             };
-            Reading { name, value: value / divisor, node: &peak.node, task: peak.task }
+            Reading { name, value: value / divisor, node, task }
         };
         if outward {
             return vec![of_peak("fs/disk", &measured.written, false, 1)];

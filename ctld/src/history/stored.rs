@@ -1,8 +1,10 @@
-//! The form that jobs and steps take on disk: MessagePack maps with short, fixed keys and no default values.
+//! The form that the history's records take on disk: MessagePack maps with short, fixed keys and no default values.
 //!
 //! A key is never changed or used again. A new field takes a new key, and reads as its default in older records.
 
-use proto::accounting::{Consumption, GpuUse, JobRecord, Measured, Peak, StepRecord};
+use proto::accounting::{
+    Action, Amount, Consumption, Event, Extreme, GpuUse, JobRecord, Measured, Peak, StepRecord, Transaction,
+};
 use proto::{Bytes, Exit, JobState, StepId};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -43,7 +45,7 @@ macro_rules! kept_as {
     ($($type:ty),*) => { kept_as! { $($type => $type, std::convert::identity, std::convert::identity;)* } };
 }
 
-kept_as!(bool, u32, u64, i64, String, (String, u64));
+kept_as!(bool, u32, u64, i64, String, (i64, i64), (String, u64), (String, Amount), Action);
 
 kept_as! {
     Bytes => ByteBuf, |bytes: Bytes| ByteBuf::from(bytes.0), |disk: ByteBuf| Bytes(disk.into_vec());
@@ -147,8 +149,8 @@ kept! {
         "F" suspended_seconds: u64,
         "G" time_limit: Option<u32>,
         "H" nodes: String,
-        "I" requested: Vec<(String, u64)>,
-        "J" allocated: Vec<(String, u64)>,
+        "I" requested: Vec<(String, Amount)>,
+        "J" allocated: Vec<(String, Amount)>,
         "K" constraints: String,
         "L" licenses: String,
         "M" comment: String,
@@ -159,6 +161,11 @@ kept! {
         "R" stdin: Bytes,
         "S" stdout: Bytes,
         "T" stderr: Bytes,
+        "U" suspensions: Vec<(i64, i64)>,
+        "V" gpu_mem: Option<u64>,
+        "W" gpu_constraint: String,
+        "X" gpu_prefer: String,
+        "Y" gpu_power: Option<u32>,
     } [without consumed, steps]
 
     StepRecord as StoredStep {
@@ -173,7 +180,7 @@ kept! {
         "i" nodes: String,
         "j" tasks: u32,
         "k" distribution: String,
-        "l" allocated: Vec<(String, u64)>,
+        "l" allocated: Vec<(String, Amount)>,
         "m" submit_line: Bytes,
         "n" measured: Option<Measured>,
     }
@@ -200,6 +207,13 @@ kept! {
         "b" node: String,
         "c" task: Option<u32>,
         "d" total: u64,
+        "e" opposite: Option<Extreme>,
+    }
+
+    Extreme as StoredExtreme {
+        "a" value: u64,
+        "b" node: String,
+        "c" task: Option<u32>,
     }
 
     GpuUse as StoredGpuUse {
@@ -212,5 +226,27 @@ kept! {
         "g" errors: u64,
         "h" seconds: u64,
         "i" memory: Option<u64>,
+    }
+
+    Transaction as StoredTransaction {
+        "a" time: i64,
+        "b" actor: String,
+        "c" action: Action,
+        "d" target: String,
+        "e" info: String,
+        "f" accounts: Vec<String>,
+        "g" users: Vec<String>,
+    } [without id]
+
+    Event as StoredEvent {
+        "a" node: Option<String>,
+        "b" start: i64,
+        "c" end: Option<i64>,
+        "d" state: u32,
+        "e" reason: String,
+        "f" user: String,
+        "g" uid: Option<u32>,
+        "h" tres: Vec<(String, u64)>,
+        "i" cluster_nodes: String,
     }
 }

@@ -1,10 +1,10 @@
-//! The history's tables, and all that writes to them.
+//! The history's tables, and what writes jobs and steps to them.
 //!
 //! Jobs lie in the order that sacct lists them. One index serves every search by time, a user at a time, so recording
 //! a job is one insert that touches two pages.
 
 use conf::Config;
-use proto::accounting::{JobRecord, StepRecord};
+use proto::accounting::{JobRecord, LogQuery, StepRecord};
 use proto::{JobId, Time};
 use rusqlite::{Connection, OptionalExtension, Result, Row, params};
 use sha2::{Digest, Sha256};
@@ -16,6 +16,12 @@ use crate::store::payload_of;
 
 /// The `task` of a record that stands for several of an array's tasks.
 pub(super) const FOLDED: u32 = u32::MAX;
+
+/// The `ended` of something that goes on.
+pub(super) const OPEN: Time = Time::MAX;
+
+/// A page of transactions or events ends once it holds about this many bytes.
+const LOG_PAGE_BYTES: usize = 1 << 20;
 
 /// The most rows that one purge deletes from a table, so that the commit it is part of stays short.
 const PURGE_BATCH: usize = 2000;
@@ -89,6 +95,19 @@ pub fn migrate(connection: &Connection) -> Result<()> {
          CREATE TABLE IF NOT EXISTS history_outages (
              node TEXT NOT NULL, ended INTEGER NOT NULL, began INTEGER NOT NULL, planned INTEGER NOT NULL,
              tres BLOB NOT NULL, PRIMARY KEY (node, ended, began)) WITHOUT ROWID;
+         CREATE TABLE IF NOT EXISTS history_events (
+             id INTEGER PRIMARY KEY, node TEXT NOT NULL, ended INTEGER NOT NULL, began INTEGER NOT NULL,
+             record BLOB NOT NULL);
+         CREATE INDEX IF NOT EXISTS history_events_by_end ON history_events (ended, node);
+         CREATE TABLE IF NOT EXISTS history_transactions (
+             id INTEGER PRIMARY KEY, time INTEGER NOT NULL, record BLOB NOT NULL);
+         CREATE TABLE IF NOT EXISTS history_waits (
+             id INTEGER PRIMARY KEY, ended INTEGER NOT NULL, began INTEGER NOT NULL, family INTEGER,
+             jobs INTEGER NOT NULL, tres BLOB NOT NULL);
+         CREATE INDEX IF NOT EXISTS history_waits_by_end ON history_waits (ended);
+         CREATE TABLE IF NOT EXISTS history_throttles (
+             ended INTEGER NOT NULL, family INTEGER NOT NULL, began INTEGER NOT NULL, most INTEGER NOT NULL,
+             PRIMARY KEY (ended, family, began)) WITHOUT ROWID;
          CREATE TABLE IF NOT EXISTS history_marks (name TEXT PRIMARY KEY, value INTEGER NOT NULL) WITHOUT ROWID;
          INSERT OR IGNORE INTO history_marks VALUES ('began', unixepoch());",
     )
@@ -97,6 +116,26 @@ pub fn migrate(connection: &Connection) -> Result<()> {
 pub(super) fn mark(connection: &Connection, name: &str) -> Result<i64> {
     let mut select = connection.prepare_cached("SELECT value FROM history_marks WHERE name = ?")?;
     Ok(select.query_row([name], |row| row.get(0)).optional()?.unwrap_or(0))
+}
+
+/// Records with their ids, and the id that the next page begins with.
+type LogPage<T> = (Vec<(u64, T)>, Option<u64>);
+
+/// `sql` takes the first id, the start and the end, and gives each record and its id.
+pub(super) fn log_page<T: Kept>(connection: &Connection, sql: &str, query: LogQuery) -> Result<LogPage<T>> {
+    let mut select = connection.prepare_cached(sql)?;
+    let mut rows = select.query((i64::try_from(query.from).unwrap_or(i64::MAX), query.start, query.end))?;
+    let mut page = Vec::new();
+    let mut size = 0;
+    while let Some(row) = rows.next()? {
+        let id = row.get::<_, i64>(1)?.unsigned_abs();
+        if size > LOG_PAGE_BYTES {
+            return Ok((page, Some(id)));
+        }
+        size += row.get_ref(0)?.as_blob()?.len();
+        page.push((id, T::decode(row)?));
+    }
+    Ok((page, None))
 }
 
 fn put_job(connection: &Connection, job: JobRecord) -> Result<()> {
@@ -202,7 +241,13 @@ pub fn purge(connection: &Connection, config: &Config, now: Time) -> Result<()> 
     let settings = &config.extras.history;
     if let Some(cutoff) = cutoff(settings.purge_jobs_after_days) {
         purge_jobs(connection, cutoff)?;
-        connection.prepare_cached("DELETE FROM history_outages WHERE ended < ?")?.execute([cutoff])?;
+        for table in ["history_outages", "history_throttles"] {
+            connection.prepare_cached(&format!("DELETE FROM {table} WHERE ended < ?"))?.execute([cutoff])?;
+        }
+        for table in ["history_events", "history_waits"] {
+            let sql = format!("DELETE FROM {table} WHERE id IN (SELECT id FROM {table} WHERE ended < ? LIMIT ?)");
+            connection.prepare_cached(&sql)?.execute((cutoff, PURGE_BATCH))?;
+        }
         connection
             .prepare_cached("UPDATE history_marks SET value = ?1 WHERE name = 'began' AND value < ?1")?
             .execute([cutoff])?;

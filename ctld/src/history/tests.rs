@@ -1,12 +1,15 @@
 use std::sync::Arc;
 
 use conf::Config;
-use proto::accounting::{JobPage, JobQuery, JobRecord, JobSelector, StepRecord, UsageQuery};
+use proto::accounting::{
+    Amount, JobPage, JobQuery, JobRecord, JobSelector, LogQuery, StepRecord, Transaction, UsageQuery, UsageReport,
+};
 use proto::{JobState, StepId};
 use rusqlite::Connection;
 
 use super::*;
 use crate::core::Core;
+use crate::policy::Tres;
 use crate::store::Store;
 
 const DAY: Time = 86_400;
@@ -30,7 +33,7 @@ fn job(id: u32, uid: u32, day: Time) -> JobRecord {
         start: Some(start),
         end,
         nodes: format!("n{}", 1 + id % 2),
-        allocated: vec![("cpu".into(), 2)],
+        allocated: vec![("cpu".into(), 2.into())],
         work_dir: b"/w\xff"[..].into(),
         steps: [StepId::Batch, StepId::Number(0)]
             .map(|id| StepRecord { id, state, start, end, ..StepRecord::default() })
@@ -81,6 +84,13 @@ impl History {
             panic!()
         };
         page
+    }
+
+    fn usage(&self, start: Time, end: Time) -> UsageReport {
+        let Reply::Usage(report) = self.ask(0, Request::Usage(UsageQuery { start, end, by_size: false })) else {
+            panic!()
+        };
+        report
     }
 
     fn ids(&self, query: JobQuery) -> Vec<u32> {
@@ -171,13 +181,93 @@ fn usage_counts_only_the_part_within_the_period() {
 
 #[test]
 fn idle_time_counts_as_planned_while_a_job_waits() {
-    let requested = vec![("cpu".into(), 2)];
+    let requested = vec![("cpu".into(), 2.into())];
     let waited = JobRecord { submit: DAY - 900, eligible: Some(DAY - 600), requested, ..job(1, 1, 1) };
     let (array_id, array_pending) = (Some(2), Some("1-3".into()));
     let cancelled = JobRecord { id: 2, array_id, array_pending, start: None, end: Some(DAY - 590), ..waited.clone() };
     let query = UsageQuery { start: 0, end: 2 * DAY, by_size: false };
     let Reply::Usage(report) = History::new([waited, cancelled]).ask(0, Request::Usage(query)) else { panic!() };
     assert_eq!(report.planned, [("cpu".to_owned(), 2 * 600 + 3 * 2 * 10)]);
+}
+
+#[test]
+fn a_suspension_frees_cpus_only_and_in_its_own_time() {
+    let allocated = vec![("cpu".into(), 2.into()), ("gres/gpu".into(), Amount::from_millionths(250_000))];
+    let suspensions = vec![(DAY + 2000, DAY + 3000)];
+    let history = History::new([JobRecord { allocated, suspensions, suspended_seconds: 1000, ..job(1, 1, 1) }]);
+    let used = |start, end| ["cpu", "gres/gpu"].map(|name| count_of(&history.usage(start, end).allocated, name));
+    assert_eq!(used(DAY, DAY + 2000), [2 * 2000, 500]);
+    assert_eq!(used(DAY + 2000, 2 * DAY), [2 * 600, 400]);
+}
+
+#[test]
+fn the_parts_of_a_run_add_up_whether_or_not_its_suspensions_are_dated() {
+    for suspensions in [vec![(DAY + 100, DAY + 1101)], Vec::new()] {
+        let job = JobRecord { suspensions, suspended_seconds: 1001, ..job(1, 1, 1) };
+        let elapsed = |from, until| {
+            let mut job = job.clone();
+            job.truncate(from, until, NOW);
+            let row = |step| Row { job: &job, step, cluster: "", now: NOW }.elapsed();
+            [row(None), row(job.steps.first()), row(job.steps.last())]
+        };
+        for border in [50, 700, 1101, 3599].map(|seconds| DAY + seconds) {
+            let (before, after) = (elapsed(0, border), elapsed(border, Time::MAX));
+            let of_numbered_step = if job.suspensions.is_empty() { 3600 } else { 2599 };
+            assert_eq!([0, 1, 2].map(|row| before[row] + after[row]), [2599, 2599, of_numbered_step]);
+        }
+    }
+}
+
+#[test]
+fn a_period_that_is_not_over_gives_a_running_job_no_end() {
+    let mut running = JobRecord { end: None, ..job(1, 1, 1) };
+    running.truncate(0, NOW + 3600, NOW);
+    assert_eq!(running.end, None);
+}
+
+#[test]
+fn each_period_is_reported_at_the_size_that_the_cluster_had() {
+    let history = History::of(config("", ""), [job(1, 1, 1)], |connection, _| {
+        for (cpus, day) in [(4, 2), (4, 3), (7, 5), (10, 5)] {
+            record(connection, &Entry::Cluster(Default::default(), Tres::of(cpus, 0, 0), day * DAY)).unwrap();
+        }
+    });
+    let cpu_days = |start, end| count_of(&history.usage(start * DAY, end * DAY).capacity, "cpu") / DAY as u64;
+    assert_eq!([cpu_days(1, 2), cpu_days(3, 4), cpu_days(4, 7), cpu_days(8, 9)], [4, 4, 4 + 2 * 10, 10]);
+}
+
+#[test]
+fn tasks_plan_only_the_room_that_their_arrays_limit_leaves() {
+    // Three tasks of an hour each, one after another. In the second hour two could have run.
+    let in_turn = [0, 1, 2].map(|index| {
+        let (task, start) = (task(10 + index, 10, index), 3 * DAY + 3600 * Time::from(index));
+        let requested = task.allocated.clone();
+        JobRecord { eligible: Some(3 * DAY), start: Some(start), end: Some(start + 3600), requested, ..task }
+    });
+    let history = History::of(config("", ""), in_turn, |connection, _| {
+        for (most, seconds) in [(Some(1), 0), (Some(2), 3600), (None, 3 * 3600)] {
+            record(connection, &Entry::Throttle(10, most, 3 * DAY + seconds)).unwrap();
+        }
+    });
+    assert_eq!(count_of(&history.usage(3 * DAY, 4 * DAY).planned, "cpu"), 2 * 3600);
+}
+
+#[test]
+fn pages_list_every_transaction_once() {
+    let history = History::of(config("", ""), [], |connection, _| {
+        for time in 1..=5 {
+            let transaction = Transaction { time, info: "x".repeat(600_000), ..Transaction::default() };
+            record(connection, &Entry::Transaction(transaction)).unwrap();
+        }
+    });
+    let (mut pages, mut next) = (Vec::new(), Some(0));
+    while let Some(from) = next {
+        let query = LogQuery { start: 2, end: NOW, from };
+        let Reply::Transactions(page) = history.ask(0, Request::Transactions(query)) else { panic!() };
+        pages.push(page.transactions.iter().map(|transaction| transaction.id).collect::<Vec<_>>());
+        next = page.next;
+    }
+    assert_eq!(pages, [[2, 3], [4, 5]]);
 }
 
 #[test]

@@ -3,20 +3,20 @@
 use std::collections::BTreeMap;
 
 use proto::Time;
-use proto::accounting::{JobRecord, UsageQuery, UsageReport, UsageRow};
+use proto::accounting::{Event, JobRecord, UsageQuery, UsageReport, UsageRow};
 
 use super::describe::consumed;
-use super::planned::Planned;
 use super::stored::Kept;
 use super::tables::{self, FOLDED, Key};
-use super::{Asker, outages};
+use super::waits::{Demand, Wait};
+use super::{Asker, events, outages};
 use crate::model::TaskSet;
 use crate::policy::{Tres, TresName};
 use crate::store::StoreError;
 
 fn add_scaled(sum: &mut Tres, tres: &Tres, seconds: Time) {
-    for (name, count) in tres.iter() {
-        sum.add(name.clone(), count.saturating_mul(seconds.max(0) as u64));
+    for (name, amount) in tres.amounts() {
+        sum.add_amount(name.clone(), amount.times(seconds.max(0).unsigned_abs()));
     }
 }
 
@@ -37,49 +37,80 @@ struct Sums {
     by_size: bool,
     /// The number of jobs, and their TRES-seconds.
     groups: BTreeMap<Group, (u64, Tres)>,
-    planned: Planned,
+    demand: Demand,
 }
 
 impl Sums {
     fn add(&mut self, job: JobRecord, now: Time) {
-        if let Some((eligible, until)) = job.eligible.zip(job.start.or(job.end)).filter(|(from, until)| from < until) {
+        if let Some((from, until)) = job.eligible.zip(job.start.or(job.end)).filter(|(from, until)| from < until) {
             let tasks = job.array_pending.as_deref().and_then(|text| TaskSet::parse(text, FOLDED).ok());
             let jobs = tasks.map_or(1, |tasks| tasks.len());
-            self.planned.want(&Tres::from_counts(&job.requested), jobs, eligible, until);
+            self.demand.waited(Wait {
+                array: job.array_id,
+                jobs,
+                tres: Tres::from_counts(&job.requested),
+                from,
+                until,
+            });
         }
         let Some(start) = job.start.filter(|&start| start <= self.end) else { return };
         let end = job.end.unwrap_or(now);
         if end < self.start {
             return;
         }
-        // When a job was suspended is not kept, so that time is taken from all of its run alike.
-        let running = 1.0 - job.suspended_seconds as f64 / (end - start).max(1) as f64;
-        let seconds = ((end.min(self.end) - start.max(self.start)) as f64 * running).round() as Time;
-        let tres = Tres::from_counts(&job.allocated);
-        self.planned.take(&tres, start.max(self.start), start.max(self.start) + seconds);
-        let cpus = if self.by_size { tres.get(&TresName::Cpu) } else { 0 };
-        let (jobs, sum) = self.groups.entry((job.account, job.user, job.wckey, cpus)).or_default();
+        if let Some(array) = job.array_id {
+            self.demand.task_ran(array, start, end);
+        }
+        let (from, until) = (start.max(self.start), end.min(self.end));
+        // A suspended job gives up its CPUs, and keeps the rest.
+        let all = Tres::from_counts(&job.allocated);
+        let cpus = all.filtered(|name| *name == TresName::Cpu);
+        let kept = all.filtered(|name| *name != TresName::Cpu);
+        let running = until - from - job.suspended_within(from, until, now) as Time;
+        self.demand.planned.take(&all, from, until);
+        for &(began, ended) in &job.suspensions {
+            self.demand.planned.free(&cpus, began.max(from), ended.min(until));
+        }
+        let size = if self.by_size { all.get(&TresName::Cpu) } else { 0 };
+        let (jobs, sum) = self.groups.entry((job.account, job.user, job.wckey, size)).or_default();
         *jobs += 1;
-        add_scaled(sum, &tres, seconds);
-        let part = if end > start { seconds as f64 / ((end - start) as f64 * running) } else { 1.0 };
+        add_scaled(sum, &cpus, running);
+        add_scaled(sum, &kept, until - from);
+        let whole_run = end - start - job.suspended_seconds as Time;
+        let part = if whole_run > 0 { running as f64 / whole_run as f64 } else { 1.0 };
         sum.add(TresName::Energy, (job.consumed.energy_joules as f64 * part) as u64);
     }
 }
 
+/// Each size that the cluster had in the period, with its times. The first that is known stands for all before it.
+fn sizes(events: &[Event], present: Tres, start: Time, end: Time) -> Vec<(Tres, Time, Time)> {
+    if events.is_empty() {
+        return vec![(present, start, end)];
+    }
+    let mut from = start;
+    let mut sizes = Vec::new();
+    for event in events {
+        let until = event.end.unwrap_or(end).min(end).max(from);
+        sizes.push((Tres::from_counts(&event.tres), from, until));
+        from = until;
+    }
+    sizes
+}
+
 impl Asker<'_> {
-    pub(super) fn usage(&self, query: &UsageQuery) -> Result<UsageReport, StoreError> {
-        let (snapshot, ledger) = (self.snapshot, &self.snapshot.ledger);
-        let (start, end) = (query.start, query.end.min(self.now));
-        let (began, outages) = self.reader.read(|connection| {
-            Ok((tables::mark(connection, "began")?.max(start), outages::during(connection, start, end)?))
-        })?;
-        let mut planned = Planned::new(began, end);
-        for job in snapshot.jobs.values().filter(|job| job.is_pending() && job.reason.is_none()) {
-            let throttle = snapshot.arrays.get(&job.submitted_id()).and_then(|array| array.throttle);
-            let jobs = job.task_count().min(throttle.unwrap_or(u32::MAX));
-            job.eligible.into_iter().for_each(|since| planned.want(&job.requested, jobs, since, end));
+    /// Adds the jobs of the period, from the queue and from the history.
+    fn add_jobs(&self, sums: &mut Sums) -> Result<(), StoreError> {
+        let snapshot = self.snapshot;
+        for array in snapshot.arrays.values() {
+            if let Some(most) = array.throttle {
+                sums.demand.assume_throttle(array.id, most);
+            }
         }
-        let mut sums = Sums { start, end, by_size: query.by_size, groups: BTreeMap::new(), planned };
+        for job in snapshot.jobs.values().filter(|job| job.is_pending()) {
+            if let Some(wait) = Wait::of(job, self.now) {
+                sums.demand.waited(wait);
+            }
+        }
         self.reader.read(|connection| {
             let started = snapshot.jobs.values().filter(|job| job.run.is_some());
             for job in started.filter(|_| !snapshot.config.accounting.enforce.no_jobs) {
@@ -94,7 +125,7 @@ impl Asker<'_> {
                     "SELECT record FROM history_jobs INDEXED BY history_by_user
                      WHERE uid = ? AND ended >= ? AND submitted <= ?",
                 )?;
-                for job in select.query_map((uid, start, end), JobRecord::decode)? {
+                for job in select.query_map((uid, sums.start, sums.end), JobRecord::decode)? {
                     let job = job?;
                     let live = snapshot.jobs.get(&job.id).filter(|live| live.run.is_some());
                     if live.is_none_or(|live| Key::of_job(live) != Key::of_record(&job)) {
@@ -104,13 +135,29 @@ impl Asker<'_> {
                 Ok(())
             })?;
         }
+        Ok(())
+    }
+
+    pub(super) fn usage(&self, query: &UsageQuery) -> Result<UsageReport, StoreError> {
+        let (snapshot, ledger) = (self.snapshot, &self.snapshot.ledger);
+        let (start, end) = (query.start, query.end.min(self.now));
+        let began = self.reader.read(|connection| tables::mark(connection, "began"))?.max(start);
+        let demand = self.reader.read(|connection| Demand::read(connection, began, end))?;
+        let mut sums = Sums { start, end, by_size: query.by_size, groups: BTreeMap::new(), demand };
+        self.add_jobs(&mut sums)?;
+        let mut planned = sums.demand.finish();
+
         let [mut capacity, mut down, mut planned_down, mut allocated]: [Tres; 4] = Default::default();
-        add_scaled(&mut capacity, &ledger.capacity(), end - began);
-        for outage in outages {
+        let events = self.reader.read(|connection| events::sizes_since(connection, began))?;
+        for (size, from, until) in sizes(&events, ledger.capacity(), began, end) {
+            add_scaled(&mut capacity, &size, until - from);
+            planned.free(&size, from, until);
+        }
+        for outage in self.reader.read(|connection| outages::during(connection, start, end))? {
             let (tres, seconds) = (Tres::from_counts(&outage.tres), outage.ended.min(end) - outage.began.max(began));
             let tres = ledger.billed_capacity(&tres);
             add_scaled(if outage.planned { &mut planned_down } else { &mut down }, &tres, seconds);
-            sums.planned.take(&tres, outage.began, outage.ended);
+            planned.take(&tres, outage.began, outage.ended);
         }
         sums.groups.values().for_each(|(_, seconds)| allocated.add_all(seconds));
         let private = snapshot.config.accounting.private_data;
@@ -137,7 +184,7 @@ impl Asker<'_> {
             capacity: capacity.to_counts(),
             down: down.to_counts(),
             planned_down: planned_down.to_counts(),
-            planned: sums.planned.total(&ledger.capacity()).to_counts(),
+            planned: planned.total().to_counts(),
             allocated: allocated.to_counts(),
             rows: rows.collect(),
             tree,

@@ -4,6 +4,7 @@
 //! decides it. Among associations the nearest decides a `Max` limit, while a `Grp` limit holds at every level.
 
 use conf::units::format_seconds;
+use proto::accounting::Amount;
 use proto::{Refusal, Time};
 
 use super::directory::{Association, Qos, QosFlag};
@@ -110,7 +111,7 @@ impl<'a> Rules<'a> {
 
     fn quotas(&self, quota: Quota) -> Vec<(Holder<'a>, &'a TresName, u64)> {
         let set = self.holders.iter().filter_map(|holder| holder.limits().quotas.get(&quota));
-        let mut names: Vec<&TresName> = set.flat_map(Tres::iter).map(|(name, _)| name).collect();
+        let mut names: Vec<&TresName> = set.flat_map(Tres::counts).map(|(name, _)| name).collect();
         names.sort();
         names.dedup();
         let factor = self
@@ -212,19 +213,22 @@ impl<'a> Rules<'a> {
         name: &TresName,
         limit: u64,
     ) -> Result<(), Blocked> {
-        let (meters, meter, count) = (&self.ledger.meters, self.meter(holder, quota.scope()), claim.tres.get(name));
+        let (meters, meter) = (&self.ledger.meters, self.meter(holder, quota.scope()));
+        let amount = claim.tres.amount(name).to_f64();
         let factor = self.own_qos().and_then(|qos| qos.usage_factor).unwrap_or(1.0);
-        let minutes = count as f64 * f64::from(claim.time_limit.unwrap_or(ENDLESS));
+        let minutes = amount * f64::from(claim.time_limit.unwrap_or(ENDLESS));
         let measure = Measure::Tres(name.clone());
         let (asked, taken, by_time) = match quota {
-            Quota::MaxPerJob | Quota::MinPerJob => (count as f64, 0.0, false),
+            Quota::MaxPerJob | Quota::MinPerJob => (amount, 0.0, false),
             Quota::MaxPerNode => {
-                let even = count.div_ceil(claim.tres.get(&TresName::Node).max(1));
-                (claim.per_node.and_then(|most| most.find(name)).unwrap_or(even) as f64, 0.0, false)
+                let even = (amount / claim.tres.get(&TresName::Node).max(1) as f64).ceil();
+                let most = claim.per_node.filter(|most| most.find(name).is_some());
+                (most.map_or(even, |most| most.amount(name).to_f64()), 0.0, false)
             }
             Quota::MaxMinutesPerJob => (minutes * factor, 0.0, true),
             Quota::Grp | Quota::MaxPerAccount | Quota::MaxPerUser => {
-                (count as f64, now.and(meters.running(meter)).map_or(0, |load| load.tres.get(name)) as f64, false)
+                let running = now.and(meters.running(meter));
+                (amount, running.map_or(0.0, |load| load.tres.amount(name).to_f64()), false)
             }
             Quota::GrpRunMinutes | Quota::RunMinutesPerAccount | Quota::RunMinutesPerUser => {
                 (minutes * factor, now.map_or(0.0, |now| meters.committed(meter, &measure, now) / 60.0), true)
@@ -232,12 +236,12 @@ impl<'a> Rules<'a> {
             Quota::GrpMinutes => {
                 let whole = self.is_safe() || self.own_qos().is_some_and(|qos| qos.has(QosFlag::UsageFactorSafe));
                 // Otherwise a second's worth must be left, and the job is ended when the budget is.
-                let asked = if whole { minutes } else { count as f64 / 60.0 };
+                let asked = if whole { minutes } else { amount / 60.0 };
                 (asked * factor, now.map_or(0.0, |now| self.spent(meter, &measure, now)), whole)
             }
         };
         let passes = match quota {
-            Quota::MinPerJob => count >= limit,
+            Quota::MinPerJob => amount >= limit as f64,
             _ => asked == 0.0 || asked + taken <= limit as f64 + 1e-6,
         };
         if passes {
@@ -245,7 +249,8 @@ impl<'a> Rules<'a> {
         }
         let show = |amount: f64| match name {
             TresName::Mem => exact_size(amount.ceil() as u64),
-            _ => format!("{}", amount.ceil()),
+            _ if by_time || quota == Quota::GrpMinutes => format!("{}", amount.ceil()),
+            _ => Amount::from_f64(amount).to_string(),
         };
         let others = if taken > 0.0 { format!(", on top of {}", show(taken)) } else { String::new() };
         let (owner, key, most) = (holder.label(), quota.key(), show(limit as f64));
@@ -317,7 +322,7 @@ impl Ledger {
         let rules = Rules::new(self, claim.standing, claim.partition);
         let factor = rules.own_qos().and_then(|qos| qos.usage_factor).unwrap_or(1.0);
         let by_size = rules.quotas(Quota::MaxMinutesPerJob).into_iter().filter_map(|(_, name, limit)| {
-            let rate = claim.tres.get(name) as f64 * factor;
+            let rate = claim.tres.amount(name).to_f64() * factor;
             (rate > 0.0).then(|| (limit as f64 / rate) as u64)
         });
         let least = rules.counts(Count::MaxWall).into_iter().map(|(_, limit)| limit).chain(by_size).min()?;
@@ -339,7 +344,7 @@ impl Ledger {
             return Some(rules.hold_count(Count::GrpWall, holder, limit, "all of it is spent", false));
         }
         let (holder, name, limit) = rules.quotas(Quota::GrpMinutes).into_iter().find(|&(holder, name, limit)| {
-            charge.tres.get(name) > 0 && is_spent(holder, Measure::Tres(name.clone()), limit)
+            charge.tres.amount(name) > Amount::ZERO && is_spent(holder, Measure::Tres(name.clone()), limit)
         })?;
         let note = format!("{} has GrpTRESMins={name}={limit}; all of it is spent", holder.label());
         Some(Blocked::for_ever(&Quota::GrpMinutes.reason(holder.is_qos(), name), note))
@@ -355,7 +360,7 @@ impl Ledger {
             && !enforce.safe
             && busy.any(|(meter, limits)| {
                 let wall = limits.counts.get(&Count::GrpWall).map(|&limit| (Measure::Wall, limit));
-                let budgets = limits.quotas.get(&Quota::GrpMinutes).into_iter().flat_map(Tres::iter);
+                let budgets = limits.quotas.get(&Quota::GrpMinutes).into_iter().flat_map(Tres::counts);
                 let mut all = budgets.map(|(name, limit)| (Measure::Tres(name.clone()), limit)).chain(wall);
                 all.any(|(measure, limit)| self.meters.used(meter, &measure, now) / 60.0 >= limit as f64)
             })

@@ -201,7 +201,7 @@ impl Limits {
         }
         for (&quota, inherited) in ancestor.quotas.iter().filter(|(quota, _)| quota.scope() != Scope::Group) {
             let own = self.quotas.entry(quota).or_default();
-            for (name, value) in inherited.iter() {
+            for (name, value) in inherited.counts() {
                 own.set(name.clone(), own.find(name).unwrap_or(value));
             }
         }

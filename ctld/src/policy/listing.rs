@@ -39,7 +39,7 @@ fn put_shorthands(record: &mut Record, limits: &Limits) {
 impl Ledger {
     /// Every TRES that a limit may name, in the order of their ids.
     pub(crate) fn tres_names(&self) -> Vec<TresName> {
-        let present = self.site.capacity.iter().map(|(name, _)| name);
+        let present = self.site.capacity.counts().map(|(name, _)| name);
         let others: BTreeSet<&TresName> = self.site.tracked.iter().chain(present).collect();
         let others = others.into_iter().filter(|name| !FIXED_TRES.contains(&name.as_str())).cloned();
         FIXED_TRES.into_iter().map(TresName::new).chain(others).collect()

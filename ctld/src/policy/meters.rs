@@ -156,9 +156,9 @@ impl Meters {
 
     fn load_of(&self, charge: &Charge) -> Load {
         let (since, until) = (charge.start.max(self.settled) as f64, charge.until as f64);
-        let amounts = charge.tres.iter().map(|(name, count)| (Measure::Tres(name.clone()), count));
-        let flows = amounts.chain([(Measure::Wall, 1)]).map(|(measure, count)| {
-            let rate = count as f64 * charge.factor;
+        let amounts = charge.tres.amounts().map(|(name, amount)| (Measure::Tres(name.clone()), amount.to_f64()));
+        let flows = amounts.chain([(Measure::Wall, 1.0)]).map(|(measure, amount)| {
+            let rate = amount * charge.factor;
             (measure, Flow { rate, since: rate * since, until: rate * until })
         });
         Load { jobs: 1, tres: charge.tres.clone(), flows: flows.collect() }
@@ -190,6 +190,13 @@ impl Meters {
                 self.book(meter, load.flows.iter().map(|(measure, flow)| (measure, flow.rate * seconds)));
             }
         }
+    }
+
+    /// Moves the end of a charge's time limit, and books nothing.
+    pub fn extend(&mut self, directory: &Directory, charge: &mut Charge, until: Time) {
+        self.end(directory, charge, charge.start.max(self.settled));
+        charge.until = until;
+        self.start(directory, charge);
     }
 
     pub fn book<'a>(&mut self, meter: Meter, amounts: impl Iterator<Item = (&'a Measure, f64)>) {

@@ -23,6 +23,7 @@ use std::sync::Arc;
 
 use conf::{Config, PartitionConfig};
 use proto::Time;
+use proto::accounting::Transaction;
 
 pub use admission::{Admission, Applicant, Exemptions};
 pub use directory::AdminLevel;
@@ -96,6 +97,8 @@ pub struct Ledger {
     shares: Arc<BTreeMap<u32, Share>>,
     /// The highest priorities of any association and of any QOS.
     top_priorities: (u32, u32),
+    /// What was changed since [`Self::take_transactions`] was last called.
+    transactions: Vec<Transaction>,
 }
 
 /// Stands for the time limit of a job that has none, in minutes: a year.
@@ -120,6 +123,7 @@ impl Ledger {
             stored_settlement: 0,
             shares: Arc::default(),
             top_priorities: (0, 0),
+            transactions: Vec::new(),
         };
         ledger.meters.settled = now;
         for (key, bytes) in rows {
@@ -162,7 +166,7 @@ impl Ledger {
         let weights = self.site.partitions.get(partition).map_or(&[][..], |rules| &rules.billing);
         let billing = tres::bill(tres, weights, self.config.priority.flags);
         tres.remove(&TresName::Billing);
-        tres.add(TresName::Billing, billing);
+        tres.add_amount(TresName::Billing, billing);
     }
 
     /// The part that scontrol and squeue show: the built-in TRES and those that AccountingStorageTRES names.
@@ -196,15 +200,36 @@ impl Ledger {
         charge
     }
 
-    pub fn ended(&mut self, charge: &Charge, now: Time) {
-        self.meters.end(&self.directory, charge, now);
+    /// Books the job's use up to `at`, which may lie before what has been booked, and stops counting it.
+    pub fn ended(&mut self, charge: &Charge, at: Time) {
+        self.meters.end(&self.directory, charge, at);
     }
 
-    /// A running job's time limit has changed, so that it now ends at `until`, if ever.
-    pub fn extended(&mut self, charge: &mut Charge, until: Option<Time>, now: Time) {
-        self.meters.end(&self.directory, charge, now);
-        (charge.start, charge.until) = (now, until.unwrap_or(now + i64::from(ENDLESS) * 60));
+    /// The same, but what the job holds counts against limits until [`Self::ended`].
+    pub fn stopped(&mut self, charge: &mut Charge, at: Time) {
+        self.meters.end(&self.directory, charge, at);
+        charge.factor = 0.0;
         self.meters.start(&self.directory, charge);
+    }
+
+    /// A running job now counts from `start`, and its time limit ends at `until`, if ever. A later start, as after its
+    /// nodes have booted, gives back what it was charged so far.
+    pub fn retimed(&mut self, charge: &mut Charge, start: Time, until: Option<Time>) {
+        if start > charge.start {
+            self.meters.end(&self.directory, charge, charge.start);
+            charge.start = start;
+            self.meters.start(&self.directory, charge);
+        }
+        self.meters.extend(&self.directory, charge, until.unwrap_or(start + i64::from(ENDLESS) * 60));
+    }
+
+    /// Up to when running jobs' use is in the fair-share factors.
+    pub fn settled(&self) -> Time {
+        self.meters.settled
+    }
+
+    pub fn take_transactions(&mut self) -> Vec<Transaction> {
+        std::mem::take(&mut self.transactions)
     }
 
     /// What sacctmgr has granted. Root and SlurmUser are administrators whatever this says.
@@ -248,7 +273,7 @@ impl Ledger {
         let mut billed = tres.clone();
         let bills =
             self.site.partitions.values().map(|rules| tres::bill(tres, &rules.billing, self.config.priority.flags));
-        billed.add(TresName::Billing, bills.max().unwrap_or(0));
+        billed.add(TresName::Billing, bills.max().unwrap_or_default().floor());
         billed
     }
 

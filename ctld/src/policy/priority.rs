@@ -53,7 +53,7 @@ impl Ledger {
         let top_partition = self.site.partitions.values().map(|rules| rules.config.priority_job_factor).max();
         let tres_share = |name: &TresName| {
             let there = partition.and_then(|rules| rules.capacity.find(name)).or(self.site.capacity.find(name));
-            fraction(claim.tres.get(name) as f64, there.unwrap_or(0) as f64, flags.no_normal_tres)
+            fraction(claim.tres.amount(name).to_f64(), there.unwrap_or(0) as f64, flags.no_normal_tres)
         };
         let mut factors = Factors {
             age: fraction(age.max(0) as f64, weights.max_age_secs.max(1) as f64, false),

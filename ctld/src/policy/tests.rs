@@ -251,6 +251,20 @@ fn usage_halves_in_a_half_life_and_fair_tree_ranks_accounts_first() {
 }
 
 #[test]
+fn a_job_is_charged_from_its_last_start_to_its_end_whenever_that_is_heard_of() {
+    let mut ledger = ledger(TREE);
+    let mut charge = ledger.started(&claim(ledger.standing_of("bob", None), &gpus(2), 60), 0);
+    // Its nodes have booted, and later its time limit changes.
+    ledger.retimed(&mut charge, 100, Some(3700));
+    ledger.tick(900);
+    ledger.retimed(&mut charge, 100, Some(7300));
+    ledger.stopped(&mut charge, 400);
+    assert_eq!(ledger.shares(2000)["bob"].raw_usage, 2.0 * 300.0);
+    ledger.ended(&charge, 400);
+    assert_eq!(ledger.shares(3000)["bob"].raw_usage, 2.0 * 300.0);
+}
+
+#[test]
 fn before_any_use_all_users_tie_whatever_their_depth() {
     let factors = ledger(TREE).shares(0).into_values().filter_map(|row| row.fair_share).collect::<Vec<_>>();
     assert_eq!(factors, [1.0; 3]);

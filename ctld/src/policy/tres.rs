@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use conf::PriorityFlags;
+use proto::accounting::{Amount, TresAmounts, TresCounts};
 
 /// Variants are in the order that Slurm numbers them.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -57,6 +58,11 @@ impl TresName {
     pub fn split(&self) -> (&str, &str) {
         self.as_str().split_once('/').unwrap_or((self.as_str(), ""))
     }
+
+    /// `gpu` for both `gres/gpu` and `gres/gpu:a100`.
+    fn gres_name(&self) -> Option<&str> {
+        self.as_str().strip_prefix("gres/")?.split(':').next()
+    }
 }
 
 impl fmt::Display for TresName {
@@ -65,9 +71,15 @@ impl fmt::Display for TresName {
     }
 }
 
-/// Counts by name. It prints as scontrol does: `cpu=2,mem=1000M,node=1,billing=2,gres/gpu=1`.
+/// Amounts by name. It prints as scontrol does: `cpu=2,mem=1000M,node=1,billing=2,gres/gpu=1`.
+///
+/// Only GPUs and `billing` come in fractions, and a limit is always whole.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Tres(Vec<(TresName, u64)>);
+pub struct Tres {
+    amounts: Vec<(TresName, Amount)>,
+    /// Its shards or MPS units stand for fractions, which are among its GPUs too. Only [`bill`] reads this.
+    has_fractions: bool,
+}
 
 impl Tres {
     /// Zero counts are left out.
@@ -80,34 +92,53 @@ impl Tres {
     }
 
     fn place(&self, name: &TresName) -> Result<usize, usize> {
-        self.0.binary_search_by(|(known, _)| known.cmp(name))
+        self.amounts.binary_search_by(|(known, _)| known.cmp(name))
     }
 
     /// Tells an absent name from a count of zero, as a limit must.
     pub fn find(&self, name: &TresName) -> Option<u64> {
-        self.place(name).ok().map(|index| self.0[index].1)
+        self.place(name).ok().map(|index| self.amounts[index].1.floor())
     }
 
+    /// Without any fraction; [`Self::amount`] has that.
     pub fn get(&self, name: &TresName) -> u64 {
         self.find(name).unwrap_or(0)
     }
 
+    pub fn amount(&self, name: &TresName) -> Amount {
+        self.place(name).map_or(Amount::ZERO, |index| self.amounts[index].1)
+    }
+
     pub fn set(&mut self, name: TresName, count: u64) {
+        self.set_amount(name, count.into());
+    }
+
+    fn set_amount(&mut self, name: TresName, amount: Amount) {
         match self.place(&name) {
-            Ok(index) => self.0[index].1 = count,
-            Err(index) => self.0.insert(index, (name, count)),
+            Ok(index) => self.amounts[index].1 = amount,
+            Err(index) => self.amounts.insert(index, (name, amount)),
         }
     }
 
     pub fn remove(&mut self, name: &TresName) {
-        self.0.retain(|(known, _)| known != name);
+        self.amounts.retain(|(known, _)| known != name);
     }
 
     pub fn add(&mut self, name: TresName, count: u64) {
-        if count > 0 {
-            let sum = self.get(&name).saturating_add(count);
-            self.set(name, sum);
+        self.add_amount(name, count.into());
+    }
+
+    pub fn add_amount(&mut self, name: TresName, amount: Amount) {
+        if amount > Amount::ZERO {
+            let sum = self.amount(&name) + amount;
+            self.set_amount(name, sum);
         }
+    }
+
+    /// For GPUs that a job asked for as fractions.
+    pub fn add_fraction(&mut self, name: TresName, amount: Amount) {
+        self.add_amount(name, amount);
+        self.has_fractions = true;
     }
 
     /// Counts a GRES under its name and, if it has a type, under that too.
@@ -119,44 +150,57 @@ impl Tres {
     }
 
     pub fn add_all(&mut self, other: &Self) {
-        for (name, count) in other.iter() {
-            self.add(name.clone(), count);
+        for (name, amount) in other.amounts() {
+            self.add_amount(name.clone(), amount);
         }
     }
 
     pub fn subtract_all(&mut self, other: &Self) {
-        self.0.retain_mut(|(name, count)| {
-            *count = count.saturating_sub(other.get(name));
-            *count > 0
+        self.amounts.retain_mut(|(name, amount)| {
+            *amount = amount.saturating_sub(other.amount(name));
+            *amount > Amount::ZERO
         });
     }
 
-    /// Raises each count to at least the other's.
+    /// Raises each amount to at least the other's.
     pub fn raise_to(&mut self, other: &Self) {
-        for (name, count) in other.iter() {
-            self.set(name.clone(), count.max(self.get(name)));
+        for (name, amount) in other.amounts() {
+            self.set_amount(name.clone(), amount.max(self.amount(name)));
         }
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = (&TresName, u64)> {
-        self.0.iter().map(|(name, count)| (name, *count))
+    pub fn amounts(&self) -> impl Iterator<Item = (&TresName, Amount)> {
+        self.amounts.iter().map(|(name, amount)| (name, *amount))
+    }
+
+    /// Rounded, so it is for limits, nodes and sums of seconds, and not for what jobs have.
+    pub fn counts(&self) -> impl Iterator<Item = (&TresName, u64)> {
+        self.amounts().map(|(name, amount)| (name, amount.round()))
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.amounts.is_empty()
     }
 
     #[must_use]
     pub fn filtered(&self, keep: impl Fn(&TresName) -> bool) -> Self {
-        Self(self.0.iter().filter(|(name, _)| keep(name)).cloned().collect())
+        Self { amounts: self.amounts.iter().filter(|(name, _)| keep(name)).cloned().collect(), ..*self }
     }
 
-    pub fn to_counts(&self) -> Vec<(String, u64)> {
-        self.iter().map(|(name, count)| (name.to_string(), count)).collect()
+    pub fn to_counts(&self) -> TresCounts {
+        self.counts().map(|(name, count)| (name.to_string(), count)).collect()
     }
 
-    pub fn from_counts(counts: &[(String, u64)]) -> Self {
-        counts.iter().map(|(name, count)| (TresName::new(name), *count)).collect()
+    pub fn to_amounts(&self) -> TresAmounts {
+        self.amounts().map(|(name, amount)| (name.to_string(), amount)).collect()
+    }
+
+    pub fn from_counts(counts: &[(String, impl Into<Amount> + Copy)]) -> Self {
+        let mut tres = Self::default();
+        for (name, count) in counts {
+            tres.set_amount(TresName::new(name), (*count).into());
+        }
+        tres
     }
 
     /// The form of sacct and sacctmgr, in alphabetical order; `memory` writes a size in MiB.
@@ -167,20 +211,10 @@ impl Tres {
     }
 
     fn words(&self, memory: impl Fn(u64) -> String) -> impl Iterator<Item = String> {
-        self.iter().map(move |(name, count)| match name {
-            TresName::Mem => format!("mem={}", memory(count)),
-            _ => format!("{name}={count}"),
+        self.amounts().map(move |(name, amount)| match name {
+            TresName::Mem => format!("mem={}", memory(amount.floor())),
+            _ => format!("{name}={amount}"),
         })
-    }
-}
-
-impl FromIterator<(TresName, u64)> for Tres {
-    fn from_iter<I: IntoIterator<Item = (TresName, u64)>>(counts: I) -> Self {
-        let mut tres = Self::default();
-        for (name, count) in counts {
-            tres.set(name, count);
-        }
-        tres
     }
 }
 
@@ -220,26 +254,41 @@ fn suffix_scale(name: &TresName, suffix: &str) -> Option<f64> {
 }
 
 /// What a job is billed for each second, by TRESBillingWeights. Without weights that is its CPU count.
-pub(super) fn bill(tres: &Tres, weights: &[(TresName, f64)], flags: PriorityFlags) -> u64 {
+pub(super) fn bill(tres: &Tres, weights: &[(TresName, f64)], flags: PriorityFlags) -> Amount {
     if weights.is_empty() {
-        return tres.get(&TresName::Cpu);
+        return tres.amount(&TresName::Cpu);
     }
-    let (mut largest, mut sum) = (0.0_f64, 0.0);
-    for (name, weight) in weights.iter().filter(|(name, _)| *name != TresName::Billing) {
-        let cost = tres.get(name) as f64 * weight;
-        let competes = match name.split().0 {
-            "license" => false,
-            "gres" => flags.max_tres && !flags.max_tres_gres,
-            _ => flags.max_tres || flags.max_tres_gres,
-        };
-        if competes {
-            largest = largest.max(cost);
-        } else {
-            sum += cost;
+    let prices_its_gpus = weights
+        .iter()
+        .any(|(name, weight)| name.gres_name() == Some(gres::GPU) && *weight > 0.0 && tres.amount(name) > Amount::ZERO);
+    // A fraction is billed once: as a GPU if that has a weight, and else as the units that it is held as.
+    let skips_units = tres.has_fractions && prices_its_gpus;
+    let cost = |quantity: fn(Amount) -> f64| {
+        let mut largest = 0.0_f64;
+        let mut sum = 0.0;
+        for (name, weight) in weights {
+            if *name == TresName::Billing || (skips_units && name.gres_name().is_some_and(gres::is_sharing)) {
+                continue;
+            }
+            let cost = quantity(tres.amount(name)) * weight;
+            let competes = match name.split().0 {
+                "license" => false,
+                "gres" => flags.max_tres && !flags.max_tres_gres,
+                _ => flags.max_tres || flags.max_tres_gres,
+            };
+            if competes {
+                largest = largest.max(cost);
+            } else {
+                sum += cost;
+            }
         }
-    }
+        largest + sum
+    };
+    // Slurm cuts a bill down to a whole number. What a fraction adds is spared, or a cheap GPU's parts would be free.
+    let of_wholes = cost(|amount| amount.floor() as f64);
+    let of_fractions = cost(Amount::to_f64) - of_wholes;
     // The epsilon keeps ten times 0.1 from being cut down to zero.
-    (largest + sum + 1e-9) as u64
+    Amount::from((of_wholes + 1e-9) as u64) + Amount::from_f64(of_fractions)
 }
 
 #[cfg(test)]
@@ -273,9 +322,21 @@ mod tests {
     fn billing_follows_the_rule() {
         let weights = [(TresName::Cpu, 1.0), (TresName::Mem, 0.5 / 1024.0), (TresName::gres("gpu", None), 10.0)];
         let sum = PriorityFlags::default();
-        assert_eq!(bill(&sample(), &weights, sum), 36);
-        assert_eq!(bill(&sample(), &weights, PriorityFlags { max_tres: true, ..sum }), 30);
-        assert_eq!(bill(&sample(), &weights, PriorityFlags { max_tres_gres: true, ..sum }), 34);
-        assert_eq!(bill(&sample(), &[], sum), 2);
+        assert_eq!(bill(&sample(), &weights, sum), 36.into());
+        assert_eq!(bill(&sample(), &weights, PriorityFlags { max_tres: true, ..sum }), 30.into());
+        assert_eq!(bill(&sample(), &weights, PriorityFlags { max_tres_gres: true, ..sum }), 34.into());
+        assert_eq!(bill(&sample(), &[], sum), 2.into());
+    }
+
+    #[test]
+    fn a_fraction_is_billed_once_and_is_never_cut_to_nothing() {
+        let [gpu, shard] = ["gres/gpu", "gres/shard"].map(TresName::new);
+        let mut quarter = Tres::of(1, 100, 1);
+        quarter.add(shard.clone(), 2);
+        quarter.add_fraction(gpu.clone(), Amount::from_millionths(250_000));
+        let billed = |weights: &[(TresName, f64)]| bill(&quarter, weights, PriorityFlags::default()).to_string();
+        assert_eq!(billed(&[(gpu.clone(), 1.0)]), "0.25");
+        assert_eq!(billed(&[(TresName::Cpu, 1.5), (gpu, 10.0), (shard.clone(), 3.0)]), "3.5");
+        assert_eq!(billed(&[(shard, 3.0)]), "6");
     }
 }

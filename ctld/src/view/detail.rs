@@ -226,6 +226,10 @@ fn resources(ask: &Ask) -> Resources {
         contiguous: ask.contiguous,
         switches: ask.switches,
         segment: ask.segment,
+        gpu_mem: ask.gpu_mem,
+        gpu_constraint: ask.gpu_constraint.clone(),
+        gpu_prefer: ask.gpu_prefer.clone(),
+        gpu_power: ask.gpu_power,
         ..Resources::default()
     }
 }

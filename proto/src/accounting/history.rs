@@ -1,6 +1,6 @@
 //! Jobs and steps as sacct sees them, and usage over a period.
 
-use super::TresCounts;
+use super::{TresAmounts, TresCounts};
 use crate::{Bytes, Exit, JobId, JobState, StepId, Time};
 
 message! {
@@ -96,11 +96,19 @@ message! {
         pub start: Option<Time>,
         pub end: Option<Time>,
         pub suspended_seconds: u64,
+        /// When each suspension began and ended, or how far it has got. A record of format 1 has only their length.
+        pub suspensions: Vec<(Time, Time)>,
         /// In minutes; unset is unlimited.
         pub time_limit: Option<u32>,
         pub nodes: String,
-        pub requested: TresCounts,
-        pub allocated: TresCounts,
+        pub requested: TresAmounts,
+        pub allocated: TresAmounts,
+        /// `--gpu-mem`, in MiB.
+        pub gpu_mem: Option<u64>,
+        pub gpu_constraint: String,
+        pub gpu_prefer: String,
+        /// In watts.
+        pub gpu_power: Option<u32>,
         pub constraints: String,
         pub licenses: String,
         pub comment: String,
@@ -136,7 +144,7 @@ message! {
         pub nodes: String,
         pub tasks: u32,
         pub distribution: String,
-        pub allocated: TresCounts,
+        pub allocated: TresAmounts,
         pub submit_line: Bytes,
         /// Unset until a node has reported.
         pub measured: Option<Measured>,
@@ -145,7 +153,7 @@ message! {
     /// A step's use over all its nodes. Sizes are in bytes.
     pub struct Measured {
         pub consumed: Consumption,
-        /// The CPU time of the node that used least, in microseconds for each of its tasks.
+        /// The CPU time of the task that used least, in microseconds.
         pub least_cpu: Peak,
         pub rss: Peak,
         pub vm_size: Peak,
@@ -161,6 +169,14 @@ message! {
         pub node: String,
         pub task: Option<u32>,
         pub total: u64,
+        /// The other end of the range. Unset for a single task, and where nodes did not report by task.
+        pub opposite: Option<Extreme>,
+    }
+
+    pub struct Extreme {
+        pub value: u64,
+        pub node: String,
+        pub task: Option<u32>,
     }
 
     pub struct GpuUse {
@@ -219,6 +235,42 @@ impl JobRecord {
 
     pub fn het_offset(&self) -> Option<u32> {
         self.id.checked_sub(self.het_id?)
+    }
+
+    /// The seconds of a period that fall into `suspensions`.
+    pub fn seconds_in_suspensions(&self, from: Time, until: Time) -> u64 {
+        let overlap = |&(began, ended): &(Time, Time)| (ended.min(until) - began.max(from)).max(0).unsigned_abs();
+        self.suspensions.iter().map(overlap).sum()
+    }
+
+    /// How long it was suspended within a period. What is known only by its length is spread evenly over the run.
+    pub fn suspended_within(&self, from: Time, until: Time, now: Time) -> u64 {
+        let Some(start) = self.start else { return 0 };
+        let end = self.end.unwrap_or(now).max(start);
+        let from = from.clamp(start, end);
+        let until = until.clamp(from, end);
+        let undated = self.suspended_seconds.saturating_sub(self.seconds_in_suspensions(0, Time::MAX));
+        // Counted from the start, so that the parts of a run add up.
+        let undated_by = |time: Time| undated.saturating_mul(time.abs_diff(start)) / end.abs_diff(start).max(1);
+        self.seconds_in_suspensions(from, until) + undated_by(until) - undated_by(from)
+    }
+
+    /// Cuts its times and its steps' to a period, as `sacct -T` shows them.
+    pub fn truncate(&mut self, from: Time, until: Time, now: Time) {
+        let Some(start) = self.start else { return };
+        let cut = |time: Time| time.min(until).max(from);
+        // What still runs has an end only if the period is over.
+        let cut_end = |end: Option<Time>| end.or((until <= now).then_some(until)).map(cut);
+        self.suspended_seconds = self.suspended_within(from, until, now);
+        self.start = Some(cut(start));
+        self.end = cut_end(self.end);
+        for suspension in &mut self.suspensions {
+            *suspension = (cut(suspension.0), cut(suspension.1));
+        }
+        for step in &mut self.steps {
+            step.start = cut(step.start);
+            step.end = cut_end(step.end);
+        }
     }
 }
 

@@ -1,15 +1,19 @@
 //! Requests about history, accounts, fair-share and priorities.
 
+mod amount;
+mod audit;
 mod directory;
 mod history;
 mod standing;
 
 use serde::{Deserialize, Serialize};
 
+pub use amount::Amount;
+pub use audit::{Action, Event, EventPage, LogQuery, Transaction, TransactionPage, node_state};
 pub use directory::{Change, Changed, Edit, Entity, Listing, Record, Verb};
 pub use history::{
-    Consumption, Cursor, GpuUse, JobPage, JobQuery, JobRecord, JobSelector, Measured, Peak, StepRecord, UsageQuery,
-    UsageReport, UsageRow,
+    Consumption, Cursor, Extreme, GpuUse, JobPage, JobQuery, JobRecord, JobSelector, Measured, Peak, StepRecord,
+    UsageQuery, UsageReport, UsageRow,
 };
 pub use standing::{PriorityPage, PriorityQuery, PriorityRow, ShareQuery, ShareRow, Shares};
 
@@ -17,6 +21,9 @@ use crate::{Bytes, JobId};
 
 /// Counts by TRES name: `cpu`, `mem` (MiB), `node`, `billing`, `gres/gpu`, `gres/gpu:a100`, `license/solver`.
 pub type TresCounts = Vec<(String, u64)>;
+
+/// The same for a job or a step, which may have a fraction of a GPU.
+pub type TresAmounts = Vec<(String, Amount)>;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -35,6 +42,10 @@ pub enum Request {
     Shares(ShareQuery),
     /// Answered by `Priorities`.
     Priorities(PriorityQuery),
+    /// Answered by `Transactions`.
+    Transactions(LogQuery),
+    /// Answered by `Events`.
+    Events(LogQuery),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -48,4 +59,6 @@ pub enum Reply {
     Usage(UsageReport),
     Shares(Shares),
     Priorities(PriorityPage),
+    Transactions(TransactionPage),
+    Events(EventPage),
 }

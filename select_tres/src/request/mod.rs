@@ -64,8 +64,8 @@ impl Request {
         &self.ask
     }
 
-    /// The least that it can be given. [`Memory::All`] counts as none, and so does a fraction of a GPU, whose units
-    /// depend on the card.
+    /// The least that it can be given. [`Memory::All`] counts as none. A fraction of a GPU is not rounded to units,
+    /// which depend on the card.
     pub fn totals(&self) -> Totals {
         let shape = &self.shape;
         let nodes = u64::from(self.span.min);
@@ -85,8 +85,9 @@ impl Request {
                 }
             };
             gpus = gpus.saturating_add(if &*want.name == GPU { count } else { 0 });
-            if want.fraction.is_none() {
-                totals.add_gres(&want.name, want.kind.as_ref(), count);
+            match want.fraction {
+                Some(millionths) => totals.add_fraction(want.kind.as_ref(), count.saturating_mul(millionths.into())),
+                None => totals.add_gres(&want.name, want.kind.as_ref(), count),
             }
         }
         let for_tasks = if shape.overcommit { nodes } else { tasks }.saturating_mul(shape.cpus_per_task.into());

@@ -1,5 +1,6 @@
 //! sacctmgr: shows and edits accounts, users and QOS. The controller reads the keys and checks every change.
 
+mod audit;
 mod file;
 mod show;
 mod words;
@@ -38,6 +39,8 @@ pub(super) const COMMAND: Command = Command {
         modify ENTITY [where] CONDITIONS set KEY=VALUE...\n  \
         delete ENTITY [where] CONDITIONS\n  \
         show ENTITY [CONDITIONS] [WithAssoc] [WithCoord] [WithSubAccounts] [WOPLimits] [Tree] [Format=FIELDS]\n  \
+        show transactions [Actor= Action= Accounts= Users= ID= Start= End=] [WithAssoc] [Format=FIELDS]\n  \
+        show event [Event= Nodes= States= Reason= User= MinCPUs= MaxCPUs= CondFlags=Open Start= End=] [All_Time]\n  \
         dump [CLUSTER] [File=PATH]\n  \
         load [File=]PATH [clean]\n  \
         ping, help, version, quit\n\n\
@@ -81,7 +84,13 @@ fn execute(args: &Args, words: &[String]) -> Outcome {
     let Some((command, rest)) = words.split_first() else { return Ok(0) };
     let is = |names: &[&str]| names.iter().any(|name| abbreviates(command, name, 2));
     let verb = match () {
-        () if is(&["show", "list"]) => return show::run(args, &Words::read(None, rest)?),
+        () if is(&["show", "list"]) => {
+            return match rest.split_first() {
+                Some((entity, words)) if audit::is_events(entity) => audit::show_events(args, words),
+                Some((entity, words)) if audit::is_transactions(entity) => audit::show_transactions(args, words),
+                _ => show::run(args, &Words::read(None, rest)?),
+            };
+        }
         () if is(&["dump"]) => return file::dump(rest),
         () if is(&["load"]) => return commit(args, file::load(rest)?, None),
         () if is(&["help"]) => return print(COMMAND.help()).map(|()| 0),

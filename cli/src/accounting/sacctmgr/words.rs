@@ -67,7 +67,7 @@ impl Words {
         let typed = words.first().map_or("", String::as_str);
         let Some(&(_, entity)) = ENTITIES.iter().find(|(name, _)| abbreviates(typed, name, 1)) else {
             return Err(Failure::plain(format!("No valid entity in command: {typed}"))
-                .note("the entities are account, association, cluster, coordinator, qos, tres and user"));
+                .note("the entities are account, association, cluster, coordinator, qos, tres and user; show also has event and transactions"));
         };
         let (mut all, mut is_setting) = (Self { entity, ..Self::default() }, verb == Some(Verb::Add));
         let mut bare: Vec<String> = Vec::new();

@@ -6,7 +6,7 @@ use proto::Time;
 use proto::accounting::{Reply, Request, UsageQuery};
 
 use super::table::{self, Style, Table};
-use super::{abbreviates, ask, past_time, tres_ids, uid_of, unexpected, user_name};
+use super::{abbreviates, ask, past_time, tres_ids, uid_of, unexpected, user_name, yesterday};
 use crate::client::Client;
 use crate::command::{Command, Outcome, print};
 use crate::failure::Failure;
@@ -163,7 +163,7 @@ fn run(args: &Args) -> Outcome {
     let (clock, mut client) = (Clock::from_environment(), Client::new()?);
     let conditions = Conditions::read(rest, &client.config().cluster_name, clock.now())?;
     let midnight = past_time("today", clock.now())?;
-    let (start, end) = (conditions.start.unwrap_or(midnight - 86_400), conditions.end.unwrap_or(midnight));
+    let (start, end) = (conditions.start.unwrap_or(yesterday(clock.now())?), conditions.end.unwrap_or(midnight));
     if start >= end {
         let cause =
             if conditions.end.is_none() { "the period ends at last midnight unless you give End=now" } else { "" };

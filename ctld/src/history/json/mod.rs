@@ -7,7 +7,7 @@ mod job;
 
 use std::collections::BTreeMap;
 
-use proto::accounting::Record;
+use proto::accounting::{Amount, Record};
 use serde_json::{Value, json};
 
 pub use directory::{listing, share};
@@ -36,12 +36,12 @@ impl TresIds {
         names
     }
 
-    fn one(&self, full_name: &str, count: u64) -> Value {
+    fn one(&self, full_name: &str, count: impl Into<Amount>) -> Value {
         let (kind, name) = full_name.split_once('/').unwrap_or((full_name, ""));
-        json!({"type": kind, "name": name, "id": self.0.get(full_name).unwrap_or(&0), "count": count})
+        json!({"type": kind, "name": name, "id": self.0.get(full_name).unwrap_or(&0), "count": count.into()})
     }
 
-    fn list(&self, counts: &[(String, u64)]) -> Value {
+    fn list(&self, counts: &[(String, impl Into<Amount> + Copy)]) -> Value {
         counts.iter().map(|(name, count)| self.one(name, *count)).collect()
     }
 

@@ -43,7 +43,7 @@ impl Editor<'_> {
         });
         let more_tres = has.quotas.iter().any(|(quota, tres)| {
             let find = |limits: &Limits, name| limits.quotas.get(quota)?.find(name);
-            tres.iter().any(|(name, n)| find(had, name) != Some(n) && find(most, name).is_some_and(|most| n > most))
+            tres.counts().any(|(name, n)| find(had, name) != Some(n) && find(most, name).is_some_and(|most| n > most))
         });
         let more_qos =
             new.qos != old.qos && !directory.granted_qos(new.id).is_subset(&directory.granted_qos(parent.id));
@@ -73,7 +73,7 @@ impl Editor<'_> {
         let known = self.ledger.tres_names();
         for (quota, tres) in &new.quotas {
             let is_new = |name: &TresName| old.quotas.get(quota).and_then(|tres: &Tres| tres.find(name)).is_none();
-            for (name, _) in tres.iter().filter(|(name, _)| is_new(name)) {
+            for (name, _) in tres.counts().filter(|(name, _)| is_new(name)) {
                 if !known.contains(name) {
                     return Err(Refusal::new(format!("Invalid TRES in {}: {name}", quota.key()))
                         .note(format!("the cluster has: {}", joined(known.iter().map(TresName::as_str)))));

@@ -2,6 +2,7 @@
 
 mod checks;
 mod qos;
+mod transactions;
 mod tree;
 
 use std::collections::BTreeSet;
@@ -93,7 +94,7 @@ impl Ledger {
             ensured_qos: BTreeSet::new(),
         };
         for edit in &change.edits {
-            editor.edit(edit).map_err(|refusal| match &edit.origin {
+            editor.edit_and_record(edit).map_err(|refusal| match &edit.origin {
                 Some(origin) => refusal.note(format!("at {origin}; nothing was changed")),
                 None => refusal,
             })?;

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use imbl::{OrdSet, Vector};
+use proto::accounting::TresAmounts;
 use proto::device::DeviceUsage;
-use proto::{Bytes, JobId, JobKey, StepId, StepKey, Time, Usage};
+use proto::{Bytes, JobId, JobKey, Spread, StepId, StepKey, TaskUsage, Time, Usage};
 use select_tres::{Allocation, Bits, DeviceShare, GresCount, NodeShare, StepLayout, Task, Terms};
 
 use super::words::{CauseWord, ExitRecord, HoldWord, StageWord, StateWord, word};
@@ -40,8 +41,8 @@ fn positions_from(words: Vec<u64>) -> OrdSet<u32> {
     bits_from(words).iter().collect()
 }
 
-fn tres_from(counts: Vec<(String, u64)>) -> Tres {
-    Tres::from_counts(&counts)
+fn tres_from(amounts: TresAmounts) -> Tres {
+    Tres::from_counts(&amounts)
 }
 
 mirror!(DeviceRecord of DeviceShare {
@@ -51,6 +52,7 @@ mirror!(DeviceRecord of DeviceShare {
     tiles: Vec<u32>,
     memory_mb: Option<u64>,
     extra: bool,
+    fraction: bool,
     ;
     name: String = text_to, Into::into,
     kind: Option<String> = kind_to, kind_from,
@@ -92,7 +94,7 @@ mirror!(PlacementRecord of Placement {
     ;
     nodes: Vec<String> = |nodes: &[NodeName]| nodes.iter().map(text_to).collect(), each_from,
     allocation: AllocationRecord = Into::into, Into::into,
-    tres: Vec<(String, u64)> = Tres::to_counts, tres_from,
+    tres: TresAmounts = Tres::to_amounts, tres_from,
 });
 
 record!(RunRecord {
@@ -204,6 +206,18 @@ mirror!(DeviceUsageRecord of DeviceUsage {
     errors: u32,
 });
 
+mirror!(SpreadRecord of Spread { least: u64, least_rank: u32, most: u64, most_rank: u32, total: u64, });
+
+mirror!(TaskUsageRecord of TaskUsage {
+    ;
+    cpu_micros: SpreadRecord = Into::into, Into::into,
+    rss: SpreadRecord = Into::into, Into::into,
+    vm_size: SpreadRecord = Into::into, Into::into,
+    major_faults: SpreadRecord = Into::into, Into::into,
+    read_bytes: SpreadRecord = Into::into, Into::into,
+    written_bytes: SpreadRecord = Into::into, Into::into,
+});
+
 mirror!(UsageRecord of Usage {
     user_micros: u64,
     system_micros: u64,
@@ -216,6 +230,8 @@ mirror!(UsageRecord of Usage {
     written_bytes: u64,
     ;
     devices: Vec<DeviceUsageRecord> = each_to, each_from,
+    by_task: Option<TaskUsageRecord> = |usage: &Option<Box<TaskUsage>>| usage.as_deref().map(Into::into),
+        |usage: Option<TaskUsageRecord>| usage.map(|usage| Box::new(usage.into())),
 });
 
 record!(KeyRecord {
@@ -257,7 +273,7 @@ mirror!(StepRecord of Step {
     key: KeyRecord = key_to, key_from,
     layout: LayoutRecord = |layout: &Arc<StepLayout>| layout.as_ref().into(),
         |layout: LayoutRecord| Arc::new(layout.into()),
-    tres: Vec<(String, u64)> = Tres::to_counts, tres_from,
+    tres: TresAmounts = Tres::to_amounts, tres_from,
     environment: Variables = |variables: &Arc<Variables>| variables.to_vec(), Arc::new,
     running_on: Vec<u64> = positions_to, positions_from,
     ending: Option<CauseWord> = |cause: &Option<_>| cause.as_ref().map(word::<proto::node::EndCause, _>),

@@ -137,6 +137,10 @@ fn request(job: &JobInfo) -> Value {
         "tres_freq": detail.tres_option("TresFreq"),
         "cpus_per_tres": detail.tres_option("CpusPerTres"),
         "memory_per_tres": detail.tres_option("MemPerTres"),
+        "gpu_memory": number(resources.gpu_mem),
+        "gpu_constraint": text(&resources.gpu_constraint),
+        "gpu_prefer": text(&resources.gpu_prefer),
+        "gpu_power": number(resources.gpu_power),
     }
 }
 

@@ -1,0 +1,189 @@
+//! `sacctmgr show event`.
+
+use std::collections::BTreeSet;
+
+use ctld::history::count_of;
+use ctld::policy::{Tres, exact_size};
+use proto::Time;
+use proto::accounting::node_state::{BASE, DOWN, DRAIN, FAIL, FUTURE, IDLE, NOT_RESPONDING, POWERED_DOWN};
+use proto::accounting::{Event, Reply, Request};
+
+use super::{Common, Condition, any_of};
+use crate::accounting::table::{self, Field, Style, Table};
+use crate::accounting::{abbreviates, ask, uid_of, unexpected, yesterday};
+use crate::client::Client;
+use crate::command::Outcome;
+use crate::failure::Failure;
+use crate::options::{Args, number};
+use crate::text::{Clock, Padded};
+
+/// The words of `States=`.
+const STATES: [(&str, u32); 7] = [
+    ("DOWN", DOWN),
+    ("DRAIN", DRAIN),
+    ("FAIL", FAIL),
+    ("FUTURE", FUTURE),
+    ("IDLE", IDLE),
+    ("NOT_RESPONDING", NOT_RESPONDING),
+    ("POWERED_DOWN", POWERED_DOWN),
+];
+
+/// What a cell needs beside its event.
+struct Context {
+    clock: Clock,
+    cluster: String,
+    /// The controller's.
+    now: Time,
+}
+
+type Read = fn(&Event, &Context) -> String;
+
+const fn field(name: &'static str, width: i32, read: Read) -> Field<Read> {
+    Field { name, width, read }
+}
+
+#[rustfmt::skip]
+const FIELDS: &[(&[&str], Field<Read>)] = &[
+    (&["Clusters"], field("Cluster", 10, |_, context| context.cluster.clone())),
+    (&["ClusterNodes"], field("Cluster Nodes", 20, |it, _| it.cluster_nodes.clone())),
+    (&["CPUCount"], field("CPU Cnt", 7, |it, _| count_of(&it.tres, "cpu").to_string())),
+    (&["Duration"], field("Duration", 13, duration)),
+    (&["Event"], field("Event", 7, |it, _| if it.node.is_some() { "Node" } else { "Cluster" }.to_owned())),
+    (&["EventRaw"], field("EventRaw", 8, |it, _| if it.node.is_some() { "2" } else { "1" }.to_owned())),
+    (&["NodeName"], field("NodeName", -15, |it, _| it.node.clone().unwrap_or_default())),
+    (&["Reason"], field("Reason", 30, |it, _| it.reason.clone())),
+    (&["TimeStart", "Start"], field("TimeStart", 19, |it, context| context.clock.format(it.start))),
+    (&["TimeEnd", "End"], field("TimeEnd", 19, |it, context| context.clock.format_or(it.end, "Unknown"))),
+    (&["State"], field("State", 6, |it, _| state(it))),
+    (&["StateRaw"], field("StateRaw", 8, |it, _| it.state.to_string())),
+    (&["TRES"], field("TRES", 20, |it, _| Tres::from_counts(&it.tres).sorted_text(exact_size))),
+    (&["User"], field("User", 10, |it, _| it.uid.map(|uid| format!("{}({uid})", it.user)).unwrap_or_default())),
+];
+
+fn duration(event: &Event, context: &Context) -> String {
+    Padded((event.end.unwrap_or(context.now) - event.start).max(0).unsigned_abs()).to_string()
+}
+
+/// `wanted` is a base state or a flag.
+fn is_in(event: &Event, wanted: u32) -> bool {
+    if wanted <= BASE { event.state & BASE == wanted } else { event.state & wanted != 0 }
+}
+
+fn state(event: &Event) -> String {
+    let first = |words: &[(u32, &'static str)]| {
+        words.iter().find(|(state, _)| is_in(event, *state)).map_or("", |(_, word)| word)
+    };
+    let word = first(&[(DRAIN, "DRAIN"), (FAIL, "FAIL"), (DOWN, "DOWN"), (FUTURE, "FUTR"), (IDLE, "IDLE")]);
+    format!("{word}{}", first(&[(POWERED_DOWN, "~"), (NOT_RESPONDING, "*")]))
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Cluster,
+    Node,
+}
+
+#[derive(Default)]
+struct Filter {
+    kinds: Vec<Kind>,
+    nodes: BTreeSet<String>,
+    states: Vec<u32>,
+    reasons: Vec<String>,
+    uids: Vec<u32>,
+    least_cpus: u64,
+    most_cpus: Option<u64>,
+    only_open: bool,
+    all_time: bool,
+}
+
+fn kind(word: &str) -> Result<Kind, Failure> {
+    let found = [("Cluster", Kind::Cluster), ("Node", Kind::Node)].into_iter().find(|it| abbreviates(word, it.0, 1));
+    let unknown = || Failure::plain(format!(" Unknown event type: '{word}'  Valid events are Cluster and Node."));
+    found.map(|(_, kind)| kind).ok_or_else(unknown)
+}
+
+fn state_number(word: &str) -> Result<u32, Failure> {
+    STATES.iter().find(|(name, _)| abbreviates(word, name, 3)).map(|&(_, state)| state).ok_or_else(|| {
+        let known = STATES.map(|(name, _)| name).join(", ");
+        Failure::plain(format!("Invalid state: {word}")).note(format!("the states of events are: {known}"))
+    })
+}
+
+impl Filter {
+    fn read(conditions: &[Condition]) -> Result<Self, Failure> {
+        let mut filter = Self::default();
+        for condition in conditions {
+            if condition.is_switch("All_Time") {
+                filter.all_time = true;
+            } else if condition.key.is_empty() || condition.is("Events", 1) {
+                filter.kinds.extend(condition.each(kind)?);
+            } else if condition.is("Nodes", 1) || condition.is("NodeName", 5) {
+                let names = conf::hostlist::expand(&condition.value);
+                filter.nodes.extend(names.map_err(|cause| Failure::error("Invalid node name specified").note(cause))?);
+            } else if condition.is("States", 4) {
+                filter.states.extend(condition.each(state_number)?);
+            } else if condition.is("Reasons", 1) {
+                filter.reasons.extend(condition.items().map(|reason| reason.to_lowercase()));
+            } else if condition.is("Users", 1) {
+                filter.uids.extend(condition.each(uid_of)?);
+            } else if condition.is("MinCPUs", 2) {
+                filter.least_cpus = number("MinCPUs", &condition.value)?;
+            } else if condition.is("MaxCPUs", 2) {
+                filter.most_cpus = Some(number("MaxCPUs", &condition.value)?);
+            } else if condition.is("CondFlags", 2) && condition.value.eq_ignore_ascii_case("Open") {
+                filter.only_open = true;
+            } else {
+                return Err(condition.unknown());
+            }
+        }
+        Ok(filter)
+    }
+
+    fn passes(&self, event: &Event) -> bool {
+        let kind = if event.node.is_some() { Kind::Node } else { Kind::Cluster };
+        let cpus = count_of(&event.tres, "cpu");
+        any_of(&self.kinds, |&wanted| wanted == kind)
+            && (self.nodes.is_empty() || event.node.as_ref().is_some_and(|node| self.nodes.contains(node)))
+            && any_of(&self.states, |&state| is_in(event, state))
+            && any_of(&self.reasons, |part| event.reason.to_lowercase().contains(part))
+            && any_of(&self.uids, |&uid| event.uid == Some(uid))
+            && (self.least_cpus..=self.most_cpus.unwrap_or(u64::MAX)).contains(&cpus)
+            && (!self.only_open || (kind == Kind::Node && event.end.is_none()))
+    }
+}
+
+pub(in crate::accounting) fn show_events(args: &Args, words: &[String]) -> Outcome {
+    let (clock, mut client) = (Clock::from_environment(), Client::new()?);
+    let mut context = Context { cluster: client.config().cluster_name.clone(), now: clock.now(), clock };
+    let common = Common::read(args, words, &context.cluster, context.now)?;
+    let filter = Filter::read(&common.others)?;
+    let default_format = match filter.kinds[..] {
+        [Kind::Cluster] => "Cluster,TRES,Start,End,ClusterNodes",
+        _ => "Cluster,NodeName,Start,End,State,Reason,User",
+    };
+    let fields = common.fields(FIELDS, default_format)?;
+    let default_start = if filter.all_time {
+        0
+    } else if filter.states.is_empty() {
+        yesterday(context.now)?
+    } else {
+        // Only what goes on lasts until then.
+        Time::MAX
+    };
+    let mut query = common.query(default_start);
+    let mut events = Vec::new();
+    loop {
+        let Reply::Events(page) = ask(&mut client, Request::Events(query))? else { return Err(unexpected()) };
+        context.now = page.now;
+        events.extend(page.events.into_iter().filter(|event| filter.passes(event)));
+        let Some(next) = page.next else { break };
+        query.from = next;
+    }
+    // Each node's stay in the order of time.
+    events.sort_by(|a, b| a.node.cmp(&b.node));
+    let mut table = Table::new(&Style::of(args), table::headings(&fields));
+    for event in &events {
+        table.row(fields.iter().map(|field| (field.read)(event, &context)));
+    }
+    table.finish().map(|()| 0)
+}

@@ -1,0 +1,121 @@
+//! Why nodes were out of service, and what size the cluster had: the events of `sacctmgr show event`.
+
+use std::sync::Arc;
+
+use imbl::Vector;
+use proto::accounting::{Event, EventPage, LogQuery, node_state};
+use proto::{Refusal, Time};
+use rusqlite::{Connection, OptionalExtension, Result};
+
+use super::stored::Kept;
+use super::tables::{self, OPEN};
+use super::{Asker, unreadable};
+use crate::model::{Node, Power, Service};
+use crate::policy::Tres;
+
+/// What stands in the column `node` for the whole cluster.
+const CLUSTER: &str = "";
+
+/// The node's state, if that is not in service.
+pub(super) fn state_out_of_service(node: &Node) -> Option<u32> {
+    let mut state = match node.service {
+        Service::Down => node_state::DOWN,
+        Service::Unresponsive => node_state::DOWN | node_state::NOT_RESPONDING,
+        Service::Future => node_state::FUTURE,
+        Service::Up | Service::Unknown => node_state::IDLE,
+    };
+    if node.drain {
+        state |= if node.failing { node_state::FAIL } else { node_state::DRAIN };
+    }
+    if node.power == Power::Off {
+        state |= node_state::POWERED_DOWN;
+    }
+    (state != node_state::IDLE).then_some(state)
+}
+
+fn open_event(connection: &Connection, node: &str) -> Result<Option<Event>> {
+    let mut select = connection.prepare_cached("SELECT record FROM history_events WHERE ended = ? AND node = ?")?;
+    select.query_row((OPEN, node), Event::decode).optional()
+}
+
+fn begin(connection: &Connection, event: Event) -> Result<()> {
+    let row = (event.node.clone().unwrap_or_default(), OPEN, event.start, event.encode()?);
+    let sql = "INSERT INTO history_events (node, ended, began, record) VALUES (?, ?, ?, ?)";
+    connection.prepare_cached(sql)?.execute(row).map(drop)
+}
+
+/// Ends the node's event, if it has one.
+pub(super) fn end(connection: &Connection, node: &str, now: Time) -> Result<()> {
+    let Some(event) = open_event(connection, node)? else { return Ok(()) };
+    let ended = now.max(event.start);
+    let row = (ended, Event { end: Some(ended), ..event }.encode()?, OPEN, node);
+    let sql = "UPDATE history_events SET ended = ?, record = ? WHERE ended = ? AND node = ?";
+    connection.prepare_cached(sql)?.execute(row).map(drop)
+}
+
+/// Begins a new event if the node's state or its reason has changed. `tres` is what the node has.
+pub(super) fn record_node(connection: &Connection, node: &Node, tres: &Tres, now: Time) -> Result<()> {
+    let Some(state) = state_out_of_service(node) else { return end(connection, &node.name, now) };
+    let mut event =
+        Event { node: Some(node.name.to_string()), start: now, state, tres: tres.to_counts(), ..Event::default() };
+    if let Some(reason) = &node.reason {
+        event.reason.clone_from(&reason.text);
+        event.user.clone_from(&reason.user);
+        event.uid = Some(reason.uid);
+    } else if node.power == Power::Off {
+        event.reason = "Powered down".to_owned();
+    }
+    let is_same = |open: Event| (open.state, &open.reason, open.uid) == (event.state, &event.reason, event.uid);
+    if open_event(connection, &node.name)?.is_some_and(is_same) {
+        return Ok(());
+    }
+    end(connection, &node.name, now)?;
+    begin(connection, event)
+}
+
+/// Begins a new event if the cluster has other nodes or resources than it had.
+pub(super) fn record_size(connection: &Connection, nodes: &Vector<Arc<Node>>, size: &Tres, now: Time) -> Result<()> {
+    // A node that joined stands last only until the next restart.
+    let mut names: Vec<&str> = nodes.iter().map(|node| &*node.name).collect();
+    names.sort_by(|a, b| conf::hostlist::compare(a, b));
+    let event = Event {
+        start: now,
+        reason: "Cluster Registered TRES".to_owned(),
+        tres: size.to_counts(),
+        cluster_nodes: conf::hostlist::compress(names),
+        ..Event::default()
+    };
+    let is_same = |open: Event| open.tres == event.tres && open.cluster_nodes == event.cluster_nodes;
+    if open_event(connection, CLUSTER)?.is_some_and(is_same) {
+        return Ok(());
+    }
+    // Nodes that register one after another would each leave an event that lasted no time.
+    let sql = "DELETE FROM history_events WHERE ended = ? AND node = ? AND began = ?";
+    connection.prepare_cached(sql)?.execute((OPEN, CLUSTER, now))?;
+    end(connection, CLUSTER, now)?;
+    begin(connection, event)
+}
+
+/// The cluster's events from the one that held at `start`, in order.
+pub(super) fn sizes_since(connection: &Connection, start: Time) -> Result<Vec<Event>> {
+    let sql =
+        "SELECT record FROM history_events INDEXED BY history_events_by_end WHERE ended > ? AND node = ? ORDER BY id";
+    connection.prepare_cached(sql)?.query_map((start, CLUSTER), Event::decode)?.collect()
+}
+
+impl Asker<'_> {
+    pub(super) fn events(&self, query: LogQuery) -> Result<EventPage, Refusal> {
+        let private = self.snapshot.config.accounting.private_data;
+        if self.limited(private.events || private.nodes).is_some() {
+            return Err(Refusal::access_denied().note("under PrivateData=events or nodes, only operators see events"));
+        }
+        let sql = "SELECT record, id FROM history_events WHERE id >= ? AND ended >= ? AND began <= ? ORDER BY id";
+        let read = |connection: &Connection| tables::log_page::<Event>(connection, sql, query);
+        let (rows, next) = self.reader.read(read).map_err(unreadable)?;
+        let mut events: Vec<Event> = rows.into_iter().map(|(_, event)| event).collect();
+        for event in events.iter_mut().filter(|event| event.node.is_some()) {
+            event.tres = self.snapshot.ledger.billed_capacity(&Tres::from_counts(&event.tres)).to_counts();
+        }
+        Ok(EventPage { now: self.now, events, next })
+    }
+}

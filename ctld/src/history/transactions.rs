@@ -1,0 +1,27 @@
+//! What was changed through sacctmgr.
+
+use proto::Refusal;
+use proto::accounting::{LogQuery, Transaction, TransactionPage};
+use rusqlite::{Connection, Result};
+
+use super::stored::Kept;
+use super::{Asker, tables, unreadable};
+
+pub(super) fn record(connection: &Connection, transaction: &Transaction) -> Result<()> {
+    let mut insert = connection.prepare_cached("INSERT INTO history_transactions (time, record) VALUES (?, ?)")?;
+    insert.execute((transaction.time, transaction.clone().encode()?)).map(drop)
+}
+
+impl Asker<'_> {
+    pub(super) fn transactions(&self, query: LogQuery) -> Result<TransactionPage, Refusal> {
+        let sql = "SELECT record, id FROM history_transactions WHERE id >= ? AND time >= ? AND time <= ? ORDER BY id";
+        let read = |connection: &Connection| tables::log_page::<Transaction>(connection, sql, query);
+        let (rows, next) = self.reader.read(read).map_err(unreadable)?;
+        // A transaction names accounts and users, which PrivateData may keep from the caller.
+        let private = self.snapshot.config.accounting.private_data;
+        let viewer = self.limited(private.accounts || private.users);
+        let shown = rows.into_iter().filter(|(_, transaction)| viewer.is_none_or(|user| user == transaction.actor));
+        let transactions = shown.map(|(id, transaction)| Transaction { id, ..transaction }).collect();
+        Ok(TransactionPage { transactions, next })
+    }
+}

@@ -1,0 +1,149 @@
+//! What administrators changed, and what happened to nodes: `sacctmgr show transactions` and `show event`.
+
+use serde::{Deserialize, Serialize};
+
+use super::TresCounts;
+use crate::Time;
+
+message! {
+    /// The period includes both its ends.
+    #[derive(Copy)]
+    pub struct LogQuery {
+        pub start: Time,
+        pub end: Time,
+        /// From the last page's `next`.
+        pub from: u64,
+    }
+
+    pub struct TransactionPage {
+        pub transactions: Vec<Transaction>,
+        pub next: Option<u64>,
+    }
+
+    /// One change through sacctmgr, to one or more things of a kind.
+    pub struct Transaction {
+        /// Zero until it is stored.
+        pub id: u64,
+        pub time: Time,
+        pub actor: String,
+        pub action: Action,
+        /// What was changed: sacctmgr's `Where`.
+        pub target: String,
+        /// The settings that it got.
+        pub info: String,
+        /// Those that it concerns.
+        pub accounts: Vec<String>,
+        pub users: Vec<String>,
+    }
+
+    pub struct EventPage {
+        pub now: Time,
+        pub events: Vec<Event>,
+        pub next: Option<u64>,
+    }
+
+    /// A time in which a node was out of service or, without a node, in which the cluster had one size.
+    pub struct Event {
+        pub node: Option<String>,
+        pub start: Time,
+        pub end: Option<Time>,
+        /// The node's, in the numbers of [`node_state`].
+        pub state: u32,
+        pub reason: String,
+        /// Who gave the reason.
+        pub user: String,
+        pub uid: Option<u32>,
+        pub tres: TresCounts,
+        /// The cluster's nodes, as a hostlist.
+        pub cluster_nodes: String,
+    }
+}
+
+/// Slurm's numbers, which `StateRaw` shows: one base state, and flags.
+pub mod node_state {
+    pub const BASE: u32 = 0xf;
+    pub const DOWN: u32 = 1;
+    pub const IDLE: u32 = 2;
+    pub const FUTURE: u32 = 6;
+    pub const DRAIN: u32 = 0x200;
+    pub const NOT_RESPONDING: u32 = 0x800;
+    pub const POWERED_DOWN: u32 = 0x1000;
+    pub const FAIL: u32 = 0x2000;
+}
+
+/// It travels and is stored as Slurm's number for it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(into = "u32", try_from = "u32")]
+pub enum Action {
+    #[default]
+    AddAccounts = 1402,
+    AddCoordinators = 1403,
+    AddAssociations = 1404,
+    AddUsers = 1406,
+    ModifyAccounts = 1428,
+    ModifyAssociations = 1429,
+    ModifyUsers = 1431,
+    RemoveAccounts = 1435,
+    RemoveCoordinators = 1436,
+    RemoveAssociations = 1437,
+    RemoveUsers = 1439,
+    AddQos = 1447,
+    RemoveQos = 1450,
+    ModifyQos = 1451,
+}
+
+impl Action {
+    pub const ALL: [Self; 14] = [
+        Self::AddAccounts,
+        Self::AddCoordinators,
+        Self::AddAssociations,
+        Self::AddUsers,
+        Self::AddQos,
+        Self::ModifyAccounts,
+        Self::ModifyAssociations,
+        Self::ModifyUsers,
+        Self::ModifyQos,
+        Self::RemoveAccounts,
+        Self::RemoveCoordinators,
+        Self::RemoveAssociations,
+        Self::RemoveUsers,
+        Self::RemoveQos,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::AddAccounts => "Add Accounts",
+            Self::AddCoordinators => "Add Account Coord",
+            Self::AddAssociations => "Add Associations",
+            Self::AddUsers => "Add Users",
+            Self::AddQos => "Add QOS",
+            Self::ModifyAccounts => "Modify Accounts",
+            Self::ModifyAssociations => "Modify Associations",
+            Self::ModifyUsers => "Modify Users",
+            Self::ModifyQos => "Modify QOS",
+            Self::RemoveAccounts => "Remove Accounts",
+            Self::RemoveCoordinators => "Remove Account Coords",
+            Self::RemoveAssociations => "Remove Associations",
+            Self::RemoveUsers => "Remove Users",
+            Self::RemoveQos => "Remove QOS",
+        }
+    }
+}
+
+impl From<Action> for u32 {
+    fn from(action: Action) -> Self {
+        action as Self
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{0} is the number of no action")]
+pub struct UnknownAction(u32);
+
+impl TryFrom<u32> for Action {
+    type Error = UnknownAction;
+
+    fn try_from(number: u32) -> Result<Self, UnknownAction> {
+        Self::ALL.into_iter().find(|&action| u32::from(action) == number).ok_or(UnknownAction(number))
+    }
+}
