@@ -103,16 +103,16 @@ fn scheduler(page: &mut Page, visit: &Visit) -> Result<(), Problem> {
 fn jobs(page: &mut Page, visit: &Visit) {
     let (glance, gpu) = (visit.glance(), TresName::gres(gres::GPU, None));
     let mut states: BTreeMap<(&str, JobState), u64> = BTreeMap::new();
-    let mut waiting: BTreeMap<&str, (u64, i64)> = BTreeMap::new();
+    let mut waiting: BTreeMap<&str, (f64, i64)> = BTreeMap::new();
     let mut reasons: BTreeMap<String, u64> = BTreeMap::new();
-    let mut held: BTreeMap<(&str, &str), u64> = BTreeMap::new();
+    let mut held: BTreeMap<(&str, &str), f64> = BTreeMap::new();
     let partitions = match visit.view(&proto::query::Request::Partitions { all: false }) {
         Ok(proto::query::Reply::Partitions(partitions)) if !glance.private().jobs => partitions,
         _ => Vec::new(),
     };
     for partition in &partitions {
         states.extend(ACTIVE.map(|state| ((partition.name.as_str(), state), 0)));
-        waiting.insert(&partition.name, (0, 0));
+        waiting.insert(&partition.name, (0.0, 0));
     }
     for job in glance.jobs() {
         let asked = job.details().partitions.first().map_or("", String::as_str);
@@ -121,14 +121,14 @@ fn jobs(page: &mut Page, visit: &Visit) {
         *states.entry((partition, job.shown_state())).or_default() += tasks;
         if let Some(run) = &job.run {
             let account = job.details().account.as_deref().unwrap_or_default();
-            *held.entry((account, &job.spec.owner.user)).or_default() += run.placement.tres.get(&gpu);
+            *held.entry((account, &job.spec.owner.user)).or_default() += run.placement.tres.amount(&gpu).to_f64();
         } else if job.is_pending() {
             // What follows the first word may list nodes.
             let reason = visit.snapshot.reason(job);
             let word = reason.as_str().split([' ', ',', ':']).next().unwrap_or_default();
             *reasons.entry(word.to_owned()).or_default() += tasks;
             let (gpus, longest) = waiting.entry(partition).or_default();
-            *gpus += job.requested.get(&gpu) * tasks;
+            *gpus += job.requested.amount(&gpu).times(tasks).to_f64();
             *longest = job.eligible.map_or(0, |since| visit.now - since).max(*longest);
         }
     }
@@ -139,13 +139,12 @@ fn jobs(page: &mut Page, visit: &Visit) {
     let by_reason = reasons.iter().map(|(reason, count)| (labels(&[("reason", reason)]), *count as f64));
     page.family("pending_jobs", "Waiting jobs by their reason.", by_reason);
     let by_partition = || waiting.iter().map(|(partition, figures)| (labels(&[("partition", partition)]), figures));
-    page.family("pending_gpus", "GPUs that waiting jobs ask for.", by_partition().map(|(l, own)| (l, own.0 as f64)));
+    page.family("pending_gpus", "GPUs that waiting jobs ask for.", by_partition().map(|(l, own)| (l, own.0)));
     let waits = by_partition().map(|(labels, own)| (labels, own.1 as f64));
     page.family("longest_wait_seconds", "How long the oldest eligible job has waited.", waits);
-    let holders = held.iter().filter(|(_, gpus)| **gpus > 0 && !glance.private().usage);
-    let by_user =
-        holders.map(|((account, user), gpus)| (labels(&[("account", account), ("user", user)]), *gpus as f64));
-    page.family("user_allocated_gpus", "Whole GPUs that a user's jobs hold.", by_user);
+    let holders = held.iter().filter(|(_, gpus)| **gpus > 0.0 && !glance.private().usage);
+    let by_user = holders.map(|((account, user), gpus)| (labels(&[("account", account), ("user", user)]), *gpus));
+    page.family("user_allocated_gpus", "GPUs that a user's jobs hold, fractions included.", by_user);
 }
 
 type Figure<T> = (&'static str, &'static str, fn(&T) -> Option<f64>);

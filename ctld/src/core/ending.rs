@@ -86,6 +86,7 @@ impl Core {
             self.state.cluster.resume(id.into());
         }
         self.tallies.leaving.insert(id);
+        self.stop_charging(id, now);
         for step in self.state.steps_of(job.key()).map(|step| step.key).collect::<Vec<_>>() {
             self.edit_step(step, |step| step.ending = step.ending.or(Some(ending.cause)));
         }

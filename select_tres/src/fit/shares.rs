@@ -154,6 +154,7 @@ impl Fit<'_> {
             capacity: part.capacity,
             tiles: (0..u64::BITS).filter(|tile| part.from.tiles >> tile & 1 == 1).take(part.units as usize).collect(),
             memory_mb: (part.memory_mb > 0).then_some(part.memory_mb),
+            fraction: self.shape().wants.iter().any(|want| want.fraction.is_some()),
             ..DeviceShare::default()
         }
     }

@@ -268,6 +268,10 @@ impl Cluster {
             if step.launcher && sizing.merged.inherits_gpus && sizing.merged.inherits_others {
                 share.devices.clone_from(&job.devices);
             }
+            // A step inherits a fraction as shards or MPS units, and it is still a fraction.
+            for device in &mut share.devices {
+                device.fraction = job.devices.iter().any(|own| own.device == device.device && own.fraction);
+            }
             // A part of a part of a card has as much of the memory that was booked with it.
             for device in share.devices.iter_mut().filter(|device| device.memory_mb.is_none()) {
                 let booked = job.devices.iter().find(|own| own.device == device.device);

@@ -272,6 +272,7 @@ impl Supervisor {
             self.hear_failures();
             let pid = pid.unsigned_abs();
             if self.helpers.remove(&pid).is_some() {
+                self.meter.pass_over_ended();
                 continue;
             }
             let task = self.tasks.iter().position(|task| task.pid == pid && task.is_alive());

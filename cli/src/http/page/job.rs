@@ -60,7 +60,7 @@ fn past(job: &JobRecord) -> Value {
         "account": job.account,
         "partition": job.partition,
         "state": job.state.name(),
-        "gpus": tres["gres/gpu"].as_u64().unwrap_or(0),
+        "gpus": tres.get("gres/gpu").unwrap_or(&json!(0)),
         "tres": tres,
         "nodes": job.start.map(|_| &job.nodes),
         "submit": job.submit,
