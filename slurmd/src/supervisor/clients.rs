@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
+use std::time::{Duration, Instant};
 
 use nix::poll::PollFlags;
 use nix::sys::socket::{SockaddrStorage, getpeername};
 use proto::stream::{FromStep, INPUT_WINDOW, ToStep};
-use proto::transport::{Channel, Key};
+use proto::transport::{Channel, Key, Liveness};
 
 pub type ClientId = u64;
 
@@ -41,6 +42,7 @@ pub struct Clients {
     recent: VecDeque<(usize, FromStep)>,
     recent_bytes: usize,
     launcher_lost: bool,
+    liveness: Option<Liveness>,
 }
 
 impl Clients {
@@ -70,6 +72,18 @@ impl Clients {
         if role == Role::Watcher {
             self.recent.iter().for_each(|(_, message)| drop(client.channel.queue(message)));
         }
+    }
+
+    /// From now on a command whose host is silent for this long counts as gone.
+    pub fn limit_silence(&mut self, patience: Duration) {
+        let liveness = Liveness::new(patience);
+        self.all.values().for_each(|client| liveness.watch(&client.channel));
+        self.liveness = Some(liveness);
+    }
+
+    /// When [`Self::flush`] is to be called at the latest.
+    pub fn next_check(&self) -> Option<Instant> {
+        self.liveness.as_ref().map(Liveness::next_check)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -174,8 +188,10 @@ impl Clients {
     }
 
     pub fn flush(&mut self) {
+        let is_due = self.liveness.as_mut().is_some_and(Liveness::take_check);
         let failed = |client: &mut Client| {
             client.channel.flush().is_err()
+                || (is_due && self.liveness.as_ref().is_some_and(|liveness| liveness.has_vanished(&client.channel)))
                 || (client.role == Role::Watcher && client.channel.queued() > WATCHER_BACKLOG)
         };
         let lost: Vec<ClientId> =

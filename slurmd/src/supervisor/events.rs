@@ -3,7 +3,7 @@
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd};
 use std::rc::Rc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::socket::{SockFlag, accept4};
@@ -154,6 +154,9 @@ impl Supervisor {
     fn greet(&mut self, id: ClientId, opening: ToStep) {
         let refusal = match opening {
             ToStep::Launch(launch) if self.launch.is_none() => {
+                if let Some(seconds) = launch.silence_seconds {
+                    self.clients.limit_silence(Duration::from_secs(seconds));
+                }
                 self.launch = Some(Rc::from(launch));
                 return self.clients.appoint(id, Role::Launcher);
             }

@@ -209,7 +209,8 @@ impl Supervisor {
 
     pub(super) fn next_timer(&self) -> Option<Instant> {
         let next_kill = self.kill.as_ref().map(|kill| kill.next);
-        [next_kill, self.grace_timer(), self.last_lines, self.next_sample].into_iter().flatten().min()
+        let next_check = self.clients.next_check();
+        [next_kill, next_check, self.grace_timer(), self.last_lines, self.next_sample].into_iter().flatten().min()
     }
 
     pub(super) fn run_timers(&mut self) {
