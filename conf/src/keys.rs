@@ -310,7 +310,7 @@ pub const KEYS: &[Key] = &[
 pub const UNSUPPORTED_WORDS: &[(&str, &str, &str)] = &[
     ("AccountingStorageEnforce", "wckeys", "workload keys are not checked"),
     ("CommunicationParameters", "DisableIPv4", "whatever address a name has is used"),
-    ("LaunchParameters", "enable_nss_slurm", "nodes must know users by themselves"),
+    ("LaunchParameters", "enable_nss_slurm", "tasks get their ids and groups, but only the node's own database names them"),
     ("LaunchParameters", "ulimit_pam_adopt", "ssh sessions are not adopted into jobs"),
     ("PreemptParameters", "min_exempt_priority", "a job of any priority may be preempted"),
     ("PriorityFlags", "DEPTH_OBLIVIOUS", "Fair Tree is used"),

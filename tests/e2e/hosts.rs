@@ -45,14 +45,31 @@ fn wire(cluster: &mut Cluster) {
     }
 }
 
-/// Each daemon goes by its host's name. `conf` is added to slurm.conf.
-pub fn boot(conf: &str) -> Cluster {
+fn wired(conf: &str) -> Cluster {
     let mut cluster = Cluster::builder().prepare();
     cluster.write("etc/slurm.conf", &format!("{SLURM_CONF}{conf}\n"));
     wire(&mut cluster);
-    for (host, daemon) in HOSTS.into_iter().zip(["slurmctld", "sackd", "slurmd", "slurmd"]) {
-        let words = format!("{}{daemon} -D", enter(&cluster, host));
-        cluster.spawn(host, &words.split(' ').collect::<Vec<_>>());
+    cluster
+}
+
+fn start_on(cluster: &mut Cluster, host: &str, name: &str, command: &str) {
+    let words = format!("{}{command}", enter(cluster, host));
+    cluster.spawn(name, &words.split(' ').collect::<Vec<_>>());
+}
+
+/// Gives one host an /etc/hosts in which `line` comes first.
+fn resolve_on(cluster: &Cluster, host: &str, line: &str) {
+    let (file, name) = (format!("etc/hosts.{host}"), line.rsplit(' ').next().unwrap());
+    let others = cluster.read("etc/hosts").replace(&format!(" {name}\n"), " unused\n");
+    cluster.write(&file, &format!("{line}\n{others}"));
+    cluster.out(&format!("{} mount --bind $LAB_ROOT/{file} /etc/hosts", enter(cluster, host)));
+}
+
+/// Each daemon goes by its host's name. `conf` is added to slurm.conf.
+pub fn boot(conf: &str) -> Cluster {
+    let mut cluster = wired(conf);
+    for (host, daemon) in HOSTS.into_iter().zip(["slurmctld -D", "sackd -D", "slurmd -D", "slurmd -D"]) {
+        start_on(&mut cluster, host, host, daemon);
     }
     cluster.await_out(&format!("{} sinfo -h -o '%N %T'", enter(&cluster, "login")), "n[1-2] idle");
     cluster
@@ -79,4 +96,63 @@ fn an_ordinary_user_on_a_login_host_runs_mpi_across_two_nodes() {
         ));
         assert_eq!(ranks, "0 4 10 n1\n1 4 10 n1\n2 4 10 n2\n3 4 10 n2", "{library}");
     }
+}
+
+#[test]
+fn srun_reaches_nodes_whatever_address_the_controller_sees() {
+    if !have_root() || !["ip", "unshare", "nsenter"].into_iter().all(have_program) {
+        return;
+    }
+    let mut cluster = wired("NodeName=head CPUs=1 RealMemory=1000\nNodeName=nameless CPUs=1 RealMemory=1000 Port=7001");
+    cluster.add_conf("MaxNodeCount=10\nSlurmdSpoolDir=/run/slurmd.%n\nSlurmdPidFile=/run/slurmd.%n.pid");
+    // The head node knows itself by a loopback address, and n1 reaches it over a network that the login host is not on.
+    resolve_on(&cluster, "head", "127.0.1.1 head");
+    resolve_on(&cluster, "n1", "198.51.100.1 head");
+    for (host, address) in [("head", "198.51.100.1"), ("n1", "198.51.100.3")] {
+        cluster.out(&format!("{} ip address add {address}/24 dev eth0", enter(&cluster, host)));
+    }
+    for (host, name, command) in [
+        ("head", "slurmctld", "slurmctld -D"),
+        ("login", "sackd", "sackd -D"),
+        ("head", "head", "slurmd -D"),
+        ("head", "dynamic", "slurmd -D -N dynamic -Z --conf Port=7002"),
+        ("n1", "n1", "slurmd -D"),
+        ("n2", "nameless", "slurmd -D -N nameless"),
+    ] {
+        start_on(&mut cluster, host, name, command);
+    }
+    let (login, nodes) = (enter(&cluster, "login"), "dynamic,head,n1,nameless");
+    cluster.await_out(&format!("{login} sinfo -h -t idle -o %N"), nodes);
+    let echo = format!("srun -N4 -w {nodes} sh -c 'echo $SLURMD_NODENAME $(hostname)' | sort");
+    for host in ["login", "n1"] {
+        let ran = cluster.out(&format!("{} {echo}", enter(&cluster, host)));
+        assert_eq!(ran, "dynamic head\nhead head\nn1 n1\nnameless n2", "from {host}");
+    }
+}
+
+#[test]
+fn under_munge_a_command_cannot_choose_the_host_that_allocnodes_sees() {
+    if !have_root() || !["ip", "unshare", "nsenter", "munge"].into_iter().all(have_program) {
+        return;
+    }
+    let mut cluster =
+        wired("AuthType=auth/munge\nAuthInfo=socket=/run/munge.sock\nPartitionName=front Nodes=ALL AllocNodes=login");
+    // The munged of n2 knows only a loopback address for its host, so there the connection's address decides.
+    resolve_on(&cluster, "n2", "127.0.1.1 n2");
+    for host in HOSTS {
+        let files = "--socket=/run/munge.sock --pid-file=/run/munge.pid --seed-file=/run/munge.seed";
+        let munged = format!("/usr/sbin/munged -F -f {files} --key-file=@ROOT@/etc/slurm.key");
+        start_on(&mut cluster, host, &format!("munged.{host}"), &munged);
+        cluster.out(&format!("await {} test -e /run/munge.sock", enter(&cluster, host)));
+    }
+    start_on(&mut cluster, "head", "head", "slurmctld -D");
+    let on = |host: &str, script: &str| cluster.sh(&format!("{} sh -ec '{script}'", enter(&cluster, host)));
+    wait_until("the controller", || on("login", "squeue").status == 0);
+    let (submit, as_login) = ("sbatch -Q -H --wrap true", "unshare --uts sh -ec \"hostname login; exec");
+    on("login", &format!("{submit} -p front")).success();
+    on("n2", submit).success();
+    for (host, shown) in [("head", "head"), ("n1", "192.0.2.3"), ("n2", "192.0.2.4")] {
+        on(host, &format!("{as_login} {submit} -p front\"")).refused(&format!("takes no jobs from host {shown}"));
+    }
+    assert_eq!(on("login", "squeue -h -S i -O AllocNodes:.5").success(), "login\n   n2");
 }

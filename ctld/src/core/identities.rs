@@ -36,7 +36,7 @@ impl Core {
         }
         self.state.ledger.revoke_tokens(uid, self.now);
         let whose = uid.map_or_else(|| "every user".to_owned(), |uid| format!("uid {uid}"));
-        self.log_info(format!("{} has revoked the tokens of {whose}", caller.user));
+        self.log_change(caller, &format!("revoke the tokens of {whose}"));
         Ok(Reply::Done)
     }
 }

@@ -110,14 +110,13 @@ impl<'a> Conversation<'a> {
         Self { server, user, caller, address, outbox: None, unanswered: 0, follows: false, backup: Backup::default() }
     }
 
-    /// Only a submission has a use for the host, so no other request waits for DNS.
-    async fn submitter(&mut self) -> Arc<Caller> {
-        if let Some(address) = self.address.take() {
+    /// The host counts for AllocNodes and in the log of changes. Queries have no use for it, and never wait for DNS.
+    async fn check_host(&mut self, request: &Request) {
+        let may_change = matches!(request, Request::Control(_) | Request::Accounting(accounting::Request::Change(_)));
+        if may_change && let Some(address) = self.address.take() {
             let host = self.server.hosts.name(self.server.hub.snapshot(), &self.caller.host, address).await;
             Arc::make_mut(&mut self.caller).host = host;
         }
-        self.server.directory.introduce(self.caller.uid);
-        Arc::clone(&self.caller)
     }
 
     async fn run(&mut self, link: &mut Link) -> transport::Result<()> {
@@ -188,8 +187,10 @@ impl<'a> Conversation<'a> {
     /// What job_submit.lua has to say is added to `messages`.
     async fn handle(&mut self, frame: &[u8], messages: &mut Vec<String>) -> Result<Handled<'a>, Refusal> {
         self.user.count_request()?;
+        let request = decode(frame)?;
+        self.check_host(&request).await;
         let (server, user, caller) = (self.server, self.user, Arc::clone(&self.caller));
-        let input = match decode(frame)? {
+        let input = match request {
             Request::Query(query) => {
                 let (reply, turn) = queries::view(server, user, caller, query).await?;
                 return Ok(Handled::Answered(reply, turn));
@@ -222,7 +223,7 @@ impl<'a> Conversation<'a> {
             }
             Request::Control(control::Request::Submit(submission)) => {
                 self.follows |= submission.watch || submission.kind != JobKind::Batch;
-                let caller = self.submitter().await;
+                server.directory.introduce(caller.uid);
                 let prepared = submit::prepare(server, user, &caller, submission, frame.len(), messages).await;
                 prepared.map(|(submission, payload)| Input::Submit {
                     client: self.client(),
@@ -239,11 +240,7 @@ impl<'a> Conversation<'a> {
                 {
                     reviewed = submit::review_update(server, user, &caller, targets, settings, messages).await;
                 }
-                if let control::Request::Admin { entity, settings, .. } = &request
-                    && server.hub.snapshot().is_operator(&caller)
-                {
-                    server.directory.prepare_rule(*entity, settings).await;
-                }
+                server.directory.prepare(&caller, &request).await;
                 reviewed.map(|()| Input::Request { client: self.client(), caller, request })
             }
         };

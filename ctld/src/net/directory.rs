@@ -9,7 +9,7 @@ use std::time::Duration;
 use conf::Config;
 use nix::errno::Errno;
 use proto::accounting::{self, Change};
-use proto::control::{Entity, Settings};
+use proto::control::{Entity, JobAction, Request, Settings, Target};
 use proto::{Caller, Refusal};
 use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
@@ -174,8 +174,41 @@ impl Directory {
         tokio::join!(self.refresh_within(ADMIN_PATIENCE, names), self.resolve_within(ADMIN_PATIENCE, accounts));
     }
 
-    /// Before an operator's change to a partition or a reservation. New names are judged on fresh groups.
-    pub(super) async fn prepare_rule(self: &Arc<Self>, entity: Entity, settings: &Settings) {
+    /// Looks up what the core will need to judge a request.
+    pub(super) async fn prepare(self: &Arc<Self>, caller: &Caller, request: &Request) {
+        match request {
+            Request::Admin { entity, settings, .. } if self.hub.snapshot().is_operator(caller) => {
+                self.prepare_rule(*entity, settings).await;
+            }
+            Request::Jobs {
+                targets,
+                action: JobAction::Release | JobAction::Requeue { .. } | JobAction::Update(_),
+                ..
+            } => {
+                let _ = timeout(PATIENCE, self.prepare_jobs(caller, targets)).await;
+            }
+            _ => {}
+        }
+    }
+
+    /// A job that is about to be let loose is judged on the groups that its user has at this moment.
+    async fn prepare_jobs(&self, caller: &Caller, targets: &[Target]) {
+        let snapshot = self.hub.snapshot();
+        if !rule_names(&snapshot).iter().any(|name| matches!(name, Name::Group(_))) {
+            return;
+        }
+        let mut owners = BTreeSet::from([caller.uid]);
+        if snapshot.manages_accounts(caller) {
+            owners = targets.iter().filter_map(|target| snapshot.jobs.get(&target.job)).map(|job| job.uid()).collect();
+        }
+        drop(snapshot);
+        for uid in owners {
+            let _ = self.person(uid, Duration::ZERO).await;
+        }
+    }
+
+    /// A rule's new names are judged on fresh groups.
+    async fn prepare_rule(self: &Arc<Self>, entity: Entity, settings: &Settings) {
         let mut names = BTreeSet::new();
         for (key, list) in settings {
             let name = match (entity, key.trim_end_matches(['+', '-']).to_ascii_lowercase().as_str()) {

@@ -231,3 +231,20 @@ impl Ledger {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_job_stored_with_names_is_judged_by_them_until_its_users_ids_are_known() {
+        let names = ["lab".to_owned()];
+        let stored = Member { uid: 7, user: "ada", gid: 7, group: "ada", groups: &[], group_names: &names };
+        let mut identities = Identities::default();
+        assert!(identities.is_in_group("lab", stored) && !identities.is_in_group("staff", stored));
+        identities.note(Finding::Group("lab".into(), Some(100)));
+        assert!(identities.is_in_group("lab", stored));
+        assert!(identities.is_in_group("lab", Member { groups: &[7, 100], ..stored }));
+        assert!(!identities.is_in_group("lab", Member { groups: &[7], ..stored }));
+    }
+}

@@ -5,6 +5,7 @@ mod metrics;
 mod page;
 mod rest;
 mod serving;
+mod tokens;
 
 use harness::{Builder, Cluster, free_port};
 use serde_json::Value;
@@ -83,4 +84,14 @@ impl<'a> Visitor<'a> {
 fn token(cluster: &Cluster, user: &str) -> String {
     let whose = if user.is_empty() { String::new() } else { format!("username={user}") };
     cluster.out(&format!("scontrol token {whose}")).strip_prefix("SLURM_JWT=").unwrap().to_owned()
+}
+
+/// A token made outside the controller. The shell expands the claims.
+fn signed(cluster: &Cluster, key: &str, claims: &str) -> String {
+    cluster.out(&format!(
+        r#"encode() {{ tr -d '\n' | basenc -w0 --base64url | tr -d =; }}
+        signed=$(printf '{{"alg":"HS256"}}' | encode).$(encode <<<"{{{}}}")
+        echo "$signed.$(printf %s "$signed" | openssl dgst -sha256 -hmac {key} -binary | basenc -w0 --base64url | tr -d =)""#,
+        claims.replace('"', "\\\"")
+    ))
 }

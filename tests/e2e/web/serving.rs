@@ -1,6 +1,6 @@
-use harness::{Cluster, free_port, have_program};
+use harness::{Cluster, free_port, have_program, have_root, wait_until};
 
-use super::{Visitor, tiny, token};
+use super::{Visitor, signed, tiny, token};
 
 #[test]
 fn tls_with_a_required_token_and_a_sites_own_key() {
@@ -23,15 +23,38 @@ fn tls_with_a_required_token_and_a_sites_own_key() {
     for path in ["/metrics", "/data/map", "/data/session"] {
         stranger.is_refused("GET", path, None, 401, "scontrol token");
     }
-    let made_elsewhere = cluster.out(
-        r#"encode() { basenc -w0 --base64url | tr -d =; }
-        signed=$(printf '{"alg":"HS256"}' | encode).$(printf '{"exp":9999999999,"sun":"%s"}' "$(id -un)" | encode)
-        echo "$signed.$(printf %s "$signed" | openssl dgst -sha256 -hmac 0123456789abcdef -binary | encode)""#,
-    );
+    let made_elsewhere = signed(&cluster, "0123456789abcdef", r#""exp":9999999999,"sun":"$(id -un)""#);
     for token in [token(&cluster, ""), made_elsewhere] {
         let user = Visitor::anonymous(&cluster, &url).with(&format!("Authorization: Bearer {token}"));
         assert!(user.text("/metrics").contains("trestle_node_cpus{node=\"n1\"} 8\n"));
     }
+}
+
+#[test]
+fn beyond_loopback_a_token_and_tls_are_required_unless_the_site_says_otherwise() {
+    if !have_root() || !["curl", "ip", "nsenter", "unshare"].into_iter().all(have_program) {
+        return;
+    }
+    let table = "[http]\nlisten = '0.0.0.0:6820'\n";
+    let mut cluster = Cluster::builder().layout("tiny").file("trestle.toml", table).prepare();
+    cluster.sh("trestle check").refused("require_tls = false");
+    cluster.sh("unshare --net slurmctld -D").refused("HTTP on 0.0.0.0:6820 needs TLS");
+    cluster.sh("unshare --net trestle up --virtual 1x2 --http 0.0.0.0:6820 -- true").refused("is not on loopback");
+
+    cluster.write("etc/trestle.toml", &format!("{table}require_tls = false"));
+    cluster.spawn("slurmctld", &["unshare", "--net", "sh", "-ec", "ip link set lo up; exec slurmctld -D"]);
+    wait_until("the controller", || cluster.read("log/slurmctld.log").contains("serves cluster"));
+    let status = format!(
+        "nsenter --target={} --net curl -s --noproxy '*' -o /dev/null -w '%{{http_code}}' http://127.0.0.1:6820/data/queue",
+        cluster.pid("slurmctld")
+    );
+    assert_eq!(cluster.out(&status), "401");
+    assert_eq!(
+        cluster.out(&format!("export $(scontrol token); {status} -H \"X-SLURM-USER-TOKEN: $SLURM_JWT\"")),
+        "200"
+    );
+    cluster.write("etc/trestle.toml", &format!("{table}require_tls = false\nrequire_token = false"));
+    assert_eq!(cluster.out(&format!("scontrol reconfigure; {status}")), "200");
 }
 
 #[test]

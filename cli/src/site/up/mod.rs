@@ -36,10 +36,9 @@ pub(super) const COMMAND: Command = Command {
         Opt::value("http", "ADDRESS:PORT", "serve the web page, the metrics and the REST API, as in 127.0.0.1:6820"),
     ]],
     details: "\
-It needs no configuration and no privileges, and listens on loopback only, unless --http names
-another address. COMMAND finds sbatch, srun and the rest on its PATH, and its status is this
-command's. When it ends, so does every job and daemon; with --state, batch jobs that were running
-go back into the queue.
+It needs no configuration and no privileges, and listens on loopback only. COMMAND finds sbatch,
+srun and the rest on its PATH, and its status is this command's. When it ends, so does every job
+and daemon; with --state, batch jobs that were running go back into the queue.
 
 Examples:
   trestle up --virtual 2x4 -- srun -l -n6 --gpus-per-task=1 printenv CUDA_VISIBLE_DEVICES
@@ -56,6 +55,11 @@ fn run(args: &Args) -> Outcome {
     let size = args.text("virtual").map(|text| Size::parse(&text)).transpose()?;
     let http = args.text("http").map(conf::extras::Listen::try_from).transpose();
     let http = http.map_err(|cause| Failure::error("Invalid --http specification").note(cause))?;
+    if let Some(address) = http.as_ref().filter(|address| !address.is_loopback()) {
+        return Err(Failure::error("Invalid --http specification")
+            .note(format!("{} is not on loopback, where alone HTTP needs no TLS", address.0))
+            .note("forward the port with ssh -L, or use --state DIR and give [http] in the trestle.toml there"));
+    }
     let folder = Folder::open(args.value("state").map(Path::new))?;
     folder.link_commands()?;
     let machine = size.map_or_else(|| Machine::find(&folder), |size| Machine::stand_in(size, &folder))?;
