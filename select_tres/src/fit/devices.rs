@@ -37,6 +37,7 @@ struct Locality {
 /// Orders the placements of one request on nodes of one weight. Less is better.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Rank {
+    /// For a share of a card, only `--gpu-prefer` counts here.
     locality: Locality,
     /// The growth in GPU capacity that the usual jobs cannot use.
     stranded: i64,
@@ -44,6 +45,8 @@ pub(crate) struct Rank {
     card_left: u64,
     idle_gpus: u32,
     idle_cpus: u32,
+    /// A share opens no idle card for a nearer core.
+    share_locality: Locality,
 }
 
 #[derive(Clone, Debug)]
@@ -118,7 +121,12 @@ impl Walk<'_> {
         self.budget = self.budget.saturating_sub(1);
         let fit = self.fit;
         let places: Places = self.taken.iter().copied().chain(self.parts.iter().map(|part| part.place)).collect();
-        let Some(locality) = fit.locality(&places, self.need) else { return };
+        let Some(mut locality) = fit.locality(&places, self.need) else { return };
+        let mut share_locality = Locality::default();
+        if !self.parts.is_empty() {
+            share_locality = locality;
+            locality = Locality { misses: locality.misses, ..Locality::default() };
+        }
         if self.best.as_ref().is_some_and(|best| best.rank.locality < locality) {
             return;
         }
@@ -130,6 +138,7 @@ impl Walk<'_> {
             card_left: self.parts.iter().map(left).sum(),
             idle_gpus: fit.free.idle_gpus(fit.class()),
             idle_cpus: fit.free.cpus.len(),
+            share_locality,
         };
         let mut whole = self.taken.clone();
         whole.sort_unstable();

@@ -176,7 +176,8 @@ impl Model {
         let links = (pairs.clone().min().unwrap_or(0), pairs.sum::<u32>());
         let left: u64 = cards.iter().map(|card| self.cards[*card as usize] - job.units()).sum();
         let far = if cards.is_empty() { 0 } else { cores.saturating_sub(self.beside(cards).len()) };
-        (far, sockets.iter().map(short).sum::<usize>(), sockets.len(), Reverse(links), left)
+        // Nothing is left of whole cards, so for them locality comes first.
+        (left, far, sockets.iter().map(short).sum::<usize>(), sockets.len(), Reverse(links))
     }
 
     /// Checks that a share is free, is exactly what the job asked for, and is the best on this node; then takes it.

@@ -126,6 +126,22 @@ fn shares_come_from_one_card_unless_the_site_allows_more() {
 }
 
 #[test]
+fn a_share_fills_a_used_card_before_it_takes_a_nearer_core() {
+    let cards = node(2, 3).gpus("a", 1, 0..3).gpus("a", 1, 3..6).shared("shard", 4).shared("mps", 100);
+    for (text, fourth) in [("G=0.25", "n0 c3 g0:1"), ("gres=shard:1", "n0 c3 g0:1"), ("gres=mps:25", "n0 c3 g0:25")] {
+        let mut site = Site::new([cards.clone(), cards.clone()]);
+        for _ in 0..3 {
+            site.run(text);
+        }
+        assert_eq!(site.peek(text), fourth);
+        assert!(site.peek(&format!("{text} gres-flags=enforce-binding")).starts_with("n0 c3 g1:"));
+    }
+    let mut site = Site::new([cards]);
+    site.run("c=3");
+    assert_eq!(site.peek("G=0.25"), "n0 c3 g1:1", "between idle cards, the nearer");
+}
+
+#[test]
 fn a_fraction_books_card_memory() {
     let cards = node(1, 8).gpus("a", 2, 0..0).shared("shard", 8);
     let mut site = Site::new([cards.devices(|at, device| device.memory_mb = Some(40_000 << at))]);
