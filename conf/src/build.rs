@@ -9,6 +9,7 @@ use crate::gres::gres_name;
 use crate::lexer::{Files, Reader};
 use crate::node::NodeLine;
 use crate::sections::{self, Parameters};
+use crate::time::TimeZone;
 use crate::units::{choose, items};
 use crate::values::{Values, plugin};
 use crate::{
@@ -70,6 +71,7 @@ pub(crate) fn load(files: Files<'_>, path: &Path) -> Result<Config, Error> {
             .map(|text| Extras::parse(&extras, &text))
             .transpose()?
             .unwrap_or_default(),
+        time_zone: if matches!(files, Files::Disk) { TimeZone::system() } else { TimeZone::UTC },
         notes: Vec::new(),
         files: Vec::new(),
         listing: values.listing(),

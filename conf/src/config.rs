@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::error::invalid;
 use crate::lexer::Files;
 use crate::node::NodeLine;
+use crate::time::TimeZone;
 use crate::{
     Accounting, CgroupConfig, ClientConfig, Daemons, Defaults, Error, Extras, GresConfig, HealthCheck, Hooks, Invalid,
     Jobs, License, NodeConfig, NodeState, Note, PartitionConfig, Place, Power, Preempt, Priority, Scheduler, Select,
@@ -42,6 +43,8 @@ pub struct Config {
     pub cgroup: CgroupConfig,
     pub topology: Topology,
     pub extras: Extras,
+    /// This host's, in which reservations repeat. It is UTC for files that are held in memory.
+    pub time_zone: TimeZone,
     /// What has no effect, is not supported or looks like a slip. Daemons log these.
     pub notes: Vec<Note>,
     /// Every file that was read, slurm.conf first.
