@@ -8,6 +8,7 @@
 
 mod allocation;
 mod bits;
+mod claim;
 mod cluster;
 mod explain;
 mod fit;
@@ -23,6 +24,7 @@ mod topology;
 
 pub use allocation::{Allocation, DeviceShare, GresCount, NodeShare, Terms, Totals};
 pub use bits::Bits;
+pub use claim::Claimant;
 pub use cluster::Cluster;
 pub use explain::Explanation;
 pub use gres::Invalid;

@@ -4,17 +4,25 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::bits::Sparse;
+use crate::claim::{Claimant, Claims};
 use crate::node::free::Free;
 use crate::request::shape::Portion;
 use crate::search::cover::Pool;
 use crate::search::supply::{Gatherer, Supply};
-use crate::{Allocation, Cluster, Holding, Node, NodeId, NodeSet, Rejection, Request, Scope, Status, Time};
+use crate::{
+    Allocation, Cluster, FOREVER, Holder, Holding, Node, NodeId, NodeSet, NodeShare, Rejection, Request, Scope, Status,
+    Time,
+};
 
 /// When the counts keep sufficing and the network or a constraint keeps saying no, one more moment is passed over
 /// for every so many failures.
 const PATIENCE: u32 = 32;
 /// Where thousands of jobs end in one second, a start then is looked for on so many of their nodes at a time.
 const NODES_AT_ONCE: usize = 16;
+/// No job enters a block with this tag.
+const NOBODYS: u64 = u64::MAX;
+/// A claim is booked for this moment, which only a job without a time limit reaches.
+const CLAIMED_AT: Time = FOREVER - 1;
 
 #[derive(Clone, Debug)]
 struct Promise {
@@ -44,6 +52,9 @@ impl Booking {
 pub struct Plan {
     promises: BTreeMap<NodeId, Vec<Promise>>,
     bookings: Vec<Booking>,
+    claims: Claims,
+    /// By tag: its precedence, and its nodes.
+    precedences: BTreeMap<u64, (u8, NodeSet)>,
 }
 
 /// A job's time on its nodes, seen from `now`.
@@ -86,12 +97,46 @@ impl Plan {
         self.bookings.push(Booking { start, end, nodes, tag: None });
     }
 
+    /// Keeps a suspended holder's CPUs for it, from when those that have them now are due to end.
+    pub fn reserve_resumption(&mut self, cluster: &Cluster, holder: Holder, now: Time, duration: i64) {
+        let Some((_, first)) = cluster.holdings_of(holder).next() else { return };
+        let start = cluster.on_cpus_of(holder).map(|other| other.until).fold(now + 1, Time::max).min(CLAIMED_AT);
+        let cpus = |own: &NodeShare| NodeShare { node: own.node, cpus: own.cpus.clone(), ..NodeShare::default() };
+        let nodes = cluster.holdings_of(holder).map(|(_, own)| cpus(&own.share)).collect();
+        self.reserve(first.uid, &Allocation { nodes, terms: first.terms }, start, (start + duration).min(FOREVER));
+    }
+
     /// Keeps whole nodes from every job whose [`Scope::admitted_to`] is not `tag`.
     pub fn block(&mut self, tag: u64, nodes: &NodeSet, start: Time, end: Time) {
         self.bookings.push(Booking { start, end, nodes: nodes.into(), tag: Some(tag) });
     }
 
-    /// Takes back the latest [`Self::reserve`] or [`Self::block`].
+    /// Lets the jobs admitted to `tag` into other blocks of no higher precedence, on these nodes. A tag that was given
+    /// none lets in all that were.
+    pub fn give_precedence(&mut self, tag: u64, precedence: u8, nodes: &NodeSet) {
+        self.precedences.insert(tag, (precedence, nodes.clone()));
+    }
+
+    /// For a job that has no planned start: keeps what its components could use of their nodes from jobs without a time
+    /// limit. It cannot be taken back.
+    pub fn claim(&mut self, components: Vec<Claimant>) {
+        for component in &components {
+            self.bookings.push(Booking {
+                start: CLAIMED_AT,
+                end: FOREVER,
+                nodes: (&component.nodes).into(),
+                tag: None,
+            });
+        }
+        self.claims.add(components);
+    }
+
+    /// Keeps whole nodes from every job until a time.
+    pub fn close(&mut self, nodes: &NodeSet, now: Time, until: Time) {
+        self.block(NOBODYS, nodes, now, until);
+    }
+
+    /// Takes back the latest [`Self::reserve`], [`Self::block`] or [`Self::close`].
     pub fn undo(&mut self) {
         let Some(booking) = self.bookings.pop().filter(|booking| booking.tag.is_none()) else { return };
         for id in booking.nodes.iter() {
@@ -118,7 +163,7 @@ impl Plan {
     }
 
     /// The first time from `now` on at which the request fits for `duration`, and where. A holder that has outlived
-    /// its end is expected to go in a second. The time is [`FOREVER`](crate::FOREVER) or later behind jobs without a
+    /// its end is expected to go in a second. The time is [`FOREVER`] or later behind jobs without a
     /// limit.
     pub fn earliest(
         &self,
@@ -182,7 +227,8 @@ impl Plan {
         shortest: i64,
         longest: i64,
     ) -> Option<(i64, Allocation)> {
-        let gaps = self.bookings.iter().map(|booking| booking.start.saturating_sub(now));
+        let starts = self.bookings.iter().map(|booking| booking.start).filter(|&start| start < CLAIMED_AT);
+        let gaps = starts.map(|start| start.saturating_sub(now));
         let mut durations: Vec<i64> =
             gaps.filter(|gap| (shortest.max(1)..longest).contains(gap)).chain([longest]).collect();
         durations.sort_unstable();
@@ -194,12 +240,21 @@ impl Plan {
     }
 
     fn blocked(&self, scope: &Scope, window: Window) -> NodeSet {
-        let mut nodes = NodeSet::new();
-        let blocks = self.bookings.iter().filter(|booking| booking.tag.is_some() && booking.tag != scope.admitted_to);
-        blocks
-            .filter(|block| block.overlaps(window.start, window.end))
-            .for_each(|block| block.nodes.add_to(&mut nodes));
-        nodes
+        let own = scope.admitted_to.and_then(|tag| self.precedences.get(&tag));
+        let yields = |tag: u64| {
+            let theirs = self.precedences.get(&tag).map_or(0, |(precedence, _)| *precedence);
+            tag != NOBODYS && own.is_some_and(|(precedence, _)| *precedence >= theirs)
+        };
+        let (mut closed, mut yielding) = (NodeSet::new(), NodeSet::new());
+        for block in self.bookings.iter().filter(|booking| booking.overlaps(window.start, window.end)) {
+            if let Some(tag) = block.tag.filter(|&tag| Some(tag) != scope.admitted_to) {
+                block.nodes.add_to(if yields(tag) { &mut yielding } else { &mut closed });
+            }
+        }
+        if let Some((_, nodes)) = own {
+            closed.union_with(&yielding.difference(nodes));
+        }
+        closed
     }
 
     /// What is free on a node throughout a window; `None` if that is plainly nothing.
@@ -212,7 +267,7 @@ impl Plan {
         }
         let free_at = |time: Time| {
             let promised = promises.clone().filter(|promise| promise.start <= time && time < promise.holding.until);
-            let holdings = node.holdings().filter(|holding| time < window.end_of(holding.until));
+            let holdings = node.holdings_and_earmarks().filter(|holding| time < window.end_of(holding.until));
             node.free_with(holdings.chain(promised.map(|promise| &promise.holding)))
         };
         // What is free shrinks only when a promise begins.
@@ -221,6 +276,9 @@ impl Plan {
             .clone()
             .filter(|promise| promise.start > window.start)
             .for_each(|promise| free.keep_common(&free_at(promise.start)));
+        if (window.start..window.end).contains(&CLAIMED_AT) && self.claims.covers(id) {
+            free.keep_common(&*self.claims.left(id, node)?);
+        }
         Some(Arc::new(free))
     }
 }

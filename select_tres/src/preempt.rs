@@ -59,7 +59,8 @@ impl Search<'_> {
             };
             let stopped = node.holdings().filter(|holding| fate(holding).is_some_and(|victim| victim.suspend));
             let stopped: Vec<Holding> = stopped.map(|holding| Holding { suspended: true, ..holding.clone() }).collect();
-            let free = node.free_with(node.holdings().filter(|holding| fate(holding).is_none()).chain(&stopped));
+            let staying = node.holdings_and_earmarks().filter(|holding| fate(holding).is_none());
+            let free = node.free_with(staying.chain(&stopped));
             gatherer.lot(&node.class, false, Arc::new(free), 0.into()).is_some_and(|lot| lot.holds(share))
         };
         if !fits(&own) {
@@ -106,9 +107,7 @@ impl Search<'_> {
     /// Spares whoever can be spared, the least expendable first.
     fn pruned(&self, (mut victims, mut allocation): (BTreeSet<usize>, Allocation)) -> (BTreeSet<usize>, Allocation) {
         let nodes = allocation.node_set();
-        victims.retain(|victim| {
-            self.cluster.nodes_of(self.preemptable[*victim].holder).iter().any(|id| nodes.contains(*id))
-        });
+        victims.retain(|victim| self.cluster.holds_any(self.preemptable[*victim].holder, &nodes));
         let mut trial = self.cluster.clone();
         victims.iter().for_each(|victim| self.evict(&mut trial, *victim));
         for victim in victims.clone().into_iter().rev() {

@@ -85,7 +85,7 @@ fn steps_wait_for_one_another_and_say_so() {
 
 #[test]
 fn an_allocation_that_nobody_follows_is_given_up() {
-    let mut world = cluster(ONE_NODE);
+    let mut world = cluster(&format!("InactiveLimit=120\n{ONE_NODE}"));
     let id = world.try_submit("first", &Submission { kind: JobKind::Allocation, ..job(1, "") }).unwrap();
     let parked = world.try_submit("first", &Submission { kind: JobKind::Detached, ..job(1, "") }).unwrap();
     world.run_for(600);

@@ -3,7 +3,7 @@
 //! Most buckets do not fit now, which is cheap to find out. Starts are planned for them only when a job further down
 //! does fit, and only up to the time at which that job would end.
 
-use select_tres::{Allocation, FOREVER};
+use select_tres::{Allocation, FOREVER, NodeSet};
 
 use super::Core;
 use super::het::Seat;
@@ -38,6 +38,15 @@ enum Fit<'a> {
     Together(Vec<Seat<'a>>),
 }
 
+impl Fit<'_> {
+    fn nodes(&self) -> NodeSet {
+        match self {
+            Self::Alone(allocation) => allocation.node_set(),
+            Self::Together(seats) => seats.iter().flat_map(|seat| &seat.allocation.nodes).map(|it| it.node).collect(),
+        }
+    }
+}
+
 impl Sweep {
     /// For a bucket that has come into the order since the sweep began.
     pub fn make_room_for(&mut self, turn: Turn) {
@@ -69,6 +78,9 @@ impl Core {
                 budget -= PROMISE_COST;
             } else {
                 self.close_sweep(&mut sweep);
+            }
+            for (id, kept) in sweep.planner.kept.drain(..) {
+                self.queue.keep(id, Some(kept));
             }
             self.scheduler.sweep = Some(sweep);
             self.settle();
@@ -103,7 +115,7 @@ impl Core {
             let waits = |id: &proto::JobId| queued(id).is_some_and(|job| !job.buckets.is_empty());
             self.scheduler.estimates_due = self.now_ms + i64::from(sweep.planner.searches) * MILLIS_PER_ESTIMATE;
             // A job that comes later should not pay for looking as far ahead as the estimates did.
-            let estimates = sweep.planner.start_again(self.now);
+            let estimates = sweep.planner.start_again(self, self.now);
             self.state.estimates = estimates.into_iter().filter(|(id, _)| waits(id)).collect();
         }
     }
@@ -114,9 +126,9 @@ impl Core {
         let Some(want) = want.filter(|_| !self.stalls(turn.1, |core| core.policy_stall(turn.1))) else { return 1 };
         let candidates = self.candidates(&want);
         let fits = self.state.cluster.place(&want.request, &self.scope(&want, &candidates, turn.0.entry.job)).is_ok();
-        self.scheduler.sweep_due |= fits;
+        self.scheduler.sweep_due |= fits && !self.licenses_are_taken(&want);
         if !self.stalls_for_nodes(turn.1) {
-            self.state.stalled.remove(&turn.1);
+            self.note_waiting(turn.1, &want);
         }
         1
     }
@@ -127,16 +139,9 @@ impl Core {
         let before = sweep.cursor.replace(turn);
         sweep.depth += 1;
         let Some(want) = want.filter(|_| !self.stalls(turn.1, |core| core.policy_stall(turn.1))) else { return 1 };
-        let may_pass = self.state.config.scheduler.backfill && !self.awaits_nodes();
-        let fit = || match want.components.is_empty() {
-            true => self.fit_now(&sweep.planner, &want, turn).map(|(seconds, place)| (seconds, Fit::Alone(place))),
-            false => self
-                .fit_together_now(&sweep.planner.plan, &want, turn)
-                .map(|(seconds, seats)| (seconds, Fit::Together(seats))),
-        };
-        let Some((seconds, fit)) = may_pass.then(fit).flatten() else {
+        let Some((seconds, fit)) = self.fit_now(&sweep.planner, &want, turn) else {
             if !self.stalls_for_nodes(turn.1) {
-                self.state.stalled.remove(&turn.1);
+                self.note_waiting(turn.1, &want);
                 sweep.planner.add(turn);
             }
             return 1;
@@ -149,7 +154,11 @@ impl Core {
             return 1 + planned as i64 * PROMISE_COST;
         }
         self.state.stalled.remove(&turn.1);
-        let minutes = if seconds == want.duration() { want.time_limit } else { u32::try_from(seconds / 60).ok() };
+        if seconds >= FOREVER {
+            self.note_overtaking(&mut sweep.planner, &fit.nodes());
+        }
+        let is_whole = seconds == self.longest_run(&want);
+        let minutes = if is_whole { want.time_limit } else { u32::try_from(seconds / 60).ok() };
         match fit {
             Fit::Alone(allocation) => self.launch(turn, allocation, minutes, true),
             Fit::Together(seats) => self.launch_together(turn, seats, true),
@@ -159,15 +168,48 @@ impl Core {
         START_COST
     }
 
+    /// For a job without a time limit, which may keep those that it passes waiting for any time.
+    fn note_overtaking(&mut self, planner: &mut Planner, nodes: &NodeSet) {
+        let mut keeps_more = false;
+        for id in planner.claimed() {
+            keeps_more |= self.note_overtaken(id, nodes);
+        }
+        if keeps_more {
+            planner.start_again(self, FOREVER);
+        }
+    }
+
     /// For how many seconds the job could run from now on without breaking a promise, and where.
-    fn fit_now(&self, planner: &Planner, want: &Want, turn: Turn) -> Option<(i64, Allocation)> {
+    fn fit_now<'a>(&self, planner: &Planner, want: &'a Want, turn: Turn) -> Option<(i64, Fit<'a>)> {
+        if !self.state.config.scheduler.backfill || self.awaits_nodes() || self.licenses_are_taken(want) {
+            return None;
+        }
+        let (seconds, fit) = if want.components.is_empty() {
+            self.fit_alone_now(planner, want, turn, self.longest_run(want))?
+        } else {
+            let (seconds, seats) = self.fit_together_now(&planner.plan, want, turn)?;
+            (seconds, Fit::Together(seats))
+        };
+        let licensed = planner.licenses.shortages(self, want).longest_from(self.now);
+        if seconds <= licensed {
+            return Some((seconds, fit));
+        }
+        // Past a claim any limit would do but none, and there is no gap to say which.
+        let may_shorten = want.components.is_empty() && (want.shortest_duration()..FOREVER / 2).contains(&licensed);
+        if may_shorten { self.fit_alone_now(planner, want, turn, licensed) } else { None }
+    }
+
+    fn fit_alone_now<'a>(&self, planner: &Planner, want: &Want, turn: Turn, longest: i64) -> Option<(i64, Fit<'a>)> {
         let (candidates, cluster, now) = (self.candidates(want), &self.state.cluster, self.now);
         let scope = self.scope(want, &candidates, turn.0.entry.job);
-        let whole = planner.plan.place(cluster, &want.request, &scope, now, (now + want.duration()).min(FOREVER));
-        whole.ok().map(|allocation| (want.duration(), allocation)).or_else(|| {
-            let (shortest, longest) = (want.shortest_duration(), want.duration().min(FOREVER - now));
-            (shortest < longest)
-                .then(|| planner.plan.longest_now(cluster, &want.request, &scope, now, shortest, longest))?
-        })
+        if let Ok(allocation) = planner.plan.place(cluster, &want.request, &scope, now, (now + longest).min(FOREVER)) {
+            return Some((longest, Fit::Alone(allocation)));
+        }
+        let (shortest, longest) = (want.shortest_duration(), longest.min(FOREVER - now));
+        if shortest >= longest {
+            return None;
+        }
+        let (seconds, allocation) = planner.plan.longest_now(cluster, &want.request, &scope, now, shortest, longest)?;
+        Some((seconds, Fit::Alone(allocation)))
     }
 }

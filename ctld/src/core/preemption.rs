@@ -1,12 +1,13 @@
 //! Making room for a job at the cost of others, and suspending and resuming.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use conf::PreemptMode;
 use proto::node::{EndCause, ToNode};
 use proto::{JobId, JobState, Time};
-use select_tres::{Allocation, FOREVER, Preemptable, Scope};
+use select_tres::{Allocation, FOREVER, Holder, NodeSet, Plan, Preemptable, Scope};
 
 use super::Core;
 use super::ending::Ending;
@@ -14,37 +15,67 @@ use super::queue::{Entry, Rank, Turn};
 use super::timers::Timer;
 use super::wants::{Want, Wanted};
 use crate::model::{Job, Reason, Stage};
-use crate::policy::{Contender, Preemption};
+use crate::policy::{Contender, Preemption, Standing};
 
 /// Stands in `suspended_for` when a job waits for its CPUs and for no job in particular.
 pub(super) const NOBODY: JobId = 0;
+
+/// A job that has not left so long after its end is stuck, and nobody waits for its room.
+pub(super) const OVERDUE_SECONDS: i64 = 300;
+
+pub(super) enum Preempting {
+    /// The victims are suspended, and this is free.
+    Now(Allocation),
+    /// The job has a room, and starts when the victims have left it.
+    Later,
+    /// A limit would keep it from starting, so nobody was touched.
+    AtLimit,
+    Nobody,
+}
+
+/// The nodes of the jobs that wait to resume, by what decides who may preempt those.
+#[derive(Default)]
+pub(super) struct PausedNodes(BTreeMap<(String, Standing), NodeSet>);
+
+fn preemptable(victims: &[(Arc<Job>, Preemption)]) -> Vec<Preemptable> {
+    let suspends = |how: &Preemption| how.mode == PreemptMode::Suspend;
+    victims.iter().map(|(job, how)| Preemptable { holder: job.id.into(), suspend: suspends(how) }).collect()
+}
+
+fn contender(want: &Want, rank: Rank) -> Contender<'_> {
+    Contender { standing: want.standing, partition: &want.lane.partition, priority: rank.priority.0 }
+}
 
 fn after(time: Time, seconds: u64) -> Time {
     time.saturating_add_unsigned(seconds).min(FOREVER)
 }
 
 impl Core {
-    /// Chooses victims for the job whose turn it is. It gives an allocation only if that is free at once, which is when
-    /// they are all suspended.
-    pub(super) fn preempt_for(&mut self, (rank, _): Turn, want: &Want, scope: &Scope) -> Option<Allocation> {
-        let contender =
-            Contender { standing: want.standing, partition: &want.lane.partition, priority: rank.priority.0 };
+    /// Chooses victims for the job whose turn it is, and suspends them or gives them notice.
+    pub(super) fn preempt_for(&mut self, turn: Turn, want: &Arc<Want>, scope: &Scope) -> Preempting {
+        let (rank, _) = turn;
+        let contender = contender(want, rank);
         if scope.candidates.is_empty() || !self.state.ledger.may_preempt(&contender) {
-            return None;
+            return Preempting::Nobody;
+        }
+        // After a restart, a node that has yet to dial may be idle, or have victims that are leaving already.
+        if self.awaits_nodes() {
+            return Preempting::Nobody;
+        }
+        if !self.may_start_after_rooms(turn) {
+            return Preempting::AtLimit;
         }
         let victims = self.possible_victims(&contender, scope);
-        if victims.is_empty() {
-            return None;
+        let Some((needed, allocation)) = self.choose_victims(want, scope, &victims) else { return Preempting::Nobody };
+        if self.limit_on(want, &allocation, want.time_limit).is_some() {
+            return Preempting::AtLimit;
         }
-        // What is on its way out anyway comes first, so that nobody is preempted twice for the same room.
-        let leaving = self.tallies.leaving.iter().map(|&id| Preemptable { holder: id.into(), suspend: false });
-        let suspends = |how: &Preemption| how.mode == PreemptMode::Suspend;
-        let others = victims.iter().map(|(job, how)| Preemptable { holder: job.id.into(), suspend: suspends(how) });
-        let (chosen, allocation) =
-            self.state.cluster.victims(&want.request, scope, &leaving.chain(others).collect::<Vec<_>>())?;
-        let hit: Vec<_> = victims.iter().filter(|(job, _)| chosen.contains(&job.id.into())).collect();
-        let at_once = hit.len() == chosen.len() && hit.iter().all(|(_, how)| suspends(how));
-        for (job, how) in hit.into_iter().filter(|(_, how)| at_once || !suspends(how)) {
+        let hit = victims.iter().filter(|(job, _)| needed.contains(&job.id.into()));
+        let (to_suspend, to_end): (Vec<_>, Vec<_>) = hit.partition(|(_, how)| how.mode == PreemptMode::Suspend);
+        let is_awaited = |holder: &Holder| to_suspend.iter().all(|(job, _)| Holder::from(job.id) != *holder);
+        let awaited: Vec<Holder> = needed.into_iter().filter(is_awaited).collect();
+        // Nobody is suspended before the job can start.
+        for (job, how) in if awaited.is_empty() { to_suspend } else { to_end } {
             // It may have ended with another component of its job.
             if self.state.jobs.get(&job.id).is_none_or(|job| !job.is_started()) {
                 continue;
@@ -55,14 +86,46 @@ impl Core {
                 _ => self.preempt(job, how),
             }
         }
-        at_once.then_some(allocation)
+        if awaited.is_empty() {
+            return Preempting::Now(allocation);
+        }
+        self.add_room(turn, want, &allocation, awaited);
+        Preempting::Later
+    }
+
+    /// Who must give way, and where the job then goes. What is on its way out anyway counts as gone, so that nobody is
+    /// preempted for room that is being made already.
+    fn choose_victims(
+        &self,
+        want: &Want,
+        scope: &Scope,
+        victims: &[(Arc<Job>, Preemption)],
+    ) -> Option<(Vec<Holder>, Allocation)> {
+        let cluster = &self.state.cluster;
+        let was_preempted = |id| self.state.jobs.get(id).and_then(|job| job.run.as_ref()?.preempted).is_some();
+        if victims.is_empty() && !self.tallies.leaving.iter().any(was_preempted) {
+            return None;
+        }
+        let is_in_time = |holder: &Holder| cluster.end_of(*holder).is_some_and(|end| self.now < end + OVERDUE_SECONDS);
+        let mut leaving: Vec<Holder> = self.tallies.leaving.iter().map(|&id| id.into()).filter(is_in_time).collect();
+        let mut vacated = cluster.clone();
+        leaving.iter().for_each(|&holder| vacated.release(holder));
+        let offered = preemptable(victims);
+        let (chosen, allocation) = vacated.victims(&want.request, scope, &offered)?;
+
+        // Of those that are leaving, it waits only for the ones in its way, and for the first to go if it can choose.
+        let nodes = if chosen.is_empty() { scope.candidates.clone() } else { allocation.node_set() };
+        leaving.sort_by_cached_key(|&holder| (cluster.end_of(holder), Reverse(holder)));
+        let leaving = leaving.into_iter().map(|holder| Preemptable { holder, suspend: false });
+        let both: Vec<_> =
+            leaving.chain(offered.into_iter().filter(|victim| chosen.contains(&victim.holder))).collect();
+        cluster.victims(&want.request, &Scope { candidates: &nodes, ..*scope }, &both)
     }
 
     /// When and where a job that is first in its queue would start at the cost of others. Nobody is touched.
     pub(super) fn forecast_preempting(&mut self, job: &Job, wanted: &Wanted) -> Option<(Time, Allocation)> {
         let want = &wanted.want;
-        let priority = Rank::of(&self.state, want, &wanted.tres, Entry::of(&self.state, job)).priority.0;
-        let contender = Contender { standing: want.standing, partition: &want.lane.partition, priority };
+        let contender = contender(want, Rank::of(&self.state, want, &wanted.tres, Entry::of(&self.state, job)));
         let is_later = job.begin.is_some_and(|begin| begin > self.now);
         if is_later
             || !want.components.is_empty()
@@ -71,13 +134,11 @@ impl Core {
         {
             return None;
         }
-        let open = self.candidates(want).difference(&self.reserved_against(want, want.duration()));
+        let open = self.open_nodes(want);
         let scope = self.scope(want, &open, job.id);
         let victims = self.possible_victims(&contender, &scope);
         let suspends = |how: &Preemption| how.mode == PreemptMode::Suspend;
-        let offered: Vec<_> =
-            victims.iter().map(|(job, how)| Preemptable { holder: job.id.into(), suspend: suspends(how) }).collect();
-        let (chosen, allocation) = self.state.cluster.victims(&want.request, &scope, &offered)?;
+        let (chosen, allocation) = self.state.cluster.victims(&want.request, &scope, &preemptable(&victims))?;
         let hit = victims.iter().filter(|(job, _)| chosen.contains(&job.id.into()));
         let grace = hit.map(|(_, how)| if suspends(how) { 0 } else { how.grace_seconds }).max()?;
         Some((after(self.now, grace), allocation))
@@ -185,6 +246,39 @@ impl Core {
                 Some(_) => {}
                 None => drop(self.tallies.paused.remove(&id)),
             }
+        }
+    }
+
+    fn paused_jobs(&self) -> impl Iterator<Item = &Arc<Job>> {
+        self.tallies.paused.iter().filter_map(|id| self.state.jobs.get(id))
+    }
+
+    pub(super) fn paused_nodes(&self) -> PausedNodes {
+        let mut paused = PausedNodes::default();
+        for job in self.paused_jobs() {
+            let Some(run) = &job.run else { continue };
+            let nodes = paused.0.entry((run.placement.partition.clone(), job.standing)).or_default();
+            nodes.extend(run.held.iter().filter_map(|&position| self.node_at(job, position)));
+        }
+        paused
+    }
+
+    /// Where the job could keep one that it may not preempt from resuming. Backfill knows whether it would.
+    pub(super) fn paused_against(&self, paused: &PausedNodes, (rank, _): Turn, want: &Want) -> NodeSet {
+        let mut nodes = NodeSet::new();
+        for ((partition, standing), theirs) in &paused.0 {
+            let victim = Contender { standing: *standing, partition, priority: 0 };
+            if self.state.ledger.preemption(&contender(want, rank), &victim).is_none() {
+                nodes.union_with(theirs);
+            }
+        }
+        nodes
+    }
+
+    pub(super) fn plan_resumptions(&self, plan: &mut Plan) {
+        for job in self.paused_jobs() {
+            let duration = job.time_limit.map_or(FOREVER, |minutes| i64::from(minutes) * 60);
+            plan.reserve_resumption(&self.state.cluster, job.id.into(), self.now, duration);
         }
     }
 

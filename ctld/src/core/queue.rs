@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use proto::{JobId, Time};
 
+use super::claims::Kept;
 use super::shapes::Lookup;
 use super::wants::{Alternative, Lane, Want, Wanted};
 use crate::model::{BucketId, Job, Snapshot};
@@ -53,6 +54,7 @@ pub(super) struct Bucket {
     stall: Option<Wake>,
     /// The state of the nodes, by number, in which enough of them were last found to be in service.
     pub nodes_checked: Option<u64>,
+    pub kept: Option<Kept>,
 }
 
 #[derive(Default)]
@@ -65,6 +67,8 @@ pub(super) struct Queue {
     last_id: BucketId,
     /// Buckets that have joined the order or moved up in it since the scheduler last looked.
     pub risen: Vec<Turn>,
+    /// Likewise, buckets that have gained a job behind their head.
+    pub grown: BTreeSet<BucketId>,
 }
 
 impl Entry {
@@ -101,6 +105,31 @@ impl Queue {
         }
     }
 
+    pub fn keep(&mut self, id: BucketId, kept: Option<Kept>) {
+        if let Some(bucket) = self.buckets.get_mut(&id) {
+            bucket.kept = kept;
+        }
+    }
+
+    /// The bucket, unless it is stalled.
+    pub fn competing(&self, id: BucketId) -> Option<&Bucket> {
+        self.bucket(id).filter(|bucket| bucket.stall.is_none())
+    }
+
+    /// Whether the job is in this bucket, and the bucket in the order.
+    pub fn competes(&self, job: JobId, id: BucketId) -> bool {
+        self.competing(id).zip(self.entries.get(&job)).is_some_and(|(bucket, entry)| bucket.jobs.contains(entry))
+    }
+
+    /// Where a job that [competes](Self::competes) would stand if it were its bucket's head.
+    pub fn turn_of(&self, state: &Snapshot, job: JobId, id: BucketId) -> Option<Turn> {
+        if !self.competes(job, id) {
+            return None;
+        }
+        let bucket = self.bucket(id)?;
+        Some((Rank::of(state, &bucket.want, &bucket.tres, *self.entries.get(&job)?), id))
+    }
+
     /// Whether the job stands in the queue just as it would be put there now.
     pub fn holds(&self, job: &Job, entry: Entry, wants: &[&Wanted]) -> bool {
         let same = |(id, wanted): (&BucketId, &&Wanted)| {
@@ -117,8 +146,10 @@ impl Queue {
             self.last_id += 1;
             self.by_want.insert(want.clone(), self.last_id);
             let (tres, jobs) = (wanted.tres.clone(), BTreeSet::new());
-            self.buckets
-                .insert(self.last_id, Bucket { want, tres, jobs, rank: None, stall: None, nodes_checked: None });
+            self.buckets.insert(
+                self.last_id,
+                Bucket { want, tres, jobs, rank: None, stall: None, nodes_checked: None, kept: None },
+            );
             self.last_id
         });
         self.entries.insert(entry.job, entry);
@@ -127,6 +158,8 @@ impl Queue {
             bucket.jobs.insert(entry);
             if bucket.jobs.first() == Some(&entry) {
                 self.rerank(state, id);
+            } else {
+                self.grown.insert(id);
             }
         }
         id

@@ -2,11 +2,14 @@
 
 use proto::control::{Reply, Settings, Verb};
 use proto::{Refusal, Time};
-use select_tres::{NodeId, NodeSet};
+use select_tres::{FOREVER, NodeId, NodeSet};
 
 use super::Core;
+use super::licenses::reserved_count;
+use super::recurrence;
+use super::reservations::Reserved;
 use super::settings::{self, Setting};
-use crate::model::Reservation;
+use crate::model::{Reservation, ReservationFlags};
 
 const NAME_KEYS: &[&str] = &["reservationname", "reservation", "name"];
 /// What an unlimited reservation lasts, in minutes.
@@ -23,6 +26,10 @@ struct Draft {
 
 fn invalid(cause: impl Into<String>) -> Refusal {
     Refusal::new("Requested reservation is invalid").note(cause)
+}
+
+fn may_overlap(flags: ReservationFlags) -> bool {
+    flags.overlap || flags.maintenance
 }
 
 impl Core {
@@ -75,6 +82,7 @@ impl Core {
     fn drafted(&self, reservation: Reservation, settings: &Settings, is_new: bool) -> Result<Reservation, Refusal> {
         let minutes = (!is_new).then(|| u32::try_from((reservation.end - reservation.start) / 60).unwrap_or(YEAR));
         let span = (reservation.start, reservation.end);
+        let (flags, licenses) = (reservation.flags, reservation.licenses.clone());
         let mut draft = Draft { reservation, minutes, end: None, nodes: None, count: None };
         for setting in settings::read(settings).filter(|setting| !NAME_KEYS.contains(&setting.key.as_str())) {
             self.apply_to_draft(&mut draft, &setting)?;
@@ -89,6 +97,10 @@ impl Core {
         if reservation.users.is_empty() && reservation.groups.is_empty() && reservation.accounts.is_empty() {
             return Err(invalid("a reservation needs Users, Groups or Accounts"));
         }
+        let moves = span != (reservation.start, reservation.end) || flags.period != reservation.flags.period;
+        if moves {
+            reservation.first_round = None;
+        }
         let wants_nodes = nodes.is_some() || count.is_some() || (is_new && reservation.partition.is_some());
         if is_new && !wants_nodes && reservation.licenses.is_empty() {
             return Err(invalid("a reservation needs Nodes, NodeCnt or Licenses"));
@@ -102,8 +114,12 @@ impl Core {
                 count.map_or(Ok(pool.clone()), |count| self.choose_reserved_nodes(&reservation, &pool, count))?;
             reservation.nodes = chosen.iter().map(|node| self.node_name(node)).collect();
         }
-        if wants_nodes || span != (reservation.start, reservation.end) {
-            self.check_reserved_nodes(&reservation)?;
+        let lost_leave_to_overlap = may_overlap(flags) && !may_overlap(reservation.flags);
+        if wants_nodes || moves || lost_leave_to_overlap {
+            self.check_reserved_nodes(&reservation, wants_nodes || span != (reservation.start, reservation.end))?;
+        }
+        if moves || licenses != reservation.licenses {
+            self.check_reserved_licenses(&reservation)?;
         }
         Ok(reservation)
     }
@@ -178,9 +194,10 @@ impl Core {
         pool: &NodeSet,
         count: usize,
     ) -> Result<NodeSet, Refusal> {
+        let rivals = self.rivals(reservation);
         let mut usable: Vec<_> = pool
             .iter()
-            .filter(|&id| self.conflict(reservation, id).is_none())
+            .filter(|&id| self.overlap_on(&rivals, id).is_none() && self.job_on(reservation, id).is_none())
             .filter_map(|id| self.state.node(id))
             .collect();
         usable.retain(|node| !node.is_down() && !node.drain);
@@ -199,27 +216,60 @@ impl Core {
         Ok(usable.iter().take(count).map(|node| node.id).collect())
     }
 
-    fn check_reserved_nodes(&self, reservation: &Reservation) -> Result<(), Refusal> {
-        let mut nodes = reservation.nodes.iter().filter_map(|name| self.state.node_ids.get(name));
-        nodes.find_map(|&node| self.conflict(reservation, node)).map_or(Ok(()), Err)
+    fn check_reserved_nodes(&self, reservation: &Reservation, minds_jobs: bool) -> Result<(), Refusal> {
+        let rivals = self.rivals(reservation);
+        for &node in reservation.nodes.iter().filter_map(|name| self.state.node_ids.get(name)) {
+            if let Some(refusal) = self.overlap_on(&rivals, node) {
+                return Err(refusal);
+            }
+            if minds_jobs && let Some(refusal) = self.job_on(reservation, node) {
+                return Err(refusal);
+            }
+        }
+        Ok(())
     }
 
-    /// What has the node during the reservation.
-    fn conflict(&self, reservation: &Reservation, id: NodeId) -> Option<Refusal> {
-        let may_overlap = |it: &Reservation| it.flags.overlap || it.flags.maintenance;
-        let other = self.reserved.iter().filter(|other| other.nodes.contains(id)).map(|other| &other.reservation).find(
-            |other| {
-                let meets = other.start < reservation.end && reservation.start < other.end;
-                other.name != reservation.name && meets && !may_overlap(other) && !may_overlap(reservation)
-            },
-        );
-        let node = self.state.node(id)?;
-        if let Some(other) = other {
-            let refusal = Refusal::new("Requested reservation overlaps with another reservation");
-            return Some(
-                refusal.note(format!("{} is in reservation {}; Flags=OVERLAP allows that", node.name, other.name)),
-            );
+    /// The other reservations that are in force during some round of this one, and may share no node with it.
+    fn rivals(&self, reservation: &Reservation) -> Vec<&Reserved> {
+        let is_rival = |other: &&Reserved| {
+            let other = &*other.reservation;
+            other.name != reservation.name
+                && !may_overlap(other.flags)
+                && !may_overlap(reservation.flags)
+                && recurrence::peak(&[(reservation, 1), (other, 1)], &self.state.config.time_zone, self.now, FOREVER)
+                    > 1
+        };
+        self.reserved.iter().filter(is_rival).collect()
+    }
+
+    fn overlap_on(&self, rivals: &[&Reserved], id: NodeId) -> Option<Refusal> {
+        let other = &rivals.iter().find(|other| other.nodes.contains(id))?.reservation.name;
+        let note = format!("{} is in reservation {other}; Flags=OVERLAP allows that", self.node_name(id));
+        Some(Refusal::new("Requested reservation overlaps with another reservation").note(note))
+    }
+
+    fn check_reserved_licenses(&self, reservation: &Reservation) -> Result<(), Refusal> {
+        let zone = &self.state.config.time_zone;
+        for (name, count) in &reservation.licenses {
+            let others = self.state.reservations.values().filter(|other| other.name != reservation.name);
+            let others: Vec<_> = others.filter_map(|other| Some((&**other, reserved_count(other, name)?))).collect();
+            let all: Vec<&Reservation> = others.iter().map(|(other, _)| *other).chain([reservation]).collect();
+            let moments = recurrence::busiest_moments(&all, zone, self.now, FOREVER).into_iter();
+            let own_moments = moments.filter(|&moment| recurrence::meets(reservation, zone, moment, moment + 1));
+            let taken = own_moments.map(|moment| recurrence::in_force(&others, zone, moment)).max().unwrap_or(0);
+            let total = self.license(name).total;
+            if count.saturating_add(taken) > total {
+                return Err(Refusal::new("Invalid license specification").note(format!(
+                    "it overlaps with another reservation of {name} licenses: {taken} of {total} are reserved then"
+                )));
+            }
         }
+        Ok(())
+    }
+
+    /// A job that may still have the node when the reservation begins.
+    fn job_on(&self, reservation: &Reservation, id: NodeId) -> Option<Refusal> {
+        let node = self.state.node(id)?;
         let mut jobs =
             node.jobs.iter().filter_map(|id| self.state.jobs.get(id)).filter(|_| !reservation.flags.ignore_jobs);
         let job = jobs.find(|job| {

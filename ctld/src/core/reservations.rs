@@ -7,19 +7,38 @@ use select_tres::{NodeSet, Plan};
 
 use super::Core;
 use super::queue::Wake;
+use super::recurrence::{self, PLANNED_ROUNDS};
 use super::scheduler::Stall;
 use super::timers::Timer;
 use super::wants::{Gravity, Unfit, Want};
 use crate::model::{Reason, Reservation, Spec};
 use crate::store::Change;
 
-/// How many rounds of a repeating reservation are planned around.
-const PLANNED_ROUNDS: i64 = 32;
-
 pub(super) struct Reserved {
     pub reservation: Arc<Reservation>,
     pub nodes: NodeSet,
     pub tag: u64,
+}
+
+impl Reserved {
+    /// Where reservations overlap, the higher has the nodes, and equals share them. `None` yields to all.
+    fn precedence(&self) -> Option<u8> {
+        match (self.reservation.flags.maintenance, self.reservation.flags.overlap) {
+            (true, _) => Some(2),
+            (false, true) => Some(1),
+            (false, false) => None,
+        }
+    }
+
+    /// The nodes that it keeps from a job of another reservation, or of none.
+    fn closes(&self, own: Option<&Self>) -> NodeSet {
+        match own {
+            Some(own) if own.precedence().is_some() && own.precedence() >= self.precedence() => {
+                self.nodes.difference(&own.nodes)
+            }
+            _ => self.nodes.clone(),
+        }
+    }
 }
 
 impl Core {
@@ -52,11 +71,11 @@ impl Core {
 
     pub(super) fn reservations_fell_due(&mut self) {
         for ended in self.state.reservations.values().filter(|it| it.end <= self.now).cloned().collect::<Vec<_>>() {
-            match ended.flags.period {
-                Some(period) => {
-                    let shift = ((self.now - ended.end) / period + 1) * period;
-                    let (start, end) = (ended.start + shift, ended.end + shift);
-                    self.put_reservation(Reservation { start, end, ..Reservation::clone(&ended) });
+            let next = recurrence::rounds(&ended, &self.state.config.time_zone, self.now).next();
+            match next {
+                Some((start, end)) => {
+                    let first_round = ended.first_round.or(Some((ended.start, ended.end)));
+                    self.put_reservation(Reservation { start, end, first_round, ..Reservation::clone(&ended) });
                 }
                 None => self.drop_reservation(&ended.name),
             }
@@ -80,43 +99,44 @@ impl Core {
         }
     }
 
+    /// Those of them that no other reservation has before its time limit is up.
+    pub(super) fn open_nodes(&self, want: &Want) -> NodeSet {
+        self.candidates(want).difference(&self.reserved_against(want, want.duration()))
+    }
+
+    /// How long a run from now on would last, given that its reservation may end it. A limit is at least a minute.
+    pub(super) fn time_on_nodes(&self, want: &Want, duration: i64) -> i64 {
+        self.reservation_end(want).map_or(duration, |end| duration.min((end - self.now).max(60)))
+    }
+
     /// Other jobs' reservations that a run from now on would reach into.
-    pub(super) fn reservations_against<'a>(
-        &'a self,
-        want: &'a Want,
-        duration: i64,
-    ) -> impl Iterator<Item = &'a Reserved> {
+    fn reservations_against<'a>(&'a self, want: &'a Want, duration: i64) -> impl Iterator<Item = &'a Reserved> {
+        let end = self.now + self.time_on_nodes(want, duration);
         self.reserved.iter().filter(move |other| {
-            let other = &other.reservation;
-            Some(&other.name) != want.lane.reservation.as_ref()
-                && other.start < self.now + duration
-                && self.now < other.end
+            Some(&other.reservation.name) != want.lane.reservation.as_ref()
+                && recurrence::meets(&other.reservation, &self.state.config.time_zone, self.now, end)
         })
     }
 
-    /// Their nodes, less those of the job's own reservation.
-    pub(super) fn reserved_against(&self, want: &Want, duration: i64) -> NodeSet {
+    /// The nodes that they keep from the job.
+    fn reserved_against(&self, want: &Want, duration: i64) -> NodeSet {
         let own = self.reservation_of(want);
-        let left = own.map_or(duration, |own| duration.min(own.reservation.end - self.now));
         let mut nodes = NodeSet::new();
-        for other in self.reservations_against(want, left) {
-            nodes.union_with(&other.nodes);
-        }
-        if let Some(own) = own {
-            nodes.subtract(&own.nodes);
+        for other in self.reservations_against(want, duration) {
+            nodes.union_with(&other.closes(own));
         }
         nodes
     }
 
     pub(super) fn reservations_plan(&self) -> Plan {
         let mut plan = Plan::new();
-        for Reserved { reservation, nodes, tag } in &self.reserved {
-            let shifts = reservation
-                .flags
-                .period
-                .map_or(vec![0], |period| (0..PLANNED_ROUNDS).map(|round| round * period).collect());
-            for shift in shifts {
-                plan.block(*tag, nodes, reservation.start + shift, reservation.end + shift);
+        for reserved in &self.reserved {
+            let rounds = recurrence::rounds(&reserved.reservation, &self.state.config.time_zone, self.now);
+            for (start, end) in rounds.take(PLANNED_ROUNDS) {
+                plan.block(reserved.tag, &reserved.nodes, start, end);
+            }
+            if let Some(precedence) = reserved.precedence() {
+                plan.give_precedence(reserved.tag, precedence, &reserved.nodes);
             }
         }
         plan
@@ -167,8 +187,9 @@ impl Core {
         {
             return None;
         }
+        let own = self.reservation_of(want);
         let others: Vec<&Reserved> =
-            self.reservations_against(want, duration).filter(|other| other.nodes.intersects(&taken)).collect();
+            self.reservations_against(want, duration).filter(|other| other.closes(own).intersects(&taken)).collect();
         let maintenance = others.iter().any(|other| other.reservation.flags.maintenance);
         let names: Vec<&str> = others.iter().map(|other| other.reservation.name.as_str()).collect();
         Some(Stall {

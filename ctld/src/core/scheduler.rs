@@ -1,6 +1,6 @@
-//! The main pass: starts jobs in the order of the queue until the next one in every lane has to wait.
+//! When the main pass and backfill run, and what both go by: stalls, limits, and the start of a job.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use proto::{JobId, Time};
@@ -8,9 +8,10 @@ use select_tres::{Allocation, NodeId, NodeSet, Rejection, Scope, Totals};
 
 use super::backfill::Sweep;
 use super::queue::{Turn, Wake};
+use super::rooms::Rooms;
 use super::shapes::tres_of;
 use super::timers::Timer;
-use super::wants::{Lane, Want};
+use super::wants::Want;
 use super::{Core, Millis};
 use crate::model::{BucketId, Job, Placement, Reason};
 use crate::policy::{Blocked, Claim, Tres};
@@ -20,8 +21,6 @@ pub(super) const SLICE: i64 = 400;
 pub(super) const START_COST: i64 = 4;
 const REVIEWS_PER_SLICE: usize = 1000;
 const RERANKS_PER_SLICE: usize = 4000;
-/// How many jobs that wait for named nodes a pass goes by, before it leaves the rest to backfill.
-const MOST_PASSED_OVER: usize = 64;
 /// Waking more stalled buckets than this at once is paced like backfill.
 const FEW_STALLED: usize = 64;
 /// Paced work rests this many times as long as it ran, and may run ahead of its rest by `CREDIT_MICROS`.
@@ -30,7 +29,7 @@ const CREDIT_MICROS: i64 = 40_000;
 
 #[derive(Default)]
 pub(super) struct Scheduler {
-    pass_due: bool,
+    pub pass_due: bool,
     pub sweep_due: bool,
     pub sweep: Option<Sweep>,
     pub estimates_stale: bool,
@@ -43,12 +42,15 @@ pub(super) struct Scheduler {
     /// Jobs that no node could run, which a new node might.
     misfits: BTreeSet<JobId>,
     /// Rises when a node goes into or out of service.
-    nodes_generation: u64,
+    pub nodes_generation: u64,
     pub capacity_changed: bool,
     /// Nodes that were up before the controller started and have not dialled yet, and how long they are waited for.
     /// Until then, small jobs do not overtake those that need them.
     pub expected_nodes: BTreeSet<NodeId>,
     pub expected_until: Time,
+    pub rooms: Rooms,
+    /// How many of each license every started job has.
+    pub license_holders: BTreeMap<String, BTreeMap<JobId, u32>>,
     rest_until_micros: i64,
     /// Whether the last slice did any work, and any paced work.
     worked: (bool, bool),
@@ -59,13 +61,6 @@ pub(super) struct Stall {
     pub reason: Reason,
     pub note: String,
     pub wake: Wake,
-}
-
-pub(super) enum Attempt {
-    /// It started or stalled, so the order has changed.
-    Moved,
-    /// It keeps its claim on these nodes; `whole_lane` unless it named all that it needs.
-    Waits { nodes: NodeSet, whole_lane: bool, its_turn: bool },
 }
 
 impl Scheduler {
@@ -231,6 +226,11 @@ impl Core {
             }
         }
         self.note_risen();
+        // Behind a head that has its room, the turn passes to the next job.
+        for id in std::mem::take(&mut self.queue.grown) {
+            let head = self.queue.bucket(id).and_then(|bucket| bucket.jobs.first());
+            self.scheduler.pass_due |= head.is_some_and(|head| self.has_room(head.job));
+        }
         !self.scheduler.is_reviewing()
     }
 
@@ -246,81 +246,6 @@ impl Core {
 
     pub(super) fn awaits_nodes(&self) -> bool {
         !self.scheduler.expected_nodes.is_empty() && self.now < self.scheduler.expected_until
-    }
-
-    fn pass(&mut self, budget: &mut i64) {
-        self.resume_preempted();
-        let (mut claimed, mut closed) = (NodeSet::new(), Vec::<Lane>::new());
-        let (mut cursor, mut passed_over, mut depth) = (None, 0, 0);
-        let mut short = imbl::OrdSet::new();
-        while let Some(turn) = self.queue.next(cursor, |lane| !closed.contains(lane)) {
-            if *budget <= 0 {
-                self.scheduler.pass_due = true;
-                return;
-            }
-            let Some(want) = self.queue.bucket(turn.1).map(|bucket| bucket.want.clone()) else { break };
-            depth += 1;
-            match self.attempt(turn, &want, &claimed) {
-                // The cursor stays, because an array keeps its turn when one of its tasks starts.
-                Attempt::Moved => {
-                    *budget -= START_COST;
-                    self.settle();
-                    // A start can release a job that ranks above the cursor.
-                    if !self.queue.risen.is_empty() {
-                        return self.note_risen();
-                    }
-                }
-                Attempt::Waits { nodes, whole_lane, its_turn } => {
-                    cursor = Some(turn);
-                    claimed.union_with(&nodes);
-                    short.extend(its_turn.then_some(turn.0.entry.job));
-                    passed_over += usize::from(!whole_lane);
-                    if whole_lane || passed_over > MOST_PASSED_OVER {
-                        claimed.union_with(&self.candidates(&want));
-                        closed.push(want.lane.clone());
-                    }
-                }
-            }
-        }
-        self.state.short_of_resources = short;
-        self.scheduler.pass_due = false;
-        let stats = &mut self.state.stats;
-        (stats.passes, stats.pass_depth, stats.last_pass_depth) = (stats.passes + 1, stats.pass_depth + depth, depth);
-    }
-
-    fn attempt(&mut self, turn: Turn, want: &Arc<Want>, claimed: &NodeSet) -> Attempt {
-        if self.stalls(turn.1, |core| core.policy_stall(turn.1)) {
-            return Attempt::Moved;
-        }
-        if !want.components.is_empty() {
-            return self.attempt_together(turn, want, claimed);
-        }
-        let mut open = self.candidates(want);
-        open.subtract(&self.reserved_against(want, want.duration()));
-        let unclaimed = open.difference(claimed);
-        let scope = self.scope(want, &unclaimed, turn.0.entry.job);
-        let placed = self.state.cluster.place(&want.request, &scope);
-        let allocation = match placed {
-            Err(Rejection::Switches) => {
-                let until = self.switches_until(turn.0.entry.job);
-                self.timers.set_no_later_than(Timer::Schedule, until);
-                None
-            }
-            placed => placed.ok().map(|allocation| self.within_typed_limits(want, &scope, allocation)),
-        };
-        if allocation.is_none() && self.stalls_for_nodes(turn.1) {
-            return Attempt::Moved;
-        }
-        self.state.stalled.remove(&turn.1);
-        if let Some(allocation) = allocation.or_else(|| self.preempt_for(turn, want, &scope)) {
-            self.launch(turn, allocation, want.time_limit, false);
-            return Attempt::Moved;
-        }
-        let named: NodeSet = self.named(want.request.ask()).unwrap_or_default().required.into_iter().collect();
-        if !named.is_empty() && named.len() >= want.request.node_range().0 {
-            return Attempt::Waits { its_turn: !named.intersects(claimed), nodes: named, whole_lane: false };
-        }
-        Attempt::Waits { nodes: open, whole_lane: true, its_turn: !unclaimed.is_empty() }
     }
 
     pub(super) fn scope<'a>(&self, want: &Want, candidates: &'a NodeSet, job: JobId) -> Scope<'a> {
@@ -349,12 +274,21 @@ impl Core {
         let bucket = self.queue.bucket(id)?;
         self.own_policy_stall(&bucket.want, &bucket.tres)
             .or_else(|| self.policy_stall_together(&bucket.want, &bucket.tres))
+            .or_else(|| self.reserved_licenses_stall(&bucket.want))
+    }
+
+    /// Sets the reason of a bucket that waits in the order.
+    pub(super) fn note_waiting(&mut self, id: BucketId, want: &Want) {
+        match self.license_stall(want) {
+            Some(stall) => self.state.stalled.insert(id, stall.reason),
+            None => self.state.stalled.remove(&id),
+        };
     }
 
     pub(super) fn own_policy_stall(&self, want: &Want, tres: &Tres) -> Option<Stall> {
         let limit = || self.state.ledger.check_start(&want.claim(tres), self.now).err();
         let limit = || limit().map(|blocked| Stall::limit(blocked, want.standing.uid));
-        self.reservation_stall(want).or_else(limit).or_else(|| self.license_stall(want))
+        self.reservation_stall(want).or_else(limit)
     }
 
     /// For a bucket that does not fit now: stalls it if it could not fit on the nodes that are left to it either.
@@ -400,7 +334,7 @@ impl Core {
     }
 
     /// Where a limit on one type of GPU rules the allocation out, looks for one on nodes without that type.
-    fn within_typed_limits(&self, want: &Want, scope: &Scope<'_>, mut allocation: Allocation) -> Allocation {
+    pub(super) fn within_typed_limits(&self, want: &Want, scope: &Scope<'_>, mut allocation: Allocation) -> Allocation {
         let mut left: Option<NodeSet> = None;
         while self.state.config.accounting.enforce.limits
             && let Some(name) = self.limit_on(want, &allocation, want.time_limit).and_then(|blocked| blocked.tres)
@@ -435,7 +369,13 @@ impl Core {
             self.stalls(id, |_| Some(Stall { reason: Reason::word("MaxJobId"), note, wake: Wake::AnyEnd }));
             return;
         };
+        // Where it starts elsewhere than in its room, that is left over.
+        if !self.scheduler.rooms.of(job.id).is_empty() {
+            self.scheduler.rooms.changed = true;
+            self.scheduler.pass_due = true;
+        }
         drop(job);
+        self.queue.keep(id, None);
         let placement = self.placement(&want, allocation, rank.priority.0, backfilled);
         self.start_as_wanted(task, &want, requested, placement, time_limit);
     }

@@ -125,7 +125,8 @@ impl Core {
         let stall = bucket
             .and_then(|id| self.policy_stall(id))
             .or_else(|| self.service_stall(want))
-            .or_else(|| self.reserved_nodes_stall(want));
+            .or_else(|| self.reserved_nodes_stall(want))
+            .or_else(|| self.license_stall(want));
         if let Some(stall) = stall {
             return vec![stall.note];
         }
@@ -133,7 +134,15 @@ impl Core {
             let other = JobId::try_from(holder).ok().and_then(|id| self.state.jobs.get(&id));
             other.filter(|other| self.may_see(caller, other)).map_or_else(|| "(private)".into(), |other| other.label())
         };
-        let open = self.candidates(want).difference(&self.reserved_against(want, want.duration()));
+        if let Some(room) = self.scheduler.rooms.of(job.id).first() {
+            let leaving: Vec<String> = room.awaited.iter().copied().map(name).collect();
+            let (nodes, left) = (self.nodelist(room.nodes.iter()), span(room.ready - self.now));
+            return vec![format!(
+                "it starts on {nodes} within {left}, when these jobs have left: {}",
+                leaving.join(", ")
+            )];
+        }
+        let open = self.open_nodes(want);
         let scope = self.scope(want, &open, job.id);
         let mut lines = match self.state.cluster.place(&want.request, &scope) {
             Ok(allocation) => match self.limit_on(want, &allocation, want.time_limit) {

@@ -8,6 +8,7 @@ use imbl::{OrdMap, OrdSet};
 
 use self::index::Index;
 use crate::mix::Mix;
+use crate::node::FIRST_EARMARK;
 use crate::node::class::{self, Class};
 use crate::{Allocation, Bits, Holder, Holding, Node, NodeId, NodeSet, NodeSpec, Request, Status, Time, Topology};
 
@@ -35,6 +36,7 @@ pub struct Cluster {
     pub(crate) index: Index,
     held: OrdMap<Holder, Held>,
     ends: OrdSet<(Time, Holder)>,
+    earmarks_made: u64,
     pub(crate) topology: Arc<Topology>,
     pub(crate) mix: Mix,
 }
@@ -53,7 +55,15 @@ impl Cluster {
         let (class, spec) = (self.join_class(id, &spec), Arc::new(spec));
         if !self.nodes.contains_key(&id) {
             let (spec, class, status) = (spec.clone(), class.clone(), Status::Unavailable);
-            let node = Node { spec, class, status, closed: Bits::new(), holdings: Vec::new(), free: Arc::default() };
+            let node = Node {
+                spec,
+                class,
+                status,
+                closed: Bits::new(),
+                holdings: Vec::new(),
+                leaving: Vec::new(),
+                free: Arc::default(),
+            };
             self.nodes.insert(id, Arc::new(node));
         }
         self.change(id, |node| (node.spec, node.class) = (spec, class));
@@ -61,7 +71,8 @@ impl Cluster {
 
     /// Forgets the node and what was held on it.
     pub fn remove_node(&mut self, id: NodeId) {
-        let holders: Vec<Holder> = self.node(id).into_iter().flat_map(Node::holdings).map(|own| own.holder).collect();
+        let holders: Vec<Holder> =
+            self.node(id).into_iter().flat_map(Node::holdings_and_earmarks).map(|own| own.holder).collect();
         holders.into_iter().for_each(|holder| self.release_node(holder, id));
         self.set_status(id, Status::Unavailable);
         self.leave_class(id);
@@ -107,6 +118,18 @@ impl Cluster {
         self.ends.insert((until, holder));
     }
 
+    /// Keeps an allocation from everybody while the holders in `leaving` still have some of it. It shows in no node's
+    /// use. Gives the holder by which to [release](Self::release) it.
+    pub fn earmark(&mut self, uid: u32, allocation: &Allocation, until: Time, leaving: &[Holder]) -> Holder {
+        let earmark = FIRST_EARMARK + self.earmarks_made;
+        self.earmarks_made += 1;
+        self.hold(earmark, uid, allocation, until);
+        for share in &allocation.nodes {
+            self.change(share.node, |node| node.leaving.extend(leaving));
+        }
+        earmark
+    }
+
     pub fn release(&mut self, holder: Holder) {
         let Some(held) = self.held.remove(&holder) else { return };
         self.ends.remove(&(held.until, holder));
@@ -131,6 +154,14 @@ impl Cluster {
         self.change_holdings(holder, |holding| holding.until = until);
     }
 
+    pub fn end_of(&self, holder: Holder) -> Option<Time> {
+        self.held.get(&holder).map(|held| held.until)
+    }
+
+    pub fn holds_any(&self, holder: Holder, nodes: &NodeSet) -> bool {
+        self.nodes_of(holder).iter().any(|id| nodes.contains(*id))
+    }
+
     /// Frees the holder's CPUs, and nothing else.
     pub fn suspend(&mut self, holder: Holder) {
         self.change_holdings(holder, |holding| holding.suspended = true);
@@ -138,13 +169,22 @@ impl Cluster {
 
     /// Whether nobody else has the CPUs of this suspended holder.
     pub fn can_resume(&self, holder: Holder) -> bool {
-        self.nodes_of(holder).iter().filter_map(|id| self.node(*id)).all(|node| {
-            let Some(own) = node.holdings().find(|own| own.holder == holder) else { return true };
-            let mut others = node.holdings().filter(|other| other.holder != holder && !other.suspended);
-            others.all(|other| {
-                (own.terms.shares_cpus && other.terms.shares_cpus) || !own.share.cpus.intersects(&other.share.cpus)
+        self.on_cpus_of(holder).next().is_none()
+    }
+
+    /// The holdings that a suspended holder waits for.
+    pub(crate) fn on_cpus_of(&self, holder: Holder) -> impl Iterator<Item = &Holding> {
+        self.holdings_of(holder).flat_map(move |(node, own)| {
+            let others = node.holdings_and_earmarks().filter(move |other| other.holder != holder && !other.suspended);
+            others.filter(|other| {
+                !(own.terms.shares_cpus && other.terms.shares_cpus) && own.share.cpus.intersects(&other.share.cpus)
             })
         })
+    }
+
+    pub(crate) fn holdings_of(&self, holder: Holder) -> impl Iterator<Item = (&Node, &Holding)> {
+        let nodes = self.nodes_of(holder).iter().filter_map(|id| self.node(*id));
+        nodes.filter_map(move |node| Some((node, node.holdings().find(|own| own.holder == holder)?)))
     }
 
     pub fn resume(&mut self, holder: Holder) {
@@ -203,7 +243,8 @@ impl Cluster {
         let Some(node) = self.nodes.get_mut(&id).map(Arc::make_mut) else { return };
         self.index.remove(id, node);
         edit(node);
-        node.free = Arc::new(node.free_with(node.holdings()));
+        node.leaving.retain(|holder| node.holdings.iter().any(|holding| holding.holder == *holder));
+        node.free = Arc::new(node.free_with(node.holdings_and_earmarks()));
         self.index.insert(id, node);
     }
 

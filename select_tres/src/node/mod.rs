@@ -4,12 +4,16 @@ pub mod class;
 pub mod free;
 pub mod spec;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use self::class::Class;
 use self::free::Free;
 use self::spec::{NodeSpec, Status};
 use crate::{Bits, Holder, NodeShare, Terms, Time, Totals, allocation};
+
+/// Holders from this one on are [earmarks](crate::Cluster::earmark).
+pub(crate) const FIRST_EARMARK: Holder = 1 << 63;
 
 /// One holder's part of a node.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -23,6 +27,12 @@ pub struct Holding {
     pub suspended: bool,
 }
 
+impl Holding {
+    fn is_earmark(&self) -> bool {
+        self.holder >= FIRST_EARMARK
+    }
+}
+
 /// A node and who holds what on it.
 #[derive(Clone, Debug)]
 pub struct Node {
@@ -31,6 +41,8 @@ pub struct Node {
     pub(crate) status: Status,
     pub(crate) closed: Bits,
     pub(crate) holdings: Vec<Arc<Holding>>,
+    /// The holders that are giving way to an earmark.
+    pub(crate) leaving: Vec<Holder>,
     /// Follows from the rest.
     pub(crate) free: Arc<Free>,
 }
@@ -50,7 +62,20 @@ impl Node {
     }
 
     pub fn holdings(&self) -> impl Iterator<Item = &Holding> {
+        self.holdings_and_earmarks().filter(|holding| !holding.is_earmark())
+    }
+
+    pub(crate) fn holdings_and_earmarks(&self) -> impl Iterator<Item = &Holding> {
         self.holdings.iter().map(Arc::as_ref)
+    }
+
+    /// What no job holds, earmarked or not.
+    fn unused(&self) -> Cow<'_, Free> {
+        if self.holdings_and_earmarks().any(Holding::is_earmark) {
+            Cow::Owned(self.free_with(self.holdings()))
+        } else {
+            Cow::Borrowed(&self.free)
+        }
     }
 
     /// The CPUs that are not reserved for the system: `CPUEfctv=`.
@@ -59,11 +84,11 @@ impl Node {
     }
 
     pub fn used_cpus(&self) -> Bits {
-        self.class.usable_cpus.difference(&self.free.cpus)
+        self.class.usable_cpus.difference(&self.unused().cpus)
     }
 
     pub fn used_memory_mb(&self) -> u64 {
-        self.class.memory_mb - self.free.memory_mb
+        self.class.memory_mb - self.unused().memory_mb
     }
 
     /// The sum of its holdings, for `AllocTRES=`.
@@ -85,6 +110,16 @@ impl Node {
 
     /// What would be free if these were its holdings.
     pub(crate) fn free_with<'a>(&self, holdings: impl IntoIterator<Item = &'a Holding>) -> Free {
-        Free::idle(&self.class, &self.closed).without(&self.class, holdings)
+        let idle = Free::idle(&self.class, &self.closed);
+        if self.leaving.is_empty() {
+            return idle.without(&self.class, holdings);
+        }
+        // An earmark takes the place of those that leave, so the two do not add up.
+        let holdings: Vec<&Holding> = holdings.into_iter().collect();
+        let present = holdings.iter().copied().filter(|holding| !holding.is_earmark());
+        let future = holdings.iter().copied().filter(|holding| !self.leaving.contains(&holding.holder));
+        let mut free = idle.clone().without(&self.class, present);
+        free.keep_common(&idle.without(&self.class, future));
+        free
     }
 }

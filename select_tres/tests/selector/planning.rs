@@ -56,6 +56,22 @@ fn overdue_and_endless_jobs_still_give_a_time() {
     assert_eq!([start(""), start("c=2"), start("c=3")], [Some(1), Some(FOREVER), None]);
 }
 
+#[test]
+fn a_claim_keeps_cards_from_shares_without_a_time_limit() {
+    let mut site = Site::new(vec![four_gpus().shared("shard", 4); 2]);
+    for text in ["w=0 gres=shard:3", "w=0 gres=shard:3", "w=1 gres=shard:3"] {
+        site.run(text);
+    }
+    let request = site.request("gres=gpu:4");
+    let nodes = site.cluster.nodes_to_keep(&request, &site.scope()).unwrap();
+    assert_eq!(nodes.to_string(), "1", "it has fewer jobs");
+    let mut plan = Plan::new();
+    plan.claim(vec![Claimant { request: request.into(), uid: 1, nodes }]);
+    let fits = |text, end| plan.place(&site.cluster, &site.request(text), &site.scope(), 0, end).is_ok();
+    assert!(!fits("w=1 gres=shard:1", FOREVER));
+    assert!(fits("w=1 gres=shard:1", 100) && fits("w=0 gres=shard:1", FOREVER) && fits("w=1 c=4", FOREVER));
+}
+
 fn random_job(random: &mut Random) -> String {
     let (nodes, cpus, memory) = (random.between(1, 3), random.between(1, 6), random.between(1, 9) * 1000);
     let gres =

@@ -165,7 +165,8 @@ impl Core {
             let causes = prospects.iter().filter_map(Prospect::usable).map(|wanted| {
                 let (want, tres) = (&wanted.want, &wanted.tres);
                 let stall = (self.own_policy_stall(want, tres).or_else(|| self.policy_stall_together(want, tres)))
-                    .or_else(|| self.service_stall(want).or_else(|| self.service_stall_together(want)));
+                    .or_else(|| self.service_stall(want).or_else(|| self.service_stall_together(want)))
+                    .or_else(|| self.license_stall(want));
                 stall.map(|stall| stall.note).unwrap_or_else(|| match self.forecast(first, wanted) {
                     Some((start, _)) if start < select_tres::FOREVER => {
                         format!("it is planned to start within {}, going by time limits", span(start - self.now))

@@ -1,14 +1,14 @@
 //! Finding room for all of a heterogeneous job's components at one time, now or later, within the limits on their sum.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use proto::{JobId, Time};
 use select_tres::{Allocation, Cluster, FOREVER, NodeSet, Plan, Rejection, Scope};
 
 use crate::core::Core;
+use crate::core::pass::Attempt;
 use crate::core::queue::{Turn, Wake};
-use crate::core::scheduler::{Attempt, Stall};
+use crate::core::scheduler::Stall;
 use crate::core::shapes::tres_of;
 use crate::core::timers::Timer;
 use crate::core::wants::Want;
@@ -19,8 +19,6 @@ use crate::policy::Tres;
 const MOST_ORDERS: usize = 4;
 /// How many moments are tried for a common start.
 const MOST_MOMENTS: usize = 64;
-/// No job is admitted to a block with this tag.
-const NOBODYS: u64 = u64::MAX;
 /// Holders in trial placements are numbered from here, above every job's id.
 const TRIAL_HOLDERS: u64 = 1 << 32;
 
@@ -98,7 +96,7 @@ impl Core {
 
     /// The main pass's attempt. While the job waits, it keeps its claim on the nodes of every component.
     pub(in crate::core) fn attempt_together(&mut self, turn: Turn, first: &Want, claimed: &NodeSet) -> Attempt {
-        let open = |want: &Want| self.candidates(want).difference(&self.reserved_against(want, want.duration()));
+        let open = |want: &Want| self.open_nodes(want);
         let mut switches_until = None;
         let seats = seat_all(&self.state.cluster, &self.parts(first, turn.0.entry.job, false), |cluster, want, job| {
             let unclaimed = open(want).difference(claimed);
@@ -134,24 +132,26 @@ impl Core {
     ) -> Option<(i64, Vec<Seat<'a>>)> {
         let seats =
             seat_all(&self.state.cluster, &self.parts(first, turn.0.entry.job, false), |cluster, want, job| {
-                let (candidates, end) = (self.candidates(want), (self.now + want.duration()).min(FOREVER));
+                let candidates = self.candidates(want);
+                let end = (self.now + self.time_on_nodes(want, want.duration())).min(FOREVER);
                 plan.place(cluster, &want.request, &self.scope(want, &candidates, job), self.now, end).ok()
             })?;
-        Some((seats.iter().map(|seat| seat.want.duration()).max()?, seats))
+        Some((seats.iter().map(|seat| self.time_on_nodes(seat.want, seat.want.duration())).max()?, seats))
     }
 
-    /// The first moment at which all fit. The plan is left as it was.
+    /// The first moment from `from` on at which all fit. The plan is left as it was.
     pub(in crate::core) fn earliest_together<'a>(
         &self,
         plan: &mut Plan,
         first: &'a Want,
         id: JobId,
+        from: Time,
     ) -> Option<(Time, Vec<Seat<'a>>)> {
         let (parts, nodes) = (self.parts(first, id, false), self.nodes_of_all(first));
-        let mut start = self.now;
+        let mut start = from;
         for _ in 0..MOST_MOMENTS {
             let mut next = None;
-            plan.block(NOBODYS, &nodes, self.now, start);
+            plan.close(&nodes, self.now, start);
             let seats = in_some_order(&parts, |order| {
                 self.seat_at(plan, order, start).map_err(|(failed, later)| {
                     // Nothing is possible before the one that goes first can start.
@@ -178,8 +178,10 @@ impl Core {
     ) -> Result<Vec<Seat<'a>>, (usize, Option<Time>)> {
         let (mut seats, mut failure) = (Vec::new(), None);
         for part in order {
-            let choices =
-                part.choices.iter().filter_map(|&want| Some((want, self.earliest_alone(plan, want, part.job)?)));
+            let choices = part
+                .choices
+                .iter()
+                .filter_map(|&want| Some((want, self.earliest_alone(plan, want, part.job, self.now)?)));
             match choices.min_by_key(|(_, (time, _))| *time) {
                 Some((want, (time, allocation))) if time <= start => {
                     let seat = Seat { job: part.job, want, allocation };
@@ -200,6 +202,15 @@ impl Core {
         let mut nodes = NodeSet::new();
         all_wants(first).for_each(|want| nodes.union_with(&self.candidates(want)));
         nodes
+    }
+
+    /// For each component, nodes on which all would fit at once if nothing ran.
+    pub(in crate::core) fn nodes_to_keep_together(&self, first: &Want, id: JobId) -> Option<Vec<NodeSet>> {
+        let idle = self.state.cluster.vacated(&self.nodes_of_all(first), false);
+        let seats = seat_all(&idle, &self.parts(first, id, false), |cluster, want, job| {
+            cluster.place(&want.request, &self.scope(want, &self.open_nodes(want), job)).ok()
+        })?;
+        Some(seats.iter().map(|seat| seat.allocation.node_set()).collect())
     }
 
     /// Whether all would fit at once if nothing ran; with `mended`, also on nodes that are out of service.
@@ -253,20 +264,14 @@ impl Core {
 
     /// Checks each claim as if those before it had started.
     fn stall_of_sum(&self, claims: &[(&Want, &Tres)]) -> Option<Stall> {
-        let (mut ledger, mut licenses) = (self.state.ledger.clone(), BTreeMap::<&String, u32>::new());
-        claims.iter().find_map(|&(want, tres)| {
+        let mut ledger = self.state.ledger.clone();
+        for &(want, tres) in claims {
             if let Err(blocked) = ledger.check_start(&want.claim(tres), self.now) {
                 return Some(Stall::limit(blocked, want.standing.uid));
             }
             ledger.started(&want.claim(tres), self.now);
-            let mut so_far = Want { components: Vec::new(), ..want.clone() };
-            for ((name, own), (_, count)) in want.licenses.iter().zip(&mut so_far.licenses) {
-                let sum = licenses.entry(name).or_default();
-                *sum = sum.saturating_add(*own);
-                *count = *sum;
-            }
-            self.license_stall(&so_far)
-        })
+        }
+        None
     }
 
     /// Starts them all, unless what they would really get breaks a limit.
@@ -282,6 +287,7 @@ impl Core {
         if self.stalls(bucket, |_| stall.map(|stall| Stall { wake: Wake::AnyEnd, ..stall })) {
             return;
         }
+        self.queue.keep(bucket, None);
         // The first goes last, because its script may start at once and is told of the others.
         for Seat { job, want, allocation } in seats.into_iter().rev() {
             let Some(time_limit) = self.job(job).map(|job| self.trimmed(&job, want, want.time_limit)) else { continue };
