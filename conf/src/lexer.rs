@@ -1,14 +1,13 @@
 //! Turns files into lines of `Key=Value` pairs: comments, continuations and `Include`.
 
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::error::invalid;
-use crate::{Error, Invalid, Note, NoteKind, Place};
+use crate::{Error, Invalid, Note, NoteKind, Place, bounded};
 
 const MAX_INCLUDE_DEPTH: usize = 16;
 const MAX_INCLUDES: usize = 20_000;
-const MAX_FILE_BYTES: u64 = 64 << 20;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Files<'a> {
@@ -54,11 +53,12 @@ pub(crate) struct Reader<'a> {
     /// What `%c` stands for in an `Include`.
     cluster_name: Option<String>,
     open: Vec<PathBuf>,
+    bytes_read: u64,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(source: Files<'a>) -> Self {
-        Self { source, files: Vec::new(), notes: Vec::new(), cluster_name: None, open: Vec::new() }
+        Self { source, files: Vec::new(), notes: Vec::new(), cluster_name: None, open: Vec::new(), bytes_read: 0 }
     }
 
     pub fn read(&mut self, path: &Path, visit: &mut Visit<'_>) -> Result<(), Error> {
@@ -83,30 +83,19 @@ impl<'a> Reader<'a> {
     }
 
     fn fetch(&mut self, path: &Path) -> io::Result<String> {
-        let mut text = match self.source {
+        let text = match self.source {
             Files::Memory(files) => {
-                files.iter().find(|(name, _)| path.ends_with(name)).ok_or(io::ErrorKind::NotFound)?.1.to_owned()
+                let (_, text) = files.iter().find(|(name, _)| path.ends_with(name)).ok_or(io::ErrorKind::NotFound)?;
+                bounded::tidy((*text).to_owned())
             }
-            Files::Disk => {
-                let file = std::fs::File::open(path)?;
-                let mut bytes = Vec::with_capacity(file.metadata()?.len().min(MAX_FILE_BYTES) as usize + 1);
-                if file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_FILE_BYTES {
-                    return Err(io::Error::other(format!(
-                        "the file is over the limit of {} MiB",
-                        MAX_FILE_BYTES >> 20
-                    )));
-                }
-                if bytes.starts_with(b"\xff\xfe") || bytes.starts_with(b"\xfe\xff") {
-                    return Err(io::Error::other("the file is in UTF-16; save it as UTF-8"));
-                }
-                String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
-            }
+            Files::Disk => bounded::read_text(path)?,
         };
-        if text.starts_with('\u{feff}') {
-            text.remove(0);
-        }
-        if !text.contains('\n') {
-            text = text.replace('\r', "\n");
+        self.bytes_read += text.len() as u64;
+        if self.bytes_read > bounded::MAX_BYTES {
+            let limit = bounded::MAX_BYTES >> 20;
+            return Err(io::Error::other(format!(
+                "the configuration's files together are over the limit of {limit} MiB"
+            )));
         }
         self.files.push(path.to_owned());
         Ok(text)

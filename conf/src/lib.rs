@@ -3,6 +3,7 @@
 //! Daemons call [`Config::load`]; commands call [`ClientConfig::load`], which skips nodes and partitions. Nothing here
 //! looks up a name or opens a connection.
 
+pub mod bounded;
 mod build;
 mod cgroup;
 mod client;

@@ -119,7 +119,7 @@ fn system_zone() -> TimeZone {
         Some("" | "UTC") => return TimeZone::UTC,
         Some(name) => std::path::Path::new("/usr/share/zoneinfo").join(name),
     };
-    let from_file = || TimeZone::tzif("Local", &std::fs::read(&path).ok()?).ok();
+    let from_file = || TimeZone::tzif("Local", &conf::bounded::read(&path).ok()?).ok();
     path.is_file().then(from_file).flatten().unwrap_or_else(TimeZone::system)
 }
 

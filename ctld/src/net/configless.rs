@@ -29,7 +29,8 @@ fn gather(config: &Config) -> io::Result<Vec<ConfigFile>> {
         config.files.iter().filter_map(|path| path.strip_prefix(folder).ok()).filter(is_beneath).collect();
     let read = |name: &Path| {
         let path = folder.join(name);
-        let content = std::fs::read(&path).and_then(|content| Ok((content, path.metadata()?.permissions().mode())));
+        let content =
+            conf::bounded::read(&path).and_then(|content| Ok((content, path.metadata()?.permissions().mode())));
         let (content, mode) = content.map_err(|error| io::Error::other(format!("{}: {error}", path.display())))?;
         if mode & 0o004 == 0 {
             return Err(io::Error::other(format!("{} is not readable by all, so it is not given out", path.display())));

@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 use std::fs::File;
-use std::io::{self, Read, Seek, Write};
+use std::io::{self, Seek, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitStatus, Stdio};
@@ -17,7 +17,6 @@ use super::child::{complain, describe};
 use super::environment::DEFAULT_PATH;
 use crate::plan::Plan;
 
-const LARGEST_OUTPUT: u64 = 4 << 20;
 const LOGIN_TIMEOUT_SECS: u32 = 120;
 /// Printed after whatever the user's profile prints.
 const LOGIN_MARK: &str = "TRESTLE_LOGIN_ENVIRONMENT_FOLLOWS";
@@ -114,10 +113,8 @@ fn capture(command: &mut Command, limit_secs: Option<u32>) -> io::Result<(ExitSt
         }
         std::thread::sleep((began.elapsed() / 8).clamp(Duration::from_micros(200), Duration::from_millis(100)));
     };
-    let mut output = Vec::new();
     file.rewind()?;
-    file.take(LARGEST_OUTPUT).read_to_end(&mut output)?;
-    Ok((status, output))
+    Ok((status, conf::bounded::read_from(file)?))
 }
 
 #[cfg(test)]

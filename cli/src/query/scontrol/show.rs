@@ -267,9 +267,9 @@ fn hostnames(list: Option<&str>) -> Outcome {
 /// An absolute path names a file of hosts, and `-` standard input.
 fn compressed(list: Option<&str>, sorted: bool) -> Outcome {
     let list = match list.ok_or_else(|| miscounted("few", "show hostlist"))? {
-        "-" => std::io::read_to_string(std::io::stdin())?,
+        "-" => String::from_utf8_lossy(&conf::bounded::read_from(std::io::stdin())?).into_owned(),
         path if path.starts_with('/') => {
-            std::fs::read_to_string(path).map_err(|error| Failure::error(format!("cannot read {path}: {error}")))?
+            conf::bounded::read_text(path).map_err(|error| Failure::error(format!("cannot read {path}: {error}")))?
         }
         list => list.to_owned(),
     };

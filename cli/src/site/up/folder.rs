@@ -127,7 +127,8 @@ impl Folder {
     pub fn configure_http(&self, address: Option<&conf::extras::Listen>) -> Result<(), Failure> {
         const HEADING: &str = "# Written by trestle up --http.\n";
         let path = self.path("trestle.toml");
-        match (address, fs::read(&path).ok().map(|text| text.starts_with(HEADING.as_bytes()))) {
+        let is_ours = || conf::bounded::read(&path).is_ok_and(|text| text.starts_with(HEADING.as_bytes()));
+        match (address, path.exists().then(is_ours)) {
             (Some(_), Some(false)) => Err(Failure::error(format!("--http would replace {}", path.display()))
                 .note("give listen under [http] in that file instead")),
             (Some(address), _) => self.write("trestle.toml", &format!("{HEADING}[http]\nlisten = \"{}\"\n", address.0)),

@@ -137,7 +137,7 @@ impl Cluster<'_> {
             return Ok(());
         }
         let name = &daemons[dead.unwrap_or(daemons.len() - 1)].0;
-        let log = fs::read_to_string(self.root.join(format!("log/{name}.log"))).unwrap_or_default();
+        let log = conf::bounded::read_text(self.root.join(format!("log/{name}.log"))).unwrap_or_default();
         let lines: Vec<&str> = log.lines().collect();
         let what = if dead.is_some() { "has exited" } else { "is not ready" };
         Err(Failure::error(format!("the cluster did not start: {name} {what}"))

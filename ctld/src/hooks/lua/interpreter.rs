@@ -32,7 +32,7 @@ pub(super) struct Source {
 impl Source {
     pub fn read(path: &Path) -> Result<Self, String> {
         let seen = Mutex::new(stamp(path));
-        let text = std::fs::read(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+        let text = conf::bounded::read(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
         Ok(Self { path: path.to_owned(), text, seen })
     }
 
