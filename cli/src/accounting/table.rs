@@ -2,12 +2,32 @@
 
 use crate::failure::Failure;
 use crate::options::{Args, Opt, nearest};
-use crate::text::{Align, Column, Output, push_clean};
+use crate::text::{Align, Column, Output, push_clean, without_delimiter};
 
 pub(super) const OPTIONS: &[Opt] = &[
     Opt::flag("n,noheader", "print no heading"),
     Opt::flag("p,parsable", "end each field with |"),
     Opt::flag("P,parsable2", "separate fields with |"),
+];
+
+/// The columns that hold text of a user's choosing. Others hold lists and times, whose commas and colons stay as they
+/// are under `--delimiter`.
+const FREE_TEXT: [&str; 15] = [
+    "AdminComment",
+    "Comment",
+    "Constraints",
+    "Container",
+    "Extra",
+    "JobName",
+    "McsLabel",
+    "Reason",
+    "StdErr",
+    "StdIn",
+    "StdOut",
+    "SubmitLine",
+    "SystemComment",
+    "WCKey",
+    "WorkDir",
 ];
 
 #[derive(Clone, Debug)]
@@ -30,6 +50,8 @@ pub(super) type Heading<'a> = (&'a str, i32);
 
 pub(super) struct Table {
     columns: Vec<Column>,
+    /// For each column, whether it is among [`FREE_TEXT`].
+    is_free_text: Vec<bool>,
     style: Style,
     out: Output,
 }
@@ -39,8 +61,12 @@ impl Table {
         let (names, widths): (Vec<&str>, Vec<i32>) = headings.into_iter().unzip();
         let column =
             |width: i32| Column::new(width.unsigned_abs() as usize, if width < 0 { Align::Left } else { Align::Right });
-        let mut table =
-            Self { columns: widths.into_iter().map(column).collect(), style: style.clone(), out: Output::default() };
+        let mut table = Self {
+            columns: widths.into_iter().map(column).collect(),
+            is_free_text: names.iter().map(|name| FREE_TEXT.contains(name)).collect(),
+            style: style.clone(),
+            out: Output::default(),
+        };
         if style.has_heading {
             table.write(&names, Column::push);
             if style.delimiter.is_none() {
@@ -63,7 +89,11 @@ impl Table {
                     line.push(' ');
                 }
                 Some((delimiter, ends_row)) => {
-                    push_clean(line, cell.as_ref());
+                    if delimiter == "|" || self.is_free_text[index] {
+                        push_clean(line, &without_delimiter(cell.as_ref(), delimiter));
+                    } else {
+                        push_clean(line, cell.as_ref());
+                    }
                     if *ends_row || index + 1 < self.columns.len() {
                         line.push_str(delimiter);
                     }

@@ -3,7 +3,7 @@
 use super::cell::{Cell, Style};
 use crate::failure::Failure;
 use crate::options::nearest;
-use crate::text::{Align, Column, Output, clean};
+use crate::text::{Align, Column, Output, clean, without_delimiter};
 
 /// A `--Format` field's width, unless it gives one.
 const LONG_WIDTH: usize = 20;
@@ -165,9 +165,11 @@ impl<R: Row> Layout<R> {
 
     pub fn print(&self, out: &mut Output, rows: &[&R], header: bool, style: &Style) {
         let mut scratch = String::new();
+        // A format with bars is meant to be split at them.
+        let delimiter = if self.parts.iter().any(|part| part.suffix.contains('|')) { "|" } else { "" };
         let mut fit = |part: &Part<R>| {
-            let widths =
-                rows.iter().map(|row| clean((part.field.value)(row).show(style, &mut scratch)).chars().count());
+            let width = |text: &str| clean(&without_delimiter(text, delimiter)).chars().count();
+            let widths = rows.iter().map(|row| width((part.field.value)(row).show(style, &mut scratch)));
             Column::new(widths.fold(LEAST_FITTED_WIDTH, usize::max), part.column.align)
         };
         let columns: Vec<_> = self.parts.iter().map(|part| if part.fitted { fit(part) } else { part.column }).collect();
@@ -186,11 +188,11 @@ impl<R: Row> Layout<R> {
             for ((part, column), (last, shown)) in self.parts.iter().zip(&columns).zip(&mut above) {
                 let cell = (part.field.value)(row);
                 if last.as_ref() != Some(&cell) {
-                    let text = cell.show(style, &mut scratch);
+                    let text = without_delimiter(cell.show(style, &mut scratch), delimiter);
                     let overflows =
                         R::DURATIONS_OVERFLOW && matches!(cell, Cell::Seconds(_)) && text.len() > column.width;
                     shown.clear();
-                    if overflows { Column::default() } else { *column }.push(shown, text);
+                    if overflows { Column::default() } else { *column }.push(shown, &text);
                     shown.push_str(&part.suffix);
                     *last = Some(cell);
                 }

@@ -1,7 +1,6 @@
-//! Keeps users' text from steering a terminal or forging a row.
+//! Keeps users' text from steering a terminal or forging a row or a field.
 
 use std::borrow::Cow;
-use std::fmt::Write;
 
 /// Control characters, line separators, and the marks that reorder what a terminal shows.
 pub(crate) fn is_harmful(c: char) -> bool {
@@ -19,17 +18,32 @@ pub(crate) fn clean(text: &str) -> Cow<'_, str> {
     }
     let mut cleaned = String::with_capacity(text.len() + 8);
     for c in text.chars() {
-        // Writing to a String cannot fail.
-        let _ = match c {
-            '\n' => cleaned.write_str("\\n"),
-            '\r' => cleaned.write_str("\\r"),
-            '\t' => cleaned.write_str("\\t"),
-            c if !is_harmful(c) => cleaned.write_char(c),
-            c if u32::from(c) <= 0xff => write!(cleaned, "\\x{:02x}", u32::from(c)),
-            c => write!(cleaned, "\\u{:04x}", u32::from(c)),
-        };
+        if is_harmful(c) {
+            cleaned.push_str(&spelt_out(c));
+        } else {
+            cleaned.push(c);
+        }
     }
     Cow::Owned(cleaned)
+}
+
+fn spelt_out(c: char) -> String {
+    match c {
+        '\n' => "\\n".to_owned(),
+        '\r' => "\\r".to_owned(),
+        '\t' => "\\t".to_owned(),
+        ..='\u{ff}' => format!("\\x{:02x}", u32::from(c)),
+        _ => format!("\\u{:04x}", u32::from(c)),
+    }
+}
+
+/// A field's text with the delimiter spelt out, as `\x7c`. Of a longer delimiter that takes one character, so that none
+/// can form with the text beside it either.
+pub(crate) fn without_delimiter<'a>(text: &'a str, delimiter: &str) -> Cow<'a, str> {
+    match delimiter.trim_start().chars().chain(delimiter.chars()).next() {
+        Some(mark) if text.contains(mark) => Cow::Owned(text.replace(mark, &spelt_out(mark))),
+        _ => Cow::Borrowed(text),
+    }
 }
 
 pub(crate) fn push_clean(line: &mut String, text: &str) {

@@ -7,7 +7,7 @@ mod size;
 mod time;
 
 pub(crate) use columns::{Align, Column};
-pub(crate) use escape::{clean, is_harmful, push_clean};
+pub(crate) use escape::{clean, is_harmful, push_clean, without_delimiter};
 pub(crate) use output::Output;
 pub(crate) use size::{Unit, megabytes, scaled};
 pub(crate) use time::{Clock, Compact, Padded};
