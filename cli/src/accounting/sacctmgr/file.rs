@@ -1,11 +1,12 @@
 //! `sacctmgr dump` and `sacctmgr load`, in Slurm's flat file format.
 
+use conf::units::{format_seconds, parse_megabytes, parse_seconds};
 use ctld::history::json::get;
 use ctld::policy::canonical_key;
 use proto::accounting::{Edit, Entity, Listing, Record, Verb};
 
 use super::show::fetch;
-use super::words::{split_unquoted, unquote};
+use super::words::unquote;
 use crate::accounting::abbreviates;
 use crate::client::Client;
 use crate::command::Outcome;
@@ -21,12 +22,43 @@ fn is_derived(key: &str) -> bool {
     is_shorthand || ["Name", "Account", "User", "Cluster", "ID", "Parent", "ParentID", "Lineage"].contains(&key)
 }
 
+/// Slurm takes `#` for a comment even between quotes, and has no way to say a quote inside its own kind. It stores
+/// either kind as a backtick, so that stands in where a text has both.
+fn quoted(text: &str) -> String {
+    let text = clean(text).replace('\\', "\\\\").replace('#', "\\#");
+    if text.contains('\'') && !text.contains('"') {
+        format!("\"{text}\"")
+    } else {
+        format!("'{}'", text.replace('\'', "`"))
+    }
+}
+
+/// Slurm's `load` takes GraceTime only in seconds, and sizes only as whole numbers.
+fn as_slurm_reads(key: &str, value: &str) -> String {
+    if key == "GraceTime"
+        && let Ok(Some(seconds)) = parse_seconds(value)
+    {
+        return seconds.to_string();
+    }
+    if !key.contains("TRES") {
+        return value.to_owned();
+    }
+    value.split(',').map(|item| whole_memory(item).unwrap_or_else(|| item.to_owned())).collect::<Vec<_>>().join(",")
+}
+
+/// `mem=1536M` for `mem=1.50G`. Listings show no other fraction of a size.
+fn whole_memory(item: &str) -> Option<String> {
+    let (count, unit) = item.strip_prefix("mem=")?.split_once(".50")?;
+    let megabytes = |count: &str| parse_megabytes(&format!("{count}{unit}")).ok();
+    Some(format!("mem={}M", megabytes(count)? + megabytes("1")? / 2))
+}
+
 fn line(kind: &str, name: &str, record: &Record, skipped: &[&str]) -> String {
-    let quoted = |text: &str| format!("'{}'", clean(text).replace('\'', "''"));
     let mut line = format!("{kind} - {}", quoted(name));
     for (key, value) in record.iter().filter(|(key, _)| !is_derived(key) && !skipped.contains(&key.as_str())) {
         let key = if key == "Coordinators" { "Coordinator" } else { key };
-        line += &format!(":{key}={}", if value.parse::<f64>().is_ok() { value.clone() } else { quoted(value) });
+        let value = as_slurm_reads(key, value);
+        line += &format!(":{key}={}", if value.parse::<f64>().is_ok() { value } else { quoted(&value) });
     }
     line + "\n"
 }
@@ -108,8 +140,9 @@ pub(super) fn load(words: &[String]) -> Result<Vec<Edit>, Failure> {
     let place = Place::read(words, true)?;
     let own = place.own_cluster(&Client::new()?)?;
     let path = place.file.as_deref().ok_or_else(|| Failure::error("No filename given, specify one with file=''"))?;
-    let bytes = std::fs::read(path).map_err(|cause| Failure::error(format!("Unable to read \"{path}\": {cause}")))?;
-    let (mut edits, cluster) = read(path, &String::from_utf8_lossy(&bytes))?;
+    let text = conf::bounded::read_text(path);
+    let text = text.map_err(|cause| Failure::error(format!("Unable to read \"{path}\": {cause}")))?;
+    let (mut edits, cluster) = read(path, &text)?;
     if edits.is_empty() {
         return Err(Failure::error(format!("{path} holds no accounts, users or QOS")));
     }
@@ -124,40 +157,119 @@ pub(super) fn load(words: &[String]) -> Result<Vec<Edit>, Failure> {
     Ok(edits)
 }
 
-/// The `Key=Value` words after a line's name. Slurm leaves times and typed GRES unquoted, though they hold colons.
-fn settings<'a>(pieces: impl Iterator<Item = &'a str>) -> Result<Record, String> {
+#[derive(Debug, thiserror::Error)]
+enum BadLine {
+    #[error("a line has the form KIND - 'NAME':KEY=VALUE")]
+    Form,
+    #[error("\"{0}\" is none of Cluster, QOS, Parent, Account and User")]
+    Kind(String),
+    #[error("\"{0}\" is not KEY=VALUE")]
+    NoSetting(String),
+    #[error("the quote before {0:.40} is not closed")]
+    OpenQuote(String),
+    #[error("it is not clear where the quote before {0:.40} ends; put a text with an apostrophe in double quotes")]
+    UnclearQuote(String),
+    #[error("{0:.40} starts with a curly quote; use ' or \"")]
+    CurlyQuote(String),
+}
+
+/// Whether a value may end here: before a colon, a comment or the line's end.
+fn is_boundary(rest: &str) -> bool {
+    rest.trim_start().chars().next().is_none_or(|next| next == ':' || next == '#')
+}
+
+/// Reads a name or a value, and leaves `rest` at what follows it. `\#` and `\\` stand for `#` and `\`, and a doubled
+/// quote for one. A quote that no boundary follows is an apostrophe.
+fn take_value(rest: &mut &str) -> Result<String, BadLine> {
+    let start = rest.trim_start();
+    if start.starts_with(['‘', '’', '“', '”']) {
+        return Err(BadLine::CurlyQuote(start.to_owned()));
+    }
+    let quote = start.chars().next().filter(|first| matches!(first, '\'' | '"'));
+    let inside = &start[quote.map_or(0, char::len_utf8)..];
+    let (mut value, mut has_apostrophe, mut chars) = (String::new(), false, inside.chars());
+    loop {
+        *rest = chars.as_str();
+        let Some(c) = chars.next() else { break };
+        let after = chars.as_str();
+        match c {
+            '\\' if after.starts_with(['\\', '#']) => value.extend(chars.next()),
+            ':' | '#' if quote.is_none() => break,
+            _ if Some(c) != quote => value.push(c),
+            _ if after.starts_with(c) => value.extend(chars.next()),
+            _ if !is_boundary(after) => {
+                has_apostrophe = true;
+                value.push(c);
+            }
+            // A quote that was left open would otherwise swallow the settings up to the next one.
+            _ if has_apostrophe && value.contains(':') && value.contains('=') => {
+                return Err(BadLine::UnclearQuote(inside.to_owned()));
+            }
+            _ => {
+                *rest = after.trim_start();
+                return Ok(value);
+            }
+        }
+    }
+    if quote.is_some() { Err(BadLine::OpenQuote(inside.to_owned())) } else { Ok(value.trim_end().to_owned()) }
+}
+
+/// The `:Key=Value` words after a line's name. Slurm leaves times and typed GRES unquoted, though they hold colons.
+fn settings(mut rest: &str) -> Result<Record, BadLine> {
     let mut record = Record::new();
-    for piece in pieces.map(str::trim).filter(|piece| !piece.is_empty()) {
-        let word = piece.split_once('=').map(|(key, value)| (key.trim(), value.trim()));
-        let last_item = record.last().and_then(|(_, value)| value.rsplit(',').next()).unwrap_or_default();
-        let continues_gres = last_item.to_lowercase().starts_with("gres/") && !last_item.contains('=');
-        let continues_time = word.is_none() && piece.bytes().all(|byte| byte.is_ascii_digit());
-        match (record.last_mut(), word) {
-            (Some((_, value)), _) if continues_gres || continues_time => *value += &format!(":{piece}"),
-            (_, Some((key, value))) => record.push((key.to_owned(), unquote(value))),
-            _ => return Err(format!("\"{piece}\" is not KEY=VALUE")),
+    while let Some(after_colon) = rest.strip_prefix(':') {
+        rest = after_colon.trim_start();
+        let piece = rest.split([':', '#']).next().unwrap_or_default();
+        let is_digits = piece.trim_end().bytes().all(|byte| byte.is_ascii_digit());
+        let continues = |key: &str, value: &str| {
+            let last_item = value.rsplit(',').next().unwrap_or_default();
+            let key = key.to_lowercase();
+            let in_gres = key.contains("tres") && last_item.contains('/') && !last_item.contains('=');
+            in_gres || (is_digits && (key.contains("wall") || key.contains("time")))
+        };
+        match (record.last_mut(), piece.split_once('=')) {
+            _ if piece.is_empty() => {}
+            (Some((key, value)), _) if continues(key, value) => *value += &format!(":{}", take_value(&mut rest)?),
+            (_, Some((key, _))) => {
+                rest = &rest[key.len() + 1..];
+                record.push((key.trim().to_owned(), take_value(&mut rest)?));
+            }
+            (_, None) => return Err(BadLine::NoSetting(piece.trim().to_owned())),
         }
     }
     Ok(record)
 }
 
+/// Each line with its number, joined to those that a backslash at its end continues it with.
+fn joined_lines(text: &str) -> Vec<(usize, String)> {
+    let (mut lines, mut is_continued) = (Vec::<(usize, String)>::new(), false);
+    for (line, number) in text.lines().map(str::trim).zip(1..) {
+        if line.starts_with('#') {
+            continue;
+        }
+        let backslashes = line.len() - line.trim_end_matches('\\').len();
+        let own = &line[..line.len() - backslashes % 2];
+        match lines.last_mut() {
+            Some((_, before)) if is_continued => before.push_str(own),
+            _ if line.is_empty() => {}
+            _ => lines.push((number, own.to_owned())),
+        }
+        is_continued = backslashes % 2 == 1;
+    }
+    lines
+}
+
 /// The file's edits, and the cluster that it names.
 fn read(path: &str, text: &str) -> Result<(Vec<Edit>, Option<String>), Failure> {
     let (mut edits, mut cluster, mut parent) = (Vec::new(), None, "root".to_owned());
-    for (index, line) in text.trim_start_matches('\u{feff}').lines().enumerate() {
-        let origin = format!("{path}:{}", index + 1);
-        let bad = |cause: String| {
-            Failure::error(format!("Misformatted line at {origin}")).note(cause).note("nothing was changed")
+    for (number, line) in joined_lines(text) {
+        let origin = format!("{path}:{number}");
+        let bad = |cause: BadLine| {
+            Failure::error(format!("Misformatted line at {origin}")).note(cause.to_string()).note("nothing was changed")
         };
-        let line = split_unquoted(line, |c| c == '#').next().unwrap_or_default().trim();
-        if line.is_empty() {
-            continue;
-        }
-        let (kind, rest) =
-            line.split_once('-').ok_or_else(|| bad("a line has the form KIND - 'NAME':KEY=VALUE".into()))?;
-        let mut pieces = split_unquoted(rest, |c| c == ':');
-        let name = unquote(pieces.next().unwrap_or_default().trim());
-        let mut settings = settings(pieces).map_err(bad)?;
+        let (kind, mut rest) = line.split_once('-').ok_or(BadLine::Form).map_err(bad)?;
+        let name = take_value(&mut rest).map_err(bad)?;
+        let mut settings = settings(rest).map_err(bad)?;
         let mut push = |entity, settings: Record| {
             edits.push(Edit {
                 verb: Verb::Ensure,
@@ -174,7 +286,17 @@ fn read(path: &str, text: &str) -> Result<(Vec<Edit>, Option<String>), Failure> 
                 push(Entity::Cluster, settings);
                 cluster = Some(name);
             }
-            "qos" => push(Entity::Qos, [vec![word("Name", &name)], settings].concat()),
+            "qos" => {
+                // Slurm dumps this time in seconds, though a bare number means minutes everywhere else.
+                for (key, value) in &mut settings {
+                    if canonical_key(key) == Some("PreemptExemptTime")
+                        && let Ok(seconds) = value.parse()
+                    {
+                        *value = format_seconds(seconds);
+                    }
+                }
+                push(Entity::Qos, [vec![word("Name", &name)], settings].concat());
+            }
             "account" | "project" => {
                 push(Entity::Account, [vec![word("Name", &name), word("Parent", &parent)], settings].concat())
             }
@@ -184,7 +306,7 @@ fn read(path: &str, text: &str) -> Result<(Vec<Edit>, Option<String>), Failure> 
                 }
                 push(Entity::User, [vec![word("Name", &name), word("Account", &parent)], settings].concat());
             }
-            other => return Err(bad(format!("\"{other}\" is none of Cluster, QOS, Parent, Account and User"))),
+            other => return Err(bad(BadLine::Kind(other.to_owned()))),
         }
     }
     // A QOS must exist before the tree names it, and a coordinator's accounts may come later in the file.
@@ -204,11 +326,11 @@ mod tests {
 
     #[test]
     fn reads_a_file_as_people_save_it() {
-        let text = "\u{feff}# tree\r\nCluster - 'old':Fairshare=1\r\nparent - root\r\n\
+        let text = "# tree\r\nCluster - 'old':Fairshare=1\r\nparent - root\r\n\
             Account - 'a-b':Description='x: #1':GrpTRES=cpu=2,gres/gpu:a100=4:MaxWall=1-02:00:00 # note\r\n\
-            Parent - 'a-b'\n\tUser - 'ada':Coordinator='a-b':QOS='+high'\nQOS - 'high':Priority=5\n";
+            Parent - 'a-b'\n\tUser - 'ada':Coordinator='a-b':QOS='+high'\nQOS - 'high':PreemptExemptTime=330\n";
         let expected = [
-            "Qos Name=high Priority=5",
+            "Qos Name=high PreemptExemptTime=00:05:30",
             "Cluster Fairshare=1",
             "Account Name=a-b Parent=root Description=x: #1 GrpTRES=cpu=2,gres/gpu:a100=4 MaxWall=1-02:00:00",
             "User Name=ada Account=a-b QOS=+high",
@@ -218,8 +340,32 @@ mod tests {
     }
 
     #[test]
+    fn no_text_swallows_the_limit_after_it() {
+        for (written, meant) in [
+            ("'o'neil lab'", "o'neil lab"),
+            ("o'neil", "o'neil"),
+            ("'it''s: #1'", "it's: #1"),
+            ("'gres/gpu'", "gres/gpu"),
+            ("''", ""),
+            (&quoted(r"it's: #1 \"), r"it's: #1 \"),
+            (&quoted("\"a\":b='c'"), "\"a\":b=`c`"),
+        ] {
+            let read = summary(&format!("Account - a:Description={written}:\\\n  GrpJobs=6:Org='x' # it's"));
+            assert_eq!(read, [format!("Account Name=a Parent=root Description={meant} GrpJobs=6 Org=x")]);
+        }
+    }
+
+    #[test]
     fn a_bad_line_is_named() {
-        for text in ["\nAcount - 'a'", "\nAccount 'a'", "\nAccount - 'a':Fairshare"] {
+        for text in [
+            "\nAcount - 'a'",
+            "\nAccount 'a'",
+            "\nAccount - 'a':Fairshare",
+            "\nAccount - 'a':Description='lab:GrpJobs=6",
+            "\nAccount - 'a':Description='lab:GrpJobs=6:Org='x'",
+            "\nAccount - 'a':Description='students'':GrpJobs=6:Org='x'",
+            "\nAccount - ‘a’",
+        ] {
             assert!(read("f", text).unwrap_err().to_string().contains("f:2"), "{text}");
         }
     }
