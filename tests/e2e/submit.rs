@@ -78,6 +78,19 @@ fn waiting_commands_ride_out_a_restart_of_the_controller() {
 }
 
 #[test]
+fn sbatch_learns_how_a_job_ended_that_left_the_queue_while_it_was_out_of_touch() {
+    let mut cluster = Cluster::builder().layout("tiny").conf("MinJobAge=1").start();
+    cluster.spawn("sbatch", &["sh", "-c", "cd work; sbatch -W -H --wrap 'exit 3' & echo $! >pid; wait $!; echo $?"]);
+    harness::wait_until("the job", || cluster.read("log/sbatch.out").contains("Submitted"));
+    cluster.out("await test -s pid; kill -STOP $(cat pid)");
+    cluster.restart_controller();
+    cluster.out("scontrol release $(squeue -h -o %i)");
+    cluster.await_out("squeue -h -t all", "");
+    cluster.out("kill -CONT $(cat pid)");
+    cluster.await_out("tail -1 ../log/sbatch.out", "3");
+}
+
+#[test]
 fn a_node_that_cannot_be_reached_fails_the_launch_and_frees_the_step() {
     let mut cluster = Cluster::start("tiny");
     let job = cluster.out("salloc -Q --no-shell -w n1; squeue -h -o %i");

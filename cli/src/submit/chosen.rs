@@ -5,11 +5,12 @@ use std::fmt::{self, Display};
 
 use proto::Bytes;
 
-use super::environment;
 use super::table::{self, NO_EFFECT, REFUSED};
+use super::{environment, values};
 use crate::command::Command;
 use crate::failure::{self, Failure};
 use crate::options::{Args, Given, Takes};
+use crate::text::Padded;
 
 /// Options that cannot be given together. A variable gives way to either of the other sources instead.
 const EXCLUSIVE: &[&[&str]] = &[
@@ -122,12 +123,31 @@ impl Chosen {
         }
         EXCLUSIVE.iter().try_for_each(|group| self.keep_one(group))?;
         if self.has("verbose") {
-            for Choice { given, source } in self.in_force() {
-                let value = given.value.as_ref().map(|_| format!("={}", given.text())).unwrap_or_default();
-                failure::info(format!("--{}{value} (from {source})", given.name));
-            }
+            self.list();
         }
         Ok(())
+    }
+
+    /// In Slurm's form, with a line after each option that was not on the command line.
+    fn list(&self) {
+        let mut choices: Vec<&Choice> = self.in_force().collect();
+        choices.sort_by_key(|choice| choice.given.name);
+        failure::info("defined options");
+        for Choice { given, source } in choices {
+            let text = given.text();
+            let value = match values::time_limit(&text) {
+                Ok(minutes @ 1..) if matches!(given.name, "time" | "time-min") => {
+                    Padded(u64::from(minutes) * 60).to_string()
+                }
+                _ if given.value.is_none() => "set".to_owned(),
+                _ => text,
+            };
+            failure::info(format_args!("{:<20}: {value}", given.name));
+            if *source != Source::CommandLine {
+                failure::info(format_args!("{:<20}  from {source}", ""));
+            }
+        }
+        failure::info("end of defined options");
     }
 
     fn keep_one(&mut self, group: &[&str]) -> Result<(), Failure> {

@@ -173,7 +173,11 @@ fn wait_for_end(client: &mut Client, job: JobId) -> Outcome {
         match watch.take() {
             Some(News::Event(Event::Ended { state, exit, .. })) => return Ok(wait::status(state, exit)),
             Some(News::Event(_)) => {}
-            Some(News::Refused(_, refusal)) => return Err(unable(refusal)),
+            // The job may have ended and left the queue while this command was out of touch.
+            Some(News::Refused(_, refusal)) => match wait::outcome(watch.client, job, None) {
+                Ok(Some((state, exit))) => return Ok(wait::status(state, exit)),
+                Ok(None) | Err(_) => return Err(unable(refusal)),
+            },
             None => {
                 let advice = || format!("the job goes on without this command; `trestle wait {job}` tells how it ends");
                 contact.check(watch.client).map_err(|refusal| unable(refusal.note(advice())))?;

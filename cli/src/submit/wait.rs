@@ -43,6 +43,25 @@ pub(super) fn status(state: JobState, exit: Exit) -> u8 {
     exit.code.max((state != JobState::Completed || exit.signal != 0).into())
 }
 
+/// How a job ended, or nothing if it has not. An array's outcome is its worst task's.
+pub(super) fn outcome(client: &mut Client, job: JobId, task: Option<u32>) -> Result<Option<(JobState, Exit)>, Refusal> {
+    let mut query = JobQuery { jobs: vec![JobSelector { job, task, ..JobSelector::default() }], ..JobQuery::default() };
+    let mut outcomes = Vec::new();
+    loop {
+        let request = Request::Accounting(accounting::Request::Jobs(Box::new(query.clone())));
+        let Response::Accounting(accounting::Reply::Jobs(page)) = client.call(&request)? else {
+            return Err(jobs::unexpected());
+        };
+        outcomes.extend(page.jobs.iter().map(|record| (record.state, record.exit)));
+        let Some(next) = page.next else { break };
+        query.from = next;
+    }
+    if outcomes.iter().any(|(state, _)| state.is_active() || *state == JobState::Requeued) {
+        return Ok(None);
+    }
+    outcomes.into_iter().max_by_key(|(state, exit)| status(*state, *exit)).map(Some).ok_or_else(Refusal::unknown_job)
+}
+
 struct Waiter {
     /// For questions; the events come on another connection.
     client: Client,
@@ -134,7 +153,7 @@ impl Waiter {
     /// A job that has left the queue is in history.
     fn recall(&mut self, job: JobId, refusal: Refusal) -> Result<(), Failure> {
         self.jobs.remove(&job);
-        match self.outcome(job, None) {
+        match outcome(&mut self.client, job, None) {
             Ok(Some((state, exit))) => self.ended(&job.to_string(), state, exit),
             Ok(None) | Err(_) => {
                 self.refused(&job.to_string(), refusal);
@@ -145,7 +164,7 @@ impl Waiter {
 
     fn tick(&mut self) -> Result<(), Failure> {
         for (job, task) in self.tasks.clone() {
-            match self.outcome(job, Some(task)) {
+            match outcome(&mut self.client, job, Some(task)) {
                 Ok(None) | Err(Refusal { code: Code::Unavailable, .. }) => continue,
                 Ok(Some((state, exit))) => self.ended(&format!("{job}_{task}"), state, exit)?,
                 Err(refusal) => self.refused(&format!("{job}_{task}"), refusal),
@@ -157,30 +176,6 @@ impl Waiter {
             self.draw(&progress);
         }
         Ok(())
-    }
-
-    /// How a job ended, or nothing if it has not. An array's outcome is its worst task's.
-    fn outcome(&mut self, job: JobId, task: Option<u32>) -> Result<Option<(JobState, Exit)>, Refusal> {
-        let mut query =
-            JobQuery { jobs: vec![JobSelector { job, task, ..JobSelector::default() }], ..JobQuery::default() };
-        let mut outcomes = Vec::new();
-        loop {
-            let request = Request::Accounting(accounting::Request::Jobs(Box::new(query.clone())));
-            let Response::Accounting(accounting::Reply::Jobs(page)) = self.client.call(&request)? else {
-                return Err(jobs::unexpected());
-            };
-            outcomes.extend(page.jobs.iter().map(|record| (record.state, record.exit)));
-            let Some(next) = page.next else { break };
-            query.from = next;
-        }
-        if outcomes.iter().any(|(state, _)| state.is_active() || *state == JobState::Requeued) {
-            return Ok(None);
-        }
-        outcomes
-            .into_iter()
-            .max_by_key(|(state, exit)| status(*state, *exit))
-            .map(Some)
-            .ok_or_else(Refusal::unknown_job)
     }
 
     fn progress(&mut self) -> String {

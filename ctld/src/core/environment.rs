@@ -90,6 +90,7 @@ pub(super) fn nodes_in_rank_order(nodelist: &str, layout: &StepLayout) -> Vec<(S
 impl Core {
     pub(super) fn job_environment(&self, job: &Job) -> Vec<(String, Bytes)> {
         let mut variables = Variables(self.own_environment(job));
+        variables.set("JOB_GROUP", &job.spec.owner.group);
         if let Some(het) = job.spec.het {
             variables.set("HET_SIZE", het.size);
             variables.set("HET_JOB_ID", het.job);

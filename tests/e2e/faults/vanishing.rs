@@ -93,10 +93,10 @@ fn nothing_ends_over_a_vanished_controller_a_suspended_job_or_a_reader_that_paus
     let Some(mut cluster) = start() else { return };
     let head = enter(&cluster, "head");
     start_waiting(&mut cluster);
-    spawn(&mut cluster, "suspended", "srun ./task suspended");
+    spawn(&mut cluster, "suspended", "srun -w n1 ./task suspended");
     await_file(&cluster, "suspended.runs");
     cluster.out(&format!("{head} scontrol suspend 4"));
-    let paused = "srun sh -c 'touch paused.runs; head -c 30000000 /dev/zero' | { ./task reader; wc -c; }";
+    let paused = "srun -w n2 sh -c 'touch paused.runs; head -c 30000000 /dev/zero' | { ./task reader; wc -c; }";
     spawn(&mut cluster, "paused", paused);
     await_file(&cluster, "paused.runs");
     // This one knows of no node that answers. Once it has given up, the others have had more than their time to.

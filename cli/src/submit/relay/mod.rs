@@ -272,7 +272,12 @@ impl<'a> Relay<'a> {
         for place in 0..self.links.len() {
             if heard.binary_search(&place).is_err() && self.links[place].has_vanished(&self.liveness) {
                 let seconds = self.rules.silence_limit.as_secs();
-                self.on_lost(place, &format!("it has been silent for {seconds} s; it or this host's network is down"));
+                let job = self.links[place].grant.step.job.job;
+                let cause = format!(
+                    "it has been silent for {seconds} s, so it or this host's network is down; \
+                     `sacct -j {job}` tells how its tasks end"
+                );
+                self.on_lost(place, &cause);
             }
         }
     }

@@ -13,7 +13,7 @@ use proto::{Bytes, Environment, JobId, StepGrant, StepNode, StepRequest};
 use super::hooks::Hooks;
 use super::multi_prog::Roles;
 use super::streams::Routes;
-use super::world;
+use super::{verbose, world};
 use crate::client::Client;
 use crate::command::Outcome;
 use crate::failure::{self, Failure};
@@ -31,6 +31,7 @@ pub struct Plan {
     /// `--bcast`: the program here, and where its copies go.
     broadcast: Option<(PathBuf, PathBuf)>,
     appends_by_default: bool,
+    verbose: bool,
 }
 
 /// Runs a step, given as its parts, and asks for it unless it is `granted`. The first part's plan says how this command
@@ -59,6 +60,9 @@ pub fn run(
         (plan.launch.stdin, plan.launch.stdout, plan.launch.stderr) = plan.routes.beside(&first.routes).for_nodes();
     }
     let worlds = world::join(&mut grant);
+    if first.verbose {
+        verbose::tell_launch(&grant);
+    }
     let relay = first.relay(later, worlds, client, &grant).inspect_err(|_| step::withdraw(client, &grant))?;
     first.hooks.before(&grant);
     let status = relay.run(client, waiting.signals);
@@ -116,6 +120,7 @@ impl Plan {
             hooks: Hooks::new(chosen, config, words),
             broadcast: broadcast(chosen, program)?,
             appends_by_default: config.job_file_append,
+            verbose: chosen.has("verbose"),
         })
     }
 

@@ -5,6 +5,7 @@ mod hooks;
 mod launch;
 mod multi_prog;
 mod streams;
+mod verbose;
 mod world;
 
 use std::ffi::OsString;
@@ -142,6 +143,9 @@ fn run_in_new_job(client: &mut Client, parts: &[Part<'_>], chosen: &[Chosen], is
     }
     let allocate::Allocated { grant, step, signals } = allocate::allocate(client, &chosen[0], het::join(components))?;
     let first = grant.job.job;
+    if chosen[0].has("verbose") {
+        verbose::tell_allocation(&grant);
+    }
     for ((plan, request), job) in steps.iter_mut().zip(first..) {
         plan.note_job_variables(grant.environment.clone());
         request.job = job;

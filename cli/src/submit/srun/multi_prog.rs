@@ -33,9 +33,14 @@ impl Roles {
         let text = files::read_text(path).map_err(|error| {
             Failure::error(format!("Could not open multi_prog config file {}", path.display())).note(error)
         })?;
-        Self::parse(&text, extra).map_err(|(line, cause)| {
+        let roles = Self::parse(&text, extra).map_err(|(line, cause)| {
             Failure::error(format!("Line {line} of configuration file {} invalid", path.display())).note(cause)
-        })
+        })?;
+        if roles.commands.is_empty() {
+            return Err(Failure::error("Configuration file invalid, no record for task id 0")
+                .note(format!("{} gives no rank a command", path.display())));
+        }
+        Ok(roles)
     }
 
     fn parse(text: &[u8], extra: &[OsString]) -> Result<Self, (usize, String)> {
