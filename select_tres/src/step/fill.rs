@@ -12,7 +12,8 @@ pub(super) fn applies(step: &StepAsk, ask: &Ask, shape: &Shape, cpus_per_task: O
     let has_gres_per_task = shape.wants.iter().any(|want| matches!(want.count, Count::Task(_)));
     // CPUs that came with one task only to round it up to a core, or to pay for its memory, are no room for another.
     let job = &step.job.shape;
-    let has_room = job.whole_node || job.min_cpus > 1 || shape.cpus_per_task != job.cpus_per_task;
+    let asked_for_more = job.whole_node || job.min_cpus > 1 || job.cpus_per_gpu.is_some();
+    let has_room = asked_for_more || shape.cpus_per_task != job.cpus_per_task;
     cpus_per_task.is_some() && has_room && !counts_tasks && !has_gres_per_task && !step.launcher
 }
 

@@ -26,8 +26,9 @@ pub(super) fn in_rank_order<'a>(
                 *known = place.min(*known);
             }
         }
-        let elsewhere = |node| if Some(node) == first { 0 } else { usize::MAX };
-        order.sort_by_key(|share| places.get(&share.node).copied().unwrap_or_else(|| elsewhere(share.node)));
+        // In an uneven tree some nodes are under no switch of this level.
+        let elsewhere = if first.is_some_and(|first| !places.contains_key(&first)) { 0 } else { usize::MAX };
+        order.sort_by_key(|share| places.get(&share.node).copied().unwrap_or(elsewhere));
     }
     order
 }
