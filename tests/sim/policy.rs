@@ -249,3 +249,13 @@ fn a_job_that_ended_while_the_controller_was_down_spends_no_budget() {
     world.run_for(20 * 60);
     assert_eq!(world.state(long), JobState::Timeout);
 }
+
+#[test]
+fn a_job_that_ended_while_the_controller_was_stopped_is_not_timed_out() {
+    let mut world = cluster(FOUR_NODES);
+    let id = world.submit(30, "time=1");
+    // The controller does nothing for ten minutes, and then its timers fire before it has read what its nodes said.
+    world.now += 600_000;
+    world.run_for(10);
+    assert_eq!(world.state(id), JobState::Completed);
+}
