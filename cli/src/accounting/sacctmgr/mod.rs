@@ -5,7 +5,7 @@ mod file;
 mod show;
 mod words;
 
-use std::io::{BufRead, IsTerminal};
+use std::io::IsTerminal;
 use std::os::fd::AsFd;
 
 use nix::poll::{PollFd, PollFlags, poll};
@@ -63,21 +63,26 @@ fn run(args: &Args) -> Outcome {
             print("sacctmgr: ")?;
         }
         let Some(line) = read_line()? else { return Ok(status) };
-        let words = words::split_line(&line);
+        if line.starts_with('#') {
+            continue;
+        }
+        let Some(words) = words::split_line(&line) else {
+            status = status.max(Failure::error("a quote is not closed").report());
+            continue;
+        };
         match words.first() {
             Some(word) if abbreviates(word, "exit", 1) || abbreviates(word, "quit", 1) => return Ok(status),
-            Some(word) if !word.starts_with('#') => {
+            Some(_) => {
                 status = status.max(execute(args, &words).unwrap_or_else(|failure| failure.report()));
             }
-            _ => {}
+            None => {}
         }
     }
 }
 
 fn read_line() -> Result<Option<String>, Failure> {
-    let mut line = Vec::new();
-    let count = std::io::stdin().lock().read_until(b'\n', &mut line)?;
-    Ok((count > 0).then(|| String::from_utf8_lossy(&line).trim_start_matches('\u{feff}').trim().to_owned()))
+    let line = conf::bounded::read_line(std::io::stdin().lock())?;
+    Ok((!line.is_empty()).then(|| String::from_utf8_lossy(&line).trim_start_matches('\u{feff}').trim().to_owned()))
 }
 
 fn execute(args: &Args, words: &[String]) -> Outcome {

@@ -44,21 +44,22 @@ pub(super) fn unquote(text: &str) -> String {
     inside("'").or_else(|| inside("\"")).unwrap_or_else(|| text.to_owned())
 }
 
-/// Cuts at each separator that stands outside quotes, and keeps the quotes.
-pub(super) fn split_unquoted(text: &str, is_separator: fn(char) -> bool) -> impl Iterator<Item = &str> {
-    let mut open = None;
-    text.split(move |c: char| {
-        match open {
-            Some(quote) if c == quote => open = None,
-            None if c == '\'' || c == '"' => open = Some(c),
-            _ => {}
+/// Cuts at blanks outside quotes, and keeps the quotes. One in the midst of a word is an apostrophe. Gives nothing if a
+/// quote is left open.
+pub(super) fn split_line(line: &str) -> Option<Vec<String>> {
+    let (mut open, mut may_open) = (None, true);
+    let words = line.split(|c: char| {
+        let closes = open == Some(c);
+        if closes {
+            open = None;
+        } else if open.is_none() && may_open && matches!(c, '\'' | '"') {
+            open = Some(c);
         }
-        open.is_none() && is_separator(c)
-    })
-}
-
-pub(super) fn split_line(line: &str) -> Vec<String> {
-    split_unquoted(line, char::is_whitespace).filter(|word| !word.is_empty()).map(str::to_owned).collect()
+        may_open = closes || c.is_whitespace() || matches!(c, '=' | ',');
+        open.is_none() && c.is_whitespace()
+    });
+    let words = words.filter(|word| !word.is_empty()).map(str::to_owned).collect();
+    if open.is_none() { Some(words) } else { None }
 }
 
 impl Words {
@@ -112,7 +113,7 @@ mod tests {
     use super::*;
 
     fn read(verb: Option<Verb>, line: &str) -> Result<String, Failure> {
-        let words = Words::read(verb, &split_line(line))?;
+        let words = Words::read(verb, &split_line(line).unwrap())?;
         let text = |record: &Record| record.iter().map(|(key, value)| format!("{key}={value};")).collect::<String>();
         Ok(format!("{:?} {} / {} {:?}", words.entity, text(&words.conditions), text(&words.settings), words.switches))
     }

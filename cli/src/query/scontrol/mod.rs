@@ -9,7 +9,7 @@ mod steer;
 mod token;
 mod update;
 
-use std::io::{self, BufRead, IsTerminal};
+use std::io::{self, IsTerminal};
 
 use proto::control::{JobAction, Request, Verb};
 
@@ -209,8 +209,8 @@ fn converse(session: &mut Session) -> Outcome {
         if input.is_terminal() {
             print("scontrol: ")?;
         }
-        let mut line = Vec::new();
-        if input.read_until(b'\n', &mut line)? == 0 {
+        let line = conf::bounded::read_line(&mut input)?;
+        if line.is_empty() {
             return Ok(status);
         }
         let outcome = match settings::split_line(&String::from_utf8_lossy(&line)).as_deref() {
