@@ -118,6 +118,55 @@ fn a_kill_loses_nothing_on_a_shared_folder() {
 }
 
 #[test]
+fn a_controller_whose_lock_is_given_away_stops_serving_and_nothing_is_lost() {
+    let mut cluster = prepare();
+    cluster.start_daemons();
+    start_backup(&mut cluster);
+    let waiter = cluster.out(WAITER);
+    start_burst(&mut cluster);
+    // A stand-in for an NFS lease that runs out: the lock stays with a file that no longer counts, and the log is shared.
+    kill(cluster.pid("slurmctld"), Signal::SIGSTOP).unwrap();
+    cluster.out("cd $LAB_ROOT/state; cp -p trestle.db copy; mv copy trestle.db");
+    await_log(&cluster, "backup", "serves cluster", 1);
+    cluster.out(&format!("{THERE}; echo $(submit -H -J burst0 --wrap true) burst0 >>acknowledged"));
+    kill(cluster.pid("slurmctld"), Signal::SIGCONT).unwrap();
+    await_log(&cluster, "slurmctld", "the lock of the state was lost", 1);
+    await_log(&cluster, "slurmctld", "serves cluster", 2);
+    check_burst_and_waiter(&mut cluster, &waiter);
+    cluster.out("trestle backup checked");
+}
+
+#[test]
+fn a_state_in_postgresql_of_an_older_format_is_migrated_once_its_lease_is_free() {
+    let Some(mut cluster) = with_postgres() else { return };
+    let folder = harness::repository("tests/formats/1");
+    let read = |name: &str| std::fs::read_to_string(folder.join(name)).unwrap();
+    let mut old = Cluster::builder().conf(&read("nodes.conf")).file("gres.conf", &read("gres.conf")).prepare();
+    let socket = cluster.path("pg");
+    old.write("etc/trestle.toml", &naming("pg").replace("@ROOT@/pg", socket.to_str().unwrap()));
+    cluster.out(&format!("psql -Xq -h $LAB_ROOT/pg -U trestle postgres <{}/postgresql.sql", folder.display()));
+
+    // As a controller of the older release holds it.
+    cluster.out(&psql("UPDATE trestle_lease SET expires = 'infinity'"));
+    old.spawn("slurmctld", &["slurmctld", "-D"]);
+    cluster.await_out(&psql("SELECT format, primary_waits_until > now() FROM trestle_head, trestle_lease"), "1|t");
+    cluster.out(&psql("UPDATE trestle_lease SET expires = '-infinity'"));
+    await_log(&old, "slurmctld", "serves cluster", 1);
+    assert_eq!(old.out(&read("show.sh")), read("shown.txt").trim_end_matches('\n'));
+
+    // All is in PostgreSQL, and what was kept is a backup.
+    old.out("sacctmgr -i add account later");
+    old.stop("slurmctld");
+    old.out("rm $LAB_ROOT/state/trestle.cache*; trestle restore --replace $LAB_ROOT/state/trestle.format-1.db");
+    old.start_controller();
+    let shown = old.sh(&read("show.sh"));
+    // Its jobs have no nodes to end them.
+    old.kill("slurmctld");
+    assert_eq!(shown.success(), read("shown.txt").trim_end_matches('\n'));
+    cluster.stop("postgres");
+}
+
+#[test]
 fn a_kill_loses_nothing_on_postgresql() {
     let Some(cluster) = with_postgres() else { return };
     cluster.write("etc/trestle.toml", &naming("pg"));
@@ -258,7 +307,7 @@ fn the_state_moves_to_postgresql_and_back_under_a_running_job() {
     cluster.sh("timeout 60 slurmctld -D").refused("move it there with `trestle move-state`");
     cluster.out("trestle move-state");
     cluster.start_controller();
-    cluster.out("scontrol release 2; await_end 2; trestle backup saved; srun -J forgotten true");
+    cluster.out("scontrol release 2; await_end 2; trestle backup saved; srun -J since true");
 
     // A cache of the state that a restore has replaced is not trusted.
     cluster.sh("trestle restore --replace saved").refused("stop every slurmctld first");
@@ -269,7 +318,7 @@ fn the_state_moves_to_postgresql_and_back_under_a_running_job() {
     cluster.out("srun -J after true");
     cluster.await_out("squeue -h -n after", "");
     let history = |cluster: &Cluster| cluster.out("sacct -nXP -o jobname | xargs");
-    assert_eq!(history(&cluster), "before held waiter after");
+    assert_eq!(history(&cluster), "before held waiter since after");
 
     // Nor is a damaged one, nor one from before deletions that have been forgotten.
     cluster.stop("slurmctld");
@@ -293,8 +342,9 @@ fn the_state_moves_to_postgresql_and_back_under_a_running_job() {
     cluster.out(&psql("DROP TABLE trestle_head"));
     cluster.sh("timeout 60 slurmctld -D").refused("PostgreSQL holds no state, though");
     cluster.sh("rm $LAB_ROOT/etc/trestle.toml; timeout 60 slurmctld -D").refused("it is missing");
-    cluster.out("trestle restore saved; touch go");
+    cluster
+        .out("trestle restore saved; trestle restore --replace --as-is $LAB_ROOT/state/trestle.cache-0.db; touch go");
     cluster.start_controller();
     cluster.await_out(&format!("field {waiter} ExitCode; cat up slurm-2.out"), "ExitCode=3:0\nonce\nkept");
-    assert_eq!(history(&cluster), "before held waiter after cancelled");
+    assert_eq!(history(&cluster), "before held waiter since after cancelled");
 }

@@ -145,6 +145,49 @@ fn mail_goes_out_as_asked_and_only_to_addresses() {
     cluster.await_out(sent, summary);
 }
 
+/// Twenty tasks end, and each owes an epilog and a mail. Only those of the first can finish before there is a file `go`.
+fn with_hooks_due() -> Cluster {
+    let program = "#!/bin/sh\ncd @ROOT@/work; echo $$ >>began\n\
+                   until [ $SLURM_ARRAY_TASK_ID = 1 -o -e go ]; do sleep 0.5; done\n\
+                   echo ${0##*/} $SLURM_ARRAY_TASK_ID $SLURM_JOB_EXIT_CODE2 $3 >>done";
+    let cluster = Cluster::builder()
+        .layout("tiny")
+        .conf("MailProg=@ROOT@/etc/mail\nEpilogSlurmctld=@ROOT@/etc/epilog\nMinJobAge=1")
+        .script("mail", program)
+        .script("epilog", program)
+        .start();
+    cluster
+        .out("sbatch -a 1-20 --mail-type=END,ARRAY_TASKS --mail-user=ann --wrap 'exit 2'; await grep -qs epilog done");
+    cluster.await_out("squeue -h -t all", "");
+    cluster
+}
+
+const EACH_HOOK_ONCE: &str = "for task in $(seq 20); do echo epilog $task 2:0; echo mail $task 2:0 ann; done | sort";
+
+#[test]
+fn an_orderly_restart_neither_loses_nor_repeats_mail_and_epilogs() {
+    let mut cluster = with_hooks_due();
+    cluster.stop("slurmctld");
+    cluster.out("touch go");
+    cluster.start_controller();
+    let expected = cluster.out(EACH_HOOK_ONCE);
+    cluster.await_out("sort done", &expected);
+    // Nothing is owed any more, so only the new job's epilog is started.
+    cluster.stop("slurmctld");
+    cluster.out("rm began");
+    cluster.start_controller();
+    cluster.out("sbatch -a 21 --wrap true; await grep -q 21 done");
+    assert_eq!(cluster.out("wc -l <began"), "1");
+}
+
+#[test]
+fn mail_and_epilogs_that_are_due_outlast_a_kill() {
+    let mut cluster = with_hooks_due();
+    cluster.restart_controller();
+    cluster.out("touch go");
+    cluster.await_out("sort -u done", &cluster.out(EACH_HOOK_ONCE));
+}
+
 #[test]
 fn power_programs_get_their_nodes() {
     let program = "#!/bin/sh\necho ${0##*/} $(scontrol show hostnames $1) >>@ROOT@/work/power\n\

@@ -92,3 +92,150 @@ fn a_damaged_state_is_refused_with_advice_that_works() {
     database().pragma_update(None, "user_version", 999).unwrap();
     cluster.sh("timeout 60 slurmctld -D").refused("run a newer Trestle");
 }
+
+/// Changes one bit of each place in the state's file that holds `text`.
+fn damage(cluster: &Cluster, file: &str, text: &str) {
+    let path = cluster.path("state").join(file);
+    let mut bytes = std::fs::read(&path).unwrap();
+    let places: Vec<usize> = (0..bytes.len()).filter(|&at| bytes[at..].starts_with(text.as_bytes())).collect();
+    assert!(!places.is_empty(), "{file} does not hold {text}");
+    places.into_iter().for_each(|at| bytes[at + text.len() - 1] ^= 1);
+    std::fs::write(path, bytes).unwrap();
+}
+
+#[test]
+fn a_job_whose_script_or_environment_is_damaged_fails_once_and_alone() {
+    let conf = "RequeueExit=1\nAccountingStoreFlags=job_script,job_env";
+    let mut cluster = Cluster::builder().layout("tiny").accounting().conf(conf).start();
+    cluster.write("work/script", "#!/bin/sh\necho script-0 >>ran\n");
+    cluster.out("sbatch -H script; COLOUR=blue-0 sbatch -H --wrap 'echo $COLOUR >>ran'; trestle backup sound");
+    cluster.stop("slurmctld");
+    damage(&cluster, "trestle.db", "script-0");
+    damage(&cluster, "trestle.db", "blue-0");
+    cluster.start_controller();
+    cluster.sh("scontrol write batch_script 1 -").refused("the stored script of job 1 fails its checksum");
+    cluster.sh("trestle backup saved").refused("the stored environment of job 2 fails its checksum");
+
+    cluster.out("scontrol release 1,2");
+    cluster.await_out("sacct -nXDP -o state,exitcode", "FAILED|0:53\nFAILED|0:53");
+    assert!(cluster.read("log/slurmctld.log").contains("job 1 is not run: the stored script of job 1 fails"));
+    assert_eq!(cluster.out("sbatch -QW script >/dev/null; cat ran"), "script-0");
+}
+
+#[test]
+fn a_damaged_record_of_the_history_is_named_and_a_backup_mends_it() {
+    let mut cluster = Cluster::builder().layout("tiny").accounting().conf("MinJobAge=1").start();
+    cluster.out("sbatch -W -J name-0 --export=NONE --wrap true; trestle backup sound; srun -J later true");
+    cluster.await_out("squeue -h -t all", "");
+    cluster.stop("slurmctld");
+    damage(&cluster, "trestle.db", "name-0");
+    cluster.start_controller();
+    cluster.sh("sacct -j 1").refused("fails its checksum");
+    cluster.sh("trestle backup saved").refused("a record of 1 in history_jobs fails its checksum");
+    cluster.stop("slurmctld");
+    cluster.out("trestle restore --replace sound");
+    cluster.start_controller();
+    assert_eq!(cluster.out("sacct -nXP -o jobname"), "name-0\nlater");
+}
+
+#[test]
+fn jobs_that_lost_commits_may_have_started_are_held() {
+    let mut cluster = Cluster::builder().layout("tiny").prepare();
+    cluster.start_controller();
+    cluster.out("sbatch -J waits --wrap true; sbatch -J lost-0 --wrap true; sbatch --wrap true");
+    cluster.kill("slurmctld");
+    damage(&cluster, "trestle.db-wal", "lost-0");
+    cluster.sh("timeout 60 slurmctld -D").refused("with jobs 2 to 3");
+    cluster.out("truncate -s 0 $LAB_ROOT/state/trestle.in-use");
+    cluster.start_controller();
+    cluster.await_out("squeue -h -o '%i %r'", "1 restored from a backup, and may have run since");
+    assert_eq!(cluster.out("submit -H --wrap true"), "4");
+}
+
+#[test]
+fn a_restore_undoes_what_administrators_did_and_nothing_that_jobs_did() {
+    let conf =
+        "MinJobAge=1\nSchedulerParameters=requeue_delay=0\nPriorityType=priority/multifactor\nPriorityDecayHalfLife=0";
+    let mut cluster = Cluster::builder().layout("tiny").accounting().conf(conf).start();
+    cluster.out(
+        "sacctmgr -i add account physics,chemistry; sacctmgr -i add user $(id -un) account=physics
+         sbatch -H -A physics -J array -a 1-3 --wrap 'sleep 1; echo $SLURM_ARRAY_TASK_ID >>ran'
+         sbatch -H -J het -n1 --mem=1 : -n1 --mem=1 --wrap 'echo het >>ran'
+         sbatch -H -J fails --wrap false
+         sbatch -J never -d afterok:4 --wrap 'echo never >>ran'
+         sbatch -J again --wrap 'echo again$SLURM_RESTART_COUNT >>ran; until [ -e go ]; do sleep 0.05; done'
+         await grep -qs again ran; trestle backup saved
+         scontrol requeue 6; await grep -q again1 ran
+         scontrol release 1_2,2,4; scancel 1_3; await_end 2; await_end 4; await grep -q 2 ran
+         sbatch -J new -d afterok:6 --wrap 'echo new >>ran'
+         sacctmgr -i delete account chemistry; sacctmgr -i add account biology",
+    );
+    cluster.await_out("squeue -h -t all -o %j | sort -u | xargs", "again array never new");
+    cluster.await_out("sacct -nXP -j 1_2 -o state", "COMPLETED");
+    let facts = "sacct -nXDP -o jobid,state,start,end; sshare -nP -A physics -o rawusage | head -1";
+    let before = cluster.out(facts);
+    assert!(!before.ends_with("\n0"), "{before}");
+    cluster.stop("slurmctld");
+    assert_eq!(cluster.sh("trestle restore --replace saved").stderr, "");
+    cluster.start_controller();
+    assert_eq!(cluster.out(facts), before);
+    assert_eq!(cluster.out("sacctmgr -nP show account format=account | sort | xargs"), "chemistry physics root");
+
+    cluster.out("touch go; scontrol release 1");
+    cluster.await_out("squeue -h -o '%j %r'", "never DependencyNeverSatisfied");
+    assert_eq!(cluster.out("sort ran | xargs"), "1 2 again again1 het new");
+}
+
+#[test]
+fn jobs_come_back_held_unless_the_replaced_state_knows_their_fate() {
+    const HELD: &str = "restored from a backup, and may have run since";
+    let mut cluster = Cluster::builder().layout("tiny").prepare();
+    cluster.start_controller();
+    cluster.out(
+        "sbatch -b now+1day --wrap true; sbatch -H --wrap true; trestle backup first
+         sbatch -b now+1day --wrap true; trestle backup second; sbatch --wrap true",
+    );
+    let mut restore = |before: &str, words: &str, warning: &str, queue: &str| {
+        cluster.stop("slurmctld");
+        let restored = cluster.sh(&format!("{before}; trestle restore --replace {words}"));
+        assert!(restored.status == 0 && restored.stderr.contains(warning), "{restored:#?}");
+        cluster.start_controller();
+        cluster.await_out("squeue -h -S i -o %r | paste -sd'|'", queue);
+    };
+    restore("rm $LAB_ROOT/state/trestle.*", "first", "jobs 3 to 4 are forgotten", &format!("{HELD}|JobHeldUser"));
+    // The state that this replaces is the later one, and has never heard of job 3.
+    restore("true", "second", "no continuation", &format!("{HELD}|JobHeldUser|{HELD}"));
+    restore("truncate -s 20000 $LAB_ROOT/state/trestle.db", "first", "cannot be read", &format!("{HELD}|JobHeldUser"));
+    restore("true", "--as-is second", "job 4 is forgotten", "BeginTime|JobHeldUser|BeginTime");
+    assert_eq!(cluster.out("submit -H --wrap true"), "5");
+}
+
+#[test]
+fn a_damaged_record_costs_no_other_job() {
+    let mut cluster = Cluster::builder().layout("tiny").prepare();
+    cluster.start_controller();
+    cluster.out(
+        "sbatch -H -J old-0 -a 1-4 --wrap true; trestle backup saved; scontrol update JobId=1_2 Name=apart
+         sbatch -H -J new-0 --wrap true; sbatch -H -J het-0 -n1 : -n1 -J fellow --wrap true; sbatch -J sound --wrap true",
+    );
+    cluster.stop("slurmctld");
+    // As a name is stored, which the command lines do not match.
+    for name in ["old-0", "new-0", "het-0"] {
+        let sql = "UPDATE live_jobs SET record = unhex(replace(hex(record), 'A5' || hex(?1), 'A5' || hex(upper(?1))))";
+        rusqlite::Connection::open(cluster.path("state/trestle.db")).unwrap().execute(sql, [name]).unwrap();
+    }
+    cluster.sh("timeout 60 slurmctld -D").refused("the record of job 1 fails its checksum");
+    cluster.out("cp -a $LAB_ROOT/state damaged");
+    for (words, lost, queue) in
+        [("saved", "3 4 5", "1_1 1_2 1_3 1_4 6"), ("--salvage $LAB_ROOT/state/trestle.db", "1 3 4 5", "1_2 6")]
+    {
+        cluster.out("rm $LAB_ROOT/state/*; cp -a damaged/* $LAB_ROOT/state");
+        let named = cluster
+            .out(&format!("trestle restore --replace {words} 2>&1 | grep -oP 'job \\K\\d+(?= is lost)' | xargs"));
+        assert_eq!(named, lost);
+        cluster.start_controller();
+        assert_eq!(cluster.out("squeue -hr -o %i | sort | xargs"), queue);
+        cluster.await_out("squeue -h -j 6 -o %r", "restored from a backup, and may have run since");
+        cluster.stop("slurmctld");
+    }
+}

@@ -12,7 +12,7 @@ use proto::{Request, Response, service};
 
 use crate::client::Client;
 use crate::command::{Command, Outcome, print};
-use crate::failure::Failure;
+use crate::failure::{Failure, warn};
 use crate::options::{Args, Opt};
 
 pub(super) const BACKUP: Command = Command {
@@ -22,7 +22,7 @@ pub(super) const BACKUP: Command = Command {
     details: "\
 For administrators, on any host of the cluster. The copy is of one moment, and scheduling goes on
 meanwhile. It holds the queue, users' scripts and environments, the accounts and all history, so
-only its owner may read it. An earlier FILE is replaced once the copy is whole.",
+only its owner may read it. An earlier FILE is replaced once the copy is whole and checked.",
     run: backup,
     ..Command::OWN
 };
@@ -33,13 +33,19 @@ pub(super) const RESTORE: Command = Command {
     name: "restore",
     about: "Make a backup the cluster's state",
     operands: "FILE",
-    options: &[&[REPLACE, Opt::value("next-job-id", "N", "give out no job id below N")]],
+    options: &[&[
+        REPLACE,
+        Opt::flag("as-is", "bring the queue back as it was, and hold no job"),
+        Opt::flag("salvage", "leave out the jobs whose records in FILE are damaged"),
+        Opt::value("next-job-id", "N", "give out no job id below N"),
+    ]],
     details: "\
 Stop every slurmctld, then run it on a controller's host as root or SlurmUser. FILE is checked
 first, and goes to StateSaveLocation or, if trestle.toml names it, to PostgreSQL.
 
-Jobs submitted since the backup are forgotten, and ended if they still run. Jobs that were in the
-queue then and have ended since run again.",
+Accounts, QOS, reservations and partitions come from FILE. The queue, the nodes, usage and later
+history are taken from the state that is replaced, so no job is lost or runs again. If that state
+cannot be read, the jobs of FILE come back held, since they may have run.",
     run: restore,
     ..Command::OWN
 };
@@ -70,12 +76,17 @@ fn backup(args: &Args) -> Outcome {
     let mut client = Client::new()?;
     let mut partial = path.clone().into_os_string();
     partial.push(format!(".partial-{}", std::process::id()));
-    let size = fetch(&mut client, partial.as_ref(), &path).inspect_err(|_| drop(fs::remove_file(&partial)))?;
+    let (size, faults) =
+        fetch(&mut client, partial.as_ref(), &path).inspect_err(|_| drop(fs::remove_file(&partial)))?;
     print(format!("{}: {size} bytes\n", path.display()))?;
-    Ok(0)
+    if faults.is_empty() {
+        return Ok(0);
+    }
+    Err(Failure::error("the backup is saved, but parts of the state are damaged").note(faults.join("\n")))
 }
 
-fn fetch(client: &mut Client, partial: &Path, path: &Path) -> Result<u64, Failure> {
+/// Gives the size, and the damage that a restore can bear.
+fn fetch(client: &mut Client, partial: &Path, path: &Path) -> Result<(u64, Vec<String>), Failure> {
     let unwritable = |error: io::Error| Failure::error(format!("cannot write {}: {error}", path.display()));
     let mut file = File::options().write(true).create_new(true).mode(0o600).open(partial).map_err(unwritable)?;
     let mut offset = 0;
@@ -91,10 +102,19 @@ fn fetch(client: &mut Client, partial: &Path, path: &Path) -> Result<u64, Failur
         file.write_all(&piece).map_err(unwritable)?;
         offset += piece.len() as u64;
     }
-    file.sync_all().and_then(|()| fs::rename(partial, path)).map_err(unwritable)?;
+    file.sync_all().map_err(unwritable)?;
+    let faults = store::inspect(partial).map_err(|error| match error {
+        StoreError::Damaged { cause, .. } => {
+            Failure::error(format!("the cluster's state is damaged, so {} is not written", path.display()))
+                .note(cause)
+                .note("put an earlier backup in place with `trestle restore --replace FILE`")
+        }
+        error => Failure::error(error),
+    })?;
+    fs::rename(partial, path).map_err(unwritable)?;
     let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
     File::open(folder).and_then(|folder| folder.sync_all()).map_err(unwritable)?;
-    Ok(offset)
+    Ok((offset, faults))
 }
 
 fn restore(args: &Args) -> Outcome {
@@ -102,7 +122,13 @@ fn restore(args: &Args) -> Outcome {
         text.parse().map_err(|_| Failure::error(format!("--next-job-id takes a job id, not '{text}'")))
     })?;
     // Before root is given up, since SlurmUser may not be able to read the file.
-    let source = Source::open(&file(args)?).map_err(Failure::error)?;
+    let mut source = Source::open(&file(args)?).map_err(Failure::error)?;
+    if args.has("as-is") {
+        source = source.taken_as_is();
+    }
+    if args.has("salvage") {
+        source = source.salvaged();
+    }
     let config = as_slurm_user()?;
     if next_job_id > config.jobs.max_job_id {
         return Err(Failure::error(format!("--next-job-id is above MaxJobId, {}", config.jobs.max_job_id)));
@@ -132,10 +158,25 @@ fn as_slurm_user() -> Result<Config, Failure> {
 }
 
 fn report(verb: &str, outcome: Result<Restored, StoreError>) -> Outcome {
-    let Restored { jobs, next_job_id, kept } = outcome.map_err(|error| match error {
-        StoreError::Locked(_) => Failure::error(error).note("stop every slurmctld first; running jobs go on"),
-        error => Failure::error(error),
-    })?;
+    let Restored { jobs, next_job_id, kept, unknown, held, forgotten, faults, lost } =
+        outcome.map_err(|error| match error {
+            StoreError::Locked(_) => Failure::error(error).note("stop every slurmctld first; running jobs go on"),
+            error => Failure::error(error),
+        })?;
+    faults.iter().for_each(warn);
+    lost.iter().for_each(|job| warn(format!("job {job} is lost, and ended if it still runs")));
+    if let Some(why) = unknown {
+        warn(format!("{why}, so what became of the jobs is unknown; {held} are held, since they may have run"));
+    }
+    match forgotten.len() {
+        0 => {}
+        1 => warn(format!("job {} is forgotten, and ended if it still runs", forgotten.start)),
+        _ => warn(format!(
+            "jobs {} to {} are forgotten, and ended if they still run",
+            forgotten.start,
+            forgotten.end - 1
+        )),
+    }
     let kept: String = kept.iter().map(|path| format!("the former state is kept in {}\n", path.display())).collect();
     print(format!("{verb} the state: {jobs} jobs in the queue, next job id {}\n{kept}", next_job_id.max(1)))?;
     Ok(0)

@@ -36,7 +36,7 @@ pub(crate) enum Ending {
     Shutdown,
     /// A controller that is listed before this one is back.
     StepDown,
-    /// The lease is lost, and with it the knowledge of whether the last commit was made.
+    /// The lease or the lock is lost, and with it the knowledge of whether the last commit was made.
     Deposed,
     Failed(String),
 }

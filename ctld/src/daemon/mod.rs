@@ -21,7 +21,7 @@ use tokio::runtime::{Builder, Runtime};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::core::{Core, Millis};
-use crate::hooks::{Programs, SubmitScript};
+use crate::hooks::{Dues, Programs, SubmitScript};
 pub use crate::net::Portal;
 use crate::net::{self, Server};
 use crate::store::Store;
@@ -31,6 +31,8 @@ use succession::Succession;
 
 /// How long the last replies get to leave.
 const FAREWELL: Duration = Duration::from_secs(1);
+/// How long the epilogs and mail programs that are running get to finish.
+const PROGRAMS_GRACE: Duration = Duration::from_secs(3);
 
 type Failure = Box<dyn Error>;
 
@@ -104,7 +106,7 @@ pub fn run(
         runtime.shutdown_background();
         match ending? {
             Ending::StepDown => tracing::info!("the primary controller is back, and takes over"),
-            Ending::Deposed => tracing::error!("slurmctld has lost its lease, and stops serving"),
+            Ending::Deposed => tracing::error!("slurmctld has lost its lease on the state, and stops serving"),
             Ending::Failed(cause) => return Err(cause.into()),
             Ending::Signal | Ending::Shutdown => {
                 tracing::info!("slurmctld has stopped");
@@ -192,7 +194,8 @@ impl Controller {
         let (hub, mut endings) = Hub::new(inputs, core.snapshot(), store.reader());
         let tenure = store.tenure();
         let (batches, queue) = mpsc::channel();
-        let writer = writer::Writer { store, hub: Arc::clone(&hub), programs: Programs::new(Arc::clone(&hub)) };
+        let dues = Dues::new(Arc::clone(&hub), store.owed()?);
+        let writer = writer::Writer::new(store, Arc::clone(&hub), Programs::new(Arc::clone(&hub)), Arc::clone(&dues));
         let writer = Arc::new(Mutex::new(writer));
         let engine = engine::Engine::new(core, Arc::clone(&hub), Arc::clone(&writer), batches);
         let writer = spawn("writer", move || writer::run(&writer, &queue))?;
@@ -230,6 +233,8 @@ impl Controller {
         if ending == Ending::Shutdown {
             self.succession.announce_shutdown(tenure.as_deref());
         }
+        // The controller serves meanwhile, since an epilog may ask it something.
+        dues.stop(if ending == Ending::Deposed { Duration::ZERO } else { PROGRAMS_GRACE }).await;
         drop(listeners);
         self.portal.close();
         hub.send(Message::Stop);

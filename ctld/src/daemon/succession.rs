@@ -1,7 +1,7 @@
 //! Which of several controllers serves: the one that holds the lock of the file that they share, or the lease in
 //! PostgreSQL.
 //!
-//! That alone keeps them from serving at once. Two small files beside the state, or two columns beside the lease, carry
+//! The store keeps them from serving at once. Two small files beside the state, or two columns beside the lease, carry
 //! wishes from one to another, and nothing is lost if one goes unread.
 
 use std::net::{ToSocketAddrs, UdpSocket};

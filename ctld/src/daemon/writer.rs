@@ -5,20 +5,22 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
-use proto::node::{StartStep, ToNode};
-use proto::{Code, JobId, Refusal};
+use proto::node::{FromNode, StartStep, StepEnd, ToNode};
+use proto::{Code, Exit, JobId, Refusal, StepKey};
 use tracing::Level;
 
 use super::{Ending, Hub, Message};
-use crate::core::{Effect, Output, SessionId};
-use crate::hooks::Programs;
+use crate::core::{Effect, HookKind, Input, Output, SessionId};
+use crate::hooks::{Dues, Programs};
 use crate::model::Snapshot;
-use crate::store::{Store, StoreError};
+use crate::store::{Change, Store, StoreError};
 
 /// A full disk stays full for a while, and each try costs a reading of the whole state.
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(500);
-/// Those who have waited for the controller to start are served first.
-const WARM_UP_AFTER: Duration = Duration::from_millis(50);
+/// How often the things are done that no commit waits for.
+const UPKEEP_EVERY: Duration = Duration::from_millis(500);
+/// Slurm shows a batch job that could not be launched with the exit code `0:53`.
+const LAUNCH_FAILED: u8 = 53;
 
 pub(super) struct Batch {
     pub output: Output,
@@ -27,9 +29,13 @@ pub(super) struct Batch {
 }
 
 pub(super) struct Writer {
-    pub store: Store,
-    pub hub: Arc<Hub>,
-    pub programs: Programs,
+    store: Store,
+    hub: Arc<Hub>,
+    programs: Programs,
+    dues: Arc<Dues>,
+    /// What was owed and has run, and is still stored.
+    settled: Vec<u64>,
+    is_deposed: bool,
 }
 
 /// Whoever holds it is through with one batch, effects included, before the next begins.
@@ -40,36 +46,77 @@ pub(super) fn lock(writer: &Mutex<Writer>) -> MutexGuard<'_, Writer> {
 
 /// The writer's thread. It returns when the core's has.
 pub(super) fn run(writer: &Mutex<Writer>, batches: &Receiver<Batch>) {
-    let warm_at = Instant::now() + WARM_UP_AFTER;
-    while let Some(patience) = warm_at.checked_duration_since(Instant::now()) {
-        match batches.recv_timeout(patience) {
+    let receipt = lock(writer).store.receipt();
+    let mut upkeep_at = Instant::now() + UPKEEP_EVERY;
+    loop {
+        match batches.recv_timeout(upkeep_at.saturating_duration_since(Instant::now())) {
             Ok(batch) => lock(writer).write(batch),
-            Err(RecvTimeoutError::Timeout) => break,
-            Err(RecvTimeoutError::Disconnected) => return,
+            Err(RecvTimeoutError::Timeout) => {}
+            Err(RecvTimeoutError::Disconnected) => return lock(writer).upkeep(),
+        }
+        if Instant::now() >= upkeep_at {
+            lock(writer).upkeep();
+            if let Some(receipt) = &receipt {
+                receipt.sync();
+            }
+            upkeep_at = Instant::now() + UPKEEP_EVERY;
         }
     }
-    lock(writer).store.warm_up();
-    batches.iter().for_each(|batch| lock(writer).write(batch));
 }
 
 impl Writer {
+    pub fn new(store: Store, hub: Arc<Hub>, programs: Programs, dues: Arc<Dues>) -> Self {
+        Self { store, hub, programs, dues, settled: Vec::new(), is_deposed: false }
+    }
+
     /// The core is sent the outcome.
     pub fn write(&mut self, Batch { output, snapshot }: Batch) {
-        self.hub.committing.store(output.changes.len() as u64, Ordering::Relaxed);
-        if let Err(error) = self.store.commit(&output.changes) {
+        let Output { mut changes, effects } = output;
+        let owed: Vec<_> = effects.iter().filter_map(|effect| self.dues.owed_for(effect, &snapshot)).collect();
+        changes.extend(owed.iter().cloned().map(Change::Owed));
+        self.hub.committing.store(changes.len() as u64, Ordering::Relaxed);
+        // On a full disk a batch with nothing to write must still pass.
+        let committed = if changes.is_empty() { self.store.check_authority() } else { self.commit(&mut changes) };
+        if let Err(error) = committed {
             return self.recover(&error);
         }
         let _previous = self.hub.publish(snapshot);
         // The core prepares the next batch while this one's effects leave.
         self.hub.send(Message::Committed);
-        output.effects.into_iter().for_each(|effect| self.release(effect));
+        effects.into_iter().for_each(|effect| self.release(effect));
+        owed.into_iter().for_each(|owed| self.dues.start(owed));
     }
 
-    fn recover(&self, error: &StoreError) {
-        if let StoreError::Deposed(_) = error {
+    /// Also strikes off what has run.
+    fn commit(&mut self, changes: &mut Vec<Change>) -> Result<(), StoreError> {
+        self.settled.extend(self.dues.take_settled());
+        changes.extend(self.settled.iter().copied().map(Change::OwedGone));
+        self.store.commit(changes)?;
+        self.settled.clear();
+        Ok(())
+    }
+
+    /// So that even an idle controller strikes off what has run, and notices that it is deposed.
+    fn upkeep(&mut self) {
+        match self.commit(&mut Vec::new()) {
+            Ok(()) => {}
+            Err(error @ StoreError::Deposed(_)) => self.step_aside(&error),
+            Err(error) => tracing::debug!("mail and epilogs that have run stay stored for now: {error}"),
+        }
+    }
+
+    fn step_aside(&mut self, error: &StoreError) {
+        if !self.is_deposed {
             tracing::error!("{error}");
-            self.hub.end(Ending::Deposed);
-            return self.hub.send(Message::Deposed);
+        }
+        self.is_deposed = true;
+        self.hub.end(Ending::Deposed);
+        self.hub.send(Message::Deposed);
+    }
+
+    fn recover(&mut self, error: &StoreError) {
+        if let StoreError::Deposed(_) = error {
+            return self.step_aside(error);
         }
         tracing::error!("cannot save the state, so the latest requests are refused: {error}");
         std::thread::sleep(PAUSE_AFTER_FAILURE);
@@ -78,6 +125,10 @@ impl Writer {
         match self.store.load() {
             Ok(saved) => self.hub.send(Message::Failed(Box::new(saved), refusal)),
             Err(error) => {
+                // Without its lock the file cannot be read, sound as it is.
+                if let Err(deposed) = self.store.check_authority() {
+                    return self.step_aside(&deposed);
+                }
                 // The core is ahead of the disk and cannot be brought back, so no later batch may be written.
                 proto::service::log::fatal(&error);
                 std::process::exit(1);
@@ -92,9 +143,10 @@ impl Writer {
             Effect::Node(session, message) => routes.nodes.send(session, message),
             Effect::StartBatch { session, start, payload } => self.start_batch(session, start, payload),
             Effect::Disconnect(session) => routes.nodes.close(session),
-            Effect::Hook { kind, job, environment } => self.programs.job_hook(kind, job, environment),
+            Effect::Hook { kind: HookKind::Prolog, job, environment } => self.programs.prolog(job, environment),
             Effect::Power { program, nodelist } => self.programs.power(program, nodelist),
-            Effect::Mail { event, job, environment } => self.programs.mail(event, job, environment),
+            // These were stored, and are started as such.
+            Effect::Hook { kind: HookKind::Epilog, .. } | Effect::Mail { .. } => {}
             Effect::Log(Level::ERROR, text) => tracing::error!("{text}"),
             Effect::Log(Level::WARN, text) => tracing::warn!("{text}"),
             Effect::Log(Level::INFO, text) => tracing::info!("{text}"),
@@ -112,11 +164,21 @@ impl Writer {
             }
             // A later change in the same batch has ended the job.
             Ok(None) => tracing::debug!("step {} is not started: its script is gone", start.step),
+            Err(StoreError::Damaged { cause, .. }) => self.fail_launch(session, start.step, cause),
             Err(error) => {
                 tracing::error!("cannot read the script of job {}: {error}", start.step.job.job);
-                // The node's next registration asks for the step again.
-                self.hub.routes.nodes.close(session);
+                // It is the file and not the job. The next term opens and checks that anew, and launches the step.
+                self.hub.end(Ending::Deposed);
             }
         }
+    }
+
+    /// Ends the step as its node would, had that been unable to start it.
+    fn fail_launch(&self, session: SessionId, step: StepKey, cause: String) {
+        tracing::error!("job {} is not run: {cause}", step.job.job);
+        // With an exit code, RequeueExit could send the job round for ever.
+        let exit = Exit { code: 0, signal: LAUNCH_FAILED };
+        let end = StepEnd { step, exit, launch_failure: Some(cause), ..StepEnd::default() };
+        self.hub.input(Input::Node { session, message: FromNode::StepEnded(Box::new(end)) });
     }
 }

@@ -2,6 +2,7 @@
 
 mod lua;
 mod mail;
+mod owed;
 mod power;
 mod program;
 
@@ -15,98 +16,55 @@ use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
 
 use crate::core::{HookKind, Input, PowerProgram};
-use crate::daemon::{Hub, now};
+use crate::daemon::Hub;
 use crate::model::Job;
 pub(crate) use lua::SubmitScript;
+pub(crate) use owed::Dues;
 use program::Program;
 
 const HOOKS_AT_ONCE: usize = 256;
-const MAILS_AT_ONCE: usize = 16;
-const MAIL_TIME_LIMIT: Duration = Duration::from_secs(120);
 
 type Environment = Vec<(String, Bytes)>;
 
-/// Starts programs in the background. Each kind has its own turns, so that a hung mail server holds up no job.
+/// Starts, in the background, the programs that the core itself asks for again after a restart. [`Dues`] has the others.
 pub(crate) struct Programs {
     hub: Arc<Hub>,
     runtime: Handle,
     prologs: Arc<Semaphore>,
-    epilogs: Arc<Semaphore>,
-    mails: Arc<Semaphore>,
 }
 
 impl Programs {
     /// They run on the current runtime.
     pub fn new(hub: Arc<Hub>) -> Self {
-        let turns = |count| Arc::new(Semaphore::new(count));
-        let (prologs, epilogs, mails) = (turns(HOOKS_AT_ONCE), turns(HOOKS_AT_ONCE), turns(MAILS_AT_ONCE));
-        Self { hub, runtime: Handle::current(), prologs, epilogs, mails }
+        Self { hub, runtime: Handle::current(), prologs: Arc::new(Semaphore::new(HOOKS_AT_ONCE)) }
     }
 
-    pub fn job_hook(&self, kind: HookKind, job: Arc<Job>, environment: Environment) {
-        let (hub, config) = (Arc::clone(&self.hub), self.config());
-        let turns = Arc::clone(if kind == HookKind::Prolog { &self.prologs } else { &self.epilogs });
+    pub fn prolog(&self, job: Arc<Job>, mut environment: Environment) {
+        let (hub, turns) = (Arc::clone(&self.hub), Arc::clone(&self.prologs));
+        let config = Arc::clone(&hub.snapshot().config);
         self.runtime.spawn(async move {
             let _turn = turns.acquire().await;
-            let failure = run_job_hook(&config, kind, &job, environment).await.err();
-            match (kind, failure) {
-                (HookKind::Prolog, failure) => hub.input(Input::PrologDone { job: job.key(), failure }),
-                (HookKind::Epilog, Some(failure)) => {
-                    tracing::error!("EpilogSlurmctld of job {} failed: {failure}", job.id);
-                }
-                (HookKind::Epilog, None) => {}
-            }
+            environment.extend(job_variables(&job));
+            let failure = run_job_hook(&config, HookKind::Prolog, environment).await.err();
+            hub.input(Input::PrologDone { job: job.key(), failure });
         });
     }
 
     pub fn power(&self, program: PowerProgram, nodelist: String) {
         self.runtime.spawn(power::run(self.hub.snapshot(), program, nodelist));
     }
-
-    pub fn mail(&self, event: &'static str, job: Arc<Job>, mut environment: Environment) {
-        let letter = mail::Letter::new(&self.hub.snapshot(), event, &job, now() / 1000);
-        let (config, turns) = (self.config(), Arc::clone(&self.mails));
-        self.runtime.spawn(async move {
-            let _turn = turns.acquire().await;
-            let send = async {
-                let letter = letter?;
-                environment.extend(job_variables(&job));
-                environment.extend(outcome_variables(&job));
-                environment.extend(letter.variables);
-                let arguments = ["-s".into(), letter.subject.into(), letter.recipients.into()];
-                Program::new(&config, &config.hooks.mail_prog, &arguments, &environment)
-                    .run(Some(MAIL_TIME_LIMIT))
-                    .await
-            };
-            if let Err(failure) = send.await {
-                tracing::error!("no mail was sent about job {}: {failure}", job.id);
-            }
-        });
-    }
-
-    fn config(&self) -> Arc<Config> {
-        Arc::clone(&self.hub.snapshot().config)
-    }
 }
 
 /// Runs every match of each pattern, and stops at the first that fails.
-async fn run_job_hook(config: &Config, kind: HookKind, job: &Job, mut environment: Environment) -> Result<(), String> {
+async fn run_job_hook(config: &Config, kind: HookKind, mut environment: Environment) -> Result<(), String> {
     let hooks = &config.hooks;
     let (patterns, seconds, context) = match kind {
         HookKind::Prolog => (&hooks.prolog_slurmctld, hooks.prolog_timeout_secs, "prolog_slurmctld"),
         HookKind::Epilog => (&hooks.epilog_slurmctld, hooks.epilog_timeout_secs, "epilog_slurmctld"),
     };
-    environment.extend(job_variables(job));
     environment.push(variable("SLURM_SCRIPT_CONTEXT", context));
-    if kind == HookKind::Epilog {
-        environment.extend(outcome_variables(job));
-    }
     for path in patterns.iter().flat_map(|pattern| matches(pattern)) {
-        let mut program = Program::new(config, &path, &[], &environment);
-        if kind == HookKind::Prolog {
-            // The next controller runs it again.
-            program.end_with_controller();
-        }
+        let program = Program::new(config, &path, &[], &environment).ending_with_controller();
         program.run(seconds.map(|seconds| Duration::from_secs(seconds.into()))).await?;
     }
     Ok(())

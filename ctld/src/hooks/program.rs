@@ -14,7 +14,7 @@ use nix::sys::memfd::{MFdFlags, memfd_create};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 use proto::Bytes;
-use tokio::process::Command;
+use tokio::process::{Child, Command};
 
 const USUAL_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 /// How much of a failed program's standard error is logged.
@@ -23,6 +23,29 @@ const LAST_WORDS: u64 = 400;
 pub(super) struct Program {
     command: Command,
     name: String,
+    ends_when_dropped: bool,
+}
+
+struct Running {
+    child: Child,
+    ends_when_dropped: bool,
+}
+
+impl Running {
+    fn kill(&self) {
+        // While it has not been waited for, its id is still its own. The group may be empty by now.
+        if let Some(id) = self.child.id() {
+            let _ = killpg(Pid::from_raw(id as i32), Signal::SIGKILL);
+        }
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        if self.ends_when_dropped {
+            self.kill();
+        }
+    }
 }
 
 impl Program {
@@ -42,11 +65,12 @@ impl Program {
         command.envs(std::env::var_os("TZ").map(|zone| ("TZ", zone)));
         command.env("PATH", std::env::var_os("PATH").unwrap_or_else(|| USUAL_PATH.into()));
         command.env("SLURM_CONF", &config.client.path).env("SLURM_CLUSTER_NAME", &config.client.cluster_name);
-        Self { command, name: path.display().to_string() }
+        Self { command, name: path.display().to_string(), ends_when_dropped: false }
     }
 
-    pub fn end_with_controller(&mut self) {
-        self.command.kill_on_drop(true);
+    /// For one that the next controller would run again: giving up [`Self::run`] kills its process group.
+    pub fn ending_with_controller(self) -> Self {
+        Self { ends_when_dropped: true, ..self }
     }
 
     /// At the time limit its whole process group is killed. The error says what went wrong, in the program's words too.
@@ -57,9 +81,10 @@ impl Program {
         let errors = File::from(memfd_create("stderr", MFdFlags::MFD_CLOEXEC).map_err(|errno| cannot(errno.into()))?);
         self.command.stderr(errors.try_clone().map_err(cannot)?);
         // Starting a program from a slow file system can block.
-        let spawned = tokio::task::spawn_blocking(move || self.command.spawn()).await;
-        let mut child = spawned.map_err(io::Error::other).and_then(|spawned| spawned).map_err(cannot)?;
-        let verdict = match tokio::time::timeout(limit.unwrap_or(Duration::MAX), child.wait()).await {
+        let spawn = move || Ok(Running { child: self.command.spawn()?, ends_when_dropped: self.ends_when_dropped });
+        let spawned = tokio::task::spawn_blocking(spawn).await;
+        let mut running = spawned.map_err(io::Error::other).and_then(|spawned| spawned).map_err(cannot)?;
+        let verdict = match tokio::time::timeout(limit.unwrap_or(Duration::MAX), running.child.wait()).await {
             Ok(status) => match status.map_err(cannot)? {
                 status if status.success() => return Ok(()),
                 status => match status.code() {
@@ -68,8 +93,7 @@ impl Program {
                 },
             },
             Err(_) => {
-                // It has not been waited for, so its id is still its own; the group may be empty by now.
-                child.id().map(|id| killpg(Pid::from_raw(id as i32), Signal::SIGKILL));
+                running.kill();
                 format!("was killed after {} s", limit.unwrap_or_default().as_secs())
             }
         };

@@ -7,7 +7,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use proto::{Batch, JobId};
 use rusqlite::Connection;
 
-use super::{StoreError, payload_of, schema};
+use super::lock::Lock;
+use super::{StoreError, payload, schema};
 
 const MOST_IDLE_CONNECTIONS: usize = 2;
 
@@ -16,17 +17,19 @@ const MOST_IDLE_CONNECTIONS: usize = 2;
 pub struct Reader {
     path: Arc<PathBuf>,
     idle: Arc<Mutex<Vec<Connection>>>,
+    /// Last, since it must outlive the connections. A cache of PostgreSQL has none.
+    lock: Option<Arc<Lock>>,
 }
 
 impl Reader {
-    pub(super) fn new(path: PathBuf) -> Self {
-        Self { path: Arc::new(path), idle: Arc::default() }
+    pub(super) fn new(path: PathBuf, lock: Option<Arc<Lock>>) -> Self {
+        Self { path: Arc::new(path), idle: Arc::default(), lock }
     }
 
     pub fn read<T>(&self, read: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T, StoreError> {
         let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
         let reused = idle().pop();
-        let mut connection = reused.map_or_else(|| self.connect(), Ok)?;
+        let mut connection = reused.map_or_else(|| self.connect_to_query(), Ok)?;
         let result = connection.transaction().and_then(|transaction| read(&transaction))?;
         let mut idle = idle();
         if idle.len() < MOST_IDLE_CONNECTIONS {
@@ -36,7 +39,7 @@ impl Reader {
     }
 
     pub fn payload(&self, job: JobId) -> Result<Option<Batch>, StoreError> {
-        self.read(|connection| payload_of(connection, job))
+        self.read(|connection| payload::read(connection, job))
     }
 
     /// The whole database as of one moment, in a file that has no name.
@@ -47,7 +50,7 @@ impl Reader {
         let path = self.path.with_extension("copy");
         schema::remove(&path);
         let copy = schema::create_private(&path).and_then(|()| {
-            schema::connect(&self.path)?.execute("VACUUM INTO ?", [path.to_string_lossy()])?;
+            self.connect()?.execute("VACUUM INTO ?", [path.to_string_lossy()])?;
             File::open(&path).map_err(StoreError::file(&path))
         });
         schema::remove(&path);
@@ -55,7 +58,11 @@ impl Reader {
     }
 
     fn connect(&self) -> rusqlite::Result<Connection> {
-        let connection = schema::connect(&self.path)?;
+        if self.lock.is_some() { schema::connect_sparing_log(&self.path) } else { schema::connect(&self.path) }
+    }
+
+    fn connect_to_query(&self) -> rusqlite::Result<Connection> {
+        let connection = self.connect()?;
         connection.pragma_update(None, "query_only", true)?;
         Ok(connection)
     }

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use proto::{Exit, JobId, JobState, Time};
+use proto::{Bytes, Exit, JobId, JobState, Time};
 use rusqlite::Connection;
 use serde::de::DeserializeOwned;
 
-use super::record::{ArrayRecord, NodeRecord, PartitionsRecord, ReservationRecord, StepRecord, decode};
+use super::record::{ArrayRecord, NodeRecord, OwedRecord, PartitionsRecord, ReservationRecord, StepRecord, decode};
+use super::tables::Head;
 use super::write::Kind;
 use crate::model::{
     Abandoned, Array, ArrayPart, ClosedDevice, Daemon, Dependency, Hold, Job, Node, NodeReason, Power, Reason,
@@ -87,6 +88,23 @@ pub struct PartitionEdits {
     pub deleted: bool,
 }
 
+/// A run of EpilogSlurmctld or MailProg that is due. The core knows nothing of it.
+#[derive(Debug)]
+pub struct Owed {
+    /// Rises in the order in which they came due.
+    pub number: u64,
+    pub job: JobId,
+    /// Nothing for an epilog.
+    pub mail: Option<Mail>,
+    pub environment: Vec<(String, Bytes)>,
+}
+
+#[derive(Debug)]
+pub struct Mail {
+    pub subject: String,
+    pub recipients: String,
+}
+
 impl From<&Job> for SavedJob {
     fn from(job: &Job) -> Self {
         let &Job {
@@ -139,13 +157,9 @@ impl From<&Node> for SavedNode {
 }
 
 pub(super) fn load(connection: &Connection) -> rusqlite::Result<Saved> {
-    let cluster = |row: &rusqlite::Row| Ok((row.get(0)?, row.get(1)?, row.get(2)?));
-    let (epoch, next_job_id, secret) =
-        connection.query_row("SELECT epoch, next_job_id, secret FROM cluster", [], cluster)?;
-    let mut ledger = connection.prepare("SELECT key, record FROM records WHERE kind = ?")?;
-    let ledger = ledger.query_map([Kind::Ledger.word()], |row| Ok((row.get(0)?, row.get(1)?)))?;
+    let Head { moment, next_job_id, secret, .. } = Head::read(connection)?;
     Ok(Saved {
-        epoch,
+        epoch: moment.epoch as u64,
         next_job_id,
         secret,
         jobs: super::live_jobs::load(connection)?,
@@ -154,11 +168,26 @@ pub(super) fn load(connection: &Connection) -> rusqlite::Result<Saved> {
         nodes: records::<NodeRecord, _>(connection, Kind::Node)?,
         partitions: records::<PartitionsRecord, Vec<_>>(connection, Kind::Partitions)?.concat(),
         reservations: records::<ReservationRecord, _>(connection, Kind::Reservation)?,
-        ledger: ledger.collect::<Result<_, _>>()?,
+        ledger: ledger(connection)?.into_iter().collect(),
     })
 }
 
-fn records<R: DeserializeOwned + Into<T>, T>(connection: &Connection, kind: Kind) -> rusqlite::Result<Vec<T>> {
+pub(super) fn ledger(connection: &Connection) -> rusqlite::Result<BTreeMap<String, Vec<u8>>> {
+    let mut select = connection.prepare("SELECT key, record FROM records WHERE kind = ?")?;
+    select.query_map([Kind::Ledger.word()], |row| Ok((row.get(0)?, row.get(1)?)))?.collect()
+}
+
+/// The oldest first.
+pub(super) fn owed(connection: &Connection) -> rusqlite::Result<Vec<Owed>> {
+    let mut owed = records::<OwedRecord, Owed>(connection, Kind::Owed)?;
+    owed.sort_by_key(|owed| owed.number);
+    Ok(owed)
+}
+
+pub(super) fn records<R: DeserializeOwned + Into<T>, T>(
+    connection: &Connection,
+    kind: Kind,
+) -> rusqlite::Result<Vec<T>> {
     let mut select = connection.prepare("SELECT record FROM records WHERE kind = ?")?;
     let found = select.query_map([kind.word()], |row| decode::<R>(row, 0).map(Into::into))?;
     found.collect()

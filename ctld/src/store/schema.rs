@@ -1,18 +1,18 @@
-//! Opening the database, and the steps from each format to the next.
+//! The database's files, and the steps from each format to the next.
 
-use std::fs::{DirBuilder, OpenOptions};
-use std::io::{ErrorKind, Write};
+use std::fs::{DirBuilder, File, OpenOptions};
+use std::io::ErrorKind;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags, Transaction};
 
-use super::StoreError;
+use super::{StoreError, payload, tables};
 use crate::history;
 
 /// Entry N turns format N into format N + 1.
-const MIGRATIONS: &[fn(&Transaction) -> rusqlite::Result<()>] = &[create];
+const MIGRATIONS: &[fn(&Transaction) -> rusqlite::Result<()>] = &[create, add_checksums];
 /// The format that this build writes.
 pub(super) const FORMAT: u32 = MIGRATIONS.len() as u32;
 
@@ -33,116 +33,55 @@ fn create(transaction: &Transaction) -> rusqlite::Result<()> {
     transaction.execute("INSERT INTO cluster VALUES (0, 0, ?)", [&secret[..]]).map(drop)
 }
 
+fn add_checksums(transaction: &Transaction) -> rusqlite::Result<()> {
+    payload::add_contents(transaction)?;
+    tables::add_checksums(transaction)
+}
+
 /// `unix-excl` keeps WAL's index in this process's memory, which is safe on NFS, and holds the file's lock for good.
 pub(super) fn connect(path: &Path) -> rusqlite::Result<Connection> {
     let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
     Connection::open_with_flags_and_vfs(path, flags, "unix-excl")
 }
 
-/// Closing it leaves the log, whose absence would otherwise be taken for its loss.
+/// Closing it writes nothing, since the state may be damaged or have become another's.
 pub(super) fn connect_sparing_log(path: &Path) -> rusqlite::Result<Connection> {
     let connection = connect(path)?;
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
     Ok(connection)
 }
 
-/// While it lives, the latest commits may be in the log alone. It must be dropped before the connection.
-pub(super) struct Open(PathBuf);
-
-impl Drop for Open {
-    fn drop(&mut self) {
-        // At worst the next start asks for the mark to be emptied.
-        let _ = note_whether_open(&self.0, false);
-    }
-}
-
-pub(super) fn note_whether_open(database: &Path, is_open: bool) -> std::io::Result<()> {
-    let mark = OpenOptions::new().write(true).open(in_use_mark(database))?;
-    // A length needs no room on the disk.
-    mark.set_len(is_open.into())?;
-    mark.sync_all()
-}
-
-fn has_lost_log(database: &Path) -> bool {
-    let has_content = |path: PathBuf| std::fs::metadata(path).is_ok_and(|file| file.len() > 0);
-    // The log is looked for twice, because other controllers may be stopping and starting meanwhile.
-    !has_content(log_of(database)) && has_content(in_use_mark(database)) && !has_content(log_of(database))
-}
-
-pub(super) fn open(path: &Path) -> Result<(Open, Connection), StoreError> {
-    let in_use = in_use_mark(path);
-    let lost = |how: &str| {
-        let cause = format!("it is {how}, though {} says that this cluster has had one", in_use.display());
-        Err(StoreError::Damaged { path: path.into(), cause })
-    };
-    match std::fs::metadata(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound && in_use.exists() => return lost("missing"),
-        // SQLite would delete the log of an empty file.
-        Ok(file) if file.len() == 0 && in_use.exists() => return lost("empty"),
-        _ => create_private(path)?,
-    }
-    if has_lost_log(path) {
-        return Err(StoreError::LostLog { log: log_of(path), mark: in_use });
-    }
-    let mut connection = connect_sparing_log(path)?;
-    // A controller that was just killed may hold the lock for a moment longer.
-    connection.busy_timeout(std::time::Duration::from_secs(2))?;
-    connection.pragma_update(None, "journal_mode", "WAL")?;
-    connection.pragma_update(None, "synchronous", "FULL")?;
-    connection.set_prepared_statement_cache_capacity(48);
-    let found = format(&connection, path)?;
-    if found == 0 && in_use.exists() {
-        return lost("empty");
-    }
-    if (1..FORMAT).contains(&found) {
-        let backup = path.with_extension(format!("format-{found}.db"));
-        create_private(&backup)?;
-        connection.backup(rusqlite::MAIN_DB, &backup, None)?;
-    }
-    let transaction = connection.transaction()?;
-    migrate(&transaction, found)?;
-    // Loading reads the rest of the queue's pages. The history's are too many to read at each start.
-    check(&transaction, path, "quick_check(payloads)")?;
-    check(&transaction, path, "quick_check(blobs)")?;
-    // Nodes refuse an epoch below one that they have seen. By the clock it rises even if the state was reset or restored.
-    transaction
-        .execute("UPDATE cluster SET epoch = max(epoch + 1, CAST(unixepoch('subsec') * 1000 AS INTEGER))", [])?;
-    transaction.commit()?;
-    mark_in_use(path)?;
-    note_whether_open(path, true).map_err(StoreError::file(&in_use))?;
-    let open = Open(path.into());
-    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
-    Ok((open, connection))
-}
-
-/// Gives the log the length that it would grow to, because a sync that must also record a new length takes twice as long.
-/// SQLite ignores what follows its last frame. No transaction may be under way.
-pub(super) fn lengthen_log(database: &Path) -> std::io::Result<()> {
-    // SQLite starts the log again after a thousand pages.
-    const LENGTH: u64 = 1024 * 4096;
-    let mut log = OpenOptions::new().append(true).open(log_of(database))?;
-    let disk = nix::sys::statvfs::fstatvfs(&log)?;
-    if u128::from(disk.blocks_available()) * u128::from(disk.fragment_size()) < u128::from(16 * LENGTH) {
-        return Ok(());
-    }
-    // In small pieces, since the kernel caches a large write as one, and each later sync would pay for all of it.
-    let piece = [0; 8192];
-    (log.metadata()?.len()..LENGTH).step_by(piece.len()).try_for_each(|_| log.write_all(&piece))?;
-    log.sync_data()
-}
-
 /// Zero for an empty database.
+pub(super) fn stored_format(connection: &Connection) -> rusqlite::Result<u32> {
+    connection.pragma_query_value(None, "user_version", |row| row.get(0))
+}
+
+/// The same, if this build knows it.
 pub(super) fn format(connection: &Connection, path: &Path) -> Result<u32, StoreError> {
-    let found = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    let found = stored_format(connection)?;
     if found > FORMAT { Err(StoreError::TooNew { path: path.into(), found, known: FORMAT }) } else { Ok(found) }
 }
 
 pub(super) fn migrate(transaction: &Transaction, found: u32) -> rusqlite::Result<()> {
-    for migration in MIGRATIONS.iter().skip(found as usize) {
+    migrate_to(transaction, found, FORMAT)
+}
+
+pub(super) fn migrate_to(transaction: &Transaction, found: u32, wanted: u32) -> rusqlite::Result<()> {
+    for migration in MIGRATIONS.iter().take(wanted as usize).skip(found as usize) {
         migration(transaction)?;
     }
     history::migrate(transaction)?;
-    transaction.pragma_update(None, "user_version", FORMAT)
+    if found != wanted {
+        transaction.pragma_update(None, "user_version", wanted)?;
+    }
+    Ok(())
+}
+
+/// The tables that hold the state.
+pub(super) fn table_names(connection: &Connection) -> rusqlite::Result<Vec<String>> {
+    let sql =
+        "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%' AND name != 'cache_position'";
+    connection.prepare(sql)?.query_map([], |row| row.get(0))?.collect()
 }
 
 /// Runs one of SQLite's checking pragmas.
@@ -162,6 +101,15 @@ pub(super) fn in_use_mark(database: &Path) -> PathBuf {
 
 pub(super) fn mark_in_use(database: &Path) -> Result<(), StoreError> {
     create_private(&in_use_mark(database))
+}
+
+/// Where a state is copied to before it is migrated.
+pub(super) fn kept_as_format(database: &Path, format: u32) -> PathBuf {
+    database.with_extension(format!("format-{format}.db"))
+}
+
+pub(super) fn sync_folder_of(path: &Path) -> std::io::Result<()> {
+    File::open(path.with_file_name("."))?.sync_all()
 }
 
 pub(super) fn log_of(database: &Path) -> PathBuf {

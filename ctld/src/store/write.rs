@@ -1,11 +1,13 @@
 //! The statements behind each [`Change`].
 
 use proto::StepKey;
-use rusqlite::{Connection, params};
+use rusqlite::types::ValueRef;
 
 use super::record::{
-    ArrayRecord, JobRecord, NodeRecord, PartitionsRecord, PlacementRecord, ReservationRecord, StepRecord, encode,
+    ArrayRecord, JobRecord, NodeRecord, OwedRecord, PartitionsRecord, PlacementRecord, ReservationRecord, StepRecord,
+    encode,
 };
+use super::tables::{JOBS, PLACEMENTS, RECORDS, Writes, number};
 use super::{Change, SavedNode, payload};
 use crate::history;
 
@@ -18,6 +20,8 @@ pub(super) enum Kind {
     Reservation,
     Partitions,
     Ledger,
+    Owed,
+    Gap,
 }
 
 impl Kind {
@@ -29,51 +33,59 @@ impl Kind {
             Self::Reservation => "reservation",
             Self::Partitions => "partitions",
             Self::Ledger => "ledger",
+            Self::Owed => "owed",
+            Self::Gap => "gap",
         }
+    }
+
+    pub fn put(self, writes: &mut Writes, key: &str, record: &[u8]) -> rusqlite::Result<()> {
+        writes.put(&RECORDS, &[self.word().into(), key.into(), ValueRef::Blob(record)])
+    }
+
+    pub fn remove(self, writes: &mut Writes, key: &str) -> rusqlite::Result<()> {
+        writes.remove(&RECORDS, &[self.word().into(), key.into()])
     }
 }
 
-pub(super) fn apply(connection: &Connection, change: &Change) -> rusqlite::Result<()> {
-    let run = |sql: &str, values: &[&dyn rusqlite::ToSql]| connection.prepare_cached(sql)?.execute(values).map(drop);
-    let put = |kind: Kind, key: &str, record: &[u8]| {
-        run("INSERT OR REPLACE INTO records VALUES (?, ?, ?)", params![kind.word(), key, record])
-    };
-    let remove =
-        |kind: Kind, key: &str| run("DELETE FROM records WHERE kind = ? AND key = ?", params![kind.word(), key]);
+pub(super) fn apply(writes: &mut Writes, change: &Change) -> rusqlite::Result<()> {
+    let connection = writes.connection;
     match change {
-        Change::NextJobId(id) => run("UPDATE cluster SET next_job_id = ?", params![id]),
-        Change::Job(job) => {
-            run("INSERT OR REPLACE INTO live_jobs VALUES (?, ?)", params![job.id, encode(&JobRecord::from(&**job))?])
+        Change::NextJobId(id) => {
+            writes.head.next_job_id = *id;
+            Ok(())
         }
+        Change::Job(job) => writes.put(&JOBS, &[number(job.id), ValueRef::Blob(&encode(&JobRecord::from(&**job))?)]),
         Change::Placement(id, placement) => {
             let record = encode(&PlacementRecord::from(&**placement))?;
-            run("INSERT OR REPLACE INTO placements VALUES (?, ?)", params![id, record])
+            writes.put(&PLACEMENTS, &[number(*id), ValueRef::Blob(&record)])
         }
         Change::JobGone(id) => {
-            run("DELETE FROM live_jobs WHERE id = ?", params![id])?;
-            run("DELETE FROM placements WHERE job = ?", params![id])
+            writes.remove(&JOBS, &[number(*id)])?;
+            writes.remove(&PLACEMENTS, &[number(*id)])
         }
-        Change::Payload(id, payload) => payload.put(connection, *id),
-        Change::PayloadGone(id) => payload::remove(connection, *id),
-        Change::Array(array) => put(Kind::Array, &array.id.to_string(), &encode(&ArrayRecord::from(array))?),
-        Change::ArrayGone(id) => remove(Kind::Array, &id.to_string()),
-        Change::Step(step) => put(Kind::Step, &step_key(step.key), &encode(&StepRecord::from(&**step))?),
-        Change::StepGone(key) => remove(Kind::Step, &step_key(*key)),
+        Change::Payload(id, payload) => payload.put(writes, *id),
+        Change::PayloadGone(id) => payload::remove(writes, *id),
+        Change::Array(array) => Kind::Array.put(writes, &array.id.to_string(), &encode(&ArrayRecord::from(array))?),
+        Change::ArrayGone(id) => Kind::Array.remove(writes, &id.to_string()),
+        Change::Step(step) => Kind::Step.put(writes, &step_key(step.key), &encode(&StepRecord::from(&**step))?),
+        Change::StepGone(key) => Kind::Step.remove(writes, &step_key(*key)),
         Change::Node(node) => {
-            put(Kind::Node, &node.name, &encode(&NodeRecord::from(&SavedNode::from(&**node)))?)?;
+            Kind::Node.put(writes, &node.name, &encode(&NodeRecord::from(&SavedNode::from(&**node)))?)?;
             history::record_node(connection, node)
         }
         Change::NodeGone(name) => {
-            remove(Kind::Node, name)?;
+            Kind::Node.remove(writes, name)?;
             history::forget_node(connection, name)
         }
         Change::Reservation(reservation) => {
-            put(Kind::Reservation, &reservation.name, &encode(&ReservationRecord::from(&**reservation))?)
+            Kind::Reservation.put(writes, &reservation.name, &encode(&ReservationRecord::from(&**reservation))?)
         }
-        Change::ReservationGone(name) => remove(Kind::Reservation, name),
-        Change::Partitions(edits) => put(Kind::Partitions, "", &encode(&PartitionsRecord::from(&edits[..]))?),
-        Change::Ledger(key, Some(record)) => put(Kind::Ledger, key, record),
-        Change::Ledger(key, None) => remove(Kind::Ledger, key),
+        Change::ReservationGone(name) => Kind::Reservation.remove(writes, name),
+        Change::Partitions(edits) => Kind::Partitions.put(writes, "", &encode(&PartitionsRecord::from(&edits[..]))?),
+        Change::Ledger(key, Some(record)) => Kind::Ledger.put(writes, key, record),
+        Change::Ledger(key, None) => Kind::Ledger.remove(writes, key),
+        Change::Owed(owed) => Kind::Owed.put(writes, &owed.number.to_string(), &encode(&OwedRecord::from(&**owed))?),
+        Change::OwedGone(number) => Kind::Owed.remove(writes, &number.to_string()),
         Change::AttemptEnded(job, config) => history::record_job(connection, job, config),
         Change::StepEnded(job, step) => history::record_step(connection, job, step),
         Change::History(entry) => history::record(connection, entry),

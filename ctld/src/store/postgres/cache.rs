@@ -6,45 +6,58 @@ use rusqlite::{Connection, OptionalExtension};
 
 use super::libpq::Session;
 use super::rows::Tables;
-use super::{Position, Server};
-use crate::store::{StoreError, explain, schema};
+use super::{Position, Server, no_head, other_format};
+use crate::store::{StoreError, explain, inspect, schema, tables};
 
 pub(super) struct Cache {
     pub connection: Connection,
     pub tables: Tables,
+    format: u32,
 }
 
 impl Cache {
     /// A damaged file, or one of another format, is thrown away.
     pub fn open(path: &Path) -> Result<Self, StoreError> {
-        match Self::try_open(path).map_err(|error| explain(path, error)) {
+        match Self::open_as(path, schema::FORMAT)
+            .and_then(|cache| cache.checked(path))
+            .map_err(|error| explain(path, error))
+        {
             Err(StoreError::Damaged { cause, .. }) => {
                 tracing::warn!("{} is rebuilt from PostgreSQL: {cause}", path.display());
                 schema::remove(path);
-                Self::try_open(path)
+                Self::open_as(path, schema::FORMAT)
             }
             opened => opened,
         }
     }
 
-    fn try_open(path: &Path) -> Result<Self, StoreError> {
+    fn checked(self, path: &Path) -> Result<Self, StoreError> {
+        schema::check(&self.connection, path, "quick_check")?;
+        tables::verify(&self.connection)?;
+        match inspect::damaged_items(&self.connection)?.into_iter().next() {
+            Some(cause) => Err(StoreError::Damaged { path: path.into(), cause }),
+            None => Ok(self),
+        }
+    }
+
+    /// With the tables of `format`, to follow a database that has it.
+    pub fn open_as(path: &Path, format: u32) -> Result<Self, StoreError> {
         schema::create_private(path)?;
         let mut connection = schema::connect(path)?;
         connection.pragma_update(None, "journal_mode", "WAL")?;
         // A power cut may lose the last commits, each together with its position, and they are then read again.
         connection.pragma_update(None, "synchronous", "NORMAL")?;
         connection.set_prepared_statement_cache_capacity(96);
-        let found: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
-        if found != 0 && found != schema::FORMAT {
+        let found = schema::stored_format(&connection)?;
+        if found != 0 && found != format {
             return Err(StoreError::Damaged { path: path.into(), cause: format!("it has format {found}") });
         }
-        schema::check(&connection, path, "quick_check")?;
         let transaction = connection.transaction()?;
-        schema::migrate(&transaction, found)?;
+        schema::migrate_to(&transaction, found, format)?;
         transaction
             .execute_batch("CREATE TABLE IF NOT EXISTS cache_position (id INTEGER PRIMARY KEY, epoch, sequence)")?;
         transaction.commit()?;
-        Ok(Self { tables: Tables::of(&connection)?, connection })
+        Ok(Self { tables: Tables::of(&connection)?, connection, format })
     }
 
     /// Brings the copy up to one moment of the database, and says which.
@@ -62,8 +75,11 @@ impl Cache {
              FROM trestle_head",
             &[&epoch.to_be_bytes(), &sequence.to_be_bytes()],
         )?;
-        let head = head.first().ok_or_else(|| StoreError::Unusable("trestle_head in PostgreSQL is empty".into()))?;
-        server.check(head.number(2), head.bytes(3))?;
+        let head = head.first().ok_or_else(no_head)?;
+        server.check_cluster(head.bytes(3))?;
+        if head.number(2) != i64::from(self.format) {
+            return Err(other_format(head.number(2)));
+        }
         let (position, is_trusted) = (Position { epoch: head.number(0), sequence: head.number(1) }, head.flag(4));
         if own != Some(position) || !is_trusted {
             let transaction = self.connection.transaction()?;

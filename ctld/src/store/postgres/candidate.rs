@@ -8,8 +8,9 @@ use conf::Config;
 use super::cache::Cache;
 use super::lease::{EXPIRY, Lease};
 use super::libpq::Session;
-use super::{COMMIT_PATIENCE, Import, Mirror, Position, Server, has_state, session_name};
-use crate::store::{DATABASE, Reader, Store, StoreError, schema};
+use super::{COMMIT_PATIENCE, Import, Mirror, Position, Server, format_of, has_state, session_name};
+use crate::store::tables::Writes;
+use crate::store::{Authority, DATABASE, Reader, Store, StoreError, schema};
 
 const PATIENCE: Duration = Duration::from_secs(10);
 
@@ -30,6 +31,13 @@ pub enum Attempt {
     Held,
     /// The primary has yet to create the state.
     Empty,
+    ShutDown,
+}
+
+enum Vacancy {
+    /// With the number of shutdowns so far.
+    Free(i64),
+    Held,
     ShutDown,
 }
 
@@ -56,6 +64,19 @@ impl Candidate {
                 session
             }
         };
+        if self.cache.is_none() && format_of(&mut session)? < schema::FORMAT {
+            // A controller of the older release serves on until it stops, or steps down for this one.
+            let migrated = match self.ask_for_lease(&mut session)? {
+                Vacancy::Free(_) => Import::migrate(self.server.clone(), &self.folder.join(DATABASE)),
+                Vacancy::Held => Err(StoreError::Locked("PostgreSQL".into())),
+                Vacancy::ShutDown => return Ok(Attempt::ShutDown),
+            };
+            if let Err(StoreError::Locked(_)) = migrated {
+                self.session = Some(session);
+                return Ok(Attempt::Held);
+            }
+            migrated.inspect_err(|_| self.end_stuck_sessions())?;
+        }
         let path = self.folder.join(format!("trestle.cache-{}.db", self.place));
         let cache = match &mut self.cache {
             Some(cache) => cache,
@@ -64,22 +85,11 @@ impl Candidate {
         cache.follow(&self.server, &mut session)?;
 
         // The primary asks for its place only once it has caught up, so that handing over is quick.
-        let lease = session.run(
-            match self.place {
-                0 => {
-                    "UPDATE trestle_lease SET primary_waits_until = clock_timestamp() + interval '2 seconds'
-                     RETURNING epoch, shutdowns, expires < clock_timestamp()"
-                }
-                _ => "SELECT epoch, shutdowns, greatest(expires, primary_waits_until) < clock_timestamp() FROM trestle_lease",
-            },
-            &[],
-        );
-        let lease = lease.inspect_err(|_| self.end_stuck_sessions())?;
-        let lease = lease.first().ok_or_else(|| StoreError::Unusable("trestle_lease in PostgreSQL is empty".into()))?;
-        if *self.shutdowns.get_or_insert(lease.number(1)) != lease.number(1) {
-            return Ok(Attempt::ShutDown);
-        }
-        let taken = if lease.flag(2) { self.take(&mut session, lease.number(1)) } else { Ok(None) };
+        let taken = match self.ask_for_lease(&mut session)? {
+            Vacancy::Free(shutdowns) => self.take(&mut session, shutdowns),
+            Vacancy::Held => Ok(None),
+            Vacancy::ShutDown => return Ok(Attempt::ShutDown),
+        };
         let Some((epoch, lease)) = taken.inspect_err(|_| self.end_stuck_sessions())? else {
             self.session = Some(session);
             return Ok(Attempt::Held);
@@ -89,19 +99,35 @@ impl Candidate {
         let mut session = self.server.connect(epoch, PATIENCE)?;
         let position = Position { epoch, sequence: cache.follow(&self.server, &mut session)?.sequence };
         session.patience = COMMIT_PATIENCE;
-        let Cache { mut connection, tables } = cache;
+        let Cache { mut connection, tables, .. } = cache;
         tables.watch(&connection)?;
         let mut mirror = Mirror { session, tables, position, lease };
         let transaction = connection.transaction()?;
-        transaction.execute("UPDATE cluster SET epoch = ?", [epoch])?;
+        let mut writes = Writes::begin(&transaction)?;
+        writes.head.moment.epoch = epoch;
+        writes.finish()?;
         mirror.commit(transaction)?;
-        Ok(Attempt::Won(Box::new(Store {
-            _open: None,
-            connection,
-            reader: Reader::new(path.clone()),
-            path,
-            mirror: Some(mirror),
-        })))
+        let reader = Reader::new(path.clone(), None);
+        Ok(Attempt::Won(Box::new(Store { connection, path, reader, authority: Authority::Postgres(mirror) })))
+    }
+
+    /// The primary also makes it known that it waits.
+    fn ask_for_lease(&mut self, session: &mut Session) -> Result<Vacancy, StoreError> {
+        let sql = match self.place {
+            0 => {
+                "UPDATE trestle_lease SET primary_waits_until = clock_timestamp() + interval '2 seconds'
+                 RETURNING shutdowns, expires < clock_timestamp()"
+            }
+            _ => "SELECT shutdowns, greatest(expires, primary_waits_until) < clock_timestamp() FROM trestle_lease",
+        };
+        let lease = session.run(sql, &[]).inspect_err(|_| self.end_stuck_sessions())?;
+        // An update that has waited for a migration or a restore finds the row replaced.
+        let lease = lease.first().ok_or_else(|| StoreError::Postgres("trestle_lease is empty".into()))?;
+        let (shutdowns, is_free) = (lease.number(0), lease.flag(1));
+        if *self.shutdowns.get_or_insert(shutdowns) != shutdowns {
+            return Ok(Vacancy::ShutDown);
+        }
+        Ok(if is_free { Vacancy::Free(shutdowns) } else { Vacancy::Held })
     }
 
     /// One statement, so that a controller which is cut off in the middle holds no lock. It waits for a commit that is

@@ -6,10 +6,10 @@ use std::time::Duration;
 use conf::Config;
 use rusqlite::Connection;
 
-use super::cache::Cache;
+use super::cache::{Cache, forget_position};
 use super::libpq::Session;
 use super::rows::{Entry, Tables};
-use super::{Server, columns, has_state};
+use super::{Server, columns, format_of, has_state};
 use crate::store::{StoreError, schema};
 
 const PATIENCE: Duration = Duration::from_secs(3600);
@@ -29,8 +29,8 @@ pub struct Import {
     server: Server,
     session: Session,
     replaces: bool,
-    /// A copy of the state that is being replaced, if it could be read.
-    pub former: Option<(PathBuf, Connection)>,
+    /// A copy of the state that is being replaced, or why that cannot be read.
+    pub former: Option<Result<PathBuf, StoreError>>,
 }
 
 impl Import {
@@ -41,15 +41,54 @@ impl Import {
         import.replaces = has_state(&mut import.session)?;
         if import.replaces {
             import.lock(replace)?;
-            let mut cache = Cache::open(aside)?;
-            match cache.follow(&import.server, &mut import.server.connect(0, PATIENCE)?) {
-                Ok(_) => import.former = Some((aside.into(), cache.connection)),
-                // Another format, or damage, is what a restore is for.
-                Err(StoreError::Unusable(_)) => schema::remove(aside),
+            import.former = match import.copy_former(aside) {
+                Ok(_) => Some(Ok(aside.into())),
+                // A newer format, or damage, is what a restore is for.
+                Err(error @ StoreError::Unusable(_)) => Some(Err(error)),
                 Err(error) => return Err(error),
-            }
+            };
         }
         Ok(Some(import))
+    }
+
+    /// Brings the state in PostgreSQL to this build's format, and keeps what it was beside `database`. No controller may
+    /// hold the lease.
+    pub(super) fn migrate(server: Server, database: &Path) -> Result<(), StoreError> {
+        let mut import = Self::open(server)?;
+        import.replaces = true;
+        import.lock(true)?;
+        let found = format_of(&mut import.session)?;
+        if found == schema::FORMAT {
+            // Another controller was quicker.
+            return Ok(());
+        }
+        let aside = schema::kept_as_format(database, found);
+        let mut copy = import.copy_former(&aside)?;
+        // It is never committed, so the copy keeps its format.
+        let transaction = copy.transaction()?;
+        schema::migrate(&transaction, found)?;
+        import.finish(&transaction, 0)?;
+        tracing::info!(
+            "the state in PostgreSQL has format {}; the former is kept in {}",
+            schema::FORMAT,
+            aside.display()
+        );
+        Ok(())
+    }
+
+    /// A plain state, in the format that it has in PostgreSQL.
+    fn copy_former(&mut self, path: &Path) -> Result<Connection, StoreError> {
+        let format = format_of(&mut self.session)?;
+        schema::remove(path);
+        let copy = || {
+            let mut cache = Cache::open_as(path, format)?;
+            cache.follow(&self.server, &mut self.server.connect(0, PATIENCE)?)?;
+            forget_position(&cache.connection)?;
+            // PostgreSQL's rows are about to go, and a cache is synced only by this.
+            cache.connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?;
+            Ok(cache.connection)
+        };
+        copy().inspect_err(|_| schema::remove(path))
     }
 
     pub(super) fn open(server: Server) -> Result<Self, StoreError> {
@@ -73,10 +112,14 @@ impl Import {
     /// The next controller's epoch is above `epoch`, and no cache of the former state is trusted.
     pub fn finish(mut self, state: &Connection, mut epoch: i64) -> Result<(), StoreError> {
         let session = &mut self.session;
+        // Those that stand by would take another count for an order to stop.
+        let mut shutdowns = 0;
         if self.replaces {
             let former = session.run("DELETE FROM trestle_head RETURNING epoch", &[])?;
             epoch = epoch.max(former.first().map_or(0, |row| row.number(0) + 1));
-            for table in ["trestle_lease", "trestle_terms", "trestle_rows"] {
+            let lease = session.run("DELETE FROM trestle_lease RETURNING shutdowns", &[])?;
+            shutdowns = lease.first().map_or(0, |row| row.number(0));
+            for table in ["trestle_terms", "trestle_rows"] {
                 session.run(&format!("DELETE FROM {table}"), &[])?;
             }
         } else {
@@ -84,7 +127,8 @@ impl Import {
         }
         let head = format!("INSERT INTO trestle_head VALUES ($1::text, {}, {epoch}, 0, 0, 0)", schema::FORMAT);
         session.run(&head, &[self.server.cluster.as_bytes()])?;
-        session.run(&format!("INSERT INTO trestle_lease VALUES ({epoch}, NULL, '-infinity', '-infinity', 0)"), &[])?;
+        let lease = format!("INSERT INTO trestle_lease VALUES ({epoch}, NULL, '-infinity', '-infinity', {shutdowns})");
+        session.run(&lease, &[])?;
 
         let mut send = |entries: Vec<Entry>| {
             let [keys, values] = columns(&entries);

@@ -66,21 +66,6 @@ impl Server {
         Ok(session)
     }
 
-    fn check(&self, format: i64, cluster: &[u8]) -> Result<(), StoreError> {
-        self.check_cluster(cluster)?;
-        let known = i64::from(schema::FORMAT);
-        let advice = match format.cmp(&known) {
-            std::cmp::Ordering::Equal => return Ok(()),
-            std::cmp::Ordering::Greater => "run a newer Trestle",
-            std::cmp::Ordering::Less => {
-                "take `trestle backup FILE` under the old build, then `trestle restore --replace FILE`"
-            }
-        };
-        Err(StoreError::Unusable(format!(
-            "the state in PostgreSQL has format {format}, and this build's is {known}; {advice}"
-        )))
-    }
-
     fn check_cluster(&self, cluster: &[u8]) -> Result<(), StoreError> {
         if cluster == self.cluster.as_bytes() {
             return Ok(());
@@ -99,6 +84,26 @@ fn session_name(epoch: impl std::fmt::Display) -> String {
 
 fn has_state(session: &mut Session) -> Result<bool, StoreError> {
     Ok(session.run("SELECT to_regclass('trestle_head') IS NOT NULL", &[])?.first().is_some_and(|row| row.flag(0)))
+}
+
+/// The format of the state in PostgreSQL, if this build knows it.
+fn format_of(session: &mut Session) -> Result<u32, StoreError> {
+    let found = session.run("SELECT format FROM trestle_head", &[])?.first().ok_or_else(no_head)?.number(0);
+    match u32::try_from(found) {
+        Ok(format @ 1..=schema::FORMAT) => Ok(format),
+        _ => Err(other_format(found)),
+    }
+}
+
+fn other_format(found: i64) -> StoreError {
+    StoreError::Unusable(format!(
+        "the state in PostgreSQL has format {found}, and this build's is {}; run a newer Trestle",
+        schema::FORMAT
+    ))
+}
+
+fn no_head() -> StoreError {
+    StoreError::Unusable("trestle_head in PostgreSQL is empty".into())
 }
 
 /// The keys and the rows, as two parameters.

@@ -3,10 +3,11 @@
 //! A key is the table's name and then the primary key. A key or a row is a run of values, each a tag and then eight
 //! bytes for a number, or four of length and the bytes. A row of no values is one that was deleted.
 
-use rusqlite::types::{ToSqlOutput, ValueRef};
-use rusqlite::{Connection, params_from_iter};
+use rusqlite::Connection;
+use rusqlite::types::ValueRef;
 
-use crate::store::StoreError;
+use crate::store::tables::parameters;
+use crate::store::{StoreError, schema};
 
 /// A key and its row.
 pub(super) type Entry = (Vec<u8>, Vec<u8>);
@@ -49,9 +50,7 @@ impl Tables {
                 width,
             })
         };
-        let names = words(
-            "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%' AND name != 'cache_position'",
-        )?;
+        let names = schema::table_names(connection)?;
         names.into_iter().map(table).collect::<rusqlite::Result<_>>().map(Self)
     }
 
@@ -144,10 +143,6 @@ impl Table {
 
 fn values<'a>(row: &'a rusqlite::Row, columns: std::ops::Range<usize>) -> rusqlite::Result<Vec<ValueRef<'a>>> {
     columns.map(|column| row.get_ref(column)).collect()
-}
-
-fn parameters<'a>(values: &'a [ValueRef<'a>]) -> impl rusqlite::Params + 'a {
-    params_from_iter(values.iter().copied().map(ToSqlOutput::Borrowed))
 }
 
 fn encode(values: &[ValueRef]) -> Vec<u8> {

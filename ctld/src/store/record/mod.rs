@@ -6,9 +6,9 @@
 
 /// Declares a record whose fields are left out while they hold their default.
 macro_rules! record {
-    ($name:ident { $($field:ident: $type:ty,)* }) => {
+    ($name:ident { $($field:ident: $type:ty),* $(,)? }) => {
         #[derive(Default, PartialEq)]
-        pub(in crate::store) struct $name { $($field: $type,)* }
+        pub(in crate::store) struct $name { $(pub(in crate::store) $field: $type,)* }
 
         proto::named_fields!($name { $($field: stringify!($field),)* });
     };
@@ -37,7 +37,9 @@ macro_rules! mirror {
 }
 
 mod cluster;
+mod gap;
 mod job;
+mod owed;
 mod run;
 mod words;
 
@@ -47,7 +49,9 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub(super) use cluster::{NodeRecord, PartitionsRecord, ReservationRecord};
+pub(super) use gap::{Doubt, GapRecord};
 pub(super) use job::{ArrayRecord, JobRecord};
+pub(super) use owed::OwedRecord;
 pub(super) use run::{PlacementRecord, StepRecord};
 
 pub(super) fn encode(record: &impl Serialize) -> rusqlite::Result<Vec<u8>> {

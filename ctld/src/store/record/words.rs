@@ -8,7 +8,7 @@ use crate::model::{Condition, Hold, Outcome, Power, Service, Stage};
 macro_rules! words {
     ($($name:ident of $source:ident { $first:ident $(, $variant:ident)* })*) => {$(
         #[derive(Clone, Copy, Default, PartialEq, serde::Serialize, serde::Deserialize)]
-        pub(super) enum $name { #[default] $first $(, $variant)* }
+        pub(in crate::store) enum $name { #[default] $first $(, $variant)* }
 
         impl From<$source> for $name {
             fn from(value: $source) -> Self {

@@ -1,0 +1,125 @@
+//! Mail and EpilogSlurmctld. Each is stored with the commit that causes it, and struck off once it has run.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use tokio::runtime::Handle;
+use tokio::sync::{RwLock, Semaphore, watch};
+
+use super::mail::Letter;
+use super::program::Program;
+use super::{HOOKS_AT_ONCE, job_variables, outcome_variables, run_job_hook};
+use crate::core::{Effect, HookKind};
+use crate::daemon::{Hub, now};
+use crate::model::Snapshot;
+use crate::store::{Mail, Owed};
+
+const MAILS_AT_ONCE: usize = 16;
+const MAIL_TIME_LIMIT: Duration = Duration::from_secs(120);
+
+/// Runs what is owed. Each kind has its own turns, so that a hung mail server holds up no epilog.
+pub(crate) struct Dues {
+    hub: Arc<Hub>,
+    runtime: Handle,
+    next_number: AtomicU64,
+    epilogs: Semaphore,
+    mails: Semaphore,
+    /// Each program that runs holds it for reading.
+    running: RwLock<()>,
+    is_stopped: watch::Sender<bool>,
+    settled: Mutex<Vec<u64>>,
+}
+
+impl Dues {
+    /// Starts what earlier controllers have left, the oldest first, on the current runtime.
+    pub fn new(hub: Arc<Hub>, left: Vec<Owed>) -> Arc<Self> {
+        let dues = Arc::new(Self {
+            hub,
+            runtime: Handle::current(),
+            next_number: left.last().map_or(0, |owed| owed.number + 1).into(),
+            epilogs: Semaphore::new(HOOKS_AT_ONCE),
+            mails: Semaphore::new(MAILS_AT_ONCE),
+            running: RwLock::default(),
+            is_stopped: watch::Sender::new(false),
+            settled: Mutex::default(),
+        });
+        left.into_iter().for_each(|owed| dues.start(Arc::new(owed)));
+        dues
+    }
+
+    /// What must be stored for this effect, if anything. It needs the job no longer, which may be gone when it runs.
+    pub fn owed_for(&self, effect: &Effect, snapshot: &Snapshot) -> Option<Arc<Owed>> {
+        let (job, given, letter) = match effect {
+            Effect::Hook { kind: HookKind::Epilog, job, environment } => (job, environment, None),
+            Effect::Mail { event, job, environment } => match Letter::new(snapshot, event, job, now() / 1000) {
+                Ok(letter) => (job, environment, Some(letter)),
+                Err(failure) => {
+                    tracing::error!("no mail was sent about job {}: {failure}", job.id);
+                    return None;
+                }
+            },
+            _ => return None,
+        };
+        let mut environment = [given.clone(), job_variables(job), outcome_variables(job)].concat();
+        let mut mail = None;
+        if let Some(Letter { subject, recipients, variables }) = letter {
+            environment.extend(variables);
+            mail = Some(Mail { subject, recipients });
+        }
+        let number = self.next_number.fetch_add(1, Ordering::Relaxed);
+        Some(Arc::new(Owed { number, job: job.id, mail, environment }))
+    }
+
+    /// For what has been committed. It waits for its turn.
+    pub fn start(self: &Arc<Self>, owed: Arc<Owed>) {
+        let dues = Arc::clone(self);
+        self.runtime.spawn(async move {
+            let turns = if owed.mail.is_some() { &dues.mails } else { &dues.epilogs };
+            // Either fails once the controller is stopping.
+            let Ok(_turn) = turns.acquire().await else { return };
+            let Ok(_running) = dues.running.try_read() else { return };
+            let mut is_stopped = dues.is_stopped.subscribe();
+            if *is_stopped.borrow() {
+                return;
+            }
+            tokio::select! {
+                biased;
+                () = dues.run(&owed) => dues.settled.lock().unwrap_or_else(PoisonError::into_inner).push(owed.number),
+                _ = is_stopped.changed() => {}
+            }
+        });
+    }
+
+    /// The numbers of those that have run, well or not, since the last call.
+    pub fn take_settled(&self) -> Vec<u64> {
+        std::mem::take(&mut self.settled.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    /// Starts no more. Those that still run after `grace` are killed, so that none runs beside its repetition.
+    pub async fn stop(&self, grace: Duration) {
+        self.epilogs.close();
+        self.mails.close();
+        let in_time = tokio::time::timeout(grace, self.running.write()).await;
+        self.is_stopped.send_replace(true);
+        if in_time.is_err() {
+            tracing::info!("the epilogs and mail programs that still run are ended, and left to the next controller");
+            drop(self.running.write().await);
+        }
+    }
+
+    async fn run(&self, owed: &Owed) {
+        let config = Arc::clone(&self.hub.snapshot().config);
+        let Some(mail) = &owed.mail else {
+            if let Err(failure) = run_job_hook(&config, HookKind::Epilog, owed.environment.clone()).await {
+                tracing::error!("EpilogSlurmctld of job {} failed: {failure}", owed.job);
+            }
+            return;
+        };
+        let arguments = ["-s".into(), (&mail.subject).into(), (&mail.recipients).into()];
+        let program = Program::new(&config, &config.hooks.mail_prog, &arguments, &owed.environment);
+        if let Err(failure) = program.ending_with_controller().run(Some(MAIL_TIME_LIMIT)).await {
+            tracing::error!("no mail was sent about job {}: {failure}", owed.job);
+        }
+    }
+}

@@ -1,0 +1,171 @@
+//! Opening and closing the state in StateSaveLocation, and finding out what a crash or damage has cost it.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use rusqlite::Connection;
+
+use super::lock::Lock;
+use super::receipt::{Counters, Receipt};
+use super::tables::{self, Head, Writes};
+use super::{StoreError, gaps, schema};
+
+/// A controller that was just killed may hold the lock for a moment longer.
+const LOCK_PATIENCE: Duration = Duration::from_secs(2);
+
+pub(super) struct Folder {
+    pub lock: Arc<Lock>,
+    pub receipt: Arc<Receipt>,
+    path: PathBuf,
+}
+
+impl Folder {
+    pub fn open(path: &Path) -> Result<(Self, Connection), StoreError> {
+        let in_use = schema::in_use_mark(path);
+        let lost = |how: &str| {
+            let cause = format!("it is {how}, though {} says that this cluster has had one", in_use.display());
+            Err(StoreError::Damaged { path: path.into(), cause })
+        };
+        match fs::metadata(path) {
+            Err(error) if error.kind() == ErrorKind::NotFound && in_use.exists() => return lost("missing"),
+            // SQLite would delete the log of an empty file.
+            Ok(file) if file.len() == 0 && in_use.exists() => return lost("empty"),
+            _ => schema::create_private(path)?,
+        }
+        let lock = Arc::new(Lock::take(path, LOCK_PATIENCE)?);
+        if has_lost_log(path) {
+            return Err(StoreError::LostLog { log: schema::log_of(path), mark: in_use });
+        }
+        renew_log(path)?;
+        lock.admit_sqlite().map_err(StoreError::file(path))?;
+
+        let mut connection = schema::connect_sparing_log(path)?;
+        connection.pragma_update(None, "journal_mode", "WAL")?;
+        connection.pragma_update(None, "synchronous", "FULL")?;
+        connection.set_prepared_statement_cache_capacity(64);
+        let found = schema::format(&connection, path)?;
+        if found == 0 && in_use.exists() {
+            return lost("empty");
+        }
+        if (1..schema::FORMAT).contains(&found) {
+            let backup = schema::kept_as_format(path, found);
+            schema::create_private(&backup)?;
+            connection.backup(rusqlite::MAIN_DB, &backup, None)?;
+        }
+        let transaction = connection.transaction()?;
+        schema::migrate(&transaction, found)?;
+        let head = begin_epoch(&transaction, path, found == 0)?;
+        transaction.commit()?;
+        if found < schema::FORMAT {
+            // Damage to the log must not take the tables themselves away.
+            checkpoint(&connection, "TRUNCATE")?;
+        }
+        let receipt = Arc::new(Receipt::create(path, &head)?);
+        schema::mark_in_use(path)?;
+        note_whether_open(path, true).map_err(StoreError::file(&in_use))?;
+        Ok((Self { lock, receipt, path: path.into() }, connection))
+    }
+
+    /// Moves the log into the database. After an error the next start goes on as it would after a crash.
+    pub fn close(&self, connection: &Connection) -> Result<(), StoreError> {
+        self.lock.check()?;
+        self.receipt.sync();
+        connection.busy_timeout(Duration::ZERO)?;
+        if checkpoint(connection, "FULL")? {
+            note_whether_open(&self.path, false).map_err(StoreError::file(&self.path))?;
+            checkpoint(connection, "TRUNCATE")?;
+        }
+        Ok(())
+    }
+}
+
+/// False if a reader is in the way.
+fn checkpoint(connection: &Connection, mode: &str) -> rusqlite::Result<bool> {
+    let is_blocked: bool = connection.query_row(&format!("PRAGMA wal_checkpoint({mode})"), [], |row| row.get(0))?;
+    Ok(!is_blocked)
+}
+
+fn begin_epoch(connection: &Connection, path: &Path, is_new: bool) -> Result<Head, StoreError> {
+    let mut writes = Writes::begin(connection)?;
+    let stored = Counters::of(&writes.head);
+    let acknowledged = Receipt::read(path)?.filter(|receipt| receipt.moment > stored.moment);
+    let latest = acknowledged.unwrap_or(stored);
+    // Nodes refuse an epoch below one that they have seen. By the clock it rises even if the state was reset or restored.
+    writes.head.moment.epoch = (latest.moment.epoch + 1).max(crate::daemon::now());
+    writes.head.next_job_id = latest.next_job_id;
+    if acknowledged.is_some() && !is_new {
+        let loss = describe_loss(stored, latest);
+        let mark = schema::in_use_mark(path);
+        if has_content(&mark) {
+            return Err(StoreError::LostCommits { log: schema::log_of(path), loss, mark });
+        }
+        // What is left of the log may lie over pages of later commits.
+        schema::check(connection, path, "quick_check")?;
+        tables::verify(connection)?;
+        gaps::note(&mut writes, stored.moment)?;
+        let held = gaps::doubt_jobs(&mut writes)?;
+        tracing::error!(
+            "{} goes on without {loss}; {held} waiting jobs are held, as they may have run",
+            path.display()
+        );
+    }
+    Ok(writes.finish()?)
+}
+
+fn describe_loss(stored: Counters, acknowledged: Counters) -> String {
+    let commits = match acknowledged.moment.commits - stored.moment.commits {
+        ..=1 => "its last acknowledged commit".into(),
+        count => format!("its last {count} acknowledged commits"),
+    };
+    let (first, last) = (stored.next_job_id.max(1), acknowledged.next_job_id.saturating_sub(1));
+    match first.cmp(&last) {
+        std::cmp::Ordering::Less => format!("{commits}, with jobs {first} to {last}"),
+        std::cmp::Ordering::Equal => format!("{commits}, with job {first}"),
+        std::cmp::Ordering::Greater => commits,
+    }
+}
+
+/// Puts a copy in the log's place. A controller that has lost the lock, and has yet to notice, still has the old file open.
+fn renew_log(database: &Path) -> Result<(), StoreError> {
+    let (log, copy) = (schema::log_of(database), database.with_extension("new-log"));
+    if !has_content(&log) {
+        return Ok(());
+    }
+    // An earlier holder may have this one open too.
+    let _ = fs::remove_file(&copy);
+    schema::create_private(&copy)?;
+    let renew = || {
+        let mut file = File::options().write(true).open(&copy)?;
+        io::copy(&mut File::open(&log)?, &mut file)?;
+        file.sync_all()?;
+        fs::rename(&copy, &log)?;
+        schema::sync_folder_of(&log)
+    };
+    let Err(cause) = renew() else { return Ok(()) };
+    let _ = fs::remove_file(&copy);
+    if !matches!(cause.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded) {
+        return Err(StoreError::File { path: log, cause });
+    }
+    // The log itself may have room, and the former holder still acknowledges nothing.
+    tracing::warn!("{} stays in place, for lack of room to copy it: {cause}", log.display());
+    Ok(())
+}
+
+fn has_content(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|file| file.len() > 0)
+}
+
+pub(super) fn has_lost_log(database: &Path) -> bool {
+    has_content(&schema::in_use_mark(database)) && !has_content(&schema::log_of(database))
+}
+
+/// While it is open, the latest commits may be in the log alone.
+pub(super) fn note_whether_open(database: &Path, is_open: bool) -> io::Result<()> {
+    let mark = File::options().write(true).open(schema::in_use_mark(database))?;
+    // A length needs no room on the disk.
+    mark.set_len(is_open.into())?;
+    mark.sync_all()
+}

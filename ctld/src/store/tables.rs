@@ -1,0 +1,216 @@
+//! The tables that a controller starts from, and the only way to write them.
+//!
+//! Each row ends with a checksum of itself, which shows a row that has changed. The one row of `cluster` holds the sum of
+//! those, which shows a row that has gone or come back.
+
+use proto::JobId;
+use rusqlite::types::{ToSqlOutput, Value, ValueRef};
+use rusqlite::{Connection, OptionalExtension, Result, Row, params_from_iter};
+
+use super::checksum;
+use super::record::unreadable;
+
+pub(super) struct Table {
+    pub name: &'static str,
+    /// What an error calls a row, before its key.
+    noun: &'static str,
+    /// How many columns, from the first, make up the key.
+    pub key_width: usize,
+    is_key: &'static str,
+    select_checksum: &'static str,
+    insert: &'static str,
+    delete: &'static str,
+}
+
+macro_rules! table {
+    ($name:literal, $noun:literal, $key_width:literal, $is_key:literal, $values:literal) => {
+        Table {
+            name: $name,
+            noun: $noun,
+            key_width: $key_width,
+            is_key: $is_key,
+            select_checksum: concat!("SELECT checksum FROM ", $name, " WHERE ", $is_key),
+            insert: concat!("INSERT OR REPLACE INTO ", $name, " VALUES (", $values, ", ?)"),
+            delete: concat!("DELETE FROM ", $name, " WHERE ", $is_key),
+        }
+    };
+}
+
+pub(super) const JOBS: Table = table!("live_jobs", "the record of job", 1, "id = ?", "?, ?");
+pub(super) const PLACEMENTS: Table = table!("placements", "the placement of job", 1, "job = ?", "?, ?");
+pub(super) const PAYLOADS: Table = table!("payloads", "the submission of job", 1, "job = ?", "?, ?, ?, ?, ?");
+pub(super) const RECORDS: Table = table!("records", "the record of", 2, "kind = ? AND key = ?", "?, ?, ?");
+pub(super) const ALL: [Table; 4] = [JOBS, PLACEMENTS, PAYLOADS, RECORDS];
+
+/// A moment in the life of a state. Later ones are greater.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Moment {
+    pub epoch: i64,
+    pub commits: i64,
+}
+
+/// The row of `cluster`.
+pub(super) struct Head {
+    pub moment: Moment,
+    pub next_job_id: JobId,
+    pub secret: Vec<u8>,
+    sum: i64,
+}
+
+impl Head {
+    pub fn read(connection: &Connection) -> Result<Self> {
+        let (head, stored) = Self::read_unchecked(connection)?;
+        if checksum::of_row(&head.values()) != stored {
+            return Err(unreadable(0, "the cluster's record fails its checksum".into()));
+        }
+        Ok(head)
+    }
+
+    fn read_unchecked(connection: &Connection) -> Result<(Self, i64)> {
+        let sql = "SELECT epoch, commits, next_job_id, secret, sum, checksum FROM cluster";
+        connection.prepare_cached(sql)?.query_row([], |row| {
+            let moment = Moment { epoch: row.get(0)?, commits: row.get(1)? };
+            Ok((Self { moment, next_job_id: row.get(2)?, secret: row.get(3)?, sum: row.get(4)? }, row.get(5)?))
+        })
+    }
+
+    fn values(&self) -> [ValueRef<'_>; 5] {
+        let Moment { epoch, commits } = self.moment;
+        [number(epoch), number(commits), number(self.next_job_id), ValueRef::Blob(&self.secret), number(self.sum)]
+    }
+
+    pub fn write(&self, connection: &Connection) -> Result<()> {
+        let sql = "UPDATE cluster SET epoch = ?, commits = ?, next_job_id = ?, secret = ?, sum = ?, checksum = ?";
+        let values = self.values();
+        connection.prepare_cached(sql)?.execute(with_checksum(&values, checksum::of_row(&values))).map(drop)
+    }
+}
+
+/// One commit's writes, within the caller's transaction. They are whole only after [`Self::finish`].
+pub(super) struct Writes<'a> {
+    pub connection: &'a Connection,
+    pub head: Head,
+}
+
+impl<'a> Writes<'a> {
+    pub fn begin(connection: &'a Connection) -> Result<Self> {
+        Ok(Self { connection, head: Head::read(connection)? })
+    }
+
+    pub fn put(&mut self, table: &Table, row: &[ValueRef]) -> Result<()> {
+        let old = self.stored_checksum(table, &row[..table.key_width])?;
+        let new = checksum::of_row(row);
+        self.connection.prepare_cached(table.insert)?.execute(with_checksum(row, new))?;
+        self.head.sum = self.head.sum.wrapping_add(new).wrapping_sub(old.unwrap_or(0));
+        Ok(())
+    }
+
+    pub fn remove(&mut self, table: &Table, key: &[ValueRef]) -> Result<()> {
+        let Some(old) = self.stored_checksum(table, key)? else { return Ok(()) };
+        self.connection.prepare_cached(table.delete)?.execute(parameters(key))?;
+        self.head.sum = self.head.sum.wrapping_sub(old);
+        Ok(())
+    }
+
+    /// For rows that were copied from another state, checksums and all.
+    pub fn sum_again(&mut self) -> Result<()> {
+        self.head.sum = 0;
+        for Table { name, .. } in &ALL {
+            let sql = format!("SELECT coalesce(sum(checksum), 0) FROM {name}");
+            self.head.sum += self.connection.query_row(&sql, [], |row| row.get::<_, i64>(0))?;
+        }
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> Result<Head> {
+        self.head.moment.commits += 1;
+        self.head.write(self.connection)?;
+        Ok(self.head)
+    }
+
+    fn stored_checksum(&self, table: &Table, key: &[ValueRef]) -> Result<Option<i64>> {
+        self.connection.prepare_cached(table.select_checksum)?.query_row(parameters(key), |row| row.get(0)).optional()
+    }
+}
+
+/// Reads every row, and names the first that is damaged.
+pub(super) fn verify(connection: &Connection) -> Result<()> {
+    let head = Head::read(connection)?;
+    let mut sum = 0;
+    for table in &ALL {
+        let mut select = connection.prepare(&format!("SELECT * FROM {}", table.name))?;
+        let mut rows = select.query([])?;
+        while let Some(row) = rows.next()? {
+            sum += table.verify(row)?;
+        }
+    }
+    if sum != head.sum {
+        return Err(unreadable(0, "the queue lacks a record, or has one that was deleted".into()));
+    }
+    Ok(())
+}
+
+impl Table {
+    /// Gives the checksum of a whole row of this table, if that is sound.
+    pub fn verify(&self, row: &Row) -> Result<i64> {
+        let mut values = values(row)?;
+        let stored = values.pop();
+        let checksum = checksum::of_row(&values);
+        if stored == Some(number(checksum)) {
+            return Ok(checksum);
+        }
+        let key: Vec<String> = values.iter().take(self.key_width).map(|value| show(*value)).collect();
+        Err(unreadable(0, format!("{} {} fails its checksum", self.noun, key.join(" "))))
+    }
+}
+
+/// The step to format 2.
+pub(super) fn add_checksums(connection: &Connection) -> Result<()> {
+    for Table { name, key_width, is_key, .. } in &ALL {
+        let mut select = connection.prepare(&format!("SELECT * FROM {name}"))?;
+        let checksum_and_key = |row: &Row| {
+            let values = values(row)?;
+            let key = values.iter().take(*key_width).map(|&value| Value::from(value));
+            Ok([Value::Integer(checksum::of_row(&values))].into_iter().chain(key).collect())
+        };
+        let updates: Vec<Vec<Value>> = select.query_map([], checksum_and_key)?.collect::<Result<_>>()?;
+        connection.execute_batch(&format!("ALTER TABLE {name} ADD checksum INTEGER"))?;
+        let mut update = connection.prepare(&format!("UPDATE {name} SET checksum = ? WHERE {is_key}"))?;
+        for values in updates {
+            update.execute(params_from_iter(values))?;
+        }
+    }
+    connection.execute_batch(
+        "ALTER TABLE cluster ADD commits INTEGER;
+         ALTER TABLE cluster ADD sum INTEGER;
+         ALTER TABLE cluster ADD checksum INTEGER;
+         UPDATE cluster SET commits = 0, sum = 0, checksum = 0;",
+    )?;
+    let mut writes = Writes { connection, head: Head::read_unchecked(connection)?.0 };
+    writes.sum_again()?;
+    writes.head.write(connection)
+}
+
+pub(super) fn number(value: impl Into<i64>) -> ValueRef<'static> {
+    ValueRef::Integer(value.into())
+}
+
+pub(super) fn show(value: ValueRef) -> String {
+    match value {
+        ValueRef::Integer(number) => number.to_string(),
+        ValueRef::Text(text) => text.escape_ascii().to_string(),
+        _ => "?".into(),
+    }
+}
+
+pub(super) fn values<'a>(row: &'a Row) -> Result<Vec<ValueRef<'a>>> {
+    (0..row.as_ref().column_count()).map(|column| row.get_ref(column)).collect()
+}
+
+pub(super) fn parameters<'a>(values: &'a [ValueRef<'a>]) -> impl rusqlite::Params + 'a {
+    params_from_iter(values.iter().copied().map(ToSqlOutput::Borrowed))
+}
+
+fn with_checksum<'a>(values: &'a [ValueRef<'a>], checksum: i64) -> impl rusqlite::Params + 'a {
+    params_from_iter(values.iter().copied().chain([ValueRef::Integer(checksum)]).map(ToSqlOutput::Borrowed))
+}
