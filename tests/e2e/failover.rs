@@ -277,7 +277,7 @@ fn a_commit_that_is_fenced_or_unanswered_acknowledges_and_launches_nothing() {
     assert_eq!(cluster.out("sacct -nXP -o jobname; cat ran"), "unanswered\nonce");
     cluster.out("sbatch -H -J held --wrap 'touch launched'");
     *road.lock().unwrap() = Road::LosesAnswerTo(b"physics");
-    cluster.sh("sacctmgr -i add account physics").refused("may or may not have taken effect");
+    cluster.sh("sacctmgr -i add account physics").refused("may have been made all the same");
     assert_eq!(cluster.out("sacctmgr -nP show account physics format=account"), "physics");
 
     // As if another had taken over while this one still believes in its lease. The check keeps it from a new epoch.

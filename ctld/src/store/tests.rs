@@ -8,8 +8,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::record::{
-    ArrayRecord, JobRecord, NodeRecord, PartitionsRecord, PlacementRecord, ReservationRecord, StepRecord, decode,
-    encode,
+    ArrayRecord, JobRecord, NodeRecord, OwedRecord, PartitionsRecord, PlacementRecord, ReservationRecord, StepRecord,
+    decode, encode,
 };
 use super::{Change, DATABASE, Store, StoreError, schema};
 
@@ -51,6 +51,9 @@ fn every_format_has_a_stored_state_and_no_field_of_it_is_passed_over() {
         assert_whole::<NodeRecord>(connection, "records WHERE kind = 'node'");
         assert_whole::<ReservationRecord>(connection, "records WHERE kind = 'reservation'");
         assert_whole::<PartitionsRecord>(connection, "records WHERE kind = 'partitions'");
+        if format >= 2 {
+            assert_whole::<OwedRecord>(connection, "records WHERE kind = 'owed'");
+        }
     }
 }
 
@@ -65,6 +68,7 @@ fn contents(folder: &Path) -> Result<(String, Vec<Option<String>>), StoreError> 
 
 #[test]
 fn a_damaged_bit_is_found_or_changes_nothing() {
+    // Every bit would take minutes.
     let stride = std::env::var("TRESTLE_BIT_STRIDE").map_or(1201, |stride| stride.parse().unwrap());
     let sound = folder();
     fs::copy(fixture(1), sound.path().join(DATABASE)).unwrap();
@@ -103,7 +107,7 @@ fn crashed() -> (tempfile::TempDir, Vec<u8>) {
     (crashed, receipt)
 }
 
-/// Each commit of [`crashed`] is one frame. The first frames of the log are overwritten after a checkpoint.
+/// Each commit of [`crashed`] is one frame.
 fn damage_commit(folder: &Path, commit: usize) {
     let mut log = fs::read(folder.join(LOG)).unwrap();
     log[32 + (commit - 1) * (24 + 4096) + 100] ^= 1;
