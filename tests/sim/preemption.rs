@@ -69,6 +69,17 @@ fn one_victim_makes_room_for_several() {
 }
 
 #[test]
+fn all_components_of_a_victim_count_as_leaving() {
+    let mut world = tiers("");
+    let het = world.submit(LONG, "partition=low cpus=4 : partition=low cpus=2");
+    let spared = world.submit(LONG, "partition=low cpus=2");
+    let urgent = ["cpus=4", "cpus=2"].map(|options| world.submit(LONG, options));
+    assert_eq!((warned(&world, &[het, het + 1]), warned(&world, &[spared])), (2, 0));
+    world.run_for(101);
+    assert_eq!(urgent.map(|id| world.state(id)), [Running; 2]);
+}
+
+#[test]
 fn each_job_starts_when_its_own_victims_have_left() {
     let mut world = tiers("");
     let low = fill(&mut world);

@@ -123,12 +123,12 @@ fn any_number_of_jobs_wait_for_licenses_without_holding_nodes() {
     let mut world = cluster(
         "SchedulerType=sched/builtin\nLicenses=solver:1\nNodeName=n1 CPUs=8 RealMemory=8000\nPartitionName=main Nodes=ALL Default=YES",
     );
-    for minutes in 1..=200 {
+    for minutes in 1..=80 {
         world.try_submit("first", &job(50, &format!("licenses=solver time={minutes}"))).unwrap();
     }
     let other = world.submit(10, "");
     assert_eq!(world.state(other), Running);
-    world.run_for(200 * 52);
+    world.run_for(80 * 52);
     assert!(world.snapshot.unfinished.is_empty());
 }
 

@@ -83,7 +83,7 @@ impl Core {
             self.log_info(format!("job {} is preempted for job {}", job.id, rank.entry.job));
             match how.mode {
                 PreemptMode::Suspend => self.suspend(job, Some(rank.entry.job)),
-                _ => self.preempt(job, how),
+                _ => self.preempt_whole(job, how),
             }
         }
         if awaited.is_empty() {
@@ -184,6 +184,15 @@ impl Core {
             (Reverse(youngest_first.then_some(start)), how.rank, nodes, Reverse(start), Reverse(job.id))
         });
         victims
+    }
+
+    /// The components of a heterogeneous job end together, so all get notice, and all count as leaving.
+    fn preempt_whole(&mut self, job: &Job, how: &Preemption) {
+        for id in job.spec.het.map_or(vec![job.id], |het| het.ids().collect()) {
+            if let Some(part) = self.job(id).filter(|part| part.is_started() && !self.tallies.leaving.contains(&id)) {
+                self.preempt(&part, how);
+            }
+        }
     }
 
     fn preempt(&mut self, job: &Arc<Job>, how: &Preemption) {
