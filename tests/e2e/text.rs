@@ -40,6 +40,14 @@ fn a_dump_is_in_the_forms_that_slurm_loads() {
 }
 
 #[test]
+fn a_dump_may_have_a_line_for_the_root_account() {
+    let cluster = cluster();
+    cluster.write("work/tree", "Parent - 'root'\nAccount - 'root':Description='top'\nAccount - 'a':Fairshare=7\n");
+    cluster.out("sacctmgr -i load tree");
+    assert_eq!(cluster.out("sacctmgr -nP show account format=Account,Description"), "a|a\nroot|top");
+}
+
+#[test]
 fn an_apostrophe_on_standard_input_swallows_no_limit() {
     let cluster = cluster();
     cluster.out("echo \"add account a Description=o'neil GrpJobs=6 Organization=o'hara\" | sacctmgr -i");

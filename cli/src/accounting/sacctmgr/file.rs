@@ -297,6 +297,10 @@ fn read(path: &str, text: &str) -> Result<(Vec<Edit>, Option<String>), Failure> 
                 }
                 push(Entity::Qos, [vec![word("Name", &name)], settings].concat());
             }
+            // The root has no parent, whatever line it stands under.
+            "account" | "project" if name.eq_ignore_ascii_case("root") => {
+                push(Entity::Account, [vec![word("Name", &name)], settings].concat());
+            }
             "account" | "project" => {
                 push(Entity::Account, [vec![word("Name", &name), word("Parent", &parent)], settings].concat())
             }
