@@ -12,6 +12,7 @@ mod error;
 pub mod fields;
 mod ids;
 mod job;
+pub mod lease;
 pub mod node;
 pub mod query;
 mod resources;

@@ -6,6 +6,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::device::{DeviceEvent, NodeReport};
+use crate::lease::{Beat, Renewal};
 use crate::{Batch, Bytes, Exit, JobId, JobKey, StepKey, Time, Usage};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -13,10 +14,12 @@ use crate::{Batch, Bytes, Exit, JobId, JobKey, StepKey, Time, Usage};
 pub enum FromNode {
     /// First on every connection, and again after `Reconfigure`.
     Register(Box<Registration>),
-    /// At least every third of SlurmdTimeout. Load is in hundredths.
+    /// Answered by `Renew`, if it has a `beat`. Load is in hundredths.
     Heartbeat {
         load: u32,
         free_memory_mb: u64,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        beat: Option<Beat>,
     },
     /// The node's hardware, devices, their health or their live use changed.
     Report(Box<NodeReport>),
@@ -53,6 +56,9 @@ pub enum ToNode {
     Welcome {
         epoch: u64,
     },
+    /// Lets tasks run, and thaws those that are frozen. After a registration it follows the `EndJob` of each job that
+    /// was given up, which is killed without being thawed, and comes before any `StartStep`.
+    Renew(Box<Renewal>),
     /// The registration was turned down. The node logs the cause and dials again later.
     Rejected(String),
     /// Runs the prolog, and makes the job known so that its epilog runs. Sent to all of a job's nodes, and only where
@@ -129,6 +135,8 @@ message! {
         pub daemon_start: Time,
         /// Drawn at random for each new spool and each boot. Steps that were given to another id are not here.
         pub spool_id: u64,
+        /// Missing from a daemon that keeps no lease.
+        pub beat: Option<Beat>,
         pub hostname: String,
         /// The controller's listener fills in the address that it saw the node dial from.
         pub peer_address: String,
@@ -234,6 +242,10 @@ message! {
         pub node_failure: Option<String>,
         /// The node failed before any of the user's code ran there, so the work can be given to another.
         pub untouched: bool,
+        /// The tasks ran and ended without having been told to.
+        pub by_itself: bool,
+        /// How long its supervisor has run, which a wrong clock cannot shorten.
+        pub seconds: u32,
         pub usage: Usage,
     }
 }

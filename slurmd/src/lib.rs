@@ -9,6 +9,7 @@ pub mod devices;
 #[cfg(test)]
 mod formats;
 mod journal;
+mod lease;
 mod mpi;
 mod packet;
 mod plan;

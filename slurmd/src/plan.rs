@@ -8,6 +8,7 @@ use proto::{Bytes, Usage};
 use serde::{Deserialize, Serialize};
 
 use crate::confine::Cage;
+use crate::lease::Lease;
 
 pub const SCRIPT: &str = "slurm_script";
 
@@ -24,6 +25,10 @@ pub struct Plan {
     pub folder: Bytes,
     /// Set when the supervisor is only to tell the user why the step cannot run.
     pub failure: Option<Failure>,
+    /// The step's file in the spool. Once that is gone, no daemon can find the step again.
+    pub journal: Bytes,
+    /// As it stood when the step was handed over.
+    pub lease: Option<Lease>,
 }
 
 impl Plan {
@@ -100,6 +105,10 @@ pub enum Order {
         grace_secs: u32,
     },
     End(EndCause),
+    /// The controller lets the step run: under this lease, or without one.
+    Renew(Option<Lease>),
+    /// No controller served at this time, by [`crate::lease::now_ms`].
+    Extend(u64),
     Suspend,
     Resume,
     Notify(String),

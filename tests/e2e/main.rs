@@ -18,7 +18,6 @@ mod mpi;
 mod nodes;
 mod parsers;
 mod queries;
-mod scheduling;
 mod security;
 mod site;
 mod state;

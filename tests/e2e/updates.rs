@@ -50,3 +50,8 @@ fn test_only_counts_on_preemption_and_preempts_nobody() {
     assert!(minutes_to_start("safe") > 30);
     assert_eq!(cluster.out(&format!("squeue -h -j {low} -o %T")), "RUNNING");
 }
+
+#[test]
+fn holds_and_the_log_of_changes() {
+    harness::cases::run_file("commands/holds");
+}

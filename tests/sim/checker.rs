@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use ctld::core::Millis;
 use ctld::model::{Job, Snapshot};
-use proto::{JobKey, JobState};
+use proto::{JobKey, JobState, StepId};
 
 use crate::node::Node;
 
@@ -53,6 +54,24 @@ pub fn check_node(node: &Node, snapshot: &Snapshot) {
     }
     if let Some((last, earlier)) = node.launched.split_last() {
         assert!(!earlier.contains(last), "step {last} was started twice on {}", node.name);
+    }
+}
+
+/// No attempt of a job runs beside another, on any node.
+pub fn check_attempts(nodes: &[Node], now: Millis) {
+    let (mut attempts, mut scripts) = (BTreeMap::new(), BTreeSet::new());
+    for node in nodes {
+        for step in node.active_steps(now) {
+            let JobKey { job, attempt } = step.job;
+            if let Some((other, there)) = attempts.insert(job, (attempt, &node.name)) {
+                assert!(
+                    other == attempt,
+                    "attempts {other} and {attempt} of job {job} run on {there} and {}",
+                    node.name
+                );
+            }
+            assert!(step.step != StepId::Batch || scripts.insert(job), "the script of job {job} runs twice at once");
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use ctld::model::{Array, Job, Reservation, Service, Snapshot, Step};
 use ctld::store::{Change, PartitionEdits, Saved, SavedJob, SavedNode, Store};
-use proto::{JobId, StepKey};
+use proto::{JobId, JobKey, JobState, StepKey};
 use tempfile::TempDir;
 
 #[derive(Default)]
@@ -49,6 +49,19 @@ impl Disk {
             reservations: self.reservations.values().map(|it| Reservation::clone(it)).collect(),
             ledger: self.ledger.clone().into_iter().collect(),
         }
+    }
+
+    /// Each attempt as it stands in the history. Only a node failure or an eviction is ever corrected.
+    pub fn last_bookings(&self) -> Vec<&Job> {
+        let mut last = BTreeMap::<JobKey, &Job>::new();
+        for job in &self.history {
+            if let Some(earlier) = last.insert(job.key(), job) {
+                let is_correction = matches!(earlier.state, JobState::NodeFail | JobState::Preempted)
+                    && matches!(job.state, JobState::Completed | JobState::Failed);
+                assert!(is_correction, "{:?} was booked as {:?} and as {:?}", job.key(), earlier.state, job.state);
+            }
+        }
+        last.into_values().collect()
     }
 
     /// What a controller publishes must be what the next one would start from.

@@ -53,8 +53,6 @@ struct Run {
     world: World,
     /// Only daemons and connections fail, so every job must run once and to its end.
     gentle: bool,
-    /// Small jumps in quick succession cannot be told from a node's silence, so a gentle run has none.
-    clock_set_at: Millis,
     unanswered: Vec<Submitter>,
     /// How many tasks or components each acknowledged job has.
     acknowledged: BTreeMap<JobId, u32>,
@@ -78,7 +76,6 @@ impl Run {
             seed,
             world,
             gentle: seed % 4 == 1,
-            clock_set_at: 0,
             unanswered: Vec::new(),
             acknowledged: BTreeMap::new(),
             revived: BTreeSet::new(),
@@ -213,7 +210,7 @@ impl Run {
     fn break_daemon(&mut self) {
         let world = &mut self.world;
         let node = world.random.within(0..=3) as usize;
-        match world.random.within(0..=5) {
+        match world.random.within(0..=6) {
             0..=2 => {
                 let limit = world.now + 2000;
                 while !world.is_committing() && world.step(limit) {}
@@ -231,10 +228,22 @@ impl Run {
                 world.config = Arc::new(config(self.seed, true));
                 world.send(Input::Reconfigure { client: None, config: world.config.clone() });
             }
+            5 => {
+                let outage = Millis::from(world.random.within(1..=150_000));
+                if world.random.one_in(2) {
+                    world.isolate(outage);
+                } else {
+                    world.paused_until = world.now + outage;
+                }
+                // A second fault on top could leave a node without evidence.
+                if self.gentle {
+                    world.run_for(outage / 1000 + 10);
+                }
+            }
             // No further ahead than MinJobAge, past which a retry may no longer find its job.
-            _ if !self.gentle || world.now - self.clock_set_at > 30_000 => {
-                world.skew += Millis::from(world.random.within(0..=200_000)) - 100_000;
-                self.clock_set_at = world.now;
+            _ if world.now >= world.paused_until => {
+                let step = Millis::from(world.random.within(0..=200_000)) - 100_000;
+                world.step_clock(step);
             }
             _ => {}
         }
@@ -248,11 +257,13 @@ impl Run {
             let settings = words(&format!("NodeName={} State={state} Reason=test", world.nodes[index].name));
             world.send_request("root", Request::Admin { verb: Verb::Update, entity: Entity::Node, settings });
         };
-        match world.random.within(0..=4) {
-            0 => {
+        match world.random.within(0..=7) {
+            0 | 5 => {
                 world.nodes[index].cut_off_until = now + outage;
                 world.cut(index, false);
             }
+            6 => world.nodes[index].hung_until = now + outage,
+            7 => world.lose_spool(index),
             1 if now - world.nodes[index].booted > 60_000 => {
                 world.nodes[index].reboot(now);
                 world.nodes[index].cut_off_until = now + outage;
@@ -280,6 +291,7 @@ impl Run {
 
     /// Mends everything, and waits for the queue to empty.
     fn heal(&mut self) {
+        self.world.run_to(self.world.now.max(self.world.paused_until));
         for index in 0..self.world.nodes.len() {
             let node = &mut self.world.nodes[index];
             node.report
@@ -332,8 +344,9 @@ impl Run {
             .filter(|step| step.step == StepId::Batch)
             .map(|step| step.job)
             .collect();
-        for job in &self.world.disk.history {
-            assert!(booked.insert(job.key()), "{:?} was booked twice", job.key());
+        assert!(!self.gentle || self.world.nodes.iter().all(|node| !node.has_frozen_tasks), "tasks were frozen");
+        for job in self.world.disk.last_bookings() {
+            booked.insert(job.key());
             if job.run.as_ref().is_none_or(|run| run.requeue.is_none()) {
                 *finished.entry(job.submitted_id()).or_default() += job.task_count();
             }

@@ -10,6 +10,8 @@ mod disk;
 mod faults;
 mod het;
 mod jobs;
+mod lease;
+mod losses;
 mod node;
 mod nodes;
 mod policy;

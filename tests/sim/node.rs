@@ -8,6 +8,8 @@ use proto::device::{DeviceReport, Hardware, NodeReport};
 use proto::node::{FromNode, Registration, Share, StartStep, StepEnd, ToNode};
 use proto::{Exit, JobKey, StepKey};
 
+use crate::lease::Lease;
+
 /// How long a process takes to die.
 const DYING_MILLIS: Millis = 300;
 
@@ -16,7 +18,10 @@ pub struct Running {
     pub exit: Exit,
     ends_job: bool,
     ends_at: Millis,
+    /// Since when it is suspended or frozen.
     pub stopped_at: Option<Millis>,
+    suspended: bool,
+    started: Millis,
     /// Its job was suspended and it runs only to die, so its CPUs may be another's.
     pub woken_to_die: bool,
 }
@@ -30,7 +35,18 @@ pub struct Node {
     pub session: Option<SessionId>,
     /// It cannot reach the controller before this.
     pub cut_off_until: Millis,
+    /// Its daemon does nothing before this.
+    pub hung_until: Millis,
     pub booted: Millis,
+    /// It stands for the node's address too.
+    pub port: u16,
+    pub spool_id: u64,
+    pub lease: Lease,
+    pub is_frozen: bool,
+    /// Whether any task of its was ever frozen.
+    pub has_frozen_tasks: bool,
+    /// Why it was last turned away.
+    pub refusal: Option<String>,
     epoch: u64,
     pub running: BTreeMap<StepKey, Running>,
     ended: BTreeMap<StepKey, StepEnd>,
@@ -72,11 +88,15 @@ impl Node {
         self.dynamic.is_some() || config.node(&self.name).is_some()
     }
 
-    pub fn register(&mut self) {
+    pub fn register(&mut self, now: Millis) {
+        let beat = Some(self.lease.beat(now));
         self.outbox.push(FromNode::Register(Box::new(Registration {
             name: self.name.clone(),
             boot_time: self.booted / 1000,
             daemon_start: self.booted / 1000,
+            spool_id: self.spool_id,
+            beat,
+            port: self.port,
             dynamic: self.dynamic.clone(),
             report: self.report.clone(),
             jobs: self.jobs.iter().copied().collect(),
@@ -89,6 +109,20 @@ impl Node {
     /// Only the records of steps that had ended are left.
     pub fn reboot(&mut self, now: Millis) {
         self.booted = now;
+        self.forget_jobs();
+    }
+
+    /// Its daemon starts again with nothing, and the supervisors kill their tasks.
+    pub fn lose_spool(&mut self) {
+        self.ended.clear();
+        self.forget_jobs();
+    }
+
+    fn forget_jobs(&mut self) {
+        self.spool_id += 1;
+        self.lease = Lease::default();
+        self.is_frozen = false;
+        self.outbox.clear();
         self.running.clear();
         self.jobs.clear();
         self.releasing.clear();
@@ -118,16 +152,15 @@ impl Node {
                 self.outbox.push(FromNode::StepEnded(Box::new(end)));
             }
             ToNode::EndJob { job, .. } => self.end_job(now, job),
-            // A supervisor lets a step that is being ended go on dying.
-            ToNode::Suspend(job) => self.steps_of(job).for_each(|step| match step.exit.signal {
-                0 => step.stopped_at = step.stopped_at.or(Some(now)),
-                _ => step.woken_to_die = true,
-            }),
-            ToNode::Resume(job) => self
-                .steps_of(job)
-                .for_each(|step| step.ends_at += step.stopped_at.take().map_or(0, |since| now - since)),
+            ToNode::Suspend(job) => self.set_suspended(now, job, true),
+            ToNode::Resume(job) => self.set_suspended(now, job, false),
+            ToNode::Renew(renewal) => {
+                self.lease.renew(now, *renewal);
+                self.follow_lease(now);
+            }
+            ToNode::Rejected(cause) => self.refusal = Some(cause),
             ToNode::Forget(step) => drop(self.ended.remove(&step)),
-            ToNode::Reconfigure => self.register(),
+            ToNode::Reconfigure => self.register(now),
             _ => {}
         }
     }
@@ -149,10 +182,38 @@ impl Node {
                 exit,
                 ends_job: start.ends_job,
                 ends_at,
-                stopped_at: None,
+                stopped_at: self.is_frozen.then_some(now),
+                suspended: false,
+                started: now,
                 woken_to_die: false,
             },
         );
+    }
+
+    fn set_suspended(&mut self, now: Millis, job: JobKey, suspended: bool) {
+        for step in self.steps_of(job) {
+            // A supervisor lets a step that is being ended go on dying.
+            match step.exit.signal {
+                0 => step.suspended = suspended,
+                _ => step.woken_to_die |= suspended,
+            }
+        }
+        self.follow_lease(now);
+    }
+
+    /// Stops the steps that are suspended or have no lease, and lets the others go on.
+    fn follow_lease(&mut self, now: Millis) {
+        self.is_frozen = self.lease.has_lapsed(now);
+        for step in self.running.values_mut() {
+            self.has_frozen_tasks |= self.is_frozen;
+            if step.exit.signal != 0 {
+                step.ends_at = if self.is_frozen { now } else { step.ends_at };
+            } else if step.suspended || self.is_frozen {
+                step.stopped_at.get_or_insert(now);
+            } else if let Some(since) = step.stopped_at.take() {
+                step.ends_at += now - since;
+            }
+        }
     }
 
     fn steps_of(&mut self, job: JobKey) -> impl Iterator<Item = &mut Running> {
@@ -162,7 +223,9 @@ impl Node {
     fn kill(&mut self, now: Millis, is_meant: impl Fn(StepKey) -> bool) {
         for (_, step) in self.running.iter_mut().filter(|(key, step)| is_meant(**key) && step.exit.signal == 0) {
             step.woken_to_die = step.stopped_at.is_some();
-            (step.ends_at, step.exit, step.stopped_at) = (now + DYING_MILLIS, Exit { code: 0, signal: 15 }, None);
+            step.ends_at = if self.is_frozen { now } else { now + DYING_MILLIS };
+            step.exit = Exit { code: 0, signal: 15 };
+            step.stopped_at = None;
         }
     }
 
@@ -177,15 +240,29 @@ impl Node {
         }
     }
 
+    /// When a step next ends, or the lease does.
     pub fn next_exit(&self) -> Option<Millis> {
-        self.running.values().filter(|step| step.stopped_at.is_none()).map(|step| step.ends_at).min()
+        let exits = self.running.values().filter(|step| step.stopped_at.is_none()).map(|step| step.ends_at);
+        exits.chain(if self.is_frozen { None } else { self.lease.until() }).min()
+    }
+
+    /// The steps whose tasks can do anything at this moment.
+    pub fn active_steps(&self, now: Millis) -> impl Iterator<Item = StepKey> {
+        self.running
+            .iter()
+            .filter(move |(_, step)| step.stopped_at.is_none() && step.ends_at > now)
+            .map(|(&key, _)| key)
     }
 
     pub fn reap(&mut self, now: Millis) {
+        if !self.is_frozen && self.lease.has_lapsed(now) {
+            self.follow_lease(now);
+        }
         let due = self.running.iter().filter(|(_, step)| step.stopped_at.is_none() && step.ends_at <= now);
-        for (step, exit, ends_job) in due.map(|(&key, step)| (key, step.exit, step.ends_job)).collect::<Vec<_>>() {
-            self.running.remove(&step);
-            let end = StepEnd { step, time: now / 1000, exit, ..StepEnd::default() };
+        for step in due.map(|(&key, _)| key).collect::<Vec<_>>() {
+            let Running { exit, ends_job, started, .. } = self.running.remove(&step).unwrap();
+            let (by_itself, seconds) = (exit.signal == 0, ((now - started) / 1000) as u32);
+            let end = StepEnd { step, time: now / 1000, exit, by_itself, seconds, ..StepEnd::default() };
             self.ended.insert(step, end.clone());
             self.outbox.push(FromNode::StepEnded(Box::new(end)));
             if ends_job || self.releasing.contains(&step.job) {

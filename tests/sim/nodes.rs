@@ -115,7 +115,7 @@ fn a_silent_node_is_given_up_and_cleaned_before_it_is_used_again() {
 fn a_jump_of_the_clock_takes_no_node_down() {
     let mut world = cluster(&format!("SlurmdTimeout=30\n{TWO_NODES}"));
     let id = world.submit(100, "nodes=2");
-    world.skew += 3_600_000;
+    world.step_clock(3_600_000);
     world.run_for(200);
     assert_eq!((world.state(id), world.job(id).attempt), (JobState::Completed, 0));
 }

@@ -6,6 +6,7 @@ use std::sync::{Arc, LazyLock};
 use conf::Config;
 use ctld::core::{ClientId, Core, Effect, HookKind, Input, Millis, Output, PowerProgram, SessionId};
 use ctld::model::Snapshot;
+use proto::lease::{Testimony, Timing};
 use proto::node::{FromNode, ToNode};
 use proto::{JobKey, Response};
 
@@ -28,6 +29,8 @@ enum Event {
     HangUp(usize, SessionId),
     Dial(usize),
     Heartbeat(usize, SessionId),
+    /// The node sees whether its lease is in doubt, and looks for evidence if so.
+    Inquire(usize),
     /// By now the node must have been told to end these, which it ran when it dialled.
     StraysDue(usize, SessionId, Vec<JobKey>),
     Commit(u32),
@@ -44,7 +47,11 @@ pub enum Bug {
 pub struct World {
     pub now: Millis,
     /// How far the controller's clock is ahead.
-    pub skew: Millis,
+    skew: Millis,
+    /// The controller's host reaches no node before this, and refuses no connection.
+    pub isolated_until: Millis,
+    /// The controller does nothing before this, though its host takes what is sent.
+    pub paused_until: Millis,
     pub random: Random,
     pub config: Arc<Config>,
     pub disk: Disk,
@@ -64,6 +71,8 @@ pub struct World {
     last_id: u64,
     /// When the last message in each direction of a connection arrives: those on one connection keep their order.
     arrivals: BTreeMap<(SessionId, bool), Millis>,
+    /// Connections that have broken without the controller's knowing, each with its node.
+    unnoticed: BTreeMap<SessionId, usize>,
 }
 
 impl World {
@@ -73,6 +82,8 @@ impl World {
         let mut world = Self {
             now: START,
             skew: 0,
+            isolated_until: 0,
+            paused_until: 0,
             random: Random::new(seed),
             nodes: Vec::new(),
             snapshot: core.snapshot(),
@@ -88,6 +99,7 @@ impl World {
             events: BTreeMap::new(),
             last_id: 0,
             arrivals: BTreeMap::new(),
+            unnoticed: BTreeMap::new(),
         };
         for node in config.nodes.iter().filter(|node| node.state != conf::NodeState::Cloud) {
             world.start_node(Node::new(node));
@@ -96,8 +108,11 @@ impl World {
         world
     }
 
-    pub fn start_node(&mut self, node: Node) {
+    pub fn start_node(&mut self, mut node: Node) {
+        node.port = self.nodes.len() as u16;
+        node.spool_id = self.new_id() << 32;
         self.nodes.push(node);
+        self.at(self.now, Event::Inquire(self.nodes.len() - 1));
         self.at(self.now, Event::Dial(self.nodes.len() - 1));
     }
 
@@ -141,20 +156,81 @@ impl World {
     /// Does the next thing that happens by `end`; false if nothing does.
     pub fn step(&mut self, end: Millis) -> bool {
         let wakeup = self.core.as_ref().and_then(Core::next_wakeup).map(|time| time.saturating_sub(self.skew));
+        let wakeup = wakeup.map(|time| time.max(self.paused_until));
         let event = self.events.keys().next().map(|&(time, _)| time);
         let exits = self.nodes.iter().filter_map(Node::next_exit);
         let Some(time) = exits.chain(wakeup).chain(event).min().filter(|&time| time <= end) else { return false };
         self.now = self.now.max(time);
         if let Some(entry) = self.events.first_entry().filter(|entry| entry.key().0 <= time) {
-            let event = entry.remove();
-            self.happen(event);
+            let ((_, order), event) = entry.remove_entry();
+            match self.held_up_until(&event) {
+                until if until > self.now => drop(self.events.insert((until, order), event)),
+                _ => self.happen(event),
+            }
         }
         for index in 0..self.nodes.len() {
             self.nodes[index].reap(self.now);
             self.flush(index);
         }
-        self.run_core();
+        checker::check_attempts(&self.nodes, self.now);
+        if self.now >= self.paused_until {
+            self.run_core();
+        }
         true
+    }
+
+    /// A process that hangs takes what has come for it afterwards, in order.
+    fn held_up_until(&self, event: &Event) -> Millis {
+        match *event {
+            Event::Input(..) | Event::Commit(_) => self.paused_until,
+            Event::ToNode(index, ..)
+            | Event::HangUp(index, _)
+            | Event::Dial(index)
+            | Event::Heartbeat(index, _)
+            | Event::Inquire(index) => self.nodes[index].hung_until,
+            Event::StraysDue(..) => 0,
+        }
+    }
+
+    pub fn step_clock(&mut self, by: Millis) {
+        self.skew += by;
+        if let Some(core) = &mut self.core {
+            core.follow_clock(by);
+        }
+    }
+
+    fn timing(&self) -> Timing {
+        Timing::new(self.config.daemons.slurmd_timeout_secs)
+    }
+
+    fn inquire(&mut self, index: usize) {
+        let (now, timing, node) = (self.now, self.timing(), &self.nodes[index]);
+        if timing.lease_ms().is_none() {
+            return;
+        }
+        let next = (node.lease.touch_ends() + 1).max(now + timing.beat_ms() as Millis / 4);
+        if !node.lease.is_in_touch(now) && self.has_evidence_of_outage(node) {
+            self.nodes[index].lease.extend(now);
+        }
+        self.at(next, Event::Inquire(index));
+    }
+
+    fn has_evidence_of_outage(&self, node: &Node) -> bool {
+        let renewal = node.lease.last_renewal.as_ref();
+        let is_reachable = |node: &Node| node.cut_off_until <= self.now;
+        let mut testimony = Testimony::default();
+        for witness in renewal.iter().flat_map(|renewal| &renewal.witnesses) {
+            let witness = &self.nodes[usize::from(witness.port)];
+            testimony.asked += 1;
+            let can_answer = witness.hung_until <= self.now && witness.lease.last_renewal.is_some();
+            match is_reachable(node) && is_reachable(witness) && can_answer {
+                true if witness.lease.is_in_touch(self.now) => testimony.in_touch += 1,
+                true => testimony.out_of_touch += 1,
+                false => {}
+            }
+        }
+        let ports_refuse = || self.core.is_none() && is_reachable(node) && self.isolated_until <= self.now;
+        renewal.is_some_and(|renewal| renewal.alone) || testimony.shows_outage(ports_refuse)
     }
 
     fn run_core(&mut self) {
@@ -211,11 +287,17 @@ impl World {
             }
             Event::HangUp(index, session) if is_open(self, index, session) => self.cut(index, false),
             Event::Dial(index) => self.dial(index),
+            Event::Inquire(index) => self.inquire(index),
             Event::Heartbeat(index, session) if is_open(self, index, session) => {
-                self.nodes[index].outbox.push(FromNode::Heartbeat { load: 0, free_memory_mb: 0 });
+                let beat = Some(self.nodes[index].lease.beat(self.now));
+                self.nodes[index].outbox.push(FromNode::Heartbeat { load: 0, free_memory_mb: 0, beat });
                 self.beat(index, session);
             }
             Event::StraysDue(index, session, jobs) if is_open(self, index, session) => {
+                let held_up_until = self.paused_until.max(self.nodes[index].hung_until);
+                if self.now < held_up_until + CATCH_UP_MILLIS {
+                    return self.at(held_up_until + CATCH_UP_MILLIS, Event::StraysDue(index, session, jobs));
+                }
                 checker::check_ended(&self.nodes[index], &jobs)
             }
             _ => {}
@@ -224,8 +306,13 @@ impl World {
 
     fn commit(&mut self) -> Vec<Effect> {
         let Some((output, snapshot)) = self.committing.take() else { return Vec::new() };
-        self.disk.commit(output.changes);
         self.snapshot = snapshot;
+        // Most batches only answer a heartbeat.
+        let is_renewal = |effect: &Effect| matches!(effect, Effect::Node(_, ToNode::Renew(_)));
+        if output.changes.is_empty() && output.effects.iter().all(is_renewal) {
+            return output.effects;
+        }
+        self.disk.commit(output.changes);
         checker::check_snapshot(&self.snapshot);
         self.disk.check_holds(&self.snapshot);
         output.effects
@@ -239,6 +326,11 @@ impl World {
             Effect::Node(session, message) => {
                 if let Some(index) = node_of(self, session) {
                     self.transmit(session, false, || Event::ToNode(index, session, message.clone()));
+                } else if let Some(&index) = self.unnoticed.get(&session)
+                    && self.nodes[index].cut_off_until.max(self.isolated_until) <= self.now
+                {
+                    // The node's host resets a connection that it no longer has.
+                    self.send(Input::NodeGone(session));
                 }
             }
             Effect::Disconnect(session) => {
@@ -259,12 +351,15 @@ impl World {
         if node.session.is_some() {
             return;
         }
-        if self.core.is_none() || self.now < node.cut_off_until || !node.is_wanted_by(&self.config) {
+        if self.core.is_none()
+            || self.now < node.cut_off_until.max(self.isolated_until)
+            || !node.is_wanted_by(&self.config)
+        {
             return self.at(self.now + REDIAL_MILLIS, Event::Dial(index));
         }
         let session = self.new_id();
         self.nodes[index].session = Some(session);
-        self.nodes[index].register();
+        self.nodes[index].register(self.now);
         let strays = checker::strays(&self.nodes[index], &self.snapshot);
         if !strays.is_empty() {
             self.at(self.now + CATCH_UP_MILLIS, Event::StraysDue(index, session, strays));
@@ -273,13 +368,15 @@ impl World {
     }
 
     fn beat(&mut self, index: usize, session: SessionId) {
-        let timeout = Millis::from(self.config.daemons.slurmd_timeout_secs) * 1000;
-        if timeout > 0 {
-            self.at(self.now + timeout / 3, Event::Heartbeat(index, session));
+        if self.timing().lease_ms().is_some() {
+            self.at(self.now + self.timing().beat_ms() as Millis, Event::Heartbeat(index, session));
         }
     }
 
     pub fn flush(&mut self, index: usize) {
+        if self.now < self.nodes[index].hung_until {
+            return;
+        }
         let generation = self.generation;
         for message in std::mem::take(&mut self.nodes[index].outbox) {
             if let Some(session) = self.nodes[index].session {
@@ -297,9 +394,30 @@ impl World {
         self.events.retain(|_, event| !matches!(event, Event::Input(_, input) if is_on_it(input)));
         if noticed {
             self.send(Input::NodeGone(session));
+        } else {
+            self.unnoticed.insert(session, index);
         }
         let time = self.now + Millis::from(self.random.within(1..=REDIAL_MILLIS as u32));
         self.at(time, Event::Dial(index));
+    }
+
+    /// Takes the controller's host off the network, while the nodes still reach each other.
+    pub fn isolate(&mut self, millis: Millis) {
+        self.isolated_until = self.now + millis;
+        for index in 0..self.nodes.len() {
+            self.cut(index, false);
+        }
+    }
+
+    /// Stops a node's daemon, and starts another on an empty spool.
+    pub fn lose_spool(&mut self, index: usize) {
+        let is_reachable = self.nodes[index].cut_off_until.max(self.isolated_until) <= self.now;
+        if let Some(session) = self.nodes[index].session.filter(|_| is_reachable) {
+            self.send(Input::NodeHungUp(session));
+        }
+        self.cut(index, is_reachable);
+        self.nodes[index].hung_until = 0;
+        self.nodes[index].lose_spool();
     }
 
     pub fn is_up(&self) -> bool {
@@ -317,6 +435,7 @@ impl World {
         }
         (self.core, self.committing) = (None, None);
         self.generation += 1;
+        self.paused_until = 0;
         (0..self.nodes.len()).for_each(|index| self.cut(index, false));
     }
 

@@ -130,6 +130,16 @@ impl Core {
         });
     }
 
+    /// For when a task's end has been corrected. Tasks that have been forgotten may have failed too, so then it stands.
+    pub(super) fn recount_array_outcome(&mut self, job: &Job) {
+        let Some(array) = self.state.arrays.get(&job.submitted_id()) else { return };
+        let records = self.state.records(array.id);
+        if records.iter().map(|record| record.task_count()).sum::<u32>() == array.count {
+            let any_failed = records.iter().any(|record| record.is_over() && record.state != JobState::Completed);
+            self.tally(job, |array| array.any_failed = any_failed);
+        }
+    }
+
     pub(super) fn array_task_requeued(&mut self, job: &Job) {
         self.tally(job, |array| {
             array.pending.insert(job.id);

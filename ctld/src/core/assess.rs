@@ -78,6 +78,7 @@ impl Core {
             (Some(hold), _) => Some(hold.reason()),
             (None, Some(Outcome::Failed)) => Some(Reason::DEPENDENCY_NEVER),
             (None, Some(Outcome::Unfulfilled)) => Some(Reason::DEPENDENCY),
+            _ if !job.lingers_on().is_empty() => Some(Reason::CLEANING),
             _ => job.begin.is_some_and(|begin| begin > self.now).then_some(Reason::BEGIN_TIME),
         }
     }

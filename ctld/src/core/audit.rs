@@ -27,6 +27,11 @@ impl Core {
         same("leaving jobs", &self.tallies.leaving, &fresh.tallies.leaving)?;
         // A node that joined later stands last until the next restart.
         if names(self) == names(&fresh) {
+            let lingering = |core: &Self| {
+                let known = core.sessions.lingering.iter().filter(|(_, job)| core.state.jobs.contains_key(job));
+                known.copied().collect::<Vec<_>>()
+            };
+            same("lingering attempts", lingering(self), lingering(&fresh))?;
             same("positions", &self.positions, &fresh.positions)?;
             (0..self.state.nodes.len() as NodeId).try_for_each(|id| self.audit_node(&fresh, id))?;
         }

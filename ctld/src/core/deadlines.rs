@@ -47,6 +47,10 @@ impl Core {
     }
 
     fn due_while_started(&self, job: &Job, run: &Run) -> Vec<Option<(Time, Due)>> {
+        // It may have ended in time, long ago.
+        if run.unconfirmed {
+            return Vec::new();
+        }
         let mut due = vec![run.preempted.map(|(_, end)| (end, Due::GraceOver))];
         if job.state == JobState::Suspended || run.stage == Stage::Booting {
             return due;

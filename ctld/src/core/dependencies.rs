@@ -35,7 +35,8 @@ impl Part {
 
 #[derive(Default)]
 pub(super) struct Dependents {
-    /// A job or array, a job that waits for it, and the place of that term.
+    /// A job or array, a job that waits for it, and the place of that term. One that has failed stays, in case the end
+    /// that decided it is corrected.
     waiting: BTreeSet<(JobId, Part, JobId, usize)>,
     /// For each folded record whose counterparts have been searched once, those that have changed since.
     changed_counterparts: BTreeMap<JobId, Vec<(u32, u32)>>,
@@ -66,7 +67,7 @@ impl Dependents {
     }
 
     fn add_terms(&mut self, job: &Job) {
-        for (place, term) in terms_of(job).filter(|(_, term)| term.outcome == Outcome::Unfulfilled) {
+        for (place, term) in terms_of(job).filter(|(_, term)| term.outcome != Outcome::Fulfilled) {
             self.waiting.insert((term.job, Part::of(job, term), job.id, place));
         }
     }
@@ -214,7 +215,7 @@ impl Core {
             dependency.terms.iter_mut().enumerate().filter(|(_, it)| it.outcome == Outcome::Unfulfilled)
         {
             let (outcome, not_before) = self.decide(&job, term);
-            if outcome != Outcome::Unfulfilled {
+            if outcome == Outcome::Fulfilled {
                 self.dependents.remove_term(&job, place, term);
             }
             term.outcome = outcome;
@@ -273,6 +274,23 @@ impl Core {
         for id in self.dependents.of(origin, Part::Counterparts..=Part::Counterparts).collect::<Vec<_>>() {
             self.unassessed.insert(id);
             self.dependents.changed_counterparts.entry(id).and_modify(|runs| runs.extend(tasks.runs()));
+        }
+    }
+
+    /// Has the terms that this job's end has failed decided again.
+    pub(super) fn reopen_dependencies_on(&mut self, job: &Job) {
+        let targets = [job.id, job.submitted_id()];
+        let dependents: BTreeSet<JobId> =
+            targets.iter().flat_map(|&target| self.dependents.of(target, Part::ALL)).collect();
+        for id in dependents {
+            self.edit_job(id, |dependent| {
+                for term in dependent.dependency.iter_mut().flat_map(|dependency| &mut dependency.terms) {
+                    if targets.contains(&term.job) && term.outcome == Outcome::Failed {
+                        term.outcome = Outcome::Unfulfilled;
+                    }
+                }
+            });
+            self.unassessed.insert(id);
         }
     }
 

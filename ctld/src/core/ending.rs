@@ -1,10 +1,12 @@
 //! The end of an attempt: telling the nodes, freeing what they confirm, and then closing or requeueing the job.
 
+use std::sync::Arc;
+
 use proto::node::{EndCause, ToNode};
 use proto::{Exit, JobId, JobState, Time};
 
-use super::{Core, Effect, HookKind};
-use crate::model::{Hold, Job, Reason, Stage};
+use super::{Core, Effect, HookKind, restored};
+use crate::model::{Abandoned, Hold, Job, Reason, Stage};
 use crate::store::Change;
 
 #[derive(Clone)]
@@ -57,10 +59,12 @@ impl Core {
 
     /// The same, for an end that came about while the controller could not hear of it.
     pub(super) fn end_job_at(&mut self, id: JobId, ending: Ending, now: Time) {
-        match self.state.jobs.get(&id).filter(|job| job.ended.is_none()) {
-            Some(job) if job.spec.het.is_some() => self.end_component(id, &ending, now),
-            Some(_) => self.end_record(id, ending, now),
-            None => {}
+        let Some(job) = self.state.jobs.get(&id).filter(|job| job.ended.is_none()) else { return };
+        let (ending, now) = restored::ending_of(job, ending, now);
+        if job.spec.het.is_some() {
+            self.end_component(id, &ending, now);
+        } else {
+            self.end_record(id, ending, now);
         }
     }
 
@@ -103,7 +107,7 @@ impl Core {
         };
         let free_now = run.held.iter().filter(|&&at| !run.visited.contains(&at) || unreachable(self, at));
         let free_now: Vec<u32> = free_now.copied().collect();
-        self.release(id, &free_now);
+        self.abandon(&job, &free_now);
         // Only now, because srun stops listening at this and must first hear which nodes are lost.
         if !job.is_batch() {
             self.announce_end(id);
@@ -120,7 +124,7 @@ impl Core {
         }
         let now = self.now;
         for &position in &positions {
-            self.lose_steps_on(&job, position);
+            self.lose_steps_on(&job, position, |_| true);
             let Some(node) = self.node_at(&job, position) else { continue };
             self.state.cluster.release_node(id.into(), node);
             self.positions.remove(&(id, node));
@@ -147,7 +151,6 @@ impl Core {
     /// Books an attempt that holds nothing any more.
     fn finish(&mut self, id: JobId) {
         let Some(job) = self.job(id) else { return };
-        let again = job.run.as_ref().and_then(|run| run.requeue);
         self.output.changes.push(Change::AttemptEnded(job.clone(), self.state.config.clone()));
         if let Some(run) = &job.run {
             self.uncount_running(&job);
@@ -156,10 +159,17 @@ impl Core {
                 self.output.effects.push(Effect::Hook { kind: HookKind::Epilog, job: job.clone(), environment });
             }
         }
-        self.array_task_finished(&job, again.is_some());
-        self.component_finished(&job);
+        self.close_attempt(&job);
+    }
+
+    /// Requeues a job whose attempt has been booked, or tells all who wait for its end.
+    pub(super) fn close_attempt(&mut self, job: &Arc<Job>) {
+        let id = job.id;
+        let again = job.run.as_ref().and_then(|run| run.requeue);
+        self.array_task_finished(job, again.is_some());
+        self.component_finished(job);
         if let Some(hold) = again {
-            self.mail(&job, "REQUEUE");
+            self.mail(job, "REQUEUE");
             return self.queue_again(id, hold);
         }
         let (stats, count) = (&mut self.state.stats, u64::from(job.task_count()));
@@ -168,10 +178,10 @@ impl Core {
             JobState::Cancelled => stats.cancelled += count,
             _ => stats.failed += count,
         }
-        self.uncount_unfinished(&job);
-        self.mail_end(&job);
-        self.wake_dependents(&job);
-        self.wake_namesakes(&job);
+        self.uncount_unfinished(job);
+        self.mail_end(job);
+        self.wake_dependents(job);
+        self.wake_namesakes(job);
         self.announce_end(id);
         self.announce_end(job.submitted_id());
     }
@@ -194,11 +204,17 @@ impl Core {
                     job.hold.get_or_insert(Hold::Failure);
                 }
             }
+            if let Some(run) = job.run.take() {
+                let is_open = run.end_cause == EndCause::NodeFailure || !run.lingers_on.is_empty();
+                let (attempt, submitted, eligible) = (job.attempt, job.submitted, job.eligible);
+                let abandoned = Abandoned { attempt, run: *run, submitted, eligible, ended: job.ended.unwrap_or(now) };
+                job.abandoned = is_open.then(|| Box::new(abandoned));
+            }
             job.attempt += 1;
             job.state = JobState::Pending;
             job.submitted = now;
-            job.begin = (delay > 0).then_some(now + delay);
-            job.run = None;
+            // It may have been told to wait for what is left of this attempt.
+            job.begin = job.begin.max(Some(now + delay)).filter(|&begin| begin > now);
             job.ended = None;
             job.eligible = None;
             job.reason = None;

@@ -53,6 +53,9 @@ impl Core {
         if job.details().priority.is_some() && authority == Authority::Operator {
             self.edit_job(job.id, |job| Arc::make_mut(&mut job.spec).details.priority = None);
         }
+        if job.hold == Some(Hold::Restored) {
+            self.wait_for_unheard_nodes(job.id);
+        }
         if job.hold == Some(Hold::Failure) {
             self.edit_job(job.id, |job| job.failures = 0);
         }

@@ -52,6 +52,8 @@ pub enum Input {
         session: SessionId,
         message: FromNode,
     },
+    /// The daemon has closed its connection. `NodeGone` follows, as it does however a connection ends.
+    NodeHungUp(SessionId),
     NodeGone(SessionId),
     /// The answer to `Effect::Hook` for a prolog.
     PrologDone {

@@ -202,7 +202,7 @@ impl Core {
                 self.send(id, ToNode::EndJob { job: job.key(), cause: EndCause::NodeFailure });
             }
             if !node.responding || job.ended.is_none() {
-                self.release(job.id, &[position]);
+                self.abandon(&job, &[position]);
             }
         }
     }

@@ -3,6 +3,7 @@
 //! Inputs change the state at once and note what has to be looked at again. [`Core::advance`] then does that work in
 //! slices, and [`Core::take_output`] hands over what must be stored and what may be sent once it is.
 
+mod abandoned;
 mod actions;
 mod alike;
 mod arrays;
@@ -11,6 +12,7 @@ mod audit;
 mod backfill;
 mod change_log;
 mod claims;
+mod clock;
 mod deadlines;
 mod dependencies;
 mod edits;
@@ -26,6 +28,7 @@ mod io;
 mod launch;
 mod license_plan;
 mod licenses;
+mod liveness;
 mod mail;
 mod node_admin;
 mod nodes;
@@ -41,6 +44,7 @@ mod reservation_admin;
 mod reservations;
 mod restore;
 mod restore_jobs;
+mod restored;
 mod rooms;
 mod scheduler;
 mod sessions;
@@ -75,8 +79,6 @@ use crate::model::Snapshot;
 use crate::store::{Change, PartitionEdits};
 
 const PURGE_SECONDS: i64 = 60;
-/// A timer this late means that the clock has jumped, or that the controller was stopped.
-const LATE_SECONDS: i64 = 10;
 
 pub struct Core {
     state: Snapshot,
@@ -147,6 +149,7 @@ impl Core {
             Input::Identities(findings) => self.learn_identities(findings),
             Input::ClientGone(client) => self.client_gone(client),
             Input::Node { session, message } => self.node_said(session, message),
+            Input::NodeHungUp(session) => self.session_hung_up(session),
             Input::NodeGone(session) => self.session_gone(session),
             Input::PrologDone { job, failure } => self.controller_prolog_done(job, failure),
         }
@@ -202,7 +205,7 @@ impl Core {
         if went_back {
             self.set_pulse();
         }
-        if self.timers.next().is_some_and(|due| due + LATE_SECONDS < self.now) {
+        if self.has_been_away() {
             self.excuse_silence();
             self.note_return();
         }

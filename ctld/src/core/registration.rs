@@ -12,61 +12,117 @@ use crate::model::{Daemon, Node, Power, Service, Stage};
 
 /// A boot time is worked out from the uptime, so it wavers.
 const BOOT_TIME_SLACK_SECONDS: i64 = 30;
+/// How long supervisors take to notice that their spool is gone, and to kill their tasks.
+const ORPHAN_SECONDS: i64 = 3;
+const MOST_REFUSALS_KEPT: usize = 16 << 10;
+
+fn daemon_of(registration: &Registration) -> Daemon {
+    Daemon {
+        version: registration.version.clone(),
+        architecture: registration.architecture.clone(),
+        operating_system: registration.operating_system.clone(),
+        boot_time: registration.boot_time,
+        started: registration.daemon_start,
+        spool_id: registration.spool_id,
+        address: registration.peer_address.clone(),
+        port: registration.port,
+    }
+}
+
+/// A spool from before they had ids gets one, and keeps its steps.
+fn have_different_spools(old: &Daemon, new: &Daemon) -> bool {
+    old.spool_id != 0 && new.spool_id != 0 && old.spool_id != new.spool_id
+}
 
 impl Core {
-    pub(super) fn register(&mut self, session: SessionId, registration: Registration) {
-        let node = match self.admit_node(&registration) {
+    pub(super) fn register(&mut self, session: SessionId, mut registration: Registration) {
+        let node = match self.admit_node(session, &registration) {
             Ok(node) => node,
-            Err(cause) => {
-                self.log_error(format!("node {} is turned away: {cause}", registration.name));
-                return self
-                    .output
-                    .effects
-                    .extend([Effect::Node(session, ToNode::Rejected(cause)), Effect::Disconnect(session)]);
-            }
+            Err(cause) => return self.turn_away(session, &registration, cause),
         };
         let id = node.id;
         self.output.effects.extend(self.sessions.open(session, id).map(Effect::Disconnect));
         self.send(id, ToNode::Welcome { epoch: self.epoch });
-        self.expect_word_from(id);
         self.scheduler.expected_nodes.remove(&id);
 
-        let booted = registration.boot_time;
-        let boots_later = node.daemon.as_ref().is_some_and(|old| booted > old.boot_time + BOOT_TIME_SLACK_SECONDS);
+        let daemon = daemon_of(&registration);
+        let old = node.daemon.as_deref();
+        let boots_later = old.is_some_and(|old| daemon.boot_time > old.boot_time + BOOT_TIME_SLACK_SECONDS);
         // A step that still runs shows that only the node's clock was set.
         let rebooted = boots_later && registration.running.is_empty();
-        let daemon = Daemon {
-            version: registration.version,
-            architecture: registration.architecture,
-            operating_system: registration.operating_system,
-            boot_time: booted,
-            started: registration.daemon_start,
-            spool_id: registration.spool_id,
-            address: registration.peer_address,
-            port: registration.port,
-        };
+        let has_new_spool = old.is_some_and(|old| have_different_spools(old, &daemon));
         self.take_into_service(&node, daemon, rebooted);
-        self.take_report(id, registration.report);
+        self.check_restored_jobs(id, &registration);
 
-        let mut known: BTreeSet<JobKey> = registration.jobs.into_iter().collect();
-        let running: BTreeSet<StepKey> = registration.running.into_iter().collect();
+        let running: BTreeSet<StepKey> = registration.running.iter().copied().collect();
+        let mut known: BTreeSet<JobKey> = registration.jobs.iter().copied().collect();
         known.extend(running.iter().map(|step| step.job));
         self.pass_over_ids(known.iter().copied().chain(registration.ended.iter().map(|end| end.step.job)));
-        for end in registration.ended {
+        // A job that finished counts as that. One whose steps went down with the node is requeued like any it had.
+        let (failures, ends): (Vec<_>, Vec<_>) =
+            std::mem::take(&mut registration.ended).into_iter().partition(|end| end.node_failure.is_some());
+        for end in ends {
             self.step_ended_on(id, end);
         }
-        self.sessions.strays.retain(|&(holder, _)| holder != id);
-        for job in known.iter().copied().filter(|&job| self.holder(id, job).is_none()).collect::<Vec<_>>() {
-            self.sessions.strays.insert((id, job));
-            self.send(id, ToNode::EndJob { job, cause: EndCause::NodeFailure });
+        if rebooted || has_new_spool {
+            self.fail_lost_jobs(&node, &running, rebooted);
         }
+        for end in failures {
+            self.step_ended_on(id, end);
+        }
+        self.take_report(id, registration.report);
+        self.end_strays(id, &known);
+        self.heard_from(id, registration.beat);
+
         // Jobs that have lost their CPUs are stopped before those that have taken them start.
         let mut jobs: Vec<JobId> = node.jobs.iter().copied().collect();
         jobs.sort_by_key(|id| self.state.jobs.get(id).is_some_and(|job| job.state == JobState::Running));
         for job in jobs {
-            self.catch_up(id, job, &running, rebooted);
+            self.catch_up(id, job, &running);
         }
         self.availability_changed(id);
+    }
+
+    /// A daemon that is turned away tries again every second, which the log need not repeat.
+    fn turn_away(&mut self, session: SessionId, registration: &Registration, cause: String) {
+        let Registration { name, peer_address, port, .. } = registration;
+        let text = format!("node {name} at {peer_address}:{port} is turned away: {cause}");
+        if self.sessions.refusals.len() >= MOST_REFUSALS_KEPT {
+            self.sessions.refusals.clear();
+        }
+        if self.sessions.refusals.insert(name.clone(), text.clone()).as_ref() != Some(&text) {
+            self.log_error(text);
+        }
+        self.output.effects.extend([Effect::Node(session, ToNode::Rejected(cause)), Effect::Disconnect(session)]);
+    }
+
+    /// For a node that has no record of what it was given. Sending that again would run it a second time.
+    fn fail_lost_jobs(&mut self, node: &Node, running: &BTreeSet<StepKey>, rebooted: bool) {
+        for &id in &node.jobs {
+            let Some((job, position)) = self.job(id).and_then(|job| self.holder(node.id, job.key())) else { continue };
+            let was_told = job.run.as_ref().is_some_and(|run| run.visited.contains(&position));
+            if !was_told || running.iter().any(|step| step.job == job.key()) {
+                continue;
+            }
+            if !rebooted {
+                self.log_error(format!("node {} has lost its spool, and with it job {id}", node.name));
+                let orphans_gone = self.now + ORPHAN_SECONDS;
+                self.edit_job(id, |job| job.begin = job.begin.max(Some(orphans_gone)));
+            }
+            self.node_failed_job(node.id, &job);
+            self.release(id, &[position]);
+        }
+    }
+
+    /// Has the node end what it still runs of attempts that were given up. Jobs of which it has none may start again.
+    fn end_strays(&mut self, node: NodeId, known: &BTreeSet<JobKey>) {
+        self.sessions.strays.retain(|&(holder, _)| holder != node);
+        let strays: Vec<JobKey> = known.iter().copied().filter(|&job| self.holder(node, job).is_none()).collect();
+        for &job in &strays {
+            self.sessions.strays.insert((node, job));
+            self.send(node, ToNode::EndJob { job, cause: EndCause::NodeFailure });
+        }
+        self.stop_lingering_on(node, |job| strays.iter().all(|stray| stray.job != job));
     }
 
     /// After the state was reset or restored, a node may know jobs under ids that have yet to be given out.
@@ -77,7 +133,29 @@ impl Core {
         }
     }
 
-    fn admit_node(&mut self, registration: &Registration) -> Result<Arc<Node>, String> {
+    /// Refuses a second daemon under a node's name, as from a cloned host, while the first may still be there.
+    fn check_claim(&mut self, session: SessionId, registration: &Registration) -> Result<(), String> {
+        let Some(node) = self.state.node_named(&registration.name).cloned() else { return Ok(()) };
+        let Some(old) = node.daemon.as_deref().filter(|old| old.spool_id != registration.spool_id) else {
+            return Ok(());
+        };
+        let place = format!("{}:{}", old.address, old.port);
+        if self.sessions.of(node.id).is_some_and(|other| other != session) && self.is_in_touch(node.id) {
+            // If its host has rebooted, writing to the connection shows that, and the next try is let in.
+            self.send(node.id, ToNode::Welcome { epoch: self.epoch });
+            return Err(format!("another slurmd of that name is connected, from {place}"));
+        }
+        let has_moved = (&old.address, old.port) != (&registration.peer_address, registration.port);
+        if has_moved && old.spool_id != 0 && self.may_run_tasks(&node) {
+            return Err(format!(
+                "another slurmd of that name, at {place}, has its jobs; it is given up after SlurmdTimeout"
+            ));
+        }
+        Ok(())
+    }
+
+    fn admit_node(&mut self, session: SessionId, registration: &Registration) -> Result<Arc<Node>, String> {
+        self.check_claim(session, registration)?;
         let listed = self.state.config.node(&registration.name).is_some();
         if let Some(words) = registration.dynamic.as_ref().filter(|_| !listed) {
             self.add_registered_node(registration, words)?;
@@ -120,13 +198,9 @@ impl Core {
     }
 
     /// Sends again whatever the node may have missed about one of its jobs.
-    fn catch_up(&mut self, node: NodeId, id: JobId, running: &BTreeSet<StepKey>, rebooted: bool) {
+    fn catch_up(&mut self, node: NodeId, id: JobId, running: &BTreeSet<StepKey>) {
         let Some((job, position)) = self.job(id).and_then(|job| self.holder(node, job.key())) else { return };
         let Some(run) = &job.run else { return };
-        if rebooted && run.visited.contains(&position) {
-            self.node_failed_job(node, &job);
-            return self.release(id, &[position]);
-        }
         if job.ended.is_some() {
             return self.send(node, ToNode::EndJob { job: job.key(), cause: run.end_cause });
         }

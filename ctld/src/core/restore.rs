@@ -64,6 +64,7 @@ impl Core {
             core.restore_step(step);
         }
         core.dirty = Default::default();
+        core.wait_out_unlisted_nodes();
         core.scheduler.expected_until = core.now + EXPECTED_SECONDS;
         core.timers.set(Timer::Schedule, core.scheduler.expected_until);
         core.timers.set(Timer::Priorities, core.now);
@@ -186,8 +187,11 @@ impl Core {
             if !gone.is_empty() {
                 self.log_error(format!("job {id} has lost nodes that are no longer configured"));
                 let ending = Ending::new(JobState::NodeFail, EndCause::NodeFailure, Some(Reason::NODE_DOWN));
+                self.wait_out_lease(id);
                 self.end_job(id, ending.or_requeue(&job, None));
                 self.release(id, &gone);
+            } else if run.unconfirmed && run.stage != Stage::Ready {
+                self.give_up_restored(&job);
             } else if job.ended.is_none() && run.stage == Stage::ControllerProlog && !self.run_controller_prolog(id) {
                 self.controller_prolog_done(job.key(), None);
             }
@@ -252,7 +256,7 @@ impl Core {
 
         let ids = self.state.node_ids.clone();
         let new_id = |id: NodeId| ids.get(&old.state.node(id)?.name).copied();
-        self.sessions = old.sessions.renumbered(new_id);
+        self.sessions.carry_over(&old.sessions, new_id);
         self.power.carry_over(old.power, new_id);
         self.troubles.reshuffled.extend(old.troubles.reshuffled.iter().filter_map(|&id| new_id(id)));
         let dropped = old.sessions.all().filter(|&(_, node)| new_id(node).is_none());
@@ -266,11 +270,19 @@ impl Core {
                     node.service = Service::Up;
                 }
             });
+            // The time that a node has been silent goes on counting.
+            let silence = self.timers.get(Timer::Silence(id)).and(old.timers.get(Timer::Silence(before.id)));
+            if silence.is_some() {
+                self.timers.set(Timer::Silence(id), silence);
+            }
             self.take_inventory(id, false);
             self.availability_changed(id);
         }
         for id in self.state.unfinished.clone() {
             self.expect_watcher(id);
+            if let Some(due) = self.timers.get(Timer::Unwatched(id)).and(old.timers.get(Timer::Unwatched(id))) {
+                self.timers.set_no_later_than(Timer::Unwatched(id), due);
+            }
         }
         Ok(())
     }

@@ -37,6 +37,7 @@ impl Core {
             pending.extend(job.is_pending().then_some(job.id));
             timed.extend((!job.is_pending() || job.details().deadline.is_some()).then_some(job.id));
             self.join_array(&job);
+            self.index_lingering(&job);
             if !job.is_over() {
                 let count = counts.entry(job.standing).or_default();
                 *count = count.saturating_add(job.task_count());

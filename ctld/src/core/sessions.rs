@@ -4,21 +4,27 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use proto::device::DeviceEvent;
 use proto::node::{FromNode, ToNode};
-use proto::{JobKey, JobState, Time};
+use proto::{JobId, JobKey, JobState};
 use select_tres::NodeId;
 
 use super::ending::Ending;
-use super::timers::Timer;
+use super::liveness::Liveness;
 use super::{Core, Effect, SessionId};
-use crate::model::{Job, Power, Service};
+use crate::model::{Job, NodeName};
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(super) struct Sessions {
     nodes: BTreeMap<SessionId, NodeId>,
     by_node: BTreeMap<NodeId, SessionId>,
     /// What a node still runs of jobs that were given up while it was away. It takes no job until they are gone.
     pub strays: BTreeSet<(NodeId, JobKey)>,
-    excused_until: Time,
+    /// Where an attempt that was given up may still be running, by `Run::lingers_on`.
+    pub lingering: BTreeSet<(NodeId, JobId)>,
+    /// While the core is being built, the same for nodes that it does not have.
+    pub unlisted: Vec<(JobId, NodeName)>,
+    /// What the log last said of each name that was turned away.
+    pub refusals: BTreeMap<String, String>,
+    pub liveness: Liveness,
 }
 
 impl Sessions {
@@ -41,17 +47,23 @@ impl Sessions {
     fn close(&mut self, session: SessionId) -> Option<NodeId> {
         let node = self.nodes.remove(&session)?;
         self.by_node.remove(&node);
+        self.liveness.disconnected(node);
         Some(node)
     }
 
-    /// The same sessions, after the nodes have been numbered anew. Those of nodes that are gone are left out.
-    pub fn renumbered(&self, id: impl Fn(NodeId) -> Option<NodeId>) -> Self {
-        let mut sessions = Self::default();
-        for (session, node) in self.all().filter_map(|(session, node)| Some((session, id(node)?))) {
-            sessions.open(session, node);
+    /// Takes over from a core whose nodes were numbered otherwise. Those that are gone are left out.
+    pub fn carry_over(&mut self, earlier: &Self, id: impl Fn(NodeId) -> Option<NodeId>) {
+        for (session, node) in earlier.all().filter_map(|(session, node)| Some((session, id(node)?))) {
+            self.open(session, node);
         }
-        sessions.strays.extend(self.strays.iter().filter_map(|&(node, job)| Some((id(node)?, job))));
-        sessions
+        self.strays.extend(earlier.strays.iter().filter_map(|&(node, job)| Some((id(node)?, job))));
+        self.liveness = earlier.liveness.renumbered(id);
+    }
+
+    /// Whether any attempt of the job is a stray there.
+    pub fn has_stray(&self, node: NodeId, job: JobId) -> bool {
+        let attempts = (node, JobKey { job, attempt: 0 })..=(node, JobKey { job, attempt: u32::MAX });
+        self.strays.range(attempts).next().is_some()
     }
 
     pub fn has_strays(&self, node: NodeId) -> bool {
@@ -71,9 +83,9 @@ impl Core {
         }
         let Some(&node) = self.sessions.nodes.get(&session) else { return };
         match message {
-            FromNode::Heartbeat { load, free_memory_mb } => {
+            FromNode::Heartbeat { load, free_memory_mb, beat } => {
                 self.annotate_node(node, |node| (node.load, node.free_memory_mb) = (load, Some(free_memory_mb)));
-                self.expect_word_from(node);
+                self.heard_from(node, beat);
             }
             FromNode::Report(report) => self.take_report(node, *report),
             FromNode::Device(DeviceEvent::IdleGpus { job, seconds, cancel, .. }) => {
@@ -109,6 +121,9 @@ impl Core {
     pub(super) fn job_released(&mut self, node: NodeId, key: JobKey) {
         if self.sessions.strays.remove(&(node, key)) {
             self.availability_changed(node);
+            if !self.sessions.has_stray(node, key.job) {
+                self.stop_lingering_on(node, |job| job == key.job);
+            }
         }
         match self.holder(node, key) {
             Some((job, position)) if job.ended.is_some() => {
@@ -150,19 +165,10 @@ impl Core {
         }
     }
 
-    pub(super) fn expect_word_from(&mut self, node: NodeId) {
-        let timeout = i64::from(self.state.config.daemons.slurmd_timeout_secs);
-        self.timers.set(Timer::Silence(node), (timeout > 0).then_some(self.now + timeout));
-    }
-
-    pub(super) fn set_pulse(&mut self) {
-        let timeout = i64::from(self.state.config.daemons.slurmd_timeout_secs);
-        self.timers.set(Timer::Pulse, (timeout > 0).then_some(self.now + (timeout / 4).max(1)));
-    }
-
-    /// Gives nodes time to be heard, when the silence may have been the controller's own.
-    pub(super) fn excuse_silence(&mut self) {
-        self.sessions.excused_until = self.now + i64::from(self.state.config.daemons.slurmd_timeout_secs);
+    pub(super) fn session_hung_up(&mut self, session: SessionId) {
+        if let Some(&node) = self.sessions.nodes.get(&session) {
+            self.sessions.liveness.hung_up(node);
+        }
     }
 
     pub(super) fn session_gone(&mut self, session: SessionId) {
@@ -179,21 +185,6 @@ impl Core {
         if let Some(session) = self.sessions.of(node) {
             self.output.effects.push(Effect::Disconnect(session));
             self.session_gone(session);
-        }
-    }
-
-    pub(super) fn node_fell_silent(&mut self, id: NodeId) {
-        let Some(node) = self.state.node(id).cloned().filter(|node| node.power == Power::On) else { return };
-        if self.now < self.sessions.excused_until {
-            return self.timers.set(Timer::Silence(id), self.sessions.excused_until);
-        }
-        self.disconnect(id);
-        if matches!(node.service, Service::Up | Service::Unknown) {
-            self.log_error(format!("node {} is down: it has not answered for SlurmdTimeout", node.name));
-            let reason = node.reason.clone().or_else(|| Some(self.own_reason("Not responding")));
-            self.edit_node(id, |node| (node.service, node.reason) = (Service::Unresponsive, reason));
-            self.availability_changed(id);
-            self.give_up_jobs_on(id);
         }
     }
 }

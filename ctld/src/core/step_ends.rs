@@ -1,5 +1,7 @@
 //! Signalling steps, and booking their ends node by node.
 
+use std::sync::Arc;
+
 use proto::control::Event;
 use proto::node::{EndCause, StepEnd, ToNode};
 use proto::{Exit, JobState, StepId, StepKey, Time};
@@ -10,6 +12,9 @@ use super::ending::Ending;
 use super::timers::Timer;
 use crate::model::{Hold, Job, Reason, Step};
 use crate::store::Change;
+
+/// How much too early [`Core::end_time`] can be, from whole seconds and a node's slow clock.
+const END_SLACK_SECONDS: i64 = 2;
 
 impl Core {
     /// Sends a message to each node where the step still runs.
@@ -27,7 +32,7 @@ impl Core {
 
     /// The steps get it unless it is for the batch script alone; with `full`, all do.
     pub(super) fn signal_job(&mut self, job: &Job, signal: i32, batch: bool, full: bool) {
-        let is_meant = |step: &&std::sync::Arc<Step>| full || batch == (step.key.step == StepId::Batch);
+        let is_meant = |step: &&Arc<Step>| full || batch == (step.key.step == StepId::Batch);
         let (whole_job, grace_secs) = (full || !batch, self.grace_left(job.id).unwrap_or(0));
         for step in self.state.steps_of(job.key()).filter(is_meant).cloned().collect::<Vec<_>>() {
             self.tell_step(&step, &ToNode::Signal { step: step.key, signal, children: full, whole_job, grace_secs });
@@ -62,21 +67,26 @@ impl Core {
         }
     }
 
+    /// The node's time counts, since the controller may have been away, but its clock may be wrong either way.
+    pub(super) fn end_time(&self, end: &StepEnd, start: Time) -> Time {
+        let reported = if end.time == 0 { self.now } else { end.time };
+        reported.max(start + i64::from(end.seconds)).min(self.now).max(start)
+    }
+
     pub(super) fn step_ended_on(&mut self, node: NodeId, end: StepEnd) {
         let key = end.step;
         self.send(node, ToNode::Forget(key));
+        self.count_as_finished(node, &end);
         let Some((job, position)) = self.holder(node, key.job) else { return };
-        if self.state.steps.get(&key).is_none_or(|step| !step.running_on.contains(&position)) {
-            return;
-        }
+        let Some(step) = self.state.steps.get(&key).filter(|step| step.running_on.contains(&position)) else { return };
+        let start = step.start;
         let name = self.node_name(node);
         if let Some(cause) = &end.launch_failure {
             self.log_info(format!("step {key} did not start on {name}: {cause}"));
         }
         self.note_step_outcome(node, end.node_failure.as_deref().filter(|_| job.ended.is_none()));
+        let time = self.end_time(&end, start);
         let (exit, out_of_memory, usage) = (end.exit, end.out_of_memory, end.usage);
-        // The node's time counts when the controller was away, but its clock may be wrong.
-        let time = if end.time == 0 { self.now } else { end.time.min(self.now) };
         let has_failed = end.node_failure.is_some();
         let edited = self.edit_step(key, |step| {
             // srun notices first, so its script may have ended the job by now.
@@ -86,7 +96,7 @@ impl Core {
             step.running_on.remove(&position);
             step.exit = step.exit.worst(exit);
             step.out_of_memory |= out_of_memory;
-            step.ended = step.ended.max(Some(time.max(step.start)));
+            step.ended = step.ended.max(Some(time));
             step.usage.push_back((name.clone(), usage));
         });
         if let Some(cause) = end.node_failure.filter(|_| job.ended.is_none()) {
@@ -104,8 +114,9 @@ impl Core {
     }
 
     /// For steps whose node is being freed without their having reported.
-    pub(super) fn lose_steps_on(&mut self, job: &Job, position: u32) {
-        let lost = self.state.steps_of(job.key()).filter(|step| step.running_on.contains(&position));
+    pub(super) fn lose_steps_on(&mut self, job: &Job, position: u32, is_lost: impl Fn(StepKey) -> bool) {
+        let steps = self.state.steps_of(job.key());
+        let lost = steps.filter(|step| step.running_on.contains(&position) && is_lost(step.key));
         for key in lost.map(|step| step.key).collect::<Vec<_>>() {
             self.edit_step(key, |step| step.running_on.remove(&position));
             let node = job.run.as_ref().and_then(|run| run.placement.nodes.get(position as usize));
@@ -141,10 +152,7 @@ impl Core {
         }) else {
             return;
         };
-        let enforce = &self.state.config.accounting.enforce;
-        if !enforce.no_steps && !enforce.no_jobs {
-            self.output.changes.push(Change::StepEnded(job.clone(), step.clone()));
-        }
+        self.book_step(&job, step.clone());
         if !step.ends_job {
             return self.serve_step_requests(job.id);
         }
@@ -163,17 +171,29 @@ impl Core {
         self.end_job_at(job.id, ending, step.ended.unwrap_or(now));
     }
 
+    pub(super) fn book_step(&mut self, job: &Arc<Job>, step: Arc<Step>) {
+        let enforce = &self.state.config.accounting.enforce;
+        if !enforce.no_steps && !enforce.no_jobs {
+            self.output.changes.push(Change::StepEnded(job.clone(), step));
+        }
+    }
+
     /// How a job ends whose own script or command exited at `time`.
     pub(super) fn ending_by_exit(&self, job: &Job, exit: Exit, out_of_memory: bool, time: Time) -> Ending {
-        let (run, jobs) = (job.run.as_ref(), &self.state.config.jobs);
-        // A program that is given notice saves its work and exits with 0, which does not mean that it is done.
-        if let Some(run) = run
-            && run.preempted.is_some_and(|(notice, _)| notice <= time)
-        {
-            return Ending { requeue: run.requeue, exit, ..Ending::new(JobState::Preempted, EndCause::Finished, None) };
+        match &job.run {
+            // A program that is given notice saves its work and exits with 0, which does not mean that it is done.
+            Some(run) if run.preempted.is_some_and(|(notice, _)| notice <= time + END_SLACK_SECONDS) => {
+                Ending { requeue: run.requeue, exit, ..Ending::new(JobState::Preempted, EndCause::Finished, None) }
+            }
+            _ => self.own_ending(job, exit, out_of_memory),
         }
-        let ending =
-            Ending::exited(exit, out_of_memory || (!exit.is_success() && run.is_some_and(|run| run.out_of_memory)));
+    }
+
+    /// The same for a job that was left alone.
+    pub(super) fn own_ending(&self, job: &Job, exit: Exit, out_of_memory: bool) -> Ending {
+        let jobs = &self.state.config.jobs;
+        let step_ran_out = job.run.as_ref().is_some_and(|run| run.out_of_memory);
+        let ending = Ending::exited(exit, out_of_memory || (!exit.is_success() && step_ran_out));
         let listed = |codes: &[u32]| job.is_batch() && exit.signal == 0 && codes.contains(&exit.code.into());
         let requeue = listed(&jobs.requeue_exit_hold)
             .then_some(Some(Hold::Requeue))

@@ -34,9 +34,13 @@ fn wire_share(share: &NodeShare) -> Share {
 
 /// One task with all that the job has on its first node, and that keeps nothing from other steps.
 pub(super) fn shell_layout(job: &Job) -> Option<StepLayout> {
-    let run = job.run.as_ref()?;
-    let allocation = &run.placement.allocation;
-    let share = NodeShare { tasks: 1, ..allocation.nodes.get(*run.held.get_min()? as usize)?.clone() };
+    shell_layout_on(job, *job.run.as_ref()?.held.get_min()?)
+}
+
+/// The same on the node at this position.
+pub(super) fn shell_layout_on(job: &Job, position: u32) -> Option<StepLayout> {
+    let allocation = &job.run.as_ref()?.placement.allocation;
+    let share = NodeShare { tasks: 1, ..allocation.nodes.get(position as usize)?.clone() };
     let task =
         Task { rank: 0, cpus: share.cpus.clone(), devices: share.devices.iter().map(|device| device.device).collect() };
     Some(StepLayout {

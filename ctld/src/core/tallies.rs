@@ -105,6 +105,10 @@ impl Core {
         }
     }
 
+    pub(super) fn shift_charges(&mut self, seconds: i64) {
+        self.state.ledger.follow_clock(seconds, self.tallies.charges.values_mut());
+    }
+
     pub(super) fn note_return(&mut self) {
         self.tallies.returned = self.now;
     }

@@ -24,8 +24,15 @@ pub(super) enum Timer {
     /// A job has waited long enough for its switches, or for its victims to lose their exemption.
     Schedule,
     History,
-    /// Does nothing. It is late whenever the clock has jumped far enough to make a node seem silent.
+    /// Does nothing. It is late whenever the controller has been stopped long enough to make a node seem silent.
     Pulse,
+}
+
+impl Timer {
+    /// Whether it is due after a length of time, and not at a time of day. A job's is worked out again.
+    pub fn measures_a_wait(self) -> bool {
+        !matches!(self, Self::Job(_) | Self::Resume(_) | Self::Reservations | Self::PowerRate)
+    }
 }
 
 #[derive(Default)]
@@ -52,6 +59,14 @@ impl Timers {
     pub fn set_no_later_than(&mut self, timer: Timer, time: Time) {
         if self.get(timer).is_none_or(|due| time < due) {
             self.set(timer, time);
+        }
+    }
+
+    pub fn shift(&mut self, seconds: i64, is_meant: impl Fn(Timer) -> bool) {
+        for (timer, time) in self.due.clone() {
+            if is_meant(timer) {
+                self.set(timer, time.saturating_add(seconds));
+            }
         }
     }
 

@@ -39,6 +39,9 @@ impl Core {
         self.watchers.by_job.insert((job, client));
         self.watchers.by_client.insert((client, job));
         self.timers.set(Timer::Unwatched(job), None);
+        if self.state.jobs.get(&job).is_some_and(|job| !job.is_batch()) {
+            self.confirm_restored(job);
+        }
     }
 
     /// The events that a new watcher has missed.

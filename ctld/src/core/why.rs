@@ -104,6 +104,13 @@ impl Core {
                     "It comes from a backup, and may have run or been cancelled since; 'scontrol release {id}' runs it."
                 ),
             ),
+            (
+                Reason::CLEANING,
+                format!(
+                    "Its last attempt may still run on {}. It waits for word from there, or for SlurmdTimeout.",
+                    conf::hostlist::compress(job.lingers_on())
+                ),
+            ),
             (Reason::DEPENDENCY, format!("It waits for {dependency}{namesake}.")),
             (
                 Reason::DEPENDENCY_NEVER,

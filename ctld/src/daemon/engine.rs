@@ -10,9 +10,10 @@ use std::time::{Duration, Instant};
 
 use proto::Refusal;
 
+use super::clock::Clock;
 use super::writer::{self, Batch, Writer};
 use super::{Ending, Hub, Message, now};
-use crate::core::{Core, Input};
+use crate::core::{Core, Input, Millis};
 use crate::store::Saved;
 
 /// How many inputs are taken between two slices of scheduling.
@@ -26,6 +27,7 @@ const LONGEST_SLEEP: Duration = Duration::from_secs(1);
 
 pub(super) struct Engine {
     core: Core,
+    clock: Clock,
     hub: Arc<Hub>,
     writer: Arc<Mutex<Writer>>,
     batches: Sender<Batch>,
@@ -44,6 +46,7 @@ impl Engine {
     pub fn new(core: Core, hub: Arc<Hub>, writer: Arc<Mutex<Writer>>, batches: Sender<Batch>) -> Self {
         Self {
             core,
+            clock: Clock::default(),
             hub,
             writer,
             batches,
@@ -69,8 +72,17 @@ impl Engine {
         }
     }
 
+    fn now(&mut self) -> Millis {
+        let (time, step) = self.clock.read();
+        if let Some(step) = step {
+            self.core.follow_clock(step);
+            self.busy = true;
+        }
+        time
+    }
+
     fn advance(&mut self) {
-        let time = now();
+        let time = self.now();
         if self.busy || self.core.next_wakeup().is_some_and(|wakeup| wakeup <= time) {
             let began = Instant::now();
             self.busy = self.core.advance(time);
@@ -120,7 +132,8 @@ impl Engine {
 
     fn handle(&mut self, input: Input) {
         if !self.stopping && connection(&input).is_none_or(|id| id >= self.oldest_connection) {
-            self.core.handle(now(), input);
+            let time = self.now();
+            self.core.handle(time, input);
             (self.touched, self.busy) = (true, true);
         }
     }
@@ -145,7 +158,7 @@ fn connection(input: &Input) -> Option<u64> {
         | Input::Accounting { client, .. }
         | Input::ClientGone(client) => Some(*client),
         Input::Reconfigure { client, .. } => *client,
-        Input::Node { session, .. } | Input::NodeGone(session) => Some(*session),
+        Input::Node { session, .. } | Input::NodeHungUp(session) | Input::NodeGone(session) => Some(*session),
         _ => None,
     }
 }

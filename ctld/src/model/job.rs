@@ -8,7 +8,7 @@ use proto::{Bytes, Exit, HetPart, JobId, JobKey, JobKind, JobState, Time, Warnin
 use select_tres::{Ask, Request};
 use smallvec::SmallVec;
 
-use super::{Abandoned, ArrayPart, BucketId, Dependency, Reason, Run, Stage, Tasks};
+use super::{Abandoned, ArrayPart, BucketId, Dependency, NodeName, Reason, Run, Stage, Tasks};
 use crate::policy::{Standing, Tres};
 
 #[derive(Clone, Debug)]
@@ -291,6 +291,12 @@ impl Job {
         self.run.as_ref().map_or(0, |run| {
             (run.suspended_at.or(self.ended).unwrap_or(now) - run.start - run.suspended_seconds).max(0)
         })
+    }
+
+    /// The nodes where an attempt that was given up may still be running.
+    pub fn lingers_on(&self) -> &[NodeName] {
+        let abandoned = self.abandoned.as_ref().map(|abandoned| &abandoned.run);
+        self.run.as_deref().or(abandoned).map_or(&[], |run| &run.lingers_on)
     }
 
     /// The pattern of a batch job's output file.

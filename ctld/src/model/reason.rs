@@ -14,6 +14,7 @@ impl Reason {
     pub const DEPENDENCY: Self = Self::word("Dependency");
     pub const DEPENDENCY_NEVER: Self = Self::word("DependencyNeverSatisfied");
     pub const BEGIN_TIME: Self = Self::word("BeginTime");
+    pub const CLEANING: Self = Self::word("Cleaning");
     pub const HELD_BY_USER: Self = Self::word("JobHeldUser");
     pub const HELD_BY_ADMIN: Self = Self::word("JobHeldAdmin");
     pub const HELD_AFTER_REQUEUE: Self = Self::word("job requeued in held state");

@@ -66,6 +66,7 @@ pub struct Run {
 /// An attempt that was given up for a node's failure. It may still run there, or turn out to have finished.
 #[derive(Clone, Debug)]
 pub struct Abandoned {
+    pub attempt: u32,
     pub run: Run,
     pub submitted: Time,
     pub eligible: Option<Time>,

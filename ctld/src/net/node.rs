@@ -54,6 +54,9 @@ pub(super) async fn serve(server: &Server, link: Link, address: IpAddr) -> Resul
                 writer.queue(&ToNode::Pulse { patience_ms: PULSE_PATIENCE_MS })?;
             }
             frame = reader.receive_frame() => {
+                if matches!(frame, Err(Error::Closed)) {
+                    server.hub.input(Input::NodeHungUp(session.1));
+                }
                 let mut inputs = Vec::from_iter(input(&session, frame?, address));
                 while inputs.len() < MOST_AT_ONCE && reader.has_frame() {
                     inputs.extend(input(&session, reader.receive_frame().await?, address));

@@ -236,6 +236,18 @@ impl Meters {
         self.settled = now;
     }
 
+    /// Moves every moment that it knows.
+    pub fn shift(&mut self, seconds: i64) {
+        for (meter, mut load) in self.running.clone() {
+            for flow in Arc::make_mut(&mut load).flows.values_mut() {
+                flow.since += flow.rate * seconds as f64;
+                flow.until += flow.rate * seconds as f64;
+            }
+            self.running.insert(meter, load);
+        }
+        self.settled += seconds;
+    }
+
     /// Sums the leaves again, after an account has moved.
     pub fn rebuild(&mut self, directory: &Directory) {
         for (meter, count) in std::mem::take(&mut self.submitted) {

@@ -212,6 +212,15 @@ impl Ledger {
         self.meters.start(&self.directory, charge);
     }
 
+    /// Takes no time to have passed in a step of the clock. `charges` are those of all running jobs.
+    pub fn follow_clock<'a>(&mut self, seconds: i64, charges: impl Iterator<Item = &'a mut Charge>) {
+        self.meters.shift(seconds);
+        for charge in charges {
+            charge.start += seconds;
+            charge.until += seconds;
+        }
+    }
+
     /// A running job now counts from `start`, and its time limit ends at `until`, if ever. A later start, as after its
     /// nodes have booted, gives back what it was charged so far.
     pub fn retimed(&mut self, charge: &mut Charge, start: Time, until: Option<Time>) {

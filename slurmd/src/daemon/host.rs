@@ -18,6 +18,7 @@ use super::{Event, identity};
 use crate::confine::{Cage, Confiner};
 use crate::devices::Devices;
 use crate::journal::{Entry, History, Journal};
+use crate::lease::Lease;
 use crate::packet;
 use crate::plan::{self, Failure, Order, Plan, Settings, User};
 use crate::processes::{self, Table};
@@ -28,6 +29,7 @@ pub struct Host {
     /// Held by a prolog or epilog under `PrologFlags=Serial`.
     pub hook_turn: tokio::sync::Mutex<()>,
     nursery: Mutex<Nursery>,
+    lease: Mutex<Option<Lease>>,
     /// Unset only while it is being replaced.
     equipment: RwLock<Option<Equipment>>,
     /// Set while there is no driver, plugin or cgroup to wait for.
@@ -63,6 +65,7 @@ impl Host {
             events,
             hook_turn: tokio::sync::Mutex::default(),
             nursery: Mutex::default(),
+            lease: Mutex::default(),
             equipment: RwLock::default(),
             is_bare: AtomicBool::new(false),
             users: Users::default(),
@@ -112,6 +115,11 @@ impl Host {
         if self.is_bare() { work(self) } else { self.blocking(work).await }
     }
 
+    /// The lease that a new step starts under.
+    pub fn lease(&self) -> MutexGuard<'_, Option<Lease>> {
+        self.lease.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     pub fn nursery(&self) -> MutexGuard<'_, Nursery> {
         self.nursery.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -134,7 +142,10 @@ impl Host {
         let (settings, has_epilog, cage) = equipped.ok_or("slurmd is stopping")?;
         let folder = self.spool.folder(step).into();
         let failure = cage.as_ref().err().cloned().map(Failure::Node);
-        let plan = Box::new(Plan { start, user, settings, cage: cage.unwrap_or_default(), folder, failure });
+        let journal = self.spool.journal(step).into();
+        let lease = self.lease().clone();
+        let plan =
+            Box::new(Plan { start, user, settings, cage: cage.unwrap_or_default(), folder, failure, journal, lease });
         let cage = plan.cage.clone();
         self.hand_over(plan, script.as_deref(), has_epilog).map_err(|error| {
             cage.remove();

@@ -5,6 +5,7 @@ use std::fs;
 use std::path::Path;
 
 use conf::{Config, NodeConfig, Topology};
+use proto::lease::Beat;
 use proto::node::{FromNode, Registration};
 use proto::service::short_hostname;
 
@@ -85,11 +86,11 @@ pub fn topology_address(config: &Config, node: &str) -> (String, String) {
     (names.join("."), pattern)
 }
 
-pub fn heartbeat() -> FromNode {
+pub fn heartbeat(beat: Beat) -> FromNode {
     // The mean over five minutes, as Slurm shows it.
     let load: f64 = read("/proc/loadavg").split(' ').nth(1).and_then(|word| word.parse().ok()).unwrap_or_default();
     let free_kb = processes::labelled(&read("/proc/meminfo"), "MemFree:").unwrap_or(0);
-    FromNode::Heartbeat { load: (load * 100.0).round() as u32, free_memory_mb: free_kb >> 10 }
+    FromNode::Heartbeat { load: (load * 100.0).round() as u32, free_memory_mb: free_kb >> 10, beat: Some(beat) }
 }
 
 fn read(path: &str) -> String {

@@ -7,10 +7,13 @@ mod ledger;
 mod network;
 mod nursery;
 mod recovery;
+mod renewal;
 mod spares;
 mod spool;
+mod touch;
 mod users;
 mod watch;
+mod witnesses;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::io;
@@ -20,6 +23,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use conf::{Config, NodeConfig};
+use proto::lease::QUESTION;
 use proto::node::{EndCause, FromNode, Registration, StepEnd, ToNode};
 use proto::service::{Startup, log};
 use proto::transport::{self, Auth, Dialer, local};
@@ -30,13 +34,14 @@ use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 pub use identity::find_node;
 
 use crate::journal::Journal;
+use crate::lease::Controllers;
 use crate::plan::Order;
 use host::Host;
 use ledger::{Action, Ledger};
 use spool::Spool;
+use touch::Touch;
 use watch::Origin;
 
-const LONGEST_SILENCE: Duration = Duration::from_secs(30);
 /// An end that the controller has not taken after this long is synced to disk.
 const SYNC_AFTER: Duration = Duration::from_millis(250);
 /// How long the end of a job's last step waits for the job's release, so that the controller commits once for both.
@@ -74,6 +79,9 @@ enum Event {
     Released(JobKey, Option<String>),
     /// A supervisor waits for another step, and is to be let go if none comes.
     Idle,
+    ControllersFound(Controllers),
+    /// An inquiry is over, with the time at which no controller served if it has shown that.
+    Inquired(Option<u64>),
 }
 
 struct Node {
@@ -91,6 +99,11 @@ struct Node {
     early: VecDeque<(StepKey, OwnedFd, Instant)>,
     unsynced: BTreeMap<StepKey, Instant>,
     next_heartbeat: Instant,
+    touch: Touch,
+    /// When to see next whether the lease is in doubt. Unset during an inquiry.
+    next_inquiry: Option<Instant>,
+    /// The log has said that the lease has lapsed.
+    is_frozen: bool,
 }
 
 /// Serves until SIGTERM or `scontrol shutdown`. Steps run on afterwards.
@@ -119,6 +132,9 @@ async fn serve(daemon: Daemon, spool: Spool, local: Option<local::Listener>) -> 
     })?;
     let (events, inbox) = unbounded_channel();
     let mut state = Node {
+        touch: Touch::new(&config),
+        next_inquiry: Some(Instant::now()),
+        is_frozen: false,
         host: Arc::new(Host::new(spool, events.clone())),
         config: Arc::new(config),
         reload: reload.into(),
@@ -133,6 +149,7 @@ async fn serve(daemon: Daemon, spool: Spool, local: Option<local::Listener>) -> 
         next_heartbeat: Instant::now(),
     };
     state.take_over(&node, clean)?;
+    state.find_controllers();
     tokio::spawn(network::accept_commands(listener, events.clone()));
     tokio::spawn(network::stay_linked(dialer.clone(), events));
     if let Some(local) = local {
@@ -170,11 +187,15 @@ impl Node {
             let has_spares = self.host.spool.has_spares() || !self.host.nursery().idle.is_empty();
             let busy = has_spares || !self.unsynced.is_empty() || !self.early.is_empty();
             let held_until = self.held.as_ref().map(|(_, until)| *until);
+            let inquiry_due = if self.watches.is_empty() { None } else { self.next_inquiry };
             tokio::select! {
                 Some(event) = inbox.recv() => if self.handle(event).await.is_break() { break },
                 _ = tick.tick(), if busy => self.tidy(),
                 () = tokio::time::sleep_until(held_until.unwrap_or(self.next_heartbeat).into()) => {
                     if held_until.is_some() { self.send_held() } else { self.beat() }
+                }
+                () = tokio::time::sleep_until(inquiry_due.unwrap_or_else(Instant::now).into()), if inquiry_due.is_some() => {
+                    self.inquire()
                 }
                 _ = hang_up.recv() => self.reconfigure().await,
                 _ = rotate.recv() => log::reopen(),
@@ -191,12 +212,21 @@ impl Node {
             Event::Linked(controller) => {
                 (self.controller, self.held) = (controller, None);
                 self.ledger.connected();
+                if self.controller.is_some() {
+                    self.find_controllers();
+                }
                 self.register().await;
             }
             Event::Controller(ToNode::Shutdown) => return ControlFlow::Break(()),
             Event::Controller(ToNode::Reconfigure) => self.reconfigure().await,
+            Event::Controller(ToNode::Renew(renewal)) => self.renew(*renewal),
             Event::Controller(message) => self.ledger.handle(message),
             Event::Forward(message) => self.send(message),
+            Event::Command(QUESTION, socket) => {
+                if let Some(secret) = self.touch.secret() {
+                    tokio::spawn(witnesses::answer(socket, secret, self.touch.is_in_touch()));
+                }
+            }
             Event::Command(step, socket) => self.route(step, socket),
             Event::Prepared(job, failure) => self.ledger.prepared(job, failure),
             Event::StepStuck(step, pids) => {
@@ -215,6 +245,8 @@ impl Node {
             }
             Event::Released(job, failure) => self.ledger.released(job, failure),
             Event::Idle => {}
+            Event::ControllersFound(controllers) => self.controllers_found(controllers),
+            Event::Inquired(outage_ms) => self.inquired(outage_ms),
         }
         ControlFlow::Continue(())
     }
@@ -294,17 +326,17 @@ impl Node {
             return;
         }
         let report = self.host.blocking(|host| host.with(|it| it.devices.report())).await;
-        self.ledger.register(Registration { report, ..self.introduction.clone() });
+        let (beat, spool_id) = (Some(self.touch.beat()), self.host.spool.id);
+        self.ledger.register(Registration { report, beat, spool_id, ..self.introduction.clone() });
         self.act();
         std::mem::take(&mut self.unsent).into_iter().for_each(|message| self.send(message));
         self.beat();
     }
 
     fn beat(&mut self) {
-        self.send(identity::heartbeat());
-        let third = Duration::from_secs(self.config.daemons.slurmd_timeout_secs.into()) / 3;
-        self.next_heartbeat =
-            Instant::now() + if third.is_zero() { LONGEST_SILENCE } else { third.min(LONGEST_SILENCE) };
+        let beat = self.touch.beat();
+        self.send(identity::heartbeat(beat));
+        self.next_heartbeat = Instant::now() + self.touch.beat_period();
     }
 
     fn tidy(&mut self) {
@@ -341,12 +373,19 @@ impl Node {
         match self.host.blocking(replace).await {
             Ok(config) => {
                 self.config = config;
-                self.watches.values().for_each(|watch| drop(watch.send((Order::Present, None))));
+                self.order_all(|| Order::Present);
                 tracing::info!("the configuration was read again");
             }
             Err(cause) => tracing::error!("the configuration is left as it was: {cause}"),
         }
         self.register().await;
+    }
+
+    fn order_all(&self, order: impl Fn() -> Order) {
+        for watch in self.watches.values() {
+            // A step that has just ended has no use for it.
+            let _ = watch.send((order(), None));
+        }
     }
 
     fn hooks(&self) -> hooks::Hooks {

@@ -2,7 +2,8 @@
 
 use std::os::fd::OwnedFd;
 
-use proto::StepKey;
+use proto::node::{JobOnNode, StartStep};
+use proto::{StepId, StepKey};
 
 use super::host::{Host, node_failure};
 use super::ledger::Ledger;
@@ -25,6 +26,17 @@ pub fn recover(host: &Host, ledger: &mut Ledger) -> Vec<(StepKey, Option<OwnedFd
             }
             _ if !host.spool.same_boot => {
                 ledger.adopt_end(host.close(node_failure(step, "the node was rebooted".into()), false));
+            }
+            // Its journal is damaged. It has run, or is running, so it must not be taken for one that was never sent.
+            (None, None) if connection.is_some() || !history.sessions.is_empty() => {
+                let job = JobOnNode { key: step.job, ..JobOnNode::default() };
+                ledger.adopt_step(&StartStep {
+                    step,
+                    job,
+                    ends_job: step.step == StepId::Batch,
+                    ..StartStep::default()
+                });
+                watched.push((step, connection));
             }
             // It never ran, and the controller will send it again.
             (plan, None) => {

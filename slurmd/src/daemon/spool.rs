@@ -31,6 +31,8 @@ pub struct Spool {
     locked: Flock<File>,
     /// What is found here was left since the host last booted.
     pub same_boot: bool,
+    /// Stays the same for as long as this folder and this boot do.
+    pub id: u64,
     spares: Mutex<Spares>,
 }
 
@@ -59,7 +61,12 @@ impl Spool {
         let locked = Flock::lock(File::open(&private)?, FlockArg::LockExclusiveNonblock)
             .map_err(|_| io::Error::other("another slurmd uses it; put %n in SlurmdSpoolDir"))?;
         let same_boot = fs::read_to_string(private.join("boot")).is_ok_and(|last| last == this_boot());
-        let spool = Self { root, private, locked, same_boot, spares: Mutex::default() };
+        let stored_id = fs::read_to_string(private.join("id")).ok().and_then(|text| text.parse().ok());
+        let id = match stored_id {
+            Some(id) if same_boot => id,
+            _ => getrandom::u64().map_err(|error| io::Error::other(error.to_string()))?.max(1),
+        };
+        let spool = Self { root, private, locked, same_boot, id, spares: Mutex::default() };
         for name in spool.names(spares::SUFFIX) {
             drop(Spare::at(spool.private.join(name + spares::SUFFIX)));
         }
@@ -83,7 +90,14 @@ impl Spool {
 
     /// Call it once what an earlier boot left has been dealt with.
     pub fn note_boot(&self) -> io::Result<()> {
-        fs::write(self.private.join("boot"), this_boot())
+        self.note("id", &self.id.to_string())?;
+        self.note("boot", &this_boot())
+    }
+
+    /// Leaves a file alone that says so already, since a full disk or a kill could leave it empty.
+    fn note(&self, name: &str, text: &str) -> io::Result<()> {
+        let path = self.private.join(name);
+        if fs::read_to_string(&path).is_ok_and(|old| old == text) { Ok(()) } else { fs::write(path, text) }
     }
 
     pub fn root(&self) -> &Path {

@@ -121,6 +121,8 @@ impl Supervisor {
             Order::End(cause) => self.terminate(cause),
             Order::Present => drop(self.report(&Report::Present(std::process::id()))),
             Order::Take => {}
+            Order::Renew(lease) => self.renew(lease),
+            Order::Extend(seen_ms) => self.fence.extend(seen_ms),
             Order::Suspend => self.suspend(),
             Order::Resume => self.resume(),
             Order::Notify(text) => self.notice(&text),

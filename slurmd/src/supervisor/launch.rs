@@ -69,8 +69,8 @@ impl Supervisor {
         // A step that was ended while it started has not failed.
         self.failure = outcome.err().filter(|_| self.ending.is_none());
         self.plan_sample();
-        if self.suspended {
-            self.suspend();
+        if self.ending.is_none() && (self.suspended || self.fence.is_frozen) {
+            self.stop_tasks();
         }
     }
 

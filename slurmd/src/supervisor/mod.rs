@@ -7,6 +7,7 @@ mod child;
 mod clients;
 mod environment;
 mod events;
+mod fence;
 mod files;
 mod grace;
 mod launch;
@@ -76,6 +77,8 @@ struct Supervisor {
     meter: usage::Meter,
     next_sample: Option<Instant>,
     suspended: bool,
+    fence: fence::Fence,
+    began: Instant,
     ending: Option<EndCause>,
     kill: Option<tracking::Kill>,
     grace: Option<grace::Grace>,
@@ -150,6 +153,8 @@ impl Supervisor {
         prctl::set_child_subreaper(true)?;
         Ok(Self {
             failure: plan.failure.clone().or_else(|| plan.cage.shelter().err().map(Failure::Node)),
+            fence: fence::Fence::new(&plan),
+            began: Instant::now(),
             plan: plan.into(),
             journal,
             listener: Some(listener),
@@ -187,6 +192,7 @@ impl Supervisor {
                 Some(Failure::Node(format!("cannot write to the spool folder: {}", child::describe(&error))));
         }
         self.await_launch();
+        self.until(None, |step| !step.fence.is_frozen || step.ending.is_some());
         if let Some(launch) = self.launch.clone() {
             self.start(&launch);
         }
@@ -246,6 +252,8 @@ impl Supervisor {
             time: plan::now(),
             exit: self.tasks.iter().filter_map(|task| task.exit).reduce(Exit::worst).unwrap_or(never_ran),
             out_of_memory: self.out_of_memory,
+            seconds: self.began.elapsed().as_secs().try_into().unwrap_or(u32::MAX),
+            by_itself: self.ending.is_none() && self.failure.is_none() && !self.tasks.is_empty(),
             usage: self.meter.total(),
             ..StepEnd::default()
         };

@@ -60,7 +60,7 @@ impl Supervisor {
         } else if signal == libc::SIGKILL {
             self.ending.get_or_insert(EndCause::Cancelled);
             self.kill_now();
-        } else {
+        } else if signal != libc::SIGCONT || !self.fence.is_frozen {
             let children = children || (self.plan.start.batch.is_none() && self.plan.cage.signals_children());
             let send = if whole_job { processes::signal_for_whole_job } else { processes::signal };
             for pid in if children { self.processes() } else { self.task_processes() } {
@@ -87,6 +87,10 @@ impl Supervisor {
         self.clients.broadcast(FromStep::Ending(cause));
         if self.tasks.iter().all(|task| task.exit.is_some()) {
             return;
+        }
+        // The job's next attempt may be writing to the same files by now, so this one gets no last word.
+        if self.fence.is_frozen {
+            return self.kill_now();
         }
         if self.plan.start.node_index == 0 {
             self.notice(&self.cancellation(cause));
@@ -139,6 +143,10 @@ impl Supervisor {
             return;
         }
         self.suspended = true;
+        self.stop_tasks();
+    }
+
+    pub(super) fn stop_tasks(&self) {
         if self.plan.cage.freeze(true) {
             return;
         }
@@ -153,7 +161,13 @@ impl Supervisor {
     }
 
     pub(super) fn resume(&mut self) {
-        if std::mem::take(&mut self.suspended) && !self.plan.cage.freeze(false) {
+        if std::mem::take(&mut self.suspended) && !self.fence.is_frozen {
+            self.continue_tasks();
+        }
+    }
+
+    pub(super) fn continue_tasks(&self) {
+        if !self.plan.cage.freeze(false) {
             self.signal_all(libc::SIGCONT);
         }
     }
@@ -176,7 +190,10 @@ impl Supervisor {
         }
         let mut pids = self.processes();
         pids.iter().for_each(|&pid| processes::signal(pid, libc::SIGKILL));
-        self.resume();
+        // The freezer of cgroup v1 holds up even SIGKILL.
+        if std::mem::take(&mut self.suspended) || self.fence.is_frozen {
+            self.plan.cage.freeze(false);
+        }
         if self.stuck.is_none() && waited.as_secs() >= self.plan.settings.unkillable_secs.max(1).into() {
             pids.extend(self.plan.cage.pids().into_iter().flatten());
             pids.extend(self.tasks.iter().filter(|task| task.is_alive()).map(|task| task.pid));
@@ -210,10 +227,14 @@ impl Supervisor {
     pub(super) fn next_timer(&self) -> Option<Instant> {
         let next_kill = self.kill.as_ref().map(|kill| kill.next);
         let next_check = self.clients.next_check();
-        [next_kill, next_check, self.grace_timer(), self.last_lines, self.next_sample].into_iter().flatten().min()
+        [next_kill, next_check, self.fence_timer(), self.grace_timer(), self.last_lines, self.next_sample]
+            .into_iter()
+            .flatten()
+            .min()
     }
 
     pub(super) fn run_timers(&mut self) {
+        self.run_fence();
         if self.last_lines.take_if(|due| *due <= Instant::now()).is_some() {
             for output in &mut self.outputs {
                 output.stop_holding(&mut |message| self.clients.broadcast(message));

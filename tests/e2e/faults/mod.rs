@@ -2,5 +2,6 @@
 
 mod disk;
 mod kills;
+mod leases;
 mod partition;
 mod vanishing;

@@ -150,6 +150,7 @@ mirror!(TermRecord of Term {
 mirror!(DependencyRecord of Dependency { any: bool, ; terms: Vec<TermRecord> = each_to, each_from, });
 
 record!(AbandonedRecord {
+    attempt: u32,
     run: RunRecord,
     submitted: Time,
     eligible: Option<Time>,
@@ -158,15 +159,15 @@ record!(AbandonedRecord {
 
 impl From<&Abandoned> for AbandonedRecord {
     fn from(abandoned: &Abandoned) -> Self {
-        let &Abandoned { submitted, eligible, ended, .. } = abandoned;
-        Self { run: (&abandoned.run).into(), submitted, eligible, ended }
+        let &Abandoned { attempt, submitted, eligible, ended, .. } = abandoned;
+        Self { attempt, run: (&abandoned.run).into(), submitted, eligible, ended }
     }
 }
 
 impl AbandonedRecord {
     fn into_abandoned(self, placement: Arc<Placement>) -> Abandoned {
-        let Self { run, submitted, eligible, ended } = self;
-        Abandoned { run: run.into_run(placement), submitted, eligible, ended }
+        let Self { attempt, run, submitted, eligible, ended } = self;
+        Abandoned { attempt, run: run.into_run(placement), submitted, eligible, ended }
     }
 }
 

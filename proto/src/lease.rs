@@ -1,0 +1,130 @@
+//! The lease under which a node runs tasks, and which keeps two attempts of a job from running at once.
+//!
+//! The controller renews it with its answer to each heartbeat, and takes a node's jobs away only after a silence that
+//! is longer than the lease. Supervisors freeze their tasks when it lapses.
+//!
+//! So that an outage of the controller freezes nothing, a node may extend a lease that has not lapsed, on evidence that
+//! no controller serves: the controllers' ports refuse it, or its witnesses, a few nodes far from it, hear no controller
+//! either. The controller in turn waits for witnesses that have heard it throughout, of which there cannot be enough
+//! for both sides.
+
+use crate::{Bytes, JobKey, StepId, StepKey};
+
+pub const MOST_WITNESSES: usize = 5;
+const LONGEST_BEAT_MS: u64 = 30_000;
+
+/// Stands for a step in the preface of a question to a witness. No job has this id.
+pub const QUESTION: StepKey = StepKey { job: JobKey { job: 0, attempt: 0 }, step: StepId::Batch };
+
+message! {
+    /// A node's part in a heartbeat. Times are by its own monotonic clock.
+    #[derive(Copy)]
+    pub struct Beat {
+        pub sent_ms: u64,
+        /// How long it has been in touch without a break. Zero if its last heartbeat was not answered.
+        pub in_touch_ms: u64,
+    }
+
+    /// The answer to a heartbeat or a registration.
+    pub struct Renewal {
+        /// Repeats [`Beat::sent_ms`], from which the lease runs.
+        pub sent_ms: u64,
+        /// The controller's SlurmdTimeout.
+        pub timeout_secs: u32,
+        pub witnesses: Vec<Witness>,
+        /// Keys the questions to witnesses.
+        pub secret: Bytes,
+        /// The cluster has no other node that could be given this one's jobs.
+        pub alone: bool,
+    }
+
+    pub struct Witness {
+        pub address: String,
+        /// For a host on which `address` is a name that does not resolve.
+        pub fallback_address: Option<String>,
+        pub port: u16,
+    }
+}
+
+/// The times that follow from SlurmdTimeout.
+#[derive(Clone, Copy, Debug)]
+pub struct Timing {
+    timeout_ms: u64,
+}
+
+impl Timing {
+    pub fn new(timeout_secs: u32) -> Self {
+        Self { timeout_ms: u64::from(timeout_secs) * 1000 }
+    }
+
+    pub fn timeout_ms(self) -> u64 {
+        self.timeout_ms
+    }
+
+    /// From one heartbeat to the next.
+    pub fn beat_ms(self) -> u64 {
+        if self.timeout_ms == 0 { LONGEST_BEAT_MS } else { (self.timeout_ms / 8).min(LONGEST_BEAT_MS) }
+    }
+
+    /// A node is in touch for this long from a heartbeat that was answered.
+    pub fn touch_ms(self) -> u64 {
+        3 * self.beat_ms()
+    }
+
+    /// It leaves supervisors an eighth of the timeout to freeze their tasks. Without a timeout there is no lease.
+    pub fn lease_ms(self) -> Option<u64> {
+        (self.timeout_ms > 0).then_some(self.timeout_ms - self.timeout_ms / 8)
+    }
+}
+
+/// What a node in doubt has found out from its witnesses.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Testimony {
+    pub asked: usize,
+    pub in_touch: usize,
+    pub out_of_touch: usize,
+}
+
+impl Testimony {
+    /// Whether no controller serves. `ports_refuse` is asked only if the witnesses leave that open.
+    pub fn shows_outage(self, ports_refuse: impl FnOnce() -> bool) -> bool {
+        // A firewall refuses connections too.
+        if self.in_touch > 0 {
+            return false;
+        }
+        let are_enough = self.asked > 0 && self.out_of_touch + vouchers_needed(self.asked) > self.asked;
+        are_enough || ports_refuse()
+    }
+}
+
+/// How many of a node's witnesses the controller must hear. The node may do without an answer from one fewer.
+pub fn vouchers_needed(witnesses: usize) -> usize {
+    match witnesses {
+        0 => 0,
+        1..=3 => 1,
+        _ => 2,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_split_gives_both_sides_enough_witnesses() {
+        for asked in 1..=MOST_WITNESSES {
+            for with_node in 0..=asked {
+                let node_goes_on = Testimony { asked, in_touch: 0, out_of_touch: with_node }.shows_outage(|| false);
+                let controller_gives_up = asked - with_node >= vouchers_needed(asked);
+                assert_ne!(node_goes_on, controller_gives_up, "{with_node} of {asked}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_refusal_counts_only_while_no_witness_hears_a_controller() {
+        assert!(Testimony::default().shows_outage(|| true));
+        assert!(!Testimony::default().shows_outage(|| false));
+        assert!(!Testimony { asked: 5, in_touch: 1, out_of_touch: 4 }.shows_outage(|| true));
+    }
+}

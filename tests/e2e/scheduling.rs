@@ -1,1 +1,0 @@
-//! Which job starts when: the job that is next, preemption and reservations.

@@ -1,0 +1,61 @@
+//! A modelled node's lease: what its daemon and supervisors know of the controller, and when they freeze.
+
+use ctld::core::Millis;
+use proto::lease::{Beat, Renewal, Timing};
+
+#[derive(Default)]
+pub struct Lease {
+    /// The daemon's, which a new one starts without.
+    pub last_renewal: Option<Renewal>,
+    last_sent: Millis,
+    in_touch_since: Millis,
+    /// The supervisors'.
+    until: Option<Millis>,
+    length: Millis,
+}
+
+impl Lease {
+    pub fn until(&self) -> Option<Millis> {
+        self.until
+    }
+
+    pub fn has_lapsed(&self, now: Millis) -> bool {
+        self.until.is_some_and(|until| until <= now)
+    }
+
+    /// When the node is out of touch, unless it hears more.
+    pub fn touch_ends(&self) -> Millis {
+        let ends = |renewal: &Renewal| renewal.sent_ms + Timing::new(renewal.timeout_secs).touch_ms();
+        self.last_renewal.as_ref().map_or(0, ends) as Millis
+    }
+
+    pub fn is_in_touch(&self, now: Millis) -> bool {
+        now <= self.touch_ends()
+    }
+
+    pub fn beat(&mut self, now: Millis) -> Beat {
+        let was_answered = self.last_renewal.as_ref().is_some_and(|it| it.sent_ms as Millis == self.last_sent);
+        self.last_sent = now;
+        let in_touch = if was_answered && self.is_in_touch(now) { now - self.in_touch_since } else { 0 };
+        Beat { sent_ms: now as u64, in_touch_ms: in_touch as u64 }
+    }
+
+    pub fn renew(&mut self, now: Millis, renewal: Renewal) {
+        if !self.is_in_touch(now) {
+            self.in_touch_since = now;
+        }
+        let length = Timing::new(renewal.timeout_secs).lease_ms().map(|length| length as Millis);
+        let until = length.map(|length| renewal.sent_ms as Millis + length);
+        if until.is_none_or(|until| until > now) {
+            self.until = until;
+            self.length = length.unwrap_or(0);
+        }
+        self.last_renewal = Some(renewal);
+    }
+
+    pub fn extend(&mut self, now: Millis) {
+        if !self.has_lapsed(now) {
+            self.until = self.until.map(|until| until.max(now + self.length));
+        }
+    }
+}
