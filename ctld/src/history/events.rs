@@ -35,7 +35,15 @@ pub(super) fn state_out_of_service(node: &Node) -> Option<u32> {
 
 fn open_event(connection: &Connection, node: &str) -> Result<Option<Event>> {
     let mut select = connection.prepare_cached("SELECT record FROM history_events WHERE ended = ? AND node = ?")?;
-    select.query_row((OPEN, node), Event::decode).optional()
+    match select.query_row((OPEN, node), Event::decode).optional() {
+        // Otherwise no commit that changes the node could be made.
+        Err(rusqlite::Error::FromSqlConversionFailure(.., cause)) => {
+            tracing::error!("the open event of '{node}' is dropped: {cause}");
+            connection.execute("DELETE FROM history_events WHERE ended = ? AND node = ?", (OPEN, node))?;
+            Ok(None)
+        }
+        event => event,
+    }
 }
 
 fn begin(connection: &Connection, event: Event) -> Result<()> {

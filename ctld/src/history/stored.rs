@@ -10,6 +10,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_bytes::ByteBuf;
 
+use crate::store::{seal, unseal};
+
 pub(super) trait Kept: Sized {
     type Disk: Serialize + DeserializeOwned + Default + PartialEq;
 
@@ -17,12 +19,13 @@ pub(super) trait Kept: Sized {
     fn from_disk(disk: Self::Disk) -> Self;
 
     fn encode(self) -> rusqlite::Result<Vec<u8>> {
-        rmp_serde::to_vec_named(&self.to_disk()).map_err(|cause| rusqlite::Error::ToSqlConversionFailure(cause.into()))
+        let record = rmp_serde::to_vec_named(&self.to_disk());
+        Ok(seal(&record.map_err(|cause| rusqlite::Error::ToSqlConversionFailure(cause.into()))?))
     }
 
     /// From the row's first column.
     fn decode(row: &rusqlite::Row<'_>) -> rusqlite::Result<Self> {
-        let disk = rmp_serde::from_slice(row.get_ref(0)?.as_blob()?);
+        let disk = rmp_serde::from_slice(unseal(row.get_ref(0)?.as_blob()?)?);
         disk.map(Self::from_disk)
             .map_err(|cause| rusqlite::Error::FromSqlConversionFailure(0, rusqlite::types::Type::Blob, cause.into()))
     }

@@ -220,9 +220,17 @@ fn drop_payload(connection: &Connection, family: JobId) -> Result<()> {
 /// The owner and the kept script or environment of a submission.
 pub(super) fn kept_text(connection: &Connection, family: JobId, environment: bool) -> Result<Option<(u32, Vec<u8>)>> {
     let mut select = connection.prepare_cached(
-        "SELECT uid, bytes FROM history_payloads JOIN history_texts ON hash = iif(?, environment, script) WHERE family = ?",
+        "SELECT uid, bytes, hash FROM history_payloads JOIN history_texts ON hash = iif(?, environment, script) WHERE family = ?",
     )?;
-    select.query_row((environment, family), |row| Ok((row.get(0)?, row.get(1)?))).optional()
+    let read = |row: &Row| {
+        let text: Vec<u8> = row.get(1)?;
+        if row.get_ref(2)?.as_blob()? != &Sha256::digest(&text)[..] {
+            let cause = format!("the stored text of job {family} fails its checksum");
+            return Err(rusqlite::Error::FromSqlConversionFailure(1, rusqlite::types::Type::Blob, cause.into()));
+        }
+        Ok((row.get(0)?, text))
+    };
+    select.query_row((environment, family), read).optional()
 }
 
 /// Everyone who has a job in the history, found by one step through the index for each.
