@@ -1,18 +1,30 @@
 //! What outlasts a crash: a model of the store or, more slowly, the store itself.
 
 use std::collections::BTreeMap;
+use std::fs::File;
 use std::sync::Arc;
 
-use ctld::model::{Array, Job, Reservation, Service, Snapshot, Step};
-use ctld::store::{Change, PartitionEdits, Saved, SavedJob, SavedNode, Store};
+use conf::Config;
+use ctld::model::{Array, Hold, Job, Reservation, Service, Snapshot, Step};
+use ctld::store::{self, Change, PartitionEdits, Saved, SavedJob, SavedNode, Source, Store};
 use proto::{JobId, JobKey, JobState, StepKey};
 use tempfile::TempDir;
+
+const BACKUP: &str = "backup";
 
 #[derive(Default)]
 pub struct Disk {
     real: Option<(Option<Store>, TempDir)>,
     epoch: u64,
     next_job_id: JobId,
+    rows: Rows,
+    backup: Option<Rows>,
+    /// Every attempt that has been booked, in order.
+    pub history: Vec<Arc<Job>>,
+}
+
+#[derive(Clone, Default)]
+struct Rows {
     jobs: BTreeMap<JobId, Arc<Job>>,
     arrays: BTreeMap<JobId, Array>,
     steps: BTreeMap<StepKey, Arc<Step>>,
@@ -20,8 +32,6 @@ pub struct Disk {
     reservations: BTreeMap<String, Arc<Reservation>>,
     partitions: Vec<PartitionEdits>,
     ledger: BTreeMap<String, Vec<u8>>,
-    /// Every attempt that has been booked, in order.
-    pub history: Vec<Arc<Job>>,
 }
 
 impl Disk {
@@ -41,13 +51,48 @@ impl Disk {
             epoch: self.epoch,
             next_job_id: self.next_job_id,
             secret: vec![7; 32],
-            jobs: self.jobs.values().map(|job| SavedJob::from(&**job)).collect(),
-            arrays: self.arrays.values().cloned().collect(),
-            steps: self.steps.values().map(|step| Step::clone(step)).collect(),
-            nodes: self.nodes.values().cloned().collect(),
-            partitions: self.partitions.clone(),
-            reservations: self.reservations.values().map(|it| Reservation::clone(it)).collect(),
-            ledger: self.ledger.clone().into_iter().collect(),
+            jobs: self.rows.jobs.values().map(|job| SavedJob::from(&**job)).collect(),
+            arrays: self.rows.arrays.values().cloned().collect(),
+            steps: self.rows.steps.values().map(|step| Step::clone(step)).collect(),
+            nodes: self.rows.nodes.values().cloned().collect(),
+            partitions: self.rows.partitions.clone(),
+            reservations: self.rows.reservations.values().map(|it| Reservation::clone(it)).collect(),
+            ledger: self.rows.ledger.clone().into_iter().collect(),
+        }
+    }
+
+    pub fn back_up(&mut self) {
+        self.backup = Some(self.rows.clone());
+        if let Some((Some(store), folder)) = &self.real {
+            let mut backup = File::create(folder.path().join(BACKUP)).unwrap();
+            std::io::copy(&mut store.reader().copy().unwrap(), &mut backup).unwrap();
+        }
+    }
+
+    pub fn has_backup(&self) -> bool {
+        self.backup.is_some()
+    }
+
+    /// Puts the backup in place. With the replaced state at hand, jobs and nodes stay as that has them.
+    pub fn restore(&mut self, is_state_lost: bool) {
+        let backup = self.backup.take().unwrap();
+        if let Some((store, folder)) = &mut self.real {
+            *store = None;
+            if is_state_lost {
+                std::fs::remove_file(folder.path().join("trestle.db")).unwrap();
+            }
+            let config = Config::from_text(&format!("StateSaveLocation={}", folder.path().display())).unwrap();
+            store::restore(&config, Source::open(&folder.path().join(BACKUP)).unwrap(), true, 0).unwrap();
+        }
+        if !is_state_lost {
+            return;
+        }
+        self.rows = backup;
+        for job in self.rows.jobs.values_mut().filter(|job| job.ended.is_none()).map(Arc::make_mut) {
+            match &mut job.run {
+                Some(run) => run.unconfirmed = true,
+                None => job.hold = job.hold.or(Some(Hold::Restored)),
+            }
         }
     }
 
@@ -66,8 +111,8 @@ impl Disk {
 
     /// What a controller publishes must be what the next one would start from.
     pub fn check_holds(&self, snapshot: &Snapshot) {
-        assert!(self.jobs.keys().eq(snapshot.jobs.keys()), "a job has come or gone without being stored");
-        for (stored, job) in self.jobs.values().zip(snapshot.jobs.values()) {
+        assert!(self.rows.jobs.keys().eq(snapshot.jobs.keys()), "a job has come or gone without being stored");
+        for (stored, job) in self.rows.jobs.values().zip(snapshot.jobs.values()) {
             let outcome = |job: &Job| {
                 let run = job.run.as_ref().map(|run| (run.stage, run.held.clone(), run.visited.clone(), run.requeue));
                 (job.attempt, job.state, job.hold, job.ended, job.exit, run)
@@ -78,14 +123,14 @@ impl Disk {
                 job.id
             );
         }
-        assert!(self.steps.keys().eq(snapshot.steps.keys()), "a step has come or gone without being stored");
-        for (stored, step) in self.steps.values().zip(snapshot.steps.values()) {
+        assert!(self.rows.steps.keys().eq(snapshot.steps.keys()), "a step has come or gone without being stored");
+        for (stored, step) in self.rows.steps.values().zip(snapshot.steps.values()) {
             let is_same =
                 (&stored.running_on, stored.ending, stored.exit) == (&step.running_on, step.ending, step.exit);
             assert!(is_same, "a change to step {} is not stored", step.key);
         }
         for node in &snapshot.nodes {
-            let Some(stored) = self.nodes.get(&*node.name) else { continue };
+            let Some(stored) = self.rows.nodes.get(&*node.name) else { continue };
             // A start forgets which nodes were up.
             let kept = |service| if service == Service::Unknown { Service::Up } else { service };
             assert!(
@@ -104,19 +149,19 @@ impl Disk {
         for change in changes {
             match change {
                 Change::NextJobId(id) => self.next_job_id = id,
-                Change::Job(job) => drop(self.jobs.insert(job.id, job)),
-                Change::JobGone(id) => drop(self.jobs.remove(&id)),
-                Change::Array(array) => drop(self.arrays.insert(array.id, array)),
-                Change::ArrayGone(id) => drop(self.arrays.remove(&id)),
-                Change::Step(step) => drop(self.steps.insert(step.key, step)),
-                Change::StepGone(key) => drop(self.steps.remove(&key)),
-                Change::Node(node) => drop(self.nodes.insert(node.name.to_string(), SavedNode::from(&*node))),
-                Change::NodeGone(name) => drop(self.nodes.remove(&*name)),
-                Change::Reservation(it) => drop(self.reservations.insert(it.name.clone(), it)),
-                Change::ReservationGone(name) => drop(self.reservations.remove(&name)),
-                Change::Partitions(edits) => self.partitions = edits,
-                Change::Ledger(key, Some(record)) => drop(self.ledger.insert(key, record)),
-                Change::Ledger(key, None) => drop(self.ledger.remove(&key)),
+                Change::Job(job) => drop(self.rows.jobs.insert(job.id, job)),
+                Change::JobGone(id) => drop(self.rows.jobs.remove(&id)),
+                Change::Array(array) => drop(self.rows.arrays.insert(array.id, array)),
+                Change::ArrayGone(id) => drop(self.rows.arrays.remove(&id)),
+                Change::Step(step) => drop(self.rows.steps.insert(step.key, step)),
+                Change::StepGone(key) => drop(self.rows.steps.remove(&key)),
+                Change::Node(node) => drop(self.rows.nodes.insert(node.name.to_string(), SavedNode::from(&*node))),
+                Change::NodeGone(name) => drop(self.rows.nodes.remove(&*name)),
+                Change::Reservation(it) => drop(self.rows.reservations.insert(it.name.clone(), it)),
+                Change::ReservationGone(name) => drop(self.rows.reservations.remove(&name)),
+                Change::Partitions(edits) => self.rows.partitions = edits,
+                Change::Ledger(key, Some(record)) => drop(self.rows.ledger.insert(key, record)),
+                Change::Ledger(key, None) => drop(self.rows.ledger.remove(&key)),
                 Change::AttemptEnded(job, _) => self.history.push(job),
                 _ => {}
             }

@@ -58,6 +58,8 @@ struct Run {
     acknowledged: BTreeMap<JobId, u32>,
     /// Jobs that were told to run again after their end.
     revived: BTreeSet<JobId>,
+    /// A backup has replaced a state that was lost, so the books are incomplete. Nobody lets a held job run again.
+    has_lost_state: bool,
 }
 
 impl Run {
@@ -79,6 +81,7 @@ impl Run {
             unanswered: Vec::new(),
             acknowledged: BTreeMap::new(),
             revived: BTreeSet::new(),
+            has_lost_state: false,
         }
     }
 
@@ -86,9 +89,10 @@ impl Run {
         for _ in 0..ROUNDS * if self.seed.is_multiple_of(SEEDS_PER_LONG_RUN) { 4 } else { 1 } {
             match self.world.random.within(0..=9) {
                 0..=4 => self.submit(),
-                5 if !self.gentle => self.meddle(),
+                5 if !self.gentle && !self.has_lost_state => self.meddle(),
                 6 if !self.gentle => self.break_node(),
                 7 => self.start_step(),
+                8 if self.seed % 5 == 0 => self.back_up_or_restore(),
                 _ => self.break_daemon(),
             }
             let most = if self.world.random.one_in(3) { 8000 } else { 20 };
@@ -97,7 +101,10 @@ impl Run {
             self.follow_up();
         }
         self.heal();
-        self.check_accounts();
+        self.check_launches();
+        if !self.has_lost_state {
+            self.check_accounts();
+        }
     }
 
     fn known_job(&mut self) -> Option<JobId> {
@@ -249,6 +256,31 @@ impl Run {
         }
     }
 
+    fn back_up_or_restore(&mut self) {
+        let world = &mut self.world;
+        if !world.disk.has_backup() {
+            return world.disk.back_up();
+        }
+        let is_state_lost = !self.gentle && world.random.one_in(2);
+        world.crash(false);
+        world.disk.restore(is_state_lost);
+        let outage = world.random.within(0..=90);
+        world.run_for(outage.into());
+        world.restart();
+        if is_state_lost {
+            self.has_lost_state = true;
+            self.unanswered.clear();
+            self.acknowledged.clear();
+        }
+    }
+
+    fn check_launches(&self) {
+        let mut launched = BTreeSet::new();
+        for step in self.world.nodes.iter().flat_map(|node| &node.launched).filter(|step| step.step == StepId::Batch) {
+            assert!(launched.insert(step.job), "the script of {:?} was started twice", step.job);
+        }
+    }
+
     fn break_node(&mut self) {
         let world = &mut self.world;
         let (index, now) = (world.random.within(0..=3) as usize, world.now);
@@ -318,7 +350,9 @@ impl Run {
             if !self.gentle {
                 self.world.administer(Verb::Update, Entity::Node, "NodeName=ALL State=RESUME").unwrap();
                 for (id, state, reason) in left {
-                    if state == JobState::Suspended || reason.contains("Held") {
+                    if self.has_lost_state && state == JobState::Pending && reason != "Cleaning" {
+                        self.world.send_action(id, JobAction::Cancel);
+                    } else if state == JobState::Suspended || reason.contains("Held") {
                         self.world.send_action(
                             id,
                             if state == JobState::Suspended { JobAction::Resume } else { JobAction::Release },

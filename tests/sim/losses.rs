@@ -168,3 +168,24 @@ fn without_an_inactive_limit_an_allocation_outlasts_its_command() {
     world.run_for(3600);
     assert_eq!(world.state(id), JobState::Running);
 }
+
+#[test]
+fn a_backup_without_its_state_runs_nothing_again_and_bills_no_gap() {
+    let mut world = of_nodes(2, "");
+    let (short, long) = (world.submit(10, "cpus=4"), world.submit(1000, "cpus=4"));
+    let waiting = world.submit(1000, "cpus=4");
+    world.disk.back_up();
+    world.run_for(100);
+    cut_off(&mut world, 0, 20);
+    world.crash(false);
+    world.disk.restore(true);
+    world.restart();
+    world.run_for(5);
+    world.act(waiting, JobAction::Release).unwrap();
+    assert_eq!(world.reason(waiting), "BeginTime", "a node that has yet to be heard may be running it");
+    world.run_for(100);
+    assert_eq!(world.reason(short), "restored from a backup, and may have run since");
+    assert_eq!(world.disk.history.last().map(|job| (job.id, job.elapsed(0))), Some((short, 0)));
+    assert_eq!([long, waiting].map(|id| world.state(id)), [JobState::Running; 2]);
+    assert_eq!(launches(&world), 4);
+}

@@ -20,6 +20,9 @@ impl Core {
     }
 
     pub(super) fn set_hold(&mut self, id: JobId, hold: Option<Hold>) {
+        if self.state.jobs.get(&id).is_some_and(|job| job.hold == Some(Hold::Restored)) {
+            self.wait_for_unheard_nodes(id);
+        }
         self.edit_job(id, |job| job.hold = hold);
         self.unassessed.insert(id);
     }
@@ -52,9 +55,6 @@ impl Core {
         }
         if job.details().priority.is_some() && authority == Authority::Operator {
             self.edit_job(job.id, |job| Arc::make_mut(&mut job.spec).details.priority = None);
-        }
-        if job.hold == Some(Hold::Restored) {
-            self.wait_for_unheard_nodes(job.id);
         }
         if job.hold == Some(Hold::Failure) {
             self.edit_job(job.id, |job| job.failures = 0);

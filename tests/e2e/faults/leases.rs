@@ -10,7 +10,10 @@ const WRITER: &str = "'echo $$ >pid.${SLURM_RESTART_COUNT:-0}
 
 fn start(timeout: u32) -> Cluster {
     let nodes = "NodeName=n1 CPUs=4\nNodeName=n2 CPUs=4 Weight=9\nPartitionName=main Nodes=ALL Default=YES";
-    Cluster::builder().accounting().conf(&format!("SlurmdTimeout={timeout}\nSelectTypeParameters=CR_Core\n{nodes}")).start()
+    Cluster::builder()
+        .accounting()
+        .conf(&format!("SlurmdTimeout={timeout}\nSelectTypeParameters=CR_Core\n{nodes}"))
+        .start()
 }
 
 fn lines_of(cluster: &Cluster, attempt: &str) -> usize {
