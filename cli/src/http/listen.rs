@@ -84,13 +84,14 @@ impl Listener {
 fn acceptor((certificate, key): (&Path, &Path)) -> io::Result<TlsAcceptor> {
     let unusable =
         |path: &Path, cause: &dyn Display| io::Error::other(format!("cannot use {}: {cause}", path.display()));
-    let chain: Vec<_> = CertificateDer::pem_file_iter(certificate)
-        .and_then(Iterator::collect)
+    let read = |path: &Path| conf::bounded::read(path).map_err(|cause| unusable(path, &cause));
+    let chain: Vec<_> = CertificateDer::pem_slice_iter(&read(certificate)?)
+        .collect::<Result<_, _>>()
         .map_err(|cause| unusable(certificate, &cause))?;
     if chain.is_empty() {
         return Err(unusable(certificate, &"it holds no PEM certificate"));
     }
-    let secret = PrivateKeyDer::from_pem_file(key).map_err(|cause| unusable(key, &cause))?;
+    let secret = PrivateKeyDer::from_pem_slice(&read(key)?).map_err(|cause| unusable(key, &cause))?;
     #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds in a fraction of aws-lc's time")]
     let provider = Arc::new(tokio_rustls::rustls::crypto::ring::default_provider());
     let config = ServerConfig::builder_with_provider(provider)
@@ -156,5 +157,16 @@ async fn converse(stream: Box<dyn Stream>, site: Arc<Site>) {
     if timeout(CONNECTION_LIFE, connection.as_mut()).await.is_err() {
         connection.as_mut().graceful_shutdown();
         let _ = timeout(CONNECTION_LIFE, connection).await;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_endless_certificate_is_refused() {
+        let endless = Path::new("/dev/zero");
+        assert!(acceptor((endless, endless)).err().unwrap().to_string().contains("over the limit"));
     }
 }

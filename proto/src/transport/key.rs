@@ -37,7 +37,10 @@ impl Key {
                 return Err(io::Error::other(format!("it is open to all users (mode {mode:04o}); make it 0600")));
             }
             let mut bytes = Vec::new();
-            file.take(LONGEST_FILE).read_to_end(&mut bytes)?;
+            file.take(LONGEST_FILE + 1).read_to_end(&mut bytes)?;
+            if bytes.len() as u64 > LONGEST_FILE {
+                return Err(io::Error::other(format!("it holds more than {LONGEST_FILE} bytes")));
+            }
             if bytes.len() < SHORTEST_FILE {
                 return Err(io::Error::other(format!("it holds fewer than {SHORTEST_FILE} bytes")));
             }
