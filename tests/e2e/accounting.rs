@@ -296,3 +296,14 @@ fn a_job_is_not_charged_while_it_is_completing() {
     cluster.out(&format!("touch go; await_end {job}"));
     assert_eq!(cluster.out(charged), ran);
 }
+
+#[test]
+fn the_steps_of_a_suspended_job_are_suspended() {
+    let cluster = Cluster::builder().layout("tiny").start();
+    let job =
+        cluster.out("j=$(submit --wrap 'srun sh -c \"touch ready; exec sleep 300\"'); await test -e ready; echo $j");
+    for (verb, state) in [("suspend", "SUSPENDED"), ("resume", "RUNNING")] {
+        cluster.out(&format!("scontrol {verb} {job}"));
+        cluster.await_out(&format!("sacct -nP -j {job} -o State"), &[state; 3].join("\n"));
+    }
+}

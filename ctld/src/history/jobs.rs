@@ -229,7 +229,13 @@ impl Asker<'_> {
         }
         let mut steps = key.steps(connection)?;
         if let Some(job) = live.filter(|_| !self.snapshot.config.accounting.enforce.no_steps) {
-            let running = self.snapshot.steps_of(job.key()).map(|step| step_record(step));
+            let running = self.snapshot.steps_of(job.key()).map(|step| {
+                let mut record = step_record(step);
+                if job.state == JobState::Suspended && record.state == JobState::Running {
+                    record.state = JobState::Suspended;
+                }
+                record
+            });
             steps.splice(..0, running);
             steps.sort_by_key(|step| step.id);
             steps.dedup_by_key(|step| step.id);
