@@ -132,3 +132,23 @@ fn a_bad_update_changes_no_node() {
     let id = world.submit(10, "");
     assert_eq!(world.nodelist(id), "n2");
 }
+
+#[test]
+fn a_misspelt_gres_takes_no_gpus_away() {
+    let mut world = cluster("NodeName=n1 CPUs=4 RealMemory=8000 Gres=gpu:4\nPartitionName=main Nodes=ALL Default=YES");
+    assert!(world.administer(Verb::Update, Entity::Node, "NodeName=n1 Gres=gpus:4").is_err());
+    let id = world.submit(1000, "gres=gpu:4");
+    assert_eq!(world.state(id), JobState::Running);
+}
+
+#[test]
+fn resume_after_leaves_an_unfit_node_drained() {
+    let mut world = cluster("NodeName=n1 CPUs=4 RealMemory=8000 Gres=gpu:4\nPartitionName=main Nodes=ALL Default=YES");
+    world.run_for(1);
+    world.nodes[0].report.problem = Some("cgroups cannot be used".into());
+    world.restart();
+    world.run_for(10);
+    world.administer(Verb::Update, Entity::Node, "NodeName=n1 State=DRAIN Reason=test ResumeAfter=5").unwrap();
+    world.run_for(10);
+    assert!(world.snapshot.nodes[0].drain);
+}

@@ -302,7 +302,7 @@ impl Core {
             Timer::StepLimit(step) => self.end_step(step, proto::node::EndCause::TimeLimit, None),
             Timer::Silence(node) => self.node_fell_silent(node),
             Timer::Power(node) => self.power_timer_fired(node),
-            Timer::Resume(node) => self.resume_node(node),
+            Timer::Resume(node) => self.resume_fell_due(node),
             Timer::Pulse => self.set_pulse(),
             Timer::PowerRate => self.run_power_programs(),
             Timer::Reservations => self.reservations_fell_due(),

@@ -118,6 +118,15 @@ impl Core {
         Ok(Reply::Done)
     }
 
+    /// `ResumeAfter` has passed.
+    pub(super) fn resume_fell_due(&mut self, id: NodeId) {
+        self.resume_node(id);
+        let Some(node) = self.state.node(id).cloned() else { return };
+        if self.keep_unfit_drained(std::slice::from_ref(&node)).is_err() {
+            self.log_info(format!("{} stays drained after its ResumeAfter, since it still cannot run jobs", node.name));
+        }
+    }
+
     /// A node whose daemon still says that it cannot run jobs is drained again. The others stay in service.
     fn keep_unfit_drained(&mut self, nodes: &[Arc<Node>]) -> Result<(), Refusal> {
         let mut outcome = Ok(());
@@ -187,7 +196,15 @@ impl Core {
 
     /// Refuses a `Gres=` that would not come true.
     fn check_gres(&self, node: &Node, config: &NodeConfig) -> Result<(), Refusal> {
-        let inventory = devices::updated(self.whole_inventory(node), &config.gres);
+        let whole = self.whole_inventory(node);
+        let present = whole.totals();
+        for name in config.gres.iter().map(|spec| &spec.name) {
+            if !self.state.config.gres_types.contains(name) && !present.iter().any(|(own, ..)| own == name) {
+                return Err(Refusal::new("Invalid generic resource (gres) specification")
+                    .note(format!("GresTypes does not list {name}")));
+            }
+        }
+        let inventory = devices::updated(whole, &config.gres);
         if let Some((resource, count)) = devices::mismatch(&inventory, &config.gres) {
             return Err(Refusal::new("Invalid generic resource (gres) specification").note(format!(
                 "{} would still have {resource}:{count}; for other devices, edit slurm.conf and gres.conf, or use \
