@@ -1,7 +1,7 @@
 //! What is kept for a job that waits behind jobs without a time limit.
 //!
-//! Nobody knows when those end, or in which order. So on the nodes that are kept for the job, another job without a
-//! limit may take only what the waiting one can do without, whichever of them end first.
+//! Nobody knows when those end, or in which order. So on the nodes that are kept for the job, a long job may take only
+//! what the waiting one can do without, whichever of them end first.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -14,7 +14,11 @@ use crate::fit::matcher::{Matcher, Source};
 use crate::node::free::{Card, Free};
 use crate::request::shape::Portion;
 use crate::search::supply::Supply;
-use crate::{Cluster, FOREVER, Holding, Node, NodeId, NodeSet, Request, Scope};
+use crate::{Cluster, FOREVER, Holding, Node, NodeId, NodeSet, Request, Scope, Time};
+
+/// A job that may run for more seconds than this is long. Any other may take what is kept, so this is also the most by
+/// which the waiting job is delayed.
+pub const LONGEST_PASS: i64 = 24 * 3600;
 
 /// A waiting job, or one component of it, and the nodes that are kept for it.
 #[derive(Clone, Debug)]
@@ -32,6 +36,8 @@ pub(crate) struct Claims {
     /// Each with all its components.
     jobs: Vec<Vec<Claimant>>,
     nodes: NodeSet,
+    /// A holder that ends later counts as long.
+    long_after: Time,
     /// Earlier answers, each with the state of the node for which it holds.
     known: RefCell<BTreeMap<NodeId, (Arc<Free>, Left)>>,
 }
@@ -43,7 +49,10 @@ struct Part<'a> {
 }
 
 impl Claims {
-    pub fn add(&mut self, components: Vec<Claimant>) {
+    pub fn add(&mut self, components: Vec<Claimant>, now: Time) {
+        if self.jobs.is_empty() {
+            self.long_after = now + LONGEST_PASS;
+        }
         let known = self.known.get_mut();
         for component in &components {
             self.nodes.union_with(&component.nodes);
@@ -52,11 +61,11 @@ impl Claims {
         self.jobs.push(components);
     }
 
-    pub fn covers(&self, id: NodeId) -> bool {
-        self.nodes.contains(id)
+    pub fn nodes(&self) -> &NodeSet {
+        &self.nodes
     }
 
-    /// What a job without a time limit may take of the node once it is free.
+    /// What a long job may take of the node once it is free.
     pub fn left(&self, id: NodeId, node: &Node) -> Left {
         if let Some((state, left)) = self.known.borrow().get(&id)
             && Arc::ptr_eq(state, &node.free)
@@ -78,7 +87,7 @@ impl Claims {
             }
             // A job that must end before the waiting one can start is gone by then. Any other may still be there.
             let may_stay = |holding: &&Holding| {
-                holding.until >= FOREVER
+                holding.until > self.long_after
                     && parts.iter().all(|part| part.fit(node.free_with([*holding])).capacity().is_ok())
             };
             let mut free = node.free_with(node.holdings_and_earmarks().filter(may_stay));

@@ -24,7 +24,7 @@ mod topology;
 
 pub use allocation::{Allocation, DeviceShare, GresCount, NodeShare, Terms, Totals};
 pub use bits::Bits;
-pub use claim::Claimant;
+pub use claim::{Claimant, LONGEST_PASS};
 pub use cluster::Cluster;
 pub use explain::Explanation;
 pub use gres::Invalid;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::bits::Sparse;
-use crate::claim::{Claimant, Claims};
+use crate::claim::{Claimant, Claims, LONGEST_PASS};
 use crate::node::free::Free;
 use crate::request::shape::Portion;
 use crate::search::cover::Pool;
@@ -70,6 +70,10 @@ impl Window {
         Self { now, start, end: start.saturating_add(duration.max(1)) }
     }
 
+    fn is_bound_by_claims(&self) -> bool {
+        self.start <= CLAIMED_AT && (self.end > CLAIMED_AT || self.end - self.start > LONGEST_PASS)
+    }
+
     /// A holder that has outlived its end is expected to go in a second.
     fn end_of(&self, until: Time) -> Time {
         until.max(self.now + 1)
@@ -117,9 +121,9 @@ impl Plan {
         self.precedences.insert(tag, (precedence, nodes.clone()));
     }
 
-    /// For a job that has no planned start: keeps what its components could use of their nodes from jobs without a time
-    /// limit. It cannot be taken back.
-    pub fn claim(&mut self, components: Vec<Claimant>) {
+    /// For a job that has no planned start: keeps what its components could use of their nodes from jobs that may run
+    /// for more than [`LONGEST_PASS`]. It cannot be taken back.
+    pub fn claim(&mut self, components: Vec<Claimant>, now: Time) {
         for component in &components {
             self.bookings.push(Booking {
                 start: CLAIMED_AT,
@@ -128,7 +132,7 @@ impl Plan {
                 tag: None,
             });
         }
-        self.claims.add(components);
+        self.claims.add(components, now);
     }
 
     /// Keeps whole nodes from every job until a time.
@@ -154,7 +158,7 @@ impl Plan {
         end: Time,
     ) -> Result<Allocation, Rejection> {
         let window = Window::new(now, now, end.saturating_sub(now));
-        let mut promised = NodeSet::new();
+        let mut promised = if window.is_bound_by_claims() { self.claims.nodes().clone() } else { NodeSet::new() };
         let overlapping = self.bookings.iter().filter(|booking| booking.overlaps(now, window.end));
         overlapping.filter(|booking| booking.tag.is_none()).for_each(|booking| booking.nodes.add_to(&mut promised));
         let candidates = scope.candidates.difference(&self.blocked(scope, window));
@@ -228,7 +232,8 @@ impl Plan {
         longest: i64,
     ) -> Option<(i64, Allocation)> {
         let starts = self.bookings.iter().map(|booking| booking.start).filter(|&start| start < CLAIMED_AT);
-        let gaps = starts.map(|start| start.saturating_sub(now));
+        let before_claims = if self.claims.nodes().is_empty() { None } else { Some(LONGEST_PASS) };
+        let gaps = starts.map(|start| start.saturating_sub(now)).chain(before_claims);
         let mut durations: Vec<i64> =
             gaps.filter(|gap| (shortest.max(1)..longest).contains(gap)).chain([longest]).collect();
         durations.sort_unstable();
@@ -276,7 +281,7 @@ impl Plan {
             .clone()
             .filter(|promise| promise.start > window.start)
             .for_each(|promise| free.keep_common(&free_at(promise.start)));
-        if (window.start..window.end).contains(&CLAIMED_AT) && self.claims.covers(id) {
+        if window.is_bound_by_claims() && self.claims.nodes().contains(id) {
             free.keep_common(&*self.claims.left(id, node)?);
         }
         Some(Arc::new(free))

@@ -148,3 +148,39 @@ fn a_suspended_job_gets_its_cpus_back() {
         assert_eq!(world.state(suspended), Running, "{limit}");
     }
 }
+
+#[test]
+fn only_a_job_of_up_to_a_day_takes_what_is_kept() {
+    for (holder, waiting, small) in
+        [("gres=gpu:3", "gres=gpu:4", "gres=gpu:1"), ("licenses=solver:3", "licenses=solver:4", "licenses=solver")]
+    {
+        for (time, limit) in [("time=1440", Some(1440)), ("time=100000", None), ("time=100000 time-min=60", Some(1440))]
+        {
+            let mut world = nodes(1);
+            world.submit(LONG, holder);
+            world.submit(10, waiting);
+            let lower = world.submit(LONG, &format!("{small} {time}"));
+            let started_with = if world.state(lower) == Running { world.job(lower).time_limit } else { None };
+            assert_eq!(started_with, limit, "{small} {time}");
+        }
+    }
+}
+
+#[test]
+fn long_jobs_together_take_only_what_the_next_one_can_spare() {
+    for (holder, waiting, small) in
+        [("gres=gpu:2", "gres=gpu:3", "gres=gpu:1"), ("licenses=solver:2", "licenses=solver:3", "licenses=solver")]
+    {
+        let mut world = nodes(1);
+        let long = format!("{small} time=100000");
+        let ids = [holder, waiting, &long, &long].map(|options| world.submit(LONG, options));
+        assert_eq!(ids.map(|id| world.state(id)), [Running, Pending, Running, Pending], "{waiting}");
+    }
+}
+
+#[test]
+fn a_stream_of_jobs_with_limits_ends_with_the_job_that_has_none() {
+    let mut world = nodes(1);
+    world.submit(300, "gres=gpu:2");
+    assert!(!is_overtaken_for_ever(&mut world, "gres=gpu:1 time=2", 2, "gres=gpu:4"));
+}

@@ -3,7 +3,7 @@
 //! Most buckets do not fit now, which is cheap to find out. Starts are planned for them only when a job further down
 //! does fit, and only up to the time at which that job would end.
 
-use select_tres::{Allocation, FOREVER, NodeSet};
+use select_tres::{Allocation, FOREVER, LONGEST_PASS, NodeSet};
 
 use super::Core;
 use super::het::Seat;
@@ -154,7 +154,7 @@ impl Core {
             return 1 + planned as i64 * PROMISE_COST;
         }
         self.state.stalled.remove(&turn.1);
-        if seconds >= FOREVER {
+        if seconds > LONGEST_PASS {
             self.note_overtaking(&mut sweep.planner, &fit.nodes());
         }
         let is_whole = seconds == self.longest_run(&want);
@@ -168,7 +168,7 @@ impl Core {
         START_COST
     }
 
-    /// For a job without a time limit, which may keep those that it passes waiting for any time.
+    /// For a long job, which may keep those that it passes waiting for any time.
     fn note_overtaking(&mut self, planner: &mut Planner, nodes: &NodeSet) {
         let mut keeps_more = false;
         for id in planner.claimed() {
@@ -194,8 +194,7 @@ impl Core {
         if seconds <= licensed {
             return Some((seconds, fit));
         }
-        // Past a claim any limit would do but none, and there is no gap to say which.
-        let may_shorten = want.components.is_empty() && (want.shortest_duration()..FOREVER / 2).contains(&licensed);
+        let may_shorten = want.components.is_empty() && want.shortest_duration() <= licensed;
         if may_shorten { self.fit_alone_now(planner, want, turn, licensed) } else { None }
     }
 

@@ -56,7 +56,7 @@ impl Core {
         claimants
     }
 
-    /// Notes that a job without a time limit has passed the bucket on these nodes; true if they are now kept for it
+    /// Notes that a long job has passed the bucket on these nodes; true if they are now kept for it
     /// too. That is after as many such jobs as there are nodes that it could use and does not keep.
     pub(super) fn note_overtaken(&mut self, id: BucketId, nodes: &NodeSet) -> bool {
         let Some(Bucket { want, kept: Some(kept), .. }) = self.queue.bucket(id) else { return false };

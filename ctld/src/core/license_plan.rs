@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use proto::Time;
-use select_tres::FOREVER;
+use select_tres::{FOREVER, LONGEST_PASS};
 
 use super::Core;
 use super::licenses::Demand;
@@ -72,7 +72,7 @@ impl LicensePlan {
         }
     }
 
-    /// For a job that has no planned start: keeps its licenses from jobs without a time limit.
+    /// For a job that has no planned start: keeps its licenses from jobs that may run for more than [`LONGEST_PASS`].
     pub fn claim(&mut self, core: &Core, want: &Want) {
         for demand in Demand::all(want) {
             let spare = core.unreserved_licenses(&demand, demand.want.shortest_duration()).saturating_sub(demand.count);
@@ -85,8 +85,8 @@ impl LicensePlan {
         let mut shortages = Vec::new();
         for demand in Demand::all(want) {
             shortages.extend(self.times_short(core, &demand));
-            if self.breaks_a_claim(core, &demand) {
-                shortages.push((FOREVER - 1, FOREVER));
+            if core.longest_run(want) > LONGEST_PASS && self.breaks_a_claim(core, &demand) {
+                shortages.push((core.now + LONGEST_PASS, FOREVER));
             }
         }
         shortages.sort_unstable();
@@ -99,7 +99,7 @@ impl LicensePlan {
         let mut tight = claims.filter(|claim| used.saturating_add(demand.count) > claim.spare);
         tight.any(|claim| {
             // A job that holds more than can be spared is gone before the waiting one starts. Any other may stay.
-            let stays = |held: &&Use| held.end >= FOREVER && held.count <= claim.spare;
+            let stays = |held: &&Use| held.end > core.now + LONGEST_PASS && held.count <= claim.spare;
             let staying: u32 = core.held_licenses(demand.name).iter().filter(stays).map(|held| held.count).sum();
             staying.saturating_add(demand.count) > claim.spare && core.competes(demand, claim.reservation.as_deref())
         })

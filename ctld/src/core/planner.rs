@@ -110,7 +110,7 @@ impl Planner {
         self.claimed.values().flatten().copied().collect()
     }
 
-    /// For a bucket that has no planned start: keeps what it needs from jobs without a time limit.
+    /// For a bucket that has no planned start: keeps what it needs from long jobs.
     fn claim(&mut self, core: &Core, id: BucketId) {
         let Some(bucket) = core.queue.bucket(id) else { return };
         let want = &bucket.want;
@@ -127,7 +127,7 @@ impl Planner {
         }
         claimed.push(id);
         if let Some(kept) = core.nodes_to_keep(bucket) {
-            self.plan.claim(core.claimants(want, &kept));
+            self.plan.claim(core.claimants(want, &kept), core.now);
             self.kept.push((id, kept));
         }
     }

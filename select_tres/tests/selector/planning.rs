@@ -66,7 +66,7 @@ fn a_claim_keeps_cards_from_shares_without_a_time_limit() {
     let nodes = site.cluster.nodes_to_keep(&request, &site.scope()).unwrap();
     assert_eq!(nodes.to_string(), "1", "it has fewer jobs");
     let mut plan = Plan::new();
-    plan.claim(vec![Claimant { request: request.into(), uid: 1, nodes }]);
+    plan.claim(vec![Claimant { request: request.into(), uid: 1, nodes }], 0);
     let fits = |text, end| plan.place(&site.cluster, &site.request(text), &site.scope(), 0, end).is_ok();
     assert!(!fits("w=1 gres=shard:1", FOREVER));
     assert!(fits("w=1 gres=shard:1", 100) && fits("w=0 gres=shard:1", FOREVER) && fits("w=1 c=4", FOREVER));
