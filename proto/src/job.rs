@@ -48,6 +48,8 @@ message! {
         pub begin: Option<Time>,
         pub deadline: Option<Time>,
         pub hold: bool,
+        /// Set by job_submit.lua: only an administrator may release it.
+        pub held_by_site: bool,
         pub nice: i32,
         pub priority: Option<u32>,
         pub requeue: Option<bool>,

@@ -244,6 +244,8 @@ message! {
         pub untouched: bool,
         /// The tasks ran and ended without having been told to.
         pub by_itself: bool,
+        /// A signal that warns of the job's end came before the tasks had ended.
+        pub had_notice: bool,
         /// How long its supervisor has run, which a wrong clock cannot shorten.
         pub seconds: u32,
         pub usage: Usage,

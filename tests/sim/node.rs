@@ -21,6 +21,7 @@ pub struct Running {
     /// Since when it is suspended or frozen.
     pub stopped_at: Option<Millis>,
     suspended: bool,
+    had_notice: bool,
     started: Millis,
     /// Its job was suspended and it runs only to die, so its CPUs may be another's.
     pub woken_to_die: bool,
@@ -152,6 +153,11 @@ impl Node {
                 self.outbox.push(FromNode::StepEnded(Box::new(end)));
             }
             ToNode::EndJob { job, .. } => self.end_job(now, job),
+            ToNode::Signal { step, grace_secs: 1.., .. } => {
+                if let Some(step) = self.running.get_mut(&step) {
+                    step.had_notice |= step.ends_at > now;
+                }
+            }
             ToNode::Suspend(job) => self.set_suspended(now, job, true),
             ToNode::Resume(job) => self.set_suspended(now, job, false),
             ToNode::Renew(renewal) => {
@@ -184,6 +190,7 @@ impl Node {
                 ends_at,
                 stopped_at: self.is_frozen.then_some(now),
                 suspended: false,
+                had_notice: false,
                 started: now,
                 woken_to_die: false,
             },
@@ -260,9 +267,9 @@ impl Node {
         }
         let due = self.running.iter().filter(|(_, step)| step.stopped_at.is_none() && step.ends_at <= now);
         for step in due.map(|(&key, _)| key).collect::<Vec<_>>() {
-            let Running { exit, ends_job, started, .. } = self.running.remove(&step).unwrap();
+            let Running { exit, ends_job, started, had_notice, .. } = self.running.remove(&step).unwrap();
             let (by_itself, seconds) = (exit.signal == 0, ((now - started) / 1000) as u32);
-            let end = StepEnd { step, time: now / 1000, exit, by_itself, seconds, ..StepEnd::default() };
+            let end = StepEnd { step, time: now / 1000, exit, by_itself, had_notice, seconds, ..StepEnd::default() };
             self.ended.insert(step, end.clone());
             self.outbox.push(FromNode::StepEnded(Box::new(end)));
             if ends_job || self.releasing.contains(&step.job) {

@@ -2,9 +2,9 @@
 
 use proto::accounting::Entity::{Account, Qos, User};
 use proto::control::{Entity, JobAction, Verb};
-use proto::{JobId, JobState};
+use proto::{JobId, JobState, WarningSignal};
 
-use crate::users::cluster;
+use crate::users::{cluster, job};
 use crate::world::World;
 use JobState::{Pending, Running, Suspended};
 
@@ -148,4 +148,29 @@ fn a_victim_is_suspended_only_when_the_others_have_left() {
     assert_eq!([paused, urgent].map(|id| world.state(id)), [Running, Pending]);
     world.run_for(101);
     assert_eq!([paused, urgent].map(|id| world.state(id)), [Suspended, Running]);
+}
+
+/// Preempts a job that exits with 0 after 20 seconds, and gives its state a while later.
+fn state_of_victim(signals_script: bool, is_heard: bool) -> JobState {
+    let mut world = tiers("PreemptParameters=send_user_signal");
+    let mut submission = job(20, "partition=low nodelist=n1 cpus=4");
+    if signals_script {
+        submission.options.signal = Some(WarningSignal { signal: 10, batch_only: true, ..WarningSignal::default() });
+    }
+    let victim = world.try_submit("first", &submission).unwrap();
+    world.run_for(18);
+    if !is_heard {
+        world.nodes[0].hung_until = world.now + 6000;
+    }
+    world.submit(LONG, "nodelist=n1");
+    assert_eq!(warned(&world, &[victim]), 1);
+    world.run_for(20);
+    world.state(victim)
+}
+
+#[test]
+fn a_victim_that_exits_with_0_has_finished_unless_its_notice_reached_it() {
+    assert_eq!(state_of_victim(true, true), JobState::Preempted);
+    assert_eq!(state_of_victim(false, true), JobState::Completed, "it has no step to signal");
+    assert_eq!(state_of_victim(true, false), JobState::Completed, "the signal came too late");
 }

@@ -173,7 +173,7 @@ impl Core {
             JobAction::Cancel | JobAction::Signal { signal: libc::SIGKILL, batch: false, .. } => {
                 self.cancel(caller, &job)
             }
-            JobAction::Requeue { hold } => self.requeue(&job, hold.then_some(Hold::Requeue)),
+            JobAction::Requeue { hold } => self.requeue(caller, &job, hold),
             JobAction::Update(ref settings) => self.update_job(caller, &job, settings),
             JobAction::Signal { .. } if job.ended.is_some() => Err(Refusal::already_done()),
             _ if job.ended.is_some() => Err(finished()),
@@ -222,15 +222,24 @@ impl Core {
         Ok(())
     }
 
-    fn requeue(&mut self, job: &Job, hold: Option<Hold>) -> Result<(), Refusal> {
+    fn requeue(&mut self, caller: &Caller, job: &Job, holds: bool) -> Result<(), Refusal> {
         if !job.is_batch() {
             return Err(Refusal::new("Only batch jobs are accepted or processed"));
         }
         if !job.details().requeue {
             return Err(disabled("the job was submitted with --no-requeue, or JobRequeue is 0"));
         }
+        self.check_may_end_suspension(caller, job)?;
+        for part in self.state.components(job) {
+            self.check_may_end_suspension(caller, part)?;
+        }
         if job.is_over() {
             self.check_return(job)?;
+        }
+        let hold = holds.then_some(Hold::requeued_by(self.authority(caller, job)));
+        if holds && !job.is_pending() && self.outranks(caller, job) {
+            // Held from now on, or its owner could shed the hold by a requeue or cancel while the job is completing.
+            self.edit_job(job.id, |job| job.hold = Hold::after_requeue(job.hold, hold));
         }
         match job.ended {
             None if job.is_pending() && hold.is_none() => return Err(Refusal::new("Job is pending execution")),
@@ -247,9 +256,14 @@ impl Core {
         if !self.outranks(caller, job) {
             return Err(Refusal::access_denied().note("only an operator may suspend or resume a job"));
         }
+        if !pause && job.state == JobState::Suspended {
+            self.check_may_end_suspension(caller, job)?;
+        }
         match (pause, job.state) {
             (true, JobState::Running) if job.run.as_ref().is_some_and(|run| run.stage == Stage::Ready) => {
-                self.suspend(job, None)
+                let authority = self.authority(caller, job);
+                self.suspend(job, None);
+                self.edit_run(job.id, |run| run.suspended_by = Some(authority));
             }
             (true, _) => return Err(Refusal::new("Job is not running")),
             (false, JobState::Suspended) if self.state.cluster.can_resume(job.id.into()) => self.resume(job),

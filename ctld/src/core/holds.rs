@@ -9,7 +9,7 @@ use crate::model::{Authority, Hold, Job};
 
 impl Core {
     /// For a caller who may manage the job.
-    fn authority(&self, caller: &Caller, job: &Job) -> Authority {
+    pub(super) fn authority(&self, caller: &Caller, job: &Job) -> Authority {
         if self.state.is_operator(caller) {
             Authority::Operator
         } else if self.outranks(caller, job) {
@@ -42,18 +42,25 @@ impl Core {
         Ok(())
     }
 
-    pub(super) fn release_hold(&mut self, caller: &Caller, job: &Job) -> Result<(), Refusal> {
-        let authority = self.authority(caller, job);
-        match job.hold.map(Hold::authority) {
-            Some(Authority::Operator) if authority < Authority::Operator => {
-                return Err(Refusal::access_denied().note("an administrator holds the job"));
-            }
-            Some(Authority::Coordinator) if authority < Authority::Coordinator => {
-                return Err(Refusal::access_denied().note("a coordinator of its account holds the job"));
-            }
-            _ => {}
+    pub(super) fn check_may_lift_hold(&self, caller: &Caller, job: &Job) -> Result<(), Refusal> {
+        self.check_may_undo(caller, job, job.hold.map(Hold::authority), "holds the job")
+    }
+
+    pub(super) fn check_may_end_suspension(&self, caller: &Caller, job: &Job) -> Result<(), Refusal> {
+        self.check_may_undo(caller, job, job.run.as_ref().and_then(|run| run.suspended_by), "suspended the job")
+    }
+
+    fn check_may_undo(&self, caller: &Caller, job: &Job, by: Option<Authority>, deed: &str) -> Result<(), Refusal> {
+        if by <= Some(self.authority(caller, job)) {
+            return Ok(());
         }
-        if job.details().priority.is_some() && authority == Authority::Operator {
+        let who = if by == Some(Authority::Operator) { "an administrator" } else { "a coordinator of its account" };
+        Err(Refusal::access_denied().note(format!("{who} {deed}")))
+    }
+
+    pub(super) fn release_hold(&mut self, caller: &Caller, job: &Job) -> Result<(), Refusal> {
+        self.check_may_lift_hold(caller, job)?;
+        if job.details().priority.is_some() && self.state.is_operator(caller) {
             self.edit_job(job.id, |job| Arc::make_mut(&mut job.spec).details.priority = None);
         }
         if job.hold == Some(Hold::Failure) {

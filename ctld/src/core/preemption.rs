@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use conf::PreemptMode;
 use proto::node::{EndCause, ToNode};
-use proto::{JobId, JobState, Time};
+use proto::{JobId, JobState, StepId, Time};
 use select_tres::{Allocation, FOREVER, Holder, NodeSet, Plan, Preemptable, Scope};
 
 use super::Core;
@@ -210,10 +210,42 @@ impl Core {
         }
         self.tallies.leaving.insert(job.id);
         self.state.cluster.set_end(job.id.into(), end);
+        // The script feels nothing of this, but its node can then say whether it outlived the notice.
+        self.signal_job(&job, 0, true, false);
         if !own_signal {
             self.signal_job(&job, libc::SIGCONT, false, false);
             self.signal_job(&job, libc::SIGTERM, false, false);
         }
+    }
+
+    /// For a step that, as its node says, was still running when a warning came.
+    pub(super) fn note_notice(&mut self, job: &Job, step: StepId) {
+        if job.run.as_ref().is_none_or(|run| run.preempted.is_none()) {
+            return;
+        }
+        let signals_script =
+            self.state.config.preempt.send_user_signal && job.details().signal.is_some_and(|signal| signal.batch_only);
+        // A script's end may be reported before those of the steps that it waited for.
+        if step != StepId::Batch || signals_script || self.awaits_signalled_steps(job) {
+            self.edit_run(job.id, |run| run.had_notice = true);
+        }
+    }
+
+    /// Whether a preempted job that has exited may have done so because of its notice.
+    pub(super) fn had_notice(&self, job: &Job) -> bool {
+        let was_told = |part: &Job| part.run.as_ref().is_some_and(|run| run.had_notice);
+        was_told(job)
+            || self.state.components(job).any(|part| was_told(part))
+            || (!job.is_batch() && self.awaits_signalled_steps(job))
+    }
+
+    /// Whether a step that was sent the notice has yet to be reported.
+    fn awaits_signalled_steps(&self, job: &Job) -> bool {
+        let awaits = |part: &Job| {
+            let Some((notice, _)) = part.run.as_ref().and_then(|run| run.preempted) else { return false };
+            self.state.steps_of(part.key()).any(|step| step.key.step != StepId::Batch && step.start <= notice)
+        };
+        awaits(job) || self.state.components(job).any(|part| awaits(part))
     }
 
     /// Ends a job that was chosen for preemption.
@@ -239,6 +271,7 @@ impl Core {
         self.edit_run(job.id, |run| {
             run.end_suspension(now);
             run.suspended_for = None;
+            run.suspended_by = None;
         });
         self.tallies.paused.remove(&job.id);
         self.state.cluster.resume(job.id.into());

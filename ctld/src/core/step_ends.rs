@@ -85,6 +85,9 @@ impl Core {
             self.log_info(format!("step {key} did not start on {name}: {cause}"));
         }
         self.note_step_outcome(node, end.node_failure.as_deref().filter(|_| job.ended.is_none()));
+        if end.had_notice {
+            self.note_notice(&job, key.step);
+        }
         let time = self.end_time(&end, start);
         let (exit, out_of_memory, usage) = (end.exit, end.out_of_memory, end.usage);
         let has_failed = end.node_failure.is_some();
@@ -180,12 +183,14 @@ impl Core {
 
     /// How a job ends whose own script or command exited at `time`.
     pub(super) fn ending_by_exit(&self, job: &Job, exit: Exit, out_of_memory: bool, time: Time) -> Ending {
-        match &job.run {
-            // A program that is given notice saves its work and exits with 0, which does not mean that it is done.
-            Some(run) if run.preempted.is_some_and(|(notice, _)| notice <= time + END_SLACK_SECONDS) => {
-                Ending { requeue: run.requeue, exit, ..Ending::new(JobState::Preempted, EndCause::Finished, None) }
-            }
-            _ => self.own_ending(job, exit, out_of_memory),
+        let Some(run) = &job.run else { return self.own_ending(job, exit, out_of_memory) };
+        let Some((notice, _)) = run.preempted else { return self.own_ending(job, exit, out_of_memory) };
+        // A program that is given notice saves its work and exits with 0, which does not mean that it is done.
+        let has_failed_since = !exit.is_success() && notice <= time + END_SLACK_SECONDS;
+        if has_failed_since || self.had_notice(job) {
+            Ending { requeue: run.requeue, exit, ..Ending::new(JobState::Preempted, EndCause::Finished, None) }
+        } else {
+            self.own_ending(job, exit, out_of_memory)
         }
     }
 

@@ -118,6 +118,10 @@ impl Core {
             }
         }
         let Draft { details, mut ask, cpus, begin, dependency, time_limit, throttle, hold } = draft;
+        // The account decides who may lift a coordinator's hold.
+        if details.account != job.details().account {
+            self.check_may_lift_hold(caller, job)?;
+        }
         if let Some(cpus) = cpus {
             let spec = Spec { details: details.clone(), ask: Arc::new(ask.clone()), ..Spec::clone(&job.spec) };
             let tasks = self.tasks_of(&spec);

@@ -4,7 +4,7 @@ use std::net::IpAddr;
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
-use proto::{Bytes, Exit, HetPart, JobId, JobKey, JobKind, JobState, Time, WarningSignal};
+use proto::{Bytes, Exit, HetPart, JobId, JobKey, JobKind, JobOptions, JobState, Time, WarningSignal};
 use select_tres::{Ask, Request};
 use smallvec::SmallVec;
 
@@ -128,8 +128,10 @@ pub enum Hold {
     /// By a coordinator of the job's account. It is shown as an administrator's.
     Coordinator,
     Admin,
-    /// By `scontrol requeuehold`, or RequeueExitHold.
+    /// By its owner's `scontrol requeuehold`, or RequeueExitHold.
     Requeue,
+    CoordinatorRequeue,
+    AdminRequeue,
     /// After its prolog or launch failed.
     Failure,
     /// The state was restored from a backup, and the job may have run or been cancelled since that was taken.
@@ -166,11 +168,30 @@ pub enum Authority {
 }
 
 impl Hold {
+    pub fn at_submission(options: &JobOptions) -> Option<Self> {
+        if options.held_by_site {
+            Some(Self::Admin)
+        } else if options.hold || options.priority == Some(0) {
+            Some(Self::User)
+        } else {
+            None
+        }
+    }
+
+    /// What `scontrol requeuehold` sets.
+    pub fn requeued_by(authority: Authority) -> Self {
+        match authority {
+            Authority::Owner => Self::Requeue,
+            Authority::Coordinator => Self::CoordinatorRequeue,
+            Authority::Operator => Self::AdminRequeue,
+        }
+    }
+
     /// The least that it takes to lift this hold.
     pub fn authority(self) -> Authority {
         match self {
-            Self::Admin => Authority::Operator,
-            Self::Coordinator => Authority::Coordinator,
+            Self::Admin | Self::AdminRequeue => Authority::Operator,
+            Self::Coordinator | Self::CoordinatorRequeue => Authority::Coordinator,
             Self::User | Self::Requeue | Self::Failure | Self::Restored => Authority::Owner,
         }
     }
@@ -184,7 +205,7 @@ impl Hold {
         match self {
             Self::User => Reason::HELD_BY_USER,
             Self::Coordinator | Self::Admin => Reason::HELD_BY_ADMIN,
-            Self::Requeue => Reason::HELD_AFTER_REQUEUE,
+            Self::Requeue | Self::CoordinatorRequeue | Self::AdminRequeue => Reason::HELD_AFTER_REQUEUE,
             Self::Failure => Reason::HELD_AFTER_FAILURE,
             Self::Restored => Reason::HELD_AFTER_RESTORE,
         }

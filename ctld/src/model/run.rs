@@ -7,7 +7,7 @@ use proto::node::EndCause;
 use proto::{Bytes, Exit, JobId, JobState, StepKey, Time, Usage};
 use select_tres::{Allocation, StepLayout};
 
-use super::{Hold, NodeName};
+use super::{Authority, Hold, NodeName};
 use crate::policy::Tres;
 
 /// Where an attempt runs. It is fixed at the start.
@@ -47,8 +47,12 @@ pub struct Run {
     pub suspensions: Vec<(Time, Time)>,
     /// The job that it was suspended for.
     pub suspended_for: Option<JobId>,
+    /// Who suspended it by hand. It stays if the job ends while suspended.
+    pub suspended_by: Option<Authority>,
     /// When it was chosen for preemption, and when its grace ends.
     pub preempted: Option<(Time, Time)>,
+    /// The notice of that reached its programs, by a node's word.
+    pub had_notice: bool,
     /// Whether `--signal` has been sent.
     pub warned: bool,
     /// The highest `TIME_LIMIT_` percentage that has been mailed.

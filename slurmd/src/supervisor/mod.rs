@@ -82,6 +82,7 @@ struct Supervisor {
     ending: Option<EndCause>,
     kill: Option<tracking::Kill>,
     grace: Option<grace::Grace>,
+    had_notice: bool,
     /// From when on unfinished lines are passed on as they are.
     last_lines: Option<Instant>,
     stuck: Option<Vec<u32>>,
@@ -179,6 +180,7 @@ impl Supervisor {
             ending: None,
             kill: None,
             grace: None,
+            had_notice: false,
             last_lines: None,
             stuck: None,
             out_of_memory: false,
@@ -254,6 +256,7 @@ impl Supervisor {
             out_of_memory: self.out_of_memory,
             seconds: self.began.elapsed().as_secs().try_into().unwrap_or(u32::MAX),
             by_itself: self.ending.is_none() && self.failure.is_none() && !self.tasks.is_empty(),
+            had_notice: self.had_notice,
             usage: self.meter.total(),
             ..StepEnd::default()
         };

@@ -55,6 +55,10 @@ impl Supervisor {
     }
 
     pub(super) fn deliver(&mut self, Delivery { signal, children, whole_job, grace_secs }: Delivery) {
+        let is_over = self.started && self.tasks.iter().all(|task| task.exit.is_some());
+        if grace_secs > 0 && !is_over {
+            self.had_notice = true;
+        }
         if !self.started && matches!(signal, libc::SIGKILL | libc::SIGTERM | libc::SIGINT) {
             self.ending.get_or_insert(EndCause::Cancelled);
         } else if signal == libc::SIGKILL {

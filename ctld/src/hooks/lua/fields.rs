@@ -235,6 +235,7 @@ static FIELDS: &[Field] = &[
     }, |value| job.options.time_limit = value.whole(NO_VAL)?.map(|minutes| if minutes == u32::MAX { 0 } else { minutes })),
     field!("priority": |job| count(if job.options.hold { Some(0) } else { job.options.priority }, NO_VAL), |value| {
         let priority = value.whole(NO_VAL)?;
+        job.options.held_by_site = priority == Some(0);
         (job.options.hold, job.options.priority) = (priority == Some(0), priority.filter(|&priority| priority > 0));
     }),
     field!("nice": |job| Datum::Integer(if job.options.nice == 0 { NO_VAL } else { NICE_OFFSET + i64::from(job.options.nice) }),

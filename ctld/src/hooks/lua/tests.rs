@@ -6,6 +6,7 @@ use proto::{Batch, Caller, Refusal, Submission};
 
 use super::interpreter::{Interpreter, Source, TOO_SLOW};
 use crate::core::Core;
+use crate::model::Hold;
 use crate::store::Store;
 
 const CLUSTER: &str = "NodeName=n1 CPUs=4\nPartitionName=cpu Nodes=n1 Default=YES MaxTime=90\n\
@@ -143,4 +144,12 @@ fn a_script_must_parse_and_define_its_function() {
     assert!(start("function (", time).err().unwrap().starts_with("job_submit.lua:1:"));
     assert_eq!(start("x = 1", time).err().unwrap(), "it does not define slurm_job_submit");
     assert!(start("\u{feff}#!/usr/bin/lua\r\nfunction slurm_job_submit() end\r\n", time).is_ok());
+}
+
+#[test]
+fn a_hold_that_the_script_sets_is_an_administrators() {
+    let hold = |body, submission| Hold::at_submission(&run(body, submission).0.unwrap().options);
+    assert_eq!(hold("job.priority = 0", Submission::default()), Some(Hold::Admin));
+    assert_eq!(hold("job.priority = 0", full()), Some(Hold::Admin), "--hold is no way round it");
+    assert_eq!(hold("", full()), Some(Hold::User));
 }

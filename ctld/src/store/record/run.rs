@@ -8,7 +8,7 @@ use proto::device::DeviceUsage;
 use proto::{Bytes, JobId, JobKey, Spread, StepId, StepKey, TaskUsage, Time, Usage};
 use select_tres::{Allocation, Bits, DeviceShare, GresCount, NodeShare, StepLayout, Task, Terms};
 
-use super::words::{CauseWord, ExitRecord, HoldWord, StageWord, StateWord, word};
+use super::words::{AuthorityWord, CauseWord, ExitRecord, HoldWord, StageWord, StateWord, word};
 use super::{each_from, each_to};
 use crate::model::{NodeName, Placement, Run, Step};
 use crate::policy::Tres;
@@ -110,7 +110,9 @@ record!(RunRecord {
     suspended_seconds: i64,
     suspensions: Vec<(Time, Time)>,
     suspended_for: Option<JobId>,
+    suspended_by: Option<AuthorityWord>,
     preempted: Option<(Time, Time)>,
+    had_notice: bool,
     warned: bool,
     mailed_percent: u8,
     end_cause: CauseWord,
@@ -136,7 +138,9 @@ impl From<&Run> for RunRecord {
             suspended_seconds: run.suspended_seconds,
             suspensions: run.suspensions.clone(),
             suspended_for: run.suspended_for,
+            suspended_by: run.suspended_by.map(Into::into),
             preempted: run.preempted,
+            had_notice: run.had_notice,
             warned: run.warned,
             mailed_percent: run.mailed_percent,
             end_cause: run.end_cause.into(),
@@ -165,7 +169,9 @@ impl RunRecord {
             suspended_seconds: self.suspended_seconds,
             suspensions: self.suspensions,
             suspended_for: self.suspended_for,
+            suspended_by: self.suspended_by.map(Into::into),
             preempted: self.preempted,
+            had_notice: self.had_notice,
             warned: self.warned,
             mailed_percent: self.mailed_percent,
             end_cause: self.end_cause.into(),

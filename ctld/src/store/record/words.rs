@@ -3,7 +3,7 @@
 use proto::node::EndCause;
 use proto::{Exit, JobKind, JobState};
 
-use crate::model::{Condition, Hold, Outcome, Power, Service, Stage};
+use crate::model::{Authority, Condition, Hold, Outcome, Power, Service, Stage};
 
 macro_rules! words {
     ($($name:ident of $source:ident { $first:ident $(, $variant:ident)* })*) => {$(
@@ -30,7 +30,8 @@ words! {
         OutOfMemory, Configuring, Completing, Requeued
     }
     KindWord of JobKind { Batch, Run, Allocation, Detached }
-    HoldWord of Hold { User, Admin, Requeue, Failure, Restored, Coordinator }
+    HoldWord of Hold { User, Admin, Requeue, Failure, Restored, Coordinator, CoordinatorRequeue, AdminRequeue }
+    AuthorityWord of Authority { Owner, Coordinator, Operator }
     StageWord of Stage { Ready, Booting, ControllerProlog, NodeProlog }
     CauseWord of EndCause { Finished, Cancelled, TimeLimit, Preempted, Requeued, NodeFailure, TaskFailure }
     ConditionWord of Condition { After, AfterAny, AfterOk, AfterNotOk, AfterCorresponding, Singleton }
