@@ -259,3 +259,22 @@ fn a_job_that_ended_while_the_controller_was_stopped_is_not_timed_out() {
     world.run_for(10);
     assert_eq!(world.state(id), JobState::Completed);
 }
+
+#[test]
+fn a_limit_on_nodes_counts_a_shared_node_once() {
+    for limit in ["GrpTRES=node=1", "MaxTRESPerUser=node=1"] {
+        let mut world = cluster(&format!("{FOUR_NODES}\n{ACCOUNTING}"));
+        world.add(Qos, &format!("Name=narrow {limit}"));
+        world.add(Account, "Name=team");
+        world.add(User, "Name=first,second Account=team QOS=normal,narrow DefaultQOS=normal");
+        world.submit(1000, "nodelist=n1 cpus=6");
+        world.try_submit("second", &job(50, "nodelist=n3 cpus=2")).unwrap();
+        let ids = ["nodelist=n3 cpus=2", "cpus=2", "cpus=2", "cpus=2", "cpus=2"]
+            .map(|options| world.submit(1000, &format!("qos=narrow {options}")));
+        assert_eq!(ids.map(|id| world.nodelist(id)), ["n3", "n3", "n3", "", ""], "{limit}");
+        assert!(world.reason(ids[3]).contains("Node"), "{}", world.reason(ids[3]));
+        world.restart();
+        world.run_for(60);
+        assert_eq!(ids.map(|id| world.nodelist(id)), ["n3", "n3", "n3", "n3", ""], "{limit}");
+    }
+}

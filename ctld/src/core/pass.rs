@@ -178,7 +178,10 @@ impl Core {
 
     fn place_now(&mut self, job: JobId, want: &Want, scope: &Scope) -> Option<Allocation> {
         match self.state.cluster.place(&want.request, scope) {
-            Ok(allocation) => Some(self.within_typed_limits(want, scope, allocation)),
+            Ok(allocation) => {
+                let allocation = self.within_typed_limits(want, scope, allocation);
+                Some(self.within_node_limits(want, scope, allocation))
+            }
             Err(Rejection::Switches) => {
                 let until = self.switches_until(job);
                 self.timers.set_no_later_than(Timer::Schedule, until);

@@ -7,6 +7,7 @@ use proto::{JobId, Time};
 use select_tres::{Allocation, NodeId, NodeSet, Rejection, Scope, Totals};
 
 use super::backfill::Sweep;
+use super::preemption::NOBODY;
 use super::queue::{Turn, Wake};
 use super::rooms::Rooms;
 use super::shapes::tres_of;
@@ -14,7 +15,7 @@ use super::timers::Timer;
 use super::wants::Want;
 use super::{Core, Millis};
 use crate::model::{BucketId, Job, Placement, Reason};
-use crate::policy::{Blocked, Claim, Tres};
+use crate::policy::{Blocked, Claim, PerNode, Tres};
 
 /// Work is counted in attempts to place a job, and a slice is meant to take a few milliseconds.
 pub(super) const SLICE: i64 = 400;
@@ -137,6 +138,14 @@ impl Stall {
             note: blocked.note,
         }
     }
+}
+
+pub(super) fn per_node(allocation: &Allocation) -> PerNode {
+    let mut most = Tres::default();
+    for share in &allocation.nodes {
+        most.raise_to(&tres_of(&Totals::of([share])));
+    }
+    PerNode { nodes: allocation.nodes.iter().map(|share| share.node).collect(), most }
 }
 
 impl Core {
@@ -286,9 +295,39 @@ impl Core {
     }
 
     pub(super) fn own_policy_stall(&self, want: &Want, tres: &Tres) -> Option<Stall> {
-        let limit = || self.state.ledger.check_start(&want.claim(tres), self.now).err();
-        let limit = || limit().map(|blocked| Stall::limit(blocked, want.standing.uid));
-        self.reservation_stall(want).or_else(limit)
+        if let Some(stall) = self.reservation_stall(want) {
+            return Some(stall);
+        }
+        let blocked = self.state.ledger.check_start(&want.claim(tres), self.now).err()?;
+        if blocked.counted_nodes.is_empty() {
+            return Some(Stall::limit(blocked, want.standing.uid));
+        }
+        let open = self.open_nodes(want);
+        if self.place_on_counted_nodes(want, &self.scope(want, &open, NOBODY), &blocked).is_some() {
+            return None;
+        }
+        // Anybody's job may make room on those nodes.
+        Some(Stall { wake: Wake::AnyEnd, ..Stall::limit(blocked, want.standing.uid) })
+    }
+
+    /// For a job at a limit on nodes: a place within it, on the nodes that the limit counts already or else partly there.
+    fn place_on_counted_nodes(&self, want: &Want, scope: &Scope<'_>, blocked: &Blocked) -> Option<Allocation> {
+        let counted: NodeSet = blocked.counted_nodes.keys().copied().collect();
+        [&counted.intersection(scope.candidates), scope.candidates].into_iter().find_map(|candidates| {
+            let allocation = self.state.cluster.place(&want.request, &Scope { candidates, ..*scope }).ok()?;
+            self.limit_on(want, &allocation, want.time_limit).is_none().then_some(allocation)
+        })
+    }
+
+    /// Where a limit on nodes rules the allocation out, looks for one on the nodes that it counts already.
+    pub(super) fn within_node_limits(&self, want: &Want, scope: &Scope<'_>, allocation: Allocation) -> Allocation {
+        if self.state.config.accounting.enforce.limits
+            && let Some(blocked) = self.limit_on(want, &allocation, want.time_limit)
+            && !blocked.counted_nodes.is_empty()
+        {
+            return self.place_on_counted_nodes(want, scope, &blocked).unwrap_or(allocation);
+        }
+        allocation
     }
 
     /// For a bucket that does not fit now: stalls it if it could not fit on the nodes that are left to it either.
@@ -325,10 +364,7 @@ impl Core {
     /// The limit that an allocation would break. It may hold more than was asked for, and it names GPUs by type.
     pub(super) fn limit_on(&self, want: &Want, allocation: &Allocation, time_limit: Option<u32>) -> Option<Blocked> {
         let tres = self.with_licenses(tres_of(&allocation.totals()), &want.licenses, &want.lane.partition);
-        let mut per_node = Tres::default();
-        for share in &allocation.nodes {
-            per_node.raise_to(&tres_of(&Totals::of([share])));
-        }
+        let per_node = per_node(allocation);
         let claim = Claim { per_node: Some(&per_node), time_limit, ..want.claim(&tres) };
         self.state.ledger.check_start(&claim, self.now).err()
     }

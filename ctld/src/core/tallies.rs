@@ -10,6 +10,7 @@ use select_tres::{Allocation, FOREVER, NodeShare};
 use super::Core;
 use super::ending::Ending;
 use super::queue::Wake;
+use super::scheduler::per_node;
 use super::timers::Timer;
 use crate::model::{Job, Power, Reason, Run, Service};
 use crate::policy::{Charge, Claim, Standing};
@@ -79,7 +80,10 @@ impl Core {
     pub(super) fn count_running(&mut self, job: &Job) {
         let Some(run) = &job.run else { return };
         let (partition, tres) = (&run.placement.partition, &run.placement.tres);
-        let claim = Claim { standing: job.standing, partition, tres, per_node: None, time_limit: job.time_limit };
+        // Only limits need to know the nodes.
+        let placed = self.state.config.accounting.enforce.limits.then(|| per_node(&run.placement.allocation));
+        let claim =
+            Claim { standing: job.standing, partition, tres, per_node: placed.as_ref(), time_limit: job.time_limit };
         let ledger = &mut self.state.ledger;
         let mut charge = ledger.started(&claim, run.start);
         if job.ended.is_some() {

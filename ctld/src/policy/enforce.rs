@@ -4,8 +4,10 @@
 //! decides it. Among associations the nearest decides a `Max` limit, while a `Grp` limit holds at every level.
 
 use conf::units::format_seconds;
+use imbl::OrdMap;
 use proto::accounting::Amount;
 use proto::{Refusal, Time};
+use select_tres::NodeId;
 
 use super::directory::{Association, Qos, QosFlag};
 use super::limits::{Count, Limits, Quota, Scope};
@@ -28,11 +30,20 @@ pub struct Blocked {
     pub by_time: bool,
     /// What the limit counts, unless that is jobs or wall time.
     pub tres: Option<TresName>,
+    /// For a limit on nodes, those that it counts already, each with its number of jobs. The job might pass on them.
+    pub counted_nodes: OrdMap<NodeId, u32>,
 }
 
 impl Blocked {
     pub(super) fn for_ever(reason: &str, note: String) -> Self {
-        Self { reason: reason.to_owned(), note, forever: true, by_time: false, tres: None }
+        Self {
+            reason: reason.to_owned(),
+            note,
+            forever: true,
+            by_time: false,
+            tres: None,
+            counted_nodes: OrdMap::new(),
+        }
     }
 
     /// The answer to a submission that is turned down for this cause.
@@ -158,6 +169,7 @@ impl<'a> Rules<'a> {
             forever,
             by_time: count.is_minutes(),
             tres: None,
+            counted_nodes: OrdMap::new(),
         }
     }
 
@@ -218,18 +230,24 @@ impl<'a> Rules<'a> {
         let factor = self.own_qos().and_then(|qos| qos.usage_factor).unwrap_or(1.0);
         let minutes = amount * f64::from(claim.time_limit.unwrap_or(ENDLESS));
         let measure = Measure::Tres(name.clone());
+        let mut counted_nodes = OrdMap::new();
         let (asked, taken, by_time) = match quota {
             Quota::MaxPerJob | Quota::MinPerJob => (amount, 0.0, false),
             Quota::MaxPerNode => {
                 let even = (amount / claim.tres.get(&TresName::Node).max(1) as f64).ceil();
-                let most = claim.per_node.filter(|most| most.find(name).is_some());
+                let most = claim.per_node.map(|placed| &placed.most).filter(|most| most.find(name).is_some());
                 (most.map_or(even, |most| most.amount(name).to_f64()), 0.0, false)
             }
             Quota::MaxMinutesPerJob => (minutes * factor, 0.0, true),
-            Quota::Grp | Quota::MaxPerAccount | Quota::MaxPerUser => {
-                let running = now.and(meters.running(meter));
-                (amount, running.map_or(0.0, |load| load.tres.amount(name).to_f64()), false)
-            }
+            Quota::Grp | Quota::MaxPerAccount | Quota::MaxPerUser => match now.and(meters.running(meter)) {
+                Some(load) if *name == TresName::Node => {
+                    counted_nodes = load.nodes.clone();
+                    let shared = claim.nodes().iter().filter(|node| load.nodes.contains_key(*node)).count();
+                    (amount - shared as f64, load.distinct_nodes() as f64, false)
+                }
+                Some(load) => (amount, load.tres.amount(name).to_f64(), false),
+                None => (amount, 0.0, false),
+            },
             Quota::GrpRunMinutes | Quota::RunMinutesPerAccount | Quota::RunMinutesPerUser => {
                 (minutes * factor, now.map_or(0.0, |now| meters.committed(meter, &measure, now) / 60.0), true)
             }
@@ -260,6 +278,7 @@ impl<'a> Rules<'a> {
             forever: taken == 0.0,
             by_time,
             tres: Some(name.clone()),
+            counted_nodes,
         })
     }
 }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use imbl::{OrdMap, OrdSet};
 use proto::Time;
+use select_tres::NodeId;
 
 use super::Standing;
 use super::directory::Directory;
@@ -49,6 +50,10 @@ struct Flow {
 pub(super) struct Load {
     pub jobs: u64,
     pub tres: Tres,
+    /// How many of the jobs are on each node.
+    pub nodes: OrdMap<NodeId, u32>,
+    /// The sum of those counts.
+    node_uses: u64,
     flows: BTreeMap<Measure, Flow>,
 }
 
@@ -57,6 +62,7 @@ pub(super) struct Load {
 pub struct Charge {
     pub(super) standing: Standing,
     pub(super) tres: Tres,
+    pub(super) nodes: Vec<NodeId>,
     pub(super) factor: f64,
     pub(super) start: Time,
     pub(super) until: Time,
@@ -100,12 +106,31 @@ impl Load {
             self.jobs = self.jobs.saturating_sub(other.jobs);
             self.tres.subtract_all(&other.tres);
         }
+        self.merge_nodes(other, add);
         for (measure, change) in &other.flows {
             let flow = self.flows.entry(measure.clone()).or_default();
             flow.rate += sign * change.rate;
             flow.since += sign * change.since;
             flow.until += sign * change.until;
         }
+    }
+
+    fn merge_nodes(&mut self, other: &Self, add: bool) {
+        self.node_uses =
+            if add { self.node_uses + other.node_uses } else { self.node_uses.saturating_sub(other.node_uses) };
+        for (&node, &change) in &other.nodes {
+            let jobs = self.nodes.entry(node).or_default();
+            *jobs = if add { *jobs + change } else { jobs.saturating_sub(change) };
+            if *jobs == 0 {
+                self.nodes.remove(&node);
+            }
+        }
+    }
+
+    /// A node that several of the jobs share counts once.
+    pub fn distinct_nodes(&self) -> u64 {
+        let repeats = self.node_uses.saturating_sub(self.nodes.len() as u64);
+        self.tres.get(&TresName::Node).saturating_sub(repeats)
     }
 
     /// The use that is not booked yet.
@@ -161,7 +186,8 @@ impl Meters {
             let rate = amount * charge.factor;
             (measure, Flow { rate, since: rate * since, until: rate * until })
         });
-        Load { jobs: 1, tres: charge.tres.clone(), flows: flows.collect() }
+        let nodes: OrdMap<NodeId, u32> = charge.nodes.iter().map(|&node| (node, 1u32)).collect();
+        Load { jobs: 1, tres: charge.tres.clone(), node_uses: nodes.len() as u64, nodes, flows: flows.collect() }
     }
 
     fn merge(&mut self, meter: Meter, load: &Load, add: bool) {

@@ -24,6 +24,7 @@ use std::sync::Arc;
 use conf::{Config, PartitionConfig};
 use proto::Time;
 use proto::accounting::Transaction;
+use select_tres::NodeId;
 
 pub use admission::{Admission, Applicant, Exemptions};
 pub use directory::AdminLevel;
@@ -59,10 +60,24 @@ pub struct Claim<'a> {
     pub partition: &'a str,
     /// For the whole job, after [`Ledger::bill`].
     pub tres: &'a Tres,
-    /// The most on any one node. Without it the job is taken to be spread evenly.
-    pub per_node: Option<&'a Tres>,
+    /// Without it the job is taken to be spread evenly, on nodes that it shares with no other.
+    pub per_node: Option<&'a PerNode>,
     /// In minutes; unset is unlimited.
     pub time_limit: Option<u32>,
+}
+
+/// What is known of a job once it has been placed.
+#[derive(Debug)]
+pub struct PerNode {
+    pub nodes: Vec<NodeId>,
+    /// The most on any one of them.
+    pub most: Tres,
+}
+
+impl Claim<'_> {
+    fn nodes(&self) -> &[NodeId] {
+        self.per_node.map_or(&[], |placed| &placed.nodes)
+    }
 }
 
 #[derive(Debug)]
@@ -192,6 +207,7 @@ impl Ledger {
                 ..claim.standing
             },
             tres: claim.tres.clone(),
+            nodes: claim.nodes().to_vec(),
             factor: self.directory.qos(claim.standing.qos).and_then(|qos| qos.usage_factor).unwrap_or(1.0),
             start,
             until: start.saturating_add(i64::from(claim.time_limit.unwrap_or(ENDLESS)) * 60),
