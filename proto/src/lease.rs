@@ -23,6 +23,16 @@ message! {
         pub sent_ms: u64,
         /// How long it has been in touch without a break. Zero if its last heartbeat was not answered.
         pub in_touch_ms: u64,
+        /// Those of the answer to its last heartbeat, if that has come.
+        pub terms: Option<Terms>,
+    }
+
+    /// How long a node that falls silent may go on running tasks.
+    #[derive(Copy)]
+    pub struct Terms {
+        pub timeout_secs: u32,
+        /// It never freezes them.
+        pub is_unbounded: bool,
     }
 
     /// The answer to a heartbeat or a registration.
@@ -34,7 +44,7 @@ message! {
         pub witnesses: Vec<Witness>,
         /// Keys the questions to witnesses.
         pub secret: Bytes,
-        /// The cluster has no other node that could be given this one's jobs.
+        /// No other node could be a witness, so it cannot tell a cut from an outage, and freezes for neither.
         pub alone: bool,
     }
 
@@ -43,6 +53,32 @@ message! {
         /// For a host on which `address` is a name that does not resolve.
         pub fallback_address: Option<String>,
         pub port: u16,
+    }
+}
+
+impl Renewal {
+    /// The first node to reach a new controller is given no witnesses, and keeps those that it had.
+    pub fn keep_witnesses_of(&mut self, last: Option<&Self>) {
+        if let Some(last) = last
+            && self.witnesses.is_empty()
+            && !self.alone
+        {
+            self.witnesses.clone_from(&last.witnesses);
+        }
+    }
+
+    pub fn terms(&self) -> Terms {
+        Terms { timeout_secs: self.timeout_secs, is_unbounded: self.alone || self.timeout_secs == 0 }
+    }
+}
+
+impl Terms {
+    /// What to reckon with while it is not known which of the two a node has.
+    pub fn or(self, other: Self) -> Self {
+        Self {
+            timeout_secs: self.timeout_secs.max(other.timeout_secs),
+            is_unbounded: self.is_unbounded || other.is_unbounded,
+        }
     }
 }
 

@@ -135,6 +135,7 @@ message! {
         pub daemon_start: Time,
         /// Drawn at random for each new spool and each boot. Steps that were given to another id are not here.
         pub spool_id: u64,
+        pub spool_path: String,
         /// Missing from a daemon that keeps no lease.
         pub beat: Option<Beat>,
         pub hostname: String,

@@ -29,6 +29,14 @@ impl Lease {
         self.until_ms <= now_ms()
     }
 
+    /// An answer that was slow to come takes nothing from an extension, unless it changes the lease's length.
+    pub fn succeeding(mut self, old: Option<&Self>) -> Self {
+        if let Some(old) = old.filter(|old| old.length_ms == self.length_ms) {
+            self.until_ms = self.until_ms.max(old.until_ms);
+        }
+        self
+    }
+
     /// For evidence that no controller served at `seen_ms`. Once the lease has lapsed, one may have given the jobs away
     /// before it stopped.
     pub fn extend(&mut self, seen_ms: u64) {
@@ -80,6 +88,13 @@ mod tests {
         let seen = now_ms();
         lease.extend(seen);
         assert_eq!(lease.until_ms, seen + 600_000);
+    }
+
+    #[test]
+    fn a_late_answer_shortens_a_lease_only_if_the_timeout_was_changed() {
+        let lease = |until_ms, length_ms| Lease { until_ms, length_ms, ..Lease::default() };
+        assert_eq!(lease(100, 70).succeeding(Some(&lease(150, 70))).until_ms, 150);
+        assert_eq!(lease(100, 7).succeeding(Some(&lease(150, 70))).until_ms, 100);
     }
 
     #[test]

@@ -88,10 +88,14 @@ impl Disk {
             return;
         }
         self.rows = backup;
-        for job in self.rows.jobs.values_mut().filter(|job| job.ended.is_none()).map(Arc::make_mut) {
+        for job in self.rows.jobs.values_mut().map(Arc::make_mut) {
             match &mut job.run {
-                Some(run) => run.unconfirmed = true,
-                None => job.hold = job.hold.or(Some(Hold::Restored)),
+                Some(run) if job.ended.is_none() => run.unconfirmed = true,
+                Some(run) if run.requeue == Some(None) && job.hold.is_none() => {
+                    run.requeue = Some(Some(Hold::Restored));
+                }
+                None if job.ended.is_none() => job.hold = job.hold.or(Some(Hold::Restored)),
+                _ => {}
             }
         }
     }
@@ -119,8 +123,10 @@ impl Disk {
             };
             assert!(
                 Arc::ptr_eq(stored, job) || outcome(stored) == outcome(job),
-                "a change to job {} is not stored",
-                job.id
+                "a change to job {} is not stored: {:?} became {:?}",
+                job.id,
+                outcome(stored),
+                outcome(job)
             );
         }
         assert!(self.rows.steps.keys().eq(snapshot.steps.keys()), "a step has come or gone without being stored");

@@ -92,7 +92,7 @@ impl Run {
                 5 if !self.gentle && !self.has_lost_state => self.meddle(),
                 6 if !self.gentle => self.break_node(),
                 7 => self.start_step(),
-                8 if self.seed % 5 == 0 => self.back_up_or_restore(),
+                8 if self.seed.is_multiple_of(5) => self.back_up_or_restore(),
                 _ => self.break_daemon(),
             }
             let most = if self.world.random.one_in(3) { 8000 } else { 20 };

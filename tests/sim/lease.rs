@@ -1,12 +1,12 @@
 //! A modelled node's lease: what its daemon and supervisors know of the controller, and when they freeze.
 
 use ctld::core::Millis;
-use proto::lease::{Beat, Renewal, Timing};
+use proto::lease::{Beat, Renewal, Terms, Timing};
 
 #[derive(Default)]
 pub struct Lease {
-    /// The daemon's, which a new one starts without.
     pub last_renewal: Option<Renewal>,
+    confirmed_terms: Option<Terms>,
     last_sent: Millis,
     in_touch_since: Millis,
     /// The supervisors'.
@@ -33,21 +33,31 @@ impl Lease {
         now <= self.touch_ends()
     }
 
-    pub fn beat(&mut self, now: Millis) -> Beat {
-        let was_answered = self.last_renewal.as_ref().is_some_and(|it| it.sent_ms as Millis == self.last_sent);
-        self.last_sent = now;
-        let in_touch = if was_answered && self.is_in_touch(now) { now - self.in_touch_since } else { 0 };
-        Beat { sent_ms: now as u64, in_touch_ms: in_touch as u64 }
+    fn current_terms(&self) -> Option<Terms> {
+        self.last_renewal.as_ref().filter(|it| it.sent_ms as Millis == self.last_sent).map(Renewal::terms)
     }
 
-    pub fn renew(&mut self, now: Millis, renewal: Renewal) {
+    pub fn has_new_terms(&self) -> bool {
+        self.current_terms().is_some_and(|terms| Some(terms) != self.confirmed_terms)
+    }
+
+    pub fn beat(&mut self, now: Millis) -> Beat {
+        let terms = self.current_terms();
+        self.last_sent = now;
+        self.confirmed_terms = terms.or(self.confirmed_terms);
+        let in_touch = if terms.is_some() && self.is_in_touch(now) { now - self.in_touch_since } else { 0 };
+        Beat { sent_ms: now as u64, in_touch_ms: in_touch as u64, terms }
+    }
+
+    pub fn renew(&mut self, now: Millis, mut renewal: Renewal) {
+        renewal.keep_witnesses_of(self.last_renewal.as_ref());
         if !self.is_in_touch(now) {
             self.in_touch_since = now;
         }
         let length = Timing::new(renewal.timeout_secs).lease_ms().map(|length| length as Millis);
         let until = length.map(|length| renewal.sent_ms as Millis + length);
         if until.is_none_or(|until| until > now) {
-            self.until = until;
+            self.until = if length == Some(self.length) { until.max(self.until) } else { until };
             self.length = length.unwrap_or(0);
         }
         self.last_renewal = Some(renewal);

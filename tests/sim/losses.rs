@@ -125,6 +125,57 @@ fn a_second_daemon_of_one_name_is_turned_away_even_if_it_dials_first() {
 }
 
 #[test]
+fn a_twin_with_a_copy_of_the_spool_is_turned_away() {
+    let mut world = of_nodes(1, "");
+    let mut twin = Node::new(&world.config.nodes[0]);
+    twin.spool_id = world.nodes[0].spool_id;
+    world.start_node(twin);
+    world.run_for(10);
+    assert!(world.nodes[1].refusal.take().unwrap().contains("is connected"));
+}
+
+#[test]
+fn a_node_that_leaves_its_spool_behind_is_drained_and_its_job_waits_out_the_lease() {
+    let mut world = of_nodes(2, "");
+    let id = world.submit(1000, "");
+    world.nodes[0].spool_path = "/elsewhere".into();
+    world.lose_spool(0);
+    world.run_for(35);
+    assert!(world.snapshot.nodes[0].drain);
+    assert_eq!(world.state(id), JobState::Pending);
+    world.run_for(10);
+    assert_eq!(world.nodelist(id), "n2");
+}
+
+#[test]
+fn a_job_of_a_node_without_witnesses_waits_until_that_is_known_to_be_off() {
+    let mut world = of_nodes(1, "");
+    let id = world.submit(10_000, "");
+    cut_off(&mut world, 0, 10_000);
+    world.run_for(100);
+    world.restart();
+    world.run_for(300);
+    assert!(!world.nodes[0].is_frozen);
+    assert_eq!(world.reason(id), "Cleaning");
+    world.administer(Verb::Update, Entity::Node, "NodeName=n1 State=DOWN Reason=off").unwrap();
+    world.run_for(10);
+    assert_ne!(world.reason(id), "Cleaning");
+}
+
+#[test]
+fn a_silent_node_has_the_timeout_that_it_was_last_told() {
+    let mut world = of_nodes(2, "");
+    let id = world.submit(1000, "");
+    cut_off(&mut world, 0, 1000);
+    std::sync::Arc::make_mut(&mut world.config).daemons.slurmd_timeout_secs = 8;
+    world.restart();
+    world.run_for(38);
+    assert_eq!(world.nodelist(id), "n1");
+    world.run_for(10);
+    assert_eq!(world.nodelist(id), "n2");
+}
+
+#[test]
 fn reconfiguring_does_not_keep_a_dead_node_up() {
     let mut world = of_nodes(2, "");
     cut_off(&mut world, 0, 1000);
@@ -185,7 +236,8 @@ fn a_backup_without_its_state_runs_nothing_again_and_bills_no_gap() {
     assert_eq!(world.reason(waiting), "BeginTime", "a node that has yet to be heard may be running it");
     world.run_for(100);
     assert_eq!(world.reason(short), "restored from a backup, and may have run since");
-    assert_eq!(world.disk.history.last().map(|job| (job.id, job.elapsed(0))), Some((short, 0)));
+    let booking = world.disk.history.iter().rfind(|job| job.id == short);
+    assert_eq!(booking.map(|job| job.elapsed(0)), Some(0));
     assert_eq!([long, waiting].map(|id| world.state(id)), [JobState::Running; 2]);
     assert_eq!(launches(&world), 4);
 }

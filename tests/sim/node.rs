@@ -42,6 +42,7 @@ pub struct Node {
     /// It stands for the node's address too.
     pub port: u16,
     pub spool_id: u64,
+    pub spool_path: String,
     pub lease: Lease,
     pub is_frozen: bool,
     /// Whether any task of its was ever frozen.
@@ -96,6 +97,7 @@ impl Node {
             boot_time: self.booted / 1000,
             daemon_start: self.booted / 1000,
             spool_id: self.spool_id,
+            spool_path: self.spool_path.clone(),
             beat,
             port: self.port,
             dynamic: self.dynamic.clone(),
@@ -162,6 +164,10 @@ impl Node {
             ToNode::Resume(job) => self.set_suspended(now, job, false),
             ToNode::Renew(renewal) => {
                 self.lease.renew(now, *renewal);
+                if self.lease.has_new_terms() {
+                    let beat = Some(self.lease.beat(now));
+                    self.outbox.push(FromNode::Heartbeat { load: 0, free_memory_mb: 0, beat });
+                }
                 self.follow_lease(now);
             }
             ToNode::Rejected(cause) => self.refusal = Some(cause),

@@ -61,7 +61,7 @@ impl Core {
         self.edit_job(id, |job| job.begin = job.begin.max(Some(lapse)));
     }
 
-    fn lingering_on(&self, node: NodeId) -> impl Iterator<Item = JobId> + '_ {
+    pub(super) fn lingering_on(&self, node: NodeId) -> impl Iterator<Item = JobId> + '_ {
         self.sessions.lingering.range((node, 0)..=(node, JobId::MAX)).map(|&(_, job)| job)
     }
 

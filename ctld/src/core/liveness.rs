@@ -1,9 +1,10 @@
 //! Which nodes are heard, and when a silent one may be given up. [`proto::lease`] has the node's side of the bargain.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use proto::Time;
-use proto::lease::{Beat, MOST_WITNESSES, Renewal, Timing, Witness, vouchers_needed};
+use proto::lease::{Beat, MOST_WITNESSES, Renewal, Terms, Timing, Witness, vouchers_needed};
 use proto::node::ToNode;
 use select_tres::NodeId;
 use sha2::{Digest, Sha256};
@@ -80,6 +81,11 @@ impl Liveness {
     }
 }
 
+/// Whether it has had a daemon, which may dial at any moment.
+fn is_awaited(node: &Node) -> bool {
+    node.power == Power::On && node.daemon.is_some() && !node.responding
+}
+
 impl Core {
     pub(super) fn timing(&self) -> Timing {
         Timing::new(self.state.config.daemons.slurmd_timeout_secs)
@@ -87,6 +93,9 @@ impl Core {
 
     /// For each registration and heartbeat.
     pub(super) fn heard_from(&mut self, node: NodeId, beat: Option<Beat>) {
+        if let Some(terms) = beat.and_then(|beat| beat.terms) {
+            self.keep_terms(node, terms);
+        }
         self.expect_word_from(node);
         let liveness = &mut self.sessions.liveness;
         liveness.doubted.remove(&node);
@@ -105,6 +114,8 @@ impl Core {
     fn renew(&mut self, node: NodeId) {
         let witnesses = self.sessions.liveness.witnesses_for(node, self.state.nodes.len());
         let addresses = witnesses.iter().filter_map(|&witness| self.witness(witness)).collect();
+        let may_join = |other: &Arc<Node>| other.id != node && is_awaited(other) && !other.is_down();
+        let alone = witnesses.is_empty() && !self.state.nodes.iter().any(may_join);
         let Some(contact) = self.sessions.liveness.contacts.get_mut(&node) else { return };
         let Some(beat) = contact.beat else { return };
         contact.witnesses = witnesses;
@@ -113,9 +124,27 @@ impl Core {
             timeout_secs: self.state.config.daemons.slurmd_timeout_secs,
             witnesses: addresses,
             secret: Sha256::new().chain_update(&self.secret).chain_update("witnesses").finalize().to_vec().into(),
-            alone: self.state.nodes.len() == 1 && self.state.config.nodes.len() == 1,
+            alone,
         };
+        self.keep_terms(node, self.terms_of(node).or(renewal.terms()));
         self.send(node, ToNode::Renew(Box::new(renewal)));
+    }
+
+    fn terms_of(&self, node: NodeId) -> Terms {
+        let daemon = self.state.node(node).and_then(|node| node.daemon.as_ref());
+        daemon.map_or_else(Terms::default, |daemon| daemon.terms)
+    }
+
+    /// They are stored, since they bind the next controller too.
+    fn keep_terms(&mut self, node: NodeId, terms: Terms) {
+        if terms == self.terms_of(node) {
+            return;
+        }
+        self.edit_node(node, |node| {
+            if let Some(daemon) = &mut node.daemon {
+                Arc::make_mut(daemon).terms = terms;
+            }
+        });
     }
 
     fn witness(&self, id: NodeId) -> Option<Witness> {
@@ -132,8 +161,10 @@ impl Core {
 
     pub(super) fn expect_word_from(&mut self, node: NodeId) {
         let timeout = i64::from(self.state.config.daemons.slurmd_timeout_secs);
+        // The node may not have heard that the timeout was lowered.
+        let wait = timeout.max(self.terms_of(node).timeout_secs.into());
         // Timers go by whole seconds, and this one must never be early.
-        self.timers.set(Timer::Silence(node), (timeout > 0).then_some(self.now + timeout + 1));
+        self.timers.set(Timer::Silence(node), (timeout > 0).then_some(self.now + wait + 1));
     }
 
     fn pulse_seconds(&self) -> Option<i64> {
@@ -176,7 +207,34 @@ impl Core {
             self.availability_changed(id);
             self.give_up_jobs_on(id);
         }
+        if self.may_never_freeze(&node) && self.state.node(id).is_some_and(|node| self.may_run_tasks(node)) {
+            return self.wait_for_word_of(&node);
+        }
         self.stop_lingering_on(id, |_| true);
+    }
+
+    /// Whether its tasks may run on however long it is silent, for all that anyone has said.
+    fn may_never_freeze(&self, node: &Node) -> bool {
+        let has_hung_up = self.sessions.liveness.contacts.get(&node.id).is_some_and(|contact| contact.has_hung_up);
+        let is_written_off = node.service == Service::Down || node.power != Power::On;
+        self.terms_of(node.id).is_unbounded && !has_hung_up && !is_written_off
+    }
+
+    fn wait_for_word_of(&mut self, node: &Node) {
+        if self.look_again_at(node.id) {
+            self.log_error(format!(
+                "node {0} had no witnesses and may still run its jobs, so they do not start again until it is heard; \
+                 'scontrol update NodeName={0} State=DOWN' says that it is off",
+                node.name
+            ));
+        }
+    }
+
+    /// True the first time in a silence.
+    fn look_again_at(&mut self, node: NodeId) -> bool {
+        let retry_seconds = (self.timing().beat_ms() / 4000).max(1).cast_signed();
+        self.timers.set(Timer::Silence(node), self.now + retry_seconds);
+        self.sessions.liveness.doubted.insert(node)
     }
 
     /// For a node that has been silent for SlurmdTimeout: whether it cannot have extended its lease meanwhile.
@@ -184,7 +242,7 @@ impl Core {
         let liveness = &self.sessions.liveness;
         match liveness.contacts.get(&node.id) {
             Some(contact) if contact.has_hung_up => true,
-            Some(contact) if !node.is_down() => {
+            Some(contact) if !node.is_down() && !contact.witnesses.is_empty() => {
                 let vouchers = contact.witnesses.iter().filter(|&&witness| self.vouches(witness)).count();
                 vouchers >= vouchers_needed(contact.witnesses.len())
             }
@@ -206,15 +264,11 @@ impl Core {
     /// Whether another node could be a witness, now or once the controller reaches it.
     fn expects_other_than(&self, id: NodeId) -> bool {
         let liveness = &self.sessions.liveness;
-        let is_awaited =
-            |node: &Node| node.id != id && node.power == Power::On && node.daemon.is_some() && !node.responding;
-        !liveness.candidates.is_empty() || self.state.nodes.iter().any(|node| is_awaited(node))
+        !liveness.candidates.is_empty() || self.state.nodes.iter().any(|node| node.id != id && is_awaited(node))
     }
 
     fn leave_in_doubt(&mut self, node: &Node) {
-        let retry_seconds = (self.timing().beat_ms() / 4000).max(1).cast_signed();
-        self.timers.set(Timer::Silence(node.id), self.now + retry_seconds);
-        if self.sessions.liveness.doubted.insert(node.id) {
+        if self.look_again_at(node.id) {
             self.log_error(format!(
                 "node {0} is silent, but keeps its jobs until enough other nodes are heard, since the controller may be \
                  the one that is cut off; 'scontrol update NodeName={0} State=DOWN' gives them up",

@@ -110,12 +110,13 @@ impl Core {
         if saved.service == Service::Up && node.power == Power::On {
             self.scheduler.expected_nodes.insert(id);
         }
-        if node.power == Power::On && service != Service::Future {
-            self.expect_word_from(id);
-        }
+        let is_expected = node.power == Power::On && service != Service::Future;
         self.timers.set(Timer::Resume(id), node.resume_after);
         Arc::make_mut(&mut self.state.node_ids).insert(node.name.clone(), id);
         self.state.nodes.push_back(Arc::new(node));
+        if is_expected {
+            self.expect_word_from(id);
+        }
         self.spec_changed(id);
         id
     }

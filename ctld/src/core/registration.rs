@@ -16,7 +16,7 @@ const BOOT_TIME_SLACK_SECONDS: i64 = 30;
 const ORPHAN_SECONDS: i64 = 3;
 const MOST_REFUSALS_KEPT: usize = 16 << 10;
 
-fn daemon_of(registration: &Registration) -> Daemon {
+fn daemon_of(registration: &Registration, old: Option<&Daemon>) -> Daemon {
     Daemon {
         version: registration.version.clone(),
         architecture: registration.architecture.clone(),
@@ -24,6 +24,8 @@ fn daemon_of(registration: &Registration) -> Daemon {
         boot_time: registration.boot_time,
         started: registration.daemon_start,
         spool_id: registration.spool_id,
+        spool_path: registration.spool_path.clone(),
+        terms: old.map(|old| old.terms).unwrap_or_default(),
         address: registration.peer_address.clone(),
         port: registration.port,
     }
@@ -45,12 +47,13 @@ impl Core {
         self.send(id, ToNode::Welcome { epoch: self.epoch });
         self.scheduler.expected_nodes.remove(&id);
 
-        let daemon = daemon_of(&registration);
         let old = node.daemon.as_deref();
+        let daemon = daemon_of(&registration, old);
         let boots_later = old.is_some_and(|old| daemon.boot_time > old.boot_time + BOOT_TIME_SLACK_SECONDS);
         // A step that still runs shows that only the node's clock was set.
         let rebooted = boots_later && registration.running.is_empty();
         let has_new_spool = old.is_some_and(|old| have_different_spools(old, &daemon));
+        let left_spool = old.map(|old| &old.spool_path).filter(|&path| *path != daemon.spool_path);
         self.take_into_service(&node, daemon, rebooted);
         self.check_restored_jobs(id, &registration);
 
@@ -63,6 +66,12 @@ impl Core {
             std::mem::take(&mut registration.ended).into_iter().partition(|end| end.node_failure.is_some());
         for end in ends {
             self.step_ended_on(id, end);
+        }
+        if let Some(path) = left_spool
+            && has_new_spool
+            && !rebooted
+        {
+            self.fence_left_spool(id, path);
         }
         if rebooted || has_new_spool {
             self.fail_lost_jobs(&node, &running, rebooted);
@@ -94,6 +103,16 @@ impl Core {
             self.log_error(text);
         }
         self.output.effects.extend([Effect::Node(session, ToNode::Rejected(cause)), Effect::Disconnect(session)]);
+    }
+
+    /// Supervisors whose spool is still in place run on until their lease lapses, and then keep their tasks frozen.
+    fn fence_left_spool(&mut self, id: NodeId, path: &str) {
+        let Some(node) = self.state.node(id).cloned().filter(|node| self.may_run_tasks(node)) else { return };
+        let jobs: Vec<JobId> = node.jobs.iter().copied().chain(self.lingering_on(id)).collect();
+        for job in jobs {
+            self.wait_out_lease(job);
+        }
+        self.drain_for_fault(id, &format!("SlurmdSpoolDir changed while jobs ran; remove {path} to kill their tasks"));
     }
 
     /// For a node that has no record of what it was given. Sending that again would run it a second time.
@@ -136,17 +155,20 @@ impl Core {
     /// Refuses a second daemon under a node's name, as from a cloned host, while the first may still be there.
     fn check_claim(&mut self, session: SessionId, registration: &Registration) -> Result<(), String> {
         let Some(node) = self.state.node_named(&registration.name).cloned() else { return Ok(()) };
-        let Some(old) = node.daemon.as_deref().filter(|old| old.spool_id != registration.spool_id) else {
+        let Some(old) = node.daemon.as_deref() else { return Ok(()) };
+        let has_moved = (&old.address, old.port) != (&registration.peer_address, registration.port);
+        // A copy of a spool has its id too.
+        let has_same_spool = old.spool_id == registration.spool_id;
+        if has_same_spool && !has_moved {
             return Ok(());
-        };
+        }
         let place = format!("{}:{}", old.address, old.port);
         if self.sessions.of(node.id).is_some_and(|other| other != session) && self.is_in_touch(node.id) {
             // If its host has rebooted, writing to the connection shows that, and the next try is let in.
             self.send(node.id, ToNode::Welcome { epoch: self.epoch });
             return Err(format!("another slurmd of that name is connected, from {place}"));
         }
-        let has_moved = (&old.address, old.port) != (&registration.peer_address, registration.port);
-        if has_moved && old.spool_id != 0 && self.may_run_tasks(&node) {
+        if has_moved && !has_same_spool && old.spool_id != 0 && self.may_run_tasks(&node) {
             return Err(format!(
                 "another slurmd of that name, at {place}, has its jobs; it is given up after SlurmdTimeout"
             ));

@@ -76,7 +76,7 @@ impl Core {
     fn pass_over_step(&mut self, step: StepKey) {
         let Some(job) = self.job(step.job.job) else { return };
         match (&job.run, step.step) {
-            (None, _) if job.hold == Some(Hold::Restored) && job.attempt <= step.job.attempt => {
+            (None, _) if job.attempt <= step.job.attempt => {
                 self.edit_job(job.id, |job| job.attempt = step.job.attempt.saturating_add(1));
             }
             (Some(run), StepId::Number(number)) if job.key() == step.job && run.next_step <= number => {

@@ -91,6 +91,9 @@ pub struct Daemon {
     pub started: Time,
     /// Names its spool as it has been since the host booted. Zero for a daemon that does not say.
     pub spool_id: u64,
+    pub spool_path: String,
+    /// The longest lease that it may hold.
+    pub terms: proto::lease::Terms,
     pub address: String,
     pub port: u16,
 }

@@ -132,7 +132,7 @@ async fn serve(daemon: Daemon, spool: Spool, local: Option<local::Listener>) -> 
     })?;
     let (events, inbox) = unbounded_channel();
     let mut state = Node {
-        touch: Touch::new(&config),
+        touch: Touch::new(&config, spool.last_renewal()),
         next_inquiry: Some(Instant::now()),
         is_frozen: false,
         host: Arc::new(Host::new(spool, events.clone())),
@@ -327,7 +327,8 @@ impl Node {
         }
         let report = self.host.blocking(|host| host.with(|it| it.devices.report())).await;
         let (beat, spool_id) = (Some(self.touch.beat()), self.host.spool.id);
-        self.ledger.register(Registration { report, beat, spool_id, ..self.introduction.clone() });
+        let spool_path = self.host.spool.root().display().to_string();
+        self.ledger.register(Registration { report, beat, spool_id, spool_path, ..self.introduction.clone() });
         self.act();
         std::mem::take(&mut self.unsent).into_iter().for_each(|message| self.send(message));
         self.beat();

@@ -1,7 +1,7 @@
 //! Keeping the supervisors' lease going: from the controller's answers, or else from evidence of its outage.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use proto::lease::Renewal;
 
@@ -13,9 +13,14 @@ use crate::plan::Order;
 const INQUIRIES_PER_BEAT: u32 = 4;
 
 impl Node {
-    pub(super) fn renew(&mut self, renewal: Renewal) {
-        let lease = self.touch.renewed(renewal);
-        self.next_heartbeat = self.next_heartbeat.min(Instant::now() + self.touch.beat_period());
+    pub(super) fn renew(&mut self, mut renewal: Renewal) {
+        renewal.keep_witnesses_of(self.touch.last_renewal.as_deref());
+        if let Err(error) = self.host.spool.save_renewal(&renewal) {
+            tracing::warn!("the witnesses cannot be kept in the spool: {error}");
+        }
+        let lease = self.touch.renewed(renewal).map(|lease| lease.succeeding(self.host.lease().as_ref()));
+        let pause = if self.touch.has_new_terms() { Duration::ZERO } else { self.touch.beat_period() };
+        self.next_heartbeat = self.next_heartbeat.min(Instant::now() + pause);
         if !lease.as_ref().is_some_and(Lease::has_lapsed) && std::mem::take(&mut self.is_frozen) {
             tracing::info!("the controller is heard again, so the tasks of jobs that it has kept go on");
         }

@@ -13,6 +13,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use nix::fcntl::{Flock, FlockArg};
 use nix::sys::socket::{self, AddressFamily, Backlog, SockFlag, SockType, UnixAddr};
+use proto::lease::Renewal;
 use proto::node::JobOnNode;
 use proto::{JobKey, StepId, StepKey};
 use serde::{Deserialize, Serialize};
@@ -90,14 +91,24 @@ impl Spool {
 
     /// Call it once what an earlier boot left has been dealt with.
     pub fn note_boot(&self) -> io::Result<()> {
-        self.note("id", &self.id.to_string())?;
-        self.note("boot", &this_boot())
+        self.note("id", self.id.to_string().as_bytes())?;
+        self.note("boot", this_boot().as_bytes())
+    }
+
+    /// For a daemon that starts while the controller is away, and has to ask witnesses.
+    pub fn save_renewal(&self, renewal: &Renewal) -> io::Result<()> {
+        let timeless = Renewal { sent_ms: 0, ..renewal.clone() };
+        self.note("renewal", &rmp_serde::to_vec_named(&timeless).map_err(io::Error::other)?)
+    }
+
+    pub fn last_renewal(&self) -> Option<Renewal> {
+        rmp_serde::from_slice(&fs::read(self.private.join("renewal")).ok()?).ok()
     }
 
     /// Leaves a file alone that says so already, since a full disk or a kill could leave it empty.
-    fn note(&self, name: &str, text: &str) -> io::Result<()> {
+    fn note(&self, name: &str, content: &[u8]) -> io::Result<()> {
         let path = self.private.join(name);
-        if fs::read_to_string(&path).is_ok_and(|old| old == text) { Ok(()) } else { fs::write(path, text) }
+        if fs::read(&path).is_ok_and(|old| old == content) { Ok(()) } else { fs::write(path, content) }
     }
 
     pub fn root(&self) -> &Path {
@@ -438,7 +449,10 @@ mod tests {
             }
             for record in spool.jobs() {
                 let stored = files.remove(&spool.job_file(record.job.key)).unwrap();
-                assert!(keeps(&stored, &rmp_serde::to_vec_named(&record).unwrap()), "{:?}", record.job.key);
+                let journal = files.get(&spool.journal(StepKey { job: record.job.key, step: StepId::Batch }));
+                if journal != Some(&stored) {
+                    assert!(keeps(&stored, &rmp_serde::to_vec_named(&record).unwrap()), "{:?}", record.job.key);
+                }
             }
             for step in spool.steps() {
                 let history = Journal::open(&spool.journal(step)).unwrap().read().unwrap();

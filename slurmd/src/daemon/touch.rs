@@ -5,14 +5,18 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use conf::Config;
-use proto::lease::{Beat, Renewal, Timing};
+use proto::lease::{Beat, Renewal, Terms, Timing};
 
 use super::witnesses;
 use crate::lease::{self, Controllers, Lease, now_ms};
 
 pub struct Touch {
     timing: Timing,
-    last_renewal: Option<Arc<Renewal>>,
+    pub last_renewal: Option<Arc<Renewal>>,
+    /// When the last heartbeat that has been answered was sent.
+    answered_ms: Option<u64>,
+    /// Those that the controller has last been told that the node has.
+    confirmed_terms: Option<Terms>,
     last_sent_ms: u64,
     in_touch_since_ms: u64,
     pub controllers: Controllers,
@@ -26,10 +30,18 @@ pub struct Inquiry {
 }
 
 impl Touch {
-    /// The node's own SlurmdTimeout holds until a controller has told its own.
-    pub fn new(config: &Config) -> Self {
-        let timing = Timing::new(config.daemons.slurmd_timeout_secs);
-        Self { timing, last_renewal: None, last_sent_ms: 0, in_touch_since_ms: 0, controllers: Vec::new() }
+    /// Goes on from the last daemon's renewal. The node's own SlurmdTimeout holds until a controller has told its own.
+    pub fn new(config: &Config, last_renewal: Option<Renewal>) -> Self {
+        let timeout_secs = last_renewal.as_ref().map_or(config.daemons.slurmd_timeout_secs, |last| last.timeout_secs);
+        Self {
+            timing: Timing::new(timeout_secs),
+            last_renewal: last_renewal.map(Arc::new),
+            answered_ms: None,
+            confirmed_terms: None,
+            last_sent_ms: 0,
+            in_touch_since_ms: 0,
+            controllers: Vec::new(),
+        }
     }
 
     pub fn beat_period(&self) -> Duration {
@@ -37,7 +49,7 @@ impl Touch {
     }
 
     pub fn is_in_touch(&self) -> bool {
-        self.last_renewal.as_ref().is_some_and(|renewal| now_ms() <= renewal.sent_ms + self.timing.touch_ms())
+        self.answered_ms.is_some_and(|sent_ms| now_ms() <= sent_ms + self.timing.touch_ms())
     }
 
     pub fn secret(&self) -> Option<proto::Bytes> {
@@ -46,11 +58,25 @@ impl Touch {
 
     /// For a heartbeat or a registration that is about to be sent.
     pub fn beat(&mut self) -> Beat {
-        let was_answered = self.last_renewal.as_ref().is_some_and(|renewal| renewal.sent_ms == self.last_sent_ms);
+        let terms = self.current_terms();
         let sent_ms = now_ms();
         self.last_sent_ms = sent_ms;
-        let in_touch_ms = if was_answered && self.is_in_touch() { sent_ms - self.in_touch_since_ms } else { 0 };
-        Beat { sent_ms, in_touch_ms }
+        self.confirmed_terms = terms.or(self.confirmed_terms);
+        let in_touch_ms = if terms.is_some() && self.is_in_touch() { sent_ms - self.in_touch_since_ms } else { 0 };
+        Beat { sent_ms, in_touch_ms, terms }
+    }
+
+    /// Nothing while an answer is on its way, which may bring others.
+    fn current_terms(&self) -> Option<Terms> {
+        if self.answered_ms != Some(self.last_sent_ms) {
+            return None;
+        }
+        self.last_renewal.as_deref().map(Renewal::terms)
+    }
+
+    /// The controller reckons with the old ones until it is told.
+    pub fn has_new_terms(&self) -> bool {
+        self.current_terms().is_some_and(|terms| Some(terms) != self.confirmed_terms)
     }
 
     pub fn renewed(&mut self, renewal: Renewal) -> Option<Lease> {
@@ -59,6 +85,7 @@ impl Touch {
         }
         self.timing = Timing::new(renewal.timeout_secs);
         let sent_ms = renewal.sent_ms;
+        self.answered_ms = Some(sent_ms);
         self.last_renewal = Some(Arc::new(renewal));
         let length_ms = self.timing.lease_ms()?;
         Some(Lease { until_ms: sent_ms + length_ms, length_ms, controllers: self.controllers.clone() })

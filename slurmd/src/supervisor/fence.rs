@@ -50,12 +50,10 @@ impl Fence {
 
 impl Supervisor {
     pub(super) fn renew(&mut self, lease: Option<Lease>) {
-        let has_lapsed = lease.as_ref().is_some_and(Lease::has_lapsed);
-        // An answer that was slow to come takes nothing from an extension.
-        if has_lapsed {
+        if lease.as_ref().is_some_and(Lease::has_lapsed) {
             return;
         }
-        self.fence.lease = lease;
+        self.fence.lease = lease.map(|lease| lease.succeeding(self.fence.lease.as_ref()));
         if std::mem::take(&mut self.fence.is_frozen) && !self.suspended {
             self.continue_tasks();
         }

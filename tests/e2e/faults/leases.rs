@@ -61,6 +61,9 @@ fn a_job_runs_on_while_the_controller_hangs_or_every_daemon_is_stopped() {
     let job = cluster.out(&format!("submit --wrap {WRITER}"));
     await_lines(&cluster, "0", 1);
     kill(cluster.pid("slurmctld"), Signal::SIGSTOP).unwrap();
+    // The next daemon has only the spool to tell it of its witnesses.
+    cluster.kill("slurmd.n1");
+    cluster.spawn("slurmd.n1", &["slurmd", "-D", "-N", "n1"]);
     await_lines(&cluster, "0", 130);
     kill(cluster.pid("slurmctld"), Signal::SIGCONT).unwrap();
     cluster.out("srun -w n1 true; scontrol shutdown");

@@ -109,7 +109,7 @@ impl Plan {
             task_prolog: task_hook(chosen, "task-prolog"),
             task_epilog: task_hook(chosen, "task-epilog"),
             sample_seconds: chosen.read("acctg-freq", values::sample_seconds)?.flatten(),
-            silence_seconds: Some(config.silence_limit().as_secs()),
+            silence_seconds: Some(silence_limit(config).as_secs()),
             ..Launch::default()
         };
         Ok(Self {
@@ -257,7 +257,7 @@ fn rules(chosen: &Chosen, config: &ClientConfig) -> Result<Rules, Failure> {
             .filter(|secs| *secs > 0)
             .map(seconds),
         dial_timeout: seconds(chosen.number("msg-timeout", 1)?.unwrap_or(config.message_timeout_secs)),
-        silence_limit: config.silence_limit(),
+        silence_limit: silence_limit(config),
         interrupt,
         ignored_signals: chosen.read("ignore-signals", values::signal_set)?.unwrap_or(0),
         quiet: chosen.has("quiet"),
@@ -265,4 +265,12 @@ fn rules(chosen: &Chosen, config: &ClientConfig) -> Result<Rules, Failure> {
         attached: false,
         owns_job: false,
     })
+}
+
+/// On a node of its job, srun leaves a silent node to the controller, which may be slow or away. If it gave up first,
+/// its script would fail, and the job would not be requeued.
+fn silence_limit(config: &ClientConfig) -> Duration {
+    const TIMES_LONGER_ON_A_NODE: u32 = 8;
+    let is_on_a_node = std::env::var_os("SLURMD_NODENAME").is_some();
+    config.silence_limit() * if is_on_a_node { TIMES_LONGER_ON_A_NODE } else { 1 }
 }

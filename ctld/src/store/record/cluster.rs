@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use proto::Time;
+use proto::lease::Terms;
 
 use super::words::{PowerWord, ServiceWord, word};
 use super::{each_from, each_to};
@@ -11,6 +12,8 @@ use crate::store::{PartitionEdits, SavedNode};
 
 mirror!(ReasonRecord of NodeReason { text: String, user: String, uid: u32, time: Time, });
 
+mirror!(TermsRecord of Terms { timeout_secs: u32, is_unbounded: bool, });
+
 mirror!(DaemonRecord of Daemon {
     version: String,
     architecture: String,
@@ -18,8 +21,11 @@ mirror!(DaemonRecord of Daemon {
     boot_time: Time,
     started: Time,
     spool_id: u64,
+    spool_path: String,
     address: String,
     port: u16,
+    ;
+    terms: TermsRecord = |terms: &Terms| terms.into(), Into::into,
 });
 
 mirror!(ClosedRecord of ClosedDevice { reason: String, since: Time, by_admin: bool, });
