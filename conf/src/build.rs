@@ -7,6 +7,7 @@ use std::sync::Arc;
 use crate::error::{invalid, unknown};
 use crate::gres::gres_name;
 use crate::lexer::{Files, Reader};
+use crate::mcs::Mcs;
 use crate::node::NodeLine;
 use crate::sections::{self, Parameters};
 use crate::time::TimeZone;
@@ -52,6 +53,7 @@ pub(crate) fn load(files: Files<'_>, path: &Path) -> Result<Config, Error> {
         priority: sections::priority(&mut values)?,
         preempt: sections::preempt(&mut values, &parameters)?,
         accounting: sections::accounting(&mut values)?,
+        mcs: Mcs::read(&mut values)?,
         hooks: sections::hooks(&mut values, path)?,
         power: sections::power(&values, &parameters)?,
         health_check: sections::health_check(&mut values)?,

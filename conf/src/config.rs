@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::error::invalid;
 use crate::lexer::Files;
+use crate::mcs::Mcs;
 use crate::node::NodeLine;
 use crate::time::TimeZone;
 use crate::{
@@ -25,6 +26,7 @@ pub struct Config {
     pub priority: Priority,
     pub preempt: Preempt,
     pub accounting: Accounting,
+    pub mcs: Mcs,
     pub hooks: Hooks,
     pub power: Power,
     pub health_check: HealthCheck,

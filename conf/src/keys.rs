@@ -30,7 +30,6 @@ const NO_PLUGINS: Support = NoEffect("there are no C plugins");
 const LOG: Support = NoEffect("each daemon has one log, with one level");
 const ENERGY: Support = Unsupported("only GPUs' energy is measured");
 const COMPLETION: Support = Unsupported("no completion log is written; use sacct or EpilogSlurmctld");
-const MCS: Support = Unsupported("jobs are not kept apart by security label");
 const CPU_FREQUENCY: Support = Unsupported("CPU clocks are left alone");
 const HTTP: Support = Unsupported("only the controller serves HTTP, as [http] in trestle.toml says");
 const CERTIFICATES: Support = NoEffect("links are always encrypted, without certificates");
@@ -167,8 +166,8 @@ pub const KEYS: &[Key] = &[
     key("MaxNodeCount", "", Honoured),
     key("MaxStepCount", "40000", Honoured),
     key("MaxTasksPerNode", "512", Honoured),
-    key("MCSParameters", "", MCS),
-    key("MCSPlugin", "", MCS),
+    key("MCSParameters", "", Honoured),
+    key("MCSPlugin", "", Honoured),
     key("MemLimitEnforce", "", Obsolete),
     key("MessageTimeout", "10", Honoured),
     key("MetricsAuth", "", Unsupported("no metrics are served; exporters can read sdiag and sinfo")),

@@ -58,5 +58,7 @@ message! {
         pub segment: Option<u32>,
         /// A step's `--relative`.
         pub relative: Option<u32>,
+        /// The security label. In a job that was accepted, also the one that it was given by default.
+        pub mcs_label: Option<String>,
     }
 }

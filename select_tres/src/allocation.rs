@@ -21,6 +21,8 @@ pub struct Terms {
     pub shares_cpus: bool,
     /// Only the same user's jobs may join it on its nodes.
     pub exclusive_user: bool,
+    /// Stands for the security label that it keeps its nodes for. Jobs share a node only if this is the same in all.
+    pub mcs_label: Option<u64>,
     /// Its memory is a limit for itself, and is not taken from what others may have.
     pub untracked_memory: bool,
     /// Stands for its partition, if that limits CPUs by node or socket: jobs with the same value count toward one limit.

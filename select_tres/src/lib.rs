@@ -33,7 +33,7 @@ pub use node::{Holding, Node};
 pub use plan::Plan;
 pub use preempt::Preemptable;
 pub use rejection::Rejection;
-pub use request::ask::{Ask, Defaults, Named, OverSubscribe, Unit};
+pub use request::ask::{Ask, Defaults, LabelSelect, Named, OverSubscribe, Unit};
 pub use request::{Memory, Request, TresText};
 pub use search::Scope;
 pub use step::{StepAsk, StepError, StepLayout, Task};

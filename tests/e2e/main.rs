@@ -14,6 +14,7 @@ mod lab;
 mod lifecycle;
 mod limits;
 mod manual;
+mod mcs;
 mod mpi;
 mod nodes;
 mod parsers;

@@ -226,7 +226,7 @@ pub(super) const FIELDS: &[Field<Read>] = &[
     field("MaxVMSize", 10, |r, l| r.measure(|m| l.memory(m.vm_size.value))),
     field("MaxVMSizeNode", 14, |r, _| r.measure(|m| m.vm_size.node.clone())),
     field("MaxVMSizeTask", 14, |r, _| r.measure(|m| task(&m.vm_size))),
-    field("McsLabel", 12, absent),
+    field("McsLabel", 12, |r, _| r.of_job(&r.job.mcs_label)),
     field("MinCPU", 10, |r, _| r.measure(|m| Padded(m.least_cpu.value / 1_000_000).to_string())),
     field("MinCPUNode", 10, |r, _| r.measure(|m| m.least_cpu.node.clone())),
     field("MinCPUTask", 10, |r, _| r.measure(|m| task(&m.least_cpu))),

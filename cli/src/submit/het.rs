@@ -23,6 +23,7 @@ const CARRIED: &[&[&str]] = &[
     &["export"],
     &["job-name"],
     &["kill-on-invalid-dep"],
+    &["mcs-label"],
     &["mem", "mem-per-cpu", "mem-per-gpu"],
     &["nice"],
     &["no-kill"],

@@ -56,6 +56,7 @@ pub(super) fn resources(chosen: &Chosen) -> Result<Resources, Failure> {
         nodelist: chosen.last_of(&["nodelist", "nodefile"]).map(hosts).transpose()?.flatten(),
         exclude: chosen.get("exclude").map(hosts).transpose()?.flatten(),
         exclusive: chosen.read("exclusive", values::exclusive)?,
+        mcs_label: chosen.text("mcs-label"),
         oversubscribe: chosen.has("oversubscribe"),
         overcommit: chosen.has("overcommit"),
         contiguous: chosen.has("contiguous"),

@@ -24,6 +24,7 @@ impl Core {
         if job.spec.het.is_some() && self.end_if_incomplete(&job) {
             return;
         }
+        job = self.label_waiting_job(job);
         let waits = self.own_wait(&job);
         if waits == Some(Reason::DEPENDENCY_NEVER) && job.reason != waits {
             self.mail(&job, "INVALID_DEPEND");

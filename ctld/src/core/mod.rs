@@ -30,6 +30,7 @@ mod license_plan;
 mod licenses;
 mod liveness;
 mod mail;
+mod mcs;
 mod node_admin;
 mod nodes;
 mod partitions;

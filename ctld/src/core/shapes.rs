@@ -3,11 +3,13 @@
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
-use conf::{Config, Memory, PartitionConfig, SelectUnit};
+use conf::{Config, McsPlugin, McsSelect, Memory, PartitionConfig, SelectUnit};
 use foldhash::fast::RandomState;
 use proto::accounting::Amount;
 use proto::{Refusal, Resources};
-use select_tres::{Ask, Defaults, Invalid, Named, NodeId, OverSubscribe, Rejection, Request, Totals, Unit};
+use select_tres::{
+    Ask, Defaults, Invalid, LabelSelect, Named, NodeId, OverSubscribe, Rejection, Request, Totals, Unit,
+};
 
 use super::Core;
 use crate::model::{Partition, SpecParts};
@@ -140,6 +142,12 @@ fn defaults(config: &Config, partition: &PartitionConfig, waived: &Exemptions) -
             conf::OverSubscribe::Force(jobs) => OverSubscribe::Force(jobs.into()),
         },
         exclusive_user: partition.exclusive_user,
+        label_select: match config.mcs.select {
+            _ if config.mcs.plugin == McsPlugin::None => LabelSelect::Never,
+            McsSelect::Never => LabelSelect::Never,
+            McsSelect::OnDemand => LabelSelect::OnDemand,
+            McsSelect::Always => LabelSelect::Always,
+        },
     }
 }
 
@@ -158,5 +166,5 @@ convert! {
     cpus_per_gpu min_cpus_per_node sockets_per_node cores_per_socket threads_per_core hint mem_per_node mem_per_cpu
     mem_per_gpu tmp_disk gres gres_flags gpus gpus_per_node gpus_per_socket gpus_per_task tres_per_task gpu_bind
     tres_bind gpu_freq gpu_power gpu_mem gpu_constraint gpu_prefer constraint prefer nodelist exclude exclusive
-    oversubscribe overcommit contiguous spread_job use_min_nodes distribution switches segment relative
+    oversubscribe overcommit contiguous spread_job use_min_nodes distribution switches segment relative mcs_label
 }

@@ -295,6 +295,7 @@ impl Core {
         let admission = self.state.ledger.admit(&applicant(spec, &first))?;
         (spec.details.account, spec.details.qos) = (admission.account, admission.qos);
         self.check_qos_entry(spec, admission.standing)?;
+        let label_warning = self.admit_label(spec)?;
         if spec
             .details
             .time_min
@@ -324,6 +325,7 @@ impl Core {
             warnings.extend(notes.map(|note| format!("the job cannot start until that is changed: {note}")).take(1));
         }
         warnings.extend(spec.ask.warnings());
+        warnings.extend(label_warning);
         Ok(Admitted { prospects, leading, warnings })
     }
 

@@ -75,6 +75,7 @@ const KEYS: &[&[&str]] = &[
     &["Contiguous"],
     &["OverSubscribe", "Shared"],
     &["Switches"],
+    &["MCSLabel", "MCS_label"],
 ];
 
 /// The key that a typed word stands for: in full, or as the start of just one. Letter case and a sign do not count.
@@ -183,6 +184,7 @@ impl Core {
         if spec.details.partitions != job.details().partitions {
             self.route(spec)?;
         }
+        self.follow_account(&job.spec, spec)?;
         // It is checked as a new job would be, so it must not count against itself.
         self.state.ledger.retired(job.standing, job.task_count());
         let admitted = self.admit(spec, job.task_count());
@@ -336,6 +338,7 @@ fn update_ask(ask: &mut Ask, setting: &Setting) -> Result<(), Refusal> {
         "contiguous" => ask.contiguous = setting.flag()?,
         "oversubscribe" => ask.oversubscribe = setting.flag()?,
         "switches" => ask.switches = count()?,
+        "mcslabel" => ask.mcs_label = setting.text(),
         _ => return Err(setting.unknown("a job")),
     }
     Ok(())

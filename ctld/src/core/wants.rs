@@ -166,6 +166,7 @@ impl Core {
         let (config, ledger) = (&partition.config, &self.state.ledger);
         self.check_entry(spec, &partition).map_err(Unfit::barred(Reason::PARTITION_CONFIG))?;
         self.check_qos_entry(spec, want.standing).map_err(Unfit::barred(Reason::word("InvalidQOS")))?;
+        self.check_label(spec).map_err(Unfit::barred(Reason::word("InvalidMCSLabel")))?;
         self.check_site_rules(&spec.ask).map_err(Unfit::barred(Reason::BAD_CONSTRAINTS))?;
         if let Err(rejection) = fits.get_or_init(|| self.state.cluster.could_ever_fit(&want.request, &partition.nodes))
         {

@@ -55,7 +55,9 @@ impl Core {
     }
 
     fn may_see(&self, caller: &Caller, job: &Job) -> bool {
-        !self.state.config.accounting.private_data.jobs || self.may_manage(caller, job)
+        !self.state.config.accounting.private_data.jobs
+            || self.may_manage(caller, job)
+            || self.state.shares_label(caller, job)
     }
 
     fn doing(&self, job: &Job) -> String {

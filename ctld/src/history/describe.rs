@@ -40,6 +40,7 @@ pub(super) fn job_record(job: &Job, config: &Config) -> JobRecord {
         qos_id: job.standing.qos,
         qos_requested: text(&details.qos),
         wckey: text(&details.wckey),
+        mcs_label: text(&job.spec.ask.mcs_label),
         reservation: text(&details.reservation),
         state: match job.state {
             JobState::Preempted | JobState::NodeFail => job.state,

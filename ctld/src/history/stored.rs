@@ -169,6 +169,7 @@ kept! {
         "W" gpu_constraint: String,
         "X" gpu_prefer: String,
         "Y" gpu_power: Option<u32>,
+        "Z" mcs_label: String,
     } [without consumed, steps]
 
     StepRecord as StoredStep {

@@ -49,6 +49,7 @@ impl ResumeFile {
             let own = placement.nodes.iter().map(|name| &**name).filter(|name| resumed.contains(*name));
             let sharing = match ask.exclusive.as_deref() {
                 Some("user") => "USER",
+                Some("mcs") => "MCS",
                 Some(_) => "NO",
                 None if ask.oversubscribe => "YES",
                 None => "OK",

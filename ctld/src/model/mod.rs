@@ -5,6 +5,7 @@
 mod array;
 mod dependency;
 mod job;
+mod mcs;
 mod node;
 mod reason;
 mod reservation;

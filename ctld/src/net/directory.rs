@@ -170,6 +170,7 @@ impl Directory {
         let snapshot = self.hub.snapshot();
         let mut names = rule_names(&snapshot);
         names.extend(config.partitions.iter().flat_map(allowed_groups));
+        names.extend(label_groups(config));
         let accounts = account_names(&snapshot);
         tokio::join!(self.refresh_within(ADMIN_PATIENCE, names), self.resolve_within(ADMIN_PATIENCE, accounts));
     }
@@ -294,10 +295,15 @@ fn allowed_groups(partition: &conf::PartitionConfig) -> impl Iterator<Item = Nam
     partition.allow_groups.iter().flatten().cloned().map(Name::Group)
 }
 
-/// SlurmUser, and the names in partitions and reservations.
+fn label_groups(config: &Config) -> impl Iterator<Item = Name> {
+    config.mcs.groups.iter().cloned().map(Name::Group)
+}
+
+/// SlurmUser, and the names in MCSParameters, partitions and reservations.
 fn rule_names(snapshot: &Snapshot) -> BTreeSet<Name> {
     let mut names = BTreeSet::from([Name::User(snapshot.config.client.slurm_user.clone())]);
     names.extend(snapshot.partitions.iter().flat_map(|partition| allowed_groups(&partition.config)));
+    names.extend(label_groups(&snapshot.config));
     let unsigned = |name: &String| name.trim_start_matches('-').to_owned();
     for reservation in snapshot.reservations.values() {
         names.extend(reservation.users.iter().map(unsigned).map(Name::User));

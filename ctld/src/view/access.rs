@@ -3,7 +3,7 @@
 use conf::PrivateData;
 use proto::{Caller, Refusal, Time};
 
-use crate::model::{Job, Partition, Reservation, Snapshot};
+use crate::model::{Job, Node, Partition, Reservation, Snapshot};
 
 /// One caller's view of a snapshot.
 pub(super) struct View<'a> {
@@ -25,7 +25,16 @@ impl<'a> View<'a> {
     pub fn sees_job(&self, job: &Job) -> bool {
         !self.private.jobs
             || job.uid() == self.caller.uid
+            || self.snapshot.shares_label(self.caller, job)
             || self.snapshot.ledger.coordinates(self.snapshot.ledger.name_of(self.caller), job.standing)
+    }
+
+    /// For when nodes are private by label. One that is kept for no label is open to all.
+    pub fn sees_node(&self, node: &Node) -> bool {
+        let mut keepers = self.snapshot.label_keepers(node.id).peekable();
+        !self.private.nodes
+            || keepers.peek().is_none()
+            || keepers.any(|job| job.uid() == self.caller.uid || self.snapshot.shares_label(self.caller, job))
     }
 
     /// Whether the partition is listed without `--all`.

@@ -121,6 +121,7 @@ fn batch_host(job: &Job) -> &str {
 fn sharing(request: &Request) -> &'static str {
     match request.terms() {
         Terms { exclusive_user: true, .. } => "USER",
+        _ if request.ask().is_exclusive_by_label() => "MCS",
         _ if request.is_exclusive() => "NO",
         terms if terms.shares_cpus || request.ask().oversubscribe => "YES",
         _ => "OK",
@@ -226,6 +227,7 @@ fn resources(ask: &Ask) -> Resources {
         contiguous: ask.contiguous,
         switches: ask.switches,
         segment: ask.segment,
+        mcs_label: ask.mcs_label.clone(),
         gpu_mem: ask.gpu_mem,
         gpu_constraint: ask.gpu_constraint.clone(),
         gpu_prefer: ask.gpu_prefer.clone(),

@@ -43,7 +43,7 @@ impl<'a> View<'a> {
 
     /// The nodes of a hostlist, or all.
     pub fn named_nodes(&self, list: Option<&str>) -> Result<Vec<&'a Node>, Refusal> {
-        require_public(self.private.nodes, "nodes")?;
+        require_public(self.private.nodes && !self.snapshot.config.mcs.private_data, "nodes")?;
         let snapshot = self.snapshot;
         let mut names = match list {
             None => snapshot.node_ids.keys().map(|name| name.to_string()).collect(),
@@ -53,7 +53,12 @@ impl<'a> View<'a> {
         names.retain(|name| snapshot.node_ids.contains_key(name.as_str()));
         hostlist::sort(&mut names);
         names.dedup();
-        Ok(names.iter().filter_map(|name| snapshot.node_named(name)).map(|node| &**node).collect())
+        Ok(names
+            .iter()
+            .filter_map(|name| snapshot.node_named(name))
+            .map(|node| &**node)
+            .filter(|node| self.sees_node(node))
+            .collect())
     }
 
     /// Each node's state, which needs to know the reservations and the plan.
@@ -91,6 +96,7 @@ impl<'a> View<'a> {
         let sole_user = sole_user
             .and_then(|holding| self.snapshot.jobs.get(&(holding.holder as u32)))
             .filter(|job| self.sees_job(job));
+        let keeper = self.snapshot.label_keepers(node.id).find(|job| self.sees_job(job));
         NodeInfo {
             name: node.name.to_string(),
             address: config.address.clone(),
@@ -111,6 +117,7 @@ impl<'a> View<'a> {
                 .map(|own| own.name.clone())
                 .unwrap_or_default(),
             owner: sole_user.map(|job| format!("{}({})", job.spec.owner.user, job.uid())).unwrap_or_default(),
+            mcs_label: keeper.and_then(|job| job.spec.ask.mcs_label.clone()).unwrap_or_default(),
             boards: config.boards,
             sockets: config.sockets,
             cores_per_socket: config.cores_per_socket,

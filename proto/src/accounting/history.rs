@@ -82,6 +82,7 @@ message! {
         pub qos_id: u32,
         pub qos_requested: String,
         pub wckey: String,
+        pub mcs_label: String,
         pub reservation: String,
         pub state: JobState,
         pub cancelled_by: Option<u32>,

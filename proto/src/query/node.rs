@@ -139,6 +139,8 @@ message! {
         pub reservation: String,
         /// The user who holds it with `--exclusive=user`.
         pub owner: String,
+        /// The security label that its jobs keep it for.
+        pub mcs_label: String,
         pub boards: u32,
         pub sockets: u32,
         pub cores_per_socket: u32,

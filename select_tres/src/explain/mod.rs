@@ -51,6 +51,7 @@ fn is_in_the_way(request: &Request, uid: u32, node: &Node, holding: &Holding, wh
             Source::Counted(_) => holding.share.counted.iter().any(|own| own.name == request.shape.wants[want].name),
         }),
         Missing::Privacy => holding.uid != uid,
+        Missing::Label => holding.terms.mcs_label != request.shape.terms.mcs_label,
         Missing::Memory | Missing::Locality => true,
         _ => !holding.suspended,
     }

@@ -56,6 +56,7 @@ pub(crate) fn shortage(shape: &Shape, lack: Lack) -> (String, Option<String>) {
             (format!("{}{suffix}", amount(shape, want, need)), Some(gres::text::count(have)))
         }
         Missing::Privacy => plain("to be clear of other users' jobs"),
+        Missing::Label => plain("to be clear of jobs that an MCS label sets apart from it"),
         Missing::WholeNode => plain("every CPU"),
         Missing::Overcommit => figure(format!("room for {}", count(need, "task"))),
         Missing::Cpus => figure(count(need, "CPU")),

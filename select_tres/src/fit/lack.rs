@@ -20,6 +20,8 @@ pub(crate) enum Missing {
     Gres(usize),
     /// Another user's jobs are there, and one side wants the node to itself.
     Privacy,
+    /// The jobs there, or this one, keep nodes for a security label that the other side does not.
+    Label,
     WholeNode,
     /// More tasks than `--overcommit` allows.
     Overcommit,

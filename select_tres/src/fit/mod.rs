@@ -74,6 +74,7 @@ impl<'a> Fit<'a> {
             Missing::Gres(index).if_short(amount, have)?;
         }
         Missing::Privacy.unless(free.users.admit(matcher.attempt.uid, shape.terms.exclusive_user))?;
+        Missing::Label.unless(free.labels.admit(shape.terms.mcs_label))?;
         if shape.whole_node {
             Missing::WholeNode.unless(free.cpus_shared_by(matcher.attempt.sharers) == self.class().usable_cpus)?;
         }

@@ -56,6 +56,30 @@ impl Users {
     }
 }
 
+/// The [`Terms::mcs_label`](crate::Terms::mcs_label) of a node's jobs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Labels {
+    #[default]
+    Vacant,
+    Same(Option<u64>),
+    /// Nobody is let in. A node has several over a span of time.
+    Several,
+}
+
+impl Labels {
+    fn and(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Vacant, labels) | (labels, Self::Vacant) => labels,
+            _ if self == other => self,
+            _ => Self::Several,
+        }
+    }
+
+    pub fn admit(self, label: Option<u64>) -> bool {
+        self.and(Self::Same(label)) != Self::Several
+    }
+}
+
 /// Nodes of one class with equal `Free`s are interchangeable. The default is less than any other.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Free {
@@ -68,6 +92,7 @@ pub(crate) struct Free {
     pub cards: Vec<Card>,
     pub counted: SmallVec<[u64; 2]>,
     pub users: Users,
+    pub labels: Labels,
     /// The CPUs that the jobs of each [`Terms::cpu_pool`](crate::Terms::cpu_pool) have.
     pub pools: BTreeMap<u32, Bits>,
     /// Whether any card is in use by parts, even if none is left of it.
@@ -137,6 +162,7 @@ impl Free {
             cards: (0..class.seats.len() as u32).map(card).collect(),
             counted: class.spec.inventory.counted.iter().map(|own| own.count).collect(),
             users: Users::None,
+            labels: Labels::Vacant,
             pools: BTreeMap::new(),
             is_sharing: false,
         }
@@ -189,6 +215,7 @@ impl Free {
             self.take_gres(class, &holding.share, holding.uid);
             let users = if holding.terms.exclusive_user { Users::Only(holding.uid) } else { Users::One(holding.uid) };
             self.users = self.users.and(users);
+            self.labels = self.labels.and(Labels::Same(holding.terms.mcs_label));
         }
         self.shared_cpus.iter_mut().for_each(|level| level.subtract(&private));
         self.cpus.subtract(&private);
@@ -240,6 +267,7 @@ impl Free {
         self.cards.iter_mut().zip(&other.cards).for_each(|(own, other)| own.keep_common(other));
         self.counted.iter_mut().zip(&other.counted).for_each(|(own, other)| *own = (*own).min(*other));
         self.users = self.users.and(other.users);
+        self.labels = self.labels.and(other.labels);
         for (pool, cpus) in &other.pools {
             self.pools.entry(*pool).or_default().union_with(cpus);
         }

@@ -60,6 +60,8 @@ pub struct Ask {
     pub segment: Option<u32>,
     /// A step's `--relative`.
     pub relative: Option<u32>,
+    /// The security label, which the caller checks or gives by default.
+    pub mcs_label: Option<String>,
 }
 
 /// The nodes of an [`Ask`]'s `nodelist` and `exclude`, which the caller looks up.
@@ -89,6 +91,16 @@ pub enum OverSubscribe {
     /// Among jobs that say `--oversubscribe`.
     Yes(u32),
     Force(u32),
+}
+
+/// Which jobs with a security label keep their nodes for that label.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum LabelSelect {
+    #[default]
+    Never,
+    /// Those with `--exclusive=mcs`.
+    OnDemand,
+    Always,
 }
 
 /// The rules of one partition, with the cluster's filled in where it has none. Sizes are in MiB; zero is like `None`.
@@ -129,4 +141,5 @@ pub struct Defaults {
     pub max_nodes: Option<u32>,
     pub oversubscribe: OverSubscribe,
     pub exclusive_user: bool,
+    pub label_select: LabelSelect,
 }

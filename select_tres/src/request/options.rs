@@ -12,6 +12,7 @@ pub(crate) enum Exclusive {
     No,
     Node,
     User,
+    Label,
 }
 
 /// An [`Ask`]'s text, parsed.
@@ -192,9 +193,10 @@ fn exclusive(word: Option<&str>) -> Result<Exclusive, Invalid> {
         None => Ok(Exclusive::No),
         Some("" | "exclusive") => Ok(Exclusive::Node),
         Some("user") => Ok(Exclusive::User),
+        Some("mcs") => Ok(Exclusive::Label),
         Some(other) => Err(Invalid::new(
             "Invalid --exclusive specification",
-            format!("'{}' is not supported; give --exclusive or --exclusive=user", other.escape_debug()),
+            format!("'{}' is not supported; give --exclusive, --exclusive=user or =mcs", other.escape_debug()),
         )),
     }
 }

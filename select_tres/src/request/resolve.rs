@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use gres::{GPU, Invalid};
 
-use super::ask::{Ask, Defaults, Named, OverSubscribe};
+use super::ask::{Ask, Defaults, LabelSelect, Named, OverSubscribe};
 use super::counts::{self, Counts};
 use super::distribution::Ranks;
 use super::options::{Exclusive, Options};
@@ -29,10 +29,20 @@ fn fingerprint(name: &str) -> u32 {
     name.bytes().fold(0x811c_9dc5, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
 }
 
+/// The same in 64 bits, where two names that met would let their jobs share nodes.
+fn wide_fingerprint(name: &str) -> u64 {
+    name.bytes().fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3))
+}
+
 impl Ask {
     /// Finds malformed values and options that conflict. It needs no configuration, so a command can call it.
     pub fn check(&self) -> Result<(), Invalid> {
         Options::parse(self).map(drop)
+    }
+
+    /// Whether it has `--exclusive=mcs`.
+    pub fn is_exclusive_by_label(&self) -> bool {
+        self.exclusive.as_ref().is_some_and(|word| word.eq_ignore_ascii_case("mcs"))
     }
 
     /// The ways in which it will not do what it says.
@@ -81,6 +91,11 @@ impl Ask {
         };
         let has_gpus = counts.wants.iter().any(|want| &*want.name == GPU);
         let default_cpus = set(defaults.cpus_per_gpu).filter(|_| has_gpus && options.cpus_per_task.is_none());
+        let kept_for = match defaults.label_select {
+            LabelSelect::Always => self.mcs_label.as_deref(),
+            LabelSelect::OnDemand if options.exclusive == Exclusive::Label => self.mcs_label.as_deref(),
+            _ => None,
+        };
         let mut shape = Shape {
             tasks: counts.tasks,
             tasks_per_socket,
@@ -114,6 +129,7 @@ impl Ask {
             terms: Terms {
                 shares_cpus: jobs_per_cpu > 1,
                 exclusive_user: defaults.exclusive_user || options.exclusive == Exclusive::User,
+                mcs_label: kept_for.map(wide_fingerprint),
                 untracked_memory: !defaults.track_memory,
                 cpu_pool: set(defaults.max_cpus_per_node)
                     .or(set(defaults.max_cpus_per_socket))

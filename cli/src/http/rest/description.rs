@@ -52,6 +52,7 @@ pub(super) const JOB: &[Field] = &[
     Field("licenses", Text, "licenses", "Licenses"),
     Field("mail_type", List, "mail-type", "MailType"),
     Field("mail_user", Text, "mail-user", "MailUser"),
+    Field("mcs_label", Text, "mcs-label", "MCSLabel"),
     Field("memory_per_cpu", Number, "mem-per-cpu", "MinMemoryCPU"),
     Field("memory_per_node", Number, "mem", "MinMemoryNode"),
     Field("memory_per_tres", Gpu, "mem-per-gpu", ""),

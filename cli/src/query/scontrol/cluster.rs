@@ -37,7 +37,7 @@ pub(super) fn node(records: &mut Records, node: &NodeInfo, details: bool) {
     records.line().given("RestrictedCoresPerGPU", &nonzero(node.restricted_cores_per_gpu.into()));
     records.line().word("State", node.state.names().collect::<Vec<_>>().join("+"));
     records.word("ThreadsPerCore", node.threads_per_core).word("TmpDisk", node.tmp_disk_mb).word("Weight", node.weight);
-    records.word("Owner", or(&node.owner, "N/A")).word("MCS_label", "N/A");
+    records.word("Owner", or(&node.owner, "N/A")).word("MCS_label", or(&node.mcs_label, "N/A"));
     records.line().given("Partitions", &node.partitions.join(","));
     records.line().time("BootTime", node.boot_time, "None").time("SlurmdStartTime", node.daemon_start, "None");
     records.line().time("LastBusyTime", node.last_busy, "Unknown").time("ResumeAfterTime", node.resume_after, "None");

@@ -50,7 +50,8 @@ fn identity(records: &mut Records, job: &JobInfo, details: bool) {
         records.line().word("HetJobIdSet", het.id_set());
     }
     records.line().word("UserId", format_args!("{}({})", job.user, job.uid));
-    records.word("GroupId", format_args!("{}({})", detail.group, detail.gid)).word("MCS_label", "N/A");
+    records.word("GroupId", format_args!("{}({})", detail.group, detail.gid));
+    records.word("MCS_label", detail.resources.mcs_label.as_deref().unwrap_or("N/A"));
     records.line().word("Priority", job.priority).word("Nice", options.nice);
     records.option("Account", &options.account).option("QOS", &options.qos);
     records.given("WCKey", options.wckey.as_deref().unwrap_or_default());

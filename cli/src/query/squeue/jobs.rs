@@ -216,7 +216,7 @@ const FIELDS: &[Field<JobRow>] = &[
     Field::new("X,CoreSpec", "CORE_SPEC", Summary, |_| Cell::text(NOT_APPLICABLE)),
     Field::new("BurstBuffer", "BURST_BUFFER", Summary, |_| Cell::text(NULL)),
     Field::new("Container", "CONTAINER", Summary, |_| Cell::text(NULL)),
-    Field::new("MCSLabel", "MCSLABEL", Summary, |_| Cell::text(NULL)),
+    Field::new("MCSLabel", "MCSLABEL", Detail, |job| Cell::or_null(&job.resources().mcs_label)),
     Field::new("Network", "NETWORK", Summary, |_| Cell::text(NULL)),
     Field::new("system_comment", "SYSTEM_COMMENT", Summary, |_| Cell::text(NULL)),
     Field::new("AllocSID", "ALLOC_SID", Summary, |_| Cell::number(0)),

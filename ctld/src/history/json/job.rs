@@ -91,7 +91,7 @@ pub fn job(row: Row<'_>, ids: &TresIds, user_name: fn(u32) -> String) -> Value {
         ("job_id", json!(job.id)),
         ("name", json!(job.name)),
         ("licenses", json!(job.licenses)),
-        ("mcs", json!({"label": ""})),
+        ("mcs", json!({"label": job.mcs_label})),
         ("nodes", json!(row.nodes())),
         ("partition", json!(job.partition)),
         ("hold", json!(job.state == JobState::Pending && job.priority == 0)),

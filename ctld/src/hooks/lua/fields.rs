@@ -193,6 +193,7 @@ static FIELDS: &[Field] = &[
     text!("features", resources.constraint),
     text!("licenses", options.licenses),
     text!("mail_user", options.mail_user),
+    text!("mcs_label", resources.mcs_label),
     text!("partition", options.partition),
     text!("prefer", resources.prefer),
     text!("qos", options.qos),

@@ -110,6 +110,7 @@ impl JobRecord {
             "account" => details.account.clone().into(),
             "qos" => details.qos.clone().into(),
             "wckey" => details.wckey.clone().into(),
+            "mcs_label" => ask.mcs_label.clone().into(),
             "comment" => details.comment.clone().into(),
             "admin_comment" => details.admin_comment.clone().into(),
             "extra" => details.extra.clone().into(),

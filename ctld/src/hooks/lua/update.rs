@@ -47,6 +47,7 @@ const KEYS: &[(&str, &str, Form)] = &[
     ("JobName", "name", Form::Text),
     ("Licenses", "licenses", Form::Text),
     ("MailUser", "mail_user", Form::Text),
+    ("MCSLabel", "mcs_label", Form::Text),
     ("MinCPUsNode", "pn_min_cpus", Form::Number),
     ("MinMemoryCPU", "min_mem_per_cpu", Form::Megabytes),
     ("MinMemoryNode", "min_mem_per_node", Form::Megabytes),

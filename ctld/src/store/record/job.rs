@@ -60,6 +60,7 @@ mirror!(AskRecord of Ask {
     switches: Option<u32>,
     segment: Option<u32>,
     relative: Option<u32>,
+    mcs_label: Option<String>,
 });
 
 mirror!(SignalRecord of WarningSignal { signal: i32, seconds_before: u32, batch_only: bool, });

@@ -77,7 +77,7 @@ mirror!(ShareRecord of NodeShare {
 });
 
 mirror!(TermsRecord of Terms {
-    shares_cpus: bool, exclusive_user: bool, untracked_memory: bool, cpu_pool: Option<u32>,
+    shares_cpus: bool, exclusive_user: bool, untracked_memory: bool, cpu_pool: Option<u32>, mcs_label: Option<u64>,
 });
 
 mirror!(AllocationRecord of Allocation {

@@ -41,6 +41,7 @@ fn identity(job: &JobInfo) -> Value {
         "association_id": detail.association,
         "qos": text(&options.qos),
         "wckey": text(&options.wckey),
+        "mcs_label": text(&detail.resources.mcs_label),
         "cluster": detail.cluster,
         "partition": job.partition,
         "resv_name": text(&options.reservation),
@@ -99,6 +100,7 @@ fn request(job: &JobInfo) -> Value {
         "NO" => &["none"],
         "YES" => &["oversubscribe"],
         "USER" => &["user"],
+        "MCS" => &["mcs"],
         _ => &[],
     };
     object! {

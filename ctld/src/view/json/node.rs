@@ -26,6 +26,7 @@ fn node(node: &NodeInfo, cluster: &str) -> Value {
         "partitions": node.partitions,
         "reservation": node.reservation,
         "owner": node.owner.split('(').next(),
+        "mcs_label": node.mcs_label,
         "boards": node.boards,
         "sockets": node.sockets,
         "cores": node.cores_per_socket,
