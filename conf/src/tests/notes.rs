@@ -39,7 +39,13 @@ fn each_key_that_is_not_honoured_says_so() {
 
 #[test]
 fn each_key_that_is_honoured_is_read() {
-    let sources = [include_str!("../client.rs"), include_str!("../sections.rs"), include_str!("../build.rs")].concat();
+    let sources = [
+        include_str!("../client.rs"),
+        include_str!("../sections.rs"),
+        include_str!("../build.rs"),
+        include_str!("../mcs.rs"),
+    ]
+    .concat();
     for key in KEYS.iter().filter(|key| key.support == Support::Honoured) {
         assert!(sources.contains(&format!("\"{}\"", key.name)), "{}", key.name);
     }
