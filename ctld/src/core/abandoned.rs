@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use proto::node::{EndCause, StepEnd};
-use proto::{Exit, JobId, JobKey, JobState, StepId, Time};
+use proto::{JobId, JobState, StepId, Time};
 use select_tres::NodeId;
 
 use super::Core;
@@ -59,6 +59,7 @@ impl Core {
     pub(super) fn wait_out_lease(&mut self, id: JobId) {
         let lapse = self.now + i64::from(self.state.config.daemons.slurmd_timeout_secs);
         self.edit_job(id, |job| job.begin = job.begin.max(Some(lapse)));
+        self.unassessed.insert(id);
     }
 
     pub(super) fn lingering_on(&self, node: NodeId) -> impl Iterator<Item = JobId> + '_ {
@@ -96,7 +97,7 @@ impl Core {
     /// Takes back a job's node failure or eviction, if its script had ended by itself and it has not started again.
     pub(super) fn count_as_finished(&mut self, node: NodeId, end: &StepEnd) {
         let Some(job) = self.job(end.step.job.job) else { return };
-        let Some((run, given_up)) = cut_short(&job, end.step.job, end.exit) else { return };
+        let Some((run, given_up)) = cut_short(&job, end) else { return };
         let time = self.end_time(end, run.start);
         // Once its steps had been killed, a script may have run on to its end without having done its work.
         let was_whole = time + 1 < given_up || (run.next_step == 0 && job.spec.het.is_none());
@@ -188,8 +189,9 @@ impl Core {
     }
 }
 
-/// The attempt `key` and when it was ended, if that was for something that its script knew nothing of.
-fn cut_short(job: &Job, key: JobKey, exit: Exit) -> Option<(&Run, Time)> {
+/// The attempt that `end` is of, and when it was ended, if that was for something that its script knew nothing of.
+fn cut_short<'a>(job: &'a Job, end: &StepEnd) -> Option<(&'a Run, Time)> {
+    let key = end.step.job;
     if let Some(abandoned) = &job.abandoned {
         let is_it = job.is_pending() && abandoned.attempt == key.attempt;
         return (is_it && abandoned.run.end_cause == EndCause::NodeFailure)
@@ -201,8 +203,8 @@ fn cut_short(job: &Job, key: JobKey, exit: Exit) -> Option<(&Run, Time)> {
     let run = job.run.as_deref()?;
     let was_unaware = match job.state {
         // A script that fails as its GPU does has met the fault.
-        JobState::NodeFail => exit.is_success() || job.reason == Some(Reason::NODE_DOWN),
-        JobState::Preempted => !run.warned && run.preempted.is_some_and(|(notice, end)| end <= notice),
+        JobState::NodeFail => end.exit.is_success() || job.reason == Some(Reason::NODE_DOWN),
+        JobState::Preempted => run.preempted.is_some() && !run.warned && !run.had_notice && !end.had_notice,
         _ => false,
     };
     was_unaware.then_some((run, job.ended?))

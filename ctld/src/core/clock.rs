@@ -16,11 +16,24 @@ fn shift_job(job: &mut Job, seconds: i64) {
 }
 
 impl Core {
+    /// A begin time that has passed must stay in the past, and that of a job that has run measures a wait.
+    fn shift_begins(&mut self, seconds: i64) {
+        let is_relative = |job: &Job| {
+            job.begin.is_some_and(|begin| begin <= self.now || job.attempt > 0 || job.run.is_some()) && !job.is_over()
+        };
+        let ids: Vec<JobId> = self.state.jobs.values().filter(|job| is_relative(job)).map(|job| job.id).collect();
+        for id in ids {
+            self.edit_job(id, |job| job.begin = job.begin.map(|begin| begin + seconds));
+            self.unassessed.insert(id);
+        }
+    }
+
     /// Moves the starts of all that is under way to where they lie by the new clock. Times that users have named, such
     /// as `--begin` and reservations, stay. Call it before giving the core any time by the new clock.
     pub fn follow_clock(&mut self, step_ms: Millis) {
         let seconds = (step_ms + 500).div_euclid(1000);
         self.log_info(format!("the clock was stepped by {seconds} s, which running jobs do not count as time"));
+        self.shift_begins(seconds);
         self.now_ms += step_ms;
         self.timers.shift(seconds, Timer::measures_a_wait);
         self.sessions.liveness.follow_clock(step_ms);

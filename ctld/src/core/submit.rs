@@ -134,7 +134,7 @@ impl Core {
             .map(|text| self.read_array(text))
             .transpose()?;
         let dependency = options.dependency.as_deref().map_or(Ok(None), |text| self.read_dependency(text, None))?;
-        let (begin, hold) = (options.begin, (options.hold || options.priority == Some(0)).then_some(Hold::User));
+        let (begin, hold) = (options.begin, Hold::at_submission(&options));
         let &Caller { uid, gid, .. } = caller;
         let mut spec = Spec {
             kind,
