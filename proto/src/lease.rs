@@ -25,6 +25,8 @@ message! {
         pub in_touch_ms: u64,
         /// Those of the answer to its last heartbeat, if that has come.
         pub terms: Option<Terms>,
+        /// It has had a renewal, and with that the secret for other nodes' questions.
+        pub can_witness: bool,
     }
 
     /// How long a node that falls silent may go on running tasks.

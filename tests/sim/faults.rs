@@ -240,7 +240,7 @@ impl Run {
                 if world.random.one_in(2) {
                     world.isolate(outage);
                 } else {
-                    world.paused_until = world.now + outage;
+                    world.paused_until = world.paused_until.max(world.now + outage);
                 }
                 // A second fault on top could leave a node without evidence.
                 if self.gentle {
@@ -323,7 +323,8 @@ impl Run {
 
     /// Mends everything, and waits for the queue to empty.
     fn heal(&mut self) {
-        self.world.run_to(self.world.now.max(self.world.paused_until));
+        let hangs_end = self.world.nodes.iter().map(|node| node.hung_until).max().unwrap_or(0);
+        self.world.run_to(self.world.now.max(self.world.paused_until).max(hangs_end));
         for index in 0..self.world.nodes.len() {
             let node = &mut self.world.nodes[index];
             node.report

@@ -46,7 +46,7 @@ impl Lease {
         self.last_sent = now;
         self.confirmed_terms = terms.or(self.confirmed_terms);
         let in_touch = if terms.is_some() && self.is_in_touch(now) { now - self.in_touch_since } else { 0 };
-        Beat { sent_ms: now as u64, in_touch_ms: in_touch as u64, terms }
+        Beat { sent_ms: now as u64, in_touch_ms: in_touch as u64, terms, can_witness: self.last_renewal.is_some() }
     }
 
     pub fn renew(&mut self, now: Millis, mut renewal: Renewal) {

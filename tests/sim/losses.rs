@@ -176,6 +176,19 @@ fn a_silent_node_has_the_timeout_that_it_was_last_told() {
 }
 
 #[test]
+fn a_job_that_was_suspended_after_the_backup_goes_on() {
+    let mut world = of_nodes(2, "");
+    let id = world.submit(100, "");
+    world.disk.back_up();
+    world.act(id, JobAction::Suspend).unwrap();
+    world.crash(false);
+    world.disk.restore(true);
+    world.restart();
+    world.run_for(200);
+    assert_eq!(world.state(id), JobState::Completed);
+}
+
+#[test]
 fn reconfiguring_does_not_keep_a_dead_node_up() {
     let mut world = of_nodes(2, "");
     cut_off(&mut world, 0, 1000);

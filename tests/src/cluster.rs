@@ -215,6 +215,8 @@ impl Cluster {
             assert!(!self.has_exited("slurmctld"), "slurmctld exited");
             run(self.command("scontrol").arg("ping")).stdout.contains(" is UP")
         });
+        // It is up once it holds its port, while a query waits until it serves.
+        run(&mut self.command("sinfo"));
     }
 
     /// Kills the controller and starts another.

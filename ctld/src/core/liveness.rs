@@ -100,7 +100,7 @@ impl Core {
         let liveness = &mut self.sessions.liveness;
         liveness.doubted.remove(&node);
         liveness.contacts.insert(node, Contact { heard_ms: self.now_ms, beat, ..Contact::default() });
-        let is_new = beat.is_some() && liveness.candidates.insert(node);
+        let is_new = beat.is_some_and(|beat| beat.can_witness) && liveness.candidates.insert(node);
         // The first nodes to connect were given too few witnesses, and should not wait a heartbeat for more.
         if is_new && liveness.candidates.len() <= MOST_WITNESSES + 1 {
             for candidate in liveness.candidates.clone() {

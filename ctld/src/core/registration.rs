@@ -242,7 +242,8 @@ impl Core {
         }
         if job.state == JobState::Suspended {
             self.send(node, ToNode::Suspend(job.key()));
-        } else if run.suspended_seconds > 0 {
+        } else if steps.iter().any(|step| running.contains(&step.key)) {
+            // A state from a backup may not know that the job was suspended.
             self.send(node, ToNode::Resume(job.key()));
         }
     }

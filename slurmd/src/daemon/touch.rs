@@ -63,7 +63,7 @@ impl Touch {
         self.last_sent_ms = sent_ms;
         self.confirmed_terms = terms.or(self.confirmed_terms);
         let in_touch_ms = if terms.is_some() && self.is_in_touch() { sent_ms - self.in_touch_since_ms } else { 0 };
-        Beat { sent_ms, in_touch_ms, terms }
+        Beat { sent_ms, in_touch_ms, terms, can_witness: self.last_renewal.is_some() }
     }
 
     /// Nothing while an answer is on its way, which may bring others.

@@ -85,11 +85,14 @@ fn only_partitions_that_the_user_may_use_are_listed() {
 }
 
 #[test]
-fn writing_back_what_was_read_changes_nothing() {
+fn writing_back_what_was_read_changes_only_whose_hold_it_is() {
     let names = "'time_limit', 'nice', 'priority', 'shared', 'mail_type', 'gres', 'tres_per_job', 'min_mem_per_cpu',
                  'min_mem_per_node', 'num_tasks', 'max_nodes', 'begin_time', 'requeue', 'work_dir', 'mem_per_tres'";
     let body = format!("for _, name in ipairs({{{names}}}) do job[name] = job[name] end");
-    assert_eq!(run(&body, full()).0.unwrap(), full());
+    // Otherwise `sbatch --hold` would turn the script's hold into one that the user can lift.
+    let mut expected = full();
+    expected.options.held_by_site = true;
+    assert_eq!(run(&body, full()).0.unwrap(), expected);
 }
 
 #[test]
