@@ -44,12 +44,13 @@ pub fn check_node(node: &Node, snapshot: &Snapshot) {
         let run = snapshot.jobs.get(&key.job).filter(|job| job.key() == key).and_then(|job| job.run.as_ref());
         let has_lost_cpus =
             step.exit.signal != 0 && run.is_some_and(|run| run.suspended_seconds > 0 || run.suspended_at.is_some());
+        let is_forgotten = step.exit.signal != 0 && run.is_none() && node.has_outlived_state;
         let cpus = step
             .share
             .cpus
             .iter()
             .copied()
-            .filter(|_| step.stopped_at.is_none() && !has_lost_cpus && !step.woken_to_die);
+            .filter(|_| step.stopped_at.is_none() && !has_lost_cpus && !is_forgotten && !step.woken_to_die);
         taken.take(&node.name, cpus, step.share.devices.iter().map(|it| (it.device, it.units, it.capacity)));
     }
     if let Some((last, earlier)) = node.launched.split_last() {

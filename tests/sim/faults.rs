@@ -268,6 +268,7 @@ impl Run {
         world.run_for(outage.into());
         world.restart();
         if is_state_lost {
+            world.nodes.iter_mut().for_each(|node| node.has_outlived_state = true);
             self.has_lost_state = true;
             self.unanswered.clear();
             self.acknowledged.clear();

@@ -56,7 +56,7 @@ impl Lease {
         }
         let length = Timing::new(renewal.timeout_secs).lease_ms().map(|length| length as Millis);
         let until = length.map(|length| renewal.sent_ms as Millis + length);
-        if until.is_none_or(|until| until > now) {
+        if self.until.is_none() || until.is_none_or(|until| until > now) {
             self.until = if length == Some(self.length) { until.max(self.until) } else { until };
             self.length = length.unwrap_or(0);
         }

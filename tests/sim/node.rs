@@ -43,6 +43,8 @@ pub struct Node {
     pub port: u16,
     pub spool_id: u64,
     pub spool_path: String,
+    /// A job that a restored state takes for running may be resumed while those that displaced it are dying.
+    pub has_outlived_state: bool,
     pub lease: Lease,
     pub is_frozen: bool,
     /// Whether any task of its was ever frozen.
