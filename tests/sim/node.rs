@@ -220,7 +220,8 @@ impl Node {
     fn follow_lease(&mut self, now: Millis) {
         self.is_frozen = self.lease.has_lapsed(now);
         for step in self.running.values_mut() {
-            self.has_frozen_tasks |= self.is_frozen;
+            // A step that comes with a stale answer only waits for a fresh one.
+            self.has_frozen_tasks |= self.is_frozen && step.stopped_at.is_none() && step.started < now;
             if step.exit.signal != 0 {
                 step.ends_at = if self.is_frozen { now } else { step.ends_at };
             } else if step.suspended || self.is_frozen {
