@@ -94,3 +94,19 @@ fn an_srun_within_a_job_is_told_that_its_node_has_vanished() {
     assert!(cluster.read("log/srun.out").contains("the controller has lost touch with the node"));
     cluster.write("work/go.0", "");
 }
+
+#[test]
+fn a_job_that_loses_a_node_while_the_controller_is_away_does_not_fail_by_itself() {
+    let Some(mut cluster) = start("SlurmdTimeout=8\nMessageTimeout=8") else { return };
+    let (login, head) = (enter(&cluster, "login"), enter(&cluster, "head"));
+    cluster.out(&format!("{login} sbatch -N2 -w n[1-2] -J job -o /dev/null --wrap 'srun task'"));
+    await_lines(&cluster, "runs", 2);
+
+    cluster.kill("head");
+    plug(&cluster, "n2", false);
+    // Longer than an srun on a login host bears a silent node.
+    cluster.out("sleep 20");
+    cluster.spawn("head", &format!("{head}slurmctld -D").split(' ').collect::<Vec<_>>());
+    cluster.await_out(&format!("{login} sacct -nXDP --name job -o State"), "NODE_FAIL\nPENDING");
+    cluster.write("work/go.0", "");
+}
