@@ -1,4 +1,4 @@
-//! Times sacct on a large history, and sbatch beside it: `cargo bench --bench history [-- JOBS]`.
+//! Times sacct on a large history, and sbatch beside it: `cargo bench -p trestle-tests --bench history [-- JOBS]`.
 //!
 //! The history is a year of finished jobs from 200 users, each with a batch step and an srun step. Every time is that of
 //! a whole command, from its start to its exit. The status is 1 if a target is missed.
