@@ -1,4 +1,5 @@
-//! The real controller and store under modelled nodes: `cargo bench -p trestle-tests --bench scale [-- NODES JOBS [distinct]]`.
+//! The real controller and store under modelled nodes:
+//! `cargo bench -p trestle-tests --bench scale [-- NODES JOBS [distinct]]`.
 //!
 //! Nodes have 8 GPUs and jobs ask for one, so eight jobs a node run and JOBS more wait. Backfill and fair-share are on.
 //! With `distinct`, no two jobs ask for the same memory. Compare the CPU per event with that of a run a tenth the size.
