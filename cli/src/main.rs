@@ -1,11 +1,11 @@
-//! The program's entry. With glibc, `start` provides it.
+//! The program's entry.
 
-#![cfg_attr(target_env = "gnu", no_main)]
+use std::process::ExitCode;
 
-#[cfg(target_env = "gnu")]
-mod start;
+/// With a long queue, glibc's allocator takes half of the controller's time.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-#[cfg(not(target_env = "gnu"))]
-fn main() -> std::process::ExitCode {
+fn main() -> ExitCode {
     trestle::run().into()
 }
