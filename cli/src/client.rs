@@ -12,9 +12,9 @@ use std::time::{Duration, Instant};
 use conf::ClientConfig;
 use nix::unistd::{getegid, geteuid};
 use proto::control::{self, Event, JobAction, Verb};
-use proto::service::{find_user, short_hostname};
 use proto::transport::{self, Auth, Backoff, Channel, Dialer, Key, Label, Munge, Opening, local};
 use proto::{Code, Refusal, Request, Response, Wire};
+use service::{find_user, short_hostname};
 
 use crate::failure::{self, Failure};
 

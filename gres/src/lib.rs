@@ -4,8 +4,10 @@
 //! of one of its [`Sharing`]s. Everything outside [`backend`] is pure.
 
 mod attribute;
+#[cfg(feature = "backends")]
 pub mod backend;
 mod bind;
+#[cfg(feature = "backends")]
 pub mod discovery;
 mod error;
 mod frequency;

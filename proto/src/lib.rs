@@ -16,12 +16,10 @@ pub mod lease;
 pub mod node;
 pub mod query;
 mod resources;
-pub mod service;
 mod step;
 pub mod stream;
+#[cfg(feature = "transport")]
 pub mod transport;
-
-use serde::{Deserialize, Serialize};
 
 pub use environment::Environment;
 pub use error::{Code, Refusal};
@@ -31,6 +29,7 @@ pub use job::{
     WouldStart,
 };
 pub use resources::Resources;
+use serde::{Deserialize, Serialize};
 pub use step::{Spread, StepGrant, StepNode, StepRequest, TaskUsage, Usage};
 
 /// The Slurm release whose commands, output and files Trestle follows.

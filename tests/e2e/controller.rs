@@ -119,7 +119,7 @@ fn a_node_joins_a_controller_whose_state_was_reset() {
 fn with_backup() -> Cluster {
     let mut cluster =
         Cluster::builder().layout("tiny").conf("SlurmctldHost=spare(127.0.0.2)\nMessageTimeout=60").start();
-    let host = proto::service::short_hostname();
+    let host = service::short_hostname();
     let conf = cluster
         .read("etc/slurm.conf")
         .replace(&format!("={host}("), "=first(")

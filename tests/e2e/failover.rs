@@ -48,7 +48,7 @@ pub fn naming(socket_folder: &str) -> String {
 /// On 127.0.0.2, with files in `spare` that make this host the second of the two. With PostgreSQL it shares no folder.
 fn start_backup(cluster: &mut Cluster) {
     cluster.out("cp -a $LAB_ROOT/etc $LAB_ROOT/spare");
-    let host = proto::service::short_hostname();
+    let host = service::short_hostname();
     let conf = cluster.read("etc/slurm.conf").replace(&format!("={host}("), "=first(");
     let mut conf = conf.replace("=spare(", &format!("={host}(")).replace("/slurmctld.", "/backup.");
     if cluster.path("etc/trestle.toml").exists() {

@@ -2,9 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use ctld::core::Millis;
-use ctld::model::{Job, Snapshot};
 use proto::{JobKey, JobState, StepId};
+use trestle_core::{Job, Millis, Snapshot};
 
 use crate::node::Node;
 

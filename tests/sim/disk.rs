@@ -5,10 +5,12 @@ use std::fs::File;
 use std::sync::Arc;
 
 use conf::Config;
-use ctld::model::{Array, Hold, Job, Reservation, Service, Snapshot, Step};
-use ctld::store::{self, Change, PartitionEdits, Saved, SavedJob, SavedNode, Source, Store};
+use ctld::store::{self, Source, Store};
 use proto::{JobId, JobKey, JobState, StepKey};
 use tempfile::TempDir;
+use trestle_core::{
+    Array, Change, Hold, Job, PartitionEdits, Reservation, Saved, SavedJob, SavedNode, Service, Snapshot, Step,
+};
 
 const BACKUP: &str = "backup";
 

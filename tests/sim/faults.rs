@@ -6,12 +6,12 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use conf::Config;
-use ctld::core::{ClientId, Input, Millis};
 use proto::accounting::Entity::{Account, Qos, User};
 use proto::control::{Entity, JobAction, Reply, Request, Verb};
 use proto::device::Health;
 use proto::node::FromNode;
 use proto::{JobId, JobState, Resources, Response, StepId, StepRequest, Submission};
+use trestle_core::{ClientId, Input, Millis};
 
 use crate::checker::{GPUS_IN_ALL, GPUS_PER_USER, LIMITED_QOS};
 use crate::disk::Disk;

@@ -1,7 +1,7 @@
 //! A modelled node's lease: what its daemon and supervisors know of the controller, and when they freeze.
 
-use ctld::core::Millis;
 use proto::lease::{Beat, Renewal, Terms, Timing};
+use trestle_core::Millis;
 
 #[derive(Default)]
 pub struct Lease {

@@ -193,7 +193,7 @@ fn reconfiguring_does_not_keep_a_dead_node_up() {
     let mut world = of_nodes(2, "");
     cut_off(&mut world, 0, 1000);
     for _ in 0..5 {
-        world.send(ctld::core::Input::Reconfigure { client: None, config: world.config.clone() });
+        world.send(trestle_core::Input::Reconfigure { client: None, config: world.config.clone() });
         world.run_for(10);
     }
     assert!(world.snapshot.nodes[0].is_down());

@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use conf::{Config, NodeConfig};
-use ctld::core::{Millis, SessionId};
 use proto::device::{DeviceReport, Hardware, NodeReport};
 use proto::node::{FromNode, Registration, Share, StartStep, StepEnd, ToNode};
 use proto::{Exit, JobKey, StepKey};
+use trestle_core::{Millis, SessionId};
 
 use crate::lease::Lease;
 

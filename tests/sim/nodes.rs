@@ -1,11 +1,11 @@
 //! Nodes that sleep, join, fail and come back.
 
-use ctld::core::PowerProgram::{Resume, ResumeFail, Suspend};
-use ctld::model::Power;
 use proto::JobState;
 use proto::control::{Entity, Verb};
 use proto::device::Health;
 use proto::node::FromNode;
+use trestle_core::Power;
+use trestle_core::PowerProgram::{Resume, ResumeFail, Suspend};
 
 use crate::node::Node;
 use crate::users::{cluster, job};

@@ -3,12 +3,10 @@
 use std::sync::Arc;
 
 use conf::Config;
-use ctld::core::{ClientId, Input};
-use ctld::model::Job;
-use ctld::store::Payload;
 use proto::accounting::{self, Change, Edit};
 use proto::control::{Entity, JobAction, Reply, Request, Target, Verb};
 use proto::{Batch, Caller, Component, JobId, JobOptions, JobState, Refusal, Resources, Response, Submission};
+use trestle_core::{ClientId, Input, Job, Payload};
 
 use crate::disk::Disk;
 use crate::world::World;

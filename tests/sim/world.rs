@@ -4,11 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 
 use conf::Config;
-use ctld::core::{ClientId, Core, Effect, HookKind, Input, Millis, Output, PowerProgram, SessionId};
-use ctld::model::Snapshot;
 use proto::lease::{Testimony, Timing};
 use proto::node::{FromNode, ToNode};
 use proto::{JobKey, Response};
+use trestle_core::{ClientId, Core, Effect, HookKind, Input, Millis, Output, PowerProgram, SessionId, Snapshot};
 
 use crate::checker;
 use crate::disk::Disk;
@@ -253,7 +252,7 @@ impl World {
                 std::mem::take(&mut output.effects).into_iter().for_each(|effect| self.perform(effect))
             }
             Some(Bug::StepsNotStored) => {
-                output.changes.retain(|change| !matches!(change, ctld::store::Change::Step(_)))
+                output.changes.retain(|change| !matches!(change, trestle_core::Change::Step(_)))
             }
             _ => {}
         }

@@ -14,11 +14,11 @@ use ctld::history::json::TresIds;
 use nix::unistd::{Uid, User};
 use proto::accounting::{Entity, JobPage, JobQuery, JobSelector, Listing, Reply, Request};
 use proto::{Response, StepId, Time};
+pub(crate) use sacct::HistorySearch;
 
 use crate::client::Client;
 use crate::command::Command;
 use crate::failure::Failure;
-pub(crate) use sacct::HistorySearch;
 
 pub(crate) const COMMANDS: &[Command] = &[
     sacct::COMMAND,
@@ -76,7 +76,7 @@ fn selectors(text: &str) -> Result<Vec<JobSelector>, Failure> {
         return Ok(vec![JobSelector { task: Some(task), ..whole }]);
     }
     let tasks = tasks.trim_matches(['[', ']']).split('%').next().unwrap_or_default();
-    let tasks = ctld::model::TaskSet::parse(tasks, 4_000_001).map_err(|_| bad())?;
+    let tasks = trestle_core::TaskSet::parse(tasks, 4_000_001).map_err(|_| bad())?;
     Ok(tasks.iter().map(|task| JobSelector { task: Some(task), ..whole }).collect())
 }
 

@@ -306,7 +306,7 @@ impl Reshape {
             job.truncate(from, to, now);
         }
         let folded = job.array_pending.as_deref().filter(|_| self.unfolds).and_then(|text| text.split('%').next());
-        match folded.and_then(|text| ctld::model::TaskSet::parse(text, u32::MAX).ok()) {
+        match folded.and_then(|text| trestle_core::TaskSet::parse(text, u32::MAX).ok()) {
             Some(tasks) => tasks
                 .iter()
                 .map(|task| JobRecord { array_task: Some(task), array_pending: None, ..job.clone() })

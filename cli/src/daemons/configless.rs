@@ -7,8 +7,8 @@ use std::path::{Component, Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use conf::ClientConfig;
-use proto::service::find_user;
 use proto::transport::{self, Auth, Backoff, ConfigFiles, Dialer, Key, Munge, Opening};
+use service::find_user;
 
 use super::{absolute, configuration_path};
 use crate::failure::{self, Failure};

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 
 use ctld::daemon::Logging;
 use nix::errno::Errno;
-use proto::service::{Startup, log};
+use service::{Startup, log};
 
 use crate::command::{Command, Outcome};
 use crate::failure::{self, Failure};

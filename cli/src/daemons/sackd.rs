@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use conf::{Auth, ClientConfig, LogLevel};
 use ctld::daemon::Logging;
-use proto::service::{self, PidFile, Startup, log};
 use proto::transport::{Dialer, forward, local};
+use service::{PidFile, Startup, log};
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::configless::{self, Source};

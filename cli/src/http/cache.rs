@@ -6,9 +6,9 @@ use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, Instant};
 
 use conf::Config;
-use ctld::model::Snapshot;
 use hyper::body::Bytes;
 use nix::time::{ClockId, clock_gettime};
+use trestle_core::Snapshot;
 
 use super::answer::Problem;
 use super::lock;

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use ctld::policy::TresName;
 use ctld::view::glance::{GpuGlance, GpuStatus, NodeGlance};
 use proto::JobState;
 use proto::query::{BaseState, NodeFlag};
+use trestle_core::accounts::TresName;
 
 use super::Visit;
 use super::answer::Problem;

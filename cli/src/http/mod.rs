@@ -15,14 +15,13 @@ mod series;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use answer::Problem;
 use ctld::daemon::Portal;
-use ctld::model::Snapshot;
 use ctld::view::glance::Glance;
+pub(crate) use listen::Listener;
 use proto::{Caller, Refusal, Time};
 use tokio::sync::Semaphore;
-
-use answer::Problem;
-pub(crate) use listen::Listener;
+use trestle_core::Snapshot;
 
 /// The uid of a visitor without a token. No user has it.
 const ANONYMOUS: u32 = u32::MAX;

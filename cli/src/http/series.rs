@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use ctld::model::Snapshot;
 use ctld::view::glance::live_use;
 use proto::{JobId, JobKey, Time};
 use serde_json::{Value, json};
+use trestle_core::Snapshot;
 
 /// When a job has this many points, each pair becomes one, so that they always cover all of its run.
 const MOST_POINTS: usize = 120;

@@ -58,7 +58,7 @@ pub(super) fn label(target: &Target) -> String {
 
 /// A user's name or number. A number needs no entry in the user database.
 pub(super) fn uid(user: &str) -> Option<u32> {
-    whole(user).or_else(|| proto::service::find_user(user).ok().map(|user| user.uid.as_raw()))
+    whole(user).or_else(|| service::find_user(user).ok().map(|user| user.uid.as_raw()))
 }
 
 pub(super) fn own_uid() -> u32 {

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use conf::Config;
 use ctld::store::{self, Restored, Source, StoreError};
 use proto::control::{self, Reply};
-use proto::{Request, Response, service};
+use proto::{Request, Response};
 
 use crate::client::Client;
 use crate::command::{Command, Outcome, print};

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use nix::time::{ClockId, clock_gettime};
+use trestle_core::Millis;
 
 use super::now;
-use crate::core::Millis;
 
 /// Less than this is rounding, or a clock that is being slewed.
 const LEAST_STEP_MS: Millis = 1000;

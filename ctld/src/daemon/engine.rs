@@ -9,12 +9,11 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use proto::Refusal;
+use trestle_core::{Core, Input, Millis, Saved};
 
 use super::clock::Clock;
 use super::writer::{self, Batch, Writer};
 use super::{Ending, Hub, Message, now};
-use crate::core::{Core, Input, Millis};
-use crate::store::Saved;
 
 /// How many inputs are taken between two slices of scheduling.
 const INPUTS_PER_TURN: usize = 256;

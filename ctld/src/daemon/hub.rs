@@ -8,11 +8,10 @@ use arc_swap::ArcSwap;
 use proto::Refusal;
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+use trestle_core::{Input, Saved, Snapshot};
 
-use crate::core::Input;
-use crate::model::Snapshot;
 use crate::net::Routes;
-use crate::store::{Reader, Saved};
+use crate::store::Reader;
 
 /// What the core's thread is sent. The queue has no bound of its own, because every sender has one.
 pub(crate) enum Message {

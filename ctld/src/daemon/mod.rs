@@ -16,19 +16,19 @@ use std::sync::{Arc, Mutex, mpsc};
 use std::time::Duration;
 
 use conf::Config;
-use proto::service::{self, PidFile, Startup, log};
+pub(crate) use hub::{Ending, Hub, Message};
 use proto::transport::{Dialer, local};
+pub(crate) use reconfigure::reconfigure;
+use service::{PidFile, Startup, log};
+use succession::Succession;
 use tokio::runtime::{Builder, Runtime};
 use tokio::signal::unix::{Signal, SignalKind, signal};
+use trestle_core::{Core, Millis};
 
-use crate::core::{Core, Millis};
 use crate::hooks::{Dues, Programs, SubmitScript};
 pub use crate::net::Portal;
 use crate::net::{self, Server};
 use crate::store::Store;
-pub(crate) use hub::{Ending, Hub, Message};
-pub(crate) use reconfigure::reconfigure;
-use succession::Succession;
 
 /// How long the last replies get to leave.
 const FAREWELL: Duration = Duration::from_secs(1);

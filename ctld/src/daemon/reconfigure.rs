@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use conf::Config;
 use proto::Refusal;
+use trestle_core::{ClientId, Input};
 
-use crate::core::{ClientId, Input};
 use crate::net::Server;
 
 /// Hands the new configuration to the core, which answers the client. After a refusal the old one stays in force.

@@ -31,7 +31,7 @@ pub(super) struct Succession {
 impl Succession {
     pub fn of(config: &Config) -> Result<Self, String> {
         let controllers = &config.client.controllers;
-        let host = proto::service::short_hostname();
+        let host = service::short_hostname();
         let is_named = |controller: &Controller| {
             controller.host.split('.').next().is_some_and(|name| name.eq_ignore_ascii_case(&host))
         };

@@ -8,12 +8,11 @@ use std::time::{Duration, Instant};
 use proto::node::{FromNode, StartStep, StepEnd, ToNode};
 use proto::{Code, Exit, JobId, Refusal, StepKey};
 use tracing::Level;
+use trestle_core::{Change, Effect, HookKind, Input, Output, SessionId, Snapshot};
 
 use super::{Ending, Hub, Message};
-use crate::core::{Effect, HookKind, Input, Output, SessionId};
 use crate::hooks::{Dues, Programs};
-use crate::model::Snapshot;
-use crate::store::{Change, Store, StoreError};
+use crate::store::{Store, StoreError};
 
 /// A full disk stays full for a while, and each try costs a reading of the whole state.
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(500);
@@ -130,7 +129,7 @@ impl Writer {
                     return self.step_aside(&deposed);
                 }
                 // The core is ahead of the disk and cannot be brought back, so no later batch may be written.
-                proto::service::log::fatal(&error);
+                service::log::fatal(&error);
                 std::process::exit(1);
             }
         }

@@ -3,10 +3,10 @@
 use conf::Config;
 use proto::accounting::{Consumption, JobRecord, StepRecord};
 use proto::{Exit, JobState, Usage};
+use trestle_core::accounts::TresName;
+use trestle_core::{Job, Step, Tasks};
 
 use super::measure;
-use crate::model::{Job, Step, Tasks};
-use crate::policy::TresName;
 
 /// Slurm marks a kill for memory with a signal number of its own.
 fn shown_exit(state: JobState, exit: Exit) -> Exit {

@@ -6,12 +6,12 @@ use imbl::Vector;
 use proto::accounting::{Event, EventPage, LogQuery, node_state};
 use proto::{Refusal, Time};
 use rusqlite::{Connection, OptionalExtension, Result};
+use trestle_core::accounts::Tres;
+use trestle_core::{Node, Power, Service};
 
 use super::stored::Kept;
 use super::tables::{self, OPEN};
 use super::{Asker, unreadable};
-use crate::model::{Node, Power, Service};
-use crate::policy::Tres;
 
 /// What stands in the column `node` for the whole cluster.
 const CLUSTER: &str = "";

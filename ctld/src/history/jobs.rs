@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use proto::accounting::{Cursor, JobPage, JobQuery, JobRecord, JobSelector, StepRecord};
 use proto::{Bytes, JobId, JobState, Refusal};
 use rusqlite::{Connection, Result};
+use trestle_core::{Job, TaskSet};
 
 use super::describe::{consumed, job_record, step_record};
 use super::filter::Filter;
 use super::tables::{self, FOLDED, KEY_COLUMNS, Key};
 use super::{Asker, unreadable};
-use crate::model::{Job, TaskSet};
 use crate::store::payload_of;
 
 /// A page ends once it holds about this many bytes, which keeps its transaction short and its frame small.

@@ -22,17 +22,15 @@ mod transactions;
 mod usage;
 mod waits;
 
-use proto::accounting::{Reply, Request, Shares};
-use proto::{Caller, Code, Refusal, Response, Time};
-
-pub use entry::{Entry, record};
+pub use entry::record;
 pub use measures::measure;
 pub use outages::{forget_node, record_node};
+use proto::accounting::{Reply, Request, Shares};
+use proto::{Caller, Code, Refusal, Response, Time};
 pub use row::{Figure, Reading, Row, amount_of, count_of};
 pub use tables::{import, migrate, purge, record_job, record_step};
-pub use waits::Wait;
+use trestle_core::Snapshot;
 
-use crate::model::Snapshot;
 use crate::store::{Reader, StoreError};
 
 /// One request's view of the cluster.

@@ -7,12 +7,12 @@ use imbl::Vector;
 use proto::Time;
 use proto::accounting::TresCounts;
 use rusqlite::{Connection, OptionalExtension, Result};
+use trestle_core::Node;
+use trestle_core::accounts::{Tres, TresName};
 
 use super::events;
 use super::stored::Kept;
 use super::tables::OPEN;
-use crate::model::Node;
-use crate::policy::{Tres, TresName};
 
 pub(super) struct Outage {
     pub tres: TresCounts,

@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 
 use proto::Time;
-
-use crate::policy::{Tres, TresName};
+use trestle_core::accounts::{Tres, TresName};
 
 /// Waiting jobs are set against the idle time of their own hour, so that a busy day does not explain a quiet one.
 const HOUR: Time = 3600;

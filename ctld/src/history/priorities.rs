@@ -2,9 +2,9 @@
 
 use proto::Refusal;
 use proto::accounting::{PriorityPage, PriorityQuery, PriorityRow};
+use trestle_core::{Job, Partition};
 
 use super::Asker;
-use crate::model::{Job, Partition};
 
 const PAGE_ROWS: usize = 20_000;
 

@@ -8,10 +8,10 @@ use proto::accounting::{JobRecord, LogQuery, StepRecord};
 use proto::{JobId, Time};
 use rusqlite::{Connection, OptionalExtension, Result, Row, params};
 use sha2::{Digest, Sha256};
+use trestle_core::{Job, Step};
 
 use super::describe::{job_record, step_record};
 use super::stored::{Kept, step_number};
-use crate::model::{Job, Step};
 use crate::store::payload_of;
 
 /// The `task` of a record that stands for several of an array's tasks.

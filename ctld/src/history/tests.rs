@@ -6,10 +6,10 @@ use proto::accounting::{
 };
 use proto::{JobState, StepId};
 use rusqlite::Connection;
+use trestle_core::Core;
+use trestle_core::accounts::Tres;
 
 use super::*;
-use crate::core::Core;
-use crate::policy::Tres;
 use crate::store::Store;
 
 const DAY: Time = 86_400;
@@ -229,7 +229,11 @@ fn a_period_that_is_not_over_gives_a_running_job_no_end() {
 fn each_period_is_reported_at_the_size_that_the_cluster_had() {
     let history = History::of(config("", ""), [job(1, 1, 1)], |connection, _| {
         for (cpus, day) in [(4, 2), (4, 3), (7, 5), (10, 5)] {
-            record(connection, &Entry::Cluster(Default::default(), Tres::of(cpus, 0, 0), day * DAY)).unwrap();
+            record(
+                connection,
+                &trestle_core::HistoryEntry::Cluster(Default::default(), Tres::of(cpus, 0, 0), day * DAY),
+            )
+            .unwrap();
         }
     });
     let cpu_days = |start, end| count_of(&history.usage(start * DAY, end * DAY).capacity, "cpu") / DAY as u64;
@@ -246,7 +250,7 @@ fn tasks_plan_only_the_room_that_their_arrays_limit_leaves() {
     });
     let history = History::of(config("", ""), in_turn, |connection, _| {
         for (most, seconds) in [(Some(1), 0), (Some(2), 3600), (None, 3 * 3600)] {
-            record(connection, &Entry::Throttle(10, most, 3 * DAY + seconds)).unwrap();
+            record(connection, &trestle_core::HistoryEntry::Throttle(10, most, 3 * DAY + seconds)).unwrap();
         }
     });
     assert_eq!(count_of(&history.usage(3 * DAY, 4 * DAY).planned, "cpu"), 2 * 3600);
@@ -257,7 +261,7 @@ fn pages_list_every_transaction_once() {
     let history = History::of(config("", ""), [], |connection, _| {
         for time in 1..=5 {
             let transaction = Transaction { time, info: "x".repeat(600_000), ..Transaction::default() };
-            record(connection, &Entry::Transaction(transaction)).unwrap();
+            record(connection, &trestle_core::HistoryEntry::Transaction(transaction)).unwrap();
         }
     });
     let (mut pages, mut next) = (Vec::new(), Some(0));

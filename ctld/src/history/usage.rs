@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 
 use proto::Time;
 use proto::accounting::{Event, JobRecord, UsageQuery, UsageReport, UsageRow};
+use trestle_core::accounts::{Tres, TresName};
+use trestle_core::{TaskSet, Wait};
 
 use super::describe::consumed;
 use super::stored::Kept;
 use super::tables::{self, FOLDED, Key};
-use super::waits::{Demand, Wait};
+use super::waits::Demand;
 use super::{Asker, events, outages};
-use crate::model::TaskSet;
-use crate::policy::{Tres, TresName};
 use crate::store::StoreError;
 
 fn add_scaled(sum: &mut Tres, tres: &Tres, seconds: Time) {

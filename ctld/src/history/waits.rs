@@ -7,32 +7,12 @@ use std::collections::BTreeMap;
 use proto::accounting::TresAmounts;
 use proto::{JobId, Time};
 use rusqlite::{Connection, Result};
+use trestle_core::Wait;
+use trestle_core::accounts::Tres;
 
 use super::planned::Planned;
 use super::stored::Kept;
 use super::tables::OPEN;
-use crate::model::Job;
-use crate::policy::Tres;
-
-/// A time in which a job, or some tasks of an array, were eligible and had not started.
-#[derive(Debug)]
-pub struct Wait {
-    pub(super) array: Option<JobId>,
-    pub(super) jobs: u32,
-    /// What each of them asked for.
-    pub(super) tres: Tres,
-    pub(super) from: Time,
-    pub(super) until: Time,
-}
-
-impl Wait {
-    /// The present wait of a pending job, if it has lasted any time.
-    pub fn of(job: &Job, now: Time) -> Option<Self> {
-        let from = job.eligible.filter(|&from| from < now)?;
-        let array = job.array.as_ref().map(|part| part.id);
-        Some(Self { array, jobs: job.task_count(), tres: Tres::clone(&job.requested), from, until: now })
-    }
-}
 
 pub(super) fn record(connection: &Connection, wait: &Wait) -> Result<()> {
     let row = (wait.until, wait.from, wait.array, wait.jobs, wait.tres.to_amounts().encode()?);

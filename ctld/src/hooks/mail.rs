@@ -2,9 +2,9 @@
 
 use conf::units::format_seconds;
 use proto::{JobState, Time};
+use trestle_core::{Array, Job, Snapshot};
 
 use super::{Environment, variable};
-use crate::model::{Array, Job, Snapshot};
 
 pub(super) struct Letter {
     pub subject: String,

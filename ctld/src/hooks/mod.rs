@@ -11,16 +11,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use conf::Config;
-use proto::{Bytes, Exit};
-use tokio::runtime::Handle;
-use tokio::sync::Semaphore;
-
-use crate::core::{HookKind, Input, PowerProgram};
-use crate::daemon::Hub;
-use crate::model::Job;
 pub(crate) use lua::SubmitScript;
 pub(crate) use owed::Dues;
 use program::Program;
+use proto::{Bytes, Exit};
+use tokio::runtime::Handle;
+use tokio::sync::Semaphore;
+use trestle_core::{HookKind, Input, Job, PowerProgram};
+
+use crate::daemon::Hub;
 
 const HOOKS_AT_ONCE: usize = 256;
 

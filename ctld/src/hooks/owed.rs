@@ -6,14 +6,12 @@ use std::time::Duration;
 
 use tokio::runtime::Handle;
 use tokio::sync::{RwLock, Semaphore, watch};
+use trestle_core::{Effect, HookKind, Mail, Owed, Snapshot};
 
 use super::mail::Letter;
 use super::program::Program;
 use super::{HOOKS_AT_ONCE, job_variables, outcome_variables, run_job_hook};
-use crate::core::{Effect, HookKind};
 use crate::daemon::{Hub, now};
-use crate::model::Snapshot;
-use crate::store::{Mail, Owed};
 
 const MAILS_AT_ONCE: usize = 16;
 const MAIL_TIME_LIMIT: Duration = Duration::from_secs(120);

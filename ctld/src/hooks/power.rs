@@ -9,10 +9,9 @@ use std::sync::Arc;
 
 use conf::hostlist;
 use serde_json::json;
+use trestle_core::{PowerProgram, Snapshot};
 
 use super::program::Program;
-use crate::core::PowerProgram;
-use crate::model::Snapshot;
 
 /// The core times the nodes, not the program, which may go on for as long as they take.
 pub(super) async fn run(snapshot: Arc<Snapshot>, program: PowerProgram, nodelist: String) {

@@ -8,12 +8,12 @@ use proto::control::{self, Event, JobAction};
 use proto::transport::{self, Error, Link, MAX_VALUES, UNREACHABLE, Writer, count_values};
 use proto::{Caller, Code, JobKind, Refusal, Request, Response, Wire, accounting};
 use tokio::sync::SemaphorePermit;
+use trestle_core::{ClientId, Input};
 
 use super::backup::Backup;
 use super::routes::Outbox;
 use super::users::User;
 use super::{Server, queries, submit, tokens};
-use crate::core::{ClientId, Input};
 use crate::daemon::reconfigure;
 
 /// How long a command may leave its replies unread.

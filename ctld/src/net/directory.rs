@@ -13,13 +13,12 @@ use proto::control::{Entity, JobAction, Request, Settings, Target};
 use proto::{Caller, Refusal};
 use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
+use trestle_core::accounts::{Finding, Person, canonical_key};
+use trestle_core::{Input, Snapshot};
 
 use super::cache::{Cache, PATIENCE};
 use super::{lookups, off_thread};
-use crate::core::Input;
 use crate::daemon::Hub;
-use crate::model::Snapshot;
-use crate::policy::{Finding, Person, canonical_key};
 
 /// How long a user's groups are believed, unless GroupUpdateTime is shorter.
 const LONGEST_LIFE: Duration = Duration::from_secs(60);

@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use nix::ifaddrs::getifaddrs;
 use nix::sys::socket::SockaddrStorage;
-use proto::service::short_hostname;
+use service::short_hostname;
+use trestle_core::{Snapshot, short_name};
 
 use super::cache::Cache;
-use crate::model::{Snapshot, short_name};
 
 const LIFE: Duration = Duration::from_secs(60);
 /// A name that did not lead to the address may have met a passing fault of DNS.

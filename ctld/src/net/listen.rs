@@ -9,8 +9,8 @@ use std::time::Duration;
 
 use conf::Config;
 use nix::sys::socket::{self, AddressFamily, Backlog, SockFlag, SockType, SockaddrStorage, setsockopt, sockopt};
-use proto::service::short_hostname;
 use proto::transport::{self, Channel, Dialer, Error, Link, Opening, Peer, local};
+use service::short_hostname;
 use tokio::sync::oneshot;
 use tokio::task::JoinSet;
 use tokio::time::timeout;

@@ -7,8 +7,7 @@ use std::ffi::CString;
 
 use nix::errno::Errno;
 use nix::unistd::{Gid, Group, Uid, User, getgrouplist};
-
-use crate::policy::{Finding, Identities, Ledger, Person};
+use trestle_core::accounts::{Finding, Identities, Ledger, Person};
 
 /// Some sources say "not found" with an error.
 fn entry<T>(found: nix::Result<Option<T>>) -> nix::Result<Option<T>> {

@@ -7,9 +7,9 @@ use std::time::Duration;
 use proto::Wire;
 use proto::node::{FromNode, ToNode};
 use proto::transport::{Error, Link, Result};
+use trestle_core::{Input, SessionId};
 
 use super::Server;
-use crate::core::{Input, SessionId};
 use crate::daemon::Message;
 
 /// Past this many unwritten bytes, further messages wait in the outbox.

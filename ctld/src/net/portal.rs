@@ -5,9 +5,9 @@ use std::sync::{Arc, PoisonError, RwLock, mpsc};
 use proto::transport::UNREACHABLE;
 use proto::{Caller, Code, Refusal, Request, Response, Wire, accounting};
 use tokio::runtime::Handle;
+use trestle_core::Snapshot;
 
 use super::{Server, command, tokens};
-use crate::model::Snapshot;
 
 /// Refuses with [`Code::Unavailable`] while this controller is not the one that serves.
 #[derive(Clone, Default)]

@@ -6,10 +6,10 @@ use std::sync::atomic::Ordering;
 use proto::query::{Reply, Request};
 use proto::{Caller, Refusal, Response, Time, Wire, accounting};
 use tokio::sync::SemaphorePermit;
+use trestle_core::Snapshot;
 
 use super::users::User;
 use super::{Server, off_thread};
-use crate::model::Snapshot;
 
 /// Describing this many jobs or nodes takes about as long as handing the work to another thread.
 const FEW: usize = 64;

@@ -5,11 +5,10 @@ use std::sync::Arc;
 use conf::Config;
 use proto::control::{JobAction, Request, Settings, Target};
 use proto::{Batch, Bytes, Caller, Component, JobOptions, Refusal, Submission};
+use trestle_core::{Payload, job_key};
 
 use super::users::User;
 use super::{Server, off_thread};
-use crate::core::job_key;
-use crate::store::Payload;
 
 /// For a job's environment and its script's arguments together; Linux could not start a program with more.
 const MAX_ENVIRONMENT: usize = 6 << 20;

@@ -8,14 +8,14 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD as BASE64;
-use proto::service::short_hostname;
 use proto::transport::NOT_AUTHENTIC;
 use proto::{Caller, Refusal, Time};
 use ring::hmac;
 use serde_json::{Value, json};
+use service::short_hostname;
+use trestle_core::Snapshot;
 
 use super::{Server, off_thread};
-use crate::model::Snapshot;
 
 const OWN_KEY_FILE: &str = "trestle.token-key";
 const SLURMS_KEY_FILE: &str = "jwt_hs256.key";

@@ -6,10 +6,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use proto::JobId;
 use rusqlite::{Connection, Result};
+use trestle_core::{Placement, SavedJob, Spec, SpecParts};
 
-use super::SavedJob;
 use super::record::{JobRecord, PlacementRecord, decode_bytes, unreadable};
-use crate::model::{Placement, Spec, SpecParts};
 
 const CHUNK_BYTES: usize = 64 << 10;
 const MOST_DECODERS: usize = 4;

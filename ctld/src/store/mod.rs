@@ -26,56 +26,22 @@ mod write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use conf::Config;
-use proto::{Batch, JobId, StepKey};
-use rusqlite::Connection;
-
 pub use archive::{Restored, Unknown, move_to_postgres, restore};
 pub use checksum::{seal, unseal};
 use folder::Folder;
 pub use inspect::inspect;
-pub use payload::{Payload, payload_of};
+pub use payload::payload_of;
 pub(crate) use postgres::{Attempt, Candidate, Tenure};
+use proto::{Batch, JobId};
 pub use reader::Reader;
 pub(crate) use receipt::Receipt;
-pub use saved::{Mail, Owed, PartitionEdits, Saved, SavedJob, SavedNode};
+use rusqlite::Connection;
 pub use staged::Source;
 use tables::{Head, Writes};
-
-use crate::history;
-use crate::model::{Array, Job, Node, NodeName, Placement, Reservation, Step};
+use trestle_core::{Change, Owed, Saved};
 
 /// The state's file in StateSaveLocation.
 pub(crate) const DATABASE: &str = "trestle.db";
-
-/// One thing to write. A batch of them is committed whole or not at all.
-#[derive(Debug)]
-pub enum Change {
-    NextJobId(JobId),
-    Job(Arc<Job>),
-    /// Written once, at the start, because it can be large.
-    Placement(JobId, Arc<Placement>),
-    JobGone(JobId),
-    Payload(JobId, Arc<Payload>),
-    PayloadGone(JobId),
-    Array(Array),
-    ArrayGone(JobId),
-    Step(Arc<Step>),
-    StepGone(StepKey),
-    Node(Arc<Node>),
-    NodeGone(NodeName),
-    Reservation(Arc<Reservation>),
-    ReservationGone(String),
-    Partitions(Vec<PartitionEdits>),
-    /// A row of the accounts' ledger, or its removal.
-    Ledger(String, Option<Vec<u8>>),
-    Owed(Arc<Owed>),
-    OwedGone(u64),
-    /// Entries for the history.
-    AttemptEnded(Arc<Job>, Arc<Config>),
-    StepEnded(Arc<Job>, Arc<Step>),
-    History(history::Entry),
-}
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {

@@ -5,25 +5,11 @@ use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OptionalExtension, params};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
-use sha2::{Digest, Sha256};
+use trestle_core::{Blob, Payload};
 
 use super::checksum;
 use super::record::{decode, encode, unreadable};
 use super::tables::{PAYLOADS, Writes, number};
-
-/// What a batch job's node needs, ready to be stored.
-#[derive(Debug)]
-pub struct Payload {
-    script: Blob,
-    environment: Blob,
-    rest: PayloadRecord,
-}
-
-#[derive(Debug)]
-struct Blob {
-    hash: [u8; 32],
-    bytes: Vec<u8>,
-}
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -36,54 +22,37 @@ struct PayloadRecord {
     sample_seconds: Option<u32>,
 }
 
-impl Blob {
-    fn new(bytes: Vec<u8>) -> Self {
-        Self { hash: Sha256::digest(&bytes).into(), bytes }
-    }
-
-    fn add_use(&self, connection: &Connection) -> rusqlite::Result<i64> {
-        // RETURNING would build a table for its one row, which costs more than a second statement.
-        let mut find = connection.prepare_cached("SELECT id, bytes FROM blobs WHERE hash = ?")?;
-        let compare = |row: &rusqlite::Row| Ok((row.get(0)?, row.get_ref(1)? == ValueRef::Blob(&self.bytes)));
-        if let Some((id, is_sound)) = find.query_row([&self.hash[..]], compare).optional()? {
-            connection.prepare_cached("UPDATE blobs SET uses = uses + 1 WHERE id = ?")?.execute([id])?;
-            if !is_sound {
-                tracing::warn!("a stored script or environment was damaged, and is mended from a new submission");
-                connection.execute("UPDATE blobs SET bytes = ? WHERE id = ?", params![self.bytes, id])?;
-            }
-            return Ok(id);
+fn add_use(connection: &Connection, blob: &Blob) -> rusqlite::Result<i64> {
+    // RETURNING would build a table for its one row, which costs more than a second statement.
+    let mut find = connection.prepare_cached("SELECT id, bytes FROM blobs WHERE hash = ?")?;
+    let compare = |row: &rusqlite::Row| Ok((row.get(0)?, row.get_ref(1)? == ValueRef::Blob(&blob.bytes)));
+    if let Some((id, is_sound)) = find.query_row([&blob.hash[..]], compare).optional()? {
+        connection.prepare_cached("UPDATE blobs SET uses = uses + 1 WHERE id = ?")?.execute([id])?;
+        if !is_sound {
+            tracing::warn!("a stored script or environment was damaged, and is mended from a new submission");
+            connection.execute("UPDATE blobs SET bytes = ? WHERE id = ?", params![blob.bytes, id])?;
         }
-        let mut insert = connection.prepare_cached("INSERT INTO blobs (hash, uses, bytes) VALUES (?, 1, ?)")?;
-        insert.insert(params![&self.hash[..], self.bytes])
+        return Ok(id);
     }
+    let mut insert = connection.prepare_cached("INSERT INTO blobs (hash, uses, bytes) VALUES (?, 1, ?)")?;
+    insert.insert(params![&blob.hash[..], blob.bytes])
 }
 
-impl Payload {
-    pub fn new(batch: Batch) -> Self {
-        let entries: Vec<&[u8]> = batch.environment.iter().map(|entry| &entry[..]).collect();
-        Self {
-            // A variable cannot hold a NUL.
-            environment: Blob::new(entries.join(&0)),
-            script: Blob::new(batch.script.0),
-            rest: PayloadRecord {
-                arguments: batch.arguments.into_iter().map(|argument| ByteBuf::from(argument.0)).collect(),
-                login_environment: batch.login_environment,
-                umask: batch.umask,
-                limits: batch.limits.into_iter().map(|limit| (limit.name, limit.soft)).collect(),
-                append: batch.append,
-                sample_seconds: batch.sample_seconds,
-            },
-        }
-    }
-
-    pub(super) fn put(&self, writes: &mut Writes, job: JobId) -> rusqlite::Result<()> {
-        let script = self.script.add_use(writes.connection)?;
-        let environment = self.environment.add_use(writes.connection)?;
-        let record = encode(&self.rest)?;
-        let contents = contents(&self.script.hash, &self.environment.hash);
-        let row = [number(job), number(script), number(environment), ValueRef::Blob(&record), number(contents)];
-        writes.put(&PAYLOADS, &row)
-    }
+pub(super) fn put(writes: &mut Writes, job: JobId, payload: &Payload) -> rusqlite::Result<()> {
+    let script = add_use(writes.connection, &payload.script)?;
+    let environment = add_use(writes.connection, &payload.environment)?;
+    let rest = &payload.rest;
+    let record = encode(&PayloadRecord {
+        arguments: rest.arguments.iter().map(|argument| ByteBuf::from(argument.0.clone())).collect(),
+        login_environment: rest.login_environment,
+        umask: rest.umask,
+        limits: rest.limits.iter().map(|limit| (limit.name.clone(), limit.soft)).collect(),
+        append: rest.append,
+        sample_seconds: rest.sample_seconds,
+    })?;
+    let contents = contents(&payload.script.hash, &payload.environment.hash);
+    let row = [number(job), number(script), number(environment), ValueRef::Blob(&record), number(contents)];
+    writes.put(&PAYLOADS, &row)
 }
 
 /// Ties a job to what it was submitted with. A blob's own hash would not show that it is another job's.

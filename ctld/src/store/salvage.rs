@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use proto::JobId;
 use rusqlite::types::{Value, ValueRef};
 use rusqlite::{Connection, OptionalExtension, Result};
+use trestle_core::TaskSet;
 
 use super::record::{JobRecord, decode, encode};
 use super::tables::{self, JOBS, PAYLOADS, PLACEMENTS, RECORDS, Table, Writes, number};
 use super::write::Kind;
-use crate::model::TaskSet;
 
 #[derive(Default)]
 pub(super) struct Losses {

@@ -6,12 +6,13 @@ use std::path::{Path, PathBuf};
 use rusqlite::Connection;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use trestle_core::Change;
 
 use super::record::{
     ArrayRecord, JobRecord, NodeRecord, OwedRecord, PartitionsRecord, PlacementRecord, ReservationRecord, StepRecord,
     decode, encode,
 };
-use super::{Change, DATABASE, Store, StoreError, schema};
+use super::{DATABASE, Store, StoreError, schema};
 
 const LOG: &str = "trestle.db-wal";
 const RECEIPT: &str = "trestle-receipt";

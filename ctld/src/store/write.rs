@@ -2,13 +2,14 @@
 
 use proto::StepKey;
 use rusqlite::types::ValueRef;
+use trestle_core::{Change, SavedNode};
 
+use super::payload;
 use super::record::{
     ArrayRecord, JobRecord, NodeRecord, OwedRecord, PartitionsRecord, PlacementRecord, ReservationRecord, StepRecord,
     encode,
 };
 use super::tables::{JOBS, PLACEMENTS, RECORDS, Writes, number};
-use super::{Change, SavedNode, payload};
 use crate::history;
 
 /// What a row of the `records` table holds.
@@ -63,7 +64,7 @@ pub(super) fn apply(writes: &mut Writes, change: &Change) -> rusqlite::Result<()
             writes.remove(&JOBS, &[number(*id)])?;
             writes.remove(&PLACEMENTS, &[number(*id)])
         }
-        Change::Payload(id, payload) => payload.put(writes, *id),
+        Change::Payload(id, payload) => payload::put(writes, *id, payload),
         Change::PayloadGone(id) => payload::remove(writes, *id),
         Change::Array(array) => Kind::Array.put(writes, &array.id.to_string(), &encode(&ArrayRecord::from(array))?),
         Change::ArrayGone(id) => Kind::Array.remove(writes, &id.to_string()),

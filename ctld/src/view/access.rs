@@ -2,8 +2,7 @@
 
 use conf::PrivateData;
 use proto::{Caller, Refusal, Time};
-
-use crate::model::{Job, Node, Partition, Reservation, Snapshot};
+use trestle_core::{Job, Node, Partition, Reservation, Snapshot};
 
 /// One caller's view of a snapshot.
 pub(super) struct View<'a> {

@@ -5,11 +5,11 @@ use proto::Refusal;
 use proto::query::{
     CycleStatistics, Diagnostics, LicenseInfo, PartitionInfo, ReservationInfo, SwitchInfo, TopologyInfo,
 };
+use trestle_core::accounts::{Tres, TresName};
+use trestle_core::{Job, Partition, Reservation};
 
 use super::access::{View, require_public};
 use super::detail::license_list;
-use crate::model::{Job, Partition, Reservation};
-use crate::policy::{Tres, TresName};
 
 impl View<'_> {
     pub fn partitions(&self, all: bool) -> Result<Vec<PartitionInfo>, Refusal> {

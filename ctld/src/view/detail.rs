@@ -6,10 +6,10 @@ use proto::query::{JobDetail, JobShare, Level};
 use proto::stream::FileNames;
 use proto::{Bytes, JobOptions, Resources, Time};
 use select_tres::{Ask, Memory, Request, Terms};
+use trestle_core::accounts::TresName;
+use trestle_core::{Common, Job, Run};
 
 use super::access::View;
-use crate::model::{Common, Job, Run};
-use crate::policy::TresName;
 
 impl View<'_> {
     pub fn detail(&self, job: &Job, level: Level) -> JobDetail {

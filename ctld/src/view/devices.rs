@@ -2,9 +2,9 @@
 
 use proto::query::{DeviceHolder, DeviceInfo};
 use proto::{JobId, Refusal};
+use trestle_core::{Node, Service};
 
 use super::access::View;
-use crate::model::{Node, Service};
 
 impl View<'_> {
     pub fn devices(&self, list: Option<&str>) -> Result<Vec<DeviceInfo>, Refusal> {

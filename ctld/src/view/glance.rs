@@ -4,9 +4,9 @@ use gres::Device;
 use proto::device::{Health, LiveUse};
 use proto::query::NodeState;
 use proto::{Caller, JobId, Refusal, Time};
+use trestle_core::{Job, Node, Partition, Service, Snapshot};
 
 use super::access::View;
-use crate::model::{Job, Node, Partition, Service, Snapshot};
 
 /// What one caller may see.
 pub struct Glance<'a>(View<'a>);

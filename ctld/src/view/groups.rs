@@ -4,9 +4,8 @@ use std::collections::HashMap;
 
 use foldhash::fast::RandomState;
 use proto::query::{JobGroup, JobInfo};
-
-use crate::model::{Job, Reason, Snapshot};
-use crate::policy::TresName;
+use trestle_core::accounts::TresName;
+use trestle_core::{Job, Reason, Snapshot};
 
 /// What the other fields of a summary follow from.
 #[derive(PartialEq, Eq, Hash)]

@@ -9,11 +9,11 @@ use proto::control::Target;
 use proto::query::{ArrayPart, JobInfo, JobList, JobQuery, Level, StepInfo};
 use proto::{Code, JobId, Refusal};
 use select_tres::NodeSet;
+use trestle_core::accounts::TresName;
+use trestle_core::{Job, Step, TaskSet, Tasks};
 
 use super::access::View;
 use super::groups::Groups;
-use crate::model::{Job, Step, TaskSet, Tasks};
-use crate::policy::TresName;
 
 /// A reply holds this many summaries. A job's details weigh ten, and each node's share one more.
 const PAGE_WEIGHT: usize = 20_000;

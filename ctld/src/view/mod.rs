@@ -13,9 +13,9 @@ mod settings;
 
 use proto::query::{Reply, Request};
 use proto::{Caller, Refusal, Time};
+use trestle_core::Snapshot;
 
 use self::access::View;
-use crate::model::Snapshot;
 
 /// What `caller` may know of the snapshot. The server completes `Reply::Script` and `Reply::Diagnostics`.
 pub fn answer(snapshot: &Snapshot, caller: &Caller, request: &Request, now: Time) -> Result<Reply, Refusal> {

@@ -5,10 +5,10 @@ use std::collections::{HashMap, HashSet};
 use conf::hostlist;
 use proto::Refusal;
 use proto::query::{BaseState, NodeFlag, NodeInfo, NodeList, NodeQuery, NodeState};
+use trestle_core::accounts::{Tres, TresName};
+use trestle_core::{Node, Partition, Power, Reservation, Service};
 
 use super::access::{View, require_public};
-use crate::model::{Node, Partition, Power, Reservation, Service};
-use crate::policy::{Tres, TresName};
 
 /// What is worked out once for all the nodes of a reply.
 struct Claims<'a> {

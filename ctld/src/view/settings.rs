@@ -88,7 +88,7 @@ fn derived(config: &Config, next_job_id: u32) -> Vec<(String, String)> {
 }
 
 fn with_uid(name: &str) -> String {
-    proto::service::find_user(name).map_or_else(|_| name.to_owned(), |user| format!("{}({})", user.name, user.uid))
+    service::find_user(name).map_or_else(|_| name.to_owned(), |user| format!("{}({})", user.name, user.uid))
 }
 
 #[cfg(test)]

@@ -48,7 +48,7 @@ pub async fn forward(listener: impl Borrow<Listener>, dialer: Dialer) -> io::Res
     let socket = listener.borrow().to_tokio()?;
     let forwarder = Arc::new(Forwarder {
         dialer,
-        host: crate::service::short_hostname(),
+        host: service::short_hostname(),
         connections_per_user: super::connections_per_user() / 2,
         state: Mutex::default(),
     });

@@ -193,7 +193,7 @@ async fn a_forwarder_vouches_for_commands_and_keeps_its_link() {
     let socket = port.accept().await.unwrap().0.into_std().unwrap();
     let (mut link, peer, first) = Auth::Key(key()).accept(socket.into()).await.unwrap();
     let (uid, gid) = (nix::unistd::geteuid().as_raw(), nix::unistd::getegid().as_raw());
-    let expected = Opening::Command { uid, gid, host: crate::service::short_hostname() };
+    let expected = Opening::Command { uid, gid, host: service::short_hostname() };
     assert_eq!((peer, &first), (Peer::KeyHolder, &expected));
     assert_eq!(link.reader.receive_frame().await.unwrap(), b"");
     link.writer.send_frame(&[]).await.unwrap();

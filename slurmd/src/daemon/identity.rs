@@ -7,7 +7,7 @@ use std::path::Path;
 use conf::{Config, NodeConfig, Topology};
 use proto::lease::Beat;
 use proto::node::{FromNode, Registration};
-use proto::service::short_hostname;
+use service::short_hostname;
 
 use crate::{devices, plan, processes};
 

@@ -23,24 +23,23 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use conf::{Config, NodeConfig};
+use host::Host;
+pub use identity::find_node;
+use ledger::{Action, Ledger};
 use proto::lease::QUESTION;
 use proto::node::{EndCause, FromNode, Registration, StepEnd, ToNode};
-use proto::service::{Startup, log};
 use proto::transport::{self, Auth, Dialer, local};
 use proto::{JobKey, StepKey};
+use service::{Startup, log};
+use spool::Spool;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
-
-pub use identity::find_node;
+use touch::Touch;
+use watch::Origin;
 
 use crate::journal::Journal;
 use crate::lease::Controllers;
 use crate::plan::Order;
-use host::Host;
-use ledger::{Action, Ledger};
-use spool::Spool;
-use touch::Touch;
-use watch::Origin;
 
 /// An end that the controller has not taken after this long is synced to disk.
 const SYNC_AFTER: Duration = Duration::from_millis(250);

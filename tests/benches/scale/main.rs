@@ -12,8 +12,10 @@ use std::time::{Duration, Instant};
 
 use harness::Cluster;
 use nodes::Fleet;
-use proto::control::{JobFilter, Reply, Request::Submit};
-use proto::query::{JobQuery, Request::Jobs};
+use proto::control::Request::Submit;
+use proto::control::{JobFilter, Reply};
+use proto::query::JobQuery;
+use proto::query::Request::Jobs;
 use proto::transport::{Auth, Dialer, Key, Link, Opening};
 use proto::{Batch, JobOptions, Request, Resources, Response, Submission};
 use tokio::task::{LocalSet, spawn_blocking, spawn_local};
@@ -223,7 +225,7 @@ fn main() {
     let mut sizes = std::env::args().filter_map(|word| word.parse().ok());
     let (nodes, jobs) = if has("--bench") { (10_000, 1_000_000) } else { (10, 1000) };
     let (nodes, jobs) = (sizes.next().unwrap_or(nodes), sizes.next().unwrap_or(jobs));
-    proto::service::raise_file_limit();
+    service::raise_file_limit();
     println!("{nodes} modelled nodes, {jobs} pending jobs from {USERS} users");
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().expect("a runtime");
     LocalSet::new().block_on(&runtime, Bench::start(nodes).run(nodes, jobs, has("distinct")));

@@ -2,8 +2,8 @@
 
 use conf::units::{format_seconds, parse_megabytes, parse_seconds};
 use ctld::history::json::get;
-use ctld::policy::canonical_key;
 use proto::accounting::{Edit, Entity, Listing, Record, Verb};
+use trestle_core::accounts::canonical_key;
 
 use super::show::fetch;
 use super::words::unquote;

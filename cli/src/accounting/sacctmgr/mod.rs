@@ -10,6 +10,7 @@ use std::os::fd::AsFd;
 
 use nix::poll::{PollFd, PollFlags, poll};
 use proto::accounting::{Change, Changed, Edit, Entity, Reply, Request, Verb};
+use words::Words;
 
 use super::{abbreviates, ask, table, unexpected};
 use crate::client::Client;
@@ -18,7 +19,6 @@ use crate::failure::{self, Failure};
 use crate::options::{Args, Opt};
 use crate::query::document;
 use crate::text::clean;
-use words::Words;
 
 const SECONDS_TO_DECIDE: u16 = 30;
 
@@ -131,7 +131,7 @@ fn ping() -> Outcome {
 }
 
 fn warn_of_unknown_users(edit: &Edit) {
-    let is_name = |key: &str| matches!(ctld::policy::canonical_key(key), Some("Name" | "User"));
+    let is_name = |key: &str| matches!(trestle_core::accounts::canonical_key(key), Some("Name" | "User"));
     let names =
         edit.settings.iter().filter(|(key, _)| (edit.verb, edit.entity) == (Verb::Add, Entity::User) && is_name(key));
     for name in names.flat_map(|(_, names)| names.split_terminator(',')) {

@@ -1,6 +1,5 @@
 //! One job: its facts, what it holds on each node, and its use over time.
 
-use ctld::model::{Job, Node};
 use ctld::view::glance::live_use;
 use ctld::view::json::merged;
 use proto::accounting::{self, JobRecord, JobSelector};
@@ -9,6 +8,7 @@ use proto::query::{JobQuery, Level, Reply, Request};
 use proto::{Code, JobKey, Refusal};
 use select_tres::NodeShare;
 use serde_json::{Value, json};
+use trestle_core::{Job, Node};
 
 use super::{Problem, Visit, queue};
 use crate::http::{lock, unexpected};

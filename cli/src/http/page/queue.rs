@@ -3,10 +3,10 @@
 use std::cmp::Reverse;
 use std::time::{Duration, Instant};
 
-use ctld::model::Job;
-use ctld::policy::{Tres, TresName};
 use proto::control::{Reply, Request};
 use serde_json::{Value, json};
+use trestle_core::Job;
+use trestle_core::accounts::{Tres, TresName};
 
 use super::{Problem, Visit};
 use crate::http::{lock, unexpected};

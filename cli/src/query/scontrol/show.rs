@@ -237,16 +237,16 @@ fn nodes_on(session: &mut Session, host: &str) -> Result<Vec<String>, Failure> {
 
 fn is_same_host(configured: &str, host: &str) -> bool {
     configured.split('.').next() == host.split('.').next()
-        || (configured == "localhost" && host == proto::service::short_hostname())
+        || (configured == "localhost" && host == service::short_hostname())
 }
 
 fn aliases(session: &mut Session, host: Option<&str>) -> Outcome {
-    let names = nodes_on(session, &host.map_or_else(proto::service::short_hostname, str::to_owned))?;
+    let names = nodes_on(session, &host.map_or_else(service::short_hostname, str::to_owned))?;
     print(format!("{}\n", names.join(" "))).map(|()| 0)
 }
 
 fn daemons(session: &mut Session, _: Option<&str>) -> Outcome {
-    let host = proto::service::short_hostname();
+    let host = service::short_hostname();
     let controls =
         session.controller()?.0.config().controllers.iter().any(|controller| is_same_host(&controller.host, &host));
     let daemons = [controls.then_some("slurmctld"), (!nodes_on(session, &host)?.is_empty()).then_some("slurmd")];

@@ -158,9 +158,7 @@ fn query(args: &Args) -> Result<JobQuery, Failure> {
         reservations: items(args.text("reservation")),
         wckeys: Vec::new(),
         states: states(&list("states", "SQUEUE_STATES"), args.has("start"))?,
-        nodes: args
-            .text("nodelist")
-            .map(|nodes| if nodes == "localhost" { proto::service::short_hostname() } else { nodes }),
+        nodes: args.text("nodelist").map(|nodes| if nodes == "localhost" { service::short_hostname() } else { nodes }),
     };
     let targets = targets(args)?;
     let all = listing::wants_all(args, "SQUEUE_ALL") || !targets.is_empty() || !filter.partitions.is_empty();

@@ -139,7 +139,7 @@ impl<'a> Relay<'a> {
     /// Runs until every node is done, and gives the command's status.
     pub fn run(mut self, client: &mut Client, signals: &Signals) -> Outcome {
         if self.links.len() > MANY_NODES {
-            proto::service::raise_file_limit();
+            service::raise_file_limit();
         }
         let raw_mode = self.rules.raw_terminal.then(RawMode::enter).flatten();
         if raw_mode.is_some() {

@@ -3,9 +3,9 @@
 use std::ffi::{OsStr, OsString};
 
 use conf::units::format_indexes;
-use ctld::model::TaskSet;
 use proto::control::Target;
 use proto::{Environment, HetPart, JobId};
+use trestle_core::TaskSet;
 
 use crate::client::Client;
 use crate::failure::Failure;

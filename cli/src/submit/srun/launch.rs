@@ -199,7 +199,7 @@ impl Plan {
 /// What srun says in place of its job. Launchers such as Lightning steer by the first two, and users set them to do so.
 fn overrides(chosen: &Chosen, own: &Environment) -> Environment {
     let name = chosen.value("job-name").or(own.get("SLURM_JOB_NAME"));
-    let host = OsString::from(proto::service::short_hostname());
+    let host = OsString::from(service::short_hostname());
     let values = [
         ("SLURM_JOB_NAME", name.filter(|name| !name.is_empty())),
         ("SLURM_NTASKS_PER_NODE", chosen.value("ntasks-per-node")),

@@ -7,13 +7,11 @@ mod job;
 
 use std::collections::BTreeMap;
 
-use proto::accounting::{Amount, Record};
-use serde_json::{Value, json};
-
 pub use directory::{listing, share};
 pub use job::job;
-
-use crate::policy::{TresName, parse_count};
+use proto::accounting::{Amount, Record};
+use serde_json::{Value, json};
+use trestle_core::accounts::{TresName, parse_count};
 
 /// The numbers that Slurm's JSON gives to TRES.
 #[derive(Default)]

@@ -55,7 +55,7 @@ impl Descriptor {
         let draft = self.draft();
         let (job, caller) = (&draft.submission, &draft.caller);
         let defaults = || {
-            let defaults = |state: Arc<crate::model::Snapshot>| {
+            let defaults = |state: Arc<trestle_core::Snapshot>| {
                 state.ledger.defaults_of(state.ledger.name_of(caller), job.options.account.as_deref())
             };
             snapshot(lua).map(defaults).unwrap_or_default()

@@ -7,11 +7,11 @@ use std::time::Instant;
 
 use mlua::{Function, HookTriggers, IntoLuaMulti, Lua, Value, VmState};
 use proto::{Caller, Refusal, Submission};
+use trestle_core::{Job, Snapshot};
 
 use super::descriptor::Descriptor;
 use super::records::{JobRecord, partitions};
 use super::{failed, library};
-use crate::model::{Job, Snapshot};
 
 pub(super) const TOO_SLOW: &str = "it did not finish in time";
 const MEMORY_LIMIT: usize = 256 << 20;

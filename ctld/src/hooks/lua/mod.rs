@@ -16,14 +16,14 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use conf::Config;
+use interpreter::{Interpreter, Source};
 use proto::control::{Settings, Target};
 use proto::{Caller, Refusal, Submission};
 use tokio::sync::{Mutex, Semaphore};
 use tokio::time::timeout;
+use trestle_core::Snapshot;
 
 use crate::daemon::Hub;
-use crate::model::Snapshot;
-use interpreter::{Interpreter, Source};
 
 /// A call that hangs outside Lua, in `os.execute` say, cannot be stopped and keeps its thread. This many may.
 const MOST_THREADS: usize = 8;

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use conf::{Access, Memory};
 use mlua::{IntoLua, Lua, MetaMethod, Table, UserData, UserDataMethods, Value};
 use proto::{Caller, JobId, JobState};
+use trestle_core::{Job, Partition, Snapshot};
 
 use super::fields::{self, Datum, INFINITE, NICE_OFFSET, NO_VAL, NO_VAL16, count, megabytes};
 use super::interpreter::Call;
-use crate::model::{Job, Partition, Snapshot};
 
 /// Nothing while the script is being loaded.
 pub(super) fn snapshot(lua: &Lua) -> Option<Arc<Snapshot>> {

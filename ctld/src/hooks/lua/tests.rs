@@ -3,10 +3,9 @@ use std::time::{Duration, Instant};
 
 use conf::Config;
 use proto::{Batch, Caller, Refusal, Submission};
+use trestle_core::{Core, Hold};
 
 use super::interpreter::{Interpreter, Source, TOO_SLOW};
-use crate::core::Core;
-use crate::model::Hold;
 use crate::store::Store;
 
 const CLUSTER: &str = "NodeName=n1 CPUs=4\nPartitionName=cpu Nodes=n1 Default=YES MaxTime=90\n\

@@ -5,12 +5,11 @@ use std::sync::Arc;
 use conf::units::{parse_bool, parse_megabytes, parse_minutes, parse_number};
 use proto::control::{Settings, Target};
 use proto::{Caller, Refusal, Submission};
+use trestle_core::{Job, Snapshot, job_key};
 
 use super::descriptor::{Descriptor, Given};
 use super::fields::{self, Datum, INFINITE, NICE_OFFSET, NO_VAL, NO_VAL16};
 use super::interpreter::Interpreter;
-use crate::core::job_key;
-use crate::model::{Job, Snapshot};
 
 #[derive(Clone, Copy)]
 enum Form {

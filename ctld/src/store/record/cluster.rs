@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use proto::Time;
 use proto::lease::Terms;
+use trestle_core::{
+    ClosedDevice, Daemon, NodeName, NodeReason, PartitionEdits, Reservation, ReservationFlags, SavedNode,
+};
 
 use super::words::{PowerWord, ServiceWord, word};
 use super::{each_from, each_to};
-use crate::model::{ClosedDevice, Daemon, NodeName, NodeReason, Reservation, ReservationFlags};
-use crate::store::{PartitionEdits, SavedNode};
 
 mirror!(ReasonRecord of NodeReason { text: String, user: String, uid: u32, time: Time, });
 

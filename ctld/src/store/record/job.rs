@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use proto::{Bytes, HetPart, JobId, Time, WarningSignal};
 use select_tres::Ask;
+use trestle_core::{
+    Abandoned, Array, ArrayPart, Common, Dependency, Details, Job, Owner, Placement, Reason, SavedJob, Spec, TaskSet,
+    Tasks, Term,
+};
 
 use super::run::RunRecord;
 use super::words::{ConditionWord, ExitRecord, HoldWord, KindWord, OutcomeWord, StateWord, word};
 use super::{each_from, each_to};
-use crate::model::{
-    Abandoned, Array, ArrayPart, Common, Dependency, Details, Job, Owner, Placement, Reason, Spec, TaskSet, Tasks, Term,
-};
-use crate::store::SavedJob;
 
 mirror!(AskRecord of Ask {
     min_nodes: Option<u32>,

@@ -1,8 +1,7 @@
 //! Mail and epilogs that are due.
 
 use proto::{Bytes, JobId};
-
-use crate::store::{Mail, Owed};
+use trestle_core::{Mail, Owed};
 
 mirror!(MailRecord of Mail { subject: String, recipients: String, });
 

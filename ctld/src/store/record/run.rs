@@ -7,11 +7,11 @@ use proto::accounting::TresAmounts;
 use proto::device::DeviceUsage;
 use proto::{Bytes, JobId, JobKey, Spread, StepId, StepKey, TaskUsage, Time, Usage};
 use select_tres::{Allocation, Bits, DeviceShare, GresCount, NodeShare, StepLayout, Task, Terms};
+use trestle_core::accounts::Tres;
+use trestle_core::{NodeName, Placement, Run, Step};
 
 use super::words::{AuthorityWord, CauseWord, ExitRecord, HoldWord, StageWord, StateWord, word};
 use super::{each_from, each_to};
-use crate::model::{NodeName, Placement, Run, Step};
-use crate::policy::Tres;
 
 fn bits_to(bits: &Bits) -> Vec<u64> {
     bits.words().to_vec()

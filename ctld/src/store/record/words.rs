@@ -2,8 +2,7 @@
 
 use proto::node::EndCause;
 use proto::{Exit, JobKind, JobState};
-
-use crate::model::{Authority, Condition, Hold, Outcome, Power, Service, Stage};
+use trestle_core::{Authority, Condition, Hold, Outcome, Power, Service, Stage};
 
 macro_rules! words {
     ($($name:ident of $source:ident { $first:ident $(, $variant:ident)* })*) => {$(

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use ctld::history::count_of;
-use ctld::policy::{Tres, exact_size};
 use proto::Time;
 use proto::accounting::node_state::{BASE, DOWN, DRAIN, FAIL, FUTURE, IDLE, NOT_RESPONDING, POWERED_DOWN};
 use proto::accounting::{Event, Reply, Request};
+use trestle_core::accounts::{Tres, exact_size};
 
 use super::{Common, Condition, any_of};
 use crate::accounting::table::{self, Field, Style, Table};

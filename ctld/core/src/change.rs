@@ -1,0 +1,107 @@
+//! What the core asks to have stored.
+
+use std::sync::Arc;
+
+use conf::Config;
+use imbl::Vector;
+use proto::accounting::Transaction;
+use proto::{Batch, JobId, StepKey, Time};
+use sha2::{Digest, Sha256};
+
+use crate::accounts::Tres;
+use crate::model::{Array, Job, Node, NodeName, Placement, Reservation, Step};
+use crate::saved::{Owed, PartitionEdits};
+
+/// One thing to write. A batch of them is committed whole or not at all.
+#[derive(Debug)]
+pub enum Change {
+    NextJobId(JobId),
+    Job(Arc<Job>),
+    /// Written once, at the start, because it can be large.
+    Placement(JobId, Arc<Placement>),
+    JobGone(JobId),
+    Payload(JobId, Arc<Payload>),
+    PayloadGone(JobId),
+    Array(Array),
+    ArrayGone(JobId),
+    Step(Arc<Step>),
+    StepGone(StepKey),
+    Node(Arc<Node>),
+    NodeGone(NodeName),
+    Reservation(Arc<Reservation>),
+    ReservationGone(String),
+    Partitions(Vec<PartitionEdits>),
+    /// A row of the accounts' ledger, or its removal.
+    Ledger(String, Option<Vec<u8>>),
+    Owed(Arc<Owed>),
+    OwedGone(u64),
+    /// Entries for the history.
+    AttemptEnded(Arc<Job>, Arc<Config>),
+    StepEnded(Arc<Job>, Arc<Step>),
+    History(HistoryEntry),
+}
+
+/// What the core tells the history, beside the ends of jobs and steps.
+#[derive(Debug)]
+pub enum HistoryEntry {
+    /// Deletes some of what is too old to keep at this time.
+    Purge(Arc<Config>, Time),
+    Transaction(Transaction),
+    /// The cluster's nodes and all that it has, from this time on.
+    Cluster(Vector<Arc<Node>>, Tres, Time),
+    /// A wait that ended because the job was held, or otherwise stopped being eligible.
+    Wait(Wait),
+    /// The most tasks of an array that may run at once, from this time on.
+    Throttle(JobId, Option<u32>, Time),
+}
+
+/// A time in which a job, or some tasks of an array, were eligible and had not started.
+#[derive(Debug)]
+pub struct Wait {
+    pub array: Option<JobId>,
+    pub jobs: u32,
+    /// What each of them asked for.
+    pub tres: Tres,
+    pub from: Time,
+    pub until: Time,
+}
+
+impl Wait {
+    /// The present wait of a pending job, if it has lasted any time.
+    pub fn of(job: &Job, now: Time) -> Option<Self> {
+        let from = job.eligible.filter(|&from| from < now)?;
+        let array = job.array.as_ref().map(|part| part.id);
+        Some(Self { array, jobs: job.task_count(), tres: Tres::clone(&job.requested), from, until: now })
+    }
+}
+
+/// What a batch job's node needs, ready to be stored. Hashing it is left to the thread that received it.
+#[derive(Debug)]
+pub struct Payload {
+    pub script: Blob,
+    pub environment: Blob,
+    /// Without its script and environment.
+    pub rest: Batch,
+}
+
+#[derive(Debug)]
+pub struct Blob {
+    pub hash: [u8; 32],
+    pub bytes: Vec<u8>,
+}
+
+impl Blob {
+    pub fn new(bytes: Vec<u8>) -> Self {
+        Self { hash: Sha256::digest(&bytes).into(), bytes }
+    }
+}
+
+impl Payload {
+    pub fn new(mut batch: Batch) -> Self {
+        let script = std::mem::take(&mut batch.script);
+        let environment = std::mem::take(&mut batch.environment);
+        let entries: Vec<&[u8]> = environment.iter().map(|entry| &entry[..]).collect();
+        // A variable cannot hold a NUL.
+        Self { environment: Blob::new(entries.join(&0)), script: Blob::new(script.0), rest: batch }
+    }
+}

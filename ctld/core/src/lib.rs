@@ -1,0 +1,13 @@
+//! The controller's decisions, as a state machine with no clock, files, sockets or locks.
+
+pub mod accounts;
+mod change;
+pub mod devices;
+mod machine;
+mod model;
+mod saved;
+
+pub use change::{Blob, Change, HistoryEntry, Payload, Wait};
+pub use machine::{ClientId, Core, Effect, HookKind, Input, Millis, Output, PowerProgram, SessionId, job_key};
+pub use model::*;
+pub use saved::{Mail, Owed, PartitionEdits, Saved, SavedJob, SavedNode};

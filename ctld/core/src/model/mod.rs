@@ -1,0 +1,29 @@
+//! What the controller knows: jobs, steps, nodes and the rest, as cheaply cloned values.
+//!
+//! The core changes a [`Snapshot`] in place and publishes clones of it, which share all that did not change.
+
+mod array;
+mod dependency;
+mod job;
+mod mcs;
+mod node;
+mod reason;
+mod reservation;
+mod run;
+mod sharing;
+mod snapshot;
+mod task_set;
+
+pub use array::{Array, ArrayPart, Tasks};
+pub use dependency::{Condition, Dependency, Outcome, Term};
+pub use job::{Authority, Common, Details, Hold, Job, Owner, Spec, short_name};
+pub use node::{ClosedDevice, Daemon, Node, NodeReason, Partition, Power, Service};
+pub use reason::Reason;
+pub use reservation::{Reservation, ReservationFlags};
+pub use run::{Abandoned, Placement, Run, Stage, Step};
+pub use sharing::SpecParts;
+pub use snapshot::{BucketId, Estimate, License, Snapshot, Stats};
+pub use task_set::TaskSet;
+
+/// A node's name, shared by everything that mentions the node.
+pub type NodeName = std::sync::Arc<str>;

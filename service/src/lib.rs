@@ -1,0 +1,49 @@
+//! What every daemon does around its work: detaching, its pid file, its user and its log.
+
+mod detach;
+pub mod log;
+mod pid_file;
+
+use std::ffi::CString;
+use std::io;
+
+pub use detach::Startup;
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use nix::unistd::{self, User};
+pub use pid_file::PidFile;
+
+/// The host's name up to its first dot.
+pub fn short_hostname() -> String {
+    let name = unistd::gethostname().unwrap_or_default();
+    name.to_string_lossy().split('.').next().unwrap_or_default().to_owned()
+}
+
+/// Finds SlurmUser or SlurmdUser, given by name or number.
+pub fn find_user(name: &str) -> io::Result<User> {
+    let found = match (User::from_name(name)?, name.parse()) {
+        (None, Ok(uid)) => User::from_uid(unistd::Uid::from_raw(uid))?,
+        (found, _) => found,
+    };
+    found.ok_or_else(|| io::Error::new(io::ErrorKind::NotFound, format!("there is no user {name}")))
+}
+
+/// Gives up root for good, unless the process is that user already.
+pub fn become_user(user: &User) -> io::Result<()> {
+    if unistd::geteuid() == user.uid {
+        return Ok(());
+    }
+    let name = CString::new(user.name.as_str())?;
+    unistd::initgroups(&name, user.gid)
+        .and_then(|()| unistd::setgid(user.gid))
+        .and_then(|()| unistd::setuid(user.uid))
+        .map_err(|errno| io::Error::other(format!("cannot become {}: {}", user.name, errno.desc())))
+}
+
+/// Allows as many open files as the hard limit does, since each node and waiting command holds a connection.
+pub fn raise_file_limit() {
+    if let Err(errno) =
+        getrlimit(Resource::RLIMIT_NOFILE).and_then(|(_, hard)| setrlimit(Resource::RLIMIT_NOFILE, hard, hard))
+    {
+        tracing::warn!("cannot raise the limit on open files: {}", errno.desc());
+    }
+}
