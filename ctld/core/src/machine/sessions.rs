@@ -127,9 +127,6 @@ impl Core {
         }
         match self.holder(node, key) {
             Some((job, position)) if job.ended.is_some() => {
-                if self.state.steps_of(key).next().is_none() {
-                    self.unsend_end(node, key);
-                }
                 self.release(job.id, &[position]);
             }
             // Its only step has ended there and goes on elsewhere.
@@ -137,16 +134,6 @@ impl Core {
                 self.edit_run(job.id, |run| run.visited.remove(&at));
             }
             _ => {}
-        }
-    }
-
-    /// A node mostly reports a job's last step and its release together, and then need not be told to end it.
-    fn unsend_end(&mut self, node: NodeId, key: JobKey) {
-        const RECENT: usize = 4;
-        let (session, effects) = (self.sessions.of(node), &mut self.output.effects);
-        let is_end = |effect: &Effect| matches!(effect, Effect::Node(to, ToNode::EndJob { job, .. }) if Some(*to) == session && *job == key);
-        if let Some(back) = effects.iter().rev().take(RECENT).position(is_end) {
-            effects.remove(effects.len() - 1 - back);
         }
     }
 
