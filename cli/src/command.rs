@@ -3,6 +3,8 @@
 use std::ffi::OsString;
 use std::io::{self, Write};
 
+pub(crate) use json::history::check_clusters;
+
 use crate::client::Client;
 use crate::failure::{self, Failure};
 use crate::options::{self, Args, Grammar, Opt};
@@ -87,19 +89,6 @@ impl Command {
             }
         }
         Ok(0)
-    }
-}
-
-/// Refuses the value of `-M` unless it names this cluster alone, or all.
-pub(crate) fn check_clusters(names: &str, config: &conf::ClientConfig) -> Result<(), Failure> {
-    let is_known =
-        |name: &str| ["", "all", "-1", &config.cluster_name].iter().any(|known| name.eq_ignore_ascii_case(known));
-    match names.split(',').map(str::trim).find(|name| !is_known(name)) {
-        Some(name) => Err(Failure::error(format!("No cluster '{name}' known by database.")).note(format!(
-            "this cluster is '{}'; for another, point SLURM_CONF at its slurm.conf",
-            config.cluster_name
-        ))),
-        None => Ok(()),
     }
 }
 

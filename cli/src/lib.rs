@@ -5,7 +5,6 @@ mod client;
 mod command;
 mod daemons;
 mod failure;
-mod http;
 mod options;
 mod query;
 mod site;

@@ -106,7 +106,7 @@ fn printable(text: &str) -> String {
 }
 
 /// The closest of `known` that is at most `edits` away from `word`, whatever the case.
-pub(crate) fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>, edits: usize) -> Option<&'a str> {
+pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>, edits: usize) -> Option<&'a str> {
     let lower: String = word.chars().take(64).flat_map(char::to_lowercase).collect();
     let closest = known.into_iter().map(|real| (strsim::osa_distance(&lower, &real.to_lowercase()), real)).min();
     closest.filter(|(distance, _)| *distance <= edits).map(|(_, real)| real)

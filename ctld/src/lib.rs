@@ -3,6 +3,7 @@
 pub mod daemon;
 pub mod history;
 mod hooks;
+pub mod http;
 mod net;
 pub mod store;
 pub mod view;

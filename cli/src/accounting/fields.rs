@@ -1,7 +1,7 @@
 //! The fields of a job or a step, as sacct and sstat print them.
 
-use ctld::history::{Figure, Reading, Row};
 use proto::accounting::{Amount, Measured, Peak};
+use proto::accounting::{Figure, Reading, Row};
 use proto::{Bytes, Exit, JobState};
 
 use super::table::Field;
@@ -90,7 +90,11 @@ impl Cells<'_> {
     }
 
     fn file(self, look: &Look, pattern: &Bytes) -> String {
-        self.of_job(if look.expands_patterns { self.expanded(pattern) } else { pattern.lossy().into_owned() })
+        self.of_job(if look.expands_patterns {
+            json::history::expanded_path(self.job, pattern)
+        } else {
+            pattern.lossy().into_owned()
+        })
     }
 
     fn listed(self, figure: Figure, outward: bool, show: impl Fn(&Reading<'_>) -> Option<String>) -> String {
@@ -295,7 +299,7 @@ pub(super) const FIELDS: &[Field<Read>] = &[
 
 #[cfg(test)]
 pub(super) mod tests {
-    use ctld::history::json;
+    use ::json::history as json;
     use proto::accounting::{JobRecord, StepRecord};
     use proto::device::DeviceUsage;
     use proto::{StepId, Usage};
@@ -326,7 +330,7 @@ pub(super) mod tests {
         };
         let counts = [("cpu", 2), ("mem", 1536), ("node", 1), ("gres/gpu", 2), ("gres/gpu:a100", 2)];
         let allocated = counts.map(|(name, count)| (name.to_owned(), count.into())).to_vec();
-        let measured = ctld::history::measure(&[("g1", &usage)], 2);
+        let measured = proto::accounting::measure(&[("g1", &usage)], 2);
         let (state, end) = (JobState::Completed, Some(1100));
         JobRecord {
             id: 9,
@@ -393,7 +397,7 @@ pub(super) mod tests {
         let ids = json::TresIds::new(&[[("Type", "gres"), ("Name", "gpu"), ("ID", "1001")]
             .map(|(k, v)| (k.into(), v.into()))
             .to_vec()]);
-        let job = json::job(Row { job: &record, step: None, cluster: "c", now: 0 }, &ids, |uid| uid.to_string());
+        let job = json::job(Row { job: &record, step: None, cluster: "c", now: 0 }, &ids);
         assert_eq!(job["tres"]["allocated"][3], json!({"type": "gres", "name": "gpu", "id": 1001, "count": 2}));
         assert_eq!(job["time"]["limit"], json!({"set": false, "infinite": true, "number": 0}));
         assert_eq!((&job["array"]["task_id"]["number"], &job["time"]["elapsed"]), (&json!(3), &json!(100)));

@@ -1,13 +1,12 @@
 //! sacct: jobs and steps, past and present.
 
-use ctld::history::{Row, json};
-use nix::unistd::{Group, getuid};
-use proto::accounting::{JobQuery, JobRecord, JobSelector, Reply, Request};
+use nix::unistd::getuid;
+use proto::accounting::{JobQuery, JobRecord, JobSelector, Reply, Request, Row};
 use proto::{JobState, Time};
 
 use super::fields::{Cells, FIELDS, Look};
 use super::table::{self, Style, Table};
-use super::{ask, each_page, past_time, selector_list, tres_ids, uid_of, unexpected, user_name};
+use super::{ask, each_page, filters, tres_ids, unexpected};
 use crate::client::Client;
 use crate::command::{Command, Outcome, print};
 use crate::failure::{self, Failure};
@@ -112,10 +111,9 @@ fn run(args: &Args) -> Outcome {
         let (ids, mut jobs) = (tres_ids(&mut client)?, Vec::new());
         each_page(&mut client, query, |page| {
             for job in page.jobs.into_iter().flat_map(|job| reshape.apply(job, page.now)) {
-                jobs.push(json::job(
+                jobs.push(json::history::job(
                     Row { job: &job, step: None, cluster: &page.cluster, now: page.now },
                     &ids,
-                    user_name,
                 ));
             }
             Ok(())
@@ -160,24 +158,6 @@ fn regroup(client: &mut Client, query: &mut JobQuery, answer: &str) -> Result<()
     Ok(())
 }
 
-/// What `sacct --json` would ask and print, for the REST API.
-#[derive(Default)]
-pub(crate) struct HistorySearch {
-    pub query: JobQuery,
-    now: Time,
-}
-
-impl HistorySearch {
-    /// `words` are sacct's options.
-    pub fn parse(words: Vec<std::ffi::OsString>, now: Time) -> Result<Self, Failure> {
-        Ok(Self { query: query(&COMMAND.grammar().parse(words)?, now)?, now })
-    }
-
-    pub fn json(&self, job: &JobRecord, cluster: &str, ids: &json::TresIds) -> serde_json::Value {
-        json::job(Row { job, step: None, cluster, now: self.now }, ids, user_name)
-    }
-}
-
 fn names_whole_job(selectors: &[JobSelector], job: &JobRecord) -> bool {
     selectors.iter().any(|selector| selector.step.is_none() && selector.names(job))
 }
@@ -196,84 +176,11 @@ fn format(args: &Args) -> String {
 }
 
 fn query(args: &Args, now: Time) -> Result<JobQuery, Failure> {
-    let (jobs, mut uids) = (selector_list(args, "jobs")?, each(args, "user", uid_of)?);
-    if args.has("jobs") && jobs.is_empty() {
-        return Err(Failure::error("Bad job/step specified").note("-j names no job"));
+    let mut query = filters(args).query(now)?;
+    if !args.has("allusers") && query.uids.is_empty() && query.jobs.is_empty() && !getuid().is_root() {
+        query.uids.push(getuid().as_raw());
     }
-    if args.has("allusers") {
-        uids.clear();
-    } else if uids.is_empty() && jobs.is_empty() && !getuid().is_root() {
-        uids.push(getuid().as_raw());
-    }
-    let states = each(args, "state", |word| {
-        JobState::parse(word).ok_or_else(|| {
-            Failure::error(format!("Invalid job state specified: {word}")).note("sacct --helpstate lists the states")
-        })
-    })?;
-    let time = |name| args.text(name).map(|text| past_time(&text, now)).transpose();
-    let (mut start, mut end) = (time("starttime")?, time("endtime")?);
-    if !states.is_empty() {
-        end = end.or(start);
-    } else if jobs.is_empty() && start.is_none() {
-        start = Some(past_time("today", now)?);
-    }
-    if start.is_some_and(|start| start > end.unwrap_or(now)) {
-        let cause = match (args.has("starttime"), args.has("endtime")) {
-            (false, _) => "without -S the period starts at midnight",
-            (true, false) => "without -E the period ends now, and a time without a date is today's",
-            (true, true) => "",
-        };
-        return Err(Failure::error("Start time requested is after end time.").note(cause));
-    }
-    Ok(JobQuery {
-        jobs,
-        uids,
-        gids: each(args, "group", |name| {
-            let named = Group::from_name(name).ok().flatten().map(|group| group.gid.as_raw());
-            named.or(name.parse().ok()).ok_or_else(|| Failure::error(format!("Invalid group id: {name}")))
-        })?,
-        accounts: args.list("accounts"),
-        associations: each(args, "associations", |id| crate::options::number("associations", id))?,
-        partitions: args.list("partition"),
-        qos: args.list("qos"),
-        names: args.list("name"),
-        wckeys: args.list("wckeys"),
-        constraints: args.list("constraints"),
-        reasons: args.list("reason"),
-        states,
-        nodes: args.text("nodelist"),
-        cpus: range(args, "ncpus")?,
-        node_count: range(args, "nnodes")?,
-        time_limit: time_limits(args)?,
-        start,
-        end,
-        duplicates: args.has("duplicates"),
-        steps: !args.has("allocations"),
-        ..JobQuery::default()
-    })
-}
-
-fn each<T>(args: &Args, name: &str, read: impl Fn(&str) -> Result<T, Failure>) -> Result<Vec<T>, Failure> {
-    args.list(name).iter().map(|item| read(item)).collect()
-}
-
-fn range(args: &Args, name: &str) -> Result<Option<(u64, u64)>, Failure> {
-    let Some(text) = args.text(name) else { return Ok(None) };
-    let (low, high) = text.split_once('-').unwrap_or((&text, &text));
-    let count = |part| {
-        conf::units::parse_count(part).map_err(|cause| Failure::error(format!("Invalid --{name}: {text}")).note(cause))
-    };
-    Ok(Some((count(low)?, count(high)?)))
-}
-
-fn time_limits(args: &Args) -> Result<Option<(u64, u64)>, Failure> {
-    let minutes = |name| {
-        let parsed = args.text(name).map(|text| conf::units::parse_minutes(&text)).transpose();
-        let parsed = parsed.map_err(|cause| Failure::error("Invalid time limit specification").note(cause))?;
-        Ok::<_, Failure>(parsed.map(|minutes| minutes.map_or(u64::MAX, u64::from)))
-    };
-    let (least, most) = (minutes("timelimit-min")?, minutes("timelimit-max")?);
-    Ok(most.or(least).map(|most| (least.unwrap_or(0), most)))
+    Ok(query)
 }
 
 /// What the command does to records before it prints them.
@@ -306,7 +213,7 @@ impl Reshape {
             job.truncate(from, to, now);
         }
         let folded = job.array_pending.as_deref().filter(|_| self.unfolds).and_then(|text| text.split('%').next());
-        match folded.and_then(|text| trestle_core::TaskSet::parse(text, u32::MAX).ok()) {
+        match folded.and_then(|text| conf::TaskSet::parse(text, u32::MAX).ok()) {
             Some(tasks) => tasks
                 .iter()
                 .map(|task| JobRecord { array_task: Some(task), array_pending: None, ..job.clone() })

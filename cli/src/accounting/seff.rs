@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use ctld::history::{Row, amount_of, count_of};
 use proto::accounting::{Amount, GpuUse, JobQuery, JobRecord, StepRecord};
+use proto::accounting::{Row, amount_of, count_of};
 use proto::{JobState, StepId};
 
 use super::{each_page, selectors, sstat};

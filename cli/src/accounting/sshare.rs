@@ -1,6 +1,6 @@
 //! sshare: shares, usage and fair-share factors.
 
-use ctld::history::json;
+use ::json::history as json;
 use proto::accounting::{Reply, Request, ShareQuery, ShareRow};
 use serde_json::json;
 

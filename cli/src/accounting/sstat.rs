@@ -1,6 +1,6 @@
 //! sstat: what running steps have used so far.
 
-use ctld::history::Row;
+use proto::accounting::Row;
 use proto::accounting::{JobQuery, JobRecord, StepRecord};
 use proto::{JobId, Response, StepId, Usage, control};
 
@@ -44,7 +44,7 @@ pub(super) fn measure(client: &mut Client, job: JobId, step: &mut StepRecord) ->
     let request = proto::Request::Control(control::Request::StepUsage { job, step: step.id });
     let Response::Control(control::Reply::Usage(nodes)) = client.call(&request)? else { return Err(unexpected()) };
     let nodes: Vec<(&str, &Usage)> = nodes.iter().map(|(name, usage)| (name.as_str(), usage)).collect();
-    step.measured = ctld::history::measure(&nodes, step.tasks);
+    step.measured = proto::accounting::measure(&nodes, step.tasks);
     Ok(())
 }
 

@@ -6,7 +6,6 @@ use super::{COMMON, configuration_path, finish, logging, start, unreadable, warn
 use crate::client::dialer;
 use crate::command::{Command, Outcome};
 use crate::failure::Failure;
-use crate::http::Listener;
 use crate::options::{Args, Opt};
 
 pub(super) const COMMAND: Command = Command {
@@ -44,11 +43,29 @@ fn run(args: &Args) -> Outcome {
             ));
     }
     let (logging, startup) = (logging(args), start(args)?);
-    match dialer(&config, &config.key_file()).and_then(|dialer| Ok((dialer, Listener::bind(&config.extras.http)?))) {
-        Ok((dialer, http)) => {
-            let attach = |portal| http.map_or(Ok(()), |http| http.serve(portal));
-            finish(ctld::daemon::run(config, dialer, logging, startup, attach))
-        }
+    let sbatch = ctld::http::Sbatch { describe, signal: crate::submit::signal_number };
+    match dialer(&config, &config.key_file()) {
+        Ok(dialer) => finish(ctld::daemon::run(config, dialer, logging, startup, sbatch)),
         Err(error) => finish(Err(error)),
+    }
+}
+
+fn describe(words: Vec<String>, batch: proto::Batch) -> Result<proto::Submission, String> {
+    crate::submit::described(words, batch).map_err(|failure| {
+        let text = failure.to_string();
+        let leads = ["error", "note"].map(|kind| format!("{}: {kind}: ", crate::failure::program()));
+        let lines = text.lines().map(|line| leads.iter().find_map(|lead| line.strip_prefix(lead)).unwrap_or(line));
+        lines.collect::<Vec<_>>().join("; ")
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_option_of_the_rest_api_is_one_of_sbatchs() {
+        let sbatch = crate::commands().find(|command| command.name == "sbatch").unwrap().grammar();
+        for option in ctld::http::sbatch_options() {
+            assert!(sbatch.options().any(|own| own.name() == option), "{option}");
+        }
     }
 }

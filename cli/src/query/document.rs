@@ -1,6 +1,5 @@
 //! `--json` and `--yaml`.
 
-use ctld::view::json;
 use serde_json::Value;
 
 use crate::command::print;

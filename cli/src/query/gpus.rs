@@ -1,6 +1,5 @@
 //! `trestle gpus`: a line for each GPU, and draining one.
 
-use ctld::view::json;
 use proto::control::Request;
 use proto::query::{DeviceHolder, DeviceInfo};
 

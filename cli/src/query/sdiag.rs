@@ -1,6 +1,5 @@
 //! sdiag: what the controller has done since it started.
 
-use ctld::view::json;
 use proto::query::Diagnostics;
 
 use super::controller::Controller;

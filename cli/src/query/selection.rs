@@ -1,7 +1,7 @@
 //! How users name jobs, steps and users on a command line.
 
-use proto::StepId;
 use proto::control::Target;
+pub(super) use proto::query::{JOB_FORMS, parse_target as target};
 
 /// Cuts a list of jobs at the commas and blanks outside brackets.
 pub(super) fn split_jobs(list: &str) -> impl Iterator<Item = &str> {
@@ -13,44 +13,11 @@ pub(super) fn split_jobs(list: &str) -> impl Iterator<Item = &str> {
     list.split(separates).filter(|item| !item.is_empty())
 }
 
-/// Reads `7`, `7+1`, `7_3`, `7_[1-4,9]` or `7_*`, each with an optional `.STEP`.
-pub(crate) fn target(text: &str) -> Option<Target> {
-    let (job, step) = match text.split_once('.') {
-        None => (text, None),
-        Some((job, "batch")) => (job, Some(StepId::Batch)),
-        Some((job, "interactive")) => (job, Some(StepId::Interactive)),
-        Some((job, number)) => (job, Some(StepId::Number(whole(number)?))),
-    };
-    let (job, tasks) = match job.split_once('_') {
-        None => (job, None),
-        Some((job, "*")) => (job, None),
-        Some((job, tasks)) => (job, Some(task_ranges(tasks)?)),
-    };
-    let (job, offset) = match job.split_once('+').filter(|_| tasks.is_none()) {
-        None => (job, None),
-        Some((job, offset)) => (job, Some(whole(offset)?)),
-    };
-    Some(Target { job: whole(job).filter(|&id| id > 0)?, tasks, offset, step })
-}
-
-fn whole(text: &str) -> Option<u32> {
-    text.bytes().all(|byte| byte.is_ascii_digit()).then(|| text.parse().ok())?
-}
-
-/// The `%N` that squeue prints is dropped, so that its ids can be pasted.
-fn task_ranges(text: &str) -> Option<String> {
-    let inner = text.strip_prefix('[').map_or(Some(text), |rest| rest.strip_suffix(']'))?;
-    let ranges = inner.split('%').next()?;
-    ranges.split([',', '-', ':']).all(|number| whole(number).is_some()).then(|| ranges.to_owned())
-}
-
-pub(crate) const JOB_FORMS: &str = "a job is written as 7, 7+1, 7_3 or 7_[1-4], and a step as 7.0 or 7.batch";
-
 /// A target as users write it.
 pub(super) fn label(target: &Target) -> String {
     let tasks = match &target.tasks {
         None => target.offset.map(|offset| format!("+{offset}")).unwrap_or_default(),
-        Some(task) if whole(task).is_some() => format!("_{task}"),
+        Some(task) if task.parse::<u32>().is_ok() => format!("_{task}"),
         Some(tasks) => format!("_[{tasks}]"),
     };
     format!("{}{tasks}{}", target.job, target.step.map(|step| format!(".{step}")).unwrap_or_default())
@@ -58,7 +25,12 @@ pub(super) fn label(target: &Target) -> String {
 
 /// A user's name or number. A number needs no entry in the user database.
 pub(super) fn uid(user: &str) -> Option<u32> {
-    whole(user).or_else(|| service::find_user(user).ok().map(|user| user.uid.as_raw()))
+    if user.bytes().all(|byte| byte.is_ascii_digit())
+        && let Ok(uid) = user.parse()
+    {
+        return Some(uid);
+    }
+    service::find_user(user).ok().map(|user| user.uid.as_raw())
 }
 
 pub(super) fn own_uid() -> u32 {

@@ -74,14 +74,14 @@ impl Logging {
 }
 
 /// Runs the controller until it is told to stop. `dialer` reaches the other controllers, and holds the credentials.
-/// `attach` is called once, after privileges have been dropped.
 pub fn run(
     config: Config,
     dialer: Dialer,
     logging: Logging,
     startup: Startup,
-    attach: impl FnOnce(Portal) -> std::io::Result<()>,
+    sbatch: crate::http::Sbatch,
 ) -> Result<(), Failure> {
+    let http = crate::http::Listener::bind(&config.extras.http)?;
     logging.follow(&config)?;
     let succession = Succession::of(&config)?;
     let user = service::find_user(&config.client.slurm_user).map_err(|error| format!("SlurmUser: {error}"))?;
@@ -97,7 +97,9 @@ pub fn run(
     service::become_user(&user).map_err(|error| format!("SlurmUser: {error}"))?;
 
     let portal = Portal::default();
-    attach(portal.clone())?;
+    if let Some(http) = http {
+        http.serve(portal.clone(), sbatch)?;
+    }
     let mut controller = Controller { config: Arc::new(config), dialer, logging, succession, port, socket, portal };
     let mut startup = Some(startup);
     loop {

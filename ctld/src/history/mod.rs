@@ -8,12 +8,9 @@ mod entry;
 mod events;
 mod filter;
 mod jobs;
-pub mod json;
-mod measures;
 mod outages;
 mod planned;
 mod priorities;
-mod row;
 mod stored;
 mod tables;
 #[cfg(test)]
@@ -23,11 +20,10 @@ mod usage;
 mod waits;
 
 pub use entry::record;
-pub use measures::measure;
 pub use outages::{forget_node, record_node};
 use proto::accounting::{Reply, Request, Shares};
+pub use proto::accounting::{count_of, measure};
 use proto::{Caller, Code, Refusal, Response, Time};
-pub use row::{Figure, Reading, Row, amount_of, count_of};
 pub use tables::{import, migrate, purge, record_job, record_step};
 use trestle_core::Snapshot;
 

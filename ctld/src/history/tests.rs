@@ -207,7 +207,7 @@ fn the_parts_of_a_run_add_up_whether_or_not_its_suspensions_are_dated() {
         let elapsed = |from, until| {
             let mut job = job.clone();
             job.truncate(from, until, NOW);
-            let row = |step| Row { job: &job, step, cluster: "", now: NOW }.elapsed();
+            let row = |step| proto::accounting::Row { job: &job, step, cluster: "", now: NOW }.elapsed();
             [row(None), row(job.steps.first()), row(job.steps.last())]
         };
         for border in [50, 700, 1101, 3599].map(|seconds| DAY + seconds) {

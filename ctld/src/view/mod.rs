@@ -7,7 +7,6 @@ mod devices;
 pub mod glance;
 mod groups;
 mod jobs;
-pub mod json;
 mod nodes;
 mod settings;
 

@@ -4,7 +4,11 @@ mod amount;
 mod audit;
 mod directory;
 mod history;
+mod keys;
+mod measures;
+mod row;
 mod standing;
+mod tres;
 
 use serde::{Deserialize, Serialize};
 
@@ -15,15 +19,13 @@ pub use history::{
     Consumption, Cursor, Extreme, GpuUse, JobPage, JobQuery, JobRecord, JobSelector, Measured, Peak, StepRecord,
     UsageQuery, UsageReport, UsageRow,
 };
+pub use keys::{all_keys, canonical_key};
+pub use measures::measure;
+pub use row::{Figure, Reading, Row, amount_of, count_of};
 pub use standing::{PriorityPage, PriorityQuery, PriorityRow, ShareQuery, ShareRow, Shares};
+pub use tres::{Tres, TresAmounts, TresCounts, TresName, exact_size, parse_count};
 
 use crate::{Bytes, JobId};
-
-/// Counts by TRES name: `cpu`, `mem` (MiB), `node`, `billing`, `gres/gpu`, `gres/gpu:a100`, `license/solver`.
-pub type TresCounts = Vec<(String, u64)>;
-
-/// The same for a job or a step, which may have a fraction of a GPU.
-pub type TresAmounts = Vec<(String, Amount)>;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]

@@ -3,6 +3,7 @@
 mod cluster;
 mod job;
 mod node;
+mod target;
 
 use serde::{Deserialize, Serialize};
 
@@ -11,6 +12,7 @@ pub use cluster::{
 };
 pub use job::{ArrayPart, JobDetail, JobGroup, JobInfo, JobList, JobQuery, JobShare, Level, StepInfo};
 pub use node::{BaseState, DeviceHolder, DeviceInfo, NodeFlag, NodeInfo, NodeList, NodeQuery, NodeState};
+pub use target::{JOB_FORMS, parse_target};
 
 use crate::control::Target;
 use crate::{Bytes, JobId};

@@ -1,9 +1,9 @@
 //! `sacctmgr dump` and `sacctmgr load`, in Slurm's flat file format.
 
 use conf::units::{format_seconds, parse_megabytes, parse_seconds};
-use ctld::history::json::get;
+use json::history::get;
+use proto::accounting::canonical_key;
 use proto::accounting::{Edit, Entity, Listing, Record, Verb};
-use trestle_core::accounts::canonical_key;
 
 use super::show::fetch;
 use super::words::unquote;

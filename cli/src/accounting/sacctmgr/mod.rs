@@ -131,7 +131,7 @@ fn ping() -> Outcome {
 }
 
 fn warn_of_unknown_users(edit: &Edit) {
-    let is_name = |key: &str| matches!(trestle_core::accounts::canonical_key(key), Some("Name" | "User"));
+    let is_name = |key: &str| matches!(proto::accounting::canonical_key(key), Some("Name" | "User"));
     let names =
         edit.settings.iter().filter(|(key, _)| (edit.verb, edit.entity) == (Verb::Add, Entity::User) && is_name(key));
     for name in names.flat_map(|(_, names)| names.split_terminator(',')) {

@@ -1,8 +1,8 @@
 //! `sacctmgr show`.
 
-use ctld::history::json::{self, get};
+use ::json::history::{self as json, get};
 use proto::accounting::{Entity, Listing, Record, Reply, Request};
-use trestle_core::accounts::{all_keys, canonical_key};
+use proto::accounting::{all_keys, canonical_key};
 
 use super::words::Words;
 use crate::accounting::table::{Style, Table, format_items, unknown_field};

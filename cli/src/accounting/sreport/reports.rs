@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use ctld::history::count_of;
+use proto::accounting::count_of;
 use proto::accounting::{UsageReport, UsageRow};
 
 use super::{Conditions, Scale};

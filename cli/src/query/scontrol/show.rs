@@ -3,7 +3,6 @@
 use std::time::Instant;
 
 use conf::hostlist;
-use ctld::view::json;
 use proto::JobState;
 use proto::control::{JobFilter, Target};
 use proto::query::{JobQuery, Level, NodeQuery};

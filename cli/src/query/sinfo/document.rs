@@ -1,6 +1,6 @@
 //! `sinfo --json`.
 
-use ctld::view::json::{self, number};
+use json::number;
 use proto::query::NodeInfo;
 use serde_json::{Value, json};
 

@@ -5,7 +5,6 @@ mod fields;
 mod group;
 mod state;
 
-use ctld::view::json;
 use proto::query::{NodeFlag, NodeQuery, ReservationInfo};
 
 use self::group::{Group, Grouping};

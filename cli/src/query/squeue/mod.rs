@@ -4,7 +4,6 @@ mod jobs;
 mod row;
 mod steps;
 
-use ctld::view::json;
 use proto::control::{JobFilter, Target};
 use proto::query::{JobList, JobQuery, Level};
 use proto::{Code, JobState};

@@ -2,10 +2,10 @@
 
 use std::ffi::{OsStr, OsString};
 
+use conf::TaskSet;
 use conf::units::format_indexes;
 use proto::control::Target;
 use proto::{Environment, HetPart, JobId};
-use trestle_core::TaskSet;
 
 use crate::client::Client;
 use crate::failure::Failure;

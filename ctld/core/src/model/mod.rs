@@ -12,9 +12,9 @@ mod reservation;
 mod run;
 mod sharing;
 mod snapshot;
-mod task_set;
 
 pub use array::{Array, ArrayPart, Tasks};
+pub use conf::TaskSet;
 pub use dependency::{Condition, Dependency, Outcome, Term};
 pub use job::{Authority, Common, Details, Hold, Job, Owner, Spec, short_name};
 pub use node::{ClosedDevice, Daemon, Node, NodeReason, Partition, Power, Service};
@@ -23,7 +23,6 @@ pub use reservation::{Reservation, ReservationFlags};
 pub use run::{Abandoned, Placement, Run, Stage, Step};
 pub use sharing::SpecParts;
 pub use snapshot::{BucketId, Estimate, License, Snapshot, Stats};
-pub use task_set::TaskSet;
 
 /// A node's name, shared by everything that mentions the node.
 pub type NodeName = std::sync::Arc<str>;

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use ctld::history::count_of;
 use proto::Time;
+use proto::accounting::count_of;
 use proto::accounting::node_state::{BASE, DOWN, DRAIN, FAIL, FUTURE, IDLE, NOT_RESPONDING, POWERED_DOWN};
 use proto::accounting::{Event, Reply, Request};
-use trestle_core::accounts::{Tres, exact_size};
+use proto::accounting::{Tres, exact_size};
 
 use super::{Common, Condition, any_of};
 use crate::accounting::table::{self, Field, Style, Table};
@@ -125,7 +125,7 @@ impl Filter {
             } else if condition.is("Reasons", 1) {
                 filter.reasons.extend(condition.items().map(|reason| reason.to_lowercase()));
             } else if condition.is("Users", 1) {
-                filter.uids.extend(condition.each(uid_of)?);
+                filter.uids.extend(condition.each(|name| Ok(uid_of(name)?))?);
             } else if condition.is("MinCPUs", 2) {
                 filter.least_cpus = number("MinCPUs", &condition.value)?;
             } else if condition.is("MaxCPUs", 2) {

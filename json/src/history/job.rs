@@ -1,12 +1,12 @@
 //! Jobs and their steps.
 
-use proto::accounting::StepRecord;
-use proto::{Exit, JobState};
+use proto::accounting::{Figure, JobRecord, Reading, Row, StepRecord, count_of};
+use proto::stream::FileNames;
+use proto::{Bytes, Exit, JobState, StepId};
 use serde_json::{Value, json};
 
-use super::{TresIds, bound};
-use crate::history::{Figure, Reading, Row, count_of};
-use crate::view::json::number;
+use super::{TresIds, bound, user_name};
+use crate::number;
 
 fn duration(micros: u64) -> Value {
     json!({"seconds": micros / 1_000_000, "microseconds": micros % 1_000_000})
@@ -33,7 +33,25 @@ fn states(state: JobState) -> Value {
     if state == JobState::Requeued { json!(["PENDING", "REQUEUED"]) } else { json!([state.name()]) }
 }
 
-pub fn job(row: Row<'_>, ids: &TresIds, user_name: fn(u32) -> String) -> Value {
+/// The file that a pattern of the batch script came to.
+pub fn expanded_path(job: &JobRecord, pattern: &Bytes) -> String {
+    let nodes = conf::hostlist::expand(&job.nodes).unwrap_or_default();
+    let names = FileNames {
+        job: job.id,
+        step: StepId::Batch,
+        array: job.array_id.zip(job.array_task),
+        restarts: job.attempt,
+        job_name: &job.name,
+        user: &job.user,
+        node: nodes.first().map_or("", String::as_str),
+        node_index: 0,
+        rank: 0,
+    };
+    let path = job.work_dir.as_path().join(names.expand(pattern).as_path());
+    if pattern.is_empty() { String::new() } else { path.to_string_lossy().into_owned() }
+}
+
+pub fn job(row: Row<'_>, ids: &TresIds) -> Value {
     let (job, consumed) = (row.job, row.consumed());
     let (tasks, throttle) = job.array_pending.as_deref().map_or(("", 0), |text| {
         text.split_once('%').map_or((text, 0), |(tasks, most)| (tasks, most.parse().unwrap_or(0)))
@@ -110,9 +128,9 @@ pub fn job(row: Row<'_>, ids: &TresIds, user_name: fn(u32) -> String) -> Value {
         ("restart_cnt", json!(job.attempt)),
         ("reservation", json!({"id": 0, "name": job.reservation, "requested": job.reservation})),
         ("script", json!("")),
-        ("stdin_expanded", json!(row.expanded(&job.stdin))),
-        ("stdout_expanded", json!(row.expanded(&job.stdout))),
-        ("stderr_expanded", json!(row.expanded(&job.stderr))),
+        ("stdin_expanded", json!(expanded_path(job, &job.stdin))),
+        ("stdout_expanded", json!(expanded_path(job, &job.stdout))),
+        ("stderr_expanded", json!(expanded_path(job, &job.stderr))),
         ("stdout", json!(job.stdout.lossy())),
         ("stderr", json!(job.stderr.lossy())),
         ("stdin", json!(job.stdin.lossy())),
@@ -120,7 +138,7 @@ pub fn job(row: Row<'_>, ids: &TresIds, user_name: fn(u32) -> String) -> Value {
             "state",
             json!({"current": states(job.state), "reason": if job.reason.is_empty() { "None" } else { &job.reason }}),
         ),
-        ("steps", job.steps.iter().map(|each| step(Row { step: Some(each), ..row }, each, ids, user_name)).collect()),
+        ("steps", job.steps.iter().map(|each| step(Row { step: Some(each), ..row }, each, ids)).collect()),
         ("submit_line", json!(job.submit_line.lossy())),
         ("tres", json!({"allocated": ids.list(&job.allocated), "requested": ids.list(&job.requested)})),
         ("used_gres", json!("")),
@@ -131,7 +149,7 @@ pub fn job(row: Row<'_>, ids: &TresIds, user_name: fn(u32) -> String) -> Value {
     fields.into_iter().collect()
 }
 
-fn step(row: Row<'_>, step: &StepRecord, ids: &TresIds, user_name: fn(u32) -> String) -> Value {
+fn step(row: Row<'_>, step: &StepRecord, ids: &TresIds) -> Value {
     let consumed = row.consumed();
     let figures = |outward| {
         let kinds =

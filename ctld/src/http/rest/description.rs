@@ -93,6 +93,11 @@ pub(super) const JOB: &[Field] = &[
     Field("wckey", Text, "wckey", "WCKey"),
 ];
 
+/// The options of sbatch that fields become.
+pub fn sbatch_options() -> impl Iterator<Item = &'static str> {
+    JOB.iter().map(|field| field.2).filter(|option| !option.is_empty())
+}
+
 /// Fields of a submission that do not become an option by themselves.
 pub(super) const COMBINED: &[(&str, Kind)] = &[
     ("script", Text),
@@ -205,8 +210,8 @@ fn translate(
             Some(field) => found.extend(read(name, field.1, value)?.map(|text| (pick(field), field.1, text))),
             None if value.is_null() || value == "" || value.as_array().is_some_and(Vec::is_empty) => {}
             None => {
-                let near =
-                    crate::options::nearest(name, fields.iter().map(|field| field.0)).filter(|near| near != name);
+                let near = conf::nearest(name, fields.iter().map(|field| field.0), (name.len() / 3).clamp(1, 3))
+                    .filter(|near| near != name);
                 let advice =
                     near.map_or("/openapi/v3 lists those that are".to_owned(), |near| format!("did you mean {near}?"));
                 return Err(Problem::bad(format!("the field {name} is not supported here; {advice}")));
@@ -291,13 +296,5 @@ mod tests {
         assert!(line(json!({"name": "a\0"})).is_err());
         assert!(environment(Some(json!(["PATH"]))).is_err());
         assert_eq!(environment(Some(json!({"A": 1, "B": "x=y"}))), Ok(vec!["A=1".into(), "B=x=y".into()]));
-    }
-
-    #[test]
-    fn every_option_is_one_of_sbatchs() {
-        let sbatch = crate::commands().find(|command| command.name == "sbatch").unwrap().grammar();
-        for Field(name, _, option, _) in JOB.iter().filter(|field| !field.2.is_empty()) {
-            assert!(sbatch.options().any(|own| own.name() == *option), "{name}");
-        }
     }
 }

@@ -7,8 +7,8 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::daemon::Portal;
 use conf::extras::Http;
-use ctld::daemon::Portal;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -21,7 +21,7 @@ use tokio_rustls::rustls::ServerConfig;
 use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
-use super::{Site, exchange, lock};
+use super::{Sbatch, Site, exchange, lock};
 
 /// Further ones wait in the kernel, so the controller keeps its descriptors for nodes and commands.
 const MOST_CONNECTIONS: usize = 512;
@@ -51,7 +51,7 @@ impl Listener {
     }
 
     /// Serves on a thread of its own until the process ends.
-    pub fn serve(self, portal: Portal) -> io::Result<()> {
+    pub fn serve(self, portal: Portal, sbatch: Sbatch) -> io::Result<()> {
         let (address, scheme) = (self.socket.local_addr()?, if self.tls.is_some() { "https" } else { "http" });
         tracing::info!("the web page, the metrics and the REST API are at {scheme}://{address}/");
         if self.tls.is_none() && !address.ip().is_loopback() {
@@ -66,6 +66,7 @@ impl Listener {
         drop(socket);
         let site = Arc::new(Site {
             portal,
+            sbatch,
             cache: Default::default(),
             series: Default::default(),
             turns: Default::default(),

@@ -12,8 +12,6 @@ use proto::{Code, Refusal};
 use serde_json::json;
 use tokio::sync::mpsc::Receiver;
 
-use crate::failure::Failure;
-
 pub(super) const JSON: &str = "application/json";
 
 /// Nothing from elsewhere and nothing inline, so a user's text could not run even if it became markup.
@@ -79,6 +77,11 @@ impl Problem {
         Self::new(StatusCode::BAD_REQUEST, "Invalid query", description)
     }
 
+    /// For a parameter that sacct would refuse too.
+    pub fn bad_filter(refusal: Refusal) -> Self {
+        Self::bad([vec![refusal.phrase], refusal.notes].concat().join("; "))
+    }
+
     pub fn missing(description: impl Into<String>) -> Self {
         Self::new(StatusCode::NOT_FOUND, "Nothing found with query", description)
     }
@@ -126,15 +129,5 @@ impl From<Refusal> for Problem {
         let notes: Vec<String> = refusal.limit.into_iter().chain(refusal.notes).collect();
         let description = if notes.is_empty() { refusal.phrase.clone() } else { notes.join("; ") };
         Self { status, phrase: refusal.phrase, description }
-    }
-}
-
-/// What a command would have printed about its options.
-impl From<Failure> for Problem {
-    fn from(failure: Failure) -> Self {
-        let (text, program) = (failure.to_string(), crate::failure::program());
-        let leads = [format!("{program}: error: "), format!("{program}: note: ")];
-        let lines = text.lines().map(|line| leads.iter().find_map(|lead| line.strip_prefix(lead)).unwrap_or(line));
-        Self::bad(lines.collect::<Vec<_>>().join("; "))
     }
 }

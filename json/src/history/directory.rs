@@ -4,7 +4,7 @@ use proto::accounting::{Entity, Record, ShareRow};
 use serde_json::{Value, json};
 
 use super::{TresIds, bound, get};
-use crate::view::json::number;
+use crate::number;
 
 fn names(record: &Record, key: &str) -> Vec<String> {
     get(record, key).split_terminator(',').map(str::to_owned).collect()

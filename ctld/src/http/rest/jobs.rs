@@ -1,9 +1,6 @@
 //! The routes about jobs: the queue, submitting, changing, cancelling, and the history.
 
-use std::ffi::OsString;
-
-use ctld::history::json::TresIds;
-use ctld::view::json;
+use json::history::{Filters, TresIds, check_clusters};
 use proto::accounting;
 use proto::control::{self, JobAction, JobFilter};
 use proto::query::{self, JobQuery, Level};
@@ -11,7 +8,6 @@ use proto::{Batch, Bytes, Refusal};
 use serde_json::{Value, json};
 
 use super::{Parameter, Problem, Reply, Visit, cluster, description, flags, listing_flags, object};
-use crate::accounting::HistorySearch;
 use crate::http::unexpected;
 
 /// A job's JSON takes far more memory than its text, so only so many exist at once.
@@ -81,33 +77,43 @@ pub(super) fn list(visit: &Visit) -> Result<Reply<'_>, Problem> {
     Ok(Reply { jobs: Some(batches(first, page, show)), ..cluster::dated(visit, json!({})) })
 }
 
-pub(super) fn history(visit: &Visit) -> Result<Reply<'_>, Problem> {
-    let mut words = Vec::new();
+/// The parameters, under the names of sacct's options.
+fn filters(visit: &Visit) -> Result<Filters, Problem> {
+    let mut filters = Vec::new();
     if !visit.subject.is_empty() {
-        words.push(format!("--jobs={}", visit.subject));
+        filters.push(("jobs".to_owned(), visit.subject.clone()));
     }
     for (name, value) in visit.parameters.iter().filter(|(_, value)| !value.is_empty()) {
         let is_on =
             || value.to_lowercase().parse::<bool>().map_err(|_| Problem::bad(format!("{name} must be true or false")));
-        let at = if value.bytes().all(|byte| byte.is_ascii_digit()) { "@" } else { "" };
-        words.extend(match name.as_str() {
-            "show_duplicates" => is_on()?.then(|| "--duplicates".to_owned()),
-            "skip_steps" => is_on()?.then(|| "--allocations".to_owned()),
-            "cluster" => crate::command::check_clusters(value, &visit.snapshot.config.client).map(|()| None)?,
-            "start_time" | "end_time" => Some(format!("--{}={at}{value}", name.replace('_', ""))),
-            "groups" => Some(format!("--group={value}")),
-            "job_name" => Some(format!("--name={value}")),
-            "node" => Some(format!("--nodelist={value}")),
-            "step" => Some(format!("--jobs={value}")),
-            "account" | "association" | "wckey" => Some(format!("--{name}s={value}")),
-            _ => Some(format!("--{name}={value}")),
-        });
+        let option = match name.as_str() {
+            "cluster" => {
+                check_clusters(value, &visit.snapshot.config.client).map_err(Problem::bad_filter)?;
+                continue;
+            }
+            "show_duplicates" | "skip_steps" if !is_on()? => continue,
+            "show_duplicates" => "duplicates",
+            "skip_steps" => "allocations",
+            "start_time" => "starttime",
+            "end_time" => "endtime",
+            "users" => "user",
+            "groups" => "group",
+            "job_name" => "name",
+            "node" => "nodelist",
+            "step" => "jobs",
+            "account" => "accounts",
+            "association" => "associations",
+            "wckey" => "wckeys",
+            same => same,
+        };
+        let is_seconds = name.ends_with("_time") && value.bytes().all(|byte| byte.is_ascii_digit());
+        filters.push((option.to_owned(), if is_seconds { format!("@{value}") } else { value.clone() }));
     }
-    if visit.parameter("users").is_none() {
-        words.push("--allusers".to_owned());
-    }
-    let search = HistorySearch::parse(words.into_iter().map(OsString::from).collect(), visit.now)?;
-    let query = search.query.clone();
+    Ok(Filters(filters))
+}
+
+pub(super) fn history(visit: &Visit) -> Result<Reply<'_>, Problem> {
+    let query = filters(visit)?.query(visit.now).map_err(Problem::bad_filter)?;
     let page = move |from| match visit
         .history(accounting::Request::Jobs(Box::new(accounting::JobQuery { from, ..query.clone() })))?
     {
@@ -123,7 +129,11 @@ pub(super) fn history(visit: &Visit) -> Result<Reply<'_>, Problem> {
         return Err(unexpected().into());
     };
     let (ids, cluster) = (TresIds::new(&tres), &visit.snapshot.config.cluster_name);
-    let show = move |jobs: Vec<_>| jobs.iter().map(|job| search.json(job, cluster, &ids)).collect();
+    let show = move |jobs: Vec<_>| {
+        jobs.iter()
+            .map(|job| json::history::job(accounting::Row { job, step: None, cluster, now: visit.now }, &ids))
+            .collect()
+    };
     Ok(Reply { jobs: Some(batches(first, page, show)), ..Reply::default() })
 }
 
@@ -154,7 +164,7 @@ pub(super) fn submit(visit: &Visit) -> Result<Reply<'_>, Problem> {
         umask: 0o022,
         ..Batch::default()
     };
-    let submission = crate::submit::described(description::options(job)?, batch)?;
+    let submission = (visit.site.sbatch.describe)(description::options(job)?, batch).map_err(Problem::bad)?;
     let mut messages = Vec::new();
     let control::Reply::Submitted(submitted) =
         visit.order(control::Request::Submit(Box::new(submission)), &mut messages)?
@@ -192,7 +202,7 @@ pub(super) fn update(visit: &Visit) -> Result<Reply<'_>, Problem> {
 pub(super) fn cancel(visit: &Visit) -> Result<Reply<'_>, Problem> {
     let flags = flags(visit, &["BATCH_JOB", "FULL_JOB"])?;
     let (batch, full) = (flags.contains(&"BATCH_JOB"), flags.contains(&"FULL_JOB"));
-    let signal = visit.parameter("signal").map(crate::submit::signal_number).transpose().map_err(Problem::bad)?;
+    let signal = visit.parameter("signal").map(visit.site.sbatch.signal).transpose().map_err(Problem::bad)?;
     act(visit, [signal.map_or(JobAction::Cancel, |signal| JobAction::Signal { signal, batch, full })].into_iter())
 }
 

@@ -13,6 +13,7 @@ macro_rules! object {
 }
 
 mod cluster;
+pub mod history;
 mod job;
 mod node;
 

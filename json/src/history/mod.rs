@@ -1,17 +1,16 @@
 //! Accounting replies as JSON, in the shapes of Slurm's data parser v0.0.44.
-//!
-//! Like those of [`crate::view::json`], these take wire types and do no I/O, so commands and a server can share them.
 
 mod directory;
 mod job;
+mod search;
 
 use std::collections::BTreeMap;
 
 pub use directory::{listing, share};
-pub use job::job;
-use proto::accounting::{Amount, Record};
+pub use job::{expanded_path, job};
+use proto::accounting::{Amount, Record, TresName, parse_count};
+pub use search::{Filters, check_clusters, past_time, selectors, uid_of, user_name};
 use serde_json::{Value, json};
-use trestle_core::accounts::{TresName, parse_count};
 
 /// The numbers that Slurm's JSON gives to TRES.
 #[derive(Default)]

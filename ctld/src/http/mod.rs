@@ -15,20 +15,31 @@ mod series;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use crate::daemon::Portal;
+use crate::view::glance::Glance;
 use answer::Problem;
-use ctld::daemon::Portal;
-use ctld::view::glance::Glance;
 pub(crate) use listen::Listener;
 use proto::{Caller, Refusal, Time};
+pub use rest::sbatch_options;
 use tokio::sync::Semaphore;
 use trestle_core::Snapshot;
 
 /// The uid of a visitor without a token. No user has it.
 const ANONYMOUS: u32 = u32::MAX;
 
+/// sbatch's reading of options, which the binary lends to the REST API.
+#[derive(Clone, Copy)]
+pub struct Sbatch {
+    /// Makes a submission of sbatch's options.
+    pub describe: fn(Vec<String>, proto::Batch) -> Result<proto::Submission, String>,
+    /// Reads a signal's name or number.
+    pub signal: fn(&str) -> Result<i32, String>,
+}
+
 /// What all requests share.
 struct Site {
     portal: Portal,
+    sbatch: Sbatch,
     cache: cache::Cache,
     series: Mutex<series::Series>,
     /// By uid: turns at a thread.
@@ -64,7 +75,7 @@ impl Visit {
     }
 
     fn view(&self, request: &proto::query::Request) -> Result<proto::query::Reply, Refusal> {
-        ctld::view::answer(&self.snapshot, &self.caller, request, self.now)
+        crate::view::answer(&self.snapshot, &self.caller, request, self.now)
     }
 
     fn history(&self, request: proto::accounting::Request) -> Result<proto::accounting::Reply, Refusal> {
@@ -93,8 +104,8 @@ impl Visit {
     }
 
     fn target(&self) -> Result<proto::control::Target, Problem> {
-        use crate::query::selection::{JOB_FORMS, target};
-        target(&self.subject).ok_or_else(|| Problem::bad(format!("{} is no job: {JOB_FORMS}", self.subject)))
+        use proto::query::{JOB_FORMS, parse_target};
+        parse_target(&self.subject).ok_or_else(|| Problem::bad(format!("{} is no job: {JOB_FORMS}", self.subject)))
     }
 }
 

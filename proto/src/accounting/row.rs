@@ -1,8 +1,7 @@
 //! A job or a step, with the figures that follow from its record.
 
-use proto::accounting::{Amount, Consumption, GpuUse, JobRecord, Measured, Peak, StepRecord};
-use proto::stream::FileNames;
-use proto::{Bytes, StepId, Time};
+use super::{Amount, Consumption, GpuUse, JobRecord, Measured, Peak, StepRecord};
+use crate::{StepId, Time};
 
 pub fn amount_of(counts: &[(String, impl Into<Amount> + Copy)], name: &str) -> Amount {
     counts.iter().find(|(known, _)| known == name).map_or(Amount::ZERO, |&(_, count)| count.into())
@@ -121,24 +120,6 @@ impl<'a> Row<'a> {
     pub fn flags(self) -> Vec<&'static str> {
         let scheduler = if self.job.backfilled { "SchedBackfill" } else { "SchedMain" };
         self.job.start.map_or_else(Vec::new, |_| vec![scheduler, "StartReceived"])
-    }
-
-    /// The file that a pattern of the batch script came to.
-    pub fn expanded(self, pattern: &Bytes) -> String {
-        let (job, nodes) = (self.job, conf::hostlist::expand(&self.job.nodes).unwrap_or_default());
-        let names = FileNames {
-            job: job.id,
-            step: StepId::Batch,
-            array: job.array_id.zip(job.array_task),
-            restarts: job.attempt,
-            job_name: &job.name,
-            user: &job.user,
-            node: nodes.first().map_or("", String::as_str),
-            node_index: 0,
-            rank: 0,
-        };
-        let path = job.work_dir.as_path().join(names.expand(pattern).as_path());
-        if pattern.is_empty() { String::new() } else { path.to_string_lossy().into_owned() }
     }
 
     /// What the step took in or, with `outward`, wrote. An extreme that was not kept is the tasks' mean.

@@ -2,15 +2,14 @@
 
 use std::sync::LazyLock;
 
-use ctld::history::json::TresIds;
-use ctld::view::json::{self, merged};
-use proto::accounting::{JobRecord, StepRecord};
+use json::history::TresIds;
+use json::merged;
+use proto::accounting::{JobRecord, Row, StepRecord};
 use proto::query::{Diagnostics, JobInfo, JobList, NodeInfo, NodeList};
 use serde_json::{Map, Value, json};
 
 use super::description::{COMBINED, Field, JOB, Kind, NODE};
 use super::{ROUTES, Route};
-use crate::accounting::HistorySearch;
 
 pub(in crate::http) const PATHS: [&str; 3] = ["/openapi/v3", "/openapi.json", "/openapi"];
 
@@ -104,7 +103,10 @@ fn responses() -> Value {
         ("partitions", json::partitions(&[Default::default()], "")),
         ("reservations", json::reservations(&[Default::default()])),
         ("licenses", json::licenses(&[Default::default()])),
-        ("history", json!({"jobs": [HistorySearch::default().json(&record, "", &TresIds::default())]})),
+        (
+            "history",
+            json!({"jobs": [json::history::job(Row { job: &record, step: None, cluster: "", now: 0 }, &TresIds::default())]}),
+        ),
         ("submitted", json!({"job_id": 0, "step_id": "", "job_submit_user_msg": ""})),
         ("done", json!({})),
     ];

@@ -1,7 +1,7 @@
 //! Puts together what a step's nodes have measured.
 
-use proto::accounting::{Consumption, Extreme, GpuUse, Measured, Peak};
-use proto::{Spread, TaskUsage, Usage};
+use super::{Consumption, Extreme, GpuUse, Measured, Peak};
+use crate::{Spread, TaskUsage, Usage};
 
 /// Sums what a step's nodes report, and finds the tasks that used most and least.
 pub fn measure(nodes: &[(&str, &Usage)], tasks: u32) -> Option<Measured> {

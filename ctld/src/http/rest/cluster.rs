@@ -1,6 +1,5 @@
 //! The routes about the controller, nodes, partitions, reservations and licenses.
 
-use ctld::view::json;
 use proto::control::{self, Entity, Verb};
 use proto::query::{self, NodeQuery, Request};
 use serde_json::json;

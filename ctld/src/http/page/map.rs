@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use ctld::view::glance::{GpuStatus, NodeGlance};
-use ctld::view::json;
+use crate::view::glance::{GpuStatus, NodeGlance};
 use proto::query::{Reply, Request};
 use serde_json::{Value, json};
 

@@ -1,7 +1,7 @@
 //! One job: its facts, what it holds on each node, and its use over time.
 
-use ctld::view::glance::live_use;
-use ctld::view::json::merged;
+use crate::view::glance::live_use;
+use json::merged;
 use proto::accounting::{self, JobRecord, JobSelector};
 use proto::control::Target;
 use proto::query::{JobQuery, Level, Reply, Request};

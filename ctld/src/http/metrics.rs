@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use ctld::view::glance::{GpuGlance, GpuStatus, NodeGlance};
+use crate::view::glance::{GpuGlance, GpuStatus, NodeGlance};
 use proto::JobState;
 use proto::query::{BaseState, NodeFlag};
 use trestle_core::accounts::TresName;

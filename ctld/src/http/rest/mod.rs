@@ -5,7 +5,7 @@ mod description;
 mod jobs;
 pub(super) mod openapi;
 
-use ctld::view::json;
+pub use description::sbatch_options;
 use hyper::{Method, StatusCode};
 use serde_json::{Map, Value, json};
 

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use ctld::history::count_of;
 use proto::Time;
+use proto::accounting::count_of;
 use proto::accounting::{JobQuery, Reply, Request, UsageQuery};
 use serde_json::{Value, json};
 

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use ctld::view::glance::live_use;
+use crate::view::glance::live_use;
 use proto::{JobId, JobKey, Time};
 use serde_json::{Value, json};
 use trestle_core::Snapshot;

@@ -1,0 +1,37 @@
+//! How users name a job or a step.
+
+use crate::StepId;
+use crate::control::Target;
+
+/// Reads `7`, `7+1`, `7_3`, `7_[1-4,9]` or `7_*`, each with an optional `.STEP`.
+pub fn parse_target(text: &str) -> Option<Target> {
+    let (job, step) = match text.split_once('.') {
+        None => (text, None),
+        Some((job, "batch")) => (job, Some(StepId::Batch)),
+        Some((job, "interactive")) => (job, Some(StepId::Interactive)),
+        Some((job, number)) => (job, Some(StepId::Number(whole(number)?))),
+    };
+    let (job, tasks) = match job.split_once('_') {
+        None => (job, None),
+        Some((job, "*")) => (job, None),
+        Some((job, tasks)) => (job, Some(task_ranges(tasks)?)),
+    };
+    let (job, offset) = match job.split_once('+').filter(|_| tasks.is_none()) {
+        None => (job, None),
+        Some((job, offset)) => (job, Some(whole(offset)?)),
+    };
+    Some(Target { job: whole(job).filter(|&id| id > 0)?, tasks, offset, step })
+}
+
+fn whole(text: &str) -> Option<u32> {
+    text.bytes().all(|byte| byte.is_ascii_digit()).then(|| text.parse().ok())?
+}
+
+/// The `%N` that squeue prints is dropped, so that its ids can be pasted.
+fn task_ranges(text: &str) -> Option<String> {
+    let inner = text.strip_prefix('[').map_or(Some(text), |rest| rest.strip_suffix(']'))?;
+    let ranges = inner.split('%').next()?;
+    ranges.split([',', '-', ':']).all(|number| whole(number).is_some()).then(|| ranges.to_owned())
+}
+
+pub const JOB_FORMS: &str = "a job is written as 7, 7+1, 7_3 or 7_[1-4], and a step as 7.0 or 7.batch";
