@@ -2,6 +2,7 @@
 
 pub mod accounts;
 mod change;
+mod description;
 pub mod devices;
 mod machine;
 mod model;

@@ -1,15 +1,15 @@
 //! A job: what was submitted, and how far it has come.
 
 use std::net::IpAddr;
-use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
-use proto::{Bytes, Exit, HetPart, JobId, JobKey, JobKind, JobOptions, JobState, Time, WarningSignal};
-use select_tres::{Ask, Request};
+use proto::{Bytes, Exit, JobId, JobKey, JobKind, JobOptions, JobState, Time};
+use select_tres::Request;
 use smallvec::SmallVec;
 
 use super::{Abandoned, ArrayPart, BucketId, Dependency, NodeName, Reason, Run, Stage, Tasks};
 use crate::accounts::{Standing, Tres};
+use crate::description::{Details, Spec};
 
 #[derive(Clone, Debug)]
 pub struct Job {
@@ -51,75 +51,9 @@ pub struct Job {
     pub requested: Arc<Tres>,
 }
 
-/// What was submitted, with later updates. The tasks of an array share it.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Spec {
-    pub kind: JobKind,
-    pub request_id: u64,
-    pub het: Option<HetPart>,
-    pub owner: Arc<Owner>,
-    pub submit_host: String,
-    pub ask: Arc<Ask>,
-    pub details: Details,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Owner {
-    pub uid: u32,
-    pub gid: u32,
-    pub user: String,
-    pub group: String,
-    /// Only on jobs that were stored before groups were compared by id. The ledger's identities have everyone's.
-    pub groups: Vec<String>,
-}
-
 /// A host's name up to its first dot. An address stays whole.
 pub fn short_name(host: &str) -> &str {
     if host.parse::<IpAddr>().is_ok() { host } else { host.split('.').next().unwrap_or(host) }
-}
-
-/// What tends to differ from one of a user's jobs to the next. It dereferences to the rest.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Details {
-    pub name: String,
-    /// In minutes, as asked for: zero is no limit, and nothing leaves it to the defaults.
-    pub asked_time_limit: Option<u32>,
-    /// As typed, for the job's environment.
-    pub dependency: Option<String>,
-    pub submit_line: Bytes,
-    pub stdout: Option<Bytes>,
-    pub stderr: Option<Bytes>,
-    pub common: Arc<Common>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Common {
-    /// At least one.
-    pub partitions: Vec<String>,
-    pub account: Option<String>,
-    pub qos: Option<String>,
-    pub wckey: Option<String>,
-    pub comment: Option<String>,
-    pub admin_comment: Option<String>,
-    pub extra: Option<String>,
-    pub time_min: Option<u32>,
-    pub deadline: Option<Time>,
-    pub nice: i32,
-    /// Set by an administrator, in place of the computed one.
-    pub priority: Option<u32>,
-    pub requeue: bool,
-    pub kill_on_invalid_dependency: bool,
-    pub licenses: Vec<(String, u32)>,
-    pub reservation: Option<String>,
-    pub signal: Option<WarningSignal>,
-    pub mail_user: Option<String>,
-    pub mail_types: Vec<String>,
-    pub no_kill: bool,
-    pub switch_wait: Option<u32>,
-    pub work_dir: Bytes,
-    pub submit_dir: Bytes,
-    pub command: Bytes,
-    pub stdin: Option<Bytes>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -136,27 +70,6 @@ pub enum Hold {
     Failure,
     /// The state was restored from a backup, and the job may have run or been cancelled since that was taken.
     Restored,
-}
-
-impl Deref for Details {
-    type Target = Common;
-
-    fn deref(&self) -> &Common {
-        &self.common
-    }
-}
-
-impl DerefMut for Details {
-    fn deref_mut(&mut self) -> &mut Common {
-        Arc::make_mut(&mut self.common)
-    }
-}
-
-impl Details {
-    /// The least time that the user has said it needs. A limit that came from a default is cut to fit a deadline.
-    pub fn least_minutes(&self) -> u32 {
-        self.time_min.or(self.asked_time_limit).unwrap_or(0)
-    }
 }
 
 /// How much say someone has over a job.

@@ -10,19 +10,19 @@ mod node;
 mod reason;
 mod reservation;
 mod run;
-mod sharing;
 mod snapshot;
 
 pub use array::{Array, ArrayPart, Tasks};
 pub use conf::TaskSet;
 pub use dependency::{Condition, Dependency, Outcome, Term};
-pub use job::{Authority, Common, Details, Hold, Job, Owner, Spec, short_name};
+pub use job::{Authority, Hold, Job, short_name};
 pub use node::{ClosedDevice, Daemon, Node, NodeReason, Partition, Power, Service};
 pub use reason::Reason;
 pub use reservation::{Reservation, ReservationFlags};
 pub use run::{Abandoned, Placement, Run, Stage, Step};
-pub use sharing::SpecParts;
 pub use snapshot::{BucketId, Estimate, License, Snapshot, Stats};
+
+pub use crate::description::{Common, Details, Owner, Spec, SpecParts};
 
 /// A node's name, shared by everything that mentions the node.
 pub type NodeName = std::sync::Arc<str>;

@@ -41,6 +41,7 @@ mod gap;
 mod job;
 mod owed;
 mod run;
+mod spec;
 mod words;
 
 use rusqlite::Row;

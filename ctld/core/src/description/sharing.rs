@@ -7,7 +7,7 @@ use std::sync::Arc;
 use foldhash::fast::RandomState;
 use select_tres::Ask;
 
-use super::{Common, Owner, Spec};
+use super::spec::{Common, Owner, Spec};
 
 const FEWEST_KEPT: usize = 256;
 /// Past this many values in use it starts again, which costs only some sharing.
