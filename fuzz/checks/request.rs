@@ -34,8 +34,8 @@ pub fn request(input: &[u8]) -> bool {
         }
     }
     let defaults = Defaults { gres_names: vec!["gpu".into(), "shard".into()], ..Defaults::default() };
-    let Ok(request) = ask.resolve(&defaults, &Named::default()) else { return false };
-    assert!(ask.check().is_ok(), "a command would refuse what the controller takes");
+    let Ok(request) = select_tres::resolve(&ask, &defaults, &Named::default()) else { return false };
+    assert!(select_tres::check_resources(&ask).is_ok(), "a command would refuse what the controller takes");
     request.tres_text();
     request.totals();
 

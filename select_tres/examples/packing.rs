@@ -48,7 +48,14 @@ fn task(row: &[&str]) -> Result<(Request, u64)> {
         ..Ask::default()
     };
     let gres_names = vec![gres::GPU.into(), gres::SHARD.into()];
-    Ok((ask.resolve(&Defaults { track_memory: true, gres_names, ..Defaults::default() }, &Named::default())?, milli))
+    Ok((
+        select_tres::resolve(
+            &ask,
+            &Defaults { track_memory: true, gres_names, ..Defaults::default() },
+            &Named::default(),
+        )?,
+        milli,
+    ))
 }
 
 /// The percentage allocated, and the mean time that a task took.

@@ -5,7 +5,7 @@ pub mod constraint;
 mod counts;
 pub mod distribution;
 pub mod options;
-mod resolve;
+pub mod resolve;
 pub mod shape;
 
 use std::sync::Arc;
@@ -147,50 +147,48 @@ impl Request {
     }
 
     pub fn tres_text(&self) -> TresText {
-        self.ask.tres_text()
+        tres_text(&self.ask)
     }
 }
 
-impl Ask {
-    /// The `Tres*` fields of a job or step with these options. Malformed options show nothing.
-    pub fn tres_text(&self) -> TresText {
-        let options = Options::parse(self).unwrap_or_default();
-        let joined = |parts: Vec<String>, separator| (!parts.is_empty()).then(|| parts.join(separator));
-        let list = |items: &[Item]| joined(items.iter().map(|item| item.tres(':')).collect(), ",");
-        let cpus = options.cpus_per_task.map(|cpus| format!("cpu={cpus}"));
-        let per_task = cpus.into_iter().chain(options.per_task.iter().map(|item| item.tres('='))).collect();
-        let listed = self.tres_bind.iter().filter(|text| !text.is_empty()).cloned();
-        let has_gpu = |text: &String| text.contains("gpu:");
-        let gpu = self.gpu_bind(&options).filter(|_| !self.tres_bind.as_ref().is_some_and(has_gpu));
-        TresText {
-            per_job: list(&options.per_job),
-            per_node: list(&options.per_node),
-            per_socket: list(&options.per_socket),
-            per_task: joined(per_task, ","),
-            cpus_per_tres: self.cpus_per_gpu.map(|cpus| format!("gres/gpu:{cpus}")),
-            mem_per_tres: self.mem_per_gpu.map(|memory| format!("gres/gpu:{memory}")),
-            bind: joined(gpu.map(|bind| format!("gres/gpu:{bind}")).into_iter().chain(listed).collect(), "+"),
-            freq: self.gpu_freq.as_ref().map(|freq| format!("gpu:{freq}")),
-        }
+/// The `Tres*` fields of a job or step with these options. Malformed options show nothing.
+pub fn tres_text(ask: &Ask) -> TresText {
+    let options = Options::parse(ask).unwrap_or_default();
+    let joined = |parts: Vec<String>, separator| (!parts.is_empty()).then(|| parts.join(separator));
+    let list = |items: &[Item]| joined(items.iter().map(|item| item.tres(':')).collect(), ",");
+    let cpus = options.cpus_per_task.map(|cpus| format!("cpu={cpus}"));
+    let per_task = cpus.into_iter().chain(options.per_task.iter().map(|item| item.tres('='))).collect();
+    let listed = ask.tres_bind.iter().filter(|text| !text.is_empty()).cloned();
+    let has_gpu = |text: &String| text.contains("gpu:");
+    let gpu = gpu_bind(ask, &options).filter(|_| !ask.tres_bind.as_ref().is_some_and(has_gpu));
+    TresText {
+        per_job: list(&options.per_job),
+        per_node: list(&options.per_node),
+        per_socket: list(&options.per_socket),
+        per_task: joined(per_task, ","),
+        cpus_per_tres: ask.cpus_per_gpu.map(|cpus| format!("gres/gpu:{cpus}")),
+        mem_per_tres: ask.mem_per_gpu.map(|memory| format!("gres/gpu:{memory}")),
+        bind: joined(gpu.map(|bind| format!("gres/gpu:{bind}")).into_iter().chain(listed).collect(), "+"),
+        freq: ask.gpu_freq.as_ref().map(|freq| format!("gpu:{freq}")),
     }
+}
 
-    /// The GPU binding that was given or is implied, as `--gpu-bind` would give it.
-    pub(crate) fn gpu_bind(&self, options: &Options) -> Option<String> {
-        let mut listed = self.tres_bind.iter().flat_map(|text| text.split('+'));
-        let given =
-            self.gpu_bind.as_deref().or_else(|| listed.find_map(|entry| entry.trim().get(5..)?.strip_prefix("gpu:")));
-        let whole = |item: &Item| match item.amount {
-            Amount::Count(count) if item.name == GPU => count,
-            _ => 0,
-        };
-        let per_task = options.per_task.iter().map(whole).fold(0, u64::saturating_add);
-        let implied = match self.ntasks_per_gpu {
-            Some(tasks) => Some(format!("single:{tasks}")),
-            None => (per_task > 0).then(|| format!("per_task:{per_task}")),
-        };
-        match (given.filter(|text| !text.is_empty()), implied) {
-            (Some("verbose"), Some(implied)) => Some(format!("verbose,{implied}")),
-            (given, implied) => given.map(str::to_owned).or(implied),
-        }
+/// The GPU binding that was given or is implied, as `--gpu-bind` would give it.
+pub(crate) fn gpu_bind(ask: &Ask, options: &Options) -> Option<String> {
+    let mut listed = ask.tres_bind.iter().flat_map(|text| text.split('+'));
+    let given =
+        ask.gpu_bind.as_deref().or_else(|| listed.find_map(|entry| entry.trim().get(5..)?.strip_prefix("gpu:")));
+    let whole = |item: &Item| match item.amount {
+        Amount::Count(count) if item.name == GPU => count,
+        _ => 0,
+    };
+    let per_task = options.per_task.iter().map(whole).fold(0, u64::saturating_add);
+    let implied = match ask.ntasks_per_gpu {
+        Some(tasks) => Some(format!("single:{tasks}")),
+        None => (per_task > 0).then(|| format!("per_task:{per_task}")),
+    };
+    match (given.filter(|text| !text.is_empty()), implied) {
+        (Some("verbose"), Some(implied)) => Some(format!("verbose,{implied}")),
+        (given, implied) => given.map(str::to_owned).or(implied),
     }
 }

@@ -34,203 +34,201 @@ fn wide_fingerprint(name: &str) -> u64 {
     name.bytes().fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3))
 }
 
-impl Ask {
-    /// Finds malformed values and options that conflict. It needs no configuration, so a command can call it.
-    pub fn check(&self) -> Result<(), Invalid> {
-        Options::parse(self).map(drop)
+/// Finds malformed values and options that conflict. It needs no configuration, so a command can call it.
+pub fn check_resources(ask: &Ask) -> Result<(), Invalid> {
+    Options::parse(ask).map(drop)
+}
+
+/// Whether it has `--exclusive=mcs`.
+pub fn is_exclusive_by_label(ask: &Ask) -> bool {
+    ask.exclusive.as_ref().is_some_and(|word| word.eq_ignore_ascii_case("mcs"))
+}
+
+/// The ways in which it will not do what it says.
+pub fn resource_warnings(ask: &Ask) -> Vec<String> {
+    let shrunk = ask.ntasks.zip(ask.min_nodes).filter(|(tasks, nodes)| tasks < nodes);
+    shrunk
+        .map(|(tasks, nodes)| format!("can't run {tasks} processes on {nodes} nodes, setting nnodes to {tasks}"))
+        .into_iter()
+        .collect()
+}
+
+/// Derives every count that the options imply, and applies the partition's defaults and limits.
+pub fn resolve(ask: &Ask, defaults: &Defaults, named: &Named) -> Result<Request, Invalid> {
+    resolve_shared(&Arc::new(ask.clone()), defaults, named)
+}
+
+/// The same, for a request that keeps no copy of its own.
+pub fn resolve_shared(ask: &Arc<Ask>, defaults: &Defaults, named: &Named) -> Result<Request, Invalid> {
+    let options = Options::parse(ask)?;
+    check_names(&options, defaults)?;
+    let request = resolve_options(ask, &options, defaults, named)?;
+    check_gpu_options(ask, &request.shape.wants)?;
+    Ok(request)
+}
+
+pub(crate) fn resolve_options(
+    ask: &Arc<Ask>,
+    options: &Options,
+    defaults: &Defaults,
+    named: &Named,
+) -> Result<Request, Invalid> {
+    let arbitrary = options.distribution.ranks == Ranks::Arbitrary;
+    let (mut counts, tasks_per_socket) = if arbitrary {
+        counts::derive(&with_listed_ranks(ask, named)?, options)?
+    } else {
+        counts::derive(ask, options)?
+    };
+    let mut span = span(ask, &mut counts, options, named)?;
+    span.least_loaded = defaults.least_loaded;
+    let node_limit = apply_node_limits(&mut span, defaults);
+
+    let jobs_per_cpu = match defaults.oversubscribe {
+        OverSubscribe::Force(jobs) => jobs.max(1),
+        OverSubscribe::Yes(jobs) if ask.oversubscribe => jobs.max(1),
+        _ => 1,
+    };
+    let has_gpus = counts.wants.iter().any(|want| &*want.name == GPU);
+    let default_cpus = set(defaults.cpus_per_gpu).filter(|_| has_gpus && options.cpus_per_task.is_none());
+    let kept_for = match defaults.label_select {
+        LabelSelect::Always => ask.mcs_label.as_deref(),
+        LabelSelect::OnDemand if options.exclusive == Exclusive::Label => ask.mcs_label.as_deref(),
+        _ => None,
+    };
+    let mut shape = Shape {
+        tasks: counts.tasks,
+        tasks_per_socket,
+        tasks_per_core: ask.ntasks_per_core.or(defaults.one_task_per_core.then_some(1)),
+        cpus_per_task: options.cpus_per_task.unwrap_or(1),
+        cpus_per_gpu: ask.cpus_per_gpu.or(default_cpus),
+        min_cpus: ask.min_cpus_per_node.unwrap_or(1).max(1),
+        max_cpus: set(defaults.max_cpus_per_node),
+        max_cpus_per_socket: set(defaults.max_cpus_per_socket),
+        min_sockets: ask.sockets_per_node.unwrap_or(0),
+        min_cores_per_socket: ask.cores_per_socket.unwrap_or(0),
+        threads_per_core: options.threads_per_core,
+        unit: defaults.unit,
+        overcommit: ask.overcommit,
+        whole_node: options.exclusive == Exclusive::Node || defaults.oversubscribe == OverSubscribe::Exclusive,
+        in_job: false,
+        memory: memory(ask, defaults, has_gpus),
+        max_mem_per_cpu: set(defaults.max_mem_per_cpu),
+        max_mem_per_node: set(defaults.max_mem_per_node),
+        tmp_disk_mb: ask.tmp_disk.unwrap_or(0),
+        wants: counts.wants,
+        gpu_mem: set(ask.gpu_mem),
+        gpu_constraint: options.gpu_constraint.clone(),
+        gpu_prefer: options.gpu_prefer.clone(),
+        slices: true,
+        enforce_binding: options.flags.enforce_binding.or((defaults.enforce_binding && has_gpus).then_some(true)),
+        spread_shares: defaults.spread_shares,
+        emptiest_card: defaults.emptiest_card,
+        one_task_per_card: options.flags.one_task_per_sharing.unwrap_or(defaults.one_task_per_sharing),
+        distribution: options.distribution,
+        terms: Terms {
+            shares_cpus: jobs_per_cpu > 1,
+            exclusive_user: defaults.exclusive_user || options.exclusive == Exclusive::User,
+            mcs_label: kept_for.map(wide_fingerprint),
+            untracked_memory: !defaults.track_memory,
+            cpu_pool: set(defaults.max_cpus_per_node)
+                .or(set(defaults.max_cpus_per_socket))
+                .map(|_| fingerprint(&defaults.partition)),
+        },
+    };
+    apply_memory_limits(&mut shape)?;
+    let has_room_to_spare = shape.whole_node || shape.overcommit;
+    let packs = options.distribution.pack.unwrap_or(defaults.pack_nodes && !shape.overcommit);
+    let deals = ask.spread_job || span.least_loaded || options.distribution.ranks != Ranks::Block;
+    span.even = deals || (has_room_to_spare && !packs);
+
+    let mut request = Request {
+        ask: ask.clone(),
+        shape,
+        span,
+        prefer: options.prefer.clone(),
+        jobs_per_cpu,
+        pack_nodes: defaults.pack_nodes,
+        block_sockets: defaults.block_sockets,
+        node_limit,
+        tasks_known: counts.tasks_known,
+    };
+    request.shape.slices = request.totals().gres_count(GPU) <= 1;
+    Ok(request)
+}
+
+fn with_listed_ranks(ask: &Ask, named: &Named) -> Result<Ask, Invalid> {
+    let (ranks, nodes) = (named.required.len() as u32, sorted(&named.required).len() as u32);
+    if ranks == 0 || ask.ntasks.is_some_and(|tasks| tasks != ranks) {
+        let note = format!("--distribution=arbitrary needs a node for each task, and the list has {ranks}");
+        return Err(Invalid::new(BAD_NODE_COUNT, note));
     }
+    Ok(Ask { ntasks: Some(ranks), min_nodes: Some(nodes), max_nodes: Some(nodes), ..ask.clone() })
+}
 
-    /// Whether it has `--exclusive=mcs`.
-    pub fn is_exclusive_by_label(&self) -> bool {
-        self.exclusive.as_ref().is_some_and(|word| word.eq_ignore_ascii_case("mcs"))
+fn span(ask: &Ask, counts: &mut Counts, options: &Options, named: &Named) -> Result<Span, Invalid> {
+    let (mut required, excluded, mut among) = (sorted(&named.required), sorted(&named.excluded), Vec::new());
+    if required.iter().any(|node| excluded.binary_search(node).is_ok()) {
+        return Err(Invalid::new(NOT_AVAILABLE, "--nodelist and --exclude name the same node"));
     }
-
-    /// The ways in which it will not do what it says.
-    pub fn warnings(&self) -> Vec<String> {
-        let shrunk = self.ntasks.zip(self.min_nodes).filter(|(tasks, nodes)| tasks < nodes);
-        shrunk
-            .map(|(tasks, nodes)| format!("can't run {tasks} processes on {nodes} nodes, setting nnodes to {tasks}"))
-            .into_iter()
-            .collect()
+    if required.len() > counts.max_nodes as usize {
+        among = std::mem::take(&mut required);
     }
-
-    /// Derives every count that the options imply, and applies the partition's defaults and limits.
-    pub fn resolve(&self, defaults: &Defaults, named: &Named) -> Result<Request, Invalid> {
-        Arc::new(self.clone()).resolve_shared(defaults, named)
+    counts.at_least(required.len() as u32, "--nodelist names")?;
+    counts.at_least(options.constraint.counted_nodes(), "--constraint counts")?;
+    if let Some(segment) =
+        ask.segment.filter(|size| counts.min_nodes > *size && !counts.min_nodes.is_multiple_of(*size))
+    {
+        let note = format!("{} nodes do not divide into segments of {segment}", counts.min_nodes);
+        return Err(Invalid::new(BAD_NODE_COUNT, note));
     }
+    let is_range = ask.max_nodes.is_some_and(|max| max > ask.min_nodes.unwrap_or(1)) && !ask.use_min_nodes;
+    let ranks = if options.distribution.ranks == Ranks::Arbitrary { named.required.clone() } else { Vec::new() };
+    Ok(Span {
+        min: counts.min_nodes,
+        max: counts.max_nodes,
+        greedy: is_range || (ask.spread_job && counts.max_nodes < u32::MAX),
+        required,
+        among,
+        excluded,
+        ranks,
+        constraint: options.constraint.clone(),
+        contiguous: ask.contiguous,
+        switches: set(ask.switches),
+        segment: ask.segment,
+        ..Span::default()
+    })
+}
 
-    /// The same, for a request that keeps no copy of its own.
-    pub fn resolve_shared(self: &Arc<Self>, defaults: &Defaults, named: &Named) -> Result<Request, Invalid> {
-        let options = Options::parse(self)?;
-        check_names(&options, defaults)?;
-        let request = self.resolve_options(&options, defaults, named)?;
-        self.check_gpu_options(&request.shape.wants)?;
-        Ok(request)
+fn memory(ask: &Ask, defaults: &Defaults, has_gpus: bool) -> Memory {
+    let own = [
+        ask.mem_per_node.map(Memory::PerNode),
+        ask.mem_per_cpu.map(Memory::PerCpu),
+        ask.mem_per_gpu.map(Memory::PerGpu),
+        set(defaults.mem_per_gpu).filter(|_| has_gpus).map(Memory::PerGpu),
+        set(defaults.mem_per_cpu).map(Memory::PerCpu),
+        set(defaults.mem_per_node).map(Memory::PerNode),
+        // With a limit and no default, the limit is the default.
+        set(defaults.max_mem_per_cpu).map(Memory::PerCpu),
+    ];
+    match own.into_iter().flatten().next() {
+        None | Some(Memory::PerNode(0) | Memory::PerCpu(0) | Memory::PerGpu(0)) => Memory::All,
+        Some(memory) => memory,
     }
+}
 
-    pub(crate) fn resolve_options(
-        self: &Arc<Self>,
-        options: &Options,
-        defaults: &Defaults,
-        named: &Named,
-    ) -> Result<Request, Invalid> {
-        let arbitrary = options.distribution.ranks == Ranks::Arbitrary;
-        let (mut counts, tasks_per_socket) = if arbitrary {
-            counts::derive(&self.with_listed_ranks(named)?, options)?
-        } else {
-            counts::derive(self, options)?
-        };
-        let mut span = self.span(&mut counts, options, named)?;
-        span.least_loaded = defaults.least_loaded;
-        let node_limit = apply_node_limits(&mut span, defaults);
-
-        let jobs_per_cpu = match defaults.oversubscribe {
-            OverSubscribe::Force(jobs) => jobs.max(1),
-            OverSubscribe::Yes(jobs) if self.oversubscribe => jobs.max(1),
-            _ => 1,
-        };
-        let has_gpus = counts.wants.iter().any(|want| &*want.name == GPU);
-        let default_cpus = set(defaults.cpus_per_gpu).filter(|_| has_gpus && options.cpus_per_task.is_none());
-        let kept_for = match defaults.label_select {
-            LabelSelect::Always => self.mcs_label.as_deref(),
-            LabelSelect::OnDemand if options.exclusive == Exclusive::Label => self.mcs_label.as_deref(),
-            _ => None,
-        };
-        let mut shape = Shape {
-            tasks: counts.tasks,
-            tasks_per_socket,
-            tasks_per_core: self.ntasks_per_core.or(defaults.one_task_per_core.then_some(1)),
-            cpus_per_task: options.cpus_per_task.unwrap_or(1),
-            cpus_per_gpu: self.cpus_per_gpu.or(default_cpus),
-            min_cpus: self.min_cpus_per_node.unwrap_or(1).max(1),
-            max_cpus: set(defaults.max_cpus_per_node),
-            max_cpus_per_socket: set(defaults.max_cpus_per_socket),
-            min_sockets: self.sockets_per_node.unwrap_or(0),
-            min_cores_per_socket: self.cores_per_socket.unwrap_or(0),
-            threads_per_core: options.threads_per_core,
-            unit: defaults.unit,
-            overcommit: self.overcommit,
-            whole_node: options.exclusive == Exclusive::Node || defaults.oversubscribe == OverSubscribe::Exclusive,
-            in_job: false,
-            memory: self.memory(defaults, has_gpus),
-            max_mem_per_cpu: set(defaults.max_mem_per_cpu),
-            max_mem_per_node: set(defaults.max_mem_per_node),
-            tmp_disk_mb: self.tmp_disk.unwrap_or(0),
-            wants: counts.wants,
-            gpu_mem: set(self.gpu_mem),
-            gpu_constraint: options.gpu_constraint.clone(),
-            gpu_prefer: options.gpu_prefer.clone(),
-            slices: true,
-            enforce_binding: options.flags.enforce_binding.or((defaults.enforce_binding && has_gpus).then_some(true)),
-            spread_shares: defaults.spread_shares,
-            emptiest_card: defaults.emptiest_card,
-            one_task_per_card: options.flags.one_task_per_sharing.unwrap_or(defaults.one_task_per_sharing),
-            distribution: options.distribution,
-            terms: Terms {
-                shares_cpus: jobs_per_cpu > 1,
-                exclusive_user: defaults.exclusive_user || options.exclusive == Exclusive::User,
-                mcs_label: kept_for.map(wide_fingerprint),
-                untracked_memory: !defaults.track_memory,
-                cpu_pool: set(defaults.max_cpus_per_node)
-                    .or(set(defaults.max_cpus_per_socket))
-                    .map(|_| fingerprint(&defaults.partition)),
-            },
-        };
-        apply_memory_limits(&mut shape)?;
-        let has_room_to_spare = shape.whole_node || shape.overcommit;
-        let packs = options.distribution.pack.unwrap_or(defaults.pack_nodes && !shape.overcommit);
-        let deals = self.spread_job || span.least_loaded || options.distribution.ranks != Ranks::Block;
-        span.even = deals || (has_room_to_spare && !packs);
-
-        let mut request = Request {
-            ask: self.clone(),
-            shape,
-            span,
-            prefer: options.prefer.clone(),
-            jobs_per_cpu,
-            pack_nodes: defaults.pack_nodes,
-            block_sockets: defaults.block_sockets,
-            node_limit,
-            tasks_known: counts.tasks_known,
-        };
-        request.shape.slices = request.totals().gres_count(GPU) <= 1;
-        Ok(request)
-    }
-
-    fn with_listed_ranks(&self, named: &Named) -> Result<Self, Invalid> {
-        let (ranks, nodes) = (named.required.len() as u32, sorted(&named.required).len() as u32);
-        if ranks == 0 || self.ntasks.is_some_and(|tasks| tasks != ranks) {
-            let note = format!("--distribution=arbitrary needs a node for each task, and the list has {ranks}");
-            return Err(Invalid::new(BAD_NODE_COUNT, note));
-        }
-        Ok(Self { ntasks: Some(ranks), min_nodes: Some(nodes), max_nodes: Some(nodes), ..self.clone() })
-    }
-
-    fn span(&self, counts: &mut Counts, options: &Options, named: &Named) -> Result<Span, Invalid> {
-        let (mut required, excluded, mut among) = (sorted(&named.required), sorted(&named.excluded), Vec::new());
-        if required.iter().any(|node| excluded.binary_search(node).is_ok()) {
-            return Err(Invalid::new(NOT_AVAILABLE, "--nodelist and --exclude name the same node"));
-        }
-        if required.len() > counts.max_nodes as usize {
-            among = std::mem::take(&mut required);
-        }
-        counts.at_least(required.len() as u32, "--nodelist names")?;
-        counts.at_least(options.constraint.counted_nodes(), "--constraint counts")?;
-        if let Some(segment) =
-            self.segment.filter(|size| counts.min_nodes > *size && !counts.min_nodes.is_multiple_of(*size))
-        {
-            let note = format!("{} nodes do not divide into segments of {segment}", counts.min_nodes);
-            return Err(Invalid::new(BAD_NODE_COUNT, note));
-        }
-        let is_range = self.max_nodes.is_some_and(|max| max > self.min_nodes.unwrap_or(1)) && !self.use_min_nodes;
-        let ranks = if options.distribution.ranks == Ranks::Arbitrary { named.required.clone() } else { Vec::new() };
-        Ok(Span {
-            min: counts.min_nodes,
-            max: counts.max_nodes,
-            greedy: is_range || (self.spread_job && counts.max_nodes < u32::MAX),
-            required,
-            among,
-            excluded,
-            ranks,
-            constraint: options.constraint.clone(),
-            contiguous: self.contiguous,
-            switches: set(self.switches),
-            segment: self.segment,
-            ..Span::default()
-        })
-    }
-
-    fn memory(&self, defaults: &Defaults, has_gpus: bool) -> Memory {
-        let own = [
-            self.mem_per_node.map(Memory::PerNode),
-            self.mem_per_cpu.map(Memory::PerCpu),
-            self.mem_per_gpu.map(Memory::PerGpu),
-            set(defaults.mem_per_gpu).filter(|_| has_gpus).map(Memory::PerGpu),
-            set(defaults.mem_per_cpu).map(Memory::PerCpu),
-            set(defaults.mem_per_node).map(Memory::PerNode),
-            // With a limit and no default, the limit is the default.
-            set(defaults.max_mem_per_cpu).map(Memory::PerCpu),
-        ];
-        match own.into_iter().flatten().next() {
-            None | Some(Memory::PerNode(0) | Memory::PerCpu(0) | Memory::PerGpu(0)) => Memory::All,
-            Some(memory) => memory,
-        }
-    }
-
-    /// Options that describe GPUs need some to describe.
-    fn check_gpu_options(&self, wants: &[Want]) -> Result<(), Invalid> {
-        let (counted, any) = (wants.iter().any(|want| &*want.name == GPU), wants.iter().any(Want::is_on_gpu));
-        let options = [
-            ("--cpus-per-gpu", self.cpus_per_gpu.is_some() && !counted),
-            ("--mem-per-gpu", self.mem_per_gpu.is_some() && !counted),
-            ("--gpu-mem", self.gpu_mem.is_some() && !any),
-            ("--gpu-constraint", self.gpu_constraint.is_some() && !any),
-            ("--gpu-prefer", self.gpu_prefer.is_some() && !any),
-        ];
-        match options.into_iter().find(|(_, idle)| *idle) {
-            Some((option, _)) => Err(Invalid::gres(format!("{option} needs a request for GPUs, such as --gpus=1"))),
-            None => Ok(()),
-        }
+/// Options that describe GPUs need some to describe.
+fn check_gpu_options(ask: &Ask, wants: &[Want]) -> Result<(), Invalid> {
+    let (counted, any) = (wants.iter().any(|want| &*want.name == GPU), wants.iter().any(Want::is_on_gpu));
+    let options = [
+        ("--cpus-per-gpu", ask.cpus_per_gpu.is_some() && !counted),
+        ("--mem-per-gpu", ask.mem_per_gpu.is_some() && !counted),
+        ("--gpu-mem", ask.gpu_mem.is_some() && !any),
+        ("--gpu-constraint", ask.gpu_constraint.is_some() && !any),
+        ("--gpu-prefer", ask.gpu_prefer.is_some() && !any),
+    ];
+    match options.into_iter().find(|(_, idle)| *idle) {
+        Some((option, _)) => Err(Invalid::gres(format!("{option} needs a request for GPUs, such as --gpus=1"))),
+        None => Ok(()),
     }
 }
 

@@ -291,7 +291,7 @@ impl Cluster {
     ) -> Result<StepLayout, StepError> {
         let ask = request.ask();
         let options = Options::parse(ask)?;
-        let gpu_bind = ask.gpu_bind(&options);
+        let gpu_bind = crate::request::gpu_bind(ask, &options);
         let bindings = binding::in_force(request, &options, gpu_bind.as_deref())?;
         if request.shape.distribution.ranks == Ranks::Arbitrary {
             shares.sort_by_key(|share| share.node);

@@ -11,6 +11,7 @@ use super::{StepAsk, fill};
 use crate::rejection::NOT_AVAILABLE;
 use crate::request::BAD_NODE_COUNT;
 use crate::request::options::Options;
+use crate::request::resolve::{resolve_options, resource_warnings};
 use crate::request::shape::{Count, Shape, Tasks, Want};
 use crate::{Ask, Defaults, Memory, NodeSet, NodeShare, Request, Unit};
 
@@ -110,7 +111,7 @@ impl Sizing {
             ..Defaults::default()
         };
         let options = Options::parse(&ask)?;
-        let mut request = Arc::new(ask.clone()).resolve_options(&options, &defaults, step.named).map_err(
+        let mut request = resolve_options(&Arc::new(ask.clone()), &options, &defaults, step.named).map_err(
             |invalid| match &*invalid.phrase {
                 NOT_AVAILABLE => Invalid::new(super::TOO_MANY_CPUS, invalid.note),
                 _ => invalid,
@@ -140,7 +141,7 @@ impl Sizing {
         let is_exact = step.exact || step.own.exclusive.is_some() || counts_cpus;
         request.span.even = !shape.distribution.pack.unwrap_or(job.pack_nodes);
         request.span.greedy &= request.span.even || step.own.max_nodes.is_some();
-        let warnings = Ask { min_nodes: step.own.min_nodes, ntasks: ask.ntasks, ..Ask::default() }.warnings();
+        let warnings = resource_warnings(&Ask { min_nodes: step.own.min_nodes, ntasks: ask.ntasks, ..Ask::default() });
         merged.ask.ntasks_per_gpu = tasks_per_gpu;
         let fills = tasks_per_gpu.is_none() && fill::applies(step, &ask, &request.shape, options.cpus_per_task);
         let nodes = request.span.narrow(&nodes).into_owned();

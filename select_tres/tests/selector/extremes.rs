@@ -103,7 +103,7 @@ fn no_mixture_of_options_breaks_the_selector() {
         for _ in 0..12 {
             let text = random_options(&mut random);
             let (ask, named) = ask(&text);
-            let Ok(request) = ask.resolve(&site.defaults, &named) else { continue };
+            let Ok(request) = select_tres::resolve(&ask, &site.defaults, &named) else { continue };
             site.cluster.observe(&request);
             let (cluster, scope, context) = (&site.cluster, site.scope(), format!("seed {seed}: {text}"));
             let least = request.totals();

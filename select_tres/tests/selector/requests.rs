@@ -6,7 +6,7 @@ use crate::support::*;
 
 fn resolve(text: &str, defaults: &Defaults) -> Result<Request, Invalid> {
     let (ask, named) = ask(text);
-    ask.resolve(defaults, &named)
+    select_tres::resolve(&ask, defaults, &named)
 }
 
 /// Nodes, tasks, CPUs, GPUs and memory.
@@ -103,11 +103,11 @@ fn memory_above_the_limit_per_cpu_takes_more_cpus() {
 
 #[test]
 fn tres_fields_repeat_what_was_typed() {
-    let text = ask("n=2 c=3 gpus-per-task=tesla:2 gres=token:1K").0.tres_text();
+    let text = tres_text(&ask("n=2 c=3 gpus-per-task=tesla:2 gres=token:1K").0);
     assert_eq!(text.per_task.unwrap(), "cpu=3,gres/gpu:tesla=2");
     assert_eq!(text.per_node.unwrap(), "gres/token:1K");
     assert_eq!(text.bind.unwrap(), "gres/gpu:per_task:2");
-    assert_eq!(ask("G=1 tres-bind=gres/gpu:closest").0.tres_text().bind.unwrap(), "gres/gpu:closest");
+    assert_eq!(tres_text(&ask("G=1 tres-bind=gres/gpu:closest").0).bind.unwrap(), "gres/gpu:closest");
 }
 
 #[test]

@@ -152,7 +152,7 @@ impl Site {
 
     pub fn request(&self, text: &str) -> Request {
         let (ask, named) = ask(text);
-        ask.resolve(&self.defaults, &named).unwrap_or_else(|invalid| panic!("{text}: {invalid}"))
+        select_tres::resolve(&ask, &self.defaults, &named).unwrap_or_else(|invalid| panic!("{text}: {invalid}"))
     }
 
     pub fn place(&self, text: &str) -> Result<Allocation, Rejection> {
