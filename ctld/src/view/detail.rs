@@ -121,7 +121,7 @@ fn batch_host(job: &Job) -> &str {
 fn sharing(request: &Request) -> &'static str {
     match request.terms() {
         Terms { exclusive_user: true, .. } => "USER",
-        _ if request.ask().is_exclusive_by_label() => "MCS",
+        _ if select_tres::is_exclusive_by_label(request.ask()) => "MCS",
         _ if request.is_exclusive() => "NO",
         terms if terms.shares_cpus || request.ask().oversubscribe => "YES",
         _ => "OK",

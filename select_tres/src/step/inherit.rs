@@ -4,7 +4,7 @@ use gres::{Amount, GPU, Invalid};
 
 use super::StepAsk;
 use crate::request::options::Options;
-use crate::{Ask, Memory};
+use crate::{Ask, Memory, check_resources, tres_text};
 
 /// A step's options, with those that it inherits filled in.
 pub(super) struct Merged {
@@ -131,7 +131,7 @@ fn inherited_binding(inherited: &Ask, job: &Ask) -> (Option<String>, Option<Stri
     if is_new(&inherited.gpu_bind, &job.gpu_bind) {
         return (inherited.gpu_bind.clone(), inherited.tres_bind.clone());
     }
-    if is_new(&inherited.tres_bind, &job.tres_bind) && inherited.tres_bind != job.tres_text().bind {
+    if is_new(&inherited.tres_bind, &job.tres_bind) && inherited.tres_bind != tres_text(job).bind {
         return (None, inherited.tres_bind.clone());
     }
     (job.gpu_bind.clone(), job.tres_bind.clone())
@@ -147,7 +147,7 @@ pub(super) fn merge(step: &StepAsk, binding: Binding) -> Result<Merged, Invalid>
 
 fn merge_from(step: &StepAsk, inherited: &Ask, job: &Ask, binding: Binding) -> Result<Merged, Invalid> {
     let own = step.own;
-    own.check()?;
+    check_resources(own)?;
     let mut merged = merge_gres(own, inherited, job)?;
     let counts_gpus = merged.is_own_size;
     let ask = &mut merged.ask;
@@ -194,7 +194,7 @@ fn merge_from(step: &StepAsk, inherited: &Ask, job: &Ask, binding: Binding) -> R
     } else {
         (None, None)
     };
-    if ask.gpu_bind.is_some() && ask.check().is_err() {
+    if ask.gpu_bind.is_some() && check_resources(ask).is_err() {
         ask.tres_bind = None;
     }
     ask.gres_flags = first(|ask| &ask.gres_flags);

@@ -23,7 +23,9 @@ impl Core {
         if spec.ask.mcs_label.as_deref() == Some("") {
             Arc::make_mut(&mut spec.ask).mcs_label = None;
         }
-        if mcs.plugin == McsPlugin::None && (spec.ask.mcs_label.is_some() || spec.ask.is_exclusive_by_label()) {
+        if mcs.plugin == McsPlugin::None
+            && (spec.ask.mcs_label.is_some() || select_tres::is_exclusive_by_label(&spec.ask))
+        {
             return Err(invalid_label("--mcs-label and --exclusive=mcs need an MCSPlugin in slurm.conf"));
         }
         if spec.ask.mcs_label.as_ref().is_some_and(|label| label.len() > LONGEST_LABEL) {
@@ -38,7 +40,7 @@ impl Core {
             Arc::make_mut(&mut spec.ask).mcs_label = Some(label);
         }
         self.check_label(spec)?;
-        let is_ignored = mcs.select == McsSelect::Never && spec.ask.is_exclusive_by_label();
+        let is_ignored = mcs.select == McsSelect::Never && select_tres::is_exclusive_by_label(&spec.ask);
         Ok(is_ignored.then(|| "--exclusive=mcs keeps no job away, since MCSParameters has noselect".to_owned()))
     }
 
@@ -52,7 +54,7 @@ impl Core {
                     Err(invalid_label(format!("user {user} is in none of the groups that MCSParameters lists")))
                 }
                 McsPlugin::Label if self.needs_label(spec) => Err(invalid_label("give the job one with --mcs-label")),
-                McsPlugin::Account if spec.ask.is_exclusive_by_label() => {
+                McsPlugin::Account if select_tres::is_exclusive_by_label(&spec.ask) => {
                     Err(invalid_label("--exclusive=mcs needs an account to label the job with"))
                 }
                 _ => Ok(()),
@@ -92,7 +94,7 @@ impl Core {
     }
 
     fn needs_label(&self, spec: &Spec) -> bool {
-        self.state.config.mcs.enforced || spec.ask.is_exclusive_by_label()
+        self.state.config.mcs.enforced || select_tres::is_exclusive_by_label(&spec.ask)
     }
 
     /// The default label, for a job that needs one and has none.

@@ -20,7 +20,8 @@ type Derived = (Standing, Arc<Request>, Arc<Tres>);
 impl Core {
     pub(super) fn restore_jobs(&mut self, saved: Vec<SavedJob>) -> Result<(), String> {
         // It stands in for a request that the configuration no longer makes sense of.
-        let plain = Ask::default().resolve(&Defaults::default(), &Named::default()).map_err(|cause| cause.to_string());
+        let plain = select_tres::resolve(&Ask::default(), &Defaults::default(), &Named::default())
+            .map_err(|cause| cause.to_string());
         let (plain, mut alike) = (Arc::new(plain?), Alike::default());
         let mut counts = BTreeMap::<Standing, u32>::new();
         let (mut by_user, mut submissions, mut pending, mut timed) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());

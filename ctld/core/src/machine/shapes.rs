@@ -71,7 +71,7 @@ impl Core {
             return Ok(shape.clone());
         }
         let defaults = defaults(&self.state.config, &partition.config, waived);
-        let request = ask.resolve_shared(&defaults, &self.named(ask)?).map_err(refusal_for)?;
+        let request = select_tres::resolve_shared(ask, &defaults, &self.named(ask)?).map_err(refusal_for)?;
         let mut tres = tres_of(&request.totals());
         self.state.ledger.bill(&partition.config.name, &mut tres);
         let shape = Shape { request: Arc::new(request), tres: Arc::new(tres), fits: Arc::default() };

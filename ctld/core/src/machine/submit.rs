@@ -206,7 +206,7 @@ impl Core {
     }
 
     pub(super) fn check_ask(&self, ask: &Ask) -> Result<(), Refusal> {
-        ask.check().map_err(refusal_for)?;
+        select_tres::check_resources(ask).map_err(refusal_for)?;
         self.check_site_rules(ask)
     }
 
@@ -324,7 +324,7 @@ impl Core {
             let notes = prospects.iter().filter_map(|prospect| prospect.unfit.as_ref()?.refusal.notes.first());
             warnings.extend(notes.map(|note| format!("the job cannot start until that is changed: {note}")).take(1));
         }
-        warnings.extend(spec.ask.warnings());
+        warnings.extend(select_tres::resource_warnings(&spec.ask));
         warnings.extend(label_warning);
         Ok(Admitted { prospects, leading, warnings })
     }
