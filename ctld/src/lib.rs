@@ -6,4 +6,4 @@ mod hooks;
 pub mod http;
 mod net;
 pub mod store;
-pub mod view;
+mod view;

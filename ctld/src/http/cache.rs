@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hasher};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
 use conf::Config;
@@ -10,12 +10,11 @@ use hyper::body::Bytes;
 use nix::time::{ClockId, clock_gettime};
 use trestle_core::Snapshot;
 
-use super::answer::Problem;
-use super::lock;
+use super::response::Problem;
 
 const MOST_ENTRIES: usize = 1024;
 /// An answer serves for this many times the CPU time that it took, so each costs a twentieth of a core at most.
-const THRIFT: u32 = 20;
+const LIFE_PER_CPU_TIME: u32 = 20;
 const LONGEST_LIFE: Duration = Duration::from_secs(300);
 /// How long an answer serves while nothing changes but the time.
 const QUIET_LIFE: Duration = Duration::from_secs(2);
@@ -42,6 +41,10 @@ pub(super) struct Rendered {
     config: Weak<Config>,
 }
 
+pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 impl Cache {
     pub fn slot(&self, key: Key) -> Slot {
         let mut slots = lock(&self.0);
@@ -60,7 +63,7 @@ impl Cache {
 }
 
 impl Rendered {
-    /// It will serve for `least` at least.
+    /// The answer will serve for `least` at least.
     pub fn make(
         snapshot: &Arc<Snapshot>,
         least: Duration,
@@ -78,7 +81,7 @@ impl Rendered {
             compressed,
             tag: format!("W/\"{:x}\"", hasher.finish()),
             made: Instant::now(),
-            life: (spent().saturating_sub(before) * THRIFT).clamp(least, LONGEST_LIFE),
+            life: (spent().saturating_sub(before) * LIFE_PER_CPU_TIME).clamp(least, LONGEST_LIFE),
             snapshot: Arc::downgrade(snapshot),
             config: Arc::downgrade(&snapshot.config),
         })
@@ -86,7 +89,8 @@ impl Rendered {
 
     /// A new configuration may have a new PrivateData, so it ends every answer at once.
     pub fn serves(&self, snapshot: &Arc<Snapshot>) -> bool {
-        let (age, is_unchanged) = (self.made.elapsed(), self.snapshot.as_ptr() == Arc::as_ptr(snapshot));
+        let age = self.made.elapsed();
+        let is_unchanged = self.snapshot.as_ptr() == Arc::as_ptr(snapshot);
         self.config.as_ptr() == Arc::as_ptr(&snapshot.config) && (age < self.life || is_unchanged && age < QUIET_LIFE)
     }
 }

@@ -1,4 +1,4 @@
-//! From a request to its response: the route, the caller, a turn at a thread, and the cache.
+//! From a request to its response: the route, the caller, a permit to use a thread, and the cache.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,30 +14,30 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
 use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
-use super::answer::{Body, JSON, Problem, Response, response};
-use super::cache::Rendered;
-use super::page::{self, View};
+use super::cache::{Rendered, lock};
+use super::context::{ANONYMOUS, Context, Server, now, subject_of};
+use super::page::{self, Endpoint};
+use super::response::{Body, JSON, Problem, Response, response};
 use super::rest::{self, Route};
-use super::{ANONYMOUS, Site, Visit, lock};
 
-/// How many of a user's requests are worked on at once. All visitors without a token count as one user.
-const TURNS: usize = 3;
+/// How many of a user's requests are worked on at once. All callers without a token count as one user.
+const REQUESTS_PER_USER: usize = 3;
 const LARGEST_BODY: usize = 16 << 20;
 /// How long a client may take to send a body, or to read one piece of a listing.
-const PATIENCE: Duration = Duration::from_secs(60);
+const CLIENT_TIMEOUT: Duration = Duration::from_secs(60);
 
-pub(super) async fn respond(site: Arc<Site>, request: Request<Incoming>) -> Response {
+pub(super) async fn respond(server: Arc<Server>, request: Request<Incoming>) -> Response {
     let (head, body) = request.into_parts();
-    route(site, &head, body).await.unwrap_or_else(|problem| problem.into_response(head.uri.path()))
+    route(server, &head, body).await.unwrap_or_else(|problem| problem.into_response(head.uri.path()))
 }
 
-async fn route(site: Arc<Site>, head: &Parts, body: Incoming) -> Result<Response, Problem> {
+async fn route(server: Arc<Server>, head: &Parts, body: Incoming) -> Result<Response, Problem> {
     let path = head.uri.path().trim_end_matches('/');
     let method = if head.method == Method::HEAD { &Method::GET } else { &head.method };
     if path.starts_with("/slurm/") || path.starts_with("/slurmdb/") {
-        let caller = identify(&site, &head.headers).await?.ok_or_else(no_token)?;
+        let caller = identify(&server, &head.headers).await?.ok_or_else(no_token)?;
         let (route, subject) = rest::find(method, path)?;
-        return call(site, caller, route, subject, head, body).await;
+        return call(server, caller, route, subject, head, body).await;
     }
     if method != Method::GET {
         return Err(Problem::new(StatusCode::METHOD_NOT_ALLOWED, "Unsupported method", "only GET is served here"));
@@ -48,22 +48,15 @@ async fn route(site: Arc<Site>, head: &Parts, body: Incoming) -> Result<Response
     if rest::openapi::PATHS.contains(&path) {
         return Ok(response(StatusCode::OK, JSON, Body::Whole(rest::openapi::DOCUMENT.as_str().into())));
     }
-    let found = page::VIEWS.iter().find_map(|view| Some((view, subject_of(view.path, path)?)));
-    let (view, subject) = found.ok_or_else(|| Problem::missing("there is no such page"))?;
-    let caller = match identify(&site, &head.headers).await? {
+    let found = page::ENDPOINTS.iter().find_map(|endpoint| Some((endpoint, subject_of(endpoint.path, path)?)));
+    let (endpoint, subject) = found.ok_or_else(|| Problem::missing("there is no such page"))?;
+    let caller = match identify(&server, &head.headers).await? {
         Some(caller) => caller,
-        None if site.portal.snapshot()?.config.extras.http.needs_token() => return Err(no_token()),
+        None if server.portal.snapshot()?.config.extras.http.needs_token() => return Err(no_token()),
         None => Arc::new(Caller { uid: ANONYMOUS, gid: ANONYMOUS, ..Caller::default() }),
     };
-    let rendered = render(site, caller, view, subject, head).await?;
-    Ok(deliver(rendered, view.content_type, &head.headers))
-}
-
-/// If the path fits the pattern, what stands for the placeholder that the pattern may end in.
-pub(super) fn subject_of(pattern: &str, path: &str) -> Option<String> {
-    let Some((start, _)) = pattern.split_once('{') else { return (pattern == path).then(String::new) };
-    let subject = path.strip_prefix(start).filter(|subject| !subject.is_empty() && !subject.contains('/'))?;
-    Some(percent_encoding::percent_decode_str(subject).decode_utf8_lossy().into_owned())
+    let rendered = render(server, caller, endpoint, subject, head).await?;
+    Ok(deliver(rendered, endpoint.content_type, &head.headers))
 }
 
 fn parameters(head: &Parts) -> Vec<(String, String)> {
@@ -75,7 +68,7 @@ fn no_token() -> Problem {
 }
 
 /// Nothing if there is no token. A proxy's own kind of `Authorization` is none.
-async fn identify(site: &Site, headers: &HeaderMap) -> Result<Option<Arc<Caller>>, Problem> {
+async fn identify(server: &Server, headers: &HeaderMap) -> Result<Option<Arc<Caller>>, Problem> {
     let text = |name: &str| {
         let value = String::from_utf8_lossy(headers.get(name)?.as_bytes());
         Some(value.trim().to_owned()).filter(|text| !text.is_empty())
@@ -85,39 +78,42 @@ async fn identify(site: &Site, headers: &HeaderMap) -> Result<Option<Arc<Caller>
         scheme.eq_ignore_ascii_case("bearer").then(|| token.trim().to_owned())
     });
     let Some(token) = text("x-slurm-user-token").or(bearer) else { return Ok(None) };
-    let (portal, name) = (site.portal.clone(), text("x-slurm-user-name"));
+    let portal = server.portal.clone();
+    let name = text("x-slurm-user-name");
     let found = spawn_blocking(move || portal.identify(token.trim_start_matches("SLURM_JWT="), name.as_deref()));
     Ok(Some(found.await.map_err(|_| Problem::failed())??))
 }
 
-async fn turn(site: &Site, caller: &Caller) -> Result<OwnedSemaphorePermit, Problem> {
-    let turns = Arc::clone(lock(&site.turns).entry(caller.uid).or_insert_with(|| Arc::new(Semaphore::new(TURNS))));
-    turns.acquire_owned().await.map_err(|_| Problem::failed())
+async fn permit(server: &Server, caller: &Caller) -> Result<OwnedSemaphorePermit, Problem> {
+    let permits = Arc::clone(
+        lock(&server.permits).entry(caller.uid).or_insert_with(|| Arc::new(Semaphore::new(REQUESTS_PER_USER))),
+    );
+    permits.acquire_owned().await.map_err(|_| Problem::failed())
 }
 
 async fn render(
-    site: Arc<Site>,
+    server: Arc<Server>,
     caller: Arc<Caller>,
-    view: &'static View,
+    endpoint: &'static Endpoint,
     subject: String,
     head: &Parts,
 ) -> Result<Rendered, Problem> {
     let mut parameters = parameters(head);
-    parameters.retain(|(name, _)| view.parameters.contains(&name.as_str()));
-    let key = (caller.uid, format!("{}{subject}", view.path), parameters.clone());
-    let mut slot = site.cache.slot(key).lock_owned().await;
+    parameters.retain(|(name, _)| endpoint.parameters.contains(&name.as_str()));
+    let key = (caller.uid, format!("{}{subject}", endpoint.path), parameters.clone());
+    let mut slot = server.cache.slot(key).lock_owned().await;
     if let Some(kept) = slot.as_ref()
-        && kept.serves(&site.portal.snapshot()?)
+        && kept.serves(&server.portal.snapshot()?)
     {
         return Ok(kept.clone());
     }
-    let turn = turn(&site, &caller).await?;
-    let snapshot = site.portal.snapshot()?;
-    let visit = Visit { site, snapshot, caller, now: super::now(), subject, parameters, body: Bytes::new() };
-    // The slot and the turn go with the work, which a client that hangs up does not stop.
+    let permit = permit(&server, &caller).await?;
+    let snapshot = server.portal.snapshot()?;
+    let context = Context { server, snapshot, caller, now: now(), subject, parameters, body: Bytes::new() };
+    // The slot and the permit go with the work, which a client that hangs up does not stop.
     let work = spawn_blocking(move || {
-        let _turn = turn;
-        Ok(slot.insert(Rendered::make(&visit.snapshot, view.least_life, || (view.render)(&visit))?).clone())
+        let _permit = permit;
+        Ok(slot.insert(Rendered::make(&context.snapshot, endpoint.least_life, || (endpoint.render)(&context))?).clone())
     });
     work.await.map_err(|_| Problem::failed())?
 }
@@ -127,32 +123,34 @@ fn deliver(rendered: Rendered, content_type: &'static str, asked: &HeaderMap) ->
         let lists = asked.get_all(name).into_iter().filter_map(|value| value.to_str().ok());
         lists.flat_map(|list| list.split(',')).any(|own| own.trim() == item)
     };
-    let mut answer = match rendered.compressed.filter(|_| has(header::ACCEPT_ENCODING, "deflate")) {
+    let mut answer = match rendered.compressed {
         _ if has(header::IF_NONE_MATCH, &rendered.tag) => {
             response(StatusCode::NOT_MODIFIED, content_type, Body::Whole(Bytes::new()))
         }
-        Some(compressed) => {
+        Some(compressed) if has(header::ACCEPT_ENCODING, "deflate") => {
             let mut answer = response(StatusCode::OK, content_type, Body::Whole(compressed));
             answer.headers_mut().insert(header::CONTENT_ENCODING, HeaderValue::from_static("deflate"));
             answer
         }
-        None => response(StatusCode::OK, content_type, Body::Whole(rendered.plain)),
+        _ => response(StatusCode::OK, content_type, Body::Whole(rendered.plain)),
     };
-    answer.headers_mut().extend(HeaderValue::try_from(rendered.tag).ok().map(|tag| (header::ETAG, tag)));
+    if let Ok(tag) = HeaderValue::try_from(rendered.tag) {
+        answer.headers_mut().insert(header::ETAG, tag);
+    }
     answer
 }
 
 /// Nothing of the REST API is cached, so a client reads what it has just written.
 async fn call(
-    site: Arc<Site>,
+    server: Arc<Server>,
     caller: Arc<Caller>,
     route: &'static Route,
     subject: String,
     head: &Parts,
     body: Incoming,
 ) -> Result<Response, Problem> {
-    let turn = turn(&site, &caller).await?;
-    let body = match timeout(PATIENCE, Limited::new(body, LARGEST_BODY).collect()).await {
+    let permit = permit(&server, &caller).await?;
+    let body = match timeout(CLIENT_TIMEOUT, Limited::new(body, LARGEST_BODY).collect()).await {
         Ok(Ok(body)) => body.to_bytes(),
         Ok(Err(error)) if error.is::<http_body_util::LengthLimitError>() => {
             let cause = format!("a request may have {} MiB", LARGEST_BODY >> 20);
@@ -160,20 +158,25 @@ async fn call(
         }
         _ => return Err(Problem::bad("the request's body did not arrive")),
     };
-    let snapshot = site.portal.snapshot()?;
-    let visit = Visit { site, snapshot, caller, now: super::now(), subject, parameters: parameters(head), body };
-    let ((begin, begun), runtime) = (oneshot::channel(), Handle::current());
+    let snapshot = server.portal.snapshot()?;
+    let context = Context { server, snapshot, caller, now: now(), subject, parameters: parameters(head), body };
+    let (begin, begun) = oneshot::channel();
+    let runtime = Handle::current();
     spawn_blocking(move || {
-        let _turn = turn;
-        let (first, later) = match route.answer(&visit) {
+        let _permit = permit;
+        let (first, later) = match route.answer(&context) {
             Ok((first, Some(later))) => (first, later),
             whole => return drop(begin.send(whole.map(|(text, _)| Body::Whole(text.into())))),
         };
         let (pieces, receiver) = mpsc::channel(1);
         let _ = begin.send(Ok(Body::Pieces(receiver)));
         for piece in std::iter::once(Ok(first)).chain(later).chain([Ok(String::new())]) {
-            if !piece.is_ok_and(|piece| runtime.block_on(pieces.send_timeout(piece.into(), PATIENCE)).is_ok()) {
-                return;
+            let piece = match piece {
+                Ok(piece) => piece,
+                Err(problem) => return tracing::warn!("a REST listing is cut short: {}", problem.description),
+            };
+            if let Err(error) = runtime.block_on(pieces.send_timeout(piece.into(), CLIENT_TIMEOUT)) {
+                return tracing::debug!("a REST listing is cut short: {error}");
             }
         }
     });

@@ -7,7 +7,6 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::daemon::Portal;
 use conf::extras::Http;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
@@ -21,14 +20,17 @@ use tokio_rustls::rustls::ServerConfig;
 use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
-use super::{Sbatch, Site, exchange, lock};
+use super::cache::lock;
+use super::context::{Sbatch, Server, now};
+use super::exchange;
+use crate::net::Portal;
 
 /// Further ones wait in the kernel, so the controller keeps its descriptors for nodes and commands.
 const MOST_CONNECTIONS: usize = 512;
 const MOST_THREADS: usize = 32;
 const LONGEST_HEAD: usize = 64 << 10;
 /// For the TLS handshake, for a request's head, and between requests.
-const SILENCE: Duration = Duration::from_secs(15);
+const IDLE_TIMEOUT: Duration = Duration::from_secs(15);
 /// After this long a connection takes no further request, and after as long again it is cut.
 const CONNECTION_LIFE: Duration = Duration::from_secs(300);
 const NICENESS: i32 = 5;
@@ -52,7 +54,8 @@ impl Listener {
 
     /// Serves on a thread of its own until the process ends.
     pub fn serve(self, portal: Portal, sbatch: Sbatch) -> io::Result<()> {
-        let (address, scheme) = (self.socket.local_addr()?, if self.tls.is_some() { "https" } else { "http" });
+        let address = self.socket.local_addr()?;
+        let scheme = if self.tls.is_some() { "https" } else { "http" };
         tracing::info!("the web page, the metrics and the REST API are at {scheme}://{address}/");
         if self.tls.is_none() && !address.ip().is_loopback() {
             tracing::warn!(
@@ -61,22 +64,20 @@ impl Listener {
         }
         let mut builder = tokio::runtime::Builder::new_current_thread();
         let runtime = builder.max_blocking_threads(MOST_THREADS).thread_name("http").enable_all().build()?;
-        let socket = runtime.enter();
-        let (listener, tls) = (TcpListener::from_std(self.socket)?, self.tls);
-        drop(socket);
-        let site = Arc::new(Site {
+        let listener = runtime.block_on(async { TcpListener::from_std(self.socket) })?;
+        let server = Arc::new(Server {
             portal,
             sbatch,
             cache: Default::default(),
             series: Default::default(),
-            turns: Default::default(),
+            permits: Default::default(),
             explaining: Default::default(),
         });
         let serve = move || {
-            // SAFETY: it takes no pointers. On Linux it changes this thread alone, and those that it starts later.
+            // SAFETY: nice takes no pointers. On Linux it changes this thread alone, and those that it starts later.
             unsafe { libc::nice(NICENESS) };
-            runtime.spawn(keep_house(Arc::clone(&site)));
-            runtime.block_on(accept(listener, tls, site));
+            runtime.spawn(sample_and_sweep(Arc::clone(&server)));
+            runtime.block_on(accept(listener, self.tls, server));
         };
         std::thread::Builder::new().name("http".into()).spawn(serve).map(drop)
     }
@@ -103,22 +104,22 @@ fn acceptor((certificate, key): (&Path, &Path)) -> io::Result<TlsAcceptor> {
 }
 
 /// Samples jobs' use as often as the nodes report it, and lets go of old answers.
-async fn keep_house(site: Arc<Site>) {
+async fn sample_and_sweep(server: Arc<Server>) {
     loop {
-        let site = Arc::clone(&site);
+        let server = Arc::clone(&server);
         let round = tokio::task::spawn_blocking(move || {
-            site.cache.sweep();
-            let snapshot = site.portal.snapshot().ok()?;
-            lock(&site.series).sample(&snapshot, super::now());
+            server.cache.sweep();
+            let snapshot = server.portal.snapshot().ok()?;
+            lock(&server.series).sample(&snapshot, now());
             Some(snapshot.config.extras.gpu.sample_seconds)
         });
         sleep(Duration::from_secs(round.await.ok().flatten().unwrap_or(1).into())).await;
     }
 }
 
-async fn accept(listener: TcpListener, tls: Option<TlsAcceptor>, site: Arc<Site>) {
-    let places = Arc::new(Semaphore::new(MOST_CONNECTIONS));
-    while let Ok(place) = Arc::clone(&places).acquire_owned().await {
+async fn accept(listener: TcpListener, tls: Option<TlsAcceptor>, server: Arc<Server>) {
+    let permits = Arc::new(Semaphore::new(MOST_CONNECTIONS));
+    while let Ok(permit) = Arc::clone(&permits).acquire_owned().await {
         let stream = match listener.accept().await {
             Ok((stream, _)) => stream,
             Err(error) => {
@@ -128,17 +129,22 @@ async fn accept(listener: TcpListener, tls: Option<TlsAcceptor>, site: Arc<Site>
             }
         };
         let _ = stream.set_nodelay(true);
-        let (site, tls) = (Arc::clone(&site), tls.clone());
+        let server = Arc::clone(&server);
+        let tls = tls.clone();
         tokio::spawn(async move {
             let stream: Box<dyn Stream> = match tls {
                 None => Box::new(stream),
-                Some(tls) => match timeout(SILENCE, tls.accept(stream)).await {
+                Some(tls) => match timeout(IDLE_TIMEOUT, tls.accept(stream)).await {
                     Ok(Ok(stream)) => Box::new(stream),
-                    _ => return,
+                    _ => {
+                        return tracing::debug!(
+                            "an HTTPS connection is dropped: its handshake failed or took too long"
+                        );
+                    }
                 },
             };
-            converse(stream, site).await;
-            drop(place);
+            serve_requests(stream, server).await;
+            drop(permit);
         });
     }
 }
@@ -147,13 +153,13 @@ trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
 
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
 
-async fn converse(stream: Box<dyn Stream>, site: Arc<Site>) {
+async fn serve_requests(stream: Box<dyn Stream>, server: Arc<Server>) {
     let service = service_fn(move |request| {
-        let site = Arc::clone(&site);
-        async move { Ok::<_, Infallible>(exchange::respond(site, request).await) }
+        let server = Arc::clone(&server);
+        async move { Ok::<_, Infallible>(exchange::respond(server, request).await) }
     });
     let mut builder = http1::Builder::new();
-    builder.timer(TokioTimer::new()).header_read_timeout(SILENCE).max_buf_size(LONGEST_HEAD);
+    builder.timer(TokioTimer::new()).header_read_timeout(IDLE_TIMEOUT).max_buf_size(LONGEST_HEAD);
     let mut connection = std::pin::pin!(builder.serve_connection(TokioIo::new(stream), service));
     if timeout(CONNECTION_LIFE, connection.as_mut()).await.is_err() {
         connection.as_mut().graceful_shutdown();

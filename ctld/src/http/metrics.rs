@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use crate::view::glance::{GpuGlance, GpuStatus, NodeGlance};
 use proto::JobState;
+use proto::accounting::TresName;
 use proto::query::{BaseState, NodeFlag};
-use trestle_core::accounts::TresName;
 
-use super::Visit;
-use super::answer::Problem;
+use super::context::Context;
+use super::response::Problem;
+use crate::view::overview::{self, GpuOverview, GpuStatus, NodeOverview};
 
 pub(super) const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 
@@ -54,22 +54,23 @@ fn labels(pairs: &[(&str, &str)]) -> String {
     text
 }
 
-pub(super) fn render(visit: &Visit) -> Result<String, Problem> {
+pub(super) fn render(context: &Context) -> Result<String, Problem> {
     let mut page = Page::default();
-    scheduler(&mut page, visit)?;
-    jobs(&mut page, visit);
-    let glance = visit.glance();
-    if !glance.private().nodes {
-        let all: Vec<_> = glance.nodes(None)?.collect();
+    scheduler(&mut page, context)?;
+    jobs(&mut page, context);
+    let view = context.view();
+    if !view.private.nodes {
+        let all = overview::nodes(&view, None)?;
         nodes(&mut page, &all);
-        gpus(&mut page, &all, visit.parameter("gpus") != Some("totals"));
+        gpus(&mut page, &all, context.parameter("gpus") != Some("totals"));
     }
     Ok(page.0)
 }
 
-fn scheduler(page: &mut Page, visit: &Visit) -> Result<(), Problem> {
-    let (counts, stats) = (visit.diagnostics()?, visit.snapshot.stats);
-    let about = labels(&[("cluster", &visit.snapshot.config.cluster_name), ("version", env!("CARGO_PKG_VERSION"))]);
+fn scheduler(page: &mut Page, context: &Context) -> Result<(), Problem> {
+    let counts = context.diagnostics()?;
+    let stats = context.snapshot.stats;
+    let about = labels(&[("cluster", &context.snapshot.config.cluster_name), ("version", env!("CARGO_PKG_VERSION"))]);
     page.family("controller_info", "The cluster's name and Trestle's version.", [(about, 1.0)]);
     page.single("controller_start_time_seconds", "When the controller started.", counts.since as f64);
     for (name, help, count) in [
@@ -100,21 +101,20 @@ fn scheduler(page: &mut Page, visit: &Visit) -> Result<(), Problem> {
 }
 
 /// A job that waits in several partitions counts in the first, so that sums are right.
-fn jobs(page: &mut Page, visit: &Visit) {
-    let (glance, gpu) = (visit.glance(), TresName::gres(gres::GPU, None));
+fn jobs(page: &mut Page, context: &Context) {
+    let view = context.view();
+    let gpu = TresName::gres(gres::GPU, None);
     let mut states: BTreeMap<(&str, JobState), u64> = BTreeMap::new();
     let mut waiting: BTreeMap<&str, (f64, i64)> = BTreeMap::new();
     let mut reasons: BTreeMap<String, u64> = BTreeMap::new();
     let mut held: BTreeMap<(&str, &str), f64> = BTreeMap::new();
-    let partitions = match visit.view(&proto::query::Request::Partitions { all: false }) {
-        Ok(proto::query::Reply::Partitions(partitions)) if !glance.private().jobs => partitions,
-        _ => Vec::new(),
-    };
+    let partitions =
+        if view.private.jobs { Vec::new() } else { crate::view::partitions(&view, false).unwrap_or_default() };
     for partition in &partitions {
         states.extend(ACTIVE.map(|state| ((partition.name.as_str(), state), 0)));
         waiting.insert(&partition.name, (0.0, 0));
     }
-    for job in glance.jobs() {
+    for job in overview::jobs(&view) {
         let asked = job.details().partitions.first().map_or("", String::as_str);
         let partition = job.run.as_ref().map_or(asked, |run| &run.placement.partition);
         let tasks = u64::from(job.task_count());
@@ -124,12 +124,12 @@ fn jobs(page: &mut Page, visit: &Visit) {
             *held.entry((account, &job.spec.owner.user)).or_default() += run.placement.tres.amount(&gpu).to_f64();
         } else if job.is_pending() {
             // What follows the first word may list nodes.
-            let reason = visit.snapshot.reason(job);
+            let reason = context.snapshot.reason(job);
             let word = reason.as_str().split([' ', ',', ':']).next().unwrap_or_default();
             *reasons.entry(word.to_owned()).or_default() += tasks;
             let (gpus, longest) = waiting.entry(partition).or_default();
             *gpus += job.requested.amount(&gpu).times(tasks).to_f64();
-            *longest = job.eligible.map_or(0, |since| visit.now - since).max(*longest);
+            *longest = job.eligible.map_or(0, |since| context.now - since).max(*longest);
         }
     }
     let by_state = states.iter().map(|((partition, state), count)| {
@@ -142,15 +142,15 @@ fn jobs(page: &mut Page, visit: &Visit) {
     page.family("pending_gpus", "GPUs that waiting jobs ask for.", by_partition().map(|(l, own)| (l, own.0)));
     let waits = by_partition().map(|(labels, own)| (labels, own.1 as f64));
     page.family("longest_wait_seconds", "How long the oldest eligible job has waited.", waits);
-    let holders = held.iter().filter(|(_, gpus)| **gpus > 0.0 && !glance.private().usage);
+    let holders = held.iter().filter(|(_, gpus)| **gpus > 0.0 && !view.private.usage);
     let by_user = holders.map(|((account, user), gpus)| (labels(&[("account", account), ("user", user)]), *gpus));
     page.family("user_allocated_gpus", "GPUs that a user's jobs hold, fractions included.", by_user);
 }
 
 type Figure<T> = (&'static str, &'static str, fn(&T) -> Option<f64>);
 
-fn nodes<'a>(page: &mut Page, nodes: &[NodeGlance<'a>]) {
-    let count = |has: &dyn Fn(&NodeGlance) -> bool| nodes.iter().filter(|node| has(node)).count() as f64;
+fn nodes<'a>(page: &mut Page, nodes: &[NodeOverview<'a>]) {
+    let count = |has: &dyn Fn(&NodeOverview) -> bool| nodes.iter().filter(|node| has(node)).count() as f64;
     let states = BaseState::ALL.into_iter().filter(|base| *base != BaseState::Future);
     let states =
         states.map(|base| (labels(&[("state", &base.name().to_lowercase())]), count(&|n| n.state.base == base)));
@@ -158,7 +158,7 @@ fn nodes<'a>(page: &mut Page, nodes: &[NodeGlance<'a>]) {
     let flags =
         NodeFlag::ALL.map(|flag| (labels(&[("flag", &flag.name().to_lowercase())]), count(&|n| n.state.has(flag))));
     page.family("flagged_nodes", "Nodes with a flag, such as drain or not_responding.", flags);
-    let figures: [Figure<NodeGlance<'a>>; 7] = [
+    let figures: [Figure<NodeOverview<'a>>; 7] = [
         ("node_available", "Whether the node takes jobs.", |own| Some(own.node.takes_jobs().into())),
         ("node_responding", "Whether it answers, or is off on purpose.", |own| {
             Some((!own.state.has(NodeFlag::NotResponding)).into())
@@ -177,7 +177,7 @@ fn nodes<'a>(page: &mut Page, nodes: &[NodeGlance<'a>]) {
     }
 }
 
-fn gpus<'a>(page: &mut Page, nodes: &[NodeGlance<'a>], lists_each: bool) {
+fn gpus<'a>(page: &mut Page, nodes: &[NodeOverview<'a>], lists_each: bool) {
     let mut kinds: BTreeMap<&str, [u32; GpuStatus::ALL.len()]> = BTreeMap::new();
     for gpu in nodes.iter().flat_map(|node| &node.gpus) {
         kinds.entry(gpu.device.kind.as_deref().unwrap_or_default()).or_default()[gpu.status as usize] += 1;
@@ -195,13 +195,13 @@ fn gpus<'a>(page: &mut Page, nodes: &[NodeGlance<'a>], lists_each: bool) {
         let name = |index: u32| labels(&[("node", &own.node.name), ("gpu", &index.to_string())]);
         named.extend((0..).map(name).zip(&own.gpus));
     }
-    let about = named.iter().map(|(name, GpuGlance { device, .. })| {
+    let about = named.iter().map(|(name, GpuOverview { device, .. })| {
         let texts = [device.kind.as_ref(), device.attributes.get("model"), device.uuid.as_ref()];
         let [kind, model, uuid] = texts.map(|text| text.map_or("", String::as_str));
         (format!("{name},{}", labels(&[("type", kind), ("model", model), ("uuid", uuid)])), 1.0)
     });
     page.family("gpu_info", "What the GPU is.", about);
-    let figures: [Figure<GpuGlance<'a>>; 7] = [
+    let figures: [Figure<GpuOverview<'a>>; 7] = [
         ("gpu_healthy", "Whether it is neither faulty nor drained.", |gpu| {
             Some((gpu.status != GpuStatus::Unhealthy).into())
         }),

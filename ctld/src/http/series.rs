@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use crate::view::glance::live_use;
 use proto::{JobId, JobKey, Time};
 use serde_json::{Value, json};
 use trestle_core::Snapshot;
+
+use crate::view::live_use;
 
 /// When a job has this many points, each pair becomes one, so that they always cover all of its run.
 const MOST_POINTS: usize = 120;
@@ -15,9 +16,9 @@ const MOST_JOBS: usize = 10_000;
 const FIGURES: [&str; 5] = ["utilization", "least_utilization", "memory_mb", "watts", "load"];
 
 #[derive(Default)]
-pub(super) struct Series(BTreeMap<JobId, Track>);
+pub(super) struct Series(BTreeMap<JobId, JobSeries>);
 
-struct Track {
+struct JobSeries {
     attempt: u32,
     points: Vec<Point>,
     /// How many samples make a point.
@@ -53,7 +54,9 @@ impl Series {
                     |place: &u32| node.inventory.devices.get(*place as usize).is_some_and(gres::Device::is_gpu);
                 let gpus = holding.share.devices.iter().map(|share| share.device).filter(is_gpu);
                 for live in gpus.filter_map(|place| live_use(node, place)) {
-                    sample.utilizations.extend(live.utilization);
+                    if let Some(percent) = live.utilization {
+                        sample.utilizations.push(percent);
+                    }
                     add(&mut sample.memory_mb, live.memory_used_mb.map(|megabytes| megabytes as f32));
                     add(&mut sample.watts, live.power_watts.map(|watts| watts as f32));
                 }
@@ -72,9 +75,11 @@ impl Series {
         let excess = (self.0.len() + wanted).saturating_sub(MOST_JOBS);
         if excess > 0 {
             let ended = self.0.iter().filter(|(id, _)| !running.contains_key(id));
-            let mut ended: Vec<_> = ended.map(|(id, track)| (track.last_seen, *id)).collect();
+            let mut ended: Vec<_> = ended.map(|(id, series)| (series.last_seen, *id)).collect();
             ended.sort_unstable();
-            ended.iter().take(excess).for_each(|(_, id)| drop(self.0.remove(id)));
+            for (_, id) in ended.iter().take(excess) {
+                self.0.remove(id);
+            }
         }
     }
 
@@ -82,27 +87,27 @@ impl Series {
         if self.0.len() >= MOST_JOBS && !self.0.contains_key(&job.job) {
             return;
         }
-        let fresh = || Track { attempt: job.attempt, points: Vec::new(), stride: 1, last_seen: 0 };
-        let track = self.0.entry(job.job).or_insert_with(fresh);
-        if track.attempt != job.attempt {
-            *track = fresh();
+        let fresh = || JobSeries { attempt: job.attempt, points: Vec::new(), stride: 1, last_seen: 0 };
+        let series = self.0.entry(job.job).or_insert_with(fresh);
+        if series.attempt != job.attempt {
+            *series = fresh();
         }
-        track.last_seen = point.time;
-        if let Some(last) = track.points.last_mut().filter(|last| last.samples < track.stride) {
+        series.last_seen = point.time;
+        if let Some(last) = series.points.last_mut().filter(|last| last.samples < series.stride) {
             *last = last.merged(point);
             return;
         }
-        if track.points.len() == MOST_POINTS {
-            track.points = track.points.chunks_exact(2).map(|pair| pair[0].merged(pair[1])).collect();
-            track.stride *= 2;
+        if series.points.len() == MOST_POINTS {
+            series.points = series.points.chunks_exact(2).map(|pair| pair[0].merged(pair[1])).collect();
+            series.stride *= 2;
         }
-        track.points.push(point);
+        series.points.push(point);
     }
 
     /// A list of times, and a list as long for each figure.
     pub fn of(&self, job: JobKey) -> Value {
-        let track = self.0.get(&job.job).filter(|track| track.attempt == job.attempt);
-        let points = track.map_or(&[][..], |track| &track.points);
+        let series = self.0.get(&job.job).filter(|series| series.attempt == job.attempt);
+        let points = series.map_or(&[][..], |series| &series.points);
         let mut columns = json!({"time": points.iter().map(|point| point.time).collect::<Value>()});
         for (place, name) in FIGURES.into_iter().enumerate() {
             columns[name] =
@@ -113,13 +118,16 @@ impl Series {
 }
 
 fn add(sum: &mut Option<f32>, more: Option<f32>) {
-    *sum = more.map(|more| more + sum.unwrap_or(0.0)).or(*sum);
+    if let Some(more) = more {
+        *sum.get_or_insert(0.0) += more;
+    }
 }
 
 impl Sample {
     fn figures(&self) -> [f32; FIGURES.len()] {
         let each = || self.utilizations.iter().map(|&percent| percent as f32);
-        let (mean, least) = (each().sum::<f32>() / each().count() as f32, each().fold(f32::NAN, f32::min));
+        let mean = each().sum::<f32>() / each().count() as f32;
+        let least = each().fold(f32::NAN, f32::min);
         [mean, least, self.memory_mb.unwrap_or(f32::NAN), self.watts.unwrap_or(f32::NAN), self.load]
     }
 }

@@ -5,7 +5,7 @@ use proto::{Caller, Refusal, Time};
 use trestle_core::{Job, Node, Partition, Reservation, Snapshot};
 
 /// One caller's view of a snapshot.
-pub(super) struct View<'a> {
+pub struct View<'a> {
     pub snapshot: &'a Snapshot,
     pub caller: &'a Caller,
     pub now: Time,
@@ -28,18 +28,24 @@ impl<'a> View<'a> {
             || self.snapshot.ledger.coordinates(self.snapshot.ledger.name_of(self.caller), job.standing)
     }
 
-    /// For when nodes are private by label. One that is kept for no label is open to all.
+    /// For when nodes are private by label. A node that is kept for no label is open to all.
     pub fn sees_node(&self, node: &Node) -> bool {
-        let mut keepers = self.snapshot.label_keepers(node.id).peekable();
+        let mut labelled_jobs = self.snapshot.label_keepers(node.id).peekable();
         !self.private.nodes
-            || keepers.peek().is_none()
-            || keepers.any(|job| job.uid() == self.caller.uid || self.snapshot.shares_label(self.caller, job))
+            || labelled_jobs.peek().is_none()
+            || labelled_jobs.any(|job| job.uid() == self.caller.uid || self.snapshot.shares_label(self.caller, job))
     }
 
     /// Whether the partition is listed without `--all`.
     pub fn lists_partition(&self, partition: &Partition) -> bool {
         self.is_operator
             || (!partition.config.hidden && self.snapshot.is_in_allowed_group(self.caller.into(), partition))
+    }
+
+    /// The names of the partitions that are listed only with `--all`.
+    pub fn unlisted_partitions(&self) -> Vec<&'a str> {
+        let unlisted = self.snapshot.partitions.iter().filter(|partition| !self.lists_partition(partition));
+        unlisted.map(|partition| partition.config.name.as_str()).collect()
     }
 
     pub fn sees_reservation(&self, reservation: &Reservation) -> bool {

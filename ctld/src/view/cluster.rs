@@ -1,188 +1,193 @@
 //! Partitions, reservations, licenses, the topology and the counters.
 
 use conf::{Access, Memory, SelectUnit, Topology, hostlist};
-use proto::Refusal;
 use proto::query::{
     CycleStatistics, Diagnostics, LicenseInfo, PartitionInfo, ReservationInfo, SwitchInfo, TopologyInfo,
 };
+use proto::{Refusal, Time};
 use trestle_core::accounts::{Tres, TresName};
-use trestle_core::{Job, Partition, Reservation};
+use trestle_core::{Job, Partition, Reservation, Snapshot};
 
 use super::access::{View, require_public};
 use super::detail::license_list;
+use super::nodes::capacity;
 
-impl View<'_> {
-    pub fn partitions(&self, all: bool) -> Result<Vec<PartitionInfo>, Refusal> {
-        require_public(self.private.partitions, "partitions")?;
-        let listed = self.snapshot.partitions.iter().filter(|partition| all || self.lists_partition(partition));
-        Ok(listed.map(|partition| self.partition(partition)).collect())
+pub fn partitions(view: &View, all: bool) -> Result<Vec<PartitionInfo>, Refusal> {
+    require_public(view.private.partitions, "partitions")?;
+    let listed = view.snapshot.partitions.iter().filter(|partition| all || view.lists_partition(partition));
+    Ok(listed.map(|partition| partition_info(view, partition)).collect())
+}
+
+fn partition_info(view: &View, partition: &Partition) -> PartitionInfo {
+    let snapshot = view.snapshot;
+    let config = &partition.config;
+    let cluster = &view.snapshot.config;
+    let nodes: Vec<_> = partition.nodes.iter().filter_map(|id| snapshot.node(id)).collect();
+    let mut tres = Tres::of(0, 0, nodes.len() as u64);
+    for node in &nodes {
+        tres.add_all(&capacity(snapshot, node));
     }
+    snapshot.ledger.bill(&config.name, &mut tres);
+    let (allow_accounts, deny_accounts) = access_lists(&config.accounts);
+    let (allow_qos, deny_qos) = access_lists(&config.qos_access);
+    let (def_mem_per_cpu, def_mem_per_node) = per_cpu_or_node(config.defaults.memory);
+    let (max_mem_per_cpu, max_mem_per_node) = per_cpu_or_node(config.defaults.max_memory);
+    let preempt_mode = config.preempt_mode.unwrap_or(cluster.preempt.mode).name();
+    let is_gang = cluster.preempt.gang && config.preempt_mode.is_none();
+    PartitionInfo {
+        name: config.name.clone(),
+        is_default: snapshot.default_partition.as_ref() == Some(&config.name),
+        state: config.state.name().to_owned(),
+        nodelist: hostlist::compress_sorted(nodes.iter().map(|node| &node.name)),
+        total_nodes: nodes.len() as u32,
+        total_cpus: nodes.iter().map(|node| u64::from(node.config.cpus)).sum(),
+        tres: snapshot.ledger.shown(&tres).to_string(),
+        billing_weights: config.tres_billing_weights_text.clone().unwrap_or_default(),
+        allow_groups: config.allow_groups.as_deref().unwrap_or_default().join(","),
+        allow_accounts,
+        deny_accounts,
+        allow_qos,
+        deny_qos,
+        alloc_nodes: hostlist::compress(config.alloc_nodes.iter().flatten()),
+        alternate: config.alternate.clone().unwrap_or_default(),
+        qos: config.qos.clone().unwrap_or_default(),
+        default_time: config.default_time_mins,
+        max_time: config.max_time_mins,
+        over_time_limit: config.over_time_limit_mins.map(|limit| limit.unwrap_or(u32::MAX)),
+        grace_seconds: config.grace_time_secs,
+        min_nodes: config.min_nodes,
+        max_nodes: config.max_nodes,
+        max_cpus_per_node: config.max_cpus_per_node,
+        max_cpus_per_socket: config.max_cpus_per_socket,
+        def_mem_per_cpu,
+        def_mem_per_node,
+        max_mem_per_cpu,
+        max_mem_per_node,
+        job_defaults: config.defaults.job_defaults().replace("(null)", ""),
+        priority_job_factor: config.priority_job_factor.into(),
+        priority_tier: config.priority_tier.into(),
+        oversubscribe: config.over_subscribe.to_string(),
+        preempt_mode: if is_gang {
+            format!("GANG,{preempt_mode}").replace(",OFF", "")
+        } else {
+            preempt_mode.to_owned()
+        },
+        select_type_parameters: config.select_parameters.map(select_parameters).unwrap_or_default(),
+        hidden: config.hidden,
+        root_only: config.root_only,
+        disable_root_jobs: config.disable_root_jobs.unwrap_or(cluster.jobs.disable_root_jobs),
+        exclusive_user: config.exclusive_user,
+        least_loaded: config.least_loaded,
+        requires_reservation: config.req_resv,
+    }
+}
 
-    fn partition(&self, partition: &Partition) -> PartitionInfo {
-        let (snapshot, config, cluster) = (self.snapshot, &partition.config, &self.snapshot.config);
-        let nodes: Vec<_> = partition.nodes.iter().filter_map(|id| snapshot.node(id)).collect();
-        let mut tres = Tres::of(0, 0, nodes.len() as u64);
-        nodes.iter().for_each(|node| tres.add_all(&self.capacity(node)));
-        snapshot.ledger.bill(&config.name, &mut tres);
-        let (allow_accounts, deny_accounts) = access_lists(&config.accounts);
-        let (allow_qos, deny_qos) = access_lists(&config.qos_access);
-        let (def_mem_per_cpu, def_mem_per_node) = per_cpu_or_node(config.defaults.memory);
-        let (max_mem_per_cpu, max_mem_per_node) = per_cpu_or_node(config.defaults.max_memory);
-        let preempt_mode = config.preempt_mode.unwrap_or(cluster.preempt.mode).name();
-        let is_gang = cluster.preempt.gang && config.preempt_mode.is_none();
-        PartitionInfo {
-            name: config.name.clone(),
-            is_default: snapshot.default_partition.as_ref() == Some(&config.name),
-            state: config.state.name().to_owned(),
-            nodelist: hostlist::compress_sorted(nodes.iter().map(|node| &node.name)),
-            total_nodes: nodes.len() as u32,
-            total_cpus: nodes.iter().map(|node| u64::from(node.config.cpus)).sum(),
-            tres: snapshot.ledger.shown(&tres).to_string(),
-            billing_weights: config.tres_billing_weights_text.clone().unwrap_or_default(),
-            allow_groups: config.allow_groups.as_deref().unwrap_or_default().join(","),
-            allow_accounts,
-            deny_accounts,
-            allow_qos,
-            deny_qos,
-            alloc_nodes: hostlist::compress(config.alloc_nodes.iter().flatten()),
-            alternate: config.alternate.clone().unwrap_or_default(),
-            qos: config.qos.clone().unwrap_or_default(),
-            default_time: config.default_time_mins,
-            max_time: config.max_time_mins,
-            over_time_limit: config.over_time_limit_mins.map(|limit| limit.unwrap_or(u32::MAX)),
-            grace_seconds: config.grace_time_secs,
-            min_nodes: config.min_nodes,
-            max_nodes: config.max_nodes,
-            max_cpus_per_node: config.max_cpus_per_node,
-            max_cpus_per_socket: config.max_cpus_per_socket,
-            def_mem_per_cpu,
-            def_mem_per_node,
-            max_mem_per_cpu,
-            max_mem_per_node,
-            job_defaults: config.defaults.job_defaults().replace("(null)", ""),
-            priority_job_factor: config.priority_job_factor.into(),
-            priority_tier: config.priority_tier.into(),
-            oversubscribe: config.over_subscribe.to_string(),
-            preempt_mode: if is_gang {
-                format!("GANG,{preempt_mode}").replace(",OFF", "")
-            } else {
-                preempt_mode.to_owned()
-            },
-            select_type_parameters: config.select_parameters.map(select_parameters).unwrap_or_default(),
-            hidden: config.hidden,
-            root_only: config.root_only,
-            disable_root_jobs: config.disable_root_jobs.unwrap_or(cluster.jobs.disable_root_jobs),
-            exclusive_user: config.exclusive_user,
-            least_loaded: config.least_loaded,
-            requires_reservation: config.req_resv,
+pub fn reservations(view: &View) -> Vec<ReservationInfo> {
+    let seen = view.snapshot.reservations.values().filter(|reservation| view.sees_reservation(reservation));
+    seen.map(|reservation| reservation_info(view, reservation)).collect()
+}
+
+fn reservation_info(view: &View, reservation: &Reservation) -> ReservationInfo {
+    let nodes = || reservation.nodes.iter().filter_map(|name| view.snapshot.node_named(name));
+    let mut tres = Tres::of(nodes().map(|node| u64::from(node.config.cpus)).sum(), 0, 0);
+    for (name, count) in &reservation.licenses {
+        tres.add(TresName::license(name), (*count).into());
+    }
+    ReservationInfo {
+        name: reservation.name.clone(),
+        start: reservation.start,
+        end: reservation.end,
+        active: reservation.is_active(view.now),
+        nodelist: hostlist::compress_sorted(&reservation.nodes),
+        nodes: reservation.nodes.len() as u32,
+        cores: nodes().map(|node| u64::from(node.config.cores())).sum(),
+        tres: tres.to_string(),
+        features: reservation.features.clone().unwrap_or_default(),
+        partition: reservation.partition.clone().unwrap_or_default(),
+        flags: reservation.flags.words().into_iter().map(str::to_owned).collect(),
+        users: reservation.users.join(","),
+        groups: reservation.groups.join(","),
+        accounts: reservation.accounts.join(","),
+        licenses: license_list(&reservation.licenses),
+        comment: reservation.comment.clone().unwrap_or_default(),
+    }
+}
+
+pub fn licenses(view: &View) -> Vec<LicenseInfo> {
+    let reserved = |name: &String| {
+        let active = view.snapshot.reservations.values().filter(|reservation| reservation.is_active(view.now));
+        let counts = active.flat_map(|reservation| &reservation.licenses).filter(|(own, _)| own == name);
+        counts.map(|(_, count)| u64::from(*count)).sum()
+    };
+    let licenses = view.snapshot.licenses.iter().map(|(name, license)| LicenseInfo {
+        name: name.clone(),
+        total: license.total.into(),
+        used: license.used.into(),
+        reserved: reserved(name),
+    });
+    licenses.collect()
+}
+
+pub(super) fn topology(snapshot: &Snapshot) -> TopologyInfo {
+    let mut info = TopologyInfo::default();
+    match &snapshot.config.topology {
+        Topology::Flat => {}
+        Topology::Tree(switches) => info.switches.extend(switches.iter().map(|switch| SwitchInfo {
+            name: switch.name.clone(),
+            level: switch.level,
+            link_speed: switch.link_speed,
+            nodelist: hostlist::compress(&switch.nodes),
+            switches: hostlist::compress(&switch.switches),
+        })),
+        Topology::Blocks { blocks, sizes } => {
+            info.blocks.extend(blocks.iter().map(|block| (block.name.clone(), hostlist::compress(&block.nodes))));
+            let smallest = blocks.iter().map(|block| block.nodes.len() as u32).min();
+            info.block_size = sizes.first().copied().or(smallest).unwrap_or(0);
         }
     }
+    info
+}
 
-    pub fn reservations(&self) -> Vec<ReservationInfo> {
-        let seen = self.snapshot.reservations.values().filter(|reservation| self.sees_reservation(reservation));
-        seen.map(|reservation| self.reservation(reservation)).collect()
-    }
-
-    fn reservation(&self, reservation: &Reservation) -> ReservationInfo {
-        let nodes = || reservation.nodes.iter().filter_map(|name| self.snapshot.node_named(name));
-        let mut tres = Tres::of(nodes().map(|node| u64::from(node.config.cpus)).sum(), 0, 0);
-        reservation.licenses.iter().for_each(|(name, count)| tres.add(TresName::license(name), (*count).into()));
-        ReservationInfo {
-            name: reservation.name.clone(),
-            start: reservation.start,
-            end: reservation.end,
-            active: reservation.is_active(self.now),
-            nodelist: hostlist::compress_sorted(&reservation.nodes),
-            nodes: reservation.nodes.len() as u32,
-            cores: nodes().map(|node| u64::from(node.config.cores())).sum(),
-            tres: tres.to_string(),
-            features: reservation.features.clone().unwrap_or_default(),
-            partition: reservation.partition.clone().unwrap_or_default(),
-            flags: reservation.flags.words().into_iter().map(str::to_owned).collect(),
-            users: reservation.users.join(","),
-            groups: reservation.groups.join(","),
-            accounts: reservation.accounts.join(","),
-            licenses: license_list(&reservation.licenses),
-            comment: reservation.comment.clone().unwrap_or_default(),
-        }
-    }
-
-    pub fn licenses(&self) -> Vec<LicenseInfo> {
-        let reserved = |name: &String| {
-            let active = self.snapshot.reservations.values().filter(|reservation| reservation.is_active(self.now));
-            let counts = active.flat_map(|reservation| &reservation.licenses).filter(|(own, _)| own == name);
-            counts.map(|(_, count)| u64::from(*count)).sum()
-        };
-        let licenses = self.snapshot.licenses.iter().map(|(name, license)| LicenseInfo {
-            name: name.clone(),
-            total: license.total.into(),
-            used: license.used.into(),
-            reserved: reserved(name),
-        });
-        licenses.collect()
-    }
-
-    pub fn topology(&self) -> TopologyInfo {
-        let mut info = TopologyInfo::default();
-        match &self.snapshot.config.topology {
-            Topology::Flat => {}
-            Topology::Tree(switches) => info.switches.extend(switches.iter().map(|switch| SwitchInfo {
-                name: switch.name.clone(),
-                level: switch.level,
-                link_speed: switch.link_speed,
-                nodelist: hostlist::compress(&switch.nodes),
-                switches: hostlist::compress(&switch.switches),
-            })),
-            Topology::Blocks { blocks, sizes } => {
-                info.blocks.extend(blocks.iter().map(|block| (block.name.clone(), hostlist::compress(&block.nodes))));
-                let smallest = blocks.iter().map(|block| block.nodes.len() as u32).min();
-                info.block_size = sizes.first().copied().or(smallest).unwrap_or(0);
-            }
-        }
-        info
-    }
-
-    pub fn diagnostics(&self) -> Diagnostics {
-        let (snapshot, stats) = (self.snapshot, &self.snapshot.stats);
-        let count = |test: fn(&Job) -> bool| {
-            let jobs = snapshot.unfinished.iter().filter_map(|id| snapshot.jobs.get(id));
-            jobs.filter(|job| test(job)).map(|job| u64::from(job.task_count())).sum()
-        };
-        let pending = count(Job::is_pending);
-        // Backfill runs in the same slices as the main scheduler, so the two have their times in common.
-        let slices = CycleStatistics {
-            last_micros: stats.last_cycle_micros,
-            max_micros: stats.max_cycle_micros,
-            mean_micros: stats.total_cycle_micros / stats.cycles.max(1),
-            last_queue_length: pending,
-            ..CycleStatistics::default()
-        };
-        Diagnostics {
-            now: self.now,
-            since: snapshot.started,
-            submitted: stats.submitted,
-            started: stats.started,
-            completed: stats.completed,
-            cancelled: stats.cancelled,
-            failed: stats.failed,
-            pending,
-            running: count(Job::is_started),
-            backfilled: stats.backfilled,
-            main: CycleStatistics {
-                cycles: stats.passes,
-                last_depth: stats.last_pass_depth,
-                total_depth: stats.pass_depth,
-                ..slices
-            },
-            backfill: CycleStatistics {
-                cycles: stats.sweeps,
-                last_when: (stats.sweeps > 0).then_some(stats.last_sweep),
-                last_depth: stats.last_sweep_depth,
-                total_depth: stats.sweep_depth,
-                ..if stats.sweeps > 0 { slices } else { CycleStatistics::default() }
-            },
-            ..Diagnostics::default()
-        }
+pub(super) fn diagnostics(snapshot: &Snapshot, now: Time) -> Diagnostics {
+    let stats = &snapshot.stats;
+    let count = |test: fn(&Job) -> bool| {
+        let jobs = snapshot.unfinished.iter().filter_map(|id| snapshot.jobs.get(id));
+        jobs.filter(|job| test(job)).map(|job| u64::from(job.task_count())).sum()
+    };
+    let pending = count(Job::is_pending);
+    // Backfill runs in the same slices as the main scheduler, so the two have their times in common.
+    let slices = CycleStatistics {
+        last_micros: stats.last_cycle_micros,
+        max_micros: stats.max_cycle_micros,
+        mean_micros: stats.total_cycle_micros / stats.cycles.max(1),
+        last_queue_length: pending,
+        ..CycleStatistics::default()
+    };
+    Diagnostics {
+        now,
+        since: snapshot.started,
+        submitted: stats.submitted,
+        started: stats.started,
+        completed: stats.completed,
+        cancelled: stats.cancelled,
+        failed: stats.failed,
+        pending,
+        running: count(Job::is_started),
+        backfilled: stats.backfilled,
+        main: CycleStatistics {
+            cycles: stats.passes,
+            last_depth: stats.last_pass_depth,
+            total_depth: stats.pass_depth,
+            ..slices
+        },
+        backfill: CycleStatistics {
+            cycles: stats.sweeps,
+            last_when: (stats.sweeps > 0).then_some(stats.last_sweep),
+            last_depth: stats.last_sweep_depth,
+            total_depth: stats.sweep_depth,
+            ..if stats.sweeps > 0 { slices } else { CycleStatistics::default() }
+        },
+        ..Diagnostics::default()
     }
 }
 

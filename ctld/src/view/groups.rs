@@ -9,7 +9,7 @@ use trestle_core::{Job, Reason, Snapshot};
 
 /// What the other fields of a summary follow from.
 #[derive(PartialEq, Eq, Hash)]
-struct Likeness<'a> {
+struct GroupKey<'a> {
     uid: u32,
     user: &'a str,
     named_partitions: &'a [String],
@@ -22,7 +22,7 @@ struct Likeness<'a> {
 #[derive(Default)]
 pub(super) struct Groups<'a> {
     pub all: Vec<JobGroup>,
-    places: HashMap<Likeness<'a>, usize, RandomState>,
+    places: HashMap<GroupKey<'a>, usize, RandomState>,
 }
 
 impl<'a> Groups<'a> {
@@ -32,16 +32,17 @@ impl<'a> Groups<'a> {
             return false;
         }
         let placement = job.run.as_ref().map(|run| &run.placement);
-        let likeness = Likeness {
+        let key = GroupKey {
             uid: job.uid(),
             user: &job.spec.owner.user,
             named_partitions: &job.details().partitions,
             partition: placement.map(|placement| placement.partition.as_str()),
             state: job.shown_state() as u8,
             reason: snapshot.reason(job),
-            nodes: placement.map_or_else(|| job.requested.get(&TresName::Node), |it| it.nodes.len() as u64),
+            nodes: placement
+                .map_or_else(|| job.requested.get(&TresName::Node), |placement| placement.nodes.len() as u64),
         };
-        let place = *self.places.entry(likeness).or_insert_with(|| {
+        let place = *self.places.entry(key).or_insert_with(|| {
             self.all.push(JobGroup { like: summary(), ..JobGroup::default() });
             self.all.len() - 1
         });

@@ -1,7 +1,6 @@
 //! Chooses jobs and steps, and sums each up.
 
 use std::collections::BTreeMap;
-use std::hint::black_box;
 use std::ops::Bound::{Excluded, Unbounded};
 
 use conf::hostlist;
@@ -23,15 +22,16 @@ const DETAIL_WEIGHT: usize = 10;
 type Chosen<'a> = (&'a Job, Option<TaskSet>);
 
 /// The conditions of a query.
-struct Sieve<'a> {
+struct Filter<'a> {
     query: &'a JobQuery,
     nodes: Option<NodeSet>,
     unlisted_partitions: Vec<&'a str>,
 }
 
-impl Sieve<'_> {
+impl Filter<'_> {
     fn passes(&self, job: &Job) -> bool {
-        let (filter, details) = (&self.query.filter, job.details());
+        let filter = &self.query.filter;
+        let details = job.details();
         let partitions =
             job.run.as_ref().map_or(&details.partitions[..], |run| std::slice::from_ref(&run.placement.partition));
         let among = |list: &[String], value: &Option<String>| {
@@ -58,215 +58,197 @@ impl Sieve<'_> {
     }
 }
 
-/// A long listing mostly waits for memory. Touching several jobs at a time lets those waits overlap.
-fn prefetched<'a>(mut jobs: impl Iterator<Item = &'a Job>) -> impl Iterator<Item = &'a Job> {
-    const AT_ONCE: usize = 64;
-    let next_few = move || {
-        let few: Vec<&Job> = jobs.by_ref().take(AT_ONCE).collect();
-        let touch = |part: fn(&Job) -> usize| black_box(few.iter().fold(0, |all, job| all ^ part(job)));
-        touch(|job| job.id as usize ^ job.state as usize ^ job.buckets.len() ^ usize::from(job.run.is_some()));
-        touch(|job| job.spec.owner.uid as usize ^ job.details().name.len() ^ job.details().partitions.len());
-        touch(|job| job.details().name.bytes().next().unwrap_or(0).into());
-        (!few.is_empty()).then_some(few)
-    };
-    std::iter::from_fn(next_few).flatten()
+pub fn jobs(view: &View, query: &JobQuery) -> Result<JobList, Refusal> {
+    let mut list = JobList { now: view.now, ..JobList::default() };
+    let mut groups = Groups::default();
+    let mut weight = 0;
+    let mut last = None;
+    let may_group = query.grouped && query.level == Level::Summary;
+    for (job, tasks) in choose(view, query)? {
+        if weight >= PAGE_WEIGHT {
+            list.more_after = last;
+            break;
+        }
+        last = Some(job.id);
+        if may_group && groups.add(view.snapshot, job, view.now, || summary(view, job, None, query.level)) {
+            weight += 1;
+            continue;
+        }
+        let info = summary(view, job, tasks, query.level);
+        weight += info.detail.as_ref().map_or(1, |detail| DETAIL_WEIGHT + detail.shares.len());
+        list.jobs.push(info);
+    }
+    Ok(JobList { groups: groups.all, ..list })
 }
 
-impl<'a> View<'a> {
-    pub fn jobs(&self, query: &JobQuery) -> Result<JobList, Refusal> {
-        let mut list = JobList { now: self.now, ..JobList::default() };
-        let (mut groups, mut weight, mut last) = (Groups::default(), 0, None);
-        let may_group = query.grouped && query.level == Level::Summary;
-        for (job, tasks) in self.choose(query)? {
-            if weight >= PAGE_WEIGHT {
-                list.more_after = last;
-                break;
-            }
-            last = Some(job.id);
-            if may_group && groups.add(self.snapshot, job, self.now, || self.summary(job, None, query.level)) {
-                weight += 1;
-                continue;
-            }
-            let info = self.summary(job, tasks, query.level);
-            weight += info.detail.as_ref().map_or(1, |detail| DETAIL_WEIGHT + detail.shares.len());
-            list.jobs.push(info);
-        }
-        Ok(JobList { groups: groups.all, ..list })
-    }
-
-    pub fn steps(&self, query: &JobQuery) -> Result<Vec<StepInfo>, Refusal> {
-        let chosen = match self.choose(query) {
-            Err(refusal) if refusal.code == Code::UnknownJob => return Ok(Vec::new()),
-            chosen => chosen?,
+pub(super) fn steps(view: &View, query: &JobQuery) -> Result<Vec<StepInfo>, Refusal> {
+    let chosen = match choose(view, query) {
+        Err(refusal) if refusal.code == Code::UnknownJob => return Ok(Vec::new()),
+        chosen => chosen?,
+    };
+    let is_wanted = |job: &Job, step: &Step| {
+        let names_job = |target: &&Target| match target.offset {
+            Some(offset) => target.job.checked_add(offset) == Some(job.id),
+            None => target.job == job.id || target.job == job.submitted_id(),
         };
-        let is_wanted = |job: &Job, step: &Step| {
-            let names_job = |target: &&Target| match target.offset {
-                Some(offset) => target.job.checked_add(offset) == Some(job.id),
-                None => target.job == job.id || target.job == job.submitted_id(),
-            };
-            let mut targets = query.targets.iter().filter(names_job);
-            query.targets.is_empty() || targets.any(|target| target.step.is_none_or(|id| id == step.key.step))
-        };
-        let steps = chosen.flat_map(|(job, _)| self.snapshot.steps_of(job.key()).map(move |step| (job, step)));
-        Ok(steps.filter(|(job, step)| is_wanted(job, step)).map(|(job, step)| self.step(job, step)).collect())
-    }
+        let mut targets = query.targets.iter().filter(names_job);
+        query.targets.is_empty() || targets.any(|target| target.step.is_none_or(|id| id == step.key.step))
+    };
+    let steps = chosen.flat_map(|(job, _)| view.snapshot.steps_of(job.key()).map(move |step| (job, step)));
+    Ok(steps.filter(|(job, step)| is_wanted(job, step)).map(|(job, step)| step_info(view, job, step)).collect())
+}
 
-    /// The id that the script is stored under, if the caller may read it.
-    pub fn script_owner(&self, target: &Target) -> Result<JobId, Refusal> {
-        let (job, _) =
-            self.targeted(std::slice::from_ref(target))?.into_values().next().ok_or_else(Refusal::unknown_job)?;
-        if job.uid() != self.caller.uid && !self.is_operator {
-            return Err(Refusal::access_denied().note("only a job's owner and operators may read its script"));
+/// The id that the script is stored under, if the caller may read it.
+pub(super) fn script_owner(view: &View, target: &Target) -> Result<JobId, Refusal> {
+    let (job, _) =
+        targeted(view, std::slice::from_ref(target))?.into_values().next().ok_or_else(Refusal::unknown_job)?;
+    if job.uid() != view.caller.uid && !view.is_operator {
+        return Err(Refusal::access_denied().note("only a job's owner and operators may read its script"));
+    }
+    if !job.is_batch() {
+        return Err(Refusal::new("Job script not specified").note("the job was not submitted with sbatch"));
+    }
+    Ok(job.submitted_id())
+}
+
+/// By rising id. Targets are looked up, and jobs that have ended are walked only if their states are wanted.
+fn choose<'q>(view: &'q View, query: &'q JobQuery) -> Result<impl Iterator<Item = Chosen<'q>>, Refusal> {
+    let snapshot = view.snapshot;
+    let filter = Filter {
+        query,
+        nodes: query.filter.nodes.as_deref().map(|list| node_set(view, list)).transpose()?,
+        unlisted_partitions: if query.all { Vec::new() } else { view.unlisted_partitions() },
+    };
+    let states = &query.filter.states;
+    let wants_only_unfinished = !states.is_empty() && states.iter().all(|state| state.is_active());
+    let later = (Excluded(query.after), Unbounded);
+    let candidates: Box<dyn Iterator<Item = Chosen<'q>>> = if !query.targets.is_empty() {
+        Box::new(targeted(view, &query.targets)?.into_values().filter(|(job, _)| job.id > query.after))
+    } else if let [uid] = query.filter.uids[..] {
+        Box::new(snapshot.jobs_of(uid, query.after).map(|job| (&**job, None)))
+    } else if wants_only_unfinished && snapshot.unfinished.len() < snapshot.jobs.len() / 2 {
+        Box::new(snapshot.unfinished.range(later).filter_map(|id| snapshot.jobs.get(id)).map(|job| (&**job, None)))
+    } else {
+        Box::new(snapshot.jobs.range(later).map(|(_, job)| (&**job, None)))
+    };
+    Ok(candidates.filter(move |(job, _)| filter.passes(job) && view.sees_job(job)))
+}
+
+fn node_set(view: &View, list: &str) -> Result<NodeSet, Refusal> {
+    let invalid = |name: &str| Refusal::new(format!("Invalid node name {name}"));
+    let names = hostlist::expand(list).map_err(|cause| invalid(list).note(cause.to_string()))?;
+    names.iter().map(|name| view.snapshot.node_ids.get(name.as_str()).copied().ok_or_else(|| invalid(name))).collect()
+}
+
+/// A job that PrivateData hides is as unknown as one that does not exist.
+fn targeted<'a>(view: &View<'a>, targets: &[Target]) -> Result<BTreeMap<JobId, Chosen<'a>>, Refusal> {
+    let snapshot = view.snapshot;
+    let mut chosen: BTreeMap<JobId, Chosen> = BTreeMap::new();
+    let mut is_any_known = false;
+    for target in targets {
+        let array = snapshot.arrays.get(&target.job);
+        let first =
+            array.map_or(Some(target.job), |array| array.records().next()).and_then(|id| snapshot.jobs.get(&id));
+        if !first.is_some_and(|job| view.sees_job(job)) {
+            continue;
         }
-        if !job.is_batch() {
-            return Err(Refusal::new("Job script not specified").note("the job was not submitted with sbatch"));
+        if let Some(offset) = target.offset {
+            if let Some(job) = snapshot.component(target.job, offset) {
+                is_any_known = true;
+                chosen.insert(job.id, (job, None));
+            }
+            continue;
         }
-        Ok(job.submitted_id())
-    }
-
-    /// By rising id. Targets are looked up, and jobs that have ended are walked only if their states are wanted.
-    fn choose<'q>(&'q self, query: &'q JobQuery) -> Result<impl Iterator<Item = Chosen<'q>>, Refusal> {
-        let snapshot = self.snapshot;
-        let unlisted = snapshot.partitions.iter().filter(|partition| !query.all && !self.lists_partition(partition));
-        let sieve = Sieve {
-            query,
-            nodes: query.filter.nodes.as_deref().map(|list| self.node_set(list)).transpose()?,
-            unlisted_partitions: unlisted.map(|partition| partition.config.name.as_str()).collect(),
+        is_any_known = true;
+        let Some(text) = &target.tasks else {
+            chosen.extend(snapshot.records(target.job).into_iter().map(|job| (job.id, (&**job, None))));
+            continue;
         };
-        let states = &query.filter.states;
-        let wants_only_unfinished = !states.is_empty() && states.iter().all(|state| state.is_active());
-        let later = (Excluded(query.after), Unbounded);
-        let candidates: Box<dyn Iterator<Item = Chosen<'q>>> = if !query.targets.is_empty() {
-            Box::new(self.targeted(&query.targets)?.into_values().filter(|(job, _)| job.id > query.after))
-        } else if let [uid] = query.filter.uids[..] {
-            Box::new(snapshot.jobs_of(uid, query.after).map(|job| (&**job, None)))
-        } else if wants_only_unfinished && snapshot.unfinished.len() < snapshot.jobs.len() / 2 {
-            Box::new(snapshot.unfinished.range(later).filter_map(|id| snapshot.jobs.get(id)).map(|job| (&**job, None)))
-        } else {
-            Box::new(prefetched(snapshot.jobs.range(later).map(|(_, job)| &**job)).map(|job| (job, None)))
-        };
-        Ok(candidates.filter(move |(job, _)| sieve.passes(job) && self.sees_job(job)))
-    }
-
-    fn node_set(&self, list: &str) -> Result<NodeSet, Refusal> {
-        let invalid = |name: &str| Refusal::new(format!("Invalid node name {name}"));
-        let names = hostlist::expand(list).map_err(|cause| invalid(list).note(cause.to_string()))?;
-        names
-            .iter()
-            .map(|name| self.snapshot.node_ids.get(name.as_str()).copied().ok_or_else(|| invalid(name)))
-            .collect()
-    }
-
-    /// A job that PrivateData hides is as unknown as one that does not exist.
-    fn targeted(&self, targets: &[Target]) -> Result<BTreeMap<JobId, Chosen<'a>>, Refusal> {
-        let snapshot = self.snapshot;
-        let mut chosen: BTreeMap<JobId, Chosen> = BTreeMap::new();
-        let mut is_any_known = false;
-        for target in targets {
-            let array = snapshot.arrays.get(&target.job);
-            let first =
-                array.map_or(Some(target.job), |array| array.records().next()).and_then(|id| snapshot.jobs.get(&id));
-            if !first.is_some_and(|job| self.sees_job(job)) {
-                continue;
-            }
-            if let Some(offset) = target.offset {
-                let component = snapshot.component(target.job, offset);
-                is_any_known |= component.is_some();
-                chosen.extend(component.map(|job| (job.id, (&**job, None))));
-                continue;
-            }
-            is_any_known = true;
-            let Some(text) = &target.tasks else {
-                chosen.extend(snapshot.records(target.job).into_iter().map(|job| (job.id, (&**job, None))));
-                continue;
-            };
-            let Some(array) = array else { continue };
-            let wanted = wanted_tasks(text, array.last)?;
-            let singles =
-                wanted.runs().iter().flat_map(|&(first, last)| array.single.range(first..=last)).map(|(_, id)| id);
-            chosen.extend(singles.filter_map(|id| snapshot.jobs.get(id)).map(|job| (job.id, (&**job, None))));
-            for job in array.folded.iter().filter_map(|id| snapshot.jobs.get(id)) {
-                let tasks =
-                    job.array.as_ref().map(|part| part.tasks.to_set().intersection(&wanted)).unwrap_or_default();
-                if !tasks.is_empty()
-                    && let (_, Some(earlier)) = chosen.entry(job.id).or_insert((job, Some(TaskSet::default())))
-                {
-                    *earlier = TaskSet::from_runs([earlier.runs(), tasks.runs()].concat());
-                }
+        let Some(array) = array else { continue };
+        let wanted = wanted_tasks(text, array.last)?;
+        let singles =
+            wanted.runs().iter().flat_map(|&(first, last)| array.single.range(first..=last)).map(|(_, id)| id);
+        chosen.extend(singles.filter_map(|id| snapshot.jobs.get(id)).map(|job| (job.id, (&**job, None))));
+        for job in array.folded.iter().filter_map(|id| snapshot.jobs.get(id)) {
+            let tasks = job.array.as_ref().map(|part| part.tasks.to_set().intersection(&wanted)).unwrap_or_default();
+            if !tasks.is_empty()
+                && let (_, Some(earlier)) = chosen.entry(job.id).or_insert((job, Some(TaskSet::default())))
+            {
+                *earlier = TaskSet::from_runs([earlier.runs(), tasks.runs()].concat());
             }
         }
-        if is_any_known { Ok(chosen) } else { Err(Refusal::unknown_job()) }
     }
+    if is_any_known { Ok(chosen) } else { Err(Refusal::unknown_job()) }
+}
 
-    fn summary(&self, job: &Job, tasks: Option<TaskSet>, level: Level) -> JobInfo {
-        let snapshot = self.snapshot;
-        let array = job.array.as_ref().map(|part| ArrayPart {
-            job: part.id,
-            folded: matches!(part.tasks, Tasks::Folded(_)) && tasks.as_ref().is_none_or(|tasks| tasks.len() > 1),
-            tasks: tasks.unwrap_or_else(|| part.tasks.to_set()).runs().to_vec(),
-            throttle: snapshot.arrays.get(&part.id).and_then(|array| array.throttle),
-        });
-        let (nodelist, nodes) = match &job.run {
-            None => (String::new(), job.requested.get(&TresName::Node).max(1) as u32),
-            Some(run) if job.is_completing() => {
-                let held = run.held.iter().filter_map(|&place| run.placement.nodes.get(place as usize));
-                (hostlist::compress(held), run.held.len() as u32)
-            }
-            Some(run) => (run.placement.nodelist.clone(), run.placement.nodes.len() as u32),
-        };
-        let partitions = job.details().partitions.iter().filter_map(|name| snapshot.partition(name));
-        JobInfo {
-            id: job.id,
-            array,
-            het: job.spec.het,
-            name: job.details().name.clone(),
-            user: job.spec.owner.user.clone(),
-            uid: job.uid(),
-            partition: job.partition(),
-            state: job.shown_state(),
-            reason: snapshot.reason(job).as_str().to_owned(),
-            priority: snapshot.priority(job),
-            tier: partitions.map(|partition| partition.config.priority_tier.into()).max().unwrap_or(0),
-            nodelist,
-            nodes,
-            elapsed: job.elapsed(self.now).unsigned_abs(),
-            time_limit: job.time_limit,
-            detail: (level >= Level::Detail).then(|| Box::new(self.detail(job, level))),
+fn summary(view: &View, job: &Job, tasks: Option<TaskSet>, level: Level) -> JobInfo {
+    let snapshot = view.snapshot;
+    let array = job.array.as_ref().map(|part| ArrayPart {
+        job: part.id,
+        folded: matches!(part.tasks, Tasks::Folded(_)) && tasks.as_ref().is_none_or(|tasks| tasks.len() > 1),
+        tasks: tasks.unwrap_or_else(|| part.tasks.to_set()).runs().to_vec(),
+        throttle: snapshot.arrays.get(&part.id).and_then(|array| array.throttle),
+    });
+    let (nodelist, nodes) = match &job.run {
+        None => (String::new(), job.requested.get(&TresName::Node).max(1) as u32),
+        Some(run) if job.is_completing() => {
+            let held = run.held.iter().filter_map(|&place| run.placement.nodes.get(place as usize));
+            (hostlist::compress(held), run.held.len() as u32)
         }
+        Some(run) => (run.placement.nodelist.clone(), run.placement.nodes.len() as u32),
+    };
+    let partitions = job.details().partitions.iter().filter_map(|name| snapshot.partition(name));
+    JobInfo {
+        id: job.id,
+        array,
+        het: job.spec.het,
+        name: job.details().name.clone(),
+        user: job.spec.owner.user.clone(),
+        uid: job.uid(),
+        partition: job.partition(),
+        state: job.shown_state(),
+        reason: snapshot.reason(job).as_str().to_owned(),
+        priority: snapshot.priority(job),
+        tier: partitions.map(|partition| partition.config.priority_tier.into()).max().unwrap_or(0),
+        nodelist,
+        nodes,
+        elapsed: job.elapsed(view.now).unsigned_abs(),
+        time_limit: job.time_limit,
+        detail: (level >= Level::Detail).then(|| Box::new(view.detail(job, level))),
     }
+}
 
-    fn step(&self, job: &Job, step: &Step) -> StepInfo {
-        let totals = step.layout.allocation.totals();
-        let gres = totals.gres.iter().filter(|count| count.kind.is_none());
-        let gres: Vec<_> = gres.map(|count| format!("gres/{}:{}", count.name, count.count)).collect();
-        let tres_options = [
-            ("TresBind", step.layout.gpu_bind.as_ref().map(|binding| format!("gres/gpu:{binding}"))),
-            ("TresFreq", step.layout.gpu_freq.as_ref().map(|frequency| format!("gpu:{frequency}"))),
-            ("TresPerStep", (!gres.is_empty()).then(|| gres.join(","))),
-            ("TresPerTask", step.layout.cpus_per_task.map(|cpus| format!("cpu={cpus}"))),
-        ];
-        StepInfo {
-            job: job.id,
-            array: job.task_index().map(|index| (job.submitted_id(), index)),
-            het: job.spec.het,
-            step: step.key.step,
-            name: step.name.clone(),
-            user: job.spec.owner.user.clone(),
-            uid: job.uid(),
-            partition: job.partition(),
-            cluster: self.snapshot.config.cluster_name.clone(),
-            state: if job.is_started() { job.state } else { job.shown_state() },
-            start: step.start,
-            elapsed: (self.now - step.start).max(0).unsigned_abs(),
-            time_limit: step.time_limit,
-            nodelist: step.nodelist.clone(),
-            nodes: step.nodes.len() as u32,
-            cpus: totals.cpus as u32,
-            tasks: step.tasks,
-            tres: self.snapshot.ledger.shown(&step.tres).filtered(|name| *name != TresName::Billing).to_string(),
-            tres_options: super::detail::given(tres_options),
-            submit_line: step.submit_line.clone(),
-        }
+fn step_info(view: &View, job: &Job, step: &Step) -> StepInfo {
+    let totals = step.layout.allocation.totals();
+    let gres = totals.gres.iter().filter(|count| count.kind.is_none());
+    let gres: Vec<_> = gres.map(|count| format!("gres/{}:{}", count.name, count.count)).collect();
+    let tres_options = [
+        ("TresBind", step.layout.gpu_bind.as_ref().map(|binding| format!("gres/gpu:{binding}"))),
+        ("TresFreq", step.layout.gpu_freq.as_ref().map(|frequency| format!("gpu:{frequency}"))),
+        ("TresPerStep", (!gres.is_empty()).then(|| gres.join(","))),
+        ("TresPerTask", step.layout.cpus_per_task.map(|cpus| format!("cpu={cpus}"))),
+    ];
+    StepInfo {
+        job: job.id,
+        array: job.task_index().map(|index| (job.submitted_id(), index)),
+        het: job.spec.het,
+        step: step.key.step,
+        name: step.name.clone(),
+        user: job.spec.owner.user.clone(),
+        uid: job.uid(),
+        partition: job.partition(),
+        cluster: view.snapshot.config.cluster_name.clone(),
+        state: if job.is_started() { job.state } else { job.shown_state() },
+        start: step.start,
+        elapsed: (view.now - step.start).max(0).unsigned_abs(),
+        time_limit: step.time_limit,
+        nodelist: step.nodelist.clone(),
+        nodes: step.nodes.len() as u32,
+        cpus: totals.cpus as u32,
+        tasks: step.tasks,
+        tres: view.snapshot.ledger.shown(&step.tres).filtered(|name| *name != TresName::Billing).to_string(),
+        tres_options: super::detail::given(tres_options),
+        submit_line: step.submit_line.clone(),
     }
 }
 

@@ -4,34 +4,41 @@ mod access;
 mod cluster;
 mod detail;
 mod devices;
-pub mod glance;
 mod groups;
 mod jobs;
 mod nodes;
+pub mod overview;
 mod settings;
 
-use proto::query::{Reply, Request};
+use proto::query::{NodeList, Reply, Request};
 use proto::{Caller, Refusal, Time};
 use trestle_core::Snapshot;
 
-use self::access::View;
+pub use self::access::View;
+pub use self::cluster::{licenses, partitions, reservations};
+pub use self::devices::{devices, live_use};
+pub use self::jobs::jobs;
+pub use self::nodes::nodes;
 
 /// What `caller` may know of the snapshot. The server completes `Reply::Script` and `Reply::Diagnostics`.
 pub fn answer(snapshot: &Snapshot, caller: &Caller, request: &Request, now: Time) -> Result<Reply, Refusal> {
     let view = View::new(snapshot, caller, now);
     Ok(match request {
         Request::Ping => Reply::Pong,
-        Request::Jobs(query) => Reply::Jobs(view.jobs(query)?),
-        Request::Steps(query) => Reply::Steps(view.steps(query)?),
-        Request::Script(target) => Reply::Script { job: view.script_owner(target)?, text: Default::default() },
-        Request::Nodes(query) => Reply::Nodes(view.nodes(query)?),
-        Request::Devices { nodes } => Reply::Devices(view.devices(nodes.as_deref())?),
-        Request::Partitions { all } => Reply::Partitions(view.partitions(*all)?),
-        Request::Reservations => Reply::Reservations(view.reservations()),
-        Request::Licenses => Reply::Licenses(view.licenses()),
-        Request::Topology => Reply::Topology(view.topology()),
-        Request::Config => Reply::Config(view.config()),
-        Request::Diagnostics => Reply::Diagnostics(Box::new(view.diagnostics())),
+        Request::Jobs(query) => Reply::Jobs(jobs(&view, query)?),
+        Request::Steps(query) => Reply::Steps(jobs::steps(&view, query)?),
+        Request::Script(target) => Reply::Script { job: jobs::script_owner(&view, target)?, text: Default::default() },
+        Request::Nodes(query) => {
+            let partitions = partitions(&view, query.all).unwrap_or_default();
+            Reply::Nodes(NodeList { partitions, ..nodes(&view, query)? })
+        }
+        Request::Devices { nodes } => Reply::Devices(devices(&view, nodes.as_deref())?),
+        Request::Partitions { all } => Reply::Partitions(partitions(&view, *all)?),
+        Request::Reservations => Reply::Reservations(reservations(&view)),
+        Request::Licenses => Reply::Licenses(licenses(&view)),
+        Request::Topology => Reply::Topology(cluster::topology(snapshot)),
+        Request::Config => Reply::Config(settings::config(snapshot, now)),
+        Request::Diagnostics => Reply::Diagnostics(Box::new(cluster::diagnostics(snapshot, now))),
         _ => return Err(Refusal::new("Requested operation not supported on this system")),
     })
 }

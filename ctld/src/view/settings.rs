@@ -2,9 +2,9 @@
 
 use conf::units::format_seconds;
 use conf::{Config, Memory};
+use proto::Time;
 use proto::query::ConfigInfo;
-
-use super::access::View;
+use trestle_core::Snapshot;
 
 /// Keys whose number is followed by a unit.
 const UNITS: [(&str, &str); 5] = [
@@ -33,10 +33,8 @@ const UPPER_CASE: [&str; 7] = [
 /// Keys that [`derived`] gives under another name, or only where they apply.
 const REPLACED: [&str; 5] = ["DefMemPerCPU", "DefMemPerNode", "MaxMemPerCPU", "MaxMemPerNode", "SlurmctldHost"];
 
-impl View<'_> {
-    pub fn config(&self) -> ConfigInfo {
-        ConfigInfo { taken: self.now, settings: listing(&self.snapshot.config, self.snapshot.next_job_id) }
-    }
+pub(super) fn config(snapshot: &Snapshot, now: Time) -> ConfigInfo {
+    ConfigInfo { taken: now, settings: listing(&snapshot.config, snapshot.next_job_id) }
 }
 
 fn listing(config: &Config, next_job_id: u32) -> Vec<(String, String)> {

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use crate::view::glance::{GpuStatus, NodeGlance};
-use proto::query::{Reply, Request};
 use serde_json::{Value, json};
 
-use super::{Problem, Visit, queue};
-use crate::http::unexpected;
+use super::queue;
+use crate::http::context::Context;
+use crate::http::response::Problem;
+use crate::view::overview::{self, GpuStatus, NodeOverview};
 
 fn letter(status: GpuStatus) -> char {
     match status {
@@ -20,40 +20,41 @@ fn letter(status: GpuStatus) -> char {
     }
 }
 
-fn letters(own: &NodeGlance) -> String {
+fn letters(own: &NodeOverview) -> String {
     own.gpus.iter().map(|gpu| letter(gpu.status)).collect()
 }
 
-fn state(own: &NodeGlance) -> String {
+fn state(own: &NodeOverview) -> String {
     own.state.names().collect::<Vec<_>>().join("+").to_lowercase()
 }
 
 /// Nodes are lists, not objects, since there may be ten thousand. map.js names their parts.
-pub(super) fn all(visit: &Visit) -> Result<String, Problem> {
-    let (mut nodes, mut jobs) = (Vec::new(), BTreeMap::new());
-    for own in visit.glance().nodes(None)? {
+pub(super) fn all(context: &Context) -> Result<String, Problem> {
+    let mut nodes = Vec::new();
+    let mut jobs = BTreeMap::new();
+    for own in overview::nodes(&context.view(), None)? {
         for job in &own.jobs {
             jobs.entry(job.id).or_insert_with(|| (job.label(), &job.spec.owner.user, &job.details().name));
         }
         let kind = own.gpus.first().and_then(|gpu| gpu.device.kind.as_ref().or(gpu.device.attributes.get("model")));
         let ids: Vec<_> = own.jobs.iter().map(|job| job.id).collect();
         let cpus = (own.allocated_cpus, own.cpus);
-        let (name, is_open) = (&*own.node.name, own.node.takes_jobs());
+        let name = &*own.node.name;
+        let is_open = own.node.takes_jobs();
         nodes.push((name, state(&own), is_open, own.partitions.join(","), kind, cpus, letters(&own), ids));
     }
     serde_json::to_string(&(nodes, jobs)).map_err(|_| Problem::failed())
 }
 
-pub(super) fn one(visit: &Visit) -> Result<String, Problem> {
-    let unknown = || Problem::missing(format!("there is no node {}", visit.subject));
-    let (glance, name) = (visit.glance(), Some(visit.subject.as_str()));
-    if visit.snapshot.node_named(&visit.subject).is_none() && !glance.private().nodes {
+pub(super) fn one(context: &Context) -> Result<String, Problem> {
+    let unknown = || Problem::missing(format!("there is no node {}", context.subject));
+    let view = context.view();
+    let name = Some(context.subject.as_str());
+    if context.snapshot.node_named(&context.subject).is_none() && !view.private.nodes {
         return Err(unknown());
     }
-    let own = glance.nodes(name)?.next().ok_or_else(unknown)?;
-    let Reply::Devices(mut devices) = visit.view(&Request::Devices { nodes: name.map(str::to_owned) })? else {
-        return Err(unexpected().into());
-    };
+    let own = overview::nodes(&view, name)?.into_iter().next().ok_or_else(unknown)?;
+    let mut devices = crate::view::devices(&view, name)?;
     devices.retain(|device| device.name == gres::GPU);
     let node = json!({
         "name": &*own.node.name,
@@ -65,7 +66,7 @@ pub(super) fn one(visit: &Visit) -> Result<String, Problem> {
         "memory_mb": [own.allocated_memory_mb, own.node.config.memory_mb],
         "load": own.node.responding.then(|| f64::from(own.node.load) / 100.0),
         "letters": letters(&own),
-        "jobs": own.jobs.iter().map(|job| queue::row(visit, job)).collect::<Value>(),
+        "jobs": own.jobs.iter().map(|job| queue::row(context, job)).collect::<Value>(),
     });
     Ok(json::merged(node, json::devices(&devices)).to_string())
 }

@@ -9,31 +9,32 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::answer::{JSON, Problem};
-use super::{ANONYMOUS, Visit, metrics};
+use super::context::{ANONYMOUS, Context};
+use super::metrics;
+use super::response::{JSON, Problem};
 
-/// An answer that is cached, and open to visitors without a token.
-pub(super) struct View {
+/// An answer that is cached, and open to callers without a token.
+pub(super) struct Endpoint {
     pub path: &'static str,
     pub parameters: &'static [&'static str],
     pub content_type: &'static str,
     pub least_life: Duration,
-    pub render: fn(&Visit) -> Result<String, Problem>,
+    pub render: fn(&Context) -> Result<String, Problem>,
 }
 
-const fn view(path: &'static str, render: fn(&Visit) -> Result<String, Problem>) -> View {
-    View { path, parameters: &[], content_type: JSON, least_life: Duration::ZERO, render }
+const fn endpoint(path: &'static str, render: fn(&Context) -> Result<String, Problem>) -> Endpoint {
+    Endpoint { path, parameters: &[], content_type: JSON, least_life: Duration::ZERO, render }
 }
 
-pub(super) const VIEWS: &[View] = &[
-    View { content_type: metrics::CONTENT_TYPE, parameters: &["gpus"], ..view("/metrics", metrics::render) },
-    view("/data/session", session),
-    view("/data/map", map::all),
-    view("/data/node/{name}", map::one),
-    View { parameters: &["search", "state", "page"], ..view("/data/queue", queue::list) },
-    View { least_life: Duration::from_secs(5), ..view("/data/why/{job}", queue::why) },
-    view("/data/job/{job}", job::describe),
-    View { parameters: &["days"], ..view("/data/usage", usage::report) },
+pub(super) const ENDPOINTS: &[Endpoint] = &[
+    Endpoint { content_type: metrics::CONTENT_TYPE, parameters: &["gpus"], ..endpoint("/metrics", metrics::render) },
+    endpoint("/data/session", session),
+    endpoint("/data/map", map::all),
+    endpoint("/data/node/{name}", map::one),
+    Endpoint { parameters: &["search", "state", "page"], ..endpoint("/data/queue", queue::list) },
+    Endpoint { least_life: Duration::from_secs(5), ..endpoint("/data/why/{job}", queue::why) },
+    endpoint("/data/job/{job}", job::describe),
+    Endpoint { parameters: &["days"], ..endpoint("/data/usage", usage::report) },
 ];
 
 macro_rules! assets {
@@ -55,8 +56,9 @@ pub(super) fn asset(path: &str) -> Option<(&'static str, &'static str)> {
     ASSETS.iter().find(|(own, ..)| *own == name).map(|&(_, content_type, text)| (content_type, text))
 }
 
-fn session(visit: &Visit) -> Result<String, Problem> {
-    let (user, private) = ((visit.caller.uid != ANONYMOUS).then_some(&visit.caller.user), visit.glance().private());
+fn session(context: &Context) -> Result<String, Problem> {
+    let user = (context.caller.uid != ANONYMOUS).then_some(&context.caller.user);
+    let private = context.view().private;
     let private = json!({"jobs": private.jobs, "usage": private.usage});
-    Ok(json!({"cluster": visit.snapshot.config.cluster_name, "user": user, "private": private}).to_string())
+    Ok(json!({"cluster": context.snapshot.config.cluster_name, "user": user, "private": private}).to_string())
 }

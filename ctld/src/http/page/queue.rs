@@ -3,46 +3,54 @@
 use std::cmp::Reverse;
 use std::time::{Duration, Instant};
 
+use proto::accounting::{Tres, TresName};
 use proto::control::{Reply, Request};
 use serde_json::{Value, json};
 use trestle_core::Job;
-use trestle_core::accounts::{Tres, TresName};
 
-use super::{Problem, Visit};
-use crate::http::{lock, unexpected};
+use crate::http::cache::lock;
+use crate::http::context::Context;
+use crate::http::response::{Problem, unexpected};
+use crate::view::overview;
 
 const PAGE: usize = 50;
 /// After each explanation the core is left alone for this many times as long as that took.
-const REST: u32 = 4;
-const LONGEST_REST: Duration = Duration::from_millis(250);
+const PAUSE: u32 = 4;
+const LONGEST_PAUSE: Duration = Duration::from_millis(250);
 
 /// Waiting jobs come first, in the order of their priority.
-pub(super) fn list(visit: &Visit) -> Result<String, Problem> {
-    let search = visit.parameter("search").unwrap_or_default().to_lowercase();
+pub(super) fn list(context: &Context) -> Result<String, Problem> {
+    let search = context.parameter("search").unwrap_or_default().to_lowercase();
     let words: Vec<&str> = search.split_whitespace().take(8).collect();
-    let (state, snapshot) = (visit.parameter("state"), &visit.snapshot);
-    let (mut waiting, mut running, mut jobs) = (0_u64, 0_u64, Vec::new());
-    for job in visit.glance().jobs().filter(|job| words.is_empty() || matches(visit, job, &words)) {
+    let state = context.parameter("state");
+    let snapshot = &context.snapshot;
+    let mut waiting = 0;
+    let mut running = 0;
+    let mut jobs = Vec::new();
+    let view = context.view();
+    for job in overview::jobs(&view).filter(|job| words.is_empty() || matches(context, job, &words)) {
         let is_waiting = job.is_pending();
-        *(if is_waiting { &mut waiting } else { &mut running }) += u64::from(job.task_count());
+        let count = if is_waiting { &mut waiting } else { &mut running };
+        *count += u64::from(job.task_count());
         if state.is_none_or(|state| (state == "waiting") == is_waiting) {
             let priority = if is_waiting { snapshot.priority(job) } else { 0 };
             jobs.push(((!is_waiting, Reverse(priority), job.submitted_id(), job.task_index(), job.id), job));
         }
     }
     let pages = jobs.len().div_ceil(PAGE).max(1);
-    let page = visit.number::<usize>("page")?.unwrap_or(1).clamp(1, pages);
+    let page = context.number::<usize>("page")?.unwrap_or(1).clamp(1, pages);
     if page < pages {
         jobs.select_nth_unstable_by_key(page * PAGE, |(rank, _)| *rank);
         jobs.truncate(page * PAGE);
     }
     jobs.sort_unstable_by_key(|(rank, _)| *rank);
-    let rows: Value = jobs.iter().skip((page - 1) * PAGE).map(|(_, job)| row(visit, job)).collect();
+    let rows: Value = jobs.iter().skip((page - 1) * PAGE).map(|(_, job)| row(context, job)).collect();
     Ok(json!({"waiting": waiting, "running": running, "page": page, "pages": pages, "jobs": rows}).to_string())
 }
 
-fn matches(visit: &Visit, job: &Job, words: &[&str]) -> bool {
-    let (details, reason) = (job.details(), visit.snapshot.reason(job));
+fn matches(context: &Context, job: &Job, words: &[&str]) -> bool {
+    let details = job.details();
+    let reason = context.snapshot.reason(job);
     let parts: [&str; 8] = [
         &job.label(),
         &details.name,
@@ -58,9 +66,11 @@ fn matches(visit: &Visit, job: &Job, words: &[&str]) -> bool {
     words.iter().all(|word| text.contains(word) || is_on(word))
 }
 
-pub(super) fn row(visit: &Visit, job: &Job) -> Value {
-    let (details, snapshot) = (job.details(), &visit.snapshot);
+pub(super) fn row(context: &Context, job: &Job) -> Value {
+    let details = job.details();
+    let snapshot = &context.snapshot;
     let tres: &Tres = job.run.as_ref().map_or(&job.requested, |run| &run.placement.tres);
+    let estimate = if job.is_pending() { snapshot.estimates.get(&job.id) } else { None };
     json!({
         "id": job.id,
         "label": job.label(),
@@ -76,8 +86,8 @@ pub(super) fn row(visit: &Visit, job: &Job) -> Value {
         "submit": job.submitted,
         "start": job.run.as_ref().map(|run| run.start),
         "end": job.ended,
-        "expected": snapshot.estimates.get(&job.id).filter(|_| job.is_pending()).map(|estimate| estimate.start),
-        "seconds": if job.is_pending() { visit.now - job.submitted } else { job.elapsed(visit.now) },
+        "expected": estimate.map(|estimate| estimate.start),
+        "seconds": if job.is_pending() { context.now - job.submitted } else { job.elapsed(context.now) },
         "limit_minutes": job.time_limit,
     })
 }
@@ -87,12 +97,12 @@ pub(super) fn counts(counts: Vec<(String, impl serde::Serialize)>) -> Value {
 }
 
 /// Only the core can say, so the page's questions reach it one at a time, with pauses.
-pub(super) fn why(visit: &Visit) -> Result<String, Problem> {
-    let target = visit.target()?;
-    let _alone = lock(&visit.site.explaining);
+pub(super) fn why(context: &Context) -> Result<String, Problem> {
+    let target = context.target()?;
+    let _alone = lock(&context.server.explaining);
     let asked = Instant::now();
-    let reply = visit.order(Request::Why(target), &mut Vec::new());
-    std::thread::sleep((asked.elapsed() * REST).min(LONGEST_REST));
+    let reply = context.control(Request::Why(target), &mut Vec::new());
+    std::thread::sleep((asked.elapsed() * PAUSE).min(LONGEST_PAUSE));
     let Reply::Lines(lines) = reply? else { return Err(unexpected().into()) };
     Ok(json!(lines).to_string())
 }

@@ -7,8 +7,8 @@ use proto::accounting::count_of;
 use proto::accounting::{JobQuery, Reply, Request, UsageQuery};
 use serde_json::{Value, json};
 
-use super::{Problem, Visit};
-use crate::http::unexpected;
+use crate::http::context::Context;
+use crate::http::response::{Problem, unexpected};
 
 const GPU: &str = "gres/gpu";
 /// The history is read until this many jobs have been seen.
@@ -25,17 +25,19 @@ const WAITS: [(Time, &str); 7] = [
 const SIZES: [(u64, &str); 5] =
     [(0, "no whole GPU"), (1, "1 GPU"), (8, "2 to 8 GPUs"), (64, "9 to 64 GPUs"), (u64::MAX, "over 64 GPUs")];
 
-pub(super) fn report(visit: &Visit) -> Result<String, Problem> {
-    let days: Time = visit.number("days")?.unwrap_or(7);
+pub(super) fn report(context: &Context) -> Result<String, Problem> {
+    let days: Time = context.number("days")?.unwrap_or(7);
     if ![1, 7, 30].contains(&days) {
         return Err(Problem::bad("days must be 1, 7 or 30"));
     }
-    let start = visit.now - days * 86_400;
-    let Reply::Usage(report) = visit.history(Request::Usage(UsageQuery { start, end: visit.now, by_size: false }))?
+    let start = context.now - days * 86_400;
+    let Reply::Usage(report) =
+        context.history(Request::Usage(UsageQuery { start, end: context.now, by_size: false }))?
     else {
         return Err(unexpected().into());
     };
-    let (mut accounts, mut users) = (BTreeMap::new(), BTreeMap::new());
+    let mut accounts = BTreeMap::new();
+    let mut users = BTreeMap::new();
     for row in &report.rows {
         for sums in [accounts.entry(&row.account), users.entry(&row.user)] {
             let (gpu, cpu, jobs): &mut (u64, u64, u64) = sums.or_default();
@@ -56,24 +58,26 @@ pub(super) fn report(visit: &Visit) -> Result<String, Problem> {
         "gpu_capacity": count_of(&report.capacity, GPU),
         "accounts": ranked(accounts),
         "users": ranked(users),
-        "waits": waits(visit, start)?,
+        "waits": waits(context, start)?,
     });
     Ok(report.to_string())
 }
 
 /// From eligible to started, of the jobs that started since then.
-fn waits(visit: &Visit, since: Time) -> Result<Value, Problem> {
+fn waits(context: &Context, since: Time) -> Result<Value, Problem> {
     let mut query = JobQuery { start: Some(since), ..JobQuery::default() };
-    let (mut sizes, mut partitions) = (SIZES.map(|_| Vec::new()), BTreeMap::<String, Vec<Time>>::new());
+    let mut sizes = SIZES.map(|_| Vec::new());
+    let mut partitions = BTreeMap::<String, Vec<Time>>::new();
     let mut seen = 0;
     let is_partial = loop {
-        let Reply::Jobs(page) = visit.history(Request::Jobs(Box::new(query.clone())))? else {
+        let Reply::Jobs(page) = context.history(Request::Jobs(Box::new(query.clone())))? else {
             return Err(unexpected().into());
         };
         seen += page.jobs.len();
         for job in page.jobs {
             let Some(start) = job.start.filter(|start| *start >= since && !job.allocated.is_empty()) else { continue };
-            let (wait, gpus) = ((start - job.eligible.unwrap_or(job.submit)).max(0), count_of(&job.allocated, GPU));
+            let wait = (start - job.eligible.unwrap_or(job.submit)).max(0);
+            let gpus = count_of(&job.allocated, GPU);
             sizes[SIZES.partition_point(|(most, _)| *most < gpus)].push(wait);
             partitions.entry(job.partition).or_default().push(wait);
         }
@@ -83,7 +87,9 @@ fn waits(visit: &Visit, since: Time) -> Result<Value, Problem> {
         }
     };
     let mut counts = WAITS.map(|(_, name)| (name, 0));
-    sizes.iter().flatten().for_each(|wait| counts[WAITS.partition_point(|(below, _)| below <= wait)].1 += 1);
+    for wait in sizes.iter().flatten() {
+        counts[WAITS.partition_point(|(below, _)| below <= wait)].1 += 1;
+    }
     Ok(json!({
         "partial": is_partial,
         "all": spread("", sizes.concat()),

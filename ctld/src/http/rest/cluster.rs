@@ -1,17 +1,20 @@
 //! The routes about the controller, nodes, partitions, reservations and licenses.
 
 use proto::control::{self, Entity, Verb};
-use proto::query::{self, NodeQuery, Request};
-use serde_json::json;
+use proto::query::{NodeQuery, Request};
 
-use super::{Problem, Reply, Visit, description, listing_flags, object};
-use crate::http::unexpected;
+use super::description;
+use super::handler::{Reply, dated, listing_flags, object};
+use crate::http::context::Context;
+use crate::http::response::Problem;
+use crate::view;
 
 /// Only this controller is listed.
-pub(super) fn ping(visit: &Visit) -> Result<Reply<'_>, Problem> {
-    let (place, controllers) = (visit.site.portal.place()?, &visit.snapshot.config.client.controllers);
+pub(super) fn ping(context: &Context) -> Result<Reply<'_>, Problem> {
+    let place = context.server.portal.place()?;
+    let controllers = &context.snapshot.config.client.controllers;
     let asked = std::time::Instant::now();
-    visit.site.portal.call(&visit.caller, &proto::Request::Query(Request::Ping), &mut Vec::new())?;
+    context.server.portal.call(&context.caller, &proto::Request::Query(Request::Ping), &mut Vec::new())?;
     let role = match place {
         0 => "primary".to_owned(),
         _ if controllers.len() == 2 => "backup".to_owned(),
@@ -21,55 +24,49 @@ pub(super) fn ping(visit: &Visit) -> Result<Reply<'_>, Problem> {
     Ok(json::pings(&[json::Ping { host, role, is_up: true, micros: asked.elapsed().as_micros() as u64 }]).into())
 }
 
-pub(super) fn diagnostics(visit: &Visit) -> Result<Reply<'_>, Problem> {
-    Ok(json::diagnostics(&*visit.diagnostics()?).into())
+pub(super) fn diagnostics(context: &Context) -> Result<Reply<'_>, Problem> {
+    Ok(json::diagnostics(&*context.diagnostics()?).into())
 }
 
-pub(super) fn nodes(visit: &Visit) -> Result<Reply<'_>, Problem> {
-    let (flags, nodes) = (listing_flags(visit)?, Some(visit.subject.clone()).filter(|name| !name.is_empty()));
+pub(super) fn nodes(context: &Context) -> Result<Reply<'_>, Problem> {
+    let flags = listing_flags(context)?;
+    let nodes = Some(context.subject.clone()).filter(|name| !name.is_empty());
     let is_named = nodes.is_some();
     let query = NodeQuery { nodes, all: is_named || flags.contains(&"ALL"), future: flags.contains(&"FUTURE") };
-    let query::Reply::Nodes(list) = visit.view(&Request::Nodes(query))? else { return Err(unexpected().into()) };
+    let list = view::nodes(&context.view(), &query)?;
     if is_named && list.nodes.is_empty() {
-        return Err(Problem::missing(format!("there is no node {}", visit.subject)));
+        return Err(Problem::missing(format!("there is no node {}", context.subject)));
     }
-    Ok(dated(visit, json::nodes(&list)))
+    Ok(dated(context, json::nodes(&list)))
 }
 
-pub(super) fn update_node(visit: &Visit) -> Result<Reply<'_>, Problem> {
-    let mut settings = vec![("NodeName".to_owned(), visit.subject.clone())];
-    settings.extend(description::settings(description::NODE, &object(visit)?)?);
+pub(super) fn update_node(context: &Context) -> Result<Reply<'_>, Problem> {
+    let mut settings = vec![("NodeName".to_owned(), context.subject.clone())];
+    settings.extend(description::settings(description::NODE, &object(context)?)?);
     let request = control::Request::Admin { verb: Verb::Update, entity: Entity::Node, settings };
     let mut warnings = Vec::new();
-    if let control::Reply::Lines(lines) = visit.order(request, &mut warnings)? {
+    if let control::Reply::Lines(lines) = context.control(request, &mut warnings)? {
         warnings.extend(lines);
     }
     Ok(Reply { warnings, ..Reply::default() })
 }
 
-pub(super) fn partitions(visit: &Visit) -> Result<Reply<'_>, Problem> {
-    let (name, cluster) = (&visit.subject, &visit.snapshot.config.cluster_name);
-    let all = listing_flags(visit)?.contains(&"ALL") || !name.is_empty();
-    let query::Reply::Partitions(mut list) = visit.view(&Request::Partitions { all })? else {
-        return Err(unexpected().into());
-    };
+pub(super) fn partitions(context: &Context) -> Result<Reply<'_>, Problem> {
+    let name = &context.subject;
+    let cluster = &context.snapshot.config.cluster_name;
+    let all = listing_flags(context)?.contains(&"ALL") || !name.is_empty();
+    let mut list = view::partitions(&context.view(), all)?;
     list.retain(|partition| name.is_empty() || partition.name == *name);
     if list.is_empty() && !name.is_empty() {
         return Err(Problem::missing(format!("there is no partition {name}")));
     }
-    Ok(dated(visit, json::partitions(&list, cluster)))
+    Ok(dated(context, json::partitions(&list, cluster)))
 }
 
-pub(super) fn reservations(visit: &Visit) -> Result<Reply<'_>, Problem> {
-    let query::Reply::Reservations(list) = visit.view(&Request::Reservations)? else { return Err(unexpected().into()) };
-    Ok(dated(visit, json::reservations(&list)))
+pub(super) fn reservations(context: &Context) -> Result<Reply<'_>, Problem> {
+    Ok(dated(context, json::reservations(&view::reservations(&context.view()))))
 }
 
-pub(super) fn licenses(visit: &Visit) -> Result<Reply<'_>, Problem> {
-    let query::Reply::Licenses(list) = visit.view(&Request::Licenses)? else { return Err(unexpected().into()) };
-    Ok(dated(visit, json::licenses(&list)))
-}
-
-pub(super) fn dated<'a>(visit: &Visit, body: serde_json::Value) -> Reply<'a> {
-    json::merged(body, json!({"last_update": json::number(Some(visit.now))})).into()
+pub(super) fn licenses(context: &Context) -> Result<Reply<'_>, Problem> {
+    Ok(dated(context, json::licenses(&view::licenses(&context.view()))))
 }

@@ -3,12 +3,15 @@
 use json::history::{Filters, TresIds, check_clusters};
 use proto::accounting;
 use proto::control::{self, JobAction, JobFilter};
-use proto::query::{self, JobQuery, Level};
+use proto::query::{JobList, JobQuery, Level};
 use proto::{Batch, Bytes, Refusal};
 use serde_json::{Value, json};
 
-use super::{Parameter, Problem, Reply, Visit, cluster, description, flags, listing_flags, object};
-use crate::http::unexpected;
+use super::description;
+use super::handler::{Parameter, Reply, dated, flags, listing_flags, object};
+use crate::http::context::Context;
+use crate::http::response::{Problem, unexpected};
+use crate::view;
 
 /// A job's JSON takes far more memory than its text, so only so many exist at once.
 const BATCH: usize = 200;
@@ -45,11 +48,15 @@ fn batches<'a, C: 'a, T: 'a>(
     page: impl Fn(C) -> Result<(Vec<T>, Option<C>), Refusal> + 'a,
     show: impl Fn(Vec<T>) -> Vec<Value> + 'a,
 ) -> Box<dyn Iterator<Item = Result<Vec<Value>, Problem>> + 'a> {
-    let (mut items, mut next) = (first.0.into_iter(), first.1);
+    let mut items = first.0.into_iter();
+    let mut next = first.1;
     Box::new(std::iter::from_fn(move || {
         while items.as_slice().is_empty() {
             match page(next.take()?) {
-                Ok((more, after)) => (items, next) = (more.into_iter(), after),
+                Ok((more, after)) => {
+                    items = more.into_iter();
+                    next = after;
+                }
                 Err(refusal) => return Some(Err(refusal.into())),
             }
         }
@@ -57,38 +64,38 @@ fn batches<'a, C: 'a, T: 'a>(
     }))
 }
 
-pub(super) fn list(visit: &Visit) -> Result<Reply<'_>, Problem> {
-    let flags = listing_flags(visit)?;
-    let targets = if visit.subject.is_empty() { Vec::new() } else { vec![visit.target()?] };
+pub(super) fn list(context: &Context) -> Result<Reply<'_>, Problem> {
+    let flags = listing_flags(context)?;
+    let targets = if context.subject.is_empty() { Vec::new() } else { vec![context.target()?] };
     let level = Level::Shares;
     let query = JobQuery { all: flags.contains(&"ALL") || !targets.is_empty(), targets, level, ..JobQuery::default() };
-    let page = move |after| match visit.view(&query::Request::Jobs(Box::new(JobQuery { after, ..query.clone() })))? {
-        query::Reply::Jobs(list) => Ok((list.jobs, list.more_after)),
-        _ => Err(unexpected()),
+    let page = move |after| {
+        let list = view::jobs(&context.view(), &JobQuery { after, ..query.clone() })?;
+        Ok((list.jobs, list.more_after))
     };
     let first = page(0)?;
-    if first.0.is_empty() && !visit.subject.is_empty() {
+    if first.0.is_empty() && !context.subject.is_empty() {
         return Err(Refusal::unknown_job().into());
     }
-    let show = |jobs| match json::jobs(&query::JobList { now: visit.now, jobs, ..Default::default() })["jobs"].take() {
+    let show = |jobs| match json::jobs(&JobList { jobs, ..JobList::default() })["jobs"].take() {
         Value::Array(jobs) => jobs,
         _ => Vec::new(),
     };
-    Ok(Reply { jobs: Some(batches(first, page, show)), ..cluster::dated(visit, json!({})) })
+    Ok(Reply { jobs: Some(batches(first, page, show)), ..dated(context, json!({})) })
 }
 
 /// The parameters, under the names of sacct's options.
-fn filters(visit: &Visit) -> Result<Filters, Problem> {
+fn filters(context: &Context) -> Result<Filters, Problem> {
     let mut filters = Vec::new();
-    if !visit.subject.is_empty() {
-        filters.push(("jobs".to_owned(), visit.subject.clone()));
+    if !context.subject.is_empty() {
+        filters.push(("jobs".to_owned(), context.subject.clone()));
     }
-    for (name, value) in visit.parameters.iter().filter(|(_, value)| !value.is_empty()) {
+    for (name, value) in context.parameters.iter().filter(|(_, value)| !value.is_empty()) {
         let is_on =
             || value.to_lowercase().parse::<bool>().map_err(|_| Problem::bad(format!("{name} must be true or false")));
         let option = match name.as_str() {
             "cluster" => {
-                check_clusters(value, &visit.snapshot.config.client).map_err(Problem::bad_filter)?;
+                check_clusters(value, &context.snapshot.config.client).map_err(Problem::bad_filter)?;
                 continue;
             }
             "show_duplicates" | "skip_steps" if !is_on()? => continue,
@@ -112,34 +119,36 @@ fn filters(visit: &Visit) -> Result<Filters, Problem> {
     Ok(Filters(filters))
 }
 
-pub(super) fn history(visit: &Visit) -> Result<Reply<'_>, Problem> {
-    let query = filters(visit)?.query(visit.now).map_err(Problem::bad_filter)?;
-    let page = move |from| match visit
+pub(super) fn history(context: &Context) -> Result<Reply<'_>, Problem> {
+    let query = filters(context)?.query(context.now).map_err(Problem::bad_filter)?;
+    let page = move |from| match context
         .history(accounting::Request::Jobs(Box::new(accounting::JobQuery { from, ..query.clone() })))?
     {
         accounting::Reply::Jobs(page) => Ok((page.jobs, page.next)),
         _ => Err(unexpected()),
     };
     let first = page(accounting::Cursor::default())?;
-    if first.0.is_empty() && first.1.is_none() && !visit.subject.is_empty() {
+    if first.0.is_empty() && first.1.is_none() && !context.subject.is_empty() {
         return Err(Refusal::unknown_job().into());
     }
     let listing = accounting::Listing { entity: accounting::Entity::Tres, ..accounting::Listing::default() };
-    let accounting::Reply::Records(tres) = visit.history(accounting::Request::List(listing))? else {
+    let accounting::Reply::Records(tres) = context.history(accounting::Request::List(listing))? else {
         return Err(unexpected().into());
     };
-    let (ids, cluster) = (TresIds::new(&tres), &visit.snapshot.config.cluster_name);
+    let ids = TresIds::new(&tres);
+    let cluster = &context.snapshot.config.cluster_name;
     let show = move |jobs: Vec<_>| {
         jobs.iter()
-            .map(|job| json::history::job(accounting::Row { job, step: None, cluster, now: visit.now }, &ids))
+            .map(|job| json::history::job(accounting::Row { job, step: None, cluster, now: context.now }, &ids))
             .collect()
     };
     Ok(Reply { jobs: Some(batches(first, page, show)), ..Reply::default() })
 }
 
-pub(super) fn submit(visit: &Visit) -> Result<Reply<'_>, Problem> {
-    let mut body = object(visit)?;
-    let (outer_script, job) = (body.remove("script"), body.remove("job"));
+pub(super) fn submit(context: &Context) -> Result<Reply<'_>, Problem> {
+    let mut body = object(context)?;
+    let outer_script = body.remove("script");
+    let job = body.remove("job");
     let listed = match body.remove("jobs") {
         Some(Value::Array(jobs)) => jobs,
         other => other.into_iter().collect(),
@@ -164,10 +173,10 @@ pub(super) fn submit(visit: &Visit) -> Result<Reply<'_>, Problem> {
         umask: 0o022,
         ..Batch::default()
     };
-    let submission = (visit.site.sbatch.describe)(description::options(job)?, batch).map_err(Problem::bad)?;
+    let submission = (context.server.sbatch.describe)(description::options(job)?, batch).map_err(Problem::bad)?;
     let mut messages = Vec::new();
     let control::Reply::Submitted(submitted) =
-        visit.order(control::Request::Submit(Box::new(submission)), &mut messages)?
+        context.control(control::Request::Submit(Box::new(submission)), &mut messages)?
     else {
         return Err(unexpected().into());
     };
@@ -179,8 +188,8 @@ pub(super) fn submit(visit: &Visit) -> Result<Reply<'_>, Problem> {
     Ok(Reply { body, warnings, jobs: None })
 }
 
-pub(super) fn update(visit: &Visit) -> Result<Reply<'_>, Problem> {
-    let mut job = object(visit)?;
+pub(super) fn update(context: &Context) -> Result<Reply<'_>, Problem> {
+    let mut job = object(context)?;
     if let Some(Value::Object(inner)) = job.get_mut("job").map(Value::take) {
         job.extend(inner);
     }
@@ -196,21 +205,23 @@ pub(super) fn update(visit: &Visit) -> Result<Reply<'_>, Problem> {
     if actions.iter().all(Option::is_none) {
         return Err(Problem::bad("No changes specified"));
     }
-    act(visit, actions.into_iter().flatten())
+    act(context, actions.into_iter().flatten())
 }
 
-pub(super) fn cancel(visit: &Visit) -> Result<Reply<'_>, Problem> {
-    let flags = flags(visit, &["BATCH_JOB", "FULL_JOB"])?;
-    let (batch, full) = (flags.contains(&"BATCH_JOB"), flags.contains(&"FULL_JOB"));
-    let signal = visit.parameter("signal").map(visit.site.sbatch.signal).transpose().map_err(Problem::bad)?;
-    act(visit, [signal.map_or(JobAction::Cancel, |signal| JobAction::Signal { signal, batch, full })].into_iter())
+pub(super) fn cancel(context: &Context) -> Result<Reply<'_>, Problem> {
+    let flags = flags(context, &["BATCH_JOB", "FULL_JOB"])?;
+    let batch = flags.contains(&"BATCH_JOB");
+    let full = flags.contains(&"FULL_JOB");
+    let signal = context.parameter("signal").map(context.server.sbatch.signal).transpose().map_err(Problem::bad)?;
+    act(context, [signal.map_or(JobAction::Cancel, |signal| JobAction::Signal { signal, batch, full })].into_iter())
 }
 
-fn act(visit: &Visit, actions: impl Iterator<Item = JobAction>) -> Result<Reply<'_>, Problem> {
-    let (target, mut warnings) = (visit.target()?, Vec::new());
+fn act(context: &Context, actions: impl Iterator<Item = JobAction>) -> Result<Reply<'_>, Problem> {
+    let target = context.target()?;
+    let mut warnings = Vec::new();
     for action in actions {
         let request = control::Request::Jobs { targets: vec![target.clone()], filter: JobFilter::default(), action };
-        let control::Reply::Outcomes(refused) = visit.order(request, &mut warnings)? else {
+        let control::Reply::Outcomes(refused) = context.control(request, &mut warnings)? else {
             return Err(unexpected().into());
         };
         if let Some(outcome) = refused.into_iter().next() {

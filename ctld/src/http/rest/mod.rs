@@ -2,19 +2,17 @@
 
 mod cluster;
 mod description;
+mod handler;
 mod jobs;
 pub(super) mod openapi;
 
 pub use description::sbatch_options;
 use hyper::{Method, StatusCode};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
-use super::Visit;
-use super::answer::Problem;
-use super::exchange::subject_of;
-
-/// A parameter's name, and what it means.
-type Parameter = (&'static str, &'static str);
+use self::handler::{Parameter, Reply};
+use super::context::{Context, subject_of};
+use super::response::Problem;
 
 /// Text that is made as it is sent.
 type Pieces<'a> = Box<dyn Iterator<Item = Result<String, Problem>> + 'a>;
@@ -29,21 +27,7 @@ pub(super) struct Route {
     /// The name of the schema of what it takes, if anything, and of what it gives.
     takes: Option<&'static str>,
     gives: &'static str,
-    handle: fn(&Visit) -> Result<Reply<'_>, Problem>,
-}
-
-#[derive(Default)]
-struct Reply<'a> {
-    body: Value,
-    warnings: Vec<String>,
-    /// The list of `jobs`, a page at a time, since all of it may not fit in memory.
-    jobs: Option<Box<dyn Iterator<Item = Result<Vec<Value>, Problem>> + 'a>>,
-}
-
-impl From<Value> for Reply<'_> {
-    fn from(body: Value) -> Self {
-        Self { body, ..Self::default() }
-    }
+    handle: fn(&Context) -> Result<Reply<'_>, Problem>,
 }
 
 const FLAGS: Parameter = ("flags", "ALL adds hidden partitions, and FUTURE nodes in that state");
@@ -95,13 +79,14 @@ pub(super) fn find(method: &Method, path: &str) -> Result<(&'static Route, Strin
 
 impl Route {
     /// The document, or its start and the rest. A filter that is not understood is refused, never passed over.
-    pub fn answer<'a>(&self, visit: &'a Visit) -> Result<(String, Option<Pieces<'a>>), Problem> {
+    pub fn answer<'a>(&self, context: &'a Context) -> Result<(String, Option<Pieces<'a>>), Problem> {
         let is_known = |name: &str| self.parameters.iter().any(|(own, _)| *own == name);
-        if let Some((name, _)) = visit.parameters.iter().find(|(name, value)| !value.is_empty() && !is_known(name)) {
+        if let Some((name, _)) = context.parameters.iter().find(|(name, value)| !value.is_empty() && !is_known(name)) {
             return Err(Problem::bad(format!("the parameter {name} is not supported here")));
         }
-        let Reply { body, warnings, jobs } = (self.handle)(visit)?;
-        let (caller, cluster) = (&visit.caller, &visit.snapshot.config.cluster_name);
+        let Reply { body, warnings, jobs } = (self.handle)(context)?;
+        let caller = &context.caller;
+        let cluster = &context.snapshot.config.cluster_name;
         let origin = json::Origin { cluster, user: &caller.user, group: &caller.group, command: Vec::new() };
         let mut document = json::document(if body.is_null() { json!({}) } else { body }, &origin);
         document["warnings"] = warnings.iter().map(|text| json!({"description": text, "source": self.path})).collect();
@@ -116,25 +101,4 @@ impl Route {
         let later = std::iter::once(second).chain(pages).map(move |page| page.map(&mut join));
         Ok((start, Some(Box::new(later.filter(|piece| piece.as_deref() != Ok("")).chain([Ok(end)])))))
     }
-}
-
-/// The words of `flags`, in upper case, each of which must be among `known`.
-fn flags(visit: &Visit, known: &[&'static str]) -> Result<Vec<&'static str>, Problem> {
-    let lists = visit.parameters.iter().filter(|(name, _)| name == "flags");
-    let words = lists.flat_map(|(_, list)| list.split(',')).filter(|word| !word.is_empty());
-    let find = |word: &str| {
-        let found = known.iter().copied().find(|own| own.eq_ignore_ascii_case(word));
-        found.ok_or_else(|| Problem::bad(format!("the flag {word} is not among {}", known.join(", "))))
-    };
-    words.map(find).collect()
-}
-
-/// Every answer is `DETAIL` and `LOCAL`.
-fn listing_flags(visit: &Visit) -> Result<Vec<&'static str>, Problem> {
-    flags(visit, &["ALL", "DETAIL", "FUTURE", "LOCAL"])
-}
-
-fn object(visit: &Visit) -> Result<Map<String, Value>, Problem> {
-    serde_json::from_slice(visit.body.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&visit.body))
-        .map_err(|error| Problem::bad(format!("the body is not a JSON object: {error}")))
 }

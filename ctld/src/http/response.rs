@@ -60,6 +60,10 @@ pub(super) fn response(status: StatusCode, content_type: &'static str, body: Bod
     response
 }
 
+pub(super) fn unexpected() -> Refusal {
+    Refusal::new("Unexpected message received")
+}
+
 #[derive(Debug, PartialEq)]
 pub(super) struct Problem {
     pub status: StatusCode,

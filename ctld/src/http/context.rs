@@ -1,0 +1,106 @@
+//! What a handler is given: the request, its caller, and the ways to ask the controller.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use proto::query::{JOB_FORMS, parse_target};
+use proto::{Caller, Refusal, Time};
+use tokio::sync::Semaphore;
+use trestle_core::Snapshot;
+
+use super::cache::Cache;
+use super::response::{Problem, unexpected};
+use super::series::Series;
+use crate::net::Portal;
+use crate::view::View;
+
+/// The uid of a caller without a token. No user has it.
+pub(super) const ANONYMOUS: u32 = u32::MAX;
+
+/// sbatch's reading of options, which the binary lends to the REST API.
+#[derive(Clone, Copy)]
+pub struct Sbatch {
+    /// Makes a submission of sbatch's options.
+    pub describe: fn(Vec<String>, proto::Batch) -> Result<proto::Submission, String>,
+    /// Reads a signal's name or number.
+    pub signal: fn(&str) -> Result<i32, String>,
+}
+
+/// What all requests share.
+pub(super) struct Server {
+    pub portal: Portal,
+    pub sbatch: Sbatch,
+    pub cache: Cache,
+    pub series: Mutex<Series>,
+    /// By uid: permits to use a thread.
+    pub permits: Mutex<HashMap<u32, Arc<Semaphore>>>,
+    /// Held while the core is asked why a job waits, and for a pause after that.
+    pub explaining: Mutex<()>,
+}
+
+/// One request, from a known caller.
+pub(super) struct Context {
+    pub server: Arc<Server>,
+    pub snapshot: Arc<Snapshot>,
+    pub caller: Arc<Caller>,
+    pub now: Time,
+    /// The last part of the path, where the route has a placeholder.
+    pub subject: String,
+    pub parameters: Vec<(String, String)>,
+    pub body: hyper::body::Bytes,
+}
+
+impl Context {
+    pub fn parameter(&self, name: &str) -> Option<&str> {
+        self.parameters.iter().rfind(|(own, value)| own == name && !value.is_empty()).map(|(_, value)| value.as_str())
+    }
+
+    pub fn number<T: std::str::FromStr>(&self, name: &str) -> Result<Option<T>, Problem> {
+        let parse = |text: &str| text.parse().map_err(|_| Problem::bad(format!("{name}={text} is not a whole number")));
+        self.parameter(name).map(parse).transpose()
+    }
+
+    pub fn view(&self) -> View<'_> {
+        View::new(&self.snapshot, &self.caller, self.now)
+    }
+
+    pub fn history(&self, request: proto::accounting::Request) -> Result<proto::accounting::Reply, Refusal> {
+        self.server.portal.history(&self.caller, &request)
+    }
+
+    /// What job_submit.lua says is added to `messages`, or to the notes of a refusal.
+    pub fn control(
+        &self,
+        request: proto::control::Request,
+        messages: &mut Vec<String>,
+    ) -> Result<proto::control::Reply, Refusal> {
+        match self.server.portal.call(&self.caller, &proto::Request::Control(request), messages) {
+            Ok(proto::Response::Control(reply)) => Ok(reply),
+            Ok(_) => Err(unexpected()),
+            Err(refusal) => Err(messages.drain(..).fold(refusal, Refusal::note)),
+        }
+    }
+
+    pub fn diagnostics(&self) -> Result<Box<proto::query::Diagnostics>, Refusal> {
+        let request = proto::Request::Query(proto::query::Request::Diagnostics);
+        match self.server.portal.call(&self.caller, &request, &mut Vec::new())? {
+            proto::Response::Query(proto::query::Reply::Diagnostics(diagnostics)) => Ok(diagnostics),
+            _ => Err(unexpected()),
+        }
+    }
+
+    pub fn target(&self) -> Result<proto::control::Target, Problem> {
+        parse_target(&self.subject).ok_or_else(|| Problem::bad(format!("{} is no job: {JOB_FORMS}", self.subject)))
+    }
+}
+
+/// If the path fits the pattern, what stands for the placeholder that the pattern may end in.
+pub(super) fn subject_of(pattern: &str, path: &str) -> Option<String> {
+    let Some((start, _)) = pattern.split_once('{') else { return (pattern == path).then(String::new) };
+    let subject = path.strip_prefix(start).filter(|subject| !subject.is_empty() && !subject.contains('/'))?;
+    Some(percent_encoding::percent_decode_str(subject).decode_utf8_lossy().into_owned())
+}
+
+pub(super) fn now() -> Time {
+    jiff::Timestamp::now().as_second()
+}
