@@ -162,13 +162,6 @@ fn copy_gres(from: &Free, to: &mut Free, source: &Source) {
     }
 }
 
-impl Request {
-    /// The candidates that `--nodelist` and `--exclude` leave.
-    pub fn narrow(&self, candidates: &NodeSet) -> NodeSet {
-        self.span.narrow(candidates).into_owned()
-    }
-}
-
 impl Cluster {
     /// The nodes to keep for a request: enough for it once they are idle, and with the fewest jobs that have no end.
     pub fn nodes_to_keep(&self, request: &Request, scope: &Scope) -> Option<NodeSet> {

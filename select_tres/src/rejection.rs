@@ -3,6 +3,8 @@
 use crate::NodeId;
 
 pub(crate) const NOT_AVAILABLE: &str = "Requested node configuration is not available";
+pub(crate) const BAD_NODE_COUNT: &str = "Node count specification invalid";
+pub(crate) const TOO_MANY_CPUS: &str = "More processors requested than permitted";
 pub(crate) const TOO_MUCH_MEMORY: &str = "Memory required by task is not available";
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -30,7 +32,7 @@ impl Rejection {
             Self::Unavailable { .. } => "Required node not available (down, drained or reserved)",
             Self::UnknownFeature(_) => "Invalid feature specification",
             Self::Never { .. } => NOT_AVAILABLE,
-            Self::NodeLimit { .. } => "Node count specification invalid",
+            Self::NodeLimit { .. } => BAD_NODE_COUNT,
         }
     }
 

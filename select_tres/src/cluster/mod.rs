@@ -8,16 +8,9 @@ use imbl::{OrdMap, OrdSet};
 
 use self::index::Index;
 use crate::mix::Mix;
-use crate::node::FIRST_EARMARK;
-use crate::node::class::{self, Class};
+use crate::node::class::{self, Class, Members};
+use crate::node::holding::FIRST_EARMARK;
 use crate::{Allocation, Bits, Holder, Holding, Node, NodeId, NodeSet, NodeSpec, Request, Status, Time, Topology};
-
-/// The nodes of one class.
-#[derive(Clone, Debug)]
-pub(crate) struct Members {
-    pub class: Arc<Class>,
-    pub nodes: NodeSet,
-}
 
 #[derive(Clone, Debug)]
 struct Held {

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::matcher::Source;
 use super::shares::{Part, Parts};
-use super::{Fit, Need};
+use super::{Fit, counts::Need};
 use crate::Bits;
 use crate::mix::Leftover;
 use crate::node::class::Class;

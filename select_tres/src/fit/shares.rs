@@ -7,7 +7,7 @@ use gres::{MILLION, SHARD, TILE};
 use smallvec::{SmallVec, smallvec};
 
 use super::matcher::Source;
-use super::{Fit, Need};
+use super::{Fit, counts::Need};
 use crate::DeviceShare;
 use crate::node::free::{Card, Remainder};
 use crate::request::shape::Count;

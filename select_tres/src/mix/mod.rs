@@ -1,6 +1,7 @@
 //! The shapes of the jobs that the cluster has been seeing.
 
 mod outlook;
+mod sample;
 
 use std::cmp::Reverse;
 use std::sync::Arc;
@@ -8,11 +9,9 @@ use std::sync::Arc;
 use imbl::OrdMap;
 
 pub(crate) use self::outlook::{Leftover, Outlook};
-use crate::cluster::Members;
-use crate::node::class::Class;
-use crate::request::constraint::Constraint;
-use crate::request::shape::Want;
-use crate::{Memory, Request};
+use self::sample::Sample;
+use crate::Request;
+use crate::node::class::{Class, Members};
 
 /// How many shapes are counted, and how many of the commonest are used.
 const MAX_SAMPLES: usize = 256;
@@ -24,37 +23,6 @@ const HALF_LIFE: u64 = 4096;
 const MIN_REFRESH: u64 = 64;
 /// What one job adds to its shape's weight.
 const JOB: u32 = 16;
-
-/// One node's part of a job with GPUs.
-#[derive(Clone, Debug, PartialEq, Eq)]
-struct Sample {
-    cpus: u32,
-    memory_mb: u64,
-    /// How many of `want`.
-    count: u64,
-    want: Want,
-    constraint: Constraint,
-}
-
-impl Sample {
-    fn of(request: &Request) -> Option<Self> {
-        let shape = &request.shape;
-        let want = shape.wants.iter().find(|want| want.is_on_gpu())?;
-        let portion: Vec<u32> = shape.need().iter().map(|need| need.div_ceil(request.span.min)).collect();
-        let gpus = shape.gpus(&portion, u32::MAX);
-        let cpus = shape.cpus(shape.tasks_in(&portion), gpus);
-        let memory_mb = match shape.memory {
-            _ if shape.terms.untracked_memory => 0,
-            Memory::PerNode(memory) => memory,
-            Memory::PerCpu(each) => each.saturating_mul(cpus),
-            Memory::PerGpu(each) => each.saturating_mul(gpus),
-            Memory::All => 0,
-        };
-        let count = if want.fraction.is_some() { 1 } else { shape.amount(want, &portion, u32::MAX) };
-        let (want, constraint) = (want.clone(), request.span.constraint.clone());
-        Some(Self { cpus: u32::try_from(cpus).ok()?, memory_mb, count, want, constraint })
-    }
-}
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Mix {

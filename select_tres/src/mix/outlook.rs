@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use gres::MILLION;
 use smallvec::SmallVec;
 
-use super::Sample;
+use super::sample::Sample;
 use crate::node::class::Class;
 use crate::node::free::{Card, Free};
 

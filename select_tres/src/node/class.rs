@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::spec::{Hardware, NodeSpec};
-use crate::Bits;
+use crate::{Bits, NodeSet};
 
 /// Where a device sits.
 #[derive(Debug)]
@@ -35,6 +35,13 @@ pub(crate) struct Class {
     pub gpus: Bits,
     /// By place and place; empty if no device is linked.
     links: Vec<Vec<u32>>,
+}
+
+/// The nodes of one class.
+#[derive(Clone, Debug)]
+pub(crate) struct Members {
+    pub class: Arc<Class>,
+    pub nodes: NodeSet,
 }
 
 /// The part of a node's description that decides its class.

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use smallvec::SmallVec;
 
-use super::Holding;
 use super::class::Class;
+use super::holding::Holding;
 use crate::{Bits, DeviceShare, NodeShare};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -2,6 +2,7 @@
 
 pub mod class;
 pub mod free;
+pub mod holding;
 pub mod spec;
 
 use std::borrow::Cow;
@@ -9,29 +10,9 @@ use std::sync::Arc;
 
 use self::class::Class;
 use self::free::Free;
+use self::holding::Holding;
 use self::spec::{NodeSpec, Status};
-use crate::{Bits, Holder, NodeShare, Terms, Time, Totals, allocation};
-
-/// Holders from this one on are [earmarks](crate::Cluster::earmark).
-pub(crate) const FIRST_EARMARK: Holder = 1 << 63;
-
-/// One holder's part of a node.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Holding {
-    pub holder: Holder,
-    pub uid: u32,
-    pub share: NodeShare,
-    pub terms: Terms,
-    pub until: Time,
-    /// It keeps its memory and devices, but not its CPUs.
-    pub suspended: bool,
-}
-
-impl Holding {
-    fn is_earmark(&self) -> bool {
-        self.holder >= FIRST_EARMARK
-    }
-}
+use crate::{Bits, Holder, NodeShare, Totals, allocation};
 
 /// A node and who holds what on it.
 #[derive(Clone, Debug)]

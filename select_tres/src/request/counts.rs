@@ -2,11 +2,10 @@
 
 use gres::{Amount, GPU, Invalid, Item};
 
-use super::BAD_NODE_COUNT;
 use super::ask::Ask;
 use super::options::{Options, is_wanted};
 use super::shape::{Count, Tasks, Want};
-use crate::rejection::NOT_AVAILABLE;
+use crate::rejection::{BAD_NODE_COUNT, NOT_AVAILABLE};
 
 /// Keeps every product of counts within range. No cluster comes near it.
 const MAX_COUNT: u64 = 1 << 30;

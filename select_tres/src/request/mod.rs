@@ -15,10 +15,8 @@ use gres::{Amount, GPU, Item};
 use self::ask::Ask;
 use self::constraint::Constraint;
 use self::options::Options;
-use self::shape::{Count, Shape, Span, Tasks};
-use crate::{Terms, Totals};
-
-pub(crate) const BAD_NODE_COUNT: &str = "Node count specification invalid";
+use self::shape::{Count, Memory, Shape, Span, Tasks};
+use crate::{NodeSet, Terms, Totals};
 
 /// A resolved [`Ask`]. Equal requests are placed alike.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -34,16 +32,6 @@ pub struct Request {
     /// Why the partition's MinNodes or MaxNodes rules it out.
     pub(crate) node_limit: Option<String>,
     tasks_known: bool,
-}
-
-/// How much memory is wanted, in MiB.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Memory {
-    PerNode(u64),
-    PerCpu(u64),
-    PerGpu(u64),
-    /// `--mem=0`, or no default.
-    All,
 }
 
 /// A request's `Tres*` fields as scontrol shows them; `None` is not shown.
@@ -140,6 +128,11 @@ impl Request {
     /// Whether it takes whole nodes.
     pub fn is_exclusive(&self) -> bool {
         self.shape.whole_node
+    }
+
+    /// The candidates that `--nodelist` and `--exclude` leave.
+    pub fn narrow(&self, candidates: &NodeSet) -> NodeSet {
+        self.span.narrow(candidates).into_owned()
     }
 
     pub fn terms(&self) -> Terms {

@@ -5,6 +5,7 @@ use gres::{Amount, Conditions, Flags, GPU, GpuBind, GpuFreq, Invalid, Item, MPS}
 use super::ask::Ask;
 use super::constraint::Constraint;
 use super::distribution::Distribution;
+use crate::rejection::BAD_NODE_COUNT;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Exclusive {
@@ -171,7 +172,7 @@ fn check_numbers(ask: &Ask) -> Result<(), Invalid> {
     }
     match ask.min_nodes.zip(ask.max_nodes) {
         Some((min, max)) if min > max => {
-            Err(Invalid::new(super::BAD_NODE_COUNT, format!("the range {min}-{max} runs backwards")))
+            Err(Invalid::new(BAD_NODE_COUNT, format!("the range {min}-{max} runs backwards")))
         }
         _ => Ok(()),
     }

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use gres::{GPU, Invalid};
 
+use super::Request;
 use super::ask::{Ask, Defaults, LabelSelect, Named, OverSubscribe};
 use super::counts::{self, Counts};
 use super::distribution::Ranks;
 use super::options::{Exclusive, Options};
-use super::shape::{Shape, Span, Want};
-use super::{BAD_NODE_COUNT, Memory, Request};
-use crate::rejection::{NOT_AVAILABLE, TOO_MUCH_MEMORY};
+use super::shape::{Memory, Shape, Span, Want};
+use crate::rejection::{BAD_NODE_COUNT, NOT_AVAILABLE, TOO_MUCH_MEMORY};
 use crate::{NodeId, Terms};
 
 fn set<T: Default + PartialEq>(value: Option<T>) -> Option<T> {

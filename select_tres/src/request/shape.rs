@@ -1,15 +1,15 @@
 //! A request as the fitting code sees it.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use gres::{Conditions, GPU};
 use smallvec::SmallVec;
 
-use super::Memory;
 use super::ask::Unit;
 use super::constraint::Constraint;
 use super::distribution::Distribution;
-use crate::{NodeId, Terms};
+use crate::{NodeId, NodeSet, Terms};
 
 /// The amounts that a job divides among its nodes as they have room: its tasks, then each [`Count::Job`].
 pub(crate) type Portion = SmallVec<[u32; 4]>;
@@ -24,6 +24,16 @@ pub(crate) enum Tasks {
     },
     /// For GPUs that are counted by the job.
     PerGpu(u32),
+}
+
+/// How much memory is wanted, in MiB.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Memory {
+    PerNode(u64),
+    PerCpu(u64),
+    PerGpu(u64),
+    /// `--mem=0`, or no default.
+    All,
 }
 
 /// How many of a GRES are wanted.
@@ -135,6 +145,19 @@ pub(crate) struct Span {
     pub even: bool,
     pub switches: Option<u32>,
     pub segment: Option<u32>,
+}
+
+impl Span {
+    /// The candidates that `--nodelist` and `--exclude` leave.
+    pub(crate) fn narrow<'a>(&self, candidates: &'a NodeSet) -> Cow<'a, NodeSet> {
+        let mut nodes = Cow::Borrowed(candidates);
+        let only = if self.required.len() as u32 >= self.max { &self.required } else { &self.among };
+        if !only.is_empty() {
+            nodes = Cow::Owned(only.iter().copied().filter(|node| candidates.contains(*node)).collect());
+        }
+        self.excluded.iter().for_each(|node| nodes.to_mut().remove(*node));
+        nodes
+    }
 }
 
 impl Shape {

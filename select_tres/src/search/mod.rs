@@ -6,8 +6,6 @@ pub mod divide;
 mod exact;
 pub mod supply;
 
-use std::borrow::Cow;
-
 use self::arrange::Arranger;
 use self::cover::{Goal, Picked, Stock, even_share};
 use self::supply::{Enough, Gatherer, Supply};
@@ -34,17 +32,6 @@ impl<'a> Scope<'a> {
 }
 
 impl Span {
-    /// The candidates that `--nodelist` and `--exclude` leave.
-    pub(crate) fn narrow<'a>(&self, candidates: &'a NodeSet) -> Cow<'a, NodeSet> {
-        let mut nodes = Cow::Borrowed(candidates);
-        let only = if self.required.len() as u32 >= self.max { &self.required } else { &self.among };
-        if !only.is_empty() {
-            nodes = Cow::Owned(only.iter().copied().filter(|node| candidates.contains(*node)).collect());
-        }
-        self.excluded.iter().for_each(|node| nodes.to_mut().remove(*node));
-        nodes
-    }
-
     pub(crate) fn goal(&self, shape: &Shape) -> Goal {
         Goal { need: shape.need(), min: self.min, max: self.max, greedy: self.greedy, least_loaded: self.least_loaded }
     }

@@ -1,15 +1,13 @@
 //! How many nodes and tasks a step has, and what it needs on each node.
 
 use std::collections::BTreeMap;
-
 use std::sync::Arc;
 
 use gres::{GPU, Invalid};
 
 use super::inherit::{self, Binding, Merged};
 use super::{StepAsk, fill};
-use crate::rejection::NOT_AVAILABLE;
-use crate::request::BAD_NODE_COUNT;
+use crate::rejection::{BAD_NODE_COUNT, NOT_AVAILABLE, TOO_MANY_CPUS};
 use crate::request::options::Options;
 use crate::request::resolve::{resolve_options, resource_warnings};
 use crate::request::shape::{Count, Shape, Tasks, Want};
@@ -113,7 +111,7 @@ impl Sizing {
         let options = Options::parse(&ask)?;
         let mut request = resolve_options(&Arc::new(ask.clone()), &options, &defaults, step.named).map_err(
             |invalid| match &*invalid.phrase {
-                NOT_AVAILABLE => Invalid::new(super::TOO_MANY_CPUS, invalid.note),
+                NOT_AVAILABLE => Invalid::new(TOO_MANY_CPUS, invalid.note),
                 _ => invalid,
             },
         )?;

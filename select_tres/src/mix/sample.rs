@@ -1,0 +1,36 @@
+//! A shape of job, as the mix counts it.
+
+use crate::request::constraint::Constraint;
+use crate::request::shape::Want;
+use crate::{Memory, Request};
+
+/// One node's part of a job with GPUs.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Sample {
+    pub cpus: u32,
+    pub memory_mb: u64,
+    /// How many of `want`.
+    pub count: u64,
+    pub want: Want,
+    pub constraint: Constraint,
+}
+
+impl Sample {
+    pub fn of(request: &Request) -> Option<Self> {
+        let shape = &request.shape;
+        let want = shape.wants.iter().find(|want| want.is_on_gpu())?;
+        let portion: Vec<u32> = shape.need().iter().map(|need| need.div_ceil(request.span.min)).collect();
+        let gpus = shape.gpus(&portion, u32::MAX);
+        let cpus = shape.cpus(shape.tasks_in(&portion), gpus);
+        let memory_mb = match shape.memory {
+            _ if shape.terms.untracked_memory => 0,
+            Memory::PerNode(memory) => memory,
+            Memory::PerCpu(each) => each.saturating_mul(cpus),
+            Memory::PerGpu(each) => each.saturating_mul(gpus),
+            Memory::All => 0,
+        };
+        let count = if want.fraction.is_some() { 1 } else { shape.amount(want, &portion, u32::MAX) };
+        let (want, constraint) = (want.clone(), request.span.constraint.clone());
+        Some(Self { cpus: u32::try_from(cpus).ok()?, memory_mb, count, want, constraint })
+    }
+}
