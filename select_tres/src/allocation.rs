@@ -93,6 +93,16 @@ fn add_count(counts: &mut Vec<GresCount>, name: &Arc<str>, kind: Option<&Arc<str
     }
 }
 
+/// The part of a card that so many units are. It is rounded down, so that the parts never come to more than the card.
+pub(crate) fn millionths(units: u64, capacity: u64) -> u64 {
+    (u128::from(units) * u128::from(MILLION) / u128::from(capacity.max(1))) as u64
+}
+
+/// The units that hold a fraction of a card, rounded up.
+pub(crate) fn units_of_fraction(millionths: u32, capacity: u64) -> u64 {
+    (u128::from(capacity) * u128::from(millionths)).div_ceil(MILLION.into()) as u64
+}
+
 impl Totals {
     pub(crate) fn add_gres(&mut self, name: &Arc<str>, kind: Option<&Arc<str>>, count: u64) {
         add_count(&mut self.gres, name, kind, count);
@@ -110,11 +120,15 @@ impl Totals {
             totals.cpus += u64::from(share.cpus.len());
             totals.tasks += u64::from(share.tasks);
             totals.memory_mb = totals.memory_mb.saturating_add(share.memory_mb);
-            share.devices.iter().for_each(|own| totals.add_gres(&own.name, own.kind.as_ref(), own.units));
-            for part in share.devices.iter().filter(|own| own.fraction) {
-                totals.add_fraction(part.kind.as_ref(), part.millionths());
+            for held in &share.devices {
+                totals.add_gres(&held.name, held.kind.as_ref(), held.units);
+                if held.fraction {
+                    totals.add_fraction(held.kind.as_ref(), millionths(held.units, held.capacity));
+                }
             }
-            share.counted.iter().for_each(|own| totals.add_gres(&own.name, own.kind.as_ref(), own.count));
+            for held in &share.counted {
+                totals.add_gres(&held.name, held.kind.as_ref(), held.count);
+            }
         }
         totals
     }
@@ -143,11 +157,6 @@ impl DeviceShare {
     pub fn is_whole(&self) -> bool {
         !gres::is_sharing(&self.name)
     }
-
-    /// Its part of the device. It is rounded down, so that the parts of one card never come to more than the card.
-    fn millionths(&self) -> u64 {
-        (u128::from(self.units) * u128::from(MILLION) / u128::from(self.capacity.max(1))) as u64
-    }
 }
 
 impl NodeShare {
@@ -160,10 +169,8 @@ impl NodeShare {
 pub(crate) fn describe_gres(shares: &[&NodeShare], inventory: &Inventory, unused: bool) -> String {
     let held = |place: u32, name: &str| {
         let devices = shares.iter().flat_map(|share| &share.devices);
-        devices
-            .filter(|own| own.device == place && &*own.name == name)
-            .map(|own| own.units)
-            .fold(0, u64::saturating_add)
+        let matching = devices.filter(|own| own.device == place && &*own.name == name);
+        matching.map(|own| own.units).fold(0, u64::saturating_add)
     };
     let counted = |index: usize| {
         let Some(resource) = inventory.counted.get(index).filter(|resource| !resource.no_consume) else { return 0 };

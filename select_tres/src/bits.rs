@@ -17,7 +17,10 @@ pub struct Bits(SmallVec<[u64; 2]>);
 /// The numbers in one word, which is word `index` of its set.
 fn ones(index: u32, mut word: u64) -> impl Iterator<Item = u32> {
     std::iter::from_fn(move || {
-        let bit = (word != 0).then(|| word.trailing_zeros())?;
+        if word == 0 {
+            return None;
+        }
+        let bit = word.trailing_zeros();
         word &= word - 1;
         Some(index * WORD + bit)
     })
@@ -35,6 +38,14 @@ impl Bits {
         let mut words = SmallVec::from_elem(0, range.end.div_ceil(WORD) as usize);
         words.view_bits_mut::<Lsb0>()[range.start as usize..range.end as usize].fill(true);
         Self(words)
+    }
+
+    pub(crate) fn union<'a>(sets: impl IntoIterator<Item = &'a Self>) -> Self {
+        let mut all = Self::new();
+        for set in sets {
+            all.union_with(set);
+        }
+        all
     }
 
     /// The inverse of [`words`](Self::words).
@@ -134,13 +145,8 @@ impl Bits {
     }
 
     /// The lowest `count` numbers, or all if there are fewer.
-    pub fn lowest(&self, mut count: u32) -> Self {
-        let keep = |&word: &u64| {
-            let above = (0..count.min(word.count_ones())).fold(word, |rest, _| rest & (rest - 1));
-            count = count.saturating_sub(word.count_ones());
-            word ^ above
-        };
-        Self(self.0.iter().map(keep).collect()).trimmed()
+    pub fn lowest(&self, count: u32) -> Self {
+        self.iter().take(count as usize).collect()
     }
 }
 
@@ -212,16 +218,12 @@ impl From<u32> for Sparse {
     }
 }
 
-impl Extend<u32> for Bits {
-    fn extend<I: IntoIterator<Item = u32>>(&mut self, numbers: I) {
-        numbers.into_iter().for_each(|number| self.insert(number));
-    }
-}
-
 impl FromIterator<u32> for Bits {
     fn from_iter<I: IntoIterator<Item = u32>>(numbers: I) -> Self {
         let mut bits = Self::new();
-        bits.extend(numbers);
+        for number in numbers {
+            bits.insert(number);
+        }
         bits
     }
 }

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use crate::fit::Fit;
 use crate::fit::lack::Missing;
-use crate::fit::matcher::{Matcher, Source};
+use crate::fit::matcher::{Attempt, Matcher, Source};
 use crate::node::free::{Card, Free};
 use crate::request::shape::Portion;
 use crate::search::supply::Supply;
@@ -28,7 +28,7 @@ pub struct Claimant {
     pub nodes: NodeSet,
 }
 
-/// What the claims leave of a node; `None` if that is nothing.
+/// What the waiting jobs leave of a node; `None` if that is nothing.
 type Left = Option<Arc<Free>>;
 
 #[derive(Clone, Debug, Default)]
@@ -103,8 +103,8 @@ impl Claims {
 impl<'a> Part<'a> {
     /// `None` if the node is of no use to the claimant.
     fn on(node: &Node, claimant: &'a Claimant) -> Option<Self> {
-        let (shape, span) = (&claimant.request.shape, &claimant.request.span);
-        let matcher = Rc::new(Matcher::new(claimant.request.last_attempt(claimant.uid), &node.class, None).ok()?);
+        let Request { shape, span, .. } = &*claimant.request;
+        let matcher = Rc::new(Matcher::new(Attempt::last(&claimant.request, claimant.uid), &node.class, None).ok()?);
         let idle = Fit::new(matcher.clone(), Arc::new(node.free_with([])));
         let capacity = idle.capacity().ok()?;
         // Each of its other nodes takes something.
@@ -132,8 +132,7 @@ impl<'a> Part<'a> {
             copy_gres(&idle, &mut free, &self.matcher.sources[want]);
         }
         let share = self.fit(free.clone()).share(&self.portion)?;
-        let (uid, terms) = (self.matcher.attempt.uid, self.matcher.shape.terms);
-        let holding = Holding { holder: 0, uid, share, terms, until: FOREVER, suspended: false };
+        let holding = Holding::new(0, self.matcher.attempt.uid, share, self.matcher.shape.terms, FOREVER);
         let mut left = free.without(&node.class, [&holding]);
         let nothing = Free {
             cards: vec![Card::Taken; idle.cards.len()],
@@ -178,7 +177,7 @@ impl Cluster {
         let place_on_first = |count: usize| {
             let nodes: NodeSet = order[..count].iter().map(|&(.., id)| id).collect();
             let scope = Scope { candidates: &nodes, ..*scope };
-            self.attempt(request.last_attempt(scope.uid), &request.span, &scope, Supply::Idle).ok()
+            self.attempt(Attempt::last(request, scope.uid), &request.span, &scope, Supply::Idle).ok()
         };
         let counts: Vec<usize> = (1..=order.len()).collect();
         let fewest = counts.get(counts.partition_point(|&count| place_on_first(count).is_none()))?;

@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use crate::bits::Sparse;
 use crate::claim::{Claimant, Claims, LONGEST_PASS};
+use crate::fit::matcher::Attempt;
 use crate::node::free::Free;
 use crate::request::shape::Portion;
 use crate::search::cover::Pool;
 use crate::search::supply::{Gatherer, Supply};
 use crate::{
-    Allocation, Cluster, FOREVER, Holder, Holding, Node, NodeId, NodeSet, NodeShare, Rejection, Request, Scope, Status,
-    Time,
+    Allocation, Cluster, FOREVER, Holder, Holding, Node, NodeId, NodeSet, NodeShare, Rejection, Request, Scope, Time,
 };
 
 /// When the counts keep sufficing and the network or a constraint keeps saying no, one more moment is passed over
@@ -21,7 +21,7 @@ const PATIENCE: u32 = 32;
 const NODES_AT_ONCE: usize = 16;
 /// No job enters a block with this tag.
 const NOBODYS: u64 = u64::MAX;
-/// A claim is booked for this moment, which only a job without a time limit reaches.
+/// Kept nodes are booked for this moment, which only a job without a time limit reaches.
 const CLAIMED_AT: Time = FOREVER - 1;
 
 #[derive(Clone, Debug)]
@@ -93,8 +93,7 @@ impl Plan {
     pub fn reserve(&mut self, uid: u32, allocation: &Allocation, start: Time, end: Time) {
         let mut nodes = Sparse::default();
         for share in &allocation.nodes {
-            let holding =
-                Holding { holder: 0, uid, share: share.clone(), terms: allocation.terms, until: end, suspended: false };
+            let holding = Holding::new(0, uid, share.clone(), allocation.terms, end);
             self.promises.entry(share.node).or_default().push(Promise { start, holding });
             nodes.insert(share.node);
         }
@@ -125,12 +124,8 @@ impl Plan {
     /// for more than [`LONGEST_PASS`]. It cannot be taken back.
     pub fn claim(&mut self, components: Vec<Claimant>, now: Time) {
         for component in &components {
-            self.bookings.push(Booking {
-                start: CLAIMED_AT,
-                end: FOREVER,
-                nodes: (&component.nodes).into(),
-                tag: None,
-            });
+            let nodes = Sparse::from(&component.nodes);
+            self.bookings.push(Booking { start: CLAIMED_AT, end: FOREVER, nodes, tag: None });
         }
         self.claims.add(components, now);
     }
@@ -159,8 +154,10 @@ impl Plan {
     ) -> Result<Allocation, Rejection> {
         let window = Window::new(now, now, end.saturating_sub(now));
         let mut promised = if window.is_bound_by_claims() { self.claims.nodes().clone() } else { NodeSet::new() };
-        let overlapping = self.bookings.iter().filter(|booking| booking.overlaps(now, window.end));
-        overlapping.filter(|booking| booking.tag.is_none()).for_each(|booking| booking.nodes.add_to(&mut promised));
+        for booking in self.bookings.iter().filter(|booking| booking.tag.is_none() && booking.overlaps(now, window.end))
+        {
+            booking.nodes.add_to(&mut promised);
+        }
         let candidates = scope.candidates.difference(&self.blocked(scope, window));
         let free = |id| self.free_during(id, cluster.node(id)?, window);
         cluster.search(request, &Scope { candidates: &candidates, ..*scope }, Supply::Promised(&promised, &free))
@@ -188,7 +185,8 @@ impl Plan {
         let mut bookings = bookings.into_iter().peekable();
         let mut holders = cluster.ends().map(|(until, holder)| (first.end_of(until), holder)).peekable();
         let mut sweep = Sweep::new(self, cluster, request, scope);
-        let (mut failures, mut passed_over) = (0, 0);
+        let mut failures = 0;
+        let mut passed_over = 0;
         let at_once = NODES_AT_ONCE.max(request.span.max.min(4 * request.span.min) as usize);
         loop {
             let ends = [holders.peek().map(|(end, _)| *end), bookings.peek().map(|booking| booking.end)];
@@ -216,7 +214,8 @@ impl Plan {
                 if let Ok(allocation) = cluster.search(request, scope, Supply::Listed(&free)) {
                     return Some((window.start, allocation));
                 }
-                (failures, passed_over) = (failures + 1, 0);
+                failures += 1;
+                passed_over = 0;
             }
         }
     }
@@ -250,7 +249,8 @@ impl Plan {
             let theirs = self.precedences.get(&tag).map_or(0, |(precedence, _)| *precedence);
             tag != NOBODYS && own.is_some_and(|(precedence, _)| *precedence >= theirs)
         };
-        let (mut closed, mut yielding) = (NodeSet::new(), NodeSet::new());
+        let mut closed = NodeSet::new();
+        let mut yielding = NodeSet::new();
         for block in self.bookings.iter().filter(|booking| booking.overlaps(window.start, window.end)) {
             if let Some(tag) = block.tag.filter(|&tag| Some(tag) != scope.admitted_to) {
                 block.nodes.add_to(if yields(tag) { &mut yielding } else { &mut closed });
@@ -277,10 +277,9 @@ impl Plan {
         };
         // What is free shrinks only when a promise begins.
         let mut free = free_at(window.start);
-        promises
-            .clone()
-            .filter(|promise| promise.start > window.start)
-            .for_each(|promise| free.keep_common(&free_at(promise.start)));
+        for promise in promises.clone().filter(|promise| promise.start > window.start) {
+            free.keep_common(&free_at(promise.start));
+        }
         if window.is_bound_by_claims() && self.claims.nodes().contains(id) {
             free.keep_common(&*self.claims.left(id, node)?);
         }
@@ -304,9 +303,10 @@ struct Sweep<'a> {
 impl<'a> Sweep<'a> {
     fn new(plan: &'a Plan, cluster: &'a Cluster, request: &'a Request, scope: &'a Scope<'a>) -> Self {
         let candidates = request.span.narrow(scope.candidates).into_owned();
-        let mut gatherer = Gatherer::new(cluster, request.last_attempt(scope.uid), &request.span);
+        let mut gatherer = Gatherer::new(cluster, Attempt::last(request, scope.uid), &request.span);
         gatherer.gather(Supply::Now, &candidates, None);
-        let (mut useful, mut pool) = (BTreeMap::new(), Pool::default());
+        let mut useful = BTreeMap::new();
+        let mut pool = Pool::default();
         for lot in gatherer.lots.drain(..) {
             useful.extend(lot.nodes.iter().map(|id| (id, (lot.fit.free.clone(), lot.capacity.clone()))));
             pool.add(&lot.capacity, lot.nodes.len());
@@ -322,12 +322,11 @@ impl<'a> Sweep<'a> {
         let blocked = if nodes.is_empty() { NodeSet::new() } else { self.plan.blocked(self.scope, window) };
         let mut any = false;
         for id in nodes {
-            self.useful.remove(&id).into_iter().for_each(|(_, capacity)| self.pool.remove(&capacity));
-            let Some(node) =
-                self.cluster.node(id).filter(|node| node.status != Status::Unavailable && !blocked.contains(id))
-            else {
-                continue;
-            };
+            if let Some((_, capacity)) = self.useful.remove(&id) {
+                self.pool.remove(&capacity);
+            }
+            let usable = self.cluster.node(id).filter(|node| node.is_available() && !blocked.contains(id));
+            let Some(node) = usable else { continue };
             let free = self.plan.free_during(id, node, window);
             if let Some(lot) = free.and_then(|free| self.gatherer.lot(&node.class, false, free, id.into())) {
                 self.pool.add(&lot.capacity, 1);

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use crate::search::cover::even_share;
+use crate::fit::matcher::Attempt;
 use crate::search::supply::Gatherer;
-use crate::{Allocation, Cluster, Holder, Holding, Node, NodeSet, Request, Scope, Status};
+use crate::{Allocation, Cluster, Holder, Holding, Node, NodeSet, Request, Scope};
 
 /// Up to this many preemptable jobs on a node, every set of them is considered.
 const MAX_EXHAUSTIVE: usize = 8;
@@ -36,12 +36,13 @@ impl Search<'_> {
 
     /// The most expendable, until the request fits.
     fn in_order(&self) -> Option<(BTreeSet<usize>, Allocation)> {
-        let (mut trial, mut victims) = (self.cluster.clone(), BTreeSet::new());
+        let mut trial = self.cluster.clone();
+        let mut victims = BTreeSet::new();
         for victim in self.relevant.values().copied().collect::<BTreeSet<_>>() {
             self.evict(&mut trial, victim);
             victims.insert(victim);
             let is_due = victims.len() <= 16 || victims.len().is_power_of_two() || victims.len() == self.relevant.len();
-            if let Some(Ok(allocation)) = is_due.then(|| trial.place(self.request, self.scope)) {
+            if is_due && let Ok(allocation) = trial.place(self.request, self.scope) {
                 return Some((victims, allocation));
             }
         }
@@ -84,24 +85,34 @@ impl Search<'_> {
 
     /// From the nodes that need fewest victims each.
     fn by_node(&self, candidates: &NodeSet) -> Option<(BTreeSet<usize>, Allocation)> {
-        let (span, need) = (&self.request.span, self.request.shape.need());
-        let share = even_share(&need, &need, span.min);
-        let mut gatherer = Gatherer::new(self.cluster, self.request.last_attempt(self.scope.uid), span);
-        let (mut seen, mut options, mut cheap) = (NodeSet::new(), Vec::new(), 0);
+        let span = &self.request.span;
+        let share = self.request.shape.even_share(span.min);
+        let mut gatherer = Gatherer::new(self.cluster, Attempt::last(self.request, self.scope.uid), span);
+        let mut seen = NodeSet::new();
+        let mut options = Vec::new();
+        let mut cheap = 0;
         for id in self.preemptable.iter().flat_map(|own| self.cluster.nodes_of(own.holder)) {
             if candidates.contains(*id) && !seen.contains(*id) && (cheap < span.min || span.required.contains(id)) {
                 seen.insert(*id);
-                let victims = self.on_node(&mut gatherer, self.cluster.node(*id)?, &share);
-                cheap += u32::from(victims.as_ref().is_some_and(|victims| victims.len() == 1));
-                options.extend(victims.map(|victims| (!span.required.contains(id), victims.len(), victims)));
+                let Some(victims) = self.on_node(&mut gatherer, self.cluster.node(*id)?, &share) else { continue };
+                cheap += u32::from(victims.len() == 1);
+                options.push((!span.required.contains(id), victims.len(), victims));
             }
         }
         options.sort();
-        let (mut trial, mut victims) = (self.cluster.clone(), BTreeSet::new());
-        options.into_iter().take(span.min as usize + MAX_EXHAUSTIVE).find_map(|(_, _, more)| {
-            more.into_iter().filter(|victim| victims.insert(*victim)).for_each(|victim| self.evict(&mut trial, victim));
-            Some((victims.clone(), trial.place(self.request, self.scope).ok()?))
-        })
+        let mut trial = self.cluster.clone();
+        let mut victims = BTreeSet::new();
+        for (_, _, more) in options.into_iter().take(span.min as usize + MAX_EXHAUSTIVE) {
+            for victim in more {
+                if victims.insert(victim) {
+                    self.evict(&mut trial, victim);
+                }
+            }
+            if let Ok(allocation) = trial.place(self.request, self.scope) {
+                return Some((victims, allocation));
+            }
+        }
+        None
     }
 
     /// Spares whoever can be spared, the least expendable first.
@@ -109,12 +120,15 @@ impl Search<'_> {
         let nodes = allocation.node_set();
         victims.retain(|victim| self.cluster.holds_any(self.preemptable[*victim].holder, &nodes));
         let mut trial = self.cluster.clone();
-        victims.iter().for_each(|victim| self.evict(&mut trial, *victim));
+        for victim in &victims {
+            self.evict(&mut trial, *victim);
+        }
         for victim in victims.clone().into_iter().rev() {
             let mut spared = trial.clone();
             spared.restore(self.cluster, self.preemptable[victim].holder);
             if let Ok(other) = spared.place(self.request, &Scope { candidates: &nodes, ..*self.scope }) {
-                (trial, allocation) = (spared, other);
+                trial = spared;
+                allocation = other;
                 victims.remove(&victim);
             }
         }
@@ -131,19 +145,17 @@ impl Cluster {
         scope: &Scope,
         preemptable: &[Preemptable],
     ) -> Option<(Vec<Holder>, Allocation)> {
-        let is_up = |id: &u32| self.node(*id).is_some_and(|node| node.status != Status::Unavailable);
-        let candidates = request.span.narrow(scope.candidates);
-        let is_relevant =
-            |own: &Preemptable| self.nodes_of(own.holder).iter().any(|id| candidates.contains(*id) && is_up(id));
+        let candidates = request.span.narrow(scope.candidates).intersection(&self.available);
+        let is_relevant = |own: &Preemptable| self.holds_any(own.holder, &candidates);
         let relevant =
             preemptable.iter().enumerate().filter(|(_, own)| is_relevant(own)).map(|(at, own)| (own.holder, at));
         let search = Search { cluster: self, request, scope, preemptable, relevant: relevant.collect() };
         if let Ok(allocation) = self.place(request, scope) {
             return Some((Vec::new(), allocation));
         }
-        let by_node = search.by_node(&candidates.intersection(&self.available)).map(|found| search.pruned(found));
+        let by_node = search.by_node(&candidates).map(|found| search.pruned(found));
         let is_best = by_node.as_ref().is_some_and(|(victims, _)| victims.len() == 1 && request.span.max == 1);
-        let in_order = (!is_best).then(|| search.in_order()).flatten().map(|found| search.pruned(found));
+        let in_order = if is_best { None } else { search.in_order().map(|found| search.pruned(found)) };
         let (victims, allocation) =
             by_node.into_iter().chain(in_order).min_by_key(|(victims, _)| (victims.len(), victims.last().copied()))?;
         Some((victims.into_iter().map(|victim| preemptable[victim].holder).collect(), allocation))

@@ -27,16 +27,10 @@ pub struct Topology {
     nodes: NodeSet,
 }
 
-fn union<'a>(sets: impl IntoIterator<Item = &'a NodeSet>) -> NodeSet {
-    let mut all = NodeSet::new();
-    sets.into_iter().for_each(|set| all.union_with(set));
-    all
-}
-
 impl Topology {
     /// From each switch's level (0 for a leaf) and all the nodes beneath it.
     pub fn tree(switches: Vec<(u32, NodeSet)>) -> Self {
-        let nodes = union(switches.iter().map(|(_, nodes)| nodes));
+        let nodes = NodeSet::union(switches.iter().map(|(_, nodes)| nodes));
         let mut switches: Vec<Switch> =
             switches.into_iter().map(|(level, nodes)| Switch { level, nodes, size: 0, fewest: 0 }).collect();
         switches.sort_by_key(|switch| switch.level);
@@ -56,13 +50,16 @@ impl Topology {
         widths.retain(|width| (1..=blocks.len()).contains(width));
         widths.sort_unstable();
         widths.dedup();
-        let (mut switches, mut fewest) = (Vec::new(), 0);
+        let mut switches = Vec::new();
+        let mut fewest = 0;
         for (level, width) in (0..).zip(widths) {
             let size = base.saturating_mul(width as u32);
-            switches.extend(blocks.chunks(width).map(|blocks| Switch { level, nodes: union(blocks), size, fewest }));
+            for group in blocks.chunks(width) {
+                switches.push(Switch { level, nodes: NodeSet::union(group), size, fewest });
+            }
             fewest = size.saturating_add(1);
         }
-        Self { switches, nodes: union(&blocks) }
+        Self { switches, nodes: NodeSet::union(&blocks) }
     }
 
     pub(crate) fn is_flat(&self) -> bool {
@@ -88,7 +85,8 @@ impl Topology {
 
     /// How many leaves these nodes are under. A node under several counts toward one.
     pub(crate) fn leaves_of(&self, nodes: &NodeSet) -> u32 {
-        let (mut rest, mut count) = (nodes.clone(), 0);
+        let mut rest = nodes.clone();
+        let mut count = 0;
         let mut leaves: Vec<&Switch> = self.leaves().iter().filter(|leaf| leaf.nodes.intersects(nodes)).collect();
         leaves.sort_by_cached_key(|leaf| std::cmp::Reverse(leaf.nodes.common(nodes)));
         for leaf in leaves {

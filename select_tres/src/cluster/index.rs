@@ -1,7 +1,7 @@
 //! Finds nodes with room without looking at those that have none.
 //!
-//! Nodes are shelved by weight and class, and on a shelf are grouped by what is free on them, in order of free GPUs and
-//! then free CPUs. A thousand idle nodes are one group.
+//! Nodes are in buckets by weight and class. Within a bucket they are grouped by what is free on them, in order of free
+//! GPUs and then free CPUs. A thousand idle nodes are one group.
 
 use std::sync::Arc;
 
@@ -29,8 +29,8 @@ type Keys = ((u32, Status, bool, u32), (Bin, u32, Arc<Free>));
 
 /// `None` for a node that can take no job.
 fn keys(node: &Node) -> Option<Keys> {
-    let (class, free) = (&node.class, &node.free);
-    if node.status == Status::Unavailable || (free.cpus.is_empty() && free.shared_cpus.is_empty()) {
+    let Node { class, free, .. } = node;
+    if !node.is_available() || (free.cpus.is_empty() && free.shared_cpus.is_empty()) {
         return None;
     }
     let bin = 2 * free.idle_gpus(class) + u32::from(free.has_shared_card());
@@ -41,7 +41,8 @@ impl Index {
     pub fn insert(&mut self, id: NodeId, node: &Node) {
         let Some((shelf, group)) = keys(node) else { return };
         let new = || Shelf { class: node.class.clone(), asleep: node.status == Status::Asleep, groups: OrdMap::new() };
-        Arc::make_mut(self.0.entry(shelf).or_insert_with(new).groups.entry(group).or_default()).insert(id);
+        let shelf = self.0.entry(shelf).or_insert_with(new);
+        Arc::make_mut(shelf.groups.entry(group).or_default()).insert(id);
     }
 
     pub fn remove(&mut self, id: NodeId, node: &Node) {

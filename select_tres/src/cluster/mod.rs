@@ -10,7 +10,7 @@ use self::index::Index;
 use crate::mix::Mix;
 use crate::node::class::{self, Class, Members};
 use crate::node::holding::FIRST_EARMARK;
-use crate::{Allocation, Bits, Holder, Holding, Node, NodeId, NodeSet, NodeSpec, Request, Status, Time, Topology};
+use crate::{Allocation, Holder, Holding, Node, NodeId, NodeSet, NodeSpec, Request, Status, Time, Topology};
 
 #[derive(Clone, Debug)]
 struct Held {
@@ -45,28 +45,22 @@ impl Cluster {
             return;
         }
         self.leave_class(id);
-        let (class, spec) = (self.join_class(id, &spec), Arc::new(spec));
-        if !self.nodes.contains_key(&id) {
-            let (spec, class, status) = (spec.clone(), class.clone(), Status::Unavailable);
-            let node = Node {
-                spec,
-                class,
-                status,
-                closed: Bits::new(),
-                holdings: Vec::new(),
-                leaving: Vec::new(),
-                free: Arc::default(),
-            };
-            self.nodes.insert(id, Arc::new(node));
-        }
-        self.change(id, |node| (node.spec, node.class) = (spec, class));
+        let class = self.join_class(id, &spec);
+        let spec = Arc::new(spec);
+        self.nodes.entry(id).or_insert_with(|| Arc::new(Node::new(spec.clone(), class.clone())));
+        self.change(id, |node| {
+            node.spec = spec;
+            node.class = class;
+        });
     }
 
     /// Forgets the node and what was held on it.
     pub fn remove_node(&mut self, id: NodeId) {
         let holders: Vec<Holder> =
             self.node(id).into_iter().flat_map(Node::holdings_and_earmarks).map(|own| own.holder).collect();
-        holders.into_iter().for_each(|holder| self.release_node(holder, id));
+        for holder in holders {
+            self.release_node(holder, id);
+        }
         self.set_status(id, Status::Unavailable);
         self.leave_class(id);
         self.nodes.remove(&id);
@@ -100,8 +94,7 @@ impl Cluster {
         self.release(holder);
         let mut nodes = Vec::with_capacity(allocation.nodes.len());
         for share in &allocation.nodes {
-            let holding =
-                Holding { holder, uid, share: share.clone(), terms: allocation.terms, until, suspended: false };
+            let holding = Holding::new(holder, uid, share.clone(), allocation.terms, until);
             self.change(share.node, |node| {
                 node.holdings.push(Arc::new(holding));
                 nodes.push(share.node);
@@ -142,7 +135,8 @@ impl Cluster {
 
     pub fn set_end(&mut self, holder: Holder, until: Time) {
         let Some(held) = self.held.get_mut(&holder) else { return };
-        self.ends.remove(&(std::mem::replace(&mut held.until, until), holder));
+        self.ends.remove(&(held.until, holder));
+        held.until = until;
         self.ends.insert((until, holder));
         self.change_holdings(holder, |holding| holding.until = until);
     }
@@ -222,6 +216,11 @@ impl Cluster {
         self.held.insert(holder, held.clone());
     }
 
+    /// The classes that have any of these nodes.
+    pub(crate) fn classes_of(&self, nodes: &NodeSet) -> impl Iterator<Item = &Arc<Members>> {
+        self.classes.values().filter(|members| members.nodes.intersects(nodes))
+    }
+
     pub(crate) fn nodes_of(&self, holder: Holder) -> &[NodeId] {
         self.held.get(&holder).map_or(&[], |held| &held.nodes)
     }
@@ -244,7 +243,9 @@ impl Cluster {
     fn change_holdings(&mut self, holder: Holder, edit: impl Fn(&mut Holding)) {
         for id in self.nodes_of(holder).to_vec() {
             self.change(id, |node| {
-                node.holdings.iter_mut().filter(|own| own.holder == holder).for_each(|own| edit(Arc::make_mut(own)));
+                for holding in node.holdings.iter_mut().filter(|own| own.holder == holder) {
+                    edit(Arc::make_mut(holding));
+                }
             });
         }
     }

@@ -5,11 +5,11 @@ pub mod words;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use self::never::fit;
+use self::never::{fit, idle_capacity};
 use crate::fit::lack::{Lack, Missing};
 use crate::fit::matcher::Source;
-use crate::search::cover::{Pool, even_share};
-use crate::{Cluster, Holder, Holding, Node, NodeId, Rejection, Request, Scope, Status, Time};
+use crate::search::cover::Pool;
+use crate::{Cluster, Holder, Holding, Node, NodeId, Rejection, Request, Scope, Time};
 
 /// What `trestle why` says.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -60,7 +60,7 @@ fn is_in_the_way(request: &Request, uid: u32, node: &Node, holding: &Holding, wh
 impl Cluster {
     /// Why the request does not fit now. `name` gives a holder's job id as users write it.
     pub fn explain(&self, request: &Request, scope: &Scope, name: &dyn Fn(Holder) -> String) -> Explanation {
-        let only = |line: String| Explanation { lines: vec![line], holders: Vec::new(), with_closed: Vec::new() };
+        let only = |line: String| Explanation { lines: vec![line], ..Explanation::default() };
         if let Err(rejection) = self.could_ever_fit(request, scope.candidates) {
             return only(format!("It can never run here: {}.", rejection.note()));
         }
@@ -74,7 +74,8 @@ impl Cluster {
             }
             Err(_) => {}
         }
-        let (shape, span, survey) = (&request.shape, &request.span, self.survey(request, scope));
+        let Request { shape, span, .. } = request;
+        let survey = self.survey(request, scope);
         let at_least = if span.max > span.min { "at least " } else { "" };
         let mut lines = vec![format!(
             "It needs {at_least}{}. Of the {} that suit it, {} can take its part now.",
@@ -82,16 +83,12 @@ impl Cluster {
             survey.suitable,
             survey.ready
         )];
-        for (slot, need) in shape.need().into_iter().enumerate().filter(|_| span.max > 1) {
+        for (slot, need) in shape.need().into_iter().enumerate() {
             let most = survey.pool.most(slot, span.max);
-            let line = || {
-                format!(
-                    "It asks for {}; there is room for {}.",
-                    words::total(shape, slot, need.into()),
-                    words::total(shape, slot, most)
-                )
-            };
-            lines.extend((most < need.into()).then(line));
+            if span.max > 1 && most < need.into() {
+                let asked = words::total(shape, slot, need.into());
+                lines.push(format!("It asks for {asked}; there is room for {}.", words::total(shape, slot, most)));
+            }
         }
         let mut holders = BTreeSet::new();
         for tally in survey.tallies.into_values() {
@@ -106,39 +103,38 @@ impl Cluster {
             lines.push(format!("On {} it lacks {need}{have}.{held}", words::count(tally.nodes, "node")));
             holders.extend(tally.holders);
         }
-        lines.extend((survey.down > 0).then(|| format!("Down or drained: {}.", words::count(survey.down, "node"))));
-        let closed = || format!("Closed to new jobs: {}.", words::count(survey.closed_devices, "device"));
-        lines.extend((survey.closed_devices > 0).then(closed));
-        if survey.ready >= span.min && !self.is_plain(request) {
+        if survey.down > 0 {
+            lines.push(format!("Down or drained: {}.", words::count(survey.down, "node")));
+        }
+        if survey.closed_devices > 0 {
+            lines.push(format!("Closed to new jobs: {}.", words::count(survey.closed_devices, "device")));
+        }
+        let any_will_do = self.topology.is_flat() && !span.contiguous && span.constraint.is_plain();
+        if survey.ready >= span.min && !any_will_do {
             lines.push("The free nodes do not meet --constraint, --contiguous or the topology together.".to_owned());
         }
         let holders = holders.into_iter().map(|(_, holder)| holder).collect();
         Explanation { lines, holders, with_closed: survey.with_closed }
     }
 
-    fn is_plain(&self, request: &Request) -> bool {
-        self.topology.is_flat() && !request.span.contiguous && request.span.constraint.is_plain()
-    }
-
     fn survey(&self, request: &Request, scope: &Scope) -> Survey {
-        let need = request.shape.need();
-        let even = even_share(&need, &need, request.span.min);
+        let even = request.shape.even_share(request.span.min);
         let candidates = request.span.narrow(scope.candidates);
         let mut survey = Survey::default();
-        for members in self.classes.values() {
-            let Ok(largest) = fit(request, scope.uid, &members.class, None).and_then(|fit| fit.capacity()) else {
-                continue;
-            };
+        for members in self.classes_of(&candidates) {
+            let Ok(largest) = idle_capacity(request, scope.uid, &members.class) else { continue };
             let share: Vec<u32> = even.iter().zip(&largest).map(|(even, largest)| *even.min(largest)).collect();
-            for (id, node) in members.nodes.intersection(&candidates).iter().filter_map(|id| Some((id, self.node(id)?)))
-            {
+            for id in members.nodes.intersection(&candidates).iter() {
+                let Some(node) = self.node(id) else { continue };
                 survey.suitable += 1;
-                if node.status == Status::Unavailable {
+                if !node.is_available() {
                     survey.down += 1;
                     continue;
                 }
                 let Ok(fit) = fit(request, scope.uid, &node.class, Some(node.free.clone())) else { continue };
-                fit.capacity().into_iter().for_each(|capacity| survey.pool.add(&capacity, 1));
+                if let Ok(capacity) = fit.capacity() {
+                    survey.pool.add(&capacity, 1);
+                }
                 let Err(lack) = fit.check(&share) else {
                     survey.ready += 1;
                     continue;

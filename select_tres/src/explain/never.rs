@@ -7,11 +7,11 @@ use std::sync::Arc;
 use super::words;
 use crate::fit::Fit;
 use crate::fit::lack::{Lack, Missing};
-use crate::fit::matcher::Matcher;
+use crate::fit::matcher::{Attempt, Matcher};
 use crate::node::class::Class;
 use crate::node::free::Free;
-use crate::request::shape::Want;
-use crate::search::cover::{Pool, even_share};
+use crate::request::shape::{Portion, Want};
+use crate::search::cover::Pool;
 use crate::search::supply::Supply;
 use crate::{Bits, Cluster, NodeId, NodeSet, Rejection, Request, Scope};
 
@@ -22,8 +22,12 @@ pub(super) fn fit<'a>(
     class: &Arc<Class>,
     free: Option<Arc<Free>>,
 ) -> Result<Fit<'a>, Lack> {
-    let matcher = Matcher::new(request.last_attempt(uid), class, None)?;
+    let matcher = Matcher::new(Attempt::last(request, uid), class, None)?;
     Ok(Fit::new(Rc::new(matcher), free.unwrap_or_else(|| Arc::new(Free::idle(class, &Bits::new())))))
+}
+
+pub(super) fn idle_capacity(request: &Request, uid: u32, class: &Arc<Class>) -> Result<Portion, Lack> {
+    fit(request, uid, class, None)?.capacity()
 }
 
 fn never(note: String) -> Rejection {
@@ -36,9 +40,8 @@ impl Cluster {
         let has = |name: &&str| {
             self.classes.values().any(|own| own.class.spec.features.iter().any(|feature| feature == name))
         };
-        if let Some(name) =
-            request.span.constraint.names().into_iter().chain(request.prefer.names()).find(|name| !has(name))
-        {
+        let mut features = request.span.constraint.names().into_iter().chain(request.prefer.names());
+        if let Some(name) = features.find(|name| !has(name)) {
             return Err(Rejection::UnknownFeature(name.to_owned()));
         }
         if let Some(note) = &request.node_limit {
@@ -63,8 +66,8 @@ impl Cluster {
         }
         let down = request.span.narrow(candidates).difference(&self.available);
         let mut nodes = NodeSet::new();
-        for members in self.classes.values().filter(|members| members.nodes.intersects(&down)) {
-            if fit(request, 0, &members.class, None).and_then(|fit| fit.capacity()).is_ok() {
+        for members in self.classes_of(&down) {
+            if idle_capacity(request, 0, &members.class).is_ok() {
                 nodes.union_with(&members.nodes.intersection(&down));
             }
         }
@@ -73,65 +76,58 @@ impl Cluster {
 
     fn fits_idle(&self, request: &Request, candidates: &NodeSet) -> bool {
         let scope = Scope { ignore_switches: true, ..Scope::new(candidates, 0) };
-        self.attempt(request.last_attempt(0), &request.span, &scope, Supply::Idle).is_ok()
+        self.attempt(Attempt::last(request, 0), &request.span, &scope, Supply::Idle).is_ok()
     }
 
     fn why_never(&self, request: &Request, candidates: &NodeSet) -> Rejection {
-        let (shape, span) = (&request.shape, &request.span);
+        let Request { shape, span, .. } = request;
         if !span.required.iter().all(|id| candidates.contains(*id)) {
             return never("--nodelist names a node that is not in the partition or reservation".to_owned());
         }
-        let (need, required): (_, NodeSet) = (shape.need(), span.required.iter().copied().collect());
+        let required: NodeSet = span.required.iter().copied().collect();
         let nodes = span.narrow(candidates);
-        let classes = || self.classes.values().filter(|members| members.nodes.intersects(&nodes));
         // On at most so many nodes, one of them must take this much.
-        let share = even_share(&need, &need, span.max.min(nodes.len()));
-        let (mut pool, mut lacks, mut any_takes_share) = (Pool::default(), Vec::new(), false);
-        for members in classes() {
-            let fit = fit(request, 0, &members.class, None);
-            match fit.as_ref().map_err(|lack| *lack).and_then(Fit::capacity) {
+        let share = shape.even_share(span.max.min(nodes.len()));
+        let mut pool = Pool::default();
+        let mut lacks = Vec::new();
+        let mut any_takes_share = false;
+        for members in self.classes_of(&nodes) {
+            match idle_capacity(request, 0, &members.class) {
                 Ok(capacity) => pool.add(&capacity, members.nodes.common(&nodes)),
                 Err(lack) if members.nodes.intersects(&required) => {
-                    return self.shortage(
-                        request,
-                        lack,
-                        &members.nodes.intersection(&required),
-                        "a node of --nodelist has",
-                    );
+                    let named = members.nodes.intersection(&required);
+                    return self.too_small(request, lack, &named, "a node of --nodelist has");
                 }
                 Err(_) => {}
             }
-            match fit.and_then(|fit| fit.check(&share)) {
+            match fit(request, 0, &members.class, None).and_then(|fit| fit.check(&share)) {
                 Ok(()) => any_takes_share = true,
                 Err(lack) => lacks.push(lack),
             }
         }
         let closest = lacks.into_iter().max_by_key(|lack| (lack.what, lack.have));
-        if let Some(lack) = closest.filter(|_| !any_takes_share && (pool.nodes() == 0 || span.max <= nodes.len())) {
-            return self.shortage(request, lack, &nodes, "the nodes that otherwise suit it have");
+        let is_about_one_node = !any_takes_share && (pool.nodes() == 0 || span.max <= nodes.len());
+        if is_about_one_node && let Some(lack) = closest {
+            return self.too_small(request, lack, &nodes, "the nodes that otherwise suit it have");
         }
         if pool.nodes() < span.min {
-            return never(format!(
-                "it needs {}, and {} can take a part of it",
-                words::count(span.min, "node"),
-                pool.nodes()
-            ));
+            let needed = words::count(span.min, "node");
+            return never(format!("it needs {needed}, and {} can take a part of it", pool.nodes()));
         }
-        if let Some((slot, need)) =
-            need.iter().enumerate().find(|(slot, need)| pool.most(*slot, span.max) < u64::from(**need))
-        {
-            let (need, most) =
-                (words::total(shape, slot, (*need).into()), words::total(shape, slot, pool.most(slot, span.max)));
-            let nodes = words::count(span.max.min(pool.nodes()), "node");
-            return never(format!("it asks for {need}, and the {nodes} that it could use can take {most}"));
+        for (slot, need) in shape.need().into_iter().enumerate() {
+            let most = pool.most(slot, span.max);
+            if most < need.into() {
+                let need = words::total(shape, slot, need.into());
+                let most = words::total(shape, slot, most);
+                let nodes = words::count(span.max.min(pool.nodes()), "node");
+                return never(format!("it asks for {need}, and the {nodes} that it could use can take {most}"));
+            }
         }
-        never(
-            "no set of nodes meets all of its counts together with --constraint, --contiguous and the topology"
-                .to_owned(),
-        )
+        let note = "no set of nodes meets all of its counts together with --constraint, --contiguous and the topology";
+        never(note.to_owned())
     }
 
-    fn shortage(&self, request: &Request, lack: Lack, nodes: &NodeSet, who_has: &str) -> Rejection {
+    fn too_small(&self, request: &Request, lack: Lack, nodes: &NodeSet, who_has: &str) -> Rejection {
         let note = match (words::shortage(&request.shape, lack), lack.what) {
             ((need, _), Missing::Gres(want)) if lack.have == 0 => {
                 format!("it needs {need} on a node; {}", self.on_offer(request, &request.shape.wants[want], nodes))
@@ -148,12 +144,13 @@ impl Cluster {
         let tested: BTreeSet<&str> =
             shape.gpu_mem.map(|_| "memory").into_iter().chain(shape.gpu_constraint.attributes()).collect();
         let mut offers = BTreeSet::new();
-        for members in self.classes.values().filter(|members| members.nodes.intersects(nodes)) {
+        for members in self.classes_of(nodes) {
             let inventory = &members.class.spec.inventory;
-            let is_divisible = |device: &gres::Device| device.sharings.iter().any(|own| want.accepts(&own.name));
-            let devices = inventory.devices.iter();
-            for device in devices.filter(|own| if want.is_share() { is_divisible(own) } else { own.name == *want.name })
-            {
+            for device in &inventory.devices {
+                let is_of_use = if want.is_share() { want.can_share(device) } else { device.name == *want.name };
+                if !is_of_use {
+                    continue;
+                }
                 let value = |name: &&str| format!(" {name}={}", device.attribute(name).unwrap_or("unknown".into()));
                 let slice =
                     if device.slice && want.kind.is_none() { " (MIG, given only by type or singly)" } else { "" };
@@ -163,12 +160,12 @@ impl Cluster {
             let counted = inventory.counted.iter().filter(|own| own.name == *want.name && !want.is_share());
             offers.extend(counted.map(|own| gres::text::label(&own.name, own.kind.as_deref())));
         }
-        match (offers.is_empty(), want.fraction) {
-            (true, Some(_)) => {
-                "a fraction needs gres/shard or gres/mps, which no node that it could use has".to_owned()
-            }
-            (true, None) => "the nodes that it could use have none".to_owned(),
-            (false, _) => format!("the nodes that it could use have {}", words::list(offers)),
+        if !offers.is_empty() {
+            format!("the nodes that it could use have {}", words::list(offers))
+        } else if want.fraction.is_some() {
+            "a fraction needs gres/shard or gres/mps, which no node that it could use has".to_owned()
+        } else {
+            "the nodes that it could use have none".to_owned()
         }
     }
 }

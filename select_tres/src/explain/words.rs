@@ -3,7 +3,7 @@
 use gres::{GPU, MILLION};
 
 use crate::fit::lack::{Lack, Missing};
-use crate::request::shape::{Shape, Want};
+use crate::request::shape::{Count, Shape, Want};
 
 /// `1 node`, `2 nodes`.
 pub(crate) fn count(number: impl Into<u64>, noun: &str) -> String {
@@ -73,7 +73,6 @@ pub(crate) fn shortage(shape: &Shape, lack: Lack) -> (String, Option<String>) {
 
 /// What the amount in a slot of a portion counts.
 pub(crate) fn total(shape: &Shape, slot: usize, number: u64) -> String {
-    use crate::request::shape::Count;
     let found = shape.wants.iter().find_map(|want| match want.count {
         Count::Job { slot: own, batch, .. } if own == slot => Some(amount(shape, want, number * u64::from(batch))),
         _ => None,

@@ -6,9 +6,10 @@ use std::cmp::Reverse;
 use gres::MILLION;
 use smallvec::SmallVec;
 
+use super::Fit;
+use super::counts::{Need, tasks_by_socket};
 use super::matcher::Source;
-use super::shares::{Part, Parts};
-use super::{Fit, counts::Need};
+use super::shares::{Part, Parts, share_options};
 use crate::Bits;
 use crate::mix::Leftover;
 use crate::node::class::Class;
@@ -53,7 +54,7 @@ pub(crate) struct Rank {
 pub(crate) struct Choice {
     pub rank: Rank,
     /// Between equals on one node: links cut to idle devices, then idle devices left beside the same cores.
-    damage: (u32, u32),
+    disruption: (u32, u32),
     pub(super) whole: Places,
     pub(super) parts: Parts,
     pub(super) need: Need,
@@ -76,7 +77,7 @@ pub(crate) fn links_within(class: &Class, places: &[u32]) -> (u32, u32) {
     if !class.has_links() {
         return (0, 0);
     }
-    let name = |place: u32| &class.spec.inventory.devices[place as usize].name;
+    let name = |place: u32| &class.device(place).name;
     let pairs = places.iter().enumerate().flat_map(|(index, a)| places[..index].iter().map(move |b| (*a, *b)));
     let links = pairs.filter(|(a, b)| name(*a) == name(*b)).map(|(a, b)| class.link(a, b));
     let (weakest, total) =
@@ -100,7 +101,7 @@ struct Walk<'a> {
 }
 
 impl Walk<'_> {
-    fn from(&mut self, index: usize) {
+    fn visit(&mut self, index: usize) {
         let Some(group) = self.groups.get(index) else { return self.judge() };
         let later = self.groups[index + 1..].iter().filter(|other| other.want == group.want);
         let later: usize = later.map(|other| other.places.len()).sum();
@@ -111,7 +112,7 @@ impl Walk<'_> {
             }
             self.missing[group.want] = (missing - count) as u64;
             self.taken.extend_from_slice(&group.places[..count]);
-            self.from(index + 1);
+            self.visit(index + 1);
             self.taken.truncate(self.taken.len() - count);
         }
         self.missing[group.want] = missing as u64;
@@ -121,7 +122,7 @@ impl Walk<'_> {
         self.budget = self.budget.saturating_sub(1);
         let fit = self.fit;
         let places: Places = self.taken.iter().copied().chain(self.parts.iter().map(|part| part.place)).collect();
-        let Some(mut locality) = fit.locality(&places, self.need) else { return };
+        let Some(mut locality) = locality_of(fit, &places, self.need) else { return };
         let mut share_locality = Locality::default();
         if !self.parts.is_empty() {
             share_locality = locality;
@@ -142,14 +143,16 @@ impl Walk<'_> {
         };
         let mut whole = self.taken.clone();
         whole.sort_unstable();
-        let damage = fit.damage(&places);
-        if self.best.as_ref().is_none_or(|best| (rank, damage, &whole) < (best.rank, best.damage, &best.whole)) {
-            self.best = Some(Choice { rank, damage, whole, parts: self.parts.clone(), need: self.need.clone() });
+        let disruption = disruption_of(fit, &places);
+        if self.best.as_ref().is_none_or(|best| (rank, disruption, &whole) < (best.rank, best.disruption, &best.whole))
+        {
+            self.best = Some(Choice { rank, disruption, whole, parts: self.parts.clone(), need: self.need.clone() });
         }
     }
 
     fn stranded(&self) -> i64 {
-        let (fit, class) = (self.fit, self.fit.class());
+        let fit = self.fit;
+        let class = fit.class();
         let Some(outlook) = fit.matcher.outlook else { return 0 };
         let mut left = Leftover::of(class, &fit.free);
         let before = *self.stranded_before.get_or_init(|| outlook.stranded(&left));
@@ -158,134 +161,134 @@ impl Walk<'_> {
         if !fit.shape().terms.untracked_memory {
             left.memory_mb -= self.need.memory_mb;
         }
-        self.taken.iter().for_each(|place| left.set_card(class, *place, 0));
-        self.parts.iter().for_each(|part| left.set_card(class, part.place, part.left()));
+        for place in &self.taken {
+            left.set_card(class, *place, 0);
+        }
+        for part in &self.parts {
+            left.set_card(class, part.place, part.left());
+        }
         outlook.stranded(&left) - before
     }
 }
 
-impl Fit<'_> {
-    /// The best set of devices for a need whose counts are there; with `best` off, the first that will do.
-    pub(super) fn choose(&self, need: Need, best: bool) -> Option<Choice> {
-        let groups = self.alike();
-        let mut walk = Walk {
-            fit: self,
-            need: &need,
-            groups: &groups,
-            parts: Parts::new(),
-            first_only: !best,
-            missing: need.amounts.clone(),
-            taken: Places::new(),
-            budget: MAX_SETS,
-            stranded_before: OnceCell::new(),
-            best: None,
-        };
-        for parts in self.share_options(&need) {
-            walk.parts = parts;
-            walk.from(0);
-        }
-        walk.best
+/// The best set of devices for a need whose counts are there; with `best` off, the first that will do.
+pub(super) fn choose(fit: &Fit, need: Need, best: bool) -> Option<Choice> {
+    let groups = alike(fit);
+    let mut walk = Walk {
+        fit,
+        need: &need,
+        groups: &groups,
+        parts: Parts::new(),
+        first_only: !best,
+        missing: need.amounts.clone(),
+        taken: Places::new(),
+        budget: MAX_SETS,
+        stranded_before: OnceCell::new(),
+        best: None,
+    };
+    for parts in share_options(fit, &need.amounts) {
+        walk.parts = parts;
+        walk.visit(0);
     }
+    walk.best
+}
 
-    pub(super) fn misses(&self, place: u32) -> u32 {
-        let device = &self.class().spec.inventory.devices[place as usize];
-        if device.is_gpu() { self.shape().gpu_prefer.misses(device) } else { 0 }
-    }
-
-    fn alike(&self) -> SmallVec<[Alike; 4]> {
-        let class = self.class();
-        let traits = |place: u32| {
-            let device = &class.spec.inventory.devices[place as usize];
-            (class.seats[place as usize].twin, &device.kind, self.misses(place))
-        };
-        let mut groups = SmallVec::<[Alike; 4]>::new();
-        for (want, source) in self.matcher.sources.iter().enumerate() {
-            let Source::Devices(places) = source else { continue };
-            for place in self.idle(places) {
-                match groups.iter_mut().find(|group| group.want == want && traits(group.places[0]) == traits(place)) {
-                    Some(group) => group.places.push(place),
-                    None => groups.push(Alike { want, places: [place].into_iter().collect() }),
-                }
+fn alike(fit: &Fit) -> SmallVec<[Alike; 4]> {
+    let class = fit.class();
+    let traits = |place: u32| (class.seats[place as usize].twin, &class.device(place).kind, fit.misses(place));
+    let mut groups = SmallVec::<[Alike; 4]>::new();
+    for (want, source) in fit.matcher.sources.iter().enumerate() {
+        let Source::Devices(places) = source else { continue };
+        for place in fit.idle(places) {
+            match groups.iter_mut().find(|group| group.want == want && traits(group.places[0]) == traits(place)) {
+                Some(group) => group.places.push(place),
+                None => groups.push(Alike { want, places: [place].into_iter().collect() }),
             }
         }
-        groups
     }
+    groups
+}
 
-    /// The domains that these devices are in, each with how many.
-    pub(super) fn domains_of(&self, places: impl IntoIterator<Item = u32>) -> SmallVec<[(usize, u32); 4]> {
-        let mut domains = SmallVec::<[(usize, u32); 4]>::new();
-        for domain in places.into_iter().map(|place| self.class().seats[place as usize].domain) {
-            match domains.iter_mut().find(|(own, _)| *own == domain) {
-                Some((_, count)) => *count += 1,
-                None => domains.push((domain, 1)),
-            }
+/// The domains that these devices are in, each with how many.
+pub(super) fn domains_of(class: &Class, places: impl IntoIterator<Item = u32>) -> SmallVec<[(usize, u32); 4]> {
+    let mut domains = SmallVec::<[(usize, u32); 4]>::new();
+    for domain in places.into_iter().map(|place| class.seats[place as usize].domain) {
+        match domains.iter_mut().find(|(own, _)| *own == domain) {
+            Some((_, count)) => *count += 1,
+            None => domains.push((domain, 1)),
         }
-        domains
     }
+    domains
+}
 
-    /// `None` if the shape rules this set out.
-    fn locality(&self, places: &[u32], need: &Need) -> Option<Locality> {
-        let (shape, class) = (self.shape(), self.class());
-        if places.is_empty() {
-            return Some(Locality::default());
-        }
-        if !self.is_even_by_socket(places, need) {
-            return None;
-        }
-        let sockets: Bits = places.iter().filter_map(|place| class.seats[*place as usize].socket).collect();
-        let domains = self.domains_of(places.iter().copied());
-        let mut locality = Locality {
-            misses: places.iter().map(|place| self.misses(*place)).sum(),
-            sockets: sockets.len().max(1),
-            links: Reverse(links_within(class, places)),
-            domains: domains.len() as u32,
-            ..Locality::default()
-        };
-        if shape.whole_node || shape.enforce_binding == Some(false) {
-            return Some(locality);
-        }
-        let (mut near, mut each_has_one) = (Bits::new(), true);
-        for (domain, devices) in domains {
-            let beside = self.matcher.domains[domain].intersection(&self.grains);
-            let share = (u64::from(need.grains) * u64::from(devices) / places.len() as u64).max(1) as u32;
-            locality.uneven += share.saturating_sub(beside.len());
-            each_has_one &= !beside.is_empty();
-            near.union_with(&beside);
-        }
-        locality.far = need.grains.saturating_sub(near.len());
-        if shape.tasks_per_socket.is_some() {
-            let far_tasks = need.tasks.saturating_sub(self.tasks_by_socket(&near).fold(0, u32::saturating_add));
-            locality.far = locality.far.max(far_tasks);
-        }
-        (shape.enforce_binding.is_none() || (locality.far == 0 && each_has_one)).then_some(locality)
+/// `None` if the shape rules this set out.
+fn locality_of(fit: &Fit, places: &[u32], need: &Need) -> Option<Locality> {
+    let shape = fit.shape();
+    let class = fit.class();
+    if places.is_empty() {
+        return Some(Locality::default());
     }
+    if !is_even_by_socket(fit, places, need) {
+        return None;
+    }
+    let sockets: Bits = places.iter().filter_map(|place| class.socket_of(*place)).collect();
+    let domains = domains_of(class, places.iter().copied());
+    let mut locality = Locality {
+        misses: places.iter().map(|place| fit.misses(*place)).sum(),
+        sockets: sockets.len().max(1),
+        links: Reverse(links_within(class, places)),
+        domains: domains.len() as u32,
+        ..Locality::default()
+    };
+    if shape.whole_node || shape.enforce_binding == Some(false) {
+        return Some(locality);
+    }
+    let mut near = Bits::new();
+    let mut each_has_one = true;
+    for (domain, devices) in domains {
+        let beside = fit.matcher.domains[domain].intersection(&fit.grains);
+        let share = (u64::from(need.grains) * u64::from(devices) / places.len() as u64).max(1) as u32;
+        locality.uneven += share.saturating_sub(beside.len());
+        each_has_one &= !beside.is_empty();
+        near.union_with(&beside);
+    }
+    locality.far = need.grains.saturating_sub(near.len());
+    if shape.tasks_per_socket.is_some() {
+        let far_tasks = need.tasks.saturating_sub(tasks_by_socket(fit, &near).fold(0, u32::saturating_add));
+        locality.far = locality.far.max(far_tasks);
+    }
+    let is_bound = locality.far == 0 && each_has_one;
+    if is_bound || shape.enforce_binding.is_none() { Some(locality) } else { None }
+}
 
-    /// Whether `--gpus-per-socket` holds. A device that is on no one socket counts toward whichever is short.
-    fn is_even_by_socket(&self, places: &[u32], need: &Need) -> bool {
-        let class = self.class();
-        self.shape().wants.iter().zip(&self.matcher.sources).zip(&need.amounts).all(|((want, source), amount)| {
-            let (Some(most), Source::Devices(eligible)) = (want.per_socket, source) else { return true };
-            let own = || places.iter().filter(|place| eligible.contains(**place));
-            let on = |socket| own().filter(|place| class.seats[**place as usize].socket == Some(socket)).count() as u32;
-            let sockets = amount.div_ceil(most.into());
-            sockets <= class.sockets.into()
-                && (0..class.sockets).all(|socket| on(socket) <= most)
-                && (0..class.sockets).filter(|socket| on(*socket) > 0).count() as u64 <= sockets
-        })
-    }
+/// Whether `--gpus-per-socket` holds. A device that is on no one socket counts toward whichever is short.
+fn is_even_by_socket(fit: &Fit, places: &[u32], need: &Need) -> bool {
+    let class = fit.class();
+    fit.shape().wants.iter().zip(&fit.matcher.sources).zip(&need.amounts).all(|((want, source), amount)| {
+        let (Some(most), Source::Devices(eligible)) = (want.per_socket, source) else { return true };
+        let own = || places.iter().filter(|place| eligible.contains(**place));
+        let on = |socket| own().filter(|place| class.socket_of(**place) == Some(socket)).count() as u32;
+        let sockets = amount.div_ceil(most.into());
+        sockets <= class.sockets.into()
+            && (0..class.sockets).all(|socket| on(socket) <= most)
+            && (0..class.sockets).filter(|socket| on(*socket) > 0).count() as u64 <= sockets
+    })
+}
 
-    fn damage(&self, places: &[u32]) -> (u32, u32) {
-        let class = self.class();
-        if !class.has_links() && class.domains.len() < 2 {
-            return (0, 0);
-        }
-        let is_idle = |place: &u32| self.free.cards[*place as usize] == Card::Idle;
-        let others = (0..class.seats.len() as u32).filter(|place| is_idle(place) && !places.contains(place));
-        others.fold((0, 0), |(cut, beside): (u32, u32), other| {
-            let links = places.iter().filter(|place| is_idle(place)).map(|place| class.link(*place, other));
-            let domain = class.seats[other as usize].domain;
-            let is_beside = places.iter().any(|place| class.seats[*place as usize].domain == domain);
-            (links.fold(cut, u32::saturating_add), beside + u32::from(is_beside))
-        })
+fn disruption_of(fit: &Fit, places: &[u32]) -> (u32, u32) {
+    let class = fit.class();
+    if !class.has_links() && class.domains.len() < 2 {
+        return (0, 0);
     }
+    let is_idle = |place: &u32| fit.free.cards[*place as usize] == Card::Idle;
+    let others = (0..class.seats.len() as u32).filter(|place| is_idle(place) && !places.contains(place));
+    let mut cut = 0;
+    let mut beside = 0;
+    for other in others {
+        let links = places.iter().filter(|place| is_idle(place)).map(|place| class.link(*place, other));
+        cut = links.fold(cut, u32::saturating_add);
+        let domain = class.seats[other as usize].domain;
+        beside += u32::from(places.iter().any(|place| class.seats[*place as usize].domain == domain));
+    }
+    (cut, beside)
 }

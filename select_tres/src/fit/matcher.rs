@@ -12,7 +12,7 @@ use crate::node::class::Class;
 use crate::node::free::Free;
 use crate::request::constraint::Constraint;
 use crate::request::shape::{Shape, Want};
-use crate::{Bits, Unit};
+use crate::{Bits, Request, Unit};
 
 /// One try at placing a request. Tries go from what the job would like to what it will accept.
 #[derive(Clone, Copy)]
@@ -30,6 +30,11 @@ impl<'a> Attempt<'a> {
     /// The one that asks least of devices, and shares no CPU.
     pub fn plain(shape: &'a Shape, constraint: &'a Constraint, uid: u32) -> Self {
         Self { shape, constraint, uid, sharers: 0, tolerance: u32::MAX }
+    }
+
+    /// The request's last, which accepts most.
+    pub fn last(request: &'a Request, uid: u32) -> Self {
+        Self { sharers: request.jobs_per_cpu - 1, ..Self::plain(&request.shape, &request.span.constraint, uid) }
     }
 }
 
@@ -75,8 +80,7 @@ fn source(attempt: &Attempt, class: &Class, want: &Want) -> Source {
     let inventory = &class.spec.inventory;
     let suitable = (0..).zip(&inventory.devices).filter(|(_, device)| suits(attempt, want, device));
     if want.is_share() {
-        let divisible = |device: &Device| device.sharings.iter().any(|sharing| want.accepts(&sharing.name));
-        return Source::Shares(suitable.filter(|(_, device)| divisible(device)).map(|(place, _)| place).collect());
+        return Source::Shares(suitable.filter(|(_, device)| want.can_share(device)).map(|(place, _)| place).collect());
     }
     if inventory.named(&want.name).next().is_some() {
         return Source::Devices(suitable.filter(|(_, own)| own.name == *want.name).map(|(place, _)| place).collect());
@@ -123,7 +127,8 @@ impl<'a> Matcher<'a> {
 
     /// The lowest bin of the index, and the fewest idle CPUs, with which a node could take any part.
     pub fn least_free(&self) -> (Bin, u32) {
-        let (shape, least) = (self.shape, self.shape.least());
+        let shape = self.shape;
+        let least = shape.least();
         let bin = |(want, source): (&Want, &Source)| match source {
             Source::Devices(_) if want.is_whole_gpu() => {
                 shape.amount(want, &least, self.cpus_per_socket()).saturating_mul(2)
@@ -155,14 +160,15 @@ impl<'a> Matcher<'a> {
 
     fn free_grains(&self, free: &Free) -> Bits {
         let class = &self.class;
-        let shared = (self.attempt.sharers > 0).then(|| free.cpus_shared_by(self.attempt.sharers));
+        let sharers = self.attempt.sharers;
         let is_exempt = self.shape.whole_node || self.shape.in_job || self.shape.uses_gpus();
         let restricted = !class.restricted_cores.is_empty() && !is_exempt;
         if self.grain_size == 1 {
-            let cpus = shared.unwrap_or_else(|| free.cpus.clone());
+            let cpus = free.cpus_shared_by(sharers);
             return if restricted { cpus.difference(&class.cpus_of(&class.restricted_cores)) } else { cpus };
         }
-        let mut cores = shared.map_or_else(|| free.cores.clone(), |cpus| class.whole_cores(&cpus));
+        let mut cores =
+            if sharers == 0 { free.cores.clone() } else { class.whole_cores(&free.cpus_shared_by(sharers)) };
         if restricted {
             cores.subtract(&class.restricted_cores);
         }
@@ -194,7 +200,7 @@ impl<'a> Matcher<'a> {
 
     /// The grains for so many tasks, which have so many CPUs between them.
     pub fn grains_for(&self, tasks: u32, cpus: u64) -> u64 {
-        let (shape, class) = (self.shape, &self.class);
+        let Self { shape, class, .. } = self;
         let threads = u64::from(self.threads_used);
         let cpus = match shape.tasks_per_core.filter(|_| !shape.overcommit) {
             None => cpus,

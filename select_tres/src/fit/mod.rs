@@ -10,24 +10,25 @@ mod subject;
 
 use std::sync::Arc;
 
-use self::counts::Need;
+use self::counts::{Need, largest, memory_available, memory_for};
 pub(crate) use self::devices::{Choice, Rank, links_within};
 use self::lack::{Lack, Missing};
 use self::matcher::Source;
 pub(crate) use self::subject::Fit;
 use crate::request::shape::{Portion, Tasks};
-use crate::{DeviceShare, GresCount, NodeShare};
+use crate::{Bits, DeviceShare, GresCount, NodeShare};
 
 impl Fit<'_> {
     pub fn check(&self, portion: &[u32]) -> Result<(), Lack> {
-        let need = self.need(portion)?;
-        Missing::Locality.unless(!self.is_particular() || self.choose(need, false).is_some())
+        let need = counts::need(self, portion)?;
+        Missing::Locality.unless(!self.is_particular() || devices::choose(self, need, false).is_some())
     }
 
     /// The largest portion that fits, no larger than the whole request; or why none does.
     pub fn capacity(&self) -> Result<Portion, Lack> {
         let shape = self.shape();
-        let (mut limit, mut portion) = (shape.need(), shape.least());
+        let mut limit = shape.need();
+        let mut portion = shape.least();
         if let Tasks::Total { most, .. } = shape.tasks {
             limit[0] = most;
         }
@@ -42,71 +43,67 @@ impl Fit<'_> {
         let mut fits = least.is_ok();
         for slot in (1..limit.len()).chain([0]) {
             let with = |count| {
-                portion
-                    .iter()
-                    .enumerate()
-                    .map(move |(at, own)| if at == slot { count } else { *own })
-                    .collect::<Portion>()
+                let mut trial = portion.clone();
+                trial[slot] = count;
+                trial
             };
-            let (mut low, mut high) = (portion[slot], limit[slot]);
-            while low < high {
-                let middle = high - (high - low) / 2;
-                if self.need(&with(middle)).is_ok() { low = middle } else { high = middle - 1 }
-            }
+            let mut most = largest(portion[slot], limit[slot], |count| counts::need(self, &with(count)).is_ok());
             if self.is_particular() {
-                let found = (portion[slot]..=low).rev().find(|count| self.check(&with(*count)).is_ok());
+                let found = (portion[slot]..=most).rev().find(|count| self.check(&with(*count)).is_ok());
                 fits |= found.is_some();
-                low = found.unwrap_or(portion[slot]);
+                most = found.unwrap_or(portion[slot]);
             }
-            portion[slot] = low;
+            portion[slot] = most;
         }
         if fits { Ok(portion) } else { least.map(|()| portion) }
     }
 
     /// The best way to give a portion.
     pub fn best(&self, portion: &[u32]) -> Option<Choice> {
-        self.choose(self.need(portion).ok()?, true)
+        devices::choose(self, counts::need(self, portion).ok()?, true)
     }
 
     /// Names every CPU and device of the best way. The share's node is left for the caller to fill in.
     pub fn share(&self, portion: &[u32]) -> Option<NodeShare> {
         let choice = self.best(portion)?;
-        let (shape, class) = (self.shape(), self.class());
+        let shape = self.shape();
+        let class = self.class();
         let mut share =
             NodeShare { tasks: choice.need.tasks, memory_mb: choice.need.memory_mb, ..NodeShare::default() };
         share.devices.extend(choice.whole.iter().map(|place| self.whole_device(*place, false)));
-        share.devices.extend(choice.parts.iter().map(|part| self.device_share(part)));
+        share.devices.extend(choice.parts.iter().map(|part| shares::device_share(self, part)));
         self.take_counted(&choice.need, &mut share);
         if shape.whole_node {
             share.cpus = class.usable_cpus.clone();
-            let others =
-                (0..class.seats.len() as u32).filter(|place| !share.devices.iter().any(|own| own.device == *place));
-            let others = others.filter(|place| !class.spec.inventory.devices[*place as usize].has_flag("explicit"));
-            let extras: Vec<DeviceShare> =
-                self.idle(&others.collect()).map(|place| self.whole_device(place, true)).collect();
-            share.devices.extend(extras);
+            for place in self.idle(&Bits::range(0..class.seats.len() as u32)) {
+                if !choice.places().any(|own| own == place) && !class.device(place).has_flag("explicit") {
+                    share.devices.push(self.whole_device(place, true));
+                }
+            }
             self.take_all_counted(&mut share);
             let gpus = share.devices.iter().filter(|own| &*own.name == gres::GPU).count() as u64;
-            let memory = self.memory((class.usable_cores.len() * self.matcher.threads_used).into(), gpus);
-            let most = self.memory_available().min(shape.max_mem_per_node.unwrap_or(u64::MAX));
+            let memory = memory_for(self, (class.usable_cores.len() * self.matcher.threads_used).into(), gpus);
+            let most = memory_available(self).min(shape.max_mem_per_node.unwrap_or(u64::MAX));
             share.memory_mb = share.memory_mb.max(memory.min(most));
         } else {
-            share.cpus = self.matcher.cpus_of(&self.pick_grains(&choice));
+            share.cpus = self.matcher.cpus_of(&cores::pick_grains(self, &choice));
         }
         share.devices.sort_unstable_by_key(|own| own.device);
         Some(share)
     }
 
     fn whole_device(&self, place: u32, extra: bool) -> DeviceShare {
-        let device = &self.class().spec.inventory.devices[place as usize];
-        let (name, kind) = (device.name.as_str().into(), device.kind.as_deref().map(Arc::from));
+        let device = self.class().device(place);
+        let name = device.name.as_str().into();
+        let kind = device.kind.as_deref().map(Arc::from);
         DeviceShare { device: place, name, kind, units: 1, capacity: 1, extra, ..DeviceShare::default() }
     }
 
     fn take_all_counted(&self, share: &mut NodeShare) {
         let counted = self.class().spec.inventory.counted.iter().zip(&self.free.counted);
         for (own, &count) in counted.filter(|(own, count)| !own.no_consume && **count > 0) {
-            let (name, kind) = (Arc::from(own.name.as_str()), own.kind.as_deref().map(Arc::from));
+            let name = Arc::from(own.name.as_str());
+            let kind = own.kind.as_deref().map(Arc::from);
             share.counted.retain(|held| (&held.name, &held.kind) != (&name, &kind));
             share.counted.push(GresCount { name, kind, count });
         }
@@ -122,7 +119,9 @@ impl Fit<'_> {
             for index in indexes {
                 let count = left.min(self.free.counted[index]);
                 let kind = self.class().spec.inventory.counted[index].kind.as_deref().map(Arc::from);
-                share.counted.extend((count > 0).then(|| GresCount { name: want.name.clone(), kind, count }));
+                if count > 0 {
+                    share.counted.push(GresCount { name: want.name.clone(), kind, count });
+                }
                 left -= count;
             }
         }

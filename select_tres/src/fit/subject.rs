@@ -34,6 +34,12 @@ impl<'a> Fit<'a> {
         places.iter().filter(|place| self.free.cards[*place as usize] == Card::Idle)
     }
 
+    /// How many conditions of `--gpu-prefer` the device fails.
+    pub(super) fn misses(&self, place: u32) -> u32 {
+        let device = self.class().device(place);
+        if device.is_gpu() { self.shape().gpu_prefer.misses(device) } else { 0 }
+    }
+
     /// Whether it matters which devices go with which cores.
     pub fn is_particular(&self) -> bool {
         let shape = self.shape();

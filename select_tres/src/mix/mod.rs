@@ -16,7 +16,7 @@ use crate::node::class::{Class, Members};
 /// How many shapes are counted, and how many of the commonest are used.
 const MAX_SAMPLES: usize = 256;
 const USED_SAMPLES: usize = 64;
-/// Fewer jobs than this are an anecdote, and placement fills the fullest node.
+/// Until so many jobs have been seen, placement fills the fullest node.
 const WARM_UP: u64 = 200;
 /// Weights halve after this many jobs.
 const HALF_LIFE: u64 = 4096;
@@ -47,7 +47,9 @@ impl Mix {
         }
         self.seen += 1;
         if self.seen.is_multiple_of(HALF_LIFE) {
-            samples.iter_mut().for_each(|(_, weight)| *weight /= 2);
+            for (_, weight) in samples.iter_mut() {
+                *weight /= 2;
+            }
             samples.retain(|(_, weight)| *weight > 0);
         }
         if self.seen >= self.refresh_at {

@@ -9,6 +9,7 @@ use gres::MILLION;
 use smallvec::SmallVec;
 
 use super::sample::Sample;
+use crate::allocation::millionths;
 use crate::node::class::Class;
 use crate::node::free::{Card, Free};
 
@@ -42,7 +43,7 @@ struct Probe {
     weight: f64,
 }
 
-/// The mix as it applies to one class.
+/// Estimates the stranded capacity on the nodes of one class.
 #[derive(Debug)]
 pub(crate) struct Outlook {
     probes: Vec<Probe>,
@@ -66,10 +67,7 @@ impl Leftover {
         let card = |place: u32| match &free.cards[place as usize] {
             Card::Idle => MILLION,
             Card::Taken => 0,
-            Card::Shared(left) => {
-                let capacity = class.spec.inventory.devices[place as usize].sharings[left.sharing].units;
-                (u128::from(left.units) * u128::from(MILLION) / u128::from(capacity)) as u32
-            }
+            Card::Shared(left) => millionths(left.units, class.device(place).sharings[left.sharing].units) as u32,
         };
         let cards = class.gpus.iter().take(MAX_CARDS).map(card).collect();
         Self { cpus: free.cpus.len(), memory_mb: free.memory_mb, cards }
@@ -87,14 +85,13 @@ impl Probe {
     fn new(class: &Class, sample: &Sample, frequency: f64) -> Option<Self> {
         let want = &sample.want;
         let whole = sample.count.saturating_mul(MILLION.into());
-        let devices = || class.gpus.iter().take(MAX_CARDS).map(|place| &class.spec.inventory.devices[place as usize]);
+        let devices = || class.gpus.iter().take(MAX_CARDS).map(|place| class.device(place));
         let size_on = |device: &gres::Device| {
-            let sharing = || device.sharings.iter().find(|own| own.units > 0 && want.accepts(&own.name));
             if !want.is_share() {
-                Some(whole)
-            } else {
-                sharing().map(|own| want.fraction.map_or(whole / own.units, u64::from))
+                return Some(whole);
             }
+            let sharing = device.sharings.iter().find(|own| own.units > 0 && want.accepts(&own.name))?;
+            Some(want.fraction.map_or(whole / sharing.units, u64::from))
         };
         let suits = |device: &gres::Device| size_on(device).is_some() && device.is_kind(want.kind.as_deref());
         let cards = devices().enumerate().fold(0, |cards, (at, device)| cards | u64::from(suits(device)) << at);
@@ -118,7 +115,8 @@ fn scraps(probes: &[Probe]) -> Vec<f64> {
         let mut offers: Vec<(f64, f64)> =
             sizes.range(..=left).map(|(size, frequency)| (scraps[left - size], *frequency)).collect();
         offers.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let (mut worse, mut expected) = (1.0f64, 0.0);
+        let mut worse = 1.0f64;
+        let mut expected = 0.0;
         for (scrap, frequency) in offers {
             let rest = (worse - frequency).max(0.0);
             expected += scrap * (worse.powi(OFFERS) - rest.powi(OFFERS));
@@ -140,7 +138,9 @@ impl Outlook {
         let per_mb = size / mean(|probe| probe.memory_mb as f64).max(f64::EPSILON);
         let weights: f64 = probes.iter().map(|probe| probe.weight).sum();
         probes.retain(|probe| probe.cards != 0);
-        probes.iter_mut().for_each(|probe| probe.weight /= weights);
+        for probe in &mut probes {
+            probe.weight /= weights;
+        }
         Self { scraps: scraps(&probes), probes, per_cpu, per_mb }
     }
 
@@ -153,17 +153,20 @@ impl Outlook {
         let idle = left.cards.iter().enumerate().fold(0, |idle, (at, card)| idle | u64::from(*card == MILLION) << at);
         let mut usable = 0.0;
         for probe in self.probes.iter().filter(|probe| probe.cpus <= left.cpus && probe.memory_mb <= left.memory_mb) {
-            let (room, copies) = if probe.size >= MILLION.into() {
-                let room = u64::from((idle & probe.cards).count_ones()) * u64::from(MILLION);
-                (room, room / probe.size)
+            let mut room = 0;
+            let mut copies = 0;
+            if probe.size >= MILLION.into() {
+                room = u64::from((idle & probe.cards).count_ones()) * u64::from(MILLION);
+                copies = room / probe.size;
             } else {
                 let size = probe.size as u32;
-                let cards =
-                    left.cards.iter().enumerate().filter(|(at, card)| probe.cards >> at & 1 == 1 && **card >= size);
-                cards.fold((0, 0), |(room, copies), (_, card)| {
-                    (room + u64::from(*card), copies + u64::from(card / size))
-                })
-            };
+                for (at, &card) in left.cards.iter().enumerate() {
+                    if probe.cards >> at & 1 == 1 && card >= size {
+                        room += u64::from(card);
+                        copies += u64::from(card / size);
+                    }
+                }
+            }
             if copies > 0 {
                 let fed = u64::from(left.cpus / probe.cpus.max(1))
                     .min(left.memory_mb.checked_div(probe.memory_mb).unwrap_or(copies));

@@ -1,8 +1,8 @@
 //! A shape of job, as the mix counts it.
 
+use crate::Request;
 use crate::request::constraint::Constraint;
 use crate::request::shape::Want;
-use crate::{Memory, Request};
 
 /// One node's part of a job with GPUs.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,15 +22,9 @@ impl Sample {
         let portion: Vec<u32> = shape.need().iter().map(|need| need.div_ceil(request.span.min)).collect();
         let gpus = shape.gpus(&portion, u32::MAX);
         let cpus = shape.cpus(shape.tasks_in(&portion), gpus);
-        let memory_mb = match shape.memory {
-            _ if shape.terms.untracked_memory => 0,
-            Memory::PerNode(memory) => memory,
-            Memory::PerCpu(each) => each.saturating_mul(cpus),
-            Memory::PerGpu(each) => each.saturating_mul(gpus),
-            Memory::All => 0,
-        };
+        let memory_mb = if shape.terms.untracked_memory { 0 } else { shape.memory.total(1, cpus, gpus).unwrap_or(0) };
         let count = if want.fraction.is_some() { 1 } else { shape.amount(want, &portion, u32::MAX) };
-        let (want, constraint) = (want.clone(), request.span.constraint.clone());
-        Some(Self { cpus: u32::try_from(cpus).ok()?, memory_mb, count, want, constraint })
+        let constraint = request.span.constraint.clone();
+        Some(Self { cpus: u32::try_from(cpus).ok()?, memory_mb, count, want: want.clone(), constraint })
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::spec::{Hardware, NodeSpec};
 use crate::{Bits, NodeSet};
 
-/// Where a device sits.
+/// Where in the node a device is.
 #[derive(Debug)]
 pub(crate) struct Seat {
     /// An index into [`Class::domains`].
@@ -75,14 +75,17 @@ fn usable_cores(hardware: &Hardware, sockets: u32, per_socket: u32, threads: u32
     for turn in 0..hardware.reserved_cores.min(sockets * per_socket) {
         cores.remove((sockets - turn % sockets) * per_socket - 1 - turn / sockets);
     }
-    hardware.reserved_cpus.iter().for_each(|cpu| cores.remove(cpu / threads));
+    for cpu in &hardware.reserved_cpus {
+        cores.remove(cpu / threads);
+    }
     cores
 }
 
 impl Class {
     pub fn new(id: u32, spec: Arc<NodeSpec>) -> Self {
         let hardware = &spec.hardware;
-        let (sockets, cores_per_socket) = (hardware.sockets.max(1), hardware.cores_per_socket.max(1));
+        let sockets = hardware.sockets.max(1);
+        let cores_per_socket = hardware.cores_per_socket.max(1);
         let threads = hardware.threads_per_core.max(1);
         let mut class = Self {
             id,
@@ -100,7 +103,9 @@ impl Class {
             spec,
         };
         class.usable_cpus = class.cpus_of(&class.usable_cores);
-        (0..class.spec.inventory.devices.len()).for_each(|place| class.seat(place));
+        for place in 0..class.spec.inventory.devices.len() {
+            class.locate(place);
+        }
         for place in class.gpus.clone().iter() {
             let near = class.near(place).intersection(&class.usable_cores).difference(&class.restricted_cores);
             class.restricted_cores.union_with(&near.lowest(class.spec.hardware.restricted_cores_per_gpu));
@@ -108,7 +113,7 @@ impl Class {
         class
     }
 
-    fn seat(&mut self, place: usize) {
+    fn locate(&mut self, place: usize) {
         let devices = &self.spec.inventory.devices;
         let all = self.sockets * self.cores_per_socket;
         let listed: Bits = devices[place].cores.iter().copied().filter(|core| *core < all).collect();
@@ -128,6 +133,14 @@ impl Class {
         };
         let twin = (0..place).find(is_twin).unwrap_or(place) as u32;
         self.seats.push(Seat { domain, socket, twin });
+    }
+
+    pub fn device(&self, place: u32) -> &gres::Device {
+        &self.spec.inventory.devices[place as usize]
+    }
+
+    pub fn socket_of(&self, place: u32) -> Option<u32> {
+        self.seats[place as usize].socket
     }
 
     pub fn has_links(&self) -> bool {
@@ -159,10 +172,7 @@ impl Class {
         if self.threads == 1 {
             return cpus.clone();
         }
-        let firsts = cpus.iter().filter(|cpu| cpu % self.threads == 0);
-        firsts
-            .filter(|cpu| (1..self.threads).all(|thread| cpus.contains(cpu + thread)))
-            .map(|cpu| cpu / self.threads)
-            .collect()
+        let has_siblings = |first: u32| (1..self.threads).all(|thread| cpus.contains(first + thread));
+        cpus.iter().filter(|cpu| cpu % self.threads == 0 && has_siblings(*cpu)).map(|cpu| cpu / self.threads).collect()
     }
 }

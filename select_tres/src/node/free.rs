@@ -122,7 +122,7 @@ impl Card {
             Self::Shared(left) if Some(left.sharing) == sharing && left.units > share.units => {
                 left.units -= share.units;
                 left.memory_mb = left.memory_mb.saturating_sub(share.memory_mb.unwrap_or(0));
-                left.user = (&*share.name == gres::MPS).then_some(uid);
+                left.user = if &*share.name == gres::MPS { Some(uid) } else { None };
                 left.tiles &= !tile_mask(share.tiles.iter().copied());
             }
             _ => *self = Self::Taken,
@@ -158,13 +158,9 @@ impl Free {
             memory_mb: class.memory_mb,
             cpus: class.usable_cpus.clone(),
             cores: class.usable_cores.clone(),
-            shared_cpus: Vec::new(),
             cards: (0..class.seats.len() as u32).map(card).collect(),
             counted: class.spec.inventory.counted.iter().map(|own| own.count).collect(),
-            users: Users::None,
-            labels: Labels::Vacant,
-            pools: BTreeMap::new(),
-            is_sharing: false,
+            ..Self::default()
         }
     }
 
@@ -192,7 +188,9 @@ impl Free {
             };
         }
         for held in &share.counted {
-            counted_index(class, held).into_iter().for_each(|index| free.counted[index] = held.count);
+            if let Some(index) = counted_index(class, held) {
+                free.counted[index] = held.count;
+            }
         }
         free
     }
@@ -206,7 +204,9 @@ impl Free {
             } else if !holding.suspended {
                 private.union_with(&holding.share.cpus);
             }
-            if let Some(pool) = holding.terms.cpu_pool.filter(|_| !holding.suspended) {
+            if let Some(pool) = holding.terms.cpu_pool
+                && !holding.suspended
+            {
                 self.pools.entry(pool).or_default().union_with(&holding.share.cpus);
             }
             if !holding.terms.untracked_memory {
@@ -217,7 +217,9 @@ impl Free {
             self.users = self.users.and(users);
             self.labels = self.labels.and(Labels::Same(holding.terms.mcs_label));
         }
-        self.shared_cpus.iter_mut().for_each(|level| level.subtract(&private));
+        for level in &mut self.shared_cpus {
+            level.subtract(&private);
+        }
         self.cpus.subtract(&private);
         self.cores = class.whole_cores(&self.cpus);
         self
@@ -231,7 +233,9 @@ impl Free {
             level.subtract(cpus);
             level.union_with(&std::mem::replace(&mut rising, next));
         }
-        self.shared_cpus.extend((!rising.is_empty()).then_some(rising));
+        if !rising.is_empty() {
+            self.shared_cpus.push(rising);
+        }
     }
 
     fn take_gres(&mut self, class: &Class, share: &NodeShare, uid: u32) {
@@ -251,9 +255,7 @@ impl Free {
 
     /// The CPUs that no more than `jobs` jobs are on, all of which share.
     pub fn cpus_shared_by(&self, jobs: u32) -> Bits {
-        let mut cpus = self.cpus.clone();
-        self.shared_cpus.iter().take(jobs as usize).for_each(|level| cpus.union_with(level));
-        cpus
+        Bits::union(self.shared_cpus.iter().take(jobs as usize).chain([&self.cpus]))
     }
 
     /// Keeps what is also free in `other`: the same node at another time.

@@ -17,6 +17,10 @@ pub struct Holding {
 }
 
 impl Holding {
+    pub(crate) fn new(holder: Holder, uid: u32, share: NodeShare, terms: Terms, until: Time) -> Self {
+        Self { holder, uid, share, terms, until, suspended: false }
+    }
+
     pub(super) fn is_earmark(&self) -> bool {
         self.holder >= FIRST_EARMARK
     }

@@ -29,12 +29,21 @@ pub struct Node {
 }
 
 impl Node {
+    pub(crate) fn new(spec: Arc<NodeSpec>, class: Arc<Class>) -> Self {
+        let status = Status::Unavailable;
+        Self { spec, class, status, closed: Bits::new(), holdings: vec![], leaving: vec![], free: Arc::default() }
+    }
+
     pub fn spec(&self) -> &NodeSpec {
         &self.spec
     }
 
     pub fn status(&self) -> Status {
         self.status
+    }
+
+    pub(crate) fn is_available(&self) -> bool {
+        self.status != Status::Unavailable
     }
 
     /// The places of the devices that get no new jobs.
@@ -52,11 +61,8 @@ impl Node {
 
     /// What no job holds, earmarked or not.
     fn unused(&self) -> Cow<'_, Free> {
-        if self.holdings_and_earmarks().any(Holding::is_earmark) {
-            Cow::Owned(self.free_with(self.holdings()))
-        } else {
-            Cow::Borrowed(&self.free)
-        }
+        let has_earmark = self.holdings_and_earmarks().any(Holding::is_earmark);
+        if has_earmark { Cow::Owned(self.free_with(self.holdings())) } else { Cow::Borrowed(&self.free) }
     }
 
     /// The CPUs that are not reserved for the system: `CPUEfctv=`.

@@ -41,18 +41,13 @@ impl Test {
 
     /// Neither operator binds more tightly than the other: they apply from left to right.
     fn joined(self, either: bool, next: Self) -> Self {
-        match (self, either) {
-            (Self::Any(mut tests), true) => Self::Any({
-                tests.push(next);
-                tests
-            }),
-            (Self::All(mut tests), false) => Self::All({
-                tests.push(next);
-                tests
-            }),
-            (first, true) => Self::Any(vec![first, next]),
-            (first, false) => Self::All(vec![first, next]),
-        }
+        let mut tests = match self {
+            Self::Any(tests) if either => tests,
+            Self::All(tests) if !either => tests,
+            first => vec![first],
+        };
+        tests.push(next);
+        if either { Self::Any(tests) } else { Self::All(tests) }
     }
 }
 
@@ -64,7 +59,9 @@ struct Parser<'a> {
 impl Parser<'_> {
     fn eat(&mut self, symbols: &str) -> bool {
         self.rest = self.rest.trim_start();
-        self.rest.strip_prefix(|c| symbols.contains(c)).map(|rest| self.rest = rest).is_some()
+        let Some(rest) = self.rest.strip_prefix(|c| symbols.contains(c)) else { return false };
+        self.rest = rest;
+        true
     }
 
     /// `Some(true)` for "or", `Some(false)` for "and".
@@ -113,13 +110,11 @@ impl Parser<'_> {
             if either && self.found.counts.len() > counts {
                 return Err("counts cannot be joined with |");
             }
-            match (next, either) {
-                (Some(next), false) => {
-                    let joined = alternatives.pop().into_iter().fold(next, |next, last| last.joined(false, next));
-                    alternatives.push(joined);
-                }
-                (next, _) => alternatives.extend(next),
+            let Some(mut next) = next else { continue };
+            if !either && let Some(last) = alternatives.pop() {
+                next = last.joined(false, next);
             }
+            alternatives.push(next);
         }
         if !self.eat("]") {
             return Err("a bracket is not closed");
@@ -132,7 +127,9 @@ impl Parser<'_> {
     }
 
     fn all(mut self) -> Result<Constraint, &'static str> {
-        let (mut each, mut either, mut only_and) = (None::<Test>, false, true);
+        let mut each: Option<Test> = None;
+        let mut either = false;
+        let mut only_and = true;
         loop {
             let next = if self.eat("[") { self.brackets().map(|()| None)? } else { self.uncounted()? };
             each = match (each, next) {

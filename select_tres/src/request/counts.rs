@@ -16,6 +16,8 @@ pub(crate) struct Counts {
     pub tasks: Tasks,
     /// Whether the user gave or implied a number of tasks.
     pub tasks_known: bool,
+    /// Given, or implied by the GPU options.
+    pub tasks_per_socket: Option<u32>,
     pub wants: Vec<Want>,
 }
 
@@ -170,8 +172,7 @@ fn wants(all: Vec<Stated>) -> Result<Vec<Want>, Invalid> {
     all.into_iter().map(want).collect()
 }
 
-/// Also gives the tasks on each socket, which GPU options can imply.
-pub(crate) fn derive(ask: &Ask, options: &Options) -> Result<(Counts, Option<u32>), Invalid> {
+pub(crate) fn derive(ask: &Ask, options: &Options) -> Result<Counts, Invalid> {
     let mut all = stated(options)?;
     let mut known = Known {
         nodes: None,
@@ -180,7 +181,9 @@ pub(crate) fn derive(ask: &Ask, options: &Options) -> Result<(Counts, Option<u32
         tasks_per_socket: ask.ntasks_per_socket,
         sockets: ask.sockets_per_node,
     };
-    all.iter_mut().try_for_each(|own| known.learn(own))?;
+    for own in &mut all {
+        known.learn(own)?;
+    }
     if let Some(per_gpu) = ask.ntasks_per_gpu {
         known.learn_tasks_per_gpu(&mut all, per_gpu)?;
     }
@@ -196,7 +199,8 @@ pub(crate) fn derive(ask: &Ask, options: &Options) -> Result<(Counts, Option<u32
     let mut max_nodes = ask.max_nodes.or(ask.min_nodes).unwrap_or(u32::MAX);
     if let Some(nodes) = known.nodes {
         imply(&mut Some(nodes.clamp(min_nodes, max_nodes)), nodes.into(), "nodes")?;
-        (min_nodes, max_nodes) = (nodes, nodes);
+        min_nodes = nodes;
+        max_nodes = nodes;
     }
     bounded(min_nodes.into(), "nodes")?;
 
@@ -232,7 +236,7 @@ pub(crate) fn derive(ask: &Ask, options: &Options) -> Result<(Counts, Option<u32
         }
     }
     let tasks_known = known.tasks.or(per_node).or(per_socket).is_some();
-    Ok((Counts { min_nodes, max_nodes, tasks, tasks_known, wants }, known.tasks_per_socket))
+    Ok(Counts { min_nodes, max_nodes, tasks, tasks_known, tasks_per_socket: known.tasks_per_socket, wants })
 }
 
 impl Counts {

@@ -81,12 +81,7 @@ impl Request {
         let for_tasks = if shape.overcommit { nodes } else { tasks }.saturating_mul(shape.cpus_per_task.into());
         let for_gpus = gpus.saturating_mul(shape.cpus_per_gpu.unwrap_or(0).into());
         totals.cpus = for_tasks.max(for_gpus).max(nodes * u64::from(self.min_cpus_per_node()));
-        totals.memory_mb = match shape.memory {
-            Memory::PerNode(each) => each.saturating_mul(nodes),
-            Memory::PerCpu(each) => each.saturating_mul(totals.cpus),
-            Memory::PerGpu(each) => each.saturating_mul(gpus),
-            Memory::All => 0,
-        };
+        totals.memory_mb = shape.memory.total(nodes, totals.cpus, gpus).unwrap_or(0);
         totals
     }
 
@@ -98,7 +93,7 @@ impl Request {
     /// The task count on the fewest nodes, if it was given or is implied (SLURM_NTASKS); `None` means one task on
     /// each node. With a range of nodes, the allocation has the final count.
     pub fn ntasks(&self) -> Option<u32> {
-        self.tasks_known.then(|| u32::try_from(self.totals().tasks).unwrap_or(u32::MAX))
+        if self.tasks_known { Some(u32::try_from(self.totals().tasks).unwrap_or(u32::MAX)) } else { None }
     }
 
     /// `CPUs/Task=`, after MaxMemPerCPU has raised it.
@@ -151,9 +146,16 @@ pub fn tres_text(ask: &Ask) -> TresText {
     let list = |items: &[Item]| joined(items.iter().map(|item| item.tres(':')).collect(), ",");
     let cpus = options.cpus_per_task.map(|cpus| format!("cpu={cpus}"));
     let per_task = cpus.into_iter().chain(options.per_task.iter().map(|item| item.tres('='))).collect();
-    let listed = ask.tres_bind.iter().filter(|text| !text.is_empty()).cloned();
-    let has_gpu = |text: &String| text.contains("gpu:");
-    let gpu = gpu_bind(ask, &options).filter(|_| !ask.tres_bind.as_ref().is_some_and(has_gpu));
+    let mut binds = Vec::new();
+    let listed = ask.tres_bind.as_deref().unwrap_or_default();
+    if !listed.contains("gpu:")
+        && let Some(bind) = gpu_bind(ask, &options)
+    {
+        binds.push(format!("gres/gpu:{bind}"));
+    }
+    if !listed.is_empty() {
+        binds.push(listed.to_owned());
+    }
     TresText {
         per_job: list(&options.per_job),
         per_node: list(&options.per_node),
@@ -161,7 +163,7 @@ pub fn tres_text(ask: &Ask) -> TresText {
         per_task: joined(per_task, ","),
         cpus_per_tres: ask.cpus_per_gpu.map(|cpus| format!("gres/gpu:{cpus}")),
         mem_per_tres: ask.mem_per_gpu.map(|memory| format!("gres/gpu:{memory}")),
-        bind: joined(gpu.map(|bind| format!("gres/gpu:{bind}")).into_iter().chain(listed).collect(), "+"),
+        bind: joined(binds, "+"),
         freq: ask.gpu_freq.as_ref().map(|freq| format!("gpu:{freq}")),
     }
 }

@@ -83,7 +83,8 @@ impl Options {
         }
         parsed(&ask.gpu_freq, |text| GpuFreq::parse(text).map(Some))?;
 
-        let hinted = parsed(&ask.hint, hinted_threads)?.filter(|_| ask.ntasks_per_core.is_none());
+        let hinted = parsed(&ask.hint, hinted_threads)?;
+        let hinted = if ask.ntasks_per_core.is_none() { hinted } else { None };
         let options = Self {
             per_job: gpus("--gpus", &ask.gpus)?,
             per_node,
@@ -123,7 +124,10 @@ impl Options {
             (by_gpu && ask.ntasks_per_node.is_some(), "--ntasks-per-gpu", "--ntasks-per-node"),
             (ask.oversubscribe && self.exclusive == Exclusive::Node, "--exclusive", "--oversubscribe"),
         ];
-        pairs.into_iter().find(|pair| pair.0).map_or(Ok(()), |(_, first, second)| Err(exclusive_pair(first, second)))
+        match pairs.into_iter().find(|(conflicts, ..)| *conflicts) {
+            Some((_, first, second)) => Err(exclusive_pair(first, second)),
+            None => Ok(()),
+        }
     }
 
     fn check_gres(&self, ask: &Ask) -> Result<(), Invalid> {
@@ -138,7 +142,8 @@ impl Options {
         if let Some(part) = self.items().find(is_part) {
             let other = |item: &&Item| !std::ptr::eq(*item, part) && (item.name == GPU || is_part(item));
             if let Some(other) = self.items().find(other) {
-                let (part, other) = (part.tres(':'), other.tres(':'));
+                let part = part.tres(':');
+                let other = other.tres(':');
                 return Err(Invalid::gres(format!("{part} is a part of a GPU, and cannot be combined with {other}")));
             }
             if self.per_socket.iter().any(is_wanted) {

@@ -13,7 +13,8 @@ use super::shape::{Memory, Shape, Span, Want};
 use crate::rejection::{BAD_NODE_COUNT, NOT_AVAILABLE, TOO_MUCH_MEMORY};
 use crate::{NodeId, Terms};
 
-fn set<T: Default + PartialEq>(value: Option<T>) -> Option<T> {
+/// Zero stands for unset.
+fn nonzero<T: Default + PartialEq>(value: Option<T>) -> Option<T> {
     value.filter(|value| *value != T::default())
 }
 
@@ -46,11 +47,12 @@ pub fn is_exclusive_by_label(ask: &Ask) -> bool {
 
 /// The ways in which it will not do what it says.
 pub fn resource_warnings(ask: &Ask) -> Vec<String> {
-    let shrunk = ask.ntasks.zip(ask.min_nodes).filter(|(tasks, nodes)| tasks < nodes);
-    shrunk
-        .map(|(tasks, nodes)| format!("can't run {tasks} processes on {nodes} nodes, setting nnodes to {tasks}"))
-        .into_iter()
-        .collect()
+    match ask.ntasks.zip(ask.min_nodes) {
+        Some((tasks, nodes)) if tasks < nodes => {
+            vec![format!("can't run {tasks} processes on {nodes} nodes, setting nnodes to {tasks}")]
+        }
+        _ => Vec::new(),
+    }
 }
 
 /// Derives every count that the options imply, and applies the partition's defaults and limits.
@@ -74,7 +76,7 @@ pub(crate) fn resolve_options(
     named: &Named,
 ) -> Result<Request, Invalid> {
     let arbitrary = options.distribution.ranks == Ranks::Arbitrary;
-    let (mut counts, tasks_per_socket) = if arbitrary {
+    let mut counts = if arbitrary {
         counts::derive(&with_listed_ranks(ask, named)?, options)?
     } else {
         counts::derive(ask, options)?
@@ -89,7 +91,8 @@ pub(crate) fn resolve_options(
         _ => 1,
     };
     let has_gpus = counts.wants.iter().any(|want| &*want.name == GPU);
-    let default_cpus = set(defaults.cpus_per_gpu).filter(|_| has_gpus && options.cpus_per_task.is_none());
+    let default_cpus = if has_gpus && options.cpus_per_task.is_none() { nonzero(defaults.cpus_per_gpu) } else { None };
+    let limits_cpus = nonzero(defaults.max_cpus_per_node).is_some() || nonzero(defaults.max_cpus_per_socket).is_some();
     let kept_for = match defaults.label_select {
         LabelSelect::Always => ask.mcs_label.as_deref(),
         LabelSelect::OnDemand if options.exclusive == Exclusive::Label => ask.mcs_label.as_deref(),
@@ -97,13 +100,13 @@ pub(crate) fn resolve_options(
     };
     let mut shape = Shape {
         tasks: counts.tasks,
-        tasks_per_socket,
+        tasks_per_socket: counts.tasks_per_socket,
         tasks_per_core: ask.ntasks_per_core.or(defaults.one_task_per_core.then_some(1)),
         cpus_per_task: options.cpus_per_task.unwrap_or(1),
         cpus_per_gpu: ask.cpus_per_gpu.or(default_cpus),
         min_cpus: ask.min_cpus_per_node.unwrap_or(1).max(1),
-        max_cpus: set(defaults.max_cpus_per_node),
-        max_cpus_per_socket: set(defaults.max_cpus_per_socket),
+        max_cpus: nonzero(defaults.max_cpus_per_node),
+        max_cpus_per_socket: nonzero(defaults.max_cpus_per_socket),
         min_sockets: ask.sockets_per_node.unwrap_or(0),
         min_cores_per_socket: ask.cores_per_socket.unwrap_or(0),
         threads_per_core: options.threads_per_core,
@@ -112,11 +115,11 @@ pub(crate) fn resolve_options(
         whole_node: options.exclusive == Exclusive::Node || defaults.oversubscribe == OverSubscribe::Exclusive,
         in_job: false,
         memory: memory(ask, defaults, has_gpus),
-        max_mem_per_cpu: set(defaults.max_mem_per_cpu),
-        max_mem_per_node: set(defaults.max_mem_per_node),
+        max_mem_per_cpu: nonzero(defaults.max_mem_per_cpu),
+        max_mem_per_node: nonzero(defaults.max_mem_per_node),
         tmp_disk_mb: ask.tmp_disk.unwrap_or(0),
         wants: counts.wants,
-        gpu_mem: set(ask.gpu_mem),
+        gpu_mem: nonzero(ask.gpu_mem),
         gpu_constraint: options.gpu_constraint.clone(),
         gpu_prefer: options.gpu_prefer.clone(),
         slices: true,
@@ -130,9 +133,7 @@ pub(crate) fn resolve_options(
             exclusive_user: defaults.exclusive_user || options.exclusive == Exclusive::User,
             mcs_label: kept_for.map(wide_fingerprint),
             untracked_memory: !defaults.track_memory,
-            cpu_pool: set(defaults.max_cpus_per_node)
-                .or(set(defaults.max_cpus_per_socket))
-                .map(|_| fingerprint(&defaults.partition)),
+            cpu_pool: if limits_cpus { Some(fingerprint(&defaults.partition)) } else { None },
         },
     };
     apply_memory_limits(&mut shape)?;
@@ -157,7 +158,8 @@ pub(crate) fn resolve_options(
 }
 
 fn with_listed_ranks(ask: &Ask, named: &Named) -> Result<Ask, Invalid> {
-    let (ranks, nodes) = (named.required.len() as u32, sorted(&named.required).len() as u32);
+    let ranks = named.required.len() as u32;
+    let nodes = sorted(&named.required).len() as u32;
     if ranks == 0 || ask.ntasks.is_some_and(|tasks| tasks != ranks) {
         let note = format!("--distribution=arbitrary needs a node for each task, and the list has {ranks}");
         return Err(Invalid::new(BAD_NODE_COUNT, note));
@@ -166,7 +168,9 @@ fn with_listed_ranks(ask: &Ask, named: &Named) -> Result<Ask, Invalid> {
 }
 
 fn span(ask: &Ask, counts: &mut Counts, options: &Options, named: &Named) -> Result<Span, Invalid> {
-    let (mut required, excluded, mut among) = (sorted(&named.required), sorted(&named.excluded), Vec::new());
+    let mut required = sorted(&named.required);
+    let excluded = sorted(&named.excluded);
+    let mut among = Vec::new();
     if required.iter().any(|node| excluded.binary_search(node).is_ok()) {
         return Err(Invalid::new(NOT_AVAILABLE, "--nodelist and --exclude name the same node"));
     }
@@ -175,8 +179,9 @@ fn span(ask: &Ask, counts: &mut Counts, options: &Options, named: &Named) -> Res
     }
     counts.at_least(required.len() as u32, "--nodelist names")?;
     counts.at_least(options.constraint.counted_nodes(), "--constraint counts")?;
-    if let Some(segment) =
-        ask.segment.filter(|size| counts.min_nodes > *size && !counts.min_nodes.is_multiple_of(*size))
+    if let Some(segment) = ask.segment
+        && counts.min_nodes > segment
+        && !counts.min_nodes.is_multiple_of(segment)
     {
         let note = format!("{} nodes do not divide into segments of {segment}", counts.min_nodes);
         return Err(Invalid::new(BAD_NODE_COUNT, note));
@@ -193,7 +198,7 @@ fn span(ask: &Ask, counts: &mut Counts, options: &Options, named: &Named) -> Res
         ranks,
         constraint: options.constraint.clone(),
         contiguous: ask.contiguous,
-        switches: set(ask.switches),
+        switches: nonzero(ask.switches),
         segment: ask.segment,
         ..Span::default()
     })
@@ -204,11 +209,11 @@ fn memory(ask: &Ask, defaults: &Defaults, has_gpus: bool) -> Memory {
         ask.mem_per_node.map(Memory::PerNode),
         ask.mem_per_cpu.map(Memory::PerCpu),
         ask.mem_per_gpu.map(Memory::PerGpu),
-        set(defaults.mem_per_gpu).filter(|_| has_gpus).map(Memory::PerGpu),
-        set(defaults.mem_per_cpu).map(Memory::PerCpu),
-        set(defaults.mem_per_node).map(Memory::PerNode),
+        if has_gpus { nonzero(defaults.mem_per_gpu).map(Memory::PerGpu) } else { None },
+        nonzero(defaults.mem_per_cpu).map(Memory::PerCpu),
+        nonzero(defaults.mem_per_node).map(Memory::PerNode),
         // With a limit and no default, the limit is the default.
-        set(defaults.max_mem_per_cpu).map(Memory::PerCpu),
+        nonzero(defaults.max_mem_per_cpu).map(Memory::PerCpu),
     ];
     match own.into_iter().flatten().next() {
         None | Some(Memory::PerNode(0) | Memory::PerCpu(0) | Memory::PerGpu(0)) => Memory::All,
@@ -218,7 +223,8 @@ fn memory(ask: &Ask, defaults: &Defaults, has_gpus: bool) -> Memory {
 
 /// Options that describe GPUs need some to describe.
 fn check_gpu_options(ask: &Ask, wants: &[Want]) -> Result<(), Invalid> {
-    let (counted, any) = (wants.iter().any(|want| &*want.name == GPU), wants.iter().any(Want::is_on_gpu));
+    let counted = wants.iter().any(|want| &*want.name == GPU);
+    let any = wants.iter().any(Want::is_on_gpu);
     let options = [
         ("--cpus-per-gpu", ask.cpus_per_gpu.is_some() && !counted),
         ("--mem-per-gpu", ask.mem_per_gpu.is_some() && !counted),
@@ -239,14 +245,16 @@ fn check_names(options: &Options, defaults: &Defaults) -> Result<(), Invalid> {
 }
 
 fn apply_node_limits(span: &mut Span, defaults: &Defaults) -> Option<String> {
-    let (least, most) = (defaults.min_nodes.unwrap_or(0), set(defaults.max_nodes).unwrap_or(u32::MAX));
+    let least = defaults.min_nodes.unwrap_or(0);
+    let most = nonzero(defaults.max_nodes).unwrap_or(u32::MAX);
     if span.min > most {
         return Some(format!("it needs {} nodes, and the partition's MaxNodes is {most}", span.min));
     }
     if span.max < least || least > most {
         return Some(format!("it can use {} nodes, and the partition's MinNodes is {least}", span.max));
     }
-    (span.min, span.max) = (span.min.max(least), span.max.min(most));
+    span.min = span.min.max(least);
+    span.max = span.max.min(most);
     None
 }
 

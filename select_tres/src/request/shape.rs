@@ -36,6 +36,18 @@ pub enum Memory {
     All,
 }
 
+impl Memory {
+    /// For so many nodes, CPUs and GPUs. `None` for all that the nodes have.
+    pub(crate) fn total(self, nodes: u64, cpus: u64, gpus: u64) -> Option<u64> {
+        match self {
+            Self::PerNode(each) => Some(each.saturating_mul(nodes)),
+            Self::PerCpu(each) => Some(each.saturating_mul(cpus)),
+            Self::PerGpu(each) => Some(each.saturating_mul(gpus)),
+            Self::All => None,
+        }
+    }
+}
+
 /// How many of a GRES are wanted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Count {
@@ -51,6 +63,7 @@ pub(crate) enum Count {
     },
 }
 
+/// What a job requests of one GRES.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Want {
     pub name: Arc<str>,
@@ -74,6 +87,10 @@ impl Want {
     /// Whether it can be met from a card that is divided in this way.
     pub fn accepts(&self, sharing: &str) -> bool {
         if self.fraction.is_some() { sharing != gres::TILE } else { *self.name == *sharing }
+    }
+
+    pub fn can_share(&self, device: &gres::Device) -> bool {
+        device.sharings.iter().any(|sharing| self.accepts(&sharing.name))
     }
 
     pub fn is_on_gpu(&self) -> bool {
@@ -147,6 +164,11 @@ pub(crate) struct Span {
     pub segment: Option<u32>,
 }
 
+/// An even share of `need` for each of so many nodes.
+pub(crate) fn even_share(whole: &[u32], need: &[u32], nodes: u32) -> Portion {
+    whole.iter().zip(need).map(|(whole, need)| need.div_ceil(nodes.max(1)).max((*whole).min(1))).collect()
+}
+
 impl Span {
     /// The candidates that `--nodelist` and `--exclude` leave.
     pub(crate) fn narrow<'a>(&self, candidates: &'a NodeSet) -> Cow<'a, NodeSet> {
@@ -155,7 +177,9 @@ impl Span {
         if !only.is_empty() {
             nodes = Cow::Owned(only.iter().copied().filter(|node| candidates.contains(*node)).collect());
         }
-        self.excluded.iter().for_each(|node| nodes.to_mut().remove(*node));
+        for node in &self.excluded {
+            nodes.to_mut().remove(*node);
+        }
         nodes
     }
 }
@@ -169,6 +193,11 @@ impl Shape {
             _ => None,
         });
         std::iter::once(tasks).chain(totals).collect()
+    }
+
+    pub fn even_share(&self, nodes: u32) -> Portion {
+        let need = self.need();
+        even_share(&need, &need, nodes)
     }
 
     /// The least that one node can give.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::cover::{Goal, Picked, Stock, cost, even_share, nodes_in, within};
+use super::cover::{Goal, Picked, Stock, cost, minus, nodes_in, within};
 use crate::request::constraint::{Constraint, Test};
 use crate::request::shape::Span;
 use crate::topology::{Switch, Topology};
@@ -21,8 +21,12 @@ pub(crate) struct Arranger<'a> {
     pub leaves: Option<u32>,
 }
 
+fn has(test: &Test, stock: &Stock) -> bool {
+    test.holds(&stock.lot.fit.class().spec.features)
+}
+
 fn passing<'l>(stocks: &[Stock<'l>], test: &Test) -> Vec<Stock<'l>> {
-    stocks.iter().filter(|stock| test.holds(&stock.lot.fit.class().spec.features)).cloned().collect()
+    stocks.iter().filter(|stock| has(test, stock)).cloned().collect()
 }
 
 fn nodes_of(picked: &Picked) -> NodeSet {
@@ -35,17 +39,18 @@ impl Arranger<'_> {
             return self.on_network(stocks, given);
         }
         let suits_given = |test: &&Test| given.iter().all(|(_, lot)| test.holds(&lot.fit.class().spec.features));
-        let outcomes = self
-            .constraint
-            .matching
-            .iter()
-            .filter(suits_given)
-            .map(|test| self.on_network(&passing(stocks, test), given));
+        let tests = self.constraint.matching.iter().filter(suits_given);
+        let outcomes = tests.map(|test| self.on_network(&passing(stocks, test), given));
         let order = |outcome: &Result<Picked, Rejection>| match outcome {
-            Ok(picked) => Ok((if self.goal.greedy { usize::MAX - picked.len() } else { 0 }, cost(picked))),
+            Ok(picked) => Ok(self.preference(picked)),
             Err(rejection) => Err(*rejection == Rejection::Busy),
         };
         outcomes.min_by_key(order).unwrap_or(Err(Rejection::Busy))
+    }
+
+    /// Less is better.
+    fn preference(&self, picked: &Picked) -> impl Ord + use<> {
+        (if self.goal.greedy { usize::MAX - picked.len() } else { 0 }, cost(picked))
     }
 
     fn on_network<'l>(&self, stocks: &[Stock<'l>], given: &Picked<'l>) -> Result<Picked<'l>, Rejection> {
@@ -53,8 +58,9 @@ impl Arranger<'_> {
         if anywhere.len() <= given.len().max(1) || !self.topology.knows(&nodes_of(&anywhere)) {
             return Ok(anywhere);
         }
-        if let Some(segment) =
-            self.span.segment.filter(|size| (*size as usize) < anywhere.len() && self.topology.is_blocks())
+        if let Some(segment) = self.span.segment
+            && (segment as usize) < anywhere.len()
+            && self.topology.is_blocks()
         {
             return self.in_segments(stocks, given, segment, anywhere.len() as u32).ok_or(Rejection::Busy);
         }
@@ -110,8 +116,7 @@ impl Arranger<'_> {
         let (first, mut others): (Vec<NodeSet>, Vec<NodeSet>) =
             leaves.map(|leaf| leaf.nodes.intersection(usable)).partition(|leaf| leaf.intersects(&required));
         others.sort_by_key(|leaf| std::cmp::Reverse(leaf.len()));
-        let mut open = NodeSet::new();
-        first.iter().for_each(|leaf| open.union_with(leaf));
+        let mut open = NodeSet::union(&first);
         let mut tries = 0;
         while !others.is_empty() && tries < MAX_LEAF_TRIES {
             let Some(missing) = nodes.checked_sub(open.len()).filter(|missing| *missing > 0) else {
@@ -130,11 +135,12 @@ impl Arranger<'_> {
 
     /// Whole segments, each within one block, from the blocks with least to spare.
     fn in_segments<'l>(&self, stocks: &[Stock<'l>], given: &Picked<'l>, size: u32, nodes: u32) -> Option<Picked<'l>> {
-        let nodes =
-            Some(nodes - nodes % size).filter(|nodes| *nodes >= self.goal.min).unwrap_or(nodes.next_multiple_of(size));
-        let share = even_share(&self.goal.need, &self.goal.need, nodes);
+        let rounded_down = nodes - nodes % size;
+        let nodes = if rounded_down >= self.goal.min { rounded_down } else { nodes.next_multiple_of(size) };
+        let share = self.goal.even_share(nodes);
         let stocks: Vec<Stock> = stocks.iter().filter(|stock| stock.lot.holds(&share)).cloned().collect();
-        let (usable, required) = (nodes_in(&stocks), nodes_of(given));
+        let usable = nodes_in(&stocks);
+        let required = nodes_of(given);
         let mut blocks: Vec<&Switch> = self.topology.levels().find(|level| level[0].size >= size)?.iter().collect();
         blocks.sort_by_cached_key(|block| (!block.nodes.intersects(&required), block.nodes.common(&usable)));
         let mut picked = Picked::new();
@@ -145,12 +151,11 @@ impl Arranger<'_> {
             let allowed = nodes.checked_sub((picked.len() + elsewhere.count()) as u32)?;
             let count = (block.nodes.common(&usable) + own.len() as u32).min(allowed) / size * size;
             let need = share.iter().map(|each| each.saturating_mul(count)).collect();
-            picked.extend(
-                Goal { need, min: count, max: count, ..self.goal.clone() }
-                    .cover(&within(&stocks, &block.nodes), &own)?,
-            );
+            let goal = Goal { need, min: count, max: count, ..self.goal.clone() };
+            picked.extend(goal.cover(&within(&stocks, &block.nodes), &own)?);
         }
-        (picked.len() as u32 == nodes && required.is_subset(&nodes_of(&picked))).then(|| self.counted(&[], &picked))?
+        let is_complete = picked.len() as u32 == nodes && required.is_subset(&nodes_of(&picked));
+        if is_complete { self.counted(&[], &picked) } else { None }
     }
 
     fn anywhere<'l>(&self, stocks: &[Stock<'l>], given: &Picked<'l>) -> Option<Picked<'l>> {
@@ -163,24 +168,24 @@ impl Arranger<'_> {
 
     /// The lightest run of consecutive nodes that will do.
     fn contiguous<'l>(&self, stocks: &[Stock<'l>], given: &Picked<'l>) -> Option<Picked<'l>> {
-        let all = stocks.iter().flat_map(|stock| stock.nodes.iter().map(|node| (node, stock.lot)));
-        let all: Picked = all.chain(given.iter().copied()).collect::<BTreeMap<_, _>>().into_iter().collect();
-        let (first, last) = (given.iter().map(|(node, _)| *node).min(), given.iter().map(|(node, _)| *node).max());
+        let by_id: BTreeMap<_, _> = stocks.iter().flat_map(Stock::each).chain(given.iter().copied()).collect();
+        let all: Picked = by_id.into_iter().collect();
+        let first = given.iter().map(|(node, _)| *node).min();
+        let last = given.iter().map(|(node, _)| *node).max();
         let mut best: Option<Picked> = None;
-        let order = |picked: &Picked| (if self.goal.greedy { usize::MAX - picked.len() } else { 0 }, cost(picked));
         for run in all.chunk_by(|a, b| a.0 + 1 == b.0) {
             for start in (0..run.len()).take_while(|start| first.is_none_or(|first| run[*start].0 <= first)) {
                 let longest = &run[start..run.len().min(start.saturating_add(self.goal.max as usize))];
                 let mut left = self.goal.need.clone();
                 let enough = (1..).zip(longest).position(|(count, (node, lot))| {
-                    left.iter_mut().zip(&lot.capacity).for_each(|(left, room)| *left = left.saturating_sub(*room));
+                    left = minus(&left, &lot.capacity, 1);
                     count >= self.goal.min
                         && left.iter().all(|left| *left == 0)
                         && last.is_none_or(|last| *node >= last)
                 });
                 let Some(end) = enough else { continue };
                 let window = if self.goal.greedy { longest } else { &longest[..=end] }.to_vec();
-                if best.as_ref().is_none_or(|best| order(&window) < order(best)) {
+                if best.as_ref().is_none_or(|best| self.preference(&window) < self.preference(best)) {
                     best = self.counted(&[], &window).or(best);
                 }
             }
@@ -193,17 +198,15 @@ impl Arranger<'_> {
         if self.constraint.counts.is_empty() {
             return self.goal.cover(stocks, given);
         }
-        let has = |test: &Test, stock: &Stock| test.holds(&stock.lot.fit.class().spec.features);
         let mut counts: Vec<&(Test, u32)> = self.constraint.counts.iter().collect();
-        let singly = |picked: &Picked<'l>| -> Vec<Stock<'l>> {
-            picked.iter().map(|&(node, lot)| Stock { lot, nodes: node.into() }).collect()
-        };
-        let (mut own, mut others, mut picked) = (singly(given), stocks.to_vec(), given.clone());
+        let mut own: Vec<Stock> = given.iter().map(|&(node, lot)| Stock { lot, nodes: node.into() }).collect();
+        let mut others = stocks.to_vec();
+        let mut picked = given.clone();
         counts.sort_by_cached_key(|(test, count)| {
             let nodes = own.iter().chain(&others).filter(|stock| has(test, stock)).map(|stock| stock.nodes.len());
             nodes.sum::<u32>().saturating_sub(*count)
         });
-        let share = even_share(&self.goal.need, &self.goal.need, self.goal.max);
+        let share = self.goal.even_share(self.goal.max);
         for (index, (test, count)) in counts.iter().enumerate() {
             let wanted_later = |stock: &Stock| counts[index + 1..].iter().filter(|(test, _)| has(test, stock)).count();
             own.sort_by_cached_key(wanted_later);

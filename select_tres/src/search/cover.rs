@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use super::supply::{Lot, Tier};
 use crate::bits::Sparse;
-use crate::request::shape::Portion;
+use crate::request::shape::{Portion, Shape, Span, even_share};
 use crate::{NodeId, NodeSet};
 
 /// Bounds the search when both tasks and GPUs must be spread over a limited number of nodes.
@@ -13,11 +13,17 @@ const MAX_BRANCHES: u32 = 2000;
 
 pub(crate) type Picked<'l> = Vec<(NodeId, &'l Lot<'l>)>;
 
-/// Some of a lot's nodes.
+/// Some of a group's nodes.
 #[derive(Clone)]
 pub(crate) struct Stock<'l> {
     pub lot: &'l Lot<'l>,
     pub nodes: Sparse,
+}
+
+impl<'l> Stock<'l> {
+    pub fn each(&self) -> impl Iterator<Item = (NodeId, &'l Lot<'l>)> {
+        self.nodes.iter().map(|node| (node, self.lot))
+    }
 }
 
 pub(crate) fn within<'l>(stocks: &[Stock<'l>], nodes: &NodeSet) -> Vec<Stock<'l>> {
@@ -27,7 +33,9 @@ pub(crate) fn within<'l>(stocks: &[Stock<'l>], nodes: &NodeSet) -> Vec<Stock<'l>
 
 pub(crate) fn nodes_in(stocks: &[Stock]) -> NodeSet {
     let mut nodes = NodeSet::new();
-    stocks.iter().for_each(|stock| stock.nodes.add_to(&mut nodes));
+    for stock in stocks {
+        stock.nodes.add_to(&mut nodes);
+    }
     nodes
 }
 
@@ -37,7 +45,7 @@ pub(crate) fn cost(picked: &Picked) -> (Tier, usize) {
     (highest, picked.iter().filter(|(_, lot)| lot.tier == highest).count())
 }
 
-fn minus(need: &[u32], capacity: &[u32], times: u32) -> Portion {
+pub(super) fn minus(need: &[u32], capacity: &[u32], times: u32) -> Portion {
     need.iter().zip(capacity).map(|(need, room)| need.saturating_sub(room.saturating_mul(times))).collect()
 }
 
@@ -73,12 +81,13 @@ impl Pool {
 fn most(groups: &[(&Portion, u32)], slot: usize, mut nodes: u32) -> u64 {
     let mut rooms: Vec<(u32, u32)> = groups.iter().map(|(capacity, count)| (capacity[slot], *count)).collect();
     rooms.sort_unstable();
-    let given = rooms.into_iter().rev().map(|(room, count)| {
+    let mut sum = 0;
+    for (room, count) in rooms.into_iter().rev() {
         let taken = count.min(nodes);
         nodes -= taken;
-        u64::from(room) * u64::from(taken)
-    });
-    given.sum()
+        sum += u64::from(room) * u64::from(taken);
+    }
+    sum
 }
 
 fn covers(groups: &[(&Portion, u32)], need: &[u32], nodes: u32, budget: &mut u32) -> bool {
@@ -91,8 +100,8 @@ fn covers(groups: &[(&Portion, u32)], need: &[u32], nodes: u32, budget: &mut u32
         return true;
     }
     *budget -= 1;
-    let ((capacity, count), rest) = (groups[0], &groups[1..]);
-    (0..=count.min(nodes)).rev().any(|taken| covers(rest, &minus(need, capacity, taken), nodes - taken, budget))
+    let (capacity, count) = groups[0];
+    (0..=count.min(nodes)).rev().any(|taken| covers(&groups[1..], &minus(need, capacity, taken), nodes - taken, budget))
 }
 
 /// What the picked nodes must add up to.
@@ -103,11 +112,6 @@ pub(crate) struct Goal {
     pub max: u32,
     pub greedy: bool,
     pub least_loaded: bool,
-}
-
-/// An even share of `need` for each of so many nodes.
-pub(crate) fn even_share(whole: &[u32], need: &[u32], nodes: u32) -> Portion {
-    whole.iter().zip(need).map(|(whole, need)| need.div_ceil(nodes.max(1)).max((*whole).min(1))).collect()
 }
 
 struct Picker<'g, 'l> {
@@ -147,13 +151,10 @@ impl<'l> Picker<'_, 'l> {
         let contested = stocks.iter().filter(|stock| stock.lot.holds(&share)).nth(1).is_some();
         stocks.sort_by_cached_key(|Stock { lot, nodes }| {
             let short = minus(&share, &lot.capacity, 1);
-            let shortfall = short
-                .iter()
-                .zip(&share)
-                .map(|(short, share)| (u64::from(*short) << 20).div_ceil(u64::from(*share).max(1)));
-            let shortfall: u64 = shortfall.sum();
+            let relative = |(short, share): (&u32, &u32)| (u64::from(*short) << 20).div_ceil(u64::from(*share).max(1));
+            let shortfall: u64 = short.iter().zip(&share).map(relative).sum();
             let load = Reverse(if self.goal.least_loaded { lot.fit.free.cpus.len() } else { 0 });
-            let rank = (shortfall == 0 && contested).then(|| lot.rank(&share)).flatten();
+            let rank = if shortfall == 0 && contested { lot.rank(&share) } else { None };
             (shortfall, load, rank.is_none(), rank, nodes.iter().next())
         });
     }
@@ -167,7 +168,10 @@ impl<'l> Picker<'_, 'l> {
                     self.sort(&mut tier[at..]);
                 }
                 let Stock { lot, nodes } = &mut tier[at];
-                let Some(node) = nodes.first().filter(|node| self.take(*node, lot)) else { break };
+                let Some(node) = nodes.first() else { break };
+                if !self.take(node, lot) {
+                    break;
+                }
                 nodes.remove(node);
             }
         }
@@ -175,10 +179,20 @@ impl<'l> Picker<'_, 'l> {
 }
 
 impl Goal {
+    pub fn new(shape: &Shape, span: &Span) -> Self {
+        Self { need: shape.need(), min: span.min, max: span.max, greedy: span.greedy, least_loaded: span.least_loaded }
+    }
+
+    pub fn even_share(&self, nodes: u32) -> Portion {
+        even_share(&self.need, &self.need, nodes)
+    }
+
     /// Adds nodes from `stocks` to those that are `given`.
     pub fn cover<'l>(&self, stocks: &[Stock<'l>], given: &Picked<'l>) -> Option<Picked<'l>> {
         let mut pool = Pool::default();
-        stocks.iter().for_each(|stock| pool.add(&stock.lot.capacity, stock.nodes.len()));
+        for stock in stocks {
+            pool.add(&stock.lot.capacity, stock.nodes.len());
+        }
         let left = given.iter().fold(self.need.clone(), |left, (_, lot)| minus(&left, &lot.capacity, 1));
         let available = pool.nodes() + given.len() as u32;
         if available < self.min || !pool.covers(&left, self.max.checked_sub(given.len() as u32)?) {

@@ -4,37 +4,38 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
 
 use super::cover::Picked;
-use super::supply::Lot;
+use crate::NodeShare;
 use crate::request::shape::{Count, Portion, Shape, Span};
-use crate::{NodeId, NodeShare};
 
-/// One node's claim on an amount.
-struct Claim {
+/// One node's part of an amount.
+struct Quota {
     count: u32,
     most: u32,
     weight: u32,
 }
 
 /// Raises the counts until they add up to `total`: in proportion to their weights, or else each to its most in turn.
-fn deal(claims: &mut [Claim], total: u32, in_proportion: bool) -> Option<()> {
-    let mut left = total.checked_sub(claims.iter().map(|claim| claim.count).sum())?;
-    if !in_proportion || claims.len() == 1 {
-        for claim in claims {
-            let more = left.min(claim.most.saturating_sub(claim.count));
-            claim.count += more;
+fn deal(quotas: &mut [Quota], total: u32, in_proportion: bool) -> Option<()> {
+    let mut left = total.checked_sub(quotas.iter().map(|quota| quota.count).sum())?;
+    if !in_proportion || quotas.len() == 1 {
+        for quota in quotas {
+            let more = left.min(quota.most.saturating_sub(quota.count));
+            quota.count += more;
             left -= more;
         }
         return (left == 0).then_some(());
     }
-    let turn = |at: usize, claim: &Claim| {
-        let after = (u64::from(claim.count + 1) << 20) / u64::from(claim.weight.max(1));
-        (claim.count < claim.most).then_some(Reverse((after, at)))
+    let turn = |at: usize, quota: &Quota| {
+        let after = (u64::from(quota.count + 1) << 20) / u64::from(quota.weight.max(1));
+        (quota.count < quota.most).then_some(Reverse((after, at)))
     };
-    let mut turns: BinaryHeap<_> = claims.iter().enumerate().filter_map(|(at, claim)| turn(at, claim)).collect();
+    let mut turns: BinaryHeap<_> = quotas.iter().enumerate().filter_map(|(at, quota)| turn(at, quota)).collect();
     for _ in 0..left {
         let Reverse((_, at)) = turns.pop()?;
-        claims[at].count += 1;
-        turns.extend(turn(at, &claims[at]));
+        quotas[at].count += 1;
+        if let Some(next) = turn(at, &quotas[at]) {
+            turns.push(next);
+        }
     }
     Some(())
 }
@@ -46,31 +47,34 @@ fn portions(shape: &Shape, span: &Span, picked: &Picked) -> Option<Vec<Portion>>
     let spreads_gpus = span.even || span.min > 1;
     let has_gpus_per_task = shape.wants.iter().any(|want| want.is_on_gpu() && matches!(want.count, Count::Task(_)));
     for slot in (1..need.len()).chain([0]).filter(|slot| need[*slot] > 0) {
-        let claim = |((node, lot), portion): (&(NodeId, &Lot), &Portion)| {
-            let (mut count, mut most) = (1, lot.capacity[slot]);
+        let mut quotas = Vec::with_capacity(picked.len());
+        for ((node, lot), portion) in picked.iter().zip(&portions) {
+            let weight = if slot == 0 { portion[1..].iter().sum() } else { 1 };
+            let mut quota = Quota { count: 1, most: lot.capacity[slot], weight };
             if lot.fit.is_particular() {
                 let fits = |count: &u32| {
                     let mut trial = portion.clone();
-                    trial[slot + 1..].copy_from_slice(if slot == 0 {
-                        &portion[1..]
-                    } else {
-                        &lot.capacity[slot + 1..]
-                    });
                     trial[slot] = *count;
+                    // The tasks come last, when every other amount is settled.
+                    if slot > 0 {
+                        trial[slot + 1..].copy_from_slice(&lot.capacity[slot + 1..]);
+                    }
                     lot.fit.check(&trial).is_ok()
                 };
-                (count, most) = ((1..=most).find(fits)?, (1..=most).rfind(fits)?);
+                quota.count = (1..=quota.most).find(fits)?;
+                quota.most = (1..=quota.most).rfind(fits)?;
             }
             if slot == 0 && !span.ranks.is_empty() {
-                count = span.ranks.iter().filter(|own| *own == node).count() as u32;
+                quota.count = span.ranks.iter().filter(|own| *own == node).count() as u32;
             }
-            Some(Claim { count, most, weight: if slot == 0 { portion[1..].iter().sum() } else { 1 } })
-        };
-        let mut claims: Vec<Claim> = picked.iter().zip(&portions).map(claim).collect::<Option<_>>()?;
+            quotas.push(quota);
+        }
         let evenly =
             if slot > 0 { spreads_gpus } else { span.even || need.len() > 1 || (has_gpus_per_task && spreads_gpus) };
-        deal(&mut claims, need[slot], evenly)?;
-        portions.iter_mut().zip(claims).for_each(|(portion, claim)| portion[slot] = claim.count);
+        deal(&mut quotas, need[slot], evenly)?;
+        for (portion, quota) in portions.iter_mut().zip(quotas) {
+            portion[slot] = quota.count;
+        }
     }
     Some(portions)
 }

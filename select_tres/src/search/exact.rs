@@ -47,8 +47,8 @@ pub(super) fn exact<'l>(
             }
         }
         let is_complete = |nodes: u32, left: &Portion| nodes >= goal.min && left.iter().all(|left| *left == 0);
-        if let Some((_, way)) =
-            ways.iter().find(|((nodes, left), _)| index + 1 >= given.len() && is_complete(*nodes, left))
+        if index + 1 >= given.len()
+            && let Some((_, way)) = ways.iter().find(|((nodes, left), _)| is_complete(*nodes, left))
         {
             let shares =
                 way.iter().map(|(node, lot, portion)| Some(NodeShare { node: *node, ..lot.fit.share(portion)? }));

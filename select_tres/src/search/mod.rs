@@ -7,11 +7,11 @@ mod exact;
 pub mod supply;
 
 use self::arrange::Arranger;
-use self::cover::{Goal, Picked, Stock, even_share};
+use self::cover::{Goal, Picked, Stock};
 use self::supply::{Enough, Gatherer, Supply};
 use crate::fit::matcher::Attempt;
-use crate::request::shape::{Shape, Span};
-use crate::{Allocation, Cluster, NodeId, NodeSet, Rejection, Request, Status};
+use crate::request::shape::Span;
+use crate::{Allocation, Cluster, NodeId, NodeSet, Rejection, Request};
 
 /// Where a request may go, and for whom.
 #[derive(Clone, Copy, Debug)]
@@ -31,19 +31,6 @@ impl<'a> Scope<'a> {
     }
 }
 
-impl Span {
-    pub(crate) fn goal(&self, shape: &Shape) -> Goal {
-        Goal { need: shape.need(), min: self.min, max: self.max, greedy: self.greedy, least_loaded: self.least_loaded }
-    }
-}
-
-impl Request {
-    /// The attempt that will take most.
-    pub(crate) fn last_attempt(&self, uid: u32) -> Attempt<'_> {
-        Attempt { sharers: self.jobs_per_cpu - 1, ..Attempt::plain(&self.shape, &self.span.constraint, uid) }
-    }
-}
-
 impl Cluster {
     /// The best placement now. It fails with `Busy`, `Switches`, or `Unavailable` for a node that the job named;
     /// [`could_ever_fit`](Self::could_ever_fit) and its kin tell whether waiting can help.
@@ -57,21 +44,20 @@ impl Cluster {
         // The caller does not say whose the request is, so it may be that of anyone who is there.
         let mut users = own.holdings().map(|holding| holding.uid).chain([0]).collect::<Vec<_>>();
         users.dedup();
-        let helps = |uid| {
-            Gatherer::new(self, request.last_attempt(uid), &request.span).gather_node(Supply::Now, node).is_some()
-        };
+        let helps =
+            |uid| Gatherer::new(self, Attempt::last(request, uid), &request.span).gather_node(Supply::Now, node);
         request.span.excluded.binary_search(&node).is_err() && users.into_iter().any(helps)
     }
 
     /// Tries idle CPUs before shared ones, and what the job prefers before what it accepts.
     pub(crate) fn search(&self, request: &Request, scope: &Scope, supply: Supply) -> Result<Allocation, Rejection> {
-        let (shape, span) = (&request.shape, &request.span);
-        let is_down = |id: &NodeId| self.node(*id).is_none_or(|node| node.status == Status::Unavailable);
+        let Request { shape, span, .. } = request;
+        let is_down = |id: &NodeId| !self.available.contains(*id);
         let nodes: Vec<NodeId> = span.required.iter().copied().filter(is_down).collect();
         if !nodes.is_empty() {
             return Err(Rejection::Unavailable { nodes, required: true });
         }
-        let preferred = (!request.prefer.is_empty()).then(|| span.constraint.and(&request.prefer));
+        let preferred = if request.prefer.is_empty() { None } else { Some(span.constraint.and(&request.prefer)) };
         let most_sharers = request.jobs_per_cpu - 1;
         let mut outcome = Err(Rejection::Busy);
         for sharers in (0..most_sharers.min(4)).chain([most_sharers]) {
@@ -95,44 +81,48 @@ impl Cluster {
         scope: &Scope,
         supply: Supply,
     ) -> Result<Allocation, Rejection> {
-        let (shape, constraint) = (attempt.shape, attempt.constraint);
-        let goal = span.goal(shape);
+        let Attempt { shape, constraint, .. } = attempt;
+        let goal = Goal::new(shape, span);
         let mut candidates = span.narrow(scope.candidates);
         let mut gatherer = Gatherer::new(self, attempt, span);
         for &node in &span.required {
-            candidates.contains(node).then(|| gatherer.gather_node(supply, node)).flatten().ok_or(Rejection::Busy)?;
+            if !candidates.contains(node) || !gatherer.gather_node(supply, node) {
+                return Err(Rejection::Busy);
+            }
             candidates.to_mut().remove(node);
         }
         let nodes = if span.greedy { span.max } else { span.min };
         let any_will_do = self.topology.is_flat() && !span.contiguous;
         let can_stop =
             (any_will_do || nodes == 1) && constraint.is_plain() && span.required.is_empty() && !span.least_loaded;
-        let enough = can_stop.then(|| Enough { nodes, each: even_share(&goal.need, &goal.need, nodes) });
+        let share = goal.even_share(nodes);
+        let enough = if can_stop { Some(Enough { nodes, each: &share }) } else { None };
         if !candidates.is_empty() {
-            gatherer.gather(supply, &candidates, enough.as_ref());
+            gatherer.gather(supply, &candidates, enough);
         }
 
         let (required, others) = gatherer.lots.split_at(span.required.len());
         let given: Picked = span.required.iter().copied().zip(required).collect();
         let mut stocks: Vec<Stock> = others.iter().map(|lot| Stock { lot, nodes: lot.nodes.clone() }).collect();
-        let leaves = span.switches.filter(|_| !scope.ignore_switches);
+        let leaves = if scope.ignore_switches { None } else { span.switches };
         let arranger = Arranger { goal: &goal, span, constraint, topology: &self.topology, leaves };
         let divided =
             |stocks: &[Stock]| arranger.arrange(stocks, &given).map(|picked| divide::divide(shape, span, picked));
-        let nodes = divided(&stocks)?.or_else(|| {
-            let share = even_share(&goal.need, &goal.need, nodes);
-            let ample: Vec<Stock> =
-                stocks.iter().filter(|stock| stock.lot.fit.check(&share).is_ok()).cloned().collect();
-            divided(&ample).ok().flatten().or_else(|| {
-                stocks.sort_by_key(|stock| stock.lot.tier);
-                let others = stocks.iter().flat_map(|stock| stock.nodes.iter().map(|node| (node, stock.lot)));
-                match any_will_do && constraint.is_plain() {
-                    _ if !span.ranks.is_empty() => None,
-                    true => exact::exact(&goal, &given, others),
-                    false => exact::exact(&goal, &arranger.arrange(&stocks, &given).ok()?, std::iter::empty()),
-                }
-            })
-        });
-        Ok(Allocation { nodes: nodes.ok_or(Rejection::Busy)?, terms: shape.terms })
+        let mut shares = divided(&stocks)?;
+        // Where a binding ties tasks to GPUs, capacities can mislead, and the request may not divide among those nodes.
+        if shares.is_none() {
+            let mut ample = stocks.clone();
+            ample.retain(|stock| stock.lot.fit.check(&share).is_ok());
+            shares = divided(&ample).ok().flatten();
+        }
+        if shares.is_none() && span.ranks.is_empty() {
+            stocks.sort_by_key(|stock| stock.lot.tier);
+            if any_will_do && constraint.is_plain() {
+                shares = exact::exact(&goal, &given, stocks.iter().flat_map(Stock::each));
+            } else if let Ok(picked) = arranger.arrange(&stocks, &given) {
+                shares = exact::exact(&goal, &picked, std::iter::empty());
+            }
+        }
+        Ok(Allocation { nodes: shares.ok_or(Rejection::Busy)?, terms: shape.terms })
     }
 }

@@ -1,4 +1,4 @@
-//! Gathers the nodes that could take part of a request, in lots of interchangeable ones.
+//! Gathers the nodes that could take part of a request, in groups of interchangeable ones.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -14,7 +14,7 @@ use crate::node::free::Free;
 use crate::request::shape::{Portion, Span};
 use crate::{Bits, Cluster, NodeId, NodeSet, Status};
 
-/// How many lots with one class and number of free GPUs are compared. They are the fullest that fit.
+/// How many groups with one class and number of free GPUs are compared. They are the fullest that fit.
 const LOTS_PER_BIN: u32 = 16;
 
 /// Nodes of a lower tier are all used first: by weight, then those that are up, then those where no GPU is wasted.
@@ -64,9 +64,10 @@ pub(crate) enum Supply<'a> {
 }
 
 /// Gathering may stop once so many nodes can each take this much.
-pub(crate) struct Enough {
+#[derive(Clone, Copy)]
+pub(crate) struct Enough<'a> {
     pub nodes: u32,
-    pub each: Portion,
+    pub each: &'a [u32],
 }
 
 pub(crate) struct Gatherer<'a> {
@@ -83,53 +84,51 @@ impl<'a> Gatherer<'a> {
     }
 
     fn matcher(&mut self, class: &Arc<Class>) -> Option<Rc<Matcher<'a>>> {
-        let outlook = self.cluster.mix.outlook(class).filter(|_| !self.span.least_loaded);
-        self.matchers
-            .entry(class.id)
-            .or_insert_with(|| Matcher::new(self.attempt, class, outlook).ok().map(Rc::new))
-            .clone()
+        let outlook = if self.span.least_loaded { None } else { self.cluster.mix.outlook(class) };
+        let new = || Matcher::new(self.attempt, class, outlook).ok().map(Rc::new);
+        self.matchers.entry(class.id).or_insert_with(new).clone()
     }
 
     fn tier(&self, class: &Class, asleep: bool) -> Tier {
-        (
-            class.spec.weight,
-            asleep,
-            !class.gpus.is_empty() && !self.attempt.shape.uses_gpus() && !self.span.least_loaded,
-        )
+        let wastes_gpus = !class.gpus.is_empty() && !self.attempt.shape.uses_gpus() && !self.span.least_loaded;
+        (class.spec.weight, asleep, wastes_gpus)
     }
 
     pub fn lot(&mut self, class: &Arc<Class>, asleep: bool, free: Arc<Free>, nodes: Sparse) -> Option<Lot<'a>> {
         Lot::new(Fit::new(self.matcher(class)?, free), self.tier(class, asleep), nodes)
     }
 
-    /// Adds a lot for this node alone, if it can take a part.
-    pub fn gather_node(&mut self, supply: Supply, id: NodeId) -> Option<()> {
-        let node = self.cluster.node(id)?;
+    /// Adds a group for this node alone, and says whether it can take a part.
+    pub fn gather_node(&mut self, supply: Supply, id: NodeId) -> bool {
+        let Some(node) = self.cluster.node(id) else { return false };
         let free = match supply {
-            Supply::Idle => Arc::new(Free::idle(&node.class, &Bits::new())),
-            _ if node.status == Status::Unavailable => return None,
-            Supply::Listed(nodes) => nodes.get(&id)?.clone(),
-            Supply::Promised(nodes, free) if nodes.contains(id) => free(id)?,
-            Supply::Now | Supply::Promised(..) => node.free.clone(),
+            Supply::Idle => Some(Arc::new(Free::idle(&node.class, &Bits::new()))),
+            _ if !node.is_available() => None,
+            Supply::Listed(nodes) => nodes.get(&id).cloned(),
+            Supply::Promised(nodes, free) if nodes.contains(id) => free(id),
+            Supply::Now | Supply::Promised(..) => Some(node.free.clone()),
         };
-        let lot = self.lot(&node.class, node.status == Status::Asleep, free, id.into())?;
-        self.lots.push(lot);
-        Some(())
+        let Some(free) = free else { return false };
+        self.add(&node.class, node.status == Status::Asleep, free, id.into())
     }
 
-    pub fn gather(&mut self, supply: Supply, candidates: &NodeSet, enough: Option<&Enough>) {
+    fn add(&mut self, class: &Arc<Class>, asleep: bool, free: Arc<Free>, nodes: Sparse) -> bool {
+        let Some(lot) = self.lot(class, asleep, free, nodes) else { return false };
+        self.lots.push(lot);
+        true
+    }
+
+    pub fn gather(&mut self, supply: Supply, candidates: &NodeSet, enough: Option<Enough>) {
         match supply {
             Supply::Now | Supply::Promised(..) => self.gather_indexed(supply, candidates, enough),
             Supply::Listed(nodes) => {
-                self.gather_each(
-                    nodes.iter().filter(|(id, _)| candidates.contains(**id)).map(|(id, free)| (*id, free.clone())),
-                );
+                let listed = nodes.iter().filter(|(id, _)| candidates.contains(**id));
+                self.gather_each(listed.map(|(id, free)| (*id, free.clone())));
             }
             Supply::Idle => {
-                for members in self.cluster.classes.values().filter(|members| members.nodes.intersects(candidates)) {
+                for members in self.cluster.classes_of(candidates) {
                     let free = Arc::new(Free::idle(&members.class, &Bits::new()));
-                    let lot = self.lot(&members.class, false, free, Sparse::from(&members.nodes).within(candidates));
-                    self.lots.extend(lot);
+                    self.add(&members.class, false, free, Sparse::from(&members.nodes).within(candidates));
                 }
             }
         }
@@ -139,21 +138,19 @@ impl<'a> Gatherer<'a> {
         let mut groups = BTreeMap::<_, (&Arc<Class>, Sparse)>::new();
         for (id, free) in nodes {
             let Some(node) = self.cluster.node(id) else { continue };
-            groups
-                .entry((node.class.id, node.status, free))
-                .or_insert_with(|| (&node.class, Sparse::default()))
-                .1
-                .insert(id);
+            let key = (node.class.id, node.status, free);
+            let (_, nodes) = groups.entry(key).or_insert_with(|| (&node.class, Sparse::default()));
+            nodes.insert(id);
         }
         for ((_, status, free), (class, nodes)) in groups {
-            let lot = self.lot(class, status == Status::Asleep, free, nodes);
-            self.lots.extend(lot);
+            self.add(class, status == Status::Asleep, free, nodes);
         }
     }
 
-    fn gather_indexed(&mut self, supply: Supply, candidates: &NodeSet, enough: Option<&Enough>) {
+    fn gather_indexed(&mut self, supply: Supply, candidates: &NodeSet, enough: Option<Enough>) {
         let cluster = self.cluster;
-        let (mut tier, mut ample) = (Tier::default(), 0);
+        let mut tier = Tier::default();
+        let mut ample = 0;
         for shelf in cluster.index.shelves() {
             let own = self.tier(&shelf.class, shelf.asleep);
             if own != tier && enough.is_some_and(|enough| ample >= enough.nodes) {
@@ -174,12 +171,12 @@ impl<'a> Gatherer<'a> {
     fn gather_bin(
         &mut self,
         supply: Supply,
-        at: (&Shelf, Bin, u32),
+        (shelf, bin, cpus): (&Shelf, Bin, u32),
         candidates: &NodeSet,
-        enough: Option<&Enough>,
+        enough: Option<Enough>,
     ) -> u32 {
-        let (shelf, bin, cpus) = at;
-        let (mut ample_lots, mut ample_nodes) = (0, 0);
+        let mut ample_lots = 0;
+        let mut ample_nodes = 0;
         for (free, nodes) in shelf.groups(bin, cpus) {
             let nodes = nodes.within(candidates);
             if nodes.is_empty() {
@@ -192,14 +189,16 @@ impl<'a> Gatherer<'a> {
                 lot.nodes = lot.nodes.outside(promised);
                 self.gather_each(narrowed.iter().filter_map(|id| Some((id, free(id)?))));
             }
-            self.lots.extend((!lot.nodes.is_empty()).then_some(lot));
+            if !lot.nodes.is_empty() {
+                self.lots.push(lot);
+            }
             let Some(Enough { nodes, each }) = enough else { continue };
             let is_ample = |lot: &&Lot| lot.holds(each) && (!lot.fit.is_particular() || lot.fit.check(each).is_ok());
             for lot in self.lots[first..].iter().filter(is_ample) {
                 ample_lots += 1;
                 ample_nodes += lot.nodes.len();
             }
-            if ample_lots >= LOTS_PER_BIN && ample_nodes >= *nodes {
+            if ample_lots >= LOTS_PER_BIN && ample_nodes >= nodes {
                 break;
             }
         }

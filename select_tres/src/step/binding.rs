@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use gres::{Binding, GPU, GpuBind, Invalid};
 
+use crate::allocation::units_of_fraction;
 use crate::fit::links_within;
 use crate::node::class::Class;
 use crate::request::options::Options;
@@ -29,10 +30,13 @@ pub(super) fn in_force(request: &Request, options: &Options, gpu_bind: Option<&s
     }
     for want in request.shape.wants.iter().filter(|want| !want.is_whole_gpu()) {
         let Count::Task(count) = want.count else { continue };
-        let names = if want.fraction.is_some() { vec![gres::SHARD, gres::MPS] } else { vec![&*want.name] };
-        // A fraction's units depend on the card, which zero stands for.
-        let count = if want.fraction.is_some() { 0 } else { u32::try_from(count).unwrap_or(u32::MAX) };
-        for name in names.into_iter().filter(|_| want.fraction.is_none() || gpu_bind.is_none()) {
+        let (names, count) = match want.fraction {
+            None => (vec![&*want.name], u32::try_from(count).unwrap_or(u32::MAX)),
+            // A fraction's units depend on the card, which zero stands for.
+            Some(_) if gpu_bind.is_none() => (vec![gres::SHARD, gres::MPS], 0),
+            Some(_) => continue,
+        };
+        for name in names {
             if !bindings.iter().any(|(own, _)| own == name) {
                 bindings.push((name.to_owned(), Binding::PerTask(count)));
             }
@@ -66,9 +70,9 @@ impl Group<'_> {
             }
             Binding::PerTask(each) if self.by_units => self.by_units(tasks, *each)?,
             Binding::PerTask(each) if u64::from(*each) * u64::from(tasks) > places.len() as u64 => {
+                let held = places.len();
                 return Err(cannot_hold(format!(
-                    "{tasks} tasks want {each} each, and the step has {} on the node",
-                    places.len()
+                    "{tasks} tasks want {each} each, and the step has {held} on the node"
                 )));
             }
             Binding::PerTask(each) => self.linked_groups(places, tasks as usize, *each as usize),
@@ -79,35 +83,33 @@ impl Group<'_> {
     /// What a task with these cores sees when no list or count says.
     pub fn beside(&self, cores: &Bits) -> Vec<u32> {
         let class = self.class;
-        let sockets: Bits = cores.iter().map(|core| core / class.cores_per_socket).collect();
-        let distance = |place: &u32| {
-            let is_on_socket = class.seats[*place as usize].socket.is_some_and(|socket| sockets.contains(socket));
-            (*self.binding == Binding::Closest).then(|| {
-                (!class.near(*place).intersects(cores), !is_on_socket && !class.near(*place).intersects(cores))
-            })
-        };
         let mut places = self.places();
-        let least = places.iter().map(distance).min().flatten();
-        places.retain(|place| distance(place) == least);
+        if *self.binding == Binding::Closest {
+            let sockets: Bits = cores.iter().map(|core| core / class.cores_per_socket).collect();
+            let distance = |place: &u32| match class.socket_of(*place) {
+                _ if class.near(*place).intersects(cores) => 0,
+                Some(socket) if sockets.contains(socket) => 1,
+                _ => 2,
+            };
+            let least = places.iter().map(distance).min();
+            places.retain(|place| Some(distance(place)) == least);
+        }
         places
     }
 
     fn by_units(&self, tasks: u32, each: u32) -> Result<Vec<Vec<u32>>, Invalid> {
-        let size = |device: &DeviceShare| match self.fraction.filter(|_| each == 0) {
-            Some(millionths) => {
-                (u128::from(device.capacity) * u128::from(millionths)).div_ceil(gres::MILLION.into()) as u64
-            }
-            None => each.into(),
+        let size = |device: &DeviceShare| match self.fraction {
+            Some(millionths) if each == 0 => units_of_fraction(millionths, device.capacity),
+            _ => each.into(),
         };
         let room = |device: &&DeviceShare| {
             std::iter::repeat_n(vec![device.device], (device.units / size(device).max(1)) as usize)
         };
         let assigned: Vec<Vec<u32>> = self.devices.iter().flat_map(room).take(tasks as usize).collect();
         if assigned.len() < tasks as usize {
-            return Err(cannot_hold(format!(
-                "the step's part of the node's GPUs is enough for {} of {tasks} tasks",
-                assigned.len()
-            )));
+            let room = assigned.len();
+            let note = format!("the step's part of the node's GPUs is enough for {room} of {tasks} tasks");
+            return Err(cannot_hold(note));
         }
         Ok(assigned)
     }
@@ -123,10 +125,8 @@ impl Group<'_> {
         };
         read(&relative).or_else(|| read(&absolute)).ok_or_else(|| {
             let highest = lists().flatten().max().unwrap_or(&0);
-            cannot_hold(format!(
-                "it names device {highest}, and the step has {} on the node, numbered from 0",
-                places.len()
-            ))
+            let held = places.len();
+            cannot_hold(format!("it names device {highest}, and the step has {held} on the node, numbered from 0"))
         })
     }
 
@@ -136,9 +136,8 @@ impl Group<'_> {
         let class = self.class;
         let quality = |places: &[u32]| {
             let groups = || places.chunks(each).take(tasks);
-            let sockets = |group: &[u32]| {
-                group.iter().filter_map(|place| class.seats[*place as usize].socket).collect::<Bits>().len()
-            };
+            let sockets =
+                |group: &[u32]| group.iter().filter_map(|place| class.socket_of(*place)).collect::<Bits>().len();
             let links = || groups().map(|group| links_within(class, group));
             let total: u64 = links().map(|(_, total)| u64::from(total)).sum();
             (Reverse(groups().map(sockets).sum::<u32>()), links().map(|(weakest, _)| weakest).min(), total)
@@ -154,16 +153,16 @@ impl Group<'_> {
             places = grown;
         }
         let mut best = quality(&places);
-        for _ in 0..if can_differ { MAX_SWAP_ROUNDS } else { 0 } {
+        let rounds = if can_differ { MAX_SWAP_ROUNDS } else { 0 };
+        for _ in 0..rounds {
             let before = best;
-            for (a, b) in (0..tasks * each)
-                .rev()
-                .flat_map(|a| (0..self.devices.len()).filter(move |b| a / each != b / each).map(move |b| (a, b)))
-            {
-                places.swap(a, b);
-                match quality(&places) {
-                    better if better > best => best = better,
-                    _ => places.swap(a, b),
+            for a in (0..tasks * each).rev() {
+                for b in (0..places.len()).filter(|b| a / each != b / each) {
+                    places.swap(a, b);
+                    match quality(&places) {
+                        better if better > best => best = better,
+                        _ => places.swap(a, b),
+                    }
                 }
             }
             if best == before {
@@ -171,7 +170,9 @@ impl Group<'_> {
             }
         }
         let mut groups: Vec<Vec<u32>> = places.chunks(each).take(tasks).map(<[u32]>::to_vec).collect();
-        groups.iter_mut().for_each(|group| group.sort_unstable());
+        for group in &mut groups {
+            group.sort_unstable();
+        }
         groups.sort_unstable();
         groups
     }

@@ -26,7 +26,7 @@ use crate::rejection::{NOT_AVAILABLE, TOO_MANY_CPUS, TOO_MUCH_MEMORY};
 use crate::request::distribution::Ranks;
 use crate::request::options::Options;
 use crate::request::shape::{Shape, Tasks};
-use crate::search::cover::{Picked, Stock, even_share};
+use crate::search::cover::{Goal, Picked, Stock};
 use crate::search::divide::divide;
 use crate::search::supply::Lot;
 use crate::{Allocation, Cluster, Holding, Memory, Node, NodeSet, NodeShare, Request, Terms, Topology};
@@ -44,14 +44,7 @@ impl Site<'_> {
     fn fit<'a>(&'a self, sizing: &'a Sizing, running: &[(u64, &Allocation)]) -> Result<Fit<'a>, Lack> {
         let class = &self.node.class;
         let held = running.iter().filter_map(|(_, held)| held.share(self.share.node));
-        let holding = |share: &NodeShare| Holding {
-            holder: 0,
-            uid: 0,
-            share: share.clone(),
-            terms: Terms::default(),
-            until: 0,
-            suspended: false,
-        };
+        let holding = |share: &NodeShare| Holding::new(0, 0, share.clone(), Terms::default(), 0);
         let holdings: Vec<Holding> = held.map(holding).collect();
         let free = Free::within(class, self.share, self.extras).without(class, &holdings);
         Missing::WholeNode.unless(!sizing.takes_all_cpus || holdings.iter().all(|own| own.share.cpus.is_empty()))?;
@@ -77,7 +70,7 @@ fn select(
     sites: &[Site],
     running: &[(u64, &Allocation)],
 ) -> Option<Vec<NodeShare>> {
-    let (shape, span) = (&sizing.request.shape, &sizing.request.span);
+    let Request { shape, span, .. } = &sizing.request;
     // A tier for each node keeps them in that order.
     let lot = |(site, place)| {
         let lot = Lot::new(Site::fit(site, sizing, running).ok()?, (place, false, false), site.share.node.into())?;
@@ -91,7 +84,7 @@ fn select(
             return None;
         }
         let stocks: Vec<Stock> = others.into_iter().map(|(_, lot)| Stock { lot, nodes: lot.nodes.clone() }).collect();
-        divide(shape, span, span.goal(shape).cover(&stocks, &given)?)
+        divide(shape, span, Goal::new(shape, span).cover(&stocks, &given)?)
     };
     let usable: NodeSet = lots.iter().map(|(node, _)| *node).collect();
     let anywhere = pick(&usable)?;
@@ -111,11 +104,9 @@ fn select(
 
 /// Why the step does not fit even when it is the job's only one.
 fn refusal(sizing: &Sizing, sites: &[Site]) -> Invalid {
-    let (span, need) = (&sizing.request.span, sizing.request.shape.need());
-    let share = even_share(&need, &need, span.max);
-    let lacks = sites
-        .iter()
-        .filter_map(|site| Some((site.fit(sizing, &[]).and_then(|fit| fit.check(&share)).err()?, &site.shape)));
+    let share = sizing.request.shape.even_share(sizing.request.span.max);
+    let lack_on = |site: &Site| site.fit(sizing, &[]).and_then(|fit| fit.check(&share)).err();
+    let lacks = sites.iter().filter_map(|site| Some((lack_on(site)?, &site.shape)));
     let Some((lack, shape)) = lacks.min_by_key(|(lack, _)| (lack.what, std::cmp::Reverse(lack.have))) else {
         return Invalid::new(NOT_AVAILABLE, "the job's nodes cannot meet all of the step's counts together");
     };
@@ -147,7 +138,8 @@ impl Cluster {
     }
 
     fn place_whole(&self, step: &StepAsk) -> Result<StepLayout, StepError> {
-        let (ask, shape) = (step.job.ask(), &step.job.shape);
+        let ask = step.job.ask();
+        let shape = &step.job.shape;
         let fills = fill::applies(step, ask, shape, Options::parse(ask)?.cpus_per_task);
         let order = network::in_rank_order(&self.topology, &step.allocation.nodes, None);
         let mut shares: Vec<NodeShare> = order.into_iter().cloned().collect();
@@ -170,30 +162,27 @@ impl Cluster {
     }
 
     fn place_sized(&self, step: &StepAsk, sizing: &Sizing) -> Result<StepLayout, StepError> {
-        let site = |share| {
-            let share: &NodeShare = share;
-            let (node, shape) = (self.node(share.node)?, sizing.shape_on(share));
-            sizing.nodes.contains(share.node).then_some(Site {
-                node,
-                share,
-                shape,
-                extras: !sizing.merged.inherits_gpus,
-            })
-        };
         // Scripts take the job's first node, where they run, for that of rank 0.
         let first = step.allocation.nodes.first().map(|share| share.node);
-        let order = network::in_rank_order(&self.topology, &step.allocation.nodes, first);
-        let mut sites: Vec<Site> = order.into_iter().filter_map(site).collect();
-        if sizing.fills {
-            sites.iter_mut().for_each(|site| site.fill(sizing));
+        let mut sites = Vec::new();
+        for share in network::in_rank_order(&self.topology, &step.allocation.nodes, first) {
+            if sizing.nodes.contains(share.node)
+                && let Some(node) = self.node(share.node)
+            {
+                let mut site =
+                    Site { node, share, shape: sizing.shape_on(share), extras: !sizing.merged.inherits_gpus };
+                if sizing.fills {
+                    site.fill(sizing);
+                }
+                sites.push(site);
+            }
         }
         let running = if step.overlap { &[] } else { step.running };
         let Some(mut shares) = select(&self.topology, sizing, &sites, running) else {
             select(&self.topology, sizing, &sites, &[]).ok_or_else(|| refusal(sizing, &sites))?;
             let is_in_the_way = |held: &Allocation| held.nodes.iter().any(|share| sizing.nodes.contains(share.node));
-            return Err(StepError::Busy(
-                running.iter().filter(|(_, held)| is_in_the_way(held)).map(|(id, _)| *id).collect(),
-            ));
+            let in_the_way = running.iter().filter(|(_, held)| is_in_the_way(held));
+            return Err(StepError::Busy(in_the_way.map(|(id, _)| *id).collect()));
         };
         for share in &mut shares {
             let Some(job) = step.allocation.share(share.node) else { continue };
@@ -248,21 +237,21 @@ impl Cluster {
         held.nodes.sort_by_key(|share| share.node);
         let mut allocation = Allocation { nodes: shares, terms: step.allocation.terms };
         if step.whole_job || request.memory() == Memory::PerNode(0) {
-            held.nodes.iter_mut().for_each(|share| share.memory_mb = 0);
+            for share in &mut held.nodes {
+                share.memory_mb = 0;
+            }
             for share in &mut allocation.nodes {
                 share.memory_mb = step.allocation.share(share.node).map_or(0, |job| job.memory_mb);
             }
         }
         let has_gpus = allocation.nodes.iter().any(|share| !share.devices.is_empty());
-        Ok(StepLayout {
-            allocation,
-            held,
-            tasks,
-            cpus_per_task: options.cpus_per_task,
-            gpu_bind: gpu_bind.filter(|_| has_gpus),
-            gpu_freq: ask.gpu_freq.clone().filter(|_| has_gpus),
-            gpu_power: ask.gpu_power.filter(|_| has_gpus),
-            warnings,
-        })
+        let cpus_per_task = options.cpus_per_task;
+        let mut layout = StepLayout { allocation, held, tasks, cpus_per_task, warnings, ..StepLayout::default() };
+        if has_gpus {
+            layout.gpu_bind = gpu_bind;
+            layout.gpu_freq.clone_from(&ask.gpu_freq);
+            layout.gpu_power = ask.gpu_power;
+        }
+        Ok(layout)
     }
 }

@@ -27,7 +27,7 @@ pub(super) struct Sizing {
 
 /// Whether the step's own options pick nodes and leave the tasks to be inherited.
 pub(super) fn narrows_nodes(step: &StepAsk) -> bool {
-    let (own, named) = (step.own, step.named);
+    let StepAsk { own, named, .. } = step;
     let picks = own.min_nodes.or(own.relative).is_some() || !named.required.is_empty() || !named.excluded.is_empty();
     let counts_gpus = own.gpus.is_some() || own.gpus_per_task.is_some();
     (picks || counts_gpus) && own.ntasks.is_none() && step.inherited.ntasks.is_some()
@@ -48,27 +48,27 @@ fn usable_nodes(step: &StepAsk) -> Result<NodeSet, Invalid> {
 
 /// Gives the ask its nodes: its own, or as many of those that it inherits as its other counts can use.
 fn with_nodes(step: &StepAsk, merged: &Merged, usable: u32, keeps_tasks: bool) -> Result<Ask, Invalid> {
-    let (own, mut ask) = (step.own, merged.ask.clone());
+    let own = step.own;
+    let mut ask = merged.ask.clone();
     let listed = step.named.required.iter().copied().collect::<NodeSet>().len();
-    let (held, inherited) = (step.allocation.nodes.len(), step.inherited.min_nodes.unwrap_or(usable).clamp(1, usable));
+    let held = step.allocation.nodes.len();
+    let inherited = step.inherited.min_nodes.unwrap_or(usable).clamp(1, usable);
     if let Some(asked) = own.min_nodes.filter(|asked| *asked > usable) {
         let note = format!("the step may use {usable} of the job's {held} nodes");
-        return Err(Invalid::new(
-            if asked as usize > held {
-                format!("Only allocated {held} nodes asked for {asked}")
-            } else {
-                BAD_NODE_COUNT.to_owned()
-            },
-            note,
-        ));
+        if asked as usize > held {
+            return Err(Invalid::new(format!("Only allocated {held} nodes asked for {asked}"), note));
+        }
+        return Err(Invalid::new(BAD_NODE_COUNT, note));
     }
-    (ask.min_nodes, ask.max_nodes) = match own.min_nodes {
-        Some(min) => (Some(min), Some(own.max_nodes.unwrap_or(min).min(usable))),
-        None if listed > 0 => (Some(listed), Some(listed)),
-        None if merged.is_own_size && ask.ntasks_per_node.is_none() => (Some(1), Some(inherited)),
-        None if ask.gpus.is_some() => (Some(1), Some(inherited)),
-        None => (Some(inherited), Some(inherited)),
+    let may_shrink = (merged.is_own_size && ask.ntasks_per_node.is_none()) || ask.gpus.is_some();
+    let (min, max) = match own.min_nodes {
+        Some(min) => (min, own.max_nodes.unwrap_or(min).min(usable)),
+        None if listed > 0 => (listed, listed),
+        None if may_shrink => (1, inherited),
+        None => (inherited, inherited),
     };
+    ask.min_nodes = Some(min);
+    ask.max_nodes = Some(max);
     let is_narrowed = own.min_nodes.is_some() || listed > 0 || inherited < held as u32;
     if own.ntasks.is_none() && ask.ntasks_per_node.is_some() && is_narrowed {
         ask.ntasks = None;
@@ -77,11 +77,13 @@ fn with_nodes(step: &StepAsk, merged: &Merged, usable: u32, keeps_tasks: bool) -
         // As many as the job has there, unless the step's GPUs set a lower limit.
         let shares = step.allocation.nodes.iter();
         let there = shares.filter(|share| listed == 0 || step.named.required.contains(&share.node));
-        let tasks = there.take(ask.max_nodes.unwrap_or(1) as usize).map(|share| share.tasks).sum();
-        ask.ntasks = Some(tasks).filter(|tasks| *tasks > 0 && own.gpus.is_none() && own.gpus_per_task.is_none());
+        let tasks = there.take(max as usize).map(|share| share.tasks).sum();
+        let counts_gpus = own.gpus.is_some() || own.gpus_per_task.is_some();
+        ask.ntasks = if tasks == 0 || counts_gpus { None } else { Some(tasks) };
     }
     if listed > 0 && own.min_nodes.is_none() && ask.ntasks.is_some_and(|tasks| tasks < listed) {
-        (ask.min_nodes, ask.max_nodes) = (ask.ntasks, ask.ntasks);
+        ask.min_nodes = ask.ntasks;
+        ask.max_nodes = ask.ntasks;
     }
     // With one task on each node, a node that is busy must be waited for, or the step would shrink.
     if own.min_nodes.is_none() && ask.ntasks.is_none() && ask.gpus.is_none() {
@@ -92,15 +94,19 @@ fn with_nodes(step: &StepAsk, merged: &Merged, usable: u32, keeps_tasks: bool) -
 
 impl Sizing {
     pub fn new(step: &StepAsk, keeps_tasks: bool, binding: Binding) -> Result<Self, Invalid> {
-        let (job, nodes) = (step.job, usable_nodes(step)?);
+        let job = step.job;
+        let nodes = usable_nodes(step)?;
         let mut merged = inherit::merge(step, binding)?;
-        let tasks_per_gpu = merged.ask.ntasks_per_gpu.filter(|_| merged.inherits_gpus && step.own.ntasks.is_none());
+        let tasks_follow_gpus = merged.inherits_gpus && step.own.ntasks.is_none();
+        let tasks_per_gpu = if tasks_follow_gpus { merged.ask.ntasks_per_gpu } else { None };
         merged.inherits_gpus &= tasks_per_gpu.is_some() || merged.ask.ntasks_per_gpu.is_none();
         let mut ask = with_nodes(step, &merged, nodes.len(), keeps_tasks)?;
         if let Some(tasks) = tasks_per_gpu {
             // The tasks follow each node's GPUs; see `shape_on`.
             ask.ntasks_per_gpu = None;
-            ask.gpu_bind = ask.gpu_bind.or(ask.tres_bind.is_none().then(|| format!("single:{tasks}")));
+            if ask.gpu_bind.is_none() && ask.tres_bind.is_none() {
+                ask.gpu_bind = Some(format!("single:{tasks}"));
+            }
         }
         let defaults = Defaults {
             unit: if job.shape.unit == Unit::Cpu { Unit::Cpu } else { Unit::Core },
@@ -122,16 +128,15 @@ impl Sizing {
             })
         };
         if let Some(want) = request.shape.wants.iter().find(|want| !is_held(want)) {
-            let what = if want.fraction.is_some() {
-                "part of a GPU to divide".to_owned()
-            } else {
-                format!("gres/{}", want.name)
-            };
-            return Err(Invalid::gres(format!("the job has no {what}")));
+            if want.fraction.is_some() {
+                return Err(Invalid::gres("the job has no part of a GPU to divide"));
+            }
+            return Err(Invalid::gres(format!("the job has no gres/{}", want.name)));
         }
 
         let shape = &mut request.shape;
-        (shape.slices, shape.in_job) = (true, true);
+        shape.slices = true;
+        shape.in_job = true;
         if shape.memory == Memory::All {
             shape.memory = Memory::PerNode(0);
         }
@@ -154,11 +159,8 @@ impl Sizing {
         // Other counted resources are left alone, since a step that held them all would keep the next one waiting.
         let counted = share.counted.iter().filter(|own| &*own.name == GPU).map(|own| (&own.name, own.count));
         for (name, count) in devices.chain(counted) {
-            let is_inherited = if &**name == GPU || gres::is_sharing(name) {
-                self.merged.inherits_gpus
-            } else {
-                self.merged.inherits_others
-            };
+            let is_on_gpu = &**name == GPU || gres::is_sharing(name);
+            let is_inherited = if is_on_gpu { self.merged.inherits_gpus } else { self.merged.inherits_others };
             if is_inherited && !shape.wants.iter().any(|want| want.name == *name) {
                 *held.entry(name.clone()).or_insert(0u64) += count;
             }

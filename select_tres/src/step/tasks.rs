@@ -19,17 +19,22 @@ pub(super) fn ranks(request: &Request, shares: &[NodeShare]) -> Vec<Vec<u32>> {
         Ranks::Plane(size) => size,
         Ranks::Arbitrary => {
             for (rank, node) in (0..).zip(&request.span.ranks) {
-                shares.binary_search_by_key(node, |share| share.node).into_iter().for_each(|at| ranks[at].push(rank));
+                if let Ok(at) = shares.binary_search_by_key(node, |share| share.node) {
+                    ranks[at].push(rank);
+                }
             }
             return ranks;
         }
     };
-    let (mut turns, mut next): (VecDeque<usize>, u32) = ((0..shares.len()).collect(), 0);
+    let mut turns: VecDeque<usize> = (0..shares.len()).collect();
+    let mut next = 0;
     while let Some(at) = turns.pop_front() {
         let missing = shares[at].tasks - ranks[at].len() as u32;
         ranks[at].extend(next..next + missing.min(size));
         next += missing.min(size);
-        turns.extend((missing > size).then_some(at));
+        if missing > size {
+            turns.push_back(at);
+        }
     }
     ranks
 }
@@ -66,21 +71,23 @@ impl Layout<'_> {
     fn groups<'a>(&'a self, bindings: &'a Bindings) -> impl Iterator<Item = Group<'a>> {
         let mut by_name = BTreeMap::<&str, Vec<_>>::new();
         // The node may have lost a device since the job was given it.
-        let present = self.share.devices.iter().filter(|device| (device.device as usize) < self.class.seats.len());
-        present.for_each(|device| by_name.entry(&device.name).or_default().push(device));
+        for device in self.share.devices.iter().filter(|device| (device.device as usize) < self.class.seats.len()) {
+            by_name.entry(&device.name).or_default().push(device);
+        }
         let given = |name: &str| bindings.iter().find(|(own, _)| own == name).map(|(_, binding)| binding);
-        by_name.into_iter().map(move |(name, devices)| Group {
-            class: self.class,
-            devices,
-            binding: given(name).or(given(GPU).filter(|_| gres::is_sharing(name))).unwrap_or(&Binding::None),
-            by_units: gres::is_sharing(name) && given(name).is_some(),
-            fraction: self.shape.wants.iter().find_map(|want| want.fraction),
+        let fraction = self.shape.wants.iter().find_map(|want| want.fraction);
+        by_name.into_iter().map(move |(name, devices)| {
+            let is_part = gres::is_sharing(name);
+            let of_gpus = if is_part { given(GPU) } else { None };
+            let binding = given(name).or(of_gpus).unwrap_or(&Binding::None);
+            Group { class: self.class, devices, binding, by_units: is_part && given(name).is_some(), fraction }
         })
     }
 
     /// A task that already has devices gets CPUs beside them; the others go to the sockets in turn.
     fn give_cpus(&self, tasks: &mut [Task]) {
-        let (class, threads) = (self.class, self.class.threads);
+        let class = self.class;
+        let threads = class.threads;
         let used = self.shape.threads_per_core.unwrap_or(threads);
         let all: Bits = self.share.cpus.iter().filter(|cpu| cpu % threads < used).collect();
         let even = (all.len() / (tasks.len() as u32).max(1)).max(1);
@@ -91,8 +98,7 @@ impl Layout<'_> {
         let mut pool = all.clone();
         let mut given = vec![Bits::new(); tasks.len()];
         for (task, given) in tasks.iter().zip(&mut given) {
-            let mut cores = Bits::new();
-            task.devices.iter().for_each(|place| cores.union_with(class.near(*place)));
+            let cores = Bits::union(task.devices.iter().map(|place| class.near(*place)));
             *given = class.cpus_of(&cores).intersection(&pool).lowest(width);
             pool.subtract(given);
         }
@@ -103,12 +109,14 @@ impl Layout<'_> {
                     pool = all.difference(&given);
                 }
                 let missing = width - given.len();
-                let in_turn = || (0..sockets.len()).map(|step| (turn + step) % sockets.len());
-                let holds = |at: &usize| sockets[*at].common(&pool) >= missing;
-                let socket = in_turn().find(holds).filter(|_| !self.block_sockets);
-                let more =
-                    socket.map_or_else(|| pool.lowest(missing), |at| sockets[at].intersection(&pool).lowest(missing));
-                turn = socket.map_or(turn, |at| at + 1);
+                let mut in_turn = (0..sockets.len()).map(|step| (turn + step) % sockets.len());
+                let more = match in_turn.find(|at| sockets[*at].common(&pool) >= missing) {
+                    Some(at) if !self.block_sockets => {
+                        turn = at + 1;
+                        sockets[at].intersection(&pool).lowest(missing)
+                    }
+                    _ => pool.lowest(missing),
+                };
                 pool.subtract(&more);
                 given.union_with(&more);
             }
