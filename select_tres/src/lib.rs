@@ -8,11 +8,11 @@
 
 mod allocation;
 mod bits;
-mod claim;
 mod cluster;
 mod explain;
 mod fit;
-mod mix;
+mod job_mix;
+mod kept_nodes;
 mod node;
 mod plan;
 mod preempt;
@@ -24,10 +24,10 @@ mod topology;
 
 pub use allocation::{Allocation, DeviceShare, GresCount, NodeShare, Terms, Totals};
 pub use bits::Bits;
-pub use claim::{Claimant, LONGEST_PASS};
 pub use cluster::Cluster;
 pub use explain::Explanation;
 pub use gres::Invalid;
+pub use kept_nodes::{Claimant, LONGEST_PASS};
 pub use node::Node;
 pub use node::holding::Holding;
 pub use node::spec::{Hardware, NodeSpec, Status};

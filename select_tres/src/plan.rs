@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::bits::Sparse;
-use crate::claim::{Claimant, Claims, LONGEST_PASS};
 use crate::fit::matcher::Attempt;
+use crate::kept_nodes::{Claimant, KeptNodes, LONGEST_PASS};
 use crate::node::free::Free;
 use crate::request::shape::Portion;
 use crate::search::cover::Pool;
-use crate::search::supply::{Gatherer, Supply};
+use crate::search::gather::{Availability, Gatherer};
 use crate::{
     Allocation, Cluster, FOREVER, Holder, Holding, Node, NodeId, NodeSet, NodeShare, Rejection, Request, Scope, Time,
 };
@@ -22,7 +22,7 @@ const NODES_AT_ONCE: usize = 16;
 /// No job enters a block with this tag.
 const NOBODYS: u64 = u64::MAX;
 /// Kept nodes are booked for this moment, which only a job without a time limit reaches.
-const CLAIMED_AT: Time = FOREVER - 1;
+const KEPT_AT: Time = FOREVER - 1;
 
 #[derive(Clone, Debug)]
 struct Promise {
@@ -52,7 +52,7 @@ impl Booking {
 pub struct Plan {
     promises: BTreeMap<NodeId, Vec<Promise>>,
     bookings: Vec<Booking>,
-    claims: Claims,
+    kept: KeptNodes,
     /// By tag: its precedence, and its nodes.
     precedences: BTreeMap<u64, (u8, NodeSet)>,
 }
@@ -70,8 +70,8 @@ impl Window {
         Self { now, start, end: start.saturating_add(duration.max(1)) }
     }
 
-    fn is_bound_by_claims(&self) -> bool {
-        self.start <= CLAIMED_AT && (self.end > CLAIMED_AT || self.end - self.start > LONGEST_PASS)
+    fn must_spare_kept_nodes(&self) -> bool {
+        self.start <= KEPT_AT && (self.end > KEPT_AT || self.end - self.start > LONGEST_PASS)
     }
 
     /// A holder that has outlived its end is expected to go in a second.
@@ -103,7 +103,7 @@ impl Plan {
     /// Keeps a suspended holder's CPUs for it, from when those that have them now are due to end.
     pub fn reserve_resumption(&mut self, cluster: &Cluster, holder: Holder, now: Time, duration: i64) {
         let Some((_, first)) = cluster.holdings_of(holder).next() else { return };
-        let start = cluster.on_cpus_of(holder).map(|other| other.until).fold(now + 1, Time::max).min(CLAIMED_AT);
+        let start = cluster.on_cpus_of(holder).map(|other| other.until).fold(now + 1, Time::max).min(KEPT_AT);
         let cpus = |own: &NodeShare| NodeShare { node: own.node, cpus: own.cpus.clone(), ..NodeShare::default() };
         let nodes = cluster.holdings_of(holder).map(|(_, own)| cpus(&own.share)).collect();
         self.reserve(first.uid, &Allocation { nodes, terms: first.terms }, start, (start + duration).min(FOREVER));
@@ -125,9 +125,9 @@ impl Plan {
     pub fn claim(&mut self, components: Vec<Claimant>, now: Time) {
         for component in &components {
             let nodes = Sparse::from(&component.nodes);
-            self.bookings.push(Booking { start: CLAIMED_AT, end: FOREVER, nodes, tag: None });
+            self.bookings.push(Booking { start: KEPT_AT, end: FOREVER, nodes, tag: None });
         }
-        self.claims.add(components, now);
+        self.kept.add(components, now);
     }
 
     /// Keeps whole nodes from every job until a time.
@@ -153,14 +153,14 @@ impl Plan {
         end: Time,
     ) -> Result<Allocation, Rejection> {
         let window = Window::new(now, now, end.saturating_sub(now));
-        let mut promised = if window.is_bound_by_claims() { self.claims.nodes().clone() } else { NodeSet::new() };
+        let mut promised = if window.must_spare_kept_nodes() { self.kept.nodes().clone() } else { NodeSet::new() };
         for booking in self.bookings.iter().filter(|booking| booking.tag.is_none() && booking.overlaps(now, window.end))
         {
             booking.nodes.add_to(&mut promised);
         }
         let candidates = scope.candidates.difference(&self.blocked(scope, window));
         let free = |id| self.free_during(id, cluster.node(id)?, window);
-        cluster.search(request, &Scope { candidates: &candidates, ..*scope }, Supply::Promised(&promised, &free))
+        cluster.search(request, &Scope { candidates: &candidates, ..*scope }, Availability::Promised(&promised, &free))
     }
 
     /// The first time from `now` on at which the request fits for `duration`, and where. A holder that has outlived
@@ -211,7 +211,7 @@ impl Plan {
             sweep.review(sweep.useful.keys().copied().collect(), window);
             if sweep.is_enough() {
                 let free = sweep.useful.iter().map(|(id, (free, _))| (*id, free.clone())).collect();
-                if let Ok(allocation) = cluster.search(request, scope, Supply::Listed(&free)) {
+                if let Ok(allocation) = cluster.search(request, scope, Availability::Listed(&free)) {
                     return Some((window.start, allocation));
                 }
                 failures += 1;
@@ -230,9 +230,9 @@ impl Plan {
         shortest: i64,
         longest: i64,
     ) -> Option<(i64, Allocation)> {
-        let starts = self.bookings.iter().map(|booking| booking.start).filter(|&start| start < CLAIMED_AT);
-        let before_claims = if self.claims.nodes().is_empty() { None } else { Some(LONGEST_PASS) };
-        let gaps = starts.map(|start| start.saturating_sub(now)).chain(before_claims);
+        let starts = self.bookings.iter().map(|booking| booking.start).filter(|&start| start < KEPT_AT);
+        let before_kept = if self.kept.nodes().is_empty() { None } else { Some(LONGEST_PASS) };
+        let gaps = starts.map(|start| start.saturating_sub(now)).chain(before_kept);
         let mut durations: Vec<i64> =
             gaps.filter(|gap| (shortest.max(1)..longest).contains(gap)).chain([longest]).collect();
         durations.sort_unstable();
@@ -280,8 +280,8 @@ impl Plan {
         for promise in promises.clone().filter(|promise| promise.start > window.start) {
             free.keep_common(&free_at(promise.start));
         }
-        if window.is_bound_by_claims() && self.claims.nodes().contains(id) {
-            free.keep_common(&*self.claims.left(id, node)?);
+        if window.must_spare_kept_nodes() && self.kept.nodes().contains(id) {
+            free.keep_common(&*self.kept.left(id, node)?);
         }
         Some(Arc::new(free))
     }
@@ -304,12 +304,12 @@ impl<'a> Sweep<'a> {
     fn new(plan: &'a Plan, cluster: &'a Cluster, request: &'a Request, scope: &'a Scope<'a>) -> Self {
         let candidates = request.span.narrow(scope.candidates).into_owned();
         let mut gatherer = Gatherer::new(cluster, Attempt::last(request, scope.uid), &request.span);
-        gatherer.gather(Supply::Now, &candidates, None);
+        gatherer.gather(Availability::Now, &candidates, None);
         let mut useful = BTreeMap::new();
         let mut pool = Pool::default();
-        for lot in gatherer.lots.drain(..) {
-            useful.extend(lot.nodes.iter().map(|id| (id, (lot.fit.free.clone(), lot.capacity.clone()))));
-            pool.add(&lot.capacity, lot.nodes.len());
+        for group in gatherer.groups.drain(..) {
+            useful.extend(group.nodes.iter().map(|id| (id, (group.fit.free.clone(), group.capacity.clone()))));
+            pool.add(&group.capacity, group.nodes.len());
         }
         Self { plan, cluster, request, scope, candidates, gatherer, useful, pool }
     }
@@ -328,9 +328,9 @@ impl<'a> Sweep<'a> {
             let usable = self.cluster.node(id).filter(|node| node.is_available() && !blocked.contains(id));
             let Some(node) = usable else { continue };
             let free = self.plan.free_during(id, node, window);
-            if let Some(lot) = free.and_then(|free| self.gatherer.lot(&node.class, false, free, id.into())) {
-                self.pool.add(&lot.capacity, 1);
-                self.useful.insert(id, (lot.fit.free, lot.capacity));
+            if let Some(group) = free.and_then(|free| self.gatherer.group(&node.class, false, free, id.into())) {
+                self.pool.add(&group.capacity, 1);
+                self.useful.insert(id, (group.fit.free, group.capacity));
                 any = true;
             }
         }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use crate::fit::matcher::Attempt;
-use crate::search::supply::Gatherer;
+use crate::search::gather::Gatherer;
 use crate::{Allocation, Cluster, Holder, Holding, Node, NodeSet, Request, Scope};
 
 /// Up to this many preemptable jobs on a node, every set of them is considered.
@@ -62,7 +62,7 @@ impl Search<'_> {
             let stopped: Vec<Holding> = stopped.map(|holding| Holding { suspended: true, ..holding.clone() }).collect();
             let staying = node.holdings_and_earmarks().filter(|holding| fate(holding).is_none());
             let free = node.free_with(staying.chain(&stopped));
-            gatherer.lot(&node.class, false, Arc::new(free), 0.into()).is_some_and(|lot| lot.holds(share))
+            gatherer.group(&node.class, false, Arc::new(free), 0.into()).is_some_and(|group| group.holds(share))
         };
         if !fits(&own) {
             return None;

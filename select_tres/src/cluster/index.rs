@@ -16,14 +16,14 @@ use crate::{Node, NodeId, Status};
 pub(crate) type Bin = u32;
 
 #[derive(Clone, Debug)]
-pub(crate) struct Shelf {
+pub(crate) struct Bucket {
     pub class: Arc<Class>,
     pub asleep: bool,
     groups: OrdMap<(Bin, u32, Arc<Free>), Arc<Sparse>>,
 }
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Index(OrdMap<(u32, Status, bool, u32), Shelf>);
+pub(crate) struct Index(OrdMap<(u32, Status, bool, u32), Bucket>);
 
 type Keys = ((u32, Status, bool, u32), (Bin, u32, Arc<Free>));
 
@@ -39,32 +39,32 @@ fn keys(node: &Node) -> Option<Keys> {
 
 impl Index {
     pub fn insert(&mut self, id: NodeId, node: &Node) {
-        let Some((shelf, group)) = keys(node) else { return };
-        let new = || Shelf { class: node.class.clone(), asleep: node.status == Status::Asleep, groups: OrdMap::new() };
-        let shelf = self.0.entry(shelf).or_insert_with(new);
-        Arc::make_mut(shelf.groups.entry(group).or_default()).insert(id);
+        let Some((bucket, group)) = keys(node) else { return };
+        let new = || Bucket { class: node.class.clone(), asleep: node.status == Status::Asleep, groups: OrdMap::new() };
+        let bucket = self.0.entry(bucket).or_insert_with(new);
+        Arc::make_mut(bucket.groups.entry(group).or_default()).insert(id);
     }
 
     pub fn remove(&mut self, id: NodeId, node: &Node) {
         let Some((key, group)) = keys(node) else { return };
-        let Some(shelf) = self.0.get_mut(&key) else { return };
-        let Some(nodes) = shelf.groups.get_mut(&group).map(Arc::make_mut) else { return };
+        let Some(bucket) = self.0.get_mut(&key) else { return };
+        let Some(nodes) = bucket.groups.get_mut(&group).map(Arc::make_mut) else { return };
         nodes.remove(id);
         if nodes.is_empty() {
-            shelf.groups.remove(&group);
+            bucket.groups.remove(&group);
         }
-        if shelf.groups.is_empty() {
+        if bucket.groups.is_empty() {
             self.0.remove(&key);
         }
     }
 
     /// By rising weight; within a weight, nodes that are up first, and then those without GPUs.
-    pub fn shelves(&self) -> impl Iterator<Item = &Shelf> {
+    pub fn buckets(&self) -> impl Iterator<Item = &Bucket> {
         self.0.values()
     }
 }
 
-impl Shelf {
+impl Bucket {
     /// The bins from `lowest` up that have any group.
     pub fn bins(&self, lowest: Bin) -> impl Iterator<Item = Bin> {
         let nothing = Arc::<Free>::default();

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use imbl::{OrdMap, OrdSet};
 
 use self::index::Index;
-use crate::mix::Mix;
+use crate::job_mix::JobMix;
 use crate::node::class::{self, Class, Members};
 use crate::node::holding::FIRST_EARMARK;
 use crate::{Allocation, Holder, Holding, Node, NodeId, NodeSet, NodeSpec, Request, Status, Time, Topology};
@@ -31,7 +31,7 @@ pub struct Cluster {
     ends: OrdSet<(Time, Holder)>,
     earmarks_made: u64,
     pub(crate) topology: Arc<Topology>,
-    pub(crate) mix: Mix,
+    pub(crate) job_mix: JobMix,
 }
 
 impl Cluster {
@@ -181,13 +181,13 @@ impl Cluster {
     /// Counts a submitted request toward the mix of shapes that placement keeps room for. Call it once for each
     /// submission, also one that is then refused as busy.
     pub fn observe(&mut self, request: &Request) {
-        self.mix.observe(request, &self.classes);
+        self.job_mix.observe(request, &self.classes);
     }
 
     /// Keeps the mix that another cluster has learnt, across a reconfiguration. Add the nodes first.
     pub fn adopt_mix(&mut self, earlier: &Self) {
-        self.mix = earlier.mix.clone();
-        self.mix.refresh(&self.classes);
+        self.job_mix = earlier.job_mix.clone();
+        self.job_mix.refresh(&self.classes);
     }
 
     /// A copy in which nothing is held on these nodes, to try placements in. With `mended` they are all in service too.

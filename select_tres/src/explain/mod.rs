@@ -6,8 +6,8 @@ pub mod words;
 use std::collections::{BTreeMap, BTreeSet};
 
 use self::never::{fit, idle_capacity};
-use crate::fit::lack::{Lack, Missing};
 use crate::fit::matcher::Source;
+use crate::fit::shortage::{Missing, Shortage};
 use crate::search::cover::Pool;
 use crate::{Cluster, Holder, Holding, Node, NodeId, Rejection, Request, Scope, Time};
 
@@ -23,33 +23,37 @@ pub struct Explanation {
 }
 
 /// The nodes that lack the same thing.
-struct Tally {
+struct ShortNodes {
     /// On the one that comes closest.
-    lack: Lack,
+    shortage: Shortage,
     nodes: u32,
     holders: BTreeSet<(Time, Holder)>,
 }
 
 /// What the candidates that suit the request are doing.
 #[derive(Default)]
-struct Survey {
+struct Summary {
     suitable: u32,
     down: u32,
     ready: u32,
     closed_devices: u32,
     with_closed: Vec<NodeId>,
     pool: Pool,
-    tallies: BTreeMap<Missing, Tally>,
+    by_cause: BTreeMap<Missing, ShortNodes>,
 }
 
 fn is_in_the_way(request: &Request, uid: u32, node: &Node, holding: &Holding, what: Missing) -> bool {
     match what {
-        Missing::Gres(want) => fit(request, uid, &node.class, None).is_ok_and(|fit| match &fit.matcher.sources[want] {
-            Source::Devices(places) | Source::Shares(places) => {
-                holding.share.devices.iter().any(|own| places.contains(own.device))
-            }
-            Source::Counted(_) => holding.share.counted.iter().any(|own| own.name == request.shape.wants[want].name),
-        }),
+        Missing::Gres(wanted) => {
+            fit(request, uid, &node.class, None).is_ok_and(|fit| match &fit.matcher.sources[wanted] {
+                Source::Devices(places) | Source::Shares(places) => {
+                    holding.share.devices.iter().any(|own| places.contains(own.device))
+                }
+                Source::Counted(_) => {
+                    holding.share.counted.iter().any(|own| own.name == request.shape.gres[wanted].name)
+                }
+            })
+        }
         Missing::Privacy => holding.uid != uid,
         Missing::Label => holding.terms.mcs_label != request.shape.terms.mcs_label,
         Missing::Memory | Missing::Locality => true,
@@ -75,83 +79,86 @@ impl Cluster {
             Err(_) => {}
         }
         let Request { shape, span, .. } = request;
-        let survey = self.survey(request, scope);
+        let summary = self.summarize(request, scope);
         let at_least = if span.max > span.min { "at least " } else { "" };
         let mut lines = vec![format!(
             "It needs {at_least}{}. Of the {} that suit it, {} can take its part now.",
             words::count(span.min, "node"),
-            survey.suitable,
-            survey.ready
+            summary.suitable,
+            summary.ready
         )];
         for (slot, need) in shape.need().into_iter().enumerate() {
-            let most = survey.pool.most(slot, span.max);
+            let most = summary.pool.most(slot, span.max);
             if span.max > 1 && most < need.into() {
                 let asked = words::total(shape, slot, need.into());
                 lines.push(format!("It asks for {asked}; there is room for {}.", words::total(shape, slot, most)));
             }
         }
         let mut holders = BTreeSet::new();
-        for tally in survey.tallies.into_values() {
-            let (need, have) = words::shortage(shape, tally.lack);
+        for short in summary.by_cause.into_values() {
+            let (need, have) = words::need_and_have(shape, short.shortage);
             let have = have.map(|have| format!("; at most {have} free")).unwrap_or_default();
-            let jobs = words::list(tally.holders.iter().map(|(_, holder)| name(*holder)));
-            let held = match tally.holders.len() {
+            let jobs = words::list(short.holders.iter().map(|(_, holder)| name(*holder)));
+            let held = match short.holders.len() {
                 0 => String::new(),
                 1 => format!(" Job {jobs} is in the way."),
                 _ => format!(" Jobs {jobs} are in the way."),
             };
-            lines.push(format!("On {} it lacks {need}{have}.{held}", words::count(tally.nodes, "node")));
-            holders.extend(tally.holders);
+            lines.push(format!("On {} it lacks {need}{have}.{held}", words::count(short.nodes, "node")));
+            holders.extend(short.holders);
         }
-        if survey.down > 0 {
-            lines.push(format!("Down or drained: {}.", words::count(survey.down, "node")));
+        if summary.down > 0 {
+            lines.push(format!("Down or drained: {}.", words::count(summary.down, "node")));
         }
-        if survey.closed_devices > 0 {
-            lines.push(format!("Closed to new jobs: {}.", words::count(survey.closed_devices, "device")));
+        if summary.closed_devices > 0 {
+            lines.push(format!("Closed to new jobs: {}.", words::count(summary.closed_devices, "device")));
         }
         let any_will_do = self.topology.is_flat() && !span.contiguous && span.constraint.is_plain();
-        if survey.ready >= span.min && !any_will_do {
+        if summary.ready >= span.min && !any_will_do {
             lines.push("The free nodes do not meet --constraint, --contiguous or the topology together.".to_owned());
         }
         let holders = holders.into_iter().map(|(_, holder)| holder).collect();
-        Explanation { lines, holders, with_closed: survey.with_closed }
+        Explanation { lines, holders, with_closed: summary.with_closed }
     }
 
-    fn survey(&self, request: &Request, scope: &Scope) -> Survey {
+    fn summarize(&self, request: &Request, scope: &Scope) -> Summary {
         let even = request.shape.even_share(request.span.min);
         let candidates = request.span.narrow(scope.candidates);
-        let mut survey = Survey::default();
+        let mut summary = Summary::default();
         for members in self.classes_of(&candidates) {
             let Ok(largest) = idle_capacity(request, scope.uid, &members.class) else { continue };
             let share: Vec<u32> = even.iter().zip(&largest).map(|(even, largest)| *even.min(largest)).collect();
             for id in members.nodes.intersection(&candidates).iter() {
                 let Some(node) = self.node(id) else { continue };
-                survey.suitable += 1;
+                summary.suitable += 1;
                 if !node.is_available() {
-                    survey.down += 1;
+                    summary.down += 1;
                     continue;
                 }
                 let Ok(fit) = fit(request, scope.uid, &node.class, Some(node.free.clone())) else { continue };
                 if let Ok(capacity) = fit.capacity() {
-                    survey.pool.add(&capacity, 1);
+                    summary.pool.add(&capacity, 1);
                 }
-                let Err(lack) = fit.check(&share) else {
-                    survey.ready += 1;
+                let Err(shortage) = fit.check(&share) else {
+                    summary.ready += 1;
                     continue;
                 };
-                if matches!(lack.what, Missing::Gres(_)) && !node.closed.is_empty() {
-                    survey.closed_devices += node.closed.len();
-                    survey.with_closed.push(id);
+                if matches!(shortage.what, Missing::Gres(_)) && !node.closed.is_empty() {
+                    summary.closed_devices += node.closed.len();
+                    summary.with_closed.push(id);
                 }
-                let tally =
-                    survey.tallies.entry(lack.what).or_insert(Tally { lack, nodes: 0, holders: BTreeSet::new() });
-                tally.nodes += 1;
-                tally.lack = std::cmp::max_by_key(tally.lack, lack, |lack| lack.have);
+                let short = summary.by_cause.entry(shortage.what).or_insert(ShortNodes {
+                    shortage,
+                    nodes: 0,
+                    holders: BTreeSet::new(),
+                });
+                short.nodes += 1;
+                short.shortage = std::cmp::max_by_key(short.shortage, shortage, |shortage| shortage.have);
                 let holdings =
-                    node.holdings().filter(|holding| is_in_the_way(request, scope.uid, node, holding, lack.what));
-                tally.holders.extend(holdings.map(|holding| (holding.until, holding.holder)));
+                    node.holdings().filter(|holding| is_in_the_way(request, scope.uid, node, holding, shortage.what));
+                short.holders.extend(holdings.map(|holding| (holding.until, holding.holder)));
             }
         }
-        survey
+        summary
     }
 }

@@ -6,13 +6,13 @@ use std::sync::Arc;
 
 use super::words;
 use crate::fit::Fit;
-use crate::fit::lack::{Lack, Missing};
 use crate::fit::matcher::{Attempt, Matcher};
+use crate::fit::shortage::{Missing, Shortage};
 use crate::node::class::Class;
 use crate::node::free::Free;
-use crate::request::shape::{Portion, Want};
+use crate::request::shape::{GresRequest, Portion};
 use crate::search::cover::Pool;
-use crate::search::supply::Supply;
+use crate::search::gather::Availability;
 use crate::{Bits, Cluster, NodeId, NodeSet, Rejection, Request, Scope};
 
 /// The request on a node of this class that has `free`, or that is idle.
@@ -21,12 +21,12 @@ pub(super) fn fit<'a>(
     uid: u32,
     class: &Arc<Class>,
     free: Option<Arc<Free>>,
-) -> Result<Fit<'a>, Lack> {
+) -> Result<Fit<'a>, Shortage> {
     let matcher = Matcher::new(Attempt::last(request, uid), class, None)?;
     Ok(Fit::new(Rc::new(matcher), free.unwrap_or_else(|| Arc::new(Free::idle(class, &Bits::new())))))
 }
 
-pub(super) fn idle_capacity(request: &Request, uid: u32, class: &Arc<Class>) -> Result<Portion, Lack> {
+pub(super) fn idle_capacity(request: &Request, uid: u32, class: &Arc<Class>) -> Result<Portion, Shortage> {
     fit(request, uid, class, None)?.capacity()
 }
 
@@ -76,7 +76,7 @@ impl Cluster {
 
     fn fits_idle(&self, request: &Request, candidates: &NodeSet) -> bool {
         let scope = Scope { ignore_switches: true, ..Scope::new(candidates, 0) };
-        self.attempt(Attempt::last(request, 0), &request.span, &scope, Supply::Idle).is_ok()
+        self.attempt(Attempt::last(request, 0), &request.span, &scope, Availability::Idle).is_ok()
     }
 
     fn why_never(&self, request: &Request, candidates: &NodeSet) -> Rejection {
@@ -89,26 +89,26 @@ impl Cluster {
         // On at most so many nodes, one of them must take this much.
         let share = shape.even_share(span.max.min(nodes.len()));
         let mut pool = Pool::default();
-        let mut lacks = Vec::new();
+        let mut shortages = Vec::new();
         let mut any_takes_share = false;
         for members in self.classes_of(&nodes) {
             match idle_capacity(request, 0, &members.class) {
                 Ok(capacity) => pool.add(&capacity, members.nodes.common(&nodes)),
-                Err(lack) if members.nodes.intersects(&required) => {
+                Err(shortage) if members.nodes.intersects(&required) => {
                     let named = members.nodes.intersection(&required);
-                    return self.too_small(request, lack, &named, "a node of --nodelist has");
+                    return self.too_small(request, shortage, &named, "a node of --nodelist has");
                 }
                 Err(_) => {}
             }
             match fit(request, 0, &members.class, None).and_then(|fit| fit.check(&share)) {
                 Ok(()) => any_takes_share = true,
-                Err(lack) => lacks.push(lack),
+                Err(shortage) => shortages.push(shortage),
             }
         }
-        let closest = lacks.into_iter().max_by_key(|lack| (lack.what, lack.have));
+        let closest = shortages.into_iter().max_by_key(|shortage| (shortage.what, shortage.have));
         let is_about_one_node = !any_takes_share && (pool.nodes() == 0 || span.max <= nodes.len());
-        if is_about_one_node && let Some(lack) = closest {
-            return self.too_small(request, lack, &nodes, "the nodes that otherwise suit it have");
+        if is_about_one_node && let Some(shortage) = closest {
+            return self.too_small(request, shortage, &nodes, "the nodes that otherwise suit it have");
         }
         if pool.nodes() < span.min {
             let needed = words::count(span.min, "node");
@@ -127,19 +127,19 @@ impl Cluster {
         never(note.to_owned())
     }
 
-    fn too_small(&self, request: &Request, lack: Lack, nodes: &NodeSet, who_has: &str) -> Rejection {
-        let note = match (words::shortage(&request.shape, lack), lack.what) {
-            ((need, _), Missing::Gres(want)) if lack.have == 0 => {
-                format!("it needs {need} on a node; {}", self.on_offer(request, &request.shape.wants[want], nodes))
+    fn too_small(&self, request: &Request, shortage: Shortage, nodes: &NodeSet, who_has: &str) -> Rejection {
+        let note = match (words::need_and_have(&request.shape, shortage), shortage.what) {
+            ((need, _), Missing::Gres(wanted)) if shortage.have == 0 => {
+                format!("it needs {need} on a node; {}", self.on_offer(request, &request.shape.gres[wanted], nodes))
             }
             ((need, Some(have)), _) => format!("it needs {need} on a node; {who_has} at most {have}"),
             ((need, None), _) => format!("it needs {need}, which no node that it could use can give"),
         };
-        Rejection::Never { note, memory: matches!(lack.what, Missing::Memory | Missing::MemoryAllowance) }
+        Rejection::Never { note, memory: matches!(shortage.what, Missing::Memory | Missing::MemoryAllowance) }
     }
 
     /// What there is instead of a GRES that no node has as it was described.
-    fn on_offer(&self, request: &Request, want: &Want, nodes: &NodeSet) -> String {
+    fn on_offer(&self, request: &Request, wanted: &GresRequest, nodes: &NodeSet) -> String {
         let shape = &request.shape;
         let tested: BTreeSet<&str> =
             shape.gpu_mem.map(|_| "memory").into_iter().chain(shape.gpu_constraint.attributes()).collect();
@@ -147,22 +147,22 @@ impl Cluster {
         for members in self.classes_of(nodes) {
             let inventory = &members.class.spec.inventory;
             for device in &inventory.devices {
-                let is_of_use = if want.is_share() { want.can_share(device) } else { device.name == *want.name };
+                let is_of_use = if wanted.is_share() { wanted.can_share(device) } else { device.name == *wanted.name };
                 if !is_of_use {
                     continue;
                 }
                 let value = |name: &&str| format!(" {name}={}", device.attribute(name).unwrap_or("unknown".into()));
                 let slice =
-                    if device.slice && want.kind.is_none() { " (MIG, given only by type or singly)" } else { "" };
-                let label = gres::text::label(&want.name, device.kind.as_deref());
+                    if device.slice && wanted.kind.is_none() { " (MIG, given only by type or singly)" } else { "" };
+                let label = gres::text::label(&wanted.name, device.kind.as_deref());
                 offers.insert(format!("{label}{}{slice}", tested.iter().map(value).collect::<String>()));
             }
-            let counted = inventory.counted.iter().filter(|own| own.name == *want.name && !want.is_share());
+            let counted = inventory.counted.iter().filter(|own| own.name == *wanted.name && !wanted.is_share());
             offers.extend(counted.map(|own| gres::text::label(&own.name, own.kind.as_deref())));
         }
         if !offers.is_empty() {
             format!("the nodes that it could use have {}", words::list(offers))
-        } else if want.fraction.is_some() {
+        } else if wanted.fraction.is_some() {
             "a fraction needs gres/shard or gres/mps, which no node that it could use has".to_owned()
         } else {
             "the nodes that it could use have none".to_owned()

@@ -2,8 +2,8 @@
 
 use gres::{GPU, MILLION};
 
-use crate::fit::lack::{Lack, Missing};
-use crate::request::shape::{Count, Shape, Want};
+use crate::fit::shortage::{Missing, Shortage};
+use crate::request::shape::{Count, GresRequest, Shape};
 
 /// `1 node`, `2 nodes`.
 pub(crate) fn count(number: impl Into<u64>, noun: &str) -> String {
@@ -22,23 +22,23 @@ pub(crate) fn list(items: impl IntoIterator<Item = String>) -> String {
 }
 
 /// `2 a100 GPUs with cc>=8.0`, `40 of gres/mps`.
-pub(crate) fn amount(shape: &Shape, want: &Want, number: u64) -> String {
-    let kind = want.kind.as_ref().map(|kind| format!("{kind} ")).unwrap_or_default();
-    let what = match want.fraction {
+pub(crate) fn amount(shape: &Shape, wanted: &GresRequest, number: u64) -> String {
+    let kind = wanted.kind.as_ref().map(|kind| format!("{kind} ")).unwrap_or_default();
+    let what = match wanted.fraction {
         Some(part) if number == 1 => format!("{} of one {kind}GPU", f64::from(part) / f64::from(MILLION)),
         Some(part) => format!("{number} times {} of one {kind}GPU", f64::from(part) / f64::from(MILLION)),
-        None if &*want.name == GPU => count(number, &format!("{kind}GPU")),
-        None => format!("{} of gres/{}", gres::text::count(number), want.label()),
+        None if &*wanted.name == GPU => count(number, &format!("{kind}GPU")),
+        None => format!("{} of gres/{}", gres::text::count(number), wanted.label()),
     };
     let memory = shape.gpu_mem.map(|least| format!("memory>={least}M"));
     let others = (!shape.gpu_constraint.is_empty()).then(|| shape.gpu_constraint.to_string());
     let conditions: Vec<String> = memory.into_iter().chain(others).collect();
-    if conditions.is_empty() || !want.is_on_gpu() { what } else { format!("{what} with {}", conditions.join(",")) }
+    if conditions.is_empty() || !wanted.is_on_gpu() { what } else { format!("{what} with {}", conditions.join(",")) }
 }
 
 /// What a node must have and this one does not, such as `4 CPUs`; and what it has instead, where that is a figure.
-pub(crate) fn shortage(shape: &Shape, lack: Lack) -> (String, Option<String>) {
-    let Lack { what, need, have } = lack;
+pub(crate) fn need_and_have(shape: &Shape, shortage: Shortage) -> (String, Option<String>) {
+    let Shortage { what, need, have } = shortage;
     let figure = |needed: String| (needed, Some(have.to_string()));
     let size = |what: &str| (format!("{need}M of {what}"), Some(format!("{have}M")));
     let plain = |what: &str| (what.to_owned(), None);
@@ -48,12 +48,12 @@ pub(crate) fn shortage(shape: &Shape, lack: Lack) -> (String, Option<String>) {
         Missing::CoresPerSocket => figure(format!("{} per socket", count(need, "core"))),
         Missing::ThreadsPerCore => figure(format!("{} per core", count(need, "thread"))),
         Missing::TmpDisk => size("temporary disk"),
-        Missing::Gres(want) => {
-            let want = &shape.wants[want];
+        Missing::Gres(wanted) => {
+            let wanted = &shape.gres[wanted];
             let is_on_one_card =
-                want.is_share() && want.fraction.is_none() && !shape.spread_shares && &*want.name != gres::TILE;
+                wanted.is_share() && wanted.fraction.is_none() && !shape.spread_shares && &*wanted.name != gres::TILE;
             let suffix = if is_on_one_card { " on one GPU" } else { "" };
-            (format!("{}{suffix}", amount(shape, want, need)), Some(gres::text::count(have)))
+            (format!("{}{suffix}", amount(shape, wanted, need)), Some(gres::text::count(have)))
         }
         Missing::Privacy => plain("to be clear of other users' jobs"),
         Missing::Label => plain("to be clear of jobs that an MCS label sets apart from it"),
@@ -73,8 +73,8 @@ pub(crate) fn shortage(shape: &Shape, lack: Lack) -> (String, Option<String>) {
 
 /// What the amount in a slot of a portion counts.
 pub(crate) fn total(shape: &Shape, slot: usize, number: u64) -> String {
-    let found = shape.wants.iter().find_map(|want| match want.count {
-        Count::Job { slot: own, batch, .. } if own == slot => Some(amount(shape, want, number * u64::from(batch))),
+    let found = shape.gres.iter().find_map(|wanted| match wanted.count {
+        Count::Job { slot: own, batch, .. } if own == slot => Some(amount(shape, wanted, number * u64::from(batch))),
         _ => None,
     });
     found.unwrap_or_else(|| count(number, "task"))

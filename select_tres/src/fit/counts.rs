@@ -3,9 +3,9 @@
 use smallvec::SmallVec;
 
 use super::Fit;
-use super::lack::{Lack, Missing};
 use super::matcher::Source;
 use super::shares::shares_available;
+use super::shortage::{Missing, Shortage};
 use crate::Bits;
 
 /// On one node. It is Slurm's default MaxTasksPerNode.
@@ -15,20 +15,20 @@ const MAX_OVERCOMMITTED_TASKS: u64 = 512;
 #[derive(Clone, Debug)]
 pub(crate) struct Need {
     pub tasks: u32,
-    pub grains: u32,
+    pub cpu_units: u32,
     pub memory_mb: u64,
-    /// One for each want.
+    /// One for each GRES request.
     pub amounts: SmallVec<[u64; 2]>,
 }
 
 /// Checks every count. That settles it unless the shape [is particular](Self::is_particular).
-pub(super) fn need(fit: &Fit, portion: &[u32]) -> Result<Need, Lack> {
+pub(super) fn need(fit: &Fit, portion: &[u32]) -> Result<Need, Shortage> {
     let Fit { matcher, free, .. } = fit;
     let shape = fit.shape();
     let class = fit.class();
     let tasks = shape.tasks_in(portion);
     let amounts: SmallVec<_> =
-        shape.wants.iter().map(|want| shape.amount(want, portion, matcher.cpus_per_socket())).collect();
+        shape.gres.iter().map(|wanted| shape.amount(wanted, portion, matcher.cpus_per_socket())).collect();
     for (index, (source, &amount)) in matcher.sources.iter().zip(&amounts).enumerate() {
         let have = match source {
             Source::Devices(places) => fit.idle(places).count() as u64,
@@ -50,12 +50,16 @@ pub(super) fn need(fit: &Fit, portion: &[u32]) -> Result<Need, Lack> {
     }
     let gpus = shape.gpus(portion, matcher.cpus_per_socket());
     let cpus = shape.cpus(tasks, gpus);
-    let grains = matcher.grains_for(tasks, cpus);
-    let grain_use = u64::from(matcher.grain_use);
-    if grains > fit.grains.len().into() {
-        let have = matcher.cpus_of(&fit.grains).len() / class.threads * matcher.threads_used;
-        let have = u64::from(if matcher.grain_size == 1 { fit.grains.len() } else { have });
-        return Err(Lack { what: Missing::Cpus, need: if cpus > have { cpus } else { grains * grain_use }, have });
+    let cpu_units = matcher.units_for(tasks, cpus);
+    let unit_use = u64::from(matcher.unit_use);
+    if cpu_units > fit.cpu_units.len().into() {
+        let have = matcher.cpus_of(&fit.cpu_units).len() / class.threads * matcher.threads_used;
+        let have = u64::from(if matcher.unit_size == 1 { fit.cpu_units.len() } else { have });
+        return Err(Shortage {
+            what: Missing::Cpus,
+            need: if cpus > have { cpus } else { cpu_units * unit_use },
+            have,
+        });
     }
     if let Some(most) = shape.max_cpus_per_socket
         && shape.whole_node
@@ -66,18 +70,18 @@ pub(super) fn need(fit: &Fit, portion: &[u32]) -> Result<Need, Lack> {
     if let Some(most) = shape.max_cpus {
         let used = shape.terms.cpu_pool.and_then(|pool| free.pools.get(&pool)).map_or(0, Bits::len);
         let held =
-            if shape.whole_node { class.usable_cpus.len().into() } else { grains * u64::from(matcher.grain_size) };
+            if shape.whole_node { class.usable_cpus.len().into() } else { cpu_units * u64::from(matcher.unit_size) };
         Missing::CpuAllowance.if_short(held, most.saturating_sub(used).into())?;
     }
 
     let most_cpus = u64::from(class.usable_cores.len() * matcher.threads_used);
-    let memory_mb = memory_for(fit, (grains * grain_use).min(most_cpus), gpus);
+    let memory_mb = memory_for(fit, (cpu_units * unit_use).min(most_cpus), gpus);
     Missing::Memory.if_short(memory_mb, memory_available(fit))?;
     Missing::MemoryAllowance.if_short(memory_mb, shape.max_mem_per_node.unwrap_or(u64::MAX))?;
     if shape.tasks_per_socket.is_some() {
-        Missing::TasksPerSocket.if_short(tasks.into(), tasks_by_socket(fit, &fit.grains).map(u64::from).sum())?;
+        Missing::TasksPerSocket.if_short(tasks.into(), tasks_by_socket(fit, &fit.cpu_units).map(u64::from).sum())?;
     }
-    Ok(Need { tasks, grains: grains as u32, memory_mb, amounts })
+    Ok(Need { tasks, cpu_units: cpu_units as u32, memory_mb, amounts })
 }
 
 pub(super) fn memory_for(fit: &Fit, cpus: u64, gpus: u64) -> u64 {
@@ -89,16 +93,16 @@ pub(super) fn memory_available(fit: &Fit) -> u64 {
     if fit.shape().terms.untracked_memory { fit.class().memory_mb } else { fit.free.memory_mb }
 }
 
-pub(super) fn grains_of_tasks(fit: &Fit, tasks: u32) -> u64 {
+pub(super) fn units_of_tasks(fit: &Fit, tasks: u32) -> u64 {
     let charged = if fit.shape().overcommit { tasks.min(1) } else { tasks };
-    fit.matcher.grains_for(tasks, u64::from(fit.shape().cpus_per_task) * u64::from(charged))
+    fit.matcher.units_for(tasks, u64::from(fit.shape().cpus_per_task) * u64::from(charged))
 }
 
-/// How many tasks each socket can take on these grains under `--ntasks-per-socket`.
-pub(super) fn tasks_by_socket(fit: &Fit, grains: &Bits) -> impl Iterator<Item = u32> {
+/// How many tasks each socket can take on these CPU units under `--ntasks-per-socket`.
+pub(super) fn tasks_by_socket(fit: &Fit, cpu_units: &Bits) -> impl Iterator<Item = u32> {
     (0..fit.class().sockets).map(move |socket| {
-        let room = u64::from(fit.matcher.socket_grains(socket).common(grains));
-        largest(0, fit.shape().tasks_per_socket.unwrap_or(0), |tasks| grains_of_tasks(fit, tasks) <= room)
+        let room = u64::from(fit.matcher.socket_units(socket).common(cpu_units));
+        largest(0, fit.shape().tasks_per_socket.unwrap_or(0), |tasks| units_of_tasks(fit, tasks) <= room)
     })
 }
 

@@ -11,7 +11,7 @@ use super::counts::{Need, tasks_by_socket};
 use super::matcher::Source;
 use super::shares::{Part, Parts, share_options};
 use crate::Bits;
-use crate::mix::Leftover;
+use crate::job_mix::Leftover;
 use crate::node::class::Class;
 use crate::node::free::Card;
 
@@ -25,9 +25,9 @@ pub(crate) type Places = SmallVec<[u32; 8]>;
 struct Locality {
     /// Failed conditions of `--gpu-prefer`.
     misses: u32,
-    /// Grains that are beside none of the devices.
+    /// CPU units that are beside none of the devices.
     far: u32,
-    /// Grains by which devices fall short of an even share beside them.
+    /// CPU units by which devices fall short of an even share beside them.
     uneven: u32,
     sockets: u32,
     /// The weakest link between two of the devices, then all their links.
@@ -68,7 +68,7 @@ impl Choice {
 
 /// Idle devices of which it matters only how many are taken.
 struct Alike {
-    want: usize,
+    wanted: usize,
     places: Places,
 }
 
@@ -103,19 +103,19 @@ struct Walk<'a> {
 impl Walk<'_> {
     fn visit(&mut self, index: usize) {
         let Some(group) = self.groups.get(index) else { return self.judge() };
-        let later = self.groups[index + 1..].iter().filter(|other| other.want == group.want);
+        let later = self.groups[index + 1..].iter().filter(|other| other.wanted == group.wanted);
         let later: usize = later.map(|other| other.places.len()).sum();
-        let missing = self.missing[group.want] as usize;
+        let missing = self.missing[group.wanted] as usize;
         for count in (missing.saturating_sub(later)..=missing.min(group.places.len())).rev() {
             if self.budget == 0 || (self.first_only && self.best.is_some()) {
                 break;
             }
-            self.missing[group.want] = (missing - count) as u64;
+            self.missing[group.wanted] = (missing - count) as u64;
             self.taken.extend_from_slice(&group.places[..count]);
             self.visit(index + 1);
             self.taken.truncate(self.taken.len() - count);
         }
-        self.missing[group.want] = missing as u64;
+        self.missing[group.wanted] = missing as u64;
     }
 
     fn judge(&mut self) {
@@ -153,10 +153,10 @@ impl Walk<'_> {
     fn stranded(&self) -> i64 {
         let fit = self.fit;
         let class = fit.class();
-        let Some(outlook) = fit.matcher.outlook else { return 0 };
+        let Some(stranding) = fit.matcher.stranding else { return 0 };
         let mut left = Leftover::of(class, &fit.free);
-        let before = *self.stranded_before.get_or_init(|| outlook.stranded(&left));
-        let cpus = if fit.shape().whole_node { left.cpus } else { self.need.grains * fit.matcher.grain_size };
+        let before = *self.stranded_before.get_or_init(|| stranding.stranded(&left));
+        let cpus = if fit.shape().whole_node { left.cpus } else { self.need.cpu_units * fit.matcher.unit_size };
         left.cpus = left.cpus.saturating_sub(cpus);
         if !fit.shape().terms.untracked_memory {
             left.memory_mb -= self.need.memory_mb;
@@ -167,7 +167,7 @@ impl Walk<'_> {
         for part in &self.parts {
             left.set_card(class, part.place, part.left());
         }
-        outlook.stranded(&left) - before
+        stranding.stranded(&left) - before
     }
 }
 
@@ -195,14 +195,14 @@ pub(super) fn choose(fit: &Fit, need: Need, best: bool) -> Option<Choice> {
 
 fn alike(fit: &Fit) -> SmallVec<[Alike; 4]> {
     let class = fit.class();
-    let traits = |place: u32| (class.seats[place as usize].twin, &class.device(place).kind, fit.misses(place));
+    let traits = |place: u32| (class.locations[place as usize].twin, &class.device(place).kind, fit.misses(place));
     let mut groups = SmallVec::<[Alike; 4]>::new();
-    for (want, source) in fit.matcher.sources.iter().enumerate() {
+    for (wanted, source) in fit.matcher.sources.iter().enumerate() {
         let Source::Devices(places) = source else { continue };
         for place in fit.idle(places) {
-            match groups.iter_mut().find(|group| group.want == want && traits(group.places[0]) == traits(place)) {
+            match groups.iter_mut().find(|group| group.wanted == wanted && traits(group.places[0]) == traits(place)) {
                 Some(group) => group.places.push(place),
-                None => groups.push(Alike { want, places: [place].into_iter().collect() }),
+                None => groups.push(Alike { wanted, places: [place].into_iter().collect() }),
             }
         }
     }
@@ -212,7 +212,7 @@ fn alike(fit: &Fit) -> SmallVec<[Alike; 4]> {
 /// The domains that these devices are in, each with how many.
 pub(super) fn domains_of(class: &Class, places: impl IntoIterator<Item = u32>) -> SmallVec<[(usize, u32); 4]> {
     let mut domains = SmallVec::<[(usize, u32); 4]>::new();
-    for domain in places.into_iter().map(|place| class.seats[place as usize].domain) {
+    for domain in places.into_iter().map(|place| class.locations[place as usize].domain) {
         match domains.iter_mut().find(|(own, _)| *own == domain) {
             Some((_, count)) => *count += 1,
             None => domains.push((domain, 1)),
@@ -246,13 +246,13 @@ fn locality_of(fit: &Fit, places: &[u32], need: &Need) -> Option<Locality> {
     let mut near = Bits::new();
     let mut each_has_one = true;
     for (domain, devices) in domains {
-        let beside = fit.matcher.domains[domain].intersection(&fit.grains);
-        let share = (u64::from(need.grains) * u64::from(devices) / places.len() as u64).max(1) as u32;
+        let beside = fit.matcher.domains[domain].intersection(&fit.cpu_units);
+        let share = (u64::from(need.cpu_units) * u64::from(devices) / places.len() as u64).max(1) as u32;
         locality.uneven += share.saturating_sub(beside.len());
         each_has_one &= !beside.is_empty();
         near.union_with(&beside);
     }
-    locality.far = need.grains.saturating_sub(near.len());
+    locality.far = need.cpu_units.saturating_sub(near.len());
     if shape.tasks_per_socket.is_some() {
         let far_tasks = need.tasks.saturating_sub(tasks_by_socket(fit, &near).fold(0, u32::saturating_add));
         locality.far = locality.far.max(far_tasks);
@@ -264,8 +264,8 @@ fn locality_of(fit: &Fit, places: &[u32], need: &Need) -> Option<Locality> {
 /// Whether `--gpus-per-socket` holds. A device that is on no one socket counts toward whichever is short.
 fn is_even_by_socket(fit: &Fit, places: &[u32], need: &Need) -> bool {
     let class = fit.class();
-    fit.shape().wants.iter().zip(&fit.matcher.sources).zip(&need.amounts).all(|((want, source), amount)| {
-        let (Some(most), Source::Devices(eligible)) = (want.per_socket, source) else { return true };
+    fit.shape().gres.iter().zip(&fit.matcher.sources).zip(&need.amounts).all(|((wanted, source), amount)| {
+        let (Some(most), Source::Devices(eligible)) = (wanted.per_socket, source) else { return true };
         let own = || places.iter().filter(|place| eligible.contains(**place));
         let on = |socket| own().filter(|place| class.socket_of(**place) == Some(socket)).count() as u32;
         let sockets = amount.div_ceil(most.into());
@@ -281,14 +281,14 @@ fn disruption_of(fit: &Fit, places: &[u32]) -> (u32, u32) {
         return (0, 0);
     }
     let is_idle = |place: &u32| fit.free.cards[*place as usize] == Card::Idle;
-    let others = (0..class.seats.len() as u32).filter(|place| is_idle(place) && !places.contains(place));
+    let others = (0..class.locations.len() as u32).filter(|place| is_idle(place) && !places.contains(place));
     let mut cut = 0;
     let mut beside = 0;
     for other in others {
         let links = places.iter().filter(|place| is_idle(place)).map(|place| class.link(*place, other));
         cut = links.fold(cut, u32::saturating_add);
-        let domain = class.seats[other as usize].domain;
-        beside += u32::from(places.iter().any(|place| class.seats[*place as usize].domain == domain));
+        let domain = class.locations[other as usize].domain;
+        beside += u32::from(places.iter().any(|place| class.locations[*place as usize].domain == domain));
     }
     (cut, beside)
 }

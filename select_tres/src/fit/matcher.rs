@@ -5,13 +5,13 @@ use std::sync::Arc;
 use gres::Device;
 use smallvec::SmallVec;
 
-use super::lack::{Lack, Missing};
+use super::shortage::{Missing, Shortage};
 use crate::cluster::index::Bin;
-use crate::mix::Outlook;
+use crate::job_mix::Stranding;
 use crate::node::class::Class;
 use crate::node::free::Free;
 use crate::request::constraint::Constraint;
-use crate::request::shape::{Shape, Want};
+use crate::request::shape::{GresRequest, Shape};
 use crate::{Bits, Request, Unit};
 
 /// One try at placing a request. Tries go from what the job would like to what it will accept.
@@ -38,7 +38,7 @@ impl<'a> Attempt<'a> {
     }
 }
 
-/// What can meet a want.
+/// What can meet a GRES request.
 pub(crate) enum Source {
     /// Places of devices, taken whole.
     Devices(Bits),
@@ -48,51 +48,53 @@ pub(crate) enum Source {
     Counted(Bits),
 }
 
-/// CPUs are handed out in *grains*: threads, cores or sockets, numbered from zero.
+/// CPUs are handed out in *CPU units*: threads, cores or sockets, numbered from zero.
 pub(crate) struct Matcher<'a> {
     pub attempt: Attempt<'a>,
     pub shape: &'a Shape,
     pub class: Arc<Class>,
-    pub outlook: Option<&'a Outlook>,
-    /// One for each want.
+    pub stranding: Option<&'a Stranding>,
+    /// One for each GRES request.
     pub sources: SmallVec<[Source; 2]>,
-    /// How many CPUs a grain has, and on how many of them the job runs tasks.
-    pub grain_size: u32,
-    pub grain_use: u32,
+    /// How many CPUs a unit has, and on how many of them the job runs tasks.
+    pub unit_size: u32,
+    pub unit_use: u32,
     pub threads_used: u32,
-    pub grains_per_socket: u32,
-    /// [`Class::domains`] as grains.
+    pub units_per_socket: u32,
+    /// [`Class::domains`] as CPU units.
     pub domains: SmallVec<[Bits; 2]>,
 }
 
-fn suits(attempt: &Attempt, want: &Want, device: &Device) -> bool {
+fn suits(attempt: &Attempt, wanted: &GresRequest, device: &Device) -> bool {
     let shape = attempt.shape;
     let described = || {
         shape.gpu_mem.is_none_or(|least| device.memory_mb.is_some_and(|own| own >= least))
             && shape.gpu_constraint.misses(device) == 0
             && shape.gpu_prefer.misses(device) <= attempt.tolerance
-            && (shape.slices || !device.slice || want.kind.is_some())
+            && (shape.slices || !device.slice || wanted.kind.is_some())
     };
-    device.is_kind(want.kind.as_deref()) && (!want.is_on_gpu() || described())
+    device.is_kind(wanted.kind.as_deref()) && (!wanted.is_on_gpu() || described())
 }
 
-fn source(attempt: &Attempt, class: &Class, want: &Want) -> Source {
+fn source(attempt: &Attempt, class: &Class, wanted: &GresRequest) -> Source {
     let inventory = &class.spec.inventory;
-    let suitable = (0..).zip(&inventory.devices).filter(|(_, device)| suits(attempt, want, device));
-    if want.is_share() {
-        return Source::Shares(suitable.filter(|(_, device)| want.can_share(device)).map(|(place, _)| place).collect());
+    let suitable = (0..).zip(&inventory.devices).filter(|(_, device)| suits(attempt, wanted, device));
+    if wanted.is_share() {
+        return Source::Shares(
+            suitable.filter(|(_, device)| wanted.can_share(device)).map(|(place, _)| place).collect(),
+        );
     }
-    if inventory.named(&want.name).next().is_some() {
-        return Source::Devices(suitable.filter(|(_, own)| own.name == *want.name).map(|(place, _)| place).collect());
+    if inventory.named(&wanted.name).next().is_some() {
+        return Source::Devices(suitable.filter(|(_, own)| own.name == *wanted.name).map(|(place, _)| place).collect());
     }
     // GPUs that are only counted have no attributes to test.
-    let described = want.is_on_gpu() && (attempt.shape.gpu_mem.is_some() || !attempt.shape.gpu_constraint.is_empty());
-    let counted = (0..).zip(&inventory.counted).filter(|(_, own)| own.name == *want.name && !described);
-    Source::Counted(counted.filter(|(_, own)| own.is_kind(want.kind.as_deref())).map(|(index, _)| index).collect())
+    let described = wanted.is_on_gpu() && (attempt.shape.gpu_mem.is_some() || !attempt.shape.gpu_constraint.is_empty());
+    let counted = (0..).zip(&inventory.counted).filter(|(_, own)| own.name == *wanted.name && !described);
+    Source::Counted(counted.filter(|(_, own)| own.is_kind(wanted.kind.as_deref())).map(|(index, _)| index).collect())
 }
 
 impl<'a> Matcher<'a> {
-    pub fn new(attempt: Attempt<'a>, class: &Arc<Class>, outlook: Option<&'a Outlook>) -> Result<Self, Lack> {
+    pub fn new(attempt: Attempt<'a>, class: &Arc<Class>, stranding: Option<&'a Stranding>) -> Result<Self, Shortage> {
         let shape = attempt.shape;
         Missing::Features.unless(attempt.constraint.admits(&class.spec.features))?;
         Missing::Sockets.if_short(shape.min_sockets.into(), class.sockets.into())?;
@@ -102,12 +104,12 @@ impl<'a> Matcher<'a> {
         Missing::TmpDisk.if_short(shape.tmp_disk_mb, class.spec.hardware.tmp_disk_mb)?;
 
         let by_thread = shape.unit == Unit::Cpu && threads_used == class.threads && shape.tasks_per_core.is_none();
-        let (grain_size, grain_use) = match shape.unit {
+        let (unit_size, unit_use) = match shape.unit {
             _ if by_thread => (1, 1),
             Unit::Cpu | Unit::Core => (class.threads, threads_used),
             Unit::Socket => (class.cores_per_socket * class.threads, class.cores_per_socket * threads_used),
         };
-        let grains = |cores: &Bits| match grain_size {
+        let cpu_units = |cores: &Bits| match unit_size {
             size if size == class.threads => cores.clone(),
             size => class.cpus_of(cores).iter().map(|cpu| cpu / size).collect(),
         };
@@ -115,13 +117,13 @@ impl<'a> Matcher<'a> {
             attempt,
             shape,
             class: class.clone(),
-            outlook,
-            sources: shape.wants.iter().map(|want| source(&attempt, class, want)).collect(),
-            grain_size,
-            grain_use,
+            stranding,
+            sources: shape.gres.iter().map(|wanted| source(&attempt, class, wanted)).collect(),
+            unit_size,
+            unit_use,
             threads_used,
-            grains_per_socket: class.cores_per_socket * class.threads / grain_size,
-            domains: class.domains.iter().map(grains).collect(),
+            units_per_socket: class.cores_per_socket * class.threads / unit_size,
+            domains: class.domains.iter().map(cpu_units).collect(),
         })
     }
 
@@ -129,14 +131,14 @@ impl<'a> Matcher<'a> {
     pub fn least_free(&self) -> (Bin, u32) {
         let shape = self.shape;
         let least = shape.least();
-        let bin = |(want, source): (&Want, &Source)| match source {
-            Source::Devices(_) if want.is_whole_gpu() => {
-                shape.amount(want, &least, self.cpus_per_socket()).saturating_mul(2)
+        let bin = |(wanted, source): (&GresRequest, &Source)| match source {
+            Source::Devices(_) if wanted.is_whole_gpu() => {
+                shape.amount(wanted, &least, self.cpus_per_socket()).saturating_mul(2)
             }
             Source::Shares(_) => 1,
             _ => 0,
         };
-        let bin = shape.wants.iter().zip(&self.sources).map(bin).fold(0, u64::saturating_add);
+        let bin = shape.gres.iter().zip(&self.sources).map(bin).fold(0, u64::saturating_add);
         let cpus = match self.attempt.sharers {
             0 if shape.whole_node => self.class.usable_cpus.len().into(),
             0 => shape.cpus(shape.tasks_in(&least), shape.gpus(&least, self.cpus_per_socket())),
@@ -145,25 +147,25 @@ impl<'a> Matcher<'a> {
         (u32::try_from(bin).unwrap_or(u32::MAX), u32::try_from(cpus).unwrap_or(u32::MAX))
     }
 
-    /// The grains that the job could have.
-    pub fn grains(&self, free: &Free) -> Bits {
-        let grains = self.free_grains(free);
-        let Some(most) = self.shape.max_cpus_per_socket else { return grains };
+    /// The CPU units that the job could have.
+    pub fn cpu_units(&self, free: &Free) -> Bits {
+        let cpu_units = self.free_units(free);
+        let Some(most) = self.shape.max_cpus_per_socket else { return cpu_units };
         let pool = self.shape.terms.cpu_pool.and_then(|pool| free.pools.get(&pool));
         let mut allowed = Bits::new();
-        for socket in (0..self.class.sockets).map(|socket| self.socket_grains(socket)) {
+        for socket in (0..self.class.sockets).map(|socket| self.socket_units(socket)) {
             let used = pool.map_or(0, |cpus| cpus.common(&self.cpus_of(&socket)));
-            allowed.union_with(&socket.intersection(&grains).lowest(most.saturating_sub(used) / self.grain_size));
+            allowed.union_with(&socket.intersection(&cpu_units).lowest(most.saturating_sub(used) / self.unit_size));
         }
         allowed
     }
 
-    fn free_grains(&self, free: &Free) -> Bits {
+    fn free_units(&self, free: &Free) -> Bits {
         let class = &self.class;
         let sharers = self.attempt.sharers;
         let is_exempt = self.shape.whole_node || self.shape.in_job || self.shape.uses_gpus();
         let restricted = !class.restricted_cores.is_empty() && !is_exempt;
-        if self.grain_size == 1 {
+        if self.unit_size == 1 {
             let cpus = free.cpus_shared_by(sharers);
             return if restricted { cpus.difference(&class.cpus_of(&class.restricted_cores)) } else { cpus };
         }
@@ -172,7 +174,7 @@ impl<'a> Matcher<'a> {
         if restricted {
             cores.subtract(&class.restricted_cores);
         }
-        if self.grain_size == class.threads {
+        if self.unit_size == class.threads {
             return cores;
         }
         let is_free = |socket: &u32| {
@@ -182,24 +184,24 @@ impl<'a> Matcher<'a> {
         (0..class.sockets).filter(is_free).collect()
     }
 
-    pub fn cpus_of(&self, grains: &Bits) -> Bits {
-        if self.grain_size == 1 {
-            return grains.clone();
+    pub fn cpus_of(&self, cpu_units: &Bits) -> Bits {
+        if self.unit_size == 1 {
+            return cpu_units.clone();
         }
-        let cpus = grains.iter().flat_map(|grain| grain * self.grain_size..(grain + 1) * self.grain_size);
+        let cpus = cpu_units.iter().flat_map(|unit| unit * self.unit_size..(unit + 1) * self.unit_size);
         cpus.filter(|cpu| self.class.usable_cpus.contains(*cpu)).collect()
     }
 
-    pub fn socket_grains(&self, socket: u32) -> Bits {
-        Bits::range(socket * self.grains_per_socket..(socket + 1) * self.grains_per_socket)
+    pub fn socket_units(&self, socket: u32) -> Bits {
+        Bits::range(socket * self.units_per_socket..(socket + 1) * self.units_per_socket)
     }
 
     pub fn cpus_per_socket(&self) -> u32 {
         self.class.cores_per_socket * self.threads_used
     }
 
-    /// The grains for so many tasks, which have so many CPUs between them.
-    pub fn grains_for(&self, tasks: u32, cpus: u64) -> u64 {
+    /// The CPU units for so many tasks, which have so many CPUs between them.
+    pub fn units_for(&self, tasks: u32, cpus: u64) -> u64 {
         let Self { shape, class, .. } = self;
         let threads = u64::from(self.threads_used);
         let cpus = match shape.tasks_per_core.filter(|_| !shape.overcommit) {
@@ -207,8 +209,8 @@ impl<'a> Matcher<'a> {
             Some(1) => cpus.max(u64::from(tasks) * u64::from(shape.cpus_per_task).next_multiple_of(threads)),
             Some(most) => cpus.max(u64::from(tasks.div_ceil(most)) * threads),
         };
-        if self.grain_size <= class.threads || class.usable_cores.len() == class.sockets * class.cores_per_socket {
-            return cpus.div_ceil(self.grain_use.into());
+        if self.unit_size <= class.threads || class.usable_cores.len() == class.sockets * class.cores_per_socket {
+            return cpus.div_ceil(self.unit_use.into());
         }
         // Reserved cores make sockets unequal, so count on the smallest.
         let sizes = (0..class.sockets).map(|socket| u64::from(class.socket_cores(socket).common(&class.usable_cores)));

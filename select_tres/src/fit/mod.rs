@@ -3,29 +3,29 @@
 mod cores;
 mod counts;
 mod devices;
-pub mod lack;
 pub mod matcher;
 mod shares;
+pub mod shortage;
 mod subject;
 
 use std::sync::Arc;
 
 use self::counts::{Need, largest, memory_available, memory_for};
 pub(crate) use self::devices::{Choice, Rank, links_within};
-use self::lack::{Lack, Missing};
 use self::matcher::Source;
+use self::shortage::{Missing, Shortage};
 pub(crate) use self::subject::Fit;
 use crate::request::shape::{Portion, Tasks};
 use crate::{Bits, DeviceShare, GresCount, NodeShare};
 
 impl Fit<'_> {
-    pub fn check(&self, portion: &[u32]) -> Result<(), Lack> {
+    pub fn check(&self, portion: &[u32]) -> Result<(), Shortage> {
         let need = counts::need(self, portion)?;
         Missing::Locality.unless(!self.is_particular() || devices::choose(self, need, false).is_some())
     }
 
     /// The largest portion that fits, no larger than the whole request; or why none does.
-    pub fn capacity(&self) -> Result<Portion, Lack> {
+    pub fn capacity(&self) -> Result<Portion, Shortage> {
         let shape = self.shape();
         let mut limit = shape.need();
         let mut portion = shape.least();
@@ -36,7 +36,7 @@ impl Fit<'_> {
             return Ok(limit);
         }
         let least = self.check(&portion);
-        if least.is_err_and(|lack| lack.what != Missing::Locality) {
+        if least.is_err_and(|shortage| shortage.what != Missing::Locality) {
             return least.map(|()| portion);
         }
         // GPUs come first, since each may bring more cores within reach of a binding.
@@ -75,7 +75,7 @@ impl Fit<'_> {
         self.take_counted(&choice.need, &mut share);
         if shape.whole_node {
             share.cpus = class.usable_cpus.clone();
-            for place in self.idle(&Bits::range(0..class.seats.len() as u32)) {
+            for place in self.idle(&Bits::range(0..class.locations.len() as u32)) {
                 if !choice.places().any(|own| own == place) && !class.device(place).has_flag("explicit") {
                     share.devices.push(self.whole_device(place, true));
                 }
@@ -86,7 +86,7 @@ impl Fit<'_> {
             let most = memory_available(self).min(shape.max_mem_per_node.unwrap_or(u64::MAX));
             share.memory_mb = share.memory_mb.max(memory.min(most));
         } else {
-            share.cpus = self.matcher.cpus_of(&cores::pick_grains(self, &choice));
+            share.cpus = self.matcher.cpus_of(&cores::pick_units(self, &choice));
         }
         share.devices.sort_unstable_by_key(|own| own.device);
         Some(share)
@@ -110,7 +110,7 @@ impl Fit<'_> {
     }
 
     fn take_counted(&self, need: &Need, share: &mut NodeShare) {
-        for ((source, want), &amount) in self.matcher.sources.iter().zip(&self.shape().wants).zip(&need.amounts) {
+        for ((source, wanted), &amount) in self.matcher.sources.iter().zip(&self.shape().gres).zip(&need.amounts) {
             let Source::Counted(indexes) = source else { continue };
             let mut indexes: Vec<usize> = indexes.iter().map(|index| index as usize).collect();
             // One type if any has enough.
@@ -120,7 +120,7 @@ impl Fit<'_> {
                 let count = left.min(self.free.counted[index]);
                 let kind = self.class().spec.inventory.counted[index].kind.as_deref().map(Arc::from);
                 if count > 0 {
-                    share.counted.push(GresCount { name: want.name.clone(), kind, count });
+                    share.counted.push(GresCount { name: wanted.name.clone(), kind, count });
                 }
                 left -= count;
             }

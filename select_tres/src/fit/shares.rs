@@ -29,11 +29,11 @@ pub(crate) struct Part {
 
 pub(crate) type Parts = SmallVec<[Part; 1]>;
 
-/// What one card can give toward a want.
+/// What one card can give toward a GRES request.
 struct Offer {
-    /// The part that makes one of what the want counts.
+    /// The part that makes one of what the request counts.
     one: Part,
-    /// How many of what the want counts.
+    /// How many of what the request counts.
     room: u64,
 }
 
@@ -45,12 +45,12 @@ impl Part {
 }
 
 /// The amount that must stay together on a card if the node's part is divided at all, and whether it may be.
-fn division(fit: &Fit, want: usize) -> (u64, bool) {
+fn division(fit: &Fit, wanted: usize) -> (u64, bool) {
     let shape = fit.shape();
-    let want = &shape.wants[want];
-    let spreads = &*want.name == TILE || want.fraction.is_some() || shape.spread_shares;
+    let wanted = &shape.gres[wanted];
+    let spreads = &*wanted.name == TILE || wanted.fraction.is_some() || shape.spread_shares;
     let is_confined = fit.class().spec.inventory.devices.iter().any(|device| device.has_flag(ONE_SHARING));
-    match want.count {
+    match wanted.count {
         _ if is_confined => (1, false),
         Count::Task(each) => (each, spreads || shape.one_task_per_card),
         _ => (1, spreads),
@@ -60,7 +60,7 @@ fn division(fit: &Fit, want: usize) -> (u64, bool) {
 fn offers(fit: &Fit, index: usize) -> impl Iterator<Item = Offer> {
     let shape = fit.shape();
     let uid = fit.matcher.attempt.uid;
-    let want = &shape.wants[index];
+    let wanted = &shape.gres[index];
     let places = if let Source::Shares(places) = &fit.matcher.sources[index] { Some(places.iter()) } else { None };
     places.into_iter().flatten().filter_map(move |place| {
         let device = fit.class().device(place);
@@ -71,21 +71,21 @@ fn offers(fit: &Fit, index: usize) -> impl Iterator<Item = Offer> {
             Card::Idle if shape.in_job => return None,
             Card::Idle if fit.free.is_sharing && device.has_flag(ONE_SHARING) => return None,
             Card::Idle => {
-                let accepted = device.sharings.iter().enumerate().filter(|(_, own)| want.accepts(&own.name));
+                let accepted = device.sharings.iter().enumerate().filter(|(_, own)| wanted.accepts(&own.name));
                 Remainder::whole(device, accepted.min_by_key(|(_, own)| own.name != SHARD)?.0)
             }
         };
         let sharing = &device.sharings[from.sharing];
         let memory_mb = shape.gpu_mem.unwrap_or(0);
-        if !want.accepts(&sharing.name) || from.user.is_some_and(|user| user != uid) || memory_mb > from.memory_mb {
+        if !wanted.accepts(&sharing.name) || from.user.is_some_and(|user| user != uid) || memory_mb > from.memory_mb {
             return None;
         }
-        let units = want.fraction.map_or(1, |fraction| units_of_fraction(fraction, sharing.units));
+        let units = wanted.fraction.map_or(1, |fraction| units_of_fraction(fraction, sharing.units));
         let mut room = from.units.checked_div(units)?;
-        if want.fraction.is_some() {
+        if wanted.fraction.is_some() {
             room = room.min(from.memory_mb.checked_div(memory_mb).unwrap_or(room));
         }
-        if let Count::Task(each) = want.count
+        if let Count::Task(each) = wanted.count
             && shape.one_task_per_card
         {
             room = room.min(each);
@@ -94,10 +94,10 @@ fn offers(fit: &Fit, index: usize) -> impl Iterator<Item = Offer> {
     })
 }
 
-/// The most of a want that the node can give.
-pub(super) fn shares_available(fit: &Fit, want: usize) -> u64 {
-    let (batch, divisible) = division(fit, want);
-    let rooms = offers(fit, want).map(|offer| offer.room);
+/// The most of a GRES request that the node can give.
+pub(super) fn shares_available(fit: &Fit, wanted: usize) -> u64 {
+    let (batch, divisible) = division(fit, wanted);
+    let rooms = offers(fit, wanted).map(|offer| offer.room);
     if divisible {
         rooms.fold(0, |sum, room| sum.saturating_add(room - room % batch))
     } else {
@@ -108,29 +108,29 @@ pub(super) fn shares_available(fit: &Fit, want: usize) -> u64 {
 /// Every card that could give it all, or failing that one way to gather it from several. A shape without a share
 /// has the single option of taking nothing.
 pub(super) fn share_options(fit: &Fit, amounts: &[u64]) -> SmallVec<[Parts; 4]> {
-    let Some(want) = fit.shape().wants.iter().position(|want| want.is_share()) else {
+    let Some(wanted) = fit.shape().gres.iter().position(|wanted| wanted.is_share()) else {
         return smallvec![Parts::new()];
     };
-    let is_fraction = fit.shape().wants[want].fraction.is_some();
+    let is_fraction = fit.shape().gres[wanted].fraction.is_some();
     let taking = |one: &Part, count: u64| Part {
         units: one.units * count,
         memory_mb: one.memory_mb * if is_fraction { count } else { 1 },
         ..one.clone()
     };
-    let mut left = amounts[want];
+    let mut left = amounts[wanted];
     let mut options = SmallVec::<[Parts; 4]>::new();
     let traits = |part: &Part| {
-        let twin = fit.class().seats[part.place as usize].twin;
+        let twin = fit.class().locations[part.place as usize].twin;
         (part.from.clone(), part.capacity, twin, &fit.class().device(part.place).kind, fit.misses(part.place))
     };
-    for offer in offers(fit, want).filter(|offer| offer.room >= left) {
+    for offer in offers(fit, wanted).filter(|offer| offer.room >= left) {
         if !options.iter().any(|known| traits(&known[0]) == traits(&offer.one)) {
             options.push(smallvec![taking(&offer.one, left)]);
         }
     }
     if options.is_empty() {
-        let (batch, _) = division(fit, want);
-        let mut offers: Vec<Offer> = offers(fit, want).collect();
+        let (batch, _) = division(fit, wanted);
+        let mut offers: Vec<Offer> = offers(fit, wanted).collect();
         offers.sort_by_key(|offer| Reverse(offer.room));
         let mut parts = Parts::new();
         for offer in offers {
@@ -155,7 +155,7 @@ pub(super) fn device_share(fit: &Fit, part: &Part) -> DeviceShare {
         capacity: part.capacity,
         tiles: (0..u64::BITS).filter(|tile| part.from.tiles >> tile & 1 == 1).take(part.units as usize).collect(),
         memory_mb: (part.memory_mb > 0).then_some(part.memory_mb),
-        fraction: fit.shape().wants.iter().any(|want| want.fraction.is_some()),
+        fraction: fit.shape().gres.iter().any(|wanted| wanted.fraction.is_some()),
         ..DeviceShare::default()
     }
 }

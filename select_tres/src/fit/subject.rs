@@ -14,12 +14,12 @@ use crate::request::shape::Shape;
 pub(crate) struct Fit<'a> {
     pub matcher: Rc<Matcher<'a>>,
     pub free: Arc<Free>,
-    pub(super) grains: Bits,
+    pub(super) cpu_units: Bits,
 }
 
 impl<'a> Fit<'a> {
     pub fn new(matcher: Rc<Matcher<'a>>, free: Arc<Free>) -> Self {
-        Self { grains: matcher.grains(&free), matcher, free }
+        Self { cpu_units: matcher.cpu_units(&free), matcher, free }
     }
 
     pub fn shape(&self) -> &'a Shape {
@@ -43,6 +43,6 @@ impl<'a> Fit<'a> {
     /// Whether it matters which devices go with which cores.
     pub fn is_particular(&self) -> bool {
         let shape = self.shape();
-        shape.enforce_binding == Some(true) || shape.wants.iter().any(|want| want.per_socket.is_some())
+        shape.enforce_binding == Some(true) || shape.gres.iter().any(|wanted| wanted.per_socket.is_some())
     }
 }

@@ -7,7 +7,7 @@ use crate::{Bits, NodeSet};
 
 /// Where in the node a device is.
 #[derive(Debug)]
-pub(crate) struct Seat {
+pub(crate) struct Location {
     /// An index into [`Class::domains`].
     pub domain: usize,
     /// `None` if it is as near to one socket as to another.
@@ -31,7 +31,7 @@ pub(crate) struct Class {
     pub memory_mb: u64,
     /// The distinct sets of cores that devices are beside.
     pub domains: Vec<Bits>,
-    pub seats: Vec<Seat>,
+    pub locations: Vec<Location>,
     pub gpus: Bits,
     /// By place and place; empty if no device is linked.
     links: Vec<Vec<u32>>,
@@ -97,7 +97,7 @@ impl Class {
             restricted_cores: Bits::new(),
             memory_mb: hardware.memory_mb.saturating_sub(hardware.reserved_memory_mb),
             domains: Vec::new(),
-            seats: Vec::new(),
+            locations: Vec::new(),
             gpus: spec.inventory.named(gres::GPU).map(|(place, _)| place).collect(),
             links: links(&spec),
             spec,
@@ -126,13 +126,13 @@ impl Class {
         });
         let is_twin = |other: &usize| {
             let mut thirds = (0..devices.len() as u32).filter(|third| ![place, *other].contains(&(*third as usize)));
-            self.seats[*other].domain == domain
+            self.locations[*other].domain == domain
                 && devices[*other].name == devices[place].name
                 && (self.links.is_empty()
                     || thirds.all(|third| self.link(place as u32, third) == self.link(*other as u32, third)))
         };
         let twin = (0..place).find(is_twin).unwrap_or(place) as u32;
-        self.seats.push(Seat { domain, socket, twin });
+        self.locations.push(Location { domain, socket, twin });
     }
 
     pub fn device(&self, place: u32) -> &gres::Device {
@@ -140,7 +140,7 @@ impl Class {
     }
 
     pub fn socket_of(&self, place: u32) -> Option<u32> {
-        self.seats[place as usize].socket
+        self.locations[place as usize].socket
     }
 
     pub fn has_links(&self) -> bool {
@@ -153,7 +153,7 @@ impl Class {
 
     /// The cores beside a device.
     pub fn near(&self, place: u32) -> &Bits {
-        &self.domains[self.seats[place as usize].domain]
+        &self.domains[self.locations[place as usize].domain]
     }
 
     pub fn socket_cores(&self, socket: u32) -> Bits {

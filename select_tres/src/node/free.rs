@@ -158,7 +158,7 @@ impl Free {
             memory_mb: class.memory_mb,
             cpus: class.usable_cpus.clone(),
             cores: class.usable_cores.clone(),
-            cards: (0..class.seats.len() as u32).map(card).collect(),
+            cards: (0..class.locations.len() as u32).map(card).collect(),
             counted: class.spec.inventory.counted.iter().map(|own| own.count).collect(),
             ..Self::default()
         }

@@ -3,8 +3,8 @@
 use gres::{Amount, GPU, Invalid, Item};
 
 use super::ask::Ask;
-use super::options::{Options, is_wanted};
-use super::shape::{Count, Tasks, Want};
+use super::options::{Options, is_requested};
+use super::shape::{Count, GresRequest, Tasks};
 use crate::rejection::{BAD_NODE_COUNT, NOT_AVAILABLE};
 
 /// Keeps every product of counts within range. No cluster comes near it.
@@ -18,7 +18,7 @@ pub(crate) struct Counts {
     pub tasks_known: bool,
     /// Given, or implied by the GPU options.
     pub tasks_per_socket: Option<u32>,
-    pub wants: Vec<Want>,
+    pub gres: Vec<GresRequest>,
 }
 
 /// All that was said about one GRES.
@@ -43,7 +43,7 @@ fn stated(options: &Options) -> Result<Vec<Stated>, Invalid> {
     ];
     let mut all: Vec<Stated> = Vec::new();
     for (items, slot) in lists {
-        for item in items.iter().filter(|item| is_wanted(item)) {
+        for item in items.iter().filter(|item| is_requested(item)) {
             // An option without a type speaks of the type that another option names.
             let mut kinds =
                 options.items().filter(|other| other.name == item.name).filter_map(|other| other.kind.as_ref());
@@ -153,9 +153,9 @@ impl Known {
     }
 }
 
-fn wants(all: Vec<Stated>) -> Result<Vec<Want>, Invalid> {
+fn gres(all: Vec<Stated>) -> Result<Vec<GresRequest>, Invalid> {
     let mut slot = 0;
-    let want = |own: Stated| {
+    let wanted = |own: Stated| {
         let per_socket = own.socket.map(|count| bounded(count, "GPUs")).transpose()?;
         let count = match (own.node, own.task, own.job) {
             (Some(count), ..) => Count::Node(count),
@@ -167,9 +167,15 @@ fn wants(all: Vec<Stated>) -> Result<Vec<Want>, Invalid> {
             }
             _ => Count::Socket(own.socket.unwrap_or(1)),
         };
-        Ok(Want { name: own.name.into(), kind: own.kind.map(Into::into), count, per_socket, fraction: own.fraction })
+        Ok(GresRequest {
+            name: own.name.into(),
+            kind: own.kind.map(Into::into),
+            count,
+            per_socket,
+            fraction: own.fraction,
+        })
     };
-    all.into_iter().map(want).collect()
+    all.into_iter().map(wanted).collect()
 }
 
 pub(crate) fn derive(ask: &Ask, options: &Options) -> Result<Counts, Invalid> {
@@ -193,7 +199,7 @@ pub(crate) fn derive(ask: &Ask, options: &Options) -> Result<Counts, Invalid> {
             imply(&mut known.nodes, quotient(tasks.into(), "tasks", each.into(), "per node")?, "nodes")?;
         }
     }
-    let wants = wants(all)?;
+    let gres = gres(all)?;
 
     let mut min_nodes = ask.min_nodes.unwrap_or(1).max(1);
     let mut max_nodes = ask.max_nodes.or(ask.min_nodes).unwrap_or(u32::MAX);
@@ -224,10 +230,10 @@ pub(crate) fn derive(ask: &Ask, options: &Options) -> Result<Counts, Invalid> {
             Tasks::Total { count, most }
         }
     };
-    for want in &wants {
-        if let Count::Job { total, .. } = want.count {
+    for wanted in &gres {
+        if let Count::Job { total, .. } = wanted.count {
             if total < min_nodes {
-                let label = want.label();
+                let label = wanted.label();
                 let note =
                     format!("each of {min_nodes} nodes needs a share of {label}, and there is enough for {total}");
                 return Err(Invalid::gres(note));
@@ -236,7 +242,7 @@ pub(crate) fn derive(ask: &Ask, options: &Options) -> Result<Counts, Invalid> {
         }
     }
     let tasks_known = known.tasks.or(per_node).or(per_socket).is_some();
-    Ok(Counts { min_nodes, max_nodes, tasks, tasks_known, tasks_per_socket: known.tasks_per_socket, wants })
+    Ok(Counts { min_nodes, max_nodes, tasks, tasks_known, tasks_per_socket: known.tasks_per_socket, gres })
 }
 
 impl Counts {

@@ -63,8 +63,8 @@ impl Request {
         };
         let mut totals = Totals { nodes: self.span.min, tasks, ..Totals::default() };
         let mut gpus = 0u64;
-        for want in &shape.wants {
-            let count = match want.count {
+        for wanted in &shape.gres {
+            let count = match wanted.count {
                 Count::Node(each) => each.saturating_mul(nodes),
                 Count::Task(each) => each.saturating_mul(tasks),
                 Count::Job { total, batch, .. } => u64::from(total) * u64::from(batch),
@@ -72,10 +72,10 @@ impl Request {
                     each.saturating_mul(shape.tasks_per_socket.map_or(0, |most| tasks.div_ceil(most.into())).max(nodes))
                 }
             };
-            gpus = gpus.saturating_add(if &*want.name == GPU { count } else { 0 });
-            match want.fraction {
-                Some(millionths) => totals.add_fraction(want.kind.as_ref(), count.saturating_mul(millionths.into())),
-                None => totals.add_gres(&want.name, want.kind.as_ref(), count),
+            gpus = gpus.saturating_add(if &*wanted.name == GPU { count } else { 0 });
+            match wanted.fraction {
+                Some(millionths) => totals.add_fraction(wanted.kind.as_ref(), count.saturating_mul(millionths.into())),
+                None => totals.add_gres(&wanted.name, wanted.kind.as_ref(), count),
             }
         }
         let for_tasks = if shape.overcommit { nodes } else { tasks }.saturating_mul(shape.cpus_per_task.into());

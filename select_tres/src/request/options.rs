@@ -44,7 +44,7 @@ fn parsed<T: Default>(text: &Option<String>, parse: impl FnOnce(&str) -> Result<
     text.as_deref().filter(|text| !text.is_empty()).map_or_else(|| Ok(T::default()), parse)
 }
 
-pub(crate) fn is_wanted(item: &Item) -> bool {
+pub(crate) fn is_requested(item: &Item) -> bool {
     item.amount != Amount::Count(0)
 }
 
@@ -109,7 +109,7 @@ impl Options {
     /// Every entry whose count is not zero.
     pub fn items(&self) -> impl Iterator<Item = &Item> {
         let lists = [&self.per_job, &self.per_node, &self.per_socket, &self.per_task];
-        lists.into_iter().flatten().filter(|item| is_wanted(item))
+        lists.into_iter().flatten().filter(|item| is_requested(item))
     }
 
     fn check_pairs(&self, ask: &Ask) -> Result<(), Invalid> {
@@ -146,7 +146,7 @@ impl Options {
                 let other = other.tres(':');
                 return Err(Invalid::gres(format!("{part} is a part of a GPU, and cannot be combined with {other}")));
             }
-            if self.per_socket.iter().any(is_wanted) {
+            if self.per_socket.iter().any(is_requested) {
                 return Err(Invalid::gres("--gpus-per-socket takes whole GPUs"));
             }
             if ask.gpu_power.is_some() || (part.name == MPS && ask.gpu_freq.is_some()) {

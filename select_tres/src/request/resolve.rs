@@ -9,7 +9,7 @@ use super::ask::{Ask, Defaults, LabelSelect, Named, OverSubscribe};
 use super::counts::{self, Counts};
 use super::distribution::Ranks;
 use super::options::{Exclusive, Options};
-use super::shape::{Memory, Shape, Span, Want};
+use super::shape::{GresRequest, Memory, Shape, Span};
 use crate::rejection::{BAD_NODE_COUNT, NOT_AVAILABLE, TOO_MUCH_MEMORY};
 use crate::{NodeId, Terms};
 
@@ -65,7 +65,7 @@ pub fn resolve_shared(ask: &Arc<Ask>, defaults: &Defaults, named: &Named) -> Res
     let options = Options::parse(ask)?;
     check_names(&options, defaults)?;
     let request = resolve_options(ask, &options, defaults, named)?;
-    check_gpu_options(ask, &request.shape.wants)?;
+    check_gpu_options(ask, &request.shape.gres)?;
     Ok(request)
 }
 
@@ -90,7 +90,7 @@ pub(crate) fn resolve_options(
         OverSubscribe::Yes(jobs) if ask.oversubscribe => jobs.max(1),
         _ => 1,
     };
-    let has_gpus = counts.wants.iter().any(|want| &*want.name == GPU);
+    let has_gpus = counts.gres.iter().any(|wanted| &*wanted.name == GPU);
     let default_cpus = if has_gpus && options.cpus_per_task.is_none() { nonzero(defaults.cpus_per_gpu) } else { None };
     let limits_cpus = nonzero(defaults.max_cpus_per_node).is_some() || nonzero(defaults.max_cpus_per_socket).is_some();
     let kept_for = match defaults.label_select {
@@ -118,7 +118,7 @@ pub(crate) fn resolve_options(
         max_mem_per_cpu: nonzero(defaults.max_mem_per_cpu),
         max_mem_per_node: nonzero(defaults.max_mem_per_node),
         tmp_disk_mb: ask.tmp_disk.unwrap_or(0),
-        wants: counts.wants,
+        gres: counts.gres,
         gpu_mem: nonzero(ask.gpu_mem),
         gpu_constraint: options.gpu_constraint.clone(),
         gpu_prefer: options.gpu_prefer.clone(),
@@ -222,9 +222,9 @@ fn memory(ask: &Ask, defaults: &Defaults, has_gpus: bool) -> Memory {
 }
 
 /// Options that describe GPUs need some to describe.
-fn check_gpu_options(ask: &Ask, wants: &[Want]) -> Result<(), Invalid> {
-    let counted = wants.iter().any(|want| &*want.name == GPU);
-    let any = wants.iter().any(Want::is_on_gpu);
+fn check_gpu_options(ask: &Ask, gres: &[GresRequest]) -> Result<(), Invalid> {
+    let counted = gres.iter().any(|wanted| &*wanted.name == GPU);
+    let any = gres.iter().any(GresRequest::is_on_gpu);
     let options = [
         ("--cpus-per-gpu", ask.cpus_per_gpu.is_some() && !counted),
         ("--mem-per-gpu", ask.mem_per_gpu.is_some() && !counted),

@@ -65,7 +65,7 @@ pub(crate) enum Count {
 
 /// What a job requests of one GRES.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Want {
+pub(crate) struct GresRequest {
     pub name: Arc<str>,
     pub kind: Option<Arc<str>>,
     pub count: Count,
@@ -75,7 +75,7 @@ pub(crate) struct Want {
     pub fraction: Option<u32>,
 }
 
-impl Want {
+impl GresRequest {
     pub fn is_whole_gpu(&self) -> bool {
         &*self.name == GPU && self.fraction.is_none()
     }
@@ -127,7 +127,7 @@ pub(crate) struct Shape {
     pub max_mem_per_cpu: Option<u64>,
     pub max_mem_per_node: Option<u64>,
     pub tmp_disk_mb: u64,
-    pub wants: Vec<Want>,
+    pub gres: Vec<GresRequest>,
     pub gpu_mem: Option<u64>,
     pub gpu_constraint: Conditions,
     pub gpu_prefer: Conditions,
@@ -188,7 +188,7 @@ impl Shape {
     /// What all nodes must give together. Tasks count as none unless they have a total of their own.
     pub fn need(&self) -> Portion {
         let tasks = if let Tasks::Total { count, .. } = self.tasks { count } else { 0 };
-        let totals = self.wants.iter().filter_map(|want| match want.count {
+        let totals = self.gres.iter().filter_map(|wanted| match wanted.count {
             Count::Job { total, .. } => Some(total),
             _ => None,
         });
@@ -215,10 +215,10 @@ impl Shape {
         }
     }
 
-    /// How many of a want go with a portion, on a node whose sockets have this many CPUs to use.
-    pub fn amount(&self, want: &Want, portion: &[u32], cpus_per_socket: u32) -> u64 {
+    /// How many of a GRES request go with a portion, on a node whose sockets have this many CPUs to use.
+    pub fn amount(&self, wanted: &GresRequest, portion: &[u32], cpus_per_socket: u32) -> u64 {
         let tasks = u64::from(self.tasks_in(portion));
-        match want.count {
+        match wanted.count {
             Count::Node(count) => count,
             Count::Task(count) => count.saturating_mul(tasks),
             Count::Job { batch, slot, .. } => u64::from(batch) * u64::from(portion[slot]),
@@ -246,11 +246,11 @@ impl Shape {
 
     /// What per-GPU options multiply: whole GPUs, and fractions as one each.
     pub fn gpus(&self, portion: &[u32], cpus_per_socket: u32) -> u64 {
-        let gpus = self.wants.iter().filter(|want| &*want.name == GPU);
-        gpus.fold(0, |sum, want| sum.saturating_add(self.amount(want, portion, cpus_per_socket)))
+        let gpus = self.gres.iter().filter(|wanted| &*wanted.name == GPU);
+        gpus.fold(0, |sum, wanted| sum.saturating_add(self.amount(wanted, portion, cpus_per_socket)))
     }
 
     pub fn uses_gpus(&self) -> bool {
-        self.wants.iter().any(Want::is_on_gpu)
+        self.gres.iter().any(GresRequest::is_on_gpu)
     }
 }

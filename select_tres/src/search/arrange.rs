@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::cover::{Goal, Picked, Stock, cost, minus, nodes_in, within};
+use super::cover::{Goal, Picked, Subset, cost, minus, nodes_in, within};
 use crate::request::constraint::{Constraint, Test};
 use crate::request::shape::Span;
 use crate::topology::{Switch, Topology};
@@ -21,12 +21,12 @@ pub(crate) struct Arranger<'a> {
     pub leaves: Option<u32>,
 }
 
-fn has(test: &Test, stock: &Stock) -> bool {
-    test.holds(&stock.lot.fit.class().spec.features)
+fn has(test: &Test, subset: &Subset) -> bool {
+    test.holds(&subset.group.fit.class().spec.features)
 }
 
-fn passing<'l>(stocks: &[Stock<'l>], test: &Test) -> Vec<Stock<'l>> {
-    stocks.iter().filter(|stock| has(test, stock)).cloned().collect()
+fn passing<'l>(subsets: &[Subset<'l>], test: &Test) -> Vec<Subset<'l>> {
+    subsets.iter().filter(|subset| has(test, subset)).cloned().collect()
 }
 
 fn nodes_of(picked: &Picked) -> NodeSet {
@@ -34,13 +34,13 @@ fn nodes_of(picked: &Picked) -> NodeSet {
 }
 
 impl Arranger<'_> {
-    pub fn arrange<'l>(&self, stocks: &[Stock<'l>], given: &Picked<'l>) -> Result<Picked<'l>, Rejection> {
+    pub fn arrange<'l>(&self, subsets: &[Subset<'l>], given: &Picked<'l>) -> Result<Picked<'l>, Rejection> {
         if self.constraint.matching.is_empty() {
-            return self.on_network(stocks, given);
+            return self.on_network(subsets, given);
         }
-        let suits_given = |test: &&Test| given.iter().all(|(_, lot)| test.holds(&lot.fit.class().spec.features));
+        let suits_given = |test: &&Test| given.iter().all(|(_, group)| test.holds(&group.fit.class().spec.features));
         let tests = self.constraint.matching.iter().filter(suits_given);
-        let outcomes = tests.map(|test| self.on_network(&passing(stocks, test), given));
+        let outcomes = tests.map(|test| self.on_network(&passing(subsets, test), given));
         let order = |outcome: &Result<Picked, Rejection>| match outcome {
             Ok(picked) => Ok(self.preference(picked)),
             Err(rejection) => Err(*rejection == Rejection::Busy),
@@ -53,8 +53,8 @@ impl Arranger<'_> {
         (if self.goal.greedy { usize::MAX - picked.len() } else { 0 }, cost(picked))
     }
 
-    fn on_network<'l>(&self, stocks: &[Stock<'l>], given: &Picked<'l>) -> Result<Picked<'l>, Rejection> {
-        let anywhere = self.anywhere(stocks, given).ok_or(Rejection::Busy)?;
+    fn on_network<'l>(&self, subsets: &[Subset<'l>], given: &Picked<'l>) -> Result<Picked<'l>, Rejection> {
+        let anywhere = self.anywhere(subsets, given).ok_or(Rejection::Busy)?;
         if anywhere.len() <= given.len().max(1) || !self.topology.knows(&nodes_of(&anywhere)) {
             return Ok(anywhere);
         }
@@ -62,7 +62,7 @@ impl Arranger<'_> {
             && (segment as usize) < anywhere.len()
             && self.topology.is_blocks()
         {
-            return self.in_segments(stocks, given, segment, anywhere.len() as u32).ok_or(Rejection::Busy);
+            return self.in_segments(subsets, given, segment, anywhere.len() as u32).ok_or(Rejection::Busy);
         }
         // Weight comes before the network, unless the job has said otherwise or there is no other way.
         let as_light =
@@ -70,10 +70,10 @@ impl Arranger<'_> {
         let as_close =
             |picked: &Picked| self.leaves.is_none_or(|most| self.topology.leaves_of(&nodes_of(picked)) <= most);
         let nodes = anywhere.len() as u32;
-        let found = self.under_switch(stocks, given, nodes, &|picked| as_light(picked) && as_close(picked));
-        found.or_else(|| self.under_switch(stocks, given, self.goal.min, &as_close)).ok_or_else(|| {
+        let found = self.under_switch(subsets, given, nodes, &|picked| as_light(picked) && as_close(picked));
+        found.or_else(|| self.under_switch(subsets, given, self.goal.min, &as_close)).ok_or_else(|| {
             let only_switches =
-                self.leaves.is_some() && self.under_switch(stocks, given, self.goal.min, &|_| true).is_some();
+                self.leaves.is_some() && self.under_switch(subsets, given, self.goal.min, &|_| true).is_some();
             if only_switches { Rejection::Switches } else { Rejection::Busy }
         })
     }
@@ -81,13 +81,13 @@ impl Arranger<'_> {
     /// Under the lowest switch that can take it; among those of one level, the one with fewest nodes to spare.
     fn under_switch<'l>(
         &self,
-        stocks: &[Stock<'l>],
+        subsets: &[Subset<'l>],
         given: &Picked<'l>,
         nodes: u32,
         accept: &dyn Fn(&Picked) -> bool,
     ) -> Option<Picked<'l>> {
         let required = nodes_of(given);
-        let mut usable = nodes_in(stocks);
+        let mut usable = nodes_in(subsets);
         usable.union_with(&required);
         let least = if self.goal.greedy { nodes } else { self.goal.min };
         self.topology.levels().find_map(|level| {
@@ -97,7 +97,7 @@ impl Arranger<'_> {
             rooms.sort_by_key(|(room, _)| *room);
             rooms.into_iter().find_map(|(_, switch)| {
                 let accept = |picked: &Picked| accept(picked) && switch.takes(picked.len() as u32);
-                self.on_few_leaves(stocks, given, &switch.nodes.intersection(&usable), nodes, &accept)
+                self.on_few_leaves(subsets, given, &switch.nodes.intersection(&usable), nodes, &accept)
             })
         })
     }
@@ -105,7 +105,7 @@ impl Arranger<'_> {
     /// Takes the leaves with most room until one can take the rest, and then the smallest that can.
     fn on_few_leaves<'l>(
         &self,
-        stocks: &[Stock<'l>],
+        subsets: &[Subset<'l>],
         given: &Picked<'l>,
         usable: &NodeSet,
         nodes: u32,
@@ -120,7 +120,7 @@ impl Arranger<'_> {
         let mut tries = 0;
         while !others.is_empty() && tries < MAX_LEAF_TRIES {
             let Some(missing) = nodes.checked_sub(open.len()).filter(|missing| *missing > 0) else {
-                if let Some(picked) = self.anywhere(&within(stocks, &open), given).filter(accept) {
+                if let Some(picked) = self.anywhere(&within(subsets, &open), given).filter(accept) {
                     return Some(picked);
                 }
                 tries += 1;
@@ -130,16 +130,16 @@ impl Arranger<'_> {
             let enough = others.iter().enumerate().filter(|(_, leaf)| leaf.len() >= missing);
             open.union_with(&others.remove(enough.min_by_key(|(_, leaf)| leaf.len()).map_or(0, |(at, _)| at)));
         }
-        self.anywhere(&within(stocks, usable), given).filter(accept)
+        self.anywhere(&within(subsets, usable), given).filter(accept)
     }
 
     /// Whole segments, each within one block, from the blocks with least to spare.
-    fn in_segments<'l>(&self, stocks: &[Stock<'l>], given: &Picked<'l>, size: u32, nodes: u32) -> Option<Picked<'l>> {
+    fn in_segments<'l>(&self, subsets: &[Subset<'l>], given: &Picked<'l>, size: u32, nodes: u32) -> Option<Picked<'l>> {
         let rounded_down = nodes - nodes % size;
         let nodes = if rounded_down >= self.goal.min { rounded_down } else { nodes.next_multiple_of(size) };
         let share = self.goal.even_share(nodes);
-        let stocks: Vec<Stock> = stocks.iter().filter(|stock| stock.lot.holds(&share)).cloned().collect();
-        let usable = nodes_in(&stocks);
+        let subsets: Vec<Subset> = subsets.iter().filter(|subset| subset.group.holds(&share)).cloned().collect();
+        let usable = nodes_in(&subsets);
         let required = nodes_of(given);
         let mut blocks: Vec<&Switch> = self.topology.levels().find(|level| level[0].size >= size)?.iter().collect();
         blocks.sort_by_cached_key(|block| (!block.nodes.intersects(&required), block.nodes.common(&usable)));
@@ -152,23 +152,23 @@ impl Arranger<'_> {
             let count = (block.nodes.common(&usable) + own.len() as u32).min(allowed) / size * size;
             let need = share.iter().map(|each| each.saturating_mul(count)).collect();
             let goal = Goal { need, min: count, max: count, ..self.goal.clone() };
-            picked.extend(goal.cover(&within(&stocks, &block.nodes), &own)?);
+            picked.extend(goal.cover(&within(&subsets, &block.nodes), &own)?);
         }
         let is_complete = picked.len() as u32 == nodes && required.is_subset(&nodes_of(&picked));
         if is_complete { self.counted(&[], &picked) } else { None }
     }
 
-    fn anywhere<'l>(&self, stocks: &[Stock<'l>], given: &Picked<'l>) -> Option<Picked<'l>> {
+    fn anywhere<'l>(&self, subsets: &[Subset<'l>], given: &Picked<'l>) -> Option<Picked<'l>> {
         if self.span.contiguous && self.goal.max > 1 {
-            self.contiguous(stocks, given)
+            self.contiguous(subsets, given)
         } else {
-            self.counted(stocks, given)
+            self.counted(subsets, given)
         }
     }
 
     /// The lightest run of consecutive nodes that will do.
-    fn contiguous<'l>(&self, stocks: &[Stock<'l>], given: &Picked<'l>) -> Option<Picked<'l>> {
-        let by_id: BTreeMap<_, _> = stocks.iter().flat_map(Stock::each).chain(given.iter().copied()).collect();
+    fn contiguous<'l>(&self, subsets: &[Subset<'l>], given: &Picked<'l>) -> Option<Picked<'l>> {
+        let by_id: BTreeMap<_, _> = subsets.iter().flat_map(Subset::each).chain(given.iter().copied()).collect();
         let all: Picked = by_id.into_iter().collect();
         let first = given.iter().map(|(node, _)| *node).min();
         let last = given.iter().map(|(node, _)| *node).max();
@@ -177,8 +177,8 @@ impl Arranger<'_> {
             for start in (0..run.len()).take_while(|start| first.is_none_or(|first| run[*start].0 <= first)) {
                 let longest = &run[start..run.len().min(start.saturating_add(self.goal.max as usize))];
                 let mut left = self.goal.need.clone();
-                let enough = (1..).zip(longest).position(|(count, (node, lot))| {
-                    left = minus(&left, &lot.capacity, 1);
+                let enough = (1..).zip(longest).position(|(count, (node, group))| {
+                    left = minus(&left, &group.capacity, 1);
                     count >= self.goal.min
                         && left.iter().all(|left| *left == 0)
                         && last.is_none_or(|last| *node >= last)
@@ -194,36 +194,37 @@ impl Arranger<'_> {
     }
 
     /// First finds nodes for the counts of `--constraint`, starting with the feature that has fewest to spare.
-    fn counted<'l>(&self, stocks: &[Stock<'l>], given: &Picked<'l>) -> Option<Picked<'l>> {
+    fn counted<'l>(&self, subsets: &[Subset<'l>], given: &Picked<'l>) -> Option<Picked<'l>> {
         if self.constraint.counts.is_empty() {
-            return self.goal.cover(stocks, given);
+            return self.goal.cover(subsets, given);
         }
         let mut counts: Vec<&(Test, u32)> = self.constraint.counts.iter().collect();
-        let mut own: Vec<Stock> = given.iter().map(|&(node, lot)| Stock { lot, nodes: node.into() }).collect();
-        let mut others = stocks.to_vec();
+        let mut own: Vec<Subset> = given.iter().map(|&(node, group)| Subset { group, nodes: node.into() }).collect();
+        let mut others = subsets.to_vec();
         let mut picked = given.clone();
         counts.sort_by_cached_key(|(test, count)| {
-            let nodes = own.iter().chain(&others).filter(|stock| has(test, stock)).map(|stock| stock.nodes.len());
+            let nodes = own.iter().chain(&others).filter(|subset| has(test, subset)).map(|subset| subset.nodes.len());
             nodes.sum::<u32>().saturating_sub(*count)
         });
         let share = self.goal.even_share(self.goal.max);
         for (index, (test, count)) in counts.iter().enumerate() {
-            let wanted_later = |stock: &Stock| counts[index + 1..].iter().filter(|(test, _)| has(test, stock)).count();
+            let wanted_later =
+                |subset: &Subset| counts[index + 1..].iter().filter(|(test, _)| has(test, subset)).count();
             own.sort_by_cached_key(wanted_later);
-            others.sort_by_cached_key(|stock| {
-                (!stock.lot.holds(&share), wanted_later(stock), stock.lot.tier, stock.nodes.first())
+            others.sort_by_cached_key(|subset| {
+                (!subset.group.holds(&share), wanted_later(subset), subset.group.tier, subset.nodes.first())
             });
             for _ in 0..*count {
-                let is_spare = |stock: &&mut Stock| !stock.nodes.is_empty() && has(test, stock);
-                let stock = own.iter_mut().chain(&mut others).find(is_spare)?;
-                let node = stock.nodes.first()?;
-                stock.nodes.remove(node);
+                let is_spare = |subset: &&mut Subset| !subset.nodes.is_empty() && has(test, subset);
+                let subset = own.iter_mut().chain(&mut others).find(is_spare)?;
+                let node = subset.nodes.first()?;
+                subset.nodes.remove(node);
                 if !given.iter().any(|(own, _)| *own == node) {
-                    picked.push((node, stock.lot));
+                    picked.push((node, subset.group));
                 }
             }
         }
-        others.retain(|stock| !stock.nodes.is_empty());
+        others.retain(|subset| !subset.nodes.is_empty());
         self.goal.cover(&others, &picked)
     }
 }

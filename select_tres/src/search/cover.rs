@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::supply::{Lot, Tier};
+use super::gather::{Group, Tier};
 use crate::bits::Sparse;
 use crate::request::shape::{Portion, Shape, Span, even_share};
 use crate::{NodeId, NodeSet};
@@ -11,38 +11,38 @@ use crate::{NodeId, NodeSet};
 /// Bounds the search when both tasks and GPUs must be spread over a limited number of nodes.
 const MAX_BRANCHES: u32 = 2000;
 
-pub(crate) type Picked<'l> = Vec<(NodeId, &'l Lot<'l>)>;
+pub(crate) type Picked<'l> = Vec<(NodeId, &'l Group<'l>)>;
 
 /// Some of a group's nodes.
 #[derive(Clone)]
-pub(crate) struct Stock<'l> {
-    pub lot: &'l Lot<'l>,
+pub(crate) struct Subset<'l> {
+    pub group: &'l Group<'l>,
     pub nodes: Sparse,
 }
 
-impl<'l> Stock<'l> {
-    pub fn each(&self) -> impl Iterator<Item = (NodeId, &'l Lot<'l>)> {
-        self.nodes.iter().map(|node| (node, self.lot))
+impl<'l> Subset<'l> {
+    pub fn each(&self) -> impl Iterator<Item = (NodeId, &'l Group<'l>)> {
+        self.nodes.iter().map(|node| (node, self.group))
     }
 }
 
-pub(crate) fn within<'l>(stocks: &[Stock<'l>], nodes: &NodeSet) -> Vec<Stock<'l>> {
-    let narrowed = stocks.iter().map(|stock| Stock { lot: stock.lot, nodes: stock.nodes.within(nodes) });
-    narrowed.filter(|stock| !stock.nodes.is_empty()).collect()
+pub(crate) fn within<'l>(subsets: &[Subset<'l>], nodes: &NodeSet) -> Vec<Subset<'l>> {
+    let narrowed = subsets.iter().map(|subset| Subset { group: subset.group, nodes: subset.nodes.within(nodes) });
+    narrowed.filter(|subset| !subset.nodes.is_empty()).collect()
 }
 
-pub(crate) fn nodes_in(stocks: &[Stock]) -> NodeSet {
+pub(crate) fn nodes_in(subsets: &[Subset]) -> NodeSet {
     let mut nodes = NodeSet::new();
-    for stock in stocks {
-        stock.nodes.add_to(&mut nodes);
+    for subset in subsets {
+        subset.nodes.add_to(&mut nodes);
     }
     nodes
 }
 
 /// The highest tier that is used, and how many nodes of it. Less is better.
 pub(crate) fn cost(picked: &Picked) -> (Tier, usize) {
-    let highest = picked.iter().map(|(_, lot)| lot.tier).max().unwrap_or_default();
-    (highest, picked.iter().filter(|(_, lot)| lot.tier == highest).count())
+    let highest = picked.iter().map(|(_, group)| group.tier).max().unwrap_or_default();
+    (highest, picked.iter().filter(|(_, group)| group.tier == highest).count())
 }
 
 pub(super) fn minus(need: &[u32], capacity: &[u32], times: u32) -> Portion {
@@ -132,44 +132,44 @@ impl<'l> Picker<'_, 'l> {
     }
 
     /// Takes a node unless the rest could then not be found.
-    fn take(&mut self, node: NodeId, lot: &'l Lot<'l>) -> bool {
+    fn take(&mut self, node: NodeId, group: &'l Group<'l>) -> bool {
         let Some(slots) = self.goal.max.checked_sub(self.picked.len() as u32 + 1) else { return false };
-        let left = minus(&self.left, &lot.capacity, 1);
-        self.pool.remove(&lot.capacity);
+        let left = minus(&self.left, &group.capacity, 1);
+        self.pool.remove(&group.capacity);
         if !self.pool.covers(&left, slots) {
-            self.pool.add(&lot.capacity, 1);
+            self.pool.add(&group.capacity, 1);
             return false;
         }
         self.left = left;
-        self.picked.push((node, lot));
+        self.picked.push((node, group));
         true
     }
 
     /// Those that can take an even share come first, by rank; then the others, the largest first.
-    fn sort(&self, stocks: &mut [Stock<'l>]) {
+    fn sort(&self, subsets: &mut [Subset<'l>]) {
         let share = self.share();
-        let contested = stocks.iter().filter(|stock| stock.lot.holds(&share)).nth(1).is_some();
-        stocks.sort_by_cached_key(|Stock { lot, nodes }| {
-            let short = minus(&share, &lot.capacity, 1);
+        let contested = subsets.iter().filter(|subset| subset.group.holds(&share)).nth(1).is_some();
+        subsets.sort_by_cached_key(|Subset { group, nodes }| {
+            let short = minus(&share, &group.capacity, 1);
             let relative = |(short, share): (&u32, &u32)| (u64::from(*short) << 20).div_ceil(u64::from(*share).max(1));
             let shortfall: u64 = short.iter().zip(&share).map(relative).sum();
-            let load = Reverse(if self.goal.least_loaded { lot.fit.free.cpus.len() } else { 0 });
-            let rank = if shortfall == 0 && contested { lot.rank(&share) } else { None };
+            let load = Reverse(if self.goal.least_loaded { group.fit.free.cpus.len() } else { 0 });
+            let rank = if shortfall == 0 && contested { group.rank(&share) } else { None };
             (shortfall, load, rank.is_none(), rank, nodes.iter().next())
         });
     }
 
-    fn take_from(&mut self, tier: &mut [Stock<'l>]) {
+    fn take_from(&mut self, tier: &mut [Subset<'l>]) {
         self.sort(tier);
         for at in 0..tier.len() {
             while !self.is_done() && !tier[at].nodes.is_empty() {
                 // A node that is added for the rest may have a smaller part than the others, which a fuller one can take.
-                if self.picked.len() as u32 >= self.target && tier[at].lot.holds(&self.left) {
+                if self.picked.len() as u32 >= self.target && tier[at].group.holds(&self.left) {
                     self.sort(&mut tier[at..]);
                 }
-                let Stock { lot, nodes } = &mut tier[at];
+                let Subset { group, nodes } = &mut tier[at];
                 let Some(node) = nodes.first() else { break };
-                if !self.take(node, lot) {
+                if !self.take(node, group) {
                     break;
                 }
                 nodes.remove(node);
@@ -187,22 +187,22 @@ impl Goal {
         even_share(&self.need, &self.need, nodes)
     }
 
-    /// Adds nodes from `stocks` to those that are `given`.
-    pub fn cover<'l>(&self, stocks: &[Stock<'l>], given: &Picked<'l>) -> Option<Picked<'l>> {
+    /// Adds nodes from `subsets` to those that are `given`.
+    pub fn cover<'l>(&self, subsets: &[Subset<'l>], given: &Picked<'l>) -> Option<Picked<'l>> {
         let mut pool = Pool::default();
-        for stock in stocks {
-            pool.add(&stock.lot.capacity, stock.nodes.len());
+        for subset in subsets {
+            pool.add(&subset.group.capacity, subset.nodes.len());
         }
-        let left = given.iter().fold(self.need.clone(), |left, (_, lot)| minus(&left, &lot.capacity, 1));
+        let left = given.iter().fold(self.need.clone(), |left, (_, group)| minus(&left, &group.capacity, 1));
         let available = pool.nodes() + given.len() as u32;
         if available < self.min || !pool.covers(&left, self.max.checked_sub(given.len() as u32)?) {
             return None;
         }
         let target = if self.greedy { self.max.min(available) } else { self.min };
         let mut picker = Picker { goal: self, target, picked: given.clone(), left, pool };
-        let mut stocks = stocks.to_vec();
-        stocks.sort_by_key(|stock| stock.lot.tier);
-        for tier in stocks.chunk_by_mut(|a, b| a.lot.tier == b.lot.tier) {
+        let mut subsets = subsets.to_vec();
+        subsets.sort_by_key(|subset| subset.group.tier);
+        for tier in subsets.chunk_by_mut(|a, b| a.group.tier == b.group.tier) {
             if !picker.is_done() {
                 picker.take_from(tier);
             }

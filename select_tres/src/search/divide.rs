@@ -45,21 +45,22 @@ fn portions(shape: &Shape, span: &Span, picked: &Picked) -> Option<Vec<Portion>>
     let mut portions = vec![shape.least(); picked.len()];
     // A job that gives its number of nodes expects its GPUs to be spread over them.
     let spreads_gpus = span.even || span.min > 1;
-    let has_gpus_per_task = shape.wants.iter().any(|want| want.is_on_gpu() && matches!(want.count, Count::Task(_)));
+    let has_gpus_per_task =
+        shape.gres.iter().any(|wanted| wanted.is_on_gpu() && matches!(wanted.count, Count::Task(_)));
     for slot in (1..need.len()).chain([0]).filter(|slot| need[*slot] > 0) {
         let mut quotas = Vec::with_capacity(picked.len());
-        for ((node, lot), portion) in picked.iter().zip(&portions) {
+        for ((node, group), portion) in picked.iter().zip(&portions) {
             let weight = if slot == 0 { portion[1..].iter().sum() } else { 1 };
-            let mut quota = Quota { count: 1, most: lot.capacity[slot], weight };
-            if lot.fit.is_particular() {
+            let mut quota = Quota { count: 1, most: group.capacity[slot], weight };
+            if group.fit.is_particular() {
                 let fits = |count: &u32| {
                     let mut trial = portion.clone();
                     trial[slot] = *count;
                     // The tasks come last, when every other amount is settled.
                     if slot > 0 {
-                        trial[slot + 1..].copy_from_slice(&lot.capacity[slot + 1..]);
+                        trial[slot + 1..].copy_from_slice(&group.capacity[slot + 1..]);
                     }
-                    lot.fit.check(&trial).is_ok()
+                    group.fit.check(&trial).is_ok()
                 };
                 quota.count = (1..=quota.most).find(fits)?;
                 quota.most = (1..=quota.most).rfind(fits)?;
@@ -83,14 +84,14 @@ fn portions(shape: &Shape, span: &Span, picked: &Picked) -> Option<Vec<Portion>>
 pub(crate) fn divide(shape: &Shape, span: &Span, mut picked: Picked) -> Option<Vec<NodeShare>> {
     // Whoever comes first is filled first. With an open number of nodes, the last one picked is there for the rest.
     if picked.len() as u32 <= span.min || span.greedy {
-        picked.sort_by_key(|(node, lot)| (lot.tier, *node));
+        picked.sort_by_key(|(node, group)| (group.tier, *node));
     }
     let mut known = BTreeMap::<_, NodeShare>::new();
     let mut shares = Vec::with_capacity(picked.len());
-    for (portion, (node, lot)) in portions(shape, span, &picked)?.into_iter().zip(&picked) {
-        let key = (lot.nodes.first(), portion);
+    for (portion, (node, group)) in portions(shape, span, &picked)?.into_iter().zip(&picked) {
+        let key = (group.nodes.first(), portion);
         if !known.contains_key(&key) {
-            known.insert(key.clone(), lot.fit.share(&key.1)?);
+            known.insert(key.clone(), group.fit.share(&key.1)?);
         }
         shares.push(NodeShare { node: *node, ..known[&key].clone() });
     }

@@ -4,11 +4,11 @@ mod arrange;
 pub mod cover;
 pub mod divide;
 mod exact;
-pub mod supply;
+pub mod gather;
 
 use self::arrange::Arranger;
-use self::cover::{Goal, Picked, Stock};
-use self::supply::{Enough, Gatherer, Supply};
+use self::cover::{Goal, Picked, Subset};
+use self::gather::{Availability, Enough, Gatherer};
 use crate::fit::matcher::Attempt;
 use crate::request::shape::Span;
 use crate::{Allocation, Cluster, NodeId, NodeSet, Rejection, Request};
@@ -35,7 +35,7 @@ impl Cluster {
     /// The best placement now. It fails with `Busy`, `Switches`, or `Unavailable` for a node that the job named;
     /// [`could_ever_fit`](Self::could_ever_fit) and its kin tell whether waiting can help.
     pub fn place(&self, request: &Request, scope: &Scope) -> Result<Allocation, Rejection> {
-        self.search(request, scope, Supply::Now)
+        self.search(request, scope, Availability::Now)
     }
 
     /// Whether this node, as it is now, could take any part of the request. If not, freeing it has not helped.
@@ -45,12 +45,17 @@ impl Cluster {
         let mut users = own.holdings().map(|holding| holding.uid).chain([0]).collect::<Vec<_>>();
         users.dedup();
         let helps =
-            |uid| Gatherer::new(self, Attempt::last(request, uid), &request.span).gather_node(Supply::Now, node);
+            |uid| Gatherer::new(self, Attempt::last(request, uid), &request.span).gather_node(Availability::Now, node);
         request.span.excluded.binary_search(&node).is_err() && users.into_iter().any(helps)
     }
 
     /// Tries idle CPUs before shared ones, and what the job prefers before what it accepts.
-    pub(crate) fn search(&self, request: &Request, scope: &Scope, supply: Supply) -> Result<Allocation, Rejection> {
+    pub(crate) fn search(
+        &self,
+        request: &Request,
+        scope: &Scope,
+        availability: Availability,
+    ) -> Result<Allocation, Rejection> {
         let Request { shape, span, .. } = request;
         let is_down = |id: &NodeId| !self.available.contains(*id);
         let nodes: Vec<NodeId> = span.required.iter().copied().filter(is_down).collect();
@@ -64,7 +69,7 @@ impl Cluster {
             for constraint in preferred.iter().chain([&span.constraint]) {
                 for tolerance in 0..=shape.gpu_prefer.attributes().count() as u32 {
                     let attempt = Attempt { shape, constraint, uid: scope.uid, sharers, tolerance };
-                    outcome = self.attempt(attempt, span, scope, supply);
+                    outcome = self.attempt(attempt, span, scope, availability);
                     if outcome.is_ok() {
                         return outcome;
                     }
@@ -79,14 +84,14 @@ impl Cluster {
         attempt: Attempt,
         span: &Span,
         scope: &Scope,
-        supply: Supply,
+        availability: Availability,
     ) -> Result<Allocation, Rejection> {
         let Attempt { shape, constraint, .. } = attempt;
         let goal = Goal::new(shape, span);
         let mut candidates = span.narrow(scope.candidates);
         let mut gatherer = Gatherer::new(self, attempt, span);
         for &node in &span.required {
-            if !candidates.contains(node) || !gatherer.gather_node(supply, node) {
+            if !candidates.contains(node) || !gatherer.gather_node(availability, node) {
                 return Err(Rejection::Busy);
             }
             candidates.to_mut().remove(node);
@@ -98,28 +103,29 @@ impl Cluster {
         let share = goal.even_share(nodes);
         let enough = if can_stop { Some(Enough { nodes, each: &share }) } else { None };
         if !candidates.is_empty() {
-            gatherer.gather(supply, &candidates, enough);
+            gatherer.gather(availability, &candidates, enough);
         }
 
-        let (required, others) = gatherer.lots.split_at(span.required.len());
+        let (required, others) = gatherer.groups.split_at(span.required.len());
         let given: Picked = span.required.iter().copied().zip(required).collect();
-        let mut stocks: Vec<Stock> = others.iter().map(|lot| Stock { lot, nodes: lot.nodes.clone() }).collect();
+        let mut subsets: Vec<Subset> =
+            others.iter().map(|group| Subset { group, nodes: group.nodes.clone() }).collect();
         let leaves = if scope.ignore_switches { None } else { span.switches };
         let arranger = Arranger { goal: &goal, span, constraint, topology: &self.topology, leaves };
         let divided =
-            |stocks: &[Stock]| arranger.arrange(stocks, &given).map(|picked| divide::divide(shape, span, picked));
-        let mut shares = divided(&stocks)?;
+            |subsets: &[Subset]| arranger.arrange(subsets, &given).map(|picked| divide::divide(shape, span, picked));
+        let mut shares = divided(&subsets)?;
         // Where a binding ties tasks to GPUs, capacities can mislead, and the request may not divide among those nodes.
         if shares.is_none() {
-            let mut ample = stocks.clone();
-            ample.retain(|stock| stock.lot.fit.check(&share).is_ok());
+            let mut ample = subsets.clone();
+            ample.retain(|subset| subset.group.fit.check(&share).is_ok());
             shares = divided(&ample).ok().flatten();
         }
         if shares.is_none() && span.ranks.is_empty() {
-            stocks.sort_by_key(|stock| stock.lot.tier);
+            subsets.sort_by_key(|subset| subset.group.tier);
             if any_will_do && constraint.is_plain() {
-                shares = exact::exact(&goal, &given, stocks.iter().flat_map(Stock::each));
-            } else if let Ok(picked) = arranger.arrange(&stocks, &given) {
+                shares = exact::exact(&goal, &given, subsets.iter().flat_map(Subset::each));
+            } else if let Ok(picked) = arranger.arrange(&subsets, &given) {
                 shares = exact::exact(&goal, &picked, std::iter::empty());
             }
         }

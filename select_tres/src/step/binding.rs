@@ -28,10 +28,10 @@ pub(super) fn in_force(request: &Request, options: &Options, gpu_bind: Option<&s
     if let Some(text) = gpu_bind {
         bindings.push((GPU.to_owned(), GpuBind::parse(text)?.binding));
     }
-    for want in request.shape.wants.iter().filter(|want| !want.is_whole_gpu()) {
-        let Count::Task(count) = want.count else { continue };
-        let (names, count) = match want.fraction {
-            None => (vec![&*want.name], u32::try_from(count).unwrap_or(u32::MAX)),
+    for wanted in request.shape.gres.iter().filter(|wanted| !wanted.is_whole_gpu()) {
+        let Count::Task(count) = wanted.count else { continue };
+        let (names, count) = match wanted.fraction {
+            None => (vec![&*wanted.name], u32::try_from(count).unwrap_or(u32::MAX)),
             // A fraction's units depend on the card, which zero stands for.
             Some(_) if gpu_bind.is_none() => (vec![gres::SHARD, gres::MPS], 0),
             Some(_) => continue,

@@ -9,7 +9,7 @@ use crate::{Ask, NodeShare};
 pub(super) fn applies(step: &StepAsk, ask: &Ask, shape: &Shape, cpus_per_task: Option<u32>) -> bool {
     let counts = [ask.ntasks, ask.ntasks_per_node, ask.ntasks_per_gpu, step.inherited.ntasks];
     let counts_tasks = counts.iter().any(Option::is_some) || shape.tasks != Tasks::PerNode(1);
-    let has_gres_per_task = shape.wants.iter().any(|want| matches!(want.count, Count::Task(_)));
+    let has_gres_per_task = shape.gres.iter().any(|wanted| matches!(wanted.count, Count::Task(_)));
     // CPUs that came with one task only to round it up to a core, or to pay for its memory, are no room for another.
     let job = &step.job.shape;
     let asked_for_more = job.whole_node || job.min_cpus > 1 || job.cpus_per_gpu.is_some();

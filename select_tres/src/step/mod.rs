@@ -19,20 +19,20 @@ use self::inherit::Binding;
 use self::sizing::Sizing;
 use crate::explain::words;
 use crate::fit::Fit;
-use crate::fit::lack::{Lack, Missing};
 use crate::fit::matcher::{Attempt, Matcher};
+use crate::fit::shortage::{Missing, Shortage};
 use crate::node::free::Free;
 use crate::rejection::{NOT_AVAILABLE, TOO_MANY_CPUS, TOO_MUCH_MEMORY};
 use crate::request::distribution::Ranks;
 use crate::request::options::Options;
 use crate::request::shape::{Shape, Tasks};
-use crate::search::cover::{Goal, Picked, Stock};
+use crate::search::cover::{Goal, Picked, Subset};
 use crate::search::divide::divide;
-use crate::search::supply::Lot;
+use crate::search::gather::Group;
 use crate::{Allocation, Cluster, Holding, Memory, Node, NodeSet, NodeShare, Request, Terms, Topology};
 
 /// One of the job's nodes that the step may use, and what the step would need there.
-struct Site<'a> {
+struct Host<'a> {
     node: &'a Node,
     share: &'a NodeShare,
     shape: Shape,
@@ -40,8 +40,8 @@ struct Site<'a> {
     extras: bool,
 }
 
-impl Site<'_> {
-    fn fit<'a>(&'a self, sizing: &'a Sizing, running: &[(u64, &Allocation)]) -> Result<Fit<'a>, Lack> {
+impl Host<'_> {
+    fn fit<'a>(&'a self, sizing: &'a Sizing, running: &[(u64, &Allocation)]) -> Result<Fit<'a>, Shortage> {
         let class = &self.node.class;
         let held = running.iter().filter_map(|(_, held)| held.share(self.share.node));
         let holding = |share: &NodeShare| Holding::new(0, 0, share.clone(), Terms::default(), 0);
@@ -63,60 +63,63 @@ impl Site<'_> {
     }
 }
 
-/// `sites` are in the order of their ranks, and so is the result.
+/// `hosts` are in the order of their ranks, and so is the result.
 fn select(
     topology: &Topology,
     sizing: &Sizing,
-    sites: &[Site],
+    hosts: &[Host],
     running: &[(u64, &Allocation)],
 ) -> Option<Vec<NodeShare>> {
     let Request { shape, span, .. } = &sizing.request;
     // A tier for each node keeps them in that order.
-    let lot = |(site, place)| {
-        let lot = Lot::new(Site::fit(site, sizing, running).ok()?, (place, false, false), site.share.node.into())?;
-        Some((site.share.node, lot))
+    let group = |(host, place)| {
+        let group = Group::new(Host::fit(host, sizing, running).ok()?, (place, false, false), host.share.node.into())?;
+        Some((host.share.node, group))
     };
-    let lots: Vec<_> = sites.iter().zip(0..).filter_map(lot).collect();
+    let groups: Vec<_> = hosts.iter().zip(0..).filter_map(group).collect();
     let pick = |nodes: &NodeSet| {
-        let usable = lots.iter().filter(|(node, _)| nodes.contains(*node)).map(|(node, lot)| (*node, lot));
+        let usable = groups.iter().filter(|(node, _)| nodes.contains(*node)).map(|(node, group)| (*node, group));
         let (given, others): (Picked, Picked) = usable.partition(|(node, _)| span.required.binary_search(node).is_ok());
         if given.len() < span.required.len() {
             return None;
         }
-        let stocks: Vec<Stock> = others.into_iter().map(|(_, lot)| Stock { lot, nodes: lot.nodes.clone() }).collect();
-        divide(shape, span, Goal::new(shape, span).cover(&stocks, &given)?)
+        let subsets: Vec<Subset> =
+            others.into_iter().map(|(_, group)| Subset { group, nodes: group.nodes.clone() }).collect();
+        divide(shape, span, Goal::new(shape, span).cover(&subsets, &given)?)
     };
-    let usable: NodeSet = lots.iter().map(|(node, _)| *node).collect();
+    let usable: NodeSet = groups.iter().map(|(node, _)| *node).collect();
     let anywhere = pick(&usable)?;
     let count = anywhere.len();
     if count == 1 {
         return Some(anywhere);
     }
     let close = network::narrower(topology, &usable, count as u32).find_map(|mut level| {
-        level.sort_by_cached_key(|nodes| lots.iter().position(|(node, _)| nodes.contains(*node)));
+        level.sort_by_cached_key(|nodes| groups.iter().position(|(node, _)| nodes.contains(*node)));
         level.into_iter().filter_map(pick).find(|shares| shares.len() == count)
     });
     let mut shares = close.unwrap_or(anywhere);
-    let places: BTreeMap<_, _> = lots.iter().map(|(node, lot)| (*node, lot.tier)).collect();
+    let places: BTreeMap<_, _> = groups.iter().map(|(node, group)| (*node, group.tier)).collect();
     shares.sort_by_key(|share| places.get(&share.node));
     Some(shares)
 }
 
 /// Why the step does not fit even when it is the job's only one.
-fn refusal(sizing: &Sizing, sites: &[Site]) -> Invalid {
+fn refusal(sizing: &Sizing, hosts: &[Host]) -> Invalid {
     let share = sizing.request.shape.even_share(sizing.request.span.max);
-    let lack_on = |site: &Site| site.fit(sizing, &[]).and_then(|fit| fit.check(&share)).err();
-    let lacks = sites.iter().filter_map(|site| Some((lack_on(site)?, &site.shape)));
-    let Some((lack, shape)) = lacks.min_by_key(|(lack, _)| (lack.what, std::cmp::Reverse(lack.have))) else {
+    let shortage_on = |host: &Host| host.fit(sizing, &[]).and_then(|fit| fit.check(&share)).err();
+    let shortages = hosts.iter().filter_map(|host| Some((shortage_on(host)?, &host.shape)));
+    let Some((shortage, shape)) =
+        shortages.min_by_key(|(shortage, _)| (shortage.what, std::cmp::Reverse(shortage.have)))
+    else {
         return Invalid::new(NOT_AVAILABLE, "the job's nodes cannot meet all of the step's counts together");
     };
-    let phrase = match lack.what {
+    let phrase = match shortage.what {
         Missing::Gres(_) | Missing::Locality => gres::INVALID_GRES,
         Missing::Cpus | Missing::Overcommit | Missing::TasksPerSocket => TOO_MANY_CPUS,
         Missing::Memory => TOO_MUCH_MEMORY,
         _ => NOT_AVAILABLE,
     };
-    let note = match words::shortage(shape, lack) {
+    let note = match words::need_and_have(shape, shortage) {
         (need, Some(have)) => format!("the step needs {need} on a node where the job has {have}"),
         (need, None) => format!("the step needs {need}"),
     };
@@ -164,22 +167,22 @@ impl Cluster {
     fn place_sized(&self, step: &StepAsk, sizing: &Sizing) -> Result<StepLayout, StepError> {
         // Scripts take the job's first node, where they run, for that of rank 0.
         let first = step.allocation.nodes.first().map(|share| share.node);
-        let mut sites = Vec::new();
+        let mut hosts = Vec::new();
         for share in network::in_rank_order(&self.topology, &step.allocation.nodes, first) {
             if sizing.nodes.contains(share.node)
                 && let Some(node) = self.node(share.node)
             {
-                let mut site =
-                    Site { node, share, shape: sizing.shape_on(share), extras: !sizing.merged.inherits_gpus };
+                let mut host =
+                    Host { node, share, shape: sizing.shape_on(share), extras: !sizing.merged.inherits_gpus };
                 if sizing.fills {
-                    site.fill(sizing);
+                    host.fill(sizing);
                 }
-                sites.push(site);
+                hosts.push(host);
             }
         }
         let running = if step.overlap { &[] } else { step.running };
-        let Some(mut shares) = select(&self.topology, sizing, &sites, running) else {
-            select(&self.topology, sizing, &sites, &[]).ok_or_else(|| refusal(sizing, &sites))?;
+        let Some(mut shares) = select(&self.topology, sizing, &hosts, running) else {
+            select(&self.topology, sizing, &hosts, &[]).ok_or_else(|| refusal(sizing, &hosts))?;
             let is_in_the_way = |held: &Allocation| held.nodes.iter().any(|share| sizing.nodes.contains(share.node));
             let in_the_way = running.iter().filter(|(_, held)| is_in_the_way(held));
             return Err(StepError::Busy(in_the_way.map(|(id, _)| *id).collect()));

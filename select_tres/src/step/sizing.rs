@@ -10,7 +10,7 @@ use super::{StepAsk, fill};
 use crate::rejection::{BAD_NODE_COUNT, NOT_AVAILABLE, TOO_MANY_CPUS};
 use crate::request::options::Options;
 use crate::request::resolve::{resolve_options, resource_warnings};
-use crate::request::shape::{Count, Shape, Tasks, Want};
+use crate::request::shape::{Count, GresRequest, Shape, Tasks};
 use crate::{Ask, Defaults, Memory, NodeSet, NodeShare, Request, Unit};
 
 pub(super) struct Sizing {
@@ -122,16 +122,16 @@ impl Sizing {
             },
         )?;
         let totals = step.allocation.totals();
-        let is_held = |want: &&Want| {
+        let is_held = |wanted: &&GresRequest| {
             totals.gres.iter().any(|own| {
-                own.count > 0 && want.accepts(&own.name) && (want.fraction.is_none() || gres::is_sharing(&own.name))
+                own.count > 0 && wanted.accepts(&own.name) && (wanted.fraction.is_none() || gres::is_sharing(&own.name))
             })
         };
-        if let Some(want) = request.shape.wants.iter().find(|want| !is_held(want)) {
-            if want.fraction.is_some() {
+        if let Some(wanted) = request.shape.gres.iter().find(|wanted| !is_held(wanted)) {
+            if wanted.fraction.is_some() {
                 return Err(Invalid::gres("the job has no part of a GPU to divide"));
             }
-            return Err(Invalid::gres(format!("the job has no gres/{}", want.name)));
+            return Err(Invalid::gres(format!("the job has no gres/{}", wanted.name)));
         }
 
         let shape = &mut request.shape;
@@ -161,7 +161,7 @@ impl Sizing {
         for (name, count) in devices.chain(counted) {
             let is_on_gpu = &**name == GPU || gres::is_sharing(name);
             let is_inherited = if is_on_gpu { self.merged.inherits_gpus } else { self.merged.inherits_others };
-            if is_inherited && !shape.wants.iter().any(|want| want.name == *name) {
+            if is_inherited && !shape.gres.iter().any(|wanted| wanted.name == *name) {
                 *held.entry(name.clone()).or_insert(0u64) += count;
             }
         }
@@ -169,11 +169,16 @@ impl Sizing {
             let gpus = share.devices.iter().filter(|own| !own.extra && (&*own.name == GPU || !own.is_whole())).count();
             shape.tasks = Tasks::PerNode(per_gpu.saturating_mul(gpus as u32).max(1));
         }
-        let want =
-            |(name, count)| Want { name, kind: None, count: Count::Node(count), per_socket: None, fraction: None };
-        shape.wants.extend(held.into_iter().map(want));
+        let wanted = |(name, count)| GresRequest {
+            name,
+            kind: None,
+            count: Count::Node(count),
+            per_socket: None,
+            fraction: None,
+        };
+        shape.gres.extend(held.into_iter().map(wanted));
         // The job's CPUs per GPU may have been for a fraction, which the step inherits as shards.
-        if shape.cpus_per_gpu.is_some() && shape.wants.iter().any(|want| gres::is_sharing(&want.name)) {
+        if shape.cpus_per_gpu.is_some() && shape.gres.iter().any(|wanted| gres::is_sharing(&wanted.name)) {
             shape.min_cpus = shape.cpus_per_gpu.unwrap_or(1).min(share.cpus.len());
         }
         shape

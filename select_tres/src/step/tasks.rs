@@ -71,11 +71,11 @@ impl Layout<'_> {
     fn groups<'a>(&'a self, bindings: &'a Bindings) -> impl Iterator<Item = Group<'a>> {
         let mut by_name = BTreeMap::<&str, Vec<_>>::new();
         // The node may have lost a device since the job was given it.
-        for device in self.share.devices.iter().filter(|device| (device.device as usize) < self.class.seats.len()) {
+        for device in self.share.devices.iter().filter(|device| (device.device as usize) < self.class.locations.len()) {
             by_name.entry(&device.name).or_default().push(device);
         }
         let given = |name: &str| bindings.iter().find(|(own, _)| own == name).map(|(_, binding)| binding);
-        let fraction = self.shape.wants.iter().find_map(|want| want.fraction);
+        let fraction = self.shape.gres.iter().find_map(|wanted| wanted.fraction);
         by_name.into_iter().map(move |(name, devices)| {
             let is_part = gres::is_sharing(name);
             let of_gpus = if is_part { given(GPU) } else { None };

@@ -9,11 +9,11 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use crate::fit::Fit;
-use crate::fit::lack::Missing;
 use crate::fit::matcher::{Attempt, Matcher, Source};
+use crate::fit::shortage::Missing;
 use crate::node::free::{Card, Free};
 use crate::request::shape::Portion;
-use crate::search::supply::Supply;
+use crate::search::gather::Availability;
 use crate::{Cluster, FOREVER, Holding, Node, NodeId, NodeSet, Request, Scope, Time};
 
 /// A job that may run for more seconds than this is long. Any other may take what is kept, so this is also the most by
@@ -32,7 +32,7 @@ pub struct Claimant {
 type Left = Option<Arc<Free>>;
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Claims {
+pub(crate) struct KeptNodes {
     /// Each with all its components.
     jobs: Vec<Vec<Claimant>>,
     nodes: NodeSet,
@@ -48,7 +48,7 @@ struct Part<'a> {
     portion: Portion,
 }
 
-impl Claims {
+impl KeptNodes {
     pub fn add(&mut self, components: Vec<Claimant>, now: Time) {
         if self.jobs.is_empty() {
             self.long_after = now + LONGEST_PASS;
@@ -122,14 +122,14 @@ impl<'a> Part<'a> {
     fn leaves(&self, node: &Node, mut free: Free) -> Option<Free> {
         let idle = node.free_with([]);
         let mut short_of = Vec::new();
-        while let Err(lack) = self.fit(free.clone()).check(&self.portion) {
+        while let Err(shortage) = self.fit(free.clone()).check(&self.portion) {
             // Without CPUs or memory, the rest of the node is of no use to anybody.
-            let Missing::Gres(want) = lack.what else { return None };
-            if short_of.contains(&want) {
+            let Missing::Gres(wanted) = shortage.what else { return None };
+            if short_of.contains(&wanted) {
                 return None;
             }
-            short_of.push(want);
-            copy_gres(&idle, &mut free, &self.matcher.sources[want]);
+            short_of.push(wanted);
+            copy_gres(&idle, &mut free, &self.matcher.sources[wanted]);
         }
         let share = self.fit(free.clone()).share(&self.portion)?;
         let holding = Holding::new(0, self.matcher.attempt.uid, share, self.matcher.shape.terms, FOREVER);
@@ -139,8 +139,8 @@ impl<'a> Part<'a> {
             counted: idle.counted.iter().map(|_| 0).collect(),
             ..Free::default()
         };
-        for want in short_of {
-            copy_gres(&nothing, &mut left, &self.matcher.sources[want]);
+        for wanted in short_of {
+            copy_gres(&nothing, &mut left, &self.matcher.sources[wanted]);
         }
         Some(left)
     }
@@ -177,7 +177,7 @@ impl Cluster {
         let place_on_first = |count: usize| {
             let nodes: NodeSet = order[..count].iter().map(|&(.., id)| id).collect();
             let scope = Scope { candidates: &nodes, ..*scope };
-            self.attempt(Attempt::last(request, scope.uid), &request.span, &scope, Supply::Idle).ok()
+            self.attempt(Attempt::last(request, scope.uid), &request.span, &scope, Availability::Idle).ok()
         };
         let counts: Vec<usize> = (1..=order.len()).collect();
         let fewest = counts.get(counts.partition_point(|&count| place_on_first(count).is_none()))?;

@@ -2,7 +2,7 @@
 
 /// What is missing, with how much is needed and how much the node has to give.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Lack {
+pub(crate) struct Shortage {
     pub what: Missing,
     pub need: u64,
     pub have: u64,
@@ -16,7 +16,7 @@ pub(crate) enum Missing {
     CoresPerSocket,
     ThreadsPerCore,
     TmpDisk,
-    /// An index into the shape's wants.
+    /// An index into the shape's `gres`.
     Gres(usize),
     /// Another user's jobs are there, and one side wants the node to itself.
     Privacy,
@@ -37,11 +37,11 @@ pub(crate) enum Missing {
 }
 
 impl Missing {
-    pub fn unless(self, holds: bool) -> Result<(), Lack> {
+    pub fn unless(self, holds: bool) -> Result<(), Shortage> {
         self.if_short(1, holds.into())
     }
 
-    pub fn if_short(self, need: u64, have: u64) -> Result<(), Lack> {
-        if need <= have { Ok(()) } else { Err(Lack { what: self, need, have }) }
+    pub fn if_short(self, need: u64, have: u64) -> Result<(), Shortage> {
+        if need <= have { Ok(()) } else { Err(Shortage { what: self, need, have }) }
     }
 }

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use crate::bits::Sparse;
-use crate::cluster::index::{Bin, Shelf};
+use crate::cluster::index::{Bin, Bucket};
 use crate::fit::matcher::{Attempt, Matcher};
 use crate::fit::{Fit, Rank};
 use crate::node::class::Class;
@@ -15,13 +15,13 @@ use crate::request::shape::{Portion, Span};
 use crate::{Bits, Cluster, NodeId, NodeSet, Status};
 
 /// How many groups with one class and number of free GPUs are compared. They are the fullest that fit.
-const LOTS_PER_BIN: u32 = 16;
+const GROUPS_PER_BIN: u32 = 16;
 
 /// Nodes of a lower tier are all used first: by weight, then those that are up, then those where no GPU is wasted.
 pub(crate) type Tier = (u32, bool, bool);
 
 /// Nodes of one class with the same resources free.
-pub(crate) struct Lot<'a> {
+pub(crate) struct Group<'a> {
     pub fit: Fit<'a>,
     pub tier: Tier,
     pub capacity: Portion,
@@ -29,7 +29,7 @@ pub(crate) struct Lot<'a> {
     ranks: RefCell<Vec<(Portion, Option<Rank>)>>,
 }
 
-impl<'a> Lot<'a> {
+impl<'a> Group<'a> {
     /// `None` if the nodes can take no part.
     pub fn new(fit: Fit<'a>, tier: Tier, nodes: Sparse) -> Option<Self> {
         Some(Self { capacity: fit.capacity().ok()?, fit, tier, nodes, ranks: RefCell::default() })
@@ -52,7 +52,7 @@ impl<'a> Lot<'a> {
 
 /// What counts as free.
 #[derive(Clone, Copy)]
-pub(crate) enum Supply<'a> {
+pub(crate) enum Availability<'a> {
     /// What is free now.
     Now,
     /// The same, except that these nodes have only what the function says.
@@ -75,17 +75,17 @@ pub(crate) struct Gatherer<'a> {
     attempt: Attempt<'a>,
     span: &'a Span,
     matchers: BTreeMap<u32, Option<Rc<Matcher<'a>>>>,
-    pub lots: Vec<Lot<'a>>,
+    pub groups: Vec<Group<'a>>,
 }
 
 impl<'a> Gatherer<'a> {
     pub fn new(cluster: &'a Cluster, attempt: Attempt<'a>, span: &'a Span) -> Self {
-        Self { cluster, attempt, span, matchers: BTreeMap::new(), lots: Vec::new() }
+        Self { cluster, attempt, span, matchers: BTreeMap::new(), groups: Vec::new() }
     }
 
     fn matcher(&mut self, class: &Arc<Class>) -> Option<Rc<Matcher<'a>>> {
-        let outlook = if self.span.least_loaded { None } else { self.cluster.mix.outlook(class) };
-        let new = || Matcher::new(self.attempt, class, outlook).ok().map(Rc::new);
+        let stranding = if self.span.least_loaded { None } else { self.cluster.job_mix.stranding(class) };
+        let new = || Matcher::new(self.attempt, class, stranding).ok().map(Rc::new);
         self.matchers.entry(class.id).or_insert_with(new).clone()
     }
 
@@ -94,38 +94,38 @@ impl<'a> Gatherer<'a> {
         (class.spec.weight, asleep, wastes_gpus)
     }
 
-    pub fn lot(&mut self, class: &Arc<Class>, asleep: bool, free: Arc<Free>, nodes: Sparse) -> Option<Lot<'a>> {
-        Lot::new(Fit::new(self.matcher(class)?, free), self.tier(class, asleep), nodes)
+    pub fn group(&mut self, class: &Arc<Class>, asleep: bool, free: Arc<Free>, nodes: Sparse) -> Option<Group<'a>> {
+        Group::new(Fit::new(self.matcher(class)?, free), self.tier(class, asleep), nodes)
     }
 
     /// Adds a group for this node alone, and says whether it can take a part.
-    pub fn gather_node(&mut self, supply: Supply, id: NodeId) -> bool {
+    pub fn gather_node(&mut self, availability: Availability, id: NodeId) -> bool {
         let Some(node) = self.cluster.node(id) else { return false };
-        let free = match supply {
-            Supply::Idle => Some(Arc::new(Free::idle(&node.class, &Bits::new()))),
+        let free = match availability {
+            Availability::Idle => Some(Arc::new(Free::idle(&node.class, &Bits::new()))),
             _ if !node.is_available() => None,
-            Supply::Listed(nodes) => nodes.get(&id).cloned(),
-            Supply::Promised(nodes, free) if nodes.contains(id) => free(id),
-            Supply::Now | Supply::Promised(..) => Some(node.free.clone()),
+            Availability::Listed(nodes) => nodes.get(&id).cloned(),
+            Availability::Promised(nodes, free) if nodes.contains(id) => free(id),
+            Availability::Now | Availability::Promised(..) => Some(node.free.clone()),
         };
         let Some(free) = free else { return false };
         self.add(&node.class, node.status == Status::Asleep, free, id.into())
     }
 
     fn add(&mut self, class: &Arc<Class>, asleep: bool, free: Arc<Free>, nodes: Sparse) -> bool {
-        let Some(lot) = self.lot(class, asleep, free, nodes) else { return false };
-        self.lots.push(lot);
+        let Some(group) = self.group(class, asleep, free, nodes) else { return false };
+        self.groups.push(group);
         true
     }
 
-    pub fn gather(&mut self, supply: Supply, candidates: &NodeSet, enough: Option<Enough>) {
-        match supply {
-            Supply::Now | Supply::Promised(..) => self.gather_indexed(supply, candidates, enough),
-            Supply::Listed(nodes) => {
+    pub fn gather(&mut self, availability: Availability, candidates: &NodeSet, enough: Option<Enough>) {
+        match availability {
+            Availability::Now | Availability::Promised(..) => self.gather_indexed(availability, candidates, enough),
+            Availability::Listed(nodes) => {
                 let listed = nodes.iter().filter(|(id, _)| candidates.contains(**id));
                 self.gather_each(listed.map(|(id, free)| (*id, free.clone())));
             }
-            Supply::Idle => {
+            Availability::Idle => {
                 for members in self.cluster.classes_of(candidates) {
                     let free = Arc::new(Free::idle(&members.class, &Bits::new()));
                     self.add(&members.class, false, free, Sparse::from(&members.nodes).within(candidates));
@@ -135,33 +135,33 @@ impl<'a> Gatherer<'a> {
     }
 
     fn gather_each(&mut self, nodes: impl Iterator<Item = (NodeId, Arc<Free>)>) {
-        let mut groups = BTreeMap::<_, (&Arc<Class>, Sparse)>::new();
+        let mut alike = BTreeMap::<_, (&Arc<Class>, Sparse)>::new();
         for (id, free) in nodes {
             let Some(node) = self.cluster.node(id) else { continue };
             let key = (node.class.id, node.status, free);
-            let (_, nodes) = groups.entry(key).or_insert_with(|| (&node.class, Sparse::default()));
+            let (_, nodes) = alike.entry(key).or_insert_with(|| (&node.class, Sparse::default()));
             nodes.insert(id);
         }
-        for ((_, status, free), (class, nodes)) in groups {
+        for ((_, status, free), (class, nodes)) in alike {
             self.add(class, status == Status::Asleep, free, nodes);
         }
     }
 
-    fn gather_indexed(&mut self, supply: Supply, candidates: &NodeSet, enough: Option<Enough>) {
+    fn gather_indexed(&mut self, availability: Availability, candidates: &NodeSet, enough: Option<Enough>) {
         let cluster = self.cluster;
         let mut tier = Tier::default();
         let mut ample = 0;
-        for shelf in cluster.index.shelves() {
-            let own = self.tier(&shelf.class, shelf.asleep);
+        for bucket in cluster.index.buckets() {
+            let own = self.tier(&bucket.class, bucket.asleep);
             if own != tier && enough.is_some_and(|enough| ample >= enough.nodes) {
                 break;
             }
             tier = own;
-            if cluster.classes.get(&shelf.class.id).is_some_and(|members| members.nodes.intersects(candidates)) {
-                let Some(matcher) = self.matcher(&shelf.class) else { continue };
+            if cluster.classes.get(&bucket.class.id).is_some_and(|members| members.nodes.intersects(candidates)) {
+                let Some(matcher) = self.matcher(&bucket.class) else { continue };
                 let (lowest, cpus) = matcher.least_free();
-                for bin in shelf.bins(lowest) {
-                    ample += self.gather_bin(supply, (shelf, bin, cpus), candidates, enough);
+                for bin in bucket.bins(lowest) {
+                    ample += self.gather_bin(availability, (bucket, bin, cpus), candidates, enough);
                 }
             }
         }
@@ -170,35 +170,36 @@ impl<'a> Gatherer<'a> {
     /// Returns how many of the nodes that it added can take an even share.
     fn gather_bin(
         &mut self,
-        supply: Supply,
-        (shelf, bin, cpus): (&Shelf, Bin, u32),
+        availability: Availability,
+        (bucket, bin, cpus): (&Bucket, Bin, u32),
         candidates: &NodeSet,
         enough: Option<Enough>,
     ) -> u32 {
-        let mut ample_lots = 0;
+        let mut ample_groups = 0;
         let mut ample_nodes = 0;
-        for (free, nodes) in shelf.groups(bin, cpus) {
+        for (free, nodes) in bucket.groups(bin, cpus) {
             let nodes = nodes.within(candidates);
             if nodes.is_empty() {
                 continue;
             }
-            let Some(mut lot) = self.lot(&shelf.class, shelf.asleep, free.clone(), nodes) else { continue };
-            let first = self.lots.len();
-            if let Supply::Promised(promised, free) = supply {
-                let narrowed = lot.nodes.within(promised);
-                lot.nodes = lot.nodes.outside(promised);
+            let Some(mut group) = self.group(&bucket.class, bucket.asleep, free.clone(), nodes) else { continue };
+            let first = self.groups.len();
+            if let Availability::Promised(promised, free) = availability {
+                let narrowed = group.nodes.within(promised);
+                group.nodes = group.nodes.outside(promised);
                 self.gather_each(narrowed.iter().filter_map(|id| Some((id, free(id)?))));
             }
-            if !lot.nodes.is_empty() {
-                self.lots.push(lot);
+            if !group.nodes.is_empty() {
+                self.groups.push(group);
             }
             let Some(Enough { nodes, each }) = enough else { continue };
-            let is_ample = |lot: &&Lot| lot.holds(each) && (!lot.fit.is_particular() || lot.fit.check(each).is_ok());
-            for lot in self.lots[first..].iter().filter(is_ample) {
-                ample_lots += 1;
-                ample_nodes += lot.nodes.len();
+            let is_ample =
+                |group: &&Group| group.holds(each) && (!group.fit.is_particular() || group.fit.check(each).is_ok());
+            for group in self.groups[first..].iter().filter(is_ample) {
+                ample_groups += 1;
+                ample_nodes += group.nodes.len();
             }
-            if ample_lots >= LOTS_PER_BIN && ample_nodes >= nodes {
+            if ample_groups >= GROUPS_PER_BIN && ample_nodes >= nodes {
                 break;
             }
         }

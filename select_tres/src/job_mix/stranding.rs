@@ -18,9 +18,9 @@ const NEXT_JOB: f64 = 1.0;
 /// Capacity that would remain after as many copies of the next job as fit.
 const COPIES: f64 = 0.3;
 /// Capacity without the CPUs and memory that usually go with it.
-const UNFED: f64 = 2.0;
+const UNSUPPORTED: f64 = 2.0;
 /// What will be left of each shared card in the end.
-const SCRAPS: f64 = 12.0;
+const REMNANTS: f64 = 12.0;
 
 /// A shared card is thought to get the best of this many jobs each time.
 const OFFERS: i32 = 40;
@@ -45,13 +45,13 @@ struct Probe {
 
 /// Estimates the stranded capacity on the nodes of one class.
 #[derive(Debug)]
-pub(crate) struct Outlook {
+pub(crate) struct Stranding {
     probes: Vec<Probe>,
-    /// How many millionths of a card one CPU can feed, and one MiB.
+    /// How many millionths of a card one CPU is enough for, and one MiB.
     per_cpu: f64,
     per_mb: f64,
     /// By the step that a card has left, the millionths that will never be used.
-    scraps: Vec<f64>,
+    remnants: Vec<f64>,
 }
 
 /// A node's free resources, as far as stranding depends on them.
@@ -83,17 +83,17 @@ impl Leftover {
 impl Probe {
     /// `None` if the class has no card to measure it by. One that the class cannot run has no `cards`.
     fn new(class: &Class, sample: &Sample, frequency: f64) -> Option<Self> {
-        let want = &sample.want;
+        let wanted = &sample.wanted;
         let whole = sample.count.saturating_mul(MILLION.into());
         let devices = || class.gpus.iter().take(MAX_CARDS).map(|place| class.device(place));
         let size_on = |device: &gres::Device| {
-            if !want.is_share() {
+            if !wanted.is_share() {
                 return Some(whole);
             }
-            let sharing = device.sharings.iter().find(|own| own.units > 0 && want.accepts(&own.name))?;
-            Some(want.fraction.map_or(whole / sharing.units, u64::from))
+            let sharing = device.sharings.iter().find(|own| own.units > 0 && wanted.accepts(&own.name))?;
+            Some(wanted.fraction.map_or(whole / sharing.units, u64::from))
         };
-        let suits = |device: &gres::Device| size_on(device).is_some() && device.is_kind(want.kind.as_deref());
+        let suits = |device: &gres::Device| size_on(device).is_some() && device.is_kind(wanted.kind.as_deref());
         let cards = devices().enumerate().fold(0, |cards, (at, device)| cards | u64::from(suits(device)) << at);
         let cards = if sample.constraint.admits(&class.spec.features) { cards } else { 0 };
         let size = devices().filter_map(size_on).max()?.max(1);
@@ -104,30 +104,30 @@ impl Probe {
 }
 
 /// Works upward from the smallest remainder: a card takes the offer that leaves least in the end, and is wasted if none fits.
-fn scraps(probes: &[Probe]) -> Vec<f64> {
+fn remnants(probes: &[Probe]) -> Vec<f64> {
     let step = u64::from(MILLION) / STEPS as u64;
     let mut sizes = BTreeMap::<usize, f64>::new();
     for probe in probes {
         *sizes.entry((probe.size / step).clamp(1, STEPS as u64) as usize).or_default() += probe.frequency;
     }
-    let mut scraps = vec![0.0];
+    let mut remnants = vec![0.0];
     for left in 1..=STEPS {
         let mut offers: Vec<(f64, f64)> =
-            sizes.range(..=left).map(|(size, frequency)| (scraps[left - size], *frequency)).collect();
+            sizes.range(..=left).map(|(size, frequency)| (remnants[left - size], *frequency)).collect();
         offers.sort_by(|a, b| a.0.total_cmp(&b.0));
         let mut worse = 1.0f64;
         let mut expected = 0.0;
-        for (scrap, frequency) in offers {
+        for (remnant, frequency) in offers {
             let rest = (worse - frequency).max(0.0);
-            expected += scrap * (worse.powi(OFFERS) - rest.powi(OFFERS));
+            expected += remnant * (worse.powi(OFFERS) - rest.powi(OFFERS));
             worse = rest;
         }
-        scraps.push(expected + worse.powi(OFFERS) * (left as u64 * step) as f64);
+        remnants.push(expected + worse.powi(OFFERS) * (left as u64 * step) as f64);
     }
-    scraps
+    remnants
 }
 
-impl Outlook {
+impl Stranding {
     pub(super) fn new(class: &Class, samples: &[(&Sample, u32)]) -> Self {
         let jobs: f64 = samples.iter().map(|(_, weight)| f64::from(*weight)).sum();
         let probe = |(sample, weight): &(&Sample, u32)| Probe::new(class, sample, f64::from(*weight) / jobs);
@@ -141,7 +141,7 @@ impl Outlook {
         for probe in &mut probes {
             probe.weight /= weights;
         }
-        Self { scraps: scraps(&probes), probes, per_cpu, per_mb }
+        Self { remnants: remnants(&probes), probes, per_cpu, per_mb }
     }
 
     /// In millionths of a card, though only differences mean anything.
@@ -168,13 +168,15 @@ impl Outlook {
                 }
             }
             if copies > 0 {
-                let fed = u64::from(left.cpus / probe.cpus.max(1))
+                let supported = u64::from(left.cpus / probe.cpus.max(1))
                     .min(left.memory_mb.checked_div(probe.memory_mb).unwrap_or(copies));
-                usable += probe.weight * (NEXT_JOB * room as f64 + COPIES * (copies.min(fed) * probe.size) as f64);
+                usable +=
+                    probe.weight * (NEXT_JOB * room as f64 + COPIES * (copies.min(supported) * probe.size) as f64);
             }
         }
-        let fed = free.min(f64::from(left.cpus) * self.per_cpu).min(left.memory_mb as f64 * self.per_mb);
-        let scraps: f64 = left.cards.iter().map(|card| self.scraps[*card as usize * STEPS / MILLION as usize]).sum();
-        ((NEXT_JOB + COPIES) * free - usable + UNFED * (free - fed) + SCRAPS * scraps) as i64
+        let supported = free.min(f64::from(left.cpus) * self.per_cpu).min(left.memory_mb as f64 * self.per_mb);
+        let remnants: f64 =
+            left.cards.iter().map(|card| self.remnants[*card as usize * STEPS / MILLION as usize]).sum();
+        ((NEXT_JOB + COPIES) * free - usable + UNSUPPORTED * (free - supported) + REMNANTS * remnants) as i64
     }
 }

@@ -1,15 +1,15 @@
 //! The shapes of the jobs that the cluster has been seeing.
 
-mod outlook;
 mod sample;
+mod stranding;
 
 use std::cmp::Reverse;
 use std::sync::Arc;
 
 use imbl::OrdMap;
 
-pub(crate) use self::outlook::{Leftover, Outlook};
 use self::sample::Sample;
+pub(crate) use self::stranding::{Leftover, Stranding};
 use crate::Request;
 use crate::node::class::{Class, Members};
 
@@ -25,14 +25,14 @@ const MIN_REFRESH: u64 = 64;
 const JOB: u32 = 16;
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Mix {
+pub(crate) struct JobMix {
     samples: Arc<Vec<(Arc<Sample>, u32)>>,
     seen: u64,
     refresh_at: u64,
-    outlooks: OrdMap<u32, (Arc<Class>, Arc<Outlook>)>,
+    by_class: OrdMap<u32, (Arc<Class>, Arc<Stranding>)>,
 }
 
-impl Mix {
+impl JobMix {
     pub fn observe(&mut self, request: &Request, classes: &OrdMap<u32, Arc<Members>>) {
         let Some(sample) = Sample::of(request) else { return };
         let samples = Arc::make_mut(&mut self.samples);
@@ -68,12 +68,12 @@ impl Mix {
         commonest.sort_by_key(|(_, weight)| Reverse(*weight));
         commonest.truncate(USED_SAMPLES);
         let with_gpus = classes.values().map(|members| &members.class).filter(|class| !class.gpus.is_empty());
-        self.outlooks =
-            with_gpus.map(|class| (class.id, (class.clone(), Arc::new(Outlook::new(class, &commonest))))).collect();
+        self.by_class =
+            with_gpus.map(|class| (class.id, (class.clone(), Arc::new(Stranding::new(class, &commonest))))).collect();
     }
 
     /// `None` for a class that came after the last refresh.
-    pub fn outlook(&self, class: &Arc<Class>) -> Option<&Outlook> {
-        self.outlooks.get(&class.id).filter(|(own, _)| Arc::ptr_eq(own, class)).map(|(_, outlook)| &**outlook)
+    pub fn stranding(&self, class: &Arc<Class>) -> Option<&Stranding> {
+        self.by_class.get(&class.id).filter(|(own, _)| Arc::ptr_eq(own, class)).map(|(_, stranding)| &**stranding)
     }
 }
