@@ -187,7 +187,7 @@ impl Plan {
         let mut sweep = Sweep::new(self, cluster, request, scope);
         let mut failures = 0;
         let mut passed_over = 0;
-        let at_once = NODES_AT_ONCE.max(request.span.max.min(4 * request.span.min) as usize);
+        let at_once = NODES_AT_ONCE.max(request.span.max.min(request.span.min.saturating_mul(4)) as usize);
         loop {
             let ends = [holders.peek().map(|(end, _)| *end), bookings.peek().map(|booking| booking.end)];
             let window = Window::new(now, ends.into_iter().flatten().min()?, duration);
