@@ -18,7 +18,28 @@ use crate::{
     Note, NoteKind, PartitionConfig, Place, Topology, hostlist, lint,
 };
 
-pub(crate) fn load(files: Files<'_>, path: &Path) -> Result<Config, Error> {
+impl Config {
+    /// Reads the slurm.conf that [`locate`](crate::locate) finds, and the files beside it.
+    pub fn load() -> Result<Self, Error> {
+        Self::load_from(&crate::locate())
+    }
+
+    pub fn load_from(path: &Path) -> Result<Self, Error> {
+        load(Files::Disk, &std::path::absolute(path).unwrap_or_else(|_| path.to_owned()))
+    }
+
+    /// Reads files held in memory, by name, as if from /etc/slurm. `SlurmctldHost` and `ClusterName` may be left out.
+    pub fn from_texts(files: &[(&str, &str)]) -> Result<Self, Error> {
+        load(Files::Memory(files), Path::new("/etc/slurm/slurm.conf"))
+    }
+
+    /// [`Self::from_texts`] with slurm.conf alone.
+    pub fn from_text(slurm_conf: &str) -> Result<Self, Error> {
+        Self::from_texts(&[("slurm.conf", slurm_conf)])
+    }
+}
+
+fn load(files: Files<'_>, path: &Path) -> Result<Config, Error> {
     let mut reader = Reader::new(files);
     let (mut values, mut records) = (Values::new(path), Records::default());
     reader.read(path, &mut |line| {

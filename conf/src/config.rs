@@ -1,10 +1,9 @@
 //! A whole configuration, as the daemons hold it.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use crate::error::invalid;
-use crate::lexer::Files;
 use crate::mcs::Mcs;
 use crate::node::NodeLine;
 use crate::time::TimeZone;
@@ -103,25 +102,6 @@ impl NodeSelector {
 }
 
 impl Config {
-    /// Reads the slurm.conf that [`locate`](crate::locate) finds, and the files beside it.
-    pub fn load() -> Result<Self, Error> {
-        Self::load_from(&crate::locate())
-    }
-
-    pub fn load_from(path: &Path) -> Result<Self, Error> {
-        crate::build::load(Files::Disk, &std::path::absolute(path).unwrap_or_else(|_| path.to_owned()))
-    }
-
-    /// Reads files held in memory, by name, as if from /etc/slurm. `SlurmctldHost` and `ClusterName` may be left out.
-    pub fn from_texts(files: &[(&str, &str)]) -> Result<Self, Error> {
-        crate::build::load(Files::Memory(files), Path::new("/etc/slurm/slurm.conf"))
-    }
-
-    /// [`Self::from_texts`] with slurm.conf alone.
-    pub fn from_text(slurm_conf: &str) -> Result<Self, Error> {
-        Self::from_texts(&[("slurm.conf", slurm_conf)])
-    }
-
     pub fn node(&self, name: &str) -> Option<&NodeConfig> {
         self.nodes.get(*self.node_index.get(name)?)
     }

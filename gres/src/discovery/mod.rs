@@ -1,6 +1,7 @@
 //! What a node has: what was detected, merged with gres.conf and checked against slurm.conf.
 
 mod candidates;
+mod merged;
 mod sharing;
 #[cfg(test)]
 mod tests;
@@ -9,74 +10,19 @@ use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use conf::{AutoDetect, Config, GresFlags, GresLine, GresSpec, NodeConfig};
+use conf::{AutoDetect, Config, GresLine, GresSpec, NodeConfig};
 
+pub use self::merged::{Entry, Findings, Merged, Seen};
+use crate::backend::Backend;
 use crate::backend::amd::Amd;
 use crate::backend::intel::Intel;
 use crate::backend::nvidia_proc::NvidiaProc;
 use crate::backend::nvml::Nvml;
-use crate::backend::{Backend, Found};
 use crate::text::label;
-use crate::{Counted, Device, GPU, Inventory, is_sharing};
+use crate::{Counted, Device, GPU, is_sharing};
 
 /// More devices of one kind than any node has, so that a slip in a count cannot exhaust memory.
 const MAX_DEVICES: u64 = 1024;
-
-/// A device that a driver or a plugin lists, or once listed.
-#[derive(Clone, Debug, Default)]
-pub struct Seen {
-    /// Its GRES name.
-    pub name: String,
-    pub found: Found,
-    /// Its CPUs as cores of slurm.conf.
-    pub cores: Vec<u32>,
-    pub gone: bool,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Findings {
-    pub seen: Vec<Seen>,
-    /// The GRES names that a driver or a plugin looks for.
-    pub sought: Vec<String>,
-    /// Those of them that a plugin offers. slurm.conf need not list these.
-    pub offered: Vec<String>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Entry {
-    /// The UUID where one is known, else the first file.
-    pub id: String,
-    pub device: Device,
-    /// Unset for a device that is only configured.
-    pub found: Option<Found>,
-    pub flags: GresFlags,
-    /// It is configured, or was there before, and is not found now.
-    pub absent: bool,
-}
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Merged {
-    /// In the order of the node's inventory.
-    pub entries: Vec<Entry>,
-    pub counted: Vec<Counted>,
-    /// The files of devices beyond what slurm.conf lists, which no job is given.
-    pub spare_files: Vec<PathBuf>,
-    /// Why the node must take no jobs.
-    pub problem: Option<String>,
-    pub notes: Vec<String>,
-}
-
-impl Merged {
-    pub fn inventory(&self) -> Inventory {
-        Inventory { devices: self.entries.iter().map(|e| e.device.clone()).collect(), counted: self.counted.clone() }
-    }
-
-    fn lacks(&mut self, spec: &GresSpec, count: u64) {
-        let name = label(&spec.name, spec.kind.as_deref());
-        self.problem
-            .get_or_insert(format!("gres/{name} count reported lower than configured ({count} < {})", spec.count));
-    }
-}
 
 /// With no findings, this is what the node is expected to have.
 pub fn merge(config: &Config, node: &NodeConfig, findings: &Findings) -> Merged {

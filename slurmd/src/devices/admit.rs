@@ -10,7 +10,8 @@ use proto::node::{DeviceShare, JobOnNode, Share, StartStep};
 
 use super::Shared;
 use super::grant::{DeviceNumber, Gpu, Grant, list, variables_of};
-use super::ledger::{JobRecord, Key, StepRecord};
+use super::key::Key;
+use super::ledger::{JobRecord, StepRecord};
 use super::meter::Meter;
 use super::mps::PIPE_VARIABLE;
 use super::source::Source;

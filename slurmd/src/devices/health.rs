@@ -8,7 +8,8 @@ use gres::backend::plugin::Plugin;
 use gres::backend::{Fault, Found};
 
 use super::Shared;
-use super::ledger::{Incident, Key, now_millis};
+use super::key::Key;
+use super::ledger::{Incident, now_millis};
 use super::source::{Gpus, Source};
 
 impl Shared {

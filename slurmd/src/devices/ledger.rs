@@ -6,25 +6,11 @@ use std::time::SystemTime;
 use std::{fs, io};
 
 use gres::backend::{Fault, Found};
-use gres::discovery::Entry;
 use proto::{JobKey, StepKey};
 use serde::{Deserialize, Serialize};
 
+use super::key::Key;
 use super::meter::Meter;
-use super::tuning::{Tuned, Wish};
-
-/// Names a device for good, whatever its place. Two plugins may use the same ids.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(super) struct Key {
-    pub(super) name: String,
-    pub(super) id: String,
-}
-
-impl Key {
-    pub(super) fn of(entry: &Entry) -> Self {
-        Self { name: entry.device.name.clone(), id: entry.id.clone() }
-    }
-}
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -71,6 +57,27 @@ pub(super) struct StepRecord {
     pub(super) meters: Vec<Meter>,
     /// By the GPU's id.
     pub(super) wishes: BTreeMap<String, Wish>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Wish {
+    pub(super) memory_mhz: Option<u32>,
+    pub(super) graphics_mhz: Option<u32>,
+    pub(super) milliwatts: Option<u32>,
+}
+
+/// What has been done to a GPU, or may have been.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Tuned {
+    pub(super) wish: Wish,
+    /// Whether the wish is known to be in force.
+    pub(super) done: bool,
+    /// The power limit that it had before.
+    pub(super) usual_milliwatts: Option<u32>,
+    /// Why it could not be put back.
+    pub(super) stuck: Option<String>,
 }
 
 pub(super) fn now_millis() -> u64 {

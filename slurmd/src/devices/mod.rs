@@ -7,103 +7,33 @@ mod check_program;
 mod describe;
 mod grant;
 mod health;
+mod key;
 mod ledger;
 mod meter;
 mod monitor;
 mod mps;
+mod mps_control;
 mod processes;
 mod source;
 mod state;
+mod tracker;
 mod tuning;
 
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::path::Path;
+use std::sync::Arc;
 
 use conf::{Config, NodeConfig};
 pub use describe::{describe_gres, describe_host, hardware};
 pub(crate) use grant::{DeviceNumber, Grant};
-use gres::backend::program;
-use gres::backend::topology::Topology;
 use proto::device::{DeviceUsage, NodeReport};
 use proto::node::{FromNode, JobOnNode, StartStep};
 use proto::{JobKey, StepKey};
 
-use self::ledger::Ledger;
-use self::source::Source;
-use self::state::State;
+use self::tracker::{Shared, lock};
 pub use crate::confine::Constraint;
 
 /// Watches the devices until it is dropped. Every method may block.
 pub struct Devices(Arc<Shared>);
-
-struct Shared {
-    config: Arc<Config>,
-    node: NodeConfig,
-    topology: Topology,
-    sources: Vec<Source>,
-    /// The MPS control program, where it is installed and the node has a use for it.
-    mps_program: Option<PathBuf>,
-    folder: PathBuf,
-    sink: Box<dyn Fn(FromNode) + Send + Sync>,
-    state: Mutex<State>,
-    stopped: Condvar,
-    /// Held while clocks, power limits or MPS daemons are being changed.
-    changing: Mutex<()>,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// A path from trestle.toml, in which `%n` is the node's name.
-fn for_node(path: &Path, node: &NodeConfig) -> PathBuf {
-    path.to_string_lossy().replace("%n", &node.name).into()
-}
-
-impl Shared {
-    /// Finds the devices. Without a spool folder it remembers nothing.
-    fn survey_all(
-        config: Arc<Config>,
-        node: &NodeConfig,
-        spool: Option<&Path>,
-        sink: Box<dyn Fn(FromNode) + Send + Sync>,
-    ) -> Self {
-        let sources = Source::all(&config, node);
-        let shares_by_mps = node.gres_count(gres::MPS) > 0;
-        let mps_program = shares_by_mps.then(|| program::find(Path::new(mps::PROGRAM))).flatten();
-        if shares_by_mps && mps_program.is_none() {
-            tracing::warn!("{} is not installed, so MPS jobs get their variables but no daemon", mps::PROGRAM);
-        }
-        let folder = spool.unwrap_or(Path::new("")).join("devices");
-        let durable = spool.is_some() && (!sources.is_empty() || mps_program.is_some() || folder.exists());
-        let ledger = if durable { Ledger::load(folder.join("ledger.json")) } else { Ledger::default() };
-        let shared = Self {
-            topology: Topology::read(&for_node(&config.extras.gpu.root, node)),
-            state: Mutex::new(State::new(&sources, ledger)),
-            node: node.clone(),
-            config,
-            sources,
-            mps_program,
-            folder,
-            sink,
-            stopped: Condvar::new(),
-            changing: Mutex::default(),
-        };
-        std::thread::scope(|scope| {
-            for source in 0..shared.sources.len() {
-                let shared = &shared;
-                scope.spawn(move || shared.survey(source));
-            }
-        });
-        shared.merge(&mut shared.state());
-        shared.check_files();
-        shared
-    }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        lock(&self.state)
-    }
-}
 
 impl Devices {
     /// `sink` is given every later report and event, and must not block.
@@ -223,7 +153,7 @@ impl Devices {
 
 /// The last check of a job's GPUs. It can take hours, so it is run apart, where it holds up no reconfiguration.
 #[derive(Default)]
-pub struct Diagnostic(Option<(Arc<Shared>, Vec<ledger::Key>)>);
+pub struct Diagnostic(Option<(Arc<Shared>, Vec<key::Key>)>);
 
 impl Diagnostic {
     /// Says whether its result still counts, which it does not after a reconfiguration.

@@ -7,7 +7,8 @@ use gres::backend::{Process, Stats};
 use proto::device::{DeviceEvent, LiveUse};
 use proto::node::FromNode;
 
-use super::ledger::{Key, now_millis};
+use super::key::Key;
+use super::ledger::now_millis;
 use super::state::State;
 use super::{Shared, check_program, processes};
 

@@ -4,50 +4,16 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
-use std::time::Duration;
 
 use gres::backend::program;
 use gres::discovery::Entry;
-use serde::{Deserialize, Serialize};
 
-use super::{Shared, lock, processes};
+use super::mps_control::LIMIT;
+pub(super) use super::mps_control::{Control, PIPE_VARIABLE, PROGRAM};
+use super::{Shared, lock};
 use crate::confine;
 
-pub(super) const PROGRAM: &str = "nvidia-cuda-mps-control";
-pub(super) const PIPE_VARIABLE: &str = "CUDA_MPS_PIPE_DIRECTORY";
-const LIMIT: Duration = Duration::from_secs(10);
-
-/// The way to one daemon.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Control {
-    program: PathBuf,
-    folder: PathBuf,
-}
-
 impl Control {
-    pub(super) fn pipes(&self) -> PathBuf {
-        self.folder.join("pipe")
-    }
-
-    fn command(&self) -> Command {
-        let mut command = Command::new(&self.program);
-        command
-            .env(PIPE_VARIABLE, self.pipes())
-            .env("CUDA_MPS_LOG_DIRECTORY", self.folder.join("log"))
-            .current_dir("/");
-        command
-    }
-
-    fn ask(&self, request: &str) -> Result<String, String> {
-        let reply = program::run(&mut self.command(), format!("{request}\n").as_bytes(), LIMIT)?.success()?;
-        Ok(String::from_utf8_lossy(&reply).into_owned())
-    }
-
-    fn pids(&self, request: &str) -> Result<Vec<u32>, String> {
-        Ok(self.ask(request)?.split_whitespace().filter_map(|pid| pid.parse().ok()).collect())
-    }
-
     /// A client that finds no daemon runs without limits and says nothing, so the daemon must answer first.
     fn ensure(&self, gpu: &str) -> Result<(), String> {
         if self.pipes().exists() && self.pids("get_server_list").is_ok() {
@@ -67,19 +33,6 @@ impl Control {
         unsafe { command.pre_exec(move || shelter.enter()) };
         program::run(&mut command, b"", LIMIT)?.success()?;
         self.pids("get_server_list").map(drop)
-    }
-
-    /// Killing a client in the middle of its work can break the server for every other job on the card.
-    pub(super) fn end_clients(&self, step: Option<Vec<u32>>) {
-        let own = |client: &u32| match &step {
-            Some(pids) => pids.contains(client),
-            None => processes::lineage(*client).contains(&std::process::id()),
-        };
-        for server in self.pids("get_server_list").unwrap_or_default() {
-            for client in self.pids(&format!("get_client_list {server}")).unwrap_or_default().into_iter().filter(own) {
-                let _ = self.ask(&format!("terminate_client {server} {client}"));
-            }
-        }
     }
 }
 

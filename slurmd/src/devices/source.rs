@@ -11,7 +11,10 @@ use gres::backend::plugin::Plugin;
 use gres::backend::{Fault, Found, Stats, Watchdog};
 use gres::discovery::{self, Driver};
 
-use super::for_node;
+/// A path from trestle.toml, in which `%n` is the node's name.
+pub(super) fn for_node(path: &Path, node: &NodeConfig) -> PathBuf {
+    path.to_string_lossy().replace("%n", &node.name).into()
+}
 
 pub(super) enum Source {
     Gpus(Gpus),

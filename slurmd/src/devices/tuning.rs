@@ -6,31 +6,10 @@ use gres::GpuFreq;
 use gres::backend::nvml::{Clocks, Nvml};
 use gres::discovery::Entry;
 use proto::node::StartStep;
-use serde::{Deserialize, Serialize};
 
+use super::ledger::{Tuned, Wish};
 use super::source::{Gpus, Source};
 use super::{Shared, lock};
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub(super) struct Wish {
-    memory_mhz: Option<u32>,
-    graphics_mhz: Option<u32>,
-    milliwatts: Option<u32>,
-}
-
-/// What has been done to a GPU, or may have been.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub(super) struct Tuned {
-    wish: Wish,
-    /// Whether the wish is known to be in force.
-    done: bool,
-    /// The power limit that it had before.
-    usual_milliwatts: Option<u32>,
-    /// Why it could not be put back.
-    pub(super) stuck: Option<String>,
-}
 
 impl Wish {
     fn clocks(self) -> Option<Clocks> {

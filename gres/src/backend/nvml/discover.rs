@@ -6,7 +6,8 @@ use nvml_wrapper::Device;
 use nvml_wrapper::error::NvmlError;
 use nvml_wrapper::struct_wrappers::device::PciInfo;
 
-use super::{Nvml, cause, raw};
+use super::library::{Nvml, cause};
+use super::raw;
 use crate::backend::{Found, Vendor, sysfs};
 
 /// The limit in nvml.h. The wrapper's constant is older and smaller.

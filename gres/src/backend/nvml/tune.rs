@@ -4,7 +4,8 @@ use nvml_wrapper::Device;
 use nvml_wrapper::enums::device::GpuLockedClocksSetting;
 use nvml_wrapper::error::NvmlError;
 
-use super::{Nvml, cause, raw};
+use super::library::{Nvml, cause};
+use super::raw;
 
 /// In MHz. A clock that is unset is left to the driver.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

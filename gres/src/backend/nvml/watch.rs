@@ -9,7 +9,8 @@ use nvml_wrapper::enums::device::UsedGpuMemory;
 use nvml_wrapper::enums::event::XidError;
 use nvml_wrapper::error::NvmlError;
 
-use super::{Nvml, cause, raw};
+use super::library::{Nvml, cause};
+use super::raw;
 use crate::backend::{Fault, Process, Stats};
 
 /// How far back a process's own utilization is looked for.
