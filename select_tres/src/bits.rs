@@ -218,12 +218,18 @@ impl From<u32> for Sparse {
     }
 }
 
+impl Extend<u32> for Bits {
+    fn extend<I: IntoIterator<Item = u32>>(&mut self, numbers: I) {
+        for number in numbers {
+            self.insert(number);
+        }
+    }
+}
+
 impl FromIterator<u32> for Bits {
     fn from_iter<I: IntoIterator<Item = u32>>(numbers: I) -> Self {
         let mut bits = Self::new();
-        for number in numbers {
-            bits.insert(number);
-        }
+        bits.extend(numbers);
         bits
     }
 }
