@@ -22,6 +22,18 @@ struct Condition {
     values: Vec<String>,
 }
 
+#[derive(Debug, thiserror::Error)]
+enum Malformed {
+    #[error("it needs one of the operators =, !=, <, <=, >, >= and ~ (contains)")]
+    Operator,
+    #[error("it must begin with the name of an attribute")]
+    Attribute,
+    #[error("{0} must be followed by a value")]
+    Value(&'static str),
+    #[error("{0} needs a number, a size or a version")]
+    Unordered(&'static str),
+}
+
 /// A number with a unit, as its dimension and its size in the smallest unit of that dimension.
 fn quantity(text: &str) -> Option<(&'static str, f64)> {
     let (number, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.')?);
@@ -86,26 +98,26 @@ impl Device {
 }
 
 impl Condition {
-    fn parse(text: &str) -> Result<Self, String> {
+    fn parse(text: &str) -> Result<Self, Malformed> {
         let start = text.find(['>', '<', '!', '=', '~']).unwrap_or(text.len());
         let (attribute, rest) = text.split_at(start);
         let operator = OPERATORS.into_iter().find(|operator| rest.starts_with(operator));
-        let operator = operator.ok_or("it needs one of the operators =, !=, <, <=, >, >= and ~ (contains)")?;
+        let operator = operator.ok_or(Malformed::Operator)?;
         let attribute = canonical(&attribute.trim().to_ascii_lowercase()).to_owned();
         if attribute.is_empty() || !attribute.chars().all(|c| c.is_ascii_alphanumeric() || "_.-/".contains(c)) {
-            return Err("it must begin with the name of an attribute".to_owned());
+            return Err(Malformed::Attribute);
         }
         let mut values: Vec<String> = rest[operator.len()..].split('|').map(|value| value.trim().to_owned()).collect();
         for value in &mut values {
             if value.is_empty() || value.contains(|c: char| c.is_control() || "<>=!~".contains(c)) {
-                return Err(format!("{operator} must be followed by a value"));
+                return Err(Malformed::Value(operator));
             }
             // Like every size in Slurm, a bare one is in MiB.
             if attribute == "memory" && value.chars().all(|c| c.is_ascii_digit()) {
                 value.push('M');
             }
             if operator.starts_with(['<', '>']) && compare(value, value).is_none() {
-                return Err(format!("{operator} needs a number, a size or a version"));
+                return Err(Malformed::Unordered(operator));
             }
         }
         Ok(Self { attribute, operator, values })

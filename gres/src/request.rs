@@ -34,6 +34,20 @@ impl Item {
     }
 }
 
+#[derive(Debug, thiserror::Error)]
+enum Malformed {
+    #[error("'{}' is not the name of a resource", .0.escape_debug())]
+    Name(String),
+    #[error("'{}' is not a type", .0.escape_debug())]
+    Type(String),
+    #[error("'{}' is not a count", .0.escape_debug())]
+    Count(String),
+    #[error("'{0}' is neither a whole number nor a fraction of one GPU")]
+    Fraction(String),
+    #[error("it has more parts than a name, a type and a count")]
+    TooManyParts,
+}
+
 /// A count with an optional binary suffix: `4`, `2048k`, `4G`.
 pub fn parse_count(text: &str) -> Option<u64> {
     let (digits, suffix) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
@@ -48,29 +62,26 @@ pub fn parse_count(text: &str) -> Option<u64> {
     digits.parse::<u64>().ok()?.checked_mul(1024u64.pow(power))
 }
 
-/// `None` if the text is not meant as a number, and so may be a type.
-fn parse_amount(name: &str, text: &str) -> Option<Result<Amount, String>> {
-    if let Some(count) = parse_count(text) {
-        return Some(Ok(Amount::Count(count)));
-    }
-    if !text.chars().all(|c| c.is_ascii_digit() || "+-.".contains(c)) {
-        return None;
-    }
+/// Text that is not meant as a number may be a type.
+fn is_numeric(text: &str) -> bool {
+    parse_count(text).is_some() || text.chars().all(|c| c.is_ascii_digit() || "+-.".contains(c))
+}
+
+fn parse_amount(name: &str, text: &str) -> Result<Amount, Malformed> {
+    let count = |digits| parse_count(digits).map(Amount::Count).ok_or_else(|| Malformed::Count(text.to_owned()));
     let digits = |part: &str| part.chars().all(|c| c.is_ascii_digit());
     let decimal = text.split_once('.').filter(|(whole, part)| digits(whole) && digits(part) && !part.is_empty());
-    let Some((whole, part)) = decimal else {
-        return Some(Err(format!("'{text}' is not a count")));
-    };
+    let Some((whole, part)) = decimal else { return count(text) };
     let part = part.trim_end_matches('0');
-    Some(if part.is_empty() {
-        parse_count(whole).map(Amount::Count).ok_or_else(|| format!("'{text}' is not a count"))
-    } else if name != GPU || whole.chars().any(|c| c != '0') {
-        Err(format!("'{text}' is neither a whole number nor a fraction of one GPU"))
-    } else {
-        // Digits past the sixth round up, as the fraction itself will.
-        let millionths = format!("{part:0<6.6}").parse::<u32>().unwrap_or(0) + u32::from(part.len() > 6);
-        Ok(if millionths < MILLION { Amount::Fraction(millionths) } else { Amount::Count(1) })
-    })
+    if part.is_empty() {
+        return count(whole);
+    }
+    if name != GPU || whole.chars().any(|c| c != '0') {
+        return Err(Malformed::Fraction(text.to_owned()));
+    }
+    // Digits past the sixth round up, as the fraction itself will.
+    let millionths = format!("{part:0<6.6}").parse::<u32>().unwrap_or(0) + u32::from(part.len() > 6);
+    Ok(if millionths < MILLION { Amount::Fraction(millionths) } else { Amount::Count(1) })
 }
 
 fn is_word(text: &str) -> bool {
@@ -78,34 +89,29 @@ fn is_word(text: &str) -> bool {
 }
 
 /// `fields` is what follows the name: nothing, a type, a count, or both.
-fn item(name: &str, fields: &[&str]) -> Result<Item, String> {
+fn item(name: &str, fields: &[&str]) -> Result<Item, Malformed> {
     if !is_word(name) {
-        return Err(format!("'{}' is not the name of a resource", name.escape_debug()));
+        return Err(Malformed::Name(name.to_owned()));
     }
     let builtin = [GPU, crate::MPS, crate::SHARD, crate::TILE].into_iter().find(|own| own.eq_ignore_ascii_case(name));
     let name = builtin.unwrap_or(name);
     let (kind, amount) = match *fields {
         [] => (None, None),
-        [only] if parse_amount(name, only).is_some() => (None, Some(only)),
+        [only] if is_numeric(only) => (None, Some(only)),
         [kind] => (Some(kind), None),
         [kind, amount] => (Some(kind), Some(amount)),
-        _ => return Err("it has more parts than a name, a type and a count".to_owned()),
+        _ => return Err(Malformed::TooManyParts),
     };
     // `--gpus=gpu:2` is common in scripts, and names no type.
     let kind = kind.filter(|kind| !kind.eq_ignore_ascii_case(name));
     if let Some(kind) = kind.filter(|kind| !is_word(kind)) {
-        return Err(format!("'{}' is not a type", kind.escape_debug()));
+        return Err(Malformed::Type(kind.to_owned()));
     }
-    let parsed = match amount {
-        Some(text) => {
-            parse_amount(name, text).unwrap_or_else(|| Err(format!("'{}' is not a count", text.escape_debug())))?
-        }
-        None => Amount::Count(1),
-    };
+    let parsed = amount.map_or(Ok(Amount::Count(1)), |text| parse_amount(name, text))?;
     Ok(Item { name: name.to_owned(), kind: kind.map(str::to_owned), amount: parsed, typed: amount.map(str::to_owned) })
 }
 
-fn list(option: &str, text: &str, parse: impl Fn(&str) -> Result<Item, String>) -> Result<Vec<Item>, Invalid> {
+fn list(option: &str, text: &str, parse: impl Fn(&str) -> Result<Item, Malformed>) -> Result<Vec<Item>, Invalid> {
     let mut items: Vec<Item> = Vec::new();
     for entry in text.split(',').map(str::trim).filter(|entry| !entry.is_empty()) {
         let item =
@@ -124,15 +130,17 @@ fn without_prefix(entry: &str) -> &str {
     entry.strip_prefix("gres/").or(entry.strip_prefix("gres:")).unwrap_or(entry)
 }
 
+fn gres_item(entry: &str) -> Result<Item, Malformed> {
+    let fields: Vec<&str> = without_prefix(entry).split([':', '=']).collect();
+    item(fields[0], &fields[1..])
+}
+
 /// `--gres=NAME[:TYPE][:COUNT],...`; `none` gives no items.
 pub fn parse_gres(text: &str) -> Result<Vec<Item>, Invalid> {
     if text.trim().eq_ignore_ascii_case("none") {
         return Ok(Vec::new());
     }
-    list("--gres", text, |entry| {
-        let fields: Vec<&str> = without_prefix(entry).split([':', '=']).collect();
-        item(fields[0], &fields[1..])
-    })
+    list("--gres", text, gres_item)
 }
 
 /// The `[TYPE:]COUNT,...` of `--gpus`, `--gpus-per-node` and so on, whose name is `option`.
@@ -143,7 +151,8 @@ pub fn parse_gpus(option: &str, text: &str) -> Result<Vec<Item>, Invalid> {
 /// `--tres-per-task=cpu=N,gres/NAME[:TYPE]=COUNT,...` as CPUs and GRES.
 pub fn parse_tres_per_task(text: &str) -> Result<(Option<u32>, Vec<Item>), Invalid> {
     let invalid = |note: String| Invalid::new("Invalid Trackable RESource (TRES) specification", note);
-    let (mut cpus, mut gres) = (None, Vec::new());
+    let mut cpus = None;
+    let mut gres = Vec::new();
     for entry in text.split(',').map(str::trim).filter(|entry| !entry.is_empty()) {
         match entry.split_once(['=', ':']) {
             Some((name, count)) if name.eq_ignore_ascii_case("cpu") => {
@@ -152,18 +161,12 @@ pub fn parse_tres_per_task(text: &str) -> Result<(Option<u32>, Vec<Item>), Inval
             }
             _ if without_prefix(entry) != entry => gres.push(entry),
             _ => {
-                return Err(invalid(format!(
-                    "--tres-per-task takes cpu=N and gres/NAME=N, not '{}'",
-                    entry.escape_debug()
-                )));
+                let entry = entry.escape_debug();
+                return Err(invalid(format!("--tres-per-task takes cpu=N and gres/NAME=N, not '{entry}'")));
             }
         }
     }
-    let items = list("--tres-per-task", &gres.join(","), |entry| {
-        let fields: Vec<&str> = without_prefix(entry).split([':', '=']).collect();
-        item(fields[0], &fields[1..])
-    })?;
-    Ok((cpus, items))
+    Ok((cpus, list("--tres-per-task", &gres.join(","), gres_item)?))
 }
 
 /// `--gres-flags`.

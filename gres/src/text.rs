@@ -1,25 +1,10 @@
 //! GRES as sinfo and scontrol print them.
 
 use std::collections::BTreeSet;
-use std::fmt::Write;
+
+pub use conf::units::format_indexes as ranges;
 
 use crate::{Device, Inventory};
-
-/// Rising numbers as `0-3,6`.
-pub fn ranges(numbers: impl IntoIterator<Item = u32>) -> String {
-    let mut text = String::new();
-    let mut numbers = numbers.into_iter().peekable();
-    while let Some(first) = numbers.next() {
-        let mut last = first;
-        while let Some(next) = numbers.next_if(|&next| Some(next) == last.checked_add(1)) {
-            last = next;
-        }
-        let separator = if text.is_empty() { "" } else { "," };
-        let _ =
-            if first == last { write!(text, "{separator}{first}") } else { write!(text, "{separator}{first}-{last}") };
-    }
-    text
-}
 
 /// A count with the largest binary suffix that leaves it whole: `4G`.
 pub fn count(mut count: u64) -> String {

@@ -2,13 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Backend, Fault, Found, Process, Stats, Vendor, sysfs};
+use super::{Backend, Error, Fault, Found, Process, Stats, UNLISTED, Vendor, sysfs};
 
 const XGMI: u64 = 11;
 
-pub struct Amd {
-    root: PathBuf,
-}
+/// With the folder in which /dev, /proc and /sys are.
+pub struct Amd(pub PathBuf);
 
 /// A GPU, or one partition of it, as KFD lists it.
 struct Node {
@@ -25,12 +24,8 @@ fn property(properties: &str, key: &str) -> Option<u64> {
 }
 
 impl Amd {
-    pub fn new(root: &Path) -> Self {
-        Self { root: root.to_owned() }
-    }
-
     fn kfd(&self) -> PathBuf {
-        self.root.join("sys/class/kfd/kfd")
+        self.0.join("sys/class/kfd/kfd")
     }
 
     /// In KFD's order, which is the one that ROCm counts in.
@@ -42,19 +37,20 @@ impl Amd {
             if value("simd_count") == 0 {
                 continue;
             }
-            let (location, render) = (value("location_id"), value("drm_render_minor"));
+            let location = value("location_id");
             let pci = format!("{:04x}:{:02x}:{:02x}.0", value("domain"), location >> 8 & 0xff, location >> 3 & 0x1f);
             let mut id = if value("unique_id") == 0 { pci.clone() } else { format!("GPU-{:016x}", value("unique_id")) };
             if nodes.iter().any(|node| node.id == id) {
                 id = format!("{id}/{}", nodes.iter().filter(|node| node.pci == pci).count());
             }
+            let render = value("drm_render_minor");
             nodes.push(Node { number, folder, properties, id, pci, render });
         }
         nodes
     }
 
     fn device(&self, node: &Node) -> PathBuf {
-        self.root.join(format!("sys/class/drm/renderD{}/device", node.render))
+        self.0.join(format!("sys/class/drm/renderD{}/device", node.render))
     }
 
     fn card(&self, node: &Node, nodes: &[Node]) -> Found {
@@ -65,12 +61,12 @@ impl Amd {
         let mut found = Found {
             id: node.id.clone(),
             vendor: Some(Vendor::Amd),
-            files: names.map(|name| self.root.join("dev/dri").join(name)).collect(),
+            files: names.map(|name| self.0.join("dev/dri").join(name)).collect(),
             cpus: sysfs::list(device.join("local_cpulist")),
             ..Found::default()
         };
         if found.cpus.is_empty() {
-            found.cpus = sysfs::local_cpus(&self.root, &node.pci);
+            found.cpus = sysfs::local_cpus(&self.0, &node.pci);
         }
         found.describe("vendor", "amd");
         let target = property(&node.properties, "gfx_target_version")
@@ -82,14 +78,18 @@ impl Amd {
         if let Some(bytes) = bank().or_else(|| sysfs::number(device.join("mem_info_vram_total"))) {
             found.set_memory(bytes);
         }
-        let driver = sysfs::text(self.root.join("sys/module/amdgpu/version"));
+        let driver = sysfs::text(self.0.join("sys/module/amdgpu/version"));
         for (key, value) in [("arch", target), ("driver", driver), ("pci", Some(node.pci.clone()))] {
-            found.attributes.extend(value.map(|value| (key.to_owned(), value)));
+            if let Some(value) = value {
+                found.describe(key, value);
+            }
         }
         for (_, link) in ["io_links", "p2p_links"].iter().flat_map(|kind| sysfs::numbered(node.folder.join(kind), "")) {
             let link = sysfs::text(link.join("properties")).unwrap_or_default();
             let peer = nodes.iter().find(|peer| property(&link, "node_to") == Some(peer.number.into()));
-            if let Some(peer) = peer.filter(|_| property(&link, "type") == Some(XGMI)) {
+            if let Some(peer) = peer
+                && property(&link, "type") == Some(XGMI)
+            {
                 found.links.retain(|(id, _)| *id != peer.id);
                 found.links.push((peer.id.clone(), 1));
             }
@@ -103,9 +103,9 @@ impl Amd {
 }
 
 impl Backend for Amd {
-    fn fingerprint(&self) -> Result<Vec<Found>, String> {
+    fn fingerprint(&self) -> Result<Vec<Found>, Error> {
         if !self.kfd().exists() {
-            return Err(format!("{} does not exist, so the amdgpu driver is not loaded", self.kfd().display()));
+            return Err(Error::NoAmdDriver(self.kfd()));
         }
         let nodes = self.nodes();
         let mut order: Vec<(u32, &Node)> = (0..).zip(&nodes).collect();
@@ -115,13 +115,13 @@ impl Backend for Amd {
 
     fn fault(&self, id: &str) -> Option<Fault> {
         let Some(node) = self.nodes().into_iter().find(|node| node.id == id) else {
-            return Some(Fault::failure("the driver no longer lists it"));
+            return Some(Fault::failure(UNLISTED));
         };
         let device = self.device(&node);
-        let errors = Self::uncorrectable(&device).filter(|&count| count > 0);
-        errors
-            .map(|count| Fault::failure(format!("{count} uncorrectable ECC errors")))
-            .or_else(|| sysfs::overheating(&device))
+        match Self::uncorrectable(&device) {
+            None | Some(0) => sysfs::overheating(&device),
+            Some(count) => Some(Fault::failure(format!("{count} uncorrectable ECC errors"))),
+        }
     }
 
     fn stats(&self, id: &str) -> Stats {
@@ -172,7 +172,7 @@ mod tests {
                 ("drm/renderD129/device/ras/umc_err_count", "ue: 2\nce: 9"),
             ],
         );
-        let backend = Amd::new(root.path());
+        let backend = Amd(root.path().into());
         let [low, high] = &backend.fingerprint().unwrap()[..] else { panic!("two cards") };
         assert_eq!((low.ordinal, low.type_name.as_deref()), (1, Some("gfx90a")));
         assert_eq!((high.ordinal, high.id.as_str(), high.memory_mb), (0, "GPU-00000000000000ff", Some(65536)));

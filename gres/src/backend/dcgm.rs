@@ -11,6 +11,19 @@ use super::{Fault, one_line, program};
 /// DCGM's built-in group of all GPUs.
 const GROUP: &str = "0";
 
+/// Reads as what dcgmi did, after its name.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Program(#[from] program::Error),
+    #[error("said: {0}")]
+    NotJson(String),
+    #[error("gave no {0}")]
+    Missing(&'static str),
+    #[error("could not run the diagnostic: {0}")]
+    Diagnostic(String),
+}
+
 pub struct Dcgm {
     program: PathBuf,
     limit: Duration,
@@ -23,28 +36,27 @@ impl Dcgm {
     }
 
     /// The exit status is no guide: a health check that finds a failure exits 0, and a failed diagnostic does not.
-    fn json(&self, arguments: &[&str], limit: Duration) -> Result<Value, String> {
+    fn json(&self, arguments: &[&str], limit: Duration) -> Result<Value, Error> {
         let output = program::run(Command::new(&self.program).args(arguments), b"", limit)?;
-        serde_json::from_slice(&output.stdout)
-            .map_err(|_| format!("said: {}", one_line(&String::from_utf8_lossy(&output.stdout))))
+        let not_json = |_| Error::NotJson(one_line(&String::from_utf8_lossy(&output.stdout)));
+        serde_json::from_slice(&output.stdout).map_err(not_json)
     }
 
-    pub fn arm(&self) -> Result<(), String> {
+    pub fn arm(&self) -> Result<(), Error> {
         program::run(Command::new(&self.program).args(["health", "-g", GROUP, "-s", "a"]), b"", self.limit)?
-            .success()
-            .map(drop)
+            .success()?;
+        Ok(())
     }
 
-    pub fn health(&self) -> Result<Vec<(u32, Fault)>, String> {
+    pub fn health(&self) -> Result<Vec<(u32, Fault)>, Error> {
         read_health(&self.json(&["health", "-g", GROUP, "-c", "-j"], self.limit)?)
     }
 
-    pub fn diagnose(&self, level: u8, gpus: &[u32]) -> Result<Vec<(u32, Fault)>, String> {
+    pub fn diagnose(&self, level: u8, gpus: &[u32]) -> Result<Vec<(u32, Fault)>, Error> {
         let minutes = [2, 15, 60, 240].get(usize::from(level.saturating_sub(1))).copied().unwrap_or(240);
         let gpus = gpus.iter().map(u32::to_string).collect::<Vec<_>>().join(",");
-        read_diagnostic(
-            &self.json(&["diag", "-r", &level.to_string(), "-i", &gpus, "-j"], Duration::from_secs(minutes * 60))?,
-        )
+        let limit = Duration::from_secs(minutes * 60);
+        read_diagnostic(&self.json(&["diag", "-r", &level.to_string(), "-i", &gpus, "-j"], limit)?)
     }
 }
 
@@ -56,9 +68,9 @@ fn items(value: &Value) -> impl Iterator<Item = &Value> {
     value.as_array().into_iter().flatten()
 }
 
-fn read_health(reply: &Value) -> Result<Vec<(u32, Fault)>, String> {
+fn read_health(reply: &Value) -> Result<Vec<(u32, Fault)>, Error> {
     let body = &reply["body"];
-    body["Overall Health"]["value"].as_str().ok_or("gave no overall health")?;
+    body["Overall Health"]["value"].as_str().ok_or(Error::Missing("overall health"))?;
     let nested = members(&body["GPU"]["children"]).map(|(id, gpu)| (id.as_str(), gpu));
     let flat = members(body).filter_map(|(key, gpu)| Some((key.strip_prefix("GPU ID: ")?, gpu)));
     let faults = nested.chain(flat).filter_map(|(id, gpu)| {
@@ -82,18 +94,16 @@ fn details<'a>(entry: &'a Value, words: &mut Vec<&'a str>) {
     }
 }
 
-fn read_diagnostic(reply: &Value) -> Result<Vec<(u32, Fault)>, String> {
+fn read_diagnostic(reply: &Value) -> Result<Vec<(u32, Fault)>, Error> {
     let report = &reply["DCGM Diagnostic"];
     if let Some(error) = report["runtime_error"].as_str().or(reply["runtime_error"].as_str()) {
-        return Err(format!("could not run the diagnostic: {}", one_line(error)));
+        return Err(Error::Diagnostic(one_line(error)));
     }
     let mut faults = Vec::new();
-    for test in
-        report["test_categories"].as_array().ok_or("gave no test results")?.iter().flat_map(|c| items(&c["tests"]))
-    {
-        for result in
-            items(&test["results"]).filter(|result| result["entity_group"].as_str().is_none_or(|g| g == "GPU"))
-        {
+    let categories = report["test_categories"].as_array().ok_or(Error::Missing("test results"))?;
+    let is_of_gpu = |result: &&Value| result["entity_group"].as_str().is_none_or(|group| group == "GPU");
+    for test in categories.iter().flat_map(|category| items(&category["tests"])) {
+        for result in items(&test["results"]).filter(is_of_gpu) {
             let Some(gpu) = result["entity_id"].as_u64().and_then(|id| u32::try_from(id).ok()) else { continue };
             let Some(status @ ("Fail" | "Warn")) = result["status"].as_str() else { continue };
             let said: Vec<&str> =
@@ -133,6 +143,11 @@ mod tests {
         let reply =
             json!({"DCGM Diagnostic": {"test_categories": [{"tests": [{"name": "pcie", "results": results}]}]}});
         assert_eq!(read_diagnostic(&reply).unwrap(), [(3, Fault::warning("DCGM diagnostic pcie: Warn slow"))]);
-        assert!(read_diagnostic(&json!({"DCGM Diagnostic": {"runtime_error": "busy"}})).unwrap_err().ends_with("busy"));
+        assert!(
+            read_diagnostic(&json!({"DCGM Diagnostic": {"runtime_error": "busy"}}))
+                .unwrap_err()
+                .to_string()
+                .ends_with("busy")
+        );
     }
 }

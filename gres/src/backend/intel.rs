@@ -2,34 +2,26 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Backend, Fault, Found, Stats, Vendor, sysfs};
+use super::{Backend, Error, Fault, Found, Stats, UNLISTED, Vendor, sysfs};
 
 /// The slot of the graphics that is built into Intel's processors.
 const INTEGRATED: &str = "0000:00:02.0";
 
-pub struct Intel {
-    root: PathBuf,
-}
+/// With the folder in which /dev, /proc and /sys are.
+pub struct Intel(pub PathBuf);
 
 impl Intel {
-    pub fn new(root: &Path) -> Self {
-        Self { root: root.to_owned() }
-    }
-
     /// Each card's id, which is its PCI address where sysfs gives one, its number and its folder. Built-in graphics come
     /// last, as they do for Level Zero.
     fn cards(&self) -> Vec<(String, u32, PathBuf)> {
-        let mut cards: Vec<_> = (sysfs::numbered(self.root.join("sys/class/drm"), "card").into_iter())
-            .filter(|(_, folder)| sysfs::text(folder.join("device/vendor")).as_deref() == Some("0x8086"))
-            .map(|(number, folder)| {
-                let slot = folder
-                    .join("device")
-                    .canonicalize()
-                    .ok()
-                    .and_then(|path| Some(path.file_name()?.to_str()?.to_owned()));
-                (slot.filter(|slot| slot.contains(':')).unwrap_or_else(|| format!("card{number}")), number, folder)
-            })
-            .collect();
+        let mut cards = Vec::new();
+        for (number, folder) in sysfs::numbered(self.0.join("sys/class/drm"), "card") {
+            if sysfs::text(folder.join("device/vendor")).as_deref() == Some("0x8086") {
+                let device = folder.join("device").canonicalize().unwrap_or_default();
+                let slot = device.file_name().and_then(|name| name.to_str()).filter(|slot| slot.contains(':'));
+                cards.push((slot.map_or_else(|| format!("card{number}"), str::to_owned), number, folder));
+            }
+        }
         cards.sort_by_key(|(id, ..)| (id == INTEGRATED, id.contains(':').then(|| id.clone())));
         cards
     }
@@ -49,7 +41,7 @@ impl Intel {
         };
         let mut found = Found {
             vendor: Some(Vendor::Intel),
-            files: names.map(|name| self.root.join("dev/dri").join(name)).collect(),
+            files: names.map(|name| self.0.join("dev/dri").join(name)).collect(),
             cpus: sysfs::list(device.join("local_cpulist")),
             tiles: tiles as u32,
             ..Found::default()
@@ -71,14 +63,14 @@ impl Intel {
 }
 
 impl Backend for Intel {
-    fn fingerprint(&self) -> Result<Vec<Found>, String> {
+    fn fingerprint(&self) -> Result<Vec<Found>, Error> {
         let cards = self.cards().into_iter().map(|(id, number, folder)| self.card(id, number, &folder));
         Ok((0..).zip(cards).map(|(ordinal, card)| Found { ordinal, ..card }).collect())
     }
 
     fn fault(&self, id: &str) -> Option<Fault> {
-        self.device(id)
-            .map_or_else(|| Some(Fault::failure("the driver no longer lists it")), |device| sysfs::overheating(&device))
+        let Some(device) = self.device(id) else { return Some(Fault::failure(UNLISTED)) };
+        sysfs::overheating(&device)
     }
 
     fn stats(&self, id: &str) -> Stats {
@@ -109,7 +101,7 @@ mod tests {
                 ("card2/device/hwmon/hwmon3/temp1_crit", "100000"),
             ],
         );
-        let backend = Intel::new(root.path());
+        let backend = Intel(root.path().into());
         let [i915, xe] = &backend.fingerprint().unwrap()[..] else { panic!("two cards") };
         assert_eq!((i915.tiles, i915.memory_mb, xe.tiles), (2, Some(2048), 1));
         assert_eq!(i915.files, ["renderD128", "card1"].map(|name| root.path().join("dev/dri").join(name)));

@@ -4,6 +4,7 @@
 
 pub mod amd;
 pub mod dcgm;
+mod error;
 pub mod intel;
 pub mod nvidia_proc;
 pub mod nvml;
@@ -15,13 +16,16 @@ mod watchdog;
 
 use std::path::PathBuf;
 
+pub use error::{Error, one_line};
 use serde::{Deserialize, Serialize};
 pub use watchdog::Watchdog;
+
+pub const UNLISTED: &str = "the driver no longer lists it";
 
 /// A family of GPUs and the way to reach it.
 pub trait Backend: Send + Sync {
     /// Every device, in PCI order.
-    fn fingerprint(&self) -> Result<Vec<Found>, String>;
+    fn fingerprint(&self) -> Result<Vec<Found>, Error>;
     /// The worst that is wrong with a device now.
     fn fault(&self, id: &str) -> Option<Fault>;
     fn stats(&self, id: &str) -> Stats;
@@ -55,6 +59,11 @@ pub struct Found {
 }
 
 impl Found {
+    /// The id of its card, which is its own unless it is a MIG instance.
+    pub fn card(&self) -> &str {
+        self.parent.as_ref().unwrap_or(&self.id)
+    }
+
     fn describe(&mut self, key: &str, value: impl ToString) {
         self.attributes.push((key.to_owned(), value.to_string()));
     }
@@ -113,11 +122,4 @@ pub struct Process {
     pub pid: u32,
     pub memory_mb: Option<u64>,
     pub utilization: Option<u32>,
-}
-
-/// Makes another program's words fit to stand in a log line or a node's comment.
-pub fn one_line(text: &str) -> String {
-    let words: Vec<&str> =
-        text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|w| !w.is_empty()).collect();
-    words.join(" ").chars().take(300).collect()
 }

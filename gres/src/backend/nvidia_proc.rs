@@ -1,19 +1,14 @@
 //! NVIDIA GPUs without NVML, from what the kernel module puts under /proc.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use super::{Backend, Fault, Found, Stats, Vendor, sysfs};
+use super::{Backend, Error, Fault, Found, Stats, UNLISTED, Vendor, sysfs};
 
-pub struct NvidiaProc {
-    root: PathBuf,
-}
+/// With the folder in which /dev, /proc and /sys are.
+pub struct NvidiaProc(pub PathBuf);
 
 impl NvidiaProc {
-    pub fn new(root: &Path) -> Self {
-        Self { root: root.to_owned() }
-    }
-
     fn card(&self, pci: &str, information: &str) -> Option<Found> {
         let field = |key| sysfs::field(information, key, ':');
         let minor: u32 = field("Device Minor")?.parse().ok()?;
@@ -22,24 +17,24 @@ impl NvidiaProc {
         let mut found = Found {
             id: id.to_owned(),
             vendor: Some(Vendor::Nvidia),
-            files: vec![self.root.join(format!("dev/nvidia{minor}"))],
-            cpus: sysfs::local_cpus(&self.root, pci),
+            files: vec![self.0.join(format!("dev/nvidia{minor}"))],
+            cpus: sysfs::local_cpus(&self.0, pci),
             ..Found::default()
         };
         found.describe("vendor", "nvidia");
         found.name_model(field("Model")?);
         found.describe("pci", pci);
-        if let Some(version) = sysfs::text(self.root.join("sys/module/nvidia/version")) {
+        if let Some(version) = sysfs::text(self.0.join("sys/module/nvidia/version")) {
             found.describe("driver", version);
         }
-        (field("GPU Excluded") != Some("Yes")).then_some(found)
+        if field("GPU Excluded") == Some("Yes") { None } else { Some(found) }
     }
 }
 
 impl Backend for NvidiaProc {
-    fn fingerprint(&self) -> Result<Vec<Found>, String> {
-        let folder = self.root.join("proc/driver/nvidia/gpus");
-        let entries = fs::read_dir(&folder).map_err(|error| format!("cannot read {}: {error}", folder.display()))?;
+    fn fingerprint(&self) -> Result<Vec<Found>, Error> {
+        let folder = self.0.join("proc/driver/nvidia/gpus");
+        let entries = fs::read_dir(&folder).map_err(|error| Error::Read(folder.clone(), error))?;
         let mut slots: Vec<String> =
             entries.flatten().filter_map(|entry| entry.file_name().into_string().ok()).collect();
         slots.sort();
@@ -50,7 +45,7 @@ impl Backend for NvidiaProc {
     fn fault(&self, id: &str) -> Option<Fault> {
         let listed = |card: &Found| card.id == id || card.attributes.iter().any(|(key, pci)| key == "pci" && pci == id);
         let present = self.fingerprint().is_ok_and(|cards| cards.iter().any(listed));
-        (!present).then(|| Fault::failure("the driver no longer lists it"))
+        if present { None } else { Some(Fault::failure(UNLISTED)) }
     }
 
     fn stats(&self, _: &str) -> Stats {
@@ -74,7 +69,7 @@ mod tests {
                 ("sys/bus/pci/devices/0000:81:00.0/local_cpulist", "4-7"),
             ],
         );
-        let backend = NvidiaProc::new(root.path());
+        let backend = NvidiaProc(root.path().into());
         let cards = backend.fingerprint().unwrap();
         assert_eq!((cards[0].id.as_str(), cards[1].id.as_str()), ("GPU-a", "0000:81:00.0"));
         assert_eq!(cards[0].files, [root.path().join("dev/nvidia1")]);

@@ -37,6 +37,42 @@ pub struct Reservation {
     pub files: Vec<PathBuf>,
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("the {call} call of plugin {plugin} {cause}")]
+pub struct Error {
+    call: &'static str,
+    plugin: String,
+    cause: Cause,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum Cause {
+    #[error(transparent)]
+    Program(#[from] program::Error),
+    #[error("printed bad JSON: {}", one_line(&.0.to_string()))]
+    Json(#[from] serde_json::Error),
+    #[error("failed: {}", one_line(.0))]
+    Failed(String),
+    #[error("answered with version {0}, not {VERSION}")]
+    Version(u64),
+    #[error("gave the {what} \"{}\"; use letters, digits and {punctuation}", one_line(.text))]
+    Word { what: &'static str, text: String, punctuation: &'static str },
+    #[error("gave {0:?}, which is not an absolute path")]
+    Path(PathBuf),
+    #[error("gave no list of devices")]
+    NoDevices,
+    #[error("gave more than {0} {1}")]
+    TooMany(usize, &'static str),
+    #[error("gave the id {0} twice")]
+    RepeatedId(String),
+    #[error("gave the health \"{}\"; use healthy, warning or failed", one_line(.0))]
+    Health(String),
+    #[error("gave cpus that are not a list such as 0-7,16")]
+    Cpus,
+    #[error("gave {0} a value with a zero byte")]
+    ZeroByte(String),
+}
+
 /// The replies to all three calls have this shape. Fields that are not known are ignored.
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -68,72 +104,69 @@ struct Entry {
 }
 
 impl Plugin {
-    fn call(&self, call: &str, mut request: Value) -> Result<Reply, String> {
+    fn call<T>(&self, call: &'static str, mut request: Value, read: fn(Reply) -> Result<T, Cause>) -> Result<T, Error> {
         request["version"] = VERSION.into();
         request["node"] = self.node.as_str().into();
+        self.run(call, &request).and_then(read).map_err(|cause| Error { call, plugin: self.name.clone(), cause })
+    }
+
+    fn run(&self, call: &str, request: &Value) -> Result<Reply, Cause> {
         let mut command = Command::new(&self.program);
-        let output =
-            program::run(command.args(&self.arguments).arg(call), format!("{request}\n").as_bytes(), self.limit)?;
-        read_reply(&output.success()?)
+        command.args(&self.arguments).arg(call);
+        read_reply(&program::run(&mut command, format!("{request}\n").as_bytes(), self.limit)?.success()?)
     }
 
-    fn blame(&self, call: &str) -> impl Fn(String) -> String {
-        move |cause| format!("the {call} call of plugin {} {cause}", self.name)
+    pub fn fingerprint(&self) -> Result<Fingerprint, Error> {
+        self.call("fingerprint", json!({}), read_fingerprint)
     }
 
-    pub fn fingerprint(&self) -> Result<Fingerprint, String> {
-        self.call("fingerprint", json!({})).and_then(read_fingerprint).map_err(self.blame("fingerprint"))
+    pub fn reserve(&self, devices: &[String], job: u32, uid: u32) -> Result<Reservation, Error> {
+        self.call("reserve", json!({"devices": devices, "job": job, "uid": uid}), read_reservation)
     }
 
-    pub fn reserve(&self, devices: &[String], job: u32, uid: u32) -> Result<Reservation, String> {
-        let reply = self.call("reserve", json!({"devices": devices, "job": job, "uid": uid}));
-        reply.and_then(read_reservation).map_err(self.blame("reserve"))
-    }
-
-    pub fn stats(&self) -> Result<Vec<(String, Stats)>, String> {
-        let entries = self.call("stats", json!({})).map_err(self.blame("stats"))?.devices.unwrap_or_default();
+    pub fn stats(&self) -> Result<Vec<(String, Stats)>, Error> {
+        let entries = self.call("stats", json!({}), |reply| Ok(reply.devices.unwrap_or_default()))?;
         Ok(entries.into_iter().take(MAX_DEVICES).map(read_stats).collect())
     }
 }
 
-fn read_reply(bytes: &[u8]) -> Result<Reply, String> {
-    let reply: Reply =
-        serde_json::from_slice(bytes).map_err(|e| format!("printed bad JSON: {}", one_line(&e.to_string())))?;
+fn read_reply(bytes: &[u8]) -> Result<Reply, Cause> {
+    let reply: Reply = serde_json::from_slice(bytes)?;
     match (&reply.error, reply.version) {
-        (Some(error), _) => Err(format!("failed: {}", one_line(error))),
+        (Some(error), _) => Err(Cause::Failed(error.clone())),
         (None, VERSION) => Ok(reply),
-        (None, other) => Err(format!("answered with version {other}, not {VERSION}")),
+        (None, other) => Err(Cause::Version(other)),
     }
 }
 
-fn word(what: &str, text: &str, punctuation: &str) -> Result<(), String> {
+fn word(what: &'static str, text: &str, punctuation: &'static str) -> Result<(), Cause> {
     let fits =
         (1..=128).contains(&text.len()) && text.chars().all(|c| c.is_ascii_alphanumeric() || punctuation.contains(c));
-    fits.then_some(())
-        .ok_or_else(|| format!("gave the {what} \"{}\"; use letters, digits and {punctuation}", one_line(text)))
+    if fits { Ok(()) } else { Err(Cause::Word { what, text: text.to_owned(), punctuation }) }
 }
 
-fn absolute(files: Vec<PathBuf>) -> Result<Vec<PathBuf>, String> {
+fn absolute(files: Vec<PathBuf>) -> Result<Vec<PathBuf>, Cause> {
     match files.iter().find(|file| !file.is_absolute() || file.to_string_lossy().contains(char::is_control)) {
-        Some(file) => Err(format!("gave {file:?}, which is not an absolute path")),
+        Some(file) => Err(Cause::Path(file.clone())),
         None => Ok(files),
     }
 }
 
-fn read_fingerprint(reply: Reply) -> Result<Fingerprint, String> {
-    let entries = reply.devices.ok_or("gave no list of devices")?;
+fn read_fingerprint(reply: Reply) -> Result<Fingerprint, Cause> {
+    let entries = reply.devices.ok_or(Cause::NoDevices)?;
     if entries.len() > MAX_DEVICES {
-        return Err(format!("gave more than {MAX_DEVICES} devices"));
+        return Err(Cause::TooMany(MAX_DEVICES, "devices"));
     }
-    let (mut devices, mut ids) = (Vec::new(), BTreeSet::new());
+    let mut devices = Vec::new();
+    let mut ids = BTreeSet::new();
     for (ordinal, entry) in (0..).zip(entries) {
         word("id", &entry.id, "_-.:/")?;
         if !ids.insert(entry.id.clone()) {
-            return Err(format!("gave the id {} twice", entry.id));
+            return Err(Cause::RepeatedId(entry.id));
         }
         entry.r#type.iter().try_for_each(|name| word("type", name, "_-."))?;
         if entry.attributes.len() > MAX_ATTRIBUTES {
-            return Err(format!("gave more than {MAX_ATTRIBUTES} attributes"));
+            return Err(Cause::TooMany(MAX_ATTRIBUTES, "attributes"));
         }
         let reason =
             Some(one_line(&entry.reason)).filter(|r| !r.is_empty()).unwrap_or_else(|| "its plugin says so".into());
@@ -141,30 +174,26 @@ fn read_fingerprint(reply: Reply) -> Result<Fingerprint, String> {
             None | Some("healthy") => None,
             Some("warning") => Some(Fault::warning(reason)),
             Some("failed") => Some(Fault::failure(reason)),
-            Some(other) => {
-                return Err(format!("gave the health \"{}\"; use healthy, warning or failed", one_line(other)));
-            }
+            Some(other) => return Err(Cause::Health(other.to_owned())),
         };
-        let cpus = sysfs::parse_list(&entry.cpus).ok_or("gave cpus that are not a list such as 0-7,16")?;
+        let cpus = sysfs::parse_list(&entry.cpus).ok_or(Cause::Cpus)?;
         let files = absolute(entry.files)?;
         let mut found = Found { id: entry.id, type_name: entry.r#type, ordinal, files, cpus, ..Found::default() };
         for (key, value) in entry.attributes {
             word("attribute", &key, "_-.")?;
-            found.describe(
-                &key.to_ascii_lowercase(),
-                one_line(&value.as_str().map_or_else(|| value.to_string(), str::to_owned)),
-            );
+            let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+            found.describe(&key.to_ascii_lowercase(), one_line(&text));
         }
         devices.push((found, fault));
     }
     Ok(Fingerprint { devices, files: absolute(reply.files)? })
 }
 
-fn read_reservation(reply: Reply) -> Result<Reservation, String> {
+fn read_reservation(reply: Reply) -> Result<Reservation, Cause> {
     for (name, value) in &reply.environment {
         word("variable", name, "_")?;
         if value.contains('\0') {
-            return Err(format!("gave {name} a value with a zero byte"));
+            return Err(Cause::ZeroByte(name.clone()));
         }
     }
     Ok(Reservation { environment: reply.environment.into_iter().collect(), files: absolute(reply.files)? })
@@ -187,7 +216,7 @@ fn read_stats(entry: Entry) -> (String, Stats) {
 mod tests {
     use super::*;
 
-    fn fingerprint(devices: &str) -> Result<Fingerprint, String> {
+    fn fingerprint(devices: &str) -> Result<Fingerprint, Cause> {
         read_reply(format!(r#"{{"version":1,"devices":[{devices}]}}"#).as_bytes()).and_then(read_fingerprint)
     }
 
@@ -210,9 +239,9 @@ mod tests {
             (r#"{"id":"a","health":"fine"}"#, "the health"),
             (r#"{"id":"a","cpus":"0-4000000000"}"#, "cpus"),
         ] {
-            assert!(fingerprint(devices).unwrap_err().contains(cause), "{devices}");
+            assert!(fingerprint(devices).unwrap_err().to_string().contains(cause), "{devices}");
         }
-        assert!(read_reply(br#"{"version":2}"#).err().unwrap().contains("version 2"));
+        assert!(read_reply(br#"{"version":2}"#).err().unwrap().to_string().contains("version 2"));
         assert!(read_reply(br#"{"version":1,"environment":{"A=B":""}}"#).and_then(read_reservation).is_err());
     }
 }

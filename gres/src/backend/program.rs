@@ -1,7 +1,7 @@
 //! Running a helper program that may hang, flood or leave children behind.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, Write};
+use std::io::{self, Seek, Write};
 use std::os::unix::fs::{FileExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -16,6 +16,19 @@ use super::one_line;
 
 const MAX_OUTPUT: u64 = 1 << 20;
 
+/// Reads as what the program did, after its name.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("could not be run: {0}")]
+    Run(#[from] io::Error),
+    #[error("printed more than 1 MiB")]
+    Flooded,
+    #[error("did not answer within {} s", .0.as_secs_f64())]
+    TimedOut(Duration),
+    #[error("ended with {status}{}{stderr}", if .stderr.is_empty() { "" } else { ": " })]
+    Failed { status: ExitStatus, stderr: String },
+}
+
 pub struct Output {
     pub status: ExitStatus,
     pub stdout: Vec<u8>,
@@ -24,12 +37,9 @@ pub struct Output {
 }
 
 impl Output {
-    pub fn success(self) -> Result<Vec<u8>, String> {
-        match (self.status.success(), self.stderr.is_empty()) {
-            (true, _) => Ok(self.stdout),
-            (false, true) => Err(format!("ended with {}", self.status)),
-            (false, false) => Err(format!("ended with {}: {}", self.status, self.stderr)),
-        }
+    pub fn success(self) -> Result<Vec<u8>, Error> {
+        let Self { status, stdout, stderr } = self;
+        if status.success() { Ok(stdout) } else { Err(Error::Failed { status, stderr }) }
     }
 }
 
@@ -40,38 +50,35 @@ pub fn find(program: &Path) -> Option<PathBuf> {
     if program.components().count() > 1 {
         return Some(program.to_owned()).filter(runs);
     }
-    std::env::split_paths(&std::env::var_os("PATH")?)
-        .filter(|dir| dir.is_absolute())
-        .map(|dir| dir.join(program))
-        .find(runs)
+    let path = std::env::var_os("PATH")?;
+    std::env::split_paths(&path).filter(|dir| dir.is_absolute()).map(|dir| dir.join(program)).find(runs)
 }
 
 /// Runs the command to its end. Past the limit, or 1 MiB of output, its process group is killed.
 ///
 /// The streams are files in memory and not pipes, so a daemon that the program leaves running holds nothing up.
-pub fn run(command: &mut Command, input: &[u8], limit: Duration) -> Result<Output, String> {
-    supervise(command, input, limit).unwrap_or_else(|error| Err(format!("could not be run: {error}")))
-}
-
-fn supervise(command: &mut Command, input: &[u8], limit: Duration) -> io::Result<Result<Output, String>> {
-    let stream = || memfd_create(c"trestle", MFdFlags::MFD_CLOEXEC).map(File::from);
-    let (mut stdin, stdout, stderr) = (stream()?, stream()?, stream()?);
+pub fn run(command: &mut Command, input: &[u8], limit: Duration) -> Result<Output, Error> {
+    let stream = || memfd_create(c"trestle", MFdFlags::MFD_CLOEXEC).map(File::from).map_err(io::Error::from);
+    let mut stdin = stream()?;
+    let stdout = stream()?;
+    let stderr = stream()?;
     stdin.write_all(input)?;
     stdin.rewind()?;
     let mut child =
         command.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?).process_group(0).spawn()?;
-    let (start, mut pause) = (Instant::now(), Duration::from_micros(500));
-    let complaint = loop {
+    let start = Instant::now();
+    let mut pause = Duration::from_micros(500);
+    let error = loop {
         let status = child.try_wait()?;
         if stdout.metadata()?.len().max(stderr.metadata()?.len()) > MAX_OUTPUT {
-            break "printed more than 1 MiB".to_owned();
+            break Error::Flooded;
         }
         if let Some(status) = status {
             let stderr = one_line(&String::from_utf8_lossy(&contents(&stderr)?));
-            return Ok(Ok(Output { status, stdout: contents(&stdout)?, stderr }));
+            return Ok(Output { status, stdout: contents(&stdout)?, stderr });
         }
         if start.elapsed() >= limit {
-            break format!("did not answer within {} s", limit.as_secs_f64());
+            break Error::TimedOut(limit);
         }
         std::thread::sleep(pause);
         pause = (pause * 2).min(Duration::from_millis(20));
@@ -79,12 +86,11 @@ fn supervise(command: &mut Command, input: &[u8], limit: Duration) -> io::Result
     let _ = killpg(Pid::from_raw(child.id() as i32), Signal::SIGKILL);
     // A process stuck in a driver ignores even SIGKILL, so it is reaped elsewhere.
     std::thread::Builder::new().spawn(move || child.wait())?;
-    Ok(Err(complaint))
+    Err(error)
 }
 
 fn contents(file: &File) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    io::repeat(0).take(file.metadata()?.len().min(MAX_OUTPUT)).read_to_end(&mut bytes)?;
+    let mut bytes = vec![0; file.metadata()?.len().min(MAX_OUTPUT) as usize];
     file.read_exact_at(&mut bytes, 0)?;
     Ok(bytes)
 }
@@ -94,7 +100,9 @@ mod tests {
     use super::*;
 
     fn shell(script: &str, limit: Duration) -> Result<Vec<u8>, String> {
-        run(Command::new("sh").args(["-c", script]), b"in", limit)?.success()
+        run(Command::new("sh").args(["-c", script]), b"in", limit)
+            .and_then(Output::success)
+            .map_err(|error| error.to_string())
     }
 
     #[test]

@@ -21,11 +21,11 @@ pub(super) fn parse_list(list: &str) -> Option<Vec<u32>> {
     let mut numbers = Vec::new();
     for range in list.split(',').map(str::trim).filter(|range| !range.is_empty()) {
         let (first, last) = range.split_once('-').unwrap_or((range, range));
-        let (first, last): (u32, u32) = (first.parse().ok()?, last.parse().ok()?);
-        if last > MAX_CPU || numbers.len() > MAX_CPU as usize {
+        let range = first.parse::<u32>().ok()?..=last.parse().ok()?;
+        if *range.end() > MAX_CPU || numbers.len() > MAX_CPU as usize {
             return None;
         }
-        numbers.extend(first..=last);
+        numbers.extend(range);
     }
     Some(numbers)
 }
@@ -45,10 +45,8 @@ pub(super) fn numbered(folder: impl AsRef<Path>, prefix: &str) -> Vec<(u32, Path
 
 /// The value on the line that starts with `key` and `separator`.
 pub(super) fn field<'a>(text: &'a str, key: &str, separator: char) -> Option<&'a str> {
-    text.lines()
-        .filter_map(|line| line.split_once(separator))
-        .find(|(name, _)| name.trim() == key)
-        .map(|(_, v)| v.trim())
+    let (_, value) = text.lines().filter_map(|line| line.split_once(separator)).find(|(name, _)| name.trim() == key)?;
+    Some(value.trim())
 }
 
 pub(super) fn local_cpus(root: &Path, pci: &str) -> Vec<u32> {
@@ -61,10 +59,9 @@ fn sensor(device: &Path, name: &str) -> Option<u64> {
 
 /// Power, energy and temperature, from a PCI device's hwmon folder.
 pub(super) fn sensors(device: &Path) -> Stats {
+    let microwatts = sensor(device, "power1_average").or_else(|| sensor(device, "power1_input"));
     Stats {
-        milliwatts: sensor(device, "power1_average")
-            .or_else(|| sensor(device, "power1_input"))
-            .map(|micro| micro / 1000),
+        milliwatts: microwatts.map(|micro| micro / 1000),
         millijoules: sensor(device, "energy1_input").map(|micro| micro / 1000),
         celsius: sensor(device, "temp1_input").and_then(|milli| u32::try_from(milli / 1000).ok()),
         ..Stats::default()
@@ -72,9 +69,9 @@ pub(super) fn sensors(device: &Path) -> Stats {
 }
 
 pub(super) fn overheating(device: &Path) -> Option<Fault> {
-    let (now, critical) = (sensor(device, "temp1_input")? / 1000, sensor(device, "temp1_crit")? / 1000);
-    (critical > 0 && now >= critical)
-        .then(|| Fault::warning(format!("overheating: at its critical limit of {critical} C")))
+    let critical = sensor(device, "temp1_crit")? / 1000;
+    let is_hot = critical > 0 && sensor(device, "temp1_input")? / 1000 >= critical;
+    is_hot.then(|| Fault::warning(format!("overheating: at its critical limit of {critical} C")))
 }
 
 #[cfg(test)]

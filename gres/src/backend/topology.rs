@@ -34,15 +34,15 @@ impl Topology {
             .flat_map(|(node, folder)| sysfs::list(folder.join("cpulist")).into_iter().map(move |cpu| (cpu, node)))
             .collect();
         // A core is known by its first thread, because core_id repeats between the dies of one package.
-        let mut places: Vec<(u64, u32, u32)> = (online.into_iter())
-            .map(|cpu| {
-                let folder = system.join(format!("cpu/cpu{cpu}/topology"));
-                let core = sysfs::list(folder.join("thread_siblings_list")).first().copied().unwrap_or(cpu);
-                (sysfs::number(folder.join("physical_package_id")).unwrap_or(0), core, cpu)
-            })
-            .collect();
+        let mut places = Vec::new();
+        for cpu in online {
+            let folder = system.join(format!("cpu/cpu{cpu}/topology"));
+            let core = sysfs::list(folder.join("thread_siblings_list")).first().copied().unwrap_or(cpu);
+            places.push((sysfs::number(folder.join("physical_package_id")).unwrap_or(0), core, cpu));
+        }
         places.sort_unstable();
-        let (mut threads, mut core) = (Vec::new(), 0);
+        let mut threads = Vec::new();
+        let mut core = 0;
         for (socket, package) in (0..).zip(places.chunk_by(|a, b| a.0 == b.0)) {
             for siblings in package.chunk_by(|a, b| a.1 == b.1) {
                 for &(_, _, cpu) in siblings {

@@ -51,7 +51,8 @@ impl Candidate {
     fn amend(&mut self, line: &GresLine, cores: u32) {
         let device = &mut self.entry.device;
         if line.kind.is_some() {
-            (device.kind, self.type_stated) = (line.kind.clone(), true);
+            device.kind.clone_from(&line.kind);
+            self.type_stated = true;
         }
         if !line.cores.is_empty() {
             device.cores = line.cores.iter().copied().filter(|core| *core < cores).collect();
@@ -96,25 +97,27 @@ pub(super) fn gather(name: &str, lines: &[&GresLine], findings: &Findings, cores
     let nvidia_answers = findings.seen.iter().any(|seen| seen.found.vendor == Some(crate::backend::Vendor::Nvidia));
     for line in lines {
         let mut devices: Vec<Vec<String>> = texts(&line.files).into_iter().map(|file| vec![file]).collect();
-        devices.extend((!line.multiple_files.is_empty()).then(|| texts(&line.multiple_files)));
+        if !line.multiple_files.is_empty() {
+            devices.push(texts(&line.multiple_files));
+        }
         if devices.is_empty() {
             let of_its_type = |own: &&mut Candidate| match (&line.kind, &own.entry.device.kind) {
                 (Some(wanted), Some(own)) => own.contains(&wanted.to_ascii_lowercase()),
                 _ => true,
             };
-            pool.iter_mut().filter(of_its_type).for_each(|candidate| candidate.set_flags(line.flags));
+            for candidate in pool.iter_mut().filter(of_its_type) {
+                candidate.set_flags(line.flags);
+            }
         }
         for files in devices {
-            let same = |own: &&mut Candidate| files.iter().all(|file| own.entry.device.files.contains(file));
-            let mut known = pool.iter_mut().filter(same).peekable();
-            if known.peek().is_some() {
-                known.for_each(|candidate| candidate.amend(line, cores));
-                continue;
+            let same = |own: &Candidate| files.iter().all(|file| own.entry.device.files.contains(file));
+            if !pool.iter().any(same) {
+                let absent = nvidia_answers && files.iter().all(|file| file.contains("/nvidia"));
+                pool.push(Candidate::listed(name, files.clone(), absent));
             }
-            let absent = nvidia_answers && files.iter().all(|file| file.contains("/nvidia"));
-            let mut candidate = Candidate::listed(name, files, absent);
-            candidate.amend(line, cores);
-            pool.push(candidate);
+            for candidate in pool.iter_mut().filter(|own| same(own)) {
+                candidate.amend(line, cores);
+            }
         }
     }
     pool

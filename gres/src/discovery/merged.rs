@@ -52,14 +52,22 @@ pub struct Merged {
     pub notes: Vec<String>,
 }
 
+impl Entry {
+    /// The id, if it is one by which a runtime can be told of the device.
+    pub fn uuid(&self) -> Option<&str> {
+        let is_uuid = self.found.is_some() && (self.id.starts_with("GPU-") || self.id.starts_with("MIG-"));
+        is_uuid.then_some(&self.id)
+    }
+}
+
 impl Merged {
     pub fn inventory(&self) -> Inventory {
         Inventory { devices: self.entries.iter().map(|e| e.device.clone()).collect(), counted: self.counted.clone() }
     }
 
-    pub(super) fn lacks(&mut self, spec: &GresSpec, count: u64) {
+    pub(super) fn note_too_few(&mut self, spec: &GresSpec, count: u64) {
         let name = label(&spec.name, spec.kind.as_deref());
-        self.problem
-            .get_or_insert(format!("gres/{name} count reported lower than configured ({count} < {})", spec.count));
+        let problem = format!("gres/{name} count reported lower than configured ({count} < {})", spec.count);
+        self.problem.get_or_insert(problem);
     }
 }

@@ -13,11 +13,11 @@ use std::sync::Arc;
 use conf::{AutoDetect, Config, GresLine, GresSpec, NodeConfig};
 
 pub use self::merged::{Entry, Findings, Merged, Seen};
-use crate::backend::Backend;
 use crate::backend::amd::Amd;
 use crate::backend::intel::Intel;
 use crate::backend::nvidia_proc::NvidiaProc;
 use crate::backend::nvml::Nvml;
+use crate::backend::{Backend, Error};
 use crate::text::label;
 use crate::{Counted, Device, GPU, is_sharing};
 
@@ -30,7 +30,9 @@ pub fn merge(config: &Config, node: &NodeConfig, findings: &Findings) -> Merged 
     let mut names: Vec<&str> = Vec::new();
     let listed = node.gres.iter().map(|spec| &spec.name).chain(all_lines.iter().map(|line| &line.name));
     for name in listed.chain(&findings.sought).filter(|name| !is_sharing(name)) {
-        names.extend((!names.contains(&name.as_str())).then_some(name.as_str()));
+        if !names.contains(&name.as_str()) {
+            names.push(name);
+        }
     }
     let mut merged = Merged::default();
     for name in names {
@@ -44,12 +46,14 @@ pub fn merge(config: &Config, node: &NodeConfig, findings: &Findings) -> Merged 
             continue;
         }
         if specs.is_empty() && findings.offered.iter().any(|offered| offered == name) {
-            pool.iter_mut().for_each(|candidate| candidate.taken = true);
+            for candidate in &mut pool {
+                candidate.taken = true;
+            }
         }
         let unlisted = pool.is_empty() && config.daemons.config_overrides;
         for (spec, short) in specs.iter().zip(take(&specs, &mut pool)).filter(|(_, short)| *short > 0) {
             if !sought && !unlisted {
-                merged.lacks(spec, spec.count - short);
+                merged.note_too_few(spec, spec.count - short);
             }
             for _ in 0..short.min(MAX_DEVICES) {
                 pool.push(candidates::placeholder(spec, pool.len(), sought));
@@ -99,10 +103,10 @@ fn count(merged: &mut Merged, specs: &[&GresSpec], lines: &[&GresLine]) {
         };
         let stated = lines.iter().filter(same).map(|line| line.count).reduce(|a, b| Some(a?.saturating_add(b?)));
         if let Some(stated) = stated.flatten().filter(|stated| *stated < spec.count) {
-            merged.lacks(spec, stated);
+            merged.note_too_few(spec, stated);
         }
-        let (name, kind) = (spec.name.clone(), spec.kind.clone());
-        merged.counted.push(Counted { name, kind, count: spec.count, no_consume: spec.no_consume });
+        let GresSpec { name, kind, count, no_consume } = (*spec).clone();
+        merged.counted.push(Counted { name, kind, count, no_consume });
     }
 }
 
@@ -121,29 +125,29 @@ pub fn memory_mb(size: &str) -> Option<u64> {
     conf::units::parse_megabytes(size).ok().or_else(|| Some(crate::parse_count(&size.replace(' ', ""))? >> 20))
 }
 
-/// A way to GPUs, with NVML itself where that is the way.
+/// An opened back end, with NVML if that is what it uses.
 pub struct Driver {
     pub backend: Arc<dyn Backend>,
     pub nvml: Option<Arc<Nvml>>,
 }
 
 /// Opens the back end that `AutoDetect` names. For `full`, that is the first which finds a GPU.
-pub fn open(method: AutoDetect, root: &Path, nvml_library: Option<&Path>) -> Result<(AutoDetect, Driver), String> {
+pub fn open(method: AutoDetect, root: &Path, nvml_library: Option<&Path>) -> Result<(AutoDetect, Driver), Error> {
     let plain = |backend: Arc<dyn Backend>| Ok((method, Driver { backend, nvml: None }));
     match method {
-        AutoDetect::Off => Err("AutoDetect is off".into()),
+        AutoDetect::Off => Err(Error::Off),
         AutoDetect::Nvml => {
             let nvml = Arc::new(Nvml::load(nvml_library, root)?);
             Ok((method, Driver { backend: nvml.clone(), nvml: Some(nvml) }))
         }
-        AutoDetect::Nvidia => plain(Arc::new(NvidiaProc::new(root))),
-        AutoDetect::Rsmi => plain(Arc::new(Amd::new(root))),
-        AutoDetect::OneApi => plain(Arc::new(Intel::new(root))),
+        AutoDetect::Nvidia => plain(Arc::new(NvidiaProc(root.into()))),
+        AutoDetect::Rsmi => plain(Arc::new(Amd(root.into()))),
+        AutoDetect::OneApi => plain(Arc::new(Intel(root.into()))),
         AutoDetect::Full => [AutoDetect::Nvml, AutoDetect::Nvidia, AutoDetect::Rsmi, AutoDetect::OneApi]
             .into_iter()
             .filter_map(|method| open(method, root, nvml_library).ok())
             .find(|(_, driver)| driver.backend.fingerprint().is_ok_and(|found| !found.is_empty()))
-            .ok_or_else(|| "no driver lists a GPU".into()),
+            .ok_or(Error::NoGpu),
     }
 }
 

@@ -4,9 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use nvml_wrapper::error::NvmlError;
-
-use crate::backend::one_line;
+use crate::backend::Error;
 
 pub struct Nvml {
     pub(super) library: nvml_wrapper::Nvml,
@@ -16,14 +14,10 @@ pub struct Nvml {
 }
 
 impl Nvml {
-    pub fn load(library: Option<&Path>, root: &Path) -> Result<Self, String> {
+    pub fn load(library: Option<&Path>, root: &Path) -> Result<Self, Error> {
         let path = library.unwrap_or(Path::new("libnvidia-ml.so.1"));
         let library = nvml_wrapper::Nvml::builder().lib_path(path.as_os_str()).init();
-        let library = library.map_err(|error| format!("cannot load NVML from {}: {}", path.display(), cause(error)))?;
+        let library = library.map_err(|error| Error::LoadNvml(path.to_owned(), Box::new(error.into())))?;
         Ok(Self { library, root: root.to_owned(), links: Mutex::default() })
     }
-}
-
-pub(super) fn cause(error: NvmlError) -> String {
-    one_line(&error.to_string())
 }

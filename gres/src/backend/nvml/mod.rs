@@ -8,20 +8,20 @@ mod watch;
 
 pub use library::Nvml;
 pub use tune::Clocks;
-pub use watch::xid_fault;
+pub use watch::{watch_xids, xid_fault};
 
-use super::{Backend, Fault, Found, Stats};
+use super::{Backend, Error, Fault, Found, Stats};
 
 impl Backend for Nvml {
-    fn fingerprint(&self) -> Result<Vec<Found>, String> {
-        self.discover()
+    fn fingerprint(&self) -> Result<Vec<Found>, Error> {
+        discover::discover(self)
     }
 
     fn fault(&self, id: &str) -> Option<Fault> {
-        self.inspect(id)
+        watch::inspect(self, id)
     }
 
     fn stats(&self, id: &str) -> Stats {
-        self.sample(id)
+        watch::sample(self, id)
     }
 }
