@@ -11,11 +11,11 @@ use crate::mcs::Mcs;
 use crate::node::NodeLine;
 use crate::sections::{self, Parameters};
 use crate::time::TimeZone;
-use crate::units::{choose, items};
+use crate::units::{choose_name, items};
 use crate::values::{Values, plugin};
 use crate::{
     CgroupConfig, ClientConfig, Config, DownNodes, Error, Extras, GresConfig, Invalid, NodeConfig, NodeSet, NodeState,
-    Note, NoteKind, PartitionConfig, Place, Topology, hostlist, lint,
+    Note, PartitionConfig, Place, Topology, hostlist, lint,
 };
 
 impl Config {
@@ -41,20 +41,22 @@ impl Config {
 
 fn load(files: Files<'_>, path: &Path) -> Result<Config, Error> {
     let mut reader = Reader::new(files);
-    let (mut values, mut records) = (Values::new(path), Records::default());
+    let mut values = Values::new(path);
+    let mut records = Records::default();
     reader.read(path, &mut |line| {
         let pairs = line.pairs()?;
         if line.is_record() {
             return records.add(&pairs, line.place).map_err(|why| line.place.error(why));
         }
-        match pairs.into_iter().find(|(key, value)| !values.insert(key, value, line.place)) {
-            Some((key, _)) => Err(line.place.error(Values::unknown_key(key))),
-            None => Ok(()),
+        for (key, value) in pairs {
+            if !values.insert(key, value, line.place) {
+                return Err(line.place.error(Values::unknown_key(key)));
+            }
         }
+        Ok(())
     })?;
-    if matches!(files, Files::Memory(_))
-        && ["SlurmctldHost", "ControlMachine"].iter().all(|key| values.optional(key).is_none())
-    {
+    let has_controller = values.optional("SlurmctldHost").or(values.optional("ControlMachine")).is_some();
+    if matches!(files, Files::Memory(_)) && !has_controller {
         values.insert("SlurmctldHost", "localhost", &Place::whole(path));
     }
     let Records { mut nodes, node_sets, down_nodes, partitions, mut notes, .. } = records;
@@ -64,7 +66,6 @@ fn load(files: Files<'_>, path: &Path) -> Result<Config, Error> {
     }
     nodes.sort_by(|a, b| hostlist::compare(&a.name, &b.name));
     let parameters = Parameters::read(&mut values)?;
-    let extras = client.beside("trestle.toml");
     let mut config = Config {
         daemons: sections::daemons(&mut values, &parameters)?,
         jobs: sections::jobs(&mut values, &parameters)?,
@@ -89,11 +90,7 @@ fn load(files: Files<'_>, path: &Path) -> Result<Config, Error> {
         gres: GresConfig::read(&mut reader, &client.beside("gres.conf"), &mut notes)?,
         cgroup: CgroupConfig::read(&mut reader, &client.beside("cgroup.conf"), &mut notes)?,
         topology: topology(&mut reader, &client, &mut values, &mut notes)?,
-        extras: reader
-            .text_if_there(&extras)?
-            .map(|text| Extras::parse(&extras, &text))
-            .transpose()?
-            .unwrap_or_default(),
+        extras: Extras::read(&mut reader, &client.beside("trestle.toml"))?,
         time_zone: if matches!(files, Files::Disk) { TimeZone::system() } else { TimeZone::UTC },
         notes: Vec::new(),
         files: Vec::new(),
@@ -113,10 +110,11 @@ fn load(files: Files<'_>, path: &Path) -> Result<Config, Error> {
     }
     values.note_unhonoured();
     lint::unread_files(&config, &reader, &mut notes);
-    lint::slips(&config, &values, &mut notes);
+    lint::mistakes(&config, &values, &mut notes);
     notes.extend(values.notes.into_iter().chain(reader.notes));
     notes.sort_by_cached_key(|note| (reader.files.iter().position(|file| **file == *note.place.file), note.place.line));
-    (config.notes, config.files) = (notes, reader.files);
+    config.notes = notes;
+    config.files = reader.files;
     Ok(config)
 }
 
@@ -148,9 +146,12 @@ impl Records {
     }
 
     fn add_nodes(&mut self, names: &str, pairs: &[(&str, &str)], place: &Place) -> Result<(), Invalid> {
-        let (mut line, mut remarks) = (self.node_defaults.clone(), Vec::new());
+        let mut line = self.node_defaults.clone();
+        let mut remarks = Vec::new();
         for (key, value) in pairs {
-            remarks.extend(line.set(key, value)?);
+            if let Some(remark) = line.set(key, value)? {
+                remarks.push(remark);
+            }
         }
         if names.eq_ignore_ascii_case("DEFAULT") {
             self.node_defaults = line;
@@ -172,9 +173,12 @@ impl Records {
             return Err(invalid!("\"{name}\" cannot be a partition's name; a line defines one partition"));
         }
         let mut partition = self.partition_defaults.clone().unwrap_or_else(|| PartitionConfig::new(name));
-        (partition.name, partition.place) = (name.to_owned(), place.clone());
+        partition.name = name.to_owned();
+        partition.place = place.clone();
         for (key, value) in pairs {
-            self.notes.extend(partition.set_noting(key, value)?.map(|(kind, text)| place.note(kind, text)));
+            if let Some((kind, text)) = partition.set_noting(key, value)? {
+                self.notes.push(place.note(kind, text));
+            }
         }
         if name.eq_ignore_ascii_case("DEFAULT") {
             self.partition_defaults = Some(partition);
@@ -230,10 +234,9 @@ fn gres_types(values: &Values, nodes: &[NodeConfig], notes: &mut Vec<Note>) -> V
     for node in nodes {
         for gres in &node.gres {
             if !types.contains(&gres.name) {
-                notes.push(node.place.note(
-                    NoteKind::Warning,
-                    format!("GresTypes does not list {}, which Slurm would refuse", gres.name),
-                ));
+                notes.push(
+                    node.place.warning(format!("GresTypes does not list {}, which Slurm would refuse", gres.name)),
+                );
                 types.push(gres.name.clone());
             }
         }
@@ -247,15 +250,11 @@ fn topology(
     values: &mut Values,
     notes: &mut Vec<Note>,
 ) -> Result<Topology, Error> {
-    let kinds = ["flat", "none", "default", "tree", "block", "3d_torus", "torus3d", "ring"].map(|kind| (kind, kind));
-    match values.parse("TopologyPlugin", |text| choose(plugin(text), &kinds))? {
+    let kinds = ["flat", "none", "default", "tree", "block", "3d_torus", "torus3d", "ring"];
+    match values.parse("TopologyPlugin", |text| choose_name(plugin(text), &kinds))? {
         kind @ ("tree" | "block") => return Topology::read(reader, &client.beside("topology.conf"), kind, notes),
         "flat" | "none" | "default" => {}
-        kind => values.note(
-            "TopologyPlugin",
-            NoteKind::Unsupported,
-            format!("topology/{kind}: the network is taken to be flat"),
-        ),
+        kind => values.unsupported("TopologyPlugin", format!("topology/{kind}: the network is taken to be flat")),
     }
     Ok(Topology::Flat)
 }
@@ -268,10 +267,8 @@ fn check_references(config: &Config) -> Result<(), Error> {
         if missing.is_empty() {
             return Ok(());
         }
-        Err(place.error(format!(
-            "{what} names {}, which no NodeName or NodeSet line defines",
-            hostlist::compress_sorted(missing)
-        )))
+        let missing = hostlist::compress_sorted(missing);
+        Err(place.error(format!("{what} names {missing}, which no NodeName or NodeSet line defines")))
     };
     for set in &config.node_sets {
         if config.node(&set.name).is_some() {
@@ -279,10 +276,7 @@ fn check_references(config: &Config) -> Result<(), Error> {
         }
         check(format!("node set {}", set.name), &mut set.nodes.iter().map(String::as_str), &set.place)?;
     }
-    let of_partitions = config
-        .partitions
-        .iter()
-        .map(|partition| (format!("partition {}", partition.name), &partition.nodes, &partition.place));
+    let of_partitions = config.partitions.iter().map(|own| (format!("partition {}", own.name), &own.nodes, &own.place));
     let of_down = config.down_nodes.iter().map(|down| ("DownNodes".to_owned(), &down.nodes, &down.place));
     for (what, nodes, place) in of_partitions.chain(of_down) {
         let selector = config.selector(nodes).map_err(|why| place.error(format!("{what}: {why}")))?;
@@ -296,7 +290,8 @@ fn take_nodes_down(config: &mut Config) -> Result<(), Error> {
         let selector = config.selector(&down.nodes).map_err(|why| down.place.error(why))?;
         for node in config.nodes.iter_mut().filter(|node| selector.matches(node)) {
             let spec = Arc::make_mut(&mut node.spec);
-            (spec.state, spec.reason) = (down.state, down.reason.clone());
+            spec.state = down.state;
+            spec.reason.clone_from(&down.reason);
         }
     }
     Ok(())
@@ -309,6 +304,6 @@ fn keep_last_default(partitions: &mut [PartitionConfig], notes: &mut Vec<Note>) 
         partition.default = false;
         let text =
             format!("several partitions say Default=YES: {} gives way to the last, {}", partition.name, last.name);
-        notes.push(partition.place.note(NoteKind::Warning, text));
+        notes.push(partition.place.warning(text));
     }
 }

@@ -103,12 +103,10 @@ impl CgroupConfig {
                 if let Some(key) = among(&HONOURED) {
                     config.set(key, value).map_err(|why| line.place.error(format!("{key}: {why}")))?;
                 } else if let Some(key) = among(&NO_EFFECT) {
-                    notes.push(
-                        line.place
-                            .note(NoteKind::NoEffect, format!("{key}: job cgroups are made beneath slurmd's own")),
-                    );
+                    let text = format!("{key}: job cgroups are made beneath slurmd's own");
+                    notes.push(line.place.note(NoteKind::NoEffect, text));
                 } else if let Some(key) = among(&OBSOLETE) {
-                    notes.push(line.place.note(NoteKind::Warning, format!("{key} is obsolete and has no effect")));
+                    notes.push(line.place.warning(format!("{key} is obsolete and has no effect")));
                 } else {
                     return Err(line.place.error(unknown("key", key, HONOURED.into_iter().chain(NO_EFFECT))));
                 }
@@ -127,10 +125,9 @@ impl CgroupConfig {
         match key {
             "CgroupPlugin" => {
                 use CgroupPlugin::{Autodetect, Disabled, V1, V2};
-                self.plugin = choose(
-                    value,
-                    &[("autodetect", Autodetect), ("cgroup/v1", V1), ("cgroup/v2", V2), ("disabled", Disabled)],
-                )?;
+                let plugins =
+                    [("autodetect", Autodetect), ("cgroup/v1", V1), ("cgroup/v2", V2), ("disabled", Disabled)];
+                self.plugin = choose(value, &plugins)?;
             }
             "CgroupMountpoint" => self.mountpoint = value.into(),
             "ConstrainCores" => self.constrain_cores = parse_bool(value)?,

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use crate::error::{invalid, unknown};
 use crate::lexer::{Files, Reader};
-use crate::units::{choose, items, parse_bool, parse_number};
-use crate::values::Values;
+use crate::units::{choose_name, items, parse_bool, parse_number};
+use crate::values::{Values, plugin};
 use crate::{Error, Invalid, NoteKind};
 
 /// `trestle up` links its slurm.conf under this name beside its commands, so that they find it without `SLURM_CONF`.
@@ -153,12 +153,12 @@ impl ClientConfig {
 
     /// The controller's local socket, beside its pid file. Like the others, it may be too long for a socket address.
     pub fn controller_socket(&self) -> PathBuf {
-        self.slurmctld_pid_file.with_added_suffix()
+        socket_beside(&self.slurmctld_pid_file)
     }
 
     /// A node daemon's local socket, beside its pid file.
     pub fn node_socket(&self, node: &str, host: &str) -> PathBuf {
-        self.slurmd_pid_file.expand(node, host).with_added_suffix()
+        socket_beside(&self.slurmd_pid_file.expand(node, host))
     }
 
     /// sackd's socket, in the folder of slurmd's pid file or the nearest above it that is the same for all nodes.
@@ -168,12 +168,10 @@ impl ClientConfig {
         shared.unwrap_or(Path::new("/run")).join("sackd.sock")
     }
 
-    /// The sockets that a command may try, best first. Node daemons' folders are searched only if it gets that far.
+    /// The sockets that a command may try, best first.
     pub fn local_sockets(&self) -> impl Iterator<Item = PathBuf> + '_ {
-        let of_nodes = std::iter::once(()).flat_map(|()| {
-            let pattern = NodePath(glob::Pattern::escape(&self.slurmd_pid_file.0)).expand("*", "*").with_added_suffix();
-            glob::glob(&pattern.to_string_lossy()).into_iter().flatten().flatten()
-        });
+        let pattern = socket_beside(&NodePath(glob::Pattern::escape(&self.slurmd_pid_file.0)).expand("*", "*"));
+        let of_nodes = glob::glob(&pattern.to_string_lossy()).into_iter().flatten().flatten();
         [self.controller_socket(), self.sackd_socket()].into_iter().chain(of_nodes)
     }
 
@@ -206,16 +204,10 @@ impl ClientConfig {
     }
 }
 
-trait SocketBeside {
-    /// `slurmd.n1.pid` gives `slurmd.n1.sock`, and `slurmd.n1` gives the same.
-    fn with_added_suffix(&self) -> PathBuf;
-}
-
-impl SocketBeside for PathBuf {
-    fn with_added_suffix(&self) -> PathBuf {
-        let text = self.to_string_lossy();
-        format!("{}.sock", text.strip_suffix(".pid").unwrap_or(&text)).into()
-    }
+/// `slurmd.n1.pid` gives `slurmd.n1.sock`, and `slurmd.n1` gives the same.
+fn socket_beside(pid_file: &Path) -> PathBuf {
+    let text = pid_file.to_string_lossy();
+    format!("{}.sock", text.strip_suffix(".pid").unwrap_or(&text)).into()
 }
 
 fn controllers(values: &mut Values) -> Result<Vec<Controller>, Error> {
@@ -236,15 +228,9 @@ fn controllers(values: &mut Values) -> Result<Vec<Controller>, Error> {
     for (host_key, address_key) in [("ControlMachine", "ControlAddr"), ("BackupController", "BackupAddr")] {
         let address = values.optional(address_key);
         match values.optional(host_key) {
-            Some(_) if modern => {
-                values.note(host_key, NoteKind::Warning, format!("{host_key} gives way to SlurmctldHost"))
-            }
+            Some(_) if modern => values.warn(host_key, format!("{host_key} gives way to SlurmctldHost")),
             Some(host) => {
-                values.note(
-                    host_key,
-                    NoteKind::Warning,
-                    format!("{host_key} is obsolete; it is read as SlurmctldHost"),
-                );
+                values.warn(host_key, format!("{host_key} is obsolete; it is read as SlurmctldHost"));
                 controllers.push(Controller { address: address.unwrap_or_else(|| host.clone()), host });
             }
             None => {}
@@ -264,18 +250,11 @@ fn auth(values: &mut Values) -> Result<Auth, Error> {
         values.note("AuthInfo", NoteKind::NoEffect, format!("AuthInfo={}: only socket= is used", others.join(",")));
     }
     let socket = sockets.last().map(|socket| socket.trim_start_matches("socket=").into());
-    match values
-        .parse("AuthType", |text| choose(crate::values::plugin(text), &[("munge", 0), ("slurm", 1), ("none", 2)]))?
-    {
-        0 => return Ok(Auth::Munge { socket }),
-        1 => {}
-        _ => values.note(
-            "AuthType",
-            NoteKind::Unsupported,
-            "auth/none: there is no trusting mode, so auth/slurm is used, with slurm.key",
-        ),
+    let kind = values.parse("AuthType", |text| choose_name(plugin(text), &["munge", "slurm", "none"]))?;
+    if kind == "none" {
+        values.unsupported("AuthType", "auth/none: there is no trusting mode, so auth/slurm is used, with slurm.key");
     }
-    Ok(Auth::Slurm)
+    Ok(if kind == "munge" { Auth::Munge { socket } } else { Auth::Slurm })
 }
 
 fn propagated_limits(values: &mut Values) -> Result<Vec<&'static str>, Error> {

@@ -8,9 +8,9 @@ use crate::mcs::Mcs;
 use crate::node::NodeLine;
 use crate::time::TimeZone;
 use crate::{
-    Accounting, CgroupConfig, ClientConfig, Daemons, Defaults, Error, Extras, GresConfig, HealthCheck, Hooks, Invalid,
-    Jobs, License, NodeConfig, NodeState, Note, PartitionConfig, Place, Power, Preempt, Priority, Scheduler, Select,
-    Tasks, Topology, hostlist,
+    Accounting, CgroupConfig, ClientConfig, Daemons, Defaults, Extras, GresConfig, HealthCheck, Hooks, Invalid, Jobs,
+    License, NodeConfig, NodeState, Note, PartitionConfig, Place, Power, Preempt, Priority, Scheduler, Select, Tasks,
+    Topology, hostlist,
 };
 
 /// The fields and methods of [`ClientConfig`] can be used as its own.
@@ -46,7 +46,7 @@ pub struct Config {
     pub extras: Extras,
     /// This host's, in which reservations repeat. It is UTC for files that are held in memory.
     pub time_zone: TimeZone,
-    /// What has no effect, is not supported or looks like a slip. Daemons log these.
+    /// What has no effect, is not supported or looks like a mistake. Daemons log these.
     pub notes: Vec<Note>,
     /// Every file that was read, slurm.conf first.
     pub files: Vec<PathBuf>,
@@ -151,7 +151,8 @@ impl Config {
     /// Nodes that slurm.conf does not list, from the `Key=Value` words of `slurmd -Z --conf` or `scontrol create`. One
     /// of them is `NodeName`; of a repeated key the last wins.
     pub fn dynamic_nodes(&self, words: &str) -> Result<Vec<NodeConfig>, Invalid> {
-        let (mut line, mut names) = (NodeLine::default(), None);
+        let mut line = NodeLine::default();
+        let mut names = None;
         for (key, value) in crate::split_pairs(words)? {
             if key.eq_ignore_ascii_case("NodeName") {
                 names = Some(value);

@@ -30,6 +30,10 @@ impl Place {
         Error { place: self.clone(), cause: printable(&cause.to_string()) }
     }
 
+    pub(crate) fn warning(&self, text: impl fmt::Display) -> Note {
+        self.note(NoteKind::Warning, text)
+    }
+
     pub(crate) fn note(&self, kind: NoteKind, text: impl fmt::Display) -> Note {
         Note { kind, place: self.clone(), text: printable(&text.to_string()) }
     }
@@ -62,7 +66,7 @@ pub struct Error {
 pub enum NoteKind {
     /// Asks for something that Trestle does not do or enforce.
     Unsupported,
-    /// A likely slip, an obsolete key, or a default that strands GPUs.
+    /// A likely mistake, an obsolete key, or a default that strands GPUs.
     Warning,
     /// Tunes something that Trestle does not have.
     NoEffect,

@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use crate::{Error, Place, hostlist};
+use crate::error::invalid;
+use crate::lexer::Reader;
+use crate::{Error, Invalid, Place, hostlist};
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -155,13 +157,13 @@ impl Http {
     }
 
     /// Whether the controller may serve this. It is no part of reading the file, which nodes do too.
-    pub fn check_tls(&self) -> Result<(), crate::Invalid> {
+    pub fn check_tls(&self) -> Result<(), Invalid> {
         match &self.listen {
             Some(Listen(address)) if self.tls_key.is_none() && self.require_tls.unwrap_or(self.faces_network()) => {
-                Err(crate::Invalid(format!(
+                Err(invalid!(
                     "HTTP on {address} needs TLS, or tokens would cross the network in the clear; under [http] in \
                      trestle.toml give tls_certificate and tls_key, or set require_tls = false"
-                )))
+                ))
             }
             _ => Ok(()),
         }
@@ -184,15 +186,15 @@ impl Listen {
 }
 
 impl TryFrom<String> for Listen {
-    type Error = String;
+    type Error = Invalid;
 
-    fn try_from(text: String) -> Result<Self, String> {
+    fn try_from(text: String) -> Result<Self, Invalid> {
         let is_name = |host: &str| host.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-_".contains(&byte));
         let is_valid = text.rsplit_once(':').is_some_and(|(host, port)| {
             let is_host = text.parse::<SocketAddr>().is_ok() || !host.is_empty() && is_name(host);
             is_host && port.parse::<u16>().is_ok_and(|port| port > 0)
         });
-        if is_valid { Ok(Self(text)) } else { Err(format!("{text:?} is not ADDRESS:PORT, such as 127.0.0.1:6820")) }
+        if is_valid { Ok(Self(text)) } else { Err(invalid!("{text:?} is not ADDRESS:PORT, such as 127.0.0.1:6820")) }
     }
 }
 
@@ -258,7 +260,7 @@ impl Nodes {
 }
 
 impl TryFrom<String> for Nodes {
-    type Error = crate::Invalid;
+    type Error = Invalid;
 
     fn try_from(list: String) -> Result<Self, Self::Error> {
         Ok(Self(Some(hostlist::expand(&list)?.into_iter().collect())))
@@ -266,8 +268,9 @@ impl TryFrom<String> for Nodes {
 }
 
 impl Extras {
-    pub(crate) fn parse(path: &Path, text: &str) -> Result<Self, Error> {
-        let mut extras: Self = toml::from_str(text).map_err(|error| {
+    pub(crate) fn read(reader: &mut Reader<'_>, path: &Path) -> Result<Self, Error> {
+        let Some(text) = reader.text_if_there(path)? else { return Ok(Self::default()) };
+        let mut extras: Self = toml::from_str(&text).map_err(|error| {
             let before = error.span().and_then(|span| text.get(..span.start));
             let line = before.map_or(0, |before| before.matches('\n').count() as u32 + 1);
             Place { file: path.into(), line }.error(error.message().trim_end())

@@ -21,13 +21,9 @@ pub struct GresSpec {
 impl GresSpec {
     /// Reads `gpu:a100:4,shard:64`. The sockets that scontrol shows after a count, `(S:0-1)`, are skipped.
     pub fn parse_list(text: &str) -> Result<Vec<Self>, Invalid> {
-        let plain: String = text
-            .split('(')
-            .enumerate()
-            .map(
-                |(index, piece)| if index == 0 { piece } else { piece.split_once(')').map_or(piece, |(_, rest)| rest) },
-            )
-            .collect();
+        let mut pieces = text.split('(');
+        let mut plain = pieces.next().unwrap_or_default().to_owned();
+        plain.extend(pieces.map(|piece| piece.split_once(')').map_or(piece, |(_, rest)| rest)));
         items(&plain).map(Self::parse).collect()
     }
 
@@ -62,11 +58,8 @@ impl std::fmt::Display for GresSpec {
 
 /// The built-in names are known in any case. A site's own keep theirs.
 pub(crate) fn gres_name(name: &str) -> String {
-    ["gpu", "mps", "shard", "tile"]
-        .into_iter()
-        .find(|known| known.eq_ignore_ascii_case(name))
-        .unwrap_or(name)
-        .to_owned()
+    let built_in = ["gpu", "mps", "shard", "tile"].into_iter().find(|known| known.eq_ignore_ascii_case(name));
+    built_in.unwrap_or(name).to_owned()
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -98,7 +91,7 @@ pub struct GresFlags {
 }
 
 /// A line with `Name=`.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct GresLine {
     pub name: String,
     pub kind: Option<String>,
@@ -172,19 +165,9 @@ impl GresConfig {
     }
 
     fn add(&mut self, pairs: &[(&str, &str)], place: &Place, notes: &mut Vec<Note>) -> Result<(), Invalid> {
-        let (mut nodes, mut auto_detect) = (None, None);
-        let mut line = GresLine {
-            name: String::new(),
-            kind: None,
-            files: Vec::new(),
-            multiple_files: Vec::new(),
-            count: None,
-            cores: Vec::new(),
-            cores_are_cpus: false,
-            links: Vec::new(),
-            flags: GresFlags::default(),
-            place: place.clone(),
-        };
+        let mut nodes = None;
+        let mut auto_detect = None;
+        let mut line = GresLine { place: place.clone(), ..GresLine::default() };
         let empty = line.clone();
         for &(key, value) in pairs {
             let about = |why: Invalid| invalid!("{key}: {why}");
@@ -196,30 +179,31 @@ impl GresConfig {
                 "file" | "files" => line.files = parse_files(value).map_err(about)?,
                 "multiplefiles" => line.multiple_files = parse_files(value).map_err(about)?,
                 "count" => line.count = Some(parse_count(value).map_err(about)?),
-                "cores" => (line.cores, line.cores_are_cpus) = (parse_indexes(value).map_err(about)?, false),
-                "cpus" if line.cores.is_empty() => {
-                    (line.cores, line.cores_are_cpus) = (parse_indexes(value).map_err(about)?, true)
+                "cpus" if !line.cores.is_empty() => notes.push(place.warning("CPUs gives way to Cores")),
+                "cores" | "cpus" => {
+                    line.cores = parse_indexes(value).map_err(about)?;
+                    line.cores_are_cpus = key.eq_ignore_ascii_case("cpus");
                 }
-                "cpus" => notes.push(place.note(NoteKind::Warning, "CPUs gives way to Cores")),
                 "link" | "links" => line.links = parse_links(value).map_err(about)?,
                 "flags" => line.flags = parse_flags(value).map_err(about)?,
                 _ => return Err(unknown("key", key, KEYS.into_iter().chain(["Type"]))),
             }
         }
-        let index = (line != empty || auto_detect.is_none()).then_some(self.lines.len());
-        if index.is_some() {
+        let mut indexes = Vec::new();
+        if line != empty || auto_detect.is_none() {
             line.check()?;
+            indexes.push(self.lines.len());
             self.lines.push(line);
         }
         let Some(nodes) = nodes else {
             self.auto_detect = auto_detect.unwrap_or(self.auto_detect);
-            self.everywhere.extend(index);
+            self.everywhere.extend(indexes);
             return Ok(());
         };
         for node in nodes {
             let own = self.by_node.entry(node).or_default();
             own.0 = auto_detect.or(own.0);
-            own.1.extend(index);
+            own.1.extend(&indexes);
         }
         Ok(())
     }
@@ -228,32 +212,30 @@ impl GresConfig {
 impl GresLine {
     fn check(&self) -> Result<(), Invalid> {
         let shared = self.name == "mps" || self.name == "shard" || self.name == "tile";
-        match self.count {
-            _ if self.name.is_empty() => Err(invalid!("the line has no Name=")),
-            _ if !self.files.is_empty() && !self.multiple_files.is_empty() => {
-                Err(invalid!("give File or MultipleFiles, not both"))
-            }
-            Some(count) if !shared && self.files.len() > 1 && count != self.files.len() as u64 => {
-                Err(invalid!("Count={count} does not match the {} files of File", self.files.len()))
-            }
-            _ => Ok(()),
+        if self.name.is_empty() {
+            return Err(invalid!("the line has no Name="));
         }
+        if !self.files.is_empty() && !self.multiple_files.is_empty() {
+            return Err(invalid!("give File or MultipleFiles, not both"));
+        }
+        let files = self.files.len() as u64;
+        if !shared && files > 1 && self.total() != files {
+            return Err(invalid!("Count={} does not match the {files} files of File", self.total()));
+        }
+        Ok(())
     }
 }
 
 fn parse_auto_detect(text: &str, place: &Place, notes: &mut Vec<Note>) -> Result<AutoDetect, Invalid> {
     use AutoDetect::{Full, Nvidia, Nvml, Off, OneApi, Rsmi};
     if text.eq_ignore_ascii_case("nrt") {
-        notes.push(
-            place
-                .note(NoteKind::Unsupported, "AutoDetect=nrt: list the devices here, or offer them by a device plugin"),
-        );
+        let text = "AutoDetect=nrt: list the devices here, or offer them by a device plugin";
+        notes.push(place.note(NoteKind::Unsupported, text));
         return Ok(Off);
     }
-    choose(
-        text,
-        &[("off", Off), ("nvml", Nvml), ("nvidia", Nvidia), ("rsmi", Rsmi), ("oneapi", OneApi), ("full", Full)],
-    )
+    let methods =
+        [("off", Off), ("nvml", Nvml), ("nvidia", Nvidia), ("rsmi", Rsmi), ("oneapi", OneApi), ("full", Full)];
+    choose(text, &methods)
 }
 
 fn parse_files(text: &str) -> Result<Vec<PathBuf>, Invalid> {

@@ -5,6 +5,7 @@ use std::fmt::Write;
 
 use crate::Invalid;
 use crate::error::invalid;
+use crate::units::parse_number;
 
 /// The most names that one list may stand for.
 pub const MAX_HOSTS: usize = 1 << 20;
@@ -24,7 +25,8 @@ pub fn expand(list: &str) -> Result<Vec<String>, Invalid> {
 /// Shows `each` the names that [`expand`] would give, until it refuses one.
 pub fn visit(list: &str, mut each: impl FnMut(&str) -> Result<(), Invalid>) -> Result<(), Invalid> {
     let mut patterns = Vec::new();
-    let (mut hosts, mut bytes) = (0_usize, 0_usize);
+    let mut hosts = 0_usize;
+    let mut bytes = 0_usize;
     for item in split(list)? {
         let pattern = Pattern::parse(item)?;
         hosts = hosts.saturating_add(pattern.count());
@@ -40,7 +42,8 @@ pub fn visit(list: &str, mut each: impl FnMut(&str) -> Result<(), Invalid>) -> R
 /// The list's items, unexpanded: it is cut at commas and blanks outside brackets.
 pub fn split(list: &str) -> Result<Vec<&str>, Invalid> {
     let mut items = Vec::new();
-    let (mut start, mut inside) = (0, false);
+    let mut start = 0;
+    let mut inside = false;
     for (at, byte) in list.bytes().enumerate() {
         match byte {
             b'[' if !inside => inside = true,
@@ -86,7 +89,8 @@ pub fn sort<S: AsRef<str>>(names: &mut [S]) {
 
 /// Natural order, in which `n9` comes before `n10`.
 pub fn compare(a: &str, b: &str) -> Ordering {
-    let (mut a, mut b) = (a.as_bytes(), b.as_bytes());
+    let mut a = a.as_bytes();
+    let mut b = b.as_bytes();
     let digits = |text: &[u8]| text.iter().take_while(|byte| byte.is_ascii_digit()).count();
     loop {
         let (order, step) = match (digits(a), digits(b)) {
@@ -97,7 +101,8 @@ pub fn compare(a: &str, b: &str) -> Ordering {
         if order.is_ne() {
             return order;
         }
-        (a, b) = (&a[step..], &b[step..]);
+        a = &a[step..];
+        b = &b[step..];
     }
 }
 
@@ -112,7 +117,7 @@ struct Range {
 impl Range {
     fn parse(text: &str) -> Option<Self> {
         let (low, high) = text.trim().split_once('-').unwrap_or((text.trim(), text.trim()));
-        let number = |digits: &str| digits.bytes().all(|b| b.is_ascii_digit()).then(|| digits.parse().ok()).flatten();
+        let number = |digits: &str| parse_number(digits).ok();
         let range = Self { low: number(low)?, high: number(high)?, width: low.len() };
         (range.low <= range.high && range.width <= 64).then_some(range)
     }
@@ -187,7 +192,8 @@ impl Group {
     fn push(&mut self, name: &str, list: &mut String) {
         let prefix = name.trim_end_matches(|letter: char| letter.is_ascii_digit());
         let digits = &name[prefix.len()..];
-        let Some(number) = digits.parse::<u64>().ok().filter(|_| digits.len() <= 64) else {
+        let number = if digits.len() <= 64 { digits.parse::<u64>().ok() } else { None };
+        let Some(number) = number else {
             self.flush(list);
             separate(list);
             list.push_str(name);

@@ -326,26 +326,7 @@ pub const UNSUPPORTED_WORDS: &[(&str, &str, &str)] = &[
 
 pub(crate) fn find(name: &str) -> Option<&'static Key> {
     let name = if name.eq_ignore_ascii_case("DefCpusPerGPU") { "DefCpuPerGPU" } else { name };
-    let digest = digest(name);
-    DIGESTS.iter().zip(KEYS).find(|(own, key)| **own == digest && key.name.eq_ignore_ascii_case(name)).map(|it| it.1)
-}
-
-/// Every command looks up dozens of keys, and this spares it reading the names of all the others.
-static DIGESTS: [u8; KEYS.len()] = {
-    let (mut digests, mut index) = ([0; KEYS.len()], 0);
-    while index < KEYS.len() {
-        digests[index] = digest(KEYS[index].name);
-        index += 1;
-    }
-    digests
-};
-
-/// The same in any letter case.
-const fn digest(name: &str) -> u8 {
-    match name.as_bytes() {
-        [first, .., last] => (*first | 32).wrapping_mul(31) ^ (*last | 32).wrapping_mul(7) ^ name.len() as u8,
-        _ => 0,
-    }
+    KEYS.iter().find(|key| key.name.eq_ignore_ascii_case(name))
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::error::invalid;
-use crate::{Error, Invalid, Note, NoteKind, Place, bounded};
+use crate::{Error, Invalid, Note, Place, bounded};
 
 const MAX_INCLUDE_DEPTH: usize = 16;
 const MAX_INCLUDES: usize = 20_000;
@@ -93,9 +93,8 @@ impl<'a> Reader<'a> {
         self.bytes_read += text.len() as u64;
         if self.bytes_read > bounded::MAX_BYTES {
             let limit = bounded::MAX_BYTES >> 20;
-            return Err(io::Error::other(format!(
-                "the configuration's files together are over the limit of {limit} MiB"
-            )));
+            let cause = format!("the configuration's files together are over the limit of {limit} MiB");
+            return Err(io::Error::other(cause));
         }
         self.files.push(path.to_owned());
         Ok(text)
@@ -133,9 +132,7 @@ impl<'a> Reader<'a> {
 
     fn include(&mut self, from: &Path, name: &str, place: &Place, visit: &mut Visit<'_>) -> Result<(), Error> {
         if name.contains('*') {
-            self.notes.push(
-                place.note(NoteKind::Warning, format!("Include {name} is skipped, as in Slurm: it takes no patterns")),
-            );
+            self.notes.push(place.warning(format!("Include {name} is skipped, as in Slurm: it takes no patterns")));
             return Ok(());
         }
         let name = match &self.cluster_name {
@@ -173,7 +170,8 @@ fn push_without_comment(to: &mut String, mut line: &str) {
 pub fn split_pairs(text: &str) -> Result<Vec<(&str, &str)>, Invalid> {
     fn key_at(text: &str) -> Option<(&str, &str)> {
         let end = text.find(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_' && letter != '.')?;
-        Some((&text[..end], text[end..].trim_start().strip_prefix('=')?)).filter(|_| end > 0)
+        let value = text[end..].trim_start().strip_prefix('=')?;
+        if end == 0 { None } else { Some((&text[..end], value)) }
     }
     let mut pairs: Vec<(&str, &str)> = Vec::new();
     let mut rest = text.trim_start();
@@ -191,9 +189,8 @@ pub fn split_pairs(text: &str) -> Result<Vec<(&str, &str)>, Invalid> {
             });
         };
         let start = after.trim_start();
-        let quoted = start
-            .strip_prefix('"')
-            .map(|inner| inner.split_once('"').ok_or_else(|| invalid!("the quote after {key}= is not closed")));
+        let unclosed = || invalid!("the quote after {key}= is not closed");
+        let quoted = start.strip_prefix('"').map(|inner| inner.split_once('"').ok_or_else(unclosed));
         let (value, left) = match quoted.transpose()? {
             Some((value, left)) if left.is_empty() || left.starts_with(char::is_whitespace) => (value, left),
             // In `Nodes= State=UP` the first value is empty, but `PriorityWeightTRES = cpu=1` is one pair.

@@ -24,7 +24,7 @@ impl<'a> Warnings<'a> {
     }
 
     fn add(&mut self, place: &Place, text: impl std::fmt::Display) {
-        self.others.push(place.note(NoteKind::Warning, text));
+        self.others.push(place.warning(text));
     }
 }
 
@@ -44,23 +44,18 @@ pub(crate) fn unread_files(config: &Config, reader: &Reader<'_>, notes: &mut Vec
     }
     let path = config.beside("topology.conf");
     if config.topology == Topology::Flat && !reader.files.contains(&path) && reader.exists(&path) {
-        notes.push(
-            Place::whole(&path)
-                .note(NoteKind::NoEffect, "TopologyPlugin names neither topology/tree nor topology/block"),
-        );
+        let text = "TopologyPlugin names neither topology/tree nor topology/block";
+        notes.push(Place::whole(&path).note(NoteKind::NoEffect, text));
     }
 }
 
-pub(crate) fn slips(config: &Config, values: &Values, notes: &mut Vec<Note>) {
+pub(crate) fn mistakes(config: &Config, values: &Values, notes: &mut Vec<Note>) {
     let mut warnings = Warnings::default();
     for node in &config.nodes {
         devices(config, node, &mut warnings);
         if config.select.memory && node.memory_mb <= 1 {
-            warnings.about(
-                &node.name,
-                &node.place,
-                "RealMemory is not set, so jobs on {nodes} have 1 MB to share".into(),
-            );
+            let text = "RealMemory is not set, so jobs on {nodes} have 1 MB to share";
+            warnings.about(&node.name, &node.place, text.into());
         }
     }
     shared_devices(config, &mut warnings);
@@ -85,7 +80,7 @@ pub(crate) fn slips(config: &Config, values: &Values, notes: &mut Vec<Note>) {
     }
     notes.extend(warnings.others);
     for (text, (place, nodes)) in warnings.of_nodes {
-        notes.push(place.note(NoteKind::Warning, text.replace("{nodes}", &hostlist::compress_sorted(nodes))));
+        notes.push(place.warning(text.replace("{nodes}", &hostlist::compress_sorted(nodes))));
     }
 }
 
@@ -128,10 +123,8 @@ fn devices<'a>(config: &Config, node: &'a NodeConfig, warnings: &mut Warnings<'a
         warn(&node.place, "gres.conf names no file for the GPUs of {nodes}, and has no AutoDetect".into());
     }
     if node.gres_count("shard") > 0 && !totals.contains_key("shard") && totals.contains_key("gpu") {
-        warn(
-            &node.place,
-            "slurm.conf gives {nodes} shards, but gres.conf has no Name=shard line; they are spread evenly".into(),
-        );
+        let text = "slurm.conf gives {nodes} shards, but gres.conf has no Name=shard line; they are spread evenly";
+        warn(&node.place, text.into());
     }
 }
 
@@ -161,11 +154,8 @@ fn shared_devices<'a>(config: &'a Config, warnings: &mut Warnings<'a>) {
         };
         if holders.iter().any(clashes) {
             for (node, place) in &holders {
-                warnings.about(
-                    &node.name,
-                    place,
-                    format!("{} is given to each of {{nodes}}, which seem to share a host", file.display()),
-                );
+                let text = format!("{} is given to each of {{nodes}}, which seem to share a host", file.display());
+                warnings.about(&node.name, place, text);
             }
         }
     }
@@ -196,9 +186,8 @@ fn partitions<'a>(config: &'a Config, values: &Values, warnings: &mut Warnings<'
             config.partitions.first().map_or_else(|| Place::whole(&config.path), |partition| partition.place.clone());
         warnings.add(&place, "no partition says Default=YES, so every job must name one");
     }
-    if config.power.suspend_time_secs.is_some()
-        && (config.power.resume_program.is_none() || config.power.suspend_program.is_none())
-    {
+    let has_programs = config.power.resume_program.is_some() && config.power.suspend_program.is_some();
+    if config.power.suspend_time_secs.is_some() && !has_programs {
         warnings.add(&values.place("SuspendTime"), "SuspendTime needs both SuspendProgram and ResumeProgram");
     }
 }
@@ -220,16 +209,14 @@ fn stranding(config: &Config, partition: &PartitionConfig, node: &NodeConfig) ->
     };
     let by_cpus =
         defaults.cpus_per_gpu.and_then(|_| strands(format!("DefCpuPerGPU={cpus}"), u64::from(node.cpus) / cpus.max(1)));
-    let (what, each) =
-        match (defaults.mem_per_gpu_mb, defaults.memory) {
-            _ if !select.memory => return by_cpus,
-            (Some(size), _) => (format!("DefMemPerGPU={size}"), size),
-            (None, Some(Memory::PerCpu(size))) => (format!("DefMemPerCPU={size}"), size.saturating_mul(cpus)),
-            (None, Some(Memory::PerNode(size))) => (format!("DefMemPerNode={size}"), size),
-            (None, None) => return Some(
-                "a job that names no memory takes all of it on {nodes}, and strands the other GPUs; set DefMemPerGPU"
-                    .into(),
-            ),
-        };
+    const TAKES_ALL: &str =
+        "a job that names no memory takes all of it on {nodes}, and strands the other GPUs; set DefMemPerGPU";
+    let (what, each) = match (defaults.mem_per_gpu_mb, defaults.memory) {
+        _ if !select.memory => return by_cpus,
+        (Some(size), _) => (format!("DefMemPerGPU={size}"), size),
+        (None, Some(Memory::PerCpu(size))) => (format!("DefMemPerCPU={size}"), size.saturating_mul(cpus)),
+        (None, Some(Memory::PerNode(size))) => (format!("DefMemPerNode={size}"), size),
+        (None, None) => return Some(TAKES_ALL.into()),
+    };
     by_cpus.or_else(|| strands(what, (node.memory_mb - node.mem_spec_limit_mb) / each.max(1)))
 }

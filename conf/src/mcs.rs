@@ -3,7 +3,7 @@
 use crate::error::invalid;
 use crate::units::{choose, items};
 use crate::values::{Values, plugin};
-use crate::{Error, Invalid, NoteKind};
+use crate::{Error, Invalid};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Mcs {
@@ -52,22 +52,23 @@ impl Mcs {
         let plugin = values.parse("MCSPlugin", |text| choose(plugin(text), &plugins))?;
         if plugin == McsPlugin::None {
             if values.optional("MCSParameters").is_some() {
-                values.note("MCSParameters", NoteKind::Warning, "MCSParameters has no effect without an MCSPlugin");
+                values.warn("MCSParameters", "MCSParameters has no effect without an MCSPlugin");
             }
             return Ok(Self::default());
         }
         let mcs = values.parse("MCSParameters", |text| Self::parse(plugin, text))?;
         if plugin == McsPlugin::Group && mcs.groups.is_empty() {
             let text = "mcs/group has no labels until MCSParameters lists groups, as in enforced,select:lab|staff";
-            values.note("MCSPlugin", NoteKind::Warning, text);
+            values.warn("MCSPlugin", text);
         }
         if plugin != McsPlugin::Group && !mcs.groups.is_empty() {
-            values.note("MCSParameters", NoteKind::Warning, "only mcs/group reads what follows the colon");
+            values.warn("MCSParameters", "only mcs/group reads what follows the colon");
         }
         Ok(mcs)
     }
 
     fn parse(plugin: McsPlugin, text: &str) -> Result<Self, Invalid> {
+        const WORDS: &str = "ondemand, enforced, noselect, select, ondemandselect or privatedata";
         let (words, groups) = text.split_once(':').unwrap_or((text, ""));
         let groups = groups.split('|').map(str::trim).filter(|group| !group.is_empty());
         let mut mcs = Self { plugin, groups: groups.map(str::to_owned).collect(), ..Self::default() };
@@ -79,11 +80,7 @@ impl Mcs {
                 "ondemandselect" => mcs.select = McsSelect::OnDemand,
                 "select" => mcs.select = McsSelect::Always,
                 "privatedata" => mcs.private_data = true,
-                _ => {
-                    return Err(invalid!(
-                        "\"{word}\" is not ondemand, enforced, noselect, select, ondemandselect or privatedata"
-                    ));
-                }
+                _ => return Err(invalid!("\"{word}\" is not {WORDS}")),
             }
         }
         Ok(mcs)

@@ -27,7 +27,7 @@ impl std::ops::Deref for NodeConfig {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct NodeSpec {
     /// One per thread, one per core or one per socket.
     pub cpus: u32,
@@ -95,20 +95,6 @@ impl NodeSpec {
     pub fn gres_count(&self, name: &str) -> u64 {
         self.gres.iter().filter(|gres| gres.name == name).fold(0, |sum, gres| sum.saturating_add(gres.count))
     }
-
-    /// The cores that `CoreSpecCount` or `CpuSpecList` keep from jobs, in rising order. A count takes the last core of
-    /// each socket in turn, from the last socket down.
-    pub fn reserved_cores(&self) -> Vec<u32> {
-        let counted = (0..self.core_spec_count.min(self.cores())).map(|turn| {
-            let socket = self.sockets - 1 - turn % self.sockets;
-            (socket + 1) * self.cores_per_socket - 1 - turn / self.sockets
-        });
-        let mut cores: Vec<u32> =
-            self.cpu_spec_list.iter().map(|cpu| cpu / self.threads_per_core).chain(counted).collect();
-        cores.sort_unstable();
-        cores.dedup();
-        cores
-    }
 }
 
 pub(crate) fn parse_cpu_bind(text: &str) -> Result<Option<&'static str>, Invalid> {
@@ -164,23 +150,14 @@ pub(crate) struct NodeLine {
     cpus: Option<u32>,
     boards: Option<u32>,
     sockets: Option<u32>,
-    sockets_per_board: Option<u32>,
+    /// The count in `sockets` came from `SocketsPerBoard`.
+    sockets_are_per_board: bool,
     cores: Option<u32>,
     threads: Option<u32>,
     memory_mb: Option<u64>,
-    tmp_disk_mb: u64,
     weight: Option<u32>,
-    features: Vec<String>,
-    gres: Vec<GresSpec>,
-    state: NodeState,
-    reason: Option<String>,
-    comment: Option<String>,
-    extra: Option<String>,
-    core_spec_count: u32,
-    cpu_spec_list: Vec<u32>,
-    mem_spec_limit_mb: u64,
-    restricted_cores_per_gpu: u32,
-    cpu_bind: Option<&'static str>,
+    /// The fields that need no default and follow from no other.
+    stated: NodeSpec,
 }
 
 pub(crate) type Remark = (NoteKind, String);
@@ -200,44 +177,41 @@ impl NodeLine {
             0 => Err(invalid!("it must be at least 1")),
             count => Ok(Some(u32::from(count))),
         };
+        let remark = |kind, text: &str| Ok(Some((kind, text.to_owned())));
         match key {
             "nodehostname" => self.hostnames = text(),
             "nodeaddr" => self.addresses = text(),
             "port" => self.ports = text(),
             "cpus" | "procs" => self.cpus = positive()?,
             "boards" => self.boards = positive()?,
-            "sockets" => (self.sockets, self.sockets_per_board) = (positive()?, None),
-            "socketsperboard" => (self.sockets, self.sockets_per_board) = (None, positive()?),
+            "sockets" | "socketsperboard" => {
+                self.sockets = positive()?;
+                self.sockets_are_per_board = key == "socketsperboard";
+            }
             "corespersocket" => self.cores = positive()?,
             "threadspercore" => self.threads = positive()?,
             "realmemory" => self.memory_mb = Some(parse_megabytes(value)?),
-            "tmpdisk" => self.tmp_disk_mb = parse_megabytes(value)?,
+            "tmpdisk" => self.stated.tmp_disk_mb = parse_megabytes(value)?,
             "weight" if crate::units::is_unlimited(value) => self.weight = Some(u32::MAX),
             "weight" => self.weight = Some(parse_number(value)?),
-            "feature" | "features" => self.features = owned_items(value),
-            "gres" => self.gres = GresSpec::parse_list(value)?,
-            "state" => self.state = NodeState::parse(value)?,
-            "reason" => self.reason = text(),
-            "comment" => self.comment = text(),
-            "extra" => self.extra = text(),
-            "corespeccount" => self.core_spec_count = parse_number(value)?,
-            "cpuspeclist" => self.cpu_spec_list = parse_indexes(value)?,
-            "memspeclimit" => self.mem_spec_limit_mb = parse_megabytes(value)?,
-            "restrictedcorespergpu" => self.restricted_cores_per_gpu = parse_number(value)?,
-            "cpubind" => self.cpu_bind = parse_cpu_bind(value)?,
-            "bcastaddr" => return Ok(Some((NoteKind::NoEffect, "BcastAddr: sbcast uses NodeAddr".into()))),
-            "tresweights" => return Ok(Some((NoteKind::NoEffect, "TRESWeights is obsolete".into()))),
+            "feature" | "features" => self.stated.features = owned_items(value),
+            "gres" => self.stated.gres = GresSpec::parse_list(value)?,
+            "state" => self.stated.state = NodeState::parse(value)?,
+            "reason" => self.stated.reason = text(),
+            "comment" => self.stated.comment = text(),
+            "extra" => self.stated.extra = text(),
+            "corespeccount" => self.stated.core_spec_count = parse_number(value)?,
+            "cpuspeclist" => self.stated.cpu_spec_list = parse_indexes(value)?,
+            "memspeclimit" => self.stated.mem_spec_limit_mb = parse_megabytes(value)?,
+            "restrictedcorespergpu" => self.stated.restricted_cores_per_gpu = parse_number(value)?,
+            "cpubind" => self.stated.cpu_bind = parse_cpu_bind(value)?,
+            "bcastaddr" => return remark(NoteKind::NoEffect, "BcastAddr: sbcast uses NodeAddr"),
+            "tresweights" => return remark(NoteKind::NoEffect, "TRESWeights is obsolete"),
             "parameters" => {
-                return Ok(Some((
-                    NoteKind::Unsupported,
-                    "a node's Parameters are not read; use SlurmdParameters".into(),
-                )));
+                return remark(NoteKind::Unsupported, "a node's Parameters are not read; use SlurmdParameters");
             }
             "topology" => {
-                return Ok(Some((
-                    NoteKind::Unsupported,
-                    "a node's Topology is not read; list it in topology.conf".into(),
-                )));
+                return remark(NoteKind::Unsupported, "a node's Topology is not read; list it in topology.conf");
             }
             _ => return Err(None),
         }
@@ -257,10 +231,8 @@ impl NodeLine {
         }
         let usable = |name: &String| {
             let plain = name.chars().all(|letter| letter.is_ascii_alphanumeric() || "-_.+@:".contains(letter));
-            plain
-                && !name.starts_with('.')
-                && !name.eq_ignore_ascii_case("ALL")
-                && !name.eq_ignore_ascii_case("DEFAULT")
+            let is_keyword = name.eq_ignore_ascii_case("ALL") || name.eq_ignore_ascii_case("DEFAULT");
+            plain && !name.starts_with('.') && !is_keyword
         };
         if let Some(name) = names.iter().find(|name| !usable(name)) {
             return Err(invalid!("\"{name}\" cannot be a node's name"));
@@ -281,10 +253,13 @@ impl NodeLine {
     }
 
     fn spec(&self, place: &Place, remarks: &mut Vec<Remark>) -> Result<NodeSpec, Invalid> {
-        let (boards, cores_per_socket, threads_per_core) =
-            (self.boards.unwrap_or(1), self.cores.unwrap_or(1), self.threads.unwrap_or(1));
+        let stated = &self.stated;
+        let boards = self.boards.unwrap_or(1);
+        let cores_per_socket = self.cores.unwrap_or(1);
+        let threads_per_core = self.threads.unwrap_or(1);
         let implied = self.cpus.map_or(boards, |cpus| (cpus / (cores_per_socket * threads_per_core)).max(1));
-        let sockets = self.sockets_per_board.map(|sockets| sockets * boards).or(self.sockets).unwrap_or(implied);
+        let sockets =
+            self.sockets.map_or(implied, |count| if self.sockets_are_per_board { count * boards } else { count });
         let threads = u64::from(sockets) * u64::from(cores_per_socket) * u64::from(threads_per_core);
         if threads > MAX_THREADS {
             return Err(invalid!("{threads} threads on one node are more than the limit of {MAX_THREADS}"));
@@ -301,16 +276,16 @@ impl NodeLine {
             None => threads,
         };
         let memory_mb = self.memory_mb.unwrap_or(1);
-        if self.mem_spec_limit_mb >= memory_mb.max(1) {
-            return Err(invalid!("MemSpecLimit={} leaves nothing of RealMemory={memory_mb}", self.mem_spec_limit_mb));
+        if stated.mem_spec_limit_mb >= memory_mb.max(1) {
+            return Err(invalid!("MemSpecLimit={} leaves nothing of RealMemory={memory_mb}", stated.mem_spec_limit_mb));
         }
-        if let Some(cpu) = self.cpu_spec_list.last().filter(|&&cpu| cpu >= threads) {
+        if let Some(cpu) = stated.cpu_spec_list.last().filter(|&&cpu| cpu >= threads) {
             return Err(invalid!("CpuSpecList names CPU {cpu}, and the node's last is {}", threads - 1));
         }
-        if self.core_spec_count >= cores {
-            return Err(invalid!("CoreSpecCount={} leaves none of the node's {cores} cores", self.core_spec_count));
+        if stated.core_spec_count >= cores {
+            return Err(invalid!("CoreSpecCount={} leaves none of the node's {cores} cores", stated.core_spec_count));
         }
-        if self.core_spec_count > 0 && !self.cpu_spec_list.is_empty() {
+        if stated.core_spec_count > 0 && !stated.cpu_spec_list.is_empty() {
             remarks.push((NoteKind::Warning, "CoreSpecCount gives way to CpuSpecList".into()));
         }
         Ok(NodeSpec {
@@ -320,20 +295,10 @@ impl NodeLine {
             cores_per_socket,
             threads_per_core,
             memory_mb,
-            tmp_disk_mb: self.tmp_disk_mb,
             weight: self.weight.unwrap_or(1),
-            features: self.features.clone(),
-            gres: self.gres.clone(),
-            state: self.state,
-            reason: self.reason.clone(),
-            comment: self.comment.clone(),
-            extra: self.extra.clone(),
-            core_spec_count: if self.cpu_spec_list.is_empty() { self.core_spec_count } else { 0 },
-            cpu_spec_list: self.cpu_spec_list.clone(),
-            mem_spec_limit_mb: self.mem_spec_limit_mb,
-            restricted_cores_per_gpu: self.restricted_cores_per_gpu,
-            cpu_bind: self.cpu_bind,
+            core_spec_count: if stated.cpu_spec_list.is_empty() { stated.core_spec_count } else { 0 },
             place: place.clone(),
+            ..stated.clone()
         })
     }
 }
@@ -343,9 +308,9 @@ fn one_each(key: &str, list: Option<&str>, nodes: usize) -> Result<Vec<String>, 
     let Some(list) = list else { return Ok(Vec::new()) };
     let values = hostlist::expand(list).map_err(|why| invalid!("{key}: {why}"))?;
     if values.len() != 1 && values.len() < nodes {
+        let count = values.len();
         return Err(invalid!(
-            "{key} gives {} values for the {nodes} nodes of NodeName; give one, or one for each",
-            values.len()
+            "{key} gives {count} values for the {nodes} nodes of NodeName; give one, or one for each"
         ));
     }
     Ok(values)

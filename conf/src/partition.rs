@@ -2,10 +2,13 @@
 
 use crate::error::{invalid, unknown};
 use crate::node::{Remark, parse_cpu_bind};
-use crate::units::{choose, is_unlimited, owned_items, parse_bool, parse_count, parse_minutes, parse_number};
+use crate::units::{
+    choose, choose_name, is_unlimited, owned_items, parse_bool, parse_count, parse_minutes, parse_number,
+};
 use crate::{Defaults, Invalid, NoteKind, Place, PreemptMode, Select, SelectUnit, parse_tres_weights};
 
-#[derive(Clone, Debug, PartialEq)]
+/// Start from [`Self::new`], which has Slurm's defaults.
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct PartitionConfig {
     pub name: String,
     /// As written: give it to [`Config::selector`](crate::Config::selector), since it may name `ALL` or a node set.
@@ -62,8 +65,9 @@ pub struct PartitionConfig {
     pub place: Place,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum PartitionState {
+    #[default]
     Up,
     /// Takes jobs and starts none.
     Down,
@@ -92,8 +96,9 @@ impl PartitionState {
 }
 
 /// The numbers are how many jobs may share a CPU.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum OverSubscribe {
+    #[default]
     No,
     Exclusive,
     Yes(u16),
@@ -104,15 +109,8 @@ impl OverSubscribe {
     fn parse(text: &str) -> Result<Self, Invalid> {
         let (word, count) = text.split_once(':').unwrap_or((text, "4"));
         let count = parse_number::<u16>(count)?.max(1);
-        choose(
-            word,
-            &[
-                ("NO", Self::No),
-                ("EXCLUSIVE", Self::Exclusive),
-                ("YES", Self::Yes(count)),
-                ("FORCE", Self::Force(count)),
-            ],
-        )
+        use OverSubscribe::{Exclusive, Force, No, Yes};
+        choose(word, &[("NO", No), ("EXCLUSIVE", Exclusive), ("YES", Yes(count)), ("FORCE", Force(count))])
     }
 }
 
@@ -127,8 +125,9 @@ impl std::fmt::Display for OverSubscribe {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Access {
+    #[default]
     All,
     Allow(Vec<String>),
     Deny(Vec<String>),
@@ -204,44 +203,7 @@ pub(crate) const KEYS: [&str; 45] = [
 impl PartitionConfig {
     /// A partition with no nodes and no limits.
     pub fn new(name: &str) -> Self {
-        Self {
-            name: name.to_owned(),
-            nodes: String::new(),
-            default: false,
-            state: PartitionState::Up,
-            hidden: false,
-            root_only: false,
-            disable_root_jobs: None,
-            req_resv: false,
-            max_time_mins: None,
-            default_time_mins: None,
-            over_time_limit_mins: None,
-            min_nodes: 0,
-            max_nodes: None,
-            max_cpus_per_node: None,
-            max_cpus_per_socket: None,
-            defaults: Defaults::default(),
-            over_subscribe: OverSubscribe::No,
-            exclusive_user: false,
-            least_loaded: false,
-            select_parameters: None,
-            priority_tier: 1,
-            priority_job_factor: 1,
-            preempt_mode: None,
-            grace_time_secs: 0,
-            qos: None,
-            accounts: Access::All,
-            qos_access: Access::All,
-            allow_groups: None,
-            alloc_nodes: None,
-            alternate: None,
-            tres_billing_weights: Vec::new(),
-            tres_billing_weights_text: None,
-            suspend_time_secs: None,
-            resume_timeout_secs: None,
-            suspend_timeout_secs: None,
-            place: Place::default(),
-        }
+        Self { name: name.to_owned(), priority_tier: 1, priority_job_factor: 1, ..Self::default() }
     }
 
     /// The cluster's way of selecting, with what this partition changes.
@@ -294,22 +256,18 @@ impl PartitionConfig {
             }
             "jobdefaults" => {
                 let mut defaults = Defaults { cpus_per_gpu: None, mem_per_gpu_mb: None, ..self.defaults };
-                for item in crate::units::items(value) {
-                    let (key, value) = item.split_once('=').ok_or_else(|| invalid!("\"{item}\" is not KEY=VALUE"))?;
-                    defaults.set(&key.to_ascii_lowercase(), value)?;
-                }
+                defaults.set_listed(value)?;
                 self.defaults = defaults;
             }
             "oversubscribe" | "shared" => self.over_subscribe = OverSubscribe::parse(value)?,
             "exclusiveuser" => self.exclusive_user = parse_bool(value)?,
-            "exclusive" => match choose(value, &[("NO", 0), ("USER", 1), ("NODE", 2), ("TOPO", 3)])? {
-                0 => self.exclusive_user = false,
-                1 => self.exclusive_user = true,
-                kind => {
+            "exclusive" => match choose_name(value, &["NO", "USER", "NODE", "TOPO"])? {
+                "NO" => self.exclusive_user = false,
+                "USER" => self.exclusive_user = true,
+                "NODE" => self.over_subscribe = OverSubscribe::Exclusive,
+                _ => {
                     self.over_subscribe = OverSubscribe::Exclusive;
-                    if kind == 3 {
-                        return unsupported("Exclusive=TOPO: jobs get whole nodes, but may share a switch or block");
-                    }
+                    return unsupported("Exclusive=TOPO: jobs get whole nodes, but may share a switch or block");
                 }
             },
             "lln" => self.least_loaded = parse_bool(value)?,
@@ -323,7 +281,10 @@ impl PartitionConfig {
                 ];
                 self.select_parameters = Some(choose(value, &words)?);
             }
-            "priority" => (self.priority_tier, self.priority_job_factor) = (parse_number(value)?, parse_number(value)?),
+            "priority" => {
+                self.priority_tier = parse_number(value)?;
+                self.priority_job_factor = self.priority_tier;
+            }
             "prioritytier" => self.priority_tier = parse_number(value)?,
             "priorityjobfactor" => self.priority_job_factor = parse_number(value)?,
             "preemptmode" => self.preempt_mode = Some(PreemptMode::parse(value)?),
@@ -334,7 +295,8 @@ impl PartitionConfig {
             "allowqos" => self.qos_access = Access::allow(value),
             "denyqos" => return Ok(self.qos_access.deny("DenyQos", value)),
             "allowgroups" => self.allow_groups = listed(value),
-            "allocnodes" => self.alloc_nodes = listed(value).map(|_| crate::hostlist::expand(value)).transpose()?,
+            "allocnodes" if listed(value).is_none() => self.alloc_nodes = None,
+            "allocnodes" => self.alloc_nodes = Some(crate::hostlist::expand(value)?),
             "alternate" => self.alternate = text(),
             "tresbillingweights" => {
                 self.tres_billing_weights = parse_tres_weights(value)?;

@@ -4,12 +4,12 @@ use std::path::Path;
 
 use crate::error::invalid;
 use crate::settings::tres_name;
-use crate::units::{choose, items, owned_items, parse_bool, parse_indexes, parse_number, parse_seconds};
+use crate::units::{choose, choose_name, items, owned_items, parse_bool, parse_indexes, parse_number, parse_seconds};
 use crate::values::{Values, Words, plugin};
 use crate::{
     Accounting, Daemons, Defaults, Enforce, EnforcePartLimits, Error, HealthCheck, Hooks, Invalid, Jobs, License,
-    LogLevel, NodePath, NoteKind, Power, Preempt, PreemptMode, PreemptType, Priority, PriorityFlags, PrivateData,
-    ResetPeriod, Scheduler, Select, SelectUnit, Tasks, hostlist, parse_tres_weights,
+    LogLevel, NodePath, Power, Preempt, PreemptMode, PreemptType, Priority, PriorityFlags, PrivateData, ResetPeriod,
+    Scheduler, Select, SelectUnit, Tasks, hostlist, parse_tres_weights,
 };
 
 /// The lists that more than one section draws on.
@@ -122,20 +122,17 @@ pub(crate) fn jobs(values: &mut Values, parameters: &Parameters) -> Result<Jobs,
     };
     if jobs.first_job_id == 0 || jobs.first_job_id > jobs.max_job_id {
         let key = if values.optional("FirstJobId").is_some() { "FirstJobId" } else { "MaxJobId" };
-        return Err(values
-            .place(key)
-            .error(format!("FirstJobId must be from 1 to MaxJobId, which is {}", jobs.max_job_id)));
+        let cause = format!("FirstJobId must be from 1 to MaxJobId, which is {}", jobs.max_job_id);
+        return Err(values.place(key).error(cause));
     }
     Ok(jobs)
 }
 
 pub(crate) fn select(values: &mut Values) -> Result<Select, Error> {
     use SelectUnit::{Core, Cpu, Socket};
-    let kind = values.parse("SelectType", |text| {
-        choose(plugin(text), &["cons_tres", "cons_res", "linear"].map(|kind| (kind, kind)))
-    })?;
+    let kind = values.parse("SelectType", |text| choose_name(plugin(text), &["cons_tres", "cons_res", "linear"]))?;
     if kind == "cons_res" {
-        values.note("SelectType", NoteKind::Warning, "select/cons_res is obsolete; it is read as select/cons_tres");
+        values.warn("SelectType", "select/cons_res is obsolete; it is read as select/cons_tres");
     }
     let units = [
         ("CR_CPU", Cpu, false),
@@ -157,20 +154,16 @@ pub(crate) fn select(values: &mut Values) -> Result<Select, Error> {
         "LL_SHARED_GRES",
     ];
     let honoured: Vec<&str> = units.iter().map(|unit| unit.0).chain(options).collect();
-    let words = values.flags(
-        "SelectTypeParameters",
-        &honoured,
-        &["OTHER_CONS_RES", "OTHER_CONS_TRES", "CR_NO_DIST_TOPO_BLOCK"],
-    )?;
+    let ignored = ["OTHER_CONS_RES", "OTHER_CONS_TRES", "CR_NO_DIST_TOPO_BLOCK"];
+    let words = values.flags("SelectTypeParameters", &honoured, &ignored)?;
     let whole_nodes = kind == "linear";
     let (unit, memory) = match units.iter().filter(|unit| words.has(unit.0)).collect::<Vec<_>>()[..] {
         _ if whole_nodes && values.optional("SelectTypeParameters").is_none() => (Core, false),
         [] => (Core, !whole_nodes),
         [&(_, unit, memory)] => (unit, memory),
         [first, second, ..] => {
-            return Err(values
-                .place("SelectTypeParameters")
-                .error(format!("SelectTypeParameters: give {} or {}, not both", first.0, second.0)));
+            let cause = format!("SelectTypeParameters: give {} or {}, not both", first.0, second.0);
+            return Err(values.place("SelectTypeParameters").error(cause));
         }
     };
     Ok(Select {
@@ -190,12 +183,7 @@ pub(crate) fn select(values: &mut Values) -> Result<Select, Error> {
 
 pub(crate) fn defaults(values: &mut Values) -> Result<Defaults, Error> {
     let mut defaults = Defaults::default();
-    values.parse("JobDefaults", |text| {
-        items(text).try_for_each(|item| {
-            let (key, value) = item.split_once('=').ok_or_else(|| invalid!("\"{item}\" is not KEY=VALUE"))?;
-            defaults.set(&key.to_ascii_lowercase(), value)
-        })
-    })?;
+    values.parse("JobDefaults", |text| defaults.set_listed(text))?;
     for key in ["DefMemPerNode", "DefMemPerCPU", "MaxMemPerNode", "MaxMemPerCPU", "DefCpuPerGPU", "DefMemPerGPU"] {
         if values.optional(key).is_some() {
             values.parse(key, |text| defaults.set(&key.to_ascii_lowercase(), text))?;
@@ -203,7 +191,7 @@ pub(crate) fn defaults(values: &mut Values) -> Result<Defaults, Error> {
     }
     for (loser, winner) in [("DefMemPerNode", "DefMemPerCPU"), ("MaxMemPerNode", "MaxMemPerCPU")] {
         if [loser, winner].iter().all(|key| values.optional(key).is_some_and(|value| value != "0")) {
-            values.note(loser, NoteKind::Warning, format!("{loser} gives way to {winner}"));
+            values.warn(loser, format!("{loser} gives way to {winner}"));
         }
     }
     Ok(defaults)
@@ -295,13 +283,13 @@ pub(crate) fn preempt(values: &mut Values, parameters: &Parameters) -> Result<Pr
         youngest_first: words.has("youngest_first") || parameters.scheduler.has("preempt_youngest_first"),
     };
     if preempt.kind == PreemptType::None && preempt.mode != PreemptMode::Off {
-        values.note("PreemptMode", NoteKind::Warning, "PreemptMode has no effect without a PreemptType");
+        values.warn("PreemptMode", "PreemptMode has no effect without a PreemptType");
     }
     if preempt.gang && preempt.mode != PreemptMode::Suspend {
-        values.note("PreemptMode", NoteKind::Unsupported, "PreemptMode=GANG: jobs that share a CPU do not take turns");
+        values.unsupported("PreemptMode", "PreemptMode=GANG: jobs that share a CPU do not take turns");
     }
     if has("PRIORITY") {
-        values.note("PreemptMode", NoteKind::Unsupported, "PreemptMode=PRIORITY: jobs' priorities are not compared");
+        values.unsupported("PreemptMode", "PreemptMode=PRIORITY: jobs' priorities are not compared");
     }
     Ok(preempt)
 }
@@ -318,7 +306,7 @@ pub(crate) fn accounting(values: &mut Values) -> Result<Accounting, Error> {
     let old_comment = values.optional("AccountingStoreJobComment").is_some();
     if old_comment {
         let text = "AccountingStoreJobComment is obsolete; it is read as AccountingStoreFlags=job_comment";
-        values.note("AccountingStoreJobComment", NoteKind::Warning, text);
+        values.warn("AccountingStoreJobComment", text);
     }
     let tres = |item: &str| {
         tres_name(item).ok_or_else(|| invalid!("\"{item}\" is not a TRES such as gres/gpu or license/NAME"))
@@ -380,11 +368,8 @@ pub(crate) fn hooks(values: &mut Values, path: &Path) -> Result<Hooks, Error> {
     let (lua, others): (Vec<&str>, Vec<&str>) =
         items(&plugins).map(plugin).partition(|name| name.eq_ignore_ascii_case("lua"));
     for name in others {
-        values.note(
-            "JobSubmitPlugins",
-            NoteKind::Unsupported,
-            format!("JobSubmitPlugins={name}: only lua runs; write its rule in job_submit.lua"),
-        );
+        let text = format!("JobSubmitPlugins={name}: only lua runs; write its rule in job_submit.lua");
+        values.unsupported("JobSubmitPlugins", text);
     }
     let programs =
         |key| values.all(key).into_iter().map(|(program, _)| program).filter(|program| !program.is_empty()).collect();
@@ -410,7 +395,8 @@ pub(crate) fn hooks(values: &mut Values, path: &Path) -> Result<Hooks, Error> {
 
 /// In `a,b:2,c`, two of `a` and `b` stay up, and all of `c`.
 fn kept_up(text: &str) -> Result<Vec<(String, Option<u32>)>, Invalid> {
-    let (mut groups, mut group) = (Vec::new(), Vec::new());
+    let mut groups = Vec::new();
+    let mut group = Vec::new();
     for item in hostlist::split(text)? {
         let (nodes, count) = item.split_once(':').map_or((item, None), |(nodes, count)| (nodes, Some(count)));
         hostlist::expand(nodes)?;
@@ -419,7 +405,9 @@ fn kept_up(text: &str) -> Result<Vec<(String, Option<u32>)>, Invalid> {
             groups.push((std::mem::take(&mut group).join(","), Some(parse_number(count)?)));
         }
     }
-    groups.extend((!group.is_empty()).then(|| (group.join(","), None)));
+    if !group.is_empty() {
+        groups.push((group.join(","), None));
+    }
     Ok(groups)
 }
 
@@ -454,9 +442,9 @@ pub(crate) fn health_check(values: &mut Values) -> Result<HealthCheck, Error> {
 }
 
 pub(crate) fn tasks(values: &mut Values) -> Result<Tasks, Error> {
-    let known = ["affinity", "cgroup", "none"].map(|name| (name, name));
+    let known = ["affinity", "cgroup", "none"];
     let plugins: Vec<&str> =
-        values.parse("TaskPlugin", |text| items(text).map(|item| choose(plugin(item), &known)).collect())?;
+        values.parse("TaskPlugin", |text| items(text).map(|item| choose_name(plugin(item), &known)).collect())?;
     let bindings = ["none", "sockets", "cores", "threads", "verbose"];
     let words = values.words("TaskPluginParam", &[&bindings[..], &["OOMKillStep"]].concat())?;
     let binding: Vec<&str> = bindings.into_iter().filter(|word| words.has(word)).collect();

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::error::invalid;
-use crate::units::{choose, items, parse_megabytes};
+use crate::units::{choose, is_unlimited, items, parse_megabytes, parse_number};
 use crate::{Invalid, NodePath};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -164,9 +164,18 @@ impl Defaults {
         if parts.is_empty() { "(null)".to_owned() } else { parts.join(",") }
     }
 
+    /// Reads `JobDefaults`.
+    pub(crate) fn set_listed(&mut self, list: &str) -> Result<(), Invalid> {
+        for item in items(list) {
+            let (key, value) = item.split_once('=').ok_or_else(|| invalid!("\"{item}\" is not KEY=VALUE"))?;
+            self.set(&key.to_ascii_lowercase(), value)?;
+        }
+        Ok(())
+    }
+
     /// Sets one of the six keys, named in lower case. Zero and UNLIMITED unset it.
     pub(crate) fn set(&mut self, key: &str, value: &str) -> Result<(), Invalid> {
-        let unset = crate::units::is_unlimited(value) || value == "0";
+        let unset = is_unlimited(value) || value == "0";
         let size = || if unset { Ok(None) } else { parse_megabytes(value).map(Some) };
         let replace = |old: &mut Option<Memory>, kind: fn(u64) -> Memory| {
             let same_kind = old.is_some_and(|old| std::mem::discriminant(&old) == std::mem::discriminant(&kind(0)));
@@ -182,9 +191,7 @@ impl Defaults {
             "maxmempernode" => replace(&mut self.max_memory, Memory::PerNode)?,
             "defmempergpu" => self.mem_per_gpu_mb = size()?,
             "defcpupergpu" | "defcpuspergpu" if unset => self.cpus_per_gpu = None,
-            "defcpupergpu" | "defcpuspergpu" => {
-                self.cpus_per_gpu = Some(crate::units::parse_number::<u16>(value)?.into())
-            }
+            "defcpupergpu" | "defcpuspergpu" => self.cpus_per_gpu = Some(parse_number::<u16>(value)?.into()),
             _ => return Err(invalid!("\"{key}\" is not a default for jobs")),
         }
         Ok(())

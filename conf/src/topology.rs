@@ -6,7 +6,7 @@ use std::path::Path;
 use crate::error::{invalid, unknown};
 use crate::lexer::Reader;
 use crate::units::{items, parse_number};
-use crate::{Error, Invalid, Note, NoteKind, Place, hostlist};
+use crate::{Error, Invalid, Note, Place, hostlist};
 
 /// Node names here may include some that slurm.conf lacks, which draws a warning.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -64,11 +64,11 @@ impl Topology {
             lines.add(&line.pairs()?, line.place).map_err(|why| line.place.error(why))
         })?;
         let Lines { mut switches, blocks, sizes } = lines;
-        let (wanted, stray) = match plugin {
+        let (wanted, misplaced) = match plugin {
             "tree" => ("SwitchName", blocks.first().map(|block| &block.place)),
             _ => ("BlockName", switches.first().map(|switch| &switch.place)),
         };
-        if let Some(place) = stray {
+        if let Some(place) = misplaced {
             return Err(place.error(format!("topology/{plugin} takes only {wanted} lines")));
         }
         if !switches.is_empty() {
@@ -76,10 +76,8 @@ impl Topology {
             return Ok(Self::Tree(switches));
         }
         if blocks.is_empty() {
-            notes.push(Place::whole(path).note(
-                NoteKind::Warning,
-                format!("topology/{plugin} finds no {wanted} line, so the network is taken to be flat"),
-            ));
+            let text = format!("topology/{plugin} finds no {wanted} line, so the network is taken to be flat");
+            notes.push(Place::whole(path).warning(text));
             return Ok(Self::Flat);
         }
         Ok(Self::Blocks { blocks, sizes })
@@ -89,11 +87,10 @@ impl Topology {
     pub(crate) fn leaves(&self) -> Vec<(&Place, &[String])> {
         match self {
             Self::Flat => Vec::new(),
-            Self::Tree(switches) => switches
-                .iter()
-                .filter(|switch| switch.level == 0)
-                .map(|switch| (&switch.place, &switch.nodes[..]))
-                .collect(),
+            Self::Tree(switches) => {
+                let leaves = switches.iter().filter(|switch| switch.level == 0);
+                leaves.map(|switch| (&switch.place, &switch.nodes[..])).collect()
+            }
             Self::Blocks { blocks, .. } => blocks.iter().map(|block| (&block.place, &block.nodes[..])).collect(),
         }
     }
@@ -101,7 +98,11 @@ impl Topology {
 
 impl Lines {
     fn add(&mut self, pairs: &[(&str, &str)], place: &Place) -> Result<(), Invalid> {
-        let (mut switch, mut block, mut nodes, mut switches, mut link_speed) = (None, None, Vec::new(), Vec::new(), 1);
+        let mut switch = None;
+        let mut block = None;
+        let mut nodes = Vec::new();
+        let mut switches = Vec::new();
+        let mut link_speed = 1;
         for &(key, value) in pairs {
             match key.to_ascii_lowercase().as_str() {
                 "switchname" => switch = Some(value.to_owned()),
@@ -125,9 +126,8 @@ impl Lines {
             (None, Some(name)) if switches.is_empty() => self.blocks.push(Block { name, nodes, place }),
             (None, None) if nodes.is_empty() && switches.is_empty() => {}
             _ => {
-                return Err(invalid!(
-                    "a line defines one switch, with SwitchName, or one block of nodes, with BlockName"
-                ));
+                let rule = "a line defines one switch, with SwitchName, or one block of nodes, with BlockName";
+                return Err(Invalid(rule.into()));
             }
         }
         Ok(())
@@ -155,18 +155,20 @@ fn fill_tree(switches: &mut [Switch]) -> Result<(), Error> {
         let (ready, rest): (Vec<_>, Vec<_>) =
             waiting.into_iter().partition(|(_, children)| children.iter().all(|&child| done[child]));
         if ready.is_empty() {
-            return Err(switches[first]
-                .place
-                .error(format!("the switches beneath {} form a loop", switches[first].name)));
+            let Switch { name, place, .. } = &switches[first];
+            return Err(place.error(format!("the switches beneath {name} form a loop")));
         }
         for (position, children) in ready {
             let beneath: BTreeSet<&String> =
                 children.iter().chain([&position]).flat_map(|&member| &switches[member].nodes).collect();
             let mut nodes: Vec<String> = beneath.into_iter().cloned().collect();
             hostlist::sort(&mut nodes);
-            (switches[position].nodes, switches[position].level, done[position]) = (nodes, level, true);
+            switches[position].nodes = nodes;
+            switches[position].level = level;
+            done[position] = true;
         }
-        (waiting, level) = (rest, level + 1);
+        waiting = rest;
+        level += 1;
     }
     Ok(())
 }

@@ -39,10 +39,12 @@ pub fn parse_count(text: &str) -> Result<u64, Invalid> {
         _ => (suffix.as_str(), 1024),
     };
     let power = ["", "K", "M", "G", "T", "P"].iter().zip(0..).find(|(known, _)| **known == letter);
-    let (Some((_, power)), false) = (power, digits.is_empty()) else {
-        return Err(invalid!("\"{text}\" is not a count such as 4 or 16K"));
-    };
-    parse_number::<u64>(digits)?.checked_mul(base.pow(power)).ok_or_else(|| invalid!("{text} is too large"))
+    match power {
+        Some((_, power)) if !digits.is_empty() => {
+            parse_number::<u64>(digits)?.checked_mul(base.pow(power)).ok_or_else(|| invalid!("{text} is too large"))
+        }
+        _ => Err(invalid!("\"{text}\" is not a count such as 4 or 16K")),
+    }
 }
 
 /// Megabytes, from a whole number with an optional K, M, G or T (or KB, KiB and so on). Kilobytes round up.
@@ -70,12 +72,14 @@ fn split_suffix(text: &str) -> (&str, &str) {
 
 /// The largest unit that divides the size: `500M`, `16G`, `2T`.
 pub fn format_megabytes(megabytes: u64) -> String {
-    let (mut number, mut unit) = (megabytes, 'M');
+    let mut number = megabytes;
+    let mut unit = 'M';
     for next in ['G', 'T', 'P'] {
         if number == 0 || !number.is_multiple_of(1024) {
             break;
         }
-        (number, unit) = (number / 1024, next);
+        number /= 1024;
+        unit = next;
     }
     format!("{number}{unit}")
 }
@@ -169,11 +173,13 @@ pub(crate) fn owned_items(text: &str) -> Vec<String> {
 
 /// The value that goes with `word`, whatever its case.
 pub(crate) fn choose<T: Copy>(word: &str, choices: &[(&str, T)]) -> Result<T, Invalid> {
-    match choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(word)) {
-        Some((_, value)) => Ok(*value),
-        None => {
-            let names: Vec<&str> = choices.iter().map(|(name, _)| *name).filter(|name| !name.is_empty()).collect();
-            Err(invalid!("\"{word}\" is not one of {}", names.join(", ")))
-        }
+    if let Some((_, value)) = choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(word)) {
+        return Ok(*value);
     }
+    let names: Vec<&str> = choices.iter().map(|(name, _)| *name).filter(|name| !name.is_empty()).collect();
+    Err(invalid!("\"{word}\" is not one of {}", names.join(", ")))
+}
+
+pub(crate) fn choose_name(word: &str, names: &[&'static str]) -> Result<&'static str, Invalid> {
+    choose(word, &names.iter().map(|name| (*name, *name)).collect::<Vec<_>>())
 }

@@ -35,10 +35,8 @@ impl Words {
     }
 
     pub fn number<T: TryFrom<u64>>(&self, word: &str) -> Result<Option<T>, Error> {
-        self.value(word)
-            .map(parse_number)
-            .transpose()
-            .map_err(|why| self.place.error(format!("{}: {word}: {why}", self.key)))
+        let number = self.value(word).map(parse_number).transpose();
+        number.map_err(|why| self.place.error(format!("{}: {word}: {why}", self.key)))
     }
 }
 
@@ -58,7 +56,7 @@ impl Values {
         let given = self.given.entry(key.name).or_default();
         if let Some((old, earlier)) = given.last().filter(|(old, _)| old != value && !REPEATABLE.contains(&key.name)) {
             let text = format!("{} is set again, which overrides the \"{old}\" of {earlier}", key.name);
-            self.notes.push(place.note(NoteKind::Warning, text));
+            self.notes.push(place.warning(text));
         }
         given.push((value.to_owned(), place.clone()));
         true
@@ -68,9 +66,8 @@ impl Values {
         let among = |keys: &[&str]| keys.iter().any(|key| key.eq_ignore_ascii_case(name));
         for (start, keys) in [("NodeName", &crate::node::KEYS[..]), ("PartitionName", &crate::partition::KEYS[..])] {
             if among(keys) {
-                return invalid!(
-                    "{name} belongs on a line that starts with {start}; to continue a line, end it with \\"
-                );
+                let advice = "to continue a line, end it with \\";
+                return invalid!("{name} belongs on a line that starts with {start}; {advice}");
             }
         }
         let current = KEYS.iter().filter(|key| key.support != Support::Obsolete).map(|key| key.name);
@@ -108,6 +105,14 @@ impl Values {
         self.notes.push(self.place(key).note(kind, text));
     }
 
+    pub fn warn(&mut self, key: &str, text: impl Display) {
+        self.note(key, NoteKind::Warning, text);
+    }
+
+    pub fn unsupported(&mut self, key: &str, text: impl Display) {
+        self.note(key, NoteKind::Unsupported, text);
+    }
+
     pub fn parse<T>(&self, key: &str, parse: impl FnOnce(&str) -> Result<T, Invalid>) -> Result<T, Error> {
         parse(&self.text(key)).map_err(|why| self.place(key).error(format!("{key}: {why}")))
     }
@@ -127,21 +132,21 @@ impl Values {
         self.list(key, honoured, None)
     }
 
-    /// Reads a list whose words are all known: `honoured`, `idle` or unsupported. Another is an error.
+    /// Reads a list whose words are all known: `honoured`, `ignored` or unsupported. Another is an error.
     pub fn flags(
         &mut self,
         key: &'static str,
         honoured: &[&'static str],
-        idle: &[&'static str],
+        ignored: &[&'static str],
     ) -> Result<Words, Error> {
-        self.list(key, honoured, Some(idle))
+        self.list(key, honoured, Some(ignored))
     }
 
     fn list(
         &mut self,
         key: &'static str,
         honoured: &[&'static str],
-        idle: Option<&[&'static str]>,
+        ignored: Option<&[&'static str]>,
     ) -> Result<Words, Error> {
         let mut words = Words { key, place: self.place(key), found: Vec::new() };
         let mut without_effect = Vec::new();
@@ -153,15 +158,17 @@ impl Values {
             if let Some(word) = honoured.iter().find(|known| is(known)) {
                 words.found.push((word, value.to_owned()));
             } else if let Some(word) = honoured.iter().find(|known| is_plural(known)) {
-                self.note(key, NoteKind::Warning, format!("{key}: \"{name}\" is read as {word}"));
+                self.warn(key, format!("{key}: \"{name}\" is read as {word}"));
                 words.found.push((word, value.to_owned()));
             } else if let Some((_, word, why)) = UNSUPPORTED_WORDS.iter().find(|(of, word, _)| *of == key && is(word)) {
-                self.note(key, NoteKind::Unsupported, format!("{key}={word}: {why}"));
-            } else if let Some(idle) = idle.filter(|idle| !idle.iter().any(|known| is(known))) {
-                let why = unknown("word", name, honoured.iter().chain(idle).copied());
+                self.unsupported(key, format!("{key}={word}: {why}"));
+            } else if let Some(ignored) = ignored.filter(|ignored| !ignored.iter().any(|known| is(known))) {
+                let why = unknown("word", name, honoured.iter().chain(ignored).copied());
                 return Err(words.place.error(format!("{key}: {why}")));
-            } else if let Some(word) = nearest(name, honoured.iter().copied(), 2).filter(|_| idle.is_none()) {
-                self.note(key, NoteKind::Warning, format!("{key}: \"{name}\" has no effect; did you mean {word}?"));
+            } else if ignored.is_none()
+                && let Some(word) = nearest(name, honoured.iter().copied(), 2)
+            {
+                self.warn(key, format!("{key}: \"{name}\" has no effect; did you mean {word}?"));
             } else {
                 without_effect.push(item);
             }
@@ -177,13 +184,10 @@ impl Values {
         for key in KEYS {
             let Some((value, _)) = self.last(key.name) else { continue };
             let off = ["", "none", "no", "0", "false"].iter().any(|word| word.eq_ignore_ascii_case(plugin(value)));
+            let asks_nothing = (off && !value.ends_with('/')) || value.eq_ignore_ascii_case(key.default);
             let (kind, text) = match key.support {
                 Support::Honoured => continue,
-                Support::Unsupported(_)
-                    if (off && !value.ends_with('/')) || value.eq_ignore_ascii_case(key.default) =>
-                {
-                    continue;
-                }
+                Support::Unsupported(_) if asks_nothing => continue,
                 Support::Unsupported(why) => (NoteKind::Unsupported, format!("{}: {why}", key.name)),
                 Support::NoEffect(why) => (NoteKind::NoEffect, format!("{}: {why}", key.name)),
                 Support::Obsolete => (NoteKind::Warning, format!("{} is obsolete and has no effect", key.name)),

@@ -68,12 +68,13 @@ fn node_sets_and_down_nodes_pick_by_name_and_feature() {
 }
 
 #[test]
-fn reserved_cores_come_from_the_end_of_each_socket() {
+fn cores_are_reserved_by_count_or_by_list() {
     let reserved = |rest: &str| {
-        load(&format!("NodeName=n Sockets=2 CoresPerSocket=4 ThreadsPerCore=2 {rest}")).nodes[0].reserved_cores()
+        let config = load(&format!("NodeName=n Sockets=2 CoresPerSocket=4 ThreadsPerCore=2 {rest}"));
+        (config.nodes[0].core_spec_count, config.nodes[0].cpu_spec_list.clone())
     };
-    assert_eq!(reserved("CoreSpecCount=3"), [3, 6, 7]);
-    assert_eq!(reserved("CPUSpecList=0-2"), [0, 1]);
+    assert_eq!(reserved("CoreSpecCount=3"), (3, vec![]));
+    assert_eq!(reserved("CoreSpecCount=3 CPUSpecList=0-2"), (0, vec![0, 1, 2]));
 }
 
 #[test]
