@@ -1,6 +1,7 @@
 //! Making a step's devices ready, and working out its grant.
 
 use std::collections::BTreeSet;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use gres::discovery::{Entry, Merged};
@@ -8,13 +9,16 @@ use gres::{Binding, GPU, GpuBind, MPS, SHARD, TILE};
 use proto::StepId;
 use proto::node::{DeviceShare, JobOnNode, Share, StartStep};
 
-use super::Shared;
+use super::error::Error;
 use super::grant::{DeviceNumber, Gpu, Grant, list, variables_of};
 use super::key::Key;
 use super::ledger::{JobRecord, StepRecord};
 use super::meter::Meter;
-use super::mps::PIPE_VARIABLE;
+use super::mps::Mps;
+use super::mps_control::PIPE_VARIABLE;
 use super::source::Source;
+use super::tracker::Tracker;
+use super::{health, sampling, tuning};
 
 const PERCENTAGE: &str = "CUDA_MPS_ACTIVE_THREAD_PERCENTAGE";
 const MEMORY_LIMIT: &str = "CUDA_MPS_PINNED_DEVICE_MEM_LIMIT";
@@ -22,12 +26,10 @@ const MEMORY_LIMIT: &str = "CUDA_MPS_PINNED_DEVICE_MEM_LIMIT";
 /// A share of a device, with the device.
 type Held<'a> = (&'a DeviceShare, &'a Entry);
 
-fn resolve<'a>(merged: &'a Merged, share: &'a Share) -> Result<Vec<Held<'a>>, String> {
+fn resolve<'a>(merged: &'a Merged, share: &'a Share) -> Result<Vec<Held<'a>>, Error> {
     let entry = |share: &'a DeviceShare| match merged.entries.get(share.device as usize) {
         Some(entry) => Ok((share, entry)),
-        None => {
-            Err(format!("the controller gave out device {}, and this node has {}", share.device, merged.entries.len()))
-        }
+        None => Err(Error::NoSuchDevice { place: share.device, count: merged.entries.len() }),
     };
     let mut held: Vec<Held> = share.devices.iter().map(entry).collect::<Result<_, _>>()?;
     held.sort_by_key(|(share, _)| share.device);
@@ -46,19 +48,19 @@ fn gpus(merged: &Merged, held: &[Held], fenced: bool) -> Vec<Gpu> {
     let ordinal = |(share, entry): &Held| entry.found.as_ref().map_or(index(share.device), |found| found.ordinal);
     let held: Vec<Held> = held.iter().copied().filter(|(_, entry)| entry.device.is_gpu()).collect();
     // CUDA has no dependable number for a card that it finds beside MIG instances.
-    let beside_slices = match fenced {
-        true => held.iter().any(|(_, entry)| entry.device.slice),
-        false => merged.entries.iter().any(|entry| entry.device.slice),
+    let beside_slices = if fenced {
+        held.iter().any(|(_, entry)| entry.device.slice)
+    } else {
+        merged.entries.iter().any(|entry| entry.device.slice)
     };
     let gpu = |own @ (share, entry): &Held| {
         let before = held.iter().filter(|other| (ordinal(other), other.0.device) < (ordinal(own), share.device));
         let tile_count = entry.device.units(TILE).map_or(0, |count| count.min(64) as u32);
-        let is_uuid = entry.found.is_some() && (entry.id.starts_with("GPU-") || entry.id.starts_with("MIG-"));
         Gpu {
             place: share.device,
             index: index(share.device),
             position: if fenced { before.count() as u32 } else { ordinal(own) },
-            uuid: (is_uuid && (beside_slices || entry.flags.env_uuid)).then(|| entry.id.clone()),
+            uuid: if beside_slices || entry.flags.env_uuid { entry.uuid().map(str::to_owned) } else { None },
             cores: entry.device.cores.clone(),
             variables: variables_of(entry).into_iter().map(str::to_owned).collect(),
             tile_count,
@@ -96,125 +98,124 @@ fn plain_grant(merged: &Merged, held: &[Held], fenced: bool, list_name: &str) ->
     grant
 }
 
-impl Shared {
-    pub(super) fn hook_environment(&self, job: &JobOnNode) -> Vec<(String, String)> {
-        let merged = self.state().merged.clone();
-        let held = resolve(&merged, &job.share).unwrap_or_default();
-        let mut environment = proto::Environment::default();
-        plain_grant(&merged, &held, false, "SLURM_JOB_GPUS").set_variables(&[], &mut environment);
-        environment
-            .iter()
-            .map(|(name, value)| (name.to_string_lossy().into(), value.to_string_lossy().into()))
-            .collect()
-    }
+pub(super) fn hook_environment(tracker: &Tracker, job: &JobOnNode) -> Vec<(String, String)> {
+    let merged = tracker.state().merged.clone();
+    let held = resolve(&merged, &job.share).unwrap_or_default();
+    let mut environment = proto::Environment::default();
+    plain_grant(&merged, &held, false, "SLURM_JOB_GPUS").set_variables(&[], &mut environment);
+    let text = |text: &OsStr| text.to_string_lossy().into_owned();
+    environment.iter().map(|(name, value)| (text(name), text(value))).collect()
+}
 
-    pub(super) fn admit(&self, start: &StartStep) -> Result<Grant, String> {
-        let merged = {
-            let mut state = self.state();
-            state.busy_cpus.insert(start.job.key, start.job.share.cpus.len());
-            state.merged.clone()
-        };
-        let (of_job, held) = (resolve(&merged, &start.job.share)?, resolve(&merged, &start.share)?);
-        let fenced = self.config.cgroup.constrain_devices;
-        let script = !matches!(start.step.step, StepId::Number(_));
-        let mut grant = plain_grant(&merged, &held, fenced, if script { "SLURM_JOB_GPUS" } else { "SLURM_STEP_GPUS" });
-        grant.corrections.push(match script {
-            true => ("SLURM_STEP_GPUS".into(), None),
-            false => ("SLURM_JOB_GPUS".into(), indexes(&gpus(&merged, &of_job, false))),
-        });
-        if let Some(bind) = start.gpu_bind.as_deref().and_then(|text| GpuBind::parse(text).ok()).filter(|_| !script) {
-            (grant.binds_closest, grant.verbose) = (bind.binding == Binding::Closest, bind.verbose);
+pub(super) fn admit(tracker: &Tracker, mps: &Mps, start: &StartStep) -> Result<Grant, Error> {
+    tracker.state().busy_cpus.insert(start.job.key, start.job.share.cpus.len());
+    let merged = tracker.state().merged.clone();
+    let of_job = resolve(&merged, &start.job.share)?;
+    let held = resolve(&merged, &start.share)?;
+    let fenced = tracker.config.cgroup.constrain_devices;
+    let script = !matches!(start.step.step, StepId::Number(_));
+    let mut grant = plain_grant(&merged, &held, fenced, if script { "SLURM_JOB_GPUS" } else { "SLURM_STEP_GPUS" });
+    if script {
+        grant.corrections.push(("SLURM_STEP_GPUS".into(), None));
+    } else {
+        grant.corrections.push(("SLURM_JOB_GPUS".into(), indexes(&gpus(&merged, &of_job, false))));
+        if let Some(Ok(bind)) = start.gpu_bind.as_deref().map(GpuBind::parse) {
+            grant.binds_closest = bind.binding == Binding::Closest;
+            grant.verbose = bind.verbose;
         }
-        let mut allowed = Vec::new();
-        if !of_job.is_empty() {
-            self.enrol(start, &of_job, &held)?;
-            allowed = self.reserve(start, &held, &mut grant)?;
-            self.share_by_mps(&held, &mut grant)?;
-            let whole: Vec<_> = held.iter().map(|(share, entry)| (*entry, share.name == GPU)).collect();
-            grant.notes.extend(self.tune(start, &whole));
-        }
-        if fenced {
-            allowed.extend(held.iter().flat_map(|(_, entry)| &entry.device.files).map(PathBuf::from));
-            grant.denied = self.fence(&merged, &allowed);
-        }
-        Ok(grant)
     }
+    let mut allowed = Vec::new();
+    if !of_job.is_empty() {
+        record_step(tracker, start, &of_job, &held)?;
+        allowed = reserve(tracker, start, &held, &mut grant)?;
+        share_by_mps(tracker, mps, &held, &mut grant)?;
+        let whole: Vec<_> = held.iter().map(|(share, entry)| (*entry, share.name == GPU)).collect();
+        grant.notes.extend(tuning::tune(tracker, start, &whole));
+    }
+    if fenced {
+        allowed.extend(held.iter().flat_map(|(_, entry)| &entry.device.files).map(PathBuf::from));
+        grant.denied = fence(tracker, &merged, &allowed);
+    }
+    Ok(grant)
+}
 
-    /// Records the job and the step, checks a new job's devices, and starts the step's meters.
-    fn enrol(&self, start: &StartStep, of_job: &[Held], held: &[Held]) -> Result<(), String> {
-        let devices: Vec<_> = of_job.iter().map(|(share, entry)| (Key::of(entry), share.name.clone())).collect();
-        if !self.state().ledger.jobs.iter().any(|job| job.key == start.job.key) {
-            self.check_files();
-            self.check_devices(&devices.iter().map(|(key, _)| key.clone()).collect::<Vec<_>>());
-        }
-        let mut state = self.state();
-        for (_, entry) in held {
-            if let Some(fault) = self.fault(&state, entry).filter(|fault| fault.failed) {
-                return Err(format!("{} {} failed: {}", entry.device.name, entry.id, fault.text));
-            }
-        }
-        if !state.ledger.jobs.iter().any(|job| job.key == start.job.key) {
-            state.ledger.jobs.push(JobRecord { key: start.job.key, devices, ..JobRecord::default() });
-        }
-        let meter = |(share, entry): &Held| {
-            Meter::new(Key::of(entry), share.device, part(share), share.memory_mb.or(entry.device.memory_mb))
-        };
-        let meters: Vec<Meter> = held.iter().filter(|(_, entry)| entry.found.is_some()).map(meter).collect();
-        let keys: Vec<Key> = meters.iter().map(|meter| meter.key.clone()).collect();
-        state.ledger.steps.retain(|step| step.key != start.step);
-        state.ledger.steps.push(StepRecord { key: start.step, meters, ..StepRecord::default() });
-        drop(state);
-        self.sample_devices(&keys);
-        Ok(())
+/// Records the job and the step, checks a new job's devices, and starts the step's meters.
+fn record_step(tracker: &Tracker, start: &StartStep, of_job: &[Held], held: &[Held]) -> Result<(), Error> {
+    let devices: Vec<_> = of_job.iter().map(|(share, entry)| (Key::of(entry), share.name.clone())).collect();
+    if !tracker.state().ledger.has_job(start.job.key) {
+        health::check_files(tracker);
+        health::check_devices(tracker, &devices.iter().map(|(key, _)| key.clone()).collect::<Vec<_>>());
     }
+    let mut state = tracker.state();
+    for (_, entry) in held {
+        if let Some(fault) = tracker.fault(&state, entry).filter(|fault| fault.failed) {
+            return Err(Error::Failed { name: entry.device.name.clone(), id: entry.id.clone(), fault: fault.text });
+        }
+    }
+    if !state.ledger.has_job(start.job.key) {
+        state.ledger.jobs.push(JobRecord { key: start.job.key, devices, ..JobRecord::default() });
+    }
+    let meter = |(share, entry): &Held| {
+        Meter::new(Key::of(entry), share.device, part(share), share.memory_mb.or(entry.device.memory_mb))
+    };
+    let meters: Vec<Meter> = held.iter().filter(|(_, entry)| entry.found.is_some()).map(meter).collect();
+    let keys: Vec<Key> = meters.iter().map(|meter| meter.key.clone()).collect();
+    state.ledger.steps.retain(|step| step.key != start.step);
+    state.ledger.steps.push(StepRecord { key: start.step, meters, ..StepRecord::default() });
+    drop(state);
+    sampling::sample_devices(tracker, &keys);
+    Ok(())
+}
 
-    /// Asks each plugin for the step's devices, and gives the further files that they allow it.
-    fn reserve(&self, start: &StartStep, held: &[Held], grant: &mut Grant) -> Result<Vec<PathBuf>, String> {
-        let mut files = Vec::new();
-        for (place, source) in self.sources.iter().enumerate() {
-            let Source::Plugin(plugin) = source else { continue };
-            let keys = held.iter().map(|(_, entry)| Key::of(entry));
-            let keys: Vec<Key> = keys.filter(|key| self.source_of(&self.state(), key) == Some(place)).collect();
-            if keys.is_empty() {
-                continue;
-            }
-            let ids: Vec<String> = keys.iter().map(|key| key.id.clone()).collect();
-            let reservation = plugin.reserve(&ids, start.job.key.job, start.job.uid);
-            let reservation = reservation.inspect_err(|cause| self.refuse(keys, cause))?;
-            grant.variables.extend(reservation.environment.into_iter().map(|(name, value)| (name, Some(value))));
-            files.extend(reservation.files);
+/// Asks each plugin for the step's devices, and gives the further files that they allow it.
+fn reserve(tracker: &Tracker, start: &StartStep, held: &[Held], grant: &mut Grant) -> Result<Vec<PathBuf>, Error> {
+    let mut files = Vec::new();
+    for (place, source) in tracker.sources.iter().enumerate() {
+        let Source::Plugin(plugin) = source else { continue };
+        let keys = held.iter().map(|(_, entry)| Key::of(entry));
+        let keys: Vec<Key> = keys.filter(|key| tracker.source_of(&tracker.state(), key) == Some(place)).collect();
+        if keys.is_empty() {
+            continue;
         }
-        Ok(files)
+        let ids: Vec<String> = keys.iter().map(|key| key.id.clone()).collect();
+        let reservation = plugin.reserve(&ids, start.job.key.job, start.job.uid).map_err(Error::Plugin);
+        let reservation = reservation.inspect_err(|cause| health::refuse(tracker, keys, cause))?;
+        grant.variables.extend(reservation.environment.into_iter().map(|(name, value)| (name, Some(value))));
+        files.extend(reservation.files);
     }
+    Ok(files)
+}
 
-    fn share_by_mps(&self, held: &[Held], grant: &mut Grant) -> Result<(), String> {
-        if self.mps_program.is_some() {
-            grant.variables.push((PIPE_VARIABLE.into(), None));
+fn share_by_mps(tracker: &Tracker, mps: &Mps, held: &[Held], grant: &mut Grant) -> Result<(), Error> {
+    if mps.is_in_use() {
+        grant.variables.push((PIPE_VARIABLE.into(), None));
+    }
+    let by_mps: Vec<&Held> = held.iter().filter(|(share, _)| share.name == MPS).collect();
+    let ([(share, entry)], [gpu]) = (&by_mps[..], &mut grant.gpus[..]) else {
+        let note = "warning: a process can reach one MPS daemon, so shares of several GPUs run without MPS";
+        if !by_mps.is_empty() && mps.is_in_use() {
+            grant.notes.push(note.to_owned());
         }
-        let shared: Vec<&Held> = held.iter().filter(|(share, _)| share.name == MPS).collect();
-        let ([(share, entry)], [gpu]) = (&shared[..], &mut grant.gpus[..]) else {
-            let note = "warning: a process can reach one MPS daemon, so shares of several GPUs run without MPS";
-            grant.notes.extend((!shared.is_empty() && self.mps_program.is_some()).then(|| note.to_owned()));
-            return Ok(());
-        };
-        let started = self.start_mps(entry, gpu.index).inspect_err(|cause| self.refuse([Key::of(entry)], cause));
-        let Some(control) = started? else { return Ok(()) };
-        // The daemon's clients find only its GPU.
-        gpu.position = 0;
-        let in_proportion = || Some((entry.device.memory_mb? as f64 * part(share)?) as u64);
-        let limit = share.memory_mb.or_else(in_proportion).map(|megabytes| format!("0={}M", megabytes.max(1)));
-        let pipes = control.pipes().to_string_lossy().into_owned();
-        grant.variables.extend([(PIPE_VARIABLE.into(), Some(pipes)), (MEMORY_LIMIT.into(), limit)]);
-        grant.mps = Some(control);
-        Ok(())
-    }
+        return Ok(());
+    };
+    let started =
+        mps.start(tracker, entry, gpu.index).inspect_err(|cause| health::refuse(tracker, [Key::of(entry)], cause));
+    let Some(control) = started? else { return Ok(()) };
+    // The daemon's clients find only its GPU.
+    gpu.position = 0;
+    let in_proportion = || Some((entry.device.memory_mb? as f64 * part(share)?) as u64);
+    let limit = share.memory_mb.or_else(in_proportion).map(|megabytes| format!("0={}M", megabytes.max(1)));
+    let pipes = control.pipes().to_string_lossy().into_owned();
+    grant.variables.extend([(PIPE_VARIABLE.into(), Some(pipes)), (MEMORY_LIMIT.into(), limit)]);
+    grant.mps = Some(control);
+    Ok(())
+}
 
-    /// Every device file but these. MIG instances share their card's file, so files are compared and not devices.
-    fn fence(&self, merged: &Merged, allowed: &[PathBuf]) -> Vec<DeviceNumber> {
-        let common: Vec<PathBuf> = self.state().views.iter().flat_map(|view| view.files.clone()).collect();
-        let own = merged.entries.iter().flat_map(|entry| &entry.device.files).map(Path::new);
-        let all = own.chain(merged.spare_files.iter().chain(&common).map(PathBuf::as_path));
-        let all: BTreeSet<DeviceNumber> = all.filter_map(DeviceNumber::of).collect();
-        all.difference(&allowed.iter().filter_map(|file| DeviceNumber::of(file)).collect()).copied().collect()
-    }
+/// Every device file but these. MIG instances share their card's file, so files are compared and not devices.
+fn fence(tracker: &Tracker, merged: &Merged, allowed: &[PathBuf]) -> Vec<DeviceNumber> {
+    let common: Vec<PathBuf> = tracker.state().listings.iter().flat_map(|listing| listing.files.clone()).collect();
+    let own = merged.entries.iter().flat_map(|entry| &entry.device.files).map(Path::new);
+    let all = own.chain(merged.spare_files.iter().chain(&common).map(PathBuf::as_path));
+    let all: BTreeSet<DeviceNumber> = all.filter_map(DeviceNumber::of).collect();
+    all.difference(&allowed.iter().filter_map(|file| DeviceNumber::of(file)).collect()).copied().collect()
 }

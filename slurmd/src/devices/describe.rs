@@ -9,8 +9,11 @@ use gres::discovery;
 use gres::text::ranges;
 use proto::device::{DeviceReport, Hardware, Health};
 
-use super::Shared;
 use super::grant::list;
+use super::health;
+use super::ledger::Ledger;
+use super::source::Source;
+use super::tracker::Tracker;
 
 pub fn hardware(tmp_fs: &Path) -> Hardware {
     let root = Path::new("/");
@@ -65,10 +68,8 @@ fn device_lines(index: usize, device: &DeviceReport) -> Vec<String> {
         fields.iter().filter(|(_, value)| !value.is_empty()).map(|(key, value)| format!(" {key}={value}")).collect();
     let mut lines = vec![line(&device.name, kind, 1) + &place];
     if !device.attributes.is_empty() {
-        lines.push(format!(
-            "    Attributes={}",
-            list(device.attributes.iter().map(|(key, value)| format!("{key}={value}")))
-        ));
+        let attributes = list(device.attributes.iter().map(|(key, value)| format!("{key}={value}")));
+        lines.push(format!("    Attributes={attributes}"));
     }
     if device.health != Health::Healthy {
         lines.push(format!("    Health={:?} Reason={}", device.health, device.fault));
@@ -79,21 +80,21 @@ fn device_lines(index: usize, device: &DeviceReport) -> Vec<String> {
 
 /// The node's resources after detection, gres.conf and slurm.conf have been merged.
 pub fn describe_gres(config: &Config, node: &NodeConfig) -> String {
-    let shared = Shared::survey_all(Arc::new(config.clone()), node, None, Box::new(drop));
-    let state = shared.state();
-    let report = shared.report(&state);
+    let sources = Source::all(config, node);
+    let tracker = Tracker::new(Arc::new(config.clone()), node, sources, Ledger::default(), Box::new(drop));
+    health::scan_all(&tracker);
+    let state = tracker.state();
+    let report = tracker.report(&state);
     let mut lines = Vec::new();
     for (place, device) in report.devices.iter().enumerate() {
-        lines.extend(device_lines(
-            report.devices[..place].iter().filter(|other| other.name == device.name).count(),
-            device,
-        ));
+        let index = report.devices[..place].iter().filter(|other| other.name == device.name).count();
+        lines.extend(device_lines(index, device));
     }
     lines.extend(
         report.counted.iter().map(|own| line(&own.name, own.type_name.as_deref(), own.count) + " Flags=CountOnly"),
     );
     lines.extend(state.merged.notes.iter().map(|note| format!("warning: {note}")));
-    let errors = state.views.iter().filter_map(|view| view.error.as_ref()).chain(&report.problem);
+    let errors = state.listings.iter().filter_map(|listing| listing.error.as_ref()).chain(&report.problem);
     lines.extend(errors.map(|cause| format!("error: {cause}")));
     lines.into_iter().map(|line| line + "\n").collect()
 }

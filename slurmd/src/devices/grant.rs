@@ -31,7 +31,8 @@ impl DeviceNumber {
             let minor = file.file_name()?.to_str()?.strip_prefix("nvidia")?.parse().ok()?;
             return Some(Self { block: false, major: NVIDIA_MAJOR, minor });
         };
-        let (kind, number) = (metadata.file_type(), metadata.rdev());
+        let kind = metadata.file_type();
+        let number = metadata.rdev();
         let block = kind.is_block_device();
         (block || kind.is_char_device()).then(|| Self { block, major: libc::major(number), minor: libc::minor(number) })
     }
@@ -126,7 +127,9 @@ impl Grant {
                 set(environment, name, value.as_ref());
             }
         }
-        self.variables.iter().for_each(|(name, value)| set(environment, name, value.as_ref()));
+        for (name, value) in &self.variables {
+            set(environment, name, value.as_ref());
+        }
         let unbound = !self.gpus.iter().any(|gpu| bound.contains(&gpu.place));
         let seen: Vec<&Gpu> = self.gpus.iter().filter(|gpu| unbound || bound.contains(&gpu.place)).collect();
         let hierarchy = environment.get("ZE_FLAT_DEVICE_HIERARCHY");
@@ -143,13 +146,14 @@ impl Grant {
                 environment.suggest("CUDA_DEVICE_ORDER", "PCI_BUS_ID");
             }
         }
-        (self.verbose && !seen.is_empty()).then(|| {
-            let indexes: Vec<u32> = seen.iter().map(|gpu| gpu.index).collect();
-            let all: Vec<u32> = self.gpus.iter().map(|gpu| gpu.index).collect();
-            let local = list(seen.iter().map(|gpu| gpu.position));
-            let (usable, held, count, global) = (mask(&indexes), mask(&all), all.len(), list(&indexes));
-            format!("gpu-bind: usable_gres={usable}; bit_alloc={held}; local_inx={count}; global_list={global}; local_list={local}")
-        })
+        if !self.verbose || seen.is_empty() {
+            return None;
+        }
+        let indexes: Vec<u32> = seen.iter().map(|gpu| gpu.index).collect();
+        let all: Vec<u32> = self.gpus.iter().map(|gpu| gpu.index).collect();
+        let masks = format!("usable_gres={}; bit_alloc={}", mask(&indexes), mask(&all));
+        let lists = format!("global_list={}; local_list={}", list(&indexes), list(seen.iter().map(|gpu| gpu.position)));
+        Some(format!("gpu-bind: {masks}; local_inx={}; {lists}", all.len()))
     }
 
     /// `pids` gives the step's processes. Where it cannot, they are the caller's descendants.

@@ -9,6 +9,7 @@ use gres::backend::{Fault, Found};
 use proto::{JobKey, StepKey};
 use serde::{Deserialize, Serialize};
 
+use super::error::Error;
 use super::key::Key;
 use super::meter::Meter;
 
@@ -56,12 +57,14 @@ pub(super) struct StepRecord {
     pub(super) supervisor: Option<u32>,
     pub(super) meters: Vec<Meter>,
     /// By the GPU's id.
-    pub(super) wishes: BTreeMap<String, Wish>,
+    #[serde(rename = "wishes")]
+    pub(super) tunings: BTreeMap<String, Tuning>,
 }
 
+/// The clocks and power limit that a step asks of a GPU.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub(super) struct Wish {
+pub(super) struct Tuning {
     pub(super) memory_mhz: Option<u32>,
     pub(super) graphics_mhz: Option<u32>,
     pub(super) milliwatts: Option<u32>,
@@ -71,8 +74,9 @@ pub(super) struct Wish {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct Tuned {
-    pub(super) wish: Wish,
-    /// Whether the wish is known to be in force.
+    #[serde(rename = "wish")]
+    pub(super) tuning: Tuning,
+    /// Whether the tuning is known to be in force.
     pub(super) done: bool,
     /// The power limit that it had before.
     pub(super) usual_milliwatts: Option<u32>,
@@ -102,7 +106,7 @@ impl Ledger {
     }
 
     /// There is no need to sync it, since whatever loses the page cache also resets the devices.
-    pub(super) fn try_save(&self) -> Result<(), String> {
+    pub(super) fn try_save(&self) -> Result<(), Error> {
         let Some(path) = &self.path else { return Ok(()) };
         let write = || -> io::Result<()> {
             let draft = path.with_extension("new");
@@ -110,13 +114,21 @@ impl Ledger {
             fs::write(&draft, serde_json::to_vec(self)?)?;
             fs::rename(draft, path)
         };
-        write().map_err(|error| format!("cannot write {}: {error}", path.display()))
+        write().map_err(|error| Error::Ledger(path.clone(), error))
     }
 
     pub(super) fn save(&self) {
         if let Err(cause) = self.try_save() {
             tracing::error!("{cause}");
         }
+    }
+
+    pub(super) fn has_job(&self, job: JobKey) -> bool {
+        self.jobs.iter().any(|record| record.key == job)
+    }
+
+    pub(super) fn step(&mut self, step: StepKey) -> Option<&mut StepRecord> {
+        self.steps.iter_mut().find(|record| record.key == step)
     }
 
     pub(super) fn close(&mut self) {

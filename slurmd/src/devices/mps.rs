@@ -5,43 +5,65 @@ use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 
+use conf::NodeConfig;
 use gres::backend::program;
 use gres::discovery::Entry;
 
-use super::mps_control::LIMIT;
-pub(super) use super::mps_control::{Control, PIPE_VARIABLE, PROGRAM};
-use super::{Shared, lock};
+use super::error::Error;
+use super::mps_control::{Control, LIMIT, PROGRAM};
+use super::tracker::Tracker;
 use crate::confine;
 
-impl Control {
-    /// A client that finds no daemon runs without limits and says nothing, so the daemon must answer first.
-    fn ensure(&self, gpu: &str) -> Result<(), String> {
-        if self.pipes().exists() && self.pids("get_server_list").is_ok() {
-            return Ok(());
-        }
-        let open = |folder: &Path| {
-            fs::create_dir_all(folder).and_then(|()| fs::set_permissions(folder, PermissionsExt::from_mode(0o755)))
-        };
-        let (pipes, log) = (self.pipes(), self.folder.join("log"));
-        for folder in self.folder.parent().into_iter().chain([&*self.folder, &*pipes, &*log]) {
-            open(folder).map_err(|error| format!("has no folder {}: {error}", folder.display()))?;
-        }
-        let mut command = self.command();
-        command.arg("-d").env("CUDA_VISIBLE_DEVICES", gpu).env("CUDA_DEVICE_ORDER", "PCI_BUS_ID");
-        let shelter = confine::Entry::into_cgroups(confine::shelter());
-        // SAFETY: `enter` is async-signal-safe.
-        unsafe { command.pre_exec(move || shelter.enter()) };
-        program::run(&mut command, b"", LIMIT)?.success()?;
-        self.pids("get_server_list").map(drop)
+/// A client that finds no daemon runs without limits and says nothing, so the daemon must answer first.
+fn ensure(control: &Control, gpu: &str) -> Result<(), Error> {
+    if control.pipes().exists() && control.pids("get_server_list").is_ok() {
+        return Ok(());
     }
+    let open = |folder: &Path| {
+        fs::create_dir_all(folder).and_then(|()| fs::set_permissions(folder, PermissionsExt::from_mode(0o755)))
+    };
+    let pipes = control.pipes();
+    let log = control.folder.join("log");
+    for folder in control.folder.parent().into_iter().chain([&*control.folder, &*pipes, &*log]) {
+        open(folder).map_err(|error| Error::MpsFolder(folder.to_owned(), error))?;
+    }
+    let mut command = control.command();
+    command.arg("-d").env("CUDA_VISIBLE_DEVICES", gpu).env("CUDA_DEVICE_ORDER", "PCI_BUS_ID");
+    let shelter = confine::Entry::into_cgroups(confine::shelter());
+    // SAFETY: `enter` is async-signal-safe.
+    unsafe { command.pre_exec(move || shelter.enter()) };
+    program::run(&mut command, b"", LIMIT)?.success()?;
+    control.pids("get_server_list")?;
+    Ok(())
 }
 
-impl Shared {
+pub(super) struct Mps {
+    /// The control program, where it is installed and the node has a use for it.
+    program: Option<PathBuf>,
+    folder: PathBuf,
+}
+
+impl Mps {
+    pub(super) fn new(node: &NodeConfig, folder: PathBuf) -> Self {
+        if node.gres_count(gres::MPS) == 0 {
+            return Self { program: None, folder };
+        }
+        let program = program::find(Path::new(PROGRAM));
+        if program.is_none() {
+            tracing::warn!("{PROGRAM} is not installed, so MPS jobs get their variables but no daemon");
+        }
+        Self { program, folder }
+    }
+
+    pub(super) fn is_in_use(&self) -> bool {
+        self.program.is_some()
+    }
+
     /// Nothing where MPS is not installed.
-    pub(super) fn start_mps(&self, entry: &Entry, index: u32) -> Result<Option<Control>, String> {
-        let Some(program) = self.mps_program.clone() else { return Ok(None) };
-        let _changing = lock(&self.changing);
-        let mut state = self.state();
+    pub(super) fn start(&self, tracker: &Tracker, entry: &Entry, index: u32) -> Result<Option<Control>, Error> {
+        let Some(program) = self.program.clone() else { return Ok(None) };
+        let _changing = tracker.begin_change();
+        let mut state = tracker.state();
         // The path is short, because a socket's must be.
         let mut folders = (index..).map(|number| self.folder.join(format!("mps{number}")));
         let unused = folders.find(|folder| !state.ledger.mps.values().any(|used| used == folder)).unwrap_or_default();
@@ -49,33 +71,28 @@ impl Shared {
         state.ledger.try_save()?;
         drop(state);
         let control = Control { program, folder };
-        let gpu = entry
-            .found
-            .as_ref()
-            .map(|found| found.id.clone())
-            .filter(|id| id.starts_with("GPU-") || id.starts_with("MIG-"));
-        control.ensure(&gpu.unwrap_or_else(|| index.to_string())).map_err(|cause| format!("its MPS daemon {cause}"))?;
+        ensure(&control, &entry.uuid().map_or_else(|| index.to_string(), str::to_owned))?;
         Ok(Some(control))
     }
 
-    pub(super) fn stop_idle_mps(&self) {
-        if self.state().ledger.mps.is_empty() {
+    pub(super) fn stop_idle(&self, tracker: &Tracker) {
+        if tracker.state().ledger.mps.is_empty() {
             return;
         }
-        let _changing = lock(&self.changing);
-        let state = self.state();
+        let _changing = tracker.begin_change();
+        let state = tracker.state();
         let held = || state.ledger.jobs.iter().flat_map(|job| &job.devices);
         let idle =
             state.ledger.mps.iter().filter(|(id, _)| !held().any(|(key, name)| key.id == **id && name == gres::MPS));
         let idle: Vec<(String, PathBuf)> = idle.map(|(id, folder)| (id.clone(), folder.clone())).collect();
         drop(state);
         for (id, folder) in idle {
-            let control = Control { program: self.mps_program.clone().unwrap_or(PROGRAM.into()), folder };
+            let control = Control { program: self.program.clone().unwrap_or(PROGRAM.into()), folder };
             if let Err(cause) = control.ask("quit") {
                 tracing::warn!("the MPS daemon of {id} was told to quit, and {PROGRAM} {cause}");
             }
             let _ = fs::remove_dir_all(control.pipes());
-            let mut state = self.state();
+            let mut state = tracker.state();
             state.ledger.mps.remove(&id);
             state.ledger.save();
         }

@@ -34,12 +34,12 @@ impl Control {
         command
     }
 
-    pub(super) fn ask(&self, request: &str) -> Result<String, String> {
+    pub(super) fn ask(&self, request: &str) -> Result<String, program::Error> {
         let reply = program::run(&mut self.command(), format!("{request}\n").as_bytes(), LIMIT)?.success()?;
         Ok(String::from_utf8_lossy(&reply).into_owned())
     }
 
-    pub(super) fn pids(&self, request: &str) -> Result<Vec<u32>, String> {
+    pub(super) fn pids(&self, request: &str) -> Result<Vec<u32>, program::Error> {
         Ok(self.ask(request)?.split_whitespace().filter_map(|pid| pid.parse().ok()).collect())
     }
 
@@ -47,7 +47,7 @@ impl Control {
     pub(super) fn end_clients(&self, step: Option<Vec<u32>>) {
         let own = |client: &u32| match &step {
             Some(pids) => pids.contains(client),
-            None => processes::lineage(*client).contains(&std::process::id()),
+            None => processes::ancestry(*client).contains(&std::process::id()),
         };
         for server in self.pids("get_server_list").unwrap_or_default() {
             for client in self.pids(&format!("get_client_list {server}")).unwrap_or_default().into_iter().filter(own) {

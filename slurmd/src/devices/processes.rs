@@ -13,13 +13,15 @@ fn status(pid: u32) -> Option<(String, u32)> {
 }
 
 /// The process and its ancestors. Empty if it is gone, or in a pid namespace that cannot be seen from here.
-pub(super) fn lineage(mut pid: u32) -> Vec<u32> {
-    let mut lineage = Vec::new();
-    while let Some((_, parent)) = status(pid).filter(|_| lineage.len() < MAX_DEPTH) {
-        lineage.push(pid);
+pub(super) fn ancestry(mut pid: u32) -> Vec<u32> {
+    let mut ancestry = Vec::new();
+    while ancestry.len() < MAX_DEPTH
+        && let Some((_, parent)) = status(pid)
+    {
+        ancestry.push(pid);
         pid = parent;
     }
-    lineage
+    ancestry
 }
 
 /// NVIDIA's own services hold contexts on GPUs that are free for jobs.

@@ -8,7 +8,7 @@ use conf::{AutoDetect, Config, NodeConfig};
 use gres::backend::dcgm::Dcgm;
 use gres::backend::nvml::Nvml;
 use gres::backend::plugin::Plugin;
-use gres::backend::{Fault, Found, Stats, Watchdog};
+use gres::backend::{Error, Fault, Found, Stats, Watchdog};
 use gres::discovery::{self, Driver};
 
 /// A path from trestle.toml, in which `%n` is the node's name.
@@ -25,16 +25,17 @@ pub(super) struct Gpus {
     method: AutoDetect,
     root: PathBuf,
     library: Option<PathBuf>,
-    /// Opening is tried at every survey until it works.
+    /// Opening is tried at every scan until it works.
     driver: OnceLock<Driver>,
     watchdog: Watchdog,
     max_temperature: Option<u32>,
-    pub(super) dcgm: Option<Dcgm>,
+    dcgm: Option<Dcgm>,
 }
 
 impl Source {
     pub(super) fn all(config: &Config, node: &NodeConfig) -> Vec<Self> {
-        let (settings, method) = (&config.extras, config.gres.node(&node.name).auto_detect);
+        let settings = &config.extras;
+        let method = config.gres.node(&node.name).auto_detect;
         let limit = Duration::from_secs(settings.gpu.driver_timeout_seconds.into());
         let gpus = (method != AutoDetect::Off && node.gres_count(gres::GPU) > 0).then(|| Gpus {
             method,
@@ -43,7 +44,7 @@ impl Source {
             driver: OnceLock::new(),
             watchdog: Watchdog::new(limit),
             max_temperature: settings.health.max_temperature,
-            dcgm: Dcgm::find(Path::new("dcgmi"), limit).filter(|_| settings.health.dcgm),
+            dcgm: if settings.health.dcgm { Dcgm::find(Path::new("dcgmi"), limit) } else { None },
         });
         let plugins = settings.device_plugins.iter().filter(|plugin| plugin.nodes.contains(&node.name));
         let plugins = plugins.map(|plugin| Plugin {
@@ -92,11 +93,13 @@ impl Source {
 }
 
 impl Gpus {
-    pub(super) fn fingerprint(&self) -> Result<Vec<Found>, String> {
+    pub(super) fn fingerprint(&self) -> Result<Vec<Found>, Error> {
         let backend = match self.driver.get() {
             Some(driver) => driver.backend.clone(),
             None => {
-                let (method, root, library) = (self.method, self.root.clone(), self.library.clone());
+                let method = self.method;
+                let root = self.root.clone();
+                let library = self.library.clone();
                 let (_, driver) =
                     self.watchdog.call("", move || discovery::open(method, &root, library.as_deref()))??;
                 self.driver.get_or_init(|| driver).backend.clone()
@@ -108,19 +111,20 @@ impl Gpus {
     /// A MIG instance is as well as its card.
     pub(super) fn fault(&self, found: &Found) -> Option<Fault> {
         let Some(driver) = self.driver.get() else { return Some(Fault::warning("its driver cannot be reached")) };
-        let (backend, limit) = (driver.backend.clone(), self.max_temperature);
-        let card = found.parent.as_ref().unwrap_or(&found.id);
-        let id = card.clone();
+        let backend = driver.backend.clone();
+        let limit = self.max_temperature;
+        let id = found.card().to_owned();
         let inspect = move || {
             let hot = limit.filter(|limit| backend.stats(&id).celsius.is_some_and(|celsius| celsius >= *limit));
             let hot = hot.map(|limit| Fault::warning(format!("overheating: at the site's limit of {limit} C")));
             Fault::worst(backend.fault(&id).into_iter().chain(hot))
         };
-        self.watchdog.call(card, inspect).unwrap_or_else(|cause| Some(Fault::warning(cause)))
+        self.watchdog.call(found.card(), inspect).unwrap_or_else(|cause| Some(Fault::warning(cause.to_string())))
     }
 
     fn stats(&self, id: &str) -> Option<Stats> {
-        let (backend, own) = (self.driver.get()?.backend.clone(), id.to_owned());
+        let backend = self.driver.get()?.backend.clone();
+        let own = id.to_owned();
         self.watchdog.call(id, move || backend.stats(&own)).ok()
     }
 
@@ -128,13 +132,19 @@ impl Gpus {
         self.driver.get()?.nvml.as_ref()
     }
 
+    /// DCGM numbers GPUs as NVML does, so it is of no use without that.
+    pub(super) fn dcgm(&self) -> Option<&Dcgm> {
+        self.nvml().and(self.dcgm.as_ref())
+    }
+
     /// Calls NVML about one card, under the time limit.
     pub(super) fn with_nvml<T: Send + 'static>(
         &self,
         id: &str,
-        work: impl FnOnce(&Nvml, &str) -> Result<T, String> + Send + 'static,
-    ) -> Result<T, String> {
-        let (nvml, own) = (self.nvml().ok_or("NVML is not loaded")?.clone(), id.to_owned());
+        work: impl FnOnce(&Nvml, &str) -> Result<T, Error> + Send + 'static,
+    ) -> Result<T, Error> {
+        let nvml = self.nvml().ok_or(Error::NoNvml)?.clone();
+        let own = id.to_owned();
         self.watchdog.call(id, move || work(&nvml, &own))?
     }
 }

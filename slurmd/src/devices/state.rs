@@ -1,4 +1,4 @@
-//! What is known of the devices now, and the report that is made of it.
+//! What is known of the devices now.
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
@@ -17,7 +17,7 @@ use super::source::Source;
 pub(super) struct State {
     pub(super) merged: Arc<Merged>,
     /// One for each source.
-    pub(super) views: Vec<View>,
+    pub(super) listings: Vec<Listing>,
     pub(super) ledger: Ledger,
     pub(super) missing_files: HashMap<Key, String>,
     /// Why a device could not be given to a step, and when. It is tried again after a while.
@@ -30,9 +30,9 @@ pub(super) struct State {
     pub(super) stopping: bool,
 }
 
-/// One source's last word.
+/// What one source said last.
 #[derive(Default)]
-pub(super) struct View {
+pub(super) struct Listing {
     /// Each with whether it has gone.
     pub(super) devices: Vec<(Found, bool)>,
     /// Files of no single device.
@@ -45,15 +45,19 @@ pub(super) struct View {
 
 impl State {
     pub(super) fn new(sources: &[Source], ledger: Ledger) -> Self {
-        let view = |source: &Source| {
+        let listing = |source: &Source| {
             let known = ledger.known.get(&source.label()).into_iter().flatten();
-            View { devices: known.map(|found| (found.clone(), false)).collect(), ..View::default() }
+            Listing { devices: known.map(|found| (found.clone(), false)).collect(), ..Listing::default() }
         };
-        Self { views: sources.iter().map(view).collect(), ledger, ..Self::default() }
+        Self { listings: sources.iter().map(listing).collect(), ledger, ..Self::default() }
     }
 }
 
-impl View {
+impl Listing {
+    pub(super) fn present(&self) -> impl Iterator<Item = &Found> {
+        self.devices.iter().filter(|(_, gone)| !gone).map(|(found, _)| found)
+    }
+
     /// While jobs run, or a device is gone, the order stays as it was, because the controller names devices by place.
     pub(super) fn update(&mut self, mut fresh: Vec<Found>, jobs_run: bool) {
         let all_listed = self.devices.iter().all(|(known, _)| fresh.iter().any(|found| found.id == known.id));
@@ -81,10 +85,11 @@ mod tests {
 
     #[test]
     fn devices_keep_their_places_while_it_matters() {
-        let mut view = View::default();
+        let mut listing = Listing::default();
         let mut update = |ids: &str, jobs_run| {
-            view.update(ids.chars().map(|id| Found { id: id.into(), ..Found::default() }).collect(), jobs_run);
-            view.devices
+            listing.update(ids.chars().map(|id| Found { id: id.into(), ..Found::default() }).collect(), jobs_run);
+            listing
+                .devices
                 .iter()
                 .map(|(found, gone)| if *gone { found.id.to_uppercase() } else { found.id.clone() })
                 .collect::<String>()

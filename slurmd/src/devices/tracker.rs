@@ -1,88 +1,78 @@
-//! The devices' state, and the report that is made of it.
+//! Holds the devices' state under its lock, and makes the node's report of it.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use conf::{Config, NodeConfig};
+use gres::backend::Fault;
 use gres::backend::topology::Topology;
-use gres::backend::{Fault, program};
 use gres::discovery::{self, Entry, Findings, Seen};
 use proto::device::{CountedReport, DeviceReport, Health, NodeReport};
 use proto::node::FromNode;
 
 use super::key::Key;
 use super::ledger::Ledger;
-use super::mps;
 use super::source::{Source, for_node};
-use super::state::{State, View};
+use super::state::{Listing, State};
 
-pub(super) struct Shared {
+type Sink = Box<dyn Fn(FromNode) + Send + Sync>;
+
+pub(super) struct Tracker {
     pub(super) config: Arc<Config>,
     pub(super) node: NodeConfig,
-    pub(super) topology: Topology,
+    topology: Topology,
     pub(super) sources: Vec<Source>,
-    /// The MPS control program, where it is installed and the node has a use for it.
-    pub(super) mps_program: Option<PathBuf>,
-    pub(super) folder: PathBuf,
-    pub(super) sink: Box<dyn Fn(FromNode) + Send + Sync>,
-    pub(super) state: Mutex<State>,
-    pub(super) stopped: Condvar,
+    pub(super) sink: Sink,
+    state: Mutex<State>,
+    stopped: Condvar,
     /// Held while clocks, power limits or MPS daemons are being changed.
-    pub(super) changing: Mutex<()>,
+    changing: Mutex<()>,
 }
 
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-impl Shared {
-    /// Finds the devices. Without a spool folder it remembers nothing.
-    pub(super) fn survey_all(
+impl Tracker {
+    pub(super) fn new(
         config: Arc<Config>,
         node: &NodeConfig,
-        spool: Option<&Path>,
-        sink: Box<dyn Fn(FromNode) + Send + Sync>,
+        sources: Vec<Source>,
+        ledger: Ledger,
+        sink: Sink,
     ) -> Self {
-        let sources = Source::all(&config, node);
-        let shares_by_mps = node.gres_count(gres::MPS) > 0;
-        let mps_program = shares_by_mps.then(|| program::find(Path::new(mps::PROGRAM))).flatten();
-        if shares_by_mps && mps_program.is_none() {
-            tracing::warn!("{} is not installed, so MPS jobs get their variables but no daemon", mps::PROGRAM);
-        }
-        let folder = spool.unwrap_or(Path::new("")).join("devices");
-        let durable = spool.is_some() && (!sources.is_empty() || mps_program.is_some() || folder.exists());
-        let ledger = if durable { Ledger::load(folder.join("ledger.json")) } else { Ledger::default() };
-        let shared = Self {
-            topology: Topology::read(&for_node(&config.extras.gpu.root, node)),
-            state: Mutex::new(State::new(&sources, ledger)),
-            node: node.clone(),
-            config,
-            sources,
-            mps_program,
-            folder,
-            sink,
-            stopped: Condvar::new(),
-            changing: Mutex::default(),
-        };
-        std::thread::scope(|scope| {
-            for source in 0..shared.sources.len() {
-                let shared = &shared;
-                scope.spawn(move || shared.survey(source));
-            }
-        });
-        shared.merge(&mut shared.state());
-        shared.check_files();
-        shared
+        let topology = Topology::read(&for_node(&config.extras.gpu.root, node));
+        let state = Mutex::new(State::new(&sources, ledger));
+        let node = node.clone();
+        Self { config, node, topology, sources, sink, state, stopped: Condvar::new(), changing: Mutex::default() }
     }
 
     pub(super) fn state(&self) -> MutexGuard<'_, State> {
-        lock(&self.state)
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn begin_change(&self) -> MutexGuard<'_, ()> {
+        self.changing.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// False once the devices are no longer to be watched.
+    pub(super) fn pause(&self, time: Duration) -> bool {
+        let waited = self.stopped.wait_timeout_while(self.state(), time, |state| !state.stopping);
+        !waited.unwrap_or_else(PoisonError::into_inner).0.stopping
+    }
+
+    /// A call that is still under way must not overwrite what the next owner of the devices has written or said.
+    pub(super) fn stop(&self) {
+        let mut state = self.state();
+        state.stopping = true;
+        state.published = None;
+        state.ledger.close();
+        self.stopped.notify_all();
     }
 
     pub(super) fn source_of(&self, state: &State, key: &Key) -> Option<usize> {
-        let lists = |view: &View| view.devices.iter().any(|(found, _)| found.id == key.id);
-        self.sources.iter().zip(&state.views).position(|(source, view)| source.name() == key.name && lists(view))
+        let lists = |listing: &Listing| listing.devices.iter().any(|(found, _)| found.id == key.id);
+        self.sources
+            .iter()
+            .zip(&state.listings)
+            .position(|(source, listing)| source.name() == key.name && lists(listing))
     }
 
     /// The cores of slurm.conf that have a thread among these CPUs.
@@ -96,22 +86,24 @@ impl Shared {
 
     pub(super) fn merge(&self, state: &mut State) {
         let mut findings = Findings::default();
-        for (source, view) in self.sources.iter().zip(&state.views) {
+        for (source, listing) in self.sources.iter().zip(&state.listings) {
             let name = source.name().to_owned();
-            findings.seen.extend(view.devices.iter().map(|(found, gone)| Seen {
+            findings.seen.extend(listing.devices.iter().map(|(found, gone)| Seen {
                 name: name.clone(),
                 cores: self.cores_beside(&found.cpus),
                 found: found.clone(),
                 gone: *gone,
             }));
-            findings.offered.extend(source.gpus().is_none().then(|| name.clone()));
+            if source.gpus().is_none() {
+                findings.offered.push(name.clone());
+            }
             findings.sought.push(name);
         }
         let merged = discovery::merge(&self.config, &self.node, &findings);
         let mut known = BTreeMap::new();
-        for (source, view) in self.sources.iter().zip(&mut state.views) {
-            view.devices.retain(|(found, gone)| !gone || merged.entries.iter().any(|entry| entry.id == found.id));
-            known.insert(source.label(), view.devices.iter().map(|(found, _)| found.clone()).collect());
+        for (source, listing) in self.sources.iter().zip(&mut state.listings) {
+            listing.devices.retain(|(found, gone)| !gone || merged.entries.iter().any(|entry| entry.id == found.id));
+            known.insert(source.label(), listing.devices.iter().map(|(found, _)| found.clone()).collect());
         }
         state.merged = Arc::new(merged);
         if state.ledger.known != known {
@@ -123,32 +115,36 @@ impl Shared {
     pub(super) fn fault(&self, state: &State, entry: &Entry) -> Option<Fault> {
         let key = Key::of(entry);
         let mut faults = Vec::new();
-        if let Some((found, view)) =
-            entry.found.as_ref().zip(self.source_of(state, &key).and_then(|s| state.views.get(s)))
+        if let Some(found) = &entry.found
+            && let Some(source) = self.source_of(state, &key)
         {
-            let card = found.parent.as_ref().unwrap_or(&found.id);
-            let incidents = state.ledger.incidents.iter().filter(|incident| incident.card == *card);
-            faults.extend(incidents.map(|incident| incident.fault.clone()));
-            faults.extend(view.faults.get(&key.id).cloned());
-            faults.extend(
-                view.dcgm_faults.iter().filter(|(gpu, _)| *gpu == found.ordinal).map(|(_, fault)| fault.clone()),
-            );
+            let listing = &state.listings[source];
+            let incidents = state.ledger.incidents.iter().filter(|incident| incident.card == found.card());
+            faults.extend(incidents.map(|incident| Some(incident.fault.clone())));
+            faults.push(listing.faults.get(&key.id).cloned());
+            let of_dcgm = listing.dcgm_faults.iter().filter(|(gpu, _)| *gpu == found.ordinal);
+            faults.extend(of_dcgm.map(|(_, fault)| Some(fault.clone())));
         } else if entry.absent {
-            let views = self.sources.iter().zip(&state.views).filter(|(source, _)| source.name() == key.name);
-            let cause = views.filter_map(|(_, view)| view.error.as_ref()).map(|cause| format!(": {cause}")).next();
-            faults.push(Fault::failure(format!("it is configured but not found{}", cause.unwrap_or_default())));
+            let listings = self.sources.iter().zip(&state.listings).filter(|(source, _)| source.name() == key.name);
+            let cause =
+                listings.filter_map(|(_, listing)| listing.error.as_ref()).map(|cause| format!(": {cause}")).next();
+            let text = format!("it is configured but not found{}", cause.unwrap_or_default());
+            faults.push(Some(Fault::failure(text)));
         }
-        faults.extend(state.missing_files.get(&key).map(|file| Fault::failure(format!("{file} is missing"))));
-        faults.extend(state.refusals.get(&key).map(|(cause, _)| Fault::failure(cause)));
-        faults.extend(state.ledger.tuned.get(&key.id).and_then(|tuned| tuned.stuck.as_ref()).map(Fault::warning));
-        Fault::worst(faults)
+        faults.push(state.missing_files.get(&key).map(|file| Fault::failure(format!("{file} is missing"))));
+        faults.push(state.refusals.get(&key).map(|(cause, _)| Fault::failure(cause)));
+        faults.push(state.ledger.tuned.get(&key.id).and_then(|tuned| tuned.stuck.as_ref()).map(Fault::warning));
+        Fault::worst(faults.into_iter().flatten())
     }
 
     fn device_report(&self, state: &State, place: usize, entry: &Entry) -> DeviceReport {
-        let (device, fault) = (&entry.device, self.fault(state, entry));
+        let device = &entry.device;
+        let fault = self.fault(state, entry);
         let index = state.merged.entries.iter().take(place).filter(|other| other.device.name == device.name).count();
         let link = |(other, count): (usize, &u32)| if other == index { -1 } else { *count as i32 };
-        let card = || device.files.first().filter(|_| device.slice).cloned();
+        let card = || if device.slice { device.files.first().cloned() } else { None };
+        let health =
+            fault.as_ref().map_or(Health::Healthy, |own| if own.failed { Health::Failed } else { Health::Warning });
         DeviceReport {
             name: device.name.clone(),
             type_name: device.kind.clone(),
@@ -161,9 +157,7 @@ impl Shared {
             parent: entry.found.as_ref().map_or_else(card, |found| found.parent.clone()),
             attributes: device.attributes.clone().into_iter().collect(),
             shares: device.sharings.iter().map(|sharing| (sharing.name.clone(), sharing.units)).collect(),
-            health: fault
-                .as_ref()
-                .map_or(Health::Healthy, |own| if own.failed { Health::Failed } else { Health::Warning }),
+            health,
             fault: fault.map(|fault| fault.text).unwrap_or_default(),
             live: state.live.get(&Key::of(entry)).cloned(),
         }
