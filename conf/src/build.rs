@@ -234,9 +234,8 @@ fn gres_types(values: &Values, nodes: &[NodeConfig], notes: &mut Vec<Note>) -> V
     for node in nodes {
         for gres in &node.gres {
             if !types.contains(&gres.name) {
-                notes.push(
-                    node.place.warning(format!("GresTypes does not list {}, which Slurm would refuse", gres.name)),
-                );
+                let text = format!("GresTypes does not list {}, which Slurm would refuse", gres.name);
+                notes.push(node.place.warning(text));
                 types.push(gres.name.clone());
             }
         }

@@ -64,7 +64,8 @@ fn on_calendar(text: &str, now: i64, toward: Toward, zone: &TimeZone) -> Option<
         return if is_tomorrow { at(today.tomorrow().ok()?, time) } else { Some(same_day) };
     }
     let joined = text.match_indices(['t', '-', ' ']).find_map(|(cut, _)| {
-        let (before, after) = (&text[..cut], text[cut + 1..].trim_start());
+        let before = &text[..cut];
+        let after = text[cut + 1..].trim_start();
         day(before, today).zip(clock(after)).or_else(|| day(after, today).zip(clock(before)))
     });
     let ((date, has_year), time) = day(text, today).map(|date| (date, Time::midnight())).or(joined)?;

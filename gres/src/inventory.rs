@@ -116,10 +116,8 @@ impl Inventory {
     pub fn totals(&self) -> Vec<(String, Option<String>, u64)> {
         let mut totals = BTreeMap::<(&str, Option<&str>), u64>::new();
         let whole = self.devices.iter().map(|device| (&device.name, &device.kind, 1));
-        let parts = self
-            .devices
-            .iter()
-            .flat_map(|device| device.sharings.iter().map(|sharing| (&sharing.name, &device.kind, sharing.units)));
+        let parts =
+            self.devices.iter().flat_map(|own| own.sharings.iter().map(|part| (&part.name, &own.kind, part.units)));
         let counted = self.counted.iter().map(|counted| (&counted.name, &counted.kind, counted.count));
         for (name, kind, count) in whole.chain(parts).chain(counted) {
             for kind in std::iter::once(None).chain(kind.as_deref().map(Some)) {

@@ -96,7 +96,8 @@ impl Inventory {
         let entries = entries(self);
         let devices = entries.iter().map(|entry| entry.used(self, held));
         let counts = self.counted.iter().enumerate().map(|(index, own)| {
-            let (label, used) = (label(&own.name, own.kind.as_deref()), counted(index));
+            let label = label(&own.name, own.kind.as_deref());
+            let used = counted(index);
             (if unused { format!("{label}:{used}") } else { format!("{label}(CNT:{used})") }, used)
         });
         let shown = devices.chain(counts).filter(|(_, used)| unused || *used > 0);

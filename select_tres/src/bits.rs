@@ -1,4 +1,6 @@
 //! Sets of small numbers: CPUs, cores, devices and nodes.
+//!
+//! These work on words themselves. With bitvec counting and iterating, examples/packing.rs ran 14% more instructions.
 
 use std::fmt;
 use std::ops::Range;
@@ -113,11 +115,15 @@ impl Bits {
         if other.0.len() > self.0.len() {
             self.0.resize(other.0.len(), 0);
         }
-        self.0.iter_mut().zip(&other.0).for_each(|(own, other)| *own |= other);
+        for (own, other) in self.0.iter_mut().zip(&other.0) {
+            *own |= other;
+        }
     }
 
     pub fn subtract(&mut self, other: &Self) {
-        self.0.iter_mut().zip(&other.0).for_each(|(own, other)| *own &= !other);
+        for (own, other) in self.0.iter_mut().zip(&other.0) {
+            *own &= !other;
+        }
         self.trim();
     }
 
@@ -202,7 +208,9 @@ impl Sparse {
     pub fn add_to(&self, set: &mut Bits) {
         let length = self.0.last().map_or(0, |(index, _)| *index as usize + 1);
         set.0.resize(length.max(set.0.len()), 0);
-        self.0.iter().for_each(|(index, word)| set.0[*index as usize] |= word);
+        for (index, word) in &self.0 {
+            set.0[*index as usize] |= word;
+        }
     }
 }
 

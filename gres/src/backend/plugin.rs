@@ -164,7 +164,9 @@ fn read_fingerprint(reply: Reply) -> Result<Fingerprint, Cause> {
         if !ids.insert(entry.id.clone()) {
             return Err(Cause::RepeatedId(entry.id));
         }
-        entry.r#type.iter().try_for_each(|name| word("type", name, "_-."))?;
+        if let Some(name) = &entry.r#type {
+            word("type", name, "_-.")?;
+        }
         if entry.attributes.len() > MAX_ATTRIBUTES {
             return Err(Cause::TooMany(MAX_ATTRIBUTES, "attributes"));
         }

@@ -81,12 +81,10 @@ impl Cluster {
         let Request { shape, span, .. } = request;
         let summary = self.summarize(request, scope);
         let at_least = if span.max > span.min { "at least " } else { "" };
-        let mut lines = vec![format!(
-            "It needs {at_least}{}. Of the {} that suit it, {} can take its part now.",
-            words::count(span.min, "node"),
-            summary.suitable,
-            summary.ready
-        )];
+        let Summary { suitable, ready, .. } = summary;
+        let nodes = words::count(span.min, "node");
+        let mut lines =
+            vec![format!("It needs {at_least}{nodes}. Of the {suitable} that suit it, {ready} can take its part now.")];
         for (slot, need) in shape.need().into_iter().enumerate() {
             let most = summary.pool.most(slot, span.max);
             if span.max > 1 && most < need.into() {

@@ -80,9 +80,8 @@ fn source(attempt: &Attempt, class: &Class, wanted: &GresRequest) -> Source {
     let inventory = &class.spec.inventory;
     let suitable = (0..).zip(&inventory.devices).filter(|(_, device)| suits(attempt, wanted, device));
     if wanted.is_share() {
-        return Source::Shares(
-            suitable.filter(|(_, device)| wanted.can_share(device)).map(|(place, _)| place).collect(),
-        );
+        let divisible = suitable.filter(|(_, device)| wanted.can_share(device));
+        return Source::Shares(divisible.map(|(place, _)| place).collect());
     }
     if inventory.named(&wanted.name).next().is_some() {
         return Source::Devices(suitable.filter(|(_, own)| own.name == *wanted.name).map(|(place, _)| place).collect());
@@ -204,7 +203,8 @@ impl<'a> Matcher<'a> {
     pub fn units_for(&self, tasks: u32, cpus: u64) -> u64 {
         let Self { shape, class, .. } = self;
         let threads = u64::from(self.threads_used);
-        let cpus = match shape.tasks_per_core.filter(|_| !shape.overcommit) {
+        let cpus = match shape.tasks_per_core {
+            _ if shape.overcommit => cpus,
             None => cpus,
             Some(1) => cpus.max(u64::from(tasks) * u64::from(shape.cpus_per_task).next_multiple_of(threads)),
             Some(most) => cpus.max(u64::from(tasks.div_ceil(most)) * threads),

@@ -115,7 +115,9 @@ impl Remainder {
 impl Card {
     fn take(&mut self, device: &gres::Device, share: &DeviceShare, uid: u32) {
         let sharing = device.sharings.iter().position(|own| own.name == *share.name);
-        if let (Self::Idle, Some(sharing)) = (&*self, sharing) {
+        if *self == Self::Idle
+            && let Some(sharing) = sharing
+        {
             *self = Self::Shared(Remainder::whole(device, sharing));
         }
         match self {
@@ -266,8 +268,12 @@ impl Free {
         self.cpus = self.cpus.intersection(&other.cpus);
         self.cores = self.cores.intersection(&other.cores);
         self.memory_mb = self.memory_mb.min(other.memory_mb);
-        self.cards.iter_mut().zip(&other.cards).for_each(|(own, other)| own.keep_common(other));
-        self.counted.iter_mut().zip(&other.counted).for_each(|(own, other)| *own = (*own).min(*other));
+        for (own, other) in self.cards.iter_mut().zip(&other.cards) {
+            own.keep_common(other);
+        }
+        for (own, other) in self.counted.iter_mut().zip(&other.counted) {
+            *own = (*own).min(*other);
+        }
         self.users = self.users.and(other.users);
         self.labels = self.labels.and(other.labels);
         for (pool, cpus) in &other.pools {

@@ -32,10 +32,10 @@ impl Test {
         }
     }
 
-    fn names<'a>(&'a self, names: &mut Vec<&'a str>) {
+    fn names(&self) -> Vec<&str> {
         match self {
-            Self::Has(name) => names.push(name),
-            Self::All(tests) | Self::Any(tests) => tests.iter().for_each(|test| test.names(names)),
+            Self::Has(name) => vec![name],
+            Self::All(tests) | Self::Any(tests) => tests.iter().flat_map(Self::names).collect(),
         }
     }
 
@@ -191,10 +191,8 @@ impl Constraint {
     }
 
     pub fn names(&self) -> Vec<&str> {
-        let mut names = Vec::new();
         let counted = self.counts.iter().map(|(test, _)| test);
-        self.each.iter().chain(&self.matching).chain(counted).for_each(|test| test.names(&mut names));
-        names
+        self.each.iter().chain(&self.matching).chain(counted).flat_map(Test::names).collect()
     }
 
     pub fn counted_nodes(&self) -> u32 {

@@ -71,9 +71,8 @@ impl Group<'_> {
             Binding::PerTask(each) if self.by_units => self.by_units(tasks, *each)?,
             Binding::PerTask(each) if u64::from(*each) * u64::from(tasks) > places.len() as u64 => {
                 let held = places.len();
-                return Err(cannot_hold(format!(
-                    "{tasks} tasks want {each} each, and the step has {held} on the node"
-                )));
+                let note = format!("{tasks} tasks want {each} each, and the step has {held} on the node");
+                return Err(cannot_hold(note));
             }
             Binding::PerTask(each) => self.linked_groups(places, tasks as usize, *each as usize),
             Binding::Listed(entries) => self.listed(&places, entries, tasks)?,

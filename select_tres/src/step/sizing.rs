@@ -115,12 +115,11 @@ impl Sizing {
             ..Defaults::default()
         };
         let options = Options::parse(&ask)?;
-        let mut request = resolve_options(&Arc::new(ask.clone()), &options, &defaults, step.named).map_err(
-            |invalid| match &*invalid.phrase {
-                NOT_AVAILABLE => Invalid::new(TOO_MANY_CPUS, invalid.note),
-                _ => invalid,
-            },
-        )?;
+        let resolved = resolve_options(&Arc::new(ask.clone()), &options, &defaults, step.named);
+        let mut request = resolved.map_err(|invalid| match &*invalid.phrase {
+            NOT_AVAILABLE => Invalid::new(TOO_MANY_CPUS, invalid.note),
+            _ => invalid,
+        })?;
         let totals = step.allocation.totals();
         let is_held = |wanted: &&GresRequest| {
             totals.gres.iter().any(|own| {

@@ -54,15 +54,18 @@ impl Layout<'_> {
         let mut tasks: Vec<Task> = ranks.iter().map(|rank| Task { rank: *rank, ..Task::default() }).collect();
         let mut unassigned = Vec::new();
         for group in self.groups(bindings) {
-            match group.assign(tasks.len() as u32)? {
-                Some(devices) => tasks.iter_mut().zip(devices).for_each(|(task, devices)| task.devices.extend(devices)),
-                None => unassigned.push(group),
+            let Some(assigned) = group.assign(tasks.len() as u32)? else {
+                unassigned.push(group);
+                continue;
+            };
+            for (task, devices) in tasks.iter_mut().zip(assigned) {
+                task.devices.extend(devices);
             }
         }
         self.give_cpus(&mut tasks);
         for task in &mut tasks {
             let cores = task.cpus.iter().map(|cpu| cpu / self.class.threads).collect();
-            unassigned.iter().for_each(|group| task.devices.extend(group.beside(&cores)));
+            task.devices.extend(unassigned.iter().flat_map(|group| group.beside(&cores)));
             task.devices.sort_unstable();
         }
         Ok(tasks)

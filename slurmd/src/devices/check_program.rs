@@ -16,9 +16,7 @@ pub(super) fn run(tracker: &Tracker) {
     let check = || {
         let mut command = Command::new(path);
         command.env_clear().env("PATH", std::env::var_os("PATH").unwrap_or(PATH.into())).current_dir("/");
-        command
-            .env("SLURMD_NODENAME", &tracker.node.name)
-            .envs(tracker.config.files.first().map(|file| ("SLURM_CONF", file)));
+        command.env("SLURMD_NODENAME", &tracker.node.name).env("SLURM_CONF", &tracker.config.path);
         if let Err(cause) = program::run(&mut command, b"", LIMIT).and_then(Output::success) {
             tracing::error!("HealthCheckProgram {} {cause}", path.display());
         }

@@ -90,9 +90,9 @@ pub fn describe_gres(config: &Config, node: &NodeConfig) -> String {
         let index = report.devices[..place].iter().filter(|other| other.name == device.name).count();
         lines.extend(device_lines(index, device));
     }
-    lines.extend(
-        report.counted.iter().map(|own| line(&own.name, own.type_name.as_deref(), own.count) + " Flags=CountOnly"),
-    );
+    for counted in &report.counted {
+        lines.push(line(&counted.name, counted.type_name.as_deref(), counted.count) + " Flags=CountOnly");
+    }
     lines.extend(state.merged.notes.iter().map(|note| format!("warning: {note}")));
     let errors = state.listings.iter().filter_map(|listing| listing.error.as_ref()).chain(&report.problem);
     lines.extend(errors.map(|cause| format!("error: {cause}")));

@@ -57,16 +57,14 @@ impl Meter {
         if let Some(millijoules) = millijoules.map(|counted| counted as f64).or_else(drawn) {
             *self.joules.get_or_insert(0.0) += millijoules / 1000.0 * self.part.unwrap_or(1.0);
         }
-        let (utilization, memory_mb) = match self.part {
-            None => (stats.utilization, stats.memory_used_mb),
-            Some(_) => (
-                own.iter().filter_map(|process| process.utilization).reduce(u32::saturating_add).or_else(|| {
-                    // With no figure of its own, a step is known to be idle only when nobody's work could be its.
-                    stats.utilization.filter(|all| *all == 0)
-                }),
-                own.iter().filter_map(|process| process.memory_mb).reduce(u64::saturating_add),
-            ),
-        };
+        let mut utilization = stats.utilization;
+        let mut memory_mb = stats.memory_used_mb;
+        if self.part.is_some() {
+            // With no figure of its own, a step is known to be idle only when the whole card is.
+            let if_idle = utilization.filter(|all| *all == 0);
+            utilization = own.iter().filter_map(|process| process.utilization).reduce(u32::saturating_add).or(if_idle);
+            memory_mb = own.iter().filter_map(|process| process.memory_mb).reduce(u64::saturating_add);
+        }
         self.peak_memory_mb = self.peak_memory_mb.max(memory_mb);
         if let Some(percent) = utilization.map(|percent| percent.min(100)) {
             self.peak_utilization = self.peak_utilization.max(Some(percent));

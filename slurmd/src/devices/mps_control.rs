@@ -27,10 +27,8 @@ impl Control {
 
     pub(super) fn command(&self) -> Command {
         let mut command = Command::new(&self.program);
-        command
-            .env(PIPE_VARIABLE, self.pipes())
-            .env("CUDA_MPS_LOG_DIRECTORY", self.folder.join("log"))
-            .current_dir("/");
+        command.current_dir("/").env(PIPE_VARIABLE, self.pipes());
+        command.env("CUDA_MPS_LOG_DIRECTORY", self.folder.join("log"));
         command
     }
 

@@ -69,10 +69,8 @@ impl Tracker {
 
     pub(super) fn source_of(&self, state: &State, key: &Key) -> Option<usize> {
         let lists = |listing: &Listing| listing.devices.iter().any(|(found, _)| found.id == key.id);
-        self.sources
-            .iter()
-            .zip(&state.listings)
-            .position(|(source, listing)| source.name() == key.name && lists(listing))
+        let mut sources = self.sources.iter().zip(&state.listings);
+        sources.position(|(source, listing)| source.name() == key.name && lists(listing))
     }
 
     /// The cores of slurm.conf that have a thread among these CPUs.

@@ -62,7 +62,9 @@ pub(super) fn tune(tracker: &Tracker, start: &StartStep, held: &[(&Entry, bool)]
             Some(gpus) => resolve(tracker, gpus, &entry.id, clocks.then_some(asked), watts, &mut notes),
         };
         match tuning {
-            Ok(tuning) => drop(tunings.insert(entry.id.clone(), tuning)),
+            Ok(tuning) => {
+                tunings.insert(entry.id.clone(), tuning);
+            }
             Err(_) if start.gpu_freq.is_none() && watts.is_none() => {}
             Err(cause) => notes.push(format!("warning: GPU clocks and power are left as they are: {cause}")),
         }
@@ -141,9 +143,10 @@ fn apply(tracker: &Tracker, id: &str) -> Result<(), Error> {
         record_tuning(tracker, id, None)?;
     }
     let Some(tuning) = wanted else { return Ok(()) };
-    let usual_milliwatts =
-        tuning.milliwatts.map(|_| gpus.with_nvml(id, Nvml::power_limit)).transpose()?.map(|(limit, _)| limit);
-    let tuned = Tuned { tuning, usual_milliwatts, ..Tuned::default() };
+    let mut tuned = Tuned { tuning, ..Tuned::default() };
+    if tuning.milliwatts.is_some() {
+        tuned.usual_milliwatts = Some(gpus.with_nvml(id, Nvml::power_limit)?.0);
+    }
     record_tuning(tracker, id, Some(tuned.clone()))?;
     gpus.with_nvml(id, move |nvml, id| {
         tuning.clocks().map_or(Ok(()), |clocks| nvml.set_clocks(id, clocks))?;

@@ -20,7 +20,8 @@ pub(super) fn leads_to_switch(device: &Device, link: u32) -> Result<bool, NvmlEr
 /// The wrapper's `supported_graphics_clocks` garbles a table of more than 128.
 pub(super) fn graphics_clocks(device: &Device, memory_clock: u32) -> Result<Vec<u32>, NvmlError> {
     let call = nvml_sym(device.nvml().lib().nvmlDeviceGetSupportedGraphicsClocks.as_ref())?;
-    let (mut count, mut clocks) = (MAX_CLOCKS, vec![0; MAX_CLOCKS as usize]);
+    let mut count = MAX_CLOCKS;
+    let mut clocks = vec![0; MAX_CLOCKS as usize];
     // SAFETY: the handle is live, and `clocks` has the `count` slots that NVML is told of.
     nvml_try(unsafe { call(device.handle(), memory_clock, &mut count, clocks.as_mut_ptr()) })?;
     clocks.truncate(count as usize);
@@ -31,7 +32,7 @@ pub(super) fn graphics_clocks(device: &Device, memory_clock: u32) -> Result<Vec<
 pub(super) fn instance_ids(device: &Device) -> Result<(u32, u32), NvmlError> {
     let gpu_call = nvml_sym(device.nvml().lib().nvmlDeviceGetGpuInstanceId.as_ref())?;
     let compute_call = nvml_sym(device.nvml().lib().nvmlDeviceGetComputeInstanceId.as_ref())?;
-    let (mut gpu, mut compute) = (0, 0);
+    let [mut gpu, mut compute] = [0; 2];
     // SAFETY: the handle is live, and the pointer is to a local.
     nvml_try(unsafe { gpu_call(device.handle(), &mut gpu) })?;
     // SAFETY: as above.
@@ -42,7 +43,7 @@ pub(super) fn instance_ids(device: &Device) -> Result<(u32, u32), NvmlError> {
 /// Whether a row waits to be remapped, and whether remapping one has failed.
 pub(super) fn remapped_rows(device: &Device) -> Result<(bool, bool), NvmlError> {
     let call = nvml_sym(device.nvml().lib().nvmlDeviceGetRemappedRows.as_ref())?;
-    let (mut corrected, mut uncorrected, mut pending, mut failed) = (0, 0, 0, 0);
+    let [mut corrected, mut uncorrected, mut pending, mut failed] = [0; 4];
     // SAFETY: the handle is live, and the pointers are to locals.
     nvml_try(unsafe { call(device.handle(), &mut corrected, &mut uncorrected, &mut pending, &mut failed) })?;
     Ok((pending != 0, failed != 0))

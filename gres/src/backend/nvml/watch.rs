@@ -11,6 +11,7 @@ use nvml_wrapper::error::NvmlError;
 
 use super::library::Nvml;
 use super::raw;
+use super::tune::is_unsupported;
 use crate::backend::{Error, Fault, Process, Stats};
 
 /// How far back a process's own utilization is looked for.
@@ -41,7 +42,7 @@ fn uncorrectable(device: &Device) -> Result<u64, NvmlError> {
 
 fn unreachable(error: NvmlError) -> Option<Fault> {
     match error {
-        NvmlError::NotSupported | NvmlError::FailedToLoadSymbol(_) | NvmlError::FunctionNotFound => None,
+        _ if is_unsupported(&error) => None,
         NvmlError::GpuLost | NvmlError::NotFound => Some(Fault::failure("the GPU is lost to the driver")),
         NvmlError::ResetRequired => Some(Fault::failure("the GPU needs a reset")),
         other => Some(Fault::warning(format!("NVML: {}", Error::from(other)))),
