@@ -1,6 +1,6 @@
 //! A command's connection to the controller: blocking, opened on first use, and opened again after a restart.
 
-mod doubt;
+mod lost_answer;
 
 use std::collections::VecDeque;
 use std::io;
@@ -27,7 +27,7 @@ pub(crate) struct Client {
     config: ClientConfig,
     channel: Option<Channel>,
     dialer: Option<Dialer>,
-    /// Those that came while `call` waited for its reply.
+    /// The events that came while `call` waited for its reply.
     events: VecDeque<Event>,
     failing_since: Option<Instant>,
 }
@@ -59,7 +59,7 @@ impl Client {
     pub(crate) fn call(&mut self, request: &Request) -> Result<Response, Refusal> {
         let earlier = self.events.len();
         let outcome = self.call_until_answered(request, earlier);
-        if is_reviewed(request) {
+        if goes_through_lua(request) {
             for event in self.events.split_off(earlier) {
                 match event {
                     Event::Message(text) if outcome.is_ok() => failure::info(text),
@@ -74,26 +74,26 @@ impl Client {
     /// `earlier` events were there before the first try.
     fn call_until_answered(&mut self, request: &Request, earlier: usize) -> Result<Response, Refusal> {
         let is_slow = matches!(request, Request::Accounting(_) | Request::Control(control::Request::Backup { .. }));
-        let patience = if is_slow { ACCOUNTING_TIMEOUT } else { self.timeout() };
+        let reply_timeout = if is_slow { ACCOUNTING_TIMEOUT } else { self.timeout() };
         let give_up = Instant::now() + self.timeout();
         let mut backoff = Backoff::up_to(LONGEST_PAUSE);
-        let mut in_doubt = false;
+        let mut answer_lost = false;
         loop {
-            let refusal = match self.send(request).map(|()| self.reply(Instant::now() + patience)) {
+            let refusal = match self.send(request).map(|()| self.reply(Instant::now() + reply_timeout)) {
                 Ok(Ok(Response::Refused(refusal))) | Err(refusal) => refusal,
-                Ok(Ok(response)) if in_doubt => return Ok(doubt::after_lost_answer(response)),
+                Ok(Ok(response)) if answer_lost => return Ok(lost_answer::after_retry(response)),
                 Ok(Ok(response)) => return Ok(response),
                 Ok(Err(error)) => {
-                    in_doubt = true;
-                    self.lose(&error)
+                    answer_lost = true;
+                    self.drop_connection(&error)
                 }
             };
-            let may_retry = refusal.code == Code::Unavailable && (!in_doubt || is_repeatable(request));
+            let may_retry = refusal.code == Code::Unavailable && (!answer_lost || is_repeatable(request));
             if !may_retry || Instant::now() >= give_up {
-                return Err(if in_doubt { doubt::unanswered(request, refusal) } else { refusal });
+                return Err(if answer_lost { lost_answer::with_advice(request, refusal) } else { refusal });
             }
             self.disconnect();
-            if is_reviewed(request) {
+            if goes_through_lua(request) {
                 self.events.truncate(earlier);
             }
             std::thread::sleep(backoff.pause());
@@ -103,9 +103,6 @@ impl Client {
     /// Connects if need be and writes a request, once. With `receive` it serves a request whose reply may take any time.
     pub(crate) fn send(&mut self, request: &Request) -> Result<(), Refusal> {
         let deadline = Instant::now() + self.timeout();
-        // Before connecting, so that the daemon mostly finds the request there when it wakes.
-        let mut frame = Vec::with_capacity(4 << 10);
-        let encoded = request.encode_into(&mut frame);
         let channel = match self.connected() {
             Ok(channel) => channel,
             Err(refusal) => {
@@ -113,8 +110,9 @@ impl Client {
                 return Err(refusal);
             }
         };
-        let write = || {
-            encoded?;
+        let mut write = || {
+            let mut frame = Vec::new();
+            request.encode_into(&mut frame)?;
             if frame.len() > transport::MAX_FRAME {
                 return Err(transport::Error::TooLarge { size: frame.len(), limit: transport::MAX_FRAME });
             }
@@ -125,7 +123,7 @@ impl Client {
                 written => written,
             }
         };
-        write().map_err(|error| self.lose(&error))
+        write().map_err(|error| self.drop_connection(&error))
     }
 
     /// The next event or reply, or nothing by the deadline; a deadline of now does not block. After an error with
@@ -143,7 +141,7 @@ impl Client {
             }
             Ok(response) => Ok(Some(response)),
             Err(transport::Error::TimedOut) => Ok(None),
-            Err(error) => Err(self.lose(&error)),
+            Err(error) => Err(self.drop_connection(&error)),
         }
     }
 
@@ -205,7 +203,7 @@ impl Client {
         Ok(response)
     }
 
-    fn lose(&mut self, error: &transport::Error) -> Refusal {
+    fn drop_connection(&mut self, error: &transport::Error) -> Refusal {
         self.disconnect();
         self.failing_since.get_or_insert_with(Instant::now);
         refusal(error)
@@ -316,7 +314,7 @@ fn is_repeatable(request: &Request) -> bool {
 }
 
 /// Whether job_submit.lua sees the request. What it has to say comes as messages before the reply.
-fn is_reviewed(request: &Request) -> bool {
+fn goes_through_lua(request: &Request) -> bool {
     matches!(
         request,
         Request::Control(control::Request::Submit(_) | control::Request::Jobs { action: JobAction::Update(_), .. })

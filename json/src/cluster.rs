@@ -36,7 +36,7 @@ pub fn partition(partition: &PartitionInfo, cluster: &str) -> Value {
         "shares": jobs,
         "oversubscribe": json!({"jobs": jobs, "flags": if sharing == "FORCE" { vec!["force"] } else { Vec::new() }}),
         "time": limit(partition.max_time),
-        "over_time_limit": if partition.over_time_limit == Some(u32::MAX) { limit(None) } else { number(partition.over_time_limit) },
+        "over_time_limit": if partition.over_time_limit == Some(u32::MAX) { limit(None::<u32>) } else { number(partition.over_time_limit) },
     };
     json!({
         "name": partition.name,
@@ -149,10 +149,20 @@ pub fn diagnostics(counters: &Diagnostics) -> Value {
 /// How one controller answered.
 pub struct Ping {
     pub host: String,
-    /// `primary`, `backup`, or `backup1` and so on.
     pub role: String,
     pub is_up: bool,
     pub micros: u64,
+}
+
+impl Ping {
+    /// The role of the controller at `place` among `count` SlurmctldHost lines.
+    pub fn role(place: usize, count: usize) -> String {
+        match (place, count) {
+            (0, _) => "primary".to_owned(),
+            (_, 2) => "backup".to_owned(),
+            _ => format!("backup{place}"),
+        }
+    }
 }
 
 pub fn pings(pings: &[Ping]) -> Value {

@@ -62,8 +62,8 @@ pub fn number(number: Option<impl Into<Value>>) -> Value {
 }
 
 /// A number that is infinite where it is unset.
-pub fn limit(limit: Option<u32>) -> Value {
-    limit.map_or_else(|| json!({"set": false, "infinite": true, "number": 0}), |limit| number(Some(limit)))
+pub fn limit(limit: Option<impl Into<Value>>) -> Value {
+    json!({"set": limit.is_some(), "infinite": limit.is_none(), "number": limit.map_or(0.into(), Into::<Value>::into)})
 }
 
 fn set(value: impl Into<Value>) -> Value {

@@ -1,23 +1,22 @@
 //! The fields of a job or a step, as sacct and sstat print them.
 
-use proto::accounting::{Amount, Measured, Peak};
-use proto::accounting::{Figure, Reading, Row};
+use proto::accounting::{Amount, Figure, Measured, Peak, Reading, Row};
 use proto::{Bytes, Exit, JobState};
 
-use super::table::Field;
+use super::table::{Field, field};
 use crate::failure::Failure;
 use crate::options::Args;
 use crate::text::{Clock, Padded, Unit, scaled};
 
 /// How values are written.
-pub(super) struct Look {
+pub(super) struct Notation {
     pub clock: Clock,
     unit: Option<Unit>,
     converts: bool,
     expands_patterns: bool,
 }
 
-impl Look {
+impl Notation {
     pub fn of(args: &Args) -> Result<Self, Failure> {
         let unit = args.text("units").map(|text| {
             let letter = text.get(..1).and_then(Unit::parse);
@@ -89,8 +88,8 @@ impl Cells<'_> {
         self.measured().map(show).unwrap_or_default()
     }
 
-    fn file(self, look: &Look, pattern: &Bytes) -> String {
-        self.of_job(if look.expands_patterns {
+    fn file(self, notation: &Notation, pattern: &Bytes) -> String {
+        self.of_job(if notation.expands_patterns {
             json::history::expanded_path(self.job, pattern)
         } else {
             pattern.lossy().into_owned()
@@ -103,11 +102,11 @@ impl Cells<'_> {
         words.collect::<Vec<_>>().join(",")
     }
 
-    fn usage(self, look: &Look, figure: Figure, outward: bool) -> String {
+    fn usage(self, notation: &Notation, figure: Figure, outward: bool) -> String {
         self.listed(figure, outward, |reading| {
             Some(match reading.name {
                 "cpu" => Padded(reading.value / 1000).to_string(),
-                "mem" | "vmem" | "gres/gpumem" => look.memory(reading.value),
+                "mem" | "vmem" | "gres/gpumem" => notation.memory(reading.value),
                 _ => reading.value.to_string(),
             })
         })
@@ -124,17 +123,20 @@ impl Cells<'_> {
 
 /// `MM:SS.mmm` below an hour.
 fn cpu_time(micros: u64) -> String {
-    let (seconds, millis) = (micros / 1_000_000, micros / 1000 % 1000);
+    let seconds = micros / 1_000_000;
+    let millis = micros / 1000 % 1000;
     match seconds {
         ..3600 if micros > 0 => format!("{:02}:{:02}.{millis:03}", seconds / 60, seconds % 60),
         _ => Padded(seconds).to_string(),
     }
 }
 
-fn energy(joules: u64, look: &Look) -> String {
-    let units = [(1e12, 'T'), (1e9, 'G'), (1e6, 'M'), (1e3, 'K')].into_iter().filter(|_| look.converts);
-    let fitting = units.map(|(size, letter)| (joules as f64 / size, letter)).find(|(count, _)| *count >= 1.0);
-    fitting.map_or_else(|| joules.to_string(), |(count, letter)| format!("{count:.2}{letter}"))
+fn energy(joules: u64, notation: &Notation) -> String {
+    let units = [(1e12, 'T'), (1e9, 'G'), (1e6, 'M'), (1e3, 'K')];
+    match units.into_iter().find(|(size, _)| joules as f64 >= *size) {
+        Some((size, letter)) if notation.converts => format!("{:.2}{letter}", joules as f64 / size),
+        _ => joules.to_string(),
+    }
 }
 
 fn exit(exit: Exit) -> String {
@@ -159,15 +161,11 @@ fn time_limit(row: Cells<'_>, show: fn(u64) -> String) -> String {
 }
 
 /// For what a Trestle job never has, such as a container or a CPU frequency.
-fn absent(_: Cells<'_>, _: &Look) -> String {
+fn absent(_: Cells<'_>, _: &Notation) -> String {
     String::new()
 }
 
-pub(super) type Read = fn(Cells<'_>, &Look) -> String;
-
-const fn field(name: &'static str, width: i32, read: Read) -> Field<Read> {
-    Field { name, width, read }
-}
+pub(super) type Read = fn(Cells<'_>, &Notation) -> String;
 
 #[rustfmt::skip]
 pub(super) const FIELDS: &[Field<Read>] = &[
@@ -176,20 +174,20 @@ pub(super) const FIELDS: &[Field<Read>] = &[
     field("AllocCPUS", 10, |r, _| r.held("cpu").to_string()),
     field("AllocGRES", 12, |r, _| gres(r.allocated())),
     field("AllocNodes", 10, |r, _| r.held("node").to_string()),
-    field("AllocTRES", 10, |r, l| l.tres(r.allocated())),
+    field("AllocTRES", 10, |r, n| n.tres(r.allocated())),
     field("AssocID", 7, |r, _| r.job.association.to_string()),
     field("AveCPU", 10, |r, _| r.measure(|m| Padded(m.least_cpu.total / r.tasks() / 1_000_000).to_string())),
     field("AveCPUFreq", 10, absent),
-    field("AveDiskRead", 14, |r, l| r.measure(|m| l.traffic(m.read.total / r.tasks()))),
-    field("AveDiskWrite", 14, |r, l| r.measure(|m| l.traffic(m.written.total / r.tasks()))),
+    field("AveDiskRead", 14, |r, n| r.measure(|m| n.traffic(m.read.total / r.tasks()))),
+    field("AveDiskWrite", 14, |r, n| r.measure(|m| n.traffic(m.written.total / r.tasks()))),
     field("AvePages", 10, |r, _| r.measure(|m| (m.pages.total / r.tasks()).to_string())),
-    field("AveRSS", 10, |r, l| r.measure(|m| l.memory(m.rss.total / r.tasks()))),
-    field("AveVMSize", 10, |r, l| r.measure(|m| l.memory(m.vm_size.total / r.tasks()))),
+    field("AveRSS", 10, |r, n| r.measure(|m| n.memory(m.rss.total / r.tasks()))),
+    field("AveVMSize", 10, |r, n| r.measure(|m| n.memory(m.vm_size.total / r.tasks()))),
     field("BlockID", 16, absent),
     field("Cluster", 10, |r, _| r.cluster.to_owned()),
     field("Comment", 14, |r, _| r.of_job(&r.job.comment)),
     field("Constraints", 19, |r, _| r.of_job(&r.job.constraints)),
-    field("ConsumedEnergy", 14, |r, l| energy(r.consumed().energy_joules, l)),
+    field("ConsumedEnergy", 14, |r, n| energy(r.consumed().energy_joules, n)),
     field("ConsumedEnergyRaw", 17, |r, _| r.consumed().energy_joules.to_string()),
     field("Container", 19, absent),
     field("CPUTime", 10, |r, _| Padded(r.cpu_seconds()).to_string()),
@@ -198,15 +196,15 @@ pub(super) const FIELDS: &[Field<Read>] = &[
     field("DerivedExitCode", 15, |r, _| r.of_job(exit(r.job.derived_exit))),
     field("Elapsed", 10, |r, _| Padded(r.elapsed()).to_string()),
     field("ElapsedRaw", 10, |r, _| r.elapsed().to_string()),
-    field("Eligible", 19, |r, l| l.clock.format_or(r.step.map(|step| step.start).or(r.job.eligible), "Unknown")),
-    field("End", 19, |r, l| l.clock.format_or(r.end(), "Unknown")),
+    field("Eligible", 19, |r, n| n.clock.format_or(r.step.map(|step| step.start).or(r.job.eligible), "Unknown")),
+    field("End", 19, |r, n| n.clock.format_or(r.end(), "Unknown")),
     field("ExitCode", 8, |r, _| exit(r.step.map_or(r.job.exit, |step| step.exit))),
     field("Extra", 19, |r, _| r.of_job(&r.job.extra)),
     field("FailedNode", 10, |r, _| r.of_job(&r.job.failed_node)),
     field("Flags", 19, |r, _| r.of_job(r.flags().join(","))),
     field("GID", 6, |r, _| r.of_job(r.job.gid)),
     field("GPUConstraint", 19, |r, _| r.of_job(&r.job.gpu_constraint)),
-    field("GPUMem", 10, |r, l| r.of_job(r.job.gpu_mem.map(|size| l.size(size as f64, Unit::Mega)).unwrap_or_default())),
+    field("GPUMem", 10, |r, n| r.of_job(r.job.gpu_mem.map(|size| n.size(size as f64, Unit::Mega)).unwrap_or_default())),
     field("GPUPower", 8, |r, _| r.of_job(r.job.gpu_power.map(|watts| watts.to_string()).unwrap_or_default())),
     field("GPUPrefer", 19, |r, _| r.of_job(&r.job.gpu_prefer)),
     field("Group", 9, |r, _| r.of_job(&r.job.group)),
@@ -215,19 +213,19 @@ pub(super) const FIELDS: &[Field<Read>] = &[
     field("JobName", 10, |r, _| r.step.map_or(&r.job.name, |step| &step.name).clone()),
     field("Layout", 9, |r, _| r.step.map(|step| step.distribution.clone()).unwrap_or_default()),
     field("Licenses", 10, |r, _| r.of_job(&r.job.licenses)),
-    field("MaxDiskRead", 12, |r, l| r.measure(|m| l.traffic(m.read.value))),
+    field("MaxDiskRead", 12, |r, n| r.measure(|m| n.traffic(m.read.value))),
     field("MaxDiskReadNode", 15, |r, _| r.measure(|m| m.read.node.clone())),
     field("MaxDiskReadTask", 15, |r, _| r.measure(|m| task(&m.read))),
-    field("MaxDiskWrite", 12, |r, l| r.measure(|m| l.traffic(m.written.value))),
+    field("MaxDiskWrite", 12, |r, n| r.measure(|m| n.traffic(m.written.value))),
     field("MaxDiskWriteNode", 16, |r, _| r.measure(|m| m.written.node.clone())),
     field("MaxDiskWriteTask", 16, |r, _| r.measure(|m| task(&m.written))),
     field("MaxPages", 8, |r, _| r.measure(|m| m.pages.value.to_string())),
     field("MaxPagesNode", 12, |r, _| r.measure(|m| m.pages.node.clone())),
     field("MaxPagesTask", 14, |r, _| r.measure(|m| task(&m.pages))),
-    field("MaxRSS", 10, |r, l| r.measure(|m| l.memory(m.rss.value))),
+    field("MaxRSS", 10, |r, n| r.measure(|m| n.memory(m.rss.value))),
     field("MaxRSSNode", 10, |r, _| r.measure(|m| m.rss.node.clone())),
     field("MaxRSSTask", 10, |r, _| r.measure(|m| task(&m.rss))),
-    field("MaxVMSize", 10, |r, l| r.measure(|m| l.memory(m.vm_size.value))),
+    field("MaxVMSize", 10, |r, n| r.measure(|m| n.memory(m.vm_size.value))),
     field("MaxVMSizeNode", 14, |r, _| r.measure(|m| m.vm_size.node.clone())),
     field("MaxVMSizeTask", 14, |r, _| r.measure(|m| task(&m.vm_size))),
     field("McsLabel", 12, |r, _| r.of_job(&r.job.mcs_label)),
@@ -253,19 +251,19 @@ pub(super) const FIELDS: &[Field<Read>] = &[
     field("ReqCPUFreqMin", 13, |_, _| "Unknown".to_owned()),
     field("ReqCPUS", 8, |r, _| r.asked("cpu").to_string()),
     field("ReqGRES", 12, |r, _| r.of_job(gres(&r.job.requested))),
-    field("ReqMem", 10, |r, l| r.of_job(l.size(r.asked("mem") as f64, Unit::Mega))),
+    field("ReqMem", 10, |r, n| r.of_job(n.size(r.asked("mem") as f64, Unit::Mega))),
     field("ReqNodes", 8, |r, _| r.asked("node").to_string()),
     field("ReqReservation", 20, |r, _| r.of_job(&r.job.reservation)),
-    field("ReqTRES", 10, |r, l| r.of_job(l.tres(&r.job.requested))),
+    field("ReqTRES", 10, |r, n| r.of_job(n.tres(&r.job.requested))),
     field("Reservation", 20, |r, _| r.of_job(&r.job.reservation)),
     field("ReservationId", 14, absent),
     field("Restarts", 8, |r, _| r.of_job(r.job.attempt)),
-    field("Start", 19, |r, l| l.clock.format_or(r.start(), if r.end().is_some() { "None" } else { "Unknown" })),
+    field("Start", 19, |r, n| n.clock.format_or(r.start(), if r.end().is_some() { "None" } else { "Unknown" })),
     field("State", 10, |r, _| r.state()),
-    field("StdErr", 20, |r, l| r.file(l, &r.job.stderr)),
-    field("StdIn", 20, |r, l| r.file(l, &r.job.stdin)),
-    field("StdOut", 20, |r, l| r.file(l, &r.job.stdout)),
-    field("Submit", 19, |r, l| l.clock.format(r.step.map_or(r.job.submit, |step| step.start))),
+    field("StdErr", 20, |r, n| r.file(n, &r.job.stderr)),
+    field("StdIn", 20, |r, n| r.file(n, &r.job.stdin)),
+    field("StdOut", 20, |r, n| r.file(n, &r.job.stdout)),
+    field("Submit", 19, |r, n| n.clock.format(r.step.map_or(r.job.submit, |step| step.start))),
     field("SubmitLine", 20, |r, _| r.step.map_or(&r.job.submit_line, |step| &step.submit_line).lossy().into_owned()),
     field("Suspended", 10, |r, _| Padded(r.suspended()).to_string()),
     field("SystemComment", 15, absent),
@@ -273,22 +271,22 @@ pub(super) const FIELDS: &[Field<Read>] = &[
     field("Timelimit", 10, |r, _| time_limit(r, |minutes| Padded(minutes * 60).to_string())),
     field("TimelimitRaw", 12, |r, _| time_limit(r, |minutes| minutes.to_string())),
     field("TotalCPU", 10, |r, _| cpu_time(r.consumed().user_micros.saturating_add(r.consumed().system_micros))),
-    field("TRESUsageInAve", 14, |r, l| r.usage(l, Figure::Mean, false)),
-    field("TRESUsageInMax", 14, |r, l| r.usage(l, Figure::Most, false)),
+    field("TRESUsageInAve", 14, |r, n| r.usage(n, Figure::Mean, false)),
+    field("TRESUsageInMax", 14, |r, n| r.usage(n, Figure::Most, false)),
     field("TRESUsageInMaxNode", 18, |r, _| r.usage_nodes(Figure::Most, false)),
     field("TRESUsageInMaxTask", 18, |r, _| r.usage_tasks(Figure::Most, false)),
-    field("TRESUsageInMin", 14, |r, l| r.usage(l, Figure::Least, false)),
+    field("TRESUsageInMin", 14, |r, n| r.usage(n, Figure::Least, false)),
     field("TRESUsageInMinNode", 18, |r, _| r.usage_nodes(Figure::Least, false)),
     field("TRESUsageInMinTask", 18, |r, _| r.usage_tasks(Figure::Least, false)),
-    field("TRESUsageInTot", 14, |r, l| r.usage(l, Figure::Total, false)),
-    field("TRESUsageOutAve", 15, |r, l| r.usage(l, Figure::Mean, true)),
-    field("TRESUsageOutMax", 15, |r, l| r.usage(l, Figure::Most, true)),
+    field("TRESUsageInTot", 14, |r, n| r.usage(n, Figure::Total, false)),
+    field("TRESUsageOutAve", 15, |r, n| r.usage(n, Figure::Mean, true)),
+    field("TRESUsageOutMax", 15, |r, n| r.usage(n, Figure::Most, true)),
     field("TRESUsageOutMaxNode", 19, |r, _| r.usage_nodes(Figure::Most, true)),
     field("TRESUsageOutMaxTask", 19, |r, _| r.usage_tasks(Figure::Most, true)),
-    field("TRESUsageOutMin", 15, |r, l| r.usage(l, Figure::Least, true)),
+    field("TRESUsageOutMin", 15, |r, n| r.usage(n, Figure::Least, true)),
     field("TRESUsageOutMinNode", 19, |r, _| r.usage_nodes(Figure::Least, true)),
     field("TRESUsageOutMinTask", 19, |r, _| r.usage_tasks(Figure::Least, true)),
-    field("TRESUsageOutTot", 15, |r, l| r.usage(l, Figure::Total, true)),
+    field("TRESUsageOutTot", 15, |r, n| r.usage(n, Figure::Total, true)),
     field("UID", 6, |r, _| r.of_job(r.job.uid)),
     field("User", 9, |r, _| r.of_job(&r.job.user)),
     field("UserCPU", 10, |r, _| cpu_time(r.consumed().user_micros)),
@@ -299,7 +297,6 @@ pub(super) const FIELDS: &[Field<Read>] = &[
 
 #[cfg(test)]
 pub(super) mod tests {
-    use ::json::history as json;
     use proto::accounting::{JobRecord, StepRecord};
     use proto::device::DeviceUsage;
     use proto::{StepId, Usage};
@@ -331,7 +328,8 @@ pub(super) mod tests {
         let counts = [("cpu", 2), ("mem", 1536), ("node", 1), ("gres/gpu", 2), ("gres/gpu:a100", 2)];
         let allocated = counts.map(|(name, count)| (name.to_owned(), count.into())).to_vec();
         let measured = proto::accounting::measure(&[("g1", &usage)], 2);
-        let (state, end) = (JobState::Completed, Some(1100));
+        let state = JobState::Completed;
+        let end = Some(1100);
         JobRecord {
             id: 9,
             array_id: Some(7),
@@ -360,13 +358,13 @@ pub(super) mod tests {
     }
 
     fn cells(step: bool, format: &str) -> String {
-        let (job, look) =
-            (sample(), Look { clock: Clock::utc("%s", 0), unit: None, converts: true, expands_patterns: true });
+        let job = sample();
+        let notation = Notation { clock: Clock::utc("%s", 0), unit: None, converts: true, expands_patterns: true };
         let row = Row { job: &job, step: job.steps.first().filter(|_| step), cluster: "c", now: 2000 };
         choose(FIELDS, format)
             .unwrap()
             .iter()
-            .map(|field| (field.read)(Cells(row), &look))
+            .map(|field| (field.read)(Cells(row), &notation))
             .collect::<Vec<_>>()
             .join("|")
     }
@@ -394,10 +392,10 @@ pub(super) mod tests {
     #[test]
     fn a_job_has_slurms_json_shape() {
         let record = sample();
-        let ids = json::TresIds::new(&[[("Type", "gres"), ("Name", "gpu"), ("ID", "1001")]
+        let ids = json::history::TresIds::new(&[[("Type", "gres"), ("Name", "gpu"), ("ID", "1001")]
             .map(|(k, v)| (k.into(), v.into()))
             .to_vec()]);
-        let job = json::job(Row { job: &record, step: None, cluster: "c", now: 0 }, &ids);
+        let job = json::history::job(Row { job: &record, step: None, cluster: "c", now: 0 }, &ids);
         assert_eq!(job["tres"]["allocated"][3], json!({"type": "gres", "name": "gpu", "id": 1001, "count": 2}));
         assert_eq!(job["time"]["limit"], json!({"set": false, "infinite": true, "number": 0}));
         assert_eq!((&job["array"]["task_id"]["number"], &job["time"]["elapsed"]), (&json!(3), &json!(100)));

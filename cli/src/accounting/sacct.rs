@@ -4,9 +4,9 @@ use nix::unistd::getuid;
 use proto::accounting::{JobQuery, JobRecord, JobSelector, Reply, Request, Row};
 use proto::{JobState, Time};
 
-use super::fields::{Cells, FIELDS, Look};
+use super::fields::{Cells, FIELDS, Notation};
+use super::requests::{ask, each_page, filters, tres_ids, unexpected};
 use super::table::{self, Style, Table};
-use super::{ask, each_page, filters, tres_ids, unexpected};
 use crate::client::Client;
 use crate::command::{Command, Outcome, print};
 use crate::failure::{self, Failure};
@@ -92,12 +92,13 @@ fn run(args: &Args) -> Outcome {
     if let Some(word) = args.words().first() {
         return Err(Failure::error(format!("Unknown arguments: {word}")).note("jobs are named with -j"));
     }
-    let look = Look::of(args)?;
-    let mut query = query(args, look.clock.now())?;
+    let notation = Notation::of(args)?;
+    let mut query = query(args, notation.clock.now())?;
     let fields = table::choose(FIELDS, &format(args))?;
-    let reshape = Reshape::of(args, &query)?;
+    let postprocess = Postprocess::of(args, &query)?;
     if args.has("verbose") {
-        let (start, end) = (look.clock.format_or(query.start, "Epoch 0"), look.clock.format_or(query.end, "now"));
+        let start = notation.clock.format_or(query.start, "Epoch 0");
+        let end = notation.clock.format_or(query.end, "now");
         failure::info(format_args!("Jobs eligible in the time window from {start} to {end}"));
     }
     let mut client = Client::new()?;
@@ -108,9 +109,10 @@ fn run(args: &Args) -> Outcome {
         return print_stored(&mut client, query, args);
     }
     if let Some(syntax) = Syntax::of(args)? {
-        let (ids, mut jobs) = (tres_ids(&mut client)?, Vec::new());
+        let ids = tres_ids(&mut client)?;
+        let mut jobs = Vec::new();
         each_page(&mut client, query, |page| {
-            for job in page.jobs.into_iter().flat_map(|job| reshape.apply(job, page.now)) {
+            for job in page.jobs.into_iter().flat_map(|job| postprocess.apply(job, page.now)) {
                 jobs.push(json::history::job(
                     Row { job: &job, step: None, cluster: &page.cluster, now: page.now },
                     &ids,
@@ -121,14 +123,20 @@ fn run(args: &Args) -> Outcome {
         return syntax.print(&client.config().cluster_name, [("jobs", jobs)].into_iter().collect()).map(|()| 0);
     }
     let mut table = Table::new(&Style::of(args), table::headings(&fields));
-    let (selectors, has_steps) = (query.jobs.clone(), query.steps);
+    let selectors = query.jobs.clone();
+    let has_steps = query.steps;
     let names_steps = has_steps && selectors.iter().any(|selector| selector.step.is_some());
     each_page(&mut client, query, |page| {
-        for job in page.jobs.into_iter().flat_map(|job| reshape.apply(job, page.now)) {
-            let own_row = (!names_steps || names_whole_job(&selectors, &job)).then_some(None);
-            for step in own_row.into_iter().chain(job.steps.iter().map(Some)) {
+        for job in page.jobs.into_iter().flat_map(|job| postprocess.apply(job, page.now)) {
+            let mut print_row = |step| {
                 let row = Row { job: &job, step, cluster: &page.cluster, now: page.now };
-                table.row(fields.iter().map(|field| (field.read)(Cells(row), &look)));
+                table.row(fields.iter().map(|field| (field.read)(Cells(row), &notation)));
+            };
+            if !names_steps || names_whole_job(&selectors, &job) {
+                print_row(None);
+            }
+            for step in &job.steps {
+                print_row(Some(step));
             }
         }
         Ok(())
@@ -148,7 +156,8 @@ fn regroup(client: &mut Client, query: &mut JobQuery, answer: &str) -> Result<()
         for job in page.jobs.iter().filter(|job| job.het_id.is_some()) {
             for selector in selectors.iter_mut().filter(|selector| selector.names(job)) {
                 if whole || selector.job == job.id {
-                    (selector.job, selector.offset) = (job.family(), job.het_offset().filter(|_| !whole));
+                    selector.job = job.family();
+                    selector.offset = if whole { None } else { job.het_offset() };
                 }
             }
         }
@@ -184,14 +193,14 @@ fn query(args: &Args, now: Time) -> Result<JobQuery, Failure> {
 }
 
 /// What the command does to records before it prints them.
-struct Reshape {
+struct Postprocess {
     unfolds: bool,
     /// The period to cut times to.
     period: Option<(Time, Time)>,
     flags: Vec<String>,
 }
 
-impl Reshape {
+impl Postprocess {
     fn of(args: &Args, query: &JobQuery) -> Result<Self, Failure> {
         let flags = args.list("flags");
         let known = ["SchedMain", "SchedBackfill", "SchedSubmit", "StartReceived"];
@@ -203,16 +212,18 @@ impl Reshape {
     }
 
     fn apply(&self, mut job: JobRecord, now: Time) -> Vec<JobRecord> {
-        let own = || Row { job: &job, step: None, cluster: "", now: 0 }.flags();
-        if !self.flags.is_empty()
-            && !self.flags.iter().any(|flag| own().iter().any(|name| name.eq_ignore_ascii_case(flag)))
-        {
+        let own = Row { job: &job, step: None, cluster: "", now }.flags();
+        let has_flag = |flag: &String| own.iter().any(|name| name.eq_ignore_ascii_case(flag));
+        if !self.flags.is_empty() && !self.flags.iter().any(has_flag) {
             return Vec::new();
         }
         if let Some((from, to)) = self.period {
             job.truncate(from, to, now);
         }
-        let folded = job.array_pending.as_deref().filter(|_| self.unfolds).and_then(|text| text.split('%').next());
+        if !self.unfolds {
+            return vec![job];
+        }
+        let folded = job.array_pending.as_deref().and_then(|text| text.split('%').next());
         match folded.and_then(|text| conf::TaskSet::parse(text, u32::MAX).ok()) {
             Some(tasks) => tasks
                 .iter()

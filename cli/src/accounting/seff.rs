@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use proto::accounting::{Amount, GpuUse, JobQuery, JobRecord, StepRecord};
-use proto::accounting::{Row, amount_of, count_of};
+use json::history::selectors;
+use proto::accounting::{Amount, GpuUse, JobQuery, JobRecord, Row, StepRecord, amount_of, count_of};
 use proto::{JobState, StepId};
 
-use super::{each_page, selectors, sstat};
+use super::requests::each_page;
+use super::sstat;
 use crate::client::Client;
 use crate::command::{Command, Outcome};
 use crate::failure::Failure;
@@ -27,12 +28,14 @@ fn run(args: &Args) -> Outcome {
     if wanted.is_empty() {
         return Err(Failure::error("no job was named").note("usage: seff JOB"));
     }
-    let (mut client, mut pages) = (Client::new()?, Vec::new());
+    let mut client = Client::new()?;
+    let mut pages = Vec::new();
     each_page(&mut client, JobQuery { jobs: wanted, steps: true, ..JobQuery::default() }, |page| {
         pages.push(page);
         Ok(())
     })?;
-    let (mut out, mut count) = (Output::default(), 0);
+    let mut out = Output::default();
+    let mut count = 0;
     for page in pages {
         for mut job in page.jobs {
             for step in job.steps.iter_mut().filter(|step| step.end.is_none()) {
@@ -44,7 +47,9 @@ fn run(args: &Args) -> Outcome {
             }
             count += 1;
             let row = Row { job: &job, step: None, cluster: &page.cluster, now: page.now };
-            report(row).iter().for_each(|line| out.line(&clean(line)));
+            for line in report(row).iter() {
+                out.line(&clean(line));
+            }
         }
     }
     out.finish()?;
@@ -68,12 +73,11 @@ fn report(row: Row<'_>) -> Vec<String> {
         lines.push(format!("Array Job ID: {}", row.id()));
     }
     lines.extend([format!("Cluster: {}", row.cluster), format!("User/Group: {}/{}", job.user, job.group)]);
-    lines.push(match job.state.is_active() {
-        true => format!("State: {}", job.state.name()),
-        false => format!("State: {} (exit code {})", job.state.name(), job.exit.code),
-    });
+    let exit = if job.state.is_active() { String::new() } else { format!(" (exit code {})", job.exit.code) };
+    lines.push(format!("State: {}{exit}", job.state.name()));
     let tres = if job.allocated.is_empty() { &job.requested } else { &job.allocated };
-    let (cpus, nodes) = (count_of(tres, "cpu"), count_of(tres, "node").max(1));
+    let cpus = count_of(tres, "cpu");
+    let nodes = count_of(tres, "node").max(1);
     match cpus {
         1 => lines.push("Cores: 1".to_owned()),
         _ => lines.extend([format!("Nodes: {nodes}"), format!("Cores per node: {}", cpus / nodes)]),
@@ -84,8 +88,8 @@ fn report(row: Row<'_>) -> Vec<String> {
     }
     let measured = || job.steps.iter().filter_map(|step| step.measured.as_ref());
     let micros = measured().map(|m| m.consumed.user_micros as f64 + m.consumed.system_micros as f64).sum::<f64>();
-    let (peak, memory) =
-        (measured().map(|m| m.rss.total).max().unwrap_or(0), count_of(tres, "mem").saturating_mul(1 << 20));
+    let peak = measured().map(|m| m.rss.total).max().unwrap_or(0);
+    let memory = count_of(tres, "mem").saturating_mul(1 << 20);
     lines.extend([
         format!("CPU Utilized: {}", Padded((micros / 1e6).round() as u64)),
         format!(
@@ -133,9 +137,10 @@ impl Work {
 
 /// The batch script sees its node's GPUs while srun's steps do too, so the one that watched longer counts.
 fn work_of(uses: &[(&StepRecord, &GpuUse)]) -> Work {
-    let (mut script, mut steps) = (Work::default(), Work::default());
+    let mut script = Work::default();
+    let mut steps = Work::default();
     for (step, gpu) in uses {
-        if matches!(step.id, StepId::Number(_)) { &mut steps } else { &mut script }.add(gpu);
+        if matches!(step.id, StepId::Number(_)) { steps.add(gpu) } else { script.add(gpu) }
     }
     if (script.watched, script.busy) >= (steps.watched, steps.busy) { script } else { steps }
 }
@@ -144,7 +149,9 @@ fn gpu_lines(job: &JobRecord, elapsed: u64) -> Vec<String> {
     let count = amount_of(&job.allocated, "gres/gpu");
     let mut by_device = BTreeMap::<_, Vec<_>>::new();
     for (step, measured) in job.steps.iter().filter_map(|step| Some((step, step.measured.as_ref()?))) {
-        measured.gpus.iter().for_each(|gpu| by_device.entry((&gpu.node, gpu.device)).or_default().push((step, gpu)));
+        for gpu in &measured.gpus {
+            by_device.entry((&gpu.node, gpu.device)).or_default().push((step, gpu));
+        }
     }
     if count == Amount::ZERO && by_device.is_empty() {
         return Vec::new();
@@ -155,7 +162,8 @@ fn gpu_lines(job: &JobRecord, elapsed: u64) -> Vec<String> {
         (_, types) if types.is_empty() => format!("GPUs: {count}"),
         (_, types) => format!("GPUs: {count} ({types})"),
     }];
-    let (mut details, mut busy) = (Vec::new(), None);
+    let mut details = Vec::new();
+    let mut busy = None;
     for ((node, device), uses) in &by_device {
         let work = work_of(uses);
         let mut parts = Vec::new();
@@ -171,11 +179,15 @@ fn gpu_lines(job: &JobRecord, elapsed: u64) -> Vec<String> {
             let all = uses.iter().find_map(|(_, gpu)| gpu.memory).map(|all| format!(" of {}", size(all)));
             parts.push(format!("peak memory {}{}", size(peak), all.unwrap_or_default()));
         }
-        parts.extend(work.joules.map(|joules| format!("{:.2} Wh", joules as f64 / 3600.0)));
-        parts.extend(
-            (work.errors > 0).then(|| format!("{} error{}", work.errors, if work.errors == 1 { "" } else { "s" })),
-        );
-        details.extend((!parts.is_empty()).then(|| format!("GPU {node}:{device}: {}", parts.join(", "))));
+        if let Some(joules) = work.joules {
+            parts.push(format!("{:.2} Wh", joules as f64 / 3600.0));
+        }
+        if work.errors > 0 {
+            parts.push(format!("{} error{}", work.errors, if work.errors == 1 { "" } else { "s" }));
+        }
+        if !parts.is_empty() {
+            details.push(format!("GPU {node}:{device}: {}", parts.join(", ")));
+        }
     }
     let gpus = count.ceil().max(by_device.len() as u64);
     lines.push(match busy {

@@ -1,10 +1,9 @@
 //! sprio: the parts of waiting jobs' priorities.
 
-use std::cmp::Ordering;
-
+use json::history::uid_of;
 use proto::accounting::{PriorityPage, PriorityQuery, PriorityRow, Reply, Request};
 
-use super::{ask, selector_list, uid_of, unexpected};
+use super::requests::{ask, filters, unexpected};
 use crate::client::Client;
 use crate::command::{Command, Outcome};
 use crate::failure::Failure;
@@ -110,7 +109,8 @@ fn cell(page: &PriorityPage, row: Option<&PriorityRow>, letter: char) -> String 
 }
 
 fn default_format(args: &Args, weights: &PriorityRow) -> String {
-    let (long, norm) = (args.has("long"), args.has("norm"));
+    let long = args.has("long");
+    let norm = args.has("norm");
     let column = |letter: char| match (letter, norm) {
         ('T', false) => " %.20T".to_owned(),
         ('T', true) => " %20t".to_owned(),
@@ -151,9 +151,11 @@ fn sort(page: &mut PriorityPage, letters: &str) -> Result<(), Failure> {
         heading(letter).map_err(|_| Failure::error(format!("Invalid sort specification: {key}")))?;
         let mut keyed: Vec<_> = rows.into_iter().map(|row| (cell(page, Some(&row), letter), row)).collect();
         keyed.sort_by(|(a, _), (b, _)| {
-            let numbers = a.parse::<f64>().ok().zip(b.parse().ok()).filter(|_| !"ruonc".contains(letter));
-            let order = numbers.map_or_else(|| a.cmp(b), |(a, b)| a.total_cmp(&b));
-            if key.starts_with('-') { Ordering::reverse(order) } else { order }
+            let order = match (a.parse::<f64>(), b.parse()) {
+                (Ok(a), Ok(b)) if !"ruonc".contains(letter) => a.total_cmp(&b),
+                _ => a.cmp(b),
+            };
+            if key.starts_with('-') { order.reverse() } else { order }
         });
         rows = keyed.into_iter().map(|(_, row)| row).collect();
     }
@@ -162,7 +164,8 @@ fn sort(page: &mut PriorityPage, letters: &str) -> Result<(), Failure> {
 }
 
 fn fetch(mut query: PriorityQuery) -> Result<PriorityPage, Failure> {
-    let (mut client, mut rows) = (Client::new()?, Vec::new());
+    let mut client = Client::new()?;
+    let mut rows = Vec::new();
     loop {
         let Reply::Priorities(mut page) = ask(&mut client, Request::Priorities(query.clone()))? else {
             return Err(unexpected());
@@ -181,7 +184,7 @@ fn run(args: &Args) -> Outcome {
     }
     let weights_only = args.has("weights");
     let mut page = fetch(PriorityQuery {
-        jobs: selector_list(args, "jobs")?.iter().map(|selector| selector.job).collect(),
+        jobs: filters(args).jobs("jobs")?.iter().map(|selector| selector.job).collect(),
         uids: args.list("user").iter().map(|name| uid_of(name)).collect::<Result<_, _>>()?,
         partitions: args.list("partition"),
         weights_only,
@@ -205,8 +208,11 @@ fn run(args: &Args) -> Outcome {
     if !args.has("noheader") {
         line(&|letter| heading(letter).unwrap_or_default().to_owned());
     }
-    for row in weights_only.then_some(None).into_iter().chain(page.rows.iter().map(Some)) {
-        line(&|letter| cell(&page, row, letter));
+    if weights_only {
+        line(&|letter| cell(&page, None, letter));
+    }
+    for row in &page.rows {
+        line(&|letter| cell(&page, Some(row), letter));
     }
     out.finish()?;
     Ok(0)

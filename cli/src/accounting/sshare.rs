@@ -1,11 +1,11 @@
 //! sshare: shares, usage and fair-share factors.
 
-use ::json::history as json;
+use json::history::{uid_of, user_name};
 use proto::accounting::{Reply, Request, ShareQuery, ShareRow};
 use serde_json::json;
 
-use super::table::{self, Field, Style, Table};
-use super::{ask, uid_of, unexpected, user_name};
+use super::requests::{ask, unexpected};
+use super::table::{self, Field, Style, Table, field};
 use crate::client::Client;
 use crate::command::{Command, Outcome, print};
 use crate::failure::Failure;
@@ -40,10 +40,6 @@ struct Line<'a> {
 
 type Read = fn(&Line<'_>) -> String;
 
-const fn field(name: &'static str, width: i32, read: Read) -> Field<Read> {
-    Field { name, width, read }
-}
-
 fn fraction(value: impl Into<Option<f64>>) -> String {
     value.into().map(|value| format!("{value:.6}")).unwrap_or_default()
 }
@@ -75,14 +71,12 @@ const FIELDS: &[Field<Read>] = &[
 ];
 
 fn format(args: &Args) -> String {
+    if args.has("format") {
+        return args.list("format").join(",");
+    }
     let partition = if args.has("partition") { "Partition" } else { "" };
     let [usage, more] = if args.has("long") { ["NormUsage", "LevelFS,GrpTRESMins,TRESRunMins"] } else { ["", ""] };
-    match args.has("format") {
-        true => args.list("format").join(","),
-        false => {
-            format!("Account,User,{partition},RawShares,NormShares,RawUsage,{usage},EffectvUsage,FairShare,{more}")
-        }
-    }
+    format!("Account,User,{partition},RawShares,NormShares,RawUsage,{usage},EffectvUsage,FairShare,{more}")
 }
 
 fn run(args: &Args) -> Outcome {
@@ -102,15 +96,22 @@ fn run(args: &Args) -> Outcome {
         uids.push(nix::unistd::getuid().as_raw());
     }
     users.extend(uids.into_iter().flat_map(|uid| [uid.to_string(), user_name(uid)]));
-    let (syntax, query) = (Syntax::of(args)?, ShareQuery { accounts: args.list("accounts"), users });
+    let syntax = Syntax::of(args)?;
+    let query = ShareQuery { accounts: args.list("accounts"), users };
     let Reply::Shares(shares) = ask(&mut Client::new()?, Request::Shares(query))? else { return Err(unexpected()) };
-    let (mut lines, mut documents, mut above) = (Vec::new(), Vec::new(), Vec::<&ShareRow>::new());
+    let mut lines = Vec::new();
+    let mut documents = Vec::new();
+    let mut above = Vec::<&ShareRow>::new();
     for row in shares.rows.iter().filter(|row| !args.has("Users") || !row.user.is_empty()) {
         above.retain(|other| other.depth < row.depth);
         lines.push(Line { row, indent: above.len(), cluster: &shares.cluster });
         let parent = above.last().filter(|parent| parent.depth + 1 == row.depth).map_or("", |parent| &parent.account);
-        documents.extend(syntax.map(|_| json::share(row, parent, &shares.cluster)));
-        above.extend(row.user.is_empty().then_some(row));
+        if syntax.is_some() {
+            documents.push(json::history::share(row, parent, &shares.cluster));
+        }
+        if row.user.is_empty() {
+            above.push(row);
+        }
     }
     if let Some(syntax) = syntax {
         let total: u64 = lines.iter().filter_map(|line| line.row.raw_shares).map(u64::from).sum();

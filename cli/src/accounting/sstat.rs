@@ -1,12 +1,12 @@
 //! sstat: what running steps have used so far.
 
-use proto::accounting::Row;
-use proto::accounting::{JobQuery, JobRecord, StepRecord};
+use json::history::selectors;
+use proto::accounting::{JobQuery, JobRecord, Row, StepRecord};
 use proto::{JobId, Response, StepId, Usage, control};
 
-use super::fields::{Cells, FIELDS, Look};
+use super::fields::{Cells, FIELDS, Notation};
+use super::requests::{each_page, filters, unexpected};
 use super::table::{self, Style, Table};
-use super::{each_page, selector_list, selectors, unexpected};
 use crate::client::Client;
 use crate::command::{Command, Outcome, print};
 use crate::failure::Failure;
@@ -52,7 +52,7 @@ fn run(args: &Args) -> Outcome {
     if args.has("helpformat") {
         return print(table::field_list(FIELDS)).map(|()| 0);
     }
-    let mut wanted = selector_list(args, "jobs")?;
+    let mut wanted = filters(args).jobs("jobs")?;
     for item in args.words().iter().flat_map(|word| word.split(',')) {
         wanted.extend(selectors(item)?);
     }
@@ -60,18 +60,23 @@ fn run(args: &Args) -> Outcome {
         return Err(Failure::error("You didn't give me any jobs to stat."));
     }
     let format = Some(args.list("format").join(",")).filter(|format| !format.is_empty());
-    let (fields, look) = (table::choose(FIELDS, format.as_deref().unwrap_or(DEFAULT_FORMAT))?, Look::of(args)?);
+    let fields = table::choose(FIELDS, format.as_deref().unwrap_or(DEFAULT_FORMAT))?;
+    let notation = Notation::of(args)?;
     let mut client = Client::new()?;
-    let (cluster, mut status) = (client.config().cluster_name.clone(), 0);
+    let cluster = client.config().cluster_name.clone();
+    let mut status = 0;
     let mut table = Table::new(&Style::of(args), table::headings(&fields));
     for selector in wanted {
-        let (mut jobs, mut now) = (Vec::<JobRecord>::new(), 0);
+        let mut jobs = Vec::<JobRecord>::new();
+        let mut now = 0;
         each_page(&mut client, JobQuery { jobs: vec![selector], steps: true, ..JobQuery::default() }, |page| {
             now = page.now;
             jobs.extend(page.jobs);
             Ok(())
         })?;
-        jobs.iter_mut().for_each(|job| job.steps.retain(|step| step.end.is_none()));
+        for job in &mut jobs {
+            job.steps.retain(|step| step.end.is_none());
+        }
         if jobs.iter().all(|job| job.steps.is_empty()) {
             Failure::error(format!("no steps running for job {}", selector.job))
                 .note("sacct shows finished steps")
@@ -88,7 +93,7 @@ fn run(args: &Args) -> Outcome {
                 match measure(&mut client, job.id, &mut step) {
                     Ok(()) => {
                         let row = Row { job: &job, step: Some(&step), cluster: &cluster, now };
-                        table.row(fields.iter().map(|field| (field.read)(Cells(row), &look)));
+                        table.row(fields.iter().map(|field| (field.read)(Cells(row), &notation)));
                     }
                     Err(failure) => status = failure.report(),
                 }

@@ -2,7 +2,7 @@
 
 use crate::failure::Failure;
 use crate::options::{Args, Opt, nearest};
-use crate::text::{Align, Column, Output, push_clean, without_delimiter};
+use crate::text::{Align, Column, Output, abbreviates, clean, without_delimiter};
 
 pub(super) const OPTIONS: &[Opt] = &[
     Opt::flag("n,noheader", "print no heading"),
@@ -90,9 +90,9 @@ impl Table {
                 }
                 Some((delimiter, ends_row)) => {
                     if delimiter == "|" || self.is_free_text[index] {
-                        push_clean(line, &without_delimiter(cell.as_ref(), delimiter));
+                        line.push_str(&clean(&without_delimiter(cell.as_ref(), delimiter)));
                     } else {
-                        push_clean(line, cell.as_ref());
+                        line.push_str(&clean(cell.as_ref()));
                     }
                     if *ends_row || index + 1 < self.columns.len() {
                         line.push_str(delimiter);
@@ -133,6 +133,10 @@ pub(super) struct Field<F> {
     pub read: F,
 }
 
+pub(super) const fn field<F>(name: &'static str, width: i32, read: F) -> Field<F> {
+    Field { name, width, read }
+}
+
 /// The fields of a format. A name may be cut short, and then means the first field that begins so.
 pub(super) fn choose<F: Copy>(all: &[Field<F>], format: &str) -> Result<Vec<Field<F>>, Failure> {
     let mut chosen = Vec::new();
@@ -141,8 +145,7 @@ pub(super) fn choose<F: Copy>(all: &[Field<F>], format: &str) -> Result<Vec<Fiel
         let exact = all.iter().find(|field| field.name.eq_ignore_ascii_case(typed));
         if typed.eq_ignore_ascii_case("all") {
             chosen.extend(all.iter().map(sized));
-        } else if let Some(field) = exact.or_else(|| all.iter().find(|field| super::abbreviates(typed, field.name, 1)))
-        {
+        } else if let Some(field) = exact.or_else(|| all.iter().find(|field| abbreviates(typed, field.name, 1))) {
             chosen.push(sized(field));
         } else {
             return Err(unknown_field(typed, all.iter().map(|field| field.name)));

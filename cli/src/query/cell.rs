@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 use std::cmp::Ordering;
-use std::fmt::Write;
 
 use proto::Time;
 
@@ -66,22 +65,15 @@ impl<'a> Cell<'a> {
         minutes.map_or(Self::last(absent), |minutes| Self::Seconds(u64::from(minutes) * 60))
     }
 
-    /// The cell as text, which is written to `scratch` unless the cell holds it.
-    pub fn show<'s>(&'s self, style: &Style, scratch: &'s mut String) -> &'s str {
-        scratch.clear();
-        // Writing to a String cannot fail.
-        let _ = match self {
-            Self::Text(text) | Self::Hosts(text) | Self::Ranked(_, text) => return text,
-            Self::Number(number) => scratch.write_str(itoa::Buffer::new().format(*number)),
-            Self::Seconds(seconds) => write!(scratch, "{}", Compact(*seconds)),
-            Self::Megabytes(size) if style.convert_sizes || *size == 0 => scratch.write_str(&text::megabytes(*size)),
-            Self::Megabytes(size) => write!(scratch, "{size}M"),
-            Self::Time(time) => {
-                style.clock.push(scratch, *time);
-                Ok(())
-            }
-        };
-        scratch
+    pub fn show(self, style: &Style) -> Cow<'a, str> {
+        match self {
+            Self::Text(text) | Self::Hosts(text) | Self::Ranked(_, text) => text,
+            Self::Number(number) => number.to_string().into(),
+            Self::Seconds(seconds) => Compact(seconds).to_string().into(),
+            Self::Megabytes(size) if style.convert_sizes || size == 0 => text::megabytes(size).into(),
+            Self::Megabytes(size) => format!("{size}M").into(),
+            Self::Time(time) => style.clock.format(time).into(),
+        }
     }
 
     pub fn compare(&self, other: &Self) -> Ordering {
@@ -125,10 +117,7 @@ mod tests {
         let mut lists = ["n[10-11]", "", "n9", "n[2,30]", "a7,z1"].map(|list| Cell::Hosts(list.into()));
         lists.sort_by(Cell::compare);
         let style = Style { clock: Clock::utc("", 0), convert_sizes: true };
-        assert_eq!(
-            lists.map(|cell| cell.show(&style, &mut String::new()).to_owned()),
-            ["a7,z1", "n[2,30]", "n9", "n[10-11]", ""]
-        );
+        assert_eq!(lists.map(|cell| cell.show(&style)), ["a7,z1", "n[2,30]", "n9", "n[10-11]", ""]);
     }
 
     #[test]

@@ -5,7 +5,7 @@ use proto::query::{
     ConfigInfo, DeviceInfo, Diagnostics, JobList, JobQuery, LicenseInfo, NodeList, NodeQuery, PartitionInfo, Reply,
     Request, ReservationInfo, StepInfo, TopologyInfo,
 };
-use proto::{Bytes, JobId, Refusal, Response};
+use proto::{Bytes, Code, JobId, Refusal, Response};
 
 use crate::client::Client;
 use crate::failure::Failure;
@@ -44,7 +44,19 @@ impl Controller {
     }
 
     /// Every page of the answer.
-    pub fn jobs(&mut self, query: &JobQuery) -> Result<JobList, Refusal> {
+    pub fn jobs(&mut self, query: &JobQuery) -> Result<JobList, Failure> {
+        self.try_jobs(query).map_err(|refusal| failure(LOAD_JOBS, &refusal))
+    }
+
+    /// The same, but jobs that are unknown make an empty list.
+    pub fn known_jobs(&mut self, query: &JobQuery) -> Result<JobList, Failure> {
+        match self.try_jobs(query) {
+            Err(refusal) if refusal.code == Code::UnknownJob => Ok(JobList::default()),
+            result => result.map_err(|refusal| failure(LOAD_JOBS, &refusal)),
+        }
+    }
+
+    fn try_jobs(&mut self, query: &JobQuery) -> Result<JobList, Refusal> {
         let mut page = |after| {
             let query = Box::new(JobQuery { after, ..query.clone() });
             ask!(self, Request::Jobs(query), Reply::Jobs(list) => list)
@@ -116,7 +128,7 @@ impl Controller {
     }
 
     /// For a request that is answered by nothing or by lines of text.
-    pub fn order(&mut self, request: control::Request) -> Result<Vec<String>, Refusal> {
+    pub fn control(&mut self, request: control::Request) -> Result<Vec<String>, Refusal> {
         match self.0.call(&proto::Request::Control(request))? {
             Response::Control(control::Reply::Done) => Ok(Vec::new()),
             Response::Control(control::Reply::Lines(lines)) => Ok(lines),

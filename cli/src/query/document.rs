@@ -42,9 +42,9 @@ impl Syntax {
     pub fn text(self, document: &Value) -> String {
         let mut text = String::new();
         match self {
-            Self::Json => text = format!("{document:#}"),
+            Self::Json => text += &format!("{document:#}"),
             Self::Yaml => {
-                text.push_str("---");
+                text += "---";
                 push_yaml(&mut text, document, 0);
             }
         }
@@ -54,13 +54,9 @@ impl Syntax {
 
 /// JSON escapes only the first 32 control characters; the others can steer a terminal too. They occur only in strings.
 fn escape_harmful(text: String) -> String {
-    let needs_escape = |c: char| c != '\n' && is_harmful(c);
-    if !text.contains(needs_escape) {
-        return text;
-    }
-    let mut escaped = String::with_capacity(text.len() + 16);
+    let mut escaped = String::new();
     for c in text.chars() {
-        if needs_escape(c) { escaped += &format!("\\u{:04x}", u32::from(c)) } else { escaped.push(c) }
+        if c != '\n' && is_harmful(c) { escaped += &format!("\\u{:04x}", u32::from(c)) } else { escaped.push(c) }
     }
     escaped
 }

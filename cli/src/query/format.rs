@@ -69,9 +69,9 @@ pub(super) fn describe_fields<R: Row>() -> String {
 
 fn unknown_field<R: Row>(typed: &str) -> Failure {
     let failure = Failure::error(format!("Invalid {} format specification: {typed}", R::NOUN));
-    match nearest(typed, R::FIELDS.iter().flat_map(Field::long_names)).filter(|_| typed.len() > 1) {
-        Some(near) => failure.note(format!("did you mean {near}?")),
-        None => failure.note("--helpformat lists the fields"),
+    match nearest(typed, R::FIELDS.iter().flat_map(Field::long_names)) {
+        Some(near) if typed.len() > 1 => failure.note(format!("did you mean {near}?")),
+        _ => failure.note("--helpformat lists the fields"),
     }
 }
 
@@ -164,12 +164,11 @@ impl<R: Row> Layout<R> {
     }
 
     pub fn print(&self, out: &mut Output, rows: &[&R], header: bool, style: &Style) {
-        let mut scratch = String::new();
         // A format with bars is meant to be split at them.
         let delimiter = if self.parts.iter().any(|part| part.suffix.contains('|')) { "|" } else { "" };
-        let mut fit = |part: &Part<R>| {
+        let fit = |part: &Part<R>| {
             let width = |text: &str| clean(&without_delimiter(text, delimiter)).chars().count();
-            let widths = rows.iter().map(|row| width((part.field.value)(row).show(style, &mut scratch)));
+            let widths = rows.iter().map(|row| width(&(part.field.value)(row).show(style)));
             Column::new(widths.fold(LEAST_FITTED_WIDTH, usize::max), part.column.align)
         };
         let columns: Vec<_> = self.parts.iter().map(|part| if part.fitted { fit(part) } else { part.column }).collect();
@@ -181,22 +180,16 @@ impl<R: Row> Layout<R> {
             }
             out.end_line();
         }
-        // Most cells are the same as the one above, and are then not laid out again.
-        let mut above: Vec<(Option<Cell>, String)> = vec![Default::default(); columns.len()];
         for row in rows {
             out.text().push_str(&self.prefix);
-            for ((part, column), (last, shown)) in self.parts.iter().zip(&columns).zip(&mut above) {
+            for (part, &column) in self.parts.iter().zip(&columns) {
                 let cell = (part.field.value)(row);
-                if last.as_ref() != Some(&cell) {
-                    let text = without_delimiter(cell.show(style, &mut scratch), delimiter);
-                    let overflows =
-                        R::DURATIONS_OVERFLOW && matches!(cell, Cell::Seconds(_)) && text.len() > column.width;
-                    shown.clear();
-                    if overflows { Column::default() } else { *column }.push(shown, &text);
-                    shown.push_str(&part.suffix);
-                    *last = Some(cell);
-                }
-                out.text().push_str(shown);
+                let may_overflow = R::DURATIONS_OVERFLOW && matches!(cell, Cell::Seconds(_));
+                let text = cell.show(style);
+                let text = without_delimiter(&text, delimiter);
+                let column = if may_overflow && text.len() > column.width { Column::default() } else { column };
+                column.push(out.text(), &text);
+                out.text().push_str(&part.suffix);
             }
             out.end_line();
         }
@@ -246,33 +239,13 @@ impl<R: Row> Order<R> {
 
     /// Rows that tie keep their order.
     pub fn sort<'a>(&self, rows: &'a [R]) -> Vec<&'a R> {
-        let mut places: Vec<u32> = (0..rows.len() as u32).collect();
-        for key in self.0.iter().rev() {
-            let ranks = key.ranks(rows);
-            places.sort_by_key(|&place| ranks[place as usize]);
+        let mut sorted: Vec<&R> = rows.iter().collect();
+        for SortKey { key, descending, .. } in self.0.iter().rev() {
+            let mut keyed: Vec<_> = sorted.into_iter().map(|row| (key(row), row)).collect();
+            keyed.sort_by(|(a, _), (b, _)| if *descending { b.compare(a) } else { a.compare(b) });
+            sorted = keyed.into_iter().map(|(_, row)| row).collect();
         }
-        places.into_iter().map(|place| &rows[place as usize]).collect()
-    }
-}
-
-impl<R: Row> SortKey<R> {
-    /// A number for each row, that sorts as the row does. Neighbours mostly have the same value, which is kept once.
-    fn ranks(&self, rows: &[R]) -> Vec<u32> {
-        let (mut values, mut ranks) = (Vec::<Cell>::new(), Vec::with_capacity(rows.len()));
-        for value in rows.iter().map(self.key) {
-            if values.last().is_none_or(|last| last.compare(&value).is_ne()) {
-                values.push(value);
-            }
-            ranks.push(values.len() as u32 - 1);
-        }
-        let mut sorted: Vec<usize> = (0..values.len()).collect();
-        sorted.sort_by(|&a, &b| values[a].compare(&values[b]));
-        let mut rank_of = vec![0; values.len()];
-        for (alike, rank) in sorted.chunk_by(|&a, &b| values[a].compare(&values[b]).is_eq()).zip(0_u32..) {
-            alike.iter().for_each(|&at| rank_of[at] = if self.descending { !rank } else { rank });
-        }
-        ranks.iter_mut().for_each(|rank| *rank = rank_of[*rank as usize]);
-        ranks
+        sorted
     }
 }
 

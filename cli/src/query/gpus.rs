@@ -141,7 +141,7 @@ fn close(name: &str, words: &[String], reason: Option<String>) -> Outcome {
         }
     }
     for (node, device) in chosen {
-        controller.order(Request::DrainDevice { node, device, reason: reason.clone() })?;
+        controller.control(Request::DrainDevice { node, device, reason: reason.clone() })?;
     }
     Ok(0)
 }

@@ -45,7 +45,7 @@ pub(super) fn items(list: Option<String>) -> Vec<String> {
 }
 
 /// `--all` and `--hide` undo each other, and both override the variable.
-pub(super) fn wants_all(args: &Args, name: &str) -> bool {
+pub(super) fn shows_hidden(args: &Args, name: &str) -> bool {
     let last = args.iter().rfind(|given| matches!(given.name, "all" | "hide"));
     last.map_or_else(|| variable(name).is_some(), |given| given.name == "all")
 }
@@ -97,8 +97,9 @@ pub(super) fn repeat(
         if interval.is_some() {
             out.end_line();
         }
-        match (out.finish()?, interval) {
-            (true, Some(seconds)) => std::thread::sleep(Duration::from_secs(seconds.get().into())),
+        let has_reader = out.finish()?;
+        match interval {
+            Some(seconds) if has_reader => std::thread::sleep(Duration::from_secs(seconds.get().into())),
             _ => return Ok(0),
         }
     }

@@ -4,10 +4,10 @@ use std::io::BufRead;
 
 use nix::sys::signal::Signal;
 use proto::control::{JobAction, JobFilter, Outcome as JobOutcome, Target};
-use proto::query::JobQuery;
+use proto::query::{JobQuery, parse_target};
 use proto::{Code, JobState};
 
-use super::controller::{self, Controller};
+use super::controller::Controller;
 use super::listing::{items, setting, variable};
 use super::selection;
 use crate::command::{Command, Outcome, print};
@@ -60,14 +60,10 @@ Examples:
   scancel --batch --signal=USR1 7";
 
 fn run(args: &Args) -> Outcome {
-    let (filter, action) = (filter(args)?, action(args)?);
-    let read = |text: &str| {
-        selection::target(text)
-            .ok_or_else(|| Failure::error(format!("Invalid job id {text}")).note(selection::JOB_FORMS))
-    };
+    let filter = filter(args)?;
+    let action = action(args)?;
     let words = args.words();
-    let mut targets =
-        words.iter().flat_map(|word| selection::split_jobs(word)).map(read).collect::<Result<Vec<_>, _>>()?;
+    let mut targets = selection::targets(&words, |text| Failure::error(format!("Invalid job id {text}")))?;
     // An empty "$JOB" beside a filter must not widen the request to every job that passes the filter.
     if targets.is_empty() && (filter == JobFilter::default() || !words.is_empty()) {
         return Err(Failure::error("No job identification provided").note("give job ids, or a filter such as --me"));
@@ -80,13 +76,14 @@ fn run(args: &Args) -> Outcome {
         }
     }
     let verbose = is_on(args, "verbose", "SCANCEL_VERBOSE");
-    for target in targets.iter().filter(|_| verbose) {
-        let noun = if target.step.is_some() { "step" } else { "job" };
-        match action {
-            JobAction::Signal { signal, .. } => {
-                failure::info(format!("Signal {signal} to {noun} {}", selection::label(target)))
-            }
-            _ => failure::info(format!("Terminating {noun} {}", selection::label(target))),
+    if verbose {
+        let verb = match action {
+            JobAction::Signal { signal, .. } => format!("Signal {signal} to"),
+            _ => "Terminating".to_owned(),
+        };
+        for target in &targets {
+            let noun = if target.step.is_some() { "step" } else { "job" };
+            failure::info(format!("{verb} {noun} {}", selection::label(target)));
         }
     }
     // A job that is already gone is what ending it was meant to achieve; a signal to it is lost.
@@ -112,7 +109,8 @@ fn is_on(args: &Args, option: &str, name: &str) -> bool {
 }
 
 fn action(args: &Args) -> Result<JobAction, Failure> {
-    let (batch, full) = (is_on(args, "batch", "SCANCEL_BATCH"), is_on(args, "full", "SCANCEL_FULL"));
+    let batch = is_on(args, "batch", "SCANCEL_BATCH");
+    let full = is_on(args, "full", "SCANCEL_FULL");
     let Some(text) = args.text("signal") else { return Ok(JobAction::Cancel) };
     let named = format!("SIG{}", text.to_ascii_uppercase().trim_start_matches("SIG")).parse::<Signal>();
     let numbered = text.parse().ok().filter(|number| (1..=libc::SIGRTMAX()).contains(number));
@@ -140,11 +138,13 @@ fn filter(args: &Args) -> Result<JobFilter, Failure> {
                 .and_plain("Valid job states are PENDING, RUNNING, and SUSPENDED")
         })
     };
+    let uids = if args.has("me") {
+        vec![selection::own_uid()]
+    } else {
+        list("user", "SCANCEL_USER").iter().map(uid).collect::<Result<_, _>>()?
+    };
     Ok(JobFilter {
-        uids: match args.has("me") {
-            true => vec![selection::own_uid()],
-            false => list("user", "SCANCEL_USER").iter().map(uid).collect::<Result<_, _>>()?,
-        },
+        uids,
         names: setting(args, "name", "SCANCEL_NAME").into_iter().collect(),
         partitions: list("partition", "SCANCEL_PARTITION"),
         accounts: list("account", "SCANCEL_ACCOUNT"),
@@ -175,15 +175,11 @@ fn confirmed(
             all: true,
             ..JobQuery::default()
         };
-        let jobs = match controller.jobs(&query) {
-            Err(refusal) if refusal.code == Code::UnknownJob => continue,
-            result => result.map_err(|refusal| controller::failure(controller::LOAD_JOBS, &refusal))?.jobs,
-        };
-        for job in jobs.iter().filter(|job| job.state.is_active()) {
-            let Some(target) = selection::target(&job.label()).map(|target| Target { step, ..target }) else {
-                continue;
-            };
-            let (label, name) = (selection::label(&target), clean(&job.name));
+        for job in controller.known_jobs(&query)?.jobs.iter().filter(|job| job.state.is_active()) {
+            let Some(target) = parse_target(&job.label()) else { continue };
+            let target = Target { step, ..target };
+            let label = selection::label(&target);
+            let name = clean(&job.name);
             print(format!("{verb} job_id={label} name={name} partition={} [y/n]? ", job.partition))?;
             if answers.next().transpose()?.is_some_and(|answer| answer.trim_start().starts_with(['y', 'Y'])) {
                 chosen.push(target);

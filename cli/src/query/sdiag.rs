@@ -47,7 +47,9 @@ fn report(counters: &Diagnostics, clock: &Clock) -> String {
     let Diagnostics { server_threads, connections, node_queue, store_queue, main, backfill, .. } = counters;
     let Diagnostics { submitted, started, completed, cancelled, failed, pending, running, backfilled, .. } = counters;
     let moment = |time| format!("{} ({time})", clock.banner(time));
-    let (now, since, rule) = (moment(counters.now), moment(counters.since), "*".repeat(55));
+    let now = moment(counters.now);
+    let since = moment(counters.since);
+    let rule = "*".repeat(55);
     let lines = [
         format!("{rule}\nsdiag output at {now}\nData since      {since}\n{rule}"),
         format!("Server thread count:  {server_threads}"),

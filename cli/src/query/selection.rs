@@ -1,16 +1,24 @@
 //! How users name jobs, steps and users on a command line.
 
 use proto::control::Target;
-pub(super) use proto::query::{JOB_FORMS, parse_target as target};
+use proto::query::{JOB_FORMS, parse_target};
+
+use crate::failure::Failure;
 
 /// Cuts a list of jobs at the commas and blanks outside brackets.
-pub(super) fn split_jobs(list: &str) -> impl Iterator<Item = &str> {
+fn split_jobs(list: &str) -> impl Iterator<Item = &str> {
     let mut bracketed = false;
     let separates = move |c: char| {
         bracketed = (bracketed || c == '[') && c != ']';
         !bracketed && (c == ',' || c.is_whitespace())
     };
     list.split(separates).filter(|item| !item.is_empty())
+}
+
+/// The jobs of some lists. `invalid` gives the command's own first line about a word that names none.
+pub(super) fn targets(lists: &[impl AsRef<str>], invalid: fn(&str) -> Failure) -> Result<Vec<Target>, Failure> {
+    let read = |text: &str| parse_target(text).ok_or_else(|| invalid(text).note(JOB_FORMS));
+    lists.iter().flat_map(|list| split_jobs(list.as_ref())).map(read).collect()
 }
 
 /// A target as users write it.
@@ -44,7 +52,7 @@ mod tests {
     #[test]
     fn reads_every_form_of_job() {
         let read: Vec<_> = split_jobs("7,7_3 7_[1-4,9%2],7_*,7.0,7_3.batch,7+1.0,")
-            .map(|text| label(&target(text).unwrap()))
+            .map(|text| label(&parse_target(text).unwrap()))
             .collect();
         assert_eq!(read, ["7", "7_3", "7_[1-4,9]", "7", "7.0", "7_3.batch", "7+1.0"]);
     }
@@ -53,7 +61,7 @@ mod tests {
     fn refuses_what_is_no_job() {
         for text in ["", "0", "-1", "+7", "word", "7_", "7_[1", "7_[]", "7_x", "7.", "7.x", "4294967296", "7+", "7+1_2"]
         {
-            assert_eq!(target(text), None, "{text}");
+            assert_eq!(parse_target(text), None, "{text}");
         }
     }
 }

@@ -18,20 +18,16 @@ pub(super) const COMMAND: Command = Command {
 };
 
 fn run(args: &Args) -> Outcome {
-    let read = |text: &str| {
-        selection::target(text)
-            .ok_or_else(|| Failure::error(format!("Invalid job id {text}")).note(selection::JOB_FORMS))
-    };
-    let targets =
-        args.words().iter().flat_map(|word| selection::split_jobs(word)).map(read).collect::<Result<Vec<_>, _>>()?;
+    let targets = selection::targets(&args.words(), |text| Failure::error(format!("Invalid job id {text}")))?;
     if targets.is_empty() {
         return Err(Failure::error("No job identification provided").note("usage: trestle why JOB..."));
     }
     let mut controller = Controller::new()?;
-    let (mut out, mut status) = (Output::default(), 0);
+    let mut out = Output::default();
+    let mut status = 0;
     for target in targets {
         let label = selection::label(&target);
-        match controller.order(Request::Why(target)) {
+        match controller.control(Request::Why(target)) {
             Ok(lines) => lines.iter().for_each(|line| out.line(&clean(line))),
             Err(refusal) => {
                 status = Failure::error(format!("{refusal} for job {label}")).note(refusal.notes.join("\n")).report()

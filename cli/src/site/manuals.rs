@@ -36,7 +36,8 @@ fn files() -> io::Result<Vec<(String, Vec<u8>)>> {
     let mut trestle = clap::Command::new("trestle").about(env!("CARGO_PKG_DESCRIPTION")).disable_help_subcommand(true);
     let mut list = String::new();
     for command in crate::commands().filter(|command| !command.hidden) {
-        let (definition, page) = (define(command), command.invocation().replace(' ', "-"));
+        let definition = define(command);
+        let page = command.invocation().replace(' ', "-");
         let synopsis = format!("{} [OPTIONS...] {}", command.invocation(), command.operands);
         files.push(man_page(definition.clone().name(&page), &synopsis, command.details)?);
         list += &format!("{:<20}{}\n", format!("{page}({})", section(&page)), command.about);
@@ -81,7 +82,8 @@ fn man_page(definition: clap::Command, synopsis: &str, details: &str) -> io::Res
         let lines = text.lines().map(|line| format!("\\&{}\n", line.replace('\\', "\\e").replace('-', "\\-")));
         format!(".SH {heading}\n.nf\n{}.fi\n", lines.collect::<String>()).into_bytes()
     };
-    let (name, section) = (definition.get_name().to_owned(), section(definition.get_name()));
+    let name = definition.get_name().to_owned();
+    let section = section(definition.get_name());
     let has_options = definition.get_arguments().next().is_some();
     let source = concat!("Trestle ", env!("CARGO_PKG_VERSION"));
     let man = clap_mangen::Man::new(definition).section(section.to_string()).source(source);

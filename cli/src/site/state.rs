@@ -164,7 +164,9 @@ fn report(verb: &str, outcome: Result<Restored, StoreError>) -> Outcome {
             error => Failure::error(error),
         })?;
     faults.iter().for_each(warn);
-    lost.iter().for_each(|job| warn(format!("job {job} is lost, and ended if it still runs")));
+    for job in &lost {
+        warn(format!("job {job} is lost, and ended if it still runs"));
+    }
     if let Some(why) = unknown {
         warn(format!("{why}, so what became of the jobs is unknown; {held} are held, since they may have run"));
     }

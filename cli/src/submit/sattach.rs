@@ -69,7 +69,8 @@ fn run(args: &Args) -> Outcome {
 }
 
 fn layout(grant: &StepGrant) -> String {
-    let (tasks, nodes) = (relay::task_count(grant), grant.nodes.len());
+    let tasks = relay::task_count(grant);
+    let nodes = grant.nodes.len();
     let names = conf::hostlist::compress(grant.nodes.iter().map(|node| &node.name));
     let mut text = format!("Job step layout:\n\t{tasks} tasks, {nodes} nodes ({names})\n\n");
     for (index, node) in grant.nodes.iter().enumerate() {

@@ -60,7 +60,9 @@ fn run(args: &Args) -> Outcome {
     let unknown = |refusal| failed(format_args!("Slurm job {} lookup error", target.job), refusal);
     let job = jobs::resolve(&mut client, &target).map_err(unknown)?;
     let mut nodes = chosen.text("nodelist");
-    if let Some(step) = target.step.filter(|_| nodes.is_none()) {
+    if let Some(step) = target.step
+        && nodes.is_none()
+    {
         let grant = jobs::running_step(&mut client, job, step).map_err(unknown)?;
         nodes = Some(hostlist::compress(grant.nodes.iter().map(|node| &node.name)));
     }
@@ -68,7 +70,8 @@ fn run(args: &Args) -> Outcome {
     // If the question fails, asking for the step says why, or waits for the controller.
     let found =
         if is_whole { jobs::look_up(&mut client, vec![target.clone()]).unwrap_or_default() } else { Vec::new() };
-    let (signals, mut status) = (Signals::catch()?, 0);
+    let signals = Signals::catch()?;
+    let mut status = 0;
     for (job, nodes) in by_component(&found, nodes.as_deref()).unwrap_or_else(|| vec![(job, nodes.clone())]) {
         let copy = Copy {
             nodes,
@@ -86,11 +89,14 @@ fn run(args: &Args) -> Outcome {
 /// another job, or if some of those nodes are not its own.
 fn by_component(jobs: &[JobInfo], wanted: Option<&str>) -> Option<Vec<(JobId, Option<String>)>> {
     let wanted: Option<BTreeSet<String>> = wanted.map(hostlist::expand).transpose().ok()?.map(BTreeSet::from_iter);
-    let (mut served, mut parts) = (BTreeSet::new(), Vec::new());
+    let mut served = BTreeSet::new();
+    let mut parts = Vec::new();
     for job in jobs.iter().filter(|job| job.het.is_some() && job.state == JobState::Running) {
         let mut nodes = hostlist::expand(&job.nodelist).ok()?;
         nodes.retain(|node| wanted.as_ref().is_none_or(|wanted| wanted.contains(node)) && served.insert(node.clone()));
-        parts.extend((!nodes.is_empty()).then(|| (job.id, Some(hostlist::compress(&nodes)))));
+        if !nodes.is_empty() {
+            parts.push((job.id, Some(hostlist::compress(&nodes))));
+        }
     }
     (!parts.is_empty() && wanted.is_none_or(|wanted| wanted == served)).then_some(parts)
 }

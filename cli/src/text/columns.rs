@@ -1,6 +1,6 @@
 //! Fits a cell to its column.
 
-use super::escape::{clean, is_plain_ascii};
+use super::escape::clean;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Align {
@@ -35,34 +35,20 @@ impl Column {
     }
 
     fn fit(self, line: &mut String, text: &str, mark: &str) {
-        let cleaned;
-        let (text, length) = if is_plain_ascii(text) {
-            (text, text.len())
-        } else {
-            cleaned = clean(text);
-            (&*cleaned, cleaned.chars().count())
-        };
+        let text = clean(text);
+        let length = text.chars().count();
         if self.width == 0 {
-            line.push_str(text);
+            line.push_str(&text);
         } else if length > self.width {
             line.extend(text.chars().take(self.width - mark.len()));
             line.push_str(mark);
         } else if self.align == Align::Left {
-            line.push_str(text);
-            pad(line, self.width - length);
+            line.push_str(&text);
+            line.push_str(&" ".repeat(self.width - length));
         } else {
-            pad(line, self.width - length);
-            line.push_str(text);
+            line.push_str(&" ".repeat(self.width - length));
+            line.push_str(&text);
         }
-    }
-}
-
-fn pad(line: &mut String, mut count: usize) {
-    const BLANKS: &str = "                                ";
-    while count > 0 {
-        let now = count.min(BLANKS.len());
-        line.push_str(&BLANKS[..now]);
-        count -= now;
     }
 }
 

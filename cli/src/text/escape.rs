@@ -7,13 +7,9 @@ pub(crate) fn is_harmful(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-pub(super) fn is_plain_ascii(text: &str) -> bool {
-    text.bytes().all(|byte| (b' '..=b'~').contains(&byte))
-}
-
 /// The text with each harmful character spelt out, as `\n` or `\x1b`.
 pub(crate) fn clean(text: &str) -> Cow<'_, str> {
-    if is_plain_ascii(text) || !text.contains(is_harmful) {
+    if !text.contains(is_harmful) {
         return Cow::Borrowed(text);
     }
     let mut cleaned = String::with_capacity(text.len() + 8);
@@ -44,10 +40,6 @@ pub(crate) fn without_delimiter<'a>(text: &'a str, delimiter: &str) -> Cow<'a, s
         Some(mark) if text.contains(mark) => Cow::Owned(text.replace(mark, &spelt_out(mark))),
         _ => Cow::Borrowed(text),
     }
-}
-
-pub(crate) fn push_clean(line: &mut String, text: &str) {
-    line.push_str(&clean(text));
 }
 
 #[cfg(test)]

@@ -1,7 +1,7 @@
 //! Durations and points in time.
 
 use std::cell::OnceCell;
-use std::fmt::{self, Write};
+use std::fmt;
 
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, Zoned};
@@ -24,7 +24,7 @@ impl fmt::Display for Compact {
         match split(self.0) {
             (0, 0, minutes, seconds) => write!(f, "{minutes}:{seconds:02}"),
             (0, hours, minutes, seconds) => write!(f, "{hours}:{minutes:02}:{seconds:02}"),
-            _ => Padded(self.0).fmt(f),
+            _ => fmt::Display::fmt(&Padded(self.0), f),
         }
     }
 }
@@ -66,11 +66,11 @@ impl Clock {
     }
 
     fn local(&self, time: Time) -> Zoned {
-        let zone = self.zone.get_or_init(system_zone);
+        let zone = self.zone.get_or_init(TimeZone::system);
         Timestamp::from_second(time).unwrap_or(Timestamp::MAX).to_zoned(zone.clone())
     }
 
-    pub fn push(&self, line: &mut String, time: Time) {
+    pub fn format(&self, time: Time) -> String {
         let local = self.local(time);
         let format = match self.format.as_str() {
             "relative" => self.relative_format(&local),
@@ -78,13 +78,7 @@ impl Clock {
             _ => STANDARD,
         };
         // jiff shows what it cannot format as it was typed.
-        let _ = write!(line, "{}", local.strftime(format));
-    }
-
-    pub fn format(&self, time: Time) -> String {
-        let mut text = String::new();
-        self.push(&mut text, time);
-        text
+        local.strftime(format).to_string()
     }
 
     /// The time, or else the word that the command has for none: `Unknown`, `None` or `N/A`.
@@ -108,19 +102,6 @@ impl Clock {
             _ => "%-d %b %Y",
         }
     }
-}
-
-/// jiff lists the whole zone database to find one name, which takes longer than the rest of a command. So the zone's
-/// file is read directly where there is one.
-fn system_zone() -> TimeZone {
-    let name = std::env::var("TZ").ok();
-    let path = match name.as_deref().map(|name| name.trim_start_matches(':')) {
-        None => "/etc/localtime".into(),
-        Some("" | "UTC") => return TimeZone::UTC,
-        Some(name) => std::path::Path::new("/usr/share/zoneinfo").join(name),
-    };
-    let from_file = || TimeZone::tzif("Local", &conf::bounded::read(&path).ok()?).ok();
-    path.is_file().then(from_file).flatten().unwrap_or_else(TimeZone::system)
 }
 
 #[cfg(test)]

@@ -3,19 +3,19 @@
 use proto::accounting::{Entity, Record, ShareRow};
 use serde_json::{Value, json};
 
-use super::{TresIds, bound, get};
-use crate::number;
+use super::tres::{TresIds, get};
+use crate::{limit, number};
 
 fn names(record: &Record, key: &str) -> Vec<String> {
     get(record, key).split_terminator(',').map(str::to_owned).collect()
 }
 
 fn count(record: &Record, key: &str) -> Value {
-    bound(get(record, key).parse::<u64>().ok())
+    limit(get(record, key).parse::<u64>().ok())
 }
 
 fn minutes(record: &Record, key: &str) -> Value {
-    bound(conf::units::parse_minutes(get(record, key)).ok().flatten())
+    limit(conf::units::parse_minutes(get(record, key)).ok().flatten())
 }
 
 fn whole(record: &Record, key: &str) -> u64 {
@@ -59,7 +59,8 @@ fn holder(entity: Entity, records: &[Record]) -> Value {
 }
 
 fn association(record: &Record, ids: &TresIds) -> Value {
-    let (text, tres) = (|key| get(record, key), |key| ids.limit(record, key));
+    let text = |key| get(record, key);
+    let tres = |key| ids.limit(record, key);
     json!({
         "accounting": [],
         "account": text("Account"),
@@ -117,7 +118,7 @@ fn qos_flag(name: &str) -> &str {
 fn qos(record: &Record, ids: &TresIds) -> Value {
     let tres = |key| ids.limit(record, key);
     let seconds = |key| conf::units::parse_seconds(get(record, key)).ok().flatten();
-    let factor = |key| bound(get(record, key).parse::<f64>().ok());
+    let factor = |key| limit(get(record, key).parse::<f64>().ok());
     let modes = names(record, "PreemptMode").into_iter().map(|mode| mode.replace("cluster", "disabled").to_uppercase());
     let max = json!({
         "active_jobs": {"count": count(record, "GrpJobs")},
@@ -203,7 +204,7 @@ pub fn share(row: &ShareRow, parent: &str, cluster: &str) -> Value {
         "effective_usage": number(Some(row.effective_usage)),
         "usage_normalized": number(Some(row.norm_usage)),
         "usage": row.raw_usage as u64,
-        "fairshare": {"factor": number(row.fair_share), "level": bound(row.level_fair_share.filter(|level| level.is_finite()))},
+        "fairshare": {"factor": number(row.fair_share), "level": limit(row.level_fair_share.filter(|level| level.is_finite()))},
         "type": [if is_user { "USER" } else { "ASSOCIATION" }],
     })
 }

@@ -5,8 +5,9 @@ use proto::stream::FileNames;
 use proto::{Bytes, Exit, JobState, StepId};
 use serde_json::{Value, json};
 
-use super::{TresIds, bound, user_name};
-use crate::number;
+use super::search::user_name;
+use super::tres::TresIds;
+use crate::{limit, number};
 
 fn duration(micros: u64) -> Value {
     json!({"seconds": micros / 1_000_000, "microseconds": micros % 1_000_000})
@@ -52,7 +53,8 @@ pub fn expanded_path(job: &JobRecord, pattern: &Bytes) -> String {
 }
 
 pub fn job(row: Row<'_>, ids: &TresIds) -> Value {
-    let (job, consumed) = (row.job, row.consumed());
+    let job = row.job;
+    let consumed = row.consumed();
     let (tasks, throttle) = job.array_pending.as_deref().map_or(("", 0), |text| {
         text.split_once('%').map_or((text, 0), |(tasks, most)| (tasks, most.parse().unwrap_or(0)))
     });
@@ -65,7 +67,7 @@ pub fn job(row: Row<'_>, ids: &TresIds) -> Value {
         "submission": job.submit,
         "suspended": row.suspended(),
         "system": duration(consumed.system_micros),
-        "limit": bound(job.time_limit),
+        "limit": limit(job.time_limit),
         "total": duration(consumed.user_micros.saturating_add(consumed.system_micros)),
         "user": duration(consumed.user_micros),
     });
@@ -158,7 +160,8 @@ fn step(row: Row<'_>, step: &StepRecord, ids: &TresIds) -> Value {
             let entry = |reading: &Reading<'_>| {
                 let mut entry = ids.one(reading.name, reading.value);
                 if matches!(figure, Figure::Most | Figure::Least) {
-                    (entry["task"], entry["node"]) = (reading.task.unwrap_or(0).into(), reading.node.into());
+                    entry["task"] = reading.task.unwrap_or(0).into();
+                    entry["node"] = reading.node.into();
                 }
                 entry
             };

@@ -39,7 +39,8 @@ impl Filters {
     }
 
     pub fn query(&self, now: Time) -> Result<JobQuery, Refusal> {
-        let (jobs, mut uids) = (self.jobs("jobs")?, self.each("user", uid_of)?);
+        let jobs = self.jobs("jobs")?;
+        let mut uids = self.each("user", uid_of)?;
         if self.has("jobs") && jobs.is_empty() {
             return Err(Refusal::new("Bad job/step specified").note("-j names no job"));
         }
@@ -52,7 +53,8 @@ impl Filters {
             })
         })?;
         let time = |name| self.text(name).map(|text| past_time(&text, now)).transpose();
-        let (mut start, mut end) = (time("starttime")?, time("endtime")?);
+        let mut start = time("starttime")?;
+        let mut end = time("endtime")?;
         if !states.is_empty() {
             end = end.or(start);
         } else if jobs.is_empty() && start.is_none() {
@@ -116,7 +118,8 @@ impl Filters {
                 parsed.map_err(|cause| Refusal::new("Invalid time limit specification").note(cause.to_string()))?;
             Ok::<_, Refusal>(parsed.map(|minutes| minutes.map_or(u64::MAX, u64::from)))
         };
-        let (least, most) = (minutes("timelimit-min")?, minutes("timelimit-max")?);
+        let least = minutes("timelimit-min")?;
+        let most = minutes("timelimit-max")?;
         Ok(most.or(least).map(|most| (least.unwrap_or(0), most)))
     }
 }

@@ -79,9 +79,12 @@ const KEYS: &[&[&str]] = &[
 
 /// The name under which a key of sacctmgr appears in records.
 pub fn canonical_key(typed: &str) -> Option<&'static str> {
+    if typed.is_empty() {
+        return None;
+    }
     let find = |fits: &dyn Fn(&str) -> bool| KEYS.iter().find(|all| all.iter().any(|key| fits(key))).map(|all| all[0]);
     let begins = |key: &str| key.get(..typed.len()).is_some_and(|start| start.eq_ignore_ascii_case(typed));
-    find(&|key| key.eq_ignore_ascii_case(typed)).or_else(|| find(&begins)).filter(|_| !typed.is_empty())
+    find(&|key| key.eq_ignore_ascii_case(typed)).or_else(|| find(&begins))
 }
 
 /// Every canonical key.

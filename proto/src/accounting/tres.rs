@@ -235,10 +235,14 @@ impl fmt::Display for Tres {
 
 /// A size in MiB, in the largest unit that holds it in wholes or halves: `1000M`, `2G`, `1.50G`.
 pub fn exact_size(mebibytes: u64) -> String {
-    let (mut count, mut unit) = (mebibytes, 'M');
+    let mut count = mebibytes;
+    let mut unit = 'M';
     for larger in ['G', 'T', 'P'] {
         match count % 1024 {
-            0 if count > 0 => (count, unit) = (count / 1024, larger),
+            0 if count > 0 => {
+                count /= 1024;
+                unit = larger;
+            }
             512 if count > 1024 => return format!("{}.50{larger}", count / 1024),
             _ => break,
         }

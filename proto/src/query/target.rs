@@ -16,9 +16,9 @@ pub fn parse_target(text: &str) -> Option<Target> {
         Some((job, "*")) => (job, None),
         Some((job, tasks)) => (job, Some(task_ranges(tasks)?)),
     };
-    let (job, offset) = match job.split_once('+').filter(|_| tasks.is_none()) {
-        None => (job, None),
-        Some((job, offset)) => (job, Some(whole(offset)?)),
+    let (job, offset) = match job.split_once('+') {
+        Some((job, offset)) if tasks.is_none() => (job, Some(whole(offset)?)),
+        _ => (job, None),
     };
     Some(Target { job: whole(job).filter(|&id| id > 0)?, tasks, offset, step })
 }

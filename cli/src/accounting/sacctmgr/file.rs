@@ -2,16 +2,14 @@
 
 use conf::units::{format_seconds, parse_megabytes, parse_seconds};
 use json::history::get;
-use proto::accounting::canonical_key;
-use proto::accounting::{Edit, Entity, Listing, Record, Verb};
+use proto::accounting::{Edit, Entity, Listing, Record, Verb, canonical_key};
 
 use super::show::fetch;
 use super::words::unquote;
-use crate::accounting::abbreviates;
 use crate::client::Client;
 use crate::command::Outcome;
 use crate::failure::{self, Failure};
-use crate::text::clean;
+use crate::text::{abbreviates, clean};
 
 const PREAMBLE: &str = "# Read this back with: sacctmgr load FILE\n\
     # Each Account and User line belongs beneath the Parent line before it.\n";
@@ -68,7 +66,8 @@ fn write(cluster: &str, qos: &[Record], associations: &[Record]) -> String {
     text.extend(qos.iter().map(|record| line("QOS", get(record, "Name"), record, &[])));
     let mut current = "";
     for record in associations {
-        let (account, user) = (get(record, "Account"), get(record, "User"));
+        let account = get(record, "Account");
+        let user = get(record, "User");
         let parent = if user.is_empty() { get(record, "Parent") } else { account };
         if std::mem::replace(&mut current, parent) != parent {
             text += &line("Parent", parent, &Record::new(), &[]);
@@ -84,32 +83,32 @@ fn write(cluster: &str, qos: &[Record], associations: &[Record]) -> String {
 
 /// The words of `dump` and `load`.
 #[derive(Default)]
-struct Place {
+struct FileArgs {
     file: Option<String>,
     cluster: Option<String>,
     cleans: bool,
 }
 
-impl Place {
+impl FileArgs {
     fn read(words: &[String], loads: bool) -> Result<Self, Failure> {
-        let mut place = Self::default();
+        let mut given = Self::default();
         for word in words {
             let (slot, value) = match word.split_once('=') {
-                Some((key, value)) if abbreviates(key, "File", 1) => (&mut place.file, value),
-                Some((key, value)) if abbreviates(key, "Cluster", 3) => (&mut place.cluster, value),
+                Some((key, value)) if abbreviates(key, "File", 1) => (&mut given.file, value),
+                Some((key, value)) if abbreviates(key, "Cluster", 3) => (&mut given.cluster, value),
                 None if loads && word.eq_ignore_ascii_case("clean") => {
-                    place.cleans = true;
+                    given.cleans = true;
                     continue;
                 }
-                None if loads => (&mut place.file, word.as_str()),
-                None => (&mut place.cluster, word.as_str()),
+                None if loads => (&mut given.file, word.as_str()),
+                None => (&mut given.cluster, word.as_str()),
                 Some(_) => return Err(Failure::error(format!("Unknown option: {word}"))),
             };
             if slot.replace(unquote(value)).is_some() {
                 return Err(Failure::error(format!("Unknown option: {word}")).note("give one file and one cluster"));
             }
         }
-        Ok(place)
+        Ok(given)
     }
 
     fn own_cluster(&self, client: &Client) -> Result<String, Failure> {
@@ -124,11 +123,12 @@ impl Place {
 }
 
 pub(super) fn dump(words: &[String]) -> Outcome {
-    let (place, mut client) = (Place::read(words, false)?, Client::new()?);
-    let cluster = place.own_cluster(&client)?;
+    let given = FileArgs::read(words, false)?;
+    let mut client = Client::new()?;
+    let cluster = given.own_cluster(&client)?;
     let mut list = |entity| fetch(&mut client, Listing { entity, own_limits_only: true, ..Listing::default() });
     let text = write(&cluster, &list(Entity::Qos)?, &list(Entity::Association)?);
-    let path = place.file.unwrap_or_else(|| {
+    let path = given.file.unwrap_or_else(|| {
         failure::say(format_args!("No filename given, using ./{cluster}.cfg."));
         format!("./{cluster}.cfg")
     });
@@ -137,22 +137,25 @@ pub(super) fn dump(words: &[String]) -> Outcome {
 }
 
 pub(super) fn load(words: &[String]) -> Result<Vec<Edit>, Failure> {
-    let place = Place::read(words, true)?;
-    let own = place.own_cluster(&Client::new()?)?;
-    let path = place.file.as_deref().ok_or_else(|| Failure::error("No filename given, specify one with file=''"))?;
+    let given = FileArgs::read(words, true)?;
+    let own = given.own_cluster(&Client::new()?)?;
+    let path = given.file.as_deref().ok_or_else(|| Failure::error("No filename given, specify one with file=''"))?;
     let text = conf::bounded::read_text(path);
     let text = text.map_err(|cause| Failure::error(format!("Unable to read \"{path}\": {cause}")))?;
     let (mut edits, cluster) = read(path, &text)?;
     if edits.is_empty() {
         return Err(Failure::error(format!("{path} holds no accounts, users or QOS")));
     }
-    if let Some(other) = cluster.filter(|name| !name.eq_ignore_ascii_case(&own) && place.cluster.is_none()) {
+    if let Some(other) = cluster.filter(|name| !name.eq_ignore_ascii_case(&own) && given.cluster.is_none()) {
         failure::warn(format_args!("{path} is of cluster {other}; it is loaded into {own}"));
     }
-    if place.cleans {
+    if given.cleans {
         let has_qos = edits.iter().any(|edit| edit.entity == Entity::Qos);
-        let kinds = [Entity::Association].into_iter().chain(has_qos.then_some(Entity::Qos));
-        edits.extend(kinds.map(|entity| Edit { verb: Verb::Prune, entity, ..Edit::default() }));
+        let prune = |entity| Edit { verb: Verb::Prune, entity, ..Edit::default() };
+        edits.push(prune(Entity::Association));
+        if has_qos {
+            edits.push(prune(Entity::Qos));
+        }
     }
     Ok(edits)
 }
@@ -187,7 +190,9 @@ fn take_value(rest: &mut &str) -> Result<String, BadLine> {
     }
     let quote = start.chars().next().filter(|first| matches!(first, '\'' | '"'));
     let inside = &start[quote.map_or(0, char::len_utf8)..];
-    let (mut value, mut has_apostrophe, mut chars) = (String::new(), false, inside.chars());
+    let mut value = String::new();
+    let mut has_apostrophe = false;
+    let mut chars = inside.chars();
     loop {
         *rest = chars.as_str();
         let Some(c) = chars.next() else { break };
@@ -242,7 +247,8 @@ fn settings(mut rest: &str) -> Result<Record, BadLine> {
 
 /// Each line with its number, joined to those that a backslash at its end continues it with.
 fn joined_lines(text: &str) -> Vec<(usize, String)> {
-    let (mut lines, mut is_continued) = (Vec::<(usize, String)>::new(), false);
+    let mut lines = Vec::<(usize, String)>::new();
+    let mut is_continued = false;
     for (line, number) in text.lines().map(str::trim).zip(1..) {
         if line.starts_with('#') {
             continue;
@@ -261,7 +267,9 @@ fn joined_lines(text: &str) -> Vec<(usize, String)> {
 
 /// The file's edits, and the cluster that it names.
 fn read(path: &str, text: &str) -> Result<(Vec<Edit>, Option<String>), Failure> {
-    let (mut edits, mut cluster, mut parent) = (Vec::new(), None, "root".to_owned());
+    let mut edits = Vec::new();
+    let mut cluster = None;
+    let mut parent = "root".to_owned();
     for (number, line) in joined_lines(text) {
         let origin = format!("{path}:{number}");
         let bad = |cause: BadLine| {

@@ -12,13 +12,14 @@ use nix::poll::{PollFd, PollFlags, poll};
 use proto::accounting::{Change, Changed, Edit, Entity, Reply, Request, Verb};
 use words::Words;
 
-use super::{abbreviates, ask, table, unexpected};
+use super::table;
+use crate::accounting::requests::{ask, unexpected};
 use crate::client::Client;
 use crate::command::{Command, Outcome, VERSION, print};
 use crate::failure::{self, Failure};
 use crate::options::{Args, Opt};
 use crate::query::document;
-use crate::text::clean;
+use crate::text::{abbreviates, clean};
 
 const SECONDS_TO_DECIDE: u16 = 30;
 
@@ -88,30 +89,20 @@ fn read_line() -> Result<Option<String>, Failure> {
 fn execute(args: &Args, words: &[String]) -> Outcome {
     let Some((command, rest)) = words.split_first() else { return Ok(0) };
     let is = |names: &[&str]| names.iter().any(|name| abbreviates(command, name, 2));
-    let verb = match () {
-        () if is(&["show", "list"]) => {
-            return match rest.split_first() {
-                Some((entity, words)) if audit::is_events(entity) => audit::show_events(args, words),
-                Some((entity, words)) if audit::is_transactions(entity) => audit::show_transactions(args, words),
-                _ => show::run(args, &Words::read(None, rest)?),
-            };
-        }
-        () if is(&["dump"]) => return file::dump(rest),
-        () if is(&["load"]) => return commit(args, file::load(rest)?, None),
-        () if is(&["help"]) => return print(COMMAND.help()).map(|()| 0),
-        () if is(&["version"]) => return print(format!("{VERSION}\n")).map(|()| 0),
-        () if is(&["ping"]) => return ping(),
-        () if is(&["add", "create"]) => Verb::Add,
-        () if is(&["modify", "update"]) => Verb::Modify,
-        () if is(&["delete", "remove"]) => Verb::Delete,
-        () => {
-            let cause = "the commands are add, modify, delete, show, dump, load and ping";
-            return Err(Failure::plain(format!("invalid keyword: {command}")).note(cause));
-        }
+    let verb = if is(&["add", "create"]) {
+        Verb::Add
+    } else if is(&["modify", "update"]) {
+        Verb::Modify
+    } else if is(&["delete", "remove"]) {
+        Verb::Delete
+    } else {
+        return execute_other(args, command, rest);
     };
     let Words { entity, conditions, settings, .. } = Words::read(Some(verb), rest)?;
     let edit = Edit { verb, entity, conditions, settings, origin: None };
-    warn_of_unknown_users(&edit);
+    if verb == Verb::Add && entity == Entity::User {
+        warn_of_unknown_users(&edit);
+    }
     let nothing = match verb {
         Verb::Add if entity == Entity::Cluster => " This cluster already exists.  Not adding.",
         Verb::Add => " Nothing new added.",
@@ -119,6 +110,27 @@ fn execute(args: &Args, words: &[String]) -> Outcome {
         _ => " Nothing deleted",
     };
     commit(args, vec![edit], Some(nothing))
+}
+
+/// The commands that are not one edit.
+fn execute_other(args: &Args, command: &str, rest: &[String]) -> Outcome {
+    let names = ["show", "list", "dump", "load", "help", "version", "ping"];
+    match names.into_iter().find(|name| abbreviates(command, name, 2)) {
+        Some("show" | "list") => match rest.split_first() {
+            Some((entity, words)) if abbreviates(entity, "events", 1) => audit::show_events(args, words),
+            Some((entity, words)) if abbreviates(entity, "transactions", 3) || abbreviates(entity, "txn", 2) => {
+                audit::show_transactions(args, words)
+            }
+            _ => show::run(args, &Words::read(None, rest)?),
+        },
+        Some("dump") => file::dump(rest),
+        Some("load") => commit(args, file::load(rest)?, None),
+        Some("help") => print(COMMAND.help()).map(|()| 0),
+        Some("version") => print(format!("{VERSION}\n")).map(|()| 0),
+        Some("ping") => ping(),
+        _ => Err(Failure::plain(format!("invalid keyword: {command}"))
+            .note("the commands are add, modify, delete, show, dump, load and ping")),
+    }
 }
 
 fn ping() -> Outcome {
@@ -132,8 +144,7 @@ fn ping() -> Outcome {
 
 fn warn_of_unknown_users(edit: &Edit) {
     let is_name = |key: &str| matches!(proto::accounting::canonical_key(key), Some("Name" | "User"));
-    let names =
-        edit.settings.iter().filter(|(key, _)| (edit.verb, edit.entity) == (Verb::Add, Entity::User) && is_name(key));
+    let names = edit.settings.iter().filter(|(key, _)| is_name(key));
     for name in names.flat_map(|(_, names)| names.split_terminator(',')) {
         if matches!(nix::unistd::User::from_name(name), Ok(None)) {
             failure::warn(format_args!("There is no uid for user '{name}' on this host"));

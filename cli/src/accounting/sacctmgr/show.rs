@@ -1,12 +1,11 @@
 //! `sacctmgr show`.
 
-use ::json::history::{self as json, get};
-use proto::accounting::{Entity, Listing, Record, Reply, Request};
-use proto::accounting::{all_keys, canonical_key};
+use json::history::get;
+use proto::accounting::{Entity, Listing, Record, Reply, Request, all_keys, canonical_key};
 
 use super::words::Words;
+use crate::accounting::requests::{ask, tres_ids, unexpected};
 use crate::accounting::table::{Style, Table, format_items, unknown_field};
-use crate::accounting::{ask, tres_ids, unexpected};
 use crate::client::Client;
 use crate::command::Outcome;
 use crate::failure::Failure;
@@ -135,7 +134,7 @@ pub(super) fn fetch(client: &mut Client, listing: Listing) -> Result<Vec<Record>
     let is_cluster = listing.entity == Entity::Cluster;
     let Reply::Records(mut records) = ask(client, Request::List(listing))? else { return Err(unexpected()) };
     let config = client.config();
-    for (record, controller) in records.iter_mut().zip(&config.controllers).filter(|_| is_cluster) {
+    if is_cluster && let (Some(record), Some(controller)) = (records.first_mut(), config.controllers.first()) {
         record.push(("ControlHost".into(), controller.address.clone()));
         record.push(("ControlPort".into(), config.slurmctld_port.to_string()));
     }
@@ -144,7 +143,8 @@ pub(super) fn fetch(client: &mut Client, listing: Listing) -> Result<Vec<Record>
 
 pub(super) fn run(args: &Args, words: &Words) -> Outcome {
     let with_associations = words.has("WithAssociations") || args.has("associations");
-    let (mut keys, mut headings) = (Vec::new(), Vec::new());
+    let mut keys = Vec::new();
+    let mut headings = Vec::new();
     let format = words.format.clone().unwrap_or_else(|| default_format(words, with_associations));
     for (typed, width) in format_items(&format)? {
         let key = canonical_key(typed).ok_or_else(|| unknown_field(typed, all_keys()))?;
@@ -152,7 +152,8 @@ pub(super) fn run(args: &Args, words: &Words) -> Outcome {
         keys.push(key);
         headings.push((heading, width.unwrap_or(if key == "Account" && words.has("Tree") { -20 } else { own })));
     }
-    let (syntax, mut client) = (Syntax::of(args)?, Client::new()?);
+    let syntax = Syntax::of(args)?;
+    let mut client = Client::new()?;
     let listing = Listing {
         entity: words.entity,
         conditions: words.conditions.clone(),
@@ -168,7 +169,7 @@ pub(super) fn run(args: &Args, words: &Words) -> Outcome {
         records.retain(|record| get(record, "DefaultAccount") == get(record, "Account"));
     }
     if let Some(syntax) = syntax {
-        let body = json::listing(words.entity, &records, &tres_ids(&mut client)?);
+        let body = json::history::listing(words.entity, &records, &tres_ids(&mut client)?);
         return syntax.print(&client.config().cluster_name, body).map(|()| 0);
     }
     let mut table = Table::new(&Style::of(args), headings);

@@ -2,8 +2,8 @@
 
 use proto::accounting::{Entity, Record, Verb};
 
-use crate::accounting::abbreviates;
 use crate::failure::Failure;
+use crate::text::abbreviates;
 
 const ENTITIES: [(&str, Entity); 8] = [
     ("accounts", Entity::Account),
@@ -47,7 +47,8 @@ pub(super) fn unquote(text: &str) -> String {
 /// Cuts at blanks outside quotes, and keeps the quotes. One in the midst of a word is an apostrophe. Gives nothing if a
 /// quote is left open.
 pub(super) fn split_line(line: &str) -> Option<Vec<String>> {
-    let (mut open, mut may_open) = (None, true);
+    let mut open = None;
+    let mut may_open = true;
     let words = line.split(|c: char| {
         let closes = open == Some(c);
         if closes {
@@ -70,7 +71,8 @@ impl Words {
             return Err(Failure::plain(format!("No valid entity in command: {typed}"))
                 .note("the entities are account, association, cluster, coordinator, qos, tres and user; show also has event and transactions"));
         };
-        let (mut all, mut is_setting) = (Self { entity, ..Self::default() }, verb == Some(Verb::Add));
+        let mut all = Self { entity, ..Self::default() };
+        let mut is_setting = verb == Some(Verb::Add);
         let mut bare: Vec<String> = Vec::new();
         for word in &words[1..] {
             let switch = SWITCHES.iter().find(|(name, least)| verb.is_none() && abbreviates(word, name, *least));
@@ -79,8 +81,8 @@ impl Words {
                     *all.format.get_or_insert_default() += &format!(",{}", unquote(value));
                 }
                 (Some((key, value)), _) => {
-                    if is_setting { &mut all.settings } else { &mut all.conditions }
-                        .push((key.to_owned(), unquote(value)));
+                    let record = if is_setting { &mut all.settings } else { &mut all.conditions };
+                    record.push((key.to_owned(), unquote(value)));
                 }
                 (None, Some((name, _))) => all.switches.push(name),
                 _ if word.eq_ignore_ascii_case("where") => is_setting = verb == Some(Verb::Add),
@@ -97,8 +99,8 @@ impl Words {
         }
         if !bare.is_empty() {
             let key = if matches!(entity, Entity::Association | Entity::Tres) { "ID" } else { "Name" };
-            if verb == Some(Verb::Add) { &mut all.settings } else { &mut all.conditions }
-                .push((key.to_owned(), bare.join(",")));
+            let record = if verb == Some(Verb::Add) { &mut all.settings } else { &mut all.conditions };
+            record.push((key.to_owned(), bare.join(",")));
         }
         Ok(all)
     }

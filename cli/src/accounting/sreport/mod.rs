@@ -1,18 +1,20 @@
 //! sreport: what was allocated over a period, by cluster, account and user.
 
+mod conditions;
 mod reports;
 
-use proto::Time;
+use json::history::past_time;
 use proto::accounting::{Reply, Request, UsageQuery};
 
+use self::conditions::{Conditions, Scale};
+use self::reports::{Kind, Report};
 use super::table::{self, Style, Table};
-use super::{abbreviates, ask, past_time, tres_ids, uid_of, unexpected, user_name, yesterday};
+use crate::accounting::requests::{ask, tres_ids, unexpected, yesterday};
 use crate::client::Client;
 use crate::command::{Command, Outcome, print};
 use crate::failure::Failure;
 use crate::options::{Args, CLUSTERS, Opt};
 use crate::text::Clock;
-use reports::{Kind, Report};
 
 const OPTIONS: &[Opt] = &[
     Opt::value("T,tres", "NAMES", "the resources to report, such as gres/gpu, or ALL; cpu by default"),
@@ -40,102 +42,6 @@ pub(super) const COMMAND: Command = Command {
     ..Command::SLURM
 };
 
-/// How an amount of TRES-seconds is written.
-#[derive(Clone, Copy)]
-struct Scale {
-    name: &'static str,
-    /// Seconds in a unit; unset for a percentage alone.
-    unit: Option<u64>,
-    with_percent: bool,
-}
-
-impl Scale {
-    fn parse(typed: &str) -> Result<Self, Failure> {
-        let all = [
-            ("Seconds", "Seconds", Some(1), false),
-            ("Minutes", "Minutes", Some(60), false),
-            ("Hours", "Hours", Some(3600), false),
-            ("Percent", "Percentage of Total", None, true),
-            ("SecPer", "Seconds/Percentage of Total", Some(1), true),
-            ("MinPer", "Minutes/Percentage of Total", Some(60), true),
-            ("HourPer", "Hours/Percentage of Total", Some(3600), true),
-        ];
-        let found = all.iter().find(|(word, ..)| abbreviates(typed, word, 1));
-        found.map(|&(_, name, unit, with_percent)| Self { name, unit, with_percent }).ok_or_else(|| {
-            Failure::error(format!("unknown time format {typed}")).note(all.map(|(word, ..)| word).join(", "))
-        })
-    }
-
-    fn show(self, seconds: u64, of: u64) -> String {
-        let percent = if of > 0 { seconds as f64 / of as f64 * 100.0 } else { 0.0 };
-        match self.unit.map(|unit| (seconds as f64 / unit as f64).round()) {
-            Some(count) if self.with_percent => format!("{count}({percent:.2}%)"),
-            Some(count) => count.to_string(),
-            None => format!("{percent:.2}%"),
-        }
-    }
-}
-
-/// What the words after a report's name ask for.
-#[derive(Default)]
-struct Conditions {
-    start: Option<Time>,
-    end: Option<Time>,
-    accounts: Vec<String>,
-    users: Vec<String>,
-    wckeys: Vec<String>,
-    format: Option<String>,
-    is_tree: bool,
-    top_count: Option<usize>,
-    groups_accounts: bool,
-    /// The CPU counts at which a new column of job sizes begins.
-    grouping: Option<Vec<u64>>,
-    counts_jobs: bool,
-    is_flat: bool,
-}
-
-impl Conditions {
-    fn read(words: &[String], cluster: &str, now: Time) -> Result<Self, Failure> {
-        let mut all = Self::default();
-        for word in words {
-            let (key, value) = word.split_once('=').map_or((word.as_str(), None), |(key, value)| (key, Some(value)));
-            let is = |name| abbreviates(key, name, 1);
-            let list = || value.unwrap_or_default().split(',').filter(|item| !item.is_empty()).map(str::to_owned);
-            let bad = || Failure::error(format!("Unknown condition: {word}")).note("sreport --help lists the keys");
-            match value {
-                Some(_) if is("Accounts") => all.accounts.extend(list().map(|name| name.to_lowercase())),
-                Some(_) if is("Users") => {
-                    // History has the name that the user database gives, whichever of a user's names was typed.
-                    all.users.extend(list().filter_map(|name| uid_of(&name).ok()).map(user_name).chain(list()));
-                }
-                Some(_) if is("WCKeys") => all.wckeys.extend(list()),
-                Some(text) if is("Start") => all.start = Some(past_time(text, now)?),
-                Some(text) if is("End") => all.end = Some(past_time(text, now)?),
-                Some(text) if is("Format") => all.format = Some(text.to_owned()),
-                Some(text) if is("TopCount") => all.top_count = Some(text.parse().map_err(|_| bad())?),
-                Some(_) if is("Grouping") => {
-                    let mut sizes =
-                        list().map(|size| size.parse().map_err(|_| bad())).collect::<Result<Vec<u64>, _>>()?;
-                    sizes.sort_unstable();
-                    all.grouping = Some(sizes);
-                }
-                Some(_) if is("Clusters") => {
-                    if let Some(other) = list().find(|name| name != "all" && !name.eq_ignore_ascii_case(cluster)) {
-                        return Err(Failure::error(format!("No cluster '{other}' known by database.")));
-                    }
-                }
-                None if is("Tree") => all.is_tree = true,
-                None if is("Group") => all.groups_accounts = true,
-                None if is("PrintJobCount") => all.counts_jobs = true,
-                None if is("FlatView") => all.is_flat = true,
-                None if is("where") || is("all_clusters") => {}
-                _ => return Err(bad()),
-            }
-        }
-        Ok(all)
-    }
-}
-
 fn tres_names(args: &Args, client: &mut Client) -> Result<Vec<String>, Failure> {
     let typed =
         Some(args.list("tres").join(",")).filter(|names| !names.is_empty()).or(std::env::var("SREPORT_TRES").ok());
@@ -160,31 +66,38 @@ fn run(args: &Args) -> Outcome {
         return Err(Failure::error("too few arguments").note("name a report, as in: sreport cluster utilization"));
     };
     let kind = Kind::parse(subject, name)?;
-    let (clock, mut client) = (Clock::from_environment(), Client::new()?);
+    let clock = Clock::from_environment();
+    let mut client = Client::new()?;
     let conditions = Conditions::read(rest, &client.config().cluster_name, clock.now())?;
     let midnight = past_time("today", clock.now())?;
-    let (start, end) = (conditions.start.unwrap_or(yesterday(clock.now())?), conditions.end.unwrap_or(midnight));
+    let start = conditions.start.unwrap_or(yesterday(clock.now())?);
+    let end = conditions.end.unwrap_or(midnight);
     if start >= end {
         let cause =
             if conditions.end.is_none() { "the period ends at last midnight unless you give End=now" } else { "" };
         return Err(Failure::error("Start time requested is after end time.").note(cause));
     }
-    let (scale, tres) = (Scale::parse(&args.text("t").unwrap_or("Minutes".into()))?, tres_names(args, &mut client)?);
+    let scale = Scale::parse(&args.text("t").unwrap_or("Minutes".into()))?;
+    let tres = tres_names(args, &mut client)?;
     let query = UsageQuery { start, end, by_size: kind.is_by_size() };
     let Reply::Usage(usage) = ask(&mut client, Request::Usage(query))? else { return Err(unexpected()) };
     let sheet = Report { usage: &usage, conditions: &conditions, scale, tres: &tres }.build(kind)?;
     let style = Style::of(args);
     if style.has_heading {
-        let (rule, what) = ("-".repeat(80), if tres.is_empty() { "CPU" } else { "TRES" });
+        let rule = "-".repeat(80);
+        let what = if tres.is_empty() { "CPU" } else { "TRES" };
         let length = if kind == Kind::Utilization { String::new() } else { format!(" ({} secs)", end - start) };
         let period = format!("{} - {}{length}", clock.format(start), clock.format(end - 1));
-        let units = match conditions.counts_jobs {
-            true => "Units are in number of jobs ran".to_owned(),
-            false => format!("Usage reported in {what} {}", scale.name),
+        let units = if conditions.counts_jobs {
+            "Units are in number of jobs ran".to_owned()
+        } else {
+            format!("Usage reported in {what} {}", scale.name)
         };
         print(format!("{rule}\n{} {period}\n{units}\n{rule}\n", sheet.title))?;
     }
     let mut table = Table::new(&style, sheet.columns.iter().map(|(name, width)| (name.as_str(), *width)));
-    sheet.rows.iter().for_each(|row| table.row(row));
+    for row in &sheet.rows {
+        table.row(row);
+    }
     table.finish().map(|()| 0)
 }

@@ -2,13 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use proto::accounting::count_of;
-use proto::accounting::{UsageReport, UsageRow};
+use proto::accounting::{UsageReport, UsageRow, count_of};
 
-use super::{Conditions, Scale};
-use crate::accounting::abbreviates;
+use super::conditions::{Conditions, Scale};
 use crate::accounting::table::{format_items, unknown_field};
 use crate::failure::Failure;
+use crate::text::abbreviates;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -90,7 +89,9 @@ fn grouped<'a, K: Ord>(
     key: impl Fn(&'a UsageRow) -> K,
 ) -> BTreeMap<K, Vec<&'a UsageRow>> {
     let mut groups = BTreeMap::<K, Vec<_>>::new();
-    rows.into_iter().for_each(|row| groups.entry(key(row)).or_default().push(row));
+    for row in rows {
+        groups.entry(key(row)).or_default().push(row);
+    }
     groups
 }
 
@@ -124,7 +125,8 @@ impl<'a> Report<'a> {
     }
 
     fn rows(&self) -> Vec<&'a UsageRow> {
-        let (wanted, lineages) = (self.conditions, self.lineages());
+        let wanted = self.conditions;
+        let lineages = self.lineages();
         let among = |names: &[String], name: &str| names.is_empty() || names.iter().any(|known| known == name);
         let passes = |row: &&UsageRow| {
             among(&wanted.users, &row.user)
@@ -136,13 +138,17 @@ impl<'a> Report<'a> {
 
     /// Each account with all that lies beneath it, then its own users.
     fn account_lines(&self) -> Vec<Line<'a>> {
-        let (lineages, by_account) = (self.lineages(), grouped(self.rows(), |row| row.account.as_str()));
+        let lineages = self.lineages();
+        let by_account = grouped(self.rows(), |row| row.account.as_str());
         let mut beneath = BTreeMap::<&[&str], Vec<&UsageRow>>::new();
         for (account, rows) in &by_account {
             let lineage = &lineages[account];
-            (1..=lineage.len()).for_each(|depth| beneath.entry(&lineage[..depth]).or_default().extend(rows));
+            for depth in 1..=lineage.len() {
+                beneath.entry(&lineage[..depth]).or_default().extend(rows);
+            }
         }
-        let (wanted, mut lines) = (self.conditions, Vec::new());
+        let wanted = self.conditions;
+        let mut lines = Vec::new();
         for (lineage, rows) in beneath {
             if !wanted.accounts.is_empty()
                 && !lineage.iter().any(|name| wanted.accounts.iter().any(|known| known == name))
@@ -190,7 +196,8 @@ impl<'a> Report<'a> {
             [&usage.capacity, &usage.allocated, &usage.down, &usage.planned_down].map(|counts| count_of(counts, tres));
         // Jobs may run on a drained node, and that time counts as allocated.
         let free = capacity.saturating_sub(allocated);
-        let (down, planned_down) = (down.min(free), planned_down.min(free - down.min(free)));
+        let down = down.min(free);
+        let planned_down = planned_down.min(free - down);
         let unused = free - down - planned_down;
         let planned = count_of(&usage.planned, tres).min(unused);
         let amount = match column {
@@ -230,13 +237,16 @@ impl<'a> Report<'a> {
             }
             Kind::SizesByAccount | Kind::SizesByWckey => return Ok(self.sizes(kind == Kind::SizesByWckey)),
         };
-        lines.truncate(if kind == Kind::TopUsage { top } else { usize::MAX });
+        if kind == Kind::TopUsage {
+            lines.truncate(top);
+        }
         let (tres_name, energy) = if self.tres.is_empty() { ("", "Energy") } else { ("TresName", "") };
         let default = match kind {
             Kind::Utilization => format!("Cluster,{tres_name},Allocated,Down,PlannedDown,Idle,Planned,Reported"),
             _ => format!("Cluster,{names},{tres_name},Used,{energy}"),
         };
-        let (mut chosen, mut columns) = (Vec::new(), Vec::new());
+        let mut chosen = Vec::new();
+        let mut columns = Vec::new();
         let amount_width = self.scale.show(count_of(&self.usage.capacity, self.first_tres()), 0).len() + 2;
         for (typed, asked) in format_items(wanted.format.as_ref().unwrap_or(&default))? {
             let Some(&(name, heading, width)) = COLUMNS.iter().find(|column| abbreviates(typed, column.0, 1)) else {
@@ -250,9 +260,11 @@ impl<'a> Report<'a> {
             chosen.push(name);
             columns.push((heading.to_owned(), asked.unwrap_or(width)));
         }
+        let all_tres: Vec<&str> =
+            if self.tres.is_empty() { vec!["cpu"] } else { self.tres.iter().map(String::as_str).collect() };
         let mut rows = Vec::new();
         for line in &lines {
-            for tres in self.tres.iter().map(String::as_str).chain(self.tres.is_empty().then_some("cpu")) {
+            for tres in &all_tres {
                 rows.push(chosen.iter().map(|column| self.cell(column, line, tres)).collect());
             }
         }
@@ -261,11 +273,13 @@ impl<'a> Report<'a> {
 
     /// Use by the size of job, for each account directly beneath the chosen ones or the root.
     fn sizes(&self, by_wckey: bool) -> Sheet {
-        let (wanted, lineages, tres) = (self.conditions, self.lineages(), self.first_tres());
+        let wanted = self.conditions;
+        let lineages = self.lineages();
+        let tres = self.first_tres();
         let holder = |row: &'a UsageRow| {
             let lineage = &lineages[row.account.as_str()];
             let chosen = lineage.iter().position(|name| wanted.accounts.iter().any(|known| known == name)).unwrap_or(0);
-            let child = lineage.get(chosen + 1).filter(|_| !wanted.is_flat).copied();
+            let child = if wanted.is_flat { None } else { lineage.get(chosen + 1).copied() };
             if by_wckey { row.wckey.as_str() } else { child.unwrap_or(&row.account) }
         };
         let amount = |rows: &[&UsageRow]| {

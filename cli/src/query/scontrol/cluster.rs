@@ -58,10 +58,11 @@ pub(super) fn partition(records: &mut Records, partition: &PartitionInfo) {
         ("Qos", &partition.allow_qos, &partition.deny_qos),
     ];
     for (noun, allowed, denied) in access {
-        match denied.is_empty() {
-            true => records.word(&format!("Allow{noun}"), or(allowed, "ALL")),
-            false => records.word(&format!("Deny{noun}"), denied),
-        };
+        if denied.is_empty() {
+            records.word(&format!("Allow{noun}"), or(allowed, "ALL"));
+        } else {
+            records.word(&format!("Deny{noun}"), denied);
+        }
     }
     records.line().word("AllocNodes", or(&partition.alloc_nodes, "ALL")).given("Alternate", &partition.alternate);
     records.yes_no("Default", partition.is_default).word("QoS", or(&partition.qos, "N/A"));

@@ -3,6 +3,7 @@
 mod cluster;
 mod job;
 mod record;
+mod session;
 mod settings;
 mod show;
 mod steer;
@@ -13,7 +14,7 @@ use std::io::{self, IsTerminal};
 
 use proto::control::{JobAction, Request, Verb};
 
-use super::controller::{self, Controller};
+use self::session::{Keyword, Session, miscounted};
 use super::document::{self, Syntax};
 use super::listing::{self, variable};
 use crate::command::{Command, Outcome, VERSION, print};
@@ -68,48 +69,6 @@ Examples:
   scontrol update JobId=7 TimeLimit=+30
   scontrol update NodeName=g[1-2] State=DRAIN Reason='new fans'
   scontrol create reservation Users=ann Nodes=g1 StartTime=now Duration=2:00:00";
-
-/// The switches in force, which commands on standard input may change.
-struct Session {
-    /// Opened on first use, since some commands need no configuration.
-    controller: Option<Controller>,
-    syntax: Option<Syntax>,
-    details: bool,
-    oneliner: bool,
-    all: bool,
-    future: bool,
-    quiet: bool,
-}
-
-impl Session {
-    fn controller(&mut self) -> Result<&mut Controller, Failure> {
-        let controller = self.controller.take().map_or_else(Controller::new, Ok)?;
-        Ok(self.controller.insert(controller))
-    }
-
-    fn confirm(&self, line: &str) -> Result<(), Failure> {
-        if self.quiet { Ok(()) } else { print(format!("{}\n", crate::text::clean(line))) }
-    }
-
-    fn order(&mut self, request: Request, lead: &str) -> Result<Vec<String>, Failure> {
-        self.controller()?.order(request).map_err(|refusal| controller::failure(lead, &refusal))
-    }
-
-    fn switch(&mut self, change: fn(&mut Self)) -> Outcome {
-        change(self);
-        Ok(0)
-    }
-}
-
-/// A word that may be cut down to some letters, in any case.
-#[derive(Clone, Copy)]
-struct Keyword(&'static str, usize);
-
-impl Keyword {
-    fn matches(self, typed: &str) -> bool {
-        typed.len() >= self.1 && self.0.get(..typed.len()).is_some_and(|start| start.eq_ignore_ascii_case(typed))
-    }
-}
 
 type Handler = fn(&mut Session, &[String]) -> Outcome;
 
@@ -167,7 +126,7 @@ fn run(args: &Args) -> Outcome {
         syntax: Syntax::of(args)?,
         details: args.has("details"),
         oneliner: args.has("oneliner"),
-        all: listing::wants_all(args, "SCONTROL_ALL"),
+        all: listing::shows_hidden(args, "SCONTROL_ALL"),
         future: args.has("future") || variable("SCONTROL_FUTURE").is_some(),
         quiet: args
             .iter()
@@ -176,7 +135,7 @@ fn run(args: &Args) -> Outcome {
     };
     match args.words().split_first() {
         Some((command, words)) => execute(&mut session, command, words),
-        None => converse(&mut session),
+        None => run_from_input(&mut session),
     }
 }
 
@@ -197,12 +156,8 @@ fn execute(session: &mut Session, command: &str, words: &[String]) -> Outcome {
     }
 }
 
-fn miscounted(how: &str, command: &str) -> Failure {
-    Failure::plain(format!("too {how} arguments for keyword:{command}")).note("--help shows each command's arguments")
-}
-
 /// Runs the commands on standard input. The status says whether any of them failed.
-fn converse(session: &mut Session) -> Outcome {
+fn run_from_input(session: &mut Session) -> Outcome {
     let mut input = io::stdin().lock();
     let mut status = 0;
     loop {

@@ -1,9 +1,9 @@
 //! The `Key=Value` paragraphs that `scontrol show` prints.
 
-use std::fmt::{Display, Write};
+use std::fmt::Display;
 
 use crate::query::cell::NULL;
-use crate::text::{Clock, Output, Padded, push_clean};
+use crate::text::{Clock, Output, Padded, clean};
 
 /// Writes records word by word. Every value is cleaned, so none can start a line of its own.
 pub(super) struct Records {
@@ -12,25 +12,16 @@ pub(super) struct Records {
     oneliner: bool,
     /// What goes before the next word.
     separator: &'static str,
-    scratch: String,
 }
 
 impl Records {
     pub fn new(oneliner: bool, clock: Clock) -> Self {
-        Self { out: Output::default(), clock, oneliner, separator: "", scratch: String::new() }
-    }
-
-    /// Whether no word has been written.
-    pub fn is_empty(&self) -> bool {
-        self.scratch.is_empty()
+        Self { out: Output::default(), clock, oneliner, separator: "" }
     }
 
     pub fn word(&mut self, key: &str, value: impl Display) -> &mut Self {
-        self.scratch.clear();
-        // Writing to a String cannot fail.
-        let _ = write!(self.scratch, "{key}={value}");
         self.out.text().push_str(std::mem::replace(&mut self.separator, " "));
-        push_clean(self.out.text(), &self.scratch);
+        self.out.text().push_str(&clean(&format!("{key}={value}")));
         self
     }
 

@@ -4,7 +4,7 @@ use conf::time::Toward;
 use proto::Time;
 use proto::control::{Entity, Settings};
 
-use super::Keyword;
+use super::session::Keyword;
 use crate::failure::Failure;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -89,7 +89,9 @@ fn setting(key: &str, value: &str, now: Time) -> Result<(String, String), Failur
 
 /// The words of a line of input, where quotes keep blanks and `#` starts a comment. `None` if a quote is left open.
 pub(super) fn split_line(line: &str) -> Option<Vec<String>> {
-    let (mut words, mut word, mut quote) = (Vec::new(), None::<String>, None);
+    let mut words = Vec::new();
+    let mut word = None::<String>;
+    let mut quote = None;
     for c in line.trim_start_matches('\u{feff}').chars() {
         match (quote, c) {
             (Some(open), _) if c == open => quote = None,

@@ -4,12 +4,13 @@ use std::time::Instant;
 
 use conf::hostlist;
 use proto::JobState;
-use proto::control::{JobFilter, Target};
-use proto::query::{JobQuery, Level, NodeQuery};
+use proto::control::JobFilter;
+use proto::query::{JOB_FORMS, JobQuery, Level, NodeQuery};
 use serde_json::Value;
 
 use super::record::Records;
-use super::{Keyword, Session, cluster, job, miscounted};
+use super::session::{Keyword, Session, miscounted};
+use super::{cluster, job};
 use crate::command::{Outcome, print};
 use crate::failure::Failure;
 use crate::query::controller::{self, LOAD_JOBS};
@@ -53,30 +54,36 @@ pub(super) fn show(session: &mut Session, words: &[String]) -> Outcome {
     show(session, name)
 }
 
-impl Session {
-    /// Prints the document or the records, as asked; `none` is the line for having no record.
-    fn present(&mut self, document: impl FnOnce() -> Value, none: &str, write: impl FnOnce(&mut Records)) -> Outcome {
-        if let Some(syntax) = self.syntax {
-            return syntax.print(&self.controller()?.cluster(), document()).map(|()| 0);
-        }
-        let mut records = Records::new(self.oneliner, Clock::from_environment());
-        write(&mut records);
-        if records.is_empty() && !none.is_empty() {
-            self.confirm(none)?;
-        }
-        records.out.finish()?;
-        Ok(0)
+/// Prints the document, or a record for each item. `none` is the line for having no item.
+fn present<T>(
+    session: &mut Session,
+    document: impl FnOnce() -> Value,
+    items: &[T],
+    none: &str,
+    write: impl Fn(&mut Records, &T),
+) -> Outcome {
+    if let Some(syntax) = session.syntax {
+        return syntax.print(&session.controller()?.cluster(), document()).map(|()| 0);
     }
+    if items.is_empty() && !none.is_empty() {
+        session.confirm(none)?;
+    }
+    let mut records = Records::new(session.oneliner, Clock::from_environment());
+    for item in items {
+        write(&mut records, item);
+    }
+    records.out.finish()?;
+    Ok(0)
+}
 
-    fn job_query(&self, list: Option<&str>) -> Result<JobQuery, Failure> {
-        let invalid =
-            || Failure::plain("scontrol_print_job error: Invalid job id specified").note(selection::JOB_FORMS);
-        let targets: Option<Vec<Target>> =
-            selection::split_jobs(list.unwrap_or_default()).map(selection::target).collect();
-        let targets = targets.filter(|targets| targets.is_empty() == list.is_none()).ok_or_else(invalid)?;
-        let level = if self.details || self.syntax.is_some() { Level::Shares } else { Level::Detail };
-        Ok(JobQuery { targets, all: self.all || list.is_some(), level, ..JobQuery::default() })
+fn job_query(session: &Session, list: Option<&str>) -> Result<JobQuery, Failure> {
+    let invalid = |_: &str| Failure::plain("scontrol_print_job error: Invalid job id specified");
+    let targets = selection::targets(list.as_slice(), invalid)?;
+    if list.is_some() && targets.is_empty() {
+        return Err(invalid("").note(JOB_FORMS));
     }
+    let level = if session.details || session.syntax.is_some() { Level::Shares } else { Level::Detail };
+    Ok(JobQuery { targets, all: session.all || list.is_some(), level, ..JobQuery::default() })
 }
 
 /// Slurm says this on standard output.
@@ -85,34 +92,30 @@ fn not_found(what: &str) -> Outcome {
 }
 
 fn jobs(session: &mut Session, list: Option<&str>) -> Outcome {
-    let query = session.job_query(list)?;
-    let found = session.controller()?.jobs(&query).map_err(|refusal| controller::failure(LOAD_JOBS, &refusal))?;
+    let query = job_query(session, list)?;
+    let found = session.controller()?.jobs(&query)?;
     if found.jobs.is_empty() && list.is_some() {
         return Err(controller::failure(LOAD_JOBS, &proto::Refusal::unknown_job().note("the array has no such task")));
     }
     let details = session.details;
-    session.present(
+    present(
+        session,
         || json::jobs(&found),
+        &found.jobs,
         "No jobs in the system",
-        |records| {
-            found.jobs.iter().for_each(|info| job::job(records, info, details));
-        },
+        |records, info| job::job(records, info, details),
     )
 }
 
 fn steps(session: &mut Session, list: Option<&str>) -> Outcome {
-    let query = session.job_query(list)?;
+    let query = job_query(session, list)?;
     let found = session.controller()?.steps(&query)?;
-    if let (Some(list), true) = (list, found.is_empty()) {
+    if let Some(list) = list
+        && found.is_empty()
+    {
         return not_found(&format!("Job step {list}"));
     }
-    session.present(
-        || json::steps(&found),
-        "No job steps in the system",
-        |records| {
-            found.iter().for_each(|info| job::step(records, info));
-        },
-    )
+    present(session, || json::steps(&found), &found, "No job steps in the system", job::step)
 }
 
 fn expand(list: &str) -> Result<Vec<String>, Failure> {
@@ -127,16 +130,17 @@ fn nodes(session: &mut Session, list: Option<&str>) -> Outcome {
         all: session.all || list.is_some(),
         future: session.future || list.is_some(),
     };
-    let (found, details) = (session.controller()?.nodes(&query)?, session.details);
+    let found = session.controller()?.nodes(&query)?;
+    let details = session.details;
     let known: std::collections::HashSet<&String> = found.nodes.iter().map(|node| &node.name).collect();
     let missing = names.iter().find(|name| !known.contains(name));
     if missing.is_none() || !found.nodes.is_empty() {
-        session.present(
+        present(
+            session,
             || json::nodes(&found),
+            &found.nodes,
             "No nodes in the system",
-            |records| {
-                found.nodes.iter().for_each(|node| cluster::node(records, node, details));
-            },
+            |records, node| cluster::node(records, node, details),
         )?;
     }
     missing.map_or(Ok(0), |name| not_found(&format!("Node {name}")))
@@ -144,48 +148,37 @@ fn nodes(session: &mut Session, list: Option<&str>) -> Outcome {
 
 fn partitions(session: &mut Session, name: Option<&str>) -> Outcome {
     let all = session.all || name.is_some();
-    let (mut found, cluster) = (session.controller()?.partitions(all)?, session.controller()?.cluster());
+    let mut found = session.controller()?.partitions(all)?;
+    let cluster = session.controller()?.cluster();
     found.retain(|partition| name.is_none_or(|name| name == partition.name));
-    if let (Some(name), true) = (name, found.is_empty()) {
+    if let Some(name) = name
+        && found.is_empty()
+    {
         return not_found(&format!("Partition {name}"));
     }
-    session.present(
-        || json::partitions(&found, &cluster),
-        "No partitions in the system",
-        |records| {
-            found.iter().for_each(|partition| cluster::partition(records, partition));
-        },
-    )
+    present(session, || json::partitions(&found, &cluster), &found, "No partitions in the system", cluster::partition)
 }
 
 fn reservations(session: &mut Session, name: Option<&str>) -> Outcome {
     let mut found = session.controller()?.reservations()?;
     found.retain(|reservation| name.is_none_or(|name| name == reservation.name));
-    if let (Some(name), true) = (name, found.is_empty()) {
+    if let Some(name) = name
+        && found.is_empty()
+    {
         return not_found(&format!("Reservation {name}"));
     }
-    session.present(
-        || json::reservations(&found),
-        "No reservations in the system",
-        |records| {
-            found.iter().for_each(|reservation| cluster::reservation(records, reservation));
-        },
-    )
+    present(session, || json::reservations(&found), &found, "No reservations in the system", cluster::reservation)
 }
 
 fn licenses(session: &mut Session, name: Option<&str>) -> Outcome {
     let mut found = session.controller()?.licenses()?;
     found.retain(|license| name.is_none_or(|name| name == license.name));
-    if let (Some(name), true) = (name, found.is_empty()) {
+    if let Some(name) = name
+        && found.is_empty()
+    {
         return not_found(&format!("License {name}"));
     }
-    session.present(
-        || json::licenses(&found),
-        "No licenses configured in Slurm.",
-        |records| {
-            found.iter().for_each(|license| cluster::license(records, license));
-        },
-    )
+    present(session, || json::licenses(&found), &found, "No licenses configured in Slurm.", cluster::license)
 }
 
 /// A name selects that switch or block, or those that a node is beneath.
@@ -201,24 +194,28 @@ fn topology(session: &mut Session, name: Option<&str>) -> Outcome {
             return Err(Failure::error(format!("Topology information contains no switch, block or node named {name}")));
         }
     }
-    session.present(|| json::topology(&found), "", |records| cluster::topology(records, &found))
+    present(session, || json::topology(&found), std::slice::from_ref(&found), "", cluster::topology)
 }
 
 fn config(session: &mut Session, key: Option<&str>) -> Outcome {
     let mut config = session.controller()?.config()?;
     config.settings.retain(|(own, _)| key.is_none_or(|key| key.eq_ignore_ascii_case(own)));
-    if let (Some(key), true) = (key, config.settings.is_empty()) {
+    if let Some(key) = key
+        && config.settings.is_empty()
+    {
         return not_found(&format!("Setting {key}"));
     }
     let is_whole_listing = key.is_none() && session.syntax.is_none();
-    session.present(
+    if is_whole_listing {
+        print(format!("Configuration data as of {}\n", Clock::from_environment().format(config.taken)))?;
+    }
+    present(
+        session,
         || json::config(&config),
+        &config.settings,
         "",
-        |Records { out, clock, .. }| {
-            if is_whole_listing {
-                out.line(&format!("Configuration data as of {}", clock.format(config.taken)));
-            }
-            config.settings.iter().for_each(|(key, value)| out.line(&format!("{key:<23} = {}", clean(value))));
+        |records, (key, value)| {
+            records.out.line(&format!("{key:<23} = {}", clean(value)));
         },
     )?;
     if is_whole_listing {
@@ -258,7 +255,9 @@ fn hostnames(list: Option<&str>) -> Outcome {
     let list =
         list.ok_or_else(|| Failure::error("host list is empty").note("give a list, or run this inside a job"))?;
     let mut out = Output::default();
-    expand(&list)?.iter().for_each(|name| out.line(&clean(name)));
+    for name in expand(&list)? {
+        out.line(&clean(&name));
+    }
     out.finish()?;
     Ok(0)
 }
@@ -279,18 +278,18 @@ fn compressed(list: Option<&str>, sorted: bool) -> Outcome {
 
 pub(super) fn completing(session: &mut Session, _: &[String]) -> Outcome {
     let filter = JobFilter { states: vec![JobState::Completing], ..JobFilter::default() };
-    let query = JobQuery { filter, ..session.job_query(None)? };
-    let found = session.controller()?.jobs(&query).map_err(|refusal| controller::failure(LOAD_JOBS, &refusal))?;
-    session.present(
+    let query = JobQuery { filter, ..job_query(session, None)? };
+    let found = session.controller()?.jobs(&query)?;
+    present(
+        session,
         || json::jobs(&found),
+        &found.jobs,
         "",
-        |records| {
-            for job in &found.jobs {
-                let end = job.detail().end;
-                records.word("JobId", job.id).time("EndTime", end, "Unknown");
-                records.word("CompletingTime", Padded(end.map_or(0, |end| found.now.abs_diff(end))));
-                records.word("Nodes(COMPLETING)", &job.nodelist).end_line();
-            }
+        |records, job| {
+            let end = job.detail().end;
+            records.word("JobId", job.id).time("EndTime", end, "Unknown");
+            records.word("CompletingTime", Padded(end.map_or(0, |end| found.now.abs_diff(end))));
+            records.word("Nodes(COMPLETING)", &job.nodelist).end_line();
         },
     )
 }
@@ -304,27 +303,19 @@ pub(super) fn ping(session: &mut Session, _: &[String]) -> Outcome {
     let hosts: Vec<String> = client.config().controllers.iter().map(|controller| controller.host.clone()).collect();
     let ping = |(place, host): (usize, &String)| json::Ping {
         host: host.clone(),
-        role: match (place, hosts.len()) {
-            (0, _) => "primary".to_owned(),
-            (_, 2) => "backup".to_owned(),
-            _ => format!("backup{place}"),
-        },
+        role: json::Ping::role(place, hosts.len()),
         is_up: active.as_ref() == Ok(&place) || (hosts.len() > 1 && client.is_standing_by(place)),
         micros,
     };
     let pings: Vec<json::Ping> = hosts.iter().enumerate().map(ping).collect();
-    session.present(
+    present(
+        session,
         || json::pings(&pings),
+        &pings,
         "",
-        |Records { out, .. }| {
-            for ping in &pings {
-                out.line(&format!(
-                    "Slurmctld({}) at {} is {}",
-                    ping.role,
-                    ping.host,
-                    if ping.is_up { "UP" } else { "DOWN" }
-                ));
-            }
+        |records, ping| {
+            let state = if ping.is_up { "UP" } else { "DOWN" };
+            records.out.line(&format!("Slurmctld({}) at {} is {state}", ping.role, ping.host));
         },
     )?;
     active.map(|_| 0).map_err(|refusal| Failure::silent(1).note(refusal.notes.join("\n")))

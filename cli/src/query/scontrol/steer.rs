@@ -4,21 +4,20 @@ use std::time::Duration;
 
 use proto::JobState;
 use proto::control::{JobAction, JobFilter, Target};
-use proto::query::JobQuery;
+use proto::query::{JOB_FORMS, JobQuery, parse_target};
 use proto::transport::Backoff;
 
-use super::{Keyword, Session, miscounted};
+use super::session::{Keyword, Session, miscounted};
 use crate::command::{Outcome, print};
 use crate::failure::Failure;
-use crate::query::controller::{self, LOAD_JOBS};
+use crate::query::controller;
 use crate::query::selection;
 
 /// At least one job, since a request without any would cover them all.
 pub(super) fn targets(list: &str) -> Result<Vec<Target>, Failure> {
-    let invalid =
-        |text: &str| Failure::plain(format!("Invalid job id specified for job {text}")).note(selection::JOB_FORMS);
-    let targets = selection::split_jobs(list).map(|text| selection::target(text).ok_or_else(|| invalid(text)));
-    Some(targets.collect::<Result<Vec<_>, _>>()?).filter(|targets| !targets.is_empty()).ok_or_else(|| invalid("''"))
+    let invalid = |text: &str| Failure::plain(format!("Invalid job id specified for job {text}"));
+    let targets = selection::targets(&[list], invalid)?;
+    if targets.is_empty() { Err(invalid("''").note(JOB_FORMS)) } else { Ok(targets) }
 }
 
 fn one_target(text: &str) -> Result<Target, Failure> {
@@ -30,8 +29,8 @@ fn one_target(text: &str) -> Result<Target, Failure> {
 pub(super) fn named_jobs(session: &mut Session, filter: &JobFilter) -> Result<Vec<Target>, Failure> {
     let states = JobState::ALL.into_iter().filter(|state| state.is_active()).collect();
     let query = JobQuery { filter: JobFilter { states, ..filter.clone() }, all: true, ..JobQuery::default() };
-    let found = session.controller()?.jobs(&query).map_err(|refusal| controller::failure(LOAD_JOBS, &refusal))?;
-    let targets: Vec<_> = found.jobs.iter().filter_map(|job| selection::target(&job.label())).collect();
+    let found = session.controller()?.jobs(&query)?;
+    let targets: Vec<_> = found.jobs.iter().filter_map(|job| parse_target(&job.label())).collect();
     if targets.is_empty() {
         return Err(Failure::error(format!("Job name \"{}\" not found", filter.names.join(","))));
     }
@@ -75,7 +74,7 @@ pub(super) fn wait_job(session: &mut Session, words: &[String]) -> Outcome {
     let query = JobQuery { targets: vec![one_target(&words.concat())?], all: true, ..JobQuery::default() };
     let mut backoff = Backoff::up_to(Duration::from_secs(2));
     loop {
-        let found = session.controller()?.jobs(&query).map_err(|refusal| controller::failure(LOAD_JOBS, &refusal))?;
+        let found = session.controller()?.jobs(&query)?;
         let has = |states: &[JobState]| found.jobs.iter().any(|job| states.contains(&job.state));
         if has(&[JobState::Running, JobState::Suspended]) {
             return Ok(0);

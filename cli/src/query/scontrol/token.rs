@@ -2,7 +2,7 @@
 
 use proto::control::Request;
 
-use super::{Keyword, Session};
+use super::session::{Keyword, Session};
 use crate::command::{Outcome, print};
 use crate::failure::Failure;
 use crate::query::selection;
@@ -13,7 +13,8 @@ pub(super) fn token(session: &mut Session, words: &[String]) -> Outcome {
     {
         return revoke(session, rest);
     }
-    let (mut user, mut seconds) = (None, None);
+    let mut user = None;
+    let mut seconds = None;
     for word in words {
         let invalid = |cause: &str| Failure::error(format!("Invalid option: {word}")).note(cause);
         match word.split_once('=') {

@@ -90,10 +90,11 @@ impl Grouping<'_> {
                 } else {
                     *places.entry(self.key(&single)).or_insert(groups.len())
                 };
-                match (counted.insert((line, index)), groups.get_mut(line)) {
-                    (_, None) => groups.push(single),
-                    (true, Some(group)) => group.nodes.extend(single.nodes),
-                    (false, Some(_)) => {}
+                if line == groups.len() {
+                    groups.push(group_of(Vec::new()));
+                }
+                if counted.insert((line, index)) {
+                    groups[line].nodes.extend(single.nodes);
                 }
             }
         }
@@ -106,7 +107,7 @@ impl Grouping<'_> {
             Splits::IfExact => self.exact,
             Splits::Never => false,
         };
-        let shown = |field: &&Field<Group>| (field.value)(single).show(self.style, &mut String::new()).to_owned();
+        let shown = |field: &&Field<Group>| (field.value)(single).show(self.style).into_owned();
         self.fields.iter().filter(splits).map(shown).collect()
     }
 }

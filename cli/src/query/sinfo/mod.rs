@@ -62,15 +62,16 @@ Example:
 const DEFAULT_FORMAT: &str = "%#P %.5a %.10l %.6D %.6t %N";
 
 fn preset(args: &Args) -> Option<&'static str> {
-    Some(match args.has("long") {
-        _ if args.has("summarize") => "%#P %.5a %.10l %.16F %N",
-        true if args.has("Node") => "%#N %.6D %.#P %.11T %4c %.8z %.6m %.8d %.6w %.8f %20E",
-        false if args.has("Node") => "%#N %.6D %.#P %6t",
-        true if args.has("list-reasons") => "%20E %12U %19H %6t %N",
-        false if args.has("list-reasons") => "%20E %9u %19H %N",
-        true => "%#P %.5a %.10l %.10s %.4r %.8h %.10g %.6D %.11T %.11i %N",
-        false => return None,
-    })
+    let (short, long) = if args.has("summarize") {
+        return Some("%#P %.5a %.10l %.16F %N");
+    } else if args.has("Node") {
+        (Some("%#N %.6D %.#P %6t"), "%#N %.6D %.#P %.11T %4c %.8z %.6m %.8d %.6w %.8f %20E")
+    } else if args.has("list-reasons") {
+        (Some("%20E %9u %19H %N"), "%20E %12U %19H %6t %N")
+    } else {
+        (None, "%#P %.5a %.10l %.10s %.4r %.8h %.10g %.6D %.11T %.11i %N")
+    };
+    if args.has("long") { Some(long) } else { short }
 }
 
 fn run(args: &Args) -> Outcome {
@@ -81,7 +82,8 @@ fn run(args: &Args) -> Outcome {
         return print(state::names().flat_map(|name| [name, "\n"]).collect::<String>()).map(|()| 0);
     }
     listing::refuse_operands(args)?;
-    let (syntax, header) = (Syntax::of(args)?, !args.has("noheader"));
+    let syntax = Syntax::of(args)?;
+    let header = !args.has("noheader");
     let selection = Selection::new(args)?;
     let default_order = if args.has("Node") { "N" } else { "#P,-t" };
     let order = Order::<Group>::parse(setting(args, "sort", "SINFO_SORT").as_deref().unwrap_or(default_order))?;
@@ -125,7 +127,7 @@ impl Selection {
         let default_states = if args.has("list-reasons") { "down,drain,fail" } else { "" };
         let query = NodeQuery {
             nodes: args.text("nodes"),
-            all: listing::wants_all(args, "SINFO_ALL") || !partitions.is_empty(),
+            all: listing::shows_hidden(args, "SINFO_ALL") || !partitions.is_empty(),
             future: args.has("future") || variable("SINFO_FUTURE").is_some(),
         };
         let liveness = args.iter().rfind(|given| matches!(given.name, "dead" | "responding"));
@@ -169,7 +171,8 @@ fn print_reservations(out: &mut Output, reservations: &[ReservationInfo], header
         line(["RESV_NAME", "STATE", "START_TIME", "END_TIME", "DURATION", "NODELIST"]);
     }
     for reservation in reservations {
-        let (start, end) = (clock.format(reservation.start), clock.format(reservation.end));
+        let start = clock.format(reservation.start);
+        let end = clock.format(reservation.end);
         let duration = Padded(reservation.end.abs_diff(reservation.start)).to_string();
         line([&clean(&reservation.name), reservation.state(), &start, &end, &duration, &clean(&reservation.nodelist)]);
     }

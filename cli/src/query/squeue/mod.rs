@@ -4,13 +4,13 @@ mod jobs;
 mod row;
 mod steps;
 
+use proto::JobState;
 use proto::control::{JobFilter, Target};
 use proto::query::{JobList, JobQuery, Level};
-use proto::{Code, JobState};
 
 use self::row::JobRow;
 use self::steps::StepRow;
-use super::controller::{self, Controller};
+use super::controller::Controller;
 use super::document::{self, Syntax};
 use super::format::{Order, describe_fields};
 use super::listing::{self, items, setting, variable};
@@ -110,7 +110,8 @@ fn list_jobs(args: &Args, controller: &mut Controller, mut query: JobQuery) -> O
     let each_task = args.has("array") || variable("SQUEUE_ARRAY").is_some();
     let each_partition = args.has("priority") || variable("SQUEUE_PRIORITY").is_some();
     let levels = layout.fields().map(|field| field.tag).chain(order.tags());
-    query.level = levels.chain(each_partition.then_some(Level::Detail)).max().unwrap_or_default();
+    let least = if each_partition { Level::Detail } else { Level::Summary };
+    query.level = levels.fold(least, Level::max);
     query.grouped = true;
     listing::repeat(args, &controller.cluster(), |out, style| {
         let mut list = load(controller, &query)?;
@@ -135,10 +136,7 @@ fn list_steps(args: &Args, controller: &mut Controller, query: &JobQuery) -> Out
 
 /// An unknown job is an error only when it is the one that was asked for.
 fn load(controller: &mut Controller, query: &JobQuery) -> Result<JobList, Failure> {
-    match controller.jobs(query) {
-        Err(refusal) if refusal.code == Code::UnknownJob && query.targets.len() > 1 => Ok(JobList::default()),
-        result => result.map_err(|refusal| controller::failure(controller::LOAD_JOBS, &refusal)),
-    }
+    if query.targets.len() > 1 { controller.known_jobs(query) } else { controller.jobs(query) }
 }
 
 fn query(args: &Args) -> Result<JobQuery, Failure> {
@@ -160,7 +158,7 @@ fn query(args: &Args) -> Result<JobQuery, Failure> {
         nodes: args.text("nodelist").map(|nodes| if nodes == "localhost" { service::short_hostname() } else { nodes }),
     };
     let targets = targets(args)?;
-    let all = listing::wants_all(args, "SQUEUE_ALL") || !targets.is_empty() || !filter.partitions.is_empty();
+    let all = listing::shows_hidden(args, "SQUEUE_ALL") || !targets.is_empty() || !filter.partitions.is_empty();
     Ok(JobQuery { targets, filter, licenses: list("licenses", "SQUEUE_LICENSES"), all, ..JobQuery::default() })
 }
 
@@ -171,11 +169,7 @@ fn targets(args: &Args) -> Result<Vec<Target>, Failure> {
     }
     let values = args.iter().filter(|given| matches!(given.name, "jobs" | "steps")).map(Given::text);
     let lists: Vec<String> = values.chain(args.words()).collect();
-    let read = |text: &str| {
-        selection::target(text)
-            .ok_or_else(|| Failure::error(format!("Invalid job id: {text}")).note(selection::JOB_FORMS))
-    };
-    lists.iter().flat_map(|list| selection::split_jobs(list)).map(read).collect()
+    selection::targets(&lists, |text| Failure::error(format!("Invalid job id: {text}")))
 }
 
 fn states(words: &[String], only_waiting: bool) -> Result<Vec<JobState>, Failure> {

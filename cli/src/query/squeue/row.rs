@@ -44,7 +44,8 @@ pub(super) fn rows(list: JobList, each_task: bool) -> Vec<JobRow> {
         let job = &common.job;
         let JobInfo { id, priority, time_limit, elapsed, .. } = *job;
         let row = |task| {
-            let (name, nodelist) = (job.name.as_str().into(), job.nodelist.as_str().into());
+            let name = job.name.as_str().into();
+            let nodelist = job.nodelist.as_str().into();
             JobRow { common: common.clone(), task, id, name, priority, time_limit, nodelist, elapsed }
         };
         match job.array.as_ref().filter(|part| each_task || !part.folded) {
@@ -53,12 +54,15 @@ pub(super) fn rows(list: JobList, each_task: bool) -> Vec<JobRow> {
         }
     }
     for JobGroup { like, ids, names, priorities, time_limits, nodelists, elapsed } in list.groups {
-        let (common, mut runs) = (Common::new(like), nodelists.into_iter().zip(elapsed));
+        let common = Common::new(like);
+        let mut runs = nodelists.into_iter().zip(elapsed);
         for ((id, name), (priority, time_limit)) in
             ids.into_iter().zip(names).zip(priorities.into_iter().zip(time_limits))
         {
             let (nodelist, elapsed) = runs.next().unwrap_or_default();
-            let (common, name, nodelist) = (common.clone(), name.into(), nodelist.into());
+            let common = common.clone();
+            let name = name.into();
+            let nodelist = nodelist.into();
             rows.push(JobRow { common, task: None, id, name, priority, time_limit, nodelist, elapsed });
         }
     }

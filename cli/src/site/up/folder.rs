@@ -140,7 +140,8 @@ impl Folder {
     pub fn configure(&self, machine: &Machine) -> Result<(), Failure> {
         let ports = free_ports(machine.nodes.len() + 1)?;
         let user = User::from_uid(geteuid()).ok().flatten().map_or_else(|| geteuid().to_string(), |user| user.name);
-        let (root, port) = (self.root.display(), ports[0]);
+        let root = self.root.display();
+        let port = ports[0];
         let mut text = format!(
             "# Written anew by each trestle up.
 ClusterName=trestle

@@ -56,7 +56,8 @@ pub(super) struct Machine {
 
 impl Machine {
     pub fn stand_in(Size { nodes, gpus }: Size, folder: &Folder) -> Result<Self, Failure> {
-        let (cpus, memory_mb) = (4 * gpus.max(2), 16_384 * u64::from(gpus.max(1)));
+        let cpus = 4 * gpus.max(2);
+        let memory_mb = 16_384 * u64::from(gpus.max(1));
         let mut shape = format!("NodeHostname=localhost Sockets=1 CoresPerSocket={cpus} RealMemory={memory_mb}");
         let mut gres_conf = String::new();
         for index in 0..gpus {
@@ -94,7 +95,8 @@ impl Machine {
             "Sockets={} CoresPerSocket={} ThreadsPerCore={} RealMemory={}",
             node.sockets, node.cores_per_socket, node.threads_per_core, node.memory_mb
         );
-        let (mut gpus, mut gres_conf) = (node.gres_count("gpu"), String::new());
+        let mut gpus = node.gres_count("gpu");
+        let mut gres_conf = String::new();
         let files = nvidia_files(Path::new("/dev"));
         if gpus > 0 {
             shape += &format!(" Gres={}", node.gres.iter().map(ToString::to_string).collect::<Vec<_>>().join(","));
@@ -125,7 +127,9 @@ impl Machine {
 
 /// The cgroup.conf that enforces all that can be, and a line on the rest. A container often lacks only some controllers.
 fn confinement(check: impl Fn(Constraint) -> Result<(), String>) -> (String, Option<String>) {
-    let (mut settings, mut loose, mut causes) = (String::new(), Vec::new(), Vec::new());
+    let mut settings = String::new();
+    let mut loose = Vec::new();
+    let mut causes = Vec::new();
     for (constraint, noun, lines) in CONSTRAINTS {
         match check(constraint) {
             Ok(()) => settings += lines,

@@ -27,14 +27,12 @@ pub struct Feed {
     is_terminal: bool,
     audience: Audience,
     ended: bool,
-    /// It starts small, since most input is empty and a whole chunk is slow to clear.
-    read_size: usize,
 }
 
 impl Feed {
     pub fn new(file: Option<File>, audience: Audience) -> Self {
         let is_terminal = file.is_none() && io::stdin().is_terminal();
-        Self { file, stdin: io::stdin(), is_terminal, audience, ended: false, read_size: 1 << 10 }
+        Self { file, stdin: io::stdin(), is_terminal, audience, ended: false }
     }
 
     pub fn goes_to(&self, node: &StepNode) -> bool {
@@ -57,7 +55,7 @@ impl Feed {
 
     /// Reads once. Input that cannot be read ends like input that is over.
     pub fn read(&mut self) -> Option<ToStep> {
-        let mut buffer = vec![0; self.read_size];
+        let mut buffer = vec![0; CHUNK];
         match nix::unistd::read(self.fd()?, &mut buffer) {
             Err(Errno::EINTR | Errno::EAGAIN) => None,
             Ok(0) | Err(_) => {
@@ -65,9 +63,6 @@ impl Feed {
                 Some(ToStep::EndOfInput)
             }
             Ok(size) => {
-                if size == self.read_size {
-                    self.read_size = CHUNK;
-                }
                 buffer.truncate(size);
                 Some(ToStep::Input(buffer.into()))
             }

@@ -35,7 +35,16 @@ struct Dialling {
     backoff: Backoff,
     retry_at: Option<Instant>,
     give_up_at: Option<Instant>,
-    cause: String,
+    cause: transport::Error,
+}
+
+/// Why a link is lost.
+#[derive(Debug, thiserror::Error)]
+pub enum Lost {
+    #[error(transparent)]
+    Broken(#[from] transport::Error),
+    #[error("cannot reach slurmd at {address}:{port}: {cause}")]
+    Unreached { address: String, port: u16, cause: transport::Error },
 }
 
 impl<'a> Link<'a> {
@@ -50,7 +59,7 @@ impl<'a> Link<'a> {
             backoff: Backoff::up_to(LONGEST_PAUSE),
             retry_at: Some(Instant::now()),
             give_up_at: None,
-            cause: transport::Error::TimedOut.to_string(),
+            cause: transport::Error::TimedOut,
         };
         Self { node, grant, rank_offset, channel: None, dialling: Some(dialling), input_in_flight: 0 }
     }
@@ -68,7 +77,8 @@ impl<'a> Link<'a> {
     }
 
     pub fn close(&mut self) {
-        (self.channel, self.dialling) = (None, None);
+        self.channel = None;
+        self.dialling = None;
     }
 
     pub fn send(&mut self, message: &ToStep) {
@@ -92,10 +102,15 @@ impl<'a> Link<'a> {
         self.dialling.as_ref().and_then(|dialling| earliest([dialling.retry_at, dialling.give_up_at]))
     }
 
-    /// Dials, reads and writes as far as it can without blocking. An error says why the link is lost.
-    pub fn turn(&mut self, timeout: Duration, liveness: &Liveness, received: &mut Vec<FromStep>) -> Result<(), String> {
+    /// Dials, reads and writes as far as it can without blocking.
+    pub fn advance(
+        &mut self,
+        timeout: Duration,
+        liveness: &Liveness,
+        received: &mut Vec<FromStep>,
+    ) -> Result<(), Lost> {
         let Some(mut dialling) = self.dialling.take() else {
-            return self.exchange(received).map_err(|e| e.to_string());
+            return Ok(self.exchange(received)?);
         };
         let give_up_at = *dialling.give_up_at.get_or_insert_with(|| Instant::now() + timeout);
         let mut progress = Ok(());
@@ -108,18 +123,23 @@ impl<'a> Link<'a> {
                 if let Some(channel) = self.channel.as_mut().filter(|channel| channel.is_open()) {
                     liveness.watch(channel);
                     let queued = dialling.waiting.iter().try_for_each(|message| channel.queue(message));
-                    return queued.and_then(|()| channel.flush()).map_err(|error| error.to_string());
+                    return Ok(queued.and_then(|()| channel.flush())?);
                 }
             }
             Err(error) => {
                 let pause = if dialling.untried.is_empty() { dialling.backoff.pause() } else { Duration::ZERO };
-                (self.channel, dialling.retry_at) = (None, Some(Instant::now() + pause));
-                dialling.cause = error.to_string();
+                self.channel = None;
+                dialling.retry_at = Some(Instant::now() + pause);
+                dialling.cause = error;
             }
         }
-        let cause = format!("cannot reach slurmd at {}:{}: {}", self.node.address, self.node.port, dialling.cause);
+        let mut outcome = Ok(());
+        if Instant::now() >= give_up_at {
+            let cause = std::mem::replace(&mut dialling.cause, transport::Error::TimedOut);
+            outcome = Err(Lost::Unreached { address: self.node.address.clone(), port: self.node.port, cause });
+        }
         self.dialling = Some(dialling);
-        if Instant::now() >= give_up_at { Err(cause) } else { Ok(()) }
+        outcome
     }
 
     fn dial(&mut self, untried: &mut Vec<SocketAddr>) -> transport::Result<()> {

@@ -15,11 +15,7 @@ pub(super) fn ping(context: &Context) -> Result<Reply<'_>, Problem> {
     let controllers = &context.snapshot.config.client.controllers;
     let asked = std::time::Instant::now();
     context.server.portal.call(&context.caller, &proto::Request::Query(Request::Ping), &mut Vec::new())?;
-    let role = match place {
-        0 => "primary".to_owned(),
-        _ if controllers.len() == 2 => "backup".to_owned(),
-        _ => format!("backup{place}"),
-    };
+    let role = json::Ping::role(place, controllers.len());
     let host = controllers.get(place).map(|controller| controller.host.clone()).unwrap_or_default();
     Ok(json::pings(&[json::Ping { host, role, is_up: true, micros: asked.elapsed().as_micros() as u64 }]).into())
 }

@@ -2,20 +2,19 @@
 
 use std::collections::BTreeSet;
 
+use json::history::uid_of;
 use proto::Time;
-use proto::accounting::count_of;
 use proto::accounting::node_state::{BASE, DOWN, DRAIN, FAIL, FUTURE, IDLE, NOT_RESPONDING, POWERED_DOWN};
-use proto::accounting::{Event, Reply, Request};
-use proto::accounting::{Tres, exact_size};
+use proto::accounting::{Event, Reply, Request, Tres, count_of, exact_size};
 
-use super::{Common, Condition, any_of};
-use crate::accounting::table::{self, Field, Style, Table};
-use crate::accounting::{abbreviates, ask, uid_of, unexpected, yesterday};
+use super::conditions::{Common, Condition, any_of};
+use crate::accounting::requests::{ask, unexpected, yesterday};
+use crate::accounting::table::{self, Field, Style, Table, field};
 use crate::client::Client;
 use crate::command::Outcome;
 use crate::failure::Failure;
 use crate::options::{Args, number};
-use crate::text::{Clock, Padded};
+use crate::text::{Clock, Padded, abbreviates};
 
 /// The words of `States=`.
 const STATES: [(&str, u32); 7] = [
@@ -38,26 +37,22 @@ struct Context {
 
 type Read = fn(&Event, &Context) -> String;
 
-const fn field(name: &'static str, width: i32, read: Read) -> Field<Read> {
-    Field { name, width, read }
-}
-
 #[rustfmt::skip]
 const FIELDS: &[(&[&str], Field<Read>)] = &[
     (&["Clusters"], field("Cluster", 10, |_, context| context.cluster.clone())),
-    (&["ClusterNodes"], field("Cluster Nodes", 20, |it, _| it.cluster_nodes.clone())),
-    (&["CPUCount"], field("CPU Cnt", 7, |it, _| count_of(&it.tres, "cpu").to_string())),
+    (&["ClusterNodes"], field("Cluster Nodes", 20, |row, _| row.cluster_nodes.clone())),
+    (&["CPUCount"], field("CPU Cnt", 7, |row, _| count_of(&row.tres, "cpu").to_string())),
     (&["Duration"], field("Duration", 13, duration)),
-    (&["Event"], field("Event", 7, |it, _| if it.node.is_some() { "Node" } else { "Cluster" }.to_owned())),
-    (&["EventRaw"], field("EventRaw", 8, |it, _| if it.node.is_some() { "2" } else { "1" }.to_owned())),
-    (&["NodeName"], field("NodeName", -15, |it, _| it.node.clone().unwrap_or_default())),
-    (&["Reason"], field("Reason", 30, |it, _| it.reason.clone())),
-    (&["TimeStart", "Start"], field("TimeStart", 19, |it, context| context.clock.format(it.start))),
-    (&["TimeEnd", "End"], field("TimeEnd", 19, |it, context| context.clock.format_or(it.end, "Unknown"))),
-    (&["State"], field("State", 6, |it, _| state(it))),
-    (&["StateRaw"], field("StateRaw", 8, |it, _| it.state.to_string())),
-    (&["TRES"], field("TRES", 20, |it, _| Tres::from_counts(&it.tres).sorted_text(exact_size))),
-    (&["User"], field("User", 10, |it, _| it.uid.map(|uid| format!("{}({uid})", it.user)).unwrap_or_default())),
+    (&["Event"], field("Event", 7, |row, _| if row.node.is_some() { "Node" } else { "Cluster" }.to_owned())),
+    (&["EventRaw"], field("EventRaw", 8, |row, _| if row.node.is_some() { "2" } else { "1" }.to_owned())),
+    (&["NodeName"], field("NodeName", -15, |row, _| row.node.clone().unwrap_or_default())),
+    (&["Reason"], field("Reason", 30, |row, _| row.reason.clone())),
+    (&["TimeStart", "Start"], field("TimeStart", 19, |row, context| context.clock.format(row.start))),
+    (&["TimeEnd", "End"], field("TimeEnd", 19, |row, context| context.clock.format_or(row.end, "Unknown"))),
+    (&["State"], field("State", 6, |row, _| state(row))),
+    (&["StateRaw"], field("StateRaw", 8, |row, _| row.state.to_string())),
+    (&["TRES"], field("TRES", 20, |row, _| Tres::from_counts(&row.tres).sorted_text(exact_size))),
+    (&["User"], field("User", 10, |row, _| row.uid.map(|uid| format!("{}({uid})", row.user)).unwrap_or_default())),
 ];
 
 fn duration(event: &Event, context: &Context) -> String {
@@ -97,7 +92,7 @@ struct Filter {
 }
 
 fn kind(word: &str) -> Result<Kind, Failure> {
-    let found = [("Cluster", Kind::Cluster), ("Node", Kind::Node)].into_iter().find(|it| abbreviates(word, it.0, 1));
+    let found = [("Cluster", Kind::Cluster), ("Node", Kind::Node)].into_iter().find(|row| abbreviates(word, row.0, 1));
     let unknown = || Failure::plain(format!(" Unknown event type: '{word}'  Valid events are Cluster and Node."));
     found.map(|(_, kind)| kind).ok_or_else(unknown)
 }
@@ -153,7 +148,8 @@ impl Filter {
 }
 
 pub(in crate::accounting) fn show_events(args: &Args, words: &[String]) -> Outcome {
-    let (clock, mut client) = (Clock::from_environment(), Client::new()?);
+    let clock = Clock::from_environment();
+    let mut client = Client::new()?;
     let mut context = Context { cluster: client.config().cluster_name.clone(), now: clock.now(), clock };
     let common = Common::read(args, words, &context.cluster, context.now)?;
     let filter = Filter::read(&common.others)?;

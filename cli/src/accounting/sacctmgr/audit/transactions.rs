@@ -2,9 +2,9 @@
 
 use proto::accounting::{Action, Reply, Request, Transaction};
 
-use super::{Common, Condition, any_of};
-use crate::accounting::table::{self, Field, Style, Table};
-use crate::accounting::{ask, unexpected};
+use super::conditions::{Common, Condition, any_of};
+use crate::accounting::requests::{ask, unexpected};
+use crate::accounting::table::{self, Field, Style, Table, field};
 use crate::client::Client;
 use crate::command::Outcome;
 use crate::failure::Failure;
@@ -14,22 +14,18 @@ use crate::text::Clock;
 /// Reads a cell, given the cluster's name too.
 type Read = fn(&Transaction, &Clock, &str) -> String;
 
-const fn field(name: &'static str, width: i32, read: Read) -> Field<Read> {
-    Field { name, width, read }
-}
-
 #[rustfmt::skip]
 const FIELDS: &[(&[&str], Field<Read>)] = &[
-    (&["Accounts", "Acct"], field("Account", 10, |it, _, _| it.accounts.join(","))),
-    (&["Action"], field("Action", 20, |it, _, _| it.action.name().to_owned())),
-    (&["ActionRaw"], field("ActionRaw", 10, |it, _, _| u32::from(it.action).to_string())),
-    (&["Actor"], field("Actor", 10, |it, _, _| it.actor.clone())),
+    (&["Accounts", "Acct"], field("Account", 10, |row, _, _| row.accounts.join(","))),
+    (&["Action"], field("Action", 20, |row, _, _| row.action.name().to_owned())),
+    (&["ActionRaw"], field("ActionRaw", 10, |row, _, _| u32::from(row.action).to_string())),
+    (&["Actor"], field("Actor", 10, |row, _, _| row.actor.clone())),
     (&["Clusters"], field("Cluster", 10, |_, _, cluster| cluster.to_owned())),
-    (&["ID"], field("ID", 6, |it, _, _| it.id.to_string())),
-    (&["Info"], field("Info", 20, |it, _, _| it.info.clone())),
-    (&["TimeStamp"], field("Time", 19, |it, clock, _| clock.format(it.time))),
-    (&["Users"], field("User", 10, |it, _, _| it.users.join(","))),
-    (&["Where"], field("Where", 20, |it, _, _| it.target.clone())),
+    (&["ID"], field("ID", 6, |row, _, _| row.id.to_string())),
+    (&["Info"], field("Info", 20, |row, _, _| row.info.clone())),
+    (&["TimeStamp"], field("Time", 19, |row, clock, _| clock.format(row.time))),
+    (&["Users"], field("User", 10, |row, _, _| row.users.join(","))),
+    (&["Where"], field("Where", 20, |row, _, _| row.target.clone())),
 ];
 
 #[derive(Default)]
@@ -82,7 +78,8 @@ impl Filter {
 }
 
 pub(in crate::accounting) fn show_transactions(args: &Args, words: &[String]) -> Outcome {
-    let (clock, mut client) = (Clock::from_environment(), Client::new()?);
+    let clock = Clock::from_environment();
+    let mut client = Client::new()?;
     let cluster = client.config().cluster_name.clone();
     let common = Common::read(args, words, &cluster, clock.now())?;
     let filter = Filter::read(&common.others)?;

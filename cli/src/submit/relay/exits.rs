@@ -11,7 +11,7 @@ use proto::Exit;
 const GATHER: Duration = Duration::from_millis(100);
 
 #[derive(Default)]
-pub struct Tally {
+pub struct Exits {
     pub status: u8,
     /// Whether each task that has ended did so well.
     ended: BTreeMap<u32, bool>,
@@ -20,13 +20,13 @@ pub struct Tally {
     pub report_at: Option<Instant>,
 }
 
-pub struct Ending {
+pub struct TaskEnd {
     pub exit: Exit,
     pub core_dumped: bool,
     pub out_of_memory: bool,
 }
 
-impl Ending {
+impl TaskEnd {
     pub fn is_success(&self) -> bool {
         self.exit.is_success() && !self.out_of_memory
     }
@@ -40,9 +40,9 @@ impl Ending {
     }
 }
 
-impl Tally {
+impl Exits {
     /// A task that was killed over another's failure is `collateral`: it must not hide that one's status.
-    pub fn record(&mut self, node: &str, rank: u32, ending: &Ending, collateral: bool) {
+    pub fn record(&mut self, node: &str, rank: u32, ending: &TaskEnd, collateral: bool) {
         self.ended.insert(rank, ending.is_success());
         if ending.is_success() {
             return;
@@ -96,26 +96,26 @@ fn signal_text(signal: u8) -> String {
 mod tests {
     use super::*;
 
-    fn ending(code: u8, signal: u8) -> Ending {
-        Ending { exit: Exit { code, signal }, core_dumped: false, out_of_memory: false }
+    fn ending(code: u8, signal: u8) -> TaskEnd {
+        TaskEnd { exit: Exit { code, signal }, core_dumped: false, out_of_memory: false }
     }
 
     #[test]
     fn like_failures_share_a_line_and_the_highest_status_wins() {
-        let mut tally = Tally::default();
+        let mut exits = Exits::default();
         for (rank, code, signal) in [(2, 4, 0), (1, 4, 0), (0, 0, 0), (3, 0, 9)] {
-            tally.record("g1", rank, &ending(code, signal), false);
+            exits.record("g1", rank, &ending(code, signal), false);
         }
-        assert_eq!(tally.reports(), ["error: g1: tasks 1-2: Exited with exit code 4", "error: g1: task 3: Killed"]);
-        assert_eq!(tally.states(0..5), ["task 0: exited", "tasks 1-3: exited abnormally", "task 4: running"]);
-        assert_eq!(tally.status, 137);
+        assert_eq!(exits.reports(), ["error: g1: tasks 1-2: Exited with exit code 4", "error: g1: task 3: Killed"]);
+        assert_eq!(exits.states(0..5), ["task 0: exited", "tasks 1-3: exited abnormally", "task 4: running"]);
+        assert_eq!(exits.status, 137);
     }
 
     #[test]
     fn tasks_killed_over_a_failure_leave_its_status() {
-        let mut tally = Tally::default();
-        tally.record("g1", 0, &ending(3, 0), false);
-        tally.record("g1", 1, &ending(0, 15), true);
-        assert_eq!(tally.status, 3);
+        let mut exits = Exits::default();
+        exits.record("g1", 0, &ending(3, 0), false);
+        exits.record("g1", 1, &ending(0, 15), true);
+        assert_eq!(exits.status, 3);
     }
 }

@@ -4,7 +4,7 @@ use proto::control::{self, Entity, JobAction, Reply, Verb};
 use proto::{JobKind, Refusal, Request, Response, Submission, accounting};
 
 /// Adds that the request may have been carried out, and how to find out. A mere question gets nothing.
-pub(super) fn unanswered(request: &Request, refusal: Refusal) -> Refusal {
+pub(super) fn with_advice(request: &Request, refusal: Refusal) -> Refusal {
     let advice = match request {
         Request::Control(request) => of_control(request),
         Request::Accounting(accounting::Request::Change(_)) => {
@@ -19,7 +19,7 @@ pub(super) fn unanswered(request: &Request, refusal: Refusal) -> Refusal {
 }
 
 /// A job may refuse a repeated request because the first was carried out.
-pub(super) fn after_lost_answer(mut response: Response) -> Response {
+pub(super) fn after_retry(mut response: Response) -> Response {
     if let Response::Control(Reply::Outcomes(outcomes)) = &mut response {
         for outcome in outcomes {
             outcome.refusal.notes.push("an earlier try, whose answer was lost, may have done it".into());

@@ -1,26 +1,124 @@
-//! What the relay does about each thing that happens to a step.
+//! What a command does about each thing that happens to its step.
 
 use std::fmt::Display;
 use std::io;
 use std::time::{Duration, Instant};
 
 use nix::sys::signal::Signal;
+use proto::StepGrant;
 use proto::control::Event;
 use proto::node::EndCause;
-use proto::stream::{FromStep, ToStep};
+use proto::stream::{Exchange, FromStep, ToStep};
 
+use super::exits::{Exits, TaskEnd};
+use super::feed::window_size;
 use super::link::Link;
-use super::tally::Ending;
-use super::{Interrupt, Phase, Relay, window_size};
-use crate::submit::signals::status_after;
+use super::printer::Printer;
+use super::rules::{Interrupt, Rules};
+use crate::submit::signals::{earliest, has_passed, status_after};
 use crate::submit::watch::News;
 
 const DOUBLE_INTERRUPT: Duration = Duration::from_secs(1);
 
-impl Relay<'_> {
-    pub(super) fn on_message(&mut self, place: usize, message: FromStep) {
+/// How long a command that was told to end waits for a reader that takes nothing.
+const LAST_OUTPUT: Duration = Duration::from_secs(2);
+
+/// How far the step is from its end.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Phase {
+    Running,
+    /// It is being ended on request, from here or from outside.
+    Cancelled,
+    /// It is being ended over a failure, which has set the status.
+    Failed,
+}
+
+/// A running step as this command knows it.
+pub(super) struct Session<'a> {
+    pub grant: &'a StepGrant,
+    pub links: Vec<Link<'a>>,
+    pub printer: Printer,
+    pub rules: Rules,
+    /// Whether a node was never reached, and so still holds its part of the step.
+    pub unreached: bool,
+    exits: Exits,
+    exchange: Exchange,
+    phase: Phase,
+    /// When `--wait` runs out.
+    stragglers_until: Option<Instant>,
+    last_interrupt: Option<Instant>,
+    /// Whether a signal has already asked this command to end the step.
+    told_to_end: bool,
+    abandon_output_at: Option<Instant>,
+}
+
+impl<'a> Session<'a> {
+    pub fn new(grant: &'a StepGrant, openings: Vec<ToStep>, printer: Printer, rules: Rules) -> Self {
+        let nodes = grant.parts().flat_map(|part| part.nodes.iter().map(move |node| (part, node)));
+        Self {
+            grant,
+            links: nodes.zip(openings).map(|((part, node), opening)| Link::new(part, node, opening)).collect(),
+            printer,
+            rules,
+            exits: Exits::default(),
+            exchange: Exchange::new(grant.all_nodes().count() as u32),
+            phase: Phase::Running,
+            stragglers_until: None,
+            last_interrupt: None,
+            told_to_end: false,
+            abandon_output_at: None,
+            unreached: false,
+        }
+    }
+
+    pub fn is_over(&self) -> bool {
+        self.links.iter().all(Link::is_closed)
+    }
+
+    pub fn status(&self) -> u8 {
+        self.exits.status
+    }
+
+    pub fn next_timer(&self) -> Option<Instant> {
+        earliest([self.stragglers_until, self.exits.report_at, self.abandon_output_at])
+    }
+
+    /// Acts on the timers that have run out, and writes what output it can.
+    pub fn settle(&mut self, reader_is_alive: bool) {
+        if has_passed(self.stragglers_until) {
+            self.on_stragglers();
+        }
+        if self.is_over() {
+            self.printer.end_lines();
+        }
+        if self.is_over() || has_passed(self.exits.report_at) {
+            self.report_failures();
+        }
+        if let Err(error) = self.printer.flush() {
+            self.on_write_error(&error);
+        }
+        if reader_is_alive || self.printer.blocked_on().is_none() {
+            self.abandon_output_at = None;
+        }
+        if has_passed(self.abandon_output_at) {
+            self.abandon_output_at = None;
+            self.printer.abandon();
+        } else if self.told_to_end && self.printer.blocked_on().is_some() {
+            self.abandon_output_at.get_or_insert_with(|| Instant::now() + LAST_OUTPUT);
+        }
+    }
+
+    fn broadcast(&mut self, message: &ToStep) {
+        for link in &mut self.links {
+            link.send(message);
+        }
+    }
+
+    pub fn on_message(&mut self, place: usize, message: FromStep) {
         let Link { node, grant, rank_offset, .. } = self.links[place];
-        let (step, node, whole) = (grant.step, &node.name, |rank: u32| rank.saturating_add(rank_offset));
+        let step = grant.step;
+        let node = &node.name;
+        let whole = |rank: u32| rank.saturating_add(rank_offset);
         match message {
             FromStep::Output { rank, stream, data } => self.printer.output(whole(rank), stream, &data),
             FromStep::Notice(line) => self.printer.notice(&line),
@@ -29,7 +127,7 @@ impl Relay<'_> {
                 link.input_in_flight = link.input_in_flight.saturating_sub(size as usize);
             }
             FromStep::Exited { rank, exit, core_dumped, out_of_memory } => {
-                self.on_exit(node, whole(rank), &Ending { exit, core_dumped, out_of_memory });
+                self.on_exit(node, whole(rank), &TaskEnd { exit, core_dumped, out_of_memory });
             }
             FromStep::Failed(cause) => {
                 let what = if self.rules.attached { "Attach to" } else { "Task launch for" };
@@ -38,10 +136,11 @@ impl Relay<'_> {
             }
             FromStep::Ending(_) if self.phase == Phase::Running => {
                 self.phase = Phase::Cancelled;
-                self.tell("Job step aborted: Waiting for job step to finish.");
+                self.inform("Job step aborted: Waiting for job step to finish.");
             }
             FromStep::Abort { rank, code, message } => {
-                let (rank, colon) = (whole(rank), if message.is_empty() { "" } else { ": " });
+                let rank = whole(rank);
+                let colon = if message.is_empty() { "" } else { ": " };
                 self.printer
                     .say(format_args!("error: {node}: task {rank}: MPI abort with code {code}{colon}{message}"));
                 self.fail((code as u8).max(1), &ToStep::Signal(libc::SIGKILL));
@@ -49,7 +148,9 @@ impl Relay<'_> {
             FromStep::Peers(message) => {
                 let links = &mut self.links;
                 self.exchange.route(place as u32, message, |to, answer| {
-                    links.get_mut(to as usize).into_iter().for_each(|link| link.send(&ToStep::Peers(answer.clone())));
+                    if let Some(link) = links.get_mut(to as usize) {
+                        link.send(&ToStep::Peers(answer.clone()));
+                    }
                 });
             }
             FromStep::Done => self.links[place].close(),
@@ -57,42 +158,43 @@ impl Relay<'_> {
         }
     }
 
-    fn on_exit(&mut self, node: &str, rank: u32, ending: &Ending) {
-        self.tally.record(node, rank, ending, self.phase == Phase::Failed);
+    fn on_exit(&mut self, node: &str, rank: u32, ending: &TaskEnd) {
+        self.exits.record(node, rank, ending, self.phase == Phase::Failed);
         if self.phase != Phase::Running {
             return;
         }
         if self.rules.kill_on_bad_exit && !ending.is_success() {
             self.report_failures();
-            self.tell(format_args!("Terminating StepId={}", self.grant.step));
+            self.inform(format_args!("Terminating StepId={}", self.grant.step));
             self.fail(1, &ToStep::Terminate(EndCause::TaskFailure));
         } else if let Some(patience) = self.rules.after_first_exit {
             self.stragglers_until.get_or_insert_with(|| Instant::now() + patience);
         }
     }
 
-    pub(super) fn on_stragglers(&mut self) {
+    fn on_stragglers(&mut self) {
         self.stragglers_until = None;
         if self.phase == Phase::Running {
             let seconds = self.rules.after_first_exit.unwrap_or_default().as_secs();
-            self.tell(format_args!("First task exited {seconds}s ago"));
+            self.inform(format_args!("First task exited {seconds}s ago"));
             self.show_states();
-            self.tell(format_args!("Terminating StepId={}", self.grant.step));
+            self.inform(format_args!("Terminating StepId={}", self.grant.step));
             self.phase = Phase::Cancelled;
             self.broadcast(&ToStep::Terminate(EndCause::Cancelled));
         }
     }
 
-    pub(super) fn on_lost(&mut self, place: usize, cause: &str) {
+    pub fn on_lost(&mut self, place: usize, cause: &str) {
         let link = &mut self.links[place];
         if link.is_closed() {
             return;
         }
-        let (node, never_reached) = (&link.node.name, link.is_dialling());
+        let node = &link.node.name;
+        let never_reached = link.is_dialling();
         link.close();
         self.unreached |= never_reached;
         // A task's output comes before its exit, so only the node's last word is missing.
-        if !never_reached && link.node.ranks.iter().all(|&rank| self.tally.has_ended(rank)) {
+        if !never_reached && link.node.ranks.iter().all(|&rank| self.exits.has_ended(rank)) {
             return;
         }
         if never_reached {
@@ -102,13 +204,13 @@ impl Relay<'_> {
         self.printer.say(format_args!("error: Node failure on {node}"));
         self.printer.say(format_args!("note: {cause}"));
         if self.rules.survive_node_failure {
-            self.tally.fail(1);
+            self.exits.fail(1);
         } else {
             self.fail(1, &ToStep::Terminate(EndCause::NodeFailure));
         }
     }
 
-    pub(super) fn on_news(&mut self, news: News) {
+    pub fn on_news(&mut self, news: News) {
         match news {
             News::Event(Event::Message(text)) if self.rules.owns_job => self.printer.say(text),
             News::Event(Event::StepLost { step, node }) => {
@@ -123,7 +225,7 @@ impl Relay<'_> {
         }
     }
 
-    pub(super) fn on_signal(&mut self, signal: Signal) {
+    pub fn on_signal(&mut self, signal: Signal) {
         match signal {
             _ if self.rules.ignored_signals >> signal as i32 & 1 != 0 => {}
             Signal::SIGWINCH if self.rules.raw_terminal => self.broadcast(&ToStep::Resize(window_size())),
@@ -132,7 +234,7 @@ impl Relay<'_> {
             _ if self.rules.attached => self.leave(status_after(signal)),
             Signal::SIGINT if self.rules.interrupt != Interrupt::Quit && !self.interrupted_twice() => {
                 if self.rules.interrupt == Interrupt::Forward {
-                    self.tell(format_args!("sending Ctrl-C to StepId={}", self.grant.step));
+                    self.inform(format_args!("sending Ctrl-C to StepId={}", self.grant.step));
                     self.broadcast(&ToStep::Signal(libc::SIGINT));
                 } else {
                     self.printer.say("interrupt (one more within 1 sec to abort)");
@@ -159,18 +261,18 @@ impl Relay<'_> {
         if self.phase == Phase::Running {
             self.phase = Phase::Cancelled;
             if signal == Signal::SIGINT {
-                self.tell(format_args!("sending Ctrl-C to StepId={}", self.grant.step));
+                self.inform(format_args!("sending Ctrl-C to StepId={}", self.grant.step));
                 self.broadcast(&ToStep::Signal(libc::SIGINT));
             }
-            self.tell("forcing job termination");
+            self.inform("forcing job termination");
             self.broadcast(&ToStep::Terminate(EndCause::Cancelled));
         }
     }
 
-    pub(super) fn on_write_error(&mut self, error: &io::Error) {
+    fn on_write_error(&mut self, error: &io::Error) {
         if error.kind() != io::ErrorKind::BrokenPipe {
             self.printer.say(format_args!("error: cannot write the tasks' output: {error}"));
-            return self.tally.fail(1);
+            return self.exits.fail(1);
         }
         // The reader has gone, as in `srun yes | head`.
         self.printer.abandon();
@@ -181,15 +283,15 @@ impl Relay<'_> {
         }
     }
 
-    pub(super) fn report_failures(&mut self) {
-        for line in self.tally.reports() {
+    fn report_failures(&mut self) {
+        for line in self.exits.reports() {
             self.printer.say(line);
         }
     }
 
     /// Ends the rest of the step over a failure, unless it is another command's.
     fn fail(&mut self, status: u8, ending: &ToStep) {
-        self.tally.fail(status);
+        self.exits.fail(status);
         if !self.rules.attached {
             self.phase = Phase::Failed;
             self.broadcast(ending);
@@ -200,16 +302,16 @@ impl Relay<'_> {
         self.unreached |= self.links.iter().any(Link::is_dialling);
         self.links.iter_mut().for_each(Link::close);
         self.printer.abandon();
-        self.tally.fail(status);
+        self.exits.fail(status);
     }
 
     fn show_states(&mut self) {
-        for line in self.tally.states(self.grant.all_nodes().flat_map(|node| node.ranks.iter().copied())) {
+        for line in self.exits.states(self.grant.all_nodes().flat_map(|node| node.ranks.iter().copied())) {
             self.printer.say(format_args!("StepId={} {line}", self.grant.step));
         }
     }
 
-    fn tell(&mut self, text: impl Display) {
+    fn inform(&mut self, text: impl Display) {
         if !self.rules.quiet {
             self.printer.say(text);
         }
