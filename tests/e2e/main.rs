@@ -25,6 +25,7 @@ mod state;
 mod submit;
 mod tasks;
 mod text;
+mod tutorials;
 mod updates;
 mod upgrades;
 mod web;

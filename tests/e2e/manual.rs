@@ -1,6 +1,7 @@
-//! Runs the examples of the manual: batch scripts, Slurm's commands, and pieces of trestle.toml.
+//! Runs the examples of the manual: batch scripts, Slurm's commands, and pieces of trestle.toml. Follows its links.
 
 use std::fs;
+use std::path::{Path, PathBuf};
 
 use harness::{Cluster, have_program, repository};
 
@@ -33,7 +34,7 @@ const SETTING: &str = r#"
     sbatch -Q -H -t 10 job.sh"#;
 
 /// Each block of code, with the language that its fence names.
-fn blocks(page: &str) -> Vec<(&str, String)> {
+pub fn blocks(page: &str) -> Vec<(&str, String)> {
     let (mut blocks, mut lines, mut after_blank) = (Vec::new(), page.lines().peekable(), true);
     while let Some(line) = lines.next() {
         if let Some(language) = line.strip_prefix("```") {
@@ -47,11 +48,44 @@ fn blocks(page: &str) -> Vec<(&str, String)> {
     blocks
 }
 
-fn pages() -> Vec<String> {
-    let mut paths: Vec<_> = fs::read_dir(repository("docs")).unwrap().map(|entry| entry.unwrap().path()).collect();
+fn pages_in(folder: &Path) -> Vec<PathBuf> {
+    let mut paths: Vec<_> = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
     paths.retain(|path| path.extension().is_some_and(|extension| extension == "md"));
     paths.sort();
-    paths.into_iter().chain([repository("README.md")]).map(|path| fs::read_to_string(path).unwrap()).collect()
+    paths
+}
+
+fn pages() -> Vec<String> {
+    let mut paths = pages_in(&repository("docs"));
+    paths.push(repository("README.md"));
+    paths.iter().map(|path| fs::read_to_string(path).unwrap()).collect()
+}
+
+/// The anchor of each heading, as GitHub makes it.
+fn anchors(page: &str) -> Vec<String> {
+    let prose = page.split("```").step_by(2).flat_map(str::lines);
+    let headings = prose.filter(|line| line.starts_with('#')).map(|line| line.trim_start_matches(['#', ' ']));
+    let is_punctuation = |letter: char| !letter.is_alphanumeric() && !" -_".contains(letter);
+    headings.map(|heading| heading.to_lowercase().replace(is_punctuation, "").replace(' ', "-")).collect()
+}
+
+/// Every link on the folder's pages leads to a file, and to a heading there if the link names one.
+pub fn assert_links_resolve(folder: &Path) {
+    let mut dead = Vec::new();
+    for path in pages_in(folder) {
+        let page = fs::read_to_string(&path).unwrap();
+        let links = page.split("](").skip(1).filter_map(|rest| rest.split(')').next());
+        for link in links.filter(|link| !link.contains("://")) {
+            let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { path.clone() } else { folder.join(file) };
+            let has_heading = || anchors(&fs::read_to_string(&target).unwrap()).iter().any(|found| found == anchor);
+            let resolves = target.exists() && (anchor.is_empty() || has_heading());
+            if !resolves {
+                dead.push(format!("{}: {link}", path.display()));
+            }
+        }
+    }
+    assert!(dead.is_empty(), "these links lead nowhere: {dead:#?}");
 }
 
 fn run_page(examples: &[String]) {
@@ -101,15 +135,15 @@ fn the_settings_load() {
 }
 
 #[test]
-fn every_link_leads_to_a_page() {
+fn the_readme_links_every_page() {
     let readme = fs::read_to_string(repository("README.md")).unwrap();
     for name in fs::read_dir(repository("docs")).unwrap().map(|entry| entry.unwrap().file_name()) {
         assert!(readme.contains(&format!("(docs/{})", name.display())), "the README does not link {name:?}");
     }
-    for page in pages() {
-        let targets = page.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next());
-        for target in targets.filter(|target| !target.is_empty() && !target.contains("://")) {
-            assert!(repository("docs").join(target).exists() || repository(target).exists(), "nothing is at {target}");
-        }
-    }
+}
+
+#[test]
+fn every_link_leads_to_a_page_and_its_heading() {
+    assert_links_resolve(&repository(""));
+    assert_links_resolve(&repository("docs"));
 }
