@@ -204,5 +204,6 @@ fn the_package_runs_the_readme_s_job_from_wherever_it_is_unpacked() {
     ] {
         assert!(tree.join(file).is_file(), "{file}");
     }
+    crate::manual::assert_links_resolve(&tree.join("usr/share/doc/trestle"));
     assert_six_tasks_with_a_gpu_each(&run(Command::new(tree.join("usr/bin/trestle")).args(README_JOB.split(' '))));
 }
