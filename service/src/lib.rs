@@ -8,6 +8,7 @@ use std::ffi::CString;
 use std::io;
 
 pub use detach::Startup;
+pub use log::Logging;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::unistd::{self, User};
 pub use pid_file::PidFile;
@@ -16,6 +17,11 @@ pub use pid_file::PidFile;
 pub fn short_hostname() -> String {
     let name = unistd::gethostname().unwrap_or_default();
     name.to_string_lossy().split('.').next().unwrap_or_default().to_owned()
+}
+
+/// How many threads the process can run at once.
+pub fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
 }
 
 /// Finds SlurmUser or SlurmdUser, given by name or number.

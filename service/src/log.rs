@@ -39,6 +39,30 @@ const LEVELS: [(&str, LevelFilter); 10] = [
     ("debug5", LevelFilter::TRACE),
 ];
 
+/// What the command line says about the log.
+#[derive(Clone, Debug, Default)]
+pub struct Logging {
+    /// In place of the configured file.
+    pub file: Option<PathBuf>,
+    /// Steps above the configured level.
+    pub verbosity: usize,
+}
+
+impl Logging {
+    /// Logs as the configuration says, unless the command line says otherwise.
+    pub fn apply(&self, level: conf::LogLevel, file: Option<PathBuf>) -> io::Result<()> {
+        let level = match level {
+            conf::LogLevel::Quiet => "quiet",
+            conf::LogLevel::Error => "error",
+            conf::LogLevel::Info => "info",
+            conf::LogLevel::Debug => "debug",
+            conf::LogLevel::Trace => "debug2",
+        };
+        set_level(level, self.verbosity);
+        set_file(self.file.clone().or(file).as_deref())
+    }
+}
+
 /// Starts logging to standard error at level `info`.
 pub fn start(program: &'static str) {
     log().program = program;

@@ -8,9 +8,8 @@ mod slurmd;
 use std::fmt::Display;
 use std::path::PathBuf;
 
-use ctld::daemon::Logging;
 use nix::errno::Errno;
-use service::{Startup, log};
+use service::{Logging, Startup, log};
 
 use crate::command::{Command, Outcome};
 use crate::failure::{self, Failure};

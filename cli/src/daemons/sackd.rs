@@ -5,9 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use conf::{Auth, ClientConfig, LogLevel};
-use ctld::daemon::Logging;
 use proto::transport::{Dialer, forward, local};
-use service::{PidFile, Startup, log};
+use service::{Logging, PidFile, Startup, log};
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::configless::{self, Source};

@@ -3,8 +3,7 @@
 use std::error::Error;
 
 use conf::{Config, NodeConfig};
-use ctld::daemon::Logging;
-use service::{PidFile, Startup, short_hostname};
+use service::{Logging, PidFile, Startup, short_hostname};
 
 use super::configless::{self, Source};
 use super::{COMMON, finish, logging, start, unreadable, warn_of_no_effect};

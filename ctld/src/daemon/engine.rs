@@ -11,9 +11,9 @@ use std::time::{Duration, Instant};
 use proto::Refusal;
 use trestle_core::{Core, Input, Millis, Saved};
 
-use super::clock::Clock;
 use super::writer::{self, Batch, Writer};
-use super::{Ending, Hub, Message, now};
+use crate::clock::{Clock, now};
+use crate::hub::{Ending, Hub, Message};
 
 /// How many inputs are taken between two slices of scheduling.
 const INPUTS_PER_TURN: usize = 256;

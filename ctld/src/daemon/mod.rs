@@ -3,31 +3,27 @@
 //! Connections ([`crate::net`]) hand inputs to the core's thread ([`engine`]). That hands what the core has produced to
 //! the [`writer`], which commits it, publishes the snapshot, and only then lets the effects go.
 
-mod clock;
 mod engine;
-mod hub;
-mod reconfigure;
 mod succession;
 mod writer;
 
 use std::error::Error;
-use std::path::PathBuf;
 use std::sync::{Arc, Mutex, mpsc};
 use std::time::Duration;
 
 use conf::Config;
-pub(crate) use hub::{Ending, Hub, Message};
 use proto::transport::{Dialer, local};
-pub(crate) use reconfigure::reconfigure;
-use service::{PidFile, Startup, log};
+use service::{Logging, PidFile, Startup, log};
 use succession::Succession;
 use tokio::runtime::{Builder, Runtime};
 use tokio::signal::unix::{Signal, SignalKind, signal};
-use trestle_core::{Core, Millis};
+use trestle_core::Core;
 
+use crate::clock::now;
 use crate::hooks::{Dues, Programs, SubmitScript};
+use crate::hub::{Ending, Hub, Message};
 pub use crate::net::Portal;
-use crate::net::{self, Server};
+use crate::net::{self, Server, reconfigure};
 use crate::store::Store;
 
 /// How long the last replies get to leave.
@@ -36,42 +32,6 @@ const FAREWELL: Duration = Duration::from_secs(1);
 const PROGRAMS_GRACE: Duration = Duration::from_secs(3);
 
 type Failure = Box<dyn Error>;
-
-/// What the command line says about the log.
-#[derive(Clone, Debug, Default)]
-pub struct Logging {
-    /// In place of the configured file.
-    pub file: Option<PathBuf>,
-    /// Steps above the configured level.
-    pub verbosity: usize,
-}
-
-impl Logging {
-    /// Logs as the configuration says, unless the command line says otherwise.
-    pub fn apply(&self, level: conf::LogLevel, file: Option<PathBuf>) -> std::io::Result<()> {
-        let level = match level {
-            conf::LogLevel::Quiet => "quiet",
-            conf::LogLevel::Error => "error",
-            conf::LogLevel::Info => "info",
-            conf::LogLevel::Debug => "debug",
-            conf::LogLevel::Trace => "debug2",
-        };
-        log::set_level(level, self.verbosity);
-        log::set_file(self.file.clone().or(file).as_deref())
-    }
-
-    fn follow(&self, config: &Config) -> std::io::Result<()> {
-        self.apply(config.daemons.slurmctld_debug, config.daemons.slurmctld_log_file.clone())?;
-        for note in &config.notes {
-            match note.kind {
-                conf::NoteKind::NoEffect => tracing::info!("{note}"),
-                conf::NoteKind::Warning => tracing::warn!("{}: {}", note.place, note.text),
-                conf::NoteKind::Unsupported => tracing::warn!("{note}"),
-            }
-        }
-        Ok(())
-    }
-}
 
 /// Runs the controller until it is told to stop. `dialer` reaches the other controllers, and holds the credentials.
 pub fn run(
@@ -82,7 +42,7 @@ pub fn run(
     sbatch: crate::http::Sbatch,
 ) -> Result<(), Failure> {
     let http = crate::http::Listener::bind(&config.extras.http)?;
-    logging.follow(&config)?;
+    reconfigure::apply_logging(&logging, &config)?;
     let succession = Succession::of(&config)?;
     let user = service::find_user(&config.client.slurm_user).map_err(|error| format!("SlurmUser: {error}"))?;
     service::raise_file_limit();
@@ -119,17 +79,9 @@ pub fn run(
     }
 }
 
-pub(crate) fn now() -> Millis {
-    jiff::Timestamp::now().as_millisecond()
-}
-
-pub(crate) fn cores() -> usize {
-    std::thread::available_parallelism().map_or(1, usize::from)
-}
-
 /// On a small host more threads for the network would only take turns with the core and the writer.
 fn runtime() -> std::io::Result<Runtime> {
-    let workers = (cores() / 2).min(8);
+    let workers = (service::cores() / 2).min(8);
     let mut builder = if workers > 1 { Builder::new_multi_thread() } else { Builder::new_current_thread() };
     builder.worker_threads(workers.max(1)).thread_name("net").enable_all().build()
 }
@@ -228,7 +180,7 @@ impl Controller {
                     Asked::Reconfigure => {
                         let server = Arc::clone(&server);
                         // It has logged its own failure, and nobody else is there to tell.
-                        tokio::spawn(async move { drop(reconfigure(&server, None).await) });
+                        tokio::spawn(async move { drop(reconfigure::run(&server, None).await) });
                     }
                 },
             }

@@ -10,8 +10,10 @@ use std::time::Duration;
 
 use conf::{Config, Controller};
 
-use super::{Ending, Failure, now};
-use crate::store::{Attempt, Candidate, DATABASE, Store, StoreError, Tenure};
+use crate::clock::now;
+use crate::database::files::DATABASE;
+use crate::hub::Ending;
+use crate::store::{Attempt, Candidate, Store, StoreError, Tenure};
 
 /// Rewritten by the controller that was told to shut down.
 const SHUTDOWN: &str = "trestle.shutdown";
@@ -47,7 +49,7 @@ impl Succession {
         }
         if let Some(mut candidate) = Candidate::new(config, self.place) {
             return match candidate.attempt() {
-                Ok(Attempt::Won(store)) => Ok(Some(*store)),
+                Ok(Attempt::Won(leased)) => Ok(Some(Store::from(*leased))),
                 Ok(_) | Err(StoreError::Postgres(_) | StoreError::Deposed(_)) => Ok(None),
                 Err(error) => Err(error),
             };
@@ -59,7 +61,7 @@ impl Succession {
     }
 
     /// Waits for the state. Nothing if the cluster is shut down meanwhile.
-    pub async fn wait(&self, config: &Config) -> Result<Option<Store>, Failure> {
+    pub async fn wait(&self, config: &Config) -> Result<Option<Store>, Box<dyn std::error::Error>> {
         if let Some(candidate) = Candidate::new(config, self.place) {
             return wait_for_lease(candidate).await;
         }
@@ -133,13 +135,13 @@ impl Succession {
     }
 }
 
-async fn wait_for_lease(mut candidate: Candidate) -> Result<Option<Store>, Failure> {
+async fn wait_for_lease(mut candidate: Candidate) -> Result<Option<Store>, Box<dyn std::error::Error>> {
     let mut logged = String::new();
     loop {
         let attempt;
         (attempt, candidate) = tokio::task::spawn_blocking(move || (candidate.attempt(), candidate)).await?;
         let obstacle = match attempt {
-            Ok(Attempt::Won(store)) => return Ok(Some(*store)),
+            Ok(Attempt::Won(leased)) => return Ok(Some(Store::from(*leased))),
             Ok(Attempt::ShutDown) => return Ok(None),
             Ok(Attempt::Held) => String::new(),
             Ok(Attempt::Empty) => "PostgreSQL holds no state yet; only the primary controller creates one".into(),

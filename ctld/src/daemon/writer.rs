@@ -10,8 +10,8 @@ use proto::{Code, Exit, JobId, Refusal, StepKey};
 use tracing::Level;
 use trestle_core::{Change, Effect, HookKind, Input, Output, SessionId, Snapshot};
 
-use super::{Ending, Hub, Message};
 use crate::hooks::{Dues, Programs};
+use crate::hub::{Ending, Hub, Message};
 use crate::store::{Store, StoreError};
 
 /// A full disk stays full for a while, and each try costs a reading of the whole state.

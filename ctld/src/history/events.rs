@@ -9,9 +9,9 @@ use rusqlite::{Connection, OptionalExtension, Result};
 use trestle_core::accounts::Tres;
 use trestle_core::{Node, Power, Service};
 
+use super::context::{Asker, unreadable};
 use super::stored::Kept;
 use super::tables::{self, OPEN};
-use super::{Asker, unreadable};
 
 /// What stands in the column `node` for the whole cluster.
 const CLUSTER: &str = "";

@@ -7,11 +7,11 @@ use proto::{Bytes, JobId, JobState, Refusal};
 use rusqlite::{Connection, Result};
 use trestle_core::{Job, TaskSet};
 
+use super::context::{Asker, unreadable};
 use super::describe::{consumed, job_record, step_record};
 use super::filter::Filter;
 use super::tables::{self, FOLDED, KEY_COLUMNS, Key};
-use super::{Asker, unreadable};
-use crate::store::payload_of;
+use crate::database::payload::payload_of;
 
 /// A page ends once it holds about this many bytes, which keeps its transaction short and its frame small.
 const PAGE_BYTES: usize = 8 << 20;

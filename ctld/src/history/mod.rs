@@ -3,6 +3,7 @@
 //! An attempt is written once, when it is over. Until then it is read from the snapshot that squeue reads, so the two
 //! cannot disagree.
 
+mod context;
 mod describe;
 mod entry;
 mod events;
@@ -19,40 +20,24 @@ mod transactions;
 mod usage;
 mod waits;
 
+use context::{Asker, unreadable};
 pub use entry::record;
 pub use outages::{forget_node, record_node};
 use proto::accounting::{Reply, Request, Shares};
 pub use proto::accounting::{count_of, measure};
-use proto::{Caller, Code, Refusal, Response, Time};
+use proto::{Caller, Refusal, Response, Time};
 pub use tables::{import, migrate, purge, record_job, record_step};
 use trestle_core::Snapshot;
 
-use crate::store::{Reader, StoreError};
+use crate::database::Reader;
 
-/// One request's view of the cluster.
-struct Asker<'a> {
-    snapshot: &'a Snapshot,
-    reader: &'a Reader,
-    caller: &'a Caller,
-    is_operator: bool,
-    now: Time,
+/// Answers any request but `Change`. It blocks, and `snapshot` must have been taken before the call.
+pub fn answer(snapshot: &Snapshot, reader: &Reader, caller: &Caller, request: &Request, now: Time) -> Response {
+    let asker = Asker { snapshot, reader, caller, is_operator: snapshot.is_operator(caller), now };
+    asker.answer(request).map_or_else(Response::Refused, Response::Accounting)
 }
 
 impl Asker<'_> {
-    /// The caller's name in the accounts, if `is_private` limits them to what is their own.
-    fn limited(&self, is_private: bool) -> Option<&str> {
-        (is_private && !self.is_operator).then(|| self.snapshot.ledger.name_of(self.caller))
-    }
-
-    fn may_see_job(&self, uid: u32, account: &str) -> bool {
-        self.limited(self.snapshot.config.accounting.private_data.jobs)
-            .is_none_or(|user| uid == self.caller.uid || self.snapshot.ledger.coordinates_account(user, account))
-    }
-
-    fn cluster(&self) -> String {
-        self.snapshot.config.cluster_name.clone()
-    }
-
     fn answer(&self, request: &Request) -> Result<Reply, Refusal> {
         let (ledger, private) = (&self.snapshot.ledger, self.snapshot.config.accounting.private_data);
         Ok(match request {
@@ -70,14 +55,4 @@ impl Asker<'_> {
             _ => return Err(Refusal::new("Requested operation not supported on this system")),
         })
     }
-}
-
-fn unreadable(cause: StoreError) -> Refusal {
-    Refusal::coded(Code::Other, "Problem talking to the database").note(cause.to_string())
-}
-
-/// Answers any request but `Change`. It blocks, and `snapshot` must have been taken before the call.
-pub fn answer(snapshot: &Snapshot, reader: &Reader, caller: &Caller, request: &Request, now: Time) -> Response {
-    let asker = Asker { snapshot, reader, caller, is_operator: snapshot.is_operator(caller), now };
-    asker.answer(request).map_or_else(Response::Refused, Response::Accounting)
 }

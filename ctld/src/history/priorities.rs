@@ -4,7 +4,7 @@ use proto::Refusal;
 use proto::accounting::{PriorityPage, PriorityQuery, PriorityRow};
 use trestle_core::{Job, Partition};
 
-use super::Asker;
+use super::context::Asker;
 
 const PAGE_ROWS: usize = 20_000;
 

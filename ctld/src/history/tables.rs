@@ -12,7 +12,7 @@ use trestle_core::{Job, Step};
 
 use super::describe::{job_record, step_record};
 use super::stored::{Kept, step_number};
-use crate::store::payload_of;
+use crate::database::payload::payload_of;
 
 /// The `task` of a record that stands for several of an array's tasks.
 pub(super) const FOLDED: u32 = u32::MAX;

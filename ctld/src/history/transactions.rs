@@ -4,8 +4,9 @@ use proto::Refusal;
 use proto::accounting::{LogQuery, Transaction, TransactionPage};
 use rusqlite::{Connection, Result};
 
+use super::context::{Asker, unreadable};
 use super::stored::Kept;
-use super::{Asker, tables, unreadable};
+use super::tables;
 
 pub(super) fn record(connection: &Connection, transaction: &Transaction) -> Result<()> {
     let mut insert = connection.prepare_cached("INSERT INTO history_transactions (time, record) VALUES (?, ?)")?;

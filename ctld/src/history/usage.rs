@@ -7,12 +7,13 @@ use proto::accounting::{Event, JobRecord, UsageQuery, UsageReport, UsageRow};
 use trestle_core::accounts::{Tres, TresName};
 use trestle_core::{TaskSet, Wait};
 
+use super::context::Asker;
 use super::describe::consumed;
 use super::stored::Kept;
 use super::tables::{self, FOLDED, Key};
 use super::waits::Demand;
-use super::{Asker, events, outages};
-use crate::store::StoreError;
+use super::{events, outages};
+use crate::database::StoreError;
 
 fn add_scaled(sum: &mut Tres, tres: &Tres, seconds: Time) {
     for (name, amount) in tres.amounts() {

@@ -4,7 +4,7 @@ use conf::units::format_seconds;
 use proto::{JobState, Time};
 use trestle_core::{Array, Job, Snapshot};
 
-use super::{Environment, variable};
+use super::environment::{Environment, variable};
 
 pub(super) struct Letter {
     pub subject: String,

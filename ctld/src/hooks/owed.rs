@@ -8,10 +8,12 @@ use tokio::runtime::Handle;
 use tokio::sync::{RwLock, Semaphore, watch};
 use trestle_core::{Effect, HookKind, Mail, Owed, Snapshot};
 
+use super::environment::{job_variables, outcome_variables};
+use super::job_hook::{HOOKS_AT_ONCE, run_job_hook};
 use super::mail::Letter;
 use super::program::Program;
-use super::{HOOKS_AT_ONCE, job_variables, outcome_variables, run_job_hook};
-use crate::daemon::{Hub, now};
+use crate::clock::now_seconds;
+use crate::hub::Hub;
 
 const MAILS_AT_ONCE: usize = 16;
 const MAIL_TIME_LIMIT: Duration = Duration::from_secs(120);
@@ -50,7 +52,7 @@ impl Dues {
     pub fn owed_for(&self, effect: &Effect, snapshot: &Snapshot) -> Option<Arc<Owed>> {
         let (job, given, letter) = match effect {
             Effect::Hook { kind: HookKind::Epilog, job, environment } => (job, environment, None),
-            Effect::Mail { event, job, environment } => match Letter::new(snapshot, event, job, now() / 1000) {
+            Effect::Mail { event, job, environment } => match Letter::new(snapshot, event, job, now_seconds()) {
                 Ok(letter) => (job, environment, Some(letter)),
                 Err(failure) => {
                     tracing::error!("no mail was sent about job {}: {failure}", job.id);

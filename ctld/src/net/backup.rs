@@ -6,7 +6,9 @@ use std::io::Read;
 use proto::control::Reply;
 use proto::{Caller, Code, Refusal, Response};
 
-use super::{Server, off_thread, queries};
+use super::blocking::off_thread;
+use super::queries;
+use super::server::Server;
 
 const PIECE: u64 = 4 << 20;
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 use tokio::sync::{Semaphore, watch};
 use tokio::time::{Instant, timeout_at};
 
-use super::off_thread;
+use super::blocking::off_thread;
 
 /// How long a look-up is waited for by those who have an older answer to go on with.
 pub(super) const PATIENCE: Duration = Duration::from_secs(1);

@@ -11,10 +11,10 @@ use tokio::sync::SemaphorePermit;
 use trestle_core::{ClientId, Input};
 
 use super::backup::Backup;
-use super::routes::Outbox;
+use super::server::Server;
 use super::users::User;
-use super::{Server, queries, submit, tokens};
-use crate::daemon::reconfigure;
+use super::{queries, reconfigure, submit};
+use crate::hub::Outbox;
 
 /// How long a command may leave its replies unread.
 const STALLED: Duration = Duration::from_secs(60);
@@ -214,10 +214,13 @@ impl<'a> Conversation<'a> {
                         .note("only an administrator may reconfigure the cluster"));
                 }
                 tracing::info!("change by {}({}) on {}: reconfigure", caller.user, caller.uid, caller.host);
-                return reconfigure(server, Some(self.client())).await.map(|()| Handled::Passed);
+                return reconfigure::run(server, Some(self.client())).await.map(|()| Handled::Passed);
             }
             Request::Control(control::Request::Token { user, seconds }) => {
-                let token = tokens::issue(server, caller, user.as_deref(), seconds).await?;
+                let token = server
+                    .tokens
+                    .issue(&server.directory, server.hub.snapshot(), caller, user.as_deref(), seconds)
+                    .await?;
                 let reply = queries::encode(&Response::Control(control::Reply::Lines(vec![token])))?;
                 return Ok(Handled::Answered(reply, None));
             }

@@ -16,9 +16,10 @@ use tokio::time::{sleep, timeout};
 use trestle_core::accounts::{Finding, Person, canonical_key};
 use trestle_core::{Input, Snapshot};
 
+use super::blocking::off_thread;
 use super::cache::{Cache, PATIENCE};
-use super::{lookups, off_thread};
-use crate::daemon::Hub;
+use super::lookups;
+use crate::hub::Hub;
 
 /// How long a user's groups are believed, unless GroupUpdateTime is shorter.
 const LONGEST_LIFE: Duration = Duration::from_secs(60);

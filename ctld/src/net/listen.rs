@@ -15,8 +15,10 @@ use tokio::sync::oneshot;
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
+use super::blocking::off_thread;
 use super::command::Origin;
-use super::{Server, command, configless, node, off_thread};
+use super::server::Server;
+use super::{command, configless, node};
 
 /// How long a peer has to prove itself.
 const HANDSHAKE: Duration = Duration::from_secs(10);
@@ -213,7 +215,7 @@ impl Server {
 
     /// At most ten lines a second, so that a stranger cannot fill the disk through the log.
     fn log_refusal(&self, text: &str) {
-        let tick = crate::daemon::now() / 100;
+        let tick = crate::clock::now() / 100;
         if self.last_refusal.swap(tick, std::sync::atomic::Ordering::Relaxed) != tick {
             tracing::error!("{text}");
         }

@@ -9,8 +9,8 @@ use proto::node::{FromNode, ToNode};
 use proto::transport::{Error, Link, Result};
 use trestle_core::{Input, SessionId};
 
-use super::Server;
-use crate::daemon::Message;
+use super::server::Server;
+use crate::hub::Message;
 
 /// Past this many unwritten bytes, further messages wait in the outbox.
 const WRITE_AHEAD: usize = 256 << 10;

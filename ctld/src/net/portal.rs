@@ -7,7 +7,8 @@ use proto::{Caller, Code, Refusal, Request, Response, Wire, accounting};
 use tokio::runtime::Handle;
 use trestle_core::Snapshot;
 
-use super::{Server, command, tokens};
+use super::command;
+use super::server::Server;
 
 /// Refuses with [`Code::Unavailable`] while this controller is not the one that serves.
 #[derive(Clone, Default)]
@@ -47,7 +48,8 @@ impl Portal {
     pub fn identify(&self, token: &str, name: Option<&str>) -> Result<Arc<Caller>, Refusal> {
         let (token, name) = (token.to_owned(), name.map(str::to_owned));
         self.run(move |server| async move {
-            let caller = tokens::identify(&server, &token, name.as_deref()).await?;
+            let caller =
+                server.tokens.identify(&server.directory, server.hub.snapshot(), &token, name.as_deref()).await?;
             server.users.admit(caller.uid)?.count_request()?;
             Ok(caller)
         })
@@ -56,7 +58,7 @@ impl Portal {
     /// Answers from history on the calling thread.
     pub fn history(&self, caller: &Caller, request: &accounting::Request) -> Result<accounting::Reply, Refusal> {
         let hub = &self.term()?.0.hub;
-        match crate::history::answer(&hub.snapshot(), &hub.reader, caller, request, crate::daemon::now() / 1000) {
+        match crate::history::answer(&hub.snapshot(), &hub.reader, caller, request, crate::clock::now_seconds()) {
             Response::Accounting(reply) => Ok(reply),
             Response::Refused(refusal) => Err(refusal),
             _ => Err(Refusal::new("Unexpected message received")),

@@ -4,12 +4,14 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use proto::query::{Reply, Request};
-use proto::{Caller, Refusal, Response, Time, Wire, accounting};
+use proto::{Caller, Refusal, Response, Wire, accounting};
 use tokio::sync::SemaphorePermit;
 use trestle_core::Snapshot;
 
+use super::blocking::off_thread;
+use super::server::Server;
 use super::users::User;
-use super::{Server, off_thread};
+use crate::clock::now_seconds;
 
 /// Describing this many jobs or nodes takes about as long as handing the work to another thread.
 const FEW: usize = 64;
@@ -20,14 +22,17 @@ type Answer<'a> = Result<(Vec<u8>, Option<SemaphorePermit<'a>>), Refusal>;
 pub(super) async fn view<'a>(server: &Server, user: &'a User, caller: Arc<Caller>, request: Request) -> Answer<'a> {
     let snapshot = server.hub.snapshot();
     if is_small(&snapshot, &request) {
-        return Ok((encode(&Response::Query(crate::view::answer(&snapshot, &caller, &request, now())?))?, None));
+        return Ok((
+            encode(&Response::Query(crate::view::answer(&snapshot, &caller, &request, now_seconds())?))?,
+            None,
+        ));
     }
     // A query that waits for its turn must not keep an old state alive.
     drop(snapshot);
     let turn = user.views.acquire().await.ok();
     let (hub, connections) = (Arc::clone(&server.hub), server.closing.receiver_count());
     let answer = move || {
-        let mut reply = crate::view::answer(&hub.snapshot(), &caller, &request, now())?;
+        let mut reply = crate::view::answer(&hub.snapshot(), &caller, &request, now_seconds())?;
         match &mut reply {
             Reply::Script { job, text } => {
                 let payload = hub.reader.payload(*job).map_err(|error| failed(&error))?;
@@ -54,7 +59,8 @@ pub(super) async fn report<'a>(
 ) -> Answer<'a> {
     let turn = user.reports.acquire().await.ok();
     let hub = Arc::clone(&server.hub);
-    let answer = move || encode(&crate::history::answer(&hub.snapshot(), &hub.reader, &caller, &request, now()));
+    let answer =
+        move || encode(&crate::history::answer(&hub.snapshot(), &hub.reader, &caller, &request, now_seconds()));
     Ok((off_thread(answer).await??, turn))
 }
 
@@ -71,10 +77,6 @@ fn is_small(snapshot: &Snapshot, request: &Request) -> bool {
         }
         _ => false,
     }
-}
-
-fn now() -> Time {
-    crate::daemon::now() / 1000
 }
 
 pub(super) fn encode(response: &Response) -> Result<Vec<u8>, Refusal> {

@@ -7,8 +7,9 @@ use proto::control::{JobAction, Request, Settings, Target};
 use proto::{Batch, Bytes, Caller, Component, JobOptions, Refusal, Submission};
 use trestle_core::{Payload, job_key};
 
+use super::blocking::off_thread;
+use super::server::Server;
 use super::users::User;
-use super::{Server, off_thread};
 
 /// For a job's environment and its script's arguments together; Linux could not start a program with more.
 const MAX_ENVIRONMENT: usize = 6 << 20;

@@ -15,7 +15,9 @@ use serde_json::{Value, json};
 use service::short_hostname;
 use trestle_core::Snapshot;
 
-use super::{Server, off_thread};
+use super::blocking::off_thread;
+use super::directory::Directory;
+use crate::clock::now_seconds;
 
 const OWN_KEY_FILE: &str = "trestle.token-key";
 const SLURMS_KEY_FILE: &str = "jwt_hs256.key";
@@ -43,69 +45,10 @@ struct Claims {
 
 /// The keys, read on first use. The first signs, and each is accepted.
 #[derive(Clone, Default)]
-pub(crate) struct Tokens(Arc<Mutex<Vec<Key>>>);
-
-fn now() -> Time {
-    crate::daemon::now() / 1000
-}
+pub(super) struct Tokens(Arc<Mutex<Vec<Key>>>);
 
 fn not_authentic(cause: impl Into<String>) -> Refusal {
     Refusal::new(NOT_AUTHENTIC).note(cause)
-}
-
-pub(super) async fn issue(
-    server: &Server,
-    caller: Arc<Caller>,
-    name: Option<&str>,
-    seconds: Option<u32>,
-) -> Result<String, Refusal> {
-    let snapshot = server.hub.snapshot();
-    if snapshot.config.extras.http.listen.is_none() {
-        return Err(Refusal::new("Requested operation not supported on this system")
-            .note("there is no REST API to use a token with: trestle.toml has no listen under [http]"));
-    }
-    let user = server.directory.identify_name(name.unwrap_or(&caller.user), "").await?;
-    let mut longest = u32::MAX;
-    if !snapshot.owns_cluster(&caller) {
-        let rules = &snapshot.config.daemons.tokens;
-        if !rules.users_may_create {
-            return Err(Refusal::access_denied().note("slurm.conf has AuthAltParameters=disable_token_creation"));
-        }
-        if user.uid != caller.uid {
-            return Err(Refusal::access_denied().note("only root and SlurmUser get tokens for other users"));
-        }
-        longest = rules.max_lifespan_secs.unwrap_or(LONGEST_SECONDS);
-    }
-    if seconds.is_some_and(|seconds| seconds > longest) {
-        return Err(Refusal::access_denied().note(format!("a token may last {longest} seconds at most")));
-    }
-    let expiry = now() + Time::from(seconds.unwrap_or(DEFAULT_SECONDS.min(longest)));
-    let revoked = snapshot.ledger.identities().tokens_revoked(user.uid);
-    let issued = revoked.map_or(now(), |revoked| now().max(revoked + 1));
-    let claims = json!({"exp": expiry, "iat": issued, "sun": user.user, "trestle_uid": user.uid});
-    let keys = server.tokens.keys(snapshot).await?;
-    let key = keys.first().ok_or_else(|| not_authentic("the controller has no key"))?;
-    Ok(sign(&key.secret, &claims))
-}
-
-/// Whom a token stands for. With one of root's or SlurmUser's, `name` may choose any user.
-pub(super) async fn identify(server: &Server, token: &str, name: Option<&str>) -> Result<Arc<Caller>, Refusal> {
-    let (snapshot, host) = (server.hub.snapshot(), short_hostname());
-    let keys = server.tokens.keys(Arc::clone(&snapshot)).await?;
-    let (key, claims) = keys
-        .iter()
-        .find_map(|key| Some((key, verify(&key.secret, token)?)))
-        .ok_or_else(|| not_authentic("the token is not one of this cluster's; scontrol token gives one"))?;
-    let claims = read_claims(&claims, now()).map_err(not_authentic)?;
-    let unknown = |refusal: Refusal| Refusal { phrase: NOT_AUTHENTIC.into(), ..refusal };
-    let owner = server.directory.identify_name(&claims.user, &host).await.map_err(unknown)?;
-    check_standing(&snapshot, key, &claims, &owner).map_err(not_authentic)?;
-    let Some(name) = name else { return Ok(owner) };
-    let named = server.directory.identify_name(name, &host).await.map_err(unknown)?;
-    if named.uid != owner.uid && !snapshot.owns_cluster(&owner) {
-        return Err(not_authentic(format!("the token is for {}, not for {name}", owner.user)));
-    }
-    Ok(named)
 }
 
 /// What may have changed since a token was signed.
@@ -121,7 +64,7 @@ fn check_standing(snapshot: &Snapshot, key: &Key, claims: &Claims, owner: &Calle
     }
     let was_unbounded =
         !key.is_sites && claims.uid.is_none() && snapshot.config.daemons.tokens.max_lifespan_secs.is_none();
-    let is_old = claims.issued.is_none_or(|issued| issued.saturating_add(LONGEST_SECONDS.into()) <= now());
+    let is_old = claims.issued.is_none_or(|issued| issued.saturating_add(LONGEST_SECONDS.into()) <= now_seconds());
     if was_unbounded && is_old && !snapshot.owns_cluster(owner) {
         return Err("the token is older than a user's may be; scontrol token gives another");
     }
@@ -129,6 +72,68 @@ fn check_standing(snapshot: &Snapshot, key: &Key, claims: &Claims, owner: &Calle
 }
 
 impl Tokens {
+    pub async fn issue(
+        &self,
+        directory: &Directory,
+        snapshot: Arc<Snapshot>,
+        caller: Arc<Caller>,
+        name: Option<&str>,
+        seconds: Option<u32>,
+    ) -> Result<String, Refusal> {
+        if snapshot.config.extras.http.listen.is_none() {
+            return Err(Refusal::new("Requested operation not supported on this system")
+                .note("there is no REST API to use a token with: trestle.toml has no listen under [http]"));
+        }
+        let user = directory.identify_name(name.unwrap_or(&caller.user), "").await?;
+        let mut longest = u32::MAX;
+        if !snapshot.owns_cluster(&caller) {
+            let rules = &snapshot.config.daemons.tokens;
+            if !rules.users_may_create {
+                return Err(Refusal::access_denied().note("slurm.conf has AuthAltParameters=disable_token_creation"));
+            }
+            if user.uid != caller.uid {
+                return Err(Refusal::access_denied().note("only root and SlurmUser get tokens for other users"));
+            }
+            longest = rules.max_lifespan_secs.unwrap_or(LONGEST_SECONDS);
+        }
+        if seconds.is_some_and(|seconds| seconds > longest) {
+            return Err(Refusal::access_denied().note(format!("a token may last {longest} seconds at most")));
+        }
+        let expiry = now_seconds() + Time::from(seconds.unwrap_or(DEFAULT_SECONDS.min(longest)));
+        let revoked = snapshot.ledger.identities().tokens_revoked(user.uid);
+        let issued = revoked.map_or(now_seconds(), |revoked| now_seconds().max(revoked + 1));
+        let claims = json!({"exp": expiry, "iat": issued, "sun": user.user, "trestle_uid": user.uid});
+        let keys = self.keys(snapshot).await?;
+        let key = keys.first().ok_or_else(|| not_authentic("the controller has no key"))?;
+        Ok(sign(&key.secret, &claims))
+    }
+
+    /// Whom a token stands for. With one of root's or SlurmUser's, `name` may choose any user.
+    pub async fn identify(
+        &self,
+        directory: &Directory,
+        snapshot: Arc<Snapshot>,
+        token: &str,
+        name: Option<&str>,
+    ) -> Result<Arc<Caller>, Refusal> {
+        let host = short_hostname();
+        let keys = self.keys(Arc::clone(&snapshot)).await?;
+        let (key, claims) = keys
+            .iter()
+            .find_map(|key| Some((key, verify(&key.secret, token)?)))
+            .ok_or_else(|| not_authentic("the token is not one of this cluster's; scontrol token gives one"))?;
+        let claims = read_claims(&claims, now_seconds()).map_err(not_authentic)?;
+        let unknown = |refusal: Refusal| Refusal { phrase: NOT_AUTHENTIC.into(), ..refusal };
+        let owner = directory.identify_name(&claims.user, &host).await.map_err(unknown)?;
+        check_standing(&snapshot, key, &claims, &owner).map_err(not_authentic)?;
+        let Some(name) = name else { return Ok(owner) };
+        let named = directory.identify_name(name, &host).await.map_err(unknown)?;
+        if named.uid != owner.uid && !snapshot.owns_cluster(&owner) {
+            return Err(not_authentic(format!("the token is for {}, not for {name}", owner.user)));
+        }
+        Ok(named)
+    }
+
     pub fn forget_key(&self) {
         self.0.lock().unwrap_or_else(PoisonError::into_inner).clear();
     }

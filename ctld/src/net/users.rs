@@ -33,11 +33,7 @@ pub(super) struct User {
 
 impl Default for Users {
     fn default() -> Self {
-        Self {
-            by_uid: Mutex::default(),
-            connections: connections_per_user(),
-            views: (crate::daemon::cores() / 2).max(1),
-        }
+        Self { by_uid: Mutex::default(), connections: connections_per_user(), views: (service::cores() / 2).max(1) }
     }
 }
 

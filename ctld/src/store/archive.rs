@@ -11,13 +11,15 @@ use conf::Config;
 use proto::JobId;
 use rusqlite::Connection;
 
-use super::lock::Lock;
 use super::receipt::{Counters, Receipt};
 use super::salvage::Losses;
 use super::staged::{Source, Staged};
-use super::tables::{Head, Moment, Writes};
+use super::state::Store;
 use super::write::Kind;
-use super::{DATABASE, Store, StoreError, carry, explain, folder, gaps, inspect, postgres, saved, schema};
+use super::{carry, folder, gaps, inspect, postgres, saved, schema};
+use crate::database::files::{self, DATABASE};
+use crate::database::tables::{Head, Moment, Writes};
+use crate::database::{Lock, StoreError, explain};
 
 #[derive(Debug, Default)]
 pub struct Restored {
@@ -79,7 +81,7 @@ fn install(
     replace: bool,
     next_job_id: JobId,
 ) -> Result<Restored, StoreError> {
-    let now = crate::daemon::now();
+    let now = crate::clock::now();
     let Source { is_taken_as_is, is_salvaged, .. } = source;
     let staged = Staged::copy(source, present.path.with_extension("restoring"))?;
     let (mut connection, losses) = open_backup(&staged, is_salvaged)?;
@@ -114,7 +116,7 @@ fn install(
         restored.kept.extend(present.set_aside(aside)?);
         fs::rename(&staged.path, &present.path).map_err(StoreError::file(&present.path))?;
     }
-    schema::sync_folder_of(&present.path).map_err(StoreError::file(&present.path))?;
+    files::sync_folder_of(&present.path).map_err(StoreError::file(&present.path))?;
     Ok(restored)
 }
 
@@ -226,7 +228,7 @@ fn unchecked_counters(path: &Path) -> Option<Counters> {
     let read = |row: &rusqlite::Row| {
         Ok(Counters { moment: Moment { epoch: row.get(0)?, commits: 0 }, next_job_id: row.get(1)? })
     };
-    schema::connect(path).ok()?.query_row("SELECT epoch, next_job_id FROM cluster", [], read).ok()
+    files::connect(path).ok()?.query_row("SELECT epoch, next_job_id FROM cluster", [], read).ok()
 }
 
 /// The SQLite state that is in place, which may be missing or damaged.
@@ -249,8 +251,8 @@ impl Present {
 
     fn set_aside(&self, aside: PathBuf) -> Result<Option<PathBuf>, StoreError> {
         // From here on a controller that finds no database does not start an empty cluster.
-        schema::mark_in_use(&self.path)?;
-        for (from, to) in [(self.path.clone(), aside.clone()), (schema::log_of(&self.path), schema::log_of(&aside))] {
+        files::mark_in_use(&self.path)?;
+        for (from, to) in [(self.path.clone(), aside.clone()), (files::log_of(&self.path), files::log_of(&aside))] {
             match fs::rename(&from, to) {
                 Err(cause) if cause.kind() != ErrorKind::NotFound => {
                     return Err(StoreError::File { path: from, cause });

@@ -7,9 +7,10 @@ use proto::JobId;
 use rusqlite::{Connection, Result};
 
 use super::inspect::{history_tables, is_sound};
-use super::tables::{Writes, parameters, values};
 use super::write::Kind;
-use super::{StoreError, explain, salvage, saved, schema};
+use super::{salvage, saved, schema};
+use crate::database::tables::{Writes, parameters, values};
+use crate::database::{StoreError, explain};
 
 /// A row of these never changes, so those of the backup that have since been purged or damaged can stay.
 const MERGED: [&str; 2] = ["history_jobs", "history_steps"];

@@ -8,10 +8,10 @@ use std::time::Duration;
 
 use rusqlite::Connection;
 
-use super::lock::Lock;
 use super::receipt::{Counters, Receipt};
-use super::tables::{self, Head, Writes};
-use super::{StoreError, gaps, schema};
+use super::{gaps, schema};
+use crate::database::tables::{self, Head, Writes};
+use crate::database::{Lock, StoreError, files};
 
 /// A controller that was just killed may hold the lock for a moment longer.
 const LOCK_PATIENCE: Duration = Duration::from_secs(2);
@@ -24,7 +24,7 @@ pub(super) struct Folder {
 
 impl Folder {
     pub fn open(path: &Path) -> Result<(Self, Connection), StoreError> {
-        let in_use = schema::in_use_mark(path);
+        let in_use = files::in_use_mark(path);
         let lost = |how: &str| {
             let cause = format!("it is {how}, though {} says that this cluster has had one", in_use.display());
             Err(StoreError::Damaged { path: path.into(), cause })
@@ -33,16 +33,16 @@ impl Folder {
             Err(error) if error.kind() == ErrorKind::NotFound && in_use.exists() => return lost("missing"),
             // SQLite would delete the log of an empty file.
             Ok(file) if file.len() == 0 && in_use.exists() => return lost("empty"),
-            _ => schema::create_private(path)?,
+            _ => files::create_private(path)?,
         }
         let lock = Arc::new(Lock::take(path, LOCK_PATIENCE)?);
         if has_lost_log(path) {
-            return Err(StoreError::LostLog { log: schema::log_of(path), mark: in_use });
+            return Err(StoreError::LostLog { log: files::log_of(path), mark: in_use });
         }
         renew_log(path)?;
         lock.admit_sqlite().map_err(StoreError::file(path))?;
 
-        let mut connection = schema::connect_sparing_log(path)?;
+        let mut connection = files::connect_sparing_log(path)?;
         connection.pragma_update(None, "journal_mode", "WAL")?;
         connection.pragma_update(None, "synchronous", "FULL")?;
         connection.set_prepared_statement_cache_capacity(64);
@@ -51,8 +51,8 @@ impl Folder {
             return lost("empty");
         }
         if (1..schema::FORMAT).contains(&found) {
-            let backup = schema::kept_as_format(path, found);
-            schema::create_private(&backup)?;
+            let backup = files::kept_as_format(path, found);
+            files::create_private(&backup)?;
             connection.backup(rusqlite::MAIN_DB, &backup, None)?;
         }
         let transaction = connection.transaction()?;
@@ -64,7 +64,7 @@ impl Folder {
             checkpoint(&connection, "TRUNCATE")?;
         }
         let receipt = Arc::new(Receipt::create(path, &head)?);
-        schema::mark_in_use(path)?;
+        files::mark_in_use(path)?;
         note_whether_open(path, true).map_err(StoreError::file(&in_use))?;
         Ok((Self { lock, receipt, path: path.into() }, connection))
     }
@@ -94,13 +94,13 @@ fn begin_epoch(connection: &Connection, path: &Path, is_new: bool) -> Result<Hea
     let acknowledged = Receipt::read(path)?.filter(|receipt| receipt.moment > stored.moment);
     let latest = acknowledged.unwrap_or(stored);
     // Nodes refuse an epoch below one that they have seen. By the clock it rises even if the state was reset or restored.
-    writes.head.moment.epoch = (latest.moment.epoch + 1).max(crate::daemon::now());
+    writes.head.moment.epoch = (latest.moment.epoch + 1).max(crate::clock::now());
     writes.head.next_job_id = latest.next_job_id;
     if acknowledged.is_some() && !is_new {
         let loss = describe_loss(stored, latest);
-        let mark = schema::in_use_mark(path);
+        let mark = files::in_use_mark(path);
         if has_content(&mark) {
-            return Err(StoreError::LostCommits { log: schema::log_of(path), loss, mark });
+            return Err(StoreError::LostCommits { log: files::log_of(path), loss, mark });
         }
         // What is left of the log may lie over pages of later commits.
         schema::check(connection, path, "quick_check")?;
@@ -130,19 +130,19 @@ fn describe_loss(stored: Counters, acknowledged: Counters) -> String {
 
 /// Puts a copy in the log's place. A controller that has lost the lock, and has yet to notice, still has the old file open.
 fn renew_log(database: &Path) -> Result<(), StoreError> {
-    let (log, copy) = (schema::log_of(database), database.with_extension("new-log"));
+    let (log, copy) = (files::log_of(database), database.with_extension("new-log"));
     if !has_content(&log) {
         return Ok(());
     }
     // An earlier holder may have this one open too.
     let _ = fs::remove_file(&copy);
-    schema::create_private(&copy)?;
+    files::create_private(&copy)?;
     let renew = || {
         let mut file = File::options().write(true).open(&copy)?;
         io::copy(&mut File::open(&log)?, &mut file)?;
         file.sync_all()?;
         fs::rename(&copy, &log)?;
-        schema::sync_folder_of(&log)
+        files::sync_folder_of(&log)
     };
     let Err(cause) = renew() else { return Ok(()) };
     let _ = fs::remove_file(&copy);
@@ -159,12 +159,12 @@ fn has_content(path: &Path) -> bool {
 }
 
 pub(super) fn has_lost_log(database: &Path) -> bool {
-    has_content(&schema::in_use_mark(database)) && !has_content(&schema::log_of(database))
+    has_content(&files::in_use_mark(database)) && !has_content(&files::log_of(database))
 }
 
 /// While it is open, the latest commits may be in the log alone.
 pub(super) fn note_whether_open(database: &Path, is_open: bool) -> io::Result<()> {
-    let mark = File::options().write(true).open(schema::in_use_mark(database))?;
+    let mark = File::options().write(true).open(files::in_use_mark(database))?;
     // A length needs no room on the disk.
     mark.set_len(is_open.into())?;
     mark.sync_all()

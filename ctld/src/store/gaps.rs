@@ -4,9 +4,10 @@ use proto::JobId;
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, Result};
 
-use super::record::{Doubt, GapRecord, JobRecord, decode, encode};
-use super::tables::{Head, JOBS, Moment, Writes, number};
+use super::record::{Doubt, GapRecord, JobRecord};
 use super::write::Kind;
+use crate::database::encoding::{decode, encode};
+use crate::database::tables::{Head, JOBS, Moment, Writes, number};
 
 /// Notes that what happened between `last_known` and the epoch that is being begun is unknown.
 pub(super) fn note(writes: &mut Writes, last_known: Moment) -> Result<()> {

@@ -5,8 +5,10 @@ use std::path::Path;
 use rusqlite::{Connection, OpenFlags, Result};
 use sha2::{Digest, Sha256};
 
-use super::tables::{self, show};
-use super::{StoreError, explain, payload, schema, unseal};
+use super::schema;
+use crate::database::checksum::unseal;
+use crate::database::tables::{self, show};
+use crate::database::{StoreError, explain, payload};
 
 /// Checks every page and record of a backup. It is an error if the file cannot be restored; lesser damage is listed.
 pub fn inspect(backup: &Path) -> Result<Vec<String>, StoreError> {

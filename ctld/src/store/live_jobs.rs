@@ -8,7 +8,8 @@ use proto::JobId;
 use rusqlite::{Connection, Result};
 use trestle_core::{Placement, SavedJob, Spec, SpecParts};
 
-use super::record::{JobRecord, PlacementRecord, decode_bytes, unreadable};
+use super::record::{JobRecord, PlacementRecord};
+use crate::database::encoding::{decode_bytes, unreadable};
 
 const CHUNK_BYTES: usize = 64 << 10;
 const MOST_DECODERS: usize = 4;
@@ -48,7 +49,7 @@ impl Chunk {
 
 /// By rising id.
 pub(super) fn load(connection: &Connection) -> Result<Vec<SavedJob>> {
-    let decoders = crate::daemon::cores().min(MOST_DECODERS);
+    let decoders = service::cores().min(MOST_DECODERS);
     let (sender, chunks) = sync_channel(4 * decoders);
     let chunks = Mutex::new(chunks);
     let decoded: Vec<Result<Vec<SavedJob>>> = std::thread::scope(|scope| {

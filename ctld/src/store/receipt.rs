@@ -12,8 +12,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use proto::JobId;
 
-use super::tables::{Head, Moment};
-use super::{StoreError, schema};
+use crate::database::tables::{Head, Moment};
+use crate::database::{StoreError, files};
 
 /// Not among the `trestle.*` files, so that job ids go on when those are moved away.
 const NAME: &str = "trestle-receipt";
@@ -68,7 +68,7 @@ impl Receipt {
 
     pub(super) fn create(database: &Path, head: &Head) -> Result<Self, StoreError> {
         let path = database.with_file_name(NAME);
-        schema::create_private(&path)?;
+        files::create_private(&path)?;
         let line = Counters::of(head).line();
         let create = || {
             let file = File::options().write(true).open(&path)?;

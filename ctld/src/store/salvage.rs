@@ -7,9 +7,11 @@ use rusqlite::types::{Value, ValueRef};
 use rusqlite::{Connection, OptionalExtension, Result};
 use trestle_core::TaskSet;
 
-use super::record::{JobRecord, decode, encode};
-use super::tables::{self, JOBS, PAYLOADS, PLACEMENTS, RECORDS, Table, Writes, number};
+use super::record::JobRecord;
 use super::write::Kind;
+use crate::database::cause_of;
+use crate::database::encoding::{decode, encode};
+use crate::database::tables::{self, JOBS, PAYLOADS, PLACEMENTS, RECORDS, Table, Writes, number};
 
 #[derive(Default)]
 pub(super) struct Losses {
@@ -73,7 +75,7 @@ fn damaged_rows(connection: &Connection, table: &Table) -> Result<Vec<(Vec<Value
             ValueRef::Integer(number) => Ok(Value::Integer(number)),
             value => Ok(Value::Text(tables::show(value))),
         });
-        damaged.push((key.collect::<Result<_>>()?, super::cause_of(&error)));
+        damaged.push((key.collect::<Result<_>>()?, cause_of(&error)));
     }
     Ok(damaged)
 }

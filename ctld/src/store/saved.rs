@@ -6,9 +6,11 @@ use rusqlite::Connection;
 use serde::de::DeserializeOwned;
 use trestle_core::{Owed, Saved};
 
-use super::record::{ArrayRecord, NodeRecord, OwedRecord, PartitionsRecord, ReservationRecord, StepRecord, decode};
-use super::tables::Head;
+use super::record::{ArrayRecord, NodeRecord, OwedRecord, PartitionsRecord, ReservationRecord, StepRecord};
 use super::write::Kind;
+use crate::database::encoding::decode;
+use crate::database::tables::Head;
+
 pub(super) fn load(connection: &Connection) -> rusqlite::Result<Saved> {
     let Head { moment, next_job_id, secret, .. } = Head::read(connection)?;
     Ok(Saved {

@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use rusqlite::Connection;
 
 use super::salvage::{self, Losses};
-use super::{StoreError, inspect, postgres, saved, schema};
+use super::{inspect, postgres, saved, schema};
+use crate::database::{StoreError, files};
 
 /// A state's file and, if it was not closed in order, its write-ahead log.
 pub struct Source {
@@ -21,7 +22,7 @@ pub struct Source {
 impl Source {
     pub fn open(path: &Path) -> Result<Self, StoreError> {
         let database = File::open(path).map_err(StoreError::file(path))?;
-        let log = match File::open(schema::log_of(path)) {
+        let log = match File::open(files::log_of(path)) {
             Err(error) if error.kind() == ErrorKind::NotFound => None,
             log => Some(log.map_err(StoreError::file(path))?),
         };
@@ -50,10 +51,10 @@ pub(super) struct Staged {
 impl Staged {
     pub fn copy(source: Source, path: PathBuf) -> Result<Self, StoreError> {
         let staged = Self { path, origin: source.path };
-        schema::remove(&staged.path);
-        for (from, to) in [(Some(source.database), staged.path.clone()), (source.log, schema::log_of(&staged.path))] {
+        files::remove(&staged.path);
+        for (from, to) in [(Some(source.database), staged.path.clone()), (source.log, files::log_of(&staged.path))] {
             let Some(mut from) = from else { continue };
-            schema::create_private(&to)?;
+            files::create_private(&to)?;
             let mut copy = File::options().write(true).open(&to).map_err(StoreError::file(&to))?;
             io::copy(&mut from, &mut copy).and_then(|_| copy.sync_all()).map_err(StoreError::file(&staged.origin))?;
         }
@@ -62,7 +63,7 @@ impl Staged {
 
     /// Brings it to this build's format, and reads all that a controller would start from.
     pub fn open(&self, is_salvaged: bool) -> Result<(Connection, Losses), StoreError> {
-        let mut connection = schema::connect(&self.path)?;
+        let mut connection = files::connect(&self.path)?;
         let found = schema::format(&connection, &self.origin)?;
         if found == 0 {
             return Err(StoreError::Damaged { path: self.origin.clone(), cause: "it holds no state".into() });
@@ -80,6 +81,6 @@ impl Staged {
 
 impl Drop for Staged {
     fn drop(&mut self) {
-        schema::remove(&self.path);
+        files::remove(&self.path);
     }
 }

@@ -10,9 +10,10 @@ use trestle_core::Change;
 
 use super::record::{
     ArrayRecord, JobRecord, NodeRecord, OwedRecord, PartitionsRecord, PlacementRecord, ReservationRecord, StepRecord,
-    decode, encode,
 };
-use super::{DATABASE, Store, StoreError, schema};
+use super::{Store, StoreError, schema};
+use crate::database::encoding::{decode, encode};
+use crate::database::files::DATABASE;
 
 const LOG: &str = "trestle.db-wal";
 const RECEIPT: &str = "trestle-receipt";
@@ -160,7 +161,7 @@ fn a_store_that_has_lost_its_lock_acknowledges_nothing_and_leaves_its_successor_
     let files = || [DATABASE, LOG, RECEIPT, "trestle.in-use"].map(|name| fs::read(folder.path().join(name)).unwrap());
     let before = files();
     // A commit that was under way when the lock went.
-    super::commit_alone(&deposed.connection, &[Change::NextJobId(99)]).unwrap();
+    super::state::commit_alone(&deposed.connection, &[Change::NextJobId(99)]).unwrap();
     assert!(matches!(deposed.commit(&[Change::NextJobId(99)]), Err(StoreError::Deposed(_))));
     assert!(matches!(deposed.commit(&[]), Err(StoreError::Deposed(_))));
     drop(deposed);

@@ -4,12 +4,12 @@ use proto::StepKey;
 use rusqlite::types::ValueRef;
 use trestle_core::{Change, SavedNode};
 
-use super::payload;
 use super::record::{
     ArrayRecord, JobRecord, NodeRecord, OwedRecord, PartitionsRecord, PlacementRecord, ReservationRecord, StepRecord,
-    encode,
 };
-use super::tables::{JOBS, PLACEMENTS, RECORDS, Writes, number};
+use crate::database::encoding::encode;
+use crate::database::payload;
+use crate::database::tables::{JOBS, PLACEMENTS, RECORDS, Writes, number};
 use crate::history;
 
 /// What a row of the `records` table holds.

@@ -6,8 +6,9 @@ use rusqlite::{Connection, OptionalExtension};
 
 use super::libpq::Session;
 use super::rows::Tables;
-use super::{Position, Server, no_head, other_format};
-use crate::store::{StoreError, explain, inspect, schema, tables};
+use super::server::{Position, Server, no_head, other_format};
+use crate::database::{StoreError, explain, files, tables};
+use crate::store::{inspect, schema};
 
 pub(super) struct Cache {
     pub connection: Connection,
@@ -24,7 +25,7 @@ impl Cache {
         {
             Err(StoreError::Damaged { cause, .. }) => {
                 tracing::warn!("{} is rebuilt from PostgreSQL: {cause}", path.display());
-                schema::remove(path);
+                files::remove(path);
                 Self::open_as(path, schema::FORMAT)
             }
             opened => opened,
@@ -42,8 +43,8 @@ impl Cache {
 
     /// With the tables of `format`, to follow a database that has it.
     pub fn open_as(path: &Path, format: u32) -> Result<Self, StoreError> {
-        schema::create_private(path)?;
-        let mut connection = schema::connect(path)?;
+        files::create_private(path)?;
+        let mut connection = files::connect(path)?;
         connection.pragma_update(None, "journal_mode", "WAL")?;
         // A power cut may lose the last commits, each together with its position, and they are then read again.
         connection.pragma_update(None, "synchronous", "NORMAL")?;

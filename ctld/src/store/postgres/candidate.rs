@@ -6,11 +6,15 @@ use std::time::{Duration, Instant};
 use conf::Config;
 
 use super::cache::Cache;
+use super::import::Import;
 use super::lease::{EXPIRY, Lease};
 use super::libpq::Session;
-use super::{COMMIT_PATIENCE, Import, Mirror, Position, Server, format_of, has_state, session_name};
-use crate::store::tables::Writes;
-use crate::store::{Authority, DATABASE, Reader, Store, StoreError, schema};
+use super::mirror::{COMMIT_PATIENCE, Mirror};
+use super::server::{Position, Server, format_of, has_state, session_name};
+use crate::database::StoreError;
+use crate::database::files::{self, DATABASE};
+use crate::database::tables::Writes;
+use crate::store::schema;
 
 const PATIENCE: Duration = Duration::from_secs(10);
 
@@ -25,8 +29,15 @@ pub struct Candidate {
     shutdowns: Option<i64>,
 }
 
+/// The cache of a controller that holds the lease.
+pub struct Leased {
+    pub connection: rusqlite::Connection,
+    pub path: PathBuf,
+    pub mirror: Mirror,
+}
+
 pub enum Attempt {
-    Won(Box<Store>),
+    Won(Box<Leased>),
     /// Another controller holds the lease.
     Held,
     /// The primary has yet to create the state.
@@ -60,7 +71,7 @@ impl Candidate {
                     }
                     self.create()?;
                 }
-                schema::mark_in_use(&self.folder.join(DATABASE))?;
+                files::mark_in_use(&self.folder.join(DATABASE))?;
                 session
             }
         };
@@ -107,8 +118,7 @@ impl Candidate {
         writes.head.moment.epoch = epoch;
         writes.finish()?;
         mirror.commit(transaction)?;
-        let reader = Reader::new(path.clone(), None);
-        Ok(Attempt::Won(Box::new(Store { connection, path, reader, authority: Authority::Postgres(mirror) })))
+        Ok(Attempt::Won(Box::new(Leased { connection, path, mirror })))
     }
 
     /// The primary also makes it known that it waits.
@@ -163,7 +173,7 @@ impl Candidate {
 
     fn create(&self) -> Result<(), StoreError> {
         let database = self.folder.join(DATABASE);
-        let (path, in_use) = (database.display(), schema::in_use_mark(&database));
+        let (path, in_use) = (database.display(), files::in_use_mark(&database));
         if database.exists() {
             return Err(StoreError::Unusable(format!(
                 "PostgreSQL holds no state, and {path} does; move it there with `trestle move-state`"

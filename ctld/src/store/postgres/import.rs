@@ -8,9 +8,10 @@ use rusqlite::Connection;
 
 use super::cache::{Cache, forget_position};
 use super::libpq::Session;
-use super::rows::{Entry, Tables};
-use super::{Server, columns, format_of, has_state};
-use crate::store::{StoreError, schema};
+use super::rows::{Entry, Tables, columns};
+use super::server::{Server, format_of, has_state};
+use crate::database::{StoreError, files};
+use crate::store::schema;
 
 const PATIENCE: Duration = Duration::from_secs(3600);
 const BATCH_BYTES: usize = 4 << 20;
@@ -62,7 +63,7 @@ impl Import {
             // Another controller was quicker.
             return Ok(());
         }
-        let aside = schema::kept_as_format(database, found);
+        let aside = files::kept_as_format(database, found);
         let mut copy = import.copy_former(&aside)?;
         // It is never committed, so the copy keeps its format.
         let transaction = copy.transaction()?;
@@ -79,7 +80,7 @@ impl Import {
     /// A plain state, in the format that it has in PostgreSQL.
     fn copy_former(&mut self, path: &Path) -> Result<Connection, StoreError> {
         let format = format_of(&mut self.session)?;
-        schema::remove(path);
+        files::remove(path);
         let copy = || {
             let mut cache = Cache::open_as(path, format)?;
             cache.follow(&self.server, &mut self.server.connect(0, PATIENCE)?)?;
@@ -88,7 +89,7 @@ impl Import {
             cache.connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?;
             Ok(cache.connection)
         };
-        copy().inspect_err(|_| schema::remove(path))
+        copy().inspect_err(|_| files::remove(path))
     }
 
     pub(super) fn open(server: Server) -> Result<Self, StoreError> {

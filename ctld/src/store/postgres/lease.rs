@@ -6,9 +6,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use super::Server;
 use super::libpq::Session;
-use crate::store::StoreError;
+use super::server::Server;
+use crate::database::StoreError;
 
 /// When a lease that is taken or renewed now runs out, by the database's clock.
 pub(super) const EXPIRY: &str = "clock_timestamp() + interval '5 seconds'";

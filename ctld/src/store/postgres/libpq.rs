@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use libloading::Library;
 use nix::poll::{PollFd, PollFlags, poll};
 
-use crate::store::StoreError;
+use crate::database::StoreError;
 
 type Handle = *mut c_void;
 type Texts = *const *const c_char;

@@ -6,11 +6,18 @@
 use rusqlite::Connection;
 use rusqlite::types::ValueRef;
 
-use crate::store::tables::parameters;
-use crate::store::{StoreError, schema};
+use super::libpq;
+use crate::database::StoreError;
+use crate::database::tables::parameters;
+use crate::store::schema;
 
 /// A key and its row.
 pub(super) type Entry = (Vec<u8>, Vec<u8>);
+
+/// The keys and the rows, as two parameters.
+pub(super) fn columns(entries: &[Entry]) -> [Vec<u8>; 2] {
+    [libpq::array(entries.iter().map(|entry| &entry.0[..])), libpq::array(entries.iter().map(|entry| &entry.1[..]))]
+}
 
 struct Table {
     name: String,

@@ -6,7 +6,7 @@ use super::words::{HoldWord, StateWord};
 record!(GapRecord { epoch: i64, commits: i64, until_epoch: i64 });
 
 #[derive(Clone, Copy, PartialEq)]
-pub(in crate::store) enum Doubt {
+pub enum Doubt {
     Held,
     Unconfirmed,
 }

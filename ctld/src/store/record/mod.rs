@@ -8,7 +8,7 @@
 macro_rules! record {
     ($name:ident { $($field:ident: $type:ty),* $(,)? }) => {
         #[derive(Default, PartialEq)]
-        pub(in crate::store) struct $name { $(pub(in crate::store) $field: $type,)* }
+        pub struct $name { $(pub $field: $type,)* }
 
         proto::named_fields!($name { $($field: stringify!($field),)* });
     };
@@ -44,35 +44,11 @@ mod run;
 mod spec;
 mod words;
 
-use rusqlite::Row;
-use rusqlite::types::Type;
-use serde::Serialize;
-use serde::de::DeserializeOwned;
-
 pub(super) use cluster::{NodeRecord, PartitionsRecord, ReservationRecord};
 pub(super) use gap::{Doubt, GapRecord};
 pub(super) use job::{ArrayRecord, JobRecord};
 pub(super) use owed::OwedRecord;
 pub(super) use run::{PlacementRecord, StepRecord};
-
-pub(super) fn encode(record: &impl Serialize) -> rusqlite::Result<Vec<u8>> {
-    let mut bytes = Vec::with_capacity(512);
-    rmp_serde::encode::write_named(&mut bytes, record)
-        .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?;
-    Ok(bytes)
-}
-
-pub(super) fn decode<T: DeserializeOwned>(row: &Row, column: usize) -> rusqlite::Result<T> {
-    decode_bytes(row.get_ref(column)?.as_blob()?, column)
-}
-
-pub(super) fn decode_bytes<T: DeserializeOwned>(bytes: &[u8], column: usize) -> rusqlite::Result<T> {
-    rmp_serde::from_slice(bytes).map_err(|error| unreadable(column, error.to_string()))
-}
-
-pub(super) fn unreadable(column: usize, cause: String) -> rusqlite::Error {
-    rusqlite::Error::FromSqlConversionFailure(column, Type::Blob, cause.into())
-}
 
 fn each_to<'a, T: 'a, R: From<&'a T>>(values: impl IntoIterator<Item = &'a T>) -> Vec<R> {
     values.into_iter().map(R::from).collect()

@@ -7,7 +7,7 @@ use trestle_core::{Authority, Condition, Hold, Outcome, Power, Service, Stage};
 macro_rules! words {
     ($($name:ident of $source:ident { $first:ident $(, $variant:ident)* })*) => {$(
         #[derive(Clone, Copy, Default, PartialEq, serde::Serialize, serde::Deserialize)]
-        pub(in crate::store) enum $name { #[default] $first $(, $variant)* }
+        pub enum $name { #[default] $first $(, $variant)* }
 
         impl From<$source> for $name {
             fn from(value: $source) -> Self {

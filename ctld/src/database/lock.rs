@@ -11,10 +11,11 @@ use std::time::{Duration, Instant};
 
 use nix::fcntl::{FcntlArg, fcntl};
 
-use super::{StoreError, schema};
+use super::error::StoreError;
+use super::files;
 
 /// Dropping it also drops the locks that SQLite holds in this process, so it must outlive every connection.
-pub(super) struct Lock {
+pub struct Lock {
     database: File,
     term: File,
     term_path: PathBuf,
@@ -36,7 +37,7 @@ impl Lock {
             }
         }
         let term_path = path.with_extension("term");
-        schema::create_private(&term_path)?;
+        files::create_private(&term_path)?;
         let begin_term = || {
             let mut number = [0; 8];
             getrandom::fill(&mut number).map_err(|error| io::Error::other(error.to_string()))?;

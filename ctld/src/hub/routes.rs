@@ -14,27 +14,27 @@ const COMMAND_BACKLOG: usize = 1024;
 const NODE_BACKLOG: usize = 65_536;
 
 #[derive(Default)]
-pub(crate) struct Routes {
+pub struct Routes {
     pub commands: Table<Box<Response>>,
     pub nodes: Table<ToNode>,
     next_id: AtomicU64,
 }
 
-pub(crate) struct Table<T>(Mutex<HashMap<u64, Sender<T>>>);
+pub struct Table<T>(Mutex<HashMap<u64, Sender<T>>>);
 
 /// What is sent to one connection. The messages end when the route has been closed.
-pub(super) struct Outbox<'a, T> {
+pub struct Outbox<'a, T> {
     pub id: u64,
     pub messages: Receiver<T>,
     table: &'a Table<T>,
 }
 
 impl Routes {
-    pub(super) fn open_command(&self) -> Outbox<'_, Box<Response>> {
+    pub fn open_command(&self) -> Outbox<'_, Box<Response>> {
         self.commands.open(&self.next_id, COMMAND_BACKLOG)
     }
 
-    pub(super) fn open_node(&self) -> Outbox<'_, ToNode> {
+    pub fn open_node(&self) -> Outbox<'_, ToNode> {
         self.nodes.open(&self.next_id, NODE_BACKLOG)
     }
 
@@ -86,7 +86,7 @@ impl<T> Table<T> {
         self.lock().remove(&id);
     }
 
-    pub(super) fn waiting(&self) -> u64 {
+    pub fn waiting(&self) -> u64 {
         self.lock().values().map(|sender| (sender.max_capacity() - sender.capacity()) as u64).sum()
     }
 }

@@ -3,17 +3,24 @@
 use std::time::Duration;
 
 use nix::time::{ClockId, clock_gettime};
+use proto::Time;
 use trestle_core::Millis;
-
-use super::now;
 
 /// Less than this is rounding, or a clock that is being slewed.
 const LEAST_STEP_MS: Millis = 1000;
 /// The two clocks count as read together if it took no longer.
 const LONGEST_READING_MS: Millis = 100;
 
+pub fn now() -> Millis {
+    jiff::Timestamp::now().as_millisecond()
+}
+
+pub fn now_seconds() -> Time {
+    now() / 1000
+}
+
 #[derive(Default)]
-pub(super) struct Clock {
+pub struct Clock {
     /// The time of day at which the host booted, as it last seemed.
     booted: Option<Millis>,
 }

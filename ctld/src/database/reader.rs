@@ -7,8 +7,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 use proto::{Batch, JobId};
 use rusqlite::Connection;
 
+use super::error::StoreError;
 use super::lock::Lock;
-use super::{StoreError, payload, schema};
+use super::{files, payload};
 
 const MOST_IDLE_CONNECTIONS: usize = 2;
 
@@ -22,7 +23,7 @@ pub struct Reader {
 }
 
 impl Reader {
-    pub(super) fn new(path: PathBuf, lock: Option<Arc<Lock>>) -> Self {
+    pub fn new(path: PathBuf, lock: Option<Arc<Lock>>) -> Self {
         Self { path: Arc::new(path), idle: Arc::default(), lock }
     }
 
@@ -48,17 +49,17 @@ impl Reader {
         static TURN: Mutex<()> = Mutex::new(());
         let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
         let path = self.path.with_extension("copy");
-        schema::remove(&path);
-        let copy = schema::create_private(&path).and_then(|()| {
+        files::remove(&path);
+        let copy = files::create_private(&path).and_then(|()| {
             self.connect()?.execute("VACUUM INTO ?", [path.to_string_lossy()])?;
             File::open(&path).map_err(StoreError::file(&path))
         });
-        schema::remove(&path);
+        files::remove(&path);
         copy
     }
 
     fn connect(&self) -> rusqlite::Result<Connection> {
-        if self.lock.is_some() { schema::connect_sparing_log(&self.path) } else { schema::connect(&self.path) }
+        if self.lock.is_some() { files::connect_sparing_log(&self.path) } else { files::connect(&self.path) }
     }
 
     fn connect_to_query(&self) -> rusqlite::Result<Connection> {

@@ -2,12 +2,12 @@
 
 use rusqlite::types::ValueRef;
 
-use super::record::unreadable;
+use super::encoding::unreadable;
 
 /// MessagePack has no such byte, so one damaged bit cannot pass a sealed record off as a plain one.
 const SEALED: [u8; 2] = [0xc1; 2];
 
-pub(super) fn of_row(values: &[ValueRef]) -> i64 {
+pub fn of_row(values: &[ValueRef]) -> i64 {
     let mut crc = crc32fast::Hasher::new();
     for value in values {
         let (tag, number, bytes): (u8, i64, &[u8]) = match *value {

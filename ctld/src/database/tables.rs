@@ -8,9 +8,9 @@ use rusqlite::types::{ToSqlOutput, Value, ValueRef};
 use rusqlite::{Connection, OptionalExtension, Result, Row, params_from_iter};
 
 use super::checksum;
-use super::record::unreadable;
+use super::encoding::unreadable;
 
-pub(super) struct Table {
+pub struct Table {
     pub name: &'static str,
     /// What an error calls a row, before its key.
     noun: &'static str,
@@ -36,21 +36,21 @@ macro_rules! table {
     };
 }
 
-pub(super) const JOBS: Table = table!("live_jobs", "the record of job", 1, "id = ?", "?, ?");
-pub(super) const PLACEMENTS: Table = table!("placements", "the placement of job", 1, "job = ?", "?, ?");
-pub(super) const PAYLOADS: Table = table!("payloads", "the submission of job", 1, "job = ?", "?, ?, ?, ?, ?");
-pub(super) const RECORDS: Table = table!("records", "the record of", 2, "kind = ? AND key = ?", "?, ?, ?");
-pub(super) const ALL: [Table; 4] = [JOBS, PLACEMENTS, PAYLOADS, RECORDS];
+pub const JOBS: Table = table!("live_jobs", "the record of job", 1, "id = ?", "?, ?");
+pub const PLACEMENTS: Table = table!("placements", "the placement of job", 1, "job = ?", "?, ?");
+pub const PAYLOADS: Table = table!("payloads", "the submission of job", 1, "job = ?", "?, ?, ?, ?, ?");
+pub const RECORDS: Table = table!("records", "the record of", 2, "kind = ? AND key = ?", "?, ?, ?");
+pub const ALL: [Table; 4] = [JOBS, PLACEMENTS, PAYLOADS, RECORDS];
 
 /// A moment in the life of a state. Later ones are greater.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Moment {
+pub struct Moment {
     pub epoch: i64,
     pub commits: i64,
 }
 
 /// The row of `cluster`.
-pub(super) struct Head {
+pub struct Head {
     pub moment: Moment,
     pub next_job_id: JobId,
     pub secret: Vec<u8>,
@@ -87,7 +87,7 @@ impl Head {
 }
 
 /// One commit's writes, within the caller's transaction. They are whole only after [`Self::finish`].
-pub(super) struct Writes<'a> {
+pub struct Writes<'a> {
     pub connection: &'a Connection,
     pub head: Head,
 }
@@ -134,7 +134,7 @@ impl<'a> Writes<'a> {
 }
 
 /// Reads every row, and names the first that is damaged.
-pub(super) fn verify(connection: &Connection) -> Result<()> {
+pub fn verify(connection: &Connection) -> Result<()> {
     let head = Head::read(connection)?;
     let mut sum = 0;
     for table in &ALL {
@@ -165,7 +165,7 @@ impl Table {
 }
 
 /// The step to format 2.
-pub(super) fn add_checksums(connection: &Connection) -> Result<()> {
+pub fn add_checksums(connection: &Connection) -> Result<()> {
     for Table { name, key_width, is_key, .. } in &ALL {
         let mut select = connection.prepare(&format!("SELECT * FROM {name}"))?;
         let checksum_and_key = |row: &Row| {
@@ -191,11 +191,11 @@ pub(super) fn add_checksums(connection: &Connection) -> Result<()> {
     writes.head.write(connection)
 }
 
-pub(super) fn number(value: impl Into<i64>) -> ValueRef<'static> {
+pub fn number(value: impl Into<i64>) -> ValueRef<'static> {
     ValueRef::Integer(value.into())
 }
 
-pub(super) fn show(value: ValueRef) -> String {
+pub fn show(value: ValueRef) -> String {
     match value {
         ValueRef::Integer(number) => number.to_string(),
         ValueRef::Text(text) => text.escape_ascii().to_string(),
@@ -203,11 +203,11 @@ pub(super) fn show(value: ValueRef) -> String {
     }
 }
 
-pub(super) fn values<'a>(row: &'a Row) -> Result<Vec<ValueRef<'a>>> {
+pub fn values<'a>(row: &'a Row) -> Result<Vec<ValueRef<'a>>> {
     (0..row.as_ref().column_count()).map(|column| row.get_ref(column)).collect()
 }
 
-pub(super) fn parameters<'a>(values: &'a [ValueRef<'a>]) -> impl rusqlite::Params + 'a {
+pub fn parameters<'a>(values: &'a [ValueRef<'a>]) -> impl rusqlite::Params + 'a {
     params_from_iter(values.iter().copied().map(ToSqlOutput::Borrowed))
 }
 

@@ -8,7 +8,7 @@ use serde_bytes::ByteBuf;
 use trestle_core::{Blob, Payload};
 
 use super::checksum;
-use super::record::{decode, encode, unreadable};
+use super::encoding::{decode, encode, unreadable};
 use super::tables::{PAYLOADS, Writes, number};
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -38,7 +38,7 @@ fn add_use(connection: &Connection, blob: &Blob) -> rusqlite::Result<i64> {
     insert.insert(params![&blob.hash[..], blob.bytes])
 }
 
-pub(super) fn put(writes: &mut Writes, job: JobId, payload: &Payload) -> rusqlite::Result<()> {
+pub fn put(writes: &mut Writes, job: JobId, payload: &Payload) -> rusqlite::Result<()> {
     let script = add_use(writes.connection, &payload.script)?;
     let environment = add_use(writes.connection, &payload.environment)?;
     let rest = &payload.rest;
@@ -61,7 +61,7 @@ fn contents(script_hash: &[u8], environment_hash: &[u8]) -> i64 {
 }
 
 /// The step to format 2.
-pub(super) fn add_contents(connection: &Connection) -> rusqlite::Result<()> {
+pub fn add_contents(connection: &Connection) -> rusqlite::Result<()> {
     connection.execute_batch("ALTER TABLE payloads ADD contents INTEGER")?;
     let mut select = connection.prepare(
         "SELECT p.job, s.hash, e.hash FROM payloads p JOIN blobs s ON s.id = p.script JOIN blobs e ON e.id = p.environment",
@@ -73,7 +73,7 @@ pub(super) fn add_contents(connection: &Connection) -> rusqlite::Result<()> {
     updates.into_iter().try_for_each(|values| update.execute(values).map(drop))
 }
 
-pub(super) fn remove(writes: &mut Writes, job: JobId) -> rusqlite::Result<()> {
+pub fn remove(writes: &mut Writes, job: JobId) -> rusqlite::Result<()> {
     let connection = writes.connection;
     let mut select = connection.prepare_cached("SELECT script, environment FROM payloads WHERE job = ?")?;
     let blobs: Option<[i64; 2]> = select.query_row([job], |row| Ok([row.get(0)?, row.get(1)?])).optional()?;
@@ -85,7 +85,7 @@ pub(super) fn remove(writes: &mut Writes, job: JobId) -> rusqlite::Result<()> {
 }
 
 /// The payload that was submitted under this id, while any of its jobs is in the queue. It is an error if it has changed.
-pub(super) fn read(connection: &Connection, job: JobId) -> rusqlite::Result<Option<Batch>> {
+pub fn read(connection: &Connection, job: JobId) -> rusqlite::Result<Option<Batch>> {
     let mut select = connection.prepare_cached("SELECT * FROM payloads WHERE job = ?")?;
     let batch = select.query_row([job], |row| {
         PAYLOADS.verify(row)?;
@@ -134,7 +134,7 @@ fn sound_blob(connection: &Connection, id: i64) -> rusqlite::Result<Option<Blob>
 }
 
 /// Names each script and environment that is damaged, by the first job that has it.
-pub(super) fn damaged(connection: &Connection) -> rusqlite::Result<Vec<String>> {
+pub fn damaged(connection: &Connection) -> rusqlite::Result<Vec<String>> {
     let mut found = Vec::new();
     for part in ["script", "environment"] {
         let mut select = connection.prepare(&format!("SELECT {part}, min(job) FROM payloads GROUP BY {part}"))?;

@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use conf::Config;
 use proto::Refusal;
+use service::Logging;
 use trestle_core::{ClientId, Input};
 
-use crate::net::Server;
+use super::server::Server;
 
 /// Hands the new configuration to the core, which answers the client. After a refusal the old one stays in force.
-pub(crate) async fn reconfigure(server: &Server, client: Option<ClientId>) -> Result<(), Refusal> {
+pub(crate) async fn run(server: &Server, client: Option<ClientId>) -> Result<(), Refusal> {
     let _turn = server.reconfiguring.lock().await;
     let config = prepare(server).await.map_err(|cause| {
         tracing::error!("the configuration stays as it was: {cause}");
@@ -26,14 +27,14 @@ async fn prepare(server: &Server) -> Result<Config, String> {
     let current = Arc::clone(&server.hub.snapshot().config);
     let config = tokio::task::spawn_blocking(move || read(&current)).await.map_err(|error| error.to_string())??;
     server.script.reload(&config).await?;
-    if let Err(error) = server.logging.follow(&config) {
+    if let Err(error) = apply_logging(&server.logging, &config) {
         tracing::error!("{error}");
     }
     Ok(config)
 }
 
 /// Reads the files of `current` again, and checks that a running controller can follow them.
-pub(super) fn read(current: &Config) -> Result<Config, String> {
+pub(crate) fn read(current: &Config) -> Result<Config, String> {
     let config = Config::load_from(&current.client.path).map_err(|error| error.to_string())?;
     let (old, new) = (&current.client, &config.client);
     let served = |config: &Config| conf::extras::Http { require_token: None, ..config.extras.http.clone() };
@@ -51,4 +52,17 @@ pub(super) fn read(current: &Config) -> Result<Config, String> {
         Some((key, _)) => Err(format!("a change of {key} needs a restart of the daemons")),
         None => Ok(config),
     }
+}
+
+/// Logs as the configuration says, and reports its notes.
+pub(crate) fn apply_logging(logging: &Logging, config: &Config) -> std::io::Result<()> {
+    logging.apply(config.daemons.slurmctld_debug, config.daemons.slurmctld_log_file.clone())?;
+    for note in &config.notes {
+        match note.kind {
+            conf::NoteKind::NoEffect => tracing::info!("{note}"),
+            conf::NoteKind::Warning => tracing::warn!("{}: {}", note.place, note.text),
+            conf::NoteKind::Unsupported => tracing::warn!("{note}"),
+        }
+    }
+    Ok(())
 }

@@ -1,20 +1,23 @@
 //! What the controller's threads share.
 
+mod routes;
+
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock, mpsc};
 use std::thread::Thread;
 
 use arc_swap::ArcSwap;
 use proto::Refusal;
+pub use routes::Outbox;
+use routes::Routes;
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use trestle_core::{Input, Saved, Snapshot};
 
-use crate::net::Routes;
-use crate::store::Reader;
+use crate::database::Reader;
 
 /// What the core's thread is sent. The queue has no bound of its own, because every sender has one.
-pub(crate) enum Message {
+pub enum Message {
     Input(Input),
     /// What a node has said at once, and so is committed at once. The permit is its place in the queue.
     Metered(Vec<Input>, OwnedSemaphorePermit),
@@ -29,7 +32,7 @@ pub(crate) enum Message {
 
 /// Why the controller stops serving.
 #[derive(Debug, PartialEq, Eq)]
-pub(crate) enum Ending {
+pub enum Ending {
     Signal,
     /// `scontrol shutdown`, which is meant for those that stand by too.
     Shutdown,
@@ -40,7 +43,7 @@ pub(crate) enum Ending {
     Failed(String),
 }
 
-pub(crate) struct Hub {
+pub struct Hub {
     pub routes: Routes,
     pub reader: Reader,
     /// How many changes are being committed.
@@ -71,7 +74,7 @@ impl Hub {
     }
 
     /// Gives the one before, which may be slow to free.
-    pub(super) fn publish(&self, snapshot: Snapshot) -> Arc<Snapshot> {
+    pub fn publish(&self, snapshot: Snapshot) -> Arc<Snapshot> {
         self.committing.store(0, Ordering::Relaxed);
         self.snapshot.swap(Arc::new(snapshot))
     }
@@ -82,7 +85,7 @@ impl Hub {
         self.core_thread.get().into_iter().for_each(Thread::unpark);
     }
 
-    pub(super) fn set_core_thread(&self, thread: &Thread) {
+    pub fn set_core_thread(&self, thread: &Thread) {
         self.core_thread.get_or_init(|| thread.clone()).unpark();
     }
 
@@ -91,7 +94,7 @@ impl Hub {
     }
 
     /// Only the first reason counts.
-    pub(super) fn end(&self, ending: Ending) {
+    pub fn end(&self, ending: Ending) {
         let _ = self.endings.send(ending);
     }
 }

@@ -1,0 +1,14 @@
+//! The SQLite database beneath the store and the history: its files, its lock, its checksummed rows, and reading it.
+
+pub mod checksum;
+pub mod encoding;
+mod error;
+pub mod files;
+mod lock;
+pub mod payload;
+mod reader;
+pub mod tables;
+
+pub use error::{StoreError, cause_of, explain};
+pub use lock::Lock;
+pub use reader::Reader;

@@ -1,0 +1,35 @@
+//! What every query of the history is answered from, and what its caller may see.
+
+use proto::{Caller, Code, Refusal, Time};
+use trestle_core::Snapshot;
+
+use crate::database::{Reader, StoreError};
+
+/// One request's view of the cluster.
+pub(super) struct Asker<'a> {
+    pub snapshot: &'a Snapshot,
+    pub reader: &'a Reader,
+    pub caller: &'a Caller,
+    pub is_operator: bool,
+    pub now: Time,
+}
+
+impl Asker<'_> {
+    /// The caller's name in the accounts, if `is_private` limits them to what is their own.
+    pub fn limited(&self, is_private: bool) -> Option<&str> {
+        (is_private && !self.is_operator).then(|| self.snapshot.ledger.name_of(self.caller))
+    }
+
+    pub fn may_see_job(&self, uid: u32, account: &str) -> bool {
+        self.limited(self.snapshot.config.accounting.private_data.jobs)
+            .is_none_or(|user| uid == self.caller.uid || self.snapshot.ledger.coordinates_account(user, account))
+    }
+
+    pub fn cluster(&self) -> String {
+        self.snapshot.config.cluster_name.clone()
+    }
+}
+
+pub(super) fn unreadable(cause: StoreError) -> Refusal {
+    Refusal::coded(Code::Other, "Problem talking to the database").note(cause.to_string())
+}

@@ -1,0 +1,152 @@
+//! The open state: loading it, and committing to it.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use proto::{Batch, JobId};
+use rusqlite::Connection;
+use trestle_core::{Change, Owed, Saved};
+
+use super::folder::Folder;
+use super::postgres::{Leased, Mirror, Tenure};
+use super::receipt::Receipt;
+use super::{inspect, saved, write};
+use crate::database::files::DATABASE;
+use crate::database::tables::{Head, Writes};
+use crate::database::{Reader, StoreError, cause_of, explain, payload};
+
+pub struct Store {
+    /// First, since the lock must outlive it.
+    pub(super) connection: Connection,
+    path: PathBuf,
+    reader: Reader,
+    authority: Authority,
+}
+
+/// What says that this controller may write, and that a commit is made.
+enum Authority {
+    Folder(Folder),
+    Postgres(Mirror),
+}
+
+impl Store {
+    /// Takes the state's lock, brings its format up to date, and begins a new epoch.
+    pub fn open(folder: &Path) -> Result<Self, StoreError> {
+        let path = folder.join(DATABASE);
+        let (folder, connection) = Folder::open(&path).map_err(|error| explain(&path, error))?;
+        let reader = Reader::new(path.clone(), Some(Arc::clone(&folder.lock)));
+        Ok(Self { connection, path, reader, authority: Authority::Folder(folder) })
+    }
+
+    /// Nothing damaged is given.
+    pub fn load(&self) -> Result<Saved, StoreError> {
+        let (reader, path) = (&self.reader, &self.path);
+        let loaded = std::thread::scope(|scope| {
+            let check = scope.spawn(|| reader.read(|connection| Ok(inspect::check_queue(connection, path)))?);
+            let saved = saved::load(&self.connection);
+            // The check names the damage better than a failure to decode does.
+            check.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+            Ok(saved?)
+        });
+        loaded.map_err(|error| explain(path, error))
+    }
+
+    /// What earlier controllers have left undone.
+    pub(crate) fn owed(&self) -> Result<Vec<Owed>, StoreError> {
+        saved::owed(&self.connection).map_err(|error| explain(&self.path, error.into()))
+    }
+
+    /// Returns once the changes are on disk. After an error none of them is, unless it is [`StoreError::Deposed`].
+    pub fn commit(&mut self, changes: &[Change]) -> Result<(), StoreError> {
+        // Even with nothing to write, since the caller goes on to release effects.
+        self.check_authority()?;
+        if changes.is_empty() {
+            return Ok(());
+        }
+        match &mut self.authority {
+            Authority::Postgres(mirror) => {
+                let transaction = self.connection.transaction()?;
+                apply(&transaction, changes)?;
+                mirror.commit(transaction)
+            }
+            Authority::Folder(folder) => {
+                let outcome = commit_alone(&self.connection, changes);
+                // The lock may have been lost meanwhile, and its next holder may not have this commit.
+                folder.lock.check()?;
+                folder.receipt.write(&outcome?);
+                Ok(())
+            }
+        }
+    }
+
+    /// [`StoreError::Deposed`] unless the state is still this controller's.
+    pub(crate) fn check_authority(&self) -> Result<(), StoreError> {
+        match &self.authority {
+            Authority::Folder(folder) => folder.lock.check(),
+            Authority::Postgres(mirror) => mirror.check_lease(),
+        }
+    }
+
+    /// The lease, where the state is in PostgreSQL.
+    pub(crate) fn tenure(&self) -> Option<Arc<Tenure>> {
+        match &self.authority {
+            Authority::Folder(_) => None,
+            Authority::Postgres(mirror) => Some(mirror.tenure()),
+        }
+    }
+
+    /// Where the state is in a folder. It should be synced now and then, beside the commits.
+    pub(crate) fn receipt(&self) -> Option<Arc<Receipt>> {
+        match &self.authority {
+            Authority::Folder(folder) => Some(Arc::clone(&folder.receipt)),
+            Authority::Postgres(_) => None,
+        }
+    }
+
+    /// [`StoreError::Damaged`] if it is not what was submitted.
+    pub fn payload(&self, job: JobId) -> Result<Option<Batch>, StoreError> {
+        payload::read(&self.connection, job).map_err(|error| match error {
+            rusqlite::Error::SqliteFailure(..) => error.into(),
+            error => StoreError::Damaged { path: self.path.clone(), cause: cause_of(&error) },
+        })
+    }
+
+    pub fn reader(&self) -> Reader {
+        self.reader.clone()
+    }
+}
+
+impl From<Leased> for Store {
+    fn from(Leased { connection, path, mirror }: Leased) -> Self {
+        let reader = Reader::new(path.clone(), None);
+        Self { connection, path, reader, authority: Authority::Postgres(mirror) }
+    }
+}
+
+impl Drop for Store {
+    fn drop(&mut self) {
+        if let Authority::Folder(folder) = &self.authority
+            && let Err(error) = folder.close(&self.connection)
+        {
+            tracing::debug!("the latest commits stay in the log: {error}");
+        }
+    }
+}
+
+fn apply(connection: &Connection, changes: &[Change]) -> rusqlite::Result<Head> {
+    let mut writes = Writes::begin(connection)?;
+    for change in changes {
+        write::apply(&mut writes, change)?;
+    }
+    writes.finish()
+}
+
+pub(super) fn commit_alone(connection: &Connection, changes: &[Change]) -> rusqlite::Result<Head> {
+    // A `Transaction` would have these words parsed anew each time.
+    let say = |word| connection.prepare_cached(word)?.execute([]).map(drop);
+    let outcome = say("BEGIN").and_then(|()| apply(connection, changes)).and_then(|head| say("COMMIT").map(|()| head));
+    if !connection.is_autocommit() {
+        let _ = say("ROLLBACK");
+    }
+    outcome
+}
