@@ -23,7 +23,7 @@ use tokio::sync::{Mutex, Semaphore};
 use tokio::time::timeout;
 use trestle_core::Snapshot;
 
-use crate::daemon::Hub;
+use crate::hub::Hub;
 
 /// A call that hangs outside Lua, in `os.execute` say, cannot be stopped and keeps its thread. This many may.
 const MOST_THREADS: usize = 8;
