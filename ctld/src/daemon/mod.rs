@@ -8,19 +8,21 @@ mod succession;
 mod writer;
 
 use std::error::Error;
-use std::sync::{Arc, Mutex, mpsc};
+use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use conf::Config;
+use engine::Engine;
 use proto::transport::{Dialer, local};
 use service::{Logging, PidFile, Startup, log};
 use succession::Succession;
 use tokio::runtime::{Builder, Runtime};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use trestle_core::Core;
+use writer::Writer;
 
 use crate::clock::now;
-use crate::hooks::{Dues, Programs, SubmitScript};
+use crate::hooks::{OwedRunner, SubmitScript};
 use crate::hub::{Ending, Hub, Message};
 pub use crate::net::Portal;
 use crate::net::{self, Server, reconfigure};
@@ -149,13 +151,11 @@ impl Controller {
         let (hub, mut endings) = Hub::new(inputs, core.snapshot(), store.reader());
         let tenure = store.tenure();
         let (batches, queue) = mpsc::channel();
-        let dues = Dues::new(Arc::clone(&hub), store.owed()?);
-        let writer = writer::Writer::new(store, Arc::clone(&hub), Programs::new(Arc::clone(&hub)), Arc::clone(&dues));
-        let writer = Arc::new(Mutex::new(writer));
-        let engine = engine::Engine::new(core, Arc::clone(&hub), Arc::clone(&writer), batches);
-        let writer = spawn("writer", move || writer::run(&writer, &queue))?;
+        let owed = OwedRunner::new(Arc::clone(&hub), store.owed()?);
+        let writer = Writer::new(store, Arc::clone(&hub), Arc::clone(&owed));
+        let engine = Engine::new(core, Arc::clone(&hub), batches);
+        let writer = spawn("writer", move || writer.run(&queue))?;
         let engine = spawn("core", move || engine.run(&inbox))?;
-        hub.set_core_thread(engine.thread());
 
         let auth = self.dialer.auth().clone();
         let server = Server::new(Arc::clone(&hub), auth, self.succession.place, script, self.logging.clone());
@@ -189,7 +189,7 @@ impl Controller {
             self.succession.announce_shutdown(tenure.as_deref());
         }
         // The controller serves meanwhile, since an epilog may ask it something.
-        dues.stop(if ending == Ending::Deposed { Duration::ZERO } else { PROGRAMS_GRACE }).await;
+        owed.stop(if ending == Ending::Deposed { Duration::ZERO } else { PROGRAMS_GRACE }).await;
         drop(listeners);
         self.portal.close();
         hub.send(Message::Stop);

@@ -1,8 +1,8 @@
 //! What commits, and the only place from which an effect leaves.
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
-use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use proto::node::{FromNode, StartStep, StepEnd, ToNode};
@@ -10,9 +10,9 @@ use proto::{Code, Exit, JobId, Refusal, StepKey};
 use tracing::Level;
 use trestle_core::{Change, Effect, HookKind, Input, Output, SessionId, Snapshot};
 
-use crate::hooks::{Dues, Programs};
+use crate::hooks::{OwedRunner, Programs};
 use crate::hub::{Ending, Hub, Message};
-use crate::store::{Store, StoreError};
+use crate::store::{Owed, Store, StoreError};
 
 /// A full disk stays full for a while, and each try costs a reading of the whole state.
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(500);
@@ -31,77 +31,72 @@ pub(super) struct Writer {
     store: Store,
     hub: Arc<Hub>,
     programs: Programs,
-    dues: Arc<Dues>,
+    owed: Arc<OwedRunner>,
     /// What was owed and has run, and is still stored.
     settled: Vec<u64>,
     is_deposed: bool,
 }
 
-/// Whoever holds it is through with one batch, effects included, before the next begins.
-pub(super) fn lock(writer: &Mutex<Writer>) -> MutexGuard<'_, Writer> {
-    // A panic on either thread ends the process, and nothing may be written until it has.
-    writer.lock().unwrap_or_else(|_| std::process::exit(1))
-}
-
-/// The writer's thread. It returns when the core's has.
-pub(super) fn run(writer: &Mutex<Writer>, batches: &Receiver<Batch>) {
-    let receipt = lock(writer).store.receipt();
-    let mut upkeep_at = Instant::now() + UPKEEP_EVERY;
-    loop {
-        match batches.recv_timeout(upkeep_at.saturating_duration_since(Instant::now())) {
-            Ok(batch) => lock(writer).write(batch),
-            Err(RecvTimeoutError::Timeout) => {}
-            Err(RecvTimeoutError::Disconnected) => return lock(writer).upkeep(),
-        }
-        if Instant::now() >= upkeep_at {
-            lock(writer).upkeep();
-            if let Some(receipt) = &receipt {
-                receipt.sync();
-            }
-            upkeep_at = Instant::now() + UPKEEP_EVERY;
-        }
-    }
-}
-
 impl Writer {
-    pub fn new(store: Store, hub: Arc<Hub>, programs: Programs, dues: Arc<Dues>) -> Self {
-        Self { store, hub, programs, dues, settled: Vec::new(), is_deposed: false }
+    /// Programs are started on the current runtime.
+    pub fn new(store: Store, hub: Arc<Hub>, owed: Arc<OwedRunner>) -> Self {
+        Self { store, programs: Programs::new(Arc::clone(&hub)), hub, owed, settled: Vec::new(), is_deposed: false }
+    }
+
+    /// Returns when the core's thread has ended.
+    pub fn run(mut self, batches: &Receiver<Batch>) {
+        let mut upkeep_at = Instant::now() + UPKEEP_EVERY;
+        loop {
+            match batches.recv_timeout(upkeep_at.saturating_duration_since(Instant::now())) {
+                Ok(batch) => self.write(batch),
+                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => return self.upkeep(),
+            }
+            if Instant::now() >= upkeep_at {
+                self.upkeep();
+                upkeep_at = Instant::now() + UPKEEP_EVERY;
+            }
+        }
     }
 
     /// The core is sent the outcome.
-    pub fn write(&mut self, Batch { output, snapshot }: Batch) {
-        let Output { mut changes, effects } = output;
-        let owed: Vec<_> = effects.iter().filter_map(|effect| self.dues.owed_for(effect, &snapshot)).collect();
-        changes.extend(owed.iter().cloned().map(Change::Owed));
-        self.hub.committing.store(changes.len() as u64, Ordering::Relaxed);
+    fn write(&mut self, Batch { output, snapshot }: Batch) {
+        let Output { changes, effects } = output;
+        let owed: Vec<Owed> = effects.iter().filter_map(|effect| self.owed.owed_for(effect, &snapshot)).collect();
+        let count = changes.len() + owed.len();
+        self.hub.committing.store(count as u64, Ordering::Relaxed);
         // On a full disk a batch with nothing to write must still pass.
-        let committed = if changes.is_empty() { self.store.check_authority() } else { self.commit(&mut changes) };
+        let committed = if count == 0 { self.store.check_authority() } else { self.commit(&changes, &owed) };
         if let Err(error) = committed {
             return self.recover(&error);
         }
         let _previous = self.hub.publish(snapshot);
         // The core prepares the next batch while this one's effects leave.
         self.hub.send(Message::Committed);
-        effects.into_iter().for_each(|effect| self.release(effect));
-        owed.into_iter().for_each(|owed| self.dues.start(owed));
+        for effect in effects {
+            self.release(effect);
+        }
+        for owed in owed {
+            self.owed.start(owed);
+        }
     }
 
-    /// Also strikes off what has run.
-    fn commit(&mut self, changes: &mut Vec<Change>) -> Result<(), StoreError> {
-        self.settled.extend(self.dues.take_settled());
-        changes.extend(self.settled.iter().copied().map(Change::OwedGone));
-        self.store.commit(changes)?;
+    /// Also deletes the mail and epilogs that have run.
+    fn commit(&mut self, changes: &[Change], owed: &[Owed]) -> Result<(), StoreError> {
+        self.settled.extend(self.owed.take_settled());
+        self.store.commit_with_owed(changes, owed, &self.settled)?;
         self.settled.clear();
         Ok(())
     }
 
-    /// So that even an idle controller strikes off what has run, and notices that it is deposed.
+    /// So that even an idle controller deletes what has run, and notices that it is deposed.
     fn upkeep(&mut self) {
-        match self.commit(&mut Vec::new()) {
+        match self.commit(&[], &[]) {
             Ok(()) => {}
             Err(error @ StoreError::Deposed(_)) => self.step_aside(&error),
             Err(error) => tracing::debug!("mail and epilogs that have run stay stored for now: {error}"),
         }
+        self.store.sync_receipt();
     }
 
     fn step_aside(&mut self, error: &StoreError) {
@@ -166,13 +161,13 @@ impl Writer {
             Err(StoreError::Damaged { cause, .. }) => self.fail_launch(session, start.step, cause),
             Err(error) => {
                 tracing::error!("cannot read the script of job {}: {error}", start.step.job.job);
-                // It is the file and not the job. The next term opens and checks that anew, and launches the step.
+                // The file is at fault, not the job. The next term opens and checks the file anew, and launches the step.
                 self.hub.end(Ending::Deposed);
             }
         }
     }
 
-    /// Ends the step as its node would, had that been unable to start it.
+    /// Ends the step as its node would, had the node been unable to start it.
     fn fail_launch(&self, session: SessionId, step: StepKey, cause: String) {
         tracing::error!("job {} is not run: {cause}", step.job.job);
         // With an exit code, RequeueExit could send the job round for ever.

@@ -13,14 +13,14 @@ use std::sync::Arc;
 use environment::{Environment, job_variables};
 use job_hook::{HOOKS_AT_ONCE, run_job_hook};
 pub(crate) use lua::SubmitScript;
-pub(crate) use owed::Dues;
+pub(crate) use owed::OwedRunner;
 use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
 use trestle_core::{HookKind, Input, Job, PowerProgram};
 
 use crate::hub::Hub;
 
-/// Starts, in the background, the programs that the core itself asks for again after a restart. [`Dues`] has the others.
+/// Starts, in the background, the programs that the core itself asks for again after a restart. [`OwedRunner`] has the others.
 pub(crate) struct Programs {
     hub: Arc<Hub>,
     runtime: Handle,

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use tokio::runtime::Handle;
 use tokio::sync::{RwLock, Semaphore, watch};
-use trestle_core::{Effect, HookKind, Mail, Owed, Snapshot};
+use trestle_core::{Effect, HookKind, Snapshot};
 
 use super::environment::{job_variables, outcome_variables};
 use super::job_hook::{HOOKS_AT_ONCE, run_job_hook};
@@ -14,12 +14,13 @@ use super::mail::Letter;
 use super::program::Program;
 use crate::clock::now_seconds;
 use crate::hub::Hub;
+use crate::store::{Mail, Owed};
 
 const MAILS_AT_ONCE: usize = 16;
 const MAIL_TIME_LIMIT: Duration = Duration::from_secs(120);
 
 /// Runs what is owed. Each kind has its own turns, so that a hung mail server holds up no epilog.
-pub(crate) struct Dues {
+pub(crate) struct OwedRunner {
     hub: Arc<Hub>,
     runtime: Handle,
     next_number: AtomicU64,
@@ -31,10 +32,10 @@ pub(crate) struct Dues {
     settled: Mutex<Vec<u64>>,
 }
 
-impl Dues {
+impl OwedRunner {
     /// Starts what earlier controllers have left, the oldest first, on the current runtime.
     pub fn new(hub: Arc<Hub>, left: Vec<Owed>) -> Arc<Self> {
-        let dues = Arc::new(Self {
+        let runner = Arc::new(Self {
             hub,
             runtime: Handle::current(),
             next_number: left.last().map_or(0, |owed| owed.number + 1).into(),
@@ -44,12 +45,14 @@ impl Dues {
             is_stopped: watch::Sender::new(false),
             settled: Mutex::default(),
         });
-        left.into_iter().for_each(|owed| dues.start(Arc::new(owed)));
-        dues
+        for owed in left {
+            runner.start(owed);
+        }
+        runner
     }
 
     /// What must be stored for this effect, if anything. It needs the job no longer, which may be gone when it runs.
-    pub fn owed_for(&self, effect: &Effect, snapshot: &Snapshot) -> Option<Arc<Owed>> {
+    pub fn owed_for(&self, effect: &Effect, snapshot: &Snapshot) -> Option<Owed> {
         let (job, given, letter) = match effect {
             Effect::Hook { kind: HookKind::Epilog, job, environment } => (job, environment, None),
             Effect::Mail { event, job, environment } => match Letter::new(snapshot, event, job, now_seconds()) {
@@ -68,24 +71,24 @@ impl Dues {
             mail = Some(Mail { subject, recipients });
         }
         let number = self.next_number.fetch_add(1, Ordering::Relaxed);
-        Some(Arc::new(Owed { number, job: job.id, mail, environment }))
+        Some(Owed { number, job: job.id, mail, environment })
     }
 
     /// For what has been committed. It waits for its turn.
-    pub fn start(self: &Arc<Self>, owed: Arc<Owed>) {
-        let dues = Arc::clone(self);
+    pub fn start(self: &Arc<Self>, owed: Owed) {
+        let runner = Arc::clone(self);
         self.runtime.spawn(async move {
-            let turns = if owed.mail.is_some() { &dues.mails } else { &dues.epilogs };
+            let turns = if owed.mail.is_some() { &runner.mails } else { &runner.epilogs };
             // Either fails once the controller is stopping.
             let Ok(_turn) = turns.acquire().await else { return };
-            let Ok(_running) = dues.running.try_read() else { return };
-            let mut is_stopped = dues.is_stopped.subscribe();
+            let Ok(_running) = runner.running.try_read() else { return };
+            let mut is_stopped = runner.is_stopped.subscribe();
             if *is_stopped.borrow() {
                 return;
             }
             tokio::select! {
                 biased;
-                () = dues.run(&owed) => dues.settled.lock().unwrap_or_else(PoisonError::into_inner).push(owed.number),
+                () = runner.run(&owed) => runner.settled.lock().unwrap_or_else(PoisonError::into_inner).push(owed.number),
                 _ = is_stopped.changed() => {}
             }
         });

@@ -3,10 +3,10 @@
 mod routes;
 
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, OnceLock, mpsc};
-use std::thread::Thread;
+use std::sync::{Arc, mpsc};
 
 use arc_swap::ArcSwap;
+use conf::Config;
 use proto::Refusal;
 pub use routes::Outbox;
 use routes::Routes;
@@ -20,10 +20,10 @@ use crate::database::Reader;
 pub enum Message {
     Input(Input),
     /// What a node has said at once, and so is committed at once. The permit is its place in the queue.
-    Metered(Vec<Input>, OwnedSemaphorePermit),
+    FromNode(Vec<Input>, OwnedSemaphorePermit),
     /// The writer is ready for another batch.
     Committed,
-    /// The batch is lost, so the core knows things that the disk does not and must start over from this.
+    /// The batch is lost, so the core knows things that the disk does not and must start over from `Saved`.
     Failed(Box<Saved>, Refusal),
     /// The core may be ahead of the store for good, so nothing more of it may be shown.
     Deposed,
@@ -49,8 +49,6 @@ pub struct Hub {
     /// How many changes are being committed.
     pub committing: AtomicU64,
     inputs: mpsc::Sender<Message>,
-    /// It is woken by hand. The channel would wake it while holding a lock that it then waits for.
-    core_thread: OnceLock<Thread>,
     snapshot: ArcSwap<Snapshot>,
     endings: UnboundedSender<Ending>,
 }
@@ -62,9 +60,14 @@ impl Hub {
         reader: Reader,
     ) -> (Arc<Self>, UnboundedReceiver<Ending>) {
         let (endings, receiver) = unbounded_channel();
-        let snapshot = ArcSwap::from_pointee(snapshot);
-        let (routes, committing, core_thread) = Default::default();
-        let hub = Self { routes, reader, committing, inputs, core_thread, snapshot, endings };
+        let hub = Self {
+            routes: Routes::default(),
+            reader,
+            committing: AtomicU64::new(0),
+            inputs,
+            snapshot: ArcSwap::from_pointee(snapshot),
+            endings,
+        };
         (Arc::new(hub), receiver)
     }
 
@@ -73,20 +76,20 @@ impl Hub {
         self.snapshot.load_full()
     }
 
-    /// Gives the one before, which may be slow to free.
+    pub fn config(&self) -> Arc<Config> {
+        Arc::clone(&self.snapshot.load().config)
+    }
+
+    /// Gives the snapshot before, which may be slow to free.
     pub fn publish(&self, snapshot: Snapshot) -> Arc<Snapshot> {
         self.committing.store(0, Ordering::Relaxed);
         self.snapshot.swap(Arc::new(snapshot))
     }
 
-    /// Once the core has stopped the message is dropped, and its connection is about to be closed.
     pub fn send(&self, message: Message) {
-        let _ = self.inputs.send(message);
-        self.core_thread.get().into_iter().for_each(Thread::unpark);
-    }
-
-    pub fn set_core_thread(&self, thread: &Thread) {
-        self.core_thread.get_or_init(|| thread.clone()).unpark();
+        if self.inputs.send(message).is_err() {
+            tracing::debug!("a message is dropped, because the controller has stopped");
+        }
     }
 
     pub fn input(&self, input: Input) {

@@ -62,7 +62,7 @@ pub(super) async fn serve(server: &Server, link: Link, address: IpAddr) -> Resul
                     inputs.extend(input(&session, reader.receive_frame().await?, address));
                 }
                 if let Ok(places) = Arc::clone(&server.node_backlog).acquire_many_owned(inputs.len() as u32).await {
-                    server.hub.send(Message::Metered(inputs, places));
+                    server.hub.send(Message::FromNode(inputs, places));
                 }
             }
             _ = closing.changed() => break,

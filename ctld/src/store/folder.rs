@@ -18,7 +18,7 @@ const LOCK_PATIENCE: Duration = Duration::from_secs(2);
 
 pub(super) struct Folder {
     pub lock: Arc<Lock>,
-    pub receipt: Arc<Receipt>,
+    pub receipt: Receipt,
     path: PathBuf,
 }
 
@@ -63,14 +63,14 @@ impl Folder {
             // Damage to the log must not take the tables themselves away.
             checkpoint(&connection, "TRUNCATE")?;
         }
-        let receipt = Arc::new(Receipt::create(path, &head)?);
+        let receipt = Receipt::create(path, &head)?;
         files::mark_in_use(path)?;
         note_whether_open(path, true).map_err(StoreError::file(&in_use))?;
         Ok((Self { lock, receipt, path: path.into() }, connection))
     }
 
     /// Moves the log into the database. After an error the next start goes on as it would after a crash.
-    pub fn close(&self, connection: &Connection) -> Result<(), StoreError> {
+    pub fn close(&mut self, connection: &Connection) -> Result<(), StoreError> {
         self.lock.check()?;
         self.receipt.sync();
         connection.busy_timeout(Duration::ZERO)?;

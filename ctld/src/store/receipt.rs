@@ -8,7 +8,6 @@ use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use proto::JobId;
 
@@ -45,15 +44,15 @@ impl Counters {
     }
 }
 
-pub(crate) struct Receipt {
+pub(super) struct Receipt {
     file: File,
     path: PathBuf,
-    is_unsynced: AtomicBool,
+    is_unsynced: bool,
 }
 
 impl Receipt {
     /// Nothing if there is none, or it is damaged.
-    pub(super) fn read(database: &Path) -> Result<Option<Counters>, StoreError> {
+    pub fn read(database: &Path) -> Result<Option<Counters>, StoreError> {
         let path = database.with_file_name(NAME);
         let line = match std::fs::read(&path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
@@ -66,7 +65,7 @@ impl Receipt {
         Ok(counters)
     }
 
-    pub(super) fn create(database: &Path, head: &Head) -> Result<Self, StoreError> {
+    pub fn create(database: &Path, head: &Head) -> Result<Self, StoreError> {
         let path = database.with_file_name(NAME);
         files::create_private(&path)?;
         let line = Counters::of(head).line();
@@ -78,18 +77,18 @@ impl Receipt {
             Ok(file)
         };
         let file = create().map_err(StoreError::file(&path))?;
-        Ok(Self { file, path, is_unsynced: false.into() })
+        Ok(Self { file, path, is_unsynced: false })
     }
 
     /// The commit stands even if this fails.
-    pub(super) fn write(&self, head: &Head) {
+    pub fn write(&mut self, head: &Head) {
         self.report(self.file.write_all_at(Counters::of(head).line().as_bytes(), 0));
-        self.is_unsynced.store(true, Ordering::Release);
+        self.is_unsynced = true;
     }
 
-    /// Makes it outlast a power cut too.
-    pub fn sync(&self) {
-        if self.is_unsynced.swap(false, Ordering::AcqRel) {
+    /// Makes the receipt outlast a power cut too.
+    pub fn sync(&mut self) {
+        if std::mem::take(&mut self.is_unsynced) {
             self.report(self.file.sync_data());
         }
     }

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use rusqlite::Connection;
 use serde::de::DeserializeOwned;
-use trestle_core::{Owed, Saved};
+use trestle_core::Saved;
 
-use super::record::{ArrayRecord, NodeRecord, OwedRecord, PartitionsRecord, ReservationRecord, StepRecord};
+use super::record::{ArrayRecord, NodeRecord, Owed, PartitionsRecord, ReservationRecord, StepRecord};
 use super::write::Kind;
 use crate::database::encoding::decode;
 use crate::database::tables::Head;
@@ -34,7 +34,7 @@ pub(super) fn ledger(connection: &Connection) -> rusqlite::Result<BTreeMap<Strin
 
 /// The oldest first.
 pub(super) fn owed(connection: &Connection) -> rusqlite::Result<Vec<Owed>> {
-    let mut owed = records::<OwedRecord, Owed>(connection, Kind::Owed)?;
+    let mut owed = records::<Owed, Owed>(connection, Kind::Owed)?;
     owed.sort_by_key(|owed| owed.number);
     Ok(owed)
 }

@@ -5,18 +5,17 @@ use std::sync::Arc;
 
 use proto::{Batch, JobId};
 use rusqlite::Connection;
-use trestle_core::{Change, Owed, Saved};
+use trestle_core::{Change, Saved};
 
 use super::folder::Folder;
 use super::postgres::{Leased, Mirror, Tenure};
-use super::receipt::Receipt;
+use super::record::Owed;
 use super::{inspect, saved, write};
 use crate::database::files::DATABASE;
-use crate::database::tables::{Head, Writes};
 use crate::database::{Reader, StoreError, cause_of, explain, payload};
 
 pub struct Store {
-    /// First, since the lock must outlive it.
+    /// First, since the lock must outlive the connection.
     pub(super) connection: Connection,
     path: PathBuf,
     reader: Reader,
@@ -40,7 +39,7 @@ impl Store {
 
     /// Nothing damaged is given.
     pub fn load(&self) -> Result<Saved, StoreError> {
-        let (reader, path) = (&self.reader, &self.path);
+        let Self { reader, path, .. } = self;
         let loaded = std::thread::scope(|scope| {
             let check = scope.spawn(|| reader.read(|connection| Ok(inspect::check_queue(connection, path)))?);
             let saved = saved::load(&self.connection);
@@ -58,22 +57,33 @@ impl Store {
 
     /// Returns once the changes are on disk. After an error none of them is, unless it is [`StoreError::Deposed`].
     pub fn commit(&mut self, changes: &[Change]) -> Result<(), StoreError> {
+        self.commit_with_owed(changes, &[], &[])
+    }
+
+    /// In the same commit, stores the mail and epilogs that are `owed`, and deletes those whose numbers are `settled`.
+    pub(crate) fn commit_with_owed(
+        &mut self,
+        changes: &[Change],
+        owed: &[Owed],
+        settled: &[u64],
+    ) -> Result<(), StoreError> {
         // Even with nothing to write, since the caller goes on to release effects.
         self.check_authority()?;
-        if changes.is_empty() {
+        if changes.is_empty() && owed.is_empty() && settled.is_empty() {
             return Ok(());
         }
+        let transaction = self.connection.transaction()?;
+        let written = write::batch(&transaction, changes, owed, settled);
         match &mut self.authority {
             Authority::Postgres(mirror) => {
-                let transaction = self.connection.transaction()?;
-                apply(&transaction, changes)?;
+                written?;
                 mirror.commit(transaction)
             }
             Authority::Folder(folder) => {
-                let outcome = commit_alone(&self.connection, changes);
+                let committed = written.and_then(|head| transaction.commit().map(|()| head));
                 // The lock may have been lost meanwhile, and its next holder may not have this commit.
                 folder.lock.check()?;
-                folder.receipt.write(&outcome?);
+                folder.receipt.write(&committed?);
                 Ok(())
             }
         }
@@ -95,15 +105,14 @@ impl Store {
         }
     }
 
-    /// Where the state is in a folder. It should be synced now and then, beside the commits.
-    pub(crate) fn receipt(&self) -> Option<Arc<Receipt>> {
-        match &self.authority {
-            Authority::Folder(folder) => Some(Arc::clone(&folder.receipt)),
-            Authority::Postgres(_) => None,
+    /// To be called now and then, so that the receipt outlasts a power cut too.
+    pub(crate) fn sync_receipt(&mut self) {
+        if let Authority::Folder(folder) = &mut self.authority {
+            folder.receipt.sync();
         }
     }
 
-    /// [`StoreError::Damaged`] if it is not what was submitted.
+    /// [`StoreError::Damaged`] if the payload is not what was submitted.
     pub fn payload(&self, job: JobId) -> Result<Option<Batch>, StoreError> {
         payload::read(&self.connection, job).map_err(|error| match error {
             rusqlite::Error::SqliteFailure(..) => error.into(),
@@ -125,28 +134,10 @@ impl From<Leased> for Store {
 
 impl Drop for Store {
     fn drop(&mut self) {
-        if let Authority::Folder(folder) = &self.authority
+        if let Authority::Folder(folder) = &mut self.authority
             && let Err(error) = folder.close(&self.connection)
         {
             tracing::debug!("the latest commits stay in the log: {error}");
         }
     }
-}
-
-fn apply(connection: &Connection, changes: &[Change]) -> rusqlite::Result<Head> {
-    let mut writes = Writes::begin(connection)?;
-    for change in changes {
-        write::apply(&mut writes, change)?;
-    }
-    writes.finish()
-}
-
-pub(super) fn commit_alone(connection: &Connection, changes: &[Change]) -> rusqlite::Result<Head> {
-    // A `Transaction` would have these words parsed anew each time.
-    let say = |word| connection.prepare_cached(word)?.execute([]).map(drop);
-    let outcome = say("BEGIN").and_then(|()| apply(connection, changes)).and_then(|head| say("COMMIT").map(|()| head));
-    if !connection.is_autocommit() {
-        let _ = say("ROLLBACK");
-    }
-    outcome
 }

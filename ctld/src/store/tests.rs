@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use trestle_core::Change;
 
 use super::record::{
-    ArrayRecord, JobRecord, NodeRecord, OwedRecord, PartitionsRecord, PlacementRecord, ReservationRecord, StepRecord,
+    ArrayRecord, JobRecord, NodeRecord, Owed, PartitionsRecord, PlacementRecord, ReservationRecord, StepRecord,
 };
 use super::{Store, StoreError, schema};
 use crate::database::encoding::{decode, encode};
@@ -54,7 +54,7 @@ fn every_format_has_a_stored_state_and_no_field_of_it_is_passed_over() {
         assert_whole::<ReservationRecord>(connection, "records WHERE kind = 'reservation'");
         assert_whole::<PartitionsRecord>(connection, "records WHERE kind = 'partitions'");
         if format >= 2 {
-            assert_whole::<OwedRecord>(connection, "records WHERE kind = 'owed'");
+            assert_whole::<Owed>(connection, "records WHERE kind = 'owed'");
         }
     }
 }
@@ -161,7 +161,9 @@ fn a_store_that_has_lost_its_lock_acknowledges_nothing_and_leaves_its_successor_
     let files = || [DATABASE, LOG, RECEIPT, "trestle.in-use"].map(|name| fs::read(folder.path().join(name)).unwrap());
     let before = files();
     // A commit that was under way when the lock went.
-    super::state::commit_alone(&deposed.connection, &[Change::NextJobId(99)]).unwrap();
+    let transaction = deposed.connection.transaction().unwrap();
+    super::write::batch(&transaction, &[Change::NextJobId(99)], &[], &[]).unwrap();
+    transaction.commit().unwrap();
     assert!(matches!(deposed.commit(&[Change::NextJobId(99)]), Err(StoreError::Deposed(_))));
     assert!(matches!(deposed.commit(&[]), Err(StoreError::Deposed(_))));
     drop(deposed);

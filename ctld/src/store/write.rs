@@ -1,15 +1,16 @@
 //! The statements behind each [`Change`].
 
 use proto::StepKey;
+use rusqlite::Connection;
 use rusqlite::types::ValueRef;
 use trestle_core::{Change, SavedNode};
 
 use super::record::{
-    ArrayRecord, JobRecord, NodeRecord, OwedRecord, PartitionsRecord, PlacementRecord, ReservationRecord, StepRecord,
+    ArrayRecord, JobRecord, NodeRecord, Owed, PartitionsRecord, PlacementRecord, ReservationRecord, StepRecord,
 };
 use crate::database::encoding::encode;
 use crate::database::payload;
-use crate::database::tables::{JOBS, PLACEMENTS, RECORDS, Writes, number};
+use crate::database::tables::{Head, JOBS, PLACEMENTS, RECORDS, Writes, number};
 use crate::history;
 
 /// What a row of the `records` table holds.
@@ -48,7 +49,27 @@ impl Kind {
     }
 }
 
-pub(super) fn apply(writes: &mut Writes, change: &Change) -> rusqlite::Result<()> {
+/// Writes one commit's rows, within the caller's transaction. `settled` numbers what was owed and has run.
+pub(super) fn batch(
+    connection: &Connection,
+    changes: &[Change],
+    owed: &[Owed],
+    settled: &[u64],
+) -> rusqlite::Result<Head> {
+    let mut writes = Writes::begin(connection)?;
+    for change in changes {
+        apply(&mut writes, change)?;
+    }
+    for owed in owed {
+        Kind::Owed.put(&mut writes, &owed.number.to_string(), &encode(owed)?)?;
+    }
+    for number in settled {
+        Kind::Owed.remove(&mut writes, &number.to_string())?;
+    }
+    writes.finish()
+}
+
+fn apply(writes: &mut Writes, change: &Change) -> rusqlite::Result<()> {
     let connection = writes.connection;
     match change {
         Change::NextJobId(id) => {
@@ -85,8 +106,6 @@ pub(super) fn apply(writes: &mut Writes, change: &Change) -> rusqlite::Result<()
         Change::Partitions(edits) => Kind::Partitions.put(writes, "", &encode(&PartitionsRecord::from(&edits[..]))?),
         Change::Ledger(key, Some(record)) => Kind::Ledger.put(writes, key, record),
         Change::Ledger(key, None) => Kind::Ledger.remove(writes, key),
-        Change::Owed(owed) => Kind::Owed.put(writes, &owed.number.to_string(), &encode(&OwedRecord::from(&**owed))?),
-        Change::OwedGone(number) => Kind::Owed.remove(writes, &number.to_string()),
         Change::AttemptEnded(job, config) => history::record_job(connection, job, config),
         Change::StepEnded(job, step) => history::record_step(connection, job, step),
         Change::History(entry) => history::record(connection, entry),

@@ -47,7 +47,7 @@ mod words;
 pub(super) use cluster::{NodeRecord, PartitionsRecord, ReservationRecord};
 pub(super) use gap::{Doubt, GapRecord};
 pub(super) use job::{ArrayRecord, JobRecord};
-pub(super) use owed::OwedRecord;
+pub(crate) use owed::{Mail, Owed};
 pub(super) use run::{PlacementRecord, StepRecord};
 
 fn each_to<'a, T: 'a, R: From<&'a T>>(values: impl IntoIterator<Item = &'a T>) -> Vec<R> {

@@ -1,15 +1,8 @@
-//! Mail and epilogs that are due.
+//! Runs of EpilogSlurmctld and MailProg that are due. The core knows nothing of them.
 
 use proto::{Bytes, JobId};
-use trestle_core::{Mail, Owed};
 
-mirror!(MailRecord of Mail { subject: String, recipients: String, });
+// Numbers rise in the order in which the runs came due. An epilog has no `mail`.
+record!(Owed { number: u64, job: JobId, environment: Vec<(String, Bytes)>, mail: Option<Mail> });
 
-mirror!(OwedRecord of Owed {
-    number: u64,
-    job: JobId,
-    environment: Vec<(String, Bytes)>,
-    ;
-    mail: Option<MailRecord> = |mail: &Option<Mail>| mail.as_ref().map(Into::into),
-        |mail: Option<MailRecord>| mail.map(Into::into),
-});
+record!(Mail { subject: String, recipients: String });
