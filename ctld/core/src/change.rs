@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 
 use crate::accounts::Tres;
 use crate::model::{Array, Job, Node, NodeName, Placement, Reservation, Step};
-use crate::saved::{Owed, PartitionEdits};
+use crate::saved::PartitionEdits;
 
 /// One thing to write. A batch of them is committed whole or not at all.
 #[derive(Debug)]
@@ -33,8 +33,6 @@ pub enum Change {
     Partitions(Vec<PartitionEdits>),
     /// A row of the accounts' ledger, or its removal.
     Ledger(String, Option<Vec<u8>>),
-    Owed(Arc<Owed>),
-    OwedGone(u64),
     /// Entries for the history.
     AttemptEnded(Arc<Job>, Arc<Config>),
     StepEnded(Arc<Job>, Arc<Step>),

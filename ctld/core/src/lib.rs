@@ -11,4 +11,4 @@ mod saved;
 pub use change::{Blob, Change, HistoryEntry, Payload, Wait};
 pub use machine::{ClientId, Core, Effect, HookKind, Input, Millis, Output, PowerProgram, SessionId, job_key};
 pub use model::*;
-pub use saved::{Mail, Owed, PartitionEdits, Saved, SavedJob, SavedNode};
+pub use saved::{PartitionEdits, Saved, SavedJob, SavedNode};

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use proto::{Bytes, Exit, JobId, JobState, Time};
+use proto::{Exit, JobId, JobState, Time};
 
 use crate::model::{
     Abandoned, Array, ArrayPart, ClosedDevice, Daemon, Dependency, Hold, Job, Node, NodeReason, Power, Reason,
@@ -81,23 +81,6 @@ pub struct PartitionEdits {
     pub edits: Vec<(String, String)>,
     pub created: bool,
     pub deleted: bool,
-}
-
-/// A run of EpilogSlurmctld or MailProg that is due. The core knows nothing of it.
-#[derive(Debug)]
-pub struct Owed {
-    /// Rises in the order in which they came due.
-    pub number: u64,
-    pub job: JobId,
-    /// Nothing for an epilog.
-    pub mail: Option<Mail>,
-    pub environment: Vec<(String, Bytes)>,
-}
-
-#[derive(Debug)]
-pub struct Mail {
-    pub subject: String,
-    pub recipients: String,
 }
 
 impl From<&Job> for SavedJob {
