@@ -149,7 +149,7 @@ impl Controller {
         let core = Core::new(Arc::clone(&self.config), store.load()?, now())?;
         let (inputs, inbox) = mpsc::channel();
         let (hub, mut endings) = Hub::new(inputs, core.snapshot(), store.reader());
-        let tenure = store.tenure();
+        let lease = store.lease();
         let (batches, queue) = mpsc::channel();
         let owed = OwedRunner::new(Arc::clone(&hub), store.owed()?);
         let writer = Writer::new(store, Arc::clone(&hub), Arc::clone(&owed));
@@ -169,7 +169,7 @@ impl Controller {
         );
         startup.take().map(Startup::ready).transpose()?;
 
-        let relieved = self.succession.relieved(tenure.as_deref());
+        let relieved = self.succession.relieved(lease.as_deref());
         tokio::pin!(relieved);
         let ending = loop {
             tokio::select! {
@@ -186,7 +186,7 @@ impl Controller {
             }
         };
         if ending == Ending::Shutdown {
-            self.succession.announce_shutdown(tenure.as_deref());
+            self.succession.announce_shutdown(lease.as_deref());
         }
         // The controller serves meanwhile, since an epilog may ask it something.
         owed.stop(if ending == Ending::Deposed { Duration::ZERO } else { PROGRAMS_GRACE }).await;

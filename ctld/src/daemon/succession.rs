@@ -13,7 +13,7 @@ use conf::{Config, Controller};
 use crate::clock::now;
 use crate::database::files::DATABASE;
 use crate::hub::Ending;
-use crate::store::{Attempt, Candidate, Store, StoreError, Tenure};
+use crate::store::{Attempt, Candidate, Store, StoreError, LeaseState};
 
 /// Rewritten by the controller that was told to shut down.
 const SHUTDOWN: &str = "trestle.shutdown";
@@ -95,10 +95,10 @@ impl Succession {
     }
 
     /// Returns when this is a backup and the primary wants its place back, or when the lease is lost.
-    pub async fn relieved(&self, tenure: Option<&Tenure>) -> Ending {
-        if let Some(tenure) = tenure {
-            while tenure.is_held() {
-                if self.place > 0 && tenure.primary_waits() {
+    pub async fn relieved(&self, lease: Option<&LeaseState>) -> Ending {
+        if let Some(lease) = lease {
+            while lease.is_held() {
+                if self.place > 0 && lease.primary_waits() {
                     return Ending::StepDown;
                 }
                 tokio::time::sleep(POLL).await;
@@ -115,9 +115,9 @@ impl Succession {
         Ending::StepDown
     }
 
-    pub fn announce_shutdown(&self, tenure: Option<&Tenure>) {
-        if let Some(tenure) = tenure {
-            tenure.announce_shutdown();
+    pub fn announce_shutdown(&self, lease: Option<&LeaseState>) {
+        if let Some(lease) = lease {
+            lease.announce_shutdown();
         } else if !self.alone {
             self.write(SHUTDOWN);
         }

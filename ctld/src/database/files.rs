@@ -19,14 +19,14 @@ pub fn connect(path: &Path) -> rusqlite::Result<Connection> {
     Connection::open_with_flags_and_vfs(path, flags, "unix-excl")
 }
 
-/// Closing it writes nothing, since the state may be damaged or have become another's.
-pub fn connect_sparing_log(path: &Path) -> rusqlite::Result<Connection> {
+/// Closing this connection writes nothing, since the state may be damaged or have become another's.
+pub fn connect_without_checkpoint(path: &Path) -> rusqlite::Result<Connection> {
     let connection = connect(path)?;
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
     Ok(connection)
 }
 
-/// Says that the cluster has had a state, so that losing the state is not taken for a first start. It is empty unless
+/// Says that the cluster has had a state, so that losing the state is not taken for a first start. The file is empty unless
 /// a controller has the state open, or died with it open.
 pub fn in_use_mark(database: &Path) -> PathBuf {
     database.with_extension("in-use")
@@ -51,7 +51,7 @@ pub fn log_of(database: &Path) -> PathBuf {
     name.into()
 }
 
-/// For a copy. If it stays, the next use of its name fails and says why.
+/// For a copy. If the file stays, the next use of its name fails and says why.
 pub fn remove(database: &Path) {
     let _ = std::fs::remove_file(log_of(database));
     let _ = std::fs::remove_file(database);
@@ -59,8 +59,10 @@ pub fn remove(database: &Path) {
 
 /// The state holds users' environments. SQLite gives its side files the mode of the main one.
 pub fn create_private(path: &Path) -> Result<(), StoreError> {
-    let folder = path.parent().map_or(Ok(()), |folder| DirBuilder::new().recursive(true).mode(0o755).create(folder));
-    match folder.and_then(|()| OpenOptions::new().write(true).create_new(true).mode(0o600).open(path)) {
+    if let Some(folder) = path.parent() {
+        DirBuilder::new().recursive(true).mode(0o755).create(folder).map_err(StoreError::file(path))?;
+    }
+    match OpenOptions::new().write(true).create_new(true).mode(0o600).open(path) {
         Err(cause) if cause.kind() != ErrorKind::AlreadyExists => Err(StoreError::File { path: path.into(), cause }),
         _ => Ok(()),
     }

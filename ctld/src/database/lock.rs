@@ -14,7 +14,7 @@ use nix::fcntl::{FcntlArg, fcntl};
 use super::error::StoreError;
 use super::files;
 
-/// Dropping it also drops the locks that SQLite holds in this process, so it must outlive every connection.
+/// Must outlive every connection, since dropping it also drops the locks that SQLite holds in this process.
 pub struct Lock {
     database: File,
     term: File,
@@ -24,9 +24,9 @@ pub struct Lock {
 
 impl Lock {
     /// Keeps everyone from the file, SQLite in this process too.
-    pub fn take(path: &Path, patience: Duration) -> Result<Self, StoreError> {
+    pub fn take(path: &Path, timeout: Duration) -> Result<Self, StoreError> {
         let database = File::options().write(true).open(path).map_err(StoreError::file(path))?;
-        let deadline = Instant::now() + patience;
+        let deadline = Instant::now() + timeout;
         while let Err(error) = set_lock(&database, libc::F_WRLCK, 0) {
             match error {
                 nix::Error::EAGAIN | nix::Error::EACCES if Instant::now() < deadline => {

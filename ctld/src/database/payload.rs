@@ -70,7 +70,10 @@ pub fn add_contents(connection: &Connection) -> rusqlite::Result<()> {
         |row: &rusqlite::Row| Ok((contents(row.get_ref(1)?.as_blob()?, row.get_ref(2)?.as_blob()?), row.get(0)?));
     let updates: Vec<(i64, JobId)> = select.query_map([], read)?.collect::<Result<_, _>>()?;
     let mut update = connection.prepare("UPDATE payloads SET contents = ? WHERE job = ?")?;
-    updates.into_iter().try_for_each(|values| update.execute(values).map(drop))
+    for values in updates {
+ update.execute(values)?;
+}
+Ok(())
 }
 
 pub fn remove(writes: &mut Writes, job: JobId) -> rusqlite::Result<()> {
@@ -84,7 +87,7 @@ pub fn remove(writes: &mut Writes, job: JobId) -> rusqlite::Result<()> {
     writes.remove(&PAYLOADS, &[number(job)])
 }
 
-/// The payload that was submitted under this id, while any of its jobs is in the queue. It is an error if it has changed.
+/// The payload that was submitted under this id, while any of its jobs is in the queue. Damage is an error.
 pub fn read(connection: &Connection, job: JobId) -> rusqlite::Result<Option<Batch>> {
     let mut select = connection.prepare_cached("SELECT * FROM payloads WHERE job = ?")?;
     let batch = select.query_row([job], |row| {
@@ -122,13 +125,14 @@ pub fn payload_of(connection: &Connection, job: JobId) -> rusqlite::Result<Optio
     }
 }
 
-/// Nothing if it is missing or damaged.
+/// Nothing if the blob is missing or damaged.
 fn sound_blob(connection: &Connection, id: i64) -> rusqlite::Result<Option<Blob>> {
     let mut select = connection.prepare_cached("SELECT hash, bytes FROM blobs WHERE id = ?")?;
     let found = select.query_row([id], |row| {
         let ValueRef::Blob(bytes) = row.get_ref(1)? else { return Ok(None) };
         let blob = Blob::new(bytes.to_vec());
-        Ok((row.get_ref(0)? == ValueRef::Blob(&blob.hash)).then_some(blob))
+        let is_sound = row.get_ref(0)? == ValueRef::Blob(&blob.hash);
+Ok(is_sound.then_some(blob))
     });
     Ok(found.optional()?.flatten())
 }

@@ -18,7 +18,7 @@ const MOST_IDLE_CONNECTIONS: usize = 2;
 pub struct Reader {
     path: Arc<PathBuf>,
     idle: Arc<Mutex<Vec<Connection>>>,
-    /// Last, since it must outlive the connections. A cache of PostgreSQL has none.
+    /// Last, since the lock must outlive the connections. A cache of PostgreSQL has none.
     lock: Option<Arc<Lock>>,
 }
 
@@ -30,8 +30,15 @@ impl Reader {
     pub fn read<T>(&self, read: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T, StoreError> {
         let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
         let reused = idle().pop();
-        let mut connection = reused.map_or_else(|| self.connect_to_query(), Ok)?;
-        let result = connection.transaction().and_then(|transaction| read(&transaction))?;
+        let mut connection = match reused {
+            Some(connection) => connection,
+            None => {
+                let connection = self.connect()?;
+                connection.pragma_update(None, "query_only", true)?;
+                connection
+            }
+        };
+        let result = read(&*connection.transaction()?)?;
         let mut idle = idle();
         if idle.len() < MOST_IDLE_CONNECTIONS {
             idle.push(connection);
@@ -59,12 +66,6 @@ impl Reader {
     }
 
     fn connect(&self) -> rusqlite::Result<Connection> {
-        if self.lock.is_some() { files::connect_sparing_log(&self.path) } else { files::connect(&self.path) }
-    }
-
-    fn connect_to_query(&self) -> rusqlite::Result<Connection> {
-        let connection = self.connect()?;
-        connection.pragma_update(None, "query_only", true)?;
-        Ok(connection)
+        if self.lock.is_some() { files::connect_without_checkpoint(&self.path) } else { files::connect(&self.path) }
     }
 }

@@ -6,7 +6,7 @@ use trestle_core::Snapshot;
 use crate::database::{Reader, StoreError};
 
 /// One request's view of the cluster.
-pub(super) struct Asker<'a> {
+pub(super) struct Context<'a> {
     pub snapshot: &'a Snapshot,
     pub reader: &'a Reader,
     pub caller: &'a Caller,
@@ -14,14 +14,14 @@ pub(super) struct Asker<'a> {
     pub now: Time,
 }
 
-impl Asker<'_> {
+impl Context<'_> {
     /// The caller's name in the accounts, if `is_private` limits them to what is their own.
-    pub fn limited(&self, is_private: bool) -> Option<&str> {
-        (is_private && !self.is_operator).then(|| self.snapshot.ledger.name_of(self.caller))
+    pub fn restricted_to(&self, is_private: bool) -> Option<&str> {
+        if is_private && !self.is_operator { Some(self.snapshot.ledger.name_of(self.caller)) } else { None }
     }
 
     pub fn may_see_job(&self, uid: u32, account: &str) -> bool {
-        self.limited(self.snapshot.config.accounting.private_data.jobs)
+        self.restricted_to(self.snapshot.config.accounting.private_data.jobs)
             .is_none_or(|user| uid == self.caller.uid || self.snapshot.ledger.coordinates_account(user, account))
     }
 

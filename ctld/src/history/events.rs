@@ -9,7 +9,7 @@ use rusqlite::{Connection, OptionalExtension, Result};
 use trestle_core::accounts::Tres;
 use trestle_core::{Node, Power, Service};
 
-use super::context::{Asker, unreadable};
+use super::context::{Context, unreadable};
 use super::stored::Kept;
 use super::tables::{self, OPEN};
 
@@ -30,7 +30,7 @@ pub(super) fn state_out_of_service(node: &Node) -> Option<u32> {
     if node.power == Power::Off {
         state |= node_state::POWERED_DOWN;
     }
-    (state != node_state::IDLE).then_some(state)
+    if state == node_state::IDLE { None } else { Some(state) }
 }
 
 fn open_event(connection: &Connection, node: &str) -> Result<Option<Event>> {
@@ -73,7 +73,7 @@ pub(super) fn record_node(connection: &Connection, node: &Node, tres: &Tres, now
     } else if node.power == Power::Off {
         event.reason = "Powered down".to_owned();
     }
-    let is_same = |open: Event| (open.state, &open.reason, open.uid) == (event.state, &event.reason, event.uid);
+    let is_same = |open: Event| open.state == event.state && open.reason == event.reason && open.uid == event.uid;
     if open_event(connection, &node.name)?.is_some_and(is_same) {
         return Ok(());
     }
@@ -111,19 +111,17 @@ pub(super) fn sizes_since(connection: &Connection, start: Time) -> Result<Vec<Ev
     connection.prepare_cached(sql)?.query_map((start, CLUSTER), Event::decode)?.collect()
 }
 
-impl Asker<'_> {
-    pub(super) fn events(&self, query: LogQuery) -> Result<EventPage, Refusal> {
-        let private = self.snapshot.config.accounting.private_data;
-        if self.limited(private.events || private.nodes).is_some() {
+    pub(super) fn list(context: &Context, query: LogQuery) -> Result<EventPage, Refusal> {
+        let private = context.snapshot.config.accounting.private_data;
+        if context.restricted_to(private.events || private.nodes).is_some() {
             return Err(Refusal::access_denied().note("under PrivateData=events or nodes, only operators see events"));
         }
         let sql = "SELECT record, id FROM history_events WHERE id >= ? AND ended >= ? AND began <= ? ORDER BY id";
         let read = |connection: &Connection| tables::log_page::<Event>(connection, sql, query);
-        let (rows, next) = self.reader.read(read).map_err(unreadable)?;
+        let (rows, next) = context.reader.read(read).map_err(unreadable)?;
         let mut events: Vec<Event> = rows.into_iter().map(|(_, event)| event).collect();
         for event in events.iter_mut().filter(|event| event.node.is_some()) {
-            event.tres = self.snapshot.ledger.billed_capacity(&Tres::from_counts(&event.tres)).to_counts();
+            event.tres = context.snapshot.ledger.billed_capacity(&Tres::from_counts(&event.tres)).to_counts();
         }
-        Ok(EventPage { now: self.now, events, next })
+        Ok(EventPage { now: context.now, events, next })
     }
-}

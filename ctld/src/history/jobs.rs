@@ -7,7 +7,7 @@ use proto::{Bytes, JobId, JobState, Refusal};
 use rusqlite::{Connection, Result};
 use trestle_core::{Job, TaskSet};
 
-use super::context::{Asker, unreadable};
+use super::context::{Context, unreadable};
 use super::describe::{consumed, job_record, step_record};
 use super::filter::Filter;
 use super::tables::{self, FOLDED, KEY_COLUMNS, Key};
@@ -43,7 +43,8 @@ impl<'a> Candidates<'a> {
 
     fn trim(&mut self) {
         if self.found.len() > MOST_CANDIDATES {
-            let cut = cursor(self.found.select_nth_unstable_by_key(MOST_CANDIDATES, |(key, _)| *key).1.0);
+            let (_, (first_dropped, _), _) = self.found.select_nth_unstable_by_key(MOST_CANDIDATES, |(key, _)| *key);
+let cut = cursor(*first_dropped);
             if self.found.iter().any(|(key, _)| cursor(*key) < cut) {
                 self.found.retain(|(key, _)| cursor(*key) < cut);
                 self.cut = Some(cut);
@@ -53,7 +54,10 @@ impl<'a> Candidates<'a> {
 
     fn add_stored(&mut self, connection: &Connection, condition: &str, params: impl rusqlite::Params) -> Result<()> {
         let mut select = connection.prepare_cached(&format!("SELECT {KEY_COLUMNS} FROM history_jobs {condition}"))?;
-        select.query_map(params, Key::read)?.try_for_each(|key| key.map(|key| self.add(key, None)))
+        for key in select.query_map(params, Key::read)? {
+self.add(key?, None);
+}
+Ok(())
     }
 
     /// In order, with the queue's version of an attempt in place of the history's.
@@ -79,7 +83,8 @@ impl Selection<'_> {
             return vec![job];
         }
         let folded = job.array_pending.as_deref().and_then(|text| TaskSet::parse(text.split('%').next()?, FOLDED).ok());
-        let Some((set, selectors)) = folded.zip(job.array_id.and_then(|id| self.0.get(&id))) else { return Vec::new() };
+        let selectors = job.array_id.and_then(|id| self.0.get(&id));
+        let (Some(set), Some(selectors)) = (folded, selectors) else { return Vec::new() };
         let mut tasks: Vec<u32> = selectors.iter().filter_map(|s| s.task).filter(|&task| set.contains(task)).collect();
         tasks.sort_unstable();
         tasks.dedup();
@@ -103,19 +108,18 @@ fn rough_size(job: &JobRecord) -> usize {
     600 + texts.iter().sum::<usize>() + job.submit_line.len() + job.steps.iter().map(step).sum::<usize>()
 }
 
-impl Asker<'_> {
-    pub(super) fn jobs(&self, query: &JobQuery) -> Result<JobPage, Refusal> {
-        let filter = Filter::new(query, self.now)?;
-        self.reader.read(|connection| self.page(connection, query, &filter)).map_err(unreadable)
+    pub(super) fn list(context: &Context, query: &JobQuery) -> Result<JobPage, Refusal> {
+        let filter = Filter::new(query, context.now)?;
+        context.reader.read(|connection| page(context, connection, query, &filter)).map_err(unreadable)
     }
 
-    fn page(&self, connection: &Connection, query: &JobQuery, filter: &Filter<'_>) -> Result<JobPage> {
+    fn page(context: &Context, connection: &Connection, query: &JobQuery, filter: &Filter<'_>) -> Result<JobPage> {
         let mut selection = Selection(BTreeMap::new());
         for selector in &query.jobs {
             selection.0.entry(selector.job).or_default().push(selector);
         }
-        let candidates = self.candidates(connection, query, filter, &selection)?;
-        let mut page = JobPage { cluster: self.cluster(), now: self.now, jobs: Vec::new(), next: candidates.cut };
+        let candidates = candidates(context, connection, query, filter, &selection)?;
+        let mut page = JobPage { cluster: context.cluster(), now: context.now, jobs: Vec::new(), next: candidates.cut };
         let mut size = 0;
         for neighbours in candidates.found.chunk_by(|a, b| cursor(a.0) == cursor(b.0)) {
             if size > PAGE_BYTES {
@@ -123,24 +127,14 @@ impl Asker<'_> {
                 break;
             }
             for attempts in neighbours.chunk_by(|a, b| a.0.id == b.0.id) {
-                let mut passed = Vec::new();
-                for &(key, live) in attempts.iter().rev() {
-                    let record = live.map_or_else(|| key.job(connection), |job| Ok(Some(self.live_record(job))))?;
-                    if let Some(job) =
-                        record.filter(|job| self.may_see_job(job.uid, &job.account) && filter.passes(job))
-                    {
-                        passed.push((key, live, job));
-                        if !query.duplicates {
-                            break;
-                        }
-                    }
-                }
-                for (key, live, job) in passed.into_iter().rev() {
+                for (key, live, job) in shown_attempts(context, connection, attempts, filter, query.duplicates)? {
                     for mut job in selection.pick(job) {
-                        job.steps = self.steps(connection, key, live)?;
+                        job.steps = steps(context, connection, key, live)?;
                         job.consumed = consumed(&job.steps);
                         if selection.keep_steps(&mut job) {
-                            job.steps.truncate(if query.steps { usize::MAX } else { 0 });
+                            if !query.steps {
+job.steps.clear();
+}
                             size += rough_size(&job);
                             page.jobs.push(job);
                         }
@@ -151,18 +145,37 @@ impl Asker<'_> {
         Ok(page)
     }
 
-    fn candidates(
-        &self,
+/// Those of one job's attempts that pass the filter, the oldest first. Without `duplicates`, only the last of them.
+fn shown_attempts<'a>(context: &Context, connection: &Connection, attempts: &[(Key, Option<&'a Job>)], filter: &Filter, duplicates: bool) -> Result<Vec<(Key, Option<&'a Job>, JobRecord)>> {
+    let mut shown = Vec::new();
+    for &(key, live) in attempts.iter().rev() {
+        let record = match live {
+            Some(job) => Some(live_record(context, job)),
+            None => key.job(connection)?,
+        };
+        if let Some(job) = record && context.may_see_job(job.uid, &job.account) && filter.passes(&job) {
+            shown.push((key, live, job));
+            if !duplicates {
+                break;
+            }
+        }
+    }
+    shown.reverse();
+    Ok(shown)
+}
+
+fn candidates<'a>(
+        context: &Context<'a>,
         connection: &Connection,
         query: &JobQuery,
         filter: &Filter<'_>,
         selection: &Selection<'_>,
-    ) -> Result<Candidates<'_>> {
+    ) -> Result<Candidates<'a>> {
         let mut candidates = Candidates { from: query.from, found: Vec::new(), cut: None };
-        let shows_queue = !self.snapshot.config.accounting.enforce.no_jobs;
+        let shows_queue = !context.snapshot.config.accounting.enforce.no_jobs;
         if selection.0.is_empty() {
             let is_wanted = |job: &Job| shows_queue && (query.uids.is_empty() || query.uids.contains(&job.uid()));
-            for job in self.snapshot.jobs.values().filter(|job| is_wanted(job)) {
+            for job in context.snapshot.jobs.values().filter(|job| is_wanted(job)) {
                 candidates.add(Key::of_job(job), Some(job));
             }
             for uid in if query.uids.is_empty() { tables::users(connection)? } else { query.uids.clone() } {
@@ -174,36 +187,32 @@ impl Asker<'_> {
         for (&id, selectors) in &selection.0 {
             let tasks: Option<Vec<u32>> = selectors.iter().map(|selector| selector.task).collect();
             let live = match &tasks {
-                Some(tasks) => tasks.iter().filter_map(|&task| self.snapshot.array_task(id, task)).collect(),
-                None => self.snapshot.records(id),
+                Some(tasks) => tasks.iter().filter_map(|&task| context.snapshot.array_task(id, task)).collect(),
+                None => context.snapshot.records(id),
             };
-            for job in live.into_iter().filter(|_| shows_queue) {
+            if shows_queue { for job in live {
                 candidates.add(Key::of_job(job), Some(job));
-            }
-            match tasks {
-                Some(tasks) => tasks.into_iter().chain([FOLDED]).try_for_each(|task| {
-                    candidates.add_stored(connection, "WHERE family = ? AND task = ?", (id, task))
-                })?,
-                None => {
-                    candidates.add_stored(connection, "WHERE family = ?", [id])?;
-                    candidates.add_stored(
-                        connection,
-                        "INDEXED BY history_by_id WHERE id = ? AND id != family",
-                        [id],
-                    )?;
+            }}
+            if let Some(tasks) = tasks {
+                for task in tasks.into_iter().chain([FOLDED]) {
+                    candidates.add_stored(connection, "WHERE family = ? AND task = ?", (id, task))?;
                 }
+            } else {
+                candidates.add_stored(connection, "WHERE family = ?", [id])?;
+                candidates.add_stored(connection, "INDEXED BY history_by_id WHERE id = ? AND id != family", [id])?;
             }
         }
         candidates.sort();
         Ok(candidates)
     }
 
-    pub(super) fn live_record(&self, job: &Job) -> JobRecord {
-        let snapshot = self.snapshot;
+    pub(super) fn live_record(context: &Context, job: &Job) -> JobRecord {
+        let snapshot = context.snapshot;
         let mut record = job_record(job, &snapshot.config);
         let Some(run) = &job.run else {
             if job.is_pending() {
-                (record.reason, record.priority) = (snapshot.reason(job).to_string(), snapshot.priority(job));
+                record.reason = snapshot.reason(job).to_string();
+record.priority = snapshot.priority(job);
                 let throttle = snapshot.arrays.get(&job.submitted_id()).and_then(|array| array.throttle);
                 if let Some((tasks, most)) = record.array_pending.as_mut().zip(throttle) {
                     *tasks += &format!("%{most}");
@@ -212,7 +221,7 @@ impl Asker<'_> {
             return record;
         };
         if let Some(since) = run.suspended_at {
-            let until = self.now.max(since);
+            let until = context.now.max(since);
             record.suspended_seconds += until.abs_diff(since);
             record.suspensions.push((since, until));
         }
@@ -223,13 +232,13 @@ impl Asker<'_> {
         record
     }
 
-    fn steps(&self, connection: &Connection, key: Key, live: Option<&Job>) -> Result<Vec<StepRecord>> {
+    fn steps(context: &Context, connection: &Connection, key: Key, live: Option<&Job>) -> Result<Vec<StepRecord>> {
         if live.is_some_and(|job| job.run.is_none()) {
             return Ok(Vec::new());
         }
         let mut steps = key.steps(connection)?;
-        if let Some(job) = live.filter(|_| !self.snapshot.config.accounting.enforce.no_steps) {
-            let running = self.snapshot.steps_of(job.key()).map(|step| {
+        if let Some(job) = live && !context.snapshot.config.accounting.enforce.no_steps {
+            let running = context.snapshot.steps_of(job.key()).map(|step| {
                 let mut record = step_record(step);
                 if job.state == JobState::Suspended && record.state == JobState::Running {
                     record.state = JobState::Suspended;
@@ -244,21 +253,18 @@ impl Asker<'_> {
     }
 
     /// A script or an environment may hold secrets, so only its owner and operators see it.
-    pub(super) fn stored_text(&self, id: JobId, environment: bool) -> Result<Option<Bytes>, Refusal> {
-        let accounting = &self.snapshot.config.accounting;
+    pub(super) fn stored_text(context: &Context, id: JobId, environment: bool) -> Result<Option<Bytes>, Refusal> {
+        let accounting = context: &Context.snapshot.config.accounting;
         let is_kept = if environment { accounting.store_job_env } else { accounting.store_job_script };
-        let live = self.snapshot.records(id).first().copied().filter(|_| is_kept);
-        let found = self.reader.read(|connection| {
+        let live = if is_kept { context.snapshot.records(id).first().copied() } else { None };
+        let found = context.reader.read(|connection| {
             let Some(job) = live else { return tables::kept_text(connection, id, environment) };
-            let text = |batch: proto::Batch| match environment {
-                true => tables::environment_text(&batch.environment),
-                false => batch.script.0,
-            };
-            Ok(payload_of(connection, job.submitted_id())?.map(|batch| (job.uid(), text(batch))))
+            let Some(batch) = payload_of(connection, job.submitted_id())? else { return Ok(None) };
+            let text = if environment { tables::environment_text(&batch.environment) } else { batch.script.0 };
+            Ok(Some((job.uid(), text)))
         });
         match found.map_err(unreadable)? {
-            Some((uid, _)) if uid != self.caller.uid && !self.is_operator => Err(Refusal::access_denied()),
+            Some((uid, _)) if uid != context.caller.uid && !context.is_operator => Err(Refusal::access_denied()),
             found => Ok(found.map(|(_, text)| text.into())),
         }
     }
-}

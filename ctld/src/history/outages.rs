@@ -37,7 +37,7 @@ fn end_outage(connection: &Connection, name: &str, now: Time) -> Result<()> {
     connection.prepare_cached(sql)?.execute((now, name, OPEN)).map(drop)
 }
 
-/// Notes a node's state as of now, as an outage and as an event. It writes only what has changed.
+/// Notes a node's state as of now, as an outage and as an event. Only what has changed is written.
 pub fn record_node(connection: &Connection, node: &Node) -> Result<()> {
     if events::state_out_of_service(node).is_none() {
         return forget_node(connection, &node.name);

@@ -65,7 +65,8 @@ fn add(all: &mut BTreeMap<TresName, Changes>, tres: &Tres, factor: f64, (from, u
         return;
     }
     for (name, amount) in tres.amounts() {
-        let (changes, amount) = (all.entry(name.clone()).or_default(), amount.to_f64() * factor);
+        let changes = all.entry(name.clone()).or_default();
+let amount = amount.to_f64() * factor;
         for (time, change) in [(from, amount), (until, -amount)] {
             let (changed, seconds) = changes.entry(time / HOUR).or_default();
             *changed += change;

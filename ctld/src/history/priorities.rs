@@ -2,15 +2,14 @@
 
 use proto::Refusal;
 use proto::accounting::{PriorityPage, PriorityQuery, PriorityRow};
-use trestle_core::{Job, Partition};
+use trestle_core::{Job, Partition, Snapshot};
 
-use super::context::Asker;
+use super::context::Context;
 
 const PAGE_ROWS: usize = 20_000;
 
-impl Asker<'_> {
-    pub(super) fn priorities(&self, query: &PriorityQuery) -> Result<PriorityPage, Refusal> {
-        let (snapshot, weights) = (self.snapshot, &self.snapshot.config.priority);
+    pub(super) fn list(context: &Context, query: &PriorityQuery) -> Result<PriorityPage, Refusal> {
+        let (snapshot, weights) = (context.snapshot, context: &Context.snapshot.config.priority);
         if !weights.multifactor {
             return Err(Refusal::new("You are not running a supported priority plugin")
                 .note("slurm.conf has PriorityType=priority/basic, and only priority/multifactor has factors"));
@@ -25,7 +24,7 @@ impl Asker<'_> {
             tres: weights.weight_tres.clone(),
             ..PriorityRow::default()
         };
-        let mut page = PriorityPage { cluster: self.cluster(), weights, rows: Vec::new(), next: None };
+        let mut page = PriorityPage { cluster: context.cluster(), weights, rows: Vec::new(), next: None };
         if query.weights_only {
             return Ok(page);
         }
@@ -35,29 +34,32 @@ impl Asker<'_> {
                 && (job.eligible.is_some() || snapshot.config.priority.flags.accrue_always)
                 && (query.jobs.is_empty() || query.jobs.contains(&job.id) || query.jobs.contains(&job.submitted_id()))
                 && (query.uids.is_empty() || query.uids.contains(&job.uid()))
-                && self.may_see_job(job.uid(), job.details().account.as_deref().unwrap_or_default())
+                && context.may_see_job(job.uid(), job.details().account.as_deref().unwrap_or_default())
         };
         for (&id, job) in snapshot.jobs.range(query.from..).filter(|(_, job)| is_wanted(job)) {
             if page.rows.len() >= PAGE_ROWS {
                 page.next = Some(id);
                 break;
             }
-            let names = job.details().partitions.iter();
-            let partitions = names.filter(|name| query.partitions.is_empty() || query.partitions.contains(name));
-            page.rows.extend(partitions.filter_map(|name| snapshot.partition(name)).map(|p| self.priority_row(job, p)));
+            for name in &job.details().partitions {
+                let is_asked = query.partitions.is_empty() || query.partitions.contains(name);
+                if is_asked && let Some(partition) = snapshot.partition(name) {
+                    page.rows.push(row(snapshot, job, partition));
+                }
+            }
         }
         Ok(page)
     }
 
-    fn priority_row(&self, job: &Job, partition: &Partition) -> PriorityRow {
-        let factors = self.snapshot.factors(job, partition);
+    fn row(snapshot: &Snapshot, job: &Job, partition: &Partition) -> PriorityRow {
+        let factors = snapshot.factors(job, partition);
         PriorityRow {
             job: job.id,
             partition: partition.config.name.clone(),
             user: job.spec.owner.user.clone(),
             account: job.details().account.clone().unwrap_or_default(),
             qos_name: job.details().qos.clone().unwrap_or_default(),
-            priority: self.snapshot.priority_in(job, partition),
+            priority: snapshot.priority_in(job, partition),
             nice: factors.nice,
             age: factors.age,
             association: factors.association,
@@ -68,4 +70,3 @@ impl Asker<'_> {
             tres: factors.tres.iter().map(|(name, factor)| (name.to_string(), *factor)).collect(),
         }
     }
-}

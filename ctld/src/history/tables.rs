@@ -12,6 +12,7 @@ use trestle_core::{Job, Step};
 
 use super::describe::{job_record, step_record};
 use super::stored::{Kept, step_number};
+use crate::database::encoding::unreadable;
 use crate::database::payload::payload_of;
 
 /// The `task` of a record that stands for several of an array's tasks.
@@ -141,10 +142,8 @@ pub(super) fn log_page<T: Kept>(connection: &Connection, sql: &str, query: LogQu
 fn put_job(connection: &Connection, job: JobRecord) -> Result<()> {
     let Key { family, task, id, submitted, attempt } = Key::of_record(&job);
     let row = (family, task, id, submitted, attempt, job.uid, job.end.unwrap_or(job.submit), job.encode()?);
-    connection
-        .prepare_cached("INSERT OR REPLACE INTO history_jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?)")?
-        .execute(row)
-        .map(drop)
+    let sql = "INSERT OR REPLACE INTO history_jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?)";
+    connection.prepare_cached(sql)?.execute(row).map(drop)
 }
 
 fn put_step(connection: &Connection, job: Key, step: StepRecord) -> Result<()> {
@@ -172,7 +171,9 @@ pub fn record_step(connection: &Connection, job: &Job, step: &Step) -> Result<()
 /// Writes a finished job with its steps, though this controller did not run it.
 pub fn import(connection: &Connection, mut job: JobRecord) -> Result<()> {
     let key = Key::of_record(&job);
-    std::mem::take(&mut job.steps).into_iter().try_for_each(|step| put_step(connection, key, step))?;
+    for step in std::mem::take(&mut job.steps) {
+put_step(connection, key, step)?;
+}
     connection
         .prepare_cached("UPDATE history_marks SET value = ?1 WHERE name = 'began' AND value > ?1")?
         .execute([job.submit])?;
@@ -185,7 +186,8 @@ pub(super) fn environment_text(entries: &[proto::Bytes]) -> Vec<u8> {
 }
 
 fn keep_payload(connection: &Connection, job: &Job, config: &Config) -> Result<()> {
-    let (family, request) = (job.submitted_id(), job.spec.request_id as i64);
+    let family = job.submitted_id();
+let request = job.spec.request_id as i64;
     let mut known =
         connection.prepare_cached("SELECT 1 FROM history_payloads WHERE family = ? AND uid = ? AND request = ?")?;
     if known.exists((family, job.uid(), request))? {
@@ -198,9 +200,9 @@ fn keep_payload(connection: &Connection, job: &Job, config: &Config) -> Result<(
         let sql = "INSERT INTO history_texts VALUES (?, 1, ?) ON CONFLICT (hash) DO UPDATE SET uses = uses + 1";
         connection.prepare_cached(sql)?.execute(params![hash, bytes]).map(|_| hash)
     };
-    let script = config.accounting.store_job_script.then(|| keep(&batch.script)).transpose()?;
-    let environment =
-        config.accounting.store_job_env.then(|| keep(&environment_text(&batch.environment))).transpose()?;
+    let accounting = &config.accounting;
+    let script = if accounting.store_job_script { Some(keep(&batch.script)?) } else { None };
+    let environment = if accounting.store_job_env { Some(keep(&environment_text(&batch.environment))?) } else { None };
     let row = (family, job.uid(), request, script, environment);
     connection.prepare_cached("INSERT INTO history_payloads VALUES (?, ?, ?, ?, ?)")?.execute(row).map(drop)
 }
@@ -225,8 +227,7 @@ pub(super) fn kept_text(connection: &Connection, family: JobId, environment: boo
     let read = |row: &Row| {
         let text: Vec<u8> = row.get(1)?;
         if row.get_ref(2)?.as_blob()? != &Sha256::digest(&text)[..] {
-            let cause = format!("the stored text of job {family} fails its checksum");
-            return Err(rusqlite::Error::FromSqlConversionFailure(1, rusqlite::types::Type::Blob, cause.into()));
+            return Err(unreadable(1, format!("the stored text of job {family} fails its checksum")));
         }
         Ok((row.get(0)?, text))
     };
@@ -260,7 +261,10 @@ pub fn purge(connection: &Connection, config: &Config, now: Time) -> Result<()> 
             .prepare_cached("UPDATE history_marks SET value = ?1 WHERE name = 'began' AND value < ?1")?
             .execute([cutoff])?;
     }
-    cutoff(settings.purge_steps_after_days).map_or(Ok(()), |cutoff| purge_steps(connection, cutoff))
+    if let Some(cutoff) = cutoff(settings.purge_steps_after_days) {
+purge_steps(connection, cutoff)?;
+}
+Ok(())
 }
 
 fn purge_jobs(connection: &Connection, cutoff: Time) -> Result<()> {

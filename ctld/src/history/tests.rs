@@ -73,10 +73,7 @@ impl History {
 
     fn ask(&self, uid: u32, request: Request) -> Reply {
         let caller = Caller { uid, user: format!("user{uid}"), ..Caller::default() };
-        match answer(&self.snapshot, &self.store.reader(), &caller, &request, NOW) {
-            Response::Accounting(reply) => reply,
-            other => panic!("{other:?}"),
-        }
+        answer(&self.snapshot, &self.store.reader(), &caller, &request, NOW).unwrap()
     }
 
     fn page(&self, uid: u32, query: JobQuery) -> JobPage {

@@ -11,7 +11,8 @@ pub(super) fn variable(name: &str, value: impl ToString) -> (String, Bytes) {
 
 /// What the controller's programs are told beyond what the job itself is.
 pub(super) fn job_variables(job: &Job) -> Environment {
-    let (owner, details) = (&job.spec.owner, job.details());
+    let owner = &job.spec.owner;
+let details = job.details();
     let mut variables = vec![
         variable("SLURM_JOB_UID", owner.uid),
         variable("SLURM_JOB_GID", owner.gid),
@@ -26,7 +27,11 @@ pub(super) fn job_variables(job: &Job) -> Environment {
         ("SLURM_JOB_EXTRA", &details.extra),
         ("SLURM_WCKEY", &details.wckey),
     ];
-    variables.extend(texts.into_iter().filter_map(|(name, text)| Some(variable(name, text.as_ref()?))));
+    for (name, text) in texts {
+        if let Some(text) = text {
+            variables.push(variable(name, text));
+        }
+    }
     if job.is_batch() {
         let stdout = job.stdout_pattern();
         let files = [

@@ -5,59 +5,56 @@ use proto::{JobState, Time};
 use trestle_core::{Array, Job, Snapshot};
 
 use super::environment::{Environment, variable};
+use crate::store::Mail;
 
-pub(super) struct Letter {
-    pub subject: String,
-    pub recipients: String,
-    pub variables: Environment,
-}
+#[derive(Debug, thiserror::Error)]
+#[error("\"{0}\" is not a mail address")]
+pub(super) struct BadAddress(String);
 
-impl Letter {
-    /// `event` is a word of `--mail-type`.
-    pub fn new(snapshot: &Snapshot, event: &str, job: &Job, now: Time) -> Result<Self, String> {
-        let details = job.details();
-        let array = snapshot.arrays.get(&job.submitted_id());
-        let whole = array.filter(|_| !details.mail_types.iter().any(|word| word == "ARRAY_TASKS"));
-        let happening = match event {
-            "BEGIN" => "Began".to_owned(),
-            "END" => "Ended".to_owned(),
-            "FAIL" => "Failed".to_owned(),
-            "REQUEUE" => "Requeued".to_owned(),
-            "INVALID_DEPEND" => "Invalid dependency".to_owned(),
-            "TIME_LIMIT" => "Reached time limit".to_owned(),
-            share => format!("Reached {}% of time limit", share.trim_start_matches("TIME_LIMIT_")),
-        };
-        let mut variables =
-            vec![variable("SLURM_JOB_MAIL_TYPE", &happening), variable("SLURM_JOB_STATE", job.state.name())];
-        let duration = |seconds: i64| format_seconds(seconds.try_into().unwrap_or(0));
-        let (label, name, time) = match event {
-            "BEGIN" => {
-                let start = job.run.as_ref().map_or(now, |run| run.start);
-                ("Queued time", "SLURM_JOB_QUEUED_TIME", duration(start - job.submitted))
-            }
-            _ => ("Run time", "SLURM_JOB_RUN_TIME", duration(job.elapsed(now))),
-        };
-        variables.push(variable(name, &time));
-        let is_end = matches!(event, "END" | "FAIL");
-        let job_name: String = details.name.chars().map(|c| if c.is_control() { ' ' } else { c }).collect();
-        let subject = match whole {
-            Some(array) => {
-                let (id, outcome) = (array.id, if is_end { summary(snapshot, array, job) } else { String::new() });
-                format!("Slurm Array Summary Job_id={id}_* ({id}) Name={job_name} {happening}{outcome}")
-            }
-            None => {
-                let id = match job.array {
-                    Some(_) => format!("Array Task Job_id={} ({})", job.label(), job.id),
-                    None => format!("Job_id={}", job.id),
-                };
-                let time = if event == "INVALID_DEPEND" { String::new() } else { format!(", {label} {time}") };
-                let outcome = format!(", {}, ExitCode {}", job.state.name(), job.exit.code);
-                format!("Slurm {id} Name={job_name} {happening}{time}{}", if is_end { outcome.as_str() } else { "" })
-            }
-        };
-        let asked = details.mail_user.as_deref().unwrap_or(&job.spec.owner.user);
-        Ok(Self { subject, recipients: recipients(asked, snapshot.config.hooks.mail_domain.as_deref())?, variables })
-    }
+/// `event` is a word of `--mail-type`. The variables that only a mail program gets are added to `environment`.
+pub(super) fn compose(snapshot: &Snapshot, event: &str, job: &Job, now: Time, environment: &mut Environment) -> Result<Mail, BadAddress> {
+    let details = job.details();
+    let happening = match event {
+        "BEGIN" => "Began".to_owned(),
+        "END" => "Ended".to_owned(),
+        "FAIL" => "Failed".to_owned(),
+        "REQUEUE" => "Requeued".to_owned(),
+        "INVALID_DEPEND" => "Invalid dependency".to_owned(),
+        "TIME_LIMIT" => "Reached time limit".to_owned(),
+        share => format!("Reached {}% of time limit", share.trim_start_matches("TIME_LIMIT_")),
+    };
+    let (label, name, seconds) = if event == "BEGIN" {
+        let start = job.run.as_ref().map_or(now, |run| run.start);
+        ("Queued time", "SLURM_JOB_QUEUED_TIME", start - job.submitted)
+    } else {
+        ("Run time", "SLURM_JOB_RUN_TIME", job.elapsed(now))
+    };
+    let time = format_seconds(seconds.try_into().unwrap_or(0));
+    let state = job.state.name();
+    environment.push(variable("SLURM_JOB_MAIL_TYPE", &happening));
+    environment.push(variable("SLURM_JOB_STATE", state));
+    environment.push(variable(name, &time));
+
+    let is_end = matches!(event, "END" | "FAIL");
+    let is_for_each_task = details.mail_types.iter().any(|word| word == "ARRAY_TASKS");
+    let job_name = details.name.replace(char::is_control, " ");
+    let subject = match snapshot.arrays.get(&job.submitted_id()) {
+        Some(array) if !is_for_each_task => {
+            let outcome = if is_end { summary(snapshot, array, job) } else { String::new() };
+            format!("Slurm Array Summary Job_id={id}_* ({id}) Name={job_name} {happening}{outcome}", id = array.id)
+        }
+        _ => {
+            let id = match job.array {
+                Some(_) => format!("Array Task Job_id={} ({})", job.label(), job.id),
+                None => format!("Job_id={}", job.id),
+            };
+            let time = if event == "INVALID_DEPEND" { String::new() } else { format!(", {label} {time}") };
+            let outcome = if is_end { format!(", {state}, ExitCode {}", job.exit.code) } else { String::new() };
+            format!("Slurm {id} Name={job_name} {happening}{time}{outcome}")
+        }
+    };
+    let asked = details.mail_user.as_deref().unwrap_or(&job.spec.owner.user);
+    Ok(Mail { subject, recipients: recipients(asked, snapshot.config.hooks.mail_domain.as_deref())? })
 }
 
 /// How an array went, as far as its tasks are still in the queue; `last` is the one that ended it.
@@ -70,18 +67,19 @@ fn summary(snapshot: &Snapshot, array: &Array, last: &Job) -> String {
 }
 
 /// Mail programs take some "addresses" for options, files or commands, and would act on them as SlurmUser.
-fn recipients(asked: &str, domain: Option<&str>) -> Result<String, String> {
-    let address = |word: &str| {
+fn recipients(asked: &str, domain: Option<&str>) -> Result<String, BadAddress> {
+    let mut addresses = Vec::new();
+    for word in asked.split(',').map(str::trim) {
         let is_plain = word.chars().all(|c| c.is_alphanumeric() || "@._-+=%:'".contains(c));
-        match domain {
-            _ if !is_plain || !word.starts_with(|c: char| c.is_alphanumeric() || c == '_') => {
-                Err(format!("\"{word}\" is not a mail address"))
-            }
-            Some(domain) if !word.contains('@') => Ok(format!("{word}@{domain}")),
-            _ => Ok(word.to_owned()),
+        if !is_plain || !word.starts_with(|c: char| c.is_alphanumeric() || c == '_') {
+            return Err(BadAddress(word.to_owned()));
         }
-    };
-    Ok(asked.split(',').map(str::trim).map(address).collect::<Result<Vec<_>, _>>()?.join(","))
+        addresses.push(match domain {
+            Some(domain) if !word.contains('@') => format!("{word}@{domain}"),
+            _ => word.to_owned(),
+        });
+    }
+    Ok(addresses.join(","))
 }
 
 #[cfg(test)]

@@ -28,18 +28,19 @@ pub(crate) struct Programs {
 }
 
 impl Programs {
-    /// They run on the current runtime.
+    /// Programs run on the current runtime.
     pub fn new(hub: Arc<Hub>) -> Self {
         Self { hub, runtime: Handle::current(), prologs: Arc::new(Semaphore::new(HOOKS_AT_ONCE)) }
     }
 
     pub fn prolog(&self, job: Arc<Job>, mut environment: Environment) {
-        let (hub, turns) = (Arc::clone(&self.hub), Arc::clone(&self.prologs));
-        let config = Arc::clone(&hub.snapshot().config);
+        let hub = Arc::clone(&self.hub);
+        let turns = Arc::clone(&self.prologs);
+        let config = hub.config();
         self.runtime.spawn(async move {
             let _turn = turns.acquire().await;
             environment.extend(job_variables(&job));
-            let failure = run_job_hook(&config, HookKind::Prolog, environment).await.err();
+            let failure = run_job_hook(&config, HookKind::Prolog, environment).await.err().map(|error| error.to_string());
             hub.input(Input::PrologDone { job: job.key(), failure });
         });
     }

@@ -1,4 +1,4 @@
-//! Mail and EpilogSlurmctld. Each is stored with the commit that causes it, and struck off once it has run.
+//! Mail and EpilogSlurmctld. Each is stored with the commit that causes it, and deleted once it has run.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -10,11 +10,11 @@ use trestle_core::{Effect, HookKind, Snapshot};
 
 use super::environment::{job_variables, outcome_variables};
 use super::job_hook::{HOOKS_AT_ONCE, run_job_hook};
-use super::mail::Letter;
+use super::mail;
 use super::program::Program;
 use crate::clock::now_seconds;
 use crate::hub::Hub;
-use crate::store::{Mail, Owed};
+use crate::store::Owed;
 
 const MAILS_AT_ONCE: usize = 16;
 const MAIL_TIME_LIMIT: Duration = Duration::from_secs(120);
@@ -26,7 +26,7 @@ pub(crate) struct OwedRunner {
     next_number: AtomicU64,
     epilogs: Semaphore,
     mails: Semaphore,
-    /// Each program that runs holds it for reading.
+    /// Each program that runs holds this lock for reading.
     running: RwLock<()>,
     is_stopped: watch::Sender<bool>,
     settled: Mutex<Vec<u64>>,
@@ -51,35 +51,33 @@ impl OwedRunner {
         runner
     }
 
-    /// What must be stored for this effect, if anything. It needs the job no longer, which may be gone when it runs.
+    /// What must be stored for this effect, if anything. It does not refer to the job, which may be gone when it runs.
     pub fn owed_for(&self, effect: &Effect, snapshot: &Snapshot) -> Option<Owed> {
-        let (job, given, letter) = match effect {
-            Effect::Hook { kind: HookKind::Epilog, job, environment } => (job, environment, None),
-            Effect::Mail { event, job, environment } => match Letter::new(snapshot, event, job, now_seconds()) {
-                Ok(letter) => (job, environment, Some(letter)),
+        let (Effect::Hook { kind: HookKind::Epilog, job, environment } | Effect::Mail { job, environment, .. }) = effect
+        else {
+            return None;
+        };
+        let mut environment = [environment.clone(), job_variables(job), outcome_variables(job)].concat();
+        let mut mail = None;
+        if let Effect::Mail { event, .. } = effect {
+            match mail::compose(snapshot, event, job, now_seconds(), &mut environment) {
+                Ok(composed) => mail = Some(composed),
                 Err(failure) => {
                     tracing::error!("no mail was sent about job {}: {failure}", job.id);
                     return None;
                 }
-            },
-            _ => return None,
-        };
-        let mut environment = [given.clone(), job_variables(job), outcome_variables(job)].concat();
-        let mut mail = None;
-        if let Some(Letter { subject, recipients, variables }) = letter {
-            environment.extend(variables);
-            mail = Some(Mail { subject, recipients });
+            }
         }
         let number = self.next_number.fetch_add(1, Ordering::Relaxed);
         Some(Owed { number, job: job.id, mail, environment })
     }
 
-    /// For what has been committed. It waits for its turn.
+    /// Runs `owed`, which must have been committed, when its turn comes.
     pub fn start(self: &Arc<Self>, owed: Owed) {
         let runner = Arc::clone(self);
         self.runtime.spawn(async move {
             let turns = if owed.mail.is_some() { &runner.mails } else { &runner.epilogs };
-            // Either fails once the controller is stopping.
+            // Once the controller is stopping, what is owed is left to the next.
             let Ok(_turn) = turns.acquire().await else { return };
             let Ok(_running) = runner.running.try_read() else { return };
             let mut is_stopped = runner.is_stopped.subscribe();
@@ -112,7 +110,7 @@ impl OwedRunner {
     }
 
     async fn run(&self, owed: &Owed) {
-        let config = Arc::clone(&self.hub.snapshot().config);
+        let config = self.hub.config();
         let Some(mail) = &owed.mail else {
             if let Err(failure) = run_job_hook(&config, HookKind::Epilog, owed.environment.clone()).await {
                 tracing::error!("EpilogSlurmctld of job {} failed: {failure}", owed.job);

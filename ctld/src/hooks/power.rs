@@ -23,18 +23,28 @@ pub(super) async fn run(snapshot: Arc<Snapshot>, program: PowerProgram, nodelist
     };
     let Some(path) = path else { return };
     tracing::info!("{key} is run for {nodelist}");
-    let nodes = nodelist.clone();
-    let describe = move || (program == PowerProgram::Resume).then(|| ResumeFile::new(&snapshot, &nodes));
-    let file = tokio::task::spawn_blocking(describe).await.ok().flatten();
-    let file =
-        file.and_then(|file| file.inspect_err(|error| tracing::error!("cannot write SLURM_RESUME_FILE: {error}")).ok());
-    let environment = Vec::from_iter(file.as_ref().map(|file| ("SLURM_RESUME_FILE".to_owned(), file.0.clone().into())));
+    let mut environment = Vec::new();
+    // The file must last as long as the program.
+    let mut _file = None;
+    if program == PowerProgram::Resume {
+        let nodes = nodelist.clone();
+        let written = tokio::task::spawn_blocking(move || ResumeFile::new(&snapshot, &nodes)).await;
+        match written.unwrap_or_else(|error| Err(error.into())) {
+            Ok(file) => {
+                environment.push(("SLURM_RESUME_FILE".to_owned(), file.0.clone().into()));
+                _file = Some(file);
+            }
+            Err(error) => tracing::error!("cannot write SLURM_RESUME_FILE: {error}"),
+        }
+    } else {
+        drop(snapshot);
+    }
     if let Err(failure) = Program::new(&config, path, &[(&nodelist).into()], &environment).run(None).await {
         tracing::error!("{key} failed for {nodelist}: {failure}");
     }
 }
 
-/// Says which jobs the nodes are wanted for. It is removed when dropped.
+/// Says which jobs the nodes are wanted for. The file is removed when dropped.
 struct ResumeFile(PathBuf);
 
 impl ResumeFile {
@@ -44,7 +54,8 @@ impl ResumeFile {
         let ids: BTreeSet<_> = nodes.flat_map(|node| &node.jobs).collect();
         let jobs = ids.into_iter().filter_map(|id| {
             let job = snapshot.jobs.get(id)?;
-            let (placement, ask) = (&job.run.as_ref()?.placement, &job.spec.ask);
+            let placement = &job.run.as_ref()?.placement;
+let ask = &job.spec.ask;
             let own = placement.nodes.iter().map(|name| &**name).filter(|name| resumed.contains(*name));
             let sharing = match ask.exclusive.as_deref() {
                 Some("user") => "USER",
@@ -65,20 +76,18 @@ impl ResumeFile {
             }))
         });
         let text = json!({ "all_nodes_resume": nodelist, "jobs": jobs.collect::<Vec<_>>() }).to_string();
-        let name = format!(
-            "trestle-resume-{:016x}.json",
-            getrandom::u64().map_err(|error| io::Error::other(error.to_string()))?
-        );
-        let path = std::env::temp_dir().join(name);
+        let random = getrandom::u64().map_err(|error| io::Error::other(error.to_string()))?;
+        let path = std::env::temp_dir().join(format!("trestle-resume-{random:016x}.json"));
         let mut file = File::options().write(true).create_new(true).mode(0o600).open(&path)?;
         let made = Self(path);
-        file.write_all(text.as_bytes()).map(|()| made)
+        file.write_all(text.as_bytes())?;
+Ok(made)
     }
 }
 
 impl Drop for ResumeFile {
     fn drop(&mut self) {
-        // The program may have moved it.
+        // The program may have moved the file.
         let _ = std::fs::remove_file(&self.0);
     }
 }

@@ -18,7 +18,25 @@ use tokio::process::{Child, Command};
 
 const USUAL_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 /// How much of a failed program's standard error is logged.
-const LAST_WORDS: u64 = 400;
+const STDERR_TAIL: u64 = 400;
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum ProgramError {
+    #[error("cannot run {name}: {cause}")]
+    NotRun { name: String, cause: io::Error },
+    #[error("{name} {how}{}{stderr}", if .stderr.is_empty() { "" } else { ": " })]
+    Failed { name: String, how: Failure, stderr: String },
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Failure {
+    #[error("exited with status {0}")]
+    Exited(i32),
+    #[error("was ended by signal {0}")]
+    Signalled(i32),
+    #[error("was killed after {} s", .0.as_secs())]
+    TimedOut(Duration),
+}
 
 pub(super) struct Program {
     command: Command,
@@ -33,7 +51,7 @@ struct Running {
 
 impl Running {
     fn kill(&self) {
-        // While it has not been waited for, its id is still its own. The group may be empty by now.
+        // Until the child has been waited for, its id is still its own. The group may be empty by now.
         if let Some(id) = self.child.id() {
             let _ = killpg(Pid::from_raw(id as i32), Signal::SIGKILL);
         }
@@ -49,7 +67,7 @@ impl Drop for Running {
 }
 
 impl Program {
-    /// Of the controller's own environment it gets `PATH` and `TZ`, and of the user's nothing.
+    /// Of the controller's own environment the program gets `PATH` and `TZ`, and of the user's nothing.
     pub fn new(config: &Config, path: &Path, arguments: &[OsString], environment: &[(String, Bytes)]) -> Self {
         let mut command = Command::new(path);
         command
@@ -62,53 +80,51 @@ impl Program {
         // A variable cannot hold a NUL, and a user must not be able to keep an epilog from starting with one.
         let usable = environment.iter().filter(|(_, value)| !value.contains(&0));
         command.envs(usable.map(|(name, value)| (name, value.as_os_str())));
-        command.envs(std::env::var_os("TZ").map(|zone| ("TZ", zone)));
+        if let Some(zone) = std::env::var_os("TZ") {
+            command.env("TZ", zone);
+        }
         command.env("PATH", std::env::var_os("PATH").unwrap_or_else(|| USUAL_PATH.into()));
         command.env("SLURM_CONF", &config.client.path).env("SLURM_CLUSTER_NAME", &config.client.cluster_name);
         Self { command, name: path.display().to_string(), ends_when_dropped: false }
     }
 
-    /// For one that the next controller would run again: giving up [`Self::run`] kills its process group.
+    /// For a program that the next controller would run again: giving up [`Self::run`] kills its process group.
     pub fn ending_with_controller(self) -> Self {
         Self { ends_when_dropped: true, ..self }
     }
 
-    /// At the time limit its whole process group is killed. The error says what went wrong, in the program's words too.
-    pub async fn run(mut self, limit: Option<Duration>) -> Result<(), String> {
+    /// At the time limit the program's whole process group is killed.
+    pub async fn run(mut self, limit: Option<Duration>) -> Result<(), ProgramError> {
         let name = self.name;
-        let cannot = |error: io::Error| format!("cannot run {name}: {error}");
+        let not_run = |cause: io::Error| ProgramError::NotRun { name: name.clone(), cause };
         // A pipe would hold up, or break, whatever the program leaves running.
-        let errors = File::from(memfd_create("stderr", MFdFlags::MFD_CLOEXEC).map_err(|errno| cannot(errno.into()))?);
-        self.command.stderr(errors.try_clone().map_err(cannot)?);
+        let stderr = File::from(memfd_create("stderr", MFdFlags::MFD_CLOEXEC).map_err(|errno| not_run(errno.into()))?);
+        self.command.stderr(stderr.try_clone().map_err(not_run)?);
         // Starting a program from a slow file system can block.
         let spawn = move || Ok(Running { child: self.command.spawn()?, ends_when_dropped: self.ends_when_dropped });
         let spawned = tokio::task::spawn_blocking(spawn).await;
-        let mut running = spawned.map_err(io::Error::other).and_then(|spawned| spawned).map_err(cannot)?;
-        let verdict = match tokio::time::timeout(limit.unwrap_or(Duration::MAX), running.child.wait()).await {
-            Ok(status) => match status.map_err(cannot)? {
-                status if status.success() => return Ok(()),
-                status => match status.code() {
-                    Some(code) => format!("exited with status {code}"),
-                    None => format!("was ended by signal {}", status.signal().unwrap_or(0)),
-                },
-            },
-            Err(_) => {
-                running.kill();
-                format!("was killed after {} s", limit.unwrap_or_default().as_secs())
+        let mut running = spawned.unwrap_or_else(|error| Err(error.into())).map_err(not_run)?;
+        let limit = limit.unwrap_or(Duration::MAX);
+        let how = if let Ok(status) = tokio::time::timeout(limit, running.child.wait()).await {
+            let status = status.map_err(not_run)?;
+            match status.code() {
+                Some(0) => return Ok(()),
+                Some(code) => Failure::Exited(code),
+                None => Failure::Signalled(status.signal().unwrap_or(0)),
             }
+        } else {
+            running.kill();
+            Failure::TimedOut(limit)
         };
-        Err(match last_words(&errors).unwrap_or_default().trim() {
-            "" => format!("{name} {verdict}"),
-            words => format!("{name} {verdict}: {words}"),
-        })
+        Err(ProgramError::Failed { name, how, stderr: tail(&stderr).unwrap_or_default() })
     }
 }
 
-fn last_words(file: &File) -> io::Result<String> {
+fn tail(file: &File) -> io::Result<String> {
     let size = file.metadata()?.len();
-    let mut bytes = vec![0; size.min(LAST_WORDS) as usize];
-    file.read_exact_at(&mut bytes, size.saturating_sub(LAST_WORDS))?;
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
+    let mut bytes = vec![0; size.min(STDERR_TAIL) as usize];
+    file.read_exact_at(&mut bytes, size.saturating_sub(STDERR_TAIL))?;
+    Ok(String::from_utf8_lossy(&bytes).trim().to_owned())
 }
 
 #[cfg(test)]
@@ -118,7 +134,8 @@ mod tests {
     async fn shell(script: &str, limit: Option<Duration>) -> Result<(), String> {
         let config = Config::from_text("ClusterName=test").unwrap();
         let environment = [("GIVEN".to_owned(), "a b".into()), ("BROKEN".to_owned(), "a\0b".into())];
-        Program::new(&config, Path::new("/bin/sh"), &["-c".into(), script.into()], &environment).run(limit).await
+        let program = Program::new(&config, Path::new("/bin/sh"), &["-c".into(), script.into()], &environment);
+program.run(limit).await.map_err(|error| error.to_string())
     }
 
     #[tokio::test]

@@ -9,6 +9,7 @@ use trestle_core::Snapshot;
 
 use super::command;
 use super::server::Server;
+use crate::{clock, history};
 
 /// Refuses with [`Code::Unavailable`] while this controller is not the one that serves.
 #[derive(Clone, Default)]
@@ -58,11 +59,7 @@ impl Portal {
     /// Answers from history on the calling thread.
     pub fn history(&self, caller: &Caller, request: &accounting::Request) -> Result<accounting::Reply, Refusal> {
         let hub = &self.term()?.0.hub;
-        match crate::history::answer(&hub.snapshot(), &hub.reader, caller, request, crate::clock::now_seconds()) {
-            Response::Accounting(reply) => Ok(reply),
-            Response::Refused(refusal) => Err(refusal),
-            _ => Err(Refusal::new("Unexpected message received")),
-        }
+        history::answer(&hub.snapshot(), &hub.reader, caller, request, clock::now_seconds())
     }
 
     /// Treats a request as a command's. What job_submit.lua has to say is added to `messages`.

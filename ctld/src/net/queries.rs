@@ -12,6 +12,7 @@ use super::blocking::off_thread;
 use super::server::Server;
 use super::users::User;
 use crate::clock::now_seconds;
+use crate::{history, view};
 
 /// Describing this many jobs or nodes takes about as long as handing the work to another thread.
 const FEW: usize = 64;
@@ -23,7 +24,7 @@ pub(super) async fn view<'a>(server: &Server, user: &'a User, caller: Arc<Caller
     let snapshot = server.hub.snapshot();
     if is_small(&snapshot, &request) {
         return Ok((
-            encode(&Response::Query(crate::view::answer(&snapshot, &caller, &request, now_seconds())?))?,
+            encode(&Response::Query(view::answer(&snapshot, &caller, &request, now_seconds())?))?,
             None,
         ));
     }
@@ -32,7 +33,7 @@ pub(super) async fn view<'a>(server: &Server, user: &'a User, caller: Arc<Caller
     let turn = user.views.acquire().await.ok();
     let (hub, connections) = (Arc::clone(&server.hub), server.closing.receiver_count());
     let answer = move || {
-        let mut reply = crate::view::answer(&hub.snapshot(), &caller, &request, now_seconds())?;
+        let mut reply = view::answer(&hub.snapshot(), &caller, &request, now_seconds())?;
         match &mut reply {
             Reply::Script { job, text } => {
                 let payload = hub.reader.payload(*job).map_err(|error| failed(&error))?;
@@ -60,7 +61,7 @@ pub(super) async fn report<'a>(
     let turn = user.reports.acquire().await.ok();
     let hub = Arc::clone(&server.hub);
     let answer =
-        move || encode(&crate::history::answer(&hub.snapshot(), &hub.reader, &caller, &request, now_seconds()));
+        move || encode(&Response::Accounting(history::answer(&hub.snapshot(), &hub.reader, &caller, &request, now_seconds())?));
     Ok((off_thread(answer).await??, turn))
 }
 

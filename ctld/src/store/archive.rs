@@ -17,6 +17,7 @@ use super::staged::{Source, Staged};
 use super::state::Store;
 use super::write::Kind;
 use super::{carry, folder, gaps, inspect, postgres, saved, schema};
+use crate::clock;
 use crate::database::files::{self, DATABASE};
 use crate::database::tables::{Head, Moment, Writes};
 use crate::database::{Lock, StoreError, explain};
@@ -68,7 +69,7 @@ pub fn move_to_postgres(config: &Config, replace: bool) -> Result<Restored, Stor
     let folder = &config.daemons.state_save_location;
     let path = folder.join(DATABASE);
     fs::metadata(&path).map_err(StoreError::file(&path))?;
-    // It must be a state that a controller would start from.
+    // The file must be a state that a controller would start from.
     drop(Store::open(folder)?);
     let present = Present::lock(config)?;
     install(config, &present, Source::open(&path)?.taken_as_is(), replace, 0)
@@ -81,7 +82,7 @@ fn install(
     replace: bool,
     next_job_id: JobId,
 ) -> Result<Restored, StoreError> {
-    let now = crate::clock::now();
+    let now = clock::now();
     let Source { is_taken_as_is, is_salvaged, .. } = source;
     let staged = Staged::copy(source, present.path.with_extension("restoring"))?;
     let (mut connection, losses) = open_backup(&staged, is_salvaged)?;
@@ -105,15 +106,17 @@ fn install(
     transaction.commit()?;
     restored.jobs = saved::load(&connection)?.jobs.iter().filter(|job| job.ended.is_none()).count();
     restored.faults.extend(inspect::damaged_items(&connection)?);
-    restored.kept.extend(imported.and_then(|copy| copy.as_ref().ok()).cloned());
+    if let Some(Ok(copy)) = imported {
+restored.kept.push(copy.clone());
+}
 
     let aside = present.path.with_extension(format!("replaced-{now}.db"));
     if let Some(import) = import {
         import.finish(&connection, epoch)?;
-        restored.kept.extend(present.set_aside(aside)?);
+        present.set_aside(aside, &mut restored.kept)?;
     } else {
         connection.close().map_err(|(_, error)| error)?;
-        restored.kept.extend(present.set_aside(aside)?);
+        present.set_aside(aside, &mut restored.kept)?;
         fs::rename(&staged.path, &present.path).map_err(StoreError::file(&present.path))?;
     }
     files::sync_folder_of(&present.path).map_err(StoreError::file(&present.path))?;
@@ -172,7 +175,7 @@ impl Former {
         Ok(Self { copy: Ok((connection, losses, staged)), latest, has_lost_log })
     }
 
-    /// Brings the backup up to date, as far as this can, and makes it the start of `epoch`. `losses` are the backup's.
+    /// Brings the backup up to date, as far as the former state allows, and makes it the start of `epoch`. `losses` are the backup's.
     fn merge_into(
         self,
         writes: &mut Writes,
@@ -211,7 +214,7 @@ impl Former {
             gaps::note(writes, known.moment)?;
         }
         if restored.unknown.is_some() {
-            restored.held = gaps::doubt_jobs(writes)?;
+            restored.held = gaps::hold_jobs(writes)?;
         }
         if restored.unknown.is_some() && !is_carried {
             // These were started within moments of the backup.
@@ -249,18 +252,19 @@ impl Present {
         Ok(Self { receipt: Receipt::read(&path)?, path, lock })
     }
 
-    fn set_aside(&self, aside: PathBuf) -> Result<Option<PathBuf>, StoreError> {
+    /// If there was a state, `aside` is added to `kept`.
+    fn set_aside(&self, aside: PathBuf, kept: &mut Vec<PathBuf>) -> Result<(), StoreError> {
         // From here on a controller that finds no database does not start an empty cluster.
         files::mark_in_use(&self.path)?;
         for (from, to) in [(self.path.clone(), aside.clone()), (files::log_of(&self.path), files::log_of(&aside))] {
-            match fs::rename(&from, to) {
-                Err(cause) if cause.kind() != ErrorKind::NotFound => {
-                    return Err(StoreError::File { path: from, cause });
-                }
-                _ => {}
+            if let Err(cause) = fs::rename(&from, to) && cause.kind() != ErrorKind::NotFound {
+                return Err(StoreError::File { path: from, cause });
             }
         }
         folder::note_whether_open(&self.path, false).map_err(StoreError::file(&self.path))?;
-        Ok(self.lock.is_some().then_some(aside))
+        if self.lock.is_some() {
+kept.push(aside);
+}
+Ok(())
     }
 }

@@ -21,7 +21,7 @@ const SET_UP: [&str; 4] = ["account", "user", "association", "qos"];
 /// `lost` to damage come from the backup; those that cannot are given back.
 pub(super) fn queue(former: &Connection, mut lost: BTreeSet<JobId>, writes: &mut Writes) -> Result<BTreeSet<JobId>> {
     let state = writes.connection;
-    let spares = salvage::unfinished(state, &lost)?;
+    let from_backup = salvage::unfinished(state, &lost)?;
     for table in ["live_jobs", "placements", "payloads", "blobs"] {
         replace(former, state, table, "true")?;
     }
@@ -31,7 +31,7 @@ pub(super) fn queue(former: &Connection, mut lost: BTreeSet<JobId>, writes: &mut
     // Jobs run on these. An old record would make a node seem to have rebooted, or put a drained one to work.
     copy(former, state, "records", &format!("kind = '{}'", Kind::Node.word()))?;
     writes.sum_again()?;
-    for (id, job) in spares {
+    for (id, job) in from_backup {
         if salvage::put_back(writes, id, job)? {
             lost.remove(&id);
         }
@@ -42,15 +42,15 @@ pub(super) fn queue(former: &Connection, mut lost: BTreeSet<JobId>, writes: &mut
 
 /// Takes usage, and all that is not set up: the ids given out, who users are, and whose tokens are revoked.
 fn ledger(former: &Connection, writes: &mut Writes) -> Result<()> {
-    let now = saved::ledger(former)?;
-    let then = saved::ledger(writes.connection)?;
-    for (key, record) in &now {
+    let newer = saved::ledger(former)?;
+    let backed_up = saved::ledger(writes.connection)?;
+    for (key, record) in &newer {
         let (kind, id) = key.split_once('/').unwrap_or((key, ""));
         if !SET_UP.contains(&kind.trim_end_matches("-use")) {
             Kind::Ledger.put(writes, key, record)?;
-        } else if SET_UP.contains(&kind) && then.contains_key(key) {
+        } else if SET_UP.contains(&kind) && backed_up.contains_key(key) {
             let key = format!("{kind}-use/{id}");
-            match now.get(&key) {
+            match newer.get(&key) {
                 Some(used) => Kind::Ledger.put(writes, &key, used)?,
                 None => Kind::Ledger.remove(writes, &key)?,
             }
@@ -88,7 +88,7 @@ fn replace(from: &Connection, to: &Connection, table: &str, condition: &str) -> 
     copy(from, to, table, condition).map(drop)
 }
 
-/// Gives the number of damaged records that it has left out.
+/// Gives the number of damaged records that were left out.
 fn copy(from: &Connection, to: &Connection, table: &str, condition: &str) -> Result<usize> {
     let mut select = from.prepare(&format!("SELECT * FROM {table} WHERE {condition}"))?;
     let places = vec!["?"; select.column_count()].join(", ");

@@ -14,7 +14,7 @@ use crate::database::tables::{self, Head, Writes};
 use crate::database::{Lock, StoreError, files};
 
 /// A controller that was just killed may hold the lock for a moment longer.
-const LOCK_PATIENCE: Duration = Duration::from_secs(2);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub(super) struct Folder {
     pub lock: Arc<Lock>,
@@ -35,14 +35,14 @@ impl Folder {
             Ok(file) if file.len() == 0 && in_use.exists() => return lost("empty"),
             _ => files::create_private(path)?,
         }
-        let lock = Arc::new(Lock::take(path, LOCK_PATIENCE)?);
+        let lock = Arc::new(Lock::take(path, LOCK_TIMEOUT)?);
         if has_lost_log(path) {
             return Err(StoreError::LostLog { log: files::log_of(path), mark: in_use });
         }
         renew_log(path)?;
         lock.admit_sqlite().map_err(StoreError::file(path))?;
 
-        let mut connection = files::connect_sparing_log(path)?;
+        let mut connection = files::connect_without_checkpoint(path)?;
         connection.pragma_update(None, "journal_mode", "WAL")?;
         connection.pragma_update(None, "synchronous", "FULL")?;
         connection.set_prepared_statement_cache_capacity(64);
@@ -106,7 +106,7 @@ fn begin_epoch(connection: &Connection, path: &Path, is_new: bool) -> Result<Hea
         schema::check(connection, path, "quick_check")?;
         tables::verify(connection)?;
         gaps::note(&mut writes, stored.moment)?;
-        let held = gaps::doubt_jobs(&mut writes)?;
+        let held = gaps::hold_jobs(&mut writes)?;
         tracing::error!(
             "{} goes on without {loss}; {held} waiting jobs are held, as they may have run",
             path.display()
@@ -120,7 +120,8 @@ fn describe_loss(stored: Counters, acknowledged: Counters) -> String {
         ..=1 => "its last acknowledged commit".into(),
         count => format!("its last {count} acknowledged commits"),
     };
-    let (first, last) = (stored.next_job_id.max(1), acknowledged.next_job_id.saturating_sub(1));
+    let first = stored.next_job_id.max(1);
+let last = acknowledged.next_job_id.saturating_sub(1);
     match first.cmp(&last) {
         std::cmp::Ordering::Less => format!("{commits}, with jobs {first} to {last}"),
         std::cmp::Ordering::Equal => format!("{commits}, with job {first}"),
@@ -130,7 +131,8 @@ fn describe_loss(stored: Counters, acknowledged: Counters) -> String {
 
 /// Puts a copy in the log's place. A controller that has lost the lock, and has yet to notice, still has the old file open.
 fn renew_log(database: &Path) -> Result<(), StoreError> {
-    let (log, copy) = (files::log_of(database), database.with_extension("new-log"));
+    let log = files::log_of(database);
+let copy = database.with_extension("new-log");
     if !has_content(&log) {
         return Ok(());
     }
@@ -162,7 +164,7 @@ pub(super) fn has_lost_log(database: &Path) -> bool {
     has_content(&files::in_use_mark(database)) && !has_content(&files::log_of(database))
 }
 
-/// While it is open, the latest commits may be in the log alone.
+/// While the state is open, the latest commits may be in the log alone.
 pub(super) fn note_whether_open(database: &Path, is_open: bool) -> io::Result<()> {
     let mark = File::options().write(true).open(files::in_use_mark(database))?;
     // A length needs no room on the disk.

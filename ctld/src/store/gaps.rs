@@ -5,6 +5,7 @@ use rusqlite::types::ValueRef;
 use rusqlite::{Connection, Result};
 
 use super::record::{Doubt, GapRecord, JobRecord};
+use super::saved;
 use super::write::Kind;
 use crate::database::encoding::{decode, encode};
 use crate::database::tables::{Head, JOBS, Moment, Writes, number};
@@ -18,15 +19,15 @@ pub(super) fn note(writes: &mut Writes, last_known: Moment) -> Result<()> {
 /// Whether `state` has passed through the moment of `earlier`, and so knows what became of its jobs.
 pub(super) fn descends_from(state: &Connection, earlier: &Head) -> Result<bool> {
     let head = Head::read(state)?;
-    let gaps = super::saved::records::<GapRecord, GapRecord>(state, Kind::Gap)?;
-    let hides_it = |gap: &GapRecord| {
+    let gaps = saved::records::<GapRecord, GapRecord>(state, Kind::Gap)?;
+    let hides_earlier = |gap: &GapRecord| {
         Moment { epoch: gap.epoch, commits: gap.commits } < earlier.moment && earlier.moment.epoch < gap.until_epoch
     };
-    Ok(head.secret == earlier.secret && earlier.moment <= head.moment && !gaps.iter().any(hides_it))
+    Ok(head.secret == earlier.secret && earlier.moment <= head.moment && !gaps.iter().any(hides_earlier))
 }
 
-/// Holds the jobs that wait, and marks those that run as unconfirmed. Gives the number that it has held.
-pub(super) fn doubt_jobs(writes: &mut Writes) -> Result<usize> {
+/// Holds the jobs that wait, and marks those that run as unconfirmed. Gives the number of jobs held.
+pub(super) fn hold_jobs(writes: &mut Writes) -> Result<usize> {
     let connection = writes.connection;
     let mut select = connection.prepare("SELECT id FROM live_jobs")?;
     let ids: Vec<JobId> = select.query_map([], |row| row.get(0))?.collect::<Result<_>>()?;
@@ -35,7 +36,9 @@ pub(super) fn doubt_jobs(writes: &mut Writes) -> Result<usize> {
     for id in ids {
         let mut job: JobRecord = select.query_row([id], |row| decode(row, 0))?;
         let Some(doubt) = job.doubt() else { continue };
-        held += usize::from(doubt == Doubt::Held);
+        if doubt == Doubt::Held {
+held += 1;
+}
         writes.put(&JOBS, &[number(id), ValueRef::Blob(&encode(&job)?)])?;
     }
     Ok(held)

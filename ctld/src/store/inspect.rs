@@ -10,7 +10,7 @@ use crate::database::checksum::unseal;
 use crate::database::tables::{self, show};
 use crate::database::{StoreError, explain, payload};
 
-/// Checks every page and record of a backup. It is an error if the file cannot be restored; lesser damage is listed.
+/// Checks every page and record of a backup. A file that cannot be restored is an error; lesser damage is listed.
 pub fn inspect(backup: &Path) -> Result<Vec<String>, StoreError> {
     let inspect = || {
         // Nobody else has the file, which may be where locks do not work.

@@ -29,16 +29,17 @@ impl Chunk {
 
     /// Sharing now keeps the peak of memory low.
     fn decode(self, parts: &mut SpecParts) -> Result<Vec<SavedJob>> {
-        let (mut jobs, mut last) = (Vec::with_capacity(self.rows.len()), None::<Arc<Spec>>);
+        let mut jobs = Vec::with_capacity(self.rows.len());
+let mut last: Option<Arc<Spec>> = None;
         for (id, record, placement) in self.rows {
             let placement =
                 placement.map(|range| decode_bytes::<PlacementRecord>(&self.bytes[range], 2)).transpose()?;
             let job = decode_bytes::<JobRecord>(&self.bytes[record], 1)?.into_saved(id, placement.map(Placement::from));
             let mut job = job.ok_or_else(|| unreadable(2, format!("job {id} has started, and has no placement")))?;
             // Neighbours may be tasks of one array.
-            match last.filter(|last| *last == job.spec) {
-                Some(last) => job.spec = last,
-                None => parts.share(Arc::make_mut(&mut job.spec)),
+            match last {
+                Some(last) if last == job.spec => job.spec = last,
+                _ => parts.share(Arc::make_mut(&mut job.spec)),
             }
             last = Some(job.spec.clone());
             jobs.push(job);
@@ -55,14 +56,18 @@ pub(super) fn load(connection: &Connection) -> Result<Vec<SavedJob>> {
     let decoded: Vec<Result<Vec<SavedJob>>> = std::thread::scope(|scope| {
         let decoders: Vec<_> = (0..decoders).map(|_| scope.spawn(|| decode(&chunks))).collect();
         let read = read(connection, sender);
-        let joined = decoders.into_iter().map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-        let decoded = joined.flatten().collect();
+        let mut decoded = Vec::new();
+        for decoder in decoders {
+            decoded.extend(decoder.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        }
         read.map(|()| decoded)
     })?;
     let mut decoded = decoded.into_iter().collect::<Result<Vec<_>>>()?;
     decoded.sort_unstable_by_key(|jobs| jobs.first().map(|job| job.id));
     let mut jobs = Vec::with_capacity(decoded.iter().map(Vec::len).sum());
-    decoded.into_iter().for_each(|chunk| jobs.extend(chunk));
+    for chunk in decoded {
+jobs.extend(chunk);
+}
     Ok(jobs)
 }
 
@@ -70,7 +75,8 @@ fn read(connection: &Connection, chunks: SyncSender<Chunk>) -> Result<()> {
     let mut select = connection.prepare(
         "SELECT j.id, j.record, p.record FROM live_jobs j LEFT JOIN placements p ON p.job = j.id ORDER BY j.id",
     )?;
-    let (mut rows, mut chunk) = (select.query([])?, Chunk::default());
+    let mut rows = select.query([])?;
+let mut chunk = Chunk::default();
     while let Some(row) = rows.next()? {
         let record = chunk.keep(row.get_ref(1)?.as_blob()?);
         let placement = row.get_ref(2)?.as_blob_or_null()?.map(|blob| chunk.keep(blob));

@@ -21,7 +21,7 @@ mod write;
 
 pub use archive::{Restored, Unknown, move_to_postgres, restore};
 pub use inspect::inspect;
-pub(crate) use postgres::{Attempt, Candidate, Tenure};
+pub(crate) use postgres::{Attempt, Candidate, LeaseState};
 pub(crate) use record::{Mail, Owed};
 pub use staged::Source;
 pub use state::Store;

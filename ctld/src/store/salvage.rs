@@ -32,9 +32,15 @@ pub(super) fn drop_damaged(connection: &Connection) -> Result<Losses> {
                 &[Value::Integer(job)] if table.name == PAYLOADS.name => {
                     writes.put(table, &[number(job), number(0), number(0), ValueRef::Blob(&[]), number(0)])?;
                 }
-                &[Value::Integer(job)] => losses.jobs.extend(JobId::try_from(job)),
+                &[Value::Integer(job)] => {
+if let Ok(job) = JobId::try_from(job) {
+losses.jobs.insert(job);
+}
+}
                 [Value::Text(kind), Value::Text(key)] if kind == Kind::Step.word() => {
-                    losses.jobs.extend(key.split('.').next().and_then(|job| job.parse::<JobId>().ok()));
+                    if let Some(Ok(job)) = key.split('.').next().map(str::parse) {
+losses.jobs.insert(job);
+}
                 }
                 [Value::Text(kind), Value::Text(key)] if kind == Kind::Owed.word() => {
                     Kind::Owed.remove(&mut writes, key)?;
@@ -49,15 +55,15 @@ pub(super) fn drop_damaged(connection: &Connection) -> Result<Losses> {
     }
     drop_jobs(connection, &losses.jobs)?;
     // A heterogeneous job cannot go on without one of its components.
-    let mut fellows = BTreeSet::new();
+    let mut other_components = BTreeSet::new();
     each_job(connection, |id, job| {
         let components = job.spec.het.as_ref().map_or(0..0, |het| het.job..het.job + het.size);
         if losses.jobs.range(components).next().is_some() {
-            fellows.insert(id);
+            other_components.insert(id);
         }
     })?;
-    drop_jobs(connection, &fellows)?;
-    losses.jobs.extend(fellows);
+    drop_jobs(connection, &other_components)?;
+    losses.jobs.extend(other_components);
     writes.sum_again()?;
     // It is the same moment of the state, with less in it.
     writes.head.write(connection)?;
@@ -109,7 +115,9 @@ pub(super) fn unfinished(backup: &Connection, jobs: &BTreeSet<JobId>) -> Result<
     let mut found = Vec::new();
     for &id in jobs {
         let job: Option<JobRecord> = select.query_row([id], |row| decode(row, 0)).optional()?;
-        found.extend(job.filter(|job| job.ended.is_none()).map(|job| (id, job)));
+        if let Some(job) = job && job.ended.is_none() {
+found.push((id, job));
+}
     }
     Ok(found)
 }
@@ -121,7 +129,10 @@ pub(super) fn put_back(writes: &mut Writes, id: JobId, mut job: JobRecord) -> Re
         let mut set_apart = Vec::new();
         each_job(writes.connection, |_, other| {
             if other.array == job.array {
-                set_apart.extend(other.task.map(|task| (task, task)).into_iter().chain(other.folded_tasks));
+                if let Some(task) = other.task {
+set_apart.push((task, task));
+}
+set_apart.extend(other.folded_tasks);
             }
         })?;
         let left = TaskSet::from_runs(job.folded_tasks).without(&TaskSet::from_runs(set_apart));

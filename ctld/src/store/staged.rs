@@ -42,7 +42,7 @@ impl Source {
     }
 }
 
-/// It is removed unless it is put in place.
+/// The copy is removed unless it is put in place.
 pub(super) struct Staged {
     pub path: PathBuf,
     pub origin: PathBuf,
@@ -61,7 +61,7 @@ impl Staged {
         Ok(staged)
     }
 
-    /// Brings it to this build's format, and reads all that a controller would start from.
+    /// Brings the copy to this build's format, and reads all that a controller would start from.
     pub fn open(&self, is_salvaged: bool) -> Result<(Connection, Losses), StoreError> {
         let mut connection = files::connect(&self.path)?;
         let found = schema::format(&connection, &self.origin)?;

@@ -8,7 +8,7 @@ use rusqlite::Connection;
 use trestle_core::{Change, Saved};
 
 use super::folder::Folder;
-use super::postgres::{Leased, Mirror, Tenure};
+use super::postgres::{Leased, Mirror, LeaseState};
 use super::record::Owed;
 use super::{inspect, saved, write};
 use crate::database::files::DATABASE;
@@ -98,10 +98,10 @@ impl Store {
     }
 
     /// The lease, where the state is in PostgreSQL.
-    pub(crate) fn tenure(&self) -> Option<Arc<Tenure>> {
+    pub(crate) fn lease(&self) -> Option<Arc<LeaseState>> {
         match &self.authority {
             Authority::Folder(_) => None,
-            Authority::Postgres(mirror) => Some(mirror.tenure()),
+            Authority::Postgres(mirror) => Some(mirror.lease()),
         }
     }
 

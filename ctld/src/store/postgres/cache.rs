@@ -19,10 +19,8 @@ pub(super) struct Cache {
 impl Cache {
     /// A damaged file, or one of another format, is thrown away.
     pub fn open(path: &Path) -> Result<Self, StoreError> {
-        match Self::open_as(path, schema::FORMAT)
-            .and_then(|cache| cache.checked(path))
-            .map_err(|error| explain(path, error))
-        {
+        let opened = Self::open_as(path, schema::FORMAT).and_then(|cache| cache.checked(path));
+        match opened.map_err(|error| explain(path, error)) {
             Err(StoreError::Damaged { cause, .. }) => {
                 tracing::warn!("{} is rebuilt from PostgreSQL: {cause}", path.display());
                 files::remove(path);
@@ -81,7 +79,8 @@ impl Cache {
         if head.number(2) != i64::from(self.format) {
             return Err(other_format(head.number(2)));
         }
-        let (position, is_trusted) = (Position { epoch: head.number(0), sequence: head.number(1) }, head.flag(4));
+        let position = Position { epoch: head.number(0), sequence: head.number(1) };
+let is_trusted = head.flag(4);
         if own != Some(position) || !is_trusted {
             let transaction = self.connection.transaction()?;
             if !is_trusted {
@@ -93,7 +92,9 @@ impl Cache {
                 format!("DECLARE changes CURSOR FOR SELECT key, value FROM trestle_rows WHERE sequence > {since}");
             session.run(&changes, &[])?;
             while let rows @ [_, ..] = &session.run("FETCH 500 FROM changes", &[])?[..] {
-                rows.iter().try_for_each(|row| self.tables.apply(&transaction, row.bytes(0), row.bytes(1)))?;
+                for row in rows {
+self.tables.apply(&transaction, row.bytes(0), row.bytes(1))?;
+}
             }
             note_position(&transaction, position)?;
             transaction.commit()?;

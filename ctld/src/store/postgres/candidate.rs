@@ -9,14 +9,14 @@ use super::cache::Cache;
 use super::import::Import;
 use super::lease::{EXPIRY, Lease};
 use super::libpq::Session;
-use super::mirror::{COMMIT_PATIENCE, Mirror};
+use super::mirror::{COMMIT_TIMEOUT, Mirror};
 use super::server::{Position, Server, format_of, has_state, session_name};
 use crate::database::StoreError;
 use crate::database::files::{self, DATABASE};
 use crate::database::tables::Writes;
 use crate::store::schema;
 
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 
 pub struct Candidate {
     server: Server,
@@ -55,7 +55,8 @@ enum Vacancy {
 impl Candidate {
     /// Nothing unless trestle.toml names PostgreSQL.
     pub fn new(config: &Config, place: usize) -> Option<Self> {
-        let (server, folder) = (Server::of(config)?, config.daemons.state_save_location.clone());
+        let server = Server::of(config)?;
+let folder = config.daemons.state_save_location.clone();
         Some(Self { server, place, folder, session: None, cache: None, shutdowns: None })
     }
 
@@ -64,7 +65,7 @@ impl Candidate {
         let mut session = match self.session.take() {
             Some(session) => session,
             None => {
-                let mut session = self.server.connect(0, PATIENCE)?;
+                let mut session = self.server.connect(0, TIMEOUT)?;
                 if !has_state(&mut session)? {
                     if self.place > 0 {
                         return Ok(Attempt::Empty);
@@ -106,10 +107,15 @@ impl Candidate {
             return Ok(Attempt::Held);
         };
 
-        let Some(mut cache) = self.cache.take() else { return Ok(Attempt::Held) };
-        let mut session = self.server.connect(epoch, PATIENCE)?;
+        let Some(cache) = self.cache.take() else { return Ok(Attempt::Held) };
+        Ok(Attempt::Won(Box::new(self.begin_term(cache, path, epoch, lease)?)))
+    }
+
+    /// Catches up with the last holder's commits, and makes the first commit of `epoch`.
+    fn begin_term(&self, mut cache: Cache, path: PathBuf, epoch: i64, lease: Lease) -> Result<Leased, StoreError> {
+        let mut session = self.server.connect(epoch, TIMEOUT)?;
         let position = Position { epoch, sequence: cache.follow(&self.server, &mut session)?.sequence };
-        session.patience = COMMIT_PATIENCE;
+        session.timeout = COMMIT_TIMEOUT;
         let Cache { mut connection, tables, .. } = cache;
         tables.watch(&connection)?;
         let mut mirror = Mirror { session, tables, position, lease };
@@ -118,7 +124,7 @@ impl Candidate {
         writes.head.moment.epoch = epoch;
         writes.finish()?;
         mirror.commit(transaction)?;
-        Ok(Attempt::Won(Box::new(Leased { connection, path, mirror })))
+        Ok(Leased { connection, path, mirror })
     }
 
     /// The primary also makes it known that it waits.
@@ -133,7 +139,8 @@ impl Candidate {
         let lease = session.run(sql, &[]).inspect_err(|_| self.end_stuck_sessions())?;
         // An update that has waited for a migration or a restore finds the row replaced.
         let lease = lease.first().ok_or_else(|| StoreError::Postgres("trestle_lease is empty".into()))?;
-        let (shutdowns, is_free) = (lease.number(0), lease.flag(1));
+        let shutdowns = lease.number(0);
+let is_free = lease.flag(1);
         if *self.shutdowns.get_or_insert(shutdowns) != shutdowns {
             return Ok(Vacancy::ShutDown);
         }
@@ -168,17 +175,19 @@ impl Candidate {
                      AND datname = current_database() AND usename = current_user";
         let name = session_name("#");
         // The failure that led here is the one that is reported.
-        let _ = self.server.connect(0, PATIENCE).and_then(|mut session| session.run(sql, &[name.as_bytes()]));
+        let _ = self.server.connect(0, TIMEOUT).and_then(|mut session| session.run(sql, &[name.as_bytes()]));
     }
 
     fn create(&self) -> Result<(), StoreError> {
         let database = self.folder.join(DATABASE);
-        let (path, in_use) = (database.display(), files::in_use_mark(&database));
+        let path = database.display();
+let in_use = files::in_use_mark(&database);
         if database.exists() {
             return Err(StoreError::Unusable(format!(
                 "PostgreSQL holds no state, and {path} does; move it there with `trestle move-state`"
             )));
-        } else if in_use.exists() {
+        }
+if in_use.exists() {
             return Err(StoreError::Unusable(format!(
                 "PostgreSQL holds no state, though {} says that this cluster has had one; check the database's name, \
                  or put a backup in place with `trestle restore FILE`, or move the trestle.* files away to start empty",

@@ -13,7 +13,7 @@ use super::server::{Server, format_of, has_state};
 use crate::database::{StoreError, files};
 use crate::store::schema;
 
-const PATIENCE: Duration = Duration::from_secs(3600);
+const TIMEOUT: Duration = Duration::from_secs(3600);
 const BATCH_BYTES: usize = 4 << 20;
 
 const TABLES: [&str; 5] = [
@@ -83,7 +83,7 @@ impl Import {
         files::remove(path);
         let copy = || {
             let mut cache = Cache::open_as(path, format)?;
-            cache.follow(&self.server, &mut self.server.connect(0, PATIENCE)?)?;
+            cache.follow(&self.server, &mut self.server.connect(0, TIMEOUT)?)?;
             forget_position(&cache.connection)?;
             // PostgreSQL's rows are about to go, and a cache is synced only by this.
             cache.connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?;
@@ -93,7 +93,7 @@ impl Import {
     }
 
     pub(super) fn open(server: Server) -> Result<Self, StoreError> {
-        let mut session = server.connect(0, PATIENCE)?;
+        let mut session = server.connect(0, TIMEOUT)?;
         session.run("BEGIN", &[])?;
         session.run("SET LOCAL idle_in_transaction_session_timeout = '1h'", &[])?;
         Ok(Self { server, session, replaces: false, former: None })
@@ -124,7 +124,9 @@ impl Import {
                 session.run(&format!("DELETE FROM {table}"), &[])?;
             }
         } else {
-            TABLES.iter().try_for_each(|sql| session.run(sql, &[]).map(drop))?;
+            for sql in TABLES {
+session.run(sql, &[])?;
+}
         }
         let head = format!("INSERT INTO trestle_head VALUES ($1::text, {}, {epoch}, 0, 0, 0)", schema::FORMAT);
         session.run(&head, &[self.server.cluster.as_bytes()])?;
@@ -136,9 +138,11 @@ impl Import {
             let sql = "INSERT INTO trestle_rows SELECT *, 0 FROM unnest($1::bytea[], $2::bytea[])";
             session.run(sql, &[&keys, &values]).map(drop)
         };
-        let (mut batch, mut bytes) = (Vec::new(), 0);
+        let mut batch = Vec::new();
+let mut bytes = 0;
         Tables::of(state)?.each(state, |entry| {
-            bytes += entry.0.len() + entry.1.len();
+            let (key, row) = &entry;
+bytes += key.len() + row.len();
             batch.push(entry);
             if bytes < BATCH_BYTES {
                 return Ok(());

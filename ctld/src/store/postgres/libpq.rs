@@ -20,7 +20,7 @@ const TUPLES_OK: c_int = 2;
 const BINARY: c_int = 1;
 const BYTEA: i32 = 17;
 /// How often a wait asks whether to go on.
-const GLANCE_MILLISECONDS: u8 = 100;
+const POLL_MILLISECONDS: u8 = 100;
 
 /// The site's connection string comes after these, and so may change them.
 const DEFAULTS: [(&CStr, &CStr); 5] = [
@@ -72,7 +72,7 @@ functions! {
 static LIBPQ: LazyLock<Result<Functions, libloading::Error>> = LazyLock::new(load);
 
 /// A null reads as no bytes.
-pub(super) struct Row(pub Vec<Vec<u8>>);
+pub(super) struct Row(Vec<Vec<u8>>);
 
 impl Row {
     pub fn bytes(&self, column: usize) -> &[u8] {
@@ -100,26 +100,26 @@ pub(super) fn array<'a>(items: impl ExactSizeIterator<Item = &'a [u8]>) -> Vec<u
     bytes
 }
 
-/// After an error it is in no known state, and must be dropped.
+/// After an error a session is in no known state, and must be dropped.
 pub(super) struct Session {
     pq: &'static Functions,
     handle: Handle,
     /// How long [`Self::run`] waits.
-    pub patience: Duration,
+    pub timeout: Duration,
 }
 
 // SAFETY: libpq lets any thread use a connection, one at a time, and every use takes `&mut self`.
 unsafe impl Send for Session {}
 
 impl Session {
-    pub fn connect(target: &str, patience: Duration) -> Result<Self, StoreError> {
+    pub fn connect(target: &str, timeout: Duration) -> Result<Self, StoreError> {
         let pq = LIBPQ.as_ref().map_err(|error| StoreError::Unusable(format!("PostgreSQL needs libpq: {error}")))?;
         let target = CString::new(target).map_err(failed)?;
         let pairs = DEFAULTS.into_iter().chain([(c"dbname", target.as_c_str())]);
         let (keys, values): (Vec<_>, Vec<_>) =
             pairs.map(|(key, value)| (key.as_ptr(), value.as_ptr())).chain([(null(), null())]).unzip();
         // SAFETY: both lists hold C strings and end with a null.
-        let mut session = Self { pq, handle: unsafe { (pq.connect)(keys.as_ptr(), values.as_ptr(), 1) }, patience };
+        let mut session = Self { pq, handle: unsafe { (pq.connect)(keys.as_ptr(), values.as_ptr(), 1) }, timeout };
         // SAFETY: the handle is live, or null, which `status` reports as a failure.
         if unsafe { (pq.status)(session.handle) != CONNECTION_OK || (pq.set_nonblocking)(session.handle, 1) != 0 } {
             return Err(session.error());
@@ -139,11 +139,14 @@ impl Session {
         values: &[&[u8]],
         wanted: &dyn Fn() -> bool,
     ) -> Result<Vec<Row>, StoreError> {
-        let (pq, handle, deadline) = (self.pq, self.handle, Instant::now() + self.patience);
+        let Self { pq, handle, .. } = *self;
+let deadline = Instant::now() + self.timeout;
         let sql = CString::new(sql).map_err(failed)?;
         let pointers: Vec<*const c_char> = values.iter().map(|value| value.as_ptr().cast()).collect();
-        let lengths: Result<Vec<c_int>, _> = values.iter().map(|value| value.len().try_into()).collect();
-        let (lengths, formats, count) = (lengths.map_err(failed)?, vec![BINARY; values.len()], values.len() as c_int);
+        let lengths = values.iter().map(|value| c_int::try_from(value.len()).map_err(failed));
+        let lengths = lengths.collect::<Result<Vec<_>, _>>()?;
+        let formats = vec![BINARY; values.len()];
+        let count = values.len() as c_int;
         // SAFETY: the handle is live, and each list has `count` entries. libpq copies the values.
         let sent = unsafe {
             (pq.send)(
@@ -164,38 +167,32 @@ impl Session {
         // A statement's rows come before its commit. Only the end of the results says that it has committed.
         loop {
             self.await_result(&|| Instant::now() < deadline && wanted())?;
-            // SAFETY: the handle is live.
-            let result = unsafe { (pq.result)(handle) };
-            if result.is_null() {
-                return Ok(rows);
-            }
-            // SAFETY: the result is live, and is not used after it is cleared.
-            let succeeded = unsafe {
-                let succeeded = matches!((pq.result_status)(result), COMMAND_OK | TUPLES_OK);
-                rows.extend((0..(pq.rows)(result)).map(|row| self.row(result, row)));
+            // SAFETY: the handle is live. So is the result until it is cleared, and libpq gives a pointer to `length`
+            // bytes for each of its values, also for a null.
+            let status = unsafe {
+                let result = (pq.result)(handle);
+                if result.is_null() {
+                    return Ok(rows);
+                }
+                for row in 0..(pq.rows)(result) {
+                    let value = |column| {
+                        let length = (pq.length)(result, row, column) as usize;
+                        std::slice::from_raw_parts((pq.value)(result, row, column), length).to_vec()
+                    };
+                    rows.push(Row((0..(pq.columns)(result)).map(value).collect()));
+                }
+                let status = (pq.result_status)(result);
                 (pq.clear)(result);
-                succeeded
+                status
             };
-            if !succeeded {
+            if !matches!(status, COMMAND_OK | TUPLES_OK) {
                 return Err(self.error());
             }
         }
     }
 
-    /// # Safety
-    /// `result` is live, and has this row.
-    unsafe fn row(&self, result: Handle, row: c_int) -> Row {
-        let pq = self.pq;
-        // SAFETY: libpq gives a pointer to that many bytes, also for a null.
-        let value = |column| unsafe {
-            std::slice::from_raw_parts((pq.value)(result, row, column), (pq.length)(result, row, column) as usize)
-        };
-        // SAFETY: the result is live.
-        Row((0..unsafe { (pq.columns)(result) }).map(|column| value(column).to_vec()).collect())
-    }
-
     fn await_result(&mut self, wanted: &dyn Fn() -> bool) -> Result<(), StoreError> {
-        let (pq, handle) = (self.pq, self.handle);
+        let Self { pq, handle, .. } = *self;
         loop {
             // SAFETY: the handle is live.
             let (unsent, busy, socket) = unsafe { ((pq.flush)(handle), (pq.is_busy)(handle), (pq.socket)(handle)) };
@@ -210,7 +207,7 @@ impl Session {
             // SAFETY: the socket stays open until the next call into libpq.
             let socket = unsafe { BorrowedFd::borrow_raw(socket) };
             // An interruption only makes the loop go round.
-            let _ = poll(&mut [PollFd::new(socket, events)], GLANCE_MILLISECONDS);
+            let _ = poll(&mut [PollFd::new(socket, events)], POLL_MILLISECONDS);
             // SAFETY: the handle is live.
             if unsafe { (pq.consume)(handle) } == 0 {
                 return Err(self.error());

@@ -6,14 +6,14 @@ use std::time::Duration;
 use rusqlite::Transaction;
 
 use super::cache;
-use super::lease::{Lease, Tenure};
+use super::lease::{Lease, LeaseState};
 use super::libpq::{self, Session};
 use super::rows::{Entry, Tables, columns};
 use super::server::Position;
 use crate::database::StoreError;
 
 /// A commit is also given up as soon as the lease is lost.
-pub(super) const COMMIT_PATIENCE: Duration = Duration::from_secs(60);
+pub(super) const COMMIT_TIMEOUT: Duration = Duration::from_secs(60);
 /// For how many commits a deletion is remembered. A cache that is further behind is rebuilt.
 const DELETIONS_KEPT: i64 = 100_000;
 const PRUNE_EVERY: i64 = 1000;
@@ -27,12 +27,12 @@ pub struct Mirror {
 }
 
 impl Mirror {
-    pub fn tenure(&self) -> Arc<Tenure> {
-        Arc::clone(&self.lease.tenure)
+    pub fn lease(&self) -> Arc<LeaseState> {
+        Arc::clone(&self.lease.state)
     }
 
     pub fn check_lease(&self) -> Result<(), StoreError> {
-        if self.lease.tenure.is_held() { Ok(()) } else { Err(StoreError::Deposed("the lease is lost".into())) }
+        if self.lease.state.is_held() { Ok(()) } else { Err(StoreError::Deposed("the lease is lost".into())) }
     }
 
     /// Commits what `transaction` has written, first in PostgreSQL and then in the cache.
@@ -42,7 +42,7 @@ impl Mirror {
         cache::note_position(&transaction, next)?;
         // From here on a failure leaves the outcome unknown, and only a new term can find it out.
         if let Err(error) = self.send(&entries).and_then(|()| Ok(transaction.commit()?)) {
-            self.lease.tenure.lose();
+            self.lease.state.lose();
             return Err(StoreError::Deposed(error.to_string()));
         }
         self.position = next;
@@ -50,9 +50,10 @@ impl Mirror {
     }
 
     fn send(&mut self, entries: &[Entry]) -> Result<(), StoreError> {
-        let (epoch, sequence) = (self.position.epoch.to_be_bytes(), self.position.sequence.to_be_bytes());
+        let epoch = self.position.epoch.to_be_bytes();
+let sequence = self.position.sequence.to_be_bytes();
         let [keys, values] = columns(entries);
-        let is_held = || self.lease.tenure.is_held();
+        let is_held = || self.lease.state.is_held();
         let head = self.session.run_while(
             "WITH head AS (
                  UPDATE trestle_head SET sequence = sequence + 1 WHERE epoch = $1::bigint AND sequence = $2::bigint
@@ -65,7 +66,8 @@ impl Mirror {
             &is_held,
         )?;
         let head = head.first().ok_or_else(|| libpq::failed("it has moved on to another epoch or commit"))?;
-        let (pruned, old) = (head.number(0), self.position.sequence - DELETIONS_KEPT);
+        let pruned = head.number(0);
+let old = self.position.sequence - DELETIONS_KEPT;
         if old >= pruned + PRUNE_EVERY {
             let sql = format!(
                 "WITH head AS (UPDATE trestle_head SET pruned = {old} WHERE epoch = $1::bigint RETURNING 1)

@@ -16,5 +16,5 @@ mod server;
 pub(super) use cache::forget_position;
 pub use candidate::{Attempt, Candidate, Leased};
 pub(super) use import::Import;
-pub use lease::Tenure;
+pub use lease::LeaseState;
 pub(super) use mirror::Mirror;

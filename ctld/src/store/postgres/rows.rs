@@ -16,7 +16,7 @@ pub(super) type Entry = (Vec<u8>, Vec<u8>);
 
 /// The keys and the rows, as two parameters.
 pub(super) fn columns(entries: &[Entry]) -> [Vec<u8>; 2] {
-    [libpq::array(entries.iter().map(|entry| &entry.0[..])), libpq::array(entries.iter().map(|entry| &entry.1[..]))]
+    [libpq::array(entries.iter().map(|(key, _)| &key[..])), libpq::array(entries.iter().map(|(_, row)| &row[..]))]
 }
 
 struct Table {
@@ -46,7 +46,8 @@ impl Tables {
                 columns.push("rowid".into());
             }
             let is_key = key.iter().map(|column| format!("{column} = ?")).collect::<Vec<_>>().join(" AND ");
-            let (width, columns) = (columns.len(), columns.join(", "));
+            let width = columns.len();
+let columns = columns.join(", ");
             Ok(Table {
                 select_all: format!("SELECT {}, {columns} FROM {name}", key.join(", ")),
                 select: format!("SELECT {columns} FROM {name} WHERE {is_key}"),
@@ -67,12 +68,12 @@ impl Tables {
         let columns: String = (0..widest).map(|place| format!(", key{place}")).collect();
         // Without recursion a row that REPLACE deletes would fire no trigger.
         let mut sql = format!(
-            "PRAGMA temp_store = MEMORY; PRAGMA recursive_triggers = ON; CREATE TEMP TABLE touched (source{columns});"
+            "PRAGMA temp_store = MEMORY; PRAGMA recursive_triggers = ON; CREATE TEMP TABLE written (source{columns});"
         );
         for (index, Table { name, key, .. }) in self.0.iter().enumerate() {
             let note = |side: &str| {
                 let value = |place| key.get(place).map_or(", NULL".into(), |column| format!(", {side}.{column}"));
-                format!("INSERT INTO touched VALUES ({index}{});", (0..widest).map(value).collect::<String>())
+                format!("INSERT INTO written VALUES ({index}{});", (0..widest).map(value).collect::<String>())
             };
             for (event, notes) in
                 [("INSERT", note("new")), ("UPDATE", note("old") + &note("new")), ("DELETE", note("old"))]
@@ -86,9 +87,9 @@ impl Tables {
     /// Each row that was written since the last call, once and as it is now.
     pub fn take_changes(&self, connection: &Connection) -> rusqlite::Result<Vec<Entry>> {
         let mut entries = Vec::new();
-        let mut touched = connection.prepare_cached("SELECT DISTINCT * FROM touched")?;
-        let mut touched = touched.query([])?;
-        while let Some(note) = touched.next()? {
+        let mut written = connection.prepare_cached("SELECT DISTINCT * FROM written")?;
+        let mut written = written.query([])?;
+        while let Some(note) = written.next()? {
             let table = &self.0[note.get::<_, usize>(0)?];
             let key = values(note, 1..1 + table.key.len())?;
             let mut select = connection.prepare_cached(&table.select)?;
@@ -96,7 +97,7 @@ impl Tables {
             let row = found.next()?.map(|row| values(row, 0..table.width)).transpose()?;
             entries.push((table.encode_key(&key), encode(&row.unwrap_or_default())));
         }
-        connection.prepare_cached("DELETE FROM touched")?.execute([])?;
+        connection.prepare_cached("DELETE FROM written")?.execute([])?;
         Ok(entries)
     }
 
@@ -122,15 +123,7 @@ impl Tables {
     }
 
     pub fn apply(&self, connection: &Connection, key: &[u8], row: &[u8]) -> Result<(), StoreError> {
-        let statement = decode(key).zip(decode(row)).and_then(|(key, row)| {
-            let (name, key) = key.split_first()?;
-            let table = self.0.iter().find(|table| *name == ValueRef::from(table.name.as_str()))?;
-            match row.len() {
-                0 => (key.len() == table.key.len()).then(|| (&table.delete, key.to_vec())),
-                width => (width == table.width).then_some((&table.insert, row)),
-            }
-        });
-        let (sql, values) = statement.ok_or_else(|| {
+        let (sql, values) = self.statement(key, row).ok_or_else(|| {
             StoreError::Unusable(format!(
                 "the row with the key {} in PostgreSQL is damaged, or is a newer Trestle's; run that, or put a backup \
                  in place with `trestle restore --replace FILE`",
@@ -139,6 +132,21 @@ impl Tables {
         })?;
         connection.prepare_cached(sql)?.execute(parameters(&values))?;
         Ok(())
+    }
+
+    /// What inserts or deletes the row, with its parameters. Nothing if the row fits no table.
+    fn statement<'a>(&self, key: &'a [u8], row: &'a [u8]) -> Option<(&str, Vec<ValueRef<'a>>)> {
+        let key = decode(key)?;
+        let row = decode(row)?;
+        let (name, key) = key.split_first()?;
+        let table = self.0.iter().find(|table| *name == ValueRef::from(table.name.as_str()))?;
+        if row.is_empty() && key.len() == table.key.len() {
+            Some((&table.delete, key.to_vec()))
+        } else if row.len() == table.width {
+            Some((&table.insert, row))
+        } else {
+            None
+        }
     }
 }
 

@@ -28,8 +28,8 @@ impl Server {
     }
 
     /// `epoch` is zero for a session that does not hold the lease.
-    pub fn connect(&self, epoch: i64, patience: Duration) -> Result<Session, StoreError> {
-        let mut session = Session::connect(&self.target, patience)?;
+    pub fn connect(&self, epoch: i64, timeout: Duration) -> Result<Session, StoreError> {
+        let mut session = Session::connect(&self.target, timeout)?;
         session.run(
             "SELECT set_config(name, value, false) FROM (VALUES
                  ('application_name', $1::text), ('client_min_messages', 'error'), ('lock_timeout', '1s'),
