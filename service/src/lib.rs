@@ -1,8 +1,9 @@
-//! What every daemon does around its work: detaching, its pid file, its user and its log.
+//! What every daemon does around its work: detaching, its pid file, its user, its signals and its log.
 
 mod detach;
 pub mod log;
 mod pid_file;
+mod signals;
 
 use std::ffi::CString;
 use std::io;
@@ -12,6 +13,7 @@ pub use log::Logging;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::unistd::{self, User};
 pub use pid_file::PidFile;
+pub use signals::{Order, Signals};
 
 /// The host's name up to its first dot.
 pub fn short_hostname() -> String {

@@ -1,10 +1,10 @@
 //! The running controller: its threads, and its life from start to stop.
 //!
-//! Connections ([`crate::net`]) hand inputs to the core's thread ([`engine`]). That hands what the core has produced to
+//! Connections ([`crate::net`]) hand inputs to the core's thread ([`engine`]). The engine hands what the core has produced to
 //! the [`writer`], which commits it, publishes the snapshot, and only then lets the effects go.
 
 mod engine;
-mod succession;
+mod failover;
 mod writer;
 
 use std::error::Error;
@@ -13,23 +13,22 @@ use std::time::Duration;
 
 use conf::Config;
 use engine::Engine;
+use failover::Failover;
 use proto::transport::{Dialer, local};
-use service::{Logging, PidFile, Startup, log};
-use succession::Succession;
+use service::{Logging, Order, PidFile, Signals, Startup, log};
 use tokio::runtime::{Builder, Runtime};
-use tokio::signal::unix::{Signal, SignalKind, signal};
 use trestle_core::Core;
 use writer::Writer;
 
 use crate::clock::now;
 use crate::hooks::{OwedRunner, SubmitScript};
+use crate::http;
 use crate::hub::{Ending, Hub, Message};
-pub use crate::net::Portal;
-use crate::net::{self, Server, reconfigure};
+use crate::net::{self, Portal, Server, reconfigure};
 use crate::store::Store;
 
 /// How long the last replies get to leave.
-const FAREWELL: Duration = Duration::from_secs(1);
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(1);
 /// How long the epilogs and mail programs that are running get to finish.
 const PROGRAMS_GRACE: Duration = Duration::from_secs(3);
 
@@ -41,18 +40,20 @@ pub fn run(
     dialer: Dialer,
     logging: Logging,
     startup: Startup,
-    sbatch: crate::http::Sbatch,
+    sbatch: http::Sbatch,
 ) -> Result<(), Failure> {
-    let http = crate::http::Listener::bind(&config.extras.http)?;
+    let http = http::Listener::bind(&config.extras.http)?;
     reconfigure::apply_logging(&logging, &config)?;
-    let succession = Succession::of(&config)?;
+    let failover = Failover::of(&config)?;
     let user = service::find_user(&config.client.slurm_user).map_err(|error| format!("SlurmUser: {error}"))?;
     service::raise_file_limit();
     // Whatever may need root is opened first. Those who connect from now on wait until the state is loaded.
     let _pid_file = PidFile::create(&config.client.slurmctld_pid_file)?;
-    let port = net::bind(&config, succession.place)?;
-    let socket = (config.client.auth == conf::Auth::Slurm).then(|| config.client.controller_socket());
-    let socket = socket.as_deref().map(local::Listener::bind).transpose()?;
+    let port = net::bind(&config, failover.place)?;
+    let mut socket = None;
+    if config.client.auth == conf::Auth::Slurm {
+        socket = Some(local::Listener::bind(&config.client.controller_socket())?);
+    }
     if nix::unistd::geteuid().is_root() && !user.uid.is_root() {
         log::give_to(user.uid.as_raw(), user.gid.as_raw())?;
     }
@@ -62,12 +63,12 @@ pub fn run(
     if let Some(http) = http {
         http.serve(portal.clone(), sbatch)?;
     }
-    let mut controller = Controller { config: Arc::new(config), dialer, logging, succession, port, socket, portal };
-    let mut startup = Some(startup);
+    let config = Arc::new(config);
+    let mut controller = Controller { config, dialer, logging, startup: Some(startup), failover, port, socket, portal };
     loop {
         // A runtime for each term, so that nothing of the last one keeps the state open.
         let runtime = runtime()?;
-        let ending = runtime.block_on(controller.term(&mut startup));
+        let ending = runtime.block_on(controller.term());
         runtime.shutdown_background();
         match ending? {
             Ending::StepDown => tracing::info!("the primary controller is back, and takes over"),
@@ -92,7 +93,9 @@ struct Controller {
     config: Arc<Config>,
     dialer: Dialer,
     logging: Logging,
-    succession: Succession,
+    /// Until the daemon has said that it is ready.
+    startup: Option<Startup>,
+    failover: Failover,
     port: std::net::TcpListener,
     socket: Option<local::Listener>,
     portal: Portal,
@@ -100,52 +103,53 @@ struct Controller {
 
 impl Controller {
     /// Waits for the state to be free, then serves.
-    async fn term(&mut self, startup: &mut Option<Startup>) -> Result<Ending, Failure> {
+    async fn term(&mut self) -> Result<Ending, Failure> {
         let mut signals = Signals::new()?;
         let script = SubmitScript::load(&self.config).await?;
-        let store = match self.succession.try_open(&self.config)? {
+        let store = match self.failover.try_open(&self.config)? {
             Some(store) => store,
             None => {
-                startup.take().map(Startup::ready).transpose()?;
+                self.announce_ready()?;
                 let Some(store) = self.stand_by(&mut signals).await? else { return Ok(Ending::Signal) };
                 // The files may have changed during a long wait.
-                self.config = reconfigure::read(&self.config).map_or_else(
-                    |cause| {
-                        tracing::error!("the configuration that was read at the start stays in use: {cause}");
-                        Arc::clone(&self.config)
-                    },
-                    Arc::new,
-                );
+                match reconfigure::read(&self.config) {
+                    Ok(config) => self.config = Arc::new(config),
+                    Err(cause) => tracing::error!("the configuration that was read at the start stays in use: {cause}"),
+                }
                 store
             }
         };
-        self.serve(store, script, &mut signals, startup).await
+        self.serve(store, script, &mut signals).await
+    }
+
+    fn announce_ready(&mut self) -> std::io::Result<()> {
+        match self.startup.take() {
+            Some(startup) => startup.ready(),
+            None => Ok(()),
+        }
     }
 
     /// Nothing if the daemon is to stop instead.
     async fn stand_by(&self, signals: &mut Signals) -> Result<Option<Store>, Failure> {
         tracing::info!("slurmctld is standing by until the state is free");
-        let freed = self.succession.wait(&self.config);
+        let freed = self.failover.wait(&self.config);
         let others = net::stand_by(&self.port, self.socket.as_ref(), &self.dialer);
         tokio::pin!(freed, others);
         loop {
             tokio::select! {
                 store = &mut freed => return store,
-                served = &mut others => return served.map(|()| None).map_err(Into::into),
-                asked = signals.next() => if asked == Asked::Stop {
+                served = &mut others => {
+                    served?;
+                    return Ok(None);
+                }
+                order = signals.next() => if order == Order::Stop {
                     return Ok(None);
                 },
             }
         }
     }
 
-    async fn serve(
-        &mut self,
-        store: Store,
-        script: SubmitScript,
-        signals: &mut Signals,
-        startup: &mut Option<Startup>,
-    ) -> Result<Ending, Failure> {
+    async fn serve(&mut self, store: Store, script: SubmitScript, signals: &mut Signals) -> Result<Ending, Failure> {
         let core = Core::new(Arc::clone(&self.config), store.load()?, now())?;
         let (inputs, inbox) = mpsc::channel();
         let (hub, mut endings) = Hub::new(inputs, core.snapshot(), store.reader());
@@ -158,8 +162,8 @@ impl Controller {
         let engine = spawn("core", move || engine.run(&inbox))?;
 
         let auth = self.dialer.auth().clone();
-        let server = Server::new(Arc::clone(&hub), auth, self.succession.place, script, self.logging.clone());
-        let listeners = server.listen(&self.port, self.socket.as_ref())?;
+        let server = Server::new(Arc::clone(&hub), auth, self.failover.place, script, self.logging.clone());
+        let listeners = net::listen(&server, &self.port, self.socket.as_ref())?;
         self.portal.open(&server);
         tracing::info!(
             "slurmctld {} serves cluster {} on port {}",
@@ -167,26 +171,26 @@ impl Controller {
             self.config.client.cluster_name,
             self.config.client.slurmctld_port
         );
-        startup.take().map(Startup::ready).transpose()?;
+        self.announce_ready()?;
 
-        let relieved = self.succession.relieved(lease.as_deref());
-        tokio::pin!(relieved);
+        let replaced = self.failover.replaced(lease.as_deref());
+        tokio::pin!(replaced);
         let ending = loop {
             tokio::select! {
                 Some(ending) = endings.recv() => break ending,
-                ending = &mut relieved => break ending,
-                asked = signals.next() => match asked {
-                    Asked::Stop => break Ending::Signal,
-                    Asked::Reconfigure => {
+                ending = &mut replaced => break ending,
+                order = signals.next() => match order {
+                    Order::Stop => break Ending::Signal,
+                    Order::Reconfigure => {
                         let server = Arc::clone(&server);
-                        // It has logged its own failure, and nobody else is there to tell.
+                        // A failure has been logged, and nobody else is there to tell.
                         tokio::spawn(async move { drop(reconfigure::run(&server, None).await) });
                     }
                 },
             }
         };
         if ending == Ending::Shutdown {
-            self.succession.announce_shutdown(lease.as_deref());
+            self.failover.announce_shutdown(lease.as_deref());
         }
         // The controller serves meanwhile, since an epilog may ask it something.
         owed.stop(if ending == Ending::Deposed { Duration::ZERO } else { PROGRAMS_GRACE }).await;
@@ -194,17 +198,20 @@ impl Controller {
         self.portal.close();
         hub.send(Message::Stop);
         tokio::task::spawn_blocking(move || drop((engine.join(), writer.join()))).await?;
-        // A farewell tells commands that what was not answered was not done. A deposed controller cannot know that.
-        if ending != Ending::Deposed && std::iter::from_fn(|| endings.try_recv().ok()).all(|end| end != Ending::Deposed)
-        {
-            let _ = tokio::time::timeout(FAREWELL, server.close()).await;
+        let mut is_deposed = ending == Ending::Deposed;
+        while let Ok(later) = endings.try_recv() {
+            is_deposed |= later == Ending::Deposed;
         }
-        self.config = Arc::clone(&hub.snapshot().config);
+        // Closing tells commands that what was not answered was not done. A deposed controller cannot know that.
+        if !is_deposed {
+            let _ = tokio::time::timeout(CLOSE_TIMEOUT, server.close()).await;
+        }
+        self.config = hub.config();
         Ok(ending)
     }
 }
 
-/// A controller that has lost its core or its writer must not go on answering pings. What it acknowledged is on disk.
+/// A controller that has lost its core or its writer must not go on answering pings. What was acknowledged is on disk.
 fn spawn(name: &'static str, work: impl FnOnce() + Send + 'static) -> std::io::Result<std::thread::JoinHandle<()>> {
     std::thread::Builder::new().name(name.into()).stack_size(8 << 20).spawn(move || {
         if std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).is_err() {
@@ -212,42 +219,4 @@ fn spawn(name: &'static str, work: impl FnOnce() + Send + 'static) -> std::io::R
             std::process::exit(1);
         }
     })
-}
-
-#[derive(PartialEq, Eq)]
-enum Asked {
-    Stop,
-    Reconfigure,
-}
-
-struct Signals {
-    terminate: Signal,
-    interrupt: Signal,
-    hangup: Signal,
-    rotate: Signal,
-    /// Caught, so that a write past RLIMIT_FSIZE fails as it would on a full disk.
-    _file_size: Signal,
-}
-
-impl Signals {
-    fn new() -> std::io::Result<Self> {
-        Ok(Self {
-            terminate: signal(SignalKind::terminate())?,
-            interrupt: signal(SignalKind::interrupt())?,
-            hangup: signal(SignalKind::hangup())?,
-            rotate: signal(SignalKind::user_defined2())?,
-            _file_size: signal(SignalKind::from_raw(libc::SIGXFSZ))?,
-        })
-    }
-
-    async fn next(&mut self) -> Asked {
-        loop {
-            tokio::select! {
-                _ = self.terminate.recv() => return Asked::Stop,
-                _ = self.interrupt.recv() => return Asked::Stop,
-                _ = self.hangup.recv() => return Asked::Reconfigure,
-                _ = self.rotate.recv() => log::reopen(),
-            }
-        }
-    }
 }

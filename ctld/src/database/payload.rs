@@ -71,9 +71,9 @@ pub fn add_contents(connection: &Connection) -> rusqlite::Result<()> {
     let updates: Vec<(i64, JobId)> = select.query_map([], read)?.collect::<Result<_, _>>()?;
     let mut update = connection.prepare("UPDATE payloads SET contents = ? WHERE job = ?")?;
     for values in updates {
- update.execute(values)?;
-}
-Ok(())
+        update.execute(values)?;
+    }
+    Ok(())
 }
 
 pub fn remove(writes: &mut Writes, job: JobId) -> rusqlite::Result<()> {
@@ -132,7 +132,7 @@ fn sound_blob(connection: &Connection, id: i64) -> rusqlite::Result<Option<Blob>
         let ValueRef::Blob(bytes) = row.get_ref(1)? else { return Ok(None) };
         let blob = Blob::new(bytes.to_vec());
         let is_sound = row.get_ref(0)? == ValueRef::Blob(&blob.hash);
-Ok(is_sound.then_some(blob))
+        Ok(is_sound.then_some(blob))
     });
     Ok(found.optional()?.flatten())
 }

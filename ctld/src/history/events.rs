@@ -111,17 +111,17 @@ pub(super) fn sizes_since(connection: &Connection, start: Time) -> Result<Vec<Ev
     connection.prepare_cached(sql)?.query_map((start, CLUSTER), Event::decode)?.collect()
 }
 
-    pub(super) fn list(context: &Context, query: LogQuery) -> Result<EventPage, Refusal> {
-        let private = context.snapshot.config.accounting.private_data;
-        if context.restricted_to(private.events || private.nodes).is_some() {
-            return Err(Refusal::access_denied().note("under PrivateData=events or nodes, only operators see events"));
-        }
-        let sql = "SELECT record, id FROM history_events WHERE id >= ? AND ended >= ? AND began <= ? ORDER BY id";
-        let read = |connection: &Connection| tables::log_page::<Event>(connection, sql, query);
-        let (rows, next) = context.reader.read(read).map_err(unreadable)?;
-        let mut events: Vec<Event> = rows.into_iter().map(|(_, event)| event).collect();
-        for event in events.iter_mut().filter(|event| event.node.is_some()) {
-            event.tres = context.snapshot.ledger.billed_capacity(&Tres::from_counts(&event.tres)).to_counts();
-        }
-        Ok(EventPage { now: context.now, events, next })
+pub(super) fn list(context: &Context, query: LogQuery) -> Result<EventPage, Refusal> {
+    let private = context.snapshot.config.accounting.private_data;
+    if context.restricted_to(private.events || private.nodes).is_some() {
+        return Err(Refusal::access_denied().note("under PrivateData=events or nodes, only operators see events"));
     }
+    let sql = "SELECT record, id FROM history_events WHERE id >= ? AND ended >= ? AND began <= ? ORDER BY id";
+    let read = |connection: &Connection| tables::log_page::<Event>(connection, sql, query);
+    let (rows, next) = context.reader.read(read).map_err(unreadable)?;
+    let mut events: Vec<Event> = rows.into_iter().map(|(_, event)| event).collect();
+    for event in events.iter_mut().filter(|event| event.node.is_some()) {
+        event.tres = context.snapshot.ledger.billed_capacity(&Tres::from_counts(&event.tres)).to_counts();
+    }
+    Ok(EventPage { now: context.now, events, next })
+}

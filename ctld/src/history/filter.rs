@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use proto::accounting::{JobQuery, JobRecord};
+use proto::accounting::{JobQuery, JobRecord, count_of};
 use proto::{JobState, Refusal, Time};
 
 pub(super) struct Filter<'a> {
@@ -15,7 +15,7 @@ pub(super) struct Filter<'a> {
 
 fn count(job: &JobRecord, name: &str) -> u64 {
     let tres = if job.allocated.is_empty() { &job.requested } else { &job.allocated };
-    super::count_of(tres, name)
+    count_of(tres, name)
 }
 
 /// The job's suspensions, of which one that is under way has no end.

@@ -44,7 +44,7 @@ impl<'a> Candidates<'a> {
     fn trim(&mut self) {
         if self.found.len() > MOST_CANDIDATES {
             let (_, (first_dropped, _), _) = self.found.select_nth_unstable_by_key(MOST_CANDIDATES, |(key, _)| *key);
-let cut = cursor(*first_dropped);
+            let cut = cursor(*first_dropped);
             if self.found.iter().any(|(key, _)| cursor(*key) < cut) {
                 self.found.retain(|(key, _)| cursor(*key) < cut);
                 self.cut = Some(cut);
@@ -55,9 +55,9 @@ let cut = cursor(*first_dropped);
     fn add_stored(&mut self, connection: &Connection, condition: &str, params: impl rusqlite::Params) -> Result<()> {
         let mut select = connection.prepare_cached(&format!("SELECT {KEY_COLUMNS} FROM history_jobs {condition}"))?;
         for key in select.query_map(params, Key::read)? {
-self.add(key?, None);
-}
-Ok(())
+            self.add(key?, None);
+        }
+        Ok(())
     }
 
     /// In order, with the queue's version of an attempt in place of the history's.
@@ -108,52 +108,61 @@ fn rough_size(job: &JobRecord) -> usize {
     600 + texts.iter().sum::<usize>() + job.submit_line.len() + job.steps.iter().map(step).sum::<usize>()
 }
 
-    pub(super) fn list(context: &Context, query: &JobQuery) -> Result<JobPage, Refusal> {
-        let filter = Filter::new(query, context.now)?;
-        context.reader.read(|connection| page(context, connection, query, &filter)).map_err(unreadable)
-    }
-
-    fn page(context: &Context, connection: &Connection, query: &JobQuery, filter: &Filter<'_>) -> Result<JobPage> {
-        let mut selection = Selection(BTreeMap::new());
-        for selector in &query.jobs {
-            selection.0.entry(selector.job).or_default().push(selector);
-        }
-        let candidates = candidates(context, connection, query, filter, &selection)?;
-        let mut page = JobPage { cluster: context.cluster(), now: context.now, jobs: Vec::new(), next: candidates.cut };
-        let mut size = 0;
-        for neighbours in candidates.found.chunk_by(|a, b| cursor(a.0) == cursor(b.0)) {
-            if size > PAGE_BYTES {
-                page.next = Some(cursor(neighbours[0].0));
-                break;
-            }
-            for attempts in neighbours.chunk_by(|a, b| a.0.id == b.0.id) {
-                for (key, live, job) in shown_attempts(context, connection, attempts, filter, query.duplicates)? {
-                    for mut job in selection.pick(job) {
-                        job.steps = steps(context, connection, key, live)?;
-                        job.consumed = consumed(&job.steps);
-                        if selection.keep_steps(&mut job) {
-                            if !query.steps {
-job.steps.clear();
+pub(super) fn list(context: &Context, query: &JobQuery) -> Result<JobPage, Refusal> {
+    let filter = Filter::new(query, context.now)?;
+    context.reader.read(|connection| page(context, connection, query, &filter)).map_err(unreadable)
 }
-                            size += rough_size(&job);
-                            page.jobs.push(job);
+
+fn page(context: &Context, connection: &Connection, query: &JobQuery, filter: &Filter<'_>) -> Result<JobPage> {
+    let mut selection = Selection(BTreeMap::new());
+    for selector in &query.jobs {
+        selection.0.entry(selector.job).or_default().push(selector);
+    }
+    let candidates = candidates(context, connection, query, filter, &selection)?;
+    let mut page = JobPage { cluster: context.cluster(), now: context.now, jobs: Vec::new(), next: candidates.cut };
+    let mut size = 0;
+    for neighbours in candidates.found.chunk_by(|a, b| cursor(a.0) == cursor(b.0)) {
+        if size > PAGE_BYTES {
+            page.next = Some(cursor(neighbours[0].0));
+            break;
+        }
+        for attempts in neighbours.chunk_by(|a, b| a.0.id == b.0.id) {
+            for (key, live, job) in shown_attempts(context, connection, attempts, filter, query.duplicates)? {
+                for mut job in selection.pick(job) {
+                    job.steps = steps(context, connection, key, live)?;
+                    job.consumed = consumed(&job.steps);
+                    if selection.keep_steps(&mut job) {
+                        if !query.steps {
+                            job.steps.clear();
                         }
+                        size += rough_size(&job);
+                        page.jobs.push(job);
                     }
                 }
             }
         }
-        Ok(page)
     }
+    Ok(page)
+}
 
 /// Those of one job's attempts that pass the filter, the oldest first. Without `duplicates`, only the last of them.
-fn shown_attempts<'a>(context: &Context, connection: &Connection, attempts: &[(Key, Option<&'a Job>)], filter: &Filter, duplicates: bool) -> Result<Vec<(Key, Option<&'a Job>, JobRecord)>> {
+fn shown_attempts<'a>(
+    context: &Context,
+    connection: &Connection,
+    attempts: &[(Key, Option<&'a Job>)],
+    filter: &Filter,
+    duplicates: bool,
+) -> Result<Vec<(Key, Option<&'a Job>, JobRecord)>> {
     let mut shown = Vec::new();
     for &(key, live) in attempts.iter().rev() {
         let record = match live {
             Some(job) => Some(live_record(context, job)),
             None => key.job(connection)?,
         };
-        if let Some(job) = record && context.may_see_job(job.uid, &job.account) && filter.passes(&job) {
+        if let Some(job) = record
+            && context.may_see_job(job.uid, &job.account)
+            && filter.passes(&job)
+        {
             shown.push((key, live, job));
             if !duplicates {
                 break;
@@ -165,106 +174,110 @@ fn shown_attempts<'a>(context: &Context, connection: &Connection, attempts: &[(K
 }
 
 fn candidates<'a>(
-        context: &Context<'a>,
-        connection: &Connection,
-        query: &JobQuery,
-        filter: &Filter<'_>,
-        selection: &Selection<'_>,
-    ) -> Result<Candidates<'a>> {
-        let mut candidates = Candidates { from: query.from, found: Vec::new(), cut: None };
-        let shows_queue = !context.snapshot.config.accounting.enforce.no_jobs;
-        if selection.0.is_empty() {
-            let is_wanted = |job: &Job| shows_queue && (query.uids.is_empty() || query.uids.contains(&job.uid()));
-            for job in context.snapshot.jobs.values().filter(|job| is_wanted(job)) {
-                candidates.add(Key::of_job(job), Some(job));
-            }
-            for uid in if query.uids.is_empty() { tables::users(connection)? } else { query.uids.clone() } {
-                let condition =
-                    "INDEXED BY history_by_user WHERE uid = ? AND ended >= ? AND submitted <= ? AND family >= ?";
-                candidates.add_stored(connection, condition, (uid, filter.start, filter.end, query.from.family))?;
-            }
+    context: &Context<'a>,
+    connection: &Connection,
+    query: &JobQuery,
+    filter: &Filter<'_>,
+    selection: &Selection<'_>,
+) -> Result<Candidates<'a>> {
+    let mut candidates = Candidates { from: query.from, found: Vec::new(), cut: None };
+    let shows_queue = !context.snapshot.config.accounting.enforce.no_jobs;
+    if selection.0.is_empty() {
+        let is_wanted = |job: &Job| shows_queue && (query.uids.is_empty() || query.uids.contains(&job.uid()));
+        for job in context.snapshot.jobs.values().filter(|job| is_wanted(job)) {
+            candidates.add(Key::of_job(job), Some(job));
         }
-        for (&id, selectors) in &selection.0 {
-            let tasks: Option<Vec<u32>> = selectors.iter().map(|selector| selector.task).collect();
-            let live = match &tasks {
-                Some(tasks) => tasks.iter().filter_map(|&task| context.snapshot.array_task(id, task)).collect(),
-                None => context.snapshot.records(id),
-            };
-            if shows_queue { for job in live {
-                candidates.add(Key::of_job(job), Some(job));
-            }}
-            if let Some(tasks) = tasks {
-                for task in tasks.into_iter().chain([FOLDED]) {
-                    candidates.add_stored(connection, "WHERE family = ? AND task = ?", (id, task))?;
-                }
-            } else {
-                candidates.add_stored(connection, "WHERE family = ?", [id])?;
-                candidates.add_stored(connection, "INDEXED BY history_by_id WHERE id = ? AND id != family", [id])?;
-            }
+        for uid in if query.uids.is_empty() { tables::users(connection)? } else { query.uids.clone() } {
+            let condition =
+                "INDEXED BY history_by_user WHERE uid = ? AND ended >= ? AND submitted <= ? AND family >= ?";
+            candidates.add_stored(connection, condition, (uid, filter.start, filter.end, query.from.family))?;
         }
-        candidates.sort();
-        Ok(candidates)
     }
-
-    pub(super) fn live_record(context: &Context, job: &Job) -> JobRecord {
-        let snapshot = context.snapshot;
-        let mut record = job_record(job, &snapshot.config);
-        let Some(run) = &job.run else {
-            if job.is_pending() {
-                record.reason = snapshot.reason(job).to_string();
-record.priority = snapshot.priority(job);
-                let throttle = snapshot.arrays.get(&job.submitted_id()).and_then(|array| array.throttle);
-                if let Some((tasks, most)) = record.array_pending.as_mut().zip(throttle) {
-                    *tasks += &format!("%{most}");
-                }
-            }
-            return record;
+    for (&id, selectors) in &selection.0 {
+        let tasks: Option<Vec<u32>> = selectors.iter().map(|selector| selector.task).collect();
+        let live = match &tasks {
+            Some(tasks) => tasks.iter().filter_map(|&task| context.snapshot.array_task(id, task)).collect(),
+            None => context.snapshot.records(id),
         };
-        if let Some(since) = run.suspended_at {
-            let until = context.now.max(since);
-            record.suspended_seconds += until.abs_diff(since);
-            record.suspensions.push((since, until));
+        if shows_queue {
+            for job in live {
+                candidates.add(Key::of_job(job), Some(job));
+            }
         }
-        // Clients take PREEMPTED and NODE_FAIL for the end, and this job is about to be pending again.
-        if run.requeue.is_some() {
-            record.state = JobState::Requeued;
+        if let Some(tasks) = tasks {
+            for task in tasks.into_iter().chain([FOLDED]) {
+                candidates.add_stored(connection, "WHERE family = ? AND task = ?", (id, task))?;
+            }
+        } else {
+            candidates.add_stored(connection, "WHERE family = ?", [id])?;
+            candidates.add_stored(connection, "INDEXED BY history_by_id WHERE id = ? AND id != family", [id])?;
         }
-        record
     }
+    candidates.sort();
+    Ok(candidates)
+}
 
-    fn steps(context: &Context, connection: &Connection, key: Key, live: Option<&Job>) -> Result<Vec<StepRecord>> {
-        if live.is_some_and(|job| job.run.is_none()) {
-            return Ok(Vec::new());
+pub(super) fn live_record(context: &Context, job: &Job) -> JobRecord {
+    let snapshot = context.snapshot;
+    let mut record = job_record(job, &snapshot.config);
+    let Some(run) = &job.run else {
+        if job.is_pending() {
+            record.reason = snapshot.reason(job).to_string();
+            record.priority = snapshot.priority(job);
+            let throttle = snapshot.arrays.get(&job.submitted_id()).and_then(|array| array.throttle);
+            if let Some((tasks, most)) = record.array_pending.as_mut().zip(throttle) {
+                *tasks += &format!("%{most}");
+            }
         }
-        let mut steps = key.steps(connection)?;
-        if let Some(job) = live && !context.snapshot.config.accounting.enforce.no_steps {
-            let running = context.snapshot.steps_of(job.key()).map(|step| {
-                let mut record = step_record(step);
-                if job.state == JobState::Suspended && record.state == JobState::Running {
-                    record.state = JobState::Suspended;
-                }
-                record
-            });
-            steps.splice(..0, running);
-            steps.sort_by_key(|step| step.id);
-            steps.dedup_by_key(|step| step.id);
-        }
-        Ok(steps)
+        return record;
+    };
+    if let Some(since) = run.suspended_at {
+        let until = context.now.max(since);
+        record.suspended_seconds += until.abs_diff(since);
+        record.suspensions.push((since, until));
     }
+    // Clients take PREEMPTED and NODE_FAIL for the end, and this job is about to be pending again.
+    if run.requeue.is_some() {
+        record.state = JobState::Requeued;
+    }
+    record
+}
 
-    /// A script or an environment may hold secrets, so only its owner and operators see it.
-    pub(super) fn stored_text(context: &Context, id: JobId, environment: bool) -> Result<Option<Bytes>, Refusal> {
-        let accounting = context: &Context.snapshot.config.accounting;
-        let is_kept = if environment { accounting.store_job_env } else { accounting.store_job_script };
-        let live = if is_kept { context.snapshot.records(id).first().copied() } else { None };
-        let found = context.reader.read(|connection| {
-            let Some(job) = live else { return tables::kept_text(connection, id, environment) };
-            let Some(batch) = payload_of(connection, job.submitted_id())? else { return Ok(None) };
-            let text = if environment { tables::environment_text(&batch.environment) } else { batch.script.0 };
-            Ok(Some((job.uid(), text)))
+fn steps(context: &Context, connection: &Connection, key: Key, live: Option<&Job>) -> Result<Vec<StepRecord>> {
+    if live.is_some_and(|job| job.run.is_none()) {
+        return Ok(Vec::new());
+    }
+    let mut steps = key.steps(connection)?;
+    if let Some(job) = live
+        && !context.snapshot.config.accounting.enforce.no_steps
+    {
+        let running = context.snapshot.steps_of(job.key()).map(|step| {
+            let mut record = step_record(step);
+            if job.state == JobState::Suspended && record.state == JobState::Running {
+                record.state = JobState::Suspended;
+            }
+            record
         });
-        match found.map_err(unreadable)? {
-            Some((uid, _)) if uid != context.caller.uid && !context.is_operator => Err(Refusal::access_denied()),
-            found => Ok(found.map(|(_, text)| text.into())),
-        }
+        steps.splice(..0, running);
+        steps.sort_by_key(|step| step.id);
+        steps.dedup_by_key(|step| step.id);
     }
+    Ok(steps)
+}
+
+/// A script or an environment may hold secrets, so only its owner and operators see it.
+pub(super) fn stored_text(context: &Context, id: JobId, environment: bool) -> Result<Option<Bytes>, Refusal> {
+    let accounting = &context.snapshot.config.accounting;
+    let is_kept = if environment { accounting.store_job_env } else { accounting.store_job_script };
+    let live = if is_kept { context.snapshot.records(id).first().copied() } else { None };
+    let found = context.reader.read(|connection| {
+        let Some(job) = live else { return tables::kept_text(connection, id, environment) };
+        let Some(batch) = payload_of(connection, job.submitted_id())? else { return Ok(None) };
+        let text = if environment { tables::environment_text(&batch.environment) } else { batch.script.0 };
+        Ok(Some((job.uid(), text)))
+    });
+    match found.map_err(unreadable)? {
+        Some((uid, _)) if uid != context.caller.uid && !context.is_operator => Err(Refusal::access_denied()),
+        found => Ok(found.map(|(_, text)| text.into())),
+    }
+}

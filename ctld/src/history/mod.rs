@@ -23,8 +23,8 @@ mod waits;
 use context::{Context, unreadable};
 pub use entry::record;
 pub use outages::{forget_node, record_node};
+pub use proto::accounting::measure;
 use proto::accounting::{Reply, Request, Shares};
-pub use proto::accounting::{count_of, measure};
 use proto::{Caller, Refusal, Time};
 pub use tables::{import, migrate, purge, record_job, record_step};
 use trestle_core::Snapshot;
@@ -32,7 +32,13 @@ use trestle_core::Snapshot;
 use crate::database::Reader;
 
 /// Answers any request but `Change`. Blocks, and `snapshot` must have been taken before the call.
-pub fn answer(snapshot: &Snapshot, reader: &Reader, caller: &Caller, request: &Request, now: Time) -> Result<Reply, Refusal> {
+pub fn answer(
+    snapshot: &Snapshot,
+    reader: &Reader,
+    caller: &Caller,
+    request: &Request,
+    now: Time,
+) -> Result<Reply, Refusal> {
     let context = &Context { snapshot, reader, caller, is_operator: snapshot.is_operator(caller), now };
     let ledger = &snapshot.ledger;
     Ok(match request {

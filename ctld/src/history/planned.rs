@@ -66,7 +66,7 @@ fn add(all: &mut BTreeMap<TresName, Changes>, tres: &Tres, factor: f64, (from, u
     }
     for (name, amount) in tres.amounts() {
         let changes = all.entry(name.clone()).or_default();
-let amount = amount.to_f64() * factor;
+        let amount = amount.to_f64() * factor;
         for (time, change) in [(from, amount), (until, -amount)] {
             let (changed, seconds) = changes.entry(time / HOUR).or_default();
             *changed += change;

@@ -172,8 +172,8 @@ pub fn record_step(connection: &Connection, job: &Job, step: &Step) -> Result<()
 pub fn import(connection: &Connection, mut job: JobRecord) -> Result<()> {
     let key = Key::of_record(&job);
     for step in std::mem::take(&mut job.steps) {
-put_step(connection, key, step)?;
-}
+        put_step(connection, key, step)?;
+    }
     connection
         .prepare_cached("UPDATE history_marks SET value = ?1 WHERE name = 'began' AND value > ?1")?
         .execute([job.submit])?;
@@ -187,7 +187,7 @@ pub(super) fn environment_text(entries: &[proto::Bytes]) -> Vec<u8> {
 
 fn keep_payload(connection: &Connection, job: &Job, config: &Config) -> Result<()> {
     let family = job.submitted_id();
-let request = job.spec.request_id as i64;
+    let request = job.spec.request_id as i64;
     let mut known =
         connection.prepare_cached("SELECT 1 FROM history_payloads WHERE family = ? AND uid = ? AND request = ?")?;
     if known.exists((family, job.uid(), request))? {
@@ -262,9 +262,9 @@ pub fn purge(connection: &Connection, config: &Config, now: Time) -> Result<()> 
             .execute([cutoff])?;
     }
     if let Some(cutoff) = cutoff(settings.purge_steps_after_days) {
-purge_steps(connection, cutoff)?;
-}
-Ok(())
+        purge_steps(connection, cutoff)?;
+    }
+    Ok(())
 }
 
 fn purge_jobs(connection: &Connection, cutoff: Time) -> Result<()> {

@@ -13,14 +13,14 @@ pub(super) fn record(connection: &Connection, transaction: &Transaction) -> Resu
     insert.execute((transaction.time, transaction.clone().encode()?)).map(drop)
 }
 
-    pub(super) fn list(context: &Context, query: LogQuery) -> Result<TransactionPage, Refusal> {
-        let sql = "SELECT record, id FROM history_transactions WHERE id >= ? AND time >= ? AND time <= ? ORDER BY id";
-        let read = |connection: &Connection| tables::log_page::<Transaction>(connection, sql, query);
-        let (rows, next) = context.reader.read(read).map_err(unreadable)?;
-        // A transaction names accounts and users, which PrivateData may keep from the caller.
-        let private = context.snapshot.config.accounting.private_data;
-        let viewer = context.restricted_to(private.accounts || private.users);
-        let shown = rows.into_iter().filter(|(_, transaction)| viewer.is_none_or(|user| user == transaction.actor));
-        let transactions = shown.map(|(id, transaction)| Transaction { id, ..transaction }).collect();
-        Ok(TransactionPage { transactions, next })
-    }
+pub(super) fn list(context: &Context, query: LogQuery) -> Result<TransactionPage, Refusal> {
+    let sql = "SELECT record, id FROM history_transactions WHERE id >= ? AND time >= ? AND time <= ? ORDER BY id";
+    let read = |connection: &Connection| tables::log_page::<Transaction>(connection, sql, query);
+    let (rows, next) = context.reader.read(read).map_err(unreadable)?;
+    // A transaction names accounts and users, which PrivateData may keep from the caller.
+    let private = context.snapshot.config.accounting.private_data;
+    let viewer = context.restricted_to(private.accounts || private.users);
+    let shown = rows.into_iter().filter(|(_, transaction)| viewer.is_none_or(|user| user == transaction.actor));
+    let transactions = shown.map(|(id, transaction)| Transaction { id, ..transaction }).collect();
+    Ok(TransactionPage { transactions, next })
+}

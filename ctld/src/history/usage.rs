@@ -44,11 +44,14 @@ struct Sums {
 
 impl Sums {
     fn add(&mut self, job: JobRecord, now: Time) {
-        if let Some(from) = job.eligible && let Some(until) = job.start.or(job.end) && from < until {
+        if let Some(from) = job.eligible
+            && let Some(until) = job.start.or(job.end)
+            && from < until
+        {
             let tasks = job.array_pending.as_deref().and_then(|text| TaskSet::parse(text, FOLDED).ok());
             let jobs = tasks.map_or(1, |tasks| tasks.len());
             let tres = Tres::from_counts(&job.requested);
-self.demand.waited(Wait { array: job.array_id, jobs, tres, from, until });
+            self.demand.waited(Wait { array: job.array_id, jobs, tres, from, until });
         }
         let Some(start) = job.start.filter(|&start| start <= self.end) else { return };
         let end = job.end.unwrap_or(now);
@@ -59,7 +62,7 @@ self.demand.waited(Wait { array: job.array_id, jobs, tres, from, until });
             self.demand.task_ran(array, start, end);
         }
         let from = start.max(self.start);
-let until = end.min(self.end);
+        let until = end.min(self.end);
         // A suspended job gives up its CPUs, and keeps the rest.
         let all = Tres::from_counts(&job.allocated);
         let cpus = all.filtered(|name| *name == TresName::Cpu);
@@ -95,101 +98,100 @@ fn sizes(events: &[Event], present: Tres, start: Time, end: Time) -> Vec<(Tres, 
     sizes
 }
 
-    /// Adds the jobs of the period, from the queue and from the history.
-    fn add_jobs(context: &Context, sums: &mut Sums) -> Result<(), StoreError> {
-        let snapshot = context.snapshot;
-        for array in snapshot.arrays.values() {
-            if let Some(most) = array.throttle {
-                sums.demand.assume_throttle(array.id, most);
+/// Adds the jobs of the period, from the queue and from the history.
+fn add_jobs(context: &Context, sums: &mut Sums) -> Result<(), StoreError> {
+    let snapshot = context.snapshot;
+    for array in snapshot.arrays.values() {
+        if let Some(most) = array.throttle {
+            sums.demand.assume_throttle(array.id, most);
+        }
+    }
+    for job in snapshot.jobs.values().filter(|job| job.is_pending()) {
+        if let Some(wait) = Wait::of(job, context.now) {
+            sums.demand.waited(wait);
+        }
+    }
+    if !snapshot.config.accounting.enforce.no_jobs {
+        context.reader.read(|connection| {
+            for job in snapshot.jobs.values().filter(|job| job.run.is_some()) {
+                sums.add(with_energy(connection, live_record(context, job))?, context.now);
             }
-        }
-        for job in snapshot.jobs.values().filter(|job| job.is_pending()) {
-            if let Some(wait) = Wait::of(job, context.now) {
-                sums.demand.waited(wait);
-            }
-        }
-        if !snapshot.config.accounting.enforce.no_jobs {
-            context.reader.read(|connection| {
-                for job in snapshot.jobs.values().filter(|job| job.run.is_some()) {
-                    sums.add(with_energy(connection, live_record(context, job))?, context.now);
-                }
-                Ok(())
-            })?;
-        }
-        // A transaction for each user keeps any one of them short.
-        for uid in context.reader.read(tables::users)? {
-            context.reader.read(|connection| {
-                let mut select = connection.prepare_cached(
-                    "SELECT record FROM history_jobs INDEXED BY history_by_user
+            Ok(())
+        })?;
+    }
+    // A transaction for each user keeps any one of them short.
+    for uid in context.reader.read(tables::users)? {
+        context.reader.read(|connection| {
+            let mut select = connection.prepare_cached(
+                "SELECT record FROM history_jobs INDEXED BY history_by_user
                      WHERE uid = ? AND ended >= ? AND submitted <= ?",
-                )?;
-                for job in select.query_map((uid, sums.start, sums.end), JobRecord::decode)? {
-                    let job = job?;
-                    let live = snapshot.jobs.get(&job.id).filter(|live| live.run.is_some());
-                    if live.is_none_or(|live| Key::of_job(live) != Key::of_record(&job)) {
-                        sums.add(with_energy(connection, job)?, context.now);
-                    }
+            )?;
+            for job in select.query_map((uid, sums.start, sums.end), JobRecord::decode)? {
+                let job = job?;
+                let live = snapshot.jobs.get(&job.id).filter(|live| live.run.is_some());
+                if live.is_none_or(|live| Key::of_job(live) != Key::of_record(&job)) {
+                    sums.add(with_energy(connection, job)?, context.now);
                 }
-                Ok(())
-            })?;
-        }
-        Ok(())
+            }
+            Ok(())
+        })?;
     }
-
-    pub(super) fn report(context: &Context, query: &UsageQuery) -> Result<UsageReport, StoreError> {
-        let (snapshot, ledger) = (context.snapshot, context: &Context.snapshot.ledger);
-        let (start, end) = (query.start, query.end.min(context.now));
-        let began = context.reader.read(|connection| tables::mark(connection, "began"))?.max(start);
-        let demand = context.reader.read(|connection| Demand::read(connection, began, end))?;
-        let mut sums = Sums { start, end, by_size: query.by_size, groups: BTreeMap::new(), demand };
-        add_jobs(context, &mut sums)?;
-        let mut planned = sums.demand.finish();
-
-let mut capacity = Tres::default();
-        let events = context.reader.read(|connection| events::sizes_since(connection, began))?;
-        for (size, from, until) in sizes(&events, ledger.capacity(), began, end) {
-            add_scaled(&mut capacity, &size, until - from);
-            planned.free(&size, from, until);
-        }
-let mut down = Tres::default();
-let mut planned_down = Tres::default();
-        for outage in context.reader.read(|connection| outages::during(connection, start, end))? {
-            let tres = ledger.billed_capacity(&Tres::from_counts(&outage.tres));
-let seconds = outage.ended.min(end) - outage.began.max(began);
-            add_scaled(if outage.planned { &mut planned_down } else { &mut down }, &tres, seconds);
-            planned.take(&tres, outage.began, outage.ended);
-        }
-        let mut allocated = Tres::default();
-for (_, seconds) in sums.groups.values() {
-allocated.add_all(seconds);
+    Ok(())
 }
-        let private = context.snapshot.config.accounting.private_data;
-        let viewer = context.restricted_to(private.usage);
-        let rows = sums.groups.into_iter().filter(|((account, user, ..), _)| {
-            viewer.is_none_or(|viewer| *user == context.caller.user || ledger.coordinates_account(viewer, account))
-        });
-        let rows = rows.map(|((account, user, wckey, cpus), (jobs, seconds))| UsageRow {
-            account,
-            user,
-            wckey,
-            cpus,
-            jobs,
-            seconds: seconds.to_counts(),
-        });
-        let mut tree = ledger.account_tree();
-        if let Some(viewer) = context.restricted_to(private.accounts) {
-            tree.retain(|(account, _)| {
-                ledger.is_member(viewer, account) || ledger.coordinates_account(viewer, account)
-            });
-        }
-        Ok(UsageReport {
-            cluster: context.cluster(),
-            capacity: capacity.to_counts(),
-            down: down.to_counts(),
-            planned_down: planned_down.to_counts(),
-            planned: planned.total().to_counts(),
-            allocated: allocated.to_counts(),
-            rows: rows.collect(),
-            tree,
-        })
+
+pub(super) fn report(context: &Context, query: &UsageQuery) -> Result<UsageReport, StoreError> {
+    let ledger = &context.snapshot.ledger;
+    let start = query.start;
+    let end = query.end.min(context.now);
+    let began = context.reader.read(|connection| tables::mark(connection, "began"))?.max(start);
+    let demand = context.reader.read(|connection| Demand::read(connection, began, end))?;
+    let mut sums = Sums { start, end, by_size: query.by_size, groups: BTreeMap::new(), demand };
+    add_jobs(context, &mut sums)?;
+    let mut planned = sums.demand.finish();
+
+    let mut capacity = Tres::default();
+    let events = context.reader.read(|connection| events::sizes_since(connection, began))?;
+    for (size, from, until) in sizes(&events, ledger.capacity(), began, end) {
+        add_scaled(&mut capacity, &size, until - from);
+        planned.free(&size, from, until);
     }
+    let mut down = Tres::default();
+    let mut planned_down = Tres::default();
+    for outage in context.reader.read(|connection| outages::during(connection, start, end))? {
+        let tres = ledger.billed_capacity(&Tres::from_counts(&outage.tres));
+        let seconds = outage.ended.min(end) - outage.began.max(began);
+        add_scaled(if outage.planned { &mut planned_down } else { &mut down }, &tres, seconds);
+        planned.take(&tres, outage.began, outage.ended);
+    }
+    let mut allocated = Tres::default();
+    for (_, seconds) in sums.groups.values() {
+        allocated.add_all(seconds);
+    }
+    let private = context.snapshot.config.accounting.private_data;
+    let viewer = context.restricted_to(private.usage);
+    let rows = sums.groups.into_iter().filter(|((account, user, ..), _)| {
+        viewer.is_none_or(|viewer| *user == context.caller.user || ledger.coordinates_account(viewer, account))
+    });
+    let rows = rows.map(|((account, user, wckey, cpus), (jobs, seconds))| UsageRow {
+        account,
+        user,
+        wckey,
+        cpus,
+        jobs,
+        seconds: seconds.to_counts(),
+    });
+    let mut tree = ledger.account_tree();
+    if let Some(viewer) = context.restricted_to(private.accounts) {
+        tree.retain(|(account, _)| ledger.is_member(viewer, account) || ledger.coordinates_account(viewer, account));
+    }
+    Ok(UsageReport {
+        cluster: context.cluster(),
+        capacity: capacity.to_counts(),
+        down: down.to_counts(),
+        planned_down: planned_down.to_counts(),
+        planned: planned.total().to_counts(),
+        allocated: allocated.to_counts(),
+        rows: rows.collect(),
+        tree,
+    })
+}

@@ -60,7 +60,7 @@ impl Demand {
         let mut rows = select.query((start, end))?;
         while let Some(row) = rows.next()? {
             let began = row.get(1)?;
-let ended = row.get(2)?;
+            let ended = row.get(2)?;
             let array = demand.throttled.entry(row.get(0)?).or_default();
             array.limits.push((began, ended, row.get(3)?));
             array.changes.entry(began).or_default();

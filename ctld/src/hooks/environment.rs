@@ -12,7 +12,7 @@ pub(super) fn variable(name: &str, value: impl ToString) -> (String, Bytes) {
 /// What the controller's programs are told beyond what the job itself is.
 pub(super) fn job_variables(job: &Job) -> Environment {
     let owner = &job.spec.owner;
-let details = job.details();
+    let details = job.details();
     let mut variables = vec![
         variable("SLURM_JOB_UID", owner.uid),
         variable("SLURM_JOB_GID", owner.gid),

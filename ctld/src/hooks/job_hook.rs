@@ -12,7 +12,11 @@ use super::program::{Program, ProgramError};
 pub(super) const HOOKS_AT_ONCE: usize = 256;
 
 /// Runs every match of each pattern, and stops at the first that fails.
-pub(super) async fn run_job_hook(config: &Config, kind: HookKind, mut environment: Environment) -> Result<(), ProgramError> {
+pub(super) async fn run_job_hook(
+    config: &Config,
+    kind: HookKind,
+    mut environment: Environment,
+) -> Result<(), ProgramError> {
     let hooks = &config.hooks;
     let (patterns, seconds, context) = match kind {
         HookKind::Prolog => (&hooks.prolog_slurmctld, hooks.prolog_timeout_secs, "prolog_slurmctld"),

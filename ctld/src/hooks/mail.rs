@@ -12,7 +12,13 @@ use crate::store::Mail;
 pub(super) struct BadAddress(String);
 
 /// `event` is a word of `--mail-type`. The variables that only a mail program gets are added to `environment`.
-pub(super) fn compose(snapshot: &Snapshot, event: &str, job: &Job, now: Time, environment: &mut Environment) -> Result<Mail, BadAddress> {
+pub(super) fn compose(
+    snapshot: &Snapshot,
+    event: &str,
+    job: &Job,
+    now: Time,
+    environment: &mut Environment,
+) -> Result<Mail, BadAddress> {
     let details = job.details();
     let happening = match event {
         "BEGIN" => "Began".to_owned(),

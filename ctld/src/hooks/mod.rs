@@ -40,7 +40,8 @@ impl Programs {
         self.runtime.spawn(async move {
             let _turn = turns.acquire().await;
             environment.extend(job_variables(&job));
-            let failure = run_job_hook(&config, HookKind::Prolog, environment).await.err().map(|error| error.to_string());
+            let failure =
+                run_job_hook(&config, HookKind::Prolog, environment).await.err().map(|error| error.to_string());
             hub.input(Input::PrologDone { job: job.key(), failure });
         });
     }

@@ -53,7 +53,8 @@ impl OwedRunner {
 
     /// What must be stored for this effect, if anything. It does not refer to the job, which may be gone when it runs.
     pub fn owed_for(&self, effect: &Effect, snapshot: &Snapshot) -> Option<Owed> {
-        let (Effect::Hook { kind: HookKind::Epilog, job, environment } | Effect::Mail { job, environment, .. }) = effect
+        let (Effect::Hook { kind: HookKind::Epilog, job, environment } | Effect::Mail { job, environment, .. }) =
+            effect
         else {
             return None;
         };

@@ -55,7 +55,7 @@ impl ResumeFile {
         let jobs = ids.into_iter().filter_map(|id| {
             let job = snapshot.jobs.get(id)?;
             let placement = &job.run.as_ref()?.placement;
-let ask = &job.spec.ask;
+            let ask = &job.spec.ask;
             let own = placement.nodes.iter().map(|name| &**name).filter(|name| resumed.contains(*name));
             let sharing = match ask.exclusive.as_deref() {
                 Some("user") => "USER",
@@ -81,7 +81,7 @@ let ask = &job.spec.ask;
         let mut file = File::options().write(true).create_new(true).mode(0o600).open(&path)?;
         let made = Self(path);
         file.write_all(text.as_bytes())?;
-Ok(made)
+        Ok(made)
     }
 }
 

@@ -135,7 +135,7 @@ mod tests {
         let config = Config::from_text("ClusterName=test").unwrap();
         let environment = [("GIVEN".to_owned(), "a b".into()), ("BROKEN".to_owned(), "a\0b".into())];
         let program = Program::new(&config, Path::new("/bin/sh"), &["-c".into(), script.into()], &environment);
-program.run(limit).await.map_err(|error| error.to_string())
+        program.run(limit).await.map_err(|error| error.to_string())
     }
 
     #[tokio::test]

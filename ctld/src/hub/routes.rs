@@ -40,7 +40,8 @@ impl Routes {
 
     /// Closes every route, telling commands why, and gives an id that is above all of theirs and no later route's.
     pub fn close_all(&self, refusal: &Refusal) -> u64 {
-        let (mut commands, mut nodes) = (self.commands.lock(), self.nodes.lock());
+        let mut commands = self.commands.lock();
+        let mut nodes = self.nodes.lock();
         for (_, sender) in commands.drain() {
             // A command that is that far behind learns of it from the closed connection.
             let _ = sender.try_send(Box::new(Response::Refused(refusal.clone())));
@@ -71,7 +72,9 @@ impl<T> Table<T> {
 
     /// Never waits.
     pub fn send(&self, id: u64, message: T) {
-        let Some(sender) = self.lock().get(&id).cloned() else { return };
+        let Some(sender) = self.lock().get(&id).cloned() else {
+            return tracing::trace!("a message is dropped, because its connection is closed");
+        };
         if let Err(TrySendError::Full(_)) = sender.try_send(message) {
             tracing::warn!(
                 "a connection is closed because its peer has left {} messages unread",

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Read;
 
 use proto::control::Reply;
-use proto::{Caller, Code, Refusal, Response};
+use proto::{Caller, Refusal, Response};
 
 use super::blocking::off_thread;
 use super::queries;
@@ -20,8 +20,7 @@ impl Backup {
     /// An encoded reply.
     pub async fn piece(&mut self, server: &Server, caller: &Caller, offset: u64) -> Result<Vec<u8>, Refusal> {
         if !server.hub.snapshot().is_admin(caller) {
-            return Err(Refusal::coded(Code::AccessDenied, "Access/permission denied")
-                .note("only an administrator may back the cluster up"));
+            return Err(Refusal::access_denied().note("only an administrator may back the cluster up"));
         }
         let failed = |cause: &dyn std::fmt::Display| Refusal::new("The backup failed").note(cause.to_string());
         let file = match self.0.take() {
@@ -38,7 +37,9 @@ impl Backup {
             (&file).take(PIECE).read_to_end(&mut piece).map(|_| (file, piece))
         };
         let (file, piece) = off_thread(read).await?.map_err(|error| failed(&error))?;
-        self.0 = (!piece.is_empty()).then_some((file, offset + piece.len() as u64));
+        if !piece.is_empty() {
+            self.0 = Some((file, offset + piece.len() as u64));
+        }
         queries::encode(&Response::Control(Reply::Piece(piece.into())))
     }
 }

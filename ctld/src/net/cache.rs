@@ -11,7 +11,7 @@ use tokio::time::{Instant, timeout_at};
 use super::blocking::off_thread;
 
 /// How long a look-up is waited for by those who have an older answer to go on with.
-pub(super) const PATIENCE: Duration = Duration::from_secs(1);
+pub(super) const LOOKUP_TIMEOUT: Duration = Duration::from_secs(1);
 /// Look-ups that hang must not take the threads that queries need.
 const MOST_AT_ONCE: usize = 32;
 const MOST_KEPT: usize = 1 << 16;
@@ -52,12 +52,14 @@ impl<K: Clone + Eq + Hash + Send + 'static, V: Clone + Send + 'static> Cache<K, 
 
     /// Has every key looked up again at its next use.
     pub fn expire(&self) {
-        self.0.entries().values_mut().for_each(|entry| entry.asked = None);
+        for entry in self.0.entries().values_mut() {
+            entry.asked = None;
+        }
     }
 
-    /// Calls `look_up` on another thread unless the answer is younger than `life`. With `can_go_on`, the last answer
-    /// is given once that has taken [`PATIENCE`].
-    pub async fn get<F>(&self, key: K, life: Duration, can_go_on: bool, look_up: F) -> Option<V>
+    /// Calls `look_up` on another thread unless the answer is younger than `life`. With `accepts_stale`, the last answer
+    /// is given once the look-up has taken [`LOOKUP_TIMEOUT`].
+    pub async fn get<F>(&self, key: K, life: Duration, accepts_stale: bool, look_up: F) -> Option<V>
     where
         F: FnOnce() -> V + Send + 'static,
     {
@@ -72,8 +74,8 @@ impl<K: Clone + Eq + Hash + Send + 'static, V: Clone + Send + 'static> Cache<K, 
             }
             entry.asking.get_or_insert_with(|| self.start(key.clone(), look_up)).clone()
         };
-        if can_go_on {
-            let _ = timeout_at(began + PATIENCE, ended.changed()).await;
+        if accepts_stale {
+            let _ = timeout_at(began + LOOKUP_TIMEOUT, ended.changed()).await;
         } else {
             let _ = ended.changed().await;
         }
@@ -81,12 +83,13 @@ impl<K: Clone + Eq + Hash + Send + 'static, V: Clone + Send + 'static> Cache<K, 
     }
 
     fn start(&self, key: K, look_up: impl FnOnce() -> V + Send + 'static) -> (Instant, watch::Receiver<()>) {
-        let (shared, began) = (Arc::clone(&self.0), Instant::now());
+        let shared = Arc::clone(&self.0);
+        let began = Instant::now();
         let (under_way, ended) = watch::channel(());
         tokio::spawn(async move {
             let _thread = shared.threads.acquire().await;
             let answer = off_thread(look_up).await.ok();
-            let asked = answer.is_some().then_some(began);
+            let asked = if answer.is_some() { Some(began) } else { None };
             shared.entries().insert(key, Entry { answer, asked, asking: None });
             drop(under_way);
         });

@@ -37,17 +37,16 @@ pub(super) async fn serve(
     user: Result<Arc<User>, Refusal>,
     Origin { uid, gid, host, address }: Origin<'_>,
 ) -> transport::Result<()> {
-    let identified = async {
-        let user = user?;
-        let caller = server.directory.identify(uid, gid, host).await?;
-        Ok((user, caller))
+    let user = match user {
+        Ok(user) => user,
+        Err(refusal) => return hang_up(&mut link.writer, refusal),
     };
-    let (user, caller) = match identified.await {
-        Ok(identified) => identified,
+    let caller = match server.directory.identify(uid, gid, host).await {
+        Ok(caller) => caller,
         Err(refusal) => return hang_up(&mut link.writer, refusal),
     };
     link.reader.share(user.requests.clone());
-    Conversation::new(server, &user, caller, address).run(link).await
+    Connection::new(server, &user, caller, address).run(link).await
 }
 
 /// Serves one request from within the process, with every check that a command's gets.
@@ -59,22 +58,26 @@ pub(super) async fn serve_once(
 ) -> Result<Response, Refusal> {
     let user = server.users.admit(caller.uid)?;
     let mut closing = server.closing.subscribe();
-    let mut conversation = Conversation::new(server, &user, caller, None);
-    if let Handled::Answered(reply, _) = conversation.handle(frame, messages).await? {
+    let mut connection = Connection::new(server, &user, caller, None);
+    if let Handled::Answered(reply, _) = connection.handle(frame, messages).await? {
         return Response::decode(&reply).map_err(|error| Refusal::new("Unspecified error").note(error.to_string()));
     }
     loop {
         let response = tokio::select! {
             biased;
-            response = next(&mut conversation.outbox) => response,
+            response = next(&mut connection.outbox) => response,
             _ = closing.changed() => None,
         };
         match response.map(|response| *response) {
             Some(Response::Event(_)) => {}
             Some(response) => return Ok(response),
-            None => return Err(Refusal::coded(Code::Unavailable, UNREACHABLE).note("slurmctld is stopping")),
+            None => return Err(stopping()),
         }
     }
+}
+
+fn stopping() -> Refusal {
+    Refusal::coded(Code::Unavailable, UNREACHABLE).note("slurmctld is stopping")
 }
 
 fn hang_up(writer: &mut Writer, refusal: Refusal) -> transport::Result<()> {
@@ -83,11 +86,11 @@ fn hang_up(writer: &mut Writer, refusal: Refusal) -> transport::Result<()> {
     Err(Error::Closed)
 }
 
-struct Conversation<'a> {
+struct Connection<'a> {
     server: &'a Server,
     user: &'a User,
     caller: Arc<Caller>,
-    /// Set while the caller's host has yet to be checked against it.
+    /// Set while the caller's host has yet to be checked against this address.
     address: Option<IpAddr>,
     /// Opened for the first request that goes to the core.
     outbox: Option<Outbox<'a, Box<Response>>>,
@@ -105,7 +108,7 @@ enum Handled<'a> {
     Answered(Vec<u8>, Option<SemaphorePermit<'a>>),
 }
 
-impl<'a> Conversation<'a> {
+impl<'a> Connection<'a> {
     fn new(server: &'a Server, user: &'a User, caller: Arc<Caller>, address: Option<IpAddr>) -> Self {
         Self { server, user, caller, address, outbox: None, unanswered: 0, follows: false, backup: Backup::default() }
     }
@@ -135,7 +138,7 @@ impl<'a> Conversation<'a> {
                 }
                 // The core has stopped, and all that it did has been answered.
                 _ = closing.changed() => {
-                    return hang_up(writer, Refusal::coded(Code::Unavailable, UNREACHABLE).note("slurmctld is stopping"));
+                    return hang_up(writer, stopping());
                 }
                 frame = reader.receive_frame(), if self.unanswered < MOST_UNANSWERED => {
                     let frame = match frame {
@@ -146,18 +149,17 @@ impl<'a> Conversation<'a> {
                         Err(error @ Error::TooLarge { .. }) => return hang_up(writer, too_large(&error)),
                         frame => frame?,
                     };
-                    let unsent = writer.queued();
-                    // Boxed, so that a command that only waits costs little.
                     let mut messages = Vec::new();
+                    // Boxed, so that a command that only waits costs little.
                     let handled = Box::pin(self.handle(frame, &mut messages)).await;
+                    let has_messages = !messages.is_empty();
                     for message in messages {
                         writer.queue(&Response::Event(Event::Message(message)))?;
                     }
                     match handled {
                         Ok(Handled::Passed) => {
                             self.unanswered += 1;
-                            // The greeting alone waits for the reply, so that the command wakes once.
-                            if writer.queued() == unsent {
+                            if !has_messages {
                                 continue;
                             }
                         }
@@ -189,7 +191,8 @@ impl<'a> Conversation<'a> {
         self.user.count_request()?;
         let request = decode(frame)?;
         self.check_host(&request).await;
-        let (server, user, caller) = (self.server, self.user, Arc::clone(&self.caller));
+        let Self { server, user, .. } = *self;
+        let caller = Arc::clone(&self.caller);
         let input = match request {
             Request::Query(query) => {
                 let (reply, turn) = queries::view(server, user, caller, query).await?;
@@ -199,7 +202,7 @@ impl<'a> Conversation<'a> {
                 if server.hub.snapshot().manages_accounts(&caller) {
                     server.directory.prepare_accounts(&change).await;
                 }
-                Ok(Input::Accounting { client: self.client(), caller, change: Box::new(change) })
+                Input::Accounting { client: self.client(), caller, change: Box::new(change) }
             }
             Request::Accounting(request) => {
                 let (reply, turn) = queries::report(server, user, caller, request).await?;
@@ -214,7 +217,8 @@ impl<'a> Conversation<'a> {
                         .note("only an administrator may reconfigure the cluster"));
                 }
                 tracing::info!("change by {}({}) on {}: reconfigure", caller.user, caller.uid, caller.host);
-                return reconfigure::run(server, Some(self.client())).await.map(|()| Handled::Passed);
+                reconfigure::run(server, Some(self.client())).await?;
+                return Ok(Handled::Passed);
             }
             Request::Control(control::Request::Token { user, seconds }) => {
                 let token = server
@@ -227,27 +231,21 @@ impl<'a> Conversation<'a> {
             Request::Control(control::Request::Submit(submission)) => {
                 self.follows |= submission.watch || submission.kind != JobKind::Batch;
                 server.directory.introduce(caller.uid);
-                let prepared = submit::prepare(server, user, &caller, submission, frame.len(), messages).await;
-                prepared.map(|(submission, payload)| Input::Submit {
-                    client: self.client(),
-                    caller,
-                    submission,
-                    payload,
-                })
+                let (submission, payload) =
+                    submit::prepare(server, user, &caller, submission, frame.len(), messages).await?;
+                Input::Submit { client: self.client(), caller, submission, payload }
             }
             Request::Control(mut request) => {
                 self.follows = true;
-                let mut reviewed = submit::check_request(&request, frame.len());
-                if let (Ok(()), control::Request::Jobs { targets, action: JobAction::Update(settings), .. }) =
-                    (&reviewed, &mut request)
-                {
-                    reviewed = submit::review_update(server, user, &caller, targets, settings, messages).await;
+                submit::check_request(&request, frame.len())?;
+                if let control::Request::Jobs { targets, action: JobAction::Update(settings), .. } = &mut request {
+                    submit::review_update(server, user, &caller, targets, settings, messages).await?;
                 }
                 server.directory.prepare(&caller, &request).await;
-                reviewed.map(|()| Input::Request { client: self.client(), caller, request })
+                Input::Request { client: self.client(), caller, request }
             }
         };
-        server.hub.input(input?);
+        server.hub.input(input);
         Ok(Handled::Passed)
     }
 
@@ -257,9 +255,11 @@ impl<'a> Conversation<'a> {
     }
 }
 
-impl Drop for Conversation<'_> {
+impl Drop for Connection<'_> {
     fn drop(&mut self) {
-        if let Some(outbox) = self.outbox.as_ref().filter(|_| self.follows) {
+        if self.follows
+            && let Some(outbox) = &self.outbox
+        {
             self.server.hub.input(Input::ClientGone(outbox.id));
         }
     }

@@ -10,14 +10,13 @@ use proto::transport::{ConfigFile, ConfigFiles};
 
 /// Those that the controller read from slurm.conf's folder. Files elsewhere are taken to be on every host.
 pub(super) fn files(config: &Config) -> ConfigFiles {
-    let gathered = if config.daemons.enable_configless {
-        gather(config).map_err(|error| error.to_string())
-    } else {
-        Err("the controller's slurm.conf lacks SlurmctldParameters=enable_configless".to_owned())
-    };
-    match gathered {
+    let refuse = |refusal: String| ConfigFiles { files: Vec::new(), refusal: Some(refusal) };
+    if !config.daemons.enable_configless {
+        return refuse("the controller's slurm.conf lacks SlurmctldParameters=enable_configless".to_owned());
+    }
+    match gather(config) {
         Ok(files) => ConfigFiles { files, refusal: None },
-        Err(refusal) => ConfigFiles { files: Vec::new(), refusal: Some(refusal) },
+        Err(error) => refuse(error.to_string()),
     }
 }
 
@@ -29,9 +28,9 @@ fn gather(config: &Config) -> io::Result<Vec<ConfigFile>> {
         config.files.iter().filter_map(|path| path.strip_prefix(folder).ok()).filter(is_beneath).collect();
     let read = |name: &Path| {
         let path = folder.join(name);
-        let content =
-            conf::bounded::read(&path).and_then(|content| Ok((content, path.metadata()?.permissions().mode())));
-        let (content, mode) = content.map_err(|error| io::Error::other(format!("{}: {error}", path.display())))?;
+        let unreadable = |error| io::Error::other(format!("{}: {error}", path.display()));
+        let content = conf::bounded::read(&path).map_err(unreadable)?;
+        let mode = path.metadata().map_err(unreadable)?.permissions().mode();
         if mode & 0o004 == 0 {
             return Err(io::Error::other(format!("{} is not readable by all, so it is not given out", path.display())));
         }

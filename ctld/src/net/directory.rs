@@ -1,6 +1,6 @@
 //! Who callers are, and keeping the core's ids for users and groups in step with the host's user database.
 //!
-//! The database may be slow or offline. Nobody waits long for it who has an older answer, and that answer is kept.
+//! The database may be slow or offline. A caller with an older answer does not wait long, and that answer is kept.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -17,7 +17,7 @@ use trestle_core::accounts::{Finding, Person, canonical_key};
 use trestle_core::{Input, Snapshot};
 
 use super::blocking::off_thread;
-use super::cache::{Cache, PATIENCE};
+use super::cache::{Cache, LOOKUP_TIMEOUT};
 use super::lookups;
 use crate::hub::Hub;
 
@@ -26,7 +26,7 @@ const LONGEST_LIFE: Duration = Duration::from_secs(60);
 /// How long it is believed that there is no such user.
 const ABSENCE_LIFE: Duration = Duration::from_secs(5);
 /// How long an administrator's command waits for the names that it brings in.
-const ADMIN_PATIENCE: Duration = Duration::from_secs(3);
+const ADMIN_TIMEOUT: Duration = Duration::from_secs(3);
 const NAMES_AT_ONCE: usize = 64;
 const NAME_THREADS: usize = 4;
 
@@ -37,7 +37,7 @@ enum Name {
     User(String),
 }
 
-pub(crate) struct Directory {
+pub(super) struct Directory {
     hub: Arc<Hub>,
     people: Cache<u32, Result<Option<Arc<Person>>, Errno>>,
     /// For commands that run under another group than their user's primary one.
@@ -59,7 +59,7 @@ impl Directory {
     }
 
     fn life(&self) -> Duration {
-        name_period(&self.hub.snapshot().config).map_or(LONGEST_LIFE, |period| period.min(LONGEST_LIFE))
+        name_period(&self.hub.config()).map_or(LONGEST_LIFE, |period| period.min(LONGEST_LIFE))
     }
 
     /// A user or group that the database does not have goes by its number.
@@ -85,7 +85,8 @@ impl Directory {
 
     /// The user whom a token or its bearer names, under their primary group.
     pub(super) async fn identify_name(&self, name: &str, host: &str) -> Result<Arc<Caller>, Refusal> {
-        let (snapshot, key) = (self.hub.snapshot(), name.to_owned());
+        let snapshot = self.hub.snapshot();
+        let key = name.to_owned();
         let last = self.uids.last(&key).unwrap_or_else(|| snapshot.ledger.identities().person_named(name));
         let life = if last.is_some() { self.life() } else { Duration::ZERO };
         let found = self.uids.get(key.clone(), life, last.is_some(), move || lookups::uid(&key, last)).await;
@@ -103,14 +104,16 @@ impl Directory {
     }
 
     async fn person(&self, uid: u32, life: Duration) -> Result<Option<Arc<Person>>, Refusal> {
-        let (remembered, hub) = (self.remembered(uid), Arc::downgrade(&self.hub));
+        let remembered = self.remembered(uid);
+        let hub = Arc::downgrade(&self.hub);
         let life = if remembered.is_some() { life } else { life.min(ABSENCE_LIFE) };
         let last = remembered.clone();
         let look_up = move || {
             let person = match lookups::person(uid) {
                 Ok(Some(person)) => Arc::new(person),
                 _ if last.is_some() => return Ok(last),
-                missing => return missing.map(|_| None),
+                Ok(None) => return Ok(None),
+                Err(errno) => return Err(errno),
             };
             let Some(snapshot) = hub.upgrade().map(|hub| hub.snapshot()) else { return Ok(Some(person)) };
             let mut findings = lookups::names_of(&snapshot.ledger, uid, &person.name);
@@ -119,7 +122,7 @@ impl Directory {
                 findings.push(Finding::Person(uid, Arc::clone(&person)));
             }
             if let Some(hub) = hub.upgrade() {
-                tell(&hub, findings);
+                send_news(&hub, findings);
             }
             Ok(Some(person))
         };
@@ -136,11 +139,11 @@ impl Directory {
     /// Tells the core who a user is, ahead of their submission.
     pub(super) fn introduce(&self, uid: u32) {
         if let Some(person) = self.remembered(uid) {
-            tell(&self.hub, vec![Finding::Person(uid, person)]);
+            send_news(&self.hub, vec![Finding::Person(uid, person)]);
         }
     }
 
-    /// Runs for as long as the controller serves.
+    /// Keeps the ids current, for as long as the controller serves.
     pub(super) async fn follow(self: Arc<Self>) {
         let rules = async {
             loop {
@@ -151,7 +154,7 @@ impl Directory {
         let accounts = async {
             loop {
                 self.resolve(account_names(&self.hub.snapshot())).await;
-                sleep(name_period(&self.hub.snapshot().config).unwrap_or(Duration::MAX)).await;
+                sleep(name_period(&self.hub.config()).unwrap_or(Duration::MAX)).await;
             }
         };
         tokio::join!(rules, accounts);
@@ -159,11 +162,11 @@ impl Directory {
 
     /// Before the first connection, so that no job starts on what was true when the last controller stopped.
     pub(super) async fn catch_up(self: &Arc<Self>) {
-        self.refresh_within(PATIENCE, rule_names(&self.hub.snapshot())).await;
+        self.refresh_within(LOOKUP_TIMEOUT, rule_names(&self.hub.snapshot())).await;
     }
 
     /// Before the core is given a new configuration.
-    pub(crate) async fn reconfigure(self: &Arc<Self>, config: &Config) {
+    pub(super) async fn reconfigure(self: &Arc<Self>, config: &Config) {
         self.people.expire();
         self.group_names.expire();
         self.uids.expire();
@@ -172,7 +175,7 @@ impl Directory {
         names.extend(config.partitions.iter().flat_map(allowed_groups));
         names.extend(label_groups(config));
         let accounts = account_names(&snapshot);
-        tokio::join!(self.refresh_within(ADMIN_PATIENCE, names), self.resolve_within(ADMIN_PATIENCE, accounts));
+        tokio::join!(self.refresh_within(ADMIN_TIMEOUT, names), self.resolve_within(ADMIN_TIMEOUT, accounts));
     }
 
     /// Looks up what the core will need to judge a request.
@@ -186,7 +189,7 @@ impl Directory {
                 action: JobAction::Release | JobAction::Requeue { .. } | JobAction::Update(_),
                 ..
             } => {
-                let _ = timeout(PATIENCE, self.prepare_jobs(caller, targets)).await;
+                let _ = timeout(LOOKUP_TIMEOUT, self.prepare_jobs(caller, targets)).await;
             }
             _ => {}
         }
@@ -221,7 +224,7 @@ impl Directory {
         }
         if !names.is_empty() {
             self.people.expire();
-            self.refresh_within(ADMIN_PATIENCE, names).await;
+            self.refresh_within(ADMIN_TIMEOUT, names).await;
         }
     }
 
@@ -236,19 +239,19 @@ impl Directory {
             typed.flat_map(|name| [Name::User(name.to_owned()), Name::User(name.to_lowercase())]).collect();
         if !names.is_empty() {
             self.people.expire();
-            self.resolve_within(ADMIN_PATIENCE, names).await;
+            self.resolve_within(ADMIN_TIMEOUT, names).await;
         }
     }
 
     /// What is not done in time goes on.
-    async fn refresh_within(self: &Arc<Self>, patience: Duration, names: BTreeSet<Name>) {
+    async fn refresh_within(self: &Arc<Self>, limit: Duration, names: BTreeSet<Name>) {
         let directory = Arc::clone(self);
-        let _ = timeout(patience, tokio::spawn(async move { directory.refresh(names).await })).await;
+        let _ = timeout(limit, tokio::spawn(async move { directory.refresh(names).await })).await;
     }
 
-    async fn resolve_within(self: &Arc<Self>, patience: Duration, names: BTreeSet<Name>) {
+    async fn resolve_within(self: &Arc<Self>, limit: Duration, names: BTreeSet<Name>) {
         let directory = Arc::clone(self);
-        let _ = timeout(patience, tokio::spawn(async move { directory.resolve(names).await })).await;
+        let _ = timeout(limit, tokio::spawn(async move { directory.resolve(names).await })).await;
     }
 
     /// Resolves the names, and looks up everyone who has a job. A finished one counts, since it can be requeued.
@@ -256,7 +259,7 @@ impl Directory {
         let people = async {
             let uids = self.hub.snapshot().users_with_jobs();
             for uid in uids {
-                let _ = timeout(PATIENCE, self.person(uid, Duration::ZERO)).await;
+                let _ = timeout(LOOKUP_TIMEOUT, self.person(uid, Duration::ZERO)).await;
             }
         };
         tokio::join!(self.resolve(names), people);
@@ -265,19 +268,20 @@ impl Directory {
     async fn resolve(&self, names: BTreeSet<Name>) {
         for names in Vec::from_iter(names).chunks(NAMES_AT_ONCE) {
             let _thread = self.name_threads.acquire().await;
-            let (names, known) = (names.to_vec(), self.hub.snapshot().ledger.identities().clone());
+            let names = names.to_vec();
+            let known = self.hub.snapshot().ledger.identities().clone();
             let look_up = move |name| match name {
                 Name::User(name) => Finding::User(name.clone(), lookups::uid(&name, known.uid(&name))),
                 Name::Group(name) => Finding::Group(name.clone(), lookups::gid(&name, known.gid(&name))),
             };
             if let Ok(findings) = off_thread(move || names.into_iter().map(look_up).collect()).await {
-                tell(&self.hub, findings);
+                send_news(&self.hub, findings);
             }
         }
     }
 }
 
-fn tell(hub: &Hub, mut findings: Vec<Finding>) {
+fn send_news(hub: &Hub, mut findings: Vec<Finding>) {
     let snapshot = hub.snapshot();
     findings.retain(|finding| snapshot.ledger.identities().is_news(finding));
     if !findings.is_empty() {

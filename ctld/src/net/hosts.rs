@@ -13,7 +13,7 @@ use super::cache::Cache;
 
 const LIFE: Duration = Duration::from_secs(60);
 /// A name that did not lead to the address may have met a passing fault of DNS.
-const DOUBT_LIFE: Duration = Duration::from_secs(5);
+const MISMATCH_LIFE: Duration = Duration::from_secs(5);
 
 /// Whether a name leads to an address.
 #[derive(Default)]
@@ -26,14 +26,15 @@ impl Hosts {
             return short_hostname();
         }
         let key = (short_name(claimed).to_owned(), address);
-        let (name, was_proven) = (key.0.clone(), self.0.last(&key) == Some(true));
+        let name = key.0.clone();
+        let was_proven = self.0.last(&key) == Some(true);
         let look_up = move || {
             let resolve = |host: &str| (host, 0).to_socket_addrs().into_iter().flatten();
             let mut found = spellings(&snapshot, &name).into_iter().flat_map(resolve).peekable();
             // Without any answer DNS may be away.
             if found.peek().is_none() { was_proven } else { found.any(|own| own.ip().to_canonical() == address) }
         };
-        let life = if was_proven { LIFE } else { DOUBT_LIFE };
+        let life = if was_proven { LIFE } else { MISMATCH_LIFE };
         match self.0.get(key.clone(), life, was_proven, look_up).await {
             Some(true) => key.0,
             _ => address.to_string(),
@@ -46,7 +47,8 @@ fn is_own(address: IpAddr) -> bool {
         let v4 = own.as_sockaddr_in().map(|own| IpAddr::from(own.ip()));
         v4.or(own.as_sockaddr_in6().map(|own| own.ip().into()))
     };
-    address.is_loopback() || getifaddrs().into_iter().flatten().any(|card| card.address.and_then(of) == Some(address))
+    address.is_loopback()
+        || getifaddrs().into_iter().flatten().any(|interface| interface.address.and_then(of) == Some(address))
 }
 
 /// A short name, and what the configuration says of the host that has it. A domain that the user gave is never used.

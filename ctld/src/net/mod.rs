@@ -18,6 +18,6 @@ mod submit;
 mod tokens;
 mod users;
 
-pub(crate) use listen::{bind, stand_by};
+pub(crate) use listen::{bind, listen, stand_by};
 pub use portal::Portal;
 pub(crate) use server::Server;

@@ -16,17 +16,39 @@ use crate::hub::Message;
 const WRITE_AHEAD: usize = 256 << 10;
 /// How many messages that have come together go to the core together.
 const MOST_AT_ONCE: usize = 8;
-const FAREWELL: Duration = Duration::from_secs(5);
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(5);
 const PULSE: Duration = Duration::from_secs(2);
 /// About as long as a lease in PostgreSQL outlives its holder.
-const PULSE_PATIENCE_MS: u32 = 5500;
+const PULSE_TIMEOUT_MS: u32 = 5500;
 
 /// Tells the core that the session is over, however its task ends.
-struct Session<'a>(&'a Server, SessionId);
+struct Session<'a> {
+    server: &'a Server,
+    id: SessionId,
+}
+
+impl Session<'_> {
+    fn decode(&self, frame: &[u8], address: IpAddr, inputs: &mut Vec<Input>) {
+        let mut message = match FromNode::decode(frame) {
+            Ok(message) => message,
+            // A newer node may say things that this controller has no use for.
+            Err(error) => return tracing::error!("the node at {address} sent a {error}"),
+        };
+        if let FromNode::Register(registration) = &mut message {
+            // A loopback address would lead every other host to itself. The node is wherever this controller is.
+            let config = self.server.hub.config();
+            registration.peer_address = match config.client.controllers.get(self.server.place) {
+                Some(own) if address.is_loopback() => own.address.clone(),
+                _ => address.to_string(),
+            };
+        }
+        inputs.push(Input::Node { session: self.id, message });
+    }
+}
 
 impl Drop for Session<'_> {
     fn drop(&mut self) {
-        self.0.hub.input(Input::NodeGone(self.1));
+        self.server.hub.input(Input::NodeGone(self.id));
     }
 }
 
@@ -34,9 +56,9 @@ pub(super) async fn serve(server: &Server, link: Link, address: IpAddr) -> Resul
     let Link { mut reader, mut writer, .. } = link;
     let mut closing = server.closing.subscribe();
     let mut outbox = server.hub.routes.open_node();
-    let session = Session(server, outbox.id);
+    let session = Session { server, id: outbox.id };
     let is_replaceable = {
-        let config = &server.hub.snapshot().config;
+        let config = server.hub.config();
         config.extras.state.postgresql.is_some() && config.client.controllers.len() > 1
     };
     let mut pulse = tokio::time::interval(PULSE);
@@ -51,15 +73,16 @@ pub(super) async fn serve(server: &Server, link: Link, address: IpAddr) -> Resul
             }
             flushed = writer.flush(), if queued > 0 => flushed?,
             _ = pulse.tick(), if is_replaceable && queued == 0 => {
-                writer.queue(&ToNode::Pulse { patience_ms: PULSE_PATIENCE_MS })?;
+                writer.queue(&ToNode::Pulse { patience_ms: PULSE_TIMEOUT_MS })?;
             }
             frame = reader.receive_frame() => {
                 if matches!(frame, Err(Error::Closed)) {
-                    server.hub.input(Input::NodeHungUp(session.1));
+                    server.hub.input(Input::NodeHungUp(session.id));
                 }
-                let mut inputs = Vec::from_iter(input(&session, frame?, address));
+                let mut inputs = Vec::new();
+                session.decode(frame?, address, &mut inputs);
                 while inputs.len() < MOST_AT_ONCE && reader.has_frame() {
-                    inputs.extend(input(&session, reader.receive_frame().await?, address));
+                    session.decode(reader.receive_frame().await?, address, &mut inputs);
                 }
                 if let Ok(places) = Arc::clone(&server.node_backlog).acquire_many_owned(inputs.len() as u32).await {
                     server.hub.send(Message::FromNode(inputs, places));
@@ -71,27 +94,12 @@ pub(super) async fn serve(server: &Server, link: Link, address: IpAddr) -> Resul
     while let Ok(message) = outbox.messages.try_recv() {
         writer.queue(&message)?;
     }
-    let farewell = async {
+    let close = async {
         writer.flush().await?;
         // Closing with input unread would reset the connection, and the node could lose the last messages.
         writer.finish();
         while reader.receive_frame().await.is_ok() {}
         Ok(())
     };
-    tokio::time::timeout(FAREWELL, farewell).await.map_err(|_| Error::TimedOut)?
-}
-
-fn input(&Session(server, session): &Session<'_>, frame: &[u8], address: IpAddr) -> Option<Input> {
-    // A newer node may say things that this controller has no use for.
-    let mut message =
-        FromNode::decode(frame).inspect_err(|error| tracing::error!("the node at {address} sent a {error}")).ok()?;
-    if let FromNode::Register(registration) = &mut message {
-        // A loopback address would lead every other host to itself. The node is wherever this controller is.
-        let config = &server.hub.snapshot().config;
-        registration.peer_address = match config.client.controllers.get(server.place) {
-            Some(own) if address.is_loopback() => own.address.clone(),
-            _ => address.to_string(),
-        };
-    }
-    Some(Input::Node { session, message })
+    tokio::time::timeout(CLOSE_TIMEOUT, close).await.map_err(|_| Error::TimedOut)?
 }

@@ -15,8 +15,11 @@ use crate::{clock, history};
 #[derive(Clone, Default)]
 pub struct Portal(Arc<RwLock<Option<Term>>>);
 
-/// The server, and the runtime that it runs on.
-type Term = (Arc<Server>, Handle);
+#[derive(Clone)]
+struct Term {
+    server: Arc<Server>,
+    runtime: Handle,
+}
 
 fn unavailable() -> Refusal {
     Refusal::coded(Code::Unavailable, UNREACHABLE).note("this controller is starting, stopping or standing by")
@@ -24,7 +27,8 @@ fn unavailable() -> Refusal {
 
 impl Portal {
     pub(crate) fn open(&self, server: &Arc<Server>) {
-        *self.0.write().unwrap_or_else(PoisonError::into_inner) = Some((Arc::clone(server), Handle::current()));
+        let term = Term { server: Arc::clone(server), runtime: Handle::current() };
+        *self.0.write().unwrap_or_else(PoisonError::into_inner) = Some(term);
     }
 
     pub(crate) fn close(&self) {
@@ -37,17 +41,18 @@ impl Portal {
 
     /// The state as of the last commit. This one does not block.
     pub fn snapshot(&self) -> Result<Arc<Snapshot>, Refusal> {
-        Ok(self.term()?.0.hub.snapshot())
+        Ok(self.term()?.server.hub.snapshot())
     }
 
     /// This controller's place among the SlurmctldHost lines.
     pub fn place(&self) -> Result<usize, Refusal> {
-        Ok(self.term()?.0.place)
+        Ok(self.term()?.server.place)
     }
 
     /// Whom a token stands for. With one of root's or SlurmUser's, `name` may choose any user.
     pub fn identify(&self, token: &str, name: Option<&str>) -> Result<Arc<Caller>, Refusal> {
-        let (token, name) = (token.to_owned(), name.map(str::to_owned));
+        let token = token.to_owned();
+        let name = name.map(str::to_owned);
         self.run(move |server| async move {
             let caller =
                 server.tokens.identify(&server.directory, server.hub.snapshot(), &token, name.as_deref()).await?;
@@ -58,7 +63,7 @@ impl Portal {
 
     /// Answers from history on the calling thread.
     pub fn history(&self, caller: &Caller, request: &accounting::Request) -> Result<accounting::Reply, Refusal> {
-        let hub = &self.term()?.0.hub;
+        let hub = &self.term()?.server.hub;
         history::answer(&hub.snapshot(), &hub.reader, caller, request, clock::now_seconds())
     }
 
@@ -69,7 +74,8 @@ impl Portal {
         request: &Request,
         messages: &mut Vec<String>,
     ) -> Result<Response, Refusal> {
-        let (caller, mut frame) = (Arc::clone(caller), Vec::new());
+        let caller = Arc::clone(caller);
+        let mut frame = Vec::new();
         request.encode_into(&mut frame).map_err(|error| Refusal::new("Unspecified error").note(error.to_string()))?;
         let (response, said) = self.run(move |server| async move {
             let mut said = Vec::new();
@@ -88,7 +94,8 @@ impl Portal {
         T: Send + 'static,
         F: Future<Output = Result<T, Refusal>> + Send + 'static,
     {
-        let ((server, runtime), (done, outcome)) = (self.term()?, mpsc::channel());
+        let Term { server, runtime } = self.term()?;
+        let (done, outcome) = mpsc::channel();
         let work = work(server);
         runtime.spawn(async move { drop(done.send(work.await)) });
         outcome.recv().map_err(|_| unavailable())?

@@ -23,15 +23,13 @@ type Answer<'a> = Result<(Vec<u8>, Option<SemaphorePermit<'a>>), Refusal>;
 pub(super) async fn view<'a>(server: &Server, user: &'a User, caller: Arc<Caller>, request: Request) -> Answer<'a> {
     let snapshot = server.hub.snapshot();
     if is_small(&snapshot, &request) {
-        return Ok((
-            encode(&Response::Query(view::answer(&snapshot, &caller, &request, now_seconds())?))?,
-            None,
-        ));
+        return Ok((encode(&Response::Query(view::answer(&snapshot, &caller, &request, now_seconds())?))?, None));
     }
     // A query that waits for its turn must not keep an old state alive.
     drop(snapshot);
     let turn = user.views.acquire().await.ok();
-    let (hub, connections) = (Arc::clone(&server.hub), server.closing.receiver_count());
+    let hub = Arc::clone(&server.hub);
+    let connections = server.closing.receiver_count();
     let answer = move || {
         let mut reply = view::answer(&hub.snapshot(), &caller, &request, now_seconds())?;
         match &mut reply {
@@ -60,8 +58,9 @@ pub(super) async fn report<'a>(
 ) -> Answer<'a> {
     let turn = user.reports.acquire().await.ok();
     let hub = Arc::clone(&server.hub);
-    let answer =
-        move || encode(&Response::Accounting(history::answer(&hub.snapshot(), &hub.reader, &caller, &request, now_seconds())?));
+    let answer = move || {
+        encode(&Response::Accounting(history::answer(&hub.snapshot(), &hub.reader, &caller, &request, now_seconds())?))
+    };
     Ok((off_thread(answer).await??, turn))
 }
 

@@ -9,12 +9,26 @@ use trestle_core::{ClientId, Input};
 
 use super::server::Server;
 
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Error {
+    #[error(transparent)]
+    Unreadable(#[from] conf::Error),
+    #[error("a change of {0} needs a restart of the daemons")]
+    NeedsRestart(&'static str),
+    #[error(transparent)]
+    Script(Box<dyn std::error::Error + Send + Sync>),
+    #[error(transparent)]
+    Thread(#[from] tokio::task::JoinError),
+}
+
 /// Hands the new configuration to the core, which answers the client. After a refusal the old one stays in force.
 pub(crate) async fn run(server: &Server, client: Option<ClientId>) -> Result<(), Refusal> {
     let _turn = server.reconfiguring.lock().await;
     let config = prepare(server).await.map_err(|cause| {
         tracing::error!("the configuration stays as it was: {cause}");
-        Refusal::new("Unable to process configuration file").note(cause).note("the configuration stays as it was")
+        Refusal::new("Unable to process configuration file")
+            .note(cause.to_string())
+            .note("the configuration stays as it was")
     })?;
     tracing::info!("the configuration has been read again");
     server.directory.reconfigure(&config).await;
@@ -23,10 +37,10 @@ pub(crate) async fn run(server: &Server, client: Option<ClientId>) -> Result<(),
     Ok(())
 }
 
-async fn prepare(server: &Server) -> Result<Config, String> {
-    let current = Arc::clone(&server.hub.snapshot().config);
-    let config = tokio::task::spawn_blocking(move || read(&current)).await.map_err(|error| error.to_string())??;
-    server.script.reload(&config).await?;
+async fn prepare(server: &Server) -> Result<Config, Error> {
+    let current = server.hub.config();
+    let config = tokio::task::spawn_blocking(move || read(&current)).await??;
+    server.script.reload(&config).await.map_err(|cause| Error::Script(cause.into()))?;
     if let Err(error) = apply_logging(&server.logging, &config) {
         tracing::error!("{error}");
     }
@@ -34,9 +48,10 @@ async fn prepare(server: &Server) -> Result<Config, String> {
 }
 
 /// Reads the files of `current` again, and checks that a running controller can follow them.
-pub(crate) fn read(current: &Config) -> Result<Config, String> {
-    let config = Config::load_from(&current.client.path).map_err(|error| error.to_string())?;
-    let (old, new) = (&current.client, &config.client);
+pub(crate) fn read(current: &Config) -> Result<Config, Error> {
+    let config = Config::load_from(&current.client.path)?;
+    let old = &current.client;
+    let new = &config.client;
     let served = |config: &Config| conf::extras::Http { require_token: None, ..config.extras.http.clone() };
     let fixed = [
         ("AuthType or AuthInfo", old.auth == new.auth),
@@ -49,7 +64,7 @@ pub(crate) fn read(current: &Config) -> Result<Config, String> {
         ("http.listen or the TLS files", served(current) == served(&config)),
     ];
     match fixed.into_iter().find(|(_, same)| !same) {
-        Some((key, _)) => Err(format!("a change of {key} needs a restart of the daemons")),
+        Some((key, _)) => Err(Error::NeedsRestart(key)),
         None => Ok(config),
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use conf::Config;
 use proto::control::{JobAction, Request, Settings, Target};
-use proto::{Batch, Bytes, Caller, Component, JobOptions, Refusal, Submission};
+use proto::{Bytes, Caller, Component, JobOptions, Refusal, Submission};
 use trestle_core::{Payload, job_key};
 
 use super::blocking::off_thread;
@@ -31,7 +31,7 @@ pub(super) async fn prepare(
     size: usize,
     messages: &mut Vec<String>,
 ) -> Result<(Box<Submission>, Option<Arc<Payload>>), Refusal> {
-    let config = Arc::clone(&server.hub.snapshot().config);
+    let config = server.hub.config();
     check_limits(&config, &submission, size)?;
     if config.hooks.job_submit_lua.is_some() {
         let mut components = std::mem::take(&mut submission.components);
@@ -64,7 +64,7 @@ pub(super) async fn review_update(
     settings: &mut Settings,
     messages: &mut Vec<String>,
 ) -> Result<(), Refusal> {
-    if server.hub.snapshot().config.hooks.job_submit_lua.is_some() {
+    if server.hub.config().hooks.job_submit_lua.is_some() {
         let asked = std::mem::take(settings);
         *settings = server.script.modify(&server.hub, &user.script, caller, targets.to_vec(), asked, messages).await?;
     }
@@ -95,10 +95,10 @@ fn check_size(size: usize) -> Result<(), Refusal> {
 }
 
 fn check_limits(config: &Config, submission: &Submission, size: usize) -> Result<(), Refusal> {
-    let sizes = |batch: &Batch| {
-        (batch.script.len(), batch.environment.iter().chain(&batch.arguments).map(|entry| entry.len()).sum())
-    };
-    let (script, environment) = submission.batch.as_ref().map_or((0, 0), sizes);
+    let batch = submission.batch.as_ref();
+    let script = batch.map_or(0, |batch| batch.script.len());
+    let entries = batch.into_iter().flat_map(|batch| batch.environment.iter().chain(&batch.arguments));
+    let environment = entries.map(|entry| entry.len()).sum();
     within("the script", script, config.jobs.max_script_size.try_into().unwrap_or(usize::MAX))?;
     within("the environment", environment, MAX_ENVIRONMENT)?;
     check_size(size.saturating_sub(script + environment))?;

@@ -43,30 +43,49 @@ struct Claims {
     issued: Option<Time>,
 }
 
+/// Why a token with a good signature is refused.
+#[derive(Debug, thiserror::Error)]
+enum Invalid {
+    #[error("the token is for an earlier user of that name")]
+    OtherUser,
+    #[error("the token has been revoked; scontrol token gives another")]
+    Revoked,
+    #[error("the token is older than a user's may be; scontrol token gives another")]
+    TooOld,
+    #[error("the token does not say when it expires")]
+    NoExpiry,
+    #[error("the token has expired; scontrol token gives another")]
+    Expired,
+    #[error("the token is not valid yet")]
+    NotYetValid,
+    #[error("the token names no user")]
+    NoUser,
+}
+
 /// The keys, read on first use. The first signs, and each is accepted.
 #[derive(Clone, Default)]
 pub(super) struct Tokens(Arc<Mutex<Vec<Key>>>);
 
-fn not_authentic(cause: impl Into<String>) -> Refusal {
-    Refusal::new(NOT_AUTHENTIC).note(cause)
+fn not_authentic(cause: impl ToString) -> Refusal {
+    Refusal::new(NOT_AUTHENTIC).note(cause.to_string())
 }
 
 /// What may have changed since a token was signed.
-fn check_standing(snapshot: &Snapshot, key: &Key, claims: &Claims, owner: &Caller) -> Result<(), &'static str> {
+fn check_still_valid(snapshot: &Snapshot, key: &Key, claims: &Claims, owner: &Caller) -> Result<(), Invalid> {
     if claims.uid.is_some_and(|uid| uid != u64::from(owner.uid)) {
-        return Err("the token is for an earlier user of that name");
+        return Err(Invalid::OtherUser);
     }
     // One that does not say when it was issued may be older than any revocation.
     if let Some(revoked) = snapshot.ledger.identities().tokens_revoked(owner.uid)
         && claims.issued.is_none_or(|issued| issued <= revoked)
     {
-        return Err("the token has been revoked; scontrol token gives another");
+        return Err(Invalid::Revoked);
     }
     let was_unbounded =
         !key.is_sites && claims.uid.is_none() && snapshot.config.daemons.tokens.max_lifespan_secs.is_none();
     let is_old = claims.issued.is_none_or(|issued| issued.saturating_add(LONGEST_SECONDS.into()) <= now_seconds());
     if was_unbounded && is_old && !snapshot.owns_cluster(owner) {
-        return Err("the token is older than a user's may be; scontrol token gives another");
+        return Err(Invalid::TooOld);
     }
     Ok(())
 }
@@ -125,7 +144,7 @@ impl Tokens {
         let claims = read_claims(&claims, now_seconds()).map_err(not_authentic)?;
         let unknown = |refusal: Refusal| Refusal { phrase: NOT_AUTHENTIC.into(), ..refusal };
         let owner = directory.identify_name(&claims.user, &host).await.map_err(unknown)?;
-        check_standing(&snapshot, key, &claims, &owner).map_err(not_authentic)?;
+        check_still_valid(&snapshot, key, &claims, &owner).map_err(not_authentic)?;
         let Some(name) = name else { return Ok(owner) };
         let named = directory.identify_name(name, &host).await.map_err(unknown)?;
         if named.uid != owner.uid && !snapshot.owns_cluster(&owner) {
@@ -152,7 +171,8 @@ impl Tokens {
 }
 
 fn read_keys(snapshot: &Snapshot) -> Result<Vec<Key>, Refusal> {
-    let (config, rules) = (&snapshot.config, &snapshot.config.daemons.tokens);
+    let config = &snapshot.config;
+    let rules = &config.daemons.tokens;
     let key = |secret: &[u8], is_sites| Key { secret: hmac::Key::new(hmac::HMAC_SHA256, secret), is_sites };
     let unusable =
         |path: &Path, error: io::Error| not_authentic(format!("the controller cannot use {}: {error}", path.display()));
@@ -165,15 +185,19 @@ fn read_keys(snapshot: &Snapshot) -> Result<Vec<Key>, Refusal> {
     }
     let folder = &config.daemons.state_save_location;
     let mut keys = Vec::new();
-    if rules.takes_slurms_key {
-        keys.extend(read_if_there(&folder.join(SLURMS_KEY_FILE))?.map(|secret| key(&secret, true)));
+    if rules.takes_slurms_key
+        && let Some(secret) = read_if_there(&folder.join(SLURMS_KEY_FILE))?
+    {
+        keys.push(key(&secret, true));
     }
     // These controllers have no folder in common.
     if config.extras.state.postgresql.is_some() {
         keys.push(key(&snapshot.token_key, false));
     }
     let own = folder.join(OWN_KEY_FILE);
-    keys.extend(read_if_there(&own)?.map(|secret| key(&secret, false)));
+    if let Some(secret) = read_if_there(&own)? {
+        keys.push(key(&secret, false));
+    }
     if keys.is_empty() {
         keys.push(key(&create_key(&own).map_err(|error| unusable(&own, error))?, false));
     }
@@ -181,7 +205,8 @@ fn read_keys(snapshot: &Snapshot) -> Result<Vec<Key>, Refusal> {
 }
 
 fn read_key(path: &Path) -> io::Result<Vec<u8>> {
-    let (file, mut secret) = (File::open(path)?, Vec::new());
+    let file = File::open(path)?;
+    let mut secret = Vec::new();
     if file.metadata()?.permissions().mode() & 0o007 != 0 {
         return Err(io::Error::other("other users have access to it"));
     }
@@ -215,15 +240,15 @@ fn verify(key: &hmac::Key, token: &str) -> Option<Value> {
     serde_json::from_slice(&BASE64.decode(signed.split_once('.')?.1).ok()?).ok()
 }
 
-fn read_claims(claims: &Value, now: Time) -> Result<Claims, &'static str> {
+fn read_claims(claims: &Value, now: Time) -> Result<Claims, Invalid> {
     let now = now as f64;
-    if claims["exp"].as_f64().ok_or("the token does not say when it expires")? <= now {
-        return Err("the token has expired; scontrol token gives another");
+    if claims["exp"].as_f64().ok_or(Invalid::NoExpiry)? <= now {
+        return Err(Invalid::Expired);
     }
     if claims["nbf"].as_f64().is_some_and(|start| start > now) {
-        return Err("the token is not valid yet");
+        return Err(Invalid::NotYetValid);
     }
-    let user = claims["sun"].as_str().or(claims["username"].as_str()).ok_or("the token names no user")?;
+    let user = claims["sun"].as_str().or(claims["username"].as_str()).ok_or(Invalid::NoUser)?;
     let issued = claims["iat"].as_f64().map(|issued| issued as Time);
     Ok(Claims { user: user.to_owned(), uid: claims["trestle_uid"].as_u64(), issued })
 }
@@ -236,8 +261,10 @@ mod tests {
         hmac::Key::new(hmac::HMAC_SHA256, secret.as_bytes())
     }
 
-    fn check(key: &hmac::Key, token: &str, now: Time) -> Result<String, &'static str> {
-        read_claims(&verify(key, token).ok_or("not signed")?, now).map(|claims| claims.user)
+    fn check(key: &hmac::Key, token: &str, now: Time) -> Result<String, String> {
+        read_claims(&verify(key, token).ok_or("not signed")?, now)
+            .map(|claims| claims.user)
+            .map_err(|error| error.to_string())
     }
 
     #[test]

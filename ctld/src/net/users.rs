@@ -28,7 +28,7 @@ pub(super) struct User {
     pub reports: Semaphore,
     pub script: Semaphore,
     /// Nothing for root and SlurmUser.
-    pace: Option<Mutex<Pace>>,
+    rate_limit: Option<Mutex<RateLimit>>,
 }
 
 impl Default for Users {
@@ -49,10 +49,10 @@ impl Users {
                 views: Semaphore::new(self.views),
                 reports: Semaphore::new(REPORTS_AT_ONCE),
                 script: Semaphore::new(1),
-                pace: is_limited.then(|| Mutex::new(Pace(Instant::now()))),
+                rate_limit: if is_limited { Some(Mutex::new(RateLimit(Instant::now()))) } else { None },
             })
         });
-        if user.pace.is_some() && Arc::strong_count(user) > self.connections {
+        if user.rate_limit.is_some() && Arc::strong_count(user) > self.connections {
             let note = format!("a user may have {} commands connected to the controller", self.connections);
             return Err(Refusal::coded(Code::Unavailable, UNREACHABLE).note(note));
         }
@@ -62,8 +62,10 @@ impl Users {
 
 impl User {
     pub fn count_request(&self) -> Result<(), Refusal> {
-        let allows = |pace: &Mutex<Pace>| pace.lock().unwrap_or_else(PoisonError::into_inner).allows(Instant::now());
-        if self.pace.as_ref().is_none_or(allows) {
+        let allows = |rate_limit: &Mutex<RateLimit>| {
+            rate_limit.lock().unwrap_or_else(PoisonError::into_inner).allows(Instant::now())
+        };
+        if self.rate_limit.as_ref().is_none_or(allows) {
             return Ok(());
         }
         Err(Refusal::coded(Code::Unavailable, "Rate limit exceeded, please retry momentarily")
@@ -72,9 +74,9 @@ impl User {
 }
 
 /// When the requests so far would have been over, had they come at the allowed rate.
-struct Pace(Instant);
+struct RateLimit(Instant);
 
-impl Pace {
+impl RateLimit {
     fn allows(&mut self, now: Instant) -> bool {
         let interval = Duration::from_secs(1) / REQUESTS_PER_SECOND;
         let next = self.0.max(now) + interval;
@@ -95,8 +97,8 @@ mod tests {
     #[test]
     fn a_burst_passes_and_then_only_the_rate() {
         let start = Instant::now();
-        let mut pace = Pace(start);
-        let mut passed = |at: Instant| (0..2 * BURST).filter(|_| pace.allows(at)).count() as u32;
+        let mut rate_limit = RateLimit(start);
+        let mut passed = |at: Instant| (0..2 * BURST).filter(|_| rate_limit.allows(at)).count() as u32;
         assert_eq!(passed(start), BURST);
         assert_eq!(passed(start + Duration::from_secs(1)), REQUESTS_PER_SECOND);
         assert_eq!(passed(start + Duration::from_secs(3600)), BURST);

@@ -107,8 +107,8 @@ fn install(
     restored.jobs = saved::load(&connection)?.jobs.iter().filter(|job| job.ended.is_none()).count();
     restored.faults.extend(inspect::damaged_items(&connection)?);
     if let Some(Ok(copy)) = imported {
-restored.kept.push(copy.clone());
-}
+        restored.kept.push(copy.clone());
+    }
 
     let aside = present.path.with_extension(format!("replaced-{now}.db"));
     if let Some(import) = import {
@@ -257,14 +257,16 @@ impl Present {
         // From here on a controller that finds no database does not start an empty cluster.
         files::mark_in_use(&self.path)?;
         for (from, to) in [(self.path.clone(), aside.clone()), (files::log_of(&self.path), files::log_of(&aside))] {
-            if let Err(cause) = fs::rename(&from, to) && cause.kind() != ErrorKind::NotFound {
+            if let Err(cause) = fs::rename(&from, to)
+                && cause.kind() != ErrorKind::NotFound
+            {
                 return Err(StoreError::File { path: from, cause });
             }
         }
         folder::note_whether_open(&self.path, false).map_err(StoreError::file(&self.path))?;
         if self.lock.is_some() {
-kept.push(aside);
-}
-Ok(())
+            kept.push(aside);
+        }
+        Ok(())
     }
 }

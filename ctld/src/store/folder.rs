@@ -121,7 +121,7 @@ fn describe_loss(stored: Counters, acknowledged: Counters) -> String {
         count => format!("its last {count} acknowledged commits"),
     };
     let first = stored.next_job_id.max(1);
-let last = acknowledged.next_job_id.saturating_sub(1);
+    let last = acknowledged.next_job_id.saturating_sub(1);
     match first.cmp(&last) {
         std::cmp::Ordering::Less => format!("{commits}, with jobs {first} to {last}"),
         std::cmp::Ordering::Equal => format!("{commits}, with job {first}"),
@@ -132,7 +132,7 @@ let last = acknowledged.next_job_id.saturating_sub(1);
 /// Puts a copy in the log's place. A controller that has lost the lock, and has yet to notice, still has the old file open.
 fn renew_log(database: &Path) -> Result<(), StoreError> {
     let log = files::log_of(database);
-let copy = database.with_extension("new-log");
+    let copy = database.with_extension("new-log");
     if !has_content(&log) {
         return Ok(());
     }

@@ -37,8 +37,8 @@ pub(super) fn hold_jobs(writes: &mut Writes) -> Result<usize> {
         let mut job: JobRecord = select.query_row([id], |row| decode(row, 0))?;
         let Some(doubt) = job.doubt() else { continue };
         if doubt == Doubt::Held {
-held += 1;
-}
+            held += 1;
+        }
         writes.put(&JOBS, &[number(id), ValueRef::Blob(&encode(&job)?)])?;
     }
     Ok(held)

@@ -30,7 +30,7 @@ impl Chunk {
     /// Sharing now keeps the peak of memory low.
     fn decode(self, parts: &mut SpecParts) -> Result<Vec<SavedJob>> {
         let mut jobs = Vec::with_capacity(self.rows.len());
-let mut last: Option<Arc<Spec>> = None;
+        let mut last: Option<Arc<Spec>> = None;
         for (id, record, placement) in self.rows {
             let placement =
                 placement.map(|range| decode_bytes::<PlacementRecord>(&self.bytes[range], 2)).transpose()?;
@@ -66,8 +66,8 @@ pub(super) fn load(connection: &Connection) -> Result<Vec<SavedJob>> {
     decoded.sort_unstable_by_key(|jobs| jobs.first().map(|job| job.id));
     let mut jobs = Vec::with_capacity(decoded.iter().map(Vec::len).sum());
     for chunk in decoded {
-jobs.extend(chunk);
-}
+        jobs.extend(chunk);
+    }
     Ok(jobs)
 }
 
@@ -76,7 +76,7 @@ fn read(connection: &Connection, chunks: SyncSender<Chunk>) -> Result<()> {
         "SELECT j.id, j.record, p.record FROM live_jobs j LEFT JOIN placements p ON p.job = j.id ORDER BY j.id",
     )?;
     let mut rows = select.query([])?;
-let mut chunk = Chunk::default();
+    let mut chunk = Chunk::default();
     while let Some(row) = rows.next()? {
         let record = chunk.keep(row.get_ref(1)?.as_blob()?);
         let placement = row.get_ref(2)?.as_blob_or_null()?.map(|blob| chunk.keep(blob));

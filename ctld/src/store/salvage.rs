@@ -33,14 +33,14 @@ pub(super) fn drop_damaged(connection: &Connection) -> Result<Losses> {
                     writes.put(table, &[number(job), number(0), number(0), ValueRef::Blob(&[]), number(0)])?;
                 }
                 &[Value::Integer(job)] => {
-if let Ok(job) = JobId::try_from(job) {
-losses.jobs.insert(job);
-}
-}
+                    if let Ok(job) = JobId::try_from(job) {
+                        losses.jobs.insert(job);
+                    }
+                }
                 [Value::Text(kind), Value::Text(key)] if kind == Kind::Step.word() => {
                     if let Some(Ok(job)) = key.split('.').next().map(str::parse) {
-losses.jobs.insert(job);
-}
+                        losses.jobs.insert(job);
+                    }
                 }
                 [Value::Text(kind), Value::Text(key)] if kind == Kind::Owed.word() => {
                     Kind::Owed.remove(&mut writes, key)?;
@@ -115,9 +115,11 @@ pub(super) fn unfinished(backup: &Connection, jobs: &BTreeSet<JobId>) -> Result<
     let mut found = Vec::new();
     for &id in jobs {
         let job: Option<JobRecord> = select.query_row([id], |row| decode(row, 0)).optional()?;
-        if let Some(job) = job && job.ended.is_none() {
-found.push((id, job));
-}
+        if let Some(job) = job
+            && job.ended.is_none()
+        {
+            found.push((id, job));
+        }
     }
     Ok(found)
 }
@@ -130,9 +132,9 @@ pub(super) fn put_back(writes: &mut Writes, id: JobId, mut job: JobRecord) -> Re
         each_job(writes.connection, |_, other| {
             if other.array == job.array {
                 if let Some(task) = other.task {
-set_apart.push((task, task));
-}
-set_apart.extend(other.folded_tasks);
+                    set_apart.push((task, task));
+                }
+                set_apart.extend(other.folded_tasks);
             }
         })?;
         let left = TaskSet::from_runs(job.folded_tasks).without(&TaskSet::from_runs(set_apart));

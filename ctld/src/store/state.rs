@@ -8,7 +8,7 @@ use rusqlite::Connection;
 use trestle_core::{Change, Saved};
 
 use super::folder::Folder;
-use super::postgres::{Leased, Mirror, LeaseState};
+use super::postgres::{LeaseState, Leased, Mirror};
 use super::record::Owed;
 use super::{inspect, saved, write};
 use crate::database::files::DATABASE;

@@ -80,7 +80,7 @@ impl Cache {
             return Err(other_format(head.number(2)));
         }
         let position = Position { epoch: head.number(0), sequence: head.number(1) };
-let is_trusted = head.flag(4);
+        let is_trusted = head.flag(4);
         if own != Some(position) || !is_trusted {
             let transaction = self.connection.transaction()?;
             if !is_trusted {
@@ -93,8 +93,8 @@ let is_trusted = head.flag(4);
             session.run(&changes, &[])?;
             while let rows @ [_, ..] = &session.run("FETCH 500 FROM changes", &[])?[..] {
                 for row in rows {
-self.tables.apply(&transaction, row.bytes(0), row.bytes(1))?;
-}
+                    self.tables.apply(&transaction, row.bytes(0), row.bytes(1))?;
+                }
             }
             note_position(&transaction, position)?;
             transaction.commit()?;

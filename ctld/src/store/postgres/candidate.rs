@@ -56,7 +56,7 @@ impl Candidate {
     /// Nothing unless trestle.toml names PostgreSQL.
     pub fn new(config: &Config, place: usize) -> Option<Self> {
         let server = Server::of(config)?;
-let folder = config.daemons.state_save_location.clone();
+        let folder = config.daemons.state_save_location.clone();
         Some(Self { server, place, folder, session: None, cache: None, shutdowns: None })
     }
 
@@ -140,7 +140,7 @@ let folder = config.daemons.state_save_location.clone();
         // An update that has waited for a migration or a restore finds the row replaced.
         let lease = lease.first().ok_or_else(|| StoreError::Postgres("trestle_lease is empty".into()))?;
         let shutdowns = lease.number(0);
-let is_free = lease.flag(1);
+        let is_free = lease.flag(1);
         if *self.shutdowns.get_or_insert(shutdowns) != shutdowns {
             return Ok(Vacancy::ShutDown);
         }
@@ -181,13 +181,13 @@ let is_free = lease.flag(1);
     fn create(&self) -> Result<(), StoreError> {
         let database = self.folder.join(DATABASE);
         let path = database.display();
-let in_use = files::in_use_mark(&database);
+        let in_use = files::in_use_mark(&database);
         if database.exists() {
             return Err(StoreError::Unusable(format!(
                 "PostgreSQL holds no state, and {path} does; move it there with `trestle move-state`"
             )));
         }
-if in_use.exists() {
+        if in_use.exists() {
             return Err(StoreError::Unusable(format!(
                 "PostgreSQL holds no state, though {} says that this cluster has had one; check the database's name, \
                  or put a backup in place with `trestle restore FILE`, or move the trestle.* files away to start empty",

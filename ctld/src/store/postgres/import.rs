@@ -125,8 +125,8 @@ impl Import {
             }
         } else {
             for sql in TABLES {
-session.run(sql, &[])?;
-}
+                session.run(sql, &[])?;
+            }
         }
         let head = format!("INSERT INTO trestle_head VALUES ($1::text, {}, {epoch}, 0, 0, 0)", schema::FORMAT);
         session.run(&head, &[self.server.cluster.as_bytes()])?;
@@ -139,10 +139,10 @@ session.run(sql, &[])?;
             session.run(sql, &[&keys, &values]).map(drop)
         };
         let mut batch = Vec::new();
-let mut bytes = 0;
+        let mut bytes = 0;
         Tables::of(state)?.each(state, |entry| {
             let (key, row) = &entry;
-bytes += key.len() + row.len();
+            bytes += key.len() + row.len();
             batch.push(entry);
             if bytes < BATCH_BYTES {
                 return Ok(());

@@ -104,8 +104,8 @@ impl Renewer {
         match self.update(&format!("expires = {EXPIRY}"))? {
             Some(primary_waits) => {
                 if let Some(until) = &mut *self.state.until() {
-*until = asked + RELIED_ON;
-}
+                    *until = asked + RELIED_ON;
+                }
                 self.state.primary_waits.store(primary_waits, Ordering::Relaxed);
             }
             None => self.state.lose(),
@@ -121,9 +121,9 @@ impl Renewer {
     /// Whether the primary waits, or nothing if the lease is another's.
     fn update(&mut self, change: &str) -> Result<Option<bool>, StoreError> {
         let mut session = match self.session.take() {
-Some(session) => session,
-None => self.server.connect(self.epoch, TIMEOUT)?,
-};
+            Some(session) => session,
+            None => self.server.connect(self.epoch, TIMEOUT)?,
+        };
         let sql = format!(
             "UPDATE trestle_lease SET {change} WHERE epoch = $1::bigint RETURNING primary_waits_until > clock_timestamp()"
         );

@@ -140,7 +140,7 @@ impl Session {
         wanted: &dyn Fn() -> bool,
     ) -> Result<Vec<Row>, StoreError> {
         let Self { pq, handle, .. } = *self;
-let deadline = Instant::now() + self.timeout;
+        let deadline = Instant::now() + self.timeout;
         let sql = CString::new(sql).map_err(failed)?;
         let pointers: Vec<*const c_char> = values.iter().map(|value| value.as_ptr().cast()).collect();
         let lengths = values.iter().map(|value| c_int::try_from(value.len()).map_err(failed));

@@ -51,7 +51,7 @@ impl Mirror {
 
     fn send(&mut self, entries: &[Entry]) -> Result<(), StoreError> {
         let epoch = self.position.epoch.to_be_bytes();
-let sequence = self.position.sequence.to_be_bytes();
+        let sequence = self.position.sequence.to_be_bytes();
         let [keys, values] = columns(entries);
         let is_held = || self.lease.state.is_held();
         let head = self.session.run_while(
@@ -67,7 +67,7 @@ let sequence = self.position.sequence.to_be_bytes();
         )?;
         let head = head.first().ok_or_else(|| libpq::failed("it has moved on to another epoch or commit"))?;
         let pruned = head.number(0);
-let old = self.position.sequence - DELETIONS_KEPT;
+        let old = self.position.sequence - DELETIONS_KEPT;
         if old >= pruned + PRUNE_EVERY {
             let sql = format!(
                 "WITH head AS (UPDATE trestle_head SET pruned = {old} WHERE epoch = $1::bigint RETURNING 1)

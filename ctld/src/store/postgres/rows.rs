@@ -47,7 +47,7 @@ impl Tables {
             }
             let is_key = key.iter().map(|column| format!("{column} = ?")).collect::<Vec<_>>().join(" AND ");
             let width = columns.len();
-let columns = columns.join(", ");
+            let columns = columns.join(", ");
             Ok(Table {
                 select_all: format!("SELECT {}, {columns} FROM {name}", key.join(", ")),
                 select: format!("SELECT {columns} FROM {name} WHERE {is_key}"),

@@ -2,8 +2,9 @@
 //! PostgreSQL.
 //!
 //! The store keeps them from serving at once. Two small files beside the state, or two columns beside the lease, carry
-//! wishes from one to another, and nothing is lost if one goes unread.
+//! requests from one to another, and nothing is lost if one goes unread.
 
+use std::error::Error;
 use std::net::{ToSocketAddrs, UdpSocket};
 use std::path::PathBuf;
 use std::time::Duration;
@@ -13,7 +14,7 @@ use conf::{Config, Controller};
 use crate::clock::now;
 use crate::database::files::DATABASE;
 use crate::hub::Ending;
-use crate::store::{Attempt, Candidate, Store, StoreError, LeaseState};
+use crate::store::{Attempt, Candidate, LeaseState, Store, StoreError};
 
 /// Rewritten by the controller that was told to shut down.
 const SHUTDOWN: &str = "trestle.shutdown";
@@ -23,22 +24,26 @@ const POLL: Duration = Duration::from_millis(250);
 /// Longer than the primary takes from one try at the lock to the next.
 const HEAD_START: Duration = Duration::from_secs(2);
 
-pub(super) struct Succession {
+#[derive(Debug, thiserror::Error)]
+#[error("this host, {0}, is not named by a SlurmctldHost line")]
+pub(super) struct NotAController(String);
+
+pub(super) struct Failover {
     /// This host's place among the SlurmctldHost lines.
     pub place: usize,
     alone: bool,
     folder: PathBuf,
 }
 
-impl Succession {
-    pub fn of(config: &Config) -> Result<Self, String> {
+impl Failover {
+    pub fn of(config: &Config) -> Result<Self, NotAController> {
         let controllers = &config.client.controllers;
         let host = service::short_hostname();
         let is_named = |controller: &Controller| {
             controller.host.split('.').next().is_some_and(|name| name.eq_ignore_ascii_case(&host))
         };
         let place = controllers.iter().position(is_named).or_else(|| controllers.iter().position(is_here));
-        let place = place.ok_or_else(|| format!("this host, {host}, is not named by a SlurmctldHost line"))?;
+        let place = place.ok_or(NotAController(host))?;
         Ok(Self { place, alone: controllers.len() == 1, folder: config.daemons.state_save_location.clone() })
     }
 
@@ -61,7 +66,7 @@ impl Succession {
     }
 
     /// Waits for the state. Nothing if the cluster is shut down meanwhile.
-    pub async fn wait(&self, config: &Config) -> Result<Option<Store>, Box<dyn std::error::Error>> {
+    pub async fn wait(&self, config: &Config) -> Result<Option<Store>, Box<dyn Error>> {
         if let Some(candidate) = Candidate::new(config, self.place) {
             return wait_for_lease(candidate).await;
         }
@@ -87,15 +92,18 @@ impl Succession {
             match opened {
                 Some(Err(StoreError::Locked(_))) => {}
                 Some(opened) => return Ok(Some(opened?)),
-                None if std::mem::replace(&mut warned, true) => {}
-                None => tracing::warn!("{} holds no state yet; controllers must share it", self.folder.display()),
+                None if warned => {}
+                None => {
+                    tracing::warn!("{} holds no state yet; controllers must share it", self.folder.display());
+                    warned = true;
+                }
             }
             tokio::time::sleep(POLL).await;
         }
     }
 
     /// Returns when this is a backup and the primary wants its place back, or when the lease is lost.
-    pub async fn relieved(&self, lease: Option<&LeaseState>) -> Ending {
+    pub async fn replaced(&self, lease: Option<&LeaseState>) -> Ending {
         if let Some(lease) = lease {
             while lease.is_held() {
                 if self.place > 0 && lease.primary_waits() {
@@ -135,11 +143,11 @@ impl Succession {
     }
 }
 
-async fn wait_for_lease(mut candidate: Candidate) -> Result<Option<Store>, Box<dyn std::error::Error>> {
+async fn wait_for_lease(mut candidate: Candidate) -> Result<Option<Store>, Box<dyn Error>> {
     let mut logged = String::new();
     loop {
-        let attempt;
-        (attempt, candidate) = tokio::task::spawn_blocking(move || (candidate.attempt(), candidate)).await?;
+        let (attempt, returned) = tokio::task::spawn_blocking(move || (candidate.attempt(), candidate)).await?;
+        candidate = returned;
         let obstacle = match attempt {
             Ok(Attempt::Won(leased)) => return Ok(Some(Store::from(*leased))),
             Ok(Attempt::ShutDown) => return Ok(None),
@@ -156,7 +164,7 @@ async fn wait_for_lease(mut candidate: Candidate) -> Result<Option<Store>, Box<d
     }
 }
 
-/// Whether its address is one of this host's.
+/// Whether the controller's address is one of this host's.
 fn is_here(controller: &Controller) -> bool {
     let addresses = (controller.address.as_str(), 0).to_socket_addrs();
     addresses.into_iter().flatten().any(|address| UdpSocket::bind(address).is_ok())
