@@ -3,6 +3,7 @@ use std::sync::Arc;
 use conf::Config;
 use proto::accounting::{
     Amount, JobPage, JobQuery, JobRecord, JobSelector, LogQuery, StepRecord, Transaction, UsageQuery, UsageReport,
+    count_of,
 };
 use proto::{JobState, StepId};
 use rusqlite::Connection;
