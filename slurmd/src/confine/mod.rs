@@ -1,11 +1,11 @@
 //! Keeping a step to what it was allocated: cgroups under either version, and the binding of its tasks.
 
+mod base;
 mod binding;
 mod bpf;
-mod cage;
 mod cgroup;
+mod confinement;
 mod entry;
-mod home;
 mod inherited;
 mod memory;
 mod mounts;
@@ -15,11 +15,11 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-pub use cage::Cage;
+pub use base::Constraint;
 use conf::{Config, NodeConfig};
+pub use confinement::Cage;
 pub use entry::Entry;
 use gres::backend::topology::{self, Thread, Topology};
-pub use home::Constraint;
 pub use inherited::{prepare_resets, reset_process};
 use proto::node::{Share, StartStep};
 use proto::{JobKey, StepId};
@@ -60,8 +60,8 @@ fn numbers(list: &str) -> Vec<u32> {
 
 impl Confiner {
     pub fn new(config: Arc<Config>, node: &NodeConfig, spool: &Path) -> Self {
-        let instance = home::instance_name(&config.cluster_name, &node.name, spool);
-        let home = home::find(&config, &instance);
+        let instance = base::instance_name(&config.cluster_name, &node.name, spool);
+        let home = base::find(&config, &instance);
         let status = inherited::unpinned_status();
         let own = |key: &str| status.lines().find_map(|line| line.strip_prefix(key)).map(numbers).unwrap_or_default();
         let cpuset = home.iter().flatten().find_map(|home| {

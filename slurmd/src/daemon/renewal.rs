@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use proto::lease::Renewal;
 
-use super::{Event, Node, touch};
+use super::{Event, Node, lease_keeper};
 use crate::lease::{Controllers, Lease};
 use crate::plan::Order;
 
@@ -56,7 +56,7 @@ impl Node {
     pub(super) fn find_controllers(&self) {
         let (config, events) = (Arc::clone(&self.config), self.host.events.clone());
         tokio::task::spawn_blocking(move || {
-            events.send(Event::ControllersFound(touch::find_controllers(&config))).is_ok()
+            events.send(Event::ControllersFound(lease_keeper::find_controllers(&config))).is_ok()
         });
     }
 

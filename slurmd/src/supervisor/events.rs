@@ -11,7 +11,7 @@ use proto::node::EndCause;
 use proto::stream::{FromStep, ToStep};
 
 use super::clients::{ClientId, Role};
-use super::tracking::Delivery;
+use super::step::Delivery;
 use super::{Supervisor, streams};
 use crate::mpi::FromServer;
 use crate::packet::{self, Packet};

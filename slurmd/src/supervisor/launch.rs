@@ -15,7 +15,7 @@ use proto::transport::Channel;
 
 use super::child::{self, describe};
 use super::environment;
-use super::task::{self, End, Recipe, Wiring};
+use super::program::{self, End, Recipe, Wiring};
 use super::{Helper, Mpi, Supervisor, Task, files, streams};
 use crate::journal::Entry;
 use crate::plan::{Failure, Plan};
@@ -91,7 +91,7 @@ impl Supervisor {
             if let Some(socket) = &wiring.inherited {
                 environment::set(&mut recipe.environment, "PMI_FD", socket.as_raw_fd());
             }
-            let pid = child::fork(|| task::run(&self.plan, launch, &mut recipe, &wiring, self.failures.1.as_fd()))?;
+            let pid = child::fork(|| program::run(&self.plan, launch, &mut recipe, &wiring, self.failures.1.as_fd()))?;
             self.has_children = true;
             self.tasks.push(Task { rank, pid, recipe, status: None, exit: None });
             if wiring.terminal {
@@ -172,7 +172,7 @@ impl Supervisor {
             self.start_helper(Helper::Writer, &[failures.as_raw_fd()], || {
                 umask(Mode::from_bits_truncate(launch.umask));
                 let failed = paths.iter().find_map(|(path, &stream)| {
-                    files::open_output(path, true).err().map(|error| task::cannot_open(stream, path, &error))
+                    files::open_output(path, true).err().map(|error| program::cannot_open(stream, path, &error))
                 });
                 failed.map(|failure| packet::send(&failures, &failure, &[])).is_some().into()
             })?;
@@ -229,7 +229,7 @@ impl Supervisor {
                     match files::open_output(&path, false) {
                         Ok(file) => files::label_lines(std::fs::File::from(source), &label, file).is_err().into(),
                         Err(error) => {
-                            packet::send(&failures, &task::cannot_open(number, &path, &error), &[]).map_or(1, |()| 1)
+                            packet::send(&failures, &program::cannot_open(number, &path, &error), &[]).map_or(1, |()| 1)
                         }
                     }
                 })?;

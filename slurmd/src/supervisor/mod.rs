@@ -7,15 +7,15 @@ mod child;
 mod clients;
 mod environment;
 mod events;
-mod fence;
 mod files;
 mod grace;
 mod launch;
+mod lease_timer;
 mod nursery;
+mod program;
 mod scripts;
+mod step;
 mod streams;
-mod task;
-mod tracking;
 mod usage;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -77,10 +77,10 @@ struct Supervisor {
     meter: usage::Meter,
     next_sample: Option<Instant>,
     suspended: bool,
-    fence: fence::Fence,
+    fence: lease_timer::Fence,
     began: Instant,
     ending: Option<EndCause>,
-    kill: Option<tracking::Kill>,
+    kill: Option<step::Kill>,
     grace: Option<grace::Grace>,
     had_notice: bool,
     /// From when on unfinished lines are passed on as they are.
@@ -113,7 +113,7 @@ impl Sockets {
 struct Task {
     rank: u32,
     pid: u32,
-    recipe: task::Recipe,
+    recipe: program::Recipe,
     /// Set once its own process has been collected.
     status: Option<ExitStatus>,
     /// Set once it counts as ended, which may be later: see [`grace`].
@@ -154,7 +154,7 @@ impl Supervisor {
         prctl::set_child_subreaper(true)?;
         Ok(Self {
             failure: plan.failure.clone().or_else(|| plan.cage.shelter().err().map(Failure::Node)),
-            fence: fence::Fence::new(&plan),
+            fence: lease_timer::Fence::new(&plan),
             began: Instant::now(),
             plan: plan.into(),
             journal,

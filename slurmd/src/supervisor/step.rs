@@ -14,7 +14,7 @@ use proto::stream::FromStep;
 use proto::{Exit, StepId, Usage};
 
 use super::child::{self, error_line};
-use super::{Helper, Supervisor, files, task};
+use super::{Helper, Supervisor, files, program};
 use crate::packet::{self, Packet};
 use crate::plan::Report;
 use crate::processes::{self, Table};
@@ -354,7 +354,7 @@ impl Supervisor {
         let (plan, recipe) = (&self.plan, &mut self.tasks[index].recipe);
         let Some(launch) = self.launch.as_ref().filter(|launch| launch.copy.is_none()) else { return };
         if (launch.task_epilog.is_some() || plan.settings.task_epilog.is_some())
-            && let Ok(helper) = child::fork(|| task::run_epilogs(plan, launch, recipe, pid))
+            && let Ok(helper) = child::fork(|| program::run_epilogs(plan, launch, recipe, pid))
         {
             self.has_children = true;
             self.helpers.insert(helper, Helper::Epilog);
