@@ -5,7 +5,7 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::fd::OwnedFd;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
@@ -57,14 +57,15 @@ impl Journal {
         let mut bytes = Vec::new();
         self.0.rewind()?;
         self.0.read_to_end(&mut bytes)?;
-        let (mut history, mut rest) = (History::default(), bytes.as_slice());
+        let mut history = History::default();
+        let mut rest = bytes.as_slice();
         while let Some((size, after)) = rest.split_first_chunk() {
             let Some((entry, after)) = after.split_at_checked(u32::from_be_bytes(*size) as usize) else { break };
             match rmp_serde::from_slice(entry) {
                 Ok(Entry::Plan(plan)) => history.plan = Some(plan),
                 Ok(Entry::Session(session)) => history.sessions.push(session),
                 Ok(Entry::Ended(end)) => history.end = Some(end),
-                Err(_) => {}
+                Err(error) => tracing::warn!("an entry of a step's journal is passed over: {error}"),
             }
             rest = after;
         }
@@ -78,9 +79,9 @@ impl From<OwnedFd> for Journal {
     }
 }
 
-impl AsFd for Journal {
-    fn as_fd(&self) -> BorrowedFd<'_> {
-        self.0.as_fd()
+impl From<Journal> for OwnedFd {
+    fn from(journal: Journal) -> Self {
+        journal.0.into()
     }
 }
 

@@ -31,7 +31,9 @@ impl Lease {
 
     /// An answer that was slow to come takes nothing from an extension, unless it changes the lease's length.
     pub fn succeeding(mut self, old: Option<&Self>) -> Self {
-        if let Some(old) = old.filter(|old| old.length_ms == self.length_ms) {
+        if let Some(old) = old
+            && old.length_ms == self.length_ms
+        {
             self.until_ms = self.until_ms.max(old.until_ms);
         }
         self
@@ -66,7 +68,8 @@ pub fn ports_refuse(controllers: &Controllers, patience: Duration) -> bool {
 fn may_serve(address: &SocketAddr, patience: Duration) -> Option<bool> {
     let mut socket = match TcpStream::connect_timeout(address, patience / 2) {
         Ok(socket) => socket,
-        Err(error) => return (error.kind() == ErrorKind::ConnectionRefused).then_some(false),
+        Err(error) if error.kind() == ErrorKind::ConnectionRefused => return Some(false),
+        Err(_) => return None,
     };
     // A controller that stands by takes a connection and closes it.
     socket.set_read_timeout(Some(patience / 2)).ok()?;

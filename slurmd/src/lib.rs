@@ -3,6 +3,7 @@
 //! The daemon holds the link to the controller and can be stopped at any moment. Each step belongs to a supervisor
 //! process, which the daemon finds again through the spool folder.
 
+mod cgroupfs;
 mod confine;
 mod daemon;
 pub mod devices;
@@ -15,6 +16,8 @@ mod packet;
 mod plan;
 mod processes;
 mod supervisor;
+mod user;
 
+pub use confine::Constraint;
 pub use daemon::{Daemon, find_node, run};
 pub use supervisor::supervise;

@@ -1,6 +1,5 @@
 //! Whole messages, with descriptors, over Unix sockets of type SOCK_SEQPACKET.
 
-use std::cell::RefCell;
 use std::io::{self, IoSlice, IoSliceMut};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
 
@@ -27,16 +26,11 @@ pub fn send<T: Serialize>(socket: impl AsFd, message: &T, descriptors: &[Borrowe
 }
 
 pub fn receive<T: DeserializeOwned>(socket: impl AsFd) -> io::Result<Packet<T>> {
-    thread_local! {
-        /// Clearing one each time would have a supervisor copy its pages after every fork.
-        static BUFFER: RefCell<Vec<u8>> = RefCell::new(vec![0; LARGEST]);
-    }
-    BUFFER.with_borrow_mut(|bytes| receive_into(socket.as_fd(), bytes))
-}
-
-fn receive_into<T: DeserializeOwned>(socket: BorrowedFd, bytes: &mut [u8]) -> io::Result<Packet<T>> {
-    let (mut slices, mut control) = ([IoSliceMut::new(bytes)], nix::cmsg_space!([RawFd; 2]));
-    let received = recvmsg::<()>(socket.as_raw_fd(), &mut slices, Some(&mut control), MsgFlags::MSG_CMSG_CLOEXEC)?;
+    let mut bytes = vec![0; LARGEST];
+    let mut slices = [IoSliceMut::new(&mut bytes)];
+    let mut control = nix::cmsg_space!(RawFd);
+    let socket = socket.as_fd().as_raw_fd();
+    let received = recvmsg::<()>(socket, &mut slices, Some(&mut control), MsgFlags::MSG_CMSG_CLOEXEC)?;
     let mut descriptors = Vec::new();
     for message in received.cmsgs().into_iter().flatten() {
         if let ControlMessageOwned::ScmRights(raw) = message {

@@ -2,15 +2,15 @@
 //! name and may be missing.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use proto::node::{EndCause, StartStep, StepEnd};
 use proto::{Bytes, Usage};
 use serde::{Deserialize, Serialize};
 
-use crate::confine::Cage;
+use crate::confine::Confinement;
 use crate::lease::Lease;
-
-pub const SCRIPT: &str = "slurm_script";
+use crate::user::User;
 
 /// All that a supervisor needs. It never reads the configuration.
 #[derive(Default, Serialize, Deserialize)]
@@ -20,7 +20,8 @@ pub struct Plan {
     pub start: StartStep,
     pub user: User,
     pub settings: Settings,
-    pub cage: Cage,
+    #[serde(rename = "cage")]
+    pub confinement: Confinement,
     /// The step's own folder in the spool. It is made only for a script or for PMIx.
     pub folder: Bytes,
     /// Set when the supervisor is only to tell the user why the step cannot run.
@@ -32,41 +33,38 @@ pub struct Plan {
 }
 
 impl Plan {
+    pub fn is_batch(&self) -> bool {
+        self.start.batch.is_some()
+    }
+
+    /// The ranks of this node's tasks. A batch script is one task.
+    pub fn ranks(&self) -> Vec<u32> {
+        if self.is_batch() { vec![0] } else { self.start.tasks.iter().map(|task| task.rank).collect() }
+    }
+
     pub fn script(&self) -> PathBuf {
-        self.folder.as_path().join(SCRIPT)
+        self.folder.as_path().join("slurm_script")
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// Why a step could not run. The text goes to the user and the controller as it is.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
 pub enum Failure {
     /// The request is at fault.
+    #[error("{0}")]
     Launch(String),
+    #[error("{0}")]
     Node(String),
 }
 
 impl Failure {
-    pub fn cause(&self) -> &str {
-        let (Self::Launch(cause) | Self::Node(cause)) = self;
-        cause
-    }
-
-    pub fn enter_in(self, end: &mut StepEnd) {
+    pub fn record_in(self, end: &mut StepEnd) {
         end.exit = end.exit.worst(proto::Exit { code: 1, signal: 0 });
         match self {
             Self::Launch(cause) => end.launch_failure = Some(cause),
             Self::Node(cause) => end.node_failure = Some(cause),
         }
     }
-}
-
-#[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct User {
-    pub uid: u32,
-    pub gid: u32,
-    pub groups: Vec<u32>,
-    pub home: Bytes,
-    pub shell: Bytes,
 }
 
 /// The parts of the configuration that bear on a step, as they were when it started.
@@ -89,6 +87,16 @@ pub struct Settings {
     pub task_epilog: Option<Bytes>,
     pub prolog_timeout_secs: Option<u32>,
     pub epilog_timeout_secs: Option<u32>,
+}
+
+impl Settings {
+    pub fn kill_wait(&self) -> Duration {
+        Duration::from_secs(self.kill_wait_secs.into())
+    }
+
+    pub fn unkillable_after(&self) -> Duration {
+        Duration::from_secs(self.unkillable_secs.max(1).into())
+    }
 }
 
 /// From the daemon.
@@ -115,19 +123,19 @@ pub enum Order {
     Measure(u64),
     /// Asks for [`Report::Present`] again.
     Present,
-    /// For an idle supervisor. Comes with the next step's journal, after a listening socket if the supervisor is new.
+    /// Format 1 and 2 have it. No daemon sends it.
     Take,
 }
 
 /// From a supervisor.
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Report {
-    /// First on every connection, with the supervisor's pid. A connection may serve several steps in turn.
+    /// First on every connection, with the supervisor's pid.
     Present(u32),
     Measured(u64, Box<Usage>),
     Stuck(Vec<u32>),
     Ended(Box<StepEnd>),
-    /// Nothing of the step is left. The supervisor waits for [`Order::Take`], or for the connection to close.
+    /// An older supervisor sends it after its end, and exits when the connection closes.
     Idle,
 }
 

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::io::Read;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Process {
@@ -84,10 +83,7 @@ impl FromIterator<Process> for Table {
 
 /// Bytes read and written, from the `io` file of `/proc/{entry}`.
 pub fn transferred(entry: impl std::fmt::Display) -> (u64, u64) {
-    // One read, since this is on every step's path.
-    let mut bytes = [0; 256];
-    let size = fs::File::open(format!("/proc/{entry}/io")).and_then(|mut file| file.read(&mut bytes)).unwrap_or(0);
-    let text = String::from_utf8_lossy(&bytes[..size]);
+    let text = fs::read_to_string(format!("/proc/{entry}/io")).unwrap_or_default();
     (labelled(&text, "rchar:").unwrap_or(0), labelled(&text, "wchar:").unwrap_or(0))
 }
 
@@ -96,7 +92,7 @@ pub fn labelled(text: &str, label: &str) -> Option<u64> {
     text.lines().find_map(|line| line.strip_prefix(label)?.split_ascii_whitespace().next()?.parse().ok())
 }
 
-/// Takes any signal, the real-time ones too. A process that has gone is no error.
+/// Takes any signal, also the real-time ones that nix's `kill` lacks. A process that has gone is no error.
 pub fn signal(pid: u32, signal: i32) {
     if let Ok(pid @ 2..) = i32::try_from(pid) {
         // SAFETY: kill takes no pointers.

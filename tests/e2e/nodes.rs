@@ -129,7 +129,7 @@ fn a_cancelled_scripts_program_may_save_its_work_after_the_shell_has_died() {
 }
 
 #[test]
-fn a_supervisor_that_is_used_again_counts_each_step_by_itself() {
+fn each_step_of_a_job_is_counted_by_itself() {
     let cluster = tiny("");
     let said = cluster.out(
         "job=$(submit --wait --wrap 'srun head -c 8M /dev/zero >/dev/null; srun true')

@@ -91,6 +91,13 @@ message! {
     }
 }
 
+impl Launch {
+    /// How many tasks of a heterogeneous step come before this part's.
+    pub fn rank_offset(&self) -> u32 {
+        self.world.as_ref().map_or(0, |world| world.rank_offset)
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Input {
     /// Every task reads what the command sends.

@@ -55,7 +55,11 @@ impl FileNames<'_> {
         if pattern.contains(&b'\\') {
             let mut bytes = pattern.iter().copied();
             while let Some(byte) = bytes.next() {
-                name.extend(if byte == b'\\' { bytes.next() } else { Some(byte) });
+                if byte != b'\\' {
+                    name.push(byte);
+                } else if let Some(escaped) = bytes.next() {
+                    name.push(escaped);
+                }
             }
             return name.into();
         }

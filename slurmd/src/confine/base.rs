@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use conf::{CgroupConfig, CgroupPlugin, Config};
 use nix::unistd::{AccessFlags, access};
 
-use super::cgroup::{Cgroup, make, read, write};
-use super::mounts::{self, Hierarchy};
-use super::scope::{self, LEAF};
+use super::cgroup::Cgroup;
+use crate::cgroupfs::mounts::{self, Hierarchy};
+use crate::cgroupfs::scope::{self, LEAF};
+use crate::cgroupfs::{Error, make, read, write};
 
 /// The controllers that the configuration has a use for.
 #[derive(Clone, Copy)]
@@ -28,7 +29,7 @@ pub(super) fn instance_name(cluster: &str, node: &str, spool: &Path) -> String {
 }
 
 /// Nothing if the configuration asks for no cgroups.
-pub(super) fn find(config: &Config, instance: &str) -> Result<Option<Cgroup>, String> {
+pub(super) fn find(config: &Config, instance: &str) -> Result<Option<Cgroup>, Error> {
     let settings = &config.cgroup;
     let used = settings.constrains() || (config.tasks.proctrack_cgroup && settings.plugin != CgroupPlugin::Disabled);
     let mut hierarchies = mounts::of("self", &settings.mountpoint);
@@ -48,35 +49,20 @@ pub(super) fn find(config: &Config, instance: &str) -> Result<Option<Cgroup>, St
         memory: settings.constrain_ram_space || settings.constrain_swap_space,
         devices: settings.constrain_devices,
     };
-    let home = choose(&hierarchies, settings, wanted)?;
-    hand_down(&home)?;
-    Ok(Some(home))
+    let base = choose(&hierarchies, settings, wanted)?;
+    delegate_controllers(&base)?;
+    Ok(Some(base))
 }
 
-fn choose(hierarchies: &[Hierarchy], settings: &CgroupConfig, wanted: Wanted) -> Result<Cgroup, String> {
-    let top = settings.mountpoint.display();
+fn choose(hierarchies: &[Hierarchy], settings: &CgroupConfig, wanted: Wanted) -> Result<Cgroup, Error> {
     let unified = match settings.plugin {
-        CgroupPlugin::Disabled => return Err("cgroup.conf sets constraints, and also CgroupPlugin=disabled".into()),
+        CgroupPlugin::Disabled => return Err(Error::Disabled),
         CgroupPlugin::Autodetect => hierarchies.iter().all(Hierarchy::is_unified),
         plugin => plugin == CgroupPlugin::V2,
     };
-    let folder = |controller: &str| -> Result<PathBuf, String> {
-        if !unified {
-            let own = hierarchies.iter().find(|own| own.controllers.iter().any(|own| own == controller));
-            return own
-                .map(|own| own.folder.clone())
-                .ok_or_else(|| format!("no {controller} cgroup is mounted under {top}"));
-        }
-        let own =
-            hierarchies.iter().find(|own| own.is_unified()).ok_or_else(|| format!("no cgroup is mounted at {top}"))?;
-        let folder = own.folder.parent().filter(|_| own.folder.ends_with(LEAF)).unwrap_or(&own.folder);
-        let built_in = ["freezer", "devices"].contains(&controller);
-        match built_in || read(folder, "cgroup.controllers").split(' ').any(|own| own == controller) {
-            true => Ok(folder.to_owned()),
-            false => Err(format!("the cgroup {} has no {controller} controller", folder.display())),
-        }
-    };
-    let optional = |controller, wanted: bool| wanted.then(|| folder(controller)).transpose();
+    let find = if unified { v2_folder } else { v1_folder };
+    let folder = |controller| find(hierarchies, controller, &settings.mountpoint);
+    let optional = |controller, wanted: bool| if wanted { folder(controller).map(Some) } else { Ok(None) };
     Ok(Cgroup {
         unified,
         freezer: folder("freezer")?,
@@ -86,10 +72,26 @@ fn choose(hierarchies: &[Hierarchy], settings: &CgroupConfig, wanted: Wanted) ->
     })
 }
 
+fn v1_folder(hierarchies: &[Hierarchy], controller: &'static str, top: &Path) -> Result<PathBuf, Error> {
+    let own = hierarchies.iter().find(|own| own.controllers.iter().any(|own| own == controller));
+    Ok(own.ok_or_else(|| Error::ControllerNotMounted { controller, top: top.into() })?.folder.clone())
+}
+
+fn v2_folder(hierarchies: &[Hierarchy], controller: &'static str, top: &Path) -> Result<PathBuf, Error> {
+    let own = hierarchies.iter().find(|own| own.is_unified());
+    let mut folder = own.ok_or_else(|| Error::NotMounted { top: top.into() })?.folder.clone();
+    if folder.ends_with(LEAF) {
+        folder.pop();
+    }
+    let is_built_in = ["freezer", "devices"].contains(&controller);
+    let is_available = is_built_in || read(&folder, "cgroup.controllers").split(' ').any(|own| own == controller);
+    if is_available { Ok(folder) } else { Err(Error::NoController { folder, controller }) }
+}
+
 /// Under v2 only the root, or a cgroup with no process of its own, can give controllers to its children.
-fn hand_down(home: &Cgroup) -> Result<(), String> {
-    let folder = &home.freezer;
-    if home.controllers().next().is_none() || !folder.join("cgroup.type").exists() {
+fn delegate_controllers(base: &Cgroup) -> Result<(), Error> {
+    let folder = &base.freezer;
+    if base.controllers().is_empty() || !folder.join("cgroup.type").exists() {
         return Ok(());
     }
     make(&folder.join(LEAF))?;
@@ -99,7 +101,7 @@ fn hand_down(home: &Cgroup) -> Result<(), String> {
             let _ = write(&folder.join(LEAF), "cgroup.procs", pid);
         }
     }
-    home.controllers().try_for_each(|controller| write(folder, "cgroup.subtree_control", format!("+{controller}")))
+    base.enable_controllers_in(folder)
 }
 
 /// What a cgroup can hold a job to.
@@ -112,9 +114,9 @@ pub enum Constraint {
 
 impl Constraint {
     /// Whether this process could enforce it, or why not. It changes nothing.
-    pub fn check(self) -> Result<(), String> {
+    pub fn check(self) -> Result<(), Error> {
         if !nix::unistd::geteuid().is_root() {
-            return Err("that takes root".into());
+            return Err(Error::NotRoot);
         }
         if scope::systemd_runs() {
             return Ok(());
@@ -122,10 +124,10 @@ impl Constraint {
         let settings = CgroupConfig::default();
         let wanted =
             Wanted { cpuset: self == Self::Cores, memory: self == Self::Memory, devices: self == Self::Devices };
-        let home = choose(&mounts::of("self", &settings.mountpoint), &settings, wanted)?;
-        home.folders().into_iter().try_for_each(|folder| {
-            access(folder, AccessFlags::W_OK)
-                .map_err(|error| format!("cannot write to {}: {}", folder.display(), error.desc()))
-        })
+        let base = choose(&mounts::of("self", &settings.mountpoint), &settings, wanted)?;
+        for folder in base.folders() {
+            access(&folder, AccessFlags::W_OK).map_err(|errno| Error::ReadOnly { folder, errno })?;
+        }
+        Ok(())
     }
 }

@@ -8,6 +8,21 @@ use gres::task_bind::{CpuBinding, MemBinding, mask};
 use gres::text::ranges;
 use serde::{Deserialize, Serialize};
 
+#[derive(Debug, thiserror::Error)]
+pub enum BindError {
+    #[error("{}\nnote: {}", .0.phrase, .0.note)]
+    Invalid(#[from] gres::Invalid),
+    #[error(
+        "CPU binding outside of job step allocation, allocated CPUs are: {allocated}\nnote: task {task} on this node \
+         asked for {wanted}, and the step has {own}"
+    )]
+    OutsideStep { allocated: String, task: usize, wanted: String, own: String },
+    #[error(
+        "NUMA node {node} does not exist; cannot bind local task {task} to it (--mem-bind)\nnote: this node has {own}"
+    )]
+    NoSuchNode { node: u32, task: usize, own: String },
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Layout {
     /// The step's threads, each with the core of slurm.conf that it stands for.
@@ -23,7 +38,8 @@ const SOCKET: Level = |thread| thread.socket;
 const DOMAIN: Level = |thread| thread.numa;
 
 impl Layout {
-    fn those(&self, level: Level, wanted: &[u32], shown: Level) -> Vec<u32> {
+    /// The `shown` level of each thread whose `level` is one of `wanted`.
+    fn select(&self, level: Level, wanted: &[u32], shown: Level) -> Vec<u32> {
         let threads = self.threads.iter().filter(|(thread, _)| wanted.contains(&level(thread)));
         threads.map(|(thread, _)| shown(thread)).collect::<BTreeSet<_>>().into_iter().collect()
     }
@@ -35,7 +51,7 @@ impl Layout {
     /// The task's CPUs, widened to all that the step has of their cores, sockets or domains.
     fn widened(&self, task: usize, level: Level) -> Vec<u32> {
         match self.tasks.get(task).filter(|cpus| !cpus.is_empty()) {
-            Some(cpus) => self.those(level, &self.those(THREAD, cpus, level), THREAD),
+            Some(cpus) => self.select(level, &self.select(THREAD, cpus, level), THREAD),
             None => self.all(THREAD),
         }
     }
@@ -53,7 +69,7 @@ impl Layout {
     }
 
     /// With no binding named, the automatic one.
-    pub(super) fn cpus(&self, task: usize, binding: Option<&CpuBinding>) -> Result<Vec<u32>, String> {
+    pub(super) fn cpus(&self, task: usize, binding: Option<&CpuBinding>) -> Result<Vec<u32>, BindError> {
         let in_turn = |numbers: Vec<u32>| Vec::from_iter(numbers.get(task % numbers.len().max(1)).copied());
         let (level, wanted) = match binding {
             None => return Ok(self.automatic(task)),
@@ -69,15 +85,10 @@ impl Layout {
         };
         let own = self.all(level);
         if wanted.iter().all(|number| own.contains(number)) {
-            return Ok(self.those(level, &wanted, THREAD));
+            return Ok(self.select(level, &wanted, THREAD));
         }
-        Err(format!(
-            "CPU binding outside of job step allocation, allocated CPUs are: {}\nnote: task {task} on this node asked \
-             for {}, and the step has {}",
-            mask(&self.all(THREAD)),
-            ranges(wanted),
-            ranges(own),
-        ))
+        let allocated = mask(&self.all(THREAD));
+        Err(BindError::OutsideStep { allocated, task, wanted: ranges(wanted), own: ranges(own) })
     }
 
     /// Nothing if memory is not bound. `nodes` are the host's.
@@ -87,18 +98,15 @@ impl Layout {
         cpus: &[u32],
         binding: &MemBinding,
         nodes: &[u32],
-    ) -> Result<Vec<u32>, String> {
+    ) -> Result<Vec<u32>, BindError> {
         let wanted = match binding {
             MemBinding::None => Vec::new(),
-            MemBinding::Local => self.those(THREAD, cpus, DOMAIN),
+            MemBinding::Local => self.select(THREAD, cpus, DOMAIN),
             MemBinding::Rank => Vec::from_iter(nodes.get(task % nodes.len().max(1)).copied()),
             MemBinding::Nodes(list) => Binding::listed_for(list, task as u32).to_vec(),
         };
         match wanted.iter().find(|node| !nodes.contains(node)) {
-            Some(node) => Err(format!(
-                "NUMA node {node} does not exist; cannot bind local task {task} to it (--mem-bind)\nnote: this node has {}",
-                ranges(nodes.iter().copied())
-            )),
+            Some(&node) => Err(BindError::NoSuchNode { node, task, own: ranges(nodes.iter().copied()) }),
             None => Ok(wanted),
         }
     }
@@ -116,7 +124,7 @@ mod tests {
     use super::*;
 
     /// Two sockets of two cores, whose threads are numbered n and n + 4.
-    fn bound(tasks: &[&[u32]], option: &str) -> Result<Vec<String>, String> {
+    fn bound(tasks: &[&[u32]], option: &str) -> Result<Vec<String>, BindError> {
         let thread = |cpu| (Thread { cpu, core: cpu % 4, socket: cpu % 4 / 2, numa: cpu % 4 / 2 }, cpu % 4);
         let layout =
             Layout { threads: (0..8).map(thread).collect(), tasks: tasks.iter().map(|t| t.to_vec()).collect() };
@@ -143,6 +151,6 @@ mod tests {
         ] {
             assert_eq!(bound(&[&[0], &[2]], option).unwrap(), expected, "{option}");
         }
-        assert!(bound(&[&[0]], "map_cpu:8").unwrap_err().contains("allocated CPUs are: 0xff"));
+        assert!(bound(&[&[0]], "map_cpu:8").unwrap_err().to_string().contains("allocated CPUs are: 0xff"));
     }
 }

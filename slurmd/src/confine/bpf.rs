@@ -82,7 +82,8 @@ unsafe fn bpf<T>(command: libc::c_long, attributes: &T) -> io::Result<i32> {
 
 /// The program stays attached for as long as the cgroup exists.
 pub(super) fn deny(cgroup: &Path, denied: &[DeviceNumber]) -> io::Result<()> {
-    let (folder, program) = (File::open(cgroup)?, program(denied));
+    let folder = File::open(cgroup)?;
+    let program = program(denied);
     let load = Load {
         kind: TYPE_CGROUP_DEVICE,
         length: program.len() as u32,

@@ -1,50 +1,35 @@
 //! One cgroup, under either version.
+//!
+//! cgroups-rs is used one controller at a time, each given its folder. Its own `Cgroup` would write to every ancestor
+//! under v2, and knows only /sys/fs/cgroup.
 
-use std::fs::{self, OpenOptions};
-use std::io::{self, Write};
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use cgroups_rs::FreezerState;
+use cgroups_rs::fs::Controller;
+use cgroups_rs::fs::cpuset::CpuSetController;
+use cgroups_rs::fs::devices::{DevicePermissions, DeviceType, DevicesController};
+use cgroups_rs::fs::freezer::FreezerController;
+use cgroups_rs::fs::memory::MemController;
 use gres::text::ranges;
-use nix::sys::signal::{Signal, kill};
-use nix::unistd::Pid;
 use serde::{Deserialize, Serialize};
 
 use super::bpf;
 use super::memory::MemoryLimit;
+use crate::cgroupfs::{Error, make, read, wait_until, write};
 use crate::devices::DeviceNumber;
+use crate::processes::{self, labelled};
 
 /// Under v2 every folder is the same one. A controller that is not wanted has none.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Cgroup {
-    pub(super) unified: bool,
-    pub(super) freezer: PathBuf,
-    pub(super) cpuset: Option<PathBuf>,
-    pub(super) memory: Option<PathBuf>,
-    pub(super) devices: Option<PathBuf>,
-}
-
-pub(super) fn read(folder: &Path, name: &str) -> String {
-    fs::read_to_string(folder.join(name)).unwrap_or_default().trim().to_owned()
-}
-
-pub(super) fn write(folder: &Path, name: &str, value: impl ToString) -> Result<(), String> {
-    let (path, value) = (folder.join(name), value.to_string());
-    let written = OpenOptions::new().write(true).open(&path).and_then(|mut file| file.write_all(value.as_bytes()));
-    written.map_err(|error| format!("cannot write \"{value}\" to {}: {error}", path.display()))
-}
-
-pub(super) fn make(folder: &Path) -> Result<(), String> {
-    match fs::create_dir(folder) {
-        Err(error) if error.kind() != io::ErrorKind::AlreadyExists => {
-            Err(format!("cannot create the cgroup {}: {error}", folder.display()))
-        }
-        _ => Ok(()),
-    }
-}
-
-fn counter(folder: &Path, name: &str, key: &str) -> Option<u64> {
-    read(folder, name).lines().find_map(|line| line.strip_prefix(key)?.strip_prefix(' ')?.parse().ok())
+    pub unified: bool,
+    pub freezer: PathBuf,
+    pub cpuset: Option<PathBuf>,
+    pub memory: Option<PathBuf>,
+    pub devices: Option<PathBuf>,
 }
 
 /// The folder and all beneath it, the deepest first.
@@ -59,7 +44,7 @@ fn host_has_swap() -> bool {
 }
 
 impl Cgroup {
-    pub(super) fn child(&self, name: &str) -> Self {
+    pub fn child(&self, name: &str) -> Self {
         let below = |folder: &Option<PathBuf>| folder.as_ref().map(|folder| folder.join(name));
         Self {
             unified: self.unified,
@@ -70,141 +55,163 @@ impl Cgroup {
         }
     }
 
-    pub(super) fn folders(&self) -> Vec<&Path> {
+    pub fn folders(&self) -> Vec<PathBuf> {
         let others = [&self.cpuset, &self.memory, &self.devices].into_iter().flatten();
-        let mut folders: Vec<&Path> = others.chain([&self.freezer]).map(PathBuf::as_path).collect();
+        let mut folders: Vec<PathBuf> = others.chain([&self.freezer]).cloned().collect();
         folders.sort_unstable();
         folders.dedup();
         folders
     }
 
     /// The v2 controllers that it needs from its parent.
-    pub(super) fn controllers(&self) -> impl Iterator<Item = &'static str> {
-        let wanted = [("cpuset", self.cpuset.is_some()), ("memory", self.memory.is_some())];
-        let unified = self.unified;
-        wanted.into_iter().filter(move |(_, wanted)| unified && *wanted).map(|(name, _)| name)
+    pub fn controllers(&self) -> Vec<&'static str> {
+        let all = [("cpuset", &self.cpuset), ("memory", &self.memory)].into_iter();
+        all.filter(|(_, folder)| self.unified && folder.is_some()).map(|(name, _)| name).collect()
+    }
+
+    pub fn enable_controllers_in(&self, parent: &Path) -> Result<(), Error> {
+        self.controllers().iter().try_for_each(|name| write(parent, "cgroup.subtree_control", format!("+{name}")))
     }
 
     /// Makes it, or takes it over, with all of its parent's CPUs and memory nodes.
-    pub(super) fn create(&self) -> Result<(), String> {
-        let parent = |folder: &Path| folder.parent().unwrap_or(folder).to_owned();
-        for controller in self.controllers() {
-            write(&parent(&self.freezer), "cgroup.subtree_control", format!("+{controller}"))?;
-        }
-        self.folders().into_iter().try_for_each(make)?;
-        if let Some(folder) = self.cpuset.as_ref().filter(|_| !self.unified) {
-            for name in ["cpuset.cpus", "cpuset.mems"].into_iter().filter(|name| read(folder, name).is_empty()) {
-                write(folder, name, read(&parent(folder), name))?;
+    pub fn create(&self) -> Result<(), Error> {
+        self.enable_controllers_in(self.freezer.parent().unwrap_or(&self.freezer))?;
+        self.folders().iter().try_for_each(|folder| make(folder))?;
+        if let Some(folder) = &self.cpuset {
+            // Under v1 this fills an empty cpuset from its parent's. The daemon's own is never empty.
+            let cpuset = CpuSetController::new(folder.clone(), PathBuf::new(), self.unified);
+            cpuset.create().map_err(|error| Error::in_folder(folder, error))?;
+            // cgroups-rs discards the error, and a cpuset without memory nodes takes no task.
+            if !self.unified && read(folder, "cpuset.mems").is_empty() {
+                write(folder, "cpuset.mems", read(&folder.join(".."), "cpuset.mems"))?;
             }
         }
         // Older kernels count a v1 child against its parent only when told to; newer ones refuse to be told otherwise.
-        if let Some(folder) = self.memory.as_ref().filter(|folder| read(folder, "memory.use_hierarchy") == "0") {
+        if let Some(folder) = &self.memory
+            && read(folder, "memory.use_hierarchy") == "0"
+        {
             write(folder, "memory.use_hierarchy", 1)?;
         }
         Ok(())
     }
 
-    pub(super) fn limit_cpus(&self, cpus: &[u32]) -> Result<(), String> {
-        self.cpuset.iter().try_for_each(|folder| write(folder, "cpuset.cpus", ranges(cpus.iter().copied())))
+    /// As a list such as `0-3,8`.
+    pub fn cpus(&self) -> Option<String> {
+        Some(read(self.cpuset.as_ref()?, if self.unified { "cpuset.cpus.effective" } else { "cpuset.cpus" }))
     }
 
-    pub(super) fn limit_memory(&self, limit: &MemoryLimit) -> Result<(), String> {
+    pub fn limit_cpus(&self, cpus: &[u32]) -> Result<(), Error> {
+        let Some(folder) = &self.cpuset else { return Ok(()) };
+        let cpuset = CpuSetController::new(folder.clone(), PathBuf::new(), self.unified);
+        cpuset.set_cpus(&ranges(cpus.iter().copied())).map_err(|error| Error::in_folder(folder, error))
+    }
+
+    pub fn limit_memory(&self, limit: &MemoryLimit) -> Result<(), Error> {
         let Some(folder) = &self.memory else { return Ok(()) };
-        let (ram_file, swap_file, swap) = match self.unified {
-            true => ("memory.max", "memory.swap.max", limit.swap),
-            false => {
-                let both = limit.swap.map(|swap| swap.saturating_add(limit.ram));
-                ("memory.limit_in_bytes", "memory.memsw.limit_in_bytes", both)
-            }
-        };
-        write(folder, ram_file, limit.ram)?;
+        let memory = MemController::new(folder.clone(), PathBuf::new(), self.unified);
+        let failed = |error| Error::in_folder(folder, error);
+        let signed = |bytes: u64| i64::try_from(bytes).unwrap_or(i64::MAX);
+        memory.set_limit(signed(limit.ram)).map_err(failed)?;
         // A kernel that does not count swap lacks the file, which matters only if there is any.
-        if let Some(bytes) = swap.filter(|_| folder.join(swap_file).exists() || host_has_swap()) {
-            write(folder, swap_file, bytes)?;
+        let swap_file = if self.unified { "memory.swap.max" } else { "memory.memsw.limit_in_bytes" };
+        if let Some(swap) = limit.swap
+            && (folder.join(swap_file).exists() || host_has_swap())
+        {
+            // v1 limits the sum.
+            let bytes = if self.unified { swap } else { swap.saturating_add(limit.ram) };
+            memory.set_memswap_limit(signed(bytes)).map_err(failed)?;
         }
-        limit.swappiness.filter(|_| !self.unified).map_or(Ok(()), |value| write(folder, "memory.swappiness", value))
-    }
-
-    /// Has the kernel kill all of it when one process runs out of memory, which only v2 can.
-    pub(super) fn die_together(&self) -> Result<(), String> {
-        self.memory.iter().filter(|_| self.unified).try_for_each(|folder| write(folder, "memory.oom.group", 1))
-    }
-
-    pub(super) fn deny(&self, denied: &[DeviceNumber]) -> Result<(), String> {
-        let Some(folder) = self.devices.as_ref().filter(|_| !denied.is_empty()) else { return Ok(()) };
-        if self.unified {
-            return bpf::deny(folder, denied)
-                .map_err(|error| format!("cannot attach a device filter to {}: {error}", folder.display()));
-        }
-        denied.iter().try_for_each(|device| {
-            let kind = if device.block { 'b' } else { 'c' };
-            write(folder, "devices.deny", format!("{kind} {}:{} rwm", device.major, device.minor))
-        })
-    }
-
-    pub(super) fn pids(&self) -> Vec<u32> {
-        let listed = |folder: &PathBuf| -> Vec<u32> {
-            read(folder, "cgroup.procs").lines().filter_map(|pid| pid.parse().ok()).filter(|pid| *pid > 0).collect()
-        };
-        tree(&self.freezer).iter().flat_map(listed).collect()
-    }
-
-    pub(super) fn freeze(&self, frozen: bool) -> Result<(), String> {
-        match self.unified {
-            true => write(&self.freezer, "cgroup.freeze", u8::from(frozen)),
-            false => write(&self.freezer, "freezer.state", if frozen { "FROZEN" } else { "THAWED" }),
+        match limit.swappiness {
+            Some(swappiness) if !self.unified => memory.set_swappiness(swappiness.into()).map_err(failed),
+            _ => Ok(()),
         }
     }
 
-    pub(super) fn kill(&self) {
+    /// Has the kernel kill every process when one runs out of memory, which only v2 can.
+    pub fn kill_all_on_oom(&self) -> Result<(), Error> {
+        match &self.memory {
+            Some(folder) if self.unified => write(folder, "memory.oom.group", 1),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn deny(&self, denied: &[DeviceNumber]) -> Result<(), Error> {
+        let Some(folder) = &self.devices else { return Ok(()) };
+        if self.unified && !denied.is_empty() {
+            return bpf::deny(folder, denied).map_err(|cause| Error::DeviceFilter { folder: folder.clone(), cause });
+        }
+        let devices = DevicesController::new(folder.clone(), PathBuf::new());
+        for device in denied {
+            let kind = if device.block { DeviceType::Block } else { DeviceType::Char };
+            let written =
+                devices.deny_device(kind, device.major.into(), device.minor.into(), &DevicePermissions::all());
+            written.map_err(|error| Error::in_folder(folder, error))?;
+        }
+        Ok(())
+    }
+
+    fn freezer_at(&self, folder: &Path) -> FreezerController {
+        FreezerController::new(folder.into(), PathBuf::new(), self.unified)
+    }
+
+    pub fn pids(&self) -> Vec<u32> {
+        let listed = tree(&self.freezer).into_iter().flat_map(|folder| self.freezer_at(&folder).procs());
+        // A process of another pid namespace is listed as 0.
+        listed.map(|process| process.pid as u32).filter(|&pid| pid > 0).collect()
+    }
+
+    /// False if it could not.
+    pub fn freeze(&self) -> bool {
+        self.freezer_at(&self.freezer).freeze().is_ok()
+    }
+
+    pub fn thaw(&self) -> bool {
+        self.freezer_at(&self.freezer).thaw().is_ok()
+    }
+
+    pub fn kill(&self) {
         if (self.unified && write(&self.freezer, "cgroup.kill", 1).is_ok()) || self.pids().is_empty() {
             return;
         }
         // Frozen processes cannot fork out of the list, and under v1 they die only once thawed.
-        let _ = self.freeze(true);
-        wait_until(Duration::from_millis(200), || read(&self.freezer, "freezer.state") != "FREEZING");
+        self.freeze();
+        let freezer = self.freezer_at(&self.freezer);
+        wait_until(Duration::from_millis(200), || !matches!(freezer.state(), Ok(FreezerState::Freezing)));
         for pid in self.pids() {
-            let _ = kill(Pid::from_raw(pid as i32), Signal::SIGKILL);
+            processes::signal(pid, libc::SIGKILL);
         }
         for folder in tree(&self.freezer) {
-            let _ = Self { freezer: folder, ..self.clone() }.freeze(false);
+            let _ = self.freezer_at(&folder).thaw();
         }
     }
 
-    pub(super) fn out_of_memory(&self) -> bool {
-        let name = if self.unified { "memory.events" } else { "memory.oom_control" };
-        self.memory.as_ref().and_then(|folder| counter(folder, name, "oom_kill")).is_some_and(|kills| kills > 0)
+    pub fn out_of_memory(&self) -> bool {
+        let Some(folder) = &self.memory else { return false };
+        let events = read(folder, if self.unified { "memory.events" } else { "memory.oom_control" });
+        labelled(&events, "oom_kill ").is_some_and(|kills| kills > 0)
     }
 
-    /// User and system time in microseconds, which v2 counts without a controller.
-    pub(super) fn cpu_time(&self) -> Option<(u64, u64)> {
-        let micros = |key| counter(&self.freezer, "cpu.stat", key);
-        self.unified.then(|| micros("user_usec").zip(micros("system_usec")))?
+    /// User and system time in microseconds, which only v2 counts without a controller.
+    pub fn cpu_time(&self) -> Option<(u64, u64)> {
+        if !self.unified {
+            return None;
+        }
+        let counters = read(&self.freezer, "cpu.stat");
+        labelled(&counters, "user_usec ").zip(labelled(&counters, "system_usec "))
     }
 
     /// Removes it with all beneath it, and says whether it is gone. One that holds processes stays.
-    pub(super) fn remove(&self) -> bool {
-        for folder in self.folders().into_iter().flat_map(tree) {
+    pub fn remove(&self) -> bool {
+        let folders = self.folders();
+        for folder in folders.iter().flat_map(|folder| tree(folder)) {
             let _ = fs::remove_dir(folder);
         }
-        !self.folders().into_iter().any(Path::exists)
+        !folders.iter().any(|folder| folder.exists())
     }
 
-    pub(super) fn remove_if_empty(&self) {
+    pub fn remove_if_empty(&self) {
         for folder in self.folders() {
             let _ = fs::remove_dir(folder);
         }
     }
-}
-
-pub(super) fn wait_until(limit: Duration, mut done: impl FnMut() -> bool) -> bool {
-    let (start, mut pause) = (Instant::now(), Duration::from_micros(500));
-    while !done() {
-        if start.elapsed() > limit {
-            return false;
-        }
-        std::thread::sleep(pause);
-        pause = (pause * 2).min(Duration::from_millis(50));
-    }
-    true
 }

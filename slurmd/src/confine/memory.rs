@@ -21,11 +21,12 @@ impl MemoryLimit {
             .min(bytes(node_mb, config.max_ram_percent))
             .max(bytes(config.min_ram_mb, 100.0));
         let swap = bytes(allocated_mb, config.allowed_swap_percent).min(bytes(node_mb, config.max_swap_percent));
-        let swappiness = config.memory_swappiness.filter(|_| config.constrain_swap_space);
-        match (config.constrain_ram_space, config.constrain_swap_space) {
-            (true, constrained) => Self { ram, swap: constrained.then_some(swap), swappiness },
+        let swappiness = if config.constrain_swap_space { config.memory_swappiness } else { None };
+        if config.constrain_ram_space {
+            Self { ram, swap: config.constrain_swap_space.then_some(swap), swappiness }
+        } else {
             // Only the sum is limited, which v2 cannot say. Keeping it all in memory stays within it.
-            (false, _) => Self { ram: ram.saturating_add(swap), swap: Some(0), swappiness },
+            Self { ram: ram.saturating_add(swap), swap: Some(0), swappiness }
         }
     }
 }

@@ -5,11 +5,9 @@ mod binding;
 mod bpf;
 mod cgroup;
 mod confinement;
-mod entry;
-mod inherited;
 mod memory;
-mod mounts;
-mod scope;
+mod process;
+mod task_binding;
 
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -17,17 +15,17 @@ use std::time::Duration;
 
 pub use base::Constraint;
 use conf::{Config, NodeConfig};
-pub use confinement::Cage;
-pub use entry::Entry;
+pub use confinement::Confinement;
 use gres::backend::topology::{self, Thread, Topology};
-pub use inherited::{prepare_resets, reset_process};
+pub use process::reset_process;
 use proto::node::{Share, StartStep};
 use proto::{JobKey, StepId};
-pub(crate) use scope::shelter;
+pub use task_binding::TaskBinding;
 
 use self::binding::Layout;
 use self::cgroup::Cgroup;
 use self::memory::MemoryLimit;
+use crate::cgroupfs::{self, Error, scope};
 use crate::devices::{DeviceNumber, Grant};
 
 /// How long the processes of an ended job are waited for before its cgroup is left behind.
@@ -35,6 +33,7 @@ const LAST_WAIT: Duration = Duration::from_secs(2);
 /// /dev/full. Any would do, since the cgroup that it is denied to never holds a process.
 const TRIAL_DEVICE: DeviceNumber = DeviceNumber { block: false, major: 1, minor: 7 };
 
+/// The daemon's side: it makes each step's cgroups, and removes each job's.
 pub struct Confiner {
     config: Arc<Config>,
     node: NodeConfig,
@@ -44,7 +43,7 @@ pub struct Confiner {
     memory_nodes: Vec<u32>,
     memory_mb: u64,
     /// The parent of the jobs' cgroups, or why there can be none. It exists only while there are jobs.
-    jobs: Result<Option<Cgroup>, String>,
+    jobs: Result<Option<Cgroup>, Arc<Error>>,
     /// Held while cgroups are made, and while their parent is removed.
     building: Mutex<()>,
     problem: Option<String>,
@@ -61,29 +60,26 @@ fn numbers(list: &str) -> Vec<u32> {
 impl Confiner {
     pub fn new(config: Arc<Config>, node: &NodeConfig, spool: &Path) -> Self {
         let instance = base::instance_name(&config.cluster_name, &node.name, spool);
-        let home = base::find(&config, &instance);
-        let status = inherited::unpinned_status();
+        let base = base::find(&config, &instance);
+        let status = process::unpinned_status();
         let own = |key: &str| status.lines().find_map(|line| line.strip_prefix(key)).map(numbers).unwrap_or_default();
-        let cpuset = home.iter().flatten().find_map(|home| {
-            let name = if home.unified { "cpuset.cpus.effective" } else { "cpuset.cpus" };
-            Some(numbers(&cgroup::read(home.cpuset.as_ref()?, name)))
-        });
         // Under systemd, jobs run in a scope that the cpuset of slurmd's unit does not bind.
-        let cpuset = cpuset.or_else(|| scope::cpus().as_deref().map(numbers));
+        let cpuset = base.iter().flatten().find_map(Cgroup::cpus).or_else(scope::cpus);
+        let memory_nodes = own("Mems_allowed_list:");
         let root = Path::new("/");
         let mut confiner = Self {
             topology: Topology::read(root),
-            usable_cpus: cpuset.unwrap_or_else(|| own("Cpus_allowed_list:")),
-            memory_nodes: Some(own("Mems_allowed_list:")).filter(|nodes| !nodes.is_empty()).unwrap_or(vec![0]),
+            usable_cpus: cpuset.as_deref().map_or_else(|| own("Cpus_allowed_list:"), numbers),
+            memory_nodes: if memory_nodes.is_empty() { vec![0] } else { memory_nodes },
             // RealMemory is 1 where slurm.conf leaves it out.
             memory_mb: if node.memory_mb > 1 { node.memory_mb } else { topology::memory_mb(root) },
-            jobs: home.map(|home| home.map(|home| home.child(&instance))),
+            jobs: base.map(|base| base.map(|base| base.child(&instance))).map_err(Arc::new),
             node: node.clone(),
             config,
             building: Mutex::default(),
             problem: None,
         };
-        confiner.problem = confiner.try_cgroups().err().map(|cause| format!("cgroups cannot be used: {cause}"));
+        confiner.problem = confiner.try_cgroups().err().map(|cause| Error::Unusable(cause).to_string());
         if let Some(problem) = &confiner.problem {
             tracing::error!("the node takes no jobs, because {problem}");
         }
@@ -96,8 +92,8 @@ impl Confiner {
     }
 
     /// Makes, limits and removes a cgroup as for a step, so that no job is spent on finding out.
-    fn try_cgroups(&self) -> Result<(), String> {
-        let Some(jobs) = self.jobs.as_ref().map_err(String::clone)? else { return Ok(()) };
+    fn try_cgroups(&self) -> Result<(), Arc<Error>> {
+        let Some(jobs) = self.jobs.as_ref().map_err(Arc::clone)? else { return Ok(()) };
         let trial = jobs.child("trial");
         let build = || {
             jobs.create()?;
@@ -109,11 +105,7 @@ impl Confiner {
         let outcome = build();
         trial.remove();
         jobs.remove_if_empty();
-        outcome
-    }
-
-    pub fn has_cgroups(&self) -> bool {
-        matches!(self.jobs, Ok(Some(_)))
+        outcome.map_err(Arc::new)
     }
 
     /// The threads that stand for CPUs of slurm.conf, each with its core there. A CPU that the daemon may not use is
@@ -121,19 +113,17 @@ impl Confiner {
     fn threads(&self, cpus: &[u32]) -> Vec<(Thread, u32)> {
         let per_core = (self.node.cpus / self.node.cores().max(1)).max(1);
         let allowed = |thread: &Thread| self.usable_cpus.is_empty() || self.usable_cpus.contains(&thread.cpu);
-        let stand_in = |cpu: u32| {
-            let usable: Vec<&Thread> = self.topology.threads().iter().filter(|thread| allowed(thread)).collect();
-            usable.get(cpu as usize % usable.len().max(1)).map(|thread| **thread)
-        };
-        let of_cpu = |&cpu: &u32| {
+        let usable: Vec<Thread> = self.topology.threads().iter().copied().filter(allowed).collect();
+        let mut all = Vec::new();
+        for &cpu in cpus {
             let mut threads = self.topology.threads_of(cpu, self.node.cpus, per_core);
             threads.retain(allowed);
-            if threads.is_empty() {
-                threads.extend(stand_in(cpu));
+            if threads.is_empty() && !usable.is_empty() {
+                threads.push(usable[cpu as usize % usable.len()]);
             }
-            threads.into_iter().map(move |thread| (thread, cpu / per_core))
-        };
-        cpus.iter().flat_map(of_cpu).collect()
+            all.extend(threads.into_iter().map(|thread| (thread, cpu / per_core)));
+        }
+        all
     }
 
     fn kernel_cpus(&self, cpus: &[u32]) -> Vec<u32> {
@@ -144,7 +134,7 @@ impl Confiner {
     }
 
     /// Makes the step's cgroups.
-    pub(crate) fn build(&self, start: &StartStep, grant: Grant) -> Result<Cage, String> {
+    pub(crate) fn build(&self, start: &StartStep, grant: Grant) -> Result<Confinement, Error> {
         let tasks = &self.config.tasks;
         // A step that holds nothing of its own runs on what its job has.
         let own = Share {
@@ -152,17 +142,18 @@ impl Confiner {
             memory_mb: if start.share.memory_mb == 0 { &start.job.share } else { &start.share }.memory_mb,
             devices: Vec::new(),
         };
-        let cgroup = match self.jobs.as_ref().map_err(|cause| format!("cgroups cannot be used: {cause}"))? {
+        let cgroup = match self.jobs.as_ref().map_err(|cause| Error::Unusable(Arc::clone(cause)))? {
             Some(jobs) => Some(self.make_cgroups(jobs, start, &own, &grant)?),
             None => None,
         };
-        let layout = (tasks.affinity || tasks.cgroup || self.config.cgroup.constrain_cores).then(|| Layout {
+        let may_bind = tasks.affinity || tasks.cgroup || self.config.cgroup.constrain_cores;
+        let layout = may_bind.then(|| Layout {
             threads: self.threads(&own.cpus),
             tasks: start.tasks.iter().map(|task| self.kernel_cpus(&task.cpus)).collect(),
         });
-        Ok(Cage {
+        Ok(Confinement {
             node: self.node.name.clone(),
-            shelter: shelter(),
+            scope: scope::folders(),
             cgroup,
             grant,
             tasks: start.tasks.iter().map(|task| (task.rank, task.devices.clone())).collect(),
@@ -170,12 +161,12 @@ impl Confiner {
             affinity: tasks.affinity,
             default_cpu_bind: self.node.cpu_bind.map(str::to_owned).or_else(|| tasks.cpu_bind.clone()),
             memory_nodes: self.memory_nodes.clone(),
-            script: !matches!(start.step.step, StepId::Number(_)),
+            is_script: !matches!(start.step.step, StepId::Number(_)),
             spares_children: tasks.proctrack_cgroup && !self.config.cgroup.signal_children_processes,
         })
     }
 
-    fn make_cgroups(&self, jobs: &Cgroup, start: &StartStep, own: &Share, grant: &Grant) -> Result<Cgroup, String> {
+    fn make_cgroups(&self, jobs: &Cgroup, start: &StartStep, own: &Share, grant: &Grant) -> Result<Cgroup, Error> {
         let job = jobs.child(&job_name(start.job.key));
         let step = job.child(&format!("step_{}", start.step.step));
         let _building = self.building.lock().unwrap_or_else(PoisonError::into_inner);
@@ -188,7 +179,7 @@ impl Confiner {
             cgroup.limit_memory(&MemoryLimit::new(&self.config.cgroup, share.memory_mb, self.memory_mb))?;
         }
         if self.config.tasks.oom_kill_step {
-            step.die_together()?;
+            step.kill_all_on_oom()?;
         }
         step.deny(&grant.denied)?;
         Ok(step)
@@ -198,7 +189,7 @@ impl Confiner {
     pub fn end_job(&self, job: JobKey) {
         let Ok(Some(jobs)) = &self.jobs else { return };
         let cgroup = jobs.child(&job_name(job));
-        let gone = cgroup::wait_until(LAST_WAIT, || {
+        let gone = cgroupfs::wait_until(LAST_WAIT, || {
             cgroup.kill();
             cgroup.remove()
         });

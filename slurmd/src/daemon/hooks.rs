@@ -1,6 +1,7 @@
 //! The site's programs that run as the daemon's user: Prolog, Epilog and UnkillableStepProgram.
 
 use std::ffi::OsString;
+use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
@@ -13,7 +14,7 @@ use nix::unistd::Pid;
 use proto::node::JobOnNode;
 use proto::{JobKey, StepKey};
 
-use super::Event;
+use super::event::Event;
 use super::host::Host;
 use super::spool::JobRecord;
 
@@ -23,7 +24,22 @@ const UNKILLABLE_PROGRAM_SECS: u32 = 300;
 
 type Variables = Vec<(OsString, OsString)>;
 
-#[derive(Clone)]
+#[derive(Debug, thiserror::Error)]
+enum HookError {
+    #[error("cannot write to {0}: {1}")]
+    Spool(PathBuf, io::Error),
+    #[error("cannot run {0}: {1}")]
+    Spawn(PathBuf, io::Error),
+    #[error("cannot wait for {0}: {1}")]
+    Wait(PathBuf, io::Error),
+    #[error("{0} was killed after {1} s")]
+    TimedOut(PathBuf, u32),
+    #[error("{0} exited with {1}")]
+    Exited(PathBuf, i32),
+    #[error("{0} was ended by signal {1}")]
+    Killed(PathBuf, i32),
+}
+
 pub struct Hooks {
     pub host: Arc<Host>,
     pub config: Arc<Config>,
@@ -32,28 +48,33 @@ pub struct Hooks {
 
 impl Hooks {
     pub async fn prepare(self, job: Arc<JobOnNode>) {
-        let hooks = &self.config.hooks;
-        let outcome = async {
-            self.save(&job, hooks.prolog.is_empty()).await?;
-            if !hooks.prolog.is_empty() {
-                self.run_all(&hooks.prolog, &job, "prolog_slurmd", hooks.prolog_timeout_secs).await?;
-                self.save(&job, true).await?;
-            }
-            Ok(())
-        };
-        let failure =
-            outcome.await.err().inspect(|cause| tracing::error!("the prolog of job {} failed: {cause}", job.key.job));
+        let failure = self.run_prologs(&job).await.err().map(|error| error.to_string());
+        if let Some(cause) = &failure {
+            tracing::error!("the prolog of job {} failed: {cause}", job.key.job);
+        }
         let _ = self.host.events.send(Event::Prepared(job.key, failure));
+    }
+
+    async fn run_prologs(&self, job: &Arc<JobOnNode>) -> Result<(), HookError> {
+        let hooks = &self.config.hooks;
+        if !hooks.prolog.is_empty() {
+            self.save(job, false).await?;
+            self.run_all(&hooks.prolog, job, "prolog_slurmd", hooks.prolog_timeout_secs).await?;
+        }
+        self.save(job, true).await
     }
 
     pub async fn release(self, key: JobKey, job: Option<Arc<JobOnNode>>) {
         let hooks = &self.config.hooks;
         let mut failure = None;
-        if let Some(job) = job.filter(|_| !hooks.epilog.is_empty()) {
-            failure = self.run_all(&hooks.epilog, &job, "epilog_slurmd", hooks.epilog_timeout_secs).await.err();
+        if let Some(job) = job
+            && !hooks.epilog.is_empty()
+            && let Err(error) = self.run_all(&hooks.epilog, &job, "epilog_slurmd", hooks.epilog_timeout_secs).await
+        {
+            tracing::error!("the epilog of job {} failed: {error}", key.job);
+            failure = Some(error.to_string());
         }
-        failure.iter().for_each(|cause| tracing::error!("the epilog of job {} failed: {cause}", key.job));
-        self.host.equipped(move |host| host.end_job(key)).await;
+        self.host.blocking(move |host| host.end_job(key)).await;
         let _ = self.host.events.send(Event::Released(key, failure));
     }
 
@@ -71,10 +92,10 @@ impl Hooks {
         }
     }
 
-    async fn save(&self, job: &JobOnNode, prepared: bool) -> Result<(), String> {
+    async fn save(&self, job: &JobOnNode, prepared: bool) -> Result<(), HookError> {
         let record = JobRecord { job: job.clone(), prepared };
-        let saved = self.host.equipped(move |host| host.spool.save_job(&record)).await;
-        saved.map_err(|error| format!("cannot write to {}: {error}", self.host.spool.root().display()))
+        let saved = self.host.blocking(move |host| host.spool.save_job(&record)).await;
+        saved.map_err(|error| HookError::Spool(self.host.spool.root().into(), error))
     }
 
     /// Stops at the first that fails.
@@ -84,13 +105,12 @@ impl Hooks {
         job: &Arc<JobOnNode>,
         context: &str,
         limit: Option<u32>,
-    ) -> Result<(), String> {
+    ) -> Result<(), HookError> {
         let _turn = if self.config.hooks.serial { Some(self.host.hook_turn.lock().await) } else { None };
-        let (has_wildcard, described) = (patterns.iter().any(|pattern| pattern.contains(WILDCARDS)), Arc::clone(job));
         let patterns = patterns.to_vec();
-        let programs =
-            if has_wildcard { self.host.blocking(move |_| programs(&patterns)).await } else { programs(&patterns) };
-        let of_devices = self.host.equipped(move |host| host.with(|it| it.devices.hook_environment(&described))).await;
+        let described = Arc::clone(job);
+        let look_up = move |host: &Host| (programs(&patterns), host.with(|it| it.devices.hook_environment(&described)));
+        let (programs, of_devices) = self.host.blocking(look_up).await;
 
         let mut variables: Variables =
             job.environment.iter().map(|(name, value)| (name.into(), value.as_os_str().into())).collect();
@@ -124,31 +144,37 @@ impl Hooks {
 /// The matches of each pattern, last first as in Slurm. A plain path is kept even if it is missing, so that it fails.
 fn programs(patterns: &[String]) -> Vec<PathBuf> {
     let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
-    let matches = |pattern: &String| -> Vec<PathBuf> {
-        match pattern.contains(WILDCARDS).then(|| glob::glob_with(pattern, options)) {
-            Some(Ok(found)) => found.flatten().filter(|path| !path.is_dir()).collect(),
-            _ => vec![pattern.into()],
+    let mut programs = Vec::new();
+    for pattern in patterns {
+        if pattern.contains(WILDCARDS)
+            && let Ok(found) = glob::glob_with(pattern, options)
+        {
+            let files: Vec<PathBuf> = found.flatten().filter(|path| !path.is_dir()).collect();
+            programs.extend(files.into_iter().rev());
+        } else {
+            programs.push(pattern.into());
         }
-    };
-    patterns.iter().flat_map(|pattern| matches(pattern).into_iter().rev()).collect()
+    }
+    programs
 }
 
-async fn run(program: &Path, variables: &Variables, limit_secs: Option<u32>) -> Result<(), String> {
-    let name = program.display();
+async fn run(program: &Path, variables: &Variables, limit_secs: Option<u32>) -> Result<(), HookError> {
     let mut command = tokio::process::Command::new(program);
     command.env_clear().envs(variables.iter().cloned()).current_dir("/").process_group(0);
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-    let mut child = command.spawn().map_err(|error| format!("cannot run {name}: {error}"))?;
+    let mut child = command.spawn().map_err(|error| HookError::Spawn(program.into(), error))?;
     let limit = limit_secs.unwrap_or(u32::MAX);
     let Ok(waited) = tokio::time::timeout(Duration::from_secs(limit.into()), child.wait()).await else {
-        child.id().map(|pid| killpg(Pid::from_raw(pid.cast_signed()), Signal::SIGKILL));
-        return Err(format!("{name} was killed after {limit} s"));
+        if let Some(pid) = child.id() {
+            let _ = killpg(Pid::from_raw(pid.cast_signed()), Signal::SIGKILL);
+        }
+        return Err(HookError::TimedOut(program.into(), limit));
     };
-    let status = waited.map_err(|error| format!("cannot wait for {name}: {error}"))?;
+    let status = waited.map_err(|error| HookError::Wait(program.into(), error))?;
     match (status.code(), status.signal()) {
         (Some(0), _) => Ok(()),
-        (Some(code), _) => Err(format!("{name} exited with {code}")),
-        (None, signal) => Err(format!("{name} was ended by signal {}", signal.unwrap_or(0))),
+        (Some(code), _) => Err(HookError::Exited(program.into(), code)),
+        (None, signal) => Err(HookError::Killed(program.into(), signal.unwrap_or(0))),
     }
 }
 

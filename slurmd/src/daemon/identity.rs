@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use conf::{Config, NodeConfig, Topology};
 use proto::lease::Beat;
@@ -11,46 +11,53 @@ use service::short_hostname;
 
 use crate::{devices, plan, processes};
 
+#[derive(Debug, thiserror::Error)]
+pub enum NodeError {
+    #[error("Unable to determine this slurmd's NodeName: {path} lists no node {name}")]
+    UnknownName { path: PathBuf, name: String },
+    #[error("Unable to determine this slurmd's NodeName: no node in {path} has the host name {host}; name one with -N")]
+    UnknownHost { path: PathBuf, host: String },
+    #[error("--conf: {0}")]
+    Words(#[from] conf::Invalid),
+    #[error("--conf: a slurmd serves one node")]
+    SeveralNodes,
+}
+
 /// The node that `-N` names, else this host's. With `dynamic`, the words of `-Z --conf`, it need not be in slurm.conf.
-pub fn find_node(config: &Config, name: Option<&str>, dynamic: Option<&str>) -> Result<NodeConfig, String> {
+pub fn find_node(config: &Config, name: Option<&str>, dynamic: Option<&str>) -> Result<NodeConfig, NodeError> {
     let host = nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned();
     let listed = match name {
         Some(name) => config.node(name),
         None => config.node_on_host(&host).or_else(|| config.node_on_host("localhost")),
     };
+    let path = config.path.clone();
     match (listed, dynamic, name) {
         (_, Some(words), _) => dynamic_node(config, &name.map_or_else(short_hostname, str::to_owned), words),
         (Some(node), None, _) => Ok(node.clone()),
-        (None, None, Some(name)) => {
-            Err(format!("Unable to determine this slurmd's NodeName: {} lists no node {name}", config.path.display()))
-        }
-        (None, None, None) => Err(format!(
-            "Unable to determine this slurmd's NodeName: no node in {} has the host name {host}; name one with -N",
-            config.path.display()
-        )),
+        (None, None, Some(name)) => Err(NodeError::UnknownName { path, name: name.into() }),
+        (None, None, None) => Err(NodeError::UnknownHost { path, host }),
     }
 }
 
 /// What the words leave out is taken from the hardware.
-fn dynamic_node(config: &Config, name: &str, words: &str) -> Result<NodeConfig, String> {
-    let invalid = |error: conf::Invalid| format!("--conf: {error}");
+fn dynamic_node(config: &Config, name: &str, words: &str) -> Result<NodeConfig, NodeError> {
     let found = devices::hardware(Path::new("/tmp"));
     let shape_keys = ["CPUs", "Procs", "Boards", "Sockets", "SocketsPerBoard", "CoresPerSocket", "ThreadsPerCore"];
-    let pairs = conf::split_pairs(words).map_err(invalid)?;
+    let pairs = conf::split_pairs(words)?;
     let mut line = format!("NodeName={name} RealMemory={}", found.memory_mb);
     if !pairs.iter().any(|(key, _)| shape_keys.iter().any(|shape| key.eq_ignore_ascii_case(shape))) {
-        let (sockets, cores, threads) = (found.sockets, found.cores_per_socket, found.threads_per_core);
-        line += &format!(" Sockets={sockets} CoresPerSocket={cores} ThreadsPerCore={threads}");
+        line += &format!(" Sockets={} CoresPerSocket={}", found.sockets, found.cores_per_socket);
+        line += &format!(" ThreadsPerCore={}", found.threads_per_core);
     }
-    let nodes = config.dynamic_nodes(&format!("{line} {words}")).map_err(invalid)?;
-    <[NodeConfig; 1]>::try_from(nodes).map(|[node]| node).map_err(|_| "--conf: a slurmd serves one node".to_owned())
+    let nodes = config.dynamic_nodes(&format!("{line} {words}"))?;
+    <[NodeConfig; 1]>::try_from(nodes).map(|[node]| node).map_err(|_| NodeError::SeveralNodes)
 }
 
 /// The parts of a registration that never change.
 pub fn introduction(name: &str, port: u16, dynamic: Option<String>, rebooted: bool) -> Registration {
     let kernel = |name: &str| read(&format!("/proc/sys/kernel/{name}")).trim().to_owned();
     let now = plan::now();
-    let booted = processes::labelled(&read("/proc/stat"), "btime").filter(|_| !rebooted);
+    let booted = if rebooted { None } else { processes::labelled(&read("/proc/stat"), "btime") };
     Registration {
         name: name.to_owned(),
         version: proto::SLURM_VERSION.to_owned(),
@@ -112,7 +119,7 @@ mod tests {
     #[test]
     fn a_dynamic_node_need_not_be_listed_and_its_words_beat_the_hardware() {
         let config = Config::from_text("NodeName=n1").unwrap();
-        assert!(find_node(&config, Some("d1"), None).unwrap_err().contains("lists no node d1"));
+        assert!(find_node(&config, Some("d1"), None).unwrap_err().to_string().contains("lists no node d1"));
         let node = find_node(&config, Some("d1"), Some("CPUs=77 RealMemory=5")).unwrap();
         assert_eq!((node.name.as_str(), node.cpus, node.memory_mb), ("d1", 77, 5));
     }

@@ -1,59 +1,81 @@
-//! Whether the node is in touch with a controller, and what it does to keep its lease when it is not.
+//! Keeping the supervisors' lease going: from the controller's answers, or else from evidence of its outage.
 
 use std::net::ToSocketAddrs;
+use std::os::fd::OwnedFd;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use conf::Config;
-use proto::lease::{Beat, Renewal, Terms, Timing};
+use proto::lease::{Beat, Renewal, Terms, Testimony, Timing};
 
+use super::event::Event;
+use super::host::Host;
 use super::witnesses;
 use crate::lease::{self, Controllers, Lease, now_ms};
 
-pub struct Touch {
+/// How many times in each heartbeat's period a node in doubt asks around.
+const INQUIRIES_PER_BEAT: u32 = 4;
+
+pub struct LeaseKeeper {
+    host: Arc<Host>,
     timing: Timing,
-    pub last_renewal: Option<Arc<Renewal>>,
+    last_renewal: Option<Renewal>,
     /// When the last heartbeat that has been answered was sent.
     answered_ms: Option<u64>,
     /// Those that the controller has last been told that the node has.
     confirmed_terms: Option<Terms>,
     last_sent_ms: u64,
     in_touch_since_ms: u64,
-    pub controllers: Controllers,
-}
-
-/// One round of looking for evidence that no controller serves.
-pub struct Inquiry {
-    last_renewal: Option<Arc<Renewal>>,
     controllers: Controllers,
-    patience: Duration,
+    next_heartbeat: Instant,
+    /// When to see next whether the lease is in doubt.
+    next_inquiry: Instant,
+    is_inquiring: bool,
+    has_logged_lapse: bool,
 }
 
-impl Touch {
+impl LeaseKeeper {
     /// Goes on from the last daemon's renewal. The node's own SlurmdTimeout holds until a controller has told its own.
-    pub fn new(config: &Config, last_renewal: Option<Renewal>) -> Self {
+    pub fn new(host: Arc<Host>, config: &Arc<Config>) -> Self {
+        let last_renewal = host.spool.last_renewal();
         let timeout_secs = last_renewal.as_ref().map_or(config.daemons.slurmd_timeout_secs, |last| last.timeout_secs);
-        Self {
+        let keeper = Self {
+            host,
             timing: Timing::new(timeout_secs),
-            last_renewal: last_renewal.map(Arc::new),
+            last_renewal,
             answered_ms: None,
             confirmed_terms: None,
             last_sent_ms: 0,
             in_touch_since_ms: 0,
             controllers: Vec::new(),
-        }
+            next_heartbeat: Instant::now(),
+            next_inquiry: Instant::now(),
+            is_inquiring: false,
+            has_logged_lapse: false,
+        };
+        keeper.find_controllers(config);
+        keeper
     }
 
-    pub fn beat_period(&self) -> Duration {
+    pub fn next_heartbeat(&self) -> Instant {
+        self.next_heartbeat
+    }
+
+    pub fn next_inquiry(&self) -> Instant {
+        self.next_inquiry
+    }
+
+    pub fn is_inquiring(&self) -> bool {
+        self.is_inquiring
+    }
+
+    fn beat_period(&self) -> Duration {
         Duration::from_millis(self.timing.beat_ms())
     }
 
-    pub fn is_in_touch(&self) -> bool {
+    /// Whether a controller has answered lately.
+    fn is_in_touch(&self) -> bool {
         self.answered_ms.is_some_and(|sent_ms| now_ms() <= sent_ms + self.timing.touch_ms())
-    }
-
-    pub fn secret(&self) -> Option<proto::Bytes> {
-        self.last_renewal.as_ref().map(|renewal| renewal.secret.clone())
     }
 
     /// For a heartbeat or a registration that is about to be sent.
@@ -61,6 +83,7 @@ impl Touch {
         let terms = self.current_terms();
         let sent_ms = now_ms();
         self.last_sent_ms = sent_ms;
+        self.next_heartbeat = Instant::now() + self.beat_period();
         self.confirmed_terms = terms.or(self.confirmed_terms);
         let in_touch_ms = if terms.is_some() && self.is_in_touch() { sent_ms - self.in_touch_since_ms } else { 0 };
         Beat { sent_ms, in_touch_ms, terms, can_witness: self.last_renewal.is_some() }
@@ -71,55 +94,108 @@ impl Touch {
         if self.answered_ms != Some(self.last_sent_ms) {
             return None;
         }
-        self.last_renewal.as_deref().map(Renewal::terms)
+        self.last_renewal.as_ref().map(Renewal::terms)
     }
 
-    /// The controller reckons with the old ones until it is told.
-    pub fn has_new_terms(&self) -> bool {
-        self.current_terms().is_some_and(|terms| Some(terms) != self.confirmed_terms)
-    }
-
-    pub fn renewed(&mut self, renewal: Renewal) -> Option<Lease> {
+    /// Gives the lease that supervisors are to have.
+    pub fn renew(&mut self, mut renewal: Renewal) -> Option<Lease> {
+        renewal.keep_witnesses_of(self.last_renewal.as_ref());
+        if let Err(error) = self.host.spool.save_renewal(&renewal) {
+            tracing::warn!("the witnesses cannot be kept in the spool: {error}");
+        }
         if !self.is_in_touch() {
             self.in_touch_since_ms = now_ms();
         }
-        self.timing = Timing::new(renewal.timeout_secs);
         let sent_ms = renewal.sent_ms;
+        self.timing = Timing::new(renewal.timeout_secs);
         self.answered_ms = Some(sent_ms);
-        self.last_renewal = Some(Arc::new(renewal));
-        let length_ms = self.timing.lease_ms()?;
-        Some(Lease { until_ms: sent_ms + length_ms, length_ms, controllers: self.controllers.clone() })
-    }
+        self.last_renewal = Some(renewal);
+        // The controller reckons with the old terms until it is told.
+        let has_new_terms = self.current_terms().is_some_and(|terms| Some(terms) != self.confirmed_terms);
+        let pause = if has_new_terms { Duration::ZERO } else { self.beat_period() };
+        self.next_heartbeat = self.next_heartbeat.min(Instant::now() + pause);
 
-    /// Nothing while the lease is not in doubt.
-    pub fn inquiry(&self) -> Option<Inquiry> {
-        if self.is_in_touch() || self.timing.lease_ms().is_none() {
-            return None;
+        let mut lease = self.host.lease();
+        *lease = self.timing.lease_ms().map(|length_ms| {
+            let granted = Lease { until_ms: sent_ms + length_ms, length_ms, controllers: self.controllers.clone() };
+            granted.succeeding(lease.as_ref())
+        });
+        if !lease.as_ref().is_some_and(Lease::has_lapsed) && std::mem::take(&mut self.has_logged_lapse) {
+            tracing::info!("the controller is heard again, so the tasks of jobs that it has kept go on");
         }
-        let (last_renewal, controllers) = (self.last_renewal.clone(), self.controllers.clone());
-        Some(Inquiry { last_renewal, controllers, patience: self.beat_period() })
+        lease.clone()
+    }
+
+    /// If the lease is in doubt, looks for evidence that no controller serves. [`Event::Inquired`] follows.
+    pub fn inquire(&mut self) {
+        if self.is_in_touch() || self.timing.lease_ms().is_none() {
+            return self.schedule_inquiry();
+        }
+        self.is_inquiring = true;
+        let renewal = self.last_renewal.clone();
+        let controllers = self.controllers.clone();
+        let patience = self.beat_period();
+        let events = self.host.events.clone();
+        tokio::task::spawn_blocking(move || {
+            let began_ms = now_ms();
+            let is_outage = shows_outage(renewal.as_ref(), &controllers, patience);
+            let _ = events.send(Event::Inquired(is_outage.then_some(began_ms)));
+        });
+    }
+
+    pub fn inquired(&mut self, outage_ms: Option<u64>) {
+        self.schedule_inquiry();
+        let mut lease = self.host.lease();
+        let Some(lease) = lease.as_mut() else { return };
+        if let Some(seen_ms) = outage_ms {
+            lease.extend(seen_ms);
+        }
+        if lease.has_lapsed() && !self.has_logged_lapse {
+            self.has_logged_lapse = true;
+            tracing::error!("this node seems cut off from the controller, so its tasks are frozen until that is heard");
+        }
+    }
+
+    fn schedule_inquiry(&mut self) {
+        self.is_inquiring = false;
+        self.next_inquiry = Instant::now() + self.beat_period() / INQUIRIES_PER_BEAT;
+    }
+
+    /// Tells a node that has this one for a witness whether a controller is heard here.
+    pub fn answer_question(&self, socket: OwnedFd) {
+        match &self.last_renewal {
+            Some(renewal) => _ = tokio::spawn(witnesses::answer(socket, renewal.secret.clone(), self.is_in_touch())),
+            None => tracing::debug!("another node's question is dropped: no controller has given this node the secret"),
+        }
+    }
+
+    /// Done ahead of need, since the name server may be down with the controller. [`Event::ControllersFound`] follows.
+    pub fn find_controllers(&self, config: &Arc<Config>) {
+        let config = Arc::clone(config);
+        let events = self.host.events.clone();
+        tokio::task::spawn_blocking(move || {
+            let resolve = |controller: &conf::Controller| {
+                let found = (controller.address.as_str(), config.client.slurmctld_port).to_socket_addrs();
+                found.into_iter().flatten().collect()
+            };
+            let _ = events.send(Event::ControllersFound(config.client.controllers.iter().map(resolve).collect()));
+        });
+    }
+
+    /// Addresses that were found before are better than none.
+    pub fn controllers_found(&mut self, controllers: Controllers) {
+        if controllers.iter().all(|addresses| !addresses.is_empty()) {
+            self.controllers = controllers;
+        }
     }
 }
 
-impl Inquiry {
-    /// Gives the time at which no controller served, if that could be shown. It blocks.
-    pub fn run(self) -> Option<u64> {
-        let began_ms = now_ms();
-        let testimony = match &self.last_renewal {
-            Some(renewal) if renewal.alone => return Some(began_ms),
-            Some(renewal) => witnesses::ask_all(renewal, self.patience),
-            None => Default::default(),
-        };
-        testimony.shows_outage(|| lease::ports_refuse(&self.controllers, self.patience)).then_some(began_ms)
-    }
-}
-
-/// Done ahead of need, since the name server may be down with the controller. It blocks.
-pub fn find_controllers(config: &Config) -> Controllers {
-    let client = &config.client;
-    let resolve = |controller: &conf::Controller| {
-        let found = (controller.address.as_str(), client.slurmctld_port).to_socket_addrs();
-        found.into_iter().flatten().collect()
+/// It blocks.
+fn shows_outage(renewal: Option<&Renewal>, controllers: &Controllers, patience: Duration) -> bool {
+    let testimony = match renewal {
+        Some(renewal) if renewal.alone => return true,
+        Some(renewal) => witnesses::ask_all(renewal, patience),
+        None => Testimony::default(),
     };
-    client.controllers.iter().map(resolve).collect()
+    testimony.shows_outage(|| lease::ports_refuse(controllers, patience))
 }

@@ -98,7 +98,8 @@ impl Ledger {
 
     /// Sends a registration with all that the node has.
     pub fn register(&mut self, registration: Registration) {
-        let (jobs, ended) = (self.jobs.keys().copied().collect(), self.ended.values().cloned().collect());
+        let jobs = self.jobs.keys().copied().collect();
+        let ended = self.ended.values().cloned().collect();
         self.send(FromNode::Register(Box::new(Registration { jobs, running: self.running(), ended, ..registration })));
         for (step, pids) in self.stuck.clone() {
             self.send(FromNode::StepStuck { step, pids });
@@ -107,7 +108,9 @@ impl Ledger {
 
     /// No message of an earlier connection can arrive any more, and a controller with a new state reuses ids.
     pub fn connected(&mut self) {
-        (self.forgotten, self.released, self.condemned) = Default::default();
+        self.forgotten = Recent::default();
+        self.released = Recent::default();
+        self.condemned = Recent::default();
     }
 
     pub fn handle(&mut self, message: ToNode) {
@@ -172,7 +175,7 @@ impl Ledger {
     fn prepare(&mut self, description: JobOnNode) {
         let key = description.key;
         if self.condemned.contains(key) {
-            return;
+            return tracing::debug!("the prolog of job {} is not run: the job has been ended", key.job);
         }
         let job = self.jobs.entry(key).or_default();
         match &job.prolog {
@@ -191,7 +194,7 @@ impl Ledger {
     fn start(&mut self, start: Box<StartStep>) {
         let step = start.step;
         if self.runs(step) || self.forgotten.contains(step) {
-            return;
+            return tracing::debug!("the order to start step {step} is dropped: it runs or has ended");
         }
         let closed = self.jobs.get(&step.job).is_some_and(|job| job.phase != Phase::Open);
         if closed || self.ended.contains_key(&step) || self.condemned.contains(step.job) {
@@ -243,6 +246,8 @@ impl Ledger {
     fn order(&mut self, step: StepKey, order: Order) {
         if self.runs(step) {
             self.actions.push(Action::Order(step, order));
+        } else {
+            tracing::debug!("{order:?} is dropped: step {step} does not run here");
         }
     }
 

@@ -16,7 +16,7 @@ use tokio::net::{TcpListener, TcpSocket};
 use tokio::sync::Semaphore;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
-use super::Event;
+use super::event::Event;
 
 const PREFACE_PATIENCE: Duration = Duration::from_secs(10);
 /// Connections that have yet to name a step.
@@ -25,7 +25,9 @@ const PAUSE_AFTER_REJECTION: Duration = Duration::from_secs(1);
 
 /// Keeps a link to the controller for as long as the daemon runs.
 pub async fn stay_linked(dialer: Dialer, events: UnboundedSender<Event>) {
-    let (mut backoff, mut epoch, mut logged) = (Backoff::default(), 0, String::new());
+    let mut backoff = Backoff::default();
+    let mut epoch = 0;
+    let mut logged = String::new();
     loop {
         let mut link = dialer.node_link(&mut backoff).await;
         let (outbox, queue) = unbounded_channel();
@@ -126,8 +128,8 @@ fn bind_to(address: SocketAddr) -> io::Result<TcpListener> {
 pub async fn accept_commands(listener: TcpListener, events: UnboundedSender<Event>) {
     let room = Arc::new(Semaphore::new(MOST_NAMELESS));
     while let Ok(place) = Arc::clone(&room).acquire_owned().await {
-        let mut socket = match listener.accept().await {
-            Ok((socket, _)) => socket,
+        let (mut socket, peer) = match listener.accept().await {
+            Ok(accepted) => accepted,
             Err(error) => {
                 tracing::error!("cannot accept a connection: {error}");
                 tokio::time::sleep(Duration::from_millis(100)).await;
@@ -138,9 +140,12 @@ pub async fn accept_commands(listener: TcpListener, events: UnboundedSender<Even
         tokio::spawn(async move {
             let mut preface = [0; PREFACE_LENGTH];
             if let Ok(Ok(_)) = tokio::time::timeout(PREFACE_PATIENCE, socket.read_exact(&mut preface)).await
-                && let (Some(step), Ok(socket)) = (read_preface(&preface), socket.into_std())
+                && let Some(step) = read_preface(&preface)
+                && let Ok(socket) = socket.into_std()
             {
                 let _ = events.send(Event::Command(step, socket.into()));
+            } else {
+                tracing::debug!("a connection from {peer} is dropped: it has named no step");
             }
             drop(place);
         });

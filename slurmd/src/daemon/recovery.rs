@@ -40,7 +40,9 @@ pub fn recover(host: &Host, ledger: &mut Ledger) -> Vec<(StepKey, Option<OwnedFd
             }
             // It never ran, and the controller will send it again.
             (plan, None) => {
-                plan.iter().for_each(|plan| plan.cage.remove());
+                if let Some(plan) = plan {
+                    plan.confinement.remove();
+                }
                 host.spool.remove_step(step);
             }
         }

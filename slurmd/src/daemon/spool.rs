@@ -2,14 +2,13 @@
 //!
 //! `private/` holds a journal (`NAME.step`) and a socket (`NAME.sock`) for each step, and `NAME.job` for each job whose
 //! epilog is yet to run. That may be a second name of its batch step's journal. Beside it are the folders that steps
-//! must be able to reach. Journals, sockets and the folders of scripts become [spares](super::spares) after their use.
+//! must be able to reach.
 
 use std::fs::{self, DirBuilder, File, Permissions};
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::os::fd::{AsRawFd, OwnedFd};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use nix::fcntl::{Flock, FlockArg};
 use nix::sys::socket::{self, AddressFamily, Backlog, SockFlag, SockType, UnixAddr};
@@ -18,9 +17,8 @@ use proto::node::JobOnNode;
 use proto::{JobKey, StepId, StepKey};
 use serde::{Deserialize, Serialize};
 
-use super::spares::{self, Shelf, Spare};
 use crate::journal::{History, Journal};
-use crate::plan::{Plan, SCRIPT};
+use crate::plan::Plan;
 
 const FOLDER_MODE: u32 = 0o711;
 const SCRIPT_MODE: u32 = 0o500;
@@ -34,15 +32,6 @@ pub struct Spool {
     pub same_boot: bool,
     /// Stays the same for as long as this folder and this boot do.
     pub id: u64,
-    spares: Mutex<Spares>,
-}
-
-#[derive(Default)]
-struct Spares {
-    /// They are empty.
-    journals: Shelf<Spare>,
-    /// Each still holds its script.
-    folders: Shelf<Spare>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -67,26 +56,13 @@ impl Spool {
             Some(id) if same_boot => id,
             _ => getrandom::u64().map_err(|error| io::Error::other(error.to_string()))?.max(1),
         };
-        let spool = Self { root, private, locked, same_boot, id, spares: Mutex::default() };
-        for name in spool.names(spares::SUFFIX) {
-            drop(Spare::at(spool.private.join(name + spares::SUFFIX)));
+        let spool = Self { root, private, locked, same_boot, id };
+        // An older daemon kept files of ended steps under such names.
+        for name in spool.names(".spare") {
+            let path = spool.private.join(name + ".spare");
+            let _ = fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path));
         }
         Ok(spool)
-    }
-
-    fn spares(&self) -> MutexGuard<'_, Spares> {
-        self.spares.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    pub fn has_spares(&self) -> bool {
-        let spares = self.spares();
-        !spares.journals.is_empty() || !spares.folders.is_empty()
-    }
-
-    pub fn drop_stale_spares(&self) {
-        let mut spares = self.spares();
-        spares.journals.drop_stale();
-        spares.folders.drop_stale();
     }
 
     /// Call it once what an earlier boot left has been dealt with.
@@ -119,31 +95,12 @@ impl Spool {
         self.private.join(format!("{}.step", step_name(step)))
     }
 
-    pub fn create_journal(&self, step: StepKey) -> io::Result<Journal> {
-        let (path, spare) = (self.journal(step), self.spares().journals.take(|_| true));
-        if spare.is_some_and(|spare| spare.rename(&path)) { Journal::open(&path) } else { Journal::create(&path) }
-    }
-
-    /// After a crash of the host, a journal may hold what it did under an earlier name. That counts for nothing.
+    /// An older daemon used journals twice, so after a crash of the host one may hold what an earlier step wrote.
     pub fn history(&self, step: StepKey) -> History {
         let history = Journal::open(&self.journal(step)).and_then(|mut journal| journal.read()).unwrap_or_default();
         let is_own = history.plan.as_ref().is_none_or(|plan| plan.start.step == step);
         let end = history.end.filter(|end| end.step == step);
         if is_own { History { end, ..history } } else { History { end, ..History::default() } }
-    }
-
-    /// Removes one name of a journal. With its last, it becomes a spare.
-    fn retire_journal(&self, path: &Path) {
-        match fs::symlink_metadata(path).map(|file| file.nlink()) {
-            Ok(1) => match Spare::set_aside(path, &self.private) {
-                // Closing it while it is empty keeps ext4 and XFS from writing its next content out at once.
-                Ok(spare) if File::create(spare.path()).is_ok() => self.spares().journals.put(spare),
-                Ok(_) => {}
-                Err(_) => drop(fs::remove_file(path)),
-            },
-            Ok(_) => drop(fs::remove_file(path)),
-            Err(_) => {}
-        }
     }
 
     /// A batch script has the path that Slurm gives it, since scripts look at `$0`.
@@ -156,21 +113,13 @@ impl Spool {
 
     pub fn write_script(&self, plan: &Plan, script: &[u8]) -> io::Result<()> {
         let folder = plan.folder.as_path();
-        let spare = self.spares().folders.take(|_| true);
-        if spare.is_some_and(|spare| holds_only_a_script(spare.path()).unwrap_or(false) && spare.rename(folder)) {
-            if holds_script(plan, script).unwrap_or(false) {
-                return Ok(());
-            }
-            fs::remove_file(plan.script())?;
-        } else {
-            if let Err(error) = fs::create_dir(folder) {
-                fs::remove_dir_all(folder).map_err(|_| error)?;
-                fs::create_dir(folder)?;
-            }
-            fs::set_permissions(folder, Permissions::from_mode(FOLDER_MODE))?;
+        if let Err(error) = fs::create_dir(folder) {
+            fs::remove_dir_all(folder).map_err(|_| error)?;
+            fs::create_dir(folder)?;
         }
+        fs::set_permissions(folder, Permissions::from_mode(FOLDER_MODE))?;
         let mut file = File::options().write(true).create_new(true).mode(SCRIPT_MODE).open(plan.script())?;
-        plan.user.take_over(&file);
+        plan.user.chown(&file);
         file.write_all(script)
     }
 
@@ -192,32 +141,11 @@ impl Spool {
         Ok(connection)
     }
 
-    fn socket(&self, step: StepKey) -> PathBuf {
-        self.private.join(format!("{}.sock", step_name(step)))
-    }
-
-    /// For a supervisor that goes on listening after its step.
-    pub fn set_socket_aside(&self, step: StepKey) -> io::Result<Spare> {
-        Spare::set_aside(&self.socket(step), &self.private)
-    }
-
-    pub fn reuse_socket(&self, socket: Spare, step: StepKey) -> bool {
-        socket.rename(&self.socket(step))
-    }
-
-    pub fn remove_socket(&self, step: StepKey) {
-        let _ = fs::remove_file(self.socket(step));
-    }
-
     /// The journal goes last, so that the rest is found again if the daemon is killed.
     pub fn remove_step(&self, step: StepKey) {
-        let folder = self.folder(step);
-        match (step.step == StepId::Batch).then(|| Spare::set_aside(&folder, &self.private)) {
-            Some(Ok(spare)) => self.spares().folders.put(spare),
-            _ => drop(fs::remove_dir_all(folder)),
-        }
-        self.remove_socket(step);
-        self.retire_journal(&self.journal(step));
+        let _ = fs::remove_dir_all(self.folder(step));
+        let _ = fs::remove_file(self.private.join(format!("{}.sock", step_name(step))));
+        let _ = fs::remove_file(self.journal(step));
     }
 
     pub fn steps(&self) -> Vec<StepKey> {
@@ -246,24 +174,20 @@ impl Spool {
     }
 
     pub fn remove_job(&self, job: JobKey) {
-        self.retire_journal(&self.job_file(job));
+        let _ = fs::remove_file(self.job_file(job));
     }
 
     pub fn jobs(&self) -> Vec<JobRecord> {
-        let read = |name: &String| {
+        let mut records = Vec::new();
+        for name in self.names(".job") {
             let path = self.private.join(format!("{name}.job"));
-            let plan = || Journal::open(&path).ok()?.read().ok()?.plan;
-            let record = rmp_serde::from_slice(&fs::read(&path).ok()?);
-            let record =
-                record.or_else(|_| plan().map(|plan| JobRecord { job: plan.start.job, prepared: true }).ok_or(()));
-            // As with a journal, a crash of the host may have left it with an earlier job's content.
-            let record = record.ok().filter(|record| self.job_file(record.job.key) == path);
-            if record.is_none() {
-                let _ = fs::remove_file(&path);
+            match read_job(&path) {
+                // As with a journal, a crash of the host may have left it with an earlier job's content.
+                Some(record) if self.job_file(record.job.key) == path => records.push(record),
+                _ => _ = fs::remove_file(&path),
             }
-            record
-        };
-        self.names(".job").iter().filter_map(read).collect()
+        }
+        records
     }
 
     fn names(&self, suffix: &str) -> Vec<String> {
@@ -272,28 +196,13 @@ impl Spool {
     }
 }
 
-/// Whether a script's folder is as it was made. A job of root, or of the daemon's own user, may have changed it.
-fn holds_only_a_script(folder: &Path) -> io::Result<bool> {
-    let found = fs::symlink_metadata(folder)?;
-    if (found.uid(), found.mode()) != (nix::unistd::geteuid().as_raw(), libc::S_IFDIR | FOLDER_MODE) {
-        return Ok(false);
+/// The file is a record, or a batch step's journal.
+fn read_job(path: &Path) -> Option<JobRecord> {
+    if let Ok(record) = rmp_serde::from_slice(&fs::read(path).ok()?) {
+        return Some(record);
     }
-    let entries = fs::read_dir(folder)?.take(2).collect::<io::Result<Vec<_>>>()?;
-    Ok(matches!(&entries[..], [only] if only.file_name() == SCRIPT && only.file_type()?.is_file()))
-}
-
-/// Whether the plan's script is just what writing it would give. An earlier job has owned the file, and may have changed
-/// it, linked it or taken a lease on it.
-fn holds_script(plan: &Plan, script: &[u8]) -> io::Result<bool> {
-    let mut file = File::options().read(true).custom_flags(libc::O_NONBLOCK | libc::O_NOFOLLOW).open(plan.script())?;
-    let found = file.metadata()?;
-    let expected = (plan.user.uid, libc::S_IFREG | SCRIPT_MODE, 1, script.len() as u64);
-    if (found.uid(), found.mode(), found.nlink(), found.len()) != expected {
-        return Ok(false);
-    }
-    let mut text = vec![0; script.len()];
-    file.read_exact(&mut text)?;
-    Ok(text == script)
+    let plan = Journal::open(path).ok()?.read().ok()?.plan?;
+    Some(JobRecord { job: plan.start.job, prepared: true })
 }
 
 /// Changes whenever pids start afresh, which in a container is with each new first process.
@@ -309,7 +218,9 @@ fn make_passable(folder: &Path) -> io::Result<()> {
     if folder.is_dir() {
         return Ok(());
     }
-    folder.parent().map_or(Ok(()), make_passable)?;
+    if let Some(parent) = folder.parent() {
+        make_passable(parent)?;
+    }
     fs::create_dir_all(folder)?;
     fs::set_permissions(folder, Permissions::from_mode(0o755))
 }
@@ -363,63 +274,42 @@ mod tests {
         let mut plan = Plan::default();
         plan.start.job.key = JobKey { job, attempt: 0 };
         plan.start.step = StepKey { job: plan.start.job.key, step: StepId::Batch };
-        (plan.folder, plan.user.uid) = (spool.folder(plan.start.step).into(), nix::unistd::geteuid().as_raw());
+        plan.folder = spool.folder(plan.start.step).into();
+        plan.user.uid = nix::unistd::geteuid().as_raw();
         plan
     }
 
     #[test]
-    fn a_script_is_used_again_only_as_it_was_written() {
-        let folder = tempfile::tempdir().unwrap();
-        let (spool, kept) = (Spool::open(folder.path()).unwrap(), folder.path().join("kept"));
-        let chmod = |path: &Path, mode| fs::set_permissions(path, Permissions::from_mode(mode)).unwrap();
-        let edit = |path: &Path| (chmod(path, 0o700), fs::write(path, "evil").unwrap(), chmod(path, 0o500)).0;
-        type Meddling<'a> = &'a dyn Fn(&Path);
-        let cases: [(Meddling, &str, bool); 9] = [
-            (&|_| {}, "same", true),
-            (&|_| {}, "else", false),
-            (&edit, "same", false),
-            (&|path| chmod(path, 0o555), "same", false),
-            (&|path| fs::hard_link(path, &kept).unwrap(), "same", false),
-            (&|path| fs::write(path.with_file_name("litter"), "").unwrap(), "same", false),
-            (&|path| chmod(path.parent().unwrap(), 0o700), "same", false),
-            (&|path| fs::remove_file(path).unwrap(), "same", false),
-            (&|path| fs::remove_file(path).and_then(|()| fs::create_dir(path)).unwrap(), "same", false),
-        ];
-        for (meddle, next, is_reused) in cases {
-            let (first, second) = (batch_plan(&spool, 1), batch_plan(&spool, 2));
-            spool.write_script(&first, b"same").unwrap();
-            let old = File::open(first.script()).unwrap();
-            meddle(&first.script());
-            spool.remove_step(first.start.step);
-            assert!(!first.folder.as_path().exists());
-
-            spool.write_script(&second, next.as_bytes()).unwrap();
-            let new = second.script().metadata().unwrap();
-            assert_eq!((fs::read_to_string(second.script()).unwrap().as_str(), new.mode() & 0o777), (next, 0o500));
-            assert_eq!(new.ino() == old.metadata().unwrap().ino(), is_reused);
-            let folder = second.folder.as_path();
-            assert_eq!((folder.read_dir().unwrap().count(), folder.metadata().unwrap().mode() & 0o777), (1, 0o711));
-            spool.remove_step(second.start.step);
-        }
-        assert_eq!(fs::read(kept).unwrap(), b"same");
-    }
-
-    #[test]
-    fn a_journal_is_used_again_empty_and_not_while_it_is_the_record_of_a_job() {
+    fn a_script_is_written_afresh_over_what_an_earlier_job_left() {
         let folder = tempfile::tempdir().unwrap();
         let spool = Spool::open(folder.path()).unwrap();
         let plan = batch_plan(&spool, 1);
-        let (first, second) = (plan.start.step, batch_plan(&spool, 2).start.step);
-        spool.create_journal(first).unwrap().add(&Entry::Plan(plan.into())).unwrap();
+        spool.write_script(&plan, b"old").unwrap();
+        fs::write(plan.script().with_file_name("litter"), "").unwrap();
+        spool.write_script(&plan, b"new").unwrap();
+        let mode = |path: &Path| path.metadata().unwrap().permissions().mode() & 0o777;
+        assert_eq!((fs::read(plan.script()).unwrap(), mode(&plan.script())), (b"new".to_vec(), 0o500));
+        let folder = plan.folder.as_path();
+        assert_eq!((folder.read_dir().unwrap().count(), mode(folder)), (1, 0o711));
+        spool.remove_step(plan.start.step);
+        assert!(!folder.exists());
+    }
+
+    #[test]
+    fn a_journal_is_the_record_of_its_own_job_alone() {
+        let folder = tempfile::tempdir().unwrap();
+        let spool = Spool::open(folder.path()).unwrap();
+        let plan = batch_plan(&spool, 1);
+        let first = plan.start.step;
+        let second = batch_plan(&spool, 2).start.step;
+        Journal::create(&spool.journal(first)).unwrap().add(&Entry::Plan(plan.into())).unwrap();
         let stored = fs::read(spool.journal(first)).unwrap();
         spool.save_job_of(first).unwrap();
         spool.remove_step(first);
-        assert_eq!((spool.has_spares(), spool.jobs().len()), (false, 1));
+        assert_eq!(spool.jobs().len(), 1);
         spool.remove_job(first.job);
-        assert_eq!((spool.has_spares(), spool.jobs().len()), (true, 0));
+        assert_eq!(spool.jobs().len(), 0);
 
-        assert!(spool.create_journal(second).unwrap().read().unwrap().plan.is_none());
-        assert_eq!((spool.has_spares(), spool.steps()), (false, vec![second]));
         fs::write(spool.journal(second), stored).unwrap();
         assert!(spool.history(second).plan.is_none(), "another step's plan was believed");
         spool.save_job_of(second).unwrap();
@@ -427,7 +317,7 @@ mod tests {
     }
 
     #[test]
-    fn the_spares_of_a_daemon_that_was_killed_are_removed() {
+    fn the_spare_files_of_an_older_daemon_are_removed() {
         let folder = tempfile::tempdir().unwrap();
         let private = folder.path().join("private");
         fs::create_dir_all(private.join("7.spare")).unwrap();

@@ -11,7 +11,7 @@ use proto::node::JobOnNode;
 use tokio::sync::{Mutex, watch};
 use tokio::time::{Instant, timeout_at};
 
-use crate::plan::User;
+use crate::user::User;
 
 /// How long an answer is believed. It spares the directory service a burst of jobs.
 const LIFETIME: Duration = Duration::from_secs(5);
@@ -42,8 +42,8 @@ impl Users {
         } else {
             let _ = timeout_at(began + PATIENCE, ended).await;
         }
-        let (home, shell) = (job.home.clone(), job.shell.clone());
-        let mut user = User { uid: job.uid, gid: job.gid, groups: job.groups.clone(), home, shell };
+        let JobOnNode { uid, gid, groups, home, shell, .. } = job;
+        let mut user = User { uid: *uid, gid: *gid, groups: groups.clone(), home: home.clone(), shell: shell.clone() };
         user.groups.push(job.gid);
         // A node may have groups of its own, such as the one that owns its GPUs.
         if let Some(entry) = entry.borrow().as_ref() {

@@ -10,15 +10,14 @@ use proto::node::{FromNode, StartStep, StepEnd};
 use proto::transport::{await_room, watch_input};
 use proto::{StepKey, Usage};
 use tokio::io::Interest;
-use tokio::io::unix::AsyncFd;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
-use super::Event;
-use super::host::{Contact, Host, node_failure};
-use super::nursery::Idle;
-use super::spares::{KEPT_FOR, Spare};
+use super::event::Event;
+use super::host::{Host, node_failure};
+use crate::journal::History;
 use crate::packet::{self, Packet};
 use crate::plan::{Order, Report};
+use crate::processes::{self, Table};
 
 pub type Orders = UnboundedSender<(Order, Option<OwnedFd>)>;
 
@@ -31,8 +30,6 @@ pub enum Origin {
 struct Watch {
     host: Arc<Host>,
     step: StepKey,
-    /// Whose steps the supervisor may take next. One that was adopted may be an older program, and takes none.
-    reusable_for: Option<u32>,
     orders: UnboundedReceiver<(Order, Option<OwnedFd>)>,
     /// The questions about use that are open.
     tokens: BTreeSet<u64>,
@@ -40,33 +37,20 @@ struct Watch {
 
 pub fn spawn(host: &Arc<Host>, step: StepKey, origin: Origin) -> Orders {
     let (sender, orders) = unbounded_channel();
-    let reusable_for = match &origin {
-        Origin::New(start) => Some(start.job.uid),
-        Origin::Adopted(_) => None,
-    };
-    tokio::spawn(Watch { host: Arc::clone(host), step, reusable_for, orders, tokens: BTreeSet::new() }.run(origin));
+    tokio::spawn(Watch { host: Arc::clone(host), step, orders, tokens: BTreeSet::new() }.run(origin));
     sender
-}
-
-async fn keep_when_idle(host: Arc<Host>, (uid, pid): (u32, u32), connection: AsyncFd<OwnedFd>, socket: Spare) {
-    let report = connection.async_io(Interest::READABLE, |socket| packet::receive(socket));
-    let heard = tokio::time::timeout(KEPT_FOR, report).await;
-    if let Ok(Ok(Packet::Message(Report::Idle, _))) = heard {
-        host.nursery().idle.put(Idle { uid, pid, connection: connection.into_inner(), socket });
-        let _ = host.events.send(Event::Idle);
-    }
 }
 
 impl Watch {
     async fn run(mut self, origin: Origin) {
         let step = self.step;
         let connection = match origin {
-            Origin::New(start) => self.host.begin(start).await.map(Some),
-            Origin::Adopted(connection) => Ok(connection.map(Contact::from)),
+            Origin::New(start) => self.host.start_step(start).await.map(Some),
+            Origin::Adopted(connection) => Ok(connection),
         };
         let (end, recorded) = match connection {
             Ok(connection) => self.follow(connection).await,
-            Err(cause) => (StepEnd { untouched: true, ..node_failure(step, cause) }, false),
+            Err(cause) => (StepEnd { untouched: true, ..node_failure(step, cause.to_string()) }, false),
         };
         self.orders.close();
         while let Ok((order, _)) = self.orders.try_recv() {
@@ -75,43 +59,36 @@ impl Watch {
         for &token in &self.tokens {
             self.tell(Event::Forward(FromNode::Usage { token, usage: None }));
         }
-        let end = self.host.equipped(move |host| host.close(end, recorded)).await;
+        let end = self.host.blocking(move |host| host.close(end, recorded)).await;
         self.tell(Event::StepEnded(Box::new(end)));
     }
 
     /// Gives the end, and whether the supervisor has recorded it.
-    async fn follow(&mut self, mut connection: Option<Contact>) -> (StepEnd, bool) {
-        while let Some(contact) = connection {
-            if let Ok(end) = self.converse(contact).await {
+    async fn follow(&mut self, mut connection: Option<OwnedFd>) -> (StepEnd, bool) {
+        while let Some(socket) = connection {
+            if let Ok(end) = self.converse(socket).await {
                 return (end, true);
             }
             // A supervisor also lets go of a daemon that does not read in time.
-            connection = self.host.spool.connect(self.step).ok().map(Contact::from);
+            connection = self.host.spool.connect(self.step).ok();
         }
         self.clear_up().await
     }
 
-    async fn converse(&mut self, contact: Contact) -> io::Result<StepEnd> {
-        let (socket, mut supervisor) = (watch_input(contact.connection)?, contact.pid);
+    async fn converse(&mut self, connection: OwnedFd) -> io::Result<StepEnd> {
+        let socket = watch_input(connection)?;
+        let step = self.step;
         loop {
             tokio::select! {
-                packet = socket.async_io(Interest::READABLE, |socket| packet::receive(socket)) => match packet? {
-                    Packet::Message(Report::Ended(end), _) => {
-                        if let Some(ids) = self.reusable_for.zip(supervisor)
-                            && let Ok(spare) = self.host.spool.set_socket_aside(self.step)
-                        {
-                            tokio::spawn(keep_when_idle(Arc::clone(&self.host), ids, socket, spare));
-                        }
-                        return Ok(*end);
-                    }
+                packet = socket.async_io(Interest::READABLE, receive_report) => match packet? {
+                    Packet::Message(Report::Ended(end), _) => return Ok(*end),
                     Packet::Message(Report::Present(pid), _) => {
-                        supervisor = Some(pid);
-                        let (host, step) = (Arc::clone(&self.host), self.step);
-                        host.equipped(move |host| host.with(|it| it.devices.supervised(step, pid))).await;
+                        self.host.blocking(move |host| host.with(|it| it.devices.supervised(step, pid))).await;
                     }
                     Packet::Message(Report::Measured(token, usage), _) => self.measured(token, *usage).await,
-                    Packet::Message(Report::Stuck(pids), _) => self.tell(Event::StepStuck(self.step, pids)),
-                    Packet::Message(Report::Idle, _) | Packet::Unknown => {}
+                    Packet::Message(Report::Stuck(pids), _) => self.tell(Event::StepStuck(step, pids)),
+                    Packet::Message(Report::Idle, _) => {}
+                    Packet::Unknown => tracing::warn!("a report on step {step} is dropped: this slurmd does not know it"),
                     Packet::Closed => return Err(io::ErrorKind::UnexpectedEof.into()),
                 },
                 Some((order, attached)) = self.orders.recv() => {
@@ -147,11 +124,11 @@ impl Watch {
         if let Some(end) = &history.end {
             return (StepEnd::clone(end), true);
         }
-        let mut patience = Some(self.host.blocking(|host| host.with(|it| it.unkillable_after())).await);
+        let mut patience = Some(self.host.blocking(|host| host.with(|it| it.settings.unkillable_after())).await);
         let began = Instant::now();
         loop {
             let history = Arc::clone(&history);
-            let pids = self.host.blocking(move |host| host.kill_remains(&history)).await;
+            let pids = self.host.blocking(move |_| kill_remains(&history)).await;
             if pids.is_empty() {
                 break;
             }
@@ -161,11 +138,37 @@ impl Watch {
             tokio::time::sleep(began.elapsed().clamp(Duration::from_millis(5), Duration::from_secs(1))).await;
         }
         let untouched = history.plan.is_some() && history.sessions.is_empty();
-        self.host.blocking(move |_| history.plan.iter().for_each(|plan| plan.cage.remove())).await;
+        if let Some(confinement) = history.plan.as_ref().map(|plan| plan.confinement.clone()) {
+            self.host.blocking(move |_| confinement.remove()).await;
+        }
         (StepEnd { untouched, ..node_failure(step, "its supervisor was killed".into()) }, false)
     }
 
     fn tell(&self, event: Event) {
         let _ = self.host.events.send(event);
     }
+}
+
+/// If a supervisor exits with an order unread, the kernel gives a reset before the reports that still wait.
+fn receive_report(socket: &OwnedFd) -> io::Result<Packet<Report>> {
+    match packet::receive(socket) {
+        Err(error) if error.kind() == io::ErrorKind::ConnectionReset => packet::receive(socket),
+        received => received,
+    }
+}
+
+/// Sends SIGKILL to what is left of a step whose supervisor has died, and gives the pids that were still there.
+fn kill_remains(history: &History) -> Vec<u32> {
+    let table = Table::read();
+    // While a session has members its number goes to no new process. So if one runs under the supervisor's, the
+    // numbers are no longer the step's. A process that is exiting has no memory.
+    let is_reused = table.all().any(|it| Some(&it.pid) == history.sessions.first() && it.virtual_bytes > 0);
+    let members = table.all().filter(|process| !is_reused && history.sessions.contains(&process.session));
+    let mut pids: BTreeSet<u32> = table.families(members).iter().filter(|it| !it.dead).map(|it| it.pid).collect();
+    let confinement = history.plan.as_ref().map(|plan| plan.confinement.clone()).unwrap_or_default();
+    confinement.kill();
+    pids.iter().for_each(|&pid| processes::signal(pid, libc::SIGKILL));
+    confinement.thaw();
+    pids.extend(confinement.pids());
+    pids.into_iter().collect()
 }

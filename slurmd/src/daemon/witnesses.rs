@@ -43,7 +43,9 @@ fn ask(witness: &Witness, key: &Key, patience: Duration) -> transport::Result<bo
 }
 
 pub async fn answer(socket: OwnedFd, secret: Bytes, is_in_touch: bool) {
-    let Ok(_place) = ANSWERING.try_acquire() else { return };
+    let Ok(_place) = ANSWERING.try_acquire() else {
+        return tracing::debug!("another node's question is dropped: too many are being answered");
+    };
     let answer = async {
         let mut link = Link::open(Channel::accept(socket, &Key::from_secret(&secret))).await?;
         link.writer.send_frame(if is_in_touch { YES } else { NO }).await

@@ -13,12 +13,12 @@ use proto::stream::{FromPeers, ToPeers, ToStep};
 use proto::transport::{self, Channel};
 
 use super::pmi_wire::{self, Request, Version};
-use super::{FromServer, World};
+use super::server::{FromServer, World};
 
 const LONGEST_VALUE: usize = 1024;
 const LONGEST_MESSAGE: usize = 1 << 20;
 /// A node's puts between two barriers travel in one frame.
-const MOST_NEWS: usize = 16 << 20;
+const MOST_PUT_BYTES: usize = 16 << 20;
 const MAPPING_KEY: &str = "PMI_process_mapping";
 
 #[derive(Default)]
@@ -37,7 +37,7 @@ struct Server {
     table: HashMap<String, String>,
     node_attributes: HashMap<String, String>,
     /// Keys and values, each ended by a zero byte: those put here, and those that are arriving.
-    news: Vec<u8>,
+    new_puts: Vec<u8>,
     gathered: Vec<u8>,
     in_barrier: usize,
     outbox: Vec<FromServer>,
@@ -88,12 +88,13 @@ impl Server {
             entries.map(Bytes::from).to_vec()
         };
         // Without a mapping, a library compares host names.
-        let mapping = Some(pmi_wire::process_mapping(&world.homes())).filter(|mapping| mapping.len() < LONGEST_VALUE);
+        let mapping =
+            Some(pmi_wire::process_mapping(&world.rank_nodes())).filter(|mapping| mapping.len() < LONGEST_VALUE);
         Self {
             clients: world.local_ranks().iter().map(|&rank| Client { rank, ..Client::default() }).collect(),
             table: mapping.map(|mapping| (MAPPING_KEY.to_owned(), mapping)).into_iter().collect(),
             node_attributes: HashMap::new(),
-            news: Vec::new(),
+            new_puts: Vec::new(),
             gathered: Vec::new(),
             in_barrier: 0,
             outbox: vec![FromServer::Ready(world.local_ranks().iter().map(variables).collect())],
@@ -111,18 +112,21 @@ impl Server {
                 self.outbox.push(self.world.active(client.rank, command == "init"));
             }
             match client.version {
-                Version::One => self.answer_first(index, request),
-                Version::Two => self.answer_second(index, request),
+                Version::One => self.answer_pmi1(index, request),
+                Version::Two => self.answer_pmi2(index, request),
             }
         }
     }
 
-    fn answer_first(&mut self, index: usize, request: Request) {
-        let (size, part, name) = (self.world.size().to_string(), self.world.part.to_string(), self.world.name.clone());
-        let (second, longest) = (request.get("pmi_version") == "2", LONGEST_VALUE.to_string());
+    fn answer_pmi1(&mut self, index: usize, request: Request) {
+        let size = self.world.size().to_string();
+        let part = self.world.part.to_string();
+        let name = self.world.name.clone();
+        let longest = LONGEST_VALUE.to_string();
+        let wants_pmi2 = request.get("pmi_version") == "2";
         let value = self.table.get(request.get("key")).cloned();
         let (command, pairs): (&str, &[(&str, &str)]) = match request.get("cmd") {
-            "init" if second => ("response_to_init", &[("rc", "0"), ("pmi_version", "2"), ("pmi_subversion", "0")]),
+            "init" if wants_pmi2 => ("response_to_init", &[("rc", "0"), ("pmi_version", "2"), ("pmi_subversion", "0")]),
             "init" => ("response_to_init", &[("rc", "0"), ("pmi_version", "1"), ("pmi_subversion", "1")]),
             "get_maxes" => {
                 ("maxes", &[("rc", "0"), ("kvsname_max", "256"), ("keylen_max", "64"), ("vallen_max", &longest)])
@@ -150,16 +154,18 @@ impl Server {
         };
         let client = &mut self.clients[index];
         client.output += &pmi_wire::format(Version::One, &[&[("cmd", command)], pairs].concat());
-        if second {
+        if wants_pmi2 {
             client.version = Version::Two;
         }
     }
 
-    fn answer_second(&mut self, index: usize, request: Request) {
-        let (size, key) = (self.world.size().to_string(), request.get("key"));
+    fn answer_pmi2(&mut self, index: usize, request: Request) {
+        let size = self.world.size().to_string();
+        let key = request.get("key");
         match request.get("cmd") {
             "fullinit" => {
-                let (rank, part) = (self.clients[index].rank.to_string(), self.world.part.to_string());
+                let rank = self.clients[index].rank.to_string();
+                let part = self.world.part.to_string();
                 let place = [("rank", rank.as_str()), ("size", &size), ("appnum", &part)];
                 let rest =
                     [("pmi-version", "2"), ("pmi-subversion", "0"), ("debugged", "FALSE"), ("pmiverbose", "FALSE")];
@@ -173,10 +179,10 @@ impl Server {
             "kvs-fence" => self.enter_barrier(index, request),
             "kvs-get" => self.reply_with(index, &request, self.table.get(key).cloned()),
             "info-getjobattr" => {
-                let value = if key == "universeSize" {
-                    Some(size)
-                } else {
-                    self.table.get(key).filter(|_| key == MAPPING_KEY).cloned()
+                let value = match key {
+                    "universeSize" => Some(size),
+                    MAPPING_KEY => self.table.get(key).cloned(),
+                    _ => None,
                 };
                 self.reply_with(index, &request, value);
             }
@@ -187,7 +193,9 @@ impl Server {
                     let woken = self.clients[index]
                         .waiting
                         .take_if(|it| it.get("cmd") == "info-getnodeattr" && it.get("key") == key);
-                    woken.into_iter().for_each(|request| self.answer_second(index, request));
+                    if let Some(request) = woken {
+                        self.answer_pmi2(index, request);
+                    }
                 }
             }
             "info-getnodeattr" => match self.node_attributes.get(key).cloned() {
@@ -203,7 +211,9 @@ impl Server {
     fn reply(&mut self, index: usize, request: &Request, status: &str, pairs: &[(&str, &str)]) {
         let command = format!("{}-response", request.get("cmd"));
         let mut all = vec![("cmd", command.as_str())];
-        all.extend(Some(("thrid", request.get("thrid"))).filter(|(_, thread)| !thread.is_empty()));
+        if !request.get("thrid").is_empty() {
+            all.push(("thrid", request.get("thrid")));
+        }
         all.extend([("rc", status)].iter().chain(pairs));
         self.clients[index].output += &pmi_wire::format(Version::Two, &all);
     }
@@ -218,11 +228,11 @@ impl Server {
     /// Gives the status to answer with.
     fn put(&mut self, request: &Request) -> &'static str {
         let (key, value) = (request.get("key"), request.get("value"));
-        if self.news.len() > MOST_NEWS || key.contains('\0') || value.contains('\0') {
+        if self.new_puts.len() > MOST_PUT_BYTES || key.contains('\0') || value.contains('\0') {
             return "-1";
         }
         self.table.insert(key.to_owned(), value.to_owned());
-        self.news.extend([key.as_bytes(), b"\0", value.as_bytes(), b"\0"].concat());
+        self.new_puts.extend([key.as_bytes(), b"\0", value.as_bytes(), b"\0"].concat());
         "0"
     }
 
@@ -237,7 +247,7 @@ impl Server {
             return;
         }
         self.in_barrier = 0;
-        let data = std::mem::take(&mut self.news).into();
+        let data = std::mem::take(&mut self.new_puts).into();
         if self.world.nodes.len() > 1 {
             self.outbox.push(FromServer::Peers(ToPeers::Gather { tag: "pmi".into(), nodes: Vec::new(), data }));
         } else {

@@ -33,11 +33,12 @@ impl Request {
     }
 
     fn from_line(line: &str) -> Self {
-        let (mut pairs, mut rest) = (Vec::new(), line.trim_end_matches('\n'));
+        let mut pairs = Vec::new();
+        let mut rest = line.trim_end_matches('\n');
         while let Some((key, after)) = rest.trim_start().split_once('=') {
             // These come last, and may hold blanks.
             let to_the_end = matches!(key, "value" | "message" | "error_msg");
-            let (value, after) = after.split_once(' ').filter(|_| !to_the_end).unwrap_or((after, ""));
+            let (value, after) = if to_the_end { (after, "") } else { after.split_once(' ').unwrap_or((after, "")) };
             pairs.push((key.to_owned(), value.to_owned()));
             rest = after;
         }
@@ -45,7 +46,8 @@ impl Request {
     }
 
     fn from_pairs(text: &str) -> Self {
-        let (mut pairs, mut pair) = (Vec::new(), String::new());
+        let mut pairs = Vec::new();
+        let mut pair = String::new();
         let mut letters = text.chars().peekable();
         while let Some(letter) = letters.next() {
             if letter != ';' || letters.next_if_eq(&';').is_some() {
@@ -75,9 +77,9 @@ pub fn format(version: Version, pairs: &[(&str, &str)]) -> String {
 }
 
 /// The value of `PMI_process_mapping`: blocks of (first node, nodes, ranks on each), which a client repeats as needed.
-pub fn process_mapping(homes: &[u32]) -> String {
+pub fn process_mapping(rank_nodes: &[u32]) -> String {
     let mut blocks: Vec<(u32, u32, usize)> = Vec::new();
-    for run in homes.chunk_by(|a, b| a == b) {
+    for run in rank_nodes.chunk_by(|a, b| a == b) {
         match blocks.last_mut() {
             Some((first, nodes, ranks)) if *first + *nodes == run[0] && *ranks == run.len() => *nodes += 1,
             _ => blocks.push((run[0], 1, run.len())),
@@ -88,7 +90,7 @@ pub fn process_mapping(homes: &[u32]) -> String {
     for (first, nodes, ranks) in blocks {
         let _ = write!(text, ",({first},{nodes},{ranks})");
         covered += nodes as usize * ranks;
-        if homes[covered..].iter().zip(homes).all(|(later, earlier)| later == earlier) {
+        if rank_nodes[covered..].iter().zip(rank_nodes).all(|(later, earlier)| later == earlier) {
             break;
         }
     }

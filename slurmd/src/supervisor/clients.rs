@@ -70,11 +70,13 @@ impl Clients {
         let Some(client) = self.all.get_mut(&id) else { return };
         client.role = role;
         if role == Role::Watcher {
-            self.recent.iter().for_each(|(_, message)| drop(client.channel.queue(message)));
+            for (_, message) in &self.recent {
+                let _ = client.channel.queue(message);
+            }
         }
     }
 
-    /// From now on a command whose host is silent for this long counts as gone.
+    /// From this call on, a command whose host is silent for this long counts as gone.
     pub fn limit_silence(&mut self, patience: Duration) {
         let liveness = Liveness::new(patience);
         self.all.values().for_each(|client| liveness.watch(&client.channel));
@@ -149,7 +151,9 @@ impl Clients {
 
     pub fn tell_launcher(&mut self, message: &FromStep) {
         let launcher = self.in_role(Role::Launcher).next().map(|(id, _)| id);
-        launcher.into_iter().for_each(|id| self.send(id, message));
+        if let Some(id) = launcher {
+            self.send(id, message);
+        }
     }
 
     pub fn broadcast(&mut self, message: FromStep) {
@@ -177,26 +181,15 @@ impl Clients {
         served.into_iter().for_each(|id| self.dismiss(id));
     }
 
-    /// While it is on, the kernel holds small writes for up to 200 ms, so that a step's last words wake srun once.
-    pub fn gather_writes(&self, is_on: bool) {
-        let value = libc::c_int::from(is_on);
-        for socket in self.all.values().map(|client| client.channel.as_raw_fd()) {
-            let size = size_of_val(&value) as libc::socklen_t;
-            // SAFETY: the pointer and the size are those of a local.
-            unsafe { libc::setsockopt(socket, libc::IPPROTO_TCP, libc::TCP_CORK, (&raw const value).cast(), size) };
-        }
-    }
-
     pub fn flush(&mut self) {
         let is_due = self.liveness.as_mut().is_some_and(Liveness::take_check);
-        let failed = |client: &mut Client| {
-            client.channel.flush().is_err()
+        self.all.retain(|_, client| {
+            let is_lost = client.channel.flush().is_err()
                 || (is_due && self.liveness.as_ref().is_some_and(|liveness| liveness.has_vanished(&client.channel)))
-                || (client.role == Role::Watcher && client.channel.queued() > WATCHER_BACKLOG)
-        };
-        let lost: Vec<ClientId> =
-            self.all.iter_mut().filter_map(|(&id, client)| failed(client).then_some(id)).collect();
-        lost.into_iter().for_each(|id| self.remove(id));
+                || (client.role == Role::Watcher && client.channel.queued() > WATCHER_BACKLOG);
+            self.launcher_lost |= is_lost && client.role == Role::Launcher;
+            !is_lost
+        });
     }
 
     fn remove(&mut self, id: ClientId) {

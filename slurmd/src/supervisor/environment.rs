@@ -13,8 +13,9 @@ pub fn set(environment: &mut Environment, name: &str, value: impl ToString) {
 
 /// What all of this node's tasks share.
 pub fn of_node(plan: &Plan, launch: &Launch) -> Environment {
-    let (start, job) = (&plan.start, &plan.start.job);
-    let mut all = Environment::roomy();
+    let start = &plan.start;
+    let job = &start.job;
+    let mut all = Environment::default();
     let inherited = start.batch.as_ref().map_or(&launch.environment, |batch| &batch.payload.environment);
     inherited.iter().for_each(|entry| all.add(entry));
     all.extend(job.environment.iter().map(|(name, value)| (name, value.as_os_str())));
@@ -26,8 +27,8 @@ pub fn of_node(plan: &Plan, launch: &Launch) -> Environment {
     }
     launch.overrides.iter().for_each(|entry| all.add(entry));
 
-    let (node_offset, rank_offset) = offsets(launch);
-    let ranks: Vec<String> = start.tasks.iter().map(|task| (task.rank + rank_offset).to_string()).collect();
+    let node_offset = launch.world.as_ref().map_or(0, |world| world.node_offset);
+    let ranks: Vec<String> = start.tasks.iter().map(|task| (task.rank + launch.rank_offset()).to_string()).collect();
     set(&mut all, "SLURMD_NODENAME", &plan.settings.node);
     set(&mut all, "SLURM_NODEID", start.node_index + node_offset);
     set(&mut all, "SLURM_GTIDS", if ranks.is_empty() { "0".to_owned() } else { ranks.join(",") });
@@ -50,11 +51,6 @@ pub fn of_node(plan: &Plan, launch: &Launch) -> Environment {
         set(&mut all, "SLURM_PTY_WIN_COL", terminal.size.columns);
     }
     all
-}
-
-/// How many nodes and tasks of a heterogeneous step come before this part's.
-pub fn offsets(launch: &Launch) -> (u32, u32) {
-    launch.world.as_ref().map_or((0, 0), |world| (world.node_offset, world.rank_offset))
 }
 
 #[cfg(test)]

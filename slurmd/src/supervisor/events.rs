@@ -1,21 +1,18 @@
-//! One turn of a supervisor's loop: what the daemon, commands and the MPI server say.
+//! The supervisor's loop: what the daemon, commands, tasks and the MPI server say.
 
-use std::io;
-use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd};
-use std::rc::Rc;
+use std::os::fd::{AsFd, OwnedFd};
 use std::time::{Duration, Instant};
 
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
-use nix::sys::socket::{SockFlag, accept4};
-use proto::node::EndCause;
 use proto::stream::{FromStep, ToStep};
 
 use super::clients::{ClientId, Role};
-use super::step::Delivery;
-use super::{Supervisor, streams};
-use crate::mpi::FromServer;
-use crate::packet::{self, Packet};
-use crate::plan::{Failure, Order, Report};
+use super::signals::Delivery;
+use super::step::Step;
+use crate::plan::{Order, Report};
+
+/// How long epilogs and the last output may take, at least, in a step that is being ended.
+const LAST_WORDS: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy)]
 enum Source {
@@ -28,172 +25,129 @@ enum Source {
     Children,
 }
 
-impl Supervisor {
-    /// Writes whatever can be written now.
-    pub(super) fn flush(&mut self) {
-        if self.started {
-            self.input.advance(&mut |from, size| self.clients.input_taken(from, size));
+/// False if the deadline came before `done` held.
+pub fn serve_until(step: &mut Step, deadline: Option<Instant>, done: impl Fn(&Step) -> bool) -> bool {
+    loop {
+        step.flush();
+        if done(step) {
+            return true;
         }
-        if self.mpi.as_mut().is_some_and(|mpi| mpi.channel.flush().is_err()) {
-            self.mpi = None;
+        if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+            return false;
         }
-        self.clients.flush();
-        if self.clients.take_launcher_lost() {
-            if self.terminal.is_some() {
-                self.signal_all(libc::SIGHUP);
-            }
-            self.terminate(EndCause::Cancelled);
-        }
-    }
-
-    pub(super) fn turn(&mut self, deadline: Option<Instant>) {
-        for source in self.wait([deadline, self.next_timer()].into_iter().flatten().min()) {
+        for source in wait(step, deadline.into_iter().chain(step.next_timer()).min()) {
             match source {
-                Source::Daemon => self.hear_daemon(),
-                Source::Listener => self.accept_daemon(),
-                Source::Client(id) => self.hear_client(id),
-                Source::Output(index) => drop(self.outputs[index].read(&mut |message| self.clients.broadcast(message))),
+                Source::Daemon => hear_daemon(step),
+                Source::Listener => step.daemon.accept(),
+                Source::Client(id) => hear_client(step, id),
+                Source::Output(index) => step.streams.read(index, &mut step.clients),
                 Source::Input => {}
-                Source::Mpi => self.hear_mpi(),
-                Source::Children => self.reap(),
+                Source::Mpi => step.hear_mpi(),
+                Source::Children => step.reap(),
             }
         }
-        self.run_timers();
+        step.run_timers();
     }
+}
 
-    fn wait(&self, deadline: Option<Instant>) -> Vec<Source> {
-        let readable = PollFlags::POLLIN;
-        let mut watched = Vec::new();
-        watched.extend(self.daemon.iter().map(|socket| (Source::Daemon, socket.as_fd(), readable)));
-        watched.extend(self.listener.iter().map(|socket| (Source::Listener, socket.as_fd(), readable)));
-        watched.extend(self.clients.interests().map(|(id, socket, events)| (Source::Client(id), socket, events)));
-        watched.extend(self.input.blocked().map(|sink| (Source::Input, sink, PollFlags::POLLOUT)));
-        if self.clients.has_room() {
-            let outputs = self.outputs.iter().enumerate();
-            watched.extend(outputs.filter_map(|(index, it)| Some((Source::Output(index), it.source()?, readable))));
+/// Waits for something that the user controls, and so not for long once the step is being ended.
+pub fn serve_while_user_may_delay(step: &mut Step, is_pending: impl Fn(&Step) -> bool) {
+    serve_until(step, None, |step| !is_pending(step) || step.is_ending());
+    let deadline = Instant::now() + step.plan.settings.kill_wait().max(LAST_WORDS);
+    serve_until(step, Some(deadline), |step| !is_pending(step));
+}
+
+fn wait(step: &Step, deadline: Option<Instant>) -> Vec<Source> {
+    let readable = PollFlags::POLLIN;
+    let mut watched = Vec::new();
+    if let Some(socket) = step.daemon.connection() {
+        watched.push((Source::Daemon, socket, readable));
+    }
+    if let Some(socket) = step.daemon.listener() {
+        watched.push((Source::Listener, socket, readable));
+    }
+    watched.extend(step.clients.interests().map(|(id, socket, events)| (Source::Client(id), socket, events)));
+    watched.extend(step.streams.input.blocked().map(|sink| (Source::Input, sink, PollFlags::POLLOUT)));
+    if step.clients.has_room() {
+        watched.extend(step.streams.sources().map(|(index, source)| (Source::Output(index), source, readable)));
+    }
+    if let Some(channel) = step.mpi.channel() {
+        watched.push((Source::Mpi, channel.as_fd(), channel.interest()));
+    }
+    watched.push((Source::Children, step.children.as_fd(), readable));
+
+    let mut polled: Vec<PollFd> = watched.iter().map(|&(_, file, events)| PollFd::new(file, events)).collect();
+    let timeout = deadline.map_or(PollTimeout::NONE, |deadline| {
+        let millis = deadline.saturating_duration_since(Instant::now()).as_micros().div_ceil(1000);
+        PollTimeout::try_from(millis).unwrap_or(PollTimeout::MAX)
+    });
+    let _ = poll(&mut polled, timeout);
+    let ready = watched.iter().zip(&polled).filter(|(_, polled)| polled.any() != Some(false));
+    ready.map(|(&(source, ..), _)| source).collect()
+}
+
+fn hear_daemon(step: &mut Step) {
+    let Some((order, descriptors)) = step.daemon.receive() else { return };
+    match order {
+        Order::Serve => admit(step, descriptors),
+        Order::Signal { signal, children, whole_job, grace_secs } => {
+            step.deliver(Delivery { signal, children, whole_job, grace_secs });
         }
-        watched.extend(self.mpi.iter().map(|mpi| (Source::Mpi, mpi.channel.as_fd(), mpi.channel.interest())));
-        watched.push((Source::Children, self.child_signals.as_fd(), readable));
-
-        let mut polled: Vec<PollFd> = watched.iter().map(|&(_, file, events)| PollFd::new(file, events)).collect();
-        let timeout = deadline.map_or(PollTimeout::NONE, |deadline| {
-            let millis = deadline.saturating_duration_since(Instant::now()).as_micros().div_ceil(1000);
-            PollTimeout::try_from(millis).unwrap_or(PollTimeout::MAX)
-        });
-        let _ = poll(&mut polled, timeout);
-        watched.iter().zip(&polled).filter(|(_, it)| it.any() != Some(false)).map(|(&(source, ..), _)| source).collect()
-    }
-
-    /// A daemon that has started anew takes the place of the one before.
-    fn accept_daemon(&mut self) {
-        let flags = SockFlag::SOCK_CLOEXEC | SockFlag::SOCK_NONBLOCK;
-        let Some(Ok(socket)) = self.listener.as_ref().map(|listener| accept4(listener.as_raw_fd(), flags)) else {
-            return;
-        };
-        // SAFETY: accept4 has just made the descriptor.
-        self.daemon = Some(unsafe { OwnedFd::from_raw_fd(socket) });
-        self.report(&Report::Present(std::process::id()));
-        if let Some(pids) = self.stuck.clone() {
-            self.report(&Report::Stuck(pids));
-        }
-    }
-
-    fn hear_daemon(&mut self) {
-        match self.daemon.as_ref().map(packet::receive) {
-            Some(Ok(Packet::Message(order, descriptors))) => self.obey(order, descriptors),
-            Some(Ok(Packet::Unknown)) => {}
-            Some(Err(error)) if error.kind() == io::ErrorKind::WouldBlock => {}
-            _ => self.daemon = None,
-        }
-    }
-
-    fn obey(&mut self, order: Order, descriptors: Vec<OwnedFd>) {
-        match order {
-            Order::Serve => {
-                for socket in descriptors {
-                    let id = self.clients.admit(socket, &self.plan.start.secret);
-                    self.hear_client(id);
-                }
-            }
-            Order::Signal { signal, children, whole_job, grace_secs } => {
-                self.deliver(Delivery { signal, children, whole_job, grace_secs });
-            }
-            Order::End(cause) => self.terminate(cause),
-            Order::Present => drop(self.report(&Report::Present(std::process::id()))),
-            Order::Take => {}
-            Order::Renew(lease) => self.renew(lease),
-            Order::Extend(seen_ms) => self.fence.extend(seen_ms),
-            Order::Suspend => self.suspend(),
-            Order::Resume => self.resume(),
-            Order::Notify(text) => self.notice(&text),
-            Order::Measure(token) => {
-                let usage = self.sample();
-                self.report(&Report::Measured(token, Box::new(usage)));
-            }
+        Order::End(cause) => step.terminate(cause),
+        Order::Present => step.daemon.introduce(),
+        Order::Take => {}
+        Order::Renew(lease) => step.renew_lease(lease),
+        Order::Extend(seen_ms) => step.lease.extend(seen_ms),
+        Order::Suspend => step.suspend(),
+        Order::Resume => step.resume(),
+        Order::Notify(text) => step.notice(&text),
+        Order::Measure(token) => {
+            let usage = step.sample();
+            step.daemon.report(&Report::Measured(token, Box::new(usage)));
         }
     }
+}
 
-    fn hear_client(&mut self, id: ClientId) {
-        for message in self.clients.read(id) {
-            match (self.clients.role(id), message) {
-                (Some(Role::Unproven), opening) => self.greet(id, opening),
-                (None | Some(Role::Dismissed), _) => {}
-                (_, ToStep::Input(data)) => self.input.push(id, data.0),
-                (_, ToStep::Resize(size)) => self.terminal.iter().for_each(|terminal| streams::resize(terminal, size)),
-                (_, ToStep::Signal(signal)) => self.deliver(Delivery { signal, ..Delivery::default() }),
-                (_, ToStep::Terminate(cause)) => self.terminate(cause),
-                (Some(Role::Launcher), ToStep::EndOfInput) => self.input.end(),
-                (Some(Role::Launcher), message @ ToStep::Peers(_)) => match &mut self.mpi {
-                    Some(mpi) => drop(mpi.channel.queue(&message)),
-                    None if !self.started => self.early_peers.push(message),
-                    None => {}
-                },
-                _ => {}
-            }
+fn admit(step: &mut Step, sockets: Vec<OwnedFd>) {
+    for socket in sockets {
+        let id = step.clients.admit(socket, &step.plan.start.secret);
+        hear_client(step, id);
+    }
+}
+
+fn hear_client(step: &mut Step, id: ClientId) {
+    for message in step.clients.read(id) {
+        match (step.clients.role(id), message) {
+            (Some(Role::Unproven), opening) => greet(step, id, opening),
+            (None | Some(Role::Dismissed), _) => {}
+            (_, ToStep::Input(data)) => step.streams.input.push(id, data.0),
+            (_, ToStep::Resize(size)) => step.streams.resize(size),
+            (_, ToStep::Signal(signal)) => step.deliver(Delivery { signal, ..Delivery::default() }),
+            (_, ToStep::Terminate(cause)) => step.terminate(cause),
+            (Some(Role::Launcher), ToStep::EndOfInput) => step.streams.input.end(),
+            (Some(Role::Launcher), message @ ToStep::Peers(_)) => step.mpi.forward(message, step.has_started()),
+            _ => {}
         }
     }
+}
 
-    fn greet(&mut self, id: ClientId, opening: ToStep) {
-        let refusal = match opening {
-            ToStep::Launch(launch) if self.launch.is_none() => {
-                if let Some(seconds) = launch.silence_seconds {
-                    self.clients.limit_silence(Duration::from_secs(seconds));
-                }
-                self.launch = Some(Rc::from(launch));
-                return self.clients.appoint(id, Role::Launcher);
+fn greet(step: &mut Step, id: ClientId, opening: ToStep) {
+    let refusal = match opening {
+        ToStep::Launch(launch) if step.launch().is_none() => {
+            if let Some(seconds) = launch.silence_seconds {
+                step.clients.limit_silence(Duration::from_secs(seconds));
             }
-            ToStep::Attach if self.started && self.plan.start.batch.is_none() => {
-                self.clients.send(id, &self.started_message());
-                return self.clients.appoint(id, Role::Watcher);
-            }
-            ToStep::Launch(_) => "has been launched already",
-            ToStep::Attach if self.started => "is a batch script, whose output goes to files",
-            _ => "has not been launched yet",
-        };
-        self.clients.send(id, &FromStep::Failed(format!("step {} {refusal}", self.plan.start.step)));
-        self.clients.dismiss(id);
-    }
-
-    pub(super) fn hear_mpi(&mut self) {
-        let Some(mut mpi) = self.mpi.take() else { return };
-        if mpi.channel.fill().is_err() {
-            return;
+            step.set_launch(*launch);
+            return step.clients.appoint(id, Role::Launcher);
         }
-        while let Some(message) = FromServer::take(&mut mpi.channel) {
-            match message {
-                FromServer::Ready(environments) => mpi.environments = Some(environments),
-                FromServer::Failed(cause) => drop(self.failure.get_or_insert(Failure::Launch(cause))),
-                FromServer::Peers(message) => self.clients.tell_launcher(&FromStep::Peers(message)),
-                FromServer::Active(rank, true) => drop(mpi.active.insert(rank)),
-                FromServer::Active(rank, false) => drop(mpi.active.remove(&rank)),
-                FromServer::Abort { rank, code, message } => {
-                    mpi.active.clear();
-                    // What the task said of its reasons comes first.
-                    self.drain_outputs_of(rank);
-                    self.clients.tell_launcher(&FromStep::Abort { rank, code, message });
-                }
-            }
+        ToStep::Attach if step.has_started() && !step.plan.is_batch() => {
+            step.clients.send(id, &FromStep::Started(step.children.describe_tasks()));
+            return step.clients.appoint(id, Role::Watcher);
         }
-        self.mpi = Some(mpi);
-    }
+        ToStep::Launch(_) => "has been launched already",
+        ToStep::Attach if step.has_started() => "is a batch script, whose output goes to files",
+        _ => "has not been launched yet",
+    };
+    step.clients.send(id, &FromStep::Failed(format!("step {} {refusal}", step.plan.start.step)));
+    step.clients.dismiss(id);
 }

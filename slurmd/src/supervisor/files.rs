@@ -1,4 +1,4 @@
-//! The user's files. All of this runs in a child that has become the user.
+//! The user's files. Only a child that has become the user opens them.
 
 use std::fs::{self, File, FileTimes, Permissions};
 use std::io::{self, BufRead, BufReader, Read, Write};
@@ -6,11 +6,41 @@ use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use proto::stream::FileCopy;
+use nix::sys::stat::{Mode, umask};
+use proto::stream::{FileCopy, FileNames, Launch};
 
-use super::child::describe;
+use super::fork::describe;
+use crate::plan::Plan;
 
 const LONGEST_LABELLED_LINE: u64 = 1 << 20;
+
+#[derive(Debug, thiserror::Error)]
+#[error("cannot write {path}: {}", describe(cause))]
+pub struct CopyError {
+    path: PathBuf,
+    cause: io::Error,
+}
+
+/// The file that a pattern names for the task with this rank.
+pub fn path_of(plan: &Plan, launch: &Launch, pattern: &[u8], rank: u32) -> PathBuf {
+    let start = &plan.start;
+    let names = FileNames {
+        job: start.step.job.job,
+        step: start.step.step,
+        array: start.job.array,
+        restarts: start.step.job.attempt,
+        job_name: &start.job.name,
+        user: &start.job.user,
+        node: &plan.settings.node,
+        node_index: start.node_index,
+        rank: rank + launch.rank_offset(),
+    };
+    launch.work_dir.as_path().join(names.expand(pattern).as_path())
+}
+
+pub fn set_umask(mask: u32) {
+    umask(Mode::from_bits_truncate(mask));
+}
 
 /// Writes always go to the end, since other tasks and the supervisor's notices may share the file.
 pub fn open_output(path: &Path, truncate: bool) -> io::Result<File> {
@@ -41,7 +71,7 @@ pub fn label_lines(source: impl Read, label: &str, mut file: impl Write) -> io::
 }
 
 /// For sbcast. The file appears whole or not at all.
-pub fn receive(copy: &FileCopy, mut path: PathBuf, source: impl Read) -> Result<(), String> {
+pub fn receive(copy: &FileCopy, mut path: PathBuf, source: impl Read) -> Result<(), CopyError> {
     if path.is_dir() {
         path.push(copy.source_name.as_path());
     }
@@ -51,9 +81,9 @@ pub fn receive(copy: &FileCopy, mut path: PathBuf, source: impl Read) -> Result<
     } else {
         write_copy(copy, &partial, source).and_then(|()| fs::rename(&partial, &path))
     };
-    written.map_err(|error| {
+    written.map_err(|cause| {
         let _ = fs::remove_file(&partial);
-        format!("cannot write {}: {}", path.display(), describe(&error))
+        CopyError { path, cause }
     })
 }
 
@@ -83,8 +113,8 @@ mod tests {
         let path = folder.path().join("data");
 
         send(&copy, "one").unwrap();
-        assert!(send(&copy, "two").unwrap_err().ends_with("File exists"));
-        assert!(send(&forced, "tw").unwrap_err().ends_with("2 bytes came instead of 3"));
+        assert!(send(&copy, "two").unwrap_err().to_string().ends_with("File exists"));
+        assert!(send(&forced, "tw").unwrap_err().to_string().ends_with("2 bytes came instead of 3"));
         assert_eq!(fs::read(&path).unwrap(), b"one");
         send(&forced, "two").unwrap();
         assert_eq!(fs::read(&path).unwrap(), b"two");

@@ -13,25 +13,35 @@ use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 use proto::{Bytes, Environment};
 
-use super::child::{complain, describe};
 use super::environment::DEFAULT_PATH;
+use super::fork::{complain, describe};
 use crate::plan::Plan;
 
 const LOGIN_TIMEOUT_SECS: u32 = 120;
 /// Printed after whatever the user's profile prints.
 const LOGIN_MARK: &str = "TRESTLE_LOGIN_ENVIRONMENT_FOLLOWS";
 
+#[derive(Debug, thiserror::Error)]
+pub enum PrologError {
+    #[error("TaskProlog failed: {}: {}", .0.lossy(), describe(.1))]
+    NotRun(Bytes, io::Error),
+    #[error("TaskProlog failed status={0}")]
+    Exited(i32),
+    #[error("TaskProlog failed: {} ended with {}", .0.lossy(), .1)]
+    Killed(Bytes, ExitStatus),
+}
+
 /// Runs a task prolog, and does what it prints.
-pub fn prolog(plan: &Plan, program: &Bytes, environment: &mut Environment) -> Result<(), String> {
+pub fn prolog(plan: &Plan, program: &Bytes, environment: &mut Environment) -> Result<(), PrologError> {
     let mut command = hook(plan, program, "prolog_task", environment);
     let (status, output) = capture(&mut command, plan.settings.prolog_timeout_secs)
-        .map_err(|error| format!("TaskProlog failed: {}: {}", program.lossy(), describe(&error)))?;
+        .map_err(|error| PrologError::NotRun(program.clone(), error))?;
     let mut stdout = io::stdout();
     let _ = stdout.write_all(&obey(&output, environment)).and_then(|()| stdout.flush());
     match status.code() {
         Some(0) => Ok(()),
-        Some(code) => Err(format!("TaskProlog failed status={code}")),
-        None => Err(format!("TaskProlog failed: {} ended with {status}", program.lossy())),
+        Some(code) => Err(PrologError::Exited(code)),
+        None => Err(PrologError::Killed(program.clone(), status)),
     }
 }
 
@@ -67,7 +77,8 @@ fn obey(output: &[u8], environment: &mut Environment) -> Vec<u8> {
 
 /// What a login gives the user. One who cannot log in gets the basics.
 pub fn login_environment(plan: &Plan) -> Environment {
-    let (user, name) = (&plan.user, OsStr::new(&plan.start.job.user));
+    let user = &plan.user;
+    let name = OsStr::new(&plan.start.job.user);
     let shell = if user.shell.is_empty() { OsStr::new("/bin/sh") } else { user.shell.as_os_str() };
     let basics = [
         ("HOME", user.home.as_os_str()),

@@ -1,260 +1,341 @@
-//! Following a step's processes: signals, deaths and samples.
-//!
-//! The supervisor is a subreaper, so all that a task starts stays among its descendants, with or without cgroups.
+//! A step's state, and what follows from each thing that happens to it.
 
-use std::collections::BTreeSet;
-use std::io::Write;
+use std::io::{self, Write};
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use nix::sys::stat::{Mode, umask};
-use proto::node::EndCause;
-use proto::stream::FromStep;
+use nix::poll::{PollFd, PollFlags, poll};
+use proto::node::{EndCause, StepEnd};
+use proto::stream::{FromStep, Launch};
 use proto::{Exit, StepId, Usage};
 
-use super::child::{self, error_line};
-use super::{Helper, Supervisor, files, program};
-use crate::packet::{self, Packet};
-use crate::plan::Report;
-use crate::processes::{self, Table};
+use super::children::{Children, Collected, Helper};
+use super::clients::Clients;
+use super::daemon_link::DaemonLink;
+use super::files;
+use super::fork::error_line;
+use super::lease_timer::LeaseTimer;
+use super::mpi_link::MpiLink;
+use super::signals::{self, Delivery, Signals};
+use super::streams::Streams;
+use super::usage::Meter;
+use crate::lease::Lease;
+use crate::mpi::FromServer;
+use crate::plan::{self, Failure, Plan, Report};
+use crate::processes::Table;
 
 /// How long a notice may hold up the signal that it announces.
 const NOTICE_PATIENCE_MILLIS: u16 = 1000;
 const MOST_STUCK_PIDS: usize = 256;
-/// A process can fork between being listed and being stopped.
-const STOP_ROUNDS: usize = 16;
 /// A batch script's srun is killed at the same moment as its tasks, so it must have their unfinished lines before.
 const LAST_LINES_LEAD: Duration = Duration::from_secs(1);
+/// How often a supervisor without a daemon sees that one could still find it.
+const SPOOL_CHECK_PERIOD: Duration = Duration::from_millis(500);
 
-/// A signal that a user has asked for, with the fields of [`crate::plan::Order::Signal`].
-#[derive(Default)]
-pub(super) struct Delivery {
-    pub signal: i32,
-    pub children: bool,
-    pub whole_job: bool,
-    pub grace_secs: u32,
+/// The public fields each keep their own state.
+pub struct Step {
+    pub plan: Rc<Plan>,
+    pub daemon: DaemonLink,
+    pub clients: Clients,
+    pub children: Children,
+    pub streams: Streams,
+    pub mpi: MpiLink,
+    pub lease: LeaseTimer,
+    pub meter: Meter,
+    signals: Signals,
+
+    launch: Option<Rc<Launch>>,
+    /// Every task that will be has been forked.
+    has_started: bool,
+    /// By local id.
+    newly_ended_tasks: Vec<usize>,
+    ending: Option<EndCause>,
+    failure: Option<Failure>,
+    had_notice: bool,
+    out_of_memory: bool,
+
+    began: Instant,
+    next_sample: Option<Instant>,
+    next_spool_check: Instant,
+    /// From when on unfinished lines are passed on as they are.
+    last_lines: Option<Instant>,
 }
 
-/// SIGKILL is due from `since` on, and is sent again and again until nothing is left.
-pub(super) struct Kill {
-    pub since: Instant,
-    next: Instant,
-}
-
-impl Supervisor {
-    /// The step's living processes, less the helpers and their children.
-    fn processes(&self) -> BTreeSet<u32> {
-        let table = Table::read();
-        let roots = table.children(std::process::id()).filter(|child| !self.helpers.contains_key(&child.pid));
-        table.families(roots).into_iter().filter(|process| !process.dead).map(|process| process.pid).collect()
+impl Step {
+    pub fn new(plan: Plan, listener: OwnedFd) -> io::Result<Self> {
+        let plan = Rc::new(plan);
+        let lease = LeaseTimer::new(plan.lease.clone());
+        Ok(Self {
+            // The order to start may have waited in a daemon that hung, so a step can begin frozen.
+            signals: Signals::new(Rc::clone(&plan), lease.has_lapsed()),
+            plan,
+            daemon: DaemonLink::new(listener),
+            clients: Clients::default(),
+            children: Children::new()?,
+            streams: Streams::default(),
+            mpi: MpiLink::default(),
+            lease,
+            meter: Meter::default(),
+            launch: None,
+            has_started: false,
+            newly_ended_tasks: Vec::new(),
+            ending: None,
+            failure: None,
+            had_notice: false,
+            out_of_memory: false,
+            began: Instant::now(),
+            next_sample: None,
+            next_spool_check: Instant::now() + SPOOL_CHECK_PERIOD,
+            last_lines: None,
+        })
     }
 
-    pub(super) fn signal_all(&self, signal: i32) {
-        self.processes().into_iter().for_each(|pid| processes::signal(pid, signal));
+    pub fn launch(&self) -> Option<Rc<Launch>> {
+        self.launch.clone()
     }
 
-    pub(super) fn deliver(&mut self, Delivery { signal, children, whole_job, grace_secs }: Delivery) {
-        let is_over = self.started && self.tasks.iter().all(|task| task.exit.is_some());
-        if grace_secs > 0 && !is_over {
+    pub fn set_launch(&mut self, launch: Launch) {
+        self.launch = Some(Rc::new(launch));
+    }
+
+    pub fn has_started(&self) -> bool {
+        self.has_started
+    }
+
+    pub fn is_ending(&self) -> bool {
+        self.ending.is_some()
+    }
+
+    pub fn is_frozen(&self) -> bool {
+        self.signals.is_frozen
+    }
+
+    fn is_over(&self) -> bool {
+        self.has_started && self.children.all_tasks_ended()
+    }
+
+    /// The first failure is the one that counts.
+    pub fn fail(&mut self, failure: Failure) {
+        self.failure.get_or_insert(failure);
+    }
+
+    /// Whether anything that came while the supervisor waited stands against starting.
+    pub fn may_start(&self) -> Result<(), Failure> {
+        match (&self.failure, self.ending) {
+            (Some(failure), _) => Err(failure.clone()),
+            (None, Some(EndCause::TaskFailure)) => Err(Failure::Launch("a task failed on another node".into())),
+            (None, Some(_)) => Err(Failure::Launch("the step was ended before its tasks started".into())),
+            (None, None) => Ok(()),
+        }
+    }
+
+    pub fn started(&mut self, outcome: Result<(), Failure>) {
+        self.has_started = true;
+        match &outcome {
+            Err(failure) if self.children.tasks().is_empty() && !self.plan.is_batch() => {
+                self.clients.tell_launcher(&FromStep::Failed(failure.to_string()));
+            }
+            Err(failure) => self.abandon(failure),
+            Ok(()) => {}
+        }
+        // A step that was ended while it started has not failed.
+        self.failure = if self.is_ending() { None } else { outcome.err() };
+        self.schedule_sample();
+        if !self.is_ending() && (self.signals.is_suspended || self.is_frozen()) {
+            self.signals.stop(&self.children);
+        }
+    }
+
+    /// A step with a task that could not start is of no use, so the others are killed.
+    fn abandon(&mut self, failure: &Failure) {
+        if self.plan.is_batch() {
+            self.notice(&failure.to_string());
+        } else {
+            self.clients.broadcast(FromStep::Notice(error_line(failure)));
+        }
+        self.kill_now();
+    }
+
+    /// Writes whatever can be written without waiting.
+    pub fn flush(&mut self) {
+        if self.has_started {
+            self.streams.input.advance(&mut |from, size| self.clients.input_taken(from, size));
+        }
+        self.mpi.flush();
+        self.clients.flush();
+        if self.clients.take_launcher_lost() {
+            if self.streams.has_terminal() {
+                signals::send_to_all(&self.children, libc::SIGHUP);
+            }
+            self.terminate(EndCause::Cancelled);
+        }
+    }
+
+    /// Puts a line on the step's standard error.
+    pub fn notice(&mut self, text: &str) {
+        let line = error_line(text);
+        let Some(path) = self.streams.notice_file.as_deref() else {
+            return self.clients.broadcast(FromStep::Notice(line));
+        };
+        // The pipe closes when the helper has written the line.
+        let Ok((done, doing)) = io::pipe() else { return };
+        let umask = self.launch.as_ref().map_or(0o077, |launch| launch.umask);
+        let _ = self.children.start_helper_as(&self.plan.user, Helper::Writer, &[doing.as_raw_fd()], || {
+            files::set_umask(umask);
+            let file = files::open_output(path, false);
+            Ok(file.and_then(|mut file| file.write_all(format!("{line}\n").as_bytes())).is_err().into())
+        });
+        drop(doing);
+        let _ = poll(&mut [PollFd::new(done.as_fd(), PollFlags::POLLIN)], NOTICE_PATIENCE_MILLIS);
+    }
+
+    pub fn deliver(&mut self, delivery: Delivery) {
+        if delivery.grace_secs > 0 && !self.is_over() {
             self.had_notice = true;
         }
-        if !self.started && matches!(signal, libc::SIGKILL | libc::SIGTERM | libc::SIGINT) {
+        if !self.has_started && matches!(delivery.signal, libc::SIGKILL | libc::SIGTERM | libc::SIGINT) {
             self.ending.get_or_insert(EndCause::Cancelled);
-        } else if signal == libc::SIGKILL {
+        } else if delivery.signal == libc::SIGKILL {
             self.ending.get_or_insert(EndCause::Cancelled);
             self.kill_now();
-        } else if signal != libc::SIGCONT || !self.fence.is_frozen {
-            let children = children || (self.plan.start.batch.is_none() && self.plan.cage.signals_children());
-            let send = if whole_job { processes::signal_for_whole_job } else { processes::signal };
-            for pid in if children { self.processes() } else { self.task_processes() } {
-                send(pid, signal);
-            }
-            self.begin_grace(signal, children, grace_secs);
+        } else {
+            self.signals.deliver(&self.children, &delivery);
         }
     }
 
-    /// The tasks' own processes. Orphans stand in for a task that waits for them.
-    fn task_processes(&self) -> BTreeSet<u32> {
-        let mut pids: BTreeSet<u32> = self.tasks.iter().filter(|task| task.is_alive()).map(|task| task.pid).collect();
-        if self.tasks.iter().any(|task| task.awaits_orphans()) {
-            pids.extend(self.orphans(&Table::read()).iter().map(|orphan| orphan.pid));
-        }
-        pids
-    }
-
-    pub(super) fn terminate(&mut self, cause: EndCause) {
-        if self.ending.is_some() {
+    pub fn terminate(&mut self, cause: EndCause) {
+        if self.is_ending() {
             return;
         }
         self.ending = Some(cause);
         self.clients.broadcast(FromStep::Ending(cause));
-        if self.tasks.iter().all(|task| task.exit.is_some()) {
+        if self.children.all_tasks_ended() {
             return;
         }
         // The job's next attempt may be writing to the same files by now, so this one gets no last word.
-        if self.fence.is_frozen {
+        if self.is_frozen() {
             return self.kill_now();
         }
         if self.plan.start.node_index == 0 {
-            self.notice(&self.cancellation(cause));
+            self.notice(&cancellation(&self.plan, cause));
         }
         self.resume();
-        let pids = self.processes();
-        for signal in [libc::SIGCONT, libc::SIGTERM] {
-            pids.iter().for_each(|&pid| processes::signal(pid, signal));
+        self.signals.terminate(&self.children);
+        self.last_lines = Some(Instant::now() + self.plan.settings.kill_wait().saturating_sub(LAST_LINES_LEAD));
+    }
+
+    pub fn suspend(&mut self) {
+        if !self.is_ending() {
+            self.signals.is_suspended = true;
+            self.signals.stop(&self.children);
         }
-        let since = Instant::now() + self.kill_wait();
-        self.kill.get_or_insert(Kill { since, next: since });
-        self.last_lines = Some(Instant::now() + self.kill_wait().saturating_sub(LAST_LINES_LEAD));
     }
 
-    fn cancellation(&self, cause: EndCause) -> String {
-        let step = self.plan.start.step;
-        let what = if step.step == StepId::Batch { format!("JOB {}", step.job.job) } else { format!("STEP {step}") };
-        let why = match cause {
-            EndCause::Finished | EndCause::Cancelled => "",
-            EndCause::TimeLimit => " DUE TO TIME LIMIT",
-            EndCause::Preempted => " DUE TO PREEMPTION",
-            EndCause::Requeued => " DUE TO JOB REQUEUE",
-            EndCause::NodeFailure => " DUE TO NODE FAILURE, SEE SLURMCTLD LOG FOR DETAILS",
-            EndCause::TaskFailure => " DUE TO TASK FAILURE",
-        };
-        let time = jiff::Zoned::now().strftime("%Y-%m-%dT%H:%M:%S");
-        format!("*** {what} ON {} CANCELLED AT {time}{why} ***", self.plan.settings.node)
+    pub fn resume(&mut self) {
+        if std::mem::take(&mut self.signals.is_suspended) {
+            self.signals.continue_if_free(&self.children);
+        }
     }
 
-    /// Puts a line on the step's standard error.
-    pub(super) fn notice(&mut self, text: &str) {
-        let line = error_line(text);
-        let Some(path) = self.notice_file.clone() else { return self.clients.broadcast(FromStep::Notice(line)) };
-        let Ok((done, doing)) = std::io::pipe() else { return };
-        let mask = self.launch.as_ref().map_or(0o077, |launch| launch.umask);
-        let _ = self.start_helper(Helper::Writer, &[std::os::fd::AsRawFd::as_raw_fd(&doing)], || {
-            umask(Mode::from_bits_truncate(mask));
-            files::open_output(&path, false)
-                .and_then(|mut file| file.write_all(format!("{line}\n").as_bytes()))
-                .is_err()
-                .into()
-        });
-        drop(doing);
-        let mut watched = [nix::poll::PollFd::new(std::os::fd::AsFd::as_fd(&done), nix::poll::PollFlags::POLLIN)];
-        let _ = nix::poll::poll(&mut watched, NOTICE_PATIENCE_MILLIS);
-    }
-
-    pub(super) fn suspend(&mut self) {
-        if self.ending.is_some() {
+    pub fn renew_lease(&mut self, lease: Option<Lease>) {
+        if lease.as_ref().is_some_and(Lease::has_lapsed) {
             return;
         }
-        self.suspended = true;
-        self.stop_tasks();
+        self.lease.renew(lease);
+        if std::mem::take(&mut self.signals.is_frozen) {
+            self.signals.continue_if_free(&self.children);
+        }
     }
 
-    pub(super) fn stop_tasks(&self) {
-        if self.plan.cage.freeze(true) {
-            return;
+    /// A step that is being ended has had what time it can be given.
+    fn freeze(&mut self) {
+        self.signals.is_frozen = true;
+        if !self.is_ending() {
+            self.signals.stop(&self.children);
+        } else if !self.children.all_tasks_ended() {
+            self.kill_now();
         }
-        let mut stopped = BTreeSet::new();
-        for _ in 0..STOP_ROUNDS {
-            let running: Vec<u32> = self.processes().into_iter().filter(|&pid| stopped.insert(pid)).collect();
-            if running.is_empty() {
-                break;
+    }
+
+    /// A daemon that finds the spool empty tells the controller that the job is lost, so the step must not run on.
+    fn check_spool(&mut self) {
+        self.next_spool_check = Instant::now() + SPOOL_CHECK_PERIOD;
+        if !self.is_over() && matches!(self.plan.journal.as_path().try_exists(), Ok(false)) {
+            self.fail(Failure::Node("its node has lost its spool".into()));
+            self.ending.get_or_insert(EndCause::NodeFailure);
+            if !self.children.all_tasks_ended() {
+                self.kill_now();
             }
-            running.into_iter().for_each(|pid| processes::signal(pid, libc::SIGSTOP));
         }
     }
 
-    pub(super) fn resume(&mut self) {
-        if std::mem::take(&mut self.suspended) && !self.fence.is_frozen {
-            self.continue_tasks();
-        }
+    pub fn kill_now(&mut self) {
+        self.signals.make_kill_due();
+        self.kill_if_due();
     }
 
-    pub(super) fn continue_tasks(&self) {
-        if !self.plan.cage.freeze(false) {
-            self.signal_all(libc::SIGCONT);
-        }
+    pub fn stop_killing(&mut self) {
+        self.signals.stop_killing();
     }
 
-    pub(super) fn kill_now(&mut self) {
-        let now = Instant::now();
-        let since = self.kill.as_ref().map_or(now, |kill| kill.since.min(now));
-        self.kill = Some(Kill { since, next: now });
-        self.run_kill();
-    }
-
-    fn run_kill(&mut self) {
-        let now = Instant::now();
-        let Some(kill) = self.kill.as_mut().filter(|kill| kill.next <= now) else { return };
-        let waited = now - kill.since;
-        kill.next = now + waited.clamp(Duration::from_millis(10), Duration::from_secs(1));
-        // The cage goes first, since it takes the step off an MPS server. Epilogs run in it too.
-        if !self.has_helper(Helper::Epilog) {
-            self.plan.cage.kill();
-        }
-        let mut pids = self.processes();
-        pids.iter().for_each(|&pid| processes::signal(pid, libc::SIGKILL));
-        // The freezer of cgroup v1 holds up even SIGKILL.
-        if std::mem::take(&mut self.suspended) || self.fence.is_frozen {
-            self.plan.cage.freeze(false);
-        }
-        if self.stuck.is_none() && waited.as_secs() >= self.plan.settings.unkillable_secs.max(1).into() {
-            pids.extend(self.plan.cage.pids().into_iter().flatten());
-            pids.extend(self.tasks.iter().filter(|task| task.is_alive()).map(|task| task.pid));
-            self.report_stuck(pids.into_iter().take(MOST_STUCK_PIDS).collect());
-        }
-    }
-
-    /// Lets the commands go, and leaves it to the controller to hold back what the step has.
-    fn report_stuck(&mut self, pids: Vec<u32>) {
-        if pids.is_empty() {
+    /// Of a step that will not die, it lets the commands go. The controller holds back what the step has.
+    fn kill_if_due(&mut self) {
+        let stuck: Vec<u32> = self.signals.kill_if_due(&self.children).into_iter().take(MOST_STUCK_PIDS).collect();
+        if stuck.is_empty() || self.daemon.has_reported_stuck() {
             return;
         }
-        let (step, node) = (self.plan.start.step, &self.plan.settings.node);
-        let listed: Vec<String> = pids.iter().map(u32::to_string).collect();
-        let text = format!("*** STEP {step} ON {node} IS NOT ENDING WITH SIGNALS: PIDS {} ***", listed.join(","));
+        let listed = stuck.iter().map(u32::to_string).collect::<Vec<_>>().join(",");
+        let place = format!("{} ON {}", self.plan.start.step, self.plan.settings.node);
+        let text = format!("*** STEP {place} IS NOT ENDING WITH SIGNALS: PIDS {listed} ***");
         self.clients.broadcast(FromStep::Notice(error_line(text)));
-        for task in self.tasks.iter().filter(|task| task.exit.is_none()) {
-            let exit = Exit { code: 0, signal: libc::SIGKILL as u8 };
-            self.clients.broadcast(FromStep::Exited {
-                rank: task.rank,
-                exit,
-                core_dumped: false,
-                out_of_memory: false,
-            });
+        let exit = Exit { code: 0, signal: libc::SIGKILL as u8 };
+        for task in self.children.tasks().iter().filter(|task| task.exit.is_none()) {
+            let rank = task.rank;
+            self.clients.broadcast(FromStep::Exited { rank, exit, core_dumped: false, out_of_memory: false });
         }
         self.clients.dismiss_all();
-        self.stuck = Some(pids.clone());
-        self.report(&Report::Stuck(pids));
+        self.daemon.report(&Report::Stuck(stuck));
     }
 
-    pub(super) fn next_timer(&self) -> Option<Instant> {
-        let next_kill = self.kill.as_ref().map(|kill| kill.next);
-        let next_check = self.clients.next_check();
-        [next_kill, next_check, self.fence_timer(), self.grace_timer(), self.last_lines, self.next_sample]
-            .into_iter()
-            .flatten()
-            .min()
+    pub fn next_timer(&self) -> Option<Instant> {
+        let timers = [
+            if self.daemon.is_connected() { None } else { Some(self.next_spool_check) },
+            if self.is_frozen() { None } else { self.lease.next_check() },
+            self.last_lines,
+            self.signals.next_kill(),
+            self.signals.grace_ends(&self.children),
+            self.next_sample,
+            self.clients.next_check(),
+        ];
+        timers.into_iter().flatten().min()
     }
 
-    pub(super) fn run_timers(&mut self) {
-        self.run_fence();
-        if self.last_lines.take_if(|due| *due <= Instant::now()).is_some() {
-            for output in &mut self.outputs {
-                output.stop_holding(&mut |message| self.clients.broadcast(message));
-            }
+    pub fn run_timers(&mut self) {
+        let is_due = |time: Option<Instant>| time.is_some_and(|time| time <= Instant::now());
+        if !self.daemon.is_connected() && is_due(Some(self.next_spool_check)) {
+            self.check_spool();
         }
-        self.run_kill();
-        if self.grace_timer().is_some_and(|due| due <= Instant::now()) {
+        if !self.is_frozen() && self.lease.check(self.daemon.is_connected()) {
+            self.freeze();
+        }
+        if is_due(self.last_lines) {
+            self.last_lines = None;
+            self.streams.stop_holding_lines(&mut self.clients);
+        }
+        self.kill_if_due();
+        if is_due(self.signals.grace_ends(&self.children)) {
             self.end_exited_tasks();
         }
-        if self.next_sample.is_some_and(|due| due <= Instant::now()) {
+        if is_due(self.next_sample) {
             self.sample();
-            self.plan_sample();
+            self.schedule_sample();
         }
     }
 
-    pub(super) fn plan_sample(&mut self) {
+    fn schedule_sample(&mut self) {
         let settings = &self.plan.settings;
         let mut seconds = self.launch.as_ref().and_then(|launch| launch.sample_seconds).unwrap_or(settings.sample_secs);
         // A job may not sample its way around the memory limit.
@@ -264,106 +345,126 @@ impl Supervisor {
         self.next_sample = (seconds > 0).then(|| Instant::now() + Duration::from_secs(seconds.into()));
     }
 
-    pub(super) fn sample(&mut self) -> Usage {
-        let table = Table::read();
-        // An orphan counts for the first task.
-        let rank_of = |pid| self.tasks.iter().find(|task| task.pid == pid).or(self.tasks.first()).map(|task| task.rank);
-        let children = table.children(std::process::id()).filter(|child| !self.helpers.contains_key(&child.pid));
-        let roots: Vec<_> = children.filter_map(|child| Some((rank_of(child.pid)?, child))).collect();
-        let (mut usage, resident) = self.meter.sample(&table, &roots);
-        self.plan.cage.measure(&mut usage);
-
+    pub fn sample(&mut self) -> Usage {
+        self.meter.note_cgroup_time(self.plan.confinement.cpu_time());
+        let (usage, resident) = self.meter.sample(&self.children);
         let limit = self.plan.start.share.memory_mb << 20;
         if self.plan.settings.over_memory_kill && limit > 0 && resident > limit && !self.out_of_memory {
-            self.out_of_memory = true;
             let step = self.plan.start.step;
-            self.notice(&format!("StepId={step} exceeded memory limit ({resident} > {limit}), being killed"));
+            self.ran_out_of_memory(&format!(
+                "StepId={step} exceeded memory limit ({resident} > {limit}), being killed"
+            ));
             self.kill_now();
         }
         usage
     }
 
-    pub(super) fn reap(&mut self) {
-        while let Ok(Some(_)) = self.child_signals.read_signal() {}
-        loop {
-            let mut status = 0;
-            // SAFETY: rusage holds only numbers.
-            let mut used: libc::rusage = unsafe { std::mem::zeroed() };
-            // SAFETY: both pointers are to live values of the right types.
-            let pid = unsafe { libc::wait4(-1, &mut status, libc::WNOHANG | libc::__WALL, &mut used) };
-            if pid <= 0 {
-                self.has_children = pid == 0;
-                return self.end_exited_tasks();
-            }
-            self.hear_failures();
-            let pid = pid.unsigned_abs();
-            if self.helpers.remove(&pid).is_some() {
-                self.meter.pass_over_ended();
-                continue;
-            }
-            let task = self.tasks.iter().position(|task| task.pid == pid && task.is_alive());
-            self.meter.add_ended(task.map(|index| self.tasks[index].rank), &used);
-            if let Some(index) = task {
-                let status = ExitStatus::from_raw(status);
-                self.tasks[index].status = Some(status);
-                self.warn_orphans(status);
+    pub fn ran_out_of_memory(&mut self, notice: &str) {
+        self.out_of_memory = true;
+        self.notice(notice);
+    }
+
+    pub fn hear_mpi(&mut self) {
+        for message in self.mpi.read() {
+            match message {
+                FromServer::Failed(cause) => self.fail(Failure::Launch(cause)),
+                FromServer::Peers(message) => self.clients.tell_launcher(&FromStep::Peers(message)),
+                FromServer::Abort { rank, code, message } => {
+                    // What the task said of its reasons comes first.
+                    self.streams.drain_task(rank, &mut self.clients);
+                    self.clients.tell_launcher(&FromStep::Abort { rank, code, message });
+                }
+                FromServer::Ready(_) | FromServer::Active(..) => {}
             }
         }
     }
 
-    /// A step with a task that could not start is of no use, so the others are killed.
-    fn hear_failures(&mut self) {
-        while let Ok(Packet::Message(failure, _)) = packet::receive(&self.failures.0) {
-            if self.failure.is_none() && self.started {
-                self.announce_failure(&failure);
-                self.kill_now();
+    pub fn reap(&mut self) {
+        while let Some((child, used)) = self.children.collect() {
+            self.meter.add_collected(&child, &used);
+            while let Some(failure) = self.children.take_failure() {
+                if self.failure.is_none() && self.has_started {
+                    self.abandon(&failure);
+                }
+                self.fail(failure);
             }
-            self.failure.get_or_insert(failure);
+            if let Collected::Task { status, .. } = child {
+                self.signals.task_exited(&self.children, status);
+            }
+        }
+        self.end_exited_tasks();
+    }
+
+    /// Ends the tasks whose own processes have exited, unless orphans are still to be waited for.
+    fn end_exited_tasks(&mut self) {
+        let has_time = self.signals.grace_ends(&self.children).is_some_and(|end| Instant::now() < end);
+        if has_time && !self.children.is_empty() && !self.children.orphans(&Table::read()).is_empty() {
+            return;
+        }
+        while let Some((local_id, status)) = self.children.exited_task() {
+            self.end_task(local_id, status);
         }
     }
 
-    pub(super) fn announce_failure(&mut self, failure: &crate::plan::Failure) {
-        if self.plan.start.batch.is_some() {
-            self.notice(failure.cause());
-        } else {
-            self.clients.broadcast(FromStep::Notice(error_line(failure.cause())));
-        }
-    }
-
-    pub(super) fn task_ended(&mut self, index: usize, status: ExitStatus) {
+    fn end_task(&mut self, local_id: usize, status: ExitStatus) {
         let exit = Exit { code: status.code().unwrap_or(0) as u8, signal: status.signal().unwrap_or(0) as u8 };
-        let (rank, pid) = (self.tasks[index].rank, self.tasks[index].pid);
-        self.tasks[index].exit = Some(exit);
-        if self.tasks.iter().all(|task| task.exit.is_some()) {
-            self.clients.gather_writes(true);
-        }
-        self.input.remove_reader(rank);
-        self.drain_outputs_of(rank);
+        let rank = self.children.tasks()[local_id].rank;
+        self.children.end_task(local_id, exit);
+        self.newly_ended_tasks.push(local_id);
+        self.streams.input.remove_reader(rank);
+        self.streams.drain_task(rank, &mut self.clients);
         self.hear_mpi();
-        let out_of_memory = !exit.is_success() && (self.out_of_memory || self.plan.cage.out_of_memory());
+        let out_of_memory = !exit.is_success() && (self.out_of_memory || self.plan.confinement.out_of_memory());
         self.clients.broadcast(FromStep::Exited { rank, exit, core_dumped: status.core_dumped(), out_of_memory });
-        if !exit.is_success()
-            && self.ending.is_none()
-            && let Some(mpi) = self.mpi.as_mut().filter(|mpi| mpi.active.contains(&rank))
-        {
-            mpi.active.clear();
+        if !exit.is_success() && !self.is_ending() && self.mpi.aborts_without(rank) {
             let message = "it ended before MPI_Finalize".to_owned();
             self.clients.tell_launcher(&FromStep::Abort { rank, code: exit.status().into(), message });
         }
-
-        let (plan, recipe) = (&self.plan, &mut self.tasks[index].recipe);
-        let Some(launch) = self.launch.as_ref().filter(|launch| launch.copy.is_none()) else { return };
-        if (launch.task_epilog.is_some() || plan.settings.task_epilog.is_some())
-            && let Ok(helper) = child::fork(|| program::run_epilogs(plan, launch, recipe, pid))
-        {
-            self.has_children = true;
-            self.helpers.insert(helper, Helper::Epilog);
-        }
     }
 
-    pub(super) fn drain_outputs_of(&mut self, rank: u32) {
-        for output in self.outputs.iter_mut().filter(|output| output.rank == rank) {
-            output.drain(&mut |message| self.clients.broadcast(message));
-        }
+    pub fn has_newly_ended_tasks(&self) -> bool {
+        !self.newly_ended_tasks.is_empty()
     }
+
+    pub fn take_newly_ended_tasks(&mut self) -> Vec<usize> {
+        std::mem::take(&mut self.newly_ended_tasks)
+    }
+
+    /// How the step has ended. Nothing is sampled afterwards.
+    pub fn finish(&mut self) -> StepEnd {
+        self.next_sample = None;
+        let tasks = self.children.tasks();
+        let never_ran = Exit { code: 0, signal: if self.failure.is_some() { 0 } else { libc::SIGTERM as u8 } };
+        let mut end = StepEnd {
+            step: self.plan.start.step,
+            time: plan::now(),
+            exit: tasks.iter().filter_map(|task| task.exit).reduce(Exit::worst).unwrap_or(never_ran),
+            out_of_memory: self.out_of_memory,
+            seconds: self.began.elapsed().as_secs().try_into().unwrap_or(u32::MAX),
+            by_itself: self.ending.is_none() && self.failure.is_none() && !tasks.is_empty(),
+            untouched: matches!(self.failure, Some(Failure::Node(_))) && tasks.is_empty(),
+            had_notice: self.had_notice,
+            usage: self.meter.total(),
+            ..StepEnd::default()
+        };
+        if let Some(failure) = self.failure.take() {
+            failure.record_in(&mut end);
+        }
+        end
+    }
+}
+
+fn cancellation(plan: &Plan, cause: EndCause) -> String {
+    let step = plan.start.step;
+    let what = if step.step == StepId::Batch { format!("JOB {}", step.job.job) } else { format!("STEP {step}") };
+    let why = match cause {
+        EndCause::Finished | EndCause::Cancelled => "",
+        EndCause::TimeLimit => " DUE TO TIME LIMIT",
+        EndCause::Preempted => " DUE TO PREEMPTION",
+        EndCause::Requeued => " DUE TO JOB REQUEUE",
+        EndCause::NodeFailure => " DUE TO NODE FAILURE, SEE SLURMCTLD LOG FOR DETAILS",
+        EndCause::TaskFailure => " DUE TO TASK FAILURE",
+    };
+    let time = jiff::Zoned::now().strftime("%Y-%m-%dT%H:%M:%S");
+    format!("*** {what} ON {} CANCELLED AT {time}{why} ***", plan.settings.node)
 }

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
+use std::path::PathBuf;
 
 use nix::errno::Errno;
 use nix::fcntl::{FcntlArg, FdFlag, OFlag, fcntl};
@@ -11,46 +12,98 @@ use nix::sys::termios::{OutputFlags, SetArg, tcgetattr, tcsetattr};
 use nix::unistd;
 use proto::stream::{FromStep, Stream, WindowSize};
 
-use super::clients::ClientId;
+use super::clients::{ClientId, Clients};
 
 const READ_SIZE: usize = 64 << 10;
-/// Most tasks say little, and clearing a large buffer would cost more than reading what they say.
-const FIRST_READ_SIZE: usize = 1 << 10;
 /// A line is passed on unfinished once it is this long.
 const LONGEST_LINE: usize = 32 << 10;
 
+#[derive(Default)]
+pub struct Streams {
+    pub input: Input,
+    /// Where notices go, if not to the commands.
+    pub notice_file: Option<PathBuf>,
+    outputs: Vec<Output>,
+    terminal: Option<OwnedFd>,
+}
+
+impl Streams {
+    pub fn add_output(&mut self, rank: u32, stream: Stream, source: OwnedFd, whole_lines: bool) {
+        self.outputs.push(Output::new(rank, stream, source, whole_lines));
+    }
+
+    /// Gives the task's side.
+    pub fn open_terminal(&mut self, rank: u32, size: WindowSize) -> io::Result<OwnedFd> {
+        let (ours, theirs) = terminal(size)?;
+        self.input.add_reader(rank, ours.try_clone()?, true);
+        self.add_output(rank, Stream::Stdout, ours.try_clone()?, false);
+        self.terminal = Some(ours);
+        Ok(theirs)
+    }
+
+    pub fn has_terminal(&self) -> bool {
+        self.terminal.is_some()
+    }
+
+    pub fn resize(&self, size: WindowSize) {
+        if let Some(terminal) = &self.terminal {
+            // SAFETY: TIOCSWINSZ reads one winsize, which outlives the call.
+            unsafe { libc::ioctl(terminal.as_raw_fd(), libc::TIOCSWINSZ, &winsize(size)) };
+        }
+    }
+
+    /// The outputs that are open, each with its index for [`Self::read`].
+    pub fn sources(&self) -> impl Iterator<Item = (usize, BorrowedFd<'_>)> {
+        self.outputs.iter().enumerate().filter_map(|(index, output)| Some((index, output.source.as_ref()?.as_fd())))
+    }
+
+    pub fn read(&mut self, index: usize, clients: &mut Clients) {
+        self.outputs[index].read(&mut |message| clients.broadcast(message));
+    }
+
+    pub fn drain_task(&mut self, rank: u32, clients: &mut Clients) {
+        for output in self.outputs.iter_mut().filter(|output| output.rank == rank) {
+            output.drain(&mut |message| clients.broadcast(message));
+        }
+    }
+
+    pub fn close_outputs(&mut self, clients: &mut Clients) {
+        for mut output in self.outputs.drain(..) {
+            output.drain(&mut |message| clients.broadcast(message));
+        }
+    }
+
+    /// Passes on unfinished lines, and holds back none afterwards.
+    pub fn stop_holding_lines(&mut self, clients: &mut Clients) {
+        for output in &mut self.outputs {
+            output.whole_lines = false;
+            output.pass(output.held.len(), &mut |message| clients.broadcast(message));
+        }
+    }
+}
+
 /// One output of one task.
-pub struct Output {
-    pub rank: u32,
+struct Output {
+    rank: u32,
     stream: Stream,
     source: Option<OwnedFd>,
     whole_lines: bool,
     held: Vec<u8>,
-    read_size: usize,
 }
 
 impl Output {
-    pub fn new(rank: u32, stream: Stream, source: OwnedFd, whole_lines: bool) -> Self {
+    fn new(rank: u32, stream: Stream, source: OwnedFd, whole_lines: bool) -> Self {
         never_block(&source);
-        Self { rank, stream, source: Some(source), whole_lines, held: Vec::new(), read_size: FIRST_READ_SIZE }
-    }
-
-    pub fn source(&self) -> Option<BorrowedFd<'_>> {
-        self.source.as_ref().map(AsFd::as_fd)
+        Self { rank, stream, source: Some(source), whole_lines, held: Vec::new() }
     }
 
     /// Reads once, and gives how many bytes came.
-    pub fn read(&mut self, send: &mut dyn FnMut(FromStep)) -> usize {
+    fn read(&mut self, send: &mut dyn FnMut(FromStep)) -> usize {
         let Some(source) = &self.source else { return 0 };
-        let before = self.held.len();
-        self.held.resize(before + self.read_size, 0);
-        let read = unistd::read(source, &mut self.held[before..]);
-        self.held.truncate(before + read.unwrap_or(0));
-        match read {
+        let mut buffer = [0; READ_SIZE];
+        match unistd::read(source, &mut buffer) {
             Ok(size @ 1..) => {
-                if size == self.read_size {
-                    self.read_size = READ_SIZE;
-                }
+                self.held.extend_from_slice(&buffer[..size]);
                 let lines = self.held.iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at + 1);
                 let wait = self.whole_lines && self.held.len() - lines < LONGEST_LINE;
                 self.pass(if wait { lines } else { self.held.len() }, send);
@@ -67,8 +120,8 @@ impl Output {
     }
 
     /// Passes on all that has been written so far. It reads no more than a pipe holds, should a writer go on.
-    pub fn drain(&mut self, send: &mut dyn FnMut(FromStep)) {
-        let capacity = self.source().and_then(|source| fcntl(source, FcntlArg::F_GETPIPE_SZ).ok());
+    fn drain(&mut self, send: &mut dyn FnMut(FromStep)) {
+        let capacity = self.source.as_ref().and_then(|source| fcntl(source, FcntlArg::F_GETPIPE_SZ).ok());
         let mut left = capacity.map_or(4 * READ_SIZE, |size| size.unsigned_abs() as usize);
         while left > 0 {
             left = match self.read(send) {
@@ -76,12 +129,6 @@ impl Output {
                 size => left.saturating_sub(size),
             };
         }
-        self.pass(self.held.len(), send);
-    }
-
-    /// Passes on an unfinished line, and holds back none from now on.
-    pub fn stop_holding(&mut self, send: &mut dyn FnMut(FromStep)) {
-        self.whole_lines = false;
         self.pass(self.held.len(), send);
     }
 
@@ -139,8 +186,7 @@ impl Input {
 
     /// Writes what the tasks take now, and calls `taken` with each piece's sender and size once all have it.
     pub fn advance(&mut self, taken: &mut dyn FnMut(ClientId, usize)) {
-        let (pieces, ended) = (&self.pieces, self.ended);
-        self.readers.retain_mut(|reader| reader.feed(pieces, ended));
+        self.readers.retain_mut(|reader| reader.feed(&self.pieces, self.ended));
         let done = self.readers.iter().map(|reader| reader.piece).min().unwrap_or(self.pieces.len());
         self.readers.iter_mut().for_each(|reader| reader.piece -= done);
         self.pieces.drain(..done).for_each(|(from, data)| taken(from, data.len()));
@@ -152,7 +198,10 @@ impl Reader {
     fn feed(&mut self, pieces: &VecDeque<(ClientId, Vec<u8>)>, ended: bool) -> bool {
         while let Some((_, data)) = pieces.get(self.piece) {
             match unistd::write(&self.sink, &data[self.offset..]) {
-                Ok(size) if self.offset + size == data.len() => (self.piece, self.offset) = (self.piece + 1, 0),
+                Ok(size) if self.offset + size == data.len() => {
+                    self.piece += 1;
+                    self.offset = 0;
+                }
                 Ok(size) => self.offset += size,
                 Err(errno) => return errno == Errno::EAGAIN,
             }
@@ -166,7 +215,7 @@ impl Reader {
 }
 
 /// A new terminal: the supervisor's side, then the task's.
-pub fn terminal(size: WindowSize) -> io::Result<(OwnedFd, OwnedFd)> {
+fn terminal(size: WindowSize) -> io::Result<(OwnedFd, OwnedFd)> {
     let sides = openpty(&winsize(size), None)?;
     for side in [&sides.master, &sides.slave] {
         fcntl(side, FcntlArg::F_SETFD(FdFlag::FD_CLOEXEC))?;
@@ -183,16 +232,11 @@ pub fn unbuffered_pipe() -> io::Result<(OwnedFd, OwnedFd)> {
     Ok((ours, theirs))
 }
 
-pub fn resize(terminal: &OwnedFd, size: WindowSize) {
-    // SAFETY: TIOCSWINSZ reads one winsize, which outlives the call.
-    unsafe { libc::ioctl(terminal.as_raw_fd(), libc::TIOCSWINSZ, &winsize(size)) };
-}
-
 fn winsize(size: WindowSize) -> Winsize {
     Winsize { ws_row: size.rows, ws_col: size.columns, ws_xpixel: 0, ws_ypixel: 0 }
 }
 
-pub fn never_block(file: impl AsFd) {
+fn never_block(file: impl AsFd) {
     let _ = fcntl(file, FcntlArg::F_SETFL(OFlag::O_NONBLOCK));
 }
 

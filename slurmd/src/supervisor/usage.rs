@@ -1,16 +1,17 @@
 //! What a step has used. The kernel's own counts cover processes that have ended, and samples of /proc the others.
 
-use std::cell::Cell;
+use std::cmp::max_by_key;
 use std::collections::BTreeMap;
 
 use nix::unistd::{SysconfVar, sysconf};
 use proto::{Spread, TaskUsage, Usage};
 
-use crate::processes::{self, Process, Table};
+use super::children::{Children, Collected};
+use crate::processes::{self, Table};
 
 /// What some processes have used, in measures that add up.
 #[derive(Clone, Copy, Default)]
-struct Tally {
+struct Counters {
     user_micros: u64,
     system_micros: u64,
     major_faults: u64,
@@ -18,7 +19,7 @@ struct Tally {
     written_bytes: u64,
 }
 
-impl Tally {
+impl Counters {
     fn add(&mut self, other: Self) {
         self.user_micros += other.user_micros;
         self.system_micros += other.system_micros;
@@ -31,31 +32,23 @@ impl Tally {
 /// A task with all its descendants.
 #[derive(Clone, Copy, Default)]
 struct Task {
-    used: Tally,
+    used: Counters,
     /// The most bytes that it has had resident, and addressed.
     resident: u64,
     addressed: u64,
 }
 
+#[derive(Default)]
 pub struct Meter {
-    /// By rank. Their tallies are of the processes that have ended.
+    /// By rank. Their counters are of the processes that have ended.
     tasks: BTreeMap<u32, Task>,
     /// Orphans that have ended, which count for the first task.
-    orphans: Tally,
-}
-
-thread_local! {
-    /// What the supervisor's collected children had read and written when that was last looked at.
-    static TRANSFERRED: Cell<(u64, u64)> = const { Cell::new((0, 0)) };
-}
-
-/// The bytes read and written by the children that were collected since the last call. A process's counts take those
-/// in, and its thread's do not.
-fn newly_transferred() -> (u64, u64) {
-    let (own, all) = (processes::transferred("thread-self"), processes::transferred("self"));
-    let now = (all.0.saturating_sub(own.0), all.1.saturating_sub(own.1));
-    let before = TRANSFERRED.replace(now);
-    (now.0.saturating_sub(before.0), now.1.saturating_sub(before.1))
+    orphans: Counters,
+    /// What all collected children have read and written.
+    read_bytes: u64,
+    written_bytes: u64,
+    /// User and system time by the cgroup's count, which misses no process.
+    cgroup_micros: (u64, u64),
 }
 
 fn spread(tasks: &BTreeMap<u32, Task>, measure: fn(&Task) -> u64) -> Spread {
@@ -66,46 +59,54 @@ fn spread(tasks: &BTreeMap<u32, Task>, measure: fn(&Task) -> u64) -> Spread {
 }
 
 impl Meter {
-    pub fn new() -> Self {
-        Self { tasks: BTreeMap::new(), orphans: Tally::default() }
-    }
-
-    /// Counts the child that was waited for last. An orphan has no rank of its own.
-    pub fn add_ended(&mut self, rank: Option<u32>, used: &libc::rusage) {
+    /// Counts the child that was collected last.
+    pub fn add_collected(&mut self, child: &Collected, used: &libc::rusage) {
+        // A process's counts take in those of its collected children, and its thread's do not.
+        let (own_read, own_written) = processes::transferred("thread-self");
+        let (all_read, all_written) = processes::transferred("self");
+        let read_before = std::mem::replace(&mut self.read_bytes, all_read.saturating_sub(own_read));
+        let written_before = std::mem::replace(&mut self.written_bytes, all_written.saturating_sub(own_written));
         let count = |value: i64| value.max(0).unsigned_abs();
         let micros = |time: libc::timeval| count(time.tv_sec * 1_000_000 + time.tv_usec);
-        let (read_bytes, written_bytes) = newly_transferred();
-        let tally = Tally {
+        let counters = Counters {
             user_micros: micros(used.ru_utime),
             system_micros: micros(used.ru_stime),
             major_faults: count(used.ru_majflt),
-            read_bytes,
-            written_bytes,
+            read_bytes: self.read_bytes.saturating_sub(read_before),
+            written_bytes: self.written_bytes.saturating_sub(written_before),
         };
-        let Some(rank) = rank else { return self.orphans.add(tally) };
-        let task = self.tasks.entry(rank).or_default();
-        task.used.add(tally);
-        task.resident = task.resident.max(count(used.ru_maxrss) << 10);
+        match child {
+            Collected::Task { rank, .. } => {
+                let task = self.tasks.entry(*rank).or_default();
+                task.used.add(counters);
+                task.resident = task.resident.max(count(used.ru_maxrss) << 10);
+            }
+            Collected::Orphan => self.orphans.add(counters),
+            Collected::Helper => {}
+        }
     }
 
-    /// For a child that is no part of the step, so that what it read and wrote is not taken for the next one's.
-    pub fn pass_over_ended(&self) {
-        newly_transferred();
+    pub fn note_cgroup_time(&mut self, micros: Option<(u64, u64)>) {
+        self.cgroup_micros = micros.unwrap_or(self.cgroup_micros);
     }
 
-    /// Looks at the living, of which `roots` are the supervisor's children with the rank that each counts for. Gives the
-    /// use so far, and the bytes that are resident now.
-    pub fn sample(&mut self, table: &Table, roots: &[(u32, &Process)]) -> (Usage, u64) {
+    /// Looks at the living. Gives the use so far, and the bytes that are resident.
+    pub fn sample(&mut self, children: &Children) -> (Usage, u64) {
         let setting = |name, usual| sysconf(name).ok().flatten().map_or(usual, i64::unsigned_abs);
-        let (page, tick_micros) = (setting(SysconfVar::PAGE_SIZE, 4096), 1_000_000 / setting(SysconfVar::CLK_TCK, 100));
+        let page = setting(SysconfVar::PAGE_SIZE, 4096);
+        let tick_micros = 1_000_000 / setting(SysconfVar::CLK_TCK, 100);
+        let table = Table::read();
+        let tasks = children.tasks();
         let mut living = BTreeMap::<u32, Task>::new();
-        for &(rank, root) in roots {
-            let task = living.entry(rank).or_default();
+        for root in children.roots(&table) {
+            // An orphan counts for the first task.
+            let Some(owner) = tasks.iter().find(|task| task.pid == root.pid).or(tasks.first()) else { continue };
+            let task = living.entry(owner.rank).or_default();
             for process in table.families([root]) {
                 let (read_bytes, written_bytes) = processes::transferred(process.pid);
                 task.resident += process.resident_pages * page;
                 task.addressed += process.virtual_bytes;
-                task.used.add(Tally {
+                task.used.add(Counters {
                     user_micros: process.user_ticks * tick_micros,
                     system_micros: process.system_ticks * tick_micros,
                     major_faults: process.major_faults,
@@ -119,15 +120,15 @@ impl Meter {
             task.resident = task.resident.max(now.resident);
             task.addressed = task.addressed.max(now.addressed);
         }
-        (self.with(&living), living.values().map(|task| task.resident).sum())
+        (self.total_with(&living), living.values().map(|task| task.resident).sum())
     }
 
     /// The use of a step that has no process left.
     pub fn total(&self) -> Usage {
-        self.with(&BTreeMap::new())
+        self.total_with(&BTreeMap::new())
     }
 
-    fn with(&self, living: &BTreeMap<u32, Task>) -> Usage {
+    fn total_with(&self, living: &BTreeMap<u32, Task>) -> Usage {
         let mut tasks = self.tasks.clone();
         for (&rank, now) in living {
             tasks.entry(rank).or_default().used.add(now.used);
@@ -143,9 +144,12 @@ impl Meter {
             read_bytes: spread(&tasks, |task| task.used.read_bytes),
             written_bytes: spread(&tasks, |task| task.used.written_bytes),
         };
+        let sum = |measure: fn(&Task) -> u64| tasks.values().map(measure).sum::<u64>();
+        let counted = (sum(|task| task.used.user_micros), sum(|task| task.used.system_micros));
+        let (user_micros, system_micros) = max_by_key(self.cgroup_micros, counted, |(user, system)| user + system);
         Usage {
-            user_micros: tasks.values().map(|task| task.used.user_micros).sum(),
-            system_micros: tasks.values().map(|task| task.used.system_micros).sum(),
+            user_micros,
+            system_micros,
             major_faults: by_task.major_faults.total,
             read_bytes: by_task.read_bytes.total,
             written_bytes: by_task.written_bytes.total,

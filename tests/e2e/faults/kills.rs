@@ -122,7 +122,7 @@ impl Toll {
         self.down.insert(daemon)
     }
 
-    /// Mostly one that has tasks; else an idle one, or the process that forks them.
+    /// Mostly one that has tasks; else one that is starting or ending.
     fn strike_supervisor(&mut self, cluster: &Cluster, random: &mut Random) -> bool {
         let all = processes(cluster);
         let parent = |process: &Process| all.get(&process.parent);
@@ -130,10 +130,9 @@ impl Toll {
         let is_busy =
             |pid: i32| fs::read(format!("/proc/{pid}/task/{pid}/children")).is_ok_and(|pids| !pids.is_empty());
         let any = random.below(4) == 0;
-        let candidates = all.iter().filter(|(pid, process)| match parent(process) {
-            Some(parent) if parent.name == "slurmd" => any && process.name == "slurmstepd",
+        let candidates = all.iter().filter(|(pid, process)| {
             // A task looks like its supervisor until it has started its program.
-            parent => is_supervisor(process) && !parent.is_some_and(is_supervisor) && (any || is_busy(**pid)),
+            is_supervisor(process) && !parent(process).is_some_and(is_supervisor) && (any || is_busy(**pid))
         });
         let killed = kill_one(candidates.map(|(pid, _)| (*pid, ())).collect(), random).is_some();
         self.supervisors += usize::from(killed);

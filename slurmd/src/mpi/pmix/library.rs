@@ -16,6 +16,16 @@ pub const FIRST_SPECIAL_RANK: u32 = u32::MAX - 50;
 
 const NAMES: [&str; 2] = ["libpmix.so.2", "libpmix.so"];
 
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Load(#[from] libloading::Error),
+    #[error("{call} failed: {cause}")]
+    Call { call: &'static str, cause: String },
+    #[error("the node is not in the step")]
+    NodeNotInStep,
+}
+
 #[repr(C)]
 pub struct Proc {
     pub namespace: [u8; 256],
@@ -149,11 +159,10 @@ pub struct Library {
 
 impl Library {
     /// The library stays loaded until the process ends.
-    pub fn load() -> Result<Self, String> {
+    pub fn load() -> Result<Self, Error> {
         // SAFETY: libpmix is sound to load. Its plugins need its symbols to be global.
         let open = |name| unsafe { Loaded::open(Some(name), RTLD_NOW | RTLD_GLOBAL) };
-        let loaded =
-            open(NAMES[0]).or_else(|error| open(NAMES[1]).map_err(|_| error)).map_err(|error| error.to_string())?;
+        let loaded = open(NAMES[0]).or_else(|error| open(NAMES[1]).map_err(|_| error))?;
         let loaded = std::mem::ManuallyDrop::new(loaded);
         // SAFETY: each field has the type that pmix_server.h gives the function of that name.
         unsafe {
@@ -168,14 +177,15 @@ impl Library {
         }
     }
 
-    pub fn start(&self, module: &'static Module, settings: Vec<Info>) -> Result<(), String> {
+    pub fn start(&self, module: &'static Module, settings: Vec<Info>) -> Result<(), Error> {
         let settings = settings.leak();
         // SAFETY: the module and the settings live for ever.
         self.check("PMIx_server_init", unsafe { (self.init)(module, settings.as_ptr(), settings.len()) })
     }
 
-    pub fn add_namespace(&self, name: &str, local_ranks: usize, facts: Vec<Info>) -> Result<(), String> {
-        let (name, facts) = (padded::<256>(name), facts.leak());
+    pub fn add_namespace(&self, name: &str, local_ranks: usize, facts: Vec<Info>) -> Result<(), Error> {
+        let name = padded::<256>(name);
+        let facts = facts.leak();
         // SAFETY: without a callback the call blocks until it has done with its arguments.
         let status = unsafe {
             (self.register_namespace)(
@@ -191,8 +201,9 @@ impl Library {
     }
 
     /// Admits a rank of this process's own user, and gives the variables by which it finds the server.
-    pub fn add_client(&self, client: &Proc) -> Result<Vec<Vec<u8>>, String> {
-        let (uid, gid) = (nix::unistd::geteuid().as_raw(), nix::unistd::getegid().as_raw());
+    pub fn add_client(&self, client: &Proc) -> Result<Vec<Vec<u8>>, Error> {
+        let uid = nix::unistd::geteuid().as_raw();
+        let gid = nix::unistd::getegid().as_raw();
         // SAFETY: without a callback the call blocks until it has done with its arguments.
         let status = unsafe { (self.register_client)(client, uid, gid, ptr::null_mut(), None, ptr::null_mut()) };
         self.check("PMIx_server_register_client", status)?;
@@ -216,18 +227,19 @@ impl Library {
         unsafe { (self.request_data)(owner, respond, ptr::without_provenance_mut(token)) }
     }
 
-    fn check(&self, call: &str, status: Status) -> Result<(), String> {
+    fn check(&self, call: &'static str, status: Status) -> Result<(), Error> {
         if status == SUCCESS || status == OPERATION_SUCCEEDED {
             return Ok(());
         }
         // SAFETY: it gives a static string for every status.
-        Err(format!("{call} failed: {}", unsafe { CStr::from_ptr((self.describe)(status)) }.to_string_lossy()))
+        let cause = unsafe { CStr::from_ptr((self.describe)(status)) };
+        Err(Error::Call { call, cause: cause.to_string_lossy().into() })
     }
 }
 
 /// # Safety
 /// `T` must be the symbol's type.
-unsafe fn symbol<T: Copy>(library: &Loaded, name: &str) -> Result<T, String> {
+unsafe fn symbol<T: Copy>(library: &Loaded, name: &str) -> Result<T, Error> {
     // SAFETY: the caller vouches for the type.
-    unsafe { library.get::<T>(name.as_bytes()) }.map(|symbol| *symbol).map_err(|error| error.to_string())
+    unsafe { library.get::<T>(name.as_bytes()) }.map(|symbol| *symbol).map_err(Error::Load)
 }

@@ -13,9 +13,9 @@ use proto::stream::{FromPeers, ToPeers, ToStep};
 use proto::transport::{self, Channel};
 use serde::{Deserialize, Serialize};
 
-use super::{FromServer, World};
+use super::server::{FromServer, World};
 use crate::plan::Plan;
-use library::{Deliver, Done, Info, Library, Module, Proc, Status, Value};
+use library::{Deliver, Done, Error, Info, Library, Module, Proc, Status, Value};
 
 /// The library's callbacks carry no pointer to their server, and come on its own thread.
 static SERVER: Mutex<Option<Server>> = Mutex::new(None);
@@ -25,7 +25,7 @@ static MODULE: Module =
 
 struct Server {
     world: World,
-    homes: Vec<u32>,
+    rank_nodes: Vec<u32>,
     supervisor: Channel,
     /// By the ranks that take part, in the order in which they were begun.
     fences: BTreeMap<Bytes, VecDeque<Waiter>>,
@@ -46,18 +46,25 @@ enum Direct {
 }
 
 pub fn serve(plan: &Plan, world: World, socket: UnixStream) -> transport::Result<()> {
-    let (supervisor, mut incoming) = (Channel::plain(socket.try_clone()?), Channel::plain(socket));
-    let (fences, fetches) = Default::default();
-    *lock() = Some(Server { homes: world.homes(), world: world.clone(), supervisor, fences, fetches, next_fetch: 0 });
+    let supervisor = Channel::plain(socket.try_clone()?);
+    let mut incoming = Channel::plain(socket);
+    *lock() = Some(Server {
+        rank_nodes: world.rank_nodes(),
+        world: world.clone(),
+        supervisor,
+        fences: BTreeMap::new(),
+        fetches: BTreeMap::new(),
+        next_fetch: 0,
+    });
     let namespace = format!("slurm.pmix.{}", world.name);
     let started = Library::load().and_then(|library| Ok((start(&library, plan, &world, &namespace)?, library)));
     let library = match started {
         Ok((variables, library)) => {
-            tell(&FromServer::Ready(variables));
+            tell(|_| FromServer::Ready(variables));
             library
         }
         Err(cause) => {
-            tell(&FromServer::Failed(format!("--mpi=pmix cannot be served on {}: {cause}", plan.settings.node)));
+            tell(|_| FromServer::Failed(format!("--mpi=pmix cannot be served on {}: {cause}", plan.settings.node)));
             return Ok(());
         }
     };
@@ -99,10 +106,10 @@ pub fn serve(plan: &Plan, world: World, socket: UnixStream) -> transport::Result
 }
 
 /// Gives the variables of each of this node's tasks.
-fn start(library: &Library, plan: &Plan, world: &World, namespace: &str) -> Result<Vec<Vec<Bytes>>, String> {
+fn start(library: &Library, plan: &Plan, world: &World, namespace: &str) -> Result<Vec<Vec<Bytes>>, Error> {
     let folder = || Value::Text(plan.folder.lossy().into_owned());
     let hosts = host_names(world);
-    let host = hosts.get(world.here as usize).ok_or("the node is not in the step")?;
+    let host = hosts.get(world.here as usize).ok_or(Error::NodeNotInStep)?;
     let settings =
         [("pmix.srvr.tmpdir", folder()), ("pmix.sys.tmpdir", folder()), ("pmix.hname", Value::Text(host.clone()))];
     library.start(&MODULE, infos(settings))?;
@@ -136,7 +143,8 @@ fn host_names(world: &World) -> Vec<String> {
 /// What ranks may ask about the step and about each other.
 fn describe(world: &World, hosts: &[String]) -> Vec<Info> {
     let list = |ranks: &[u32]| ranks.iter().map(u32::to_string).collect::<Vec<_>>().join(",");
-    let (size, local) = (world.size(), world.local_ranks());
+    let size = world.size();
+    let local = world.local_ranks();
     let by_node: Vec<String> = world.nodes.iter().map(|(_, ranks)| list(ranks)).collect();
     let mut facts = infos([
         ("pmix.jobid", Value::Text(world.name.clone())),
@@ -182,12 +190,14 @@ fn lock() -> MutexGuard<'static, Option<Server>> {
 }
 
 /// If the supervisor has gone, the next read ends the server.
-fn tell(message: &FromServer) {
-    lock().iter_mut().for_each(|server| drop(message.send(&mut server.supervisor)));
+fn tell(message: impl FnOnce(&World) -> FromServer) {
+    if let Some(server) = lock().as_mut() {
+        let _ = message(&server.world).send(&mut server.supervisor);
+    }
 }
 
 fn send_direct(node: u32, message: &Direct) {
-    tell(&FromServer::Peers(ToPeers::Send { node, data: rmp_serde::to_vec(message).unwrap_or_default().into() }));
+    tell(|_| FromServer::Peers(ToPeers::Send { node, data: rmp_serde::to_vec(message).unwrap_or_default().into() }));
 }
 
 impl Waiter {
@@ -196,7 +206,8 @@ impl Waiter {
             // SAFETY: it is the box made below, and the library releases it once.
             drop(unsafe { Box::from_raw(data.cast::<Vec<u8>>()) });
         }
-        let (bytes, size) = (data.as_ptr(), data.len());
+        let bytes = data.as_ptr();
+        let size = data.len();
         // SAFETY: the callback and its argument came together, and the bytes live until `release`.
         unsafe { (self.0)(status, bytes.cast(), size, self.1, Some(release), Box::into_raw(Box::new(data)).cast()) };
     }
@@ -217,8 +228,7 @@ unsafe extern "C" fn active<const ACTIVE: bool>(
 ) -> Status {
     // SAFETY: the library passes the caller's name.
     let rank = unsafe { (*caller).rank };
-    let report = lock().as_ref().map(|server| server.world.active(rank, ACTIVE));
-    report.iter().for_each(tell);
+    tell(|world| world.active(rank, ACTIVE));
     library::OPERATION_SUCCEEDED
 }
 
@@ -232,13 +242,15 @@ unsafe extern "C" fn abort(
     done: Option<Done>,
     argument: *mut c_void,
 ) -> Status {
-    // SAFETY: the library passes the caller's name, and a C string or null.
-    let (rank, message) =
-        unsafe { ((*caller).rank, (!message.is_null()).then(|| CStr::from_ptr(message).to_string_lossy())) };
-    let report = lock().as_ref().map(|server| server.world.abort(rank, code, &message.unwrap_or_default()));
-    report.iter().for_each(tell);
-    // SAFETY: the callback and its argument came together.
-    done.into_iter().for_each(|done| unsafe { done(library::SUCCESS, argument) });
+    // SAFETY: the library passes the caller's name.
+    let rank = unsafe { (*caller).rank };
+    // SAFETY: the library passes a C string or null.
+    let message = if message.is_null() { c"" } else { unsafe { CStr::from_ptr(message) } };
+    tell(|world| world.abort(rank, code, &message.to_string_lossy()));
+    if let Some(done) = done {
+        // SAFETY: the callback and its argument came together.
+        unsafe { done(library::SUCCESS, argument) };
+    }
     library::SUCCESS
 }
 
@@ -263,9 +275,9 @@ unsafe extern "C" fn fence(
         let mut server = lock();
         let (Some(server), Some(deliver)) = (server.as_mut(), deliver) else { return library::NOT_SUPPORTED };
         server.fences.entry(tag.clone()).or_default().push_back(Waiter(deliver, argument));
-        ranks.iter().filter_map(|&rank| server.homes.get(rank as usize).copied()).collect()
+        ranks.iter().filter_map(|&rank| server.rank_nodes.get(rank as usize).copied()).collect()
     };
-    tell(&FromServer::Peers(ToPeers::Gather { tag, nodes: nodes.into_iter().collect(), data: data.into() }));
+    tell(|_| FromServer::Peers(ToPeers::Gather { tag, nodes: nodes.into_iter().collect(), data: data.into() }));
     library::SUCCESS
 }
 
@@ -282,7 +294,7 @@ unsafe extern "C" fn fetch(
     let (node, id) = {
         let mut server = lock();
         let (Some(server), Some(deliver)) = (server.as_mut(), deliver) else { return library::NOT_SUPPORTED };
-        let Some(&node) = server.homes.get(rank as usize) else { return library::NOT_FOUND };
+        let Some(&node) = server.rank_nodes.get(rank as usize) else { return library::NOT_FOUND };
         server.next_fetch = server.next_fetch.wrapping_add(1);
         server.fetches.insert(server.next_fetch, Waiter(deliver, argument));
         (node, server.next_fetch)

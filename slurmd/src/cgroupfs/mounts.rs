@@ -4,22 +4,22 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Hierarchy {
+pub struct Hierarchy {
     /// As /proc lists them, so none for v2.
-    pub(super) controllers: Vec<String>,
-    pub(super) mount: PathBuf,
+    pub controllers: Vec<String>,
+    pub mount: PathBuf,
     /// The process's cgroup.
-    pub(super) folder: PathBuf,
+    pub folder: PathBuf,
 }
 
 impl Hierarchy {
-    pub(super) fn is_unified(&self) -> bool {
+    pub fn is_unified(&self) -> bool {
         self.controllers.is_empty()
     }
 }
 
 /// `process` is a pid or `self`. Only what is mounted at or under `top` counts.
-pub(super) fn of(process: &str, top: &Path) -> Vec<Hierarchy> {
+pub fn of(process: &str, top: &Path) -> Vec<Hierarchy> {
     let text = |path: String| String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).into_owned();
     parse(&text(format!("/proc/{process}/cgroup")), &text("/proc/self/mountinfo".into()), top)
 }
@@ -36,7 +36,10 @@ fn parse(cgroups: &str, mountinfo: &str, top: &Path) -> Vec<Hierarchy> {
                 None => kind == "cgroup2",
                 Some(first) => kind == "cgroup" && options.split(',').any(|option| option == first),
             };
-            let mount = Some(PathBuf::from(mount)).filter(|mount| fits && mount.starts_with(top))?;
+            let mount = PathBuf::from(mount);
+            if !fits || !mount.starts_with(top) {
+                return None;
+            }
             let folder = mount.join(Path::new(path).strip_prefix(root).ok()?).components().collect();
             Some(Hierarchy { controllers: controllers.clone(), mount, folder })
         })

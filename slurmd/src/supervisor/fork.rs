@@ -5,13 +5,11 @@ use std::os::fd::{AsFd, RawFd};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use nix::errno::Errno;
-use nix::unistd::{self, ForkResult, Gid, Uid};
-
-use crate::plan::User;
+use nix::unistd::{self, ForkResult};
 
 /// Runs `work` in a child, which exits with its result and drops nothing of the parent's. Gives the child's pid.
 pub fn fork(work: impl FnOnce() -> u8) -> io::Result<u32> {
-    // SAFETY: the nursery and supervisors have one thread, so the child may go on as usual.
+    // SAFETY: a supervisor has one thread, so the child may go on as usual.
     match unsafe { unistd::fork() }? {
         ForkResult::Parent { child } => Ok(child.as_raw().unsigned_abs()),
         ForkResult::Child => {
@@ -48,28 +46,13 @@ fn close_range(first: u32, last: u32) {
     }
 }
 
-impl User {
-    /// Gives up root for good. An unprivileged daemon runs only its own user's jobs, and has nothing to give up.
-    pub fn assume(&self) -> Result<(), String> {
-        let (uid, gid, own) = (Uid::from_raw(self.uid), Gid::from_raw(self.gid), unistd::geteuid());
-        if own == uid && !own.is_root() {
-            return Ok(());
-        }
-        let groups: Vec<Gid> = self.groups.iter().copied().map(Gid::from_raw).collect();
-        // A user namespace may forbid even its root to set groups.
-        let grouped = unistd::setgroups(&groups).or_else(|errno| if own == uid { Ok(()) } else { Err(errno) });
-        grouped
-            .and_then(|()| unistd::setresgid(gid, gid, gid))
-            .and_then(|()| unistd::setresuid(uid, uid, uid))
-            .map_err(|errno| format!("slurmd, which runs as uid {own}, cannot become uid {uid}: {}", errno.desc()))
-    }
-
-    /// Only its owner can open a pipe or a terminal again, as `> /dev/stdout` does.
-    pub fn take_over(&self, file: impl AsFd) {
-        if self.uid != 0 {
-            let _ = std::os::unix::fs::fchown(file, Some(self.uid), None);
-        }
-    }
+/// Makes `file` the standard stream with this number.
+pub fn redirect(number: usize, file: impl AsFd) -> io::Result<()> {
+    Ok(match number {
+        0 => unistd::dup2_stdin(file),
+        1 => unistd::dup2_stdout(file),
+        _ => unistd::dup2_stderr(file),
+    }?)
 }
 
 /// The system's words for an error, without Rust's "(os error 2)".

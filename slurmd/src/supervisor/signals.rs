@@ -1,0 +1,149 @@
+//! Signalling, stopping and killing a step's processes.
+
+use std::collections::BTreeSet;
+use std::process::ExitStatus;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use super::children::{Children, Helper};
+use super::grace::Grace;
+use crate::plan::Plan;
+use crate::processes;
+
+/// A process can fork between being listed and being stopped.
+const STOP_ROUNDS: usize = 16;
+
+/// A signal that a user has asked for, with the fields of [`crate::plan::Order::Signal`].
+#[derive(Default)]
+pub struct Delivery {
+    pub signal: i32,
+    pub children: bool,
+    pub whole_job: bool,
+    pub grace_secs: u32,
+}
+
+/// SIGKILL is due from `since` on, and is sent again and again until nothing is left.
+struct Kill {
+    since: Instant,
+    next: Instant,
+}
+
+pub struct Signals {
+    plan: Rc<Plan>,
+    /// Stopped on the controller's word.
+    pub is_suspended: bool,
+    /// Stopped because the lease has lapsed.
+    pub is_frozen: bool,
+    kill: Option<Kill>,
+    grace: Grace,
+}
+
+pub fn send_to_all(children: &Children, signal: i32) {
+    for pid in children.processes() {
+        processes::signal(pid, signal);
+    }
+}
+
+impl Signals {
+    pub fn new(plan: Rc<Plan>, is_frozen: bool) -> Self {
+        Self { plan, is_suspended: false, is_frozen, kill: None, grace: Grace::default() }
+    }
+
+    pub fn deliver(&mut self, children: &Children, delivery: &Delivery) {
+        if delivery.signal == libc::SIGCONT && self.is_frozen {
+            return;
+        }
+        let reaches_all = delivery.children || !(self.plan.is_batch() || self.plan.confinement.spares_children);
+        let send = if delivery.whole_job { processes::signal_for_whole_job } else { processes::signal };
+        for pid in if reaches_all { children.processes() } else { children.task_processes() } {
+            send(pid, delivery.signal);
+        }
+        let length = Duration::from_secs(delivery.grace_secs.into()) + self.plan.settings.kill_wait();
+        self.grace.begin(delivery.signal, reaches_all, length);
+    }
+
+    pub fn task_exited(&mut self, children: &Children, status: ExitStatus) {
+        if self.kill.is_none() {
+            self.grace.warn_orphans(children, status, self.plan.is_batch());
+        }
+    }
+
+    /// When tasks that have exited are to stop waiting for their orphans.
+    pub fn grace_ends(&self, children: &Children) -> Option<Instant> {
+        children.exited_task()?;
+        self.kill.as_ref().map(|kill| kill.since).or(self.grace.until())
+    }
+
+    pub fn stop(&self, children: &Children) {
+        if self.plan.confinement.freeze() {
+            return;
+        }
+        let mut stopped = BTreeSet::new();
+        for _ in 0..STOP_ROUNDS {
+            let running = &children.processes() - &stopped;
+            if running.is_empty() {
+                break;
+            }
+            for pid in running {
+                processes::signal(pid, libc::SIGSTOP);
+                stopped.insert(pid);
+            }
+        }
+    }
+
+    /// Undoes [`Self::stop`], unless the step is still suspended or frozen.
+    pub fn continue_if_free(&self, children: &Children) {
+        if !self.is_suspended && !self.is_frozen && !self.plan.confinement.thaw() {
+            send_to_all(children, libc::SIGCONT);
+        }
+    }
+
+    /// Sends SIGTERM, and has SIGKILL follow after KillWait.
+    pub fn terminate(&mut self, children: &Children) {
+        let pids = children.processes();
+        for signal in [libc::SIGCONT, libc::SIGTERM] {
+            pids.iter().for_each(|&pid| processes::signal(pid, signal));
+        }
+        let since = Instant::now() + self.plan.settings.kill_wait();
+        self.kill.get_or_insert(Kill { since, next: since });
+    }
+
+    pub fn make_kill_due(&mut self) {
+        let now = Instant::now();
+        let since = self.kill.as_ref().map_or(now, |kill| kill.since.min(now));
+        self.kill = Some(Kill { since, next: now });
+    }
+
+    pub fn stop_killing(&mut self) {
+        self.kill = None;
+    }
+
+    pub fn next_kill(&self) -> Option<Instant> {
+        self.kill.as_ref().map(|kill| kill.next)
+    }
+
+    /// Gives the processes that have outlived SIGKILL by UnkillableStepTimeout.
+    pub fn kill_if_due(&mut self, children: &Children) -> BTreeSet<u32> {
+        let now = Instant::now();
+        let Some(kill) = self.kill.as_mut().filter(|kill| kill.next <= now) else { return BTreeSet::new() };
+        let waited = now - kill.since;
+        kill.next = now + waited.clamp(Duration::from_millis(10), Duration::from_secs(1));
+        let confinement = &self.plan.confinement;
+        // The cgroup goes first, since that takes the step off an MPS server. Epilogs run in it too.
+        if !children.has_helper(Helper::Epilog) {
+            confinement.kill();
+        }
+        let mut pids = children.processes();
+        pids.iter().for_each(|&pid| processes::signal(pid, libc::SIGKILL));
+        // The freezer of cgroup v1 holds up even SIGKILL.
+        if std::mem::take(&mut self.is_suspended) || self.is_frozen {
+            confinement.thaw();
+        }
+        if waited < self.plan.settings.unkillable_after() {
+            return BTreeSet::new();
+        }
+        pids.extend(confinement.pids());
+        pids.extend(children.tasks().iter().filter(|task| task.is_alive()).map(|task| task.pid));
+        pids
+    }
+}
