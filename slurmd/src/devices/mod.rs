@@ -35,7 +35,6 @@ use self::ledger::Ledger;
 use self::mps::Mps;
 use self::source::Source;
 use self::tracker::Tracker;
-pub use crate::confine::Constraint;
 
 /// Watches the devices until it is dropped. Every method may block.
 pub struct Devices {
@@ -77,11 +76,6 @@ impl Devices {
             // The registration that follows carries it.
             state.published = Some(self.tracker.report(&state));
         }
-    }
-
-    /// Whether all that is known of them is what gres.conf says, so that no method blocks.
-    pub fn are_only_listed(&self) -> bool {
-        self.tracker.sources.is_empty() && !self.mps.is_in_use()
     }
 
     pub fn report(&self) -> NodeReport {

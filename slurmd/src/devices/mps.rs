@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 
 use conf::NodeConfig;
@@ -12,7 +11,7 @@ use gres::discovery::Entry;
 use super::error::Error;
 use super::mps_control::{Control, LIMIT, PROGRAM};
 use super::tracker::Tracker;
-use crate::confine;
+use crate::cgroupfs::scope;
 
 /// A client that finds no daemon runs without limits and says nothing, so the daemon must answer first.
 fn ensure(control: &Control, gpu: &str) -> Result<(), Error> {
@@ -29,9 +28,7 @@ fn ensure(control: &Control, gpu: &str) -> Result<(), Error> {
     }
     let mut command = control.command();
     command.arg("-d").env("CUDA_VISIBLE_DEVICES", gpu).env("CUDA_DEVICE_ORDER", "PCI_BUS_ID");
-    let shelter = confine::Entry::into_cgroups(confine::shelter());
-    // SAFETY: `enter` is async-signal-safe.
-    unsafe { command.pre_exec(move || shelter.enter()) };
+    scope::run_inside(&mut command);
     program::run(&mut command, b"", LIMIT)?.success()?;
     control.pids("get_server_list")?;
     Ok(())

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use conf::units::format_megabytes;
 use conf::{Config, hostlist};
-use slurmd::devices::Constraint;
+use slurmd::Constraint;
 
 use super::folder::Folder;
 use crate::failure::Failure;
@@ -107,7 +107,7 @@ impl Machine {
             shape += &format!(" Gres=gpu:{gpus}");
             gres_conf = format!("Name=gpu File={}\n", hostlist::compress_sorted(&files));
         }
-        let (cgroup_conf, caveat) = confinement(Constraint::check);
+        let (cgroup_conf, caveat) = confinement(|constraint| constraint.check().map_err(|error| error.to_string()));
         Ok(Self {
             summary: format!(
                 "cluster of this machine: {}, with {}",
