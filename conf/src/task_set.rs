@@ -2,6 +2,9 @@
 
 use std::fmt;
 
+use crate::Invalid;
+use crate::error::invalid;
+
 /// Array indexes, kept as sorted runs that neither touch nor overlap.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct TaskSet(Vec<(u32, u32)>);
@@ -12,36 +15,38 @@ impl TaskSet {
     }
 
     /// Reads `1,4-9:2`. Indexes must be below `limit`, which also bounds the work.
-    pub fn parse(text: &str, limit: u32) -> Result<Self, String> {
+    pub fn parse(text: &str, limit: u32) -> Result<Self, Invalid> {
         Self::read(text, limit, limit.saturating_sub(1))
     }
 
     /// The same, to pick among tasks that exist. Indexes above `highest` are dropped, and so cost nothing.
-    pub fn parse_up_to(text: &str, highest: u32) -> Result<Self, String> {
+    pub fn parse_up_to(text: &str, highest: u32) -> Result<Self, Invalid> {
         Self::read(text, u32::MAX, highest)
     }
 
-    fn read(text: &str, limit: u32, highest: u32) -> Result<Self, String> {
-        let number = |word: &str| word.trim().parse::<u32>().map_err(|_| format!("'{word}' is not an array index"));
+    fn read(text: &str, limit: u32, highest: u32) -> Result<Self, Invalid> {
+        let number = |word: &str| word.trim().parse::<u32>().map_err(|_| invalid!("'{word}' is not an array index"));
         let mut runs = Vec::new();
         for item in text.trim_start_matches('[').trim_end_matches(']').split(',') {
             let (range, step) = item.split_once(':').unwrap_or((item, "1"));
             let (first, last) = range.split_once('-').unwrap_or((range, range));
-            let (first, last, step) = (number(first)?, number(last)?, number(step)?);
+            let first = number(first)?;
+            let last = number(last)?;
+            let step = number(step)?;
             if first > last {
-                return Err(format!("the range {item} runs backwards"));
+                return Err(invalid!("the range {item} runs backwards"));
             }
             if last >= limit {
-                return Err(format!("index {last} is too high: MaxArraySize={limit} allows indexes below that"));
+                return Err(invalid!("index {last} is too high: MaxArraySize={limit} allows indexes below that"));
             }
             let last = last.min(highest);
             match step {
-                0 => return Err(format!("the range {item} has a step of zero")),
-                1 => runs.extend((first <= last).then_some((first, last))),
+                0 => return Err(invalid!("the range {item} has a step of zero")),
+                1 if first <= last => runs.push((first, last)),
                 _ => runs.extend((first..=last).step_by(step as usize).map(|index| (index, index))),
             }
             if runs.len() > highest as usize + text.len() {
-                return Err("the ranges repeat the same indexes".into());
+                return Err(invalid!("the ranges repeat the same indexes"));
             }
         }
         Ok(Self::from_runs(runs))
@@ -104,10 +109,18 @@ impl TaskSet {
             let mut next = Some(first);
             let overlapping = other.0[other.0.partition_point(|run| run.1 < first)..].iter();
             for &(gap_first, gap_last) in overlapping.take_while(|run| run.0 <= last) {
-                runs.extend(next.filter(|&start| start < gap_first).map(|start| (start, gap_first - 1)));
+                if let Some(start) = next
+                    && start < gap_first
+                {
+                    runs.push((start, gap_first - 1));
+                }
                 next = gap_last.checked_add(1);
             }
-            runs.extend(next.filter(|&start| start <= last).map(|start| (start, last)));
+            if let Some(start) = next
+                && start <= last
+            {
+                runs.push((start, last));
+            }
         }
         Self(runs)
     }
