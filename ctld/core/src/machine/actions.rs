@@ -65,7 +65,8 @@ impl Core {
             return if records.is_empty() { Err(Refusal::unknown_job()) } else { Ok((records, None)) };
         };
         let array = self.state.arrays.get(&target.job).ok_or_else(Refusal::unknown_job)?;
-        let tasks = TaskSet::parse_up_to(text, array.last).map_err(|cause| Refusal::unknown_job().note(cause))?;
+        let tasks =
+            TaskSet::parse_up_to(text, array.last).map_err(|cause| Refusal::unknown_job().note(cause.to_string()))?;
         let has_some = |job: &Arc<Job>| {
             job.array.as_ref().is_some_and(|part| !part.tasks.to_set().intersection(&tasks).is_empty())
         };

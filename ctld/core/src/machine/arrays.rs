@@ -15,7 +15,7 @@ impl Core {
         let limits = &self.state.config.jobs;
         let (indexes, throttle) = text.split_once('%').unwrap_or((text, "0"));
         let throttle: u32 = throttle.parse().map_err(|_| invalid(format!("'{throttle}' is not a number of tasks")))?;
-        let tasks = TaskSet::parse(indexes, limits.max_array_size).map_err(invalid)?;
+        let tasks = TaskSet::parse(indexes, limits.max_array_size).map_err(|cause| invalid(cause.to_string()))?;
         match limits.max_array_tasks {
             Some(most) if tasks.len() > most => Err(invalid(format!("an array may have at most {most} tasks"))),
             _ => Ok((tasks, (throttle > 0).then_some(throttle))),
