@@ -1,7 +1,8 @@
 //! Jobs and steps.
 
+use job::{JobOption, JsonNumber, Kind, OPTIONS};
 use nix::sys::signal::Signal;
-use proto::query::{JobInfo, JobList, JobShare, StepInfo};
+use proto::query::{JobDetail, JobInfo, JobList, JobShare, StepInfo};
 use proto::{Bytes, Exit, JobKind, JobState};
 use serde_json::{Value, json};
 
@@ -11,16 +12,41 @@ pub fn jobs(jobs: &JobList) -> Value {
     merged(list("jobs", jobs.jobs.iter().map(job)), json!({"last_update": set(jobs.now)}))
 }
 
-fn text(text: &Option<String>) -> &str {
-    text.as_deref().unwrap_or_default()
+fn job(job: &JobInfo) -> Value {
+    [progress(job), request(job), description(job), options(job.detail())].into_iter().fold(identity(job), merged)
 }
 
-fn job(job: &JobInfo) -> Value {
-    [progress(job), request(job), description(job)].into_iter().fold(identity(job), merged)
+/// The options whose rows give them a key.
+fn options(detail: &JobDetail) -> Value {
+    let entry = |option: &JobOption| {
+        let (key, form) = option.json?;
+        let value = option.get(&detail.resources, &detail.options);
+        let json = match (form, value.number()) {
+            (JsonNumber::Plain, _) => plain(option.kind, value),
+            (JsonNumber::OrInfinite, count) => limit(count),
+            (JsonNumber::OrZero, count) => set(count.unwrap_or(0)),
+            (JsonNumber::OrUnset, count) => number(count),
+        };
+        Some((key, json))
+    };
+    OPTIONS.iter().filter_map(entry).collect()
+}
+
+fn plain(kind: Kind, value: job::Value) -> Value {
+    match (value, kind) {
+        (job::Value::Flag(is_on), _) => is_on.into(),
+        (job::Value::Number(number), _) => number.into(),
+        (job::Value::List(items), _) => items.into(),
+        (job::Value::Unset, Kind::Flag) => false.into(),
+        (job::Value::Unset, Kind::MailTypes) => json!([]),
+        (job::Value::Unset, Kind::Count | Kind::Number | Kind::Megabytes | Kind::Minutes | Kind::Nice) => 0.into(),
+        (other, _) => other.text().into(),
+    }
 }
 
 fn identity(job: &JobInfo) -> Value {
-    let (detail, options, array) = (job.detail(), &job.detail().options, job.array.as_ref());
+    let detail = job.detail();
+    let array = job.array.as_ref();
     let priorities =
         detail.priorities.iter().map(|(partition, priority)| json!({"partition": partition, "priority": priority}));
     object! {
@@ -37,22 +63,16 @@ fn identity(job: &JobInfo) -> Value {
         "user_name": job.user,
         "group_id": detail.gid,
         "group_name": detail.group,
-        "account": text(&options.account),
         "association_id": detail.association,
-        "qos": text(&options.qos),
-        "wckey": text(&options.wckey),
-        "mcs_label": text(&detail.resources.mcs_label),
         "cluster": detail.cluster,
         "partition": job.partition,
-        "resv_name": text(&options.reservation),
         "priority": set(job.priority),
         "priority_by_partition": priorities.collect::<Value>(),
-        "nice": options.nice,
     }
 }
 
 fn progress(job: &JobInfo) -> Value {
-    let (detail, options) = (job.detail(), &job.detail().options);
+    let detail = job.detail();
     // Slurm has these two as flags on another state.
     let states = match job.state {
         JobState::Configuring => vec![JobState::Running, job.state],
@@ -65,9 +85,6 @@ fn progress(job: &JobInfo) -> Value {
         "job_state": states.into_iter().map(JobState::name).collect::<Vec<_>>(),
         "state_reason": job.reason.split(", ").next(),
         "state_description": if is_word { "" } else { &job.reason },
-        "hold": options.hold,
-        "dependency": text(&options.dependency),
-        "requeue": options.requeue == Some(true),
         "restart_cnt": detail.restarts,
         "exit_code": exit(detail.exit),
         "derived_exit_code": exit(detail.derived_exit),
@@ -76,12 +93,10 @@ fn progress(job: &JobInfo) -> Value {
         "accrue_time": time(detail.eligible),
         "start_time": time(detail.start),
         "end_time": time(detail.end),
-        "deadline": time(options.deadline),
         "suspend_time": time(detail.suspended),
         "pre_sus_time": set(detail.seconds_before_suspend),
         "preempt_time": time(detail.preempted),
         "time_limit": limit(job.time_limit),
-        "time_minimum": set(options.time_min.unwrap_or(0)),
         "nodes": job.nodelist,
         "scheduled_nodes": detail.planned_nodes,
         "batch_host": detail.batch_host,
@@ -90,12 +105,12 @@ fn progress(job: &JobInfo) -> Value {
         "gres_detail": gres.collect::<Vec<_>>(),
         "licenses_allocated": job.held_licenses(),
         "tres_alloc_str": detail.allocated_tres,
-        "flags": detail.backfilled.then_some("BACKFILLED").into_iter().collect::<Vec<_>>(),
+        "flags": if detail.backfilled { vec!["BACKFILLED"] } else { Vec::new() },
     }
 }
 
 fn request(job: &JobInfo) -> Value {
-    let (detail, options, resources) = (job.detail(), &job.detail().options, &job.detail().resources);
+    let detail = job.detail();
     let shared: &[&str] = match detail.oversubscribe.as_str() {
         "NO" => &["none"],
         "YES" => &["oversubscribe"],
@@ -105,31 +120,13 @@ fn request(job: &JobInfo) -> Value {
     };
     object! {
         "node_count": set(job.nodes),
-        "max_nodes": set(resources.max_nodes.unwrap_or(0)),
         "cpus": set(detail.cpus),
         "cpus_per_task": set(detail.cpus_per_task),
         "minimum_cpus_per_node": set(detail.min_cpus_per_node),
         "tasks": set(detail.tasks),
-        "tasks_per_node": set(resources.ntasks_per_node.unwrap_or(0)),
-        "tasks_per_socket": limit(resources.ntasks_per_socket),
-        "tasks_per_core": limit(resources.ntasks_per_core),
-        "tasks_per_tres": set(resources.ntasks_per_gpu.unwrap_or(0)),
-        "sockets_per_node": number(resources.sockets_per_node),
-        "cores_per_socket": number(resources.cores_per_socket),
-        "threads_per_core": number(resources.threads_per_core),
         "memory_per_cpu": number(detail.mem_per_cpu),
         "memory_per_node": number(detail.mem_per_node),
-        "minimum_tmp_disk_per_node": set(resources.tmp_disk.unwrap_or(0)),
-        "features": text(&resources.constraint),
-        "prefer": text(&resources.prefer),
-        "required_nodes": text(&resources.nodelist),
-        "excluded_nodes": text(&resources.exclude),
-        "contiguous": resources.contiguous,
-        "required_switches": resources.switches.unwrap_or(0),
-        "maximum_switch_wait_time": options.switch_wait.unwrap_or(0),
-        "segment_size": resources.segment.unwrap_or(0),
         "shared": shared,
-        "licenses": text(&options.licenses),
         "tres_req_str": detail.requested_tres,
         "tres_per_job": detail.tres_option("TresPerJob"),
         "tres_per_node": detail.tres_option("TresPerNode"),
@@ -139,15 +136,12 @@ fn request(job: &JobInfo) -> Value {
         "tres_freq": detail.tres_option("TresFreq"),
         "cpus_per_tres": detail.tres_option("CpusPerTres"),
         "memory_per_tres": detail.tres_option("MemPerTres"),
-        "gpu_memory": number(resources.gpu_mem),
-        "gpu_constraint": text(&resources.gpu_constraint),
-        "gpu_prefer": text(&resources.gpu_prefer),
-        "gpu_power": number(resources.gpu_power),
     }
 }
 
 fn description(job: &JobInfo) -> Value {
-    let (detail, options) = (job.detail(), &job.detail().options);
+    let detail = job.detail();
+    let options = &detail.options;
     // The pattern, if it has letters to expand; otherwise the whole path.
     let pattern = |typed: &Option<Bytes>, path: &Bytes| {
         let full = |typed: &Bytes| options.work_dir.as_path().join(typed.as_path()).to_string_lossy().into_owned();
@@ -156,19 +150,12 @@ fn description(job: &JobInfo) -> Value {
     object! {
         "batch_flag": detail.kind == JobKind::Batch,
         "allocating_node": detail.submit_host,
-        "command": options.command.lossy(),
-        "submit_line": options.submit_line.lossy(),
-        "current_working_directory": options.work_dir.lossy(),
         "standard_input": pattern(&options.stdin, &detail.stdin),
         "standard_output": pattern(&options.stdout, &detail.stdout),
         "standard_error": pattern(&options.stderr, &detail.stderr),
         "stdin_expanded": detail.stdin.lossy(),
         "stdout_expanded": detail.stdout.lossy(),
         "stderr_expanded": detail.stderr.lossy(),
-        "comment": text(&options.comment),
-        "admin_comment": text(&options.admin_comment),
-        "extra": text(&options.extra),
-        "mail_type": options.mail_types,
         "mail_user": options.mail_user.as_ref().unwrap_or(&job.user),
     }
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Bytes, JobId, JobKey, Resources, Time};
+use crate::{Bytes, Component, JobId, JobKey, JobOptions, Resources, Time};
 
 message! {
     pub struct Submission {
@@ -24,66 +24,6 @@ message! {
         pub watch: bool,
         /// A step to start with the job if that is ready at once, which saves srun a commit. Its `job` is filled in.
         pub step: Option<Box<crate::StepRequest>>,
-    }
-
-    pub struct Component {
-        pub resources: Resources,
-        pub options: JobOptions,
-    }
-
-    /// All that is said of a job beside its resources.
-    pub struct JobOptions {
-        pub name: String,
-        /// One name or several, with commas.
-        pub partition: Option<String>,
-        pub account: Option<String>,
-        pub qos: Option<String>,
-        pub wckey: Option<String>,
-        pub comment: Option<String>,
-        pub admin_comment: Option<String>,
-        pub extra: Option<String>,
-        /// In minutes; zero is no limit.
-        pub time_limit: Option<u32>,
-        pub time_min: Option<u32>,
-        pub begin: Option<Time>,
-        pub deadline: Option<Time>,
-        pub hold: bool,
-        /// Set by job_submit.lua: only an administrator may release it.
-        pub held_by_site: bool,
-        pub nice: i32,
-        pub priority: Option<u32>,
-        pub requeue: Option<bool>,
-        pub dependency: Option<String>,
-        pub kill_on_invalid_dependency: Option<bool>,
-        pub array: Option<String>,
-        pub licenses: Option<String>,
-        pub reservation: Option<String>,
-        pub signal: Option<WarningSignal>,
-        pub mail_user: Option<String>,
-        /// The words of `--mail-type`, in upper case, with `ALL` spelt out.
-        pub mail_types: Vec<String>,
-        /// Go on when one of the job's nodes fails.
-        pub no_kill: bool,
-        /// How many seconds to hold out for `--switches`.
-        pub switch_wait: Option<u32>,
-        /// Absolute.
-        pub work_dir: Bytes,
-        pub submit_dir: Bytes,
-        /// The script's absolute path or srun's program; empty for `--wrap` and standard input.
-        pub command: Bytes,
-        pub submit_line: Bytes,
-        /// File name patterns of a batch job, as typed.
-        pub stdin: Option<Bytes>,
-        pub stdout: Option<Bytes>,
-        pub stderr: Option<Bytes>,
-    }
-
-    /// `--signal`.
-    #[derive(Copy, Eq, Hash)]
-    pub struct WarningSignal {
-        pub signal: i32,
-        pub seconds_before: u32,
-        pub batch_only: bool,
     }
 
     /// What only the node that runs a batch script needs. The controller keeps it on disk, not in memory.

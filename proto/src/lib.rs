@@ -1,5 +1,7 @@
 //! Wire messages, framing and authentication.
 
+#[macro_use(message)]
+extern crate job as options;
 #[macro_use]
 mod macros;
 
@@ -8,14 +10,11 @@ pub mod control;
 pub mod device;
 mod environment;
 mod error;
-#[doc(hidden)]
-pub mod fields;
 mod ids;
 mod job;
 pub mod lease;
 pub mod node;
 pub mod query;
-mod resources;
 mod step;
 pub mod stream;
 #[cfg(feature = "transport")]
@@ -23,12 +22,9 @@ pub mod transport;
 
 pub use environment::Environment;
 pub use error::{Code, Refusal};
-pub use ids::{Bytes, Caller, HetPart, JobId, JobKey, StepId, StepKey, Time};
-pub use job::{
-    Batch, Component, Exit, Grant, JobKind, JobOptions, JobState, Limit, Submission, Submitted, WarningSignal,
-    WouldStart,
-};
-pub use resources::Resources;
+pub use ids::{Caller, HetPart, JobId, JobKey, StepId, StepKey};
+pub use job::{Batch, Exit, Grant, JobKind, JobState, Limit, Submission, Submitted, WouldStart};
+pub use options::{Bytes, Component, JobOptions, Resources, Time, WarningSignal, fields, named_fields};
 use serde::{Deserialize, Serialize};
 pub use step::{Spread, StepGrant, StepNode, StepRequest, TaskUsage, Usage};
 

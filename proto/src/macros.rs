@@ -1,19 +1,4 @@
-//! The two shapes that everything on the wire takes.
-
-/// Declares structs whose fields travel by name, are left out when they hold their default, and take their default
-/// when a peer leaves them out. So a field can be added without breaking an older peer.
-macro_rules! message {
-    ($($(#[$meta:meta])* pub struct $name:ident { $($(#[$field_meta:meta])* pub $field:ident: $type:ty,)* })*) => {$(
-        #[derive(Clone, Debug, Default, PartialEq)]
-        $(#[$meta])*
-        pub struct $name {$(
-            $(#[$field_meta])*
-            pub $field: $type,
-        )*}
-
-        crate::named_fields!($name { $($field: stringify!($field),)* });
-    )*};
-}
+//! How a message fills a frame.
 
 /// Implements [`Wire`](crate::Wire) here, so that serde's code for a type is compiled once and not in every user.
 macro_rules! wire {

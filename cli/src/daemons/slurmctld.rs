@@ -58,14 +58,3 @@ fn describe(words: Vec<String>, batch: proto::Batch) -> Result<proto::Submission
         lines.collect::<Vec<_>>().join("; ")
     })
 }
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn every_option_of_the_rest_api_is_one_of_sbatchs() {
-        let sbatch = crate::commands().find(|command| command.name == "sbatch").unwrap().grammar();
-        for option in ctld::http::sbatch_options() {
-            assert!(sbatch.options().any(|own| own.name() == option), "{option}");
-        }
-    }
-}

@@ -24,7 +24,7 @@ impl Grammar {
     /// The command's own options, then the standard ones.
     pub(crate) fn options(self) -> impl Iterator<Item = &'static Opt> {
         let own = move || self.tables.iter().copied().flatten();
-        own().chain(STANDARD.iter().filter(move |standard| own().all(|option| !option.is(standard.name()))))
+        own().chain(STANDARD.iter().filter(move |standard| own().all(|option| option.name() != standard.name())))
     }
 
     /// The option that `-letter` means.
@@ -69,9 +69,6 @@ impl Grammar {
 
     /// The option that `--typed` means, and its full name. A prefix will do if only one option has it.
     fn long(self, typed: &str) -> Result<(&'static Opt, &'static str), Failure> {
-        if let Some(option) = self.options().find(|option| option.is(typed) && typed.len() > 1) {
-            return Ok((option, option.name()));
-        }
         let names = || self.options().flat_map(|option| option.longs().map(move |name| (option, name)));
         if let Some(exact) = names().find(|(_, name)| *name == typed) {
             return Ok(exact);

@@ -3,10 +3,10 @@
 use std::ffi::{OsStr, OsString};
 use std::fmt::{self, Display};
 
+use job::Support;
 use proto::Bytes;
 
-use super::table::{self, NO_EFFECT, REFUSED};
-use super::{environment, values};
+use super::{table, values};
 use crate::command::Command;
 use crate::failure::{self, Failure};
 use crate::options::{Args, Given, Takes};
@@ -72,10 +72,7 @@ pub(super) struct Chosen(Vec<Choice>);
 
 impl Chosen {
     pub fn gather(command: &Command, script: Vec<(usize, Given)>, args: &Args) -> Self {
-        let mut own = environment::own();
-        // A hundred names are looked for, and they all begin alike.
-        own.retain(|name| name.as_encoded_bytes().starts_with(b"S"));
-        Self::gather_from(command, script, args, &|name| own.get(name).map(Into::into))
+        Self::gather_from(command, script, args, &|name| std::env::var_os(name))
     }
 
     pub fn gather_from(
@@ -84,20 +81,26 @@ impl Chosen {
         args: &Args,
         lookup: &dyn Fn(&str) -> Option<OsString>,
     ) -> Self {
-        let script = script.into_iter().map(|(line, given)| Choice { given, source: Source::Script { line } });
-        let variables = table::variables(command.name).filter_map(|(variable, name)| {
-            let text = lookup(&variable)?;
-            let value = match command.grammar().options().find(|option| option.is(name))?.takes {
-                Takes::Nothing if turns_on(&text) => None,
-                Takes::Optional(_) if name == "requeue" => turns_on(&text).then_some(None)?,
+        let mut choices = Vec::new();
+        for (line, given) in script {
+            choices.push(Choice { given, source: Source::Script { line } });
+        }
+        for (variable, name) in table::variables(command.name) {
+            let Some(text) = lookup(&variable) else { continue };
+            let Some(option) = command.grammar().options().find(|option| option.name() == name) else { continue };
+            let is_switch = option.takes == Takes::Nothing || name == "requeue";
+            let value = match option.takes {
+                _ if is_switch && turns_on(&text) => None,
+                _ if is_switch => continue,
                 Takes::Optional(_) if text.is_empty() => None,
-                Takes::Optional(_) | Takes::Value(_) if !text.is_empty() => Some(text),
-                _ => return None,
+                _ if text.is_empty() => continue,
+                _ => Some(text),
             };
-            Some(Choice { given: Given { name, value }, source: Source::Variable(variable) })
-        });
-        let line = args.iter().map(|given| Choice { given: given.clone(), source: Source::CommandLine });
-        let mut choices: Vec<Choice> = script.chain(variables).chain(line).collect();
+            choices.push(Choice { given: Given { name, value }, source: Source::Variable(variable) });
+        }
+        for given in args.iter() {
+            choices.push(Choice { given: given.clone(), source: Source::CommandLine });
+        }
         // A job's variables give the size of its planes apart.
         for choice in choices.iter_mut().filter(|choice| choice.given.name == "distribution") {
             let text = choice.given.text();
@@ -114,14 +117,17 @@ impl Chosen {
     pub fn settle(&mut self, command: &Command) -> Result<(), Failure> {
         for choice in self.in_force() {
             let name = choice.given.name;
-            let help = command.grammar().options().find(|option| option.is(name)).map_or("", |option| option.help);
-            if let Some(cause) = help.strip_prefix(REFUSED) {
-                return Err(choice.refuse(format!("--{name} is not supported"), cause).status(1));
-            } else if let Some(cause) = help.strip_prefix(NO_EFFECT) {
-                failure::warn(format!("--{name} has no effect: {cause}"));
+            let Some(option) = table::row(command.name, name) else { continue };
+            let cause = option.flag.and_then(|flag| flag.help.split_once(": ")).map_or("", |(_, cause)| cause);
+            match option.support {
+                Support::Honoured => {}
+                Support::NoEffect => failure::warn(format!("--{name} has no effect: {cause}")),
+                Support::Refused => return Err(choice.refuse(format!("--{name} is not supported"), cause).status(1)),
             }
         }
-        EXCLUSIVE.iter().try_for_each(|group| self.keep_one(group))?;
+        for group in EXCLUSIVE {
+            self.keep_one(group)?;
+        }
         if self.has("verbose") {
             self.list();
         }

@@ -7,74 +7,6 @@ use crate::command::Command;
 use crate::failure::Failure;
 use crate::options::Args;
 
-/// Options that hold for the later components too, until one of those gives its own. Each entry lists options that
-/// undo each other.
-const CARRIED: &[&[&str]] = &[
-    &["account"],
-    &["acctg-freq"],
-    &["begin"],
-    &["chdir"],
-    &["comment"],
-    &["deadline"],
-    &["dependency"],
-    &["distribution"],
-    &["error"],
-    &["exclude"],
-    &["export"],
-    &["job-name"],
-    &["kill-on-invalid-dep"],
-    &["mcs-label"],
-    &["mem", "mem-per-cpu", "mem-per-gpu"],
-    &["nice"],
-    &["no-kill"],
-    &["open-mode"],
-    &["output"],
-    &["priority"],
-    &["propagate"],
-    &["qos"],
-    &["reservation"],
-    &["signal"],
-    &["task-epilog"],
-    &["task-prolog"],
-    &["time"],
-    &["time-min"],
-    &["unbuffered"],
-    &["wckey"],
-];
-
-/// Of the carried options' rivals, these are not carried themselves.
-const NOT_CARRIED: [&str; 2] = ["mem-per-cpu", "mem-per-gpu"];
-
-/// Options that steer the command or the whole job, whichever component they are written in.
-const OF_THE_WHOLE: &[&[&str]] = &[
-    &["bell", "no-bell"],
-    &["clusters"],
-    &["disable-status", "quit-on-interrupt"],
-    &["epilog"],
-    &["export-file"],
-    &["get-user-env"],
-    &["hold"],
-    &["ignore-signals"],
-    &["immediate"],
-    &["input"],
-    &["kill-command"],
-    &["kill-on-bad-exit"],
-    &["label"],
-    &["mpi"],
-    &["msg-timeout"],
-    &["no-shell"],
-    &["parsable"],
-    &["prolog"],
-    &["pty"],
-    &["quiet"],
-    &["requeue", "no-requeue"],
-    &["test-only"],
-    &["wait"],
-];
-
-/// sbatch and salloc have one script or command, so these are of the whole job unless the first component has its own.
-const OF_THE_SCRIPT: [&str; 6] = ["chdir", "error", "export", "open-mode", "output", "propagate"];
-
 /// The command line of each component. For srun a `:` may also follow a program, and a component without one takes
 /// that of the next that has one, or else of the last. Otherwise only the last component has operands.
 pub(super) fn split(command: &Command, args: &Args, has_programs: bool) -> Result<Vec<Args>, Failure> {
@@ -104,22 +36,36 @@ pub(super) fn share(components: &mut [Chosen], has_one_script: bool) {
     if components.len() < 2 {
         return;
     }
-    for rivals in OF_THE_WHOLE {
-        let last = components.iter().rev().find_map(|chosen| chosen.typed(rivals)).cloned();
-        last.iter().for_each(|choice| components.iter_mut().for_each(|chosen| chosen.replace(rivals, choice)));
-    }
-    for name in OF_THE_SCRIPT.into_iter().filter(|_| has_one_script) {
-        if let Some(choice) = components.iter().find_map(|chosen| chosen.typed(&[name])).cloned() {
-            components[0].replace(&[name], &choice);
+    for option in job::OPTIONS {
+        let Some(name) = option.flag_name() else { continue };
+        let rivals = [&[name], option.rivals].concat();
+        if option.is_of_the_whole
+            && let Some(last) = components.iter().rev().find_map(|chosen| chosen.typed(&rivals)).cloned()
+        {
+            for chosen in components.iter_mut() {
+                chosen.replace(&rivals, &last);
+            }
+        }
+        if option.is_of_the_script
+            && has_one_script
+            && let Some(first) = components.iter().find_map(|chosen| chosen.typed(&rivals)).cloned()
+        {
+            components[0].replace(&rivals, &first);
+        }
+        if option.is_carried {
+            carry(components, name, &rivals);
         }
     }
-    for rivals in CARRIED {
-        let mut carried = None;
-        for chosen in components.iter_mut() {
-            match chosen.typed(rivals) {
-                Some(own) => carried = Some(own.clone()).filter(|own| !NOT_CARRIED.contains(&own.given.name)),
-                None => carried.iter().for_each(|choice| chosen.replace(rivals, choice)),
-            }
+}
+
+/// Gives `--name` to the later components, until one has it or a rival of its own.
+fn carry(components: &mut [Chosen], name: &str, rivals: &[&str]) {
+    let mut carried = None;
+    for chosen in components {
+        if let Some(own) = chosen.typed(rivals) {
+            carried = if own.given.name == name { Some(own.clone()) } else { None };
+        } else if let Some(choice) = &carried {
+            chosen.replace(rivals, choice);
         }
     }
 }
@@ -159,13 +105,5 @@ mod tests {
         assert_eq!(values("mem-per-cpu"), ["-", "-", "5", "-"]);
         assert_eq!((values("ntasks"), values("partition")[1].as_str()), (["4", "-", "-", "-"].map(String::from), "-"));
         assert_eq!((values("parsable"), values("output")[0].as_str()), (["", "", "", ""].map(String::from), "file"));
-    }
-
-    #[test]
-    fn every_shared_option_exists() {
-        let commands = [&srun::COMMAND, &crate::submit::sbatch::COMMAND, &crate::submit::salloc::COMMAND];
-        for name in CARRIED.iter().chain(OF_THE_WHOLE).copied().flatten().chain(&OF_THE_SCRIPT) {
-            assert!(commands.iter().any(|it| it.grammar().options().any(|option| option.name() == *name)), "{name}");
-        }
     }
 }

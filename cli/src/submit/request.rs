@@ -7,65 +7,58 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use conf::time::Toward;
 use conf::{hostlist, units};
-use proto::{Bytes, JobOptions, Resources};
+use job::{JobOption, Kind, Reader, Value};
+use proto::{Bytes, Component, JobOptions, Resources};
 
 use super::chosen::{Choice, Chosen};
 use super::{files, values};
 use crate::failure::{self, Failure};
 
+/// The resources or else the other options, as far as their rows say how to read them.
+fn read_fields(chosen: &Chosen, of_resources: bool) -> Result<Component, Failure> {
+    let mut request = Component::default();
+    for option in job::OPTIONS {
+        let Some(field) = option.field.filter(|field| field.is_resource == of_resources) else { continue };
+        let Some(choice) = option.flag_name().and_then(|name| chosen.get(name)) else { continue };
+        if let Some(value) = read_value(chosen, option, choice.given.name)? {
+            (field.set)(&mut request.resources, &mut request.options, value).map_err(|cause| choice.invalid(cause))?;
+        }
+    }
+    Ok(request)
+}
+
+fn read_value(chosen: &Chosen, option: &JobOption, name: &str) -> Result<Option<Value>, Failure> {
+    let number = |number: u32| Value::Number(number.into());
+    Ok(match (option.reader, option.kind) {
+        (Reader::Command, _) => None,
+        (Reader::Function(parse), _) => chosen.read(name, parse)?,
+        (_, Kind::Flag) => chosen.read(name, values::switch)?.map(Value::Flag),
+        (_, Kind::Count) => chosen.number(name, 1)?.map(number),
+        (_, Kind::Number) => chosen.number(name, 0)?.map(number),
+        (_, Kind::Megabytes) => {
+            chosen.read(name, units::parse_megabytes)?.map(|size| Value::Number(size.cast_signed()))
+        }
+        (_, Kind::Minutes) => chosen.read(name, values::time_limit)?.map(number),
+        (_, Kind::Time | Kind::Deadline) => chosen.read(name, point_in_time)?.map(Value::Number),
+        _ => chosen.text(name).map(|text| Value::Text(text.into())),
+    })
+}
+
 pub(super) fn resources(chosen: &Chosen) -> Result<Resources, Failure> {
-    let count = |name| chosen.number(name, 1);
-    let size = |name| chosen.read(name, units::parse_megabytes);
     let (min_nodes, max_nodes) = chosen.get("nodes").map(nodes).transpose()?.unzip();
     let [sockets, cores, threads] = chosen.read("extra-node-info", values::node_shape)?.unwrap_or_default();
+    let read = read_fields(chosen, true)?.resources;
     Ok(Resources {
         min_nodes,
         max_nodes,
-        ntasks: count("ntasks")?,
-        ntasks_per_node: count("ntasks-per-node")?,
-        ntasks_per_socket: count("ntasks-per-socket")?,
-        ntasks_per_core: count("ntasks-per-core")?,
-        ntasks_per_gpu: count("ntasks-per-gpu")?,
-        cpus_per_task: count("cpus-per-task")?,
-        cpus_per_gpu: count("cpus-per-gpu")?,
-        min_cpus_per_node: count("mincpus")?,
-        sockets_per_node: count("sockets-per-node")?.or(sockets),
-        cores_per_socket: count("cores-per-socket")?.or(cores),
-        threads_per_core: count("threads-per-core")?.or(threads),
+        sockets_per_node: read.sockets_per_node.or(sockets),
+        cores_per_socket: read.cores_per_socket.or(cores),
+        threads_per_core: read.threads_per_core.or(threads),
         hint: hint(chosen),
-        mem_per_node: size("mem")?,
-        mem_per_cpu: size("mem-per-cpu")?,
-        mem_per_gpu: size("mem-per-gpu")?,
-        tmp_disk: size("tmp")?,
-        gres: chosen.text("gres"),
-        gres_flags: chosen.text("gres-flags"),
-        gpus: chosen.text("gpus"),
-        gpus_per_node: chosen.text("gpus-per-node"),
-        gpus_per_socket: chosen.text("gpus-per-socket"),
-        gpus_per_task: chosen.text("gpus-per-task"),
-        tres_per_task: chosen.text("tres-per-task"),
-        gpu_bind: chosen.text("gpu-bind"),
-        tres_bind: chosen.text("tres-bind"),
-        gpu_freq: chosen.text("gpu-freq"),
-        gpu_power: chosen.read("gpu-power", values::watts)?,
-        gpu_mem: size("gpu-mem")?,
-        gpu_constraint: chosen.text("gpu-constraint"),
-        gpu_prefer: chosen.text("gpu-prefer"),
-        constraint: chosen.text("constraint"),
-        prefer: chosen.text("prefer"),
         nodelist: chosen.last_of(&["nodelist", "nodefile"]).map(hosts).transpose()?.flatten(),
         exclude: chosen.get("exclude").map(hosts).transpose()?.flatten(),
-        exclusive: chosen.read("exclusive", values::exclusive)?,
-        mcs_label: chosen.text("mcs-label"),
-        oversubscribe: chosen.has("oversubscribe"),
-        overcommit: chosen.has("overcommit"),
-        contiguous: chosen.has("contiguous"),
-        spread_job: chosen.has("spread-job"),
-        use_min_nodes: chosen.has("use-min-nodes"),
-        distribution: chosen.text("distribution"),
         switches: chosen.read("switches", values::switches)?.map(|(count, _)| count).filter(|count| *count > 0),
-        segment: count("segment")?,
-        relative: chosen.number("relative", 0)?,
+        ..read
     })
 }
 
@@ -164,37 +157,17 @@ pub(super) fn job_options_in(chosen: &Chosen, name: &str, submit_dir: PathBuf) -
     for choice in chosen.all("mail-type") {
         values::add_mail_types(&mut mail_types, &choice.given.text()).map_err(|cause| choice.invalid(cause))?;
     }
+    let read = read_fields(chosen, false)?.options;
     Ok(JobOptions {
-        name: chosen.text("job-name").unwrap_or_else(|| name.to_owned()),
-        partition: chosen.text("partition"),
-        account: chosen.text("account"),
-        qos: chosen.text("qos"),
-        wckey: chosen.text("wckey"),
-        comment: chosen.text("comment"),
-        extra: chosen.text("extra"),
-        time_limit: chosen.read("time", values::time_limit)?,
-        time_min: chosen.read("time-min", values::time_limit)?,
-        begin: chosen.read("begin", point_in_time)?,
-        deadline: chosen.read("deadline", point_in_time)?,
-        hold: chosen.has("hold"),
-        nice: chosen.read("nice", values::nice)?.unwrap_or(0),
-        priority: chosen.read("priority", values::priority)?,
+        name: if read.name.is_empty() { name.to_owned() } else { read.name },
         requeue: chosen.last_of(&["requeue", "no-requeue"]).map(|choice| choice.given.name == "requeue"),
-        dependency: chosen.text("dependency"),
-        kill_on_invalid_dependency: chosen.read("kill-on-invalid-dep", values::switch)?,
-        // A list that a shell loop built tends to end in its separator.
-        array: chosen.text("array").map(|text| text.trim_end_matches([',', '%']).replace(",%", "%")),
-        licenses: chosen.text("licenses"),
-        reservation: chosen.text("reservation"),
         signal: chosen.read("signal", values::warning_signal)?,
-        mail_user: chosen.text("mail-user"),
         mail_types,
-        no_kill: chosen.read("no-kill", values::switch)?.unwrap_or(false),
         switch_wait: chosen.read("switches", values::switches)?.and_then(|(_, seconds)| seconds),
         work_dir: work_dir(chosen, &submit_dir).into(),
         submit_dir: submit_dir.into(),
         submit_line: submit_line(),
-        ..JobOptions::default()
+        ..read
     })
 }
 

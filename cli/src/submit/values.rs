@@ -11,9 +11,6 @@ type Parsed<T> = Result<T, String>;
 const MAIL_ALL: [&str; 6] = ["BEGIN", "END", "FAIL", "INVALID_DEPEND", "REQUEUE", "STAGE_OUT"];
 const MAIL_OTHERS: [&str; 5] = ["TIME_LIMIT", "TIME_LIMIT_90", "TIME_LIMIT_80", "TIME_LIMIT_50", "ARRAY_TASKS"];
 
-/// Slurm keeps a nice value offset by 2^31, less three reserved values.
-const MAX_NICE: i32 = 2_147_483_645;
-
 fn number(text: &str) -> Parsed<u32> {
     units::parse_number(text).map_err(|cause| cause.to_string())
 }
@@ -86,17 +83,6 @@ pub(super) fn add_mail_types(types: &mut Vec<String>, text: &str) -> Parsed<()> 
     Ok(())
 }
 
-pub(super) fn nice(text: &str) -> Parsed<i32> {
-    let nice = if text.is_empty() { Some(100) } else { text.parse().ok() };
-    nice.filter(|nice| (-MAX_NICE..=MAX_NICE).contains(nice))
-        .ok_or_else(|| format!("\"{text}\" is not a whole number within +/-{MAX_NICE}"))
-}
-
-pub(super) fn priority(text: &str) -> Parsed<u32> {
-    const TOP: u32 = u32::MAX - 2;
-    if text.eq_ignore_ascii_case("top") { Ok(TOP) } else { number(text).map(|priority| priority.min(TOP)) }
-}
-
 /// Yes, unless the option has a value that says no.
 pub(super) fn switch(text: &str) -> Parsed<bool> {
     match text.to_ascii_lowercase().as_str() {
@@ -105,15 +91,6 @@ pub(super) fn switch(text: &str) -> Parsed<bool> {
         other => {
             other.parse::<u32>().map(|number| number != 0).map_err(|_| format!("\"{text}\" is not yes, no, 1 or 0"))
         }
-    }
-}
-
-/// The word after `--exclusive=`, empty for whole nodes.
-pub(super) fn exclusive(text: &str) -> Parsed<String> {
-    match text.to_ascii_lowercase().as_str() {
-        "" | "exclusive" | "allocation" | "1" | "yes" => Ok(String::new()),
-        word @ ("user" | "mcs" | "topo") => Ok(word.into()),
-        _ => Err(format!("\"{text}\" is not user, mcs or topo")),
     }
 }
 
@@ -159,13 +136,6 @@ pub(super) fn sample_seconds(text: &str) -> Parsed<Option<u32>> {
         }
     }
     Ok(task)
-}
-
-pub(super) fn watts(text: &str) -> Parsed<u32> {
-    number(text.trim_end_matches(['W', 'w']))
-        .ok()
-        .filter(|watts| *watts > 0)
-        .ok_or_else(|| format!("\"{text}\" is not a whole number of watts"))
 }
 
 /// How long `--immediate` waits. One second, as in Slurm, means not at all.

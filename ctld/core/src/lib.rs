@@ -9,6 +9,6 @@ mod model;
 mod saved;
 
 pub use change::{Blob, Change, HistoryEntry, Payload, Wait};
-pub use machine::{ClientId, Core, Effect, HookKind, Input, Millis, Output, PowerProgram, SessionId, job_key};
+pub use machine::{ClientId, Core, Effect, HookKind, Input, Millis, Output, PowerProgram, SessionId};
 pub use model::*;
 pub use saved::{PartitionEdits, Saved, SavedJob, SavedNode};

@@ -15,4 +15,3 @@ mod series;
 
 pub use context::Sbatch;
 pub(crate) use listen::Listener;
-pub use rest::sbatch_options;

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use conf::Config;
 use proto::control::{JobAction, Request, Settings, Target};
-use proto::{Bytes, Caller, Component, JobOptions, Refusal, Submission};
-use trestle_core::{Payload, job_key};
+use proto::{Caller, Component, JobOptions, Refusal, Resources, Submission};
+use trestle_core::Payload;
 
 use super::blocking::off_thread;
 use super::server::Server;
@@ -16,7 +16,6 @@ const MAX_ENVIRONMENT: usize = 6 << 20;
 /// For all else in a request, which the controller keeps in memory.
 const MAX_REST: usize = 4 << 20;
 const MAX_NAME: usize = 1024;
-const MAX_PATH: usize = 4096;
 const MAX_COMMENT: usize = 64 << 10;
 const MAX_COMPONENTS: usize = 128;
 /// Hashing this much would keep other connections waiting.
@@ -74,13 +73,9 @@ pub(super) async fn review_update(
 /// An update or a step is held to the limits of a submission.
 pub(super) fn check_request(request: &Request, size: usize) -> Result<(), Refusal> {
     check_size(size)?;
-    let check_setting = |(key, value): &(String, String)| match job_key(key) {
-        Some(key @ ("JobName" | "Account" | "QOS" | "WCKey" | "MailUser" | "Reservation")) => {
-            within(key, value.len(), MAX_NAME)
-        }
-        Some(key @ ("WorkDir" | "StdIn" | "StdOut" | "StdErr")) => within(key, value.len(), MAX_PATH),
-        Some(key @ ("Comment" | "Extra")) => within(key, value.len(), MAX_COMMENT),
-        _ => Ok(()),
+    let check_setting = |(key, value): &(String, String)| {
+        let Some(option) = job::with_update_key(key) else { return Ok(()) };
+        within(option.update_key().unwrap_or(key), value.len(), option.longest.unwrap_or(usize::MAX))
     };
     match request {
         Request::Jobs { action: JobAction::Update(settings), .. } => settings.iter().try_for_each(check_setting),
@@ -107,32 +102,21 @@ fn check_limits(config: &Config, submission: &Submission, size: usize) -> Result
         return Err(Refusal::new("Requested operation not supported on this system")
             .note(format!("a heterogeneous job may have at most {MAX_COMPONENTS} components")));
     }
-    check_options(&submission.options)?;
+    check_options(&submission.resources, &submission.options)?;
     within("the step's name", submission.step.as_ref().map_or(0, |step| step.name.len()), MAX_NAME)?;
-    components.iter().try_for_each(|component| check_options(&component.options))
+    components.iter().try_for_each(|component| check_options(&component.resources, &component.options))
 }
 
-fn check_options(options: &JobOptions) -> Result<(), Refusal> {
-    within("the job's name", options.name.len(), MAX_NAME)?;
-    let texts = [
-        ("--account", &options.account, MAX_NAME),
-        ("--qos", &options.qos, MAX_NAME),
-        ("--wckey", &options.wckey, MAX_NAME),
-        ("--mail-user", &options.mail_user, MAX_NAME),
-        ("--reservation", &options.reservation, MAX_NAME),
-        ("--comment", &options.comment, MAX_COMMENT),
-        ("--extra", &options.extra, MAX_COMMENT),
-    ];
-    for (option, text, limit) in texts {
-        within(option, text.as_ref().map_or(0, String::len), limit)?;
+fn check_options(resources: &Resources, options: &JobOptions) -> Result<(), Refusal> {
+    for option in job::OPTIONS {
+        let Some(limit) = option.longest else { continue };
+        let what = match option.flag_name().unwrap_or_default() {
+            "job-name" => "the job's name".to_owned(),
+            flag => format!("--{flag}"),
+        };
+        within(&what, option.get(resources, options).bytes().len(), limit)?;
     }
-    let paths: [(_, Option<&Bytes>); 4] = [
-        ("--chdir", Some(&options.work_dir)),
-        ("--input", options.stdin.as_ref()),
-        ("--output", options.stdout.as_ref()),
-        ("--error", options.stderr.as_ref()),
-    ];
-    paths.into_iter().try_for_each(|(option, path)| within(option, path.map_or(0, |path| path.len()), MAX_PATH))
+    Ok(())
 }
 
 fn within(what: &str, size: usize, limit: usize) -> Result<(), Refusal> {

@@ -5,9 +5,9 @@ use std::os::unix::ffi::OsStrExt;
 use proto::query::{JobDetail, JobShare, Level};
 use proto::stream::FileNames;
 use proto::{Bytes, JobOptions, Resources, Time};
-use select_tres::{Ask, Memory, Request, Terms};
+use select_tres::{Memory, Request, Terms};
 use trestle_core::accounts::TresName;
-use trestle_core::{Common, Job, Run};
+use trestle_core::{Job, Run};
 
 use super::access::View;
 
@@ -35,7 +35,7 @@ impl View<'_> {
         JobDetail {
             kind: job.spec.kind,
             options: options(job),
-            resources: resources(&job.spec.ask),
+            resources: Resources::clone(&job.spec.ask),
             priorities: partitions.filter_map(priority_in).collect(),
             association: job.standing.association,
             gid: job.spec.owner.gid,
@@ -178,60 +178,11 @@ pub(super) fn license_list(licenses: &[(String, u32)]) -> String {
     licenses.iter().map(|(name, count)| format!("{name}:{count}")).collect::<Vec<_>>().join(",")
 }
 
+/// With the hold that the job has, and the dependencies that are still open.
 fn options(job: &Job) -> JobOptions {
-    let (own, details) = (job.details(), Common::clone(job.details()));
     JobOptions {
-        licenses: Some(license_list(&details.licenses)).filter(|list| !list.is_empty()),
         dependency: job.dependency.as_ref().map(ToString::to_string).filter(|text| !text.is_empty()),
         hold: job.hold.is_some(),
-        requeue: Some(details.requeue),
-        account: details.account,
-        qos: details.qos,
-        wckey: details.wckey,
-        comment: details.comment,
-        admin_comment: details.admin_comment,
-        extra: details.extra,
-        time_min: details.time_min,
-        deadline: details.deadline,
-        nice: details.nice,
-        reservation: details.reservation,
-        mail_user: details.mail_user,
-        mail_types: details.mail_types,
-        switch_wait: details.switch_wait,
-        work_dir: details.work_dir,
-        command: details.command,
-        submit_line: own.submit_line.clone(),
-        stdin: details.stdin,
-        stdout: own.stdout.clone(),
-        stderr: own.stderr.clone(),
-        ..JobOptions::default()
-    }
-}
-
-fn resources(ask: &Ask) -> Resources {
-    Resources {
-        min_nodes: ask.min_nodes,
-        max_nodes: ask.max_nodes,
-        ntasks_per_node: ask.ntasks_per_node,
-        ntasks_per_socket: ask.ntasks_per_socket,
-        ntasks_per_core: ask.ntasks_per_core,
-        ntasks_per_gpu: ask.ntasks_per_gpu,
-        sockets_per_node: ask.sockets_per_node,
-        cores_per_socket: ask.cores_per_socket,
-        threads_per_core: ask.threads_per_core,
-        tmp_disk: ask.tmp_disk,
-        constraint: ask.constraint.clone(),
-        prefer: ask.prefer.clone(),
-        nodelist: ask.nodelist.clone(),
-        exclude: ask.exclude.clone(),
-        contiguous: ask.contiguous,
-        switches: ask.switches,
-        segment: ask.segment,
-        mcs_label: ask.mcs_label.clone(),
-        gpu_mem: ask.gpu_mem,
-        gpu_constraint: ask.gpu_constraint.clone(),
-        gpu_prefer: ask.gpu_prefer.clone(),
-        gpu_power: ask.gpu_power,
-        ..Resources::default()
+        ..job.details().to_options()
     }
 }

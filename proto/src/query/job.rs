@@ -101,7 +101,6 @@ message! {
         /// What was submitted and since updated, with the account, QOS and `requeue` in force, and the dependencies
         /// that are still open.
         pub options: JobOptions,
-        /// The part of the request that listings show.
         pub resources: Resources,
         /// A waiting job's priority in each of its partitions.
         pub priorities: Vec<(String, u32)>,

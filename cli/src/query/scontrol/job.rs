@@ -1,6 +1,7 @@
 //! The records of `scontrol show job` and `show step`.
 
 use conf::hostlist;
+use job::{OPTIONS, Place};
 use proto::query::{JobDetail, JobInfo, JobShare, StepInfo};
 use proto::{Exit, JobKind, JobState};
 
@@ -15,28 +16,45 @@ fn starred(count: Option<u32>) -> String {
     count.map_or("*".to_owned(), |count| count.to_string())
 }
 
+/// Writes the options whose rows place them after this key, and those that follow them in turn.
+fn options_after(records: &mut Records, detail: &JobDetail, earlier: &str) {
+    for option in OPTIONS {
+        let Some((key, place, unset)) = option.shown else { continue };
+        match place {
+            Place::Below(other) if other == earlier => records.line(),
+            Place::After(other) if other == earlier => records,
+            _ => continue,
+        };
+        let text = option.get(&detail.resources, &detail.options).text();
+        records.given(key, if text.is_empty() { unset } else { &text });
+        options_after(records, detail, key);
+    }
+}
+
 pub(super) fn job(records: &mut Records, job: &JobInfo, details: bool) {
+    let detail = job.detail();
     identity(records, job, details);
     times(records, job);
     place(records, job);
     if details {
-        shares(records, job.detail());
+        shares(records, detail);
     }
     request(records, job);
-    files(records, job.detail());
-    for (name, value) in &job.detail().tres_options {
+    for (key, path) in [("StdErr", &detail.stderr), ("StdIn", &detail.stdin), ("StdOut", &detail.stdout)] {
+        records.line().given(key, &path.lossy());
+    }
+    for (name, value) in &detail.tres_options {
         records.line().word(name, value);
     }
-    let options = &job.detail().options;
-    if !options.mail_types.is_empty() {
-        records.line().word("MailUser", options.mail_user.as_deref().unwrap_or(&job.user));
-        records.word("MailType", options.mail_types.join(","));
+    if !detail.options.mail_types.is_empty() {
+        records.line().word("MailUser", detail.options.mail_user.as_deref().unwrap_or(&job.user));
+        records.word("MailType", detail.options.mail_types.join(","));
     }
     records.end();
 }
 
 fn identity(records: &mut Records, job: &JobInfo, details: bool) {
-    let (detail, options) = (job.detail(), &job.detail().options);
+    let detail = job.detail();
     records.word("JobId", job.id);
     if let Some(part) = &job.array {
         records.word("ArrayJobId", part.job).word("ArrayTaskId", part);
@@ -51,24 +69,22 @@ fn identity(records: &mut Records, job: &JobInfo, details: bool) {
     }
     records.line().word("UserId", format_args!("{}({})", job.user, job.uid));
     records.word("GroupId", format_args!("{}({})", detail.group, detail.gid));
-    records.word("MCS_label", detail.resources.mcs_label.as_deref().unwrap_or("N/A"));
-    records.line().word("Priority", job.priority).word("Nice", options.nice);
-    records.option("Account", &options.account).option("QOS", &options.qos);
-    records.given("WCKey", options.wckey.as_deref().unwrap_or_default());
+    options_after(records, detail, "GroupId");
+    records.line().word("Priority", job.priority);
+    options_after(records, detail, "Priority");
     records.line().word("JobState", job.state.name()).word("Reason", job.reason.replace(' ', "_"));
-    records.given("FailedNode", &detail.failed_node).option("Dependency", &options.dependency);
-    records.line().word("Requeue", u8::from(options.requeue == Some(true))).word("Restarts", detail.restarts);
-    records
-        .word("BatchFlag", u8::from(detail.kind == JobKind::Batch))
-        .word("Reboot", 0)
-        .word("ExitCode", exit(detail.exit));
+    records.given("FailedNode", &detail.failed_node);
+    options_after(records, detail, "FailedNode");
+    records.word("Restarts", detail.restarts).word("BatchFlag", u8::from(detail.kind == JobKind::Batch));
+    records.word("Reboot", 0).word("ExitCode", exit(detail.exit));
     if details {
         records.line().word("DerivedExitCode", exit(detail.derived_exit));
     }
 }
 
 fn times(records: &mut Records, job: &JobInfo) {
-    let (detail, options) = (job.detail(), &job.detail().options);
+    let detail = job.detail();
+    let options = &detail.options;
     records.line().word("RunTime", Padded(job.elapsed));
     records.minutes("TimeLimit", job.time_limit, "UNLIMITED").minutes("TimeMin", options.time_min, "N/A");
     records.line().time("SubmitTime", Some(detail.submit), "").time("EligibleTime", detail.eligible, "Unknown");
@@ -83,21 +99,26 @@ fn times(records: &mut Records, job: &JobInfo) {
 }
 
 fn place(records: &mut Records, job: &JobInfo) {
-    let (detail, resources) = (job.detail(), &job.detail().resources);
+    let detail = job.detail();
+    let resources = &detail.resources;
     records.line().word("Partition", &job.partition).word("AllocNode:Sid", format_args!("{}:0", detail.submit_host));
-    records.line().option("ReqNodeList", &resources.nodelist).option("ExcNodeList", &resources.exclude);
+    options_after(records, detail, "AllocNode:Sid");
     records.line().word("NodeList", &job.nodelist).given("SchedNodeList", &detail.planned_nodes);
     records.line().given("BatchHost", &detail.batch_host).line();
-    match resources.max_nodes.or(resources.min_nodes).filter(|_| job.state == JobState::Pending) {
-        Some(most) => records.word("NumNodes", format_args!("{}-{}", job.nodes, most.max(job.nodes))),
-        None => records.word("NumNodes", job.nodes),
+    match resources.max_nodes.or(resources.min_nodes) {
+        Some(most) if job.state == JobState::Pending => {
+            records.word("NumNodes", format_args!("{}-{}", job.nodes, most.max(job.nodes)))
+        }
+        _ => records.word("NumNodes", job.nodes),
     };
     records.word("NumCPUs", detail.cpus).word("NumTasks", detail.tasks).word("CPUs/Task", detail.cpus_per_task);
-    let (cores, threads) = (starred(resources.cores_per_socket), starred(resources.threads_per_core));
+    let cores = starred(resources.cores_per_socket);
+    let threads = starred(resources.threads_per_core);
     records.word("ReqB:S:C:T", format_args!("0:0:{cores}:{threads}"));
     records.line().text("ReqTRES", &detail.requested_tres).line().text("AllocTRES", &detail.allocated_tres);
     records.line().word("Socks/Node", starred(resources.sockets_per_node));
-    let (per_socket, per_core) = (starred(resources.ntasks_per_socket), starred(resources.ntasks_per_core));
+    let per_socket = starred(resources.ntasks_per_socket);
+    let per_core = starred(resources.ntasks_per_core);
     records
         .word("NtasksPerN:B:S:C", format_args!("{}:0:{per_socket}:{per_core}", resources.ntasks_per_node.unwrap_or(0)));
     records.word("CoreSpec", "*");
@@ -116,37 +137,23 @@ fn shares(records: &mut Records, detail: &JobDetail) {
 }
 
 fn request(records: &mut Records, job: &JobInfo) {
-    let (detail, options, resources) = (job.detail(), &job.detail().options, &job.detail().resources);
+    let detail = job.detail();
     records.line().word("MinCPUsNode", detail.min_cpus_per_node);
     for (key, size) in [("MinMemoryCPU", detail.mem_per_cpu), ("MinMemoryNode", detail.mem_per_node)] {
         records.given(key, &size.map(megabytes).unwrap_or_default());
     }
-    records.word("MinTmpDiskNode", megabytes(resources.tmp_disk.unwrap_or(0)));
-    records
-        .line()
-        .option("Features", &resources.constraint)
-        .given("Prefer", resources.prefer.as_deref().unwrap_or_default());
+    records.word("MinTmpDiskNode", megabytes(detail.resources.tmp_disk.unwrap_or(0)));
+    options_after(records, detail, "MinTmpDiskNode");
     records.word("DelayBoot", Padded(0));
-    records.line().given("Reservation", options.reservation.as_deref().unwrap_or_default());
-    records.line().word("OverSubscribe", &detail.oversubscribe).word("Contiguous", u8::from(resources.contiguous));
-    records.option("Licenses", &options.licenses).text("LicensesAlloc", job.held_licenses()).text("Network", "");
-    if let Some(switches) = resources.switches {
-        records.line().word("Switches", format_args!("{switches}@{}", Padded(options.switch_wait.unwrap_or(0).into())));
+    options_after(records, detail, "DelayBoot");
+    records.line().word("OverSubscribe", &detail.oversubscribe);
+    options_after(records, detail, "OverSubscribe");
+    records.text("LicensesAlloc", job.held_licenses()).text("Network", "");
+    if let Some(switches) = detail.resources.switches {
+        let wait = Padded(detail.options.switch_wait.unwrap_or(0).into());
+        records.line().word("Switches", format_args!("{switches}@{wait}"));
     }
-}
-
-fn files(records: &mut Records, detail: &JobDetail) {
-    let options = &detail.options;
-    records.line().text("Command", &options.command.lossy()).line().given("SubmitLine", &options.submit_line.lossy());
-    records.line().word("WorkDir", options.work_dir.lossy());
-    for (key, text) in
-        [("AdminComment", &options.admin_comment), ("Comment", &options.comment), ("Extra", &options.extra)]
-    {
-        records.line().given(key, text.as_deref().unwrap_or_default());
-    }
-    for (key, path) in [("StdErr", &detail.stderr), ("StdIn", &detail.stdin), ("StdOut", &detail.stdout)] {
-        records.line().given(key, &path.lossy());
-    }
+    options_after(records, detail, "Switches");
 }
 
 pub(super) fn step(records: &mut Records, step: &StepInfo) {
@@ -165,6 +172,21 @@ pub(super) fn step(records: &mut Records, step: &StepInfo) {
 mod tests {
     use super::*;
     use crate::text::Clock;
+
+    #[test]
+    fn every_option_with_a_key_has_a_place() {
+        let mut detail = JobDetail::default();
+        let shown = || OPTIONS.iter().filter_map(|option| option.shown.zip(option.field));
+        for (_, field) in shown() {
+            // Those that refuse text are shown even when they are unset.
+            let _ = (field.set)(&mut detail.resources, &mut detail.options, job::Value::Text("x".into()));
+        }
+        let mut records = Records::new(true, Clock::utc("", 0));
+        job(&mut records, &JobInfo { detail: Some(Box::new(detail)), ..JobInfo::default() }, false);
+        for ((key, ..), field) in shown() {
+            assert_eq!(records.out.text().matches(&format!(" {key}=")).count(), 1, "{}", field.name);
+        }
+    }
 
     #[test]
     fn only_neighbours_with_equal_shares_are_joined() {

@@ -30,10 +30,6 @@ impl Records {
         self.word(key, if value.is_empty() { NULL } else { value })
     }
 
-    pub fn option(&mut self, key: &str, value: &Option<String>) -> &mut Self {
-        self.text(key, value.as_deref().unwrap_or_default())
-    }
-
     pub fn or(&mut self, key: &str, value: Option<impl Display>, absent: &str) -> &mut Self {
         match value {
             Some(value) => self.word(key, value),

@@ -11,6 +11,7 @@ mod world;
 use std::ffi::OsString;
 use std::time::Duration;
 
+use job::Scope;
 use proto::control::Target;
 use proto::{Environment, Exit, HetPart, JobId, JobKind, Resources, StepRequest};
 
@@ -201,10 +202,14 @@ fn is_set_by(choice: &Choice, variable: fn(&str) -> bool) -> bool {
     matches!(&choice.source, Source::Variable(name) if variable(name))
 }
 
+fn scope(choice: &Choice) -> Option<Scope> {
+    table::row(COMMAND.name, choice.given.name).map(|option| option.scope)
+}
+
 /// Whether a variable repeats the job's request, which the step's own options replace without a conflict.
 fn is_inherited(choice: &Choice) -> bool {
     is_set_by(choice, |name| name.starts_with("SLURM_") && name != "SLURM_STEP_GRES")
-        && !table::steers_srun(choice.given.name)
+        && scope(choice) != Some(Scope::Launch)
 }
 
 /// A job states its CPUs for each task twice. Scripts and outer steps change only SLURM_CPUS_PER_TASK, so that one counts.
@@ -218,7 +223,7 @@ fn inherited_resources(inherited: &Chosen) -> Result<Resources, Failure> {
 }
 
 fn warn_of_job_options(chosen: &Chosen, job: JobId) {
-    for choice in chosen.in_force().filter(|choice| table::is_for_jobs_only(choice.given.name)) {
+    for choice in chosen.in_force().filter(|choice| scope(choice) == Some(Scope::Job)) {
         failure::warn(format!("--{} has no effect: the step runs in job {job}, which has started", choice.given.name));
     }
 }

@@ -4,15 +4,13 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
-use super::*;
-use crate::options::Takes;
+use job::{JobOption, OPTIONS, Reader, Support};
+
+use super::{SALLOC, SBATCH, SRUN, row, variables};
+use crate::options::{Opt, Takes};
 
 const COMMANDS: [(&str, &[&[Opt]]); 3] = [("sbatch", SBATCH), ("srun", SRUN), ("salloc", SALLOC)];
-const HEADING: &str = "| Option | Commands | Variables | Meaning |\n|---|---|---|---|\n";
-
-fn options() -> impl Iterator<Item = (&'static str, &'static Opt)> {
-    COMMANDS.into_iter().flat_map(|(name, tables)| tables.iter().copied().flatten().map(move |option| (name, option)))
-}
+const HEADING: &str = "| Option | Commands | Variables | `scontrol update` | Meaning |\n|---|---|---|---|---|\n";
 
 fn spelling(option: &Opt) -> String {
     let value = match option.takes {
@@ -24,38 +22,36 @@ fn spelling(option: &Opt) -> String {
     option.shorts().map(|letter| format!("`-{letter}`")).chain(longs).collect::<Vec<_>>().join(", ")
 }
 
-/// `*_NAME` stands for a variable that each command reads after its own prefix.
-fn setters(commands: &[&str], option: &Opt) -> String {
-    let prefixed = VARIABLES.iter().filter(|(_, name)| *name == option.name()).map(|(suffix, _)| *suffix);
-    let mut names: Vec<_> = prefixed.clone().map(|suffix| format!("`*_{suffix}`")).collect();
-    for (variable, _) in
-        commands.iter().flat_map(|command| variables(command)).filter(|(_, name)| *name == option.name())
-    {
-        let is_listed = prefixed.clone().any(|suffix| variable.split_once('_').is_some_and(|(_, rest)| rest == suffix));
-        names.extend((!is_listed).then(|| format!("`{variable}`")));
-    }
-    names.join(", ")
+fn line(option: &JobOption, flag: &Opt) -> String {
+    let commands: Vec<String> = option.commands.iter().map(|command| format!("{command:?}").to_lowercase()).collect();
+    let commands = if commands.len() == COMMANDS.len() { "all".to_owned() } else { commands.join(", ") };
+    let variables: Vec<String> = option.variables.iter().map(|name| format!("`{name}`")).collect();
+    let update = match option.update_key().zip(option.update) {
+        Some((key, (_, job::Phase::Waiting))) => format!("`{key}`, while pending"),
+        Some((key, (_, job::Phase::Started))) => format!("`{key}`, until it ends"),
+        Some((key, (_, job::Phase::Ended))) => format!("`{key}`"),
+        None => String::new(),
+    };
+    let meaning = flag.help.replace("no effect: ", "**No effect:** ").replace("refused: ", "**Refused:** ");
+    let cells = [spelling(flag), commands, variables.join(", "), update, meaning];
+    format!("| {} |\n", cells.map(|cell| cell.replace('|', "\\|")).join(" | "))
 }
 
 fn table() -> String {
-    let mut rows: BTreeMap<_, (&Opt, Vec<&str>)> = BTreeMap::new();
-    for (command, option) in options() {
-        rows.entry((option.name(), option.help)).or_insert((option, Vec::new())).1.push(command);
+    let mut lines = BTreeMap::new();
+    for option in OPTIONS {
+        if let Some(flag) = &option.flag {
+            lines.insert((flag.name(), flag.help), line(option, flag));
+        }
     }
-    let row = |(option, commands): &(&Opt, Vec<&str>)| {
-        let users = if commands.len() == COMMANDS.len() { "all".to_owned() } else { commands.join(", ") };
-        let meaning = option.help.replace(NO_EFFECT, "**No effect:** ").replace(REFUSED, "**Refused:** ");
-        let cells = [spelling(option), users, setters(commands, option), meaning];
-        format!("| {} |\n", cells.map(|cell| cell.replace('|', "\\|")).join(" | "))
-    };
-    rows.values().map(row).fold(HEADING.to_owned(), |table, row| table + &row)
+    HEADING.to_owned() + &lines.into_values().collect::<String>()
 }
 
 #[test]
 fn the_manual_lists_every_option_as_it_is() {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs/options.md");
     let page = fs::read_to_string(&path).unwrap();
-    let expected = page[..page.find(HEADING).unwrap()].to_owned() + &table();
+    let expected = page[..page.find("| Option | Commands |").unwrap()].to_owned() + &table();
     if std::env::var_os("UPDATE_DOCS").is_some() {
         return fs::write(path, expected).unwrap();
     }
@@ -63,10 +59,14 @@ fn the_manual_lists_every_option_as_it_is() {
 }
 
 fn sources(folder: &Path) -> String {
-    let read = |path: &Path| match path.is_dir() {
-        true if path.ends_with("table") => String::new(),
-        true => sources(path),
-        false => fs::read_to_string(path).unwrap().split("#[cfg(test)]").next().unwrap().to_owned(),
+    let read = |path: &Path| {
+        if path.ends_with("table") {
+            String::new()
+        } else if path.is_dir() {
+            sources(path)
+        } else {
+            fs::read_to_string(path).unwrap().split("#[cfg(test)]").next().unwrap().to_owned()
+        }
     };
     fs::read_dir(folder).unwrap().map(|entry| read(&entry.unwrap().path())).collect()
 }
@@ -74,19 +74,23 @@ fn sources(folder: &Path) -> String {
 #[test]
 fn an_option_that_claims_an_effect_is_read_somewhere() {
     let code = sources(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src/submit"));
-    for (_, option) in
-        options().filter(|(_, option)| ![NO_EFFECT, REFUSED].iter().any(|no| option.help.starts_with(no)))
-    {
-        assert!(code.contains(&format!("\"{}\"", option.name())), "nothing reads --{}", option.name());
+    for option in OPTIONS.iter().filter(|option| option.support == Support::Honoured) {
+        let Some(name) = option.flag_name() else { continue };
+        let fills_its_field = option.field.is_some() && !matches!(option.reader, Reader::Command);
+        assert!(fills_its_field || code.contains(&format!("\"{name}\"")), "nothing reads --{name}");
     }
 }
 
 #[test]
 fn every_variable_sets_an_option_of_its_command() {
-    for (command, tables) in COMMANDS {
+    let mut read = Vec::new();
+    for (command, _) in COMMANDS {
         for (variable, name) in variables(command) {
-            assert!(tables.iter().any(|table| lists(table, name)), "{variable} sets --{name}, which {command} lacks");
-            assert!(variable.starts_with('S'), "{variable} would not be looked for");
+            assert!(row(command, name).is_some(), "{variable} sets --{name}, which {command} lacks");
+            read.push(variable);
         }
+    }
+    for variable in OPTIONS.iter().flat_map(|option| option.variables) {
+        assert!(read.iter().any(|name| name.ends_with(variable.trim_start_matches('*'))), "nothing reads {variable}");
     }
 }

@@ -2,6 +2,9 @@
 
 mod sharing;
 mod spec;
+mod update;
 
+pub use job::{Common, Details, Facts, Phase};
 pub use sharing::SpecParts;
-pub use spec::{Common, Details, Owner, Spec};
+pub use spec::{Owner, Site, Spec};
+pub use update::Update;

@@ -5,9 +5,10 @@ use std::hash::Hash;
 use std::sync::Arc;
 
 use foldhash::fast::RandomState;
+use job::Common;
 use select_tres::Ask;
 
-use super::spec::{Common, Owner, Spec};
+use super::spec::{Owner, Spec};
 
 const FEWEST_KEPT: usize = 256;
 /// Past this many values in use it starts again, which costs only some sharing.
@@ -16,12 +17,12 @@ const MOST_KEPT: usize = 32 << 10;
 struct Interner<T> {
     values: HashSet<Arc<T>, RandomState>,
     /// At this many, those that no job has any more are dropped.
-    weed_at: usize,
+    prune_at: usize,
 }
 
 impl<T> Default for Interner<T> {
     fn default() -> Self {
-        Self { values: HashSet::default(), weed_at: FEWEST_KEPT }
+        Self { values: HashSet::default(), prune_at: FEWEST_KEPT }
     }
 }
 
@@ -31,12 +32,12 @@ impl<T: Eq + Hash> Interner<T> {
             *value = shared.clone();
             return;
         }
-        if self.values.len() >= self.weed_at {
+        if self.values.len() >= self.prune_at {
             self.values.retain(|value| Arc::strong_count(value) > 1);
             if self.values.len() > MOST_KEPT {
                 self.values.clear();
             }
-            self.weed_at = FEWEST_KEPT.max(2 * self.values.len());
+            self.prune_at = FEWEST_KEPT.max(2 * self.values.len());
         }
         self.values.insert(value.clone());
     }
@@ -66,7 +67,9 @@ mod tests {
         let mut interner = Interner::default();
         let mut kept = Arc::new(0);
         interner.share(&mut kept);
-        (1..100_000).for_each(|passing| interner.share(&mut Arc::new(passing)));
+        for passing in 1..100_000 {
+            interner.share(&mut Arc::new(passing));
+        }
         let mut again = Arc::new(0);
         interner.share(&mut again);
         assert!(Arc::ptr_eq(&kept, &again));

@@ -1,9 +1,9 @@
 //! What was submitted.
 
-use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
-use proto::{Bytes, HetPart, JobKind, Time, WarningSignal};
+use job::Details;
+use proto::{Bytes, Caller, Code, Component, HetPart, JobKind, Refusal};
 use select_tres::Ask;
 
 /// What was submitted, with later updates. The tasks of an array share it.
@@ -28,67 +28,60 @@ pub struct Owner {
     pub groups: Vec<String>,
 }
 
-/// What tends to differ from one of a user's jobs to the next. It dereferences to the rest.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Details {
-    pub name: String,
-    /// In minutes, as asked for: zero is no limit, and nothing leaves it to the defaults.
-    pub asked_time_limit: Option<u32>,
-    /// As typed, for the job's environment.
-    pub dependency: Option<String>,
-    pub submit_line: Bytes,
-    pub stdout: Option<Bytes>,
-    pub stderr: Option<Bytes>,
-    pub common: Arc<Common>,
+/// What the site decides about a new job.
+pub struct Site<'a> {
+    pub jobs: &'a conf::Jobs,
+    /// For a job that names none: its reservation's, or else the cluster's default.
+    pub partition: Option<&'a str>,
+    /// Whether the caller is one.
+    pub is_operator: bool,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Common {
-    /// At least one.
-    pub partitions: Vec<String>,
-    pub account: Option<String>,
-    pub qos: Option<String>,
-    pub wckey: Option<String>,
-    pub comment: Option<String>,
-    pub admin_comment: Option<String>,
-    pub extra: Option<String>,
-    pub time_min: Option<u32>,
-    pub deadline: Option<Time>,
-    pub nice: i32,
-    /// Set by an administrator, in place of the computed one.
-    pub priority: Option<u32>,
-    pub requeue: bool,
-    pub kill_on_invalid_dependency: bool,
-    pub licenses: Vec<(String, u32)>,
-    pub reservation: Option<String>,
-    pub signal: Option<WarningSignal>,
-    pub mail_user: Option<String>,
-    pub mail_types: Vec<String>,
-    pub no_kill: bool,
-    pub switch_wait: Option<u32>,
-    pub work_dir: Bytes,
-    pub submit_dir: Bytes,
-    pub command: Bytes,
-    pub stdin: Option<Bytes>,
-}
-
-impl Deref for Details {
-    type Target = Common;
-
-    fn deref(&self) -> &Common {
-        &self.common
+impl Spec {
+    /// A new job's, with no licenses yet. The caller reads those, and the dependency, array, start time and hold.
+    pub fn submitted(
+        caller: &Caller,
+        kind: JobKind,
+        request_id: u64,
+        component: Component,
+        site: &Site,
+    ) -> Result<Self, Refusal> {
+        let Component { resources, mut options } = component;
+        options.priority.take_if(|priority| *priority == 0);
+        options.time_min.take_if(|minutes| *minutes == 0);
+        if (options.nice < 0 || options.priority.is_some()) && !site.is_operator {
+            let phrase = if options.priority.is_some() { "Access/permission denied" } else { "Invalid --nice value" };
+            return Err(Refusal::coded(Code::AccessDenied, phrase).note("only an operator may raise a job's priority"));
+        }
+        if options.partition.as_ref().is_none_or(String::is_empty) {
+            let Some(partition) = site.partition else {
+                let refusal = Refusal::new("No partition specified or system default partition");
+                return Err(refusal.note("name one with --partition"));
+            };
+            options.partition = Some(partition.to_owned());
+        }
+        options.requeue.get_or_insert(site.jobs.requeue);
+        options.kill_on_invalid_dependency.get_or_insert(site.jobs.kill_invalid_depend || kind != JobKind::Batch);
+        let owner = Owner {
+            uid: caller.uid,
+            gid: caller.gid,
+            user: caller.user.clone(),
+            group: caller.group.clone(),
+            groups: Vec::new(),
+        };
+        Ok(Self {
+            kind,
+            request_id,
+            het: None,
+            owner: Arc::new(owner),
+            submit_host: caller.host.clone(),
+            ask: Arc::new(resources),
+            details: Details::new(options, Vec::new()),
+        })
     }
-}
 
-impl DerefMut for Details {
-    fn deref_mut(&mut self) -> &mut Common {
-        Arc::make_mut(&mut self.common)
-    }
-}
-
-impl Details {
-    /// The least time that the user has said it needs. A limit that came from a default is cut to fit a deadline.
-    pub fn least_minutes(&self) -> u32 {
-        self.time_min.or(self.asked_time_limit).unwrap_or(0)
+    /// The variables in which the job finds its options.
+    pub fn variables(&self) -> Vec<(String, Bytes)> {
+        job::exported_variables(&self.ask, &self.details.to_options())
     }
 }

@@ -111,17 +111,8 @@ impl Core {
         variables.set("JOB_PARTITION", job.partition());
         variables.set_bytes("SUBMIT_DIR", details.submit_dir.clone());
         variables.set("SUBMIT_HOST", &job.spec.submit_host);
-        variables.set_if("JOB_ACCOUNT", details.account.as_ref());
-        variables.set_if("JOB_QOS", details.qos.as_ref());
-        variables.set_if("JOB_RESERVATION", details.reservation.as_ref());
-        variables.set_if("JOB_DEPENDENCY", details.dependency.as_ref());
-        variables.set_if("JOB_COMMENT", details.comment.as_ref());
-        variables.set_if("JOB_EXTRA", details.extra.as_ref());
-        variables.set_if("JOB_CONSTRAINTS", job.spec.ask.constraint.as_ref());
-        variables.set_if("WCKEY", details.wckey.as_ref());
+        variables.0.extend(job.spec.variables());
         variables.set_if("RESTART_COUNT", (job.attempt > 0).then_some(job.attempt));
-        let licenses: Vec<String> = details.licenses.iter().map(|(name, count)| format!("{name}:{count}")).collect();
-        variables.set_if("JOB_LICENSES", (!licenses.is_empty()).then(|| licenses.join(",")));
         if let Some(array) = job.array.as_ref().and_then(|part| self.state.arrays.get(&part.id)) {
             variables.set("ARRAY_JOB_ID", array.id);
             variables.set_if("ARRAY_TASK_ID", job.task_index());
@@ -168,25 +159,6 @@ fn option_variables(variables: &mut Variables, job: &Job, block_sockets: bool) {
         ask.cpus_per_task.is_some() || ask.tres_per_task.as_ref().is_some_and(|text| text.contains("cpu="));
     variables.set_if("CPUS_PER_TASK", names_cpus.then(|| request.cpus_per_task()));
     variables.set_if("TRES_PER_TASK", request.tres_text().per_task);
-    let counts = [
-        ("NTASKS_PER_NODE", ask.ntasks_per_node),
-        ("NTASKS_PER_SOCKET", ask.ntasks_per_socket),
-        ("NTASKS_PER_CORE", ask.ntasks_per_core),
-        ("NTASKS_PER_GPU", ask.ntasks_per_gpu),
-        ("CPUS_PER_GPU", ask.cpus_per_gpu),
-        ("THREADS_PER_CORE", ask.threads_per_core),
-        ("OVERCOMMIT", ask.overcommit.then_some(1)),
-    ];
-    counts.into_iter().for_each(|(name, count)| variables.set_if(name, count));
-    let texts = [
-        ("GPUS", &ask.gpus),
-        ("GPUS_PER_NODE", &ask.gpus_per_node),
-        ("GPUS_PER_SOCKET", &ask.gpus_per_socket),
-        ("GPUS_PER_TASK", &ask.gpus_per_task),
-        ("GPU_BIND", &ask.gpu_bind),
-        ("GPU_FREQ", &ask.gpu_freq),
-    ];
-    texts.into_iter().for_each(|(name, text)| variables.set_if(name, text.as_ref()));
     if ask.gpu_bind.is_some() || ask.tres_bind.is_some() {
         variables.set_if("TRES_BIND", request.tres_text().bind);
     }

@@ -72,7 +72,6 @@ use proto::node::ToNode;
 use proto::{Caller, JobId, Refusal, Response, Time, accounting};
 use select_tres::NodeId;
 use timers::Timer;
-pub use update::job_key;
 
 use crate::model::Snapshot;
 use crate::{Change, HistoryEntry, PartitionEdits};

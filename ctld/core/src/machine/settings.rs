@@ -43,14 +43,6 @@ impl Setting<'_> {
         conf::units::parse_number(self.value).map_err(|cause| self.invalid(cause))
     }
 
-    pub fn flag(&self) -> Result<bool, Refusal> {
-        conf::units::parse_bool(self.value).map_err(|cause| self.invalid(cause))
-    }
-
-    pub fn megabytes(&self) -> Result<u64, Refusal> {
-        conf::units::parse_megabytes(self.value).map_err(|cause| self.invalid(cause))
-    }
-
     /// A length of time in minutes, which a sign adds to or takes from `present`. `None` is unlimited.
     pub fn minutes(&self, present: Option<u32>) -> Result<Option<u32>, Refusal> {
         let signed = self.value.strip_prefix(['+', '-']).filter(|_| self.value != "-1");

@@ -5,8 +5,8 @@ use std::sync::{Arc, OnceLock};
 
 use conf::{Config, McsPlugin, McsSelect, Memory, PartitionConfig, SelectUnit};
 use foldhash::fast::RandomState;
+use proto::Refusal;
 use proto::accounting::Amount;
-use proto::{Refusal, Resources};
 use select_tres::{
     Ask, Defaults, Invalid, LabelSelect, Named, NodeId, OverSubscribe, Rejection, Request, Totals, Unit,
 };
@@ -149,22 +149,4 @@ fn defaults(config: &Config, partition: &PartitionConfig, waived: &Exemptions) -
             McsSelect::Always => LabelSelect::Always,
         },
     }
-}
-
-/// Names every field on both sides, so that a new option cannot be dropped on the way.
-macro_rules! convert {
-    ($($field:ident)*) => {
-        pub(super) fn ask_of(resources: Resources) -> Ask {
-            let Resources { $($field),* } = resources;
-            Ask { $($field),* }
-        }
-    };
-}
-
-convert! {
-    min_nodes max_nodes ntasks ntasks_per_node ntasks_per_socket ntasks_per_core ntasks_per_gpu cpus_per_task
-    cpus_per_gpu min_cpus_per_node sockets_per_node cores_per_socket threads_per_core hint mem_per_node mem_per_cpu
-    mem_per_gpu tmp_disk gres gres_flags gpus gpus_per_node gpus_per_socket gpus_per_task tres_per_task gpu_bind
-    tres_bind gpu_freq gpu_power gpu_mem gpu_constraint gpu_prefer constraint prefer nodelist exclude exclusive
-    oversubscribe overcommit contiguous spread_job use_min_nodes distribution switches segment relative mcs_label
 }

@@ -8,7 +8,7 @@ use proto::{Caller, JobId, JobKind, JobState, Refusal, Response, StepGrant, Step
 use select_tres::{Allocation, Ask, Named, StepAsk, StepError, StepLayout};
 
 use super::environment::{nodes_in_rank_order, step_environment};
-use super::shapes::{ask_of, refusal_for};
+use super::shapes::refusal_for;
 use super::steps::shell_layout;
 use super::tallies::in_node_order;
 use super::{ClientId, Core, Effect};
@@ -106,8 +106,8 @@ impl Core {
     }
 
     fn read_part(&self, client: ClientId, mut request: StepRequest) -> Result<Waiting, Refusal> {
-        let (own, inherited) =
-            (ask_of(std::mem::take(&mut request.own)), ask_of(std::mem::take(&mut request.inherited)));
+        let own = std::mem::take(&mut request.own);
+        let inherited = std::mem::take(&mut request.inherited);
         self.check_ask(&own)?;
         Ok(Waiting { client, request, own, inherited, others: Vec::new() })
     }

@@ -5,16 +5,17 @@ use std::sync::Arc;
 use conf::EnforcePartLimits;
 use proto::control::Reply;
 use proto::{
-    Caller, Code, Component, Exit, JobId, JobKind, JobOptions, JobState, Refusal, Response, StepRequest, Submission,
-    Submitted, WouldStart,
+    Caller, Component, Exit, JobId, JobKind, JobState, Refusal, Response, StepRequest, Submission, Submitted,
+    WouldStart,
 };
 use select_tres::{Ask, FOREVER};
 
 use super::ending::Ending;
-use super::shapes::{ask_of, refusal_for};
+use super::shapes::refusal_for;
 use super::wants::{Gravity, Prospect, Wanted, applicant};
 use super::{ClientId, Core, Effect};
-use crate::model::{ArrayPart, Common, Details, Hold, Job, Owner, Partition, Reason, Spec, TaskSet, Tasks};
+use crate::description::Site;
+use crate::model::{ArrayPart, Details, Hold, Job, Partition, Reason, Spec, TaskSet, Tasks};
 use crate::{Change, Payload};
 
 /// What `--test-only` reports for a start that waits on a job without a time limit.
@@ -124,9 +125,8 @@ impl Core {
         request_id: u64,
         component: Component,
     ) -> Result<Draft, Refusal> {
-        let Component { resources, options } = component;
-        let ask = ask_of(resources);
-        self.check_ask(&ask)?;
+        let options = &component.options;
+        self.check_ask(&component.resources)?;
         let tasks = options
             .array
             .as_deref()
@@ -134,23 +134,17 @@ impl Core {
             .map(|text| self.read_array(text))
             .transpose()?;
         let dependency = options.dependency.as_deref().map_or(Ok(None), |text| self.read_dependency(text, None))?;
-        let (begin, hold) = (options.begin, Hold::at_submission(&options));
-        let &Caller { uid, gid, .. } = caller;
-        let mut spec = Spec {
-            kind,
-            request_id,
-            het: None,
-            owner: Arc::new(Owner {
-                uid,
-                gid,
-                user: caller.user.clone(),
-                group: caller.group.clone(),
-                groups: Vec::new(),
-            }),
-            submit_host: caller.host.clone(),
-            details: self.read_details(caller, kind, options)?,
-            ask: Arc::new(ask),
+        let (begin, hold) = (options.begin, Hold::at_submission(options));
+        let licenses = options.licenses.clone().unwrap_or_default();
+        let reservation = options.reservation.as_ref().and_then(|name| self.state.reservations.get(name));
+        let reserved = reservation.and_then(|reservation| reservation.partition.as_deref());
+        let site = Site {
+            jobs: &self.state.config.jobs,
+            partition: reserved.or(self.state.default_partition.as_deref()),
+            is_operator: self.state.is_operator(caller),
         };
+        let mut spec = Spec::submitted(caller, kind, request_id, component, &site)?;
+        spec.details.licenses = self.read_licenses(&licenses)?;
         let count = tasks.as_ref().map_or(1, |(tasks, _)| tasks.len());
         self.route(&mut spec)?;
         let Admitted { prospects, leading, warnings } = self.admit(&mut spec, count)?;
@@ -208,60 +202,6 @@ impl Core {
     pub(super) fn check_ask(&self, ask: &Ask) -> Result<(), Refusal> {
         select_tres::check_resources(ask).map_err(refusal_for)?;
         self.check_site_rules(ask)
-    }
-
-    fn read_details(&self, caller: &Caller, kind: JobKind, options: JobOptions) -> Result<Details, Refusal> {
-        let jobs = &self.state.config.jobs;
-        let priority = options.priority.filter(|&priority| priority > 0);
-        if (options.nice < 0 || priority.is_some()) && !self.state.is_operator(caller) {
-            let phrase = if priority.is_some() { "Access/permission denied" } else { "Invalid --nice value" };
-            return Err(Refusal::coded(Code::AccessDenied, phrase).note("only an operator may raise a job's priority"));
-        }
-        let reserved = || self.state.reservations.get(options.reservation.as_ref()?)?.partition.clone();
-        let listed = options
-            .partition
-            .filter(|list| !list.is_empty())
-            .or_else(reserved)
-            .or_else(|| self.state.default_partition.clone());
-        let no_default =
-            || Refusal::new("No partition specified or system default partition").note("name one with --partition");
-        let common = Common {
-            partitions: partition_list(&listed.ok_or_else(no_default)?),
-            account: options.account,
-            qos: options.qos,
-            wckey: options.wckey,
-            comment: options.comment,
-            admin_comment: options.admin_comment,
-            extra: options.extra,
-            time_min: options.time_min.filter(|&minutes| minutes > 0),
-            deadline: options.deadline,
-            nice: options.nice,
-            priority,
-            requeue: options.requeue.unwrap_or(jobs.requeue),
-            kill_on_invalid_dependency: options
-                .kill_on_invalid_dependency
-                .unwrap_or(jobs.kill_invalid_depend || kind != JobKind::Batch),
-            licenses: self.read_licenses(options.licenses.as_deref().unwrap_or_default())?,
-            reservation: options.reservation,
-            signal: options.signal,
-            mail_user: options.mail_user,
-            mail_types: options.mail_types,
-            no_kill: options.no_kill,
-            switch_wait: options.switch_wait,
-            work_dir: options.work_dir,
-            submit_dir: options.submit_dir,
-            command: options.command,
-            stdin: options.stdin,
-        };
-        Ok(Details {
-            name: options.name,
-            asked_time_limit: options.time_limit,
-            dependency: options.dependency,
-            submit_line: options.submit_line,
-            stdout: options.stdout,
-            stderr: options.stderr,
-            common: Arc::new(common),
-        })
     }
 
     /// Keeps the partitions that take the job, or their alternates. It is refused if none does.
@@ -397,8 +337,4 @@ impl Core {
         }
         Ok(Reply::Done)
     }
-}
-
-pub(super) fn partition_list(text: &str) -> Vec<String> {
-    text.split(',').filter(|name| !name.is_empty()).map(Into::into).collect()
 }

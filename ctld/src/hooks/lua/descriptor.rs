@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use mlua::{FromLua, Function, IntoLua, Lua, MetaMethod, UserData, UserDataMethods, Value};
 use proto::{Bytes, Caller, JobId, Submission};
 
-use super::fields::{self, Datum, NO_VAL, NO_VAL16};
+use super::fields::{self, Datum, FieldError, NO_VAL, NO_VAL16};
 use super::records::snapshot;
 
 /// Fields of an update whose values a [`Submission`] cannot hold, or cannot tell from "not given".
@@ -53,14 +53,15 @@ impl Descriptor {
 
     fn get(&self, lua: &Lua, name: &str) -> mlua::Result<Value> {
         let draft = self.draft();
-        let (job, caller) = (&draft.submission, &draft.caller);
+        let job = &draft.submission;
+        let caller = &draft.caller;
         let defaults = || {
             let defaults = |state: Arc<trestle_core::Snapshot>| {
                 state.ledger.defaults_of(state.ledger.name_of(caller), job.options.account.as_deref())
             };
             snapshot(lua).map(defaults).unwrap_or_default()
         };
-        let name = fields::find(name).map_or(name, |field| field.name);
+        let name = fields::find(name).unwrap_or(name);
         let datum = match name {
             name if draft.given.contains_key(name) => draft.given[name].clone(),
             "environment" => return Environment(self.clone()).into_lua(lua),
@@ -83,26 +84,31 @@ impl Descriptor {
             "core_spec" | "reboot" => Datum::Integer(NO_VAL16),
             "bitflags" | "end_time" => Datum::Integer(0),
             "immediate" => Datum::Integer(job.immediate.into()),
-            name => fields::find(name).map_or(Datum::Nil, |field| (field.get)(job)),
+            "script" => job.batch.as_ref().map(|batch| batch.script.clone()).into(),
+            name => fields::get(name, &job.resources, &job.options),
         };
         drop(draft);
         datum.into_lua(lua)
     }
 
-    fn set(&self, name: &str, value: Datum) -> mlua::Result<()> {
-        let Some(field) = fields::find(name) else {
+    fn set(&self, name: &str, value: Datum) -> Result<(), FieldError> {
+        let Draft { submission, given, changed, .. } = &mut *self.draft();
+        if name == "script" {
+            submission.batch.as_mut().ok_or(FieldError::NotBatch)?.script = value.bytes().unwrap_or_default();
+            return Ok(());
+        }
+        let Some(name) = fields::find(name) else {
             tracing::error!("job_submit.lua: job_desc.{name} cannot be set, and is left as it was");
             return Ok(());
         };
-        let mut draft = self.draft();
-        if draft.given.get(field.name) == Some(&value) {
+        if given.get(name) == Some(&value) {
             return Ok(());
         }
-        let before = (field.get)(&draft.submission);
-        let outcome = (field.set)(&mut draft.submission, value);
-        outcome.map_err(|cause| mlua::Error::runtime(format!("job_desc.{name}: {cause}")))?;
-        if draft.given.remove(field.name).is_some() || (field.get)(&draft.submission) != before {
-            draft.changed.insert(field.name);
+        let Submission { resources, options, .. } = submission;
+        let before = fields::get(name, resources, options);
+        fields::set(name, resources, options, value)?;
+        if given.remove(name).is_some() || fields::get(name, resources, options) != before {
+            changed.insert(name);
         }
         Ok(())
     }
@@ -123,7 +129,9 @@ fn least_cpus(job: &Submission) -> i64 {
 impl UserData for Descriptor {
     fn add_methods<M: UserDataMethods<Self>>(methods: &mut M) {
         methods.add_meta_method(MetaMethod::Index, |lua, this, name: String| this.get(lua, &name));
-        methods.add_meta_method(MetaMethod::NewIndex, |_, this, (name, value): (String, Datum)| this.set(&name, value));
+        methods.add_meta_method(MetaMethod::NewIndex, |_, this, (name, value): (String, Datum)| {
+            this.set(&name, value).map_err(|cause| mlua::Error::runtime(format!("job_desc.{name}: {cause}")))
+        });
     }
 }
 
@@ -146,7 +154,9 @@ impl Environment {
     fn set(&self, name: &[u8], value: Option<&[u8]>) {
         if let Some(batch) = &mut self.0.draft().submission.batch {
             batch.environment.retain(|entry| split(entry).0 != name);
-            batch.environment.extend(value.map(|value| Bytes([name, b"=", value].concat())));
+            if let Some(value) = value {
+                batch.environment.push(Bytes([name, b"=", value].concat()));
+            }
         }
     }
 }

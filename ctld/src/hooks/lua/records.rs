@@ -6,7 +6,7 @@ use std::sync::Arc;
 use conf::{Access, Memory};
 use mlua::{IntoLua, Lua, MetaMethod, Table, UserData, UserDataMethods, Value};
 use proto::{Caller, JobId, JobState};
-use trestle_core::{Job, Partition, Snapshot};
+use trestle_core::{Job, Partition, Snapshot, Spec};
 
 use super::fields::{self, Datum, INFINITE, NICE_OFFSET, NO_VAL, NO_VAL16, count, megabytes};
 use super::interpreter::Call;
@@ -93,7 +93,7 @@ pub(super) struct JobRecord(pub Arc<Job>);
 impl JobRecord {
     fn get(&self, lua: &Lua, name: &str) -> Datum {
         let job = &self.0;
-        let (details, ask, owner) = (job.details(), &job.spec.ask, &job.spec.owner);
+        let Spec { details, ask, owner, .. } = &*job.spec;
         match name {
             "job_id" => Datum::Integer(job.id.into()),
             "array_job_id" => count(job.array.as_ref().map(|part| part.id), 0),
@@ -101,29 +101,12 @@ impl JobRecord {
             "array_task_cnt" if job.array.is_some() => Datum::Integer(job.task_count().into()),
             // The first twelve states are in the order of Slurm's numbers.
             "job_state" => Datum::Integer(JobState::ALL.iter().take_while(|&&state| state != job.state).count() as i64),
-            "name" => text(&details.name),
             "user_id" => Datum::Integer(owner.uid.into()),
             "group_id" => Datum::Integer(owner.gid.into()),
             "user_name" => text(&owner.user),
             "partition" => text(&job.partition()),
             "nodes" => job.run.as_ref().map(|run| run.placement.nodelist.clone()).into(),
-            "account" => details.account.clone().into(),
-            "qos" => details.qos.clone().into(),
-            "wckey" => details.wckey.clone().into(),
-            "mcs_label" => ask.mcs_label.clone().into(),
-            "comment" => details.comment.clone().into(),
-            "admin_comment" => details.admin_comment.clone().into(),
-            "extra" => details.extra.clone().into(),
             "resv_name" => details.reservation.clone().into(),
-            "mail_user" => details.mail_user.clone().into(),
-            "work_dir" => Some(details.work_dir.clone()).into(),
-            "features" => ask.constraint.clone().into(),
-            "gres" | "tres_per_node" => fields::tres(ask.gres.as_deref(), ask.gpus_per_node.as_deref()),
-            "tres_per_job" => fields::tres(None, ask.gpus.as_deref()),
-            "tres_per_socket" => fields::tres(None, ask.gpus_per_socket.as_deref()),
-            "tres_per_task" => {
-                fields::tres_per_task(ask.tres_per_task.as_deref(), ask.cpus_per_task, ask.gpus_per_task.as_deref())
-            }
             "min_nodes" => count(ask.min_nodes, 1),
             "max_nodes" => count(ask.max_nodes, 0),
             "num_tasks" => count(ask.ntasks, 0),
@@ -138,7 +121,8 @@ impl JobRecord {
             "submit_time" => Datum::Integer(job.submitted),
             "start_time" => Datum::Integer(job.run.as_ref().map_or(0, |run| run.start)),
             "end_time" => Datum::Integer(job.ended.or(job.limit_time()).unwrap_or(0)),
-            _ => Datum::Nil,
+            // Text reads as in `job_desc`. A job's numbers have other values for "not given".
+            _ => fields::get(name, ask, &details.to_options()).only_text(),
         }
     }
 }

@@ -1,84 +1,16 @@
 //! Showing the words of `scontrol update` to `slurm_job_modify` as a `job_desc`, and taking its amendments back.
 
 use std::sync::Arc;
+use std::time::UNIX_EPOCH;
 
-use conf::units::{parse_bool, parse_megabytes, parse_minutes, parse_number};
+use job::{Change, Facts, JobOption, Kind, Value};
 use proto::control::{Settings, Target};
-use proto::{Caller, Refusal, Submission};
-use trestle_core::{Job, Snapshot, job_key};
+use proto::{Caller, Component, Refusal, Submission};
+use trestle_core::{Job, Snapshot};
 
 use super::descriptor::{Descriptor, Given};
 use super::fields::{self, Datum, INFINITE, NICE_OFFSET, NO_VAL, NO_VAL16};
 use super::interpreter::Interpreter;
-
-#[derive(Clone, Copy)]
-enum Form {
-    Text,
-    Number,
-    Flag,
-    /// A flag, of which `shared` cannot hold "no".
-    Sharing,
-    Minutes,
-    Megabytes,
-    /// `@SECONDS`.
-    Time,
-    /// A time, shown as the limit that it comes to.
-    End,
-    Nice,
-    /// The two ends of `MIN-MAX`.
-    Least,
-    Most,
-}
-
-/// scontrol's key, the field, and how the value is written. A field is written back under its first key.
-const KEYS: &[(&str, &str, Form)] = &[
-    ("Account", "account", Form::Text),
-    ("AdminComment", "admin_comment", Form::Text),
-    ("Comment", "comment", Form::Text),
-    ("Contiguous", "contiguous", Form::Flag),
-    ("CPUsPerTask", "cpus_per_task", Form::Number),
-    ("Deadline", "deadline", Form::Time),
-    ("Dependency", "dependency", Form::Text),
-    ("ExcNodeList", "exc_nodes", Form::Text),
-    ("Extra", "extra", Form::Text),
-    ("Features", "features", Form::Text),
-    ("Gres", "tres_per_node", Form::Text),
-    ("JobName", "name", Form::Text),
-    ("Licenses", "licenses", Form::Text),
-    ("MailUser", "mail_user", Form::Text),
-    ("MCSLabel", "mcs_label", Form::Text),
-    ("MinCPUsNode", "pn_min_cpus", Form::Number),
-    ("MinMemoryCPU", "min_mem_per_cpu", Form::Megabytes),
-    ("MinMemoryNode", "min_mem_per_node", Form::Megabytes),
-    ("MinTmpDiskNode", "pn_min_tmp_disk", Form::Megabytes),
-    ("Nice", "nice", Form::Nice),
-    ("NumCPUs", "min_cpus", Form::Number),
-    ("NumNodes", "min_nodes", Form::Least),
-    ("NumNodes", "max_nodes", Form::Most),
-    ("NumTasks", "num_tasks", Form::Number),
-    ("OverSubscribe", "shared", Form::Sharing),
-    ("Partition", "partition", Form::Text),
-    ("Prefer", "prefer", Form::Text),
-    ("Priority", "priority", Form::Number),
-    ("QOS", "qos", Form::Text),
-    ("ReqNodeList", "req_nodes", Form::Text),
-    ("Requeue", "requeue", Form::Flag),
-    ("Reservation", "reservation", Form::Text),
-    ("StartTime", "begin_time", Form::Time),
-    ("StdErr", "std_err", Form::Text),
-    ("StdIn", "std_in", Form::Text),
-    ("StdOut", "std_out", Form::Text),
-    ("Switches", "req_switch", Form::Number),
-    ("TasksPerNode", "ntasks_per_node", Form::Number),
-    ("TimeLimit", "time_limit", Form::Minutes),
-    ("EndTime", "time_limit", Form::End),
-    ("TimeMin", "time_min", Form::Minutes),
-    ("TresPerJob", "tres_per_job", Form::Text),
-    ("TresPerSocket", "tres_per_socket", Form::Text),
-    ("wait-for-switch", "wait4switch", Form::Number),
-    ("WCKey", "wckey", Form::Text),
-    ("WorkDir", "work_dir", Form::Text),
-];
 
 pub(super) fn review(
     interpreter: &Interpreter,
@@ -93,7 +25,9 @@ pub(super) fn review(
         let one = target.offset.and_then(|offset| snapshot.component(target.job, offset)).or(task);
         let mut records = one.map_or_else(|| snapshot.records(target.job), |job| vec![job]);
         // A job that is not yet published is refused here, or it could be updated unseen.
-        records.first().ok_or_else(Refusal::unknown_job)?;
+        if records.is_empty() {
+            return Err(Refusal::unknown_job());
+        }
         records.dedup_by(|one, other| Arc::ptr_eq(&one.spec, &other.spec));
         jobs.extend(records);
     }
@@ -111,26 +45,34 @@ pub(super) fn review(
     Ok(settings)
 }
 
-fn names(typed: &str, key: &str) -> bool {
-    job_key(typed) == Some(key)
-}
-
 /// A value that cannot be shown to the script is refused, lest the core take it unseen.
 fn describe(settings: &Settings, caller: &Arc<Caller>, job: &Job) -> Result<Descriptor, Refusal> {
-    let (mut asked, mut given) = (Submission::default(), Given::new());
-    for (typed, text) in settings {
-        let invalid = || Refusal::new("Invalid argument").note(format!("{typed}={text} is not a valid setting"));
-        for &(_, name, form) in KEYS.iter().filter(|(key, ..)| names(typed, key)) {
-            let value =
-                read(form, typed, text, job).filter(|value| *value != Datum::Integer(NO_VAL)).ok_or_else(invalid)?;
+    let facts = Facts {
+        now: UNIX_EPOCH.elapsed().unwrap_or_default().as_secs().cast_signed(),
+        counted_from: job.run.as_ref().map(|run| run.start + run.suspended_seconds),
+        ..Facts::default()
+    };
+    let nothing = Component::default();
+    let mut asked = Submission::default();
+    let mut given = Given::new();
+    for (key, text) in settings {
+        let Some(option) = job::with_update_key(key) else { continue };
+        let Some(name) = option.lua_name() else { continue };
+        let invalid = || Refusal::new("Invalid argument").note(format!("{key}={text} is not a valid setting"));
+        let change = Change::read(option.kind, key, text, &facts).map_err(|_| invalid())?;
+        for (name, value) in as_fields(option, name, change, job).ok_or_else(invalid)? {
+            if value == Datum::Integer(NO_VAL) {
+                return Err(invalid());
+            }
             given.remove(name);
-            let Some(field) = fields::find(name).filter(|_| !matches!(form, Form::Sharing)) else {
-                given.insert(name, value);
-                continue;
-            };
-            (field.set)(&mut asked, value.clone()).map_err(|_| invalid())?;
+            // `shared` cannot hold the "no" of OverSubscribe.
+            let has_field = fields::find(name).is_some() && name != "shared";
+            if has_field {
+                fields::set(name, &mut asked.resources, &mut asked.options, value.clone()).map_err(|_| invalid())?;
+            }
             // Clearing a setting must not look like leaving it alone.
-            if (field.get)(&asked) == (field.get)(&Submission::default()) {
+            let unset = fields::get(name, &nothing.resources, &nothing.options);
+            if !has_field || fields::get(name, &asked.resources, &asked.options) == unset {
                 given.insert(name, value);
             }
         }
@@ -138,69 +80,51 @@ fn describe(settings: &Settings, caller: &Arc<Caller>, job: &Job) -> Result<Desc
     Ok(Descriptor::for_update(asked, Arc::clone(caller), job.id, given))
 }
 
-fn read(form: Form, typed: &str, text: &str, job: &Job) -> Option<Datum> {
-    let count = |text| parse_number::<u32>(text).ok().map(i64::from);
-    let time = || text.strip_prefix('@')?.parse::<u32>().ok().map(i64::from);
-    let is_cleared = text.is_empty() || text == "(null)";
-    let number = match form {
-        Form::Text => return Some(Datum::Text(if is_cleared { "" } else { text }.into())),
-        Form::Number => count(text)?,
-        Form::Flag | Form::Sharing => parse_bool(text).ok()?.into(),
-        Form::Megabytes => parse_megabytes(text).ok()?.try_into().ok()?,
-        Form::Time if is_cleared => 0,
-        Form::Time => time()?,
-        Form::End => {
-            let run = job.run.as_ref()?;
-            ((time()? - run.start - run.suspended_seconds).max(1) + 59) / 60
+/// What the script is to read for a change. `name` is the option's in Lua.
+fn as_fields(option: &JobOption, name: &'static str, change: Change, job: &Job) -> Option<Vec<(&'static str, Datum)>> {
+    let value = match (option.kind, &change.value) {
+        (_, &Value::Range(least, most)) => {
+            return Some(vec![("min_nodes", Datum::Integer(least.into())), ("max_nodes", Datum::Integer(most.into()))]);
         }
-        Form::Nice => NICE_OFFSET + i64::from(if text.is_empty() { 100 } else { text.parse::<i32>().ok()? }),
-        Form::Least => count(text.split('-').next()?)?,
-        Form::Most => count(text.rsplit('-').next()?)?,
-        Form::Minutes => {
-            let signed = text.strip_prefix(['+', '-']).filter(|_| text != "-1");
-            let sign =
-                typed.chars().last().filter(|last| matches!(last, '+' | '-')).or(signed.and(text.chars().next()));
-            let present = if names(typed, "TimeMin") { job.details().time_min } else { job.time_limit };
-            match (sign, parse_minutes(signed.unwrap_or(text)).ok()?.map(i64::from)) {
-                (None, minutes) => minutes.unwrap_or(INFINITE),
-                (Some('+'), minutes) => i64::from(present?) + minutes?,
-                (Some(_), minutes) => i64::from(present?) - minutes?,
-            }
+        (Kind::Minutes, _) if change.sign.is_some() => {
+            let present = if name == "time_min" { job.details().time_min } else { job.time_limit };
+            Datum::Integer(change.minutes(present).ok()??.into())
         }
+        (Kind::Minutes, Value::Unset) => Datum::Integer(INFINITE),
+        (Kind::Count | Kind::Deadline, Value::Unset) => Datum::Integer(0),
+        (Kind::Nice, Value::Number(nice)) => Datum::Integer(NICE_OFFSET + nice),
+        (Kind::Gpus, Value::Text(counts)) => fields::tres(None, Some(&counts.lossy())),
+        (_, Value::List(types)) => fields::mail_bits(types),
+        (_, &Value::Flag(is_on)) => Datum::Integer(is_on.into()),
+        (_, &Value::Number(number)) => Datum::Integer(number),
+        (_, other) => Datum::Text(other.bytes()),
     };
-    Some(Datum::Integer(number))
+    Some(vec![(name, value)])
 }
 
-/// A field that the script has cleared is taken out of the update.
+/// Writes a field that the script has changed back into the update. One that it has cleared is taken out.
 fn amend(settings: &mut Settings, amended: &Submission, name: &str) {
-    let (Some(field), Some(&(key, _, form))) = (fields::find(name), KEYS.iter().find(|(_, known, _)| *known == name))
-    else {
+    let name = if name == "max_nodes" { "min_nodes" } else { name };
+    let Some((kind, key)) = fields::row(name).and_then(|option| Some((option.kind, option.update_key()?))) else {
         return tracing::error!("job_submit.lua: job_desc.{name} cannot be set in an update, and is left as it was");
     };
-    settings.retain(|(typed, _)| !KEYS.iter().any(|(key, known, _)| *known == name && names(typed, key)));
-    let asked = &amended.resources;
-    let text = match (form, (field.get)(amended)) {
-        (Form::Least | Form::Most, _) => {
-            asked.min_nodes.map(|least| format!("{least}-{}", asked.max_nodes.unwrap_or(least)))
+    settings.retain(|(typed, _)| job::with_update_key(typed).and_then(JobOption::lua_name) != Some(name));
+    let Submission { resources, options, .. } = amended;
+    let text = match (kind, fields::get(name, resources, options)) {
+        (Kind::NodeRange, _) => {
+            resources.min_nodes.map(|least| format!("{least}-{}", resources.max_nodes.unwrap_or(least)))
         }
-        (Form::Text, _) if name == "tres_per_node" => asked.gres.clone(),
+        (Kind::Gres, _) => resources.gres.clone(),
         (_, Datum::Integer(NO_VAL))
-        | (Form::Number | Form::Flag | Form::Sharing, Datum::Integer(NO_VAL16))
-        | (Form::Time, Datum::Integer(0)) => None,
-        (Form::Minutes, Datum::Integer(INFINITE)) => Some("UNLIMITED".to_owned()),
-        (Form::Time, Datum::Integer(seconds)) => Some(format!("@{seconds}")),
-        (Form::Nice, Datum::Integer(nice)) => Some((nice - NICE_OFFSET).to_string()),
+        | (Kind::Count | Kind::Number | Kind::Flag, Datum::Integer(NO_VAL16))
+        | (Kind::Time | Kind::Deadline | Kind::MailTypes, Datum::Integer(0)) => None,
+        (Kind::MailTypes, _) => Some(options.mail_types.join(",")),
+        (Kind::Minutes, Datum::Integer(INFINITE)) => Some("UNLIMITED".to_owned()),
+        (Kind::Time | Kind::Deadline, Datum::Integer(seconds)) => Some(format!("@{seconds}")),
+        (Kind::Nice, _) => Some(options.nice.to_string()),
         (_, value) => value.text(),
     };
-    settings.extend(text.map(|text| (key.to_owned(), text)));
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn every_key_is_spelt_as_the_core_spells_it() {
-        for &(key, ..) in super::KEYS {
-            assert_eq!(super::job_key(key), Some(key));
-        }
+    if let Some(text) = text {
+        settings.push((key.to_owned(), text));
     }
 }

@@ -1,105 +1,40 @@
 //! slurmrestd's descriptions of a job and of a node, read as sbatch's options and scontrol's settings.
 
+use std::sync::LazyLock;
+
+use job::JobOption;
+use job::RestForm::{self, Flag, Gpu, Gres, List, Minutes, Number, Text, Time};
 use proto::control::Settings;
 use serde_json::{Map, Value};
 
 use super::Problem;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind {
-    Text,
-    /// An array, or text with commas.
-    List,
-    /// Plain, or as `{"set": true, "number": 5}`.
-    Number,
-    /// A number that may be infinite.
-    Minutes,
-    /// Seconds since 1970.
-    Time,
-    Flag,
-    /// `gres/NAME:COUNT,...`.
-    Gres,
-    /// `gres/gpu:COUNT`, of which the option takes what follows `gpu`.
-    Gpu,
+/// A field of a request's body. Where it has no flag of sbatch or no key of scontrol, it is refused for that purpose.
+pub(super) struct Field {
+    pub name: &'static str,
+    pub form: RestForm,
+    pub flag: Option<&'static str>,
+    pub key: Option<&'static str>,
 }
 
-/// A field, its kind, sbatch's option for it and scontrol's key. Where either is empty, the field is refused there.
-pub(super) struct Field(pub &'static str, pub Kind, pub &'static str, pub &'static str);
+/// By name.
+pub(super) static JOB: LazyLock<Vec<Field>> = LazyLock::new(|| {
+    let field = |option: &JobOption| {
+        let (name, form) = option.rest?;
+        let key = if form == Gpu { None } else { option.update_key() };
+        Some(Field { name, form, flag: option.flag_name(), key })
+    };
+    let mut fields: Vec<Field> = job::OPTIONS.iter().filter_map(field).collect();
+    fields.sort_by_key(|field| field.name);
+    fields
+});
 
-use Kind::{Flag, Gpu, Gres, List, Minutes, Number, Text, Time};
-
-pub(super) const JOB: &[Field] = &[
-    Field("account", Text, "account", "Account"),
-    Field("admin_comment", Text, "", "AdminComment"),
-    Field("array", Text, "array", ""),
-    Field("begin_time", Time, "begin", "StartTime"),
-    Field("comment", Text, "comment", "Comment"),
-    Field("constraints", Text, "constraint", "Features"),
-    Field("contiguous", Flag, "contiguous", "Contiguous"),
-    Field("cpus_per_task", Number, "cpus-per-task", "CPUsPerTask"),
-    Field("cpus_per_tres", Gpu, "cpus-per-gpu", ""),
-    Field("current_working_directory", Text, "chdir", "WorkDir"),
-    Field("deadline", Time, "deadline", "Deadline"),
-    Field("dependency", Text, "dependency", "Dependency"),
-    Field("distribution", Text, "distribution", ""),
-    Field("end_time", Time, "", "EndTime"),
-    Field("excluded_nodes", List, "exclude", "ExcNodeList"),
-    Field("extra", Text, "extra", "Extra"),
-    Field("gpu_constraint", Text, "gpu-constraint", ""),
-    Field("gpu_frequency", Text, "gpu-freq", ""),
-    Field("gpu_memory", Number, "gpu-mem", ""),
-    Field("hold", Flag, "hold", ""),
-    Field("licenses", Text, "licenses", "Licenses"),
-    Field("mail_type", List, "mail-type", "MailType"),
-    Field("mail_user", Text, "mail-user", "MailUser"),
-    Field("mcs_label", Text, "mcs-label", "MCSLabel"),
-    Field("memory_per_cpu", Number, "mem-per-cpu", "MinMemoryCPU"),
-    Field("memory_per_node", Number, "mem", "MinMemoryNode"),
-    Field("memory_per_tres", Gpu, "mem-per-gpu", ""),
-    Field("minimum_cpus", Number, "", "NumCPUs"),
-    Field("minimum_cpus_per_node", Number, "mincpus", "MinCPUsNode"),
-    Field("name", Text, "job-name", "JobName"),
-    Field("nice", Number, "nice", "Nice"),
-    Field("nodes", Text, "nodes", "NumNodes"),
-    Field("ntasks_per_tres", Number, "ntasks-per-gpu", ""),
-    Field("open_mode", List, "open-mode", ""),
-    Field("overcommit", Flag, "overcommit", ""),
-    Field("partition", Text, "partition", "Partition"),
-    Field("prefer", Text, "prefer", "Prefer"),
-    Field("priority", Number, "priority", "Priority"),
-    Field("qos", Text, "qos", "QOS"),
-    Field("requeue", Flag, "requeue", "Requeue"),
-    Field("required_nodes", List, "nodelist", "ReqNodeList"),
-    Field("required_switches", Number, "switches", "Switches"),
-    Field("reservation", Text, "reservation", "Reservation"),
-    Field("segment_size", Number, "segment", ""),
-    Field("sockets_per_node", Number, "sockets-per-node", ""),
-    Field("standard_error", Text, "error", "StdErr"),
-    Field("standard_input", Text, "input", "StdIn"),
-    Field("standard_output", Text, "output", "StdOut"),
-    Field("tasks", Number, "ntasks", "NumTasks"),
-    Field("tasks_per_core", Number, "ntasks-per-core", ""),
-    Field("tasks_per_node", Number, "ntasks-per-node", "TasksPerNode"),
-    Field("tasks_per_socket", Number, "ntasks-per-socket", ""),
-    Field("temporary_disk_per_node", Number, "tmp", "MinTmpDiskNode"),
-    Field("threads_per_core", Number, "threads-per-core", ""),
-    Field("time_limit", Minutes, "time", "TimeLimit"),
-    Field("time_minimum", Minutes, "time-min", "TimeMin"),
-    Field("tres_bind", Text, "tres-bind", ""),
-    Field("tres_per_job", Gpu, "gpus", ""),
-    Field("tres_per_node", Gres, "gres", "Gres"),
-    Field("tres_per_socket", Gpu, "gpus-per-socket", ""),
-    Field("tres_per_task", Text, "tres-per-task", ""),
-    Field("wckey", Text, "wckey", "WCKey"),
-];
-
-/// The options of sbatch that fields become.
-pub fn sbatch_options() -> impl Iterator<Item = &'static str> {
-    JOB.iter().map(|field| field.2).filter(|option| !option.is_empty())
+const fn of_a_node(name: &'static str, form: RestForm, key: &'static str) -> Field {
+    Field { name, form, flag: None, key: Some(key) }
 }
 
 /// Fields of a submission that do not become an option by themselves.
-pub(super) const COMBINED: &[(&str, Kind)] = &[
+pub(super) const COMBINED: &[(&str, RestForm)] = &[
     ("script", Text),
     ("environment", List),
     ("argv", List),
@@ -113,26 +48,26 @@ pub(super) const COMBINED: &[(&str, Kind)] = &[
 ];
 
 pub(super) const NODE: &[Field] = &[
-    Field("state", List, "", "State"),
-    Field("reason", Text, "", "Reason"),
-    Field("resume_after", Number, "", "ResumeAfter"),
-    Field("comment", Text, "", "Comment"),
-    Field("extra", Text, "", "Extra"),
-    Field("features", List, "", "AvailableFeatures"),
-    Field("features_act", List, "", "ActiveFeatures"),
-    Field("weight", Number, "", "Weight"),
+    of_a_node("state", List, "State"),
+    of_a_node("reason", Text, "Reason"),
+    of_a_node("resume_after", Number, "ResumeAfter"),
+    of_a_node("comment", Text, "Comment"),
+    of_a_node("extra", Text, "Extra"),
+    of_a_node("features", List, "AvailableFeatures"),
+    of_a_node("features_act", List, "ActiveFeatures"),
+    of_a_node("weight", Number, "Weight"),
 ];
 
 /// The value as one would type it, or nothing if it is not set.
-fn read(name: &str, kind: Kind, value: &Value) -> Result<Option<String>, Problem> {
+fn read(name: &str, form: RestForm, value: &Value) -> Result<Option<String>, Problem> {
     let wrong = |expected: &str| Problem::bad(format!("{name} must be {expected}"));
-    let text = match (kind, value) {
+    let text = match (form, value) {
         (_, Value::Null) => return Ok(None),
         (Minutes, Value::Object(parts)) if parts.get("infinite") == Some(&Value::Bool(true)) => "UNLIMITED".to_owned(),
         (_, Value::Object(parts)) if parts.get("infinite") == Some(&Value::Bool(true)) => return Err(wrong("finite")),
         (Number | Minutes | Time, Value::Object(parts)) => match parts.get("number") {
             _ if parts.get("set") == Some(&Value::Bool(false)) => return Ok(None),
-            Some(number @ Value::Number(_)) => return read(name, kind, number),
+            Some(number @ Value::Number(_)) => return read(name, form, number),
             _ => return Err(wrong("a number")),
         },
         (Time, Value::Number(seconds)) if seconds.as_u64() == Some(0) => return Ok(None),
@@ -159,8 +94,8 @@ fn gres_items(list: &str) -> impl Iterator<Item = String> {
     items.map(|item| item.trim_start_matches("gres/").trim_start_matches("gres:").replace('=', ":"))
 }
 
-fn take(job: &mut Map<String, Value>, name: &str, kind: Kind) -> Result<Option<String>, Problem> {
-    Ok(read(name, kind, &job.remove(name).unwrap_or_default())?.filter(|text| !text.is_empty()))
+fn take(job: &mut Map<String, Value>, name: &str, form: RestForm) -> Result<Option<String>, Problem> {
+    Ok(read(name, form, &job.remove(name).unwrap_or_default())?.filter(|text| !text.is_empty()))
 }
 
 pub(super) fn flag(name: &str, value: Option<Value>) -> Result<Option<bool>, Problem> {
@@ -202,15 +137,20 @@ pub(super) fn join_node_counts(job: &mut Map<String, Value>) -> Result<(), Probl
 fn translate(
     fields: &'static [Field],
     object: &Map<String, Value>,
-    pick: fn(&Field) -> &'static str,
-) -> Result<Vec<(&'static str, Kind, String)>, Problem> {
+    pick: fn(&Field) -> Option<&'static str>,
+) -> Result<Vec<(&'static str, RestForm, String)>, Problem> {
     let mut found = Vec::new();
     for (name, value) in object {
-        match fields.iter().find(|field| field.0 == name && !pick(field).is_empty()) {
-            Some(field) => found.extend(read(name, field.1, value)?.map(|text| (pick(field), field.1, text))),
+        let field = fields.iter().find(|field| field.name == name);
+        match field.zip(field.and_then(pick)) {
+            Some((field, spelling)) => {
+                if let Some(text) = read(name, field.form, value)? {
+                    found.push((spelling, field.form, text));
+                }
+            }
             None if value.is_null() || value == "" || value.as_array().is_some_and(Vec::is_empty) => {}
             None => {
-                let near = conf::nearest(name, fields.iter().map(|field| field.0), (name.len() / 3).clamp(1, 3))
+                let near = conf::nearest(name, fields.iter().map(|field| field.name), (name.len() / 3).clamp(1, 3))
                     .filter(|near| near != name);
                 let advice =
                     near.map_or("/openapi/v3 lists those that are".to_owned(), |near| format!("did you mean {near}?"));
@@ -222,7 +162,7 @@ fn translate(
 }
 
 pub(super) fn settings(fields: &'static [Field], object: &Map<String, Value>) -> Result<Settings, Problem> {
-    Ok(translate(fields, object, |field| field.3)?.into_iter().map(|(key, _, text)| (key.to_owned(), text)).collect())
+    Ok(translate(fields, object, |field| field.key)?.into_iter().map(|(key, _, text)| (key.to_owned(), text)).collect())
 }
 
 /// The words of an sbatch that would submit this job.
@@ -234,31 +174,32 @@ pub(super) fn options(mut job: Map<String, Value>) -> Result<Vec<String>, Proble
         let cpus: u64 = cpus.parse().map_err(|_| Problem::bad("minimum_cpus must be a whole number"))?;
         let each = count("cpus_per_task").unwrap_or(1).max(1);
         match count("tasks").filter(|tasks| *tasks > 0) {
-            None => drop(job.insert("tasks".into(), cpus.div_ceil(each).max(1).into())),
-            Some(tasks) => drop(job.insert("cpus_per_task".into(), cpus.div_ceil(tasks).max(each).into())),
-        }
+            None => job.insert("tasks".into(), cpus.div_ceil(each).max(1).into()),
+            Some(tasks) => job.insert("cpus_per_task".into(), cpus.div_ceil(tasks).max(each).into()),
+        };
     }
-    words.extend(match take(&mut job, "shared", List)?.map(|text| text.to_lowercase()).as_deref() {
-        None => None,
-        Some("none") => Some("--exclusive".to_owned()),
-        Some("oversubscribe") => Some("--oversubscribe".to_owned()),
-        Some(who) => Some(format!("--exclusive={who}")),
-    });
+    match take(&mut job, "shared", List)?.map(|text| text.to_lowercase()).as_deref() {
+        None => {}
+        Some("none") => words.push("--exclusive".to_owned()),
+        Some("oversubscribe") => words.push("--oversubscribe".to_owned()),
+        Some(who) => words.push(format!("--exclusive={who}")),
+    }
     let delay = take(&mut job, "kill_warning_delay", Number)?.map(|seconds| format!("@{seconds}")).unwrap_or_default();
     let target = match take(&mut job, "kill_warning_flags", List)?.as_deref() {
         None => "",
         Some("BATCH_JOB") => "B:",
         Some(_) => return Err(Problem::bad("the only one of kill_warning_flags is BATCH_JOB")),
     };
-    words
-        .extend(take(&mut job, "kill_warning_signal", Text)?.map(|signal| format!("--signal={target}{signal}{delay}")));
-    for (option, kind, text) in translate(JOB, &job, |field| field.2)? {
-        words.extend(match (kind, text.as_str()) {
-            (Flag, "1") => Some(format!("--{option}")),
-            (Flag, _) => (option == "requeue").then(|| "--no-requeue".to_owned()),
-            (_, "") => None,
-            _ => Some(format!("--{option}={text}")),
-        });
+    if let Some(signal) = take(&mut job, "kill_warning_signal", Text)? {
+        words.push(format!("--signal={target}{signal}{delay}"));
+    }
+    for (flag, form, text) in translate(&JOB, &job, |field| field.flag)? {
+        match (form, text.as_str()) {
+            (Flag, "1") => words.push(format!("--{flag}")),
+            (Flag, _) if flag == "requeue" => words.push("--no-requeue".to_owned()),
+            (Flag, _) | (_, "") => {}
+            _ => words.push(format!("--{flag}={text}")),
+        }
     }
     Ok(words)
 }

@@ -195,7 +195,7 @@ pub(super) fn update(context: &Context) -> Result<Reply<'_>, Problem> {
     }
     let hold = description::flag("hold", job.remove("hold"))?;
     description::join_node_counts(&mut job)?;
-    let settings = description::settings(description::JOB, &job)?;
+    let settings = description::settings(&description::JOB, &job)?;
     // A hold comes before the changes and a release after them, so that the job cannot start unchanged.
     let actions = [
         (hold == Some(true)).then_some(JobAction::Hold { as_user: false }),

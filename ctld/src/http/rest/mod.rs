@@ -6,7 +6,6 @@ mod handler;
 mod jobs;
 pub(super) mod openapi;
 
-pub use description::sbatch_options;
 use hyper::{Method, StatusCode};
 use serde_json::{Value, json};
 

@@ -2,13 +2,14 @@
 
 use std::sync::LazyLock;
 
+use job::RestForm;
 use json::history::TresIds;
 use json::merged;
 use proto::accounting::{JobRecord, Row, StepRecord};
 use proto::query::{Diagnostics, JobInfo, JobList, NodeInfo, NodeList};
 use serde_json::{Map, Value, json};
 
-use super::description::{COMBINED, Field, JOB, Kind, NODE};
+use super::description::{COMBINED, Field, JOB, NODE};
 use super::{ROUTES, Route};
 
 pub(in crate::http) const PATHS: [&str; 3] = ["/openapi/v3", "/openapi.json", "/openapi"];
@@ -69,25 +70,29 @@ fn object(properties: Value) -> Value {
 }
 
 fn requests() -> Value {
-    let schema = |kind: Kind| match kind {
-        Kind::Text | Kind::Gres | Kind::Gpu => json!({"type": "string"}),
-        Kind::List => json!({"type": "array", "items": {"type": "string"}}),
-        Kind::Flag => json!({"type": "boolean"}),
-        Kind::Number | Kind::Minutes | Kind::Time => json!({"oneOf": [{"type": "integer"}, reference("number")]}),
+    let schema = |form: RestForm| match form {
+        RestForm::Text | RestForm::Gres | RestForm::Gpu => json!({"type": "string"}),
+        RestForm::List => json!({"type": "array", "items": {"type": "string"}}),
+        RestForm::Flag => json!({"type": "boolean"}),
+        RestForm::Number | RestForm::Minutes | RestForm::Time => {
+            json!({"oneOf": [{"type": "integer"}, reference("number")]})
+        }
     };
-    let fields = |fields: &[Field], lead: &str, pick: fn(&Field) -> &'static str| -> Value {
-        let described =
-            |field: &Field| merged(schema(field.1), json!({"description": format!("As {lead}{}", pick(field))}));
-        fields.iter().filter(|field| !pick(field).is_empty()).map(|field| (field.0, described(field))).collect()
+    let fields = |fields: &[Field], lead: &str, pick: fn(&Field) -> Option<&'static str>| -> Value {
+        let described = |field: &Field| {
+            let description = format!("As {lead}{}", pick(field)?);
+            Some((field.name, merged(schema(field.form), json!({"description": description}))))
+        };
+        fields.iter().filter_map(described).collect()
     };
-    let combined = COMBINED.iter().map(|(name, kind)| (*name, schema(*kind))).collect();
-    let changes = merged(fields(JOB, "scontrol update ", |field| field.3), json!({"hold": schema(Kind::Flag)}));
+    let combined = COMBINED.iter().map(|(name, form)| (*name, schema(*form))).collect();
+    let changes = merged(fields(&JOB, "scontrol update ", |field| field.key), json!({"hold": schema(RestForm::Flag)}));
     json!({
         "number": shape(&json::number(Some(0))),
-        "job_description": object(merged(fields(JOB, "sbatch --", |field| field.2), combined)),
-        "submission": object(json!({"job": reference("job_description"), "script": schema(Kind::Text)})),
+        "job_description": object(merged(fields(&JOB, "sbatch --", |field| field.flag), combined)),
+        "submission": object(json!({"job": reference("job_description"), "script": schema(RestForm::Text)})),
         "job_update": object(changes),
-        "node_update": object(fields(NODE, "scontrol update ", |field| field.3)),
+        "node_update": object(fields(NODE, "scontrol update ", |field| field.key)),
     })
 }
 

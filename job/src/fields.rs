@@ -113,3 +113,19 @@ macro_rules! named_fields {
         }
     };
 }
+
+/// Declares structs whose fields travel by name, are left out when they hold their default, and take their default
+/// when a peer leaves them out. So a field can be added without breaking an older peer.
+#[macro_export]
+macro_rules! message {
+    ($($(#[$meta:meta])* pub struct $name:ident { $($(#[$field_meta:meta])* pub $field:ident: $type:ty,)* })*) => {$(
+        #[derive(Clone, Debug, Default, PartialEq)]
+        $(#[$meta])*
+        pub struct $name {$(
+            $(#[$field_meta])*
+            pub $field: $type,
+        )*}
+
+        $crate::named_fields!($name { $($field: stringify!($field),)* });
+    )*};
+}
