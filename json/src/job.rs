@@ -3,8 +3,8 @@
 use job::{JobOption, JsonNumber, Kind, OPTIONS};
 use nix::sys::signal::Signal;
 use proto::query::{JobDetail, JobInfo, JobList, JobShare, StepInfo};
-use proto::{Bytes, Exit, JobKind, JobState};
-use serde_json::{Value, json};
+use proto::{Bytes, Component, Exit, JobKind, JobState};
+use serde_json::{Map, Value, json};
 
 use super::{limit, list, merged, number, set, time};
 
@@ -30,6 +30,20 @@ fn options(detail: &JobDetail) -> Value {
         Some((key, json))
     };
     OPTIONS.iter().filter_map(entry).collect()
+}
+
+/// Every option that is set, under the name of its field.
+pub(crate) fn whole_request(request: Component) -> Value {
+    let mut fields = Map::new();
+    for option in OPTIONS {
+        let value = option.get(&request.resources, &request.options);
+        if let Some(field) = option.field
+            && value != job::Value::Unset
+        {
+            fields.insert(field.name.to_owned(), plain(option.kind, value));
+        }
+    }
+    fields.into()
 }
 
 fn plain(kind: Kind, value: job::Value) -> Value {

@@ -120,3 +120,20 @@ fn a_closed_stream_is_not_taken_over_by_the_connection() {
     let cluster = Cluster::builder().layout("tiny").start();
     assert_eq!(cluster.out("srun sh -c 'cat; echo hello; echo ran >ran' <&- >&-; cat ran"), "ran");
 }
+
+#[test]
+fn the_history_keeps_the_whole_request_with_its_updates() {
+    let mut cluster = Cluster::builder().layout("tiny").conf("MinJobAge=1").start();
+    let job = cluster.out("submit -H -J kept --ntasks-per-core=1 --mail-type=FAIL --comment=secret --wrap true");
+    cluster.out(&format!("scontrol update job {job} MinCPUsNode=2; scancel {job}"));
+    wait_until("the job to leave the queue", || cluster.out("squeue -h -t all").is_empty());
+    cluster.stop("slurmctld");
+    cluster.start_controller();
+    let document: serde_json::Value = serde_json::from_str(&cluster.out(&format!("sacct --json -j {job}"))).unwrap();
+    let request = &document["jobs"][0]["request"];
+    assert_eq!(request["name"], "kept");
+    assert_eq!(request["ntasks_per_core"], 1);
+    assert_eq!(request["min_cpus_per_node"], 2);
+    assert_eq!(request["mail_types"][0], "FAIL");
+    assert!(request["comment"].is_null(), "only AccountingStoreFlags=job_comment keeps it");
+}

@@ -1,10 +1,12 @@
 //! Turns the controller's jobs and steps into records, for the history and for those still in the queue alike.
 
+use std::mem::take;
+
 use conf::Config;
 use proto::accounting::{Consumption, JobRecord, StepRecord};
-use proto::{Exit, JobState, Usage};
+use proto::{Component, Exit, JobOptions, JobState, Resources, Usage};
 use trestle_core::accounts::TresName;
-use trestle_core::{Job, Step, Tasks};
+use trestle_core::{Job, Spec, Step, Tasks};
 
 use super::measure;
 
@@ -14,7 +16,11 @@ fn shown_exit(state: JobState, exit: Exit) -> Exit {
 }
 
 pub(super) fn job_record(job: &Job, config: &Config) -> JobRecord {
-    let (details, owner, run) = (job.details(), &job.spec.owner, job.run.as_ref());
+    let Spec { details, owner, ask, .. } = &*job.spec;
+    let run = job.run.as_ref();
+    // What the record has in fields of its own is taken out of these, so that it is stored once.
+    let mut options = JobOptions { begin: job.begin, ..details.to_options() };
+    let comment = options.comment.take().unwrap_or_default();
     let text = |text: &Option<String>| text.clone().unwrap_or_default();
     let is_requeued = run.is_some_and(|run| run.requeue.is_some());
     let batch_only = |pattern: proto::Bytes| if job.is_batch() { pattern } else { proto::Bytes::default() };
@@ -28,7 +34,7 @@ pub(super) fn job_record(job: &Job, config: &Config) -> JobRecord {
             Tasks::Folded(set) => Some(set.to_string()),
             Tasks::One(_) => None,
         }),
-        name: details.name.clone(),
+        name: take(&mut options.name),
         uid: owner.uid,
         gid: owner.gid,
         user: owner.user.clone(),
@@ -40,7 +46,7 @@ pub(super) fn job_record(job: &Job, config: &Config) -> JobRecord {
         qos_id: job.standing.qos,
         qos_requested: text(&details.qos),
         wckey: text(&details.wckey),
-        mcs_label: text(&job.spec.ask.mcs_label),
+        mcs_label: text(&ask.mcs_label),
         reservation: text(&details.reservation),
         state: match job.state {
             JobState::Preempted | JobState::NodeFail => job.state,
@@ -48,7 +54,10 @@ pub(super) fn job_record(job: &Job, config: &Config) -> JobRecord {
             state => state,
         },
         cancelled_by: job.cancelled_by,
-        reason: job.reason.as_ref().filter(|_| run.is_none()).map(ToString::to_string).unwrap_or_default(),
+        reason: match &job.reason {
+            Some(reason) if run.is_none() => reason.to_string(),
+            _ => String::new(),
+        },
         exit: shown_exit(job.state, job.exit),
         derived_exit: run.map(|run| run.derived_exit).unwrap_or_default(),
         failed_node: run.and_then(|run| run.failed_node.as_deref()).unwrap_or_default().to_owned(),
@@ -64,26 +73,34 @@ pub(super) fn job_record(job: &Job, config: &Config) -> JobRecord {
         nodes: run.map(|run| run.placement.nodelist.clone()).unwrap_or_default(),
         requested: job.requested.to_amounts(),
         allocated: run.map(|run| run.placement.tres.to_amounts()).unwrap_or_default(),
-        gpu_mem: job.spec.ask.gpu_mem,
-        gpu_constraint: text(&job.spec.ask.gpu_constraint),
-        gpu_prefer: text(&job.spec.ask.gpu_prefer),
-        gpu_power: job.spec.ask.gpu_power,
-        constraints: text(&job.spec.ask.constraint),
-        licenses: details.licenses.iter().map(|(name, count)| format!("{name}:{count}")).collect::<Vec<_>>().join(","),
-        comment: if config.accounting.store_job_comment { text(&details.comment) } else { String::new() },
-        admin_comment: text(&details.admin_comment),
-        extra: text(&details.extra),
-        work_dir: details.work_dir.clone(),
-        submit_line: details.submit_line.clone(),
+        gpu_mem: ask.gpu_mem,
+        gpu_constraint: text(&ask.gpu_constraint),
+        gpu_prefer: text(&ask.gpu_prefer),
+        gpu_power: ask.gpu_power,
+        constraints: text(&ask.constraint),
+        licenses: text(&options.licenses),
+        comment: if config.accounting.store_job_comment { comment } else { String::new() },
+        admin_comment: options.admin_comment.take().unwrap_or_default(),
+        extra: options.extra.take().unwrap_or_default(),
+        work_dir: take(&mut options.work_dir),
+        submit_line: take(&mut options.submit_line),
         stdin: batch_only(details.stdin.clone().unwrap_or_else(|| "/dev/null".into())),
         stdout: batch_only(job.stdout_pattern()),
         stderr: batch_only(details.stderr.clone().unwrap_or_default()),
+        rest_of_request: Some(Box::new(Component { resources: Resources::clone(ask), options })),
         ..JobRecord::default()
     }
 }
 
+/// About how many bytes a record's request adds to it.
+pub(super) fn request_size(record: &JobRecord) -> usize {
+    let Some(Component { resources, options }) = record.rest_of_request.as_deref() else { return 0 };
+    job::OPTIONS.iter().map(|option| 4 + option.get(resources, options).bytes().len()).sum()
+}
+
 pub(super) fn step_record(step: &Step) -> StepRecord {
     let usage: Vec<(&str, &Usage)> = step.usage.iter().map(|(node, usage)| (&**node, usage)).collect();
+    let is_block = step.layout.tasks.iter().flatten().map(|task| task.rank).is_sorted();
     StepRecord {
         id: step.key.step,
         name: step.name.clone(),
@@ -95,15 +112,10 @@ pub(super) fn step_record(step: &Step) -> StepRecord {
         time_limit: step.time_limit,
         nodes: step.nodelist.clone(),
         tasks: step.tasks,
-        distribution: if step.layout.tasks.iter().flatten().map(|task| task.rank).is_sorted() {
-            "Block"
-        } else {
-            "Cyclic"
-        }
-        .into(),
+        distribution: if is_block { "Block" } else { "Cyclic" }.into(),
         allocated: step.tres.filtered(|name| *name != TresName::Billing).to_amounts(),
         submit_line: step.submit_line.clone(),
-        measured: measure(&usage, step.tasks).filter(|_| step.ended.is_some()),
+        measured: if step.ended.is_some() { measure(&usage, step.tasks) } else { None },
     }
 }
 

@@ -8,7 +8,7 @@ use rusqlite::{Connection, Result};
 use trestle_core::{Job, TaskSet};
 
 use super::context::{Context, unreadable};
-use super::describe::{consumed, job_record, step_record};
+use super::describe::{consumed, job_record, request_size, step_record};
 use super::filter::Filter;
 use super::tables::{self, FOLDED, KEY_COLUMNS, Key};
 use crate::database::payload::payload_of;
@@ -105,7 +105,10 @@ fn rough_size(job: &JobRecord) -> usize {
     let step = |step: &StepRecord| {
         600 + step.submit_line.len() + step.nodes.len() + step.measured.as_ref().map_or(0, |m| m.gpus.len() * 100)
     };
-    600 + texts.iter().sum::<usize>() + job.submit_line.len() + job.steps.iter().map(step).sum::<usize>()
+    600 + texts.iter().sum::<usize>()
+        + job.submit_line.len()
+        + request_size(job)
+        + job.steps.iter().map(step).sum::<usize>()
 }
 
 pub(super) fn list(context: &Context, query: &JobQuery) -> Result<JobPage, Refusal> {

@@ -5,7 +5,7 @@
 use proto::accounting::{
     Action, Amount, Consumption, Event, Extreme, GpuUse, JobRecord, Measured, Peak, StepRecord, Transaction,
 };
-use proto::{Bytes, Exit, JobState, StepId};
+use proto::{Bytes, Component, Exit, JobState, StepId};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_bytes::ByteBuf;
@@ -48,7 +48,7 @@ macro_rules! kept_as {
     ($($type:ty),*) => { kept_as! { $($type => $type, std::convert::identity, std::convert::identity;)* } };
 }
 
-kept_as!(bool, u32, u64, i64, String, (i64, i64), (String, u64), (String, Amount), Action);
+kept_as!(bool, u32, u64, i64, String, (i64, i64), (String, u64), (String, Amount), Action, Box<Component>);
 
 kept_as! {
     Bytes => ByteBuf, |bytes: Bytes| ByteBuf::from(bytes.0), |disk: ByteBuf| Bytes(disk.into_vec());
@@ -170,6 +170,7 @@ kept! {
         "X" gpu_prefer: String,
         "Y" gpu_power: Option<u32>,
         "Z" mcs_label: String,
+        "0" rest_of_request: Option<Box<Component>>,
     } [without consumed, steps]
 
     StepRecord as StoredStep {

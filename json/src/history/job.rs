@@ -127,6 +127,7 @@ pub fn job(row: Row<'_>, ids: &TresIds) -> Value {
             }),
         ),
         ("kill_request_user", json!(job.cancelled_by.map(user_name).unwrap_or_default())),
+        ("request", job.request().map_or(Value::Null, crate::job::whole_request)),
         ("restart_cnt", json!(job.attempt)),
         ("reservation", json!({"id": 0, "name": job.reservation, "requested": job.reservation})),
         ("script", json!("")),

@@ -1,7 +1,7 @@
 //! Jobs and steps as sacct sees them, and usage over a period.
 
 use super::{TresAmounts, TresCounts};
-use crate::{Bytes, Exit, JobId, JobState, StepId, Time};
+use crate::{Bytes, Component, Exit, JobId, JobState, StepId, Time};
 
 message! {
     /// `7`, `7+1`, `7_3`, `7.0` or `7_3.batch`.
@@ -123,6 +123,8 @@ message! {
         /// The sum over the steps, also when these were not asked for.
         pub consumed: Consumption,
         pub steps: Vec<StepRecord>,
+        /// What the job asked for, less the long texts that are fields above. [`JobRecord::request`] gives the whole.
+        pub rest_of_request: Option<Box<Component>>,
     }
 
     #[derive(Copy)]
@@ -234,6 +236,19 @@ impl JobRecord {
         self.array_id.or(self.het_id).unwrap_or(self.id)
     }
 
+    /// Every option, with its updates. Unset in a record that was stored without them.
+    pub fn request(&self) -> Option<Component> {
+        let given = |text: &String| if text.is_empty() { None } else { Some(text.clone()) };
+        let mut request = Component::clone(self.rest_of_request.as_deref()?);
+        request.options.name = self.name.clone();
+        request.options.comment = given(&self.comment);
+        request.options.admin_comment = given(&self.admin_comment);
+        request.options.extra = given(&self.extra);
+        request.options.work_dir = self.work_dir.clone();
+        request.options.submit_line = self.submit_line.clone();
+        Some(request)
+    }
+
     pub fn het_offset(&self) -> Option<u32> {
         self.id.checked_sub(self.het_id?)
     }
@@ -261,7 +276,8 @@ impl JobRecord {
         let Some(start) = self.start else { return };
         let cut = |time: Time| time.min(until).max(from);
         // What still runs has an end only if the period is over.
-        let cut_end = |end: Option<Time>| end.or((until <= now).then_some(until)).map(cut);
+        let period_end = if until <= now { Some(until) } else { None };
+        let cut_end = |end: Option<Time>| end.or(period_end).map(cut);
         self.suspended_seconds = self.suspended_within(from, until, now);
         self.start = Some(cut(start));
         self.end = cut_end(self.end);
