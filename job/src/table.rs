@@ -124,6 +124,10 @@ options {
         .only(&[Sbatch, Srun]).read_by_command().variables(&["SBATCH_ERROR", "SLURM_STDERRMODE", "SRUN_ERROR"])
         .for_launch().of_the_script().longest(PATH_BYTES)
         .update("StdErr", Waiting).lua("std_err").rest("standard_error");
+    common network: Option<String> = value("network", "TYPE", "network options to record, for site scripts and the job")
+        .variables(&["*_NETWORK"]).exported("SLURM_NETWORK").for_jobs().longest(NAME_BYTES)
+        .update("Network", Started).shown("Network", After("LicensesAlloc"), "(null)")
+        .lua("network").rest("network").json("network");
 }
 
 // The fields of `Resources`, which the selector reads. A step has them too.
@@ -368,7 +372,6 @@ flags {
         .no_effect().variables(&["SLURM_CPU_FREQ_REQ"]);
     value("delay-boot", "MINUTES", "no effect: nodes are not rebooted to change their features")
         .no_effect().variables(&["*_DELAY_BOOT"]);
-    value("network", "TYPE", "no effect: no network resources are managed").no_effect().variables(&["*_NETWORK"]);
     value("power", "FLAGS", "no effect: node power is not capped; see --gpu-power").no_effect();
     value("profile", "TYPES", "no effect: no time series are kept; see sstat and seff")
         .no_effect().variables(&["*_PROFILE"]);

@@ -1,6 +1,6 @@
 //! sbatch, srun, salloc, sattach, sbcast and `trestle wait`.
 
-use harness::{Cluster, have_program};
+use harness::{Cluster, have_program, wait_until};
 use nix::sys::signal::{Signal, kill};
 
 #[test]
@@ -136,4 +136,20 @@ fn the_history_keeps_the_whole_request_with_its_updates() {
     assert_eq!(request["min_cpus_per_node"], 2);
     assert_eq!(request["mail_types"][0], "FAIL");
     assert!(request["comment"].is_null(), "only AccountingStoreFlags=job_comment keeps it");
+}
+
+#[test]
+fn network_is_stored_shown_and_updated() {
+    let mut cluster = Cluster::builder().layout("tiny").start();
+    let job = cluster.out("SBATCH_NETWORK=one_rail submit -H -o seen --wrap 'srun printenv SLURM_NETWORK'");
+    assert_eq!(cluster.out(&format!("squeue -h -j {job} -O network")).trim(), "one_rail");
+    cluster.out(&format!("scontrol update job {job} Network=two_rails"));
+    cluster.stop("slurmctld");
+    cluster.start_controller();
+    assert!(cluster.out(&format!("scontrol show job {job}")).contains("LicensesAlloc=(null) Network=two_rails\n"));
+    for command in ["squeue", "sacct"] {
+        assert!(cluster.out(&format!("{command} --json -j {job}")).contains("\"network\": \"two_rails\""), "{command}");
+    }
+    assert_eq!(cluster.out(&format!("scontrol release {job}; await_state {job} COMPLETED; cat seen")), "two_rails");
+    assert_eq!(cluster.out("srun --network=own printenv SLURM_NETWORK 2>&1"), "own");
 }

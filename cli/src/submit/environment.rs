@@ -35,6 +35,7 @@ const OF_A_JOB: &[&str] = &[
     "LOCALID",
     "MEM_",
     "MPI_TYPE",
+    "NETWORK",
     "NNODES",
     "NODE",
     "NPROCS",

@@ -148,7 +148,8 @@ fn request(records: &mut Records, job: &JobInfo) {
     options_after(records, detail, "DelayBoot");
     records.line().word("OverSubscribe", &detail.oversubscribe);
     options_after(records, detail, "OverSubscribe");
-    records.text("LicensesAlloc", job.held_licenses()).text("Network", "");
+    records.text("LicensesAlloc", job.held_licenses());
+    options_after(records, detail, "LicensesAlloc");
     if let Some(switches) = detail.resources.switches {
         let wait = Padded(detail.options.switch_wait.unwrap_or(0).into());
         records.line().word("Switches", format_args!("{switches}@{wait}"));

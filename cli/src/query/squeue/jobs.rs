@@ -212,12 +212,12 @@ const FIELDS: &[Field<JobRow>] = &[
     Field::new("AllocNodes", "ALLOC_NODES", Detail, |job| Cell::text(&job.detail().submit_host)),
     Field::new("k,Comment", "COMMENT", Detail, |job| Cell::or_null(&job.options().comment)),
     Field::new("admin_comment", "ADMIN_COMMENT", Detail, |job| Cell::or_null(&job.options().admin_comment)),
-    // What Trestle does not have or record. Formats name these, so they print as having no value.
+    // Most of these are not recorded. Formats name them, so they print as having no value.
     Field::new("X,CoreSpec", "CORE_SPEC", Summary, |_| Cell::text(NOT_APPLICABLE)),
     Field::new("BurstBuffer", "BURST_BUFFER", Summary, |_| Cell::text(NULL)),
     Field::new("Container", "CONTAINER", Summary, |_| Cell::text(NULL)),
     Field::new("MCSLabel", "MCSLABEL", Detail, |job| Cell::or_null(&job.resources().mcs_label)),
-    Field::new("Network", "NETWORK", Summary, |_| Cell::text(NULL)),
+    Field::new("Network", "NETWORK", Detail, |job| Cell::or_null(&job.options().network)),
     Field::new("system_comment", "SYSTEM_COMMENT", Summary, |_| Cell::text(NULL)),
     Field::new("AllocSID", "ALLOC_SID", Summary, |_| Cell::number(0)),
     Field::new("BurstBufferState", "BURST_BUFFER_STATE", Summary, |_| Cell::text(NULL)),
