@@ -8,8 +8,10 @@ use std::os::unix::net::{SocketAddr, UnixDatagram};
 
 use nix::unistd::{self, ForkResult};
 
+use crate::log;
+
 /// A daemon between its start and being ready. Until then its errors reach the terminal.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Startup {
     parent: Option<io::PipeWriter>,
 }
@@ -17,7 +19,7 @@ pub struct Startup {
 impl Startup {
     /// For `-D`.
     pub fn foreground() -> Self {
-        Self::default()
+        Self { parent: None }
     }
 
     /// Returns in a child with a session of its own. The parent exits with 0 once the child is ready, and with 1 if it
@@ -43,7 +45,7 @@ impl Startup {
         unistd::dup2_stdin(&null)?;
         unistd::dup2_stdout(&null)?;
         unistd::dup2_stderr(&null)?;
-        super::log::leave_terminal();
+        log::leave_terminal();
         // The parent may have been interrupted, which is no reason to stop.
         let _ = parent.write_all(&[0]);
         Ok(())

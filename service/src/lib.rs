@@ -49,9 +49,8 @@ pub fn become_user(user: &User) -> io::Result<()> {
 
 /// Allows as many open files as the hard limit does, since each node and waiting command holds a connection.
 pub fn raise_file_limit() {
-    if let Err(errno) =
-        getrlimit(Resource::RLIMIT_NOFILE).and_then(|(_, hard)| setrlimit(Resource::RLIMIT_NOFILE, hard, hard))
-    {
+    let files = Resource::RLIMIT_NOFILE;
+    if let Err(errno) = getrlimit(files).and_then(|(_, hard)| setrlimit(files, hard, hard)) {
         tracing::warn!("cannot raise the limit on open files: {}", errno.desc());
     }
 }

@@ -8,6 +8,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use conf::LogLevel;
 use tracing::field::Field;
 use tracing::level_filters::LevelFilter;
 use tracing::{Event, Level, Metadata, span};
@@ -25,20 +26,6 @@ fn log() -> MutexGuard<'static, Log> {
     LOG.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Slurm's levels; each may also be given as its place here.
-const LEVELS: [(&str, LevelFilter); 10] = [
-    ("quiet", LevelFilter::OFF),
-    ("fatal", LevelFilter::OFF),
-    ("error", LevelFilter::WARN),
-    ("info", LevelFilter::INFO),
-    ("verbose", LevelFilter::DEBUG),
-    ("debug", LevelFilter::DEBUG),
-    ("debug2", LevelFilter::TRACE),
-    ("debug3", LevelFilter::TRACE),
-    ("debug4", LevelFilter::TRACE),
-    ("debug5", LevelFilter::TRACE),
-];
-
 /// What the command line says about the log.
 #[derive(Clone, Debug, Default)]
 pub struct Logging {
@@ -50,15 +37,23 @@ pub struct Logging {
 
 impl Logging {
     /// Logs as the configuration says, unless the command line says otherwise.
-    pub fn apply(&self, level: conf::LogLevel, file: Option<PathBuf>) -> io::Result<()> {
-        let level = match level {
-            conf::LogLevel::Quiet => "quiet",
-            conf::LogLevel::Error => "error",
-            conf::LogLevel::Info => "info",
-            conf::LogLevel::Debug => "debug",
-            conf::LogLevel::Trace => "debug2",
+    pub fn apply(&self, level: LogLevel, file: Option<PathBuf>) -> io::Result<()> {
+        // Slurm's numbers for its levels, from quiet to debug2. Each `-v` adds one.
+        let number: usize = match level {
+            LogLevel::Quiet => 0,
+            LogLevel::Error => 2,
+            LogLevel::Info => 3,
+            LogLevel::Debug => 5,
+            LogLevel::Trace => 6,
         };
-        set_level(level, self.verbosity);
+        log().level = match number + self.verbosity {
+            0 | 1 => LevelFilter::OFF,
+            2 => LevelFilter::WARN,
+            3 => LevelFilter::INFO,
+            4 | 5 => LevelFilter::DEBUG,
+            _ => LevelFilter::TRACE,
+        };
+        tracing::callsite::rebuild_interest_cache();
         set_file(self.file.clone().or(file).as_deref())
     }
 }
@@ -70,17 +65,8 @@ pub fn start(program: &'static str) {
     let _ = tracing::subscriber::set_global_default(Subscriber);
 }
 
-/// Sets the level from a value of SlurmctldDebug or SlurmdDebug, raised once for each `-v`. False if it is no level.
-pub fn set_level(name: &str, verbosity: usize) -> bool {
-    let place = LEVELS.iter().position(|(level, _)| level.eq_ignore_ascii_case(name)).or_else(|| name.parse().ok());
-    let Some(place) = place else { return false };
-    log().level = LEVELS[place.saturating_add(verbosity).min(LEVELS.len() - 1)].1;
-    tracing::callsite::rebuild_interest_cache();
-    true
-}
-
 /// Logs to this file too. Without one, a daemon that has left its terminal logs to syslog.
-pub fn set_file(path: Option<&Path>) -> io::Result<()> {
+fn set_file(path: Option<&Path>) -> io::Result<()> {
     let open = |path: &Path| match File::options().append(true).create(true).mode(0o600).open(path) {
         Ok(file) => Ok((path.to_owned(), file)),
         Err(error) => Err(io::Error::new(error.kind(), format!("cannot open the log {}: {error}", path.display()))),
@@ -107,7 +93,7 @@ pub fn reopen() {
 }
 
 /// Stops logging to standard error.
-pub fn leave_terminal() {
+pub(crate) fn leave_terminal() {
     log().terminal = false;
 }
 
@@ -128,7 +114,9 @@ impl Log {
         if let Some((_, file)) = &mut self.file {
             let now = jiff::Zoned::now();
             let _ = file.write_all(format!("[{}] {text}\n", now.strftime("%Y-%m-%dT%H:%M:%S%.3f")).as_bytes());
-        } else if let (false, Ok(text)) = (self.terminal, CString::new(text)) {
+        } else if !self.terminal
+            && let Ok(text) = CString::new(text)
+        {
             // SAFETY: both are C strings, and the format takes one.
             unsafe { libc::syslog(libc::LOG_DAEMON | priority, c"%s".as_ptr(), text.as_ptr()) }
         }

@@ -10,7 +10,7 @@ use conf::ClientConfig;
 use proto::transport::{self, Auth, Backoff, ConfigFiles, Dialer, Key, Munge, Opening};
 use service::find_user;
 
-use super::{absolute, configuration_path};
+use super::common::{absolute, configuration_path};
 use crate::failure::{self, Failure};
 use crate::options::{Args, Opt};
 
@@ -18,7 +18,7 @@ const USUAL_PORT: u16 = 6817;
 const USUAL_KEY: &str = "/etc/slurm/slurm.key";
 /// Commands look here when /etc/slurm has no slurm.conf.
 const USUAL_CACHE: &str = "/run/slurm/conf";
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 /// Files that are read just because they are there, so a copy must go when the original has.
 const OPTIONAL_FILES: [&str; 4] = ["cgroup.conf", "gres.conf", "topology.conf", "trestle.toml"];
 
@@ -28,6 +28,20 @@ pub(super) const OPTIONS: &[Opt] = &[
     Opt::value("key-file", "FILE", "slurm.key, if it is not beside slurm.conf or, with --conf-server, in /etc/slurm"),
     Opt::value("authinfo", "socket=FILE", "with --conf-server: munged's socket"),
 ];
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum FetchError {
+    #[error(transparent)]
+    Transport(#[from] transport::Error),
+    #[error("{0}")]
+    Refused(String),
+    #[error("the controller sent a file named \"{0}\"")]
+    BadName(String),
+    #[error("cannot write {0}: {1}")]
+    Write(PathBuf, io::Error),
+    #[error("cannot remove {0}: {1}")]
+    Remove(&'static str, io::Error),
+}
 
 pub(super) struct Source {
     /// Of slurm.conf, or of its copy.
@@ -58,7 +72,7 @@ impl Source {
         let auth = if has_key { Key::from_file(&key).map(Auth::Key) } else { munge(args.text("authinfo")) };
         let auth = auth.map_err(|error| Failure::error(transport::NOT_AUTHENTIC).note(error))?;
         let cache = absolute(args.value("conf-cache").map_or_else(|| USUAL_CACHE.into(), PathBuf::from));
-        Ok(Self { path: cache.join("slurm.conf"), key, server: Some(Dialer::new(addresses, auth, PATIENCE)) })
+        Ok(Self { path: cache.join("slurm.conf"), key, server: Some(Dialer::new(addresses, auth, TIMEOUT)) })
     }
 
     pub fn is_remote(&self) -> bool {
@@ -68,55 +82,57 @@ impl Source {
     /// The path of slurm.conf, after waiting for the controller if it has to be fetched.
     pub fn first(&self) -> Result<PathBuf, Failure> {
         let Some(server) = &self.server else { return Ok(self.path.clone()) };
-        let (mut backoff, mut warned) = (Backoff::default(), false);
+        let mut backoff = Backoff::default();
+        let mut warned = false;
         loop {
-            match fetch(server) {
-                Err(error) if error.is_transient() => {
-                    if !std::mem::replace(&mut warned, true) {
+            match self.refresh(server) {
+                Ok(path) => return Ok(path),
+                Err(FetchError::Transport(error)) if error.is_transient() => {
+                    if !warned {
                         failure::warn(format_args!("waiting for the controller: {error}"));
+                        warned = true;
                     }
                     std::thread::sleep(backoff.pause());
                 }
-                fetched => {
-                    let kept = self.keep(fetched);
-                    return kept.map_err(|cause| Failure::error("Unable to fetch the configuration").note(cause));
-                }
+                Err(cause) => return Err(Failure::error("Unable to fetch the configuration").note(cause)),
             }
         }
     }
 
     /// The path of slurm.conf, after fetching it once more if it is a copy.
-    pub fn refresh(&self, dialer: &Dialer) -> Result<PathBuf, String> {
-        if !self.is_remote() {
-            return Ok(self.path.clone());
+    pub fn refresh(&self, dialer: &Dialer) -> Result<PathBuf, FetchError> {
+        if self.is_remote() {
+            let mut channel = dialer.connect()?;
+            channel.queue(&Opening::Configuration)?;
+            self.keep(channel.receive(Some(Instant::now() + TIMEOUT))?)?;
         }
-        self.keep(fetch(dialer)).map_err(|cause| format!("cannot fetch the configuration: {cause}"))
+        Ok(self.path.clone())
     }
 
     pub fn dialer(&self, config: &ClientConfig) -> io::Result<Dialer> {
         crate::client::dialer(config, &self.key)
     }
 
-    fn keep(&self, fetched: transport::Result<ConfigFiles>) -> Result<PathBuf, String> {
-        let ConfigFiles { files, refusal } = fetched.map_err(|error| error.to_string())?;
-        refusal.map_or(Ok(()), Err)?;
+    fn keep(&self, ConfigFiles { files, refusal }: ConfigFiles) -> Result<(), FetchError> {
+        if let Some(refusal) = refusal {
+            return Err(FetchError::Refused(refusal));
+        }
         for file in &files {
             if !Path::new(&file.name).components().all(|part| matches!(part, Component::Normal(_))) {
-                return Err(format!("the controller sent a file named \"{}\"", file.name));
+                return Err(FetchError::BadName(file.name.clone()));
             }
             let path = self.path.with_file_name(&file.name);
             let mode = if file.executable { 0o755 } else { 0o644 };
-            replace(&path, &file.content, mode).map_err(|error| format!("cannot write {}: {error}", path.display()))?;
+            replace(&path, &file.content, mode).map_err(|error| FetchError::Write(path, error))?;
         }
         for name in OPTIONAL_FILES.into_iter().filter(|name| files.iter().all(|file| file.name != *name)) {
-            match fs::remove_file(self.path.with_file_name(name)) {
-                Err(error) if error.kind() != io::ErrorKind::NotFound => {
-                    return Err(format!("cannot remove {name}: {error}"));
-                }
-                _ => {}
+            if let Err(error) = fs::remove_file(self.path.with_file_name(name))
+                && error.kind() != io::ErrorKind::NotFound
+            {
+                return Err(FetchError::Remove(name, error));
             }
         }
-        Ok(self.path.clone())
+        Ok(())
     }
 }
 
@@ -126,7 +142,8 @@ fn address(text: &str) -> Option<(String, u16)> {
         Some((host, port)) if !text.ends_with(']') => (host, port.parse().ok()?),
         _ => (text, USUAL_PORT),
     };
-    Some((host.trim_matches(['[', ']']).to_owned(), port)).filter(|(host, _)| !host.is_empty())
+    let host = host.trim_matches(['[', ']']);
+    if host.is_empty() { None } else { Some((host.to_owned(), port)) }
 }
 
 /// SlurmUser is not known yet. Beside root, the controller may be the user `slurm`, as packages make it, or this one.
@@ -135,12 +152,6 @@ fn munge(authinfo: Option<String>) -> io::Result<Auth> {
     let own = nix::unistd::geteuid();
     let controller = if own.is_root() { find_user("slurm").map_or(own, |user| user.uid) } else { own };
     Ok(Auth::Munge { munge: Munge::load(socket.as_deref())?, controller_uid: controller.as_raw() })
-}
-
-fn fetch(dialer: &Dialer) -> transport::Result<ConfigFiles> {
-    let mut channel = dialer.connect()?;
-    channel.queue(&Opening::Configuration)?;
-    channel.receive(Some(Instant::now() + PATIENCE))
 }
 
 /// By renaming, so that a command never reads half a file. Whatever the umask, every user can read it.
@@ -179,7 +190,7 @@ mod tests {
         let source = Source { path: folder.path().join("conf/slurm.conf"), key: PathBuf::new(), server: None };
         let keep = |names: &[&str]| {
             let files = names.iter().map(|&name| ConfigFile { name: name.into(), ..ConfigFile::default() });
-            source.keep(Ok(ConfigFiles { files: files.collect(), refusal: None }))
+            source.keep(ConfigFiles { files: files.collect(), refusal: None })
         };
         keep(&["slurm.conf", "gres.conf", "parts/nodes.conf"]).unwrap();
         assert!(folder.path().join("conf/parts/nodes.conf").exists());

@@ -6,11 +6,10 @@ use std::time::Duration;
 
 use conf::{Auth, ClientConfig, LogLevel};
 use proto::transport::{Dialer, forward, local};
-use service::{Logging, PidFile, Startup, log};
-use tokio::signal::unix::{SignalKind, signal};
+use service::{Logging, Order, PidFile, Signals, Startup, log};
 
+use super::common::{COMMON, finish, logging, refuse_operands, start, unreadable};
 use super::configless::{self, Source};
-use super::{COMMON, finish, logging, start, unreadable};
 use crate::command::{Command, Outcome};
 use crate::failure::Failure;
 use crate::options::Args;
@@ -29,9 +28,7 @@ pub(super) const COMMAND: Command = Command {
 };
 
 fn run(args: &Args) -> Outcome {
-    if let Some(word) = args.words().first() {
-        return Err(Failure::error(format!("unexpected argument '{word}'")));
-    }
+    refuse_operands(args)?;
     let source = Source::new(args)?;
     let config = ClientConfig::load_from(&source.first()?).map_err(unreadable)?;
     if config.auth != Auth::Slurm && !source.is_remote() {
@@ -39,7 +36,8 @@ fn run(args: &Args) -> Outcome {
             Failure::error("sackd has nothing to do").note("with auth/munge, commands reach the controller themselves")
         );
     }
-    let (logging, startup) = (logging(args), start(args)?);
+    let logging = logging(args);
+    let startup = start(args)?;
     finish(serve(source, &config, &logging, startup))
 }
 
@@ -48,10 +46,12 @@ fn serve(source: Source, config: &ClientConfig, logging: &Logging, startup: Star
     service::raise_file_limit();
     let dialer = source.dialer(config)?;
     let _pid_file = PidFile::create(&config.sackd_socket().with_extension("pid"))?;
-    let socket = (config.auth == Auth::Slurm).then(|| local::Listener::bind(&config.sackd_socket())).transpose()?;
+    let socket = if config.auth == Auth::Slurm { Some(local::Listener::bind(&config.sackd_socket())?) } else { None };
     // Only keeping the copy of the configuration needs root from here on.
-    let user = service::find_user(&config.slurm_user).ok();
-    if let Some(user) = user.filter(|_| nix::unistd::geteuid().is_root() && !source.is_remote()) {
+    if nix::unistd::geteuid().is_root()
+        && !source.is_remote()
+        && let Ok(user) = service::find_user(&config.slurm_user)
+    {
         log::give_to(user.uid.as_raw(), user.gid.as_raw())?;
         service::become_user(&user)?;
     }
@@ -67,8 +67,7 @@ async fn listen(
     dialer: Dialer,
     startup: Startup,
 ) -> std::io::Result<()> {
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let (mut hangup, mut rotate) = (signal(SignalKind::hangup())?, signal(SignalKind::user_defined2())?);
+    let mut signals = Signals::new()?;
     let forwarding = async {
         match socket {
             Some(socket) => forward(socket, dialer.clone()).await,
@@ -81,13 +80,16 @@ async fn listen(
     loop {
         tokio::select! {
             ended = &mut forwarding => return ended,
-            _ = terminate.recv() => return Ok(()),
-            _ = interrupt.recv() => return Ok(()),
-            _ = rotate.recv() => log::reopen(),
-            _ = tokio::time::timeout(REFRESH, hangup.recv()) => {
-                let (source, dialer) = (Arc::clone(&source), dialer.clone());
-                tokio::task::spawn_blocking(move || source.refresh(&dialer).inspect_err(|cause| tracing::error!("{cause}")));
-            }
+            order = tokio::time::timeout(REFRESH, signals.next()) => if order == Ok(Order::Stop) {
+                return Ok(());
+            },
         }
+        let source = Arc::clone(&source);
+        let dialer = dialer.clone();
+        tokio::task::spawn_blocking(move || {
+            if let Err(error) = source.refresh(&dialer) {
+                tracing::error!("cannot fetch the configuration: {error}");
+            }
+        });
     }
 }

@@ -2,7 +2,9 @@
 
 use conf::Config;
 
-use super::{COMMON, configuration_path, finish, logging, start, unreadable, warn_of_no_effect};
+use super::common::{
+    COMMON, configuration_path, finish, logging, refuse_operands, start, unreadable, warn_of_no_effect,
+};
 use crate::client::dialer;
 use crate::command::{Command, Outcome};
 use crate::failure::Failure;
@@ -26,9 +28,7 @@ pub(super) const COMMAND: Command = Command {
 };
 
 fn run(args: &Args) -> Outcome {
-    if let Some(word) = args.words().first() {
-        return Err(Failure::error(format!("unexpected argument '{word}'")));
-    }
+    refuse_operands(args)?;
     warn_of_no_effect(
         args,
         &[("i", "a damaged state is never passed over"), ("r", "the whole state is always recovered")],
@@ -36,13 +36,15 @@ fn run(args: &Args) -> Outcome {
     let config = Config::load_from(&configuration_path(args)).map_err(unreadable)?;
     let state = &config.daemons.state_save_location;
     if args.has("c") && ["trestle.db", "trestle.in-use"].iter().any(|name| state.join(name).exists()) {
-        return Err(Failure::error("-c would discard the queue, the accounts and all history")
-            .note(format!("to start empty, move the trestle.* files out of {}", state.display()))
-            .note(
-                config.extras.state.postgresql.as_ref().map_or("", |_| "and name an empty database in trestle.toml"),
-            ));
+        let mut failure = Failure::error("-c would discard the queue, the accounts and all history")
+            .note(format!("to start empty, move the trestle.* files out of {}", state.display()));
+        if config.extras.state.postgresql.is_some() {
+            failure = failure.note("and name an empty database in trestle.toml");
+        }
+        return Err(failure);
     }
-    let (logging, startup) = (logging(args), start(args)?);
+    let logging = logging(args);
+    let startup = start(args)?;
     let sbatch = ctld::http::Sbatch { describe, signal: crate::submit::signal_number };
     match dialer(&config, &config.key_file()) {
         Ok(dialer) => finish(ctld::daemon::run(config, dialer, logging, startup, sbatch)),

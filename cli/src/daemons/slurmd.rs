@@ -5,8 +5,8 @@ use std::error::Error;
 use conf::{Config, NodeConfig};
 use service::{Logging, PidFile, Startup, short_hostname};
 
+use super::common::{COMMON, finish, logging, refuse_operands, start, unreadable, warn_of_no_effect};
 use super::configless::{self, Source};
-use super::{COMMON, finish, logging, start, unreadable, warn_of_no_effect};
 use crate::command::{Command, Outcome, print};
 use crate::failure::Failure;
 use crate::options::{Args, Opt};
@@ -44,9 +44,7 @@ pub(super) const SUPERVISOR: Command = Command {
 };
 
 fn run(args: &Args) -> Outcome {
-    if let Some(word) = args.words().first() {
-        return Err(Failure::error(format!("unexpected argument '{word}'")));
-    }
+    refuse_operands(args)?;
     if args.has("conf") && !args.has("Z") {
         return Err(Failure::error("--conf needs -Z").note("a node that slurm.conf lists has its settings there"));
     }
@@ -58,14 +56,19 @@ fn run(args: &Args) -> Outcome {
     }
     let source = Source::new(args)?;
     let config = Config::load_from(&source.first()?).map_err(unreadable)?;
-    let dynamic = args.has("Z").then(|| args.text("conf").unwrap_or_default());
-    let node = ::slurmd::find_node(&config, name.as_deref(), dynamic.as_deref()).map_err(Failure::error)?;
+    let node = ::slurmd::find_node(&config, name.as_deref(), dynamic(args).as_deref()).map_err(Failure::error)?;
     if args.has("G") {
         print(::slurmd::devices::describe_gres(&config, &node))?;
         return Ok(0);
     }
-    let (logging, startup) = (logging(args), start(args)?);
+    let logging = logging(args);
+    let startup = start(args)?;
     finish(serve(args, source, config, node, logging, startup))
+}
+
+/// With `-Z`, the node's settings.
+fn dynamic(args: &Args) -> Option<String> {
+    if args.has("Z") { Some(args.text("conf").unwrap_or_default()) } else { None }
 }
 
 fn serve(
@@ -76,21 +79,23 @@ fn serve(
     logging: Logging,
     startup: Startup,
 ) -> Result<(), Box<dyn Error>> {
-    let (name, host) = (node.name.clone(), node.hostname.clone());
+    let name = node.name.clone();
+    let host = node.hostname.clone();
     let pid_file = config.slurmd_pid_file.expand(&name, &host);
-    let follow = move |config: &Config| {
+    let apply_logging = move |config: &Config| {
         let file = config.daemons.slurmd_log_file.as_ref().map(|file| file.expand(&name, &host));
         logging.apply(config.daemons.slurmd_debug, file)
     };
-    follow(&config)?;
+    apply_logging(&config)?;
     let _pid_file = PidFile::create(&pid_file)?;
     service::raise_file_limit();
     let dialer = source.dialer(&config)?;
     let reload = {
         let dialer = dialer.clone();
         move || {
-            let config = Config::load_from(&source.refresh(&dialer)?).map_err(|error| error.to_string())?;
-            if let Err(error) = follow(&config) {
+            let path = source.refresh(&dialer).map_err(|error| format!("cannot fetch the configuration: {error}"))?;
+            let config = Config::load_from(&path).map_err(|error| error.to_string())?;
+            if let Err(error) = apply_logging(&config) {
                 tracing::error!("{error}");
             }
             Ok(config)
@@ -99,7 +104,7 @@ fn serve(
     Ok(::slurmd::run(::slurmd::Daemon {
         config,
         node,
-        dynamic: args.has("Z").then(|| args.text("conf").unwrap_or_default()),
+        dynamic: dynamic(args),
         rebooted: args.has("b"),
         clean: args.has("c"),
         dialer,

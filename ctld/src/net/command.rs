@@ -175,13 +175,13 @@ impl<'a> Connection<'a> {
         }
     }
 
-    /// The turn is kept until what is left unwritten fits the user's room, so unread replies cannot pile up.
+    /// The turn is kept until what is left unwritten fits the user's budget, so unread replies cannot pile up.
     async fn flush(&self, writer: &mut Writer, turn: Option<SemaphorePermit<'_>>) -> transport::Result<()> {
         writer.try_flush()?;
         if writer.queued() == 0 {
             return Ok(());
         }
-        let _booking = self.user.replies.book(writer.queued()).await;
+        let _permit = self.user.replies.acquire(writer.queued()).await;
         drop(turn);
         tokio::time::timeout(STALLED, writer.flush()).await.map_err(|_| Error::TimedOut)?
     }

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use nix::unistd;
-use proto::transport::{Room, UNREACHABLE, connections_per_user};
+use proto::transport::{MemoryBudget, UNREACHABLE, connections_per_user};
 use proto::{Code, Refusal};
 use tokio::sync::Semaphore;
 
@@ -21,8 +21,8 @@ pub(super) struct Users {
 
 /// Each of the user's connections holds a reference.
 pub(super) struct User {
-    pub requests: Room,
-    pub replies: Room,
+    pub requests: MemoryBudget,
+    pub replies: MemoryBudget,
     /// Turns at the three kinds of slow work: large queries, reports on history, and job_submit.lua.
     pub views: Semaphore,
     pub reports: Semaphore,
@@ -44,8 +44,8 @@ impl Users {
         let user = users.entry(uid).or_insert_with(|| {
             let is_limited = uid != 0 && uid != unistd::geteuid().as_raw();
             Arc::new(User {
-                requests: Room::default(),
-                replies: Room::default(),
+                requests: MemoryBudget::default(),
+                replies: MemoryBudget::default(),
                 views: Semaphore::new(self.views),
                 reports: Semaphore::new(REPORTS_AT_ONCE),
                 script: Semaphore::new(1),

@@ -10,9 +10,10 @@ use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::socket::{setsockopt, sockopt};
 use snow::HandshakeState;
 
+use super::error::{Error, Result};
 use super::frames::{Incoming, Outgoing};
 use super::greeting::{Greeting, Label, Mode};
-use super::{Error, Key, Result};
+use super::key::Key;
 use crate::Wire;
 
 /// More than either handshake message needs.
@@ -121,12 +122,8 @@ impl Channel {
         self.outgoing.queued()
     }
 
-    pub fn wants_write(&self) -> bool {
-        self.outgoing.can_write()
-    }
-
     pub fn interest(&self) -> PollFlags {
-        if self.wants_write() { PollFlags::POLLIN | PollFlags::POLLOUT } else { PollFlags::POLLIN }
+        if self.outgoing.can_write() { PollFlags::POLLIN | PollFlags::POLLOUT } else { PollFlags::POLLIN }
     }
 
     /// Writes what the socket takes without blocking.
@@ -137,11 +134,13 @@ impl Channel {
     /// Reads once without blocking; false if nothing was there. The end of the stream is [`Error::Closed`].
     pub fn fill(&mut self) -> Result<bool> {
         let read = self.incoming.read_from(self.socket.as_fd())?;
-        if read && !self.is_open() {
-            self.advance().inspect_err(|_| {
-                // The greeting, and the refusal if one was queued, tell the peer what went wrong.
-                let _ = self.flush();
-            })?;
+        if read
+            && !self.is_open()
+            && let Err(error) = self.advance()
+        {
+            // The greeting, and the refusal if one was queued, tell the peer what went wrong.
+            let _ = self.flush();
+            return Err(error);
         }
         Ok(read)
     }
@@ -282,7 +281,9 @@ impl Channel {
     fn finish_handshake(&mut self, mut handshake: HandshakeState, payload: Option<&[u8]>) -> Result<()> {
         let wrong_key = || Error::Authentication("the two sides hold different keys".into());
         if handshake.is_initiator() {
-            payload.filter(|&payload| self.peer.is_some_and(|peer| peer.0 == payload)).ok_or_else(wrong_key)?;
+            if self.peer.is_none_or(|peer| payload != Some(&peer.0)) {
+                return Err(wrong_key());
+            }
         } else if payload.is_some() {
             self.write_handshake(&mut handshake, &self.own.0.clone())?;
         } else {

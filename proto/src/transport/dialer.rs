@@ -7,7 +7,15 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
-use super::{Backoff, Channel, Error, Key, Link, MAX_FRAME, Munge, Opening, Result};
+use super::backoff::Backoff;
+use super::channel::Channel;
+use super::error::{Error, NOT_AUTHENTIC, Result, UNREACHABLE};
+use super::frames::MAX_FRAME;
+use super::key::Key;
+use super::link::Link;
+use super::liveness;
+use super::munge::Munge;
+use super::opening::Opening;
 
 /// A host that is down answers nothing, and the next should be tried soon.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
@@ -55,10 +63,12 @@ impl Auth {
         let peer = match self {
             Self::Key(_) => Peer::KeyHolder,
             Self::Munge { munge, .. } => {
-                let (signer, own) = (munge.clone(), [CONTROLLER, &link.binding].concat());
+                let signer = munge.clone();
+                let own = [CONTROLLER, &link.binding].concat();
                 link.writer.send_frame(&off_thread(move || signer.encode(&own)).await?).await?;
                 let credential = link.reader.receive_frame().await?.to_vec();
-                let (munge, expected) = (munge.clone(), [DIALLER, &link.binding].concat());
+                let munge = munge.clone();
+                let expected = [DIALLER, &link.binding].concat();
                 let (uid, gid, origin) = off_thread(move || munge.verify(&credential, &expected)).await?;
                 Peer::User { uid, gid, origin }
             }
@@ -127,36 +137,39 @@ impl Dialer {
         // A controller that hangs still takes connections, and another may have replaced it. One that is only slow gets
         // more time in the next round.
         let give_up = Instant::now() + self.0.timeout;
-        let mut patience = if self.0.addresses.len() > 1 { CONNECT_TIMEOUT } else { self.0.timeout };
+        let mut timeout = if self.0.addresses.len() > 1 { CONNECT_TIMEOUT } else { self.0.timeout };
         loop {
             let mut was_slow = false;
             let left = give_up.saturating_duration_since(Instant::now());
-            match self.try_each(patience.min(left), &mut was_slow) {
-                Err(_) if was_slow && Instant::now() < give_up => patience *= 2,
+            match self.try_each(timeout.min(left), &mut was_slow) {
+                Err(_) if was_slow && Instant::now() < give_up => timeout *= 2,
                 outcome => return outcome,
             }
         }
     }
 
-    fn try_each(&self, patience: Duration, was_slow: &mut bool) -> Result<Channel> {
-        let (count, first) = (self.0.addresses.len(), self.current());
+    fn try_each(&self, timeout: Duration, was_slow: &mut bool) -> Result<Channel> {
+        let first = self.current();
         let mut worst: Option<Error> = None;
-        for index in (first..count).chain(0..first) {
-            match self.connect_to(&self.0.addresses[index], patience) {
+        for index in (first..self.0.addresses.len()).chain(0..first) {
+            match self.connect_to(&self.0.addresses[index], timeout) {
                 Ok(channel) => {
                     self.0.current.store(index, Ordering::Relaxed);
                     return Ok(channel);
                 }
                 Err(error) => {
                     *was_slow |= matches!(error, Error::TimedOut);
-                    worst = worst.filter(|worst| !worst.is_transient() || error.is_transient()).or(Some(error))
+                    // The first lasting cause is reported, or else the first cause.
+                    if worst.as_ref().is_none_or(|worst| worst.is_transient() && !error.is_transient()) {
+                        worst = Some(error);
+                    }
                 }
             }
         }
         Err(worst.unwrap_or_else(|| io::Error::other("no SlurmctldHost is configured").into()))
     }
 
-    fn connect_to(&self, (host, port): &(String, u16), patience: Duration) -> Result<Channel> {
+    fn connect_to(&self, (host, port): &(String, u16), timeout: Duration) -> Result<Channel> {
         let place = |error: io::Error| Error::Io(io::Error::new(error.kind(), format!("{host}:{port}: {error}")));
         let mut failure = io::Error::other("the name has no address");
         for address in (host.as_str(), *port).to_socket_addrs().map_err(place)? {
@@ -165,7 +178,7 @@ impl Dialer {
                 Ok(socket) if socket.local_addr().is_ok_and(|own| own == address) => {
                     failure = io::ErrorKind::ConnectionRefused.into();
                 }
-                Ok(socket) => return self.0.auth.prove(socket, Instant::now() + patience),
+                Ok(socket) => return self.0.auth.prove(socket, Instant::now() + timeout),
                 Err(error) => failure = error,
             }
         }
@@ -177,7 +190,7 @@ impl Dialer {
         let dialer = self.clone();
         let link = Link::open(off_thread(move || dialer.connect()).await?).await?;
         // Probes are not sent while data is in flight, so without this a vanished host would be missed for minutes.
-        link.writer.give_up_after(self.0.timeout * 2)?;
+        liveness::fail_when_unacknowledged(&link.writer, self.0.timeout * 2)?;
         Ok(link)
     }
 
@@ -186,15 +199,16 @@ impl Dialer {
     pub async fn node_link(&self, backoff: &mut Backoff) -> Link {
         let mut logged = String::new();
         loop {
-            let opened = self.link().await.and_then(|mut link| link.writer.queue(&Opening::Node).map(|()| link));
-            match opened {
-                Ok(link) => return link,
-                Err(error) if error.to_string() == logged => {}
-                Err(error) => {
-                    logged = error.to_string();
-                    let phrase = if error.is_transient() { super::UNREACHABLE } else { super::NOT_AUTHENTIC };
-                    tracing::error!("{phrase}: {logged}");
-                }
+            let error = match self.link().await {
+                Ok(mut link) => match link.writer.queue(&Opening::Node) {
+                    Ok(()) => return link,
+                    Err(error) => error,
+                },
+                Err(error) => error,
+            };
+            if error.to_string() != logged {
+                logged = error.to_string();
+                tracing::error!("{}: {logged}", if error.is_transient() { UNREACHABLE } else { NOT_AUTHENTIC });
             }
             tokio::time::sleep(backoff.pause()).await;
         }

@@ -12,15 +12,20 @@ use std::time::{Duration, Instant};
 
 use tokio::time::timeout;
 
+use super::budget::{MemoryBudget, connections_per_user};
+use super::channel::Channel;
+use super::dialer::Dialer;
+use super::error::{Error, NOT_AUTHENTIC, Result, UNREACHABLE};
+use super::frames::MAX_REPLY;
+use super::link::{Link, Reader, Writer};
+use super::liveness;
 use super::local::{self, Listener};
-use super::{
-    Channel, Dialer, Error, Link, MAX_REPLY, NOT_AUTHENTIC, Opening, Reader, Result, Room, UNREACHABLE, Writer,
-};
+use super::opening::Opening;
 use crate::{Code, Refusal};
 
 const SPARE_LINKS: usize = 8;
 const SPARE_FOR: Duration = Duration::from_secs(30);
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 
 struct Forwarder {
     dialer: Dialer,
@@ -39,8 +44,8 @@ struct State {
 /// Shared by a user's connections, so its reference count says how many there are.
 #[derive(Default)]
 struct User {
-    requests: Room,
-    replies: Room,
+    requests: MemoryBudget,
+    replies: MemoryBudget,
 }
 
 /// Serves `listener` until the future is dropped. Only for `auth/slurm`: with munge, commands dial for themselves.
@@ -49,7 +54,7 @@ pub async fn forward(listener: impl Borrow<Listener>, dialer: Dialer) -> io::Res
     let forwarder = Arc::new(Forwarder {
         dialer,
         host: service::short_hostname(),
-        connections_per_user: super::connections_per_user() / 2,
+        connections_per_user: connections_per_user() / 2,
         state: Mutex::default(),
     });
     let mut sweep = tokio::time::interval(SPARE_FOR);
@@ -106,7 +111,7 @@ impl Forwarder {
                 // The controller has ended the conversation, and the link is in no known state.
                 ended = &mut replies => return ended,
             }
-            timeout(PATIENCE, replies).await.map_err(|_| Error::TimedOut)??;
+            timeout(TIMEOUT, replies).await.map_err(|_| Error::TimedOut)??;
         }
         let mut state = self.state();
         if state.spare.len() < SPARE_LINKS {
@@ -124,7 +129,7 @@ impl Forwarder {
         }
         let mut link = self.dialer.link().await?;
         // A command that waits for a job sends nothing, and must still learn that its link is dead.
-        link.writer.probe_soon()?;
+        liveness::probe_soon(&link.writer)?;
         link.reader.set_limit(MAX_REPLY);
         Ok(link)
     }
@@ -132,7 +137,7 @@ impl Forwarder {
 
 async fn open(socket: OwnedFd, controller: usize) -> Result<Link> {
     let opening = Link::open(Channel::local(socket, local::controller_label(controller)));
-    timeout(PATIENCE, opening).await.map_err(|_| Error::TimedOut)?
+    timeout(TIMEOUT, opening).await.map_err(|_| Error::TimedOut)?
 }
 
 /// Passes frames on until the command leaves or sends an empty one, and ends with exactly one empty frame. Nothing

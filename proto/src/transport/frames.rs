@@ -8,16 +8,24 @@ use std::os::fd::{AsRawFd, BorrowedFd};
 use std::sync::Arc;
 
 use nix::errno::Errno;
-use nix::sys::socket::{MsgFlags, send};
+use nix::sys::socket::{MsgFlags, recv, send};
 use snow::StatelessTransportState;
 
-use super::{Error, MAX_FRAME, Result};
+use super::error::{Error, Result};
 use crate::Wire;
+
+/// The largest frame that is accepted, unless the receiver sets another limit.
+pub const MAX_FRAME: usize = 32 << 20;
+
+/// The most values in one request. One byte on the wire can take dozens once it is decoded.
+pub const MAX_VALUES: usize = 1_000_000;
+
+/// The largest reply that a command accepts.
+pub const MAX_REPLY: usize = 1 << 30;
 
 const HEADER: usize = 4;
 const TAG: usize = 16;
 const RECORD: usize = u16::MAX as usize - TAG;
-const USUAL_FRAME: usize = 4 << 10;
 const SMALLEST_READ: usize = 8 << 10;
 const LARGEST_READ: usize = 256 << 10;
 /// An empty buffer above this size is given back.
@@ -44,11 +52,14 @@ impl Buffer {
     pub fn take_record(&mut self) -> Option<&[u8]> {
         let (header, rest) = self.unread().split_first_chunk()?;
         let size = usize::from(u16::from_be_bytes(*header));
-        (rest.len() >= size).then(|| &self.take(2 + size)[2..])
+        if rest.len() < size {
+            return None;
+        }
+        Some(&self.take(2 + size)[2..])
     }
 
     pub fn tail(&mut self) -> &mut Vec<u8> {
-        self.tidy();
+        self.compact();
         &mut self.bytes
     }
 
@@ -58,7 +69,7 @@ impl Buffer {
         }
     }
 
-    fn tidy(&mut self) {
+    fn compact(&mut self) {
         if self.start == self.bytes.len() && self.bytes.capacity() > KEPT_CAPACITY {
             *self = Self::default();
         } else if self.start > 0 && self.start >= self.bytes.len() / 2 {
@@ -96,20 +107,15 @@ impl Incoming {
     pub fn read_from(&mut self, socket: BorrowedFd<'_>) -> Result<bool> {
         // Room follows what has arrived, never what the peer has announced.
         let room = (self.raw.unread().len() + self.opened.unread().len()).clamp(SMALLEST_READ, LARGEST_READ);
-        self.opened.tidy();
+        self.opened.compact();
         let bytes = self.raw.tail();
-        bytes.reserve(room);
-        let spare = bytes.spare_capacity_mut();
-        // SAFETY: the pointer and length describe the vector's spare capacity, which recv only writes to.
-        let count =
-            unsafe { libc::recv(socket.as_raw_fd(), spare.as_mut_ptr().cast(), spare.len(), libc::MSG_DONTWAIT) };
-        match Errno::result(count) {
+        let start = bytes.len();
+        bytes.resize(bytes.capacity().clamp(start + room, start + LARGEST_READ), 0);
+        let received = recv(socket.as_raw_fd(), &mut bytes[start..], MsgFlags::MSG_DONTWAIT);
+        bytes.truncate(start + received.unwrap_or(0));
+        match received {
             Ok(0) => Err(Error::Closed),
-            Ok(count) => {
-                // SAFETY: recv has filled that many bytes of the spare capacity.
-                unsafe { bytes.set_len(bytes.len() + count.unsigned_abs()) };
-                Ok(true)
-            }
+            Ok(_) => Ok(true),
             Err(Errno::EAGAIN) => Ok(false),
             Err(errno) => Err(io::Error::from(errno).into()),
         }
@@ -138,7 +144,8 @@ impl Incoming {
         if size > self.limit {
             return Err(Error::TooLarge { size, limit: self.limit });
         }
-        Ok((self.frames().unread().len() - HEADER >= size).then_some(size))
+        let is_whole = self.frames().unread().len() - HEADER >= size;
+        Ok(is_whole.then_some(size))
     }
 
     /// The size of the next frame, once its header is here.
@@ -177,20 +184,19 @@ impl Outgoing {
     }
 
     pub fn push<T: Wire>(&mut self, message: &T) -> Result<()> {
-        self.push_with(&|bytes| Ok(message.encode_into(bytes)?))
+        self.push_with(|bytes| Ok(message.encode_into(bytes)?))
     }
 
     pub fn push_frame(&mut self, frame: &[u8]) -> Result<()> {
-        self.push_with(&|bytes| {
+        self.push_with(|bytes| {
             bytes.extend_from_slice(frame);
             Ok(())
         })
     }
 
-    fn push_with(&mut self, write: &dyn Fn(&mut Vec<u8>) -> Result<()>) -> Result<()> {
+    fn push_with(&mut self, write: impl FnOnce(&mut Vec<u8>) -> Result<()>) -> Result<()> {
         let bytes = if self.encrypted { self.unsealed.tail() } else { self.raw.tail() };
         let start = bytes.len();
-        bytes.reserve(USUAL_FRAME);
         bytes.extend_from_slice(&[0; HEADER]);
         let size = write(bytes).and_then(|()| {
             let size = bytes.len() - start - HEADER;
@@ -224,17 +230,18 @@ impl Outgoing {
                 Err(errno) => return Err(io::Error::from(errno).into()),
             }
         }
-        self.raw.tidy();
-        self.unsealed.tidy();
+        self.raw.compact();
+        self.unsealed.compact();
         Ok(())
     }
 
     /// Encrypts one record at a time, so that a large frame is not held twice.
     fn seal(&mut self) -> Result<()> {
         let size = self.unsealed.unread().len().min(RECORD);
-        let Some(cipher) = self.cipher.as_mut().filter(|_| size > 0 && self.raw.unread().len() < RECORD) else {
+        let Some(cipher) = &mut self.cipher else { return Ok(()) };
+        if size == 0 || self.raw.unread().len() >= RECORD {
             return Ok(());
-        };
+        }
         let bytes = self.raw.tail();
         bytes.extend_from_slice(&((size + TAG) as u16).to_be_bytes());
         let start = bytes.len();

@@ -1,12 +1,12 @@
 //! The first bytes on every connection.
 
-use super::{Error, Result};
+use super::error::{Error, Result};
 
 const MAGIC: [u8; 8] = *b"Trestle\n";
 const OLDEST: u16 = 1;
 const NEWEST: u16 = 1;
 
-/// Room in a greeting for what a daemon tells a local command about itself.
+/// MemoryBudget in a greeting for what a daemon tells a local command about itself.
 pub type Label = [u8; 16];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,11 +47,11 @@ impl Greeting {
 
     /// Nothing if these bytes are not a greeting.
     pub fn label(&self) -> Option<Label> {
-        self.0.last_chunk().copied().filter(|_| self.0.starts_with(&MAGIC))
+        self.0.strip_prefix(&MAGIC)?.last_chunk().copied()
     }
 
-    /// The newest version that both sides speak.
-    pub(super) fn agree(&self, mode: Mode) -> Result<u16> {
+    /// Checks that the two sides have a version in common, and the same mode.
+    pub(super) fn agree(&self, mode: Mode) -> Result<()> {
         self.label().ok_or(Error::Foreign)?;
         let oldest = u16::from_be_bytes([self.0[8], self.0[9]]);
         let newest = u16::from_be_bytes([self.0[10], self.0[11]]);
@@ -59,9 +59,10 @@ impl Greeting {
             return Err(Error::Version { oldest, newest });
         }
         if self.0[12] != mode as u8 {
-            let (theirs, ours) = (Mode::describe(self.0[12]), Mode::describe(mode as u8));
+            let theirs = Mode::describe(self.0[12]);
+            let ours = Mode::describe(mode as u8);
             return Err(Error::Authentication(format!("the peer uses {theirs}, and this side {ours}")));
         }
-        Ok(newest.min(NEWEST))
+        Ok(())
     }
 }

@@ -7,9 +7,9 @@ use std::path::Path;
 
 use sha2::{Digest, Sha256};
 use snow::HandshakeState;
+use snow::resolvers::{DefaultResolver, FallbackResolver, RingResolver};
 
 use super::greeting::{Greeting, Mode};
-use super::primitives::Primitives;
 
 /// Fresh keys for each connection, so that neither a recording nor a later theft of the secret opens it.
 const PATTERN: &str = "Noise_NNpsk0_25519_ChaChaPoly_BLAKE2s";
@@ -62,7 +62,9 @@ impl Key {
 
     /// `greeting` is the dialling side's.
     pub(super) fn handshake(&self, greeting: &Greeting, dialling: bool) -> Result<HandshakeState, snow::Error> {
-        let builder = snow::Builder::with_resolver(PATTERN.parse()?, Box::new(Primitives));
+        // ring has the faster cipher, and snow's own resolver has what ring's lacks.
+        let resolver = FallbackResolver::new(Box::new(RingResolver), Box::new(DefaultResolver));
+        let builder = snow::Builder::with_resolver(PATTERN.parse()?, Box::new(resolver));
         let builder = builder.prologue(&greeting.0)?.psk(0, &self.secret)?;
         if dialling { builder.build_initiator() } else { builder.build_responder() }
     }
@@ -86,9 +88,10 @@ mod tests {
             let ours = key.handshake(&greeting, dialling).unwrap();
             let theirs = snow::Builder::new(PATTERN.parse().unwrap());
             let theirs = theirs.prologue(&greeting.0).unwrap().psk(0, &key.secret).unwrap();
-            let (mut first, mut second) = match dialling {
-                true => (ours, theirs.build_responder().unwrap()),
-                false => (theirs.build_initiator().unwrap(), ours),
+            let (mut first, mut second) = if dialling {
+                (ours, theirs.build_responder().unwrap())
+            } else {
+                (theirs.build_initiator().unwrap(), ours)
             };
             let size = first.write_message(&[], &mut record).unwrap();
             second.read_message(&record[..size], &mut text).unwrap();

@@ -3,14 +3,14 @@
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::sync::Arc;
-use std::time::Duration;
 
-use nix::sys::socket::{Shutdown, setsockopt, shutdown, sockopt};
-use tokio::io::Interest;
+use nix::sys::socket::{Shutdown, shutdown};
 use tokio::io::unix::AsyncFd;
 
+use super::budget::{MemoryBudget, Permit};
+use super::channel::Channel;
+use super::error::Result;
 use super::frames::{Incoming, Outgoing};
-use super::{Booking, Channel, Result, Room};
 use crate::Wire;
 
 pub struct Link {
@@ -22,9 +22,9 @@ pub struct Link {
 pub struct Reader {
     socket: Arc<AsyncFd<OwnedFd>>,
     incoming: Incoming,
-    room: Option<Room>,
+    budget: Option<MemoryBudget>,
     /// For the frame that is arriving or, once `taken`, for the one that the caller is still using.
-    booking: Option<Booking>,
+    permit: Option<Permit>,
     taken: bool,
 }
 
@@ -35,54 +35,42 @@ pub struct Writer {
 
 impl Link {
     /// Completes the channel's handshake. The caller bounds the wait.
-    pub async fn open(mut channel: Channel) -> Result<Self> {
-        // A local greeting waits for the first reply, so that the command reads once.
-        let encrypted = channel.is_encrypted();
-        if !channel.is_open() {
-            channel.fill()?;
-        }
-        if !channel.is_open() {
-            let mut opening = register(channel, Interest::READABLE)?;
-            while !opening.get_ref().is_open() {
-                // A handshake message always fits a new socket's buffer.
-                if encrypted {
-                    opening.get_mut().flush()?;
-                }
-                let mut ready = opening.readable_mut().await?;
-                if !ready.get_inner_mut().fill()? {
-                    ready.clear_ready();
-                }
+    pub async fn open(channel: Channel) -> Result<Self> {
+        let mut opening = register_owner(channel)?;
+        loop {
+            // A handshake message always fits a new socket's buffer. A local greeting waits for the first reply, since
+            // a command may send its request and leave.
+            if opening.get_ref().is_encrypted() {
+                opening.get_mut().flush()?;
             }
-            channel = opening.into_inner();
+            if opening.get_ref().is_open() {
+                break;
+            }
+            let mut ready = opening.readable_mut().await?;
+            if !ready.get_inner_mut().fill()? {
+                ready.clear_ready();
+            }
         }
+        let channel = opening.into_inner();
         let binding = channel.binding().to_vec();
-        if encrypted {
-            channel.flush()?;
-        }
         let (socket, incoming, outgoing) = channel.into_parts();
-        let interest = if encrypted { Interest::READABLE | Interest::WRITABLE } else { Interest::READABLE };
-        let socket = Arc::new(register(socket, interest)?);
+        let socket = Arc::new(register(socket)?);
         Ok(Self {
-            reader: Reader { socket: Arc::clone(&socket), incoming, room: None, booking: None, taken: false },
+            reader: Reader { socket: Arc::clone(&socket), incoming, budget: None, permit: None, taken: false },
             writer: Writer { socket, outgoing },
             binding,
         })
     }
 }
 
-fn register<T: AsRawFd>(owner: T, interest: Interest) -> io::Result<AsyncFd<T>> {
+/// Has the current runtime watch a socket.
+pub fn register(socket: OwnedFd) -> io::Result<AsyncFd<OwnedFd>> {
+    register_owner(socket)
+}
+
+fn register_owner<T: AsRawFd>(owner: T) -> io::Result<AsyncFd<T>> {
     // SAFETY: it is given only a channel or an `OwnedFd`, which keep one descriptor open for as long as they live.
-    unsafe { AsyncFd::register_with_interest(owner, interest) }.map_err(|error| error.into_parts().1)
-}
-
-/// Watches a Unix socket for input alone. Watched for room too, it would wake the thread whenever its peer reads.
-pub fn watch_input(socket: OwnedFd) -> io::Result<AsyncFd<OwnedFd>> {
-    register(socket, Interest::READABLE)
-}
-
-/// Waits until a socket that is watched for input alone has room.
-pub async fn await_room(socket: BorrowedFd<'_>) -> io::Result<()> {
-    register(socket.try_clone_to_owned()?, Interest::WRITABLE)?.writable().await.map(drop)
+    unsafe { AsyncFd::register(owner) }.map_err(|error| error.into_parts().1)
 }
 
 impl Reader {
@@ -91,9 +79,9 @@ impl Reader {
         self.incoming.limit = bytes;
     }
 
-    /// From now on a large frame is read only when it fits `room`, beside those of the others who share that.
-    pub fn share(&mut self, room: Room) {
-        self.room = Some(room);
+    /// From now on a large frame is read only when it fits `budget`, beside the frames of others who share it.
+    pub fn share(&mut self, budget: MemoryBudget) {
+        self.budget = Some(budget);
     }
 
     pub async fn receive<T: Wire>(&mut self) -> Result<T> {
@@ -104,15 +92,18 @@ impl Reader {
         // A peer that never pauses must not keep the thread.
         tokio::task::coop::consume_budget().await;
         if std::mem::take(&mut self.taken) {
-            self.booking = None;
+            self.permit = None;
         }
         loop {
             if let Some(size) = self.incoming.complete()? {
                 self.taken = true;
                 return Ok(self.incoming.take(size));
             }
-            if let (None, Some(room), Some(size)) = (&self.booking, &self.room, self.incoming.announced()) {
-                self.booking = Some(room.book(size).await);
+            if self.permit.is_none()
+                && let Some(budget) = &self.budget
+                && let Some(size) = self.incoming.announced()
+            {
+                self.permit = Some(budget.acquire(size).await);
             }
             let mut ready = self.socket.readable().await?;
             if !self.incoming.read_from(self.socket.as_fd())? {
@@ -158,11 +149,6 @@ impl Writer {
     pub async fn flush(&mut self) -> Result<()> {
         self.try_flush()?;
         while self.outgoing.can_write() {
-            if !self.outgoing.encrypted {
-                await_room(self.socket.as_fd()).await?;
-                self.outgoing.write_to(self.socket.as_fd())?;
-                continue;
-            }
             let mut ready = self.socket.writable().await?;
             self.outgoing.write_to(self.socket.as_fd())?;
             if self.outgoing.can_write() {
@@ -171,17 +157,6 @@ impl Writer {
         }
         self.outgoing.release_buffers();
         Ok(())
-    }
-
-    /// Fails the connection once the peer's host has left data unacknowledged for this long.
-    pub(super) fn give_up_after(&self, patience: Duration) -> Result<()> {
-        let millis = u32::try_from(patience.as_millis()).unwrap_or(u32::MAX);
-        Ok(setsockopt(self.socket.get_ref(), sockopt::TcpUserTimeout, &millis).map_err(io::Error::from)?)
-    }
-
-    /// Probes an idle connection sooner, so that [`Self::give_up_after`] holds for it too.
-    pub(super) fn probe_soon(&self) -> Result<()> {
-        Ok(super::liveness::probe_soon(self.socket.get_ref())?)
     }
 
     /// Tells the peer that nothing more will come.
@@ -198,5 +173,11 @@ impl Writer {
     pub async fn send_frame(&mut self, frame: &[u8]) -> Result<()> {
         self.queue_frame(frame)?;
         self.flush().await
+    }
+}
+
+impl AsFd for Writer {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.socket.as_fd()
     }
 }

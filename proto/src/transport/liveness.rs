@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use nix::sys::socket::{setsockopt, sockopt};
 
-/// How many times within its patience a [`Liveness`] looks, and the kernel probes an idle connection.
+/// How many times within its timeout a [`Liveness`] looks, and the kernel probes an idle connection.
 const CHECKS: u32 = 8;
 /// The longest pause between probes that the kernel takes.
 const MOST_SECONDS: u64 = 32_767;
@@ -17,9 +17,14 @@ const PROBE_EVERY_SECONDS: u32 = 2;
 
 /// Fails a connection, idle or not, once the peer's host has been silent for this long. A peer that reads nothing for
 /// as long fails it too, so it suits only a connection to the controller.
-pub fn fail_when_silent(socket: &impl AsFd, patience: Duration) -> io::Result<()> {
+pub fn fail_when_silent(socket: &impl AsFd, timeout: Duration) -> io::Result<()> {
     probe_soon(socket)?;
-    let millis = u32::try_from(patience.as_millis()).unwrap_or(u32::MAX);
+    fail_when_unacknowledged(socket, timeout)
+}
+
+/// Fails a connection once the peer's host has left data, or a probe, unacknowledged for this long.
+pub(super) fn fail_when_unacknowledged(socket: &impl AsFd, timeout: Duration) -> io::Result<()> {
+    let millis = u32::try_from(timeout.as_millis()).unwrap_or(u32::MAX);
     Ok(setsockopt(socket, sockopt::TcpUserTimeout, &millis)?)
 }
 
@@ -30,22 +35,22 @@ pub(super) fn probe_soon(socket: &impl AsFd) -> io::Result<()> {
 
 /// Watches connections whose peers may leave them unread for any time, as `srun | less` does.
 pub struct Liveness {
-    patience: Duration,
+    timeout: Duration,
     next_check: Instant,
 }
 
 impl Liveness {
-    pub fn new(patience: Duration) -> Self {
-        let mut liveness = Self { patience, next_check: Instant::now() };
+    pub fn new(timeout: Duration) -> Self {
+        let mut liveness = Self { timeout, next_check: Instant::now() };
         liveness.next_check += liveness.period();
         liveness
     }
 
     fn period(&self) -> Duration {
-        Duration::from_secs((self.patience / CHECKS).as_secs().clamp(1, MOST_SECONDS))
+        Duration::from_secs((self.timeout / CHECKS).as_secs().clamp(1, MOST_SECONDS))
     }
 
-    /// Has the kernel probe the connection while it is idle, and go on for longer than the patience.
+    /// Has the kernel probe the connection while it is idle, and go on for longer than the timeout.
     pub fn watch(&self, socket: &impl AsFd) {
         let seconds = self.period().as_secs() as u32;
         // These fail only on a socket that is not TCP, whose peer cannot vanish.
@@ -73,17 +78,18 @@ impl Liveness {
         let silence = Duration::from_millis(info.tcpi_last_ack_recv.min(info.tcpi_last_data_recv).into());
         // A full window is probed minutes apart, so silence alone proves nothing. The latest try may be on its way.
         let unanswered = info.tcpi_probes.max(info.tcpi_retransmits);
-        silence >= self.patience && unanswered >= 2
+        silence >= self.timeout && unanswered >= 2
     }
 }
 
+/// nix has no `TCP_INFO`.
 fn tcp_info(socket: &impl AsFd) -> Option<libc::tcp_info> {
-    // SAFETY: it holds only integers, for which zeros are valid.
-    let mut info: libc::tcp_info = unsafe { std::mem::zeroed() };
-    let mut size = size_of_val(&info) as libc::socklen_t;
     let socket = socket.as_fd().as_raw_fd();
-    // SAFETY: the pointers are to locals, and the kernel writes no more than `size` bytes.
-    let status =
-        unsafe { libc::getsockopt(socket, libc::IPPROTO_TCP, libc::TCP_INFO, (&raw mut info).cast(), &raw mut size) };
-    (status == 0).then_some(info)
+    let mut size = size_of::<libc::tcp_info>() as libc::socklen_t;
+    // SAFETY: the struct holds only integers, for which zeros are valid, and the kernel writes at most `size` bytes.
+    unsafe {
+        let mut info: libc::tcp_info = std::mem::zeroed();
+        let status = libc::getsockopt(socket, libc::IPPROTO_TCP, libc::TCP_INFO, (&raw mut info).cast(), &raw mut size);
+        if status == 0 { Some(info) } else { None }
+    }
 }

@@ -11,7 +11,8 @@ use std::time::Duration;
 use nix::sys::socket::{self, AddressFamily, Backlog, SockFlag, SockType, UnixAddr, getsockopt, sockopt};
 use nix::sys::stat::{Mode, umask};
 
-use super::{Channel, Label};
+use super::channel::Channel;
+use super::greeting::Label;
 use crate::{Refusal, Response};
 
 /// The room for a path in `sockaddr_un`.
@@ -26,7 +27,7 @@ pub fn peer(socket: &impl AsFd) -> io::Result<(u32, u32)> {
 /// Connects without waiting: a listener with a full backlog gives `WouldBlock`. The socket is non-blocking.
 pub fn connect(path: &Path) -> io::Result<UnixStream> {
     let socket = new_socket()?;
-    with_address(path, &|address| socket::connect(socket.as_raw_fd(), address))?;
+    with_address(path, |address| socket::connect(socket.as_raw_fd(), address))?;
     Ok(socket.into())
 }
 
@@ -35,7 +36,7 @@ fn new_socket() -> io::Result<OwnedFd> {
 }
 
 /// A path that is too long for a socket address is reached through its folder's descriptor.
-fn with_address(path: &Path, call: &dyn Fn(&UnixAddr) -> nix::Result<()>) -> io::Result<()> {
+fn with_address(path: &Path, call: impl FnOnce(&UnixAddr) -> nix::Result<()>) -> io::Result<()> {
     match (path.parent(), path.file_name()) {
         (Some(folder), Some(name)) if path.as_os_str().len() > LONGEST_PATH => {
             let folder = File::options().read(true).custom_flags(libc::O_PATH).open(folder)?;
@@ -73,7 +74,7 @@ impl Listener {
             }
         }
         let socket = new_socket()?;
-        with_address(path, &|address| socket::bind(socket.as_raw_fd(), address))?;
+        with_address(path, |address| socket::bind(socket.as_raw_fd(), address))?;
         socket::listen(&socket, Backlog::MAXALLOWABLE)?;
         Ok(Self { socket, path: path.to_owned() })
     }
@@ -107,6 +108,7 @@ pub async fn accept(listener: &tokio::net::UnixListener) -> (OwnedFd, u32, u32) 
 
 /// Tells a command why it is not served, without waiting for it, so that it cannot keep the descriptor.
 pub fn turn_away(socket: OwnedFd, refusal: Refusal) {
+    tracing::debug!("a command is turned away: {refusal}");
     let mut channel = Channel::local(socket, Label::default());
     // It fails only if the command has left.
     let _ = channel.queue(&Response::Refused(refusal)).and_then(|()| channel.flush());

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use libloading::Library;
 
-use super::{Error, Result};
+use super::error::{Error, Result};
 
 const LIBRARY: &str = "libmunge.so.2";
 const OPTION_ADDRESS: c_int = 5;
@@ -66,7 +66,7 @@ impl Munge {
         let size = c_int::try_from(payload.len()).map_err(|_| Error::Foreign)?;
         let mut credential = Allocated(null_mut());
         // SAFETY: the context is live, and the payload is `size` bytes long.
-        self.with_context(&mut |context| unsafe {
+        self.with_context(|context| unsafe {
             (self.functions.encode)((&raw mut credential.0).cast(), context, payload.as_ptr().cast(), size)
         })?;
         // SAFETY: on success libmunge has stored a C string.
@@ -76,11 +76,14 @@ impl Munge {
     /// The user and group that made `credential`, and the address of their munged, provided that it says `expected`.
     pub(super) fn verify(&self, credential: &[u8], expected: &[u8]) -> Result<(u32, u32, Ipv4Addr)> {
         let credential = CString::new(credential).map_err(|_| Error::Foreign)?;
-        let (mut payload, mut size, mut uid, mut gid) = (Allocated(null_mut()), 0, u32::MAX, u32::MAX);
+        let mut payload = Allocated(null_mut());
+        let mut size = 0;
+        let mut uid = u32::MAX;
+        let mut gid = u32::MAX;
         let mut origin = libc::in_addr { s_addr: 0 };
         // SAFETY: the context is live, the credential is a C string, and the other pointers are to locals. The option
         // takes a pointer to an in_addr.
-        self.with_context(&mut |context| unsafe {
+        self.with_context(|context| unsafe {
             match (self.functions.decode)(credential.as_ptr(), context, &mut payload.0, &mut size, &mut uid, &mut gid) {
                 0 => (self.functions.get)(context, OPTION_ADDRESS, &raw mut origin),
                 failure => failure,
@@ -95,28 +98,32 @@ impl Munge {
         }
     }
 
-    fn with_context(&self, call: &mut dyn FnMut(Context) -> c_int) -> Result<()> {
+    fn with_context(&self, call: impl FnOnce(Context) -> c_int) -> Result<()> {
         let functions = &self.functions;
-        // SAFETY: it takes no arguments.
-        let context = unsafe { (functions.create)() };
-        if context.is_null() {
-            return Err(Error::Io(io::ErrorKind::OutOfMemory.into()));
-        }
-        // SAFETY: the context is live, and this option takes a C string, which is copied.
-        let set = |socket: &CString| unsafe { (functions.set)(context, OPTION_SOCKET, socket.as_ptr()) };
-        let status = self.socket.as_ref().map(set).filter(|&status| status != 0).unwrap_or_else(|| call(context));
-        // SAFETY: the description is null or a C string of the context, and is copied before that is destroyed.
-        let cause = unsafe {
+        // SAFETY: the context is live from its creation until it is destroyed. The option takes a C string, which is
+        // copied. The description is null or a C string of the context, and is copied before that is destroyed.
+        let (status, cause) = unsafe {
+            let context = (functions.create)();
+            if context.is_null() {
+                return Err(Error::Io(io::ErrorKind::OutOfMemory.into()));
+            }
+            let mut status = 0;
+            if let Some(socket) = &self.socket {
+                status = (functions.set)(context, OPTION_SOCKET, socket.as_ptr());
+            }
+            if status == 0 {
+                status = call(context);
+            }
             let text = (functions.describe)(context);
-            let cause = (!text.is_null()).then(|| CStr::from_ptr(text).to_string_lossy().into_owned());
+            let cause =
+                if text.is_null() { format!("error {status}") } else { CStr::from_ptr(text).to_string_lossy().into() };
             (functions.destroy)(context);
-            cause
+            (status, format!("munge: {cause}"))
         };
-        let cause = || format!("munge: {}", cause.unwrap_or_else(|| format!("error {status}")));
         match status {
             0 => Ok(()),
-            ERROR_SOCKET => Err(Error::Io(io::Error::other(cause()))),
-            _ => Err(Error::Authentication(cause())),
+            ERROR_SOCKET => Err(Error::Io(io::Error::other(cause))),
+            _ => Err(Error::Authentication(cause)),
         }
     }
 }

@@ -1,4 +1,4 @@
-use std::io::{Read, Write};
+use std::io::{self, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixStream;
 use std::thread;
@@ -154,12 +154,12 @@ fn a_socket_replaces_a_dead_one_but_not_a_live_one() {
 }
 
 #[tokio::test]
-async fn a_large_frame_waits_for_its_users_room() {
+async fn a_large_frame_waits_for_its_users_budget() {
     let (near, far) = UnixStream::pair().unwrap();
     let mut link = Link::open(Channel::plain(far)).await.unwrap();
-    let room = Room::default();
-    link.reader.share(room.clone());
-    let taken = room.book(usize::MAX).await;
+    let budget = MemoryBudget::default();
+    link.reader.share(budget.clone());
+    let taken = budget.acquire(usize::MAX).await;
     let sender = thread::spawn(move || {
         let mut channel = Channel::plain(near);
         channel.queue_frame(b"small").and_then(|()| channel.queue_frame(&[0; 1 << 20])).unwrap();

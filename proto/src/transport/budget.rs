@@ -5,33 +5,33 @@ use std::sync::Arc;
 use nix::sys::resource::{Resource, getrlimit};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-const ROOM: usize = 64 << 20;
+const BUDGET: usize = 64 << 20;
 /// A connection's buffer holds this much anyway.
 const FREE: usize = 8 << 10;
 const MOST_CONNECTIONS: usize = 100_000;
 
 /// Memory for frames in transit. Clones share it.
 #[derive(Clone)]
-pub struct Room(Arc<Semaphore>);
+pub struct MemoryBudget(Arc<Semaphore>);
 
 /// Given back when it is dropped.
-pub struct Booking {
+pub struct Permit {
     _bytes: Option<OwnedSemaphorePermit>,
 }
 
-impl Default for Room {
+impl Default for MemoryBudget {
     fn default() -> Self {
-        Self(Arc::new(Semaphore::new(ROOM)))
+        Self(Arc::new(Semaphore::new(BUDGET)))
     }
 }
 
-impl Room {
-    /// Waits until that many bytes are free. What is larger than the whole room has it to itself.
-    pub async fn book(&self, bytes: usize) -> Booking {
+impl MemoryBudget {
+    /// Waits until that many bytes are free. What is larger than the whole budget has it to itself.
+    pub async fn acquire(&self, bytes: usize) -> Permit {
         if bytes <= FREE {
-            return Booking { _bytes: None };
+            return Permit { _bytes: None };
         }
-        Booking { _bytes: Arc::clone(&self.0).acquire_many_owned(bytes.min(ROOM) as u32).await.ok() }
+        Permit { _bytes: Arc::clone(&self.0).acquire_many_owned(bytes.min(BUDGET) as u32).await.ok() }
     }
 }
 
