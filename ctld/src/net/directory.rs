@@ -8,12 +8,12 @@ use std::time::Duration;
 
 use conf::Config;
 use nix::errno::Errno;
-use proto::accounting::{self, Change};
+use proto::accounting::{self, Change, canonical_key};
 use proto::control::{Entity, JobAction, Request, Settings, Target};
 use proto::{Caller, Refusal};
 use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
-use trestle_core::accounts::{Finding, Person, canonical_key};
+use trestle_core::accounts::{Finding, Person};
 use trestle_core::{Input, Snapshot};
 
 use super::blocking::off_thread;

@@ -3,8 +3,10 @@
 use conf::Access;
 use proto::Refusal;
 
+use super::claim::Standing;
 use super::directory::{Association, NORMAL_QOS, Qos, QosFlag};
-use super::{Blocked, Ledger, Standing};
+use super::enforce::Blocked;
+use super::ledger::Ledger;
 
 const BAD_ACCOUNT: &str = "Invalid account or account/partition combination specified";
 const BAD_QOS: &str = "Invalid qos specification";
@@ -54,7 +56,7 @@ impl Ledger {
         Ok(self.admission(applicant, association, Some(qos)))
     }
 
-    /// The same from a job's stored names. It refuses nothing: the job was accepted once.
+    /// The same from a job's stored names. Nothing is refused: the job was accepted once.
     pub fn standing(&self, applicant: &Applicant<'_>) -> Standing {
         if !self.is_active() {
             return self.standing_with(applicant, None, None);
@@ -98,7 +100,8 @@ impl Ledger {
     }
 
     fn accounts_of(&self, applicant: &Applicant<'_>) -> String {
-        let (user, own) = (applicant.user, self.name_for(applicant.uid, applicant.user));
+        let user = applicant.user;
+        let own = self.name_for(applicant.uid, user);
         let name = |association: &Association| match association.partition.as_str() {
             "" => association.account.clone(),
             partition => format!("{} (in partition {partition})", association.account),
@@ -114,7 +117,7 @@ impl Ledger {
     fn choose_qos(&self, applicant: &Applicant<'_>, association: Option<&Association>) -> Result<&Qos, Refusal> {
         let id = association.map_or(0, |association| association.id);
         let granted = self.directory.granted_qos(id);
-        let only = granted.first().copied().filter(|_| granted.len() == 1);
+        let only = if granted.len() == 1 { granted.first().copied() } else { None };
         let name = applicant.qos.or(self.directory.default_qos(id)).or(only).unwrap_or("normal");
         let Some(qos) = self.directory.qos_named(name) else {
             let known: Vec<&str> = self.directory.qos.values().map(|qos| qos.name.as_str()).collect();

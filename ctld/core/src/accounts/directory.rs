@@ -97,7 +97,7 @@ pub(super) struct Qos {
 }
 
 /// User, account and partition.
-type Coordinates = (String, String, String);
+type Key = (String, String, String);
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Directory {
@@ -105,7 +105,7 @@ pub(super) struct Directory {
     pub users: OrdMap<String, User>,
     pub associations: OrdMap<u32, Arc<Association>>,
     pub qos: OrdMap<u32, Arc<Qos>>,
-    by_coordinates: OrdMap<Coordinates, u32>,
+    by_key: OrdMap<Key, u32>,
     /// Ids are never used twice, so that history cannot confuse two holders of one.
     pub last_association: u32,
     pub last_qos: u32,
@@ -125,7 +125,7 @@ impl Default for Directory {
             users: OrdMap::unit(ROOT.to_owned(), user),
             associations: OrdMap::new(),
             qos: OrdMap::unit(NORMAL_QOS, Arc::new(normal)),
-            by_coordinates: OrdMap::new(),
+            by_key: OrdMap::new(),
             last_association: 0,
             last_qos: NORMAL_QOS,
             edited: false,
@@ -154,13 +154,13 @@ impl Directory {
     }
 
     pub fn put(&mut self, association: Association) {
-        self.by_coordinates.insert(association.coordinates(), association.id);
+        self.by_key.insert(association.key(), association.id);
         self.associations.insert(association.id, Arc::new(association));
     }
 
     pub fn remove(&mut self, id: u32) {
         if let Some(association) = self.associations.remove(&id) {
-            self.by_coordinates.remove(&association.coordinates());
+            self.by_key.remove(&association.key());
         }
     }
 
@@ -169,7 +169,7 @@ impl Directory {
     }
 
     pub fn find(&self, user: &str, account: &str, partition: &str) -> Option<&Association> {
-        self.association(*self.by_coordinates.get(&(user.to_owned(), account.to_owned(), partition.to_owned()))?)
+        self.association(*self.by_key.get(&(user.to_owned(), account.to_owned(), partition.to_owned()))?)
     }
 
     pub fn of_account(&self, account: &str) -> Option<&Association> {
@@ -178,8 +178,16 @@ impl Directory {
 
     pub fn of_user<'a>(&'a self, user: &'a str) -> impl Iterator<Item = &'a Association> {
         let from = (user.to_owned(), String::new(), String::new());
-        let found = self.by_coordinates.range(from..).take_while(move |((name, ..), _)| name == user);
+        let found = self.by_key.range(from..).take_while(move |((name, ..), _)| name == user);
         found.filter_map(|(_, &id)| self.association(id))
+    }
+
+    /// The account above an account. Empty for a user's association.
+    pub fn parent_name(&self, association: &Association) -> &str {
+        match self.association(association.parent) {
+            Some(parent) if !association.is_user() => &parent.account,
+            _ => "",
+        }
     }
 
     /// The association and then each above it.
@@ -213,7 +221,8 @@ impl Directory {
 
     pub fn granted_qos(&self, id: u32) -> BTreeSet<&str> {
         let mut granted = BTreeSet::new();
-        for list in self.lineage(id).map(|association| &association.qos).collect::<Vec<_>>().into_iter().rev() {
+        let lists: Vec<&QosList> = self.lineage(id).map(|association| &association.qos).collect();
+        for list in lists.into_iter().rev() {
             if let Some(own) = &list.own {
                 granted = own.iter().map(String::as_str).collect();
             }
@@ -239,7 +248,7 @@ impl Directory {
 }
 
 impl Association {
-    fn coordinates(&self) -> Coordinates {
+    fn key(&self) -> Key {
         (self.user.clone(), self.account.clone(), self.partition.clone())
     }
 

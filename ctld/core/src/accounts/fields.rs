@@ -8,7 +8,7 @@ use conf::units::{format_seconds, parse_minutes, parse_seconds};
 use proto::Refusal;
 use proto::accounting::Record;
 
-use super::directory::{AdminLevel, Association, Qos, QosFlag, QosList};
+use super::directory::{Account, AdminLevel, Association, Qos, QosFlag, QosList, User};
 use super::keys::{Operator, Word};
 use super::limits::{Count, Limits, Quota};
 use super::tres::{TresName, exact_size, parse_count};
@@ -70,30 +70,44 @@ pub(super) fn joined<S: AsRef<str>>(names: impl IntoIterator<Item = S>) -> Strin
 }
 
 fn number<T: FromStr>(word: Word<'_>) -> Result<Option<T>, Refusal> {
-    let parse = || word.value.parse().map_err(|_| word.bad("give a whole number, or -1 to clear the setting"));
-    (!word.clears()).then(parse).transpose()
+    if word.clears() {
+        return Ok(None);
+    }
+    word.value.parse().map(Some).map_err(|_| word.bad("give a whole number, or -1 to clear the setting"))
 }
 
 fn factor(word: Word<'_>) -> Result<Option<f64>, Refusal> {
-    let parsed = word.value.parse().ok().filter(|factor: &f64| (0.0..=1e9).contains(factor));
-    (!word.clears()).then(|| parsed.ok_or_else(|| word.bad("give a number from 0 up, or -1 to clear it"))).transpose()
+    match word.value.parse() {
+        _ if word.clears() => Ok(None),
+        Ok(factor @ 0.0..=1e9) => Ok(Some(factor)),
+        _ => Err(word.bad("give a number from 0 up, or -1 to clear it")),
+    }
 }
 
-fn edit_names(names: &mut BTreeSet<String>, word: Word<'_>) {
-    if word.operator == Operator::Set && !word.value.starts_with(['+', '-']) || word.clears() {
-        names.clear();
+/// Applies `=`, `+=` or `-=` to a set. `read` gives the item that a name in lower case stands for.
+fn edit_set<T: Ord>(
+    set: &mut BTreeSet<T>,
+    word: Word<'_>,
+    read: impl Fn(String) -> Result<T, Refusal>,
+) -> Result<(), Refusal> {
+    let replaces = word.operator == Operator::Set && !word.value.starts_with(['+', '-']);
+    if replaces || word.clears() {
+        set.clear();
     }
     for (operator, name) in signed_items(word) {
-        match operator {
-            Operator::Remove => names.remove(&name),
-            _ => names.insert(name),
-        };
+        if operator == Operator::Remove {
+            set.remove(&read(name)?);
+        } else {
+            set.insert(read(name)?);
+        }
     }
+    Ok(())
 }
 
 /// The names of `Key+=a,b` or `Key=+a,-b` in lower case, each with what is to be done.
 pub(super) fn signed_items(word: Word<'_>) -> impl Iterator<Item = (Operator, String)> {
-    word.items().filter(move |_| !word.clears()).map(move |item| match item.split_at_checked(1) {
+    let word = if word.clears() { Word { value: "", ..word } } else { word };
+    word.items().map(move |item| match item.split_at_checked(1) {
         Some(("+", name)) => (Operator::Add, name.to_lowercase()),
         Some(("-", name)) => (Operator::Remove, name.to_lowercase()),
         _ => (word.operator, item.to_lowercase()),
@@ -101,7 +115,7 @@ pub(super) fn signed_items(word: Word<'_>) -> impl Iterator<Item = (Operator, St
 }
 
 /// `+=` and `-=` suit only lists.
-fn plain(word: Word<'_>) -> Result<(), Refusal> {
+fn check_operator(word: Word<'_>) -> Result<(), Refusal> {
     if word.operator == Operator::Set || matches!(word.key, "QOS" | "Flags" | "Preempt") {
         return Ok(());
     }
@@ -119,10 +133,32 @@ impl AdminLevel {
 
     pub(super) fn parse(text: &str) -> Option<Self> {
         let text = text.to_lowercase();
-        let all = [Self::None, Self::Operator, Self::Administrator].into_iter();
-        all.filter(|_| !text.is_empty())
-            .find(|level| level.name().to_lowercase().starts_with(&text))
-            .or((text == "superuser").then_some(Self::Administrator))
+        match text.as_str() {
+            "" => None,
+            "superuser" => Some(Self::Administrator),
+            _ => [Self::None, Self::Operator, Self::Administrator]
+                .into_iter()
+                .find(|level| level.name().to_lowercase().starts_with(&text)),
+        }
+    }
+}
+
+impl Account {
+    /// Without its coordinators.
+    pub fn settings(&self) -> Record {
+        let mut record = Record::new();
+        put(&mut record, "Description", &self.description);
+        put(&mut record, "Organization", &self.organization);
+        record
+    }
+}
+
+impl User {
+    pub fn settings(&self) -> Record {
+        let mut record = Record::new();
+        put(&mut record, "DefaultAccount", &self.default_account);
+        put(&mut record, "AdminLevel", self.admin.name());
+        record
     }
 }
 
@@ -193,22 +229,26 @@ impl QosList {
         let whole = items.iter().filter(|(operator, _)| *operator == Operator::Set).count();
         if whole == items.len() {
             let own = items.into_iter().map(|(_, name)| name).collect::<BTreeSet<_>>();
-            *self = Self { own: Some(own).filter(|own| !own.is_empty()), ..Self::default() };
+            *self = Self { own: if own.is_empty() { None } else { Some(own) }, ..Self::default() };
             return Ok(());
         }
         if whole > 0 {
             return Err(word.bad("give either the whole list, or only names with + or - before them"));
         }
         for (operator, name) in items {
-            match (&mut self.own, operator == Operator::Add) {
-                (Some(own), true) => own.insert(name),
-                (Some(own), false) if own.len() == 1 && own.contains(&name) => {
-                    return Err(word.bad("no QOS would be left; QOS='' returns to the parent's list"));
-                }
-                (Some(own), false) => own.remove(&name),
-                (None, true) => self.removed.remove(&name) | self.added.insert(name),
-                (None, false) => self.added.remove(&name) | self.removed.insert(name),
+            let adds = operator == Operator::Add;
+            let Some(own) = &mut self.own else {
+                let (to, from) =
+                    if adds { (&mut self.added, &mut self.removed) } else { (&mut self.removed, &mut self.added) };
+                from.remove(&name);
+                to.insert(name);
+                continue;
             };
+            if adds {
+                own.insert(name);
+            } else if own.remove(&name) && own.is_empty() {
+                return Err(word.bad("no QOS would be left; QOS='' returns to the parent's list"));
+            }
         }
         Ok(())
     }
@@ -223,7 +263,7 @@ impl QosList {
 impl Association {
     /// False if an association has no such setting.
     pub fn set(&mut self, word: Word<'_>) -> Result<bool, Refusal> {
-        plain(word)?;
+        check_operator(word)?;
         match word.key {
             "Fairshare" if word.value.eq_ignore_ascii_case("parent") || word.value == SHARES_OF_PARENT => {
                 self.shares = None;
@@ -231,14 +271,15 @@ impl Association {
             "Fairshare" => self.shares = number(word)?.or(Some(1)),
             "Priority" => self.priority = number(word)?,
             "QOS" => self.qos.edit(word)?,
-            "DefaultQOS" => self.default_qos = (!word.clears()).then(|| word.value.to_lowercase()),
+            "DefaultQOS" if word.clears() => self.default_qos = None,
+            "DefaultQOS" => self.default_qos = Some(word.value.to_lowercase()),
             "Comment" => word.value.clone_into(&mut self.comment),
             _ => return self.limits.set(word, false),
         }
         Ok(true)
     }
 
-    /// What it sets itself.
+    /// What the association sets itself.
     pub fn settings(&self) -> Record {
         let mut record = Record::new();
         put(&mut record, "Fairshare", self.shares.map_or_else(|| "parent".to_owned(), |shares| shares.to_string()));
@@ -254,16 +295,18 @@ impl Association {
 impl Qos {
     /// False if a QOS has no such setting.
     pub fn set(&mut self, word: Word<'_>) -> Result<bool, Refusal> {
-        plain(word)?;
-        let duration = || match word.clears() {
-            true => Ok(None),
-            false => parse_seconds(word.value).map_err(|cause| word.bad(cause)),
+        check_operator(word)?;
+        let duration =
+            || if word.clears() { Ok(None) } else { parse_seconds(word.value).map_err(|cause| word.bad(cause)) };
+        let flag = |typed: String| match FLAGS.iter().find(|(_, name)| name.eq_ignore_ascii_case(&typed)) {
+            Some(&(flag, _)) => Ok(flag),
+            None => Err(word.bad(format!("the flags are: {}", FLAGS.map(|(_, name)| name).join(", ")))),
         };
         match word.key {
             "Description" => word.value.clone_into(&mut self.description),
             "Priority" => self.priority = number(word)?.unwrap_or(0),
-            "Flags" => self.set_flags(word)?,
-            "Preempt" => edit_names(&mut self.preempts, word),
+            "Flags" => edit_set(&mut self.flags, word, flag)?,
+            "Preempt" => edit_set(&mut self.preempts, word, Ok)?,
             "PreemptMode" => self.set_preempt_mode(word)?,
             "GraceTime" if word.value.contains(':') => self.grace_seconds = duration()?.unwrap_or(0),
             "GraceTime" => self.grace_seconds = number::<u32>(word)?.unwrap_or(0).into(),
@@ -276,24 +319,9 @@ impl Qos {
         Ok(true)
     }
 
-    fn set_flags(&mut self, word: Word<'_>) -> Result<(), Refusal> {
-        if word.operator == Operator::Set && !word.value.starts_with(['+', '-']) || word.clears() {
-            self.flags.clear();
-        }
-        for (operator, typed) in signed_items(word) {
-            let Some((flag, _)) = FLAGS.iter().find(|(_, name)| name.eq_ignore_ascii_case(&typed)) else {
-                return Err(word.bad(format!("the flags are: {}", FLAGS.map(|(_, name)| name).join(", "))));
-            };
-            match operator {
-                Operator::Remove => self.flags.remove(flag),
-                _ => self.flags.insert(*flag),
-            };
-        }
-        Ok(())
-    }
-
     fn set_preempt_mode(&mut self, word: Word<'_>) -> Result<(), Refusal> {
-        (self.preempt_mode, self.preempts_within) = (None, false);
+        self.preempt_mode = None;
+        self.preempts_within = false;
         for (_, typed) in signed_items(word) {
             match (PREEMPT_MODES.iter().find(|(_, name)| *name == typed), typed.as_str()) {
                 // Slurm stores OFF as no choice, so that the cluster's mode holds.
@@ -313,7 +341,8 @@ impl Qos {
         put(&mut record, "Flags", joined(FLAGS.iter().filter(|(flag, _)| self.has(*flag)).map(|(_, name)| name)));
         put(&mut record, "Preempt", joined(&self.preempts));
         let mode = PREEMPT_MODES.iter().filter(|(mode, _)| *mode == self.preempt_mode).map(|&(_, name)| name);
-        put(&mut record, "PreemptMode", joined(self.preempts_within.then_some("within").into_iter().chain(mode)));
+        let within = if self.preempts_within { "within," } else { "" };
+        put(&mut record, "PreemptMode", format!("{within}{}", joined(mode)));
         put(&mut record, "GraceTime", format_seconds(self.grace_seconds));
         put_some(&mut record, "PreemptExemptTime", self.exempt_seconds.map(format_seconds));
         put(&mut record, "UsageFactor", self.usage_factor.unwrap_or(1.0));

@@ -7,11 +7,7 @@ use std::sync::Arc;
 use imbl::{OrdMap, OrdSet};
 use proto::{Caller, Time};
 
-use super::Ledger;
 use super::directory::ROOT;
-
-/// The name in the accounts of someone who has none there. sacctmgr refuses it to any user.
-const STRANGER: &str = ":";
 
 /// A user's entry in the database.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -93,7 +89,7 @@ impl Identities {
         self.people.get(&uid)
     }
 
-    /// It passes over everyone.
+    /// Costs a pass over all people.
     pub fn person_named(&self, name: &str) -> Option<u32> {
         self.people.iter().find(|(_, person)| person.name == name).map(|(&uid, _)| uid)
     }
@@ -133,6 +129,21 @@ impl Identities {
         }
     }
 
+    pub(super) fn revoke_tokens(&mut self, uid: Option<u32>, now: Time) {
+        let last = match uid {
+            Some(uid) => self.tokens_revoked(uid),
+            None => self.revoked.values().copied().max().max(self.all_revoked),
+        };
+        // A token that was issued in the second of the last revocation is dated one later.
+        let until = last.map_or(now, |last| now.max(last + 1));
+        match uid {
+            Some(uid) => {
+                self.revoked.insert(uid, until);
+            }
+            None => self.all_revoked = Some(until),
+        }
+    }
+
     pub(super) fn note(&mut self, finding: Finding) {
         match finding {
             Finding::User(name, uid) => {
@@ -144,90 +155,15 @@ impl Identities {
                     self.uids.insert(name, uid);
                 }
             }
-            Finding::Group(name, Some(gid)) => drop(self.gids.insert(name, gid)),
-            Finding::Group(name, None) => drop(self.gids.remove(&name)),
-            Finding::Person(uid, person) => drop(self.people.insert(uid, person)),
-        }
-    }
-}
-
-impl Ledger {
-    pub fn identities(&self) -> &Identities {
-        &self.identities
-    }
-
-    fn edit_identities(&mut self) -> &mut Identities {
-        self.stored_identities.get_or_insert_with(|| self.identities.clone());
-        &mut self.identities
-    }
-
-    pub fn learn(&mut self, finding: Finding) {
-        self.edit_identities().note(finding);
-    }
-
-    /// Voids the tokens that a user, or else everyone, has been given so far.
-    pub fn revoke_tokens(&mut self, uid: Option<u32>, now: Time) {
-        let identities = self.edit_identities();
-        let last = match uid {
-            Some(uid) => identities.tokens_revoked(uid),
-            None => identities.revoked.values().copied().max().max(identities.all_revoked),
-        };
-        // A token that was issued in the second of the last revocation is dated one later.
-        let until = last.map_or(now, |last| now.max(last + 1));
-        match uid {
-            Some(uid) => drop(identities.revoked.insert(uid, until)),
-            None => identities.all_revoked = Some(until),
-        }
-    }
-
-    /// The users that sacctmgr has been given.
-    pub fn user_names(&self) -> impl Iterator<Item = &String> {
-        self.directory.users.keys()
-    }
-
-    pub fn has_user(&self, name: &str) -> bool {
-        self.directory.users.contains_key(name)
-    }
-
-    pub fn is_coordinator(&self, name: &str) -> bool {
-        self.directory.accounts.values().any(|account| account.coordinators.contains(name))
-    }
-
-    /// How a name that is typed into sacctmgr is kept: as it is kept already, or else in lower case.
-    pub(super) fn spelling(&self, typed: &str) -> String {
-        if self.has_user(typed) || self.config.extras.users.preserve_case {
-            return typed.to_owned();
-        }
-        let lower = typed.to_lowercase();
-        let same = self.identities.uid(typed).into_iter().flat_map(|uid| self.identities.names_of(uid));
-        let kept = same.filter(|name| name.to_lowercase() == lower).find(|name| self.has_user(name));
-        kept.map_or(lower, str::to_owned)
-    }
-
-    /// Whether a name or number that a command was given means this user of the accounts.
-    pub(super) fn is_meant(&self, typed: &str, user: &str) -> bool {
-        let uid = self.identities.uid(typed).or_else(|| typed.parse().ok());
-        match (uid, self.identities.uid(user)) {
-            (Some(one), Some(other)) => one == other,
-            _ => typed.eq_ignore_ascii_case(user),
-        }
-    }
-
-    /// The name under which the accounts know a caller, to be given to the methods that take a user.
-    pub fn name_of<'a>(&'a self, caller: &'a Caller) -> &'a str {
-        self.name_for(caller.uid, &caller.user)
-    }
-
-    /// `own` is what the user database calls the uid.
-    pub(super) fn name_for<'a>(&'a self, uid: u32, own: &'a str) -> &'a str {
-        let resolved = self.identities.uid(own);
-        if resolved == Some(uid) && self.has_user(own) {
-            return own;
-        }
-        match self.identities.names_of(uid).find(|name| self.has_user(name)) {
-            Some(name) => name,
-            None if own.is_empty() || resolved.is_some_and(|other| other != uid) => STRANGER,
-            None => own,
+            Finding::Group(name, Some(gid)) => {
+                self.gids.insert(name, gid);
+            }
+            Finding::Group(name, None) => {
+                self.gids.remove(&name);
+            }
+            Finding::Person(uid, person) => {
+                self.people.insert(uid, person);
+            }
         }
     }
 }

@@ -1,8 +1,7 @@
 //! The `Key=Value` words of sacctmgr.
 
 use proto::Refusal;
-use proto::accounting::Record;
-pub use proto::accounting::{all_keys, canonical_key};
+use proto::accounting::{Record, canonical_key};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Operator {

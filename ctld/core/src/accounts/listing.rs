@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use proto::Refusal;
 use proto::accounting::{Entity, Listing, Record};
 
-use super::Ledger;
 use super::directory::{AdminLevel, Association, Qos, QosList, ROOT_ASSOCIATION};
 use super::fields::{SHORTHANDS, joined, put};
 use super::keys::Word;
+use super::ledger::Ledger;
 use super::limits::Limits;
 use super::tres::{TresName, exact_size};
 
@@ -48,7 +48,9 @@ impl Ledger {
     /// Each account and its parent, in tree order.
     pub fn account_tree(&self) -> Vec<(String, String)> {
         let accounts = self.directory.tree().into_iter().filter(|(_, association)| !association.is_user());
-        accounts.map(|(_, association)| (association.account.clone(), self.parent_name(association).into())).collect()
+        accounts
+            .map(|(_, association)| (association.account.clone(), self.directory.parent_name(association).into()))
+            .collect()
     }
 
     /// Whether the user coordinates the account, or one above it.
@@ -56,14 +58,10 @@ impl Ledger {
         self.directory.of_account(account).is_some_and(|association| self.directory.coordinates(user, association.id))
     }
 
-    fn parent_name(&self, association: &Association) -> &str {
-        let parent = self.directory.association(association.parent).filter(|_| !association.is_user());
-        parent.map_or("", |parent| &parent.account)
-    }
-
     /// The association with all that it inherits filled in.
     pub(super) fn effective(&self, association: &Association) -> Association {
-        let (directory, id) = (&self.directory, association.id);
+        let directory = &self.directory;
+        let id = association.id;
         let granted = directory.granted_qos(id).into_iter().map(str::to_owned).collect();
         let mut effective = Association {
             qos: QosList { own: Some(granted), ..QosList::default() },
@@ -71,7 +69,9 @@ impl Ledger {
             priority: directory.priority(id),
             ..association.clone()
         };
-        directory.lineage(association.parent).for_each(|ancestor| effective.limits.inherit(&ancestor.limits));
+        for ancestor in directory.lineage(association.parent) {
+            effective.limits.inherit(&ancestor.limits);
+        }
         effective
     }
 
@@ -84,7 +84,7 @@ impl Ledger {
         put(&mut record, "Partition", &association.partition);
         put(&mut record, "ID", association.id);
         put(&mut record, "ParentID", association.parent);
-        put(&mut record, "Parent", self.parent_name(association));
+        put(&mut record, "Parent", self.directory.parent_name(association));
         let above = self.directory.lineage(association.id).filter(|a| !a.is_user() && a.id != ROOT_ASSOCIATION);
         let mut lineage = above.fold("/".to_owned(), |below, account| format!("/{}{below}", account.account));
         if association.is_user() {
@@ -104,8 +104,7 @@ impl Ledger {
     fn account_record(&self, name: &str) -> Record {
         let mut record = vec![("Account".to_owned(), name.to_owned())];
         if let Some(account) = self.directory.accounts.get(name) {
-            put(&mut record, "Description", &account.description);
-            put(&mut record, "Organization", &account.organization);
+            record.extend(account.settings());
             put(&mut record, "Coordinators", joined(&account.coordinators));
         }
         record
@@ -114,8 +113,7 @@ impl Ledger {
     fn user_record(&self, name: &str) -> Record {
         let mut record = vec![("User".to_owned(), name.to_owned())];
         if let Some(user) = self.directory.users.get(name) {
-            put(&mut record, "DefaultAccount", &user.default_account);
-            put(&mut record, "AdminLevel", user.admin.name());
+            record.extend(user.settings());
         }
         let coordinated = self.directory.accounts.iter().filter(|(_, account)| account.coordinators.contains(name));
         put(&mut record, "Coordinators", joined(coordinated.map(|(account, _)| account)));

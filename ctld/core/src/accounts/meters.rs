@@ -9,7 +9,7 @@ use imbl::{OrdMap, OrdSet};
 use proto::Time;
 use select_tres::NodeId;
 
-use super::Standing;
+use super::claim::Standing;
 use super::directory::Directory;
 use super::tres::{Tres, TresName};
 
@@ -32,6 +32,8 @@ pub(super) enum Measure {
     Wall,
     Tres(TresName),
 }
+
+pub(super) const BILLING: Measure = Measure::Tres(TresName::Billing);
 
 /// Seconds of each measure, decayed.
 pub(super) type Used = BTreeMap<Measure, f64>;
@@ -57,7 +59,7 @@ pub(super) struct Load {
     flows: BTreeMap<Measure, Flow>,
 }
 
-/// What a running job is counted as. Keep it with the job and hand it back to [`Ledger::ended`](super::Ledger::ended).
+/// What a running job is counted as. Keep it with the job and hand it back to `Ledger::ended`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Charge {
     pub(super) standing: Standing,
@@ -88,8 +90,8 @@ impl Meter {
         let mut meters = vec![Self::Leaf(standing)];
         meters.extend(directory.lineage(standing.association).map(|association| Self::Association(association.id)));
         let account = directory.association(standing.association).map_or(0, |association| association.parent);
-        let partition_qos = Some(standing.partition_qos).filter(|&qos| qos != standing.qos);
-        for qos in partition_qos.into_iter().chain([standing.qos]).filter(|&qos| qos != 0) {
+        let partition_qos = if standing.partition_qos == standing.qos { 0 } else { standing.partition_qos };
+        for qos in [partition_qos, standing.qos].into_iter().filter(|&qos| qos != 0) {
             meters.extend([Self::Qos(qos), Self::QosUser(qos, standing.uid), Self::QosAccount(qos, account)]);
         }
         meters
@@ -102,22 +104,18 @@ impl Load {
         if add {
             self.jobs += other.jobs;
             self.tres.add_all(&other.tres);
+            self.node_uses += other.node_uses;
         } else {
             self.jobs = self.jobs.saturating_sub(other.jobs);
             self.tres.subtract_all(&other.tres);
+            self.node_uses = self.node_uses.saturating_sub(other.node_uses);
         }
-        self.merge_nodes(other, add);
         for (measure, change) in &other.flows {
             let flow = self.flows.entry(measure.clone()).or_default();
             flow.rate += sign * change.rate;
             flow.since += sign * change.since;
             flow.until += sign * change.until;
         }
-    }
-
-    fn merge_nodes(&mut self, other: &Self, add: bool) {
-        self.node_uses =
-            if add { self.node_uses + other.node_uses } else { self.node_uses.saturating_sub(other.node_uses) };
         for (&node, &change) in &other.nodes {
             let jobs = self.nodes.entry(node).or_default();
             *jobs = if add { *jobs + change } else { jobs.saturating_sub(change) };
@@ -180,7 +178,8 @@ impl Meters {
     }
 
     fn load_of(&self, charge: &Charge) -> Load {
-        let (since, until) = (charge.start.max(self.settled) as f64, charge.until as f64);
+        let since = charge.start.max(self.settled) as f64;
+        let until = charge.until as f64;
         let amounts = charge.tres.amounts().map(|(name, amount)| (Measure::Tres(name.clone()), amount.to_f64()));
         let flows = amounts.chain([(Measure::Wall, 1.0)]).map(|(measure, amount)| {
             let rate = amount * charge.factor;
@@ -262,7 +261,7 @@ impl Meters {
         self.settled = now;
     }
 
-    /// Moves every moment that it knows.
+    /// Moves every moment that the meters know.
     pub fn shift(&mut self, seconds: i64) {
         for (meter, mut load) in self.running.clone() {
             for flow in Arc::make_mut(&mut load).flows.values_mut() {
@@ -283,7 +282,9 @@ impl Meters {
         }
         for (meter, load) in std::mem::take(&mut self.running) {
             if let Meter::Leaf(standing) = meter {
-                Meter::all(directory, standing).into_iter().for_each(|meter| self.merge(meter, &load, true));
+                for meter in Meter::all(directory, standing) {
+                    self.merge(meter, &load, true);
+                }
             }
         }
     }

@@ -2,7 +2,8 @@
 
 use conf::{PreemptMode, PreemptType};
 
-use super::{Ledger, Standing};
+use super::claim::Standing;
+use super::ledger::Ledger;
 
 /// A job, as far as preemption cares.
 #[derive(Clone, Copy, Debug)]
@@ -46,21 +47,30 @@ impl Ledger {
         let (mode, grace_seconds, rank) = match settings.kind {
             PreemptType::None => return None,
             PreemptType::PartitionPrio => {
-                let (high, low) = (partition(job.partition)?, partition(victim.partition)?);
-                let outranked = high.priority_tier > low.priority_tier;
-                outranked.then_some((low.preempt_mode, low.grace_time_secs.into(), low.priority_tier.into()))?
+                let low = partition(victim.partition)?;
+                if partition(job.partition)?.priority_tier <= low.priority_tier {
+                    return None;
+                }
+                (low.preempt_mode, low.grace_time_secs.into(), low.priority_tier.into())
             }
             PreemptType::Qos => {
-                let (high, low) = (self.directory.qos(job.standing.qos)?, self.directory.qos(victim.standing.qos)?);
+                let high = self.directory.qos(job.standing.qos)?;
+                let low = self.directory.qos(victim.standing.qos)?;
                 let outranked = if high.id == low.id {
                     (high.preempts_within || settings.within) && job.priority > victim.priority
                 } else {
                     high.preempts.contains(&low.name)
                 };
-                outranked.then_some((low.preempt_mode, low.grace_seconds, low.priority))?
+                if !outranked {
+                    return None;
+                }
+                (low.preempt_mode, low.grace_seconds, low.priority)
             }
         };
-        let mode = Some(mode.unwrap_or(settings.mode)).filter(|&mode| mode != PreemptMode::Off)?;
+        let mode = mode.unwrap_or(settings.mode);
+        if mode == PreemptMode::Off {
+            return None;
+        }
         let exempt = self.governing_qos(victim.standing, victim.partition).find_map(|qos| qos.exempt_seconds);
         let exempt_seconds = if mode == PreemptMode::Suspend { 0 } else { exempt.unwrap_or(settings.exempt_time_secs) };
         Some(Preemption { mode, grace_seconds, exempt_seconds, rank })

@@ -2,8 +2,9 @@
 
 use conf::Priority;
 
+use super::claim::{Claim, ENDLESS};
+use super::ledger::Ledger;
 use super::tres::TresName;
-use super::{Claim, ENDLESS, Ledger};
 
 /// Where `priority/basic` starts counting down.
 const BASIC_TOP: f64 = 4_294_901_760.0;
@@ -32,10 +33,12 @@ impl Factors {
 }
 
 fn fraction(part: f64, whole: f64, raw: bool) -> f64 {
-    match () {
-        () if raw => part,
-        () if whole > 0.0 => (part / whole).min(1.0),
-        () => 0.0,
+    if raw {
+        part
+    } else if whole > 0.0 {
+        (part / whole).min(1.0)
+    } else {
+        0.0
     }
 }
 
@@ -48,7 +51,8 @@ impl Ledger {
         if !weights.multifactor {
             return Factors { nice, sum: BASIC_TOP - f64::from(nice), ..Factors::default() };
         }
-        let (flags, standing) = (weights.flags, claim.standing);
+        let flags = weights.flags;
+        let standing = claim.standing;
         let partition = self.site.partitions.get(claim.partition);
         let top_partition = self.site.partitions.values().map(|rules| rules.config.priority_job_factor).max();
         let tres_share = |name: &TresName| {
@@ -59,7 +63,7 @@ impl Ledger {
             age: fraction(age.max(0) as f64, weights.max_age_secs.max(1) as f64, false),
             association: fraction(
                 self.directory.priority(standing.association).unwrap_or(0).into(),
-                self.top_priorities.0.into(),
+                self.top_association_priority.into(),
                 flags.no_normal_assoc,
             ),
             fair_share: self.shares.get(&standing.association).and_then(|share| share.factor).unwrap_or(0.0),
@@ -71,7 +75,7 @@ impl Ledger {
             ),
             qos: fraction(
                 self.directory.qos(standing.qos).map_or(0, |qos| qos.priority).into(),
-                self.top_priorities.1.into(),
+                self.top_qos_priority.into(),
                 flags.no_normal_qos,
             ),
             tres: self.site.priority_weights.iter().map(|(name, _)| (name.clone(), tres_share(name))).collect(),
@@ -87,8 +91,8 @@ impl Ledger {
             (factors.qos, weights.weight_qos),
         ];
         factors.sum += parts.iter().map(|&(factor, weight)| factor * f64::from(weight)).sum::<f64>();
-        factors.sum +=
-            factors.tres.iter().zip(&self.site.priority_weights).map(|(f, weight)| f.1 * weight.1).sum::<f64>();
+        let tres_parts = factors.tres.iter().zip(&self.site.priority_weights);
+        factors.sum += tres_parts.map(|((_, factor), (_, weight))| factor * weight).sum::<f64>();
         factors
     }
 

@@ -1,0 +1,148 @@
+//! Adds, modifies and renames users.
+
+use std::collections::BTreeSet;
+
+use proto::Refusal;
+use proto::accounting::Entity;
+
+use super::associations::{line, modify_associations, replace_coordinator, set_association};
+use super::editor::{Editor, IN_USE};
+use super::settings::Settings;
+use crate::accounts::directory::{AdminLevel, Association, ROOT, User};
+use crate::accounts::keys::Word;
+use crate::accounts::meters::Meter;
+
+pub(super) fn add_users(editor: &mut Editor, mut settings: Settings<'_>, ensure: bool) -> Result<(), Refusal> {
+    let shown = settings.0.clone();
+    let names = editor.take_users(&mut settings, &["Name", "User"])?;
+    let default = settings.take("DefaultAccount");
+    let level = settings.take("AdminLevel");
+    let mut accounts = settings.take_lower_names(&["Account"])?;
+    let mut partitions = settings.take_lower_names(&["Partition"])?;
+    if accounts.is_empty()
+        && let Some(word) = default
+    {
+        accounts.push(word.value.to_lowercase());
+    }
+    if accounts.is_empty() || names.is_empty() {
+        return Err(Refusal::new("Need name of user and of account to add the user to.")
+            .note("for example: sacctmgr add user ada Account=physics"));
+    }
+    for name in &partitions {
+        if !editor.ledger.site.partitions.keys().any(|known| known.eq_ignore_ascii_case(name)) {
+            editor.warn(format!("there is no partition {name} at present"));
+        }
+    }
+    if partitions.is_empty() {
+        partitions.push(String::new());
+    }
+    let mut added = Vec::new();
+    let mut lines = Vec::new();
+    let mut existing = Vec::new();
+    for name in &names {
+        let is_new = !editor.ledger.directory.users.contains_key(name);
+        let before = lines.len();
+        if is_new {
+            let user = User { default_account: accounts[0].clone(), admin: AdminLevel::None };
+            editor.ledger.directory.users.insert(name.clone(), user);
+            added.push(name.clone());
+        }
+        for (account, partition) in accounts.iter().flat_map(|a| partitions.iter().map(move |p| (a, p))) {
+            let parent = editor.account_id(account)?;
+            if let Some(found) = editor.ledger.directory.find(name, account, partition).cloned() {
+                if ensure {
+                    existing.push(found.id);
+                } else {
+                    editor.warn(format!("{} exists already and was left as it is", found.label()));
+                }
+                continue;
+            }
+            let association = editor.ledger.directory.new_association(parent, account, name, partition);
+            set_association(editor, &association, &settings.0)?;
+            editor.ensured.insert(association.id);
+            lines.push(line(editor, &association));
+        }
+        if (ensure || lines.len() > before) && set_user(editor, name, default, level, is_new)? && !is_new {
+            editor.report_items("Modified users...", vec![name.clone()]);
+        }
+    }
+    if !lines.is_empty() {
+        editor.report_items("Adding User(s)", added);
+        editor.report_items("Associations =", lines);
+        let is_place = |word: &Word<'_>| matches!(word.key, "Name" | "User" | "Account" | "Partition");
+        editor.report_settings(&shown.into_iter().filter(|word| !is_place(word)).collect::<Vec<_>>());
+    }
+    editor.ensured.extend(&existing);
+    modify_associations(editor, &existing, settings)
+}
+
+fn set_user(
+    editor: &mut Editor,
+    name: &str,
+    default: Option<Word<'_>>,
+    level: Option<Word<'_>>,
+    is_new: bool,
+) -> Result<bool, Refusal> {
+    let old = editor.ledger.directory.users.get(name).cloned().unwrap_or_default();
+    let mut new = old.clone();
+    if let Some(word) = default {
+        new.default_account = word.value.to_lowercase();
+    }
+    if let Some(word) = level {
+        new.admin = AdminLevel::parse(word.value).ok_or_else(|| word.bad("give None, Operator or Administrator"))?;
+    }
+    if new.admin != old.admin {
+        editor.needs(new.admin.max(old.admin))?;
+    }
+    if new.default_account != old.default_account && !is_new && name != editor.user {
+        editor.needs(AdminLevel::Operator)?;
+    }
+    editor.ledger.directory.users.insert(name.to_owned(), new.clone());
+    Ok(new != old)
+}
+
+pub(super) fn modify_users(
+    editor: &mut Editor,
+    conditions: &[Word<'_>],
+    mut settings: Settings<'_>,
+) -> Result<(), Refusal> {
+    let ids = editor.selected(Entity::User, conditions);
+    let names: BTreeSet<String> = ids.iter().map(|&id| editor.association(id).user).collect();
+    let default = settings.take("DefaultAccount");
+    let level = settings.take("AdminLevel");
+    let new_name = editor.take_users(&mut settings, &["NewName"])?.pop();
+    if new_name.is_some() && names.len() > 1 {
+        return Err(Refusal::new("NewName needs conditions that only one user meets"));
+    }
+    let mut changed = Vec::new();
+    for name in names {
+        if set_user(editor, &name, default, level, false)? || new_name.is_some() {
+            changed.push(name.clone());
+        }
+        if let Some(new_name) = &new_name {
+            rename_user(editor, &name, new_name)?;
+        }
+    }
+    editor.report_items("Modified users...", changed);
+    modify_associations(editor, &ids, settings)
+}
+
+fn rename_user(editor: &mut Editor, old: &str, new: &str) -> Result<(), Refusal> {
+    editor.needs(editor.ledger.admin_level(old).max(AdminLevel::Operator))?;
+    let directory = &mut editor.ledger.directory;
+    if old == ROOT || directory.users.contains_key(new) {
+        let cause = if old == ROOT { "root keeps its name".to_owned() } else { format!("{new} exists already") };
+        return Err(Refusal::new(format!("User {old} cannot be renamed")).note(cause));
+    }
+    for association in directory.of_user(old).cloned().collect::<Vec<_>>() {
+        if editor.ledger.meters.is_in_use(Meter::Association(association.id)) {
+            return Err(Refusal::new(IN_USE).note(format!("{} has jobs", association.label())));
+        }
+        directory.remove(association.id);
+        directory.put(Association { user: new.to_owned(), ..association });
+    }
+    let user = directory.users.remove(old).unwrap_or_default();
+    directory.users.insert(new.to_owned(), user);
+    replace_coordinator(editor, old, Some(new));
+    Ok(())
+}
