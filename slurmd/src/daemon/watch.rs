@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use proto::node::{FromNode, StartStep, StepEnd};
-use proto::transport::{await_room, watch_input};
+use proto::transport::register;
 use proto::{StepKey, Usage};
 use tokio::io::Interest;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
@@ -76,7 +76,7 @@ impl Watch {
     }
 
     async fn converse(&mut self, connection: OwnedFd) -> io::Result<StepEnd> {
-        let socket = watch_input(connection)?;
+        let socket = register(connection)?;
         let step = self.step;
         loop {
             tokio::select! {
@@ -95,10 +95,7 @@ impl Watch {
                     self.note(&order);
                     let descriptors: Vec<_> = attached.iter().map(AsFd::as_fd).collect();
                     // If the supervisor has gone, reading says so.
-                    let is_full = |error: io::Error| error.kind() == io::ErrorKind::WouldBlock;
-                    while packet::send(&socket, &order, &descriptors).is_err_and(is_full) {
-                        await_room(socket.as_fd()).await?;
-                    }
+                    let _ = socket.async_io(Interest::WRITABLE, |socket| packet::send(socket, &order, &descriptors)).await;
                 }
             }
         }
