@@ -1,6 +1,5 @@
 //! A daemon's log: `tracing` events as lines in Slurm's form, in a file, on standard error or in syslog.
 
-use std::ffi::CString;
 use std::fmt::{self, Write as _};
 use std::fs::File;
 use std::io::{self, Write as _};
@@ -9,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use conf::LogLevel;
+use nix::syslog::{Facility, Priority, Severity, syslog};
 use tracing::field::Field;
 use tracing::level_filters::LevelFilter;
 use tracing::{Event, Level, Metadata, span};
@@ -100,12 +100,12 @@ pub(crate) fn leave_terminal() {
 /// Logs why the daemon stops, at any level.
 pub fn fatal(cause: &dyn fmt::Display) {
     for line in cause.to_string().lines() {
-        log().write(libc::LOG_CRIT, &format!("fatal: {line}"));
+        log().write(Severity::LOG_CRIT, &format!("fatal: {line}"));
     }
 }
 
 impl Log {
-    fn write(&mut self, priority: libc::c_int, text: &str) {
+    fn write(&mut self, severity: Severity, text: &str) {
         let text = one_line(text);
         // There is nowhere to report a failure to log.
         if self.terminal {
@@ -114,11 +114,8 @@ impl Log {
         if let Some((_, file)) = &mut self.file {
             let now = jiff::Zoned::now();
             let _ = file.write_all(format!("[{}] {text}\n", now.strftime("%Y-%m-%dT%H:%M:%S%.3f")).as_bytes());
-        } else if !self.terminal
-            && let Ok(text) = CString::new(text)
-        {
-            // SAFETY: both are C strings, and the format takes one.
-            unsafe { libc::syslog(libc::LOG_DAEMON | priority, c"%s".as_ptr(), text.as_ptr()) }
+        } else if !self.terminal {
+            let _ = syslog(Priority::new(severity, Facility::LOG_DAEMON), &text);
         }
     }
 }
@@ -145,12 +142,12 @@ impl tracing::Subscriber for Subscriber {
     }
 
     fn event(&self, event: &Event<'_>) {
-        let (priority, prefix) = match *event.metadata().level() {
-            Level::ERROR => (libc::LOG_ERR, "error: "),
-            Level::WARN => (libc::LOG_WARNING, "warning: "),
-            Level::INFO => (libc::LOG_INFO, ""),
-            Level::DEBUG => (libc::LOG_DEBUG, "debug: "),
-            Level::TRACE => (libc::LOG_DEBUG, "debug2: "),
+        let (severity, prefix) = match *event.metadata().level() {
+            Level::ERROR => (Severity::LOG_ERR, "error: "),
+            Level::WARN => (Severity::LOG_WARNING, "warning: "),
+            Level::INFO => (Severity::LOG_INFO, ""),
+            Level::DEBUG => (Severity::LOG_DEBUG, "debug: "),
+            Level::TRACE => (Severity::LOG_DEBUG, "debug2: "),
         };
         let mut text = prefix.to_owned();
         event.record(&mut |field: &Field, value: &dyn fmt::Debug| {
@@ -159,7 +156,7 @@ impl tracing::Subscriber for Subscriber {
                 name => write!(text, " {name}={value:?}"),
             };
         });
-        log().write(priority, &text);
+        log().write(severity, &text);
     }
 
     fn new_span(&self, _: &span::Attributes<'_>) -> span::Id {

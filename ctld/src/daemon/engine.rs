@@ -112,12 +112,7 @@ impl Engine {
 
     fn take(&mut self, message: Message) {
         match message {
-            Message::Input(input) => self.handle(input),
-            Message::FromNode(inputs, _places) => {
-                for input in inputs {
-                    self.handle(input);
-                }
-            }
+            Message::Input(input, _place) => self.handle(input),
             Message::Committed => self.writing = false,
             Message::Failed(saved, refusal) => self.start_over(*saved, &refusal),
             Message::Deposed => {

@@ -1,14 +1,12 @@
 //! ResumeProgram, SuspendProgram and ResumeFailProgram.
 
 use std::collections::BTreeSet;
-use std::fs::File;
 use std::io::{self, Write};
-use std::os::unix::fs::OpenOptionsExt;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use conf::hostlist;
 use serde_json::json;
+use tempfile::NamedTempFile;
 use trestle_core::{PowerProgram, Snapshot};
 
 use super::program::Program;
@@ -28,10 +26,10 @@ pub(super) async fn run(snapshot: Arc<Snapshot>, program: PowerProgram, nodelist
     let mut _file = None;
     if program == PowerProgram::Resume {
         let nodes = nodelist.clone();
-        let written = tokio::task::spawn_blocking(move || ResumeFile::new(&snapshot, &nodes)).await;
+        let written = tokio::task::spawn_blocking(move || resume_file(&snapshot, &nodes)).await;
         match written.unwrap_or_else(|error| Err(error.into())) {
             Ok(file) => {
-                environment.push(("SLURM_RESUME_FILE".to_owned(), file.0.clone().into()));
+                environment.push(("SLURM_RESUME_FILE".to_owned(), file.path().to_owned().into()));
                 _file = Some(file);
             }
             Err(error) => tracing::error!("cannot write SLURM_RESUME_FILE: {error}"),
@@ -44,50 +42,36 @@ pub(super) async fn run(snapshot: Arc<Snapshot>, program: PowerProgram, nodelist
     }
 }
 
-/// Says which jobs the nodes are wanted for. The file is removed when dropped.
-struct ResumeFile(PathBuf);
-
-impl ResumeFile {
-    fn new(snapshot: &Snapshot, nodelist: &str) -> io::Result<Self> {
-        let resumed: BTreeSet<String> = hostlist::expand(nodelist).map_err(io::Error::other)?.into_iter().collect();
-        let nodes = resumed.iter().filter_map(|name| snapshot.node_named(name));
-        let ids: BTreeSet<_> = nodes.flat_map(|node| &node.jobs).collect();
-        let jobs = ids.into_iter().filter_map(|id| {
-            let job = snapshot.jobs.get(id)?;
-            let placement = &job.run.as_ref()?.placement;
-            let ask = &job.spec.ask;
-            let own = placement.nodes.iter().map(|name| &**name).filter(|name| resumed.contains(*name));
-            let sharing = match ask.exclusive.as_deref() {
-                Some("user") => "USER",
-                Some("mcs") => "MCS",
-                Some(_) => "NO",
-                None if ask.oversubscribe => "YES",
-                None => "OK",
-            };
-            Some(json!({
-                "extra": job.details().extra,
-                "job_id": job.id,
-                "features": ask.constraint,
-                "nodes_alloc": placement.nodelist,
-                "nodes_resume": hostlist::compress(own),
-                "oversubscribe": sharing,
-                "partition": placement.partition,
-                "reservation": job.details().reservation,
-            }))
-        });
-        let text = json!({ "all_nodes_resume": nodelist, "jobs": jobs.collect::<Vec<_>>() }).to_string();
-        let random = getrandom::u64().map_err(|error| io::Error::other(error.to_string()))?;
-        let path = std::env::temp_dir().join(format!("trestle-resume-{random:016x}.json"));
-        let mut file = File::options().write(true).create_new(true).mode(0o600).open(&path)?;
-        let made = Self(path);
-        file.write_all(text.as_bytes())?;
-        Ok(made)
-    }
-}
-
-impl Drop for ResumeFile {
-    fn drop(&mut self) {
-        // The program may have moved the file.
-        let _ = std::fs::remove_file(&self.0);
-    }
+/// Says which jobs the nodes are wanted for. Only SlurmUser can read the file, which is removed when dropped.
+fn resume_file(snapshot: &Snapshot, nodelist: &str) -> io::Result<NamedTempFile> {
+    let resumed: BTreeSet<String> = hostlist::expand(nodelist).map_err(io::Error::other)?.into_iter().collect();
+    let nodes = resumed.iter().filter_map(|name| snapshot.node_named(name));
+    let ids: BTreeSet<_> = nodes.flat_map(|node| &node.jobs).collect();
+    let jobs = ids.into_iter().filter_map(|id| {
+        let job = snapshot.jobs.get(id)?;
+        let placement = &job.run.as_ref()?.placement;
+        let ask = &job.spec.ask;
+        let own = placement.nodes.iter().map(|name| &**name).filter(|name| resumed.contains(*name));
+        let sharing = match ask.exclusive.as_deref() {
+            Some("user") => "USER",
+            Some("mcs") => "MCS",
+            Some(_) => "NO",
+            None if ask.oversubscribe => "YES",
+            None => "OK",
+        };
+        Some(json!({
+            "extra": job.details().extra,
+            "job_id": job.id,
+            "features": ask.constraint,
+            "nodes_alloc": placement.nodelist,
+            "nodes_resume": hostlist::compress(own),
+            "oversubscribe": sharing,
+            "partition": placement.partition,
+            "reservation": job.details().reservation,
+        }))
+    });
+    let text = json!({ "all_nodes_resume": nodelist, "jobs": jobs.collect::<Vec<_>>() }).to_string();
+    let mut file = tempfile::Builder::new().prefix("trestle-resume-").suffix(".json").tempfile()?;
+    file.write_all(text.as_bytes())?;
+    Ok(file)
 }

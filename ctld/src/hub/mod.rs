@@ -17,10 +17,10 @@ use trestle_core::{Input, Saved, Snapshot};
 use crate::database::Reader;
 
 /// What the core's thread is sent. The queue has no bound of its own, because every sender has one.
+#[allow(clippy::large_enum_variant, reason = "nearly every message is an input")]
 pub enum Message {
-    Input(Input),
-    /// What a node has said at once, and so is committed at once. The permit is its place in the queue.
-    FromNode(Vec<Input>, OwnedSemaphorePermit),
+    /// A node's input comes with its place in the queue.
+    Input(Input, Option<OwnedSemaphorePermit>),
     /// The writer is ready for another batch.
     Committed,
     /// The batch is lost, so the core knows things that the disk does not and must start over from `Saved`.
@@ -93,7 +93,7 @@ impl Hub {
     }
 
     pub fn input(&self, input: Input) {
-        self.send(Message::Input(input));
+        self.send(Message::Input(input, None));
     }
 
     /// Only the first reason counts.

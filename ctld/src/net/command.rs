@@ -183,7 +183,7 @@ impl<'a> Connection<'a> {
         }
         let _permit = self.user.replies.acquire(writer.queued()).await;
         drop(turn);
-        tokio::time::timeout(STALLED, writer.flush()).await.map_err(|_| Error::TimedOut)?
+        tokio::time::timeout(STALLED, writer.flush()).await?
     }
 
     /// What job_submit.lua has to say is added to `messages`.
@@ -221,10 +221,7 @@ impl<'a> Connection<'a> {
                 return Ok(Handled::Passed);
             }
             Request::Control(control::Request::Token { user, seconds }) => {
-                let token = server
-                    .tokens
-                    .issue(&server.directory, server.hub.snapshot(), caller, user.as_deref(), seconds)
-                    .await?;
+                let token = server.tokens.issue(caller, user.as_deref(), seconds).await?;
                 let reply = queries::encode(&Response::Control(control::Reply::Lines(vec![token])))?;
                 return Ok(Handled::Answered(reply, None));
             }

@@ -292,7 +292,7 @@ fn send_news(hub: &Hub, mut findings: Vec<Finding>) {
 /// GroupUpdateTime, unless that is zero.
 fn name_period(config: &Config) -> Option<Duration> {
     let seconds = config.daemons.group_update_secs;
-    (seconds > 0).then(|| Duration::from_secs(seconds.into()))
+    if seconds == 0 { None } else { Some(Duration::from_secs(seconds.into())) }
 }
 
 fn allowed_groups(partition: &conf::PartitionConfig) -> impl Iterator<Item = Name> {

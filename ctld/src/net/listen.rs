@@ -124,7 +124,7 @@ async fn accept_local(server: Arc<Server>, listener: tokio::net::UnixListener) {
         tokio::spawn(async move {
             let channel = Channel::local(socket, local::controller_label(server.place));
             let serve = async {
-                let mut link = timeout(HANDSHAKE_TIMEOUT, Link::open(channel)).await.map_err(|_| Error::TimedOut)??;
+                let mut link = timeout(HANDSHAKE_TIMEOUT, Link::open(channel)).await??;
                 command::serve(&server, &mut link, Ok(user), Origin { uid, gid, host: &host, address: None }).await
             };
             match serve.await {
@@ -187,7 +187,7 @@ async fn serve_remote(
             Opening::Configuration => {
                 let config = server.hub.config();
                 let files = off_thread(move || configless::files(&config)).await.map_err(io::Error::other)?;
-                return timeout(HANDSHAKE_TIMEOUT, link.writer.send(&files)).await.map_err(|_| Error::TimedOut)?;
+                return timeout(HANDSHAKE_TIMEOUT, link.writer.send(&files)).await?;
             }
             Opening::Command { host, .. } if host.len() > LONGEST_HOST_NAME => return Err(Error::Foreign),
             Opening::Command { uid, gid, host } => {
@@ -207,7 +207,7 @@ async fn serve_remote(
         if peer != Peer::KeyHolder {
             return Ok(());
         }
-        opening = timeout(IDLE_TIMEOUT, link.reader.receive()).await.map_err(|_| Error::TimedOut)??;
+        opening = timeout(IDLE_TIMEOUT, link.reader.receive()).await??;
     }
 }
 

@@ -14,8 +14,6 @@ use crate::hub::Message;
 
 /// Past this many unwritten bytes, further messages wait in the outbox.
 const WRITE_AHEAD: usize = 256 << 10;
-/// How many messages that have come together go to the core together.
-const MOST_AT_ONCE: usize = 8;
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(5);
 const PULSE: Duration = Duration::from_secs(2);
 /// About as long as a lease in PostgreSQL outlives its holder.
@@ -28,7 +26,7 @@ struct Session<'a> {
 }
 
 impl Session<'_> {
-    fn decode(&self, frame: &[u8], address: IpAddr, inputs: &mut Vec<Input>) {
+    async fn pass_on(&self, frame: &[u8], address: IpAddr) {
         let mut message = match FromNode::decode(frame) {
             Ok(message) => message,
             // A newer node may say things that this controller has no use for.
@@ -42,7 +40,9 @@ impl Session<'_> {
                 _ => address.to_string(),
             };
         }
-        inputs.push(Input::Node { session: self.id, message });
+        // The semaphore is never closed.
+        let place = Arc::clone(&self.server.node_backlog).acquire_owned().await.ok();
+        self.server.hub.send(Message::Input(Input::Node { session: self.id, message }, place));
     }
 }
 
@@ -79,14 +79,7 @@ pub(super) async fn serve(server: &Server, link: Link, address: IpAddr) -> Resul
                 if matches!(frame, Err(Error::Closed)) {
                     server.hub.input(Input::NodeHungUp(session.id));
                 }
-                let mut inputs = Vec::new();
-                session.decode(frame?, address, &mut inputs);
-                while inputs.len() < MOST_AT_ONCE && reader.has_frame() {
-                    session.decode(reader.receive_frame().await?, address, &mut inputs);
-                }
-                if let Ok(places) = Arc::clone(&server.node_backlog).acquire_many_owned(inputs.len() as u32).await {
-                    server.hub.send(Message::FromNode(inputs, places));
-                }
+                session.pass_on(frame?, address).await;
             }
             _ = closing.changed() => break,
         }
@@ -101,5 +94,5 @@ pub(super) async fn serve(server: &Server, link: Link, address: IpAddr) -> Resul
         while reader.receive_frame().await.is_ok() {}
         Ok(())
     };
-    tokio::time::timeout(CLOSE_TIMEOUT, close).await.map_err(|_| Error::TimedOut)?
+    tokio::time::timeout(CLOSE_TIMEOUT, close).await?
 }

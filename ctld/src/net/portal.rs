@@ -54,8 +54,7 @@ impl Portal {
         let token = token.to_owned();
         let name = name.map(str::to_owned);
         self.run(move |server| async move {
-            let caller =
-                server.tokens.identify(&server.directory, server.hub.snapshot(), &token, name.as_deref()).await?;
+            let caller = server.tokens.identify(&token, name.as_deref()).await?;
             server.users.admit(caller.uid)?.count_request()?;
             Ok(caller)
         })

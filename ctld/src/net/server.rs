@@ -38,12 +38,13 @@ pub(crate) struct Server {
 
 impl Server {
     pub fn new(hub: Arc<Hub>, auth: Auth, place: usize, script: SubmitScript, logging: Logging) -> Arc<Self> {
+        let directory = Directory::new(Arc::clone(&hub));
         Arc::new(Self {
-            directory: Directory::new(Arc::clone(&hub)),
+            tokens: Tokens::new(Arc::clone(&hub), Arc::clone(&directory)),
+            directory,
             hub,
             users: Users::default(),
             hosts: Hosts::default(),
-            tokens: Tokens::default(),
             script,
             logging,
             reconfiguring: Mutex::default(),

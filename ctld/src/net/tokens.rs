@@ -18,6 +18,7 @@ use trestle_core::Snapshot;
 use super::blocking::off_thread;
 use super::directory::Directory;
 use crate::clock::now_seconds;
+use crate::hub::Hub;
 
 const OWN_KEY_FILE: &str = "trestle.token-key";
 const SLURMS_KEY_FILE: &str = "jwt_hs256.key";
@@ -62,9 +63,12 @@ enum Invalid {
     NoUser,
 }
 
-/// The keys, read on first use. The first signs, and each is accepted.
-#[derive(Clone, Default)]
-pub(super) struct Tokens(Arc<Mutex<Vec<Key>>>);
+pub(super) struct Tokens {
+    hub: Arc<Hub>,
+    directory: Arc<Directory>,
+    /// Read on first use. The first signs, and each is accepted.
+    keys: Arc<Mutex<Vec<Key>>>,
+}
 
 fn not_authentic(cause: impl ToString) -> Refusal {
     Refusal::new(NOT_AUTHENTIC).note(cause.to_string())
@@ -91,19 +95,22 @@ fn check_still_valid(snapshot: &Snapshot, key: &Key, claims: &Claims, owner: &Ca
 }
 
 impl Tokens {
+    pub fn new(hub: Arc<Hub>, directory: Arc<Directory>) -> Self {
+        Self { hub, directory, keys: Arc::default() }
+    }
+
     pub async fn issue(
         &self,
-        directory: &Directory,
-        snapshot: Arc<Snapshot>,
         caller: Arc<Caller>,
         name: Option<&str>,
         seconds: Option<u32>,
     ) -> Result<String, Refusal> {
+        let snapshot = self.hub.snapshot();
         if snapshot.config.extras.http.listen.is_none() {
             return Err(Refusal::new("Requested operation not supported on this system")
                 .note("there is no REST API to use a token with: trestle.toml has no listen under [http]"));
         }
-        let user = directory.identify_name(name.unwrap_or(&caller.user), "").await?;
+        let user = self.directory.identify_name(name.unwrap_or(&caller.user), "").await?;
         let mut longest = u32::MAX;
         if !snapshot.owns_cluster(&caller) {
             let rules = &snapshot.config.daemons.tokens;
@@ -128,13 +135,8 @@ impl Tokens {
     }
 
     /// Whom a token stands for. With one of root's or SlurmUser's, `name` may choose any user.
-    pub async fn identify(
-        &self,
-        directory: &Directory,
-        snapshot: Arc<Snapshot>,
-        token: &str,
-        name: Option<&str>,
-    ) -> Result<Arc<Caller>, Refusal> {
+    pub async fn identify(&self, token: &str, name: Option<&str>) -> Result<Arc<Caller>, Refusal> {
+        let snapshot = self.hub.snapshot();
         let host = short_hostname();
         let keys = self.keys(Arc::clone(&snapshot)).await?;
         let (key, claims) = keys
@@ -143,10 +145,10 @@ impl Tokens {
             .ok_or_else(|| not_authentic("the token is not one of this cluster's; scontrol token gives one"))?;
         let claims = read_claims(&claims, now_seconds()).map_err(not_authentic)?;
         let unknown = |refusal: Refusal| Refusal { phrase: NOT_AUTHENTIC.into(), ..refusal };
-        let owner = directory.identify_name(&claims.user, &host).await.map_err(unknown)?;
+        let owner = self.directory.identify_name(&claims.user, &host).await.map_err(unknown)?;
         check_still_valid(&snapshot, key, &claims, &owner).map_err(not_authentic)?;
         let Some(name) = name else { return Ok(owner) };
-        let named = directory.identify_name(name, &host).await.map_err(unknown)?;
+        let named = self.directory.identify_name(name, &host).await.map_err(unknown)?;
         if named.uid != owner.uid && !snapshot.owns_cluster(&owner) {
             return Err(not_authentic(format!("the token is for {}, not for {name}", owner.user)));
         }
@@ -154,13 +156,13 @@ impl Tokens {
     }
 
     pub fn forget_key(&self) {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).clear();
+        self.keys.lock().unwrap_or_else(PoisonError::into_inner).clear();
     }
 
     async fn keys(&self, snapshot: Arc<Snapshot>) -> Result<Vec<Key>, Refusal> {
-        let tokens = self.clone();
+        let keys = Arc::clone(&self.keys);
         let read = move || {
-            let mut known = tokens.0.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut known = keys.lock().unwrap_or_else(PoisonError::into_inner);
             if known.is_empty() {
                 *known = read_keys(&snapshot)?;
             }

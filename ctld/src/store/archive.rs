@@ -72,7 +72,9 @@ pub fn move_to_postgres(config: &Config, replace: bool) -> Result<Restored, Stor
     // The file must be a state that a controller would start from.
     drop(Store::open(folder)?);
     let present = Present::lock(config)?;
-    install(config, &present, Source::open(&path)?.taken_as_is(), replace, 0)
+    let mut source = Source::open(&path)?;
+    source.is_taken_as_is = true;
+    install(config, &present, source, replace, 0)
 }
 
 fn install(

@@ -15,8 +15,10 @@ pub struct Source {
     path: PathBuf,
     database: File,
     log: Option<File>,
-    pub(super) is_taken_as_is: bool,
-    pub(super) is_salvaged: bool,
+    /// Has a restore take nothing but job ids from the state that it replaces, and hold no job.
+    pub is_taken_as_is: bool,
+    /// Has a restore leave out the jobs whose records are damaged, and not refuse the file for them.
+    pub is_salvaged: bool,
 }
 
 impl Source {
@@ -27,18 +29,6 @@ impl Source {
             log => Some(log.map_err(StoreError::file(path))?),
         };
         Ok(Self { path: path.into(), database, log, is_taken_as_is: false, is_salvaged: false })
-    }
-
-    /// Has a restore take nothing but job ids from the state that it replaces, and hold no job.
-    #[must_use]
-    pub fn taken_as_is(self) -> Self {
-        Self { is_taken_as_is: true, ..self }
-    }
-
-    /// Has a restore leave out the jobs whose records are damaged, and not refuse the file for them.
-    #[must_use]
-    pub fn salvaged(self) -> Self {
-        Self { is_salvaged: true, ..self }
     }
 }
 

@@ -19,12 +19,11 @@ use crate::Wire;
 /// More than either handshake message needs.
 const HANDSHAKE_BYTES: usize = 256;
 
+#[derive(PartialEq)]
 enum Stage {
     /// Waiting for the peer's greeting.
-    Greeting(Mode, Box<Stage>),
-    /// The handshake cannot begin before the dialling side's greeting is known.
-    Answering(Key),
-    Handshake(Box<HandshakeState>),
+    Greeting,
+    Handshake,
     Open,
     Failed,
 }
@@ -41,6 +40,9 @@ pub struct Channel {
     incoming: Incoming,
     outgoing: Outgoing,
     stage: Stage,
+    /// The listening side's, whose handshake cannot begin before the dialling side's greeting is known.
+    key: Option<Key>,
+    handshake: Option<Box<HandshakeState>>,
     own: Greeting,
     peer: Option<Greeting>,
     /// Unique to this connection and the same at both ends.
@@ -50,50 +52,55 @@ pub struct Channel {
 impl Channel {
     /// Frames alone, for a socket pair or another connection whose ends already know each other.
     pub fn plain(socket: impl Into<OwnedFd>) -> Self {
-        Self::new(socket.into(), Outgoing::default(), Stage::Open, Greeting::new(Mode::Plain, Label::default()))
+        Self {
+            socket: socket.into(),
+            incoming: Incoming::default(),
+            outgoing: Outgoing::default(),
+            stage: Stage::Open,
+            key: None,
+            handshake: None,
+            own: Greeting::new(Mode::Plain, Label::default()),
+            peer: None,
+            binding: Vec::new(),
+        }
     }
 
     /// Either end of a Unix socket: greetings, then frames in the clear.
     pub fn local(socket: impl Into<OwnedFd>, label: Label) -> Self {
-        let stage = Stage::Greeting(Mode::Plain, Box::new(Stage::Open));
-        Self::new(socket.into(), Outgoing::default(), stage, Greeting::new(Mode::Plain, label)).greet()
+        Self::greeting(socket.into(), Greeting::new(Mode::Plain, label))
     }
 
     /// The dialling end of an encrypted connection. The socket may still be connecting. `preface` goes first, in the
     /// clear, for a listener that reads it to route the socket.
     pub fn dial(socket: impl Into<OwnedFd>, key: &Key, preface: &[u8]) -> Result<Self> {
-        let greeting = Greeting::new(key.mode, Label::default());
-        let mut handshake = key.handshake(&greeting, true).map_err(internal)?;
-        let mut channel = Self::encrypted(socket.into(), Stage::Failed, greeting);
+        let mut channel = Self::encrypted(socket.into(), key.mode);
+        let mut handshake = key.handshake(&channel.own, true).map_err(internal)?;
         channel.outgoing.raw.tail().splice(..0, preface.iter().copied());
         channel.write_handshake(&mut handshake, &[])?;
-        channel.stage = Stage::Greeting(key.mode, Box::new(Stage::Handshake(Box::new(handshake))));
-        Ok(channel)
+        Ok(Self { handshake: Some(Box::new(handshake)), ..channel })
     }
 
     /// The listening end of an encrypted connection, after any preface. Only a frame proves the peer, since a recorded
     /// handshake can be played again.
     pub fn accept(socket: impl Into<OwnedFd>, key: &Key) -> Self {
-        let stage = Stage::Greeting(key.mode, Box::new(Stage::Answering(key.clone())));
-        Self::encrypted(socket.into(), stage, Greeting::new(key.mode, Label::default()))
+        Self { key: Some(key.clone()), ..Self::encrypted(socket.into(), key.mode) }
     }
 
-    fn encrypted(socket: OwnedFd, stage: Stage, own: Greeting) -> Self {
+    fn encrypted(socket: OwnedFd, mode: Mode) -> Self {
         // These fail on a Unix socket, which needs none of them. Probes find a peer that vanished without a word.
         let _ = setsockopt(&socket, sockopt::TcpNoDelay, &true);
         let _ = setsockopt(&socket, sockopt::KeepAlive, &true);
         let _ = setsockopt(&socket, sockopt::TcpKeepIdle, &60);
         let _ = setsockopt(&socket, sockopt::TcpKeepInterval, &10);
-        Self::new(socket, Outgoing::encrypted(), stage, own).greet()
+        let mut channel = Self::greeting(socket, Greeting::new(mode, Label::default()));
+        channel.outgoing.encrypted = true;
+        channel
     }
 
-    fn new(socket: OwnedFd, outgoing: Outgoing, stage: Stage, own: Greeting) -> Self {
-        Self { socket, incoming: Incoming::default(), outgoing, stage, own, peer: None, binding: Vec::new() }
-    }
-
-    fn greet(mut self) -> Self {
-        self.outgoing.raw.tail().extend_from_slice(&self.own.0);
-        self
+    fn greeting(socket: OwnedFd, own: Greeting) -> Self {
+        let mut channel = Self { stage: Stage::Greeting, own, ..Self::plain(socket) };
+        channel.outgoing.raw.tail().extend_from_slice(&own.0);
+        channel
     }
 
     /// Sets the largest frame that is accepted.
@@ -102,7 +109,7 @@ impl Channel {
     }
 
     pub fn is_open(&self) -> bool {
-        matches!(self.stage, Stage::Open)
+        self.stage == Stage::Open
     }
 
     pub fn peer_label(&self) -> Option<Label> {
@@ -138,6 +145,7 @@ impl Channel {
             && !self.is_open()
             && let Err(error) = self.advance()
         {
+            self.stage = Stage::Failed;
             // The greeting, and the refusal if one was queued, tell the peer what went wrong.
             let _ = self.flush();
             return Err(error);
@@ -241,40 +249,26 @@ impl Channel {
 
     /// Takes the opening as far as the bytes at hand allow.
     fn advance(&mut self) -> Result<()> {
-        loop {
-            self.stage = match std::mem::replace(&mut self.stage, Stage::Failed) {
-                Stage::Greeting(mode, next) => {
-                    let Some(peer) = self.incoming.raw.unread().first_chunk().copied().map(Greeting) else {
-                        self.stage = Stage::Greeting(mode, next);
-                        return Ok(());
-                    };
-                    self.incoming.raw.take(Greeting::LEN);
-                    peer.agree(mode)?;
-                    self.peer = Some(peer);
-                    match *next {
-                        Stage::Answering(key) => {
-                            Stage::Handshake(Box::new(key.handshake(&peer, false).map_err(internal)?))
-                        }
-                        next => next,
-                    }
-                }
-                Stage::Handshake(mut handshake) => {
-                    let Some(record) = self.incoming.raw.take_record() else {
-                        self.stage = Stage::Handshake(handshake);
-                        return Ok(());
-                    };
-                    let mut payload = [0; HANDSHAKE_BYTES];
-                    let size = handshake.read_message(record, &mut payload).ok();
-                    self.finish_handshake(*handshake, size.map(|size| &payload[..size]))?;
-                    Stage::Open
-                }
-                Stage::Open => {
-                    self.stage = Stage::Open;
-                    return Ok(());
-                }
-                Stage::Answering(_) | Stage::Failed => return Err(Error::Closed),
-            };
+        if self.stage == Stage::Greeting {
+            let Some(peer) = self.incoming.raw.unread().first_chunk().copied().map(Greeting) else { return Ok(()) };
+            self.incoming.raw.take(Greeting::LEN);
+            peer.agree(&self.own)?;
+            self.peer = Some(peer);
+            if let Some(key) = self.key.take() {
+                self.handshake = Some(Box::new(key.handshake(&peer, false).map_err(internal)?));
+            }
+            self.stage = if self.is_encrypted() { Stage::Handshake } else { Stage::Open };
         }
+        if self.stage == Stage::Handshake
+            && let Some(record) = self.incoming.raw.take_record()
+        {
+            let mut handshake = self.handshake.take().ok_or(Error::Closed)?;
+            let mut payload = [0; HANDSHAKE_BYTES];
+            let size = handshake.read_message(record, &mut payload).ok();
+            self.finish_handshake(*handshake, size.map(|size| &payload[..size]))?;
+            self.stage = Stage::Open;
+        }
+        if self.stage == Stage::Failed { Err(Error::Closed) } else { Ok(()) }
     }
 
     /// The answer repeats the listener's greeting under the key, so that neither side's versions can be forged.

@@ -37,6 +37,12 @@ impl From<io::Error> for Error {
     }
 }
 
+impl From<tokio::time::error::Elapsed> for Error {
+    fn from(_: tokio::time::error::Elapsed) -> Self {
+        Self::TimedOut
+    }
+}
+
 impl Error {
     /// Whether trying again could help.
     pub fn is_transient(&self) -> bool {

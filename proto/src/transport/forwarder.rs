@@ -15,7 +15,7 @@ use tokio::time::timeout;
 use super::budget::{MemoryBudget, connections_per_user};
 use super::channel::Channel;
 use super::dialer::Dialer;
-use super::error::{Error, NOT_AUTHENTIC, Result, UNREACHABLE};
+use super::error::{NOT_AUTHENTIC, Result, UNREACHABLE};
 use super::frames::MAX_REPLY;
 use super::link::{Link, Reader, Writer};
 use super::liveness;
@@ -99,7 +99,8 @@ impl Forwarder {
             }
         };
         let controller = self.dialer.current();
-        let mut command = open(socket, controller).await?;
+        let channel = Channel::local(socket, local::controller_label(controller));
+        let mut command = timeout(TIMEOUT, Link::open(channel)).await??;
         command.reader.share(user.requests.clone());
         link.reader.share(user.replies.clone());
         link.writer.queue(&Opening::Command { uid, gid, host: self.host.clone() })?;
@@ -111,7 +112,7 @@ impl Forwarder {
                 // The controller has ended the conversation, and the link is in no known state.
                 ended = &mut replies => return ended,
             }
-            timeout(TIMEOUT, replies).await.map_err(|_| Error::TimedOut)??;
+            timeout(TIMEOUT, replies).await??;
         }
         let mut state = self.state();
         if state.spare.len() < SPARE_LINKS {
@@ -133,11 +134,6 @@ impl Forwarder {
         link.reader.set_limit(MAX_REPLY);
         Ok(link)
     }
-}
-
-async fn open(socket: OwnedFd, controller: usize) -> Result<Link> {
-    let opening = Link::open(Channel::local(socket, local::controller_label(controller)));
-    timeout(TIMEOUT, opening).await.map_err(|_| Error::TimedOut)?
 }
 
 /// Passes frames on until the command leaves or sends an empty one, and ends with exactly one empty frame. Nothing

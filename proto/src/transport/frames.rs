@@ -169,16 +169,12 @@ pub(super) struct Outgoing {
     pub raw: Buffer,
     /// Frames that have yet to be encrypted.
     unsealed: Buffer,
+    /// Set from the start, so that frames are held back until `encrypt_with`.
     pub encrypted: bool,
     cipher: Option<Cipher>,
 }
 
 impl Outgoing {
-    /// Holds frames back until `encrypt_with`.
-    pub fn encrypted() -> Self {
-        Self { encrypted: true, ..Self::default() }
-    }
-
     pub fn encrypt_with(&mut self, keys: Arc<StatelessTransportState>) {
         self.cipher = Some(Cipher { keys, nonce: 0 });
     }
@@ -225,7 +221,7 @@ impl Outgoing {
         while self.can_write() {
             self.seal()?;
             match send(socket.as_raw_fd(), self.raw.unread(), MsgFlags::MSG_DONTWAIT | MsgFlags::MSG_NOSIGNAL) {
-                Ok(count) => drop(self.raw.take(count)),
+                Ok(count) => self.raw.start += count,
                 Err(Errno::EAGAIN) => return Ok(()),
                 Err(errno) => return Err(io::Error::from(errno).into()),
             }

@@ -51,16 +51,16 @@ impl Greeting {
     }
 
     /// Checks that the two sides have a version in common, and the same mode.
-    pub(super) fn agree(&self, mode: Mode) -> Result<()> {
+    pub(super) fn agree(&self, own: &Self) -> Result<()> {
         self.label().ok_or(Error::Foreign)?;
         let oldest = u16::from_be_bytes([self.0[8], self.0[9]]);
         let newest = u16::from_be_bytes([self.0[10], self.0[11]]);
         if oldest > NEWEST || newest < OLDEST {
             return Err(Error::Version { oldest, newest });
         }
-        if self.0[12] != mode as u8 {
+        if self.0[12] != own.0[12] {
             let theirs = Mode::describe(self.0[12]);
-            let ours = Mode::describe(mode as u8);
+            let ours = Mode::describe(own.0[12]);
             return Err(Error::Authentication(format!("the peer uses {theirs}, and this side {ours}")));
         }
         Ok(())

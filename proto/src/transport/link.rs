@@ -113,11 +113,6 @@ impl Reader {
         }
     }
 
-    /// Whether a whole frame has been read already.
-    pub fn has_frame(&mut self) -> bool {
-        matches!(self.incoming.complete(), Ok(Some(_)))
-    }
-
     /// Whether the peer has neither sent anything nor closed.
     pub(super) fn is_quiet(&mut self) -> bool {
         matches!(self.incoming.read_from(self.socket.as_fd()), Ok(false))

@@ -69,14 +69,14 @@ pub(super) fn joined<S: AsRef<str>>(names: impl IntoIterator<Item = S>) -> Strin
     names.into_iter().map(|name| name.as_ref().to_owned()).collect::<Vec<_>>().join(",")
 }
 
-fn number<T: FromStr>(word: Word<'_>) -> Result<Option<T>, Refusal> {
+fn number<T: FromStr>(word: Word) -> Result<Option<T>, Refusal> {
     if word.clears() {
         return Ok(None);
     }
     word.value.parse().map(Some).map_err(|_| word.bad("give a whole number, or -1 to clear the setting"))
 }
 
-fn factor(word: Word<'_>) -> Result<Option<f64>, Refusal> {
+fn factor(word: Word) -> Result<Option<f64>, Refusal> {
     match word.value.parse() {
         _ if word.clears() => Ok(None),
         Ok(factor @ 0.0..=1e9) => Ok(Some(factor)),
@@ -87,7 +87,7 @@ fn factor(word: Word<'_>) -> Result<Option<f64>, Refusal> {
 /// Applies `=`, `+=` or `-=` to a set. `read` gives the item that a name in lower case stands for.
 fn edit_set<T: Ord>(
     set: &mut BTreeSet<T>,
-    word: Word<'_>,
+    word: Word,
     read: impl Fn(String) -> Result<T, Refusal>,
 ) -> Result<(), Refusal> {
     let replaces = word.operator == Operator::Set && !word.value.starts_with(['+', '-']);
@@ -105,7 +105,7 @@ fn edit_set<T: Ord>(
 }
 
 /// The names of `Key+=a,b` or `Key=+a,-b` in lower case, each with what is to be done.
-pub(super) fn signed_items(word: Word<'_>) -> impl Iterator<Item = (Operator, String)> {
+pub(super) fn signed_items(word: Word) -> impl Iterator<Item = (Operator, String)> {
     let word = if word.clears() { Word { value: "", ..word } } else { word };
     word.items().map(move |item| match item.split_at_checked(1) {
         Some(("+", name)) => (Operator::Add, name.to_lowercase()),
@@ -115,7 +115,7 @@ pub(super) fn signed_items(word: Word<'_>) -> impl Iterator<Item = (Operator, St
 }
 
 /// `+=` and `-=` suit only lists.
-fn check_operator(word: Word<'_>) -> Result<(), Refusal> {
+fn check_operator(word: Word) -> Result<(), Refusal> {
     if word.operator == Operator::Set || matches!(word.key, "QOS" | "Flags" | "Preempt") {
         return Ok(());
     }
@@ -164,7 +164,7 @@ impl User {
 
 impl Limits {
     /// False if the key names no limit that this kind of holder has.
-    fn set(&mut self, word: Word<'_>, of_qos: bool) -> Result<bool, Refusal> {
+    fn set(&mut self, word: Word, of_qos: bool) -> Result<bool, Refusal> {
         let is_named = |count: &Count| [true, false].iter().any(|&of_qos| count.key(of_qos) == word.key);
         if let Some(count) = Count::ALL.into_iter().find(is_named) {
             if !of_qos && matches!(count, Count::MaxJobsPerAccount | Count::MaxSubmitPerAccount) {
@@ -224,7 +224,7 @@ impl Limits {
 }
 
 impl QosList {
-    fn edit(&mut self, word: Word<'_>) -> Result<(), Refusal> {
+    fn edit(&mut self, word: Word) -> Result<(), Refusal> {
         let items: Vec<_> = signed_items(word).collect();
         let whole = items.iter().filter(|(operator, _)| *operator == Operator::Set).count();
         if whole == items.len() {
@@ -262,7 +262,7 @@ impl QosList {
 
 impl Association {
     /// False if an association has no such setting.
-    pub fn set(&mut self, word: Word<'_>) -> Result<bool, Refusal> {
+    pub fn set(&mut self, word: Word) -> Result<bool, Refusal> {
         check_operator(word)?;
         match word.key {
             "Fairshare" if word.value.eq_ignore_ascii_case("parent") || word.value == SHARES_OF_PARENT => {
@@ -294,7 +294,7 @@ impl Association {
 
 impl Qos {
     /// False if a QOS has no such setting.
-    pub fn set(&mut self, word: Word<'_>) -> Result<bool, Refusal> {
+    pub fn set(&mut self, word: Word) -> Result<bool, Refusal> {
         check_operator(word)?;
         let duration =
             || if word.clears() { Ok(None) } else { parse_seconds(word.value).map_err(|cause| word.bad(cause)) };
@@ -319,7 +319,7 @@ impl Qos {
         Ok(true)
     }
 
-    fn set_preempt_mode(&mut self, word: Word<'_>) -> Result<(), Refusal> {
+    fn set_preempt_mode(&mut self, word: Word) -> Result<(), Refusal> {
         self.preempt_mode = None;
         self.preempts_within = false;
         for (_, typed) in signed_items(word) {

@@ -15,33 +15,53 @@ pub(super) enum Scope {
     Account,
 }
 
-/// A limit that is one number: of jobs, or of minutes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Count {
-    GrpJobs,
-    GrpSubmit,
-    GrpWall,
-    MaxJobs,
-    MaxJobsPerAccount,
-    MaxSubmit,
-    MaxSubmitPerAccount,
-    MaxWall,
+/// Declares a kind of limit: each one with its scope and its key in sacctmgr, in the order that they are checked.
+macro_rules! limits {
+    ($(#[$doc:meta])* $kind:ident { $($limit:ident: $scope:ident, $key:literal;)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        pub(super) enum $kind { $($limit,)* }
+
+        impl $kind {
+            pub const ALL: [Self; [$($key,)*].len()] = [$(Self::$limit,)*];
+            const KEYS: &[&str] = &[$($key,)*];
+
+            pub fn scope(self) -> Scope {
+                match self { $(Self::$limit => Scope::$scope,)* }
+            }
+        }
+    };
 }
 
-/// A limit with a number for each TRES.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Quota {
-    MaxPerJob,
-    MaxPerNode,
-    MaxMinutesPerJob,
-    MinPerJob,
-    GrpMinutes,
-    Grp,
-    GrpRunMinutes,
-    MaxPerAccount,
-    MaxPerUser,
-    RunMinutesPerAccount,
-    RunMinutesPerUser,
+limits! {
+    /// A limit that is one number: of jobs, or of minutes.
+    Count {
+        GrpJobs: Group, "GrpJobs";
+        GrpSubmit: Group, "GrpSubmitJobs";
+        GrpWall: Group, "GrpWall";
+        MaxJobs: User, "MaxJobs";
+        MaxJobsPerAccount: Account, "MaxJobsPerAccount";
+        MaxSubmit: User, "MaxSubmitJobs";
+        MaxSubmitPerAccount: Account, "MaxSubmitJobsPerAccount";
+        MaxWall: Job, "MaxWallDurationPerJob";
+    }
+}
+
+limits! {
+    /// A limit with a number for each TRES.
+    Quota {
+        MaxPerJob: Job, "MaxTRESPerJob";
+        MaxPerNode: Job, "MaxTRESPerNode";
+        MaxMinutesPerJob: Job, "MaxTRESMinsPerJob";
+        MinPerJob: Job, "MinTRESPerJob";
+        GrpMinutes: Group, "GrpTRESMins";
+        Grp: Group, "GrpTRES";
+        GrpRunMinutes: Group, "GrpTRESRunMins";
+        MaxPerAccount: Account, "MaxTRESPerAccount";
+        MaxPerUser: User, "MaxTRESPerUser";
+        RunMinutesPerAccount: Account, "MaxTRESRunMinsPerAccount";
+        RunMinutesPerUser: User, "MaxTRESRunMinsPerUser";
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -51,43 +71,16 @@ pub(super) struct Limits {
 }
 
 impl Count {
-    pub const ALL: [Self; 8] = [
-        Self::GrpJobs,
-        Self::GrpSubmit,
-        Self::GrpWall,
-        Self::MaxJobs,
-        Self::MaxJobsPerAccount,
-        Self::MaxSubmit,
-        Self::MaxSubmitPerAccount,
-        Self::MaxWall,
-    ];
-
-    pub fn scope(self) -> Scope {
-        match self {
-            Self::GrpJobs | Self::GrpSubmit | Self::GrpWall => Scope::Group,
-            Self::MaxJobs | Self::MaxSubmit => Scope::User,
-            Self::MaxJobsPerAccount | Self::MaxSubmitPerAccount => Scope::Account,
-            Self::MaxWall => Scope::Job,
-        }
-    }
-
     pub fn is_minutes(self) -> bool {
         matches!(self, Self::GrpWall | Self::MaxWall)
     }
 
     /// Its key in sacctmgr.
     pub fn key(self, of_qos: bool) -> &'static str {
-        match (self, of_qos) {
-            (Self::GrpJobs, _) => "GrpJobs",
-            (Self::GrpSubmit, _) => "GrpSubmitJobs",
-            (Self::GrpWall, _) => "GrpWall",
-            (Self::MaxJobs, false) => "MaxJobs",
-            (Self::MaxJobs, true) => "MaxJobsPerUser",
-            (Self::MaxJobsPerAccount, _) => "MaxJobsPerAccount",
-            (Self::MaxSubmit, false) => "MaxSubmitJobs",
-            (Self::MaxSubmit, true) => "MaxSubmitJobsPerUser",
-            (Self::MaxSubmitPerAccount, _) => "MaxSubmitJobsPerAccount",
-            (Self::MaxWall, _) => "MaxWallDurationPerJob",
+        match self {
+            Self::MaxJobs if of_qos => "MaxJobsPerUser",
+            Self::MaxSubmit if of_qos => "MaxSubmitJobsPerUser",
+            _ => Self::KEYS[self as usize],
         }
     }
 
@@ -107,48 +100,12 @@ impl Count {
 }
 
 impl Quota {
-    /// In the order they are checked.
-    pub const ALL: [Self; 11] = [
-        Self::MaxPerJob,
-        Self::MaxPerNode,
-        Self::MaxMinutesPerJob,
-        Self::MinPerJob,
-        Self::GrpMinutes,
-        Self::Grp,
-        Self::GrpRunMinutes,
-        Self::MaxPerAccount,
-        Self::MaxPerUser,
-        Self::RunMinutesPerAccount,
-        Self::RunMinutesPerUser,
-    ];
-
-    pub fn scope(self) -> Scope {
-        match self {
-            Self::MaxPerJob | Self::MaxPerNode | Self::MaxMinutesPerJob | Self::MinPerJob => Scope::Job,
-            Self::GrpMinutes | Self::Grp | Self::GrpRunMinutes => Scope::Group,
-            Self::MaxPerAccount | Self::RunMinutesPerAccount => Scope::Account,
-            Self::MaxPerUser | Self::RunMinutesPerUser => Scope::User,
-        }
-    }
-
     pub fn is_only_for_qos(self) -> bool {
         self == Self::MinPerJob || matches!(self.scope(), Scope::User | Scope::Account)
     }
 
     pub fn key(self) -> &'static str {
-        match self {
-            Self::MaxPerJob => "MaxTRESPerJob",
-            Self::MaxPerNode => "MaxTRESPerNode",
-            Self::MaxMinutesPerJob => "MaxTRESMinsPerJob",
-            Self::MinPerJob => "MinTRESPerJob",
-            Self::GrpMinutes => "GrpTRESMins",
-            Self::Grp => "GrpTRES",
-            Self::GrpRunMinutes => "GrpTRESRunMins",
-            Self::MaxPerAccount => "MaxTRESPerAccount",
-            Self::MaxPerUser => "MaxTRESPerUser",
-            Self::RunMinutesPerAccount => "MaxTRESRunMinsPerAccount",
-            Self::RunMinutesPerUser => "MaxTRESRunMinsPerUser",
-        }
+        Self::KEYS[self as usize]
     }
 
     /// Slurm's words are regular but for CPUs, memory and nodes, which have the spellings matched here.

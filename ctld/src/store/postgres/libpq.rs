@@ -91,8 +91,8 @@ impl Row {
 
 /// A parameter of type `bytea[]`.
 pub(super) fn array<'a>(items: impl ExactSizeIterator<Item = &'a [u8]>) -> Vec<u8> {
-    let (dimensions, has_nulls, lower_bound) = (1, 0, 1);
-    let mut bytes = [dimensions, has_nulls, BYTEA, items.len() as i32, lower_bound].map(i32::to_be_bytes).concat();
+    // One dimension, no nulls, the type, the length, and the first index.
+    let mut bytes = [1, 0, BYTEA, items.len() as i32, 1].map(i32::to_be_bytes).concat();
     for item in items {
         bytes.extend((item.len() as i32).to_be_bytes());
         bytes.extend(item);

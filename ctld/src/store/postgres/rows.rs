@@ -8,7 +8,7 @@ use rusqlite::types::ValueRef;
 
 use super::libpq;
 use crate::database::StoreError;
-use crate::database::tables::parameters;
+use crate::database::tables::{parameters, values};
 use crate::store::schema;
 
 /// A key and its row.
@@ -91,11 +91,11 @@ impl Tables {
         let mut written = written.query([])?;
         while let Some(note) = written.next()? {
             let table = &self.0[note.get::<_, usize>(0)?];
-            let key = values(note, 1..1 + table.key.len())?;
+            let key = &values(note)?[1..=table.key.len()];
             let mut select = connection.prepare_cached(&table.select)?;
-            let mut found = select.query(parameters(&key))?;
-            let row = found.next()?.map(|row| values(row, 0..table.width)).transpose()?;
-            entries.push((table.encode_key(&key), encode(&row.unwrap_or_default())));
+            let mut found = select.query(parameters(key))?;
+            let row = found.next()?.map(values).transpose()?;
+            entries.push((table.encode_key(key), encode(&row.unwrap_or_default())));
         }
         connection.prepare_cached("DELETE FROM written")?.execute([])?;
         Ok(entries)
@@ -110,7 +110,7 @@ impl Tables {
             let mut select = connection.prepare(&table.select_all)?;
             let mut rows = select.query([])?;
             while let Some(row) = rows.next()? {
-                let all = values(row, 0..table.key.len() + table.width)?;
+                let all = values(row)?;
                 let (key, row) = all.split_at(table.key.len());
                 take((table.encode_key(key), encode(row)))?;
             }
@@ -154,10 +154,6 @@ impl Table {
     fn encode_key(&self, key: &[ValueRef]) -> Vec<u8> {
         [encode(&[self.name.as_str().into()]), encode(key)].concat()
     }
-}
-
-fn values<'a>(row: &'a rusqlite::Row, columns: std::ops::Range<usize>) -> rusqlite::Result<Vec<ValueRef<'a>>> {
-    columns.map(|column| row.get_ref(column)).collect()
 }
 
 fn encode(values: &[ValueRef]) -> Vec<u8> {

@@ -10,7 +10,7 @@ use super::settings::Settings;
 use crate::accounts::directory::{Account, ROOT};
 use crate::accounts::keys::Word;
 
-pub(super) fn add_accounts(editor: &mut Editor, mut settings: Settings<'_>, ensure: bool) -> Result<(), Refusal> {
+pub(super) fn add_accounts(editor: &mut Editor, mut settings: Settings, ensure: bool) -> Result<(), Refusal> {
     let names = settings.take_lower_names(&["Name", "Account"])?;
     if names.is_empty() {
         return Err(Refusal::new("Need name of account to add."));
@@ -51,7 +51,7 @@ pub(super) fn add_accounts(editor: &mut Editor, mut settings: Settings<'_>, ensu
     Ok(())
 }
 
-pub(super) fn change_accounts(editor: &mut Editor, ids: &[u32], mut settings: Settings<'_>) -> Result<(), Refusal> {
+pub(super) fn change_accounts(editor: &mut Editor, ids: &[u32], mut settings: Settings) -> Result<(), Refusal> {
     let description = settings.take("Description");
     let organization = settings.take("Organization");
     let parent = settings.take("Parent").map(|word| editor.account_id(&word.value.to_lowercase())).transpose()?;
@@ -60,7 +60,7 @@ pub(super) fn change_accounts(editor: &mut Editor, ids: &[u32], mut settings: Se
         let association = editor.association(id);
         editor.may_manage(association.parent)?;
         let old = editor.ledger.directory.accounts.get(&association.account).cloned().unwrap_or_default();
-        let text = |word: Option<Word<'_>>, old: &str| word.map_or(old, |word| word.value).to_lowercase();
+        let text = |word: Option<Word>, old: &str| word.map_or(old, |word| word.value).to_lowercase();
         let new = Account {
             description: text(description, &old.description),
             organization: text(organization, &old.organization),
@@ -79,7 +79,7 @@ pub(super) fn change_accounts(editor: &mut Editor, ids: &[u32], mut settings: Se
     modify_associations(editor, ids, settings)
 }
 
-pub(super) fn set_coordinators(editor: &mut Editor, mut settings: Settings<'_>, adds: bool) -> Result<(), Refusal> {
+pub(super) fn set_coordinators(editor: &mut Editor, mut settings: Settings, adds: bool) -> Result<(), Refusal> {
     let users = editor.take_users(&mut settings, &["Name", "User"])?;
     let accounts = settings.take_lower_names(&["Account"])?;
     if let Some(word) = settings.0.iter().find(|word| word.key != "Cluster") {

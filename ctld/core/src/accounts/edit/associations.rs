@@ -30,7 +30,7 @@ pub(super) fn line(editor: &Editor, association: &Association) -> String {
 }
 
 /// Stores the association with the settings applied, and says whether they changed it.
-pub(super) fn set_association(editor: &mut Editor, old: &Association, words: &[Word<'_>]) -> Result<bool, Refusal> {
+pub(super) fn set_association(editor: &mut Editor, old: &Association, words: &[Word]) -> Result<bool, Refusal> {
     let mut new = old.clone();
     for &word in words {
         if matches!(word.key, "QOS" | "DefaultQOS") {
@@ -82,7 +82,7 @@ fn subtrees(editor: &Editor, ids: &[u32]) -> Vec<Association> {
     all.filter(|a| directory.lineage(a.id).any(|above| tops.contains(&above.id))).cloned().collect()
 }
 
-pub(super) fn modify_associations(editor: &mut Editor, ids: &[u32], mut settings: Settings<'_>) -> Result<(), Refusal> {
+pub(super) fn modify_associations(editor: &mut Editor, ids: &[u32], mut settings: Settings) -> Result<(), Refusal> {
     let resets = editor.take_reset(&mut settings)?;
     if resets {
         for association in subtrees(editor, ids) {

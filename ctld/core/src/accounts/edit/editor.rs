@@ -6,7 +6,7 @@ use proto::accounting::{Changed, Entity};
 use proto::{Refusal, Time};
 
 use super::settings::Settings;
-use crate::accounts::directory::{AdminLevel, Association, Qos};
+use crate::accounts::directory::{AdminLevel, Association, Qos, ROOT_ASSOCIATION};
 use crate::accounts::fields::joined;
 use crate::accounts::keys::Word;
 use crate::accounts::ledger::Ledger;
@@ -124,17 +124,24 @@ impl Editor<'_> {
         self.ledger.directory.association(id).cloned().unwrap_or_default()
     }
 
-    pub fn selected(&self, entity: Entity, conditions: &[Word<'_>]) -> Vec<u32> {
+    /// The ids of the QOS, or else of the associations, that the conditions describe.
+    pub fn selected(&self, entity: Entity, conditions: &[Word]) -> Vec<u32> {
+        if entity == Entity::Qos {
+            return self.ledger.select_qos(conditions).iter().map(|qos| qos.id).collect();
+        }
+        if entity == Entity::Cluster {
+            return vec![ROOT_ASSOCIATION];
+        }
         let found = self.ledger.select(entity, conditions).into_iter();
         found.filter(|a| entity != Entity::Account || !a.is_user()).map(|association| association.id).collect()
     }
 
-    pub fn take_users(&self, settings: &mut Settings<'_>, keys: &[&str]) -> Result<Vec<String>, Refusal> {
+    pub fn take_users(&self, settings: &mut Settings, keys: &[&str]) -> Result<Vec<String>, Refusal> {
         Ok(settings.take_names(keys)?.iter().map(|typed| self.ledger.spelling(typed)).collect())
     }
 
     /// Takes `RawUsage=0`. If it is there, running jobs' use is booked first so that it goes too.
-    pub fn take_reset(&mut self, settings: &mut Settings<'_>) -> Result<bool, Refusal> {
+    pub fn take_reset(&mut self, settings: &mut Settings) -> Result<bool, Refusal> {
         let Some(word) = settings.take("RawUsage") else { return Ok(false) };
         if word.value != "0" {
             return Err(word.bad("usage can only be reset, with RawUsage=0"));
@@ -152,7 +159,7 @@ impl Editor<'_> {
         }
     }
 
-    pub fn report_settings(&mut self, words: &[Word<'_>]) {
+    pub fn report_settings(&mut self, words: &[Word]) {
         self.report_items("Settings", words.iter().map(|word| format!("{:<13} = {}", word.key, word.value)).collect());
     }
 

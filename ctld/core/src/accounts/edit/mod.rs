@@ -72,11 +72,7 @@ fn apply_and_record(editor: &mut Editor, edit: &Edit) -> Result<(), Refusal> {
     let mut changes = Changes::default();
     // Usage is not in the directory, so no comparison shows a reset.
     if settings.0.iter().any(|word| word.key == "RawUsage") {
-        match edit.entity {
-            Entity::Qos => changes.note_qos_resets(&editor.ledger.select_qos(&conditions)),
-            Entity::Cluster => changes.note_association_resets(&before, &[ROOT_ASSOCIATION]),
-            entity => changes.note_association_resets(&before, &editor.selected(entity, &conditions)),
-        }
+        changes.note_resets(&before, edit.entity, &editor.selected(edit.entity, &conditions));
     }
     apply_edit(editor, edit, conditions, settings)?;
     changes.compare_directories(&before, &editor.ledger.directory);
@@ -86,12 +82,7 @@ fn apply_and_record(editor: &mut Editor, edit: &Edit) -> Result<(), Refusal> {
     Ok(())
 }
 
-fn apply_edit<'a>(
-    editor: &mut Editor,
-    edit: &Edit,
-    conditions: Vec<Word<'a>>,
-    mut settings: Settings<'a>,
-) -> Result<(), Refusal> {
+fn apply_edit(editor: &mut Editor, edit: &Edit, conditions: Vec<Word>, mut settings: Settings) -> Result<(), Refusal> {
     match edit.verb {
         Verb::Modify if settings.0.is_empty() => return Err(Refusal::new("You didn't give me anything to set")),
         Verb::Delete if conditions.is_empty() => {
@@ -108,6 +99,8 @@ fn apply_edit<'a>(
     let clusters = settings.take_all(keys).into_iter().chain(conditions.iter().copied());
     editor.check_cluster(clusters.filter(|word| keys.contains(&word.key)))?;
     let ensure = edit.verb == Verb::Ensure;
+    let picks = matches!(edit.verb, Verb::Modify | Verb::Delete);
+    let selected = if picks { editor.selected(edit.entity, &conditions) } else { Vec::new() };
     match (edit.verb, edit.entity) {
         (Verb::Add | Verb::Ensure, Entity::Account) => accounts::add_accounts(editor, settings, ensure),
         (Verb::Add | Verb::Ensure, Entity::User) => users::add_users(editor, settings, ensure),
@@ -116,20 +109,14 @@ fn apply_edit<'a>(
         (Verb::Add | Verb::Ensure | Verb::Modify, Entity::Cluster) => {
             associations::modify_associations(editor, &[ROOT_ASSOCIATION], settings)
         }
-        (Verb::Modify, Entity::Account) => {
-            accounts::change_accounts(editor, &editor.selected(Entity::Account, &conditions), settings)
-        }
-        (Verb::Modify, Entity::User) => users::modify_users(editor, &conditions, settings),
-        (Verb::Modify, Entity::Association) => {
-            associations::modify_associations(editor, &editor.selected(Entity::Association, &conditions), settings)
-        }
-        (Verb::Modify, Entity::Qos) => qos::modify_qos(editor, &conditions, settings),
+        (Verb::Modify, Entity::Account) => accounts::change_accounts(editor, &selected, settings),
+        (Verb::Modify, Entity::User) => users::modify_users(editor, &selected, settings),
+        (Verb::Modify, Entity::Association) => associations::modify_associations(editor, &selected, settings),
+        (Verb::Modify, Entity::Qos) => qos::modify_qos(editor, &selected, settings),
         (Verb::Delete, Entity::Account | Entity::User | Entity::Association) => {
-            associations::delete_associations(editor, &editor.selected(edit.entity, &conditions))
+            associations::delete_associations(editor, &selected)
         }
-        (Verb::Delete, Entity::Qos) => {
-            qos::delete_qos(editor, &editor.ledger.select_qos(&conditions).iter().map(|qos| qos.id).collect::<Vec<_>>())
-        }
+        (Verb::Delete, Entity::Qos) => qos::delete_qos(editor, &selected),
         (Verb::Delete, Entity::Coordinator) => accounts::set_coordinators(editor, Settings(conditions), false),
         (Verb::Prune, Entity::Qos) => qos::prune_qos(editor),
         (Verb::Prune, _) => associations::prune_associations(editor),

@@ -10,7 +10,7 @@ use crate::accounts::directory::{AdminLevel, Association, NORMAL_QOS, Qos, ROOT_
 use crate::accounts::keys::Word;
 use crate::accounts::meters::Meter;
 
-pub(super) fn add_qos(editor: &mut Editor, mut settings: Settings<'_>, ensure: bool) -> Result<(), Refusal> {
+pub(super) fn add_qos(editor: &mut Editor, mut settings: Settings, ensure: bool) -> Result<(), Refusal> {
     editor.needs(AdminLevel::Operator)?;
     let names = settings.take_lower_names(&["Name", "QOS"])?;
     if names.is_empty() {
@@ -50,7 +50,7 @@ pub(super) fn add_qos(editor: &mut Editor, mut settings: Settings<'_>, ensure: b
 }
 
 /// Stores the QOS with the settings applied, and says whether they changed it.
-fn set_qos(editor: &mut Editor, old: Qos, words: &[Word<'_>]) -> Result<bool, Refusal> {
+fn set_qos(editor: &mut Editor, old: Qos, words: &[Word]) -> Result<bool, Refusal> {
     let mut qos = old.clone();
     for &word in words {
         if !qos.set(word)? {
@@ -63,18 +63,13 @@ fn set_qos(editor: &mut Editor, old: Qos, words: &[Word<'_>]) -> Result<bool, Re
     Ok(changed)
 }
 
-pub(super) fn modify_qos(
-    editor: &mut Editor,
-    conditions: &[Word<'_>],
-    mut settings: Settings<'_>,
-) -> Result<(), Refusal> {
+pub(super) fn modify_qos(editor: &mut Editor, ids: &[u32], mut settings: Settings) -> Result<(), Refusal> {
     editor.needs(AdminLevel::Operator)?;
-    let ids: Vec<u32> = editor.ledger.select_qos(conditions).iter().map(|qos| qos.id).collect();
     let resets = editor.take_reset(&mut settings)?;
-    change_qos(editor, &ids, &settings.0, resets)
+    change_qos(editor, ids, &settings.0, resets)
 }
 
-fn change_qos(editor: &mut Editor, ids: &[u32], words: &[Word<'_>], resets: bool) -> Result<(), Refusal> {
+fn change_qos(editor: &mut Editor, ids: &[u32], words: &[Word], resets: bool) -> Result<(), Refusal> {
     let mut changed = Vec::new();
     for &id in ids {
         let Some(qos) = editor.ledger.directory.qos(id).cloned() else { continue };

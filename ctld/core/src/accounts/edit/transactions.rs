@@ -2,12 +2,13 @@
 //! side effects are recorded too.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use imbl::OrdMap;
 use imbl::ordmap::DiffItem;
-use proto::accounting::{Action, Record, Transaction};
+use proto::accounting::{Action, Entity, Record, Transaction};
 
-use crate::accounts::directory::{Account, Association, Directory, Qos, User};
+use crate::accounts::directory::{Account, Association, Directory, User};
 use crate::accounts::fields::put;
 
 const RESET: &str = "RawUsage=0";
@@ -70,7 +71,8 @@ impl Changes {
     fn compare<K: Ord, V: PartialEq>(
         &mut self,
         [add, modify, remove]: [Action; 3],
-        (old, new): (&OrdMap<K, V>, &OrdMap<K, V>),
+        old: &OrdMap<K, V>,
+        new: &OrdMap<K, V>,
         read: impl Fn(bool, &K, &V) -> Subject,
     ) {
         for difference in old.diff(new) {
@@ -107,32 +109,30 @@ impl Changes {
         }
     }
 
-    pub fn note_qos_resets(&mut self, reset: &[&Qos]) {
-        for qos in reset {
-            self.note(Action::ModifyQos, RESET.to_owned(), named(&qos.name, Record::new()));
-        }
-    }
-
-    pub fn note_association_resets(&mut self, directory: &Directory, ids: &[u32]) {
-        for reset in ids.iter().filter_map(|&id| directory.association(id)) {
-            self.note(Action::ModifyAssociations, RESET.to_owned(), association(directory, reset));
+    /// `ids` are those of QOS if `entity` says so, and else of associations.
+    pub fn note_resets(&mut self, directory: &Directory, entity: Entity, ids: &[u32]) {
+        for &id in ids {
+            if entity == Entity::Qos
+                && let Some(qos) = directory.qos(id)
+            {
+                self.note(Action::ModifyQos, RESET.to_owned(), named(&qos.name, Record::new()));
+            } else if let Some(reset) = directory.association(id) {
+                self.note(Action::ModifyAssociations, RESET.to_owned(), association(directory, reset));
+            }
         }
     }
 
     pub fn compare_directories(&mut self, old: &Directory, new: &Directory) {
         use Action::*;
-        self.compare([AddQos, ModifyQos, RemoveQos], (&old.qos, &new.qos), |_, _, qos| {
-            named(&qos.name, qos.settings())
-        });
-        self.compare([AddAccounts, ModifyAccounts, RemoveAccounts], (&old.accounts, &new.accounts), |_, name, it| {
-            account(name, it)
-        });
-        self.compare([AddUsers, ModifyUsers, RemoveUsers], (&old.users, &new.users), |_, name, it| user(name, it));
-        self.compare(
-            [AddAssociations, ModifyAssociations, RemoveAssociations],
-            (&old.associations, &new.associations),
-            |is_new, _, it| association(if is_new { new } else { old }, it),
-        );
+        let actions = [AddQos, ModifyQos, RemoveQos];
+        self.compare(actions, &old.qos, &new.qos, |_, _, qos| named(&qos.name, qos.settings()));
+        let actions = [AddAccounts, ModifyAccounts, RemoveAccounts];
+        self.compare(actions, &old.accounts, &new.accounts, |_, name, entry| account(name, entry));
+        let actions = [AddUsers, ModifyUsers, RemoveUsers];
+        self.compare(actions, &old.users, &new.users, |_, name, entry| user(name, entry));
+        let actions = [AddAssociations, ModifyAssociations, RemoveAssociations];
+        let read = |is_new, _: &u32, entry: &Arc<Association>| association(if is_new { new } else { old }, entry);
+        self.compare(actions, &old.associations, &new.associations, read);
         self.compare_coordinators(old, new);
     }
 

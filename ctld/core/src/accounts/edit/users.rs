@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use proto::Refusal;
-use proto::accounting::Entity;
 
 use super::associations::{line, modify_associations, replace_coordinator, set_association};
 use super::editor::{Editor, IN_USE};
@@ -12,7 +11,7 @@ use crate::accounts::directory::{AdminLevel, Association, ROOT, User};
 use crate::accounts::keys::Word;
 use crate::accounts::meters::Meter;
 
-pub(super) fn add_users(editor: &mut Editor, mut settings: Settings<'_>, ensure: bool) -> Result<(), Refusal> {
+pub(super) fn add_users(editor: &mut Editor, mut settings: Settings, ensure: bool) -> Result<(), Refusal> {
     let shown = settings.0.clone();
     let names = editor.take_users(&mut settings, &["Name", "User"])?;
     let default = settings.take("DefaultAccount");
@@ -69,7 +68,7 @@ pub(super) fn add_users(editor: &mut Editor, mut settings: Settings<'_>, ensure:
     if !lines.is_empty() {
         editor.report_items("Adding User(s)", added);
         editor.report_items("Associations =", lines);
-        let is_place = |word: &Word<'_>| matches!(word.key, "Name" | "User" | "Account" | "Partition");
+        let is_place = |word: &Word| matches!(word.key, "Name" | "User" | "Account" | "Partition");
         editor.report_settings(&shown.into_iter().filter(|word| !is_place(word)).collect::<Vec<_>>());
     }
     editor.ensured.extend(&existing);
@@ -79,8 +78,8 @@ pub(super) fn add_users(editor: &mut Editor, mut settings: Settings<'_>, ensure:
 fn set_user(
     editor: &mut Editor,
     name: &str,
-    default: Option<Word<'_>>,
-    level: Option<Word<'_>>,
+    default: Option<Word>,
+    level: Option<Word>,
     is_new: bool,
 ) -> Result<bool, Refusal> {
     let old = editor.ledger.directory.users.get(name).cloned().unwrap_or_default();
@@ -101,12 +100,7 @@ fn set_user(
     Ok(new != old)
 }
 
-pub(super) fn modify_users(
-    editor: &mut Editor,
-    conditions: &[Word<'_>],
-    mut settings: Settings<'_>,
-) -> Result<(), Refusal> {
-    let ids = editor.selected(Entity::User, conditions);
+pub(super) fn modify_users(editor: &mut Editor, ids: &[u32], mut settings: Settings) -> Result<(), Refusal> {
     let names: BTreeSet<String> = ids.iter().map(|&id| editor.association(id).user).collect();
     let default = settings.take("DefaultAccount");
     let level = settings.take("AdminLevel");
@@ -124,7 +118,7 @@ pub(super) fn modify_users(
         }
     }
     editor.report_items("Modified users...", changed);
-    modify_associations(editor, &ids, settings)
+    modify_associations(editor, ids, settings)
 }
 
 fn rename_user(editor: &mut Editor, old: &str, new: &str) -> Result<(), Refusal> {
