@@ -123,12 +123,8 @@ fn restore(args: &Args) -> Outcome {
     })?;
     // Before root is given up, since SlurmUser may not be able to read the file.
     let mut source = Source::open(&file(args)?).map_err(Failure::error)?;
-    if args.has("as-is") {
-        source = source.taken_as_is();
-    }
-    if args.has("salvage") {
-        source = source.salvaged();
-    }
+    source.is_taken_as_is = args.has("as-is");
+    source.is_salvaged = args.has("salvage");
     let config = as_slurm_user()?;
     if next_job_id > config.jobs.max_job_id {
         return Err(Failure::error(format!("--next-job-id is above MaxJobId, {}", config.jobs.max_job_id)));
