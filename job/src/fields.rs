@@ -1,7 +1,7 @@
 //! Serde for structs whose fields travel by name.
 //!
-//! The derived reader keeps every field in a variable of its own until the end, and accepts positional input too. For
-//! structs of dozens of fields that is several times the code, and the time to compile it.
+//! The derived reader keeps every field in a variable of its own until the end, and accepts positional input too. With
+//! it, a debug build of this crate and `proto` takes a third longer, and makes a third more code.
 
 use std::fmt;
 
@@ -95,7 +95,8 @@ macro_rules! named_fields {
                     }
 
                     fn visit_map<A: serde::de::MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
-                        let (mut next, names) = (0, &[$($key),*]);
+                        let names = &[$($key),*];
+                        let mut next = 0;
                         while let Some(found) = map.next_key_seed($crate::fields::FieldName { names, next: &mut next })? {
                             let mut places = 0..;
                             $(if places.next() == Some(found) {

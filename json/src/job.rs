@@ -177,6 +177,7 @@ fn description(job: &JobInfo) -> Value {
 fn exit(exit: Exit) -> Value {
     let signal =
         Signal::try_from(i32::from(exit.signal)).map_or("", |signal| signal.as_str().trim_start_matches("SIG"));
+    let code = if exit.signal == 0 { Some(exit.code) } else { None };
     let status = match exit {
         Exit { signal: 1.., .. } => "SIGNALED",
         Exit { code: 1.., .. } => "ERROR",
@@ -184,8 +185,8 @@ fn exit(exit: Exit) -> Value {
     };
     json!({
         "status": [status],
-        "return_code": number((exit.signal == 0).then_some(exit.code)),
-        "signal": {"id": number((exit.signal > 0).then_some(exit.signal)), "name": signal},
+        "return_code": number(code),
+        "signal": {"id": number(Some(exit.signal).filter(|&signal| signal > 0)), "name": signal},
     })
 }
 

@@ -1,50 +1,24 @@
-//! A process's variables in one buffer. They are copied several times on a task's way, and a map would allocate twice
-//! for each of them every time.
+//! A process's variables.
 
-use std::ffi::{CStr, OsStr};
+use std::collections::BTreeMap;
+use std::ffi::{CString, OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 
 use crate::Bytes;
 
-/// Reading or removing one variable takes time in proportion to their number; setting one does not.
-#[derive(Clone, Default)]
-pub struct Environment {
-    /// Each `NAME=value` and a NUL, as exec wants it.
-    bytes: Vec<u8>,
-    /// In the order that they were set. The last of a name counts.
-    entries: Vec<Entry>,
-}
-
-#[derive(Clone, Copy)]
-struct Entry {
-    start: usize,
-    equals: usize,
-    end: usize,
-}
-
-impl Entry {
-    fn name(self, bytes: &[u8]) -> &OsStr {
-        OsStr::from_bytes(&bytes[self.start..self.equals])
-    }
-
-    fn value(self, bytes: &[u8]) -> &OsStr {
-        OsStr::from_bytes(&bytes[self.equals + 1..self.end])
-    }
-}
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Environment(BTreeMap<OsString, OsString>);
 
 impl Environment {
-    /// Room for a usual job's.
-    pub fn roomy() -> Self {
-        Self { bytes: Vec::with_capacity(6 << 10), entries: Vec::with_capacity(160) }
-    }
-
     pub fn get(&self, name: impl AsRef<OsStr>) -> Option<&OsStr> {
-        let name = name.as_ref();
-        self.entries.iter().rfind(|entry| entry.name(&self.bytes) == name).map(|entry| entry.value(&self.bytes))
+        self.0.get(name.as_ref()).map(OsString::as_os_str)
     }
 
+    /// An empty name is passed over.
     pub fn set(&mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) {
-        self.push(name.as_ref().as_bytes(), value.as_ref().as_bytes());
+        if !name.as_ref().is_empty() {
+            self.0.insert(name.as_ref().into(), value.as_ref().into());
+        }
     }
 
     /// Sets a variable that has no value yet.
@@ -57,60 +31,44 @@ impl Environment {
     /// Takes `NAME=value`, and passes over anything else.
     pub fn add(&mut self, entry: &[u8]) {
         if let Some(equals) = entry.iter().position(|&byte| byte == b'=') {
-            self.push(&entry[..equals], &entry[equals + 1..]);
-        }
-    }
-
-    fn push(&mut self, name: &[u8], value: &[u8]) {
-        if !name.is_empty() {
-            let (start, equals) = (self.bytes.len(), self.bytes.len() + name.len());
-            [name, b"=", value, b"\0"].into_iter().for_each(|part| self.bytes.extend_from_slice(part));
-            self.entries.push(Entry { start, equals, end: self.bytes.len() - 1 });
+            self.set(OsStr::from_bytes(&entry[..equals]), OsStr::from_bytes(&entry[equals + 1..]));
         }
     }
 
     pub fn remove(&mut self, name: impl AsRef<OsStr>) {
-        self.retain(|other| other != name.as_ref());
+        self.0.remove(name.as_ref());
     }
 
     pub fn retain(&mut self, wanted: impl Fn(&OsStr) -> bool) {
-        self.entries.retain(|entry| wanted(entry.name(&self.bytes)));
+        self.0.retain(|name, _| wanted(name));
     }
 
     /// Sets all that `other` has.
     pub fn overlay(&mut self, other: &Self) {
-        other.entries.iter().for_each(|entry| self.set(entry.name(&other.bytes), entry.value(&other.bytes)));
+        self.extend(other.iter());
     }
 
     /// By name.
     pub fn iter(&self) -> impl Iterator<Item = (&OsStr, &OsStr)> {
-        self.in_force().map(|entry| (entry.name(&self.bytes), entry.value(&self.bytes)))
+        self.0.iter().map(|(name, value)| (name.as_os_str(), value.as_os_str()))
     }
 
-    /// As messages carry them.
+    /// Each `NAME=value`, as messages carry them.
     pub fn entries(&self) -> Vec<Bytes> {
-        self.in_force().map(|entry| self.bytes[entry.start..entry.end].into()).collect()
+        self.iter().map(|(name, value)| [name.as_bytes(), b"=", value.as_bytes()].concat().into()).collect()
     }
 
     /// As exec takes them, which leaves out those that hold a NUL.
-    pub fn c_strings(&self) -> Vec<&CStr> {
-        let mut all = Vec::with_capacity(self.entries.len());
-        all.extend(self.in_force().filter_map(|it| CStr::from_bytes_with_nul(&self.bytes[it.start..=it.end]).ok()));
-        all
-    }
-
-    fn in_force(&self) -> impl Iterator<Item = Entry> {
-        let name = |&at: &usize| self.entries[at].name(&self.bytes);
-        let mut order: Vec<usize> = (0..self.entries.len()).collect();
-        order.sort_unstable_by(|a, b| name(a).cmp(name(b)).then(b.cmp(a)));
-        order.dedup_by(|a, b| name(a) == name(b));
-        order.into_iter().map(|at| self.entries[at])
+    pub fn c_strings(&self) -> Vec<CString> {
+        self.entries().into_iter().filter_map(|entry| CString::new(entry.0).ok()).collect()
     }
 }
 
 impl<N: AsRef<OsStr>, V: AsRef<OsStr>> Extend<(N, V)> for Environment {
     fn extend<I: IntoIterator<Item = (N, V)>>(&mut self, pairs: I) {
-        pairs.into_iter().for_each(|(name, value)| self.set(name, value));
+        for (name, value) in pairs {
+            self.set(name, value);
+        }
     }
 }
 
@@ -122,22 +80,8 @@ impl<N: AsRef<OsStr>, V: AsRef<OsStr>> FromIterator<(N, V)> for Environment {
     }
 }
 
-impl PartialEq for Environment {
-    fn eq(&self, other: &Self) -> bool {
-        self.iter().eq(other.iter())
-    }
-}
-
-impl std::fmt::Debug for Environment {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_map().entries(self.iter()).finish()
-    }
-}
-
 #[cfg(test)]
 mod tests {
-    use std::collections::BTreeMap;
-
     use proptest::prelude::*;
 
     use super::*;
@@ -145,8 +89,10 @@ mod tests {
     #[test]
     fn what_is_no_variable_does_not_reach_exec() {
         let mut all = Environment::default();
-        [&b"B=x=y"[..], b"bare", b"=nameless", b"NUL=a\0b", b"A="].into_iter().for_each(|entry| all.add(entry));
-        assert_eq!(all.c_strings(), [c"A=", c"B=x=y"]);
+        for entry in [&b"B=x=y"[..], b"bare", b"=nameless", b"NUL=a\0b", b"A="] {
+            all.add(entry);
+        }
+        assert_eq!(all.c_strings(), [c"A=", c"B=x=y"].map(CString::from));
     }
 
     proptest! {

@@ -58,7 +58,8 @@ fn value(option: &Opt, separator: &str) -> String {
 /// Continues `lead` with `words`, indenting later lines by its width.
 fn wrap(lead: String, words: impl Iterator<Item = String>) -> String {
     let indent = lead.len();
-    let (mut text, mut column) = (lead, indent);
+    let mut text = lead;
+    let mut column = indent;
     for word in words {
         if column > indent && column + 1 + word.len() > WIDTH {
             text += &format!("\n{:indent$}", "");

@@ -15,6 +15,12 @@ const STANDARD: &[Opt] = &[
 ];
 
 #[derive(Clone, Copy)]
+enum Spelling {
+    Short(char),
+    Long(&'static str),
+}
+
+#[derive(Clone, Copy)]
 pub(crate) struct Grammar {
     pub tables: &'static [&'static [Opt]],
     pub stop_at_operand: bool,
@@ -40,9 +46,9 @@ impl Grammar {
             let (option, spelling) = match arg {
                 Arg::Short(letter) => {
                     let unknown = || complaint(format!("invalid option -- '{letter}'"));
-                    (self.short(letter).ok_or_else(unknown)?, Err(letter))
+                    (self.short(letter).ok_or_else(unknown)?, Spelling::Short(letter))
                 }
-                Arg::Long(name) => self.long(name).map(|(option, name)| (option, Ok(name)))?,
+                Arg::Long(name) => self.long(name).map(|(option, name)| (option, Spelling::Long(name)))?,
                 Arg::Value(operand) => {
                     args.operands.push(operand);
                     if self.stop_at_operand {
@@ -52,14 +58,14 @@ impl Grammar {
                 }
             };
             let value = match (option.takes, spelling) {
-                (Takes::Nothing, Ok(name)) if parser.optional_value().is_some() => {
+                (Takes::Nothing, Spelling::Long(name)) if parser.optional_value().is_some() => {
                     return Err(complaint(format!("option '--{name}' doesn't allow an argument")));
                 }
                 (Takes::Nothing, _) => None,
                 (Takes::Optional(_), _) => parser.optional_value(),
                 (Takes::Value(_), _) => Some(parser.value().map_err(|_| match spelling {
-                    Ok(name) => complaint(format!("option '--{name}' requires an argument")),
-                    Err(letter) => complaint(format!("option requires an argument -- '{letter}'")),
+                    Spelling::Long(name) => complaint(format!("option '--{name}' requires an argument")),
+                    Spelling::Short(letter) => complaint(format!("option requires an argument -- '{letter}'")),
                 })?),
             };
             args.given.push(Given { name: option.name(), value });

@@ -13,18 +13,16 @@ const DESCRIBED: [&str; 6] = ["cpu-bind", "mem-bind", "gpu-bind", "gpu-freq", "h
 /// Prints the answer if the command line asks such a question, and says whether it did.
 pub(super) fn answer(command: &Command, args: &Args) -> Result<bool, Failure> {
     let asks = |name: &str| args.value(name).is_some_and(|value| value == "help" || value == "list");
-    let text = if asks("gres") {
-        gres_names()?
-    } else if asks("mpi") {
-        "MPI plugin types are...\n\tnone\n\tpmi2\n\tpmix\n".to_owned()
-    } else if let Some(option) =
-        command.grammar().options().find(|it| DESCRIBED.contains(&it.name()) && asks(it.name()))
-    {
-        format!("--{}: {}\n", option.name(), option.help)
-    } else {
-        return Ok(false);
+    let described =
+        command.grammar().options().find(|option| DESCRIBED.contains(&option.name()) && asks(option.name()));
+    let text = match described {
+        _ if asks("gres") => gres_names()?,
+        _ if asks("mpi") => "MPI plugin types are...\n\tnone\n\tpmi2\n\tpmix\n".to_owned(),
+        Some(option) => format!("--{}: {}\n", option.name(), option.help),
+        None => return Ok(false),
     };
-    print(text).map(|()| true)
+    print(text)?;
+    Ok(true)
 }
 
 fn gres_names() -> Result<String, Failure> {

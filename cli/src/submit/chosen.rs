@@ -158,7 +158,8 @@ impl Chosen {
 
     fn keep_one(&mut self, group: &[&str]) -> Result<(), Failure> {
         let in_group = |choice: &Choice| group.contains(&choice.given.name);
-        let typed: Vec<_> = self.0.iter().filter(|c| in_group(c) && !c.is_variable()).map(|c| c.given.name).collect();
+        let typed: Vec<_> =
+            self.0.iter().filter(|own| in_group(own) && !own.is_variable()).map(|own| own.given.name).collect();
         if !typed.is_empty() {
             self.0.retain(|choice| !in_group(choice) || typed.contains(&choice.given.name));
         }
@@ -170,7 +171,7 @@ impl Chosen {
             [first, second, third] => format!("--{first}, --{second}, and --{third}"),
             _ => format!("--{}", group.join(" and --")),
         };
-        let sources: Vec<_> = present.iter().map(|c| format!("--{} from {}", c.given.name, c.source)).collect();
+        let sources: Vec<_> = present.iter().map(|own| format!("--{} from {}", own.given.name, own.source)).collect();
         Err(Failure::error(format!("{names} are mutually exclusive."))
             .note(format!("keep one of: {}", sources.join(", "))))
     }

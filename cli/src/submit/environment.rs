@@ -1,11 +1,11 @@
 //! What a job takes over from the command that starts it: variables, limits and the umask.
 
-use std::ffi::{CStr, OsStr, c_char};
+use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use conf::ClientConfig;
+use conf::{ClientConfig, Invalid};
 use nix::sys::resource::{Resource, getrlimit};
 use nix::sys::stat::{Mode, umask};
 use proto::{Environment, Limit};
@@ -77,26 +77,9 @@ const LIMITS: [(&str, Resource); 10] = [
     ("STACK", Resource::RLIMIT_STACK),
 ];
 
-/// This process's variables.
-pub(super) fn own() -> Environment {
-    unsafe extern "C" {
-        static environ: *const *const c_char;
-    }
-    let mut all = Environment::roomy();
-    // SAFETY: it is a list of C strings that ends with a null pointer, and nothing in this program changes it.
-    unsafe {
-        let mut next = environ;
-        while let Some(&entry) = next.as_ref().filter(|entry| !entry.is_null()) {
-            all.add(CStr::from_ptr(entry).to_bytes());
-            next = next.add(1);
-        }
-    }
-    all
-}
-
 /// This process's variables as a new job is to see them: without those of a job that it runs in.
 pub(super) fn for_new_job() -> Environment {
-    without_outer_job(own())
+    without_outer_job(std::env::vars_os().collect())
 }
 
 fn without_outer_job(mut variables: Environment) -> Environment {
@@ -117,7 +100,7 @@ pub(super) fn for_step() -> Environment {
         ["PMI_FD", "PMI_RANK", "PMI_SIZE", "PMI_JOBID", "SLURM_STEP_GPUS"].contains(&name)
             || name.starts_with("SLURM_CPU_BIND") && reports_a_binding("SLURM_CPU_BIND")
     };
-    let mut variables = own();
+    let mut variables: Environment = std::env::vars_os().collect();
     variables.retain(|name| !name.to_str().is_some_and(of_a_task));
     variables
 }
@@ -162,7 +145,9 @@ pub(super) fn export(chosen: &Chosen, own: Environment) -> Result<Exported, Fail
         };
         let bytes =
             files::read(&path).map_err(|error| choice.invalid(format!("cannot read {}: {error}", path.display())))?;
-        bytes.split(|byte| *byte == 0).for_each(|entry| variables.add(entry));
+        for entry in bytes.split(|byte| *byte == 0) {
+            variables.add(entry);
+        }
     }
     variables.overlay(&named);
     Ok(Exported { variables, login: !says("ALL") && !says("NIL") })
@@ -170,17 +155,19 @@ pub(super) fn export(chosen: &Chosen, own: Environment) -> Result<Exported, Fail
 
 /// Cuts at commas outside quotes, and drops the quotes. A quote that is never closed is an ordinary character.
 fn split_items(mut spec: &[u8]) -> Vec<Vec<u8>> {
-    let (mut items, mut item) = (Vec::new(), Vec::new());
+    let mut items = Vec::new();
+    let mut item = Vec::new();
     while let Some((&byte, rest)) = spec.split_first() {
         spec = rest;
         let opens = matches!(byte, b'"' | b'\'') && matches!(item.last(), None | Some(b'='));
-        match rest.iter().position(|other| *other == byte).filter(|_| opens) {
+        let closing = if opens { rest.iter().position(|other| *other == byte) } else { None };
+        match closing {
             Some(end) => {
                 item.extend_from_slice(&rest[..end]);
                 spec = &rest[end + 1..];
             }
-            None if byte == b',' => items.push(std::mem::take(&mut item)),
-            None => item.push(byte),
+            _ if byte == b',' => items.push(std::mem::take(&mut item)),
+            _ => item.push(byte),
         }
     }
     items.push(item);
@@ -198,7 +185,9 @@ pub(super) fn pass_to_steps(chosen: &Chosen, variables: &mut Environment) {
     for (option, name) in
         [("open-mode", "SLURM_OPEN_MODE"), ("mem-bind", "SLURM_MEM_BIND"), ("acctg-freq", "SLURM_ACCTG_FREQ")]
     {
-        variables.extend(chosen.value(option).map(|value| (name, value)));
+        if let Some(value) = chosen.value(option) {
+            variables.set(name, value);
+        }
     }
 }
 
@@ -211,17 +200,17 @@ pub(super) fn limits(chosen: &Chosen, config: &ClientConfig) -> Result<Vec<Limit
         .collect())
 }
 
-fn limit_names(text: &str) -> Result<Vec<&'static str>, String> {
+fn limit_names(text: &str) -> Result<Vec<&'static str>, Invalid> {
     let all = conf::RESOURCE_LIMITS;
+    let known = |item: &str| {
+        let item = item.trim().trim_start_matches("RLIMIT_");
+        let found = all.into_iter().find(|name| *name == item);
+        found.ok_or_else(|| Invalid(format!("\"{item}\" is not ALL, NONE, {}", all.join(", "))))
+    };
     match text.to_ascii_uppercase().as_str() {
         "" | "ALL" => Ok(all.to_vec()),
         "NONE" => Ok(Vec::new()),
-        list => (list.split(',').map(|item| item.trim().trim_start_matches("RLIMIT_")))
-            .map(|item| {
-                let known = all.into_iter().find(|name| *name == item);
-                known.ok_or_else(|| format!("\"{item}\" is not ALL, NONE, {}", all.join(", ")))
-            })
-            .collect(),
+        list => list.split(',').map(known).collect(),
     }
 }
 

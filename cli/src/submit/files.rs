@@ -51,7 +51,9 @@ pub(super) fn with_unix_line_ends(raw: &[u8], lone_returns: bool) -> Vec<u8> {
         text.push(byte);
     }
     if lone_returns {
-        text.iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
+        for byte in text.iter_mut().filter(|byte| **byte == b'\r') {
+            *byte = b'\n';
+        }
     }
     text.pop_if(|byte| *byte == b'\r');
     text

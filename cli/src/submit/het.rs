@@ -10,7 +10,8 @@ use crate::options::Args;
 /// The command line of each component. For srun a `:` may also follow a program, and a component without one takes
 /// that of the next that has one, or else of the last. Otherwise only the last component has operands.
 pub(super) fn split(command: &Command, args: &Args, has_programs: bool) -> Result<Vec<Args>, Failure> {
-    let (mut lines, mut line) = (Vec::new(), args.clone());
+    let mut lines = Vec::new();
+    let mut line = args.clone();
     while let Some(colon) = line.operands.iter().position(|word| word == ":").filter(|&at| at == 0 || has_programs) {
         let rest = line.operands.split_off(colon + 1);
         line.operands.pop();
@@ -20,9 +21,12 @@ pub(super) fn split(command: &Command, args: &Args, has_programs: bool) -> Resul
         }
     }
     lines.push(line);
+    if !has_programs {
+        return Ok(lines);
+    }
     let mut program =
         lines.iter().rev().map(|line| line.operands.clone()).find(|words| !words.is_empty()).unwrap_or_default();
-    for line in lines.iter_mut().rev().filter(|_| has_programs) {
+    for line in lines.iter_mut().rev() {
         if line.operands.is_empty() {
             line.operands = program.clone();
         }

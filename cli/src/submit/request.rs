@@ -3,15 +3,15 @@
 use std::ffi::OsString;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::UNIX_EPOCH;
 
 use conf::time::Toward;
-use conf::{hostlist, units};
+use conf::{Invalid, hostlist, units};
 use job::{JobOption, Kind, Reader, Value};
 use proto::{Bytes, Component, JobOptions, Resources};
 
 use super::chosen::{Choice, Chosen};
-use super::{files, values};
+use super::{files, script, values};
 use crate::failure::{self, Failure};
 
 /// The resources or else the other options, as far as their rows say how to read them.
@@ -76,9 +76,11 @@ pub(super) fn apply_host_file(resources: &mut Resources) -> Result<(), Failure> 
 /// Catches words that would be taken for the script or program, and are surely meant as something else.
 pub(super) fn check_operands(operands: &[OsString]) -> Result<(), Failure> {
     let Some(first) = operands.first().map(|word| word.to_string_lossy()) else { return Ok(()) };
-    match super::script::wrong_dash(&first).filter(|_| !Path::new(&operands[0]).exists()) {
-        Some(cause) => Err(Failure::error(format!("unrecognized option '{first}'")).note(cause).status(255)),
-        None => Ok(()),
+    match script::wrong_dash(&first) {
+        Some(cause) if !Path::new(&operands[0]).exists() => {
+            Err(Failure::error(format!("unrecognized option '{first}'")).note(cause).status(255))
+        }
+        _ => Ok(()),
     }
 }
 
@@ -96,15 +98,13 @@ fn nodes(choice: &Choice) -> Result<(u32, u32), Failure> {
 fn hint(chosen: &Chosen) -> Option<String> {
     let hint = chosen.get("hint")?;
     let rival = chosen.last_of(&["ntasks-per-core", "threads-per-core", "extra-node-info"]);
-    match rival.filter(|rival| hint.is_variable() || !rival.is_variable()) {
-        None => chosen.text("hint"),
-        Some(rival) => {
-            if !hint.is_variable() {
-                failure::warn(format!("--hint is ignored: it is mutually exclusive with --{}", rival.given.name));
-            }
-            None
-        }
+    let Some(rival) = rival.filter(|rival| hint.is_variable() || !rival.is_variable()) else {
+        return chosen.text("hint");
+    };
+    if !hint.is_variable() {
+        failure::warn(format!("--hint is ignored: it is mutually exclusive with --{}", rival.given.name));
     }
+    None
 }
 
 fn hosts(choice: &Choice) -> Result<Option<String>, Failure> {
@@ -116,16 +116,16 @@ fn hosts(choice: &Choice) -> Result<Option<String>, Failure> {
         _ => text,
     };
     let names = hostlist::expand(&list).map_err(|cause| choice.invalid(cause))?;
-    Ok((!names.is_empty()).then_some(list))
+    Ok(if names.is_empty() { None } else { Some(list) })
 }
 
 /// The hosts of a file, in order: lists on any number of lines, with `#` comments and `NAME*COUNT` for repeats.
-fn host_file(path: &Path) -> Result<String, String> {
-    let bytes = files::read_text(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+fn host_file(path: &Path) -> Result<String, Invalid> {
+    let bytes = files::read_text(path).map_err(|error| Invalid(format!("cannot read {}: {error}", path.display())))?;
     let mut list = String::new();
     let mut hosts = 0usize;
     for (number, line) in (1..).zip(String::from_utf8_lossy(&bytes).lines()) {
-        let at_line = |cause: &dyn Display| format!("line {number} of {}: {cause}", path.display());
+        let at_line = |cause: &dyn Display| Invalid(format!("line {number} of {}: {cause}", path.display()));
         let line = line.split('#').next().unwrap_or_default();
         if let Some(odd) = line.chars().find(|c| !c.is_ascii()) {
             return Err(at_line(&format_args!("U+{:04X} is no part of a host's name", u32::from(odd))));
@@ -135,15 +135,18 @@ fn host_file(path: &Path) -> Result<String, String> {
             let count: usize = count.parse().map_err(|_| at_line(&format_args!("\"{item}\" has a bad count")))?;
             hosts = hosts.saturating_add(count);
             if hosts > hostlist::MAX_HOSTS || list.len() + (name.len() + 1) * count > files::MAX_FILE {
-                let (most, size) = (hostlist::MAX_HOSTS, files::MAX_FILE >> 20);
-                return Err(at_line(&format_args!("the list is longer than {most} hosts or {size} MiB")));
+                let size = files::MAX_FILE >> 20;
+                return Err(at_line(&format_args!(
+                    "the list is longer than {} hosts or {size} MiB",
+                    hostlist::MAX_HOSTS
+                )));
             }
             list.push_str(&format!("{name},").repeat(count));
         }
     }
     match list.pop() {
         Some(_) => Ok(list),
-        None => Err(format!("{} names no host", path.display())),
+        None => Err(Invalid(format!("{} names no host", path.display()))),
     }
 }
 
@@ -171,8 +174,8 @@ pub(super) fn job_options_in(chosen: &Chosen, name: &str, submit_dir: PathBuf) -
     })
 }
 
-fn point_in_time(text: &str) -> Result<i64, conf::Invalid> {
-    let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
+fn point_in_time(text: &str) -> Result<i64, Invalid> {
+    let now = UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
     conf::time::parse(text, now.cast_signed(), Toward::Future)
 }
 

@@ -105,7 +105,7 @@ fn run(args: &Args) -> Outcome {
     Ok(exit.status())
 }
 
-fn kill_signal(text: &str) -> Result<i32, String> {
+fn kill_signal(text: &str) -> Result<i32, conf::Invalid> {
     match text {
         "" if io::stdin().is_terminal() => Ok(libc::SIGHUP),
         "" => Ok(libc::SIGTERM),
@@ -189,11 +189,14 @@ fn supervise(
             }
         }
         revoked = true;
-        on_revoke.into_iter().for_each(|number| signal(&child, number));
+        if let Some(number) = on_revoke {
+            signal(&child, number);
+        }
     }
 }
 
 fn signal(child: &Child, number: i32) {
+    // nix has no name for a real-time signal, which --kill-command may give.
     // SAFETY: kill(2) touches no memory, and the child has not been reaped, so the id is still its own.
     unsafe { libc::kill(child.id().cast_signed(), number) };
 }

@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use proto::control::Event;
-use proto::{Batch, Bytes, JobId, JobKind};
+use proto::{Batch, Bytes, JobId, JobKind, JobOptions};
 
 use super::chosen::Chosen;
 use super::contact::Contact;
@@ -55,9 +55,7 @@ fn run(args: &Args) -> Outcome {
     let component = |chosen| {
         let mut submission = allocate::submission(chosen, JobKind::Batch, &script.name)?;
         submission.options.command = script.path.clone().into();
-        submission.options.stdin = file(chosen, "input");
-        submission.options.stdout = file(chosen, "output");
-        submission.options.stderr = file(chosen, "error");
+        name_files(&mut submission.options, chosen);
         Ok(submission)
     };
     let mut submission = het::join(components.iter().map(component).collect::<Result<_, Failure>>()?);
@@ -123,7 +121,9 @@ fn options(script: &Script, lines: &[Args], is_wrapped: bool) -> Result<Vec<Chos
     };
     let mut components =
         (0..lines.len().max(directives.breaks.len() + 1)).map(component).collect::<Result<Vec<_>, _>>()?;
-    if let Some(line) = directives.foreign.filter(|_| !components.iter().any(|chosen| chosen.has("ignore-pbs"))) {
+    if let Some(line) = directives.foreign
+        && !components.iter().any(|chosen| chosen.has("ignore-pbs"))
+    {
         failure::warn(format!("#PBS and #BSUB lines, from line {line}, are ignored; write them as #SBATCH lines"));
     }
     het::share(&mut components, true);
@@ -134,7 +134,9 @@ fn component_options(written: Vec<(usize, Given)>, args: &Args) -> Result<Chosen
     let mut chosen = Chosen::gather(&COMMAND, written, args);
     chosen.settle(&COMMAND)?;
     for name in ["wrap", "help", "usage", "version"] {
-        if let Some(choice) = chosen.get(name).filter(|_| !args.has(name)) {
+        if let Some(choice) = chosen.get(name)
+            && !args.has(name)
+        {
             failure::warn(format!("--{name} on {} has no effect: it belongs on the command line", choice.source));
         }
     }
@@ -145,9 +147,14 @@ fn component_options(written: Vec<(usize, Given)>, args: &Args) -> Result<Chosen
     Ok(chosen)
 }
 
-pub(super) fn file(chosen: &Chosen, option: &str) -> Option<Bytes> {
-    let name = chosen.bytes(option).filter(|name| !name.is_empty())?;
-    Some(if name.eq_ignore_ascii_case(b"none") { "/dev/null".into() } else { name })
+pub(super) fn name_files(options: &mut JobOptions, chosen: &Chosen) {
+    let file = |flag| {
+        let name = chosen.bytes(flag).filter(|name| !name.is_empty())?;
+        Some(if name.eq_ignore_ascii_case(b"none") { "/dev/null".into() } else { name })
+    };
+    options.stdin = file("input");
+    options.stdout = file("output");
+    options.stderr = file("error");
 }
 
 fn batch(chosen: &Chosen, client: &Client, script: Vec<u8>, arguments: Vec<Bytes>) -> Result<Batch, Failure> {

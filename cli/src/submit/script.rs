@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 
 use super::files;
-use super::words::{self, Slip};
+use super::words::{self, SplitError};
 use crate::failure::Failure;
 use crate::options::{Given, Grammar};
 
@@ -73,13 +73,13 @@ pub(super) fn directives(script: &[u8], grammar: Grammar) -> Result<Directives, 
         let Some(rest) = line.strip_prefix(DIRECTIVE).or_else(|| line.strip_prefix(b"#SLURM ")) else {
             if line.starts_with(b"#PBS") || line.starts_with(b"#BSUB") {
                 found.foreign.get_or_insert(number);
-            } else if let Some(slip) = near_miss(line) {
-                found.warnings.push(format!("line {number} is read as a comment: {slip}"));
+            } else if let Some(cause) = near_miss(line) {
+                found.warnings.push(format!("line {number} is read as a comment: {cause}"));
             }
             continue;
         };
         let mut words = words::split(rest.strip_suffix(b"\r").unwrap_or(rest))
-            .map_err(|slip| at_line(slipped(&slip, rest), number, line))?;
+            .map_err(|error| at_line(unreadable(&error, rest), number, line))?;
         word_count += words.len();
         if word_count > MOST_WORDS {
             let failure = Failure::error(format!("The script's directives have more than {MOST_WORDS} words"));
@@ -102,7 +102,7 @@ pub(super) fn directives(script: &[u8], grammar: Grammar) -> Result<Directives, 
         match grammar.parse(words.clone()) {
             Ok(args) => match args.words().first() {
                 None => found.options.extend(args.iter().map(|given| (number, given.clone()))),
-                Some(word) => return Err(at_line(stray(word), number, line)),
+                Some(word) => return Err(at_line(word_without_option(word), number, line)),
             },
             Err(_) if grammar.parse([words.as_slice(), &["value".into()]].concat()).is_ok() => {
                 unfinished = Some((number, words));
@@ -115,7 +115,7 @@ pub(super) fn directives(script: &[u8], grammar: Grammar) -> Result<Directives, 
     }
     if let Some((command, _)) = lines.peek().copied() {
         found.warnings.extend(too_late(outside_here_documents(lines.clone()), command));
-        found.warnings.extend(stray_return(outside_here_documents(lines)));
+        found.warnings.extend(pasted_carriage_return(outside_here_documents(lines)));
     }
     Ok(found)
 }
@@ -125,17 +125,17 @@ fn at_line(failure: Failure, number: usize, line: &[u8]) -> Failure {
     failure.note(format!("line {number} of the script: {line}")).status(255)
 }
 
-fn slipped(slip: &Slip, line: &[u8]) -> Failure {
+fn unreadable(error: &SplitError, line: &[u8]) -> Failure {
     let line: String = String::from_utf8_lossy(line).chars().take(200).collect();
-    match slip {
-        Slip::Unmatched(quote) => Failure::error(format!("Unmatched `{quote}` in [{line}]")),
-        Slip::Lookalike(_) => {
-            Failure::error(format!("Invalid directive found in batch script: {}", line.trim_ascii())).note(slip)
+    match error {
+        SplitError::Unmatched(quote) => Failure::error(format!("Unmatched `{quote}` in [{line}]")),
+        SplitError::Lookalike(_) => {
+            Failure::error(format!("Invalid directive found in batch script: {}", line.trim_ascii())).note(error)
         }
     }
 }
 
-fn stray(word: &str) -> Failure {
+fn word_without_option(word: &str) -> Failure {
     let failure = Failure::error(format!("Invalid directive found in batch script: {word}"));
     match word {
         "hetjob" | "packjob" | ":" => failure.note("a line with just #SBATCH hetjob begins the next component"),
@@ -145,22 +145,25 @@ fn stray(word: &str) -> Failure {
 }
 
 /// Catches what a word processor or a habit from another language does to options.
-pub(super) fn check_words(words: &[OsString]) -> Result<(), Failure> {
+fn check_words(words: &[OsString]) -> Result<(), Failure> {
     let words: Vec<_> = words.iter().map(|word| word.to_string_lossy()).collect();
     let mut previous = "";
     for word in &words {
         let follows_name = previous.starts_with('-') && !previous.contains('=');
-        let cause = if let Some(cause) = wrong_dash(word).filter(|_| !follows_name || word.contains('=')) {
-            cause
-        } else if follows_name && word.starts_with('=')
-            || previous.starts_with("--") && previous.find('=') == Some(previous.len() - 1) && !word.starts_with('-')
+        let follows_equals = previous.starts_with("--") && previous.find('=') == Some(previous.len() - 1);
+        let has_blank_by_equals = (follows_name && word.starts_with('=')) || (follows_equals && !word.starts_with('-'));
+        let invalid = || Failure::error(format!("Invalid directive found in batch script: {word}"));
+        if let Some(cause) = wrong_dash(word)
+            && (!follows_name || word.contains('='))
         {
-            format!("remove the blanks around '=' after {}", previous.trim_end_matches('='))
-        } else {
-            previous = word;
-            continue;
-        };
-        return Err(Failure::error(format!("Invalid directive found in batch script: {word}")).note(cause));
+            return Err(invalid().note(cause));
+        }
+        if has_blank_by_equals {
+            return Err(
+                invalid().note(format!("remove the blanks around '=' after {}", previous.trim_end_matches('=')))
+            );
+        }
+        previous = word;
     }
     Ok(())
 }
@@ -204,7 +207,7 @@ fn outside_here_documents<'a>(
 }
 
 /// A warning about a command that was pasted into a Unix script with its CRLF.
-fn stray_return<'a>(mut lines: impl Iterator<Item = (usize, &'a [u8])>) -> Option<String> {
+fn pasted_carriage_return<'a>(mut lines: impl Iterator<Item = (usize, &'a [u8])>) -> Option<String> {
     let (number, _) = lines.find(|(_, line)| line.ends_with(b"\r") && !line.trim_ascii().starts_with(b"#"))?;
     Some(format!("line {number} ends in CRLF and the first line does not, so the carriage return stays part of it"))
 }
@@ -225,11 +228,14 @@ fn too_late<'a>(lines: impl Iterator<Item = (usize, &'a [u8])>, command: usize) 
 
 /// The word that ends a here-document which `line` opens.
 fn here_document(line: &[u8]) -> Option<&[u8]> {
-    let start = line.windows(2).position(|pair| pair == b"<<").filter(|_| !line.trim_ascii().starts_with(b"#"))?;
+    if line.trim_ascii().starts_with(b"#") {
+        return None;
+    }
+    let start = line.windows(2).position(|pair| pair == b"<<")?;
     let rest = &line[start + 2..];
     let rest = &rest[rest.iter().position(|byte| !b"- \t'\"\\".contains(byte))?..];
     let word = rest.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_').next()?;
-    word.first().is_some_and(|byte| !byte.is_ascii_digit()).then_some(word)
+    if word.first()?.is_ascii_digit() { None } else { Some(word) }
 }
 
 #[cfg(test)]
@@ -337,7 +343,7 @@ mod tests {
     }
 
     #[test]
-    fn slips_are_named_with_their_line() {
+    fn mistakes_are_named_with_their_line() {
         for (line, cause) in [
             ("\u{2013}-time=5", "an en dash"),
             ("-N1 \u{2014}time=5", "an em dash"),

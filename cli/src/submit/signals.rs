@@ -83,7 +83,9 @@ impl Signals {
 
     pub fn take(&self) -> Option<Caught> {
         let mut byte = [0];
-        nix::unistd::read(&self.0, &mut byte).ok().filter(|size| *size == 1)?;
+        if nix::unistd::read(&self.0, &mut byte) != Ok(1) {
+            return None;
+        }
         let signal = Signal::try_from(i32::from(byte[0] & !(FROM_TERMINAL | FOR_WHOLE_JOB))).ok()?;
         Some(Caught {
             signal,

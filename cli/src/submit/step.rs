@@ -35,7 +35,10 @@ pub(super) fn create(client: &mut Client, request: StepRequest, waiting: Waiting
     let request = Request::Control(control::Request::CreateStep(Box::new(request)));
     let deadline = waiting.at_most.map(|patience| Instant::now() + patience);
     let mut outage = Outage::new(client, gives_up);
-    let (mut waited, mut told, mut untold) = (false, false, None);
+    let mut waited = false;
+    let mut told = false;
+    // When to tell the user why the step waits, and the cause.
+    let mut untold = None;
     loop {
         let answer = match outage.retry_at {
             None => client.receive(Some(Instant::now())),
@@ -58,9 +61,10 @@ pub(super) fn create(client: &mut Client, request: StepRequest, waiting: Waiting
             }
             Ok(Some(Response::Event(Event::StepWaiting(cause)))) => {
                 outage.end();
-                if !std::mem::replace(&mut waited, true) && !waiting.quiet {
+                if !waited && !waiting.quiet {
                     untold = Some((Instant::now() + SILENT_WAIT, cause));
                 }
+                waited = true;
             }
             Ok(Some(Response::Event(Event::Message(text)))) => failure::info(text),
             Ok(Some(Response::Event(_))) => {}
@@ -79,7 +83,8 @@ pub(super) fn create(client: &mut Client, request: StepRequest, waiting: Waiting
                     told = true;
                 }
                 let tell_at = untold.as_ref().map(|(time, _)| *time);
-                let wake = earliest([outage.retry_at, outage.answer_by(), deadline.filter(|_| waited), tell_at]);
+                let give_up_at = if waited { deadline } else { None };
+                let wake = earliest([outage.retry_at, outage.answer_by(), give_up_at, tell_at]);
                 wait_for_input([client.fd(), Some(waiting.signals.as_fd())], wake)?;
                 if let Some(signal) = waiting.signals.take_ending() {
                     client.disconnect();
@@ -97,8 +102,8 @@ pub(super) fn show_warnings(grant: &StepGrant) {
 }
 
 fn is_inside(job: proto::JobId) -> bool {
-    let names_it = |(name, value): (String, String)| name.starts_with("SLURM_JOB_ID") && value == job.to_string();
-    std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok())).any(names_it)
+    let id = job.to_string();
+    std::env::vars_os().any(|(name, value)| name.as_encoded_bytes().starts_with(b"SLURM_JOB_ID") && value == *id)
 }
 
 /// When to try the controller again, and when to stop trying.
@@ -149,7 +154,8 @@ impl Outage {
             return Err(if self.in_doubt { refusal.note(IN_DOUBT) } else { refusal });
         }
         self.contact.check(client)?;
-        if is_long && !std::mem::replace(&mut self.reported, true) {
+        if is_long && !self.reported {
+            self.reported = true;
             failure::warn(format_args!("{refusal}; still trying"));
         }
         self.retry_at = Some(Instant::now() + self.backoff.pause());

@@ -33,7 +33,7 @@ pub(super) struct Watch<'a> {
 impl<'a> Watch<'a> {
     /// An open connection must be getting the jobs' events already; without one, they are asked for.
     pub fn new(client: &'a mut Client, jobs: impl IntoIterator<Item = JobId>) -> Self {
-        let retry_at = client.fd().is_none().then(Instant::now);
+        let retry_at = if client.fd().is_none() { Some(Instant::now()) } else { None };
         let backoff = Backoff::up_to(LONGEST_PAUSE);
         Self { client, jobs: jobs.into_iter().collect(), unanswered: VecDeque::new(), backoff, retry_at }
     }

@@ -5,13 +5,13 @@ use std::fmt;
 use std::os::unix::ffi::OsStringExt;
 
 #[derive(Debug, PartialEq, Eq)]
-pub(super) enum Slip {
+pub(super) enum SplitError {
     Unmatched(char),
     /// What a word processor or a web page puts in the place of a quote or a blank. It would become part of a value.
     Lookalike(char),
 }
 
-impl fmt::Display for Slip {
+impl fmt::Display for SplitError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (character, name, cure) = match *self {
             Self::Unmatched(quote) => return write!(f, "the quote {quote} is not closed"),
@@ -41,7 +41,7 @@ fn lookalike(rest: &[u8], word: &[u8]) -> Option<char> {
 }
 
 /// Takes quotes, backslashes and `#` comments as a shell does, but makes none of its expansions.
-pub(super) fn split(line: &[u8]) -> Result<Vec<OsString>, Slip> {
+pub(super) fn split(line: &[u8]) -> Result<Vec<OsString>, SplitError> {
     let mut words = Vec::new();
     let mut word: Option<Vec<u8>> = None;
     let mut quote = None;
@@ -60,18 +60,22 @@ pub(super) fn split(line: &[u8]) -> Result<Vec<OsString>, Slip> {
                 word.get_or_insert_default();
             }
             (b'#', None) => break,
-            (_, None) if byte.is_ascii_whitespace() => words.extend(word.take()),
+            (_, None) if byte.is_ascii_whitespace() => {
+                if let Some(word) = word.take() {
+                    words.push(word);
+                }
+            }
             (_, None) => {
                 let word = word.get_or_insert_default();
                 if let Some(character) = lookalike(&line[at..], word) {
-                    return Err(Slip::Lookalike(character));
+                    return Err(SplitError::Lookalike(character));
                 }
                 word.push(byte);
             }
         }
     }
     if let Some(open) = quote {
-        return Err(Slip::Unmatched(open.into()));
+        return Err(SplitError::Unmatched(open.into()));
     }
     Ok(words.into_iter().chain(word).map(OsString::from_vec).collect())
 }

@@ -13,11 +13,14 @@ use super::access::View;
 
 impl View<'_> {
     pub fn detail(&self, job: &Job, level: Level) -> JobDetail {
-        let (snapshot, request, run) = (self.snapshot, &job.request, job.run.as_ref());
+        let snapshot = self.snapshot;
+        let request = &job.request;
+        let run = job.run.as_ref();
         let totals = run.map_or_else(|| request.totals(), |run| run.placement.allocation.totals());
-        let estimate = snapshot.estimates.get(&job.id).filter(|_| job.is_pending());
+        let estimate = if job.is_pending() { snapshot.estimates.get(&job.id) } else { None };
         let (start, end) = self.span(job, estimate.map(|estimate| estimate.start));
-        let partitions = job.details().partitions.iter().filter(|_| job.is_pending() && job.hold.is_none());
+        let partitions = if job.is_pending() && job.hold.is_none() { &job.details().partitions[..] } else { &[] };
+        let awaited_begin = if job.hold.is_none() && job.dependency.is_none() { job.begin } else { None };
         let priority_in = |name: &String| Some((name.clone(), snapshot.priority_in(job, snapshot.partition(name)?)));
         let (mem_per_node, mem_per_cpu) = match request.memory() {
             Memory::PerNode(size) => (Some(size), None),
@@ -36,18 +39,18 @@ impl View<'_> {
             kind: job.spec.kind,
             options: options(job),
             resources: Resources::clone(&job.spec.ask),
-            priorities: partitions.filter_map(priority_in).collect(),
+            priorities: partitions.iter().filter_map(priority_in).collect(),
             association: job.standing.association,
             gid: job.spec.owner.gid,
             group: job.spec.owner.group.clone(),
             cluster: snapshot.config.cluster_name.clone(),
             submit_host: job.spec.submit_host.clone(),
             restarts: job.attempt,
-            ending_as: job.is_completing().then_some(job.state),
+            ending_as: if job.is_completing() { Some(job.state) } else { None },
             exit: job.exit,
             derived_exit: run.map(|run| run.derived_exit).unwrap_or_default(),
             submit: job.submitted,
-            eligible: job.eligible.or(job.begin.filter(|_| job.hold.is_none() && job.dependency.is_none())),
+            eligible: job.eligible.or(awaited_begin),
             start,
             end,
             suspended: run.and_then(|run| run.suspended_at),
@@ -74,7 +77,10 @@ impl View<'_> {
             stdout,
             stderr,
             gres: if run.is_some() { gres.join(",") } else { String::new() },
-            shares: run.filter(|_| level >= Level::Shares).map(|run| self.shares(run)).unwrap_or_default(),
+            shares: match run {
+                Some(run) if level >= Level::Shares => self.shares(run),
+                _ => Vec::new(),
+            },
         }
     }
 
@@ -105,7 +111,8 @@ impl View<'_> {
                 let cpus_per_core = (node.config.cpus / node.config.cores().max(1)).max(1);
                 info.cores = share.cpus.iter().map(|cpu| cpu / cpus_per_core).collect();
                 info.cores.dedup();
-                (info.sockets, info.cores_per_socket) = (node.config.sockets, node.config.cores_per_socket);
+                info.sockets = node.config.sockets;
+                info.cores_per_socket = node.config.cores_per_socket;
                 info.gres = share.describe_gres(&node.inventory);
             }
             info
@@ -154,7 +161,8 @@ pub(super) fn given<const N: usize>(options: [(&str, Option<String>); N]) -> Vec
 }
 
 fn tres_options(request: &Request) -> Vec<(String, String)> {
-    let (text, ask) = (request.tres_text(), request.ask());
+    let text = request.tres_text();
+    let ask = request.ask();
     given([
         ("GresEnforceBind", request.enforce_binding().map(|enforced| if enforced { "Yes" } else { "No" }.to_owned())),
         ("CpusPerTres", text.cpus_per_tres),

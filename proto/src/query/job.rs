@@ -210,7 +210,7 @@ impl JobInfo {
 
     pub fn held_licenses(&self) -> &str {
         let holds = self.state.is_active() && self.state != JobState::Pending;
-        self.detail().options.licenses.as_deref().filter(|_| holds).unwrap_or_default()
+        if holds { self.detail().options.licenses.as_deref().unwrap_or_default() } else { "" }
     }
 }
 
@@ -224,7 +224,8 @@ impl ArrayPart {
         let [(first, _), (second, _), _, _, _, .., (last, _)] = self.tasks[..] else { return None };
         let stride = second.checked_sub(first)?;
         let is_even = self.tasks.windows(2).all(|pair| pair[1].0.checked_sub(pair[0].0) == Some(stride));
-        (is_even && last - first > 10 && self.tasks.iter().all(|(first, last)| first == last)).then_some(stride)
+        let are_lone = self.tasks.iter().all(|(first, last)| first == last);
+        if is_even && are_lone && last - first > 10 { Some(stride) } else { None }
     }
 }
 
@@ -239,7 +240,10 @@ impl fmt::Display for ArrayPart {
                 if first == last { write!(f, "{comma}{first}")? } else { write!(f, "{comma}{first}-{last}")? }
             }
         }
-        self.throttle.filter(|_| self.folded).map_or(Ok(()), |throttle| write!(f, "%{throttle}"))
+        match self.throttle {
+            Some(throttle) if self.folded => write!(f, "%{throttle}"),
+            _ => Ok(()),
+        }
     }
 }
 

@@ -57,7 +57,7 @@ fn counts(ask: &Ask) -> Ask {
 /// The GRES of a `--tres-per-task`, without its CPUs.
 fn gres_per_task(text: &str) -> Option<String> {
     let entries: Vec<&str> = text.split(',').filter(|entry| entry.trim_start().starts_with("gres")).collect();
-    (!entries.is_empty()).then(|| entries.join(","))
+    if entries.is_empty() { None } else { Some(entries.join(",")) }
 }
 
 fn cpus_per_task(ask: &Ask) -> Result<Option<u32>, Invalid> {
@@ -78,7 +78,8 @@ fn mentions(ask: &Ask) -> Result<(bool, bool), Invalid> {
 
 /// The GRES variables that the user has set, as against those that only repeat the job's request.
 fn changed(inherited: &Ask, job: &Ask) -> Result<Ask, Invalid> {
-    let (own, job) = (counts(inherited), counts(job));
+    let own = counts(inherited);
+    let job = counts(job);
     let unless_same = |own: Option<String>, job: &Option<String>| own.filter(|own| Some(own) != job.as_ref());
     let per_task = |ask: &Ask| -> Result<Vec<(String, Amount)>, Invalid> {
         let ask = Ask {
@@ -98,7 +99,7 @@ fn changed(inherited: &Ask, job: &Ask) -> Result<Ask, Invalid> {
         gpus_per_node: unless_same(own.gpus_per_node, &job.gpus_per_node),
         gpus_per_socket: unless_same(own.gpus_per_socket, &job.gpus_per_socket),
         gpus_per_task,
-        tres_per_task: listed.tres_per_task.filter(|_| is_new),
+        tres_per_task: if is_new { listed.tres_per_task } else { None },
         ..Ask::default()
     })
 }
@@ -112,29 +113,36 @@ fn named_memory(ask: &Ask) -> Option<Memory> {
 
 fn merge_gres(own: &Ask, inherited: &Ask, job: &Ask) -> Result<Merged, Invalid> {
     let tasks_per_gpu = own.ntasks_per_gpu;
-    let (own, job) = (counts(own), counts(job));
+    let own = counts(own);
+    let job = counts(job);
     let (own_gpus, own_others) = mentions(&own)?;
     let mut ask = if own_gpus || own_others { own } else { changed(inherited, &job)? };
     let (gpus, others) = mentions(&ask)?;
     let mut inherits_gpus = !gpus;
     // GPUs per task follow the step's tasks; the job's other counts describe the job.
     if !gpus && ask.tres_per_task.is_none() && tasks_per_gpu.is_none() {
-        (ask.gpus_per_task, ask.tres_per_task) = (job.gpus_per_task, job.tres_per_task);
+        ask.gpus_per_task = job.gpus_per_task;
+        ask.tres_per_task = job.tres_per_task;
         inherits_gpus = !mentions(&ask)?.0;
     }
     Ok(Merged { ask, inherits_gpus, inherits_others: !others && !gpus, is_own_size: gpus })
 }
 
-/// As `--gpu-bind` and `--tres-bind`. A job states its binding in a variable for each, so one that differs is the user's.
-fn inherited_binding(inherited: &Ask, job: &Ask) -> (Option<String>, Option<String>) {
+/// A job states its binding in a variable for each of the two options, so one that differs is the user's.
+fn inherit_binding(ask: &mut Ask, inherited: &Ask, job: &Ask) {
     let is_new = |own: &Option<String>, job: &Option<String>| own.is_some() && own != job;
     if is_new(&inherited.gpu_bind, &job.gpu_bind) {
-        return (inherited.gpu_bind.clone(), inherited.tres_bind.clone());
+        copy_binding(ask, inherited);
+    } else if is_new(&inherited.tres_bind, &job.tres_bind) && inherited.tres_bind != tres_text(job).bind {
+        ask.tres_bind.clone_from(&inherited.tres_bind);
+    } else {
+        copy_binding(ask, job);
     }
-    if is_new(&inherited.tres_bind, &job.tres_bind) && inherited.tres_bind != tres_text(job).bind {
-        return (None, inherited.tres_bind.clone());
-    }
-    (job.gpu_bind.clone(), job.tres_bind.clone())
+}
+
+fn copy_binding(ask: &mut Ask, source: &Ask) {
+    ask.gpu_bind.clone_from(&source.gpu_bind);
+    ask.tres_bind.clone_from(&source.tres_bind);
 }
 
 /// The step's own word on a thing silences every inherited way of saying it.
@@ -157,26 +165,39 @@ fn merge_from(step: &StepAsk, inherited: &Ask, job: &Ask, binding: Binding) -> R
     let counts_tasks = own.ntasks.or(own.ntasks_per_node).or(own.ntasks_per_gpu).is_some();
     let has_both = |ask: &Ask| ask.gpus_per_task.is_some() && (ask.gpus.is_some() || ask.gpus_per_node.is_some());
     let inherits_tasks = !(counts_tasks || (counts_gpus && has_both(ask)));
-    ask.ntasks_per_gpu =
-        own.ntasks_per_gpu.or(inherited.ntasks_per_gpu.or(job.ntasks_per_gpu).filter(|_| inherits_tasks));
-    if ask.gpus_per_task.is_some() || ask.gpus_per_socket.is_some() || ask.tres_per_task.is_some() {
-        ask.ntasks_per_gpu = own.ntasks_per_gpu;
+    let divides_gpus = ask.gpus_per_task.is_some() || ask.gpus_per_socket.is_some() || ask.tres_per_task.is_some();
+    ask.ntasks = own.ntasks;
+    ask.ntasks_per_node = own.ntasks_per_node;
+    ask.ntasks_per_socket = own.ntasks_per_socket;
+    ask.ntasks_per_gpu = own.ntasks_per_gpu;
+    if inherits_tasks {
+        if !divides_gpus {
+            ask.ntasks_per_gpu = inherited.ntasks_per_gpu.or(job.ntasks_per_gpu);
+        }
+        if ask.ntasks_per_gpu.is_none() {
+            ask.ntasks = inherited.ntasks;
+            ask.ntasks_per_node = inherited.ntasks_per_node;
+        }
+        ask.ntasks_per_socket = own.ntasks_per_socket.or(inherited.ntasks_per_socket);
     }
-    let is_by_gpu = ask.ntasks_per_gpu.is_some();
-    ask.ntasks_per_node = own.ntasks_per_node.or(inherited.ntasks_per_node.filter(|_| inherits_tasks && !is_by_gpu));
-    ask.ntasks = own.ntasks.or(inherited.ntasks.filter(|_| inherits_tasks && !is_by_gpu));
-    ask.ntasks_per_socket = own.ntasks_per_socket.or(inherited.ntasks_per_socket.filter(|_| inherits_tasks));
     ask.ntasks_per_core = own.ntasks_per_core.or(inherited.ntasks_per_core);
     ask.sockets_per_node = own.sockets_per_node;
 
-    let mut cpus = (None, None);
-    for source in [own, inherited] {
-        cpus = if cpus == (None, None) { (cpus_per_task(source)?, source.cpus_per_gpu) } else { cpus };
+    let counts_cpus = cpus_per_task(own)?.or(own.cpus_per_gpu).is_some();
+    let source = if counts_cpus { own } else { inherited };
+    ask.cpus_per_task = cpus_per_task(source)?;
+    if ask.cpus_per_task.is_none() {
+        ask.cpus_per_gpu = source.cpus_per_gpu;
     }
-    (ask.cpus_per_task, ask.cpus_per_gpu) = (cpus.0, cpus.1.filter(|_| cpus.0.is_none()));
-    let threads = |ask: &Ask| Some((ask.threads_per_core, ask.hint.clone())).filter(|said| *said != (None, None));
-    let said = threads(own).or(threads(inherited).filter(|said| Some(said) != threads(job).as_ref()));
-    (ask.threads_per_core, ask.hint) = said.unwrap_or((step.job.shape.threads_per_core, None));
+    let names_threads = |ask: &Ask| ask.threads_per_core.is_some() || ask.hint.is_some();
+    let repeats_job = inherited.threads_per_core == job.threads_per_core && inherited.hint == job.hint;
+    if names_threads(own) || (names_threads(inherited) && !repeats_job) {
+        let source = if names_threads(own) { own } else { inherited };
+        ask.threads_per_core = source.threads_per_core;
+        ask.hint.clone_from(&source.hint);
+    } else {
+        ask.threads_per_core = step.job.shape.threads_per_core;
+    }
     ask.overcommit = own.overcommit || inherited.overcommit || job.overcommit;
 
     let is_jobs = |memory: &Memory| [named_memory(job), Some(step.job.memory())].contains(&Some(*memory));
@@ -187,13 +208,11 @@ fn merge_from(step: &StepAsk, inherited: &Ask, job: &Ask, binding: Binding) -> R
         Some(Memory::All) | None => {}
     }
 
-    (ask.gpu_bind, ask.tres_bind) = if own.gpu_bind.is_some() || own.tres_bind.is_some() {
-        (own.gpu_bind.clone(), own.tres_bind.clone())
+    if own.gpu_bind.is_some() || own.tres_bind.is_some() {
+        copy_binding(ask, own);
     } else if binding == Binding::Inherited {
-        inherited_binding(inherited, job)
-    } else {
-        (None, None)
-    };
+        inherit_binding(ask, inherited, job);
+    }
     if ask.gpu_bind.is_some() && check_resources(ask).is_err() {
         ask.tres_bind = None;
     }
@@ -201,8 +220,9 @@ fn merge_from(step: &StepAsk, inherited: &Ask, job: &Ask, binding: Binding) -> R
     ask.distribution = first(|ask| &ask.distribution);
     ask.gpu_freq = or_job(|ask| &ask.gpu_freq);
     ask.gpu_power = own.gpu_power.or(inherited.gpu_power).or(job.gpu_power);
-    (ask.gpu_mem, ask.gpu_constraint, ask.gpu_prefer) =
-        (own.gpu_mem, own.gpu_constraint.clone(), own.gpu_prefer.clone());
+    ask.gpu_mem = own.gpu_mem;
+    ask.gpu_constraint.clone_from(&own.gpu_constraint);
+    ask.gpu_prefer.clone_from(&own.gpu_prefer);
     ask.constraint.clone_from(&own.constraint);
     merged.is_own_size |= counts_tasks;
     Ok(merged)

@@ -96,7 +96,8 @@ pub(super) fn power(session: &mut Session, words: &[String]) -> Outcome {
         return Err(Failure::error("invalid power request").note("usage: scontrol power up|down [asap|force] NODES"));
     }
     let mut settings = vec![("NodeName".to_owned(), (*nodes).clone()), ("State".to_owned(), format!("POWER_{how}"))];
-    settings
-        .extend(reasons.iter().filter_map(|word| word.split_once('=')).map(|(_, text)| ("Reason".into(), text.into())));
+    for (_, text) in reasons.iter().filter_map(|word| word.split_once('=')) {
+        settings.push(("Reason".to_owned(), text.to_owned()));
+    }
     administer(session, Verb::Update, Entity::Node, settings)
 }

@@ -39,7 +39,8 @@ pub fn assign<'a>(lines: &'a [Args], job: Option<&Target>, is_inside: bool) -> R
         }
         return Ok(lines.iter().map(|line| (line, None)).collect());
     };
-    let (mut parts, mut next) = (Vec::new(), 0);
+    let mut parts = Vec::new();
+    let mut next = 0;
     for line in lines {
         for offset in line.text("het-group").map_or(Ok(vec![next]), |list| groups(&list))? {
             if offset >= het.size {
@@ -47,7 +48,7 @@ pub fn assign<'a>(lines: &'a [Args], job: Option<&Target>, is_inside: bool) -> R
                     "Attempt to run a job step with het group value of {offset}, but the job allocation has maximum value of {}",
                     het.size - 1
                 ))
-                .note(format!("job {} has components {}", het.job, format_indexes((0..het.size).collect::<Vec<_>>()))));
+                .note(format!("job {} has components {}", het.job, format_indexes(0..het.size))));
             }
             parts.push((line, Some(HetPart { offset, ..het })));
             next = offset + 1;
@@ -78,7 +79,8 @@ pub fn variables_of(component: HetPart, mut variables: Environment) -> Environme
             |(name, value): (&OsStr, &OsStr)| Some((name.to_str()?.strip_suffix(&suffix)?.into(), value.into()));
         variables.iter().filter_map(plain).collect()
     };
-    let (ours, theirs) = (described(own.offset), described(component.offset));
+    let ours = described(own.offset);
+    let theirs = described(component.offset);
     for (name, _) in ours {
         variables.remove(&name);
     }

@@ -1,7 +1,7 @@
 //! SrunProlog and SrunEpilog, which run beside srun with the step's command as their arguments.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use conf::ClientConfig;
@@ -35,15 +35,16 @@ impl Hooks {
     }
 
     pub fn before(&self, grant: &StepGrant) {
-        self.prolog.iter().for_each(|program| self.run(program, "prolog_srun", grant));
+        self.run(self.prolog.as_deref(), "prolog_srun", grant);
     }
 
     pub fn after(&self, grant: &StepGrant) {
-        self.epilog.iter().for_each(|program| self.run(program, "epilog_srun", grant));
+        self.run(self.epilog.as_deref(), "epilog_srun", grant);
     }
 
     /// As in Slurm, a hook's failure does not stop the step.
-    fn run(&self, program: &PathBuf, context: &str, grant: &StepGrant) {
+    fn run(&self, program: Option<&Path>, context: &str, grant: &StepGrant) {
+        let Some(program) = program else { return };
         let nodes = conf::hostlist::compress(grant.all_nodes().map(|node| &node.name));
         let status = Command::new(program)
             .args(&self.arguments)

@@ -57,7 +57,7 @@ pub fn run(
         None => step::create(client, StepRequest { others, ..requests.remove(0) }, waiting)?,
     };
     for plan in later.iter_mut() {
-        (plan.launch.stdin, plan.launch.stdout, plan.launch.stderr) = plan.routes.beside(&first.routes).for_nodes();
+        plan.routes.beside(&first.routes).tell_nodes(&mut plan.launch);
     }
     let worlds = world::join(&mut grant);
     if first.verbose {
@@ -76,29 +76,25 @@ impl Plan {
         let mut variables = environment::export(chosen, own)?.variables;
         let terminal = terminal(chosen)?;
         let routes = Routes::new(chosen, terminal.is_some());
-        let (stdin, stdout, stderr) = routes.for_nodes();
         let work_dir = request::work_dir(chosen, &request::current_dir()?);
         if chosen.has("chdir") {
             variables.set("PWD", &work_dir);
         }
         let mut arguments: Vec<Bytes> = words.iter().cloned().map(Bytes::from).collect();
-        let (program, rest) = (&words[0], &words[1..]);
+        let program = &words[0];
         // With --export=NONE the tasks have no PATH to find the program by.
         if variables.get("PATH").is_none()
             && let Some(path) = environment::search_path(program, 0o111)
         {
             arguments[0] = path.into();
         }
-        let launch = Launch {
+        let mut launch = Launch {
             commands: vec![Command { ranks: Vec::new(), arguments }],
             environment: variables.entries(),
             overrides,
             work_dir: work_dir.into(),
             umask: environment::current_umask(),
             limits: environment::limits(chosen, config)?,
-            stdin,
-            stdout,
-            stderr,
             append: chosen.read("open-mode", values::open_mode)?,
             label: chosen.has("label"),
             unbuffered: chosen.has("unbuffered"),
@@ -112,9 +108,10 @@ impl Plan {
             silence_seconds: Some(silence_limit(config).as_secs()),
             ..Launch::default()
         };
+        routes.tell_nodes(&mut launch);
         Ok(Self {
             launch,
-            roles: chosen.has("multi-prog").then(|| Roles::load(Path::new(program), rest)).transpose()?,
+            roles: if chosen.has("multi-prog") { Some(Roles::load(Path::new(program), &words[1..])?) } else { None },
             routes,
             rules: rules(chosen, config)?,
             hooks: Hooks::new(chosen, config, words),
@@ -164,12 +161,15 @@ impl Plan {
         if let Some(Terminal { rank, .. }) = launch.terminal.filter(|terminal| !has_rank(terminal.rank)) {
             return Err(Failure::error("Invalid --pty specification").note(format!("the step has no task {rank}")));
         }
-        let (mut openings, mut worlds) = (Vec::new(), worlds.into_iter());
+        let mut openings = Vec::new();
+        let mut worlds = worlds.into_iter();
         for (plan, part) in std::iter::once(self).chain(later).zip(grant.parts()) {
             let mut launch = plan.launch.clone();
-            worlds.next().into_iter().for_each(|world| world::enter(&mut launch, world, part));
-            for (launch, node) in std::iter::repeat_n(launch, part.nodes.len()).zip(&part.nodes) {
-                openings.push(plan.opening(launch, node)?);
+            if let Some(world) = worlds.next() {
+                world::enter(&mut launch, world, part);
+            }
+            for node in &part.nodes {
+                openings.push(plan.opening(launch.clone(), node)?);
             }
         }
         let append = launch.append.unwrap_or(self.appends_by_default || grant.step.job.attempt > 0);
@@ -179,7 +179,8 @@ impl Plan {
             (_, Some(Terminal { rank, .. })) | (&Input::RelayTo(rank), _) => Audience::Task(rank),
             _ => Audience::Nobody,
         };
-        let printer = Printer::new(files.output, files.error, launch.label.then(|| relay::task_count(grant)));
+        let labelled_tasks = if launch.label { Some(relay::task_count(grant)) } else { None };
+        let printer = Printer::new(files.output, files.error, labelled_tasks);
         Ok(Relay::new(grant, openings, Feed::new(files.input, audience), printer, self.rules))
     }
 

@@ -44,18 +44,22 @@ fn run(args: &Args) -> Outcome {
         return Ok(0);
     }
     let lines = het::split(&COMMAND, args, true)?;
-    lines.iter().try_for_each(|line| request::check_operands(&line.operands))?;
+    for line in &lines {
+        request::check_operands(&line.operands)?;
+    }
     let named = Chosen::gather(&COMMAND, Vec::new(), lines.iter().rfind(|line| line.has("jobid")).unwrap_or(args));
     let is_test = named.has("test-only") || lines.iter().any(|line| line.has("test-only"));
-    let target = named.read("jobid", jobs::parse_target)?.filter(|_| !is_test);
+    let named_job = named.read("jobid", jobs::parse_target)?;
+    let target = if is_test { None } else { named_job };
     let is_inside = target.is_some() && named.text("jobid") == std::env::var("SLURM_JOB_ID").ok();
 
-    let (mut parts, mut chosen) = (Vec::new(), Vec::new());
+    let mut parts = Vec::new();
+    let mut chosen = Vec::new();
     for (line, component) in groups::assign(&lines, target.as_ref(), is_inside)? {
-        let variables = if is_inside { environment::for_step() } else { environment::for_new_job() };
-        let variables = match component.filter(|_| is_inside) {
-            Some(component) => groups::variables_of(component, variables),
-            None => variables,
+        let variables = match component {
+            _ if !is_inside => environment::for_new_job(),
+            Some(component) => groups::variables_of(component, environment::for_step()),
+            None => environment::for_step(),
         };
         let (own, inherited) = options(line, component.and(Some(&variables)), target.as_ref(), is_inside)?;
         parts.push(Part { words: &line.operands, component, inherited, variables });
@@ -119,12 +123,15 @@ fn options(
     chosen.split_off(|choice| is_set_by(choice, environment::reports_a_binding));
     let inherited = if job.is_some() { chosen.split_off(is_inherited) } else { Chosen::default() };
     chosen.settle(&COMMAND)?;
-    job.into_iter().for_each(|target| warn_of_job_options(&chosen, target.job));
+    if let Some(target) = job {
+        warn_of_job_options(&chosen, target.job);
+    }
     Ok((chosen, inherited))
 }
 
 fn run_in_new_job(client: &mut Client, parts: &[Part<'_>], chosen: &[Chosen], is_test: bool) -> Outcome {
-    let (mut steps, mut components) = (Vec::new(), Vec::new());
+    let mut steps = Vec::new();
+    let mut components = Vec::new();
     for (part, chosen) in parts.iter().zip(chosen) {
         let mut submission = allocate::submission(chosen, JobKind::Run, &part.name())?;
         if let Some(program) = part.words.first() {
@@ -133,8 +140,9 @@ fn run_in_new_job(client: &mut Client, parts: &[Part<'_>], chosen: &[Chosen], is
             submission.options.command = program.clone().into();
             // The job's own limit and patience will have done their work.
             let request = StepRequest { whole_job: true, time_limit: None, immediate: false, ..request };
-            let is_plain = parts.len() == 1 && !plan.copies_program() && !is_test;
-            submission.step = is_plain.then(|| Box::new(request.clone()));
+            if parts.len() == 1 && !plan.copies_program() && !is_test {
+                submission.step = Some(Box::new(request.clone()));
+            }
             steps.push((plan, request));
         }
         components.push(submission);
@@ -215,9 +223,11 @@ fn is_inherited(choice: &Choice) -> bool {
 /// A job states its CPUs for each task twice. Scripts and outer steps change only SLURM_CPUS_PER_TASK, so that one counts.
 fn inherited_resources(inherited: &Chosen) -> Result<Resources, Failure> {
     let mut resources = request::resources(inherited)?;
-    if let Some(list) = resources.tres_per_task.take_if(|_| resources.cpus_per_task.is_some()) {
+    if resources.cpus_per_task.is_some()
+        && let Some(list) = resources.tres_per_task.take()
+    {
         let others: Vec<_> = list.split(',').filter(|item| !item.starts_with("cpu=")).collect();
-        resources.tres_per_task = (!others.is_empty()).then(|| others.join(","));
+        resources.tres_per_task = Some(others.join(",")).filter(|list| !list.is_empty());
     }
     Ok(resources)
 }

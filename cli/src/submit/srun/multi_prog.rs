@@ -8,7 +8,20 @@ use std::path::Path;
 use proto::Bytes;
 
 use crate::failure::Failure;
-use crate::submit::{files, words};
+use crate::submit::files;
+use crate::submit::words::{self, SplitError};
+
+#[derive(Debug, thiserror::Error)]
+enum LineError {
+    #[error("{0}")]
+    Words(SplitError),
+    #[error("\"{0}\" is not * or ranks such as 0,2-5")]
+    Ranks(String),
+    #[error("a command must follow the ranks")]
+    NoCommand,
+    #[error("some of the ranks from {0} have been given a command already")]
+    Overlap(u32),
+}
 
 #[derive(Default)]
 pub struct Roles {
@@ -43,7 +56,7 @@ impl Roles {
         Ok(roles)
     }
 
-    fn parse(text: &[u8], extra: &[OsString]) -> Result<Self, (usize, String)> {
+    fn parse(text: &[u8], extra: &[OsString]) -> Result<Self, (usize, LineError)> {
         let mut roles = Self { extra: extra.to_vec(), ..Self::default() };
         let mut line = Vec::new();
         for (number, piece) in (1..).zip(text.split(|byte| *byte == b'\n').chain([&b""[..]])) {
@@ -55,12 +68,12 @@ impl Roles {
         Ok(roles)
     }
 
-    fn add(&mut self, line: &[u8]) -> Result<(), String> {
-        let words = words::split(line).map_err(|slip| slip.to_string())?;
+    fn add(&mut self, line: &[u8]) -> Result<(), LineError> {
+        let words = words::split(line).map_err(LineError::Words)?;
         let Some((ranks, words)) = words.split_first() else { return Ok(()) };
         let ranks = parse_ranks(&ranks.to_string_lossy())?;
         if words.is_empty() {
-            return Err("a command must follow the ranks".into());
+            return Err(LineError::NoCommand);
         }
         let command = self.commands.len();
         self.commands.push(words.to_vec());
@@ -70,7 +83,7 @@ impl Roles {
         let mut offset = 0;
         for (first, last) in ranks {
             if self.ranges.range(..=last).next_back().is_some_and(|(_, before)| before.last >= first) {
-                return Err(format!("some of the ranks from {first} have been given a command already"));
+                return Err(LineError::Overlap(first));
             }
             self.ranges.insert(first, Range { last, command, offset });
             offset += last - first + 1;
@@ -97,7 +110,7 @@ impl Roles {
     }
 }
 
-fn parse_ranks(text: &str) -> Result<Vec<(u32, u32)>, String> {
+fn parse_ranks(text: &str) -> Result<Vec<(u32, u32)>, LineError> {
     if text == "*" {
         return Ok(Vec::new());
     }
@@ -105,10 +118,7 @@ fn parse_ranks(text: &str) -> Result<Vec<(u32, u32)>, String> {
         let (first, last) = item.split_once('-').unwrap_or((item, item));
         Some((first.parse().ok()?, last.parse().ok()?)).filter(|(first, last)| first <= last && *last < u32::MAX)
     };
-    text.split(',')
-        .map(range)
-        .collect::<Option<_>>()
-        .ok_or_else(|| format!("\"{text}\" is not * or ranks such as 0,2-5"))
+    text.split(',').map(range).collect::<Option<_>>().ok_or_else(|| LineError::Ranks(text.to_owned()))
 }
 
 fn expand(mut word: &[u8], rank: u32, offset: u32) -> Bytes {

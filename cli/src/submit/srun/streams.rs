@@ -7,7 +7,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use proto::control::Target;
-use proto::stream::{FileNames, Input, Output, names_task_or_node};
+use proto::stream::{FileNames, Input, Launch, Output, names_task_or_node};
 use proto::{Bytes, StepGrant};
 
 use crate::client::Client;
@@ -75,14 +75,15 @@ impl Routes {
         }))
     }
 
-    pub fn for_nodes(&self) -> (Input, Output, Output) {
-        let input = match &self.0[0] {
+    pub fn tell_nodes(&self, launch: &mut Launch) {
+        launch.stdin = match &self.0[0] {
             Route::All | Route::FileHere(_) => Input::Relay,
             Route::Task(rank) => Input::RelayTo(*rank),
             Route::Nowhere => Input::None,
             Route::FileOnNodes(pattern) => Input::File(pattern.clone()),
         };
-        (input, self.0[1].output(), self.0[2].output())
+        launch.stdout = self.0[1].output();
+        launch.stderr = self.0[2].output();
     }
 
     pub fn open(&self, client: &Client, grant: &StepGrant, folder: &Path, append: bool) -> Result<Files, Failure> {

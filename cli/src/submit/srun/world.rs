@@ -9,13 +9,17 @@ pub fn join(grant: &mut StepGrant) -> Vec<World> {
     if grant.others.is_empty() {
         return Vec::new();
     }
-    let (mut nodes, mut places, mut tasks) = (Vec::new(), Vec::new(), 0);
+    let mut nodes = Vec::new();
+    let mut places = Vec::new();
+    let mut tasks = 0;
     let later = grant.others.iter_mut().map(|part| &mut part.nodes);
     for part in std::iter::once(&mut grant.nodes).chain(later) {
         let rank_offset = tasks;
         places.push((nodes.len() as u32, rank_offset));
         for node in part {
-            node.ranks.iter_mut().for_each(|rank| *rank += rank_offset);
+            for rank in &mut node.ranks {
+                *rank += rank_offset;
+            }
             tasks += node.ranks.len() as u32;
             nodes.push((node.name.clone(), node.ranks.clone()));
         }
@@ -33,7 +37,7 @@ pub fn join(grant: &mut StepGrant) -> Vec<World> {
 /// Fits a part's launch, whose options name ranks of the whole, to its nodes, which count the part's own.
 pub fn enter(launch: &mut Launch, world: World, part: &StepGrant) {
     let has = |rank: u32| part.nodes.iter().any(|node| node.ranks.contains(&rank));
-    let own = |rank: u32| has(rank).then(|| rank - world.rank_offset);
+    let own = |rank: u32| if has(rank) { Some(rank - world.rank_offset) } else { None };
     if let Input::RelayTo(rank) = launch.stdin {
         launch.stdin = own(rank).map_or(Input::None, Input::RelayTo);
     }

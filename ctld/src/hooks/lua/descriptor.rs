@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use mlua::{FromLua, Function, IntoLua, Lua, MetaMethod, UserData, UserDataMethods, Value};
 use proto::{Bytes, Caller, JobId, Submission};
 
+use super::call::snapshot;
 use super::fields::{self, Datum, FieldError, NO_VAL, NO_VAL16};
-use super::records::snapshot;
 
 /// Fields of an update whose values a [`Submission`] cannot hold, or cannot tell from "not given".
 pub(super) type Given = BTreeMap<&'static str, Datum>;
@@ -27,18 +27,9 @@ struct Draft {
 }
 
 impl Descriptor {
-    pub fn new(submission: Submission, caller: Arc<Caller>) -> Self {
-        Self(Arc::new(Mutex::new(Draft {
-            submission,
-            caller,
-            job: None,
-            given: Given::new(),
-            changed: BTreeSet::new(),
-        })))
-    }
-
-    pub fn for_update(submission: Submission, caller: Arc<Caller>, job: JobId, given: Given) -> Self {
-        Self(Arc::new(Mutex::new(Draft { submission, caller, job: Some(job), given, changed: BTreeSet::new() })))
+    /// `job` and `given` are for an update.
+    pub fn new(submission: Submission, caller: Arc<Caller>, job: Option<JobId>, given: Given) -> Self {
+        Self(Arc::new(Mutex::new(Draft { submission, caller, job, given, changed: BTreeSet::new() })))
     }
 
     /// The request as the script left it, and the fields that it changed.

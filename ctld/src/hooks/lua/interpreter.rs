@@ -9,11 +9,11 @@ use mlua::{Function, HookTriggers, IntoLuaMulti, Lua, Value, VmState};
 use proto::{Caller, Refusal, Submission};
 use trestle_core::{Job, Snapshot};
 
-use super::descriptor::Descriptor;
+use super::call::{Call, ScriptError, failed};
+use super::descriptor::{Descriptor, Given};
+use super::library;
 use super::records::{JobRecord, partitions};
-use super::{failed, library};
 
-pub(super) const TOO_SLOW: &str = "it did not finish in time";
 const MEMORY_LIMIT: usize = 256 << 20;
 const INSTRUCTIONS_BETWEEN_CHECKS: u32 = 50_000;
 const SUBMIT: &str = "slurm_job_submit";
@@ -30,9 +30,10 @@ pub(super) struct Source {
 }
 
 impl Source {
-    pub fn read(path: &Path) -> Result<Self, String> {
+    pub fn read(path: &Path) -> Result<Self, ScriptError> {
         let seen = Mutex::new(stamp(path));
-        let text = conf::bounded::read(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+        let text =
+            conf::bounded::read(path).map_err(|cause| ScriptError::Unreadable { path: path.to_owned(), cause })?;
         Ok(Self { path: path.to_owned(), text, seen })
     }
 
@@ -47,27 +48,20 @@ fn stamp(path: &Path) -> Stamp {
     path.metadata().ok().map(|file| (file.ino(), file.len(), file.ctime(), file.ctime_nsec()))
 }
 
-/// What the functions that the script calls need of the call in progress.
-pub(super) struct Call {
-    pub deadline: Instant,
-    pub snapshot: Option<Arc<Snapshot>>,
-    pub messages: Vec<String>,
-}
-
 pub(super) struct Interpreter {
     lua: Lua,
     source: Arc<Source>,
 }
 
 impl Interpreter {
-    pub fn start(source: Arc<Source>, cluster: &str, deadline: Instant) -> Result<Self, String> {
+    pub fn start(source: Arc<Source>, cluster: &str, deadline: Instant) -> Result<Self, ScriptError> {
         let lua = Lua::new();
         lua.set_app_data(Call { deadline, snapshot: None, messages: Vec::new() });
         let load = || {
             lua.set_memory_limit(MEMORY_LIMIT)?;
             lua.set_global_hook(HookTriggers::new().every_nth_instruction(INSTRUCTIONS_BETWEEN_CHECKS), |lua, _| {
                 match lua.app_data_ref::<Call>() {
-                    Some(call) if Instant::now() > call.deadline => Err(mlua::Error::runtime(TOO_SLOW)),
+                    Some(call) if Instant::now() > call.deadline => Err(mlua::Error::runtime(ScriptError::TooSlow)),
                     _ => Ok(VmState::Continue),
                 }
             })?;
@@ -77,9 +71,9 @@ impl Interpreter {
             let text = [if text.starts_with(b"#") { &b"--"[..] } else { &[] }, text].concat();
             lua.load(text).set_name("@job_submit.lua").exec()
         };
-        load().map_err(|error| describe(&error))?;
+        load().map_err(|error| ScriptError::from(&error))?;
         if lua.globals().get::<Function>(SUBMIT).is_err() {
-            return Err(format!("it does not define {SUBMIT}"));
+            return Err(ScriptError::Lacks(SUBMIT));
         }
         Ok(Self { lua, source })
     }
@@ -103,8 +97,8 @@ impl Interpreter {
         caller: &Arc<Caller>,
         submission: Box<Submission>,
     ) -> Result<Box<Submission>, Refusal> {
-        let descriptor = Descriptor::new(*submission, Arc::clone(caller));
-        let partitions = partitions(&self.lua, snapshot, caller).map_err(|error| failed(describe(&error)))?;
+        let descriptor = Descriptor::new(*submission, Arc::clone(caller), None, Given::new());
+        let partitions = partitions(&self.lua, snapshot, caller).map_err(|error| failed(&error))?;
         self.call(SUBMIT, (descriptor.clone(), partitions, caller.uid))?;
         Ok(Box::new(descriptor.finish().0))
     }
@@ -119,13 +113,13 @@ impl Interpreter {
         if self.lua.globals().get::<Value>(MODIFY).is_ok_and(|function| function.is_nil()) {
             return Ok(());
         }
-        let partitions = partitions(&self.lua, snapshot, caller).map_err(|error| failed(describe(&error)))?;
+        let partitions = partitions(&self.lua, snapshot, caller).map_err(|error| failed(&error))?;
         self.call(MODIFY, (asked.clone(), JobRecord(Arc::clone(job)), partitions, caller.uid))
     }
 
     fn call(&self, name: &str, arguments: impl IntoLuaMulti) -> Result<(), Refusal> {
         let verdict = self.lua.globals().get::<Function>(name).and_then(|function| function.call::<Value>(arguments));
-        let verdict = verdict.map_err(|error| failed(describe(&error)))?;
+        let verdict = verdict.map_err(|error| failed(&error))?;
         match self.lua.coerce_integer(verdict) {
             Ok(Some(code)) if code != 0 => {
                 Err(Refusal::new(library::phrase(code)).note("the site's job_submit.lua refused the request"))
@@ -133,16 +127,5 @@ impl Interpreter {
             // Slurm takes a function that returns no number to agree.
             _ => Ok(()),
         }
-    }
-}
-
-/// The cause without the traceback.
-fn describe(error: &mlua::Error) -> String {
-    match error {
-        mlua::Error::CallbackError { cause, .. } => describe(cause),
-        mlua::Error::RuntimeError(text) | mlua::Error::SyntaxError { message: text, .. } => {
-            text.split("\nstack traceback:").next().unwrap_or_default().to_owned()
-        }
-        other => other.to_string(),
     }
 }

@@ -3,8 +3,8 @@
 use mlua::{Function, IntoLua, Lua, MultiValue, Table, Value};
 use tracing::Level;
 
+use super::call::Call;
 use super::fields::{INFINITE, MAIL_TYPES, MEM_PER_CPU, NICE_OFFSET, NO_VAL, NO_VAL16, NO_VAL64};
-use super::interpreter::Call;
 use super::records;
 
 const ERROR: i64 = -1;

@@ -2,6 +2,7 @@
 //!
 //! It runs on a thread of its own before the core sees the request, one call at a time, and under a time limit.
 
+mod call;
 mod descriptor;
 mod fields;
 mod interpreter;
@@ -11,10 +12,10 @@ mod records;
 mod tests;
 mod update;
 
-use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use call::{ScriptError, failed};
 use conf::Config;
 use interpreter::{Interpreter, Source};
 use proto::control::{Settings, Target};
@@ -29,6 +30,10 @@ use crate::hub::Hub;
 const MOST_THREADS: usize = 8;
 /// How long after its limit a call is taken to hang.
 const OVERRUN: Duration = Duration::from_millis(250);
+
+#[derive(Debug, thiserror::Error)]
+#[error("job_submit.lua: {0}")]
+pub(crate) struct LoadError(ScriptError);
 
 pub(crate) struct SubmitScript {
     /// Tokio's lock is fair, and each user has one place in its queue.
@@ -49,26 +54,21 @@ fn time_limit(config: &Config) -> Duration {
     Duration::from_secs(config.client.message_timeout_secs.max(1).into()) * 2 / 5
 }
 
-fn failed(cause: impl std::fmt::Display) -> Refusal {
-    tracing::error!("job_submit.lua: {cause}");
-    Refusal::new("Unspecified error").note(format!("the site's job_submit.lua failed: {cause}"))
-}
-
 impl SubmitScript {
     /// A script that does not load is an error, since what it enforces would be dropped.
-    pub async fn load(config: &Config) -> Result<Self, String> {
+    pub async fn load(config: &Config) -> Result<Self, LoadError> {
         let script = Self { loaded: Mutex::default(), threads: Arc::new(Semaphore::new(MOST_THREADS)) };
         script.reload(config).await?;
         Ok(script)
     }
 
     /// Starts the script anew, so that the files that it reads are read again too.
-    pub async fn reload(&self, config: &Config) -> Result<(), String> {
+    pub async fn reload(&self, config: &Config) -> Result<(), LoadError> {
         let Some(path) = config.hooks.job_submit_lua.clone() else { return Ok(()) };
-        let (limit, cluster) = (time_limit(config), config.client.cluster_name.clone());
+        let limit = time_limit(config);
+        let cluster = config.client.cluster_name.clone();
         let start = move || Interpreter::start(Arc::new(Source::read(&path)?), &cluster, Instant::now() + limit);
-        let interpreter = self.on_thread(limit, start).await.and_then(|started| started);
-        let interpreter = interpreter.map_err(|cause| format!("job_submit.lua: {cause}"))?;
+        let interpreter = self.on_thread(limit, start).await.map_err(LoadError)?;
         *self.loaded.lock().await = Loaded { source: Some(interpreter.source()), interpreter: Some(interpreter) };
         Ok(())
     }
@@ -117,7 +117,9 @@ impl SubmitScript {
             Refusal::coded(proto::Code::Unavailable, "Resource temporarily unavailable")
                 .note("the site's job_submit.lua is busy with other requests")
         })?;
-        let (snapshot, source, interpreter) = (hub.snapshot(), loaded.source.clone(), loaded.interpreter.take());
+        let snapshot = hub.snapshot();
+        let source = loaded.source.clone();
+        let interpreter = loaded.interpreter.take();
         let run = move || {
             let deadline = Instant::now() + limit;
             let interpreter = current(&snapshot.config, source, interpreter, deadline)?;
@@ -125,7 +127,7 @@ impl SubmitScript {
             let outcome = work(&interpreter, &snapshot);
             Ok((interpreter.end(), outcome, interpreter))
         };
-        let (said, outcome, interpreter) = self.on_thread(limit, run).await.and_then(|ran| ran).map_err(failed)?;
+        let (said, outcome, interpreter) = self.on_thread(limit, run).await.map_err(failed)?;
         *loaded = Loaded { source: Some(interpreter.source()), interpreter: Some(interpreter) };
         messages.extend(said);
         outcome
@@ -134,12 +136,14 @@ impl SubmitScript {
     async fn on_thread<T: Send + 'static>(
         &self,
         limit: Duration,
-        work: impl FnOnce() -> T + Send + 'static,
-    ) -> Result<T, String> {
-        let thread = Arc::clone(&self.threads).try_acquire_owned();
-        let thread = thread.map_err(|_| format!("{MOST_THREADS} earlier calls have not returned"))?;
-        let running = tokio::task::spawn_blocking(move || (work(), drop(thread)).0);
-        timeout(limit + OVERRUN, running).await.map_err(|_| interpreter::TOO_SLOW)?.map_err(|error| error.to_string())
+        work: impl FnOnce() -> Result<T, ScriptError> + Send + 'static,
+    ) -> Result<T, ScriptError> {
+        let permit = Arc::clone(&self.threads).try_acquire_owned().map_err(|_| ScriptError::Hung(MOST_THREADS))?;
+        let running = tokio::task::spawn_blocking(move || {
+            let _held_until_it_returns = permit;
+            work()
+        });
+        timeout(limit + OVERRUN, running).await.map_err(|_| ScriptError::TooSlow)??
     }
 }
 
@@ -149,12 +153,11 @@ fn current(
     source: Option<Arc<Source>>,
     interpreter: Option<Interpreter>,
     deadline: Instant,
-) -> Result<Interpreter, String> {
+) -> Result<Interpreter, ScriptError> {
     let start = |source| Interpreter::start(source, &config.client.cluster_name, deadline);
-    let source = source.ok_or("it has not been loaded")?;
-    let path: &Path = &source.path;
+    let source = source.ok_or(ScriptError::NotLoaded)?;
     if source.is_newly_changed() {
-        match Source::read(path).and_then(|source| start(Arc::new(source))) {
+        match Source::read(&source.path).and_then(|source| start(Arc::new(source))) {
             Ok(interpreter) => return Ok(interpreter),
             Err(cause) => tracing::error!("job_submit.lua: the last version that worked stays in use: {cause}"),
         }

@@ -8,13 +8,8 @@ use mlua::{IntoLua, Lua, MetaMethod, Table, UserData, UserDataMethods, Value};
 use proto::{Caller, JobId, JobState};
 use trestle_core::{Job, Partition, Snapshot, Spec};
 
+use super::call::snapshot;
 use super::fields::{self, Datum, INFINITE, NICE_OFFSET, NO_VAL, NO_VAL16, count, megabytes};
-use super::interpreter::Call;
-
-/// Nothing while the script is being loaded.
-pub(super) fn snapshot(lua: &Lua) -> Option<Arc<Snapshot>> {
-    lua.app_data_ref::<Call>()?.snapshot.clone()
-}
 
 fn text(text: &str) -> Datum {
     Some(text.to_owned()).into()

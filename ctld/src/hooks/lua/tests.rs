@@ -5,15 +5,16 @@ use conf::Config;
 use proto::{Batch, Caller, Refusal, Submission};
 use trestle_core::{Core, Hold};
 
-use super::interpreter::{Interpreter, Source, TOO_SLOW};
+use super::interpreter::{Interpreter, Source};
 use crate::store::Store;
 
+const TOO_SLOW: &str = "it did not finish in time";
 const CLUSTER: &str = "NodeName=n1 CPUs=4\nPartitionName=cpu Nodes=n1 Default=YES MaxTime=90\n\
                        PartitionName=staff Nodes=n1 AllowGroups=staff";
 
 fn start(script: &str, time: Duration) -> Result<Interpreter, String> {
     let source = Source { path: "job_submit.lua".into(), text: script.into(), seen: Mutex::new(None) };
-    Interpreter::start(Arc::new(source), "test", Instant::now() + time)
+    Interpreter::start(Arc::new(source), "test", Instant::now() + time).map_err(|error| error.to_string())
 }
 
 /// Runs `body` as `slurm_job_submit`, for uid 1000.
@@ -47,12 +48,20 @@ fn show(expressions: &str, submission: Submission) -> String {
 fn full() -> Submission {
     let batch = Batch { script: "#!/bin/sh".into(), environment: vec!["A=1=2".into()], ..Batch::default() };
     let mut job = Submission { batch: Some(batch), ..Submission::default() };
-    (job.options.time_limit, job.options.nice, job.options.hold) = (Some(30), 5, true);
-    (job.options.work_dir, job.options.mail_types) = ("/home".into(), vec!["BEGIN".into(), "FAIL".into()]);
+    job.options.time_limit = Some(30);
+    job.options.nice = 5;
+    job.options.hold = true;
+    job.options.work_dir = "/home".into();
+    job.options.mail_types = vec!["BEGIN".into(), "FAIL".into()];
     let asked = &mut job.resources;
-    (asked.gres, asked.gpus, asked.gpus_per_task) = (Some("gpu:a100:2,nic".into()), Some("4".into()), Some("1".into()));
-    (asked.cpus_per_task, asked.ntasks, asked.mem_per_cpu) = (Some(8), Some(4), Some(500));
-    (asked.exclusive, asked.mem_per_gpu) = (Some(String::new()), None);
+    asked.gres = Some("gpu:a100:2,nic".into());
+    asked.gpus = Some("4".into());
+    asked.gpus_per_task = Some("1".into());
+    asked.cpus_per_task = Some(8);
+    asked.ntasks = Some(4);
+    asked.mem_per_cpu = Some(500);
+    asked.exclusive = Some(String::new());
+    asked.mem_per_gpu = None;
     job
 }
 
@@ -100,9 +109,12 @@ fn a_script_amends_a_job() {
         "job.partition = 'gpu'; job.time_limit = 60.0; job.pn_min_memory = 2048; job.tres_per_node = 'gres/gpu:1'
                 job.environment.A = nil; job.environment.SITE = 7; job.priority = slurm.NO_VAL; return slurm.SUCCESS";
     let mut expected = full();
-    (expected.options.partition, expected.options.time_limit) = (Some("gpu".into()), Some(60));
-    (expected.resources.mem_per_node, expected.resources.mem_per_cpu) = (Some(2048), None);
-    (expected.resources.gres, expected.options.hold) = (Some("gpu:1".into()), false);
+    expected.options.partition = Some("gpu".into());
+    expected.options.time_limit = Some(60);
+    expected.resources.mem_per_node = Some(2048);
+    expected.resources.mem_per_cpu = None;
+    expected.resources.gres = Some("gpu:1".into());
+    expected.options.hold = false;
     expected.batch.as_mut().unwrap().environment = vec!["SITE=7".into()];
     assert_eq!(run(body, full()).0.unwrap(), expected);
 }

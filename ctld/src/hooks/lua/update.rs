@@ -77,7 +77,7 @@ fn describe(settings: &Settings, caller: &Arc<Caller>, job: &Job) -> Result<Desc
             }
         }
     }
-    Ok(Descriptor::for_update(asked, Arc::clone(caller), job.id, given))
+    Ok(Descriptor::new(asked, Arc::clone(caller), Some(job.id), given))
 }
 
 /// What the script is to read for a change. `name` is the option's in Lua.
