@@ -3,15 +3,15 @@
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 use crate::bytes::Bytes;
 use crate::request::JobOptions;
 use crate::value::{Time, WarningSignal};
 
 /// What tends to differ from one of a user's jobs to the next. It dereferences to the rest, which many jobs share.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(from = "Stored", into = "Stored")]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(from = "Stored")]
 pub struct Details {
     pub name: String,
     /// In minutes, as asked for: zero is no limit, and nothing leaves it to the defaults.
@@ -24,18 +24,15 @@ pub struct Details {
     pub common: Arc<Common>,
 }
 
-/// Picks the rows that are marked `common`. Those marked `special` are spelt out below, or kept by the job itself.
-macro_rules! pick_common {
+/// A `common` row needs no line here. A `special` one is spelt out.
+macro_rules! declare_details {
     (
-        options { $(special $other:ident: $of:ty = $its:expr; $(common $field:ident: $type:ty = $row:expr;)*)* }
+        options {$(
+            special $special:ident: $special_type:ty $(as $kept:ident: $kept_type:ty)? = $special_row:expr;
+            $(common $field:ident: $type:ty = $row:expr;)*
+        )*}
         $($other_sections:tt)*
     ) => {
-        declare_common!($($($field: $type,)*)*);
-    };
-}
-
-macro_rules! declare_common {
-    ($($field:ident: $type:ty,)*) => {
         #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
         pub struct Common {
             /// At least one.
@@ -43,45 +40,39 @@ macro_rules! declare_common {
             pub requeue: bool,
             pub kill_on_invalid_dependency: bool,
             pub licenses: Vec<(String, u32)>,
-            $(pub $field: $type,)*
+            pub signal: Option<WarningSignal>,
+            $($(pub $field: $type,)*)*
         }
 
         message! {
             /// On disk, one flat record has the fields of [`Details`] and of its [`Common`].
             pub struct Stored {
-                pub name: String,
-                pub asked_time_limit: Option<u32>,
-                pub dependency: Option<String>,
-                pub submit_line: Bytes,
-                pub stdout: Option<Bytes>,
-                pub stderr: Option<Bytes>,
-                pub partitions: Vec<String>,
-                pub requeue: bool,
-                pub kill_on_invalid_dependency: bool,
-                pub licenses: Vec<(String, u32)>,
-                $(pub $field: $type,)*
+                $($(pub $kept: $kept_type,)? $(pub $field: $type,)*)*
+                pub signal: Option<WarningSignal>,
             }
         }
 
-        impl From<Details> for Stored {
-            fn from(details: Details) -> Self {
-                let Details { name, asked_time_limit, dependency, submit_line, stdout, stderr, common } = details;
-                let Common { partitions, requeue, kill_on_invalid_dependency, licenses, $($field),* } =
-                    Arc::unwrap_or_clone(common);
-                Self {
-                    name, asked_time_limit, dependency, submit_line, stdout, stderr,
-                    partitions, requeue, kill_on_invalid_dependency, licenses, $($field),*
-                }
+        impl Serialize for Details {
+            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                let stored = Stored {
+                    $($($kept: Clone::clone(&self.$kept),)? $($field: Clone::clone(&self.$field),)*)*
+                    signal: self.signal,
+                };
+                stored.serialize(serializer)
             }
         }
 
         impl From<Stored> for Details {
             fn from(stored: Stored) -> Self {
-                let Stored {
-                    name, asked_time_limit, dependency, submit_line, stdout, stderr,
-                    partitions, requeue, kill_on_invalid_dependency, licenses, $($field),*
-                } = stored;
-                let common = Arc::new(Common { partitions, requeue, kill_on_invalid_dependency, licenses, $($field),* });
+                let Stored { name, asked_time_limit, dependency, submit_line, stdout, stderr, .. } = stored;
+                let common = Arc::new(Common {
+                    partitions: stored.partitions,
+                    requeue: stored.requeue,
+                    kill_on_invalid_dependency: stored.kill_on_invalid_dependency,
+                    licenses: stored.licenses,
+                    signal: stored.signal,
+                    $($($field: stored.$field,)*)*
+                });
                 Self { name, asked_time_limit, dependency, submit_line, stdout, stderr, common }
             }
         }
@@ -96,7 +87,8 @@ macro_rules! declare_common {
                     requeue: options.requeue == Some(true),
                     kill_on_invalid_dependency: options.kill_on_invalid_dependency == Some(true),
                     licenses,
-                    $($field: options.$field,)*
+                    signal: options.signal,
+                    $($($field: options.$field,)*)*
                 });
                 Self { name, asked_time_limit: time_limit, dependency, submit_line, stdout, stderr, common }
             }
@@ -114,7 +106,8 @@ macro_rules! declare_common {
                     requeue: Some(self.requeue),
                     kill_on_invalid_dependency: Some(self.kill_on_invalid_dependency),
                     licenses: self.license_list(),
-                    $($field: Clone::clone(&self.$field),)*
+                    signal: self.signal,
+                    $($($field: Clone::clone(&self.$field),)*)*
                     ..JobOptions::default()
                 }
             }
@@ -122,7 +115,7 @@ macro_rules! declare_common {
     };
 }
 
-table!(pick_common);
+table!(declare_details);
 
 impl Details {
     /// The least time that the user has said the job needs. A limit that came from a default is cut to fit a deadline.

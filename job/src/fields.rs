@@ -7,8 +7,8 @@ use std::fmt;
 
 use serde::de::{Deserialize, DeserializeSeed, Deserializer, Visitor};
 
-/// Reads a field's name, and gives its place among these, or their number. The search begins after the last hit, since fields
-/// mostly come in order.
+/// Reads a field's name, and gives its place among these, or their number. The search begins after the last hit,
+/// since fields mostly come in order.
 pub struct FieldName<'a> {
     pub names: &'static [&'static str],
     pub next: &'a mut usize,
@@ -97,7 +97,9 @@ macro_rules! named_fields {
                     fn visit_map<A: serde::de::MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
                         let names = &[$($key),*];
                         let mut next = 0;
-                        while let Some(found) = map.next_key_seed($crate::fields::FieldName { names, next: &mut next })? {
+                        while let Some(found) =
+                            map.next_key_seed($crate::fields::FieldName { names, next: &mut next })?
+                        {
                             let mut places = 0..;
                             $(if places.next() == Some(found) {
                                 map.next_value_seed($crate::fields::InPlace(&mut (self.0).$field))?;

@@ -17,7 +17,7 @@ const COMMENT_BYTES: usize = 64 << 10;
 
 macro_rules! declare_rows {
     (
-        options { $($keeping:ident $option:ident: $option_type:ty = $option_row:expr;)* }
+        options { $($keeping:ident $option:ident: $option_type:ty $(as $kept:ident: $its:ty)? = $option_row:expr;)* }
         resources { $($resource:ident: $resource_type:ty = $resource_row:expr;)* }
         flags { $($flag_row:expr;)* }
     ) => {

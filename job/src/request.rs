@@ -5,7 +5,7 @@ use crate::value::{Time, WarningSignal};
 
 macro_rules! declare_structs {
     (
-        options { $($keeping:ident $option:ident: $option_type:ty = $option_row:expr;)* }
+        options { $($keeping:ident $option:ident: $option_type:ty $(as $kept:ident: $its:ty)? = $option_row:expr;)* }
         resources { $($resource:ident: $resource_type:ty = $resource_row:expr;)* }
         flags { $($flag_row:expr;)* }
     ) => {

@@ -1,19 +1,21 @@
 //! Every option of a job, and every flag of sbatch, srun and salloc: one row each. `row.rs` says what a row can have.
 //!
-//! `request.rs` makes structs of the fields, `details.rs` keeps and stores them, and `options.rs` makes data of the rows.
+//! `request.rs` makes structs of the fields, `details.rs` keeps and stores them, and `options.rs` lists the rows.
 //! A field travels and is stored under its name, so none is ever renamed, and a new one goes at the end of its section.
 
 macro_rules! table {
     ($reader:ident) => {
         $reader! {
 // The fields of `JobOptions`. The controller keeps a `common` one as it came, in one copy for all jobs that agree.
-// A `special` one has lines of its own in `details.rs`, or is kept by the job's life cycle.
+// A `special` one has lines of its own in `details.rs`, where it is kept and stored `as` the row says, or is left to
+// the job's life cycle.
 options {
-    special name: String = value("J,job-name", "NAME", "name of the job").kind(Kind::Verbatim)
+    special name: String as name: String =
+        value("J,job-name", "NAME", "name of the job").kind(Kind::Verbatim)
         .variables(&["*_JOB_NAME"]).carried().longest(NAME_BYTES)
         .update("JobName,Name", Ended).lua("name").rest("name");
-    // One name or several, with commas. Stored as the list `partitions`.
-    special partition: Option<String> =
+    // One name or several, with commas.
+    special partition: Option<String> as partitions: Vec<String> =
         value("p,partition", "NAMES", "partition, or several to take the first that can start the job")
         .kind(Kind::Verbatim).variables(&["*_PARTITION"]).for_jobs()
         .update("Partition", Waiting).lua("partition").rest("partition");
@@ -37,8 +39,8 @@ options {
     common extra: Option<String> = value("extra", "TEXT", "more text to keep with the job")
         .exported("SLURM_JOB_EXTRA").for_jobs().longest(COMMENT_BYTES)
         .update("Extra", Ended).shown("Extra", Below("Comment"), "").lua("extra").rest("extra").json("extra");
-    // Zero is no limit. Stored as `asked_time_limit`.
-    special time_limit: Option<u32> =
+    // Zero is no limit.
+    special time_limit: Option<u32> as asked_time_limit: Option<u32> =
         value("t,time", "TIME", "time limit: MIN, MIN:SEC, H:MIN:SEC, D-H, D-H:MIN or D-H:MIN:SEC")
         .kind(Kind::Minutes).variables(&["*_TIMELIMIT"]).for_launch().carried()
         .update("TimeLimit,Time", Started).rule(rules::time_limit).lua("time_limit").rest("time_limit");
@@ -62,30 +64,32 @@ options {
     common priority: Option<u32> = value("priority", "N", "set the priority to N or TOP (operators only)")
         .kind(Kind::Number).read_by(parse::priority).for_jobs().carried()
         .update("Priority", Started).rule(rules::priority).lua("priority").rest("priority");
-    // Stored with the site's default filled in, as is `kill_on_invalid_dependency`.
-    special requeue: Option<bool> = optional("requeue", "MODE", "allow the job to be requeued; a MODE changes nothing")
+    // Kept with the site's default filled in, as is `kill_on_invalid_dependency`.
+    special requeue: Option<bool> as requeue: bool =
+        optional("requeue", "MODE", "allow the job to be requeued; a MODE changes nothing")
         .kind(Kind::Flag).only(&[Sbatch]).read_by_command().variables(&["SBATCH_REQUEUE"])
         .of_the_whole().rivals(&["no-requeue"]).update("Requeue", Ended)
         .shown("Requeue", Below("Dependency"), "0").lua16("requeue").rest("requeue").json("requeue");
-    special dependency: Option<String> =
+    special dependency: Option<String> as dependency: Option<String> =
         value("d,dependency", "LIST", "wait for other jobs, such as afterok:7:8 or singleton").kind(Kind::Verbatim)
         .variables(&["SLURM_DEPENDENCY"]).exported("SLURM_JOB_DEPENDENCY").for_jobs().carried()
         .update("Dependency", Waiting).rule(rules::dependency).shown("Dependency", After("FailedNode"), "(null)")
         .lua("dependency").rest("dependency").json("dependency");
-    special kill_on_invalid_dependency: Option<bool> =
+    special kill_on_invalid_dependency: Option<bool> as kill_on_invalid_dependency: bool =
         value("kill-on-invalid-dep", "yes|no", "cancel the job if its dependency can never be met")
         .kind(Kind::Flag).only(&[Sbatch]).carried();
     special array: Option<String> = value("a,array", "INDEXES", "submit an array, such as 0-99%10 or 1,4-16:4")
         .only(&[Sbatch]).read_by(parse::array).variables(&["SBATCH_ARRAY_INX"]).lua("array_inx").rest("array");
-    // Stored as a list of names and counts.
-    special licenses: Option<String> = value("L,licenses", "LIST", "licenses, as NAME[:COUNT]").kind(Kind::Verbatim)
+    special licenses: Option<String> as licenses: Vec<(String, u32)> =
+        value("L,licenses", "LIST", "licenses, as NAME[:COUNT]").kind(Kind::Verbatim)
         .exported("SLURM_JOB_LICENSES").for_jobs().update("Licenses", Waiting).rule(rules::licenses)
         .shown("Licenses", After("Contiguous"), "(null)").lua("licenses").rest("licenses").json("licenses");
     common reservation: Option<String> = value("reservation", "NAME", "run in this reservation")
         .variables(&["*_RESERVATION"]).exported("SLURM_JOB_RESERVATION").for_jobs().carried().longest(NAME_BYTES)
         .update("Reservation,ReservationName", Waiting).shown("Reservation", Below("DelayBoot"), "")
         .lua("reservation").rest("reservation").json("resv_name");
-    common signal: Option<WarningSignal> =
+    // Stored as it is, after all the others.
+    special signal: Option<WarningSignal> =
         value("signal", "[B:]SIG[@SECS]", "send a signal before the time limit (60 s); B: to the script alone")
         .read_by_command().variables(&["*_SIGNAL"]).for_jobs().carried();
     common mail_user: Option<String> = value("mail-user", "ADDRESS", "where to send mail")
@@ -108,19 +112,21 @@ options {
     common submit_dir: Bytes = no_flag();
     // The script's absolute path or srun's program; empty for `--wrap` and standard input.
     common command: Bytes = no_flag().shown("Command", Below("Switches"), "(null)").json("command");
-    special submit_line: Bytes = no_flag().shown("SubmitLine", Below("Command"), "").json("submit_line");
+    special submit_line: Bytes as submit_line: Bytes =
+        no_flag().shown("SubmitLine", Below("Command"), "").json("submit_line");
     // The file name patterns of a batch job, as typed.
     common stdin: Option<Bytes> =
         value("i,input", "FILE", "file for standard input; for srun also none, all or a task's rank")
         .only(&[Sbatch, Srun]).read_by_command().variables(&["SBATCH_INPUT", "SLURM_STDINMODE", "SRUN_INPUT"])
         .for_launch().of_the_whole().longest(PATH_BYTES)
         .update("StdIn", Waiting).lua("std_in").rest("standard_input");
-    special stdout: Option<Bytes> =
+    special stdout: Option<Bytes> as stdout: Option<Bytes> =
         value("o,output", "FILE", "file for standard output; patterns such as %j, %x, %A, %a, %t and %N expand")
         .only(&[Sbatch, Srun]).read_by_command().variables(&["SBATCH_OUTPUT", "SLURM_STDOUTMODE", "SRUN_OUTPUT"])
         .for_launch().of_the_script().longest(PATH_BYTES)
         .update("StdOut", Waiting).lua("std_out").rest("standard_output");
-    special stderr: Option<Bytes> = value("e,error", "FILE", "file for standard error")
+    special stderr: Option<Bytes> as stderr: Option<Bytes> =
+        value("e,error", "FILE", "file for standard error")
         .only(&[Sbatch, Srun]).read_by_command().variables(&["SBATCH_ERROR", "SLURM_STDERRMODE", "SRUN_ERROR"])
         .for_launch().of_the_script().longest(PATH_BYTES)
         .update("StdErr", Waiting).lua("std_err").rest("standard_error");

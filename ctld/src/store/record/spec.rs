@@ -14,11 +14,11 @@ mirror!(HetRecord of HetPart { job: JobId, offset: u32, size: u32, });
 mirror!(SpecRecord of Spec {
     request_id: u64,
     submit_host: String,
-    details: Details,
     ;
     kind: KindWord = word, Into::into,
     het: Option<HetRecord> = |het: &Option<HetPart>| het.as_ref().map(Into::into),
         |het: Option<HetRecord>| het.map(Into::into),
     owner: OwnerRecord = |owner: &Arc<Owner>| owner.as_ref().into(), |owner: OwnerRecord| Arc::new(owner.into()),
     ask: Resources = Resources::clone, Arc::new,
+    details: Details = Details::clone, std::convert::identity,
 });
