@@ -37,7 +37,7 @@ fn lookalike(rest: &[u8], word: &[u8]) -> Option<char> {
         '\u{2018}'..='\u{201f}' | '\u{ab}' | '\u{bb}' => true,
         _ => !character.is_ascii() && (character.is_whitespace() || is_invisible(character)),
     };
-    is_posing.then_some(character)
+    if is_posing { Some(character) } else { None }
 }
 
 /// Takes quotes, backslashes and `#` comments as a shell does, but makes none of its expansions.
