@@ -40,9 +40,11 @@ pub fn check_node(node: &Node, snapshot: &Snapshot) {
     let mut taken = Taken::default();
     for (key, step) in jobs {
         // A suspended job is woken to die, on CPUs that may be another's by then.
-        let run = snapshot.jobs.get(&key.job).filter(|job| job.key() == key).and_then(|job| job.run.as_ref());
-        let has_lost_cpus =
-            step.exit.signal != 0 && run.is_some_and(|run| run.suspended_seconds > 0 || run.suspended_at.is_some());
+        let job = snapshot.jobs.attempt(key);
+        let run = job.and_then(|job| job.run());
+        let was_suspended =
+            run.is_some_and(|run| run.suspended_seconds > 0) || job.is_some_and(|job| job.suspension().is_some());
+        let has_lost_cpus = step.exit.signal != 0 && was_suspended;
         let is_forgotten = step.exit.signal != 0 && run.is_none() && node.has_outlived_state;
         let cpus = step
             .share
@@ -78,7 +80,7 @@ pub fn check_attempts(nodes: &[Node], now: Millis) {
 /// The attempts that the node runs, and that the controller has given up there.
 pub fn strays(node: &Node, snapshot: &Snapshot) -> Vec<JobKey> {
     let is_held = |key: &JobKey| {
-        let run = snapshot.jobs.get(&key.job).filter(|job| job.key() == *key).and_then(|job| job.run.as_ref());
+        let run = snapshot.jobs.get(key.job).filter(|job| job.key() == *key).and_then(|job| job.run());
         run.is_some_and(|run| run.held.iter().any(|&at| *run.placement.nodes[at as usize] == node.name))
     };
     node.running.keys().map(|step| step.job).filter(|key| !is_held(key)).collect()
@@ -92,15 +94,20 @@ pub fn check_ended(node: &Node, strays: &[JobKey]) {
 
 /// By what the controller has committed.
 pub fn check_snapshot(snapshot: &Snapshot) {
-    let started: Vec<&Job> =
-        snapshot.unfinished.iter().map(|id| &*snapshot.jobs[id]).filter(|job| job.run.is_some()).collect();
+    let started: Vec<&Job> = snapshot
+        .jobs
+        .unfinished_ids()
+        .iter()
+        .map(|id| &*snapshot.jobs.by_id()[id])
+        .filter(|job| job.run().is_some())
+        .collect();
     let mut nodes = BTreeMap::<&str, Taken>::new();
-    for (job, run) in started.iter().filter_map(|job| Some((job, job.run.as_ref()?))) {
+    for (job, run) in started.iter().filter_map(|job| Some((job, job.run()?))) {
         for &position in &run.held {
             let (name, share) =
                 (&run.placement.nodes[position as usize], &run.placement.allocation.nodes[position as usize]);
             let taken = nodes.entry(name).or_default();
-            let is_stopped = job.state == JobState::Suspended || (job.ended.is_some() && run.suspended_seconds > 0);
+            let is_stopped = job.state() == JobState::Suspended || (job.has_ended() && run.suspended_seconds > 0);
             taken.take(
                 name,
                 share.cpus.iter().filter(|_| !is_stopped),
@@ -108,20 +115,20 @@ pub fn check_snapshot(snapshot: &Snapshot) {
             );
             taken.memory_mb += share.memory_mb;
             assert!(
-                taken.memory_mb <= snapshot.node_named(name).unwrap().config.memory_mb,
+                taken.memory_mb <= snapshot.nodes.named(name).unwrap().config.memory_mb,
                 "the memory of {name} is overcommitted"
             );
         }
     }
     check_limits(snapshot, &started);
     for job in started.iter().filter(|job| job.is_started()) {
-        assert_eq!(snapshot.components(job).count() as u32, job.spec.het.map_or(0, |het| het.size));
+        assert_eq!(snapshot.jobs.gang(job).count() as u32, job.spec.het.map_or(1, |het| het.size));
         assert!(
-            snapshot.components(job).all(|part| !part.is_pending()),
+            snapshot.jobs.gang(job).all(|part| !part.is_pending()),
             "{} runs while another part waits",
             job.label()
         );
-        let first = &snapshot.jobs[&job.first_component()];
+        let first = &snapshot.jobs.by_id()[&job.first_component()];
         assert!(first.is_started() || !job.is_batch(), "{} outlives its script", job.label());
     }
 }
@@ -135,14 +142,14 @@ fn check_limits(snapshot: &Snapshot, started: &[&Job]) {
             license.name
         );
     }
-    for array in snapshot.arrays.values() {
+    for array in snapshot.jobs.arrays() {
         let running = started.iter().filter(|job| job.submitted_id() == array.id).count() as u32;
         assert!(running <= array.throttle.unwrap_or(u32::MAX), "array {} runs {running} tasks", array.id);
     }
     let mut gpus = BTreeMap::<u32, u64>::new();
     for job in started.iter().filter(|job| job.details().qos.as_deref() == Some(LIMITED_QOS)) {
         *gpus.entry(job.uid()).or_default() +=
-            job.run.as_ref().map_or(0, |run| run.placement.allocation.totals().gres_count("gpu"));
+            job.run().map_or(0, |run| run.placement.allocation.totals().gres_count("gpu"));
     }
     assert!(gpus.values().all(|&held| held <= GPUS_PER_USER), "a user is over the limit on GPUs: {gpus:?}");
     assert!(gpus.values().sum::<u64>() <= GPUS_IN_ALL, "the QOS is over its limit on GPUs: {gpus:?}");

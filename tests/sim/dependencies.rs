@@ -29,7 +29,7 @@ fn each_dependent_of_an_array_starts_when_its_own_part_is_decided() {
             }
             // The fifth has no counterpart to wait for.
             for (index, due) in [(1, 100), (2, 200), (3, 300), (4, 400), (5, 0)] {
-                let state = world.snapshot.array_task(pairs, index).unwrap().state;
+                let state = world.snapshot.jobs.array_task(pairs, index).unwrap().state();
                 assert_eq!(state, if due < now { Completed } else { Pending }, "task {index} at {now} s");
             }
             if restarts {
@@ -52,6 +52,7 @@ fn tasks_that_are_cancelled_together_decide_their_counterparts() {
     world.await_reply(client).unwrap();
     world.run_for(10);
     assert_eq!(world.state(single), Completed);
-    let is_doomed = |index: &u32| world.reason(world.snapshot.array_task(pairs, *index).unwrap().id).contains("Never");
+    let is_doomed =
+        |index: &u32| world.reason(world.snapshot.jobs.array_task(pairs, *index).unwrap().id).contains("Never");
     assert_eq!((1..=6).filter(is_doomed).collect::<Vec<_>>(), [3, 4, 5]);
 }

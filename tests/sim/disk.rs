@@ -9,7 +9,7 @@ use ctld::store::{self, Source, Store};
 use proto::{JobId, JobKey, JobState, StepKey};
 use tempfile::TempDir;
 use trestle_core::{
-    Array, Change, Hold, Job, PartitionEdits, Reservation, Saved, SavedJob, SavedNode, Service, Snapshot, Step,
+    Array, Change, Hold, Job, PartitionEdits, Phase, Reservation, Saved, SavedNode, Service, Snapshot, Step,
 };
 
 const BACKUP: &str = "backup";
@@ -53,7 +53,7 @@ impl Disk {
             epoch: self.epoch,
             next_job_id: self.next_job_id,
             secret: vec![7; 32],
-            jobs: self.rows.jobs.values().map(|job| SavedJob::from(&**job)).collect(),
+            jobs: self.rows.jobs.values().map(|job| job.as_stored()).collect(),
             arrays: self.rows.arrays.values().cloned().collect(),
             steps: self.rows.steps.values().map(|step| Step::clone(step)).collect(),
             nodes: self.rows.nodes.values().cloned().collect(),
@@ -91,12 +91,14 @@ impl Disk {
         }
         self.rows = backup;
         for job in self.rows.jobs.values_mut().map(Arc::make_mut) {
-            match &mut job.run {
-                Some(run) if job.ended.is_none() => run.unconfirmed = true,
-                Some(run) if run.requeue == Some(None) && job.hold.is_none() => {
-                    run.requeue = Some(Some(Hold::Restored));
+            match &mut job.phase {
+                Phase::Running(run) | Phase::Suspended(run, _) => run.unconfirmed = true,
+                Phase::Completing(_, end) if job.hold.is_none() => {
+                    if let Some(requeue) = &mut end.requeue {
+                        requeue.hold = requeue.hold.or(Some(Hold::Restored));
+                    }
                 }
-                None if job.ended.is_none() => job.hold = job.hold.or(Some(Hold::Restored)),
+                Phase::Waiting(_) => job.hold = job.hold.or(Some(Hold::Restored)),
                 _ => {}
             }
         }
@@ -107,9 +109,9 @@ impl Disk {
         let mut last = BTreeMap::<JobKey, &Job>::new();
         for job in &self.history {
             if let Some(earlier) = last.insert(job.key(), job) {
-                let is_correction = matches!(earlier.state, JobState::NodeFail | JobState::Preempted)
-                    && matches!(job.state, JobState::Completed | JobState::Failed);
-                assert!(is_correction, "{:?} was booked as {:?} and as {:?}", job.key(), earlier.state, job.state);
+                let is_correction = matches!(earlier.state(), JobState::NodeFail | JobState::Preempted)
+                    && matches!(job.state(), JobState::Completed | JobState::Failed);
+                assert!(is_correction, "{:?} was booked as {:?} and as {:?}", job.key(), earlier.state(), job.state());
             }
         }
         last.into_values().collect()
@@ -117,11 +119,11 @@ impl Disk {
 
     /// What a controller publishes must be what the next one would start from.
     pub fn check_holds(&self, snapshot: &Snapshot) {
-        assert!(self.rows.jobs.keys().eq(snapshot.jobs.keys()), "a job has come or gone without being stored");
-        for (stored, job) in self.rows.jobs.values().zip(snapshot.jobs.values()) {
+        assert!(self.rows.jobs.keys().eq(snapshot.jobs.by_id().keys()), "a job has come or gone without being stored");
+        for (stored, job) in self.rows.jobs.values().zip(snapshot.jobs.iter()) {
             let outcome = |job: &Job| {
-                let run = job.run.as_ref().map(|run| (run.stage, run.held.clone(), run.visited.clone(), run.requeue));
-                (job.attempt, job.state, job.hold, job.ended, job.exit, run)
+                let run = job.run().map(|run| (run.stage, run.held.clone(), run.visited.clone(), job.requeue()));
+                (job.attempt, job.state(), job.hold, job.ended(), job.exit(), run)
             };
             assert!(
                 Arc::ptr_eq(stored, job) || outcome(stored) == outcome(job),
@@ -131,13 +133,16 @@ impl Disk {
                 outcome(job)
             );
         }
-        assert!(self.rows.steps.keys().eq(snapshot.steps.keys()), "a step has come or gone without being stored");
-        for (stored, step) in self.rows.steps.values().zip(snapshot.steps.values()) {
+        assert!(
+            self.rows.steps.keys().copied().eq(snapshot.steps.iter().map(|step| step.key)),
+            "a step has come or gone without being stored"
+        );
+        for (stored, step) in self.rows.steps.values().zip(snapshot.steps.iter()) {
             let is_same =
                 (&stored.running_on, stored.ending, stored.exit) == (&step.running_on, step.ending, step.exit);
             assert!(is_same, "a change to step {} is not stored", step.key);
         }
-        for node in &snapshot.nodes {
+        for node in snapshot.nodes.iter() {
             let Some(stored) = self.rows.nodes.get(&*node.name) else { continue };
             // A start forgets which nodes were up.
             let kept = |service| if service == Service::Unknown { Service::Up } else { service };

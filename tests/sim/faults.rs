@@ -108,7 +108,7 @@ impl Run {
     }
 
     fn known_job(&mut self) -> Option<JobId> {
-        let ids: Vec<JobId> = self.world.snapshot.jobs.keys().copied().collect();
+        let ids: Vec<JobId> = self.world.snapshot.jobs.by_id().keys().copied().collect();
         self.world.random.pick(&ids)
     }
 
@@ -209,7 +209,7 @@ impl Run {
         ];
         let action = self.world.random.pick(&actions).unwrap();
         if matches!(action, JobAction::Requeue { .. }) {
-            self.revived.extend(self.world.snapshot.jobs.get(&job).map(|job| job.submitted_id()));
+            self.revived.extend(self.world.snapshot.jobs.get(job).map(|job| job.submitted_id()));
         }
         self.world.send_action(job, action);
     }
@@ -341,7 +341,8 @@ impl Run {
             let left: Vec<_> = self
                 .world
                 .snapshot
-                .unfinished
+                .jobs
+                .unfinished_ids()
                 .iter()
                 .map(|&id| (id, self.world.state(id), self.world.reason(id)))
                 .collect();
@@ -366,7 +367,8 @@ impl Run {
         self.world.run_for(10);
         assert!(self.world.nodes.iter().all(|node| node.running.is_empty()), "a step outlives its job");
         assert!(
-            self.world.snapshot.steps.is_empty() && self.world.snapshot.nodes.iter().all(|node| node.jobs.is_empty())
+            self.world.snapshot.steps.iter().next().is_none()
+                && self.world.snapshot.nodes.iter().all(|node| node.jobs.is_empty())
         );
     }
 
@@ -383,18 +385,18 @@ impl Run {
         assert!(!self.gentle || self.world.nodes.iter().all(|node| !node.has_frozen_tasks), "tasks were frozen");
         for job in self.world.disk.last_bookings() {
             booked.insert(job.key());
-            if job.run.as_ref().is_none_or(|run| run.requeue.is_none()) {
+            if job.requeue().is_none() {
                 *finished.entry(job.submitted_id()).or_default() += job.task_count();
             }
-            if matches!(job.state, JobState::Completed | JobState::Failed) {
+            if matches!(job.state(), JobState::Completed | JobState::Failed) {
                 assert!(job.is_later_component() || launched.contains(&job.key()), "job {} never ran", job.id);
                 assert!(
-                    job.details().name.ends_with(&format!(":{}", job.exit.code)),
+                    job.details().name.ends_with(&format!(":{}", job.exit().code)),
                     "job {} has another's status",
                     job.id
                 );
             } else {
-                assert!(!self.gentle, "job {} ended as {:?}", job.id, job.state);
+                assert!(!self.gentle, "job {} ended as {:?}", job.id, job.state());
             }
         }
         assert!(launched.is_subset(&booked), "these ran and were never booked: {:?}", launched.difference(&booked));

@@ -1,12 +1,12 @@
 //! Heterogeneous jobs: all components or none, at every turn.
 
+use JobState::{Cancelled, Completed, Failed, Pending, Running, Timeout};
 use proto::accounting::Entity::{Account, Qos, User};
 use proto::control::{Entity, JobAction, Reply, Request, Verb};
 use proto::{JobId, JobState, StepId, StepRequest, Submission};
 
 use crate::users::{cluster, het_job};
 use crate::world::World;
-use JobState::{Cancelled, Completed, Failed, Pending, Running, Timeout};
 
 const NODES: &str = "NodeName=n[1-2] CPUs=4 RealMemory=8000 Gres=gpu:2\nPartitionName=main Nodes=ALL Default=YES";
 
@@ -15,7 +15,7 @@ fn states(world: &World, id: JobId) -> [JobState; 2] {
 }
 
 fn start(world: &World, id: JobId) -> i64 {
-    world.job(id).run.as_ref().unwrap().start
+    world.job(id).run().unwrap().start
 }
 
 fn limited(qos: &str) -> World {
@@ -39,7 +39,7 @@ fn all_components_are_accepted_or_none() {
         let refusal = world.try_submit("first", &het_job(10, options)).unwrap_err();
         assert!(refusal.notes.iter().any(|note| note.contains(cause)), "{options}: {refusal:?}");
     }
-    assert!(world.snapshot.jobs.is_empty());
+    assert!(world.snapshot.jobs.by_id().is_empty());
     let submission = Submission { request_id: 9, ..het_job(10, "cpus=1 : cpus=1") };
     let id = world.try_submit("first", &submission).unwrap();
     world.restart();
@@ -57,7 +57,7 @@ fn components_start_together_and_end_with_the_script() {
     world.restart();
     world.run_for(110);
     assert_eq!((states(&world, id), start(&world, id)), ([Running; 2], start(&world, id + 1)));
-    assert_eq!(world.snapshot.steps.keys().map(|step| step.job.job).collect::<Vec<_>>(), [id]);
+    assert_eq!(world.snapshot.steps.iter().map(|step| step.key.job.job).collect::<Vec<_>>(), [id]);
     world.restart();
     world.run_for(60);
     assert_eq!(states(&world, id), [Failed; 2]);
@@ -79,7 +79,7 @@ fn small_jobs_pass_it_only_if_they_end_in_time() {
     let (long, short) = (world.submit(600, "cpus=1 time=20"), world.submit(100, "cpus=1 time=2"));
     assert_eq!((world.state(long), world.state(short)), (Pending, Running));
     world.run_for(10);
-    assert_eq!(world.snapshot.estimates[&(id + 1)].start, start(&world, first) + 600);
+    assert_eq!(world.snapshot.queue.estimates()[&(id + 1)].start, start(&world, first) + 600);
     world.run_for(600);
     assert_eq!((states(&world, id), world.state(long)), ([Running; 2], Pending));
 }
@@ -183,4 +183,65 @@ fn a_steps_parts_are_granted_at_once_under_one_number() {
     let Ok(Reply::Step(both)) = create(shared) else { panic!("no step was granted") };
     let keys: Vec<_> = both.parts().map(|part| (part.step.job.job, part.step.step)).collect();
     assert_eq!(keys, [(id, StepId::Number(1)), (id + 1, StepId::Number(1))]);
+}
+
+/// Four jobs of a lower tier fill the two nodes.
+fn filled_with_preemptable(mode: &str) -> (World, Vec<JobId>) {
+    let mut world = cluster(&format!(
+        "NodeName=n[1-2] CPUs=4 RealMemory=8000\nPreemptType=preempt/partition_prio\nPreemptMode={mode}
+         PartitionName=low Nodes=ALL GraceTime=100\nPartitionName=high Nodes=ALL PriorityTier=2 Default=YES"
+    ));
+    let victims = (0..4).map(|_| world.submit(1_000_000, "partition=low cpus=2")).collect();
+    (world, victims)
+}
+
+#[test]
+fn components_preempt_together_and_only_what_they_need() {
+    let (mut world, victims) = filled_with_preemptable("CANCEL");
+    let id = world.submit(50, "cpus=4 : cpus=1 : cpus=1");
+    let given_notice = victims.iter().filter(|&&victim| world.job(victim).notice().is_some()).count();
+    assert_eq!(given_notice, 3, "the two small components share one victim's CPUs");
+    assert!(world.why(id).contains("when these jobs have left"));
+    let rival = world.submit(1000, "partition=low cpus=1");
+    world.run_for(105);
+    assert_eq!([world.state(id), world.state(id + 1), world.state(id + 2)], [Running; 3]);
+    assert_eq!(world.state(rival), Pending);
+    assert_eq!(victims.iter().filter(|&&victim| world.state(victim) == Running).count(), 1);
+}
+
+#[test]
+fn components_suspend_their_victims() {
+    let (mut world, victims) = filled_with_preemptable("SUSPEND,GANG");
+    let id = world.submit(50, "cpus=4 : cpus=2");
+    assert_eq!(states(&world, id), [Running; 2]);
+    assert_eq!(victims.iter().filter(|&&victim| world.state(victim) == JobState::Suspended).count(), 3);
+    world.run_for(60);
+    assert!(victims.iter().all(|&victim| world.state(victim) == Running));
+}
+
+#[test]
+fn nobody_is_preempted_unless_every_component_would_start() {
+    let (mut world, victims) = filled_with_preemptable("CANCEL");
+    let id = world.submit(50, "cpus=4 : partition=low cpus=4");
+    assert_eq!(states(&world, id), [Pending; 2]);
+    assert!(victims.iter().all(|&victim| world.job(victim).notice().is_none()));
+}
+
+#[test]
+fn components_backfill_with_time_min() {
+    for (second, starts) in
+        [("time=60 time-min=5", true), ("time=5", true), ("time=60", false), ("time=60 time-min=30", false)]
+    {
+        let mut world = cluster(NODES);
+        world.submit(1200, "cpus=4 time=20");
+        let wide = world.submit(10, "nodes=2 cpus=4 time=10");
+        let id = world.submit(3000, &format!("cpus=1 time=60 time-min=5 : cpus=1 {second}"));
+        assert_eq!(states(&world, id), [if starts { Running } else { Pending }; 2], "{second}");
+        if starts {
+            assert_eq!(world.job(id).time_limit, Some(19));
+            assert_eq!(world.job(id + 1).time_limit, Some(if second == "time=5" { 5 } else { 19 }));
+        }
+        world.run_for(1230);
+        assert_eq!(world.state(wide), Completed, "{second}");
+    }
 }

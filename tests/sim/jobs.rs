@@ -27,7 +27,7 @@ fn an_end_during_an_outage_keeps_its_status_and_its_time() {
     world.run_for(1000);
     world.restart();
     world.run_for(5);
-    assert_eq!((world.state(id), world.job(id).exit.code, world.job(id).elapsed(0)), (JobState::Failed, 7, 100));
+    assert_eq!((world.state(id), world.job(id).exit().code, world.job(id).elapsed(0)), (JobState::Failed, 7, 100));
 }
 
 #[test]

@@ -141,7 +141,7 @@ fn a_node_that_leaves_its_spool_behind_is_drained_and_its_job_waits_out_the_leas
     world.nodes[0].spool_path = "/elsewhere".into();
     world.lose_spool(0);
     world.run_for(35);
-    assert!(world.snapshot.nodes[0].drain);
+    assert!(world.snapshot.nodes.in_order()[0].drain);
     assert_eq!(world.state(id), JobState::Pending);
     world.run_for(10);
     assert_eq!(world.nodelist(id), "n2");
@@ -196,7 +196,7 @@ fn reconfiguring_does_not_keep_a_dead_node_up() {
         world.send(trestle_core::Input::Reconfigure { client: None, config: world.config.clone() });
         world.run_for(10);
     }
-    assert!(world.snapshot.nodes[0].is_down());
+    assert!(world.snapshot.nodes.in_order()[0].is_down());
 }
 
 #[test]

@@ -28,7 +28,7 @@ fn a_cloud_node_wakes_for_a_job_and_sleeps_when_idle() {
     world.nodes[0].cut_off_until = i64::MAX;
     world.run_for(340);
     assert_eq!(world.power_runs[1..], [(Suspend, "c1".into())]);
-    assert_eq!(world.snapshot.nodes[0].power, Power::Off);
+    assert_eq!(world.snapshot.nodes.in_order()[0].power, Power::Off);
 }
 
 #[test]
@@ -37,7 +37,7 @@ fn a_node_that_does_not_wake_costs_its_job_only_time() {
     let id = world.submit(10, "");
     world.run_for(300);
     assert_eq!(world.power_runs[..3], [(Resume, "c1".into()), (Resume, "c2".into()), (ResumeFail, "c1".into())]);
-    assert!(world.snapshot.nodes[0].is_down() && world.job(id).ended.is_none());
+    assert!(world.snapshot.nodes.in_order()[0].is_down() && world.job(id).ended().is_none());
 }
 
 #[test]
@@ -94,7 +94,10 @@ fn a_failed_gpu_moves_its_job_and_spares_the_rest() {
     world.flush(0);
     world.run_for(2);
     assert_eq!([hit, spared].map(|id| (world.nodelist(id), world.job(id).attempt)), [("n2", 1), ("n1", 0)]);
-    assert!(!world.snapshot.nodes[0].drain && world.snapshot.nodes[0].comment.as_ref().unwrap().contains("ECC"));
+    assert!(
+        !world.snapshot.nodes.in_order()[0].drain
+            && world.snapshot.nodes.in_order()[0].comment.as_ref().unwrap().contains("ECC")
+    );
 }
 
 #[test]
@@ -127,7 +130,7 @@ fn a_bad_update_changes_no_node() {
     {
         assert!(world.administer(Verb::Update, Entity::Node, settings).is_err(), "{settings}");
     }
-    assert_eq!(world.snapshot.nodes[0].config.weight, 1);
+    assert_eq!(world.snapshot.nodes.in_order()[0].config.weight, 1);
     world.administer(Verb::Update, Entity::Node, "NodeName=n1 Weight=5").unwrap();
     let id = world.submit(10, "");
     assert_eq!(world.nodelist(id), "n2");
@@ -150,5 +153,5 @@ fn resume_after_leaves_an_unfit_node_drained() {
     world.run_for(10);
     world.administer(Verb::Update, Entity::Node, "NodeName=n1 State=DRAIN Reason=test ResumeAfter=5").unwrap();
     world.run_for(10);
-    assert!(world.snapshot.nodes[0].drain);
+    assert!(world.snapshot.nodes.in_order()[0].drain);
 }

@@ -23,7 +23,7 @@ fn random_job(random: &mut Random, options: &str) -> proto::Submission {
 }
 
 fn start_of(world: &World, id: JobId) -> Option<Time> {
-    world.job(id).run.as_ref().map(|run| run.start)
+    world.job(id).run().map(|run| run.start)
 }
 
 #[test]
@@ -37,12 +37,13 @@ fn backfill_never_delays_a_reserved_start() {
                 world.try_submit("first", &random_job(&mut random, "")).unwrap();
             }
             world.run_for(random.within(2..=120).into());
-            let Some(&first) = world.snapshot.unfinished.iter().find(|&&id| world.job(id).is_pending()) else {
+            let Some(&first) = world.snapshot.jobs.unfinished_ids().iter().find(|&&id| world.job(id).is_pending())
+            else {
                 if round >= 30 { break } else { continue }
             };
             // The promise stands from when nothing ranks above the job and the estimates have caught up with that.
             world.run_for(7);
-            if let Some(estimate) = world.snapshot.estimates.get(&first) {
+            if let Some(estimate) = world.snapshot.queue.estimates().get(&first) {
                 let earliest = promised.entry(first).or_insert(estimate.start);
                 *earliest = estimate.start.min(*earliest);
             }
@@ -120,10 +121,10 @@ fn no_limit_is_exceeded_and_each_is_reached() {
             let options = format!("gres=gpu:{} time=10 licenses=solver:{}", random.within(1..=4), random.within(0..=2));
             world.try_submit(random.pick(&USERS[1..]).unwrap(), &job(random.within(1..=300), &options)).unwrap();
             world.run_for(20);
-            reasons.extend(world.snapshot.unfinished.iter().map(|&id| world.reason(id)));
+            reasons.extend(world.snapshot.jobs.unfinished_ids().iter().map(|&id| world.reason(id)));
         }
         world.run_for(80 * 300);
-        assert!(world.snapshot.unfinished.is_empty(), "seed {seed}");
+        assert!(world.snapshot.jobs.unfinished_ids().is_empty(), "seed {seed}");
         assert!(
             ["QOSMaxGRESPerUser", "QOSGrpGRES", "Licenses"].iter().all(|reason| reasons.contains(*reason)),
             "seed {seed}: {reasons:?}"

@@ -1,12 +1,12 @@
 //! Several urgent jobs at once, and who gets the room.
 
+use JobState::{Pending, Running, Suspended};
 use proto::accounting::Entity::{Account, Qos, User};
 use proto::control::{Entity, JobAction, Verb};
 use proto::{JobId, JobState, WarningSignal};
 
 use crate::users::{cluster, job};
 use crate::world::World;
-use JobState::{Pending, Running, Suspended};
 
 const LONG: u32 = 1_000_000;
 const NODES: &str = "NodeName=n[1-2] CPUs=4 RealMemory=8000 Gres=gpu:4\nLicenses=solver:2";
@@ -26,11 +26,11 @@ fn fill(world: &mut World) -> Vec<JobId> {
 }
 
 fn warned(world: &World, ids: &[JobId]) -> usize {
-    ids.iter().filter(|&&id| world.job(id).run.as_ref().is_some_and(|run| run.preempted.is_some())).count()
+    ids.iter().filter(|&&id| world.job(id).notice().is_some()).count()
 }
 
 fn running_in(world: &World, partition: &str) -> usize {
-    world.snapshot.jobs.values().filter(|job| job.state == Running && job.partition() == partition).count()
+    world.snapshot.jobs.iter().filter(|job| job.state() == Running && job.partition() == partition).count()
 }
 
 #[test]

@@ -1,11 +1,11 @@
 //! The job that is next starts, whatever it waits for and whether or not anybody has a time limit.
 
+use JobState::{Pending, Running};
 use proto::control::{Entity, JobAction, Verb};
 use proto::{JobId, JobState};
 
 use crate::users::{cluster, job};
 use crate::world::World;
-use JobState::{Pending, Running};
 
 const LONG: u32 = 1_000_000;
 
@@ -129,7 +129,7 @@ fn any_number_of_jobs_wait_for_licenses_without_holding_nodes() {
     let other = world.submit(10, "");
     assert_eq!(world.state(other), Running);
     world.run_for(80 * 52);
-    assert!(world.snapshot.unfinished.is_empty());
+    assert!(world.snapshot.jobs.unfinished_ids().is_empty());
 }
 
 #[test]
@@ -143,7 +143,11 @@ fn a_suspended_job_gets_its_cpus_back() {
         let urgent = world.submit(100, &format!("partition=high cpus=3 {limit}"));
         assert_eq!(world.state(suspended), JobState::Suspended);
         world.submit(333, &format!("array=1-100 {limit}"));
-        assert_eq!(world.state(world.snapshot.arrays[&(urgent + 1)].single[&1]), Running, "other CPUs are open");
+        assert_eq!(
+            world.state(world.snapshot.jobs.array(urgent + 1).unwrap().single[&1]),
+            Running,
+            "other CPUs are open"
+        );
         world.run_for(110);
         assert_eq!(world.state(suspended), Running, "{limit}");
     }

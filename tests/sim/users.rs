@@ -146,7 +146,7 @@ impl World {
     }
 
     pub fn job(&self, id: JobId) -> &Job {
-        &self.snapshot.jobs[&id]
+        &self.snapshot.jobs.by_id()[&id]
     }
 
     pub fn state(&self, id: JobId) -> JobState {
@@ -158,7 +158,7 @@ impl World {
     }
 
     pub fn nodelist(&self, id: JobId) -> &str {
-        self.job(id).run.as_ref().map_or("", |run| &run.placement.nodelist)
+        self.job(id).run().map_or("", |run| &run.placement.nodelist)
     }
 
     pub fn why(&mut self, job: JobId) -> String {

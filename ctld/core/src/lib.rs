@@ -1,14 +1,46 @@
 //! The controller's decisions, as a state machine with no clock, files, sockets or locks.
+//!
+//! Six owners each keep their data private: `jobs`, `nodes`, `capacity`, `admission`, `scheduler` and `steps`. `flows`
+//! has the events that concern several of them, and [`Core`] routes inputs. ARCHITECTURE.md has the map.
 
 pub mod accounts;
+mod admission;
+mod capacity;
 mod change;
+mod context;
 mod description;
-pub mod devices;
+mod environment;
+mod flows;
+mod io;
+mod jobs;
 mod machine;
 mod model;
+mod nodes;
+mod owners;
+mod policy;
+mod reason;
+mod refusal;
 mod saved;
+mod scheduler;
+mod settings;
+mod site;
+mod snapshot;
+mod steps;
+#[cfg(test)]
+mod testing;
+mod timers;
 
 pub use change::{Blob, Change, HistoryEntry, Payload, Wait};
-pub use machine::{ClientId, Core, Effect, HookKind, Input, Millis, Output, PowerProgram, SessionId};
+pub use description::{Common, Details, Owner, Spec, SpecParts};
+pub use flows::audit::AuditError;
+pub use io::{ClientId, Effect, HookKind, Input, Millis, Output, PowerProgram, SessionId};
+pub use jobs::JobTable;
+pub use machine::Core;
 pub use model::*;
-pub use saved::{PartitionEdits, Saved, SavedJob, SavedNode};
+pub use nodes::NodeTable;
+pub use policy::Policy;
+pub use reason::Reason;
+pub use saved::{PartitionEdits, Saved, SavedNode};
+pub use scheduler::{Estimate, QueueStatus};
+pub use snapshot::Snapshot;
+pub use steps::StepTable;

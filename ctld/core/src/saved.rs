@@ -1,14 +1,11 @@
 //! Everything that a controller starts from.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
-use proto::{Exit, JobId, JobState, Time};
+use conf::{NodeConfig, NodeState};
+use proto::{JobId, Time};
 
-use crate::model::{
-    Abandoned, Array, ArrayPart, ClosedDevice, Daemon, Dependency, Hold, Job, Node, NodeReason, Power, Reason,
-    Reservation, Run, Service, Spec, Step,
-};
+use crate::model::{Array, ClosedDevice, Daemon, Job, Node, NodeReason, Power, Reservation, Service, Step};
 
 /// Outcomes only: the core works out requests, priorities and indexes again.
 #[derive(Clone, Debug, Default)]
@@ -20,8 +17,8 @@ pub struct Saved {
     /// Steps' secrets are derived from it.
     pub secret: Vec<u8>,
     /// By rising id.
-    pub jobs: Vec<SavedJob>,
-    /// Without their tallies.
+    pub jobs: Vec<Job>,
+    /// Without their tasks.
     pub arrays: Vec<Array>,
     pub steps: Vec<Step>,
     pub nodes: Vec<SavedNode>,
@@ -30,30 +27,7 @@ pub struct Saved {
     pub ledger: Vec<(String, Vec<u8>)>,
 }
 
-/// The fields of a [`Job`] that cannot be worked out again.
-#[derive(Clone, Debug)]
-pub struct SavedJob {
-    pub id: JobId,
-    pub attempt: u32,
-    pub failures: u32,
-    pub spec: Arc<Spec>,
-    pub array: Option<ArrayPart>,
-    pub state: JobState,
-    pub hold: Option<Hold>,
-    pub dependency: Option<Dependency>,
-    pub submitted: Time,
-    pub begin: Option<Time>,
-    pub eligible: Option<Time>,
-    pub time_limit: Option<u32>,
-    pub run: Option<Box<Run>>,
-    pub abandoned: Option<Box<Abandoned>>,
-    pub ended: Option<Time>,
-    pub exit: Exit,
-    pub cancelled_by: Option<u32>,
-    pub reason: Option<Reason>,
-}
-
-/// Likewise for a [`Node`].
+/// The fields of a [`Node`] that cannot be worked out again.
 #[derive(Clone, Debug, PartialEq)]
 pub struct SavedNode {
     pub name: String,
@@ -83,30 +57,25 @@ pub struct PartitionEdits {
     pub deleted: bool,
 }
 
-impl From<&Job> for SavedJob {
-    fn from(job: &Job) -> Self {
-        let &Job {
-            id, attempt, state, hold, submitted, begin, eligible, time_limit, ended, exit, cancelled_by, ..
-        } = job;
+impl SavedNode {
+    /// For a node of which nothing is stored.
+    pub(crate) fn unheard_of(config: &NodeConfig, now: Time) -> Self {
         Self {
-            id,
-            attempt,
-            failures: job.failures,
-            spec: job.spec.clone(),
-            array: job.array.clone(),
-            state,
-            hold,
-            dependency: job.dependency.clone(),
-            submitted,
-            begin,
-            eligible,
-            time_limit,
-            run: job.run.clone(),
-            abandoned: job.abandoned.clone(),
-            ended,
-            exit,
-            cancelled_by,
-            reason: job.reason.clone().filter(|_| !job.is_pending()),
+            name: config.name.clone(),
+            edits: Vec::new(),
+            dynamic: None,
+            service: if config.state == NodeState::Future { Service::Future } else { Service::Unknown },
+            drain: false,
+            failing: false,
+            power: if config.state == NodeState::Cloud { Power::Off } else { Power::On },
+            power_since: now,
+            power_down_wanted: false,
+            reason: None,
+            resume_after: None,
+            comment: None,
+            extra: None,
+            daemon: None,
+            closed_devices: BTreeMap::new(),
         }
     }
 }

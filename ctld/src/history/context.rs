@@ -17,12 +17,12 @@ pub(super) struct Context<'a> {
 impl Context<'_> {
     /// The caller's name in the accounts, if `is_private` limits them to what is their own.
     pub fn restricted_to(&self, is_private: bool) -> Option<&str> {
-        if is_private && !self.is_operator { Some(self.snapshot.ledger.name_of(self.caller)) } else { None }
+        if is_private && !self.is_operator { Some(self.snapshot.policy.ledger.name_of(self.caller)) } else { None }
     }
 
     pub fn may_see_job(&self, uid: u32, account: &str) -> bool {
         self.restricted_to(self.snapshot.config.accounting.private_data.jobs)
-            .is_none_or(|user| uid == self.caller.uid || self.snapshot.ledger.coordinates_account(user, account))
+            .is_none_or(|user| uid == self.caller.uid || self.snapshot.policy.ledger.coordinates_account(user, account))
     }
 
     pub fn cluster(&self) -> String {

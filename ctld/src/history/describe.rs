@@ -17,12 +17,12 @@ fn shown_exit(state: JobState, exit: Exit) -> Exit {
 
 pub(super) fn job_record(job: &Job, config: &Config) -> JobRecord {
     let Spec { details, owner, ask, .. } = &*job.spec;
-    let run = job.run.as_ref();
+    let run = job.run();
     // What the record has in fields of its own is taken out of these, so that it is stored once.
     let mut options = JobOptions { begin: job.begin, ..details.to_options() };
     let comment = options.comment.take().unwrap_or_default();
     let text = |text: &Option<String>| text.clone().unwrap_or_default();
-    let is_requeued = run.is_some_and(|run| run.requeue.is_some());
+    let is_requeued = job.requeue().is_some();
     let batch_only = |pattern: proto::Bytes| if job.is_batch() { pattern } else { proto::Bytes::default() };
     JobRecord {
         id: job.id,
@@ -48,17 +48,17 @@ pub(super) fn job_record(job: &Job, config: &Config) -> JobRecord {
         wckey: text(&details.wckey),
         mcs_label: text(&ask.mcs_label),
         reservation: text(&details.reservation),
-        state: match job.state {
-            JobState::Preempted | JobState::NodeFail => job.state,
+        state: match job.state() {
+            JobState::Preempted | JobState::NodeFail => job.state(),
             _ if is_requeued => JobState::Requeued,
             state => state,
         },
-        cancelled_by: job.cancelled_by,
-        reason: match &job.reason {
+        cancelled_by: job.cancelled_by(),
+        reason: match job.reason() {
             Some(reason) if run.is_none() => reason.to_string(),
             _ => String::new(),
         },
-        exit: shown_exit(job.state, job.exit),
+        exit: shown_exit(job.state(), job.exit()),
         derived_exit: run.map(|run| run.derived_exit).unwrap_or_default(),
         failed_node: run.and_then(|run| run.failed_node.as_deref()).unwrap_or_default().to_owned(),
         priority: details.priority.or(run.map(|run| run.placement.priority)).unwrap_or(0),
@@ -66,7 +66,7 @@ pub(super) fn job_record(job: &Job, config: &Config) -> JobRecord {
         submit: job.submitted,
         eligible: job.eligible,
         start: run.map(|run| run.start),
-        end: job.ended,
+        end: job.ended(),
         suspended_seconds: run.map_or(0, |run| run.suspended_seconds.max(0) as u64),
         suspensions: run.map(|run| run.suspensions.clone()).unwrap_or_default(),
         time_limit: job.time_limit,

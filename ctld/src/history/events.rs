@@ -121,7 +121,7 @@ pub(super) fn list(context: &Context, query: LogQuery) -> Result<EventPage, Refu
     let (rows, next) = context.reader.read(read).map_err(unreadable)?;
     let mut events: Vec<Event> = rows.into_iter().map(|(_, event)| event).collect();
     for event in events.iter_mut().filter(|event| event.node.is_some()) {
-        event.tres = context.snapshot.ledger.billed_capacity(&Tres::from_counts(&event.tres)).to_counts();
+        event.tres = context.snapshot.policy.ledger.billed_capacity(&Tres::from_counts(&event.tres)).to_counts();
     }
     Ok(EventPage { now: context.now, events, next })
 }

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use conf::TaskSet;
 use proto::accounting::{Cursor, JobPage, JobQuery, JobRecord, JobSelector, StepRecord};
 use proto::{Bytes, JobId, JobState, Refusal};
 use rusqlite::{Connection, Result};
-use trestle_core::{Job, TaskSet};
+use trestle_core::{Job, Suspension};
 
 use super::context::{Context, unreadable};
 use super::describe::{consumed, job_record, request_size, step_record};
@@ -187,7 +188,7 @@ fn candidates<'a>(
     let shows_queue = !context.snapshot.config.accounting.enforce.no_jobs;
     if selection.0.is_empty() {
         let is_wanted = |job: &Job| shows_queue && (query.uids.is_empty() || query.uids.contains(&job.uid()));
-        for job in context.snapshot.jobs.values().filter(|job| is_wanted(job)) {
+        for job in context.snapshot.jobs.iter().filter(|job| is_wanted(job)) {
             candidates.add(Key::of_job(job), Some(job));
         }
         for uid in if query.uids.is_empty() { tables::users(connection)? } else { query.uids.clone() } {
@@ -199,8 +200,8 @@ fn candidates<'a>(
     for (&id, selectors) in &selection.0 {
         let tasks: Option<Vec<u32>> = selectors.iter().map(|selector| selector.task).collect();
         let live = match &tasks {
-            Some(tasks) => tasks.iter().filter_map(|&task| context.snapshot.array_task(id, task)).collect(),
-            None => context.snapshot.records(id),
+            Some(tasks) => tasks.iter().filter_map(|&task| context.snapshot.jobs.array_task(id, task)).collect(),
+            None => context.snapshot.jobs.records(id),
         };
         if shows_queue {
             for job in live {
@@ -223,40 +224,40 @@ fn candidates<'a>(
 pub(super) fn live_record(context: &Context, job: &Job) -> JobRecord {
     let snapshot = context.snapshot;
     let mut record = job_record(job, &snapshot.config);
-    let Some(run) = &job.run else {
+    if job.run().is_none() {
         if job.is_pending() {
             record.reason = snapshot.reason(job).to_string();
-            record.priority = snapshot.priority(job);
-            let throttle = snapshot.arrays.get(&job.submitted_id()).and_then(|array| array.throttle);
+            record.priority = snapshot.policy.priority(job);
+            let throttle = snapshot.jobs.array(job.submitted_id()).and_then(|array| array.throttle);
             if let Some((tasks, most)) = record.array_pending.as_mut().zip(throttle) {
                 *tasks += &format!("%{most}");
             }
         }
         return record;
-    };
-    if let Some(since) = run.suspended_at {
+    }
+    if let Some(Suspension { since, .. }) = job.suspension() {
         let until = context.now.max(since);
         record.suspended_seconds += until.abs_diff(since);
         record.suspensions.push((since, until));
     }
     // Clients take PREEMPTED and NODE_FAIL for the end, and this job is about to be pending again.
-    if run.requeue.is_some() {
+    if job.requeue().is_some() {
         record.state = JobState::Requeued;
     }
     record
 }
 
 fn steps(context: &Context, connection: &Connection, key: Key, live: Option<&Job>) -> Result<Vec<StepRecord>> {
-    if live.is_some_and(|job| job.run.is_none()) {
+    if live.is_some_and(|job| job.run().is_none()) {
         return Ok(Vec::new());
     }
     let mut steps = key.steps(connection)?;
     if let Some(job) = live
         && !context.snapshot.config.accounting.enforce.no_steps
     {
-        let running = context.snapshot.steps_of(job.key()).map(|step| {
+        let running = context.snapshot.steps.of(job.key()).map(|step| {
             let mut record = step_record(step);
-            if job.state == JobState::Suspended && record.state == JobState::Running {
+            if job.state() == JobState::Suspended && record.state == JobState::Running {
                 record.state = JobState::Suspended;
             }
             record
@@ -272,7 +273,7 @@ fn steps(context: &Context, connection: &Connection, key: Key, live: Option<&Job
 pub(super) fn stored_text(context: &Context, id: JobId, environment: bool) -> Result<Option<Bytes>, Refusal> {
     let accounting = &context.snapshot.config.accounting;
     let is_kept = if environment { accounting.store_job_env } else { accounting.store_job_script };
-    let live = if is_kept { context.snapshot.records(id).first().copied() } else { None };
+    let live = if is_kept { context.snapshot.jobs.records(id).first().copied() } else { None };
     let found = context.reader.read(|connection| {
         let Some(job) = live else { return tables::kept_text(connection, id, environment) };
         let Some(batch) = payload_of(connection, job.submitted_id())? else { return Ok(None) };

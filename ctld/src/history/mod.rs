@@ -39,8 +39,8 @@ pub fn answer(
     request: &Request,
     now: Time,
 ) -> Result<Reply, Refusal> {
-    let context = &Context { snapshot, reader, caller, is_operator: snapshot.is_operator(caller), now };
-    let ledger = &snapshot.ledger;
+    let context = &Context { snapshot, reader, caller, is_operator: snapshot.policy.is_operator(caller), now };
+    let ledger = &snapshot.policy.ledger;
     Ok(match request {
         Request::List(listing) => Reply::Records(ledger.list(listing, context.restricted_to(true))?),
         Request::Jobs(query) => Reply::Jobs(jobs::list(context, query)?),

@@ -37,14 +37,14 @@ pub(super) fn list(context: &Context, query: &PriorityQuery) -> Result<PriorityP
             && (query.uids.is_empty() || query.uids.contains(&job.uid()))
             && context.may_see_job(job.uid(), job.details().account.as_deref().unwrap_or_default())
     };
-    for (&id, job) in snapshot.jobs.range(query.from..).filter(|(_, job)| is_wanted(job)) {
+    for (&id, job) in snapshot.jobs.by_id().range(query.from..).filter(|(_, job)| is_wanted(job)) {
         if page.rows.len() >= PAGE_ROWS {
             page.next = Some(id);
             break;
         }
         for name in &job.details().partitions {
             let is_asked = query.partitions.is_empty() || query.partitions.contains(name);
-            if is_asked && let Some(partition) = snapshot.partition(name) {
+            if is_asked && let Some(partition) = snapshot.policy.partition(name) {
                 page.rows.push(row(snapshot, job, partition));
             }
         }
@@ -53,14 +53,14 @@ pub(super) fn list(context: &Context, query: &PriorityQuery) -> Result<PriorityP
 }
 
 fn row(snapshot: &Snapshot, job: &Job, partition: &Partition) -> PriorityRow {
-    let factors = snapshot.factors(job, partition);
+    let factors = snapshot.policy.factors(job, partition);
     PriorityRow {
         job: job.id,
         partition: partition.config.name.clone(),
         user: job.spec.owner.user.clone(),
         account: job.details().account.clone().unwrap_or_default(),
         qos_name: job.details().qos.clone().unwrap_or_default(),
-        priority: snapshot.priority_in(job, partition),
+        priority: snapshot.policy.priority_in(job, partition),
         nice: factors.nice,
         age: factors.age,
         association: factors.association,

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use conf::TaskSet;
 use proto::Time;
 use proto::accounting::{Event, JobRecord, UsageQuery, UsageReport, UsageRow};
+use trestle_core::Wait;
 use trestle_core::accounts::{Tres, TresName};
-use trestle_core::{TaskSet, Wait};
 
 use super::context::Context;
 use super::describe::consumed;
@@ -101,19 +102,19 @@ fn sizes(events: &[Event], present: Tres, start: Time, end: Time) -> Vec<(Tres, 
 /// Adds the jobs of the period, from the queue and from the history.
 fn add_jobs(context: &Context, sums: &mut Sums) -> Result<(), StoreError> {
     let snapshot = context.snapshot;
-    for array in snapshot.arrays.values() {
+    for array in snapshot.jobs.arrays() {
         if let Some(most) = array.throttle {
             sums.demand.assume_throttle(array.id, most);
         }
     }
-    for job in snapshot.jobs.values().filter(|job| job.is_pending()) {
+    for job in snapshot.jobs.iter().filter(|job| job.is_pending()) {
         if let Some(wait) = Wait::of(job, context.now) {
             sums.demand.waited(wait);
         }
     }
     if !snapshot.config.accounting.enforce.no_jobs {
         context.reader.read(|connection| {
-            for job in snapshot.jobs.values().filter(|job| job.run.is_some()) {
+            for job in snapshot.jobs.iter().filter(|job| job.run().is_some()) {
                 sums.add(with_energy(connection, live_record(context, job))?, context.now);
             }
             Ok(())
@@ -128,7 +129,7 @@ fn add_jobs(context: &Context, sums: &mut Sums) -> Result<(), StoreError> {
             )?;
             for job in select.query_map((uid, sums.start, sums.end), JobRecord::decode)? {
                 let job = job?;
-                let live = snapshot.jobs.get(&job.id).filter(|live| live.run.is_some());
+                let live = snapshot.jobs.get(job.id).filter(|live| live.run().is_some());
                 if live.is_none_or(|live| Key::of_job(live) != Key::of_record(&job)) {
                     sums.add(with_energy(connection, job)?, context.now);
                 }
@@ -140,7 +141,7 @@ fn add_jobs(context: &Context, sums: &mut Sums) -> Result<(), StoreError> {
 }
 
 pub(super) fn report(context: &Context, query: &UsageQuery) -> Result<UsageReport, StoreError> {
-    let ledger = &context.snapshot.ledger;
+    let ledger = &context.snapshot.policy.ledger;
     let start = query.start;
     let end = query.end.min(context.now);
     let began = context.reader.read(|connection| tables::mark(connection, "began"))?.max(start);

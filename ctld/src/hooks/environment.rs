@@ -46,10 +46,10 @@ pub(super) fn job_variables(job: &Job) -> Environment {
 
 pub(super) fn outcome_variables(job: &Job) -> Environment {
     let wait_status = |exit: Exit| u32::from(exit.code) << 8 | u32::from(exit.signal);
-    let derived = job.run.as_ref().map(|run| run.derived_exit).unwrap_or_default();
+    let derived = job.run().map(|run| run.derived_exit).unwrap_or_default();
     vec![
-        variable("SLURM_JOB_EXIT_CODE", wait_status(job.exit)),
-        variable("SLURM_JOB_EXIT_CODE2", format_args!("{}:{}", job.exit.code, job.exit.signal)),
+        variable("SLURM_JOB_EXIT_CODE", wait_status(job.exit())),
+        variable("SLURM_JOB_EXIT_CODE2", format_args!("{}:{}", job.exit().code, job.exit().signal)),
         variable("SLURM_JOB_DERIVED_EC", wait_status(derived)),
     ]
 }
@@ -63,7 +63,7 @@ fn file_name(job: &Job, pattern: &[u8]) -> Bytes {
         restarts: job.attempt,
         job_name: &job.details().name,
         user: &job.spec.owner.user,
-        node: job.run.as_ref().and_then(|run| run.placement.nodes.first()).map_or("", |name| name),
+        node: job.run().and_then(|run| run.placement.nodes.first()).map_or("", |name| name),
         node_index: 0,
         rank: 0,
     };

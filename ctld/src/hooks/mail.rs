@@ -30,13 +30,13 @@ pub(super) fn compose(
         share => format!("Reached {}% of time limit", share.trim_start_matches("TIME_LIMIT_")),
     };
     let (label, name, seconds) = if event == "BEGIN" {
-        let start = job.run.as_ref().map_or(now, |run| run.start);
+        let start = job.run().map_or(now, |run| run.start);
         ("Queued time", "SLURM_JOB_QUEUED_TIME", start - job.submitted)
     } else {
         ("Run time", "SLURM_JOB_RUN_TIME", job.elapsed(now))
     };
     let time = format_seconds(seconds.try_into().unwrap_or(0));
-    let state = job.state.name();
+    let state = job.state().name();
     environment.push(variable("SLURM_JOB_MAIL_TYPE", &happening));
     environment.push(variable("SLURM_JOB_STATE", state));
     environment.push(variable(name, &time));
@@ -44,7 +44,7 @@ pub(super) fn compose(
     let is_end = matches!(event, "END" | "FAIL");
     let is_for_each_task = details.mail_types.iter().any(|word| word == "ARRAY_TASKS");
     let job_name = details.name.replace(char::is_control, " ");
-    let subject = match snapshot.arrays.get(&job.submitted_id()) {
+    let subject = match snapshot.jobs.array(job.submitted_id()) {
         Some(array) if !is_for_each_task => {
             let outcome = if is_end { summary(snapshot, array, job) } else { String::new() };
             format!("Slurm Array Summary Job_id={id}_* ({id}) Name={job_name} {happening}{outcome}", id = array.id)
@@ -55,7 +55,7 @@ pub(super) fn compose(
                 None => format!("Job_id={}", job.id),
             };
             let time = if event == "INVALID_DEPEND" { String::new() } else { format!(", {label} {time}") };
-            let outcome = if is_end { format!(", {state}, ExitCode {}", job.exit.code) } else { String::new() };
+            let outcome = if is_end { format!(", {state}, ExitCode {}", job.exit().code) } else { String::new() };
             format!("Slurm {id} Name={job_name} {happening}{time}{outcome}")
         }
     };
@@ -65,11 +65,11 @@ pub(super) fn compose(
 
 /// How an array went, as far as its tasks are still in the queue; `last` is the one that ended it.
 fn summary(snapshot: &Snapshot, array: &Array, last: &Job) -> String {
-    let tasks = snapshot.records(array.id);
-    let least = tasks.iter().map(|task| task.exit.code).fold(last.exit.code, u8::min);
-    let hides_failure = array.any_failed && last.state == JobState::Completed;
-    let is_mixed = hides_failure || tasks.iter().any(|task| task.state != last.state);
-    format!(", {}, ExitCode [{least}-{}]", if is_mixed { "Mixed" } else { last.state.name() }, array.worst_exit.code)
+    let tasks = snapshot.jobs.records(array.id);
+    let least = tasks.iter().map(|task| task.exit().code).fold(last.exit().code, u8::min);
+    let hides_failure = array.any_failed && last.state() == JobState::Completed;
+    let is_mixed = hides_failure || tasks.iter().any(|task| task.state() != last.state());
+    format!(", {}, ExitCode [{least}-{}]", if is_mixed { "Mixed" } else { last.state().name() }, array.worst_exit.code)
 }
 
 /// Mail programs take some "addresses" for options, files or commands, and would act on them as SlurmUser.

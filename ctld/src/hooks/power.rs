@@ -45,11 +45,11 @@ pub(super) async fn run(snapshot: Arc<Snapshot>, program: PowerProgram, nodelist
 /// Says which jobs the nodes are wanted for. Only SlurmUser can read the file, which is removed when dropped.
 fn resume_file(snapshot: &Snapshot, nodelist: &str) -> io::Result<NamedTempFile> {
     let resumed: BTreeSet<String> = hostlist::expand(nodelist).map_err(io::Error::other)?.into_iter().collect();
-    let nodes = resumed.iter().filter_map(|name| snapshot.node_named(name));
+    let nodes = resumed.iter().filter_map(|name| snapshot.nodes.named(name));
     let ids: BTreeSet<_> = nodes.flat_map(|node| &node.jobs).collect();
     let jobs = ids.into_iter().filter_map(|id| {
-        let job = snapshot.jobs.get(id)?;
-        let placement = &job.run.as_ref()?.placement;
+        let job = snapshot.jobs.get(*id)?;
+        let placement = &job.run()?.placement;
         let ask = &job.spec.ask;
         let own = placement.nodes.iter().map(|name| &**name).filter(|name| resumed.contains(*name));
         let sharing = match ask.exclusive.as_deref() {

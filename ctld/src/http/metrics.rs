@@ -116,16 +116,17 @@ fn jobs(page: &mut Page, context: &Context) {
     }
     for job in overview::jobs(&view) {
         let asked = job.details().partitions.first().map_or("", String::as_str);
-        let partition = job.run.as_ref().map_or(asked, |run| &run.placement.partition);
+        let partition = job.run().map_or(asked, |run| &run.placement.partition);
         let tasks = u64::from(job.task_count());
         *states.entry((partition, job.shown_state())).or_default() += tasks;
-        if let Some(run) = &job.run {
+        if let Some(run) = job.run() {
             let account = job.details().account.as_deref().unwrap_or_default();
             *held.entry((account, &job.spec.owner.user)).or_default() += run.placement.tres.amount(&gpu).to_f64();
         } else if job.is_pending() {
             // What follows the first word may list nodes.
             let reason = context.snapshot.reason(job);
-            let word = reason.as_str().split([' ', ',', ':']).next().unwrap_or_default();
+            let reason = reason.to_string();
+            let word = reason.split([' ', ',', ':']).next().unwrap_or_default();
             *reasons.entry(word.to_owned()).or_default() += tasks;
             let (gpus, longest) = waiting.entry(partition).or_default();
             *gpus += job.requested.amount(&gpu).times(tasks).to_f64();

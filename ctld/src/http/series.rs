@@ -64,7 +64,7 @@ impl Series {
         }
         self.make_room(samples.keys().filter(|id| !self.0.contains_key(id)).count(), &samples);
         for (id, sample) in samples {
-            if let Some(job) = snapshot.jobs.get(&id).filter(|job| job.is_started()) {
+            if let Some(job) = snapshot.jobs.get(id).filter(|job| job.is_started()) {
                 self.record(job.key(), Point { time: now, samples: 1, figures: sample.figures() });
             }
         }

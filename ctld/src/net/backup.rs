@@ -19,7 +19,7 @@ pub(super) struct Backup(Option<(File, u64)>);
 impl Backup {
     /// An encoded reply.
     pub async fn piece(&mut self, server: &Server, caller: &Caller, offset: u64) -> Result<Vec<u8>, Refusal> {
-        if !server.hub.snapshot().is_admin(caller) {
+        if !server.hub.snapshot().policy.is_admin(caller) {
             return Err(Refusal::access_denied().note("only an administrator may back the cluster up"));
         }
         let failed = |cause: &dyn std::fmt::Display| Refusal::new("The backup failed").note(cause.to_string());

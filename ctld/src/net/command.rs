@@ -199,7 +199,7 @@ impl<'a> Connection<'a> {
                 return Ok(Handled::Answered(reply, turn));
             }
             Request::Accounting(accounting::Request::Change(change)) => {
-                if server.hub.snapshot().manages_accounts(&caller) {
+                if server.hub.snapshot().policy.manages_accounts(&caller) {
                     server.directory.prepare_accounts(&change).await;
                 }
                 Input::Accounting { client: self.client(), caller, change: Box::new(change) }
@@ -212,7 +212,7 @@ impl<'a> Connection<'a> {
                 return Ok(Handled::Answered(self.backup.piece(server, &caller, offset).await?, None));
             }
             Request::Control(control::Request::Reconfigure) => {
-                if !server.hub.snapshot().is_admin(&caller) {
+                if !server.hub.snapshot().policy.is_admin(&caller) {
                     return Err(Refusal::coded(Code::AccessDenied, "Invalid user id")
                         .note("only an administrator may reconfigure the cluster"));
                 }

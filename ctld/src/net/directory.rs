@@ -87,7 +87,7 @@ impl Directory {
     pub(super) async fn identify_name(&self, name: &str, host: &str) -> Result<Arc<Caller>, Refusal> {
         let snapshot = self.hub.snapshot();
         let key = name.to_owned();
-        let last = self.uids.last(&key).unwrap_or_else(|| snapshot.ledger.identities().person_named(name));
+        let last = self.uids.last(&key).unwrap_or_else(|| snapshot.policy.ledger.identities().person_named(name));
         let life = if last.is_some() { self.life() } else { Duration::ZERO };
         let found = self.uids.get(key.clone(), life, last.is_some(), move || lookups::uid(&key, last)).await;
         let unknown = || Refusal::new("Invalid user id").note(format!("there is no user {name}"));
@@ -99,7 +99,7 @@ impl Directory {
     fn remembered(&self, uid: u32) -> Option<Arc<Person>> {
         match self.people.last(&uid) {
             Some(Ok(Some(person))) => Some(person),
-            _ => self.hub.snapshot().ledger.identities().person(uid).cloned(),
+            _ => self.hub.snapshot().policy.ledger.identities().person(uid).cloned(),
         }
     }
 
@@ -116,9 +116,9 @@ impl Directory {
                 Err(errno) => return Err(errno),
             };
             let Some(snapshot) = hub.upgrade().map(|hub| hub.snapshot()) else { return Ok(Some(person)) };
-            let mut findings = lookups::names_of(&snapshot.ledger, uid, &person.name);
+            let mut findings = lookups::names_of(&snapshot.policy.ledger, uid, &person.name);
             // Those who only ask questions are not worth a commit.
-            if snapshot.jobs_of(uid, 0).next().is_some() {
+            if snapshot.jobs.of_user(uid, 0).next().is_some() {
                 findings.push(Finding::Person(uid, Arc::clone(&person)));
             }
             if let Some(hub) = hub.upgrade() {
@@ -181,7 +181,7 @@ impl Directory {
     /// Looks up what the core will need to judge a request.
     pub(super) async fn prepare(self: &Arc<Self>, caller: &Caller, request: &Request) {
         match request {
-            Request::Admin { entity, settings, .. } if self.hub.snapshot().is_operator(caller) => {
+            Request::Admin { entity, settings, .. } if self.hub.snapshot().policy.is_operator(caller) => {
                 self.prepare_rule(*entity, settings).await;
             }
             Request::Jobs {
@@ -202,8 +202,8 @@ impl Directory {
             return;
         }
         let mut owners = BTreeSet::from([caller.uid]);
-        if snapshot.manages_accounts(caller) {
-            owners = targets.iter().filter_map(|target| snapshot.jobs.get(&target.job)).map(|job| job.uid()).collect();
+        if snapshot.policy.manages_accounts(caller) {
+            owners = targets.iter().filter_map(|target| snapshot.jobs.get(target.job)).map(|job| job.uid()).collect();
         }
         drop(snapshot);
         for uid in owners {
@@ -257,7 +257,7 @@ impl Directory {
     /// Resolves the names, and looks up everyone who has a job. A finished one counts, since it can be requeued.
     async fn refresh(&self, names: BTreeSet<Name>) {
         let people = async {
-            let uids = self.hub.snapshot().users_with_jobs();
+            let uids = self.hub.snapshot().jobs.users();
             for uid in uids {
                 let _ = timeout(LOOKUP_TIMEOUT, self.person(uid, Duration::ZERO)).await;
             }
@@ -269,7 +269,7 @@ impl Directory {
         for names in Vec::from_iter(names).chunks(NAMES_AT_ONCE) {
             let _thread = self.name_threads.acquire().await;
             let names = names.to_vec();
-            let known = self.hub.snapshot().ledger.identities().clone();
+            let known = self.hub.snapshot().policy.ledger.identities().clone();
             let look_up = move |name| match name {
                 Name::User(name) => Finding::User(name.clone(), lookups::uid(&name, known.uid(&name))),
                 Name::Group(name) => Finding::Group(name.clone(), lookups::gid(&name, known.gid(&name))),
@@ -283,7 +283,7 @@ impl Directory {
 
 fn send_news(hub: &Hub, mut findings: Vec<Finding>) {
     let snapshot = hub.snapshot();
-    findings.retain(|finding| snapshot.ledger.identities().is_news(finding));
+    findings.retain(|finding| snapshot.policy.ledger.identities().is_news(finding));
     if !findings.is_empty() {
         hub.input(Input::Identities(findings));
     }
@@ -306,7 +306,7 @@ fn label_groups(config: &Config) -> impl Iterator<Item = Name> {
 /// SlurmUser, and the names in MCSParameters, partitions and reservations.
 fn rule_names(snapshot: &Snapshot) -> BTreeSet<Name> {
     let mut names = BTreeSet::from([Name::User(snapshot.config.client.slurm_user.clone())]);
-    names.extend(snapshot.partitions.iter().flat_map(|partition| allowed_groups(&partition.config)));
+    names.extend(snapshot.policy.partitions.iter().flat_map(|partition| allowed_groups(&partition.config)));
     names.extend(label_groups(&snapshot.config));
     let unsigned = |name: &String| name.trim_start_matches('-').to_owned();
     for reservation in snapshot.reservations.values() {
@@ -317,5 +317,5 @@ fn rule_names(snapshot: &Snapshot) -> BTreeSet<Name> {
 }
 
 fn account_names(snapshot: &Snapshot) -> BTreeSet<Name> {
-    snapshot.ledger.user_names().cloned().map(Name::User).collect()
+    snapshot.policy.ledger.user_names().cloned().map(Name::User).collect()
 }

@@ -53,10 +53,10 @@ fn is_own(address: IpAddr) -> bool {
 
 /// A short name, and what the configuration says of the host that has it. A domain that the user gave is never used.
 fn spellings<'a>(snapshot: &'a Snapshot, name: &'a str) -> Vec<&'a str> {
-    let listed = snapshot.partitions.iter().flat_map(|partition| partition.config.alloc_nodes.iter().flatten());
+    let listed = snapshot.policy.partitions.iter().flat_map(|partition| partition.config.alloc_nodes.iter().flatten());
     let mut all: Vec<&str> = listed.map(String::as_str).filter(|host| short_name(host) == name).collect();
     all.push(name);
-    all.extend(snapshot.node_named(name).map(|node| node.config.address.as_str()));
+    all.extend(snapshot.nodes.named(name).map(|node| node.config.address.as_str()));
     all.dedup();
     all
 }

@@ -69,10 +69,13 @@ fn is_small(snapshot: &Snapshot, request: &Request) -> bool {
         Request::Ping => true,
         Request::Jobs(query) => {
             let is_plain = query.filter.nodes.is_none() && query.targets.len() <= FEW;
-            let is_single = |target: &proto::control::Target| !snapshot.arrays.contains_key(&target.job);
+            let is_single = |target: &proto::control::Target| snapshot.jobs.array(target.job).is_none();
             let is_narrow = query.level < proto::query::Level::Shares || snapshot.nodes.len() <= FEW;
-            let is_few =
-                if query.targets.is_empty() { snapshot.jobs.len() <= FEW } else { query.targets.iter().all(is_single) };
+            let is_few = if query.targets.is_empty() {
+                snapshot.jobs.by_id().len() <= FEW
+            } else {
+                query.targets.iter().all(is_single)
+            };
             is_plain && is_narrow && is_few
         }
         _ => false,

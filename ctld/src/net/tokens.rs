@@ -80,7 +80,7 @@ fn check_still_valid(snapshot: &Snapshot, key: &Key, claims: &Claims, owner: &Ca
         return Err(Invalid::OtherUser);
     }
     // One that does not say when it was issued may be older than any revocation.
-    if let Some(revoked) = snapshot.ledger.identities().tokens_revoked(owner.uid)
+    if let Some(revoked) = snapshot.policy.ledger.identities().tokens_revoked(owner.uid)
         && claims.issued.is_none_or(|issued| issued <= revoked)
     {
         return Err(Invalid::Revoked);
@@ -88,7 +88,7 @@ fn check_still_valid(snapshot: &Snapshot, key: &Key, claims: &Claims, owner: &Ca
     let was_unbounded =
         !key.is_sites && claims.uid.is_none() && snapshot.config.daemons.tokens.max_lifespan_secs.is_none();
     let is_old = claims.issued.is_none_or(|issued| issued.saturating_add(LONGEST_SECONDS.into()) <= now_seconds());
-    if was_unbounded && is_old && !snapshot.owns_cluster(owner) {
+    if was_unbounded && is_old && !snapshot.policy.owns_cluster(owner) {
         return Err(Invalid::TooOld);
     }
     Ok(())
@@ -112,7 +112,7 @@ impl Tokens {
         }
         let user = self.directory.identify_name(name.unwrap_or(&caller.user), "").await?;
         let mut longest = u32::MAX;
-        if !snapshot.owns_cluster(&caller) {
+        if !snapshot.policy.owns_cluster(&caller) {
             let rules = &snapshot.config.daemons.tokens;
             if !rules.users_may_create {
                 return Err(Refusal::access_denied().note("slurm.conf has AuthAltParameters=disable_token_creation"));
@@ -126,7 +126,7 @@ impl Tokens {
             return Err(Refusal::access_denied().note(format!("a token may last {longest} seconds at most")));
         }
         let expiry = now_seconds() + Time::from(seconds.unwrap_or(DEFAULT_SECONDS.min(longest)));
-        let revoked = snapshot.ledger.identities().tokens_revoked(user.uid);
+        let revoked = snapshot.policy.ledger.identities().tokens_revoked(user.uid);
         let issued = revoked.map_or(now_seconds(), |revoked| now_seconds().max(revoked + 1));
         let claims = json!({"exp": expiry, "iat": issued, "sun": user.user, "trestle_uid": user.uid});
         let keys = self.keys(snapshot).await?;
@@ -149,7 +149,7 @@ impl Tokens {
         check_still_valid(&snapshot, key, &claims, &owner).map_err(not_authentic)?;
         let Some(name) = name else { return Ok(owner) };
         let named = self.directory.identify_name(name, &host).await.map_err(unknown)?;
-        if named.uid != owner.uid && !snapshot.owns_cluster(&owner) {
+        if named.uid != owner.uid && !snapshot.policy.owns_cluster(&owner) {
             return Err(not_authentic(format!("the token is for {}, not for {name}", owner.user)));
         }
         Ok(named)

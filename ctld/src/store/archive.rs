@@ -106,7 +106,7 @@ fn install(
     writes.head.next_job_id = writes.head.next_job_id.max(next_job_id);
     restored.next_job_id = writes.finish()?.next_job_id;
     transaction.commit()?;
-    restored.jobs = saved::load(&connection)?.jobs.iter().filter(|job| job.ended.is_none()).count();
+    restored.jobs = saved::load(&connection)?.jobs.iter().filter(|job| job.ended().is_none()).count();
     restored.faults.extend(inspect::damaged_items(&connection)?);
     if let Some(Ok(copy)) = imported {
         restored.kept.push(copy.clone());

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use proto::JobId;
 use rusqlite::{Connection, Result};
-use trestle_core::{Placement, SavedJob, Spec, SpecParts};
+use trestle_core::{Job, Placement, Spec, SpecParts};
 
 use super::record::{JobRecord, PlacementRecord};
 use crate::database::encoding::{decode_bytes, unreadable};
@@ -28,13 +28,13 @@ impl Chunk {
     }
 
     /// Sharing now keeps the peak of memory low.
-    fn decode(self, parts: &mut SpecParts) -> Result<Vec<SavedJob>> {
+    fn decode(self, parts: &mut SpecParts) -> Result<Vec<Job>> {
         let mut jobs = Vec::with_capacity(self.rows.len());
         let mut last: Option<Arc<Spec>> = None;
         for (id, record, placement) in self.rows {
             let placement =
                 placement.map(|range| decode_bytes::<PlacementRecord>(&self.bytes[range], 2)).transpose()?;
-            let job = decode_bytes::<JobRecord>(&self.bytes[record], 1)?.into_saved(id, placement.map(Placement::from));
+            let job = decode_bytes::<JobRecord>(&self.bytes[record], 1)?.into_job(id, placement.map(Placement::from));
             let mut job = job.ok_or_else(|| unreadable(2, format!("job {id} has started, and has no placement")))?;
             // Neighbours may be tasks of one array.
             match last {
@@ -49,11 +49,11 @@ impl Chunk {
 }
 
 /// By rising id.
-pub(super) fn load(connection: &Connection) -> Result<Vec<SavedJob>> {
+pub(super) fn load(connection: &Connection) -> Result<Vec<Job>> {
     let decoders = service::cores().min(MOST_DECODERS);
     let (sender, chunks) = sync_channel(4 * decoders);
     let chunks = Mutex::new(chunks);
-    let decoded: Vec<Result<Vec<SavedJob>>> = std::thread::scope(|scope| {
+    let decoded: Vec<Result<Vec<Job>>> = std::thread::scope(|scope| {
         let decoders: Vec<_> = (0..decoders).map(|_| scope.spawn(|| decode(&chunks))).collect();
         let read = read(connection, sender);
         let mut decoded = Vec::new();
@@ -89,7 +89,7 @@ fn read(connection: &Connection, chunks: SyncSender<Chunk>) -> Result<()> {
     Ok(())
 }
 
-fn decode(chunks: &Mutex<Receiver<Chunk>>) -> Vec<Result<Vec<SavedJob>>> {
+fn decode(chunks: &Mutex<Receiver<Chunk>>) -> Vec<Result<Vec<Job>>> {
     let mut parts = SpecParts::default();
     let next = || chunks.lock().unwrap_or_else(PoisonError::into_inner).recv().ok();
     std::iter::from_fn(next).map(|chunk| chunk.decode(&mut parts)).collect()

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use conf::TaskSet;
 use proto::JobId;
 use rusqlite::types::{Value, ValueRef};
 use rusqlite::{Connection, OptionalExtension, Result};
-use trestle_core::TaskSet;
 
 use super::record::JobRecord;
 use super::write::Kind;

@@ -16,7 +16,7 @@ pub struct View<'a> {
 
 impl<'a> View<'a> {
     pub fn new(snapshot: &'a Snapshot, caller: &'a Caller, now: Time) -> Self {
-        let is_operator = snapshot.is_operator(caller);
+        let is_operator = snapshot.policy.is_operator(caller);
         let private = if is_operator { PrivateData::default() } else { snapshot.config.accounting.private_data };
         Self { snapshot, caller, now, is_operator, private }
     }
@@ -24,8 +24,8 @@ impl<'a> View<'a> {
     pub fn sees_job(&self, job: &Job) -> bool {
         !self.private.jobs
             || job.uid() == self.caller.uid
-            || self.snapshot.shares_label(self.caller, job)
-            || self.snapshot.ledger.coordinates(self.snapshot.ledger.name_of(self.caller), job.standing)
+            || self.snapshot.policy.shares_label(self.caller, job)
+            || self.snapshot.policy.ledger.coordinates(self.snapshot.policy.ledger.name_of(self.caller), job.standing)
     }
 
     /// For when nodes are private by label. A node that is kept for no label is open to all.
@@ -33,18 +33,19 @@ impl<'a> View<'a> {
         let mut labelled_jobs = self.snapshot.label_keepers(node.id).peekable();
         !self.private.nodes
             || labelled_jobs.peek().is_none()
-            || labelled_jobs.any(|job| job.uid() == self.caller.uid || self.snapshot.shares_label(self.caller, job))
+            || labelled_jobs
+                .any(|job| job.uid() == self.caller.uid || self.snapshot.policy.shares_label(self.caller, job))
     }
 
     /// Whether the partition is listed without `--all`.
     pub fn lists_partition(&self, partition: &Partition) -> bool {
         self.is_operator
-            || (!partition.config.hidden && self.snapshot.is_in_allowed_group(self.caller.into(), partition))
+            || (!partition.config.hidden && self.snapshot.policy.is_in_allowed_group(self.caller.into(), partition))
     }
 
     /// The names of the partitions that are listed only with `--all`.
     pub fn unlisted_partitions(&self) -> Vec<&'a str> {
-        let unlisted = self.snapshot.partitions.iter().filter(|partition| !self.lists_partition(partition));
+        let unlisted = self.snapshot.policy.partitions.iter().filter(|partition| !self.lists_partition(partition));
         unlisted.map(|partition| partition.config.name.as_str()).collect()
     }
 
@@ -52,7 +53,7 @@ impl<'a> View<'a> {
         if !self.private.reservations {
             return true;
         }
-        let ledger = &self.snapshot.ledger;
+        let ledger = &self.snapshot.policy.ledger;
         let admits = |account| reservation.admits(ledger.identities(), self.caller.into(), account);
         let mut accounts =
             reservation.accounts.iter().filter(|account| ledger.is_member(ledger.name_of(self.caller), account));

@@ -14,7 +14,7 @@ use super::nodes::capacity;
 
 pub fn partitions(view: &View, all: bool) -> Result<Vec<PartitionInfo>, Refusal> {
     require_public(view.private.partitions, "partitions")?;
-    let listed = view.snapshot.partitions.iter().filter(|partition| all || view.lists_partition(partition));
+    let listed = view.snapshot.policy.partitions.iter().filter(|partition| all || view.lists_partition(partition));
     Ok(listed.map(|partition| partition_info(view, partition)).collect())
 }
 
@@ -22,12 +22,12 @@ fn partition_info(view: &View, partition: &Partition) -> PartitionInfo {
     let snapshot = view.snapshot;
     let config = &partition.config;
     let cluster = &view.snapshot.config;
-    let nodes: Vec<_> = partition.nodes.iter().filter_map(|id| snapshot.node(id)).collect();
+    let nodes: Vec<_> = partition.nodes.iter().filter_map(|id| snapshot.nodes.get(id)).collect();
     let mut tres = Tres::of(0, 0, nodes.len() as u64);
     for node in &nodes {
         tres.add_all(&capacity(snapshot, node));
     }
-    snapshot.ledger.bill(&config.name, &mut tres);
+    snapshot.policy.ledger.bill(&config.name, &mut tres);
     let (allow_accounts, deny_accounts) = access_lists(&config.accounts);
     let (allow_qos, deny_qos) = access_lists(&config.qos_access);
     let (def_mem_per_cpu, def_mem_per_node) = per_cpu_or_node(config.defaults.memory);
@@ -36,12 +36,12 @@ fn partition_info(view: &View, partition: &Partition) -> PartitionInfo {
     let is_gang = cluster.preempt.gang && config.preempt_mode.is_none();
     PartitionInfo {
         name: config.name.clone(),
-        is_default: snapshot.default_partition.as_ref() == Some(&config.name),
+        is_default: snapshot.policy.default_partition.as_ref() == Some(&config.name),
         state: config.state.name().to_owned(),
         nodelist: hostlist::compress_sorted(nodes.iter().map(|node| &node.name)),
         total_nodes: nodes.len() as u32,
         total_cpus: nodes.iter().map(|node| u64::from(node.config.cpus)).sum(),
-        tres: snapshot.ledger.shown(&tres).to_string(),
+        tres: snapshot.policy.ledger.shown(&tres).to_string(),
         billing_weights: config.tres_billing_weights_text.clone().unwrap_or_default(),
         allow_groups: config.allow_groups.as_deref().unwrap_or_default().join(","),
         allow_accounts,
@@ -88,7 +88,7 @@ pub fn reservations(view: &View) -> Vec<ReservationInfo> {
 }
 
 fn reservation_info(view: &View, reservation: &Reservation) -> ReservationInfo {
-    let nodes = || reservation.nodes.iter().filter_map(|name| view.snapshot.node_named(name));
+    let nodes = || reservation.nodes.iter().filter_map(|name| view.snapshot.nodes.named(name));
     let mut tres = Tres::of(nodes().map(|node| u64::from(node.config.cpus)).sum(), 0, 0);
     for (name, count) in &reservation.licenses {
         tres.add(TresName::license(name), (*count).into());
@@ -151,7 +151,7 @@ pub(super) fn topology(snapshot: &Snapshot) -> TopologyInfo {
 pub(super) fn diagnostics(snapshot: &Snapshot, now: Time) -> Diagnostics {
     let stats = &snapshot.stats;
     let count = |test: fn(&Job) -> bool| {
-        let jobs = snapshot.unfinished.iter().filter_map(|id| snapshot.jobs.get(id));
+        let jobs = snapshot.jobs.unfinished_ids().iter().filter_map(|id| snapshot.jobs.get(*id));
         jobs.filter(|job| test(job)).map(|job| u64::from(job.task_count())).sum()
     };
     let pending = count(Job::is_pending);

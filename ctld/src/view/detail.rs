@@ -15,13 +15,14 @@ impl View<'_> {
     pub fn detail(&self, job: &Job, level: Level) -> JobDetail {
         let snapshot = self.snapshot;
         let request = &job.request;
-        let run = job.run.as_ref();
+        let run = job.run();
         let totals = run.map_or_else(|| request.totals(), |run| run.placement.allocation.totals());
-        let estimate = if job.is_pending() { snapshot.estimates.get(&job.id) } else { None };
+        let estimate = if job.is_pending() { snapshot.queue.estimates().get(&job.id) } else { None };
         let (start, end) = self.span(job, estimate.map(|estimate| estimate.start));
         let partitions = if job.is_pending() && job.hold.is_none() { &job.details().partitions[..] } else { &[] };
         let awaited_begin = if job.hold.is_none() && job.dependency.is_none() { job.begin } else { None };
-        let priority_in = |name: &String| Some((name.clone(), snapshot.priority_in(job, snapshot.partition(name)?)));
+        let priority_in =
+            |name: &String| Some((name.clone(), snapshot.policy.priority_in(job, snapshot.policy.partition(name)?)));
         let (mem_per_node, mem_per_cpu) = match request.memory() {
             Memory::PerNode(size) => (Some(size), None),
             Memory::PerCpu(size) => (None, Some(size)),
@@ -46,19 +47,21 @@ impl View<'_> {
             cluster: snapshot.config.cluster_name.clone(),
             submit_host: job.spec.submit_host.clone(),
             restarts: job.attempt,
-            ending_as: if job.is_completing() { Some(job.state) } else { None },
-            exit: job.exit,
+            ending_as: if job.is_completing() { Some(job.state()) } else { None },
+            exit: job.exit(),
             derived_exit: run.map(|run| run.derived_exit).unwrap_or_default(),
             submit: job.submitted,
             eligible: job.eligible.or(awaited_begin),
             start,
             end,
-            suspended: run.and_then(|run| run.suspended_at),
-            seconds_before_suspend: run.and_then(|run| run.suspended_at).map_or(0, |at| job.elapsed(at).unsigned_abs()),
-            seconds_pending: (run.map(|run| run.start).or(job.ended).unwrap_or(self.now) - job.submitted)
+            suspended: job.suspension().map(|suspension| suspension.since),
+            seconds_before_suspend: job
+                .suspension()
+                .map_or(0, |suspension| job.elapsed(suspension.since).unsigned_abs()),
+            seconds_pending: (run.map(|run| run.start).or(job.ended()).unwrap_or(self.now) - job.submitted)
                 .max(0)
                 .unsigned_abs(),
-            preempted: run.and_then(|run| run.preempted).map(|(chosen, _)| chosen),
+            preempted: job.notice().map(|notice| notice.given),
             backfilled: run.is_some_and(|run| run.placement.backfilled),
             planned_nodes: estimate.map(|estimate| estimate.nodelist.clone()).unwrap_or_default(),
             batch_host: batch_host(job).to_owned(),
@@ -70,8 +73,10 @@ impl View<'_> {
             mem_per_node,
             mem_per_cpu,
             oversubscribe: sharing(request).to_owned(),
-            requested_tres: snapshot.ledger.shown(&job.requested).to_string(),
-            allocated_tres: run.map(|run| snapshot.ledger.shown(&run.placement.tres).to_string()).unwrap_or_default(),
+            requested_tres: snapshot.policy.ledger.shown(&job.requested).to_string(),
+            allocated_tres: run
+                .map(|run| snapshot.policy.ledger.shown(&run.placement.tres).to_string())
+                .unwrap_or_default(),
             tres_options: tres_options(request),
             stdin,
             stdout,
@@ -86,9 +91,9 @@ impl View<'_> {
 
     /// When it started and ended or, as far as is known, will.
     fn span(&self, job: &Job, planned: Option<Time>) -> (Option<Time>, Option<Time>) {
-        match &job.run {
-            Some(run) => (Some(run.start), job.ended.or_else(|| job.limit_time())),
-            None if job.ended.is_some() => (job.ended, job.ended),
+        match job.run() {
+            Some(run) => (Some(run.start), job.ended().or_else(|| job.limit_time())),
+            None if job.ended().is_some() => (job.ended(), job.ended()),
             None => {
                 let begin = job.begin.filter(|&begin| begin > self.now && job.hold.is_none());
                 let start =
@@ -107,7 +112,7 @@ impl View<'_> {
                 memory_mb: share.memory_mb,
                 ..JobShare::default()
             };
-            if let Some(node) = self.snapshot.node_named(name) {
+            if let Some(node) = self.snapshot.nodes.named(name) {
                 let cpus_per_core = (node.config.cpus / node.config.cores().max(1)).max(1);
                 info.cores = share.cpus.iter().map(|cpu| cpu / cpus_per_core).collect();
                 info.cores.dedup();
@@ -122,7 +127,7 @@ impl View<'_> {
 }
 
 fn batch_host(job: &Job) -> &str {
-    job.run.as_ref().and_then(|run| run.placement.nodes.first()).map_or("", |name| name)
+    job.run().and_then(|run| run.placement.nodes.first()).map_or("", |name| name)
 }
 
 fn sharing(request: &Request) -> &'static str {

@@ -54,7 +54,7 @@ fn device(view: &View, node: &Node, place: u32, device: &gres::Device) -> Device
 fn holders(view: &View, node: &Node, place: u32) -> Vec<DeviceHolder> {
     let mut holders = Vec::new();
     for holding in view.snapshot.cluster.node(node.id).into_iter().flat_map(|held| held.holdings()) {
-        let job = view.snapshot.jobs.get(&(holding.holder as JobId)).filter(|job| view.sees_job(job));
+        let job = view.snapshot.jobs.get(holding.holder as JobId).filter(|job| view.sees_job(job));
         holders.extend(holding.share.devices.iter().filter(|share| share.device == place).map(|share| DeviceHolder {
             job: job.map(|job| job.id),
             user: job.map(|job| job.spec.owner.user.clone()).unwrap_or_default(),

@@ -31,7 +31,7 @@ impl<'a> Groups<'a> {
         if job.array.is_some() || job.spec.het.is_some() || job.is_completing() {
             return false;
         }
-        let placement = job.run.as_ref().map(|run| &run.placement);
+        let placement = job.run().map(|run| &run.placement);
         let key = GroupKey {
             uid: job.uid(),
             user: &job.spec.owner.user,
@@ -49,7 +49,7 @@ impl<'a> Groups<'a> {
         let group = &mut self.all[place];
         group.ids.push(job.id);
         group.names.push(job.details().name.clone());
-        group.priorities.push(snapshot.priority(job));
+        group.priorities.push(snapshot.policy.priority(job));
         group.time_limits.push(job.time_limit);
         if let Some(placement) = placement {
             group.nodelists.push(placement.nodelist.clone());

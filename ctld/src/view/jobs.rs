@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 use std::ops::Bound::{Excluded, Unbounded};
 
+use conf::TaskSet;
 use conf::hostlist;
 use proto::control::Target;
 use proto::query::{ArrayPart, JobInfo, JobList, JobQuery, Level, StepInfo};
 use proto::{Code, JobId, Refusal};
 use select_tres::NodeSet;
 use trestle_core::accounts::TresName;
-use trestle_core::{Job, Step, TaskSet, Tasks};
+use trestle_core::{Job, Step, Tasks};
 
 use super::access::View;
 use super::groups::Groups;
@@ -33,15 +34,13 @@ impl Filter<'_> {
         let filter = &self.query.filter;
         let details = job.details();
         let partitions =
-            job.run.as_ref().map_or(&details.partitions[..], |run| std::slice::from_ref(&run.placement.partition));
+            job.run().map_or(&details.partitions[..], |run| std::slice::from_ref(&run.placement.partition));
         let among = |list: &[String], value: &Option<String>| {
             list.is_empty()
                 || value.as_ref().is_some_and(|value| list.iter().any(|item| item.eq_ignore_ascii_case(value)))
         };
         let is_on = |nodes: &NodeSet| {
-            job.run
-                .as_ref()
-                .is_some_and(|run| run.placement.allocation.nodes.iter().any(|share| nodes.contains(share.node)))
+            job.run().is_some_and(|run| run.placement.allocation.nodes.iter().any(|share| nodes.contains(share.node)))
         };
         (filter.uids.is_empty() || filter.uids.contains(&job.uid()))
             && (filter.states.is_empty() || filter.states.contains(&job.shown_state()))
@@ -94,7 +93,7 @@ pub(super) fn steps(view: &View, query: &JobQuery) -> Result<Vec<StepInfo>, Refu
         let mut targets = query.targets.iter().filter(names_job);
         query.targets.is_empty() || targets.any(|target| target.step.is_none_or(|id| id == step.key.step))
     };
-    let steps = chosen.flat_map(|(job, _)| view.snapshot.steps_of(job.key()).map(move |step| (job, step)));
+    let steps = chosen.flat_map(|(job, _)| view.snapshot.steps.of(job.key()).map(move |step| (job, step)));
     Ok(steps.filter(|(job, step)| is_wanted(job, step)).map(|(job, step)| step_info(view, job, step)).collect())
 }
 
@@ -125,11 +124,18 @@ fn choose<'q>(view: &'q View, query: &'q JobQuery) -> Result<impl Iterator<Item 
     let candidates: Box<dyn Iterator<Item = Chosen<'q>>> = if !query.targets.is_empty() {
         Box::new(targeted(view, &query.targets)?.into_values().filter(|(job, _)| job.id > query.after))
     } else if let [uid] = query.filter.uids[..] {
-        Box::new(snapshot.jobs_of(uid, query.after).map(|job| (&**job, None)))
-    } else if wants_only_unfinished && snapshot.unfinished.len() < snapshot.jobs.len() / 2 {
-        Box::new(snapshot.unfinished.range(later).filter_map(|id| snapshot.jobs.get(id)).map(|job| (&**job, None)))
+        Box::new(snapshot.jobs.of_user(uid, query.after).map(|job| (&**job, None)))
+    } else if wants_only_unfinished && snapshot.jobs.unfinished_ids().len() < snapshot.jobs.by_id().len() / 2 {
+        Box::new(
+            snapshot
+                .jobs
+                .unfinished_ids()
+                .range(later)
+                .filter_map(|id| snapshot.jobs.get(*id))
+                .map(|job| (&**job, None)),
+        )
     } else {
-        Box::new(snapshot.jobs.range(later).map(|(_, job)| (&**job, None)))
+        Box::new(snapshot.jobs.by_id().range(later).map(|(_, job)| (&**job, None)))
     };
     Ok(candidates.filter(move |(job, _)| filter.passes(job) && view.sees_job(job)))
 }
@@ -137,7 +143,7 @@ fn choose<'q>(view: &'q View, query: &'q JobQuery) -> Result<impl Iterator<Item 
 fn node_set(view: &View, list: &str) -> Result<NodeSet, Refusal> {
     let invalid = |name: &str| Refusal::new(format!("Invalid node name {name}"));
     let names = hostlist::expand(list).map_err(|cause| invalid(list).note(cause.to_string()))?;
-    names.iter().map(|name| view.snapshot.node_ids.get(name.as_str()).copied().ok_or_else(|| invalid(name))).collect()
+    names.iter().map(|name| view.snapshot.nodes.id_of(name).ok_or_else(|| invalid(name))).collect()
 }
 
 /// A job that PrivateData hides is as unknown as one that does not exist.
@@ -146,14 +152,13 @@ fn targeted<'a>(view: &View<'a>, targets: &[Target]) -> Result<BTreeMap<JobId, C
     let mut chosen: BTreeMap<JobId, Chosen> = BTreeMap::new();
     let mut is_any_known = false;
     for target in targets {
-        let array = snapshot.arrays.get(&target.job);
-        let first =
-            array.map_or(Some(target.job), |array| array.records().next()).and_then(|id| snapshot.jobs.get(&id));
+        let array = snapshot.jobs.array(target.job);
+        let first = array.map_or(Some(target.job), |array| array.records().next()).and_then(|id| snapshot.jobs.get(id));
         if !first.is_some_and(|job| view.sees_job(job)) {
             continue;
         }
         if let Some(offset) = target.offset {
-            if let Some(job) = snapshot.component(target.job, offset) {
+            if let Some(job) = snapshot.jobs.component(target.job, offset) {
                 is_any_known = true;
                 chosen.insert(job.id, (job, None));
             }
@@ -161,15 +166,15 @@ fn targeted<'a>(view: &View<'a>, targets: &[Target]) -> Result<BTreeMap<JobId, C
         }
         is_any_known = true;
         let Some(text) = &target.tasks else {
-            chosen.extend(snapshot.records(target.job).into_iter().map(|job| (job.id, (&**job, None))));
+            chosen.extend(snapshot.jobs.records(target.job).into_iter().map(|job| (job.id, (&**job, None))));
             continue;
         };
         let Some(array) = array else { continue };
         let wanted = wanted_tasks(text, array.last)?;
         let singles =
             wanted.runs().iter().flat_map(|&(first, last)| array.single.range(first..=last)).map(|(_, id)| id);
-        chosen.extend(singles.filter_map(|id| snapshot.jobs.get(id)).map(|job| (job.id, (&**job, None))));
-        for job in array.folded.iter().filter_map(|id| snapshot.jobs.get(id)) {
+        chosen.extend(singles.filter_map(|id| snapshot.jobs.get(*id)).map(|job| (job.id, (&**job, None))));
+        for job in array.folded.iter().filter_map(|id| snapshot.jobs.get(*id)) {
             let tasks = job.array.as_ref().map(|part| part.tasks.to_set().intersection(&wanted)).unwrap_or_default();
             if !tasks.is_empty()
                 && let (_, Some(earlier)) = chosen.entry(job.id).or_insert((job, Some(TaskSet::default())))
@@ -187,9 +192,9 @@ fn summary(view: &View, job: &Job, tasks: Option<TaskSet>, level: Level) -> JobI
         job: part.id,
         folded: matches!(part.tasks, Tasks::Folded(_)) && tasks.as_ref().is_none_or(|tasks| tasks.len() > 1),
         tasks: tasks.unwrap_or_else(|| part.tasks.to_set()).runs().to_vec(),
-        throttle: snapshot.arrays.get(&part.id).and_then(|array| array.throttle),
+        throttle: snapshot.jobs.array(part.id).and_then(|array| array.throttle),
     });
-    let (nodelist, nodes) = match &job.run {
+    let (nodelist, nodes) = match job.run() {
         None => (String::new(), job.requested.get(&TresName::Node).max(1) as u32),
         Some(run) if job.is_completing() => {
             let held = run.held.iter().filter_map(|&place| run.placement.nodes.get(place as usize));
@@ -197,7 +202,7 @@ fn summary(view: &View, job: &Job, tasks: Option<TaskSet>, level: Level) -> JobI
         }
         Some(run) => (run.placement.nodelist.clone(), run.placement.nodes.len() as u32),
     };
-    let partitions = job.details().partitions.iter().filter_map(|name| snapshot.partition(name));
+    let partitions = job.details().partitions.iter().filter_map(|name| snapshot.policy.partition(name));
     JobInfo {
         id: job.id,
         array,
@@ -207,8 +212,8 @@ fn summary(view: &View, job: &Job, tasks: Option<TaskSet>, level: Level) -> JobI
         uid: job.uid(),
         partition: job.partition(),
         state: job.shown_state(),
-        reason: snapshot.reason(job).as_str().to_owned(),
-        priority: snapshot.priority(job),
+        reason: snapshot.reason(job).to_string(),
+        priority: snapshot.policy.priority(job),
         tier: partitions.map(|partition| partition.config.priority_tier.into()).max().unwrap_or(0),
         nodelist,
         nodes,
@@ -238,7 +243,7 @@ fn step_info(view: &View, job: &Job, step: &Step) -> StepInfo {
         uid: job.uid(),
         partition: job.partition(),
         cluster: view.snapshot.config.cluster_name.clone(),
-        state: if job.is_started() { job.state } else { job.shown_state() },
+        state: if job.is_started() { job.state() } else { job.shown_state() },
         start: step.start,
         elapsed: (view.now - step.start).max(0).unsigned_abs(),
         time_limit: step.time_limit,
@@ -246,7 +251,7 @@ fn step_info(view: &View, job: &Job, step: &Step) -> StepInfo {
         nodes: step.nodes.len() as u32,
         cpus: totals.cpus as u32,
         tasks: step.tasks,
-        tres: view.snapshot.ledger.shown(&step.tres).filtered(|name| *name != TresName::Billing).to_string(),
+        tres: view.snapshot.policy.ledger.shown(&step.tres).filtered(|name| *name != TresName::Billing).to_string(),
         tres_options: super::detail::given(tres_options),
         submit_line: step.submit_line.clone(),
     }

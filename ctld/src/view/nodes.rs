@@ -27,7 +27,7 @@ impl<'a> NodeStates<'a> {
             }
         }
         let lists: HashSet<&str> =
-            view.snapshot.estimates.values().map(|estimate| estimate.nodelist.as_str()).collect();
+            view.snapshot.queue.estimates().values().map(|estimate| estimate.nodelist.as_str()).collect();
         Self { reservations, planned: lists.into_iter().flat_map(hostlist::expand).flatten().collect() }
     }
 
@@ -73,7 +73,7 @@ pub fn nodes(view: &View, query: &NodeQuery) -> Result<NodeList, Refusal> {
         if node.service == Service::Future && !query.future {
             continue;
         }
-        let partitions = view.snapshot.partitions.iter().map(|partition| &**partition);
+        let partitions = view.snapshot.policy.partitions.iter().map(|partition| &**partition);
         let partitions: Vec<_> = partitions.filter(|partition| partition.nodes.contains(node.id)).collect();
         let listed = partitions.iter().filter(|partition| query.all || view.lists_partition(partition));
         let mut names: Vec<_> = listed.map(|partition| partition.config.name.clone()).collect();
@@ -93,16 +93,16 @@ pub(super) fn named_nodes<'a>(view: &View<'a>, list: Option<&str>) -> Result<Vec
     require_public(view.private.nodes && !view.snapshot.config.mcs.private_data, "nodes")?;
     let snapshot = view.snapshot;
     let mut names = match list {
-        None => snapshot.node_ids.keys().map(|name| name.to_string()).collect(),
+        None => snapshot.nodes.iter().map(|node| node.name.to_string()).collect(),
         Some(list) => hostlist::expand(list)
             .map_err(|cause| Refusal::new("Invalid node name specified").note(cause.to_string()))?,
     };
-    names.retain(|name| snapshot.node_ids.contains_key(name.as_str()));
+    names.retain(|name| snapshot.nodes.id_of(name).is_some());
     hostlist::sort(&mut names);
     names.dedup();
     Ok(names
         .iter()
-        .filter_map(|name| snapshot.node_named(name))
+        .filter_map(|name| snapshot.nodes.named(name))
         .map(|node| &**node)
         .filter(|node| view.sees_node(node))
         .collect())
@@ -111,7 +111,7 @@ pub(super) fn named_nodes<'a>(view: &View<'a>, list: Option<&str>) -> Result<Vec
 fn node_info(view: &View, node: &Node, partitions: &[&Partition], states: &NodeStates) -> NodeInfo {
     let config = &node.config;
     let daemon = node.daemon.as_deref();
-    let ledger = &view.snapshot.ledger;
+    let ledger = &view.snapshot.policy.ledger;
     let held = view.snapshot.cluster.node(node.id);
     let effective_cpus = held.map_or(config.cpus, |held| held.usable_cpus().len());
     let allocated_cpus = held.map_or(0, |held| held.used_cpus().len());
@@ -124,7 +124,7 @@ fn node_info(view: &View, node: &Node, partitions: &[&Partition], states: &NodeS
     let reports = node.report.iter().flat_map(|report| &report.devices);
     let sole_user = held.and_then(|held| held.holdings().find(|holding| holding.terms.exclusive_user));
     let sole_user =
-        sole_user.and_then(|holding| view.snapshot.jobs.get(&(holding.holder as u32))).filter(|job| view.sees_job(job));
+        sole_user.and_then(|holding| view.snapshot.jobs.get(holding.holder as u32)).filter(|job| view.sees_job(job));
     let labelled_job = view.snapshot.label_keepers(node.id).find(|job| view.sees_job(job));
     NodeInfo {
         name: node.name.to_string(),
@@ -192,7 +192,7 @@ fn billed(view: &View, node: &Node, partitions: &[&Partition]) -> Tres {
     let capacity = capacity(view.snapshot, node);
     let in_partition = |partition: &&Partition| {
         let mut tres = capacity.clone();
-        view.snapshot.ledger.bill(&partition.config.name, &mut tres);
+        view.snapshot.policy.ledger.bill(&partition.config.name, &mut tres);
         tres
     };
     partitions.iter().map(in_partition).max_by_key(|tres| tres.get(&TresName::Billing)).unwrap_or(capacity)

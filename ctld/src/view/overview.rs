@@ -64,11 +64,11 @@ impl GpuStatus {
 pub fn jobs<'a>(view: &View<'a>) -> impl Iterator<Item = &'a Job> {
     let snapshot = view.snapshot;
     let unlisted = view.unlisted_partitions();
-    let is_listed = move |job: &Job| match &job.run {
+    let is_listed = move |job: &Job| match job.run() {
         Some(run) => !unlisted.contains(&run.placement.partition.as_str()),
         None => job.details().partitions.iter().any(|name| !unlisted.contains(&name.as_str())),
     };
-    let jobs = snapshot.unfinished.iter().filter_map(|id| snapshot.jobs.get(id)).map(|job| &**job);
+    let jobs = snapshot.jobs.unfinished_ids().iter().filter_map(|id| snapshot.jobs.get(*id)).map(|job| &**job);
     jobs.filter(move |job| view.sees_job(job) && is_listed(job))
 }
 
@@ -79,7 +79,7 @@ pub fn nodes<'a>(view: &View<'a>, list: Option<&str>) -> Result<Vec<NodeOverview
     let unlisted = view.unlisted_partitions();
     let mut nodes = Vec::new();
     for node in named_nodes(view, list)? {
-        let partitions = snapshot.partitions.iter().filter(|partition| partition.nodes.contains(node.id));
+        let partitions = snapshot.policy.partitions.iter().filter(|partition| partition.nodes.contains(node.id));
         let mut partitions: Vec<&str> = partitions.map(|partition| &*partition.config.name).collect();
         let is_hidden = !partitions.is_empty() && partitions.iter().all(|name| unlisted.contains(name));
         if node.service == Service::Future || (is_hidden && list.is_none()) {
@@ -90,7 +90,7 @@ pub fn nodes<'a>(view: &View<'a>, list: Option<&str>) -> Result<Vec<NodeOverview
         let cpus = held.map_or(node.config.cpus, |held| held.usable_cpus().len());
         let allocated_cpus = held.map_or(0, |held| held.used_cpus().len());
         let holdings = held.into_iter().flat_map(|held| held.holdings());
-        let jobs = holdings.filter_map(|holding| snapshot.jobs.get(&(holding.holder as JobId))).map(|job| &**job);
+        let jobs = holdings.filter_map(|holding| snapshot.jobs.get(holding.holder as JobId)).map(|job| &**job);
         let gpus = (0..).zip(&node.inventory.devices).filter(|(_, device)| device.is_gpu());
         nodes.push(NodeOverview {
             node,

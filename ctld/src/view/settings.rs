@@ -34,7 +34,7 @@ const UPPER_CASE: [&str; 7] = [
 const REPLACED: [&str; 5] = ["DefMemPerCPU", "DefMemPerNode", "MaxMemPerCPU", "MaxMemPerNode", "SlurmctldHost"];
 
 pub(super) fn config(snapshot: &Snapshot, now: Time) -> ConfigInfo {
-    ConfigInfo { taken: now, settings: listing(&snapshot.config, snapshot.next_job_id) }
+    ConfigInfo { taken: now, settings: listing(&snapshot.config, snapshot.jobs.next_id()) }
 }
 
 fn listing(config: &Config, next_job_id: u32) -> Vec<(String, String)> {

@@ -7,6 +7,7 @@ use super::claim::Standing;
 use super::directory::{Association, NORMAL_QOS, Qos, QosFlag};
 use super::enforce::Blocked;
 use super::ledger::Ledger;
+use crate::reason::Reason;
 
 const BAD_ACCOUNT: &str = "Invalid account or account/partition combination specified";
 const BAD_QOS: &str = "Invalid qos specification";
@@ -144,15 +145,15 @@ impl Ledger {
     ) -> Result<(), Blocked> {
         let Some(rules) = self.site.partitions.get(partition) else { return Ok(()) };
         let is = |name: Option<&str>, listed: &str| name.is_some_and(|name| name.eq_ignore_ascii_case(listed));
-        let refuse = |reason: &str, what: &str, name: Option<&str>| {
+        let refuse = |reason: Reason, what: &str, name: Option<&str>| {
             let name = name.map_or_else(|| format!("jobs with no {what}"), |name| format!("{what} {name}"));
             Err(Blocked::for_ever(reason, format!("partition {partition} is closed to {name}")))
         };
         if !admits(&rules.config.accounts, |listed| is(account, listed) || self.is_within(standing, listed)) {
-            return refuse("AccountNotAllowed", "account", account);
+            return refuse(Reason::AccountNotAllowed, "account", account);
         }
         if !admits(&rules.config.qos_access, |listed| is(qos.or(Some("normal")), listed)) {
-            return refuse("QOSNotAllowed", "QOS", qos);
+            return refuse(Reason::QosNotAllowed, "QOS", qos);
         }
         Ok(())
     }

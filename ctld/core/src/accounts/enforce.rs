@@ -14,18 +14,20 @@ use super::limits::{Count, Limits, Quota, Scope};
 use super::meters::{Charge, Measure, Meter};
 use super::tres::{Tres, TresName, exact_size};
 use super::{Claim, ENDLESS, Ledger, Standing};
+use crate::reason::Reason;
 
 const VIOLATION: &str = "Job violates accounting/QOS policy (job submit limit, user's size and/or time limits)";
 
 /// Why policy keeps a job from starting.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Blocked {
-    /// Slurm's word, such as `QOSMaxGRESPerUser`.
-    pub reason: String,
+    pub reason: Reason,
     /// The limit and the figures, in a sentence.
     pub note: String,
     /// No job's end will help; only a change to the job or the limit can.
     pub forever: bool,
+    /// The limit counts only the jobs of this job's user.
+    pub per_user: bool,
     /// The same job with a shorter time limit might pass.
     pub by_time: bool,
     /// What the limit counts, unless that is jobs or wall time.
@@ -35,23 +37,16 @@ pub struct Blocked {
 }
 
 impl Blocked {
-    pub(super) fn for_ever(reason: &str, note: String) -> Self {
-        Self {
-            reason: reason.to_owned(),
-            note,
-            forever: true,
-            by_time: false,
-            tres: None,
-            counted_nodes: OrdMap::new(),
-        }
+    pub(super) fn for_ever(reason: Reason, note: String) -> Self {
+        Self { reason, per_user: false, note, forever: true, by_time: false, tres: None, counted_nodes: OrdMap::new() }
     }
 
     /// The answer to a submission that is turned down for this cause.
     pub fn refusal(&self) -> Refusal {
-        match self.reason.as_str() {
-            "AccountNotAllowed" => Refusal::new("Invalid account or account/partition combination specified"),
-            "QOSNotAllowed" => Refusal::new("Invalid qos specification"),
-            _ => Refusal { limit: Some(self.reason.clone()), ..Refusal::new(VIOLATION) },
+        match self.reason {
+            Reason::AccountNotAllowed => Refusal::new("Invalid account or account/partition combination specified"),
+            Reason::QosNotAllowed => Refusal::new("Invalid qos specification"),
+            _ => Refusal { limit: Some(self.reason.to_string()), ..Refusal::new(VIOLATION) },
         }
         .note(&self.note)
     }
@@ -164,7 +159,8 @@ impl<'a> Rules<'a> {
     fn hold_count(&self, count: Count, holder: Holder<'_>, limit: u64, figures: &str, forever: bool) -> Blocked {
         let shown = if count.is_minutes() { format_seconds(limit * 60) } else { limit.to_string() };
         Blocked {
-            reason: count.reason(holder.is_qos()).to_owned(),
+            reason: Reason::Limit(count.reason(holder.is_qos()).into()),
+            per_user: count.scope() == Scope::User,
             note: format!("{} has {}={shown}; {figures}", holder.label(), count.key(holder.is_qos())),
             forever,
             by_time: count.is_minutes(),
@@ -273,7 +269,8 @@ impl<'a> Rules<'a> {
         let others = if taken > 0.0 { format!(", on top of {}", show(taken)) } else { String::new() };
         let (owner, key, most) = (holder.label(), quota.key(), show(limit as f64));
         Err(Blocked {
-            reason: quota.reason(holder.is_qos(), name),
+            reason: Reason::Limit(quota.reason(holder.is_qos(), name).into()),
+            per_user: quota.scope() == Scope::User,
             note: format!("{owner} has {key}={name}={most}; the job asks for {}{others}", show(asked)),
             forever: taken == 0.0,
             by_time,
@@ -318,7 +315,7 @@ impl Ledger {
     pub fn check_start(&self, claim: &Claim<'_>, now: Time) -> Result<(), Blocked> {
         if claim.standing.association == 0 && self.config.accounting.enforce.associations {
             return Err(Blocked::for_ever(
-                "InvalidAccount",
+                Reason::InvalidAccount,
                 "the job's user has no association with its account".into(),
             ));
         }
@@ -329,7 +326,7 @@ impl Ledger {
         match (rules.own_qos().and_then(|qos| qos.usage_threshold), share) {
             (Some(threshold), Some(share)) if share < threshold => {
                 let note = format!("the job's QOS has UsageThreshold={threshold}; its fair-share is {share:.3}");
-                Err(Blocked { forever: false, ..Blocked::for_ever("QOSUsageThreshold", note) })
+                Err(Blocked { forever: false, ..Blocked::for_ever(Reason::UsageThreshold, note) })
             }
             _ => Ok(()),
         }
@@ -366,7 +363,7 @@ impl Ledger {
             charge.tres.amount(name) > Amount::ZERO && is_spent(holder, Measure::Tres(name.clone()), limit)
         })?;
         let note = format!("{} has GrpTRESMins={name}={limit}; all of it is spent", holder.label());
-        Some(Blocked::for_ever(&Quota::GrpMinutes.reason(holder.is_qos(), name), note))
+        Some(Blocked::for_ever(Reason::Limit(Quota::GrpMinutes.reason(holder.is_qos(), name).into()), note))
     }
 
     /// Whether any budget with running jobs is used up.

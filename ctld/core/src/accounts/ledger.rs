@@ -39,10 +39,17 @@ pub struct Ledger {
     pub(super) transactions: Vec<Transaction>,
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("the stored accounting record {key} {cause}")]
+pub struct RestoreError {
+    key: String,
+    cause: rows::BadRow,
+}
+
 impl Ledger {
     /// From the rows that [`Self::take_dirty`] gave out, or from none. Call [`Self::configure`] next, then replay
     /// [`Self::submitted`] and [`Self::started`] for the jobs that live on.
-    pub fn restore(config: Arc<Config>, rows: &[(String, Vec<u8>)], now: Time) -> Result<Self, String> {
+    pub fn restore(config: Arc<Config>, rows: &[(String, Vec<u8>)], now: Time) -> Result<Self, RestoreError> {
         let mut ledger = Self {
             config,
             site: Arc::default(),
@@ -60,7 +67,7 @@ impl Ledger {
         ledger.meters.settled = now;
         for (key, bytes) in rows {
             rows::read(key, bytes, &mut ledger.directory, &mut ledger.identities, &mut ledger.meters)
-                .map_err(|cause| format!("the stored accounting record {key} {cause}"))?;
+                .map_err(|cause| RestoreError { key: key.clone(), cause })?;
             if key == rows::SETTLEMENT {
                 ledger.stored_settlement = ledger.meters.settled;
             }

@@ -33,6 +33,7 @@ pub use enforce::Blocked;
 pub use fair_share::Tick;
 pub use identities::{Finding, Identities, Member, Person};
 pub use ledger::Ledger;
+pub use ledger::RestoreError;
 pub use meters::Charge;
 pub use preempt::{Contender, Preemption};
 pub use priority::Factors;

@@ -184,7 +184,7 @@ fn what_has_jobs_is_not_deleted_and_takes_them_along_when_it_moves() {
     let (bob, ada) = (ledger.standing_of("bob", None), ledger.standing_of("ada", None));
     let charge = ledger.started(&claim(bob, &gpus(8), 60), 0);
     assert!(ledger.by("root", "delete user where Name=bob").unwrap_err().phrase.starts_with("Job(s) active"));
-    assert_eq!(ledger.check_start(&claim(ada, &gpus(4), 60), 0).unwrap_err().reason, "AssocGrpGRES");
+    assert_eq!(ledger.check_start(&claim(ada, &gpus(4), 60), 0).unwrap_err().reason.to_string(), "AssocGrpGRES");
     ledger.tick(100);
     ledger.by("root", "modify account Parent=root QOS=normal,low where Name=biology").unwrap();
     assert_eq!(ledger.check_start(&claim(ada, &gpus(4), 60), 100), Ok(()));
@@ -228,7 +228,7 @@ fn a_budget_of_gpu_minutes_ends_jobs_or_in_safe_mode_holds_them() {
     lax.by("root", tree).unwrap();
     let charge = lax.started(&claim(lax.standing_of("ada", None), &gpus(2), 60), 0);
     assert!(!lax.tick(49 * 60).overdrawn && lax.tick(50 * 60).overdrawn);
-    assert_eq!(lax.exhausted(&charge, "gpu", 50 * 60).unwrap().reason, "AssocGrpGRESMinutes");
+    assert_eq!(lax.exhausted(&charge, "gpu", 50 * 60).unwrap().reason.to_string(), "AssocGrpGRESMinutes");
 
     let mut safe = restored("AccountingStorageEnforce=safe\n", &[]);
     safe.by("root", tree).unwrap();

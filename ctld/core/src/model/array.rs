@@ -1,9 +1,8 @@
 //! Job arrays. Tasks stay folded in one job record until something sets one apart.
 
+use conf::TaskSet;
 use imbl::{OrdMap, OrdSet};
 use proto::{Exit, JobId};
-
-use super::TaskSet;
 
 /// What an array's tasks have in common. It lasts as long as any of their records.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -29,6 +28,11 @@ pub struct Array {
 }
 
 impl Array {
+    /// What is stored of it. The rest is worked out again from its jobs.
+    pub(crate) fn without_tasks(self) -> Self {
+        Self { single: OrdMap::new(), folded: OrdSet::new(), pending: OrdSet::new(), active: 0, ..self }
+    }
+
     pub fn records(&self) -> impl Iterator<Item = JobId> + '_ {
         self.folded.iter().chain(self.single.values()).copied()
     }

@@ -61,16 +61,32 @@ impl Condition {
     }
 }
 
+#[derive(Debug, thiserror::Error)]
+pub enum DependencyError {
+    #[error("'{0}' is not a job id")]
+    JobId(String),
+    #[error("'{0}' is not a number of minutes")]
+    Delay(String),
+    #[error("a dependency joins its parts with ',' (all) or with '?' (any), not with both")]
+    MixedJoins,
+    #[error("singleton takes no job id")]
+    SingletonWithJob,
+    #[error("{0} needs a job id, as in {0}:123")]
+    NoJob(String),
+    #[error("'{0}' is not a kind of dependency; the kinds are {kinds}", kinds = Condition::ALL.map(Condition::name).join(", "))]
+    Kind(String),
+}
+
 impl Term {
-    fn new(condition: Condition, target: &str) -> Result<Self, String> {
-        let bad = || format!("'{target}' is not a job id");
+    fn new(condition: Condition, target: &str) -> Result<Self, DependencyError> {
+        let bad = || DependencyError::JobId(target.into());
         let (id, delay) = target.split_once('+').unwrap_or((target, "0"));
         let (job, task) = id.split_once('_').unwrap_or((id, "*"));
         Ok(Self {
             condition,
             job: job.parse().ok().filter(|&job| job > 0).ok_or_else(bad)?,
             task: if task == "*" { None } else { Some(task.parse().map_err(|_| bad())?) },
-            delay_minutes: delay.parse().map_err(|_| format!("'{delay}' is not a number of minutes"))?,
+            delay_minutes: delay.parse().map_err(|_| DependencyError::Delay(delay.into()))?,
             outcome: Outcome::Unfulfilled,
         })
     }
@@ -78,14 +94,14 @@ impl Term {
 
 impl Dependency {
     /// Empty text, or `0`, means no dependency.
-    pub fn parse(text: &str) -> Result<Option<Self>, String> {
+    pub fn parse(text: &str) -> Result<Option<Self>, DependencyError> {
         let text = text.trim();
         if text.is_empty() || text == "0" {
             return Ok(None);
         }
         let any = text.contains('?');
         if any && text.contains(',') {
-            return Err("a dependency joins its parts with ',' (all) or with '?' (any), not with both".into());
+            return Err(DependencyError::MixedJoins);
         }
         let mut terms = Vec::new();
         for part in text.split([',', '?']).map(str::trim) {
@@ -94,8 +110,8 @@ impl Dependency {
                 Some(condition @ Condition::Singleton) if targets.is_empty() => {
                     terms.push(Term { condition, job: 0, task: None, delay_minutes: 0, outcome: Outcome::Unfulfilled });
                 }
-                Some(Condition::Singleton) => return Err("singleton takes no job id".into()),
-                Some(_) if targets.is_empty() => return Err(format!("{word} needs a job id, as in {word}:123")),
+                Some(Condition::Singleton) => return Err(DependencyError::SingletonWithJob),
+                Some(_) if targets.is_empty() => return Err(DependencyError::NoJob(word.into())),
                 Some(condition) => {
                     for target in targets.split(':') {
                         terms.push(Term::new(condition, target)?);
@@ -104,10 +120,7 @@ impl Dependency {
                 None if part.starts_with(|c: char| c.is_ascii_digit()) => {
                     terms.push(Term::new(Condition::AfterAny, part)?);
                 }
-                None => {
-                    let known = Condition::ALL.map(Condition::name).join(", ");
-                    return Err(format!("'{word}' is not a kind of dependency; the kinds are {known}"));
-                }
+                None => return Err(DependencyError::Kind(word.into())),
             }
         }
         Ok(Some(Self { any, terms }))
@@ -124,6 +137,10 @@ impl Dependency {
         } else {
             otherwise
         }
+    }
+
+    pub fn waits_for_namesakes(&self) -> bool {
+        self.open_terms().any(|term| term.condition == Condition::Singleton)
     }
 
     pub fn open_terms(&self) -> impl Iterator<Item = &Term> {

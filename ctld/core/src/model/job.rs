@@ -1,15 +1,26 @@
 //! A job: what was submitted, and how far it has come.
 
-use std::net::IpAddr;
-use std::sync::Arc;
+use std::ops::Range;
+use std::sync::{Arc, LazyLock};
 
-use proto::{Bytes, Exit, JobId, JobKey, JobKind, JobOptions, JobState, Time};
-use select_tres::Request;
-use smallvec::SmallVec;
+use proto::{Bytes, Exit, JobId, JobKey, JobKind, JobState, Time};
+use select_tres::{Ask, Defaults, Named, Request};
 
-use super::{Abandoned, ArrayPart, BucketId, Dependency, NodeName, Reason, Run, Stage, Tasks};
+use super::array::{ArrayPart, Tasks};
+use super::dependency::Dependency;
+use super::end::{Cause, End, Requeue};
+use super::hold::Hold;
+use super::node::NodeName;
+use super::run::{Abandoned, Notice, Run, Stage, Suspension};
 use crate::accounts::{Standing, Tres};
 use crate::description::{Details, Spec};
+use crate::reason::Reason;
+
+/// Stands in until a job's request is resolved, and for one that the configuration no longer makes sense of.
+static EMPTY_REQUEST: LazyLock<(Arc<Request>, Arc<Tres>)> = LazyLock::new(|| {
+    let request = select_tres::resolve(&Ask::default(), &Defaults::default(), &Named::default());
+    (Arc::new(request.expect("a request with no option is valid")), Arc::default())
+});
 
 #[derive(Clone, Debug)]
 pub struct Job {
@@ -20,8 +31,8 @@ pub struct Job {
     pub failures: u32,
     pub spec: Arc<Spec>,
     pub array: Option<ArrayPart>,
-    /// Pending, Running, Suspended or a final state. [`Job::shown_state`] is what users see.
-    pub state: JobState,
+    pub phase: Phase,
+    /// On a job that has started, it takes effect at the next requeue.
     pub hold: Option<Hold>,
     /// What is left of its dependency; gone once that is fulfilled.
     pub dependency: Option<Dependency>,
@@ -33,99 +44,59 @@ pub struct Job {
     pub eligible: Option<Time>,
     /// In minutes, with defaults applied.
     pub time_limit: Option<u32>,
-    /// Set from its start. It stays after the end, and goes with a requeue.
-    pub run: Option<Box<Run>>,
-    /// While it waits to run again, the attempt before, if the last word on that has yet to come from a node.
+    /// Until it starts again: the attempt before, if the last word on that has yet to come from a node.
     pub abandoned: Option<Box<Abandoned>>,
-    pub ended: Option<Time>,
-    pub exit: Exit,
-    pub cancelled_by: Option<u32>,
-    /// Why it is kept out of the queue, or why it ended. `Snapshot::reason` gives the whole answer.
-    pub reason: Option<Reason>,
-    /// Its places in the queue, one for each partition that it can use.
-    pub buckets: SmallVec<[BucketId; 1]>,
+
+    // These are not stored, but worked out again at a start.
     pub standing: Standing,
-    /// Its request as resolved for the partition that it runs in or, until then, the first that it names.
+    /// Its request as resolved for the partition that it runs in or, until then, the first that it can use.
     pub request: Arc<Request>,
     /// The least that the request comes to.
     pub requested: Arc<Tres>,
 }
 
-/// A host's name up to its first dot. An address stays whole.
-pub fn short_name(host: &str) -> &str {
-    if host.parse::<IpAddr>().is_ok() { host } else { host.split('.').next().unwrap_or(host) }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Hold {
-    User,
-    /// By a coordinator of the job's account. It is shown as an administrator's.
-    Coordinator,
-    Admin,
-    /// By its owner's `scontrol requeuehold`, or RequeueExitHold.
-    Requeue,
-    CoordinatorRequeue,
-    AdminRequeue,
-    /// After its prolog or launch failed.
-    Failure,
-    /// The state was restored from a backup, and the job may have run or been cancelled since that was taken.
-    Restored,
-}
-
-/// How much say someone has over a job.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Authority {
-    Owner,
-    Coordinator,
-    Operator,
-}
-
-impl Hold {
-    pub fn at_submission(options: &JobOptions) -> Option<Self> {
-        if options.held_by_site {
-            Some(Self::Admin)
-        } else if options.hold || options.priority == Some(0) {
-            Some(Self::User)
-        } else {
-            None
-        }
-    }
-
-    /// What `scontrol requeuehold` sets.
-    pub fn requeued_by(authority: Authority) -> Self {
-        match authority {
-            Authority::Owner => Self::Requeue,
-            Authority::Coordinator => Self::CoordinatorRequeue,
-            Authority::Operator => Self::AdminRequeue,
-        }
-    }
-
-    /// The least that it takes to lift this hold.
-    pub fn authority(self) -> Authority {
-        match self {
-            Self::Admin | Self::AdminRequeue => Authority::Operator,
-            Self::Coordinator | Self::CoordinatorRequeue => Authority::Coordinator,
-            Self::User | Self::Requeue | Self::Failure | Self::Restored => Authority::Owner,
-        }
-    }
-
-    /// The hold of a job that has `present` and is requeued with `added`. A requeue never makes one easier to lift.
-    pub fn after_requeue(present: Option<Self>, added: Option<Self>) -> Option<Self> {
-        present.into_iter().chain(added).max_by_key(|hold| hold.authority())
-    }
-
-    pub fn reason(self) -> Reason {
-        match self {
-            Self::User => Reason::HELD_BY_USER,
-            Self::Coordinator | Self::Admin => Reason::HELD_BY_ADMIN,
-            Self::Requeue | Self::CoordinatorRequeue | Self::AdminRequeue => Reason::HELD_AFTER_REQUEUE,
-            Self::Failure => Reason::HELD_AFTER_FAILURE,
-            Self::Restored => Reason::HELD_AFTER_RESTORE,
-        }
-    }
+/// Where a job is in its life. `Job::apply` makes every change of phase.
+#[derive(Clone, Debug)]
+pub enum Phase {
+    /// With what keeps it out of the queue, if anything does.
+    Waiting(Option<Reason>),
+    Running(Box<Run>),
+    Suspended(Box<Run>, Suspension),
+    /// It has ended, and still holds nodes that have not said that it is gone.
+    Completing(Box<Run>, End),
+    /// It holds nothing. It has no run if it ended while it waited.
+    Over(Option<Box<Run>>, End),
 }
 
 impl Job {
+    /// A job that waits.
+    pub fn new(id: JobId, spec: Arc<Spec>, submitted: Time) -> Self {
+        let (request, requested) = EMPTY_REQUEST.clone();
+        Self {
+            id,
+            attempt: 0,
+            failures: 0,
+            spec,
+            array: None,
+            phase: Phase::Waiting(None),
+            hold: None,
+            dependency: None,
+            submitted,
+            begin: None,
+            eligible: None,
+            time_limit: None,
+            abandoned: None,
+            standing: Standing::default(),
+            request,
+            requested,
+        }
+    }
+
+    /// Without what is not stored of its phase.
+    pub fn as_stored(&self) -> Self {
+        if self.is_pending() { Self { phase: Phase::Waiting(None), ..self.clone() } } else { self.clone() }
+    }
+
     pub fn key(&self) -> JobKey {
         JobKey { job: self.id, attempt: self.attempt }
     }
@@ -142,18 +113,28 @@ impl Job {
         self.spec.kind == JobKind::Batch
     }
 
+    /// Whether a requeue is open to it.
+    pub fn may_requeue(&self) -> bool {
+        self.is_batch() && self.details().requeue
+    }
+
     /// The id that sbatch printed: the array's, the first component's, or else its own. Its script is stored under it.
     pub fn submitted_id(&self) -> JobId {
         self.array.as_ref().map_or_else(|| self.first_component(), |part| part.id)
     }
 
-    /// Its own id, unless it is a later component of a heterogeneous job.
+    /// The jobs that start together with this one, itself included: a heterogeneous job's components, or else just it.
+    pub fn gang(&self) -> Range<JobId> {
+        self.spec.het.map_or(self.id..self.id.saturating_add(1), |het| het.ids())
+    }
+
+    /// The first of its gang, which stands in the queue for all, and runs the script.
     pub fn first_component(&self) -> JobId {
-        self.spec.het.map_or(self.id, |het| het.job)
+        self.gang().start
     }
 
     pub fn is_later_component(&self) -> bool {
-        self.spec.het.is_some_and(|het| het.offset > 0)
+        self.first_component() != self.id
     }
 
     pub fn task_index(&self) -> Option<u32> {
@@ -181,56 +162,154 @@ impl Job {
     }
 
     pub fn is_pending(&self) -> bool {
-        self.state == JobState::Pending
+        matches!(self.phase, Phase::Waiting(_))
     }
 
     /// Running or suspended.
     pub fn is_started(&self) -> bool {
-        matches!(self.state, JobState::Running | JobState::Suspended)
+        matches!(self.phase, Phase::Running(_) | Phase::Suspended(..))
     }
 
-    /// Ended, but not yet cleaned away from all its nodes.
+    /// Running, and past its boot and prologs.
+    pub fn is_ready(&self) -> bool {
+        matches!(&self.phase, Phase::Running(run) if run.stage == Stage::Ready)
+    }
+
+    /// Started when a backup was taken, and not heard of since that was restored.
+    pub(crate) fn is_unconfirmed(&self) -> bool {
+        self.is_started() && self.run().is_some_and(|run| run.unconfirmed)
+    }
+
     pub fn is_completing(&self) -> bool {
-        self.ended.is_some() && self.run.as_ref().is_some_and(|run| !run.held.is_empty())
+        matches!(self.phase, Phase::Completing(..))
     }
 
-    /// Ended, with nothing left to do.
     pub fn is_over(&self) -> bool {
-        self.ended.is_some() && !self.is_completing()
+        matches!(self.phase, Phase::Over(..))
+    }
+
+    /// Completing or over.
+    pub fn has_ended(&self) -> bool {
+        self.end().is_some()
+    }
+
+    pub fn run(&self) -> Option<&Run> {
+        match &self.phase {
+            Phase::Waiting(_) => None,
+            Phase::Running(run) | Phase::Suspended(run, _) | Phase::Completing(run, _) => Some(run),
+            Phase::Over(run, _) => run.as_deref(),
+        }
+    }
+
+    pub fn run_mut(&mut self) -> Option<&mut Run> {
+        match &mut self.phase {
+            Phase::Waiting(_) => None,
+            Phase::Running(run) | Phase::Suspended(run, _) | Phase::Completing(run, _) => Some(run),
+            Phase::Over(run, _) => run.as_deref_mut(),
+        }
+    }
+
+    /// Its run, or else the one that was abandoned.
+    pub(crate) fn last_run_mut(&mut self) -> Option<&mut Run> {
+        if self.run().is_some() { self.run_mut() } else { Some(&mut self.abandoned.as_mut()?.run) }
+    }
+
+    pub fn suspension(&self) -> Option<Suspension> {
+        match self.phase {
+            Phase::Suspended(_, suspension) => Some(suspension),
+            _ => None,
+        }
+    }
+
+    pub fn notice(&self) -> Option<Notice> {
+        self.run()?.notice
+    }
+
+    pub fn end(&self) -> Option<&End> {
+        match &self.phase {
+            Phase::Completing(_, end) | Phase::Over(_, end) => Some(end),
+            _ => None,
+        }
+    }
+
+    pub fn ended(&self) -> Option<Time> {
+        self.end().map(|end| end.time)
+    }
+
+    pub fn exit(&self) -> Exit {
+        self.end().map(|end| end.exit).unwrap_or_default()
+    }
+
+    pub fn cancelled_by(&self) -> Option<u32> {
+        match self.end()?.cause {
+            Cause::Cancelled { by } => by,
+            _ => None,
+        }
+    }
+
+    /// Set on an attempt that has ended and is followed by another.
+    pub fn requeue(&self) -> Option<Requeue> {
+        self.end()?.requeue
+    }
+
+    /// Why it is kept out of the queue, or why it ended. `Snapshot::reason` gives the whole answer.
+    pub fn reason(&self) -> Option<Reason> {
+        match &self.phase {
+            Phase::Waiting(reason) => reason.clone(),
+            _ => self.run().and_then(|run| run.stuck.clone()).or_else(|| self.end()?.reason()),
+        }
+    }
+
+    /// Pending, Running, Suspended or a final state. [`Job::shown_state`] is what users see.
+    pub fn state(&self) -> JobState {
+        match &self.phase {
+            Phase::Waiting(_) => JobState::Pending,
+            Phase::Running(_) => JobState::Running,
+            Phase::Suspended(..) => JobState::Suspended,
+            Phase::Completing(_, end) | Phase::Over(_, end) => end.state(),
+        }
     }
 
     pub fn shown_state(&self) -> JobState {
-        match self.run.as_deref() {
-            _ if self.is_completing() => JobState::Completing,
-            Some(Run { stage: Stage::Booting | Stage::ControllerProlog, .. }) if self.state == JobState::Running => {
-                JobState::Configuring
-            }
-            _ => self.state,
+        match &self.phase {
+            Phase::Completing(..) => JobState::Completing,
+            Phase::Running(run) if run.stage <= Stage::ControllerProlog => JobState::Configuring,
+            _ => self.state(),
         }
     }
 
     /// The partition that it runs in, or else all that it names.
+    pub fn partitions(&self) -> &[String] {
+        self.run().map_or(&self.details().partitions, |run| std::slice::from_ref(&run.placement.partition))
+    }
+
+    /// The same, with commas.
     pub fn partition(&self) -> String {
-        self.run.as_ref().map_or_else(|| self.details().partitions.join(","), |run| run.placement.partition.clone())
+        self.partitions().join(",")
     }
 
     /// When its time is up, if it has started and has a limit.
     pub fn limit_time(&self) -> Option<Time> {
-        let run = self.run.as_ref()?;
+        let run = self.run()?;
         Some(run.start + run.suspended_seconds + i64::from(self.time_limit?) * 60)
     }
 
     /// Seconds that it has run, suspensions left out.
     pub fn elapsed(&self, now: Time) -> i64 {
-        self.run.as_ref().map_or(0, |run| {
-            (run.suspended_at.or(self.ended).unwrap_or(now) - run.start - run.suspended_seconds).max(0)
-        })
+        let Some(run) = self.run() else { return 0 };
+        let until = self.suspension().map(|suspension| suspension.since).or(self.ended()).unwrap_or(now);
+        (until - run.start - run.suspended_seconds).max(0)
     }
 
     /// The nodes where an attempt that was given up may still be running.
     pub fn lingers_on(&self) -> &[NodeName] {
         let abandoned = self.abandoned.as_ref().map(|abandoned| &abandoned.run);
-        self.run.as_deref().or(abandoned).map_or(&[], |run| &run.lingers_on)
+        self.run().or(abandoned).map_or(&[], |run| &run.lingers_on)
+    }
+
+    /// Whether `--mail-type` has this word.
+    pub fn wants_mail(&self, word: &str) -> bool {
+        self.details().mail_types.iter().any(|asked| asked == word)
     }
 
     /// The pattern of a batch job's output file.

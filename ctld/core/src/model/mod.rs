@@ -1,28 +1,28 @@
-//! What the controller knows: jobs, steps, nodes and the rest, as cheaply cloned values.
-//!
-//! The core changes a [`Snapshot`] in place and publishes clones of it, which share all that did not change.
+//! The values that the owners keep and publish: jobs, steps, nodes and the rest.
 
 mod array;
+mod demand;
 mod dependency;
+mod end;
+mod hold;
 mod job;
-mod mcs;
+mod life_cycle;
 mod node;
-mod reason;
 mod reservation;
 mod run;
-mod snapshot;
+mod stats;
+mod step;
 
 pub use array::{Array, ArrayPart, Tasks};
-pub use conf::TaskSet;
+pub(crate) use demand::{Demand, Gang, Lane, Part};
 pub use dependency::{Condition, Dependency, Outcome, Term};
-pub use job::{Authority, Hold, Job, short_name};
-pub use node::{ClosedDevice, Daemon, Node, NodeReason, Partition, Power, Service};
-pub use reason::Reason;
-pub use reservation::{Reservation, ReservationFlags};
-pub use run::{Abandoned, Placement, Run, Stage, Step};
-pub use snapshot::{BucketId, Estimate, License, Snapshot, Stats};
-
-pub use crate::description::{Common, Details, Owner, Spec, SpecParts};
-
-/// A node's name, shared by everything that mentions the node.
-pub type NodeName = std::sync::Arc<str>;
+pub use end::{Cause, End, Requeue};
+pub use hold::{Authority, Hold};
+pub use job::{Job, Phase};
+pub(crate) use life_cycle::Transition;
+pub use node::{ClosedDevice, Daemon, Node, NodeName, NodeReason, Partition, Power, Service, short_name};
+pub use reservation::{License, Reservation, ReservationFlags};
+pub use run::{Abandoned, Notice, Placement, Run, Stage, Suspension};
+pub(crate) use run::{GONE, in_node_order};
+pub use stats::Stats;
+pub use step::Step;

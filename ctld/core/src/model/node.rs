@@ -1,6 +1,7 @@
 //! Nodes and partitions, as configured and as they stand.
 
 use std::collections::BTreeMap;
+use std::net::IpAddr;
 use std::sync::Arc;
 
 use conf::{NodeConfig, PartitionConfig};
@@ -10,7 +11,10 @@ use proto::device::NodeReport;
 use proto::{JobId, Time};
 use select_tres::{NodeId, NodeSet};
 
-use super::NodeName;
+use crate::accounts::{Tres, TresName};
+
+/// A node's name, shared by everything that mentions the node.
+pub type NodeName = Arc<str>;
 
 #[derive(Clone, Debug)]
 pub struct Node {
@@ -107,6 +111,15 @@ pub struct ClosedDevice {
 }
 
 impl Node {
+    /// All that the node has.
+    pub fn capacity(&self) -> Tres {
+        let mut tres = Tres::of(self.config.cpus.into(), self.config.memory_mb, 1);
+        for (name, kind, count) in self.inventory.totals() {
+            tres.set(TresName::gres(&name, kind.as_deref()), count);
+        }
+        tres
+    }
+
     pub fn is_down(&self) -> bool {
         matches!(self.service, Service::Down | Service::Unresponsive)
     }
@@ -127,4 +140,9 @@ pub struct Partition {
     /// Its configuration, with what scontrol has changed.
     pub config: PartitionConfig,
     pub nodes: NodeSet,
+}
+
+/// A host's name up to its first dot. An address stays whole.
+pub fn short_name(host: &str) -> &str {
+    if host.parse::<IpAddr>().is_ok() { host } else { host.split('.').next().unwrap_or(host) }
 }

@@ -2,7 +2,7 @@
 
 use proto::Time;
 
-use super::NodeName;
+use super::node::NodeName;
 use crate::accounts::{Identities, Member};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -75,7 +75,18 @@ impl ReservationFlags {
     }
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct License {
+    pub total: u32,
+    pub used: u32,
+}
+
 impl Reservation {
+    /// How many of a license it sets aside, if it names the license.
+    pub fn license_count(&self, name: &str) -> Option<u32> {
+        self.licenses.iter().find(|(own, _)| own == name).map(|(_, count)| *count)
+    }
+
     pub fn is_active(&self, now: Time) -> bool {
         (self.start..self.end).contains(&now)
     }

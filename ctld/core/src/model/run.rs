@@ -1,14 +1,19 @@
-//! A started job and its steps. Both name a node by its position in the job's [`Placement`].
+//! An attempt that has started. It names a node by that node's position in its [`Placement`].
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use imbl::OrdSet;
-use proto::node::EndCause;
-use proto::{Bytes, Exit, JobId, JobState, StepKey, Time, Usage};
-use select_tres::{Allocation, StepLayout};
+use proto::{Exit, Time};
+use select_tres::{Allocation, NodeId, NodeShare};
 
-use super::{Authority, Hold, NodeName};
+use super::hold::Authority;
+use super::node::NodeName;
 use crate::accounts::Tres;
+use crate::reason::Reason;
+
+/// The id of a node that a stored job names and the configuration no longer has.
+pub(crate) const GONE: NodeId = NodeId::MAX;
 
 /// Where an attempt runs. It is fixed at the start.
 #[derive(Clone, Debug)]
@@ -40,52 +45,25 @@ pub struct Run {
     /// The worst exit among its steps.
     pub derived_exit: Exit,
     pub out_of_memory: bool,
-    pub suspended_at: Option<Time>,
-    /// The length of earlier suspensions.
+    /// The length of the suspensions that are over.
     pub suspended_seconds: i64,
     /// When each of those began and ended. A state of format 1 knows only their length.
     pub suspensions: Vec<(Time, Time)>,
-    /// The job that it was suspended for.
-    pub suspended_for: Option<JobId>,
     /// Who suspended it by hand. It stays if the job ends while suspended.
     pub suspended_by: Option<Authority>,
-    /// When it was chosen for preemption, and when its grace ends.
-    pub preempted: Option<(Time, Time)>,
-    /// The notice of that reached its programs, by a node's word.
-    pub had_notice: bool,
+    /// Set once it has been chosen for preemption.
+    pub notice: Option<Notice>,
     /// Whether `--signal` has been sent.
     pub warned: bool,
     /// The highest `TIME_LIMIT_` percentage that has been mailed.
     pub mailed_percent: u8,
-    pub end_cause: EndCause,
-    /// Set when the attempt ends in a requeue, with the hold that the next one gets.
-    pub requeue: Option<Option<Hold>>,
     pub failed_node: Option<NodeName>,
+    /// What a node has said of a step that will not die.
+    pub stuck: Option<Reason>,
     /// It comes from a backup, and no node has yet said that it still runs. If none does, it may have ended in any way.
     pub unconfirmed: bool,
     /// Nodes that it was taken off without their word, and where its tasks may not be frozen yet.
     pub lingers_on: Vec<NodeName>,
-}
-
-/// An attempt that was given up for a node's failure. It may still run there, or turn out to have finished.
-#[derive(Clone, Debug)]
-pub struct Abandoned {
-    pub attempt: u32,
-    pub run: Run,
-    pub submitted: Time,
-    pub eligible: Option<Time>,
-    pub ended: Time,
-}
-
-impl Run {
-    /// Books the suspension that is under way, if there is one.
-    pub fn end_suspension(&mut self, now: Time) {
-        let Some(since) = self.suspended_at.take() else { return };
-        // Never zero seconds, which would tell a node that reconnects that the job was never suspended.
-        let until = now.max(since + 1);
-        self.suspended_seconds += until - since;
-        self.suspensions.push((since, until));
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -97,37 +75,86 @@ pub enum Stage {
     Ready,
 }
 
+/// A notice of preemption.
+#[derive(Clone, Copy, Debug)]
+pub struct Notice {
+    pub given: Time,
+    pub grace_ends: Time,
+    pub requeues: bool,
+    /// A node has said that the notice reached the job's programs.
+    pub was_received: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Suspension {
+    pub since: Time,
+    /// The job resumes as soon as its CPUs are free, as one does that was preempted.
+    pub ends_by_itself: bool,
+}
+
+/// An attempt that was given up without word from its nodes. It may still run there, or turn out to have finished.
 #[derive(Clone, Debug)]
-pub struct Step {
-    pub key: StepKey,
-    pub request_id: u64,
-    pub name: String,
-    pub submit_line: Bytes,
-    pub start: Time,
-    /// How far `start` has been moved since, to follow steps of the clock.
-    pub start_shift: i64,
-    /// In minutes.
-    pub time_limit: Option<u32>,
-    pub layout: Arc<StepLayout>,
-    /// The job's nodes that it runs on, in its own order, and their names as a hostlist.
-    pub nodes: Vec<u32>,
-    pub nodelist: String,
-    pub tasks: u32,
-    pub tres: Tres,
-    /// What its nodes are told beside their share.
-    pub environment: Arc<Vec<(String, Option<Bytes>)>>,
-    pub ends_job: bool,
-    pub kill_on_bad_exit: bool,
-    /// The nodes where it has not ended.
-    pub running_on: OrdSet<u32>,
-    /// Set once it has been told to end.
-    pub ending: Option<EndCause>,
-    pub cancelled_by: Option<u32>,
-    /// Running until it has ended everywhere, or a node has failed it.
-    pub state: JobState,
-    pub ended: Option<Time>,
-    pub exit: Exit,
-    pub out_of_memory: bool,
-    /// From each node where it has ended.
-    pub usage: imbl::Vector<(NodeName, Usage)>,
+pub struct Abandoned {
+    pub attempt: u32,
+    pub run: Run,
+    pub submitted: Time,
+    pub eligible: Option<Time>,
+    pub ended: Time,
+    /// It was ended for a node's failure, and for nothing that its script knew of.
+    pub lost_node: bool,
+}
+
+impl Run {
+    pub fn new(placement: Arc<Placement>, start: Time) -> Self {
+        Self {
+            held: (0..placement.nodes.len() as u32).collect(),
+            placement,
+            start,
+            stage: Stage::Booting,
+            visited: OrdSet::new(),
+            awaited: OrdSet::new(),
+            next_step: 0,
+            derived_exit: Exit::default(),
+            out_of_memory: false,
+            suspended_seconds: 0,
+            suspensions: Vec::new(),
+            suspended_by: None,
+            notice: None,
+            warned: false,
+            mailed_percent: 0,
+            failed_node: None,
+            stuck: None,
+            unconfirmed: false,
+            lingers_on: Vec::new(),
+        }
+    }
+
+    pub fn share_at(&self, position: u32) -> Option<&NodeShare> {
+        self.placement.allocation.nodes.get(position as usize)
+    }
+
+    /// Nothing if the node has left the configuration.
+    pub fn node_at(&self, position: u32) -> Option<NodeId> {
+        self.share_at(position).map(|share| share.node).filter(|&node| node != GONE)
+    }
+
+    pub fn nodes_at<'a>(&'a self, positions: &'a OrdSet<u32>) -> impl Iterator<Item = NodeId> + 'a {
+        positions.iter().filter_map(|&position| self.node_at(position))
+    }
+
+    pub(super) fn book_suspension(&mut self, suspension: Suspension, now: Time) {
+        // Never zero seconds, which would tell a node that reconnects that the job was never suspended.
+        let until = now.max(suspension.since + 1);
+        self.suspended_seconds += until - suspension.since;
+        self.suspensions.push((suspension.since, until));
+    }
+}
+
+/// The selector wants shares by rising node id, which a placement is in unless the nodes were numbered anew.
+pub(crate) fn in_node_order(allocation: &Allocation) -> Cow<'_, Allocation> {
+    let mut allocation = Cow::Borrowed(allocation);
+    if !allocation.nodes.is_sorted_by_key(|share| share.node) {
+        allocation.to_mut().nodes.sort_by_key(|share| share.node);
+    }
+    allocation
 }

@@ -48,7 +48,7 @@ impl Descriptor {
         let caller = &draft.caller;
         let defaults = || {
             let defaults = |state: Arc<trestle_core::Snapshot>| {
-                state.ledger.defaults_of(state.ledger.name_of(caller), job.options.account.as_deref())
+                state.policy.ledger.defaults_of(state.policy.ledger.name_of(caller), job.options.account.as_deref())
             };
             snapshot(lua).map(defaults).unwrap_or_default()
         };

@@ -22,10 +22,11 @@ fn list(items: &[String]) -> Datum {
 /// The partitions that the caller may use, by name.
 pub(super) fn partitions(lua: &Lua, snapshot: &Snapshot, caller: &Caller) -> mlua::Result<Table> {
     let is_open = |partition: &&Arc<Partition>| {
-        caller.uid == 0 || (!partition.config.root_only && snapshot.is_in_allowed_group(caller.into(), partition))
+        caller.uid == 0
+            || (!partition.config.root_only && snapshot.policy.is_in_allowed_group(caller.into(), partition))
     };
-    lua.create_table_from(snapshot.partitions.iter().filter(is_open).map(|partition| {
-        let is_default = snapshot.default_partition.as_ref() == Some(&partition.config.name);
+    lua.create_table_from(snapshot.policy.partitions.iter().filter(is_open).map(|partition| {
+        let is_default = snapshot.policy.default_partition.as_ref() == Some(&partition.config.name);
         (partition.config.name.as_str(), PartitionRecord { partition: Arc::clone(partition), is_default })
     }))
 }
@@ -95,12 +96,14 @@ impl JobRecord {
             "array_task_id" => job.task_index().map_or(Datum::Nil, |index| Datum::Integer(index.into())),
             "array_task_cnt" if job.array.is_some() => Datum::Integer(job.task_count().into()),
             // The first twelve states are in the order of Slurm's numbers.
-            "job_state" => Datum::Integer(JobState::ALL.iter().take_while(|&&state| state != job.state).count() as i64),
+            "job_state" => {
+                Datum::Integer(JobState::ALL.iter().take_while(|&&state| state != job.state()).count() as i64)
+            }
             "user_id" => Datum::Integer(owner.uid.into()),
             "group_id" => Datum::Integer(owner.gid.into()),
             "user_name" => text(&owner.user),
             "partition" => text(&job.partition()),
-            "nodes" => job.run.as_ref().map(|run| run.placement.nodelist.clone()).into(),
+            "nodes" => job.run().map(|run| run.placement.nodelist.clone()).into(),
             "resv_name" => details.reservation.clone().into(),
             "min_nodes" => count(ask.min_nodes, 1),
             "max_nodes" => count(ask.max_nodes, 0),
@@ -109,13 +112,13 @@ impl JobRecord {
             "min_mem_per_node" => megabytes(ask.mem_per_node),
             "min_mem_per_cpu" => megabytes(ask.mem_per_cpu),
             "nice" => Datum::Integer(NICE_OFFSET + i64::from(details.nice)),
-            "priority" => count(snapshot(lua).map(|snapshot| snapshot.priority(job)), 0),
+            "priority" => count(snapshot(lua).map(|snapshot| snapshot.policy.priority(job)), 0),
             "restart_cnt" => Datum::Integer(job.attempt.into()),
             "time_limit" => count(job.time_limit, INFINITE),
             "time_min" => count(details.time_min, 0),
             "submit_time" => Datum::Integer(job.submitted),
-            "start_time" => Datum::Integer(job.run.as_ref().map_or(0, |run| run.start)),
-            "end_time" => Datum::Integer(job.ended.or(job.limit_time()).unwrap_or(0)),
+            "start_time" => Datum::Integer(job.run().map_or(0, |run| run.start)),
+            "end_time" => Datum::Integer(job.ended().or(job.limit_time()).unwrap_or(0)),
             // Text reads as in `job_desc`. A job's numbers have other values for "not given".
             _ => fields::get(name, ask, &details.to_options()).only_text(),
         }
@@ -134,12 +137,13 @@ pub(super) struct Jobs;
 impl UserData for Jobs {
     fn add_methods<M: UserDataMethods<Self>>(methods: &mut M) {
         methods.add_meta_function(MetaMethod::Index, |lua, (_, id): (Value, String)| {
-            Ok(snapshot(lua).and_then(|snapshot| snapshot.jobs.get(&id.parse::<JobId>().ok()?).cloned()).map(JobRecord))
+            Ok(snapshot(lua).and_then(|snapshot| snapshot.jobs.get(id.parse::<JobId>().ok()?).cloned()).map(JobRecord))
         });
         methods.add_meta_function(MetaMethod::Pairs, |lua, _: Value| {
             lua.create_function(|lua, (_, last): (Value, Option<JobId>)| {
                 let after = (last.map_or(Bound::Unbounded, Bound::Excluded), Bound::Unbounded);
-                let job = snapshot(lua).and_then(|snapshot| Some(Arc::clone(snapshot.jobs.range(after).next()?.1)));
+                let job =
+                    snapshot(lua).and_then(|snapshot| Some(Arc::clone(snapshot.jobs.by_id().range(after).next()?.1)));
                 Ok((job.as_ref().map(|job| job.id.to_string()), job.map(JobRecord)))
             })
         });

@@ -21,9 +21,9 @@ pub(super) fn review(
 ) -> Result<Settings, Refusal> {
     let mut jobs = Vec::new();
     for target in targets {
-        let task = target.tasks.as_ref().and_then(|index| snapshot.array_task(target.job, index.parse().ok()?));
-        let one = target.offset.and_then(|offset| snapshot.component(target.job, offset)).or(task);
-        let mut records = one.map_or_else(|| snapshot.records(target.job), |job| vec![job]);
+        let task = target.tasks.as_ref().and_then(|index| snapshot.jobs.array_task(target.job, index.parse().ok()?));
+        let one = target.offset.and_then(|offset| snapshot.jobs.component(target.job, offset)).or(task);
+        let mut records = one.map_or_else(|| snapshot.jobs.records(target.job), |job| vec![job]);
         // A job that is not yet published is refused here, or it could be updated unseen.
         if records.is_empty() {
             return Err(Refusal::unknown_job());
@@ -49,7 +49,7 @@ pub(super) fn review(
 fn describe(settings: &Settings, caller: &Arc<Caller>, job: &Job) -> Result<Descriptor, Refusal> {
     let facts = Facts {
         now: UNIX_EPOCH.elapsed().unwrap_or_default().as_secs().cast_signed(),
-        counted_from: job.run.as_ref().map(|run| run.start + run.suspended_seconds),
+        counted_from: job.run().map(|run| run.start + run.suspended_seconds),
         ..Facts::default()
     };
     let nothing = Component::default();

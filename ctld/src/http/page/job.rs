@@ -41,11 +41,11 @@ fn in_queue<'a>(context: &'a Context, target: &Target) -> Result<&'a Job, Refusa
     let jobs = &context.snapshot.jobs;
     if target.tasks.is_none()
         && target.offset.is_none()
-        && let Some(job) = jobs.get(&target.job)
+        && let Some(job) = jobs.get(target.job)
     {
         return Ok(job);
     }
-    list.jobs.first().and_then(|first| jobs.get(&first.id)).map(|job| &**job).ok_or_else(Refusal::unknown_job)
+    list.jobs.first().and_then(|first| jobs.get(first.id)).map(|job| &**job).ok_or_else(Refusal::unknown_job)
 }
 
 fn in_history(context: &Context, target: &Target) -> Result<JobRecord, Refusal> {
@@ -83,13 +83,13 @@ fn past(job: &JobRecord) -> Value {
 }
 
 fn live(context: &Context, job: &Job) -> Value {
-    let shares = job.run.iter().flat_map(|run| run.placement.nodes.iter().zip(&run.placement.allocation.nodes));
+    let shares = job.run().into_iter().flat_map(|run| run.placement.nodes.iter().zip(&run.placement.allocation.nodes));
     let shares = shares
         .take(MOST_NODES)
-        .filter_map(|(name, own)| Some(share(context, job, context.snapshot.node_named(name)?, own)));
+        .filter_map(|(name, own)| Some(share(context, job, context.snapshot.nodes.named(name)?, own)));
     json!({
         "qos": job.details().qos,
-        "exit": job.ended.map(|_| [job.exit.code, job.exit.signal]),
+        "exit": job.ended().map(|_| [job.exit().code, job.exit().signal]),
         "shares": shares.collect::<Value>(),
     })
 }

@@ -50,7 +50,7 @@ pub(super) fn one(context: &Context) -> Result<String, Problem> {
     let unknown = || Problem::missing(format!("there is no node {}", context.subject));
     let view = context.view();
     let name = Some(context.subject.as_str());
-    if context.snapshot.node_named(&context.subject).is_none() && !view.private.nodes {
+    if context.snapshot.nodes.named(&context.subject).is_none() && !view.private.nodes {
         return Err(unknown());
     }
     let own = overview::nodes(&view, name)?.into_iter().next().ok_or_else(unknown)?;

@@ -33,7 +33,7 @@ pub(super) fn list(context: &Context) -> Result<String, Problem> {
         let count = if is_waiting { &mut waiting } else { &mut running };
         *count += u64::from(job.task_count());
         if state.is_none_or(|state| (state == "waiting") == is_waiting) {
-            let priority = if is_waiting { snapshot.priority(job) } else { 0 };
+            let priority = if is_waiting { snapshot.policy.priority(job) } else { 0 };
             jobs.push(((!is_waiting, Reverse(priority), job.submitted_id(), job.task_index(), job.id), job));
         }
     }
@@ -50,7 +50,7 @@ pub(super) fn list(context: &Context) -> Result<String, Problem> {
 
 fn matches(context: &Context, job: &Job, words: &[&str]) -> bool {
     let details = job.details();
-    let reason = context.snapshot.reason(job);
+    let reason = context.snapshot.reason(job).to_string();
     let parts: [&str; 8] = [
         &job.label(),
         &details.name,
@@ -59,18 +59,18 @@ fn matches(context: &Context, job: &Job, words: &[&str]) -> bool {
         &job.partition(),
         job.shown_state().name(),
         if job.is_pending() { reason.as_str() } else { "" },
-        job.run.as_ref().map_or("", |run| &run.placement.nodelist),
+        job.run().map_or("", |run| &run.placement.nodelist),
     ];
     let text = parts.join(" ").to_lowercase();
-    let is_on = |word: &str| job.run.as_ref().is_some_and(|run| run.placement.nodes.iter().any(|node| **node == *word));
+    let is_on = |word: &str| job.run().is_some_and(|run| run.placement.nodes.iter().any(|node| **node == *word));
     words.iter().all(|word| text.contains(word) || is_on(word))
 }
 
 pub(super) fn row(context: &Context, job: &Job) -> Value {
     let details = job.details();
     let snapshot = &context.snapshot;
-    let tres: &Tres = job.run.as_ref().map_or(&job.requested, |run| &run.placement.tres);
-    let estimate = if job.is_pending() { snapshot.estimates.get(&job.id) } else { None };
+    let tres: &Tres = job.run().map_or(&job.requested, |run| &run.placement.tres);
+    let estimate = if job.is_pending() { snapshot.queue.estimates().get(&job.id) } else { None };
     json!({
         "id": job.id,
         "label": job.label(),
@@ -79,13 +79,13 @@ pub(super) fn row(context: &Context, job: &Job) -> Value {
         "account": details.account,
         "partition": job.partition(),
         "state": job.shown_state().name(),
-        "reason": job.is_pending().then(|| snapshot.reason(job).as_str().to_owned()),
+        "reason": job.is_pending().then(|| snapshot.reason(job).to_string()),
         "tres": counts(tres.to_amounts()),
         "gpus": tres.amount(&TresName::gres(gres::GPU, None)),
-        "nodes": job.run.as_ref().map(|run| &run.placement.nodelist),
+        "nodes": job.run().map(|run| &run.placement.nodelist),
         "submit": job.submitted,
-        "start": job.run.as_ref().map(|run| run.start),
-        "end": job.ended,
+        "start": job.run().map(|run| run.start),
+        "end": job.ended(),
         "expected": estimate.map(|estimate| estimate.start),
         "seconds": if job.is_pending() { context.now - job.submitted } else { job.elapsed(context.now) },
         "limit_minutes": job.time_limit,

@@ -2,12 +2,16 @@
 
 use std::sync::Arc;
 
-use proto::{JobId, Time};
-use trestle_core::{Abandoned, Array, ArrayPart, Dependency, Job, Placement, Reason, SavedJob, TaskSet, Tasks, Term};
+use conf::TaskSet;
+use proto::{Exit, JobId, Time};
+use trestle_core::{
+    Abandoned, Array, ArrayPart, Cause, Dependency, End, Job, Phase, Placement, Reason, Requeue, Suspension, Tasks,
+    Term,
+};
 
 use super::run::RunRecord;
 use super::spec::SpecRecord;
-use super::words::{ConditionWord, ExitRecord, HoldWord, OutcomeWord, StateWord, word};
+use super::words::{CauseWord, ConditionWord, ExitRecord, HoldWord, OutcomeWord, StateWord, word};
 use super::{each_from, each_to};
 
 mirror!(TermRecord of Term {
@@ -28,20 +32,6 @@ record!(AbandonedRecord {
     eligible: Option<Time>,
     ended: Time,
 });
-
-impl From<&Abandoned> for AbandonedRecord {
-    fn from(abandoned: &Abandoned) -> Self {
-        let &Abandoned { attempt, submitted, eligible, ended, .. } = abandoned;
-        Self { attempt, run: (&abandoned.run).into(), submitted, eligible, ended }
-    }
-}
-
-impl AbandonedRecord {
-    fn into_abandoned(self, placement: Arc<Placement>) -> Abandoned {
-        let Self { attempt, run, submitted, eligible, ended } = self;
-        Abandoned { attempt, run: run.into_run(placement), submitted, eligible, ended }
-    }
-}
 
 record!(JobRecord {
     attempt: u32,
@@ -67,6 +57,17 @@ record!(JobRecord {
 
 impl From<&Job> for JobRecord {
     fn from(job: &Job) -> Self {
+        let abandoned = |abandoned: &Abandoned| {
+            let &Abandoned { attempt, submitted, eligible, ended, lost_node, .. } = abandoned;
+            let end_cause = if lost_node { CauseWord::NodeFailure } else { CauseWord::Finished };
+            AbandonedRecord {
+                attempt,
+                run: RunRecord { end_cause, ..(&abandoned.run).into() },
+                submitted,
+                eligible,
+                ended,
+            }
+        };
         Self {
             attempt: job.attempt,
             failures: job.failures,
@@ -77,58 +78,120 @@ impl From<&Job> for JobRecord {
                 Some(ArrayPart { tasks: Tasks::Folded(set), .. }) => set.runs().to_vec(),
                 _ => Vec::new(),
             },
-            state: job.state.into(),
+            state: job.state().into(),
             hold: job.hold.map(Into::into),
             dependency: job.dependency.as_ref().map(Into::into),
             submitted: job.submitted,
             begin: job.begin,
             eligible: job.eligible,
             time_limit: job.time_limit,
-            run: job.run.as_deref().map(Into::into),
-            abandoned: job.abandoned.as_deref().map(Into::into),
-            ended: job.ended,
-            exit: (&job.exit).into(),
-            cancelled_by: job.cancelled_by,
+            run: run_record(job),
+            abandoned: job.abandoned.as_deref().map(abandoned),
+            ended: job.ended(),
+            exit: (&job.exit()).into(),
+            cancelled_by: job.cancelled_by(),
             // Why a job waits is worked out again.
-            reason: job.reason.as_ref().filter(|_| !job.is_pending()).map(ToString::to_string),
+            reason: if job.is_pending() { None } else { job.reason().map(|reason| reason.to_string()) },
         }
     }
 }
 
+fn run_record(job: &Job) -> Option<RunRecord> {
+    let mut record = RunRecord::from(job.run()?);
+    if let Some(suspension) = job.suspension() {
+        record.suspended_at = Some(suspension.since);
+        // Only whether there is an id counts.
+        record.suspended_for = suspension.ends_by_itself.then_some(0);
+    }
+    if let Some(end) = job.end() {
+        record.end_cause = end.cause.for_nodes().into();
+        record.requeue = end.requeue.is_some();
+        record.requeue_hold = end.requeue.and_then(|requeue| requeue.hold).map(Into::into);
+    }
+    Some(record)
+}
+
 impl JobRecord {
     /// `None` if it has started and its placement is missing.
-    pub fn into_saved(self, id: JobId, placement: Option<Placement>) -> Option<SavedJob> {
+    pub fn into_job(mut self, id: JobId, placement: Option<Placement>) -> Option<Job> {
         // The stored placement is that of the last attempt that started.
         let placement = placement.map(Arc::new);
-        let run = match self.run {
-            Some(run) => Some(Box::new(run.into_run(placement.clone()?))),
-            None => None,
-        };
+        let phase = self.take_phase(placement.clone())?;
         let abandoned = match self.abandoned {
-            Some(abandoned) => Some(Box::new(abandoned.into_abandoned(placement?))),
+            Some(AbandonedRecord { attempt, run, submitted, eligible, ended }) => {
+                let lost_node = run.end_cause == CauseWord::NodeFailure;
+                Some(Box::new(Abandoned {
+                    attempt,
+                    run: run.into_run(placement?),
+                    submitted,
+                    eligible,
+                    ended,
+                    lost_node,
+                }))
+            }
             None => None,
         };
         let tasks = self.task.map_or_else(|| Tasks::Folded(TaskSet::from_runs(self.folded_tasks)), Tasks::One);
-        Some(SavedJob {
-            id,
+        Some(Job {
             attempt: self.attempt,
             failures: self.failures,
-            spec: Arc::new(self.spec.into()),
             array: self.array.map(|id| ArrayPart { id, tasks }),
-            state: self.state.into(),
+            phase,
             hold: self.hold.map(Into::into),
             dependency: self.dependency.map(Into::into),
-            submitted: self.submitted,
             begin: self.begin,
             eligible: self.eligible,
             time_limit: self.time_limit,
-            run,
             abandoned,
-            ended: self.ended,
-            exit: self.exit.into(),
-            cancelled_by: self.cancelled_by,
-            reason: self.reason.map(Reason::text),
+            ..Job::new(id, Arc::new(self.spec.into()), self.submitted)
         })
+    }
+
+    fn take_phase(&mut self, placement: Option<Arc<Placement>>) -> Option<Phase> {
+        let end = self.end();
+        let Some(record) = self.run.take() else {
+            return Some(end.map_or(Phase::Waiting(None), |end| Phase::Over(None, end)));
+        };
+        let ends_by_itself = record.suspended_for.is_some();
+        let suspension = record.suspended_at.map(|since| Suspension { since, ends_by_itself });
+        let mut run = Box::new(record.into_run(placement?));
+        if end.is_none() {
+            run.stuck = self.reason.take().map(|text| Reason::Text(text.into()));
+        }
+        Some(match (end, suspension) {
+            (Some(end), _) if run.held.is_empty() => Phase::Over(Some(run), end),
+            (Some(end), _) => Phase::Completing(run, end),
+            (None, Some(suspension)) => Phase::Suspended(run, suspension),
+            (None, None) => Phase::Running(run),
+        })
+    }
+
+    /// A cause is stored as the state and the reason that follow from it.
+    fn end(&self) -> Option<End> {
+        let time = self.ended?;
+        let requeue =
+            self.run.as_ref().filter(|run| run.requeue).map(|run| Requeue { hold: run.requeue_hold.map(Into::into) });
+        let has_reason = |reason: Reason| self.reason == Some(reason.to_string());
+        let cause = match self.state {
+            StateWord::Failed if has_reason(Reason::LaunchFailure) => Cause::LaunchFailed,
+            StateWord::OutOfMemory => Cause::OutOfMemory,
+            StateWord::Cancelled => Cause::Cancelled { by: self.cancelled_by },
+            StateWord::Requeued => Cause::Requeued { hold: requeue.and_then(|requeue| requeue.hold) },
+            StateWord::Timeout => Cause::TimeLimit,
+            StateWord::Deadline => Cause::Deadline,
+            StateWord::NodeFail if has_reason(Reason::NodeDown) => Cause::NodeFailed,
+            StateWord::NodeFail if self.reason.is_none() => Cause::Unknown,
+            StateWord::NodeFail | StateWord::BootFail => Cause::DeviceFailed,
+            StateWord::Preempted if self.reason.is_none() => Cause::Yielded,
+            StateWord::Preempted => Cause::Evicted,
+            _ => Cause::Exited,
+        };
+        let exit = Exit { code: self.exit.code, signal: self.exit.signal };
+        let mut end = End { cause, time, exit, requeue, detail: None };
+        if end.reason().map(|reason| reason.to_string()) != self.reason {
+            end.detail = self.reason.as_deref().map(|text| Reason::Text(text.into()));
+        }
+        Some(end)
     }
 }
 

@@ -8,7 +8,7 @@ use proto::device::DeviceUsage;
 use proto::{Bytes, JobId, JobKey, Spread, StepId, StepKey, TaskUsage, Time, Usage};
 use select_tres::{Allocation, Bits, DeviceShare, GresCount, NodeShare, StepLayout, Task, Terms};
 use trestle_core::accounts::Tres;
-use trestle_core::{NodeName, Placement, Run, Step};
+use trestle_core::{NodeName, Notice, Placement, Run, Step};
 
 use super::words::{AuthorityWord, CauseWord, ExitRecord, HoldWord, StageWord, StateWord, word};
 use super::{each_from, each_to};
@@ -123,6 +123,7 @@ record!(RunRecord {
     lingers_on: Vec<String>,
 });
 
+/// The fields that belong to a phase are left to the job's record.
 impl From<&Run> for RunRecord {
     fn from(run: &Run) -> Self {
         Self {
@@ -134,21 +135,18 @@ impl From<&Run> for RunRecord {
             next_step: run.next_step,
             derived_exit: (&run.derived_exit).into(),
             out_of_memory: run.out_of_memory,
-            suspended_at: run.suspended_at,
             suspended_seconds: run.suspended_seconds,
             suspensions: run.suspensions.clone(),
-            suspended_for: run.suspended_for,
             suspended_by: run.suspended_by.map(Into::into),
-            preempted: run.preempted,
-            had_notice: run.had_notice,
+            preempted: run.notice.map(|notice| (notice.given, notice.grace_ends)),
+            had_notice: run.notice.is_some_and(|notice| notice.was_received),
             warned: run.warned,
             mailed_percent: run.mailed_percent,
-            end_cause: run.end_cause.into(),
-            requeue: run.requeue.is_some(),
-            requeue_hold: run.requeue.flatten().map(Into::into),
+            requeue: run.notice.is_some_and(|notice| notice.requeues),
             failed_node: kind_to(&run.failed_node),
             unconfirmed: run.unconfirmed,
             lingers_on: run.lingers_on.iter().map(text_to).collect(),
+            ..Self::default()
         }
     }
 }
@@ -165,17 +163,18 @@ impl RunRecord {
             next_step: self.next_step,
             derived_exit: self.derived_exit.into(),
             out_of_memory: self.out_of_memory,
-            suspended_at: self.suspended_at,
             suspended_seconds: self.suspended_seconds,
             suspensions: self.suspensions,
-            suspended_for: self.suspended_for,
             suspended_by: self.suspended_by.map(Into::into),
-            preempted: self.preempted,
-            had_notice: self.had_notice,
+            notice: self.preempted.map(|(given, grace_ends)| Notice {
+                given,
+                grace_ends,
+                requeues: self.requeue,
+                was_received: self.had_notice,
+            }),
+            stuck: None,
             warned: self.warned,
             mailed_percent: self.mailed_percent,
-            end_cause: self.end_cause.into(),
-            requeue: self.requeue.then(|| self.requeue_hold.map(Into::into)),
             failed_node: kind_from(self.failed_node),
             unconfirmed: self.unconfirmed,
             lingers_on: each_from(self.lingers_on),

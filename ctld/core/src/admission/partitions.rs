@@ -1,0 +1,152 @@
+//! Partitions: as configured, with what scontrol has done to them since.
+
+use std::sync::Arc;
+
+use conf::{Config, PartitionConfig};
+use proto::Refusal;
+use proto::control::{Settings, Verb};
+
+use super::Admission;
+use crate::change::Change;
+use crate::context::Context;
+use crate::jobs::JobTable;
+use crate::model::{Node, Partition};
+use crate::nodes::NodeTable;
+use crate::refusal::Refused;
+use crate::saved::PartitionEdits;
+use crate::settings;
+
+const NAME_KEYS: &[&str] = &["partitionname", "partition"];
+
+impl Admission {
+    /// Builds the partitions from the configuration and the edits. An edit that no longer applies is left out.
+    pub(super) fn index_partitions(&mut self, nodes: &NodeTable) {
+        let mut configs = self.config.partitions.clone();
+        for edits in &self.partition_edits {
+            if edits.deleted || edits.created {
+                configs.retain(|config| config.name != edits.name);
+            }
+            if edits.created && !edits.deleted {
+                configs.push(PartitionConfig::new(&edits.name));
+            }
+            let Some(index) = configs.iter().position(|config| config.name == edits.name) else { continue };
+            for (key, value) in &edits.edits {
+                if configs[index].set(key, value).is_ok() && key == "default" && configs[index].default {
+                    configs.iter_mut().for_each(|other| other.default = other.name == edits.name);
+                }
+            }
+        }
+        self.policy.default_partition = configs.iter().find(|config| config.default).map(|config| config.name.clone());
+        let partition =
+            |config: PartitionConfig| Partition { nodes: nodes.matching(&config.nodes, &self.config), config };
+        self.policy.partitions = Arc::new(configs.into_iter().map(partition).map(Arc::new).collect());
+        self.measure(nodes);
+    }
+
+    /// For a node that is new, or has new features.
+    pub fn sort_into_partitions(&mut self, node: &Node) {
+        for partition in Arc::make_mut(&mut self.policy.partitions) {
+            let selector = self.policy.config.selector(&partition.config.nodes);
+            let belongs = selector.is_ok_and(|selector| selector.matches(&node.config));
+            if belongs != partition.nodes.contains(node.id) {
+                let nodes = &mut Arc::make_mut(partition).nodes;
+                if belongs { nodes.insert(node.id) } else { nodes.remove(node.id) }
+            }
+        }
+    }
+
+    pub fn administer_partition(
+        &mut self,
+        cx: &mut Context,
+        jobs: &JobTable,
+        nodes: &NodeTable,
+        verb: Verb,
+        settings: &Settings,
+    ) -> Result<(), Refusal> {
+        let name = settings::find(settings, NAME_KEYS).unwrap_or_default();
+        let earlier = self.partition_edits.iter().find(|edits| edits.name == name);
+        let mut record = PartitionEdits { name: name.into(), ..earlier.cloned().unwrap_or_default() };
+        match verb {
+            Verb::Create if name.is_empty() || name.contains(',') || name.eq_ignore_ascii_case("DEFAULT") => {
+                return Err(Refused::PartitionName.into());
+            }
+            Verb::Create if self.partition(name).is_some() => {
+                return Err(Refused::PartitionName.note(format!("{name} exists already")));
+            }
+            Verb::Create => {
+                record = PartitionEdits { name: name.into(), created: true, ..PartitionEdits::default() };
+                self.add_edits(PartitionConfig::new(name), settings, nodes, &mut record.edits)?;
+            }
+            Verb::Update => {
+                self.add_edits(self.partition_named(name)?.config.clone(), settings, nodes, &mut record.edits)?
+            }
+            Verb::Delete => {
+                self.partition_named(name)?;
+                if let Some(job) = jobs.unfinished().find(|job| job.partitions().iter().any(|theirs| theirs == name)) {
+                    return Err(Refused::PartitionInUse.note(format!("job {} is in it", job.label())));
+                }
+                record.deleted = true;
+                record.edits.clear();
+            }
+        }
+        self.partition_edits.retain(|edits| edits.name != name);
+        self.partition_edits.push(record);
+        cx.store(Change::Partitions(self.partition_edits.clone()));
+        self.index_partitions(nodes);
+        Ok(())
+    }
+
+    /// Checks each word against the partition as it stands, and adds it to `edits` in a form that can be replayed.
+    fn add_edits(
+        &self,
+        mut config: PartitionConfig,
+        settings: &Settings,
+        nodes: &NodeTable,
+        edits: &mut Settings,
+    ) -> Result<(), Refusal> {
+        for setting in settings::read(settings).filter(|setting| !NAME_KEYS.contains(&setting.key.as_str())) {
+            let value = match (setting.key.as_str(), setting.sign) {
+                ("nodes", Some(sign)) => {
+                    let mut members = nodes.matching(&config.nodes, &self.config);
+                    let named = nodes.listed(setting.value, &self.config)?.into_iter().collect();
+                    if sign == '+' {
+                        members.union_with(&named)
+                    } else {
+                        members.subtract(&named)
+                    }
+                    nodes.hostlist(members.iter())
+                }
+                (_, Some(_)) => return Err(setting.invalid("only Nodes can be added to or taken from")),
+                (_, None) => setting.value.into(),
+            };
+            if setting.key == "nodes" {
+                let selector = self.config.selector(&value).map_err(|cause| setting.invalid(cause))?;
+                if let Some(name) = selector.names().filter(|name| nodes.id_of(name).is_none()).min() {
+                    return Err(Refused::NodeName.note(format!("there is no node {name}")));
+                }
+            }
+            config.set(&setting.key, &value).map_err(|cause| setting.invalid(cause))?;
+            edits.retain(|(key, _)| *key != setting.key);
+            edits.push((setting.key, value));
+        }
+        Ok(())
+    }
+
+    /// What ReconfigFlags keeps of scontrol's changes to partitions.
+    pub fn edits_kept_under(&self, config: &Config) -> Vec<PartitionEdits> {
+        if config.daemons.keep_partition_info {
+            return self.partition_edits.clone();
+        }
+        let is_listed = |name: &str| config.partitions.iter().any(|partition| partition.name == name);
+        let state_of = |partition: &PartitionEdits| {
+            let state = partition.edits.iter().find(|(key, _)| key == "state")?.clone();
+            let is_kept = config.daemons.keep_partition_state && is_listed(&partition.name);
+            is_kept.then(|| PartitionEdits {
+                name: partition.name.clone(),
+                edits: vec![state],
+                ..PartitionEdits::default()
+            })
+        };
+        self.partition_edits.iter().filter_map(state_of).collect()
+    }
+}

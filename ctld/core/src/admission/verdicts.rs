@@ -1,0 +1,192 @@
+//! What a job demands of each partition, and what rules it out there whatever else runs.
+
+use std::sync::Arc;
+
+use conf::PartitionState;
+use conf::units::format_minutes;
+use proto::Refusal;
+use select_tres::Rejection;
+
+use super::shapes::Shape;
+use super::verdict::{Obstacle, Severity, Verdict, Verdicts};
+use super::{Admission, Machines};
+use crate::accounts::{Applicant, Blocked, Tres};
+use crate::description::Spec;
+use crate::model::{Demand, Lane, Partition};
+use crate::reason::Reason;
+use crate::refusal::Refused;
+
+pub(super) fn applicant<'a>(spec: &'a Spec, partition: &'a str) -> Applicant<'a> {
+    Applicant {
+        uid: spec.owner.uid,
+        user: &spec.owner.user,
+        account: spec.details.account.as_deref(),
+        qos: spec.details.qos.as_deref(),
+        partition,
+    }
+}
+
+/// For `map_err`: an obstacle for which a new job is refused.
+fn barred(reason: Reason) -> impl FnOnce(Refusal) -> Obstacle {
+    move |refusal| Obstacle { reason, refusal, severity: Severity::Refused }
+}
+
+fn blocked(severity: Severity) -> impl FnOnce(Blocked) -> Obstacle {
+    move |blocked| Obstacle { refusal: blocked.refusal(), reason: blocked.reason, severity }
+}
+
+fn rejected(rejection: &Rejection) -> Obstacle {
+    let mut refusal = Refusal::new(rejection.phrase()).note(rejection.note());
+    match rejection {
+        Rejection::NodeLimit { .. } => {
+            return Obstacle { reason: Reason::PartitionNodeLimit, refusal, severity: Severity::PartitionLimit };
+        }
+        Rejection::Never { memory: true, .. } => {
+            refusal.limit = Some("Memory specification can not be satisfied".into());
+            refusal.phrase = Refused::NodeConfiguration.to_string();
+        }
+        _ => {}
+    }
+    barred(Reason::BadConstraints)(refusal)
+}
+
+impl Admission {
+    pub fn verdicts(&mut self, spec: &Spec, machines: Machines) -> Verdicts {
+        Verdicts(spec.details.partitions.iter().map(|name| self.verdict(spec, name, machines)).collect())
+    }
+
+    pub(super) fn verdict(&mut self, spec: &Spec, partition: &str, machines: Machines) -> Verdict {
+        match self.resolve(spec, partition, machines) {
+            Ok((demand, partition, shape)) => {
+                let obstacle = self.check(spec, &demand, &partition, &shape, machines).err();
+                Verdict { demand: Some(Arc::new(demand)), obstacle }
+            }
+            Err(refusal) => Verdict { demand: None, obstacle: Some(barred(Reason::PartitionConfig)(refusal)) },
+        }
+    }
+
+    /// What the job demands of one partition, whether or not it can have it.
+    pub fn demand(&mut self, spec: &Spec, partition: &str, machines: Machines) -> Option<Demand> {
+        self.resolve(spec, partition, machines).ok().map(|(demand, ..)| demand)
+    }
+
+    /// Where a job stands whose request makes no sense in the partition.
+    pub fn standing(&self, spec: &Spec, partition: &str) -> crate::accounts::Standing {
+        self.ledger.standing(&applicant(spec, partition))
+    }
+
+    fn resolve(
+        &mut self,
+        spec: &Spec,
+        name: &str,
+        machines: Machines,
+    ) -> Result<(Demand, Arc<Partition>, Shape), Refusal> {
+        let partition = self.partition_named(name)?.clone();
+        let details = &spec.details;
+        let standing = self.standing(spec, name);
+        let waived = self.ledger.exemptions(standing);
+        let shape = self.shapes.resolve(&self.policy, machines.nodes, &spec.ask, &partition.config, &waived)?;
+        let tres = match &details.licenses[..] {
+            [] => shape.tres.clone(),
+            licenses => Arc::new(self.with_licenses(Tres::clone(&shape.tres), licenses, name)),
+        };
+        let mut demand = Demand {
+            lane: Lane { partition: name.into(), reservation: details.reservation.clone() },
+            request: shape.request.clone(),
+            tres,
+            standing,
+            time_limit: None,
+            time_min: details.time_min,
+            licenses: details.licenses.clone(),
+            nice: details.nice,
+            priority: details.priority,
+        };
+        let max_time = if waived.time_limit { None } else { partition.config.max_time_mins };
+        let allowed = max_time.into_iter().chain(self.ledger.max_wall(&demand.claim())).min();
+        let capped = |minutes: Option<u32>| minutes.into_iter().chain(allowed).min();
+        demand.time_limit = match details.asked_time_limit.map(|minutes| (minutes > 0).then_some(minutes)) {
+            None => capped(partition.config.default_time_mins.or(partition.config.max_time_mins)),
+            // With --time-min it takes what it can get.
+            Some(asked) if details.time_min.zip(allowed).is_some_and(|(least, most)| least <= most) => capped(asked),
+            Some(asked) => asked,
+        };
+        Ok((demand, partition, shape))
+    }
+
+    /// The gravest obstacle comes first.
+    fn check(
+        &self,
+        spec: &Spec,
+        demand: &Demand,
+        partition: &Partition,
+        shape: &Shape,
+        machines: Machines,
+    ) -> Result<(), Obstacle> {
+        let config = &partition.config;
+        let name = &config.name;
+        let waits = |reason, refusal| Err(Obstacle { reason, refusal, severity: Severity::Waits });
+
+        self.check_entry(spec, partition).map_err(barred(Reason::PartitionConfig))?;
+        self.check_qos_entry(spec, demand.standing).map_err(barred(Reason::InvalidQos))?;
+        self.check_label(spec).map_err(barred(Reason::InvalidLabel))?;
+        self.check_site_rules(&spec.ask).map_err(barred(Reason::BadConstraints))?;
+        let fits =
+            shape.fits.get_or_init(|| machines.capacity.cluster().could_ever_fit(&demand.request, &partition.nodes));
+        fits.as_ref().map_err(rejected)?;
+        if let Some(reservation) = &demand.lane.reservation {
+            self.check_reservation(spec, demand, partition, reservation, machines)?;
+        }
+
+        if let Some(most) = config.max_time_mins
+            && !self.ledger.exemptions(demand.standing).time_limit
+            && demand.time_limit.is_none_or(|minutes| minutes > most)
+        {
+            let asked = format_minutes(demand.time_limit);
+            let note = format!(
+                "the time limit is {asked}, and partition {name} allows at most {}",
+                format_minutes(Some(most))
+            );
+            let refusal = Refused::TimeLimit.note(note);
+            return Err(Obstacle { reason: Reason::PartitionTimeLimit, refusal, severity: Severity::PartitionLimit });
+        }
+        let applicant = applicant(spec, name);
+        let access = self.ledger.check_access(demand.standing, applicant.account, applicant.qos, name);
+        access.map_err(blocked(Severity::PartitionLimit))?;
+
+        self.ledger.check_alone(&demand.claim()).map_err(blocked(Severity::Waits))?;
+        if self.config.accounting.enforce.associations && self.ledger.admit(&applicant).is_err() {
+            return waits(Reason::InvalidAccount, Refused::Account.note("its user no longer has that account or QOS"));
+        }
+        let closed = || Refused::PartitionDown.note(format!("partition {name} is {}", config.state.name()));
+        match config.state {
+            PartitionState::Down => waits(Reason::PartitionDown, closed()),
+            PartitionState::Inactive => waits(Reason::PartitionInactive, closed()),
+            PartitionState::Up | PartitionState::Drain => Ok(()),
+        }
+    }
+
+    fn check_reservation(
+        &self,
+        spec: &Spec,
+        demand: &Demand,
+        partition: &Partition,
+        name: &str,
+        machines: Machines,
+    ) -> Result<(), Obstacle> {
+        let capacity = machines.capacity;
+        let Some(reservation) = capacity.reservations().get(name) else {
+            let refusal = Refused::Reservation.note(format!("there is no reservation {name}"));
+            return Err(barred(Reason::ReservationDeleted)(refusal));
+        };
+        if !reservation.admits(self.ledger.identities(), self.member(&spec.owner), spec.details.account.as_deref()) {
+            let note = format!("reservation {name} is not for user {} or for the job's account", spec.owner.user);
+            return Err(barred(Reason::Reservation)(Refused::ReservationAccess.note(note)));
+        }
+        let nodes = capacity.within_reservation(demand, &partition.nodes);
+        capacity.cluster().could_ever_fit(&demand.request, &nodes).map_err(|rejection| {
+            let mut obstacle = rejected(&rejection);
+            obstacle.refusal.notes.push(format!("only the nodes of reservation {name} count"));
+            obstacle
+        })
+    }
+}

@@ -1,0 +1,124 @@
+//! What reservations leave to a job.
+
+use std::sync::Arc;
+
+use imbl::OrdMap;
+use proto::Time;
+use select_tres::{NodeSet, Plan};
+
+use super::Capacity;
+use super::recurrence::{self, PLANNED_ROUNDS};
+use super::reserved::Reserved;
+use crate::change::Change;
+use crate::context::Context;
+use crate::model::{Demand, Reservation};
+use crate::nodes::NodeTable;
+use crate::timers::Timer;
+
+impl Capacity {
+    pub fn reservations(&self) -> &OrdMap<String, Arc<Reservation>> {
+        &self.reservations
+    }
+
+    /// Call it after any change to the reservations, or to the nodes' ids.
+    pub fn index_reservations(&mut self, cx: &mut Context, nodes: &NodeTable) {
+        let reserved = |(reservation, tag): (&Arc<Reservation>, u64)| Reserved {
+            nodes: nodes.set_of(&reservation.nodes),
+            reservation: reservation.clone(),
+            tag,
+        };
+        self.reserved = self.reservations.values().zip(0..).map(reserved).collect();
+        let next_edges = self.reservations.values().map(|it| if it.start > cx.now { it.start } else { it.end });
+        cx.timers.set(Timer::Reservations, next_edges.min());
+    }
+
+    pub(super) fn put_reservation(&mut self, cx: &mut Context, reservation: Reservation) {
+        let reservation = Arc::new(reservation);
+        self.reservations.insert(reservation.name.clone(), reservation.clone());
+        cx.store(Change::Reservation(reservation));
+    }
+
+    pub(super) fn drop_reservation(&mut self, cx: &mut Context, name: &str) {
+        self.reservations.remove(name);
+        cx.store(Change::ReservationGone(name.into()));
+    }
+
+    /// Moves the reservations that have ended on to their next rounds, or drops them. True if any was dropped.
+    pub fn renew_reservations(&mut self, cx: &mut Context) -> bool {
+        let count = self.reservations.len();
+        let ended: Vec<_> = self.reservations.values().filter(|it| it.end <= cx.now).cloned().collect();
+        for ended in ended {
+            let next = recurrence::rounds(&ended, &self.config.time_zone, cx.now).next();
+            if let Some((start, end)) = next {
+                let first_round = ended.first_round.or(Some((ended.start, ended.end)));
+                self.put_reservation(cx, Reservation { start, end, first_round, ..Reservation::clone(&ended) });
+            } else {
+                self.drop_reservation(cx, &ended.name);
+            }
+        }
+        self.reservations.len() < count
+    }
+
+    fn reserved_for(&self, demand: &Demand) -> Option<&Reserved> {
+        let name = demand.lane.reservation.as_ref()?;
+        self.reserved.iter().find(|reserved| reserved.reservation.name == *name)
+    }
+
+    /// The reservation that the job names.
+    pub fn reservation_of(&self, demand: &Demand) -> Option<&Reservation> {
+        self.reserved_for(demand).map(|reserved| reserved.reservation.as_ref())
+    }
+
+    /// What a backfill plan calls that reservation.
+    pub fn reservation_tag(&self, demand: &Demand) -> Option<u64> {
+        self.reserved_for(demand).map(|reserved| reserved.tag)
+    }
+
+    /// Those of a partition's nodes that the job's own reservation lets it use.
+    pub fn within_reservation(&self, demand: &Demand, nodes: &NodeSet) -> NodeSet {
+        match self.reserved_for(demand) {
+            Some(own) if !(own.reservation.flags.flex || own.reservation.flags.any_nodes || own.nodes.is_empty()) => {
+                nodes.intersection(&own.nodes)
+            }
+            _ => nodes.clone(),
+        }
+    }
+
+    /// By when a job of this reservation must be over.
+    pub fn reservation_end(&self, demand: &Demand) -> Option<Time> {
+        let own = self.reservation_of(demand).filter(|own| !own.flags.flex)?;
+        Some(own.end + i64::from(self.config.jobs.resv_over_run_mins?) * 60)
+    }
+
+    /// How long a run from now on would last, given that its reservation may end it. A limit is at least a minute.
+    pub fn time_on_nodes(&self, demand: &Demand, duration: i64, now: Time) -> i64 {
+        self.reservation_end(demand).map_or(duration, |end| duration.min((end - now).max(60)))
+    }
+
+    /// The other reservations that a run from now on would reach into, each with the nodes that it keeps from the job.
+    pub fn reservations_against(&self, demand: &Demand, duration: i64, now: Time) -> Vec<(&Reservation, NodeSet)> {
+        let own = self.reserved_for(demand);
+        let end = now + self.time_on_nodes(demand, duration, now);
+        let is_in_the_way = |other: &&Reserved| {
+            Some(&other.reservation.name) != demand.lane.reservation.as_ref()
+                && recurrence::meets(&other.reservation, &self.config.time_zone, now, end)
+        };
+        self.reserved.iter().filter(is_in_the_way).map(|other| (&*other.reservation, other.closes(own))).collect()
+    }
+
+    /// A plan that has the coming rounds of every reservation, and nothing else.
+    pub fn plan_of_reservations(&self, now: Time) -> Plan {
+        let mut plan = Plan::new();
+        for reserved in &self.reserved {
+            for (start, end) in
+                recurrence::rounds(&reserved.reservation, &self.config.time_zone, now).take(PLANNED_ROUNDS)
+            {
+                plan.block(reserved.tag, &reserved.nodes, start, end);
+            }
+            if let Some(precedence) = reserved.precedence() {
+                plan.give_precedence(reserved.tag, precedence, &reserved.nodes);
+            }
+        }
+        plan
+    }
+}

@@ -1,0 +1,339 @@
+//! What scancel and scontrol do to jobs: finding them, checking who asks, and the actions themselves.
+
+use std::sync::Arc;
+
+use proto::control::{JobAction, JobFilter, Outcome, Reply, Target};
+use proto::node::{EndCause, ToNode};
+use proto::{Caller, Code, Exit, JobId, Refusal, StepId};
+use select_tres::NodeSet;
+
+use super::change_log::ChangedJobs;
+use super::{effort, ending, holds, preempt, update};
+use crate::model::{Authority, Cause, Hold, Job, Suspension};
+use crate::owners::Owners;
+use crate::refusal::Refused;
+use crate::steps::Steps;
+
+/// One request, while it goes through its jobs.
+struct Acting<'a> {
+    caller: &'a Caller,
+    action: &'a JobAction,
+    filter: &'a JobFilter,
+    /// The filter's.
+    nodes: Option<NodeSet>,
+    changed: ChangedJobs,
+}
+
+/// The job, and the caller's say over it.
+pub(crate) fn managed_job(core: &Owners, caller: &Caller, id: JobId) -> Result<(Arc<Job>, Authority), Refusal> {
+    let job = core.jobs.cloned(id).ok_or_else(Refusal::unknown_job)?;
+    let authority = core.admission.authority(caller, &job).ok_or_else(Refusal::access_denied)?;
+    Ok((job, authority))
+}
+
+pub(crate) fn act(
+    core: &mut Owners,
+    caller: &Caller,
+    targets: &[Target],
+    filter: &JobFilter,
+    action: &JobAction,
+) -> Result<Reply, Refusal> {
+    effort::check(core, targets, filter, action)?;
+    let nodes = match &filter.nodes {
+        Some(list) => Some(core.nodes.listed(list, &core.config)?.into_iter().collect()),
+        None => None,
+    };
+    let mut acting = Acting { caller, action, filter, nodes, changed: ChangedJobs::default() };
+    let mut outcomes = if targets.is_empty() { acting.on_all(core) } else { Vec::new() };
+    for target in targets {
+        match acting.on_target(core, target) {
+            Ok(refused) => outcomes.extend(refused),
+            Err(refusal) => outcomes.push(Outcome { job: target_label(target), refusal }),
+        }
+    }
+    acting.changed.log(&mut core.cx, caller, action);
+    Ok(Reply::Outcomes(outcomes))
+}
+
+impl Acting<'_> {
+    /// On every job that passes the filter and that the caller may manage.
+    fn on_all(&mut self, core: &mut Owners) -> Vec<Outcome> {
+        let all: Box<dyn Iterator<Item = &Arc<Job>>> = match self.filter.uids[..] {
+            [uid] => Box::new(core.jobs.of_user(uid, 0)),
+            _ => Box::new(core.jobs.unfinished()),
+        };
+        let chosen = all
+            .filter(|job| !job.has_ended() && self.passes(job) && core.admission.authority(self.caller, job).is_some());
+        let mut outcomes = Vec::new();
+        for (id, label) in chosen.map(|job| (job.id, job.label())).collect::<Vec<_>>() {
+            match self.on_job(core, id, None) {
+                Err(refusal) if refusal.code != Code::AlreadyDone => outcomes.push(Outcome { job: label, refusal }),
+                _ => {}
+            }
+        }
+        outcomes
+    }
+
+    fn on_target(&mut self, core: &mut Owners, target: &Target) -> Result<Vec<Outcome>, Refusal> {
+        let (mut records, tasks) = core.jobs.targeted(target)?;
+        if let (Some(step), None, None) = (target.step, &tasks, target.offset) {
+            records = holders_of_step(core, records, step);
+        }
+        if records.iter().any(|job| core.admission.authority(self.caller, job).is_none()) {
+            return Err(Refusal::access_denied());
+        }
+        records.retain(|job| self.passes(job));
+        let ids = reach(self.action, records);
+        let mut refused = Vec::new();
+        for mut id in ids.iter().copied() {
+            if let Some(tasks) = &tasks
+                && core.jobs.get(id).is_some_and(|job| job.is_pending())
+            {
+                id = core.jobs.set_apart(id, tasks).ok_or_else(|| Refused::QueueFull.note("every job id is in use"))?;
+            }
+            if let Err(refusal) = self.on_job(core, id, target.step) {
+                refused.push(Outcome { job: core.jobs.get(id).map(|job| job.label()).unwrap_or_default(), refusal });
+            }
+        }
+        if let Some(first) = refused.first()
+            && refused.len() == ids.len()
+            && refused.iter().all(|other| other.refusal == first.refusal)
+        {
+            return Err(first.refusal.clone());
+        }
+        // Of an array, the tasks that are over are no cause for complaint unless all are.
+        refused.retain(|outcome| outcome.refusal.code != Code::AlreadyDone);
+        Ok(refused)
+    }
+
+    fn on_job(&mut self, core: &mut Owners, id: JobId, step: Option<StepId>) -> Result<(), Refusal> {
+        let job = core.jobs.cloned(id).ok_or_else(Refusal::unknown_job)?;
+        // An action that reaches a whole gang may meet a job of another account, over which the caller has the least say.
+        let authority = core.admission.authority(self.caller, &job).unwrap_or(Authority::Owner);
+        match step {
+            Some(step) => act_on_step(core, self.caller, &job, step, authority, self.action)?,
+            None => act_on_job(core, self.caller, &job, authority, self.action)?,
+        }
+        if authority > Authority::Owner {
+            self.changed.add(&job);
+        }
+        Ok(())
+    }
+
+    fn passes(&self, job: &Job) -> bool {
+        let filter = self.filter;
+        let details = job.details();
+        let is_listed =
+            |list: &[String], value: Option<&String>| list.is_empty() || value.is_some_and(|it| list.contains(it));
+        let is_on =
+            |nodes: &NodeSet| job.run().is_some_and(|run| run.placement.allocation.node_set().intersects(nodes));
+        job.partitions().iter().any(|name| is_listed(&filter.partitions, Some(name)))
+            && (filter.uids.is_empty() || filter.uids.contains(&job.uid()))
+            && (filter.states.is_empty()
+                || filter.states.iter().any(|&it| it == job.state() || it == job.shown_state()))
+            && is_listed(&filter.names, Some(&details.name))
+            && is_listed(&filter.accounts, details.account.as_ref())
+            && is_listed(&filter.qos, details.qos.as_ref())
+            && is_listed(&filter.reservations, details.reservation.as_ref())
+            && is_listed(&filter.wckeys, details.wckey.as_ref())
+            && self.nodes.as_ref().is_none_or(is_on)
+    }
+}
+
+fn target_label(target: &Target) -> String {
+    let mut label = match (&target.tasks, target.offset) {
+        (Some(task), _) if task.parse::<u32>().is_ok() => format!("{}_{task}", target.job),
+        (Some(tasks), _) => format!("{}_[{tasks}]", target.job),
+        (None, Some(offset)) => format!("{}+{offset}", target.job),
+        (None, None) => target.job.to_string(),
+    };
+    if let Some(step) = target.step {
+        label += &format!(".{step}");
+    }
+    label
+}
+
+/// `ID.STEP` of a gang's first job names every job of the gang that the step has a part in.
+fn holders_of_step(core: &Owners, named: Vec<Arc<Job>>, step: StepId) -> Vec<Arc<Job>> {
+    let gangs = named.iter().filter(|job| !job.is_later_component()).flat_map(|job| core.jobs.gang(job));
+    let holders: Vec<_> = gangs.filter(|part| core.steps.running(part, step).is_ok()).cloned().collect();
+    if holders.is_empty() { named } else { holders }
+}
+
+/// The jobs that an action on these is done to. Some act on a whole gang, whichever of its jobs is named.
+fn reach(action: &JobAction, chosen: Vec<Arc<Job>>) -> Vec<JobId> {
+    match (action, chosen.first().filter(|job| job.gang().len() > 1)) {
+        (JobAction::Hold { .. } | JobAction::Release | JobAction::Suspend | JobAction::Resume, Some(job)) => {
+            job.gang().collect()
+        }
+        (JobAction::Requeue { .. } | JobAction::Notify(_) | JobAction::Top, Some(job)) => vec![job.first_component()],
+        _ => chosen.iter().map(|job| job.id).collect(),
+    }
+}
+
+fn act_on_job(
+    core: &mut Owners,
+    caller: &Caller,
+    job: &Job,
+    authority: Authority,
+    action: &JobAction,
+) -> Result<(), Refusal> {
+    match *action {
+        JobAction::Cancel | JobAction::Signal { signal: libc::SIGKILL, batch: false, .. } => cancel(core, caller, job)?,
+        JobAction::Requeue { hold } => requeue(core, caller, job, authority, hold)?,
+        JobAction::Update(ref settings) => update::job(core, job, authority, settings)?,
+        JobAction::Signal { .. } if job.has_ended() => return Err(Refusal::already_done()),
+        _ if job.has_ended() => return Err(Refused::Finished.into()),
+        JobAction::Hold { as_user } => holds::hold(core, job, authority, as_user),
+        JobAction::Release => holds::release(core, job, authority)?,
+        JobAction::Top => put_on_top(core, job, authority)?,
+        JobAction::Signal { .. } | JobAction::Notify(_) | JobAction::Suspend | JobAction::Resume
+            if job.is_pending() =>
+        {
+            return Err(Refused::Pending.into());
+        }
+        JobAction::Signal { signal, batch, full } => {
+            core.steps.signal_job(&mut core.cx, &core.nodes, job, signal, batch, full)
+        }
+        JobAction::Notify(ref text) => core.steps.notify(&mut core.cx, &core.nodes, job, text),
+        JobAction::Suspend | JobAction::Resume if authority == Authority::Owner => {
+            return Err(Refusal::access_denied().note("only an operator may suspend or resume a job"));
+        }
+        JobAction::Suspend if !job.is_ready() => return Err(Refused::NotRunning.into()),
+        JobAction::Suspend => {
+            preempt::suspend(core, job.id, false);
+            core.jobs.edit_run(job.id, |run| run.suspended_by = Some(authority));
+        }
+        JobAction::Resume => resume(core, job, authority)?,
+        _ => return Err(Refused::Disabled.note("the controller is older than this command")),
+    }
+    Ok(())
+}
+
+fn act_on_step(
+    core: &mut Owners,
+    caller: &Caller,
+    job: &Job,
+    step: StepId,
+    authority: Authority,
+    action: &JobAction,
+) -> Result<(), Refusal> {
+    let step = core.steps.running(job, step)?;
+    match *action {
+        JobAction::Cancel => core.steps.end(&mut core.cx, &core.nodes, step.key, EndCause::Cancelled, Some(caller.uid)),
+        JobAction::Signal { signal, full, .. } => {
+            let message = ToNode::Signal { step: step.key, signal, children: full, whole_job: false, grace_secs: 0 };
+            Steps::tell(&mut core.cx, &core.nodes, &step, &message);
+        }
+        JobAction::Update(ref settings) => update::step(core, &step, authority, settings)?,
+        _ => return Err(Refused::Disabled.note("that can be done to a job, and not to one of its steps")),
+    }
+    Ok(())
+}
+
+fn cancel(core: &mut Owners, caller: &Caller, job: &Job) -> Result<(), Refusal> {
+    let cause = Cause::Cancelled { by: Some(caller.uid) };
+    if job.is_later_component() && core.jobs.gang(job).all(|part| part.is_pending()) {
+        let first = job.first_component();
+        return Err(Refused::SingleComponent.note(format!("until job {first} starts, it can only be cancelled whole")));
+    } else if !job.has_ended() {
+        ending::end_job(core, job, cause);
+    } else if job.is_completing() && job.requeue().is_some() {
+        core.jobs.call_off_requeue(job, cause);
+    } else {
+        return Err(Refusal::already_done());
+    }
+    Ok(())
+}
+
+fn requeue(core: &mut Owners, caller: &Caller, job: &Job, authority: Authority, is_held: bool) -> Result<(), Refusal> {
+    if !job.is_batch() {
+        return Err(Refused::NotBatch.into());
+    }
+    if !job.details().requeue {
+        return Err(Refused::Disabled.note("the job was submitted with --no-requeue, or JobRequeue is 0"));
+    }
+    for part in core.jobs.gang(job) {
+        holds::check_may_end_suspension(part, core.admission.authority(caller, part).unwrap_or(Authority::Owner))?;
+    }
+    if job.is_over() {
+        let unfinished = core.jobs.unfinished_ids().len();
+        let (admission, machines) = core.admission_and_machines();
+        admission.admit_return(job, unfinished, machines)?;
+    }
+    let hold = is_held.then_some(Hold::requeued_by(authority));
+    if job.is_pending() {
+        let hold = Hold::after_requeue(job.hold, Some(hold.ok_or(Refused::Pending)?));
+        holds::set(core, job, hold);
+        return Ok(());
+    }
+    if is_held && authority > Authority::Owner {
+        // Held from now on, or its owner could shed the hold by a requeue or cancel while the job is completing.
+        core.jobs.set_hold(job.id, Hold::after_requeue(job.hold, hold));
+    }
+    let end = job.end_by(Cause::Requeued { hold }, Exit::default(), core.cx.now, &core.config);
+    if job.has_ended() {
+        ending::end_gang(core, job.gang(), &end);
+    } else {
+        ending::end_job_with(core, job.id, end);
+    }
+    Ok(())
+}
+
+fn resume(core: &mut Owners, job: &Job, authority: Authority) -> Result<(), Refusal> {
+    let suspension = job.suspension().ok_or(Refused::NotSuspended)?;
+    holds::check_may_end_suspension(job, authority)?;
+    if core.capacity.cluster().can_resume(job.id.into()) {
+        preempt::resume(core, job.id);
+        return Ok(());
+    }
+    if let Some(job) = core.jobs.suspend(job.id, Suspension { ends_by_itself: true, ..suspension }) {
+        core.capacity.follow(&job);
+    }
+    Err(Refusal::busy().note("another job has its CPUs; it will resume as soon as they are free"))
+}
+
+/// Lowers the user's other jobs in the same queue, so that nobody else's is overtaken.
+fn put_on_top(core: &mut Owners, job: &Job, authority: Authority) -> Result<(), Refusal> {
+    if !core.config.scheduler.enable_user_top && authority == Authority::Owner {
+        return Err(Refusal::access_denied().note("users need SchedulerParameters=enable_user_top for that"));
+    }
+    if !job.is_pending() {
+        return Err(Refused::NotPending.into());
+    }
+    let competes = |other: &&Arc<Job>| {
+        other.standing == job.standing
+            && other.details().partitions == job.details().partitions
+            && other.first_component() != job.first_component()
+            && other.is_pending()
+            && other.hold.is_none()
+            && other.details().priority.is_none()
+    };
+    let others: Vec<Arc<Job>> = core.jobs.of_user(job.uid(), 0).filter(competes).cloned().collect();
+    let highest = others.iter().map(|other| core.admission.priority(other)).max().unwrap_or(0);
+    if let Some(lead) = highest.checked_sub(core.admission.priority(job)) {
+        let drop_by = i32::try_from(lead).unwrap_or(i32::MAX).saturating_add(1);
+        for other in others {
+            core.jobs.redescribe(other.id, |spec| spec.details.nice = spec.details.nice.saturating_add(drop_by));
+        }
+    }
+    Ok(())
+}
+
+/// An interactive job's command gives it up.
+pub(crate) fn complete(core: &mut Owners, caller: &Caller, id: JobId, exit: Exit) -> Result<Reply, Refusal> {
+    let (job, _) = managed_job(core, caller, id)?;
+    if job.is_batch() {
+        return Err(Refused::Disabled.note("a batch job ends with its script, or by scancel"));
+    }
+    let now = core.cx.now;
+    let end = if job.is_pending() {
+        job.end_by(Cause::Cancelled { by: Some(caller.uid) }, Exit::default(), now, &core.config)
+    } else {
+        job.end_by(ending::cause_of_exit(core, &job, exit, false, now), exit, now, &core.config)
+    };
+    for part in job.gang() {
+        ending::end_job_with(core, part, end.clone());
+    }
+    Ok(Reply::Done)
+}

@@ -1,0 +1,154 @@
+//! From a placement to running processes: booting, prologs, and then the batch script or the grant.
+
+use std::sync::Arc;
+
+use imbl::OrdSet;
+use proto::JobId;
+
+use super::{mail, step_requests, watch};
+use crate::change::Change;
+use crate::environment::job_variables;
+use crate::io::{Effect, HookKind};
+use crate::model::{Job, Power, Run, Stage};
+use crate::owners::{Owners, site};
+use crate::scheduler::{Launch, Wake};
+use crate::steps::{Steps, batch_step};
+
+/// Starts a waiting job, which must stand for one task.
+pub(super) fn start_job(core: &mut Owners, id: JobId, launch: Launch) {
+    let Launch { demand, placement, time_limit, .. } = launch;
+    let Some(waiting) = core.jobs.get(id) else { return };
+    core.admission.recount(waiting, &demand);
+    core.scheduler.dequeue(site!(core), waiting);
+
+    let placement = Arc::new(placement);
+    let mut run = Run::new(placement.clone(), core.cx.now);
+    for (share, position) in placement.allocation.nodes.iter().zip(0..) {
+        if core.nodes.get(share.node).is_some_and(|node| node.power != Power::On) {
+            run.awaited.insert(position);
+            core.nodes.power_up(&mut core.cx, share.node);
+        }
+    }
+    let Some(job) = core.jobs.start(&mut core.cx, id, run, &demand, time_limit) else { return };
+    core.cx.stats.started += 1;
+    core.cx.stats.backfilled += u64::from(placement.backfilled);
+    core.cx.store(Change::Placement(id, placement));
+    occupy(core, &job);
+    mail::began(core, &job);
+    drop(job);
+    if !proceed(core, id) {
+        watch::announce_grant(core, id);
+    }
+}
+
+/// Enters a job that holds resources with the owners that count them.
+pub(super) fn occupy(core: &mut Owners, job: &Job) {
+    let Some(run) = job.run() else { return };
+    core.capacity.occupy(job);
+    core.admission.charge(job);
+    for node in run.nodes_at(&run.held) {
+        core.nodes.job_arrived(&mut core.cx, node, job.id, job.has_ended());
+    }
+}
+
+/// For a started job whose expected end has moved.
+pub(super) fn end_time_changed(core: &mut Owners, id: JobId) {
+    let Some(job) = core.jobs.get(id) else { return };
+    core.capacity.follow(job);
+    core.admission.retime(job);
+    core.scheduler.wake(Wake::AnyEnd);
+    core.scheduler.resources_changed();
+}
+
+/// Moves on through the stages that have nothing to wait for; true if the job became ready.
+pub(super) fn proceed(core: &mut Owners, id: JobId) -> bool {
+    while let Some(job) = core.jobs.get(id).filter(|job| job.is_started()) {
+        let Some(run) = job.run().filter(|run| run.awaited.is_empty()) else { break };
+        match run.stage {
+            Stage::Booting => {
+                // The time limit runs from when the nodes are up.
+                let now = core.cx.now;
+                let had_to_boot = run.start != now;
+                core.jobs.edit_run(id, |run| {
+                    run.stage = Stage::ControllerProlog;
+                    run.start = now;
+                });
+                if had_to_boot {
+                    end_time_changed(core, id);
+                }
+                if run_controller_prolog(core, id) {
+                    break;
+                }
+            }
+            Stage::ControllerProlog => run_node_prologs(core, id),
+            Stage::NodeProlog if waits_for_its_gang(core, job) => break,
+            Stage::NodeProlog => {
+                become_ready(core, id);
+                return true;
+            }
+            Stage::Ready => break,
+        }
+    }
+    false
+}
+
+/// False if there is none to wait for.
+pub(super) fn run_controller_prolog(core: &mut Owners, id: JobId) -> bool {
+    if core.config.hooks.prolog_slurmctld.is_empty() {
+        return false;
+    }
+    let Some(job) = core.jobs.cloned(id) else { return false };
+    let environment = job_variables(&core.site(), &job);
+    core.cx.effect(Effect::Hook { kind: HookKind::Prolog, job, environment });
+    true
+}
+
+fn run_node_prologs(core: &mut Owners, id: JobId) {
+    let hooks = &core.config.hooks;
+    let is_lone_script = core.jobs.get(id).is_some_and(|job| job.is_batch() && job.gang().len() == 1);
+    let prepared = core.jobs.edit_run(id, |run| {
+        // A node that gets the batch script knows from that to run the epilog.
+        let has_only_the_script = is_lone_script && run.held.len() == 1;
+        let needs_word_of_epilog = !hooks.epilog.is_empty() && !has_only_the_script;
+        run.stage = Stage::NodeProlog;
+        run.visited = if !hooks.prolog.is_empty() || needs_word_of_epilog { run.held.clone() } else { OrdSet::new() };
+        run.awaited = run.visited.clone();
+    });
+    let Some(job) = prepared else { return };
+    let site = site!(core);
+    for &position in job.run().iter().flat_map(|run| &run.awaited) {
+        Steps::send_prepare(&mut core.cx, site, &job, position);
+    }
+}
+
+/// The first job is not ready before the others are, so that its script or command can use them at once.
+fn waits_for_its_gang(core: &Owners, job: &Job) -> bool {
+    let is_unready = |part: &Arc<Job>| part.is_started() && part.run().is_some_and(|run| run.stage != Stage::Ready);
+    !job.is_later_component() && core.jobs.gang(job).skip(1).any(is_unready)
+}
+
+fn become_ready(core: &mut Owners, id: JobId) {
+    let Some(job) = core.jobs.edit_run(id, |run| run.stage = Stage::Ready) else { return };
+    let first = job.first_component();
+    let script = if job.is_batch() && id == first { batch_step(&core.site(), &job) } else { None };
+    drop(job);
+    if let Some(script) = script {
+        step_requests::start(core, script);
+    }
+    stop_waiting_for(core, id, first);
+    watch::announce_grant(core, id);
+    step_requests::serve(core, first);
+}
+
+/// A job of a gang is ready or has ended, which the gang's first may have been waiting for.
+pub(super) fn stop_waiting_for(core: &mut Owners, id: JobId, first: JobId) {
+    if id != first && core.jobs.get(first).and_then(|job| job.run()).is_some_and(|run| run.stage == Stage::NodeProlog) {
+        proceed(core, first);
+    }
+}
+
+/// The node has done what the job's stage waited for.
+pub(super) fn node_is_ready(core: &mut Owners, id: JobId, position: u32) {
+    core.jobs.edit_run(id, |run| run.awaited.remove(&position));
+    proceed(core, id);
+}

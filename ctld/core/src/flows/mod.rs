@@ -1,0 +1,28 @@
+//! What happens on an event that concerns several owners. A flow keeps no data: it calls the owners in the right order.
+//!
+//! Each file uses only those listed before it in ARCHITECTURE.md.
+
+pub(crate) mod actions;
+pub(crate) mod admin;
+pub(crate) mod audit;
+mod change_log;
+mod effort;
+mod ending;
+mod holds;
+mod late_ends;
+mod launch;
+mod mail;
+mod node_loss;
+pub(crate) mod node_messages;
+mod preempt;
+mod registration;
+pub(crate) mod restore;
+mod restored;
+pub(crate) mod schedule;
+pub(crate) mod settle;
+pub(crate) mod step_requests;
+pub(crate) mod submit;
+pub(crate) mod time;
+mod update;
+pub(crate) mod watch;
+pub(crate) mod why;

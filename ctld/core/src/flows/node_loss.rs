@@ -1,0 +1,123 @@
+//! What becomes of jobs when a node is lost: disconnected, silent, called down, or with a device that has failed.
+
+use proto::JobId;
+use proto::device::NodeReport;
+use select_tres::NodeId;
+
+use super::{ending, settle};
+use crate::io::{Effect, SessionId};
+use crate::model::{Cause, Job, Node, Stage};
+use crate::nodes::DeviceNews;
+use crate::owners::Owners;
+
+/// Whether the node has been given any task that it has not reported gone.
+pub(super) fn may_run_tasks(core: &Owners, node: &Node) -> bool {
+    let was_told = |&id: &JobId| {
+        let run = core.jobs.get(id).and_then(|job| job.run());
+        run.zip(core.capacity.position(id, node.id)).is_some_and(|(run, position)| run.visited.contains(&position))
+    };
+    node.jobs.iter().any(was_told) || !core.jobs.lingering_on(&node.name).is_empty()
+}
+
+/// Keeps a job from starting again until any lease that a node holds now has lapsed.
+pub(super) fn wait_out_lease(core: &mut Owners, id: JobId) {
+    core.jobs.put_off(id, core.cx.now + core.nodes.timeout_seconds());
+}
+
+pub(super) fn session_gone(core: &mut Owners, session: SessionId) {
+    let Some(id) = core.nodes.close_session(&mut core.cx, session) else { return };
+    core.steps.polls.node_gone(&mut core.cx, &core.nodes, id);
+    if core.nodes.get(id).is_some_and(|node| node.is_down()) {
+        give_up_jobs_on(core, id);
+    }
+}
+
+pub(super) fn disconnect(core: &mut Owners, id: NodeId) {
+    if let Some(session) = core.nodes.session(id) {
+        core.cx.effect(Effect::Disconnect(session));
+        session_gone(core, session);
+    }
+}
+
+/// The node has not been heard for SlurmdTimeout.
+pub(super) fn fell_silent(core: &mut Owners, id: NodeId) {
+    if core.nodes.put_off_if_excused(&mut core.cx, id) {
+        return;
+    }
+    disconnect(core, id);
+    let Some(node) = core.nodes.get(id).cloned() else { return };
+    let name = &node.name;
+    let has_work = !node.jobs.is_empty() || may_run_tasks(core, &node);
+    if has_work && !core.nodes.has_lease_lapsed(&node, core.cx.now_ms) {
+        let text = format!(
+            "node {name} is silent, but keeps its jobs until enough other nodes are heard, since the controller may be \
+             the one that is cut off; 'scontrol update NodeName={name} State=DOWN' gives them up"
+        );
+        return core.nodes.leave_in_doubt(&mut core.cx, id, text);
+    }
+    if core.nodes.mark_unresponsive(&mut core.cx, &node) {
+        give_up_jobs_on(core, id);
+    }
+    if core.nodes.may_never_freeze(&node) && core.nodes.get(id).is_some_and(|node| may_run_tasks(core, node)) {
+        let text = format!(
+            "node {name} had no witnesses and may still run its jobs, so they do not start again until it is heard; \
+             'scontrol update NodeName={name} State=DOWN' says that it is off"
+        );
+        return core.nodes.leave_in_doubt(&mut core.cx, id, text);
+    }
+    for job in core.jobs.lingering_on(name) {
+        core.jobs.stop_lingering(job, name);
+    }
+}
+
+/// Fails or requeues the jobs of a node that is down, and frees it of them unless it can confirm that itself.
+pub(super) fn give_up_jobs_on(core: &mut Owners, id: NodeId) {
+    let Some(node) = core.nodes.get(id).cloned() else { return };
+    for job in node.jobs.iter().filter_map(|&job| core.jobs.cloned(job)).collect::<Vec<_>>() {
+        job_lost_node(core, &job, id);
+        let Some((job, position)) = core.site().holder(id, job.key()) else { continue };
+        if node.responding && !job.has_ended() {
+            core.nodes.end_leftover(&mut core.cx, id, job.key());
+        }
+        if !node.responding || !job.has_ended() {
+            ending::abandon(core, &job, &[position]);
+        }
+    }
+}
+
+/// Ends a job that has lost a node, unless `--no-kill` lets it go on with the others.
+pub(super) fn job_lost_node(core: &mut Owners, job: &Job, node: NodeId) {
+    let (Some(run), false) = (job.run(), job.has_ended()) else { return };
+    let name = core.nodes.name(node);
+    let runs_script = job.is_batch() && !job.is_later_component() && run.placement.nodes.first() == Some(&name);
+    core.cx.log_error(format!("job {} has lost node {name}", job.id));
+    core.jobs.edit_run(job.id, |run| run.failed_node = Some(name));
+    if !job.details().no_kill || runs_script || run.held.len() == 1 || run.stage != Stage::Ready {
+        ending::end_job(core, job, Cause::NodeFailed);
+    }
+}
+
+/// Takes in a node's word on its hardware, and ends or warns the jobs whose devices it concerns.
+pub(super) fn take_report(core: &mut Owners, id: NodeId, report: NodeReport) {
+    let news = core.nodes.take_report(&mut core.cx, id, report);
+    settle::follow_nodes(core);
+    let Some(node) = core.nodes.get(id).cloned() else { return };
+    for DeviceNews { device, has_failed, text } in news {
+        let holds_device = |job: &std::sync::Arc<Job>| {
+            let share =
+                job.run().zip(core.capacity.position(job.id, id)).and_then(|(run, position)| run.share_at(position));
+            !job.has_ended()
+                && share.is_some_and(|share| share.devices.iter().any(|it| it.device == device && !it.extra))
+        };
+        for job in node.jobs.iter().filter_map(|&job| core.jobs.cloned(job)).filter(holds_device).collect::<Vec<_>>() {
+            if !has_failed {
+                core.steps.notify(&mut core.cx, &core.nodes, &job, &text);
+                continue;
+            }
+            let fate = if job.may_requeue() { "is requeued" } else { "is ended" };
+            core.steps.notify(&mut core.cx, &core.nodes, &job, &format!("{text}; job {} {fate}", job.id));
+            core.jobs.edit_run(job.id, |run| run.failed_node = Some(node.name.clone()));
+            ending::end_job(core, &job, Cause::DeviceFailed);
+        }
+    }
+}

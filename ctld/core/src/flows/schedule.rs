@@ -1,0 +1,118 @@
+//! Running the scheduler in slices, and carrying out what it decides.
+
+use super::settle::settle;
+use super::{launch, preempt};
+use crate::owners::{Owners, site};
+use crate::scheduler::{START_COST, Start};
+
+/// Work is counted in attempts to place a job, and a slice is meant to take a few milliseconds.
+const SLICE: i64 = 400;
+/// For a command that must know at once whether backfill would start its job.
+const DEEP_SLICES: i64 = 50;
+
+/// One slice of whatever is due.
+pub(crate) fn slice(core: &mut Owners) {
+    let is_rested = core.scheduler.begin_slice(core.cx.now_ms);
+    if update_order(core, is_rested) {
+        let mut budget = SLICE;
+        if core.scheduler.is_pass_due() {
+            main_pass(core, &mut budget);
+        }
+        if is_rested && !core.scheduler.is_pass_due() {
+            backfill(core, budget.max(SLICE / 2));
+        }
+    }
+    // Until the nodes have registered again, the types of their GPUs may be unknown.
+    if core.scheduler.knows_machines() && !core.site().awaits_nodes() {
+        core.admission.record_size(&mut core.cx, &core.nodes);
+    }
+}
+
+/// Schedules without resting, for a command that waits for the answer.
+pub(super) fn now(core: &mut Owners, with_backfill: bool) {
+    settle(core);
+    if !update_order(core, with_backfill) {
+        return;
+    }
+    let mut budget = SLICE;
+    main_pass(core, &mut budget);
+    if with_backfill && !core.scheduler.is_pass_due() {
+        core.scheduler.abandon_cycle();
+        backfill(core, SLICE * DEEP_SLICES);
+    }
+}
+
+/// False while that takes more slices.
+fn update_order(core: &mut Owners, is_rested: bool) -> bool {
+    if let Some(misfits) = core.scheduler.take_misfits_to_retry() {
+        core.admission.measure(&core.nodes);
+        core.jobs.reassess(misfits);
+    }
+    let reviewed = core.scheduler.next_to_review(site!(core));
+    core.jobs.reassess(reviewed);
+    settle(core);
+    core.scheduler.update_order(site!(core), is_rested);
+    !core.scheduler.is_reviewing()
+}
+
+fn main_pass(core: &mut Owners, budget: &mut i64) {
+    serve_earmarks(core, budget);
+    // Preempted jobs whose CPUs are free again resume before any other job can take those.
+    for id in core.capacity.awaiting_cpus().clone() {
+        if core.capacity.cluster().can_resume(id.into()) {
+            preempt::resume(core, id);
+        }
+    }
+    let mut pass = core.scheduler.begin_pass(site!(core));
+    while let Some(start) = core.scheduler.next_start(site!(core), &mut core.cx, &mut pass, budget) {
+        carry_out(core, start);
+    }
+}
+
+/// Starts the gangs whose victims have left, and gives up the earmarks that are of no more use.
+fn serve_earmarks(core: &mut Owners, budget: &mut i64) {
+    let [useless, vacant] = core.scheduler.review_earmarks(site!(core), &mut core.cx);
+    for id in useless {
+        core.scheduler.release_earmark(&mut core.capacity, id);
+    }
+    for id in vacant {
+        if *budget <= 0 {
+            return core.scheduler.review_earmarks_again();
+        }
+        *budget -= START_COST;
+        if let Some(earmark) = core.scheduler.release_earmark(&mut core.capacity, id)
+            && let Some(start) = core.scheduler.start_in(site!(core), &mut core.cx, &earmark)
+        {
+            carry_out(core, start);
+        }
+    }
+}
+
+fn backfill(core: &mut Owners, mut budget: i64) {
+    if !core.scheduler.begin_backfill(site!(core)) {
+        return;
+    }
+    while let Some(start) = core.scheduler.next_backfill(site!(core), &mut core.cx, &mut budget) {
+        carry_out(core, start);
+    }
+}
+
+fn carry_out(core: &mut Owners, start: Start) {
+    let first = start.first_job();
+    for victim in &start.victims {
+        preempt::preempt(core, victim, first);
+    }
+    if !start.awaited.is_empty() {
+        core.scheduler.earmark(&mut core.capacity, start, core.cx.now);
+    } else if let Some(task) = core.jobs.unfold_first(first) {
+        core.scheduler.note_start(&start);
+        // The first goes last, because its script may start at once and is told of the others.
+        for launch in start.launches.into_iter().rev() {
+            let id = if launch.job == first { task } else { launch.job };
+            launch::start_job(core, id, launch);
+        }
+    } else {
+        core.scheduler.note_no_id(site!(core), &start);
+    }
+    settle(core);
+}

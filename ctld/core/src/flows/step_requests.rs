@@ -1,0 +1,104 @@
+//! Starting the steps that srun asks for, at once or when they fit.
+
+use std::sync::Arc;
+
+use proto::control::{Event, Reply};
+use proto::{Caller, JobId, Refusal, StepGrant, StepId, StepRequest};
+
+use super::watch;
+use crate::io::ClientId;
+use crate::model::{Job, Step};
+use crate::owners::{Owners, site};
+use crate::steps::{Plan, Request};
+
+/// Nothing if the step waits. It is then answered later.
+pub(crate) fn create(
+    core: &mut Owners,
+    client: ClientId,
+    caller: &Caller,
+    request: StepRequest,
+) -> Result<Option<StepGrant>, Refusal> {
+    let id = request.job;
+    let is_immediate = request.immediate;
+    let job = enterable_job(core, caller, id)?;
+    let gang = job.first_component();
+    let request = Request::read(&core.site(), client, job, request)?;
+    // Only the controller can tell srun that a node has vanished.
+    watch::add(core, client, id);
+    if let Some(grant) = granted_before(core, &request) {
+        return Ok(Some(grant));
+    }
+    match try_start(core, &request)? {
+        Plan::Ready(grant) => Ok(Some(grant)),
+        Plan::Waits(cause) if is_immediate => Err(Refusal::busy().note(cause)),
+        Plan::Waits(cause) => {
+            core.cx.tell_client(client, Event::StepWaiting(cause));
+            core.steps.requests.add(gang, request);
+            Ok(None)
+        }
+    }
+}
+
+/// For sattach.
+pub(crate) fn attach(core: &Owners, caller: &Caller, id: JobId, step: StepId) -> Result<Reply, Refusal> {
+    let step = core.steps.running(enterable_job(core, caller, id)?, step)?;
+    core.steps.grant(&core.site(), &[step]).map(Reply::Step).ok_or_else(Refusal::unknown_job)
+}
+
+/// A step runs as the job's user, so not even an operator may start or join one of another's.
+fn enterable_job<'a>(core: &'a Owners, caller: &Caller, id: JobId) -> Result<&'a Arc<Job>, Refusal> {
+    let job = core.jobs.get(id).ok_or_else(Refusal::unknown_job)?;
+    if caller.uid != job.uid() && caller.uid != 0 {
+        return Err(Refusal::access_denied().note(format!("job {id} belongs to another user")));
+    }
+    Ok(job)
+}
+
+/// The answer to a request that is being repeated.
+fn granted_before(core: &Owners, request: &Request) -> Option<StepGrant> {
+    let running = |part: &StepRequest| {
+        let mut steps = core.steps.of(core.jobs.get(part.job)?.key());
+        steps.find(|step| part.request_id != 0 && step.request_id == part.request_id).cloned()
+    };
+    let parts: Vec<Arc<Step>> = request.parts.iter().map(running).collect::<Option<_>>()?;
+    core.steps.grant(&core.site(), &parts)
+}
+
+/// Starts those of a gang's waiting steps that fit now.
+pub(super) fn serve(core: &mut Owners, gang: JobId) {
+    let mut still_waiting: Vec<Request> = Vec::new();
+    for request in core.steps.requests.take(gang) {
+        if still_waiting.last().is_some_and(|last| last.needs_the_same(&request)) {
+            still_waiting.push(request);
+            continue;
+        }
+        match try_start(core, &request) {
+            Ok(Plan::Waits(_)) => still_waiting.push(request),
+            Ok(Plan::Ready(grant)) => core.cx.answer(request.client, Ok(Reply::Step(grant))),
+            Err(refusal) => core.cx.answer(request.client, Err(refusal)),
+        }
+    }
+    for request in still_waiting {
+        core.steps.requests.add(gang, request);
+    }
+}
+
+fn try_start(core: &mut Owners, request: &Request) -> Result<Plan<StepGrant>, Refusal> {
+    let steps = match request.plan(&core.site(), |job| core.steps.of(job.key()).cloned().collect())? {
+        Plan::Ready(steps) => steps,
+        Plan::Waits(cause) => return Ok(Plan::Waits(cause)),
+    };
+    let started: Vec<Arc<Step>> = steps.into_iter().filter_map(|step| start(core, step)).collect();
+    core.steps.grant(&core.site(), &started).map(Plan::Ready).ok_or_else(Refusal::unknown_job)
+}
+
+pub(super) fn start(core: &mut Owners, step: Step) -> Option<Arc<Step>> {
+    let job = core.jobs.edit_run(step.key.job.job, |run| {
+        run.visited.extend(step.nodes.iter().copied());
+        if let StepId::Number(number) = step.key.step {
+            run.next_step = number + 1;
+        }
+    })?;
+    let site = site!(core);
+    Some(core.steps.start(&mut core.cx, site, &job, step))
+}

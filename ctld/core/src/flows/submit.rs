@@ -1,0 +1,229 @@
+//! Accepting a job.
+
+use std::sync::Arc;
+
+use conf::TaskSet;
+use proto::control::Reply;
+use proto::{Caller, Component, HetPart, JobId, JobKind, Refusal, StepRequest, Submission, Submitted, WouldStart};
+use select_tres::FOREVER;
+
+use super::{ending, schedule, step_requests, watch};
+use crate::admission::{Admission, Admitted, Verdicts};
+use crate::change::{Change, Payload};
+use crate::description::{self, Spec};
+use crate::io::ClientId;
+use crate::model::{Cause, Gang, Hold, Job};
+use crate::owners::Owners;
+use crate::reason::Reason;
+use crate::refusal::Refused;
+use crate::scheduler::{Scheduler, could_ever_fit};
+use crate::snapshot::shown_reason;
+
+/// What `--test-only` reports for a start that waits on a job without a time limit.
+const YEAR_SECONDS: i64 = 365 * 24 * 3600;
+
+/// A job that has passed every check, and has no id yet.
+struct Draft {
+    job: Job,
+    /// An array's indexes and throttle.
+    tasks: Option<(TaskSet, Option<u32>)>,
+    verdicts: Verdicts,
+    warnings: Vec<String>,
+}
+
+pub(crate) fn submit(
+    core: &mut Owners,
+    client: ClientId,
+    caller: &Caller,
+    mut submission: Submission,
+    payload: Option<Arc<Payload>>,
+) {
+    let is_watched = submission.watch;
+    let step = submission.step.take();
+    let reply = match core.jobs.made_by(caller.uid, submission.request_id) {
+        Some(job) => Ok(Reply::Submitted(Submitted { job, ..Submitted::default() })),
+        None => accept(core, caller, submission, payload),
+    };
+    let Ok(Reply::Submitted(mut submitted)) = reply else { return core.cx.answer(client, reply) };
+    let id = submitted.job;
+    submitted.grant = core.jobs.get(id).and_then(|job| watch::grant(core, job));
+    if let Some(step) = step
+        && submitted.grant.as_ref().is_some_and(|grant| grant.ready)
+    {
+        // If this fails, srun asks for the step by itself and hears why.
+        let request = StepRequest { job: id, immediate: true, ..*step };
+        submitted.step = step_requests::create(core, client, caller, request).ok().flatten();
+    }
+    core.cx.answer(client, Ok(Reply::Submitted(submitted)));
+    match watch::ended_event(core, id) {
+        Some(event) if is_watched => core.cx.tell_client(client, event),
+        Some(_) => {}
+        None if is_watched => watch::add(core, client, id),
+        None => watch::expect_command(core, id),
+    }
+}
+
+fn accept(
+    core: &mut Owners,
+    caller: &Caller,
+    submission: Submission,
+    payload: Option<Arc<Payload>>,
+) -> Result<Reply, Refusal> {
+    let Submission { request_id, kind, resources, options, mut components, test_only, immediate, .. } = submission;
+    if (kind == JobKind::Batch) != payload.is_some() && !test_only {
+        return Err(Refused::NoScript.note("a batch job, and only a batch job, has a script"));
+    }
+    components.insert(0, Component { resources, options });
+    let mut drafts = draft_all(core, caller, kind, request_id, components)?;
+    let warnings = drafts.iter_mut().flat_map(|draft| std::mem::take(&mut draft.warnings)).collect();
+
+    let later: Vec<_> = drafts[1..].iter().map(|draft| draft.verdicts.part()).collect();
+    let gangs = drafts[0].verdicts.gangs(&later);
+    if !gangs.is_empty() && !gangs.iter().any(|gang| could_ever_fit(&core.site(), gang, true)) {
+        return Err(Refused::NodeConfiguration
+            .note("each component fits by itself, but the nodes cannot hold them all at once"));
+    }
+    if test_only {
+        return would_start(core, &drafts, &gangs, warnings).map(Reply::WouldStart);
+    }
+
+    let id = enter(core, drafts)?;
+    if let Some(payload) = payload {
+        core.cx.store(Change::Payload(id, payload));
+    }
+    if immediate {
+        start_or_withdraw(core, id)?;
+    } else if kind != JobKind::Batch {
+        schedule::now(core, false);
+    }
+    Ok(Reply::Submitted(Submitted { job: id, warnings, ..Submitted::default() }))
+}
+
+/// All the components, or none. Each counts against the limits on submitted jobs when the next is checked.
+fn draft_all(
+    core: &mut Owners,
+    caller: &Caller,
+    kind: JobKind,
+    request_id: u64,
+    components: Vec<Component>,
+) -> Result<Vec<Draft>, Refusal> {
+    let are_several = components.len() > 1;
+    if are_several && components.iter().any(|component| component.options.array.is_some()) {
+        return Err(Refused::Array.note("a heterogeneous job cannot be an array"));
+    }
+    let mut drafts: Vec<Draft> = Vec::new();
+    for (offset, component) in components.into_iter().enumerate() {
+        for earlier in &drafts {
+            core.admission.count_submitted(earlier.job.standing, 1);
+        }
+        let drafted = draft(core, caller, kind, request_id, component);
+        for earlier in &drafts {
+            core.admission.uncount_submitted(earlier.job.standing, 1);
+        }
+        match drafted {
+            Ok(draft) => drafts.push(draft),
+            Err(refusal) if are_several => {
+                return Err(refusal.note(format!("this concerns component {offset} of the job")));
+            }
+            Err(refusal) => return Err(refusal),
+        }
+    }
+    Ok(drafts)
+}
+
+fn draft(
+    core: &mut Owners,
+    caller: &Caller,
+    kind: JobKind,
+    request_id: u64,
+    component: Component,
+) -> Result<Draft, Refusal> {
+    let now = core.cx.now;
+    let options = &component.options;
+    core.admission.check_resources(&component.resources)?;
+    let tasks = match &options.array {
+        Some(text) if kind == JobKind::Batch => Some(core.jobs.read_array(text)?),
+        _ => None,
+    };
+    let dependency = core.jobs.read_dependency(options.dependency.as_deref().unwrap_or_default(), None, now)?;
+    let begin = options.begin;
+    let hold = Hold::at_submission(options);
+    let licenses = options.licenses.clone().unwrap_or_default();
+    let reservation = options.reservation.as_ref().and_then(|name| core.capacity.reservations().get(name));
+    let reserved_partition = reservation.and_then(|reservation| reservation.partition.as_deref());
+    let defaults = description::Site {
+        jobs: &core.config.jobs,
+        partition: reserved_partition.or(core.admission.default_partition.as_deref()),
+        is_operator: core.admission.is_operator(caller),
+    };
+    let mut spec = Spec::submitted(caller, kind, request_id, component, &defaults)?;
+    spec.details.licenses = core.capacity.read_licenses(&licenses)?;
+
+    let count = tasks.as_ref().map_or(1, |(tasks, _)| tasks.len());
+    let (admission, machines) = core.admission_and_machines();
+    let Admitted { verdicts, leading, warnings } = admission.admit_new(&mut spec, count, machines)?;
+    Admission::check_deadline(&spec.details, begin, now)?;
+    let mut job = Job { hold, dependency, begin, ..Job::new(core.jobs.next_id(), core.jobs.intern(spec), now) };
+    leading.show_in(&mut job);
+    Ok(Draft { job, tasks, verdicts, warnings })
+}
+
+/// Gives the jobs consecutive ids, and returns the first.
+fn enter(core: &mut Owners, drafts: Vec<Draft>) -> Result<JobId, Refusal> {
+    let size = drafts.len() as u32;
+    core.admission.check_room(core.jobs.unfinished_ids().len(), size)?;
+    let first = core
+        .jobs
+        .take_ids(size)
+        .ok_or_else(|| Refused::QueueFull.note("every id from FirstJobId to MaxJobId is in use"))?;
+    for (Draft { mut job, tasks, .. }, offset) in drafts.into_iter().zip(0..) {
+        job.id = first + offset;
+        job.array = tasks.map(|(tasks, throttle)| core.jobs.create_array(&mut core.cx, first, tasks, throttle));
+        if size > 1 {
+            Arc::make_mut(&mut job.spec).het = Some(HetPart { job: first, offset, size });
+        }
+        core.capacity.observe(&job);
+        core.admission.count_submitted(job.standing, job.task_count());
+        core.cx.stats.submitted += u64::from(job.task_count());
+        core.jobs.add(job);
+    }
+    Ok(first)
+}
+
+/// For `--immediate`.
+fn start_or_withdraw(core: &mut Owners, id: JobId) -> Result<(), Refusal> {
+    let reason = |core: &Owners| core.jobs.get(id).map(|job| shown_reason(&core.jobs, &core.scheduler, job));
+    schedule::now(core, false);
+    if reason(core) == Some(Reason::Priority) {
+        schedule::now(core, true);
+    }
+    let (Some(job), Some(reason)) = (core.jobs.cloned(id).filter(|job| job.run().is_none()), reason(core)) else {
+        return Ok(());
+    };
+    core.jobs.forget_submission(&job);
+    let refusal = Refusal::busy().note(format!("it would have to wait ({reason})"));
+    ending::end_job_for(core, &job, Cause::Cancelled { by: Some(job.uid()) }, reason);
+    Err(refusal)
+}
+
+/// For `--test-only`.
+fn would_start(core: &Owners, drafts: &[Draft], gangs: &[Gang], warnings: Vec<String>) -> Result<WouldStart, Refusal> {
+    let site = core.site();
+    let job = &drafts[0].job;
+    let forecasts = gangs.iter().filter_map(|gang| Some((core.scheduler.would_start(&site, job, gang)?, gang)));
+    let Some(((start, allocation), gang)) = forecasts.min_by_key(|((start, _), _)| *start) else {
+        if let Some(obstacle) = drafts.iter().find_map(|draft| draft.verdicts.obstacles().next()) {
+            return Err(obstacle.refusal.clone());
+        }
+        let notes = Vec::from_iter(gangs.iter().find_map(|gang| Scheduler::why_unavailable(&site, gang)));
+        return Err(Refusal { notes, ..Refused::NodesUnavailable.into() });
+    };
+    Ok(WouldStart {
+        job: job.id,
+        start: if start >= FOREVER { site.now + YEAR_SECONDS } else { start },
+        cpus: u32::try_from(allocation.totals().cpus).unwrap_or(u32::MAX),
+        nodelist: core.nodes.hostlist(allocation.nodes.iter().map(|share| share.node)),
+        partition: gang.first().lane.partition.clone(),
+        warnings,
+    })
+}

@@ -1,0 +1,170 @@
+//! The state machine's face. `Core` routes each input to the owner or the flow that deals with it.
+//!
+//! An input changes the state at once and notes what has to be looked at again. [`Core::advance`] then does that work in
+//! slices, and [`Core::take_output`] hands over what must be stored and what may be sent once it is.
+
+use std::sync::Arc;
+
+use conf::Config;
+use proto::control::{Reply, Request};
+use proto::{Caller, Refusal, Response};
+use sha2::{Digest, Sha256};
+
+use crate::accounts::RestoreError;
+use crate::flows::audit::{AuditError, audit};
+use crate::flows::settle::settle;
+use crate::flows::{actions, admin, node_messages, restore, schedule, step_requests, submit, time, watch, why};
+use crate::io::{ClientId, Effect, Input, Millis, Output};
+use crate::owners::Owners;
+use crate::refusal::Refused;
+use crate::saved::Saved;
+use crate::snapshot::Snapshot;
+
+const TIMERS_PER_SLICE: usize = 500;
+
+pub struct Core {
+    owners: Owners,
+    token_key: [u8; 32],
+}
+
+impl Core {
+    pub fn new(config: Arc<Config>, saved: Saved, now: Millis) -> Result<Self, RestoreError> {
+        let token_key = Sha256::new().chain_update(&saved.secret).chain_update("tokens").finalize().into();
+        let edited: Vec<String> = saved.partitions.iter().map(|edits| edits.name.clone()).collect();
+        let mut owners = restore::build(config, saved, now)?;
+        for name in edited {
+            owners.cx.log_info(format!(
+                "partition {name} is as scontrol left it; scontrol reconfigure returns to slurm.conf"
+            ));
+        }
+        restore::take_up_work(&mut owners);
+        Ok(Self { owners, token_key })
+    }
+
+    pub fn handle(&mut self, now: Millis, input: Input) {
+        let core = &mut self.owners;
+        time::set_clock(core, now);
+        match input {
+            Input::Request { client, caller, request } => {
+                if let Some(answer) = route(core, client, &caller, request).transpose() {
+                    core.cx.answer(client, answer);
+                }
+            }
+            Input::Submit { client, caller, submission, payload } => {
+                submit::submit(core, client, &caller, *submission, payload)
+            }
+            Input::Accounting { client, caller, change } => {
+                let outcome = admin::change_accounts(core, &caller, &change);
+                core.cx.effect(Effect::Client(client, outcome.map_or_else(Response::Refused, Response::Accounting)));
+            }
+            Input::Reconfigure { client, config } => {
+                let outcome = admin::reconfigure(core, config);
+                if let Err(refusal) = &outcome {
+                    core.cx.log_error(format!("the new configuration is not used: {}", refusal.notes.join("; ")));
+                }
+                if let Some(client) = client {
+                    core.cx.answer(client, outcome.map(|()| Reply::Done));
+                }
+            }
+            Input::Identities(findings) => admin::learn_identities(core, findings),
+            Input::ClientGone(client) => watch::client_gone(core, client),
+            Input::Node { session, message } => node_messages::receive(core, session, message),
+            Input::NodeHungUp(session) => core.nodes.hung_up(session),
+            Input::NodeGone(session) => node_messages::connection_gone(core, session),
+            Input::PrologDone { job, failure } => node_messages::controller_prolog_done(core, job, failure),
+        }
+        settle(core);
+    }
+
+    /// Fires the timers that are due and schedules for one slice. True if there is more to do at once.
+    pub fn advance(&mut self, now: Millis) -> bool {
+        let core = &mut self.owners;
+        time::set_clock(core, now);
+        for _ in 0..TIMERS_PER_SLICE {
+            let Some(timer) = core.cx.timers.pop_due(core.cx.now) else { break };
+            time::fire(core, timer);
+        }
+        settle(core);
+        schedule::slice(core);
+        core.nodes.run_power_programs(&mut core.cx);
+        settle(core);
+        self.next_wakeup().is_some_and(|time| time <= now)
+    }
+
+    /// When [`Self::advance`] next has something to do, if no input comes first.
+    pub fn next_wakeup(&self) -> Option<Millis> {
+        let timer = self.owners.cx.timers.next().map(|time| time.saturating_mul(1000));
+        timer.into_iter().chain(self.owners.scheduler.next_work()).min()
+    }
+
+    /// Tells how long the last [`Self::advance`] took. Backfill rests in proportion.
+    pub fn note_cycle(&mut self, micros: u64) {
+        if self.owners.scheduler.end_slice(self.owners.cx.now_ms, micros) {
+            let stats = &mut self.owners.cx.stats;
+            stats.cycles += 1;
+            stats.total_cycle_micros += micros;
+            stats.last_cycle_micros = micros;
+            stats.max_cycle_micros = stats.max_cycle_micros.max(micros);
+        }
+    }
+
+    /// Follows a step of the host's clock, so that it counts as no time run, silent or idle. Times that users have
+    /// named, such as `--begin` and reservations, stay. Call it before giving the core any time by the new clock.
+    pub fn follow_clock(&mut self, step_ms: Millis) {
+        time::follow_clock(&mut self.owners, step_ms);
+    }
+
+    pub fn take_output(&mut self) -> Output {
+        self.owners.save();
+        std::mem::take(&mut self.owners.cx.output)
+    }
+
+    pub fn snapshot(&self) -> Snapshot {
+        let Owners { jobs, nodes, capacity, admission, scheduler, steps, cx, config, started, .. } = &self.owners;
+        Snapshot {
+            config: config.clone(),
+            started: *started,
+            token_key: self.token_key,
+            jobs: (**jobs).clone(),
+            steps: (**steps).clone(),
+            nodes: (**nodes).clone(),
+            cluster: capacity.cluster().clone(),
+            reservations: capacity.reservations().clone(),
+            licenses: capacity.licenses().clone(),
+            policy: (**admission).clone(),
+            queue: (**scheduler).clone(),
+            stats: cx.stats,
+        }
+    }
+
+    /// Names the first index that differs from a recomputation. It costs a pass over everything, so it is for tests.
+    pub fn audit(&mut self) -> Result<(), AuditError> {
+        audit(&mut self.owners)
+    }
+}
+
+/// No reply means that it has been sent, or will be later.
+fn route(core: &mut Owners, client: ClientId, caller: &Caller, request: Request) -> Result<Option<Reply>, Refusal> {
+    let done = |()| Some(Reply::Done);
+    match request {
+        Request::Watch { job } => watch::request(core, client, caller, job).map(|()| None),
+        Request::Complete { job, exit } => actions::complete(core, caller, job, exit).map(Some),
+        Request::CreateStep(request) => Ok(step_requests::create(core, client, caller, *request)?.map(Reply::Step)),
+        Request::AttachStep { job, step } => step_requests::attach(core, caller, job, step).map(Some),
+        Request::StepUsage { job, step } => {
+            let (job, _) = actions::managed_job(core, caller, job)?;
+            let step = core.steps.running(&job, step)?;
+            core.steps.polls.begin(&mut core.cx, &core.nodes, client, &step);
+            Ok(None)
+        }
+        Request::Jobs { targets, filter, action } => actions::act(core, caller, &targets, &filter, &action).map(Some),
+        Request::Why(target) => Ok(Some(Reply::Lines(why::why(core, caller, &target)?))),
+        Request::Admin { verb, entity, settings } => admin::administer(core, caller, verb, entity, &settings).map(Some),
+        Request::DrainDevice { node, device, reason } => {
+            admin::drain_device(core, caller, &node, device, reason).map(done)
+        }
+        Request::RevokeTokens { uid } => core.admission.revoke_tokens(&mut core.cx, caller, uid).map(done),
+        Request::Shutdown { nodes } => admin::shut_down(core, client, caller, nodes).map(|()| None),
+        _ => Err(Refused::UnknownRequest.note("the controller is older than this command")),
+    }
+}

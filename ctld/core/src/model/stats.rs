@@ -1,0 +1,27 @@
+//! The counters that sdiag shows.
+
+use proto::Time;
+
+/// Counts since the controller started.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Stats {
+    pub submitted: u64,
+    pub started: u64,
+    pub completed: u64,
+    pub cancelled: u64,
+    pub failed: u64,
+    pub backfilled: u64,
+    /// Passes of the scheduler and of backfill, and how many jobs they looked at in all and last time.
+    pub passes: u64,
+    pub pass_depth: u64,
+    pub last_pass_depth: u64,
+    pub sweeps: u64,
+    pub sweep_depth: u64,
+    pub last_sweep_depth: u64,
+    pub last_sweep: Time,
+    /// Filled in by whoever runs the core, which has no clock: microseconds spent scheduling.
+    pub last_cycle_micros: u64,
+    pub max_cycle_micros: u64,
+    pub total_cycle_micros: u64,
+    pub cycles: u64,
+}

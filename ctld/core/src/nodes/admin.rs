@@ -1,0 +1,263 @@
+//! `scontrol update` for nodes.
+
+use std::sync::Arc;
+
+use conf::NodeConfig;
+use proto::control::Settings;
+use proto::{Caller, Refusal};
+use select_tres::NodeId;
+
+use super::{Nodes, devices};
+use crate::context::Context;
+use crate::model::{Node, NodeReason, Service};
+use crate::refusal::Refused;
+use crate::settings::{self, Setting};
+use crate::timers::Timer;
+
+const NAME_KEYS: &[&str] = &["nodename", "node", "nodes"];
+
+/// A `State=` of `scontrol update`.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Order {
+    Down,
+    Drain,
+    Fail,
+    Undrain,
+    Resume,
+    Future,
+    PowerUp,
+    PowerDown,
+    PowerDownSoon,
+    PowerDownNow,
+}
+
+/// What one `scontrol update` does to each of its nodes. Of the doubled options, the inner `None` clears.
+#[derive(Default)]
+pub(crate) struct Update {
+    pub order: Option<Order>,
+    reason: Option<String>,
+    resume_after: Option<Option<i64>>,
+    comment: Option<Option<String>>,
+    extra: Option<Option<String>>,
+    /// The words that override slurm.conf.
+    edits: Settings,
+}
+
+/// A node that has passed an update's checks, with its new configuration and the words that make it.
+pub(crate) struct Checked {
+    pub id: NodeId,
+    config: NodeConfig,
+    edits: Settings,
+}
+
+impl Order {
+    fn read(setting: &Setting) -> Result<Self, Refusal> {
+        Ok(match setting.value.to_ascii_uppercase().as_str() {
+            "DOWN" => Self::Down,
+            "DRAIN" | "DRAINED" | "DRAINING" => Self::Drain,
+            "FAIL" | "FAILING" => Self::Fail,
+            "UNDRAIN" => Self::Undrain,
+            "RESUME" | "IDLE" => Self::Resume,
+            "FUTURE" => Self::Future,
+            "POWER_UP" => Self::PowerUp,
+            "POWER_DOWN" => Self::PowerDown,
+            "POWER_DOWN_ASAP" => Self::PowerDownSoon,
+            "POWER_DOWN_FORCE" => Self::PowerDownNow,
+            _ => {
+                let known = "DOWN, DRAIN, FAIL, UNDRAIN, RESUME, IDLE, FUTURE, POWER_UP and POWER_DOWN";
+                return Err(setting.invalid(format!("the states are {known}")));
+            }
+        })
+    }
+}
+
+impl Update {
+    fn read(settings: &Settings) -> Result<Self, Refusal> {
+        let mut update = Self::default();
+        for setting in settings::read(settings) {
+            match setting.key.as_str() {
+                key if NAME_KEYS.contains(&key) => {}
+                "state" => update.order = Some(Order::read(&setting)?),
+                "reason" => update.reason = setting.text(),
+                "resumeafter" if setting.value == "-1" => update.resume_after = Some(None),
+                "resumeafter" => update.resume_after = Some(Some(setting.number::<u32>()?.into())),
+                "comment" => update.comment = Some(setting.text()),
+                "extra" => update.extra = Some(setting.text()),
+                "features" | "feature" | "availablefeatures" | "activefeatures" => {
+                    update.edits.push(("features".into(), setting.value.into()));
+                }
+                "weight" | "gres" | "nodeaddr" | "nodehostname" => {
+                    update.edits.push((setting.key.clone(), setting.value.into()));
+                }
+                _ => return Err(setting.unknown("a node")),
+            }
+        }
+        Ok(update)
+    }
+
+    pub fn changes_configuration(&self) -> bool {
+        !self.edits.is_empty()
+    }
+}
+
+impl Nodes {
+    /// The nodes that scontrol's words name: a hostlist in its own order, or else node sets and `ALL`.
+    pub fn selected(&self, settings: &Settings) -> Result<Vec<NodeId>, Refusal> {
+        let list = settings::find(settings, NAME_KEYS).unwrap_or_default();
+        let names_only_known = |selector: conf::NodeSelector| selector.names().all(|name| self.id_of(name).is_some());
+        let ids = match self.listed(list, &self.config) {
+            Ok(ids) => ids,
+            Err(_) if self.config.selector(list).is_ok_and(names_only_known) => {
+                self.matching(list, &self.config).iter().collect()
+            }
+            Err(refusal) => return Err(refusal),
+        };
+        if ids.is_empty() { Err(Refused::NodeName.note("no node is named")) } else { Ok(ids) }
+    }
+
+    /// Reads an update, and checks it against all its nodes before any is changed.
+    pub fn check_update(&self, settings: &Settings) -> Result<(Update, Vec<Checked>), Refusal> {
+        let ids = self.selected(settings)?;
+        let update = Update::read(settings)?;
+        let nodes = ids.iter().filter_map(|&id| self.get(id)).enumerate();
+        let checked: Result<_, _> =
+            nodes.map(|(index, node)| self.check_one(node, &update, index, ids.len())).collect();
+        Ok((update, checked?))
+    }
+
+    fn check_one(&self, node: &Node, update: &Update, index: usize, count: usize) -> Result<Checked, Refusal> {
+        match update.order {
+            Some(Order::Down | Order::Drain | Order::Fail) if update.reason.is_none() && node.reason.is_none() => {
+                return Err(Refused::NoNodeReason.into());
+            }
+            Some(Order::Future) if !node.jobs.is_empty() => {
+                return Err(Refused::NodeState.note(format!("{} has jobs", node.name)));
+            }
+            Some(Order::PowerUp | Order::PowerDown | Order::PowerDownSoon | Order::PowerDownNow)
+                if !self.saves_power() =>
+            {
+                return Err(Refused::NodeState.note("ResumeProgram and SuspendProgram are not set"));
+            }
+            _ => {}
+        }
+        let mut config = NodeConfig::clone(&node.config);
+        let mut edits = node.edits.clone();
+        for (key, value) in &update.edits {
+            let mut value = value.clone();
+            // A list of as many addresses or host names as there are nodes gives one to each.
+            if key.starts_with("node")
+                && let Ok(mut listed) = conf::hostlist::expand(&value)
+                && listed.len() == count
+            {
+                value = listed.swap_remove(index);
+            }
+            self.edit_config(&mut config, key, &value)?;
+            edits.retain(|(earlier, _)| earlier != key);
+            edits.push((key.clone(), value));
+        }
+        if update.edits.iter().any(|(key, _)| key == "gres") {
+            self.check_gres(node, &config)?;
+        }
+        Ok(Checked { id: node.id, config, edits })
+    }
+
+    /// Refuses a `Gres=` that would not come true.
+    fn check_gres(&self, node: &Node, config: &NodeConfig) -> Result<(), Refusal> {
+        let whole = self.whole_inventory(node);
+        let present = whole.totals();
+        for name in config.gres.iter().map(|spec| &spec.name) {
+            if !self.config.gres_types.contains(name) && !present.iter().any(|(own, ..)| own == name) {
+                return Err(Refused::Gres.note(format!("GresTypes does not list {name}")));
+            }
+        }
+        let inventory = devices::updated(whole, &config.gres);
+        if let Some((resource, count)) = devices::mismatch(&inventory, &config.gres) {
+            return Err(Refused::Gres.note(format!(
+                "{} would still have {resource}:{count}; for other devices, edit slurm.conf and gres.conf, or use \
+                 `trestle gpus drain`",
+                node.name
+            )));
+        }
+        if !node.jobs.is_empty() && inventory.devices != node.inventory.devices {
+            return Err(Refusal::busy().note(format!("{} has jobs, so its devices cannot change", node.name)));
+        }
+        Ok(())
+    }
+
+    /// The node's jobs and its connection are left to the caller.
+    pub fn update(&mut self, cx: &mut Context, caller: &Caller, update: &Update, checked: Checked) {
+        let Checked { id, config, edits } = checked;
+        let now = cx.now;
+        self.edit(id, |node| {
+            node.config = Arc::new(config);
+            node.edits = edits;
+            if let Some(text) = &update.reason {
+                node.reason =
+                    Some(NodeReason { text: text.clone(), user: caller.user.clone(), uid: caller.uid, time: now });
+            }
+            if let Some(comment) = &update.comment {
+                node.comment = comment.clone();
+            }
+            if let Some(extra) = &update.extra {
+                node.extra = extra.clone();
+            }
+            if let Some(seconds) = update.resume_after {
+                node.resume_after = seconds.map(|seconds| now + seconds);
+            }
+            cx.timers.set(Timer::Resume(id), node.resume_after);
+        });
+        if update.changes_configuration() {
+            self.take_inventory(cx, id, false);
+            self.spec_changed(cx, id);
+            self.changes.partitions.insert(id);
+        }
+        if let Some(order) = update.order {
+            self.obey(cx, id, order);
+            self.status_changed(cx, id);
+        }
+    }
+
+    fn obey(&mut self, cx: &mut Context, id: NodeId, order: Order) {
+        match order {
+            Order::Down => self.edit(id, |node| node.service = Service::Down),
+            Order::Drain | Order::Fail => self.edit(id, |node| {
+                node.drain = true;
+                node.failing = order == Order::Fail;
+            }),
+            Order::Undrain => self.edit(id, |node| {
+                node.drain = false;
+                node.failing = false;
+                if !node.is_down() {
+                    node.reason = None;
+                }
+            }),
+            Order::Resume => self.resume(cx, id),
+            Order::Future => self.edit(id, |node| node.service = Service::Future),
+            Order::PowerUp => self.power_up(cx, id),
+            Order::PowerDown | Order::PowerDownSoon => self.edit(id, |node| {
+                node.power_down_wanted = true;
+                node.drain |= order == Order::PowerDownSoon;
+            }),
+            Order::PowerDownNow => self.power_down(cx, id),
+        }
+    }
+
+    /// For a node that was put back in service: drains it again if its daemon still says that it cannot run jobs.
+    pub fn keep_drained_if_unfit(&mut self, cx: &mut Context, id: NodeId) -> Result<(), Refusal> {
+        let report = self.get(id).filter(|node| node.responding).and_then(|node| node.report.clone());
+        let Some(problem) = report.as_ref().and_then(|report| report.problem.as_ref()) else { return Ok(()) };
+        self.drain_for_fault(cx, id, problem);
+        Err(Refused::NodeState.note(format!("{} stays drained: {problem}", self.name(id))))
+    }
+
+    /// `ResumeAfter` has passed.
+    pub fn resume_fell_due(&mut self, cx: &mut Context, id: NodeId) {
+        self.resume(cx, id);
+        if self.keep_drained_if_unfit(cx, id).is_err() {
+            cx.log_info(format!(
+                "{} stays drained after its ResumeAfter, since it still cannot run jobs",
+                self.name(id)
+            ));
+        }
+    }
+}

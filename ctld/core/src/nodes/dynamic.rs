@@ -1,0 +1,127 @@
+//! Nodes that slurm.conf does not list: made by `scontrol create` or by `slurmd -Z`.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use conf::{NodeConfig, NodeState};
+use proto::Refusal;
+use proto::control::Settings;
+use proto::node::Registration;
+use select_tres::NodeId;
+
+use super::Nodes;
+use crate::context::Context;
+use crate::model::{NodeName, Power};
+use crate::refusal::Refused;
+use crate::settings;
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum DefinitionError {
+    #[error(transparent)]
+    Words(#[from] conf::Invalid),
+    #[error("MaxNodeCount allows {0} nodes")]
+    TooMany(u32),
+    #[error("its name is not that of one node")]
+    Name,
+}
+
+impl Nodes {
+    pub fn create(&mut self, cx: &mut Context, settings: &Settings) -> Result<(), Refusal> {
+        let words: Vec<String> =
+            settings::read(settings).map(|word| format!("{}=\"{}\"", word.key, word.value)).collect();
+        let words = words.join(" ");
+        let configs = self.read_definition(&words).map_err(|cause| Refused::NodeDefinition.note(cause))?;
+        if let Some(config) = configs.iter().find(|config| self.named(&config.name).is_some()) {
+            return Err(Refused::NodeExists.note(format!("there is a node {}", config.name)));
+        }
+        if configs.iter().any(|config| !matches!(config.state, NodeState::Future | NodeState::Cloud)) {
+            return Err(Refused::NodeState.note("a new node needs State=FUTURE or State=CLOUD"));
+        }
+        for config in configs {
+            self.add_dynamic(cx, config, words.clone());
+        }
+        Ok(())
+    }
+
+    /// The names of the nodes, if all may be deleted.
+    pub fn check_deletion(&self, ids: &[NodeId]) -> Result<Vec<NodeName>, Refusal> {
+        let nodes = || ids.iter().filter_map(|&id| self.get(id));
+        if let Some(node) = nodes().find(|node| node.dynamic.is_none()) {
+            let note = format!("{} is in slurm.conf; remove it there and run scontrol reconfigure", node.name);
+            return Err(Refused::NodeState.note(note));
+        }
+        if let Some(node) = nodes().find(|node| !node.jobs.is_empty() || node.power == Power::PoweringUp) {
+            return Err(Refusal::busy().note(format!("{} has jobs, or is powering up", node.name)));
+        }
+        Ok(nodes().map(|node| node.name.clone()).collect())
+    }
+
+    fn read_definition(&self, words: &str) -> Result<Vec<NodeConfig>, DefinitionError> {
+        let configs = self.config.dynamic_nodes(words)?;
+        let added = configs.iter().filter(|config| self.named(&config.name).is_none()).count();
+        match self.config.daemons.max_node_count {
+            Some(most) if self.len() + added > most as usize => Err(DefinitionError::TooMany(most)),
+            _ => Ok(configs),
+        }
+    }
+
+    fn add_dynamic(&mut self, cx: &mut Context, config: NodeConfig, words: String) {
+        let id = self.add(cx, config, Some(words), None);
+        self.unsaved.insert(id);
+        self.changes.partitions.insert(id);
+        self.changes.any_added = true;
+    }
+
+    /// For `slurmd -Z`: the node is what it found on its host, unless its own words say otherwise.
+    pub(super) fn add_registered(
+        &mut self,
+        cx: &mut Context,
+        registration: &Registration,
+        own_words: &str,
+    ) -> Result<(), DefinitionError> {
+        let words = format!("{} {own_words} NodeName={}", found_words(registration, own_words), registration.name);
+        let config = self.read_definition(&words)?.into_iter().find(|config| config.name == registration.name);
+        let mut config = config.ok_or(DefinitionError::Name)?;
+        let Some(node) = self.named(&registration.name).cloned() else {
+            self.add_dynamic(cx, config, words);
+            return Ok(());
+        };
+        if node.dynamic.as_ref() != Some(&words) {
+            let mut edits = node.edits.clone();
+            edits.retain(|(key, value)| self.edit_config(&mut config, key, value).is_ok());
+            self.edit(node.id, |node| {
+                node.config = Arc::new(config);
+                node.dynamic = Some(words);
+                node.edits = edits;
+            });
+            self.spec_changed(cx, node.id);
+            self.changes.partitions.insert(node.id);
+        }
+        Ok(())
+    }
+}
+
+/// What the daemon found, in slurm.conf's words, leaving out what its own words set.
+fn found_words(registration: &Registration, own_words: &str) -> String {
+    let own_words = own_words.to_ascii_lowercase();
+    let hardware = registration.report.hardware;
+    let mut words =
+        format!("RealMemory={} TmpDisk={} Port={}", hardware.memory_mb.max(1), hardware.tmp_disk_mb, registration.port);
+    if !["cpus=", "sockets", "corespersocket=", "threadspercore="].iter().any(|key| own_words.contains(key)) {
+        words += &format!(
+            " Sockets={} CoresPerSocket={} ThreadsPerCore={}",
+            hardware.sockets.max(1),
+            hardware.cores_per_socket.max(1),
+            hardware.threads_per_core.max(1)
+        );
+    }
+    let mut counts = BTreeMap::<String, u32>::new();
+    for device in &registration.report.devices {
+        *counts.entry(gres::text::label(&device.name, device.type_name.as_deref())).or_default() += 1;
+    }
+    if !counts.is_empty() && !own_words.contains("gres=") {
+        let items: Vec<String> = counts.iter().map(|(name, count)| format!("{name}:{count}")).collect();
+        words += &format!(" Gres={}", items.join(","));
+    }
+    words
+}

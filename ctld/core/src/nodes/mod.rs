@@ -1,0 +1,443 @@
+//! The owner of nodes: their registration, health and power, and administrators' marks on them.
+//!
+//! It answers whether a node may take work. What the other owners must learn of a change is left in [`NodeChanges`].
+
+mod admin;
+mod devices;
+mod dynamic;
+mod health;
+mod leases;
+mod liveness;
+mod power;
+mod power_plan;
+mod registration;
+mod sessions;
+mod table;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Debug;
+use std::ops::Deref;
+use std::sync::Arc;
+
+pub(crate) use admin::Order;
+use conf::{Config, NodeConfig, NodeState};
+pub(crate) use health::DeviceNews;
+use liveness::Liveness;
+pub(crate) use power::PowerEvent;
+use power_plan::PowerPlan;
+use proto::node::ToNode;
+use proto::{JobId, JobKey, Refusal, Time};
+use select_tres::{NodeId, Status};
+use sessions::Sessions;
+pub use table::NodeTable;
+
+use crate::change::Change;
+use crate::context::Context;
+use crate::io::{Effect, SessionId};
+use crate::model::{Node, NodeReason, Partition, Power, Service};
+use crate::refusal::Refused;
+use crate::saved::{Saved, SavedNode};
+use crate::timers::Timer;
+
+/// How long after a start the nodes that were up are waited for, before backfill goes on without them.
+const EXPECTED_SECONDS: i64 = 10;
+/// A node that fails this many steps in a row is drained, so that it does not eat the queue.
+const MOST_FAILURES_IN_A_ROW: u32 = 3;
+
+pub(crate) struct Nodes {
+    config: Arc<Config>,
+    /// How many times a controller has opened this state.
+    epoch: u64,
+    secret: Vec<u8>,
+    table: NodeTable,
+    /// For their power settings.
+    partitions: Arc<Vec<Arc<Partition>>>,
+    sessions: Sessions,
+    liveness: Liveness,
+    power: PowerPlan,
+    /// What a node still runs of attempts that were given up. It takes no job until they are gone.
+    leftovers: BTreeSet<(NodeId, JobKey)>,
+    /// Nodes whose devices changed places under running jobs. They take no new job until those are gone.
+    reshuffled: BTreeSet<NodeId>,
+    failures_in_a_row: BTreeMap<NodeId, u32>,
+    /// What the log last said of each name that was turned away.
+    refusals: BTreeMap<String, String>,
+    /// Nodes that were up before the controller started and have not dialled yet, and until when they are waited for.
+    expected: BTreeSet<NodeId>,
+    expected_until: Time,
+    changes: NodeChanges,
+    unsaved: BTreeSet<NodeId>,
+}
+
+/// The nodes that have changed since the other owners last looked.
+#[derive(Default)]
+pub(crate) struct NodeChanges {
+    /// In hardware, devices, weight or features.
+    pub spec: BTreeSet<NodeId>,
+    pub closed_devices: BTreeSet<NodeId>,
+    /// Perhaps, in whether they take jobs.
+    pub status: BTreeSet<NodeId>,
+    /// Perhaps, in the partitions that they belong to.
+    pub partitions: BTreeSet<NodeId>,
+    pub any_added: bool,
+}
+
+/// Anyone may read the table, and only `Nodes` changes it.
+impl Deref for Nodes {
+    type Target = NodeTable;
+
+    fn deref(&self) -> &NodeTable {
+        &self.table
+    }
+}
+
+impl Nodes {
+    /// The configuration's nodes in its order, and then the stored ones that made themselves.
+    pub fn new(cx: &mut Context, config: Arc<Config>, saved: &mut Saved) -> Self {
+        let mut nodes = Self {
+            config: config.clone(),
+            epoch: saved.epoch,
+            secret: saved.secret.clone(),
+            table: NodeTable::default(),
+            partitions: Arc::default(),
+            sessions: Sessions::default(),
+            liveness: Liveness::default(),
+            power: PowerPlan::default(),
+            leftovers: BTreeSet::new(),
+            reshuffled: BTreeSet::new(),
+            failures_in_a_row: BTreeMap::new(),
+            refusals: BTreeMap::new(),
+            expected: BTreeSet::new(),
+            expected_until: cx.now + EXPECTED_SECONDS,
+            changes: NodeChanges::default(),
+            unsaved: BTreeSet::new(),
+        };
+        let mut stored: BTreeMap<String, SavedNode> = saved.nodes.drain(..).map(|it| (it.name.clone(), it)).collect();
+        for node in &config.nodes {
+            nodes.add(cx, node.clone(), None, stored.remove(&node.name));
+        }
+        let mut unlisted: Vec<SavedNode> = stored.into_values().collect();
+        unlisted.sort_by(|a, b| conf::hostlist::compare(&a.name, &b.name));
+        for node in unlisted {
+            let made = node.dynamic.as_ref().and_then(|words| config.dynamic_nodes(words).ok()).unwrap_or_default();
+            if let Some(made) = made.into_iter().find(|made| made.name == node.name) {
+                nodes.add(cx, made, node.dynamic.clone(), Some(node));
+            } else {
+                cx.store(Change::NodeGone(node.name.into()));
+            }
+        }
+        cx.timers.set(Timer::Schedule, nodes.expected_until);
+        nodes.set_pulse(cx);
+        nodes
+    }
+
+    /// Adds a node after the others, as its configuration has it and as it was last known.
+    fn add(
+        &mut self,
+        cx: &mut Context,
+        mut config: NodeConfig,
+        dynamic: Option<String>,
+        saved: Option<SavedNode>,
+    ) -> NodeId {
+        let id = self.len() as NodeId;
+        let mut saved = saved.unwrap_or_else(|| SavedNode::unheard_of(&config, cx.now));
+        saved.edits.retain(|(key, value)| self.edit_config(&mut config, key, value).is_ok());
+        let service = match (config.state, saved.service) {
+            (NodeState::Down, _) => Service::Down,
+            (NodeState::Future, Service::Future) => Service::Future,
+            (_, Service::Up | Service::Future) => Service::Unknown,
+            (_, service) => service,
+        };
+        let is_drained = matches!(config.state, NodeState::Drain | NodeState::Fail);
+        if saved.reason.is_none() && (is_drained || config.state == NodeState::Down) {
+            saved.reason = config.reason.as_deref().map(|text| self.own_reason(text, cx.now));
+        }
+        let inventory = devices::inventory(&self.config, &config, None);
+        // Neighbours mostly have the same devices, and then share one inventory.
+        let inventory = match self.table.nodes.last() {
+            Some(previous) if *previous.inventory == inventory => previous.inventory.clone(),
+            _ => Arc::new(inventory),
+        };
+        let node = Node {
+            id,
+            name: config.name.as_str().into(),
+            edits: saved.edits,
+            dynamic,
+            inventory,
+            service,
+            drain: saved.drain || is_drained,
+            failing: saved.failing || config.state == NodeState::Fail,
+            power: if self.saves_power() || config.state == NodeState::Cloud { saved.power } else { Power::On },
+            power_since: saved.power_since,
+            power_down_wanted: saved.power_down_wanted,
+            reason: saved.reason,
+            resume_after: saved.resume_after,
+            comment: saved.comment.or_else(|| config.comment.clone()),
+            extra: saved.extra.or_else(|| config.extra.clone()),
+            responding: false,
+            daemon: saved.daemon.map(Arc::new),
+            report: None,
+            load: 0,
+            free_memory_mb: None,
+            closed_devices: saved.closed_devices,
+            jobs: imbl::OrdSet::new(),
+            completing: 0,
+            last_busy: cx.now,
+            config: Arc::new(config),
+        };
+        let is_on = node.power == Power::On;
+        cx.timers.set(Timer::Resume(id), node.resume_after);
+        Arc::make_mut(&mut self.table.ids).insert(node.name.clone(), id);
+        self.table.nodes.push_back(Arc::new(node));
+        if is_on && saved.service == Service::Up {
+            self.expected.insert(id);
+        }
+        if is_on && service != Service::Future {
+            self.expect_word_from(cx, id);
+        }
+        self.spec_changed(cx, id);
+        id
+    }
+
+    /// Applies one word of scontrol that overrides slurm.conf. The key is in lower case.
+    fn edit_config(&self, config: &mut NodeConfig, key: &str, value: &str) -> Result<(), Refusal> {
+        let parsed = |slurm_key: &str| -> Result<NodeConfig, Refusal> {
+            let line = format!("NodeName={} {slurm_key}=\"{value}\"", config.name);
+            let nodes = self.config.dynamic_nodes(&line);
+            let nodes =
+                nodes.map_err(|cause| Refusal::new(format!("Invalid input: {key}={value}")).note(cause.to_string()))?;
+            nodes.into_iter().next().ok_or_else(|| Refused::NodeName.into())
+        };
+        match key {
+            "nodeaddr" => config.address = value.into(),
+            "nodehostname" => config.hostname = value.into(),
+            "weight" => Arc::make_mut(&mut config.spec).weight = parsed("Weight")?.weight,
+            "gres" => Arc::make_mut(&mut config.spec).gres = parsed("Gres")?.gres.clone(),
+            _ => Arc::make_mut(&mut config.spec).features = parsed("Features")?.features.clone(),
+        }
+        Ok(())
+    }
+
+    /// Changes what is stored of a node.
+    fn edit(&mut self, id: NodeId, edit: impl FnOnce(&mut Node)) {
+        self.annotate(id, edit);
+        self.unsaved.insert(id);
+    }
+
+    /// Changes what is not stored.
+    fn annotate(&mut self, id: NodeId, edit: impl FnOnce(&mut Node)) {
+        if let Some(node) = self.table.nodes.get_mut(id as usize) {
+            edit(Arc::make_mut(node));
+        }
+    }
+
+    fn spec_changed(&mut self, cx: &mut Context, id: NodeId) {
+        self.changes.spec.insert(id);
+        self.changes.closed_devices.insert(id);
+        self.status_changed(cx, id);
+    }
+
+    fn status_changed(&mut self, cx: &mut Context, id: NodeId) {
+        self.changes.status.insert(id);
+        self.set_power_timer(cx, id);
+    }
+
+    pub fn take_changes(&mut self) -> NodeChanges {
+        std::mem::take(&mut self.changes)
+    }
+
+    /// Whether the node may take work.
+    pub fn status(&self, node: &Node) -> Status {
+        let has_leftovers =
+            self.leftovers.range((node.id, JobKey::default())..).next().is_some_and(|it| it.0 == node.id);
+        if !node.takes_jobs() || has_leftovers || self.reshuffled.contains(&node.id) {
+            Status::Unavailable
+        } else if node.power == Power::On {
+            Status::Up
+        } else if self.saves_power() {
+            Status::Asleep
+        } else {
+            Status::Unavailable
+        }
+    }
+
+    /// Until when, after a start, nodes that were up and have not dialled are waited for.
+    pub fn awaited_until(&self, now: Time) -> Option<Time> {
+        (!self.expected.is_empty() && now < self.expected_until).then_some(self.expected_until)
+    }
+
+    pub fn session(&self, node: NodeId) -> Option<SessionId> {
+        self.sessions.of(node)
+    }
+
+    pub fn node_on(&self, session: SessionId) -> Option<NodeId> {
+        self.sessions.node_on(session)
+    }
+
+    /// A node that is not connected misses nothing: its registration brings it up to date.
+    pub fn send(&self, cx: &mut Context, node: NodeId, message: ToNode) {
+        if let Some(session) = self.session(node) {
+            cx.effect(Effect::Node(session, message));
+        }
+    }
+
+    pub fn send_to_all(&self, cx: &mut Context, message: &ToNode) {
+        for (session, _) in self.sessions.all() {
+            cx.effect(Effect::Node(session, message.clone()));
+        }
+    }
+
+    /// Whether every node is connected, and runs nothing but what the controller has given it.
+    pub fn are_all_accounted_for(&self) -> bool {
+        self.sessions.all().count() == self.len() && self.leftovers.is_empty()
+    }
+
+    pub fn job_arrived(&mut self, cx: &mut Context, id: NodeId, job: JobId, has_ended: bool) {
+        self.annotate(id, |node| {
+            node.jobs.insert(job);
+            node.completing += u32::from(has_ended);
+        });
+        self.set_power_timer(cx, id);
+    }
+
+    /// One of its jobs has ended, and is being cleaned away.
+    pub fn job_ended(&mut self, id: NodeId) {
+        self.annotate(id, |node| node.completing += 1);
+    }
+
+    pub fn job_left(&mut self, cx: &mut Context, id: NodeId, job: JobId, has_ended: bool) {
+        self.annotate(id, |node| {
+            node.jobs.remove(&job);
+            node.completing = node.completing.saturating_sub(has_ended.into());
+            node.last_busy = cx.now;
+        });
+        if self.get(id).is_some_and(|node| node.jobs.is_empty()) && self.reshuffled.remove(&id) {
+            self.changes.status.insert(id);
+        }
+        self.set_power_timer(cx, id);
+    }
+
+    /// A reason in the controller's own name.
+    fn own_reason(&self, text: &str, time: Time) -> NodeReason {
+        NodeReason { text: text.into(), user: self.config.slurm_user.clone(), uid: 0, time }
+    }
+
+    /// An administrator's reason is not overwritten.
+    pub fn drain_for_fault(&mut self, cx: &mut Context, id: NodeId, text: &str) {
+        if self.get(id).is_none_or(|node| node.drain) {
+            return;
+        }
+        cx.log_error(format!("node {} is drained: {text}", self.name(id)));
+        let reason = self.own_reason(text, cx.now);
+        self.edit(id, |node| {
+            node.drain = true;
+            node.reason.get_or_insert(reason);
+        });
+        self.status_changed(cx, id);
+    }
+
+    /// `failure` is set if the node, and not the step's program, was at fault.
+    pub fn note_step_outcome(&mut self, cx: &mut Context, id: NodeId, failure: Option<&str>) {
+        let earlier = self.failures_in_a_row.remove(&id).unwrap_or(0);
+        let Some(cause) = failure else { return };
+        if earlier + 1 >= MOST_FAILURES_IN_A_ROW {
+            self.drain_for_fault(cx, id, &format!("Steps keep failing: {cause}"));
+        } else {
+            self.failures_in_a_row.insert(id, earlier + 1);
+        }
+    }
+
+    /// Puts a node back in service, as far as an administrator can.
+    fn resume(&mut self, cx: &mut Context, id: NodeId) {
+        self.edit(id, |node| {
+            node.drain = false;
+            node.failing = false;
+            node.reason = None;
+            node.resume_after = None;
+            node.service = if node.responding { Service::Up } else { Service::Unknown };
+            node.power_down_wanted = false;
+            if node.power == Power::PoweringDown {
+                node.power = Power::Off;
+            }
+        });
+        cx.timers.set(Timer::Resume(id), None);
+        if self.get(id).is_some_and(|node| node.power == Power::On) {
+            self.expect_word_from(cx, id);
+        }
+        self.status_changed(cx, id);
+    }
+
+    /// Follows a step of the clock, so that it counts as no time silent, idle or booting.
+    pub fn follow_clock(&mut self, step_ms: i64, seconds: i64) {
+        self.liveness.follow_clock(step_ms);
+        self.expected_until += seconds;
+        for node in self.table.nodes.clone() {
+            self.annotate(node.id, |node| node.last_busy += seconds);
+            if matches!(node.power, Power::PoweringUp | Power::PoweringDown) {
+                self.edit(node.id, |node| node.power_since += seconds);
+            }
+        }
+    }
+
+    /// Takes over the connections of the nodes before a reconfiguration, and what they had said. `old_cx` has their
+    /// timers. The nodes may have been numbered anew.
+    pub fn take_over(&mut self, cx: &mut Context, old: Self, old_cx: &Context) {
+        let ids = self.table.ids.clone();
+        let new_id = |id: NodeId| ids.get(&old.table.get(id)?.name).copied();
+        self.expected.clear();
+        for (session, node) in old.sessions.all() {
+            match new_id(node) {
+                Some(id) => drop(self.sessions.open(session, id)),
+                None => cx.effect(Effect::Disconnect(session)),
+            }
+        }
+        self.leftovers = old.leftovers.iter().filter_map(|&(node, job)| Some((new_id(node)?, job))).collect();
+        self.reshuffled = old.reshuffled.iter().filter_map(|&node| new_id(node)).collect();
+        self.liveness = old.liveness.renumbered(new_id);
+        self.power.carry_over(old.power, new_id);
+        for before in old.table.iter() {
+            let Some(id) = new_id(before.id) else { continue };
+            self.annotate(id, |node| {
+                node.responding = before.responding;
+                node.report = before.report.clone();
+                node.last_busy = before.last_busy;
+                node.load = before.load;
+                node.free_memory_mb = before.free_memory_mb;
+                if node.responding && node.service == Service::Unknown {
+                    node.service = Service::Up;
+                }
+            });
+            if self.get(id).is_some_and(|node| node.edits != before.edits) {
+                self.unsaved.insert(id);
+            }
+            // The time that a node has been silent goes on counting.
+            if let Some(due) = cx.timers.get(Timer::Silence(id)).and(old_cx.timers.get(Timer::Silence(before.id))) {
+                cx.timers.set(Timer::Silence(id), due);
+            }
+            self.take_inventory(cx, id, false);
+            self.status_changed(cx, id);
+        }
+    }
+
+    pub fn save(&mut self, cx: &mut Context) {
+        for id in std::mem::take(&mut self.unsaved) {
+            if let Some(node) = self.get(id) {
+                cx.store(Change::Node(node.clone()));
+            }
+        }
+    }
+
+    /// Adds the nodes to a state as a restart would find it.
+    pub fn export(&self, saved: &mut Saved) {
+        saved.epoch = self.epoch;
+        saved.secret = self.secret.clone();
+        saved.nodes = self.iter().map(|node| SavedNode::from(node.as_ref())).collect();
+    }
+
+    /// What is kept up piecemeal, to compare with the same built afresh.
+    pub fn indexes(&self) -> impl PartialEq + Debug + '_ {
+        self.iter().map(|node| (&node.name, (&node.jobs, node.completing))).collect::<BTreeMap<_, _>>()
+    }
+}

@@ -1,0 +1,70 @@
+//! The six owners, side by side. A flow calls several of them in turn for one event.
+
+use std::sync::Arc;
+
+use conf::Config;
+use proto::Time;
+
+use crate::admission::{Admission, Machines, Verdicts};
+use crate::capacity::Capacity;
+use crate::context::Context;
+use crate::description::Spec;
+use crate::jobs::Jobs;
+use crate::nodes::Nodes;
+use crate::scheduler::Scheduler;
+use crate::site::Site;
+use crate::steps::Steps;
+
+pub(crate) struct Owners {
+    pub jobs: Jobs,
+    pub nodes: Nodes,
+    pub capacity: Capacity,
+    pub admission: Admission,
+    pub scheduler: Scheduler,
+    pub steps: Steps,
+    pub cx: Context,
+    pub config: Arc<Config>,
+    /// When the controller started, and when it last went on after it had been stopped.
+    pub started: Time,
+    pub returned: Time,
+}
+
+/// Borrows field by field, which leaves the scheduler, the steps and the context free to be changed.
+macro_rules! site {
+    ($owners:expr) => {
+        &$crate::site::Site {
+            now: $owners.cx.now,
+            now_ms: $owners.cx.now_ms,
+            config: &$owners.config,
+            jobs: &$owners.jobs,
+            nodes: &$owners.nodes,
+            capacity: &$owners.capacity,
+            admission: &$owners.admission,
+        }
+    };
+}
+pub(crate) use site;
+
+impl Owners {
+    pub fn site(&self) -> Site<'_> {
+        *site!(self)
+    }
+
+    /// Admission, with the machines that it judges a request against.
+    pub fn admission_and_machines(&mut self) -> (&mut Admission, Machines<'_>) {
+        (&mut self.admission, Machines { nodes: &self.nodes, capacity: &self.capacity })
+    }
+
+    pub fn verdicts(&mut self, spec: &Spec) -> Verdicts {
+        let (admission, machines) = self.admission_and_machines();
+        admission.verdicts(spec, machines)
+    }
+
+    /// Adds to the output all that the owners have changed.
+    pub fn save(&mut self) {
+        self.jobs.save(&mut self.cx);
+        self.steps.save(&mut self.cx);
+        self.nodes.save(&mut self.cx);
+        self.admission.save(&mut self.cx);
+    }
+}

@@ -1,0 +1,91 @@
+//! A read-only view of the four owners that the scheduler and the steps go by.
+
+use std::sync::Arc;
+
+use conf::Config;
+use proto::{JobId, JobKey, Time};
+use select_tres::{Cluster, NodeId, NodeSet, Scope};
+
+use crate::admission::Admission;
+use crate::capacity::Capacity;
+use crate::io::Millis;
+use crate::jobs::Jobs;
+use crate::model::{Demand, Gang, Job};
+use crate::nodes::Nodes;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Site<'a> {
+    pub now: Time,
+    pub now_ms: Millis,
+    pub config: &'a Config,
+    pub jobs: &'a Jobs,
+    pub nodes: &'a Nodes,
+    pub capacity: &'a Capacity,
+    pub admission: &'a Admission,
+}
+
+impl<'a> Site<'a> {
+    pub fn cluster(&self) -> &'a Cluster {
+        self.capacity.cluster()
+    }
+
+    /// The attempt, and the node's position in it, if it still holds part of the node.
+    pub fn holder(&self, node: NodeId, key: JobKey) -> Option<(Arc<Job>, u32)> {
+        Some((self.jobs.attempt(key)?.clone(), self.capacity.position(key.job, node)?))
+    }
+
+    /// After a start: whether nodes that were up have yet to dial. Small jobs do not overtake large ones meanwhile.
+    pub fn awaits_nodes(&self) -> bool {
+        self.nodes.awaited_until(self.now).is_some()
+    }
+
+    /// The nodes that a job may use: its partition's, within its reservation.
+    pub fn candidates(&self, demand: &Demand) -> NodeSet {
+        let partition = self.admission.partition(&demand.lane.partition);
+        partition.map_or_else(NodeSet::new, |partition| self.capacity.within_reservation(demand, &partition.nodes))
+    }
+
+    /// The same for all of a gang.
+    pub fn all_candidates(&self, gang: &Gang) -> NodeSet {
+        let mut nodes = NodeSet::new();
+        for demand in gang.demands() {
+            nodes.union_with(&self.candidates(demand));
+        }
+        nodes
+    }
+
+    /// The candidates that no other reservation has before the job's time limit is up.
+    pub fn open_nodes(&self, demand: &Demand) -> NodeSet {
+        let mut nodes = self.candidates(demand);
+        for (_, reserved) in self.capacity.reservations_against(demand, demand.duration(), self.now) {
+            nodes.subtract(&reserved);
+        }
+        nodes
+    }
+
+    /// For how many seconds the job would run from now on, at most.
+    pub fn run_time(&self, demand: &Demand) -> i64 {
+        self.capacity.time_on_nodes(demand, demand.duration(), self.now)
+    }
+
+    pub fn longest_run(&self, gang: &Gang) -> i64 {
+        gang.demands().map(|demand| self.run_time(demand)).max().unwrap_or(0)
+    }
+
+    /// How the selector is to search these nodes for the job.
+    pub fn scope<'n>(&self, demand: &Demand, nodes: &'n NodeSet, job: JobId) -> Scope<'n> {
+        Scope {
+            ignore_switches: demand.request.ask().switches.is_some() && self.switches_until(job) <= self.now,
+            admitted_to: self.capacity.reservation_tag(demand),
+            ..Scope::new(nodes, demand.standing.uid)
+        }
+    }
+
+    /// When a job stops holding out for `--switches`.
+    pub fn switches_until(&self, job: JobId) -> Time {
+        let most = self.config.scheduler.max_switch_wait_secs;
+        let job = self.jobs.get(job);
+        let wait = job.and_then(|job| job.details().switch_wait).unwrap_or(most).min(most);
+        job.and_then(|job| job.eligible).unwrap_or(self.now) + i64::from(wait)
+    }
+}

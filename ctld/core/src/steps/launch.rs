@@ -1,0 +1,148 @@
+//! The messages that start a step on its nodes, and the grant that lets srun reach it.
+
+use std::sync::Arc;
+
+use proto::node::{BatchStart, DeviceShare, JobOnNode, Share, StartStep, TaskShare, ToNode};
+use proto::{Bytes, StepGrant, StepId, StepNode};
+use select_tres::{NodeShare, Task};
+use sha2::{Digest, Sha256};
+
+use super::Steps;
+use crate::context::Context;
+use crate::environment::{job_variables, launcher_variables};
+use crate::io::Effect;
+use crate::model::{Job, Step};
+use crate::site::Site;
+
+impl Steps {
+    pub fn start(&mut self, cx: &mut Context, site: &Site, job: &Job, step: Step) -> Arc<Step> {
+        let step = Arc::new(step);
+        self.insert(cx, step.clone());
+        self.unsaved.insert(step.key);
+        self.send_start(cx, site, job, &step, None);
+        step
+    }
+
+    /// To all the step's nodes, or only to the one at this position in the job.
+    pub fn send_start(&self, cx: &mut Context, site: &Site, job: &Job, step: &Step, only: Option<u32>) {
+        let layout = &step.layout;
+        let is_batch = step.key.step == StepId::Batch;
+        let ranks: Vec<(String, Vec<u32>)> = step_nodes(site, step).map(|node| (node.name, node.ranks)).collect();
+        let job_environment = job_variables(site, job);
+        let secret = self.secret_of(step);
+        let mut environment = step.environment.to_vec();
+        if !matches!(step.key.step, StepId::Number(_)) {
+            environment.extend(launcher_variables().map(|(name, value)| (name, Some(value))));
+        }
+        let task_share = |task: &Task| TaskShare {
+            rank: task.rank,
+            cpus: task.cpus.iter().collect(),
+            devices: task.devices.clone(),
+        };
+        let on_nodes = step.nodes.iter().zip(&layout.allocation.nodes).zip(&layout.tasks);
+        for (((&position, share), tasks), node_index) in on_nodes.zip(0..) {
+            if only.is_some_and(|only| only != position) {
+                continue;
+            }
+            let Some(session) = site.nodes.session(share.node) else { continue };
+            let start = Box::new(StartStep {
+                step: step.key,
+                job: job_on_node(site, job, position, job_environment.clone()),
+                share: wire_share(share),
+                tasks: tasks.iter().map(task_share).collect(),
+                node_index,
+                layout: ranks.clone(),
+                environment: environment.clone(),
+                secret: secret.clone(),
+                ends_job: step.ends_job,
+                gpu_bind: layout.gpu_bind.clone(),
+                gpu_freq: layout.gpu_freq.clone(),
+                gpu_power: layout.gpu_power,
+                batch: is_batch.then(|| BatchStart {
+                    stdin: job.details().stdin.clone().unwrap_or_else(|| "/dev/null".into()),
+                    stdout: job.stdout_pattern(),
+                    stderr: job.details().stderr.clone(),
+                    ..BatchStart::default()
+                }),
+            });
+            if is_batch {
+                cx.effect(Effect::StartBatch { session, start, payload: job.submitted_id() });
+            } else {
+                cx.effect(Effect::Node(session, ToNode::StartStep(start)));
+            }
+        }
+    }
+
+    /// Has the node at this position run the job's prolog.
+    pub fn send_prepare(cx: &mut Context, site: &Site, job: &Job, position: u32) {
+        if let Some(node) = job.run().and_then(|run| run.node_at(position)) {
+            let on_node = job_on_node(site, job, position, job_variables(site, job));
+            site.nodes.send(cx, node, ToNode::PrepareJob(Box::new(on_node)));
+        }
+    }
+
+    /// For a step with these parts; nothing if there is none.
+    pub fn grant(&self, site: &Site, parts: &[Arc<Step>]) -> Option<StepGrant> {
+        let mut grants = parts.iter().map(|step| StepGrant {
+            step: step.key,
+            secret: self.secret_of(step),
+            nodes: step_nodes(site, step).collect(),
+            warnings: step.layout.warnings.clone(),
+            others: Vec::new(),
+        });
+        let first = grants.next()?;
+        Some(StepGrant { others: grants.collect(), ..first })
+    }
+
+    /// Derived, so that it need not be stored and is the same after a restart.
+    fn secret_of(&self, step: &Step) -> Bytes {
+        let first_start = step.start - step.start_shift;
+        let name = format!("{}.{}.{first_start}.{}", step.key, step.key.job.attempt, step.request_id);
+        Sha256::new().chain_update(&self.secret).chain_update(name).finalize().to_vec().into()
+    }
+}
+
+fn job_on_node(site: &Site, job: &Job, position: u32, environment: Vec<(String, Bytes)>) -> JobOnNode {
+    let owner = &job.spec.owner;
+    let person = site.admission.ledger.identities().person(owner.uid).map(Arc::as_ref);
+    JobOnNode {
+        key: job.key(),
+        name: job.details().name.clone(),
+        uid: owner.uid,
+        gid: owner.gid,
+        user: person.map_or(&owner.user, |person| &person.name).clone(),
+        groups: person.map(|person| person.groups.clone()).unwrap_or_default(),
+        home: person.map(|person| person.home.as_str().into()).unwrap_or_default(),
+        shell: person.map(|person| person.shell.as_str().into()).unwrap_or_default(),
+        array: job.task_index().map(|index| (job.submitted_id(), index)),
+        work_dir: job.details().work_dir.clone(),
+        share: job.run().and_then(|run| run.share_at(position)).map(wire_share).unwrap_or_default(),
+        environment,
+    }
+}
+
+fn wire_share(share: &NodeShare) -> Share {
+    let device = |device: &select_tres::DeviceShare| DeviceShare {
+        device: device.device,
+        name: device.name.to_string(),
+        units: device.units,
+        capacity: device.capacity,
+        tiles: device.tiles.clone(),
+        memory_mb: device.memory_mb,
+    };
+    Share {
+        cpus: share.cpus.iter().collect(),
+        memory_mb: share.memory_mb,
+        devices: share.devices.iter().map(device).collect(),
+    }
+}
+
+fn step_nodes<'a>(site: &'a Site, step: &'a Step) -> impl Iterator<Item = StepNode> + 'a {
+    step.layout.allocation.nodes.iter().zip(&step.layout.tasks).map(|(share, tasks)| {
+        let ranks = tasks.iter().map(|task| task.rank).collect();
+        let Some(node) = site.nodes.get(share.node) else { return StepNode { ranks, ..StepNode::default() } };
+        let (address, fallback_address) = site.nodes.addresses(node);
+        let port = node.daemon.as_ref().map(|daemon| daemon.port).filter(|&port| port > 0).unwrap_or(node.config.port);
+        StepNode { name: node.name.to_string(), address, fallback_address, port, ranks }
+    })
+}

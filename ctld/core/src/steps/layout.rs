@@ -1,0 +1,219 @@
+//! Where in its job a step runs.
+
+use std::sync::Arc;
+
+use imbl::Vector;
+use proto::{Bytes, Exit, JobKind, JobState, Refusal, StepId, StepKey, StepRequest};
+use select_tres::{Allocation, NodeShare, StepAsk, StepError, StepLayout, Task};
+
+use crate::admission::tres_of;
+use crate::environment::step_variables;
+use crate::io::ClientId;
+use crate::model::{Job, Run, Stage, Step, in_node_order};
+use crate::refusal::{Refused, invalid_request};
+use crate::site::Site;
+
+/// Stands for an earlier part of the same step among the steps in the way.
+const OWN_PART: u64 = u64::MAX;
+const MOST_PARTS: usize = 128;
+const MOST_NAMED_IN_THE_WAY: usize = 8;
+
+/// A command's request for a step. It has several parts if the step is heterogeneous.
+pub(crate) struct Request {
+    pub client: ClientId,
+    pub parts: Vec<StepRequest>,
+}
+
+/// A step that could start now, or what it waits for.
+pub(crate) enum Plan<T> {
+    Ready(T),
+    Waits(String),
+}
+
+impl Request {
+    pub fn read(site: &Site, client: ClientId, job: &Job, mut request: StepRequest) -> Result<Self, Refusal> {
+        let mut parts = std::mem::take(&mut request.others);
+        parts.insert(0, request);
+        if parts.len() > MOST_PARTS || parts.iter().any(|part| !job.gang().contains(&part.job)) {
+            return Err(Refusal::unknown_job().note(format!("a step has up to {MOST_PARTS} parts, all in one job")));
+        }
+        for part in &parts {
+            site.admission.check_resources(&part.own)?;
+        }
+        Ok(Self { client, parts })
+    }
+
+    /// Whether this one must wait if the other must.
+    pub fn needs_the_same(&self, other: &Self) -> bool {
+        let ([ours], [theirs]) = (&self.parts[..], &other.parts[..]) else { return false };
+        let flags =
+            |it: &StepRequest| (it.exact, it.whole, it.overlap, it.whole_job, it.interactive, it.external_launcher);
+        ours.job == theirs.job
+            && ours.own == theirs.own
+            && ours.inherited == theirs.inherited
+            && flags(ours) == flags(theirs)
+    }
+
+    /// A step for each part, if all fit beside those that are `running` in their jobs.
+    pub fn plan(&self, site: &Site, running: impl Fn(&Job) -> Vec<Arc<Step>>) -> Result<Plan<Vec<Step>>, Refusal> {
+        let mut steps: Vec<Step> = Vec::new();
+        for part in &self.parts {
+            let job = site.jobs.get(part.job).ok_or_else(Refusal::unknown_job)?;
+            let earlier: Vec<&Step> = steps.iter().filter(|step| step.key.job == job.key()).collect();
+            match plan_part(site, job, part, &running(job), &earlier)? {
+                Plan::Ready(step) => steps.push(step),
+                Plan::Waits(cause) => return Ok(Plan::Waits(cause)),
+            }
+        }
+        Ok(Plan::Ready(steps))
+    }
+}
+
+/// `earlier` are the parts before this one that are in the same job.
+fn plan_part(
+    site: &Site,
+    job: &Job,
+    request: &StepRequest,
+    running: &[Arc<Step>],
+    earlier: &[&Step],
+) -> Result<Plan<Step>, Refusal> {
+    if job.has_ended() {
+        return Err(Refusal::already_done());
+    }
+    let run = job.run().ok_or_else(|| Refused::Pending.note(format!("job {} has not started", job.id)))?;
+    if !job.is_ready() {
+        let state = if run.stage == Stage::Ready { "suspended" } else { "waiting for its nodes or prologs" };
+        return Ok(Plan::Waits(format!("job {} is {state}", job.id)));
+    }
+    // A gang's steps are numbered as one job's, and the parts of a step share their number if they can.
+    let next = site.jobs.gang(job).filter_map(|part| Some(part.run()?.next_step)).max().unwrap_or(0);
+    let number = next.saturating_add(earlier.len() as u32);
+    let most = site.config.jobs.max_step_count;
+    if number >= most {
+        return Err(Refused::StepLimit.note(format!("MaxStepCount is {most}")));
+    }
+    let mut step = if request.interactive {
+        if !earlier.is_empty() || running.iter().any(|step| step.key.step == StepId::Interactive) {
+            return Err(Refused::DuplicateStep.note("the job has an interactive step already"));
+        }
+        let first_held = run.held.get_min().and_then(|&position| shell_layout(job, position));
+        new_step(site, job, StepId::Interactive, first_held.ok_or_else(Refusal::already_done)?)
+    } else {
+        match lay_out(site, job, run, request, running, earlier)? {
+            Plan::Ready(layout) => {
+                Step { name: request.name.clone(), ..new_step(site, job, StepId::Number(number), layout) }
+            }
+            Plan::Waits(steps) => return Ok(Plan::Waits(format!("what it needs is held by step {steps}"))),
+        }
+    };
+    step.environment = Arc::new(step_variables(job, &step, request));
+    step.request_id = request.request_id;
+    step.submit_line = request.submit_line.clone();
+    step.time_limit = request.time_limit.filter(|&minutes| minutes > 0 && !request.whole_job);
+    step.ends_job = request.whole_job && job.spec.kind == JobKind::Run;
+    step.kill_on_bad_exit = request.kill_on_bad_exit.unwrap_or(site.config.kill_on_bad_exit);
+    Ok(Plan::Ready(step))
+}
+
+/// If the step must wait, this names the steps in its way.
+fn lay_out(
+    site: &Site,
+    job: &Job,
+    run: &Run,
+    request: &StepRequest,
+    running: &[Arc<Step>],
+    earlier: &[&Step],
+) -> Result<Plan<StepLayout>, Refusal> {
+    let StepRequest { own, inherited, external_launcher, .. } = request;
+    let mut allocation = in_node_order(&run.placement.allocation);
+    if run.held.len() < allocation.nodes.len() {
+        allocation.to_mut().nodes.retain(|share| site.capacity.position(job.id, share.node).is_some());
+    }
+    let mut taken: Vec<(u64, &Allocation)> = Vec::new();
+    for step in running {
+        if let StepId::Number(number) = step.key.step {
+            taken.push((number.into(), &step.layout.held));
+        }
+    }
+    taken.extend(earlier.iter().map(|part| (OWN_PART, &part.layout.held)));
+    let required = own.nodelist.as_deref().or(inherited.nodelist.as_deref());
+    let excluded = own.exclude.as_deref().or(inherited.exclude.as_deref());
+    let ask = StepAsk {
+        job: &job.request,
+        allocation: &allocation,
+        running: &taken,
+        own,
+        inherited,
+        named: &site.nodes.named_in(required, excluded, site.config)?,
+        whole_job: request.whole_job,
+        exact: request.exact && !external_launcher,
+        whole: request.whole || *external_launcher,
+        overlap: request.overlap || *external_launcher,
+        launcher: *external_launcher,
+    };
+    let mut in_the_way = match site.cluster().place_step(&ask) {
+        Ok(layout) => return Ok(Plan::Ready(layout)),
+        Err(StepError::Refused(invalid)) => return Err(invalid_request(invalid)),
+        Err(StepError::Busy(steps)) => steps,
+    };
+    in_the_way.retain(|&step| step != OWN_PART);
+    if in_the_way.is_empty() && !earlier.is_empty() {
+        return Err(Refused::NodeConfiguration.note(format!(
+            "the step's parts do not fit in job {} together; give each its own --nodes, or --exact",
+            job.id
+        )));
+    }
+    let names: Vec<String> =
+        in_the_way.iter().take(MOST_NAMED_IN_THE_WAY).map(|step| format!("{}.{step}", job.id)).collect();
+    Ok(Plan::Waits(names.join(", ") + if in_the_way.len() > names.len() { " and others" } else { "" }))
+}
+
+/// The step that runs a job's script, on its first node.
+pub(crate) fn batch_step(site: &Site, job: &Job) -> Option<Step> {
+    Some(Step { ends_job: true, ..new_step(site, job, StepId::Batch, shell_layout(job, 0)?) })
+}
+
+/// One task with all that the job has on one node, and that keeps nothing from other steps.
+fn shell_layout(job: &Job, position: u32) -> Option<StepLayout> {
+    let run = job.run()?;
+    let share = NodeShare { tasks: 1, ..run.share_at(position)?.clone() };
+    let devices = share.devices.iter().map(|device| device.device).collect();
+    Some(StepLayout {
+        tasks: vec![vec![Task { rank: 0, cpus: share.cpus.clone(), devices }]],
+        allocation: Allocation { nodes: vec![share], terms: run.placement.allocation.terms },
+        gpu_freq: job.spec.ask.gpu_freq.clone(),
+        gpu_power: job.spec.ask.gpu_power,
+        ..StepLayout::default()
+    })
+}
+
+/// A step with nothing set but what follows from its layout.
+fn new_step(site: &Site, job: &Job, id: StepId, layout: StepLayout) -> Step {
+    let ids = layout.allocation.nodes.iter().map(|share| share.node);
+    let positions: Vec<u32> = ids.clone().filter_map(|node| site.capacity.position(job.id, node)).collect();
+    Step {
+        key: StepKey { job: job.key(), step: id },
+        request_id: 0,
+        name: id.to_string(),
+        submit_line: Bytes::default(),
+        start: site.now,
+        start_shift: 0,
+        time_limit: None,
+        running_on: positions.iter().copied().collect(),
+        nodes: positions,
+        nodelist: site.nodes.hostlist(ids),
+        tasks: layout.tasks.iter().map(|tasks| tasks.len() as u32).sum(),
+        tres: tres_of(&layout.allocation.totals()),
+        environment: Arc::default(),
+        ends_job: false,
+        kill_on_bad_exit: false,
+        ending: None,
+        cancelled_by: None,
+        state: JobState::Running,
+        ended: None,
+        exit: Exit::default(),
+        out_of_memory: false,
+        usage: Vector::new(),
+        layout: Arc::new(layout),
+    }
+}

@@ -1,0 +1,89 @@
+//! Things that fall due. Each has at most one time, so nothing stale piles up.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use proto::{JobId, StepKey, Time};
+use select_tres::NodeId;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Timer {
+    /// The next of a job's begin time, deadline, warnings, limit and removal.
+    Job(JobId),
+    /// An interactive job's command has stayed away.
+    Unwatched(JobId),
+    StepLimit(StepKey),
+    /// A node has been silent for SlurmdTimeout.
+    Silence(NodeId),
+    /// A node has idled, booted or powered down for long enough.
+    Power(NodeId),
+    /// A node's `ResumeAfter`.
+    Resume(NodeId),
+    PowerRate,
+    Reservations,
+    Priorities,
+    /// A job has waited long enough for its switches, or for its victims to lose their exemption.
+    Schedule,
+    History,
+    /// Does nothing. It is late whenever the controller has been stopped long enough to make a node seem silent.
+    Pulse,
+}
+
+impl Timer {
+    /// Whether it is due after a length of time, and not at a time of day. A job's is worked out again.
+    fn measures_a_wait(self) -> bool {
+        !matches!(self, Self::Job(_) | Self::Resume(_) | Self::Reservations | Self::PowerRate)
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Timers {
+    due: BTreeMap<Timer, Time>,
+    order: BTreeSet<(Time, Timer)>,
+}
+
+impl Timers {
+    pub fn set(&mut self, timer: Timer, time: impl Into<Option<Time>>) {
+        let time = time.into();
+        let before = match time {
+            Some(time) => self.due.insert(timer, time),
+            None => self.due.remove(&timer),
+        };
+        if before != time {
+            if let Some(before) = before {
+                self.order.remove(&(before, timer));
+            }
+            if let Some(time) = time {
+                self.order.insert((time, timer));
+            }
+        }
+    }
+
+    pub fn set_no_later_than(&mut self, timer: Timer, time: Time) {
+        if self.get(timer).is_none_or(|due| time < due) {
+            self.set(timer, time);
+        }
+    }
+
+    /// Follows a step of the clock.
+    pub fn shift(&mut self, seconds: i64) {
+        for (timer, time) in self.due.clone() {
+            if timer.measures_a_wait() {
+                self.set(timer, time.saturating_add(seconds));
+            }
+        }
+    }
+
+    pub fn get(&self, timer: Timer) -> Option<Time> {
+        self.due.get(&timer).copied()
+    }
+
+    pub fn next(&self) -> Option<Time> {
+        self.order.first().map(|&(time, _)| time)
+    }
+
+    pub fn pop_due(&mut self, now: Time) -> Option<Timer> {
+        let &(_, timer) = self.order.first().filter(|&&(time, _)| time <= now)?;
+        self.set(timer, None);
+        Some(timer)
+    }
+}
