@@ -1,4 +1,4 @@
-//! What a command declares about itself, and the behaviour that all commands share.
+//! What one of Slurm's commands declares about itself, and the behaviour that they share.
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -15,7 +15,7 @@ pub(crate) const VERSION: &str = "slurm 26.05.3";
 /// A command's exit status, or why it stopped.
 pub(crate) type Outcome = Result<u8, Failure>;
 
-/// A command. Declare one as `Command { name, about, options, run, ..Command::SLURM }` or `..Command::OWN`.
+/// One of Slurm's commands. Declare one as `Command { name, about, options, run, ..Command::SLURM }`.
 pub(crate) struct Command {
     pub name: &'static str,
     /// One line, for lists of commands.
@@ -30,15 +30,10 @@ pub(crate) struct Command {
     pub stop_at_operand: bool,
     /// The status after an unknown or malformed option.
     pub usage_status: u8,
-    /// Whether `trestle link` makes a link of this name.
-    pub linked: bool,
-    /// Whether lists of commands leave it out, because only Trestle itself runs it.
-    pub hidden: bool,
     pub run: fn(&Args) -> Outcome,
 }
 
 impl Command {
-    /// Defaults for one of Slurm's commands.
     pub(crate) const SLURM: Self = Self {
         name: "",
         about: "",
@@ -47,21 +42,11 @@ impl Command {
         details: "",
         stop_at_operand: false,
         usage_status: 1,
-        linked: true,
-        hidden: false,
         run: |_| Ok(0),
     };
 
-    /// Defaults for a command that is run as `trestle NAME`.
-    pub(crate) const OWN: Self = Self { linked: false, ..Self::SLURM };
-
     pub(crate) fn grammar(&self) -> Grammar {
         Grammar { tables: self.options, stop_at_operand: self.stop_at_operand }
-    }
-
-    /// How a user calls it: `squeue` or `trestle why`.
-    pub(crate) fn invocation(&self) -> String {
-        if self.linked { self.name.to_owned() } else { format!("trestle {}", self.name) }
     }
 
     pub(crate) fn help(&self) -> String {
@@ -69,12 +54,10 @@ impl Command {
     }
 
     pub(crate) fn invoke(&self, words: Vec<OsString>) -> Outcome {
-        if self.linked {
-            failure::set_program(self.name);
-        }
+        failure::set_program(self.name);
         let args = self.grammar().parse(words).map_err(|failure| {
             failure
-                .and_plain(format_args!("Try \"{} --help\" for more information", self.invocation()))
+                .and_plain(format_args!("Try \"{} --help\" for more information", self.name))
                 .status(self.usage_status)
         })?;
         match args.iter().map(|given| given.name).find(|name| matches!(*name, "help" | "usage" | "version")) {

@@ -161,6 +161,26 @@ fn up_refuses_bad_options_and_leaves_nothing() {
 }
 
 #[test]
+fn help_succeeds_and_a_mistake_in_the_words_gives_status_1() {
+    let machine = Machine::new();
+    for (words, part) in [
+        ("--help", "sbatch"),
+        ("help restore", "--next-job-id"),
+        ("help squeue", "SQUEUE_FORMAT"),
+        ("gpus drain -h", "--reason"),
+        ("--version", "slurm 26.05.3\ntrestle "),
+        ("why -V", "slurm 26.05.3"),
+    ] {
+        let output = run(&mut machine.trestle(words));
+        assert!(output.status == 0 && output.stdout.contains(part), "{words}: {output:#?}");
+    }
+    for (words, part) in [("sbach", "'sbatch'"), ("why", "<JOB>"), ("link a b", "'b'"), ("wait -t x 7", "--timeout")] {
+        let output = run(&mut machine.trestle(words));
+        assert!(output.status == 1 && output.stderr.contains(part), "{words}: {output:#?}");
+    }
+}
+
+#[test]
 fn check_lists_remarks_then_counts_or_names_the_error() {
     let machine = Machine::new();
     let check = |text: &str| {

@@ -8,4 +8,4 @@ mod slurmd;
 
 use crate::command::Command;
 
-pub(crate) const COMMANDS: &[Command] = &[slurmctld::COMMAND, slurmd::COMMAND, sackd::COMMAND, slurmd::SUPERVISOR];
+pub(crate) const COMMANDS: &[Command] = &[slurmctld::COMMAND, slurmd::COMMAND, sackd::COMMAND];

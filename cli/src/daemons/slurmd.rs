@@ -35,14 +35,6 @@ pub(super) const COMMAND: Command = Command {
     ..Command::SLURM
 };
 
-pub(super) const SUPERVISOR: Command = Command {
-    name: "slurmstepd",
-    about: "Supervises one step, for slurmd",
-    hidden: true,
-    run: |_| Ok(::slurmd::supervise()),
-    ..Command::OWN
-};
-
 fn run(args: &Args) -> Outcome {
     refuse_operands(args)?;
     if args.has("conf") && !args.has("Z") {

@@ -8,7 +8,7 @@ const HELP_COLUMN: usize = 32;
 
 pub(crate) fn help(command: &Command) -> String {
     let grammar = command.grammar();
-    let synopsis = format!("Usage: {} [OPTIONS...] {}", command.invocation(), command.operands);
+    let synopsis = format!("Usage: {} [OPTIONS...] {}", command.name, command.operands);
     let mut text = format!("{}\n\n{}\n\nOptions:\n", synopsis.trim_end(), command.about);
     for option in listed(grammar) {
         let mut label = match (short(grammar, option), option.longs().next()) {
@@ -35,7 +35,7 @@ pub(crate) fn usage(command: &Command) -> String {
         None => format!("[--{}{}]", option.name(), value(option, "=")),
     });
     let operands = command.operands.split_whitespace().map(str::to_owned);
-    wrap(format!("Usage: {}", command.invocation()), options.chain(operands))
+    wrap(format!("Usage: {}", command.name), options.chain(operands))
 }
 
 fn listed(grammar: Grammar) -> impl Iterator<Item = &'static Opt> {

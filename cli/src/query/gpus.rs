@@ -5,29 +5,48 @@ use proto::query::{DeviceHolder, DeviceInfo};
 
 use super::controller::Controller;
 use super::document::Syntax;
-use crate::command::{Command, Outcome, print};
+use crate::command::{Outcome, print};
 use crate::failure::Failure;
-use crate::options::{Args, Opt};
 use crate::text::{Align, Column, Output, clean};
 
-pub(super) const COMMAND: Command = Command {
-    name: "gpus",
-    about: "List each GPU with its health, holder and live use, or drain one",
-    operands: "[drain|resume NODE:INDEX...]",
-    options: &[OPTIONS],
-    details: DETAILS,
-    run,
-    ..Command::OWN
-};
+#[derive(clap::Args)]
+#[command(after_help = DETAILS)]
+pub(crate) struct Gpus {
+    #[command(subcommand)]
+    action: Option<Action>,
+    /// Only the GPUs of these nodes
+    #[arg(short = 'w', long, value_name = "HOSTS")]
+    nodelist: Option<String>,
+    /// Only GPUs that a job could have now
+    #[arg(long)]
+    free: bool,
+    /// Devices of this name, such as a plugin's
+    #[arg(long, value_name = "NAME", default_value = gres::GPU, global = true)]
+    gres: String,
+    /// Why a GPU is drained
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, global = true)]
+    reason: Option<String>,
+    /// Print no header
+    #[arg(long)]
+    noheader: bool,
+    /// Print JSON, with each GPU's id, files and attributes
+    #[arg(long)]
+    json: bool,
+}
 
-const OPTIONS: &[Opt] = &[
-    Opt::value("w,nodelist", "HOSTS", "only the GPUs of these nodes"),
-    Opt::flag("free", "only GPUs that a job could have now"),
-    Opt::value("gres", "NAME", "devices of this name instead of gpu, such as a plugin's"),
-    Opt::value("reason", "TEXT", "why a GPU is drained"),
-    Opt::flag("noheader", "print no header"),
-    Opt::flag("json", "print JSON, with each GPU's id, files and attributes"),
-];
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Close GPUs to new jobs
+    Drain(Devices),
+    /// Open GPUs that were drained
+    Resume(Devices),
+}
+
+#[derive(clap::Args)]
+struct Devices {
+    #[arg(value_name = "NODE:INDEX", required = true)]
+    devices: Vec<String>,
+}
 
 const DETAILS: &str = "\
 A drained GPU takes no new job; the one on it goes on, and so do the node's other GPUs.
@@ -41,28 +60,27 @@ Examples:
 const HEADER: [&str; 11] =
     ["NODE", "GPU", "MODEL", "HEALTH", "JOB", "USER", "SHARE", "UTIL", "MEMORY", "POWER", "NOTE"];
 
-fn run(args: &Args) -> Outcome {
-    let name = args.text("gres").unwrap_or_else(|| gres::GPU.to_owned());
-    let words = args.words();
-    match (words.split_first().map(|(verb, devices)| (verb.as_str(), devices)), args.text("reason")) {
-        (None, None) => list(args, &name),
-        (Some(("drain", devices @ [_, ..])), Some(reason)) if !reason.trim().is_empty() => {
-            close(&name, devices, Some(reason))
+impl Gpus {
+    pub fn run(self) -> Outcome {
+        match (&self.action, &self.reason) {
+            (None, None) => list(&self),
+            (Some(Action::Drain(named)), Some(reason)) if !reason.trim().is_empty() => {
+                set_drain_reason(&self.gres, &named.devices, Some(reason.clone()))
+            }
+            (Some(Action::Drain(_)), _) => Err(Failure::error("draining a GPU needs --reason")),
+            (Some(Action::Resume(named)), None) => set_drain_reason(&self.gres, &named.devices, None),
+            (_, Some(_)) => Err(Failure::error("--reason goes only with drain")),
         }
-        (Some(("drain", [_, ..])), _) => Err(Failure::error("draining a GPU needs --reason")),
-        (Some(("resume", devices @ [_, ..])), None) => close(&name, devices, None),
-        _ => Err(Failure::error("unexpected arguments")
-            .note("usage: trestle gpus [drain NODE:INDEX... --reason=TEXT | resume NODE:INDEX...]")),
     }
 }
 
-fn list(args: &Args, name: &str) -> Outcome {
-    let mut devices = Controller::new()?.devices(args.text("nodelist"))?;
-    devices.retain(|device| device.name == name && (!args.has("free") || device.is_free()));
-    if args.has("json") {
+fn list(args: &Gpus) -> Outcome {
+    let mut devices = Controller::new()?.devices(args.nodelist.clone())?;
+    devices.retain(|device| device.name == args.gres && (!args.free || device.is_free()));
+    if args.json {
         return print(Syntax::Json.text(&json::devices(&devices))).map(|()| 0);
     }
-    let header = (!args.has("noheader")).then(|| HEADER.map(str::to_owned));
+    let header = (!args.noheader).then(|| HEADER.map(str::to_owned));
     let rows: Vec<_> = header.into_iter().chain(devices.iter().map(row)).collect();
     let width = |place: usize| rows.iter().map(|row| clean(&row[place]).chars().count()).max().unwrap_or(0);
     let columns: Vec<_> = (0..HEADER.len()).map(|place| Column::new(width(place), Align::Left)).collect();
@@ -123,7 +141,7 @@ fn share(holder: &DeviceHolder) -> String {
 }
 
 /// Every device is looked up before the first is changed, so that a slip changes nothing.
-fn close(name: &str, words: &[String], reason: Option<String>) -> Outcome {
+fn set_drain_reason(name: &str, words: &[String], reason: Option<String>) -> Outcome {
     let mut controller = Controller::new()?;
     let mut chosen = Vec::new();
     for word in words {

@@ -14,14 +14,10 @@ mod sinfo;
 mod squeue;
 mod why;
 
+pub(crate) use gpus::Gpus;
+pub(crate) use why::Why;
+
 use crate::command::Command;
 
-pub(crate) const COMMANDS: &[Command] = &[
-    squeue::COMMAND,
-    sinfo::COMMAND,
-    scancel::COMMAND,
-    scontrol::COMMAND,
-    sdiag::COMMAND,
-    why::COMMAND,
-    gpus::COMMAND,
-];
+pub(crate) const COMMANDS: &[Command] =
+    &[squeue::COMMAND, sinfo::COMMAND, scancel::COMMAND, scontrol::COMMAND, sdiag::COMMAND];

@@ -4,36 +4,41 @@ use proto::control::Request;
 
 use super::controller::Controller;
 use super::selection;
-use crate::command::{Command, Outcome};
+use crate::command::Outcome;
 use crate::failure::Failure;
-use crate::options::Args;
 use crate::text::{Output, clean};
 
-pub(super) const COMMAND: Command = Command {
-    name: "why",
-    about: "Explain what a job is waiting for, who holds it, and when the job should start",
-    operands: "JOB...",
-    run,
-    ..Command::OWN
-};
+#[derive(clap::Args)]
+pub(crate) struct Why {
+    /// An id such as 7, 7+1, 7_3 or 7_[1-4]
+    #[arg(value_name = "JOB", required = true)]
+    jobs: Vec<String>,
+}
 
-fn run(args: &Args) -> Outcome {
-    let targets = selection::targets(&args.words(), |text| Failure::error(format!("Invalid job id {text}")))?;
-    if targets.is_empty() {
-        return Err(Failure::error("No job identification provided").note("usage: trestle why JOB..."));
-    }
-    let mut controller = Controller::new()?;
-    let mut out = Output::default();
-    let mut status = 0;
-    for target in targets {
-        let label = selection::label(&target);
-        match controller.control(Request::Why(target)) {
-            Ok(lines) => lines.iter().for_each(|line| out.line(&clean(line))),
-            Err(refusal) => {
-                status = Failure::error(format!("{refusal} for job {label}")).note(refusal.notes.join("\n")).report()
+impl Why {
+    pub fn run(self) -> Outcome {
+        let targets = selection::targets(&self.jobs, |text| Failure::error(format!("Invalid job id {text}")))?;
+        if targets.is_empty() {
+            return Err(Failure::error("No job identification provided").note("usage: trestle why JOB..."));
+        }
+        let mut controller = Controller::new()?;
+        let mut out = Output::default();
+        let mut status = 0;
+        for target in targets {
+            let label = selection::label(&target);
+            match controller.control(Request::Why(target)) {
+                Ok(lines) => {
+                    for line in &lines {
+                        out.line(&clean(line));
+                    }
+                }
+                Err(refusal) => {
+                    status =
+                        Failure::error(format!("{refusal} for job {label}")).note(refusal.notes.join("\n")).report()
+                }
             }
         }
+        out.finish()?;
+        Ok(status)
     }
-    out.finish()?;
-    Ok(status)
 }

@@ -1,51 +1,58 @@
-//! `trestle manuals DIR`: man pages and shell completions, from the tables that commands parse their options by.
+//! `trestle manuals DIR`: man pages and shell completions, from the definitions that commands parse their options by.
 
 use std::fs;
 use std::io;
-use std::path::Path;
+use std::path::PathBuf;
 
 use clap::{Arg, ArgAction, ValueHint};
 use clap_complete::Shell;
 
+use crate::catalog;
 use crate::command::{Command, Outcome};
 use crate::failure::Failure;
-use crate::options::{Args, Takes};
+use crate::options::Takes;
 
-pub(super) const COMMAND: Command = Command {
-    name: "manuals",
-    about: "Write man pages, and completions for bash, zsh and fish, beneath a folder such as /usr/local/share",
-    operands: "DIR",
-    run,
-    ..Command::OWN
-};
-
-fn run(args: &Args) -> Outcome {
-    let [folder] = args.operands.as_slice() else {
-        return Err(Failure::error("manuals takes one directory").note("usage: trestle manuals DIR"));
-    };
-    for (name, content) in files()? {
-        let path = Path::new(folder).join(name);
-        let written = fs::create_dir_all(path.with_file_name("")).and_then(|()| fs::write(&path, content));
-        written.map_err(|error| Failure::error(format!("cannot write {}: {error}", path.display())))?;
-    }
-    Ok(0)
+#[derive(clap::Args)]
+pub(crate) struct Manuals {
+    /// The folder that man/, bash-completion/, zsh/ and fish/ go beneath
+    dir: PathBuf,
 }
 
-fn files() -> io::Result<Vec<(String, Vec<u8>)>> {
-    let mut files = Vec::new();
-    let mut trestle = clap::Command::new("trestle").about(env!("CARGO_PKG_DESCRIPTION")).disable_help_subcommand(true);
-    let mut list = String::new();
-    for command in crate::commands().filter(|command| !command.hidden) {
-        let definition = define(command);
-        let page = command.invocation().replace(' ', "-");
-        let synopsis = format!("{} [OPTIONS...] {}", command.invocation(), command.operands);
-        files.push(man_page(definition.clone().name(&page), &synopsis, command.details)?);
-        list += &format!("{:<20}{}\n", format!("{page}({})", section(&page)), command.about);
-        if command.linked {
-            files.extend(completions(with_operands(definition.clone())));
+impl Manuals {
+    /// `trestle` defines Trestle's own commands.
+    pub fn run(self, trestle: clap::Command) -> Outcome {
+        for (name, content) in files(trestle)? {
+            let path = self.dir.join(name);
+            let written = fs::create_dir_all(path.with_file_name("")).and_then(|()| fs::write(&path, content));
+            written.map_err(|error| Failure::error(format!("cannot write {}: {error}", path.display())))?;
         }
-        trestle = trestle.subcommand(with_operands(definition));
+        Ok(0)
     }
+}
+
+fn files(mut trestle: clap::Command) -> io::Result<Vec<(String, Vec<u8>)>> {
+    let mut files = Vec::new();
+    let mut list = String::new();
+    let mut add_page = |definition: clap::Command, synopsis: &str, details: &str| {
+        let page = format!("{}({})", definition.get_name(), section(definition.get_name()));
+        list += &format!("{page:<23}{}\n", definition.get_about().unwrap_or_default());
+        man_page(definition, synopsis, details)
+    };
+    for own in trestle.get_subcommands().filter(|own| !own.is_hide_set()) {
+        let usage = own.clone().bin_name(format!("trestle {}", own.get_name())).render_usage().to_string();
+        let details = own.get_after_help().unwrap_or_default().to_string();
+        let definition = own.clone().name(format!("trestle-{}", own.get_name()));
+        files.push(add_page(definition, usage.trim_start_matches("Usage: "), &details)?);
+    }
+    for command in catalog::commands() {
+        let synopsis = format!("{} [OPTIONS...] {}", command.name, command.operands);
+        files.push(add_page(define(command), &synopsis, command.details)?);
+        let definition = define(command).arg(Arg::new("operands").num_args(0..).value_hint(ValueHint::AnyPath));
+        files.extend(completions(definition.clone()));
+        trestle = trestle.subcommand(definition);
+    }
+    // Slurm's commands have options of their own by the names of the global ones.
+    trestle = trestle.mut_args(|arg| arg.global(false)).propagate_version(false).disable_help_subcommand(true);
     files.push(man_page(trestle.clone(), "trestle COMMAND [ARGUMENTS...]", &list)?);
     files.extend(completions(trestle));
     Ok(files)
@@ -67,10 +74,6 @@ fn define(command: &Command) -> clap::Command {
         }
     }
     definition
-}
-
-fn with_operands(definition: clap::Command) -> clap::Command {
-    definition.arg(Arg::new("operands").num_args(0..).value_hint(ValueHint::AnyPath))
 }
 
 fn section(page: &str) -> u8 {
@@ -118,10 +121,10 @@ fn completions(mut definition: clap::Command) -> [(String, Vec<u8>); 3] {
 mod tests {
     #[test]
     fn every_listed_option_is_in_its_man_page_and_its_completion() {
-        let files = super::files().unwrap();
+        let files = super::files(clap::Command::new("trestle")).unwrap();
         let text =
             |path: &str| String::from_utf8_lossy(&files.iter().find(|file| file.0 == path).unwrap().1).into_owned();
-        for command in crate::commands().filter(|command| command.linked && !command.hidden) {
+        for command in crate::catalog::commands() {
             let (name, section) = (command.name, super::section(command.name));
             let page = text(&format!("man/man{section}/{name}.{section}")).replace("\\-", "-");
             let completion = text(&format!("bash-completion/completions/{name}"));

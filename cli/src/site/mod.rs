@@ -1,11 +1,13 @@
 //! Commands for setting a site up.
 
 mod check;
+mod link;
 mod manuals;
 mod state;
 mod up;
 
-use crate::command::Command;
-
-pub(crate) const COMMANDS: &[Command] =
-    &[up::COMMAND, up::KEEPER, check::COMMAND, manuals::COMMAND, state::BACKUP, state::RESTORE, state::MOVE];
+pub(crate) use check::Check;
+pub(crate) use link::Link;
+pub(crate) use manuals::Manuals;
+pub(crate) use state::{Backup, MoveState, Restore};
+pub(crate) use up::{Up, UpKeeper};

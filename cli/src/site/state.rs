@@ -11,78 +11,71 @@ use proto::control::{self, Reply};
 use proto::{Request, Response};
 
 use crate::client::Client;
-use crate::command::{Command, Outcome, print};
+use crate::command::{Outcome, print};
 use crate::failure::{Failure, warn};
-use crate::options::{Args, Opt};
 
-pub(super) const BACKUP: Command = Command {
-    name: "backup",
-    about: "Copy the state of the running cluster to a file",
-    operands: "FILE",
-    details: "\
+#[derive(clap::Args)]
+#[command(after_help = "\
 For administrators, on any host of the cluster. The copy is of one moment, and scheduling goes on
 meanwhile. It holds the queue, users' scripts and environments, the accounts and all history, so
-only its owner may read it. An earlier FILE is replaced once the copy is whole and checked.",
-    run: backup,
-    ..Command::OWN
-};
+only its owner may read it. An earlier FILE is replaced once the copy is whole and checked.")]
+pub(crate) struct Backup {
+    /// Where the copy goes
+    file: PathBuf,
+}
 
-const REPLACE: Opt = Opt::flag("replace", "set aside the state that is there, and take its place");
-
-pub(super) const RESTORE: Command = Command {
-    name: "restore",
-    about: "Make a backup the cluster's state",
-    operands: "FILE",
-    options: &[&[
-        REPLACE,
-        Opt::flag("as-is", "bring the queue back as it was, and hold no job"),
-        Opt::flag("salvage", "leave out the jobs whose records in FILE are damaged"),
-        Opt::value("next-job-id", "N", "give out no job id below N"),
-    ]],
-    details: "\
+#[derive(clap::Args)]
+#[command(after_help = "\
 Stop every slurmctld, then run it on a controller's host as root or SlurmUser. FILE is checked
 first, and goes to StateSaveLocation or, if trestle.toml names it, to PostgreSQL.
 
 Accounts, QOS, reservations and partitions come from FILE. The queue, the nodes, usage and later
 history are taken from the state that is replaced, so no job is lost or runs again. If that state
-cannot be read, the jobs of FILE come back held, since they may have run.",
-    run: restore,
-    ..Command::OWN
-};
-
-pub(super) const MOVE: Command = Command {
-    name: "move-state",
-    about: "Move the state from StateSaveLocation to PostgreSQL",
-    options: &[&[REPLACE]],
-    details: "\
-Stop every slurmctld, name the database in trestle.toml, then run it on a controller's host as
-root or SlurmUser. Running jobs go on.",
-    run: move_state,
-    ..Command::OWN
-};
-
-fn file(args: &Args) -> Result<PathBuf, Failure> {
-    match args.operands.as_slice() {
-        [path] => Ok(path.into()),
-        _ => Err(Failure::error("name one file")),
-    }
+cannot be read, the jobs of FILE come back held, since they may have run.")]
+pub(crate) struct Restore {
+    /// The backup
+    file: PathBuf,
+    /// Set aside the state that is there, and take its place
+    #[arg(long)]
+    replace: bool,
+    /// Bring the queue back as it was, and hold no job
+    #[arg(long)]
+    as_is: bool,
+    /// Leave out the jobs whose records in FILE are damaged
+    #[arg(long)]
+    salvage: bool,
+    /// Give out no job id below N
+    #[arg(long, value_name = "N")]
+    next_job_id: Option<u32>,
 }
 
-fn backup(args: &Args) -> Outcome {
-    let path = file(args)?;
-    if fs::metadata(&path).is_ok_and(|found| !found.is_file()) {
-        return Err(Failure::error(format!("{} is not a plain file", path.display())));
+#[derive(clap::Args)]
+#[command(after_help = "\
+Stop every slurmctld, name the database in trestle.toml, then run it on a controller's host as
+root or SlurmUser. Running jobs go on.")]
+pub(crate) struct MoveState {
+    /// Set aside the state that is there, and take its place
+    #[arg(long)]
+    replace: bool,
+}
+
+impl Backup {
+    pub fn run(self) -> Outcome {
+        let path = self.file;
+        if fs::metadata(&path).is_ok_and(|found| !found.is_file()) {
+            return Err(Failure::error(format!("{} is not a plain file", path.display())));
+        }
+        let mut client = Client::new()?;
+        let mut partial = path.clone().into_os_string();
+        partial.push(format!(".partial-{}", std::process::id()));
+        let (size, faults) =
+            fetch(&mut client, partial.as_ref(), &path).inspect_err(|_| drop(fs::remove_file(&partial)))?;
+        print(format!("{}: {size} bytes\n", path.display()))?;
+        if faults.is_empty() {
+            return Ok(0);
+        }
+        Err(Failure::error("the backup is saved, but parts of the state are damaged").note(faults.join("\n")))
     }
-    let mut client = Client::new()?;
-    let mut partial = path.clone().into_os_string();
-    partial.push(format!(".partial-{}", std::process::id()));
-    let (size, faults) =
-        fetch(&mut client, partial.as_ref(), &path).inspect_err(|_| drop(fs::remove_file(&partial)))?;
-    print(format!("{}: {size} bytes\n", path.display()))?;
-    if faults.is_empty() {
-        return Ok(0);
-    }
-    Err(Failure::error("the backup is saved, but parts of the state are damaged").note(faults.join("\n")))
 }
 
 /// Gives the size, and the damage that a restore can bear.
@@ -117,30 +110,29 @@ fn fetch(client: &mut Client, partial: &Path, path: &Path) -> Result<(u64, Vec<S
     Ok((offset, faults))
 }
 
-fn restore(args: &Args) -> Outcome {
-    let next_job_id = args.text("next-job-id").map_or(Ok(0), |text| {
-        text.parse().map_err(|_| Failure::error(format!("--next-job-id takes a job id, not '{text}'")))
-    })?;
-    // Before root is given up, since SlurmUser may not be able to read the file.
-    let mut source = Source::open(&file(args)?).map_err(Failure::error)?;
-    source.is_taken_as_is = args.has("as-is");
-    source.is_salvaged = args.has("salvage");
-    let config = as_slurm_user()?;
-    if next_job_id > config.jobs.max_job_id {
-        return Err(Failure::error(format!("--next-job-id is above MaxJobId, {}", config.jobs.max_job_id)));
+impl Restore {
+    pub fn run(self) -> Outcome {
+        // Before root is given up, since SlurmUser may not be able to read the file.
+        let mut source = Source::open(&self.file).map_err(Failure::error)?;
+        source.is_taken_as_is = self.as_is;
+        source.is_salvaged = self.salvage;
+        let config = as_slurm_user()?;
+        let next_job_id = self.next_job_id.unwrap_or(0);
+        if next_job_id > config.jobs.max_job_id {
+            return Err(Failure::error(format!("--next-job-id is above MaxJobId, {}", config.jobs.max_job_id)));
+        }
+        report("restored", store::restore(&config, source, self.replace, next_job_id))
     }
-    report("restored", store::restore(&config, source, args.has("replace"), next_job_id))
 }
 
-fn move_state(args: &Args) -> Outcome {
-    if let Some(word) = args.words().first() {
-        return Err(Failure::error(format!("unexpected argument '{word}'")));
+impl MoveState {
+    pub fn run(self) -> Outcome {
+        let config = as_slurm_user()?;
+        if config.extras.state.postgresql.is_none() {
+            return Err(Failure::error("trestle.toml names no database").note("set postgresql in its [state] table"));
+        }
+        report("moved", store::move_to_postgres(&config, self.replace))
     }
-    let config = as_slurm_user()?;
-    if config.extras.state.postgresql.is_none() {
-        return Err(Failure::error("trestle.toml names no database").note("set postgresql in its [state] table"));
-    }
-    report("moved", store::move_to_postgres(&config, args.has("replace")))
 }
 
 /// So that the files, and the tables in PostgreSQL, belong to the user that the controller runs as.

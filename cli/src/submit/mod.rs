@@ -1,4 +1,4 @@
-//! The commands that submit and launch work: sbatch, srun, salloc, sattach, sbcast, `trestle wait` and `trestle link`.
+//! The commands that submit and launch work: sbatch, srun, salloc, sattach, sbcast and `trestle wait`.
 
 mod allocate;
 mod choices;
@@ -9,7 +9,6 @@ mod environment;
 mod files;
 mod het;
 mod jobs;
-mod link;
 mod relay;
 mod request;
 mod salloc;
@@ -27,9 +26,9 @@ mod watch;
 mod words;
 
 pub(crate) use described::{described, signal_number};
-pub(crate) use link::link_commands;
+pub(crate) use wait::Wait;
 
 use crate::command::Command;
 
 pub(crate) const COMMANDS: &[Command] =
-    &[sbatch::COMMAND, srun::COMMAND, salloc::COMMAND, sattach::COMMAND, sbcast::COMMAND, wait::COMMAND, link::COMMAND];
+    &[sbatch::COMMAND, srun::COMMAND, salloc::COMMAND, sattach::COMMAND, sbcast::COMMAND];

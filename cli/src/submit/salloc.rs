@@ -32,7 +32,6 @@ pub(super) const COMMAND: Command = Command {
     stop_at_operand: true,
     usage_status: 255,
     run,
-    ..Command::SLURM
 };
 
 /// After a wait this long the user has probably looked away, so the bell rings.

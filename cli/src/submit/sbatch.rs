@@ -29,7 +29,6 @@ pub(super) const COMMAND: Command = Command {
     stop_at_operand: true,
     usage_status: 255,
     run,
-    ..Command::SLURM
 };
 
 struct Script {

@@ -13,24 +13,25 @@ use super::jobs::{self, failed};
 use super::signals::{earliest, has_passed};
 use super::watch::{News, Watch};
 use crate::client::Client;
-use crate::command::{Command, Outcome, print};
+use crate::command::{Outcome, print};
 use crate::failure::Failure;
-use crate::options::{Args, Opt};
 
-pub(super) const COMMAND: Command = Command {
-    name: "wait",
-    about: "Wait until jobs end",
-    operands: "JOB...",
-    options: &[&[
-        Opt::value("t,timeout", "SECS", "stop waiting after this long, with status 124"),
-        Opt::flag("Q,quiet", "print nothing but errors"),
-    ]],
-    details: "JOB is an id such as 7, which for an array means all its tasks, or one task such as 7_3.\n\
-              Each job's id and state are printed as it ends. The status is 0 if all completed, else their\n\
-              highest exit code, or 1 for a job that has none.",
-    run,
-    ..Command::OWN
-};
+#[derive(clap::Args)]
+#[command(
+    after_help = "Each job's id and state are printed as it ends. The status is 0 if all completed, else their\n\
+highest exit code, or 1 for a job that has none."
+)]
+pub(crate) struct Wait {
+    /// An id such as 7, which for an array means all its tasks, or one task such as 7_3
+    #[arg(value_name = "JOB", value_delimiter = ',', required = true)]
+    jobs: Vec<String>,
+    /// Stop waiting after this long, with status 124
+    #[arg(short, long, value_name = "SECS")]
+    timeout: Option<u32>,
+    /// Print nothing but errors
+    #[arg(short = 'Q', long)]
+    quiet: bool,
+}
 
 /// As timeout(1) has it.
 const TIMED_OUT: u8 = 124;
@@ -72,28 +73,27 @@ struct Waiter {
     status: u8,
 }
 
-fn run(args: &Args) -> Outcome {
-    let deadline = args.number::<u32>("timeout")?.map(|seconds| Instant::now() + Duration::from_secs(seconds.into()));
-    let quiet = args.has("quiet");
-    let mut waiter = Waiter {
-        client: Client::new()?,
-        jobs: BTreeSet::new(),
-        tasks: BTreeSet::new(),
-        quiet,
-        shows_progress: !quiet && io::stderr().is_terminal(),
-        status: 0,
-    };
-    for word in args.words().iter().flat_map(|word| word.split(',')) {
-        waiter.add(word)?;
+impl Wait {
+    pub fn run(self) -> Outcome {
+        let deadline = self.timeout.map(|seconds| Instant::now() + Duration::from_secs(seconds.into()));
+        let quiet = self.quiet;
+        let mut waiter = Waiter {
+            client: Client::new()?,
+            jobs: BTreeSet::new(),
+            tasks: BTreeSet::new(),
+            quiet,
+            shows_progress: !quiet && io::stderr().is_terminal(),
+            status: 0,
+        };
+        for word in &self.jobs {
+            waiter.add(word)?;
+        }
+        // Once it has answered, an outage of the controller is sat out however long it lasts.
+        waiter.client.call(&Request::Query(proto::query::Request::Ping))?;
+        let outcome = waiter.wait(deadline);
+        waiter.draw("");
+        outcome
     }
-    if waiter.is_done() {
-        return Err(Failure::error("No job identification provided").note("usage: trestle wait JOB..."));
-    }
-    // Once it has answered, an outage of the controller is sat out however long it lasts.
-    waiter.client.call(&Request::Query(proto::query::Request::Ping))?;
-    let outcome = waiter.wait(deadline);
-    waiter.draw("");
-    outcome
 }
 
 impl Waiter {

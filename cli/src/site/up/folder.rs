@@ -2,18 +2,14 @@
 
 use std::ffi::OsStr;
 use std::fs::{self, DirBuilder, File};
-use std::io::{self, Write};
-use std::net::TcpListener;
+use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::{env, process};
 
-use nix::unistd::{User, geteuid};
+use nix::unistd::geteuid;
 
-use super::machine::Machine;
 use crate::failure::Failure;
-
-pub(super) const PARTITION: &str = "main";
 
 /// Characters that mean something in PATH, in slurm.conf or in a list of files.
 const UNUSABLE: [char; 8] = [':', '"', '%', ',', '[', ']', '#', '\\'];
@@ -32,7 +28,6 @@ impl Folder {
     /// With `state`, a folder of its own in there, so that none of the user's files is replaced.
     pub fn open(state: Option<&Path>) -> Result<Self, Failure> {
         let root = match state {
-            Some(state) if state.as_os_str().is_empty() => return Err(Failure::error("--state needs a directory")),
             Some(state) => state.join("trestle-up"),
             None => {
                 env::temp_dir().join(format!("trestle-up-{:012x}", getrandom::u64().map_err(Failure::error)? >> 16))
@@ -95,7 +90,7 @@ impl Folder {
     }
 
     pub fn link_commands(&self) -> Result<(), Failure> {
-        crate::submit::link_commands(&self.path("bin"), false)?;
+        crate::site::link::link_commands(&self.path("bin"), false)?;
         for (name, target) in [("trestle", env::current_exe()?), (conf::UP_MARKER, "../slurm.conf".into())] {
             let link = self.path("bin").join(name);
             let _ = fs::remove_file(&link);
@@ -136,54 +131,6 @@ impl Folder {
             (None, _) => Ok(()),
         }
     }
-
-    pub fn configure(&self, machine: &Machine) -> Result<(), Failure> {
-        let ports = free_ports(machine.nodes.len() + 1)?;
-        let user = User::from_uid(geteuid()).ok().flatten().map_or_else(|| geteuid().to_string(), |user| user.name);
-        let root = self.root.display();
-        let port = ports[0];
-        let mut text = format!(
-            "# Written anew by each trestle up.
-ClusterName=trestle
-SlurmctldHost=localhost(127.0.0.1)
-SlurmctldPort={port}
-CommunicationParameters=NoInAddrAny,NoCtldInAddrAny
-AuthType=auth/slurm
-SlurmUser={user}
-SlurmdUser={user}
-StateSaveLocation=\"{root}/state\"
-SlurmdSpoolDir=\"{root}/spool/%n\"
-SlurmctldPidFile=\"{root}/slurmctld.pid\"
-SlurmdPidFile=\"{root}/slurmd.%n.pid\"
-SlurmdParameters=config_overrides
-SelectTypeParameters=CR_Core_Memory
-AccountingStorageTRES=gres/gpu
-GresTypes=gpu
-ReturnToService=2
-KillWait=5
-{}",
-            machine.settings
-        );
-        for (name, port) in machine.nodes.iter().zip(&ports[1..]) {
-            text += &format!("NodeName={name} NodeAddr=127.0.0.1 Port={port} {}\n", machine.shape);
-            fs::create_dir_all(self.path("spool").join(name))?;
-        }
-        self.write("slurm.conf", &format!("{text}PartitionName={PARTITION} Nodes=ALL Default=YES\n"))?;
-        self.write("gres.conf", &machine.gres_conf)?;
-        self.write("cgroup.conf", &machine.cgroup_conf)?;
-        for name in ["log", "state"] {
-            DirBuilder::new().recursive(true).mode(0o700).create(self.path(name))?;
-        }
-        let mut key = [0; 1024];
-        getrandom::fill(&mut key).map_err(Failure::error)?;
-        Ok(File::options()
-            .write(true)
-            .create(true)
-            .truncate(true)
-            .mode(0o600)
-            .open(self.path("slurm.key"))?
-            .write_all(&key)?)
-    }
 }
 
 impl Drop for Folder {
@@ -192,20 +139,4 @@ impl Drop for Folder {
             let _ = fs::remove_dir_all(&self.root);
         }
     }
-}
-
-/// Below the ephemeral range, so that no outgoing connection takes one before its daemon does.
-fn free_ports(count: usize) -> Result<Vec<u16>, Failure> {
-    const FIRST: u32 = 10_000;
-    const SPAN: u32 = 22_000;
-    let start = getrandom::u32().map_err(Failure::error)? % SPAN;
-    let candidates = (0..SPAN).map(|step| (FIRST + (start + step) % SPAN) as u16);
-    let ports: Vec<u16> =
-        candidates.filter(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok()).take(count).collect();
-    if ports.len() < count {
-        return Err(
-            Failure::error("there are not enough free ports on 127.0.0.1").note("is the loopback interface up?")
-        );
-    }
-    Ok(ports)
 }

@@ -4,27 +4,25 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{self, Child, Stdio};
 use std::time::Duration;
 
 use conf::Config;
 
 use super::children::{self, poll};
-use super::folder::{Folder, PARTITION};
-use crate::command::{Command, Outcome};
+use super::folder::Folder;
+use super::machine::PARTITION;
+use crate::command::Outcome;
 use crate::failure::Failure;
-use crate::options::{Args, Opt};
 
-pub(in crate::site) const COMMAND: Command = Command {
-    name: "up-keeper",
-    about: "Run the daemons of trestle up until standard input closes",
-    operands: "FOLDER",
-    options: &[&[Opt::flag("remove", "remove the folder afterwards")]],
-    hidden: true,
-    run,
-    ..Command::OWN
-};
+#[derive(clap::Args)]
+pub(crate) struct UpKeeper {
+    folder: PathBuf,
+    /// Remove the folder afterwards
+    #[arg(long)]
+    remove: bool,
+}
 
 const START: Duration = Duration::from_secs(120);
 /// Well above the KillWait of the configuration.
@@ -41,7 +39,10 @@ impl Keeper {
     pub fn start(folder: &Folder) -> Result<Self, Failure> {
         let (line, far_end) = UnixStream::pair()?;
         let mut command = folder.command(folder.path("bin/trestle"));
-        command.arg(COMMAND.name).args(folder.is_temporary().then_some("--remove")).arg(folder.root());
+        command.arg("up-keeper").arg(folder.root());
+        if folder.is_temporary() {
+            command.arg("--remove");
+        }
         // As its standard output, the lock stays held for as long as the keeper lives.
         let process = command.current_dir("/").stdin(OwnedFd::from(far_end)).stdout(folder.lock()?).spawn()?;
         drop(command);
@@ -59,30 +60,32 @@ impl Keeper {
     }
 }
 
-fn run(args: &Args) -> Outcome {
-    let root = Path::new(args.operands.first().ok_or_else(|| Failure::error("only trestle up runs this command"))?);
-    let config = Config::load_from(&root.join("slurm.conf")).map_err(Failure::error)?;
-    let mut line = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
-    line.set_read_timeout(Some(Duration::from_millis(200)))?;
-    nix::unistd::setsid().map_err(Failure::error)?;
-    children::adopt_orphans();
-    let cluster = Cluster { root };
-    let started = cluster.start(&config);
-    if started.is_ok() {
-        let _ = line.write_all(&[1]);
-        while line
-            .read(&mut [0])
-            .is_err_and(|error| matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::Interrupted))
-        {
-            children::reap();
+impl UpKeeper {
+    pub fn run(self) -> Outcome {
+        let root = &self.folder;
+        let config = Config::load_from(&root.join("slurm.conf")).map_err(Failure::error)?;
+        let mut line = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+        line.set_read_timeout(Some(Duration::from_millis(200)))?;
+        nix::unistd::setsid().map_err(Failure::error)?;
+        children::adopt_orphans();
+        let cluster = Cluster { root };
+        let started = cluster.start(&config);
+        if started.is_ok() {
+            let _ = line.write_all(&[1]);
+            while line
+                .read(&mut [0])
+                .is_err_and(|error| matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::Interrupted))
+            {
+                children::reap();
+            }
+            cluster.end_jobs();
         }
-        cluster.end_jobs();
+        children::end_all();
+        if self.remove {
+            let _ = fs::remove_dir_all(root);
+        }
+        started.map(|()| 0)
     }
-    children::end_all();
-    if args.has("remove") {
-        let _ = fs::remove_dir_all(root);
-    }
-    started.map(|()| 0)
 }
 
 struct Cluster<'a> {

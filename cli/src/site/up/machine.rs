@@ -1,14 +1,20 @@
 //! The nodes that `trestle up` configures: this machine as it is, or stand-ins.
 
-use std::fs;
+use std::fs::{self, DirBuilder, File};
+use std::io::Write;
+use std::net::TcpListener;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::Path;
 
 use conf::units::format_megabytes;
 use conf::{Config, hostlist};
+use nix::unistd::{User, geteuid};
 use slurmd::Constraint;
 
 use super::folder::Folder;
 use crate::failure::Failure;
+
+pub(super) const PARTITION: &str = "main";
 
 const MAX_NODES: u32 = 256;
 const MAX_GPUS: u32 = 64;
@@ -42,13 +48,13 @@ impl Size {
 }
 
 pub(super) struct Machine {
-    pub nodes: Vec<String>,
+    nodes: Vec<String>,
     /// The rest of each node's line.
-    pub shape: String,
+    shape: String,
     /// Cluster-wide lines of slurm.conf.
-    pub settings: String,
-    pub gres_conf: String,
-    pub cgroup_conf: String,
+    settings: String,
+    gres_conf: String,
+    cgroup_conf: String,
     pub summary: String,
     /// What is not enforced.
     pub caveat: Option<String>,
@@ -81,6 +87,55 @@ impl Machine {
             gres_conf,
             cgroup_conf: String::new(),
         })
+    }
+
+    /// Writes the cluster's configuration files and its key.
+    pub fn configure(&self, folder: &Folder) -> Result<(), Failure> {
+        let ports = free_ports(self.nodes.len() + 1)?;
+        let user = User::from_uid(geteuid()).ok().flatten().map_or_else(|| geteuid().to_string(), |user| user.name);
+        let root = folder.root().display();
+        let port = ports[0];
+        let mut text = format!(
+            "# Written anew by each trestle up.
+ClusterName=trestle
+SlurmctldHost=localhost(127.0.0.1)
+SlurmctldPort={port}
+CommunicationParameters=NoInAddrAny,NoCtldInAddrAny
+AuthType=auth/slurm
+SlurmUser={user}
+SlurmdUser={user}
+StateSaveLocation=\"{root}/state\"
+SlurmdSpoolDir=\"{root}/spool/%n\"
+SlurmctldPidFile=\"{root}/slurmctld.pid\"
+SlurmdPidFile=\"{root}/slurmd.%n.pid\"
+SlurmdParameters=config_overrides
+SelectTypeParameters=CR_Core_Memory
+AccountingStorageTRES=gres/gpu
+GresTypes=gpu
+ReturnToService=2
+KillWait=5
+{}",
+            self.settings
+        );
+        for (name, port) in self.nodes.iter().zip(&ports[1..]) {
+            text += &format!("NodeName={name} NodeAddr=127.0.0.1 Port={port} {}\n", self.shape);
+            fs::create_dir_all(folder.path("spool").join(name))?;
+        }
+        folder.write("slurm.conf", &format!("{text}PartitionName={PARTITION} Nodes=ALL Default=YES\n"))?;
+        folder.write("gres.conf", &self.gres_conf)?;
+        folder.write("cgroup.conf", &self.cgroup_conf)?;
+        for name in ["log", "state"] {
+            DirBuilder::new().recursive(true).mode(0o700).create(folder.path(name))?;
+        }
+        let mut key = [0; 1024];
+        getrandom::fill(&mut key).map_err(Failure::error)?;
+        Ok(File::options()
+            .write(true)
+            .create(true)
+            .truncate(true)
+            .mode(0o600)
+            .open(folder.path("slurm.key"))?
+            .write_all(&key)?)
     }
 
     pub fn find(folder: &Folder) -> Result<Self, Failure> {
@@ -178,6 +233,22 @@ fn nvidia_files(dev: &Path) -> Vec<String> {
         .flatten()
         .filter(|entry| entry.file_name().to_str().is_some_and(is_card));
     cards.map(|entry| entry.path().display().to_string()).collect()
+}
+
+/// Below the ephemeral range, so that no outgoing connection takes one before its daemon does.
+fn free_ports(count: usize) -> Result<Vec<u16>, Failure> {
+    const FIRST: u32 = 10_000;
+    const SPAN: u32 = 22_000;
+    let start = getrandom::u32().map_err(Failure::error)? % SPAN;
+    let candidates = (0..SPAN).map(|step| (FIRST + (start + step) % SPAN) as u16);
+    let ports: Vec<u16> =
+        candidates.filter(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok()).take(count).collect();
+    if ports.len() < count {
+        return Err(
+            Failure::error("there are not enough free ports on 127.0.0.1").note("is the loopback interface up?")
+        );
+    }
+    Ok(ports)
 }
 
 #[cfg(test)]

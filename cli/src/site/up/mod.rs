@@ -11,78 +11,81 @@ mod machine;
 use std::ffi::OsString;
 use std::io::{self, IsTerminal};
 use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::path::PathBuf;
 use std::{env, process};
 
 use nix::sys::signal::{SigSet, SigmaskHow, Signal, kill};
 use nix::sys::signalfd::{SfdFlags, SignalFd};
 use nix::unistd::Pid;
 
-use crate::command::{Command, Outcome};
+use crate::command::Outcome;
 use crate::failure::{self, Failure};
-use crate::options::{Args, Opt};
 use folder::Folder;
-pub(super) use keeper::COMMAND as KEEPER;
 use keeper::Keeper;
+pub(crate) use keeper::UpKeeper;
 use machine::{Machine, Size};
 
-pub(super) const COMMAND: Command = Command {
-    name: "up",
-    about: "Start a cluster on this machine, run a command or a shell on it, and take it down",
-    operands: "[-- COMMAND...]",
-    options: &[&[
-        Opt::value("virtual", "NODESxGPUS", "stand-in nodes and GPUs in place of this machine's own, as in 2x4"),
-        Opt::value("state", "DIR", "keep the queue and the history in DIR, for the next time"),
-        Opt::value("http", "ADDRESS:PORT", "serve the web page, the metrics and the REST API, as in 127.0.0.1:6820"),
-    ]],
-    details: "\
+#[derive(clap::Args)]
+#[command(after_help = "\
 It needs no configuration and no privileges, and listens on loopback only. COMMAND finds sbatch,
 srun and the rest on its PATH, and its status is this command's. When it ends, so does every job
 and daemon; with --state, batch jobs that were running go back into the queue.
 
 Examples:
   trestle up --virtual 2x4 -- srun -l -n6 --gpus-per-task=1 printenv CUDA_VISIBLE_DEVICES
-  trestle up --state ~/cluster",
-    stop_at_operand: true,
-    run,
-    ..Command::OWN
-};
+  trestle up --state ~/cluster")]
+pub(crate) struct Up {
+    /// Stand-in nodes and GPUs in place of this machine's own, as in 2x4
+    #[arg(long = "virtual", value_name = "NODESxGPUS")]
+    size: Option<String>,
+    /// Keep the queue and the history in DIR, for the next time
+    #[arg(long, value_name = "DIR")]
+    state: Option<PathBuf>,
+    /// Serve the web page, the metrics and the REST API, as in 127.0.0.1:6820
+    #[arg(long, value_name = "ADDRESS:PORT")]
+    http: Option<String>,
+    /// What to run; by default, a shell
+    #[arg(trailing_var_arg = true)]
+    command: Vec<OsString>,
+}
 
 const FORWARDED: [Signal; 6] =
     [Signal::SIGHUP, Signal::SIGINT, Signal::SIGQUIT, Signal::SIGTERM, Signal::SIGUSR1, Signal::SIGUSR2];
 
-fn run(args: &Args) -> Outcome {
-    let size = args.text("virtual").map(|text| Size::parse(&text)).transpose()?;
-    let http = args.text("http").map(conf::extras::Listen::try_from).transpose();
-    let http = http.map_err(|cause| Failure::error("Invalid --http specification").note(cause))?;
-    if let Some(address) = http.as_ref().filter(|address| !address.is_loopback()) {
-        return Err(Failure::error("Invalid --http specification")
-            .note(format!("{} is not on loopback, where alone HTTP needs no TLS", address.0))
-            .note("forward the port with ssh -L, or use --state DIR and give [http] in the trestle.toml there"));
+impl Up {
+    pub fn run(self) -> Outcome {
+        let size = self.size.map(|text| Size::parse(&text)).transpose()?;
+        let http = self.http.map(conf::extras::Listen::try_from).transpose();
+        let http = http.map_err(|cause| Failure::error("Invalid --http specification").note(cause))?;
+        if let Some(address) = http.as_ref().filter(|address| !address.is_loopback()) {
+            return Err(Failure::error("Invalid --http specification")
+                .note(format!("{} is not on loopback, where alone HTTP needs no TLS", address.0))
+                .note("forward the port with ssh -L, or use --state DIR and give [http] in the trestle.toml there"));
+        }
+        let folder = Folder::open(self.state.as_deref())?;
+        folder.link_commands()?;
+        let machine = size.map_or_else(|| Machine::find(&folder), |size| Machine::stand_in(size, &folder))?;
+        machine.configure(&folder)?;
+        folder.configure_http(http.as_ref())?;
+        let keeper = Keeper::start(&folder)?;
+        failure::info(&machine.summary);
+        if let Some(caveat) = &machine.caveat {
+            failure::info(caveat);
+        }
+        if let Some(address) = http {
+            failure::info(format_args!("the web page is at http://{}/", address.0));
+        }
+        let shell = [env::var_os("SHELL").filter(|shell| !shell.is_empty()).unwrap_or_else(|| "/bin/sh".into())];
+        if self.command.is_empty() && io::stdin().is_terminal() {
+            failure::info("this shell has sinfo, sbatch, srun and the rest; the cluster ends with it");
+        }
+        children::adopt_orphans();
+        let outcome =
+            run_to_end(&folder, if self.command.is_empty() { &shell } else { &self.command }, self.command.is_empty());
+        keeper.stop();
+        children::end_all();
+        outcome
     }
-    let folder = Folder::open(args.value("state").map(Path::new))?;
-    folder.link_commands()?;
-    let machine = size.map_or_else(|| Machine::find(&folder), |size| Machine::stand_in(size, &folder))?;
-    folder.configure(&machine)?;
-    folder.configure_http(http.as_ref())?;
-    let keeper = Keeper::start(&folder)?;
-    failure::info(&machine.summary);
-    if let Some(caveat) = &machine.caveat {
-        failure::info(caveat);
-    }
-    if let Some(address) = http {
-        failure::info(format_args!("the web page is at http://{}/", address.0));
-    }
-    let shell = [env::var_os("SHELL").filter(|shell| !shell.is_empty()).unwrap_or_else(|| "/bin/sh".into())];
-    if args.operands.is_empty() && io::stdin().is_terminal() {
-        failure::info("this shell has sinfo, sbatch, srun and the rest; the cluster ends with it");
-    }
-    children::adopt_orphans();
-    let outcome =
-        run_to_end(&folder, if args.operands.is_empty() { &shell } else { &args.operands }, args.operands.is_empty());
-    keeper.stop();
-    children::end_all();
-    outcome
 }
 
 fn run_to_end(folder: &Folder, words: &[OsString], is_shell: bool) -> Outcome {

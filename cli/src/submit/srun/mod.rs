@@ -36,7 +36,6 @@ pub(super) const COMMAND: Command = Command {
     stop_at_operand: true,
     usage_status: 255,
     run,
-    ..Command::SLURM
 };
 
 fn run(args: &Args) -> Outcome {

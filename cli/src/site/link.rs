@@ -2,32 +2,30 @@
 
 use std::fs;
 use std::os::unix::fs::symlink;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use crate::command::{Command, Outcome};
+use crate::command::Outcome;
 use crate::failure::Failure;
-use crate::options::{Args, Opt};
 
-pub(super) const COMMAND: Command = Command {
-    name: "link",
-    about: "Create sbatch, srun, slurmctld and the rest in a directory, as links to this binary",
-    operands: "DIR",
-    options: &[&[Opt::flag("f,force", "also replace files of those names that are not symbolic links")]],
-    run,
-    ..Command::OWN
-};
+#[derive(clap::Args)]
+pub(crate) struct Link {
+    /// Where the links go; it is created if need be
+    dir: PathBuf,
+    /// Also replace files of those names that are not symbolic links
+    #[arg(short, long)]
+    force: bool,
+}
 
-fn run(args: &Args) -> Outcome {
-    let [dir] = args.operands.as_slice() else {
-        return Err(Failure::error("link takes one directory").note("usage: trestle link DIR"));
-    };
-    link_commands(Path::new(dir), args.has("force")).map(|()| 0)
+impl Link {
+    pub fn run(self) -> Outcome {
+        link_commands(&self.dir, self.force).map(|()| 0)
+    }
 }
 
 /// Creates `dir` and a link in it for each of Slurm's commands. Older links are replaced; files only by `force`.
-pub(crate) fn link_commands(dir: &Path, force: bool) -> Result<(), Failure> {
+pub(super) fn link_commands(dir: &Path, force: bool) -> Result<(), Failure> {
     let binary = std::env::current_exe()?;
-    let links: Vec<_> = crate::commands().filter(|command| command.linked).map(|c| dir.join(c.name)).collect();
+    let links: Vec<_> = crate::catalog::commands().map(|command| dir.join(command.name)).collect();
     let in_the_way = |link: &Path| {
         link.symlink_metadata().is_ok_and(|found| found.is_dir() || link == binary || !(force || found.is_symlink()))
     };

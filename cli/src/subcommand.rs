@@ -1,0 +1,106 @@
+//! Trestle's own commands, which are run as `trestle NAME`.
+
+use std::ffi::OsString;
+
+use clap::error::ErrorKind;
+use clap::{Arg, ArgAction, FromArgMatches, Subcommand};
+
+use crate::command::{Outcome, VERSION, print};
+use crate::failure::{self, Failure};
+use crate::{catalog, query, site, submit};
+
+#[derive(Subcommand)]
+enum Own {
+    /// Start a cluster on this machine, run a command or a shell on it, and take it down
+    Up(site::Up),
+    /// Create sbatch, srun, slurmctld and the rest in a directory, as links to this binary
+    Link(site::Link),
+    /// Read a configuration offline, and list what is wrong, unsupported or without effect
+    Check(site::Check),
+    /// Explain what a job is waiting for, who holds it, and when the job should start
+    Why(query::Why),
+    /// Wait until jobs end
+    Wait(submit::Wait),
+    /// List each GPU with its health, holder and live use, or drain one
+    Gpus(query::Gpus),
+    /// Copy the state of the running cluster to a file
+    Backup(site::Backup),
+    /// Make a backup the cluster's state
+    Restore(site::Restore),
+    /// Move the state from StateSaveLocation to PostgreSQL
+    MoveState(site::MoveState),
+    /// Write man pages, and completions for bash, zsh and fish, beneath a folder such as /usr/local/share
+    Manuals(site::Manuals),
+    /// Show the Slurm version that Trestle matches, and Trestle's own
+    Version,
+    /// Run the daemons of trestle up until standard input closes
+    #[command(hide = true)]
+    UpKeeper(site::UpKeeper),
+    /// Supervise one step, for slurmd
+    #[command(hide = true)]
+    Slurmstepd,
+}
+
+fn definition() -> clap::Command {
+    let mut help = "Slurm's commands, which 'trestle link DIR' puts in DIR:\n".to_owned();
+    for command in catalog::commands() {
+        help += &format!("  {:<12}{}\n", command.name, command.about);
+    }
+    let version = Arg::new("version").short('V').long("version").action(ArgAction::Version);
+    Own::augment_subcommands(clap::Command::new("trestle"))
+        .about(env!("CARGO_PKG_DESCRIPTION"))
+        .after_help(help + "\n'trestle COMMAND --help' describes one.")
+        .version(env!("CARGO_PKG_VERSION"))
+        .propagate_version(true)
+        .disable_version_flag(true)
+        .arg(version.help("Show the Slurm version that Trestle matches").global(true))
+        .arg(Arg::new("usage").long("usage").action(ArgAction::HelpShort).hide(true).global(true))
+        .arg_required_else_help(true)
+        .subcommand_required(true)
+        // As with Slurm's commands, an option may be cut short, and its last use counts.
+        .infer_long_args(true)
+        .args_override_self(true)
+}
+
+/// `words` begin with the program's name.
+pub(crate) fn run(words: &[OsString]) -> Outcome {
+    // Slurm's commands are there so that a misspelling can be taken for one of them.
+    let others = catalog::commands().map(|command| clap::Command::new(command.name).hide(true));
+    let matches = definition().subcommands(others).try_get_matches_from(words);
+    match matches.and_then(|matches| Own::from_arg_matches(&matches)) {
+        Ok(Own::Up(up)) => up.run(),
+        Ok(Own::Link(link)) => link.run(),
+        Ok(Own::Check(check)) => check.run(),
+        Ok(Own::Why(why)) => why.run(),
+        Ok(Own::Wait(wait)) => wait.run(),
+        Ok(Own::Gpus(gpus)) => gpus.run(),
+        Ok(Own::Backup(backup)) => backup.run(),
+        Ok(Own::Restore(restore)) => restore.run(),
+        Ok(Own::MoveState(move_state)) => move_state.run(),
+        Ok(Own::Manuals(manuals)) => manuals.run(definition()),
+        Ok(Own::Version) => version(),
+        Ok(Own::UpKeeper(keeper)) => keeper.run(),
+        Ok(Own::Slurmstepd) => Ok(slurmd::supervise()),
+        // clap would exit with 2, where every other mistake gives 1.
+        Err(error) => match error.kind() {
+            ErrorKind::DisplayHelp => print(error.to_string()).map(|()| 0),
+            ErrorKind::DisplayVersion => version(),
+            ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => Err(Failure::plain(error.to_string().trim_end())),
+            _ => Err(Failure::plain(format_args!("{}: {}", failure::program(), error.to_string().trim_end()))),
+        },
+    }
+}
+
+fn version() -> Outcome {
+    print(format!("{VERSION}\ntrestle {}\n", env!("CARGO_PKG_VERSION"))).map(|()| 0)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_definition_is_consistent_and_takes_no_name_of_slurms() {
+        let definition = super::definition();
+        assert!(crate::catalog::commands().all(|command| definition.find_subcommand(command.name).is_none()));
+        definition.debug_assert();
+    }
+}
