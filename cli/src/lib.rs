@@ -15,8 +15,6 @@ mod text;
 
 use std::path::Path;
 
-#[cfg(test)]
-use catalog::commands;
 use command::{Outcome, print};
 
 /// Runs the command named by the program's own name or, failing that, by its first argument, and gives its status.

@@ -360,7 +360,7 @@ pub(super) mod tests {
     fn cells(step: bool, format: &str) -> String {
         let job = sample();
         let notation = Notation { clock: Clock::utc("%s", 0), unit: None, converts: true, expands_patterns: true };
-        let row = Row { job: &job, step: job.steps.first().filter(|_| step), cluster: "c", now: 2000 };
+        let row = Row { job: &job, step: step.then(|| &job.steps[0]), cluster: "c", now: 2000 };
         choose(FIELDS, format)
             .unwrap()
             .iter()

@@ -113,10 +113,8 @@ fn run(args: &Args) -> Outcome {
         let mut jobs = Vec::new();
         each_page(&mut client, query, |page| {
             for job in page.jobs.into_iter().flat_map(|job| postprocess.apply(job, page.now)) {
-                jobs.push(json::history::job(
-                    Row { job: &job, step: None, cluster: &page.cluster, now: page.now },
-                    &ids,
-                ));
+                let row = Row { job: &job, step: None, cluster: &page.cluster, now: page.now };
+                jobs.push(json::history::job(row, &ids));
             }
             Ok(())
         })?;
@@ -178,10 +176,11 @@ fn format(args: &Args) -> String {
         "long" => Some(LONG_FORMAT.to_owned()),
         _ => None,
     });
-    let given = Some(parts.collect::<Vec<_>>().join(",")).filter(|format| !format.is_empty());
-    given
-        .or(std::env::var("SACCT_FORMAT").ok().filter(|format| !format.is_empty()))
-        .unwrap_or(DEFAULT_FORMAT.to_owned())
+    let given = parts.collect::<Vec<_>>().join(",");
+    if !given.is_empty() {
+        return given;
+    }
+    std::env::var("SACCT_FORMAT").ok().filter(|format| !format.is_empty()).unwrap_or(DEFAULT_FORMAT.to_owned())
 }
 
 fn query(args: &Args, now: Time) -> Result<JobQuery, Failure> {

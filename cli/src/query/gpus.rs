@@ -10,7 +10,7 @@ use crate::failure::Failure;
 use crate::text::{Align, Column, Output, clean};
 
 #[derive(clap::Args)]
-#[command(after_help = DETAILS)]
+#[command(after_help = DETAILS, override_usage = "trestle gpus [OPTIONS] [drain|resume NODE:INDEX...]")]
 pub(crate) struct Gpus {
     #[command(subcommand)]
     action: Option<Action>,

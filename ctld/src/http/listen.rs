@@ -132,28 +132,19 @@ async fn accept(listener: TcpListener, tls: Option<TlsAcceptor>, server: Arc<Ser
         let server = Arc::clone(&server);
         let tls = tls.clone();
         tokio::spawn(async move {
-            let stream: Box<dyn Stream> = match tls {
-                None => Box::new(stream),
+            match tls {
+                None => serve_requests(stream, server).await,
                 Some(tls) => match timeout(IDLE_TIMEOUT, tls.accept(stream)).await {
-                    Ok(Ok(stream)) => Box::new(stream),
-                    _ => {
-                        return tracing::debug!(
-                            "an HTTPS connection is dropped: its handshake failed or took too long"
-                        );
-                    }
+                    Ok(Ok(stream)) => serve_requests(stream, server).await,
+                    _ => tracing::debug!("an HTTPS connection is dropped: its handshake failed or took too long"),
                 },
-            };
-            serve_requests(stream, server).await;
+            }
             drop(permit);
         });
     }
 }
 
-trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
-
-impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
-
-async fn serve_requests(stream: Box<dyn Stream>, server: Arc<Server>) {
+async fn serve_requests(stream: impl AsyncRead + AsyncWrite + Unpin, server: Arc<Server>) {
     let service = service_fn(move |request| {
         let server = Arc::clone(&server);
         async move { Ok::<_, Infallible>(exchange::respond(server, request).await) }

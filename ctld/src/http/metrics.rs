@@ -39,19 +39,8 @@ impl Page {
 }
 
 fn labels(pairs: &[(&str, &str)]) -> String {
-    let mut text = String::new();
-    for (name, value) in pairs {
-        text.extend([if text.is_empty() { "" } else { "," }, name, "=\""]);
-        for c in value.chars() {
-            match c {
-                '\\' | '"' => text.extend(['\\', c]),
-                '\n' => text.push_str("\\n"),
-                c => text.push(c),
-            }
-        }
-        text.push('"');
-    }
-    text
+    let escaped = |value: &str| value.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
+    pairs.iter().map(|(name, value)| format!("{name}=\"{}\"", escaped(value))).collect::<Vec<_>>().join(",")
 }
 
 pub(super) fn render(context: &Context) -> Result<String, Problem> {

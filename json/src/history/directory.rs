@@ -1,9 +1,9 @@
 //! Accounts, users, associations, QOS and shares.
 
-use proto::accounting::{Entity, Record, ShareRow};
+use proto::accounting::{Entity, Record, ShareRow, get};
 use serde_json::{Value, json};
 
-use super::tres::{TresIds, get};
+use super::tres::TresIds;
 use crate::{limit, number};
 
 fn names(record: &Record, key: &str) -> Vec<String> {

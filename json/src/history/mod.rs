@@ -8,4 +8,4 @@ mod tres;
 pub use directory::{listing, share};
 pub use job::{expanded_path, job};
 pub use search::{Filters, check_clusters, past_time, selectors, uid_of, user_name};
-pub use tres::{TresIds, get};
+pub use tres::TresIds;

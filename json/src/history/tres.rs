@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use proto::accounting::{Amount, Record, TresName, parse_count};
+use proto::accounting::{Amount, Record, TresName, get, parse_count};
 use serde_json::{Value, json};
 
 /// The numbers that Slurm's JSON gives to TRES.
@@ -41,9 +41,4 @@ impl TresIds {
         let count = |name: &str, text| parse_count(&TresName::new(name), text).unwrap_or(0);
         pairs.map(|(name, text)| self.one(name, count(name, text))).collect()
     }
-}
-
-/// Empty if the record lacks the key.
-pub fn get<'a>(record: &'a Record, key: &str) -> &'a str {
-    record.iter().find(|(known, _)| known == key).map_or("", |(_, value)| value)
 }

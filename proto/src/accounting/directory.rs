@@ -5,6 +5,11 @@ use serde::{Deserialize, Serialize};
 /// `Key=Value` words of sacctmgr. A key may end in `+` or `-`.
 pub type Record = Vec<(String, String)>;
 
+/// Empty if the record lacks the key.
+pub fn get<'a>(record: &'a [(String, String)], key: &str) -> &'a str {
+    record.iter().find(|(known, _)| known == key).map_or("", |(_, value)| value)
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Verb {
     #[default]

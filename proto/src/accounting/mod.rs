@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 pub use amount::Amount;
 pub use audit::{Action, Event, EventPage, LogQuery, Transaction, TransactionPage, node_state};
-pub use directory::{Change, Changed, Edit, Entity, Listing, Record, Verb};
+pub use directory::{Change, Changed, Edit, Entity, Listing, Record, Verb, get};
 pub use history::{
     Consumption, Cursor, Extreme, GpuUse, JobPage, JobQuery, JobRecord, JobSelector, Measured, Peak, StepRecord,
     UsageQuery, UsageReport, UsageRow,

@@ -14,6 +14,7 @@ pub use job::{ArrayPart, JobDetail, JobGroup, JobInfo, JobList, JobQuery, JobSha
 pub use node::{BaseState, DeviceHolder, DeviceInfo, NodeFlag, NodeInfo, NodeList, NodeQuery, NodeState};
 pub use target::{JOB_FORMS, parse_target};
 
+use crate::accounting::get as look_up;
 use crate::control::Target;
 use crate::{Bytes, JobId};
 
@@ -61,9 +62,4 @@ pub enum Reply {
     Diagnostics(Box<Diagnostics>),
     Devices(Vec<DeviceInfo>),
     Script { job: JobId, text: Bytes },
-}
-
-/// The value under a name, or else empty text.
-fn look_up<'a>(pairs: &'a [(String, String)], name: &str) -> &'a str {
-    pairs.iter().find(|(own, _)| own == name).map_or("", |(_, value)| value)
 }

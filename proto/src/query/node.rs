@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{PartitionInfo, look_up};
+use super::PartitionInfo;
+use crate::accounting::get;
 use crate::device::{Health, LiveUse};
 use crate::{JobId, Time};
 
@@ -214,7 +215,7 @@ message! {
 impl DeviceInfo {
     /// The model that was detected, or else the GRES type.
     pub fn model(&self) -> &str {
-        Some(look_up(&self.attributes, "model")).filter(|model| !model.is_empty()).unwrap_or(&self.type_name)
+        Some(get(&self.attributes, "model")).filter(|model| !model.is_empty()).unwrap_or(&self.type_name)
     }
 
     /// `healthy`, `warning`, `failed` or `drained`.

@@ -1,8 +1,7 @@
 //! `sacctmgr dump` and `sacctmgr load`, in Slurm's flat file format.
 
 use conf::units::{format_seconds, parse_megabytes, parse_seconds};
-use json::history::get;
-use proto::accounting::{Edit, Entity, Listing, Record, Verb, canonical_key};
+use proto::accounting::{Edit, Entity, Listing, Record, Verb, canonical_key, get};
 
 use super::show::fetch;
 use super::words::unquote;
@@ -279,13 +278,7 @@ fn read(path: &str, text: &str) -> Result<(Vec<Edit>, Option<String>), Failure> 
         let name = take_value(&mut rest).map_err(bad)?;
         let mut settings = settings(rest).map_err(bad)?;
         let mut push = |entity, settings: Record| {
-            edits.push(Edit {
-                verb: Verb::Ensure,
-                entity,
-                conditions: Record::new(),
-                settings,
-                origin: Some(origin.clone()),
-            });
+            edits.push(Edit { verb: Verb::Ensure, entity, settings, origin: Some(origin.clone()), ..Edit::default() });
         };
         let word = |key: &str, value: &str| (key.to_owned(), value.to_owned());
         match kind.trim().to_lowercase().as_str() {

@@ -1,7 +1,6 @@
 //! `sacctmgr show`.
 
-use json::history::get;
-use proto::accounting::{Entity, Listing, Record, Reply, Request, all_keys, canonical_key};
+use proto::accounting::{Entity, Listing, Record, Reply, Request, all_keys, canonical_key, get};
 
 use super::words::Words;
 use crate::accounting::requests::{ask, tres_ids, unexpected};

@@ -3,71 +3,41 @@
 use std::ops::Deref;
 use std::rc::Rc;
 
-use proto::JobId;
 use proto::query::{JobGroup, JobInfo, JobList};
 
-/// What the rows of one group or array have in common.
-struct Common {
-    job: JobInfo,
-    reason_in_brackets: String,
-}
-
-/// A job, or under `--array` one of the tasks that it stands for. It dereferences to what its group has in common.
+/// A job, or under `--array` one of the tasks that it stands for.
 pub(super) struct JobRow {
-    common: Rc<Common>,
+    job: Rc<JobInfo>,
     pub task: Option<u32>,
-    pub id: JobId,
-    pub name: Box<str>,
-    pub priority: u32,
-    pub time_limit: Option<u32>,
-    pub nodelist: Box<str>,
-    pub elapsed: u64,
-}
-
-impl Common {
-    fn new(job: JobInfo) -> Rc<Self> {
-        Rc::new(Self { reason_in_brackets: format!("({})", job.reason), job })
-    }
 }
 
 impl JobRow {
-    pub fn reason_in_brackets(&self) -> &str {
-        &self.common.reason_in_brackets
+    pub fn reason_in_brackets(&self) -> String {
+        format!("({})", self.reason)
     }
 }
 
 /// By rising id.
 pub(super) fn rows(list: JobList, each_task: bool) -> Vec<JobRow> {
-    let grouped: usize = list.groups.iter().map(|group| group.ids.len()).sum();
-    let mut rows = Vec::with_capacity(list.jobs.len() + grouped);
-    for common in list.jobs.into_iter().map(Common::new) {
-        let job = &common.job;
-        let JobInfo { id, priority, time_limit, elapsed, .. } = *job;
-        let row = |task| {
-            let name = job.name.as_str().into();
-            let nodelist = job.nodelist.as_str().into();
-            JobRow { common: common.clone(), task, id, name, priority, time_limit, nodelist, elapsed }
-        };
-        match job.array.as_ref().filter(|part| each_task || !part.folded) {
-            Some(part) => rows.extend(part.indexes().map(Some).map(row)),
-            None => rows.push(row(None)),
-        }
-    }
-    for JobGroup { like, ids, names, priorities, time_limits, nodelists, elapsed } in list.groups {
-        let common = Common::new(like);
-        let mut runs = nodelists.into_iter().zip(elapsed);
-        for ((id, name), (priority, time_limit)) in
-            ids.into_iter().zip(names).zip(priorities.into_iter().zip(time_limits))
-        {
-            let (nodelist, elapsed) = runs.next().unwrap_or_default();
-            let common = common.clone();
-            let name = name.into();
-            let nodelist = nodelist.into();
-            rows.push(JobRow { common, task: None, id, name, priority, time_limit, nodelist, elapsed });
+    let mut rows = Vec::new();
+    for job in list.jobs.into_iter().chain(list.groups.into_iter().flat_map(members)).map(Rc::new) {
+        let row = |task| JobRow { job: Rc::clone(&job), task };
+        match &job.array {
+            Some(part) if each_task || !part.folded => rows.extend(part.indexes().map(Some).map(row)),
+            _ => rows.push(row(None)),
         }
     }
     rows.sort_by_key(|row| row.id);
     rows
+}
+
+fn members(group: JobGroup) -> impl Iterator<Item = JobInfo> {
+    let mut runs = group.nodelists.into_iter().zip(group.elapsed);
+    let columns = group.ids.into_iter().zip(group.names).zip(group.priorities).zip(group.time_limits);
+    columns.map(move |(((id, name), priority), time_limit)| {
+        let (nodelist, elapsed) = runs.next().unwrap_or_default();
+        JobInfo { id, name, priority, time_limit, nodelist, elapsed, ..group.like.clone() }
+    })
 }
 
 /// Gives a job that waits in several partitions an entry for each of those that are `wanted`, or for all.
@@ -87,6 +57,6 @@ impl Deref for JobRow {
     type Target = JobInfo;
 
     fn deref(&self) -> &JobInfo {
-        &self.common.job
+        &self.job
     }
 }

@@ -78,7 +78,7 @@ impl Machine {
             summary: format!(
                 "virtual cluster: {}, each with {}",
                 hostlist::compress(&names),
-                holdings(cpus, memory_mb, gpus.into())
+                describe_size(cpus, memory_mb, gpus.into())
             ),
             caveat: Some("the nodes and GPUs are stand-ins: jobs run on this machine, and no limit is enforced".into()),
             nodes: names,
@@ -162,12 +162,12 @@ KillWait=5
             shape += &format!(" Gres=gpu:{gpus}");
             gres_conf = format!("Name=gpu File={}\n", hostlist::compress_sorted(&files));
         }
-        let (cgroup_conf, caveat) = confinement(|constraint| constraint.check().map_err(|error| error.to_string()));
+        let (cgroup_conf, caveat) = confinement(Constraint::check);
         Ok(Self {
             summary: format!(
                 "cluster of this machine: {}, with {}",
                 node.name,
-                holdings(node.cpus, node.memory_mb, gpus)
+                describe_size(node.cpus, node.memory_mb, gpus)
             ),
             nodes: vec![node.name.clone()],
             shape,
@@ -181,21 +181,21 @@ KillWait=5
 }
 
 /// The cgroup.conf that enforces all that can be, and a line on the rest. A container often lacks only some controllers.
-fn confinement(check: impl Fn(Constraint) -> Result<(), String>) -> (String, Option<String>) {
+fn confinement<E: ToString>(check: impl Fn(Constraint) -> Result<(), E>) -> (String, Option<String>) {
     let mut settings = String::new();
-    let mut loose = Vec::new();
+    let mut unenforced = Vec::new();
     let mut causes = Vec::new();
     for (constraint, noun, lines) in CONSTRAINTS {
         match check(constraint) {
             Ok(()) => settings += lines,
             Err(cause) => {
-                loose.push(noun);
-                causes.push(cause);
+                unenforced.push(noun);
+                causes.push(cause.to_string());
             }
         }
     }
     causes.dedup();
-    let subject = match loose[..] {
+    let subject = match unenforced[..] {
         [] => return (settings, None),
         ["memory"] => "memory is".to_owned(),
         [one] => format!("{one} are"),
@@ -204,7 +204,7 @@ fn confinement(check: impl Fn(Constraint) -> Result<(), String>) -> (String, Opt
     (settings, Some(format!("{subject} allocated but not enforced: {}", causes.join("; "))))
 }
 
-fn holdings(cpus: u32, memory_mb: u64, gpus: u64) -> String {
+fn describe_size(cpus: u32, memory_mb: u64, gpus: u64) -> String {
     let plural = |count: u64| if count == 1 { "" } else { "s" };
     format!(
         "{cpus} CPU{}, {} of memory and {gpus} GPU{}",
@@ -274,7 +274,7 @@ mod tests {
     #[test]
     fn a_missing_controller_costs_only_its_own_constraint() {
         let lacking = |missing: &[Constraint]| {
-            confinement(|constraint| if missing.contains(&constraint) { Err("why".into()) } else { Ok(()) })
+            confinement(|constraint| if missing.contains(&constraint) { Err("why") } else { Ok(()) })
         };
         assert_eq!((lacking(&[]).0.lines().count(), lacking(&[]).1), (4, None));
         assert_eq!(

@@ -147,7 +147,7 @@ impl Filter {
     }
 }
 
-pub(in crate::accounting) fn show_events(args: &Args, words: &[String]) -> Outcome {
+pub fn show_events(args: &Args, words: &[String]) -> Outcome {
     let clock = Clock::from_environment();
     let mut client = Client::new()?;
     let mut context = Context { cluster: client.config().cluster_name.clone(), now: clock.now(), clock };

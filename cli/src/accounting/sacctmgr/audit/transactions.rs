@@ -77,7 +77,7 @@ impl Filter {
     }
 }
 
-pub(in crate::accounting) fn show_transactions(args: &Args, words: &[String]) -> Outcome {
+pub fn show_transactions(args: &Args, words: &[String]) -> Outcome {
     let clock = Clock::from_environment();
     let mut client = Client::new()?;
     let cluster = client.config().cluster_name.clone();
