@@ -1,5 +1,6 @@
 //! A command's connection to the controller: blocking, opened on first use, and opened again after a restart.
 
+pub(crate) mod contact;
 mod lost_answer;
 
 use std::collections::VecDeque;

@@ -1,16 +1,15 @@
 //! Slurm's option grammar, which is GNU getopt's, driven by tables that also yield `--help`.
 
 mod help;
-mod parse;
 
 use std::ffi::{OsStr, OsString};
 use std::str::FromStr;
 
 pub(crate) use help::{help, usage};
 pub(crate) use job::{CLUSTERS, Opt, Takes};
-pub(crate) use parse::{Grammar, nearest};
+use lexopt::Arg;
 
-use crate::failure::Failure;
+use crate::failure::{Failure, program};
 
 /// One use of an option.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -86,4 +85,173 @@ pub(crate) fn number<T: FromStr>(name: &str, text: &str) -> Result<T, Failure> {
             "a whole number is expected"
         })
     })
+}
+
+/// Options that every command has, unless its own tables take the name.
+const STANDARD: &[Opt] = &[
+    Opt::flag("h,help", "show this help"),
+    Opt::flag("usage", "show a brief usage message"),
+    Opt::flag("V,version", "show the Slurm version that Trestle matches"),
+];
+
+#[derive(Clone, Copy)]
+enum Spelling {
+    Short(char),
+    Long(&'static str),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Grammar {
+    pub tables: &'static [&'static [Opt]],
+    pub stop_at_operand: bool,
+}
+
+impl Grammar {
+    /// The command's own options, then the standard ones.
+    pub(crate) fn options(self) -> impl Iterator<Item = &'static Opt> {
+        let own = move || self.tables.iter().copied().flatten();
+        own().chain(STANDARD.iter().filter(move |standard| own().all(|option| option.name() != standard.name())))
+    }
+
+    /// The option that `-letter` means.
+    pub(crate) fn short(self, letter: char) -> Option<&'static Opt> {
+        self.options().find(|option| option.shorts().any(|short| short == letter))
+    }
+
+    pub(crate) fn parse(self, words: Vec<OsString>) -> Result<Args, Failure> {
+        let mut parser = lexopt::Parser::from_args(words);
+        parser.set_short_equals(false);
+        let mut args = Args::default();
+        while let Some(arg) = parser.next().map_err(complaint)? {
+            let (option, spelling) = match arg {
+                Arg::Short(letter) => {
+                    let unknown = || complaint(format!("invalid option -- '{letter}'"));
+                    (self.short(letter).ok_or_else(unknown)?, Spelling::Short(letter))
+                }
+                Arg::Long(name) => self.long(name).map(|(option, name)| (option, Spelling::Long(name)))?,
+                Arg::Value(operand) => {
+                    args.operands.push(operand);
+                    if self.stop_at_operand {
+                        args.operands.extend(parser.raw_args().map_err(complaint)?);
+                    }
+                    continue;
+                }
+            };
+            let value = match (option.takes, spelling) {
+                (Takes::Nothing, Spelling::Long(name)) if parser.optional_value().is_some() => {
+                    return Err(complaint(format!("option '--{name}' doesn't allow an argument")));
+                }
+                (Takes::Nothing, _) => None,
+                (Takes::Optional(_), _) => parser.optional_value(),
+                (Takes::Value(_), _) => Some(parser.value().map_err(|_| match spelling {
+                    Spelling::Long(name) => complaint(format!("option '--{name}' requires an argument")),
+                    Spelling::Short(letter) => complaint(format!("option requires an argument -- '{letter}'")),
+                })?),
+            };
+            args.given.push(Given { name: option.name(), value });
+        }
+        Ok(args)
+    }
+
+    /// The option that `--typed` means, and its full name. A prefix will do if only one option has it.
+    fn long(self, typed: &str) -> Result<(&'static Opt, &'static str), Failure> {
+        let names = || self.options().flat_map(|option| option.longs().map(move |name| (option, name)));
+        if let Some(exact) = names().find(|(_, name)| *name == typed) {
+            return Ok(exact);
+        }
+        let matches: Vec<_> = names().filter(|(_, name)| !typed.is_empty() && name.starts_with(typed)).collect();
+        match matches.as_slice() {
+            [] => {
+                let near = nearest(typed, names().map(|(_, name)| name));
+                Err(complaint(format!("unrecognized option '--{typed}'"))
+                    .note(near.map(|name| format!("did you mean --{name}?")).unwrap_or_default()))
+            }
+            [first, rest @ ..] if rest.iter().all(|other| other.0 == first.0) => Ok(*first),
+            _ => {
+                let names: String = matches.iter().map(|(_, name)| format!(" '--{name}'")).collect();
+                Err(complaint(format!("option '--{typed}' is ambiguous; possibilities:{names}")))
+            }
+        }
+    }
+}
+
+fn complaint(text: impl std::fmt::Display) -> Failure {
+    Failure::plain(format_args!("{}: {text}", program()))
+}
+
+/// The name that `typed` is most likely a misspelling of.
+pub(crate) fn nearest<'a>(typed: &str, names: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    let typed: String = typed.chars().take(64).collect::<String>().to_lowercase();
+    let distances = names.map(|name| (strsim::osa_distance(&typed, &name.to_lowercase()), name));
+    distances.min().filter(|(distance, _)| *distance <= (typed.len() / 3).clamp(1, 3)).map(|(_, name)| name)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::ffi::OsStringExt;
+
+    use super::*;
+
+    const TABLE: &[Opt] = &[
+        Opt::flag("h,noheader", "-"),
+        Opt::flag("a,all", "-"),
+        Opt::value("o,format", "F", "-"),
+        Opt::value("t,states,state", "S", "-"),
+        Opt::value("gpus", "N", "-"),
+        Opt::value("gpus-per-node", "N", "-"),
+        Opt::optional("I,immediate", "S", "-"),
+    ];
+    const MIXED: Grammar = Grammar { tables: &[TABLE], stop_at_operand: false };
+
+    fn read(grammar: Grammar, words: &[&str]) -> String {
+        match grammar.parse(words.iter().map(OsString::from).collect()) {
+            Ok(args) => {
+                let options = args.iter().map(|given| format!("{}={}", given.name, given.text()));
+                options.chain(args.words()).collect::<Vec<_>>().join("|")
+            }
+            Err(failure) => failure.to_string(),
+        }
+    }
+
+    #[test]
+    fn accepts_getopt_forms() {
+        for (words, expected) in [
+            (&["-aho%P"][..], "all=|noheader=|format=%P"),
+            (&["-o %A", "-o", "-h", "-o=x"], "format= %A|format=-h|format==x"),
+            (&["--form", "x", "--format=", "--st=R"], "format=x|format=|states=R"),
+            (&["--gpus=1", "--gpus-p=2"], "gpus=1|gpus-per-node=2"),
+            (&["-I", "5", "-I5", "--imm=6"], "immediate=|immediate=5|immediate=6|5"),
+            (&["7", "--all", "-", "--", "-h"], "all=|7|-|-h"),
+            (&["--help", "-V"], "help=|version="),
+        ] {
+            assert_eq!(read(MIXED, words), expected);
+        }
+    }
+
+    #[test]
+    fn can_stop_at_the_first_operand() {
+        let grammar = Grammar { stop_at_operand: true, ..MIXED };
+        assert_eq!(read(grammar, &["-a", "ls", "-l", "--", "--all"]), "all=|ls|-l|--|--all");
+        assert_eq!(read(grammar, &["--", "-a", "-h"]), "-a|-h");
+    }
+
+    #[test]
+    fn refuses_with_getopt_phrases() {
+        for (word, expected) in [
+            ("-z", "invalid option -- 'z'"),
+            ("-o", "option requires an argument -- 'o'"),
+            ("--form", "option '--format' requires an argument"),
+            ("--all=1", "option '--all' doesn't allow an argument"),
+            ("--gpu=1", "option '--gpu' is ambiguous; possibilities: '--gpus' '--gpus-per-node'"),
+            ("--fromat", "unrecognized option '--fromat'\ntrestle: note: did you mean --format?"),
+        ] {
+            assert_eq!(read(MIXED, &[word]), format!("trestle: {expected}"));
+        }
+    }
+
+    #[test]
+    fn keeps_bytes() {
+        let args = MIXED.parse(vec![OsString::from_vec(b"-o\xff".to_vec())]).unwrap();
+        assert_eq!(args.value("format").unwrap().as_encoded_bytes(), b"\xff");
+    }
 }

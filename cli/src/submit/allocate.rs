@@ -7,12 +7,12 @@ use proto::control::{Event, Reply, Request, Target};
 use proto::{Code, Exit, Grant, JobId, JobKind, Refusal, StepGrant, Submission, Submitted};
 
 use super::chosen::Chosen;
-use super::contact::Contact;
 use super::jobs::{control, failed, unexpected};
 use super::signals::{Signals, has_passed, status_after};
 use super::watch::{News, Watch};
 use super::{request, values};
 use crate::client::Client;
+use crate::client::contact::Contact;
 use crate::command::{Outcome, check_clusters};
 use crate::failure::{self, Failure};
 use crate::text::Clock;

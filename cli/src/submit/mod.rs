@@ -3,8 +3,6 @@
 mod allocate;
 mod choices;
 mod chosen;
-mod contact;
-mod described;
 mod environment;
 mod files;
 mod het;
@@ -25,7 +23,7 @@ mod wait;
 mod watch;
 mod words;
 
-pub(crate) use described::{described, signal_number};
+pub(crate) use sbatch::{described, signal_number};
 pub(crate) use wait::Wait;
 
 use crate::command::Command;

@@ -13,11 +13,11 @@ use proto::control::Event;
 use proto::{Exit, Grant, JobId, JobKind, JobState};
 
 use super::chosen::Chosen;
-use super::contact::Contact;
 use super::signals::Signals;
 use super::watch::{News, Watch};
 use super::{allocate, choices, environment, het, request, table, values};
 use crate::client::Client;
+use crate::client::contact::Contact;
 use crate::command::{Command, Outcome};
 use crate::failure::{self, Failure};
 use crate::options::Args;

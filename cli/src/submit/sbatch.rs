@@ -6,14 +6,14 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use proto::control::Event;
-use proto::{Batch, Bytes, JobId, JobKind, JobOptions};
+use proto::{Batch, Bytes, JobId, JobKind, JobOptions, Submission};
 
 use super::chosen::Chosen;
-use super::contact::Contact;
 use super::jobs::failed;
 use super::watch::{News, Watch};
 use super::{allocate, choices, environment, files, het, request, script, table, values, wait};
 use crate::client::Client;
+use crate::client::contact::Contact;
 use crate::command::{Command, Outcome, print};
 use crate::failure::{self, Failure};
 use crate::options::{Args, Given};
@@ -146,7 +146,7 @@ fn component_options(written: Vec<(usize, Given)>, args: &Args) -> Result<Chosen
     Ok(chosen)
 }
 
-pub(super) fn name_files(options: &mut JobOptions, chosen: &Chosen) {
+fn name_files(options: &mut JobOptions, chosen: &Chosen) {
     let file = |flag| {
         let name = chosen.bytes(flag).filter(|name| !name.is_empty())?;
         Some(if name.eq_ignore_ascii_case(b"none") { "/dev/null".into() } else { name })
@@ -191,4 +191,36 @@ fn wait_for_end(client: &mut Client, job: JobId) -> Outcome {
             }
         }
     }
+}
+
+/// A job that is described to the REST API. `words` are sbatch's options.
+///
+/// This runs in the controller, so nothing is taken from the process: no variable, no folder and no file.
+pub(crate) fn described(words: Vec<String>, mut batch: Batch) -> Result<Submission, Failure> {
+    let args = COMMAND.grammar().parse(words.iter().map(Into::into).collect())?;
+    let mut chosen = Chosen::gather_from(&COMMAND, Vec::new(), &args, &|_| None);
+    chosen.settle(&COMMAND)?;
+    let names_a_file = |option: &str| chosen.text(option).is_some_and(|hosts| hosts.contains('/'));
+    if chosen.has("nodefile") || names_a_file("nodelist") || names_a_file("exclude") {
+        return Err(Failure::error("nodes must be given by name, not in a file"));
+    }
+    let folder = chosen.value("chdir").map(Path::new).filter(|folder| folder.is_absolute());
+    let folder = folder.ok_or_else(|| Failure::error("current_working_directory must be an absolute path"))?;
+    let mut options = request::job_options_in(&chosen, "rest", folder.to_owned())?;
+    options.submit_line = Default::default();
+    name_files(&mut options, &chosen);
+    batch.script = script::clean(&batch.script)?.into();
+    batch.append = chosen.read("open-mode", values::open_mode)?;
+    Ok(Submission {
+        request_id: request::request_id()?,
+        kind: JobKind::Batch,
+        resources: request::resources(&chosen)?,
+        options,
+        batch: Some(batch),
+        ..Submission::default()
+    })
+}
+
+pub(crate) fn signal_number(text: &str) -> Result<i32, String> {
+    values::signal(text).map_err(|cause| cause.to_string())
 }

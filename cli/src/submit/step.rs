@@ -8,11 +8,11 @@ use proto::transport::{Backoff, TIMED_OUT};
 use proto::{Code, Refusal, Request, Response, StepGrant, StepRequest};
 
 use super::allocate::too_busy;
-use super::contact::Contact;
 use super::jobs::{self, failed};
 use super::signals::{Signals, earliest, has_passed, status_after, wait_for_input};
 use super::watch::LONGEST_PAUSE;
 use crate::client::Client;
+use crate::client::contact::Contact;
 use crate::failure::{self, Failure};
 
 /// An srun can ask before the controller has heard that the one before it has ended, which is no wait to speak of.

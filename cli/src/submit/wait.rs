@@ -8,11 +8,11 @@ use proto::accounting::{self, JobQuery, JobSelector};
 use proto::control::{Event, Target};
 use proto::{Code, Exit, JobId, JobState, Refusal, Request, Response};
 
-use super::contact::Contact;
 use super::jobs::{self, failed};
 use super::signals::{earliest, has_passed};
 use super::watch::{News, Watch};
 use crate::client::Client;
+use crate::client::contact::Contact;
 use crate::command::{Outcome, print};
 use crate::failure::Failure;
 

@@ -6,7 +6,6 @@ mod exits;
 mod feed;
 mod link;
 mod printer;
-mod rules;
 mod session;
 
 use std::io;
@@ -22,8 +21,8 @@ pub use self::feed::{Audience, Feed, window_size};
 use self::feed::{CHUNK, RawMode};
 use self::link::Link;
 pub use self::printer::Printer;
-pub use self::rules::{Interrupt, Rules};
 use self::session::Session;
+pub use self::session::{Interrupt, Rules};
 use super::signals::{Signals, earliest, has_passed, wait_for};
 use super::step;
 use super::watch::Watch;

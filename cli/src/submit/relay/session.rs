@@ -14,7 +14,6 @@ use super::exits::{Exits, TaskEnd};
 use super::feed::window_size;
 use super::link::Link;
 use super::printer::Printer;
-use super::rules::{Interrupt, Rules};
 use crate::submit::signals::{earliest, has_passed, status_after};
 use crate::submit::watch::News;
 
@@ -22,6 +21,37 @@ const DOUBLE_INTERRUPT: Duration = Duration::from_secs(1);
 
 /// How long a command that was told to end waits for a reader that takes nothing.
 const LAST_OUTPUT: Duration = Duration::from_secs(2);
+
+/// What Ctrl-C does.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Interrupt {
+    /// Show the tasks' states; a second within a second ends the step.
+    ShowState,
+    Forward,
+    #[default]
+    Quit,
+}
+
+/// How a command wants its step to be run.
+#[derive(Clone, Copy, Default)]
+pub struct Rules {
+    pub kill_on_bad_exit: bool,
+    pub survive_node_failure: bool,
+    /// `--wait`.
+    pub after_first_exit: Option<Duration>,
+    pub dial_timeout: Duration,
+    /// How long a node may be silent before it counts as lost.
+    pub silence_limit: Duration,
+    pub interrupt: Interrupt,
+    /// A bit for each signal number.
+    pub ignored_signals: u128,
+    pub quiet: bool,
+    pub raw_terminal: bool,
+    /// The step is another command's: leaving does not end it, and neither does the end of this one's input.
+    pub attached: bool,
+    /// The job was made for this step, so no other command shows what is said to its user.
+    pub owns_job: bool,
+}
 
 /// How far the step is from its end.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -13,7 +13,7 @@ use proto::{Bytes, Environment, JobId, StepGrant, StepNode, StepRequest};
 use super::hooks::Hooks;
 use super::multi_prog::Roles;
 use super::streams::Routes;
-use super::{verbose, world};
+use super::world;
 use crate::client::Client;
 use crate::command::Outcome;
 use crate::failure::{self, Failure};
@@ -61,7 +61,7 @@ pub fn run(
     }
     let worlds = world::join(&mut grant);
     if first.verbose {
-        verbose::tell_launch(&grant);
+        tell_launch(&grant);
     }
     let relay = first.relay(later, worlds, client, &grant).inspect_err(|_| step::withdraw(client, &grant))?;
     first.hooks.before(&grant);
@@ -274,4 +274,16 @@ fn silence_limit(config: &ClientConfig) -> Duration {
     const TIMES_LONGER_ON_A_NODE: u32 = 8;
     let is_on_a_node = std::env::var_os("SLURMD_NODENAME").is_some();
     config.silence_limit() * if is_on_a_node { TIMES_LONGER_ON_A_NODE } else { 1 }
+}
+
+/// For `--verbose`, in Slurm's words.
+fn tell_launch(grant: &StepGrant) {
+    for part in grant.parts() {
+        for node in &part.nodes {
+            let tasks = node.ranks.len();
+            let ranks = conf::units::format_indexes(node.ranks.clone());
+            let ranks = if tasks > 1 { format!("[{ranks}]") } else { ranks };
+            failure::info(format_args!("launching StepId={} on host {}, {tasks} tasks: {ranks}", part.step, node.name));
+        }
+    }
 }

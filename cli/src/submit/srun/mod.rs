@@ -5,7 +5,6 @@ mod hooks;
 mod launch;
 mod multi_prog;
 mod streams;
-mod verbose;
 mod world;
 
 use std::ffi::OsString;
@@ -13,7 +12,7 @@ use std::time::Duration;
 
 use job::Scope;
 use proto::control::Target;
-use proto::{Environment, Exit, HetPart, JobId, JobKind, Resources, StepRequest};
+use proto::{Environment, Exit, Grant, HetPart, JobId, JobKind, Resources, StepRequest};
 
 use self::launch::Plan;
 use super::chosen::{Choice, Chosen, Source};
@@ -152,7 +151,7 @@ fn run_in_new_job(client: &mut Client, parts: &[Part<'_>], chosen: &[Chosen], is
     let allocate::Allocated { grant, step, signals } = allocate::allocate(client, &chosen[0], het::join(components))?;
     let first = grant.job.job;
     if chosen[0].has("verbose") {
-        verbose::tell_allocation(&grant);
+        tell_allocation(&grant);
     }
     for ((plan, request), job) in steps.iter_mut().zip(first..) {
         plan.note_job_variables(grant.environment.clone());
@@ -256,4 +255,15 @@ fn step_request(chosen: &Chosen, name: &str) -> Result<StepRequest, Failure> {
         kill_on_bad_exit: chosen.read("kill-on-bad-exit", values::switch)?,
         ..StepRequest::default()
     })
+}
+
+/// For `--verbose`, in Slurm's words.
+fn tell_allocation(grant: &Grant) {
+    let Grant { job, nodelist, .. } = grant;
+    let nodes = conf::hostlist::expand(nodelist).map_or(0, |names| names.len());
+    let cpus = grant.environment.iter().find(|(name, _)| name == "SLURM_JOB_CPUS_PER_NODE");
+    let cpus = cpus.map(|(_, counts)| counts.lossy().to_string()).unwrap_or_default();
+    let with_repeats = |count: &str| if count.ends_with(')') { count.to_owned() } else { format!("{count}(x1)") };
+    let counts: Vec<String> = cpus.split(',').map(with_repeats).collect();
+    failure::info(format_args!("jobid {}: nodes({nodes}):`{nodelist}', cpu counts: {}", job.job, counts.join(",")));
 }

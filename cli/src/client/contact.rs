@@ -18,7 +18,7 @@ const CALL_TIMEOUT: Duration = Duration::from_millis(500);
 const LONGEST_ROUND: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
-pub(super) struct Contact {
+pub(crate) struct Contact {
     last_round: Option<Instant>,
     rounds: usize,
     /// Since when no host of the cluster has answered.
