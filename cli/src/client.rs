@@ -1,6 +1,6 @@
 //! A command's connection to the controller: blocking, opened on first use, and opened again after a restart.
 
-pub(crate) mod contact;
+mod contact;
 mod lost_answer;
 
 use std::collections::VecDeque;
@@ -17,6 +17,7 @@ use proto::transport::{self, Auth, Backoff, Channel, Dialer, Key, Label, Munge, 
 use proto::{Code, Refusal, Request, Response, Wire};
 use service::{find_user, short_hostname};
 
+use self::contact::Contact;
 use crate::failure::{self, Failure};
 
 const LONGEST_PAUSE: Duration = Duration::from_millis(500);
@@ -30,7 +31,8 @@ pub(crate) struct Client {
     dialer: Option<Dialer>,
     /// The events that came while `call` waited for its reply.
     events: VecDeque<Event>,
-    failing_since: Option<Instant>,
+    /// Set if the last try met one.
+    outage: Option<Contact>,
 }
 
 impl Client {
@@ -43,16 +45,16 @@ impl Client {
     }
 
     pub(crate) fn with_config(config: ClientConfig) -> Self {
-        Self { config, channel: None, dialer: None, events: VecDeque::new(), failing_since: None }
+        Self { config, channel: None, dialer: None, events: VecDeque::new(), outage: None }
     }
 
     pub(crate) fn config(&self) -> &ClientConfig {
         &self.config
     }
 
-    /// When the outage began that the last try met, if it met one.
-    pub(crate) fn failing_since(&self) -> Option<Instant> {
-        self.failing_since
+    /// For a command that sits outages out, after each try. It fails once this host is cut off from the whole cluster.
+    pub(crate) fn check_contact(&mut self) -> Result<(), Refusal> {
+        self.outage.as_mut().map_or(Ok(()), |contact| contact.check(&self.config))
     }
 
     /// Sends a request and waits for its reply, trying again through an outage of up to MessageTimeout. The reply is
@@ -107,7 +109,7 @@ impl Client {
         let channel = match self.connected() {
             Ok(channel) => channel,
             Err(refusal) => {
-                self.failing_since.get_or_insert_with(Instant::now);
+                self.outage.get_or_insert_with(Contact::lost);
                 return Err(refusal);
             }
         };
@@ -197,16 +199,16 @@ impl Client {
         let response = self.channel.as_mut().ok_or(transport::Error::Closed)?.receive(deadline)?;
         match response {
             Response::Refused(Refusal { code: Code::Unavailable, .. }) => {
-                self.failing_since.get_or_insert_with(Instant::now);
+                self.outage.get_or_insert_with(Contact::lost);
             }
-            _ => self.failing_since = None,
+            _ => self.outage = None,
         }
         Ok(response)
     }
 
     fn drop_connection(&mut self, error: &transport::Error) -> Refusal {
         self.disconnect();
-        self.failing_since.get_or_insert_with(Instant::now);
+        self.outage.get_or_insert_with(Contact::lost);
         refusal(error)
     }
 

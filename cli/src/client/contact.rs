@@ -8,8 +8,6 @@ use conf::{ClientConfig, Config};
 use proto::transport::UNREACHABLE;
 use proto::{Code, Refusal};
 
-use crate::client::Client;
-
 /// How many rounds of calls fit in the patience.
 const ROUNDS: u32 = 4;
 const NODES_PER_ROUND: usize = 8;
@@ -17,30 +15,29 @@ const CALL_TIMEOUT: Duration = Duration::from_millis(500);
 /// Without a network each name may take seconds to look up, and signals wait meanwhile.
 const LONGEST_ROUND: Duration = Duration::from_secs(5);
 
-#[derive(Default)]
-pub(crate) struct Contact {
-    last_round: Option<Instant>,
+/// What is known of one outage.
+pub(super) struct Contact {
+    /// At first, when the outage began.
+    last_round: Instant,
     rounds: usize,
     /// Since when no host of the cluster has answered.
     silent_since: Option<Instant>,
 }
 
 impl Contact {
-    /// To be called after each try at the controller. It fails once this host is cut off from the whole cluster.
-    pub fn check(&mut self, client: &Client) -> Result<(), Refusal> {
-        let Some(failing_since) = client.failing_since() else {
-            self.silent_since = None;
-            return Ok(());
-        };
-        let patience = client.config().silence_limit();
-        let is_due = self.last_round.unwrap_or(failing_since).max(failing_since).elapsed() >= patience / ROUNDS;
+    pub fn lost() -> Self {
+        Self { last_round: Instant::now(), rounds: 0, silent_since: None }
+    }
+
+    pub fn check(&mut self, config: &ClientConfig) -> Result<(), Refusal> {
+        let patience = config.silence_limit();
         // What becomes of a job's own processes is for their node and the controller to say.
-        if !is_due || std::env::var_os("SLURMD_NODENAME").is_some() {
+        if self.last_round.elapsed() < patience / ROUNDS || std::env::var_os("SLURMD_NODENAME").is_some() {
             return Ok(());
         }
         let began = Instant::now();
-        let is_heard = self.any_host_answers(client.config());
-        self.last_round = Some(Instant::now());
+        let is_heard = self.any_host_answers(config);
+        self.last_round = Instant::now();
         self.rounds += 1;
         if is_heard {
             self.silent_since = None;

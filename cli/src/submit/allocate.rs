@@ -12,7 +12,6 @@ use super::signals::{Signals, has_passed, status_after};
 use super::watch::{News, Watch};
 use super::{request, values};
 use crate::client::Client;
-use crate::client::contact::Contact;
 use crate::command::{Outcome, check_clusters};
 use crate::failure::{self, Failure};
 use crate::text::Clock;
@@ -154,7 +153,6 @@ impl Waiting<'_> {
     fn next_grant(&self, client: &mut Client, deadline: Option<Instant>) -> Result<Grant, Failure> {
         let job = self.job;
         let mut watch = Watch::new(client, [job]);
-        let mut contact = Contact::default();
         loop {
             match watch.take() {
                 Some(News::Event(Event::Granted(grant))) => return Ok(grant),
@@ -167,7 +165,7 @@ impl Waiting<'_> {
                 Some(News::Refused(_, refusal)) => return Err(failed(UNABLE, refusal)),
                 None if has_passed(deadline) => return Err(too_busy(failed(UNABLE, Refusal::busy()))),
                 None => {
-                    contact.check(watch.client).map_err(|refusal| failed(UNABLE, refusal))?;
+                    watch.client.check_contact().map_err(|refusal| failed(UNABLE, refusal))?;
                     watch.wait(Some(self.signals), deadline)?;
                 }
             }

@@ -17,7 +17,6 @@ use super::signals::Signals;
 use super::watch::{News, Watch};
 use super::{allocate, choices, environment, het, request, table, values};
 use crate::client::Client;
-use crate::client::contact::Contact;
 use crate::command::{Command, Outcome};
 use crate::failure::{self, Failure};
 use crate::options::Args;
@@ -153,7 +152,7 @@ fn supervise(
     let mut watch = Watch::new(client, [job]);
     let mut revoked = false;
     // The command is the user's and runs here, so being cut off is said once and ends nothing.
-    let mut contact = Some(Contact::default());
+    let mut is_cut_off = false;
     loop {
         // A signal from the terminal has reached the command too, except the one that says the terminal is gone.
         while let Some(caught) = signals.take() {
@@ -179,9 +178,9 @@ fn supervise(
             }
             Some(News::Event(_)) => continue,
             None => {
-                if let Some(Err(refusal)) = contact.as_mut().map(|contact| contact.check(watch.client)) {
+                if !is_cut_off && let Err(refusal) = watch.client.check_contact() {
                     failure::warn(format_args!("{}; job {job} may have ended", refusal.notes.join("; ")));
-                    contact = None;
+                    is_cut_off = true;
                 }
                 watch.wait(Some(signals), None)?;
                 continue;

@@ -13,7 +13,6 @@ use super::jobs::failed;
 use super::watch::{News, Watch};
 use super::{allocate, choices, environment, files, het, request, script, table, values, wait};
 use crate::client::Client;
-use crate::client::contact::Contact;
 use crate::command::{Command, Outcome, print};
 use crate::failure::{self, Failure};
 use crate::options::{Args, Given};
@@ -173,7 +172,6 @@ fn batch(chosen: &Chosen, client: &Client, script: Vec<u8>, arguments: Vec<Bytes
 
 fn wait_for_end(client: &mut Client, job: JobId) -> Outcome {
     let mut watch = Watch::new(client, [job]);
-    let mut contact = Contact::default();
     let unable = |refusal| failed(format_args!("Unable to wait for job {job}"), refusal);
     loop {
         match watch.take() {
@@ -186,7 +184,7 @@ fn wait_for_end(client: &mut Client, job: JobId) -> Outcome {
             },
             None => {
                 let advice = || format!("the job goes on without this command; `trestle wait {job}` tells how it ends");
-                contact.check(watch.client).map_err(|refusal| unable(refusal.note(advice())))?;
+                watch.client.check_contact().map_err(|refusal| unable(refusal.note(advice())))?;
                 watch.wait(None, None)?;
             }
         }

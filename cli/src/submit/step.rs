@@ -12,7 +12,6 @@ use super::jobs::{self, failed};
 use super::signals::{Signals, earliest, has_passed, status_after, wait_for_input};
 use super::watch::LONGEST_PAUSE;
 use crate::client::Client;
-use crate::client::contact::Contact;
 use crate::failure::{self, Failure};
 
 /// An srun can ask before the controller has heard that the one before it has ended, which is no wait to speak of.
@@ -107,6 +106,7 @@ fn is_inside(job: proto::JobId) -> bool {
 }
 
 /// When to try the controller again, and when to stop trying.
+#[derive(Default)]
 struct Outage {
     retry_at: Option<Instant>,
     backoff: Backoff,
@@ -119,24 +119,13 @@ struct Outage {
     asked_at: Option<Instant>,
     /// A request went unanswered, and none has been answered since.
     in_doubt: bool,
-    contact: Contact,
 }
 
 impl Outage {
     fn new(client: &Client, gives_up: bool) -> Self {
         let timeout = Duration::from_secs(client.config().message_timeout_secs.into());
         let backoff = Backoff::up_to(LONGEST_PAUSE);
-        Self {
-            retry_at: Some(Instant::now()),
-            backoff,
-            since: None,
-            timeout,
-            gives_up,
-            reported: false,
-            asked_at: None,
-            in_doubt: false,
-            contact: Contact::default(),
-        }
+        Self { retry_at: Some(Instant::now()), backoff, timeout, gives_up, ..Self::default() }
     }
 
     /// When to give up on a controller that has the request and says nothing.
@@ -144,7 +133,7 @@ impl Outage {
         if self.gives_up { Some(self.asked_at? + self.timeout) } else { None }
     }
 
-    fn sit_out(&mut self, client: &Client, refusal: Refusal) -> Result<(), Refusal> {
+    fn sit_out(&mut self, client: &mut Client, refusal: Refusal) -> Result<(), Refusal> {
         if refusal.code != Code::Unavailable {
             return Err(refusal);
         }
@@ -153,7 +142,7 @@ impl Outage {
         if is_long && self.gives_up {
             return Err(if self.in_doubt { refusal.note(IN_DOUBT) } else { refusal });
         }
-        self.contact.check(client)?;
+        client.check_contact()?;
         if is_long && !self.reported {
             self.reported = true;
             failure::warn(format_args!("{refusal}; still trying"));

@@ -12,7 +12,6 @@ use super::jobs::{self, failed};
 use super::signals::{earliest, has_passed};
 use super::watch::{News, Watch};
 use crate::client::Client;
-use crate::client::contact::Contact;
 use crate::command::{Outcome, print};
 use crate::failure::Failure;
 
@@ -117,7 +116,6 @@ impl Waiter {
     fn wait(&mut self, deadline: Option<Instant>) -> Outcome {
         let mut listener = Client::with_config(self.client.config().clone());
         let mut watch = Watch::new(&mut listener, self.jobs.clone());
-        let mut contact = Contact::default();
         let mut next_tick = Some(Instant::now());
         // Even with no time to wait, the first answers are worth a moment.
         let deadline = deadline.map(|deadline| deadline.max(Instant::now() + TICK / 5));
@@ -140,8 +138,8 @@ impl Waiter {
                     return Err(Failure::error(format!("timed out waiting for {}", names.join(", "))).status(TIMED_OUT));
                 }
                 None => {
-                    let client = if self.jobs.is_empty() { &self.client } else { &*watch.client };
-                    contact.check(client).map_err(|refusal| {
+                    let client = if self.jobs.is_empty() { &mut self.client } else { &mut *watch.client };
+                    client.check_contact().map_err(|refusal| {
                         failed("Unable to wait for the jobs", refusal.note("the jobs go on without this command"))
                     })?;
                     watch.wait(None, earliest([deadline, next_tick]))?;
