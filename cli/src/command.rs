@@ -26,8 +26,8 @@ pub(crate) struct Command {
     pub options: &'static [&'static [Opt]],
     /// Text that `--help` prints after the options: subcommands, format letters, examples.
     pub details: &'static str,
-    /// Whether options end at the first operand, as for `srun PROGRAM -x`, rather than mix with operands.
-    pub stop_at_operand: bool,
+    /// For sbatch, srun and salloc, whose options are rows of `job/src/table.rs` and end at the first operand.
+    pub submits: Option<job::Command>,
     /// The status after an unknown or malformed option.
     pub usage_status: u8,
     pub run: fn(&Args) -> Outcome,
@@ -40,13 +40,13 @@ impl Command {
         operands: "",
         options: &[],
         details: "",
-        stop_at_operand: false,
+        submits: None,
         usage_status: 1,
         run: |_| Ok(0),
     };
 
     pub(crate) fn grammar(&self) -> Grammar {
-        Grammar { tables: self.options, stop_at_operand: self.stop_at_operand }
+        Grammar { tables: self.options, submits: self.submits }
     }
 
     pub(crate) fn help(&self) -> String {

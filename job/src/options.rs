@@ -2,9 +2,9 @@
 
 use crate::bytes::Bytes;
 use crate::change::Phase::{Ended, Started, Waiting};
-use crate::flag::CLUSTERS;
+use crate::flag::{CLUSTERS, Opt};
 use crate::request::{JobOptions, Resources};
-use crate::row::Command::{Salloc, Sbatch, Srun};
+use crate::row::Command::{self, Salloc, Sbatch, Srun};
 use crate::row::JsonNumber::{OrInfinite, OrUnset, OrZero};
 use crate::row::Place::{After, Below};
 use crate::row::{Field, JobOption, RestForm, count, flag, no_flag, optional, row, size, value};
@@ -46,6 +46,12 @@ macro_rules! declare_rows {
 }
 
 table!(declare_rows);
+
+/// The rows that give a command a flag, each with that flag.
+pub fn flags_of(command: Command) -> impl Iterator<Item = (&'static JobOption, &'static Opt)> {
+    let own = OPTIONS.iter().filter(move |option| option.commands.contains(&command));
+    own.filter_map(|option| Some((option, option.flag.as_ref()?)))
+}
 
 /// The row that a key of `scontrol update` stands for: in full, or as the start of just one. Letter case and a sign do
 /// not count.

@@ -16,7 +16,6 @@ pub struct JobOption {
     /// On the command line and in `#SBATCH` lines, with the text of `--help` and the man page.
     pub flag: Option<Opt>,
     pub commands: &'static [Command],
-    pub support: Support,
     pub reader: Reader,
     /// Input variables, weakest first. `*_NAME` is `SBATCH_NAME`, `SALLOC_NAME` or `SLURM_NAME`, by the command.
     pub variables: &'static [&'static str],
@@ -64,14 +63,6 @@ pub enum Command {
     Sbatch,
     Srun,
     Salloc,
-}
-
-/// For a flag that is not honoured, its help text gives the cause after a colon.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Support {
-    Honoured,
-    NoEffect,
-    Refused,
 }
 
 /// How the flag's text becomes the field's value.
@@ -134,7 +125,6 @@ pub(crate) const fn no_flag() -> JobOption {
         kind: Kind::Text,
         flag: None,
         commands: &[Command::Sbatch, Command::Srun, Command::Salloc],
-        support: Support::Honoured,
         reader: Reader::Kind,
         variables: &[],
         exported: None,
@@ -192,8 +182,6 @@ impl JobOption {
         field(field: Field) => field: Some(field);
         kind(kind: Kind) => kind: kind;
         only(commands: &'static [Command]) => commands: commands;
-        no_effect() => support: Support::NoEffect;
-        refused() => support: Support::Refused;
         read_by(parse: fn(&str) -> Result<Value, Invalid>) => reader: Reader::Function(parse);
         read_by_command() => reader: Reader::Command;
         variables(names: &'static [&'static str]) => variables: names;
@@ -216,6 +204,14 @@ impl JobOption {
         json_as(key: &'static str, form: JsonNumber) => json: Some((key, form));
     }
 
+    pub(crate) const fn no_effect(self) -> Self {
+        Self { flag: Some(self.flag.expect("a flag").no_effect()), ..self }
+    }
+
+    pub(crate) const fn refused(self) -> Self {
+        Self { flag: Some(self.flag.expect("a flag").refused()), ..self }
+    }
+
     /// In the form that goes with the row's kind, so it comes after that is set.
     pub(crate) const fn rest(self, name: &'static str) -> Self {
         let form = match self.kind {
@@ -229,18 +225,6 @@ impl JobOption {
             Kind::MailTypes => RestForm::List,
         };
         self.rest_as(name, form)
-    }
-
-    /// The flag, if this command has it.
-    pub const fn flag_of(&self, command: Command) -> Option<Opt> {
-        let mut index = 0;
-        while index < self.commands.len() {
-            if self.commands[index] as u8 == command as u8 {
-                return self.flag;
-            }
-            index += 1;
-        }
-        None
     }
 
     pub fn flag_name(&self) -> Option<&'static str> {

@@ -1,8 +1,8 @@
 use std::collections::BTreeSet;
 
 use crate::{
-    Command, Details, Draft, Facts, JobOption, JobOptions, OPTIONS, Phase, Resources, Support, UpdateError,
-    exported_variables, with_update_key,
+    Command, Details, Draft, Facts, JobOption, JobOptions, OPTIONS, Phase, Resources, UpdateError, exported_variables,
+    flags_of, with_update_key,
 };
 
 /// Applies `Key=Value` words to a job that has a limit of an hour.
@@ -26,7 +26,10 @@ fn assert_unique(what: &str, names_of: impl Fn(&JobOption) -> Option<Vec<&'stati
 #[test]
 fn no_two_rows_share_a_spelling() {
     for command in [Command::Sbatch, Command::Srun, Command::Salloc] {
-        assert_unique("flag", |option| Some(option.flag_of(command)?.names().collect()));
+        let mut seen = BTreeSet::new();
+        for name in flags_of(command).flat_map(|(_, flag)| flag.names()) {
+            assert!(seen.insert(name), "two rows have the flag {name}");
+        }
     }
     assert_unique("variable", |option| Some(option.variables.to_vec()));
     assert_unique("key", |option| Some(option.update?.0.split(',').collect()));
@@ -39,9 +42,7 @@ fn no_two_rows_share_a_spelling() {
 fn a_row_agrees_with_itself() {
     for option in OPTIONS {
         let Some(flag) = option.flag else { continue };
-        assert_eq!(option.support == Support::NoEffect, flag.help.starts_with("no effect: "), "{flag:?}");
-        assert_eq!(option.support == Support::Refused, flag.help.starts_with("refused: "), "{flag:?}");
-        assert!(option.rest.is_none() || option.flag_of(Command::Sbatch).is_some(), "{flag:?}");
+        assert!(option.rest.is_none() || option.commands.contains(&Command::Sbatch), "{flag:?}");
         for &rival in option.rivals {
             assert!(OPTIONS.iter().any(|other| other.flag_name() == Some(rival)), "{rival}");
         }

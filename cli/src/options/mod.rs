@@ -103,13 +103,15 @@ enum Spelling {
 #[derive(Clone, Copy)]
 pub(crate) struct Grammar {
     pub tables: &'static [&'static [Opt]],
-    pub stop_at_operand: bool,
+    /// Adds that command's job options, and ends all options at the first operand, as for `srun PROGRAM -x`.
+    pub submits: Option<job::Command>,
 }
 
 impl Grammar {
     /// The command's own options, then the standard ones.
     pub(crate) fn options(self) -> impl Iterator<Item = &'static Opt> {
-        let own = move || self.tables.iter().copied().flatten();
+        let of_jobs = move || self.submits.into_iter().flat_map(job::flags_of).map(|(_, flag)| flag);
+        let own = move || self.tables.iter().copied().flatten().chain(of_jobs());
         own().chain(STANDARD.iter().filter(move |standard| own().all(|option| option.name() != standard.name())))
     }
 
@@ -131,7 +133,7 @@ impl Grammar {
                 Arg::Long(name) => self.long(name).map(|(option, name)| (option, Spelling::Long(name)))?,
                 Arg::Value(operand) => {
                     args.operands.push(operand);
-                    if self.stop_at_operand {
+                    if self.submits.is_some() {
                         args.operands.extend(parser.raw_args().map_err(complaint)?);
                     }
                     continue;
@@ -201,7 +203,7 @@ mod tests {
         Opt::value("gpus-per-node", "N", "-"),
         Opt::optional("I,immediate", "S", "-"),
     ];
-    const MIXED: Grammar = Grammar { tables: &[TABLE], stop_at_operand: false };
+    const MIXED: Grammar = Grammar { tables: &[TABLE], submits: None };
 
     fn read(grammar: Grammar, words: &[&str]) -> String {
         match grammar.parse(words.iter().map(OsString::from).collect()) {
@@ -230,7 +232,7 @@ mod tests {
 
     #[test]
     fn can_stop_at_the_first_operand() {
-        let grammar = Grammar { stop_at_operand: true, ..MIXED };
+        let grammar = Grammar { submits: Some(job::Command::Srun), ..MIXED };
         assert_eq!(read(grammar, &["-a", "ls", "-l", "--", "--all"]), "all=|ls|-l|--|--all");
         assert_eq!(read(grammar, &["--", "-a", "-h"]), "-a|-h");
     }

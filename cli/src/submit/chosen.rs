@@ -85,7 +85,7 @@ impl Chosen {
         for (line, given) in script {
             choices.push(Choice { given, source: Source::Script { line } });
         }
-        for (variable, name) in table::variables(command.name) {
+        for (variable, name) in table::variables(command) {
             let Some(text) = lookup(&variable) else { continue };
             let Some(option) = command.grammar().options().find(|option| option.name() == name) else { continue };
             let is_switch = option.takes == Takes::Nothing || name == "requeue";
@@ -117,8 +117,8 @@ impl Chosen {
     pub fn settle(&mut self, command: &Command) -> Result<(), Failure> {
         for choice in self.in_force() {
             let name = choice.given.name;
-            let Some(option) = table::row(command.name, name) else { continue };
-            let cause = option.flag.and_then(|flag| flag.help.split_once(": ")).map_or("", |(_, cause)| cause);
+            let Some(option) = command.grammar().options().find(|option| option.name() == name) else { continue };
+            let cause = option.help.split_once(": ").map_or("", |(_, cause)| cause);
             match option.support {
                 Support::Honoured => {}
                 Support::NoEffect => failure::warn(format!("--{name} has no effect: {cause}")),

@@ -15,7 +15,7 @@ use proto::{Exit, Grant, JobId, JobKind, JobState};
 use super::chosen::Chosen;
 use super::signals::Signals;
 use super::watch::{News, Watch};
-use super::{allocate, choices, environment, het, request, table, values};
+use super::{allocate, choices, environment, het, request, values};
 use crate::client::Client;
 use crate::command::{Command, Outcome};
 use crate::failure::{self, Failure};
@@ -25,10 +25,10 @@ pub(super) const COMMAND: Command = Command {
     name: "salloc",
     about: "Allocate resources, run a command or a shell here, and release them when it ends",
     operands: "[COMMAND [ARGUMENTS...]]",
-    options: table::SALLOC,
+    options: &[],
     details: "srun inside the command starts tasks on the allocated nodes. SALLOC_* variables give options too.\n\n\
               Example:\n  salloc --nodes=2 --gpus-per-node=4",
-    stop_at_operand: true,
+    submits: Some(job::Command::Salloc),
     usage_status: 255,
     run,
 };

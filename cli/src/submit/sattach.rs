@@ -24,7 +24,7 @@ pub(super) const COMMAND: Command = Command {
         Opt::flag("layout", "print the step's nodes and tasks, and do not attach"),
         Opt::value("output-filter", "RANK", "show only this task's standard output"),
         Opt::value("error-filter", "RANK", "show only this task's standard error"),
-        Opt::value("input-filter", "RANK", "refused: input goes to the tasks that srun's --input chose"),
+        Opt::value("input-filter", "RANK", "refused: input goes to the tasks that srun's --input chose").refused(),
         Opt::flag("pty", "pass every key to the terminal of a step that was started with --pty"),
         Opt::flag("Q,quiet", "print only errors and warnings"),
         Opt::flag("v,verbose", "list the options in force"),

@@ -11,7 +11,7 @@ use proto::{Batch, Bytes, JobId, JobKind, JobOptions, Submission};
 use super::chosen::Chosen;
 use super::jobs::failed;
 use super::watch::{News, Watch};
-use super::{allocate, choices, environment, files, het, request, script, table, values, wait};
+use super::{allocate, choices, environment, files, het, request, script, values, wait};
 use crate::client::Client;
 use crate::command::{Command, Outcome, print};
 use crate::failure::{self, Failure};
@@ -21,11 +21,11 @@ pub(super) const COMMAND: Command = Command {
     name: "sbatch",
     about: "Submit a script, to run when its resources are free",
     operands: "[SCRIPT [ARGUMENTS...]]",
-    options: table::SBATCH,
+    options: &[],
     details: "Without SCRIPT or --wrap, the script is read from standard input. Its #SBATCH lines give options, up to\n\
               its first command. SBATCH_* variables override those, and the command line overrides both.\n\n\
               Example:\n  sbatch --gpus=2 --time=4:00:00 train.sh",
-    stop_at_operand: true,
+    submits: Some(job::Command::Sbatch),
     usage_status: 255,
     run,
 };

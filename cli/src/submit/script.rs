@@ -243,7 +243,7 @@ mod tests {
     use super::*;
 
     fn read(body: &str) -> Result<Directives, String> {
-        let grammar = Grammar { tables: crate::submit::table::SBATCH, stop_at_operand: true };
+        let grammar = crate::submit::sbatch::COMMAND.grammar();
         let script = clean(format!("#!/bin/sh\n{body}").as_bytes()).unwrap();
         directives(&script, grammar).map_err(|failure| failure.to_string())
     }

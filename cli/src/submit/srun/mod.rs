@@ -18,7 +18,7 @@ use self::launch::Plan;
 use super::chosen::{Choice, Chosen, Source};
 use super::signals::Signals;
 use super::step::{self, Waiting};
-use super::{allocate, choices, environment, het, jobs, request, table, values};
+use super::{allocate, choices, environment, het, jobs, request, values};
 use crate::client::Client;
 use crate::command::{Command, Outcome};
 use crate::failure::{self, Failure};
@@ -28,11 +28,11 @@ pub(super) const COMMAND: Command = Command {
     name: "srun",
     about: "Run tasks in parallel, in the current job or in a new one",
     operands: "PROGRAM [ARGUMENTS...]",
-    options: table::SRUN,
+    options: &[],
     details: "Inside a job, srun starts a step, and takes from the job whatever its own options do not say.\n\
               Its status is the highest of its tasks'.\n\n\
               Examples:\n  srun --ntasks=8 --gpus-per-task=1 python train.py\n  srun --gpus=1 --pty bash",
-    stop_at_operand: true,
+    submits: Some(job::Command::Srun),
     usage_status: 255,
     run,
 };
@@ -209,7 +209,7 @@ fn is_set_by(choice: &Choice, variable: fn(&str) -> bool) -> bool {
 }
 
 fn scope(choice: &Choice) -> Option<Scope> {
-    table::row(COMMAND.name, choice.given.name).map(|option| option.scope)
+    job::flags_of(job::Command::Srun).find(|(_, flag)| flag.name() == choice.given.name).map(|(row, _)| row.scope)
 }
 
 /// Whether a variable repeats the job's request, which the step's own options replace without a conflict.

@@ -1,16 +1,11 @@
-//! The flags of sbatch, srun and salloc, and the variables that set them, from the rows of `job/src/table.rs`.
+//! The variables that set the commands' flags, most of them from the rows of `job/src/table.rs`.
 
-use job::Command::{self, Salloc, Sbatch, Srun};
-use job::{JobOption, OPTIONS};
+use job::Command::{Salloc, Sbatch, Srun};
 
-use crate::options::Opt;
+use crate::command::Command;
 
 #[cfg(test)]
 mod tests;
-
-pub(super) const SBATCH: &[&[Opt]] = &[&flags::<{ flag_count(Sbatch) }>(Sbatch)];
-pub(super) const SRUN: &[&[Opt]] = &[&flags::<{ flag_count(Srun) }>(Srun)];
-pub(super) const SALLOC: &[&[Opt]] = &[&flags::<{ flag_count(Salloc) }>(Salloc)];
 
 /// srun's names, which sbatch and salloc also read beneath their own.
 const SHARED_VARIABLES: [(&str, &str); 2] = [("SLURM_CLUSTERS", "clusters"), ("SLURM_HINT", "hint")];
@@ -22,58 +17,17 @@ const SBCAST_VARIABLES: [(&str, &str); 4] = [
     ("SBCAST_TIMEOUT", "timeout"),
 ];
 
-// A command's table is a constant, and a constant's function can have no iterator.
-const fn flag_count(command: Command) -> usize {
-    let mut count = 0;
-    let mut row = 0;
-    while row < OPTIONS.len() {
-        count += OPTIONS[row].flag_of(command).is_some() as usize;
-        row += 1;
-    }
-    count
-}
-
-const fn flags<const COUNT: usize>(command: Command) -> [Opt; COUNT] {
-    let mut flags = [Opt::flag("", ""); COUNT];
-    let mut count = 0;
-    let mut row = 0;
-    while row < OPTIONS.len() {
-        if let Some(flag) = OPTIONS[row].flag_of(command) {
-            flags[count] = flag;
-            count += 1;
-        }
-        row += 1;
-    }
-    flags
-}
-
-/// With the prefixes of its variables.
-fn command_named(name: &str) -> Option<(Command, &'static [&'static str])> {
-    match name {
-        "sbatch" => Some((Sbatch, &["SBATCH_"])),
-        "salloc" => Some((Salloc, &["SALLOC_"])),
-        "srun" => Some((Srun, &["SLURM_", "SRUN_"])),
-        _ => None,
-    }
-}
-
-/// The row of a command's `--flag`.
-pub(super) fn row(command: &str, flag: &str) -> Option<&'static JobOption> {
-    let (command, _) = command_named(command)?;
-    OPTIONS.iter().find(|option| option.flag_of(command).is_some_and(|own| own.name() == flag))
-}
-
 /// Each variable that a command reads, with the flag that it sets, weakest first.
-pub(super) fn variables(command: &str) -> Vec<(String, &'static str)> {
-    let owned = |(variable, flag): (&str, &'static str)| (variable.to_owned(), flag);
-    let (command, prefixes) = match command_named(command) {
-        Some(known) => known,
-        None if command == "sbcast" => return SBCAST_VARIABLES.map(owned).into(),
-        None => return Vec::new(),
+pub(super) fn variables(command: &Command) -> Vec<(String, &'static str)> {
+    let (listed, prefixes): (&[_], &[&str]) = match command.submits {
+        Some(Sbatch) => (&SHARED_VARIABLES, &["SBATCH_"]),
+        Some(Salloc) => (&SHARED_VARIABLES, &["SALLOC_"]),
+        Some(Srun) => (&[], &["SLURM_", "SRUN_"]),
+        None if command.name == "sbcast" => (&SBCAST_VARIABLES, &[]),
+        None => (&[], &[]),
     };
-    let mut variables = if command == Srun { Vec::new() } else { SHARED_VARIABLES.map(owned).into() };
-    for option in OPTIONS {
-        let Some(flag) = option.flag_of(command) else { continue };
+    let mut variables: Vec<_> = listed.iter().map(|&(variable, flag)| (variable.to_owned(), flag)).collect();
+    for (option, flag) in command.submits.into_iter().flat_map(job::flags_of) {
         for &variable in option.variables {
             if let Some(suffix) = variable.strip_prefix("*_") {
                 variables.push(([prefixes[0], suffix].concat(), flag.name()));

@@ -6,10 +6,11 @@ use std::path::Path;
 
 use job::{JobOption, OPTIONS, Reader, Support};
 
-use super::{SALLOC, SBATCH, SRUN, row, variables};
+use super::variables;
 use crate::options::{Opt, Takes};
+use crate::submit::chosen::Chosen;
+use crate::submit::{COMMANDS, sattach, sbcast};
 
-const COMMANDS: [(&str, &[&[Opt]]); 3] = [("sbatch", SBATCH), ("srun", SRUN), ("salloc", SALLOC)];
 const HEADING: &str = "| Option | Commands | Variables | `scontrol update` | Meaning |\n|---|---|---|---|---|\n";
 
 fn spelling(option: &Opt) -> String {
@@ -24,7 +25,7 @@ fn spelling(option: &Opt) -> String {
 
 fn line(option: &JobOption, flag: &Opt) -> String {
     let commands: Vec<String> = option.commands.iter().map(|command| format!("{command:?}").to_lowercase()).collect();
-    let commands = if commands.len() == COMMANDS.len() { "all".to_owned() } else { commands.join(", ") };
+    let commands = if commands.len() == 3 { "all".to_owned() } else { commands.join(", ") };
     let variables: Vec<String> = option.variables.iter().map(|name| format!("`{name}`")).collect();
     let update = match option.update_key().zip(option.update) {
         Some((key, (_, job::Phase::Waiting))) => format!("`{key}`, while pending"),
@@ -74,7 +75,7 @@ fn sources(folder: &Path) -> String {
 #[test]
 fn an_option_that_claims_an_effect_is_read_somewhere() {
     let code = sources(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src/submit"));
-    for option in OPTIONS.iter().filter(|option| option.support == Support::Honoured) {
+    for option in OPTIONS.iter().filter(|option| option.flag.is_some_and(|flag| flag.support == Support::Honoured)) {
         let Some(name) = option.flag_name() else { continue };
         let fills_its_field = option.field.is_some() && !matches!(option.reader, Reader::Command);
         assert!(fills_its_field || code.contains(&format!("\"{name}\"")), "nothing reads --{name}");
@@ -84,13 +85,31 @@ fn an_option_that_claims_an_effect_is_read_somewhere() {
 #[test]
 fn every_variable_sets_an_option_of_its_command() {
     let mut read = Vec::new();
-    for (command, _) in COMMANDS {
+    for command in COMMANDS {
         for (variable, name) in variables(command) {
-            assert!(row(command, name).is_some(), "{variable} sets --{name}, which {command} lacks");
+            let has_flag = command.grammar().options().any(|flag| flag.name() == name);
+            assert!(has_flag, "{variable} sets --{name}, which {} lacks", command.name);
             read.push(variable);
         }
     }
     for variable in OPTIONS.iter().flat_map(|option| option.variables) {
         assert!(read.iter().any(|name| name.ends_with(variable.trim_start_matches('*'))), "nothing reads {variable}");
+    }
+}
+
+#[test]
+fn a_flag_is_supported_as_its_help_says() {
+    for flag in COMMANDS.iter().flat_map(|command| command.grammar().options()) {
+        assert_eq!(flag.support == Support::NoEffect, flag.help.starts_with("no effect: "), "{flag:?}");
+        assert_eq!(flag.support == Support::Refused, flag.help.starts_with("refused: "), "{flag:?}");
+    }
+}
+
+#[test]
+fn commands_with_tables_of_their_own_refuse_flags_too() {
+    for (command, word) in [(&sbcast::COMMAND, "--no-allocation"), (&sattach::COMMAND, "--input-filter=1")] {
+        let args = command.grammar().parse(vec![word.into()]).unwrap();
+        let failure = Chosen::gather_from(command, Vec::new(), &args, &|_| None).settle(command).unwrap_err();
+        assert!(failure.to_string().contains("is not supported"), "{failure}");
     }
 }
