@@ -1,6 +1,7 @@
 //! Submitting a job, and the states it goes through.
 
 use serde::{Deserialize, Serialize};
+use strum::VariantArray;
 
 use crate::{Bytes, Component, JobId, JobKey, JobOptions, Resources, Time};
 
@@ -117,7 +118,7 @@ pub enum JobKind {
 }
 
 /// A state as commands show it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, VariantArray)]
 pub enum JobState {
     #[default]
     Pending,
@@ -139,23 +140,7 @@ pub enum JobState {
 }
 
 impl JobState {
-    pub const ALL: [Self; 15] = [
-        Self::Pending,
-        Self::Running,
-        Self::Suspended,
-        Self::Completed,
-        Self::Cancelled,
-        Self::Failed,
-        Self::Timeout,
-        Self::NodeFail,
-        Self::Preempted,
-        Self::BootFail,
-        Self::Deadline,
-        Self::OutOfMemory,
-        Self::Configuring,
-        Self::Completing,
-        Self::Requeued,
-    ];
+    pub const ALL: [Self; Self::VARIANTS.len()] = *Self::VARIANTS.first_chunk().unwrap();
 
     fn words(self) -> (&'static str, &'static str) {
         match self {

@@ -129,16 +129,3 @@ pub enum Mpi {
     Pmi2,
     Pmix,
 }
-
-impl Mpi {
-    /// Reads the value of `--mpi` or MpiDefault.
-    pub fn parse(word: &str) -> Option<Self> {
-        let word = word.to_ascii_lowercase();
-        match word.strip_prefix("mpi/").unwrap_or(&word) {
-            "none" => Some(Self::None),
-            "pmi2" => Some(Self::Pmi2),
-            "pmix" | "pmix_v3" | "pmix_v4" | "pmix_v5" | "pmix_v6" => Some(Self::Pmix),
-            _ => None,
-        }
-    }
-}

@@ -20,58 +20,39 @@ pub struct FileNames<'a> {
     pub rank: u32,
 }
 
-enum Piece<'a> {
-    Text(&'a [u8]),
-    Letter { letter: u8, width: usize, typed: &'a [u8] },
-}
-
-fn pieces(mut pattern: &[u8]) -> impl Iterator<Item = Piece<'_>> {
-    std::iter::from_fn(move || {
-        let (&first, after) = pattern.split_first()?;
-        if first != b'%' {
-            let (text, rest) = pattern.split_at(pattern.iter().position(|&b| b == b'%').unwrap_or(pattern.len()));
-            pattern = rest;
-            return Some(Piece::Text(text));
-        }
-        let (digits, rest) = after.split_at(after.iter().take_while(|b| b.is_ascii_digit()).count());
-        let Some(&letter) = rest.first() else { return Some(Piece::Text(std::mem::take(&mut pattern))) };
-        let width = digits.iter().fold(0, |width, digit| (width * 10 + usize::from(digit - b'0')).min(MAX_WIDTH));
-        let (typed, rest) = pattern.split_at(digits.len() + 2);
-        pattern = rest;
-        Some(Piece::Letter { letter, width, typed })
-    })
-}
-
 /// Whether the name differs by task or node, so that the nodes open it rather than srun.
 pub fn names_task_or_node(pattern: &[u8]) -> bool {
-    !pattern.contains(&b'\\')
-        && pieces(pattern).any(|piece| matches!(piece, Piece::Letter { letter: b't' | b'n' | b'N', .. }))
+    let task = FileNames::default();
+    let other = FileNames { node: "other", node_index: 1, rank: 1, ..task };
+    task.expand(pattern) != other.expand(pattern)
 }
 
 impl FileNames<'_> {
     /// A backslash anywhere turns the letters off and is dropped; two stand for one.
-    pub fn expand(&self, pattern: &[u8]) -> Bytes {
-        let mut name = Vec::with_capacity(pattern.len() + 16);
-        if pattern.contains(&b'\\') {
-            let mut bytes = pattern.iter().copied();
-            while let Some(byte) = bytes.next() {
-                if byte != b'\\' {
-                    name.push(byte);
-                } else if let Some(escaped) = bytes.next() {
-                    name.push(escaped);
-                }
-            }
-            return name.into();
-        }
-        for piece in pieces(pattern) {
-            match piece {
-                Piece::Text(text) => name.extend_from_slice(text),
-                Piece::Letter { letter, width, typed } => {
-                    name.extend_from_slice(self.value(letter, width).as_ref().map_or(typed, String::as_bytes));
-                }
+    pub fn expand(&self, mut pattern: &[u8]) -> Bytes {
+        let has_letters = !pattern.contains(&b'\\');
+        let mut name = Vec::new();
+        while let Some(&byte) = pattern.split_off_first() {
+            if byte == b'\\' {
+                name.extend(pattern.split_off_first());
+            } else if byte == b'%'
+                && has_letters
+                && let Some((value, rest)) = self.read_letter(pattern)
+            {
+                name.extend(value.bytes());
+                pattern = rest;
+            } else {
+                name.push(byte);
             }
         }
         name.into()
+    }
+
+    /// What the width and the letter after a `%` stand for, and the text that follows them.
+    fn read_letter<'a>(&self, text: &'a [u8]) -> Option<(String, &'a [u8])> {
+        let (digits, rest) = text.split_at(text.iter().position(|byte| !byte.is_ascii_digit())?);
+        let width = digits.iter().fold(0, |width, digit| (width * 10 + usize::from(digit - b'0')).min(MAX_WIDTH));
+        Some((self.value(rest[0], width)?, &rest[1..]))
     }
 
     fn value(&self, letter: u8, width: usize) -> Option<String> {
