@@ -38,10 +38,7 @@ pub(crate) struct Client {
 impl Client {
     /// Reads the configuration, and does not connect yet.
     pub(crate) fn new() -> Result<Self, Failure> {
-        let config = ClientConfig::load();
-        Ok(Self::with_config(
-            config.map_err(|error| Failure::error("Unable to process configuration file").note(error))?,
-        ))
+        Ok(Self::with_config(ClientConfig::load()?))
     }
 
     pub(crate) fn with_config(config: ClientConfig) -> Self {

@@ -4,6 +4,8 @@ use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 use std::sync::OnceLock;
 
+use itertools::Itertools;
+
 static PROGRAM: OnceLock<&'static str> = OnceLock::new();
 
 /// The status that a shell reports for a process killed by SIGPIPE.
@@ -21,7 +23,8 @@ pub(crate) fn program() -> &'static str {
 /// Why a command stops: Slurm's familiar phrase, which scripts match, then the particulars.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct Failure {
-    lines: Vec<String>,
+    /// Each line's lead, such as `sbatch: error: `, and its text.
+    lines: Vec<(String, String)>,
     status: u8,
 }
 
@@ -42,19 +45,20 @@ impl Failure {
     }
 
     /// Adds `PROGRAM: error: PHRASE`.
-    pub(crate) fn and_error(self, phrase: impl Display) -> Self {
-        self.and_plain(format_args!("{}: error: {phrase}", program()))
+    pub(crate) fn and_error(mut self, phrase: impl Display) -> Self {
+        self.lines.push((format!("{}: error: ", program()), phrase.to_string()));
+        self
     }
 
     /// Adds a line without a prefix.
     pub(crate) fn and_plain(mut self, line: impl Display) -> Self {
-        self.lines.push(line.to_string());
+        self.lines.push((String::new(), line.to_string()));
         self
     }
 
     /// Adds `PROGRAM: note: LINE` for each line of `cause`; an empty cause adds nothing.
     pub(crate) fn note(mut self, cause: impl Display) -> Self {
-        self.lines.extend(cause.to_string().lines().map(|line| format!("{}: note: {line}", program())));
+        self.lines.extend(cause.to_string().lines().map(|line| (format!("{}: note: ", program()), line.to_owned())));
         self
     }
 
@@ -64,14 +68,21 @@ impl Failure {
 
     /// Prints the failure and returns its status, so a command may also report one and carry on.
     pub(crate) fn report(&self) -> u8 {
-        self.lines.iter().for_each(say);
+        for (lead, text) in &self.lines {
+            say(format_args!("{lead}{text}"));
+        }
         self.status
+    }
+
+    /// On one line and without leads, for a reader other than standard error.
+    pub(crate) fn summary(&self) -> String {
+        self.lines.iter().flat_map(|(_, text)| text.lines()).join("; ")
     }
 }
 
 impl Display for Failure {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.lines.join("\n"))
+        f.write_str(&self.lines.iter().map(|(lead, text)| format!("{lead}{text}")).join("\n"))
     }
 }
 
@@ -82,6 +93,12 @@ impl From<io::Error> for Failure {
             io::ErrorKind::BrokenPipe => Self::silent(CLOSED_PIPE),
             _ => Self::error(error),
         }
+    }
+}
+
+impl From<conf::Error> for Failure {
+    fn from(error: conf::Error) -> Self {
+        Self::error("Unable to process configuration file").note(error)
     }
 }
 

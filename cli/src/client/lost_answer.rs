@@ -4,7 +4,7 @@ use proto::control::{self, Entity, JobAction, Reply, Verb};
 use proto::{JobKind, Refusal, Request, Response, Submission, accounting};
 
 /// Adds that the request may have been carried out, and how to find out. A mere question gets nothing.
-pub(super) fn with_advice(request: &Request, refusal: Refusal) -> Refusal {
+pub(super) fn with_advice(request: &Request, mut refusal: Refusal) -> Refusal {
     let advice = match request {
         Request::Control(request) => of_control(request),
         Request::Accounting(accounting::Request::Change(_)) => {
@@ -12,10 +12,8 @@ pub(super) fn with_advice(request: &Request, refusal: Refusal) -> Refusal {
         }
         Request::Accounting(_) | Request::Query(_) => None,
     };
-    match advice {
-        Some(advice) => refusal.note(advice),
-        None => refusal,
-    }
+    refusal.notes.extend(advice);
+    refusal
 }
 
 /// A job may refuse a repeated request because the first was carried out.

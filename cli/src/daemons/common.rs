@@ -35,10 +35,6 @@ pub(super) fn absolute(path: PathBuf) -> PathBuf {
     std::path::absolute(&path).unwrap_or(path)
 }
 
-pub(super) fn unreadable(error: impl Display) -> Failure {
-    Failure::error("Unable to process configuration file").note(error)
-}
-
 pub(super) fn logging(args: &Args) -> Logging {
     Logging { file: args.value("L").map(PathBuf::from).map(absolute), verbosity: args.count("v") }
 }

@@ -8,7 +8,7 @@ use conf::{Auth, ClientConfig, LogLevel};
 use proto::transport::{Dialer, forward, local};
 use service::{Logging, Order, PidFile, Signals, Startup, log};
 
-use super::common::{COMMON, finish, logging, refuse_operands, start, unreadable};
+use super::common::{COMMON, finish, logging, refuse_operands, start};
 use super::configless::{self, Source};
 use crate::command::{Command, Outcome};
 use crate::failure::Failure;
@@ -30,7 +30,7 @@ pub(super) const COMMAND: Command = Command {
 fn run(args: &Args) -> Outcome {
     refuse_operands(args)?;
     let source = Source::new(args)?;
-    let config = ClientConfig::load_from(&source.first()?).map_err(unreadable)?;
+    let config = ClientConfig::load_from(&source.first()?)?;
     if config.auth != Auth::Slurm && !source.is_remote() {
         return Err(
             Failure::error("sackd has nothing to do").note("with auth/munge, commands reach the controller themselves")

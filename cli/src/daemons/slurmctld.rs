@@ -2,13 +2,12 @@
 
 use conf::Config;
 
-use super::common::{
-    COMMON, configuration_path, finish, logging, refuse_operands, start, unreadable, warn_of_no_effect,
-};
+use super::common::{COMMON, configuration_path, finish, logging, refuse_operands, start, warn_of_no_effect};
 use crate::client::dialer;
 use crate::command::{Command, Outcome};
 use crate::failure::Failure;
 use crate::options::{Args, Opt};
+use crate::submit;
 
 pub(super) const COMMAND: Command = Command {
     name: "slurmctld",
@@ -33,7 +32,7 @@ fn run(args: &Args) -> Outcome {
         args,
         &[("i", "a damaged state is never passed over"), ("r", "the whole state is always recovered")],
     );
-    let config = Config::load_from(&configuration_path(args)).map_err(unreadable)?;
+    let config = Config::load_from(&configuration_path(args))?;
     let state = &config.daemons.state_save_location;
     if args.has("c") && ["trestle.db", "trestle.in-use"].iter().any(|name| state.join(name).exists()) {
         let mut failure = Failure::error("-c would discard the queue, the accounts and all history")
@@ -45,18 +44,12 @@ fn run(args: &Args) -> Outcome {
     }
     let logging = logging(args);
     let startup = start(args)?;
-    let sbatch = ctld::http::Sbatch { describe, signal: crate::submit::signal_number };
+    let sbatch = ctld::http::Sbatch {
+        describe: |words, batch| submit::described(words, batch).map_err(|failure| failure.summary()),
+        signal: |text| submit::signal(text).map_err(|cause| cause.to_string()),
+    };
     match dialer(&config, &config.key_file()) {
         Ok(dialer) => finish(ctld::daemon::run(config, dialer, logging, startup, sbatch)),
         Err(error) => finish(Err(error)),
     }
-}
-
-fn describe(words: Vec<String>, batch: proto::Batch) -> Result<proto::Submission, String> {
-    crate::submit::described(words, batch).map_err(|failure| {
-        let text = failure.to_string();
-        let leads = ["error", "note"].map(|kind| format!("{}: {kind}: ", crate::failure::program()));
-        let lines = text.lines().map(|line| leads.iter().find_map(|lead| line.strip_prefix(lead)).unwrap_or(line));
-        lines.collect::<Vec<_>>().join("; ")
-    })
 }

@@ -5,7 +5,7 @@ use std::error::Error;
 use conf::{Config, NodeConfig};
 use service::{Logging, PidFile, Startup, short_hostname};
 
-use super::common::{COMMON, finish, logging, refuse_operands, start, unreadable, warn_of_no_effect};
+use super::common::{COMMON, finish, logging, refuse_operands, start, warn_of_no_effect};
 use super::configless::{self, Source};
 use crate::command::{Command, Outcome, print};
 use crate::failure::Failure;
@@ -47,7 +47,7 @@ fn run(args: &Args) -> Outcome {
         return Ok(0);
     }
     let source = Source::new(args)?;
-    let config = Config::load_from(&source.first()?).map_err(unreadable)?;
+    let config = Config::load_from(&source.first()?)?;
     let node = ::slurmd::find_node(&config, name.as_deref(), dynamic(args).as_deref()).map_err(Failure::error)?;
     if args.has("G") {
         print(::slurmd::devices::describe_gres(&config, &node))?;

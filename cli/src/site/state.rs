@@ -137,8 +137,7 @@ impl MoveState {
 
 /// So that the files, and the tables in PostgreSQL, belong to the user that the controller runs as.
 fn as_slurm_user() -> Result<Config, Failure> {
-    let config = Config::load_from(&conf::locate())
-        .map_err(|error| Failure::error("Unable to process configuration file").note(error))?;
+    let config = Config::load_from(&conf::locate())?;
     service::find_user(&config.client.slurm_user)
         .and_then(|user| service::become_user(&user))
         .map_err(|error| Failure::error("only root and SlurmUser may replace the state").note(error))?;

@@ -1,5 +1,6 @@
 //! Naming a job that exists, and asking the controller about it.
 
+use conf::Invalid;
 use proto::control::{self, Target};
 use proto::query::{self, JobInfo, JobQuery};
 use proto::{JobId, Refusal, Request, Response, StepGrant, StepId};
@@ -8,8 +9,8 @@ use crate::client::Client;
 use crate::failure::Failure;
 
 /// Reads `7`, `7+1`, `7_3`, `7_[1-4]`, `7.0` or `7_3.0`.
-pub(super) fn parse_target(text: &str) -> Result<Target, String> {
-    let wrong = || format!("\"{text}\" is not a job id such as 7, or 7_3 for an array's task");
+pub(super) fn parse_target(text: &str) -> Result<Target, Invalid> {
+    let wrong = || Invalid(format!("\"{text}\" is not a job id such as 7, or 7_3 for an array's task"));
     let (job, step) = text.trim().split_once('.').map_or((text.trim(), None), |(job, step)| (job, Some(step)));
     let (job, tasks) = job.split_once('_').map_or((job, None), |(job, tasks)| (job, Some(tasks)));
     let (job, offset) = job.split_once('+').map_or((job, None), |(job, offset)| (job, Some(offset)));

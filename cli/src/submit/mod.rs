@@ -23,7 +23,8 @@ mod wait;
 mod watch;
 mod words;
 
-pub(crate) use sbatch::{described, signal_number};
+pub(crate) use sbatch::described;
+pub(crate) use values::signal;
 pub(crate) use wait::Wait;
 
 use crate::command::Command;

@@ -40,7 +40,7 @@ fn run(args: &Args) -> Outcome {
     chosen.settle(&COMMAND)?;
     let usage = |cause| Failure::error("Failed to parse stepid from command line options").note(cause);
     let target = match args.words().as_slice() {
-        [word] => jobs::parse_target(word).map_err(usage)?,
+        [word] => jobs::parse_target(word).map_err(|cause| usage(cause.0))?,
         _ => return Err(usage("name one step, such as 7.0".into())),
     };
     let step =

@@ -218,7 +218,3 @@ pub(crate) fn described(words: Vec<String>, mut batch: Batch) -> Result<Submissi
         ..Submission::default()
     })
 }
-
-pub(crate) fn signal_number(text: &str) -> Result<i32, String> {
-    values::signal(text).map_err(|cause| cause.to_string())
-}

@@ -27,7 +27,7 @@ pub(super) fn time_limit(text: &str) -> Result<u32, Invalid> {
 }
 
 /// A signal's name, with or without `SIG`, or its number.
-pub(super) fn signal(text: &str) -> Result<i32, Invalid> {
+pub(crate) fn signal(text: &str) -> Result<i32, Invalid> {
     let upper = text.to_ascii_uppercase();
     let named = format!("SIG{}", upper.trim_start_matches("SIG")).parse::<Signal>().map(|signal| signal as i32);
     let numbered = text.parse().ok().filter(|number| (1..=libc::SIGRTMAX()).contains(number));

@@ -98,7 +98,7 @@ impl Wait {
 impl Waiter {
     fn add(&mut self, word: &str) -> Result<(), Failure> {
         let invalid = |cause: &str| Failure::error(format!("Invalid job id {word}")).note(cause);
-        match jobs::parse_target(word).map_err(|cause| invalid(&cause))? {
+        match jobs::parse_target(word).map_err(|cause| invalid(&cause.0))? {
             Target { step: Some(_), .. } => return Err(invalid("name a job, not a step")),
             Target { offset: Some(_), .. } => return Err(invalid("name a heterogeneous job by its id alone")),
             Target { job, tasks: None, .. } => self.jobs.insert(job),
