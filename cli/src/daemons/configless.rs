@@ -6,7 +6,6 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use conf::ClientConfig;
 use proto::transport::{self, Auth, Backoff, ConfigFiles, Dialer, Key, Munge, Opening};
 use service::find_user;
 
@@ -46,7 +45,7 @@ pub(super) enum FetchError {
 pub(super) struct Source {
     /// Of slurm.conf, or of its copy.
     path: PathBuf,
-    key: PathBuf,
+    pub key: PathBuf,
     /// For the first fetch, before the configuration says how to reach the controller.
     server: Option<Dialer>,
 }
@@ -107,10 +106,6 @@ impl Source {
             self.keep(channel.receive(Some(Instant::now() + TIMEOUT))?)?;
         }
         Ok(self.path.clone())
-    }
-
-    pub fn dialer(&self, config: &ClientConfig) -> io::Result<Dialer> {
-        crate::client::dialer(config, &self.key)
     }
 
     fn keep(&self, ConfigFiles { files, refusal }: ConfigFiles) -> Result<(), FetchError> {

@@ -44,7 +44,7 @@ fn run(args: &Args) -> Outcome {
 fn serve(source: Source, config: &ClientConfig, logging: &Logging, startup: Startup) -> Result<(), Box<dyn Error>> {
     logging.apply(LogLevel::Info, None)?;
     service::raise_file_limit();
-    let dialer = source.dialer(config)?;
+    let dialer = crate::client::dialer(config, &source.key)?;
     let _pid_file = PidFile::create(&config.sackd_socket().with_extension("pid"))?;
     let socket = if config.auth == Auth::Slurm { Some(local::Listener::bind(&config.sackd_socket())?) } else { None };
     // Only keeping the copy of the configuration needs root from here on.

@@ -81,7 +81,7 @@ fn serve(
     apply_logging(&config)?;
     let _pid_file = PidFile::create(&pid_file)?;
     service::raise_file_limit();
-    let dialer = source.dialer(&config)?;
+    let dialer = crate::client::dialer(&config, &source.key)?;
     let reload = {
         let dialer = dialer.clone();
         move || {

@@ -1,17 +1,16 @@
 //! `--help` and `--usage`, written from a command's tables.
 
-use super::{Grammar, Opt, Takes};
+use super::{Opt, Takes};
 use crate::command::Command;
 
 const WIDTH: usize = 100;
 const HELP_COLUMN: usize = 32;
 
 pub(crate) fn help(command: &Command) -> String {
-    let grammar = command.grammar();
     let synopsis = format!("Usage: {} [OPTIONS...] {}", command.name, command.operands);
     let mut text = format!("{}\n\n{}\n\nOptions:\n", synopsis.trim_end(), command.about);
-    for option in listed(grammar) {
-        let mut label = match (short(grammar, option), option.longs().next()) {
+    for (option, letter) in command.grammar().listed() {
+        let mut label = match (letter, option.longs().next()) {
             (Some(letter), Some(name)) => format!("  -{letter}, --{name}{}", value(option, "=")),
             (Some(letter), None) => format!("  -{letter}{}", value(option, " ")),
             (None, _) => format!("      --{}{}", option.name(), value(option, "=")),
@@ -29,22 +28,12 @@ pub(crate) fn help(command: &Command) -> String {
 }
 
 pub(crate) fn usage(command: &Command) -> String {
-    let grammar = command.grammar();
-    let options = listed(grammar).map(|option| match short(grammar, option) {
+    let options = command.grammar().listed().map(|(option, letter)| match letter {
         Some(letter) => format!("[-{letter}{}]", value(option, " ")),
         None => format!("[--{}{}]", option.name(), value(option, "=")),
     });
     let operands = command.operands.split_whitespace().map(str::to_owned);
     wrap(format!("Usage: {}", command.name), options.chain(operands))
-}
-
-fn listed(grammar: Grammar) -> impl Iterator<Item = &'static Opt> {
-    grammar.options().filter(|option| !option.help.is_empty())
-}
-
-/// The option's letter, unless the command uses it for something else.
-fn short(grammar: Grammar, option: &Opt) -> Option<char> {
-    option.shorts().find(|letter| grammar.short(*letter) == Some(option))
 }
 
 fn value(option: &Opt, separator: &str) -> String {

@@ -115,8 +115,14 @@ impl Grammar {
         own().chain(STANDARD.iter().filter(move |standard| own().all(|option| option.name() != standard.name())))
     }
 
+    /// Those that `--help` shows, each with its letter unless the command uses that for something else.
+    pub(crate) fn listed(self) -> impl Iterator<Item = (&'static Opt, Option<char>)> {
+        let listed = self.options().filter(|option| !option.help.is_empty());
+        listed.map(move |option| (option, option.shorts().find(|letter| self.short(*letter) == Some(option))))
+    }
+
     /// The option that `-letter` means.
-    pub(crate) fn short(self, letter: char) -> Option<&'static Opt> {
+    fn short(self, letter: char) -> Option<&'static Opt> {
         self.options().find(|option| option.shorts().any(|short| short == letter))
     }
 
@@ -183,9 +189,7 @@ fn complaint(text: impl std::fmt::Display) -> Failure {
 
 /// The name that `typed` is most likely a misspelling of.
 pub(crate) fn nearest<'a>(typed: &str, names: impl Iterator<Item = &'a str>) -> Option<&'a str> {
-    let typed: String = typed.chars().take(64).collect::<String>().to_lowercase();
-    let distances = names.map(|name| (strsim::osa_distance(&typed, &name.to_lowercase()), name));
-    distances.min().filter(|(distance, _)| *distance <= (typed.len() / 3).clamp(1, 3)).map(|(_, name)| name)
+    conf::nearest(typed, names, (typed.len() / 3).clamp(1, 3))
 }
 
 #[cfg(test)]

@@ -59,10 +59,8 @@ fn files(mut trestle: clap::Command) -> io::Result<Vec<(String, Vec<u8>)>> {
 }
 
 fn define(command: &Command) -> clap::Command {
-    let grammar = command.grammar();
     let mut definition = clap::Command::new(command.name).about(command.about).disable_help_flag(true);
-    for option in grammar.options().filter(|option| !option.help.is_empty()) {
-        let short = option.shorts().find(|letter| grammar.short(*letter) == Some(option));
+    for (option, short) in command.grammar().listed() {
         let arg = Arg::new(option.name()).help(option.help).short(short).long(option.longs().next());
         let arg = match option.takes {
             Takes::Nothing => arg.action(ArgAction::SetTrue),

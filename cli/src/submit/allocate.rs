@@ -34,7 +34,7 @@ pub(super) fn submission(chosen: &Chosen, kind: JobKind, name: &str) -> Result<S
         request_id: request::request_id()?,
         kind,
         resources,
-        options: request::job_options(chosen, name)?,
+        options: request::job_options(chosen, name, request::current_dir()?)?,
         immediate: chosen.read("immediate", values::patience)?.is_some_and(|patience| patience.is_zero()),
         watch: kind != JobKind::Batch,
         ..Submission::default()

@@ -1,7 +1,7 @@
 //! The options in force: the command line over input variables over `#SBATCH` lines.
 
 use std::ffi::{OsStr, OsString};
-use std::fmt::{self, Display};
+use std::fmt::Display;
 
 use job::Support;
 use proto::Bytes;
@@ -24,21 +24,14 @@ const EXCLUSIVE: &[&[&str]] = &[
     &["exact", "whole"],
 ];
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, strum::Display)]
 pub(super) enum Source {
+    #[strum(to_string = "line {line} of the script")]
     Script { line: usize },
+    #[strum(to_string = "the variable {0}")]
     Variable(String),
+    #[strum(to_string = "the command line")]
     CommandLine,
-}
-
-impl Display for Source {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Script { line } => write!(f, "line {line} of the script"),
-            Self::Variable(name) => write!(f, "the variable {name}"),
-            Self::CommandLine => f.write_str("the command line"),
-        }
-    }
 }
 
 #[derive(Clone, Debug)]

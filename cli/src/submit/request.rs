@@ -151,11 +151,7 @@ fn host_file(path: &Path) -> Result<String, Invalid> {
 }
 
 /// `name` is the job's unless an option gives one.
-pub(super) fn job_options(chosen: &Chosen, name: &str) -> Result<JobOptions, Failure> {
-    job_options_in(chosen, name, current_dir()?)
-}
-
-pub(super) fn job_options_in(chosen: &Chosen, name: &str, submit_dir: PathBuf) -> Result<JobOptions, Failure> {
+pub(super) fn job_options(chosen: &Chosen, name: &str, submit_dir: PathBuf) -> Result<JobOptions, Failure> {
     let mut mail_types = Vec::new();
     for choice in chosen.all("mail-type") {
         values::add_mail_types(&mut mail_types, &choice.given.text()).map_err(|cause| choice.invalid(cause))?;
@@ -234,7 +230,8 @@ mod tests {
 
     #[test]
     fn the_last_of_two_opposites_wins() {
-        let options = job_options(&chosen("--requeue --nice", &[], "--no-requeue -t UNLIMITED").unwrap(), "x").unwrap();
+        let chosen = chosen("--requeue --nice", &[], "--no-requeue -t UNLIMITED").unwrap();
+        let options = job_options(&chosen, "x", "/".into()).unwrap();
         assert_eq!((options.requeue, options.nice, options.time_limit), (Some(false), 100, Some(0)));
     }
 

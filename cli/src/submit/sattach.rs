@@ -1,8 +1,8 @@
 //! sattach: joins the streams of a step that runs.
 
-use std::fmt::Write;
 use std::time::Duration;
 
+use itertools::Itertools;
 use proto::StepGrant;
 use proto::stream::ToStep;
 
@@ -74,8 +74,8 @@ fn layout(grant: &StepGrant) -> String {
     let names = conf::hostlist::compress(grant.nodes.iter().map(|node| &node.name));
     let mut text = format!("Job step layout:\n\t{tasks} tasks, {nodes} nodes ({names})\n\n");
     for (index, node) in grant.nodes.iter().enumerate() {
-        let ranks: Vec<_> = node.ranks.iter().map(u32::to_string).collect();
-        let _ = writeln!(text, "\tNode {index} ({}), {} task(s): {}", node.name, ranks.len(), ranks.join(" "));
+        let ranks = node.ranks.iter().join(" ");
+        text += &format!("\tNode {index} ({}), {} task(s): {ranks}\n", node.name, node.ranks.len());
     }
     text
 }

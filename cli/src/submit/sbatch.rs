@@ -204,7 +204,7 @@ pub(crate) fn described(words: Vec<String>, mut batch: Batch) -> Result<Submissi
     }
     let folder = chosen.value("chdir").map(Path::new).filter(|folder| folder.is_absolute());
     let folder = folder.ok_or_else(|| Failure::error("current_working_directory must be an absolute path"))?;
-    let mut options = request::job_options_in(&chosen, "rest", folder.to_owned())?;
+    let mut options = request::job_options(&chosen, "rest", folder.to_owned())?;
     options.submit_line = Default::default();
     name_files(&mut options, &chosen);
     batch.script = script::clean(&batch.script)?.into();

@@ -70,7 +70,7 @@ fn run(args: &Args) -> Outcome {
     // If the question fails, asking for the step says why, or waits for the controller.
     let found =
         if is_whole { jobs::look_up(&mut client, vec![target.clone()]).unwrap_or_default() } else { Vec::new() };
-    let signals = Signals::catch()?;
+    let waiting = Waiting { signals: &Signals::catch()?, at_most: None, quiet: true };
     let mut status = 0;
     for (job, nodes) in by_component(&found, nodes.as_deref()).unwrap_or_else(|| vec![(job, nodes.clone())]) {
         let copy = Copy {
@@ -78,9 +78,8 @@ fn run(args: &Args) -> Outcome {
             force: chosen.has("force"),
             preserve: chosen.has("preserve"),
             timeout_secs: chosen.number("timeout", 1)?,
-            ..Copy::new(Path::new(source), Path::new(destination))
         };
-        status = status.max(copy.run(&mut client, job, Waiting { signals: &signals, at_most: None, quiet: true })?);
+        status = status.max(copy.run(source.as_ref(), destination.as_ref(), &mut client, job, waiting)?);
     }
     Ok(status)
 }
@@ -101,34 +100,30 @@ fn by_component(jobs: &[JobInfo], wanted: Option<&str>) -> Option<Vec<(JobId, Op
     (!parts.is_empty() && wanted.is_none_or(|wanted| wanted == served)).then_some(parts)
 }
 
-pub(super) struct Copy<'a> {
-    source: &'a Path,
-    destination: &'a Path,
+/// How a file is to be copied.
+#[derive(Default)]
+pub(super) struct Copy {
     /// All of the job's, if unset.
-    nodes: Option<String>,
+    pub nodes: Option<String>,
     pub force: bool,
-    preserve: bool,
-    timeout_secs: Option<u32>,
+    pub preserve: bool,
+    pub timeout_secs: Option<u32>,
 }
 
-impl<'a> Copy<'a> {
-    pub fn new(source: &'a Path, destination: &'a Path) -> Self {
-        Self { source, destination, nodes: None, force: false, preserve: false, timeout_secs: None }
-    }
-
-    pub fn run(self, client: &mut Client, job: JobId, waiting: Waiting<'_>) -> Outcome {
+impl Copy {
+    pub fn run(self, from: &Path, to: &Path, client: &mut Client, job: JobId, waiting: Waiting<'_>) -> Outcome {
         let cannot =
-            |cause: &dyn std::fmt::Display| Failure::error(format!("Can't open `{}`: {cause}", self.source.display()));
-        let found = self.source.metadata().map_err(|error| cannot(&error))?;
+            |cause: &dyn std::fmt::Display| Failure::error(format!("Can't open `{}`: {cause}", from.display()));
+        let found = from.metadata().map_err(|error| cannot(&error))?;
         if !found.is_file() {
             return Err(cannot(&"it is not a regular file"));
         }
-        let file = File::open(self.source).map_err(|error| cannot(&error))?;
+        let file = File::open(from).map_err(|error| cannot(&error))?;
         let silence_limit = client.config().silence_limit();
         let launch = Launch {
             copy: Some(FileCopy {
-                path: self.destination.to_owned().into(),
-                source_name: self.source.file_name().unwrap_or_default().to_owned().into(),
+                path: to.to_owned().into(),
+                source_name: from.file_name().unwrap_or_default().to_owned().into(),
                 size: found.size(),
                 mode: found.mode() & 0o777,
                 force: self.force,

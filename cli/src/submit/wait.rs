@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, IsTerminal, Write};
 use std::time::{Duration, Instant};
 
+use itertools::Itertools;
 use proto::accounting::{self, JobQuery, JobSelector};
 use proto::control::{Event, Target};
 use proto::{Code, Exit, JobId, JobState, Refusal, Request, Response};
@@ -75,13 +76,12 @@ struct Waiter {
 impl Wait {
     pub fn run(self) -> Outcome {
         let deadline = self.timeout.map(|seconds| Instant::now() + Duration::from_secs(seconds.into()));
-        let quiet = self.quiet;
         let mut waiter = Waiter {
             client: Client::new()?,
             jobs: BTreeSet::new(),
             tasks: BTreeSet::new(),
-            quiet,
-            shows_progress: !quiet && io::stderr().is_terminal(),
+            quiet: self.quiet,
+            shows_progress: !self.quiet && io::stderr().is_terminal(),
             status: 0,
         };
         for word in &self.jobs {
@@ -132,10 +132,9 @@ impl Waiter {
                 Some(News::Refused(job, refusal)) => self.recall(job, refusal)?,
                 None if self.is_done() => return Ok(self.status),
                 None if has_passed(deadline) => {
-                    let names = self.jobs.iter().map(JobId::to_string);
-                    let names: Vec<_> =
-                        names.chain(self.tasks.iter().map(|(job, task)| format!("{job}_{task}"))).collect();
-                    return Err(Failure::error(format!("timed out waiting for {}", names.join(", "))).status(TIMED_OUT));
+                    let tasks = self.tasks.iter().map(|(job, task)| format!("{job}_{task}"));
+                    let names = self.jobs.iter().map(JobId::to_string).chain(tasks).join(", ");
+                    return Err(Failure::error(format!("timed out waiting for {names}")).status(TIMED_OUT));
                 }
                 None => {
                     let client = if self.jobs.is_empty() { &mut self.client } else { &mut *watch.client };
@@ -185,9 +184,7 @@ impl Waiter {
             let size = |(first, last): &(u32, u32)| u64::from(last.saturating_sub(*first)) + 1;
             *counts.entry(job.state).or_default() += job.array.map_or(1, |part| part.tasks.iter().map(size).sum());
         }
-        let counts: Vec<_> =
-            counts.iter().map(|(state, count)| format!("{count} {}", state.name().to_lowercase())).collect();
-        counts.join(", ")
+        counts.iter().map(|(state, count)| format!("{count} {}", state.name().to_lowercase())).join(", ")
     }
 
     fn draw(&self, progress: &str) {

@@ -15,9 +15,9 @@ use crate::failure::Failure;
 const UNUSABLE: [char; 8] = [':', '"', '%', ',', '[', ']', '#', '\\'];
 
 pub(super) struct Folder {
-    root: PathBuf,
-    temporary: bool,
-    lock: File,
+    pub root: PathBuf,
+    pub is_temporary: bool,
+    pub lock: File,
 }
 
 fn cannot(verb: &str, path: &Path, error: io::Error) -> Failure {
@@ -57,7 +57,7 @@ impl Folder {
             .open(&path)
             .map_err(|error| cannot("open", &path, error))?;
         match lock.try_lock() {
-            Ok(()) => Ok(Self { root, temporary: state.is_none(), lock }),
+            Ok(()) => Ok(Self { root, is_temporary: state.is_none(), lock }),
             Err(fs::TryLockError::Error(error)) => Err(cannot("lock", &path, error)),
             Err(fs::TryLockError::WouldBlock) => {
                 Err(Failure::error(format!("{} is in use by another trestle up", root.display()))
@@ -66,20 +66,8 @@ impl Folder {
         }
     }
 
-    pub fn root(&self) -> &Path {
-        &self.root
-    }
-
     pub fn path(&self, relative: &str) -> PathBuf {
         self.root.join(relative)
-    }
-
-    pub fn is_temporary(&self) -> bool {
-        self.temporary
-    }
-
-    pub fn lock(&self) -> io::Result<File> {
-        self.lock.try_clone()
     }
 
     pub fn write(&self, relative: &str, text: &str) -> Result<(), Failure> {
@@ -135,7 +123,7 @@ impl Folder {
 
 impl Drop for Folder {
     fn drop(&mut self) {
-        if self.temporary {
+        if self.is_temporary {
             let _ = fs::remove_dir_all(&self.root);
         }
     }

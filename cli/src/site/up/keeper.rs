@@ -39,12 +39,13 @@ impl Keeper {
     pub fn start(folder: &Folder) -> Result<Self, Failure> {
         let (line, far_end) = UnixStream::pair()?;
         let mut command = folder.command(folder.path("bin/trestle"));
-        command.arg("up-keeper").arg(folder.root());
-        if folder.is_temporary() {
+        command.arg("up-keeper").arg(&folder.root);
+        if folder.is_temporary {
             command.arg("--remove");
         }
         // As its standard output, the lock stays held for as long as the keeper lives.
-        let process = command.current_dir("/").stdin(OwnedFd::from(far_end)).stdout(folder.lock()?).spawn()?;
+        let process =
+            command.current_dir("/").stdin(OwnedFd::from(far_end)).stdout(folder.lock.try_clone()?).spawn()?;
         drop(command);
         let mut keeper = Self { process, line };
         if keeper.line.read_exact(&mut [0]).is_err() {
@@ -62,14 +63,12 @@ impl Keeper {
 
 impl UpKeeper {
     pub fn run(self) -> Outcome {
-        let root = &self.folder;
-        let config = Config::load_from(&root.join("slurm.conf")).map_err(Failure::error)?;
+        let config = Config::load_from(&self.folder.join("slurm.conf")).map_err(Failure::error)?;
         let mut line = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
         line.set_read_timeout(Some(Duration::from_millis(200)))?;
         nix::unistd::setsid().map_err(Failure::error)?;
         children::adopt_orphans();
-        let cluster = Cluster { root };
-        let started = cluster.start(&config);
+        let started = self.start(&config);
         if started.is_ok() {
             let _ = line.write_all(&[1]);
             while line
@@ -78,24 +77,18 @@ impl UpKeeper {
             {
                 children::reap();
             }
-            cluster.end_jobs();
+            self.end_jobs();
         }
         children::end_all();
         if self.remove {
-            let _ = fs::remove_dir_all(root);
+            let _ = fs::remove_dir_all(&self.folder);
         }
         started.map(|()| 0)
     }
-}
 
-struct Cluster<'a> {
-    root: &'a Path,
-}
-
-impl Cluster<'_> {
     /// The words that a command prints, if it succeeds. The user's own defaults for it must not apply.
     fn ask(&self, words: &[&str]) -> Option<Vec<String>> {
-        let mut command = process::Command::new(self.root.join("bin").join(words[0]));
+        let mut command = process::Command::new(self.folder.join("bin").join(words[0]));
         let output = command.args(&words[1..]).env_clear().stdin(Stdio::null()).output().ok()?;
         output
             .status
@@ -108,8 +101,8 @@ impl Cluster<'_> {
     }
 
     fn spawn(&self, name: &str, words: &[&str]) -> Result<(String, Child), Failure> {
-        let log = File::create(self.root.join(format!("log/{name}.log")))?;
-        let mut command = process::Command::new(self.root.join("bin").join(words[0]));
+        let log = File::create(self.folder.join(format!("log/{name}.log")))?;
+        let mut command = process::Command::new(self.folder.join("bin").join(words[0]));
         Ok((
             name.to_owned(),
             command.args(&words[1..]).stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log).spawn()?,
@@ -140,7 +133,7 @@ impl Cluster<'_> {
             return Ok(());
         }
         let name = &daemons[dead.unwrap_or(daemons.len() - 1)].0;
-        let log = conf::bounded::read_text(self.root.join(format!("log/{name}.log"))).unwrap_or_default();
+        let log = conf::bounded::read_text(self.folder.join(format!("log/{name}.log"))).unwrap_or_default();
         let lines: Vec<&str> = log.lines().collect();
         let what = if dead.is_some() { "has exited" } else { "is not ready" };
         Err(Failure::error(format!("the cluster did not start: {name} {what}"))

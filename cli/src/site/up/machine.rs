@@ -93,7 +93,7 @@ impl Machine {
     pub fn configure(&self, folder: &Folder) -> Result<(), Failure> {
         let ports = free_ports(self.nodes.len() + 1)?;
         let user = User::from_uid(geteuid()).ok().flatten().map_or_else(|| geteuid().to_string(), |user| user.name);
-        let root = folder.root().display();
+        let root = folder.root.display();
         let port = ports[0];
         let mut text = format!(
             "# Written anew by each trestle up.

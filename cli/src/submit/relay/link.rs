@@ -49,10 +49,7 @@ pub enum Lost {
 
 impl<'a> Link<'a> {
     pub fn new(grant: &'a StepGrant, node: &'a StepNode, opening: ToStep) -> Self {
-        let rank_offset = match &opening {
-            ToStep::Launch(launch) => launch.world.as_ref().map_or(0, |world| world.rank_offset),
-            _ => 0,
-        };
+        let rank_offset = if let ToStep::Launch(launch) = &opening { launch.rank_offset() } else { 0 };
         let dialling = Dialling {
             waiting: vec![opening],
             untried: Vec::new(),

@@ -98,7 +98,7 @@ impl<'a> Relay<'a> {
         if self.session.unreached && !self.session.rules.attached {
             step::withdraw(client, self.session.grant);
         }
-        Ok(self.session.status())
+        Ok(self.session.exits.status)
     }
 
     fn wait(&self, watch: &Watch<'_>, signals: &Signals) -> io::Result<Ready> {

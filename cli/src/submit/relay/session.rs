@@ -71,7 +71,7 @@ pub(super) struct Session<'a> {
     pub rules: Rules,
     /// Whether a node was never reached, and so still holds its part of the step.
     pub unreached: bool,
-    exits: Exits,
+    pub exits: Exits,
     exchange: Exchange,
     phase: Phase,
     /// When `--wait` runs out.
@@ -103,10 +103,6 @@ impl<'a> Session<'a> {
 
     pub fn is_over(&self) -> bool {
         self.links.iter().all(Link::is_closed)
-    }
-
-    pub fn status(&self) -> u8 {
-        self.exits.status
     }
 
     pub fn next_timer(&self) -> Option<Instant> {

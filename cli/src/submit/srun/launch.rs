@@ -24,12 +24,12 @@ use crate::submit::{environment, request, sbcast, values};
 
 pub struct Plan {
     launch: Launch,
-    roles: Option<Roles>,
+    pub roles: Option<Roles>,
     routes: Routes,
     rules: Rules,
-    hooks: Hooks,
+    pub hooks: Hooks,
     /// `--bcast`: the program here, and where its copies go.
-    broadcast: Option<(PathBuf, PathBuf)>,
+    pub broadcast: Option<(PathBuf, PathBuf)>,
     appends_by_default: bool,
     verbose: bool,
 }
@@ -121,28 +121,14 @@ impl Plan {
         })
     }
 
-    /// How many tasks the command itself calls for.
-    pub fn task_count(&self) -> Option<u32> {
-        self.roles.as_ref()?.task_count()
-    }
-
-    pub fn copies_program(&self) -> bool {
-        self.broadcast.is_some()
-    }
-
-    pub fn note_job_variables(&mut self, variables: Vec<(String, Bytes)>) {
-        self.hooks.job_variables = variables;
-    }
-
     fn copy_program(&mut self, client: &mut Client, job: JobId, waiting: Waiting<'_>) -> Result<(), Failure> {
         let Some((program, place)) = &self.broadcast else { return Ok(()) };
         let mut destination = self.launch.work_dir.as_path().join(place);
         if destination.as_os_str().as_encoded_bytes().ends_with(b"/") {
             destination.push(format!("slurm_bcast_{job}.{}", std::process::id()));
         }
-        let mut copy = sbcast::Copy::new(program, &destination);
-        copy.force = true;
-        match copy.run(client, job, waiting)? {
+        let copy = sbcast::Copy { force: true, ..sbcast::Copy::default() };
+        match copy.run(program, &destination, client, job, waiting)? {
             0 => self.launch.commands[0].arguments[0] = destination.into(),
             status => return Err(Failure::error("Failed to broadcast the program").status(status)),
         }
@@ -173,19 +159,19 @@ impl Plan {
             }
         }
         let append = launch.append.unwrap_or(self.appends_by_default || grant.step.job.attempt > 0);
-        let files = self.routes.open(client, grant, launch.work_dir.as_path(), append)?;
+        let [input, output, error] = self.routes.open(client, grant, launch.work_dir.as_path(), append)?;
         let audience = match (&launch.stdin, launch.terminal) {
             (Input::Relay, _) => Audience::All,
             (_, Some(Terminal { rank, .. })) | (&Input::RelayTo(rank), _) => Audience::Task(rank),
             _ => Audience::Nobody,
         };
         let labelled_tasks = if launch.label { Some(relay::task_count(grant)) } else { None };
-        let printer = Printer::new(files.output, files.error, labelled_tasks);
-        Ok(Relay::new(grant, openings, Feed::new(files.input, audience), printer, self.rules))
+        let printer = Printer::new(output, error, labelled_tasks);
+        Ok(Relay::new(grant, openings, Feed::new(input, audience), printer, self.rules))
     }
 
     fn opening(&self, mut launch: Launch, node: &StepNode) -> Result<ToStep, Failure> {
-        let offset = launch.world.as_ref().map_or(0, |world| world.rank_offset);
+        let offset = launch.rank_offset();
         if let Some(roles) = &self.roles {
             let command = |&rank| match roles.command(rank) {
                 Some(arguments) => Ok(Command { ranks: vec![rank - offset], arguments }),

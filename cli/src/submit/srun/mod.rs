@@ -98,7 +98,7 @@ impl Part<'_> {
         let plan = Plan::new(chosen, self.words, client.config(), self.variables.clone())?;
         let mut request = step_request(chosen, &self.name())?;
         if is_alone && request.own.ntasks.is_none() && !self.inherited.has("ntasks") {
-            request.own.ntasks = plan.task_count();
+            request.own.ntasks = plan.roles.as_ref().and_then(|roles| roles.task_count());
         }
         Ok((plan, request))
     }
@@ -138,7 +138,7 @@ fn run_in_new_job(client: &mut Client, parts: &[Part<'_>], chosen: &[Chosen], is
             submission.options.command = program.clone().into();
             // The job's own limit and patience will have done their work.
             let request = StepRequest { whole_job: true, time_limit: None, immediate: false, ..request };
-            if parts.len() == 1 && !plan.copies_program() && !is_test {
+            if parts.len() == 1 && plan.broadcast.is_none() && !is_test {
                 submission.step = Some(Box::new(request.clone()));
             }
             steps.push((plan, request));
@@ -154,7 +154,7 @@ fn run_in_new_job(client: &mut Client, parts: &[Part<'_>], chosen: &[Chosen], is
         tell_allocation(&grant);
     }
     for ((plan, request), job) in steps.iter_mut().zip(first..) {
-        plan.note_job_variables(grant.environment.clone());
+        plan.hooks.job_variables = grant.environment.clone();
         request.job = job;
     }
     let waiting = Waiting { signals: &signals, at_most: None, quiet: chosen[0].has("quiet") };

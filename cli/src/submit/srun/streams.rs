@@ -50,13 +50,8 @@ impl Route {
 /// Standard input, output and error, in that order.
 pub struct Routes([Route; 3]);
 
-/// The files that stand in for srun's own streams.
-#[derive(Default)]
-pub struct Files {
-    pub input: Option<File>,
-    pub output: Option<File>,
-    pub error: Option<File>,
-}
+/// The files that stand in for srun's own streams, in the same order.
+type Files = [Option<File>; 3];
 
 impl Routes {
     /// Beside a task with a terminal, the others are silent unless an option says otherwise.
@@ -106,11 +101,11 @@ impl Routes {
             };
             path.map(|path| how(&path).map_err(|error| cannot(&path, error))).transpose()
         };
-        Ok(Files {
-            input: open("stdin", input, &|path| File::open(path))?,
-            output: open("stdout", output, &|path| create(path, append))?,
-            error: open("stderr", error, &|path| create(path, append))?,
-        })
+        Ok([
+            open("stdin", input, &|path| File::open(path))?,
+            open("stdout", output, &|path| create(path, append))?,
+            open("stderr", error, &|path| create(path, append))?,
+        ])
     }
 }
 
@@ -149,9 +144,7 @@ fn expand(pattern: &Bytes, client: &Client, grant: &StepGrant) -> Result<PathBuf
         restarts: key.attempt,
         job_name: &job.name,
         user: &job.user,
-        node: "",
-        node_index: 0,
-        rank: 0,
+        ..FileNames::default()
     };
     Ok(names.expand(pattern).as_path().to_owned())
 }
