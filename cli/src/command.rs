@@ -7,10 +7,13 @@ pub(crate) use json::history::check_clusters;
 
 use crate::client::Client;
 use crate::failure::{self, Failure};
-use crate::options::{self, Args, Grammar, Opt};
+use crate::options::{Args, Grammar, Opt, Takes};
 
 /// What `--version` prints. Clients parse it, so nothing else is on the line.
 pub(crate) const VERSION: &str = "slurm 26.05.3";
+
+const HELP_WIDTH: usize = 100;
+const HELP_COLUMN: usize = 32;
 
 /// A command's exit status, or why it stopped.
 pub(crate) type Outcome = Result<u8, Failure>;
@@ -50,7 +53,33 @@ impl Command {
     }
 
     pub(crate) fn help(&self) -> String {
-        options::help(self)
+        let synopsis = format!("Usage: {} [OPTIONS...] {}", self.name, self.operands);
+        let mut text = format!("{}\n\n{}\n\nOptions:\n", synopsis.trim_end(), self.about);
+        for (option, letter) in self.grammar().listed() {
+            let mut label = match (letter, option.longs().next()) {
+                (Some(letter), Some(name)) => format!("  -{letter}, --{name}{}", value(option, "=")),
+                (Some(letter), None) => format!("  -{letter}{}", value(option, " ")),
+                (None, _) => format!("      --{}{}", option.name(), value(option, "=")),
+            };
+            if label.len() + 2 > HELP_COLUMN {
+                text += &std::mem::take(&mut label);
+                text.push('\n');
+            }
+            text += &wrap(format!("{label:<0$}", HELP_COLUMN - 1), option.help.split(' ').map(str::to_owned));
+        }
+        if !self.details.is_empty() {
+            text += &format!("\n{}\n", self.details.trim_end());
+        }
+        text
+    }
+
+    fn usage(&self) -> String {
+        let options = self.grammar().listed().map(|(option, letter)| match letter {
+            Some(letter) => format!("[-{letter}{}]", value(option, " ")),
+            None => format!("[--{}{}]", option.name(), value(option, "=")),
+        });
+        let operands = self.operands.split_whitespace().map(str::to_owned);
+        wrap(format!("Usage: {}", self.name), options.chain(operands))
     }
 
     pub(crate) fn invoke(&self, words: Vec<OsString>) -> Outcome {
@@ -62,7 +91,7 @@ impl Command {
         })?;
         match args.iter().map(|given| given.name).find(|name| matches!(*name, "help" | "usage" | "version")) {
             Some("help") => print(self.help())?,
-            Some("usage") => print(options::usage(self))?,
+            Some("usage") => print(self.usage())?,
             Some(_) => print(format!("{VERSION}\n"))?,
             None => {
                 if args.has("clusters") {
@@ -73,6 +102,30 @@ impl Command {
         }
         Ok(0)
     }
+}
+
+fn value(option: &Opt, separator: &str) -> String {
+    match option.takes {
+        Takes::Nothing => String::new(),
+        Takes::Value(name) => format!("{separator}{name}"),
+        Takes::Optional(name) => format!("[{}{name}]", separator.trim()),
+    }
+}
+
+/// Continues `lead` with `words`, indenting later lines by its width.
+fn wrap(lead: String, words: impl Iterator<Item = String>) -> String {
+    let indent = lead.len();
+    let mut text = lead;
+    let mut column = indent;
+    for word in words {
+        if column > indent && column + 1 + word.len() > HELP_WIDTH {
+            text += &format!("\n{:indent$}", "");
+            column = indent;
+        }
+        text += &format!(" {word}");
+        column += 1 + word.len();
+    }
+    text + "\n"
 }
 
 /// Writes to standard output at once. Unlike `print!`, it ends the command quietly if the reader has gone.

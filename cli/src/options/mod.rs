@@ -1,11 +1,8 @@
 //! Slurm's option grammar, which is GNU getopt's, driven by tables that also yield `--help`.
 
-mod help;
-
 use std::ffi::{OsStr, OsString};
 use std::str::FromStr;
 
-pub(crate) use help::{help, usage};
 pub(crate) use job::{CLUSTERS, Opt, Takes};
 use lexopt::Arg;
 
