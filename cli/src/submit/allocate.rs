@@ -28,12 +28,10 @@ pub(super) fn client(chosen: &Chosen) -> Result<Client, Failure> {
 /// `name` is the job's unless an option gives one.
 pub(super) fn submission(chosen: &Chosen, kind: JobKind, name: &str) -> Result<Submission, Failure> {
     chosen.read("mem-bind", gres::task_bind::MemBind::parse)?;
-    let mut resources = request::resources(chosen)?;
-    request::apply_host_file(&mut resources)?;
     Ok(Submission {
         request_id: request::request_id()?,
         kind,
-        resources,
+        resources: request::own_resources(chosen)?,
         options: request::job_options(chosen, name, request::current_dir()?)?,
         immediate: chosen.read("immediate", values::patience)?.is_some_and(|patience| patience.is_zero()),
         watch: kind != JobKind::Batch,

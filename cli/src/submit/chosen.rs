@@ -171,9 +171,7 @@ impl Chosen {
 
     /// Moves out the choices that `wanted` picks.
     pub fn split_off(&mut self, wanted: impl Fn(&Choice) -> bool) -> Self {
-        let (taken, kept) = std::mem::take(&mut self.0).into_iter().partition(wanted);
-        self.0 = kept;
-        Self(taken)
+        Self(self.0.extract_if(.., |choice| wanted(choice)).collect())
     }
 
     /// The strongest use of any of these options, if it was written for this job and is no variable.

@@ -3,13 +3,15 @@
 use proto::{Component, Submission};
 
 use super::chosen::Chosen;
+use super::request;
 use crate::command::Command;
 use crate::failure::Failure;
 use crate::options::Args;
 
 /// The command line of each component. For srun a `:` may also follow a program, and a component without one takes
 /// that of the next that has one, or else of the last. Otherwise only the last component has operands.
-pub(super) fn split(command: &Command, args: &Args, has_programs: bool) -> Result<Vec<Args>, Failure> {
+pub(super) fn split(command: &Command, args: &Args) -> Result<Vec<Args>, Failure> {
+    let has_programs = command.submits == Some(job::Command::Srun);
     let mut lines = Vec::new();
     let mut line = args.clone();
     while let Some(colon) = line.operands.iter().position(|word| word == ":").filter(|&at| at == 0 || has_programs) {
@@ -21,6 +23,9 @@ pub(super) fn split(command: &Command, args: &Args, has_programs: bool) -> Resul
         }
     }
     lines.push(line);
+    for line in &lines {
+        request::check_operands(&line.operands)?;
+    }
     if !has_programs {
         return Ok(lines);
     }
@@ -91,7 +96,7 @@ mod tests {
     #[test]
     fn a_component_without_a_program_takes_the_next() {
         let args = srun::COMMAND.grammar().parse("-n1 : -n2 a -x : b : -n4".split(' ').map(Into::into).collect());
-        let lines = split(&srun::COMMAND, &args.unwrap(), true).unwrap();
+        let lines = split(&srun::COMMAND, &args.unwrap()).unwrap();
         let seen =
             lines.iter().map(|line| format!("{}={}", line.text("ntasks").unwrap_or_default(), line.words().join(" ")));
         assert_eq!(seen.collect::<Vec<_>>(), ["1=a -x", "2=a -x", "=b", "4=b"]);

@@ -62,15 +62,16 @@ pub(super) fn resources(chosen: &Chosen) -> Result<Resources, Failure> {
     })
 }
 
-/// Takes the nodes from SLURM_HOSTFILE, a line for each task, unless an option names some.
-pub(super) fn apply_host_file(resources: &mut Resources) -> Result<(), Failure> {
-    let Some(path) = std::env::var_os("SLURM_HOSTFILE").filter(|path| !path.is_empty()) else { return Ok(()) };
+/// [`resources`], with the nodes from SLURM_HOSTFILE, a line for each task, unless an option names some.
+pub(super) fn own_resources(chosen: &Chosen) -> Result<Resources, Failure> {
+    let mut resources = resources(chosen)?;
+    let Some(path) = std::env::var_os("SLURM_HOSTFILE").filter(|path| !path.is_empty()) else { return Ok(resources) };
     if resources.nodelist.is_none() {
         let list = host_file(Path::new(&path)).map_err(|cause| Failure::error("Invalid SLURM_HOSTFILE").note(cause))?;
         resources.nodelist = Some(list);
         resources.distribution.get_or_insert_with(|| "arbitrary".into());
     }
-    Ok(())
+    Ok(resources)
 }
 
 /// Catches words that would be taken for the script or program, and are surely meant as something else.

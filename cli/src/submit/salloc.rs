@@ -40,9 +40,8 @@ fn run(args: &Args) -> Outcome {
     if choices::answer(&COMMAND, args)? {
         return Ok(0);
     }
-    let lines = het::split(&COMMAND, args, false)?;
+    let lines = het::split(&COMMAND, args)?;
     let args = lines.last().unwrap_or(args);
-    request::check_operands(&args.operands)?;
     let mut components: Vec<Chosen> = lines.iter().map(|line| Chosen::gather(&COMMAND, Vec::new(), line)).collect();
     for chosen in &mut components {
         chosen.settle(&COMMAND)?;

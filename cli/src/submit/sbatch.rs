@@ -41,9 +41,8 @@ fn run(args: &Args) -> Outcome {
     if choices::answer(&COMMAND, args)? {
         return Ok(0);
     }
-    let lines = het::split(&COMMAND, args, false)?;
+    let lines = het::split(&COMMAND, args)?;
     let operands = lines.last().map_or(&[][..], |line| &line.operands);
-    request::check_operands(operands)?;
     let wrap = lines.iter().rev().find_map(|line| line.value("wrap"));
     let script = load(wrap, operands)?;
     let components = options(&script, &lines, wrap.is_some())?;

@@ -41,10 +41,7 @@ fn run(args: &Args) -> Outcome {
     if choices::answer(&COMMAND, args)? {
         return Ok(0);
     }
-    let lines = het::split(&COMMAND, args, true)?;
-    for line in &lines {
-        request::check_operands(&line.operands)?;
-    }
+    let lines = het::split(&COMMAND, args)?;
     let named = Chosen::gather(&COMMAND, Vec::new(), lines.iter().rfind(|line| line.has("jobid")).unwrap_or(args));
     let is_test = named.has("test-only") || lines.iter().any(|line| line.has("test-only"));
     let named_job = named.read("jobid", jobs::parse_target)?;
@@ -237,14 +234,12 @@ fn warn_of_job_options(chosen: &Chosen, job: JobId) {
 }
 
 fn step_request(chosen: &Chosen, name: &str) -> Result<StepRequest, Failure> {
-    let mut own = request::resources(chosen)?;
-    request::apply_host_file(&mut own)?;
     Ok(StepRequest {
         request_id: request::request_id()?,
         interactive: chosen.has("interactive"),
         name: chosen.text("job-name").unwrap_or_else(|| name.to_owned()),
         submit_line: request::submit_line(),
-        own,
+        own: request::own_resources(chosen)?,
         exact: chosen.has("exact") || chosen.has("exclusive") && !chosen.has("whole"),
         whole: chosen.has("whole"),
         overlap: chosen.has("overlap"),
