@@ -15,6 +15,20 @@ use nix::unistd::{self, User};
 pub use pid_file::PidFile;
 pub use signals::{Order, Signals};
 
+/// The limits that can follow a job, by their names in PropagateResourceLimits.
+pub const LIMITS: [(&str, Resource); 10] = [
+    ("AS", Resource::RLIMIT_AS),
+    ("CORE", Resource::RLIMIT_CORE),
+    ("CPU", Resource::RLIMIT_CPU),
+    ("DATA", Resource::RLIMIT_DATA),
+    ("FSIZE", Resource::RLIMIT_FSIZE),
+    ("MEMLOCK", Resource::RLIMIT_MEMLOCK),
+    ("NOFILE", Resource::RLIMIT_NOFILE),
+    ("NPROC", Resource::RLIMIT_NPROC),
+    ("RSS", Resource::RLIMIT_RSS),
+    ("STACK", Resource::RLIMIT_STACK),
+];
+
 /// The host's name up to its first dot.
 pub fn short_hostname() -> String {
     let name = unistd::gethostname().unwrap_or_default();

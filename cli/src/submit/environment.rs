@@ -6,7 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use conf::{ClientConfig, Invalid};
-use nix::sys::resource::{Resource, getrlimit};
+use nix::sys::resource::getrlimit;
 use nix::sys::stat::{Mode, umask};
 use proto::{Environment, Limit};
 
@@ -63,19 +63,6 @@ const OF_A_JOB: &[&str] = &[
 /// The same, for names without that prefix.
 const OF_A_TASK: &[&str] =
     &["PMI_", "PMIX_NAMESPACE", "PMIX_RANK", "PMIX_SERVER_", "SLURMD_NODENAME", "SRUN_CPUS_PER_TASK", "CUDA_MPS_"];
-
-const LIMITS: [(&str, Resource); 10] = [
-    ("AS", Resource::RLIMIT_AS),
-    ("CORE", Resource::RLIMIT_CORE),
-    ("CPU", Resource::RLIMIT_CPU),
-    ("DATA", Resource::RLIMIT_DATA),
-    ("FSIZE", Resource::RLIMIT_FSIZE),
-    ("MEMLOCK", Resource::RLIMIT_MEMLOCK),
-    ("NOFILE", Resource::RLIMIT_NOFILE),
-    ("NPROC", Resource::RLIMIT_NPROC),
-    ("RSS", Resource::RLIMIT_RSS),
-    ("STACK", Resource::RLIMIT_STACK),
-];
 
 /// This process's variables as a new job is to see them: without those of a job that it runs in.
 pub(super) fn for_new_job() -> Environment {
@@ -194,7 +181,7 @@ pub(super) fn pass_to_steps(chosen: &Chosen, variables: &mut Environment) {
 /// The soft limits that `--propagate`, or else the site, wants carried over.
 pub(super) fn limits(chosen: &Chosen, config: &ClientConfig) -> Result<Vec<Limit>, Failure> {
     let names = chosen.read("propagate", limit_names)?.unwrap_or_else(|| config.propagate_limits.clone());
-    let wanted = LIMITS.iter().filter(|(name, _)| names.contains(name));
+    let wanted = service::LIMITS.iter().filter(|(name, _)| names.contains(name));
     Ok(wanted
         .filter_map(|(name, which)| Some(Limit { name: (*name).into(), soft: getrlimit(*which).ok()?.0 }))
         .collect())

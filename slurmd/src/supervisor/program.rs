@@ -23,19 +23,6 @@ use crate::plan::Plan;
 
 const BUSY_SCRIPT_PATIENCE: Duration = Duration::from_secs(30);
 
-const LIMITS: [(&str, Resource); 10] = [
-    ("AS", Resource::RLIMIT_AS),
-    ("CORE", Resource::RLIMIT_CORE),
-    ("CPU", Resource::RLIMIT_CPU),
-    ("DATA", Resource::RLIMIT_DATA),
-    ("FSIZE", Resource::RLIMIT_FSIZE),
-    ("MEMLOCK", Resource::RLIMIT_MEMLOCK),
-    ("NOFILE", Resource::RLIMIT_NOFILE),
-    ("NPROC", Resource::RLIMIT_NPROC),
-    ("RSS", Resource::RLIMIT_RSS),
-    ("STACK", Resource::RLIMIT_STACK),
-];
-
 /// Becomes the task's program, or gives an exit status.
 pub fn run(plan: &Plan, launch: &Launch, rank: u32, arguments: &[Bytes], environment: &mut Environment) -> u8 {
     if let Some(copy) = &launch.copy {
@@ -107,7 +94,7 @@ fn make_tmpdir(environment: &mut Environment) {
 /// A soft limit above this node's hard one is lowered to it.
 fn apply_limits(plan: &Plan, limits: &[Limit]) {
     for limit in limits {
-        let Some(&(_, resource)) = LIMITS.iter().find(|(name, _)| *name == limit.name) else { continue };
+        let Some(&(_, resource)) = service::LIMITS.iter().find(|(name, _)| *name == limit.name) else { continue };
         if let Ok((_, hard)) = getrlimit(resource) {
             let _ = setrlimit(resource, limit.soft.min(hard), hard);
         }
