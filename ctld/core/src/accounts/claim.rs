@@ -1,8 +1,7 @@
 //! A job, as limits and priority see it.
 
+use proto::accounting::Tres;
 use select_tres::NodeId;
-
-use super::tres::Tres;
 
 /// Stands for the time limit of a job that has none, in minutes: a year.
 pub(super) const ENDLESS: u32 = 365 * 24 * 60;

@@ -5,14 +5,13 @@
 
 use conf::units::format_seconds;
 use imbl::OrdMap;
-use proto::accounting::Amount;
+use proto::accounting::{Amount, Tres, TresName, exact_size};
 use proto::{Refusal, Time};
 use select_tres::NodeId;
 
 use super::directory::{Association, Qos, QosFlag};
 use super::limits::{Count, Limits, Quota, Scope};
 use super::meters::{Charge, Measure, Meter};
-use super::tres::{Tres, TresName, exact_size};
 use super::{Claim, ENDLESS, Ledger, Standing};
 use crate::reason::Reason;
 

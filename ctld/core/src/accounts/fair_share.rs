@@ -4,13 +4,12 @@ use conf::ResetPeriod;
 use jiff::Timestamp;
 use jiff::tz::Offset;
 use proto::Time;
-use proto::accounting::{ShareQuery, ShareRow};
+use proto::accounting::{ShareQuery, ShareRow, Tres, TresName};
 
 use super::directory::{Association, QosFlag, ROOT_ASSOCIATION};
 use super::ledger::Ledger;
 use super::limits::Quota;
 use super::meters::{BILLING, Measure, Meter};
-use super::tres::{Tres, TresName};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Tick {

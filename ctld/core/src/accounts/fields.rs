@@ -6,12 +6,11 @@ use std::str::FromStr;
 use conf::PreemptMode;
 use conf::units::{format_seconds, parse_minutes, parse_seconds};
 use proto::Refusal;
-use proto::accounting::Record;
+use proto::accounting::{Record, TresName, exact_size, parse_count};
 
 use super::directory::{Account, AdminLevel, Association, Qos, QosFlag, QosList, User};
 use super::keys::{Operator, Word};
 use super::limits::{Count, Limits, Quota};
-use super::tres::{TresName, exact_size, parse_count};
 
 const FLAGS: [(QosFlag, &str); 10] = [
     (QosFlag::DenyOnLimit, "DenyOnLimit"),

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use conf::{Config, PartitionConfig};
-use proto::accounting::Transaction;
+use proto::accounting::{Transaction, Tres, TresName};
 use proto::{Caller, Time};
 
 use super::claim::{Claim, ENDLESS, Standing};
@@ -13,8 +13,7 @@ use super::fair_tree::{self, Share};
 use super::identities::{Finding, Identities};
 use super::meters::{Charge, Meters};
 use super::rows::{self, Row};
-use super::site::Site;
-use super::tres::{self, Tres, TresName};
+use super::site::{self, Site};
 
 /// The name in the accounts of someone who has none there. sacctmgr refuses it to any user.
 const NO_USER: &str = ":";
@@ -123,7 +122,7 @@ impl Ledger {
     /// Sets `billing` by the partition's weights.
     pub fn bill(&self, partition: &str, tres: &mut Tres) {
         let weights = self.site.partitions.get(partition).map_or(&[][..], |rules| &rules.billing);
-        let billing = tres::bill(tres, weights, self.config.priority.flags);
+        let billing = site::bill(tres, weights, self.config.priority.flags);
         tres.remove(&TresName::Billing);
         tres.add_amount(TresName::Billing, billing);
     }
@@ -241,7 +240,7 @@ impl Ledger {
     pub fn billed_capacity(&self, tres: &Tres) -> Tres {
         let mut billed = tres.clone();
         let bills =
-            self.site.partitions.values().map(|rules| tres::bill(tres, &rules.billing, self.config.priority.flags));
+            self.site.partitions.values().map(|rules| site::bill(tres, &rules.billing, self.config.priority.flags));
         billed.add(TresName::Billing, bills.max().unwrap_or_default().floor());
         billed
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::tres::{Tres, TresName};
+use proto::accounting::{Tres, TresName};
 
 /// Whose jobs a limit counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

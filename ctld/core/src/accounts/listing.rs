@@ -3,14 +3,13 @@
 use std::collections::BTreeSet;
 
 use proto::Refusal;
-use proto::accounting::{Entity, Listing, Record};
+use proto::accounting::{Entity, Listing, Record, TresName, exact_size};
 
 use super::directory::{AdminLevel, Association, Qos, QosList, ROOT_ASSOCIATION};
 use super::fields::{SHORTHANDS, joined, put};
 use super::keys::Word;
 use super::ledger::Ledger;
 use super::limits::Limits;
-use super::tres::{TresName, exact_size};
 
 /// What Slurm numbers from 1; other TRES are numbered from 1001.
 const FIXED_TRES: [&str; 8] = ["cpu", "mem", "energy", "node", "billing", "fs/disk", "vmem", "pages"];

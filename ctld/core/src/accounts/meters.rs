@@ -7,11 +7,11 @@ use std::sync::Arc;
 
 use imbl::{OrdMap, OrdSet};
 use proto::Time;
+use proto::accounting::{Tres, TresName};
 use select_tres::NodeId;
 
 use super::claim::Standing;
 use super::directory::Directory;
-use super::tres::{Tres, TresName};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Meter {

@@ -23,7 +23,6 @@ mod rows;
 mod site;
 #[cfg(test)]
 mod tests;
-mod tres;
 
 pub use admission::{Admission, Applicant, Exemptions};
 use claim::ENDLESS;
@@ -32,10 +31,9 @@ pub use directory::AdminLevel;
 pub use enforce::Blocked;
 pub use fair_share::Tick;
 pub use identities::{Finding, Identities, Member, Person};
-pub use ledger::Ledger;
-pub use ledger::RestoreError;
+pub use ledger::{Ledger, RestoreError};
 pub use meters::Charge;
 pub use preempt::{Contender, Preemption};
 pub use priority::Factors;
+pub use proto::accounting::{Tres, TresName};
 pub use rows::Row;
-pub use tres::{Tres, TresName};

@@ -1,10 +1,10 @@
 //! A job's priority, by `priority/multifactor` or `priority/basic`.
 
 use conf::Priority;
+use proto::accounting::TresName;
 
 use super::claim::{Claim, ENDLESS};
 use super::ledger::Ledger;
-use super::tres::TresName;
 
 /// Where `priority/basic` starts counting down.
 const BASIC_TOP: f64 = 4_294_901_760.0;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use imbl::OrdMap;
 use imbl::ordmap::DiffItem;
-use proto::accounting::Record;
+use proto::accounting::{Record, TresName};
 use proto::{Refusal, Time};
 
 use super::directory::{Account, AdminLevel, Association, Directory, Qos, User};
@@ -13,7 +13,6 @@ use super::fields::{joined, put};
 use super::identities::{Finding, Identities, Person};
 use super::keys::Word;
 use super::meters::{Measure, Meter, Meters, Used};
-use super::tres::TresName;
 
 /// A key, and its new content or else its removal.
 pub type Row = (String, Option<Vec<u8>>);

@@ -6,8 +6,7 @@ use conf::EnforcePartLimits;
 use proto::{Refusal, Time};
 use select_tres::Ask;
 
-use super::verdict::{Severity, Verdicts};
-use super::verdicts::applicant;
+use super::verdicts::{Severity, Verdicts, applicant};
 use super::{Admission, Machines};
 use crate::accounts::Standing;
 use crate::description::{Common, Details, Spec};

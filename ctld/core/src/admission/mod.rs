@@ -9,7 +9,6 @@ mod partitions;
 mod shapes;
 #[cfg(test)]
 mod tests;
-mod verdict;
 mod verdicts;
 
 use std::collections::BTreeMap;
@@ -23,7 +22,7 @@ use proto::{Caller, JobId, Refusal, Time, accounting};
 use select_tres::Allocation;
 use shapes::Shapes;
 pub(crate) use shapes::{Lookup, per_node, tres_of};
-pub(crate) use verdict::{Verdict, Verdicts};
+pub(crate) use verdicts::{Verdict, Verdicts};
 
 use crate::accounts::{Blocked, Charge, Claim, Finding, Ledger, RestoreError, Standing, Tres, TresName};
 use crate::capacity::Capacity;

@@ -6,9 +6,8 @@ use proto::Refusal;
 
 use super::associations::{line, modify_associations, move_account, set_association};
 use super::editor::Editor;
-use super::settings::Settings;
 use crate::accounts::directory::{Account, ROOT};
-use crate::accounts::keys::Word;
+use crate::accounts::keys::{Settings, Word};
 
 pub(super) fn add_accounts(editor: &mut Editor, mut settings: Settings, ensure: bool) -> Result<(), Refusal> {
     let names = settings.take_lower_names(&["Name", "Account"])?;

@@ -6,10 +6,9 @@ use std::sync::Arc;
 use proto::Refusal;
 
 use super::editor::{Editor, IN_USE};
-use super::settings::Settings;
 use crate::accounts::directory::{Association, ROOT, ROOT_ASSOCIATION};
 use crate::accounts::fields::signed_items;
-use crate::accounts::keys::Word;
+use crate::accounts::keys::{Settings, Word};
 use crate::accounts::meters::Meter;
 
 fn is_built_in(association: &Association) -> bool {

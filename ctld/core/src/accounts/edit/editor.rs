@@ -2,16 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use proto::accounting::{Changed, Entity};
+use proto::accounting::{Changed, Entity, Tres, TresName};
 use proto::{Refusal, Time};
 
-use super::settings::Settings;
 use crate::accounts::directory::{AdminLevel, Association, Qos, ROOT_ASSOCIATION};
 use crate::accounts::fields::joined;
-use crate::accounts::keys::Word;
+use crate::accounts::keys::{Settings, Word};
 use crate::accounts::ledger::Ledger;
 use crate::accounts::limits::Limits;
-use crate::accounts::tres::{Tres, TresName};
 
 pub(super) const IN_USE: &str = "Job(s) active, cancel job(s) before remove";
 /// TRES that Slurm lists and that no job asks for.

@@ -2,10 +2,8 @@
 
 mod accounts;
 mod associations;
-mod checks;
 mod editor;
 mod qos;
-mod settings;
 mod transactions;
 mod users;
 
@@ -14,11 +12,10 @@ use std::collections::BTreeSet;
 use editor::Editor;
 use proto::accounting::{Change, Changed, Edit, Entity, Transaction, Verb};
 use proto::{Refusal, Time};
-use settings::Settings;
 use transactions::Changes;
 
-use super::directory::{AdminLevel, ROOT_ASSOCIATION};
-use super::keys::Word;
+use super::directory::{AdminLevel, Qos, ROOT_ASSOCIATION};
+use super::keys::{Settings, Word};
 use super::ledger::Ledger;
 
 /// Keys that Slurm's dumps hold and that decide nothing here, with the reason.
@@ -53,7 +50,7 @@ impl Ledger {
                 None => refusal,
             })?;
         }
-        checks::check_whole(&editor)?;
+        check_whole(&editor)?;
         let Editor { mut ledger, report, .. } = editor;
         if !change.dry_run && !report.lines.is_empty() {
             ledger.stored.get_or_insert_with(|| self.directory.clone());
@@ -125,4 +122,40 @@ fn apply_edit(editor: &mut Editor, edit: &Edit, conditions: Vec<Word>, mut setti
         (_, Entity::Association) => Err(Refusal::new("Add a user or an account, which makes its association")),
         (_, Entity::Coordinator) => Err(Refusal::new("A coordinator can only be added or deleted")),
     }
+}
+
+/// What one edit may break and a later one mend.
+fn check_whole(editor: &Editor) -> Result<(), Refusal> {
+    let directory = &editor.ledger.directory;
+    for (name, user) in &directory.users {
+        if !directory.of_user(name).any(|association| association.account == user.default_account) {
+            let default = &user.default_account;
+            return Err(Refusal::new(format!("User {name} would not be in their default account '{default}'.")).note(
+                format!("add the user to it, or first run: sacctmgr modify user {name} set DefaultAccount=NAME"),
+            ));
+        }
+    }
+    for association in directory.associations.values() {
+        let default = directory.default_qos(association.id);
+        if let Some(name) = default.filter(|name| !directory.granted_qos(association.id).contains(name)) {
+            return Err(Refusal::new("These associations don't have access to their default qos.")
+                .note(format!("{} would have DefaultQOS={name} without QOS+={name}", association.label())));
+        }
+    }
+    directory.qos.values().try_for_each(|qos| check_preemption(editor, qos))
+}
+
+fn check_preemption(editor: &Editor, top: &Qos) -> Result<(), Refusal> {
+    let mut seen = BTreeSet::new();
+    let mut open = Vec::from_iter(&top.preempts);
+    while let Some(name) = open.pop() {
+        if *name == top.name {
+            return Err(Refusal::new("QOS Preemption loop detected")
+                .note(format!("{name} would preempt itself, directly or through others")));
+        }
+        if seen.insert(name) {
+            open.extend(&editor.qos_named(name)?.preempts);
+        }
+    }
+    Ok(())
 }

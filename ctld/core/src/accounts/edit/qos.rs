@@ -5,9 +5,8 @@ use std::sync::Arc;
 use proto::Refusal;
 
 use super::editor::{Editor, IN_USE};
-use super::settings::Settings;
 use crate::accounts::directory::{AdminLevel, Association, NORMAL_QOS, Qos, ROOT_ASSOCIATION};
-use crate::accounts::keys::Word;
+use crate::accounts::keys::{Settings, Word};
 use crate::accounts::meters::Meter;
 
 pub(super) fn add_qos(editor: &mut Editor, mut settings: Settings, ensure: bool) -> Result<(), Refusal> {

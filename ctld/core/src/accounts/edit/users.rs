@@ -6,9 +6,8 @@ use proto::Refusal;
 
 use super::associations::{line, modify_associations, replace_coordinator, set_association};
 use super::editor::{Editor, IN_USE};
-use super::settings::Settings;
 use crate::accounts::directory::{AdminLevel, Association, ROOT, User};
-use crate::accounts::keys::Word;
+use crate::accounts::keys::{Settings, Word};
 use crate::accounts::meters::Meter;
 
 pub(super) fn add_users(editor: &mut Editor, mut settings: Settings, ensure: bool) -> Result<(), Refusal> {
