@@ -11,7 +11,7 @@ use crate::mcs::Mcs;
 use crate::node::NodeLine;
 use crate::sections::{self, Parameters};
 use crate::time::TimeZone;
-use crate::units::{choose_name, items};
+use crate::units::{choose, choose_name, items, spellings};
 use crate::values::{Values, plugin};
 use crate::{
     CgroupConfig, ClientConfig, Config, DownNodes, Error, Extras, GresConfig, Invalid, NodeConfig, NodeSet, NodeState,
@@ -19,11 +19,7 @@ use crate::{
 };
 
 impl Config {
-    /// Reads the slurm.conf that [`locate`](crate::locate) finds, and the files beside it.
-    pub fn load() -> Result<Self, Error> {
-        Self::load_from(&crate::locate())
-    }
-
+    /// Reads a slurm.conf, and the files beside it.
     pub fn load_from(path: &Path) -> Result<Self, Error> {
         load(Files::Disk, &std::path::absolute(path).unwrap_or_else(|_| path.to_owned()))
     }
@@ -209,7 +205,7 @@ impl Records {
             DownNodes { nodes: nodes.to_owned(), state: NodeState::Down, reason: None, place: place.clone() };
         for &(key, value) in pairs {
             match key.to_ascii_lowercase().as_str() {
-                "state" => down.state = NodeState::parse(value)?,
+                "state" => down.state = choose(value, &spellings())?,
                 "reason" => down.reason = Some(value.to_owned()),
                 _ => return Err(unknown("key of DownNodes", key, ["Reason", "State"])),
             }

@@ -62,13 +62,15 @@ pub struct Error {
     pub cause: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub enum NoteKind {
     /// Asks for something that Trestle does not do or enforce.
     Unsupported,
     /// A likely mistake, an obsolete key, or a default that strands GPUs.
     Warning,
     /// Tunes something that Trestle does not have.
+    #[strum(to_string = "no effect")]
     NoEffect,
 }
 
@@ -82,12 +84,7 @@ pub struct Note {
 
 impl fmt::Display for Note {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let kind = match self.kind {
-            NoteKind::Unsupported => "unsupported",
-            NoteKind::Warning => "warning",
-            NoteKind::NoEffect => "no effect",
-        };
-        write!(f, "{}: {kind}: {}", self.place, self.text)
+        write!(f, "{}: {}: {}", self.place, self.kind, self.text)
     }
 }
 

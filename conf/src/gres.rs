@@ -3,9 +3,11 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
+
 use crate::error::{invalid, unknown};
 use crate::lexer::Reader;
-use crate::units::{choose, items, parse_count, parse_indexes};
+use crate::units::{choose, items, parse_count, parse_indexes, spellings};
 use crate::{Error, Invalid, Note, NoteKind, Place, hostlist};
 
 /// One item of `Gres=`: `name[:type][:no_consume][:count]`.
@@ -62,7 +64,8 @@ pub(crate) fn gres_name(name: &str) -> String {
     built_in.unwrap_or(name).to_owned()
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::EnumMessage, strum::VariantArray)]
+#[strum(serialize_all = "lowercase")]
 pub enum AutoDetect {
     #[default]
     Off,
@@ -116,6 +119,21 @@ impl GresLine {
     pub fn total(&self) -> u64 {
         self.count.unwrap_or(self.files.len().max(1) as u64)
     }
+
+    fn check(&self) -> Result<(), Invalid> {
+        let shared = self.name == "mps" || self.name == "shard" || self.name == "tile";
+        if self.name.is_empty() {
+            return Err(invalid!("the line has no Name="));
+        }
+        if !self.files.is_empty() && !self.multiple_files.is_empty() {
+            return Err(invalid!("give File or MultipleFiles, not both"));
+        }
+        let files = self.files.len() as u64;
+        if !shared && files > 1 && self.total() != files {
+            return Err(invalid!("Count={} does not match the {files} files of File", self.total()));
+        }
+        Ok(())
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -142,13 +160,10 @@ const MAX_FILES: usize = 1024;
 impl GresConfig {
     pub fn node(&self, name: &str) -> NodeGres<'_> {
         let own = self.by_node.get(name);
-        let mut indexes: Vec<usize> =
-            self.everywhere.iter().chain(own.into_iter().flat_map(|own| &own.1)).copied().collect();
-        indexes.sort_unstable();
-        indexes.dedup();
+        let indexes = self.everywhere.iter().merge(own.into_iter().flat_map(|own| &own.1)).dedup();
         NodeGres {
             auto_detect: own.and_then(|own| own.0).unwrap_or(self.auto_detect),
-            lines: indexes.into_iter().map(|index| &self.lines[index]).collect(),
+            lines: indexes.map(|&index| &self.lines[index]).collect(),
         }
     }
 
@@ -209,38 +224,18 @@ impl GresConfig {
     }
 }
 
-impl GresLine {
-    fn check(&self) -> Result<(), Invalid> {
-        let shared = self.name == "mps" || self.name == "shard" || self.name == "tile";
-        if self.name.is_empty() {
-            return Err(invalid!("the line has no Name="));
-        }
-        if !self.files.is_empty() && !self.multiple_files.is_empty() {
-            return Err(invalid!("give File or MultipleFiles, not both"));
-        }
-        let files = self.files.len() as u64;
-        if !shared && files > 1 && self.total() != files {
-            return Err(invalid!("Count={} does not match the {files} files of File", self.total()));
-        }
-        Ok(())
-    }
-}
-
 fn parse_auto_detect(text: &str, place: &Place, notes: &mut Vec<Note>) -> Result<AutoDetect, Invalid> {
-    use AutoDetect::{Full, Nvidia, Nvml, Off, OneApi, Rsmi};
     if text.eq_ignore_ascii_case("nrt") {
         let text = "AutoDetect=nrt: list the devices here, or offer them by a device plugin";
         notes.push(place.note(NoteKind::Unsupported, text));
-        return Ok(Off);
+        return Ok(AutoDetect::Off);
     }
-    let methods =
-        [("off", Off), ("nvml", Nvml), ("nvidia", Nvidia), ("rsmi", Rsmi), ("oneapi", OneApi), ("full", Full)];
-    choose(text, &methods)
+    choose(text, &spellings())
 }
 
 fn parse_files(text: &str) -> Result<Vec<PathBuf>, Invalid> {
     // A blank in a quoted path separates nothing.
-    let files = hostlist::expand(&items(text).collect::<Vec<_>>().join(",").replace(' ', "\0"))?;
+    let files = hostlist::expand(&items(text).join(",").replace(' ', "\0"))?;
     if files.len() > MAX_FILES {
         return Err(invalid!("{} files are more than the limit of {MAX_FILES}", files.len()));
     }

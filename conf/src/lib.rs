@@ -1,7 +1,7 @@
 //! Reads slurm.conf and the files beside it, and the small languages that commands share with them.
 //!
-//! Daemons call [`Config::load`]; commands call [`ClientConfig::load`], which skips nodes and partitions. Nothing here
-//! looks up a name or opens a connection.
+//! Daemons call [`Config::load_from`]; commands call [`ClientConfig::load`], which skips nodes and partitions. Nothing
+//! here looks up a name or opens a connection.
 
 pub mod bounded;
 mod build;

@@ -1,7 +1,7 @@
 //! `MCSPlugin` and `MCSParameters`: the security labels that keep groups of users apart.
 
 use crate::error::invalid;
-use crate::units::{choose, items};
+use crate::units::{choose, items, spellings};
 use crate::values::{Values, plugin};
 use crate::{Error, Invalid};
 
@@ -18,9 +18,11 @@ pub struct Mcs {
 }
 
 /// What a label names.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::EnumMessage, strum::VariantArray)]
+#[strum(serialize_all = "lowercase")]
 pub enum McsPlugin {
     #[default]
+    #[strum(serialize = "", serialize = "none")]
     None,
     Account,
     Group,
@@ -41,15 +43,7 @@ pub enum McsSelect {
 
 impl Mcs {
     pub(crate) fn read(values: &mut Values) -> Result<Self, Error> {
-        let plugins = [
-            ("", McsPlugin::None),
-            ("none", McsPlugin::None),
-            ("account", McsPlugin::Account),
-            ("group", McsPlugin::Group),
-            ("user", McsPlugin::User),
-            ("label", McsPlugin::Label),
-        ];
-        let plugin = values.parse("MCSPlugin", |text| choose(plugin(text), &plugins))?;
+        let plugin = values.parse("MCSPlugin", |text| choose(plugin(text), &spellings::<McsPlugin>()))?;
         if plugin == McsPlugin::None {
             if values.optional("MCSParameters").is_some() {
                 values.warn("MCSParameters", "MCSParameters has no effect without an MCSPlugin");

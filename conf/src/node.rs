@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::error::{invalid, unknown};
-use crate::units::{choose, owned_items, parse_indexes, parse_megabytes, parse_number};
+use crate::units::{choose, owned_items, parse_indexes, parse_megabytes, parse_number, spellings};
 use crate::{GresSpec, Invalid, NoteKind, Place, hostlist};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -57,33 +57,19 @@ pub struct NodeSpec {
     pub place: Place,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::EnumMessage, strum::VariantArray)]
+#[strum(serialize_all = "UPPERCASE")]
 pub enum NodeState {
     #[default]
+    #[strum(serialize = "UNKNOWN", serialize = "IDLE")]
     Unknown,
     Cloud,
     Down,
+    #[strum(serialize = "DRAIN", serialize = "DRAINED")]
     Drain,
+    #[strum(serialize = "FAIL", serialize = "FAILING")]
     Fail,
     Future,
-}
-
-impl NodeState {
-    pub(crate) fn parse(text: &str) -> Result<Self, Invalid> {
-        use NodeState::{Cloud, Down, Drain, Fail, Future, Unknown};
-        let states = [
-            ("UNKNOWN", Unknown),
-            ("IDLE", Unknown),
-            ("CLOUD", Cloud),
-            ("DOWN", Down),
-            ("DRAIN", Drain),
-            ("DRAINED", Drain),
-            ("FAIL", Fail),
-            ("FAILING", Fail),
-            ("FUTURE", Future),
-        ];
-        choose(text, &states)
-    }
 }
 
 impl NodeSpec {
@@ -196,7 +182,7 @@ impl NodeLine {
             "weight" => self.weight = Some(parse_number(value)?),
             "feature" | "features" => self.stated.features = owned_items(value),
             "gres" => self.stated.gres = GresSpec::parse_list(value)?,
-            "state" => self.stated.state = NodeState::parse(value)?,
+            "state" => self.stated.state = choose(value, &spellings())?,
             "reason" => self.stated.reason = text(),
             "comment" => self.stated.comment = text(),
             "extra" => self.stated.extra = text(),

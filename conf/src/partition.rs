@@ -3,7 +3,7 @@
 use crate::error::{invalid, unknown};
 use crate::node::{Remark, parse_cpu_bind};
 use crate::units::{
-    choose, choose_name, is_unlimited, owned_items, parse_bool, parse_count, parse_minutes, parse_number,
+    choose, choose_name, is_unlimited, owned_items, parse_bool, parse_count, parse_minutes, parse_number, spellings,
 };
 use crate::{Defaults, Invalid, NoteKind, Place, PreemptMode, Select, SelectUnit, parse_tres_weights};
 
@@ -65,7 +65,8 @@ pub struct PartitionConfig {
     pub place: Place,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::EnumMessage, strum::VariantArray, strum::IntoStaticStr)]
+#[strum(serialize_all = "UPPERCASE")]
 pub enum PartitionState {
     #[default]
     Up,
@@ -78,12 +79,7 @@ pub enum PartitionState {
 
 impl PartitionState {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Up => "UP",
-            Self::Down => "DOWN",
-            Self::Drain => "DRAIN",
-            Self::Inactive => "INACTIVE",
-        }
+        self.into()
     }
 
     pub fn accepts_jobs(self) -> bool {
@@ -96,12 +92,15 @@ impl PartitionState {
 }
 
 /// The numbers are how many jobs may share a CPU.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, strum::Display)]
+#[strum(serialize_all = "UPPERCASE")]
 pub enum OverSubscribe {
     #[default]
     No,
     Exclusive,
+    #[strum(to_string = "YES:{0}")]
     Yes(u16),
+    #[strum(to_string = "FORCE:{0}")]
     Force(u16),
 }
 
@@ -111,17 +110,6 @@ impl OverSubscribe {
         let count = parse_number::<u16>(count)?.max(1);
         use OverSubscribe::{Exclusive, Force, No, Yes};
         choose(word, &[("NO", No), ("EXCLUSIVE", Exclusive), ("YES", Yes(count)), ("FORCE", Force(count))])
-    }
-}
-
-impl std::fmt::Display for OverSubscribe {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Self::No => f.write_str("NO"),
-            Self::Exclusive => f.write_str("EXCLUSIVE"),
-            Self::Yes(count) => write!(f, "YES:{count}"),
-            Self::Force(count) => write!(f, "FORCE:{count}"),
-        }
     }
 }
 
@@ -234,10 +222,7 @@ impl PartitionConfig {
         match key {
             "nodes" => self.nodes = value.trim().to_owned(),
             "default" => self.default = parse_bool(value)?,
-            "state" => {
-                use PartitionState::{Down, Drain, Inactive, Up};
-                self.state = choose(value, &[Up, Down, Drain, Inactive].map(|state| (state.name(), state)))?;
-            }
+            "state" => self.state = choose(value, &spellings())?,
             "hidden" => self.hidden = parse_bool(value)?,
             "rootonly" => self.root_only = parse_bool(value)?,
             "disablerootjobs" => self.disable_root_jobs = Some(parse_bool(value)?),

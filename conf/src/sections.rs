@@ -4,12 +4,14 @@ use std::path::Path;
 
 use crate::error::invalid;
 use crate::settings::tres_name;
-use crate::units::{choose, choose_name, items, owned_items, parse_bool, parse_indexes, parse_number, parse_seconds};
+use crate::units::{
+    choose, choose_name, items, owned_items, parse_bool, parse_indexes, parse_number, parse_seconds, spellings,
+};
 use crate::values::{Values, Words, plugin};
 use crate::{
     Accounting, Daemons, Defaults, Enforce, EnforcePartLimits, Error, HealthCheck, Hooks, Invalid, Jobs, License,
-    LogLevel, NodePath, Power, Preempt, PreemptMode, PreemptType, Priority, PriorityFlags, PrivateData, ResetPeriod,
-    Scheduler, Select, SelectUnit, Tasks, hostlist, parse_tres_weights,
+    LogLevel, NodePath, Power, Preempt, PreemptMode, PreemptType, Priority, PriorityFlags, PrivateData, Scheduler,
+    Select, SelectUnit, Tasks, hostlist, parse_tres_weights,
 };
 
 /// The lists that more than one section draws on.
@@ -42,19 +44,7 @@ impl Parameters {
 }
 
 fn log_level(text: &str) -> Result<LogLevel, Invalid> {
-    use LogLevel::{Debug, Error, Info, Quiet, Trace};
-    let levels = [
-        ("quiet", Quiet),
-        ("fatal", Quiet),
-        ("error", Error),
-        ("info", Info),
-        ("verbose", Debug),
-        ("debug", Debug),
-        ("debug2", Trace),
-        ("debug3", Trace),
-        ("debug4", Trace),
-        ("debug5", Trace),
-    ];
+    let levels = spellings();
     text.parse::<usize>().map_or_else(|_| choose(text, &levels), |number| Ok(levels[number.min(levels.len() - 1)].1))
 }
 
@@ -215,7 +205,6 @@ fn duration(values: &Values, key: &str) -> Result<u64, Error> {
 }
 
 pub(crate) fn priority(values: &mut Values) -> Result<Priority, Error> {
-    use ResetPeriod::{Daily, Monthly, Now, Quarterly, Weekly, Yearly};
     let honoured = [
         "ACCRUE_ALWAYS",
         "FAIR_TREE",
@@ -230,15 +219,6 @@ pub(crate) fn priority(values: &mut Values) -> Result<Priority, Error> {
     ];
     let words = values.flags("PriorityFlags", &honoured, &["CALCULATE_RUNNING", "INCR_ONLY"])?;
     let raw = |word| words.has(word) || words.has("NO_NORMAL_ALL");
-    let periods = [
-        ("NONE", ResetPeriod::None),
-        ("NOW", Now),
-        ("DAILY", Daily),
-        ("WEEKLY", Weekly),
-        ("MONTHLY", Monthly),
-        ("QUARTERLY", Quarterly),
-        ("YEARLY", Yearly),
-    ];
     Ok(Priority {
         multifactor: values
             .parse("PriorityType", |text| choose(plugin(text), &[("multifactor", true), ("basic", false)]))?,
@@ -253,7 +233,7 @@ pub(crate) fn priority(values: &mut Values) -> Result<Priority, Error> {
         calc_period_secs: duration(values, "PriorityCalcPeriod")?.max(1),
         max_age_secs: duration(values, "PriorityMaxAge")?,
         favor_small: values.parse("PriorityFavorSmall", parse_bool)?,
-        usage_reset_period: values.parse("PriorityUsageResetPeriod", |text| choose(text, &periods))?,
+        usage_reset_period: values.parse("PriorityUsageResetPeriod", |text| choose(text, &spellings()))?,
         flags: PriorityFlags {
             accrue_always: words.has("ACCRUE_ALWAYS"),
             max_tres: words.has("MAX_TRES"),
@@ -269,12 +249,10 @@ pub(crate) fn priority(values: &mut Values) -> Result<Priority, Error> {
 
 pub(crate) fn preempt(values: &mut Values, parameters: &Parameters) -> Result<Preempt, Error> {
     let words = values.words("PreemptParameters", &["send_user_signal", "youngest_first"])?;
-    let kinds =
-        [("none", PreemptType::None), ("partition_prio", PreemptType::PartitionPrio), ("qos", PreemptType::Qos)];
     let modes = values.text("PreemptMode");
     let has = |word: &str| items(&modes).any(|item| item.eq_ignore_ascii_case(word));
     let preempt = Preempt {
-        kind: values.parse("PreemptType", |text| choose(plugin(text), &kinds))?,
+        kind: values.parse("PreemptType", |text| choose(plugin(text), &spellings()))?,
         mode: values.parse("PreemptMode", PreemptMode::parse)?,
         gang: has("GANG"),
         within: has("WITHIN"),

@@ -50,14 +50,17 @@ pub struct Tokens {
     pub max_lifespan_secs: Option<u32>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+/// A level may also be given as a number, which counts these words from zero.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::EnumMessage, strum::VariantArray)]
+#[strum(serialize_all = "lowercase")]
 pub enum LogLevel {
+    #[strum(serialize = "quiet", serialize = "fatal")]
     Quiet,
     Error,
     Info,
-    /// `verbose` and `debug`.
+    #[strum(serialize = "verbose", serialize = "debug")]
     Debug,
-    /// `debug2` and above.
+    #[strum(serialize = "debug2", serialize = "debug3", serialize = "debug4", serialize = "debug5")]
     Trace,
 }
 
@@ -245,7 +248,8 @@ pub struct PriorityFlags {
     pub no_normal_tres: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumMessage, strum::VariantArray)]
+#[strum(serialize_all = "UPPERCASE")]
 pub enum ResetPeriod {
     None,
     Now,
@@ -269,14 +273,16 @@ pub struct Preempt {
     pub youngest_first: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumMessage, strum::VariantArray)]
+#[strum(serialize_all = "snake_case")]
 pub enum PreemptType {
     None,
     PartitionPrio,
     Qos,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, strum::IntoStaticStr)]
+#[strum(serialize_all = "UPPERCASE")]
 pub enum PreemptMode {
     #[default]
     Off,
@@ -311,12 +317,7 @@ impl PreemptMode {
     }
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Off => "OFF",
-            Self::Cancel => "CANCEL",
-            Self::Requeue => "REQUEUE",
-            Self::Suspend => "SUSPEND",
-        }
+        self.into()
     }
 }
 

@@ -2,8 +2,11 @@
 
 use std::fmt;
 
+use itertools::Itertools;
+
 use crate::Invalid;
 use crate::error::invalid;
+use crate::units::format_runs;
 
 /// Array indexes, kept as sorted runs that neither touch nor overlap.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -97,9 +100,7 @@ impl TaskSet {
         if self.0.len() <= 1 {
             return Some(1);
         }
-        let mut gaps = self.iter().zip(self.iter().skip(1)).map(|(low, high)| high - low);
-        let first = gaps.next()?;
-        gaps.all(|gap| gap == first).then_some(first)
+        self.iter().tuple_windows().map(|(low, high)| high - low).all_equal_value().ok()
     }
 
     #[must_use]
@@ -139,11 +140,7 @@ impl fmt::Display for TaskSet {
         {
             return write!(f, "{first}-{last}:{stride}");
         }
-        for (position, &(first, last)) in self.0.iter().enumerate() {
-            let comma = if position == 0 { "" } else { "," };
-            if first == last { write!(f, "{comma}{first}")? } else { write!(f, "{comma}{first}-{last}")? }
-        }
-        Ok(())
+        f.write_str(&format_runs(self.0.iter().copied()))
     }
 }
 

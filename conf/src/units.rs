@@ -1,6 +1,7 @@
 //! Numbers, sizes, durations and lists of indexes, as Slurm writes them.
 
-use std::fmt::Write;
+use itertools::Itertools;
+use strum::{EnumMessage, VariantArray};
 
 use crate::Invalid;
 use crate::error::invalid;
@@ -149,17 +150,14 @@ pub fn parse_indexes(text: &str) -> Result<Vec<u32>, Invalid> {
 
 /// `0-3,8`, from rising numbers.
 pub fn format_indexes(indexes: impl IntoIterator<Item = u32>) -> String {
-    let mut text = String::new();
-    let mut indexes = indexes.into_iter().peekable();
-    while let Some(low) = indexes.next() {
-        let mut high = low;
-        while let Some(next) = indexes.next_if(|&next| high.checked_add(1) == Some(next)) {
-            high = next;
-        }
-        let comma = if text.is_empty() { "" } else { "," };
-        let _ = if high > low { write!(text, "{comma}{low}-{high}") } else { write!(text, "{comma}{low}") };
-    }
-    text
+    let runs = indexes.into_iter().map(|index| (index, index)).coalesce(|run, next| {
+        if run.1.checked_add(1) == Some(next.0) { Ok((run.0, next.1)) } else { Err((run, next)) }
+    });
+    format_runs(runs)
+}
+
+pub(crate) fn format_runs(runs: impl Iterator<Item = (u32, u32)>) -> String {
+    runs.map(|(low, high)| if high > low { format!("{low}-{high}") } else { low.to_string() }).join(",")
 }
 
 /// The items of a list with commas, less empty ones.
@@ -176,8 +174,13 @@ pub(crate) fn choose<T: Copy>(word: &str, choices: &[(&str, T)]) -> Result<T, In
     if let Some((_, value)) = choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(word)) {
         return Ok(*value);
     }
-    let names: Vec<&str> = choices.iter().map(|(name, _)| *name).filter(|name| !name.is_empty()).collect();
-    Err(invalid!("\"{word}\" is not one of {}", names.join(", ")))
+    let names = choices.iter().map(|(name, _)| name).filter(|name| !name.is_empty()).join(", ");
+    Err(invalid!("\"{word}\" is not one of {names}"))
+}
+
+/// Each way to write each variant, in the order that they are declared.
+pub(crate) fn spellings<T: Copy + EnumMessage + VariantArray>() -> Vec<(&'static str, T)> {
+    T::VARIANTS.iter().flat_map(|&value| value.get_serializations().iter().map(move |&name| (name, value))).collect()
 }
 
 pub(crate) fn choose_name(word: &str, names: &[&'static str]) -> Result<&'static str, Invalid> {
