@@ -3,6 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use super::Amount;
 
 /// Counts by TRES name: `cpu`, `mem` (MiB), `node`, `billing`, `gres/gpu`, `gres/gpu:a100`, `license/solver`.
@@ -12,7 +14,8 @@ pub type TresCounts = Vec<(String, u64)>;
 pub type TresAmounts = Vec<(String, Amount)>;
 
 /// Variants are in the order that Slurm numbers them.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, strum::AsRefStr, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub enum TresName {
     Cpu,
     /// In MiB.
@@ -21,6 +24,7 @@ pub enum TresName {
     Node,
     Billing,
     /// `gres/gpu`, `gres/gpu:a100`, `license/solver` and the like, in lower case.
+    #[strum(transparent)]
     Other(Arc<str>),
 }
 
@@ -49,14 +53,7 @@ impl TresName {
     }
 
     pub fn as_str(&self) -> &str {
-        match self {
-            Self::Cpu => "cpu",
-            Self::Mem => "mem",
-            Self::Energy => "energy",
-            Self::Node => "node",
-            Self::Billing => "billing",
-            Self::Other(name) => name,
-        }
+        self.as_ref()
     }
 
     /// `gres` and `gpu:a100`, or `cpu` and nothing.
@@ -67,12 +64,6 @@ impl TresName {
     /// `gpu` for both `gres/gpu` and `gres/gpu:a100`.
     pub fn gres_name(&self) -> Option<&str> {
         self.as_str().strip_prefix("gres/")?.split(':').next()
-    }
-}
-
-impl fmt::Display for TresName {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.as_str())
     }
 }
 
@@ -150,14 +141,6 @@ impl Tres {
         self.has_fractions
     }
 
-    /// Counts a GRES under its name and, if it has a type, under that too.
-    pub fn add_gres(&mut self, name: &str, kind: Option<&str>, count: u64) {
-        self.add(TresName::gres(name, None), count);
-        if kind.is_some_and(|kind| !kind.is_empty()) {
-            self.add(TresName::gres(name, kind), count);
-        }
-    }
-
     pub fn add_all(&mut self, other: &Self) {
         for (name, amount) in other.amounts() {
             self.add_amount(name.clone(), amount);
@@ -214,9 +197,7 @@ impl Tres {
 
     /// The form of sacct and sacctmgr, in alphabetical order; `memory` writes a size in MiB.
     pub fn sorted_text(&self, memory: impl Fn(u64) -> String) -> String {
-        let mut words: Vec<String> = self.words(memory).collect();
-        words.sort();
-        words.join(",")
+        self.words(memory).sorted().join(",")
     }
 
     fn words(&self, memory: impl Fn(u64) -> String) -> impl Iterator<Item = String> {
@@ -229,7 +210,7 @@ impl Tres {
 
 impl fmt::Display for Tres {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.words(exact_size).collect::<Vec<_>>().join(","))
+        f.write_str(&self.words(exact_size).join(","))
     }
 }
 
@@ -257,13 +238,9 @@ pub fn parse_count(name: &TresName, text: &str) -> Option<u64> {
     if suffix.is_empty() {
         return digits.parse().ok();
     }
-    let scaled = digits.parse::<f64>().ok()? * suffix_scale(name, suffix)?;
-    (scaled < u64::MAX as f64).then(|| scaled.ceil() as u64)
-}
-
-fn suffix_scale(name: &TresName, suffix: &str) -> Option<f64> {
     let power = ["K", "M", "G", "T", "P"].iter().position(|unit| unit.eq_ignore_ascii_case(suffix))? as i32 + 1;
-    Some(1024_f64.powi(if *name == TresName::Mem { power - 2 } else { power }))
+    let scaled = digits.parse::<f64>().ok()? * 1024_f64.powi(if *name == TresName::Mem { power - 2 } else { power });
+    (scaled < u64::MAX as f64).then(|| scaled.ceil() as u64)
 }
 
 #[cfg(test)]
@@ -272,7 +249,8 @@ mod tests {
 
     fn sample() -> Tres {
         let mut tres = Tres::of(2, 8192, 1);
-        tres.add_gres("gpu", Some("A100"), 3);
+        tres.add(TresName::gres("gpu", None), 3);
+        tres.add(TresName::gres("gpu", Some("A100")), 3);
         tres
     }
 

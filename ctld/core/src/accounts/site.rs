@@ -92,7 +92,8 @@ mod tests {
 
     fn sample() -> Tres {
         let mut tres = Tres::of(2, 8192, 1);
-        tres.add_gres("gpu", Some("A100"), 3);
+        tres.add(TresName::gres("gpu", None), 3);
+        tres.add(TresName::gres("gpu", Some("A100")), 3);
         tres
     }
 

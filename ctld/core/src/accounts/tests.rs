@@ -13,7 +13,8 @@ const CONF: &str = "ClusterName=test\nAccountingStorageEnforce=limits,qos\nPrior
 
 fn gpus(count: u64) -> Tres {
     let mut tres = Tres::of(count, 0, 1);
-    tres.add_gres("gpu", Some("a100"), count);
+    tres.add(TresName::gres("gpu", None), count);
+    tres.add(TresName::gres("gpu", Some("a100")), count);
     tres.add(TresName::Billing, count);
     tres
 }
