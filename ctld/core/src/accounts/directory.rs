@@ -13,7 +13,7 @@ pub(super) const ROOT_ASSOCIATION: u32 = 1;
 pub(super) const NORMAL_QOS: u32 = 1;
 
 /// What a user may do beyond their own jobs.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::VariantArray)]
 pub enum AdminLevel {
     #[default]
     None,
@@ -62,17 +62,22 @@ pub(super) struct QosList {
     pub removed: BTreeSet<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+/// In the order that sacctmgr shows them.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::EnumString, strum::VariantNames,
+)]
+#[strum(ascii_case_insensitive)]
 pub(super) enum QosFlag {
     DenyOnLimit,
     EnforceUsageThreshold,
-    NoDecay,
     NoReserve,
-    OverPartQos,
     PartitionMaxNodes,
     PartitionMinNodes,
+    #[strum(to_string = "OverPartQOS")]
+    OverPartQos,
     PartitionTimeLimit,
     RequiresReservation,
+    NoDecay,
     UsageFactorSafe,
 }
 

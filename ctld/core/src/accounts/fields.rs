@@ -5,33 +5,14 @@ use std::str::FromStr;
 
 use conf::PreemptMode;
 use conf::units::{format_seconds, parse_minutes, parse_seconds};
+use itertools::Itertools;
 use proto::Refusal;
 use proto::accounting::{Record, TresName, exact_size, parse_count};
+use strum::{VariantArray, VariantNames};
 
 use super::directory::{Account, AdminLevel, Association, Qos, QosFlag, QosList, User};
 use super::keys::{Operator, Word};
 use super::limits::{Count, Limits, Quota};
-
-const FLAGS: [(QosFlag, &str); 10] = [
-    (QosFlag::DenyOnLimit, "DenyOnLimit"),
-    (QosFlag::EnforceUsageThreshold, "EnforceUsageThreshold"),
-    (QosFlag::NoReserve, "NoReserve"),
-    (QosFlag::PartitionMaxNodes, "PartitionMaxNodes"),
-    (QosFlag::PartitionMinNodes, "PartitionMinNodes"),
-    (QosFlag::OverPartQos, "OverPartQOS"),
-    (QosFlag::PartitionTimeLimit, "PartitionTimeLimit"),
-    (QosFlag::RequiresReservation, "RequiresReservation"),
-    (QosFlag::NoDecay, "NoDecay"),
-    (QosFlag::UsageFactorSafe, "UsageFactorSafe"),
-];
-
-const PREEMPT_MODES: [(Option<PreemptMode>, &str); 5] = [
-    (None, "cluster"),
-    (Some(PreemptMode::Off), "off"),
-    (Some(PreemptMode::Cancel), "cancel"),
-    (Some(PreemptMode::Requeue), "requeue"),
-    (Some(PreemptMode::Suspend), "suspend"),
-];
 
 /// Older keys, each of which stands for one TRES of a limit.
 pub(super) const SHORTHANDS: [(&str, Quota, TresName); 11] = [
@@ -62,10 +43,6 @@ fn put_some(record: &mut Record, key: &str, value: Option<impl ToString>) {
     if let Some(value) = value {
         put(record, key, value);
     }
-}
-
-pub(super) fn joined<S: AsRef<str>>(names: impl IntoIterator<Item = S>) -> String {
-    names.into_iter().map(|name| name.as_ref().to_owned()).collect::<Vec<_>>().join(",")
 }
 
 fn number<T: FromStr>(word: Word) -> Result<Option<T>, Refusal> {
@@ -122,22 +99,12 @@ fn check_operator(word: Word) -> Result<(), Refusal> {
 }
 
 impl AdminLevel {
-    pub(super) fn name(self) -> &'static str {
-        match self {
-            Self::None => "None",
-            Self::Operator => "Operator",
-            Self::Administrator => "Administrator",
-        }
-    }
-
     pub(super) fn parse(text: &str) -> Option<Self> {
         let text = text.to_lowercase();
         match text.as_str() {
             "" => None,
             "superuser" => Some(Self::Administrator),
-            _ => [Self::None, Self::Operator, Self::Administrator]
-                .into_iter()
-                .find(|level| level.name().to_lowercase().starts_with(&text)),
+            _ => Self::VARIANTS.iter().copied().find(|level| level.to_string().to_lowercase().starts_with(&text)),
         }
     }
 }
@@ -156,7 +123,7 @@ impl User {
     pub fn settings(&self) -> Record {
         let mut record = Record::new();
         put(&mut record, "DefaultAccount", &self.default_account);
-        put(&mut record, "AdminLevel", self.admin.name());
+        put(&mut record, "AdminLevel", self.admin);
         record
     }
 }
@@ -253,9 +220,9 @@ impl QosList {
     }
 
     fn text(&self) -> String {
-        let signed = |sign: char, names: &BTreeSet<String>| names.iter().map(|name| format!("{sign}{name}")).collect();
-        let changes: [Vec<String>; 2] = [signed('+', &self.added), signed('-', &self.removed)];
-        self.own.as_ref().map_or_else(|| changes.concat().join(","), joined)
+        let added = self.added.iter().map(|name| format!("+{name}"));
+        let removed = self.removed.iter().map(|name| format!("-{name}"));
+        self.own.as_ref().map_or_else(|| added.chain(removed).join(","), |own| own.iter().join(","))
     }
 }
 
@@ -297,14 +264,11 @@ impl Qos {
         check_operator(word)?;
         let duration =
             || if word.clears() { Ok(None) } else { parse_seconds(word.value).map_err(|cause| word.bad(cause)) };
-        let flag = |typed: String| match FLAGS.iter().find(|(_, name)| name.eq_ignore_ascii_case(&typed)) {
-            Some(&(flag, _)) => Ok(flag),
-            None => Err(word.bad(format!("the flags are: {}", FLAGS.map(|(_, name)| name).join(", ")))),
-        };
+        let unknown_flag = || word.bad(format!("the flags are: {}", QosFlag::VARIANTS.join(", ")));
         match word.key {
             "Description" => word.value.clone_into(&mut self.description),
             "Priority" => self.priority = number(word)?.unwrap_or(0),
-            "Flags" => edit_set(&mut self.flags, word, flag)?,
+            "Flags" => edit_set(&mut self.flags, word, |name| name.parse().map_err(|_| unknown_flag()))?,
             "Preempt" => edit_set(&mut self.preempts, word, Ok)?,
             "PreemptMode" => self.set_preempt_mode(word)?,
             "GraceTime" if word.value.contains(':') => self.grace_seconds = duration()?.unwrap_or(0),
@@ -322,11 +286,15 @@ impl Qos {
         self.preempt_mode = None;
         self.preempts_within = false;
         for (_, typed) in signed_items(word) {
-            match (PREEMPT_MODES.iter().find(|(_, name)| *name == typed), typed.as_str()) {
+            let is_open = self.preempt_mode.is_none();
+            match typed.as_str() {
                 // Slurm stores OFF as no choice, so that the cluster's mode holds.
-                (Some((Some(PreemptMode::Off), _)), _) | (None, "gang") => {}
-                (Some(&(mode, _)), _) if self.preempt_mode.is_none() => self.preempt_mode = mode,
-                (None, "within") => self.preempts_within = true,
+                "off" | "gang" => {}
+                "cluster" if is_open => {}
+                "cancel" if is_open => self.preempt_mode = Some(PreemptMode::Cancel),
+                "requeue" if is_open => self.preempt_mode = Some(PreemptMode::Requeue),
+                "suspend" if is_open => self.preempt_mode = Some(PreemptMode::Suspend),
+                "within" => self.preempts_within = true,
                 _ => return Err(word.bad("give one of cluster, cancel, requeue and suspend, with or without within")),
             }
         }
@@ -337,11 +305,11 @@ impl Qos {
         let mut record = Record::new();
         put(&mut record, "Description", &self.description);
         put(&mut record, "Priority", self.priority);
-        put(&mut record, "Flags", joined(FLAGS.iter().filter(|(flag, _)| self.has(*flag)).map(|(_, name)| name)));
-        put(&mut record, "Preempt", joined(&self.preempts));
-        let mode = PREEMPT_MODES.iter().filter(|(mode, _)| *mode == self.preempt_mode).map(|&(_, name)| name);
+        put(&mut record, "Flags", self.flags.iter().join(","));
+        put(&mut record, "Preempt", self.preempts.iter().join(","));
+        let mode = self.preempt_mode.map_or("cluster", PreemptMode::name).to_lowercase();
         let within = if self.preempts_within { "within," } else { "" };
-        put(&mut record, "PreemptMode", format!("{within}{}", joined(mode)));
+        put(&mut record, "PreemptMode", format!("{within}{mode}"));
         put(&mut record, "GraceTime", format_seconds(self.grace_seconds));
         put_some(&mut record, "PreemptExemptTime", self.exempt_seconds.map(format_seconds));
         put(&mut record, "UsageFactor", self.usage_factor.unwrap_or(1.0));

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
 use proto::Refusal;
-use proto::accounting::{Entity, Listing, Record, TresName, exact_size};
+use proto::accounting::{Entity, Listing, Record, TresName, exact_size, get};
 
 use super::directory::{AdminLevel, Association, Qos, QosList, ROOT_ASSOCIATION};
-use super::fields::{SHORTHANDS, joined, put};
+use super::fields::{SHORTHANDS, put};
 use super::keys::Word;
 use super::ledger::Ledger;
 use super::limits::Limits;
@@ -24,7 +25,7 @@ fn meets(condition: Word<'_>, list: &str) -> bool {
 }
 
 fn record_meets(record: &Record, condition: Word<'_>) -> bool {
-    meets(condition, record.iter().find(|(key, _)| key == condition.key).map_or("", |(_, value)| value))
+    meets(condition, get(record, condition.key))
 }
 
 fn put_shorthands(record: &mut Record, limits: &Limits) {
@@ -104,7 +105,7 @@ impl Ledger {
         let mut record = vec![("Account".to_owned(), name.to_owned())];
         if let Some(account) = self.directory.accounts.get(name) {
             record.extend(account.settings());
-            put(&mut record, "Coordinators", joined(&account.coordinators));
+            put(&mut record, "Coordinators", account.coordinators.iter().join(","));
         }
         record
     }
@@ -115,7 +116,7 @@ impl Ledger {
             record.extend(user.settings());
         }
         let coordinated = self.directory.accounts.iter().filter(|(_, account)| account.coordinators.contains(name));
-        put(&mut record, "Coordinators", joined(coordinated.map(|(account, _)| account)));
+        put(&mut record, "Coordinators", coordinated.map(|(account, _)| account).join(","));
         record
     }
 

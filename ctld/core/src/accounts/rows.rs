@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use imbl::OrdMap;
 use imbl::ordmap::DiffItem;
+use itertools::Itertools;
 use proto::accounting::{Record, TresName};
 use proto::{Refusal, Time};
 
 use super::directory::{Account, AdminLevel, Association, Directory, Qos, User};
-use super::fields::{joined, put};
+use super::fields::put;
 use super::identities::{Finding, Identities, Person};
 use super::keys::Word;
 use super::meters::{Measure, Meter, Meters, Used};
@@ -58,7 +59,7 @@ where
 pub(super) fn of_directory(old: &Directory, new: &Directory, rows: &mut Vec<Row>) {
     changes(rows, "account", &old.accounts, &new.accounts, |account| {
         let mut record = account.settings();
-        put(&mut record, "Coordinators", joined(&account.coordinators));
+        put(&mut record, "Coordinators", account.coordinators.iter().join(","));
         record
     });
     changes(rows, "user", &old.users, &new.users, User::settings);
@@ -87,7 +88,7 @@ pub(super) fn of_identities(old: &Identities, new: &Identities, rows: &mut Vec<R
             ("Name", person.name.clone()),
             ("GID", person.gid.to_string()),
             ("Group", person.group.clone()),
-            ("Groups", joined(person.groups.iter().map(u32::to_string))),
+            ("Groups", person.groups.iter().join(",")),
             ("Home", person.home.clone()),
             ("Shell", person.shell.clone()),
         ];
@@ -142,7 +143,7 @@ pub(super) fn read(
     meters: &mut Meters,
 ) -> Result<(), BadRow> {
     let record: Record = rmp_serde::from_slice(bytes)?;
-    let get = |name: &str| record.iter().find(|(key, _)| key == name).map_or("", |(_, value)| value.as_str());
+    let get = |name: &str| proto::accounting::get(&record, name);
     match key.split_once('/').unwrap_or((key, "")) {
         ("account", name) => {
             let account = Account {

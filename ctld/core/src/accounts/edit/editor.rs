@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
 use proto::accounting::{Changed, Entity, Tres, TresName};
 use proto::{Refusal, Time};
 
 use crate::accounts::directory::{AdminLevel, Association, Qos, ROOT_ASSOCIATION};
-use crate::accounts::fields::joined;
 use crate::accounts::keys::{Settings, Word};
 use crate::accounts::ledger::Ledger;
 use crate::accounts::limits::Limits;
@@ -31,7 +31,7 @@ impl Editor<'_> {
         if self.level >= level {
             return Ok(());
         }
-        Err(Refusal::access_denied().note(format!("this needs AdminLevel={}", level.name())))
+        Err(Refusal::access_denied().note(format!("this needs AdminLevel={level}")))
     }
 
     /// Whether the caller may change what lies beneath an account's association.
@@ -91,7 +91,7 @@ impl Editor<'_> {
             for (name, _) in tres.counts().filter(|(name, _)| is_new(name)) {
                 if !known.contains(name) {
                     return Err(Refusal::new(format!("Invalid TRES in {}: {name}", quota.key()))
-                        .note(format!("the cluster has: {}", joined(known.iter().map(TresName::as_str)))));
+                        .note(format!("the cluster has: {}", known.iter().join(","))));
                 }
                 if NEVER_ASKED_FOR.contains(&name.as_str()) {
                     self.warn(format!("a limit on {name} has no effect, because no job asks for it"));
@@ -108,7 +108,7 @@ impl Editor<'_> {
         let directory = &self.ledger.directory;
         directory.qos_named(name).ok_or_else(|| {
             Refusal::new(format!("You gave a bad qos '{name}'."))
-                .note(format!("there are: {}", joined(directory.qos.values().map(|qos| &qos.name))))
+                .note(format!("there are: {}", directory.qos.values().map(|qos| &qos.name).join(",")))
         })
     }
 

@@ -1,11 +1,12 @@
 //! Says what an edit changed, for `sacctmgr show transactions`. The directory is compared before and after, so that
 //! side effects are recorded too.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use imbl::OrdMap;
 use imbl::ordmap::DiffItem;
+use itertools::Itertools;
 use proto::accounting::{Action, Entity, Record, Transaction};
 
 use crate::accounts::directory::{Account, Association, Directory, User};
@@ -52,7 +53,7 @@ fn association(directory: &Directory, association: &Association) -> Subject {
 fn differences(old: &[(String, String)], new: &[(String, String)]) -> String {
     let set = new.iter().filter(|word| !old.contains(word)).map(|(key, value)| format!("{key}={value}"));
     let gone = old.iter().filter(|(key, _)| new.iter().all(|word| word.0 != *key)).map(|(key, _)| format!("{key}="));
-    set.chain(gone).collect::<Vec<_>>().join(", ")
+    set.chain(gone).join(", ")
 }
 
 /// The subjects that one edit changed. Those that were modified alike make one transaction, as do those removed.
@@ -146,15 +147,13 @@ impl Changes {
             ..Transaction::default()
         });
         let others = self.others.into_iter().map(|((action, info), subjects)| {
-            let conditions = subjects.iter().map(|subject| subject.condition.as_str()).collect::<Vec<_>>().join(" || ");
-            let accounts: BTreeSet<String> = subjects.iter().filter_map(|subject| subject.account.clone()).collect();
-            let users: BTreeSet<String> = subjects.iter().filter_map(|subject| subject.user.clone()).collect();
+            let conditions = subjects.iter().map(|subject| subject.condition.as_str()).join(" || ");
             Transaction {
                 action,
                 target: if info.is_empty() { conditions } else { format!("({conditions})") },
                 info,
-                accounts: Vec::from_iter(accounts),
-                users: Vec::from_iter(users),
+                accounts: subjects.iter().filter_map(|subject| subject.account.clone()).sorted().dedup().collect(),
+                users: subjects.iter().filter_map(|subject| subject.user.clone()).sorted().dedup().collect(),
                 ..Transaction::default()
             }
         });
