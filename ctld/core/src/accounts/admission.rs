@@ -1,16 +1,15 @@
 //! Who may submit, under which account and QOS, and to which partition.
 
 use conf::Access;
+use itertools::Itertools;
 use proto::Refusal;
 
 use super::claim::Standing;
 use super::directory::{Association, NORMAL_QOS, Qos, QosFlag};
-use super::enforce::Blocked;
+use super::enforce::{BAD_ACCOUNT, Blocked};
 use super::ledger::Ledger;
 use crate::reason::Reason;
-
-const BAD_ACCOUNT: &str = "Invalid account or account/partition combination specified";
-const BAD_QOS: &str = "Invalid qos specification";
+use crate::refusal::Refused;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Applicant<'a> {
@@ -47,14 +46,18 @@ impl Ledger {
     /// Finds the association and QOS of a new job, or of one whose account, QOS or partition is being changed.
     pub fn admit(&self, applicant: &Applicant<'_>) -> Result<Admission, Refusal> {
         if !self.is_active() {
-            return Ok(self.admission(applicant, None, None));
+            let account = applicant.account.map(str::to_lowercase);
+            let qos = applicant.qos.map(str::to_lowercase);
+            return Ok(Admission { standing: self.standing(applicant), account, qos });
         }
         let association = self.association_of(applicant);
         if association.is_none() && self.config.accounting.enforce.associations {
             return Err(Refusal::new(BAD_ACCOUNT).note(self.accounts_of(applicant)));
         }
         let qos = self.choose_qos(applicant, association)?;
-        Ok(self.admission(applicant, association, Some(qos)))
+        let account = association.map(|found| found.account.clone()).or(applicant.account.map(str::to_lowercase));
+        let standing = self.standing_with(applicant, association, Some(qos));
+        Ok(Admission { standing, account, qos: Some(qos.name.clone()) })
     }
 
     /// The same from a job's stored names. Nothing is refused: the job was accepted once.
@@ -66,27 +69,12 @@ impl Ledger {
         self.standing_with(applicant, self.association_of(applicant), qos)
     }
 
-    fn standing_with(
-        &self,
-        applicant: &Applicant<'_>,
-        association: Option<&Association>,
-        qos: Option<&Qos>,
-    ) -> Standing {
+    fn standing_with(&self, applicant: &Applicant, association: Option<&Association>, qos: Option<&Qos>) -> Standing {
         Standing {
             association: association.map_or(0, |association| association.id),
             qos: qos.map_or(0, |qos| qos.id),
             partition_qos: self.partition_qos(applicant.partition).map_or(0, |qos| qos.id),
             uid: applicant.uid,
-        }
-    }
-
-    fn admission(&self, applicant: &Applicant<'_>, association: Option<&Association>, qos: Option<&Qos>) -> Admission {
-        Admission {
-            standing: self.standing_with(applicant, association, qos),
-            account: association
-                .map(|found| found.account.clone())
-                .or_else(|| applicant.account.map(str::to_lowercase)),
-            qos: qos.map(|qos| qos.name.clone()).or_else(|| applicant.qos.map(str::to_lowercase)),
         }
     }
 
@@ -121,14 +109,13 @@ impl Ledger {
         let only = if granted.len() == 1 { granted.first().copied() } else { None };
         let name = applicant.qos.or(self.directory.default_qos(id)).or(only).unwrap_or("normal");
         let Some(qos) = self.directory.qos_named(name) else {
-            let known: Vec<&str> = self.directory.qos.values().map(|qos| qos.name.as_str()).collect();
-            return Err(Refusal::new(BAD_QOS).note(format!("there is no QOS {name}; there are: {}", known.join(", "))));
+            let known = self.directory.qos.values().map(|qos| &qos.name).join(", ");
+            return Err(Refused::Qos.note(format!("there is no QOS {name}; there are: {known}")));
         };
         match association {
             Some(association) if self.config.accounting.enforce.qos && !granted.contains(qos.name.as_str()) => {
-                let granted = granted.into_iter().collect::<Vec<_>>().join(", ");
-                Err(Refusal::new(BAD_QOS)
-                    .note(format!("{} may not use QOS {name}, only: {granted}", association.label())))
+                let granted = granted.iter().join(", ");
+                Err(Refused::Qos.note(format!("{} may not use QOS {name}, only: {granted}", association.label())))
             }
             _ => Ok(qos),
         }

@@ -9,12 +9,15 @@ use proto::accounting::{Amount, Tres, TresName, exact_size};
 use proto::{Refusal, Time};
 use select_tres::NodeId;
 
+use super::claim::{Claim, ENDLESS, Standing};
 use super::directory::{Association, Qos, QosFlag};
+use super::ledger::Ledger;
 use super::limits::{Count, Limits, Quota, Scope};
 use super::meters::{Charge, Measure, Meter};
-use super::{Claim, ENDLESS, Ledger, Standing};
 use crate::reason::Reason;
+use crate::refusal::Refused;
 
+pub(super) const BAD_ACCOUNT: &str = "Invalid account or account/partition combination specified";
 const VIOLATION: &str = "Job violates accounting/QOS policy (job submit limit, user's size and/or time limits)";
 
 /// Why policy keeps a job from starting.
@@ -43,8 +46,8 @@ impl Blocked {
     /// The answer to a submission that is turned down for this cause.
     pub fn refusal(&self) -> Refusal {
         match self.reason {
-            Reason::AccountNotAllowed => Refusal::new("Invalid account or account/partition combination specified"),
-            Reason::QosNotAllowed => Refusal::new("Invalid qos specification"),
+            Reason::AccountNotAllowed => Refusal::new(BAD_ACCOUNT),
+            Reason::QosNotAllowed => Refused::Qos.into(),
             _ => Refusal { limit: Some(self.reason.to_string()), ..Refusal::new(VIOLATION) },
         }
         .note(&self.note)
@@ -366,7 +369,7 @@ impl Ledger {
     }
 
     /// Whether any budget with running jobs is used up.
-    pub(super) fn is_overdrawn(&self, now: Time) -> bool {
+    pub fn is_overdrawn(&self, now: Time) -> bool {
         let enforce = self.config.accounting.enforce;
         let associations = self.directory.associations.values().map(|a| (Meter::Association(a.id), &a.limits));
         let qos = self.directory.qos.values().map(|qos| (Meter::Qos(qos.id), &qos.limits));

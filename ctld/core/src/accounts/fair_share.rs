@@ -11,12 +11,6 @@ use super::ledger::Ledger;
 use super::limits::Quota;
 use super::meters::{BILLING, Measure, Meter};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Tick {
-    /// Some running job has used up a budget: ask [`Ledger::exhausted`] about each.
-    pub overdrawn: bool,
-}
-
 /// A number that changes when a new period begins, in UTC. Weeks begin on Sunday.
 fn period_of(period: ResetPeriod, time: Time) -> i64 {
     let date = Offset::UTC.to_datetime(Timestamp::from_second(time).unwrap_or_default());
@@ -34,7 +28,7 @@ fn period_of(period: ResetPeriod, time: Time) -> i64 {
 
 impl Ledger {
     /// Call it every PriorityCalcPeriod. It costs a pass over the associations, and priorities change with it.
-    pub fn tick(&mut self, now: Time) -> Tick {
+    pub fn tick(&mut self, now: Time) {
         let before = self.meters.settled;
         let priority = &self.config.priority;
         if now > before {
@@ -51,7 +45,6 @@ impl Ledger {
             });
         }
         self.rank();
-        Tick { overdrawn: self.is_overdrawn(now) }
     }
 
     /// The rows of sshare. With `viewer`, other users' rows are left out.

@@ -129,7 +129,8 @@ impl Identities {
         }
     }
 
-    pub(super) fn revoke_tokens(&mut self, uid: Option<u32>, now: Time) {
+    /// Voids the tokens that a user, or else everyone, has been given so far.
+    pub(crate) fn revoke_tokens(&mut self, uid: Option<u32>, now: Time) {
         let last = match uid {
             Some(uid) => self.tokens_revoked(uid),
             None => self.revoked.values().copied().max().max(self.all_revoked),
@@ -144,7 +145,7 @@ impl Identities {
         }
     }
 
-    pub(super) fn note(&mut self, finding: Finding) {
+    pub(crate) fn note(&mut self, finding: Finding) {
         match finding {
             Finding::User(name, uid) => {
                 if let Some(old) = self.uids.remove(&name) {

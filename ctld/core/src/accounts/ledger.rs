@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use conf::{Config, PartitionConfig};
-use proto::accounting::{Transaction, Tres, TresName};
+use proto::accounting::{Tres, TresName};
 use proto::{Caller, Time};
 
 use super::claim::{Claim, ENDLESS, Standing};
 use super::directory::{AdminLevel, Directory, Qos, QosFlag};
 use super::fair_tree::{self, Share};
-use super::identities::{Finding, Identities};
+use super::identities::Identities;
 use super::meters::{Charge, Meters};
 use super::rows::{self, Row};
 use super::site::{self, Site};
@@ -34,8 +34,6 @@ pub struct Ledger {
     /// The highest priority of any association, and of any QOS.
     pub(super) top_association_priority: u32,
     pub(super) top_qos_priority: u32,
-    /// What was changed since [`Self::take_transactions`] was last called.
-    pub(super) transactions: Vec<Transaction>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -47,7 +45,7 @@ pub struct RestoreError {
 
 impl Ledger {
     /// From the rows that [`Self::take_dirty`] gave out, or from none. Call [`Self::configure`] next, then replay
-    /// [`Self::submitted`] and [`Self::started`] for the jobs that live on.
+    /// [`Self::count_submitted`] and [`Self::started`] for the jobs that live on.
     pub fn restore(config: Arc<Config>, rows: &[(String, Vec<u8>)], now: Time) -> Result<Self, RestoreError> {
         let mut ledger = Self {
             config,
@@ -61,7 +59,6 @@ impl Ledger {
             shares: Arc::default(),
             top_association_priority: 0,
             top_qos_priority: 0,
-            transactions: Vec::new(),
         };
         ledger.meters.settled = now;
         for (key, bytes) in rows {
@@ -132,14 +129,9 @@ impl Ledger {
         tres.filtered(|name| self.site.tracked.contains(name))
     }
 
-    /// Counts jobs, or an array's tasks, as queued or running until [`Self::retired`].
-    pub fn submitted(&mut self, standing: Standing, count: u32) {
-        self.meters.count_submitted(&self.directory, standing, count.into());
-    }
-
-    /// The jobs have ended for good; a requeue is no end.
-    pub fn retired(&mut self, standing: Standing, count: u32) {
-        self.meters.count_submitted(&self.directory, standing, -i64::from(count));
+    /// Changes the count of jobs, or of an array's tasks, that are queued or running. A requeue changes nothing.
+    pub fn count_submitted(&mut self, standing: Standing, change: i64) {
+        self.meters.count_submitted(&self.directory, standing, change);
     }
 
     /// Counts a job as running from `start` until [`Self::ended`], through any suspension.
@@ -188,16 +180,15 @@ impl Ledger {
             charge.start = start;
             self.meters.start(&self.directory, charge);
         }
-        self.meters.extend(&self.directory, charge, until.unwrap_or(start + i64::from(ENDLESS) * 60));
+        // Ending it at the moment up to which it is booked books nothing.
+        self.ended(charge, charge.start.max(self.meters.settled));
+        charge.until = until.unwrap_or(start + i64::from(ENDLESS) * 60);
+        self.meters.start(&self.directory, charge);
     }
 
     /// Up to when running jobs' use is in the fair-share factors.
     pub fn settled(&self) -> Time {
         self.meters.settled
-    }
-
-    pub fn take_transactions(&mut self) -> Vec<Transaction> {
-        std::mem::take(&mut self.transactions)
     }
 
     /// What sacctmgr has granted. Root and SlurmUser are administrators whatever this says.
@@ -249,18 +240,9 @@ impl Ledger {
         &self.identities
     }
 
-    fn edit_identities(&mut self) -> &mut Identities {
+    pub(crate) fn edit_identities(&mut self) -> &mut Identities {
         self.stored_identities.get_or_insert_with(|| self.identities.clone());
         &mut self.identities
-    }
-
-    pub fn learn(&mut self, finding: Finding) {
-        self.edit_identities().note(finding);
-    }
-
-    /// Voids the tokens that a user, or else everyone, has been given so far.
-    pub fn revoke_tokens(&mut self, uid: Option<u32>, now: Time) {
-        self.edit_identities().revoke_tokens(uid, now);
     }
 
     /// The users that sacctmgr has been given.

@@ -135,11 +135,6 @@ impl Load {
     fn accrued(&self, now: Time) -> impl Iterator<Item = (&Measure, f64)> {
         self.flows.iter().map(move |(measure, flow)| (measure, (flow.rate * now as f64 - flow.since).max(0.0)))
     }
-
-    /// The seconds of each measure that the jobs may still use before their time limits.
-    pub fn committed(&self, now: Time) -> impl Iterator<Item = (&Measure, f64)> {
-        self.flows.iter().map(move |(measure, flow)| (measure, (flow.until - flow.rate * now as f64).max(0.0)))
-    }
 }
 
 impl Meters {
@@ -162,9 +157,10 @@ impl Meters {
         booked + accruing.map_or(0.0, |(_, seconds)| seconds)
     }
 
+    /// Seconds that the running jobs may still use before their time limits.
     pub fn committed(&self, meter: Meter, measure: &Measure, now: Time) -> f64 {
-        let found = self.running(meter).and_then(|load| load.committed(now).find(|(known, _)| *known == measure));
-        found.map_or(0.0, |(_, seconds)| seconds)
+        let flow = self.running(meter).and_then(|load| load.flows.get(measure));
+        flow.map_or(0.0, |flow| (flow.until - flow.rate * now as f64).max(0.0))
     }
 
     pub fn count_submitted(&mut self, directory: &Directory, standing: Standing, change: i64) {
@@ -215,13 +211,6 @@ impl Meters {
                 self.book(meter, load.flows.iter().map(|(measure, flow)| (measure, flow.rate * seconds)));
             }
         }
-    }
-
-    /// Moves the end of a charge's time limit, and books nothing.
-    pub fn extend(&mut self, directory: &Directory, charge: &mut Charge, until: Time) {
-        self.end(directory, charge, charge.start.max(self.settled));
-        charge.until = until;
-        self.start(directory, charge);
     }
 
     pub fn book<'a>(&mut self, meter: Meter, amounts: impl Iterator<Item = (&'a Measure, f64)>) {

@@ -25,11 +25,9 @@ mod site;
 mod tests;
 
 pub use admission::{Admission, Applicant, Exemptions};
-use claim::ENDLESS;
 pub use claim::{Claim, PerNode, Standing};
 pub use directory::AdminLevel;
 pub use enforce::Blocked;
-pub use fair_share::Tick;
 pub use identities::{Finding, Identities, Member, Person};
 pub use ledger::{Ledger, RestoreError};
 pub use meters::Charge;

@@ -55,7 +55,7 @@ fn change(text: &str) -> Change {
 
 impl Ledger {
     fn by(&mut self, user: &str, text: &str) -> Result<Changed, Refusal> {
-        self.apply(&change(text), user, user == "root", self.meters.settled)
+        self.apply(&change(text), user, user == "root", self.meters.settled).map(|(report, _)| report)
     }
 
     fn standing_of(&self, user: &str, qos: Option<&str>) -> Standing {
@@ -228,7 +228,10 @@ fn a_budget_of_gpu_minutes_ends_jobs_or_in_safe_mode_holds_them() {
     let mut lax = restored("PriorityDecayHalfLife=0\nPriorityUsageResetPeriod=NONE\n", &[]);
     lax.by("root", tree).unwrap();
     let charge = lax.started(&claim(lax.standing_of("ada", None), &gpus(2), 60), 0);
-    assert!(!lax.tick(49 * 60).overdrawn && lax.tick(50 * 60).overdrawn);
+    for (minute, is_overdrawn) in [(49, false), (50, true)] {
+        lax.tick(minute * 60);
+        assert_eq!(lax.is_overdrawn(minute * 60), is_overdrawn);
+    }
     assert_eq!(lax.exhausted(&charge, "gpu", 50 * 60).unwrap().reason.to_string(), "AssocGrpGRESMinutes");
 
     let mut safe = restored("AccountingStorageEnforce=safe\n", &[]);

@@ -106,12 +106,12 @@ impl Admission {
 
     /// Counts jobs, or an array's tasks, against the limits on submitted jobs.
     pub fn count_submitted(&mut self, standing: Standing, count: u32) {
-        self.policy.ledger.submitted(standing, count);
+        self.policy.ledger.count_submitted(standing, count.into());
     }
 
     /// The jobs have ended for good, or stand elsewhere now.
     pub fn uncount_submitted(&mut self, standing: Standing, count: u32) {
-        self.policy.ledger.retired(standing, count);
+        self.policy.ledger.count_submitted(standing, -i64::from(count));
     }
 
     /// For a job that is about to take on this demand's standing.
@@ -210,7 +210,8 @@ impl Admission {
     /// Works out fair-share and ages anew. True if some budget with running jobs is used up.
     pub fn recalculate(&mut self, now: Time) -> bool {
         self.policy.ranked_at = now;
-        self.policy.ledger.tick(now).overdrawn
+        self.policy.ledger.tick(now);
+        self.ledger.is_overdrawn(now)
     }
 
     pub fn follow_clock(&mut self, seconds: i64) {
@@ -226,8 +227,8 @@ impl Admission {
     ) -> Result<accounting::Reply, Refusal> {
         let owns_cluster = self.owns_cluster(caller);
         let user = self.ledger.name_of(caller).to_owned();
-        let changed = self.policy.ledger.apply(change, &user, owns_cluster, cx.now)?;
-        for transaction in self.policy.ledger.take_transactions() {
+        let (changed, transactions) = self.policy.ledger.apply(change, &user, owns_cluster, cx.now)?;
+        for transaction in transactions {
             cx.tell_history(HistoryEntry::Transaction(transaction));
         }
         Ok(accounting::Reply::Changed(changed))
@@ -235,7 +236,7 @@ impl Admission {
 
     /// Takes in what the user database has said.
     pub fn learn(&mut self, finding: Finding) {
-        self.policy.ledger.learn(finding);
+        self.policy.ledger.edit_identities().note(finding);
     }
 
     /// Without a uid, everyone's.
@@ -243,7 +244,7 @@ impl Admission {
         if uid != Some(caller.uid) && !self.is_admin(caller) {
             return Err(Refusal::access_denied().note("only an administrator may revoke other users' tokens"));
         }
-        self.policy.ledger.revoke_tokens(uid, cx.now);
+        self.policy.ledger.edit_identities().revoke_tokens(uid, cx.now);
         let whose = uid.map_or_else(|| "every user".to_owned(), |uid| format!("uid {uid}"));
         cx.log_change(caller, &format!("revoke the tokens of {whose}"));
         Ok(())

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
-use proto::accounting::{Changed, Entity, Tres, TresName};
+use proto::accounting::{Changed, Entity, Transaction, Tres, TresName};
 use proto::{Refusal, Time};
 
 use crate::accounts::directory::{AdminLevel, Association, Qos, ROOT_ASSOCIATION};
@@ -21,6 +21,7 @@ pub(super) struct Editor<'a> {
     pub level: AdminLevel,
     pub now: Time,
     pub report: Changed,
+    pub transactions: Vec<Transaction>,
     /// The associations and QOS that `Ensure` has named.
     pub ensured: BTreeSet<u32>,
     pub ensured_qos: BTreeSet<u32>,

@@ -30,7 +30,13 @@ const WITHOUT_EFFECT: [(&[&str], &str); 3] = [
 
 impl Ledger {
     /// Applies all of the change or none of it. `is_admin` says that the user is root or SlurmUser.
-    pub fn apply(&mut self, change: &Change, user: &str, is_admin: bool, now: Time) -> Result<Changed, Refusal> {
+    pub fn apply(
+        &mut self,
+        change: &Change,
+        user: &str,
+        is_admin: bool,
+        now: Time,
+    ) -> Result<(Changed, Vec<Transaction>), Refusal> {
         let level = if is_admin { AdminLevel::Administrator } else { self.admin_level(user) };
         if level == AdminLevel::None && !self.is_coordinator(user) {
             return Err(Refusal::access_denied().note("only administrators, operators and coordinators may do this"));
@@ -41,6 +47,7 @@ impl Ledger {
             level,
             now,
             report: Changed::default(),
+            transactions: Vec::new(),
             ensured: BTreeSet::new(),
             ensured_qos: BTreeSet::new(),
         };
@@ -51,14 +58,15 @@ impl Ledger {
             })?;
         }
         check_whole(&editor)?;
-        let Editor { mut ledger, report, .. } = editor;
-        if !change.dry_run && !report.lines.is_empty() {
-            ledger.stored.get_or_insert_with(|| self.directory.clone());
-            ledger.directory.edited = true;
-            ledger.rank();
-            *self = ledger;
+        let Editor { mut ledger, report, transactions, .. } = editor;
+        if change.dry_run || report.lines.is_empty() {
+            return Ok((report, Vec::new()));
         }
-        Ok(report)
+        ledger.stored.get_or_insert_with(|| self.directory.clone());
+        ledger.directory.edited = true;
+        ledger.rank();
+        *self = ledger;
+        Ok((report, transactions))
     }
 }
 
@@ -74,7 +82,7 @@ fn apply_and_record(editor: &mut Editor, edit: &Edit) -> Result<(), Refusal> {
     apply_edit(editor, edit, conditions, settings)?;
     changes.compare_directories(&before, &editor.ledger.directory);
     for transaction in changes.into_transactions() {
-        editor.ledger.transactions.push(Transaction { time: editor.now, actor: editor.user.to_owned(), ..transaction });
+        editor.transactions.push(Transaction { time: editor.now, actor: editor.user.to_owned(), ..transaction });
     }
     Ok(())
 }
