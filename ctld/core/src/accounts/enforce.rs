@@ -3,8 +3,9 @@
 //! The partition's QOS, the job's QOS and the association are asked in that order, and the first that sets a limit
 //! decides it. Among associations the nearest decides a `Max` limit, while a `Grp` limit holds at every level.
 
-use conf::units::format_seconds;
+use conf::units::{format_minutes, format_seconds};
 use imbl::OrdMap;
+use itertools::Itertools;
 use proto::accounting::{Amount, Tres, TresName, exact_size};
 use proto::{Refusal, Time};
 use select_tres::NodeId;
@@ -13,7 +14,7 @@ use super::claim::{Claim, ENDLESS, Standing};
 use super::directory::{Association, Qos, QosFlag};
 use super::ledger::Ledger;
 use super::limits::{Count, Limits, Quota, Scope};
-use super::meters::{Charge, Measure, Meter};
+use super::meters::{Charge, Measure, Meter, Meters};
 use crate::reason::Reason;
 use crate::refusal::Refused;
 
@@ -30,8 +31,6 @@ pub struct Blocked {
     pub forever: bool,
     /// The limit counts only the jobs of this job's user.
     pub per_user: bool,
-    /// The same job with a shorter time limit might pass.
-    pub by_time: bool,
     /// What the limit counts, unless that is jobs or wall time.
     pub tres: Option<TresName>,
     /// For a limit on nodes, those that it counts already, each with its number of jobs. The job might pass on them.
@@ -40,7 +39,7 @@ pub struct Blocked {
 
 impl Blocked {
     pub(super) fn for_ever(reason: Reason, note: String) -> Self {
-        Self { reason, per_user: false, note, forever: true, by_time: false, tres: None, counted_nodes: OrdMap::new() }
+        Self { reason, per_user: false, note, forever: true, tres: None, counted_nodes: OrdMap::new() }
     }
 
     /// The answer to a submission that is turned down for this cause.
@@ -80,95 +79,104 @@ impl<'a> Holder<'a> {
     }
 }
 
+/// A limit that binds a job. `K` is [`Count`] or [`Quota`].
+struct Limit<'a, K> {
+    kind: K,
+    holder: Holder<'a>,
+    /// What counts toward it.
+    meter: Meter,
+    value: u64,
+}
+
+impl Limit<'_, Count> {
+    fn blocked(&self, figures: &str, forever: bool) -> Blocked {
+        let of_qos = self.holder.is_qos();
+        let shown = if self.kind.is_minutes() { format_seconds(self.value * 60) } else { self.value.to_string() };
+        let note = format!("{} has {}={shown}; {figures}", self.holder.label(), self.kind.key(of_qos));
+        let reason = Reason::Limit(self.kind.reason(of_qos).into());
+        Blocked { forever, per_user: self.kind.scope() == Scope::User, ..Blocked::for_ever(reason, note) }
+    }
+}
+
+impl Limit<'_, Quota> {
+    fn blocked(&self, name: &TresName, shown: &str, figures: &str, forever: bool) -> Blocked {
+        let note = format!("{} has {}={name}={shown}; {figures}", self.holder.label(), self.kind.key());
+        let reason = Reason::Limit(self.kind.reason(self.holder.is_qos(), name).into());
+        let per_user = self.kind.scope() == Scope::User;
+        Blocked { forever, per_user, tres: Some(name.clone()), ..Blocked::for_ever(reason, note) }
+    }
+}
+
 /// The limits that bind one job.
 struct Rules<'a> {
-    ledger: &'a Ledger,
+    meters: &'a Meters,
     standing: Standing,
+    /// The association of the job's account.
+    account: u32,
+    qos: Option<&'a Qos>,
     /// Those that set any limit, the one that prevails first.
     holders: Vec<Holder<'a>>,
+    /// A job starts only if its whole time limit fits in what is left of a budget.
+    is_safe: bool,
 }
 
 impl<'a> Rules<'a> {
     fn new(ledger: &'a Ledger, standing: Standing, partition: &str) -> Self {
+        let Ledger { config, directory, meters, .. } = ledger;
         let mut holders = Vec::new();
-        if ledger.config.accounting.enforce.limits {
+        if config.accounting.enforce.limits {
             let qos = ledger.governing_qos(standing, partition).map(Holder::Qos);
-            let associations = ledger.directory.lineage(standing.association).map(Holder::Association);
+            let associations = directory.lineage(standing.association).map(Holder::Association);
             holders.extend(qos.chain(associations).filter(|holder| !holder.limits().is_empty()));
         }
-        Self { ledger, standing, holders }
+        let account = directory.association(standing.association).map_or(0, |association| association.parent);
+        let qos = directory.qos(standing.qos);
+        Self { meters, standing, account, qos, holders, is_safe: config.accounting.enforce.safe }
     }
 
-    /// Those who set the limit and are not overruled.
-    fn deciders(&self, scope: Scope, value: impl Fn(&Limits) -> Option<u64>) -> Vec<(Holder<'a>, u64)> {
+    /// The limits of one kind that are set and not overruled.
+    fn binding<K: Copy>(&self, kind: K, scope: Scope, read: impl Fn(&Limits) -> Option<u64>) -> Vec<Limit<'a, K>> {
         let mut found = Vec::new();
         for &holder in &self.holders {
-            if let Some(limit) = value(holder.limits()) {
-                found.push((holder, limit));
-                if holder.is_qos() || scope != Scope::Group {
-                    break;
-                }
+            let Some(value) = read(holder.limits()) else { continue };
+            let meter = match (holder, scope) {
+                (Holder::Association(association), Scope::Group) => Meter::Association(association.id),
+                (Holder::Association(_), _) => Meter::Association(self.standing.association),
+                (Holder::Qos(qos), Scope::User) => Meter::QosUser(qos.id, self.standing.uid),
+                (Holder::Qos(qos), Scope::Account) => Meter::QosAccount(qos.id, self.account),
+                (Holder::Qos(qos), _) => Meter::Qos(qos.id),
+            };
+            found.push(Limit { kind, holder, meter, value });
+            if holder.is_qos() || scope != Scope::Group {
+                break;
             }
         }
         found
     }
 
-    fn counts(&self, count: Count) -> Vec<(Holder<'a>, u64)> {
-        self.deciders(count.scope(), |limits| limits.counts.get(&count).copied())
+    fn counts(&self, count: Count) -> Vec<Limit<'a, Count>> {
+        self.binding(count, count.scope(), |limits| limits.counts.get(&count).copied())
     }
 
-    fn quotas(&self, quota: Quota) -> Vec<(Holder<'a>, &'a TresName, u64)> {
+    fn quotas(&self, quota: Quota) -> Vec<(&'a TresName, Limit<'a, Quota>)> {
         let set = self.holders.iter().filter_map(|holder| holder.limits().quotas.get(&quota));
-        let mut names: Vec<&TresName> = set.flat_map(Tres::counts).map(|(name, _)| name).collect();
-        names.sort();
-        names.dedup();
-        let factor = self
-            .own_qos()
-            .and_then(|qos| qos.limit_factor)
-            .filter(|_| matches!(quota, Quota::Grp | Quota::MaxPerJob | Quota::MaxPerNode));
         let mut found = Vec::new();
-        for name in names {
-            for (holder, limit) in self.deciders(quota.scope(), |limits| limits.quotas.get(&quota)?.find(name)) {
-                let scaled = factor.filter(|_| !holder.is_qos()).map_or(limit, |factor| (limit as f64 * factor) as u64);
-                found.push((holder, name, scaled));
+        for name in set.flat_map(Tres::counts).map(|(name, _)| name).sorted().dedup() {
+            for mut limit in self.binding(quota, quota.scope(), |limits| limits.quotas.get(&quota)?.find(name)) {
+                if let Some(factor) = self.qos.and_then(|qos| qos.limit_factor)
+                    && matches!(quota, Quota::Grp | Quota::MaxPerJob | Quota::MaxPerNode)
+                    && !limit.holder.is_qos()
+                {
+                    limit.value = (limit.value as f64 * factor) as u64;
+                }
+                found.push((name, limit));
             }
         }
         found
     }
 
-    fn own_qos(&self) -> Option<&'a Qos> {
-        self.ledger.directory.qos(self.standing.qos)
-    }
-
-    fn meter(&self, holder: Holder<'_>, scope: Scope) -> Meter {
-        match (holder, scope) {
-            (Holder::Association(association), Scope::Group) => Meter::Association(association.id),
-            (Holder::Association(_), _) => Meter::Association(self.standing.association),
-            (Holder::Qos(qos), Scope::User) => Meter::QosUser(qos.id, self.standing.uid),
-            (Holder::Qos(qos), Scope::Account) => {
-                let association = self.ledger.directory.association(self.standing.association);
-                Meter::QosAccount(qos.id, association.map_or(0, |association| association.parent))
-            }
-            (Holder::Qos(qos), _) => Meter::Qos(qos.id),
-        }
-    }
-
-    /// Whether a job starts only if its whole time limit fits in what is left of a budget.
-    fn is_safe(&self) -> bool {
-        self.ledger.config.accounting.enforce.safe
-    }
-
-    fn hold_count(&self, count: Count, holder: Holder<'_>, limit: u64, figures: &str, forever: bool) -> Blocked {
-        let shown = if count.is_minutes() { format_seconds(limit * 60) } else { limit.to_string() };
-        Blocked {
-            reason: Reason::Limit(count.reason(holder.is_qos()).into()),
-            per_user: count.scope() == Scope::User,
-            note: format!("{} has {}={shown}; {figures}", holder.label(), count.key(holder.is_qos())),
-            forever,
-            by_time: count.is_minutes(),
-            tres: None,
-            counted_nodes: OrdMap::new(),
-        }
+    fn usage_factor(&self) -> f64 {
+        self.qos.and_then(|qos| qos.usage_factor).unwrap_or(1.0)
     }
 
     /// With `now`, what other jobs hold and have used counts too; without, only what rules the job out by itself.
@@ -177,108 +185,91 @@ impl<'a> Rules<'a> {
             return Ok(());
         }
         let minutes = u64::from(claim.time_limit.unwrap_or(ENDLESS));
-        for (holder, limit) in self.counts(Count::MaxWall) {
-            if claim.time_limit.is_none() || minutes > limit {
-                let asked = format!("the job asks for {}", conf::units::format_minutes(claim.time_limit));
-                return Err(self.hold_count(Count::MaxWall, holder, limit, &asked, true));
+        for limit in self.counts(Count::MaxWall) {
+            if claim.time_limit.is_none() || minutes > limit.value {
+                return Err(limit.blocked(&format!("the job asks for {}", format_minutes(claim.time_limit)), true));
             }
         }
         for count in [Count::GrpJobs, Count::MaxJobsPerAccount, Count::MaxJobs] {
-            for (holder, limit) in self.counts(count) {
-                let load = now.and(self.ledger.meters.running(self.meter(holder, count.scope())));
-                let running = load.map_or(0, |load| load.jobs);
-                if running >= limit {
-                    return Err(self.hold_count(count, holder, limit, &format!("{running} are running"), limit == 0));
+            for limit in self.counts(count) {
+                let running = now.and(self.meters.running(limit.meter)).map_or(0, |load| load.jobs);
+                if running >= limit.value {
+                    return Err(limit.blocked(&format!("{running} are running"), limit.value == 0));
                 }
             }
         }
-        for (holder, limit) in self.counts(Count::GrpWall) {
-            let spent = now.map_or(0.0, |now| self.spent(self.meter(holder, Scope::Group), &Measure::Wall, now));
-            let asked = if self.is_safe() { minutes as f64 } else { 0.0 };
-            if spent >= limit as f64 || spent + asked > limit as f64 {
-                let figures = format!("{spent:.0} minutes are spent");
-                return Err(self.hold_count(Count::GrpWall, holder, limit, &figures, now.is_none()));
+        for limit in self.counts(Count::GrpWall) {
+            let spent = now.map_or(0.0, |now| self.spent(limit.meter, &Measure::Wall, now));
+            let asked = if self.is_safe { minutes as f64 } else { 0.0 };
+            if spent >= limit.value as f64 || spent + asked > limit.value as f64 {
+                return Err(limit.blocked(&format!("{spent:.0} minutes are spent"), now.is_none()));
             }
         }
-        for quota in Quota::ALL {
-            for (holder, name, limit) in self.quotas(quota) {
-                self.check_quota(claim, now, quota, holder, name, limit)?;
-            }
+        for (name, limit) in Quota::ALL.into_iter().flat_map(|quota| self.quotas(quota)) {
+            self.check_quota(claim, now, name, &limit)?;
         }
         Ok(())
     }
 
     /// Minutes of a budget that are gone or, in safe mode, promised to running jobs.
     fn spent(&self, meter: Meter, measure: &Measure, now: Time) -> f64 {
-        let promised = if self.is_safe() { self.ledger.meters.committed(meter, measure, now) } else { 0.0 };
-        (self.ledger.meters.used(meter, measure, now) + promised) / 60.0
+        let promised = if self.is_safe { self.meters.committed(meter, measure, now) } else { 0.0 };
+        (self.meters.used(meter, measure, now) + promised) / 60.0
     }
 
     fn check_quota(
         &self,
-        claim: &Claim<'_>,
+        claim: &Claim,
         now: Option<Time>,
-        quota: Quota,
-        holder: Holder<'_>,
         name: &TresName,
-        limit: u64,
+        limit: &Limit<Quota>,
     ) -> Result<(), Blocked> {
-        let (meters, meter) = (&self.ledger.meters, self.meter(holder, quota.scope()));
         let amount = claim.tres.amount(name).to_f64();
-        let factor = self.own_qos().and_then(|qos| qos.usage_factor).unwrap_or(1.0);
-        let minutes = amount * f64::from(claim.time_limit.unwrap_or(ENDLESS));
+        let minutes = amount * f64::from(claim.time_limit.unwrap_or(ENDLESS)) * self.usage_factor();
         let measure = Measure::Tres(name.clone());
         let mut counted_nodes = OrdMap::new();
-        let (asked, taken, by_time) = match quota {
-            Quota::MaxPerJob | Quota::MinPerJob => (amount, 0.0, false),
-            Quota::MaxPerNode => {
-                let even = (amount / claim.tres.get(&TresName::Node).max(1) as f64).ceil();
-                let most = claim.per_node.map(|placed| &placed.most).filter(|most| most.find(name).is_some());
-                (most.map_or(even, |most| most.amount(name).to_f64()), 0.0, false)
-            }
-            Quota::MaxMinutesPerJob => (minutes * factor, 0.0, true),
-            Quota::Grp | Quota::MaxPerAccount | Quota::MaxPerUser => match now.and(meters.running(meter)) {
+        // What the job asks of the limit, and what other jobs have taken of it.
+        let (asked, taken) = match limit.kind {
+            Quota::MaxPerJob | Quota::MinPerJob => (amount, 0.0),
+            Quota::MaxPerNode => match claim.per_node {
+                Some(placed) if placed.most.find(name).is_some() => (placed.most.amount(name).to_f64(), 0.0),
+                _ => ((amount / claim.tres.get(&TresName::Node).max(1) as f64).ceil(), 0.0),
+            },
+            Quota::MaxMinutesPerJob => (minutes, 0.0),
+            Quota::Grp | Quota::MaxPerAccount | Quota::MaxPerUser => match now.and(self.meters.running(limit.meter)) {
                 Some(load) if *name == TresName::Node => {
                     counted_nodes = load.nodes.clone();
                     let shared = claim.nodes().iter().filter(|node| load.nodes.contains_key(*node)).count();
-                    (amount - shared as f64, load.distinct_nodes() as f64, false)
+                    (amount - shared as f64, load.distinct_nodes() as f64)
                 }
-                Some(load) => (amount, load.tres.amount(name).to_f64(), false),
-                None => (amount, 0.0, false),
+                Some(load) => (amount, load.tres.amount(name).to_f64()),
+                None => (amount, 0.0),
             },
             Quota::GrpRunMinutes | Quota::RunMinutesPerAccount | Quota::RunMinutesPerUser => {
-                (minutes * factor, now.map_or(0.0, |now| meters.committed(meter, &measure, now) / 60.0), true)
+                (minutes, now.map_or(0.0, |now| self.meters.committed(limit.meter, &measure, now) / 60.0))
             }
             Quota::GrpMinutes => {
-                let whole = self.is_safe() || self.own_qos().is_some_and(|qos| qos.has(QosFlag::UsageFactorSafe));
+                let needs_all = self.is_safe || self.qos.is_some_and(|qos| qos.has(QosFlag::UsageFactorSafe));
                 // Otherwise a second's worth must be left, and the job is ended when the budget is.
-                let asked = if whole { minutes } else { amount / 60.0 };
-                (asked * factor, now.map_or(0.0, |now| self.spent(meter, &measure, now)), whole)
+                let asked = if needs_all { minutes } else { amount / 60.0 * self.usage_factor() };
+                (asked, now.map_or(0.0, |now| self.spent(limit.meter, &measure, now)))
             }
         };
-        let passes = match quota {
-            Quota::MinPerJob => amount >= limit as f64,
-            _ => asked == 0.0 || asked + taken <= limit as f64 + 1e-6,
+        let passes = match limit.kind {
+            Quota::MinPerJob => amount >= limit.value as f64,
+            _ => asked == 0.0 || asked + taken <= limit.value as f64 + 1e-6,
         };
         if passes {
             return Ok(());
         }
         let show = |amount: f64| match name {
             TresName::Mem => exact_size(amount.ceil() as u64),
-            _ if by_time || quota == Quota::GrpMinutes => format!("{}", amount.ceil()),
+            _ if limit.kind.is_minutes() => amount.ceil().to_string(),
             _ => Amount::from_f64(amount).to_string(),
         };
         let others = if taken > 0.0 { format!(", on top of {}", show(taken)) } else { String::new() };
-        let (owner, key, most) = (holder.label(), quota.key(), show(limit as f64));
-        Err(Blocked {
-            reason: Reason::Limit(quota.reason(holder.is_qos(), name).into()),
-            per_user: quota.scope() == Scope::User,
-            note: format!("{owner} has {key}={name}={most}; the job asks for {}{others}", show(asked)),
-            forever: taken == 0.0,
-            by_time,
-            tres: Some(name.clone()),
-            counted_nodes,
-        })
+        let figures = format!("the job asks for {}{others}", show(asked));
+        Err(Blocked { counted_nodes, ..limit.blocked(name, &show(limit.value as f64), &figures, taken == 0.0) })
     }
 }
 
@@ -288,23 +279,19 @@ impl Ledger {
     pub fn check_submission(&self, claim: &Claim<'_>, count: u32) -> Result<Option<String>, Refusal> {
         let rules = Rules::new(self, claim.standing, claim.partition);
         for kind in [Count::GrpSubmit, Count::MaxSubmitPerAccount, Count::MaxSubmit] {
-            for (holder, limit) in rules.counts(kind) {
-                let queued = self.meters.submitted(rules.meter(holder, kind.scope()));
-                if count > 0 && queued + u64::from(count) > limit {
+            for limit in rules.counts(kind) {
+                let queued = self.meters.submitted(limit.meter);
+                if count > 0 && queued + u64::from(count) > limit.value {
                     let figures = format!("{queued} are pending or running, and this adds {count}");
-                    return Err(rules.hold_count(kind, holder, limit, &figures, false).refusal());
+                    return Err(limit.blocked(&figures, false).refusal());
                 }
             }
         }
-        match rules.check(claim, None) {
-            Ok(()) => Ok(None),
-            Err(blocked)
-                if self.governing_qos(claim.standing, claim.partition).any(|q| q.has(QosFlag::DenyOnLimit)) =>
-            {
-                Err(blocked.refusal())
-            }
-            Err(Blocked { reason, note, .. }) => Ok(Some(format!("the job cannot start ({reason}): {note}"))),
+        let Err(blocked) = rules.check(claim, None) else { return Ok(None) };
+        if self.governing_qos(claim.standing, claim.partition).any(|qos| qos.has(QosFlag::DenyOnLimit)) {
+            return Err(blocked.refusal());
         }
+        Ok(Some(format!("the job cannot start ({}): {}", blocked.reason, blocked.note)))
     }
 
     /// What rules a job out whatever else runs.
@@ -316,16 +303,14 @@ impl Ledger {
     /// [`Self::apply`]. Ask again with what was really allocated: that may be more, and it names GPUs by type.
     pub fn check_start(&self, claim: &Claim<'_>, now: Time) -> Result<(), Blocked> {
         if claim.standing.association == 0 && self.config.accounting.enforce.associations {
-            return Err(Blocked::for_ever(
-                Reason::InvalidAccount,
-                "the job's user has no association with its account".into(),
-            ));
+            let note = "the job's user has no association with its account";
+            return Err(Blocked::for_ever(Reason::InvalidAccount, note.into()));
         }
         let rules = Rules::new(self, claim.standing, claim.partition);
         rules.check(claim, None)?;
         rules.check(claim, Some(now))?;
         let share = self.shares.get(&claim.standing.association).and_then(|share| share.factor);
-        match (rules.own_qos().and_then(|qos| qos.usage_threshold), share) {
+        match (rules.qos.and_then(|qos| qos.usage_threshold), share) {
             (Some(threshold), Some(share)) if share < threshold => {
                 let note = format!("the job's QOS has UsageThreshold={threshold}; its fair-share is {share:.3}");
                 Err(Blocked { forever: false, ..Blocked::for_ever(Reason::UsageThreshold, note) })
@@ -338,49 +323,46 @@ impl Ledger {
     /// gets the lesser of this and the partition's default. The claim's own time limit is not read.
     pub fn max_wall(&self, claim: &Claim<'_>) -> Option<u32> {
         let rules = Rules::new(self, claim.standing, claim.partition);
-        let factor = rules.own_qos().and_then(|qos| qos.usage_factor).unwrap_or(1.0);
-        let by_size = rules.quotas(Quota::MaxMinutesPerJob).into_iter().filter_map(|(_, name, limit)| {
-            let rate = claim.tres.amount(name).to_f64() * factor;
-            (rate > 0.0).then(|| (limit as f64 / rate) as u64)
+        let by_size = rules.quotas(Quota::MaxMinutesPerJob).into_iter().filter_map(|(name, limit)| {
+            let rate = claim.tres.amount(name).to_f64() * rules.usage_factor();
+            (rate > 0.0).then(|| (limit.value as f64 / rate) as u64)
         });
-        let least = rules.counts(Count::MaxWall).into_iter().map(|(_, limit)| limit).chain(by_size).min()?;
+        let least = rules.counts(Count::MaxWall).iter().map(|limit| limit.value).chain(by_size).min()?;
         Some(u32::try_from(least).unwrap_or(u32::MAX).max(1))
     }
 
     /// The budget that a running job has used up, if any. Such a job ends as at its time limit.
     pub fn exhausted(&self, charge: &Charge, partition: &str, now: Time) -> Option<Blocked> {
         let rules = Rules::new(self, charge.standing, partition);
-        if rules.is_safe() || charge.factor == 0.0 {
+        if rules.is_safe || charge.factor == 0.0 {
             return None;
         }
-        let is_spent = |holder, measure: Measure, limit: u64| {
-            rules.spent(rules.meter(holder, Scope::Group), &measure, now) >= limit as f64
-        };
-        let wall =
-            rules.counts(Count::GrpWall).into_iter().find(|&(holder, limit)| is_spent(holder, Measure::Wall, limit));
-        if let Some((holder, limit)) = wall {
-            return Some(rules.hold_count(Count::GrpWall, holder, limit, "all of it is spent", false));
+        let is_spent = |meter, measure, most: u64| rules.spent(meter, &measure, now) >= most as f64;
+        for limit in rules.counts(Count::GrpWall) {
+            if is_spent(limit.meter, Measure::Wall, limit.value) {
+                return Some(limit.blocked("all of it is spent", false));
+            }
         }
-        let (holder, name, limit) = rules.quotas(Quota::GrpMinutes).into_iter().find(|&(holder, name, limit)| {
-            charge.tres.amount(name) > Amount::ZERO && is_spent(holder, Measure::Tres(name.clone()), limit)
+        let (name, limit) = rules.quotas(Quota::GrpMinutes).into_iter().find(|&(name, ref limit)| {
+            charge.tres.amount(name) > Amount::ZERO && is_spent(limit.meter, Measure::Tres(name.clone()), limit.value)
         })?;
-        let note = format!("{} has GrpTRESMins={name}={limit}; all of it is spent", holder.label());
-        Some(Blocked::for_ever(Reason::Limit(Quota::GrpMinutes.reason(holder.is_qos(), name).into()), note))
+        Some(limit.blocked(name, &limit.value.to_string(), "all of it is spent", true))
     }
 
-    /// Whether any budget with running jobs is used up.
+    /// Whether any budget with running jobs is used up. If so, ask [`Self::exhausted`] about each job.
     pub fn is_overdrawn(&self, now: Time) -> bool {
         let enforce = self.config.accounting.enforce;
+        if !enforce.limits || enforce.safe {
+            return false;
+        }
         let associations = self.directory.associations.values().map(|a| (Meter::Association(a.id), &a.limits));
         let qos = self.directory.qos.values().map(|qos| (Meter::Qos(qos.id), &qos.limits));
         let mut busy = associations.chain(qos).filter(|(meter, _)| self.meters.running(*meter).is_some());
-        enforce.limits
-            && !enforce.safe
-            && busy.any(|(meter, limits)| {
-                let wall = limits.counts.get(&Count::GrpWall).map(|&limit| (Measure::Wall, limit));
-                let budgets = limits.quotas.get(&Quota::GrpMinutes).into_iter().flat_map(Tres::counts);
-                let mut all = budgets.map(|(name, limit)| (Measure::Tres(name.clone()), limit)).chain(wall);
-                all.any(|(measure, limit)| self.meters.used(meter, &measure, now) / 60.0 >= limit as f64)
-            })
+        busy.any(|(meter, limits)| {
+            let wall = limits.counts.get(&Count::GrpWall).map(|&limit| (Measure::Wall, limit));
+            let budgets = limits.quotas.get(&Quota::GrpMinutes).into_iter().flat_map(Tres::counts);
+            let mut all = budgets.map(|(name, limit)| (Measure::Tres(name.clone()), limit)).chain(wall);
+            all.any(|(measure, limit)| self.meters.used(meter, &measure, now) / 60.0 >= limit as f64)
+        })
     }
 }

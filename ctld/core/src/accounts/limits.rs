@@ -100,6 +100,10 @@ impl Count {
 }
 
 impl Quota {
+    pub fn is_minutes(self) -> bool {
+        self.key().contains("Mins")
+    }
+
     pub fn is_only_for_qos(self) -> bool {
         self == Self::MinPerJob || matches!(self.scope(), Scope::User | Scope::Account)
     }
