@@ -3,6 +3,8 @@
 use std::cmp::Ordering;
 use std::fmt::Write;
 
+use itertools::Itertools;
+
 use crate::Invalid;
 use crate::error::invalid;
 use crate::units::parse_number;
@@ -77,10 +79,8 @@ pub fn compress<S: AsRef<str>>(names: impl IntoIterator<Item = S>) -> String {
 
 /// Like [`compress`], after sorting and dropping repeats.
 pub fn compress_sorted<S: AsRef<str>>(names: impl IntoIterator<Item = S>) -> String {
-    let mut names: Vec<S> = names.into_iter().collect();
-    sort(&mut names);
-    names.dedup_by(|a, b| a.as_ref() == b.as_ref());
-    compress(names)
+    let sorted = names.into_iter().sorted_by(|a, b| compare(a.as_ref(), b.as_ref()));
+    compress(sorted.dedup_by(|a, b| a.as_ref() == b.as_ref()))
 }
 
 pub fn sort<S: AsRef<str>>(names: &mut [S]) {

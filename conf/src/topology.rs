@@ -1,7 +1,9 @@
 //! topology.conf.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::path::Path;
+
+use itertools::Itertools;
 
 use crate::error::{invalid, unknown};
 use crate::lexer::Reader;
@@ -159,11 +161,8 @@ fn fill_tree(switches: &mut [Switch]) -> Result<(), Error> {
             return Err(place.error(format!("the switches beneath {name} form a loop")));
         }
         for (position, children) in ready {
-            let beneath: BTreeSet<&String> =
-                children.iter().chain([&position]).flat_map(|&member| &switches[member].nodes).collect();
-            let mut nodes: Vec<String> = beneath.into_iter().cloned().collect();
-            hostlist::sort(&mut nodes);
-            switches[position].nodes = nodes;
+            let beneath = children.iter().chain([&position]).flat_map(|&member| &switches[member].nodes);
+            switches[position].nodes = beneath.sorted_by(|a, b| hostlist::compare(a, b)).dedup().cloned().collect();
             switches[position].level = level;
             done[position] = true;
         }

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
+
 use crate::error::{invalid, nearest, unknown};
 use crate::keys::{self, KEYS, Support, UNSUPPORTED_WORDS};
 use crate::units::{is_unlimited, items, parse_number};
@@ -214,7 +216,7 @@ impl Values {
             _ => self.given.contains_key(key.name) && !MAY_BE_SECRET.iter().any(|end| key.name.ends_with(end)),
         };
         let shown = |key: &keys::Key| {
-            let all = || self.all(key.name).into_iter().map(|(value, _)| value).collect::<Vec<_>>().join(",");
+            let all = || self.all(key.name).into_iter().map(|(value, _)| value).join(",");
             let value = if REPEATABLE.contains(&key.name) { all() } else { self.text(key.name) };
             (key.name, if value.is_empty() { "(null)".to_owned() } else { value })
         };
