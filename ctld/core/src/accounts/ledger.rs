@@ -12,7 +12,6 @@ use super::directory::{AdminLevel, Directory, Qos, QosFlag};
 use super::fair_tree::{self, Share};
 use super::identities::Identities;
 use super::meters::{Charge, Meters};
-use super::rows::{self, Row};
 use super::site::{self, Site};
 
 /// The name in the accounts of someone who has none there. sacctmgr refuses it to any user.
@@ -27,27 +26,19 @@ pub struct Ledger {
     /// The directory as [`Self::take_dirty`] last saw it, if it has changed since.
     pub(super) stored: Option<Directory>,
     pub(super) identities: Identities,
-    stored_identities: Option<Identities>,
+    pub(super) stored_identities: Option<Identities>,
     pub(super) meters: Meters,
-    stored_settlement: Time,
+    pub(super) stored_settlement: Time,
     pub(super) shares: Arc<BTreeMap<u32, Share>>,
     /// The highest priority of any association, and of any QOS.
     pub(super) top_association_priority: u32,
     pub(super) top_qos_priority: u32,
 }
 
-#[derive(Debug, thiserror::Error)]
-#[error("the stored accounting record {key} {cause}")]
-pub struct RestoreError {
-    key: String,
-    cause: rows::BadRow,
-}
-
 impl Ledger {
-    /// From the rows that [`Self::take_dirty`] gave out, or from none. Call [`Self::configure`] next, then replay
-    /// [`Self::count_submitted`] and [`Self::started`] for the jobs that live on.
-    pub fn restore(config: Arc<Config>, rows: &[(String, Vec<u8>)], now: Time) -> Result<Self, RestoreError> {
-        let mut ledger = Self {
+    /// What a new database holds. Nothing is ranked yet.
+    pub(super) fn new(config: Arc<Config>) -> Self {
+        Self {
             config,
             site: Arc::default(),
             directory: Directory::default(),
@@ -59,41 +50,7 @@ impl Ledger {
             shares: Arc::default(),
             top_association_priority: 0,
             top_qos_priority: 0,
-        };
-        ledger.meters.settled = now;
-        for (key, bytes) in rows {
-            rows::read(key, bytes, &mut ledger.directory, &mut ledger.identities, &mut ledger.meters)
-                .map_err(|cause| RestoreError { key: key.clone(), cause })?;
-            if key == rows::SETTLEMENT {
-                ledger.stored_settlement = ledger.meters.settled;
-            }
         }
-        if ledger.config.priority.usage_reset_period == conf::ResetPeriod::Now {
-            for meter in ledger.meters.used.clone().keys() {
-                ledger.meters.forget(*meter);
-            }
-        }
-        ledger.rank();
-        Ok(ledger)
-    }
-
-    /// What has changed since the last call.
-    pub fn take_dirty(&mut self) -> Vec<Row> {
-        let mut rows = Vec::new();
-        if let Some(stored) = self.stored.take() {
-            rows::of_directory(&stored, &self.directory, &mut rows);
-        }
-        if let Some(stored) = self.stored_identities.take() {
-            rows::of_identities(&stored, &self.identities, &mut rows);
-        }
-        if !self.meters.dirty.is_empty() {
-            rows::of_usage(&mut self.meters, &mut rows);
-        }
-        if self.stored_settlement != self.meters.settled && self.is_active() {
-            self.stored_settlement = self.meters.settled;
-            rows.push(rows::of_settlement(self.meters.settled));
-        }
-        rows
     }
 
     /// Works out the fair-share factors and the highest priorities again.

@@ -1,7 +1,7 @@
 //! Accounts, limits, fair-share and priorities.
 //!
 //! [`Ledger`] holds the state, and `ledger.rs` has the methods that jobs change it through. `edit` applies sacctmgr's
-//! changes, and `fair_share.rs` decays usage. The other files that extend it only read.
+//! changes, `fair_share.rs` decays usage, and `rows.rs` saves and restores. The other files that extend it only read.
 
 mod admission;
 mod claim;
@@ -29,9 +29,9 @@ pub use claim::{Claim, PerNode, Standing};
 pub use directory::AdminLevel;
 pub use enforce::Blocked;
 pub use identities::{Finding, Identities, Member, Person};
-pub use ledger::{Ledger, RestoreError};
+pub use ledger::Ledger;
 pub use meters::Charge;
 pub use preempt::{Contender, Preemption};
 pub use priority::Factors;
 pub use proto::accounting::{Tres, TresName};
-pub use rows::Row;
+pub use rows::{RestoreError, Row};

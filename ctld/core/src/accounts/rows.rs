@@ -3,6 +3,7 @@
 
 use std::sync::Arc;
 
+use conf::{Config, ResetPeriod};
 use imbl::OrdMap;
 use imbl::ordmap::DiffItem;
 use itertools::Itertools;
@@ -13,17 +14,23 @@ use super::directory::{Account, AdminLevel, Association, Directory, Qos, User};
 use super::fields::put;
 use super::identities::{Finding, Identities, Person};
 use super::keys::Word;
-use super::meters::{Measure, Meter, Meters, Used};
+use super::ledger::Ledger;
+use super::meters::{Measure, Meter, Used};
 
 /// A key, and its new content or else its removal.
 pub type Row = (String, Option<Vec<u8>>);
 
-pub(super) const SETTLEMENT: &str = "last/settlement";
 const WALL: &str = "wall";
 
-/// Each follows the words "the stored accounting record KEY".
 #[derive(Debug, thiserror::Error)]
-pub(super) enum BadRow {
+#[error("the stored accounting record {key} {cause}")]
+pub struct RestoreError {
+    key: String,
+    cause: BadRow,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum BadRow {
     #[error("is damaged: {0}")]
     Damaged(#[from] rmp_serde::decode::Error),
     #[error("has \"{0}\" in place of a number")]
@@ -56,7 +63,7 @@ where
     }));
 }
 
-pub(super) fn of_directory(old: &Directory, new: &Directory, rows: &mut Vec<Row>) {
+fn of_directory(old: &Directory, new: &Directory, rows: &mut Vec<Row>) {
     changes(rows, "account", &old.accounts, &new.accounts, |account| {
         let mut record = account.settings();
         put(&mut record, "Coordinators", account.coordinators.iter().join(","));
@@ -77,7 +84,7 @@ pub(super) fn of_directory(old: &Directory, new: &Directory, rows: &mut Vec<Row>
     rows.push(row("last/ids".to_owned(), Some(record(ids, vec![]))));
 }
 
-pub(super) fn of_identities(old: &Identities, new: &Identities, rows: &mut Vec<Row>) {
+fn of_identities(old: &Identities, new: &Identities, rows: &mut Vec<Row>) {
     fn number(value: &impl ToString) -> Record {
         record([("value", value.to_string())], vec![])
     }
@@ -108,21 +115,6 @@ fn used_record(used: &Used) -> Record {
     used.iter().map(|(measure, seconds)| (name(measure), seconds.to_string())).collect()
 }
 
-pub(super) fn of_usage(meters: &mut Meters, rows: &mut Vec<Row>) {
-    for meter in std::mem::take(&mut meters.dirty) {
-        let key = match meter {
-            Meter::Association(id) => format!("association-use/{id}"),
-            Meter::Qos(id) => format!("qos-use/{id}"),
-            _ => continue,
-        };
-        rows.push(row(key, meters.used.get(&meter).map(|used| used_record(used))));
-    }
-}
-
-pub(super) fn of_settlement(time: Time) -> Row {
-    row(SETTLEMENT.to_owned(), Some(record([("time", time.to_string())], vec![])))
-}
-
 fn parse<T: std::str::FromStr>(text: &str) -> Result<T, BadRow> {
     text.parse().map_err(|_| BadRow::NotANumber(text.to_owned()))
 }
@@ -134,14 +126,52 @@ fn apply_settings(record: &Record, mut set: impl FnMut(Word<'_>) -> Result<bool,
     Ok(())
 }
 
-/// Puts a row's content into whichever of the three it belongs to.
-pub(super) fn read(
-    key: &str,
-    bytes: &[u8],
-    directory: &mut Directory,
-    identities: &mut Identities,
-    meters: &mut Meters,
-) -> Result<(), BadRow> {
+impl Ledger {
+    /// What has changed since the last call.
+    pub fn take_dirty(&mut self) -> Vec<Row> {
+        let mut rows = Vec::new();
+        if let Some(stored) = self.stored.take() {
+            of_directory(&stored, &self.directory, &mut rows);
+        }
+        if let Some(stored) = self.stored_identities.take() {
+            of_identities(&stored, &self.identities, &mut rows);
+        }
+        while let Some(meter) = self.meters.dirty.remove_min() {
+            let key = match meter {
+                Meter::Association(id) => format!("association-use/{id}"),
+                Meter::Qos(id) => format!("qos-use/{id}"),
+                _ => continue,
+            };
+            rows.push(row(key, self.meters.used.get(&meter).map(|used| used_record(used))));
+        }
+        if self.stored_settlement != self.meters.settled && self.is_active() {
+            self.stored_settlement = self.meters.settled;
+            let time = record([("time", self.meters.settled.to_string())], vec![]);
+            rows.push(row("last/settlement".to_owned(), Some(time)));
+        }
+        rows
+    }
+
+    /// From the rows that [`Self::take_dirty`] gave out, or from none. Call [`Self::configure`] next, then replay
+    /// [`Self::count_submitted`] and [`Self::started`] for the jobs that live on.
+    pub fn restore(config: Arc<Config>, rows: &[(String, Vec<u8>)], now: Time) -> Result<Self, RestoreError> {
+        let mut ledger = Self::new(config);
+        ledger.meters.settled = now;
+        for (key, bytes) in rows {
+            read(&mut ledger, key, bytes).map_err(|cause| RestoreError { key: key.clone(), cause })?;
+        }
+        if ledger.config.priority.usage_reset_period == ResetPeriod::Now {
+            for meter in ledger.meters.used.clone().keys() {
+                ledger.meters.forget(*meter);
+            }
+        }
+        ledger.rank();
+        Ok(ledger)
+    }
+}
+
+fn read(ledger: &mut Ledger, key: &str, bytes: &[u8]) -> Result<(), BadRow> {
+    let Ledger { directory, identities, meters, stored_settlement, .. } = ledger;
     let record: Record = rmp_serde::from_slice(bytes)?;
     let get = |name: &str| proto::accounting::get(&record, name);
     match key.split_once('/').unwrap_or((key, "")) {
@@ -196,7 +226,10 @@ pub(super) fn read(
             directory.last_qos = parse(get("qos"))?;
             directory.edited = true;
         }
-        ("last", "settlement") => meters.settled = parse(get("time"))?,
+        ("last", "settlement") => {
+            meters.settled = parse(get("time"))?;
+            *stored_settlement = meters.settled;
+        }
         (kind @ ("association-use" | "qos-use"), id) => {
             let meter = if kind == "qos-use" { Meter::Qos(parse(id)?) } else { Meter::Association(parse(id)?) };
             let measure = |name: &str| if name == WALL { Measure::Wall } else { Measure::Tres(TresName::new(name)) };
