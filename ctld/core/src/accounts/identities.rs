@@ -131,17 +131,12 @@ impl Identities {
 
     /// Voids the tokens that a user, or else everyone, has been given so far.
     pub(crate) fn revoke_tokens(&mut self, uid: Option<u32>, now: Time) {
-        let last = match uid {
-            Some(uid) => self.tokens_revoked(uid),
-            None => self.revoked.values().copied().max().max(self.all_revoked),
-        };
         // A token that was issued in the second of the last revocation is dated one later.
-        let until = last.map_or(now, |last| now.max(last + 1));
-        match uid {
-            Some(uid) => {
-                self.revoked.insert(uid, until);
-            }
-            None => self.all_revoked = Some(until),
+        let after = |last: Option<Time>| last.map_or(now, |last| now.max(last + 1));
+        if let Some(uid) = uid {
+            self.revoked.insert(uid, after(self.tokens_revoked(uid)));
+        } else {
+            self.all_revoked = Some(after(self.revoked.values().copied().max().max(self.all_revoked)));
         }
     }
 

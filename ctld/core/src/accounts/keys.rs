@@ -1,5 +1,6 @@
 //! The `Key=Value` words of sacctmgr.
 
+use itertools::Itertools;
 use proto::Refusal;
 use proto::accounting::{Record, canonical_key};
 
@@ -70,7 +71,7 @@ impl<'a> Settings<'a> {
 
     /// The names under any of the keys, each once. They must be fit to stand in lists, columns and dumps.
     pub fn take_names(&mut self, keys: &[&str]) -> Result<Vec<String>, Refusal> {
-        let mut names: Vec<String> = Vec::new();
+        let mut names = Vec::new();
         for word in self.take_all(keys) {
             for name in word.items() {
                 let is_unfit = |c: char| c.is_control() || "|:='\"".contains(c);
@@ -79,12 +80,10 @@ impl<'a> Settings<'a> {
                         "a name has at most {LONGEST_NAME} bytes, no quotes, control characters, |, : or =, and no sign"
                     )));
                 }
-                if !names.iter().any(|known| known == name) {
-                    names.push(name.to_owned());
-                }
+                names.push(name.to_owned());
             }
         }
-        Ok(names)
+        Ok(names.into_iter().unique().collect())
     }
 
     /// For accounts, partitions and QOS, whose names ignore letter case.

@@ -30,11 +30,8 @@ pub(super) fn add_qos(editor: &mut Editor, mut settings: Settings, ensure: bool)
             None => {
                 editor.ledger.directory.last_qos += 1;
                 let id = editor.ledger.directory.last_qos;
-                set_qos(
-                    editor,
-                    Qos { id, name: name.clone(), description: name.clone(), ..Qos::default() },
-                    &settings.0,
-                )?;
+                let qos = Qos { id, name: name.clone(), description: name.clone(), ..Qos::default() };
+                set_qos(editor, qos, &settings.0)?;
                 added.push(name);
                 id
             }
