@@ -17,7 +17,6 @@ pub(crate) mod node_messages;
 mod preempt;
 mod registration;
 pub(crate) mod restore;
-mod restored;
 pub(crate) mod schedule;
 pub(crate) mod settle;
 pub(crate) mod step_requests;

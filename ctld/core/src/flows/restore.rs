@@ -6,7 +6,7 @@ use std::sync::Arc;
 use conf::Config;
 use proto::Refusal;
 
-use super::{ending, launch, node_loss, restored, settle, watch};
+use super::{ending, launch, node_loss, registration, settle, watch};
 use crate::accounts::{RestoreError, Standing};
 use crate::admission::{Admission, Machines, Memo};
 use crate::capacity::Capacity;
@@ -123,7 +123,7 @@ pub(crate) fn take_up_work(core: &mut Owners) {
             ending::end_job(core, &job, Cause::NodeFailed);
             ending::release(core, id, &gone);
         } else if run.unconfirmed && run.stage != Stage::Ready {
-            restored::give_up(core, &job);
+            registration::give_up_restored(core, &job);
         } else if job.is_started() && run.stage == Stage::ControllerProlog && !launch::run_controller_prolog(core, id) {
             launch::proceed(core, id);
         }

@@ -5,9 +5,7 @@
 mod arrays;
 mod dependencies;
 mod dependents;
-mod lingering;
 mod table;
-mod targets;
 #[cfg(test)]
 mod tests;
 mod timing;

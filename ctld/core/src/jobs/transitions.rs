@@ -6,7 +6,7 @@ use proto::{JobId, JobState, Time};
 
 use super::Jobs;
 use crate::context::Context;
-use crate::model::{Cause, Demand, End, Hold, Job, Requeue, Run, Suspension, Transition};
+use crate::model::{Cause, Demand, End, Hold, Job, NodeName, Requeue, Run, Suspension, Transition};
 
 impl Jobs {
     /// The job afterwards; nothing if its phase does not allow the transition.
@@ -136,5 +136,32 @@ impl Jobs {
             array.pending.insert(before.id);
         });
         self.to_assess.insert(before.id);
+    }
+
+    /// The attempt was taken off the node without its word. The job does not start again while it may still run there.
+    pub fn linger(&mut self, id: JobId, node: &NodeName) {
+        self.edit_run(id, |run| run.lingers_on.push(node.clone()));
+        self.lingering.insert((node.clone(), id));
+    }
+
+    /// The node is known to run nothing of the job.
+    pub fn stop_lingering(&mut self, id: JobId, node: &NodeName) {
+        if !self.lingering.remove(&(node.clone(), id)) {
+            return;
+        }
+        self.edit(id, |job| {
+            if let Some(run) = job.last_run_mut() {
+                run.lingers_on.retain(|other| other != node);
+            }
+        });
+        self.to_assess.insert(id);
+    }
+
+    pub fn lingering_on(&self, node: &NodeName) -> Vec<JobId> {
+        self.lingering.range((node.clone(), 0)..=(node.clone(), JobId::MAX)).map(|&(_, id)| id).collect()
+    }
+
+    pub fn all_lingering(&self) -> Vec<(NodeName, JobId)> {
+        self.lingering.iter().cloned().collect()
     }
 }

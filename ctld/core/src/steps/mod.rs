@@ -1,25 +1,21 @@
 //! The owner of steps, and of the commands that wait on them or on a job.
 
+mod commands;
 mod launch;
 mod layout;
-mod requests;
 #[cfg(test)]
 mod tests;
-mod usage;
-mod watchers;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Deref;
 use std::sync::Arc;
 
+use commands::{Polls, Requests, Watchers};
 use imbl::OrdMap;
 pub(crate) use layout::{Plan, Request, batch_step};
 use proto::node::{EndCause, StepEnd, ToNode};
 use proto::{JobKey, JobState, Refusal, StepId, StepKey, Time};
-use requests::Requests;
 use select_tres::{Allocation, NodeId};
-use usage::Polls;
-use watchers::Watchers;
 
 use crate::change::Change;
 use crate::context::Context;
