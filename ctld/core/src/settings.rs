@@ -1,5 +1,6 @@
 //! Reading the `Key=Value` words of scontrol.
 
+use job::{Change, Facts, Kind};
 use proto::control::Settings;
 use proto::{Refusal, Time};
 
@@ -9,7 +10,7 @@ pub(crate) struct Setting<'a> {
     pub key: String,
     pub sign: Option<char>,
     pub value: &'a str,
-    typed: &'a str,
+    pub typed: &'a str,
 }
 
 pub(crate) fn read(settings: &Settings) -> impl Iterator<Item = Setting<'_>> {
@@ -45,16 +46,8 @@ impl Setting<'_> {
 
     /// A length of time in minutes, which a sign adds to or takes from `present`. `None` is unlimited.
     pub fn minutes(&self, present: Option<u32>) -> Result<Option<u32>, Refusal> {
-        let signed = self.value.strip_prefix(['+', '-']).filter(|_| self.value != "-1");
-        let sign = self.sign.or(signed.and(self.value.chars().next()));
-        let minutes = conf::units::parse_minutes(signed.unwrap_or(self.value)).map_err(|cause| self.invalid(cause))?;
-        match (sign, present.zip(minutes)) {
-            (None, _) => Ok(minutes.filter(|&minutes| minutes > 0)),
-            (Some(_), None) => Err(self.invalid("an unlimited time cannot be added to or taken from")),
-            (Some('+'), Some((present, change))) => Ok(Some(present.saturating_add(change))),
-            (Some(_), Some((present, change))) if change < present => Ok(Some(present - change)),
-            (Some(_), Some(_)) => Err(self.invalid("that would leave no time")),
-        }
+        let change = Change::read(Kind::Minutes, self.typed, self.value, &Facts::default());
+        change.and_then(|change| change.minutes(present)).map_err(|cause| self.invalid(cause))
     }
 
     /// Commands send points in time as `@SECONDS`; any other form is read in UTC.

@@ -1,35 +1,46 @@
 //! `scontrol update` of a job or a step. All the words are applied, or none.
 
-use proto::Refusal;
+use std::sync::Arc;
+
+use job::{Details, Draft, Facts, UpdateError};
 use proto::control::Settings;
+use proto::{Refusal, Resources};
 
 use super::{holds, launch};
 use crate::admission::Admission;
-use crate::description::{self, Facts, Spec, Update};
+use crate::description::Spec;
 use crate::jobs::Revision;
 use crate::model::{Authority, Job, Phase, Step};
 use crate::owners::Owners;
-use crate::settings;
+use crate::refusal::Refused;
+use crate::settings::{self, Setting};
 
 pub(super) fn job(core: &mut Owners, job: &Job, authority: Authority, settings: &Settings) -> Result<(), Refusal> {
     let now = core.cx.now;
     let facts = Facts {
         phase: match job.phase {
-            Phase::Waiting(_) => description::Phase::Waiting,
-            Phase::Running(_) | Phase::Suspended(..) => description::Phase::Started,
-            Phase::Completing(..) | Phase::Over(..) => description::Phase::Ended,
+            Phase::Waiting(_) => job::Phase::Waiting,
+            Phase::Running(_) | Phase::Suspended(..) => job::Phase::Started,
+            Phase::Completing(..) | Phase::Over(..) => job::Phase::Ended,
         },
         is_operator: authority == Authority::Operator,
         now,
         time_limit: job.time_limit,
         counted_from: job.run().map(|run| run.start + run.suspended_seconds),
     };
-    let Update { mut spec, time_limit, begin, licenses, dependency, cpus, array_throttle, hold } =
-        Update::read(&job.spec, settings, facts)?;
-    let begin = begin.or(job.begin);
-    if let Some(text) = licenses {
-        spec.details.licenses = core.capacity.read_licenses(&text)?;
+    let mut draft = Draft::new(Resources::clone(&job.spec.ask), job.details().to_options(), facts);
+    for setting in settings::read(settings) {
+        let option = job::with_update_key(setting.typed).ok_or_else(|| setting.unknown("a job"))?;
+        option.apply(&mut draft, setting.typed, setting.value).map_err(|error| refusal(error, &setting))?;
     }
+    let Draft { resources, options, time_limit, cpus, licenses, dependency, array_throttle, hold, .. } = draft;
+    let begin = options.begin.or(job.begin);
+    let licenses = match licenses {
+        Some(text) => core.capacity.read_licenses(&text)?,
+        None => job.details().licenses.clone(),
+    };
+    let mut spec =
+        Spec { ask: Arc::new(resources), details: Details::new(options, licenses), ..Spec::clone(&job.spec) };
     let dependency = match dependency {
         Some(text) => core.jobs.read_dependency(&text, Some(job), now)?,
         None => job.dependency.clone(),
@@ -39,8 +50,7 @@ pub(super) fn job(core: &mut Owners, job: &Job, authority: Authority, settings: 
         holds::check_may_release(job, authority)?;
     }
     if let Some(cpus) = cpus {
-        let tasks = task_count(core, &spec);
-        spec.share_cpus(cpus, tasks);
+        share_cpus(core, &mut spec, cpus);
     }
     let (admission, machines) = core.admission_and_machines();
     if job.is_pending() && admission.admit_update(job, &mut spec, machines)? {
@@ -64,12 +74,29 @@ pub(super) fn job(core: &mut Owners, job: &Job, authority: Authority, settings: 
     Ok(())
 }
 
-/// The tasks that were asked for or implied, or else one on each node.
-fn task_count(core: &mut Owners, spec: &Spec) -> u32 {
+fn refusal(error: UpdateError, setting: &Setting) -> Refusal {
+    match error {
+        UpdateError::UnknownKey => setting.unknown("a job"),
+        UpdateError::Invalid(_) | UpdateError::OutOfRange(_) => setting.invalid(error),
+        UpdateError::OperatorsOnly(_) => Refusal::access_denied().note(error.to_string()),
+        UpdateError::NotStarted => Refused::Pending.note("set its TimeLimit instead"),
+        UpdateError::Started => Refused::NotPending.into(),
+        UpdateError::Ended => Refused::Finished.into(),
+    }
+}
+
+/// Divides `NumCPUs` among the tasks that were asked for or implied, or else one on each node.
+fn share_cpus(core: &mut Owners, spec: &mut Spec, cpus: u32) {
     let verdicts = core.verdicts(spec);
     let implied =
         verdicts.usable().next().map(|demand| demand.request.ntasks().unwrap_or(demand.request.node_range().0));
-    implied.or(spec.ask.ntasks).or(spec.ask.min_nodes).unwrap_or(1).max(1)
+    let tasks = implied.or(spec.ask.ntasks).or(spec.ask.min_nodes).unwrap_or(1).max(1);
+    let resources = Arc::make_mut(&mut spec.ask);
+    if cpus < tasks {
+        resources.ntasks = Some(cpus);
+    }
+    resources.cpus_per_task = Some(cpus.div_ceil(tasks));
+    resources.cpus_per_gpu = None;
 }
 
 pub(super) fn step(core: &mut Owners, step: &Step, authority: Authority, settings: &Settings) -> Result<(), Refusal> {
