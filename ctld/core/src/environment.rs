@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use itertools::Itertools;
 use proto::{Bytes, StepId, StepRequest};
 use select_tres::Memory;
 
@@ -48,9 +49,8 @@ impl Variables {
 
 /// `4(x2),1`.
 fn repeats(counts: impl IntoIterator<Item = u32>) -> String {
-    let counts: Vec<u32> = counts.into_iter().collect();
-    let run = |run: &[u32]| if run.len() == 1 { run[0].to_string() } else { format!("{}(x{})", run[0], run.len()) };
-    counts.chunk_by(|a, b| a == b).map(run).collect::<Vec<_>>().join(",")
+    let run = |(times, count): (usize, u32)| if times == 1 { count.to_string() } else { format!("{count}(x{times})") };
+    counts.into_iter().dedup_with_count().map(run).join(",")
 }
 
 pub(crate) fn launcher_variables() -> impl Iterator<Item = (String, Bytes)> {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use conf::{Config, McsPlugin};
+use itertools::Itertools;
 use proto::{Caller, Refusal, Time};
 
 use crate::accounts::{AdminLevel, Claim, Factors, Ledger, Member};
@@ -33,8 +34,7 @@ impl Policy {
             let mut note = format!("there is no partition {name}");
             if !self.config.accounting.private_data.partitions {
                 let shown = self.partitions.iter().filter(|partition| !partition.config.hidden);
-                let names: Vec<&str> = shown.map(|partition| partition.config.name.as_str()).collect();
-                note += &format!("; there are {}", names.join(", "));
+                note += &format!("; there are {}", shown.map(|partition| &partition.config.name).join(", "));
             }
             Refused::PartitionName.note(note)
         })

@@ -72,7 +72,7 @@ fn update_nodes(core: &mut Owners, caller: &Caller, settings: &Settings) -> Resu
         core.nodes.update(&mut core.cx, caller, &update, node);
         match update.order {
             Some(Order::Down) => node_loss::give_up_jobs_on(core, id),
-            Some(Order::PowerDownNow) => {
+            Some(Order::PowerDownForce) => {
                 node_loss::disconnect(core, id);
                 node_loss::give_up_jobs_on(core, id);
             }

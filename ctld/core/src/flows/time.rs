@@ -1,5 +1,6 @@
 //! Timers that fall due, and a clock that jumps.
 
+use itertools::Itertools;
 use proto::node::EndCause;
 use proto::{JobId, JobKind};
 
@@ -48,9 +49,7 @@ pub(crate) fn follow_clock(core: &mut Owners, step_ms: Millis) {
 
 /// The jobs that hold resources, by id.
 fn holders(core: &Owners) -> Vec<JobId> {
-    let mut ids: Vec<JobId> = core.capacity.holders().values().flatten().copied().collect();
-    ids.sort_unstable();
-    ids
+    core.capacity.holders().values().flatten().copied().sorted_unstable().collect()
 }
 
 pub(crate) fn fire(core: &mut Owners, timer: Timer) {
@@ -133,10 +132,9 @@ fn end_overdrawn_jobs(core: &mut Owners) {
     let now = core.cx.now;
     let jobs: Vec<_> = holders(core).into_iter().filter_map(|id| core.jobs.cloned(id)).collect();
     // Running jobs' use may include time after their ends, which their nodes have yet to report.
-    let first_nodes =
-        jobs.iter().filter(|job| !job.has_ended()).filter_map(|job| core.nodes.get(job.run()?.node_at(0)?));
-    let is_any_unheard =
-        first_nodes.into_iter().any(|node| node.service == Service::Unknown && node.power == Power::On);
+    let running = jobs.iter().filter(|job| !job.has_ended());
+    let mut first_nodes = running.filter_map(|job| core.nodes.get(job.run()?.node_at(0)?));
+    let is_any_unheard = first_nodes.any(|node| node.service == Service::Unknown && node.power == Power::On);
     let since_return = now - core.returned.max(core.started);
     if (0..CATCH_UP_SECONDS).contains(&since_return) || (since_return < MOST_DOUBT_SECONDS && is_any_unheard) {
         return core.cx.timers.set_no_later_than(Timer::Priorities, now + CATCH_UP_SECONDS);

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use proto::JobId;
+use strum::{Display, EnumString, VariantNames};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Dependency {
@@ -22,12 +23,16 @@ pub struct Term {
     pub outcome: Outcome,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, VariantNames)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Condition {
     After,
+    /// With no burst buffer to stage out, afterburstbuffer is met when the job ends.
+    #[strum(to_string = "afterany", serialize = "afterburstbuffer")]
     AfterAny,
     AfterOk,
     AfterNotOk,
+    #[strum(to_string = "aftercorr")]
     AfterCorresponding,
     Singleton,
 }
@@ -37,28 +42,6 @@ pub enum Outcome {
     Unfulfilled,
     Fulfilled,
     Failed,
-}
-
-impl Condition {
-    const ALL: [Self; 6] =
-        [Self::After, Self::AfterAny, Self::AfterOk, Self::AfterNotOk, Self::AfterCorresponding, Self::Singleton];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::After => "after",
-            Self::AfterAny => "afterany",
-            Self::AfterOk => "afterok",
-            Self::AfterNotOk => "afternotok",
-            Self::AfterCorresponding => "aftercorr",
-            Self::Singleton => "singleton",
-        }
-    }
-
-    pub fn parse(word: &str) -> Option<Self> {
-        // With no burst buffer to stage out, afterburstbuffer is met when the job ends.
-        let word = if word.eq_ignore_ascii_case("afterburstbuffer") { "afterany" } else { word };
-        Self::ALL.into_iter().find(|condition| condition.name().eq_ignore_ascii_case(word))
-    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -73,7 +56,7 @@ pub enum DependencyError {
     SingletonWithJob,
     #[error("{0} needs a job id, as in {0}:123")]
     NoJob(String),
-    #[error("'{0}' is not a kind of dependency; the kinds are {kinds}", kinds = Condition::ALL.map(Condition::name).join(", "))]
+    #[error("'{0}' is not a kind of dependency; the kinds are {kinds}", kinds = Condition::VARIANTS.join(", "))]
     Kind(String),
 }
 
@@ -106,7 +89,7 @@ impl Dependency {
         let mut terms = Vec::new();
         for part in text.split([',', '?']).map(str::trim) {
             let (word, targets) = part.split_once(':').unwrap_or((part, ""));
-            match Condition::parse(word) {
+            match word.parse().ok() {
                 Some(condition @ Condition::Singleton) if targets.is_empty() => {
                     terms.push(Term { condition, job: 0, task: None, delay_minutes: 0, outcome: Outcome::Unfulfilled });
                 }
@@ -155,7 +138,7 @@ impl fmt::Display for Dependency {
             if position > 0 {
                 f.write_str(if self.any { "?" } else { "," })?;
             }
-            f.write_str(term.condition.name())?;
+            write!(f, "{}", term.condition)?;
             if term.condition != Condition::Singleton {
                 write!(f, ":{}", term.job)?;
             }
@@ -181,6 +164,7 @@ mod tests {
             ("afterok:1:2_3", "afterok:1(unfulfilled),afterok:2_3(unfulfilled)"),
             ("AFTER:4+10?singleton", "after:4+10(unfulfilled)?singleton(unfulfilled)"),
             ("7", "afterany:7(unfulfilled)"),
+            ("aftercorr:1,afterburstbuffer:2", "aftercorr:1(unfulfilled),afterany:2(unfulfilled)"),
         ] {
             assert_eq!(Dependency::parse(typed).unwrap().unwrap().to_string(), shown);
         }

@@ -16,7 +16,7 @@ use crate::reason::Reason;
 pub(crate) const GONE: NodeId = NodeId::MAX;
 
 /// Where an attempt runs. It is fixed at the start.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Placement {
     pub partition: String,
     /// The names of the allocation's nodes, in its order. The first runs the batch script.
@@ -30,7 +30,7 @@ pub struct Placement {
     pub backfilled: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Run {
     pub placement: Arc<Placement>,
     pub start: Time,
@@ -66,9 +66,10 @@ pub struct Run {
     pub lingers_on: Vec<NodeName>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stage {
     /// Waits for nodes to power up.
+    #[default]
     Booting,
     ControllerProlog,
     NodeProlog,
@@ -106,27 +107,7 @@ pub struct Abandoned {
 
 impl Run {
     pub fn new(placement: Arc<Placement>, start: Time) -> Self {
-        Self {
-            held: (0..placement.nodes.len() as u32).collect(),
-            placement,
-            start,
-            stage: Stage::Booting,
-            visited: OrdSet::new(),
-            awaited: OrdSet::new(),
-            next_step: 0,
-            derived_exit: Exit::default(),
-            out_of_memory: false,
-            suspended_seconds: 0,
-            suspensions: Vec::new(),
-            suspended_by: None,
-            notice: None,
-            warned: false,
-            mailed_percent: 0,
-            failed_node: None,
-            stuck: None,
-            unconfirmed: false,
-            lingers_on: Vec::new(),
-        }
+        Self { held: (0..placement.nodes.len() as u32).collect(), placement, start, ..Self::default() }
     }
 
     pub fn share_at(&self, position: u32) -> Option<&NodeShare> {

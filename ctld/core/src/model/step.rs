@@ -10,7 +10,7 @@ use select_tres::{NodeId, StepLayout};
 use super::node::NodeName;
 use crate::accounts::Tres;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Step {
     pub key: StepKey,
     pub request_id: u64,

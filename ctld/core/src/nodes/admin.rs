@@ -11,24 +11,29 @@ use super::{Nodes, devices};
 use crate::context::Context;
 use crate::model::{Node, NodeReason, Service};
 use crate::refusal::Refused;
-use crate::settings::{self, Setting};
+use crate::settings;
 use crate::timers::Timer;
 
 const NAME_KEYS: &[&str] = &["nodename", "node", "nodes"];
+const STATES: &str = "the states are DOWN, DRAIN, FAIL, UNDRAIN, RESUME, IDLE, FUTURE, POWER_UP and POWER_DOWN";
 
 /// A `State=` of `scontrol update`.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, strum::EnumString)]
+#[strum(serialize_all = "SCREAMING_SNAKE_CASE", ascii_case_insensitive)]
 pub(crate) enum Order {
     Down,
+    #[strum(serialize = "DRAIN", serialize = "DRAINED", serialize = "DRAINING")]
     Drain,
+    #[strum(serialize = "FAIL", serialize = "FAILING")]
     Fail,
     Undrain,
+    #[strum(serialize = "RESUME", serialize = "IDLE")]
     Resume,
     Future,
     PowerUp,
     PowerDown,
-    PowerDownSoon,
-    PowerDownNow,
+    PowerDownAsap,
+    PowerDownForce,
 }
 
 /// What one `scontrol update` does to each of its nodes. Of the doubled options, the inner `None` clears.
@@ -50,34 +55,13 @@ pub(crate) struct Checked {
     edits: Settings,
 }
 
-impl Order {
-    fn read(setting: &Setting) -> Result<Self, Refusal> {
-        Ok(match setting.value.to_ascii_uppercase().as_str() {
-            "DOWN" => Self::Down,
-            "DRAIN" | "DRAINED" | "DRAINING" => Self::Drain,
-            "FAIL" | "FAILING" => Self::Fail,
-            "UNDRAIN" => Self::Undrain,
-            "RESUME" | "IDLE" => Self::Resume,
-            "FUTURE" => Self::Future,
-            "POWER_UP" => Self::PowerUp,
-            "POWER_DOWN" => Self::PowerDown,
-            "POWER_DOWN_ASAP" => Self::PowerDownSoon,
-            "POWER_DOWN_FORCE" => Self::PowerDownNow,
-            _ => {
-                let known = "DOWN, DRAIN, FAIL, UNDRAIN, RESUME, IDLE, FUTURE, POWER_UP and POWER_DOWN";
-                return Err(setting.invalid(format!("the states are {known}")));
-            }
-        })
-    }
-}
-
 impl Update {
     fn read(settings: &Settings) -> Result<Self, Refusal> {
         let mut update = Self::default();
         for setting in settings::read(settings) {
             match setting.key.as_str() {
                 key if NAME_KEYS.contains(&key) => {}
-                "state" => update.order = Some(Order::read(&setting)?),
+                "state" => update.order = Some(setting.value.parse().map_err(|_| setting.invalid(STATES))?),
                 "reason" => update.reason = setting.text(),
                 "resumeafter" if setting.value == "-1" => update.resume_after = Some(None),
                 "resumeafter" => update.resume_after = Some(Some(setting.number::<u32>()?.into())),
@@ -133,7 +117,7 @@ impl Nodes {
             Some(Order::Future) if !node.jobs.is_empty() => {
                 return Err(Refused::NodeState.note(format!("{} has jobs", node.name)));
             }
-            Some(Order::PowerUp | Order::PowerDown | Order::PowerDownSoon | Order::PowerDownNow)
+            Some(Order::PowerUp | Order::PowerDown | Order::PowerDownAsap | Order::PowerDownForce)
                 if !self.saves_power() =>
             {
                 return Err(Refused::NodeState.note("ResumeProgram and SuspendProgram are not set"));
@@ -234,11 +218,11 @@ impl Nodes {
             Order::Resume => self.resume(cx, id),
             Order::Future => self.edit(id, |node| node.service = Service::Future),
             Order::PowerUp => self.power_up(cx, id),
-            Order::PowerDown | Order::PowerDownSoon => self.edit(id, |node| {
+            Order::PowerDown | Order::PowerDownAsap => self.edit(id, |node| {
                 node.power_down_wanted = true;
-                node.drain |= order == Order::PowerDownSoon;
+                node.drain |= order == Order::PowerDownAsap;
             }),
-            Order::PowerDownNow => self.power_down(cx, id),
+            Order::PowerDownForce => self.power_down(cx, id),
         }
     }
 

@@ -1,9 +1,9 @@
 //! Nodes that slurm.conf does not list: made by `scontrol create` or by `slurmd -Z`.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use conf::{NodeConfig, NodeState};
+use itertools::Itertools;
 use proto::Refusal;
 use proto::control::Settings;
 use proto::node::Registration;
@@ -27,9 +27,7 @@ pub(super) enum DefinitionError {
 
 impl Nodes {
     pub fn create(&mut self, cx: &mut Context, settings: &Settings) -> Result<(), Refusal> {
-        let words: Vec<String> =
-            settings::read(settings).map(|word| format!("{}=\"{}\"", word.key, word.value)).collect();
-        let words = words.join(" ");
+        let words = settings::read(settings).map(|word| format!("{}=\"{}\"", word.key, word.value)).join(" ");
         let configs = self.read_definition(&words).map_err(|cause| Refused::NodeDefinition.note(cause))?;
         if let Some(config) = configs.iter().find(|config| self.named(&config.name).is_some()) {
             return Err(Refused::NodeExists.note(format!("there is a node {}", config.name)));
@@ -115,13 +113,11 @@ fn found_words(registration: &Registration, own_words: &str) -> String {
             hardware.threads_per_core.max(1)
         );
     }
-    let mut counts = BTreeMap::<String, u32>::new();
-    for device in &registration.report.devices {
-        *counts.entry(gres::text::label(&device.name, device.type_name.as_deref())).or_default() += 1;
-    }
-    if !counts.is_empty() && !own_words.contains("gres=") {
-        let items: Vec<String> = counts.iter().map(|(name, count)| format!("{name}:{count}")).collect();
-        words += &format!(" Gres={}", items.join(","));
+    let devices = &registration.report.devices;
+    if !devices.is_empty() && !own_words.contains("gres=") {
+        let labels = devices.iter().map(|device| gres::text::label(&device.name, device.type_name.as_deref()));
+        let items = labels.sorted().dedup_with_count().map(|(count, label)| format!("{label}:{count}")).join(",");
+        words += &format!(" Gres={items}");
     }
     words
 }

@@ -23,6 +23,7 @@ use std::sync::Arc;
 pub(crate) use admin::Order;
 use conf::{Config, NodeConfig, NodeState};
 pub(crate) use health::DeviceNews;
+use itertools::Itertools;
 use leases::Liveness;
 pub(crate) use power::PowerEvent;
 use power_plan::PowerPlan;
@@ -117,9 +118,7 @@ impl Nodes {
         for node in &config.nodes {
             nodes.add(cx, node.clone(), None, stored.remove(&node.name));
         }
-        let mut unlisted: Vec<SavedNode> = stored.into_values().collect();
-        unlisted.sort_by(|a, b| conf::hostlist::compare(&a.name, &b.name));
-        for node in unlisted {
+        for node in stored.into_values().sorted_by(|a, b| conf::hostlist::compare(&a.name, &b.name)) {
             let made = node.dynamic.as_ref().and_then(|words| config.dynamic_nodes(words).ok()).unwrap_or_default();
             if let Some(made) = made.into_iter().find(|made| made.name == node.name) {
                 nodes.add(cx, made, node.dynamic.clone(), Some(node));

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use imbl::Vector;
-use proto::{Bytes, Exit, JobKind, JobState, Refusal, StepId, StepKey, StepRequest};
+use itertools::Itertools;
+use proto::{JobKind, JobState, Refusal, StepId, StepKey, StepRequest};
 use select_tres::{Allocation, NodeShare, StepAsk, StepError, StepLayout, Task};
 
 use crate::admission::tres_of;
@@ -163,9 +163,8 @@ fn lay_out(
             job.id
         )));
     }
-    let names: Vec<String> =
-        in_the_way.iter().take(MOST_NAMED_IN_THE_WAY).map(|step| format!("{}.{step}", job.id)).collect();
-    Ok(Plan::Waits(names.join(", ") + if in_the_way.len() > names.len() { " and others" } else { "" }))
+    let names = in_the_way.iter().take(MOST_NAMED_IN_THE_WAY).map(|step| format!("{}.{step}", job.id)).join(", ");
+    Ok(Plan::Waits(if in_the_way.len() > MOST_NAMED_IN_THE_WAY { names + " and others" } else { names }))
 }
 
 /// The step that runs a job's script, on its first node.
@@ -193,27 +192,15 @@ fn new_step(site: &Site, job: &Job, id: StepId, layout: StepLayout) -> Step {
     let positions: Vec<u32> = ids.clone().filter_map(|node| site.capacity.position(job.id, node)).collect();
     Step {
         key: StepKey { job: job.key(), step: id },
-        request_id: 0,
         name: id.to_string(),
-        submit_line: Bytes::default(),
         start: site.now,
-        start_shift: 0,
-        time_limit: None,
         running_on: positions.iter().copied().collect(),
         nodes: positions,
         nodelist: site.nodes.hostlist(ids),
         tasks: layout.tasks.iter().map(|tasks| tasks.len() as u32).sum(),
         tres: tres_of(&layout.allocation.totals()),
-        environment: Arc::default(),
-        ends_job: false,
-        kill_on_bad_exit: false,
-        ending: None,
-        cancelled_by: None,
         state: JobState::Running,
-        ended: None,
-        exit: Exit::default(),
-        out_of_memory: false,
-        usage: Vector::new(),
         layout: Arc::new(layout),
+        ..Step::default()
     }
 }
