@@ -13,7 +13,9 @@ use sha2::{Digest, Sha256};
 use crate::accounts::RestoreError;
 use crate::flows::audit::{AuditError, audit};
 use crate::flows::settle::settle;
-use crate::flows::{actions, admin, node_messages, restore, schedule, step_requests, submit, time, watch, why};
+use crate::flows::{
+    actions, admin, node_loss, node_messages, restore, schedule, step_requests, submit, time, watch, why,
+};
 use crate::io::{ClientId, Effect, Input, Millis, Output};
 use crate::owners::Owners;
 use crate::refusal::Refused;
@@ -70,7 +72,7 @@ impl Core {
             Input::ClientGone(client) => watch::client_gone(core, client),
             Input::Node { session, message } => node_messages::receive(core, session, message),
             Input::NodeHungUp(session) => core.nodes.hung_up(session),
-            Input::NodeGone(session) => node_messages::connection_gone(core, session),
+            Input::NodeGone(session) => node_loss::session_gone(core, session),
             Input::PrologDone { job, failure } => node_messages::controller_prolog_done(core, job, failure),
         }
         settle(core);

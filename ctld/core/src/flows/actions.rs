@@ -7,8 +7,7 @@ use proto::node::{EndCause, ToNode};
 use proto::{Caller, Code, Exit, JobId, Refusal, StepId};
 use select_tres::NodeSet;
 
-use super::change_log::ChangedJobs;
-use super::{effort, ending, holds, preempt, update};
+use super::{change_log, effort, ending, holds, preempt, update};
 use crate::model::{Authority, Cause, Hold, Job, Suspension};
 use crate::owners::Owners;
 use crate::refusal::Refused;
@@ -21,7 +20,8 @@ struct Acting<'a> {
     filter: &'a JobFilter,
     /// The filter's.
     nodes: Option<NodeSet>,
-    changed: ChangedJobs,
+    /// The labels of the jobs to log.
+    changed: Vec<String>,
 }
 
 /// The job, and the caller's say over it.
@@ -43,7 +43,7 @@ pub(crate) fn act(
         Some(list) => Some(core.nodes.listed(list, &core.config)?.into_iter().collect()),
         None => None,
     };
-    let mut acting = Acting { caller, action, filter, nodes, changed: ChangedJobs::default() };
+    let mut acting = Acting { caller, action, filter, nodes, changed: Vec::new() };
     let mut outcomes = if targets.is_empty() { acting.on_all(core) } else { Vec::new() };
     for target in targets {
         match acting.on_target(core, target) {
@@ -51,7 +51,7 @@ pub(crate) fn act(
             Err(refusal) => outcomes.push(Outcome { job: target_label(target), refusal }),
         }
     }
-    acting.changed.log(&mut core.cx, caller, action);
+    change_log::log_jobs(&mut core.cx, caller, action, &acting.changed);
     Ok(Reply::Outcomes(outcomes))
 }
 
@@ -115,7 +115,7 @@ impl Acting<'_> {
             None => act_on_job(core, self.caller, &job, authority, self.action)?,
         }
         if authority > Authority::Owner {
-            self.changed.add(&job);
+            self.changed.push(job.label());
         }
         Ok(())
     }

@@ -1,54 +1,38 @@
 //! The log's lines about what administrators, operators and coordinators have changed.
 
+use itertools::Itertools;
 use proto::control::{JobAction, Settings};
 use proto::{Caller, accounting};
 
 use crate::context::Context;
-use crate::model::Job;
 
 /// How many jobs one line names.
 const MOST_NAMED: usize = 64;
 
 pub(super) fn words(settings: &Settings) -> String {
-    let words: Vec<String> = settings.iter().map(|(key, value)| format!("{key}={value}")).collect();
-    words.join(" ")
+    settings.iter().map(|(key, value)| format!("{key}={value}")).join(" ")
 }
 
-/// The jobs that one request has changed with more than their owner's say.
-#[derive(Default)]
-pub(super) struct ChangedJobs {
-    labels: Vec<String>,
-    count: usize,
-}
-
-impl ChangedJobs {
-    pub fn add(&mut self, job: &Job) {
-        self.count += 1;
-        if self.labels.len() < MOST_NAMED {
-            self.labels.push(job.label());
-        }
-    }
-
-    pub fn log(&self, cx: &mut Context, caller: &Caller, action: &JobAction) {
-        let labels = self.labels.join(" ");
-        let jobs = match self.count {
-            0 => return,
-            1 => format!("job {labels}"),
-            2..=MOST_NAMED => format!("jobs {labels}"),
-            count => format!("jobs {labels} and {} more", count - MOST_NAMED),
-        };
-        let action = match action {
-            JobAction::Update(settings) => format!("update with {}", words(settings)),
-            JobAction::Signal { signal, .. } => format!("send signal {signal}"),
-            JobAction::Notify(_) => "notify".into(),
-            JobAction::Hold { as_user: false } => "hold".into(),
-            JobAction::Hold { as_user: true } => "uhold".into(),
-            JobAction::Requeue { hold: false } => "requeue".into(),
-            JobAction::Requeue { hold: true } => "requeuehold".into(),
-            other => format!("{other:?}").to_lowercase(),
-        };
-        cx.log_change(caller, &format!("{jobs}: {action}"));
-    }
+/// For the jobs that one request has changed with more than their owner's say.
+pub(super) fn log_jobs(cx: &mut Context, caller: &Caller, action: &JobAction, labels: &[String]) {
+    let named = labels.iter().take(MOST_NAMED).join(" ");
+    let jobs = match labels.len() {
+        0 => return,
+        1 => format!("job {named}"),
+        2..=MOST_NAMED => format!("jobs {named}"),
+        count => format!("jobs {named} and {} more", count - MOST_NAMED),
+    };
+    let action = match action {
+        JobAction::Update(settings) => format!("update with {}", words(settings)),
+        JobAction::Signal { signal, .. } => format!("send signal {signal}"),
+        JobAction::Notify(_) => "notify".into(),
+        JobAction::Hold { as_user: false } => "hold".into(),
+        JobAction::Hold { as_user: true } => "uhold".into(),
+        JobAction::Requeue { hold: false } => "requeue".into(),
+        JobAction::Requeue { hold: true } => "requeuehold".into(),
+        other => format!("{other:?}").to_lowercase(),
+    };
+    cx.log_change(caller, &format!("{jobs}: {action}"));
 }
 
 pub(super) fn log_accounts(cx: &mut Context, caller: &Caller, change: &accounting::Change) {

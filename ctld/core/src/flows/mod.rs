@@ -12,7 +12,7 @@ mod holds;
 mod late_ends;
 mod launch;
 mod mail;
-mod node_loss;
+pub(crate) mod node_loss;
 pub(crate) mod node_messages;
 mod preempt;
 mod registration;

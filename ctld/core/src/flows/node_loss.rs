@@ -1,13 +1,13 @@
 //! What becomes of jobs when a node is lost: disconnected, silent, called down, or with a device that has failed.
 
 use proto::JobId;
-use proto::device::NodeReport;
+use proto::device::{Health, NodeReport};
 use select_tres::NodeId;
 
 use super::{ending, settle};
 use crate::io::{Effect, SessionId};
 use crate::model::{Cause, Job, Node, Stage};
-use crate::nodes::DeviceNews;
+use crate::nodes::HealthChange;
 use crate::owners::Owners;
 
 /// Whether the node has been given any task that it has not reported gone.
@@ -24,7 +24,7 @@ pub(super) fn wait_out_lease(core: &mut Owners, id: JobId) {
     core.jobs.put_off(id, core.cx.now + core.nodes.timeout_seconds());
 }
 
-pub(super) fn session_gone(core: &mut Owners, session: SessionId) {
+pub(crate) fn session_gone(core: &mut Owners, session: SessionId) {
     let Some(id) = core.nodes.close_session(&mut core.cx, session) else { return };
     core.steps.polls.node_gone(&mut core.cx, &core.nodes, id);
     if core.nodes.get(id).is_some_and(|node| node.is_down()) {
@@ -102,7 +102,7 @@ pub(super) fn take_report(core: &mut Owners, id: NodeId, report: NodeReport) {
     let news = core.nodes.take_report(&mut core.cx, id, report);
     settle::follow_nodes(core);
     let Some(node) = core.nodes.get(id).cloned() else { return };
-    for DeviceNews { device, has_failed, text } in news {
+    for HealthChange { device, health, text } in news {
         let holds_device = |job: &std::sync::Arc<Job>| {
             let share =
                 job.run().zip(core.capacity.position(job.id, id)).and_then(|(run, position)| run.share_at(position));
@@ -110,7 +110,7 @@ pub(super) fn take_report(core: &mut Owners, id: NodeId, report: NodeReport) {
                 && share.is_some_and(|share| share.devices.iter().any(|it| it.device == device && !it.extra))
         };
         for job in node.jobs.iter().filter_map(|&job| core.jobs.cloned(job)).filter(holds_device).collect::<Vec<_>>() {
-            if !has_failed {
+            if health != Health::Failed {
                 core.steps.notify(&mut core.cx, &core.nodes, &job, &text);
                 continue;
             }

@@ -1,5 +1,6 @@
 //! What node daemons and prologs report.
 
+use itertools::Itertools;
 use proto::control::Event;
 use proto::device::DeviceEvent;
 use proto::node::FromNode;
@@ -38,16 +39,9 @@ pub(crate) fn receive(core: &mut Owners, session: SessionId, message: FromNode) 
     }
 }
 
-pub(crate) fn connection_gone(core: &mut Owners, session: SessionId) {
-    node_loss::session_gone(core, session);
-}
-
 fn drop_stale(core: &mut Owners, what: &str, node: NodeId, job: JobKey) {
-    core.cx.log_dropped(format!(
-        "{what} of job {} from {}, since the job has moved on",
-        job.job,
-        core.nodes.name(node)
-    ));
+    let name = core.nodes.name(node);
+    core.cx.log_dropped(format!("{what} of job {} from {name}, since the job has moved on", job.job));
 }
 
 fn is_at(job: &Job, stage: Stage) -> bool {
@@ -56,9 +50,8 @@ fn is_at(job: &Job, stage: Stage) -> bool {
 
 pub(crate) fn controller_prolog_done(core: &mut Owners, key: JobKey, failure: Option<String>) {
     let Some(job) = core.jobs.attempt(key).cloned().filter(|job| is_at(job, Stage::ControllerProlog)) else {
-        return core
-            .cx
-            .log_dropped(format!("the end of PrologSlurmctld of job {}, since the job has moved on", key.job));
+        let what = format!("the end of PrologSlurmctld of job {}, since the job has moved on", key.job);
+        return core.cx.log_dropped(what);
     };
     if let Some(failure) = failure {
         prolog_failed(core, &job, format!("PrologSlurmctld of job {} failed: {failure}", job.id));
@@ -75,11 +68,8 @@ fn node_prolog_done(core: &mut Owners, node: NodeId, key: JobKey, failure: Optio
         return drop_stale(core, "the end of the prolog", node, key);
     };
     if let Some(failure) = failure {
-        prolog_failed(
-            core,
-            &job,
-            format!("the prolog of job {} failed on {}: {failure}", job.id, core.nodes.name(node)),
-        );
+        let name = core.nodes.name(node);
+        prolog_failed(core, &job, format!("the prolog of job {} failed on {name}: {failure}", job.id));
     } else {
         launch::node_is_ready(core, job.id, position);
     }
@@ -119,8 +109,8 @@ fn step_stuck(core: &mut Owners, node: NodeId, key: StepKey, pids: &[u32]) {
     let Some((job, _)) = core.site().holder(node, key.job) else {
         return drop_stale(core, "a stuck step", node, key.job);
     };
-    let pids: Vec<String> = pids.iter().take(MOST_PIDS_NAMED).map(ToString::to_string).collect();
-    let text = format!("step {key} will not die on {}: pids {}", core.nodes.name(node), pids.join(","));
+    let pids = pids.iter().take(MOST_PIDS_NAMED).join(",");
+    let text = format!("step {key} will not die on {}: pids {pids}", core.nodes.name(node));
     core.jobs.edit_run(job.id, |run| run.stuck = Some(Reason::Text(text.as_str().into())));
     core.cx.log_error(text);
 }

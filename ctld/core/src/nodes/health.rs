@@ -7,21 +7,15 @@ use proto::device::{Health, NodeReport};
 use proto::{Refusal, Time};
 use select_tres::NodeId;
 
-use super::{Nodes, devices};
+use super::Nodes;
+use super::devices::{self, HealthChange};
 use crate::context::Context;
 use crate::model::{ClosedDevice, Node};
 use crate::refusal::Refused;
 
-/// What the jobs that hold a device must learn.
-pub(crate) struct DeviceNews {
-    pub device: u32,
-    /// Otherwise it has a warning.
-    pub has_failed: bool,
-    pub text: String,
-}
-
 impl Nodes {
-    pub fn take_report(&mut self, cx: &mut Context, id: NodeId, report: NodeReport) -> Vec<DeviceNews> {
+    /// Gives what the jobs that hold a device must learn: its failure, or a new warning.
+    pub fn take_report(&mut self, cx: &mut Context, id: NodeId, report: NodeReport) -> Vec<HealthChange> {
         let Some(before) = self.get(id).cloned() else { return Vec::new() };
         let report = Arc::new(report);
         self.annotate(id, |node| node.report = Some(report.clone()));
@@ -43,9 +37,8 @@ impl Nodes {
                     Health::Warning | Health::Failed => cx.log_error(text.clone()),
                 }
             }
-            let has_failed = change.health == Health::Failed;
-            if has_failed || (is_new && change.health == Health::Warning) {
-                news.push(DeviceNews { device: change.device, has_failed, text });
+            if change.health == Health::Failed || (is_new && change.health == Health::Warning) {
+                news.push(HealthChange { text, ..change });
             }
         }
         self.follow_node_faults(cx, &before, &report);

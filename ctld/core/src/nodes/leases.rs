@@ -25,7 +25,7 @@ const LATE_SECONDS: i64 = 10;
 pub(super) struct Liveness {
     contacts: BTreeMap<NodeId, Contact>,
     /// The connected nodes that can be witnesses.
-    candidates: BTreeSet<NodeId>,
+    pub candidates: BTreeSet<NodeId>,
     /// The nodes of which the log has said that they are silent and cannot be given up.
     doubted: BTreeSet<NodeId>,
     /// No node is given up before this, since the silence may have been the controller's own.
@@ -245,15 +245,6 @@ impl Nodes {
         if let Some(node) = self.node_on(session) {
             self.liveness.contacts.entry(node).or_default().has_hung_up = true;
         }
-    }
-
-    /// Gives the node that was on the connection.
-    pub fn close_session(&mut self, cx: &mut Context, session: SessionId) -> Option<NodeId> {
-        let id = self.sessions.close(session)?;
-        self.liveness.candidates.remove(&id);
-        self.annotate(id, |node| node.responding = false);
-        self.status_changed(cx, id);
-        Some(id)
     }
 
     /// For a node that has been silent for SlurmdTimeout: whether it cannot have extended its lease meanwhile.

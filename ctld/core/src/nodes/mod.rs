@@ -8,7 +8,6 @@ mod dynamic;
 mod health;
 mod leases;
 mod power;
-mod power_plan;
 mod registration;
 mod sessions;
 mod table;
@@ -22,15 +21,13 @@ use std::sync::Arc;
 
 pub(crate) use admin::Order;
 use conf::{Config, NodeConfig, NodeState};
-pub(crate) use health::DeviceNews;
+pub(crate) use devices::HealthChange;
 use itertools::Itertools;
 use leases::Liveness;
 pub(crate) use power::PowerEvent;
-use power_plan::PowerPlan;
-use proto::node::ToNode;
+use power::PowerPlan;
 use proto::{JobId, JobKey, Refusal, Time};
 use select_tres::{NodeId, Status};
-use sessions::Sessions;
 pub use table::NodeTable;
 
 use crate::change::Change;
@@ -54,7 +51,8 @@ pub(crate) struct Nodes {
     table: NodeTable,
     /// For their power settings.
     partitions: Arc<Vec<Arc<Partition>>>,
-    sessions: Sessions,
+    sessions: BTreeMap<SessionId, NodeId>,
+    sessions_by_node: BTreeMap<NodeId, SessionId>,
     liveness: Liveness,
     power: PowerPlan,
     /// What a node still runs of attempts that were given up. It takes no job until they are gone.
@@ -102,7 +100,8 @@ impl Nodes {
             secret: saved.secret.clone(),
             table: NodeTable::default(),
             partitions: Arc::default(),
-            sessions: Sessions::default(),
+            sessions: BTreeMap::new(),
+            sessions_by_node: BTreeMap::new(),
             liveness: Liveness::default(),
             power: PowerPlan::default(),
             leftovers: BTreeSet::new(),
@@ -266,30 +265,9 @@ impl Nodes {
         (!self.expected.is_empty() && now < self.expected_until).then_some(self.expected_until)
     }
 
-    pub fn session(&self, node: NodeId) -> Option<SessionId> {
-        self.sessions.of(node)
-    }
-
-    pub fn node_on(&self, session: SessionId) -> Option<NodeId> {
-        self.sessions.node_on(session)
-    }
-
-    /// A node that is not connected misses nothing: its registration brings it up to date.
-    pub fn send(&self, cx: &mut Context, node: NodeId, message: ToNode) {
-        if let Some(session) = self.session(node) {
-            cx.effect(Effect::Node(session, message));
-        }
-    }
-
-    pub fn send_to_all(&self, cx: &mut Context, message: &ToNode) {
-        for (session, _) in self.sessions.all() {
-            cx.effect(Effect::Node(session, message.clone()));
-        }
-    }
-
     /// Whether every node is connected, and runs nothing but what the controller has given it.
     pub fn are_all_accounted_for(&self) -> bool {
-        self.sessions.all().count() == self.len() && self.leftovers.is_empty()
+        self.sessions.len() == self.len() && self.leftovers.is_empty()
     }
 
     pub fn job_arrived(&mut self, cx: &mut Context, id: NodeId, job: JobId, has_ended: bool) {
@@ -385,9 +363,9 @@ impl Nodes {
         let ids = self.table.ids.clone();
         let new_id = |id: NodeId| ids.get(&old.table.get(id)?.name).copied();
         self.expected.clear();
-        for (session, node) in old.sessions.all() {
+        for (&session, &node) in &old.sessions {
             match new_id(node) {
-                Some(id) => drop(self.sessions.open(session, id)),
+                Some(id) => self.open_session(cx, session, id),
                 None => cx.effect(Effect::Disconnect(session)),
             }
         }

@@ -1,8 +1,10 @@
 //! Powering idle nodes down, and up again when a job needs them.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use conf::{NodeState, PartitionConfig};
+use proto::Time;
 use select_tres::{NodeId, NodeSet};
 
 use super::Nodes;
@@ -21,6 +23,30 @@ pub(crate) enum PowerEvent {
     PoweringDown,
     /// Its jobs are to be given up.
     BootFailed,
+}
+
+/// The nodes that ResumeProgram and SuspendProgram have yet to be run for, and the rates that pace them.
+#[derive(Default)]
+pub(super) struct PowerPlan {
+    due: BTreeMap<PowerProgram, BTreeSet<NodeId>>,
+    /// For each program, a minute and how many nodes the program was run for in that minute.
+    rates: BTreeMap<PowerProgram, (Time, u32)>,
+    /// From SuspendExcNodes and SuspendExcParts: sets of nodes, and how many idle ones of each stay up.
+    kept_up: Vec<(NodeSet, Option<u32>)>,
+}
+
+impl PowerPlan {
+    fn add(&mut self, program: PowerProgram, node: NodeId) {
+        self.due.entry(program).or_default().insert(node);
+    }
+
+    /// Takes over what another plan had yet to do, for nodes that have been numbered anew.
+    pub fn carry_over(&mut self, earlier: Self, id: impl Fn(NodeId) -> Option<NodeId>) {
+        self.rates = earlier.rates;
+        for (program, nodes) in earlier.due {
+            self.due.insert(program, nodes.into_iter().filter_map(&id).collect());
+        }
+    }
 }
 
 impl Nodes {
@@ -163,16 +189,23 @@ impl Nodes {
         }
     }
 
-    /// Runs each program once for all the nodes that need it, within ResumeRate and SuspendRate.
+    /// Runs each program once for all the nodes that need it, within ResumeRate and SuspendRate. Zero is no limit.
     pub fn run_power_programs(&mut self, cx: &mut Context) {
         let minute = cx.now / 60;
-        let rates = [
-            (PowerProgram::Resume, self.config.power.resume_rate),
-            (PowerProgram::Suspend, self.config.power.suspend_rate),
-            (PowerProgram::ResumeFail, 0),
-        ];
-        for (program, rate) in rates {
-            let batch = self.power.take_batch(program, rate, minute);
+        for (program, mut nodes) in std::mem::take(&mut self.power.due) {
+            let rate = match program {
+                PowerProgram::Resume => self.config.power.resume_rate,
+                PowerProgram::Suspend => self.config.power.suspend_rate,
+                PowerProgram::ResumeFail => 0,
+            };
+            let used = self.power.rates.get(&program).filter(|(when, _)| *when == minute).map_or(0, |&(_, used)| used);
+            let allowed = if rate == 0 { usize::MAX } else { rate.saturating_sub(used) as usize };
+            let batch: Vec<NodeId> = std::iter::from_fn(|| nodes.pop_first()).take(allowed).collect();
+            self.power.rates.insert(program, (minute, used + batch.len() as u32));
+            if !nodes.is_empty() {
+                self.power.due.insert(program, nodes);
+                cx.timers.set(Timer::PowerRate, (minute + 1) * 60);
+            }
             // A timeout runs from when the program is run, which the rate may have put off.
             for &id in &batch {
                 if self.get(id).is_some_and(|node| node.power_since != cx.now) {
@@ -183,9 +216,6 @@ impl Nodes {
             if !batch.is_empty() {
                 cx.effect(Effect::Power { program, nodelist: self.hostlist(batch) });
             }
-        }
-        if !self.power.is_empty() {
-            cx.timers.set(Timer::PowerRate, (minute + 1) * 60);
         }
     }
 }

@@ -57,9 +57,7 @@ impl Nodes {
                 return None;
             }
         };
-        if let Some(replaced) = self.sessions.open(session, node.id) {
-            cx.effect(Effect::Disconnect(replaced));
-        }
+        self.open_session(cx, session, node.id);
         self.send(cx, node.id, ToNode::Welcome { epoch: self.epoch });
         self.expected.remove(&node.id);
 
@@ -192,10 +190,7 @@ impl Nodes {
 
     /// A registration says anew what the node runs.
     pub fn forget_leftovers(&mut self, id: NodeId) {
-        let all = (id, JobKey::default())..(id.saturating_add(1), JobKey::default());
-        for leftover in self.leftovers.range(all).copied().collect::<Vec<_>>() {
-            self.leftovers.remove(&leftover);
-        }
+        self.leftovers.retain(|&(node, _)| node != id);
         self.changes.status.insert(id);
     }
 

@@ -1,41 +1,50 @@
 //! Which node daemon is on which connection.
 
-use std::collections::BTreeMap;
-
+use proto::node::ToNode;
 use select_tres::NodeId;
 
-use crate::io::SessionId;
+use super::Nodes;
+use crate::context::Context;
+use crate::io::{Effect, SessionId};
 
-#[derive(Default)]
-pub(super) struct Sessions {
-    nodes: BTreeMap<SessionId, NodeId>,
-    by_node: BTreeMap<NodeId, SessionId>,
-}
-
-impl Sessions {
-    pub fn of(&self, node: NodeId) -> Option<SessionId> {
-        self.by_node.get(&node).copied()
+impl Nodes {
+    pub fn session(&self, node: NodeId) -> Option<SessionId> {
+        self.sessions_by_node.get(&node).copied()
     }
 
     pub fn node_on(&self, session: SessionId) -> Option<NodeId> {
-        self.nodes.get(&session).copied()
+        self.sessions.get(&session).copied()
     }
 
-    pub fn all(&self) -> impl Iterator<Item = (SessionId, NodeId)> + '_ {
-        self.nodes.iter().map(|(&session, &node)| (session, node))
+    /// A node that is not connected misses nothing: its registration brings it up to date.
+    pub fn send(&self, cx: &mut Context, node: NodeId, message: ToNode) {
+        if let Some(session) = self.session(node) {
+            cx.effect(Effect::Node(session, message));
+        }
     }
 
-    /// Gives the session that this one replaces.
-    pub fn open(&mut self, session: SessionId, node: NodeId) -> Option<SessionId> {
-        self.nodes.insert(session, node);
-        let replaced = self.by_node.insert(node, session).filter(|&old| old != session)?;
-        self.nodes.remove(&replaced);
-        Some(replaced)
+    pub fn send_to_all(&self, cx: &mut Context, message: &ToNode) {
+        for &session in self.sessions.keys() {
+            cx.effect(Effect::Node(session, message.clone()));
+        }
     }
 
-    pub fn close(&mut self, session: SessionId) -> Option<NodeId> {
-        let node = self.nodes.remove(&session)?;
-        self.by_node.remove(&node);
-        Some(node)
+    /// Closes any other connection that the node had.
+    pub(super) fn open_session(&mut self, cx: &mut Context, session: SessionId, node: NodeId) {
+        self.sessions.insert(session, node);
+        if let Some(replaced) = self.sessions_by_node.insert(node, session).filter(|&old| old != session) {
+            self.sessions.remove(&replaced);
+            cx.effect(Effect::Disconnect(replaced));
+        }
+    }
+
+    /// Gives the node that was on the connection.
+    pub fn close_session(&mut self, cx: &mut Context, session: SessionId) -> Option<NodeId> {
+        let id = self.sessions.remove(&session)?;
+        self.sessions_by_node.remove(&id);
+        self.liveness.candidates.remove(&id);
+        self.annotate(id, |node| node.responding = false);
+        self.status_changed(cx, id);
+        Some(id)
     }
 }
