@@ -46,7 +46,6 @@ pub(crate) fn administer(
         (Entity::Partition, _) => {
             core.admission.administer_partition(&mut core.cx, &core.jobs, &core.nodes, verb, settings)?;
             core.nodes.follow_partitions(core.admission.partitions.clone());
-            core.nodes.index_power_exceptions();
             core.scheduler.nodes_changed();
             review_queue(core);
         }

@@ -21,6 +21,8 @@ pub(crate) mod schedule;
 pub(crate) mod settle;
 pub(crate) mod step_requests;
 pub(crate) mod submit;
+#[cfg(test)]
+mod tests;
 pub(crate) mod time;
 mod update;
 pub(crate) mod watch;

@@ -39,7 +39,6 @@ pub(crate) fn build(config: Arc<Config>, mut saved: Saved, now_ms: Millis) -> Re
     };
     settle::follow_nodes(&mut core);
     core.nodes.follow_partitions(core.admission.partitions.clone());
-    core.nodes.index_power_exceptions();
     core.capacity.index_topology(&core.nodes);
     core.capacity.index_reservations(&mut core.cx, &core.nodes);
     core.scheduler.reservations_changed();

@@ -46,9 +46,10 @@ pub(super) fn follow_nodes(core: &mut Owners) {
     }
     if !changes.partitions.is_empty() {
         core.nodes.follow_partitions(core.admission.partitions.clone());
-    }
-    if changes.any_added {
         core.capacity.index_topology(&core.nodes);
+    }
+    for id in changes.partitions {
+        core.nodes.set_power_timer(&mut core.cx, id);
     }
 }
 

@@ -67,7 +67,6 @@ impl Nodes {
         let id = self.add(cx, config, Some(words), None);
         self.unsaved.insert(id);
         self.changes.partitions.insert(id);
-        self.changes.any_added = true;
     }
 
     /// For `slurmd -Z`: the node is what it found on its host, unless its own words say otherwise.

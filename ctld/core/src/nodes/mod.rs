@@ -77,9 +77,8 @@ pub(crate) struct NodeChanges {
     pub closed_devices: BTreeSet<NodeId>,
     /// Perhaps, in whether they take jobs.
     pub status: BTreeSet<NodeId>,
-    /// Perhaps, in the partitions that they belong to.
+    /// Perhaps, in the partitions that they belong to. A new node is among these.
     pub partitions: BTreeSet<NodeId>,
-    pub any_added: bool,
 }
 
 /// Anyone may read the table, and only `Nodes` changes it.

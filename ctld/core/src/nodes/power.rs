@@ -50,13 +50,9 @@ impl PowerPlan {
 }
 
 impl Nodes {
-    /// Call it when the partitions have changed: they set their nodes' power times.
+    /// Call it when the partitions or their nodes have changed: they set power times, and SuspendExcParts names them.
     pub fn follow_partitions(&mut self, partitions: Arc<Vec<Arc<Partition>>>) {
         self.partitions = partitions;
-    }
-
-    /// Works out SuspendExcNodes and SuspendExcParts.
-    pub fn index_power_exceptions(&mut self) {
         let power = &self.config.power;
         let listed = power.suspend_exc_nodes.iter().map(|(nodes, count)| (self.matching(nodes, &self.config), *count));
         let partitions =
