@@ -143,14 +143,17 @@ pub(super) fn release(core: &mut Owners, id: JobId, positions: &[u32]) {
     if positions.is_empty() {
         return;
     }
+    let nodes: Vec<_> = positions.iter().filter_map(|&position| run.node_at(position)).collect();
     for &position in &positions {
         lose_steps_on(core, &job, position, |_| true);
-        if let Some(node) = run.node_at(position) {
-            core.capacity.release_node(id, node);
-            core.nodes.job_left(&mut core.cx, node, id, job.has_ended());
-        }
     }
     drop(job);
+    // The loss of its last step may have ended the job.
+    let has_ended = core.jobs.get(id).is_some_and(|job| job.has_ended());
+    for node in nodes {
+        core.capacity.release_node(id, node);
+        core.nodes.job_left(&mut core.cx, node, id, has_ended);
+    }
     core.scheduler.resources_changed();
     if let Some(job) = core.jobs.release(id, &positions, core.cx.now).filter(|job| job.is_over()) {
         finish(core, &job);

@@ -1,9 +1,11 @@
-use proto::node::Registration;
+use proto::control::{Entity, Verb};
+use proto::node::{Registration, StepEnd};
+use proto::{Caller, JobKind, JobOptions, Resources, StepRequest, Submission};
 
-use super::{registration, restore};
+use super::{admin, late_ends, registration, restore, submit};
 use crate::owners::Owners;
 use crate::saved::Saved;
-use crate::testing::{self, NOW, config};
+use crate::testing::{self, NOW, config, words};
 use crate::timers::Timer;
 
 const JOINED: u32 = 2;
@@ -27,4 +29,28 @@ fn a_node_that_joins_has_the_suspend_time_of_its_partition() {
 fn a_node_that_joins_an_excepted_partition_stays_up() {
     let mut core = with_dynamic_node("SuspendExcParts=main");
     assert_eq!(core.nodes.power_timer_fired(&mut core.cx, JOINED), None);
+}
+
+#[test]
+fn a_node_is_not_left_completing_when_its_loss_ends_a_job_that_had_no_kill() {
+    let core = &mut restore::build(config(""), Saved::default(), NOW * 1000).unwrap();
+    for (name, session) in [("n1", 1), ("n2", 2)] {
+        registration::register(core, session, testing::registration(name));
+    }
+    let root = Caller { user: "root".into(), ..Caller::default() };
+    let srun = Submission {
+        kind: JobKind::Run,
+        resources: Resources { min_nodes: Some(2), ..Resources::default() },
+        options: JobOptions { no_kill: true, ..JobOptions::default() },
+        step: Some(Box::new(StepRequest { whole_job: true, ..StepRequest::default() })),
+        ..Submission::default()
+    };
+    submit::submit(core, 1, &root, srun, None);
+    let step = core.steps.iter().next().unwrap().key;
+    late_ends::step_ended(core, 0, StepEnd { step, ..StepEnd::default() });
+    admin::administer(core, &root, Verb::Update, Entity::Node, &words("NodeName=n2 State=DOWN Reason=fan")).unwrap();
+
+    assert!(core.jobs.get(step.job.job).unwrap().has_ended());
+    let node = core.nodes.named("n2").unwrap();
+    assert_eq!((node.jobs.len(), node.completing), (0, 0));
 }

@@ -284,8 +284,9 @@ impl Nodes {
 
     pub fn job_left(&mut self, cx: &mut Context, id: NodeId, job: JobId, has_ended: bool) {
         self.annotate(id, |node| {
-            node.jobs.remove(&job);
-            node.completing = node.completing.saturating_sub(has_ended.into());
+            if node.jobs.remove(&job).is_some() && has_ended {
+                node.completing = node.completing.saturating_sub(1);
+            }
             node.last_busy = cx.now;
         });
         if self.get(id).is_some_and(|node| node.jobs.is_empty()) && self.reshuffled.remove(&id) {
