@@ -35,9 +35,8 @@ impl Core {
         let edited: Vec<String> = saved.partitions.iter().map(|edits| edits.name.clone()).collect();
         let mut owners = restore::build(config, saved, now)?;
         for name in edited {
-            owners.cx.log_info(format!(
-                "partition {name} is as scontrol left it; scontrol reconfigure returns to slurm.conf"
-            ));
+            let text = format!("partition {name} is as scontrol left it; scontrol reconfigure returns to slurm.conf");
+            owners.cx.log_info(text);
         }
         restore::take_up_work(&mut owners);
         Ok(Self { owners, token_key })

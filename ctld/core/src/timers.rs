@@ -28,13 +28,6 @@ pub(crate) enum Timer {
     Pulse,
 }
 
-impl Timer {
-    /// Whether it is due after a length of time, and not at a time of day. A job's is worked out again.
-    fn measures_a_wait(self) -> bool {
-        !matches!(self, Self::Job(_) | Self::Resume(_) | Self::Reservations | Self::PowerRate)
-    }
-}
-
 #[derive(Default)]
 pub(crate) struct Timers {
     due: BTreeMap<Timer, Time>,
@@ -64,10 +57,10 @@ impl Timers {
         }
     }
 
-    /// Follows a step of the clock.
+    /// Follows a step of the clock. What is due at a time of day stays, and a job's timer is worked out again.
     pub fn shift(&mut self, seconds: i64) {
         for (timer, time) in self.due.clone() {
-            if timer.measures_a_wait() {
+            if !matches!(timer, Timer::Job(_) | Timer::Resume(_) | Timer::Reservations | Timer::PowerRate) {
                 self.set(timer, time.saturating_add(seconds));
             }
         }

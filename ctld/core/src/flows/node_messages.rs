@@ -34,7 +34,7 @@ pub(crate) fn receive(core: &mut Owners, session: SessionId, message: FromNode) 
         FromNode::StepEnded(end) => late_ends::step_ended(core, node, *end),
         FromNode::StepStuck { step, pids } => step_stuck(core, node, step, &pids),
         FromNode::JobReleased { job, epilog_failure } => job_released(core, node, job, epilog_failure),
-        FromNode::Usage { token, usage } => core.steps.polls.take_answer(&mut core.cx, &core.nodes, node, token, usage),
+        FromNode::Usage { token, usage } => core.steps.polls.collect(&mut core.cx, &core.nodes, node, token, usage),
         _ => core.cx.log_error(format!("{} sent a message that this controller does not know", core.nodes.name(node))),
     }
 }

@@ -238,10 +238,8 @@ impl Nodes {
     pub fn resume_fell_due(&mut self, cx: &mut Context, id: NodeId) {
         self.resume(cx, id);
         if self.keep_drained_if_unfit(cx, id).is_err() {
-            cx.log_info(format!(
-                "{} stays drained after its ResumeAfter, since it still cannot run jobs",
-                self.name(id)
-            ));
+            let name = self.name(id);
+            cx.log_info(format!("{name} stays drained after its ResumeAfter, since it still cannot run jobs"));
         }
     }
 }

@@ -136,14 +136,8 @@ impl Polls {
         self.0.insert(client, poll);
     }
 
-    pub fn take_answer(
-        &mut self,
-        cx: &mut Context,
-        nodes: &Nodes,
-        node: NodeId,
-        client: ClientId,
-        usage: Option<Usage>,
-    ) {
+    /// Takes in a node's answer.
+    pub fn collect(&mut self, cx: &mut Context, nodes: &Nodes, node: NodeId, client: ClientId, usage: Option<Usage>) {
         let Some(mut poll) = self.0.remove(&client) else {
             return cx.log_dropped(format!("a step's usage from {}, since nobody waits for it", nodes.name(node)));
         };
@@ -162,7 +156,7 @@ impl Polls {
     /// Nobody waits for a node that is gone.
     pub fn node_gone(&mut self, cx: &mut Context, nodes: &Nodes, node: NodeId) {
         for client in self.0.keys().copied().collect::<Vec<_>>() {
-            self.take_answer(cx, nodes, node, client, None);
+            self.collect(cx, nodes, node, client, None);
         }
     }
 
