@@ -1,17 +1,16 @@
 //! Renewing leases, and when a silent node may be given up. [`proto::lease`] has the node's side of the bargain.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 use std::sync::Arc;
 
 use conf::NodeState;
-use proto::Time;
 use proto::lease::{Beat, MOST_WITNESSES, Renewal, Terms, Timing, Witness, vouchers_needed};
 use proto::node::ToNode;
 use select_tres::NodeId;
 use sha2::{Digest, Sha256};
 
 use super::Nodes;
+use super::liveness::Contact;
 use crate::context::Context;
 use crate::io::{Millis, SessionId};
 use crate::model::{Node, Power, Service};
@@ -19,74 +18,6 @@ use crate::timers::Timer;
 
 /// The controller takes itself to have been stopped once a timer is this late, or a quarter of SlurmdTimeout.
 const LATE_SECONDS: i64 = 10;
-
-/// When each node was last heard, and which nodes are each other's witnesses.
-#[derive(Default)]
-pub(super) struct Liveness {
-    contacts: BTreeMap<NodeId, Contact>,
-    /// The connected nodes that can be witnesses.
-    pub candidates: BTreeSet<NodeId>,
-    /// The nodes of which the log has said that they are silent and cannot be given up.
-    doubted: BTreeSet<NodeId>,
-    /// No node is given up before this, since the silence may have been the controller's own.
-    excused_until: Time,
-}
-
-/// What is known of a node that has been heard since the controller started.
-#[derive(Clone, Default)]
-struct Contact {
-    heard_ms: Millis,
-    /// Missing if its daemon keeps no lease.
-    beat: Option<Beat>,
-    /// The witnesses that it was last told of.
-    witnesses: Vec<NodeId>,
-    /// Its daemon closed the connection, which shows that the network carries its packets.
-    has_hung_up: bool,
-}
-
-impl Liveness {
-    /// The same, after the nodes have been numbered anew.
-    pub fn renumbered(&self, id: impl Fn(NodeId) -> Option<NodeId>) -> Self {
-        let renumber = |(&node, contact): (&NodeId, &Contact)| {
-            let witnesses = contact.witnesses.iter().filter_map(|&witness| id(witness)).collect();
-            Some((id(node)?, Contact { witnesses, ..contact.clone() }))
-        };
-        Self {
-            contacts: self.contacts.iter().filter_map(renumber).collect(),
-            candidates: self.candidates.iter().filter_map(|&node| id(node)).collect(),
-            doubted: self.doubted.iter().filter_map(|&node| id(node)).collect(),
-            excused_until: self.excused_until,
-        }
-    }
-
-    pub fn follow_clock(&mut self, step_ms: Millis) {
-        for contact in self.contacts.values_mut() {
-            contact.heard_ms += step_ms;
-        }
-        self.excused_until += step_ms / 1000;
-    }
-
-    /// Evenly spread over the cluster's order, in which neighbours tend to share a rack.
-    fn witnesses_for(&self, node: NodeId, node_count: usize) -> Vec<NodeId> {
-        let mut chosen = Vec::new();
-        for turn in 1..=MOST_WITNESSES {
-            let aim = ((node as usize + turn * node_count / (MOST_WITNESSES + 1)) % node_count) as NodeId;
-            let mut from_aim_round = self.candidates.range(aim..).chain(self.candidates.range(..aim)).copied();
-            if let Some(next) = from_aim_round.find(|other| *other != node && !chosen.contains(other)) {
-                chosen.push(next);
-            }
-        }
-        chosen
-    }
-
-    /// Whether the witness would have told any node, for the whole of the last SlurmdTimeout, that a controller serves.
-    fn vouches(&self, witness: NodeId, timing: Timing, now_ms: Millis) -> bool {
-        let Some(contact) = self.contacts.get(&witness) else { return false };
-        let Ok(since_ms) = u64::try_from(now_ms - contact.heard_ms) else { return false };
-        since_ms + timing.beat_ms() <= timing.touch_ms()
-            && since_ms.saturating_add(contact.beat.map_or(0, |beat| beat.in_touch_ms)) >= timing.timeout_ms()
-    }
-}
 
 /// Whether the node has had a daemon, which may dial at any moment.
 fn is_awaited(node: &Node) -> bool {

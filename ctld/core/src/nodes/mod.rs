@@ -7,6 +7,7 @@ mod devices;
 mod dynamic;
 mod health;
 mod leases;
+mod liveness;
 mod power;
 mod registration;
 mod sessions;
@@ -23,16 +24,15 @@ pub(crate) use admin::Order;
 use conf::{Config, NodeConfig, NodeState};
 pub(crate) use devices::HealthChange;
 use itertools::Itertools;
-use leases::Liveness;
+use liveness::Liveness;
 pub(crate) use power::PowerEvent;
-use power::PowerPlan;
 use proto::{JobId, JobKey, Refusal, Time};
-use select_tres::{NodeId, Status};
+use select_tres::{NodeId, NodeSet, Status};
 pub use table::NodeTable;
 
 use crate::change::Change;
 use crate::context::Context;
-use crate::io::{Effect, SessionId};
+use crate::io::{Effect, PowerProgram, SessionId};
 use crate::model::{Node, NodeReason, Partition, Power, Service};
 use crate::refusal::Refused;
 use crate::saved::{Saved, SavedNode};
@@ -67,6 +67,16 @@ pub(crate) struct Nodes {
     expected_until: Time,
     changes: NodeChanges,
     unsaved: BTreeSet<NodeId>,
+}
+
+/// The nodes that ResumeProgram and SuspendProgram have yet to be run for, and the rates that pace them.
+#[derive(Default)]
+struct PowerPlan {
+    due: BTreeMap<PowerProgram, BTreeSet<NodeId>>,
+    /// For each program, a minute and how many nodes the program was run for in that minute.
+    rates: BTreeMap<PowerProgram, (Time, u32)>,
+    /// From SuspendExcNodes and SuspendExcParts: sets of nodes, and how many idle ones of each stay up.
+    kept_up: Vec<(NodeSet, Option<u32>)>,
 }
 
 /// The nodes that have changed since the other owners last looked.
@@ -372,7 +382,10 @@ impl Nodes {
         self.leftovers = old.leftovers.iter().filter_map(|&(node, job)| Some((new_id(node)?, job))).collect();
         self.reshuffled = old.reshuffled.iter().filter_map(|&node| new_id(node)).collect();
         self.liveness = old.liveness.renumbered(new_id);
-        self.power.carry_over(old.power, new_id);
+        self.power.rates = old.power.rates;
+        for (program, nodes) in old.power.due {
+            self.power.due.insert(program, nodes.into_iter().filter_map(new_id).collect());
+        }
         for before in old.table.iter() {
             let Some(id) = new_id(before.id) else { continue };
             self.annotate(id, |node| {

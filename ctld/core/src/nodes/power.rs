@@ -1,10 +1,8 @@
 //! Powering idle nodes down, and up again when a job needs them.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use conf::{NodeState, PartitionConfig};
-use proto::Time;
 use select_tres::{NodeId, NodeSet};
 
 use super::Nodes;
@@ -23,30 +21,6 @@ pub(crate) enum PowerEvent {
     PoweringDown,
     /// Its jobs are to be given up.
     BootFailed,
-}
-
-/// The nodes that ResumeProgram and SuspendProgram have yet to be run for, and the rates that pace them.
-#[derive(Default)]
-pub(super) struct PowerPlan {
-    due: BTreeMap<PowerProgram, BTreeSet<NodeId>>,
-    /// For each program, a minute and how many nodes the program was run for in that minute.
-    rates: BTreeMap<PowerProgram, (Time, u32)>,
-    /// From SuspendExcNodes and SuspendExcParts: sets of nodes, and how many idle ones of each stay up.
-    kept_up: Vec<(NodeSet, Option<u32>)>,
-}
-
-impl PowerPlan {
-    fn add(&mut self, program: PowerProgram, node: NodeId) {
-        self.due.entry(program).or_default().insert(node);
-    }
-
-    /// Takes over what another plan had yet to do, for nodes that have been numbered anew.
-    pub fn carry_over(&mut self, earlier: Self, id: impl Fn(NodeId) -> Option<NodeId>) {
-        self.rates = earlier.rates;
-        for (program, nodes) in earlier.due {
-            self.due.insert(program, nodes.into_iter().filter_map(&id).collect());
-        }
-    }
 }
 
 impl Nodes {
@@ -114,7 +88,7 @@ impl Nodes {
                     node.reason = Some(reason);
                 });
                 self.set_power(cx, id, Power::Off);
-                self.power.add(PowerProgram::ResumeFail, id);
+                self.queue_program(PowerProgram::ResumeFail, id);
                 return Some(PowerEvent::BootFailed);
             }
             Power::Off => {}
@@ -149,10 +123,14 @@ impl Nodes {
         self.status_changed(cx, id);
     }
 
+    fn queue_program(&mut self, program: PowerProgram, node: NodeId) {
+        self.power.due.entry(program).or_default().insert(node);
+    }
+
     pub fn power_up(&mut self, cx: &mut Context, id: NodeId) {
         if self.get(id).is_some_and(|node| node.power == Power::Off) {
             self.set_power(cx, id, Power::PoweringUp);
-            self.power.add(PowerProgram::Resume, id);
+            self.queue_program(PowerProgram::Resume, id);
         }
     }
 
@@ -171,15 +149,15 @@ impl Nodes {
             node.power_down_wanted = false;
         });
         self.set_power(cx, id, Power::PoweringDown);
-        self.power.add(PowerProgram::Suspend, id);
+        self.queue_program(PowerProgram::Suspend, id);
     }
 
     /// After a restart nobody knows whether the programs ran, and both must bear being run twice.
     pub fn repeat_power_programs(&mut self) {
-        for node in self.table.iter() {
+        for node in self.table.nodes.clone() {
             match node.power {
-                Power::PoweringUp => self.power.add(PowerProgram::Resume, node.id),
-                Power::PoweringDown => self.power.add(PowerProgram::Suspend, node.id),
+                Power::PoweringUp => self.queue_program(PowerProgram::Resume, node.id),
+                Power::PoweringDown => self.queue_program(PowerProgram::Suspend, node.id),
                 Power::On | Power::Off => {}
             }
         }
