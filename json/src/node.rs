@@ -16,7 +16,7 @@ fn node(node: &NodeInfo, cluster: &str) -> Value {
         "address": node.address,
         "hostname": node.hostname,
         "port": node.port,
-        "state": node.state.names().collect::<Vec<_>>(),
+        "state": node.state.names(),
         "reason": node.reason,
         "reason_changed_at": time(node.reason_time),
         "reason_set_by_user": node.reason_user,

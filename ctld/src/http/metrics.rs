@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
+use strum::VariantArray;
 use proto::JobState;
 use proto::accounting::TresName;
 use proto::query::{BaseState, NodeFlag};
@@ -41,6 +42,10 @@ impl Page {
 fn labels(pairs: &[(&str, &str)]) -> String {
     let escaped = |value: &str| value.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
     pairs.iter().map(|(name, value)| format!("{name}=\"{}\"", escaped(value))).collect::<Vec<_>>().join(",")
+}
+
+fn word_label(name: &str, word: impl ToString) -> String {
+    labels(&[(name, &word.to_string().to_lowercase())])
 }
 
 pub(super) fn render(context: &Context) -> Result<String, Problem> {
@@ -141,12 +146,10 @@ type Figure<T> = (&'static str, &'static str, fn(&T) -> Option<f64>);
 
 fn nodes<'a>(page: &mut Page, nodes: &[NodeOverview<'a>]) {
     let count = |has: &dyn Fn(&NodeOverview) -> bool| nodes.iter().filter(|node| has(node)).count() as f64;
-    let states = BaseState::ALL.into_iter().filter(|base| *base != BaseState::Future);
-    let states =
-        states.map(|base| (labels(&[("state", &base.name().to_lowercase())]), count(&|n| n.state.base == base)));
+    let states = BaseState::VARIANTS.iter().filter(|base| **base != BaseState::Future);
+    let states = states.map(|base| (word_label("state", base), count(&|node| node.state.base == *base)));
     page.family("nodes", "Nodes by state.", states);
-    let flags =
-        NodeFlag::ALL.map(|flag| (labels(&[("flag", &flag.name().to_lowercase())]), count(&|n| n.state.has(flag))));
+    let flags = NodeFlag::VARIANTS.iter().map(|flag| (word_label("flag", flag), count(&|node| node.state.has(*flag))));
     page.family("flagged_nodes", "Nodes with a flag, such as drain or not_responding.", flags);
     let figures: [Figure<NodeOverview<'a>>; 7] = [
         ("node_available", "Whether the node takes jobs.", |own| Some(own.node.takes_jobs().into())),
@@ -168,13 +171,13 @@ fn nodes<'a>(page: &mut Page, nodes: &[NodeOverview<'a>]) {
 }
 
 fn gpus<'a>(page: &mut Page, nodes: &[NodeOverview<'a>], lists_each: bool) {
-    let mut kinds: BTreeMap<&str, [u32; GpuStatus::ALL.len()]> = BTreeMap::new();
+    let mut kinds: BTreeMap<&str, [u32; GpuStatus::VARIANTS.len()]> = BTreeMap::new();
     for gpu in nodes.iter().flat_map(|node| &node.gpus) {
         kinds.entry(gpu.device.kind.as_deref().unwrap_or_default()).or_default()[gpu.status as usize] += 1;
     }
     let totals = kinds.iter().flat_map(|(kind, counts)| {
-        GpuStatus::ALL
-            .map(|status| (labels(&[("type", kind), ("state", status.name())]), counts[status as usize].into()))
+        let counted = GpuStatus::VARIANTS.iter().zip(*counts);
+        counted.map(|(status, count)| (labels(&[("type", kind), ("state", status.into())]), count.into()))
     });
     page.family("gpus", "GPUs by type and state.", totals);
     if !lists_each {

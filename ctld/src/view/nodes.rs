@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use strum::VariantArray;
 use conf::hostlist;
 use proto::Refusal;
 use proto::query::{BaseState, NodeFlag, NodeInfo, NodeList, NodeQuery, NodeState};
@@ -61,7 +62,7 @@ impl<'a> NodeStates<'a> {
             NodeFlag::PoweringUp => node.power == Power::PoweringUp,
             NodeFlag::Planned => base == BaseState::Idle && self.planned.contains(&*node.name),
         };
-        NodeState { base, flags: NodeFlag::ALL.into_iter().filter(has).collect() }
+        NodeState { base, flags: NodeFlag::VARIANTS.iter().copied().filter(has).collect() }
     }
 }
 

@@ -1,5 +1,6 @@
 //! Every node and unfinished job, for the map and the metrics, borrowed from the snapshot.
 
+use strum::{IntoStaticStr, VariantArray};
 use gres::Device;
 use proto::device::{Health, LiveUse};
 use proto::query::NodeState;
@@ -30,11 +31,13 @@ pub struct GpuOverview<'a> {
     pub live: Option<&'a LiveUse>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "snake_case")]
 pub enum GpuStatus {
     Free,
     Allocated,
     /// Allocated whole, and measured below `idle_gpus.below_percent`.
+    #[strum(to_string = "allocated_idle")]
     Idle,
     /// Held in parts.
     Shared,
@@ -42,22 +45,6 @@ pub enum GpuStatus {
     Unhealthy,
     /// Held by no job, but its node takes none or another process is on it.
     Unavailable,
-}
-
-impl GpuStatus {
-    pub const ALL: [Self; 6] =
-        [Self::Free, Self::Allocated, Self::Idle, Self::Shared, Self::Unhealthy, Self::Unavailable];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Free => "free",
-            Self::Allocated => "allocated",
-            Self::Idle => "allocated_idle",
-            Self::Shared => "shared",
-            Self::Unhealthy => "unhealthy",
-            Self::Unavailable => "unavailable",
-        }
-    }
 }
 
 /// The unfinished jobs that squeue would list, by rising id.

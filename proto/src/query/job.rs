@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
-use super::look_up;
+use crate::accounting::get;
 use crate::control::{JobFilter, Target};
 use crate::{Bytes, Exit, HetPart, JobId, JobKind, JobOptions, JobState, Resources, StepId, Time};
 
@@ -254,7 +254,7 @@ impl JobDetail {
     }
 
     pub fn tres_option(&self, name: &str) -> &str {
-        look_up(&self.tres_options, name)
+        get(&self.tres_options, name)
     }
 }
 
@@ -269,7 +269,7 @@ impl StepInfo {
     }
 
     pub fn tres_option(&self, name: &str) -> &str {
-        look_up(&self.tres_options, name)
+        get(&self.tres_options, name)
     }
 }
 

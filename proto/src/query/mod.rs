@@ -14,7 +14,6 @@ pub use job::{ArrayPart, JobDetail, JobGroup, JobInfo, JobList, JobQuery, JobSha
 pub use node::{BaseState, DeviceHolder, DeviceInfo, NodeFlag, NodeInfo, NodeList, NodeQuery, NodeState};
 pub use target::{JOB_FORMS, parse_target};
 
-use crate::accounting::get as look_up;
 use crate::control::Target;
 use crate::{Bytes, JobId};
 

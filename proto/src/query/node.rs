@@ -1,13 +1,15 @@
 //! Nodes and their devices as commands show them.
 
 use serde::{Deserialize, Serialize};
+use strum::{Display, VariantArray};
 
 use super::PartitionInfo;
 use crate::accounting::get;
 use crate::device::{Health, LiveUse};
 use crate::{JobId, Time};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, VariantArray, Serialize, Deserialize)]
+#[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
 pub enum BaseState {
     #[default]
     Unknown,
@@ -18,27 +20,14 @@ pub enum BaseState {
     Future,
 }
 
-impl BaseState {
-    pub const ALL: [Self; 6] = [Self::Unknown, Self::Down, Self::Idle, Self::Allocated, Self::Mixed, Self::Future];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Unknown => "UNKNOWN",
-            Self::Down => "DOWN",
-            Self::Idle => "IDLE",
-            Self::Allocated => "ALLOCATED",
-            Self::Mixed => "MIXED",
-            Self::Future => "FUTURE",
-        }
-    }
-}
-
 /// In the order that scontrol lists them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, VariantArray, Serialize, Deserialize)]
+#[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
 pub enum NodeFlag {
     Cloud,
     Completing,
     Drain,
+    #[strum(to_string = "DYNAMIC_NORM")]
     Dynamic,
     Fail,
     Maintenance,
@@ -53,50 +42,14 @@ pub enum NodeFlag {
     Planned,
 }
 
-impl NodeFlag {
-    pub const ALL: [Self; 13] = [
-        Self::Cloud,
-        Self::Completing,
-        Self::Drain,
-        Self::Dynamic,
-        Self::Fail,
-        Self::Maintenance,
-        Self::PowerDown,
-        Self::PoweringDown,
-        Self::Reserved,
-        Self::PoweredDown,
-        Self::NotResponding,
-        Self::PoweringUp,
-        Self::Planned,
-    ];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Cloud => "CLOUD",
-            Self::Completing => "COMPLETING",
-            Self::Drain => "DRAIN",
-            Self::Dynamic => "DYNAMIC_NORM",
-            Self::Fail => "FAIL",
-            Self::Maintenance => "MAINTENANCE",
-            Self::PowerDown => "POWER_DOWN",
-            Self::PoweringDown => "POWERING_DOWN",
-            Self::Reserved => "RESERVED",
-            Self::PoweredDown => "POWERED_DOWN",
-            Self::NotResponding => "NOT_RESPONDING",
-            Self::PoweringUp => "POWERING_UP",
-            Self::Planned => "PLANNED",
-        }
-    }
-}
-
 impl NodeState {
     pub fn has(&self, flag: NodeFlag) -> bool {
         self.flags.contains(&flag)
     }
 
     /// The base state, then each flag.
-    pub fn names(&self) -> impl Iterator<Item = &'static str> {
-        std::iter::once(self.base.name()).chain(self.flags.iter().map(|flag| flag.name()))
+    pub fn names(&self) -> Vec<String> {
+        std::iter::once(self.base.to_string()).chain(self.flags.iter().map(NodeFlag::to_string)).collect()
     }
 }
 
@@ -116,7 +69,6 @@ message! {
         pub partitions: Vec<PartitionInfo>,
     }
 
-    #[derive(Eq, Hash, PartialOrd, Ord)]
     pub struct NodeState {
         pub base: BaseState,
         /// Sorted.

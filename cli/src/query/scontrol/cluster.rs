@@ -35,7 +35,7 @@ pub(super) fn node(records: &mut Records, node: &NodeInfo, details: bool) {
         .given("CPUSpecList", &node.specialized_cpus);
     records.given("MemSpecLimit", &nonzero(node.specialized_memory_mb));
     records.line().given("RestrictedCoresPerGPU", &nonzero(node.restricted_cores_per_gpu.into()));
-    records.line().word("State", node.state.names().collect::<Vec<_>>().join("+"));
+    records.line().word("State", node.state.names().join("+"));
     records.word("ThreadsPerCore", node.threads_per_core).word("TmpDisk", node.tmp_disk_mb).word("Weight", node.weight);
     records.word("Owner", or(&node.owner, "N/A")).word("MCS_label", or(&node.mcs_label, "N/A"));
     records.line().given("Partitions", &node.partitions.join(","));

@@ -39,7 +39,7 @@ fn entry(group: &Group) -> Value {
     });
     json!({
         "port": range(|node| node.port.into()),
-        "node": {"state": first.state.names().collect::<Vec<_>>()},
+        "node": {"state": first.state.names()},
         "nodes": nodes,
         "cpus": json::merged(cpus, range(|node| node.cpus.into())),
         "sockets": range(|node| node.sockets.into()),

@@ -84,7 +84,7 @@ fn slashed(counts: &[u64]) -> Cell<'static> {
 }
 
 fn complete_state(node: &NodeInfo) -> String {
-    node.state.names().collect::<Vec<_>>().join("+").to_lowercase()
+    node.state.names().join("+").to_lowercase()
 }
 
 impl Row for Group {

@@ -1,5 +1,6 @@
 //! Node states in sinfo's words, and its `--states` filter.
 
+use strum::VariantArray;
 use proto::query::{BaseState, NodeFlag, NodeInfo, NodeState};
 
 use crate::failure::Failure;
@@ -68,7 +69,7 @@ pub(super) fn rank(state: &NodeState) -> i64 {
         PowerDown,
     ];
     let flags: i64 = (0..).zip(rising).filter(|(_, flag)| state.has(*flag)).map(|(place, _)| 1 << place).sum();
-    flags * BaseState::ALL.len() as i64 + state.base as i64
+    flags * BaseState::VARIANTS.len() as i64 + state.base as i64
 }
 
 type Test = fn(&NodeInfo) -> bool;

@@ -25,7 +25,7 @@ fn letters(own: &NodeOverview) -> String {
 }
 
 fn state(own: &NodeOverview) -> String {
-    own.state.names().collect::<Vec<_>>().join("+").to_lowercase()
+    own.state.names().join("+").to_lowercase()
 }
 
 /// Nodes are lists, not objects, since there may be ten thousand. map.js names their parts.
