@@ -21,23 +21,6 @@ pub fn partition(partition: &PartitionInfo, cluster: &str) -> Value {
         ("LLN", partition.least_loaded),
         ("EXCLUSIVE_USER", partition.exclusive_user),
     ];
-    let defaults = object! {
-        "partition_memory_per_cpu": number(partition.def_mem_per_cpu),
-        "partition_memory_per_node": number(partition.def_mem_per_node),
-        "time": number(partition.default_time),
-        "job": partition.job_defaults,
-    };
-    let maximums = object! {
-        "cpus_per_node": limit(partition.max_cpus_per_node),
-        "cpus_per_socket": limit(partition.max_cpus_per_socket),
-        "partition_memory_per_cpu": number(partition.max_mem_per_cpu),
-        "partition_memory_per_node": number(partition.max_mem_per_node),
-        "nodes": limit(partition.max_nodes),
-        "shares": jobs,
-        "oversubscribe": json!({"jobs": jobs, "flags": if sharing == "FORCE" { vec!["force"] } else { Vec::new() }}),
-        "time": limit(partition.max_time),
-        "over_time_limit": if partition.over_time_limit == Some(u32::MAX) { limit(None::<u32>) } else { number(partition.over_time_limit) },
-    };
     json!({
         "name": partition.name,
         "cluster": cluster,
@@ -50,9 +33,24 @@ pub fn partition(partition: &PartitionInfo, cluster: &str) -> Value {
         "alternate": partition.alternate,
         "tres": {"billing_weights": partition.billing_weights, "configured": partition.tres},
         "cpus": {"total": partition.total_cpus},
-        "defaults": defaults,
+        "defaults": {
+            "partition_memory_per_cpu": number(partition.def_mem_per_cpu),
+            "partition_memory_per_node": number(partition.def_mem_per_node),
+            "time": number(partition.default_time),
+            "job": partition.job_defaults,
+        },
         "grace_time": partition.grace_seconds,
-        "maximums": maximums,
+        "maximums": {
+            "cpus_per_node": limit(partition.max_cpus_per_node),
+            "cpus_per_socket": limit(partition.max_cpus_per_socket),
+            "partition_memory_per_cpu": number(partition.max_mem_per_cpu),
+            "partition_memory_per_node": number(partition.max_mem_per_node),
+            "nodes": limit(partition.max_nodes),
+            "shares": jobs,
+            "oversubscribe": {"jobs": jobs, "flags": if sharing == "FORCE" { vec!["force"] } else { Vec::new() }},
+            "time": limit(partition.max_time),
+            "over_time_limit": if partition.over_time_limit == Some(u32::MAX) { limit(None::<u32>) } else { number(partition.over_time_limit) },
+        },
         "minimums": {"nodes": partition.min_nodes},
         "priority": {"job_factor": partition.priority_job_factor, "tier": partition.priority_tier},
     })
@@ -60,7 +58,7 @@ pub fn partition(partition: &PartitionInfo, cluster: &str) -> Value {
 
 pub fn reservations(reservations: &[ReservationInfo]) -> Value {
     let reservation = |reservation: &ReservationInfo| {
-        object! {
+        json!({
             "name": reservation.name,
             "start_time": set(reservation.start),
             "end_time": set(reservation.end),
@@ -75,21 +73,21 @@ pub fn reservations(reservations: &[ReservationInfo]) -> Value {
             "groups": reservation.groups,
             "accounts": reservation.accounts,
             "licenses": reservation.licenses,
-        }
+        })
     };
     list("reservations", reservations.iter().map(reservation))
 }
 
 pub fn licenses(licenses: &[LicenseInfo]) -> Value {
     let license = |license: &LicenseInfo| {
-        object! {
+        json!({
             "LicenseName": license.name,
             "Total": license.total,
             "Used": license.used,
             "Free": license.total.saturating_sub(license.used),
             "Remote": false,
             "Reserved": license.reserved,
-        }
+        })
     };
     list("licenses", licenses.iter().map(license))
 }
@@ -109,7 +107,7 @@ pub fn config(config: &ConfigInfo) -> Value {
 
 pub fn diagnostics(counters: &Diagnostics) -> Value {
     let Diagnostics { main, backfill, .. } = counters;
-    let statistics = object! {
+    let statistics = json!({
         "req_time": set(counters.now),
         "req_time_start": set(counters.since),
         "server_thread_count": counters.server_threads,
@@ -142,7 +140,7 @@ pub fn diagnostics(counters: &Diagnostics) -> Value {
         "bf_depth_mean": backfill.mean_depth(),
         "bf_queue_len": backfill.last_queue_length,
         "bf_when_last_cycle": time(backfill.last_when),
-    };
+    });
     json!({"statistics": statistics})
 }
 
@@ -167,14 +165,14 @@ impl Ping {
 
 pub fn pings(pings: &[Ping]) -> Value {
     let ping = |ping: &Ping| {
-        object! {
+        json!({
             "hostname": ping.host,
             "pinged": if ping.is_up { "UP" } else { "DOWN" },
             "responding": ping.is_up,
             "latency": ping.micros,
             "mode": ping.role,
             "primary": ping.role == "primary",
-        }
+        })
     };
     list("pings", pings.iter().map(ping))
 }

@@ -3,24 +3,20 @@
 //! These take wire types and do no I/O, so `--json` in a command and a server in the controller share them. Each gives
 //! a body, which [`document`] completes.
 
-/// An object of serializable values. Unlike `json!` it does not recurse, so it can have a hundred keys.
-macro_rules! object {
-    ($($key:literal: $value:expr),* $(,)?) => {{
-        let mut map = serde_json::Map::new();
-        $(map.insert($key.to_owned(), serde_json::json!($value));)*
-        serde_json::Value::Object(map)
-    }};
-}
+// `json!` recurses for each key, and a job has nearly seventy.
+#![recursion_limit = "512"]
 
 mod cluster;
 pub mod history;
 mod job;
 mod node;
 
+use nix::sys::signal::Signal;
+use proto::Exit;
 use serde_json::{Map, Value, json};
 
 pub use cluster::{Ping, config, diagnostics, licenses, partition, partitions, pings, reservations, topology};
-pub use job::{jobs, steps};
+pub use job::{job, jobs, steps};
 pub use node::{devices, nodes};
 
 pub const VERSION: &str = "v0.0.44";
@@ -75,7 +71,36 @@ fn time(time: Option<proto::Time>) -> Value {
     set(time.unwrap_or(0))
 }
 
+fn exit_code(exit: Exit) -> Value {
+    let signal = Signal::try_from(i32::from(exit.signal));
+    let status = match exit {
+        Exit { code: 0, signal: 0 } => "SUCCESS",
+        Exit { signal: 0, .. } => "ERROR",
+        _ => "SIGNALED",
+    };
+    json!({
+        "status": [status],
+        "return_code": number((exit.signal == 0).then_some(exit.code)),
+        "signal": {
+            "id": number((exit.signal != 0).then_some(exit.signal)),
+            "name": signal.map_or("", |signal| signal.as_str().trim_start_matches("SIG")),
+        },
+    })
+}
+
 /// `{key: [...]}`, without copying the items as `json!` would.
 fn list(key: &str, items: impl Iterator<Item = Value>) -> Value {
     Value::Object(Map::from_iter([(key.to_owned(), items.collect())]))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_signal_leaves_the_return_code_unset() {
+        let exit = exit_code(Exit { code: 0, signal: 9 });
+        assert_eq!((&exit["status"][0], &exit["signal"]["name"]), (&json!("SIGNALED"), &json!("KILL")));
+        assert_eq!(exit["return_code"]["set"], false);
+    }
 }

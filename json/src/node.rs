@@ -10,7 +10,7 @@ pub fn nodes(nodes: &NodeList) -> Value {
 }
 
 fn node(node: &NodeInfo, cluster: &str) -> Value {
-    object! {
+    json!({
         "name": node.name,
         "cluster_name": cluster,
         "address": node.address,
@@ -52,14 +52,14 @@ fn node(node: &NodeInfo, cluster: &str) -> Value {
         "gres_drained": if node.gres_drained.is_empty() { "N/A" } else { &node.gres_drained },
         "tres": node.configured_tres,
         "tres_used": node.allocated_tres,
-        "energy": json!({"current_watts": number(node.watts)}),
+        "energy": {"current_watts": number(node.watts)},
         "architecture": node.architecture,
         "operating_system": node.operating_system,
         "version": node.version,
         "boot_time": time(node.boot_time),
         "slurmd_start_time": time(node.daemon_start),
         "last_busy": time(node.last_busy),
-    }
+    })
 }
 
 /// What is not known, or not measured, is null.
@@ -73,7 +73,7 @@ fn device(device: &DeviceInfo) -> Value {
         json!({"job_id": holder.job, "user": user, "gres": holder.name, "units": holder.units, "of_units": holder.capacity})
     };
     let live = device.live.clone().unwrap_or_default();
-    object! {
+    json!({
         "node": device.node,
         "gres": device.name,
         "index": device.index,
@@ -94,5 +94,5 @@ fn device(device: &DeviceInfo) -> Value {
         "power_watts": live.power_watts,
         "temperature_celsius": live.celsius,
         "foreign_pids": live.foreign_pids,
-    }
+    })
 }

@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
+use proto::accounting::{self, JobPage, JobQuery};
+use proto::control::{Reply, Request, Target};
 use proto::query::{JOB_FORMS, parse_target};
 use proto::{Caller, Refusal, Time};
 use tokio::sync::Semaphore;
@@ -64,16 +66,23 @@ impl Context {
         View::new(&self.snapshot, &self.caller, self.now)
     }
 
-    pub fn history(&self, request: proto::accounting::Request) -> Result<proto::accounting::Reply, Refusal> {
+    pub fn history(&self, request: accounting::Request) -> Result<accounting::Reply, Refusal> {
         self.server.portal.history(&self.caller, &request)
+    }
+
+    pub fn past_jobs(&self, query: JobQuery) -> Result<JobPage, Refusal> {
+        match self.history(accounting::Request::Jobs(Box::new(query)))? {
+            accounting::Reply::Jobs(page) => Ok(page),
+            _ => Err(unexpected()),
+        }
     }
 
     /// What job_submit.lua says is added to `messages`, or to the notes of a refusal.
     pub fn control(
         &self,
-        request: proto::control::Request,
+        request: Request,
         messages: &mut Vec<String>,
-    ) -> Result<proto::control::Reply, Refusal> {
+    ) -> Result<Reply, Refusal> {
         match self.server.portal.call(&self.caller, &proto::Request::Control(request), messages) {
             Ok(proto::Response::Control(reply)) => Ok(reply),
             Ok(_) => Err(unexpected()),
@@ -89,7 +98,7 @@ impl Context {
         }
     }
 
-    pub fn target(&self) -> Result<proto::control::Target, Problem> {
+    pub fn target(&self) -> Result<Target, Problem> {
         parse_target(&self.subject).ok_or_else(|| Problem::bad(format!("{} is no job: {JOB_FORMS}", self.subject)))
     }
 }

@@ -64,7 +64,8 @@ fn parameters(head: &Parts) -> Vec<(String, String)> {
 }
 
 fn no_token() -> Problem {
-    Problem::unauthenticated("send a token from scontrol token in X-SLURM-USER-TOKEN, or as a bearer token")
+    let advice = "send a token from scontrol token in X-SLURM-USER-TOKEN, or as a bearer token";
+    Problem::new(StatusCode::UNAUTHORIZED, proto::transport::NOT_AUTHENTIC, advice)
 }
 
 /// Nothing if there is no token. A proxy's own kind of `Authorization` is none.

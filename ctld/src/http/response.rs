@@ -90,10 +90,6 @@ impl Problem {
         Self::new(StatusCode::NOT_FOUND, "Nothing found with query", description)
     }
 
-    pub fn unauthenticated(description: &str) -> Self {
-        Self::new(StatusCode::UNAUTHORIZED, NOT_AUTHENTIC, description)
-    }
-
     pub fn failed() -> Self {
         Self::new(StatusCode::INTERNAL_SERVER_ERROR, "Unspecified error", "the controller's log has the cause")
     }

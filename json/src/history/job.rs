@@ -2,32 +2,15 @@
 
 use proto::accounting::{Figure, JobRecord, Reading, Row, StepRecord, count_of};
 use proto::stream::FileNames;
-use proto::{Bytes, Exit, JobState, StepId};
+use proto::{Bytes, JobState, StepId};
 use serde_json::{Value, json};
 
 use super::search::user_name;
 use super::tres::TresIds;
-use crate::{limit, number};
+use crate::{exit_code, limit, number};
 
 fn duration(micros: u64) -> Value {
     json!({"seconds": micros / 1_000_000, "microseconds": micros % 1_000_000})
-}
-
-fn exit_code(exit: Exit) -> Value {
-    let signal = nix::sys::signal::Signal::try_from(i32::from(exit.signal));
-    let status = match exit {
-        Exit { code: 0, signal: 0 } => "SUCCESS",
-        Exit { signal: 0, .. } => "ERROR",
-        _ => "SIGNALED",
-    };
-    json!({
-        "status": [status],
-        "return_code": number((exit.signal == 0).then_some(exit.code)),
-        "signal": {
-            "id": number((exit.signal != 0).then_some(exit.signal)),
-            "name": signal.map_or("", |signal| signal.as_str().trim_start_matches("SIG")),
-        },
-    })
 }
 
 fn states(state: JobState) -> Value {
@@ -58,48 +41,40 @@ pub fn job(row: Row<'_>, ids: &TresIds) -> Value {
     let (tasks, throttle) = job.array_pending.as_deref().map_or(("", 0), |text| {
         text.split_once('%').map_or((text, 0), |(tasks, most)| (tasks, most.parse().unwrap_or(0)))
     });
-    let time = json!({
-        "elapsed": row.elapsed(),
-        "eligible": job.eligible.unwrap_or(0),
-        "end": job.end.unwrap_or(0),
-        "planned": number(job.eligible.map(|_| row.planned())),
-        "start": job.start.unwrap_or(0),
-        "submission": job.submit,
-        "suspended": row.suspended(),
-        "system": duration(consumed.system_micros),
-        "limit": limit(job.time_limit),
-        "total": duration(consumed.user_micros.saturating_add(consumed.system_micros)),
-        "user": duration(consumed.user_micros),
-    });
     let scheduler = if job.backfilled { "STARTED_ON_BACKFILL" } else { "STARTED_ON_SCHEDULE" };
     let memory_per_node = count_of(&job.requested, "mem") / count_of(&job.requested, "node").max(1);
     let reason = if job.reason.is_empty() { "None" } else { &job.reason };
-    let array = json!({
-        "job_id": job.array_id.unwrap_or(0),
-        "limits": {"max": {"running": {"tasks": throttle}}},
-        "task_id": number(job.array_task),
-        "task": tasks,
-    });
-    let association = json!({
-        "account": job.account, "cluster": row.cluster, "partition": "", "user": job.user, "id": job.association,
-    });
-    let required = json!({
-        "CPUs": count_of(&job.requested, "cpu"),
-        "memory_per_cpu": number(None::<u64>),
-        "memory_per_node": number(Some(memory_per_node)),
-    });
-    object! {
+    json!({
         "account": job.account,
-        "comment": json!({"administrator": job.admin_comment, "job": job.comment, "system": ""}),
+        "comment": {"administrator": job.admin_comment, "job": job.comment, "system": ""},
         "allocation_nodes": count_of(&job.allocated, "node"),
-        "array": array,
-        "association": association,
+        "array": {
+            "job_id": job.array_id.unwrap_or(0),
+            "limits": {"max": {"running": {"tasks": throttle}}},
+            "task_id": number(job.array_task),
+            "task": tasks,
+        },
+        "association": {
+            "account": job.account, "cluster": row.cluster, "partition": "", "user": job.user, "id": job.association,
+        },
         "block": "",
         "cluster": row.cluster,
         "constraints": job.constraints,
         "container": "",
         "derived_exit_code": exit_code(job.derived_exit),
-        "time": time,
+        "time": {
+            "elapsed": row.elapsed(),
+            "eligible": job.eligible.unwrap_or(0),
+            "end": job.end.unwrap_or(0),
+            "planned": number(job.eligible.map(|_| row.planned())),
+            "start": job.start.unwrap_or(0),
+            "submission": job.submit,
+            "suspended": row.suspended(),
+            "system": duration(consumed.system_micros),
+            "limit": limit(job.time_limit),
+            "total": duration(consumed.user_micros.saturating_add(consumed.system_micros)),
+            "user": duration(consumed.user_micros),
+        },
         "exit_code": exit_code(job.exit),
         "extra": job.extra,
         "failed_node": job.failed_node,
@@ -109,22 +84,26 @@ pub fn job(row: Row<'_>, ids: &TresIds) -> Value {
         "gpu_power": number(job.gpu_power),
         "gpu_prefer": job.gpu_prefer,
         "group": job.group,
-        "het": json!({"job_id": job.het_id.unwrap_or(0), "job_offset": number(job.het_offset())}),
+        "het": {"job_id": job.het_id.unwrap_or(0), "job_offset": number(job.het_offset())},
         "job_id": job.id,
         "name": job.name,
         "licenses": job.licenses,
-        "mcs": json!({"label": job.mcs_label}),
+        "mcs": {"label": job.mcs_label},
         "nodes": row.nodes(),
         "partition": job.partition,
         "hold": job.state == JobState::Pending && job.priority == 0,
         "priority": number(Some(job.priority)),
         "qos": job.qos,
         "qosreq": job.qos_requested,
-        "required": required,
+        "required": {
+            "CPUs": count_of(&job.requested, "cpu"),
+            "memory_per_cpu": number(None::<u64>),
+            "memory_per_node": number(Some(memory_per_node)),
+        },
         "kill_request_user": job.cancelled_by.map(user_name).unwrap_or_default(),
         "request": job.request().map_or(Value::Null, crate::job::whole_request),
         "restart_cnt": job.attempt,
-        "reservation": json!({"id": 0, "name": job.reservation, "requested": job.reservation}),
+        "reservation": {"id": 0, "name": job.reservation, "requested": job.reservation},
         "script": "",
         "stdin_expanded": expanded_path(job, &job.stdin),
         "stdout_expanded": expanded_path(job, &job.stdout),
@@ -132,15 +111,15 @@ pub fn job(row: Row<'_>, ids: &TresIds) -> Value {
         "stdout": job.stdout.lossy(),
         "stderr": job.stderr.lossy(),
         "stdin": job.stdin.lossy(),
-        "state": json!({"current": states(job.state), "reason": reason}),
+        "state": {"current": states(job.state), "reason": reason},
         "steps": job.steps.iter().map(|each| step(Row { step: Some(each), ..row }, each, ids)).collect::<Value>(),
         "submit_line": job.submit_line.lossy(),
-        "tres": json!({"allocated": ids.list(&job.allocated), "requested": ids.list(&job.requested)}),
+        "tres": {"allocated": ids.list(&job.allocated), "requested": ids.list(&job.requested)},
         "used_gres": "",
         "user": job.user,
-        "wckey": json!({"wckey": job.wckey, "flags": []}),
+        "wckey": {"wckey": job.wckey, "flags": []},
         "working_directory": job.work_dir.lossy(),
-    }
+    })
 }
 
 fn step(row: Row<'_>, step: &StepRecord, ids: &TresIds) -> Value {
@@ -186,16 +165,4 @@ fn step(row: Row<'_>, step: &StepRecord, ids: &TresIds) -> Value {
         "task": {"distribution": step.distribution},
         "tres": {"requested": figures(false), "consumed": figures(true), "allocated": ids.list(&step.allocated)},
     })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_signal_leaves_the_return_code_unset() {
-        let exit = exit_code(Exit { code: 0, signal: 9 });
-        assert_eq!((&exit["status"][0], &exit["signal"]["name"]), (&json!("SIGNALED"), &json!("KILL")));
-        assert_eq!(exit["return_code"]["set"], false);
-    }
 }

@@ -12,7 +12,7 @@ use trestle_core::{Job, Node};
 use super::queue;
 use crate::http::cache::lock;
 use crate::http::context::Context;
-use crate::http::response::{Problem, unexpected};
+use crate::http::response::Problem;
 use crate::view::{self, live_use};
 
 const MOST_NODES: usize = 32;
@@ -51,10 +51,7 @@ fn in_queue<'a>(context: &'a Context, target: &Target) -> Result<&'a Job, Refusa
 fn in_history(context: &Context, target: &Target) -> Result<JobRecord, Refusal> {
     let task = target.tasks.as_deref().map(str::parse).transpose().map_err(|_| Refusal::unknown_job())?;
     let jobs = vec![JobSelector { job: target.job, task, offset: target.offset, step: None }];
-    let query = accounting::JobQuery { jobs, ..accounting::JobQuery::default() };
-    let accounting::Reply::Jobs(page) = context.history(accounting::Request::Jobs(Box::new(query)))? else {
-        return Err(unexpected());
-    };
+    let page = context.past_jobs(accounting::JobQuery { jobs, ..accounting::JobQuery::default() })?;
     page.jobs.into_iter().min_by_key(|job| job.id != target.job).ok_or_else(Refusal::unknown_job)
 }
 

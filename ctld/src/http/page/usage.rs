@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use proto::Time;
-use proto::accounting::count_of;
-use proto::accounting::{JobQuery, Reply, Request, UsageQuery};
+use proto::accounting::{JobQuery, Reply, Request, UsageQuery, count_of};
 use serde_json::{Value, json};
 
 use crate::http::context::Context;
@@ -31,11 +31,8 @@ pub(super) fn report(context: &Context) -> Result<String, Problem> {
         return Err(Problem::bad("days must be 1, 7 or 30"));
     }
     let start = context.now - days * 86_400;
-    let Reply::Usage(report) =
-        context.history(Request::Usage(UsageQuery { start, end: context.now, by_size: false }))?
-    else {
-        return Err(unexpected().into());
-    };
+    let query = UsageQuery { start, end: context.now, by_size: false };
+    let Reply::Usage(report) = context.history(Request::Usage(query))? else { return Err(unexpected().into()) };
     let mut accounts = BTreeMap::new();
     let mut users = BTreeMap::new();
     for row in &report.rows {
@@ -47,11 +44,9 @@ pub(super) fn report(context: &Context) -> Result<String, Problem> {
         }
     }
     let ranked = |sums: BTreeMap<&String, (u64, u64, u64)>| -> Value {
-        let mut sums: Vec<_> = sums.into_iter().collect();
-        sums.sort_by_key(|(_, sums)| std::cmp::Reverse(*sums));
         let row =
             |(name, (gpu, cpu, jobs))| json!({"name": name, "gpu_seconds": gpu, "cpu_seconds": cpu, "jobs": jobs});
-        sums.into_iter().map(row).collect()
+        sums.into_iter().sorted_by_key(|(_, sums)| std::cmp::Reverse(*sums)).map(row).collect()
     };
     let report = json!({
         "gpu_seconds": count_of(&report.allocated, GPU),
@@ -70,9 +65,7 @@ fn waits(context: &Context, since: Time) -> Result<Value, Problem> {
     let mut partitions = BTreeMap::<String, Vec<Time>>::new();
     let mut seen = 0;
     let is_partial = loop {
-        let Reply::Jobs(page) = context.history(Request::Jobs(Box::new(query.clone())))? else {
-            return Err(unexpected().into());
-        };
+        let page = context.past_jobs(query.clone())?;
         seen += page.jobs.len();
         for job in page.jobs {
             let Some(start) = job.start.filter(|start| *start >= since && !job.allocated.is_empty()) else { continue };

@@ -1,9 +1,9 @@
 //! The routes about jobs: the queue, submitting, changing, cancelling, and the history.
 
 use json::history::{Filters, TresIds, check_clusters};
-use proto::accounting;
+use proto::accounting::{self, JobRecord, Row};
 use proto::control::{self, JobAction, JobFilter};
-use proto::query::{JobList, JobQuery, Level};
+use proto::query::{JobQuery, Level};
 use proto::{Batch, Bytes, Refusal};
 use serde_json::{Value, json};
 
@@ -42,11 +42,11 @@ pub(super) const SEARCHING: &[Parameter] = &[
     ("skip_steps", "true leaves out the steps"),
 ];
 
-/// Cuts pages into batches. `page` takes a cursor and gives items and the next cursor; `show` makes a batch's JSON.
+/// Cuts pages into batches. `page` takes a cursor and gives items and the next cursor; `show` makes an item's JSON.
 fn batches<'a, C: 'a, T: 'a>(
     first: (Vec<T>, Option<C>),
     page: impl Fn(C) -> Result<(Vec<T>, Option<C>), Refusal> + 'a,
-    show: impl Fn(Vec<T>) -> Vec<Value> + 'a,
+    show: impl Fn(&T) -> Value + 'a,
 ) -> Box<dyn Iterator<Item = Result<Vec<Value>, Problem>> + 'a> {
     let mut items = first.0.into_iter();
     let mut next = first.1;
@@ -60,7 +60,7 @@ fn batches<'a, C: 'a, T: 'a>(
                 Err(refusal) => return Some(Err(refusal.into())),
             }
         }
-        Some(Ok(show(items.by_ref().take(BATCH).collect())))
+        Some(Ok(items.by_ref().take(BATCH).map(|item| show(&item)).collect()))
     }))
 }
 
@@ -77,11 +77,7 @@ pub(super) fn list(context: &Context) -> Result<Reply<'_>, Problem> {
     if first.0.is_empty() && !context.subject.is_empty() {
         return Err(Refusal::unknown_job().into());
     }
-    let show = |jobs| match json::jobs(&JobList { jobs, ..JobList::default() })["jobs"].take() {
-        Value::Array(jobs) => jobs,
-        _ => Vec::new(),
-    };
-    Ok(Reply { jobs: Some(batches(first, page, show)), ..dated(context, json!({})) })
+    Ok(Reply { jobs: Some(batches(first, page, json::job)), ..dated(context, json!({})) })
 }
 
 /// The parameters, under the names of sacct's options.
@@ -121,11 +117,9 @@ fn filters(context: &Context) -> Result<Filters, Problem> {
 
 pub(super) fn history(context: &Context) -> Result<Reply<'_>, Problem> {
     let query = filters(context)?.query(context.now).map_err(Problem::bad_filter)?;
-    let page = move |from| match context
-        .history(accounting::Request::Jobs(Box::new(accounting::JobQuery { from, ..query.clone() })))?
-    {
-        accounting::Reply::Jobs(page) => Ok((page.jobs, page.next)),
-        _ => Err(unexpected()),
+    let page = move |from| {
+        let page = context.past_jobs(accounting::JobQuery { from, ..query.clone() })?;
+        Ok((page.jobs, page.next))
     };
     let first = page(accounting::Cursor::default())?;
     if first.0.is_empty() && first.1.is_none() && !context.subject.is_empty() {
@@ -137,11 +131,8 @@ pub(super) fn history(context: &Context) -> Result<Reply<'_>, Problem> {
     };
     let ids = TresIds::new(&tres);
     let cluster = &context.snapshot.config.cluster_name;
-    let show = move |jobs: Vec<_>| {
-        jobs.iter()
-            .map(|job| json::history::job(accounting::Row { job, step: None, cluster, now: context.now }, &ids))
-            .collect()
-    };
+    let now = context.now;
+    let show = move |job: &JobRecord| json::history::job(Row { job, step: None, cluster, now }, &ids);
     Ok(Reply { jobs: Some(batches(first, page, show)), ..Reply::default() })
 }
 
@@ -175,11 +166,8 @@ pub(super) fn submit(context: &Context) -> Result<Reply<'_>, Problem> {
     };
     let submission = (context.server.sbatch.describe)(description::options(job)?, batch).map_err(Problem::bad)?;
     let mut messages = Vec::new();
-    let control::Reply::Submitted(submitted) =
-        context.control(control::Request::Submit(Box::new(submission)), &mut messages)?
-    else {
-        return Err(unexpected().into());
-    };
+    let reply = context.control(control::Request::Submit(Box::new(submission)), &mut messages)?;
+    let control::Reply::Submitted(submitted) = reply else { return Err(unexpected().into()) };
     let mut warnings = submitted.warnings;
     if script.lines().any(|line| line.starts_with("#SBATCH")) {
         warnings.push("#SBATCH lines have no effect here; give their options as fields of the job".to_owned());
