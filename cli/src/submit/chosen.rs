@@ -10,7 +10,6 @@ use super::{table, values};
 use crate::command::Command;
 use crate::failure::{self, Failure};
 use crate::options::{Args, Given, Takes};
-use crate::text::Padded;
 
 /// Options that cannot be given together. A variable gives way to either of the other sources instead.
 const EXCLUSIVE: &[&[&str]] = &[
@@ -136,7 +135,7 @@ impl Chosen {
             let text = given.text();
             let value = match values::time_limit(&text) {
                 Ok(minutes @ 1..) if matches!(given.name, "time" | "time-min") => {
-                    Padded(u64::from(minutes) * 60).to_string()
+                    conf::units::format_minutes(Some(minutes))
                 }
                 _ if given.value.is_none() => "set".to_owned(),
                 _ => text,
