@@ -1,12 +1,14 @@
 //! The fields of a job or a step, as sacct and sstat print them.
 
+use conf::units::format_seconds;
+use itertools::Itertools;
 use proto::accounting::{Amount, Figure, Measured, Peak, Reading, Row};
-use proto::{Bytes, Exit, JobState};
+use proto::{Bytes, JobState};
 
 use super::table::{Field, field};
 use crate::failure::Failure;
 use crate::options::Args;
-use crate::text::{Clock, Padded, Unit, scaled};
+use crate::text::{Clock, Unit, exit_code, scaled};
 
 /// How values are written.
 pub(super) struct Notation {
@@ -52,9 +54,7 @@ impl Notation {
             "mem" => format!("mem={}", self.size(count.to_f64(), Unit::Mega)),
             _ => format!("{name}={count}"),
         };
-        let mut words: Vec<String> = counts.iter().map(word).collect();
-        words.sort_unstable();
-        words.join(",")
+        counts.iter().map(word).sorted().join(",")
     }
 }
 
@@ -98,14 +98,13 @@ impl Cells<'_> {
 
     fn listed(self, figure: Figure, outward: bool, show: impl Fn(&Reading<'_>) -> Option<String>) -> String {
         let readings = self.readings(figure, outward);
-        let words = readings.iter().filter_map(|reading| Some(format!("{}={}", reading.name, show(reading)?)));
-        words.collect::<Vec<_>>().join(",")
+        readings.iter().filter_map(|reading| Some(format!("{}={}", reading.name, show(reading)?))).join(",")
     }
 
     fn usage(self, notation: &Notation, figure: Figure, outward: bool) -> String {
         self.listed(figure, outward, |reading| {
             Some(match reading.name {
-                "cpu" => Padded(reading.value / 1000).to_string(),
+                "cpu" => format_seconds(reading.value / 1000),
                 "mem" | "vmem" | "gres/gpumem" => notation.memory(reading.value),
                 _ => reading.value.to_string(),
             })
@@ -127,7 +126,7 @@ fn cpu_time(micros: u64) -> String {
     let millis = micros / 1000 % 1000;
     match seconds {
         ..3600 if micros > 0 => format!("{:02}:{:02}.{millis:03}", seconds / 60, seconds % 60),
-        _ => Padded(seconds).to_string(),
+        _ => format_seconds(seconds),
     }
 }
 
@@ -139,10 +138,6 @@ fn energy(joules: u64, notation: &Notation) -> String {
     }
 }
 
-fn exit(exit: Exit) -> String {
-    format!("{}:{}", exit.code, exit.signal)
-}
-
 fn task(peak: &Peak) -> String {
     peak.task.map(|task| task.to_string()).unwrap_or_default()
 }
@@ -150,7 +145,7 @@ fn task(peak: &Peak) -> String {
 /// `gpu:2`, as Slurm wrote GRES before it had TRES.
 fn gres(counts: &[(String, Amount)]) -> String {
     let untyped = counts.iter().filter_map(|(name, count)| Some((name.strip_prefix("gres/")?, count)));
-    untyped.filter(|(name, _)| !name.contains(':')).map(|(name, n)| format!("{name}:{n}")).collect::<Vec<_>>().join(",")
+    untyped.filter(|(name, _)| !name.contains(':')).map(|(name, n)| format!("{name}:{n}")).join(",")
 }
 
 fn time_limit(row: Cells<'_>, show: fn(u64) -> String) -> String {
@@ -176,7 +171,7 @@ pub(super) const FIELDS: &[Field<Read>] = &[
     field("AllocNodes", 10, |r, _| r.held("node").to_string()),
     field("AllocTRES", 10, |r, n| n.tres(r.allocated())),
     field("AssocID", 7, |r, _| r.job.association.to_string()),
-    field("AveCPU", 10, |r, _| r.measure(|m| Padded(m.least_cpu.total / r.tasks() / 1_000_000).to_string())),
+    field("AveCPU", 10, |r, _| r.measure(|m| format_seconds(m.least_cpu.total / r.tasks() / 1_000_000))),
     field("AveCPUFreq", 10, absent),
     field("AveDiskRead", 14, |r, n| r.measure(|m| n.traffic(m.read.total / r.tasks()))),
     field("AveDiskWrite", 14, |r, n| r.measure(|m| n.traffic(m.written.total / r.tasks()))),
@@ -190,15 +185,15 @@ pub(super) const FIELDS: &[Field<Read>] = &[
     field("ConsumedEnergy", 14, |r, n| energy(r.consumed().energy_joules, n)),
     field("ConsumedEnergyRaw", 17, |r, _| r.consumed().energy_joules.to_string()),
     field("Container", 19, absent),
-    field("CPUTime", 10, |r, _| Padded(r.cpu_seconds()).to_string()),
+    field("CPUTime", 10, |r, _| format_seconds(r.cpu_seconds())),
     field("CPUTimeRAW", 10, |r, _| r.cpu_seconds().to_string()),
     field("DBIndex", 10, |r, _| (u64::from(r.job.attempt) << 32 | u64::from(r.job.id)).to_string()),
-    field("DerivedExitCode", 15, |r, _| r.of_job(exit(r.job.derived_exit))),
-    field("Elapsed", 10, |r, _| Padded(r.elapsed()).to_string()),
+    field("DerivedExitCode", 15, |r, _| r.of_job(exit_code(r.job.derived_exit))),
+    field("Elapsed", 10, |r, _| format_seconds(r.elapsed())),
     field("ElapsedRaw", 10, |r, _| r.elapsed().to_string()),
     field("Eligible", 19, |r, n| n.clock.format_or(r.step.map(|step| step.start).or(r.job.eligible), "Unknown")),
     field("End", 19, |r, n| n.clock.format_or(r.end(), "Unknown")),
-    field("ExitCode", 8, |r, _| exit(r.step.map_or(r.job.exit, |step| step.exit))),
+    field("ExitCode", 8, |r, _| exit_code(r.step.map_or(r.job.exit, |step| step.exit))),
     field("Extra", 19, |r, _| r.of_job(&r.job.extra)),
     field("FailedNode", 10, |r, _| r.of_job(&r.job.failed_node)),
     field("Flags", 19, |r, _| r.of_job(r.flags().join(","))),
@@ -229,7 +224,7 @@ pub(super) const FIELDS: &[Field<Read>] = &[
     field("MaxVMSizeNode", 14, |r, _| r.measure(|m| m.vm_size.node.clone())),
     field("MaxVMSizeTask", 14, |r, _| r.measure(|m| task(&m.vm_size))),
     field("McsLabel", 12, |r, _| r.of_job(&r.job.mcs_label)),
-    field("MinCPU", 10, |r, _| r.measure(|m| Padded(m.least_cpu.value / 1_000_000).to_string())),
+    field("MinCPU", 10, |r, _| r.measure(|m| format_seconds(m.least_cpu.value / 1_000_000))),
     field("MinCPUNode", 10, |r, _| r.measure(|m| m.least_cpu.node.clone())),
     field("MinCPUTask", 10, |r, _| r.measure(|m| task(&m.least_cpu))),
     field("NCPUS", 10, |r, _| r.held("cpu").to_string()),
@@ -237,8 +232,8 @@ pub(super) const FIELDS: &[Field<Read>] = &[
     field("NodeList", 15, |r, _| r.nodes().to_owned()),
     field("NTasks", 8, |r, _| r.step.map(|step| step.tasks.to_string()).unwrap_or_default()),
     field("Partition", 10, |r, _| r.of_job(&r.job.partition)),
-    field("Planned", 10, |r, _| r.of_job(Padded(r.planned()))),
-    field("PlannedCPU", 10, |r, _| r.of_job(Padded(r.planned().saturating_mul(r.asked("cpu"))))),
+    field("Planned", 10, |r, _| r.of_job(format_seconds(r.planned()))),
+    field("PlannedCPU", 10, |r, _| r.of_job(format_seconds(r.planned().saturating_mul(r.asked("cpu"))))),
     field("PlannedCPURAW", 13, |r, _| r.of_job(r.planned().saturating_mul(r.asked("cpu")))),
     field("Priority", 10, |r, _| r.of_job(r.job.priority)),
     field("QOS", 10, |r, _| r.of_job(&r.job.qos)),
@@ -265,10 +260,10 @@ pub(super) const FIELDS: &[Field<Read>] = &[
     field("StdOut", 20, |r, n| r.file(n, &r.job.stdout)),
     field("Submit", 19, |r, n| n.clock.format(r.step.map_or(r.job.submit, |step| step.start))),
     field("SubmitLine", 20, |r, _| r.step.map_or(&r.job.submit_line, |step| &step.submit_line).lossy().into_owned()),
-    field("Suspended", 10, |r, _| Padded(r.suspended()).to_string()),
+    field("Suspended", 10, |r, _| format_seconds(r.suspended())),
     field("SystemComment", 15, absent),
     field("SystemCPU", 10, |r, _| cpu_time(r.consumed().system_micros)),
-    field("Timelimit", 10, |r, _| time_limit(r, |minutes| Padded(minutes * 60).to_string())),
+    field("Timelimit", 10, |r, _| time_limit(r, |minutes| format_seconds(minutes * 60))),
     field("TimelimitRaw", 12, |r, _| time_limit(r, |minutes| minutes.to_string())),
     field("TotalCPU", 10, |r, _| cpu_time(r.consumed().user_micros.saturating_add(r.consumed().system_micros))),
     field("TRESUsageInAve", 14, |r, n| r.usage(n, Figure::Mean, false)),
@@ -361,12 +356,7 @@ pub(super) mod tests {
         let job = sample();
         let notation = Notation { clock: Clock::utc("%s", 0), unit: None, converts: true, expands_patterns: true };
         let row = Row { job: &job, step: step.then(|| &job.steps[0]), cluster: "c", now: 2000 };
-        choose(FIELDS, format)
-            .unwrap()
-            .iter()
-            .map(|field| (field.read)(Cells(row), &notation))
-            .collect::<Vec<_>>()
-            .join("|")
+        choose(FIELDS, format).unwrap().iter().map(|field| (field.read)(Cells(row), &notation)).join("|")
     }
 
     #[test]

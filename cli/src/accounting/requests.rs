@@ -23,12 +23,12 @@ pub(super) fn unexpected() -> Failure {
 pub(super) fn each_page(
     client: &mut Client,
     mut query: JobQuery,
-    mut take: impl FnMut(JobPage) -> Result<(), Failure>,
+    mut take: impl FnMut(JobPage),
 ) -> Result<(), Failure> {
     loop {
         let Reply::Jobs(page) = ask(client, Request::Jobs(Box::new(query.clone())))? else { return Err(unexpected()) };
         let next = page.next;
-        take(page)?;
+        take(page);
         let Some(next) = next else { return Ok(()) };
         query.from = next;
     }

@@ -1,12 +1,13 @@
 //! sacct: jobs and steps, past and present.
 
+use itertools::Itertools;
 use nix::unistd::getuid;
-use proto::accounting::{JobQuery, JobRecord, JobSelector, Reply, Request, Row};
+use proto::accounting::{JobQuery, JobRecord, Reply, Request, Row};
 use proto::{JobState, Time};
 
 use super::fields::{Cells, FIELDS, Notation};
 use super::requests::{ask, each_page, filters, tres_ids, unexpected};
-use super::table::{self, Style, Table};
+use super::table::{self, Table};
 use crate::client::Client;
 use crate::command::{Command, Outcome, print};
 use crate::failure::{self, Failure};
@@ -93,7 +94,10 @@ fn run(args: &Args) -> Outcome {
         return Err(Failure::error(format!("Unknown arguments: {word}")).note("jobs are named with -j"));
     }
     let notation = Notation::of(args)?;
-    let mut query = query(args, notation.clock.now())?;
+    let mut query = filters(args).query(notation.clock.now())?;
+    if !args.has("allusers") && query.uids.is_empty() && query.jobs.is_empty() && !getuid().is_root() {
+        query.uids.push(getuid().as_raw());
+    }
     let fields = table::choose(FIELDS, &format(args))?;
     let postprocess = Postprocess::of(args, &query)?;
     if args.has("verbose") {
@@ -116,28 +120,25 @@ fn run(args: &Args) -> Outcome {
                 let row = Row { job: &job, step: None, cluster: &page.cluster, now: page.now };
                 jobs.push(json::history::job(row, &ids));
             }
-            Ok(())
         })?;
         return syntax.print(&client.config().cluster_name, [("jobs", jobs)].into_iter().collect()).map(|()| 0);
     }
-    let mut table = Table::new(&Style::of(args), table::headings(&fields));
+    let mut table = Table::new(args, table::headings(&fields));
     let selectors = query.jobs.clone();
-    let has_steps = query.steps;
-    let names_steps = has_steps && selectors.iter().any(|selector| selector.step.is_some());
+    let names_steps = query.steps && selectors.iter().any(|selector| selector.step.is_some());
     each_page(&mut client, query, |page| {
         for job in page.jobs.into_iter().flat_map(|job| postprocess.apply(job, page.now)) {
             let mut print_row = |step| {
                 let row = Row { job: &job, step, cluster: &page.cluster, now: page.now };
                 table.row(fields.iter().map(|field| (field.read)(Cells(row), &notation)));
             };
-            if !names_steps || names_whole_job(&selectors, &job) {
+            if !names_steps || selectors.iter().any(|selector| selector.step.is_none() && selector.names(&job)) {
                 print_row(None);
             }
             for step in &job.steps {
                 print_row(Some(step));
             }
         }
-        Ok(())
     })?;
     table.finish().map(|()| 0)
 }
@@ -159,36 +160,23 @@ fn regroup(client: &mut Client, query: &mut JobQuery, answer: &str) -> Result<()
                 }
             }
         }
-        Ok(())
     })?;
     query.jobs = selectors;
     Ok(())
 }
 
-fn names_whole_job(selectors: &[JobSelector], job: &JobRecord) -> bool {
-    selectors.iter().any(|selector| selector.step.is_none() && selector.names(job))
-}
-
 fn format(args: &Args) -> String {
-    let parts = args.iter().filter_map(|given| match given.name {
+    let mut parts = args.iter().filter_map(|given| match given.name {
         "format" => Some(given.text()),
         "brief" => Some(BRIEF_FORMAT.to_owned()),
         "long" => Some(LONG_FORMAT.to_owned()),
         _ => None,
     });
-    let given = parts.collect::<Vec<_>>().join(",");
+    let given = parts.join(",");
     if !given.is_empty() {
         return given;
     }
     std::env::var("SACCT_FORMAT").ok().filter(|format| !format.is_empty()).unwrap_or(DEFAULT_FORMAT.to_owned())
-}
-
-fn query(args: &Args, now: Time) -> Result<JobQuery, Failure> {
-    let mut query = filters(args).query(now)?;
-    if !args.has("allusers") && query.uids.is_empty() && query.jobs.is_empty() && !getuid().is_root() {
-        query.uids.push(getuid().as_raw());
-    }
-    Ok(query)
 }
 
 /// What the command does to records before it prints them.
@@ -219,17 +207,10 @@ impl Postprocess {
         if let Some((from, to)) = self.period {
             job.truncate(from, to, now);
         }
-        if !self.unfolds {
-            return vec![job];
-        }
-        let folded = job.array_pending.as_deref().and_then(|text| text.split('%').next());
-        match folded.and_then(|text| conf::TaskSet::parse(text, u32::MAX).ok()) {
-            Some(tasks) => tasks
-                .iter()
-                .map(|task| JobRecord { array_task: Some(task), array_pending: None, ..job.clone() })
-                .collect(),
-            None => vec![job],
-        }
+        let folded = if self.unfolds { job.array_pending.as_deref() } else { None };
+        let tasks = folded.and_then(|text| conf::TaskSet::parse(text.split('%').next()?, u32::MAX).ok());
+        let Some(tasks) = tasks else { return vec![job] };
+        tasks.iter().map(|task| JobRecord { array_task: Some(task), array_pending: None, ..job.clone() }).collect()
     }
 }
 
@@ -242,17 +223,16 @@ fn print_stored(client: &mut Client, query: JobQuery, args: &Args) -> Outcome {
     each_page(client, JobQuery { steps: false, ..query }, |page| {
         let id = |job| Row { job, step: None, cluster: "", now: 0 }.id();
         jobs.extend(page.jobs.iter().map(|job| (job.family(), id(job))));
-        Ok(())
     })?;
     for (job, id) in jobs {
         let Reply::Text(text) = ask(client, Request::Stored { job, environment })? else { return Err(unexpected()) };
-        if Style::of(args).has_heading {
+        if !args.has("noheader") {
             let title = if environment { "Environment used for" } else { "Batch Script for" };
             print(format!("{title} {id}\n{}\n", "-".repeat(80)))?;
         }
         match text {
             Some(text) if std::io::IsTerminal::is_terminal(&std::io::stdout()) => {
-                let line = |line: &str| line.split('\t').map(clean).collect::<Vec<_>>().join("\t") + "\n";
+                let line = |line: &str| line.split('\t').map(clean).join("\t") + "\n";
                 print(text.lossy().lines().map(line).collect::<String>())?;
             }
             Some(text) => print([&text[..], if text.ends_with(b"\n") { b"" } else { b"\n" }].concat())?,

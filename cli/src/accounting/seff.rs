@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use conf::units::format_seconds;
 use json::history::selectors;
 use proto::accounting::{Amount, GpuUse, JobQuery, JobRecord, Row, StepRecord, amount_of, count_of};
 use proto::{JobState, StepId};
@@ -12,7 +13,7 @@ use crate::client::Client;
 use crate::command::{Command, Outcome};
 use crate::failure::Failure;
 use crate::options::{Args, CLUSTERS};
-use crate::text::{Output, Padded, clean};
+use crate::text::{Output, clean};
 
 pub(super) const COMMAND: Command = Command {
     name: "seff",
@@ -30,10 +31,8 @@ fn run(args: &Args) -> Outcome {
     }
     let mut client = Client::new()?;
     let mut pages = Vec::new();
-    each_page(&mut client, JobQuery { jobs: wanted, steps: true, ..JobQuery::default() }, |page| {
-        pages.push(page);
-        Ok(())
-    })?;
+    let query = JobQuery { jobs: wanted, steps: true, ..JobQuery::default() };
+    each_page(&mut client, query, |page| pages.push(page))?;
     let mut out = Output::default();
     let mut count = 0;
     for page in pages {
@@ -91,13 +90,13 @@ fn report(row: Row<'_>) -> Vec<String> {
     let peak = measured().map(|m| m.rss.total).max().unwrap_or(0);
     let memory = count_of(tres, "mem").saturating_mul(1 << 20);
     lines.extend([
-        format!("CPU Utilized: {}", Padded((micros / 1e6).round() as u64)),
+        format!("CPU Utilized: {}", format_seconds((micros / 1e6).round() as u64)),
         format!(
             "CPU Efficiency: {} of {} core-walltime",
             percent(micros / 1e6, row.cpu_seconds() as f64),
-            Padded(row.cpu_seconds())
+            format_seconds(row.cpu_seconds())
         ),
-        format!("Job Wall-clock time: {}", Padded(row.elapsed())),
+        format!("Job Wall-clock time: {}", format_seconds(row.elapsed())),
         format!("Memory Utilized: {}", size(peak)),
         format!(
             "Memory Efficiency: {} of {} ({}/node)",
@@ -172,7 +171,7 @@ fn gpu_lines(job: &JobRecord, elapsed: u64) -> Vec<String> {
             *busy.get_or_insert(0.0) += seconds;
             parts.extend([
                 format!("{} busy", percent(seconds, elapsed.max(1) as f64)),
-                format!("idle for {}", Padded(work.idle)),
+                format!("idle for {}", format_seconds(work.idle)),
             ]);
         }
         if let Some(peak) = uses.iter().filter_map(|(_, gpu)| gpu.peak_memory).max() {
@@ -194,7 +193,7 @@ fn gpu_lines(job: &JobRecord, elapsed: u64) -> Vec<String> {
         Some(busy) => format!(
             "GPU Efficiency: {} of {} GPU-walltime",
             percent(busy, (elapsed.max(1) * gpus) as f64),
-            Padded(elapsed * gpus)
+            format_seconds(elapsed * gpus)
         ),
         None => "GPU Efficiency: not measured".to_owned(),
     });

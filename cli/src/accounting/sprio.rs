@@ -58,9 +58,8 @@ const HEADINGS: [(&str, &str); 16] = [
 
 fn heading(letter: char) -> Result<&'static str, Failure> {
     let found = HEADINGS.iter().find(|(letters, _)| letters.contains(letter));
-    found
-        .map(|&(_, heading)| heading)
-        .ok_or_else(|| Failure::error(format!("Invalid job format specification: {letter}")))
+    let (_, heading) = found.ok_or_else(|| Failure::error(format!("Invalid job format specification: {letter}")))?;
+    Ok(heading)
 }
 
 fn factor(row: &PriorityRow, letter: char) -> Option<f64> {

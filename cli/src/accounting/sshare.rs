@@ -1,11 +1,12 @@
 //! sshare: shares, usage and fair-share factors.
 
+use itertools::Itertools;
 use json::history::{uid_of, user_name};
 use proto::accounting::{Reply, Request, ShareQuery, ShareRow};
 use serde_json::json;
 
 use super::requests::{ask, unexpected};
-use super::table::{self, Field, Style, Table, field};
+use super::table::{self, Field, Table, field};
 use crate::client::Client;
 use crate::command::{Command, Outcome, print};
 use crate::failure::Failure;
@@ -45,7 +46,7 @@ fn fraction(value: impl Into<Option<f64>>) -> String {
 }
 
 fn counts(counts: &[(String, u64)]) -> String {
-    counts.iter().map(|(name, count)| format!("{name}={count}")).collect::<Vec<_>>().join(",")
+    counts.iter().map(|(name, count)| format!("{name}={count}")).join(",")
 }
 
 const FIELDS: &[Field<Read>] = &[
@@ -119,7 +120,7 @@ fn run(args: &Args) -> Outcome {
             .print(&shares.cluster, json!({"shares": {"shares": documents, "total_shares": total}}))
             .map(|()| 0);
     }
-    let mut table = Table::new(&Style::of(args), table::headings(&fields));
+    let mut table = Table::new(args, table::headings(&fields));
     for line in &lines {
         table.row(fields.iter().map(|field| (field.read)(line)));
     }

@@ -6,7 +6,7 @@ use proto::{JobId, Response, StepId, Usage, control};
 
 use super::fields::{Cells, FIELDS, Notation};
 use super::requests::{each_page, filters, unexpected};
-use super::table::{self, Style, Table};
+use super::table::{self, Table};
 use crate::client::Client;
 use crate::command::{Command, Outcome, print};
 use crate::failure::Failure;
@@ -65,14 +65,13 @@ fn run(args: &Args) -> Outcome {
     let mut client = Client::new()?;
     let cluster = client.config().cluster_name.clone();
     let mut status = 0;
-    let mut table = Table::new(&Style::of(args), table::headings(&fields));
+    let mut table = Table::new(args, table::headings(&fields));
     for selector in wanted {
         let mut jobs = Vec::<JobRecord>::new();
         let mut now = 0;
         each_page(&mut client, JobQuery { jobs: vec![selector], steps: true, ..JobQuery::default() }, |page| {
             now = page.now;
             jobs.extend(page.jobs);
-            Ok(())
         })?;
         for job in &mut jobs {
             job.steps.retain(|step| step.end.is_none());

@@ -30,74 +30,52 @@ const FREE_TEXT: [&str; 15] = [
     "WorkDir",
 ];
 
-#[derive(Clone, Debug)]
-pub(super) struct Style {
-    pub has_heading: bool,
+pub(super) struct Table {
+    /// Each with whether it is among [`FREE_TEXT`].
+    columns: Vec<(Column, bool)>,
     /// What separates fields, and whether it also ends a row.
     delimiter: Option<(String, bool)>,
-}
-
-impl Style {
-    pub fn of(args: &Args) -> Self {
-        let last = args.iter().rfind(|given| given.name.starts_with("parsable"));
-        let delimiter = args.text("delimiter").unwrap_or_else(|| "|".to_owned());
-        Self { has_heading: !args.has("noheader"), delimiter: last.map(|given| (delimiter, given.name == "parsable")) }
-    }
-}
-
-/// A heading and a width, which is negative for a column that is flush left.
-pub(super) type Heading<'a> = (&'a str, i32);
-
-pub(super) struct Table {
-    columns: Vec<Column>,
-    /// For each column, whether it is among [`FREE_TEXT`].
-    is_free_text: Vec<bool>,
-    style: Style,
     out: Output,
 }
 
 impl Table {
-    pub fn new<'a>(style: &Style, headings: impl IntoIterator<Item = Heading<'a>>) -> Self {
-        let (names, widths): (Vec<&str>, Vec<i32>) = headings.into_iter().unzip();
-        let column =
-            |width: i32| Column::new(width.unsigned_abs() as usize, if width < 0 { Align::Left } else { Align::Right });
-        let mut table = Self {
-            columns: widths.into_iter().map(column).collect(),
-            is_free_text: names.iter().map(|name| FREE_TEXT.contains(name)).collect(),
-            style: style.clone(),
-            out: Output::default(),
-        };
-        if style.has_heading {
-            table.write(&names, Column::push);
-            if style.delimiter.is_none() {
-                table.row(table.columns.iter().map(|column| "-".repeat(column.width)).collect::<Vec<_>>());
+    /// Each heading comes with a width, which is negative for a column that is flush left.
+    pub fn new<'a>(args: &Args, headings: impl IntoIterator<Item = (&'a str, i32)>) -> Self {
+        let mut names = Vec::new();
+        let mut columns = Vec::new();
+        for (name, width) in headings {
+            let align = if width < 0 { Align::Left } else { Align::Right };
+            names.push(name);
+            columns.push((Column::new(width.unsigned_abs() as usize, align), FREE_TEXT.contains(&name)));
+        }
+        let parsable = args.iter().rfind(|given| given.name.starts_with("parsable"));
+        let delimiter = parsable.map(|given| (args.text("delimiter").unwrap_or("|".into()), given.name == "parsable"));
+        let mut table = Self { columns, delimiter, out: Output::default() };
+        if !args.has("noheader") {
+            table.write(names, "");
+            if table.delimiter.is_none() {
+                table.row(table.columns.iter().map(|(column, _)| "-".repeat(column.width)).collect::<Vec<_>>());
             }
         }
         table
     }
 
     pub fn row(&mut self, cells: impl IntoIterator<Item = impl AsRef<str>>) {
-        self.write(cells, Column::push_marked);
+        self.write(cells, "+");
     }
 
-    fn write(&mut self, cells: impl IntoIterator<Item = impl AsRef<str>>, fit: fn(Column, &mut String, &str)) {
+    fn write(&mut self, cells: impl IntoIterator<Item = impl AsRef<str>>, cut_mark: &str) {
         let line = self.out.text();
-        for (index, (column, cell)) in self.columns.iter().zip(cells).enumerate() {
-            match &self.style.delimiter {
-                None => {
-                    fit(*column, line, cell.as_ref());
-                    line.push(' ');
-                }
-                Some((delimiter, ends_row)) => {
-                    if delimiter == "|" || self.is_free_text[index] {
-                        line.push_str(&clean(&without_delimiter(cell.as_ref(), delimiter)));
-                    } else {
-                        line.push_str(&clean(cell.as_ref()));
-                    }
-                    if *ends_row || index + 1 < self.columns.len() {
-                        line.push_str(delimiter);
-                    }
-                }
+        for (index, (&(column, is_free_text), cell)) in self.columns.iter().zip(cells).enumerate() {
+            let Some((delimiter, ends_row)) = &self.delimiter else {
+                column.push_marked(line, cell.as_ref(), cut_mark);
+                line.push(' ');
+                continue;
+            };
+            let escaped = if delimiter == "|" || is_free_text { delimiter } else { "" };
+            line.push_str(&clean(&without_delimiter(cell.as_ref(), escaped)));
+            if *ends_row || index + 1 < self.columns.len() {
+                line.push_str(delimiter);
             }
         }
         self.out.end_line();
@@ -154,7 +132,21 @@ pub(super) fn choose<F: Copy>(all: &[Field<F>], format: &str) -> Result<Vec<Fiel
     Ok(chosen)
 }
 
-pub(super) fn headings<F>(fields: &[Field<F>]) -> impl Iterator<Item = Heading<'static>> {
+/// A field and the names that it has in `Format=`.
+pub(super) type Named<F> = (&'static [&'static str], Field<F>);
+
+/// Like [`choose`], for fields whose names are not their headings. There is no `all`.
+pub(super) fn choose_named<F: Copy>(all: &[Named<F>], format: &str) -> Result<Vec<Field<F>>, Failure> {
+    let mut chosen = Vec::new();
+    for (typed, width) in format_items(format)? {
+        let found = all.iter().find(|(names, _)| names.iter().any(|name| abbreviates(typed, name, 1)));
+        let (_, field) = found.ok_or_else(|| unknown_field(typed, all.iter().flat_map(|named| named.0).copied()))?;
+        chosen.push(Field { width: width.unwrap_or(field.width), ..*field });
+    }
+    Ok(chosen)
+}
+
+pub(super) fn headings<F>(fields: &[Field<F>]) -> impl Iterator<Item = (&'static str, i32)> {
     fields.iter().map(|field| (field.name, field.width))
 }
 
@@ -171,18 +163,18 @@ mod tests {
     const FIELDS: &[Field<()>] =
         &[Field { name: "JobIDRaw", width: -8, read: () }, Field { name: "JobID", width: 5, read: () }];
 
-    fn printed(delimiter: Option<(&str, bool)>) -> String {
-        let style = Style { has_heading: true, delimiter: delimiter.map(|(text, ends)| (text.to_owned(), ends)) };
-        let mut table = Table::new(&style, headings(&choose(FIELDS, "job%-4,JOBID").unwrap()));
+    fn printed(options: &[&str]) -> String {
+        let args = crate::accounting::sacct::COMMAND.grammar().parse(options.iter().map(Into::into).collect()).unwrap();
+        let mut table = Table::new(&args, headings(&choose(FIELDS, "job%-4,JOBID").unwrap()));
         table.row(["a\n", "toolong"]);
         table.out.text().clone()
     }
 
     #[test]
     fn prints_slurms_three_layouts() {
-        assert_eq!(printed(None), "JobI JobID \n---- ----- \na\\n  tool+ \n");
-        assert_eq!(printed(Some(("|", true))), "JobIDRaw|JobID|\na\\n|toolong|\n");
-        assert_eq!(printed(Some((";", false))), "JobIDRaw;JobID\na\\n;toolong\n");
+        assert_eq!(printed(&[]), "JobI JobID \n---- ----- \na\\n  tool+ \n");
+        assert_eq!(printed(&["-p"]), "JobIDRaw|JobID|\na\\n|toolong|\n");
+        assert_eq!(printed(&["-P", "--delimiter=;"]), "JobIDRaw;JobID\na\\n;toolong\n");
     }
 
     #[test]

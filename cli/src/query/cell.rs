@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 
 use proto::Time;
 
-use crate::text::{self, Clock, Compact};
+use crate::text::{self, Clock};
 
 pub(super) const NULL: &str = "(null)";
 pub(super) const NOT_APPLICABLE: &str = "N/A";
@@ -69,7 +69,7 @@ impl<'a> Cell<'a> {
         match self {
             Self::Text(text) | Self::Hosts(text) | Self::Ranked(_, text) => text,
             Self::Number(number) => number.to_string().into(),
-            Self::Seconds(seconds) => Compact(seconds).to_string().into(),
+            Self::Seconds(seconds) => text::compact(seconds).into(),
             Self::Megabytes(size) if style.convert_sizes || size == 0 => text::megabytes(size).into(),
             Self::Megabytes(size) => format!("{size}M").into(),
             Self::Time(time) => style.clock.format(time).into(),

@@ -26,15 +26,11 @@ impl Column {
 
     /// Appends the text cleaned, padded and cut, as squeue and sinfo do.
     pub fn push(self, line: &mut String, text: &str) {
-        self.fit(line, text, "");
+        self.push_marked(line, text, "");
     }
 
-    /// The same, but a cut cell ends in `+`, as in the accounting commands.
-    pub fn push_marked(self, line: &mut String, text: &str) {
-        self.fit(line, text, "+");
-    }
-
-    fn fit(self, line: &mut String, text: &str, mark: &str) {
+    /// The same, but a cut cell ends in `mark`, which is a character at most.
+    pub fn push_marked(self, line: &mut String, text: &str, mark: &str) {
         let text = clean(text);
         let length = text.chars().count();
         if self.width == 0 {
@@ -74,8 +70,8 @@ mod tests {
     #[test]
     fn marks_a_cut() {
         let mut line = String::new();
-        Column::new(4, Align::Right).push_marked(&mut line, "abcde");
-        Column::new(4, Align::Right).push_marked(&mut line, "abcd");
+        Column::new(4, Align::Right).push_marked(&mut line, "abcde", "+");
+        Column::new(4, Align::Right).push_marked(&mut line, "abcd", "+");
         assert_eq!(line, "abc+abcd");
     }
 }

@@ -12,15 +12,7 @@ pub(crate) fn clean(text: &str) -> Cow<'_, str> {
     if !text.contains(is_harmful) {
         return Cow::Borrowed(text);
     }
-    let mut cleaned = String::with_capacity(text.len() + 8);
-    for c in text.chars() {
-        if is_harmful(c) {
-            cleaned.push_str(&spelt_out(c));
-        } else {
-            cleaned.push(c);
-        }
-    }
-    Cow::Owned(cleaned)
+    text.chars().map(|c| if is_harmful(c) { spelt_out(c) } else { c.to_string() }).collect()
 }
 
 fn spelt_out(c: char) -> String {

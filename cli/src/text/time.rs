@@ -1,41 +1,18 @@
 //! Durations and points in time.
 
 use std::cell::OnceCell;
-use std::fmt;
 
+use conf::units::format_seconds;
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, Zoned};
 use proto::Time;
 
 /// Seconds as squeue and sinfo show them: `0:07`, `1:30:00`, `2-00:00:00`.
-#[derive(Clone, Copy)]
-pub(crate) struct Compact(pub u64);
-
-/// Seconds as scontrol and sacct show them: `00:00:07`, `2-00:00:00`.
-#[derive(Clone, Copy)]
-pub(crate) struct Padded(pub u64);
-
-fn split(seconds: u64) -> (u64, u64, u64, u64) {
-    (seconds / 86_400, seconds / 3600 % 24, seconds / 60 % 60, seconds % 60)
-}
-
-impl fmt::Display for Compact {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match split(self.0) {
-            (0, 0, minutes, seconds) => write!(f, "{minutes}:{seconds:02}"),
-            (0, hours, minutes, seconds) => write!(f, "{hours}:{minutes:02}:{seconds:02}"),
-            _ => fmt::Display::fmt(&Padded(self.0), f),
-        }
-    }
-}
-
-impl fmt::Display for Padded {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (days, hours, minutes, seconds) = split(self.0);
-        if days > 0 {
-            write!(f, "{days}-")?;
-        }
-        write!(f, "{hours:02}:{minutes:02}:{seconds:02}")
+pub(crate) fn compact(seconds: u64) -> String {
+    match seconds {
+        ..3600 => format!("{}:{:02}", seconds / 60, seconds % 60),
+        3600..86_400 => format!("{}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60),
+        _ => format_seconds(seconds),
     }
 }
 
@@ -53,11 +30,6 @@ impl Clock {
     pub fn from_environment() -> Self {
         let format = std::env::var("SLURM_TIME_FORMAT").unwrap_or_default();
         Self { format, now: Timestamp::now().as_second(), zone: OnceCell::new() }
-    }
-
-    #[cfg(test)]
-    pub fn utc(format: &str, now: Time) -> Self {
-        Self { format: format.into(), now, zone: TimeZone::UTC.into() }
     }
 
     /// When this clock was made.
@@ -108,11 +80,17 @@ impl Clock {
 mod tests {
     use super::*;
 
+    impl Clock {
+        pub fn utc(format: &str, now: Time) -> Self {
+            Self { format: format.into(), now, zone: TimeZone::UTC.into() }
+        }
+    }
+
     #[test]
     fn durations() {
         let seconds = [0, 67, 5400, 93_600];
-        assert_eq!(seconds.map(|s| Compact(s).to_string()), ["0:00", "1:07", "1:30:00", "1-02:00:00"]);
-        assert_eq!(seconds.map(|s| Padded(s).to_string()), ["00:00:00", "00:01:07", "01:30:00", "1-02:00:00"]);
+        assert_eq!(seconds.map(compact), ["0:00", "1:07", "1:30:00", "1-02:00:00"]);
+        assert_eq!(seconds.map(format_seconds), ["00:00:00", "00:01:07", "01:30:00", "1-02:00:00"]);
     }
 
     #[test]

@@ -78,11 +78,7 @@ impl Context {
     }
 
     /// What job_submit.lua says is added to `messages`, or to the notes of a refusal.
-    pub fn control(
-        &self,
-        request: Request,
-        messages: &mut Vec<String>,
-    ) -> Result<Reply, Refusal> {
+    pub fn control(&self, request: Request, messages: &mut Vec<String>) -> Result<Reply, Refusal> {
         match self.server.portal.call(&self.caller, &proto::Request::Control(request), messages) {
             Ok(proto::Response::Control(reply)) => Ok(reply),
             Ok(_) => Err(unexpected()),

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use strum::VariantArray;
 use proto::JobState;
 use proto::accounting::TresName;
 use proto::query::{BaseState, NodeFlag};
+use strum::VariantArray;
 
 use super::context::Context;
 use super::response::Problem;

@@ -2,10 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use strum::VariantArray;
 use conf::hostlist;
 use proto::Refusal;
 use proto::query::{BaseState, NodeFlag, NodeInfo, NodeList, NodeQuery, NodeState};
+use strum::VariantArray;
 use trestle_core::accounts::{Tres, TresName};
 use trestle_core::{Node, Partition, Power, Reservation, Service, Snapshot};
 

@@ -1,10 +1,10 @@
 //! Every node and unfinished job, for the map and the metrics, borrowed from the snapshot.
 
-use strum::{IntoStaticStr, VariantArray};
 use gres::Device;
 use proto::device::{Health, LiveUse};
 use proto::query::NodeState;
 use proto::{JobId, Refusal};
+use strum::{IntoStaticStr, VariantArray};
 use trestle_core::{Job, Node, Service, Snapshot};
 
 use super::access::View;

@@ -4,7 +4,7 @@ use proto::accounting::{Entity, Listing, Record, Reply, Request, all_keys, canon
 
 use super::words::Words;
 use crate::accounting::requests::{ask, tres_ids, unexpected};
-use crate::accounting::table::{Style, Table, format_items, unknown_field};
+use crate::accounting::table::{Table, format_items, unknown_field};
 use crate::client::Client;
 use crate::command::Outcome;
 use crate::failure::Failure;
@@ -171,7 +171,7 @@ pub(super) fn run(args: &Args, words: &Words) -> Outcome {
         let body = json::history::listing(words.entity, &records, &tres_ids(&mut client)?);
         return syntax.print(&client.config().cluster_name, body).map(|()| 0);
     }
-    let mut table = Table::new(&Style::of(args), headings);
+    let mut table = Table::new(args, headings);
     for record in &records {
         table.row(keys.iter().map(|key| cell(record, key, words)));
     }

@@ -8,7 +8,7 @@ use proto::accounting::{Reply, Request, UsageQuery};
 
 use self::conditions::{Conditions, Scale};
 use self::reports::{Kind, Report};
-use super::table::{self, Style, Table};
+use super::table::{self, Table};
 use crate::accounting::requests::{ask, tres_ids, unexpected, yesterday};
 use crate::client::Client;
 use crate::command::{Command, Outcome, print};
@@ -79,11 +79,10 @@ fn run(args: &Args) -> Outcome {
     }
     let scale = Scale::parse(&args.text("t").unwrap_or("Minutes".into()))?;
     let tres = tres_names(args, &mut client)?;
-    let query = UsageQuery { start, end, by_size: kind.is_by_size() };
+    let query = UsageQuery { start, end, by_size: matches!(kind, Kind::SizesByAccount | Kind::SizesByWckey) };
     let Reply::Usage(usage) = ask(&mut client, Request::Usage(query))? else { return Err(unexpected()) };
     let sheet = Report { usage: &usage, conditions: &conditions, scale, tres: &tres }.build(kind)?;
-    let style = Style::of(args);
-    if style.has_heading {
+    if !args.has("noheader") {
         let rule = "-".repeat(80);
         let what = if tres.is_empty() { "CPU" } else { "TRES" };
         let length = if kind == Kind::Utilization { String::new() } else { format!(" ({} secs)", end - start) };
@@ -95,7 +94,7 @@ fn run(args: &Args) -> Outcome {
         };
         print(format!("{rule}\n{} {period}\n{units}\n{rule}\n", sheet.title))?;
     }
-    let mut table = Table::new(&style, sheet.columns.iter().map(|(name, width)| (name.as_str(), *width)));
+    let mut table = Table::new(args, sheet.columns.iter().map(|(name, width)| (name.as_str(), *width)));
     for row in &sheet.rows {
         table.row(row);
     }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use proto::accounting::{UsageReport, UsageRow, count_of};
 
 use super::conditions::{Conditions, Scale};
-use crate::accounting::table::{format_items, unknown_field};
+use crate::accounting::table::{Named, choose_named, field};
 use crate::failure::Failure;
 use crate::text::abbreviates;
 
@@ -40,10 +40,6 @@ impl Kind {
             Failure::error(format!("Not valid report {subject} {name}")).note("sreport --help lists the reports")
         })
     }
-
-    pub fn is_by_size(self) -> bool {
-        matches!(self, Self::SizesByAccount | Self::SizesByWckey)
-    }
 }
 
 pub(super) struct Sheet {
@@ -52,24 +48,26 @@ pub(super) struct Sheet {
     pub rows: Vec<Vec<String>>,
 }
 
-/// A column's name in `Format=`, its heading, and its width, which is zero for an amount.
-const COLUMNS: [(&str, &str, i32); 15] = [
-    ("Cluster", "Cluster", 9),
-    ("Accounts", "Account", 15),
-    ("Login", "Login", 9),
-    ("Proper", "Proper Name", 15),
-    ("WCKey", "WCKey", 15),
-    ("TresName", "TRES Name", 14),
-    ("Used", "Used", 0),
-    ("Energy", "Energy", 10),
-    ("Allocated", "Allocated", 0),
-    ("Down", "Down", 0),
-    ("Planned", "Planned", 0),
-    ("PlannedDown", "PLND Down", 0),
-    ("Idle", "Idle", 0),
-    ("OverCommitted", "Over Comm", 0),
-    ("Reported", "Reported", 0),
-];
+/// `amount` is the width of a column of amounts.
+fn fields(amount: i32, is_tree: bool) -> [Named<()>; 15] {
+    [
+        (&["Cluster"], field("Cluster", 9, ())),
+        (&["Accounts"], field("Account", if is_tree { -20 } else { 15 }, ())),
+        (&["Login"], field("Login", 9, ())),
+        (&["Proper"], field("Proper Name", 15, ())),
+        (&["WCKey"], field("WCKey", 15, ())),
+        (&["TresName"], field("TRES Name", 14, ())),
+        (&["Used"], field("Used", amount, ())),
+        (&["Energy"], field("Energy", 10, ())),
+        (&["Allocated"], field("Allocated", amount, ())),
+        (&["Down"], field("Down", amount, ())),
+        (&["Planned"], field("Planned", amount, ())),
+        (&["PlannedDown"], field("PLND Down", amount, ())),
+        (&["Idle"], field("Idle", amount, ())),
+        (&["OverCommitted"], field("Over Comm", amount, ())),
+        (&["Reported"], field("Reported", amount, ())),
+    ]
+}
 
 /// Whose use a line of a report sums.
 #[derive(Clone, Default)]
@@ -93,6 +91,11 @@ fn grouped<'a, K: Ord>(
         groups.entry(key(row)).or_default().push(row);
     }
     groups
+}
+
+/// An empty list lets every name pass.
+fn among(names: &[String], name: &str) -> bool {
+    names.is_empty() || names.iter().any(|known| known == name)
 }
 
 fn proper_name(user: &str) -> String {
@@ -127,7 +130,6 @@ impl<'a> Report<'a> {
     fn rows(&self) -> Vec<&'a UsageRow> {
         let wanted = self.conditions;
         let lineages = self.lineages();
-        let among = |names: &[String], name: &str| names.is_empty() || names.iter().any(|known| known == name);
         let passes = |row: &&UsageRow| {
             among(&wanted.users, &row.user)
                 && among(&wanted.wckeys, &row.wckey)
@@ -150,9 +152,7 @@ impl<'a> Report<'a> {
         let wanted = self.conditions;
         let mut lines = Vec::new();
         for (lineage, rows) in beneath {
-            if !wanted.accounts.is_empty()
-                && !lineage.iter().any(|name| wanted.accounts.iter().any(|known| known == name))
-            {
+            if !lineage.iter().any(|name| among(&wanted.accounts, name)) {
                 continue;
             }
             let name = lineage[lineage.len() - 1];
@@ -190,7 +190,7 @@ impl<'a> Report<'a> {
         lines
     }
 
-    fn cell(&self, column: &str, line: &Line<'_>, tres: &str) -> String {
+    fn cell(&self, heading: &str, line: &Line<'_>, tres: &str) -> String {
         let usage = self.usage;
         let [capacity, allocated, down, planned_down] =
             [&usage.capacity, &usage.allocated, &usage.down, &usage.planned_down].map(|counts| count_of(counts, tres));
@@ -200,21 +200,21 @@ impl<'a> Report<'a> {
         let planned_down = planned_down.min(free - down);
         let unused = free - down - planned_down;
         let planned = count_of(&usage.planned, tres).min(unused);
-        let amount = match column {
+        let amount = match heading {
             "Cluster" => return usage.cluster.clone(),
-            "Accounts" => return line.account.clone(),
+            "Account" => return line.account.clone(),
             "Login" => return line.user.to_owned(),
-            "Proper" => return proper_name(line.user),
+            "Proper Name" => return proper_name(line.user),
             "WCKey" => return line.wckey.to_owned(),
-            "TresName" => return tres.to_owned(),
+            "TRES Name" => return tres.to_owned(),
             "Energy" => return sum(&line.rows, "energy").to_string(),
             "Used" => sum(&line.rows, tres),
             "Allocated" => allocated,
             "Down" => down,
-            "PlannedDown" => planned_down,
+            "PLND Down" => planned_down,
             "Planned" => planned,
             "Idle" => unused - planned,
-            "OverCommitted" => allocated.saturating_sub(capacity),
+            "Over Comm" => allocated.saturating_sub(capacity),
             "Reported" => capacity,
             _ => return String::new(),
         };
@@ -245,27 +245,16 @@ impl<'a> Report<'a> {
             Kind::Utilization => format!("Cluster,{tres_name},Allocated,Down,PlannedDown,Idle,Planned,Reported"),
             _ => format!("Cluster,{names},{tres_name},Used,{energy}"),
         };
-        let mut chosen = Vec::new();
-        let mut columns = Vec::new();
         let amount_width = self.scale.show(count_of(&self.usage.capacity, self.first_tres()), 0).len() + 2;
-        for (typed, asked) in format_items(wanted.format.as_ref().unwrap_or(&default))? {
-            let Some(&(name, heading, width)) = COLUMNS.iter().find(|column| abbreviates(typed, column.0, 1)) else {
-                return Err(unknown_field(typed, COLUMNS.iter().map(|column| column.0)));
-            };
-            let width = match width {
-                0 => amount_width.max(9) as i32,
-                _ if name == "Accounts" && wanted.is_tree => -20,
-                width => width,
-            };
-            chosen.push(name);
-            columns.push((heading.to_owned(), asked.unwrap_or(width)));
-        }
+        let all = fields(amount_width.max(9) as i32, wanted.is_tree);
+        let chosen = choose_named(&all, wanted.format.as_ref().unwrap_or(&default))?;
+        let columns = chosen.iter().map(|field| (field.name.to_owned(), field.width)).collect();
         let all_tres: Vec<&str> =
             if self.tres.is_empty() { vec!["cpu"] } else { self.tres.iter().map(String::as_str).collect() };
         let mut rows = Vec::new();
         for line in &lines {
             for tres in &all_tres {
-                rows.push(chosen.iter().map(|column| self.cell(column, line, tres)).collect());
+                rows.push(chosen.iter().map(|field| self.cell(field.name, line, tres)).collect());
             }
         }
         Ok(Sheet { title: title.to_owned(), columns, rows })
@@ -278,7 +267,7 @@ impl<'a> Report<'a> {
         let tres = self.first_tres();
         let holder = |row: &'a UsageRow| {
             let lineage = &lineages[row.account.as_str()];
-            let chosen = lineage.iter().position(|name| wanted.accounts.iter().any(|known| known == name)).unwrap_or(0);
+            let chosen = lineage.iter().position(|name| among(&wanted.accounts, name)).unwrap_or(0);
             let child = if wanted.is_flat { None } else { lineage.get(chosen + 1).copied() };
             if by_wckey { row.wckey.as_str() } else { child.unwrap_or(&row.account) }
         };
@@ -296,19 +285,15 @@ impl<'a> Report<'a> {
         let row = |(name, rows): (&str, Vec<&UsageRow>)| {
             let mut cells = vec![self.usage.cluster.clone(), name.to_owned()];
             for range in bounds.windows(2) {
-                let part = amount(
-                    &rows.iter().copied().filter(|row| (range[0]..range[1]).contains(&row.cpus)).collect::<Vec<_>>(),
-                );
+                let sized = rows.iter().copied().filter(|row| (range[0]..range[1]).contains(&row.cpus));
+                let part = amount(&sized.collect::<Vec<_>>());
                 cells.push(if wanted.counts_jobs { part.to_string() } else { self.scale.show(part, all) });
             }
             cells.push(Scale { unit: None, ..self.scale }.show(amount(&rows), all));
             cells
         };
-        Sheet {
-            title: "Job Sizes".to_owned(),
-            columns,
-            rows: grouped(self.rows(), holder).into_iter().map(row).collect(),
-        }
+        let rows = grouped(self.rows(), holder).into_iter().map(row).collect();
+        Sheet { title: "Job Sizes".to_owned(), columns, rows }
     }
 }
 

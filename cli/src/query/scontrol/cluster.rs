@@ -1,10 +1,10 @@
 //! The records of nodes, partitions, reservations, licenses and the topology.
 
+use conf::units::format_seconds;
 use proto::query::{LicenseInfo, NodeInfo, PartitionInfo, ReservationInfo, TopologyInfo};
 
 use super::record::Records;
 use crate::query::cell::or;
-use crate::text::Padded;
 
 const UNLIMITED: &str = "UNLIMITED";
 
@@ -110,7 +110,7 @@ pub(super) fn partition(records: &mut Records, partition: &PartitionInfo) {
 pub(super) fn reservation(records: &mut Records, reservation: &ReservationInfo) {
     records.word("ReservationName", &reservation.name);
     records.time("StartTime", Some(reservation.start), "").time("EndTime", Some(reservation.end), "");
-    records.word("Duration", Padded(reservation.end.abs_diff(reservation.start)));
+    records.word("Duration", format_seconds(reservation.end.abs_diff(reservation.start)));
     records
         .line()
         .text("Nodes", &reservation.nodelist)

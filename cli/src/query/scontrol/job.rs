@@ -1,12 +1,13 @@
 //! The records of `scontrol show job` and `show step`.
 
 use conf::hostlist;
+use conf::units::format_seconds;
 use job::{OPTIONS, Place};
 use proto::query::{JobDetail, JobInfo, JobShare, StepInfo};
 use proto::{Exit, JobKind, JobState};
 
 use super::record::Records;
-use crate::text::{Padded, megabytes};
+use crate::text::megabytes;
 
 fn exit(exit: Exit) -> String {
     format!("{}:{}", exit.code, exit.signal)
@@ -85,7 +86,7 @@ fn identity(records: &mut Records, job: &JobInfo, details: bool) {
 fn times(records: &mut Records, job: &JobInfo) {
     let detail = job.detail();
     let options = &detail.options;
-    records.line().word("RunTime", Padded(job.elapsed));
+    records.line().word("RunTime", format_seconds(job.elapsed));
     records.minutes("TimeLimit", job.time_limit, "UNLIMITED").minutes("TimeMin", options.time_min, "N/A");
     records.line().time("SubmitTime", Some(detail.submit), "").time("EligibleTime", detail.eligible, "Unknown");
     records.line().time("AccrueTime", detail.eligible, "Unknown");
@@ -144,14 +145,14 @@ fn request(records: &mut Records, job: &JobInfo) {
     }
     records.word("MinTmpDiskNode", megabytes(detail.resources.tmp_disk.unwrap_or(0)));
     options_after(records, detail, "MinTmpDiskNode");
-    records.word("DelayBoot", Padded(0));
+    records.word("DelayBoot", format_seconds(0));
     options_after(records, detail, "DelayBoot");
     records.line().word("OverSubscribe", &detail.oversubscribe);
     options_after(records, detail, "OverSubscribe");
     records.text("LicensesAlloc", job.held_licenses());
     options_after(records, detail, "LicensesAlloc");
     if let Some(switches) = detail.resources.switches {
-        let wait = Padded(detail.options.switch_wait.unwrap_or(0).into());
+        let wait = format_seconds(detail.options.switch_wait.unwrap_or(0).into());
         records.line().word("Switches", format_args!("{switches}@{wait}"));
     }
     options_after(records, detail, "Switches");

@@ -2,8 +2,10 @@
 
 use std::fmt::Display;
 
+use conf::units::format_seconds;
+
 use crate::query::cell::NULL;
-use crate::text::{Clock, Output, Padded, clean};
+use crate::text::{Clock, Output, clean};
 
 /// Writes records word by word. Every value is cleaned, so none can start a line of its own.
 pub(super) struct Records {
@@ -51,7 +53,7 @@ impl Records {
     }
 
     pub fn minutes(&mut self, key: &str, minutes: Option<u32>, absent: &str) -> &mut Self {
-        self.or(key, minutes.map(|minutes| Padded(u64::from(minutes) * 60)), absent)
+        self.or(key, minutes.map(|minutes| format_seconds(u64::from(minutes) * 60)), absent)
     }
 
     /// The next word, if there is one, starts a line.

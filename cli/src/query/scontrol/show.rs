@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use conf::hostlist;
+use conf::units::format_seconds;
 use proto::JobState;
 use proto::control::JobFilter;
 use proto::query::{JOB_FORMS, JobQuery, Level, NodeQuery};
@@ -16,7 +17,7 @@ use crate::failure::Failure;
 use crate::query::controller::{self, LOAD_JOBS};
 use crate::query::listing::variable;
 use crate::query::selection;
-use crate::text::{Clock, Output, Padded, clean};
+use crate::text::{Clock, Output, clean};
 
 type Show = fn(&mut Session, Option<&str>) -> Outcome;
 
@@ -288,7 +289,7 @@ pub(super) fn completing(session: &mut Session, _: &[String]) -> Outcome {
         |records, job| {
             let end = job.detail().end;
             records.word("JobId", job.id).time("EndTime", end, "Unknown");
-            records.word("CompletingTime", Padded(end.map_or(0, |end| found.now.abs_diff(end))));
+            records.word("CompletingTime", format_seconds(end.map_or(0, |end| found.now.abs_diff(end))));
             records.word("Nodes(COMPLETING)", &job.nodelist).end_line();
         },
     )

@@ -5,6 +5,7 @@ mod fields;
 mod group;
 mod state;
 
+use conf::units::format_seconds;
 use proto::query::{NodeFlag, NodeQuery, ReservationInfo};
 
 use self::group::{Group, Grouping};
@@ -16,7 +17,7 @@ use super::listing::{self, items, setting, variable};
 use crate::command::{Command, Outcome, print};
 use crate::failure::Failure;
 use crate::options::{Args, Opt};
-use crate::text::{Clock, Output, Padded, clean};
+use crate::text::{Clock, Output, clean};
 
 pub(super) const COMMAND: Command = Command {
     name: "sinfo",
@@ -173,7 +174,7 @@ fn print_reservations(out: &mut Output, reservations: &[ReservationInfo], header
     for reservation in reservations {
         let start = clock.format(reservation.start);
         let end = clock.format(reservation.end);
-        let duration = Padded(reservation.end.abs_diff(reservation.start)).to_string();
+        let duration = format_seconds(reservation.end.abs_diff(reservation.start));
         line([&clean(&reservation.name), reservation.state(), &start, &end, &duration, &clean(&reservation.nodelist)]);
     }
 }

@@ -1,7 +1,7 @@
 //! Node states in sinfo's words, and its `--states` filter.
 
-use strum::VariantArray;
 use proto::query::{BaseState, NodeFlag, NodeInfo, NodeState};
+use strum::VariantArray;
 
 use crate::failure::Failure;
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use conf::units::format_seconds;
 use json::history::uid_of;
 use proto::Time;
 use proto::accounting::node_state::{BASE, DOWN, DRAIN, FAIL, FUTURE, IDLE, NOT_RESPONDING, POWERED_DOWN};
@@ -9,12 +10,12 @@ use proto::accounting::{Event, Reply, Request, Tres, count_of, exact_size};
 
 use super::conditions::{Common, Condition, any_of};
 use crate::accounting::requests::{ask, unexpected, yesterday};
-use crate::accounting::table::{self, Field, Style, Table, field};
+use crate::accounting::table::{self, Field, Table, field};
 use crate::client::Client;
 use crate::command::Outcome;
 use crate::failure::Failure;
 use crate::options::{Args, number};
-use crate::text::{Clock, Padded, abbreviates};
+use crate::text::{Clock, abbreviates};
 
 /// The words of `States=`.
 const STATES: [(&str, u32); 7] = [
@@ -56,7 +57,7 @@ const FIELDS: &[(&[&str], Field<Read>)] = &[
 ];
 
 fn duration(event: &Event, context: &Context) -> String {
-    Padded((event.end.unwrap_or(context.now) - event.start).max(0).unsigned_abs()).to_string()
+    format_seconds((event.end.unwrap_or(context.now) - event.start).max(0).unsigned_abs())
 }
 
 /// `wanted` is a base state or a flag.
@@ -177,7 +178,7 @@ pub fn show_events(args: &Args, words: &[String]) -> Outcome {
     }
     // Each node's stay in the order of time.
     events.sort_by(|a, b| a.node.cmp(&b.node));
-    let mut table = Table::new(&Style::of(args), table::headings(&fields));
+    let mut table = Table::new(args, table::headings(&fields));
     for event in &events {
         table.row(fields.iter().map(|field| (field.read)(event, &context)));
     }

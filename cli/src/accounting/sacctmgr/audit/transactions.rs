@@ -4,7 +4,7 @@ use proto::accounting::{Action, Reply, Request, Transaction};
 
 use super::conditions::{Common, Condition, any_of};
 use crate::accounting::requests::{ask, unexpected};
-use crate::accounting::table::{self, Field, Style, Table, field};
+use crate::accounting::table::{self, Field, Table, field};
 use crate::client::Client;
 use crate::command::Outcome;
 use crate::failure::Failure;
@@ -85,7 +85,7 @@ pub fn show_transactions(args: &Args, words: &[String]) -> Outcome {
     let filter = Filter::read(&common.others)?;
     let more = if filter.with_associations { "User,Account,Cluster" } else { "" };
     let fields = common.fields(FIELDS, &format!("Time,Action,Actor,Where,Info,{more}"))?;
-    let mut table = Table::new(&Style::of(args), table::headings(&fields));
+    let mut table = Table::new(args, table::headings(&fields));
     let mut query = common.query(0);
     loop {
         let Reply::Transactions(page) = ask(&mut client, Request::Transactions(query))? else {
