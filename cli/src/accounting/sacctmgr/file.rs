@@ -1,6 +1,7 @@
 //! `sacctmgr dump` and `sacctmgr load`, in Slurm's flat file format.
 
 use conf::units::{format_seconds, parse_megabytes, parse_seconds};
+use itertools::Itertools;
 use proto::accounting::{Edit, Entity, Listing, Record, Verb, canonical_key, get};
 
 use super::show::fetch;
@@ -40,7 +41,7 @@ fn as_slurm_reads(key: &str, value: &str) -> String {
     if !key.contains("TRES") {
         return value.to_owned();
     }
-    value.split(',').map(|item| whole_memory(item).unwrap_or_else(|| item.to_owned())).collect::<Vec<_>>().join(",")
+    value.split(',').map(|item| whole_memory(item).unwrap_or_else(|| item.to_owned())).join(",")
 }
 
 /// `mem=1536M` for `mem=1.50G`. Listings show no other fraction of a size.
@@ -277,14 +278,14 @@ fn read(path: &str, text: &str) -> Result<(Vec<Edit>, Option<String>), Failure> 
         let (kind, mut rest) = line.split_once('-').ok_or(BadLine::Form).map_err(bad)?;
         let name = take_value(&mut rest).map_err(bad)?;
         let mut settings = settings(rest).map_err(bad)?;
-        let mut push = |entity, settings: Record| {
+        let mut push = |entity, named: &[(&str, &str)], settings: Record| {
+            let settings = named.iter().map(|&(key, value)| (key.into(), value.into())).chain(settings).collect();
             edits.push(Edit { verb: Verb::Ensure, entity, settings, origin: Some(origin.clone()), ..Edit::default() });
         };
-        let word = |key: &str, value: &str| (key.to_owned(), value.to_owned());
         match kind.trim().to_lowercase().as_str() {
             "parent" => parent = name,
             "cluster" | "machine" => {
-                push(Entity::Cluster, settings);
+                push(Entity::Cluster, &[], settings);
                 cluster = Some(name);
             }
             "qos" => {
@@ -296,20 +297,18 @@ fn read(path: &str, text: &str) -> Result<(Vec<Edit>, Option<String>), Failure> 
                         *value = format_seconds(seconds);
                     }
                 }
-                push(Entity::Qos, [vec![word("Name", &name)], settings].concat());
+                push(Entity::Qos, &[("Name", &name)], settings);
             }
             // The root has no parent, whatever line it stands under.
             "account" | "project" if name.eq_ignore_ascii_case("root") => {
-                push(Entity::Account, [vec![word("Name", &name)], settings].concat());
+                push(Entity::Account, &[("Name", &name)], settings);
             }
-            "account" | "project" => {
-                push(Entity::Account, [vec![word("Name", &name), word("Parent", &parent)], settings].concat())
-            }
+            "account" | "project" => push(Entity::Account, &[("Name", &name), ("Parent", &parent)], settings),
             "user" => {
                 for (_, accounts) in settings.extract_if(.., |(key, _)| canonical_key(key) == Some("Coordinators")) {
-                    push(Entity::Coordinator, vec![word("Name", &name), word("Account", &accounts)]);
+                    push(Entity::Coordinator, &[("Name", &name), ("Account", &accounts)], Record::new());
                 }
-                push(Entity::User, [vec![word("Name", &name), word("Account", &parent)], settings].concat());
+                push(Entity::User, &[("Name", &name), ("Account", &parent)], settings);
             }
             other => return Err(bad(BadLine::Kind(other.to_owned()))),
         }

@@ -23,6 +23,10 @@ use crate::text::{abbreviates, clean};
 
 const SECONDS_TO_DECIDE: u16 = 30;
 
+const COMMANDS: [&str; 13] = [
+    "add", "create", "modify", "update", "delete", "remove", "show", "list", "dump", "load", "help", "version", "ping",
+];
+
 const OPTIONS: &[Opt] = &[
     Opt::flag("i,immediate", "commit changes without asking"),
     Opt::flag("Q,quiet", "do not list what was changed"),
@@ -73,10 +77,7 @@ fn run(args: &Args) -> Outcome {
         };
         match words.first() {
             Some(word) if abbreviates(word, "exit", 1) || abbreviates(word, "quit", 1) => return Ok(status),
-            Some(_) => {
-                status = status.max(execute(args, &words).unwrap_or_else(|failure| failure.report()));
-            }
-            None => {}
+            _ => status = status.max(execute(args, &words).unwrap_or_else(|failure| failure.report())),
         }
     }
 }
@@ -88,34 +89,10 @@ fn read_line() -> Result<Option<String>, Failure> {
 
 fn execute(args: &Args, words: &[String]) -> Outcome {
     let Some((command, rest)) = words.split_first() else { return Ok(0) };
-    let is = |names: &[&str]| names.iter().any(|name| abbreviates(command, name, 2));
-    let verb = if is(&["add", "create"]) {
-        Verb::Add
-    } else if is(&["modify", "update"]) {
-        Verb::Modify
-    } else if is(&["delete", "remove"]) {
-        Verb::Delete
-    } else {
-        return execute_other(args, command, rest);
-    };
-    let Words { entity, conditions, settings, .. } = Words::read(Some(verb), rest)?;
-    let edit = Edit { verb, entity, conditions, settings, origin: None };
-    if verb == Verb::Add && entity == Entity::User {
-        warn_of_unknown_users(&edit);
-    }
-    let nothing = match verb {
-        Verb::Add if entity == Entity::Cluster => " This cluster already exists.  Not adding.",
-        Verb::Add => " Nothing new added.",
-        Verb::Modify => " Nothing modified",
-        _ => " Nothing deleted",
-    };
-    commit(args, vec![edit], Some(nothing))
-}
-
-/// The commands that are not one edit.
-fn execute_other(args: &Args, command: &str, rest: &[String]) -> Outcome {
-    let names = ["show", "list", "dump", "load", "help", "version", "ping"];
-    match names.into_iter().find(|name| abbreviates(command, name, 2)) {
+    match COMMANDS.into_iter().find(|name| abbreviates(command, name, 2)) {
+        Some("add" | "create") => edit(args, Verb::Add, rest),
+        Some("modify" | "update") => edit(args, Verb::Modify, rest),
+        Some("delete" | "remove") => edit(args, Verb::Delete, rest),
         Some("show" | "list") => match rest.split_first() {
             Some((entity, words)) if abbreviates(entity, "events", 1) => audit::show_events(args, words),
             Some((entity, words)) if abbreviates(entity, "transactions", 3) || abbreviates(entity, "txn", 2) => {
@@ -131,6 +108,21 @@ fn execute_other(args: &Args, command: &str, rest: &[String]) -> Outcome {
         _ => Err(Failure::plain(format!("invalid keyword: {command}"))
             .note("the commands are add, modify, delete, show, dump, load and ping")),
     }
+}
+
+fn edit(args: &Args, verb: Verb, words: &[String]) -> Outcome {
+    let Words { entity, conditions, settings, .. } = Words::read(Some(verb), words)?;
+    let edit = Edit { verb, entity, conditions, settings, origin: None };
+    if verb == Verb::Add && entity == Entity::User {
+        warn_of_unknown_users(&edit);
+    }
+    let nothing = match verb {
+        Verb::Add if entity == Entity::Cluster => " This cluster already exists.  Not adding.",
+        Verb::Add => " Nothing new added.",
+        Verb::Modify => " Nothing modified",
+        _ => " Nothing deleted",
+    };
+    commit(args, vec![edit], Some(nothing))
 }
 
 fn ping() -> Outcome {
@@ -172,10 +164,10 @@ fn commit(args: &Args, edits: Vec<Edit>, nothing: Option<&str>) -> Outcome {
     if asks || !args.has("quiet") {
         print(lines.iter().map(|line| format!("{}\n", clean(line))).collect::<String>())?;
     }
-    if asks && !confirm()? {
-        return Err(Failure::plain(" Changes Discarded"));
-    }
     if asks {
+        if !confirm()? {
+            return Err(Failure::plain(" Changes Discarded"));
+        }
         send(false)?;
     }
     Ok(0)
