@@ -40,14 +40,10 @@ impl Syntax {
     }
 
     pub fn text(self, document: &Value) -> String {
-        let mut text = String::new();
-        match self {
-            Self::Json => text += &format!("{document:#}"),
-            Self::Yaml => {
-                text += "---";
-                push_yaml(&mut text, document, 0);
-            }
-        }
+        let text = match self {
+            Self::Json => format!("{document:#}"),
+            Self::Yaml => format!("---{}", yaml(document, 0)),
+        };
         escape_harmful(text) + "\n"
     }
 }
@@ -62,18 +58,12 @@ fn escape_harmful(text: String) -> String {
 }
 
 /// Scalars are written as in JSON, which YAML accepts. Keys are Trestle's own, and need no quotes.
-fn push_yaml(text: &mut String, value: &Value, indent: usize) {
-    let entries: Vec<(String, &Value)> = match value {
-        Value::Object(map) => map.iter().map(|(key, value)| (format!("{key}:"), value)).collect(),
-        Value::Array(items) => items.iter().map(|item| ("-".to_owned(), item)).collect(),
-        _ => Vec::new(),
-    };
-    if entries.is_empty() {
-        *text += &format!(" {value}");
-    }
-    for (lead, value) in entries {
-        *text += &format!("\n{:indent$}{lead}", "");
-        push_yaml(text, value, indent + 2);
+fn yaml(value: &Value, indent: usize) -> String {
+    let line = |lead: &str, value| format!("\n{:indent$}{lead}{}", "", yaml(value, indent + 2));
+    match value {
+        Value::Object(map) if !map.is_empty() => map.iter().map(|(key, item)| line(&format!("{key}:"), item)).collect(),
+        Value::Array(items) if !items.is_empty() => items.iter().map(|item| line("-", item)).collect(),
+        _ => format!(" {value}"),
     }
 }
 

@@ -27,17 +27,17 @@ pub(super) struct Field<R: Row> {
     header: &'static str,
     pub tag: R::Tag,
     pub value: fn(&R) -> Cell<'_>,
-    /// What to sort by, where that is not the value.
-    key: Option<fn(&R) -> Cell<'_>>,
+    /// What to sort by, which is usually the value.
+    key: fn(&R) -> Cell<'_>,
 }
 
 impl<R: Row> Field<R> {
     pub const fn new(names: &'static str, header: &'static str, tag: R::Tag, value: fn(&R) -> Cell<'_>) -> Self {
-        Self { names, header, tag, value, key: None }
+        Self { names, header, tag, value, key: value }
     }
 
     pub const fn sorted_by(mut self, key: fn(&R) -> Cell<'_>) -> Self {
-        self.key = Some(key);
+        self.key = key;
         self
     }
 
@@ -83,12 +83,6 @@ struct Part<R: Row> {
     suffix: String,
 }
 
-impl<R: Row> Part<R> {
-    fn new(field: &'static Field<R>, column: Column, suffix: &str) -> Self {
-        Self { field, column, fitted: false, suffix: suffix.into() }
-    }
-}
-
 /// Reads `[.][WIDTH]` and returns what follows.
 fn take_column(text: &str) -> (Column, &str) {
     let (align, text) = text.strip_prefix('.').map_or((Align::Left, text), |rest| (Align::Right, rest));
@@ -123,7 +117,7 @@ impl<R: Row> Layout<R> {
             let mut letters = after.strip_prefix('#').unwrap_or(after).chars();
             let letter = letters.next().unwrap_or(' ');
             let field = Field::lettered(letter).ok_or_else(|| unknown_field::<R>(&letter.to_string()))?;
-            layout.parts.push(Part { fitted: after.starts_with('#'), ..Part::new(field, column, "") });
+            layout.parts.push(Part { field, column, fitted: after.starts_with('#'), suffix: String::new() });
             rest = letters.as_str();
         }
         layout.push_literal(rest);
@@ -141,14 +135,15 @@ impl<R: Row> Layout<R> {
                 None => (item, (Column::new(LONG_WIDTH, Align::Left), "")),
             };
             let field = Field::named(name.trim()).ok_or_else(|| unknown_field::<R>(name))?;
-            Ok(Part::new(field, column, suffix))
+            Ok(Part { field, column, fitted: false, suffix: suffix.into() })
         };
         let parts = format.split(',').filter(|item| !item.is_empty()).map(part).collect::<Result<_, Failure>>()?;
         Ok(Self { prefix: String::new(), parts })
     }
 
     fn every(fields: impl Iterator<Item = &'static Field<R>>) -> Self {
-        let mut parts: Vec<_> = fields.map(|field| Part::new(field, Column::default(), "|")).collect();
+        let part = |field| Part { field, column: Column::default(), fitted: false, suffix: "|".into() };
+        let mut parts: Vec<_> = fields.map(part).collect();
         if let Some(last) = parts.last_mut() {
             last.suffix.clear();
         }
@@ -196,26 +191,17 @@ impl<R: Row> Layout<R> {
     }
 }
 
-struct SortKey<R: Row> {
-    tag: R::Tag,
-    key: fn(&R) -> Cell<'_>,
-    descending: bool,
-}
-
-/// A parsed `--sort`.
-pub(super) struct Order<R: Row>(Vec<SortKey<R>>);
+/// A parsed `--sort`: each field, and whether it is in descending order.
+pub(super) struct Order<R: Row>(Vec<(&'static Field<R>, bool)>);
 
 impl<R: Row> Order<R> {
     /// Reads fields with commas between, each after an optional `+` or `-`. A field is a `--Format` name or a letter,
     /// and letters need no commas. `#P` is the field of that name: partitions in their configured order.
     pub fn parse(text: &str) -> Result<Self, Failure> {
         let mut keys = Vec::new();
-        let mut push = |field: &Field<R>, descending| {
-            keys.push(SortKey { tag: field.tag, key: field.key.unwrap_or(field.value), descending });
-        };
         for item in text.split(',').map(str::trim) {
             if let Some(field) = Field::named(item.trim_start_matches(['+', '-'])) {
-                push(field, item.starts_with('-'));
+                keys.push((field, item.starts_with('-')));
                 continue;
             }
             let mut descending = false;
@@ -227,21 +213,21 @@ impl<R: Row> Order<R> {
                 let field = Field::lettered(letter).ok_or_else(|| {
                     Failure::error(format!("Invalid sort specification: {item}")).note("--helpformat lists the fields")
                 })?;
-                push(field, std::mem::take(&mut descending));
+                keys.push((field, std::mem::take(&mut descending)));
             }
         }
         Ok(Self(keys))
     }
 
     pub fn tags(&self) -> impl Iterator<Item = R::Tag> {
-        self.0.iter().map(|key| key.tag)
+        self.0.iter().map(|(field, _)| field.tag)
     }
 
     /// Rows that tie keep their order.
     pub fn sort<'a>(&self, rows: &'a [R]) -> Vec<&'a R> {
         let mut sorted: Vec<&R> = rows.iter().collect();
-        for SortKey { key, descending, .. } in self.0.iter().rev() {
-            let mut keyed: Vec<_> = sorted.into_iter().map(|row| (key(row), row)).collect();
+        for (field, descending) in self.0.iter().rev() {
+            let mut keyed: Vec<_> = sorted.into_iter().map(|row| ((field.key)(row), row)).collect();
             keyed.sort_by(|(a, _), (b, _)| if *descending { b.compare(a) } else { a.compare(b) });
             sorted = keyed.into_iter().map(|(_, row)| row).collect();
         }

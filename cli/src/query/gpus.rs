@@ -1,5 +1,6 @@
 //! `trestle gpus`: a line for each GPU, and draining one.
 
+use itertools::Itertools;
 use proto::control::Request;
 use proto::query::{DeviceHolder, DeviceInfo};
 
@@ -99,8 +100,7 @@ fn list(args: &Gpus) -> Outcome {
 
 fn row(device: &DeviceInfo) -> [String; HEADER.len()] {
     let or_dash = |text: String| if text.is_empty() { "-".to_owned() } else { text };
-    let holders =
-        |part: fn(&DeviceHolder) -> String| or_dash(device.holders.iter().map(part).collect::<Vec<_>>().join(","));
+    let holders = |part: fn(&DeviceHolder) -> String| or_dash(device.holders.iter().map(part).join(","));
     let live = device.live.clone().unwrap_or_default();
     let figure =
         |figure: Option<u32>, unit: &str| or_dash(figure.map(|figure| format!("{figure}{unit}")).unwrap_or_default());
@@ -110,11 +110,11 @@ fn row(device: &DeviceInfo) -> [String; HEADER.len()] {
         (None, Some(total)) => format!("-/{total}M"),
         (None, None) => "-".to_owned(),
     };
-    let foreign: Vec<_> = live.foreign_pids.iter().map(u32::to_string).collect();
+    let foreign = live.foreign_pids.iter().join(",");
     let notes = [
         device.drained.clone(),
         Some(device.fault.clone()).filter(|fault| !fault.is_empty()),
-        (!foreign.is_empty()).then(|| format!("used outside any job by pid {}", foreign.join(","))),
+        (!foreign.is_empty()).then(|| format!("used outside any job by pid {foreign}")),
         (!device.node_available).then(|| "its node takes no jobs".to_owned()),
     ];
     [
@@ -128,7 +128,7 @@ fn row(device: &DeviceInfo) -> [String; HEADER.len()] {
         figure(live.utilization, "%"),
         memory,
         figure(live.power_watts, "W"),
-        notes.into_iter().flatten().collect::<Vec<_>>().join("; "),
+        notes.into_iter().flatten().join("; "),
     ]
 }
 

@@ -9,15 +9,10 @@ use crate::query::cell::or;
 const UNLIMITED: &str = "UNLIMITED";
 
 pub(super) fn node(records: &mut Records, node: &NodeInfo, details: bool) {
-    records
-        .word("NodeName", &node.name)
-        .given("Arch", &node.architecture)
-        .word("CoresPerSocket", node.cores_per_socket);
-    records
-        .line()
-        .word("CPUAlloc", node.allocated_cpus)
-        .word("CPUEfctv", node.effective_cpus)
-        .word("CPUTot", node.cpus);
+    records.word("NodeName", &node.name).given("Arch", &node.architecture);
+    records.word("CoresPerSocket", node.cores_per_socket);
+    records.line().word("CPUAlloc", node.allocated_cpus).word("CPUEfctv", node.effective_cpus);
+    records.word("CPUTot", node.cpus);
     records.word("CPULoad", format_args!("{:.2}", f64::from(node.load.unwrap_or(0)) / 100.0));
     records.line().text("AvailableFeatures", &node.features.join(","));
     records.line().text("ActiveFeatures", &node.active_features.join(",")).line().text("Gres", &node.gres);
@@ -29,10 +24,8 @@ pub(super) fn node(records: &mut Records, node: &NodeInfo, details: bool) {
     records.line().word("RealMemory", node.memory_mb).word("AllocMem", node.allocated_memory_mb);
     records.or("FreeMem", node.free_memory_mb, "N/A").word("Sockets", node.sockets).word("Boards", node.boards);
     let nonzero = |count: u64| if count == 0 { String::new() } else { count.to_string() };
-    records
-        .line()
-        .given("CoreSpecCount", &nonzero(node.specialized_cores.into()))
-        .given("CPUSpecList", &node.specialized_cpus);
+    records.line().given("CoreSpecCount", &nonzero(node.specialized_cores.into()));
+    records.given("CPUSpecList", &node.specialized_cpus);
     records.given("MemSpecLimit", &nonzero(node.specialized_memory_mb));
     records.line().given("RestrictedCoresPerGPU", &nonzero(node.restricted_cores_per_gpu.into()));
     records.line().word("State", node.state.names().join("+"));
@@ -66,20 +59,16 @@ pub(super) fn partition(records: &mut Records, partition: &PartitionInfo) {
     }
     records.line().word("AllocNodes", or(&partition.alloc_nodes, "ALL")).given("Alternate", &partition.alternate);
     records.yes_no("Default", partition.is_default).word("QoS", or(&partition.qos, "N/A"));
-    records
-        .line()
-        .minutes("DefaultTime", partition.default_time, "NONE")
-        .yes_no("DisableRootJobs", partition.disable_root_jobs);
+    records.line().minutes("DefaultTime", partition.default_time, "NONE");
+    records.yes_no("DisableRootJobs", partition.disable_root_jobs);
     records.yes_no("ExclusiveUser", partition.exclusive_user).yes_no("ExclusiveTopo", false);
     records.word("GraceTime", partition.grace_seconds).yes_no("Hidden", partition.hidden);
     records.line().or("MaxNodes", partition.max_nodes, UNLIMITED).minutes("MaxTime", partition.max_time, UNLIMITED);
     records.word("MinNodes", partition.min_nodes).yes_no("LLN", partition.least_loaded);
     records.or("MaxCPUsPerNode", partition.max_cpus_per_node, UNLIMITED);
     records.or("MaxCPUsPerSocket", partition.max_cpus_per_socket, UNLIMITED).line().text("Nodes", &partition.nodelist);
-    records
-        .line()
-        .word("PriorityJobFactor", partition.priority_job_factor)
-        .word("PriorityTier", partition.priority_tier);
+    records.line().word("PriorityJobFactor", partition.priority_job_factor);
+    records.word("PriorityTier", partition.priority_tier);
     records.yes_no("RootOnly", partition.root_only).yes_no("ReqResv", partition.requires_reservation);
     records.word("OverSubscribe", &partition.oversubscribe).line();
     match partition.over_time_limit {
@@ -87,11 +76,8 @@ pub(super) fn partition(records: &mut Records, partition: &PartitionInfo) {
         limit => records.or("OverTimeLimit", limit, "NONE"),
     };
     records.word("PreemptMode", &partition.preempt_mode);
-    records
-        .line()
-        .word("State", &partition.state)
-        .word("TotalCPUs", partition.total_cpus)
-        .word("TotalNodes", partition.total_nodes);
+    records.line().word("State", &partition.state).word("TotalCPUs", partition.total_cpus);
+    records.word("TotalNodes", partition.total_nodes);
     records.word("SelectTypeParameters", or(&partition.select_type_parameters, "NONE"));
     records.line().text("JobDefaults", &partition.job_defaults).line();
     let memory = [
@@ -111,18 +97,12 @@ pub(super) fn reservation(records: &mut Records, reservation: &ReservationInfo) 
     records.word("ReservationName", &reservation.name);
     records.time("StartTime", Some(reservation.start), "").time("EndTime", Some(reservation.end), "");
     records.word("Duration", format_seconds(reservation.end.abs_diff(reservation.start)));
-    records
-        .line()
-        .text("Nodes", &reservation.nodelist)
-        .word("NodeCnt", reservation.nodes)
-        .word("CoreCnt", reservation.cores);
+    records.line().text("Nodes", &reservation.nodelist).word("NodeCnt", reservation.nodes);
+    records.word("CoreCnt", reservation.cores);
     records.text("Features", &reservation.features).text("PartitionName", &reservation.partition);
     records.word("Flags", reservation.flags.join(",")).line().text("TRES", &reservation.tres);
-    records
-        .line()
-        .text("Users", &reservation.users)
-        .text("Groups", &reservation.groups)
-        .text("Accounts", &reservation.accounts);
+    records.line().text("Users", &reservation.users).text("Groups", &reservation.groups);
+    records.text("Accounts", &reservation.accounts);
     records.text("Licenses", &reservation.licenses).word("State", reservation.state()).text("BurstBuffer", "");
     records.line().text("MaxStartDelay", "").line().given("Comment", &reservation.comment).end();
 }

@@ -4,14 +4,10 @@ use conf::hostlist;
 use conf::units::format_seconds;
 use job::{OPTIONS, Place};
 use proto::query::{JobDetail, JobInfo, JobShare, StepInfo};
-use proto::{Exit, JobKind, JobState};
+use proto::{JobKind, JobState};
 
 use super::record::Records;
-use crate::text::megabytes;
-
-fn exit(exit: Exit) -> String {
-    format!("{}:{}", exit.code, exit.signal)
-}
+use crate::text::{exit_code, megabytes};
 
 fn starred(count: Option<u32>) -> String {
     count.map_or("*".to_owned(), |count| count.to_string())
@@ -77,9 +73,9 @@ fn identity(records: &mut Records, job: &JobInfo, details: bool) {
     records.given("FailedNode", &detail.failed_node);
     options_after(records, detail, "FailedNode");
     records.word("Restarts", detail.restarts).word("BatchFlag", u8::from(detail.kind == JobKind::Batch));
-    records.word("Reboot", 0).word("ExitCode", exit(detail.exit));
+    records.word("Reboot", 0).word("ExitCode", exit_code(detail.exit));
     if details {
-        records.line().word("DerivedExitCode", exit(detail.derived_exit));
+        records.line().word("DerivedExitCode", exit_code(detail.derived_exit));
     }
 }
 

@@ -97,7 +97,7 @@ const COMMANDS: &[(Keyword, usize, usize, Handler)] = &[
     (Keyword("token", 3), 0, 2, token::token),
     (Keyword("ping", 3), 0, 0, show::ping),
     (Keyword("reconfigure", 3), 0, 0, |session, _| {
-        session.order(Request::Reconfigure, "slurm_reconfigure error").map(|_| 0)
+        session.control(Request::Reconfigure, "slurm_reconfigure error").map(|_| 0)
     }),
     (Keyword("shutdown", 8), 0, 1, shut_down),
     (Keyword("version", 4), 0, 0, |_, _| print(format!("{VERSION}\n")).map(|()| 0)),
@@ -121,6 +121,7 @@ const UNSUPPORTED: &[(&str, &str)] = &[
 ];
 
 fn run(args: &Args) -> Outcome {
+    let loudness = args.iter().rfind(|given| matches!(given.name, "quiet" | "verbose"));
     let mut session = Session {
         controller: None,
         syntax: Syntax::of(args)?,
@@ -128,10 +129,7 @@ fn run(args: &Args) -> Outcome {
         oneliner: args.has("oneliner"),
         all: listing::shows_hidden(args, "SCONTROL_ALL"),
         future: args.has("future") || variable("SCONTROL_FUTURE").is_some(),
-        quiet: args
-            .iter()
-            .rfind(|given| matches!(given.name, "quiet" | "verbose"))
-            .is_some_and(|given| given.name == "quiet"),
+        quiet: loudness.is_some_and(|given| given.name == "quiet"),
     };
     match args.words().split_first() {
         Some((command, words)) => execute(&mut session, command, words),
@@ -188,7 +186,7 @@ fn shut_down(session: &mut Session, words: &[String]) -> Outcome {
             return Err(Failure::error(format!("invalid shutdown argument:{word}")).note("give slurmctld, or nothing"));
         }
     };
-    session.order(Request::Shutdown { nodes }, "slurm_shutdown error").map(|_| 0)
+    session.control(Request::Shutdown { nodes }, "slurm_shutdown error").map(|_| 0)
 }
 
 #[cfg(test)]

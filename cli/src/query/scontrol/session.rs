@@ -30,7 +30,7 @@ impl Session {
         if self.quiet { Ok(()) } else { print(format!("{}\n", clean(line))) }
     }
 
-    pub fn order(&mut self, request: Request, lead: &str) -> Result<Vec<String>, Failure> {
+    pub fn control(&mut self, request: Request, lead: &str) -> Result<Vec<String>, Failure> {
         self.controller()?.control(request).map_err(|refusal| controller::failure(lead, &refusal))
     }
 

@@ -40,10 +40,10 @@ impl Change {
         let mut bare = None;
         let mut words = words.iter().peekable();
         while let Some(word) = words.next() {
-            match (word.split_once('='), subject_named(word)) {
+            match (word.split_once('='), SUBJECTS.iter().find(|(_, keyword)| keyword.matches(word))) {
                 (Some((key, value)), _) if !key.is_empty() => settings.push(setting(key, value, now)?),
                 // `update job 7` means `update JobId=7`, while `create reservation` stands alone.
-                (None, Some(subject)) => match words.next_if(|next| !next.contains('=')) {
+                (None, Some(&(subject, _))) => match words.next_if(|next| !next.contains('=')) {
                     Some(name) => settings.push((word.clone(), name.clone())),
                     None => bare = Some(subject),
                 },
@@ -71,10 +71,6 @@ impl Change {
                 .and_plain("Input line must include \"NodeName\", \"PartitionName\", \"Reservation\" or \"JobId\"")),
         }
     }
-}
-
-fn subject_named(word: &str) -> Option<Subject> {
-    SUBJECTS.iter().find(|(_, keyword)| keyword.matches(word)).map(|(subject, _)| *subject)
 }
 
 /// Points in time are read here, where the user's time zone is known.

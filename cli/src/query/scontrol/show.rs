@@ -4,9 +4,10 @@ use std::time::Instant;
 
 use conf::hostlist;
 use conf::units::format_seconds;
+use itertools::Itertools;
 use proto::JobState;
 use proto::control::JobFilter;
-use proto::query::{JOB_FORMS, JobQuery, Level, NodeQuery};
+use proto::query::{JOB_FORMS, JobInfo, JobQuery, Level, NodeInfo, NodeQuery};
 use serde_json::Value;
 
 use super::record::Records;
@@ -88,8 +89,15 @@ fn job_query(session: &Session, list: Option<&str>) -> Result<JobQuery, Failure>
 }
 
 /// Slurm says this on standard output.
-fn not_found(what: &str) -> Outcome {
-    print(format!("{} not found\n", clean(what))).map(|()| 1)
+fn not_found(noun: &str, name: &str) -> Failure {
+    print(format!("{noun} {} not found\n", clean(name))).err().unwrap_or(Failure::silent(1))
+}
+
+/// Keeps the items of this name, if one was given, and fails if there are none.
+fn keep_named<T>(items: &mut Vec<T>, noun: &str, name: Option<&str>, own: fn(&T) -> &str) -> Result<(), Failure> {
+    let Some(name) = name else { return Ok(()) };
+    items.retain(|item| own(item) == name);
+    if items.is_empty() { Err(not_found(noun, name)) } else { Ok(()) }
 }
 
 fn jobs(session: &mut Session, list: Option<&str>) -> Outcome {
@@ -99,13 +107,8 @@ fn jobs(session: &mut Session, list: Option<&str>) -> Outcome {
         return Err(controller::failure(LOAD_JOBS, &proto::Refusal::unknown_job().note("the array has no such task")));
     }
     let details = session.details;
-    present(
-        session,
-        || json::jobs(&found),
-        &found.jobs,
-        "No jobs in the system",
-        |records, info| job::job(records, info, details),
-    )
+    let write = |records: &mut Records, info: &JobInfo| job::job(records, info, details);
+    present(session, || json::jobs(&found), &found.jobs, "No jobs in the system", write)
 }
 
 fn steps(session: &mut Session, list: Option<&str>) -> Outcome {
@@ -114,7 +117,7 @@ fn steps(session: &mut Session, list: Option<&str>) -> Outcome {
     if let Some(list) = list
         && found.is_empty()
     {
-        return not_found(&format!("Job step {list}"));
+        return Err(not_found("Job step", list));
     }
     present(session, || json::steps(&found), &found, "No job steps in the system", job::step)
 }
@@ -136,49 +139,29 @@ fn nodes(session: &mut Session, list: Option<&str>) -> Outcome {
     let known: std::collections::HashSet<&String> = found.nodes.iter().map(|node| &node.name).collect();
     let missing = names.iter().find(|name| !known.contains(name));
     if missing.is_none() || !found.nodes.is_empty() {
-        present(
-            session,
-            || json::nodes(&found),
-            &found.nodes,
-            "No nodes in the system",
-            |records, node| cluster::node(records, node, details),
-        )?;
+        let write = |records: &mut Records, node: &NodeInfo| cluster::node(records, node, details);
+        present(session, || json::nodes(&found), &found.nodes, "No nodes in the system", write)?;
     }
-    missing.map_or(Ok(0), |name| not_found(&format!("Node {name}")))
+    missing.map_or(Ok(0), |name| Err(not_found("Node", name)))
 }
 
 fn partitions(session: &mut Session, name: Option<&str>) -> Outcome {
     let all = session.all || name.is_some();
     let mut found = session.controller()?.partitions(all)?;
     let cluster = session.controller()?.cluster();
-    found.retain(|partition| name.is_none_or(|name| name == partition.name));
-    if let Some(name) = name
-        && found.is_empty()
-    {
-        return not_found(&format!("Partition {name}"));
-    }
+    keep_named(&mut found, "Partition", name, |partition| &partition.name)?;
     present(session, || json::partitions(&found, &cluster), &found, "No partitions in the system", cluster::partition)
 }
 
 fn reservations(session: &mut Session, name: Option<&str>) -> Outcome {
     let mut found = session.controller()?.reservations()?;
-    found.retain(|reservation| name.is_none_or(|name| name == reservation.name));
-    if let Some(name) = name
-        && found.is_empty()
-    {
-        return not_found(&format!("Reservation {name}"));
-    }
+    keep_named(&mut found, "Reservation", name, |reservation| &reservation.name)?;
     present(session, || json::reservations(&found), &found, "No reservations in the system", cluster::reservation)
 }
 
 fn licenses(session: &mut Session, name: Option<&str>) -> Outcome {
     let mut found = session.controller()?.licenses()?;
-    found.retain(|license| name.is_none_or(|name| name == license.name));
-    if let Some(name) = name
-        && found.is_empty()
-    {
-        return not_found(&format!("License {name}"));
-    }
+    keep_named(&mut found, "License", name, |license| &license.name)?;
     present(session, || json::licenses(&found), &found, "No licenses configured in Slurm.", cluster::license)
 }
 
@@ -204,21 +187,16 @@ fn config(session: &mut Session, key: Option<&str>) -> Outcome {
     if let Some(key) = key
         && config.settings.is_empty()
     {
-        return not_found(&format!("Setting {key}"));
+        return Err(not_found("Setting", key));
     }
     let is_whole_listing = key.is_none() && session.syntax.is_none();
     if is_whole_listing {
         print(format!("Configuration data as of {}\n", Clock::from_environment().format(config.taken)))?;
     }
-    present(
-        session,
-        || json::config(&config),
-        &config.settings,
-        "",
-        |records, (key, value)| {
-            records.out.line(&format!("{key:<23} = {}", clean(value)));
-        },
-    )?;
+    let write = |records: &mut Records, (key, value): &(String, String)| {
+        records.out.line(&format!("{key:<23} = {}", clean(value)));
+    };
+    present(session, || json::config(&config), &config.settings, "", write)?;
     if is_whole_listing {
         print("\n")?;
         ping(session, &[])?;
@@ -247,7 +225,7 @@ fn daemons(session: &mut Session, _: Option<&str>) -> Outcome {
     let controls =
         session.controller()?.0.config().controllers.iter().any(|controller| is_same_host(&controller.host, &host));
     let daemons = [controls.then_some("slurmctld"), (!nodes_on(session, &host)?.is_empty()).then_some("slurmd")];
-    print(daemons.into_iter().flatten().collect::<Vec<_>>().join(" ") + "\n").map(|()| 0)
+    print(daemons.into_iter().flatten().join(" ") + "\n").map(|()| 0)
 }
 
 fn hostnames(list: Option<&str>) -> Outcome {
@@ -272,7 +250,7 @@ fn compressed(list: Option<&str>, sorted: bool) -> Outcome {
         }
         list => list.to_owned(),
     };
-    let names = expand(&list.trim_start_matches('\u{feff}').split_whitespace().collect::<Vec<_>>().join(","))?;
+    let names = expand(&list.trim_start_matches('\u{feff}').split_whitespace().join(","))?;
     let text = if sorted { hostlist::compress_sorted(names) } else { hostlist::compress(names) };
     print(format!("{}\n", clean(&text))).map(|()| 0)
 }
@@ -281,18 +259,13 @@ pub(super) fn completing(session: &mut Session, _: &[String]) -> Outcome {
     let filter = JobFilter { states: vec![JobState::Completing], ..JobFilter::default() };
     let query = JobQuery { filter, ..job_query(session, None)? };
     let found = session.controller()?.jobs(&query)?;
-    present(
-        session,
-        || json::jobs(&found),
-        &found.jobs,
-        "",
-        |records, job| {
-            let end = job.detail().end;
-            records.word("JobId", job.id).time("EndTime", end, "Unknown");
-            records.word("CompletingTime", format_seconds(end.map_or(0, |end| found.now.abs_diff(end))));
-            records.word("Nodes(COMPLETING)", &job.nodelist).end_line();
-        },
-    )
+    let write = |records: &mut Records, job: &JobInfo| {
+        let end = job.detail().end;
+        records.word("JobId", job.id).time("EndTime", end, "Unknown");
+        records.word("CompletingTime", format_seconds(end.map_or(0, |end| found.now.abs_diff(end))));
+        records.word("Nodes(COMPLETING)", &job.nodelist).end_line();
+    };
+    present(session, || json::jobs(&found), &found.jobs, "", write)
 }
 
 /// Asks once, so that it answers at once when the controller is down.
@@ -309,15 +282,10 @@ pub(super) fn ping(session: &mut Session, _: &[String]) -> Outcome {
         micros,
     };
     let pings: Vec<json::Ping> = hosts.iter().enumerate().map(ping).collect();
-    present(
-        session,
-        || json::pings(&pings),
-        &pings,
-        "",
-        |records, ping| {
-            let state = if ping.is_up { "UP" } else { "DOWN" };
-            records.out.line(&format!("Slurmctld({}) at {} is {state}", ping.role, ping.host));
-        },
-    )?;
+    let write = |records: &mut Records, ping: &json::Ping| {
+        let state = if ping.is_up { "UP" } else { "DOWN" };
+        records.out.line(&format!("Slurmctld({}) at {} is {state}", ping.role, ping.host));
+    };
+    present(session, || json::pings(&pings), &pings, "", write)?;
     active.map(|_| 0).map_err(|refusal| Failure::silent(1).note(refusal.notes.join("\n")))
 }

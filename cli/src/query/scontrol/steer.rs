@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use itertools::Itertools;
 use proto::JobState;
 use proto::control::{JobAction, JobFilter, Target};
 use proto::query::{JOB_FORMS, JobQuery, parse_target};
@@ -95,10 +96,8 @@ pub(super) fn write(session: &mut Session, words: &[String]) -> Outcome {
                 .note("only batch_script can be written; scontrol show config lists the settings"));
         }
     };
-    let (id, script) = session
-        .controller()?
-        .script(one_target(job)?)
-        .map_err(|refusal| controller::failure("job script retrieval failed", &refusal))?;
+    let stored = session.controller()?.script(one_target(job)?);
+    let (id, script) = stored.map_err(|refusal| controller::failure("job script retrieval failed", &refusal))?;
     let file = file.cloned().unwrap_or_else(|| format!("slurm-{id}.sh"));
     if file == "-" {
         return print(harmless_on_a_terminal(script.0)).map(|()| 0);
@@ -112,6 +111,6 @@ fn harmless_on_a_terminal(script: Vec<u8>) -> Vec<u8> {
     if !std::io::IsTerminal::is_terminal(&std::io::stdout()) {
         return script;
     }
-    let clean_line = |line: &str| line.split('\t').map(crate::text::clean).collect::<Vec<_>>().join("\t");
-    String::from_utf8_lossy(&script).split('\n').map(clean_line).collect::<Vec<_>>().join("\n").into_bytes()
+    let clean_line = |line: &str| line.split('\t').map(crate::text::clean).join("\t");
+    String::from_utf8_lossy(&script).split('\n').map(clean_line).join("\n").into_bytes()
 }

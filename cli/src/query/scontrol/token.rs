@@ -27,7 +27,7 @@ pub(super) fn token(session: &mut Session, words: &[String]) -> Outcome {
             _ => return Err(invalid("usage: scontrol token [username=USER] [lifespan=SECONDS], or token revoke")),
         }
     }
-    let token = session.order(Request::Token { user, seconds }, "slurm_fetch_token error")?.concat();
+    let token = session.control(Request::Token { user, seconds }, "slurm_fetch_token error")?.concat();
     print(format!("SLURM_JWT={token}\n")).map(|()| 0)
 }
 
@@ -47,5 +47,5 @@ fn revoke(session: &mut Session, words: &[String]) -> Outcome {
         },
         _ => return Err(invalid()),
     };
-    session.order(Request::RevokeTokens { uid }, "cannot revoke tokens").map(|_| 0)
+    session.control(Request::RevokeTokens { uid }, "cannot revoke tokens").map(|_| 0)
 }

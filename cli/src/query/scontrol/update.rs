@@ -3,8 +3,9 @@
 use nix::unistd::Group;
 use proto::control::{Entity, JobAction, JobFilter, Request, Settings, Verb};
 
+use super::session::{Keyword, Session, miscounted};
 use super::settings::{Change, Subject};
-use super::{Keyword, Session, miscounted, steer};
+use super::steer;
 use crate::command::Outcome;
 use crate::failure::Failure;
 use crate::query::selection;
@@ -18,14 +19,11 @@ pub(super) fn change(session: &mut Session, verb: Verb, words: &[String]) -> Out
     match (subject, name) {
         (Subject::Job, Some((key, jobs))) if verb == Verb::Update => update_jobs(session, &key, &jobs, settings),
         (Subject::Job, _) => {
-            Err(Failure::plain(format!("Invalid {} entity: job", noun(verb))).note("use sbatch and scancel"))
+            let noun = if verb == Verb::Create { "creation" } else { "deletion" };
+            Err(Failure::plain(format!("Invalid {noun} entity: job")).note("use sbatch and scancel"))
         }
         (Subject::Other(entity), name) => administer(session, verb, entity, name.into_iter().chain(settings).collect()),
     }
-}
-
-fn noun(verb: Verb) -> &'static str {
-    if verb == Verb::Create { "creation" } else { "deletion" }
 }
 
 /// `UserID=` narrows the choice of jobs; it is no setting.
@@ -56,7 +54,7 @@ fn administer(session: &mut Session, verb: Verb, entity: Entity, settings: Setti
     if entity == Entity::Reservation {
         check_guests(&settings, &lead)?;
     }
-    let mut lines = session.order(Request::Admin { verb, entity, settings }, &lead)?.into_iter();
+    let mut lines = session.control(Request::Admin { verb, entity, settings }, &lead)?.into_iter();
     match (verb, entity) {
         (Verb::Create, Entity::Reservation) => {
             session.confirm(&format!("Reservation created: {}", lines.next().unwrap_or_default()))?;

@@ -1,7 +1,8 @@
 //! The fields of sinfo's lines.
 
 use conf::hostlist;
-use proto::query::NodeInfo;
+use itertools::Itertools;
+use proto::query::{NodeInfo, NodeState};
 
 use super::group::Splits::{Always, IfExact, Never, Partition};
 use super::group::{Group, Splits};
@@ -50,10 +51,9 @@ impl Group {
         Cell::text(figures.map(|figure| self.least_text(figure).1).join(":"))
     }
 
-    fn state(&self, text: fn(&NodeInfo) -> String) -> Cell<'_> {
-        self.nodes
-            .first()
-            .map_or(Cell::Ranked(-1, "n/a".into()), |node| Cell::Ranked(state::rank(&node.state), text(node).into()))
+    fn state(&self, text: fn(&NodeState) -> String) -> Cell<'_> {
+        let Some(node) = self.nodes.first() else { return Cell::Ranked(-1, "n/a".into()) };
+        Cell::Ranked(state::rank(&node.state), text(&node.state).into())
     }
 
     fn with_reason(&self) -> Option<&NodeInfo> {
@@ -80,11 +80,7 @@ fn ranked(rank: u64, text: String) -> Cell<'static> {
 }
 
 fn slashed(counts: &[u64]) -> Cell<'static> {
-    ranked(counts[0], counts.iter().map(u64::to_string).collect::<Vec<_>>().join("/"))
-}
-
-fn complete_state(node: &NodeInfo) -> String {
-    node.state.names().join("+").to_lowercase()
+    ranked(counts[0], counts.iter().join("/"))
 }
 
 impl Row for Group {
@@ -123,9 +119,11 @@ const FIELDS: &[Field<Group>] = &[
     Field::new("D,Nodes", "NODES", Never, |group| Cell::number(group.nodes.len())),
     Field::new("A,NodeAI", "NODES(A/I)", Never, |group| slashed(&group.node_counts()[..2])),
     Field::new("F,NodeAIOT", "NODES(A/I/O/T)", Never, |group| slashed(&group.node_counts())),
-    Field::new("t,StateCompact", "STATE", Always, |group| group.state(|node| state::text(&node.state, true))),
-    Field::new("T,StateLong", "STATE", Always, |group| group.state(|node| state::text(&node.state, false))),
-    Field::new("StateComplete", "STATECOMPLETE", Always, |group| group.state(complete_state)),
+    Field::new("t,StateCompact", "STATE", Always, |group| group.state(|own| state::text(own, true))),
+    Field::new("T,StateLong", "STATE", Always, |group| group.state(|own| state::text(own, false))),
+    Field::new("StateComplete", "STATECOMPLETE", Always, |group| {
+        group.state(|own| own.names().join("+").to_lowercase())
+    }),
     Field::new("E,Reason", "REASON", Always, |group| group.shared(|node| &node.reason, "none")),
     Field::new("H,TimeStamp", "TIMESTAMP", Always, |group| {
         Cell::time_or(group.with_reason().and_then(|node| node.reason_time), "Unknown")

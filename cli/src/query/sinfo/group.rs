@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
-use proto::query::{NodeInfo, PartitionInfo};
+use proto::query::{NodeInfo, NodeList, PartitionInfo};
 
 use super::state;
 use crate::query::cell::Style;
@@ -59,55 +59,35 @@ impl Group {
     }
 }
 
-pub(super) struct Grouping<'a> {
-    pub fields: Vec<&'static Field<Group>>,
-    pub exact: bool,
-    /// A line for each node in each of its partitions.
-    pub each_node: bool,
-    pub style: &'a Style,
-}
-
-impl Grouping<'_> {
-    pub fn groups(&self, cluster: &str, partitions: Vec<PartitionInfo>, nodes: Vec<NodeInfo>) -> Vec<Group> {
-        let cluster: Rc<str> = cluster.into();
-        let nodes: Vec<_> = nodes.into_iter().map(Rc::new).collect();
-        let names_partitions = self.fields.iter().any(|field| field.tag == Splits::Partition);
-        let mut groups: Vec<Group> = Vec::new();
-        let mut places = HashMap::new();
-        // A node in two partitions counts once on a line that covers both.
-        let mut counted = HashSet::new();
-        for (place, partition) in partitions.into_iter().map(Rc::new).enumerate() {
-            let group_of = |nodes| Group { partition: partition.clone(), place, cluster: cluster.clone(), nodes };
-            let mut members =
-                nodes.iter().enumerate().filter(|(_, node)| node.partitions.contains(&partition.name)).peekable();
-            if members.peek().is_none() && names_partitions && !self.each_node {
+/// Nodes share a group if they agree in `fields`, unless `each_node` gives each a line for each of its partitions.
+pub(super) fn groups(list: NodeList, fields: &[&Field<Group>], each_node: bool, style: &Style) -> Vec<Group> {
+    let cluster: Rc<str> = list.cluster.into();
+    let nodes: Vec<_> = list.nodes.into_iter().map(Rc::new).collect();
+    let names_partitions = fields.iter().any(|field| field.tag == Splits::Partition);
+    let key = |single: &Group| -> Vec<String> {
+        fields.iter().map(|field| (field.value)(single).show(style).into_owned()).collect()
+    };
+    let mut groups: Vec<Group> = Vec::new();
+    let mut places = HashMap::new();
+    // A node in two partitions counts once on a line that covers both.
+    let mut counted = HashSet::new();
+    for (place, partition) in list.partitions.into_iter().map(Rc::new).enumerate() {
+        let group_of = |nodes| Group { partition: partition.clone(), place, cluster: cluster.clone(), nodes };
+        let mut members =
+            nodes.iter().enumerate().filter(|(_, node)| node.partitions.contains(&partition.name)).peekable();
+        if members.peek().is_none() && names_partitions && !each_node {
+            groups.push(group_of(Vec::new()));
+        }
+        for (index, node) in members {
+            let single = group_of(vec![node.clone()]);
+            let line = if each_node { groups.len() } else { *places.entry(key(&single)).or_insert(groups.len()) };
+            if line == groups.len() {
                 groups.push(group_of(Vec::new()));
             }
-            for (index, node) in members {
-                let single = group_of(vec![node.clone()]);
-                let line = if self.each_node {
-                    groups.len()
-                } else {
-                    *places.entry(self.key(&single)).or_insert(groups.len())
-                };
-                if line == groups.len() {
-                    groups.push(group_of(Vec::new()));
-                }
-                if counted.insert((line, index)) {
-                    groups[line].nodes.extend(single.nodes);
-                }
+            if counted.insert((line, index)) {
+                groups[line].nodes.extend(single.nodes);
             }
         }
-        groups
     }
-
-    fn key(&self, single: &Group) -> Vec<String> {
-        let splits = |field: &&&Field<Group>| match field.tag {
-            Splits::Partition | Splits::Always => true,
-            Splits::IfExact => self.exact,
-            Splits::Never => false,
-        };
-        let shown = |field: &&Field<Group>| (field.value)(single).show(self.style).into_owned();
-        self.fields.iter().filter(splits).map(shown).collect()
-    }
+    groups
 }

@@ -8,7 +8,7 @@ mod state;
 use conf::units::format_seconds;
 use proto::query::{NodeFlag, NodeQuery, ReservationInfo};
 
-use self::group::{Group, Grouping};
+use self::group::{Group, Splits};
 use super::cell::Style;
 use super::controller::Controller;
 use super::document::Syntax;
@@ -157,9 +157,9 @@ impl Selection {
         list.nodes.retain(|node| {
             self.states.admits(node) && self.responding != Some(node.state.has(NodeFlag::NotResponding))
         });
-        let grouping =
-            Grouping { fields: layout.fields().collect(), exact: self.exact, each_node: self.each_node, style };
-        Ok(grouping.groups(&list.cluster, list.partitions, list.nodes))
+        let splits = |tag| tag != Splits::Never && (self.exact || tag != Splits::IfExact);
+        let fields: Vec<_> = layout.fields().filter(|field| splits(field.tag)).collect();
+        Ok(group::groups(list, &fields, self.each_node, style))
     }
 }
 

@@ -1,12 +1,65 @@
-//! The fields of squeue's lines about jobs.
+//! squeue's lines about jobs, and their fields.
 
-use proto::query::JobDetail;
+use std::ops::Deref;
+use std::rc::Rc;
+
 use proto::query::Level::{self, Detail, Summary};
+use proto::query::{JobGroup, JobInfo, JobList};
 use proto::{Bytes, JobKind, JobOptions, JobState, Resources};
 
-use super::row::JobRow;
 use crate::query::cell::{Cell, NOT_APPLICABLE, NULL};
 use crate::query::format::{Field, Row};
+use crate::text::exit_code;
+
+/// A job, or under `--array` one of the tasks that it stands for.
+pub(super) struct JobRow {
+    job: Rc<JobInfo>,
+    task: Option<u32>,
+}
+
+/// By rising id.
+pub(super) fn rows(list: JobList, each_task: bool) -> Vec<JobRow> {
+    let mut rows = Vec::new();
+    for job in list.jobs.into_iter().chain(list.groups.into_iter().flat_map(members)).map(Rc::new) {
+        let row = |task| JobRow { job: Rc::clone(&job), task };
+        match &job.array {
+            Some(part) if each_task || !part.folded => rows.extend(part.indexes().map(Some).map(row)),
+            _ => rows.push(row(None)),
+        }
+    }
+    rows.sort_by_key(|row| row.id);
+    rows
+}
+
+fn members(group: JobGroup) -> impl Iterator<Item = JobInfo> {
+    let mut runs = group.nodelists.into_iter().zip(group.elapsed);
+    let columns = group.ids.into_iter().zip(group.names).zip(group.priorities).zip(group.time_limits);
+    columns.map(move |(((id, name), priority), time_limit)| {
+        let (nodelist, elapsed) = runs.next().unwrap_or_default();
+        JobInfo { id, name, priority, time_limit, nodelist, elapsed, ..group.like.clone() }
+    })
+}
+
+/// Gives a job that waits in several partitions an entry for each of those that are `wanted`, or for all.
+pub(super) fn by_partition(jobs: Vec<JobInfo>, wanted: &[String]) -> Vec<JobInfo> {
+    let split = |job: JobInfo| match &job.detail().priorities[..] {
+        [] | [_] => vec![job],
+        several => several
+            .iter()
+            .filter(|(partition, _)| wanted.is_empty() || wanted.contains(partition))
+            .map(|(partition, priority)| JobInfo { partition: partition.clone(), priority: *priority, ..job.clone() })
+            .collect(),
+    };
+    jobs.into_iter().flat_map(split).collect()
+}
+
+impl Deref for JobRow {
+    type Target = JobInfo;
+
+    fn deref(&self) -> &JobInfo {
+        &self.job
+    }
+}
 
 impl JobRow {
     fn options(&self) -> &JobOptions {
@@ -48,7 +101,7 @@ impl JobRow {
     fn nodes_or_reason(&self) -> Cell<'_> {
         match self.state {
             JobState::Pending | JobState::Timeout | JobState::OutOfMemory | JobState::Deadline | JobState::Failed => {
-                Cell::Hosts(self.reason_in_brackets().into())
+                Cell::Hosts(format!("({})", self.reason).into())
             }
             _ => Cell::Hosts((&*self.nodelist).into()),
         }
@@ -65,10 +118,6 @@ impl JobRow {
     fn end_time(&self) -> Cell<'_> {
         let is_endless = self.detail().start.is_some() && self.time_limit.is_none();
         Cell::time_or(self.detail().end, if is_endless { "NONE" } else { NOT_APPLICABLE })
-    }
-
-    fn pending_time(&self) -> Cell<'_> {
-        Cell::number(self.detail().seconds_pending)
     }
 
     fn tres_option(&self, name: &str) -> Cell<'_> {
@@ -91,11 +140,7 @@ fn listed(list: &Option<String>) -> Cell<'_> {
 }
 
 fn exit(exit: proto::Exit) -> Cell<'static> {
-    Cell::Ranked(exit.status().into(), format!("{}:{}", exit.code, exit.signal).into())
-}
-
-fn memory(detail: &JobDetail) -> Cell<'_> {
-    Cell::Megabytes(detail.mem_per_node.or(detail.mem_per_cpu).unwrap_or(0))
+    Cell::Ranked(exit.status().into(), exit_code(exit).into())
 }
 
 impl Row for JobRow {
@@ -155,7 +200,7 @@ const FIELDS: &[Field<JobRow>] = &[
     Field::new("e,EndTime", "END_TIME", Detail, JobRow::end_time),
     Field::new("Deadline", "DEADLINE", Detail, |job| Cell::time_or(job.options().deadline, NOT_APPLICABLE)),
     Field::new("PreemptTime", "PREEMPT_TIME", Detail, |job| Cell::time_or(job.detail().preempted, NOT_APPLICABLE)),
-    Field::new("PendingTime", "PENDING_TIME", Detail, JobRow::pending_time),
+    Field::new("PendingTime", "PENDING_TIME", Detail, |job| Cell::number(job.detail().seconds_pending)),
     Field::new("N,NodeList", "NODELIST", Summary, |job| Cell::Hosts((&*job.nodelist).into())),
     Field::new("D,NumNodes", "NODES", Summary, |job| Cell::number(job.nodes)),
     Field::new("MaxNodes", "MAX_NODES", Detail, |job| Cell::number(job.resources().max_nodes.unwrap_or(job.nodes))),
@@ -189,7 +234,9 @@ const FIELDS: &[Field<JobRow>] = &[
     Field::new("I,Cores", "CORES_PER_SOCKET", Detail, |job| Cell::number_or(job.resources().cores_per_socket, "*")),
     Field::new("J,Threads", "THREADS_PER_CORE", Detail, |job| Cell::number_or(job.resources().threads_per_core, "*")),
     Field::new("z,SCT", "S:C:T", Detail, JobRow::sockets_cores_threads),
-    Field::new("m,MinMemory", "MIN_MEMORY", Detail, |job| memory(job.detail())),
+    Field::new("m,MinMemory", "MIN_MEMORY", Detail, |job| {
+        Cell::Megabytes(job.detail().mem_per_node.or(job.detail().mem_per_cpu).unwrap_or(0))
+    }),
     Field::new("d,MinTmpDisk", "MIN_TMP_DISK", Detail, |job| Cell::Megabytes(job.resources().tmp_disk.unwrap_or(0))),
     Field::new("W,Licenses", "LICENSES", Detail, |job| Cell::or_null(&job.options().licenses)),
     Field::new("LicensesAlloc", "LICENSES_ALLOC", Detail, |job| Cell::or(job.held_licenses(), NULL)),

@@ -1,15 +1,13 @@
 //! squeue: lists jobs or their steps.
 
 mod jobs;
-mod row;
 mod steps;
 
 use proto::JobState;
 use proto::control::{JobFilter, Target};
-use proto::query::{JobList, JobQuery, Level};
+use proto::query::{JobList, JobQuery, Level, StepInfo};
 
-use self::row::JobRow;
-use self::steps::StepRow;
+use self::jobs::JobRow;
 use super::controller::Controller;
 use super::document::{self, Syntax};
 use super::format::{Order, describe_fields};
@@ -79,7 +77,7 @@ const FOREIGN_STATES: &str = "EXPEDITING RESIZING RS RESV_DEL_HOLD RD REQUEUE_FE
 fn run(args: &Args) -> Outcome {
     let of_steps = args.has("steps");
     if args.has("helpformat") {
-        return print(if of_steps { describe_fields::<StepRow>() } else { describe_fields::<JobRow>() }).map(|()| 0);
+        return print(if of_steps { describe_fields::<StepInfo>() } else { describe_fields::<JobRow>() }).map(|()| 0);
     }
     if args.has("helpstate") {
         return print(JobState::ALL.map(|state| format!("{:<4}{}\n", state.compact(), state.name())).concat())
@@ -116,20 +114,19 @@ fn list_jobs(args: &Args, controller: &mut Controller, mut query: JobQuery) -> O
     listing::repeat(args, &controller.cluster(), |out, style| {
         let mut list = load(controller, &query)?;
         if each_partition {
-            list.jobs = row::by_partition(list.jobs, &query.filter.partitions);
+            list.jobs = jobs::by_partition(list.jobs, &query.filter.partitions);
         }
-        layout.print(out, &order.sort(&row::rows(list, each_task)), !args.has("noheader"), style);
+        layout.print(out, &order.sort(&jobs::rows(list, each_task)), !args.has("noheader"), style);
         Ok(())
     })
 }
 
 fn list_steps(args: &Args, controller: &mut Controller, query: &JobQuery) -> Outcome {
     // The variables hold formats for jobs, whose letters steps may not have.
-    let layout = listing::layout::<StepRow>(args, "SQUEUE", Some(STEP_FORMAT), STEP_FORMAT)?;
-    let order = Order::<StepRow>::parse(args.text("sort").as_deref().unwrap_or("P,i"))?;
+    let layout = listing::layout::<StepInfo>(args, "SQUEUE", Some(STEP_FORMAT), STEP_FORMAT)?;
+    let order = Order::<StepInfo>::parse(args.text("sort").as_deref().unwrap_or("P,i"))?;
     listing::repeat(args, &controller.cluster(), |out, style| {
-        let rows: Vec<_> = controller.steps(query)?.into_iter().map(StepRow).collect();
-        layout.print(out, &order.sort(&rows), !args.has("noheader"), style);
+        layout.print(out, &order.sort(&controller.steps(query)?), !args.has("noheader"), style);
         Ok(())
     })
 }
