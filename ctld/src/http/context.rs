@@ -105,7 +105,3 @@ pub(super) fn subject_of(pattern: &str, path: &str) -> Option<String> {
     let subject = path.strip_prefix(start).filter(|subject| !subject.is_empty() && !subject.contains('/'))?;
     Some(percent_encoding::percent_decode_str(subject).decode_utf8_lossy().into_owned())
 }
-
-pub(super) fn now() -> Time {
-    jiff::Timestamp::now().as_second()
-}

@@ -15,10 +15,11 @@ use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
 use super::cache::{Rendered, lock};
-use super::context::{ANONYMOUS, Context, Server, now, subject_of};
+use super::context::{ANONYMOUS, Context, Server, subject_of};
 use super::page::{self, Endpoint};
 use super::response::{Body, JSON, Problem, Response, response};
 use super::rest::{self, Route};
+use crate::clock::now_seconds;
 
 /// How many of a user's requests are worked on at once. All callers without a token count as one user.
 const REQUESTS_PER_USER: usize = 3;
@@ -110,7 +111,7 @@ async fn render(
     }
     let permit = permit(&server, &caller).await?;
     let snapshot = server.portal.snapshot()?;
-    let context = Context { server, snapshot, caller, now: now(), subject, parameters, body: Bytes::new() };
+    let context = Context { server, snapshot, caller, now: now_seconds(), subject, parameters, body: Bytes::new() };
     // The slot and the permit go with the work, which a client that hangs up does not stop.
     let work = spawn_blocking(move || {
         let _permit = permit;
@@ -160,7 +161,7 @@ async fn call(
         _ => return Err(Problem::bad("the request's body did not arrive")),
     };
     let snapshot = server.portal.snapshot()?;
-    let context = Context { server, snapshot, caller, now: now(), subject, parameters: parameters(head), body };
+    let context = Context { server, snapshot, caller, now: now_seconds(), subject, parameters: parameters(head), body };
     let (begin, begun) = oneshot::channel();
     let runtime = Handle::current();
     spawn_blocking(move || {

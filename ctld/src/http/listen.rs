@@ -21,8 +21,9 @@ use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
 use super::cache::lock;
-use super::context::{Sbatch, Server, now};
+use super::context::{Sbatch, Server};
 use super::exchange;
+use crate::clock::now_seconds;
 use crate::net::Portal;
 
 /// Further ones wait in the kernel, so the controller keeps its descriptors for nodes and commands.
@@ -110,7 +111,7 @@ async fn sample_and_sweep(server: Arc<Server>) {
         let round = tokio::task::spawn_blocking(move || {
             server.cache.sweep();
             let snapshot = server.portal.snapshot().ok()?;
-            lock(&server.series).sample(&snapshot, now());
+            lock(&server.series).sample(&snapshot, now_seconds());
             Some(snapshot.config.extras.gpu.sample_seconds)
         });
         sleep(Duration::from_secs(round.await.ok().flatten().unwrap_or(1).into())).await;

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
+use itertools::Itertools;
 use proto::JobState;
 use proto::accounting::TresName;
 use proto::query::{BaseState, NodeFlag};
@@ -41,7 +42,7 @@ impl Page {
 
 fn labels(pairs: &[(&str, &str)]) -> String {
     let escaped = |value: &str| value.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
-    pairs.iter().map(|(name, value)| format!("{name}=\"{}\"", escaped(value))).collect::<Vec<_>>().join(",")
+    pairs.iter().map(|(name, value)| format!("{name}=\"{}\"", escaped(value))).join(",")
 }
 
 fn word_label(name: &str, word: impl ToString) -> String {
@@ -109,8 +110,7 @@ fn jobs(page: &mut Page, context: &Context) {
         waiting.insert(&partition.name, (0.0, 0));
     }
     for job in overview::jobs(&view) {
-        let asked = job.details().partitions.first().map_or("", String::as_str);
-        let partition = job.run().map_or(asked, |run| &run.placement.partition);
+        let partition = job.partitions().first().map_or("", String::as_str);
         let tasks = u64::from(job.task_count());
         *states.entry((partition, job.shown_state())).or_default() += tasks;
         if let Some(run) = job.run() {
@@ -118,8 +118,7 @@ fn jobs(page: &mut Page, context: &Context) {
             *held.entry((account, &job.spec.owner.user)).or_default() += run.placement.tres.amount(&gpu).to_f64();
         } else if job.is_pending() {
             // What follows the first word may list nodes.
-            let reason = context.snapshot.reason(job);
-            let reason = reason.to_string();
+            let reason = context.snapshot.reason(job).to_string();
             let word = reason.split([' ', ',', ':']).next().unwrap_or_default();
             *reasons.entry(word.to_owned()).or_default() += tasks;
             let (gpus, longest) = waiting.entry(partition).or_default();

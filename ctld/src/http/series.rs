@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use itertools::Itertools;
 use proto::{JobId, JobKey, Time};
 use serde_json::{Value, json};
 use trestle_core::Snapshot;
@@ -54,9 +55,7 @@ impl Series {
                     |place: &u32| node.inventory.devices.get(*place as usize).is_some_and(gres::Device::is_gpu);
                 let gpus = holding.share.devices.iter().map(|share| share.device).filter(is_gpu);
                 for live in gpus.filter_map(|place| live_use(node, place)) {
-                    if let Some(percent) = live.utilization {
-                        sample.utilizations.push(percent);
-                    }
+                    sample.utilizations.extend(live.utilization);
                     add(&mut sample.memory_mb, live.memory_used_mb.map(|megabytes| megabytes as f32));
                     add(&mut sample.watts, live.power_watts.map(|watts| watts as f32));
                 }
@@ -75,10 +74,9 @@ impl Series {
         let excess = (self.0.len() + wanted).saturating_sub(MOST_JOBS);
         if excess > 0 {
             let ended = self.0.iter().filter(|(id, _)| !running.contains_key(id));
-            let mut ended: Vec<_> = ended.map(|(id, series)| (series.last_seen, *id)).collect();
-            ended.sort_unstable();
-            for (_, id) in ended.iter().take(excess) {
-                self.0.remove(id);
+            let oldest_first = ended.map(|(id, series)| (series.last_seen, *id)).sorted();
+            for (_, id) in oldest_first.take(excess) {
+                self.0.remove(&id);
             }
         }
     }

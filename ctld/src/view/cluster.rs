@@ -21,7 +21,7 @@ pub fn partitions(view: &View, all: bool) -> Result<Vec<PartitionInfo>, Refusal>
 fn partition_info(view: &View, partition: &Partition) -> PartitionInfo {
     let snapshot = view.snapshot;
     let config = &partition.config;
-    let cluster = &view.snapshot.config;
+    let cluster = &snapshot.config;
     let nodes: Vec<_> = partition.nodes.iter().filter_map(|id| snapshot.nodes.get(id)).collect();
     let mut tres = Tres::of(0, 0, nodes.len() as u64);
     for node in &nodes {
@@ -33,7 +33,7 @@ fn partition_info(view: &View, partition: &Partition) -> PartitionInfo {
     let (def_mem_per_cpu, def_mem_per_node) = per_cpu_or_node(config.defaults.memory);
     let (max_mem_per_cpu, max_mem_per_node) = per_cpu_or_node(config.defaults.max_memory);
     let preempt_mode = config.preempt_mode.unwrap_or(cluster.preempt.mode).name();
-    let is_gang = cluster.preempt.gang && config.preempt_mode.is_none();
+    let gang = if cluster.preempt.gang && config.preempt_mode.is_none() { "GANG," } else { "" };
     PartitionInfo {
         name: config.name.clone(),
         is_default: snapshot.policy.default_partition.as_ref() == Some(&config.name),
@@ -67,11 +67,7 @@ fn partition_info(view: &View, partition: &Partition) -> PartitionInfo {
         priority_job_factor: config.priority_job_factor.into(),
         priority_tier: config.priority_tier.into(),
         oversubscribe: config.over_subscribe.to_string(),
-        preempt_mode: if is_gang {
-            format!("GANG,{preempt_mode}").replace(",OFF", "")
-        } else {
-            preempt_mode.to_owned()
-        },
+        preempt_mode: format!("{gang}{preempt_mode}").replace(",OFF", ""),
         select_type_parameters: config.select_parameters.map(select_parameters).unwrap_or_default(),
         hidden: config.hidden,
         root_only: config.root_only,
@@ -151,8 +147,7 @@ pub(super) fn topology(snapshot: &Snapshot) -> TopologyInfo {
 pub(super) fn diagnostics(snapshot: &Snapshot, now: Time) -> Diagnostics {
     let stats = &snapshot.stats;
     let count = |test: fn(&Job) -> bool| {
-        let jobs = snapshot.jobs.unfinished_ids().iter().filter_map(|id| snapshot.jobs.get(*id));
-        jobs.filter(|job| test(job)).map(|job| u64::from(job.task_count())).sum()
+        snapshot.jobs.unfinished().filter(|job| test(job)).map(|job| u64::from(job.task_count())).sum()
     };
     let pending = count(Job::is_pending);
     // Backfill runs in the same slices as the main scheduler, so the two have their times in common.

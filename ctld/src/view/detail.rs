@@ -2,6 +2,7 @@
 
 use std::os::unix::ffi::OsStrExt;
 
+use itertools::Itertools;
 use proto::query::{JobDetail, JobShare, Level};
 use proto::stream::FileNames;
 use proto::{Bytes, JobOptions, Resources, Time};
@@ -30,12 +31,12 @@ impl View<'_> {
             Memory::PerGpu(_) => (None, None),
         };
         let [stdin, stdout, stderr] = if job.is_batch() { files(job) } else { Default::default() };
-        let typed = totals
-            .gres
-            .iter()
-            .filter(|own| own.kind.is_some() || totals.gres.iter().filter(|other| other.name == own.name).count() == 1);
-        let gres: Vec<_> =
-            typed.map(|own| format!("{}:{}", gres::text::label(&own.name, own.kind.as_deref()), own.count)).collect();
+        let is_alone = |name: &str| totals.gres.iter().filter(|other| *other.name == *name).count() == 1;
+        let typed = totals.gres.iter().filter(|own| own.kind.is_some() || is_alone(&own.name));
+        let mut gres = typed.map(|own| format!("{}:{}", gres::text::label(&own.name, own.kind.as_deref()), own.count));
+        let waited_until = run.map(|run| run.start).or(job.ended()).unwrap_or(self.now);
+        let suspended = job.suspension().map(|suspension| suspension.since);
+        let shown = |tres| snapshot.policy.ledger.shown(tres).to_string();
         JobDetail {
             kind: job.spec.kind,
             options: options(job),
@@ -54,13 +55,9 @@ impl View<'_> {
             eligible: job.eligible.or(awaited_begin),
             start,
             end,
-            suspended: job.suspension().map(|suspension| suspension.since),
-            seconds_before_suspend: job
-                .suspension()
-                .map_or(0, |suspension| job.elapsed(suspension.since).unsigned_abs()),
-            seconds_pending: (run.map(|run| run.start).or(job.ended()).unwrap_or(self.now) - job.submitted)
-                .max(0)
-                .unsigned_abs(),
+            suspended,
+            seconds_before_suspend: suspended.map_or(0, |since| job.elapsed(since).unsigned_abs()),
+            seconds_pending: (waited_until - job.submitted).max(0).unsigned_abs(),
             preempted: job.notice().map(|notice| notice.given),
             backfilled: run.is_some_and(|run| run.placement.backfilled),
             planned_nodes: estimate.map(|estimate| estimate.nodelist.clone()).unwrap_or_default(),
@@ -73,10 +70,8 @@ impl View<'_> {
             mem_per_node,
             mem_per_cpu,
             oversubscribe: sharing(request).to_owned(),
-            requested_tres: snapshot.policy.ledger.shown(&job.requested).to_string(),
-            allocated_tres: run
-                .map(|run| snapshot.policy.ledger.shown(&run.placement.tres).to_string())
-                .unwrap_or_default(),
+            requested_tres: shown(&job.requested),
+            allocated_tres: run.map(|run| shown(&run.placement.tres)).unwrap_or_default(),
             tres_options: tres_options(request),
             stdin,
             stdout,
@@ -114,8 +109,7 @@ impl View<'_> {
             };
             if let Some(node) = self.snapshot.nodes.named(name) {
                 let cpus_per_core = (node.config.cpus / node.config.cores().max(1)).max(1);
-                info.cores = share.cpus.iter().map(|cpu| cpu / cpus_per_core).collect();
-                info.cores.dedup();
+                info.cores = share.cpus.iter().map(|cpu| cpu / cpus_per_core).dedup().collect();
                 info.sockets = node.config.sockets;
                 info.cores_per_socket = node.config.cores_per_socket;
                 info.gres = share.describe_gres(&node.inventory);
@@ -188,7 +182,7 @@ fn tres_options(request: &Request) -> Vec<(String, String)> {
 
 /// `solver:2,viewer:1`.
 pub(super) fn license_list(licenses: &[(String, u32)]) -> String {
-    licenses.iter().map(|(name, count)| format!("{name}:{count}")).collect::<Vec<_>>().join(",")
+    licenses.iter().map(|(name, count)| format!("{name}:{count}")).join(",")
 }
 
 /// With the hold that the job has, and the dependencies that are still open.

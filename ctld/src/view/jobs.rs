@@ -22,39 +22,28 @@ const DETAIL_WEIGHT: usize = 10;
 /// A job record and, if only some of the waiting tasks that it stands for were asked for, those.
 type Chosen<'a> = (&'a Job, Option<TaskSet>);
 
-/// The conditions of a query.
-struct Filter<'a> {
-    query: &'a JobQuery,
-    nodes: Option<NodeSet>,
-    unlisted_partitions: Vec<&'a str>,
-}
-
-impl Filter<'_> {
-    fn passes(&self, job: &Job) -> bool {
-        let filter = &self.query.filter;
-        let details = job.details();
-        let partitions =
-            job.run().map_or(&details.partitions[..], |run| std::slice::from_ref(&run.placement.partition));
-        let among = |list: &[String], value: &Option<String>| {
-            list.is_empty()
-                || value.as_ref().is_some_and(|value| list.iter().any(|item| item.eq_ignore_ascii_case(value)))
-        };
-        let is_on = |nodes: &NodeSet| {
-            job.run().is_some_and(|run| run.placement.allocation.nodes.iter().any(|share| nodes.contains(share.node)))
-        };
-        (filter.uids.is_empty() || filter.uids.contains(&job.uid()))
-            && (filter.states.is_empty() || filter.states.contains(&job.shown_state()))
-            && (filter.names.is_empty() || filter.names.contains(&details.name))
-            && (filter.partitions.is_empty() || partitions.iter().any(|name| filter.partitions.contains(name)))
-            && among(&filter.accounts, &details.account)
-            && among(&filter.qos, &details.qos)
-            && among(&filter.reservations, &details.reservation)
-            && among(&filter.wckeys, &details.wckey)
-            && (self.query.licenses.is_empty()
-                || details.licenses.iter().any(|(name, _)| self.query.licenses.contains(name)))
-            && self.nodes.as_ref().is_none_or(is_on)
-            && partitions.iter().any(|name| !self.unlisted_partitions.contains(&name.as_str()))
-    }
+/// `nodes` are those of the query's filter.
+fn passes(job: &Job, query: &JobQuery, nodes: Option<&NodeSet>, unlisted_partitions: &[&str]) -> bool {
+    let filter = &query.filter;
+    let details = job.details();
+    let partitions = job.partitions();
+    let among = |list: &[String], value: &Option<String>| {
+        list.is_empty() || value.as_ref().is_some_and(|value| list.iter().any(|item| item.eq_ignore_ascii_case(value)))
+    };
+    let is_on = |nodes: &NodeSet| {
+        job.run().is_some_and(|run| run.placement.allocation.nodes.iter().any(|share| nodes.contains(share.node)))
+    };
+    (filter.uids.is_empty() || filter.uids.contains(&job.uid()))
+        && (filter.states.is_empty() || filter.states.contains(&job.shown_state()))
+        && (filter.names.is_empty() || filter.names.contains(&details.name))
+        && (filter.partitions.is_empty() || partitions.iter().any(|name| filter.partitions.contains(name)))
+        && among(&filter.accounts, &details.account)
+        && among(&filter.qos, &details.qos)
+        && among(&filter.reservations, &details.reservation)
+        && among(&filter.wckeys, &details.wckey)
+        && (query.licenses.is_empty() || details.licenses.iter().any(|(name, _)| query.licenses.contains(name)))
+        && nodes.is_none_or(is_on)
+        && partitions.iter().any(|name| !unlisted_partitions.contains(&name.as_str()))
 }
 
 pub fn jobs(view: &View, query: &JobQuery) -> Result<JobList, Refusal> {
@@ -113,11 +102,8 @@ pub(super) fn script_owner(view: &View, target: &Target) -> Result<JobId, Refusa
 /// By rising id. Targets are looked up, and jobs that have ended are walked only if their states are wanted.
 fn choose<'q>(view: &'q View, query: &'q JobQuery) -> Result<impl Iterator<Item = Chosen<'q>>, Refusal> {
     let snapshot = view.snapshot;
-    let filter = Filter {
-        query,
-        nodes: query.filter.nodes.as_deref().map(|list| node_set(view, list)).transpose()?,
-        unlisted_partitions: if query.all { Vec::new() } else { view.unlisted_partitions() },
-    };
+    let nodes = query.filter.nodes.as_deref().map(|list| node_set(view, list)).transpose()?;
+    let unlisted = if query.all { Vec::new() } else { view.unlisted_partitions() };
     let states = &query.filter.states;
     let wants_only_unfinished = !states.is_empty() && states.iter().all(|state| state.is_active());
     let later = (Excluded(query.after), Unbounded);
@@ -126,18 +112,12 @@ fn choose<'q>(view: &'q View, query: &'q JobQuery) -> Result<impl Iterator<Item 
     } else if let [uid] = query.filter.uids[..] {
         Box::new(snapshot.jobs.of_user(uid, query.after).map(|job| (&**job, None)))
     } else if wants_only_unfinished && snapshot.jobs.unfinished_ids().len() < snapshot.jobs.by_id().len() / 2 {
-        Box::new(
-            snapshot
-                .jobs
-                .unfinished_ids()
-                .range(later)
-                .filter_map(|id| snapshot.jobs.get(*id))
-                .map(|job| (&**job, None)),
-        )
+        let ids = snapshot.jobs.unfinished_ids().range(later);
+        Box::new(ids.filter_map(|id| snapshot.jobs.get(*id)).map(|job| (&**job, None)))
     } else {
         Box::new(snapshot.jobs.by_id().range(later).map(|(_, job)| (&**job, None)))
     };
-    Ok(candidates.filter(move |(job, _)| filter.passes(job) && view.sees_job(job)))
+    Ok(candidates.filter(move |(job, _)| passes(job, query, nodes.as_ref(), &unlisted) && view.sees_job(job)))
 }
 
 fn node_set(view: &View, list: &str) -> Result<NodeSet, Refusal> {

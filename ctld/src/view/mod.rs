@@ -10,7 +10,7 @@ mod nodes;
 pub mod overview;
 mod settings;
 
-use proto::query::{NodeList, Reply, Request};
+use proto::query::{ConfigInfo, NodeList, Reply, Request};
 use proto::{Caller, Refusal, Time};
 use trestle_core::Snapshot;
 
@@ -37,7 +37,10 @@ pub fn answer(snapshot: &Snapshot, caller: &Caller, request: &Request, now: Time
         Request::Reservations => Reply::Reservations(reservations(&view)),
         Request::Licenses => Reply::Licenses(licenses(&view)),
         Request::Topology => Reply::Topology(cluster::topology(snapshot)),
-        Request::Config => Reply::Config(settings::config(snapshot, now)),
+        Request::Config => {
+            let settings = settings::listing(&snapshot.config, snapshot.jobs.next_id());
+            Reply::Config(ConfigInfo { taken: now, settings })
+        }
         Request::Diagnostics => Reply::Diagnostics(Box::new(cluster::diagnostics(snapshot, now))),
         _ => return Err(Refusal::new("Requested operation not supported on this system")),
     })

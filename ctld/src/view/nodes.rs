@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use conf::hostlist;
+use itertools::Itertools;
 use proto::Refusal;
 use proto::query::{BaseState, NodeFlag, NodeInfo, NodeList, NodeQuery, NodeState};
 use strum::VariantArray;
@@ -101,12 +102,8 @@ pub(super) fn named_nodes<'a>(view: &View<'a>, list: Option<&str>) -> Result<Vec
     names.retain(|name| snapshot.nodes.id_of(name).is_some());
     hostlist::sort(&mut names);
     names.dedup();
-    Ok(names
-        .iter()
-        .filter_map(|name| snapshot.nodes.named(name))
-        .map(|node| &**node)
-        .filter(|node| view.sees_node(node))
-        .collect())
+    let nodes = names.iter().filter_map(|name| snapshot.nodes.named(name)).map(|node| &**node);
+    Ok(nodes.filter(|node| view.sees_node(node)).collect())
 }
 
 fn node_info(view: &View, node: &Node, partitions: &[&Partition], states: &NodeStates) -> NodeInfo {
@@ -204,10 +201,9 @@ fn drained_gres(node: &Node) -> String {
     let closed = node.closed_devices.keys().filter_map(|&place| {
         Some((node.inventory.devices.get(place as usize)?.name.as_str(), node.inventory.index_of(place)?))
     });
-    let mut closed: Vec<_> = closed.collect();
-    closed.sort_unstable();
+    let closed: Vec<_> = closed.sorted().collect();
     let entry = |alike: &[(&str, u32)]| {
         format!("{}:{}(IDX:{})", alike[0].0, alike.len(), gres::text::ranges(alike.iter().map(|(_, index)| *index)))
     };
-    closed.chunk_by(|a, b| a.0 == b.0).map(entry).collect::<Vec<_>>().join(",")
+    closed.chunk_by(|a, b| a.0 == b.0).map(entry).join(",")
 }

@@ -49,14 +49,9 @@ pub enum GpuStatus {
 
 /// The unfinished jobs that squeue would list, by rising id.
 pub fn jobs<'a>(view: &View<'a>) -> impl Iterator<Item = &'a Job> {
-    let snapshot = view.snapshot;
     let unlisted = view.unlisted_partitions();
-    let is_listed = move |job: &Job| match job.run() {
-        Some(run) => !unlisted.contains(&run.placement.partition.as_str()),
-        None => job.details().partitions.iter().any(|name| !unlisted.contains(&name.as_str())),
-    };
-    let jobs = snapshot.jobs.unfinished_ids().iter().filter_map(|id| snapshot.jobs.get(*id)).map(|job| &**job);
-    jobs.filter(move |job| view.sees_job(job) && is_listed(job))
+    let is_listed = move |job: &Job| job.partitions().iter().any(|name| !unlisted.contains(&name.as_str()));
+    view.snapshot.jobs.unfinished().map(|job| &**job).filter(move |job| view.sees_job(job) && is_listed(job))
 }
 
 /// The nodes of a hostlist or else all that sinfo would list, in sinfo's order.

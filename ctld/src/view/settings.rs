@@ -2,9 +2,6 @@
 
 use conf::units::format_seconds;
 use conf::{Config, Memory};
-use proto::Time;
-use proto::query::ConfigInfo;
-use trestle_core::Snapshot;
 
 /// Keys whose number is followed by a unit.
 const UNITS: [(&str, &str); 5] = [
@@ -33,11 +30,7 @@ const UPPER_CASE: [&str; 7] = [
 /// Keys that [`derived`] gives under another name, or only where they apply.
 const REPLACED: [&str; 5] = ["DefMemPerCPU", "DefMemPerNode", "MaxMemPerCPU", "MaxMemPerNode", "SlurmctldHost"];
 
-pub(super) fn config(snapshot: &Snapshot, now: Time) -> ConfigInfo {
-    ConfigInfo { taken: now, settings: listing(&snapshot.config, snapshot.jobs.next_id()) }
-}
-
-fn listing(config: &Config, next_job_id: u32) -> Vec<(String, String)> {
+pub(super) fn listing(config: &Config, next_job_id: u32) -> Vec<(String, String)> {
     let mut settings = derived(config, next_job_id);
     for (key, value) in &config.listing {
         if !REPLACED.contains(key) && settings.iter().all(|(own, _)| own != key) {

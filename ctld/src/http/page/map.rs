@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::queue;
+use super::jobs;
 use crate::http::context::Context;
 use crate::http::response::Problem;
 use crate::view::overview::{self, GpuStatus, NodeOverview};
@@ -66,7 +66,7 @@ pub(super) fn one(context: &Context) -> Result<String, Problem> {
         "memory_mb": [own.allocated_memory_mb, own.node.config.memory_mb],
         "load": own.node.responding.then(|| f64::from(own.node.load) / 100.0),
         "letters": letters(&own),
-        "jobs": own.jobs.iter().map(|job| queue::row(context, job)).collect::<Value>(),
+        "jobs": own.jobs.iter().map(|job| jobs::row(context, job)).collect::<Value>(),
     });
     Ok(json::merged(node, json::devices(&devices)).to_string())
 }

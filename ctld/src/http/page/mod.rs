@@ -1,8 +1,7 @@
 //! The web page: its files, and the data that its scripts ask for. The data's shapes are no API.
 
-mod job;
+mod jobs;
 mod map;
-mod queue;
 mod usage;
 
 use std::time::Duration;
@@ -31,9 +30,9 @@ pub(super) const ENDPOINTS: &[Endpoint] = &[
     endpoint("/data/session", session),
     endpoint("/data/map", map::all),
     endpoint("/data/node/{name}", map::one),
-    Endpoint { parameters: &["search", "state", "page"], ..endpoint("/data/queue", queue::list) },
-    Endpoint { least_life: Duration::from_secs(5), ..endpoint("/data/why/{job}", queue::why) },
-    endpoint("/data/job/{job}", job::describe),
+    Endpoint { parameters: &["search", "state", "page"], ..endpoint("/data/queue", jobs::list) },
+    Endpoint { least_life: Duration::from_secs(5), ..endpoint("/data/why/{job}", jobs::why) },
+    endpoint("/data/job/{job}", jobs::describe),
     Endpoint { parameters: &["days"], ..endpoint("/data/usage", usage::report) },
 ];
 
