@@ -83,7 +83,7 @@ fn run(args: &Args) -> Outcome {
         };
         for target in &targets {
             let noun = if target.step.is_some() { "step" } else { "job" };
-            failure::info(format!("{verb} {noun} {}", selection::label(target)));
+            failure::info(format!("{verb} {noun} {target}"));
         }
     }
     // A job that is already gone is what ending it was meant to achieve; a signal to it is lost.
@@ -178,9 +178,8 @@ fn confirmed(
         for job in controller.known_jobs(&query)?.jobs.iter().filter(|job| job.state.is_active()) {
             let Some(target) = parse_target(&job.label()) else { continue };
             let target = Target { step, ..target };
-            let label = selection::label(&target);
             let name = clean(&job.name);
-            print(format!("{verb} job_id={label} name={name} partition={} [y/n]? ", job.partition))?;
+            print(format!("{verb} job_id={target} name={name} partition={} [y/n]? ", job.partition))?;
             if answers.next().transpose()?.is_some_and(|answer| answer.trim_start().starts_with(['y', 'Y'])) {
                 chosen.push(target);
             }

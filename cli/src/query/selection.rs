@@ -21,16 +21,6 @@ pub(super) fn targets(lists: &[impl AsRef<str>], invalid: fn(&str) -> Failure) -
     lists.iter().flat_map(|list| split_jobs(list.as_ref())).map(read).collect()
 }
 
-/// A target as users write it.
-pub(super) fn label(target: &Target) -> String {
-    let tasks = match &target.tasks {
-        None => target.offset.map(|offset| format!("+{offset}")).unwrap_or_default(),
-        Some(task) if task.parse::<u32>().is_ok() => format!("_{task}"),
-        Some(tasks) => format!("_[{tasks}]"),
-    };
-    format!("{}{tasks}{}", target.job, target.step.map(|step| format!(".{step}")).unwrap_or_default())
-}
-
 /// A user's name or number. A number needs no entry in the user database.
 pub(super) fn uid(user: &str) -> Option<u32> {
     if user.bytes().all(|byte| byte.is_ascii_digit())
@@ -52,7 +42,7 @@ mod tests {
     #[test]
     fn reads_every_form_of_job() {
         let read: Vec<_> = split_jobs("7,7_3 7_[1-4,9%2],7_*,7.0,7_3.batch,7+1.0,")
-            .map(|text| label(&parse_target(text).unwrap()))
+            .map(|text| parse_target(text).unwrap().to_string())
             .collect();
         assert_eq!(read, ["7", "7_3", "7_[1-4,9]", "7", "7.0", "7_3.batch", "7+1.0"]);
     }

@@ -25,16 +25,15 @@ impl Why {
         let mut out = Output::default();
         let mut status = 0;
         for target in targets {
-            let label = selection::label(&target);
-            match controller.control(Request::Why(target)) {
+            match controller.control(Request::Why(target.clone())) {
                 Ok(lines) => {
                     for line in &lines {
                         out.line(&clean(line));
                     }
                 }
                 Err(refusal) => {
-                    status =
-                        Failure::error(format!("{refusal} for job {label}")).note(refusal.notes.join("\n")).report()
+                    let line = format!("{refusal} for job {target}");
+                    status = Failure::error(line).note(refusal.notes.join("\n")).report();
                 }
             }
         }

@@ -1,5 +1,7 @@
 //! How users name a job or a step.
 
+use std::fmt;
+
 use crate::StepId;
 use crate::control::Target;
 
@@ -21,6 +23,18 @@ pub fn parse_target(text: &str) -> Option<Target> {
         _ => (job, None),
     };
     Some(Target { job: whole(job).filter(|&id| id > 0)?, tasks, offset, step })
+}
+
+/// As users write it.
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let tasks = match &self.tasks {
+            None => self.offset.map(|offset| format!("+{offset}")).unwrap_or_default(),
+            Some(task) if task.parse::<u32>().is_ok() => format!("_{task}"),
+            Some(tasks) => format!("_[{tasks}]"),
+        };
+        write!(f, "{}{tasks}{}", self.job, self.step.map(|step| format!(".{step}")).unwrap_or_default())
+    }
 }
 
 fn whole(text: &str) -> Option<u32> {
