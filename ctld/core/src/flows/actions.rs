@@ -48,7 +48,7 @@ pub(crate) fn act(
     for target in targets {
         match acting.on_target(core, target) {
             Ok(refused) => outcomes.extend(refused),
-            Err(refusal) => outcomes.push(Outcome { job: target_label(target), refusal }),
+            Err(refusal) => outcomes.push(Outcome { job: target.to_string(), refusal }),
         }
     }
     change_log::log_jobs(&mut core.cx, caller, action, &acting.changed);
@@ -138,19 +138,6 @@ impl Acting<'_> {
             && is_listed(&filter.wckeys, details.wckey.as_ref())
             && self.nodes.as_ref().is_none_or(is_on)
     }
-}
-
-fn target_label(target: &Target) -> String {
-    let mut label = match (&target.tasks, target.offset) {
-        (Some(task), _) if task.parse::<u32>().is_ok() => format!("{}_{task}", target.job),
-        (Some(tasks), _) => format!("{}_[{tasks}]", target.job),
-        (None, Some(offset)) => format!("{}+{offset}", target.job),
-        (None, None) => target.job.to_string(),
-    };
-    if let Some(step) = target.step {
-        label += &format!(".{step}");
-    }
-    label
 }
 
 /// `ID.STEP` of a gang's first job names every job of the gang that the step has a part in.
