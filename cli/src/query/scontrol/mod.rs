@@ -156,13 +156,13 @@ fn execute(session: &mut Session, command: &str, words: &[String]) -> Outcome {
 
 /// Runs the commands on standard input. The status says whether any of them failed.
 fn run_from_input(session: &mut Session) -> Outcome {
-    let mut input = io::stdin().lock();
     let mut status = 0;
     loop {
-        if input.is_terminal() {
+        if io::stdin().is_terminal() {
             print("scontrol: ")?;
         }
-        let line = conf::bounded::read_line(&mut input)?;
+        // The lock is not kept, since `show hostlist -` reads standard input too.
+        let line = conf::bounded::read_line(io::stdin().lock())?;
         if line.is_empty() {
             return Ok(status);
         }
