@@ -1,6 +1,5 @@
 //! The SQLite database beneath the store and the history: its files, its lock, its checksummed rows, and reading it.
 
-pub mod checksum;
 pub mod encoding;
 mod error;
 pub mod files;

@@ -7,8 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 use trestle_core::{Blob, Payload};
 
-use super::checksum;
-use super::encoding::{decode, encode, unreadable};
+use super::encoding::{checksum_of, decode, encode, unreadable};
 use super::tables::{PAYLOADS, Writes, number};
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -57,7 +56,7 @@ pub fn put(writes: &mut Writes, job: JobId, payload: &Payload) -> rusqlite::Resu
 
 /// Ties a job to what it was submitted with. A blob's own hash would not show that it is another job's.
 fn contents(script_hash: &[u8], environment_hash: &[u8]) -> i64 {
-    checksum::of_row(&[ValueRef::Blob(script_hash), ValueRef::Blob(environment_hash)])
+    checksum_of(&[ValueRef::Blob(script_hash), ValueRef::Blob(environment_hash)])
 }
 
 /// The step to format 2.

@@ -7,8 +7,7 @@ use proto::JobId;
 use rusqlite::types::{ToSqlOutput, Value, ValueRef};
 use rusqlite::{Connection, OptionalExtension, Result, Row, params_from_iter};
 
-use super::checksum;
-use super::encoding::unreadable;
+use super::encoding::{checksum_of, unreadable};
 
 pub struct Table {
     pub name: &'static str,
@@ -60,7 +59,7 @@ pub struct Head {
 impl Head {
     pub fn read(connection: &Connection) -> Result<Self> {
         let (head, stored) = Self::read_unchecked(connection)?;
-        if checksum::of_row(&head.values()) != stored {
+        if checksum_of(&head.values()) != stored {
             return Err(unreadable(0, "the cluster's record fails its checksum".into()));
         }
         Ok(head)
@@ -82,7 +81,7 @@ impl Head {
     pub fn write(&self, connection: &Connection) -> Result<()> {
         let sql = "UPDATE cluster SET epoch = ?, commits = ?, next_job_id = ?, secret = ?, sum = ?, checksum = ?";
         let values = self.values();
-        connection.prepare_cached(sql)?.execute(with_checksum(&values, checksum::of_row(&values))).map(drop)
+        connection.prepare_cached(sql)?.execute(with_checksum(&values, checksum_of(&values))).map(drop)
     }
 }
 
@@ -99,7 +98,7 @@ impl<'a> Writes<'a> {
 
     pub fn put(&mut self, table: &Table, row: &[ValueRef]) -> Result<()> {
         let old = self.stored_checksum(table, &row[..table.key_width])?;
-        let new = checksum::of_row(row);
+        let new = checksum_of(row);
         self.connection.prepare_cached(table.insert)?.execute(with_checksum(row, new))?;
         self.head.sum = self.head.sum.wrapping_add(new).wrapping_sub(old.unwrap_or(0));
         Ok(())
@@ -155,7 +154,7 @@ impl Table {
     pub fn verify(&self, row: &Row) -> Result<i64> {
         let mut values = values(row)?;
         let stored = values.pop();
-        let checksum = checksum::of_row(&values);
+        let checksum = checksum_of(&values);
         if stored == Some(number(checksum)) {
             return Ok(checksum);
         }
@@ -171,7 +170,7 @@ pub fn add_checksums(connection: &Connection) -> Result<()> {
         let checksum_and_key = |row: &Row| {
             let values = values(row)?;
             let key = values.iter().take(*key_width).map(|&value| Value::from(value));
-            Ok([Value::Integer(checksum::of_row(&values))].into_iter().chain(key).collect())
+            Ok([Value::Integer(checksum_of(&values))].into_iter().chain(key).collect())
         };
         let updates: Vec<Vec<Value>> = select.query_map([], checksum_and_key)?.collect::<Result<_>>()?;
         connection.execute_batch(&format!("ALTER TABLE {name} ADD checksum INTEGER"))?;

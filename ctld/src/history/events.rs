@@ -1,12 +1,13 @@
-//! Why nodes were out of service, and what size the cluster had: the events of `sacctmgr show event`.
+//! When and why nodes were out of service, and what size the cluster had, for `sacctmgr show event` and sreport.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use imbl::Vector;
-use proto::accounting::{Event, EventPage, LogQuery, node_state};
+use proto::accounting::{Event, EventPage, LogQuery, TresCounts, node_state};
 use proto::{Refusal, Time};
 use rusqlite::{Connection, OptionalExtension, Result};
-use trestle_core::accounts::Tres;
+use trestle_core::accounts::{Tres, TresName};
 use trestle_core::{Node, Power, Service};
 
 use super::context::{Context, unreadable};
@@ -17,7 +18,7 @@ use super::tables::{self, OPEN};
 const CLUSTER: &str = "";
 
 /// The node's state, if that is not in service.
-pub(super) fn state_out_of_service(node: &Node) -> Option<u32> {
+fn state_out_of_service(node: &Node) -> Option<u32> {
     let mut state = match node.service {
         Service::Down => node_state::DOWN,
         Service::Unresponsive => node_state::DOWN | node_state::NOT_RESPONDING,
@@ -46,14 +47,14 @@ fn open_event(connection: &Connection, node: &str) -> Result<Option<Event>> {
     }
 }
 
-fn begin(connection: &Connection, event: Event) -> Result<()> {
+fn begin_event(connection: &Connection, event: Event) -> Result<()> {
     let row = (event.node.clone().unwrap_or_default(), OPEN, event.start, event.encode()?);
     let sql = "INSERT INTO history_events (node, ended, began, record) VALUES (?, ?, ?, ?)";
     connection.prepare_cached(sql)?.execute(row).map(drop)
 }
 
 /// Ends the node's event, if it has one.
-pub(super) fn end(connection: &Connection, node: &str, now: Time) -> Result<()> {
+fn end_event(connection: &Connection, node: &str, now: Time) -> Result<()> {
     let Some(event) = open_event(connection, node)? else { return Ok(()) };
     let ended = now.max(event.start);
     let row = (ended, Event { end: Some(ended), ..event }.encode()?, OPEN, node);
@@ -62,8 +63,8 @@ pub(super) fn end(connection: &Connection, node: &str, now: Time) -> Result<()> 
 }
 
 /// Begins a new event if the node's state or its reason has changed. `tres` is what the node has.
-pub(super) fn record_node(connection: &Connection, node: &Node, tres: &Tres, now: Time) -> Result<()> {
-    let Some(state) = state_out_of_service(node) else { return end(connection, &node.name, now) };
+fn record_event(connection: &Connection, node: &Node, tres: &Tres, now: Time) -> Result<()> {
+    let Some(state) = state_out_of_service(node) else { return end_event(connection, &node.name, now) };
     let mut event =
         Event { node: Some(node.name.to_string()), start: now, state, tres: tres.to_counts(), ..Event::default() };
     if let Some(reason) = &node.reason {
@@ -77,8 +78,8 @@ pub(super) fn record_node(connection: &Connection, node: &Node, tres: &Tres, now
     if open_event(connection, &node.name)?.is_some_and(is_same) {
         return Ok(());
     }
-    end(connection, &node.name, now)?;
-    begin(connection, event)
+    end_event(connection, &node.name, now)?;
+    begin_event(connection, event)
 }
 
 /// Begins a new event if the cluster has other nodes or resources than it had.
@@ -100,8 +101,8 @@ pub(super) fn record_size(connection: &Connection, nodes: &Vector<Arc<Node>>, si
     // Nodes that register one after another would each leave an event that lasted no time.
     let sql = "DELETE FROM history_events WHERE ended = ? AND node = ? AND began = ?";
     connection.prepare_cached(sql)?.execute((OPEN, CLUSTER, now))?;
-    end(connection, CLUSTER, now)?;
-    begin(connection, event)
+    end_event(connection, CLUSTER, now)?;
+    begin_event(connection, event)
 }
 
 /// The cluster's events from the one that held at `start`, in order.
@@ -124,4 +125,77 @@ pub(super) fn list(context: &Context, query: LogQuery) -> Result<EventPage, Refu
         event.tres = context.snapshot.policy.ledger.billed_capacity(&Tres::from_counts(&event.tres)).to_counts();
     }
     Ok(EventPage { now: context.now, events, next })
+}
+
+pub(super) struct Outage {
+    pub tres: TresCounts,
+    pub began: Time,
+    pub ended: Time,
+    /// Powered off or not yet installed, rather than down or drained.
+    pub planned: bool,
+}
+
+fn present_time(connection: &Connection) -> Result<Time> {
+    connection.prepare_cached("SELECT unixepoch()")?.query_row([], |row| row.get(0))
+}
+
+/// Whether the node's outage is a planned one, if it has one.
+fn open_outage(connection: &Connection, name: &str) -> Result<Option<bool>> {
+    let mut select = connection.prepare_cached("SELECT planned FROM history_outages WHERE node = ? AND ended = ?")?;
+    select.query_row((name, OPEN), |row| row.get(0)).optional()
+}
+
+fn end_outage(connection: &Connection, name: &str, now: Time) -> Result<()> {
+    let sql = "UPDATE OR REPLACE history_outages SET ended = ? WHERE node = ? AND ended = ?";
+    connection.prepare_cached(sql)?.execute((now, name, OPEN)).map(drop)
+}
+
+/// Notes a node's state as of now, as an outage and as an event. Only what has changed is written.
+pub fn record_node(connection: &Connection, node: &Node) -> Result<()> {
+    if state_out_of_service(node).is_none() {
+        return forget_node(connection, &node.name);
+    }
+    let now = present_time(connection)?;
+    let mut tres = Tres::of(node.config.cpus.into(), node.config.memory_mb, 1);
+    for (name, kind, count) in node.inventory.totals() {
+        tres.add(TresName::gres(&name, kind.as_deref()), count);
+    }
+    record_event(connection, node, &tres, now)?;
+    let is_planned = !node.is_down() && !node.drain;
+    if open_outage(connection, &node.name)? == Some(is_planned) {
+        return Ok(());
+    }
+    end_outage(connection, &node.name, now)?;
+    let mut insert = connection.prepare_cached("INSERT INTO history_outages VALUES (?, ?, ?, ?, ?)")?;
+    insert.execute((&*node.name, OPEN, now, is_planned, tres.to_counts().encode()?)).map(drop)
+}
+
+/// Ends the node's outage and its event, if it has them.
+pub fn forget_node(connection: &Connection, name: &str) -> Result<()> {
+    if open_outage(connection, name)?.is_none() {
+        return Ok(());
+    }
+    let now = present_time(connection)?;
+    end_event(connection, name, now)?;
+    end_outage(connection, name, now)
+}
+
+/// Notes every node, since slurm.conf can put one out of service, or back, without its being stored.
+pub(super) fn record_all(connection: &Connection, nodes: &Vector<Arc<Node>>) -> Result<()> {
+    let mut select = connection.prepare_cached("SELECT node FROM history_outages WHERE ended = ?")?;
+    let mut over: BTreeSet<String> = select.query_map([OPEN], |row| row.get(0))?.collect::<Result<_>>()?;
+    for node in nodes.iter().filter(|node| state_out_of_service(node).is_some()) {
+        over.remove(&*node.name);
+        record_node(connection, node)?;
+    }
+    over.iter().try_for_each(|name| forget_node(connection, name))
+}
+
+pub(super) fn outages_during(connection: &Connection, start: Time, end: Time) -> Result<Vec<Outage>> {
+    let sql = "SELECT tres, began, ended, planned FROM history_outages WHERE ended > ? AND began < ?";
+    let mut select = connection.prepare_cached(sql)?;
+    let outages = select.query_map((start, end), |row| {
+        Ok(Outage { tres: Kept::decode(row)?, began: row.get(1)?, ended: row.get(2)?, planned: row.get(3)? })
+    });
+    outages?.collect()
 }

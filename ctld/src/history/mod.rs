@@ -5,12 +5,9 @@
 
 mod context;
 mod describe;
-mod entry;
 mod events;
 mod filter;
 mod jobs;
-mod outages;
-mod planned;
 mod priorities;
 mod stored;
 mod tables;
@@ -21,15 +18,29 @@ mod usage;
 mod waits;
 
 use context::{Context, unreadable};
-pub use entry::record;
-pub use outages::{forget_node, record_node};
+pub use events::{forget_node, record_node};
 pub use proto::accounting::measure;
 use proto::accounting::{Reply, Request, Shares};
 use proto::{Caller, Refusal, Time};
+use rusqlite::Connection;
 pub use tables::{import, migrate, purge, record_job, record_step};
-use trestle_core::Snapshot;
+use trestle_core::{HistoryEntry, Snapshot};
 
 use crate::database::Reader;
+
+/// Writes what the core tells the history, beside the ends of jobs and steps.
+pub fn record(connection: &Connection, entry: &HistoryEntry) -> rusqlite::Result<()> {
+    match entry {
+        HistoryEntry::Purge(config, now) => tables::purge(connection, config, *now),
+        HistoryEntry::Transaction(transaction) => transactions::record(connection, transaction),
+        HistoryEntry::Cluster(nodes, size, now) => {
+            events::record_size(connection, nodes, size, *now)?;
+            events::record_all(connection, nodes)
+        }
+        HistoryEntry::Wait(wait) => waits::record(connection, wait),
+        HistoryEntry::Throttle(array, most, now) => waits::record_throttle(connection, *array, *most, *now),
+    }
+}
 
 /// Answers any request but `Change`. Blocks, and `snapshot` must have been taken before the call.
 pub fn answer(

@@ -10,7 +10,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_bytes::ByteBuf;
 
-use crate::database::checksum::{seal, unseal};
+use crate::database::encoding::{seal, unseal};
 
 pub(super) trait Kept: Sized {
     type Disk: Serialize + DeserializeOwned + Default + PartialEq;

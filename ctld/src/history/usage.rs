@@ -10,11 +10,11 @@ use trestle_core::accounts::{Tres, TresName};
 
 use super::context::Context;
 use super::describe::consumed;
+use super::events;
 use super::jobs::live_record;
 use super::stored::Kept;
 use super::tables::{self, FOLDED, Key};
 use super::waits::Demand;
-use super::{events, outages};
 use crate::database::StoreError;
 
 fn add_scaled(sum: &mut Tres, tres: &Tres, seconds: Time) {
@@ -158,7 +158,7 @@ pub(super) fn report(context: &Context, query: &UsageQuery) -> Result<UsageRepor
     }
     let mut down = Tres::default();
     let mut planned_down = Tres::default();
-    for outage in context.reader.read(|connection| outages::during(connection, start, end))? {
+    for outage in context.reader.read(|connection| events::outages_during(connection, start, end))? {
         let tres = ledger.billed_capacity(&Tres::from_counts(&outage.tres));
         let seconds = outage.ended.min(end) - outage.began.max(began);
         add_scaled(if outage.planned { &mut planned_down } else { &mut down }, &tres, seconds);

@@ -1,7 +1,6 @@
 //! The site's own code on the controller: its programs, and job_submit.lua. The core waits for none of it.
 
 mod environment;
-mod job_hook;
 mod lua;
 mod mail;
 mod owed;
@@ -11,9 +10,9 @@ mod program;
 use std::sync::Arc;
 
 use environment::{Environment, job_variables};
-use job_hook::{HOOKS_AT_ONCE, run_job_hook};
 pub(crate) use lua::SubmitScript;
 pub(crate) use owed::OwedRunner;
+use program::{HOOKS_AT_ONCE, run_job_hook};
 use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
 use trestle_core::{HookKind, Input, Job, PowerProgram};

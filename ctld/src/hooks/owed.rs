@@ -9,9 +9,8 @@ use tokio::sync::{RwLock, Semaphore, watch};
 use trestle_core::{Effect, HookKind, Snapshot};
 
 use super::environment::{job_variables, outcome_variables};
-use super::job_hook::{HOOKS_AT_ONCE, run_job_hook};
 use super::mail;
-use super::program::Program;
+use super::program::{HOOKS_AT_ONCE, Program, run_job_hook};
 use crate::clock::now_seconds;
 use crate::hub::Hub;
 use crate::store::Owed;

@@ -1,11 +1,11 @@
-//! Running one of the site's programs.
+//! Running the site's programs.
 
 use std::ffi::OsString;
 use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
 use std::os::unix::process::ExitStatusExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -15,6 +15,9 @@ use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 use proto::Bytes;
 use tokio::process::{Child, Command};
+use trestle_core::HookKind;
+
+use super::environment::{Environment, variable};
 
 const USUAL_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 /// How much of a failed program's standard error is logged.
@@ -125,6 +128,39 @@ fn tail(file: &File) -> io::Result<String> {
     let mut bytes = vec![0; size.min(STDERR_TAIL) as usize];
     file.read_exact_at(&mut bytes, size.saturating_sub(STDERR_TAIL))?;
     Ok(String::from_utf8_lossy(&bytes).trim().to_owned())
+}
+
+pub(super) const HOOKS_AT_ONCE: usize = 256;
+
+/// Runs every match of each pattern of PrologSlurmctld or EpilogSlurmctld, and stops at the first that fails.
+pub(super) async fn run_job_hook(
+    config: &Config,
+    kind: HookKind,
+    mut environment: Environment,
+) -> Result<(), ProgramError> {
+    let hooks = &config.hooks;
+    let (patterns, seconds, context) = match kind {
+        HookKind::Prolog => (&hooks.prolog_slurmctld, hooks.prolog_timeout_secs, "prolog_slurmctld"),
+        HookKind::Epilog => (&hooks.epilog_slurmctld, hooks.epilog_timeout_secs, "epilog_slurmctld"),
+    };
+    environment.push(variable("SLURM_SCRIPT_CONTEXT", context));
+    for path in patterns.iter().flat_map(|pattern| matches(pattern)) {
+        let program = Program::new(config, &path, &[], &environment).ending_with_controller();
+        program.run(seconds.map(|seconds| Duration::from_secs(seconds.into()))).await?;
+    }
+    Ok(())
+}
+
+/// In reverse order of name, as in Slurm. A plain path is always run, so that a missing program is an error.
+fn matches(pattern: &str) -> Vec<PathBuf> {
+    match glob::glob(pattern) {
+        Ok(paths) if pattern.contains(['*', '?', '[']) => {
+            let mut paths: Vec<PathBuf> = paths.flatten().collect();
+            paths.reverse();
+            paths
+        }
+        _ => vec![pattern.into()],
+    }
 }
 
 #[cfg(test)]

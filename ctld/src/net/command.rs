@@ -10,10 +10,10 @@ use proto::{Caller, Code, JobKind, Refusal, Request, Response, Wire, accounting}
 use tokio::sync::SemaphorePermit;
 use trestle_core::{ClientId, Input};
 
-use super::backup::Backup;
+use super::queries::{self, Backup};
 use super::server::Server;
 use super::users::User;
-use super::{queries, reconfigure, submit};
+use super::{reconfigure, submit};
 use crate::hub::Outbox;
 
 /// How long a command may leave its replies unread.

@@ -16,8 +16,7 @@ use tokio::time::{sleep, timeout};
 use trestle_core::accounts::{Finding, Person};
 use trestle_core::{Input, Snapshot};
 
-use super::blocking::off_thread;
-use super::cache::{Cache, LOOKUP_TIMEOUT};
+use super::blocking::{Cache, LOOKUP_TIMEOUT, off_thread};
 use super::lookups;
 use crate::hub::Hub;
 

@@ -9,7 +9,7 @@ use nix::sys::socket::SockaddrStorage;
 use service::short_hostname;
 use trestle_core::{Snapshot, short_name};
 
-use super::cache::Cache;
+use super::blocking::Cache;
 
 const LIFE: Duration = Duration::from_secs(60);
 /// A name that did not lead to the address may have met a passing fault of DNS.

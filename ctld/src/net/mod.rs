@@ -1,8 +1,6 @@
 //! The controller's connections: commands on its local socket, and nodes and commands on its port.
 
-mod backup;
 mod blocking;
-mod cache;
 mod command;
 mod configless;
 mod directory;

@@ -1,10 +1,12 @@
-//! Answering from the published snapshot and from history, without the core.
+//! Answering without the core: from the published snapshot, from history, and with a copy of the state.
 
+use std::fs::File;
+use std::io::Read;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use proto::query::{Reply, Request};
-use proto::{Caller, Refusal, Response, Wire, accounting};
+use proto::{Caller, Refusal, Response, Wire, accounting, control};
 use tokio::sync::SemaphorePermit;
 use trestle_core::Snapshot;
 
@@ -69,7 +71,7 @@ fn is_small(snapshot: &Snapshot, request: &Request) -> bool {
         Request::Ping => true,
         Request::Jobs(query) => {
             let is_plain = query.filter.nodes.is_none() && query.targets.len() <= FEW;
-            let is_single = |target: &proto::control::Target| snapshot.jobs.array(target.job).is_none();
+            let is_single = |target: &control::Target| snapshot.jobs.array(target.job).is_none();
             let is_narrow = query.level < proto::query::Level::Shares || snapshot.nodes.len() <= FEW;
             let is_few = if query.targets.is_empty() {
                 snapshot.jobs.by_id().len() <= FEW
@@ -90,4 +92,38 @@ pub(super) fn encode(response: &Response) -> Result<Vec<u8>, Refusal> {
 
 fn failed(error: &dyn std::error::Error) -> Refusal {
     Refusal::new("Unspecified error").note(error.to_string())
+}
+
+const PIECE: u64 = 4 << 20;
+
+/// A connection's copy of the state, which has no name on disk, and how much of it `trestle backup` has been sent.
+#[derive(Default)]
+pub(super) struct Backup(Option<(File, u64)>);
+
+impl Backup {
+    /// An encoded reply.
+    pub async fn piece(&mut self, server: &Server, caller: &Caller, offset: u64) -> Result<Vec<u8>, Refusal> {
+        if !server.hub.snapshot().policy.is_admin(caller) {
+            return Err(Refusal::access_denied().note("only an administrator may back the cluster up"));
+        }
+        let failed = |cause: &dyn std::fmt::Display| Refusal::new("The backup failed").note(cause.to_string());
+        let file = match self.0.take() {
+            Some((file, sent)) if sent == offset => file,
+            _ if offset > 0 => return Err(failed(&"the connection to the controller was lost; run it again")),
+            _ => {
+                tracing::info!("{} takes a backup of the state", caller.user);
+                let reader = server.hub.reader.clone();
+                off_thread(move || reader.copy()).await?.map_err(|error| failed(&error))?
+            }
+        };
+        let read = move || {
+            let mut piece = Vec::new();
+            (&file).take(PIECE).read_to_end(&mut piece).map(|_| (file, piece))
+        };
+        let (file, piece) = off_thread(read).await?.map_err(|error| failed(&error))?;
+        if !piece.is_empty() {
+            self.0 = Some((file, offset + piece.len() as u64));
+        }
+        encode(&Response::Control(control::Reply::Piece(piece.into())))
+    }
 }

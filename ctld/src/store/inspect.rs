@@ -6,7 +6,7 @@ use rusqlite::{Connection, OpenFlags, Result};
 use sha2::{Digest, Sha256};
 
 use super::schema;
-use crate::database::checksum::unseal;
+use crate::database::encoding::unseal;
 use crate::database::tables::{self, show};
 use crate::database::{StoreError, explain, payload};
 

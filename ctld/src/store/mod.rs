@@ -6,24 +6,20 @@ mod carry;
 mod folder;
 mod gaps;
 mod inspect;
-mod live_jobs;
 mod postgres;
-mod receipt;
 mod record;
 mod salvage;
 mod saved;
 mod schema;
-mod staged;
 mod state;
 #[cfg(test)]
 mod tests;
 mod write;
 
-pub use archive::{Restored, Unknown, move_to_postgres, restore};
+pub use archive::{Restored, Source, Unknown, move_to_postgres, restore};
 pub use inspect::inspect;
 pub(crate) use postgres::{Attempt, Candidate, LeaseState};
 pub(crate) use record::{Mail, Owed};
-pub use staged::Source;
 pub use state::Store;
 
 pub use crate::database::{Reader, StoreError};

@@ -1,23 +1,29 @@
 //! Everything that a controller starts from.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::sync::{Arc, Mutex, PoisonError};
 
-use rusqlite::Connection;
+use proto::JobId;
+use rusqlite::{Connection, Result};
 use serde::de::DeserializeOwned;
-use trestle_core::Saved;
+use trestle_core::{Job, Placement, Saved, Spec, SpecParts};
 
-use super::record::{ArrayRecord, NodeRecord, Owed, PartitionsRecord, ReservationRecord, StepRecord};
+use super::record::{
+    ArrayRecord, JobRecord, NodeRecord, Owed, PartitionsRecord, PlacementRecord, ReservationRecord, StepRecord,
+};
 use super::write::Kind;
-use crate::database::encoding::decode;
+use crate::database::encoding::{decode, decode_bytes, unreadable};
 use crate::database::tables::Head;
 
-pub(super) fn load(connection: &Connection) -> rusqlite::Result<Saved> {
+pub(super) fn load(connection: &Connection) -> Result<Saved> {
     let Head { moment, next_job_id, secret, .. } = Head::read(connection)?;
     Ok(Saved {
         epoch: moment.epoch as u64,
         next_job_id,
         secret,
-        jobs: super::live_jobs::load(connection)?,
+        jobs: jobs(connection)?,
         arrays: records::<ArrayRecord, _>(connection, Kind::Array)?,
         steps: records::<StepRecord, _>(connection, Kind::Step)?,
         nodes: records::<NodeRecord, _>(connection, Kind::Node)?,
@@ -27,23 +33,104 @@ pub(super) fn load(connection: &Connection) -> rusqlite::Result<Saved> {
     })
 }
 
-pub(super) fn ledger(connection: &Connection) -> rusqlite::Result<BTreeMap<String, Vec<u8>>> {
+pub(super) fn ledger(connection: &Connection) -> Result<BTreeMap<String, Vec<u8>>> {
     let mut select = connection.prepare("SELECT key, record FROM records WHERE kind = ?")?;
     select.query_map([Kind::Ledger.word()], |row| Ok((row.get(0)?, row.get(1)?)))?.collect()
 }
 
 /// The oldest first.
-pub(super) fn owed(connection: &Connection) -> rusqlite::Result<Vec<Owed>> {
+pub(super) fn owed(connection: &Connection) -> Result<Vec<Owed>> {
     let mut owed = records::<Owed, Owed>(connection, Kind::Owed)?;
     owed.sort_by_key(|owed| owed.number);
     Ok(owed)
 }
 
-pub(super) fn records<R: DeserializeOwned + Into<T>, T>(
-    connection: &Connection,
-    kind: Kind,
-) -> rusqlite::Result<Vec<T>> {
+pub(super) fn records<R: DeserializeOwned + Into<T>, T>(connection: &Connection, kind: Kind) -> Result<Vec<T>> {
     let mut select = connection.prepare("SELECT record FROM records WHERE kind = ?")?;
     let found = select.query_map([kind.word()], |row| decode::<R>(row, 0).map(Into::into))?;
     found.collect()
+}
+
+const CHUNK_BYTES: usize = 64 << 10;
+const MOST_DECODERS: usize = 4;
+
+/// Neighbouring rows, each with where its record and its placement lie in `bytes`.
+#[derive(Default)]
+struct Chunk {
+    bytes: Vec<u8>,
+    rows: Vec<(JobId, Range<usize>, Option<Range<usize>>)>,
+}
+
+impl Chunk {
+    fn keep(&mut self, blob: &[u8]) -> Range<usize> {
+        self.bytes.extend_from_slice(blob);
+        self.bytes.len() - blob.len()..self.bytes.len()
+    }
+
+    /// Sharing now keeps the peak of memory low.
+    fn decode(self, parts: &mut SpecParts) -> Result<Vec<Job>> {
+        let mut jobs = Vec::with_capacity(self.rows.len());
+        let mut last: Option<Arc<Spec>> = None;
+        for (id, record, placement) in self.rows {
+            let placement =
+                placement.map(|range| decode_bytes::<PlacementRecord>(&self.bytes[range], 2)).transpose()?;
+            let job = decode_bytes::<JobRecord>(&self.bytes[record], 1)?.into_job(id, placement.map(Placement::from));
+            let mut job = job.ok_or_else(|| unreadable(2, format!("job {id} has started, and has no placement")))?;
+            // Neighbours may be tasks of one array.
+            match last {
+                Some(last) if last == job.spec => job.spec = last,
+                _ => parts.share(Arc::make_mut(&mut job.spec)),
+            }
+            last = Some(job.spec.clone());
+            jobs.push(job);
+        }
+        Ok(jobs)
+    }
+}
+
+/// By rising id. One thread reads the rows, and others decode them, which takes several times as long.
+fn jobs(connection: &Connection) -> Result<Vec<Job>> {
+    let decoders = service::cores().min(MOST_DECODERS);
+    let (sender, chunks) = sync_channel(4 * decoders);
+    let chunks = Mutex::new(chunks);
+    let decoded: Vec<Result<Vec<Job>>> = std::thread::scope(|scope| {
+        let decoders: Vec<_> = (0..decoders).map(|_| scope.spawn(|| decode_jobs(&chunks))).collect();
+        let read = read_jobs(connection, sender);
+        let mut decoded = Vec::new();
+        for decoder in decoders {
+            decoded.extend(decoder.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        }
+        read.map(|()| decoded)
+    })?;
+    let mut decoded = decoded.into_iter().collect::<Result<Vec<_>>>()?;
+    decoded.sort_unstable_by_key(|jobs| jobs.first().map(|job| job.id));
+    let mut jobs = Vec::with_capacity(decoded.iter().map(Vec::len).sum());
+    for chunk in decoded {
+        jobs.extend(chunk);
+    }
+    Ok(jobs)
+}
+
+fn read_jobs(connection: &Connection, chunks: SyncSender<Chunk>) -> Result<()> {
+    let mut select = connection.prepare(
+        "SELECT j.id, j.record, p.record FROM live_jobs j LEFT JOIN placements p ON p.job = j.id ORDER BY j.id",
+    )?;
+    let mut rows = select.query([])?;
+    let mut chunk = Chunk::default();
+    while let Some(row) = rows.next()? {
+        let record = chunk.keep(row.get_ref(1)?.as_blob()?);
+        let placement = row.get_ref(2)?.as_blob_or_null()?.map(|blob| chunk.keep(blob));
+        chunk.rows.push((row.get(0)?, record, placement));
+        if chunk.bytes.len() >= CHUNK_BYTES {
+            let _ = chunks.send(std::mem::take(&mut chunk));
+        }
+    }
+    let _ = chunks.send(chunk);
+    Ok(())
+}
+
+fn decode_jobs(chunks: &Mutex<Receiver<Chunk>>) -> Vec<Result<Vec<Job>>> {
+    let mut parts = SpecParts::default();
+    let next = || chunks.lock().unwrap_or_else(PoisonError::into_inner).recv().ok();
+    std::iter::from_fn(next).map(|chunk| chunk.decode(&mut parts)).collect()
 }

@@ -12,8 +12,7 @@ use snow::HandshakeState;
 
 use super::error::{Error, Result};
 use super::frames::{Incoming, Outgoing};
-use super::greeting::{Greeting, Label, Mode};
-use super::key::Key;
+use super::handshake::{Greeting, Key, Label, Mode};
 use crate::Wire;
 
 /// More than either handshake message needs.

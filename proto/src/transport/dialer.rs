@@ -7,15 +7,46 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
+use serde::{Deserialize, Serialize};
+
 use super::backoff::Backoff;
 use super::channel::Channel;
 use super::error::{Error, NOT_AUTHENTIC, Result, UNREACHABLE};
 use super::frames::MAX_FRAME;
-use super::key::Key;
+use super::handshake::Key;
 use super::link::Link;
 use super::liveness;
 use super::munge::Munge;
-use super::opening::Opening;
+use crate::Bytes;
+
+/// The first frame after authentication.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Opening {
+    /// A node daemon's messages follow.
+    Node,
+    /// One command's requests follow. An empty frame ends them and is answered by one, after which the connection can
+    /// be opened again. The ids are believed only of a holder of slurm.key; munge gives its own.
+    Command { uid: u32, gid: u32, host: String },
+    /// Answered by [`ConfigFiles`], for a host that has none.
+    Configuration,
+}
+
+message! {
+    pub struct ConfigFiles {
+        pub files: Vec<ConfigFile>,
+        /// Why there are none.
+        pub refusal: Option<String>,
+    }
+
+    pub struct ConfigFile {
+        /// Relative to the folder of slurm.conf.
+        pub name: String,
+        pub content: Bytes,
+        pub executable: bool,
+    }
+}
+
+wire!(Opening, ConfigFiles);
 
 /// A host that is down answers nothing, and the next should be tried soon.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);

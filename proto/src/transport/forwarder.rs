@@ -14,13 +14,12 @@ use tokio::time::timeout;
 
 use super::budget::{MemoryBudget, connections_per_user};
 use super::channel::Channel;
-use super::dialer::Dialer;
+use super::dialer::{Dialer, Opening};
 use super::error::{NOT_AUTHENTIC, Result, UNREACHABLE};
 use super::frames::MAX_REPLY;
 use super::link::{Link, Reader, Writer};
 use super::liveness;
 use super::local::{self, Listener};
-use super::opening::Opening;
 use crate::{Code, Refusal};
 
 const SPARE_LINKS: usize = 8;

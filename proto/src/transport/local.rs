@@ -12,7 +12,7 @@ use nix::sys::socket::{self, AddressFamily, Backlog, SockFlag, SockType, UnixAdd
 use nix::sys::stat::{Mode, umask};
 
 use super::channel::Channel;
-use super::greeting::Label;
+use super::handshake::Label;
 use crate::{Refusal, Response};
 
 /// The room for a path in `sockaddr_un`.

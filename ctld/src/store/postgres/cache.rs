@@ -1,11 +1,14 @@
-//! A controller's own copy of the state, which follows PostgreSQL and is rebuilt when it cannot be trusted.
+//! A controller's own copy of the state, which follows PostgreSQL or is committed to together with it.
 
 use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
 
-use rusqlite::{Connection, OptionalExtension};
+use rusqlite::{Connection, OptionalExtension, Transaction};
 
-use super::libpq::Session;
-use super::rows::Tables;
+use super::lease::{Lease, LeaseState};
+use super::libpq::{self, Session};
+use super::rows::{Entry, Tables, columns};
 use super::server::{Position, Server, no_head, other_format};
 use crate::database::{StoreError, explain, files, tables};
 use crate::store::{inspect, schema};
@@ -104,7 +107,7 @@ impl Cache {
     }
 }
 
-pub(super) fn note_position(connection: &Connection, position: Position) -> rusqlite::Result<()> {
+fn note_position(connection: &Connection, position: Position) -> rusqlite::Result<()> {
     let mut insert = connection.prepare_cached("INSERT OR REPLACE INTO cache_position VALUES (0, ?, ?)")?;
     insert.execute([position.epoch, position.sequence]).map(drop)
 }
@@ -112,4 +115,71 @@ pub(super) fn note_position(connection: &Connection, position: Position) -> rusq
 /// Makes a plain state of a cache, or of a backup of one.
 pub fn forget_position(connection: &Connection) -> rusqlite::Result<()> {
     connection.execute_batch("DROP TABLE IF EXISTS cache_position")
+}
+
+/// A commit is also given up as soon as the lease is lost.
+pub(super) const COMMIT_TIMEOUT: Duration = Duration::from_secs(60);
+/// For how many commits a deletion is remembered. A cache that is further behind is rebuilt.
+const DELETIONS_KEPT: i64 = 100_000;
+const PRUNE_EVERY: i64 = 1000;
+
+/// The serving controller's way to PostgreSQL.
+pub struct Mirror {
+    pub(super) session: Session,
+    pub(super) tables: Tables,
+    pub(super) position: Position,
+    pub(super) lease: Lease,
+}
+
+impl Mirror {
+    pub fn lease(&self) -> Arc<LeaseState> {
+        Arc::clone(&self.lease.state)
+    }
+
+    pub fn check_lease(&self) -> Result<(), StoreError> {
+        if self.lease.state.is_held() { Ok(()) } else { Err(StoreError::Deposed("the lease is lost".into())) }
+    }
+
+    /// Commits what `transaction` has written, first in PostgreSQL and then in the cache.
+    pub fn commit(&mut self, transaction: Transaction) -> Result<(), StoreError> {
+        let entries = self.tables.take_changes(&transaction)?;
+        let next = Position { sequence: self.position.sequence + 1, ..self.position };
+        note_position(&transaction, next)?;
+        // From here on a failure leaves the outcome unknown, and only a new term can find it out.
+        if let Err(error) = self.send(&entries).and_then(|()| Ok(transaction.commit()?)) {
+            self.lease.state.lose();
+            return Err(StoreError::Deposed(error.to_string()));
+        }
+        self.position = next;
+        self.check_lease()
+    }
+
+    fn send(&mut self, entries: &[Entry]) -> Result<(), StoreError> {
+        let epoch = self.position.epoch.to_be_bytes();
+        let sequence = self.position.sequence.to_be_bytes();
+        let [keys, values] = columns(entries);
+        let is_held = || self.lease.state.is_held();
+        let head = self.session.run_while(
+            "WITH head AS (
+                 UPDATE trestle_head SET sequence = sequence + 1 WHERE epoch = $1::bigint AND sequence = $2::bigint
+                 RETURNING sequence, pruned),
+             written AS (
+                 INSERT INTO trestle_rows SELECT entries.*, sequence FROM unnest($3::bytea[], $4::bytea[]) entries, head
+                 ON CONFLICT (key) DO UPDATE SET value = excluded.value, sequence = excluded.sequence)
+             SELECT pruned FROM head",
+            &[&epoch, &sequence, &keys, &values],
+            &is_held,
+        )?;
+        let head = head.first().ok_or_else(|| libpq::failed("it has moved on to another epoch or commit"))?;
+        let pruned = head.number(0);
+        let old = self.position.sequence - DELETIONS_KEPT;
+        if old >= pruned + PRUNE_EVERY {
+            let sql = format!(
+                "WITH head AS (UPDATE trestle_head SET pruned = {old} WHERE epoch = $1::bigint RETURNING 1)
+                 DELETE FROM trestle_rows USING head WHERE sequence > {pruned} AND sequence <= {old} AND length(value) = 0"
+            );
+            self.session.run_while(&sql, &[&epoch], &is_held)?;
+        }
+        Ok(())
+    }
 }

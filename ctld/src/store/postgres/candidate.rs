@@ -5,11 +5,10 @@ use std::time::{Duration, Instant};
 
 use conf::Config;
 
-use super::cache::Cache;
+use super::cache::{COMMIT_TIMEOUT, Cache, Mirror};
 use super::import::Import;
 use super::lease::{EXPIRY, Lease};
 use super::libpq::Session;
-use super::mirror::{COMMIT_TIMEOUT, Mirror};
 use super::server::{Position, Server, format_of, has_state, session_name};
 use crate::database::StoreError;
 use crate::database::files::{self, DATABASE};

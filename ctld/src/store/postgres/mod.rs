@@ -9,12 +9,10 @@ mod candidate;
 mod import;
 mod lease;
 mod libpq;
-mod mirror;
 mod rows;
 mod server;
 
-pub(super) use cache::forget_position;
+pub(super) use cache::{Mirror, forget_position};
 pub use candidate::{Attempt, Candidate, Leased};
 pub(super) use import::Import;
 pub use lease::LeaseState;
-pub(super) use mirror::Mirror;

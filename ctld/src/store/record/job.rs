@@ -1,18 +1,33 @@
-//! Jobs and arrays.
+//! Jobs and arrays. A job's options are stored as `job/src/table.rs` says.
 
 use std::sync::Arc;
 
 use conf::TaskSet;
-use proto::{Exit, JobId, Time};
+use proto::{Exit, HetPart, JobId, Resources, Time};
 use trestle_core::{
-    Abandoned, Array, ArrayPart, Cause, Dependency, End, Job, Phase, Placement, Reason, Requeue, Suspension, Tasks,
-    Term,
+    Abandoned, Array, ArrayPart, Cause, Dependency, Details, End, Job, Owner, Phase, Placement, Reason, Requeue, Spec,
+    Suspension, Tasks, Term,
 };
 
 use super::run::RunRecord;
-use super::spec::SpecRecord;
-use super::words::{CauseWord, ConditionWord, ExitRecord, HoldWord, OutcomeWord, StateWord, word};
+use super::words::{CauseWord, ConditionWord, ExitRecord, HoldWord, KindWord, OutcomeWord, StateWord, word};
 use super::{each_from, each_to};
+
+mirror!(OwnerRecord of Owner { uid: u32, gid: u32, user: String, group: String, groups: Vec<String>, });
+
+mirror!(HetRecord of HetPart { job: JobId, offset: u32, size: u32, });
+
+mirror!(SpecRecord of Spec {
+    request_id: u64,
+    submit_host: String,
+    ;
+    kind: KindWord = word, Into::into,
+    het: Option<HetRecord> = |het: &Option<HetPart>| het.as_ref().map(Into::into),
+        |het: Option<HetRecord>| het.map(Into::into),
+    owner: OwnerRecord = |owner: &Arc<Owner>| owner.as_ref().into(), |owner: OwnerRecord| Arc::new(owner.into()),
+    ask: Resources = Resources::clone, Arc::new,
+    details: Details = Details::clone, std::convert::identity,
+});
 
 mirror!(TermRecord of Term {
     job: JobId,
@@ -217,5 +232,44 @@ impl From<ArrayRecord> for Array {
     fn from(record: ArrayRecord) -> Self {
         let ArrayRecord { id, first, last, stride, count, throttle, worst_exit, any_failed } = record;
         Self { id, first, last, stride, count, throttle, worst_exit: worst_exit.into(), any_failed, ..Self::default() }
+    }
+}
+
+/// What a gap in the state does to a job.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Doubt {
+    Held,
+    Unconfirmed,
+}
+
+impl JobRecord {
+    /// Has it wait, since its nodes may have gone to others.
+    pub fn forget_attempt(&mut self) {
+        self.abandoned = None;
+        if self.run.take().is_some() {
+            self.attempt += 1;
+            self.state = StateWord::Pending;
+        }
+    }
+
+    /// Keeps a job that may have run, or been cancelled, from starting unasked. Nothing if it needs no change.
+    pub fn doubt(&mut self) -> Option<Doubt> {
+        match &mut self.run {
+            Some(run) if self.ended.is_none() => {
+                run.unconfirmed = true;
+                Some(Doubt::Unconfirmed)
+            }
+            // It was on its way back to the queue.
+            Some(run) if run.requeue && run.requeue_hold.is_none() && self.hold.is_none() => {
+                run.requeue_hold = Some(HoldWord::Restored);
+                Some(Doubt::Held)
+            }
+            // Another hold stays, so that releasing all of these releases no job that was meant to wait.
+            None if self.ended.is_none() && self.hold.is_none() => {
+                self.hold = Some(HoldWord::Restored);
+                Some(Doubt::Held)
+            }
+            _ => None,
+        }
     }
 }

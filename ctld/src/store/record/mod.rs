@@ -37,18 +37,21 @@ macro_rules! mirror {
 }
 
 mod cluster;
-mod gap;
 mod job;
-mod owed;
 mod run;
-mod spec;
 mod words;
 
 pub(super) use cluster::{NodeRecord, PartitionsRecord, ReservationRecord};
-pub(super) use gap::{Doubt, GapRecord};
-pub(super) use job::{ArrayRecord, JobRecord};
-pub(crate) use owed::{Mail, Owed};
+pub(super) use job::{ArrayRecord, Doubt, JobRecord};
+use proto::{Bytes, JobId};
 pub(super) use run::{PlacementRecord, StepRecord};
+
+// A run of EpilogSlurmctld or MailProg that is due. Numbers rise in the order in which the runs came due.
+record!(Owed { number: u64, job: JobId, environment: Vec<(String, Bytes)>, mail: Option<Mail> });
+
+record!(Mail { subject: String, recipients: String });
+
+record!(GapRecord { epoch: i64, commits: i64, until_epoch: i64 });
 
 fn each_to<'a, T: 'a, R: From<&'a T>>(values: impl IntoIterator<Item = &'a T>) -> Vec<R> {
     values.into_iter().map(R::from).collect()
