@@ -2,6 +2,7 @@
 
 mod clock;
 pub mod daemon;
+#[macro_use]
 mod database;
 pub mod history;
 mod hooks;

@@ -6,8 +6,11 @@ pub mod files;
 mod lock;
 pub mod payload;
 mod reader;
+#[macro_use]
+mod record;
 pub mod tables;
 
 pub use error::{StoreError, cause_of, explain};
 pub use lock::Lock;
 pub use reader::Reader;
+pub use record::Stores;

@@ -11,7 +11,7 @@ use trestle_core::accounts::{Tres, TresName};
 use trestle_core::{Node, Power, Service};
 
 use super::context::{Context, unreadable};
-use super::stored::Kept;
+use super::stored::{Sealed, StoredEvent};
 use super::tables::{self, OPEN};
 
 /// What stands in the column `node` for the whole cluster.
@@ -36,7 +36,7 @@ fn state_out_of_service(node: &Node) -> Option<u32> {
 
 fn open_event(connection: &Connection, node: &str) -> Result<Option<Event>> {
     let mut select = connection.prepare_cached("SELECT record FROM history_events WHERE ended = ? AND node = ?")?;
-    match select.query_row((OPEN, node), Event::decode).optional() {
+    match select.query_row((OPEN, node), StoredEvent::decode).optional() {
         // Otherwise no commit that changes the node could be made.
         Err(rusqlite::Error::FromSqlConversionFailure(.., cause)) => {
             tracing::error!("the open event of '{node}' is dropped: {cause}");
@@ -48,7 +48,7 @@ fn open_event(connection: &Connection, node: &str) -> Result<Option<Event>> {
 }
 
 fn begin_event(connection: &Connection, event: Event) -> Result<()> {
-    let row = (event.node.clone().unwrap_or_default(), OPEN, event.start, event.encode()?);
+    let row = (event.node.clone().unwrap_or_default(), OPEN, event.start, StoredEvent::encode(&event)?);
     let sql = "INSERT INTO history_events (node, ended, began, record) VALUES (?, ?, ?, ?)";
     connection.prepare_cached(sql)?.execute(row).map(drop)
 }
@@ -57,7 +57,7 @@ fn begin_event(connection: &Connection, event: Event) -> Result<()> {
 fn end_event(connection: &Connection, node: &str, now: Time) -> Result<()> {
     let Some(event) = open_event(connection, node)? else { return Ok(()) };
     let ended = now.max(event.start);
-    let row = (ended, Event { end: Some(ended), ..event }.encode()?, OPEN, node);
+    let row = (ended, StoredEvent::encode(&Event { end: Some(ended), ..event })?, OPEN, node);
     let sql = "UPDATE history_events SET ended = ?, record = ? WHERE ended = ? AND node = ?";
     connection.prepare_cached(sql)?.execute(row).map(drop)
 }
@@ -109,7 +109,7 @@ pub(super) fn record_size(connection: &Connection, nodes: &Vector<Arc<Node>>, si
 pub(super) fn sizes_since(connection: &Connection, start: Time) -> Result<Vec<Event>> {
     let sql =
         "SELECT record FROM history_events INDEXED BY history_events_by_end WHERE ended > ? AND node = ? ORDER BY id";
-    connection.prepare_cached(sql)?.query_map((start, CLUSTER), Event::decode)?.collect()
+    connection.prepare_cached(sql)?.query_map((start, CLUSTER), StoredEvent::decode)?.collect()
 }
 
 pub(super) fn list(context: &Context, query: LogQuery) -> Result<EventPage, Refusal> {
@@ -118,7 +118,7 @@ pub(super) fn list(context: &Context, query: LogQuery) -> Result<EventPage, Refu
         return Err(Refusal::access_denied().note("under PrivateData=events or nodes, only operators see events"));
     }
     let sql = "SELECT record, id FROM history_events WHERE id >= ? AND ended >= ? AND began <= ? ORDER BY id";
-    let read = |connection: &Connection| tables::log_page::<Event>(connection, sql, query);
+    let read = |connection: &Connection| tables::log_page::<StoredEvent, Event>(connection, sql, query);
     let (rows, next) = context.reader.read(read).map_err(unreadable)?;
     let mut events: Vec<Event> = rows.into_iter().map(|(_, event)| event).collect();
     for event in events.iter_mut().filter(|event| event.node.is_some()) {
@@ -167,7 +167,7 @@ pub fn record_node(connection: &Connection, node: &Node) -> Result<()> {
     }
     end_outage(connection, &node.name, now)?;
     let mut insert = connection.prepare_cached("INSERT INTO history_outages VALUES (?, ?, ?, ?, ?)")?;
-    insert.execute((&*node.name, OPEN, now, is_planned, tres.to_counts().encode()?)).map(drop)
+    insert.execute((&*node.name, OPEN, now, is_planned, TresCounts::encode(&tres.to_counts())?)).map(drop)
 }
 
 /// Ends the node's outage and its event, if it has them.
@@ -195,7 +195,7 @@ pub(super) fn outages_during(connection: &Connection, start: Time, end: Time) ->
     let sql = "SELECT tres, began, ended, planned FROM history_outages WHERE ended > ? AND began < ?";
     let mut select = connection.prepare_cached(sql)?;
     let outages = select.query_map((start, end), |row| {
-        Ok(Outage { tres: Kept::decode(row)?, began: row.get(1)?, ended: row.get(2)?, planned: row.get(3)? })
+        Ok(Outage { tres: TresCounts::decode(row)?, began: row.get(1)?, ended: row.get(2)?, planned: row.get(3)? })
     });
     outages?.collect()
 }

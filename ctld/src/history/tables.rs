@@ -11,7 +11,8 @@ use sha2::{Digest, Sha256};
 use trestle_core::{Job, Step};
 
 use super::describe::{job_record, step_record};
-use super::stored::{Kept, step_number};
+use super::stored::{Sealed, StoredJob, StoredStep};
+use crate::database::Stores;
 use crate::database::encoding::unreadable;
 use crate::database::payload::payload_of;
 
@@ -67,14 +68,14 @@ impl Key {
 
     pub fn job(self, connection: &Connection) -> Result<Option<JobRecord>> {
         let mut select = connection.prepare_cached(&format!("SELECT record FROM history_jobs WHERE {IS_KEY}"))?;
-        select.query_row(self.params(), JobRecord::decode).optional()
+        select.query_row(self.params(), StoredJob::decode).optional()
     }
 
     pub fn steps(self, connection: &Connection) -> Result<Vec<StepRecord>> {
         let mut select = connection.prepare_cached(
             "SELECT record FROM history_steps WHERE job = ? AND submitted = ? AND attempt = ? ORDER BY step",
         )?;
-        select.query_map((self.id, self.submitted, self.attempt), StepRecord::decode)?.collect()
+        select.query_map((self.id, self.submitted, self.attempt), StoredStep::decode)?.collect()
     }
 }
 
@@ -123,7 +124,7 @@ pub(super) fn mark(connection: &Connection, name: &str) -> Result<i64> {
 type LogPage<T> = (Vec<(u64, T)>, Option<u64>);
 
 /// `sql` takes the first id, the start and the end, and gives each record and its id.
-pub(super) fn log_page<T: Kept>(connection: &Connection, sql: &str, query: LogQuery) -> Result<LogPage<T>> {
+pub(super) fn log_page<R: Sealed<T>, T>(connection: &Connection, sql: &str, query: LogQuery) -> Result<LogPage<T>> {
     let mut select = connection.prepare_cached(sql)?;
     let mut rows = select.query((i64::try_from(query.from).unwrap_or(i64::MAX), query.start, query.end))?;
     let mut page = Vec::new();
@@ -134,21 +135,21 @@ pub(super) fn log_page<T: Kept>(connection: &Connection, sql: &str, query: LogQu
             return Ok((page, Some(id)));
         }
         size += row.get_ref(0)?.as_blob()?.len();
-        page.push((id, T::decode(row)?));
+        page.push((id, R::decode(row)?));
     }
     Ok((page, None))
 }
 
-fn put_job(connection: &Connection, job: JobRecord) -> Result<()> {
-    let Key { family, task, id, submitted, attempt } = Key::of_record(&job);
-    let row = (family, task, id, submitted, attempt, job.uid, job.end.unwrap_or(job.submit), job.encode()?);
+fn put_job(connection: &Connection, job: &JobRecord) -> Result<()> {
+    let Key { family, task, id, submitted, attempt } = Key::of_record(job);
+    let row = (family, task, id, submitted, attempt, job.uid, job.end.unwrap_or(job.submit), StoredJob::encode(job)?);
     let sql = "INSERT OR REPLACE INTO history_jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?)";
     connection.prepare_cached(sql)?.execute(row).map(drop)
 }
 
-fn put_step(connection: &Connection, job: Key, step: StepRecord) -> Result<()> {
-    let row =
-        (job.id, job.submitted, job.attempt, step_number(step.id), step.end.unwrap_or(step.start), step.encode()?);
+fn put_step(connection: &Connection, job: Key, step: &StepRecord) -> Result<()> {
+    let ended = step.end.unwrap_or(step.start);
+    let row = (job.id, job.submitted, job.attempt, i64::store(&step.id), ended, StoredStep::encode(step)?);
     connection.prepare_cached("INSERT OR REPLACE INTO history_steps VALUES (?, ?, ?, ?, ?, ?)")?.execute(row).map(drop)
 }
 
@@ -161,23 +162,23 @@ pub fn record_job(connection: &Connection, job: &Job, config: &Config) -> Result
     if job.is_batch() && (accounting.store_job_script || accounting.store_job_env) {
         keep_payload(connection, job, config)?;
     }
-    put_job(connection, job_record(job, config))
+    put_job(connection, &job_record(job, config))
 }
 
 pub fn record_step(connection: &Connection, job: &Job, step: &Step) -> Result<()> {
-    put_step(connection, Key::of_job(job), step_record(step))
+    put_step(connection, Key::of_job(job), &step_record(step))
 }
 
 /// Writes a finished job with its steps, though this controller did not run it.
-pub fn import(connection: &Connection, mut job: JobRecord) -> Result<()> {
+pub fn import(connection: &Connection, job: JobRecord) -> Result<()> {
     let key = Key::of_record(&job);
-    for step in std::mem::take(&mut job.steps) {
+    for step in &job.steps {
         put_step(connection, key, step)?;
     }
     connection
         .prepare_cached("UPDATE history_marks SET value = ?1 WHERE name = 'began' AND value > ?1")?
         .execute([job.submit])?;
-    put_job(connection, job)
+    put_job(connection, &job)
 }
 
 /// An environment as sacct prints it.

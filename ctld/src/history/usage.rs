@@ -12,7 +12,7 @@ use super::context::Context;
 use super::describe::consumed;
 use super::events;
 use super::jobs::live_record;
-use super::stored::Kept;
+use super::stored::{Sealed, StoredJob};
 use super::tables::{self, FOLDED, Key};
 use super::waits::Demand;
 use crate::database::StoreError;
@@ -127,8 +127,8 @@ fn add_jobs(context: &Context, sums: &mut Sums) -> Result<(), StoreError> {
                 "SELECT record FROM history_jobs INDEXED BY history_by_user
                      WHERE uid = ? AND ended >= ? AND submitted <= ?",
             )?;
-            for job in select.query_map((uid, sums.start, sums.end), JobRecord::decode)? {
-                let job = job?;
+            for job in select.query_map((uid, sums.start, sums.end), StoredJob::decode)? {
+                let job: JobRecord = job?;
                 let live = snapshot.jobs.get(job.id).filter(|live| live.run().is_some());
                 if live.is_none_or(|live| Key::of_job(live) != Key::of_record(&job)) {
                     sums.add(with_energy(connection, job)?, context.now);

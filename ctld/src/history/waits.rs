@@ -10,11 +10,11 @@ use rusqlite::{Connection, Result};
 use trestle_core::Wait;
 use trestle_core::accounts::{Tres, TresName};
 
-use super::stored::Kept;
+use super::stored::Sealed;
 use super::tables::OPEN;
 
 pub(super) fn record(connection: &Connection, wait: &Wait) -> Result<()> {
-    let row = (wait.until, wait.from, wait.array, wait.jobs, wait.tres.to_amounts().encode()?);
+    let row = (wait.until, wait.from, wait.array, wait.jobs, TresAmounts::encode(&wait.tres)?);
     let sql = "INSERT INTO history_waits (ended, began, family, jobs, tres) VALUES (?, ?, ?, ?, ?)";
     connection.prepare_cached(sql)?.execute(row).map(drop)
 }
@@ -69,7 +69,7 @@ impl Demand {
         let mut select = connection.prepare_cached(sql)?;
         let mut rows = select.query((start, end))?;
         while let Some(row) = rows.next()? {
-            let tres = Tres::from_counts(&TresAmounts::decode(row)?);
+            let tres = TresAmounts::decode(row)?;
             demand.waited(Wait { tres, array: row.get(1)?, jobs: row.get(2)?, from: row.get(3)?, until: row.get(4)? });
         }
         Ok(demand)

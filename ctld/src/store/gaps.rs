@@ -19,7 +19,7 @@ pub(super) fn note(writes: &mut Writes, last_known: Moment) -> Result<()> {
 /// Whether `state` has passed through the moment of `earlier`, and so knows what became of its jobs.
 pub(super) fn descends_from(state: &Connection, earlier: &Head) -> Result<bool> {
     let head = Head::read(state)?;
-    let gaps = saved::records::<GapRecord, GapRecord>(state, Kind::Gap)?;
+    let gaps = saved::records::<GapRecord>(state, Kind::Gap)?;
     let hides_earlier = |gap: &GapRecord| {
         Moment { epoch: gap.epoch, commits: gap.commits } < earlier.moment && earlier.moment.epoch < gap.until_epoch
     };

@@ -8,27 +8,29 @@ use std::sync::{Arc, Mutex, PoisonError};
 use proto::JobId;
 use rusqlite::{Connection, Result};
 use serde::de::DeserializeOwned;
-use trestle_core::{Job, Placement, Saved, Spec, SpecParts};
+use trestle_core::{Job, Saved, Spec, SpecParts};
 
 use super::record::{
     ArrayRecord, JobRecord, NodeRecord, Owed, PartitionsRecord, PlacementRecord, ReservationRecord, StepRecord,
 };
 use super::write::Kind;
+use crate::database::Stores;
 use crate::database::encoding::{decode, decode_bytes, unreadable};
 use crate::database::tables::Head;
 
 pub(super) fn load(connection: &Connection) -> Result<Saved> {
     let Head { moment, next_job_id, secret, .. } = Head::read(connection)?;
+    let partitions: PartitionsRecord = records(connection, Kind::Partitions)?.pop().unwrap_or_default();
     Ok(Saved {
         epoch: moment.epoch as u64,
         next_job_id,
         secret,
         jobs: jobs(connection)?,
-        arrays: records::<ArrayRecord, _>(connection, Kind::Array)?,
-        steps: records::<StepRecord, _>(connection, Kind::Step)?,
-        nodes: records::<NodeRecord, _>(connection, Kind::Node)?,
-        partitions: records::<PartitionsRecord, Vec<_>>(connection, Kind::Partitions)?.concat(),
-        reservations: records::<ReservationRecord, _>(connection, Kind::Reservation)?,
+        arrays: records::<ArrayRecord>(connection, Kind::Array)?.load(),
+        steps: records::<StepRecord>(connection, Kind::Step)?.load(),
+        nodes: records::<NodeRecord>(connection, Kind::Node)?.load(),
+        partitions: partitions.partitions.load(),
+        reservations: records::<ReservationRecord>(connection, Kind::Reservation)?.load(),
         ledger: ledger(connection)?.into_iter().collect(),
     })
 }
@@ -40,15 +42,14 @@ pub(super) fn ledger(connection: &Connection) -> Result<BTreeMap<String, Vec<u8>
 
 /// The oldest first.
 pub(super) fn owed(connection: &Connection) -> Result<Vec<Owed>> {
-    let mut owed = records::<Owed, Owed>(connection, Kind::Owed)?;
+    let mut owed = records::<Owed>(connection, Kind::Owed)?;
     owed.sort_by_key(|owed| owed.number);
     Ok(owed)
 }
 
-pub(super) fn records<R: DeserializeOwned + Into<T>, T>(connection: &Connection, kind: Kind) -> Result<Vec<T>> {
+pub(super) fn records<R: DeserializeOwned>(connection: &Connection, kind: Kind) -> Result<Vec<R>> {
     let mut select = connection.prepare("SELECT record FROM records WHERE kind = ?")?;
-    let found = select.query_map([kind.word()], |row| decode::<R>(row, 0).map(Into::into))?;
-    found.collect()
+    select.query_map([kind.word()], |row| decode(row, 0))?.collect()
 }
 
 const CHUNK_BYTES: usize = 64 << 10;
@@ -74,7 +75,7 @@ impl Chunk {
         for (id, record, placement) in self.rows {
             let placement =
                 placement.map(|range| decode_bytes::<PlacementRecord>(&self.bytes[range], 2)).transpose()?;
-            let job = decode_bytes::<JobRecord>(&self.bytes[record], 1)?.into_job(id, placement.map(Placement::from));
+            let job = decode_bytes::<JobRecord>(&self.bytes[record], 1)?.into_job(id, placement.load());
             let mut job = job.ok_or_else(|| unreadable(2, format!("job {id} has started, and has no placement")))?;
             // Neighbours may be tasks of one array.
             match last {

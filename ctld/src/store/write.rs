@@ -9,12 +9,13 @@ use super::record::{
     ArrayRecord, JobRecord, NodeRecord, Owed, PartitionsRecord, PlacementRecord, ReservationRecord, StepRecord,
 };
 use crate::database::encoding::encode;
-use crate::database::payload;
 use crate::database::tables::{Head, JOBS, PLACEMENTS, RECORDS, Writes, number};
+use crate::database::{Stores, payload};
 use crate::history;
 
 /// What a row of the `records` table holds.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub(super) enum Kind {
     Array,
     Step,
@@ -28,16 +29,7 @@ pub(super) enum Kind {
 
 impl Kind {
     pub fn word(self) -> &'static str {
-        match self {
-            Self::Array => "array",
-            Self::Step => "step",
-            Self::Node => "node",
-            Self::Reservation => "reservation",
-            Self::Partitions => "partitions",
-            Self::Ledger => "ledger",
-            Self::Owed => "owed",
-            Self::Gap => "gap",
-        }
+        self.into()
     }
 
     pub fn put(self, writes: &mut Writes, key: &str, record: &[u8]) -> rusqlite::Result<()> {
@@ -78,7 +70,7 @@ fn apply(writes: &mut Writes, change: &Change) -> rusqlite::Result<()> {
         }
         Change::Job(job) => writes.put(&JOBS, &[number(job.id), ValueRef::Blob(&encode(&JobRecord::from(&**job))?)]),
         Change::Placement(id, placement) => {
-            let record = encode(&PlacementRecord::from(&**placement))?;
+            let record = encode(&PlacementRecord::store(placement))?;
             writes.put(&PLACEMENTS, &[number(*id), ValueRef::Blob(&record)])
         }
         Change::JobGone(id) => {
@@ -87,12 +79,12 @@ fn apply(writes: &mut Writes, change: &Change) -> rusqlite::Result<()> {
         }
         Change::Payload(id, payload) => payload::put(writes, *id, payload),
         Change::PayloadGone(id) => payload::remove(writes, *id),
-        Change::Array(array) => Kind::Array.put(writes, &array.id.to_string(), &encode(&ArrayRecord::from(array))?),
+        Change::Array(array) => Kind::Array.put(writes, &array.id.to_string(), &encode(&ArrayRecord::store(array))?),
         Change::ArrayGone(id) => Kind::Array.remove(writes, &id.to_string()),
-        Change::Step(step) => Kind::Step.put(writes, &step_key(step.key), &encode(&StepRecord::from(&**step))?),
+        Change::Step(step) => Kind::Step.put(writes, &step_key(step.key), &encode(&StepRecord::store(step))?),
         Change::StepGone(key) => Kind::Step.remove(writes, &step_key(*key)),
         Change::Node(node) => {
-            Kind::Node.put(writes, &node.name, &encode(&NodeRecord::from(&SavedNode::from(&**node)))?)?;
+            Kind::Node.put(writes, &node.name, &encode(&NodeRecord::store(&SavedNode::from(&**node)))?)?;
             history::record_node(connection, node)
         }
         Change::NodeGone(name) => {
@@ -100,10 +92,12 @@ fn apply(writes: &mut Writes, change: &Change) -> rusqlite::Result<()> {
             history::forget_node(connection, name)
         }
         Change::Reservation(reservation) => {
-            Kind::Reservation.put(writes, &reservation.name, &encode(&ReservationRecord::from(&**reservation))?)
+            Kind::Reservation.put(writes, &reservation.name, &encode(&ReservationRecord::store(reservation))?)
         }
         Change::ReservationGone(name) => Kind::Reservation.remove(writes, name),
-        Change::Partitions(edits) => Kind::Partitions.put(writes, "", &encode(&PartitionsRecord::from(&edits[..]))?),
+        Change::Partitions(edits) => {
+            Kind::Partitions.put(writes, "", &encode(&PartitionsRecord { partitions: Stores::store(edits) })?)
+        }
         Change::Ledger(key, Some(record)) => Kind::Ledger.put(writes, key, record),
         Change::Ledger(key, None) => Kind::Ledger.remove(writes, key),
         Change::AttemptEnded(job, config) => history::record_job(connection, job, config),

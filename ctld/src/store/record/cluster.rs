@@ -4,12 +4,10 @@ use std::collections::BTreeMap;
 
 use proto::Time;
 use proto::lease::Terms;
-use trestle_core::{
-    ClosedDevice, Daemon, NodeName, NodeReason, PartitionEdits, Reservation, ReservationFlags, SavedNode,
-};
+use trestle_core::{ClosedDevice, Daemon, NodeReason, PartitionEdits, Reservation, ReservationFlags, SavedNode};
 
-use super::words::{PowerWord, ServiceWord, word};
-use super::{each_from, each_to};
+use super::words::{PowerWord, ServiceWord};
+use crate::database::Stores;
 
 mirror!(ReasonRecord of NodeReason { text: String, user: String, uid: u32, time: Time, });
 
@@ -25,13 +23,20 @@ mirror!(DaemonRecord of Daemon {
     spool_path: String,
     address: String,
     port: u16,
-    ;
-    terms: TermsRecord = |terms: &Terms| terms.into(), Into::into,
+    terms: TermsRecord,
 });
 
 mirror!(ClosedRecord of ClosedDevice { reason: String, since: Time, by_admin: bool, });
 
-type ClosedRecords = Vec<(u32, ClosedRecord)>;
+impl Stores<BTreeMap<u32, ClosedDevice>> for Vec<(u32, ClosedRecord)> {
+    fn store(closed: &BTreeMap<u32, ClosedDevice>) -> Self {
+        closed.iter().map(|(&place, why)| (place, Stores::store(why))).collect()
+    }
+
+    fn load(self) -> BTreeMap<u32, ClosedDevice> {
+        self.into_iter().map(|(place, why)| (place, why.load())).collect()
+    }
+}
 
 mirror!(NodeRecord of SavedNode {
     name: String,
@@ -44,16 +49,11 @@ mirror!(NodeRecord of SavedNode {
     comment: Option<String>,
     extra: Option<String>,
     resume_after: Option<Time>,
-    ;
-    service: ServiceWord = word, Into::into,
-    power: PowerWord = word, Into::into,
-    reason: Option<ReasonRecord> = |reason: &Option<NodeReason>| reason.as_ref().map(Into::into),
-        |reason: Option<ReasonRecord>| reason.map(Into::into),
-    daemon: Option<DaemonRecord> = |daemon: &Option<Daemon>| daemon.as_ref().map(Into::into),
-        |daemon: Option<DaemonRecord>| daemon.map(Into::into),
-    closed_devices: ClosedRecords =
-        |closed: &BTreeMap<u32, ClosedDevice>| closed.iter().map(|(&place, why)| (place, why.into())).collect(),
-        |closed: ClosedRecords| closed.into_iter().map(|(place, why)| (place, why.into())).collect(),
+    service: ServiceWord,
+    power: PowerWord,
+    reason: Option<ReasonRecord>,
+    daemon: Option<DaemonRecord>,
+    closed_devices: Vec<(u32, ClosedRecord)>,
 });
 
 mirror!(PartitionRecord of PartitionEdits {
@@ -63,21 +63,7 @@ mirror!(PartitionRecord of PartitionEdits {
     deleted: bool,
 });
 
-record!(PartitionsRecord {
-    partitions: Vec<PartitionRecord>,
-});
-
-impl From<&[PartitionEdits]> for PartitionsRecord {
-    fn from(partitions: &[PartitionEdits]) -> Self {
-        Self { partitions: each_to(partitions) }
-    }
-}
-
-impl From<PartitionsRecord> for Vec<PartitionEdits> {
-    fn from(record: PartitionsRecord) -> Self {
-        each_from(record.partitions)
-    }
-}
+record!(PartitionsRecord { partitions: Vec<PartitionRecord> });
 
 mirror!(FlagsRecord of ReservationFlags {
     maintenance: bool,
@@ -102,7 +88,6 @@ mirror!(ReservationRecord of Reservation {
     accounts: Vec<String>,
     licenses: Vec<(String, u32)>,
     comment: Option<String>,
-    ;
-    nodes: Vec<String> = |nodes: &[NodeName]| nodes.iter().map(ToString::to_string).collect(), each_from,
-    flags: FlagsRecord = Into::into, Into::into,
+    nodes: Vec<String>,
+    flags: FlagsRecord,
 });

@@ -10,8 +10,8 @@ use trestle_core::{
 };
 
 use super::run::RunRecord;
-use super::words::{CauseWord, ConditionWord, ExitRecord, HoldWord, KindWord, OutcomeWord, StateWord, word};
-use super::{each_from, each_to};
+use super::words::{CauseWord, ConditionWord, ExitRecord, HoldWord, KindWord, OutcomeWord, StateWord};
+use crate::database::Stores;
 
 mirror!(OwnerRecord of Owner { uid: u32, gid: u32, user: String, group: String, groups: Vec<String>, });
 
@@ -20,25 +20,22 @@ mirror!(HetRecord of HetPart { job: JobId, offset: u32, size: u32, });
 mirror!(SpecRecord of Spec {
     request_id: u64,
     submit_host: String,
-    ;
-    kind: KindWord = word, Into::into,
-    het: Option<HetRecord> = |het: &Option<HetPart>| het.as_ref().map(Into::into),
-        |het: Option<HetRecord>| het.map(Into::into),
-    owner: OwnerRecord = |owner: &Arc<Owner>| owner.as_ref().into(), |owner: OwnerRecord| Arc::new(owner.into()),
-    ask: Resources = Resources::clone, Arc::new,
-    details: Details = Details::clone, std::convert::identity,
+    kind: KindWord,
+    het: Option<HetRecord>,
+    owner: OwnerRecord,
+    ask: Resources,
+    details: Details,
 });
 
 mirror!(TermRecord of Term {
     job: JobId,
     task: Option<u32>,
     delay_minutes: u32,
-    ;
-    condition: ConditionWord = word, Into::into,
-    outcome: OutcomeWord = word, Into::into,
+    condition: ConditionWord,
+    outcome: OutcomeWord,
 });
 
-mirror!(DependencyRecord of Dependency { any: bool, ; terms: Vec<TermRecord> = each_to, each_from, });
+mirror!(DependencyRecord of Dependency { any: bool, terms: Vec<TermRecord>, });
 
 record!(AbandonedRecord {
     attempt: u32,
@@ -72,30 +69,23 @@ record!(JobRecord {
 
 impl From<&Job> for JobRecord {
     fn from(job: &Job) -> Self {
-        let abandoned = |abandoned: &Abandoned| {
-            let &Abandoned { attempt, submitted, eligible, ended, lost_node, .. } = abandoned;
+        let abandoned = |&Abandoned { attempt, ref run, submitted, eligible, ended, lost_node }: &Abandoned| {
             let end_cause = if lost_node { CauseWord::NodeFailure } else { CauseWord::Finished };
-            AbandonedRecord {
-                attempt,
-                run: RunRecord { end_cause, ..(&abandoned.run).into() },
-                submitted,
-                eligible,
-                ended,
-            }
+            AbandonedRecord { attempt, run: RunRecord { end_cause, ..run.into() }, submitted, eligible, ended }
         };
         Self {
             attempt: job.attempt,
             failures: job.failures,
-            spec: job.spec.as_ref().into(),
+            spec: Stores::store(&job.spec),
             array: job.array.as_ref().map(|part| part.id),
             task: job.task_index(),
             folded_tasks: match &job.array {
                 Some(ArrayPart { tasks: Tasks::Folded(set), .. }) => set.runs().to_vec(),
                 _ => Vec::new(),
             },
-            state: job.state().into(),
-            hold: job.hold.map(Into::into),
-            dependency: job.dependency.as_ref().map(Into::into),
+            state: Stores::store(&job.state()),
+            hold: Stores::store(&job.hold),
+            dependency: Stores::store(&job.dependency),
             submitted: job.submitted,
             begin: job.begin,
             eligible: job.eligible,
@@ -103,7 +93,7 @@ impl From<&Job> for JobRecord {
             run: run_record(job),
             abandoned: job.abandoned.as_deref().map(abandoned),
             ended: job.ended(),
-            exit: (&job.exit()).into(),
+            exit: Stores::store(&job.exit()),
             cancelled_by: job.cancelled_by(),
             // Why a job waits is worked out again.
             reason: if job.is_pending() { None } else { job.reason().map(|reason| reason.to_string()) },
@@ -119,9 +109,9 @@ fn run_record(job: &Job) -> Option<RunRecord> {
         record.suspended_for = suspension.ends_by_itself.then_some(0);
     }
     if let Some(end) = job.end() {
-        record.end_cause = end.cause.for_nodes().into();
+        record.end_cause = Stores::store(&end.cause.for_nodes());
         record.requeue = end.requeue.is_some();
-        record.requeue_hold = end.requeue.and_then(|requeue| requeue.hold).map(Into::into);
+        record.requeue_hold = Stores::store(&end.requeue.and_then(|requeue| requeue.hold));
     }
     Some(record)
 }
@@ -135,14 +125,8 @@ impl JobRecord {
         let abandoned = match self.abandoned {
             Some(AbandonedRecord { attempt, run, submitted, eligible, ended }) => {
                 let lost_node = run.end_cause == CauseWord::NodeFailure;
-                Some(Box::new(Abandoned {
-                    attempt,
-                    run: run.into_run(placement?),
-                    submitted,
-                    eligible,
-                    ended,
-                    lost_node,
-                }))
+                let run = run.into_run(placement?);
+                Some(Box::new(Abandoned { attempt, run, submitted, eligible, ended, lost_node }))
             }
             None => None,
         };
@@ -152,13 +136,13 @@ impl JobRecord {
             failures: self.failures,
             array: self.array.map(|id| ArrayPart { id, tasks }),
             phase,
-            hold: self.hold.map(Into::into),
-            dependency: self.dependency.map(Into::into),
+            hold: self.hold.load(),
+            dependency: self.dependency.load(),
             begin: self.begin,
             eligible: self.eligible,
             time_limit: self.time_limit,
             abandoned,
-            ..Job::new(id, Arc::new(self.spec.into()), self.submitted)
+            ..Job::new(id, self.spec.load(), self.submitted)
         })
     }
 
@@ -184,8 +168,7 @@ impl JobRecord {
     /// A cause is stored as the state and the reason that follow from it.
     fn end(&self) -> Option<End> {
         let time = self.ended?;
-        let requeue =
-            self.run.as_ref().filter(|run| run.requeue).map(|run| Requeue { hold: run.requeue_hold.map(Into::into) });
+        let requeue = self.run.as_ref().filter(|run| run.requeue).map(|run| Requeue { hold: run.requeue_hold.load() });
         let has_reason = |reason: Reason| self.reason == Some(reason.to_string());
         let cause = match self.state {
             StateWord::Failed if has_reason(Reason::LaunchFailure) => Cause::LaunchFailed,
@@ -210,7 +193,7 @@ impl JobRecord {
     }
 }
 
-record!(ArrayRecord {
+mirror!(ArrayRecord of Array {
     id: JobId,
     first: u32,
     last: u32,
@@ -219,21 +202,7 @@ record!(ArrayRecord {
     throttle: Option<u32>,
     worst_exit: ExitRecord,
     any_failed: bool,
-});
-
-impl From<&Array> for ArrayRecord {
-    fn from(array: &Array) -> Self {
-        let &Array { id, first, last, stride, count, throttle, any_failed, .. } = array;
-        Self { id, first, last, stride, count, throttle, worst_exit: (&array.worst_exit).into(), any_failed }
-    }
-}
-
-impl From<ArrayRecord> for Array {
-    fn from(record: ArrayRecord) -> Self {
-        let ArrayRecord { id, first, last, stride, count, throttle, worst_exit, any_failed } = record;
-        Self { id, first, last, stride, count, throttle, worst_exit: worst_exit.into(), any_failed, ..Self::default() }
-    }
-}
+} without single, folded, pending, active);
 
 /// What a gap in the state does to a job.
 #[derive(Clone, Copy, PartialEq)]

@@ -7,42 +7,26 @@ use proto::accounting::TresAmounts;
 use proto::device::DeviceUsage;
 use proto::{Bytes, JobId, JobKey, Spread, StepId, StepKey, TaskUsage, Time, Usage};
 use select_tres::{Allocation, Bits, DeviceShare, GresCount, NodeShare, StepLayout, Task, Terms};
-use trestle_core::accounts::Tres;
-use trestle_core::{NodeName, Notice, Placement, Run, Step};
+use trestle_core::{Notice, Placement, Run, Step};
 
-use super::words::{AuthorityWord, CauseWord, ExitRecord, HoldWord, StageWord, StateWord, word};
-use super::{each_from, each_to};
+use super::words::{AuthorityWord, CauseWord, ExitRecord, HoldWord, StageWord, StateWord};
+use crate::database::Stores;
 
-fn bits_to(bits: &Bits) -> Vec<u64> {
-    bits.words().to_vec()
+stored_as! {
+    Bits => Vec<u64>, |bits: &Bits| bits.words().to_vec(), |words: Vec<u64>| Bits::from_words(&words);
+    OrdSet<u32> => Vec<u64>,
+        |positions: &OrdSet<u32>| Bits::from_iter(positions.iter().copied()).words().to_vec(),
+        |words: Vec<u64>| Bits::from_words(&words).iter().collect();
 }
 
-fn bits_from(words: Vec<u64>) -> Bits {
-    Bits::from_words(&words)
-}
+impl<T: Clone, R: Stores<T>> Stores<Vector<T>> for Vec<R> {
+    fn store(values: &Vector<T>) -> Self {
+        values.iter().map(R::store).collect()
+    }
 
-fn text_to(text: &Arc<str>) -> String {
-    text.to_string()
-}
-
-fn kind_to(kind: &Option<Arc<str>>) -> Option<String> {
-    kind.as_ref().map(text_to)
-}
-
-fn kind_from(kind: Option<String>) -> Option<Arc<str>> {
-    kind.map(Into::into)
-}
-
-fn positions_to(positions: &OrdSet<u32>) -> Vec<u64> {
-    bits_to(&positions.iter().copied().collect())
-}
-
-fn positions_from(words: Vec<u64>) -> OrdSet<u32> {
-    bits_from(words).iter().collect()
-}
-
-fn tres_from(amounts: TresAmounts) -> Tres {
-    Tres::from_counts(&amounts)
+    fn load(self) -> Vector<T> {
+        self.into_iter().map(R::load).collect()
+    }
 }
 
 mirror!(DeviceRecord of DeviceShare {
@@ -53,16 +37,14 @@ mirror!(DeviceRecord of DeviceShare {
     memory_mb: Option<u64>,
     extra: bool,
     fraction: bool,
-    ;
-    name: String = text_to, Into::into,
-    kind: Option<String> = kind_to, kind_from,
+    name: String,
+    kind: Option<String>,
 });
 
 mirror!(CountRecord of GresCount {
     count: u64,
-    ;
-    name: String = text_to, Into::into,
-    kind: Option<String> = kind_to, kind_from,
+    name: String,
+    kind: Option<String>,
 });
 
 // `node` is the id that it had when it was stored, which only tells the shares of one job and its steps apart.
@@ -70,10 +52,9 @@ mirror!(ShareRecord of NodeShare {
     node: u32,
     memory_mb: u64,
     tasks: u32,
-    ;
-    cpus: Vec<u64> = bits_to, bits_from,
-    devices: Vec<DeviceRecord> = each_to, each_from,
-    counted: Vec<CountRecord> = each_to, each_from,
+    cpus: Vec<u64>,
+    devices: Vec<DeviceRecord>,
+    counted: Vec<CountRecord>,
 });
 
 mirror!(TermsRecord of Terms {
@@ -81,9 +62,8 @@ mirror!(TermsRecord of Terms {
 });
 
 mirror!(AllocationRecord of Allocation {
-    ;
-    nodes: Vec<ShareRecord> = each_to, each_from,
-    terms: TermsRecord = Into::into, Into::into,
+    nodes: Vec<ShareRecord>,
+    terms: TermsRecord,
 });
 
 mirror!(PlacementRecord of Placement {
@@ -91,10 +71,9 @@ mirror!(PlacementRecord of Placement {
     nodelist: String,
     priority: u32,
     backfilled: bool,
-    ;
-    nodes: Vec<String> = |nodes: &[NodeName]| nodes.iter().map(text_to).collect(), each_from,
-    allocation: AllocationRecord = Into::into, Into::into,
-    tres: TresAmounts = Tres::to_amounts, tres_from,
+    nodes: Vec<String>,
+    allocation: AllocationRecord,
+    tres: TresAmounts,
 });
 
 record!(RunRecord {
@@ -128,24 +107,24 @@ impl From<&Run> for RunRecord {
     fn from(run: &Run) -> Self {
         Self {
             start: run.start,
-            stage: run.stage.into(),
-            held: positions_to(&run.held),
-            visited: positions_to(&run.visited),
-            awaited: positions_to(&run.awaited),
+            stage: Stores::store(&run.stage),
+            held: Stores::store(&run.held),
+            visited: Stores::store(&run.visited),
+            awaited: Stores::store(&run.awaited),
             next_step: run.next_step,
-            derived_exit: (&run.derived_exit).into(),
+            derived_exit: Stores::store(&run.derived_exit),
             out_of_memory: run.out_of_memory,
             suspended_seconds: run.suspended_seconds,
             suspensions: run.suspensions.clone(),
-            suspended_by: run.suspended_by.map(Into::into),
+            suspended_by: Stores::store(&run.suspended_by),
             preempted: run.notice.map(|notice| (notice.given, notice.grace_ends)),
             had_notice: run.notice.is_some_and(|notice| notice.was_received),
             warned: run.warned,
             mailed_percent: run.mailed_percent,
             requeue: run.notice.is_some_and(|notice| notice.requeues),
-            failed_node: kind_to(&run.failed_node),
+            failed_node: Stores::store(&run.failed_node),
             unconfirmed: run.unconfirmed,
-            lingers_on: run.lingers_on.iter().map(text_to).collect(),
+            lingers_on: Stores::store(&run.lingers_on),
             ..Self::default()
         }
     }
@@ -156,16 +135,16 @@ impl RunRecord {
         Run {
             placement,
             start: self.start,
-            stage: self.stage.into(),
-            held: positions_from(self.held),
-            visited: positions_from(self.visited),
-            awaited: positions_from(self.awaited),
+            stage: self.stage.load(),
+            held: self.held.load(),
+            visited: self.visited.load(),
+            awaited: self.awaited.load(),
             next_step: self.next_step,
-            derived_exit: self.derived_exit.into(),
+            derived_exit: self.derived_exit.load(),
             out_of_memory: self.out_of_memory,
             suspended_seconds: self.suspended_seconds,
             suspensions: self.suspensions,
-            suspended_by: self.suspended_by.map(Into::into),
+            suspended_by: self.suspended_by.load(),
             notice: self.preempted.map(|(given, grace_ends)| Notice {
                 given,
                 grace_ends,
@@ -175,14 +154,14 @@ impl RunRecord {
             stuck: None,
             warned: self.warned,
             mailed_percent: self.mailed_percent,
-            failed_node: kind_from(self.failed_node),
+            failed_node: self.failed_node.load(),
             unconfirmed: self.unconfirmed,
-            lingers_on: each_from(self.lingers_on),
+            lingers_on: self.lingers_on.load(),
         }
     }
 }
 
-mirror!(TaskRecord of Task { rank: u32, devices: Vec<u32>, ; cpus: Vec<u64> = bits_to, bits_from, });
+mirror!(TaskRecord of Task { rank: u32, devices: Vec<u32>, cpus: Vec<u64>, });
 
 mirror!(LayoutRecord of StepLayout {
     cpus_per_task: Option<u32>,
@@ -190,11 +169,9 @@ mirror!(LayoutRecord of StepLayout {
     gpu_freq: Option<String>,
     gpu_power: Option<u32>,
     warnings: Vec<String>,
-    ;
-    allocation: AllocationRecord = Into::into, Into::into,
-    held: AllocationRecord = Into::into, Into::into,
-    tasks: Vec<Vec<TaskRecord>> = |nodes: &[Vec<Task>]| nodes.iter().map(each_to).collect(),
-        |nodes: Vec<Vec<TaskRecord>>| nodes.into_iter().map(each_from).collect(),
+    allocation: AllocationRecord,
+    held: AllocationRecord,
+    tasks: Vec<Vec<TaskRecord>>,
 });
 
 mirror!(DeviceUsageRecord of DeviceUsage {
@@ -214,13 +191,12 @@ mirror!(DeviceUsageRecord of DeviceUsage {
 mirror!(SpreadRecord of Spread { least: u64, least_rank: u32, most: u64, most_rank: u32, total: u64, });
 
 mirror!(TaskUsageRecord of TaskUsage {
-    ;
-    cpu_micros: SpreadRecord = Into::into, Into::into,
-    rss: SpreadRecord = Into::into, Into::into,
-    vm_size: SpreadRecord = Into::into, Into::into,
-    major_faults: SpreadRecord = Into::into, Into::into,
-    read_bytes: SpreadRecord = Into::into, Into::into,
-    written_bytes: SpreadRecord = Into::into, Into::into,
+    cpu_micros: SpreadRecord,
+    rss: SpreadRecord,
+    vm_size: SpreadRecord,
+    major_faults: SpreadRecord,
+    read_bytes: SpreadRecord,
+    written_bytes: SpreadRecord,
 });
 
 mirror!(UsageRecord of Usage {
@@ -233,31 +209,24 @@ mirror!(UsageRecord of Usage {
     major_faults: u64,
     read_bytes: u64,
     written_bytes: u64,
-    ;
-    devices: Vec<DeviceUsageRecord> = each_to, each_from,
-    by_task: Option<TaskUsageRecord> = |usage: &Option<Box<TaskUsage>>| usage.as_deref().map(Into::into),
-        |usage: Option<TaskUsageRecord>| usage.map(|usage| Box::new(usage.into())),
+    devices: Vec<DeviceUsageRecord>,
+    by_task: Option<TaskUsageRecord>,
 });
 
-record!(KeyRecord {
-    job: JobId,
-    attempt: u32,
-    number: Option<u32>,
-    interactive: bool,
-});
+record!(KeyRecord { job: JobId, attempt: u32, number: Option<u32>, interactive: bool });
 
-fn key_to(key: &StepKey) -> KeyRecord {
-    let number = if let StepId::Number(number) = key.step { Some(number) } else { None };
-    KeyRecord { job: key.job.job, attempt: key.job.attempt, number, interactive: key.step == StepId::Interactive }
+impl Stores<StepKey> for KeyRecord {
+    fn store(key: &StepKey) -> Self {
+        let number = if let StepId::Number(number) = key.step { Some(number) } else { None };
+        Self { job: key.job.job, attempt: key.job.attempt, number, interactive: key.step == StepId::Interactive }
+    }
+
+    fn load(self) -> StepKey {
+        let unnumbered = if self.interactive { StepId::Interactive } else { StepId::Batch };
+        let step = self.number.map_or(unnumbered, StepId::Number);
+        StepKey { job: JobKey { job: self.job, attempt: self.attempt }, step }
+    }
 }
-
-fn key_from(key: KeyRecord) -> StepKey {
-    let unnumbered = if key.interactive { StepId::Interactive } else { StepId::Batch };
-    StepKey { job: JobKey { job: key.job, attempt: key.attempt }, step: key.number.map_or(unnumbered, StepId::Number) }
-}
-
-type Variables = Vec<(String, Option<Bytes>)>;
-type UsageByNode = Vec<(String, UsageRecord)>;
 
 mirror!(StepRecord of Step {
     request_id: u64,
@@ -274,18 +243,13 @@ mirror!(StepRecord of Step {
     cancelled_by: Option<u32>,
     ended: Option<Time>,
     out_of_memory: bool,
-    ;
-    key: KeyRecord = key_to, key_from,
-    layout: LayoutRecord = |layout: &Arc<StepLayout>| layout.as_ref().into(),
-        |layout: LayoutRecord| Arc::new(layout.into()),
-    tres: TresAmounts = Tres::to_amounts, tres_from,
-    environment: Variables = |variables: &Arc<Variables>| variables.to_vec(), Arc::new,
-    running_on: Vec<u64> = positions_to, positions_from,
-    ending: Option<CauseWord> = |cause: &Option<_>| cause.as_ref().map(word::<proto::node::EndCause, _>),
-        |cause: Option<CauseWord>| cause.map(Into::into),
-    state: StateWord = word, Into::into,
-    exit: ExitRecord = Into::into, Into::into,
-    usage: UsageByNode =
-        |usage: &Vector<(NodeName, Usage)>| usage.iter().map(|(node, usage)| (text_to(node), usage.into())).collect(),
-        |usage: UsageByNode| usage.into_iter().map(|(node, usage)| (node.into(), usage.into())).collect(),
+    key: KeyRecord,
+    layout: LayoutRecord,
+    tres: TresAmounts,
+    environment: Vec<(String, Option<Bytes>)>,
+    running_on: Vec<u64>,
+    ending: Option<CauseWord>,
+    state: StateWord,
+    exit: ExitRecord,
+    usage: Vec<(String, UsageRecord)>,
 });

@@ -4,20 +4,20 @@ use proto::node::EndCause;
 use proto::{Exit, JobKind, JobState};
 use trestle_core::{Authority, Condition, Hold, Outcome, Power, Service, Stage};
 
+use crate::database::Stores;
+
 macro_rules! words {
     ($($name:ident of $source:ident { $first:ident $(, $variant:ident)* })*) => {$(
         #[derive(Clone, Copy, Default, PartialEq, serde::Serialize, serde::Deserialize)]
         pub enum $name { #[default] $first $(, $variant)* }
 
-        impl From<$source> for $name {
-            fn from(value: $source) -> Self {
+        impl Stores<$source> for $name {
+            fn store(value: &$source) -> Self {
                 match value { $source::$first => Self::$first $(, $source::$variant => Self::$variant)* }
             }
-        }
 
-        impl From<$name> for $source {
-            fn from(word: $name) -> Self {
-                match word { $name::$first => Self::$first $(, $name::$variant => Self::$variant)* }
+            fn load(self) -> $source {
+                match self { Self::$first => $source::$first $(, Self::$variant => $source::$variant)* }
             }
         }
     )*};
@@ -40,7 +40,3 @@ words! {
 }
 
 mirror!(ExitRecord of Exit { code: u8, signal: u8, });
-
-pub(super) fn word<T: Copy + Into<W>, W>(value: &T) -> W {
-    (*value).into()
-}
