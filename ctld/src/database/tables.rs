@@ -16,29 +16,14 @@ pub struct Table {
     /// How many columns, from the first, make up the key.
     pub key_width: usize,
     is_key: &'static str,
-    select_checksum: &'static str,
-    insert: &'static str,
-    delete: &'static str,
 }
 
-macro_rules! table {
-    ($name:literal, $noun:literal, $key_width:literal, $is_key:literal, $values:literal) => {
-        Table {
-            name: $name,
-            noun: $noun,
-            key_width: $key_width,
-            is_key: $is_key,
-            select_checksum: concat!("SELECT checksum FROM ", $name, " WHERE ", $is_key),
-            insert: concat!("INSERT OR REPLACE INTO ", $name, " VALUES (", $values, ", ?)"),
-            delete: concat!("DELETE FROM ", $name, " WHERE ", $is_key),
-        }
-    };
-}
-
-pub const JOBS: Table = table!("live_jobs", "the record of job", 1, "id = ?", "?, ?");
-pub const PLACEMENTS: Table = table!("placements", "the placement of job", 1, "job = ?", "?, ?");
-pub const PAYLOADS: Table = table!("payloads", "the submission of job", 1, "job = ?", "?, ?, ?, ?, ?");
-pub const RECORDS: Table = table!("records", "the record of", 2, "kind = ? AND key = ?", "?, ?, ?");
+pub const JOBS: Table = Table { name: "live_jobs", noun: "the record of job", key_width: 1, is_key: "id = ?" };
+pub const PLACEMENTS: Table =
+    Table { name: "placements", noun: "the placement of job", key_width: 1, is_key: "job = ?" };
+pub const PAYLOADS: Table = Table { name: "payloads", noun: "the submission of job", key_width: 1, is_key: "job = ?" };
+pub const RECORDS: Table =
+    Table { name: "records", noun: "the record of", key_width: 2, is_key: "kind = ? AND key = ?" };
 pub const ALL: [Table; 4] = [JOBS, PLACEMENTS, PAYLOADS, RECORDS];
 
 /// A moment in the life of a state. Later ones are greater.
@@ -99,14 +84,16 @@ impl<'a> Writes<'a> {
     pub fn put(&mut self, table: &Table, row: &[ValueRef]) -> Result<()> {
         let old = self.stored_checksum(table, &row[..table.key_width])?;
         let new = checksum_of(row);
-        self.connection.prepare_cached(table.insert)?.execute(with_checksum(row, new))?;
+        let sql = format!("INSERT OR REPLACE INTO {} VALUES ({}?)", table.name, "?, ".repeat(row.len()));
+        self.connection.prepare_cached(&sql)?.execute(with_checksum(row, new))?;
         self.head.sum = self.head.sum.wrapping_add(new).wrapping_sub(old.unwrap_or(0));
         Ok(())
     }
 
     pub fn remove(&mut self, table: &Table, key: &[ValueRef]) -> Result<()> {
         let Some(old) = self.stored_checksum(table, key)? else { return Ok(()) };
-        self.connection.prepare_cached(table.delete)?.execute(parameters(key))?;
+        let sql = format!("DELETE FROM {} WHERE {}", table.name, table.is_key);
+        self.connection.prepare_cached(&sql)?.execute(parameters(key))?;
         self.head.sum = self.head.sum.wrapping_sub(old);
         Ok(())
     }
@@ -128,7 +115,8 @@ impl<'a> Writes<'a> {
     }
 
     fn stored_checksum(&self, table: &Table, key: &[ValueRef]) -> Result<Option<i64>> {
-        self.connection.prepare_cached(table.select_checksum)?.query_row(parameters(key), |row| row.get(0)).optional()
+        let sql = format!("SELECT checksum FROM {} WHERE {}", table.name, table.is_key);
+        self.connection.prepare_cached(&sql)?.query_row(parameters(key), |row| row.get(0)).optional()
     }
 }
 

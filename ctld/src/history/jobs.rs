@@ -1,8 +1,9 @@
 //! Lists jobs for sacct, a page at a time: those in the queue and those in the history, merged.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use conf::TaskSet;
+use itertools::Itertools;
 use proto::accounting::{Cursor, JobPage, JobQuery, JobRecord, JobSelector, StepRecord};
 use proto::{Bytes, JobId, JobState, Refusal};
 use rusqlite::{Connection, Result};
@@ -70,7 +71,7 @@ impl<'a> Candidates<'a> {
 }
 
 /// The selectors by the id that they name.
-struct Selection<'a>(BTreeMap<JobId, Vec<&'a JobSelector>>);
+struct Selection<'a>(HashMap<JobId, Vec<&'a JobSelector>>);
 
 impl Selection<'_> {
     fn of(&self, job: &JobRecord) -> impl Iterator<Item = &JobSelector> {
@@ -86,10 +87,8 @@ impl Selection<'_> {
         let folded = job.array_pending.as_deref().and_then(|text| TaskSet::parse(text.split('%').next()?, FOLDED).ok());
         let selectors = job.array_id.and_then(|id| self.0.get(&id));
         let (Some(set), Some(selectors)) = (folded, selectors) else { return Vec::new() };
-        let mut tasks: Vec<u32> = selectors.iter().filter_map(|s| s.task).filter(|&task| set.contains(task)).collect();
-        tasks.sort_unstable();
-        tasks.dedup();
-        tasks.into_iter().map(|task| JobRecord { array_task: Some(task), array_pending: None, ..job.clone() }).collect()
+        let tasks = selectors.iter().filter_map(|s| s.task).filter(|&task| set.contains(task)).sorted().dedup();
+        tasks.map(|task| JobRecord { array_task: Some(task), array_pending: None, ..job.clone() }).collect()
     }
 
     /// False if only steps were asked for, and the job has none of them.
@@ -118,10 +117,7 @@ pub(super) fn list(context: &Context, query: &JobQuery) -> Result<JobPage, Refus
 }
 
 fn page(context: &Context, connection: &Connection, query: &JobQuery, filter: &Filter<'_>) -> Result<JobPage> {
-    let mut selection = Selection(BTreeMap::new());
-    for selector in &query.jobs {
-        selection.0.entry(selector.job).or_default().push(selector);
-    }
+    let selection = Selection(query.jobs.iter().into_group_map_by(|selector| selector.job));
     let candidates = candidates(context, connection, query, filter, &selection)?;
     let mut page = JobPage { cluster: context.cluster(), now: context.now, jobs: Vec::new(), next: candidates.cut };
     let mut size = 0;

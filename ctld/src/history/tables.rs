@@ -53,13 +53,8 @@ impl Key {
     }
 
     pub fn read(row: &Row<'_>) -> Result<Self> {
-        Ok(Self {
-            family: row.get(0)?,
-            task: row.get(1)?,
-            id: row.get(2)?,
-            submitted: row.get(3)?,
-            attempt: row.get(4)?,
-        })
+        let (family, task, id, submitted, attempt) = row.try_into()?;
+        Ok(Self { family, task, id, submitted, attempt })
     }
 
     fn params(self) -> (JobId, u32, JobId, Time, u32) {

@@ -321,7 +321,7 @@ impl Staged {
             return Err(StoreError::Damaged { path: self.origin.clone(), cause: "it holds no state".into() });
         }
         let transaction = connection.transaction()?;
-        schema::migrate(&transaction, found)?;
+        schema::migrate(&transaction, found, schema::FORMAT)?;
         postgres::forget_position(&transaction)?;
         let losses = if is_salvaged { salvage::drop_damaged(&transaction)? } else { Losses::default() };
         transaction.commit()?;

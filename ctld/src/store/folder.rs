@@ -57,7 +57,7 @@ impl Folder {
             connection.backup(rusqlite::MAIN_DB, &backup, None)?;
         }
         let transaction = connection.transaction()?;
-        schema::migrate(&transaction, found)?;
+        schema::migrate(&transaction, found, schema::FORMAT)?;
         let head = begin_epoch(&transaction, path, found == 0)?;
         transaction.commit()?;
         if found < schema::FORMAT {

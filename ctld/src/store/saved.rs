@@ -1,14 +1,14 @@
 //! Everything that a controller starts from.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use itertools::Itertools;
 use proto::JobId;
 use rusqlite::{Connection, Result};
 use serde::de::DeserializeOwned;
-use trestle_core::{Job, Saved, Spec, SpecParts};
+use trestle_core::{Job, Saved, SpecParts};
 
 use super::record::{
     ArrayRecord, JobRecord, NodeRecord, Owed, PartitionsRecord, PlacementRecord, ReservationRecord, StepRecord,
@@ -17,6 +17,9 @@ use super::write::Kind;
 use crate::database::Stores;
 use crate::database::encoding::{decode, decode_bytes, unreadable};
 use crate::database::tables::Head;
+
+const CHUNK_ROWS: usize = 128;
+const MOST_DECODERS: usize = 4;
 
 pub(super) fn load(connection: &Connection) -> Result<Saved> {
     let Head { moment, next_job_id, secret, .. } = Head::read(connection)?;
@@ -52,42 +55,8 @@ pub(super) fn records<R: DeserializeOwned>(connection: &Connection, kind: Kind) 
     select.query_map([kind.word()], |row| decode(row, 0))?.collect()
 }
 
-const CHUNK_BYTES: usize = 64 << 10;
-const MOST_DECODERS: usize = 4;
-
-/// Neighbouring rows, each with where its record and its placement lie in `bytes`.
-#[derive(Default)]
-struct Chunk {
-    bytes: Vec<u8>,
-    rows: Vec<(JobId, Range<usize>, Option<Range<usize>>)>,
-}
-
-impl Chunk {
-    fn keep(&mut self, blob: &[u8]) -> Range<usize> {
-        self.bytes.extend_from_slice(blob);
-        self.bytes.len() - blob.len()..self.bytes.len()
-    }
-
-    /// Sharing now keeps the peak of memory low.
-    fn decode(self, parts: &mut SpecParts) -> Result<Vec<Job>> {
-        let mut jobs = Vec::with_capacity(self.rows.len());
-        let mut last: Option<Arc<Spec>> = None;
-        for (id, record, placement) in self.rows {
-            let placement =
-                placement.map(|range| decode_bytes::<PlacementRecord>(&self.bytes[range], 2)).transpose()?;
-            let job = decode_bytes::<JobRecord>(&self.bytes[record], 1)?.into_job(id, placement.load());
-            let mut job = job.ok_or_else(|| unreadable(2, format!("job {id} has started, and has no placement")))?;
-            // Neighbours may be tasks of one array.
-            match last {
-                Some(last) if last == job.spec => job.spec = last,
-                _ => parts.share(Arc::make_mut(&mut job.spec)),
-            }
-            last = Some(job.spec.clone());
-            jobs.push(job);
-        }
-        Ok(jobs)
-    }
-}
+/// A job's id, its record and its placement.
+type JobRow = (JobId, Vec<u8>, Option<Vec<u8>>);
 
 /// By rising id. One thread reads the rows, and others decode them, which takes several times as long.
 fn jobs(connection: &Connection) -> Result<Vec<Job>> {
@@ -105,33 +74,38 @@ fn jobs(connection: &Connection) -> Result<Vec<Job>> {
     })?;
     let mut decoded = decoded.into_iter().collect::<Result<Vec<_>>>()?;
     decoded.sort_unstable_by_key(|jobs| jobs.first().map(|job| job.id));
-    let mut jobs = Vec::with_capacity(decoded.iter().map(Vec::len).sum());
-    for chunk in decoded {
-        jobs.extend(chunk);
-    }
-    Ok(jobs)
+    Ok(decoded.into_iter().flatten().collect())
 }
 
-fn read_jobs(connection: &Connection, chunks: SyncSender<Chunk>) -> Result<()> {
+fn read_jobs(connection: &Connection, chunks: SyncSender<Vec<JobRow>>) -> Result<()> {
     let mut select = connection.prepare(
         "SELECT j.id, j.record, p.record FROM live_jobs j LEFT JOIN placements p ON p.job = j.id ORDER BY j.id",
     )?;
-    let mut rows = select.query([])?;
-    let mut chunk = Chunk::default();
-    while let Some(row) = rows.next()? {
-        let record = chunk.keep(row.get_ref(1)?.as_blob()?);
-        let placement = row.get_ref(2)?.as_blob_or_null()?.map(|blob| chunk.keep(blob));
-        chunk.rows.push((row.get(0)?, record, placement));
-        if chunk.bytes.len() >= CHUNK_BYTES {
-            let _ = chunks.send(std::mem::take(&mut chunk));
-        }
+    for chunk in &select.query_map([], |row| JobRow::try_from(row))?.chunks(CHUNK_ROWS) {
+        let _ = chunks.send(chunk.collect::<Result<_>>()?);
     }
-    let _ = chunks.send(chunk);
     Ok(())
 }
 
-fn decode_jobs(chunks: &Mutex<Receiver<Chunk>>) -> Vec<Result<Vec<Job>>> {
+fn decode_jobs(chunks: &Mutex<Receiver<Vec<JobRow>>>) -> Vec<Result<Vec<Job>>> {
     let mut parts = SpecParts::default();
     let next = || chunks.lock().unwrap_or_else(PoisonError::into_inner).recv().ok();
-    std::iter::from_fn(next).map(|chunk| chunk.decode(&mut parts)).collect()
+    std::iter::from_fn(next).map(|rows| decode_chunk(rows, &mut parts)).collect()
+}
+
+/// Sharing now keeps the peak of memory low.
+fn decode_chunk(rows: Vec<JobRow>, parts: &mut SpecParts) -> Result<Vec<Job>> {
+    let mut jobs: Vec<Job> = Vec::with_capacity(rows.len());
+    for (id, record, placement) in rows {
+        let placement = placement.map(|bytes| decode_bytes::<PlacementRecord>(&bytes, 2)).transpose()?;
+        let job = decode_bytes::<JobRecord>(&record, 1)?.into_job(id, placement.load());
+        let mut job = job.ok_or_else(|| unreadable(2, format!("job {id} has started, and has no placement")))?;
+        // Neighbours may be tasks of one array.
+        match jobs.last() {
+            Some(last) if last.spec == job.spec => job.spec = Arc::clone(&last.spec),
+            _ => parts.share(Arc::make_mut(&mut job.spec)),
+        }
+        jobs.push(job);
+    }
+    Ok(jobs)
 }

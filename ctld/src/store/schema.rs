@@ -45,11 +45,7 @@ pub(super) fn format(connection: &Connection, path: &Path) -> Result<u32, StoreE
     if found > FORMAT { Err(StoreError::TooNew { path: path.into(), found, known: FORMAT }) } else { Ok(found) }
 }
 
-pub(super) fn migrate(transaction: &Transaction, found: u32) -> rusqlite::Result<()> {
-    migrate_to(transaction, found, FORMAT)
-}
-
-pub(super) fn migrate_to(transaction: &Transaction, found: u32, wanted: u32) -> rusqlite::Result<()> {
+pub(super) fn migrate(transaction: &Transaction, found: u32, wanted: u32) -> rusqlite::Result<()> {
     for migration in MIGRATIONS.iter().take(wanted as usize).skip(found as usize) {
         migration(transaction)?;
     }

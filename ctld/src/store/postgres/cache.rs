@@ -55,7 +55,7 @@ impl Cache {
             return Err(StoreError::Damaged { path: path.into(), cause: format!("it has format {found}") });
         }
         let transaction = connection.transaction()?;
-        schema::migrate_to(&transaction, found, format)?;
+        schema::migrate(&transaction, found, format)?;
         transaction
             .execute_batch("CREATE TABLE IF NOT EXISTS cache_position (id INTEGER PRIMARY KEY, epoch, sequence)")?;
         transaction.commit()?;

@@ -195,7 +195,7 @@ impl Candidate {
         }
         let mut empty = rusqlite::Connection::open_in_memory()?;
         let transaction = empty.transaction()?;
-        schema::migrate(&transaction, 0)?;
+        schema::migrate(&transaction, 0, schema::FORMAT)?;
         Import::open(self.server.clone())?.finish(&transaction, 0)
     }
 }

@@ -67,7 +67,7 @@ impl Import {
         let mut copy = import.copy_former(&aside)?;
         // It is never committed, so the copy keeps its format.
         let transaction = copy.transaction()?;
-        schema::migrate(&transaction, found)?;
+        schema::migrate(&transaction, found, schema::FORMAT)?;
         import.finish(&transaction, 0)?;
         tracing::info!(
             "the state in PostgreSQL has format {}; the former is kept in {}",

@@ -71,7 +71,8 @@ impl Lease {
             }
             // Waits for the store to close. A lease that cannot be given back runs out.
             let _ = stopped.recv();
-            let _ = renewer.give_back();
+            let shutdowns = u8::from(renewer.state.shuts_down.load(Ordering::Relaxed));
+            let _ = renewer.update(&format!("expires = '-infinity', shutdowns = shutdowns + {shutdowns}"));
         };
         let thread = std::thread::Builder::new().name("lease".into()).spawn(keep).map_err(super::libpq::failed)?;
         Ok(Self { state, renewer: Some((stop, thread)) })
@@ -111,11 +112,6 @@ impl Renewer {
             None => self.state.lose(),
         }
         Ok(())
-    }
-
-    fn give_back(&mut self) -> Result<(), StoreError> {
-        let shutdowns = u8::from(self.state.shuts_down.load(Ordering::Relaxed));
-        self.update(&format!("expires = '-infinity', shutdowns = shutdowns + {shutdowns}")).map(drop)
     }
 
     /// Whether the primary waits, or nothing if the lease is another's.

@@ -118,9 +118,8 @@ fn run_record(job: &Job) -> Option<RunRecord> {
 
 impl JobRecord {
     /// `None` if it has started and its placement is missing.
-    pub fn into_job(mut self, id: JobId, placement: Option<Placement>) -> Option<Job> {
+    pub fn into_job(mut self, id: JobId, placement: Option<Arc<Placement>>) -> Option<Job> {
         // The stored placement is that of the last attempt that started.
-        let placement = placement.map(Arc::new);
         let phase = self.take_phase(placement.clone())?;
         let abandoned = match self.abandoned {
             Some(AbandonedRecord { attempt, run, submitted, eligible, ended }) => {
