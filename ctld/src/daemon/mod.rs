@@ -21,7 +21,7 @@ use trestle_core::Core;
 use writer::Writer;
 
 use crate::clock::now;
-use crate::hooks::{OwedRunner, SubmitScript};
+use crate::hooks::{Runner, SubmitScript};
 use crate::http;
 use crate::hub::{Ending, Hub, Message};
 use crate::net::{self, Portal, Server, reconfigure};
@@ -152,11 +152,12 @@ impl Controller {
     async fn serve(&mut self, store: Store, script: SubmitScript, signals: &mut Signals) -> Result<Ending, Failure> {
         let core = Core::new(Arc::clone(&self.config), store.load()?, now())?;
         let (inputs, inbox) = mpsc::channel();
-        let (hub, mut endings) = Hub::new(inputs, core.snapshot(), store.reader());
+        let (end, mut endings) = tokio::sync::mpsc::unbounded_channel();
+        let hub = Arc::new(Hub::new(inputs, end, core.snapshot(), store.reader()));
         let lease = store.lease();
         let (batches, queue) = mpsc::channel();
-        let owed = OwedRunner::new(Arc::clone(&hub), store.owed()?);
-        let writer = Writer::new(store, Arc::clone(&hub), Arc::clone(&owed));
+        let programs = Runner::new(Arc::clone(&hub), store.owed()?);
+        let writer = Writer::new(store, Arc::clone(&hub), Arc::clone(&programs));
         let engine = Engine::new(core, Arc::clone(&hub), batches);
         let writer = spawn("writer", move || writer.run(&queue))?;
         let engine = spawn("core", move || engine.run(&inbox))?;
@@ -193,7 +194,7 @@ impl Controller {
             self.failover.announce_shutdown(lease.as_deref());
         }
         // The controller serves meanwhile, since an epilog may ask it something.
-        owed.stop(if ending == Ending::Deposed { Duration::ZERO } else { PROGRAMS_GRACE }).await;
+        programs.stop(if ending == Ending::Deposed { Duration::ZERO } else { PROGRAMS_GRACE }).await;
         drop(listeners);
         self.portal.close();
         hub.send(Message::Stop);

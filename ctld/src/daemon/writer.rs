@@ -10,7 +10,7 @@ use proto::{Code, Exit, JobId, Refusal, StepKey};
 use tracing::Level;
 use trestle_core::{Change, Effect, HookKind, Input, Output, SessionId, Snapshot};
 
-use crate::hooks::{OwedRunner, Programs};
+use crate::hooks::Runner;
 use crate::hub::{Ending, Hub, Message};
 use crate::store::{Owed, Store, StoreError};
 
@@ -30,17 +30,15 @@ pub(super) struct Batch {
 pub(super) struct Writer {
     store: Store,
     hub: Arc<Hub>,
-    programs: Programs,
-    owed: Arc<OwedRunner>,
+    programs: Arc<Runner>,
     /// What was owed and has run, and is still stored.
     settled: Vec<u64>,
     is_deposed: bool,
 }
 
 impl Writer {
-    /// Programs are started on the current runtime.
-    pub fn new(store: Store, hub: Arc<Hub>, owed: Arc<OwedRunner>) -> Self {
-        Self { store, programs: Programs::new(Arc::clone(&hub)), hub, owed, settled: Vec::new(), is_deposed: false }
+    pub fn new(store: Store, hub: Arc<Hub>, programs: Arc<Runner>) -> Self {
+        Self { store, hub, programs, settled: Vec::new(), is_deposed: false }
     }
 
     /// Returns when the core's thread has ended.
@@ -62,7 +60,7 @@ impl Writer {
     /// The core is sent the outcome.
     fn write(&mut self, Batch { output, snapshot }: Batch) {
         let Output { changes, effects } = output;
-        let owed: Vec<Owed> = effects.iter().filter_map(|effect| self.owed.owed_for(effect, &snapshot)).collect();
+        let owed: Vec<Owed> = effects.iter().filter_map(|effect| self.programs.owed_for(effect, &snapshot)).collect();
         let count = changes.len() + owed.len();
         self.hub.committing.store(count as u64, Ordering::Relaxed);
         // On a full disk a batch with nothing to write must still pass.
@@ -77,13 +75,13 @@ impl Writer {
             self.release(effect);
         }
         for owed in owed {
-            self.owed.start(owed);
+            self.programs.start(owed);
         }
     }
 
     /// Also deletes the mail and epilogs that have run.
     fn commit(&mut self, changes: &[Change], owed: &[Owed]) -> Result<(), StoreError> {
-        self.settled.extend(self.owed.take_settled());
+        self.settled.extend(self.programs.take_settled());
         self.store.commit_with_owed(changes, owed, &self.settled)?;
         self.settled.clear();
         Ok(())

@@ -9,7 +9,7 @@ use serde_json::json;
 use tempfile::NamedTempFile;
 use trestle_core::{PowerProgram, Snapshot};
 
-use super::program::Program;
+use super::program;
 
 /// The core times the nodes, not the program, which may go on for as long as they take.
 pub(super) async fn run(snapshot: Arc<Snapshot>, program: PowerProgram, nodelist: String) {
@@ -37,7 +37,9 @@ pub(super) async fn run(snapshot: Arc<Snapshot>, program: PowerProgram, nodelist
     } else {
         drop(snapshot);
     }
-    if let Err(failure) = Program::new(&config, path, &[(&nodelist).into()], &environment).run(None).await {
+    let mut command = program::command(&config, path, &environment);
+    command.arg(&nodelist);
+    if let Err(failure) = program::run(command, None).await {
         tracing::error!("{key} failed for {nodelist}: {failure}");
     }
 }

@@ -1,6 +1,5 @@
 //! Running the site's programs.
 
-use std::ffi::OsString;
 use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
@@ -41,12 +40,6 @@ pub(super) enum Failure {
     TimedOut(Duration),
 }
 
-pub(super) struct Program {
-    command: Command,
-    name: String,
-    ends_when_dropped: bool,
-}
-
 struct Running {
     child: Child,
     ends_when_dropped: bool,
@@ -69,58 +62,46 @@ impl Drop for Running {
     }
 }
 
-impl Program {
-    /// Of the controller's own environment the program gets `PATH` and `TZ`, and of the user's nothing.
-    pub fn new(config: &Config, path: &Path, arguments: &[OsString], environment: &[(String, Bytes)]) -> Self {
-        let mut command = Command::new(path);
-        command
-            .args(arguments)
-            .env_clear()
-            .current_dir("/")
-            .process_group(0)
-            .stdin(Stdio::null())
-            .stdout(Stdio::null());
-        // A variable cannot hold a NUL, and a user must not be able to keep an epilog from starting with one.
-        let usable = environment.iter().filter(|(_, value)| !value.contains(&0));
-        command.envs(usable.map(|(name, value)| (name, value.as_os_str())));
-        if let Some(zone) = std::env::var_os("TZ") {
-            command.env("TZ", zone);
+/// Of the controller's own environment the program gets `PATH` and `TZ`, and of the user's nothing.
+pub(super) fn command(config: &Config, path: &Path, environment: &[(String, Bytes)]) -> Command {
+    let mut command = Command::new(path);
+    command.env_clear().current_dir("/").process_group(0).stdin(Stdio::null()).stdout(Stdio::null());
+    // A variable cannot hold a NUL, and a user must not be able to keep an epilog from starting with one.
+    let usable = environment.iter().filter(|(_, value)| !value.contains(&0));
+    command.envs(usable.map(|(name, value)| (name, value.as_os_str())));
+    if let Some(zone) = std::env::var_os("TZ") {
+        command.env("TZ", zone);
+    }
+    command.env("PATH", std::env::var_os("PATH").unwrap_or_else(|| USUAL_PATH.into()));
+    command.env("SLURM_CONF", &config.client.path).env("SLURM_CLUSTER_NAME", &config.client.cluster_name);
+    command
+}
+
+/// At the time limit the program's whole process group is killed. So it is when a `kill_on_drop` command is given up,
+/// which suits a program that the next controller would run again.
+pub(super) async fn run(mut command: Command, limit: Option<Duration>) -> Result<(), ProgramError> {
+    let name = command.as_std().get_program().display().to_string();
+    let not_run = |cause: io::Error| ProgramError::NotRun { name: name.clone(), cause };
+    // A pipe would hold up, or break, whatever the program leaves running.
+    let stderr = File::from(memfd_create("stderr", MFdFlags::MFD_CLOEXEC).map_err(|errno| not_run(errno.into()))?);
+    command.stderr(stderr.try_clone().map_err(not_run)?);
+    // Starting a program from a slow file system can block.
+    let spawn = move || Ok(Running { child: command.spawn()?, ends_when_dropped: command.get_kill_on_drop() });
+    let spawned = tokio::task::spawn_blocking(spawn).await;
+    let mut running = spawned.unwrap_or_else(|error| Err(error.into())).map_err(not_run)?;
+    let limit = limit.unwrap_or(Duration::MAX);
+    let how = if let Ok(status) = tokio::time::timeout(limit, running.child.wait()).await {
+        let status = status.map_err(not_run)?;
+        match status.code() {
+            Some(0) => return Ok(()),
+            Some(code) => Failure::Exited(code),
+            None => Failure::Signalled(status.signal().unwrap_or(0)),
         }
-        command.env("PATH", std::env::var_os("PATH").unwrap_or_else(|| USUAL_PATH.into()));
-        command.env("SLURM_CONF", &config.client.path).env("SLURM_CLUSTER_NAME", &config.client.cluster_name);
-        Self { command, name: path.display().to_string(), ends_when_dropped: false }
-    }
-
-    /// For a program that the next controller would run again: giving up [`Self::run`] kills its process group.
-    pub fn ending_with_controller(self) -> Self {
-        Self { ends_when_dropped: true, ..self }
-    }
-
-    /// At the time limit the program's whole process group is killed.
-    pub async fn run(mut self, limit: Option<Duration>) -> Result<(), ProgramError> {
-        let name = self.name;
-        let not_run = |cause: io::Error| ProgramError::NotRun { name: name.clone(), cause };
-        // A pipe would hold up, or break, whatever the program leaves running.
-        let stderr = File::from(memfd_create("stderr", MFdFlags::MFD_CLOEXEC).map_err(|errno| not_run(errno.into()))?);
-        self.command.stderr(stderr.try_clone().map_err(not_run)?);
-        // Starting a program from a slow file system can block.
-        let spawn = move || Ok(Running { child: self.command.spawn()?, ends_when_dropped: self.ends_when_dropped });
-        let spawned = tokio::task::spawn_blocking(spawn).await;
-        let mut running = spawned.unwrap_or_else(|error| Err(error.into())).map_err(not_run)?;
-        let limit = limit.unwrap_or(Duration::MAX);
-        let how = if let Ok(status) = tokio::time::timeout(limit, running.child.wait()).await {
-            let status = status.map_err(not_run)?;
-            match status.code() {
-                Some(0) => return Ok(()),
-                Some(code) => Failure::Exited(code),
-                None => Failure::Signalled(status.signal().unwrap_or(0)),
-            }
-        } else {
-            running.kill();
-            Failure::TimedOut(limit)
-        };
-        Err(ProgramError::Failed { name, how, stderr: tail(&stderr).unwrap_or_default() })
-    }
+    } else {
+        running.kill();
+        Failure::TimedOut(limit)
+    };
+    Err(ProgramError::Failed { name, how, stderr: tail(&stderr).unwrap_or_default() })
 }
 
 fn tail(file: &File) -> io::Result<String> {
@@ -129,8 +110,6 @@ fn tail(file: &File) -> io::Result<String> {
     file.read_exact_at(&mut bytes, size.saturating_sub(STDERR_TAIL))?;
     Ok(String::from_utf8_lossy(&bytes).trim().to_owned())
 }
-
-pub(super) const HOOKS_AT_ONCE: usize = 256;
 
 /// Runs every match of each pattern of PrologSlurmctld or EpilogSlurmctld, and stops at the first that fails.
 pub(super) async fn run_job_hook(
@@ -145,8 +124,9 @@ pub(super) async fn run_job_hook(
     };
     environment.push(variable("SLURM_SCRIPT_CONTEXT", context));
     for path in patterns.iter().flat_map(|pattern| matches(pattern)) {
-        let program = Program::new(config, &path, &[], &environment).ending_with_controller();
-        program.run(seconds.map(|seconds| Duration::from_secs(seconds.into()))).await?;
+        let mut command = command(config, &path, &environment);
+        command.kill_on_drop(true);
+        run(command, seconds.map(|seconds| Duration::from_secs(seconds.into()))).await?;
     }
     Ok(())
 }
@@ -170,8 +150,9 @@ mod tests {
     async fn shell(script: &str, limit: Option<Duration>) -> Result<(), String> {
         let config = Config::from_text("ClusterName=test").unwrap();
         let environment = [("GIVEN".to_owned(), "a b".into()), ("BROKEN".to_owned(), "a\0b".into())];
-        let program = Program::new(&config, Path::new("/bin/sh"), &["-c".into(), script.into()], &environment);
-        program.run(limit).await.map_err(|error| error.to_string())
+        let mut command = command(&config, Path::new("/bin/sh"), &environment);
+        command.args(["-c", script]);
+        run(command, limit).await.map_err(|error| error.to_string())
     }
 
     #[tokio::test]

@@ -2,8 +2,9 @@
 
 mod routes;
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, mpsc};
+use std::sync::mpsc::Sender;
 
 use arc_swap::ArcSwap;
 use conf::Config;
@@ -11,7 +12,7 @@ use proto::Refusal;
 pub use routes::Outbox;
 use routes::Routes;
 use tokio::sync::OwnedSemaphorePermit;
-use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+use tokio::sync::mpsc::UnboundedSender;
 use trestle_core::{Input, Saved, Snapshot};
 
 use crate::database::Reader;
@@ -48,27 +49,15 @@ pub struct Hub {
     pub reader: Reader,
     /// How many changes are being committed.
     pub committing: AtomicU64,
-    inputs: mpsc::Sender<Message>,
+    inputs: Sender<Message>,
     snapshot: ArcSwap<Snapshot>,
     endings: UnboundedSender<Ending>,
 }
 
 impl Hub {
-    pub fn new(
-        inputs: mpsc::Sender<Message>,
-        snapshot: Snapshot,
-        reader: Reader,
-    ) -> (Arc<Self>, UnboundedReceiver<Ending>) {
-        let (endings, receiver) = unbounded_channel();
-        let hub = Self {
-            routes: Routes::default(),
-            reader,
-            committing: AtomicU64::new(0),
-            inputs,
-            snapshot: ArcSwap::from_pointee(snapshot),
-            endings,
-        };
-        (Arc::new(hub), receiver)
+    pub fn new(inputs: Sender<Message>, endings: UnboundedSender<Ending>, snapshot: Snapshot, reader: Reader) -> Self {
+        let snapshot = ArcSwap::from_pointee(snapshot);
+        Self { routes: Routes::default(), reader, committing: AtomicU64::new(0), inputs, snapshot, endings }
     }
 
     /// The state as of the last commit.

@@ -235,8 +235,10 @@ impl<'a> Connection<'a> {
             Request::Control(mut request) => {
                 self.follows = true;
                 submit::check_request(&request, frame.len())?;
-                if let control::Request::Jobs { targets, action: JobAction::Update(settings), .. } = &mut request {
-                    submit::review_update(server, user, &caller, targets, settings, messages).await?;
+                if let control::Request::Jobs { targets, action: JobAction::Update(settings), .. } = &mut request
+                    && server.hub.config().hooks.job_submit_lua.is_some()
+                {
+                    server.script.modify(&server.hub, &user.script, &caller, targets, settings, messages).await?;
                 }
                 server.directory.prepare(&caller, &request).await;
                 Input::Request { client: self.client(), caller, request }

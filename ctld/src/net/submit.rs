@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use conf::Config;
-use proto::control::{JobAction, Request, Settings, Target};
+use proto::control::{JobAction, Request};
 use proto::{Caller, Component, JobOptions, Refusal, Resources, Submission};
 use trestle_core::Payload;
 
@@ -55,24 +55,9 @@ fn swap_in(submission: &mut Submission, component: &mut Component) {
     std::mem::swap(&mut submission.options, &mut component.options);
 }
 
-pub(super) async fn review_update(
-    server: &Server,
-    user: &User,
-    caller: &Arc<Caller>,
-    targets: &[Target],
-    settings: &mut Settings,
-    messages: &mut Vec<String>,
-) -> Result<(), Refusal> {
-    if server.hub.config().hooks.job_submit_lua.is_some() {
-        let asked = std::mem::take(settings);
-        *settings = server.script.modify(&server.hub, &user.script, caller, targets.to_vec(), asked, messages).await?;
-    }
-    Ok(())
-}
-
 /// An update or a step is held to the limits of a submission.
 pub(super) fn check_request(request: &Request, size: usize) -> Result<(), Refusal> {
-    check_size(size)?;
+    within("the request", size, MAX_REST)?;
     let check_setting = |(key, value): &(String, String)| {
         let Some(option) = job::with_update_key(key) else { return Ok(()) };
         within(option.update_key().unwrap_or(key), value.len(), option.longest.unwrap_or(usize::MAX))
@@ -85,10 +70,6 @@ pub(super) fn check_request(request: &Request, size: usize) -> Result<(), Refusa
     }
 }
 
-fn check_size(size: usize) -> Result<(), Refusal> {
-    within("the request", size, MAX_REST)
-}
-
 fn check_limits(config: &Config, submission: &Submission, size: usize) -> Result<(), Refusal> {
     let batch = submission.batch.as_ref();
     let script = batch.map_or(0, |batch| batch.script.len());
@@ -96,7 +77,7 @@ fn check_limits(config: &Config, submission: &Submission, size: usize) -> Result
     let environment = entries.map(|entry| entry.len()).sum();
     within("the script", script, config.jobs.max_script_size.try_into().unwrap_or(usize::MAX))?;
     within("the environment", environment, MAX_ENVIRONMENT)?;
-    check_size(size.saturating_sub(script + environment))?;
+    within("the request", size.saturating_sub(script + environment), MAX_REST)?;
     let components = &submission.components;
     if components.len() >= MAX_COMPONENTS {
         return Err(Refusal::new("Requested operation not supported on this system")

@@ -95,10 +95,9 @@ impl Descriptor {
         if given.get(name) == Some(&value) {
             return Ok(());
         }
-        let Submission { resources, options, .. } = submission;
-        let before = fields::get(name, resources, options);
-        fields::set(name, resources, options, value)?;
-        if given.remove(name).is_some() || fields::get(name, resources, options) != before {
+        let before = fields::get(name, &submission.resources, &submission.options);
+        fields::set(name, submission, value)?;
+        if given.remove(name).is_some() || fields::get(name, &submission.resources, &submission.options) != before {
             changed.insert(name);
         }
         Ok(())

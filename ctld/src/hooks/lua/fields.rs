@@ -2,7 +2,7 @@
 //! a field is spelt out here only if Slurm encodes it in a way of its own.
 
 use job::{JobOption, Kind, OPTIONS, Value};
-use proto::{Bytes, JobOptions, Resources};
+use proto::{Bytes, JobOptions, Resources, Submission};
 
 pub(super) const NO_VAL16: i64 = 0xfffe;
 pub(super) const NO_VAL: i64 = 0xffff_fffe;
@@ -237,12 +237,8 @@ pub(super) fn get(name: &str, resources: &Resources, options: &JobOptions) -> Da
 }
 
 /// `name` is one that [`find`] gave.
-pub(super) fn set(
-    name: &str,
-    resources: &mut Resources,
-    options: &mut JobOptions,
-    value: Datum,
-) -> Result<(), FieldError> {
+pub(super) fn set(name: &str, job: &mut Submission, value: Datum) -> Result<(), FieldError> {
+    let Submission { resources, options, .. } = job;
     match name {
         "work_dir" => {
             options.work_dir = value.bytes().filter(|path| path.starts_with(b"/")).ok_or(FieldError::NotAbsolute)?;

@@ -93,15 +93,17 @@ impl SubmitScript {
         hub: &Hub,
         turn: &Semaphore,
         caller: &Arc<Caller>,
-        targets: Vec<Target>,
-        settings: Settings,
+        targets: &[Target],
+        settings: &mut Settings,
         messages: &mut Vec<String>,
-    ) -> Result<Settings, Refusal> {
+    ) -> Result<(), Refusal> {
         let caller = Arc::clone(caller);
-        let modify = move |interpreter: &Interpreter, snapshot: &Arc<Snapshot>| {
-            update::review(interpreter, snapshot, &caller, &targets, settings)
-        };
-        self.call(hub, turn, messages, modify).await
+        let targets = targets.to_vec();
+        let asked = std::mem::take(settings);
+        let review =
+            move |interpreter: &_, snapshot: &_| update::review(interpreter, snapshot, &caller, &targets, asked);
+        *settings = self.call(hub, turn, messages, review).await?;
+        Ok(())
     }
 
     async fn call<T: Send + 'static>(
@@ -109,7 +111,7 @@ impl SubmitScript {
         hub: &Hub,
         turn: &Semaphore,
         messages: &mut Vec<String>,
-        work: impl FnOnce(&Interpreter, &Arc<Snapshot>) -> Result<T, Refusal> + Send + 'static,
+        work: impl FnOnce(&Interpreter, &Snapshot) -> Result<T, Refusal> + Send + 'static,
     ) -> Result<T, Refusal> {
         let limit = time_limit(&hub.snapshot().config);
         let queue = async { (turn.acquire().await, self.loaded.lock().await) };

@@ -1,7 +1,6 @@
 //! Showing the words of `scontrol update` to `slurm_job_modify` as a `job_desc`, and taking its amendments back.
 
 use std::sync::Arc;
-use std::time::UNIX_EPOCH;
 
 use job::{Change, Facts, JobOption, Kind, Value};
 use proto::control::{Settings, Target};
@@ -48,7 +47,7 @@ pub(super) fn review(
 /// A value that cannot be shown to the script is refused, lest the core take it unseen.
 fn describe(settings: &Settings, caller: &Arc<Caller>, job: &Job) -> Result<Descriptor, Refusal> {
     let facts = Facts {
-        now: UNIX_EPOCH.elapsed().unwrap_or_default().as_secs().cast_signed(),
+        now: crate::clock::now_seconds(),
         counted_from: job.run().map(|run| run.start + run.suspended_seconds),
         ..Facts::default()
     };
@@ -68,7 +67,7 @@ fn describe(settings: &Settings, caller: &Arc<Caller>, job: &Job) -> Result<Desc
             // `shared` cannot hold the "no" of OverSubscribe.
             let has_field = fields::find(name).is_some() && name != "shared";
             if has_field {
-                fields::set(name, &mut asked.resources, &mut asked.options, value.clone()).map_err(|_| invalid())?;
+                fields::set(name, &mut asked, value.clone()).map_err(|_| invalid())?;
             }
             // Clearing a setting must not look like leaving it alone.
             let unset = fields::get(name, &nothing.resources, &nothing.options);

@@ -1,4 +1,7 @@
-//! Mail and EpilogSlurmctld. Each is stored with the commit that causes it, and deleted once it has run.
+//! Starting the site's programs in the background.
+//!
+//! Mail and EpilogSlurmctld are owed: each is stored with the commit that causes it, and deleted once it has run. The
+//! core itself asks for the others again after a restart.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -6,38 +9,41 @@ use std::time::Duration;
 
 use tokio::runtime::Handle;
 use tokio::sync::{RwLock, Semaphore, watch};
-use trestle_core::{Effect, HookKind, Snapshot};
+use trestle_core::{Effect, HookKind, Input, Job, PowerProgram, Snapshot};
 
-use super::environment::{job_variables, outcome_variables};
-use super::mail;
-use super::program::{HOOKS_AT_ONCE, Program, run_job_hook};
+use super::environment::{Environment, job_variables, outcome_variables};
+use super::program::{self, run_job_hook};
+use super::{mail, power};
 use crate::clock::now_seconds;
 use crate::hub::Hub;
 use crate::store::Owed;
 
+const HOOKS_AT_ONCE: usize = 256;
 const MAILS_AT_ONCE: usize = 16;
 const MAIL_TIME_LIMIT: Duration = Duration::from_secs(120);
 
-/// Runs what is owed. Each kind has its own turns, so that a hung mail server holds up no epilog.
-pub(crate) struct OwedRunner {
+/// Each kind has its own turns, so that a hung mail server holds up no epilog.
+pub(crate) struct Runner {
     hub: Arc<Hub>,
     runtime: Handle,
     next_number: AtomicU64,
+    prologs: Semaphore,
     epilogs: Semaphore,
     mails: Semaphore,
-    /// Each program that runs holds this lock for reading.
+    /// Each owed program that runs holds this lock for reading.
     running: RwLock<()>,
     is_stopped: watch::Sender<bool>,
     settled: Mutex<Vec<u64>>,
 }
 
-impl OwedRunner {
+impl Runner {
     /// Starts what earlier controllers have left, the oldest first, on the current runtime.
     pub fn new(hub: Arc<Hub>, left: Vec<Owed>) -> Arc<Self> {
         let runner = Arc::new(Self {
             hub,
             runtime: Handle::current(),
             next_number: left.last().map_or(0, |owed| owed.number + 1).into(),
+            prologs: Semaphore::new(HOOKS_AT_ONCE),
             epilogs: Semaphore::new(HOOKS_AT_ONCE),
             mails: Semaphore::new(MAILS_AT_ONCE),
             running: RwLock::default(),
@@ -48,6 +54,21 @@ impl OwedRunner {
             runner.start(owed);
         }
         runner
+    }
+
+    pub fn prolog(self: &Arc<Self>, job: Arc<Job>, mut environment: Environment) {
+        let runner = Arc::clone(self);
+        let config = self.hub.config();
+        self.runtime.spawn(async move {
+            let _turn = runner.prologs.acquire().await;
+            environment.extend(job_variables(&job));
+            let failure = run_job_hook(&config, HookKind::Prolog, environment).await.err();
+            runner.hub.input(Input::PrologDone { job: job.key(), failure: failure.map(|error| error.to_string()) });
+        });
+    }
+
+    pub fn power(&self, program: PowerProgram, nodelist: String) {
+        self.runtime.spawn(power::run(self.hub.snapshot(), program, nodelist));
     }
 
     /// What must be stored for this effect, if anything. It does not refer to the job, which may be gone when it runs.
@@ -97,7 +118,7 @@ impl OwedRunner {
         std::mem::take(&mut self.settled.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
-    /// Starts no more. Those that still run after `grace` are killed, so that none runs beside its repetition.
+    /// Starts no more of what is owed. Those that still run after `grace` are killed, so that none runs beside its repetition.
     pub async fn stop(&self, grace: Duration) {
         self.epilogs.close();
         self.mails.close();
@@ -117,9 +138,9 @@ impl OwedRunner {
             }
             return;
         };
-        let arguments = ["-s".into(), (&mail.subject).into(), (&mail.recipients).into()];
-        let program = Program::new(&config, &config.hooks.mail_prog, &arguments, &owed.environment);
-        if let Err(failure) = program.ending_with_controller().run(Some(MAIL_TIME_LIMIT)).await {
+        let mut command = program::command(&config, &config.hooks.mail_prog, &owed.environment);
+        command.args(["-s", &mail.subject, &mail.recipients]).kill_on_drop(true);
+        if let Err(failure) = program::run(command, Some(MAIL_TIME_LIMIT)).await {
             tracing::error!("no mail was sent about job {}: {failure}", owed.job);
         }
     }
