@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 
 message! {
     /// Slurm's phrase, which scripts match, and the particulars, which people read.
-    #[derive(Eq)]
+    #[derive(Eq, thiserror::Error)]
+    #[error("{phrase}")]
     pub struct Refusal {
         pub code: Code,
         pub phrase: String,
@@ -61,11 +62,3 @@ impl Refusal {
         Self::coded(Code::Busy, "Requested nodes are busy")
     }
 }
-
-impl std::fmt::Display for Refusal {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.phrase)
-    }
-}
-
-impl std::error::Error for Refusal {}

@@ -45,12 +45,14 @@ message! {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub enum StepId {
     #[default]
     Batch,
     /// The shell of `salloc` under `use_interactive_step`, which holds nothing against other steps.
     Interactive,
+    #[strum(transparent)]
     Number(u32),
 }
 
@@ -69,16 +71,6 @@ impl HetPart {
 impl fmt::Display for HetPart {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}+{}", self.job, self.offset)
-    }
-}
-
-impl fmt::Display for StepId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Batch => f.write_str("batch"),
-            Self::Interactive => f.write_str("interactive"),
-            Self::Number(number) => number.fmt(f),
-        }
     }
 }
 

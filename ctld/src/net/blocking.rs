@@ -22,11 +22,9 @@ const MOST_AT_ONCE: usize = 32;
 const MOST_KEPT: usize = 1 << 16;
 
 /// Each key has one look-up under way at most.
-pub(super) struct Cache<K, V>(Arc<Shared<K, V>>);
-
-struct Shared<K, V> {
-    entries: Mutex<HashMap<K, Entry<V>>>,
-    threads: Semaphore,
+pub(super) struct Cache<K, V> {
+    entries: Arc<Mutex<HashMap<K, Entry<V>>>>,
+    threads: Arc<Semaphore>,
 }
 
 struct Entry<V> {
@@ -39,25 +37,23 @@ struct Entry<V> {
 
 impl<K, V> Default for Cache<K, V> {
     fn default() -> Self {
-        Self(Arc::new(Shared { entries: Mutex::default(), threads: Semaphore::new(MOST_AT_ONCE) }))
-    }
-}
-
-impl<K, V> Shared<K, V> {
-    fn entries(&self) -> MutexGuard<'_, HashMap<K, Entry<V>>> {
-        self.entries.lock().unwrap_or_else(PoisonError::into_inner)
+        Self { entries: Arc::default(), threads: Arc::new(Semaphore::new(MOST_AT_ONCE)) }
     }
 }
 
 impl<K: Clone + Eq + Hash + Send + 'static, V: Clone + Send + 'static> Cache<K, V> {
+    fn entries(&self) -> MutexGuard<'_, HashMap<K, Entry<V>>> {
+        self.entries.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     /// The last answer, however old.
     pub fn last(&self, key: &K) -> Option<V> {
-        self.0.entries().get(key)?.answer.clone()
+        self.entries().get(key)?.answer.clone()
     }
 
     /// Has every key looked up again at its next use.
     pub fn expire(&self) {
-        for entry in self.0.entries().values_mut() {
+        for entry in self.entries().values_mut() {
             entry.asked = None;
         }
     }
@@ -69,7 +65,7 @@ impl<K: Clone + Eq + Hash + Send + 'static, V: Clone + Send + 'static> Cache<K, 
         F: FnOnce() -> V + Send + 'static,
     {
         let (began, mut ended) = {
-            let mut entries = self.0.entries();
+            let mut entries = self.entries();
             if entries.len() >= MOST_KEPT {
                 entries.retain(|_, entry| entry.asking.is_some());
             }
@@ -88,7 +84,7 @@ impl<K: Clone + Eq + Hash + Send + 'static, V: Clone + Send + 'static> Cache<K, 
     }
 
     fn start(&self, key: K, look_up: impl FnOnce() -> V + Send + 'static) -> (Instant, watch::Receiver<()>) {
-        let shared = Arc::clone(&self.0);
+        let shared = Self { entries: Arc::clone(&self.entries), threads: Arc::clone(&self.threads) };
         let began = Instant::now();
         let (under_way, ended) = watch::channel(());
         tokio::spawn(async move {

@@ -60,7 +60,7 @@ pub(super) async fn serve_once(
     let mut closing = server.closing.subscribe();
     let mut connection = Connection::new(server, &user, caller, None);
     if let Handled::Answered(reply, _) = connection.handle(frame, messages).await? {
-        return Response::decode(&reply).map_err(|error| Refusal::new("Unspecified error").note(error.to_string()));
+        return Response::decode(&reply).map_err(queries::failed);
     }
     loop {
         let response = tokio::select! {

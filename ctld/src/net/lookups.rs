@@ -5,6 +5,7 @@
 
 use std::ffi::CString;
 
+use itertools::Itertools;
 use nix::errno::Errno;
 use nix::unistd::{Gid, Group, Uid, User, getgrouplist};
 use trestle_core::accounts::{Finding, Identities, Ledger, Person};
@@ -45,9 +46,7 @@ pub(super) fn group_name(gid: u32) -> Option<String> {
 pub(super) fn person(uid: u32) -> nix::Result<Option<Person>> {
     let Some(user) = entry(User::from_uid(Uid::from_raw(uid)))? else { return Ok(None) };
     let name = CString::new(user.name.as_str()).map_err(|_| Errno::EINVAL)?;
-    let mut groups: Vec<u32> = getgrouplist(&name, user.gid)?.into_iter().map(Gid::as_raw).collect();
-    groups.sort_unstable();
-    groups.dedup();
+    let groups = getgrouplist(&name, user.gid)?.into_iter().map(Gid::as_raw).sorted().dedup().collect();
     let gid = user.gid.as_raw();
     Ok(Some(Person {
         name: user.name,

@@ -3,12 +3,12 @@
 use std::sync::{Arc, PoisonError, RwLock, mpsc};
 
 use proto::transport::UNREACHABLE;
-use proto::{Caller, Code, Refusal, Request, Response, Wire, accounting};
+use proto::{Caller, Code, Refusal, Request, Response, accounting};
 use tokio::runtime::Handle;
 use trestle_core::Snapshot;
 
-use super::command;
 use super::server::Server;
+use super::{command, queries};
 use crate::{clock, history};
 
 /// Refuses with [`Code::Unavailable`] while this controller is not the one that serves.
@@ -74,8 +74,7 @@ impl Portal {
         messages: &mut Vec<String>,
     ) -> Result<Response, Refusal> {
         let caller = Arc::clone(caller);
-        let mut frame = Vec::new();
-        request.encode_into(&mut frame).map_err(|error| Refusal::new("Unspecified error").note(error.to_string()))?;
+        let frame = queries::encode(request)?;
         let (response, said) = self.run(move |server| async move {
             let mut said = Vec::new();
             Ok((command::serve_once(&server, caller, &frame, &mut said).await, said))

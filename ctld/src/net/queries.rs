@@ -36,7 +36,7 @@ pub(super) async fn view<'a>(server: &Server, user: &'a User, caller: Arc<Caller
         let mut reply = view::answer(&hub.snapshot(), &caller, &request, now_seconds())?;
         match &mut reply {
             Reply::Script { job, text } => {
-                let payload = hub.reader.payload(*job).map_err(|error| failed(&error))?;
+                let payload = hub.reader.payload(*job).map_err(failed)?;
                 *text = payload.ok_or_else(|| Refusal::already_done().note("its script is no longer kept"))?.script;
             }
             Reply::Diagnostics(diagnostics) => {
@@ -84,13 +84,13 @@ fn is_small(snapshot: &Snapshot, request: &Request) -> bool {
     }
 }
 
-pub(super) fn encode(response: &Response) -> Result<Vec<u8>, Refusal> {
+pub(super) fn encode(message: &impl Wire) -> Result<Vec<u8>, Refusal> {
     let mut frame = Vec::new();
-    response.encode_into(&mut frame).map_err(|error| failed(&error))?;
+    message.encode_into(&mut frame).map_err(failed)?;
     Ok(frame)
 }
 
-fn failed(error: &dyn std::error::Error) -> Refusal {
+pub(super) fn failed(error: impl std::error::Error) -> Refusal {
     Refusal::new("Unspecified error").note(error.to_string())
 }
 

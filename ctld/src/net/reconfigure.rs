@@ -9,17 +9,7 @@ use trestle_core::{ClientId, Input};
 
 use super::server::Server;
 
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum Error {
-    #[error(transparent)]
-    Unreadable(#[from] conf::Error),
-    #[error("a change of {0} needs a restart of the daemons")]
-    NeedsRestart(&'static str),
-    #[error(transparent)]
-    Script(Box<dyn std::error::Error + Send + Sync>),
-    #[error(transparent)]
-    Thread(#[from] tokio::task::JoinError),
-}
+type Error = Box<dyn std::error::Error + Send + Sync>;
 
 /// Hands the new configuration to the core, which answers the client. After a refusal the old one stays in force.
 pub(crate) async fn run(server: &Server, client: Option<ClientId>) -> Result<(), Refusal> {
@@ -40,7 +30,7 @@ pub(crate) async fn run(server: &Server, client: Option<ClientId>) -> Result<(),
 async fn prepare(server: &Server) -> Result<Config, Error> {
     let current = server.hub.config();
     let config = tokio::task::spawn_blocking(move || read(&current)).await??;
-    server.script.reload(&config).await.map_err(|cause| Error::Script(cause.into()))?;
+    server.script.reload(&config).await?;
     if let Err(error) = apply_logging(&server.logging, &config) {
         tracing::error!("{error}");
     }
@@ -64,7 +54,7 @@ pub(crate) fn read(current: &Config) -> Result<Config, Error> {
         ("http.listen or the TLS files", served(current) == served(&config)),
     ];
     match fixed.into_iter().find(|(_, same)| !same) {
-        Some((key, _)) => Err(Error::NeedsRestart(key)),
+        Some((key, _)) => Err(format!("a change of {key} needs a restart of the daemons").into()),
         None => Ok(config),
     }
 }

@@ -18,6 +18,7 @@ use trestle_core::Snapshot;
 use super::blocking::off_thread;
 use super::directory::Directory;
 use crate::clock::now_seconds;
+use crate::database::files;
 use crate::hub::Hub;
 
 const OWN_KEY_FILE: &str = "trestle.token-key";
@@ -226,7 +227,7 @@ fn create_key(path: &Path) -> io::Result<Vec<u8>> {
     file.write_all(&secret)?;
     file.sync_all()?;
     fs::rename(draft, path)?;
-    File::open(path.with_file_name("."))?.sync_all()?;
+    files::sync_folder_of(path)?;
     Ok(secret)
 }
 

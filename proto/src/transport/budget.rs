@@ -14,11 +14,6 @@ const MOST_CONNECTIONS: usize = 100_000;
 #[derive(Clone)]
 pub struct MemoryBudget(Arc<Semaphore>);
 
-/// Given back when it is dropped.
-pub struct Permit {
-    _bytes: Option<OwnedSemaphorePermit>,
-}
-
 impl Default for MemoryBudget {
     fn default() -> Self {
         Self(Arc::new(Semaphore::new(BUDGET)))
@@ -26,12 +21,13 @@ impl Default for MemoryBudget {
 }
 
 impl MemoryBudget {
-    /// Waits until that many bytes are free. What is larger than the whole budget has it to itself.
-    pub async fn acquire(&self, bytes: usize) -> Permit {
+    /// Waits until that many bytes are free. What is larger than the whole budget has it to itself, and what
+    /// is small needs no permit.
+    pub async fn acquire(&self, bytes: usize) -> Option<OwnedSemaphorePermit> {
         if bytes <= FREE {
-            return Permit { _bytes: None };
+            return None;
         }
-        Permit { _bytes: Arc::clone(&self.0).acquire_many_owned(bytes.min(BUDGET) as u32).await.ok() }
+        Arc::clone(&self.0).acquire_many_owned(bytes.min(BUDGET) as u32).await.ok()
     }
 }
 

@@ -11,7 +11,7 @@ use nix::sys::socket::{setsockopt, sockopt};
 use snow::HandshakeState;
 
 use super::error::{Error, Result};
-use super::frames::{Incoming, Outgoing};
+use super::frames::{Cipher, Incoming, Outgoing};
 use super::handshake::{Greeting, Key, Label, Mode};
 use crate::Wire;
 
@@ -35,9 +35,9 @@ enum Stage {
 /// [`interest`](Self::interest), then calls [`fill`](Self::fill), [`take`](Self::take) until it gives nothing, and
 /// [`flush`](Self::flush); it bounds its output by watching [`queued`](Self::queued).
 pub struct Channel {
-    socket: OwnedFd,
-    incoming: Incoming,
-    outgoing: Outgoing,
+    pub(super) socket: OwnedFd,
+    pub(super) incoming: Incoming,
+    pub(super) outgoing: Outgoing,
     stage: Stage,
     /// The listening side's, whose handshake cannot begin before the dialling side's greeting is known.
     key: Option<Key>,
@@ -45,7 +45,7 @@ pub struct Channel {
     own: Greeting,
     peer: Option<Greeting>,
     /// Unique to this connection and the same at both ends.
-    binding: Vec<u8>,
+    pub(super) binding: Vec<u8>,
 }
 
 impl Channel {
@@ -161,11 +161,6 @@ impl Channel {
         Ok(self.complete()?.map(|size| self.incoming.take(size)))
     }
 
-    /// Whether a frame can be taken without reading, in which case poll would not say so.
-    pub fn has_frame(&mut self) -> bool {
-        !matches!(self.complete(), Ok(None))
-    }
-
     /// Queues a message and blocks until all is written.
     pub fn send<T: Wire>(&mut self, message: &T, deadline: Option<Instant>) -> Result<()> {
         self.queue(message)?;
@@ -175,7 +170,7 @@ impl Channel {
     /// Blocks until all that is queued is written.
     pub fn drain(&mut self, deadline: Option<Instant>) -> Result<()> {
         // A local peer may keep its greeting until it has something to say.
-        if self.is_encrypted() {
+        if self.outgoing.encrypted {
             self.open(deadline)?;
         }
         loop {
@@ -207,18 +202,6 @@ impl Channel {
             }
             self.exchange(deadline)?;
         }
-    }
-
-    pub(super) fn is_encrypted(&self) -> bool {
-        self.outgoing.encrypted
-    }
-
-    pub(super) fn binding(&self) -> &[u8] {
-        &self.binding
-    }
-
-    pub(super) fn into_parts(self) -> (OwnedFd, Incoming, Outgoing) {
-        (self.socket, self.incoming, self.outgoing)
     }
 
     fn complete(&mut self) -> Result<Option<usize>> {
@@ -256,7 +239,7 @@ impl Channel {
             if let Some(key) = self.key.take() {
                 self.handshake = Some(Box::new(key.handshake(&peer, false).map_err(internal)?));
             }
-            self.stage = if self.is_encrypted() { Stage::Handshake } else { Stage::Open };
+            self.stage = if self.outgoing.encrypted { Stage::Handshake } else { Stage::Open };
         }
         if self.stage == Stage::Handshake
             && let Some(record) = self.incoming.raw.take_record()
@@ -286,8 +269,8 @@ impl Channel {
         }
         self.binding = handshake.get_handshake_hash().to_vec();
         let keys = Arc::new(handshake.into_stateless_transport_mode().map_err(internal)?);
-        self.incoming.decrypt_with(Arc::clone(&keys));
-        self.outgoing.encrypt_with(keys);
+        self.incoming.cipher = Some(Cipher { keys: Arc::clone(&keys), nonce: 0 });
+        self.outgoing.cipher = Some(Cipher { keys, nonce: 0 });
         Ok(())
     }
 

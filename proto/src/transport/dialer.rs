@@ -114,14 +114,14 @@ impl Auth {
         let mut channel = Channel::dial(socket, &self.key(), &[])?;
         channel.open(Some(deadline))?;
         if let Self::Munge { munge, controller_uid } = self {
-            let expected = [CONTROLLER, channel.binding()].concat();
+            let expected = [CONTROLLER, &channel.binding].concat();
             channel.set_limit(MAX_UNPROVEN);
             let (uid, ..) = munge.verify(channel.receive_frame(Some(deadline))?, &expected)?;
             if uid != 0 && uid != *controller_uid {
                 return Err(Error::Authentication(format!("the port is held by uid {uid}, who is not SlurmUser")));
             }
             channel.set_limit(MAX_FRAME);
-            channel.queue_frame(&munge.encode(&[DIALLER, channel.binding()].concat())?)?;
+            channel.queue_frame(&munge.encode(&[DIALLER, &channel.binding].concat())?)?;
         }
         Ok(channel)
     }
@@ -133,42 +133,40 @@ async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send +
 
 /// Reaches the controller at whichever of its addresses answers. Clones share what they learn.
 #[derive(Clone)]
-pub struct Dialer(Arc<Shared>);
-
-struct Shared {
-    addresses: Vec<(String, u16)>,
+pub struct Dialer {
+    addresses: Arc<[(String, u16)]>,
     auth: Auth,
     timeout: Duration,
     /// The address that answered last, which is tried first.
-    current: AtomicUsize,
+    current: Arc<AtomicUsize>,
 }
 
 impl Dialer {
     /// `addresses` follow the SlurmctldHost lines, and `timeout` is MessageTimeout.
     pub fn new(addresses: Vec<(String, u16)>, auth: Auth, timeout: Duration) -> Self {
-        Self(Arc::new(Shared { addresses, auth, timeout, current: AtomicUsize::new(0) }))
+        Self { addresses: addresses.into(), auth, timeout, current: Arc::default() }
     }
 
     pub fn auth(&self) -> &Auth {
-        &self.0.auth
+        &self.auth
     }
 
     /// The place among the addresses of the one that answered last.
     pub fn current(&self) -> usize {
-        self.0.current.load(Ordering::Relaxed)
+        self.current.load(Ordering::Relaxed)
     }
 
     /// Has the next address tried first, because the one that answered last has gone silent.
     pub fn pass_over(&self) {
-        self.0.current.store((self.current() + 1) % self.0.addresses.len().max(1), Ordering::Relaxed);
+        self.current.store((self.current() + 1) % self.addresses.len().max(1), Ordering::Relaxed);
     }
 
     /// Tries each address, blocking. The channel is authenticated, and has yet to be sent an [`Opening`].
     pub fn connect(&self) -> Result<Channel> {
         // A controller that hangs still takes connections, and another may have replaced it. One that is only slow gets
         // more time in the next round.
-        let give_up = Instant::now() + self.0.timeout;
-        let mut timeout = if self.0.addresses.len() > 1 { CONNECT_TIMEOUT } else { self.0.timeout };
+        let give_up = Instant::now() + self.timeout;
+        let mut timeout = if self.addresses.len() > 1 { CONNECT_TIMEOUT } else { self.timeout };
         loop {
             let mut was_slow = false;
             let left = give_up.saturating_duration_since(Instant::now());
@@ -182,10 +180,10 @@ impl Dialer {
     fn try_each(&self, timeout: Duration, was_slow: &mut bool) -> Result<Channel> {
         let first = self.current();
         let mut worst: Option<Error> = None;
-        for index in (first..self.0.addresses.len()).chain(0..first) {
-            match self.connect_to(&self.0.addresses[index], timeout) {
+        for index in (first..self.addresses.len()).chain(0..first) {
+            match self.connect_to(&self.addresses[index], timeout) {
                 Ok(channel) => {
-                    self.0.current.store(index, Ordering::Relaxed);
+                    self.current.store(index, Ordering::Relaxed);
                     return Ok(channel);
                 }
                 Err(error) => {
@@ -204,12 +202,12 @@ impl Dialer {
         let place = |error: io::Error| Error::Io(io::Error::new(error.kind(), format!("{host}:{port}: {error}")));
         let mut failure = io::Error::other("the name has no address");
         for address in (host.as_str(), *port).to_socket_addrs().map_err(place)? {
-            match TcpStream::connect_timeout(&address, CONNECT_TIMEOUT.min(self.0.timeout)) {
+            match TcpStream::connect_timeout(&address, CONNECT_TIMEOUT.min(self.timeout)) {
                 // Dialling a local port that nobody listens on can, once in a while, connect a socket to itself.
                 Ok(socket) if socket.local_addr().is_ok_and(|own| own == address) => {
                     failure = io::ErrorKind::ConnectionRefused.into();
                 }
-                Ok(socket) => return self.0.auth.prove(socket, Instant::now() + timeout),
+                Ok(socket) => return self.auth.prove(socket, Instant::now() + timeout),
                 Err(error) => failure = error,
             }
         }
@@ -221,7 +219,7 @@ impl Dialer {
         let dialer = self.clone();
         let link = Link::open(off_thread(move || dialer.connect()).await?).await?;
         // Probes are not sent while data is in flight, so without this a vanished host would be missed for minutes.
-        liveness::fail_when_unacknowledged(&link.writer, self.0.timeout * 2)?;
+        liveness::fail_when_unacknowledged(&link.writer, self.timeout * 2)?;
         Ok(link)
     }
 

@@ -79,16 +79,16 @@ impl Buffer {
     }
 }
 
-struct Cipher {
-    keys: Arc<StatelessTransportState>,
-    nonce: u64,
+pub(super) struct Cipher {
+    pub keys: Arc<StatelessTransportState>,
+    pub nonce: u64,
 }
 
 pub(super) struct Incoming {
     /// As read from the socket.
     pub raw: Buffer,
     opened: Buffer,
-    cipher: Option<Cipher>,
+    pub cipher: Option<Cipher>,
     pub limit: usize,
 }
 
@@ -99,10 +99,6 @@ impl Default for Incoming {
 }
 
 impl Incoming {
-    pub fn decrypt_with(&mut self, keys: Arc<StatelessTransportState>) {
-        self.cipher = Some(Cipher { keys, nonce: 0 });
-    }
-
     /// Reads once, without blocking. False if there was nothing to read.
     pub fn read_from(&mut self, socket: BorrowedFd<'_>) -> Result<bool> {
         // Room follows what has arrived, never what the peer has announced.
@@ -169,16 +165,12 @@ pub(super) struct Outgoing {
     pub raw: Buffer,
     /// Frames that have yet to be encrypted.
     unsealed: Buffer,
-    /// Set from the start, so that frames are held back until `encrypt_with`.
+    /// Set from the start, so that frames are held back until there is a cipher.
     pub encrypted: bool,
-    cipher: Option<Cipher>,
+    pub cipher: Option<Cipher>,
 }
 
 impl Outgoing {
-    pub fn encrypt_with(&mut self, keys: Arc<StatelessTransportState>) {
-        self.cipher = Some(Cipher { keys, nonce: 0 });
-    }
-
     pub fn push<T: Wire>(&mut self, message: &T) -> Result<()> {
         self.push_with(|bytes| Ok(message.encode_into(bytes)?))
     }

@@ -6,8 +6,9 @@ use std::sync::Arc;
 
 use nix::sys::socket::{Shutdown, shutdown};
 use tokio::io::unix::AsyncFd;
+use tokio::sync::OwnedSemaphorePermit;
 
-use super::budget::{MemoryBudget, Permit};
+use super::budget::MemoryBudget;
 use super::channel::Channel;
 use super::error::Result;
 use super::frames::{Incoming, Outgoing};
@@ -24,7 +25,7 @@ pub struct Reader {
     incoming: Incoming,
     budget: Option<MemoryBudget>,
     /// For the frame that is arriving or, once `taken`, for the one that the caller is still using.
-    permit: Option<Permit>,
+    permit: Option<OwnedSemaphorePermit>,
     taken: bool,
 }
 
@@ -40,7 +41,7 @@ impl Link {
         loop {
             // A handshake message always fits a new socket's buffer. A local greeting waits for the first reply, since
             // a command may send its request and leave.
-            if opening.get_ref().is_encrypted() {
+            if opening.get_ref().outgoing.encrypted {
                 opening.get_mut().flush()?;
             }
             if opening.get_ref().is_open() {
@@ -51,9 +52,7 @@ impl Link {
                 ready.clear_ready();
             }
         }
-        let channel = opening.into_inner();
-        let binding = channel.binding().to_vec();
-        let (socket, incoming, outgoing) = channel.into_parts();
+        let Channel { socket, incoming, outgoing, binding, .. } = opening.into_inner();
         let socket = Arc::new(register(socket)?);
         Ok(Self {
             reader: Reader { socket: Arc::clone(&socket), incoming, budget: None, permit: None, taken: false },
@@ -103,7 +102,7 @@ impl Reader {
                 && let Some(budget) = &self.budget
                 && let Some(size) = self.incoming.announced()
             {
-                self.permit = Some(budget.acquire(size).await);
+                self.permit = budget.acquire(size).await;
             }
             let mut ready = self.socket.readable().await?;
             if !self.incoming.read_from(self.socket.as_fd())? {

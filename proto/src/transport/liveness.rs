@@ -36,23 +36,19 @@ pub(super) fn probe_soon(socket: &impl AsFd) -> io::Result<()> {
 /// Watches connections whose peers may leave them unread for any time, as `srun | less` does.
 pub struct Liveness {
     timeout: Duration,
+    period: Duration,
     next_check: Instant,
 }
 
 impl Liveness {
     pub fn new(timeout: Duration) -> Self {
-        let mut liveness = Self { timeout, next_check: Instant::now() };
-        liveness.next_check += liveness.period();
-        liveness
-    }
-
-    fn period(&self) -> Duration {
-        Duration::from_secs((self.timeout / CHECKS).as_secs().clamp(1, MOST_SECONDS))
+        let period = Duration::from_secs((timeout / CHECKS).as_secs().clamp(1, MOST_SECONDS));
+        Self { timeout, period, next_check: Instant::now() + period }
     }
 
     /// Has the kernel probe the connection while it is idle, and go on for longer than the timeout.
     pub fn watch(&self, socket: &impl AsFd) {
-        let seconds = self.period().as_secs() as u32;
+        let seconds = self.period.as_secs() as u32;
         // These fail only on a socket that is not TCP, whose peer cannot vanish.
         let _ = setsockopt(socket, sockopt::TcpKeepIdle, &seconds);
         let _ = setsockopt(socket, sockopt::TcpKeepInterval, &seconds);
@@ -68,7 +64,7 @@ impl Liveness {
         let now = Instant::now();
         let is_due = now >= self.next_check;
         if is_due {
-            self.next_check = now + self.period();
+            self.next_check = now + self.period;
         }
         is_due
     }

@@ -131,13 +131,13 @@ fn an_oversized_frame_is_refused_from_its_header() {
 #[test]
 fn a_key_that_others_can_read_is_refused() {
     let file = tempfile::NamedTempFile::new().unwrap();
-    assert!(Key::from_file(file.path()).unwrap_err().to_string().contains("fewer than 16 bytes"));
+    assert!(Key::from_file(file.path()).err().unwrap().to_string().contains("fewer than 16 bytes"));
     std::fs::write(&file, vec![7; (1 << 20) + 1]).unwrap();
-    assert!(Key::from_file(file.path()).unwrap_err().to_string().contains("more than 1048576 bytes"));
+    assert!(Key::from_file(file.path()).err().unwrap().to_string().contains("more than 1048576 bytes"));
     std::fs::write(&file, [7; 32]).unwrap();
     assert!(Key::from_file(file.path()).is_ok());
     std::fs::set_permissions(&file, PermissionsExt::from_mode(0o644)).unwrap();
-    assert!(Key::from_file(file.path()).unwrap_err().to_string().contains("open to all users"));
+    assert!(Key::from_file(file.path()).err().unwrap().to_string().contains("open to all users"));
 }
 
 #[test]
