@@ -176,8 +176,10 @@ mod tests {
         let mut detail = JobDetail::default();
         let shown = || OPTIONS.iter().filter_map(|option| option.shown.zip(option.field));
         for (_, field) in shown() {
-            // Those that refuse text are shown even when they are unset.
-            let _ = (field.set)(&mut detail.resources, &mut detail.options, job::Value::Text("x".into()));
+            // A field refuses the values of other types.
+            for value in [job::Value::Text("x".into()), job::Value::Number(1), job::Value::Flag(true)] {
+                let _ = (field.set)(&mut detail.resources, &mut detail.options, value);
+            }
         }
         let mut records = Records::new(true, Clock::utc("", 0));
         job(&mut records, &JobInfo { detail: Some(Box::new(detail)), ..JobInfo::default() }, false);
