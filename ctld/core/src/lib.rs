@@ -40,7 +40,7 @@ pub use model::*;
 pub use nodes::NodeTable;
 pub use policy::Policy;
 pub use reason::Reason;
-pub use saved::{PartitionEdits, Saved, SavedNode};
+pub use saved::{PartitionEdits, Saved};
 pub use scheduler::{Estimate, QueueStatus};
 pub use snapshot::Snapshot;
 pub use steps::StepTable;

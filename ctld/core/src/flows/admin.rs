@@ -91,7 +91,7 @@ fn update_nodes(core: &mut Owners, caller: &Caller, settings: &Settings) -> Resu
 fn delete_nodes(core: &mut Owners, settings: &Settings) -> Result<(), Refusal> {
     let names = core.nodes.check_deletion(&core.nodes.selected(settings)?)?;
     let mut saved = restore::export(core);
-    saved.nodes.retain(|node| names.iter().all(|name| **name != node.name));
+    saved.nodes.retain(|node| !names.contains(&node.name));
     restore::rebuild(core, core.config.clone(), saved)?;
     for name in names {
         core.cx.store(Change::NodeGone(name));

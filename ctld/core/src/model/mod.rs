@@ -20,7 +20,7 @@ pub use end::{Cause, End, Requeue};
 pub use hold::{Authority, Hold};
 pub use job::{Job, Phase};
 pub(crate) use life_cycle::Transition;
-pub use node::{ClosedDevice, Daemon, Node, NodeName, NodeReason, Partition, Power, Service, short_name};
+pub use node::{ClosedDevice, Daemon, Node, NodeName, NodeReason, Partition, Power, SavedNode, Service, short_name};
 pub use reservation::{License, Reservation, ReservationFlags};
 pub use run::{Abandoned, Notice, Placement, Run, Stage, Suspension};
 pub(crate) use run::{GONE, in_node_order};

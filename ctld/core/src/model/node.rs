@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::net::IpAddr;
+use std::ops::Deref;
 use std::sync::Arc;
 
 use conf::{NodeConfig, PartitionConfig};
@@ -19,14 +20,32 @@ pub type NodeName = Arc<str>;
 #[derive(Clone, Debug)]
 pub struct Node {
     pub id: NodeId,
-    pub name: NodeName,
+    pub saved: Arc<SavedNode>,
     /// Its configuration, with what scontrol and its registration have changed.
     pub config: Arc<NodeConfig>,
+    pub inventory: Arc<Inventory>,
+    /// Whether its daemon is connected now.
+    pub responding: bool,
+    /// Its last word on hardware, health and live use.
+    pub report: Option<Arc<NodeReport>>,
+    /// In hundredths.
+    pub load: u32,
+    pub free_memory_mb: Option<u64>,
+    /// `Snapshot::cluster` says what they hold.
+    pub jobs: OrdSet<JobId>,
+    /// How many of those have ended and are being cleaned away.
+    pub completing: u32,
+    pub last_busy: Time,
+}
+
+/// The part of a [`Node`] that cannot be worked out again, and so is stored.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct SavedNode {
+    pub name: NodeName,
     /// The `Key=Value` words by which scontrol changed it.
     pub edits: Vec<(String, String)>,
     /// For a node that slurm.conf does not list: the words that made it.
     pub dynamic: Option<String>,
-    pub inventory: Arc<Inventory>,
     pub service: Service,
     pub drain: bool,
     /// Drained because it is expected to fail.
@@ -41,27 +60,16 @@ pub struct Node {
     pub resume_after: Option<Time>,
     pub comment: Option<String>,
     pub extra: Option<String>,
-    /// Whether its daemon is connected now.
-    pub responding: bool,
     /// From its last registration.
-    pub daemon: Option<Arc<Daemon>>,
-    /// Its last word on hardware, health and live use.
-    pub report: Option<Arc<NodeReport>>,
-    /// In hundredths.
-    pub load: u32,
-    pub free_memory_mb: Option<u64>,
+    pub daemon: Option<Daemon>,
     /// Devices that take no new job, by their place in the inventory.
     pub closed_devices: BTreeMap<u32, ClosedDevice>,
-    /// `Snapshot::cluster` says what they hold.
-    pub jobs: OrdSet<JobId>,
-    /// How many of those have ended and are being cleaned away.
-    pub completing: u32,
-    pub last_busy: Time,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Service {
     /// Has not registered since the controller started.
+    #[default]
     Unknown,
     Up,
     Down,
@@ -70,8 +78,9 @@ pub enum Service {
     Future,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Power {
+    #[default]
     On,
     Off,
     PoweringUp,
@@ -110,6 +119,20 @@ pub struct ClosedDevice {
     pub by_admin: bool,
 }
 
+impl SavedNode {
+    pub fn is_down(&self) -> bool {
+        matches!(self.service, Service::Down | Service::Unresponsive)
+    }
+}
+
+impl Deref for Node {
+    type Target = SavedNode;
+
+    fn deref(&self) -> &SavedNode {
+        &self.saved
+    }
+}
+
 impl Node {
     /// All that the node has.
     pub fn capacity(&self) -> Tres {
@@ -118,10 +141,6 @@ impl Node {
             tres.set(TresName::gres(&name, kind.as_deref()), count);
         }
         tres
-    }
-
-    pub fn is_down(&self) -> bool {
-        matches!(self.service, Service::Down | Service::Unresponsive)
     }
 
     /// Whether a new job may be placed on it.

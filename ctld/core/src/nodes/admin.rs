@@ -172,8 +172,8 @@ impl Nodes {
     pub fn update(&mut self, cx: &mut Context, caller: &Caller, update: &Update, checked: Checked) {
         let Checked { id, config, edits } = checked;
         let now = cx.now;
+        self.annotate(id, |node| node.config = Arc::new(config));
         self.edit(id, |node| {
-            node.config = Arc::new(config);
             node.edits = edits;
             if let Some(text) = &update.reason {
                 node.reason =

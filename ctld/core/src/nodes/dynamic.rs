@@ -9,9 +9,9 @@ use proto::control::Settings;
 use proto::node::Registration;
 use select_tres::NodeId;
 
-use super::Nodes;
+use super::{Nodes, unheard_of};
 use crate::context::Context;
-use crate::model::{NodeName, Power};
+use crate::model::{NodeName, Power, SavedNode};
 use crate::refusal::Refused;
 use crate::settings;
 
@@ -64,7 +64,8 @@ impl Nodes {
     }
 
     fn add_dynamic(&mut self, cx: &mut Context, config: NodeConfig, words: String) {
-        let id = self.add(cx, config, Some(words), None);
+        let saved = SavedNode { dynamic: Some(words), ..unheard_of(&config, cx.now) };
+        let id = self.add(cx, config, saved);
         self.unsaved.insert(id);
         self.changes.partitions.insert(id);
     }
@@ -86,8 +87,8 @@ impl Nodes {
         if node.dynamic.as_ref() != Some(&words) {
             let mut edits = node.edits.clone();
             edits.retain(|(key, value)| self.edit_config(&mut config, key, value).is_ok());
+            self.annotate(node.id, |node| node.config = Arc::new(config));
             self.edit(node.id, |node| {
-                node.config = Arc::new(config);
                 node.dynamic = Some(words);
                 node.edits = edits;
             });

@@ -96,7 +96,7 @@ impl Nodes {
         }
         self.edit(node, |node| {
             if let Some(daemon) = &mut node.daemon {
-                Arc::make_mut(daemon).terms = terms;
+                daemon.terms = terms;
             }
         });
     }

@@ -33,9 +33,9 @@ pub use table::NodeTable;
 use crate::change::Change;
 use crate::context::Context;
 use crate::io::{Effect, PowerProgram, SessionId};
-use crate::model::{Node, NodeReason, Partition, Power, Service};
+use crate::model::{Node, NodeName, NodeReason, Partition, Power, SavedNode, Service};
 use crate::refusal::Refused;
-use crate::saved::{Saved, SavedNode};
+use crate::saved::Saved;
 use crate::timers::Timer;
 
 /// How long after a start the nodes that were up are waited for, before backfill goes on without them.
@@ -122,16 +122,17 @@ impl Nodes {
             changes: NodeChanges::default(),
             unsaved: BTreeSet::new(),
         };
-        let mut stored: BTreeMap<String, SavedNode> = saved.nodes.drain(..).map(|it| (it.name.clone(), it)).collect();
+        let mut stored: BTreeMap<NodeName, SavedNode> = saved.nodes.drain(..).map(|it| (it.name.clone(), it)).collect();
         for node in &config.nodes {
-            nodes.add(cx, node.clone(), None, stored.remove(&node.name));
+            let saved = stored.remove(node.name.as_str()).unwrap_or_else(|| unheard_of(node, cx.now));
+            nodes.add(cx, node.clone(), SavedNode { dynamic: None, ..saved });
         }
         for node in stored.into_values().sorted_by(|a, b| conf::hostlist::compare(&a.name, &b.name)) {
             let made = node.dynamic.as_ref().and_then(|words| config.dynamic_nodes(words).ok()).unwrap_or_default();
-            if let Some(made) = made.into_iter().find(|made| made.name == node.name) {
-                nodes.add(cx, made, node.dynamic.clone(), Some(node));
+            if let Some(made) = made.into_iter().find(|made| made.name == *node.name) {
+                nodes.add(cx, made, node);
             } else {
-                cx.store(Change::NodeGone(node.name.into()));
+                cx.store(Change::NodeGone(node.name));
             }
         }
         cx.timers.set(Timer::Schedule, nodes.expected_until);
@@ -140,26 +141,26 @@ impl Nodes {
     }
 
     /// Adds a node after the others, as its configuration has it and as it was last known.
-    fn add(
-        &mut self,
-        cx: &mut Context,
-        mut config: NodeConfig,
-        dynamic: Option<String>,
-        saved: Option<SavedNode>,
-    ) -> NodeId {
+    fn add(&mut self, cx: &mut Context, mut config: NodeConfig, mut saved: SavedNode) -> NodeId {
         let id = self.len() as NodeId;
-        let mut saved = saved.unwrap_or_else(|| SavedNode::unheard_of(&config, cx.now));
+        let was_up = saved.service == Service::Up;
         saved.edits.retain(|(key, value)| self.edit_config(&mut config, key, value).is_ok());
-        let service = match (config.state, saved.service) {
+        saved.service = match (config.state, saved.service) {
             (NodeState::Down, _) => Service::Down,
             (NodeState::Future, Service::Future) => Service::Future,
             (_, Service::Up | Service::Future) => Service::Unknown,
             (_, service) => service,
         };
-        let is_drained = matches!(config.state, NodeState::Drain | NodeState::Fail);
-        if saved.reason.is_none() && (is_drained || config.state == NodeState::Down) {
+        saved.drain |= matches!(config.state, NodeState::Drain | NodeState::Fail);
+        saved.failing |= config.state == NodeState::Fail;
+        if saved.reason.is_none() && matches!(config.state, NodeState::Down | NodeState::Drain | NodeState::Fail) {
             saved.reason = config.reason.as_deref().map(|text| self.own_reason(text, cx.now));
         }
+        if !self.saves_power() && config.state != NodeState::Cloud {
+            saved.power = Power::On;
+        }
+        saved.comment = saved.comment.or_else(|| config.comment.clone());
+        saved.extra = saved.extra.or_else(|| config.extra.clone());
         let inventory = devices::inventory(&self.config, &config, None);
         // Neighbours mostly have the same devices, and then share one inventory.
         let inventory = match self.table.nodes.last() {
@@ -168,39 +169,26 @@ impl Nodes {
         };
         let node = Node {
             id,
-            name: config.name.as_str().into(),
-            edits: saved.edits,
-            dynamic,
+            saved: Arc::new(saved),
+            config: Arc::new(config),
             inventory,
-            service,
-            drain: saved.drain || is_drained,
-            failing: saved.failing || config.state == NodeState::Fail,
-            power: if self.saves_power() || config.state == NodeState::Cloud { saved.power } else { Power::On },
-            power_since: saved.power_since,
-            power_down_wanted: saved.power_down_wanted,
-            reason: saved.reason,
-            resume_after: saved.resume_after,
-            comment: saved.comment.or_else(|| config.comment.clone()),
-            extra: saved.extra.or_else(|| config.extra.clone()),
             responding: false,
-            daemon: saved.daemon.map(Arc::new),
             report: None,
             load: 0,
             free_memory_mb: None,
-            closed_devices: saved.closed_devices,
             jobs: imbl::OrdSet::new(),
             completing: 0,
             last_busy: cx.now,
-            config: Arc::new(config),
         };
         let is_on = node.power == Power::On;
+        let is_future = node.service == Service::Future;
         cx.timers.set(Timer::Resume(id), node.resume_after);
         Arc::make_mut(&mut self.table.ids).insert(node.name.clone(), id);
         self.table.nodes.push_back(Arc::new(node));
-        if is_on && saved.service == Service::Up {
+        if is_on && was_up {
             self.expected.insert(id);
         }
-        if is_on && service != Service::Future {
+        if is_on && !is_future {
             self.expect_word_from(cx, id);
         }
         self.spec_changed(cx, id);
@@ -227,8 +215,8 @@ impl Nodes {
     }
 
     /// Changes what is stored of a node.
-    fn edit(&mut self, id: NodeId, edit: impl FnOnce(&mut Node)) {
-        self.annotate(id, edit);
+    fn edit(&mut self, id: NodeId, edit: impl FnOnce(&mut SavedNode)) {
+        self.annotate(id, |node| edit(Arc::make_mut(&mut node.saved)));
         self.unsaved.insert(id);
     }
 
@@ -337,12 +325,13 @@ impl Nodes {
 
     /// Puts a node back in service, as far as an administrator can.
     fn resume(&mut self, cx: &mut Context, id: NodeId) {
+        let is_responding = self.session(id).is_some();
         self.edit(id, |node| {
             node.drain = false;
             node.failing = false;
             node.reason = None;
             node.resume_after = None;
-            node.service = if node.responding { Service::Up } else { Service::Unknown };
+            node.service = if is_responding { Service::Up } else { Service::Unknown };
             node.power_down_wanted = false;
             if node.power == Power::PoweringDown {
                 node.power = Power::Off;
@@ -395,7 +384,7 @@ impl Nodes {
                 node.load = before.load;
                 node.free_memory_mb = before.free_memory_mb;
                 if node.responding && node.service == Service::Unknown {
-                    node.service = Service::Up;
+                    Arc::make_mut(&mut node.saved).service = Service::Up;
                 }
             });
             if self.get(id).is_some_and(|node| node.edits != before.edits) {
@@ -422,11 +411,22 @@ impl Nodes {
     pub fn export(&self, saved: &mut Saved) {
         saved.epoch = self.epoch;
         saved.secret = self.secret.clone();
-        saved.nodes = self.iter().map(|node| SavedNode::from(node.as_ref())).collect();
+        saved.nodes = self.iter().map(|node| SavedNode::clone(&node.saved)).collect();
     }
 
     /// What is kept up piecemeal, to compare with the same built afresh.
     pub fn indexes(&self) -> impl PartialEq + Debug + '_ {
         self.iter().map(|node| (&node.name, (&node.jobs, node.completing))).collect::<BTreeMap<_, _>>()
+    }
+}
+
+/// For a node of which nothing is stored.
+fn unheard_of(config: &NodeConfig, now: Time) -> SavedNode {
+    SavedNode {
+        name: config.name.as_str().into(),
+        service: if config.state == NodeState::Future { Service::Future } else { Service::Unknown },
+        power: if config.state == NodeState::Cloud { Power::Off } else { Power::On },
+        power_since: now,
+        ..SavedNode::default()
     }
 }

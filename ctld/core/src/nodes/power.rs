@@ -115,7 +115,7 @@ impl Nodes {
         self.config.power.suspend_exc_states.iter().any(is_in_state) || self.power.kept_up.iter().any(keeps_it)
     }
 
-    fn set_power(&mut self, cx: &mut Context, id: NodeId, power: Power) {
+    pub(super) fn set_power(&mut self, cx: &mut Context, id: NodeId, power: Power) {
         self.edit(id, |node| {
             node.power = power;
             node.power_since = cx.now;

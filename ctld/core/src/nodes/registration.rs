@@ -61,7 +61,7 @@ impl Nodes {
         self.send(cx, node.id, ToNode::Welcome { epoch: self.epoch });
         self.expected.remove(&node.id);
 
-        let old = node.daemon.as_deref();
+        let old = node.daemon.as_ref();
         let daemon = Daemon {
             version: registration.version.clone(),
             architecture: registration.architecture.clone(),
@@ -121,7 +121,7 @@ impl Nodes {
         registration: &Registration,
         may_run_tasks: bool,
     ) -> Result<(), Unwelcome> {
-        let Some(old) = node.daemon.as_deref() else { return Ok(()) };
+        let Some(old) = node.daemon.as_ref() else { return Ok(()) };
         let has_moved = old.address != registration.peer_address || old.port != registration.port;
         // A copy of a spool has its id too.
         let has_same_spool = old.spool_id == registration.spool_id;
@@ -171,20 +171,18 @@ impl Nodes {
             _ if node.drain => (Service::Up, node.reason.clone()),
             _ => (Service::Up, None),
         };
-        if service != node.service || reason != node.reason || was_off || node.daemon.as_deref() != Some(&daemon) {
-            self.unsaved.insert(node.id);
+        if service != node.service || reason != node.reason || was_off || node.daemon.as_ref() != Some(&daemon) {
+            self.edit(node.id, |node| {
+                node.service = service;
+                node.reason = reason;
+                node.daemon = Some(daemon);
+            });
         }
-        self.annotate(node.id, |node| {
-            node.service = service;
-            node.reason = reason;
-            node.responding = true;
-            node.daemon = Some(Arc::new(daemon));
-            if was_off {
-                node.power = Power::On;
-                node.power_since = cx.now;
-                node.last_busy = cx.now;
-            }
-        });
+        self.annotate(node.id, |node| node.responding = true);
+        if was_off {
+            self.annotate(node.id, |node| node.last_busy = cx.now);
+            self.set_power(cx, node.id, Power::On);
+        }
         self.status_changed(cx, node.id);
     }
 
