@@ -168,7 +168,9 @@ impl Disk {
                 Change::ArrayGone(id) => drop(self.rows.arrays.remove(&id)),
                 Change::Step(step) => drop(self.rows.steps.insert(step.key, step)),
                 Change::StepGone(key) => drop(self.rows.steps.remove(&key)),
-                Change::Node(node) => drop(self.rows.nodes.insert(node.name.to_string(), SavedNode::from(&*node))),
+                Change::Node(node) => {
+                    drop(self.rows.nodes.insert(node.name.to_string(), SavedNode::clone(&node.saved)))
+                }
                 Change::NodeGone(name) => drop(self.rows.nodes.remove(&*name)),
                 Change::Reservation(it) => drop(self.rows.reservations.insert(it.name.clone(), it)),
                 Change::ReservationGone(name) => drop(self.rows.reservations.remove(&name)),

@@ -3,7 +3,7 @@
 use proto::StepKey;
 use rusqlite::Connection;
 use rusqlite::types::ValueRef;
-use trestle_core::{Change, SavedNode};
+use trestle_core::Change;
 
 use super::record::{
     ArrayRecord, JobRecord, NodeRecord, Owed, PartitionsRecord, PlacementRecord, ReservationRecord, StepRecord,
@@ -84,7 +84,7 @@ fn apply(writes: &mut Writes, change: &Change) -> rusqlite::Result<()> {
         Change::Step(step) => Kind::Step.put(writes, &step_key(step.key), &encode(&StepRecord::store(step))?),
         Change::StepGone(key) => Kind::Step.remove(writes, &step_key(*key)),
         Change::Node(node) => {
-            Kind::Node.put(writes, &node.name, &encode(&NodeRecord::store(&SavedNode::from(&**node)))?)?;
+            Kind::Node.put(writes, &node.name, &encode(&NodeRecord::store(&node.saved))?)?;
             history::record_node(connection, node)
         }
         Change::NodeGone(name) => {

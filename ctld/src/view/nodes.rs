@@ -108,7 +108,7 @@ pub(super) fn named_nodes<'a>(view: &View<'a>, list: Option<&str>) -> Result<Vec
 
 fn node_info(view: &View, node: &Node, partitions: &[&Partition], states: &NodeStates) -> NodeInfo {
     let config = &node.config;
-    let daemon = node.daemon.as_deref();
+    let daemon = node.daemon.as_ref();
     let ledger = &view.snapshot.policy.ledger;
     let held = view.snapshot.cluster.node(node.id);
     let effective_cpus = held.map_or(config.cpus, |held| held.usable_cpus().len());
