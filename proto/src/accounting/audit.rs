@@ -1,6 +1,7 @@
 //! What administrators changed, and what happened to nodes: `sacctmgr show transactions` and `show event`.
 
 use serde::{Deserialize, Serialize};
+use strum::{Display, EnumIter, IntoEnumIterator};
 
 use super::TresCounts;
 use crate::Time;
@@ -71,63 +72,31 @@ pub mod node_state {
     pub const FAIL: u32 = 0x2000;
 }
 
-/// It travels and is stored as Slurm's number for it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+/// It travels and is stored as Slurm's number for it, and prints as sacctmgr names it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Display, EnumIter)]
 #[serde(into = "u32", try_from = "u32")]
+#[strum(serialize_all = "title_case")]
 pub enum Action {
     #[default]
     AddAccounts = 1402,
+    #[strum(to_string = "Add Account Coord")]
     AddCoordinators = 1403,
     AddAssociations = 1404,
     AddUsers = 1406,
+    #[strum(to_string = "Add QOS")]
+    AddQos = 1447,
     ModifyAccounts = 1428,
     ModifyAssociations = 1429,
     ModifyUsers = 1431,
+    #[strum(to_string = "Modify QOS")]
+    ModifyQos = 1451,
     RemoveAccounts = 1435,
+    #[strum(to_string = "Remove Account Coords")]
     RemoveCoordinators = 1436,
     RemoveAssociations = 1437,
     RemoveUsers = 1439,
-    AddQos = 1447,
+    #[strum(to_string = "Remove QOS")]
     RemoveQos = 1450,
-    ModifyQos = 1451,
-}
-
-impl Action {
-    pub const ALL: [Self; 14] = [
-        Self::AddAccounts,
-        Self::AddCoordinators,
-        Self::AddAssociations,
-        Self::AddUsers,
-        Self::AddQos,
-        Self::ModifyAccounts,
-        Self::ModifyAssociations,
-        Self::ModifyUsers,
-        Self::ModifyQos,
-        Self::RemoveAccounts,
-        Self::RemoveCoordinators,
-        Self::RemoveAssociations,
-        Self::RemoveUsers,
-        Self::RemoveQos,
-    ];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::AddAccounts => "Add Accounts",
-            Self::AddCoordinators => "Add Account Coord",
-            Self::AddAssociations => "Add Associations",
-            Self::AddUsers => "Add Users",
-            Self::AddQos => "Add QOS",
-            Self::ModifyAccounts => "Modify Accounts",
-            Self::ModifyAssociations => "Modify Associations",
-            Self::ModifyUsers => "Modify Users",
-            Self::ModifyQos => "Modify QOS",
-            Self::RemoveAccounts => "Remove Accounts",
-            Self::RemoveCoordinators => "Remove Account Coords",
-            Self::RemoveAssociations => "Remove Associations",
-            Self::RemoveUsers => "Remove Users",
-            Self::RemoveQos => "Remove QOS",
-        }
-    }
 }
 
 impl From<Action> for u32 {
@@ -144,6 +113,6 @@ impl TryFrom<u32> for Action {
     type Error = UnknownAction;
 
     fn try_from(number: u32) -> Result<Self, UnknownAction> {
-        Self::ALL.into_iter().find(|&action| u32::from(action) == number).ok_or(UnknownAction(number))
+        Self::iter().find(|&action| u32::from(action) == number).ok_or(UnknownAction(number))
     }
 }

@@ -4,10 +4,12 @@
 use std::collections::BTreeSet;
 
 use conf::units::format_seconds;
+use itertools::Itertools;
 use json::history::{past_time, uid_of};
 use proto::Time;
 use proto::accounting::node_state::{BASE, DOWN, DRAIN, FAIL, FUTURE, IDLE, NOT_RESPONDING, POWERED_DOWN};
 use proto::accounting::{Action, Event, LogQuery, Reply, Request, Transaction, Tres, count_of, exact_size};
+use strum::IntoEnumIterator;
 
 use super::words::unquote;
 use crate::accounting::requests::{ask, unexpected, yesterday};
@@ -116,7 +118,7 @@ fn any_of<T>(wanted: &[T], matches: impl Fn(&T) -> bool) -> bool {
 #[rustfmt::skip]
 const TRANSACTION_FIELDS: &[Named<Read<Transaction>>] = &[
     (&["Accounts", "Acct"], field("Account", 10, |row, _| row.accounts.join(","))),
-    (&["Action"], field("Action", 20, |row, _| row.action.name().to_owned())),
+    (&["Action"], field("Action", 20, |row, _| row.action.to_string())),
     (&["ActionRaw"], field("ActionRaw", 10, |row, _| u32::from(row.action).to_string())),
     (&["Actor"], field("Actor", 10, |row, _| row.actor.clone())),
     (&["Clusters"], field("Cluster", 10, |_, context| context.cluster.clone())),
@@ -138,8 +140,8 @@ struct TransactionFilter {
 }
 
 fn action(name: &str) -> Result<Action, Failure> {
-    Action::ALL.into_iter().find(|action| action.name().eq_ignore_ascii_case(name)).ok_or_else(|| {
-        let known = Action::ALL.map(Action::name).join(", ");
+    Action::iter().find(|action| action.to_string().eq_ignore_ascii_case(name)).ok_or_else(|| {
+        let known = Action::iter().join(", ");
         Failure::error(format!("You gave a bad action '{name}'.")).note(format!("the actions are: {known}"))
     })
 }
