@@ -3,9 +3,9 @@
 use std::io;
 use std::path::PathBuf;
 
+use gres::backend::topology::Thread;
 use serde::{Deserialize, Serialize};
 
-use super::binding::Layout;
 use super::cgroup::Cgroup;
 use crate::cgroupfs;
 use crate::devices::Grant;
@@ -33,6 +33,14 @@ pub struct Confinement {
     pub(super) is_script: bool,
     /// A user's signal goes to the tasks alone, and not to what they have started.
     pub spares_children: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Layout {
+    /// The step's threads, each with the core of slurm.conf that it stands for.
+    pub(super) threads: Vec<(Thread, u32)>,
+    /// The CPUs that the controller gave each task, by the kernel's numbers.
+    pub(super) tasks: Vec<Vec<u32>>,
 }
 
 impl Confinement {

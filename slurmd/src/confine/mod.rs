@@ -5,28 +5,26 @@ mod binding;
 mod bpf;
 mod cgroup;
 mod confinement;
-mod memory;
 mod process;
-mod task_binding;
 
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-pub use base::Constraint;
 use conf::{Config, NodeConfig};
-pub use confinement::Confinement;
 use gres::backend::topology::{self, Thread, Topology};
-pub use process::reset_process;
 use proto::node::{Share, StartStep};
 use proto::{JobKey, StepId};
-pub use task_binding::TaskBinding;
 
-use self::binding::Layout;
-use self::cgroup::Cgroup;
-use self::memory::MemoryLimit;
+use self::cgroup::{Cgroup, MemoryLimit};
+use self::confinement::Layout;
 use crate::cgroupfs::{self, Error, scope};
 use crate::devices::{DeviceNumber, Grant};
+
+pub use base::Constraint;
+pub use binding::TaskBinding;
+pub use confinement::Confinement;
+pub use process::reset_process;
 
 /// How long the processes of an ended job are waited for before its cgroup is left behind.
 const LAST_WAIT: Duration = Duration::from_secs(2);

@@ -14,8 +14,7 @@ use nix::unistd::Pid;
 use proto::node::JobOnNode;
 use proto::{JobKey, StepKey};
 
-use super::event::Event;
-use super::host::Host;
+use super::host::{Event, Host};
 use super::spool::JobRecord;
 
 const SEARCH_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";

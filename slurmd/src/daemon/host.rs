@@ -7,20 +7,35 @@ use std::process::Stdio;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock};
 
 use conf::{Config, NodeConfig};
-use proto::node::{StartStep, StepEnd};
+use proto::node::{FromNode, StartStep, StepEnd, ToNode};
 use proto::{JobKey, StepKey};
 use tokio::sync::mpsc::UnboundedSender;
 
-use super::event::Event;
 use super::identity;
 use super::spool::Spool;
-use super::users::Users;
 use crate::confine::{Confinement, Confiner};
 use crate::devices::Devices;
 use crate::journal::{Entry, Journal};
-use crate::lease::Lease;
+use crate::lease::{Controllers, Lease};
 use crate::plan::{self, Failure, Plan, Settings};
-use crate::user::User;
+use crate::user::{User, Users};
+
+/// What the daemon's tasks tell its loop.
+pub enum Event {
+    /// The link to the controller is up, or down.
+    Linked(Option<UnboundedSender<FromNode>>),
+    Controller(ToNode),
+    /// For the controller, and of no use later.
+    Forward(FromNode),
+    Command(StepKey, OwnedFd),
+    Prepared(JobKey, Option<String>),
+    StepStuck(StepKey, Vec<u32>),
+    StepEnded(Box<StepEnd>),
+    Released(JobKey, Option<String>),
+    ControllersFound(Controllers),
+    /// An inquiry is over, with the time at which no controller served if it has shown that.
+    Inquired(Option<u64>),
+}
 
 pub struct Host {
     pub spool: Spool,

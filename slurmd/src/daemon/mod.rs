@@ -1,6 +1,5 @@
 //! slurmd, which joins the controller, the supervisors and the site's hooks.
 
-mod event;
 mod hooks;
 mod host;
 mod identity;
@@ -8,11 +7,8 @@ mod lease_keeper;
 mod ledger;
 mod network;
 mod node;
-mod recovery;
 mod spool;
-mod users;
 mod watch;
-mod witnesses;
 
 use std::io;
 use std::path::PathBuf;
@@ -23,11 +19,11 @@ use proto::transport::{self, Auth, Dialer, local};
 use service::Startup;
 use tokio::sync::mpsc::unbounded_channel;
 
-pub use identity::find_node;
-
 use self::host::Host;
 use self::node::{Node, Reload};
 use self::spool::Spool;
+
+pub use identity::find_node;
 
 /// What a node daemon is started with.
 pub struct Daemon {

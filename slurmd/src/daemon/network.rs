@@ -16,7 +16,7 @@ use tokio::net::{TcpListener, TcpSocket};
 use tokio::sync::Semaphore;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
-use super::event::Event;
+use super::host::Event;
 
 const PREFACE_PATIENCE: Duration = Duration::from_secs(10);
 /// Connections that have yet to name a step.

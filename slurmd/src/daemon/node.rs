@@ -8,21 +8,20 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use conf::Config;
-use proto::StepKey;
 use proto::lease::QUESTION;
-use proto::node::{EndCause, FromNode, Registration, StartStep, ToNode};
+use proto::node::{EndCause, FromNode, JobOnNode, Registration, StartStep, ToNode};
+use proto::{StepId, StepKey};
 use service::{Startup, log};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender};
 use tokio::time::sleep_until;
 
-use super::event::Event;
 use super::hooks::Hooks;
-use super::host::Host;
+use super::host::{Event, Host, node_failure};
+use super::identity;
 use super::lease_keeper::LeaseKeeper;
 use super::ledger::{Action, Ledger};
 use super::watch::{self, Origin};
-use super::{identity, recovery};
 use crate::journal::Journal;
 use crate::plan::Order;
 
@@ -70,7 +69,7 @@ impl Node {
 
     /// Takes over the steps that an earlier daemon left, and ends them if `clean` is set.
     pub fn adopt_steps(&mut self, clean: bool) {
-        for (step, connection) in recovery::recover(&self.host, &mut self.ledger) {
+        for (step, connection) in recover(&self.host, &mut self.ledger) {
             tracing::info!("taking over step {step}");
             self.watches.insert(step, watch::spawn(&self.host, step, Origin::Adopted(connection)));
             if clean {
@@ -288,4 +287,50 @@ impl Node {
     fn hooks(&self) -> Hooks {
         Hooks { host: Arc::clone(&self.host), config: Arc::clone(&self.config), node: self.introduction.name.clone() }
     }
+}
+
+/// Fills the ledger, and gives the steps that must be watched, each with its supervisor if that lives.
+fn recover(host: &Host, ledger: &mut Ledger) -> Vec<(StepKey, Option<OwnedFd>)> {
+    for record in host.spool.jobs() {
+        ledger.adopt_job(record.job, record.prepared);
+    }
+    let mut watched = Vec::new();
+    for step in host.spool.steps() {
+        // In this order, a supervisor that ends meanwhile is not missed.
+        let connection = host.spool.connect(step).ok();
+        let history = host.spool.history(step);
+        match (history.plan, history.end) {
+            (_, Some(end)) => ledger.adopt_end(host.close(*end, true)),
+            (Some(plan), None) if connection.is_some() || (host.spool.same_boot && !history.sessions.is_empty()) => {
+                ledger.adopt_step(&plan.start);
+                watched.push((step, connection));
+            }
+            _ if !host.spool.same_boot => {
+                ledger.adopt_end(host.close(node_failure(step, "the node was rebooted".into()), false));
+            }
+            // Its journal is damaged. It has run, or is running, so it must not be taken for one that was never sent.
+            (None, None) if connection.is_some() || !history.sessions.is_empty() => {
+                let job = JobOnNode { key: step.job, ..JobOnNode::default() };
+                ledger.adopt_step(&StartStep {
+                    step,
+                    job,
+                    ends_job: step.step == StepId::Batch,
+                    ..StartStep::default()
+                });
+                watched.push((step, connection));
+            }
+            // It never ran, and the controller will send it again.
+            (plan, None) => {
+                if let Some(plan) = plan {
+                    plan.confinement.remove();
+                }
+                host.spool.remove_step(step);
+            }
+        }
+    }
+    host.with(|it| it.devices.recover(&ledger.running()));
+    if let Err(error) = host.spool.note_boot() {
+        tracing::error!("cannot write to {}: {error}", host.spool.root().display());
+    }
+    watched
 }

@@ -12,8 +12,7 @@ use proto::{StepKey, Usage};
 use tokio::io::Interest;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
-use super::event::Event;
-use super::host::{Host, node_failure};
+use super::host::{Event, Host, node_failure};
 use crate::journal::History;
 use crate::packet::{self, Packet};
 use crate::plan::{Order, Report};

@@ -11,12 +11,10 @@ use proto::node::{DeviceShare, JobOnNode, Share, StartStep};
 
 use super::error::Error;
 use super::grant::{DeviceNumber, Gpu, Grant, list, variables_of};
-use super::key::Key;
 use super::ledger::{JobRecord, StepRecord};
 use super::meter::Meter;
-use super::mps::Mps;
-use super::mps_control::PIPE_VARIABLE;
-use super::source::Source;
+use super::mps::{Mps, PIPE_VARIABLE};
+use super::source::{Key, Source};
 use super::tracker::Tracker;
 use super::{health, sampling, tuning};
 

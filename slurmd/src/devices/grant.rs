@@ -9,7 +9,7 @@ use gres::task_bind::mask;
 use proto::Environment;
 use serde::{Deserialize, Serialize};
 
-use super::mps_control::Control;
+use super::mps::Control;
 
 const CUDA: &str = "CUDA_VISIBLE_DEVICES";
 const ROCR: &str = "ROCR_VISIBLE_DEVICES";

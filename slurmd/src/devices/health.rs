@@ -8,9 +8,8 @@ use gres::backend::plugin::Plugin;
 use gres::backend::{Fault, Found, UNLISTED};
 
 use super::error::Error;
-use super::key::Key;
 use super::ledger::{Incident, now_millis};
-use super::source::{Gpus, Source};
+use super::source::{Gpus, Key, Source};
 use super::tracker::Tracker;
 
 /// The first scan, of all sources at once.

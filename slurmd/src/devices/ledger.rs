@@ -10,8 +10,8 @@ use proto::{JobKey, StepKey};
 use serde::{Deserialize, Serialize};
 
 use super::error::Error;
-use super::key::Key;
 use super::meter::Meter;
+use super::source::Key;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]

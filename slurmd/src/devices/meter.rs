@@ -4,7 +4,7 @@ use gres::backend::{Process, Stats};
 use proto::device::DeviceUsage;
 use serde::{Deserialize, Serialize};
 
-use super::key::Key;
+use super::source::Key;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]

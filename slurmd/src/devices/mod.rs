@@ -3,21 +3,17 @@
 //! Calls into drivers and plugins are made with no lock held, so one that hangs delays only its own devices.
 
 mod admit;
-mod check_program;
 mod describe;
 mod error;
 mod grant;
 mod health;
-mod key;
 mod ledger;
 mod meter;
 mod monitor;
 mod mps;
-mod mps_control;
 mod processes;
 mod sampling;
 mod source;
-mod state;
 mod tracker;
 mod tuning;
 
@@ -25,8 +21,6 @@ use std::path::Path;
 use std::sync::Arc;
 
 use conf::{Config, NodeConfig};
-pub use describe::{describe_gres, describe_host, hardware};
-pub(crate) use grant::{DeviceNumber, Grant};
 use proto::device::{DeviceUsage, NodeReport};
 use proto::node::{FromNode, JobOnNode, StartStep};
 use proto::{JobKey, StepKey};
@@ -35,6 +29,9 @@ use self::ledger::Ledger;
 use self::mps::Mps;
 use self::source::Source;
 use self::tracker::Tracker;
+
+pub use describe::{describe_gres, describe_host, hardware};
+pub(crate) use grant::{DeviceNumber, Grant};
 
 /// Watches the devices until it is dropped. Every method may block.
 pub struct Devices {
@@ -158,7 +155,7 @@ impl Devices {
 
 /// The last check of a job's GPUs. It can take hours, so it is run apart, where it holds up no reconfiguration.
 #[derive(Default)]
-pub struct Diagnostic(Option<(Arc<Tracker>, Vec<key::Key>)>);
+pub struct Diagnostic(Option<(Arc<Tracker>, Vec<source::Key>)>);
 
 impl Diagnostic {
     /// Says whether its result still counts, which it does not after a reconfiguration.

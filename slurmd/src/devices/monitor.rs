@@ -1,14 +1,18 @@
 //! The threads that watch the devices.
 
+use std::process::Command;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use gres::backend::nvml;
+use gres::backend::program::{self, Output};
 
 use super::tracker::Tracker;
-use super::{check_program, health, sampling, tuning};
+use super::{health, sampling, tuning};
 
 const FILE_CHECK: Duration = Duration::from_secs(1);
+const CHECK_LIMIT: Duration = Duration::from_secs(60);
+const CHECK_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
 fn spawn(tracker: &Arc<Tracker>, work: impl FnOnce(&Arc<Tracker>) + Send + 'static) {
     let tracker = tracker.clone();
@@ -40,7 +44,7 @@ pub(super) fn start(tracker: &Arc<Tracker>) {
         spawn(tracker, |tracker| repeat(tracker, FILE_CHECK, || health::check_files(tracker)));
     }
     if tracker.config.health_check.program.is_some() {
-        spawn(tracker, |tracker| check_program::run(tracker));
+        spawn(tracker, |tracker| run_check_program(tracker));
     }
 }
 
@@ -80,6 +84,32 @@ fn repeat(tracker: &Tracker, period: Duration, work: impl Fn()) {
         work();
         if !tracker.pause(period.saturating_sub(start.elapsed()).max(period / 2)) {
             return;
+        }
+    }
+}
+
+/// HealthCheckProgram acts through scontrol itself, so its exit status is only logged.
+fn run_check_program(tracker: &Tracker) {
+    let settings = &tracker.config.health_check;
+    let Some(path) = &settings.program else { return };
+    let check = || {
+        let mut command = Command::new(path);
+        command.env_clear().env("PATH", std::env::var_os("PATH").unwrap_or(CHECK_PATH.into())).current_dir("/");
+        command.env("SLURMD_NODENAME", &tracker.node.name).env("SLURM_CONF", &tracker.config.path);
+        if let Err(cause) = program::run(&mut command, b"", CHECK_LIMIT).and_then(Output::success) {
+            tracing::error!("HealthCheckProgram {} {cause}", path.display());
+        }
+    };
+    check();
+    while settings.interval_secs > 0 && tracker.pause(Duration::from_secs(settings.interval_secs.into())) {
+        let busy: usize = tracker.state().busy_cpus.values().sum();
+        let due = match busy {
+            0 => settings.when_idle,
+            busy if busy < tracker.node.cpus as usize => settings.when_mixed,
+            _ => settings.when_allocated,
+        };
+        if due {
+            check();
         }
     }
 }

@@ -4,11 +4,10 @@ use gres::backend::{Process, Stats};
 use proto::device::{DeviceEvent, LiveUse};
 use proto::node::FromNode;
 
-use super::key::Key;
 use super::ledger::now_millis;
 use super::processes;
-use super::state::State;
-use super::tracker::Tracker;
+use super::source::Key;
+use super::tracker::{State, Tracker};
 
 pub(super) fn sample_devices(tracker: &Tracker, keys: &[Key]) {
     for source in 0..tracker.sources.len() {

@@ -1,4 +1,4 @@
-//! Where devices come from: the GPU driver, or a plugin.
+//! What names a device, and where devices come from: the GPU driver, or a plugin.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
@@ -9,7 +9,21 @@ use gres::backend::dcgm::Dcgm;
 use gres::backend::nvml::Nvml;
 use gres::backend::plugin::Plugin;
 use gres::backend::{Error, Fault, Found, Stats, Watchdog};
-use gres::discovery::{self, Driver};
+use gres::discovery::{self, Driver, Entry};
+use serde::{Deserialize, Serialize};
+
+/// Names a device for good, whatever its place. Two plugins may use the same ids.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(super) struct Key {
+    pub(super) name: String,
+    pub(super) id: String,
+}
+
+impl Key {
+    pub(super) fn of(entry: &Entry) -> Self {
+        Self { name: entry.device.name.clone(), id: entry.id.clone() }
+    }
+}
 
 /// A path from trestle.toml, in which `%n` is the node's name.
 pub(super) fn for_node(path: &Path, node: &NodeConfig) -> PathBuf {

@@ -13,7 +13,7 @@ use proto::stream::{FromPeers, ToPeers, ToStep};
 use proto::transport::{self, Channel};
 
 use super::pmi_wire::{self, Request, Version};
-use super::server::{FromServer, World};
+use super::{FromServer, World};
 
 const LONGEST_VALUE: usize = 1024;
 const LONGEST_MESSAGE: usize = 1 << 20;
@@ -43,7 +43,9 @@ struct Server {
     outbox: Vec<FromServer>,
 }
 
-pub fn serve(world: World, mut supervisor: Channel, sockets: Vec<UnixStream>) -> transport::Result<()> {
+/// Serves until the supervisor closes its socket. `sockets` has one for each task.
+pub fn serve(world: World, supervisor: UnixStream, sockets: Vec<UnixStream>) -> transport::Result<()> {
+    let mut supervisor = Channel::plain(supervisor);
     let mut server = Server::new(world);
     let mut sockets: Vec<Option<UnixStream>> = sockets.into_iter().map(Some).collect();
     loop {

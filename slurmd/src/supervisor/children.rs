@@ -27,7 +27,7 @@ pub struct Task {
     program: Bytes,
     /// Set once its own process has been collected.
     status: Option<ExitStatus>,
-    /// Set once it counts as ended, which may be later: see [`super::grace`].
+    /// Set once it counts as ended, which may be later: see `Grace` in [`super::signals`].
     pub exit: Option<Exit>,
 }
 

@@ -17,13 +17,11 @@ use super::clients::Clients;
 use super::daemon_link::DaemonLink;
 use super::files;
 use super::fork::error_line;
-use super::lease_timer::LeaseTimer;
-use super::mpi_link::MpiLink;
 use super::signals::{self, Delivery, Signals};
 use super::streams::Streams;
 use super::usage::Meter;
-use crate::lease::Lease;
-use crate::mpi::FromServer;
+use crate::lease::{Lease, LeaseTimer};
+use crate::mpi::{FromServer, MpiLink};
 use crate::plan::{self, Failure, Plan, Report};
 use crate::processes::Table;
 

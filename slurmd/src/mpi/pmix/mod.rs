@@ -13,7 +13,7 @@ use proto::stream::{FromPeers, ToPeers, ToStep};
 use proto::transport::{self, Channel};
 use serde::{Deserialize, Serialize};
 
-use super::server::{FromServer, World};
+use super::{FromServer, World};
 use crate::plan::Plan;
 use library::{Deliver, Done, Error, Info, Library, Module, Proc, Status, Value};
 
@@ -45,6 +45,7 @@ enum Direct {
     Answer { id: u32, status: Status, data: Bytes },
 }
 
+/// Serves until the supervisor closes its socket.
 pub fn serve(plan: &Plan, world: World, socket: UnixStream) -> transport::Result<()> {
     let supervisor = Channel::plain(socket.try_clone()?);
     let mut incoming = Channel::plain(socket);

@@ -1,13 +1,9 @@
 //! Starting a step's tasks, as a list of [`Stage`]s.
 
-mod cgroup;
-mod devices;
-mod host;
 mod mpi;
-mod namespaces;
+mod placement;
 mod stage;
 mod streams;
-mod user;
 
 use std::rc::Rc;
 
@@ -30,14 +26,14 @@ pub struct Stages {
 impl Stages {
     pub fn new() -> Self {
         let stages: Vec<Box<dyn Stage>> = vec![
-            Box::new(cgroup::Cgroup),
-            Box::new(devices::Devices),
-            Box::new(namespaces::Namespaces),
-            Box::new(user::User),
+            Box::new(placement::Cgroup),
+            Box::new(placement::Devices),
+            Box::new(placement::Namespaces),
+            Box::new(placement::User),
             Box::new(streams::Streams::default()),
             Box::new(mpi::Mpi),
             // The last stage decides where the program runs. A container's stage would take this one's place.
-            Box::new(host::Host),
+            Box::new(placement::Host),
         ];
         Self { stages, tasks: Vec::new() }
     }

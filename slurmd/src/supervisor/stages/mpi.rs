@@ -9,7 +9,7 @@ use nix::fcntl::{FcntlArg, FdFlag, fcntl};
 use proto::stream::{self, Launch};
 
 use super::stage::{Stage, TaskSetup};
-use crate::mpi;
+use crate::mpi::{World, pmi, pmix};
 use crate::plan::{Failure, Plan};
 use crate::supervisor::children::Helper;
 use crate::supervisor::environment;
@@ -38,7 +38,12 @@ impl Stage for Mpi {
         }
         let (ours, theirs) = UnixStream::pair()?;
         let kept: Vec<RawFd> = served.iter().chain([&theirs]).map(AsRawFd::as_raw_fd).collect();
-        let serve = || Ok(mpi::serve(plan, launch, theirs, served).is_err().into());
+        let serve = || {
+            let world = World::new(plan, launch);
+            let is_pmix = launch.mpi == stream::Mpi::Pmix;
+            let outcome = if is_pmix { pmix::serve(plan, world, theirs) } else { pmi::serve(world, theirs, served) };
+            Ok(outcome.is_err().into())
+        };
         step.children.start_helper_as(&plan.user, Helper::Mpi, &kept, serve)?;
         step.mpi.connect(ours);
         Ok(())
