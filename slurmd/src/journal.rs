@@ -5,7 +5,6 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
-use std::os::fd::OwnedFd;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
@@ -29,7 +28,7 @@ pub struct History {
     pub end: Option<Box<StepEnd>>,
 }
 
-pub struct Journal(File);
+pub struct Journal(pub File);
 
 impl Journal {
     pub fn create(path: &Path) -> io::Result<Self> {
@@ -70,18 +69,6 @@ impl Journal {
             rest = after;
         }
         Ok(history)
-    }
-}
-
-impl From<OwnedFd> for Journal {
-    fn from(file: OwnedFd) -> Self {
-        Self(file.into())
-    }
-}
-
-impl From<Journal> for OwnedFd {
-    fn from(journal: Journal) -> Self {
-        journal.0.into()
     }
 }
 

@@ -104,14 +104,7 @@ impl Settings {
 pub enum Order {
     /// Comes with a command's socket, whose preface has been read.
     Serve,
-    Signal {
-        signal: i32,
-        children: bool,
-        #[serde(default, skip_serializing_if = "proto::fields::is_default")]
-        whole_job: bool,
-        #[serde(default, skip_serializing_if = "proto::fields::is_default")]
-        grace_secs: u32,
-    },
+    Signal(Delivery),
     End(EndCause),
     /// The controller lets the step run: under this lease, or without one.
     Renew(Option<Lease>),
@@ -125,6 +118,17 @@ pub enum Order {
     Present,
     /// Format 1 and 2 have it. No daemon sends it.
     Take,
+}
+
+/// A signal that a user has asked for, with the fields of [`proto::node::ToNode::Signal`].
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Delivery {
+    pub signal: i32,
+    pub children: bool,
+    #[serde(default, skip_serializing_if = "proto::fields::is_default")]
+    pub whole_job: bool,
+    #[serde(default, skip_serializing_if = "proto::fields::is_default")]
+    pub grace_secs: u32,
 }
 
 /// From a supervisor.

@@ -1,7 +1,12 @@
 //! The host's processes, as /proc shows them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeSet, HashMap};
 use std::fs;
+
+use itertools::Itertools;
+
+/// Deeper than any real tree. It ends a walk that pid reuse has turned into a loop.
+const MAX_DEPTH: usize = 256;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Process {
@@ -19,6 +24,10 @@ pub struct Process {
 }
 
 impl Process {
+    fn read(pid: u32) -> Option<Self> {
+        Self::parse(pid, &fs::read(format!("/proc/{pid}/stat")).ok()?)
+    }
+
     fn parse(pid: u32, stat: &[u8]) -> Option<Self> {
         // The name before the last bracket may hold anything.
         let after_name = std::str::from_utf8(stat.rsplit(|&byte| byte == b')').next()?).ok()?;
@@ -40,13 +49,13 @@ impl Process {
 }
 
 /// Every process, by parent.
-pub struct Table(BTreeMap<u32, Vec<Process>>);
+pub struct Table(HashMap<u32, Vec<Process>>);
 
 impl Table {
     pub fn read() -> Self {
         let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
         let pids = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-        pids.filter_map(|pid| Process::parse(pid, &fs::read(format!("/proc/{pid}/stat")).ok()?)).collect()
+        Self(pids.filter_map(Process::read).into_group_map_by(|process| process.parent))
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Process> {
@@ -71,14 +80,12 @@ impl Table {
     }
 }
 
-impl FromIterator<Process> for Table {
-    fn from_iter<I: IntoIterator<Item = Process>>(processes: I) -> Self {
-        let mut by_parent = BTreeMap::<u32, Vec<Process>>::new();
-        for process in processes {
-            by_parent.entry(process.parent).or_default().push(process);
-        }
-        Self(by_parent)
-    }
+/// The process and its ancestors. Empty if it is gone, or in a pid namespace that cannot be seen from here.
+///
+/// A supervisor adopts its step's orphans, so it is an ancestor of every process of the step.
+pub fn ancestry(pid: u32) -> Vec<u32> {
+    let line = std::iter::successors(Process::read(pid), |process| Process::read(process.parent));
+    line.take(MAX_DEPTH).map(|process| process.pid).collect()
 }
 
 /// Bytes read and written, from the `io` file of `/proc/{entry}`.
@@ -134,10 +141,8 @@ mod tests {
 
     #[test]
     fn a_family_holds_descendants_only_and_survives_a_loop() {
-        let table: Table = [(2, 4), (3, 2), (4, 3), (5, 1)]
-            .into_iter()
-            .map(|(pid, parent)| Process { pid, parent, ..Process::default() })
-            .collect();
+        let all = [(2, 4), (3, 2), (4, 3), (5, 1)].map(|(pid, parent)| Process { pid, parent, ..Process::default() });
+        let table = Table(all.into_iter().into_group_map_by(|process| process.parent));
         let family: Vec<u32> = table.families(table.children(2)).iter().map(|process| process.pid).collect();
         assert_eq!(family, [3, 4, 2]);
     }

@@ -65,16 +65,10 @@ impl User {
     }
 }
 
-struct Entry {
-    groups: Vec<u32>,
-    home: Bytes,
-    shell: Bytes,
-}
-
 struct LookUp {
     began: Instant,
     /// The last entry that was found. The channel closes when the look-up ends.
-    entry: watch::Receiver<Option<Arc<Entry>>>,
+    entry: watch::Receiver<Option<Arc<User>>>,
 }
 
 #[derive(Default)]
@@ -104,7 +98,7 @@ impl Users {
     }
 
     /// Joins the look-up that is under way or recent, or else starts one.
-    async fn look_up(&self, uid: u32) -> (Instant, watch::Receiver<Option<Arc<Entry>>>) {
+    async fn look_up(&self, uid: u32) -> (Instant, watch::Receiver<Option<Arc<User>>>) {
         let mut all = self.0.lock().await;
         let last = all.get(&uid);
         if let Some(last) = last
@@ -125,9 +119,9 @@ impl Users {
     }
 }
 
-fn read_entry(uid: u32) -> Option<Entry> {
+fn read_entry(uid: u32) -> Option<User> {
     let user = unistd::User::from_uid(Uid::from_raw(uid)).ok()??;
     let groups = unistd::getgrouplist(&CString::new(user.name).ok()?, user.gid).ok()?;
     let groups = groups.into_iter().map(Gid::as_raw).collect();
-    Some(Entry { groups, home: user.dir.into(), shell: user.shell.into() })
+    Some(User { uid, gid: user.gid.as_raw(), groups, home: user.dir.into(), shell: user.shell.into() })
 }

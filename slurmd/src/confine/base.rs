@@ -11,14 +11,6 @@ use crate::cgroupfs::mounts::{self, Hierarchy};
 use crate::cgroupfs::scope::{self, LEAF};
 use crate::cgroupfs::{Error, make, read, write};
 
-/// The controllers that the configuration has a use for.
-#[derive(Clone, Copy)]
-struct Wanted {
-    cpuset: bool,
-    memory: bool,
-    devices: bool,
-}
-
 /// Several daemons, and several clusters of one name, may share a host. Their spool folders differ.
 pub(super) fn instance_name(cluster: &str, node: &str, spool: &Path) -> String {
     let fnv = |hash: u32, byte: &u8| (hash ^ u32::from(*byte)).wrapping_mul(0x0100_0193);
@@ -44,17 +36,12 @@ pub(super) fn find(config: &Config, instance: &str) -> Result<Option<Cgroup>, Er
     if !used {
         return Ok(None);
     }
-    let wanted = Wanted {
-        cpuset: settings.constrain_cores,
-        memory: settings.constrain_ram_space || settings.constrain_swap_space,
-        devices: settings.constrain_devices,
-    };
-    let base = choose(&hierarchies, settings, wanted)?;
+    let base = choose(&hierarchies, settings)?;
     delegate_controllers(&base)?;
     Ok(Some(base))
 }
 
-fn choose(hierarchies: &[Hierarchy], settings: &CgroupConfig, wanted: Wanted) -> Result<Cgroup, Error> {
+fn choose(hierarchies: &[Hierarchy], settings: &CgroupConfig) -> Result<Cgroup, Error> {
     let unified = match settings.plugin {
         CgroupPlugin::Disabled => return Err(Error::Disabled),
         CgroupPlugin::Autodetect => hierarchies.iter().all(Hierarchy::is_unified),
@@ -66,9 +53,9 @@ fn choose(hierarchies: &[Hierarchy], settings: &CgroupConfig, wanted: Wanted) ->
     Ok(Cgroup {
         unified,
         freezer: folder("freezer")?,
-        cpuset: optional("cpuset", wanted.cpuset)?,
-        memory: optional("memory", wanted.memory)?,
-        devices: optional("devices", wanted.devices)?,
+        cpuset: optional("cpuset", settings.constrain_cores)?,
+        memory: optional("memory", settings.constrain_ram_space || settings.constrain_swap_space)?,
+        devices: optional("devices", settings.constrain_devices)?,
     })
 }
 
@@ -121,10 +108,13 @@ impl Constraint {
         if scope::systemd_runs() {
             return Ok(());
         }
-        let settings = CgroupConfig::default();
-        let wanted =
-            Wanted { cpuset: self == Self::Cores, memory: self == Self::Memory, devices: self == Self::Devices };
-        let base = choose(&mounts::of("self", &settings.mountpoint), &settings, wanted)?;
+        let settings = CgroupConfig {
+            constrain_cores: self == Self::Cores,
+            constrain_ram_space: self == Self::Memory,
+            constrain_devices: self == Self::Devices,
+            ..CgroupConfig::default()
+        };
+        let base = choose(&mounts::of("self", &settings.mountpoint), &settings)?;
         for folder in base.folders() {
             access(&folder, AccessFlags::W_OK).map_err(|errno| Error::ReadOnly { folder, errno })?;
         }

@@ -1,12 +1,12 @@
 //! `--cpu-bind` and `--mem-bind`: which CPUs and memory nodes each task is bound to, and how it is told.
 
-use std::collections::BTreeSet;
 use std::io;
 
 use gres::Binding;
 use gres::backend::topology::Thread;
 use gres::task_bind::{CpuBind, CpuBinding, MemBind, MemBinding, mask};
 use gres::text::ranges;
+use itertools::Itertools;
 use proto::Environment;
 use proto::stream::Launch;
 
@@ -34,15 +34,20 @@ const CORE: Level = |thread| thread.core;
 const SOCKET: Level = |thread| thread.socket;
 const DOMAIN: Level = |thread| thread.numa;
 
+/// The one of `numbers` that falls to the task when they are dealt out in turn.
+fn in_turn(numbers: &[u32], task: usize) -> Vec<u32> {
+    Vec::from_iter(numbers.get(task % numbers.len().max(1)).copied())
+}
+
 impl Layout {
     /// The `shown` level of each thread whose `level` is one of `wanted`.
     fn select(&self, level: Level, wanted: &[u32], shown: Level) -> Vec<u32> {
         let threads = self.threads.iter().filter(|(thread, _)| wanted.contains(&level(thread)));
-        threads.map(|(thread, _)| shown(thread)).collect::<BTreeSet<_>>().into_iter().collect()
+        threads.map(|(thread, _)| shown(thread)).sorted().dedup().collect()
     }
 
     fn all(&self, level: Level) -> Vec<u32> {
-        self.threads.iter().map(|(thread, _)| level(thread)).collect::<BTreeSet<_>>().into_iter().collect()
+        self.threads.iter().map(|(thread, _)| level(thread)).sorted().dedup().collect()
     }
 
     /// The task's CPUs, widened to all that the step has of their cores, sockets or domains.
@@ -57,9 +62,7 @@ impl Layout {
     fn automatic(&self, task: usize) -> Vec<u32> {
         let all = self.all(THREAD);
         let divides = |level: &Level| {
-            let mut cpus: Vec<u32> = (0..self.tasks.len()).flat_map(|task| self.widened(task, *level)).collect();
-            cpus.sort_unstable();
-            cpus == all
+            (0..self.tasks.len()).flat_map(|task| self.widened(task, *level)).sorted().collect_vec() == all
         };
         let level = [THREAD, CORE, SOCKET].into_iter().find(|level| self.tasks.len() <= all.len() && divides(level));
         level.map_or(all, |level| self.widened(task, level))
@@ -67,7 +70,6 @@ impl Layout {
 
     /// With no binding named, the automatic one.
     fn cpus(&self, task: usize, binding: Option<&CpuBinding>) -> Result<Vec<u32>, BindError> {
-        let in_turn = |numbers: Vec<u32>| Vec::from_iter(numbers.get(task % numbers.len().max(1)).copied());
         let (level, wanted) = match binding {
             None => return Ok(self.automatic(task)),
             Some(CpuBinding::None) => return Ok(self.all(THREAD)),
@@ -75,8 +77,8 @@ impl Layout {
             Some(CpuBinding::Cores) => return Ok(self.widened(task, CORE)),
             Some(CpuBinding::Sockets) => return Ok(self.widened(task, SOCKET)),
             Some(CpuBinding::Domains) => return Ok(self.widened(task, DOMAIN)),
-            Some(CpuBinding::Rank) => (THREAD, in_turn(self.all(THREAD))),
-            Some(CpuBinding::RankDomain) => (DOMAIN, in_turn(self.all(DOMAIN))),
+            Some(CpuBinding::Rank) => (THREAD, in_turn(&self.all(THREAD), task)),
+            Some(CpuBinding::RankDomain) => (DOMAIN, in_turn(&self.all(DOMAIN), task)),
             Some(CpuBinding::Cpus(list)) => (THREAD, Binding::listed_for(list, task as u32).to_vec()),
             Some(CpuBinding::ListedDomains(list)) => (DOMAIN, Binding::listed_for(list, task as u32).to_vec()),
         };
@@ -86,26 +88,6 @@ impl Layout {
         }
         let allocated = mask(&self.all(THREAD));
         Err(BindError::OutsideStep { allocated, task, wanted: ranges(wanted), own: ranges(own) })
-    }
-
-    /// Nothing if memory is not bound. `nodes` are the host's.
-    fn memory_nodes(
-        &self,
-        task: usize,
-        cpus: &[u32],
-        binding: &MemBinding,
-        nodes: &[u32],
-    ) -> Result<Vec<u32>, BindError> {
-        let wanted = match binding {
-            MemBinding::None => Vec::new(),
-            MemBinding::Local => self.select(THREAD, cpus, DOMAIN),
-            MemBinding::Rank => Vec::from_iter(nodes.get(task % nodes.len().max(1)).copied()),
-            MemBinding::Nodes(list) => Binding::listed_for(list, task as u32).to_vec(),
-        };
-        match wanted.iter().find(|node| !nodes.contains(node)) {
-            Some(&node) => Err(BindError::NoSuchNode { node, task, own: ranges(nodes.iter().copied()) }),
-            None => Ok(wanted),
-        }
     }
 
     /// The cores of slurm.conf that these CPUs stand for.
@@ -151,20 +133,28 @@ impl TaskBinding {
         let mut binding = Self::default();
         let Some(layout) = &step.layout else {
             if task == 0 && (chooses_cpus || mem_bind.binding != MemBinding::None) {
+                let node = &step.node;
                 let cause = "TaskPlugin names neither task/affinity nor task/cgroup";
-                binding
-                    .notes
-                    .push(format!("warning: --cpu-bind and --mem-bind have no effect on {}: {cause}", step.node));
+                binding.notes.push(format!("warning: --cpu-bind and --mem-bind have no effect on {node}: {cause}"));
             }
             return Ok(binding);
         };
         let cpus = binding.choose_cpus(step, layout, task, cpu_bind, variables)?;
         binding.chosen_cores = chooses_cpus.then(|| layout.cores(&cpus));
 
-        let nodes = layout.memory_nodes(task, &cpus, &mem_bind.binding, &step.memory_nodes)?;
+        let own = &step.memory_nodes;
+        let nodes = match &mem_bind.binding {
+            MemBinding::None => Vec::new(),
+            MemBinding::Local => layout.select(THREAD, &cpus, DOMAIN),
+            MemBinding::Rank => in_turn(own, task),
+            MemBinding::Nodes(list) => Binding::listed_for(list, task as u32).to_vec(),
+        };
+        if let Some(&node) = nodes.iter().find(|node| !own.contains(node)) {
+            return Err(BindError::NoSuchNode { node, task, own: ranges(own.iter().copied()) });
+        }
         let is_bound = !nodes.is_empty();
         if mem_bind.verbose {
-            let shown = if is_bound { &nodes } else { &step.memory_nodes };
+            let shown = if is_bound { &nodes } else { own };
             binding.notes.push(verbose_line(step, task, "mem", is_bound, shown));
         }
         if is_bound {

@@ -15,6 +15,7 @@ use cgroups_rs::fs::freezer::FreezerController;
 use cgroups_rs::fs::memory::MemController;
 use conf::CgroupConfig;
 use gres::text::ranges;
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::bpf;
@@ -86,10 +87,7 @@ impl Cgroup {
 
     pub fn folders(&self) -> Vec<PathBuf> {
         let others = [&self.cpuset, &self.memory, &self.devices].into_iter().flatten();
-        let mut folders: Vec<PathBuf> = others.chain([&self.freezer]).cloned().collect();
-        folders.sort_unstable();
-        folders.dedup();
-        folders
+        others.chain([&self.freezer]).sorted().dedup().cloned().collect()
     }
 
     /// The v2 controllers that it needs from its parent.

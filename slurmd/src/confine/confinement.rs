@@ -56,7 +56,9 @@ impl Confinement {
 
     /// Sends SIGKILL to everything in the cgroup, after taking the step's clients off an MPS server.
     pub fn kill(&self) {
-        self.grant.end_mps_clients(|| self.cgroup.as_ref().map(Cgroup::pids));
+        if let Some(mps) = &self.grant.mps {
+            mps.end_clients(self.cgroup.as_ref().map(Cgroup::pids));
+        }
         if let Some(cgroup) = &self.cgroup {
             cgroup.kill();
         }

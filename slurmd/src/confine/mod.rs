@@ -13,6 +13,7 @@ use std::time::Duration;
 
 use conf::{Config, NodeConfig};
 use gres::backend::topology::{self, Thread, Topology};
+use itertools::Itertools;
 use proto::node::{Share, StartStep};
 use proto::{JobKey, StepId};
 
@@ -44,7 +45,6 @@ pub struct Confiner {
     jobs: Result<Option<Cgroup>, Arc<Error>>,
     /// Held while cgroups are made, and while their parent is removed.
     building: Mutex<()>,
-    problem: Option<String>,
 }
 
 fn job_name(job: JobKey) -> String {
@@ -65,7 +65,7 @@ impl Confiner {
         let cpuset = base.iter().flatten().find_map(Cgroup::cpus).or_else(scope::cpus);
         let memory_nodes = own("Mems_allowed_list:");
         let root = Path::new("/");
-        let mut confiner = Self {
+        Self {
             topology: Topology::read(root),
             usable_cpus: cpuset.as_deref().map_or_else(|| own("Cpus_allowed_list:"), numbers),
             memory_nodes: if memory_nodes.is_empty() { vec![0] } else { memory_nodes },
@@ -75,18 +75,14 @@ impl Confiner {
             node: node.clone(),
             config,
             building: Mutex::default(),
-            problem: None,
-        };
-        confiner.problem = confiner.try_cgroups().err().map(|cause| Error::Unusable(cause).to_string());
-        if let Some(problem) = &confiner.problem {
-            tracing::error!("the node takes no jobs, because {problem}");
         }
-        confiner
     }
 
-    /// Why no step could be confined here as the configuration says.
+    /// Finds out, and logs, why no step could be confined here as the configuration says.
     pub fn problem(&self) -> Option<String> {
-        self.problem.clone()
+        let problem = Error::Unusable(self.try_cgroups().err()?);
+        tracing::error!("the node takes no jobs, because {problem}");
+        Some(problem.to_string())
     }
 
     /// Makes, limits and removes a cgroup as for a step, so that no job is spent on finding out.
@@ -125,10 +121,7 @@ impl Confiner {
     }
 
     fn kernel_cpus(&self, cpus: &[u32]) -> Vec<u32> {
-        let mut cpus: Vec<u32> = self.threads(cpus).iter().map(|(thread, _)| thread.cpu).collect();
-        cpus.sort_unstable();
-        cpus.dedup();
-        cpus
+        self.threads(cpus).iter().map(|(thread, _)| thread.cpu).sorted().dedup().collect()
     }
 
     /// Makes the step's cgroups.

@@ -1,6 +1,5 @@
 //! The site's programs that run as the daemon's user: Prolog, Epilog and UnkillableStepProgram.
 
-use std::ffi::OsString;
 use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
@@ -12,7 +11,7 @@ use conf::Config;
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 use proto::node::JobOnNode;
-use proto::{JobKey, StepKey};
+use proto::{Environment, JobKey, StepKey};
 
 use super::host::{Event, Host};
 use super::spool::JobRecord;
@@ -20,8 +19,6 @@ use super::spool::JobRecord;
 const SEARCH_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 const WILDCARDS: [char; 3] = ['*', '?', '['];
 const UNKILLABLE_PROGRAM_SECS: u32 = 300;
-
-type Variables = Vec<(OsString, OsString)>;
 
 #[derive(Debug, thiserror::Error)]
 enum HookError {
@@ -80,12 +77,8 @@ impl Hooks {
     pub async fn step_stuck(self, step: StepKey) {
         let Some(program) = &self.config.hooks.unkillable_step_program else { return };
         let mut variables = self.basics();
-        for name in ["SLURM_JOB_ID", "SLURM_JOBID"] {
-            variables.push((name.into(), step.job.job.to_string().into()));
-        }
-        for name in ["SLURM_STEP_ID", "SLURM_STEPID"] {
-            variables.push((name.into(), step.step.to_string().into()));
-        }
+        variables.extend(["SLURM_JOB_ID", "SLURM_JOBID"].map(|name| (name, step.job.job.to_string())));
+        variables.extend(["SLURM_STEP_ID", "SLURM_STEPID"].map(|name| (name, step.step.to_string())));
         if let Err(cause) = run(program, &variables, Some(UNKILLABLE_PROGRAM_SECS)).await {
             tracing::error!("UnkillableStepProgram failed: {cause}");
         }
@@ -94,7 +87,7 @@ impl Hooks {
     async fn save(&self, job: &JobOnNode, prepared: bool) -> Result<(), HookError> {
         let record = JobRecord { job: job.clone(), prepared };
         let saved = self.host.blocking(move |host| host.spool.save_job(&record)).await;
-        saved.map_err(|error| HookError::Spool(self.host.spool.root().into(), error))
+        saved.map_err(|error| HookError::Spool(self.host.spool.root.clone(), error))
     }
 
     /// Stops at the first that fails.
@@ -111,32 +104,29 @@ impl Hooks {
         let look_up = move |host: &Host| (programs(&patterns), host.with(|it| it.devices.hook_environment(&described)));
         let (programs, of_devices) = self.host.blocking(look_up).await;
 
-        let mut variables: Variables =
-            job.environment.iter().map(|(name, value)| (name.into(), value.as_os_str().into())).collect();
-        variables.extend(of_devices.into_iter().map(|(name, value)| (name.into(), value.into())));
-        variables.extend(self.basics());
-        let own: [(&str, OsString); 6] = [
-            ("SLURM_SCRIPT_CONTEXT", context.into()),
-            ("SLURM_JOB_USER", (&job.user).into()),
-            ("SLURM_JOB_UID", job.uid.to_string().into()),
-            ("SLURM_UID", job.uid.to_string().into()),
-            ("SLURM_JOB_GID", job.gid.to_string().into()),
-            ("SLURM_JOB_WORK_DIR", job.work_dir.as_os_str().into()),
-        ];
-        variables.extend(own.map(|(name, value)| (name.into(), value)));
+        let mut variables: Environment =
+            job.environment.iter().map(|(name, value)| (name, value.as_os_str())).collect();
+        variables.overlay(&of_devices);
+        variables.overlay(&self.basics());
+        variables.set("SLURM_SCRIPT_CONTEXT", context);
+        variables.set("SLURM_JOB_USER", &job.user);
+        variables.set("SLURM_JOB_UID", job.uid.to_string());
+        variables.set("SLURM_UID", job.uid.to_string());
+        variables.set("SLURM_JOB_GID", job.gid.to_string());
+        variables.set("SLURM_JOB_WORK_DIR", job.work_dir.as_os_str());
         for program in programs {
             run(&program, &variables, limit).await?;
         }
         Ok(())
     }
 
-    fn basics(&self) -> Variables {
-        vec![
-            ("PATH".into(), SEARCH_PATH.into()),
-            ("SLURM_CONF".into(), self.config.path.clone().into()),
-            ("SLURM_CLUSTER_NAME".into(), (&self.config.cluster_name).into()),
-            ("SLURMD_NODENAME".into(), (&self.node).into()),
-        ]
+    fn basics(&self) -> Environment {
+        Environment::from_iter([
+            ("PATH", SEARCH_PATH.as_ref()),
+            ("SLURM_CONF", self.config.path.as_os_str()),
+            ("SLURM_CLUSTER_NAME", self.config.cluster_name.as_ref()),
+            ("SLURMD_NODENAME", self.node.as_ref()),
+        ])
     }
 }
 
@@ -157,9 +147,9 @@ fn programs(patterns: &[String]) -> Vec<PathBuf> {
     programs
 }
 
-async fn run(program: &Path, variables: &Variables, limit_secs: Option<u32>) -> Result<(), HookError> {
+async fn run(program: &Path, variables: &Environment, limit_secs: Option<u32>) -> Result<(), HookError> {
     let mut command = tokio::process::Command::new(program);
-    command.env_clear().envs(variables.iter().cloned()).current_dir("/").process_group(0);
+    command.env_clear().envs(variables.iter()).current_dir("/").process_group(0);
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
     let mut child = command.spawn().map_err(|error| HookError::Spawn(program.into(), error))?;
     let limit = limit_secs.unwrap_or(u32::MAX);

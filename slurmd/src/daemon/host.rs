@@ -80,10 +80,9 @@ impl Host {
         let mut configured = self.configured.write().unwrap_or_else(PoisonError::into_inner);
         *configured = None;
         let events = self.events.clone();
-        let confiner = Confiner::new(config.clone(), node, self.spool.root());
+        let confiner = Confiner::new(config.clone(), node, &self.spool.root);
         let sink = move |message| drop(events.send(Event::Forward(message)));
-        let devices = Devices::start(config.clone(), node, self.spool.root(), sink);
-        devices.set_host_problem(confiner.problem());
+        let devices = Devices::start(config.clone(), node, &self.spool.root, confiner.problem(), sink);
         let has_epilog = !config.hooks.epilog.is_empty();
         *configured = Some(Configured { devices, confiner, settings: settings(config, node), has_epilog });
     }
@@ -141,7 +140,7 @@ impl Host {
         let confinement = plan.confinement.clone();
         self.start_supervisor(plan, script.as_deref(), has_epilog).map_err(|cause| {
             confinement.remove();
-            StartError::Supervisor { spool: self.spool.root().into(), cause }
+            StartError::Supervisor { spool: self.spool.root.clone(), cause }
         })
     }
 
@@ -161,7 +160,7 @@ impl Host {
         // It is this very program, even if the file has been replaced since.
         let mut command = tokio::process::Command::new("/proc/self/exe");
         command.arg0("trestle").arg("slurmstepd").current_dir("/");
-        let mut supervisor = command.stdin(listener).stdout(OwnedFd::from(journal)).stderr(Stdio::null()).spawn()?;
+        let mut supervisor = command.stdin(listener).stdout(journal.0).stderr(Stdio::null()).spawn()?;
         tokio::spawn(async move { supervisor.wait().await });
         Ok(connection)
     }
@@ -181,13 +180,15 @@ impl Host {
     }
 
     pub fn end_job(&self, job: JobKey) {
-        let mut diagnostic = self.with(|it| {
+        let keys = self.with(|it| {
             it.confiner.end_job(job);
             it.devices.end_job(job)
         });
         // It can take hours, so it runs without the lock that a reconfiguration needs.
-        while !diagnostic.run() {
-            diagnostic = self.with(|it| diagnostic.renewed(&it.devices));
+        while let Some(diagnose) = self.with(|it| Some(it.devices.diagnostic(keys.clone()))) {
+            if diagnose() {
+                break;
+            }
         }
         self.spool.remove_job(job);
     }

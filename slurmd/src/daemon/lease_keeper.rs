@@ -36,10 +36,10 @@ pub struct LeaseKeeper {
     last_sent_ms: u64,
     in_touch_since_ms: u64,
     controllers: Controllers,
-    next_heartbeat: Instant,
+    pub next_heartbeat: Instant,
     /// When to see next whether the lease is in doubt.
-    next_inquiry: Instant,
-    is_inquiring: bool,
+    pub next_inquiry: Instant,
+    pub is_inquiring: bool,
     has_logged_lapse: bool,
 }
 
@@ -64,18 +64,6 @@ impl LeaseKeeper {
         };
         keeper.find_controllers(config);
         keeper
-    }
-
-    pub fn next_heartbeat(&self) -> Instant {
-        self.next_heartbeat
-    }
-
-    pub fn next_inquiry(&self) -> Instant {
-        self.next_inquiry
-    }
-
-    pub fn is_inquiring(&self) -> bool {
-        self.is_inquiring
     }
 
     fn beat_period(&self) -> Duration {

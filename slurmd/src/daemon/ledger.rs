@@ -7,7 +7,7 @@ use proto::node::{EndCause, FromNode, JobOnNode, Registration, StartStep, StepEn
 use proto::{Exit, JobKey, StepKey};
 
 use crate::packet;
-use crate::plan::{self, Order};
+use crate::plan::{self, Delivery, Order};
 
 /// How many finished jobs and steps are remembered, so that a message that was overtaken does not start them again.
 const REMEMBERED: usize = 16 << 10;
@@ -118,7 +118,7 @@ impl Ledger {
             ToNode::PrepareJob(job) => self.prepare(*job),
             ToNode::StartStep(start) => self.start(start),
             ToNode::Signal { step, signal, children, whole_job, grace_secs } => {
-                self.order(step, Order::Signal { signal, children, whole_job, grace_secs });
+                self.order(step, Order::Signal(Delivery { signal, children, whole_job, grace_secs }));
             }
             ToNode::EndStep { step, cause } if self.runs(step) => self.order(step, Order::End(cause)),
             ToNode::EndStep { step, .. } => self.answer_for(step),

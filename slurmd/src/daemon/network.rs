@@ -15,6 +15,7 @@ use tokio::io::AsyncReadExt;
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::sync::Semaphore;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+use tokio::time::timeout;
 
 use super::host::Event;
 
@@ -64,16 +65,11 @@ async fn listen(
     backoff: &mut Backoff,
     highest: &mut u64,
 ) -> transport::Result<String> {
-    let mut patience = None;
+    let mut patience = Duration::MAX;
     loop {
-        let frame = match patience {
-            Some(patience) => {
-                tokio::time::timeout(patience, reader.receive_frame()).await.map_err(|_| transport::Error::TimedOut)?
-            }
-            None => reader.receive_frame().await,
-        };
+        let frame = timeout(patience, reader.receive_frame()).await.map_err(|_| transport::Error::TimedOut)?;
         match ToNode::decode(frame?) {
-            Ok(ToNode::Pulse { patience_ms }) => patience = Some(Duration::from_millis(patience_ms.into())),
+            Ok(ToNode::Pulse { patience_ms }) => patience = Duration::from_millis(patience_ms.into()),
             Ok(ToNode::Welcome { epoch }) if epoch < *highest => {
                 return Ok(format!(
                     "the controller shows epoch {epoch}, below the {highest} that this node has seen; \
@@ -139,7 +135,7 @@ pub async fn accept_commands(listener: TcpListener, events: UnboundedSender<Even
         let events = events.clone();
         tokio::spawn(async move {
             let mut preface = [0; PREFACE_LENGTH];
-            if let Ok(Ok(_)) = tokio::time::timeout(PREFACE_PATIENCE, socket.read_exact(&mut preface)).await
+            if let Ok(Ok(_)) = timeout(PREFACE_PATIENCE, socket.read_exact(&mut preface)).await
                 && let Some(step) = read_preface(&preface)
                 && let Ok(socket) = socket.into_std()
             {

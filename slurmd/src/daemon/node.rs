@@ -91,12 +91,12 @@ impl Node {
             self.act();
             // An idle node is left in peace.
             let is_busy = !self.unsynced.is_empty() || !self.early.is_empty();
-            let may_inquire = !self.watches.is_empty() && !self.lease.is_inquiring();
+            let may_inquire = !self.watches.is_empty() && !self.lease.is_inquiring;
             tokio::select! {
                 Some(event) = inbox.recv() => if self.handle(event).await.is_break() { break },
                 _ = tick.tick(), if is_busy => self.tidy(),
-                () = sleep_until(self.lease.next_heartbeat().into()) => self.beat(),
-                () = sleep_until(self.lease.next_inquiry().into()), if may_inquire => self.lease.inquire(),
+                () = sleep_until(self.lease.next_heartbeat.into()) => self.beat(),
+                () = sleep_until(self.lease.next_inquiry.into()), if may_inquire => self.lease.inquire(),
                 _ = hang_up.recv() => self.reconfigure().await,
                 _ = rotate.recv() => log::reopen(),
                 _ = terminate.recv() => break,
@@ -218,7 +218,7 @@ impl Node {
         let report = self.host.blocking(|host| host.with(|it| it.devices.report())).await;
         let beat = Some(self.lease.beat());
         let spool_id = self.host.spool.id;
-        let spool_path = self.host.spool.root().display().to_string();
+        let spool_path = self.host.spool.root.display().to_string();
         self.ledger.register(Registration { report, beat, spool_id, spool_path, ..self.introduction.clone() });
         self.act();
         for message in std::mem::take(&mut self.unsent) {
@@ -240,16 +240,15 @@ impl Node {
             }
             may_come
         });
-        let is_due = |since: &Instant| since.elapsed() >= SYNC_AFTER;
-        let due: Vec<StepKey> =
-            self.unsynced.iter().filter(|(_, since)| is_due(since)).map(|(&step, _)| step).collect();
+        let all = std::mem::take(&mut self.unsynced);
+        let (due, recent) = all.into_iter().partition(|(_, since)| since.elapsed() >= SYNC_AFTER);
+        self.unsynced = recent;
         if due.is_empty() {
             return;
         }
-        self.unsynced.retain(|step, _| due.binary_search(step).is_err());
         let host = Arc::clone(&self.host);
         tokio::task::spawn_blocking(move || {
-            for step in due {
+            for step in due.into_keys() {
                 let _ = Journal::open(&host.spool.journal(step)).and_then(|journal| journal.sync());
             }
         });
@@ -311,12 +310,8 @@ fn recover(host: &Host, ledger: &mut Ledger) -> Vec<(StepKey, Option<OwnedFd>)> 
             // Its journal is damaged. It has run, or is running, so it must not be taken for one that was never sent.
             (None, None) if connection.is_some() || !history.sessions.is_empty() => {
                 let job = JobOnNode { key: step.job, ..JobOnNode::default() };
-                ledger.adopt_step(&StartStep {
-                    step,
-                    job,
-                    ends_job: step.step == StepId::Batch,
-                    ..StartStep::default()
-                });
+                let ends_job = step.step == StepId::Batch;
+                ledger.adopt_step(&StartStep { step, job, ends_job, ..StartStep::default() });
                 watched.push((step, connection));
             }
             // It never ran, and the controller will send it again.
@@ -330,7 +325,7 @@ fn recover(host: &Host, ledger: &mut Ledger) -> Vec<(StepKey, Option<OwnedFd>)> 
     }
     host.with(|it| it.devices.recover(&ledger.running()));
     if let Err(error) = host.spool.note_boot() {
-        tracing::error!("cannot write to {}: {error}", host.spool.root().display());
+        tracing::error!("cannot write to {}: {error}", host.spool.root.display());
     }
     watched
 }

@@ -24,7 +24,7 @@ const FOLDER_MODE: u32 = 0o711;
 const SCRIPT_MODE: u32 = 0o500;
 
 pub struct Spool {
-    root: PathBuf,
+    pub root: PathBuf,
     private: PathBuf,
     /// `private`, which also gives sockets a short address.
     locked: Flock<File>,
@@ -85,10 +85,6 @@ impl Spool {
     fn note(&self, name: &str, content: &[u8]) -> io::Result<()> {
         let path = self.private.join(name);
         if fs::read(&path).is_ok_and(|old| old == content) { Ok(()) } else { fs::write(path, content) }
-    }
-
-    pub fn root(&self) -> &Path {
-        &self.root
     }
 
     pub fn journal(&self, step: StepKey) -> PathBuf {

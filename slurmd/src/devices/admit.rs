@@ -1,16 +1,16 @@
 //! Making a step's devices ready, and working out its grant.
 
 use std::collections::BTreeSet;
-use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use gres::discovery::{Entry, Merged};
 use gres::{Binding, GPU, GpuBind, MPS, SHARD, TILE};
-use proto::StepId;
+use itertools::Itertools;
 use proto::node::{DeviceShare, JobOnNode, Share, StartStep};
+use proto::{Environment, StepId};
 
 use super::error::Error;
-use super::grant::{DeviceNumber, Gpu, Grant, list, variables_of};
+use super::grant::{DeviceNumber, Gpu, Grant, variables_of};
 use super::ledger::{JobRecord, StepRecord};
 use super::meter::Meter;
 use super::mps::{Mps, PIPE_VARIABLE};
@@ -69,7 +69,7 @@ fn gpus(merged: &Merged, held: &[Held], fenced: bool) -> Vec<Gpu> {
 }
 
 fn indexes(gpus: &[Gpu]) -> Option<String> {
-    (!gpus.is_empty()).then(|| list(gpus.iter().map(|gpu| gpu.index)))
+    (!gpus.is_empty()).then(|| gpus.iter().map(|gpu| gpu.index).join(","))
 }
 
 /// The GPUs, and Slurm's variables for them. Whatever was inherited about other GPUs is removed.
@@ -96,13 +96,12 @@ fn plain_grant(merged: &Merged, held: &[Held], fenced: bool, list_name: &str) ->
     grant
 }
 
-pub(super) fn hook_environment(tracker: &Tracker, job: &JobOnNode) -> Vec<(String, String)> {
+pub(super) fn hook_environment(tracker: &Tracker, job: &JobOnNode) -> Environment {
     let merged = tracker.state().merged.clone();
     let held = resolve(&merged, &job.share).unwrap_or_default();
-    let mut environment = proto::Environment::default();
+    let mut environment = Environment::default();
     plain_grant(&merged, &held, false, "SLURM_JOB_GPUS").set_variables(&[], &mut environment);
-    let text = |text: &OsStr| text.to_string_lossy().into_owned();
-    environment.iter().map(|(name, value)| (text(name), text(value))).collect()
+    environment
 }
 
 pub(super) fn admit(tracker: &Tracker, mps: &Mps, start: &StartStep) -> Result<Grant, Error> {

@@ -7,9 +7,9 @@ use conf::{Config, NodeConfig};
 use gres::backend::topology::{self, Topology};
 use gres::discovery;
 use gres::text::ranges;
+use itertools::Itertools;
 use proto::device::{DeviceReport, Hardware, Health};
 
-use super::grant::list;
 use super::health;
 use super::ledger::Ledger;
 use super::source::Source;
@@ -59,16 +59,16 @@ fn device_lines(index: usize, device: &DeviceReport) -> Vec<String> {
     let fields = [
         ("Index", index.to_string()),
         ("UUID", if device.detected { device.id.clone() } else { String::new() }),
-        ("File", list(&device.files)),
+        ("File", device.files.join(",")),
         ("Cores", ranges(device.cores.iter().copied())),
-        ("Links", list(&device.links)),
-        ("Flags", list(&device.flags)),
+        ("Links", device.links.iter().join(",")),
+        ("Flags", device.flags.iter().join(",")),
     ];
     let place: String =
         fields.iter().filter(|(_, value)| !value.is_empty()).map(|(key, value)| format!(" {key}={value}")).collect();
     let mut lines = vec![line(&device.name, kind, 1) + &place];
     if !device.attributes.is_empty() {
-        let attributes = list(device.attributes.iter().map(|(key, value)| format!("{key}={value}")));
+        let attributes = device.attributes.iter().map(|(key, value)| format!("{key}={value}")).join(",");
         lines.push(format!("    Attributes={attributes}"));
     }
     if device.health != Health::Healthy {

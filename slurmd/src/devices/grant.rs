@@ -6,6 +6,7 @@ use std::path::Path;
 use gres::backend::Vendor;
 use gres::discovery::Entry;
 use gres::task_bind::mask;
+use itertools::Itertools;
 use proto::Environment;
 use serde::{Deserialize, Serialize};
 
@@ -50,7 +51,7 @@ pub(crate) struct Grant {
     pub(super) variables: Vec<(String, Option<String>)>,
     /// Set only where the task has inherited them.
     pub(super) corrections: Vec<(String, Option<String>)>,
-    pub(super) mps: Option<Control>,
+    pub(crate) mps: Option<Control>,
     pub(super) binds_closest: bool,
     pub(super) verbose: bool,
 }
@@ -87,10 +88,6 @@ pub(super) fn variables_of(entry: &Entry) -> Vec<&'static str> {
     }
 }
 
-pub(super) fn list(numbers: impl IntoIterator<Item = impl ToString>) -> String {
-    numbers.into_iter().map(|number| number.to_string()).collect::<Vec<_>>().join(",")
-}
-
 fn set(environment: &mut Environment, name: &str, value: Option<&String>) {
     match value {
         Some(value) => environment.set(name, value),
@@ -102,10 +99,10 @@ impl Gpu {
     fn value(&self, variable: &str, composite: bool) -> String {
         match (variable, &self.uuid) {
             (LEVEL_ZERO, _) if self.tile_count > 1 && composite => {
-                list(self.tiles.iter().map(|tile| format!("{}.{tile}", self.position)))
+                self.tiles.iter().map(|tile| format!("{}.{tile}", self.position)).join(",")
             }
             (LEVEL_ZERO, _) if self.tile_count > 1 => {
-                list(self.tiles.iter().map(|tile| self.position * self.tile_count + tile))
+                self.tiles.iter().map(|tile| self.position * self.tile_count + tile).join(",")
             }
             (CUDA | ROCR, Some(uuid)) => uuid.clone(),
             _ => self.position.to_string(),
@@ -136,7 +133,7 @@ impl Grant {
         let composite = hierarchy.is_some_and(|value| value.eq_ignore_ascii_case("COMPOSITE"));
         for name in [CUDA, ROCR, LEVEL_ZERO, OPENCL] {
             let named = seen.iter().filter(|gpu| gpu.variables.iter().any(|own| own == name));
-            let value = list(named.map(|gpu| gpu.value(name, composite)));
+            let value = named.map(|gpu| gpu.value(name, composite)).join(",");
             if value.is_empty() {
                 continue;
             }
@@ -152,15 +149,9 @@ impl Grant {
         let indexes: Vec<u32> = seen.iter().map(|gpu| gpu.index).collect();
         let all: Vec<u32> = self.gpus.iter().map(|gpu| gpu.index).collect();
         let masks = format!("usable_gres={}; bit_alloc={}", mask(&indexes), mask(&all));
-        let lists = format!("global_list={}; local_list={}", list(&indexes), list(seen.iter().map(|gpu| gpu.position)));
-        Some(format!("gpu-bind: {masks}; local_inx={}; {lists}", all.len()))
-    }
-
-    /// `pids` gives the step's processes. Where it cannot, they are the caller's descendants.
-    pub(crate) fn end_mps_clients(&self, pids: impl FnOnce() -> Option<Vec<u32>>) {
-        if let Some(control) = &self.mps {
-            control.end_clients(pids());
-        }
+        let global = indexes.iter().join(",");
+        let local = seen.iter().map(|gpu| gpu.position).join(",");
+        Some(format!("gpu-bind: {masks}; local_inx={}; global_list={global}; local_list={local}", all.len()))
     }
 }
 

@@ -181,7 +181,7 @@ pub(super) fn note_xid(tracker: &Tracker, card: &str, xid: u64) {
     let mut state = tracker.state();
     for meter in state.ledger.steps.iter_mut().flat_map(|step| &mut step.meters) {
         if meter.key.id == card {
-            meter.count_error();
+            meter.errors = meter.errors.saturating_add(1);
         }
     }
     drop(state);

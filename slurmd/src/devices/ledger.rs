@@ -16,8 +16,9 @@ use super::source::Key;
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct Ledger {
+    /// Unset if nothing is to be written.
     #[serde(skip)]
-    path: Option<PathBuf>,
+    pub(super) path: Option<PathBuf>,
     boot: String,
     /// What each source has listed, so that a device which vanishes keeps its name and its place.
     pub(super) known: BTreeMap<String, Vec<Found>>,
@@ -129,10 +130,6 @@ impl Ledger {
 
     pub(super) fn step(&mut self, step: StepKey) -> Option<&mut StepRecord> {
         self.steps.iter_mut().find(|record| record.key == step)
-    }
-
-    pub(super) fn close(&mut self) {
-        self.path = None;
     }
 }
 

@@ -23,7 +23,7 @@ pub(super) struct Meter {
     peak_utilization: Option<u32>,
     peak_memory_mb: Option<u64>,
     joules: Option<f64>,
-    errors: u32,
+    pub(super) errors: u32,
     last_millijoules: Option<u64>,
     last_errors: Option<u64>,
 }
@@ -36,10 +36,6 @@ fn rise(last: &mut Option<u64>, now: Option<u64>) -> Option<u64> {
 impl Meter {
     pub(super) fn new(key: Key, place: u32, part: Option<f64>, memory_mb: Option<u64>) -> Self {
         Self { key, place, part, memory_mb, ..Self::default() }
-    }
-
-    pub(super) fn count_error(&mut self) {
-        self.errors = self.errors.saturating_add(1);
     }
 
     /// A sample stands for the time since the one before. The first only sets the counters, as it shows what others did.

@@ -11,7 +11,6 @@ mod ledger;
 mod meter;
 mod monitor;
 mod mps;
-mod processes;
 mod sampling;
 mod source;
 mod tracker;
@@ -23,28 +22,31 @@ use std::sync::Arc;
 use conf::{Config, NodeConfig};
 use proto::device::{DeviceUsage, NodeReport};
 use proto::node::{FromNode, JobOnNode, StartStep};
-use proto::{JobKey, StepKey};
+use proto::{Environment, JobKey, StepKey};
 
+use self::error::Error;
 use self::ledger::Ledger;
 use self::mps::Mps;
-use self::source::Source;
+use self::source::{Key, Source};
 use self::tracker::Tracker;
 
 pub use describe::{describe_gres, describe_host, hardware};
 pub(crate) use grant::{DeviceNumber, Grant};
 
 /// Watches the devices until it is dropped. Every method may block.
-pub struct Devices {
+pub(crate) struct Devices {
     tracker: Arc<Tracker>,
     mps: Mps,
 }
 
 impl Devices {
-    /// `sink` is given every later report and event, and must not block.
+    /// `sink` is given every later report and event, and must not block. A `host_problem` has every report say that the
+    /// node must take no jobs, for a cause that lies outside its devices.
     pub fn start(
         config: Arc<Config>,
         node: &NodeConfig,
         spool: &Path,
+        host_problem: Option<String>,
         sink: impl Fn(FromNode) + Send + Sync + 'static,
     ) -> Self {
         let hardware = hardware(&config.daemons.tmp_fs.expand(&node.name, &node.hostname));
@@ -59,20 +61,11 @@ impl Devices {
         for note in &state.merged.notes {
             tracing::warn!("{note}");
         }
+        state.host_problem = host_problem;
         state.published = Some(NodeReport { hardware, ..tracker.report(&state) });
         drop(state);
         monitor::start(&tracker);
         Self { tracker, mps }
-    }
-
-    /// Has every report say that the node must take no jobs, for a cause that lies outside its devices.
-    pub fn set_host_problem(&self, problem: Option<String>) {
-        let mut state = self.tracker.state();
-        state.host_problem = problem;
-        if state.published.is_some() {
-            // The registration that follows carries it.
-            state.published = Some(self.tracker.report(&state));
-        }
     }
 
     pub fn report(&self) -> NodeReport {
@@ -93,16 +86,12 @@ impl Devices {
     }
 
     /// For the prolog and the epilog, which are not fenced.
-    pub fn hook_environment(&self, job: &JobOnNode) -> Vec<(String, String)> {
+    pub fn hook_environment(&self, job: &JobOnNode) -> Environment {
         admit::hook_environment(&self.tracker, job)
     }
 
-    pub(crate) fn begin_step(&self, start: &StartStep) -> Result<Grant, String> {
-        let grant = admit::admit(&self.tracker, &self.mps, start);
-        if grant.is_err() {
-            self.end_step(start.step);
-        }
-        grant.map_err(|error| error.to_string())
+    pub fn begin_step(&self, start: &StartStep) -> Result<Grant, Error> {
+        admit::admit(&self.tracker, &self.mps, start).inspect_err(|_| drop(self.end_step(start.step)))
     }
 
     /// Names the process that all of the step's descend from.
@@ -134,12 +123,12 @@ impl Devices {
         usage
     }
 
-    /// Checks the job's devices before another job can have them. It is safe to repeat.
-    pub fn end_job(&self, job: JobKey) -> Diagnostic {
+    /// Checks the job's devices before another job can have them, and gives their names. It is safe to repeat.
+    pub fn end_job(&self, job: JobKey) -> Vec<Key> {
         let mut state = self.tracker.state();
         state.busy_cpus.remove(&job);
         let Some(position) = state.ledger.jobs.iter().position(|record| record.key == job) else {
-            return Diagnostic::default();
+            return Vec::new();
         };
         let record = state.ledger.jobs.remove(position);
         state.ledger.steps.retain(|step| step.key.job != job);
@@ -149,26 +138,17 @@ impl Devices {
         self.mps.stop_idle(&self.tracker);
         let keys: Vec<_> = record.devices.into_iter().map(|(key, _)| key).collect();
         health::check_devices(&self.tracker, &keys);
-        Diagnostic(Some((self.tracker.clone(), keys)))
+        keys
     }
-}
 
-/// The last check of a job's GPUs. It can take hours, so it is run apart, where it holds up no reconfiguration.
-#[derive(Default)]
-pub struct Diagnostic(Option<(Arc<Tracker>, Vec<source::Key>)>);
-
-impl Diagnostic {
-    /// Says whether its result still counts, which it does not after a reconfiguration.
-    pub fn run(&self) -> bool {
-        self.0.as_ref().is_none_or(|(tracker, keys)| {
-            health::diagnose(tracker, keys);
+    /// The last check of a job's GPUs. It can take hours, so it is run apart, where it holds up no reconfiguration. It
+    /// says whether its result still counts, which it does not after one.
+    pub fn diagnostic(&self, keys: Vec<Key>) -> impl FnOnce() -> bool + use<> {
+        let tracker = self.tracker.clone();
+        move || {
+            health::diagnose(&tracker, &keys);
             !tracker.state().stopping
-        })
-    }
-
-    /// The same check, for the devices that have taken over.
-    pub fn renewed(self, devices: &Devices) -> Self {
-        Self(self.0.map(|(_, keys)| (devices.tracker.clone(), keys)))
+        }
     }
 }
 

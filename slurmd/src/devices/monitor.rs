@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use gres::backend::nvml;
 use gres::backend::program::{self, Output};
+use itertools::Itertools;
 
 use super::tracker::Tracker;
 use super::{health, sampling, tuning};
@@ -57,10 +58,7 @@ fn watch_xids(tracker: &Arc<Tracker>, source: usize) -> bool {
             if state.stopping {
                 return Vec::new();
             }
-            let mut cards: Vec<String> =
-                state.listings[source].present().map(|found| found.card().to_owned()).collect();
-            cards.dedup();
-            cards
+            state.listings[source].present().map(|found| found.card().to_owned()).dedup().collect()
         };
         loop {
             let watched = cards();

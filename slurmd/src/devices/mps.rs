@@ -12,9 +12,9 @@ use gres::discovery::Entry;
 use serde::{Deserialize, Serialize};
 
 use super::error::Error;
-use super::processes;
 use super::tracker::Tracker;
 use crate::cgroupfs::scope;
+use crate::processes;
 
 const PROGRAM: &str = "nvidia-cuda-mps-control";
 pub(super) const PIPE_VARIABLE: &str = "CUDA_MPS_PIPE_DIRECTORY";
@@ -22,7 +22,7 @@ const LIMIT: Duration = Duration::from_secs(10);
 
 /// The way to one daemon.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Control {
+pub(crate) struct Control {
     program: PathBuf,
     folder: PathBuf,
 }
@@ -49,7 +49,8 @@ impl Control {
     }
 
     /// Killing a client in the middle of its work can break the server for every other job on the card.
-    pub(super) fn end_clients(&self, step: Option<Vec<u32>>) {
+    /// `step` has the step's processes. Without it, they are the caller's descendants.
+    pub(crate) fn end_clients(&self, step: Option<Vec<u32>>) {
         let own = |client: &u32| match &step {
             Some(pids) => pids.contains(client),
             None => processes::ancestry(*client).contains(&std::process::id()),
@@ -91,11 +92,9 @@ pub(super) struct Mps {
 
 impl Mps {
     pub(super) fn new(node: &NodeConfig, folder: PathBuf) -> Self {
-        if node.gres_count(gres::MPS) == 0 {
-            return Self { program: None, folder };
-        }
-        let program = program::find(Path::new(PROGRAM));
-        if program.is_none() {
+        let is_wanted = node.gres_count(gres::MPS) > 0;
+        let program = if is_wanted { program::find(Path::new(PROGRAM)) } else { None };
+        if is_wanted && program.is_none() {
             tracing::warn!("{PROGRAM} is not installed, so MPS jobs get their variables but no daemon");
         }
         Self { program, folder }

@@ -5,9 +5,9 @@ use proto::device::{DeviceEvent, LiveUse};
 use proto::node::FromNode;
 
 use super::ledger::now_millis;
-use super::processes;
 use super::source::Key;
 use super::tracker::{State, Tracker};
+use crate::processes;
 
 pub(super) fn sample_devices(tracker: &Tracker, keys: &[Key]) {
     for source in 0..tracker.sources.len() {
@@ -84,8 +84,14 @@ fn foreign(tracker: &Tracker, state: &State, key: &Key, ancestries: &[Vec<u32>],
         steps().any(|step| step.supervisor.is_none_or(|supervisor| ancestry.contains(&supervisor)))
     };
     let all = processes.iter().zip(ancestries);
-    let foreign = all.filter(|(process, ancestry)| !owned(ancestry) && !processes::is_driver_service(process.pid));
+    let foreign = all.filter(|(process, ancestry)| !owned(ancestry) && !is_driver_service(process.pid));
     foreign.map(|(process, _)| process.pid).collect()
+}
+
+/// NVIDIA's own services hold contexts on GPUs that are free for jobs. The kernel cuts a name to 15 bytes.
+fn is_driver_service(pid: u32) -> bool {
+    let name = std::fs::read_to_string(format!("/proc/{pid}/comm")).unwrap_or_default();
+    ["nvidia-cuda-mps\n", "nv-hostengine\n", "nvvs\n"].contains(&name.as_str())
 }
 
 /// A GPU that is not measured is never idle.

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 /// Names a device for good, whatever its place. Two plugins may use the same ids.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(super) struct Key {
+pub(crate) struct Key {
     pub(super) name: String,
     pub(super) id: String,
 }

@@ -46,16 +46,6 @@ pub(super) struct Listing {
     pub(super) error: Option<String>,
 }
 
-impl State {
-    pub(super) fn new(sources: &[Source], ledger: Ledger) -> Self {
-        let listing = |source: &Source| {
-            let known = ledger.known.get(&source.label()).into_iter().flatten();
-            Listing { devices: known.map(|found| (found.clone(), false)).collect(), ..Listing::default() }
-        };
-        Self { listings: sources.iter().map(listing).collect(), ledger, ..Self::default() }
-    }
-}
-
 impl Listing {
     pub(super) fn present(&self) -> impl Iterator<Item = &Found> {
         self.devices.iter().filter(|(_, gone)| !gone).map(|(found, _)| found)
@@ -105,7 +95,11 @@ impl Tracker {
         sink: Sink,
     ) -> Self {
         let topology = Topology::read(&for_node(&config.extras.gpu.root, node));
-        let state = Mutex::new(State::new(&sources, ledger));
+        let listing = |source: &Source| {
+            let known = ledger.known.get(&source.label()).into_iter().flatten();
+            Listing { devices: known.map(|found| (found.clone(), false)).collect(), ..Listing::default() }
+        };
+        let state = Mutex::new(State { listings: sources.iter().map(listing).collect(), ledger, ..State::default() });
         let node = node.clone();
         Self { config, node, topology, sources, sink, state, stopped: Condvar::new(), changing: Mutex::default() }
     }
@@ -129,7 +123,7 @@ impl Tracker {
         let mut state = self.state();
         state.stopping = true;
         state.published = None;
-        state.ledger.close();
+        state.ledger.path = None;
         self.stopped.notify_all();
     }
 

@@ -110,11 +110,11 @@ impl World {
 /// The supervisor's end of the way to the step's server.
 #[derive(Default)]
 pub struct MpiLink {
-    channel: Option<Channel>,
+    pub channel: Option<Channel>,
     /// What other nodes have sent before the server was started.
     early: Vec<ToStep>,
     /// The variables of each task, once the server is up.
-    variables: Option<Vec<Vec<Bytes>>>,
+    pub variables: Option<Vec<Vec<Bytes>>>,
     /// The ranks that others may be waiting for.
     active: BTreeSet<u32>,
 }
@@ -129,14 +129,6 @@ impl MpiLink {
 
     pub fn close(&mut self) {
         *self = Self::default();
-    }
-
-    pub fn channel(&self) -> Option<&Channel> {
-        self.channel.as_ref()
-    }
-
-    pub fn variables(&self) -> Option<&[Vec<Bytes>]> {
-        self.variables.as_deref()
     }
 
     /// Passes on what another node has sent. Once the tasks have started, no server is still to come.

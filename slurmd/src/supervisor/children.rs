@@ -55,9 +55,9 @@ pub enum Collected {
 
 pub struct Children {
     /// By local id.
-    tasks: Vec<Task>,
+    pub tasks: Vec<Task>,
     helpers: BTreeMap<u32, Helper>,
-    is_empty: bool,
+    pub is_empty: bool,
     exits: SignalFd,
     /// A child that fails before it has a standard error sends the cause from the one to the other.
     failure_sender: OwnedFd,
@@ -143,14 +143,6 @@ impl Children {
         self.helpers.clear();
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.is_empty
-    }
-
-    pub fn tasks(&self) -> &[Task] {
-        &self.tasks
-    }
-
     pub fn describe_tasks(&self) -> Vec<stream::Task> {
         let describe = |task: &Task| stream::Task { rank: task.rank, pid: task.pid, program: task.program.clone() };
         self.tasks.iter().map(describe).collect()
@@ -164,10 +156,6 @@ impl Children {
     pub fn exited_task(&self) -> Option<(usize, ExitStatus)> {
         let mut open = self.tasks.iter().enumerate().filter(|(_, task)| task.exit.is_none());
         open.find_map(|(local_id, task)| Some((local_id, task.status?)))
-    }
-
-    pub fn end_task(&mut self, local_id: usize, exit: Exit) {
-        self.tasks[local_id].exit = Some(exit);
     }
 
     /// Tasks and orphans.

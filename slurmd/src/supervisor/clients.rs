@@ -41,7 +41,8 @@ pub struct Clients {
     next: ClientId,
     recent: VecDeque<(usize, FromStep)>,
     recent_bytes: usize,
-    launcher_lost: bool,
+    /// Set when the launcher goes, until the step has acted on that.
+    pub launcher_lost: bool,
     liveness: Option<Liveness>,
 }
 
@@ -90,11 +91,6 @@ impl Clients {
 
     pub fn is_empty(&self) -> bool {
         self.all.is_empty()
-    }
-
-    /// True once, after the launcher has gone.
-    pub fn take_launcher_lost(&mut self) -> bool {
-        std::mem::take(&mut self.launcher_lost)
     }
 
     pub fn launcher_address(&self) -> Option<std::net::IpAddr> {

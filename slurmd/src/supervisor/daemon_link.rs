@@ -1,15 +1,15 @@
 //! The supervisor's end of the way to slurmd, which may stop and start again at any moment.
 
 use std::io;
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::fd::OwnedFd;
 use std::os::unix::net::{UnixListener, UnixStream};
 
 use crate::packet::{self, Packet};
 use crate::plan::{Order, Report};
 
 pub struct DaemonLink {
-    listener: Option<UnixListener>,
-    connection: Option<UnixStream>,
+    pub listener: Option<UnixListener>,
+    pub connection: Option<UnixStream>,
     /// Processes that have outlived SIGKILL. Each new daemon is told.
     stuck: Vec<u32>,
 }
@@ -20,14 +20,6 @@ impl DaemonLink {
         let mut link = Self { listener: Some(listener.into()), connection: None, stuck: Vec::new() };
         link.accept();
         link
-    }
-
-    pub fn listener(&self) -> Option<BorrowedFd<'_>> {
-        self.listener.as_ref().map(AsFd::as_fd)
-    }
-
-    pub fn connection(&self) -> Option<BorrowedFd<'_>> {
-        self.connection.as_ref().map(AsFd::as_fd)
     }
 
     pub fn is_connected(&self) -> bool {

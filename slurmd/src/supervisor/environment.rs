@@ -1,5 +1,6 @@
 //! A task's variables.
 
+use itertools::Itertools;
 use proto::Environment;
 use proto::stream::Launch;
 
@@ -28,10 +29,10 @@ pub fn of_node(plan: &Plan, launch: &Launch) -> Environment {
     launch.overrides.iter().for_each(|entry| all.add(entry));
 
     let node_offset = launch.world.as_ref().map_or(0, |world| world.node_offset);
-    let ranks: Vec<String> = start.tasks.iter().map(|task| (task.rank + launch.rank_offset()).to_string()).collect();
+    let ranks = start.tasks.iter().map(|task| task.rank + launch.rank_offset()).join(",");
     set(&mut all, "SLURMD_NODENAME", &plan.settings.node);
     set(&mut all, "SLURM_NODEID", start.node_index + node_offset);
-    set(&mut all, "SLURM_GTIDS", if ranks.is_empty() { "0".to_owned() } else { ranks.join(",") });
+    set(&mut all, "SLURM_GTIDS", if ranks.is_empty() { "0" } else { &ranks });
     set(&mut all, "SLURM_CPUS_ON_NODE", start.share.cpus.len());
     set(&mut all, "SLURM_JOB_UID", job.uid);
     set(&mut all, "SLURM_JOB_GID", job.gid);

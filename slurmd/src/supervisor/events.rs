@@ -7,9 +7,8 @@ use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use proto::stream::{FromStep, ToStep};
 
 use super::clients::{ClientId, Role};
-use super::signals::Delivery;
 use super::step::Step;
-use crate::plan::{Order, Report};
+use crate::plan::{Delivery, Order, Report};
 
 /// How long epilogs and the last output may take, at least, in a step that is being ended.
 const LAST_WORDS: Duration = Duration::from_secs(5);
@@ -60,18 +59,14 @@ pub fn serve_while_user_may_delay(step: &mut Step, is_pending: impl Fn(&Step) ->
 fn wait(step: &Step, deadline: Option<Instant>) -> Vec<Source> {
     let readable = PollFlags::POLLIN;
     let mut watched = Vec::new();
-    if let Some(socket) = step.daemon.connection() {
-        watched.push((Source::Daemon, socket, readable));
-    }
-    if let Some(socket) = step.daemon.listener() {
-        watched.push((Source::Listener, socket, readable));
-    }
+    watched.extend(step.daemon.connection.iter().map(|socket| (Source::Daemon, socket.as_fd(), readable)));
+    watched.extend(step.daemon.listener.iter().map(|socket| (Source::Listener, socket.as_fd(), readable)));
     watched.extend(step.clients.interests().map(|(id, socket, events)| (Source::Client(id), socket, events)));
     watched.extend(step.streams.input.blocked().map(|sink| (Source::Input, sink, PollFlags::POLLOUT)));
     if step.clients.has_room() {
         watched.extend(step.streams.sources().map(|(index, source)| (Source::Output(index), source, readable)));
     }
-    if let Some(channel) = step.mpi.channel() {
+    if let Some(channel) = &step.mpi.channel {
         watched.push((Source::Mpi, channel.as_fd(), channel.interest()));
     }
     watched.push((Source::Children, step.children.as_fd(), readable));
@@ -90,9 +85,7 @@ fn hear_daemon(step: &mut Step) {
     let Some((order, descriptors)) = step.daemon.receive() else { return };
     match order {
         Order::Serve => admit(step, descriptors),
-        Order::Signal { signal, children, whole_job, grace_secs } => {
-            step.deliver(Delivery { signal, children, whole_job, grace_secs });
-        }
+        Order::Signal(delivery) => step.deliver(delivery),
         Order::End(cause) => step.terminate(cause),
         Order::Present => step.daemon.introduce(),
         Order::Take => {}
@@ -125,7 +118,7 @@ fn hear_client(step: &mut Step, id: ClientId) {
             (_, ToStep::Signal(signal)) => step.deliver(Delivery { signal, ..Delivery::default() }),
             (_, ToStep::Terminate(cause)) => step.terminate(cause),
             (Some(Role::Launcher), ToStep::EndOfInput) => step.streams.input.end(),
-            (Some(Role::Launcher), message @ ToStep::Peers(_)) => step.mpi.forward(message, step.has_started()),
+            (Some(Role::Launcher), message @ ToStep::Peers(_)) => step.mpi.forward(message, step.has_started),
             _ => {}
         }
     }
@@ -133,19 +126,19 @@ fn hear_client(step: &mut Step, id: ClientId) {
 
 fn greet(step: &mut Step, id: ClientId, opening: ToStep) {
     let refusal = match opening {
-        ToStep::Launch(launch) if step.launch().is_none() => {
+        ToStep::Launch(launch) if step.launch.is_none() => {
             if let Some(seconds) = launch.silence_seconds {
                 step.clients.limit_silence(Duration::from_secs(seconds));
             }
-            step.set_launch(*launch);
+            step.launch = Some(launch.into());
             return step.clients.appoint(id, Role::Launcher);
         }
-        ToStep::Attach if step.has_started() && !step.plan.is_batch() => {
+        ToStep::Attach if step.has_started && !step.plan.is_batch() => {
             step.clients.send(id, &FromStep::Started(step.children.describe_tasks()));
             return step.clients.appoint(id, Role::Watcher);
         }
         ToStep::Launch(_) => "has been launched already",
-        ToStep::Attach if step.has_started() => "is a batch script, whose output goes to files",
+        ToStep::Attach if step.has_started => "is a batch script, whose output goes to files",
         _ => "has not been launched yet",
     };
     step.clients.send(id, &FromStep::Failed(format!("step {} {refusal}", step.plan.start.step)));

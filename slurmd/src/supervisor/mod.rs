@@ -62,7 +62,7 @@ fn run() -> io::Result<()> {
     fork::close_all_but(&[]);
 
     let listener = io::stdin().as_fd().try_clone_to_owned()?;
-    let mut journal = Journal::from(io::stdout().as_fd().try_clone_to_owned()?);
+    let mut journal = Journal(io::stdout().as_fd().try_clone_to_owned()?.into());
     // A task keeps each of these that it is given nothing else for.
     let null = File::options().read(true).write(true).open("/dev/null")?;
     (0..3).try_for_each(|number| fork::redirect(number, &null))?;
@@ -89,12 +89,12 @@ fn live(mut step: Step, mut journal: Journal) {
     let mut stages = Stages::new();
     stages.start_tasks(&mut step, &mut journal);
     while !step.children.all_tasks_ended() {
-        serve_until(&mut step, None, Step::has_newly_ended_tasks);
-        for local_id in step.take_newly_ended_tasks() {
+        serve_until(&mut step, None, |step| !step.newly_ended_tasks.is_empty());
+        for local_id in std::mem::take(&mut step.newly_ended_tasks) {
             stages.start_epilogs(&mut step, local_id);
         }
     }
-    step.stop_killing();
+    step.signals.stop_killing();
     serve_while_user_may_delay(&mut step, |step| step.children.has_helper(Helper::Epilog));
     kill_leftovers(&mut step);
     stages.undo(&mut step);
@@ -116,10 +116,11 @@ fn begin(plan: &Plan, journal: &mut Journal) -> Result<(), Failure> {
 
 fn await_launch(step: &mut Step) {
     if let Some(launch) = launch_of_batch(&step.plan) {
-        return step.set_launch(launch);
+        step.launch = Some(launch.into());
+        return;
     }
     let deadline = Instant::now() + LAUNCH_PATIENCE;
-    if !serve_until(step, Some(deadline), |step| step.launch().is_some() || step.is_ending()) {
+    if !serve_until(step, Some(deadline), |step| step.launch.is_some() || step.is_ending()) {
         step.fail(Failure::Launch(format!("srun did not reach {} within a minute", step.plan.settings.node)));
     }
 }
@@ -146,7 +147,7 @@ fn launch_of_batch(plan: &Plan) -> Option<Launch> {
 
 /// Kills what the tasks have left behind.
 fn kill_leftovers(step: &mut Step) {
-    let is_empty = |step: &Step| step.children.is_empty() && step.plan.confinement.pids().is_empty();
+    let is_empty = |step: &Step| step.children.is_empty && step.plan.confinement.pids().is_empty();
     if is_empty(step) {
         return;
     }
@@ -156,7 +157,7 @@ fn kill_leftovers(step: &mut Step) {
     step.children.forget_helpers();
     step.kill_now();
     serve_until(step, None, is_empty);
-    step.stop_killing();
+    step.signals.stop_killing();
 }
 
 fn report_end(step: &mut Step, journal: &mut Journal) {

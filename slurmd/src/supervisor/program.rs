@@ -63,10 +63,10 @@ pub fn run(plan: &Plan, launch: &Launch, rank: u32, arguments: &[Bytes], environ
     u8::try_from(errno as i32).unwrap_or(1)
 }
 
-/// The user's, then the site's.
+/// The user's, then the site's. Their output and their status go nowhere.
 pub fn run_epilogs(plan: &Plan, launch: &Launch, environment: &Environment) {
     for program in launch.task_epilog.iter().chain(&plan.settings.task_epilog) {
-        epilog(plan, program, environment);
+        let _ = capture(&mut hook(plan, program, "epilog_task", environment), plan.settings.epilog_timeout_secs);
     }
 }
 
@@ -157,11 +157,6 @@ fn prolog(plan: &Plan, program: &Bytes, environment: &mut Environment) -> Result
         Some(code) => Err(PrologError::Exited(code)),
         None => Err(PrologError::Killed(program.clone(), status)),
     }
-}
-
-/// Its output and its status go nowhere.
-fn epilog(plan: &Plan, program: &Bytes, environment: &Environment) {
-    let _ = capture(&mut hook(plan, program, "epilog_task", environment), plan.settings.epilog_timeout_secs);
 }
 
 fn hook(plan: &Plan, program: &Bytes, context: &str, environment: &Environment) -> Command {

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use super::children::{Children, Helper};
-use crate::plan::Plan;
+use crate::plan::{Delivery, Plan};
 use crate::processes::{self, Table};
 
 /// A process can fork between being listed and being stopped.
@@ -25,19 +25,24 @@ const HARMLESS: [i32; 9] = [
     libc::SIGWINCH,
 ];
 
-/// A signal that a user has asked for, with the fields of [`crate::plan::Order::Signal`].
-#[derive(Default)]
-pub struct Delivery {
-    pub signal: i32,
-    pub children: bool,
-    pub whole_job: bool,
-    pub grace_secs: u32,
-}
-
 /// SIGKILL is due from `since` on, and is sent again and again until nothing is left.
 struct Kill {
     since: Instant,
     next: Instant,
+}
+
+/// Time to save, for what outlives a task that a signal has ended. It follows from the last signal that did not end
+/// the step by itself.
+///
+/// A wrapper script dies of SIGTERM at once, while the program that it started is still writing a checkpoint. So after a
+/// signal, a task counts as running until its orphans have gone too, or their time is up. Nothing that follows from a
+/// task's end, such as its epilog, `--kill-on-bad-exit` or an MPI abort, can then cut the saving short.
+#[derive(Default)]
+struct Grace {
+    signal: i32,
+    until: Option<Instant>,
+    /// Set if the signal went to the tasks alone: the processes that it has been passed on to since.
+    passed_on: Option<BTreeSet<u32>>,
 }
 
 pub struct Signals {
@@ -70,20 +75,36 @@ impl Signals {
         for pid in if reaches_all { children.processes() } else { children.task_processes() } {
             send(pid, delivery.signal);
         }
-        let length = Duration::from_secs(delivery.grace_secs.into()) + self.plan.settings.kill_wait();
-        self.grace.begin(delivery.signal, reaches_all, length);
+        if !HARMLESS.contains(&delivery.signal) {
+            let length = Duration::from_secs(delivery.grace_secs.into()) + self.plan.settings.kill_wait();
+            let until = self.grace.until.max(Some(Instant::now() + length));
+            let passed_on = if reaches_all { None } else { Some(BTreeSet::new()) };
+            self.grace = Grace { signal: delivery.signal, until, passed_on };
+        }
     }
 
+    /// After a task has exited, tells its orphans of a signal that went to the tasks alone.
     pub fn task_exited(&mut self, children: &Children, status: ExitStatus) {
-        if self.kill.is_none() {
-            self.grace.warn_orphans(children, status, self.plan.is_batch());
+        let Some(told) = &mut self.grace.passed_on else { return };
+        if self.kill.is_some() || self.grace.until <= Some(Instant::now()) {
+            return;
+        }
+        // A wrapper that the signal killed stood in the program's way. Otherwise the task, or the job, is simply over.
+        let stood_in_the_way = status.signal() == Some(self.grace.signal) && !self.plan.is_batch();
+        let signal = if stood_in_the_way { self.grace.signal } else { libc::SIGTERM };
+        let table = Table::read();
+        let mut orphans = children.orphans(&table);
+        orphans.retain(|orphan| !told.contains(&orphan.pid));
+        for process in table.families(orphans) {
+            told.insert(process.pid);
+            processes::signal(process.pid, signal);
         }
     }
 
     /// When tasks that have exited are to stop waiting for their orphans.
     pub fn grace_ends(&self, children: &Children) -> Option<Instant> {
         children.exited_task()?;
-        self.kill.as_ref().map(|kill| kill.since).or(self.grace.until())
+        self.kill.as_ref().map(|kill| kill.since).or(self.grace.until)
     }
 
     pub fn stop(&self, children: &Children) {
@@ -155,52 +176,7 @@ impl Signals {
             return BTreeSet::new();
         }
         pids.extend(confinement.pids());
-        pids.extend(children.tasks().iter().filter(|task| task.is_alive()).map(|task| task.pid));
+        pids.extend(children.tasks.iter().filter(|task| task.is_alive()).map(|task| task.pid));
         pids
-    }
-}
-
-/// Time to save, for what outlives a task that a signal has ended. It follows from the last signal that did not end
-/// the step by itself.
-///
-/// A wrapper script dies of SIGTERM at once, while the program that it started is still writing a checkpoint. So after a
-/// signal, a task counts as running until its orphans have gone too, or their time is up. Nothing that follows from a
-/// task's end, such as its epilog, `--kill-on-bad-exit` or an MPI abort, can then cut the saving short.
-#[derive(Default)]
-struct Grace {
-    signal: i32,
-    until: Option<Instant>,
-    /// Set if the signal went to the tasks alone: the processes that it has been passed on to since.
-    passed_on: Option<BTreeSet<u32>>,
-}
-
-impl Grace {
-    fn begin(&mut self, signal: i32, reached_children: bool, length: Duration) {
-        if !HARMLESS.contains(&signal) {
-            let passed_on = if reached_children { None } else { Some(BTreeSet::new()) };
-            *self = Self { signal, until: self.until.max(Some(Instant::now() + length)), passed_on };
-        }
-    }
-
-    fn until(&self) -> Option<Instant> {
-        self.until
-    }
-
-    /// After a task has exited, tells its orphans of a signal that went to the tasks alone.
-    fn warn_orphans(&mut self, children: &Children, status: ExitStatus, is_batch: bool) {
-        let Some(told) = &mut self.passed_on else { return };
-        if self.until <= Some(Instant::now()) {
-            return;
-        }
-        // A wrapper that the signal killed stood in the program's way. Otherwise the task, or the job, is simply over.
-        let stood_in_the_way = status.signal() == Some(self.signal) && !is_batch;
-        let signal = if stood_in_the_way { self.signal } else { libc::SIGTERM };
-        let table = Table::read();
-        let mut orphans = children.orphans(&table);
-        orphans.retain(|orphan| !told.contains(&orphan.pid));
-        for process in table.families(orphans) {
-            told.insert(process.pid);
-            processes::signal(process.pid, signal);
-        }
     }
 }

@@ -7,6 +7,7 @@ use std::process::ExitStatus;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
+use itertools::Itertools;
 use nix::poll::{PollFd, PollFlags, poll};
 use proto::node::{EndCause, StepEnd};
 use proto::stream::{FromStep, Launch};
@@ -17,12 +18,12 @@ use super::clients::Clients;
 use super::daemon_link::DaemonLink;
 use super::files;
 use super::fork::error_line;
-use super::signals::{self, Delivery, Signals};
+use super::signals::{self, Signals};
 use super::streams::Streams;
 use super::usage::Meter;
 use crate::lease::{Lease, LeaseTimer};
 use crate::mpi::{FromServer, MpiLink};
-use crate::plan::{self, Failure, Plan, Report};
+use crate::plan::{self, Delivery, Failure, Plan, Report};
 use crate::processes::Table;
 
 /// How long a notice may hold up the signal that it announces.
@@ -33,7 +34,6 @@ const LAST_LINES_LEAD: Duration = Duration::from_secs(1);
 /// How often a supervisor without a daemon sees that one could still find it.
 const SPOOL_CHECK_PERIOD: Duration = Duration::from_millis(500);
 
-/// The public fields each keep their own state.
 pub struct Step {
     pub plan: Rc<Plan>,
     pub daemon: DaemonLink,
@@ -43,13 +43,13 @@ pub struct Step {
     pub mpi: MpiLink,
     pub lease: LeaseTimer,
     pub meter: Meter,
-    signals: Signals,
+    pub signals: Signals,
 
-    launch: Option<Rc<Launch>>,
+    pub launch: Option<Rc<Launch>>,
     /// Every task that will be has been forked.
-    has_started: bool,
+    pub has_started: bool,
     /// By local id.
-    newly_ended_tasks: Vec<usize>,
+    pub newly_ended_tasks: Vec<usize>,
     ending: Option<EndCause>,
     failure: Option<Failure>,
     had_notice: bool,
@@ -91,18 +91,6 @@ impl Step {
         })
     }
 
-    pub fn launch(&self) -> Option<Rc<Launch>> {
-        self.launch.clone()
-    }
-
-    pub fn set_launch(&mut self, launch: Launch) {
-        self.launch = Some(Rc::new(launch));
-    }
-
-    pub fn has_started(&self) -> bool {
-        self.has_started
-    }
-
     pub fn is_ending(&self) -> bool {
         self.ending.is_some()
     }
@@ -133,7 +121,7 @@ impl Step {
     pub fn started(&mut self, outcome: Result<(), Failure>) {
         self.has_started = true;
         match &outcome {
-            Err(failure) if self.children.tasks().is_empty() && !self.plan.is_batch() => {
+            Err(failure) if self.children.tasks.is_empty() && !self.plan.is_batch() => {
                 self.clients.tell_launcher(&FromStep::Failed(failure.to_string()));
             }
             Err(failure) => self.abandon(failure),
@@ -164,7 +152,7 @@ impl Step {
         }
         self.mpi.flush();
         self.clients.flush();
-        if self.clients.take_launcher_lost() {
+        if std::mem::take(&mut self.clients.launcher_lost) {
             if self.streams.has_terminal() {
                 signals::send_to_all(&self.children, libc::SIGHUP);
             }
@@ -275,22 +263,18 @@ impl Step {
         self.kill_if_due();
     }
 
-    pub fn stop_killing(&mut self) {
-        self.signals.stop_killing();
-    }
-
     /// Of a step that will not die, it lets the commands go. The controller holds back what the step has.
     fn kill_if_due(&mut self) {
         let stuck: Vec<u32> = self.signals.kill_if_due(&self.children).into_iter().take(MOST_STUCK_PIDS).collect();
         if stuck.is_empty() || self.daemon.has_reported_stuck() {
             return;
         }
-        let listed = stuck.iter().map(u32::to_string).collect::<Vec<_>>().join(",");
+        let listed = stuck.iter().join(",");
         let place = format!("{} ON {}", self.plan.start.step, self.plan.settings.node);
         let text = format!("*** STEP {place} IS NOT ENDING WITH SIGNALS: PIDS {listed} ***");
         self.clients.broadcast(FromStep::Notice(error_line(text)));
         let exit = Exit { code: 0, signal: libc::SIGKILL as u8 };
-        for task in self.children.tasks().iter().filter(|task| task.exit.is_none()) {
+        for task in self.children.tasks.iter().filter(|task| task.exit.is_none()) {
             let rank = task.rank;
             self.clients.broadcast(FromStep::Exited { rank, exit, core_dumped: false, out_of_memory: false });
         }
@@ -396,7 +380,7 @@ impl Step {
     /// Ends the tasks whose own processes have exited, unless orphans are still to be waited for.
     fn end_exited_tasks(&mut self) {
         let has_time = self.signals.grace_ends(&self.children).is_some_and(|end| Instant::now() < end);
-        if has_time && !self.children.is_empty() && !self.children.orphans(&Table::read()).is_empty() {
+        if has_time && !self.children.is_empty && !self.children.orphans(&Table::read()).is_empty() {
             return;
         }
         while let Some((local_id, status)) = self.children.exited_task() {
@@ -406,8 +390,8 @@ impl Step {
 
     fn end_task(&mut self, local_id: usize, status: ExitStatus) {
         let exit = Exit { code: status.code().unwrap_or(0) as u8, signal: status.signal().unwrap_or(0) as u8 };
-        let rank = self.children.tasks()[local_id].rank;
-        self.children.end_task(local_id, exit);
+        let rank = self.children.tasks[local_id].rank;
+        self.children.tasks[local_id].exit = Some(exit);
         self.newly_ended_tasks.push(local_id);
         self.streams.input.remove_reader(rank);
         self.streams.drain_task(rank, &mut self.clients);
@@ -420,18 +404,10 @@ impl Step {
         }
     }
 
-    pub fn has_newly_ended_tasks(&self) -> bool {
-        !self.newly_ended_tasks.is_empty()
-    }
-
-    pub fn take_newly_ended_tasks(&mut self) -> Vec<usize> {
-        std::mem::take(&mut self.newly_ended_tasks)
-    }
-
     /// How the step has ended. Nothing is sampled afterwards.
     pub fn finish(&mut self) -> StepEnd {
         self.next_sample = None;
-        let tasks = self.children.tasks();
+        let tasks = &self.children.tasks;
         let never_ran = Exit { code: 0, signal: if self.failure.is_some() { 0 } else { libc::SIGTERM as u8 } };
         let mut end = StepEnd {
             step: self.plan.start.step,

@@ -96,7 +96,7 @@ impl Meter {
         let page = setting(SysconfVar::PAGE_SIZE, 4096);
         let tick_micros = 1_000_000 / setting(SysconfVar::CLK_TCK, 100);
         let table = Table::read();
-        let tasks = children.tasks();
+        let tasks = &children.tasks;
         let mut living = BTreeMap::<u32, Task>::new();
         for root in children.roots(&table) {
             // An orphan counts for the first task.

@@ -119,25 +119,17 @@ impl Info {
     /// What the value points to is never freed: it is made once, for the life of the server's process.
     pub fn new(key: &str, value: Value) -> Self {
         const INFO: u16 = 24;
-        let mut data = RawData { whole: [0; 3] };
-        let kind = match value {
-            Value::Flag(_) => 1,
-            Value::Text(_) => 3,
-            Value::Short(_) => 13,
-            Value::Number(_) => 14,
-            Value::List(_) => 39,
-            Value::Rank(_) => 40,
-        };
-        match value {
-            Value::Flag(flag) => data.flag = flag,
-            Value::Text(text) => data.pointer = CString::new(text).unwrap_or_default().into_raw().cast(),
-            Value::Short(number) => data.short = number,
-            Value::Number(number) | Value::Rank(number) => data.number = number,
+        let (kind, data) = match value {
+            Value::Flag(flag) => (1, RawData { flag }),
+            Value::Text(text) => (3, RawData { pointer: CString::new(text).unwrap_or_default().into_raw().cast() }),
+            Value::Short(short) => (13, RawData { short }),
+            Value::Number(number) => (14, RawData { number }),
             Value::List(list) => {
                 let array = DataArray { kind: INFO, size: list.len(), array: list.leak().as_ptr() };
-                data.pointer = Box::into_raw(Box::new(array)).cast();
+                (39, RawData { pointer: Box::into_raw(Box::new(array)).cast() })
             }
-        }
+            Value::Rank(number) => (40, RawData { number }),
+        };
         Self { key: padded(key), flags: 0, value: RawValue { kind, data } }
     }
 }
@@ -183,19 +175,12 @@ impl Library {
         self.check("PMIx_server_init", unsafe { (self.init)(module, settings.as_ptr(), settings.len()) })
     }
 
-    pub fn add_namespace(&self, name: &str, local_ranks: usize, facts: Vec<Info>) -> Result<(), Error> {
+    pub fn add_namespace(&self, name: &str, local_ranks: c_int, facts: Vec<Info>) -> Result<(), Error> {
         let name = padded::<256>(name);
         let facts = facts.leak();
         // SAFETY: without a callback the call blocks until it has done with its arguments.
         let status = unsafe {
-            (self.register_namespace)(
-                name.as_ptr(),
-                local_ranks as c_int,
-                facts.as_ptr(),
-                facts.len(),
-                None,
-                ptr::null_mut(),
-            )
+            (self.register_namespace)(name.as_ptr(), local_ranks, facts.as_ptr(), facts.len(), None, ptr::null_mut())
         };
         self.check("PMIx_server_register_nspace", status)
     }

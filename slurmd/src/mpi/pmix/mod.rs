@@ -8,6 +8,7 @@ use std::ffi::{CStr, c_char, c_int, c_void};
 use std::os::unix::net::UnixStream;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use itertools::Itertools;
 use proto::Bytes;
 use proto::stream::{FromPeers, ToPeers, ToStep};
 use proto::transport::{self, Channel};
@@ -84,11 +85,8 @@ pub fn serve(plan: &Plan, world: World, socket: UnixStream) -> transport::Result
             }
             ToStep::Peers(FromPeers::Sent { node, data }) => match rmp_serde::from_slice(&data) {
                 Ok(Direct::Ask { id, rank }) => {
-                    let status = library.request_data(
-                        &Proc::new(&namespace, rank),
-                        respond,
-                        (node as usize) << 32 | id as usize,
-                    );
+                    let token = (node as usize) << 32 | id as usize;
+                    let status = library.request_data(&Proc::new(&namespace, rank), respond, token);
                     if status != library::SUCCESS {
                         send_direct(node, &Direct::Answer { id, status, data: Bytes::default() });
                     }
@@ -121,7 +119,7 @@ fn start(library: &Library, plan: &Plan, world: &World, namespace: &str) -> Resu
         ("pmix.nsdir", folder()),
         ("pmix.tdir.rmclean", Value::Flag(true)),
     ]));
-    library.add_namespace(namespace, world.local_ranks().len(), facts)?;
+    library.add_namespace(namespace, world.local_ranks().len() as c_int, facts)?;
     // Open MPI names shared memory by host and local rank, which ranks of two nodes on one host have in common.
     let transports = if plan.settings.shares_host { &["vader", "sm"][..] } else { &[] };
     let apart = transports.iter().map(|name| format!("OMPI_MCA_btl_{name}_backing_directory={}", plan.folder.lossy()));
@@ -143,10 +141,9 @@ fn host_names(world: &World) -> Vec<String> {
 
 /// What ranks may ask about the step and about each other.
 fn describe(world: &World, hosts: &[String]) -> Vec<Info> {
-    let list = |ranks: &[u32]| ranks.iter().map(u32::to_string).collect::<Vec<_>>().join(",");
     let size = world.size();
     let local = world.local_ranks();
-    let by_node: Vec<String> = world.nodes.iter().map(|(_, ranks)| list(ranks)).collect();
+    let by_node = world.nodes.iter().map(|(_, ranks)| ranks.iter().join(",")).join(";");
     let mut facts = infos([
         ("pmix.jobid", Value::Text(world.name.clone())),
         ("pmix.univ.size", Value::Number(size)),
@@ -159,10 +156,10 @@ fn describe(world: &World, hosts: &[String]) -> Vec<Info> {
         ("pmix.nodeid", Value::Number(world.here)),
         ("pmix.local.size", Value::Number(local.len() as u32)),
         ("pmix.node.size", Value::Number(local.len() as u32)),
-        ("pmix.lpeers", Value::Text(list(local))),
+        ("pmix.lpeers", Value::Text(local.iter().join(","))),
         ("pmix.lldr", Value::Rank(local.iter().copied().min().unwrap_or(0))),
         ("pmix.nmap", Value::Text(format!("pmix[{}]", hosts.join(",")))),
-        ("pmix.pmap", Value::Text(format!("pmix[{}]", by_node.join(";")))),
+        ("pmix.pmap", Value::Text(format!("pmix[{by_node}]"))),
     ]);
     for ((node, (_, ranks)), host) in (0..).zip(&world.nodes).zip(hosts) {
         for (place, &rank) in (0..=u16::MAX).zip(ranks) {

@@ -40,7 +40,7 @@ impl Stages {
 
     /// It starts nothing if no command has come.
     pub fn start_tasks(&mut self, step: &mut Step, journal: &mut Journal) {
-        let Some(launch) = step.launch() else { return };
+        let Some(launch) = step.launch.clone() else { return };
         step.streams.notice_file = streams::notice_file(&step.plan, &launch);
         let outcome = self.prepare(step, &launch).and_then(|()| self.fork_tasks(step, &launch, journal));
         self.tasks.iter_mut().for_each(TaskSetup::close_descriptors);
@@ -79,13 +79,13 @@ impl Stages {
 
     /// A task's epilogs pass through the stages as it did, but have no streams.
     pub fn start_epilogs(&mut self, step: &mut Step, local_id: usize) {
-        let Some(launch) = step.launch() else { return };
+        let Some(launch) = step.launch.clone() else { return };
         let has_epilog = launch.task_epilog.is_some() || step.plan.settings.task_epilog.is_some();
         if !has_epilog || launch.copy.is_some() {
             return;
         }
         let task = &mut self.tasks[local_id];
-        environment::set(&mut task.environment, "SLURM_TASK_PID", step.children.tasks()[local_id].pid);
+        environment::set(&mut task.environment, "SLURM_TASK_PID", step.children.tasks[local_id].pid);
         let _ = step.children.start_helper(Helper::Epilog, || {
             if enter(&self.stages, &step.plan, &launch, task).is_ok() {
                 program::run_epilogs(&step.plan, &launch, &task.environment);

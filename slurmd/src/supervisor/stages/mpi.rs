@@ -50,16 +50,15 @@ impl Stage for Mpi {
     }
 
     fn is_ready(&self, step: &Step) -> bool {
-        step.mpi.channel().is_none() || step.mpi.variables().is_some()
+        step.mpi.channel.is_none() || step.mpi.variables.is_some()
     }
 
     fn before_fork(&self, step: &mut Step, launch: &Launch, task: &mut TaskSetup) -> Result<(), Failure> {
         if launch.mpi != stream::Mpi::None {
-            let all =
-                step.mpi.variables().ok_or_else(|| Failure::Launch("the MPI server ended as it started".into()))?;
-            for entry in all.get(task.local_id).into_iter().flatten() {
-                task.environment.add(entry);
-            }
+            let Some(all) = &step.mpi.variables else {
+                return Err(Failure::Launch("the MPI server ended as it started".into()));
+            };
+            all.get(task.local_id).into_iter().flatten().for_each(|entry| task.environment.add(entry));
         }
         Ok(())
     }

@@ -58,9 +58,7 @@ impl Stage for Devices {
             }
             let closest = task.binding.chosen_cores.as_ref().and_then(|cores| grant.closest(cores));
             let given = confinement.tasks.get(task.local_id).map(|(_, devices)| devices.clone());
-            if let Some(note) = grant.set_variables(&closest.or(given).unwrap_or_default(), &mut task.environment) {
-                task.notes.push(note);
-            }
+            task.notes.extend(grant.set_variables(&closest.or(given).unwrap_or_default(), &mut task.environment));
         }
         Ok(())
     }
@@ -78,9 +76,7 @@ impl Stage for Namespaces {
                 kept.push(file.as_raw_fd());
             }
         }
-        if let Some(socket) = &task.pmi_socket {
-            kept.push(socket.as_raw_fd());
-        }
+        kept.extend(task.pmi_socket.as_ref().map(AsRawFd::as_raw_fd));
         close_all_but(&kept);
         if task.has_terminal {
             let _ = unistd::setsid();
