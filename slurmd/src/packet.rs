@@ -28,7 +28,7 @@ pub fn send<T: Serialize>(socket: impl AsFd, message: &T, descriptors: &[Borrowe
 pub fn receive<T: DeserializeOwned>(socket: impl AsFd) -> io::Result<Packet<T>> {
     let mut bytes = vec![0; LARGEST];
     let mut slices = [IoSliceMut::new(&mut bytes)];
-    let mut control = nix::cmsg_space!(RawFd);
+    let mut control = nix::cmsg_space!([RawFd; 2]);
     let socket = socket.as_fd().as_raw_fd();
     let received = recvmsg::<()>(socket, &mut slices, Some(&mut control), MsgFlags::MSG_CMSG_CLOEXEC)?;
     let mut descriptors = Vec::new();

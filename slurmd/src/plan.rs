@@ -116,7 +116,7 @@ pub enum Order {
     Measure(u64),
     /// Asks for [`Report::Present`] again.
     Present,
-    /// Format 1 and 2 have it. No daemon sends it.
+    /// For the fork server. Comes with a new step's listening socket and its journal.
     Take,
 }
 

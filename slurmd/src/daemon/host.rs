@@ -1,12 +1,13 @@
 //! What the daemon's tasks share, and the work that blocks: handing a step to a supervisor, and clearing up after it.
 
+use std::fs::File;
 use std::io;
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::path::PathBuf;
-use std::process::Stdio;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock};
 
 use conf::{Config, NodeConfig};
+use nix::sys::socket::{AddressFamily, SockFlag, SockType, socketpair};
 use proto::node::{FromNode, StartStep, StepEnd, ToNode};
 use proto::{JobKey, StepKey};
 use tokio::sync::mpsc::UnboundedSender;
@@ -17,7 +18,8 @@ use crate::confine::{Confinement, Confiner};
 use crate::devices::Devices;
 use crate::journal::{Entry, Journal};
 use crate::lease::{Controllers, Lease};
-use crate::plan::{self, Failure, Plan, Settings};
+use crate::packet;
+use crate::plan::{self, Failure, Order, Plan, Settings};
 use crate::user::{User, Users};
 
 /// What the daemon's tasks tell its loop.
@@ -46,6 +48,8 @@ pub struct Host {
     /// Unset while it is being replaced, and once the daemon is stopping.
     configured: RwLock<Option<Configured>>,
     users: Users,
+    /// The way to the process that forks supervisors, once a step has needed it.
+    fork_server: Mutex<Option<OwnedFd>>,
 }
 
 /// All that follows from the configuration.
@@ -73,6 +77,7 @@ impl Host {
             lease: Mutex::default(),
             configured: RwLock::default(),
             users: Users::default(),
+            fork_server: Mutex::default(),
         }
     }
 
@@ -157,11 +162,12 @@ impl Host {
         }
         let listener = self.spool.listen(step)?;
         let connection = self.spool.connect(step)?;
-        // It is this very program, even if the file has been replaced since.
-        let mut command = tokio::process::Command::new("/proc/self/exe");
-        command.arg0("trestle").arg("slurmstepd").current_dir("/");
-        let mut supervisor = command.stdin(listener).stdout(journal.0).stderr(Stdio::null()).spawn()?;
-        tokio::spawn(async move { supervisor.wait().await });
+        let order = |server: &OwnedFd| packet::send(server, &Order::Take, &[listener.as_fd(), journal.0.as_fd()]);
+        let mut server = self.fork_server.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_ordered = server.as_ref().is_some_and(|server| order(server).is_ok());
+        if !is_ordered {
+            order(server.insert(start_fork_server()?))?;
+        }
         Ok(connection)
     }
 
@@ -200,6 +206,19 @@ impl Configured {
         let grant = self.devices.begin_step(start).map_err(|error| Failure::Node(error.to_string()))?;
         self.confiner.build(start, grant).map_err(|error| Failure::Node(error.to_string()))
     }
+}
+
+/// It exits when the socket that this gives is closed, and its supervisors live on.
+fn start_fork_server() -> io::Result<OwnedFd> {
+    let (ours, theirs) = socketpair(AddressFamily::Unix, SockType::SeqPacket, None, SockFlag::SOCK_CLOEXEC)?;
+    // Supervisors make it their standard input too, so it must be readable.
+    let null = File::options().read(true).write(true).open("/dev/null")?;
+    // It is this very program, even if the file has been replaced since.
+    let mut command = tokio::process::Command::new("/proc/self/exe");
+    command.arg0("trestle").arg("slurmstepd").current_dir("/").process_group(0);
+    let mut server = command.stdin(theirs).stdout(null.try_clone()?).stderr(null).spawn()?;
+    tokio::spawn(async move { server.wait().await });
+    Ok(ours)
 }
 
 pub fn node_failure(step: StepKey, cause: String) -> StepEnd {

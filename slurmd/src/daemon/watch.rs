@@ -29,6 +29,8 @@ pub enum Origin {
 struct Watch {
     host: Arc<Host>,
     step: StepKey,
+    /// False if its job is known to hold no device, which spares the changes of thread that asking about them takes.
+    may_hold_devices: bool,
     orders: UnboundedReceiver<(Order, Option<OwnedFd>)>,
     /// The questions about use that are open.
     tokens: BTreeSet<u64>,
@@ -36,7 +38,8 @@ struct Watch {
 
 pub fn spawn(host: &Arc<Host>, step: StepKey, origin: Origin) -> Orders {
     let (sender, orders) = unbounded_channel();
-    tokio::spawn(Watch { host: Arc::clone(host), step, orders, tokens: BTreeSet::new() }.run(origin));
+    let may_hold_devices = !matches!(&origin, Origin::New(start) if start.job.share.devices.is_empty());
+    tokio::spawn(Watch { host: Arc::clone(host), step, may_hold_devices, orders, tokens: BTreeSet::new() }.run(origin));
     sender
 }
 
@@ -47,7 +50,7 @@ impl Watch {
             Origin::New(start) => self.host.start_step(start).await.map(Some),
             Origin::Adopted(connection) => Ok(connection),
         };
-        let (end, recorded) = match connection {
+        let (mut end, recorded) = match connection {
             Ok(connection) => self.follow(connection).await,
             Err(cause) => (StepEnd { untouched: true, ..node_failure(step, cause.to_string()) }, false),
         };
@@ -58,7 +61,9 @@ impl Watch {
         for &token in &self.tokens {
             self.tell(Event::Forward(FromNode::Usage { token, usage: None }));
         }
-        let end = self.host.blocking(move |host| host.close(end, recorded)).await;
+        if self.may_hold_devices || !recorded {
+            end = self.host.blocking(move |host| host.close(end, recorded)).await;
+        }
         self.tell(Event::StepEnded(Box::new(end)));
     }
 
@@ -81,12 +86,12 @@ impl Watch {
             tokio::select! {
                 packet = socket.async_io(Interest::READABLE, receive_report) => match packet? {
                     Packet::Message(Report::Ended(end), _) => return Ok(*end),
-                    Packet::Message(Report::Present(pid), _) => {
+                    Packet::Message(Report::Present(pid), _) if self.may_hold_devices => {
                         self.host.blocking(move |host| host.with(|it| it.devices.supervised(step, pid))).await;
                     }
                     Packet::Message(Report::Measured(token, usage), _) => self.measured(token, *usage).await,
                     Packet::Message(Report::Stuck(pids), _) => self.tell(Event::StepStuck(step, pids)),
-                    Packet::Message(Report::Idle, _) => {}
+                    Packet::Message(Report::Present(_) | Report::Idle, _) => {}
                     Packet::Unknown => tracing::warn!("a report on step {step} is dropped: this slurmd does not know it"),
                     Packet::Closed => return Err(io::ErrorKind::UnexpectedEof.into()),
                 },

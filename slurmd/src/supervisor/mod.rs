@@ -17,13 +17,12 @@ mod step;
 mod streams;
 mod usage;
 
-use std::fs::File;
 use std::io;
-use std::os::fd::AsFd;
+use std::os::fd::OwnedFd;
 use std::time::{Duration, Instant};
 
 use nix::sys::prctl;
-use nix::sys::signal::SigSet;
+use nix::sys::signal::{SigHandler, SigSet, Signal, signal};
 use nix::sys::socket::{SockType, getsockopt, sockopt};
 use nix::unistd;
 use proto::stream::{self, Command, Launch};
@@ -35,38 +34,46 @@ use self::stages::Stages;
 use self::step::Step;
 use crate::cgroupfs;
 use crate::journal::{Entry, Journal};
-use crate::plan::{Failure, Plan, Report};
+use crate::packet::{self, Packet};
+use crate::plan::{Failure, Order, Plan, Report};
 
 /// How long srun may take to send the command.
 const LAUNCH_PATIENCE: Duration = Duration::from_secs(60);
 /// How long a command that has been dismissed may take to read the rest.
 const LINGER: Duration = Duration::from_secs(600);
 
-/// Supervises one step, and gives an exit status. Standard input is the socket on which daemons connect, and standard
-/// output the step's journal.
+/// The fork server, which spares each step the start of a program. It forks a supervisor for each [`Order::Take`] on its
+/// standard input, and gives an exit status once the daemon has closed that.
 pub fn supervise() -> u8 {
     if getsockopt(&io::stdin(), sockopt::SockType) != Ok(SockType::SeqPacket) {
         fork::complain("only slurmd starts this program");
         return 1;
     }
-    // The daemon reports a supervisor that has gone without recording an end.
-    if run().is_ok() { 0 } else { 1 }
+    if fork_supervisors().is_ok() { 0 } else { 1 }
 }
 
-fn run() -> io::Result<()> {
+fn fork_supervisors() -> io::Result<()> {
     // With every signal blocked none needs ignoring, and tasks must not inherit that.
     SigSet::all().thread_block()?;
     (1..=libc::SIGRTMAX()).for_each(restore_default_action);
-    unistd::setsid()?;
+    // SAFETY: no handler is installed. It has the kernel collect supervisors that have exited.
+    unsafe { signal(Signal::SIGCHLD, SigHandler::SigIgn) }?;
     prctl::set_name(c"slurmstepd")?;
     fork::close_all_but(&[]);
+    while let Packet::Message(Order::Take, descriptors) = packet::receive(io::stdin())? {
+        // The daemon reports a supervisor that never came, or has gone without recording an end.
+        if let Ok([listener, journal]) = <[OwnedFd; 2]>::try_from(descriptors) {
+            let _ = fork::fork(|| run(listener, Journal(journal.into())).is_err().into());
+        }
+    }
+    Ok(())
+}
 
-    let listener = io::stdin().as_fd().try_clone_to_owned()?;
-    let mut journal = Journal(io::stdout().as_fd().try_clone_to_owned()?.into());
-    // A task keeps each of these that it is given nothing else for.
-    let null = File::options().read(true).write(true).open("/dev/null")?;
-    (0..3).try_for_each(|number| fork::redirect(number, &null))?;
-
+fn run(listener: OwnedFd, mut journal: Journal) -> io::Result<()> {
+    restore_default_action(libc::SIGCHLD);
+    unistd::setsid()?;
+    // Standard output and error are /dev/null. A task keeps each of the three that it is given nothing else for.
+    fork::redirect(0, io::stdout())?;
     let plan = journal.read()?.plan.ok_or(io::ErrorKind::InvalidData)?;
     live(Step::new(*plan, listener)?, journal);
     Ok(())
