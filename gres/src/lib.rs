@@ -7,9 +7,9 @@ mod attribute;
 #[cfg(feature = "backends")]
 pub mod backend;
 mod bind;
-#[cfg(feature = "backends")]
 pub mod discovery;
 mod error;
+mod found;
 mod frequency;
 mod inventory;
 mod request;
@@ -19,6 +19,7 @@ pub mod text;
 pub use attribute::Conditions;
 pub use bind::{Binding, GpuBind};
 pub use error::{INVALID_GRES, Invalid};
+pub use found::{Found, Vendor};
 pub use frequency::{Clock, GpuFreq};
 pub use inventory::{Counted, Device, Inventory, Sharing};
 pub use request::{Amount, Flags, Item, MILLION, parse_count, parse_gpus, parse_gres, parse_tres_per_task};

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use conf::{GresFlags, GresLine, GresSpec};
 
 use super::{Entry, Findings, Seen};
-use crate::Device;
+use crate::{Device, Vendor};
 
 #[derive(Default)]
 pub(super) struct Candidate {
@@ -94,7 +94,7 @@ impl Candidate {
 pub(super) fn gather(name: &str, lines: &[&GresLine], findings: &Findings, cores: u32) -> Vec<Candidate> {
     let mut pool: Vec<Candidate> =
         findings.seen.iter().filter(|seen| seen.name == name).map(Candidate::detected).collect();
-    let nvidia_answers = findings.seen.iter().any(|seen| seen.found.vendor == Some(crate::backend::Vendor::Nvidia));
+    let nvidia_answers = findings.seen.iter().any(|seen| seen.found.vendor == Some(Vendor::Nvidia));
     for line in lines {
         let mut devices: Vec<Vec<String>> = texts(&line.files).into_iter().map(|file| vec![file]).collect();
         if !line.multiple_files.is_empty() {

@@ -4,9 +4,8 @@ use std::path::PathBuf;
 
 use conf::{GresFlags, GresSpec};
 
-use crate::backend::Found;
 use crate::text::label;
-use crate::{Counted, Device, Inventory};
+use crate::{Counted, Device, Found, Inventory};
 
 /// A device that a driver or a plugin lists, or once listed.
 #[derive(Clone, Debug, Default)]

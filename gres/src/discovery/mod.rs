@@ -1,24 +1,21 @@
 //! What a node has: what was detected, merged with gres.conf and checked against slurm.conf.
 
 mod candidates;
+#[cfg(feature = "backends")]
+mod drivers;
 mod merged;
 mod sharing;
 #[cfg(test)]
 mod tests;
 
 use std::cmp::Reverse;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::PathBuf;
 
-use conf::{AutoDetect, Config, GresLine, GresSpec, NodeConfig};
+use conf::{Config, GresLine, GresSpec, NodeConfig};
 
+#[cfg(feature = "backends")]
+pub use self::drivers::{Driver, open, probe};
 pub use self::merged::{Entry, Findings, Merged, Seen};
-use crate::backend::amd::Amd;
-use crate::backend::intel::Intel;
-use crate::backend::nvidia_proc::NvidiaProc;
-use crate::backend::nvml::Nvml;
-use crate::backend::{Backend, Error};
-use crate::text::label;
 use crate::{Counted, Device, GPU, is_sharing};
 
 /// More devices of one kind than any node has, so that a slip in a count cannot exhaust memory.
@@ -123,44 +120,4 @@ fn declare(config: &Config, node: &str, device: &mut Device) {
 /// Reads the `memory` attribute. A bare number is in MiB.
 pub fn memory_mb(size: &str) -> Option<u64> {
     conf::units::parse_megabytes(size).ok().or_else(|| Some(crate::parse_count(&size.replace(' ', ""))? >> 20))
-}
-
-/// An opened back end, with NVML if that is what it uses.
-pub struct Driver {
-    pub backend: Arc<dyn Backend>,
-    pub nvml: Option<Arc<Nvml>>,
-}
-
-/// Opens the back end that `AutoDetect` names. For `full`, that is the first which finds a GPU.
-pub fn open(method: AutoDetect, root: &Path, nvml_library: Option<&Path>) -> Result<(AutoDetect, Driver), Error> {
-    let plain = |backend: Arc<dyn Backend>| Ok((method, Driver { backend, nvml: None }));
-    match method {
-        AutoDetect::Off => Err(Error::Off),
-        AutoDetect::Nvml => {
-            let nvml = Arc::new(Nvml::load(nvml_library, root)?);
-            Ok((method, Driver { backend: nvml.clone(), nvml: Some(nvml) }))
-        }
-        AutoDetect::Nvidia => plain(Arc::new(NvidiaProc(root.into()))),
-        AutoDetect::Rsmi => plain(Arc::new(Amd(root.into()))),
-        AutoDetect::OneApi => plain(Arc::new(Intel(root.into()))),
-        AutoDetect::Full => [AutoDetect::Nvml, AutoDetect::Nvidia, AutoDetect::Rsmi, AutoDetect::OneApi]
-            .into_iter()
-            .filter_map(|method| open(method, root, nvml_library).ok())
-            .find(|(_, driver)| driver.backend.fingerprint().is_ok_and(|found| !found.is_empty()))
-            .ok_or(Error::NoGpu),
-    }
-}
-
-/// The `AutoDetect` and the `Gres=` that describe a host's GPUs, if it has any.
-pub fn probe(root: &Path) -> Option<(AutoDetect, String)> {
-    let (method, driver) = open(AutoDetect::Full, root, None).ok()?;
-    let mut counts: Vec<(String, u32)> = Vec::new();
-    for found in driver.backend.fingerprint().ok()? {
-        let name = label(GPU, found.type_name.as_deref());
-        match counts.iter_mut().find(|(other, _)| *other == name) {
-            Some((_, count)) => *count += 1,
-            None => counts.push((name, 1)),
-        }
-    }
-    Some((method, counts.iter().map(|(name, count)| format!("{name}:{count}")).collect::<Vec<_>>().join(",")))
 }

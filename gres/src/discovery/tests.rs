@@ -1,5 +1,5 @@
 use super::*;
-use crate::backend::{Found, Vendor};
+use crate::{Found, Vendor};
 
 fn merged(gres: &str, gres_conf: &str, findings: &Findings) -> Merged {
     let node = format!("NodeName=n Sockets=2 CoresPerSocket=2 Gres={gres}");

@@ -1,0 +1,54 @@
+//! Opens the back end that `AutoDetect` names.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use conf::AutoDetect;
+
+use crate::GPU;
+use crate::backend::amd::Amd;
+use crate::backend::intel::Intel;
+use crate::backend::nvidia_proc::NvidiaProc;
+use crate::backend::nvml::Nvml;
+use crate::backend::{Backend, Error};
+use crate::text::label;
+
+/// An opened back end, with NVML if that is what it uses.
+pub struct Driver {
+    pub backend: Arc<dyn Backend>,
+    pub nvml: Option<Arc<Nvml>>,
+}
+
+/// Opens the back end that `AutoDetect` names. For `full`, that is the first which finds a GPU.
+pub fn open(method: AutoDetect, root: &Path, nvml_library: Option<&Path>) -> Result<(AutoDetect, Driver), Error> {
+    let plain = |backend: Arc<dyn Backend>| Ok((method, Driver { backend, nvml: None }));
+    match method {
+        AutoDetect::Off => Err(Error::Off),
+        AutoDetect::Nvml => {
+            let nvml = Arc::new(Nvml::load(nvml_library, root)?);
+            Ok((method, Driver { backend: nvml.clone(), nvml: Some(nvml) }))
+        }
+        AutoDetect::Nvidia => plain(Arc::new(NvidiaProc(root.into()))),
+        AutoDetect::Rsmi => plain(Arc::new(Amd(root.into()))),
+        AutoDetect::OneApi => plain(Arc::new(Intel(root.into()))),
+        AutoDetect::Full => [AutoDetect::Nvml, AutoDetect::Nvidia, AutoDetect::Rsmi, AutoDetect::OneApi]
+            .into_iter()
+            .filter_map(|method| open(method, root, nvml_library).ok())
+            .find(|(_, driver)| driver.backend.fingerprint().is_ok_and(|found| !found.is_empty()))
+            .ok_or(Error::NoGpu),
+    }
+}
+
+/// The `AutoDetect` and the `Gres=` that describe a host's GPUs, if it has any.
+pub fn probe(root: &Path) -> Option<(AutoDetect, String)> {
+    let (method, driver) = open(AutoDetect::Full, root, None).ok()?;
+    let mut counts: Vec<(String, u32)> = Vec::new();
+    for found in driver.backend.fingerprint().ok()? {
+        let name = label(GPU, found.type_name.as_deref());
+        match counts.iter_mut().find(|(other, _)| *other == name) {
+            Some((_, count)) => *count += 1,
+            None => counts.push((name, 1)),
+        }
+    }
+    Some((method, counts.iter().map(|(name, count)| format!("{name}:{count}")).collect::<Vec<_>>().join(",")))
+}
