@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use gres::{GPU, Inventory, MILLION};
 
-use crate::{Bits, NodeId};
+use crate::{Bits, Holder, NodeId, Time};
 
 /// Plain data that can be stored, and held again after a restart.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -40,6 +40,31 @@ pub struct NodeShare {
     /// By rising place.
     pub devices: Vec<DeviceShare>,
     pub counted: Vec<GresCount>,
+}
+
+/// Holders from this one on are [earmarks](crate::Cluster::earmark).
+pub(crate) const FIRST_EARMARK: Holder = 1 << 63;
+
+/// One holder's part of a node.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Holding {
+    pub holder: Holder,
+    pub uid: u32,
+    pub share: NodeShare,
+    pub terms: Terms,
+    pub until: Time,
+    /// It keeps its memory and devices, but not its CPUs.
+    pub suspended: bool,
+}
+
+impl Holding {
+    pub(crate) fn new(holder: Holder, uid: u32, share: NodeShare, terms: Terms, until: Time) -> Self {
+        Self { holder, uid, share, terms, until, suspended: false }
+    }
+
+    pub(crate) fn is_earmark(&self) -> bool {
+        self.holder >= FIRST_EARMARK
+    }
 }
 
 /// A whole device, or some units of one.

@@ -22,15 +22,14 @@ mod search;
 mod step;
 mod topology;
 
-pub use allocation::{Allocation, DeviceShare, GresCount, NodeShare, Terms, Totals};
+pub use allocation::{Allocation, DeviceShare, GresCount, Holding, NodeShare, Terms, Totals};
 pub use bits::Bits;
 pub use cluster::Cluster;
 pub use explain::Explanation;
 pub use gres::Invalid;
 pub use kept_nodes::{Claimant, LONGEST_PASS};
-pub use node::Node;
-pub use node::holding::Holding;
-pub use node::spec::{Hardware, NodeSpec, Status};
+pub use node::class::{Hardware, NodeSpec};
+pub use node::{Node, Status};
 pub use plan::Plan;
 pub use preempt::Preemptable;
 pub use rejection::Rejection;

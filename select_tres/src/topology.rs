@@ -1,6 +1,8 @@
 //! The network, as far as placement cares.
 
-use crate::NodeSet;
+use std::collections::BTreeMap;
+
+use crate::{NodeId, NodeSet, NodeShare};
 
 /// A switch or a block, with all the nodes beneath it.
 #[derive(Clone, Debug)]
@@ -94,5 +96,38 @@ impl Topology {
             rest.subtract(&leaf.nodes);
         }
         count
+    }
+
+    /// Puts the nodes of each switch or block together, in the order of topology.conf. Those around `first` lead.
+    pub(crate) fn in_rank_order<'a>(&self, shares: &'a [NodeShare], first: Option<NodeId>) -> Vec<&'a NodeShare> {
+        let mut order: Vec<&NodeShare> = shares.iter().collect();
+        if self.is_flat() || shares.len() < 2 {
+            return order;
+        }
+        let nodes: NodeSet = shares.iter().map(|share| share.node).collect();
+        // Each sort is stable, so it keeps what the levels beneath it have put together.
+        for level in self.levels() {
+            let mut places = BTreeMap::new();
+            for (index, switch) in level.iter().enumerate().filter(|(_, switch)| switch.nodes.intersects(&nodes)) {
+                let leads = first.is_some_and(|first| switch.nodes.contains(first));
+                let place = if leads { 0 } else { index + 1 };
+                for node in switch.nodes.intersection(&nodes).iter() {
+                    let known = places.entry(node).or_insert(place);
+                    *known = place.min(*known);
+                }
+            }
+            // In an uneven tree some nodes are under no switch of this level.
+            let elsewhere = if first.is_some_and(|first| !places.contains_key(&first)) { 0 } else { usize::MAX };
+            order.sort_by_key(|share| places.get(&share.node).copied().unwrap_or(elsewhere));
+        }
+        order
+    }
+
+    /// The switches or blocks that have `count` of the `usable` nodes but not all of them, the lowest first.
+    pub(crate) fn narrower<'a>(&'a self, usable: &'a NodeSet, count: u32) -> impl Iterator<Item = Vec<&'a NodeSet>> {
+        self.levels().map(move |level| {
+            let switches = level.iter().map(|switch| &switch.nodes);
+            switches.filter(|nodes| (count..usable.len()).contains(&nodes.common(usable))).collect()
+        })
     }
 }

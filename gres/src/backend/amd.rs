@@ -145,6 +145,7 @@ impl Backend for Amd {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::backend::testing::plant;
 
     #[test]
     fn cards_have_links_files_health_and_the_runtimes_order() {
@@ -155,7 +156,7 @@ mod tests {
                 "simd_count 416\ndrm_render_minor {render}\nlocation_id {location}\nunique_id {unique}\ngfx_target_version 90010"
             )
         };
-        sysfs::plant(
+        plant(
             &root.path().join("sys/class"),
             &[
                 ("kfd/kfd/topology/nodes/0/properties", "simd_count 0"),

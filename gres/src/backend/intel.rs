@@ -81,11 +81,12 @@ impl Backend for Intel {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::backend::testing::plant;
 
     #[test]
     fn tiles_are_counted_under_both_drivers() {
         let root = tempfile::tempdir().unwrap();
-        sysfs::plant(
+        plant(
             &root.path().join("sys/class/drm"),
             &[
                 ("card0/device/vendor", "0x1a03"),

@@ -11,6 +11,8 @@ pub mod nvml;
 pub mod plugin;
 pub mod program;
 mod sysfs;
+#[cfg(test)]
+mod testing;
 pub mod topology;
 mod watchdog;
 

@@ -56,12 +56,13 @@ impl Backend for NvidiaProc {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::backend::testing::plant;
 
     #[test]
     fn cards_come_in_pci_order_whatever_their_minors() {
         let root = tempfile::tempdir().unwrap();
         let card = |uuid, minor| format!("Model: \t\t Tesla T4\nGPU UUID: \t {uuid}\nDevice Minor: \t {minor}");
-        sysfs::plant(
+        plant(
             root.path(),
             &[
                 ("proc/driver/nvidia/gpus/0000:81:00.0/information", &card("GPU-????????", 0)),

@@ -73,12 +73,3 @@ pub(super) fn overheating(device: &Path) -> Option<Fault> {
     let is_hot = critical > 0 && sensor(device, "temp1_input")? / 1000 >= critical;
     is_hot.then(|| Fault::warning(format!("overheating: at its critical limit of {critical} C")))
 }
-
-#[cfg(test)]
-pub(super) fn plant(root: &Path, files: &[(&str, &str)]) {
-    for (name, content) in files {
-        let path = root.join(name);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, format!("{content}\n")).unwrap();
-    }
-}

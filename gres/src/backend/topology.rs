@@ -100,17 +100,18 @@ pub fn memory_mb(root: &Path) -> u64 {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::backend::testing::plant;
 
     /// Two sockets of two cores, numbered as Intel servers are: all first threads, then all second ones.
     fn server() -> Topology {
         let root = tempfile::tempdir().unwrap();
         let system = root.path().join("sys/devices/system");
         let lists = [("cpu/online", "0-7"), ("node/node0/cpulist", "0,2,4,6"), ("node/node1/cpulist", "1,3,5,7")];
-        sysfs::plant(&system, &lists);
+        plant(&system, &lists);
         for cpu in 0..8 {
             let (package, siblings) = ((cpu % 2).to_string(), format!("{},{}", cpu % 4, cpu % 4 + 4));
             let files = [("physical_package_id", package.as_str()), ("thread_siblings_list", siblings.as_str())];
-            sysfs::plant(&system.join(format!("cpu/cpu{cpu}/topology")), &files);
+            plant(&system.join(format!("cpu/cpu{cpu}/topology")), &files);
         }
         Topology::read(root.path())
     }

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use imbl::{OrdMap, OrdSet};
 
 use self::index::Index;
+use crate::allocation::FIRST_EARMARK;
 use crate::job_mix::JobMix;
 use crate::node::class::{self, Class, Members};
-use crate::node::holding::FIRST_EARMARK;
 use crate::{Allocation, Holder, Holding, Node, NodeId, NodeSet, NodeSpec, Request, Status, Time, Topology};
 
 #[derive(Clone, Debug)]

@@ -6,15 +6,14 @@ mod devices;
 pub mod matcher;
 mod shares;
 pub mod shortage;
-mod subject;
 
 use std::sync::Arc;
 
 use self::counts::{Need, largest, memory_available, memory_for};
 pub(crate) use self::devices::{Choice, Rank, links_within};
+pub(crate) use self::matcher::Fit;
 use self::matcher::Source;
 use self::shortage::{Missing, Shortage};
-pub(crate) use self::subject::Fit;
 use crate::request::shape::{Portion, Tasks};
 use crate::{Bits, DeviceShare, GresCount, NodeShare};
 

@@ -1,6 +1,5 @@
 //! The shapes of the jobs that the cluster has been seeing.
 
-mod sample;
 mod stranding;
 
 use std::cmp::Reverse;
@@ -8,7 +7,7 @@ use std::sync::Arc;
 
 use imbl::OrdMap;
 
-use self::sample::Sample;
+use self::stranding::Sample;
 pub(crate) use self::stranding::{Leftover, Stranding};
 use crate::Request;
 use crate::node::class::{Class, Members};

@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 use smallvec::SmallVec;
 
 use super::class::Class;
-use super::holding::Holding;
-use crate::{Bits, DeviceShare, NodeShare};
+use crate::{Bits, DeviceShare, Holding, NodeShare};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Card {

@@ -2,19 +2,24 @@
 
 pub mod class;
 pub mod free;
-pub mod holding;
-pub mod spec;
 
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use self::class::Class;
+use self::class::{Class, NodeSpec};
 use self::free::Free;
-use self::holding::Holding;
-use self::spec::{NodeSpec, Status};
-use crate::{Bits, Holder, NodeShare, Totals, allocation};
+use crate::{Bits, Holder, Holding, NodeShare, Totals, allocation};
 
-/// A node and who holds what on it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Status {
+    Up,
+    /// Powered down but usable. It comes after the nodes of its weight that are up.
+    Asleep,
+    /// Down, drained or not yet heard from: it gets no jobs.
+    #[default]
+    Unavailable,
+}
+
 #[derive(Clone, Debug)]
 pub struct Node {
     pub(crate) spec: Arc<NodeSpec>,

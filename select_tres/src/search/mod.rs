@@ -3,7 +3,6 @@
 mod arrange;
 pub mod cover;
 pub mod divide;
-mod exact;
 pub mod gather;
 
 use self::arrange::Arranger;
@@ -124,9 +123,9 @@ impl Cluster {
         if shares.is_none() && span.ranks.is_empty() {
             subsets.sort_by_key(|subset| subset.group.tier);
             if any_will_do && constraint.is_plain() {
-                shares = exact::exact(&goal, &given, subsets.iter().flat_map(Subset::each));
+                shares = divide::exact(&goal, &given, subsets.iter().flat_map(Subset::each));
             } else if let Ok(picked) = arranger.arrange(&subsets, &given) {
-                shares = exact::exact(&goal, &picked, std::iter::empty());
+                shares = divide::exact(&goal, &picked, std::iter::empty());
             }
         }
         Ok(Allocation { nodes: shares.ok_or(Rejection::Busy)?, terms: shape.terms })

@@ -2,9 +2,7 @@
 
 mod ask;
 mod binding;
-mod fill;
 mod inherit;
-mod network;
 mod sizing;
 mod tasks;
 
@@ -54,7 +52,7 @@ impl Host<'_> {
 
     /// Gives it a task for each that the job's CPUs have room for, or fewer if the step's memory runs out first.
     fn fill(&mut self, sizing: &Sizing) {
-        for tasks in (1..=fill::tasks_on(&self.node.class, self.share, &self.shape)).rev() {
+        for tasks in (1..=sizing::tasks_on(&self.node.class, self.share, &self.shape)).rev() {
             self.shape.tasks = Tasks::PerNode(tasks);
             if self.fit(sizing, &[]).and_then(|fit| fit.capacity()).is_ok() {
                 return;
@@ -93,7 +91,7 @@ fn select(
     if count == 1 {
         return Some(anywhere);
     }
-    let close = network::narrower(topology, &usable, count as u32).find_map(|mut level| {
+    let close = topology.narrower(&usable, count as u32).find_map(|mut level| {
         level.sort_by_cached_key(|nodes| groups.iter().position(|(node, _)| nodes.contains(*node)));
         level.into_iter().filter_map(pick).find(|shares| shares.len() == count)
     });
@@ -143,13 +141,13 @@ impl Cluster {
     fn place_whole(&self, step: &StepAsk) -> Result<StepLayout, StepError> {
         let ask = step.job.ask();
         let shape = &step.job.shape;
-        let fills = fill::applies(step, ask, shape, Options::parse(ask)?.cpus_per_task);
-        let order = network::in_rank_order(&self.topology, &step.allocation.nodes, None);
+        let fills = sizing::fills(step, ask, shape, Options::parse(ask)?.cpus_per_task);
+        let order = self.topology.in_rank_order(&step.allocation.nodes, None);
         let mut shares: Vec<NodeShare> = order.into_iter().cloned().collect();
         for share in &mut shares {
             share.devices.retain(|device| !device.extra);
             if fills && let Some(node) = self.node(share.node) {
-                share.tasks = fill::tasks_on(&node.class, share, shape);
+                share.tasks = sizing::tasks_on(&node.class, share, shape);
             }
         }
         self.lay_out(step, step.job, shares, Vec::new())
@@ -168,7 +166,7 @@ impl Cluster {
         // Scripts take the job's first node, where they run, for that of rank 0.
         let first = step.allocation.nodes.first().map(|share| share.node);
         let mut hosts = Vec::new();
-        for share in network::in_rank_order(&self.topology, &step.allocation.nodes, first) {
+        for share in self.topology.in_rank_order(&step.allocation.nodes, first) {
             if sizing.nodes.contains(share.node)
                 && let Some(node) = self.node(share.node)
             {

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use gres::{GPU, Invalid};
 
+use super::StepAsk;
 use super::inherit::{self, Binding, Merged};
-use super::{StepAsk, fill};
+use crate::node::class::Class;
 use crate::rejection::{BAD_NODE_COUNT, NOT_AVAILABLE, TOO_MANY_CPUS};
 use crate::request::options::Options;
 use crate::request::resolve::{resolve_options, resource_warnings};
@@ -92,6 +93,29 @@ fn with_nodes(step: &StepAsk, merged: &Merged, usable: u32, keeps_tasks: bool) -
     Ok(ask)
 }
 
+/// A step that gives CPUs per task and no number of tasks has as many tasks as its job's CPUs have room for.
+/// `ask` and `shape` are the step's, with what it inherits.
+pub(super) fn fills(step: &StepAsk, ask: &Ask, shape: &Shape, cpus_per_task: Option<u32>) -> bool {
+    let counts = [ask.ntasks, ask.ntasks_per_node, ask.ntasks_per_gpu, step.inherited.ntasks];
+    let counts_tasks = counts.iter().any(Option::is_some) || shape.tasks != Tasks::PerNode(1);
+    let has_gres_per_task = shape.gres.iter().any(|wanted| matches!(wanted.count, Count::Task(_)));
+    // CPUs that came with one task only to round it up to a core, or to pay for its memory, are no room for another.
+    let job = &step.job.shape;
+    let asked_for_more = job.whole_node || job.min_cpus > 1 || job.cpus_per_gpu.is_some();
+    let has_room = asked_for_more || shape.cpus_per_task != job.cpus_per_task;
+    cpus_per_task.is_some() && has_room && !counts_tasks && !has_gres_per_task && !step.launcher
+}
+
+/// How many tasks the job's CPUs on a node have room for; at least one.
+pub(super) fn tasks_on(class: &Class, share: &NodeShare, shape: &Shape) -> u32 {
+    let threads = shape.threads_per_core.unwrap_or(class.threads);
+    let count = |threads: u32| share.cpus.iter().filter(|cpu| cpu % class.threads < threads).count() as u32;
+    let by_cpus = count(threads) / shape.cpus_per_task.max(1);
+    let by_cores = shape.tasks_per_core.map_or(u32::MAX, |most| most.saturating_mul(count(1)));
+    let by_sockets = shape.tasks_per_socket.map_or(u32::MAX, |most| most.saturating_mul(class.sockets));
+    by_cpus.min(by_cores).min(by_sockets).max(1)
+}
+
 impl Sizing {
     pub fn new(step: &StepAsk, keeps_tasks: bool, binding: Binding) -> Result<Self, Invalid> {
         let job = step.job;
@@ -145,7 +169,7 @@ impl Sizing {
         request.span.greedy &= request.span.even || step.own.max_nodes.is_some();
         let warnings = resource_warnings(&Ask { min_nodes: step.own.min_nodes, ntasks: ask.ntasks, ..Ask::default() });
         merged.ask.ntasks_per_gpu = tasks_per_gpu;
-        let fills = tasks_per_gpu.is_none() && fill::applies(step, &ask, &request.shape, options.cpus_per_task);
+        let fills = tasks_per_gpu.is_none() && fills(step, &ask, &request.shape, options.cpus_per_task);
         let nodes = request.span.narrow(&nodes).into_owned();
         Ok(Self { merged, request, nodes, takes_all_cpus: step.whole || !is_exact, fills, warnings })
     }

@@ -5,8 +5,7 @@ use std::sync::PoisonError;
 use nvml_wrapper::Device;
 use nvml_wrapper::struct_wrappers::device::PciInfo;
 
-use super::library::Nvml;
-use super::raw;
+use super::{Nvml, raw};
 use crate::backend::{Error, Found, Vendor, sysfs};
 
 /// The limit in nvml.h. The wrapper's constant is older and smaller.

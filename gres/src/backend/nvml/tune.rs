@@ -4,8 +4,7 @@ use nvml_wrapper::Device;
 use nvml_wrapper::enums::device::GpuLockedClocksSetting;
 use nvml_wrapper::error::NvmlError;
 
-use super::library::Nvml;
-use super::raw;
+use super::{Nvml, raw};
 use crate::backend::Error;
 
 /// In MHz. A clock that is unset is left to the driver.

@@ -9,10 +9,9 @@ use nvml_wrapper::enums::device::UsedGpuMemory;
 use nvml_wrapper::enums::event::XidError;
 use nvml_wrapper::error::NvmlError;
 
-use super::library::Nvml;
-use super::raw;
 use super::tune::is_unsupported;
-use crate::backend::{Error, Fault, Process, Stats};
+use super::{Nvml, discover, raw};
+use crate::backend::{Backend, Error, Fault, Found, Process, Stats};
 
 /// How far back a process's own utilization is looked for.
 const RECENT: Duration = Duration::from_secs(2);
@@ -49,62 +48,68 @@ fn unreachable(error: NvmlError) -> Option<Fault> {
     }
 }
 
-pub(super) fn inspect(nvml: &Nvml, id: &str) -> Option<Fault> {
-    let device = match nvml.library.device_by_uuid(id) {
-        Ok(device) => device,
-        Err(error) => return unreachable(error),
-    };
-    let mut faults = Vec::new();
-    match uncorrectable(&device) {
-        Ok(0) => {}
-        Ok(count) => faults.push(Fault::failure(format!("{count} uncorrectable ECC errors"))),
-        Err(error) => faults.extend(unreachable(error)),
+impl Backend for Nvml {
+    fn fingerprint(&self) -> Result<Vec<Found>, Error> {
+        discover::discover(self)
     }
-    match raw::remapped_rows(&device) {
-        Ok((_, true)) => faults.push(Fault::failure("a memory row could not be remapped")),
-        Ok((true, _)) => faults.push(Fault::warning("a memory row is remapped at the next reset")),
-        _ => {}
-    }
-    if device.are_pages_pending_retired().unwrap_or(false) {
-        faults.push(Fault::warning("memory pages are retired at the next reset"));
-    }
-    let links = nvml.links.lock().unwrap_or_else(PoisonError::into_inner).get(id).cloned().unwrap_or_default();
-    if let Some(link) = links.iter().find(|&&link| matches!(device.link_wrapper_for(link).is_active(), Ok(false))) {
-        faults.push(Fault::warning(format!("NVLink {link} is down")));
-    }
-    if let Ok(celsius) = device.temperature(TemperatureSensor::Gpu) {
-        let reached = |kind| device.temperature_threshold(kind).ok().filter(|limit| (1..=celsius).contains(limit));
-        // The text holds the limit and not the reading, so that it stays the same from one check to the next.
-        if let Some(limit) = reached(TemperatureThreshold::Shutdown) {
-            faults.push(Fault::failure(format!("overheating: at its shutdown limit of {limit} C")));
-        } else if let Some(limit) = reached(TemperatureThreshold::Slowdown) {
-            faults.push(Fault::warning(format!("overheating: at its slowdown limit of {limit} C")));
-        }
-    }
-    Fault::worst(faults)
-}
 
-pub(super) fn sample(nvml: &Nvml, id: &str) -> Stats {
-    let Ok(device) = nvml.library.device_by_uuid(id) else { return Stats::default() };
-    let running = device.running_compute_processes().unwrap_or_default();
-    let since = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().saturating_sub(RECENT).as_micros() as u64;
-    let loads = if running.is_empty() { None } else { device.process_utilization_stats(since).ok() };
-    let processes = running.iter().map(|process| Process {
-        pid: process.pid,
-        memory_mb: match process.used_gpu_memory {
-            UsedGpuMemory::Used(bytes) => Some(bytes >> 20),
-            UsedGpuMemory::Unavailable => None,
-        },
-        utilization: loads.iter().flatten().filter(|load| load.pid == process.pid).map(|load| load.sm_util).max(),
-    });
-    Stats {
-        utilization: device.utilization_rates().ok().map(|rates| rates.gpu.min(100)),
-        memory_used_mb: device.memory_info().ok().map(|memory| memory.used >> 20),
-        milliwatts: device.power_usage().ok().map(u64::from),
-        millijoules: device.total_energy_consumption().ok(),
-        celsius: device.temperature(TemperatureSensor::Gpu).ok(),
-        errors: uncorrectable(&device).ok(),
-        processes: processes.collect(),
+    fn fault(&self, id: &str) -> Option<Fault> {
+        let device = match self.library.device_by_uuid(id) {
+            Ok(device) => device,
+            Err(error) => return unreachable(error),
+        };
+        let mut faults = Vec::new();
+        match uncorrectable(&device) {
+            Ok(0) => {}
+            Ok(count) => faults.push(Fault::failure(format!("{count} uncorrectable ECC errors"))),
+            Err(error) => faults.extend(unreachable(error)),
+        }
+        match raw::remapped_rows(&device) {
+            Ok((_, true)) => faults.push(Fault::failure("a memory row could not be remapped")),
+            Ok((true, _)) => faults.push(Fault::warning("a memory row is remapped at the next reset")),
+            _ => {}
+        }
+        if device.are_pages_pending_retired().unwrap_or(false) {
+            faults.push(Fault::warning("memory pages are retired at the next reset"));
+        }
+        let links = self.links.lock().unwrap_or_else(PoisonError::into_inner).get(id).cloned().unwrap_or_default();
+        if let Some(link) = links.iter().find(|&&link| matches!(device.link_wrapper_for(link).is_active(), Ok(false))) {
+            faults.push(Fault::warning(format!("NVLink {link} is down")));
+        }
+        if let Ok(celsius) = device.temperature(TemperatureSensor::Gpu) {
+            let reached = |kind| device.temperature_threshold(kind).ok().filter(|limit| (1..=celsius).contains(limit));
+            // The text holds the limit and not the reading, so that it stays the same from one check to the next.
+            if let Some(limit) = reached(TemperatureThreshold::Shutdown) {
+                faults.push(Fault::failure(format!("overheating: at its shutdown limit of {limit} C")));
+            } else if let Some(limit) = reached(TemperatureThreshold::Slowdown) {
+                faults.push(Fault::warning(format!("overheating: at its slowdown limit of {limit} C")));
+            }
+        }
+        Fault::worst(faults)
+    }
+
+    fn stats(&self, id: &str) -> Stats {
+        let Ok(device) = self.library.device_by_uuid(id) else { return Stats::default() };
+        let running = device.running_compute_processes().unwrap_or_default();
+        let since = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().saturating_sub(RECENT).as_micros() as u64;
+        let loads = if running.is_empty() { None } else { device.process_utilization_stats(since).ok() };
+        let processes = running.iter().map(|process| Process {
+            pid: process.pid,
+            memory_mb: match process.used_gpu_memory {
+                UsedGpuMemory::Used(bytes) => Some(bytes >> 20),
+                UsedGpuMemory::Unavailable => None,
+            },
+            utilization: loads.iter().flatten().filter(|load| load.pid == process.pid).map(|load| load.sm_util).max(),
+        });
+        Stats {
+            utilization: device.utilization_rates().ok().map(|rates| rates.gpu.min(100)),
+            memory_used_mb: device.memory_info().ok().map(|memory| memory.used >> 20),
+            milliwatts: device.power_usage().ok().map(u64::from),
+            millijoules: device.total_energy_consumption().ok(),
+            celsius: device.temperature(TemperatureSensor::Gpu).ok(),
+            errors: uncorrectable(&device).ok(),
+            processes: processes.collect(),
+        }
     }
 }
 
