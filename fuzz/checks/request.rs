@@ -52,7 +52,7 @@ fn idle_cluster() -> (Cluster, NodeSet) {
     let sharings = vec![Sharing { name: "shard".into(), units: 4 }];
     let gpu = Device { name: "gpu".into(), kind: Some("a100".into()), sharings, ..Device::default() };
     let inventory = Arc::new(Inventory { devices: vec![gpu; 4], ..Inventory::default() });
-    let mut cluster = Cluster::new();
+    let mut cluster = Cluster::default();
     for (id, features) in (0..).zip([["a", "b"], ["a", "c"], ["b", "c"]]) {
         let hardware =
             Hardware { sockets: 2, cores_per_socket: 4, threads_per_core: 1, memory_mb: 16000, ..Hardware::default() };

@@ -60,7 +60,7 @@ fn task(row: &[&str]) -> Result<(Request, u64)> {
 
 /// The percentage allocated, and the mean time that a task took.
 fn replay(nodes: &[NodeSpec], tasks: &[(Request, u64)], seed: u64) -> (f64, Duration) {
-    let (mut cluster, all) = (Cluster::new(), NodeSet::range(0..nodes.len() as u32));
+    let (mut cluster, all) = (Cluster::default(), NodeSet::range(0..nodes.len() as u32));
     for (id, spec) in (0..).zip(nodes) {
         cluster.set_node(id, spec.clone());
         cluster.set_status(id, Status::Up);

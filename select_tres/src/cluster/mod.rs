@@ -35,10 +35,6 @@ pub struct Cluster {
 }
 
 impl Cluster {
-    pub fn new() -> Self {
-        Self::default()
-    }
-
     /// Adds a node, which is [`Status::Unavailable`] at first, or changes one. What is held on it stays held.
     pub fn set_node(&mut self, id: NodeId, spec: NodeSpec) {
         if self.node(id).is_some_and(|node| *node.spec == spec) {
@@ -52,18 +48,6 @@ impl Cluster {
             node.spec = spec;
             node.class = class;
         });
-    }
-
-    /// Forgets the node and what was held on it.
-    pub fn remove_node(&mut self, id: NodeId) {
-        let holders: Vec<Holder> =
-            self.node(id).into_iter().flat_map(Node::holdings_and_earmarks).map(|own| own.holder).collect();
-        for holder in holders {
-            self.release_node(holder, id);
-        }
-        self.set_status(id, Status::Unavailable);
-        self.leave_class(id);
-        self.nodes.remove(&id);
     }
 
     pub fn set_status(&mut self, id: NodeId, status: Status) {

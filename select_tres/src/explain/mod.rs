@@ -16,8 +16,6 @@ use crate::{Cluster, Holder, Holding, Node, NodeId, Rejection, Request, Scope, T
 pub struct Explanation {
     /// What the request lacks and on how many nodes, and which jobs hold it.
     pub lines: Vec<String>,
-    /// Those in the way, the first to end first.
-    pub holders: Vec<Holder>,
     /// The nodes that lack a device, and have one that is closed.
     pub with_closed: Vec<NodeId>,
 }
@@ -92,7 +90,6 @@ impl Cluster {
                 lines.push(format!("It asks for {asked}; there is room for {}.", words::total(shape, slot, most)));
             }
         }
-        let mut holders = BTreeSet::new();
         for short in summary.by_cause.into_values() {
             let (need, have) = words::need_and_have(shape, short.shortage);
             let have = have.map(|have| format!("; at most {have} free")).unwrap_or_default();
@@ -103,7 +100,6 @@ impl Cluster {
                 _ => format!(" Jobs {jobs} are in the way."),
             };
             lines.push(format!("On {} it lacks {need}{have}.{held}", words::count(short.nodes, "node")));
-            holders.extend(short.holders);
         }
         if summary.down > 0 {
             lines.push(format!("Down or drained: {}.", words::count(summary.down, "node")));
@@ -115,8 +111,7 @@ impl Cluster {
         if summary.ready >= span.min && !any_will_do {
             lines.push("The free nodes do not meet --constraint, --contiguous or the topology together.".to_owned());
         }
-        let holders = holders.into_iter().map(|(_, holder)| holder).collect();
-        Explanation { lines, holders, with_closed: summary.with_closed }
+        Explanation { lines, with_closed: summary.with_closed }
     }
 
     fn summarize(&self, request: &Request, scope: &Scope) -> Summary {

@@ -25,6 +25,7 @@ pub struct Node {
     pub(crate) spec: Arc<NodeSpec>,
     pub(crate) class: Arc<Class>,
     pub(crate) status: Status,
+    /// The places of the devices that get no new jobs.
     pub(crate) closed: Bits,
     pub(crate) holdings: Vec<Arc<Holding>>,
     /// The holders that are giving way to an earmark.
@@ -49,11 +50,6 @@ impl Node {
 
     pub(crate) fn is_available(&self) -> bool {
         self.status != Status::Unavailable
-    }
-
-    /// The places of the devices that get no new jobs.
-    pub fn closed(&self) -> &Bits {
-        &self.closed
     }
 
     pub fn holdings(&self) -> impl Iterator<Item = &Holding> {

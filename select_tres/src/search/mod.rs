@@ -37,17 +37,6 @@ impl Cluster {
         self.search(request, scope, Availability::Now)
     }
 
-    /// Whether this node, as it is now, could take any part of the request. If not, freeing it has not helped.
-    pub fn could_help(&self, request: &Request, node: NodeId) -> bool {
-        let Some(own) = self.node(node) else { return false };
-        // The caller does not say whose the request is, so it may be that of anyone who is there.
-        let mut users = own.holdings().map(|holding| holding.uid).chain([0]).collect::<Vec<_>>();
-        users.dedup();
-        let helps =
-            |uid| Gatherer::new(self, Attempt::last(request, uid), &request.span).gather_node(Availability::Now, node);
-        request.span.excluded.binary_search(&node).is_err() && users.into_iter().any(helps)
-    }
-
     /// Tries idle CPUs before shared ones, and what the job prefers before what it accepts.
     pub(crate) fn search(
         &self,

@@ -200,7 +200,7 @@ fn a_node_can_change_beneath_its_jobs() {
     site.cluster.set_closed(0, &[]);
     site.cluster.set_node(0, node(1, 4).gpus("tesla", 2, 0..4).0);
     assert_eq!([site.peek("G=1 c=2"), site.peek("G=2")], ["n0 c2-3 g0", "busy"]);
-    site.cluster.remove_node(0);
+    site.cluster.set_status(0, Status::Unavailable);
     assert_eq!(site.peek(""), "busy");
 }
 

@@ -166,8 +166,8 @@ fn an_explanation_names_the_jobs_in_the_way() {
         "On 1 node it lacks 1 CPU; at most 0 free. Job 3 is in the way.",
         "Down or drained: 1 node.",
     ];
-    assert_eq!((explanation.lines, explanation.holders), (expected.map(String::from).into(), vec![3, 1]));
-    assert!(!site.cluster.could_help(&request, 0));
+    assert_eq!(explanation.lines, expected);
+    assert!(site.cluster.place(&request, &site.scope()).is_err());
     site.cluster.release(1);
-    assert!(site.cluster.could_help(&request, 0));
+    assert_eq!(site.nodes("gres=gpu:tesla:2"), "0");
 }

@@ -137,7 +137,7 @@ pub struct Site {
 
 impl Site {
     pub fn new(nodes: impl IntoIterator<Item = Build>) -> Self {
-        let mut site = Self { cluster: Cluster::new(), defaults: defaults(), all: NodeSet::new(), uid: 1, jobs: 0 };
+        let mut site = Self { cluster: Cluster::default(), defaults: defaults(), all: NodeSet::new(), uid: 1, jobs: 0 };
         for (id, node) in (0..).zip(nodes) {
             site.cluster.set_node(id, node.0);
             site.cluster.set_status(id, Status::Up);
