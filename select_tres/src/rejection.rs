@@ -1,11 +1,33 @@
 //! Why a request gets nothing.
 
+use gres::Invalid;
+
 use crate::NodeId;
 
 pub(crate) const NOT_AVAILABLE: &str = "Requested node configuration is not available";
 pub(crate) const BAD_NODE_COUNT: &str = "Node count specification invalid";
 pub(crate) const TOO_MANY_CPUS: &str = "More processors requested than permitted";
 pub(crate) const TOO_MUCH_MEMORY: &str = "Memory required by task is not available";
+
+/// Options that cannot hold together, each with its note.
+pub(crate) enum Conflict {
+    Gres(String),
+    NodeCount(String),
+    Memory(String),
+    /// No nodes could meet them. Slurm words this differently for a step.
+    Unavailable(String),
+}
+
+impl From<Conflict> for Invalid {
+    fn from(conflict: Conflict) -> Self {
+        match conflict {
+            Conflict::Gres(note) => Self::gres(note),
+            Conflict::NodeCount(note) => Self::new(BAD_NODE_COUNT, note),
+            Conflict::Memory(note) => Self::new(TOO_MUCH_MEMORY, note),
+            Conflict::Unavailable(note) => Self::new(NOT_AVAILABLE, note),
+        }
+    }
+}
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{}: {}", self.phrase(), self.note())]

@@ -1,11 +1,11 @@
 //! Derives the counts of nodes, tasks and GRES from one another.
 
-use gres::{Amount, GPU, Invalid, Item};
+use gres::{Amount, GPU, Item};
 
 use super::ask::Ask;
 use super::options::{Options, is_requested};
 use super::shape::{Count, GresRequest, Tasks};
-use crate::rejection::{BAD_NODE_COUNT, NOT_AVAILABLE};
+use crate::rejection::Conflict;
 
 /// Keeps every product of counts within range. No cluster comes near it.
 const MAX_COUNT: u64 = 1 << 30;
@@ -33,7 +33,7 @@ struct Stated {
     task: Option<u64>,
 }
 
-fn stated(options: &Options) -> Result<Vec<Stated>, Invalid> {
+fn stated(options: &Options) -> Result<Vec<Stated>, Conflict> {
     type Slot = fn(&mut Stated) -> &mut Option<u64>;
     let lists: [(&[Item], Slot); 4] = [
         (&options.per_job, |own| &mut own.job),
@@ -51,7 +51,7 @@ fn stated(options: &Options) -> Result<Vec<Stated>, Invalid> {
             let same =
                 |other: Option<&String>| other.map(|own| own.to_lowercase()) == kind.map(|own| own.to_lowercase());
             if item.kind.is_none() && !kinds.all(|other| same(Some(other))) {
-                return Err(Invalid::gres(format!("{} does not say which of the types it counts", item.tres(':'))));
+                return Err(Conflict::Gres(format!("{} does not say which of the types it counts", item.tres(':'))));
             }
             let index =
                 all.iter().position(|own| own.name == item.name && same(own.kind.as_ref())).unwrap_or_else(|| {
@@ -70,26 +70,26 @@ fn stated(options: &Options) -> Result<Vec<Stated>, Invalid> {
     Ok(all)
 }
 
-fn bounded(count: u64, what: &str) -> Result<u32, Invalid> {
+fn bounded(count: u64, what: &str) -> Result<u32, Conflict> {
     if count > MAX_COUNT {
-        return Err(Invalid::new(NOT_AVAILABLE, format!("{count} {what} are more than any cluster has")));
+        return Err(Conflict::Unavailable(format!("{count} {what} are more than any cluster has")));
     }
     Ok(count as u32)
 }
 
-fn quotient(whole: u64, whole_is: &str, part: u64, part_is: &str) -> Result<u64, Invalid> {
+fn quotient(whole: u64, whole_is: &str, part: u64, part_is: &str) -> Result<u64, Conflict> {
     if !whole.is_multiple_of(part) {
-        return Err(Invalid::gres(format!("{whole} {whole_is} is not a multiple of {part} {part_is}")));
+        return Err(Conflict::Gres(format!("{whole} {whole_is} is not a multiple of {part} {part_is}")));
     }
     Ok(whole / part)
 }
 
 /// Records a count that the GPU options imply, which must agree with any that is known.
-fn imply(known: &mut Option<u32>, count: u64, what: &str) -> Result<(), Invalid> {
+fn imply(known: &mut Option<u32>, count: u64, what: &str) -> Result<(), Conflict> {
     let count = bounded(count, what)?;
     match known.replace(count) {
         Some(other) if other != count => {
-            Err(Invalid::gres(format!("the GPU options imply {count} {what}, but other options give {other}")))
+            Err(Conflict::Gres(format!("the GPU options imply {count} {what}, but other options give {other}")))
         }
         _ => Ok(()),
     }
@@ -106,7 +106,7 @@ struct Known {
 }
 
 impl Known {
-    fn learn(&mut self, own: &mut Stated) -> Result<(), Invalid> {
+    fn learn(&mut self, own: &mut Stated) -> Result<(), Conflict> {
         if let Some(socket) = own.socket {
             if let Some(node) = own.node {
                 imply(&mut self.sockets, quotient(node, "per node", socket, "per socket")?, "sockets on each node")?;
@@ -133,9 +133,11 @@ impl Known {
     }
 
     /// `--ntasks-per-gpu` gives the tasks from the GPUs, or else the GPUs from the tasks.
-    fn learn_tasks_per_gpu(&mut self, all: &mut Vec<Stated>, per_gpu: u32) -> Result<(), Invalid> {
+    fn learn_tasks_per_gpu(&mut self, all: &mut Vec<Stated>, per_gpu: u32) -> Result<(), Conflict> {
         if !all.iter().any(|own| own.name == GPU) {
-            let tasks = self.tasks.ok_or_else(|| Invalid::gres("--ntasks-per-gpu needs a number of GPUs or tasks"))?;
+            let Some(tasks) = self.tasks else {
+                return Err(Conflict::Gres("--ntasks-per-gpu needs a number of GPUs or tasks".into()));
+            };
             let job = Some(quotient(tasks.into(), "tasks", per_gpu.into(), "per GPU")?);
             all.push(Stated { name: GPU.to_owned(), job, ..Stated::default() });
         }
@@ -148,12 +150,12 @@ impl Known {
             (None, Some(tasks)) if all.iter().all(|own| own.name != GPU || own.node.is_none()) => {
                 imply(&mut self.tasks, tasks, "tasks")
             }
-            _ => Err(Invalid::gres("--ntasks-per-gpu needs all GPUs to be counted in the same way")),
+            _ => Err(Conflict::Gres("--ntasks-per-gpu needs all GPUs to be counted in the same way".into())),
         }
     }
 }
 
-fn gres(all: Vec<Stated>) -> Result<Vec<GresRequest>, Invalid> {
+fn gres(all: Vec<Stated>) -> Result<Vec<GresRequest>, Conflict> {
     let mut slot = 0;
     let wanted = |own: Stated| {
         let per_socket = own.socket.map(|count| bounded(count, "GPUs")).transpose()?;
@@ -178,7 +180,7 @@ fn gres(all: Vec<Stated>) -> Result<Vec<GresRequest>, Invalid> {
     all.into_iter().map(wanted).collect()
 }
 
-pub(crate) fn derive(ask: &Ask, options: &Options) -> Result<Counts, Invalid> {
+pub(crate) fn derive(ask: &Ask, options: &Options) -> Result<Counts, Conflict> {
     let mut all = stated(options)?;
     let mut known = Known {
         nodes: None,
@@ -220,10 +222,10 @@ pub(crate) fn derive(ask: &Ask, options: &Options) -> Result<Counts, Invalid> {
             let most = per_node.unwrap_or(count).min(bounded(count.into(), "tasks")?);
             if count.div_ceil(most) > max_nodes {
                 let note = format!("{count} tasks do not go on {max_nodes} nodes at {most} on each");
-                return Err(Invalid::new(NOT_AVAILABLE, note));
+                return Err(Conflict::Unavailable(note));
             }
             if count < min_nodes && (ask.ntasks.is_none() || known.nodes.is_some()) {
-                return Err(Invalid::gres(format!("{count} tasks are too few for {min_nodes} nodes")));
+                return Err(Conflict::Gres(format!("{count} tasks are too few for {min_nodes} nodes")));
             }
             min_nodes = min_nodes.min(count).max(count.div_ceil(most));
             max_nodes = max_nodes.min(count);
@@ -236,7 +238,7 @@ pub(crate) fn derive(ask: &Ask, options: &Options) -> Result<Counts, Invalid> {
                 let label = wanted.label();
                 let note =
                     format!("each of {min_nodes} nodes needs a share of {label}, and there is enough for {total}");
-                return Err(Invalid::gres(note));
+                return Err(Conflict::Gres(note));
             }
             max_nodes = max_nodes.min(total);
         }
@@ -247,10 +249,10 @@ pub(crate) fn derive(ask: &Ask, options: &Options) -> Result<Counts, Invalid> {
 
 impl Counts {
     /// Raises the least number of nodes, for the reason that `why` gives.
-    pub fn at_least(&mut self, nodes: u32, why: &str) -> Result<(), Invalid> {
+    pub fn at_least(&mut self, nodes: u32, why: &str) -> Result<(), Conflict> {
         if nodes > self.max_nodes {
             let note = format!("{why} {nodes} nodes, but other options allow {}", self.max_nodes);
-            return Err(Invalid::new(BAD_NODE_COUNT, note));
+            return Err(Conflict::NodeCount(note));
         }
         self.min_nodes = self.min_nodes.max(nodes);
         Ok(())

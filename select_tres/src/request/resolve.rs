@@ -10,7 +10,7 @@ use super::counts::{self, Counts};
 use super::distribution::Ranks;
 use super::options::{Exclusive, Options};
 use super::shape::{GresRequest, Memory, Shape, Span};
-use crate::rejection::{BAD_NODE_COUNT, NOT_AVAILABLE, TOO_MUCH_MEMORY};
+use crate::rejection::Conflict;
 use crate::{NodeId, Terms};
 
 /// Zero stands for unset.
@@ -74,7 +74,7 @@ pub(crate) fn resolve_options(
     options: &Options,
     defaults: &Defaults,
     named: &Named,
-) -> Result<Request, Invalid> {
+) -> Result<Request, Conflict> {
     let arbitrary = options.distribution.ranks == Ranks::Arbitrary;
     let mut counts = if arbitrary {
         counts::derive(&with_listed_ranks(ask, named)?, options)?
@@ -157,22 +157,22 @@ pub(crate) fn resolve_options(
     Ok(request)
 }
 
-fn with_listed_ranks(ask: &Ask, named: &Named) -> Result<Ask, Invalid> {
+fn with_listed_ranks(ask: &Ask, named: &Named) -> Result<Ask, Conflict> {
     let ranks = named.required.len() as u32;
     let nodes = sorted(&named.required).len() as u32;
     if ranks == 0 || ask.ntasks.is_some_and(|tasks| tasks != ranks) {
         let note = format!("--distribution=arbitrary needs a node for each task, and the list has {ranks}");
-        return Err(Invalid::new(BAD_NODE_COUNT, note));
+        return Err(Conflict::NodeCount(note));
     }
     Ok(Ask { ntasks: Some(ranks), min_nodes: Some(nodes), max_nodes: Some(nodes), ..ask.clone() })
 }
 
-fn span(ask: &Ask, counts: &mut Counts, options: &Options, named: &Named) -> Result<Span, Invalid> {
+fn span(ask: &Ask, counts: &mut Counts, options: &Options, named: &Named) -> Result<Span, Conflict> {
     let mut required = sorted(&named.required);
     let excluded = sorted(&named.excluded);
     let mut among = Vec::new();
     if required.iter().any(|node| excluded.binary_search(node).is_ok()) {
-        return Err(Invalid::new(NOT_AVAILABLE, "--nodelist and --exclude name the same node"));
+        return Err(Conflict::Unavailable("--nodelist and --exclude name the same node".into()));
     }
     if required.len() > counts.max_nodes as usize {
         among = std::mem::take(&mut required);
@@ -184,7 +184,7 @@ fn span(ask: &Ask, counts: &mut Counts, options: &Options, named: &Named) -> Res
         && !counts.min_nodes.is_multiple_of(segment)
     {
         let note = format!("{} nodes do not divide into segments of {segment}", counts.min_nodes);
-        return Err(Invalid::new(BAD_NODE_COUNT, note));
+        return Err(Conflict::NodeCount(note));
     }
     let is_range = ask.max_nodes.is_some_and(|max| max > ask.min_nodes.unwrap_or(1)) && !ask.use_min_nodes;
     let ranks = if options.distribution.ranks == Ranks::Arbitrary { named.required.clone() } else { Vec::new() };
@@ -259,11 +259,11 @@ fn apply_node_limits(span: &mut Span, defaults: &Defaults) -> Option<String> {
 }
 
 /// Memory above MaxMemPerCPU is paid for with more CPUs.
-fn apply_memory_limits(shape: &mut Shape) -> Result<(), Invalid> {
+fn apply_memory_limits(shape: &mut Shape) -> Result<(), Conflict> {
     match (shape.memory, shape.max_mem_per_cpu, shape.max_mem_per_node) {
         (Memory::PerNode(memory), _, Some(most)) if memory > most => {
             let note = format!("{memory}M was requested on each node, and MaxMemPerNode is {most}M");
-            return Err(Invalid::new(TOO_MUCH_MEMORY, note));
+            return Err(Conflict::Memory(note));
         }
         (Memory::PerCpu(memory), Some(most), _) if memory > most => {
             let factor = memory.div_ceil(most);

@@ -8,7 +8,7 @@ use gres::{GPU, Invalid};
 use super::StepAsk;
 use super::inherit::{self, Binding, Merged};
 use crate::node::class::Class;
-use crate::rejection::{BAD_NODE_COUNT, NOT_AVAILABLE, TOO_MANY_CPUS};
+use crate::rejection::{BAD_NODE_COUNT, Conflict, NOT_AVAILABLE, TOO_MANY_CPUS};
 use crate::request::options::Options;
 use crate::request::resolve::{resolve_options, resource_warnings};
 use crate::request::shape::{Count, GresRequest, Shape, Tasks};
@@ -140,9 +140,9 @@ impl Sizing {
         };
         let options = Options::parse(&ask)?;
         let resolved = resolve_options(&Arc::new(ask.clone()), &options, &defaults, step.named);
-        let mut request = resolved.map_err(|invalid| match &*invalid.phrase {
-            NOT_AVAILABLE => Invalid::new(TOO_MANY_CPUS, invalid.note),
-            _ => invalid,
+        let mut request = resolved.map_err(|conflict| match conflict {
+            Conflict::Unavailable(note) => Invalid::new(TOO_MANY_CPUS, note),
+            other => other.into(),
         })?;
         let totals = step.allocation.totals();
         let is_held = |wanted: &&GresRequest| {

@@ -108,6 +108,7 @@ fn a_step_cannot_have_more_than_its_job() {
         assert_eq!(job.peek(text), gres::INVALID_GRES, "{text}");
     }
     assert_eq!([job.peek("n=3"), job.peek("c=2")], ["More processors requested than permitted"; 2]);
+    assert_eq!(job.peek("N=1 n=2 ntasks-per-node=1"), "More processors requested than permitted");
     assert_eq!(job.peek("N=2"), "Only allocated 1 nodes asked for 2");
     assert_eq!(job.peek("mem=201"), "Memory required by task is not available");
     assert_eq!(job.peek("w=1"), "Requested node configuration is not available");
