@@ -21,17 +21,13 @@ pub struct GpuBind {
     pub verbose: bool,
 }
 
-fn hexadecimal(text: &str) -> Option<&str> {
-    text.strip_prefix("0x").or(text.strip_prefix("0X"))
-}
-
 fn map_entry(text: &str) -> Option<Vec<u32>> {
-    let index = hexadecimal(text).map_or_else(|| text.parse(), |digits| u32::from_str_radix(digits, 16));
+    let index = text.strip_prefix("0x").map_or_else(|| text.parse(), |digits| u32::from_str_radix(digits, 16));
     Some(vec![index.ok()?])
 }
 
 fn mask_entry(text: &str) -> Option<Vec<u32>> {
-    let mask = u128::from_str_radix(hexadecimal(text).unwrap_or(text), 16).ok().filter(|mask| *mask != 0)?;
+    let mask = u128::from_str_radix(text.strip_prefix("0x").unwrap_or(text), 16).ok().filter(|mask| *mask != 0)?;
     Some((0..u128::BITS).filter(|bit| mask >> bit & 1 == 1).collect())
 }
 

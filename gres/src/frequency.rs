@@ -1,5 +1,7 @@
 //! `--gpu-freq` and GpuFreqDef.
 
+use itertools::Itertools;
+
 use crate::Invalid;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -32,9 +34,7 @@ impl Clock {
 
     /// The one of a device's clocks, given in any order, that this stands for. A number rounds up.
     pub fn choose(self, supported: &[u32]) -> Option<u32> {
-        let mut falling = supported.to_vec();
-        falling.sort_unstable_by(|a, b| b.cmp(a));
-        falling.dedup();
+        let falling = supported.iter().copied().sorted_unstable().rev().dedup().collect_vec();
         let last = falling.len().checked_sub(1)?;
         let position = match self {
             Self::High => 0,

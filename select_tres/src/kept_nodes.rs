@@ -8,6 +8,8 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use crate::fit::Fit;
 use crate::fit::matcher::{Attempt, Matcher, Source};
 use crate::fit::shortage::Missing;
@@ -172,8 +174,7 @@ impl Cluster {
             // Closed devices count as idle in the search below, so their nodes are the last resort.
             Some((is_optional, !node.closed.is_empty(), endless, id))
         };
-        let mut order: Vec<_> = candidates.iter().filter_map(with_order).collect();
-        order.sort_unstable();
+        let order = candidates.iter().filter_map(with_order).sorted_unstable().collect_vec();
         let place_on_first = |count: usize| {
             let nodes: NodeSet = order[..count].iter().map(|&(.., id)| id).collect();
             let scope = Scope { candidates: &nodes, ..*scope };

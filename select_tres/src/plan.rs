@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use crate::bits::Sparse;
 use crate::fit::matcher::Attempt;
 use crate::kept_nodes::{Claimant, KeptNodes, LONGEST_PASS};
@@ -180,9 +182,8 @@ impl Plan {
             Err(Rejection::Unavailable { .. }) => return None,
             Err(_) => {}
         }
-        let mut bookings: Vec<&Booking> = self.bookings.iter().filter(|booking| booking.end > now).collect();
-        bookings.sort_by_key(|booking| booking.end);
-        let mut bookings = bookings.into_iter().peekable();
+        let bookings = self.bookings.iter().filter(|booking| booking.end > now);
+        let mut bookings = bookings.sorted_by_key(|booking| booking.end).peekable();
         let mut holders = cluster.ends().map(|(until, holder)| (first.end_of(until), holder)).peekable();
         let mut sweep = Sweep::new(self, cluster, request, scope);
         let mut failures = 0;
@@ -233,10 +234,8 @@ impl Plan {
         let starts = self.bookings.iter().map(|booking| booking.start).filter(|&start| start < KEPT_AT);
         let before_kept = if self.kept.nodes().is_empty() { None } else { Some(LONGEST_PASS) };
         let gaps = starts.map(|start| start.saturating_sub(now)).chain(before_kept);
-        let mut durations: Vec<i64> =
-            gaps.filter(|gap| (shortest.max(1)..longest).contains(gap)).chain([longest]).collect();
-        durations.sort_unstable();
-        durations.dedup();
+        let gaps = gaps.filter(|gap| (shortest.max(1)..longest).contains(gap));
+        let durations = gaps.chain([longest]).sorted_unstable().dedup().collect_vec();
         let place = |duration: i64| self.place(cluster, request, scope, now, now.saturating_add(duration)).ok();
         let fitting = durations.partition_point(|duration| place(*duration).is_some());
         let duration = durations[fitting.checked_sub(1)?];

@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use crate::fit::matcher::Attempt;
 use crate::search::gather::Gatherer;
 use crate::{Allocation, Cluster, Holder, Holding, Node, NodeSet, Request, Scope};
@@ -38,7 +40,7 @@ impl Search<'_> {
     fn in_order(&self) -> Option<(BTreeSet<usize>, Allocation)> {
         let mut trial = self.cluster.clone();
         let mut victims = BTreeSet::new();
-        for victim in self.relevant.values().copied().collect::<BTreeSet<_>>() {
+        for victim in self.relevant.values().copied().sorted_unstable() {
             self.evict(&mut trial, victim);
             victims.insert(victim);
             let is_due = victims.len() <= 16 || victims.len().is_power_of_two() || victims.len() == self.relevant.len();
@@ -51,9 +53,8 @@ impl Search<'_> {
 
     /// The fewest victims that make room on one node for an even share of the request.
     fn on_node(&self, gatherer: &mut Gatherer, node: &Node, share: &[u32]) -> Option<Vec<usize>> {
-        let mut own: Vec<usize> =
-            node.holdings().filter_map(|holding| self.relevant.get(&holding.holder).copied()).collect();
-        own.sort_unstable();
+        let own = node.holdings().filter_map(|holding| self.relevant.get(&holding.holder).copied());
+        let mut own = own.sorted_unstable().collect_vec();
         let mut fits = |victims: &[usize]| {
             let fate = |holding: &Holding| {
                 victims.iter().map(|at| self.preemptable[*at]).find(|own| own.holder == holding.holder)
@@ -68,11 +69,9 @@ impl Search<'_> {
             return None;
         }
         if own.len() <= MAX_EXHAUSTIVE {
-            let mut sets: Vec<u32> = (0..1 << own.len()).collect();
-            sets.sort_by_key(|set| set.count_ones());
-            let members =
-                |set: u32| (0..own.len()).filter(|at| set >> at & 1 == 1).map(|at| own[at]).collect::<Vec<_>>();
-            return sets.into_iter().map(members).find(|victims| fits(victims));
+            let sets = (0..1u32 << own.len()).sorted_by_key(|set| set.count_ones());
+            let members = |set: u32| (0..own.len()).filter(|at| set >> at & 1 == 1).map(|at| own[at]).collect_vec();
+            return sets.map(members).find(|victims| fits(victims));
         }
         for at in (0..own.len()).rev() {
             let spared = own.remove(at);

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
+
 use crate::{NodeId, NodeSet, NodeShare};
 
 /// A switch or a block, with all the nodes beneath it.
@@ -12,16 +14,9 @@ pub(crate) struct Switch {
     /// For a block, the size of its level.
     pub size: u32,
     /// A job that a smaller block could hold waits for one.
-    fewest: u32,
+    pub fewest: u32,
 }
 
-impl Switch {
-    pub fn takes(&self, nodes: u32) -> bool {
-        nodes >= self.fewest
-    }
-}
-
-/// The network, as far as placement cares.
 #[derive(Clone, Debug, Default)]
 pub struct Topology {
     /// By rising level.
@@ -33,10 +28,8 @@ impl Topology {
     /// From each switch's level (0 for a leaf) and all the nodes beneath it.
     pub fn tree(switches: Vec<(u32, NodeSet)>) -> Self {
         let nodes = NodeSet::union(switches.iter().map(|(_, nodes)| nodes));
-        let mut switches: Vec<Switch> =
-            switches.into_iter().map(|(level, nodes)| Switch { level, nodes, size: 0, fewest: 0 }).collect();
-        switches.sort_by_key(|switch| switch.level);
-        Self { switches, nodes }
+        let switches = switches.into_iter().map(|(level, nodes)| Switch { level, nodes, size: 0, fewest: 0 });
+        Self { switches: switches.sorted_by_key(|switch| switch.level).collect(), nodes }
     }
 
     /// From the base blocks in the order of topology.conf, and `BlockSizes=`, which may be empty.
@@ -50,11 +43,9 @@ impl Topology {
         // A job that is larger than every size may go anywhere.
         widths.push(blocks.len());
         widths.retain(|width| (1..=blocks.len()).contains(width));
-        widths.sort_unstable();
-        widths.dedup();
         let mut switches = Vec::new();
         let mut fewest = 0;
-        for (level, width) in (0..).zip(widths) {
+        for (level, width) in (0..).zip(widths.into_iter().sorted().dedup()) {
             let size = base.saturating_mul(width as u32);
             for group in blocks.chunks(width) {
                 switches.push(Switch { level, nodes: NodeSet::union(group), size, fewest });

@@ -4,6 +4,7 @@ use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use itertools::Itertools;
 use nvml_wrapper::error::NvmlError;
 
 #[derive(Debug, thiserror::Error)]
@@ -38,7 +39,6 @@ pub enum Error {
 
 /// Makes another program's words fit to stand in a log line or a node's comment.
 pub fn one_line(text: &str) -> String {
-    let words: Vec<&str> =
-        text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|w| !w.is_empty()).collect();
+    let mut words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
     words.join(" ").chars().take(300).collect()
 }

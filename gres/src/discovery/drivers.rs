@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use conf::AutoDetect;
+use itertools::Itertools;
 
 use crate::GPU;
 use crate::backend::amd::Amd;
@@ -42,13 +43,8 @@ pub fn open(method: AutoDetect, root: &Path, nvml_library: Option<&Path>) -> Res
 /// The `AutoDetect` and the `Gres=` that describe a host's GPUs, if it has any.
 pub fn probe(root: &Path) -> Option<(AutoDetect, String)> {
     let (method, driver) = open(AutoDetect::Full, root, None).ok()?;
-    let mut counts: Vec<(String, u32)> = Vec::new();
-    for found in driver.backend.fingerprint().ok()? {
-        let name = label(GPU, found.type_name.as_deref());
-        match counts.iter_mut().find(|(other, _)| *other == name) {
-            Some((_, count)) => *count += 1,
-            None => counts.push((name, 1)),
-        }
-    }
-    Some((method, counts.iter().map(|(name, count)| format!("{name}:{count}")).collect::<Vec<_>>().join(",")))
+    let found = driver.backend.fingerprint().ok()?;
+    let names = found.iter().map(|found| label(GPU, found.type_name.as_deref())).collect_vec();
+    let counts = names.iter().counts();
+    Some((method, names.iter().unique().map(|name| format!("{name}:{}", counts[name])).join(",")))
 }

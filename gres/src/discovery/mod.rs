@@ -12,6 +12,7 @@ use std::cmp::Reverse;
 use std::path::PathBuf;
 
 use conf::{Config, GresLine, GresSpec, NodeConfig};
+use itertools::Itertools;
 
 #[cfg(feature = "backends")]
 pub use self::drivers::{Driver, open, probe};
@@ -24,15 +25,9 @@ const MAX_DEVICES: u64 = 1024;
 /// With no findings, this is what the node is expected to have.
 pub fn merge(config: &Config, node: &NodeConfig, findings: &Findings) -> Merged {
     let all_lines = config.gres.node(&node.name).lines;
-    let mut names: Vec<&str> = Vec::new();
     let listed = node.gres.iter().map(|spec| &spec.name).chain(all_lines.iter().map(|line| &line.name));
-    for name in listed.chain(&findings.sought).filter(|name| !is_sharing(name)) {
-        if !names.contains(&name.as_str()) {
-            names.push(name);
-        }
-    }
     let mut merged = Merged::default();
-    for name in names {
+    for name in listed.chain(&findings.sought).map(String::as_str).filter(|name| !is_sharing(name)).unique() {
         let specs: Vec<&GresSpec> = node.gres.iter().filter(|spec| spec.name == name).collect();
         let lines: Vec<&GresLine> = all_lines.iter().copied().filter(|line| line.name == name).collect();
         let sought = findings.sought.iter().any(|sought| sought == name);
@@ -58,8 +53,8 @@ pub fn merge(config: &Config, node: &NodeConfig, findings: &Findings) -> Merged 
         }
         let spare: Vec<&Entry> = pool.iter().filter(|c| !c.taken && !c.entry.absent).map(|c| &c.entry).collect();
         if !spare.is_empty() {
-            let ids: Vec<&str> = spare.iter().map(|entry| entry.id.as_str()).collect();
-            merged.notes.push(format!("Gres= in slurm.conf leaves no room for {name} {}", ids.join(", ")));
+            let ids = spare.iter().map(|entry| &entry.id).join(", ");
+            merged.notes.push(format!("Gres= in slurm.conf leaves no room for {name} {ids}"));
             merged.spare_files.extend(spare.iter().flat_map(|entry| &entry.device.files).map(PathBuf::from));
         }
         merged.entries.extend(candidates::linked(pool));

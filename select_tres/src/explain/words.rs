@@ -1,6 +1,7 @@
 //! The words in which shortages are told.
 
 use gres::{GPU, MILLION};
+use itertools::Itertools;
 
 use crate::fit::shortage::{Missing, Shortage};
 use crate::request::shape::{Count, GresRequest, Shape};
@@ -14,7 +15,7 @@ pub(crate) fn count(number: impl Into<u64>, noun: &str) -> String {
 /// Up to eight items, and how many more there are.
 pub(crate) fn list(items: impl IntoIterator<Item = String>) -> String {
     let mut items = items.into_iter();
-    let shown = items.by_ref().take(8).collect::<Vec<_>>().join(", ");
+    let shown = items.by_ref().take(8).join(", ");
     match items.count() {
         0 => shown,
         more => format!("{shown} and {more} more"),

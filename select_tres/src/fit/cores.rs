@@ -2,6 +2,8 @@
 
 use std::cmp::Reverse;
 
+use itertools::Itertools;
+
 use super::Fit;
 use super::counts::{tasks_by_socket, units_of_tasks};
 use super::devices::{Choice, domains_of};
@@ -39,8 +41,7 @@ pub(super) fn pick_units(fit: &Fit, choice: &Choice) -> Bits {
     let shape = fit.shape();
     let need = &choice.need;
     let domains = domains_of(fit.class(), choice.places()).into_iter();
-    let beside: Vec<(Bits, u32)> =
-        domains.map(|(domain, devices)| (matcher.domains[domain].clone(), devices)).collect();
+    let beside = domains.map(|(domain, devices)| (matcher.domains[domain].clone(), devices)).collect_vec();
     let near = Bits::union(beside.iter().map(|(cpu_units, _)| cpu_units));
     let mut picking = Picking { taken: Bits::new(), pool: fit.cpu_units.clone(), missing: need.cpu_units };
     if shape.enforce_binding == Some(true) && !near.is_empty() {
@@ -68,9 +69,8 @@ pub(super) fn pick_units(fit: &Fit, choice: &Choice) -> Bits {
 /// Fills socket after socket with as many tasks as it may have, those beside the devices first.
 fn take_by_socket(fit: &Fit, picking: &mut Picking, near: &Bits, mut tasks: u32) {
     let rooms = (0..).zip(tasks_by_socket(fit, &picking.pool));
-    let mut sockets: Vec<(Bits, u32)> = rooms.map(|(socket, room)| (fit.matcher.socket_units(socket), room)).collect();
-    sockets.sort_by_key(|(socket, room)| (!socket.intersects(near), Reverse(*room)));
-    for (socket, room) in sockets {
+    let sockets = rooms.map(|(socket, room)| (fit.matcher.socket_units(socket), room));
+    for (socket, room) in sockets.sorted_by_key(|(socket, room)| (!socket.intersects(near), Reverse(*room))) {
         let cpu_units = units_of_tasks(fit, room.min(tasks)) as u32;
         tasks -= room.min(tasks);
         picking.take(&socket.intersection(near), cpu_units);
@@ -88,8 +88,7 @@ fn fill(fit: &Fit, picking: &mut Picking, from: &Bits, choice: &Choice) {
     let spread = if shape.distribution.block_sockets == Some(false) { class.sockets } else { shape.min_sockets };
     if spread > 1 && choice.need.tasks > 1 {
         sockets.sort_by_key(|(_, cpu_units)| Reverse(cpu_units.len()));
-        let sets: Vec<(Bits, u32)> =
-            sockets.iter().take(spread as usize).map(|(_, cpu_units)| (cpu_units.clone(), 1)).collect();
+        let sets = sockets.iter().take(spread as usize).map(|(_, cpu_units)| (cpu_units.clone(), 1)).collect_vec();
         picking.deal(&sets, units_of_tasks(fit, 1) as u32);
     }
     let idle_gpus = |socket| {

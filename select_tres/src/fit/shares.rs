@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use gres::{SHARD, TILE};
+use itertools::Itertools;
 use smallvec::{SmallVec, smallvec};
 
 use super::Fit;
@@ -130,10 +131,8 @@ pub(super) fn share_options(fit: &Fit, amounts: &[u64]) -> SmallVec<[Parts; 4]> 
     }
     if options.is_empty() {
         let (batch, _) = division(fit, wanted);
-        let mut offers: Vec<Offer> = offers(fit, wanted).collect();
-        offers.sort_by_key(|offer| Reverse(offer.room));
         let mut parts = Parts::new();
-        for offer in offers {
+        for offer in offers(fit, wanted).sorted_by_key(|offer| Reverse(offer.room)) {
             let count = left.min(offer.room - offer.room % batch);
             left -= count;
             if count > 0 {

@@ -6,6 +6,7 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use imbl::OrdMap;
+use itertools::Itertools;
 
 use self::stranding::Sample;
 pub(crate) use self::stranding::{Leftover, Stranding};
@@ -39,7 +40,7 @@ impl JobMix {
             *weight += JOB;
         } else {
             if samples.len() == MAX_SAMPLES {
-                let rarest = samples.iter().enumerate().min_by_key(|(_, (_, weight))| *weight).map_or(0, |(at, _)| at);
+                let rarest = samples.iter().position_min_by_key(|(_, weight)| *weight).unwrap_or(0);
                 samples.remove(rarest);
             }
             samples.push((Arc::new(sample), JOB));
@@ -62,10 +63,8 @@ impl JobMix {
             return;
         }
         self.refresh_at = self.seen + MIN_REFRESH.max(4 * classes.len() as u64);
-        let mut commonest: Vec<(&Sample, u32)> =
-            self.samples.iter().map(|(sample, weight)| (&**sample, *weight)).collect();
-        commonest.sort_by_key(|(_, weight)| Reverse(*weight));
-        commonest.truncate(USED_SAMPLES);
+        let samples = self.samples.iter().map(|(sample, weight)| (&**sample, *weight));
+        let commonest = samples.sorted_by_key(|(_, weight)| Reverse(*weight)).take(USED_SAMPLES).collect_vec();
         let with_gpus = classes.values().map(|members| &members.class).filter(|class| !class.gpus.is_empty());
         self.by_class =
             with_gpus.map(|class| (class.id, (class.clone(), Arc::new(Stranding::new(class, &commonest))))).collect();

@@ -6,6 +6,7 @@
 use std::collections::BTreeMap;
 
 use gres::MILLION;
+use itertools::Itertools;
 use smallvec::SmallVec;
 
 use crate::Request;
@@ -137,14 +138,12 @@ fn remnants(probes: &[Probe]) -> Vec<f64> {
     for probe in probes {
         *sizes.entry((probe.size / step).clamp(1, STEPS as u64) as usize).or_default() += probe.frequency;
     }
-    let mut remnants = vec![0.0];
+    let mut remnants = vec![0.0f64];
     for left in 1..=STEPS {
-        let mut offers: Vec<(f64, f64)> =
-            sizes.range(..=left).map(|(size, frequency)| (remnants[left - size], *frequency)).collect();
-        offers.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let offers = sizes.range(..=left).map(|(size, frequency)| (remnants[left - size], *frequency));
         let mut worse = 1.0f64;
         let mut expected = 0.0;
-        for (remnant, frequency) in offers {
+        for (remnant, frequency) in offers.sorted_by(|a, b| a.0.total_cmp(&b.0)) {
             let rest = (worse - frequency).max(0.0);
             expected += remnant * (worse.powi(OFFERS) - rest.powi(OFFERS));
             worse = rest;

@@ -1,6 +1,6 @@
 //! Derives the counts of nodes, tasks and GRES from one another.
 
-use gres::{Amount, GPU, Item};
+use gres::{Amount, GPU};
 
 use super::ask::Ask;
 use super::options::{Options, is_requested};
@@ -35,14 +35,9 @@ struct Stated {
 
 fn stated(options: &Options) -> Result<Vec<Stated>, Conflict> {
     type Slot = fn(&mut Stated) -> &mut Option<u64>;
-    let lists: [(&[Item], Slot); 4] = [
-        (&options.per_job, |own| &mut own.job),
-        (&options.per_node, |own| &mut own.node),
-        (&options.per_socket, |own| &mut own.socket),
-        (&options.per_task, |own| &mut own.task),
-    ];
+    let slots: [Slot; 4] = [|own| &mut own.job, |own| &mut own.node, |own| &mut own.socket, |own| &mut own.task];
     let mut all: Vec<Stated> = Vec::new();
-    for (items, slot) in lists {
+    for (items, slot) in options.lists().into_iter().zip(slots) {
         for item in items.iter().filter(|item| is_requested(item)) {
             // An option without a type speaks of the type that another option names.
             let mut kinds =

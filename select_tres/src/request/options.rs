@@ -106,10 +106,14 @@ impl Options {
         Ok(options)
     }
 
+    /// By job, node, socket and task.
+    pub fn lists(&self) -> [&[Item]; 4] {
+        [&self.per_job, &self.per_node, &self.per_socket, &self.per_task]
+    }
+
     /// Every entry whose count is not zero.
     pub fn items(&self) -> impl Iterator<Item = &Item> {
-        let lists = [&self.per_job, &self.per_node, &self.per_socket, &self.per_task];
-        lists.into_iter().flatten().filter(|item| is_requested(item))
+        self.lists().into_iter().flatten().filter(|item| is_requested(item))
     }
 
     fn check_pairs(&self, ask: &Ask) -> Result<(), Invalid> {
@@ -131,7 +135,7 @@ impl Options {
     }
 
     fn check_gres(&self, ask: &Ask) -> Result<(), Invalid> {
-        for list in [&self.per_job, &self.per_node, &self.per_socket, &self.per_task] {
+        for list in self.lists() {
             let typed = |name: &str| list.iter().any(|item| item.name == name && item.kind.is_some());
             if let Some(item) = list.iter().find(|item| item.kind.is_none() && typed(&item.name)) {
                 let phrase = "Invalid GRES specification (with and without type identification)";

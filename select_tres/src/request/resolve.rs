@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use gres::{GPU, Invalid};
+use itertools::Itertools;
 
 use super::Request;
 use super::ask::{Ask, Defaults, LabelSelect, Named, OverSubscribe};
@@ -10,19 +11,12 @@ use super::counts::{self, Counts};
 use super::distribution::Ranks;
 use super::options::{Exclusive, Options};
 use super::shape::{GresRequest, Memory, Shape, Span};
+use crate::Terms;
 use crate::rejection::Conflict;
-use crate::{NodeId, Terms};
 
 /// Zero stands for unset.
 fn nonzero<T: Default + PartialEq>(value: Option<T>) -> Option<T> {
     value.filter(|value| *value != T::default())
-}
-
-fn sorted(nodes: &[NodeId]) -> Vec<NodeId> {
-    let mut nodes = nodes.to_vec();
-    nodes.sort_unstable();
-    nodes.dedup();
-    nodes
 }
 
 /// FNV-1a, which unlike the standard hasher stays the same from one release to the next.
@@ -159,7 +153,7 @@ pub(crate) fn resolve_options(
 
 fn with_listed_ranks(ask: &Ask, named: &Named) -> Result<Ask, Conflict> {
     let ranks = named.required.len() as u32;
-    let nodes = sorted(&named.required).len() as u32;
+    let nodes = named.required.iter().unique().count() as u32;
     if ranks == 0 || ask.ntasks.is_some_and(|tasks| tasks != ranks) {
         let note = format!("--distribution=arbitrary needs a node for each task, and the list has {ranks}");
         return Err(Conflict::NodeCount(note));
@@ -168,8 +162,8 @@ fn with_listed_ranks(ask: &Ask, named: &Named) -> Result<Ask, Conflict> {
 }
 
 fn span(ask: &Ask, counts: &mut Counts, options: &Options, named: &Named) -> Result<Span, Conflict> {
-    let mut required = sorted(&named.required);
-    let excluded = sorted(&named.excluded);
+    let mut required = named.required.iter().copied().sorted().dedup().collect_vec();
+    let excluded = named.excluded.iter().copied().sorted().dedup().collect_vec();
     let mut among = Vec::new();
     if required.iter().any(|node| excluded.binary_search(node).is_ok()) {
         return Err(Conflict::Unavailable("--nodelist and --exclude name the same node".into()));
@@ -206,9 +200,7 @@ fn span(ask: &Ask, counts: &mut Counts, options: &Options, named: &Named) -> Res
 
 fn memory(ask: &Ask, defaults: &Defaults, has_gpus: bool) -> Memory {
     let own = [
-        ask.mem_per_node.map(Memory::PerNode),
-        ask.mem_per_cpu.map(Memory::PerCpu),
-        ask.mem_per_gpu.map(Memory::PerGpu),
+        Memory::named_by(ask),
         if has_gpus { nonzero(defaults.mem_per_gpu).map(Memory::PerGpu) } else { None },
         nonzero(defaults.mem_per_cpu).map(Memory::PerCpu),
         nonzero(defaults.mem_per_node).map(Memory::PerNode),

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::ask::Unit;
 use super::constraint::Constraint;
 use super::distribution::Distribution;
-use crate::{NodeId, NodeSet, Terms};
+use crate::{Ask, NodeId, NodeSet, Terms};
 
 /// The amounts that a job divides among its nodes as they have room: its tasks, then each [`Count::Job`].
 pub(crate) type Portion = SmallVec<[u32; 4]>;
@@ -37,6 +37,10 @@ pub enum Memory {
 }
 
 impl Memory {
+    pub(crate) fn named_by(ask: &Ask) -> Option<Self> {
+        ask.mem_per_node.map(Self::PerNode).or(ask.mem_per_cpu.map(Self::PerCpu)).or(ask.mem_per_gpu.map(Self::PerGpu))
+    }
+
     /// For so many nodes, CPUs and GPUs. `None` for all that the nodes have.
     pub(crate) fn total(self, nodes: u64, cpus: u64, gpus: u64) -> Option<u64> {
         match self {

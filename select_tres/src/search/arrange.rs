@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
+
 use super::cover::{Goal, Picked, Subset, cost, minus, nodes_in, within};
 use crate::request::constraint::{Constraint, Test};
 use crate::request::shape::Span;
@@ -25,10 +27,6 @@ fn has(test: &Test, subset: &Subset) -> bool {
     test.holds(&subset.group.fit.class().spec.features)
 }
 
-fn passing<'l>(subsets: &[Subset<'l>], test: &Test) -> Vec<Subset<'l>> {
-    subsets.iter().filter(|subset| has(test, subset)).cloned().collect()
-}
-
 fn nodes_of(picked: &Picked) -> NodeSet {
     picked.iter().map(|(node, _)| *node).collect()
 }
@@ -40,7 +38,8 @@ impl Arranger<'_> {
         }
         let suits_given = |test: &&Test| given.iter().all(|(_, group)| test.holds(&group.fit.class().spec.features));
         let tests = self.constraint.matching.iter().filter(suits_given);
-        let outcomes = tests.map(|test| self.on_network(&passing(subsets, test), given));
+        let passing = |test| subsets.iter().filter(|subset| has(test, subset)).cloned().collect_vec();
+        let outcomes = tests.map(|test| self.on_network(&passing(test), given));
         let order = |outcome: &Result<Picked, Rejection>| match outcome {
             Ok(picked) => Ok(self.preference(picked)),
             Err(rejection) => Err(*rejection == Rejection::Busy),
@@ -92,11 +91,9 @@ impl Arranger<'_> {
         let least = if self.goal.greedy { nodes } else { self.goal.min };
         self.topology.levels().find_map(|level| {
             let rooms = level.iter().map(|switch| (switch.nodes.common(&usable), switch));
-            let mut rooms: Vec<(u32, &Switch)> =
-                rooms.filter(|(room, switch)| *room >= least && required.is_subset(&switch.nodes)).collect();
-            rooms.sort_by_key(|(room, _)| *room);
-            rooms.into_iter().find_map(|(_, switch)| {
-                let accept = |picked: &Picked| accept(picked) && switch.takes(picked.len() as u32);
+            let rooms = rooms.filter(|(room, switch)| *room >= least && required.is_subset(&switch.nodes));
+            rooms.sorted_by_key(|(room, _)| *room).find_map(|(_, switch)| {
+                let accept = |picked: &Picked| accept(picked) && picked.len() as u32 >= switch.fewest;
                 self.on_few_leaves(subsets, given, &switch.nodes.intersection(&usable), nodes, &accept)
             })
         })

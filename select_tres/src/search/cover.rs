@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
+
 use super::gather::{Group, Tier};
 use crate::bits::Sparse;
 use crate::request::shape::{Portion, Shape, Span, even_share};
@@ -79,10 +81,9 @@ impl Pool {
 }
 
 fn most(groups: &[(&Portion, u32)], slot: usize, mut nodes: u32) -> u64 {
-    let mut rooms: Vec<(u32, u32)> = groups.iter().map(|(capacity, count)| (capacity[slot], *count)).collect();
-    rooms.sort_unstable();
+    let rooms = groups.iter().map(|(capacity, count)| (capacity[slot], *count));
     let mut sum = 0;
-    for (room, count) in rooms.into_iter().rev() {
+    for (room, count) in rooms.sorted_unstable().rev() {
         let taken = count.min(nodes);
         nodes -= taken;
         sum += u64::from(room) * u64::from(taken);

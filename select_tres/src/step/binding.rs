@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use gres::{Binding, GPU, GpuBind, Invalid};
+use itertools::Itertools;
 
 use crate::allocation::units_of_fraction;
 use crate::fit::links_within;
@@ -168,11 +169,7 @@ impl Group<'_> {
                 break;
             }
         }
-        let mut groups: Vec<Vec<u32>> = places.chunks(each).take(tasks).map(<[u32]>::to_vec).collect();
-        for group in &mut groups {
-            group.sort_unstable();
-        }
-        groups.sort_unstable();
-        groups
+        let groups = places.chunks(each).take(tasks).map(|group| group.iter().copied().sorted().collect_vec());
+        groups.sorted().collect()
     }
 }

@@ -71,9 +71,9 @@ fn mentions(ask: &Ask) -> Result<(bool, bool), Invalid> {
         return Ok((true, true));
     }
     let options = Options::parse(ask)?;
-    let lists = [options.per_job, options.per_node, options.per_socket, options.per_task];
+    let lists = options.lists();
     let on_gpu = |item: &gres::Item| item.name == GPU || gres::is_sharing(&item.name);
-    Ok((lists.iter().flatten().any(on_gpu), !lists.iter().flatten().all(on_gpu)))
+    Ok((lists.into_iter().flatten().any(on_gpu), !lists.into_iter().flatten().all(on_gpu)))
 }
 
 /// The GRES variables that the user has set, as against those that only repeat the job's request.
@@ -102,13 +102,6 @@ fn changed(inherited: &Ask, job: &Ask) -> Result<Ask, Invalid> {
         tres_per_task: if is_new { listed.tres_per_task } else { None },
         ..Ask::default()
     })
-}
-
-fn named_memory(ask: &Ask) -> Option<Memory> {
-    ask.mem_per_node
-        .map(Memory::PerNode)
-        .or(ask.mem_per_cpu.map(Memory::PerCpu))
-        .or(ask.mem_per_gpu.map(Memory::PerGpu))
 }
 
 fn merge_gres(own: &Ask, inherited: &Ask, job: &Ask) -> Result<Merged, Invalid> {
@@ -147,13 +140,11 @@ fn copy_binding(ask: &mut Ask, source: &Ask) {
 
 /// The step's own word on a thing silences every inherited way of saying it.
 pub(super) fn merge(step: &StepAsk, binding: Binding) -> Result<Merged, Invalid> {
-    if step.launcher {
-        return merge_from(step, &undivided(step.inherited), &undivided(step.job.ask()), binding);
-    }
-    merge_from(step, step.inherited, step.job.ask(), binding)
-}
-
-fn merge_from(step: &StepAsk, inherited: &Ask, job: &Ask, binding: Binding) -> Result<Merged, Invalid> {
+    let (inherited, job) = if step.launcher {
+        (&undivided(step.inherited), &undivided(step.job.ask()))
+    } else {
+        (step.inherited, step.job.ask())
+    };
     let own = step.own;
     check_resources(own)?;
     let mut merged = merge_gres(own, inherited, job)?;
@@ -200,8 +191,8 @@ fn merge_from(step: &StepAsk, inherited: &Ask, job: &Ask, binding: Binding) -> R
     }
     ask.overcommit = own.overcommit || inherited.overcommit || job.overcommit;
 
-    let is_jobs = |memory: &Memory| [named_memory(job), Some(step.job.memory())].contains(&Some(*memory));
-    match named_memory(own).or(named_memory(inherited).filter(|memory| !is_jobs(memory))) {
+    let is_jobs = |memory: &Memory| [Memory::named_by(job), Some(step.job.memory())].contains(&Some(*memory));
+    match Memory::named_by(own).or(Memory::named_by(inherited).filter(|memory| !is_jobs(memory))) {
         Some(Memory::PerNode(memory)) => ask.mem_per_node = Some(memory),
         Some(Memory::PerCpu(memory)) => ask.mem_per_cpu = Some(memory),
         Some(Memory::PerGpu(memory)) => ask.mem_per_gpu = Some(memory),

@@ -1,5 +1,6 @@
 //! Clocks and power limits.
 
+use itertools::Itertools;
 use nvml_wrapper::Device;
 use nvml_wrapper::enums::device::GpuLockedClocksSetting;
 use nvml_wrapper::error::NvmlError;
@@ -18,11 +19,6 @@ pub(super) fn is_unsupported(error: &NvmlError) -> bool {
     matches!(error, NvmlError::NotSupported | NvmlError::FailedToLoadSymbol(_) | NvmlError::FunctionNotFound)
 }
 
-fn descending(mut clocks: Vec<u32>) -> Vec<u32> {
-    clocks.sort_unstable_by(|a, b| b.cmp(a));
-    clocks
-}
-
 impl Nvml {
     fn device(&self, id: &str) -> Result<Device<'_>, Error> {
         Ok(self.library.device_by_uuid(id)?)
@@ -30,12 +26,12 @@ impl Nvml {
 
     /// Highest first.
     pub fn memory_clocks(&self, id: &str) -> Result<Vec<u32>, Error> {
-        Ok(descending(self.device(id)?.supported_memory_clocks()?))
+        Ok(self.device(id)?.supported_memory_clocks()?.into_iter().sorted().rev().collect())
     }
 
     /// Those that go with a memory clock, highest first.
     pub fn graphics_clocks(&self, id: &str, memory_clock: u32) -> Result<Vec<u32>, Error> {
-        Ok(descending(raw::graphics_clocks(&self.device(id)?, memory_clock)?))
+        Ok(raw::graphics_clocks(&self.device(id)?, memory_clock)?.into_iter().sorted().rev().collect())
     }
 
     /// Locks the clocks, or on a card too old for that sets its application clocks.
