@@ -37,7 +37,7 @@ type Left = Option<Arc<Free>>;
 pub(crate) struct KeptNodes {
     /// Each with all its components.
     jobs: Vec<Vec<Claimant>>,
-    nodes: NodeSet,
+    pub nodes: NodeSet,
     /// A holder that ends later counts as long.
     long_after: Time,
     /// Earlier answers, each with the state of the node for which it holds.
@@ -61,10 +61,6 @@ impl KeptNodes {
             known.retain(|id, _| !component.nodes.contains(*id));
         }
         self.jobs.push(components);
-    }
-
-    pub fn nodes(&self) -> &NodeSet {
-        &self.nodes
     }
 
     /// What a long job may take of the node once it is free.

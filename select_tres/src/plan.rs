@@ -155,7 +155,7 @@ impl Plan {
         end: Time,
     ) -> Result<Allocation, Rejection> {
         let window = Window::new(now, now, end.saturating_sub(now));
-        let mut promised = if window.must_spare_kept_nodes() { self.kept.nodes().clone() } else { NodeSet::new() };
+        let mut promised = if window.must_spare_kept_nodes() { self.kept.nodes.clone() } else { NodeSet::new() };
         for booking in self.bookings.iter().filter(|booking| booking.tag.is_none() && booking.overlaps(now, window.end))
         {
             booking.nodes.add_to(&mut promised);
@@ -232,7 +232,7 @@ impl Plan {
         longest: i64,
     ) -> Option<(i64, Allocation)> {
         let starts = self.bookings.iter().map(|booking| booking.start).filter(|&start| start < KEPT_AT);
-        let before_kept = if self.kept.nodes().is_empty() { None } else { Some(LONGEST_PASS) };
+        let before_kept = if self.kept.nodes.is_empty() { None } else { Some(LONGEST_PASS) };
         let gaps = starts.map(|start| start.saturating_sub(now)).chain(before_kept);
         let gaps = gaps.filter(|gap| (shortest.max(1)..longest).contains(gap));
         let durations = gaps.chain([longest]).sorted_unstable().dedup().collect_vec();
@@ -279,7 +279,7 @@ impl Plan {
         for promise in promises.clone().filter(|promise| promise.start > window.start) {
             free.keep_common(&free_at(promise.start));
         }
-        if window.must_spare_kept_nodes() && self.kept.nodes().contains(id) {
+        if window.must_spare_kept_nodes() && self.kept.nodes.contains(id) {
             free.keep_common(&*self.kept.left(id, node)?);
         }
         Some(Arc::new(free))

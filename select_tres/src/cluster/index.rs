@@ -9,7 +9,7 @@ use imbl::OrdMap;
 
 use crate::bits::Sparse;
 use crate::node::class::Class;
-use crate::node::free::Free;
+use crate::node::free::{Card, Free};
 use crate::{Node, NodeId, Status};
 
 /// Twice the idle GPUs, plus one if a shared card has room.
@@ -33,7 +33,8 @@ fn keys(node: &Node) -> Option<Keys> {
     if !node.is_available() || (free.cpus.is_empty() && free.shared_cpus.is_empty()) {
         return None;
     }
-    let bin = 2 * free.idle_gpus(class) + u32::from(free.has_shared_card());
+    let has_shared_card = free.cards.iter().any(|card| matches!(card, Card::Shared(_)));
+    let bin = 2 * free.idle_gpus(class) + u32::from(has_shared_card);
     Some(((class.spec.weight, node.status, !class.gpus.is_empty(), class.id), (bin, free.cpus.len(), free.clone())))
 }
 

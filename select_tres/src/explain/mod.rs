@@ -140,11 +140,8 @@ impl Cluster {
                     summary.closed_devices += node.closed.len();
                     summary.with_closed.push(id);
                 }
-                let short = summary.by_cause.entry(shortage.what).or_insert(ShortNodes {
-                    shortage,
-                    nodes: 0,
-                    holders: BTreeSet::new(),
-                });
+                let new = ShortNodes { shortage, nodes: 0, holders: BTreeSet::new() };
+                let short = summary.by_cause.entry(shortage.what).or_insert(new);
                 short.nodes += 1;
                 short.shortage = std::cmp::max_by_key(short.shortage, shortage, |shortage| shortage.have);
                 let holdings =

@@ -7,6 +7,7 @@ use super::matcher::Source;
 use super::shares::shares_available;
 use super::shortage::{Missing, Shortage};
 use crate::Bits;
+use crate::node::free::Occupants;
 
 /// On one node. It is Slurm's default MaxTasksPerNode.
 const MAX_OVERCOMMITTED_TASKS: u64 = 512;
@@ -39,8 +40,8 @@ pub(super) fn need(fit: &Fit, portion: &[u32]) -> Result<Need, Shortage> {
         };
         Missing::Gres(index).if_short(amount, have)?;
     }
-    Missing::Privacy.unless(free.users.admit(matcher.attempt.uid, shape.terms.exclusive_user))?;
-    Missing::Label.unless(free.labels.admit(shape.terms.mcs_label))?;
+    Missing::Privacy.unless(free.users.admit(Occupants::user(matcher.attempt.uid, shape.terms)))?;
+    Missing::Label.unless(free.labels.admit(Occupants::Only(shape.terms.mcs_label)))?;
     if shape.whole_node {
         Missing::WholeNode.unless(free.cpus_shared_by(matcher.attempt.sharers) == class.usable_cpus)?;
     }
@@ -55,11 +56,8 @@ pub(super) fn need(fit: &Fit, portion: &[u32]) -> Result<Need, Shortage> {
     if cpu_units > fit.cpu_units.len().into() {
         let have = matcher.cpus_of(&fit.cpu_units).len() / class.threads * matcher.threads_used;
         let have = u64::from(if matcher.unit_size == 1 { fit.cpu_units.len() } else { have });
-        return Err(Shortage {
-            what: Missing::Cpus,
-            need: if cpus > have { cpus } else { cpu_units * unit_use },
-            have,
-        });
+        let need = if cpus > have { cpus } else { cpu_units * unit_use };
+        return Err(Shortage { what: Missing::Cpus, need, have });
     }
     if let Some(most) = shape.max_cpus_per_socket
         && shape.whole_node

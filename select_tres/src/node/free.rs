@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use smallvec::SmallVec;
 
 use super::class::Class;
-use crate::{Bits, DeviceShare, Holding, NodeShare};
+use crate::{Bits, DeviceShare, Holding, NodeShare, Terms};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Card {
@@ -27,22 +27,23 @@ pub(crate) struct Remainder {
     pub tiles: u64,
 }
 
+/// Whose jobs a node has, by user or by security label.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Users {
+pub(crate) enum Occupants<T> {
     #[default]
     None,
-    One(u32),
-    /// This user's jobs let nobody else in.
-    Only(u32),
+    One(T),
+    /// This one's jobs let nobody else in.
+    Only(T),
     Several,
-    /// Nobody is let in.
+    /// Nobody is let in, as when two each have the node to themselves within a span of time.
     Closed,
 }
 
-impl Users {
+impl<T: Copy + PartialEq> Occupants<T> {
     fn and(self, other: Self) -> Self {
         match (self, other) {
-            (Self::None, users) | (users, Self::None) => users,
+            (Self::None, occupants) | (occupants, Self::None) => occupants,
             (Self::One(a), Self::One(b)) if a == b => self,
             (Self::One(a) | Self::Only(a), Self::One(b) | Self::Only(b)) if a == b => Self::Only(a),
             (Self::One(_) | Self::Several, Self::One(_) | Self::Several) => Self::Several,
@@ -50,32 +51,14 @@ impl Users {
         }
     }
 
-    pub fn admit(self, uid: u32, alone: bool) -> bool {
-        self.and(if alone { Self::Only(uid) } else { Self::One(uid) }) != Self::Closed
+    pub fn admit(self, newcomer: Self) -> bool {
+        self.and(newcomer) != Self::Closed
     }
 }
 
-/// The [`Terms::mcs_label`](crate::Terms::mcs_label) of a node's jobs.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Labels {
-    #[default]
-    Vacant,
-    Same(Option<u64>),
-    /// Nobody is let in. A node has several over a span of time.
-    Several,
-}
-
-impl Labels {
-    fn and(self, other: Self) -> Self {
-        match (self, other) {
-            (Self::Vacant, labels) | (labels, Self::Vacant) => labels,
-            _ if self == other => self,
-            _ => Self::Several,
-        }
-    }
-
-    pub fn admit(self, label: Option<u64>) -> bool {
-        self.and(Self::Same(label)) != Self::Several
+impl Occupants<u32> {
+    pub fn user(uid: u32, terms: Terms) -> Self {
+        if terms.exclusive_user { Self::Only(uid) } else { Self::One(uid) }
     }
 }
 
@@ -90,9 +73,10 @@ pub(crate) struct Free {
     pub shared_cpus: Vec<Bits>,
     pub cards: Vec<Card>,
     pub counted: SmallVec<[u64; 2]>,
-    pub users: Users,
-    pub labels: Labels,
-    /// The CPUs that the jobs of each [`Terms::cpu_pool`](crate::Terms::cpu_pool) have.
+    pub users: Occupants<u32>,
+    /// By [`Terms::mcs_label`].
+    pub labels: Occupants<Option<u64>>,
+    /// The CPUs that the jobs of each [`Terms::cpu_pool`] have.
     pub pools: BTreeMap<u32, Bits>,
     /// Whether any card is in use by parts, even if none is left of it.
     pub is_sharing: bool,
@@ -214,9 +198,8 @@ impl Free {
                 self.memory_mb = self.memory_mb.saturating_sub(holding.share.memory_mb);
             }
             self.take_gres(class, &holding.share, holding.uid);
-            let users = if holding.terms.exclusive_user { Users::Only(holding.uid) } else { Users::One(holding.uid) };
-            self.users = self.users.and(users);
-            self.labels = self.labels.and(Labels::Same(holding.terms.mcs_label));
+            self.users = self.users.and(Occupants::user(holding.uid, holding.terms));
+            self.labels = self.labels.and(Occupants::Only(holding.terms.mcs_label));
         }
         for level in &mut self.shared_cpus {
             level.subtract(&private);
@@ -283,9 +266,5 @@ impl Free {
 
     pub fn idle_gpus(&self, class: &Class) -> u32 {
         class.gpus.iter().filter(|place| self.cards[*place as usize] == Card::Idle).count() as u32
-    }
-
-    pub fn has_shared_card(&self) -> bool {
-        self.cards.iter().any(|card| matches!(card, Card::Shared(_)))
     }
 }

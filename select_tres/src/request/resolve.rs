@@ -11,8 +11,8 @@ use super::counts::{self, Counts};
 use super::distribution::Ranks;
 use super::options::{Exclusive, Options};
 use super::shape::{GresRequest, Memory, Shape, Span};
-use crate::Terms;
 use crate::rejection::Conflict;
+use crate::{NodeSet, Terms};
 
 /// Zero stands for unset.
 fn nonzero<T: Default + PartialEq>(value: Option<T>) -> Option<T> {
@@ -153,7 +153,7 @@ pub(crate) fn resolve_options(
 
 fn with_listed_ranks(ask: &Ask, named: &Named) -> Result<Ask, Conflict> {
     let ranks = named.required.len() as u32;
-    let nodes = named.required.iter().unique().count() as u32;
+    let nodes = named.required.iter().copied().collect::<NodeSet>().len();
     if ranks == 0 || ask.ntasks.is_some_and(|tasks| tasks != ranks) {
         let note = format!("--distribution=arbitrary needs a node for each task, and the list has {ranks}");
         return Err(Conflict::NodeCount(note));
