@@ -13,7 +13,7 @@ use crate::node::free::Free;
 use crate::request::shape::{GresRequest, Portion};
 use crate::search::cover::Pool;
 use crate::search::gather::Availability;
-use crate::{Bits, Cluster, NodeId, NodeSet, Rejection, Request, Scope};
+use crate::{Bits, Cluster, NodeSet, Rejection, Request, Scope};
 
 /// The request on a node of this class that has `free`, or that is idle.
 pub(super) fn fit<'a>(
@@ -59,11 +59,7 @@ impl Cluster {
         if candidates.is_subset(&self.available) || self.fits_idle(request, &candidates.intersection(&self.available)) {
             return Ok(());
         }
-        let named: Vec<NodeId> =
-            request.span.required.iter().copied().filter(|id| !self.available.contains(*id)).collect();
-        if !named.is_empty() {
-            return Err(Rejection::Unavailable { nodes: named, required: true });
-        }
+        self.check_required(&request.span)?;
         let down = request.span.narrow(candidates).difference(&self.available);
         let mut nodes = NodeSet::new();
         for members in self.classes_of(&down) {

@@ -37,6 +37,12 @@ impl Cluster {
         self.search(request, scope, Availability::Now)
     }
 
+    /// Fails if a node that the job named is down or drained.
+    pub(crate) fn check_required(&self, span: &Span) -> Result<(), Rejection> {
+        let nodes: Vec<NodeId> = span.required.iter().copied().filter(|id| !self.available.contains(*id)).collect();
+        if nodes.is_empty() { Ok(()) } else { Err(Rejection::Unavailable { nodes, required: true }) }
+    }
+
     /// Tries idle CPUs before shared ones, and what the job prefers before what it accepts.
     pub(crate) fn search(
         &self,
@@ -45,11 +51,7 @@ impl Cluster {
         availability: Availability,
     ) -> Result<Allocation, Rejection> {
         let Request { shape, span, .. } = request;
-        let is_down = |id: &NodeId| !self.available.contains(*id);
-        let nodes: Vec<NodeId> = span.required.iter().copied().filter(is_down).collect();
-        if !nodes.is_empty() {
-            return Err(Rejection::Unavailable { nodes, required: true });
-        }
+        self.check_required(span)?;
         let preferred = if request.prefer.is_empty() { None } else { Some(span.constraint.and(&request.prefer)) };
         let most_sharers = request.jobs_per_cpu - 1;
         let mut outcome = Err(Rejection::Busy);

@@ -27,7 +27,7 @@ use crate::request::shape::{Shape, Tasks};
 use crate::search::cover::{Goal, Picked, Subset};
 use crate::search::divide::divide;
 use crate::search::gather::Group;
-use crate::{Allocation, Cluster, Holding, Memory, Node, NodeSet, NodeShare, Request, Terms, Topology};
+use crate::{Allocation, Cluster, DeviceShare, Holding, Memory, Node, NodeSet, NodeShare, Request, Terms, Topology};
 
 /// One of the job's nodes that the step may use, and what the step would need there.
 struct Host<'a> {
@@ -193,15 +193,13 @@ impl Cluster {
             if step.launcher && sizing.merged.inherits_gpus && sizing.merged.inherits_others {
                 share.devices.clone_from(&job.devices);
             }
-            // A step inherits a fraction as shards or MPS units, and it is still a fraction.
             for device in &mut share.devices {
-                device.fraction = job.devices.iter().any(|own| own.device == device.device && own.fraction);
-            }
-            // A part of a part of a card has as much of the memory that was booked with it.
-            for device in share.devices.iter_mut().filter(|device| device.memory_mb.is_none()) {
                 let booked = job.devices.iter().find(|own| own.device == device.device);
-                device.memory_mb =
-                    booked.and_then(|own| Some(own.memory_mb?.saturating_mul(device.units) / own.units.max(1)));
+                // A step inherits a fraction as shards or MPS units, and it is still a fraction.
+                device.fraction = booked.is_some_and(|own| own.fraction);
+                // A part of a part of a card has as much of the memory that was booked with it.
+                let part = |own: &DeviceShare| Some(own.memory_mb?.saturating_mul(device.units) / own.units.max(1));
+                device.memory_mb = device.memory_mb.or(booked.and_then(part));
             }
         }
         self.lay_out(step, &sizing.request, shares, sizing.warnings.clone())

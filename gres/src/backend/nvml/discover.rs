@@ -71,7 +71,7 @@ fn read_card(nvml: &Nvml, index: u32) -> Result<Card<'_>, Error> {
         ..Found::default()
     };
     for (word, bits) in (0..).zip(device.cpu_affinity(AFFINITY_WORDS).unwrap_or_default()) {
-        let width = libc::c_ulong::BITS;
+        let width = std::ffi::c_ulong::BITS;
         found.cpus.extend((0..width).filter(|bit| bits >> bit & 1 == 1).map(|bit| word * width + bit));
     }
     if found.cpus.is_empty() {
