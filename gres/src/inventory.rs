@@ -46,15 +46,8 @@ pub struct Sharing {
     pub units: u64,
 }
 
-/// A resource that is only a number.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Counted {
-    pub name: String,
-    pub kind: Option<String>,
-    pub count: u64,
-    /// Requests are checked against the count but do not use it up.
-    pub no_consume: bool,
-}
+/// A resource that is only a number. With `no_consume`, requests are checked against the count but do not use it up.
+pub type Counted = conf::GresSpec;
 
 impl Device {
     pub fn is_gpu(&self) -> bool {
@@ -70,19 +63,13 @@ impl Device {
         self.sharings.iter().find(|own| own.name == sharing).map(|own| own.units)
     }
 
-    /// Whether a request for this type, or for any, may have it.
     pub fn is_kind(&self, wanted: Option<&str>) -> bool {
         kind_matches(self.kind.as_deref(), wanted)
     }
 }
 
-impl Counted {
-    pub fn is_kind(&self, wanted: Option<&str>) -> bool {
-        kind_matches(self.kind.as_deref(), wanted)
-    }
-}
-
-fn kind_matches(own: Option<&str>, wanted: Option<&str>) -> bool {
+/// Whether a request for the type `wanted`, or for any, may have a resource of the type `own`.
+pub fn kind_matches(own: Option<&str>, wanted: Option<&str>) -> bool {
     wanted.is_none_or(|wanted| own.is_some_and(|own| own.eq_ignore_ascii_case(wanted)))
 }
 

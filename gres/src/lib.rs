@@ -21,7 +21,7 @@ pub use bind::{Binding, GpuBind};
 pub use error::{INVALID_GRES, Invalid};
 pub use found::{Found, Vendor};
 pub use frequency::{Clock, GpuFreq};
-pub use inventory::{Counted, Device, Inventory, Sharing};
+pub use inventory::{Counted, Device, Inventory, Sharing, kind_matches};
 pub use request::{Amount, Flags, Item, MILLION, parse_count, parse_gpus, parse_gres, parse_tres_per_task};
 
 pub const GPU: &str = "gpu";

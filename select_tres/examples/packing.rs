@@ -48,14 +48,9 @@ fn task(row: &[&str]) -> Result<(Request, u64)> {
         ..Ask::default()
     };
     let gres_names = vec![gres::GPU.into(), gres::SHARD.into()];
-    Ok((
-        select_tres::resolve(
-            &ask,
-            &Defaults { track_memory: true, gres_names, ..Defaults::default() },
-            &Named::default(),
-        )?,
-        milli,
-    ))
+    let select = conf::Select { memory: true, ..Default::default() };
+    let defaults = Defaults { select, gres_names, ..Defaults::default() };
+    Ok((select_tres::resolve(&ask, &defaults, &Named::default())?, milli))
 }
 
 /// The percentage allocated, and the mean time that a task took.

@@ -27,14 +27,16 @@ pub use bits::Bits;
 pub use cluster::Cluster;
 pub use explain::Explanation;
 pub use gres::Invalid;
+pub use job::Resources as Ask;
 pub use kept_nodes::{Claimant, LONGEST_PASS};
 pub use node::class::{Hardware, NodeSpec};
 pub use node::{Node, Status};
 pub use plan::Plan;
 pub use preempt::Preemptable;
 pub use rejection::Rejection;
-pub use request::ask::{Ask, Defaults, LabelSelect, Named, OverSubscribe, Unit};
-pub use request::resolve::{check_resources, is_exclusive_by_label, resolve, resolve_shared, resource_warnings};
+pub use request::resolve::{
+    Defaults, Named, check_resources, is_exclusive_by_label, resolve, resolve_shared, resource_warnings,
+};
 pub use request::shape::Memory;
 pub use request::{Request, TresText, tres_text};
 pub use search::Scope;

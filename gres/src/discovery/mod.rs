@@ -17,7 +17,7 @@ use itertools::Itertools;
 #[cfg(feature = "backends")]
 pub use self::drivers::{Driver, open, probe};
 pub use self::merged::{Entry, Findings, Merged, Seen};
-use crate::{Counted, Device, GPU, is_sharing};
+use crate::{Device, GPU, is_sharing};
 
 /// More devices of one kind than any node has, so that a slip in a count cannot exhaust memory.
 const MAX_DEVICES: u64 = 1024;
@@ -97,8 +97,7 @@ fn count(merged: &mut Merged, specs: &[&GresSpec], lines: &[&GresLine]) {
         if let Some(stated) = stated.flatten().filter(|stated| *stated < spec.count) {
             merged.note_too_few(spec, stated);
         }
-        let GresSpec { name, kind, count, no_consume } = (*spec).clone();
-        merged.counted.push(Counted { name, kind, count, no_consume });
+        merged.counted.push((*spec).clone());
     }
 }
 

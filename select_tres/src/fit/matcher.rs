@@ -3,6 +3,7 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
+use conf::SelectUnit;
 use gres::Device;
 use smallvec::SmallVec;
 
@@ -13,7 +14,7 @@ use crate::node::class::Class;
 use crate::node::free::{Card, Free};
 use crate::request::constraint::Constraint;
 use crate::request::shape::{GresRequest, Shape};
-use crate::{Bits, Request, Unit};
+use crate::{Bits, Request};
 
 /// One try at placing a request. Tries go from what the job would like to what it will accept.
 #[derive(Clone, Copy)]
@@ -90,7 +91,8 @@ fn source(attempt: &Attempt, class: &Class, wanted: &GresRequest) -> Source {
     // GPUs that are only counted have no attributes to test.
     let described = wanted.is_on_gpu() && (attempt.shape.gpu_mem.is_some() || !attempt.shape.gpu_constraint.is_empty());
     let counted = (0..).zip(&inventory.counted).filter(|(_, own)| own.name == *wanted.name && !described);
-    Source::Counted(counted.filter(|(_, own)| own.is_kind(wanted.kind.as_deref())).map(|(index, _)| index).collect())
+    let of_its_type = counted.filter(|(_, own)| gres::kind_matches(own.kind.as_deref(), wanted.kind.as_deref()));
+    Source::Counted(of_its_type.map(|(index, _)| index).collect())
 }
 
 impl<'a> Matcher<'a> {
@@ -103,11 +105,12 @@ impl<'a> Matcher<'a> {
         Missing::ThreadsPerCore.if_short(threads_used.into(), class.threads.into())?;
         Missing::TmpDisk.if_short(shape.tmp_disk_mb, class.spec.hardware.tmp_disk_mb)?;
 
-        let by_thread = shape.unit == Unit::Cpu && threads_used == class.threads && shape.tasks_per_core.is_none();
+        let by_thread =
+            shape.unit == SelectUnit::Cpu && threads_used == class.threads && shape.tasks_per_core.is_none();
         let (unit_size, unit_use) = match shape.unit {
             _ if by_thread => (1, 1),
-            Unit::Cpu | Unit::Core => (class.threads, threads_used),
-            Unit::Socket => (class.cores_per_socket * class.threads, class.cores_per_socket * threads_used),
+            SelectUnit::Cpu | SelectUnit::Core => (class.threads, threads_used),
+            SelectUnit::Socket => (class.cores_per_socket * class.threads, class.cores_per_socket * threads_used),
         };
         let cpu_units = |cores: &Bits| match unit_size {
             size if size == class.threads => cores.clone(),

@@ -2,9 +2,9 @@
 
 use gres::{Amount, GPU};
 
-use super::ask::Ask;
 use super::options::{Options, is_requested};
 use super::shape::{Count, GresRequest, Tasks};
+use crate::Ask;
 use crate::rejection::Conflict;
 
 /// Keeps every product of counts within range. No cluster comes near it.

@@ -1,6 +1,5 @@
 //! From what the user said to what must be placed.
 
-pub mod ask;
 pub mod constraint;
 mod counts;
 pub mod distribution;
@@ -12,11 +11,10 @@ use std::sync::Arc;
 
 use gres::{Amount, GPU, Item};
 
-use self::ask::Ask;
 use self::constraint::Constraint;
 use self::options::Options;
 use self::shape::{Count, Memory, Shape, Span, Tasks};
-use crate::{NodeSet, Terms, Totals};
+use crate::{Ask, NodeSet, Terms, Totals};
 
 /// A resolved [`Ask`]. Equal requests are placed alike.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -2,9 +2,9 @@
 
 use gres::{Amount, Conditions, Flags, GPU, GpuBind, GpuFreq, Invalid, Item, MPS};
 
-use super::ask::Ask;
 use super::constraint::Constraint;
 use super::distribution::Distribution;
+use crate::Ask;
 use crate::rejection::BAD_NODE_COUNT;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -2,21 +2,58 @@
 
 use std::sync::Arc;
 
+use conf::{McsSelect, OverSubscribe, Select};
 use gres::{GPU, Invalid};
 use itertools::Itertools;
 
 use super::Request;
-use super::ask::{Ask, Defaults, LabelSelect, Named, OverSubscribe};
 use super::counts::{self, Counts};
 use super::distribution::Ranks;
 use super::options::{Exclusive, Options};
 use super::shape::{GresRequest, Memory, Shape, Span};
 use crate::rejection::Conflict;
-use crate::{NodeSet, Terms};
+use crate::{Ask, NodeId, NodeSet, Terms};
+
+/// The nodes of an [`Ask`]'s `nodelist` and `exclude`, which the caller looks up.
+#[derive(Clone, Debug, Default)]
+pub struct Named {
+    /// In the order given, repeats included.
+    pub required: Vec<NodeId>,
+    pub excluded: Vec<NodeId>,
+}
+
+/// The rules of one partition, with the cluster's filled in where it has none. Zero is like `None`.
+#[derive(Clone, Debug, Default)]
+pub struct Defaults {
+    /// Without its `memory`, memory is checked against the node's size but not used up.
+    pub select: Select,
+    /// With no default for memory, a job gets all of a node's.
+    pub sizes: conf::Defaults,
+    /// Every GRES name that may be asked for: GresTypes, and what plugins offer.
+    pub gres_names: Vec<String>,
+    /// For all jobs of the partition together.
+    pub max_cpus_per_node: Option<u32>,
+    pub max_cpus_per_socket: Option<u32>,
+    /// The partition's name.
+    pub partition: String,
+    pub min_nodes: Option<u32>,
+    pub max_nodes: Option<u32>,
+    pub oversubscribe: OverSubscribe,
+    pub exclusive_user: bool,
+    pub label_select: McsSelect,
+}
 
 /// Zero stands for unset.
 fn nonzero<T: Default + PartialEq>(value: Option<T>) -> Option<T> {
     value.filter(|value| *value != T::default())
+}
+
+fn per_cpu(memory: Option<conf::Memory>) -> Option<u64> {
+    if let Some(conf::Memory::PerCpu(size @ 1..)) = memory { Some(size) } else { None }
+}
+
+fn per_node(memory: Option<conf::Memory>) -> Option<u64> {
+    if let Some(conf::Memory::PerNode(size @ 1..)) = memory { Some(size) } else { None }
 }
 
 /// FNV-1a, which unlike the standard hasher stays the same from one release to the next.
@@ -69,6 +106,7 @@ pub(crate) fn resolve_options(
     defaults: &Defaults,
     named: &Named,
 ) -> Result<Request, Conflict> {
+    let Defaults { select, sizes, .. } = defaults;
     let arbitrary = options.distribution.ranks == Ranks::Arbitrary;
     let mut counts = if arbitrary {
         counts::derive(&with_listed_ranks(ask, named)?, options)?
@@ -76,26 +114,28 @@ pub(crate) fn resolve_options(
         counts::derive(ask, options)?
     };
     let mut span = span(ask, &mut counts, options, named)?;
-    span.least_loaded = defaults.least_loaded;
+    span.least_loaded = select.least_loaded;
     let node_limit = apply_node_limits(&mut span, defaults);
 
     let jobs_per_cpu = match defaults.oversubscribe {
-        OverSubscribe::Force(jobs) => jobs.max(1),
-        OverSubscribe::Yes(jobs) if ask.oversubscribe => jobs.max(1),
+        OverSubscribe::Force(jobs) => u32::from(jobs).max(1),
+        OverSubscribe::Yes(jobs) if ask.oversubscribe => u32::from(jobs).max(1),
         _ => 1,
     };
+    let gives_whole_nodes = defaults.oversubscribe == OverSubscribe::Exclusive
+        || (defaults.oversubscribe == OverSubscribe::No && select.whole_nodes);
     let has_gpus = counts.gres.iter().any(|wanted| &*wanted.name == GPU);
-    let default_cpus = if has_gpus && options.cpus_per_task.is_none() { nonzero(defaults.cpus_per_gpu) } else { None };
+    let default_cpus = if has_gpus && options.cpus_per_task.is_none() { nonzero(sizes.cpus_per_gpu) } else { None };
     let limits_cpus = nonzero(defaults.max_cpus_per_node).is_some() || nonzero(defaults.max_cpus_per_socket).is_some();
     let kept_for = match defaults.label_select {
-        LabelSelect::Always => ask.mcs_label.as_deref(),
-        LabelSelect::OnDemand if options.exclusive == Exclusive::Label => ask.mcs_label.as_deref(),
+        McsSelect::Always => ask.mcs_label.as_deref(),
+        McsSelect::OnDemand if options.exclusive == Exclusive::Label => ask.mcs_label.as_deref(),
         _ => None,
     };
     let mut shape = Shape {
         tasks: counts.tasks,
         tasks_per_socket: counts.tasks_per_socket,
-        tasks_per_core: ask.ntasks_per_core.or(defaults.one_task_per_core.then_some(1)),
+        tasks_per_core: ask.ntasks_per_core.or(select.one_task_per_core.then_some(1)),
         cpus_per_task: options.cpus_per_task.unwrap_or(1),
         cpus_per_gpu: ask.cpus_per_gpu.or(default_cpus),
         min_cpus: ask.min_cpus_per_node.unwrap_or(1).max(1),
@@ -104,35 +144,35 @@ pub(crate) fn resolve_options(
         min_sockets: ask.sockets_per_node.unwrap_or(0),
         min_cores_per_socket: ask.cores_per_socket.unwrap_or(0),
         threads_per_core: options.threads_per_core,
-        unit: defaults.unit,
+        unit: select.unit,
         overcommit: ask.overcommit,
-        whole_node: options.exclusive == Exclusive::Node || defaults.oversubscribe == OverSubscribe::Exclusive,
+        whole_node: options.exclusive == Exclusive::Node || gives_whole_nodes,
         in_job: false,
-        memory: memory(ask, defaults, has_gpus),
-        max_mem_per_cpu: nonzero(defaults.max_mem_per_cpu),
-        max_mem_per_node: nonzero(defaults.max_mem_per_node),
+        memory: memory(ask, sizes, has_gpus),
+        max_mem_per_cpu: per_cpu(sizes.max_memory),
+        max_mem_per_node: per_node(sizes.max_memory),
         tmp_disk_mb: ask.tmp_disk.unwrap_or(0),
         gres: counts.gres,
         gpu_mem: nonzero(ask.gpu_mem),
         gpu_constraint: options.gpu_constraint.clone(),
         gpu_prefer: options.gpu_prefer.clone(),
         slices: true,
-        enforce_binding: options.flags.enforce_binding.or((defaults.enforce_binding && has_gpus).then_some(true)),
-        spread_shares: defaults.spread_shares,
-        emptiest_card: defaults.emptiest_card,
-        one_task_per_card: options.flags.one_task_per_sharing.unwrap_or(defaults.one_task_per_sharing),
+        enforce_binding: options.flags.enforce_binding.or((select.enforce_binding_gres && has_gpus).then_some(true)),
+        spread_shares: select.multiple_sharing_gres,
+        emptiest_card: select.least_loaded_shared_gres,
+        one_task_per_card: options.flags.one_task_per_sharing.unwrap_or(select.one_task_per_sharing_gres),
         distribution: options.distribution,
         terms: Terms {
             shares_cpus: jobs_per_cpu > 1,
             exclusive_user: defaults.exclusive_user || options.exclusive == Exclusive::User,
             mcs_label: kept_for.map(wide_fingerprint),
-            untracked_memory: !defaults.track_memory,
+            untracked_memory: !select.memory,
             cpu_pool: if limits_cpus { Some(fingerprint(&defaults.partition)) } else { None },
         },
     };
     apply_memory_limits(&mut shape)?;
     let has_room_to_spare = shape.whole_node || shape.overcommit;
-    let packs = options.distribution.pack.unwrap_or(defaults.pack_nodes && !shape.overcommit);
+    let packs = options.distribution.pack.unwrap_or(select.pack_nodes && !shape.overcommit);
     let deals = ask.spread_job || span.least_loaded || options.distribution.ranks != Ranks::Block;
     span.even = deals || (has_room_to_spare && !packs);
 
@@ -142,8 +182,8 @@ pub(crate) fn resolve_options(
         span,
         prefer: options.prefer.clone(),
         jobs_per_cpu,
-        pack_nodes: defaults.pack_nodes,
-        block_sockets: defaults.block_sockets,
+        pack_nodes: select.pack_nodes,
+        block_sockets: select.core_default_dist_block,
         node_limit,
         tasks_known: counts.tasks_known,
     };
@@ -198,14 +238,14 @@ fn span(ask: &Ask, counts: &mut Counts, options: &Options, named: &Named) -> Res
     })
 }
 
-fn memory(ask: &Ask, defaults: &Defaults, has_gpus: bool) -> Memory {
+fn memory(ask: &Ask, sizes: &conf::Defaults, has_gpus: bool) -> Memory {
     let own = [
         Memory::named_by(ask),
-        if has_gpus { nonzero(defaults.mem_per_gpu).map(Memory::PerGpu) } else { None },
-        nonzero(defaults.mem_per_cpu).map(Memory::PerCpu),
-        nonzero(defaults.mem_per_node).map(Memory::PerNode),
+        if has_gpus { nonzero(sizes.mem_per_gpu_mb).map(Memory::PerGpu) } else { None },
+        per_cpu(sizes.memory).map(Memory::PerCpu),
+        per_node(sizes.memory).map(Memory::PerNode),
         // With a limit and no default, the limit is the default.
-        nonzero(defaults.max_mem_per_cpu).map(Memory::PerCpu),
+        per_cpu(sizes.max_memory).map(Memory::PerCpu),
     ];
     match own.into_iter().flatten().next() {
         None | Some(Memory::PerNode(0) | Memory::PerCpu(0) | Memory::PerGpu(0)) => Memory::All,

@@ -3,10 +3,10 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use conf::SelectUnit;
 use gres::{Conditions, GPU};
 use smallvec::SmallVec;
 
-use super::ask::Unit;
 use super::constraint::Constraint;
 use super::distribution::Distribution;
 use crate::{Ask, NodeId, NodeSet, Terms};
@@ -120,7 +120,7 @@ pub(crate) struct Shape {
     pub min_sockets: u32,
     pub min_cores_per_socket: u32,
     pub threads_per_core: Option<u32>,
-    pub unit: Unit,
+    pub unit: SelectUnit,
     pub overcommit: bool,
     /// It takes every CPU.
     pub whole_node: bool,

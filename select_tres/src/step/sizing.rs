@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use conf::{Select, SelectUnit};
 use gres::{GPU, Invalid};
 
 use super::StepAsk;
@@ -12,7 +13,7 @@ use crate::rejection::{BAD_NODE_COUNT, Conflict, NOT_AVAILABLE, TOO_MANY_CPUS};
 use crate::request::options::Options;
 use crate::request::resolve::{resolve_options, resource_warnings};
 use crate::request::shape::{Count, GresRequest, Shape, Tasks};
-use crate::{Ask, Defaults, Memory, NodeSet, NodeShare, Request, Unit};
+use crate::{Ask, Defaults, Memory, NodeSet, NodeShare, Request};
 
 pub(super) struct Sizing {
     pub merged: Merged,
@@ -132,12 +133,9 @@ impl Sizing {
                 ask.gpu_bind = Some(format!("single:{tasks}"));
             }
         }
-        let defaults = Defaults {
-            unit: if job.shape.unit == Unit::Cpu { Unit::Cpu } else { Unit::Core },
-            track_memory: true,
-            spread_shares: true,
-            ..Defaults::default()
-        };
+        let unit = if job.shape.unit == SelectUnit::Cpu { SelectUnit::Cpu } else { SelectUnit::Core };
+        let select = Select { unit, memory: true, multiple_sharing_gres: true, ..Select::default() };
+        let defaults = Defaults { select, ..Defaults::default() };
         let options = Options::parse(&ask)?;
         let resolved = resolve_options(&Arc::new(ask.clone()), &options, &defaults, step.named);
         let mut request = resolved.map_err(|conflict| match conflict {

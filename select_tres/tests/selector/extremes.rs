@@ -1,5 +1,6 @@
 //! Random mixtures of every option, with absurd values among them. Nothing may panic, and whatever is granted is free.
 
+use conf::SelectUnit;
 use select_tres::*;
 
 use crate::support::*;
@@ -44,10 +45,12 @@ fn random_site(random: &mut Random) -> Site {
         1 => Topology::tree(halves.into_iter().map(|half| (0, half)).chain([(1, site.all.clone())]).collect()),
         _ => Topology::blocks(halves, &[]),
     });
-    site.defaults.unit = [Unit::Core, Unit::Core, Unit::Cpu, Unit::Socket][random.below(4) as usize];
-    site.defaults.max_mem_per_cpu = random.one_in(4).then_some(2);
+    site.defaults.select.unit =
+        [SelectUnit::Core, SelectUnit::Core, SelectUnit::Cpu, SelectUnit::Socket][random.below(4) as usize];
+    site.defaults.sizes.max_memory = random.one_in(4).then_some(conf::Memory::PerCpu(2));
     site.defaults.max_cpus_per_socket = random.one_in(6).then_some(3);
-    (site.defaults.spread_shares, site.defaults.least_loaded) = (random.one_in(2), random.one_in(4));
+    (site.defaults.select.multiple_sharing_gres, site.defaults.select.least_loaded) =
+        (random.one_in(2), random.one_in(4));
     site
 }
 

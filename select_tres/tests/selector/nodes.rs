@@ -61,7 +61,7 @@ fn among_equals_the_fullest_node_that_is_awake_and_wastes_no_gpu_is_used() {
 #[test]
 fn least_loaded_spreads_jobs() {
     let mut site = Site::new(vec![four_gpus(); 3]);
-    site.defaults.least_loaded = true;
+    site.defaults.select.least_loaded = true;
     assert_eq!(["c=4", "c=1", "c=2", "G=1"].map(|text| site.run(text)[..2].to_owned()), ["n0", "n1", "n2", "n1"]);
 }
 
@@ -75,7 +75,7 @@ fn tasks_fill_the_first_node_unless_there_is_reason_to_spread() {
     }
     assert_eq!(tasks(&site, "n=4 spread-job"), [2, 1, 1]);
     assert_eq!(tasks(&site, "w=0,1,1,1 m=arbitrary"), [1, 3]);
-    site.defaults.pack_nodes = true;
+    site.defaults.select.pack_nodes = true;
     assert_eq!(tasks(&site, "N=2 n=10 exclusive"), [8, 2]);
 }
 

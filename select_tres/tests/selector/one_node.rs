@@ -1,5 +1,6 @@
 //! Cores, devices and shares on one node.
 
+use conf::{OverSubscribe, SelectUnit};
 use select_tres::*;
 
 use crate::support::*;
@@ -57,9 +58,9 @@ fn the_unit_of_allocation_rounds_cpus_up() {
     assert_eq!(size(&site, "n=3 ntasks-per-core=1"), Some((6, 600)));
     assert_eq!(size(&site, "n=9 threads-per-core=1"), None);
     assert_eq!(size(&site, "n=99 overcommit"), Some((2, 200)));
-    site.defaults.unit = Unit::Cpu;
+    site.defaults.select.unit = SelectUnit::Cpu;
     assert_eq!(size(&site, "n=3"), Some((3, 300)));
-    site.defaults.unit = Unit::Socket;
+    site.defaults.select.unit = SelectUnit::Socket;
     assert_eq!([site.run("G=1"), site.run("G=1"), site.peek("G=1")], ["n0 c0-7 g0", "n0 c8-15 g2", "busy"]);
 }
 
@@ -95,9 +96,18 @@ fn cpus_are_shared_only_when_none_is_idle_and_all_agree() {
 }
 
 #[test]
+fn select_linear_gives_whole_nodes_unless_the_partition_shares() {
+    let mut site = Site::new([node(1, 2)]);
+    site.defaults.select.whole_nodes = true;
+    assert_eq!(site.peek(""), "n0 c0-1");
+    site.defaults.oversubscribe = OverSubscribe::Force(2);
+    assert_eq!(site.peek(""), "n0 c0");
+}
+
+#[test]
 fn memory_is_used_up_only_where_it_is_tracked() {
     let mut site = Site::new([node(1, 4)]);
-    site.defaults.track_memory = false;
+    site.defaults.select.memory = false;
     assert_eq!([site.run("mem=12000"), site.run("mem=12000"), site.peek("mem=16001")], ["n0 c0", "n0 c1", "busy"]);
 }
 
@@ -121,7 +131,7 @@ fn shares_come_from_one_card_unless_the_site_allows_more() {
     assert!(site.never("gres=shard:5").contains("on one GPU"));
     assert_eq!(site.peek("n=3 gpus-per-task=0.5"), "n0 c0-2 g0:4 g1:2");
     assert_eq!(site.peek("n=2 tres-per-task=gres/shard=1 gres-flags=one-task-per-sharing"), "n0 c0-1 g0:1 g1:1");
-    site.defaults.spread_shares = true;
+    site.defaults.select.multiple_sharing_gres = true;
     assert_eq!(site.peek("gres=shard:5"), "n0 c0 g0:4 g1:1");
 }
 
@@ -218,7 +228,7 @@ fn a_partitions_cpu_limits_count_all_its_jobs() {
 fn the_site_can_change_how_cards_are_shared() {
     let cards = node(1, 8).gpus("a", 2, 0..0).shared("shard", 4);
     let mut site = Site::new([cards.clone()]);
-    site.defaults.emptiest_card = true;
+    site.defaults.select.least_loaded_shared_gres = true;
     assert_eq!([site.run("gres=shard:1"), site.run("gres=shard:1")], ["n0 c0 g0:1", "n0 c1 g1:1"]);
     let mut site = Site::new([cards.devices(|_, device| device.flags = vec!["one_sharing".into(), "explicit".into()])]);
     assert_eq!(site.peek("exclusive G=1"), "n0 c0-7 g0");

@@ -86,7 +86,9 @@ fn conflicts_and_malformed_values_are_refused() {
 
 #[test]
 fn defaults_give_way_to_options() {
-    let defaults = Defaults { cpus_per_gpu: Some(2), mem_per_gpu: Some(1000), ..defaults() };
+    let mut defaults = defaults();
+    defaults.sizes.cpus_per_gpu = Some(2);
+    defaults.sizes.mem_per_gpu_mb = Some(1000);
     assert_eq!(totals("G=2", &defaults), [1, 1, 4, 2, 2000]);
     assert_eq!(totals("G=2 c=1", &defaults), [1, 1, 1, 2, 2000]);
     assert_eq!(totals("G=2 mem-per-cpu=300", &defaults), [1, 1, 4, 2, 1200]);
@@ -95,9 +97,11 @@ fn defaults_give_way_to_options() {
 
 #[test]
 fn memory_above_the_limit_per_cpu_takes_more_cpus() {
-    let defaults = Defaults { max_mem_per_cpu: Some(1000), max_mem_per_node: Some(8000), ..defaults() };
+    let mut defaults = defaults();
+    defaults.sizes.max_memory = Some(conf::Memory::PerCpu(1000));
     assert_eq!(totals("mem-per-cpu=3000", &defaults), [1, 1, 3, 0, 3000]);
     assert_eq!(totals("mem=4500", &defaults), [1, 1, 5, 0, 4500]);
+    defaults.sizes.max_memory = Some(conf::Memory::PerNode(8000));
     assert!(resolve("mem=8001", &defaults).unwrap_err().note.contains("MaxMemPerNode"));
 }
 

@@ -64,7 +64,9 @@ pub fn ask(text: &str) -> (Ask, Named) {
 
 pub fn defaults() -> Defaults {
     let gres_names = ["gpu", "mps", "shard", "tile", "token", "nic"].map(String::from).into();
-    Defaults { track_memory: true, mem_per_cpu: Some(100), gres_names, ..Defaults::default() }
+    let select = conf::Select { memory: true, ..Default::default() };
+    let sizes = conf::Defaults { memory: Some(conf::Memory::PerCpu(100)), ..Default::default() };
+    Defaults { select, sizes, gres_names, ..Defaults::default() }
 }
 
 /// A node in the making, with 16000M of memory.
