@@ -11,7 +11,7 @@ use crate::units::{choose, items, parse_count, parse_indexes, spellings};
 use crate::{Error, Invalid, Note, NoteKind, Place, hostlist};
 
 /// One item of `Gres=`: `name[:type][:no_consume][:count]`.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct GresSpec {
     pub name: String,
     /// Slurm's "type", such as `a100`.

@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
-use conf::{Config, McsPlugin, McsSelect, Memory, PartitionConfig, SelectUnit};
+use conf::{Config, McsPlugin, McsSelect, PartitionConfig, Select};
 use foldhash::fast::RandomState;
 use proto::Refusal;
 use proto::accounting::Amount;
-use select_tres::{Allocation, Ask, Defaults, LabelSelect, OverSubscribe, Rejection, Request, Totals, Unit};
+use select_tres::{Allocation, Ask, Defaults, Rejection, Request, Totals};
 
 use crate::accounts::{Exemptions, PerNode, Tres, TresName};
 use crate::nodes::NodeTable;
@@ -85,50 +85,18 @@ pub(crate) fn per_node(allocation: &Allocation) -> PerNode {
 
 fn defaults(config: &Config, partition: &PartitionConfig, waived: &Exemptions) -> Defaults {
     let select = partition.select(&config.select);
-    let sizes = partition.defaults.or(&config.defaults);
-    let per_cpu = |memory| if let Some(Memory::PerCpu(size)) = memory { Some(size) } else { None };
-    let per_node = |memory| if let Some(Memory::PerNode(size)) = memory { Some(size) } else { None };
     let plugins = config.extras.device_plugins.iter().map(|plugin| &plugin.name);
     Defaults {
-        unit: match select.unit {
-            SelectUnit::Cpu => Unit::Cpu,
-            SelectUnit::Core => Unit::Core,
-            SelectUnit::Socket => Unit::Socket,
-        },
-        track_memory: select.memory,
-        one_task_per_core: select.one_task_per_core,
-        least_loaded: select.least_loaded || partition.least_loaded,
-        pack_nodes: select.pack_nodes,
-        block_sockets: select.core_default_dist_block,
-        enforce_binding: select.enforce_binding_gres,
-        spread_shares: select.multiple_sharing_gres,
-        one_task_per_sharing: select.one_task_per_sharing_gres,
+        select: Select { least_loaded: select.least_loaded || partition.least_loaded, ..select },
+        sizes: partition.defaults.or(&config.defaults),
         gres_names: config.gres_types.iter().chain(plugins).cloned().collect(),
-        mem_per_cpu: per_cpu(sizes.memory),
-        mem_per_node: per_node(sizes.memory),
-        mem_per_gpu: sizes.mem_per_gpu_mb,
-        cpus_per_gpu: sizes.cpus_per_gpu,
-        max_mem_per_cpu: per_cpu(sizes.max_memory),
-        max_mem_per_node: per_node(sizes.max_memory),
         max_cpus_per_node: partition.max_cpus_per_node,
         max_cpus_per_socket: partition.max_cpus_per_socket,
         partition: partition.name.to_string(),
-        emptiest_card: select.least_loaded_shared_gres,
         min_nodes: if waived.min_nodes { None } else { Some(partition.min_nodes) },
         max_nodes: if waived.max_nodes { None } else { partition.max_nodes },
-        oversubscribe: match partition.over_subscribe {
-            conf::OverSubscribe::Exclusive => OverSubscribe::Exclusive,
-            conf::OverSubscribe::No if select.whole_nodes => OverSubscribe::Exclusive,
-            conf::OverSubscribe::No => OverSubscribe::No,
-            conf::OverSubscribe::Yes(jobs) => OverSubscribe::Yes(jobs.into()),
-            conf::OverSubscribe::Force(jobs) => OverSubscribe::Force(jobs.into()),
-        },
+        oversubscribe: partition.over_subscribe,
         exclusive_user: partition.exclusive_user,
-        label_select: match config.mcs.select {
-            _ if config.mcs.plugin == McsPlugin::None => LabelSelect::Never,
-            McsSelect::Never => LabelSelect::Never,
-            McsSelect::OnDemand => LabelSelect::OnDemand,
-            McsSelect::Always => LabelSelect::Always,
-        },
+        label_select: if config.mcs.plugin == McsPlugin::None { McsSelect::Never } else { config.mcs.select },
     }
 }

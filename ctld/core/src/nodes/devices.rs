@@ -28,13 +28,7 @@ pub fn inventory(config: &Config, node: &NodeConfig, report: Option<&NodeReport>
 /// of a name, or all their shares, out of use: which files there are is for the node to say.
 pub fn updated(mut inventory: Inventory, specs: &[GresSpec]) -> Inventory {
     let counted = specs.iter().filter(|spec| spec.count > 0 && !needs_devices(&inventory, &spec.name));
-    let counted = counted.map(|spec| Counted {
-        name: spec.name.clone(),
-        kind: spec.kind.clone(),
-        count: spec.count,
-        no_consume: spec.no_consume,
-    });
-    inventory.counted = counted.collect();
+    inventory.counted = counted.cloned().collect();
     let is_wanted = |name: &str| specs.iter().any(|spec| spec.name == name && spec.count > 0);
     // Only from the end, since a device must keep the place that the node knows it by.
     while inventory.devices.pop_if(|last| !is_wanted(&last.name)).is_some() {}
