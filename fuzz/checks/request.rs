@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use gres::task_bind::{CpuBind, MemBind};
 use gres::{Device, Inventory, Sharing};
-use select_tres::{Ask, Cluster, Defaults, Hardware, Named, NodeSet, NodeSpec, Scope, Status};
+use select_tres::{Cluster, Defaults, Hardware, Named, NodeSet, NodeSpec, Resources, Scope, Status};
 
 /// Each line is `OPTION=VALUE`. True if the request is well formed.
 pub fn request(input: &[u8]) -> bool {
-    let mut ask = Ask::default();
+    let mut ask = Resources::default();
     for (option, value) in String::from_utf8_lossy(input).lines().filter_map(|line| line.split_once('=')) {
         let (text, number) = (Some(value.to_owned()), value.parse().ok());
         match option {

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use gres::{Device, Inventory, Sharing};
-use select_tres::{Ask, Cluster, Defaults, FOREVER, Hardware, Named, NodeSet, NodeSpec, Request, Scope, Status};
+use select_tres::{Cluster, Defaults, FOREVER, Hardware, Named, NodeSet, NodeSpec, Request, Resources, Scope, Status};
 
 const SHARDS: u64 = 1000;
 /// A CPU here stands for a tenth of a real one.
@@ -39,13 +39,13 @@ fn node(row: &[&str]) -> Result<NodeSpec> {
 /// A task, and the thousandths of a GPU that it asks for.
 fn task(row: &[&str]) -> Result<(Request, u64)> {
     let milli = row[2].parse::<u64>()? * row[3].parse::<u64>()?;
-    let ask = Ask {
+    let ask = Resources {
         ntasks: Some(1),
         cpus_per_task: Some(((row[0].parse::<u32>()? + CPU_MILLI / 2) / CPU_MILLI).max(1)),
         mem_per_node: Some(row[1].parse::<u64>()?.max(1)),
         gres: Some(if milli >= SHARDS { format!("gpu:{}", milli / SHARDS) } else { format!("shard:{milli}") }),
         constraint: row.get(4).map(|models| models.to_string()),
-        ..Ask::default()
+        ..Resources::default()
     };
     let gres_names = vec![gres::GPU.into(), gres::SHARD.into()];
     let select = conf::Select { memory: true, ..Default::default() };

@@ -1,6 +1,6 @@
 //! Chooses cores and GPUs together. Nothing here does I/O or reads a clock.
 //!
-//! An [`Ask`] resolves to a [`Request`]. A [`Cluster`] places it as an [`Allocation`] and then holds that for a job.
+//! An [`Resources`] resolves to a [`Request`]. A [`Cluster`] places it as an [`Allocation`] and then holds that for a job.
 //! A [`Plan`] does the same for the future, and [`Cluster::place_step`] within a job.
 //!
 //! Inside, `search` gathers nodes from the `cluster`'s index and picks among them, and `fit` decides on one node.
@@ -27,7 +27,7 @@ pub use bits::Bits;
 pub use cluster::Cluster;
 pub use explain::Explanation;
 pub use gres::Invalid;
-pub use job::Resources as Ask;
+pub use job::Resources;
 pub use kept_nodes::{Claimant, LONGEST_PASS};
 pub use node::class::{Hardware, NodeSpec};
 pub use node::{Node, Status};

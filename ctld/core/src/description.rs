@@ -7,7 +7,7 @@ use std::sync::Arc;
 use foldhash::fast::RandomState;
 pub use job::{Common, Details};
 use proto::{Caller, Code, Component, HetPart, JobKind, Refusal};
-use select_tres::Ask;
+use select_tres::Resources;
 
 /// What was submitted, with later updates. The tasks of an array share it.
 #[derive(Clone, Debug, PartialEq)]
@@ -17,7 +17,7 @@ pub struct Spec {
     pub het: Option<HetPart>,
     pub owner: Arc<Owner>,
     pub submit_host: String,
-    pub ask: Arc<Ask>,
+    pub ask: Arc<Resources>,
     pub details: Details,
 }
 
@@ -119,7 +119,7 @@ impl<T: Eq + Hash> Interner<T> {
 
 #[derive(Default)]
 pub struct SpecParts {
-    asks: Interner<Ask>,
+    asks: Interner<Resources>,
     owners: Interner<Owner>,
     commons: Interner<Common>,
 }

@@ -4,7 +4,7 @@ use gres::{Amount, GPU};
 
 use super::options::{Options, is_requested};
 use super::shape::{Count, GresRequest, Tasks};
-use crate::Ask;
+use crate::Resources;
 use crate::rejection::Conflict;
 
 /// Keeps every product of counts within range. No cluster comes near it.
@@ -175,7 +175,7 @@ fn gres(all: Vec<Stated>) -> Result<Vec<GresRequest>, Conflict> {
     all.into_iter().map(wanted).collect()
 }
 
-pub(crate) fn derive(ask: &Ask, options: &Options) -> Result<Counts, Conflict> {
+pub(crate) fn derive(ask: &Resources, options: &Options) -> Result<Counts, Conflict> {
     let mut all = stated(options)?;
     let mut known = Known {
         nodes: None,

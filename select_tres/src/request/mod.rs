@@ -14,12 +14,12 @@ use gres::{Amount, GPU, Item};
 use self::constraint::Constraint;
 use self::options::Options;
 use self::shape::{Count, Memory, Shape, Span, Tasks};
-use crate::{Ask, NodeSet, Terms, Totals};
+use crate::{NodeSet, Resources, Terms, Totals};
 
-/// A resolved [`Ask`]. Equal requests are placed alike.
+/// A resolved [`Resources`]. Equal requests are placed alike.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Request {
-    ask: Arc<Ask>,
+    ask: Arc<Resources>,
     pub(crate) shape: Shape,
     pub(crate) span: Span,
     pub(crate) prefer: Constraint,
@@ -46,7 +46,7 @@ pub struct TresText {
 }
 
 impl Request {
-    pub fn ask(&self) -> &Ask {
+    pub fn ask(&self) -> &Resources {
         &self.ask
     }
 
@@ -138,7 +138,7 @@ impl Request {
 }
 
 /// The `Tres*` fields of a job or step with these options. Malformed options show nothing.
-pub fn tres_text(ask: &Ask) -> TresText {
+pub fn tres_text(ask: &Resources) -> TresText {
     let options = Options::parse(ask).unwrap_or_default();
     let joined = |parts: Vec<String>, separator| (!parts.is_empty()).then(|| parts.join(separator));
     let list = |items: &[Item]| joined(items.iter().map(|item| item.tres(':')).collect(), ",");
@@ -167,7 +167,7 @@ pub fn tres_text(ask: &Ask) -> TresText {
 }
 
 /// The GPU binding that was given or is implied, as `--gpu-bind` would give it.
-pub(crate) fn gpu_bind(ask: &Ask, options: &Options) -> Option<String> {
+pub(crate) fn gpu_bind(ask: &Resources, options: &Options) -> Option<String> {
     let mut listed = ask.tres_bind.iter().flat_map(|text| text.split('+'));
     let given =
         ask.gpu_bind.as_deref().or_else(|| listed.find_map(|entry| entry.trim().get(5..)?.strip_prefix("gpu:")));

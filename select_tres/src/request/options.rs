@@ -1,10 +1,10 @@
-//! Reads the text of an [`Ask`], and finds the options that exclude each other.
+//! Reads the text of an [`Resources`], and finds the options that exclude each other.
 
 use gres::{Amount, Conditions, Flags, GPU, GpuBind, GpuFreq, Invalid, Item, MPS};
 
 use super::constraint::Constraint;
 use super::distribution::Distribution;
-use crate::Ask;
+use crate::Resources;
 use crate::rejection::BAD_NODE_COUNT;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -16,7 +16,7 @@ pub(crate) enum Exclusive {
     Label,
 }
 
-/// An [`Ask`]'s text, parsed.
+/// An [`Resources`]'s text, parsed.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Options {
     pub per_job: Vec<Item>,
@@ -49,7 +49,7 @@ pub(crate) fn is_requested(item: &Item) -> bool {
 }
 
 impl Options {
-    pub fn parse(ask: &Ask) -> Result<Self, Invalid> {
+    pub fn parse(ask: &Resources) -> Result<Self, Invalid> {
         check_numbers(ask)?;
         let gpus = |option, text| parsed(text, |text| gres::parse_gpus(option, text));
         let has_gpu = |items: &[Item]| items.iter().any(|item| item.name == GPU);
@@ -116,7 +116,7 @@ impl Options {
         self.lists().into_iter().flatten().filter(|item| is_requested(item))
     }
 
-    fn check_pairs(&self, ask: &Ask) -> Result<(), Invalid> {
+    fn check_pairs(&self, ask: &Resources) -> Result<(), Invalid> {
         if [ask.mem_per_node, ask.mem_per_cpu, ask.mem_per_gpu].iter().flatten().count() > 1 {
             return Err(exclusive_pair("--mem, --mem-per-cpu,", "--mem-per-gpu"));
         }
@@ -134,7 +134,7 @@ impl Options {
         }
     }
 
-    fn check_gres(&self, ask: &Ask) -> Result<(), Invalid> {
+    fn check_gres(&self, ask: &Resources) -> Result<(), Invalid> {
         for list in self.lists() {
             let typed = |name: &str| list.iter().any(|item| item.name == name && item.kind.is_some());
             if let Some(item) = list.iter().find(|item| item.kind.is_none() && typed(&item.name)) {
@@ -161,7 +161,7 @@ impl Options {
     }
 }
 
-fn check_numbers(ask: &Ask) -> Result<(), Invalid> {
+fn check_numbers(ask: &Resources) -> Result<(), Invalid> {
     let counts = [
         ("--ntasks", ask.ntasks),
         ("--ntasks-per-node", ask.ntasks_per_node),

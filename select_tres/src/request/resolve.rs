@@ -1,4 +1,4 @@
-//! Completes an [`Ask`] with the site's defaults and limits.
+//! Completes an [`Resources`] with the site's defaults and limits.
 
 use std::sync::Arc;
 
@@ -12,9 +12,9 @@ use super::distribution::Ranks;
 use super::options::{Exclusive, Options};
 use super::shape::{GresRequest, Memory, Shape, Span};
 use crate::rejection::Conflict;
-use crate::{Ask, NodeId, NodeSet, Terms};
+use crate::{NodeId, NodeSet, Resources, Terms};
 
-/// The nodes of an [`Ask`]'s `nodelist` and `exclude`, which the caller looks up.
+/// The nodes of an [`Resources`]'s `nodelist` and `exclude`, which the caller looks up.
 #[derive(Clone, Debug, Default)]
 pub struct Named {
     /// In the order given, repeats included.
@@ -67,17 +67,17 @@ fn wide_fingerprint(name: &str) -> u64 {
 }
 
 /// Finds malformed values and options that conflict. It needs no configuration, so a command can call it.
-pub fn check_resources(ask: &Ask) -> Result<(), Invalid> {
+pub fn check_resources(ask: &Resources) -> Result<(), Invalid> {
     Options::parse(ask).map(drop)
 }
 
 /// Whether it has `--exclusive=mcs`.
-pub fn is_exclusive_by_label(ask: &Ask) -> bool {
+pub fn is_exclusive_by_label(ask: &Resources) -> bool {
     ask.exclusive.as_ref().is_some_and(|word| word.eq_ignore_ascii_case("mcs"))
 }
 
 /// The ways in which it will not do what it says.
-pub fn resource_warnings(ask: &Ask) -> Vec<String> {
+pub fn resource_warnings(ask: &Resources) -> Vec<String> {
     match ask.ntasks.zip(ask.min_nodes) {
         Some((tasks, nodes)) if tasks < nodes => {
             vec![format!("can't run {tasks} processes on {nodes} nodes, setting nnodes to {tasks}")]
@@ -87,12 +87,12 @@ pub fn resource_warnings(ask: &Ask) -> Vec<String> {
 }
 
 /// Derives every count that the options imply, and applies the partition's defaults and limits.
-pub fn resolve(ask: &Ask, defaults: &Defaults, named: &Named) -> Result<Request, Invalid> {
+pub fn resolve(ask: &Resources, defaults: &Defaults, named: &Named) -> Result<Request, Invalid> {
     resolve_shared(&Arc::new(ask.clone()), defaults, named)
 }
 
 /// The same, for a request that keeps no copy of its own.
-pub fn resolve_shared(ask: &Arc<Ask>, defaults: &Defaults, named: &Named) -> Result<Request, Invalid> {
+pub fn resolve_shared(ask: &Arc<Resources>, defaults: &Defaults, named: &Named) -> Result<Request, Invalid> {
     let options = Options::parse(ask)?;
     check_names(&options, defaults)?;
     let request = resolve_options(ask, &options, defaults, named)?;
@@ -101,7 +101,7 @@ pub fn resolve_shared(ask: &Arc<Ask>, defaults: &Defaults, named: &Named) -> Res
 }
 
 pub(crate) fn resolve_options(
-    ask: &Arc<Ask>,
+    ask: &Arc<Resources>,
     options: &Options,
     defaults: &Defaults,
     named: &Named,
@@ -191,17 +191,17 @@ pub(crate) fn resolve_options(
     Ok(request)
 }
 
-fn with_listed_ranks(ask: &Ask, named: &Named) -> Result<Ask, Conflict> {
+fn with_listed_ranks(ask: &Resources, named: &Named) -> Result<Resources, Conflict> {
     let ranks = named.required.len() as u32;
     let nodes = named.required.iter().copied().collect::<NodeSet>().len();
     if ranks == 0 || ask.ntasks.is_some_and(|tasks| tasks != ranks) {
         let note = format!("--distribution=arbitrary needs a node for each task, and the list has {ranks}");
         return Err(Conflict::NodeCount(note));
     }
-    Ok(Ask { ntasks: Some(ranks), min_nodes: Some(nodes), max_nodes: Some(nodes), ..ask.clone() })
+    Ok(Resources { ntasks: Some(ranks), min_nodes: Some(nodes), max_nodes: Some(nodes), ..ask.clone() })
 }
 
-fn span(ask: &Ask, counts: &mut Counts, options: &Options, named: &Named) -> Result<Span, Conflict> {
+fn span(ask: &Resources, counts: &mut Counts, options: &Options, named: &Named) -> Result<Span, Conflict> {
     let mut required = named.required.iter().copied().sorted().dedup().collect_vec();
     let excluded = named.excluded.iter().copied().sorted().dedup().collect_vec();
     let mut among = Vec::new();
@@ -238,7 +238,7 @@ fn span(ask: &Ask, counts: &mut Counts, options: &Options, named: &Named) -> Res
     })
 }
 
-fn memory(ask: &Ask, sizes: &conf::Defaults, has_gpus: bool) -> Memory {
+fn memory(ask: &Resources, sizes: &conf::Defaults, has_gpus: bool) -> Memory {
     let own = [
         Memory::named_by(ask),
         if has_gpus { nonzero(sizes.mem_per_gpu_mb).map(Memory::PerGpu) } else { None },
@@ -254,7 +254,7 @@ fn memory(ask: &Ask, sizes: &conf::Defaults, has_gpus: bool) -> Memory {
 }
 
 /// Options that describe GPUs need some to describe.
-fn check_gpu_options(ask: &Ask, gres: &[GresRequest]) -> Result<(), Invalid> {
+fn check_gpu_options(ask: &Resources, gres: &[GresRequest]) -> Result<(), Invalid> {
     let counted = gres.iter().any(|wanted| &*wanted.name == GPU);
     let any = gres.iter().any(GresRequest::is_on_gpu);
     let options = [

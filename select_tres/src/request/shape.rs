@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use super::constraint::Constraint;
 use super::distribution::Distribution;
-use crate::{Ask, NodeId, NodeSet, Terms};
+use crate::{NodeId, NodeSet, Resources, Terms};
 
 /// The amounts that a job divides among its nodes as they have room: its tasks, then each [`Count::Job`].
 pub(crate) type Portion = SmallVec<[u32; 4]>;
@@ -37,7 +37,7 @@ pub enum Memory {
 }
 
 impl Memory {
-    pub(crate) fn named_by(ask: &Ask) -> Option<Self> {
+    pub(crate) fn named_by(ask: &Resources) -> Option<Self> {
         ask.mem_per_node.map(Self::PerNode).or(ask.mem_per_cpu.map(Self::PerCpu)).or(ask.mem_per_gpu.map(Self::PerGpu))
     }
 

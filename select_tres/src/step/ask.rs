@@ -2,7 +2,7 @@
 
 use gres::Invalid;
 
-use crate::{Allocation, Ask, Bits, Named, Request};
+use crate::{Allocation, Bits, Named, Request, Resources};
 
 /// A step's request, and the job that it is part of.
 #[derive(Clone, Copy, Debug)]
@@ -12,9 +12,9 @@ pub struct StepAsk<'a> {
     /// The job's running steps, each with an id of the caller's and its [`StepLayout::held`].
     pub running: &'a [(u64, &'a Allocation)],
     /// What srun's command line says.
-    pub own: &'a Ask,
+    pub own: &'a Resources,
     /// What its variables say.
-    pub inherited: &'a Ask,
+    pub inherited: &'a Resources,
     /// The nodes of `own`'s lists, or else of `inherited`'s.
     pub named: &'a Named,
     /// The job was made for this step, which takes it as it was asked for.

@@ -4,12 +4,12 @@ use gres::{Amount, GPU, Invalid};
 
 use super::StepAsk;
 use crate::request::options::Options;
-use crate::{Ask, Memory, check_resources, tres_text};
+use crate::{Memory, Resources, check_resources, tres_text};
 
 /// A step's options, with those that it inherits filled in.
 pub(super) struct Merged {
     /// Without a number of nodes.
-    pub ask: Ask,
+    pub ask: Resources,
     /// It takes the GPUs that the job asked for on each of its nodes, and likewise the other GRES.
     pub inherits_gpus: bool,
     pub inherits_others: bool,
@@ -24,33 +24,33 @@ pub(super) enum Binding {
     Implied,
 }
 
-pub(super) fn implies_binding(own: &Ask) -> bool {
+pub(super) fn implies_binding(own: &Resources) -> bool {
     own.ntasks_per_gpu.is_some() || own.gpus_per_task.is_some() || counts(own).tres_per_task.is_some()
 }
 
 /// What another launcher's daemons inherit: nothing that divides the job's CPUs and GPUs among tasks.
-fn undivided(ask: &Ask) -> Ask {
-    Ask {
+fn undivided(ask: &Resources) -> Resources {
+    Resources {
         ntasks: ask.ntasks,
         ntasks_per_node: ask.ntasks_per_node,
         distribution: ask.distribution.clone(),
         gpu_freq: ask.gpu_freq.clone(),
         gpu_power: ask.gpu_power,
         overcommit: true,
-        ..Ask::default()
+        ..Resources::default()
     }
 }
 
 /// The options that count GRES.
-fn counts(ask: &Ask) -> Ask {
-    Ask {
+fn counts(ask: &Resources) -> Resources {
+    Resources {
         gres: ask.gres.clone(),
         gpus: ask.gpus.clone(),
         gpus_per_node: ask.gpus_per_node.clone(),
         gpus_per_socket: ask.gpus_per_socket.clone(),
         gpus_per_task: ask.gpus_per_task.clone(),
         tres_per_task: ask.tres_per_task.as_deref().and_then(gres_per_task),
-        ..Ask::default()
+        ..Resources::default()
     }
 }
 
@@ -60,13 +60,13 @@ fn gres_per_task(text: &str) -> Option<String> {
     if entries.is_empty() { None } else { Some(entries.join(",")) }
 }
 
-fn cpus_per_task(ask: &Ask) -> Result<Option<u32>, Invalid> {
+fn cpus_per_task(ask: &Resources) -> Result<Option<u32>, Invalid> {
     let listed = ask.tres_per_task.as_deref().map(gres::parse_tres_per_task).transpose()?;
     Ok(ask.cpus_per_task.or(listed.and_then(|(cpus, _)| cpus)))
 }
 
 /// Whether these options say anything about GPUs, and about other GRES; a count of zero says something.
-fn mentions(ask: &Ask) -> Result<(bool, bool), Invalid> {
+fn mentions(ask: &Resources) -> Result<(bool, bool), Invalid> {
     if ask.gres.as_deref().is_some_and(|text| text.trim().eq_ignore_ascii_case("none")) {
         return Ok((true, true));
     }
@@ -77,34 +77,34 @@ fn mentions(ask: &Ask) -> Result<(bool, bool), Invalid> {
 }
 
 /// The GRES variables that the user has set, as against those that only repeat the job's request.
-fn changed(inherited: &Ask, job: &Ask) -> Result<Ask, Invalid> {
+fn changed(inherited: &Resources, job: &Resources) -> Result<Resources, Invalid> {
     let own = counts(inherited);
     let job = counts(job);
     let unless_same = |own: Option<String>, job: &Option<String>| own.filter(|own| Some(own) != job.as_ref());
-    let per_task = |ask: &Ask| -> Result<Vec<(String, Amount)>, Invalid> {
-        let ask = Ask {
+    let per_task = |ask: &Resources| -> Result<Vec<(String, Amount)>, Invalid> {
+        let ask = Resources {
             gpus_per_task: ask.gpus_per_task.clone(),
             tres_per_task: ask.tres_per_task.clone(),
-            ..Ask::default()
+            ..Resources::default()
         };
         Ok(Options::parse(&ask)?.per_task.into_iter().map(|item| (item.name, item.amount)).collect())
     };
     // SLURM_TRES_PER_TASK is always set, so a SLURM_GPUS_PER_TASK beside it is the one that may be the user's.
     let gpus_per_task = unless_same(own.gpus_per_task, &job.gpus_per_task);
-    let listed = Ask { tres_per_task: own.tres_per_task, ..Ask::default() };
+    let listed = Resources { tres_per_task: own.tres_per_task, ..Resources::default() };
     let is_new = gpus_per_task.is_none() && per_task(&listed)? != per_task(&job)?;
-    Ok(Ask {
+    Ok(Resources {
         gres: unless_same(own.gres, &job.gres),
         gpus: unless_same(own.gpus, &job.gpus),
         gpus_per_node: unless_same(own.gpus_per_node, &job.gpus_per_node),
         gpus_per_socket: unless_same(own.gpus_per_socket, &job.gpus_per_socket),
         gpus_per_task,
         tres_per_task: if is_new { listed.tres_per_task } else { None },
-        ..Ask::default()
+        ..Resources::default()
     })
 }
 
-fn merge_gres(own: &Ask, inherited: &Ask, job: &Ask) -> Result<Merged, Invalid> {
+fn merge_gres(own: &Resources, inherited: &Resources, job: &Resources) -> Result<Merged, Invalid> {
     let tasks_per_gpu = own.ntasks_per_gpu;
     let own = counts(own);
     let job = counts(job);
@@ -122,7 +122,7 @@ fn merge_gres(own: &Ask, inherited: &Ask, job: &Ask) -> Result<Merged, Invalid> 
 }
 
 /// A job states its binding in a variable for each of the two options, so one that differs is the user's.
-fn inherit_binding(ask: &mut Ask, inherited: &Ask, job: &Ask) {
+fn inherit_binding(ask: &mut Resources, inherited: &Resources, job: &Resources) {
     let is_new = |own: &Option<String>, job: &Option<String>| own.is_some() && own != job;
     if is_new(&inherited.gpu_bind, &job.gpu_bind) {
         copy_binding(ask, inherited);
@@ -133,7 +133,7 @@ fn inherit_binding(ask: &mut Ask, inherited: &Ask, job: &Ask) {
     }
 }
 
-fn copy_binding(ask: &mut Ask, source: &Ask) {
+fn copy_binding(ask: &mut Resources, source: &Resources) {
     ask.gpu_bind.clone_from(&source.gpu_bind);
     ask.tres_bind.clone_from(&source.tres_bind);
 }
@@ -150,11 +150,11 @@ pub(super) fn merge(step: &StepAsk, binding: Binding) -> Result<Merged, Invalid>
     let mut merged = merge_gres(own, inherited, job)?;
     let counts_gpus = merged.is_own_size;
     let ask = &mut merged.ask;
-    let first = |field: fn(&Ask) -> &Option<String>| field(own).clone().or_else(|| field(inherited).clone());
-    let or_job = |field: fn(&Ask) -> &Option<String>| first(field).or_else(|| field(job).clone());
+    let first = |field: fn(&Resources) -> &Option<String>| field(own).clone().or_else(|| field(inherited).clone());
+    let or_job = |field: fn(&Resources) -> &Option<String>| first(field).or_else(|| field(job).clone());
 
     let counts_tasks = own.ntasks.or(own.ntasks_per_node).or(own.ntasks_per_gpu).is_some();
-    let has_both = |ask: &Ask| ask.gpus_per_task.is_some() && (ask.gpus.is_some() || ask.gpus_per_node.is_some());
+    let has_both = |ask: &Resources| ask.gpus_per_task.is_some() && (ask.gpus.is_some() || ask.gpus_per_node.is_some());
     let inherits_tasks = !(counts_tasks || (counts_gpus && has_both(ask)));
     let divides_gpus = ask.gpus_per_task.is_some() || ask.gpus_per_socket.is_some() || ask.tres_per_task.is_some();
     ask.ntasks = own.ntasks;
@@ -180,7 +180,7 @@ pub(super) fn merge(step: &StepAsk, binding: Binding) -> Result<Merged, Invalid>
     if ask.cpus_per_task.is_none() {
         ask.cpus_per_gpu = source.cpus_per_gpu;
     }
-    let names_threads = |ask: &Ask| ask.threads_per_core.is_some() || ask.hint.is_some();
+    let names_threads = |ask: &Resources| ask.threads_per_core.is_some() || ask.hint.is_some();
     let repeats_job = inherited.threads_per_core == job.threads_per_core && inherited.hint == job.hint;
     if names_threads(own) || (names_threads(inherited) && !repeats_job) {
         let source = if names_threads(own) { own } else { inherited };

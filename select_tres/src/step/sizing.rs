@@ -13,7 +13,7 @@ use crate::rejection::{BAD_NODE_COUNT, Conflict, NOT_AVAILABLE, TOO_MANY_CPUS};
 use crate::request::options::Options;
 use crate::request::resolve::{resolve_options, resource_warnings};
 use crate::request::shape::{Count, GresRequest, Shape, Tasks};
-use crate::{Ask, Defaults, Memory, NodeSet, NodeShare, Request};
+use crate::{Defaults, Memory, NodeSet, NodeShare, Request, Resources};
 
 pub(super) struct Sizing {
     pub merged: Merged,
@@ -49,7 +49,7 @@ fn usable_nodes(step: &StepAsk) -> Result<NodeSet, Invalid> {
 }
 
 /// Gives the ask its nodes: its own, or as many of those that it inherits as its other counts can use.
-fn with_nodes(step: &StepAsk, merged: &Merged, usable: u32, keeps_tasks: bool) -> Result<Ask, Invalid> {
+fn with_nodes(step: &StepAsk, merged: &Merged, usable: u32, keeps_tasks: bool) -> Result<Resources, Invalid> {
     let own = step.own;
     let mut ask = merged.ask.clone();
     let listed = step.named.required.iter().copied().collect::<NodeSet>().len();
@@ -96,7 +96,7 @@ fn with_nodes(step: &StepAsk, merged: &Merged, usable: u32, keeps_tasks: bool) -
 
 /// A step that gives CPUs per task and no number of tasks has as many tasks as its job's CPUs have room for.
 /// `ask` and `shape` are the step's, with what it inherits.
-pub(super) fn fills(step: &StepAsk, ask: &Ask, shape: &Shape, cpus_per_task: Option<u32>) -> bool {
+pub(super) fn fills(step: &StepAsk, ask: &Resources, shape: &Shape, cpus_per_task: Option<u32>) -> bool {
     let counts = [ask.ntasks, ask.ntasks_per_node, ask.ntasks_per_gpu, step.inherited.ntasks];
     let counts_tasks = counts.iter().any(Option::is_some) || shape.tasks != Tasks::PerNode(1);
     let has_gres_per_task = shape.gres.iter().any(|wanted| matches!(wanted.count, Count::Task(_)));
@@ -165,7 +165,8 @@ impl Sizing {
         let is_exact = step.exact || step.own.exclusive.is_some() || counts_cpus;
         request.span.even = !shape.distribution.pack.unwrap_or(job.pack_nodes);
         request.span.greedy &= request.span.even || step.own.max_nodes.is_some();
-        let warnings = resource_warnings(&Ask { min_nodes: step.own.min_nodes, ntasks: ask.ntasks, ..Ask::default() });
+        let warnings =
+            resource_warnings(&Resources { min_nodes: step.own.min_nodes, ntasks: ask.ntasks, ..Resources::default() });
         merged.ask.ntasks_per_gpu = tasks_per_gpu;
         let fills = tasks_per_gpu.is_none() && fills(step, &ask, &request.shape, options.cpus_per_task);
         let nodes = request.span.narrow(&nodes).into_owned();

@@ -64,7 +64,8 @@ fn try_steps(site: &Site, job: &Request, allocation: &Allocation, random: &mut R
     for turn in 0..5 {
         let text = if turn < 2 { String::new() } else { random_options(random) };
         let (own, named) = ask(&text);
-        let inherited = Ask { ntasks: job.ntasks(), tres_per_task: job.tres_text().per_task, ..Ask::default() };
+        let inherited =
+            Resources { ntasks: job.ntasks(), tres_per_task: job.tres_text().per_task, ..Resources::default() };
         let (whole_job, exact) = (turn == 0, random.one_in(2));
         let step = StepAsk {
             job,

@@ -9,14 +9,14 @@ struct Job {
     request: Request,
     allocation: Allocation,
     /// The variables that a batch script would have.
-    inherited: Ask,
+    inherited: Resources,
     running: Vec<Allocation>,
 }
 
 fn job_on(mut site: Site, text: &str) -> Job {
     let (request, allocation) = (site.request(text), site.run_until(text, FOREVER));
     let nodes = Some(allocation.nodes.len() as u32);
-    let inherited = Ask {
+    let inherited = Resources {
         min_nodes: nodes,
         max_nodes: nodes,
         ntasks: request.ntasks(),

@@ -6,8 +6,8 @@ use gres::{Counted, Device, Sharing};
 use select_tres::*;
 
 /// Reads options as `name=value` words, with Slurm's names and without the dashes. Nodes are given by number.
-pub fn ask(text: &str) -> (Ask, Named) {
-    let (mut ask, mut named) = (Ask::default(), Named::default());
+pub fn ask(text: &str) -> (Resources, Named) {
+    let (mut ask, mut named) = (Resources::default(), Named::default());
     for word in text.split_whitespace() {
         let (name, value) = word.split_once('=').unwrap_or((word, ""));
         let (text, number, size) = (Some(value.to_owned()), value.parse().ok(), value.parse().ok());

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use conf::EnforcePartLimits;
 use proto::{Refusal, Time};
-use select_tres::Ask;
+use select_tres::Resources;
 
 use super::verdicts::{Severity, Verdicts, applicant};
 use super::{Admission, Machines};
@@ -179,12 +179,12 @@ impl Admission {
     }
 
     /// Whether a job's or a step's resources make sense, and the site lets anyone ask for them.
-    pub fn check_resources(&self, ask: &Ask) -> Result<(), Refusal> {
+    pub fn check_resources(&self, ask: &Resources) -> Result<(), Refusal> {
         select_tres::check_resources(ask).map_err(invalid_request)?;
         self.check_site_rules(ask)
     }
 
-    pub(super) fn check_site_rules(&self, ask: &Ask) -> Result<(), Refusal> {
+    pub(super) fn check_site_rules(&self, ask: &Resources) -> Result<(), Refusal> {
         if ask.gpu_power.is_some() && !self.config.extras.gpu.allow_power_cap {
             return Err(Refusal::access_denied().note("--gpu-power needs allow_power_cap under [gpu] in trestle.toml"));
         }

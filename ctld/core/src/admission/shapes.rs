@@ -7,7 +7,7 @@ use conf::{Config, McsPlugin, McsSelect, PartitionConfig, Select};
 use foldhash::fast::RandomState;
 use proto::Refusal;
 use proto::accounting::Amount;
-use select_tres::{Allocation, Ask, Defaults, Rejection, Request, Totals};
+use select_tres::{Allocation, Defaults, Rejection, Request, Resources, Totals};
 
 use crate::accounts::{Exemptions, PerNode, Tres, TresName};
 use crate::nodes::NodeTable;
@@ -31,7 +31,7 @@ pub(super) struct Shape {
 
 /// By ask, partition, and whether MinNodes and MaxNodes are waived.
 #[derive(Default)]
-pub(super) struct Shapes(Lookup<(Arc<Ask>, String, bool, bool), Shape>);
+pub(super) struct Shapes(Lookup<(Arc<Resources>, String, bool, bool), Shape>);
 
 impl Shapes {
     pub fn clear(&mut self) {
@@ -42,7 +42,7 @@ impl Shapes {
         &mut self,
         policy: &Policy,
         nodes: &NodeTable,
-        ask: &Arc<Ask>,
+        ask: &Arc<Resources>,
         partition: &PartitionConfig,
         waived: &Exemptions,
     ) -> Result<Shape, Refusal> {

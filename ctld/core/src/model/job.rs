@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
 use proto::{Bytes, Exit, JobId, JobKey, JobKind, JobState, Time};
-use select_tres::{Ask, Defaults, Named, Request};
+use select_tres::{Defaults, Named, Request, Resources};
 
 use super::array::{ArrayPart, Tasks};
 use super::dependency::Dependency;
@@ -18,7 +18,7 @@ use crate::reason::Reason;
 
 /// Stands in until a job's request is resolved, and for one that the configuration no longer makes sense of.
 static EMPTY_REQUEST: LazyLock<(Arc<Request>, Arc<Tres>)> = LazyLock::new(|| {
-    let request = select_tres::resolve(&Ask::default(), &Defaults::default(), &Named::default());
+    let request = select_tres::resolve(&Resources::default(), &Defaults::default(), &Named::default());
     (Arc::new(request.expect("a request with no option is valid")), Arc::default())
 });
 
