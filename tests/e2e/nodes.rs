@@ -34,6 +34,23 @@ fn a_job_and_its_srun_outlive_slurmd_and_can_still_be_signalled() {
 }
 
 #[test]
+fn the_fork_server_is_replaced_if_it_dies_and_ends_with_slurmd() {
+    let mut cluster = tiny("");
+    cluster.write("work/job", "#!/bin/sh\ncut -d ' ' -f 4 /proc/$PPID/stat >$1\necho $PPID >supervisor\n");
+    cluster.out("srun sh job first");
+    let first = pid_in(&cluster, "first");
+    let supervisor = format!("/proc/{}", pid_in(&cluster, "supervisor"));
+    wait_until("the supervisor to be collected", || !std::path::Path::new(&supervisor).exists());
+    cluster.out(&format!("kill -KILL {first}"));
+    wait_until("the first server's end", || !is_alive(first));
+    cluster.out("srun sh job second");
+    let second = pid_in(&cluster, "second");
+    assert!(is_alive(second));
+    cluster.kill("slurmd.n1");
+    wait_until("the second server's end", || !is_alive(second));
+}
+
+#[test]
 fn an_end_is_kept_while_both_daemons_are_away_and_leaves_nothing_in_the_spool() {
     let mut cluster = tiny("");
     cluster.write("work/job", &format!("#!/bin/sh\necho ran >>runs\necho $PPID >supervisor\n{GATE}\nexit 7\n"));
