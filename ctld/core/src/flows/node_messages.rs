@@ -98,6 +98,9 @@ fn job_released(core: &mut Owners, node: NodeId, key: JobKey, epilog_failure: Op
     let has_ended = job.has_ended();
     drop(job);
     if has_ended {
+        if core.steps.of(key).next().is_none() {
+            core.nodes.take_back_end(&mut core.cx, node, key);
+        }
         ending::release(core, key.job, &[position]);
     } else if !core.steps.of(key).any(|step| step.running_on.contains(&position)) {
         // Its only step has ended there and goes on elsewhere.

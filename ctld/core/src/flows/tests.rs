@@ -1,8 +1,9 @@
 use proto::control::{Entity, Verb};
-use proto::node::{Registration, StepEnd};
+use proto::node::{FromNode, Registration, StepEnd, ToNode};
 use proto::{Caller, JobKind, JobOptions, Resources, StepRequest, Submission};
 
-use super::{admin, late_ends, registration, restore, submit};
+use super::{admin, late_ends, node_messages, registration, restore, submit};
+use crate::io::Effect;
 use crate::owners::Owners;
 use crate::saved::Saved;
 use crate::testing::{self, NOW, config, words};
@@ -53,4 +54,28 @@ fn a_node_is_not_left_completing_when_its_loss_ends_a_job_that_had_no_kill() {
     assert!(core.jobs.get(step.job.job).unwrap().has_ended());
     let node = core.nodes.named("n2").unwrap();
     assert_eq!((node.jobs.len(), node.completing), (0, 0));
+}
+
+#[test]
+fn a_node_that_has_released_a_job_is_not_told_to_end_it() {
+    let core = &mut restore::build(config(""), Saved::default(), NOW * 1000).unwrap();
+    registration::register(core, 1, testing::registration("n1"));
+    registration::register(core, 2, testing::registration("n2"));
+    let root = Caller { user: "root".into(), ..Caller::default() };
+    let srun = Submission {
+        kind: JobKind::Run,
+        resources: Resources { nodelist: Some("n1".into()), ..Resources::default() },
+        step: Some(Box::new(StepRequest { whole_job: true, ..StepRequest::default() })),
+        ..Submission::default()
+    };
+    submit::submit(core, 1, &root, srun, None);
+    let step = core.steps.iter().next().unwrap().key;
+    let is_told = |core: &Owners| {
+        core.cx.output.effects.iter().any(|effect| matches!(effect, Effect::Node(_, ToNode::EndJob { .. })))
+    };
+
+    late_ends::step_ended(core, 0, StepEnd { step, ..StepEnd::default() });
+    assert!(is_told(core));
+    node_messages::receive(core, 1, FromNode::JobReleased { job: step.job, epilog_failure: None });
+    assert!(!is_told(core));
 }

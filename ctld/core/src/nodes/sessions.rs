@@ -1,5 +1,6 @@
 //! Which node daemon is on which connection.
 
+use proto::JobKey;
 use proto::node::ToNode;
 use select_tres::NodeId;
 
@@ -20,6 +21,20 @@ impl Nodes {
     pub fn send(&self, cx: &mut Context, node: NodeId, message: ToNode) {
         if let Some(session) = self.session(node) {
             cx.effect(Effect::Node(session, message));
+        }
+    }
+
+    /// Takes back the order to end a job, if it is among the last few effects. A node mostly reports a job's last step
+    /// and its release together, and then need not be told.
+    pub fn take_back_end(&self, cx: &mut Context, node: NodeId, key: JobKey) {
+        const RECENT: usize = 4;
+        let is_the_order = |effect: &Effect| match effect {
+            Effect::Node(to, ToNode::EndJob { job, .. }) => Some(*to) == self.session(node) && *job == key,
+            _ => false,
+        };
+        let effects = &mut cx.output.effects;
+        if let Some(from_last) = effects.iter().rev().take(RECENT).position(is_the_order) {
+            effects.remove(effects.len() - 1 - from_last);
         }
     }
 
