@@ -4,7 +4,7 @@ use proto::control::{Entity, JobAction, Verb};
 use proto::{JobKind, JobState, Submission};
 
 use crate::node::Node;
-use crate::users::{cluster, job};
+use crate::users::{cluster, het_job, job};
 use crate::world::World;
 
 fn of_nodes(count: u32, settings: &str) -> World {
@@ -57,6 +57,29 @@ fn a_job_that_finished_out_of_reach_counts_as_finished() {
         assert_eq!((world.job(id).attempt, world.job(id).elapsed(0), launches(&world)), (0, 10, 2));
         assert_eq!(world.disk.last_bookings().len(), 2);
     }
+}
+
+#[test]
+fn a_late_end_leaves_a_component_that_had_timed_out_as_it_was_booked() {
+    // With a prolog, something of the second component has run on its node.
+    let mut world = of_nodes(2, "Prolog=/prolog\nPrologFlags=Alloc");
+    let id = world.try_submit("first", &het_job(68, "nodelist=n1 time=10 : nodelist=n2 time=1")).unwrap();
+    world.run_for(55);
+    for (index, seconds) in [(0, 22), (1, 1000)] {
+        world.nodes[index].cut_off_until = world.now + seconds * 1000;
+        world.cut(index, true);
+    }
+    world.run_for(18);
+    world.administer(Verb::Update, Entity::Node, "NodeName=n2 State=DOWN Reason=test").unwrap();
+    assert_eq!(world.state(id + 1), JobState::Timeout);
+    world.administer(Verb::Update, Entity::Node, "NodeName=n1 State=DOWN Reason=test").unwrap();
+    assert!(world.job(id + 1).abandoned.is_some());
+
+    world.run_for(60);
+    assert_eq!(world.state(id), JobState::Completed);
+    let bookings = world.disk.last_bookings();
+    let first_attempt = bookings.iter().find(|job| job.id == id + 1 && job.attempt == 0).unwrap();
+    assert_eq!(first_attempt.state(), JobState::Timeout);
 }
 
 #[test]

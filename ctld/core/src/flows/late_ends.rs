@@ -121,7 +121,8 @@ fn cut_short<'a>(job: &'a Job, report: &StepEnd) -> Option<(&'a Run, Time)> {
 
 fn correct_end(core: &mut Owners, id: JobId, end: &End) {
     let Some(before) = core.jobs.cloned(id) else { return };
-    if before.is_pending() && before.abandoned.is_none() {
+    // An attempt that had ended for a cause of its own, such as its time limit, stays as it was booked.
+    if before.is_pending() && before.abandoned.as_ref().is_none_or(|attempt| !attempt.lost_node) {
         return ending::end_record(core, id, end.clone());
     }
     // A job of a gang may have been cancelled on its own, before the others were cut short.
