@@ -29,6 +29,10 @@ pub const MPS: &str = "mps";
 pub const SHARD: &str = "shard";
 pub const TILE: &str = "tile";
 
+/// The attributes that say which NVLink domain a GPU is in. GPUs reach each other if both are equal.
+pub const FABRIC_CLUSTER: &str = "fabric_cluster";
+pub const FABRIC_CLIQUE: &str = "fabric_clique";
+
 /// Whether a GRES of this name is a part of a GPU.
 pub fn is_sharing(name: &str) -> bool {
     [MPS, SHARD, TILE].contains(&name)

@@ -54,6 +54,8 @@ message! {
         pub fault: String,
         /// Unset where nothing measures it.
         pub live: Option<LiveUse>,
+        /// What ends the fault.
+        pub remedy: Remedy,
     }
 
     /// A resource that has a count and no devices.
@@ -73,6 +75,8 @@ message! {
         pub celsius: Option<u32>,
         /// Processes on the device that belong to no job. The device is passed over while there are any.
         pub foreign_pids: Vec<u32>,
+        /// NVLink payload, sent and received, between the last two samples.
+        pub link_bytes_per_second: Option<u64>,
     }
 
     /// What a step has used of one device. A figure that the device cannot measure is unset.
@@ -104,6 +108,17 @@ pub enum Health {
     Warning,
     /// Closed, and the jobs on it are requeued.
     Failed,
+}
+
+/// What ends a fault, mildest first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Remedy {
+    /// The fault clears by itself.
+    #[default]
+    Wait,
+    Reset,
+    Reboot,
+    Person,
 }
 
 /// Something that is no state, and so is in no report. Changes of health are read from successive reports, which makes

@@ -81,7 +81,7 @@ fn read_health(reply: &Value) -> Result<Vec<(u32, Fault)>, Error> {
         };
         let mut words = vec!["DCGM:"];
         details(gpu, &mut words);
-        Some((id.trim().parse().ok()?, Fault { failed, text: one_line(&words.join(" ")) }))
+        Some((id.trim().parse().ok()?, Fault { failed, ..Fault::warning(one_line(&words.join(" "))) }))
     });
     Ok(faults.collect())
 }
@@ -110,7 +110,7 @@ fn read_diagnostic(reply: &Value) -> Result<Vec<(u32, Fault)>, Error> {
                 items(&result["warnings"]).filter_map(|w| w["warning"].as_str().or(w.as_str())).collect();
             let text =
                 format!("DCGM diagnostic {}: {status} {}", test["name"].as_str().unwrap_or("test"), said.join("; "));
-            faults.push((gpu, Fault { failed: status == "Fail", text: one_line(&text) }));
+            faults.push((gpu, Fault { failed: status == "Fail", ..Fault::warning(one_line(&text)) }));
         }
     }
     Ok(faults)

@@ -16,6 +16,8 @@ mod testing;
 pub mod topology;
 mod watchdog;
 
+use std::cmp::Reverse;
+
 pub use error::{Error, one_line};
 use serde::{Deserialize, Serialize};
 pub use watchdog::Watchdog;
@@ -51,30 +53,50 @@ impl Found {
     }
 }
 
+/// What ends a fault, mildest first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Remedy {
+    /// The fault clears by itself.
+    #[default]
+    Wait,
+    Reset,
+    Reboot,
+    Person,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Fault {
     /// Whether work on the device can no longer be trusted. Otherwise it is a warning.
     pub failed: bool,
     pub text: String,
+    #[serde(default)]
+    pub remedy: Remedy,
 }
 
 impl Fault {
     pub fn failure(text: impl Into<String>) -> Self {
-        Self { failed: true, text: text.into() }
+        Self { failed: true, text: text.into(), remedy: Remedy::Wait }
     }
 
     pub fn warning(text: impl Into<String>) -> Self {
-        Self { failed: false, text: text.into() }
+        Self { failed: false, text: text.into(), remedy: Remedy::Wait }
     }
 
-    /// The first failure, or else the first warning.
+    pub fn needs(self, remedy: Remedy) -> Self {
+        Self { remedy, ..self }
+    }
+
+    /// The first of the gravest, with a remedy that ends them all.
     pub fn worst(faults: impl IntoIterator<Item = Self>) -> Option<Self> {
-        faults.into_iter().min_by_key(|fault| !fault.failed)
+        let faults: Vec<Self> = faults.into_iter().collect();
+        let remedy = faults.iter().map(|fault| fault.remedy).max()?;
+        let worst = faults.into_iter().min_by_key(|fault| Reverse((fault.failed, fault.remedy)))?;
+        Some(worst.needs(remedy))
     }
 }
 
 /// One sample of a device. What it cannot measure is unset.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Stats {
     pub utilization: Option<u32>,
     pub memory_used_mb: Option<u64>,
@@ -84,10 +106,12 @@ pub struct Stats {
     pub celsius: Option<u32>,
     /// A counter of uncorrectable memory errors.
     pub errors: Option<u64>,
+    /// A counter of the NVLink payload sent and received.
+    pub link_bytes: Option<u64>,
     pub processes: Vec<Process>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Process {
     pub pid: u32,
     pub memory_mb: Option<u64>,

@@ -44,6 +44,7 @@ pub(super) fn sample(tracker: &Tracker, source: usize, only: Option<&[Key]>) {
             power_watts: stats.milliwatts.map(|milliwatts| (milliwatts / 1000) as u32),
             celsius: stats.celsius,
             foreign_pids: foreign(tracker, &state, &key, &ancestries, &stats.processes),
+            link_bytes_per_second: None,
         };
         if live != LiveUse::default() {
             state.live.insert(key, live);

@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use conf::{Config, NodeConfig};
 use gres::backend::topology::Topology;
-use gres::backend::{Fault, Found};
+use gres::backend::{self, Fault, Found};
 use gres::discovery::{self, Entry, Findings, Merged, Seen};
 use proto::JobKey;
-use proto::device::{CountedReport, DeviceReport, Health, LiveUse, NodeReport};
+use proto::device::{CountedReport, DeviceReport, Health, LiveUse, NodeReport, Remedy};
 use proto::node::FromNode;
 
 use super::ledger::Ledger;
@@ -69,6 +69,15 @@ impl Listing {
             }
         }
         self.devices.extend(fresh.into_iter().map(|found| (found, false)));
+    }
+}
+
+fn remedy_on_wire(remedy: backend::Remedy) -> Remedy {
+    match remedy {
+        backend::Remedy::Wait => Remedy::Wait,
+        backend::Remedy::Reset => Remedy::Reset,
+        backend::Remedy::Reboot => Remedy::Reboot,
+        backend::Remedy::Person => Remedy::Person,
     }
 }
 
@@ -216,6 +225,7 @@ impl Tracker {
             attributes: device.attributes.clone().into_iter().collect(),
             shares: device.sharings.iter().map(|sharing| (sharing.name.clone(), sharing.units)).collect(),
             health,
+            remedy: fault.as_ref().map_or(Remedy::Wait, |fault| remedy_on_wire(fault.remedy)),
             fault: fault.map(|fault| fault.text).unwrap_or_default(),
             live: state.live.get(&Key::of(entry)).cloned(),
         }

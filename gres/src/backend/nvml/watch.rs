@@ -108,6 +108,7 @@ impl Backend for Nvml {
             millijoules: device.total_energy_consumption().ok(),
             celsius: device.temperature(TemperatureSensor::Gpu).ok(),
             errors: uncorrectable(&device).ok(),
+            link_bytes: None,
             processes: processes.collect(),
         }
     }
