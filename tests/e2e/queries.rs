@@ -261,3 +261,22 @@ fn jobs_that_are_listed_in_groups_read_as_they_do_one_by_one() {
     );
     assert_eq!(listed.lines().count(), 9);
 }
+
+#[test]
+fn filters_mind_letter_case_where_slurms_do() {
+    let cluster = Cluster::start("tiny");
+    cluster.out("scontrol create reservation=Course Users=$(id -un) Nodes=n1 StartTime=now Duration=10");
+    for (filter, is_listed, is_cancelled) in [
+        ("--account=Vision", true, true),
+        ("--account=VISION", true, true),
+        ("--name=Train", true, true),
+        ("--name=train", true, false),
+        ("--reservation=Course", true, true),
+        ("--reservation=course", false, false),
+    ] {
+        let job = cluster.out("submit -H -J Train -A Vision --reservation=Course --wrap true");
+        assert_eq!(cluster.out(&format!("squeue -h -o %i -j {job} {filter}")) == job, is_listed, "{filter}");
+        let state = cluster.out(&format!("scancel -Q {filter}; squeue -h -t all -o %T -j {job}"));
+        assert_eq!(state == "CANCELLED", is_cancelled, "{filter}");
+    }
+}

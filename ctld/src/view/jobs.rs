@@ -26,24 +26,12 @@ type Chosen<'a> = (&'a Job, Option<TaskSet>);
 fn passes(job: &Job, query: &JobQuery, nodes: Option<&NodeSet>, unlisted_partitions: &[&str]) -> bool {
     let filter = &query.filter;
     let details = job.details();
-    let partitions = job.partitions();
-    let among = |list: &[String], value: &Option<String>| {
-        list.is_empty() || value.as_ref().is_some_and(|value| list.iter().any(|item| item.eq_ignore_ascii_case(value)))
-    };
-    let is_on = |nodes: &NodeSet| {
-        job.run().is_some_and(|run| run.placement.allocation.nodes.iter().any(|share| nodes.contains(share.node)))
-    };
-    (filter.uids.is_empty() || filter.uids.contains(&job.uid()))
+    let is_named = |name: &String| name.eq_ignore_ascii_case(&details.name);
+    job.passes(filter, nodes)
         && (filter.states.is_empty() || filter.states.contains(&job.shown_state()))
-        && (filter.names.is_empty() || filter.names.contains(&details.name))
-        && (filter.partitions.is_empty() || partitions.iter().any(|name| filter.partitions.contains(name)))
-        && among(&filter.accounts, &details.account)
-        && among(&filter.qos, &details.qos)
-        && among(&filter.reservations, &details.reservation)
-        && among(&filter.wckeys, &details.wckey)
+        && (filter.names.is_empty() || filter.names.iter().any(is_named))
         && (query.licenses.is_empty() || details.licenses.iter().any(|(name, _)| query.licenses.contains(name)))
-        && nodes.is_none_or(is_on)
-        && partitions.iter().any(|name| !unlisted_partitions.contains(&name.as_str()))
+        && job.partitions().iter().any(|name| !unlisted_partitions.contains(&name.as_str()))
 }
 
 pub fn jobs(view: &View, query: &JobQuery) -> Result<JobList, Refusal> {

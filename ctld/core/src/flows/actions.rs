@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use proto::control::{JobAction, JobFilter, Outcome, Reply, Target};
 use proto::node::{EndCause, ToNode};
-use proto::{Caller, Code, Exit, JobId, Refusal, StepId};
+use proto::{Caller, Code, Exit, JobId, JobState, Refusal, StepId};
 use select_tres::NodeSet;
 
 use super::{change_log, effort, ending, holds, preempt, update};
@@ -122,21 +122,10 @@ impl Acting<'_> {
 
     fn passes(&self, job: &Job) -> bool {
         let filter = self.filter;
-        let details = job.details();
-        let is_listed =
-            |list: &[String], value: Option<&String>| list.is_empty() || value.is_some_and(|it| list.contains(it));
-        let is_on =
-            |nodes: &NodeSet| job.run().is_some_and(|run| run.placement.allocation.node_set().intersects(nodes));
-        job.partitions().iter().any(|name| is_listed(&filter.partitions, Some(name)))
-            && (filter.uids.is_empty() || filter.uids.contains(&job.uid()))
-            && (filter.states.is_empty()
-                || filter.states.iter().any(|&it| it == job.state() || it == job.shown_state()))
-            && is_listed(&filter.names, Some(&details.name))
-            && is_listed(&filter.accounts, details.account.as_ref())
-            && is_listed(&filter.qos, details.qos.as_ref())
-            && is_listed(&filter.reservations, details.reservation.as_ref())
-            && is_listed(&filter.wckeys, details.wckey.as_ref())
-            && self.nodes.as_ref().is_none_or(is_on)
+        let is_in_state = |&state: &JobState| state == job.state() || state == job.shown_state();
+        job.passes(filter, self.nodes.as_ref())
+            && (filter.states.is_empty() || filter.states.iter().any(is_in_state))
+            && (filter.names.is_empty() || filter.names.contains(&job.details().name))
     }
 }
 

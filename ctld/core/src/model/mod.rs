@@ -4,6 +4,7 @@ mod array;
 mod demand;
 mod dependency;
 mod end;
+mod filter;
 mod hold;
 mod job;
 mod life_cycle;
