@@ -26,6 +26,8 @@ pub struct Cluster {
     pub(crate) classes: OrdMap<u32, Arc<Members>>,
     /// The nodes that are not [`Status::Unavailable`].
     pub(crate) available: Arc<NodeSet>,
+    /// The nodes that keep failing.
+    pub(crate) unreliable: Arc<NodeSet>,
     pub(crate) index: Index,
     held: OrdMap<Holder, Held>,
     ends: OrdSet<(Time, Holder)>,
@@ -62,6 +64,12 @@ impl Cluster {
     /// Replaces the set of devices, by place, that get no new jobs.
     pub fn set_closed(&mut self, id: NodeId, places: &[u32]) {
         self.change(id, |node| node.closed = places.iter().copied().collect());
+    }
+
+    /// An unreliable node comes last within its weight, for a job that may have several nodes.
+    pub fn set_unreliable(&mut self, id: NodeId, is_unreliable: bool) {
+        let unreliable = Arc::make_mut(&mut self.unreliable);
+        if is_unreliable { unreliable.insert(id) } else { unreliable.remove(id) }
     }
 
     pub fn set_topology(&mut self, topology: Topology) {

@@ -156,7 +156,7 @@ impl<'l> Picker<'_, 'l> {
             let shortfall: u64 = short.iter().zip(&share).map(relative).sum();
             let load = Reverse(if self.goal.least_loaded { group.fit.free.cpus.len() } else { 0 });
             let rank = if shortfall == 0 && contested { group.rank(&share) } else { None };
-            (shortfall, load, rank.is_none(), rank, nodes.iter().next())
+            (shortfall, load, rank.is_none(), rank, !group.favoured, nodes.iter().next())
         });
     }
 

@@ -17,22 +17,37 @@ use crate::{Bits, Cluster, NodeId, NodeSet, Status};
 /// How many groups with one class and number of free GPUs are compared. They are the fullest that fit.
 const GROUPS_PER_BIN: u32 = 16;
 
-/// Nodes of a lower tier are all used first: by weight, then those that are up, then those where no GPU is wasted.
-pub(crate) type Tier = (u32, bool, bool);
+/// Nodes of a lower tier are all used first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Tier {
+    weight: u32,
+    unreliable: bool,
+    asleep: bool,
+    wastes_gpus: bool,
+}
+
+impl Tier {
+    pub fn of_weight(weight: u32) -> Self {
+        Self { weight, ..Self::default() }
+    }
+}
 
 /// Nodes of one class with the same resources free.
+#[derive(Clone)]
 pub(crate) struct Group<'a> {
     pub fit: Fit<'a>,
     pub tier: Tier,
     pub capacity: Portion,
     pub nodes: Sparse,
+    /// They come before others that are as good.
+    pub favoured: bool,
     ranks: RefCell<Vec<(Portion, Option<Rank>)>>,
 }
 
 impl<'a> Group<'a> {
     /// `None` if the nodes can take no part.
     pub fn new(fit: Fit<'a>, tier: Tier, nodes: Sparse) -> Option<Self> {
-        Some(Self { capacity: fit.capacity().ok()?, fit, tier, nodes, ranks: RefCell::default() })
+        Some(Self { capacity: fit.capacity().ok()?, fit, tier, nodes, favoured: false, ranks: RefCell::default() })
     }
 
     pub fn holds(&self, portion: &[u32]) -> bool {
@@ -91,7 +106,40 @@ impl<'a> Gatherer<'a> {
 
     fn tier(&self, class: &Class, asleep: bool) -> Tier {
         let wastes_gpus = !class.gpus.is_empty() && !self.attempt.shape.uses_gpus() && !self.span.least_loaded;
-        (class.spec.weight, asleep, wastes_gpus)
+        Tier { weight: class.spec.weight, unreliable: false, asleep, wastes_gpus }
+    }
+
+    /// The nodes that come last within their weight. One bad node costs a job of several the work of all.
+    fn unreliable(&self) -> Option<&'a NodeSet> {
+        if self.span.max > 1 { Some(&self.cluster.unreliable) } else { None }
+    }
+
+    /// Divides the groups, so that unreliable nodes and `favoured` ones are in groups of their own.
+    pub fn tell_apart(&mut self, favoured: Option<&NodeSet>) {
+        if let Some(nodes) = self.unreliable() {
+            self.mark(nodes, |group| group.tier.unreliable = true);
+        }
+        if let Some(nodes) = favoured {
+            self.mark(nodes, |group| group.favoured = true);
+        }
+    }
+
+    /// A group that has other nodes too leaves them to a new group at the end.
+    fn mark(&mut self, nodes: &NodeSet, mark: impl Fn(&mut Group)) {
+        let mut unmarked = Vec::new();
+        for group in &mut self.groups {
+            let within = group.nodes.within(nodes);
+            if within.is_empty() {
+                continue;
+            }
+            let outside = group.nodes.outside(nodes);
+            if !outside.is_empty() {
+                unmarked.push(Group { nodes: outside, ..group.clone() });
+            }
+            group.nodes = within;
+            mark(group);
+        }
+        self.groups.append(&mut unmarked);
     }
 
     pub fn group(&mut self, class: &Arc<Class>, asleep: bool, free: Arc<Free>, nodes: Sparse) -> Option<Group<'a>> {
@@ -197,7 +245,8 @@ impl<'a> Gatherer<'a> {
                 |group: &&Group| group.holds(each) && (!group.fit.is_particular() || group.fit.check(each).is_ok());
             for group in self.groups[first..].iter().filter(is_ample) {
                 ample_groups += 1;
-                ample_nodes += group.nodes.len();
+                let unreliable = self.unreliable().map_or(0, |nodes| group.nodes.within(nodes).len());
+                ample_nodes += group.nodes.len() - unreliable;
             }
             if ample_groups >= GROUPS_PER_BIN && ample_nodes >= nodes {
                 break;

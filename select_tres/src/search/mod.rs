@@ -22,11 +22,13 @@ pub struct Scope<'a> {
     pub ignore_switches: bool,
     /// The tag of the [`Plan::block`](crate::Plan::block)s that the job may enter: its reservation's.
     pub admitted_to: Option<u64>,
+    /// Nodes that come before others that are as good in every way but their index.
+    pub favoured: Option<&'a NodeSet>,
 }
 
 impl<'a> Scope<'a> {
     pub fn new(candidates: &'a NodeSet, uid: u32) -> Self {
-        Self { candidates, uid, ignore_switches: false, admitted_to: None }
+        Self { candidates, uid, ignore_switches: false, admitted_to: None, favoured: None }
     }
 }
 
@@ -95,6 +97,7 @@ impl Cluster {
         if !candidates.is_empty() {
             gatherer.gather(availability, &candidates, enough);
         }
+        gatherer.tell_apart(scope.favoured);
 
         let (required, others) = gatherer.groups.split_at(span.required.len());
         let given: Picked = span.required.iter().copied().zip(required).collect();

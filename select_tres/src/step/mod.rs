@@ -26,7 +26,7 @@ use crate::request::options::Options;
 use crate::request::shape::{Shape, Tasks};
 use crate::search::cover::{Goal, Picked, Subset};
 use crate::search::divide::divide;
-use crate::search::gather::Group;
+use crate::search::gather::{Group, Tier};
 use crate::{Allocation, Cluster, DeviceShare, Holding, Memory, Node, NodeSet, NodeShare, Request, Terms, Topology};
 
 /// One of the job's nodes that the step may use, and what the step would need there.
@@ -71,7 +71,7 @@ fn select(
     let Request { shape, span, .. } = &sizing.request;
     // A tier for each node keeps them in that order.
     let group = |(host, place)| {
-        let group = Group::new(Host::fit(host, sizing, running).ok()?, (place, false, false), host.share.node.into())?;
+        let group = Group::new(Host::fit(host, sizing, running).ok()?, Tier::of_weight(place), host.share.node.into())?;
         Some((host.share.node, group))
     };
     let groups: Vec<_> = hosts.iter().zip(0..).filter_map(group).collect();

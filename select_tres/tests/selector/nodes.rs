@@ -59,6 +59,26 @@ fn among_equals_the_fullest_node_that_is_awake_and_wastes_no_gpu_is_used() {
 }
 
 #[test]
+fn unreliable_nodes_come_last_within_their_weight_for_jobs_of_several() {
+    let mut site = Site::new([1, 1, 1, 1, 2].map(|weight| node(1, 1).weight(weight)));
+    site.cluster.set_unreliable(0, true);
+    site.cluster.set_status(3, Status::Asleep);
+    assert_eq!(["N=1", "N=2", "n=2", "N=3", "N=4"].map(|text| site.nodes(text)), ["0", "1-2", "1-2", "1-3", "0-3"]);
+    site.cluster.set_unreliable(0, false);
+    assert_eq!(site.nodes("N=2"), "0-1");
+}
+
+#[test]
+fn favoured_nodes_come_first_only_among_equals() {
+    let mut site = Site::new([1, 1, 1, 1, 2].map(|weight| node(1, 2).weight(weight)));
+    site.run("w=1");
+    let favoured = Bits::range(3..5);
+    let scope = Scope { favoured: Some(&favoured), ..site.scope() };
+    let nodes = |text| site.cluster.place(&site.request(text), &scope).unwrap().node_set().to_string();
+    assert_eq!(["c=2", "c=1", "N=2 c=2"].map(nodes), ["3", "1", "0,3"]);
+}
+
+#[test]
 fn least_loaded_spreads_jobs() {
     let mut site = Site::new(vec![four_gpus(); 3]);
     site.defaults.select.least_loaded = true;
