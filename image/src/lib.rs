@@ -1,0 +1,32 @@
+//! Container images: their names, registries, layers, squashfs files, and each user's cache of them on a node.
+//!
+//! Everything here blocks, and is meant to run as the user who wants the image. No thread outlives a call.
+
+mod cache;
+mod configuration;
+mod containers;
+mod credentials;
+mod daemon;
+mod digest;
+mod error;
+mod fetch;
+mod layer;
+mod name;
+mod progress;
+mod pull;
+mod registry;
+mod settings;
+mod squashfs;
+mod tools;
+mod tree;
+
+pub use cache::{Listed, Removal, sweep};
+pub use containers::{Container, containers};
+pub use digest::Digest;
+pub use error::{Error, Result};
+pub use fetch::{Image, Want, cached, cached_names, fetch, import, remove, resolve};
+pub use name::{Name, Reference};
+pub use progress::{Progress, Size};
+pub use settings::{Settings, Variables, site_folder};
+pub use squashfs::save;
+pub use tree::remove_tree;
