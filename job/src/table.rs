@@ -134,6 +134,7 @@ options {
         .variables(&["*_NETWORK"]).exported("SLURM_NETWORK").for_jobs().longest(NAME_BYTES)
         .update("Network", Started).shown("Network", After("LicensesAlloc"), "(null)")
         .lua("network").rest("network").json("network");
+    common container_image: Option<String> = no_flag().longest(PATH_BYTES);
 }
 
 // The fields of `Resources`, which the selector reads. A step has them too.

@@ -41,6 +41,7 @@ message! {
         pub append: Option<bool>,
         /// Seconds between samples of use, from `--acctg-freq`.
         pub sample_seconds: Option<u32>,
+        pub container: Option<Box<crate::container::Container>>,
     }
 
     /// A soft resource limit to carry over.

@@ -6,6 +6,7 @@ extern crate job as options;
 mod macros;
 
 pub mod accounting;
+pub mod container;
 pub mod control;
 pub mod device;
 mod environment;

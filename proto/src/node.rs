@@ -250,5 +250,9 @@ message! {
         /// How long its supervisor has run, which a wrong clock cannot shorten.
         pub seconds: u32,
         pub usage: Usage,
+        /// Of the image that the step ran in, if that came from a registry.
+        pub image_digest: Option<String>,
+        /// The images that the job's user has on this node, if the step fetched one.
+        pub cached_images: Option<Vec<String>>,
     }
 }

@@ -166,6 +166,7 @@ fn batch(chosen: &Chosen, client: &Client, script: Vec<u8>, arguments: Vec<Bytes
         limits: environment::limits(chosen, client.config())?,
         append: chosen.read("open-mode", values::open_mode)?,
         sample_seconds: chosen.read("acctg-freq", values::sample_seconds)?.flatten(),
+        container: None,
     })
 }
 

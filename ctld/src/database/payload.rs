@@ -19,6 +19,8 @@ struct PayloadRecord {
     limits: Vec<(String, u64)>,
     append: Option<bool>,
     sample_seconds: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    container: Option<Box<proto::container::Container>>,
 }
 
 fn add_use(connection: &Connection, blob: &Blob) -> rusqlite::Result<i64> {
@@ -48,6 +50,7 @@ pub fn put(writes: &mut Writes, job: JobId, payload: &Payload) -> rusqlite::Resu
         limits: rest.limits.iter().map(|limit| (limit.name.clone(), limit.soft)).collect(),
         append: rest.append,
         sample_seconds: rest.sample_seconds,
+        container: rest.container.clone(),
     })?;
     let contents = contents(&payload.script.hash, &payload.environment.hash);
     let row = [number(job), number(script), number(environment), ValueRef::Blob(&record), number(contents)];
@@ -108,6 +111,7 @@ pub fn read(connection: &Connection, job: JobId) -> rusqlite::Result<Option<Batc
             limits: rest.limits.into_iter().map(|(name, soft)| Limit { name, soft }).collect(),
             append: rest.append,
             sample_seconds: rest.sample_seconds,
+            container: rest.container,
         })
     });
     batch.optional()

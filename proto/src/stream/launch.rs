@@ -40,6 +40,9 @@ message! {
         pub sample_seconds: Option<u32>,
         /// For how many seconds the command's host may be silent before it counts as gone.
         pub silence_seconds: Option<u64>,
+        pub container: Option<Box<crate::container::Container>>,
+        /// What the image's tag stood for when the step was launched, so that all of its nodes run one image.
+        pub image_digest: Option<String>,
     }
 
     pub struct Command {
