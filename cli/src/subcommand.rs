@@ -39,6 +39,9 @@ enum Own {
     /// Supervise one step, for slurmd
     #[command(hide = true)]
     Slurmstepd,
+    /// Call the GPU driver, for slurmd
+    #[command(hide = true)]
+    DriverHelper,
 }
 
 fn definition() -> clap::Command {
@@ -81,6 +84,7 @@ pub(crate) fn run(words: &[OsString]) -> Outcome {
         Ok(Own::Version) => version(),
         Ok(Own::UpKeeper(keeper)) => keeper.run(),
         Ok(Own::Slurmstepd) => Ok(slurmd::supervise()),
+        Ok(Own::DriverHelper) => Ok(slurmd::devices::serve_driver()),
         // clap would exit with 2, where every other mistake gives 1.
         Err(error) => match error.kind() {
             ErrorKind::DisplayHelp => print(error.to_string()).map(|()| 0),

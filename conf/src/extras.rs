@@ -33,6 +33,10 @@ pub struct Gpu {
     pub allow_power_cap: bool,
     /// Pass over a GPU that a process outside any job is using.
     pub avoid_foreign_processes: bool,
+    /// Names of further processes that are never foreign.
+    pub system_processes: Vec<String>,
+    /// Close NVML while the epilog of a job with devices runs, so that it can reset a card.
+    pub release_for_epilog: bool,
     /// How often live use is read.
     pub sample_seconds: u32,
     /// How long a call into a driver may take.
@@ -48,6 +52,8 @@ impl Default for Gpu {
         Self {
             allow_power_cap: false,
             avoid_foreign_processes: true,
+            system_processes: Vec::new(),
+            release_for_epilog: true,
             sample_seconds: 10,
             driver_timeout_seconds: 10,
             nvml_library: None,
@@ -66,7 +72,7 @@ pub struct Health {
     pub max_temperature: Option<u32>,
     /// Xids that never close a GPU.
     pub ignore_xids: Vec<u32>,
-    /// How long a hardware Xid keeps its GPU closed.
+    /// How long an Xid that names no remedy keeps its GPU closed.
     pub xid_hold_seconds: u32,
     /// Ask `dcgmi`, where it is installed.
     pub dcgm: bool,

@@ -77,6 +77,8 @@ message! {
         pub foreign_pids: Vec<u32>,
         /// NVLink payload, sent and received, between the last two samples.
         pub link_bytes_per_second: Option<u64>,
+        /// The most that it may draw now.
+        pub power_limit_watts: Option<u32>,
     }
 
     /// What a step has used of one device. A figure that the device cannot measure is unset.

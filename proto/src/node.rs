@@ -104,6 +104,8 @@ pub enum ToNode {
     /// Read the configuration again, and register again.
     Reconfigure,
     Shutdown,
+    /// Whether the node is drained or down, when that changes. Such a node lets go of its GPUs' driver once it is idle.
+    Drained(bool),
     /// From a controller that can be replaced while it hangs or is cut off. Once the link has been silent for this long,
     /// the node looks for another.
     Pulse {
@@ -149,6 +151,8 @@ message! {
         pub jobs: Vec<JobKey>,
         pub running: Vec<StepKey>,
         pub ended: Vec<StepEnd>,
+        /// The last `Drained` that the daemon has heard.
+        pub drained: bool,
     }
 
     /// A job and its share of one node.

@@ -2,7 +2,6 @@
 
 use std::io;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use itertools::Itertools;
 use nvml_wrapper::error::NvmlError;
@@ -29,12 +28,8 @@ pub enum Error {
     NoMigMinor(String),
     #[error("the card lists no clocks")]
     NoClocks,
-    #[error("the driver did not answer within {} s", .0.as_secs_f64())]
-    TimedOut(Duration),
     #[error("no thread: {0}")]
     NoThread(io::Error),
-    #[error("the driver call ended without an answer")]
-    NoAnswer,
 }
 
 /// Makes another program's words fit to stand in a log line or a node's comment.

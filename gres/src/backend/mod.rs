@@ -1,11 +1,13 @@
 //! Finding devices, and asking them how they are and what they do.
 //!
-//! Every call here may block for as long as a driver or a program does. [`Watchdog`] puts a limit on that.
+//! Every call here may block for as long as a driver or a program does, so slurmd calls drivers from a process
+//! that it can kill.
 
 pub mod amd;
 pub mod dcgm;
 mod error;
 pub mod intel;
+pub mod kernel_log;
 pub mod nvidia_proc;
 pub mod nvml;
 pub mod plugin;
@@ -14,13 +16,12 @@ mod sysfs;
 #[cfg(test)]
 mod testing;
 pub mod topology;
-mod watchdog;
+pub mod xid;
 
 use std::cmp::Reverse;
 
 pub use error::{Error, one_line};
 use serde::{Deserialize, Serialize};
-pub use watchdog::Watchdog;
 
 pub use crate::found::{Found, Vendor};
 
@@ -101,6 +102,8 @@ pub struct Stats {
     pub utilization: Option<u32>,
     pub memory_used_mb: Option<u64>,
     pub milliwatts: Option<u64>,
+    /// The most that it may draw now.
+    pub limit_milliwatts: Option<u32>,
     /// A counter, which starts again when the driver does.
     pub millijoules: Option<u64>,
     pub celsius: Option<u32>,
@@ -109,6 +112,8 @@ pub struct Stats {
     /// A counter of the NVLink payload sent and received.
     pub link_bytes: Option<u64>,
     pub processes: Vec<Process>,
+    /// The pids of those that only draw, and compute nothing.
+    pub drawing: Vec<u32>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

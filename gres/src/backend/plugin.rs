@@ -209,8 +209,8 @@ fn read_stats(entry: Entry) -> (String, Stats) {
         millijoules: entry.energy_joules.map(|joules| (joules * 1000.0) as u64),
         celsius: entry.celsius.map(|degrees| degrees as u32),
         errors: entry.errors,
-        link_bytes: None,
         processes: entry.pids.into_iter().take(1024).map(|pid| Process { pid, ..Process::default() }).collect(),
+        ..Stats::default()
     };
     (entry.id, stats)
 }

@@ -14,7 +14,7 @@ use crate::backend::nvml::Nvml;
 use crate::backend::{Backend, Error};
 use crate::text::label;
 
-/// An opened back end, with NVML if that is what it uses.
+/// An opened back end, with NVML where that checks and measures its cards.
 pub struct Driver {
     pub backend: Arc<dyn Backend>,
     pub nvml: Option<Arc<Nvml>>,
@@ -29,7 +29,11 @@ pub fn open(method: AutoDetect, root: &Path, nvml_library: Option<&Path>) -> Res
             let nvml = Arc::new(Nvml::load(nvml_library, root)?);
             Ok((method, Driver { backend: nvml.clone(), nvml: Some(nvml) }))
         }
-        AutoDetect::Nvidia => plain(Arc::new(NvidiaProc(root.into()))),
+        AutoDetect::Nvidia => {
+            let has_cards = |nvml: &Nvml| nvml.card_count().is_ok_and(|count| count > 0);
+            let nvml = Nvml::load(nvml_library, root).ok().filter(has_cards).map(Arc::new);
+            Ok((method, Driver { backend: Arc::new(NvidiaProc(root.into())), nvml }))
+        }
         AutoDetect::Rsmi => plain(Arc::new(Amd(root.into()))),
         AutoDetect::OneApi => plain(Arc::new(Intel(root.into()))),
         AutoDetect::Full => [AutoDetect::Nvml, AutoDetect::Nvidia, AutoDetect::Rsmi, AutoDetect::OneApi]

@@ -54,11 +54,16 @@ impl Confinement {
         self.cgroup.as_ref().map(Cgroup::pids).unwrap_or_default()
     }
 
-    /// Sends SIGKILL to everything in the cgroup, after taking the step's clients off an MPS server.
-    pub fn kill(&self) {
+    /// Takes the step's clients off an MPS server, before a signal ends them.
+    pub fn leave_mps(&self) {
         if let Some(mps) = &self.grant.mps {
             mps.end_clients(self.cgroup.as_ref().map(Cgroup::pids));
         }
+    }
+
+    /// Sends SIGKILL to everything in the cgroup, after taking the step's clients off an MPS server.
+    pub fn kill(&self) {
+        self.leave_mps();
         if let Some(cgroup) = &self.cgroup {
             cgroup.kill();
         }

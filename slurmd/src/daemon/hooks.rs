@@ -65,10 +65,13 @@ impl Hooks {
         let mut failure = None;
         if let Some(job) = job
             && !hooks.epilog.is_empty()
-            && let Err(error) = self.run_all(&hooks.epilog, &job, "epilog_slurmd", hooks.epilog_timeout_secs).await
         {
-            tracing::error!("the epilog of job {} failed: {error}", key.job);
-            failure = Some(error.to_string());
+            let ended = Arc::clone(&job);
+            let _released = self.host.blocking(move |host| host.with(|it| it.devices.let_go_for_epilog(&ended))).await;
+            if let Err(error) = self.run_all(&hooks.epilog, &job, "epilog_slurmd", hooks.epilog_timeout_secs).await {
+                tracing::error!("the epilog of job {} failed: {error}", key.job);
+                failure = Some(error.to_string());
+            }
         }
         self.host.blocking(move |host| host.end_job(key)).await;
         let _ = self.host.events.send(Event::Released(key, failure));

@@ -15,7 +15,7 @@ use tokio::sync::mpsc::UnboundedSender;
 use super::identity;
 use super::spool::Spool;
 use crate::confine::{Confinement, Confiner};
-use crate::devices::Devices;
+use crate::devices::{Access, Devices};
 use crate::journal::{Entry, Journal};
 use crate::lease::{Controllers, Lease};
 use crate::packet;
@@ -44,6 +44,7 @@ pub struct Host {
     pub events: UnboundedSender<Event>,
     /// Held by a prolog or epilog under `PrologFlags=Serial`.
     pub hook_turn: tokio::sync::Mutex<()>,
+    pub gpu_access: Arc<Access>,
     lease: Mutex<Option<Lease>>,
     /// Unset while it is being replaced, and once the daemon is stopping.
     configured: RwLock<Option<Configured>>,
@@ -74,6 +75,7 @@ impl Host {
             spool,
             events,
             hook_turn: tokio::sync::Mutex::default(),
+            gpu_access: Arc::default(),
             lease: Mutex::default(),
             configured: RwLock::default(),
             users: Users::default(),
@@ -87,7 +89,8 @@ impl Host {
         let events = self.events.clone();
         let confiner = Confiner::new(config.clone(), node, &self.spool.root);
         let sink = move |message| drop(events.send(Event::Forward(message)));
-        let devices = Devices::start(config.clone(), node, &self.spool.root, confiner.problem(), sink);
+        let access = self.gpu_access.clone();
+        let devices = Devices::start(config.clone(), node, &self.spool.root, confiner.problem(), access, sink);
         let has_epilog = !config.hooks.epilog.is_empty();
         *configured = Some(Configured { devices, confiner, settings: settings(config, node), has_epilog });
     }

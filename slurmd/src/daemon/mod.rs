@@ -78,6 +78,9 @@ async fn serve(daemon: Daemon) -> Result<(), Error> {
     let config = Arc::new(config);
     let host = Arc::new(Host::new(spool, events.clone()));
     host.configure(&config, &node);
+    if rebooted {
+        host.with(|it| it.devices.was_rebooted());
+    }
     let introduction = identity::introduction(&node.name, listener.local_addr()?.port(), dynamic, rebooted);
     let mut state = Node::new(Arc::clone(&host), config, reload.into(), introduction);
     state.adopt_steps(clean);

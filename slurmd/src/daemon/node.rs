@@ -123,6 +123,7 @@ impl Node {
                 let lease = self.lease.renew(*renewal);
                 self.order_all(|| Order::Renew(lease.clone()));
             }
+            Event::Controller(ToNode::Drained(is_drained)) => self.host.gpu_access.set_drained(is_drained),
             Event::Controller(message) => self.ledger.handle(message),
             Event::Forward(message) => self.send(message),
             Event::Command(QUESTION, socket) => self.lease.answer_question(socket),
@@ -219,7 +220,8 @@ impl Node {
         let beat = Some(self.lease.beat());
         let spool_id = self.host.spool.id;
         let spool_path = self.host.spool.root.display().to_string();
-        self.ledger.register(Registration { report, beat, spool_id, spool_path, ..self.introduction.clone() });
+        let introduction = Registration { drained: self.host.gpu_access.is_drained(), ..self.introduction.clone() };
+        self.ledger.register(Registration { report, beat, spool_id, spool_path, ..introduction });
         self.act();
         for message in std::mem::take(&mut self.unsent) {
             self.send(message);

@@ -136,12 +136,16 @@ pub(super) fn admit(tracker: &Tracker, mps: &Mps, start: &StartStep) -> Result<G
     Ok(grant)
 }
 
-/// Records the job and the step, checks a new job's devices, and starts the step's meters.
+/// Records the job and the step, checks the devices that are new to the job, and starts the step's meters.
 fn record_step(tracker: &Tracker, start: &StartStep, of_job: &[Held], held: &[Held]) -> Result<(), Error> {
     let devices: Vec<_> = of_job.iter().map(|(share, entry)| (Key::of(entry), share.name.clone())).collect();
-    if !tracker.state().ledger.has_job(start.job.key) {
+    let mut unchecked: Vec<Key> = devices.iter().map(|(key, _)| key.clone()).collect();
+    if let Some(job) = tracker.state().ledger.job(start.job.key) {
+        unchecked.retain(|key| !job.holds(key));
+    }
+    if !unchecked.is_empty() {
         health::check_files(tracker);
-        health::check_devices(tracker, &devices.iter().map(|(key, _)| key.clone()).collect::<Vec<_>>());
+        health::check_devices(tracker, &unchecked);
     }
     let mut state = tracker.state();
     for (_, entry) in held {
@@ -149,8 +153,10 @@ fn record_step(tracker: &Tracker, start: &StartStep, of_job: &[Held], held: &[He
             return Err(Error::Failed { name: entry.device.name.clone(), id: entry.id.clone(), fault: fault.text });
         }
     }
-    if !state.ledger.has_job(start.job.key) {
-        state.ledger.jobs.push(JobRecord { key: start.job.key, devices, ..JobRecord::default() });
+    match state.ledger.job(start.job.key) {
+        // A failed GPU of the job may have been swapped for another.
+        Some(job) => job.devices = devices,
+        None => state.ledger.jobs.push(JobRecord { key: start.job.key, devices, ..JobRecord::default() }),
     }
     let meter = |(share, entry): &Held| {
         Meter::new(Key::of(entry), share.device, part(share), share.memory_mb.or(entry.device.memory_mb))

@@ -73,6 +73,7 @@ fn device_lines(index: usize, device: &DeviceReport) -> Vec<String> {
     }
     if device.health != Health::Healthy {
         lines.push(format!("    Health={:?} Reason={}", device.health, device.fault));
+        lines.push(format!("    Remedy={:?}", device.remedy));
     }
     lines.extend(device.shares.iter().map(|(name, units)| format!("{} Index={index}", line(name, kind, *units))));
     lines
@@ -80,7 +81,7 @@ fn device_lines(index: usize, device: &DeviceReport) -> Vec<String> {
 
 /// The node's resources after detection, gres.conf and slurm.conf have been merged.
 pub fn describe_gres(config: &Config, node: &NodeConfig) -> String {
-    let sources = Source::all(config, node);
+    let sources = Source::all(config, node, Arc::default());
     let tracker = Tracker::new(Arc::new(config.clone()), node, sources, Ledger::default(), Box::new(drop));
     health::scan_all(&tracker);
     let state = tracker.state();

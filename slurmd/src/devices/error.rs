@@ -5,6 +5,8 @@ use std::path::PathBuf;
 
 use gres::backend::{self, plugin, program};
 
+use super::driver;
+
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Error {
     #[error("the controller gave out device {place}, and this node has {count}")]
@@ -12,7 +14,9 @@ pub(crate) enum Error {
     #[error("{name} {id} failed: {fault}")]
     Failed { name: String, id: String, fault: String },
     #[error(transparent)]
-    Driver(#[from] backend::Error),
+    Backend(#[from] backend::Error),
+    #[error(transparent)]
+    Driver(#[from] driver::Error),
     #[error(transparent)]
     Plugin(#[from] plugin::Error),
     #[error("its MPS daemon {0}")]
@@ -21,7 +25,7 @@ pub(crate) enum Error {
     MpsFolder(PathBuf, io::Error),
     #[error("cannot write {}: {}", .0.display(), .1)]
     Ledger(PathBuf, io::Error),
-    #[error("that needs AutoDetect=nvml")]
+    #[error("that needs NVML")]
     NeedsNvml,
     #[error("other jobs may share the card")]
     SharedCard,

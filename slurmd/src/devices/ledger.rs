@@ -1,11 +1,12 @@
 //! What must outlast slurmd but not a reboot. A change to a device is written here before it is made.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::time::SystemTime;
 use std::{fs, io};
 
-use gres::backend::{Fault, Found};
+use gres::backend::nvml::{Condition, Link};
+use gres::backend::{Fault, Found, Remedy};
 use proto::{JobKey, StepKey};
 use serde::{Deserialize, Serialize};
 
@@ -23,6 +24,10 @@ pub(super) struct Ledger {
     /// What each source has listed, so that a device which vanishes keeps its name and its place.
     pub(super) known: BTreeMap<String, Vec<Found>>,
     pub(super) incidents: Vec<Incident>,
+    /// By the card's id.
+    pub(super) cards: BTreeMap<String, CardRecord>,
+    /// How far the kernel's log has been read.
+    pub(super) kernel_sequence: Option<u64>,
     /// Only jobs and steps that hold devices, oldest first.
     pub(super) jobs: Vec<JobRecord>,
     pub(super) steps: Vec<StepRecord>,
@@ -39,6 +44,27 @@ pub(super) struct Incident {
     pub(super) xid: Option<u64>,
     pub(super) fault: Fault,
     pub(super) millis: u64,
+    /// The MIG devices that it has hit, unless that is all of the card. To the others it is a warning.
+    #[serde(default)]
+    pub(super) instances: Vec<String>,
+}
+
+/// What is remembered of a card between its checks.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct CardRecord {
+    /// NVML's index for it, before any card was lost.
+    pub(super) first_index: Option<u32>,
+    /// Every link that has been up.
+    links: Vec<Link>,
+    /// Every Xid that it has had.
+    pub(super) xids: BTreeSet<u64>,
+    /// Since its last reset.
+    pub(super) has_contained_error: bool,
+    pub(super) reset_millis: Option<u64>,
+    /// From the last check, for the next to tell a reset by.
+    millijoules: Option<u64>,
+    asks_for_reset: bool,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -79,6 +105,8 @@ pub(super) struct Tuned {
     pub(super) tuning: Tuning,
     /// Whether the tuning is known to be in force.
     pub(super) done: bool,
+    /// The card could not set the memory clock of the tuning.
+    pub(super) is_memory_left: bool,
     /// The power limit that it had before.
     pub(super) usual_milliwatts: Option<u32>,
     /// Why it could not be put back.
@@ -87,6 +115,46 @@ pub(super) struct Tuned {
 
 pub(super) fn now_millis() -> u64 {
     SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64
+}
+
+impl Incident {
+    pub(super) fn fault_of(&self, found: &Found) -> Option<Fault> {
+        let is_hit = self.instances.is_empty() || self.instances.contains(&found.id);
+        (self.card == found.card()).then(|| Fault { failed: self.fault.failed && is_hit, ..self.fault.clone() })
+    }
+}
+
+impl CardRecord {
+    pub(super) fn links_down<'a>(&'a self, condition: &'a Condition) -> impl Iterator<Item = &'a Link> {
+        self.links.iter().filter(|link| condition.links.iter().all(|up| up.number != link.number))
+    }
+
+    /// Takes in a check, and says whether the card has been reset since the last: its driver has stopped asking for
+    /// that, or has started to count energy afresh.
+    pub(super) fn follow(&mut self, condition: &Condition) -> bool {
+        let Some(index) = condition.index else { return false };
+        self.first_index.get_or_insert(index);
+        for link in &condition.links {
+            if self.links.iter().all(|known| known.number != link.number) {
+                self.links.push(link.clone());
+            }
+        }
+        let mut was_reset = false;
+        if let Some(verdict) = condition.verdict {
+            was_reset = self.asks_for_reset && verdict == Remedy::Wait;
+            self.asks_for_reset = verdict != Remedy::Wait;
+        }
+        if let Some(millijoules) = condition.millijoules {
+            was_reset |= self.millijoules.replace(millijoules).is_some_and(|before| millijoules < before);
+        }
+        was_reset
+    }
+
+    /// So that a reset which has happened already is not taken for the cure of what comes next.
+    pub(super) fn forget_last_check(&mut self) {
+        self.millijoules = None;
+        self.asks_for_reset = false;
+    }
 }
 
 impl JobRecord {
@@ -124,8 +192,16 @@ impl Ledger {
         }
     }
 
-    pub(super) fn has_job(&self, job: JobKey) -> bool {
-        self.jobs.iter().any(|record| record.key == job)
+    pub(super) fn job(&mut self, job: JobKey) -> Option<&mut JobRecord> {
+        self.jobs.iter_mut().find(|record| record.key == job)
+    }
+
+    pub(super) fn card(&mut self, id: &str) -> &mut CardRecord {
+        self.cards.entry(id.to_owned()).or_default()
+    }
+
+    pub(super) fn has_seen(&self, card: &str, xid: u64) -> bool {
+        self.cards.get(card).is_some_and(|record| record.xids.contains(&xid))
     }
 
     pub(super) fn step(&mut self, step: StepKey) -> Option<&mut StepRecord> {

@@ -1,9 +1,11 @@
 //! A node's devices: what they are, how they fare, and what a step is given of them.
 //!
-//! Calls into drivers and plugins are made with no lock held, so one that hangs delays only its own devices.
+//! Calls into drivers and plugins are made without the state's lock, so one that hangs delays only its own devices.
 
 mod admit;
+mod dcgm;
 mod describe;
+mod driver;
 mod error;
 mod grant;
 mod health;
@@ -12,18 +14,24 @@ mod meter;
 mod monitor;
 mod mps;
 mod sampling;
+mod services;
 mod source;
 mod tracker;
 mod tuning;
+mod verdict;
+mod xids;
 
 use std::path::Path;
 use std::sync::Arc;
 
 use conf::{Config, NodeConfig};
+pub(crate) use gres::backend::dcgm::Tested;
+use gres::backend::{Fault, Remedy};
 use proto::device::{DeviceUsage, NodeReport};
 use proto::node::{FromNode, JobOnNode, StartStep};
 use proto::{Environment, JobKey, StepKey};
 
+use self::driver::IfReleased;
 use self::error::Error;
 use self::ledger::Ledger;
 use self::mps::Mps;
@@ -31,12 +39,15 @@ use self::source::{Key, Source};
 use self::tracker::Tracker;
 
 pub use describe::{describe_gres, describe_host, hardware};
+pub use driver::serve_driver;
+pub(crate) use driver::{Access, Released};
 pub(crate) use grant::{DeviceNumber, Grant};
 
 /// Watches the devices until it is dropped. Every method may block.
 pub(crate) struct Devices {
     tracker: Arc<Tracker>,
     mps: Mps,
+    access: Arc<Access>,
 }
 
 impl Devices {
@@ -47,11 +58,12 @@ impl Devices {
         node: &NodeConfig,
         spool: &Path,
         host_problem: Option<String>,
+        access: Arc<Access>,
         sink: impl Fn(FromNode) + Send + Sync + 'static,
     ) -> Self {
         let hardware = hardware(&config.daemons.tmp_fs.expand(&node.name, &node.hostname));
         let folder = spool.join("devices");
-        let sources = Source::all(&config, node);
+        let sources = Source::all(&config, node, access.clone());
         let mps = Mps::new(node, folder.clone());
         let is_durable = !sources.is_empty() || mps.is_in_use() || folder.exists();
         let ledger = if is_durable { Ledger::load(folder.join("ledger.json")) } else { Ledger::default() };
@@ -64,8 +76,9 @@ impl Devices {
         state.host_problem = host_problem;
         state.published = Some(NodeReport { hardware, ..tracker.report(&state) });
         drop(state);
+        xids::catch_up(&tracker);
         monitor::start(&tracker);
-        Self { tracker, mps }
+        Self { tracker, mps, access }
     }
 
     pub fn report(&self) -> NodeReport {
@@ -82,7 +95,7 @@ impl Devices {
         }
         drop(state);
         tuning::restore(&self.tracker);
-        self.mps.stop_idle(&self.tracker);
+        self.mps.stop_idle(&self.tracker, None);
     }
 
     /// For the prolog and the epilog, which are not fenced.
@@ -107,6 +120,24 @@ impl Devices {
         let meters = || self.tracker.state().ledger.step(step).map(|record| record.meters.clone()).unwrap_or_default();
         sampling::sample_devices(&self.tracker, &meters().into_iter().map(|meter| meter.key).collect::<Vec<_>>());
         meters().iter().map(meter::Meter::usage).collect()
+    }
+
+    /// Looks at the step's devices now, and publishes what it finds. After a failure it also asks the plugins and
+    /// DCGM, and runs HealthCheckProgram.
+    #[allow(dead_code)]
+    pub fn check_step(&self, step: StepKey, has_failed: bool) {
+        let tracker = &self.tracker;
+        let devices = tracker.state().ledger.job(step.job).map(|job| job.devices.clone()).unwrap_or_default();
+        health::check_files(tracker);
+        health::check_devices(tracker, &devices.into_iter().map(|(key, _)| key).collect::<Vec<_>>());
+        xids::catch_up(tracker);
+        if has_failed {
+            for source in (0..tracker.sources.len()).filter(|&source| tracker.sources[source].gpus().is_none()) {
+                health::scan(tracker, source, IfReleased::Skip);
+            }
+            dcgm::ask(tracker, &mut None);
+            monitor::run_check_program(tracker);
+        }
     }
 
     /// Puts back what the step changed, and gives what it used. It is safe to repeat.
@@ -135,9 +166,15 @@ impl Devices {
         state.ledger.save();
         drop(state);
         tuning::restore(&self.tracker);
-        self.mps.stop_idle(&self.tracker);
+        self.mps.stop_idle(&self.tracker, None);
         let keys: Vec<_> = record.devices.into_iter().map(|(key, _)| key).collect();
-        health::check_devices(&self.tracker, &keys);
+        match self.tracker.gpus() {
+            // Its epilog may have reset the cards, or divided them anew.
+            Some((source, _)) if health::has_returned(&self.tracker) => {
+                health::scan(&self.tracker, source, IfReleased::Skip);
+            }
+            _ => health::check_devices(&self.tracker, &keys),
+        }
         keys
     }
 
@@ -146,9 +183,57 @@ impl Devices {
     pub fn diagnostic(&self, keys: Vec<Key>) -> impl FnOnce() -> bool + use<> {
         let tracker = self.tracker.clone();
         move || {
-            health::diagnose(&tracker, &keys);
+            dcgm::diagnose_free(&tracker, &keys);
             !tracker.state().stopping
         }
+    }
+
+    /// Closes NVML, which holds every card, so that another program can reset one. Jobs go on, and start and end.
+    pub fn let_go(&self) -> Released {
+        self.tracker.gpus().map_or_else(|| self.access.release(), |(_, gpus)| gpus.driver.let_go())
+    }
+
+    /// Lets go for the epilog of a job that had devices, since sites' epilogs reset GPUs and change their MIG mode.
+    pub fn let_go_for_epilog(&self, job: &JobOnNode) -> Option<Released> {
+        if job.share.devices.is_empty() || !self.tracker.config.extras.gpu.release_for_epilog {
+            return None;
+        }
+        self.mps.stop_idle(&self.tracker, Some(job.key));
+        Some(self.let_go())
+    }
+
+    /// Forgets the card's Xids and failed diagnostics, checks it afresh, and gives what is still wrong with it.
+    #[allow(dead_code)]
+    pub fn was_reset(&self, card: &str) -> Option<Fault> {
+        let tracker = &self.tracker;
+        if let Some((source, _)) = tracker.gpus() {
+            xids::catch_up(tracker);
+            health::forget_faults(&mut tracker.state(), source, card, Remedy::Person);
+            health::scan(tracker, source, IfReleased::Insist);
+        }
+        health::check_files(tracker);
+        let state = tracker.state();
+        let entries = state.merged.entries.iter();
+        let of_card = entries.filter(|entry| entry.found.as_ref().map_or(&*entry.id, |found| found.card()) == card);
+        Fault::worst(of_card.filter_map(|entry| tracker.fault(&state, entry)))
+    }
+
+    /// For `slurmd -b`, which says that the host has booted whatever the kernel's boot id says.
+    pub fn was_rebooted(&self) {
+        let Some((source, _)) = self.tracker.gpus() else { return };
+        let mut state = self.tracker.state();
+        for card in state.ledger.incidents.iter().map(|incident| incident.card.clone()).collect::<Vec<_>>() {
+            health::forget_faults(&mut state, source, &card, Remedy::Person);
+        }
+        self.tracker.publish(&mut state);
+    }
+
+    /// DCGM's diagnostic of one card, which is closed if it fails. Like `diagnostic`, it is run apart.
+    #[allow(dead_code)]
+    pub fn test_card(&self, card: &str, level: u8) -> impl FnOnce() -> Tested + use<> {
+        let tracker = self.tracker.clone();
+        let cards = [card.to_owned()];
+        move || dcgm::diagnose(&tracker, &cards, level).remove(0)
     }
 }
 

@@ -4,14 +4,18 @@ use std::process::Command;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use gres::backend::nvml;
 use gres::backend::program::{self, Output};
-use itertools::Itertools;
+use proto::device::Health;
 
+use super::driver::IfReleased;
 use super::tracker::Tracker;
-use super::{health, sampling, tuning};
+use super::{dcgm, health, sampling, tuning, xids};
 
 const FILE_CHECK: Duration = Duration::from_secs(1);
+/// How soon an Xid is taken in, and the end of a drain or an epilog is noticed.
+const GLANCE: Duration = Duration::from_millis(250);
+/// A drained node opens NVML no more often than this, and only to see whether a fault has cleared.
+const DRAINED_SCAN: Duration = Duration::from_secs(30);
 const CHECK_LIMIT: Duration = Duration::from_secs(60);
 const CHECK_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
@@ -26,54 +30,67 @@ pub(super) fn start(tracker: &Arc<Tracker>) {
     let scan_period = Duration::from_secs(tracker.config.extras.health.interval_seconds.into());
     let sample_period = Duration::from_secs(tracker.config.extras.gpu.sample_seconds.into());
     for source in 0..tracker.sources.len() {
-        spawn(tracker, move |tracker| {
-            let mut armed = None;
-            let mut watching = false;
-            loop {
-                watching = watching || watch_xids(tracker, source);
-                health::ask_dcgm(tracker, source, &mut armed);
-                if !tracker.pause(scan_period) {
-                    break;
+        if tracker.sources[source].gpus().is_some() {
+            spawn(tracker, move |tracker| scan_gpus(tracker, source, scan_period));
+        } else {
+            spawn(tracker, move |tracker| {
+                while tracker.pause(scan_period) {
+                    health::scan(tracker, source, IfReleased::Skip);
                 }
-                health::scan(tracker, source);
-                tuning::retry(tracker);
-            }
-        });
+            });
+        }
         spawn(tracker, move |tracker| repeat(tracker, sample_period, || sampling::sample(tracker, source, None)));
+    }
+    if tracker.gpus().is_some() {
+        spawn(tracker, |tracker| repeat(tracker, GLANCE, || xids::catch_up(tracker)));
+        spawn(tracker, |tracker| repeat(tracker, FILE_CHECK, || leave_driver(tracker)));
     }
     if !tracker.sources.is_empty() || !tracker.state().merged.entries.is_empty() {
         spawn(tracker, |tracker| repeat(tracker, FILE_CHECK, || health::check_files(tracker)));
     }
     if tracker.config.health_check.program.is_some() {
-        spawn(tracker, |tracker| run_check_program(tracker));
+        spawn(tracker, |tracker| repeat_check_program(tracker));
     }
 }
 
-/// False until there is an NVML to watch.
-fn watch_xids(tracker: &Arc<Tracker>, source: usize) -> bool {
-    let Some(nvml) = tracker.sources[source].gpus().and_then(|gpus| gpus.nvml().cloned()) else { return false };
-    spawn(tracker, move |tracker| {
-        let cards = || {
-            let state = tracker.state();
-            if state.stopping {
-                return Vec::new();
-            }
-            state.listings[source].present().map(|found| found.card().to_owned()).dedup().collect()
+fn scan_gpus(tracker: &Tracker, source: usize, period: Duration) {
+    let mut armed = None;
+    dcgm::ask(tracker, &mut armed);
+    let mut last_scan = Instant::now();
+    let mut last_on_driver = Instant::now();
+    while tracker.pause(GLANCE) {
+        let is_due = if tracker.is_off_driver() {
+            last_scan.max(last_on_driver).elapsed() >= period.max(DRAINED_SCAN) && has_fault(tracker)
+        } else {
+            last_on_driver = Instant::now();
+            last_scan.elapsed() >= period
         };
-        loop {
-            let watched = cards();
-            let go_on = || !watched.is_empty() && cards() == watched;
-            if let Err(cause) =
-                nvml::watch_xids(&nvml, &watched, &go_on, &|card, xid| health::note_xid(tracker, card, xid))
-            {
-                return tracing::warn!("Xid errors cannot be watched: {cause}");
-            }
-            if !tracker.pause(if watched.is_empty() { FILE_CHECK } else { Duration::ZERO }) {
-                return;
-            }
+        if is_due || health::has_returned(tracker) {
+            // An Xid may explain what the scan finds.
+            xids::catch_up(tracker);
+            health::scan(tracker, source, IfReleased::Skip);
         }
-    });
-    true
+        if is_due {
+            if !tracker.is_off_driver() {
+                tuning::retry(tracker);
+            }
+            dcgm::ask(tracker, &mut armed);
+            last_scan = Instant::now();
+        }
+    }
+}
+
+fn has_fault(tracker: &Tracker) -> bool {
+    let state = tracker.state();
+    state.published.iter().flat_map(|report| &report.devices).any(|device| device.health != Health::Healthy)
+}
+
+fn leave_driver(tracker: &Tracker) {
+    if let Some((_, gpus)) = tracker.gpus()
+        && tracker.is_off_driver()
+    {
+        gpus.driver.close_if_unused();
+    }
 }
 
 fn repeat(tracker: &Tracker, period: Duration, work: impl Fn()) {
@@ -87,18 +104,19 @@ fn repeat(tracker: &Tracker, period: Duration, work: impl Fn()) {
 }
 
 /// HealthCheckProgram acts through scontrol itself, so its exit status is only logged.
-fn run_check_program(tracker: &Tracker) {
+pub(super) fn run_check_program(tracker: &Tracker) {
+    let Some(path) = &tracker.config.health_check.program else { return };
+    let mut command = Command::new(path);
+    command.env_clear().env("PATH", std::env::var_os("PATH").unwrap_or(CHECK_PATH.into())).current_dir("/");
+    command.env("SLURMD_NODENAME", &tracker.node.name).env("SLURM_CONF", &tracker.config.path);
+    if let Err(cause) = program::run(&mut command, b"", CHECK_LIMIT).and_then(Output::success) {
+        tracing::error!("HealthCheckProgram {} {cause}", path.display());
+    }
+}
+
+fn repeat_check_program(tracker: &Tracker) {
     let settings = &tracker.config.health_check;
-    let Some(path) = &settings.program else { return };
-    let check = || {
-        let mut command = Command::new(path);
-        command.env_clear().env("PATH", std::env::var_os("PATH").unwrap_or(CHECK_PATH.into())).current_dir("/");
-        command.env("SLURMD_NODENAME", &tracker.node.name).env("SLURM_CONF", &tracker.config.path);
-        if let Err(cause) = program::run(&mut command, b"", CHECK_LIMIT).and_then(Output::success) {
-            tracing::error!("HealthCheckProgram {} {cause}", path.display());
-        }
-    };
-    check();
+    run_check_program(tracker);
     while settings.interval_secs > 0 && tracker.pause(Duration::from_secs(settings.interval_secs.into())) {
         let busy: usize = tracker.state().busy_cpus.values().sum();
         let due = match busy {
@@ -107,7 +125,7 @@ fn run_check_program(tracker: &Tracker) {
             _ => settings.when_allocated,
         };
         if due {
-            check();
+            run_check_program(tracker);
         }
     }
 }

@@ -9,6 +9,7 @@ use std::time::Duration;
 use conf::NodeConfig;
 use gres::backend::program;
 use gres::discovery::Entry;
+use proto::JobKey;
 use serde::{Deserialize, Serialize};
 
 use super::error::Error;
@@ -120,13 +121,14 @@ impl Mps {
         Ok(Some(control))
     }
 
-    pub(super) fn stop_idle(&self, tracker: &Tracker) {
+    /// A job that is `ending` needs no daemon any more.
+    pub(super) fn stop_idle(&self, tracker: &Tracker, ending: Option<JobKey>) {
         if tracker.state().ledger.mps.is_empty() {
             return;
         }
         let _changing = tracker.begin_change();
         let state = tracker.state();
-        let held = || state.ledger.jobs.iter().flat_map(|job| &job.devices);
+        let held = || state.ledger.jobs.iter().filter(|job| Some(job.key) != ending).flat_map(|job| &job.devices);
         let idle =
             state.ledger.mps.iter().filter(|(id, _)| !held().any(|(key, name)| key.id == **id && name == gres::MPS));
         let idle: Vec<(String, PathBuf)> = idle.map(|(id, folder)| (id.clone(), folder.clone())).collect();

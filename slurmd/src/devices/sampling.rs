@@ -1,11 +1,14 @@
 //! What is made of each sample: the steps' meters, the live figures, foreign processes and idle jobs.
 
+use std::time::Instant;
+
 use gres::backend::{Process, Stats};
 use proto::device::{DeviceEvent, LiveUse};
 use proto::node::FromNode;
 
 use super::ledger::now_millis;
-use super::source::Key;
+use super::services::is_service;
+use super::source::{Gpus, Key};
 use super::tracker::{State, Tracker};
 use crate::processes;
 
@@ -19,8 +22,13 @@ pub(super) fn sample_devices(tracker: &Tracker, keys: &[Key]) {
 pub(super) fn sample(tracker: &Tracker, source: usize, only: Option<&[Key]>) {
     let name = tracker.sources[source].name();
     let wanted = |id: &String| only.is_none_or(|keys| keys.iter().any(|key| key.name == name && key.id == *id));
-    let ids: Vec<String> =
+    let gpus = tracker.sources[source].gpus();
+    let returns = gpus.map(|gpus| gpus.driver.access.returns());
+    let mut ids: Vec<String> =
         tracker.state().listings[source].present().map(|found| found.id.clone()).filter(wanted).collect();
+    if gpus.is_some() && tracker.is_off_driver() {
+        ids.clear();
+    }
     let samples = if ids.is_empty() { Vec::new() } else { tracker.sources[source].stats(&ids) };
     let ancestries = |stats: &Stats| stats.processes.iter().map(|process| processes::ancestry(process.pid)).collect();
     let samples: Vec<(Key, Vec<Vec<u32>>, Stats)> =
@@ -31,7 +39,9 @@ pub(super) fn sample(tracker: &Tracker, source: usize, only: Option<&[Key]>) {
     for (key, ancestries, stats) in &samples {
         charge(tracker, &mut state, key, ancestries, stats, now);
     }
-    if only.is_some() {
+    // Over an epilog or a reset the last sample stands, so that a foreign process goes on keeping jobs away.
+    let was_released = |gpus: &Gpus| gpus.driver.is_released() || (Some(gpus.driver.access.returns()) != returns);
+    if only.is_some() || gpus.is_some_and(was_released) {
         return;
     }
     let mut of_others = std::mem::take(&mut state.live);
@@ -42,9 +52,10 @@ pub(super) fn sample(tracker: &Tracker, source: usize, only: Option<&[Key]>) {
             utilization: stats.utilization,
             memory_used_mb: stats.memory_used_mb,
             power_watts: stats.milliwatts.map(|milliwatts| (milliwatts / 1000) as u32),
+            power_limit_watts: stats.limit_milliwatts.map(|milliwatts| milliwatts / 1000),
             celsius: stats.celsius,
-            foreign_pids: foreign(tracker, &state, &key, &ancestries, &stats.processes),
-            link_bytes_per_second: None,
+            foreign_pids: foreign(tracker, &state, &key, &ancestries, &stats),
+            link_bytes_per_second: link_rate(&mut state, &key, &stats),
         };
         if live != LiveUse::default() {
             state.live.insert(key, live);
@@ -59,6 +70,13 @@ pub(super) fn sample(tracker: &Tracker, source: usize, only: Option<&[Key]>) {
     tracker.publish(&mut state);
 }
 
+/// A counter that has started again says nothing this time.
+fn link_rate(state: &mut State, key: &Key, stats: &Stats) -> Option<u64> {
+    let bytes = stats.link_bytes?;
+    let (before, then) = state.link_counters.insert(key.clone(), (bytes, Instant::now()))?;
+    Some((bytes.checked_sub(before)? as f64 / then.elapsed().as_secs_f64()) as u64)
+}
+
 fn charge(tracker: &Tracker, state: &mut State, key: &Key, ancestries: &[Vec<u32>], stats: &Stats, now: u64) {
     for step in &mut state.ledger.steps {
         let descends = |ancestry: &Vec<u32>| step.supervisor.is_some_and(|supervisor| ancestry.contains(&supervisor));
@@ -71,8 +89,9 @@ fn charge(tracker: &Tracker, state: &mut State, key: &Key, ancestries: &[Vec<u32
 }
 
 /// The processes on a device that belong to no job which holds it.
-fn foreign(tracker: &Tracker, state: &State, key: &Key, ancestries: &[Vec<u32>], processes: &[Process]) -> Vec<u32> {
-    if !tracker.config.extras.gpu.avoid_foreign_processes {
+fn foreign(tracker: &Tracker, state: &State, key: &Key, ancestries: &[Vec<u32>], stats: &Stats) -> Vec<u32> {
+    let settings = &tracker.config.extras.gpu;
+    if !settings.avoid_foreign_processes {
         return Vec::new();
     }
     let holders: Vec<_> = state.ledger.jobs.iter().filter(|job| job.holds(key)).map(|job| job.key).collect();
@@ -84,15 +103,10 @@ fn foreign(tracker: &Tracker, state: &State, key: &Key, ancestries: &[Vec<u32>],
         }
         steps().any(|step| step.supervisor.is_none_or(|supervisor| ancestry.contains(&supervisor)))
     };
-    let all = processes.iter().zip(ancestries);
-    let foreign = all.filter(|(process, ancestry)| !owned(ancestry) && !is_driver_service(process.pid));
+    let all = stats.processes.iter().zip(ancestries);
+    let foreign =
+        all.filter(|(process, ancestry)| !owned(ancestry) && !is_service(process, stats, &settings.system_processes));
     foreign.map(|(process, _)| process.pid).collect()
-}
-
-/// NVIDIA's own services hold contexts on GPUs that are free for jobs. The kernel cuts a name to 15 bytes.
-fn is_driver_service(pid: u32) -> bool {
-    let name = std::fs::read_to_string(format!("/proc/{pid}/comm")).unwrap_or_default();
-    ["nvidia-cuda-mps\n", "nv-hostengine\n", "nvvs\n"].contains(&name.as_str())
 }
 
 /// A GPU that is not measured is never idle.

@@ -1,16 +1,20 @@
 //! What names a device, and where devices come from: the GPU driver, or a plugin.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::mpsc::{self, Receiver};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use conf::{AutoDetect, Config, NodeConfig};
+use gres::backend::Stats;
 use gres::backend::dcgm::Dcgm;
-use gres::backend::nvml::Nvml;
+use gres::backend::kernel_log::KernelLog;
 use gres::backend::plugin::Plugin;
-use gres::backend::{Error, Fault, Found, Stats, Watchdog};
-use gres::discovery::{self, Driver, Entry};
+use gres::backend::xid::Xid;
+use gres::discovery::Entry;
 use serde::{Deserialize, Serialize};
+
+use super::driver::{Access, Call, Driver, IfReleased, Settings};
 
 /// Names a device for good, whatever its place. Two plugins may use the same ids.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -31,35 +35,31 @@ pub(super) fn for_node(path: &Path, node: &NodeConfig) -> PathBuf {
 }
 
 pub(super) enum Source {
-    Gpus(Gpus),
+    Gpus(Box<Gpus>),
     Plugin(Plugin),
 }
 
 pub(super) struct Gpus {
-    method: AutoDetect,
-    root: PathBuf,
-    library: Option<PathBuf>,
-    /// Opening is tried at every scan until it works.
-    driver: OnceLock<Driver>,
-    watchdog: Watchdog,
-    max_temperature: Option<u32>,
+    pub(super) driver: Driver,
+    pub(super) announced: Mutex<Announced>,
+    /// Held for the length of a scan, so that an older listing cannot replace a newer.
+    pub(super) scanning: Mutex<()>,
     dcgm: Option<Dcgm>,
 }
 
+/// Where Xids wait to be taken in.
+pub(super) struct Announced {
+    pub(super) events: Receiver<Xid>,
+    pub(super) kernel_log: KernelLog,
+    pub(super) has_read_log: bool,
+}
+
 impl Source {
-    pub(super) fn all(config: &Config, node: &NodeConfig) -> Vec<Self> {
+    pub(super) fn all(config: &Config, node: &NodeConfig, access: Arc<Access>) -> Vec<Self> {
         let settings = &config.extras;
         let method = config.gres.node(&node.name).auto_detect;
-        let limit = Duration::from_secs(settings.gpu.driver_timeout_seconds.into());
-        let gpus = (method != AutoDetect::Off && node.gres_count(gres::GPU) > 0).then(|| Gpus {
-            method,
-            root: for_node(&settings.gpu.root, node),
-            library: settings.gpu.nvml_library.as_deref().map(|path| for_node(path, node)),
-            driver: OnceLock::new(),
-            watchdog: Watchdog::new(limit),
-            max_temperature: settings.health.max_temperature,
-            dcgm: if settings.health.dcgm { Dcgm::find(Path::new("dcgmi"), limit) } else { None },
-        });
+        let is_detected = method != AutoDetect::Off && node.gres_count(gres::GPU) > 0;
+        let gpus = is_detected.then(|| Box::new(Gpus::new(config, node, method, access)));
         let plugins = settings.device_plugins.iter().filter(|plugin| plugin.nodes.contains(&node.name));
         let plugins = plugins.map(|plugin| Plugin {
             name: plugin.name.clone(),
@@ -107,58 +107,31 @@ impl Source {
 }
 
 impl Gpus {
-    pub(super) fn fingerprint(&self) -> Result<Vec<Found>, Error> {
-        let backend = match self.driver.get() {
-            Some(driver) => driver.backend.clone(),
-            None => {
-                let method = self.method;
-                let root = self.root.clone();
-                let library = self.library.clone();
-                let (_, driver) =
-                    self.watchdog.call("", move || discovery::open(method, &root, library.as_deref()))??;
-                self.driver.get_or_init(|| driver).backend.clone()
-            }
+    fn new(config: &Config, node: &NodeConfig, method: AutoDetect, access: Arc<Access>) -> Self {
+        let extras = &config.extras;
+        let limit = Duration::from_secs(extras.gpu.driver_timeout_seconds.into());
+        let settings = Settings {
+            method,
+            root: for_node(&extras.gpu.root, node),
+            library: extras.gpu.nvml_library.as_deref().map(|path| for_node(path, node)),
+            max_temperature: extras.health.max_temperature,
         };
-        self.watchdog.call("", move || backend.fingerprint())?
-    }
-
-    /// A MIG instance is as well as its card.
-    pub(super) fn fault(&self, found: &Found) -> Option<Fault> {
-        let Some(driver) = self.driver.get() else { return Some(Fault::warning("its driver cannot be reached")) };
-        let backend = driver.backend.clone();
-        let limit = self.max_temperature;
-        let id = found.card().to_owned();
-        let inspect = move || {
-            let hot = limit.filter(|limit| backend.stats(&id).celsius.is_some_and(|celsius| celsius >= *limit));
-            let hot = hot.map(|limit| Fault::warning(format!("overheating: at the site's limit of {limit} C")));
-            Fault::worst(backend.fault(&id).into_iter().chain(hot))
-        };
-        self.watchdog.call(found.card(), inspect).unwrap_or_else(|cause| Some(Fault::warning(cause.to_string())))
+        let (xids, events) = mpsc::channel();
+        let announced = Announced { events, kernel_log: KernelLog::new(&settings.root), has_read_log: false };
+        Self {
+            driver: Driver::new(settings, limit, access, xids),
+            announced: Mutex::new(announced),
+            scanning: Mutex::default(),
+            dcgm: if extras.health.dcgm { Dcgm::find(Path::new("dcgmi"), limit) } else { None },
+        }
     }
 
     fn stats(&self, id: &str) -> Option<Stats> {
-        let backend = self.driver.get()?.backend.clone();
-        let own = id.to_owned();
-        self.watchdog.call(id, move || backend.stats(&own)).ok()
+        self.driver.call(id, Call::Stats, IfReleased::Skip).ok()
     }
 
-    pub(super) fn nvml(&self) -> Option<&Arc<Nvml>> {
-        self.driver.get()?.nvml.as_ref()
-    }
-
-    /// DCGM numbers GPUs as NVML does, so it is of no use without that.
+    /// DCGM has no cards where NVML has none.
     pub(super) fn dcgm(&self) -> Option<&Dcgm> {
-        self.nvml().and(self.dcgm.as_ref())
-    }
-
-    /// Calls NVML about one card, under the time limit.
-    pub(super) fn with_nvml<T: Send + 'static>(
-        &self,
-        id: &str,
-        work: impl FnOnce(&Nvml, &str) -> Result<T, Error> + Send + 'static,
-    ) -> Result<T, Error> {
-        let nvml = self.nvml().ok_or(Error::NoNvml)?.clone();
-        let own = id.to_owned();
-        self.watchdog.call(id, move || work(&nvml, &own))?
+        if self.driver.has_nvml() { self.dcgm.as_ref() } else { None }
     }
 }

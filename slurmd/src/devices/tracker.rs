@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use conf::{Config, NodeConfig};
+use gres::backend::nvml::Condition;
 use gres::backend::topology::Topology;
 use gres::backend::{self, Fault, Found};
 use gres::discovery::{self, Entry, Findings, Merged, Seen};
@@ -14,7 +15,8 @@ use proto::device::{CountedReport, DeviceReport, Health, LiveUse, NodeReport, Re
 use proto::node::FromNode;
 
 use super::ledger::Ledger;
-use super::source::{Key, Source, for_node};
+use super::source::{Gpus, Key, Source, for_node};
+use super::verdict::Cards;
 
 #[derive(Default)]
 pub(super) struct State {
@@ -26,6 +28,10 @@ pub(super) struct State {
     /// Why a device could not be given to a step, and when. It is tried again after a while.
     pub(super) refusals: HashMap<Key, (String, u64)>,
     pub(super) live: HashMap<Key, LiveUse>,
+    /// Each device's count of NVLink bytes at its last sample, and the time of that.
+    pub(super) link_counters: HashMap<Key, (u64, Instant)>,
+    /// `Access::returns`, as it was at the last scan of the GPUs.
+    pub(super) scanned_returns: u64,
     pub(super) busy_cpus: BTreeMap<JobKey, usize>,
     pub(super) host_problem: Option<String>,
     /// Unset until the first report is made, and after the last.
@@ -41,9 +47,19 @@ pub(super) struct Listing {
     /// Files of no single device.
     pub(super) files: Vec<PathBuf>,
     pub(super) faults: HashMap<String, Fault>,
-    /// By the card's ordinal.
-    pub(super) dcgm_faults: Vec<(u32, Fault)>,
+    /// The last check of each card, and when it was taken in.
+    pub(super) conditions: HashMap<String, Condition>,
+    pub(super) checked_at: HashMap<String, Instant>,
+    /// With the card's id.
+    pub(super) dcgm_faults: Vec<(String, Fault)>,
     pub(super) error: Option<String>,
+}
+
+impl State {
+    pub(super) fn cards(&self, source: usize) -> Cards<'_> {
+        let listing = &self.listings[source];
+        Cards { devices: &listing.devices, conditions: &listing.conditions, ledger: &self.ledger }
+    }
 }
 
 impl Listing {
@@ -134,6 +150,28 @@ impl Tracker {
         state.published = None;
         state.ledger.path = None;
         self.stopped.notify_all();
+        drop(state);
+        if let Some((_, gpus)) = self.gpus() {
+            gpus.driver.stop();
+        }
+    }
+
+    /// The source of detected GPUs, with its place.
+    pub(super) fn gpus(&self) -> Option<(usize, &Gpus)> {
+        self.sources.iter().enumerate().find_map(|(place, source)| Some((place, source.gpus()?)))
+    }
+
+    /// Whether NVML is to stay closed, so that others can reset the cards: for an epilog or a repair, or because the
+    /// node is drained and no job holds a GPU.
+    pub(super) fn is_off_driver(&self) -> bool {
+        let Some((_, Gpus { driver, .. })) = self.gpus() else { return false };
+        let state = self.state();
+        let has_job = state.ledger.jobs.iter().flat_map(|job| &job.devices).any(|(key, _)| key.name == gres::GPU);
+        driver.is_released() || (driver.has_nvml() && driver.access.is_drained() && !has_job)
+    }
+
+    pub(super) fn ignores_xid(&self, xid: u64) -> bool {
+        self.config.extras.health.ignore_xids.iter().any(|ignored| u64::from(*ignored) == xid)
     }
 
     pub(super) fn source_of(&self, state: &State, key: &Key) -> Option<usize> {
@@ -186,10 +224,10 @@ impl Tracker {
             && let Some(source) = self.source_of(state, &key)
         {
             let listing = &state.listings[source];
-            let incidents = state.ledger.incidents.iter().filter(|incident| incident.card == found.card());
-            faults.extend(incidents.map(|incident| Some(incident.fault.clone())));
+            faults.extend(state.ledger.incidents.iter().map(|incident| incident.fault_of(found)));
+            faults.extend(state.cards(source).faults(found).into_iter().map(Some));
             faults.push(listing.faults.get(&key.id).cloned());
-            let of_dcgm = listing.dcgm_faults.iter().filter(|(gpu, _)| *gpu == found.ordinal);
+            let of_dcgm = listing.dcgm_faults.iter().filter(|(card, _)| card == found.card());
             faults.extend(of_dcgm.map(|(_, fault)| Some(fault.clone())));
         } else if entry.absent {
             let listings = self.sources.iter().zip(&state.listings).filter(|(source, _)| source.name() == key.name);

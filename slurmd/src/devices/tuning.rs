@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 
 use gres::GpuFreq;
 use gres::backend;
-use gres::backend::nvml::{Clocks, Nvml};
+use gres::backend::nvml::Clocks;
 use gres::discovery::Entry;
 use proto::node::StartStep;
+use serde::de::DeserializeOwned;
 
+use super::driver::{Call, IfReleased};
 use super::error::Error;
 use super::ledger::{Tuned, Tuning};
-use super::source::{Gpus, Source};
 use super::tracker::Tracker;
 
 impl Tuning {
@@ -20,28 +21,41 @@ impl Tuning {
     }
 }
 
-/// The memory clock comes first, because the table of graphics clocks depends on it.
-fn choose_clocks(nvml: &Nvml, id: &str, asked: GpuFreq) -> Result<Tuning, backend::Error> {
-    let table = nvml.memory_clocks(id)?;
-    let memory = asked.memory.and_then(|clock| clock.choose(&table));
-    let base = memory.or(table.first().copied()).ok_or(backend::Error::NoClocks)?;
-    let graphics = asked.graphics.map(|clock| nvml.graphics_clocks(id, base).map(|table| clock.choose(&table)));
-    Ok(Tuning { memory_mhz: memory, graphics_mhz: graphics.transpose()?.flatten(), milliwatts: None })
+/// A step's clocks cannot be left for later, so this does not give way to an epilog.
+fn ask<T: DeserializeOwned>(tracker: &Tracker, id: &str, call: Call) -> Result<T, Error> {
+    let (_, gpus) = tracker.gpus().ok_or(Error::NeedsNvml)?;
+    Ok(gpus.driver.call(id, call, IfReleased::Insist)?)
 }
 
-fn undo(nvml: &Nvml, id: &str, tuned: &Tuned) -> Result<(), backend::Error> {
-    let clocks = tuned.tuning.clocks().map_or(Ok(()), |clocks| nvml.reset_clocks(id, clocks.memory.is_some()));
-    let changed = |usual: &u32| !nvml.power_limit(id).is_ok_and(|(limit, _)| limit == *usual);
-    let power = tuned.usual_milliwatts.filter(changed).map_or(Ok(()), |usual| nvml.set_power_limit(id, usual));
-    clocks.and(power)
+/// The limit in force and the lowest that the card takes, in milliwatts.
+fn power_limit(tracker: &Tracker, id: &str) -> Result<(u32, u32), Error> {
+    ask(tracker, id, Call::PowerLimit)
+}
+
+/// The memory clock comes first, because the table of graphics clocks depends on it.
+fn choose_clocks(tracker: &Tracker, id: &str, asked: GpuFreq) -> Result<Tuning, Error> {
+    let table: Vec<u32> = ask(tracker, id, Call::MemoryClocks)?;
+    let memory = asked.memory.and_then(|clock| clock.choose(&table));
+    let memory_mhz = memory.or(table.first().copied()).ok_or(backend::Error::NoClocks)?;
+    let mut tuning = Tuning { memory_mhz: memory, ..Tuning::default() };
+    if let Some(clock) = asked.graphics {
+        tuning.graphics_mhz = clock.choose(&ask::<Vec<u32>>(tracker, id, Call::GraphicsClocks { memory_mhz })?);
+    }
+    Ok(tuning)
+}
+
+fn undo(tracker: &Tracker, id: &str, tuned: &Tuned) -> Result<(), Error> {
+    let clocks = tuned.tuning.clocks().map_or(Ok(()), |clocks| ask(tracker, id, Call::ResetClocks(clocks)));
+    if let Some(milliwatts) = tuned.usual_milliwatts
+        && !power_limit(tracker, id).is_ok_and(|(limit, _)| limit == milliwatts)
+    {
+        ask::<()>(tracker, id, Call::SetPowerLimit { milliwatts })?;
+    }
+    clocks
 }
 
 fn megahertz(clock: Option<u32>) -> String {
     clock.map_or_else(|| "default".to_owned(), |clock| clock.to_string())
-}
-
-fn driver(tracker: &Tracker) -> Option<&Gpus> {
-    tracker.sources.iter().find_map(Source::gpus)
 }
 
 /// Sets the step's GPUs as it asks, and gives the lines to tell its user. What cannot be set does not stop the step.
@@ -56,10 +70,13 @@ pub(super) fn tune(tracker: &Tracker, start: &StartStep, held: &[(&Entry, bool)]
     }
     let mut tunings = BTreeMap::new();
     for (entry, whole) in held.iter().filter(|(entry, _)| entry.device.is_gpu() && (clocks || watts.is_some())) {
-        let tuning = match driver(tracker).filter(|gpus| gpus.nvml().is_some() && entry.found.is_some()) {
-            None => Err(Error::NeedsNvml),
-            Some(_) if !whole || entry.device.slice => Err(Error::SharedCard),
-            Some(gpus) => resolve(tracker, gpus, &entry.id, clocks.then_some(asked), watts, &mut notes),
+        let has_nvml = tracker.gpus().is_some_and(|(_, gpus)| gpus.driver.has_nvml());
+        let tuning = if !has_nvml || entry.found.is_none() {
+            Err(Error::NeedsNvml)
+        } else if !whole || entry.device.slice {
+            Err(Error::SharedCard)
+        } else {
+            resolve(tracker, &entry.id, clocks.then_some(asked), watts, &mut notes)
         };
         match tuning {
             Ok(tuning) => {
@@ -77,12 +94,17 @@ pub(super) fn tune(tracker: &Tracker, start: &StartStep, held: &[(&Entry, bool)]
     edit_tunings(tracker, start, |own| own.clone_from(&tunings));
     for (id, tuning) in tunings {
         match apply(tracker, &id) {
-            Ok(()) if asked.verbose => {
-                let memory = megahertz(tuning.memory_mhz);
-                let graphics = megahertz(tuning.graphics_mhz);
-                notes.push(format!("GpuFreq=memory_freq:{memory},graphics_freq:{graphics}"));
+            Ok(()) => {
+                let is_memory_left = tracker.state().ledger.tuned.get(&id).is_some_and(|tuned| tuned.is_memory_left);
+                if is_memory_left && start.gpu_freq.is_some() {
+                    notes.push(format!("warning: {id} cannot lock its memory clock, which is left as it is"));
+                }
+                if asked.verbose {
+                    let memory = megahertz(if is_memory_left { None } else { tuning.memory_mhz });
+                    let graphics = megahertz(tuning.graphics_mhz);
+                    notes.push(format!("GpuFreq=memory_freq:{memory},graphics_freq:{graphics}"));
+                }
             }
-            Ok(()) => {}
             Err(cause) => {
                 notes.push(format!("warning: the clocks or power of {id} could not be set: {cause}"));
                 edit_tunings(tracker, start, |own| own.retain(|other, _| *other != id));
@@ -105,7 +127,6 @@ fn edit_tunings(tracker: &Tracker, start: &StartStep, change: impl FnOnce(&mut B
 /// A cap can only lower the limit that the site set.
 fn resolve(
     tracker: &Tracker,
-    gpus: &Gpus,
     id: &str,
     clocks: Option<GpuFreq>,
     watts: Option<u32>,
@@ -113,10 +134,10 @@ fn resolve(
 ) -> Result<Tuning, Error> {
     let mut tuning = Tuning::default();
     if let Some(asked) = clocks {
-        tuning = gpus.with_nvml(id, move |nvml, id| choose_clocks(nvml, id, asked))?;
+        tuning = choose_clocks(tracker, id, asked)?;
     }
     if let Some(watts) = watts {
-        let (present, lowest) = gpus.with_nvml(id, Nvml::power_limit)?;
+        let (present, lowest) = power_limit(tracker, id)?;
         let usual = tracker.state().ledger.tuned.get(id).and_then(|tuned| tuned.usual_milliwatts).unwrap_or(present);
         let cap = watts.saturating_mul(1000).max(lowest).min(usual);
         if cap / 1000 != watts {
@@ -137,21 +158,22 @@ fn apply(tracker: &Tracker, id: &str) -> Result<(), Error> {
     if tuned.as_ref().is_some_and(|tuned| tuned.done && Some(tuned.tuning) == wanted) {
         return Ok(());
     }
-    let gpus = driver(tracker).ok_or(backend::Error::NoNvml)?;
     if let Some(tuned) = tuned {
-        gpus.with_nvml(id, move |nvml, id| undo(nvml, id, &tuned))?;
+        undo(tracker, id, &tuned)?;
         record_tuning(tracker, id, None)?;
     }
     let Some(tuning) = wanted else { return Ok(()) };
     let mut tuned = Tuned { tuning, ..Tuned::default() };
     if tuning.milliwatts.is_some() {
-        tuned.usual_milliwatts = Some(gpus.with_nvml(id, Nvml::power_limit)?.0);
+        tuned.usual_milliwatts = Some(power_limit(tracker, id)?.0);
     }
     record_tuning(tracker, id, Some(tuned.clone()))?;
-    gpus.with_nvml(id, move |nvml, id| {
-        tuning.clocks().map_or(Ok(()), |clocks| nvml.set_clocks(id, clocks))?;
-        tuning.milliwatts.map_or(Ok(()), |limit| nvml.set_power_limit(id, limit))
-    })?;
+    if let Some(clocks) = tuning.clocks() {
+        tuned.is_memory_left = ask::<Clocks>(tracker, id, Call::SetClocks(clocks))?.memory != clocks.memory;
+    }
+    if let Some(milliwatts) = tuning.milliwatts {
+        ask::<()>(tracker, id, Call::SetPowerLimit { milliwatts })?;
+    }
     record_tuning(tracker, id, Some(Tuned { done: true, ..tuned }))
 }
 

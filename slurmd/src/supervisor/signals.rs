@@ -133,6 +133,7 @@ impl Signals {
 
     /// Sends SIGTERM, and has SIGKILL follow after KillWait.
     pub fn terminate(&mut self, children: &Children) {
+        self.plan.confinement.leave_mps();
         let pids = children.processes();
         for signal in [libc::SIGCONT, libc::SIGTERM] {
             pids.iter().for_each(|&pid| processes::signal(pid, signal));

@@ -1,3 +1,9 @@
+mod cards;
+mod dcgm;
+mod helper;
+mod load;
+mod xids;
+
 use super::rig::{Rig, node};
 
 #[test]
@@ -86,21 +92,6 @@ fn the_admin_may_have_whole_nodes_drained() {
         "sinfo -h -o '%T %E' | sed 's/(.*)//'",
         "drained gpu 3  has a warning: overheating: at its slowdown limit of 90 C",
     );
-}
-
-#[test]
-fn dcgm_is_asked_where_it_is_installed() {
-    let dcgmi = r#"#!/bin/sh
-        case "$*" in
-        *-c*) echo '{"body": {"Overall Health": {"value": "Warning"}, "GPU": {"children": {"1": {"value": "Warning"}}}}}' ;;
-        'diag -r 2 -i 0 -j') echo '{"DCGM Diagnostic": {"test_categories": [{"tests": [{"name": "memory",
-            "results": [{"entity_group": "GPU", "entity_id": 0, "status": "Fail"}]}]}]}}'; exit 226 ;;
-        esac"#;
-    let builder = node("gpu:3", "AutoDetect=nvml", "health.dcgm_diag_level = 2").script("dcgmi", dcgmi);
-    let rig = Rig::prepare(builder, 3).started();
-    rig.await_health("healthy warning healthy");
-    rig.out("srun -G1 true");
-    rig.await_health("failed warning healthy");
 }
 
 #[test]

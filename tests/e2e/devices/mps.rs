@@ -13,7 +13,7 @@ case $request in
     get_server_list) echo 1 ;;
     get_client_list*) cat @ROOT@/work/*.pid 2>/dev/null || true ;;
     quit) rm "$up"; echo quit >>$log ;;
-    *) echo "$request" >>$log ;;
+    *) if grep -qs 'State:.[RSD]' /proc/${request##* }/status; then echo "$request"; else echo gone; fi >>$log ;;
 esac
 "#;
 
@@ -47,6 +47,15 @@ fn a_client_is_taken_off_the_server_before_it_is_killed() {
         "job=$(submit --gres=mps:10 --wrap '{script}'); await test -s stubborn.pid; scancel $job; await_end $job"
     ));
     assert_eq!(rig.out("grep terminate mps.log | sort -u"), format!("terminate_client 1 {}", rig.pid_of("stubborn")));
+}
+
+#[test]
+fn a_client_is_taken_off_the_server_before_sigterm() {
+    let rig = rig();
+    let job = rig.hold("--gres=mps:10");
+    rig.end(&job);
+    let told = rig.out("grep -v start mps.log | head -1");
+    assert_eq!(told, format!("terminate_client 1 {}", rig.pid_of(&job)));
 }
 
 #[test]

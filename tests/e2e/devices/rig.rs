@@ -27,6 +27,23 @@ pub fn fenced(builder: Builder) -> Builder {
     builder.conf("ProctrackType=proctrack/cgroup\nTaskPlugin=task/cgroup").file("cgroup.conf", "ConstrainDevices=yes\n")
 }
 
+/// Succeeds while no process has the stand-in NVML open.
+pub const NVML_IS_CLOSED: &str = "flock -n $LAB_ROOT/nvml/open true";
+
+/// A warning of `dcgmi diag`, for the file `dcgm/diag.ID`.
+pub const FAULTY_MEMORY: &str =
+    r#"{"error_id": 52, "error_severity": 2, "warning": "Found 3 faulty memory elements on the GPU"}"#;
+
+/// tests/nvml/dcgmi says which files steer it.
+pub fn with_dcgm(builder: Builder) -> Builder {
+    builder.script("dcgmi", include_str!("../../nvml/dcgmi"))
+}
+
+/// An `nvidia-smi` that can only reset a card.
+pub fn with_smi(builder: Builder) -> Builder {
+    builder.script("nvidia-smi", include_str!("../../nvml/nvidia-smi"))
+}
+
 pub struct Rig {
     cluster: Cluster,
     /// The keys of tests/nvml/src/machine.rs, with their values in TOML.
@@ -85,6 +102,28 @@ impl Rig {
 
     pub fn end(&self, job: &str) {
         self.out(&format!("scancel {job}; await_end {job}"));
+    }
+
+    /// Waits until a whole round of checks, DCGM's too, has begun and been reported. `gpu` must be healthy, and is made
+    /// to overheat and cool down as the sign of it.
+    #[track_caller]
+    pub fn await_checks(&mut self, gpu: usize) {
+        let is_hot = format!("trestle gpus --noheader | sed -n {}p | grep -c overheating", gpu + 1);
+        for (celsius, expected) in [("91", "1"), ("35", "0")] {
+            self.set(gpu, &[("celsius", celsius)]);
+            self.await_out(&is_hot, expected);
+        }
+    }
+
+    /// Gives a card two MIG instances, `MIG-1` and `MIG-2`, of the profile 3g.20gb.
+    pub fn slice(&mut self, gpu: usize) {
+        let instance = |id| format!("{{ uuid = 'MIG-{id}', profile = '3g.20gb', id = {id}, memory_mb = 20096 }}");
+        let minors = |id| format!("gpu{gpu}/gi{id}/access {id}1\ngpu{gpu}/gi{id}/ci0/access {id}2\n");
+        self.write("proc/driver/nvidia-caps/mig-minors", &(minors(1) + &minors(2)));
+        for minor in [11, 12, 21, 22] {
+            self.write(&format!("dev/nvidia-caps/nvidia-cap{minor}"), "");
+        }
+        self.set(gpu, &[("mig", &format!("[{}, {}]", instance(1), instance(2)))]);
     }
 
     /// Waits until `trestle gpus` gives the GPUs these conditions.

@@ -38,6 +38,19 @@ fn clocks_are_set_for_the_steps_gpus_alone_and_put_back() {
 }
 
 #[test]
+fn hopper_locks_its_graphics_clock_though_it_cannot_lock_its_memory() {
+    let mut rig = Rig::prepare(node("gpu:1", "AutoDetect=nvml", ""), 1);
+    rig.set(0, &[("hopper", "true")]);
+    // The administrator's own application clocks.
+    rig.write("nvml/set/GPU-0.application", "900");
+    let rig = rig.started();
+    let (settings, said) = during(&rig, "-G1 --gpu-freq=low,memory=high,verbose");
+    assert_eq!(settings, "GPU-0.application:900 GPU-0.graphics:210");
+    assert!(said.contains("cannot lock its memory clock") && said.contains("memory_freq:default"), "{said}");
+    rig.await_out(SETTINGS, "GPU-0.application:900");
+}
+
+#[test]
 fn a_step_inside_a_job_gives_the_jobs_clocks_back() {
     let rig = Rig::prepare(node("gpu:1", "AutoDetect=nvml", "").conf("GpuFreqDef=medium"), 1).started();
     let job = rig.hold("-G1");

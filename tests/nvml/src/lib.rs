@@ -6,13 +6,13 @@ mod events;
 mod machine;
 
 use std::ffi::{CStr, c_char, c_ulong};
-use std::time::Duration;
 
 use nvml_wrapper_sys::bindings::{
-    nvmlMemory_v2_t, nvmlPciInfo_t, nvmlProcessInfo_t, nvmlProcessUtilizationSample_t, nvmlUtilization_t,
+    nvmlC2cModeInfo_v1_t, nvmlFieldValue_t, nvmlGpuFabricInfo_v2_t, nvmlMarginTemperature_t, nvmlMemory_v2_t,
+    nvmlPciInfo_t, nvmlProcessInfo_t, nvmlProcessUtilizationSample_t, nvmlUtilization_t, nvmlValue_t,
 };
 
-use crate::machine::{Gpu, Instance};
+use crate::machine::{Gpu, Instance, Process};
 
 type Status = u32;
 const INVALID_ARGUMENT: Status = 2;
@@ -21,12 +21,16 @@ const NOT_FOUND: Status = 6;
 const INSUFFICIENT_SIZE: Status = 7;
 const DRIVER_NOT_LOADED: Status = 9;
 const GPU_IS_LOST: Status = 15;
+const VERSION_MISMATCH: Status = 25;
+const DEPRECATED: Status = 26;
 const UNKNOWN: Status = 999;
 
 const MEMORY_CLOCKS: [u32; 3] = [1593, 810, 405];
 const USUAL_MILLIWATTS: u32 = 400_000;
 const LOWEST_MILLIWATTS: u32 = 100_000;
 const MIG_SLOTS: u32 = 7;
+/// The temperature at which T.Limit is 0.
+const HIGHEST_CELSIUS: i32 = 87;
 
 /// A card's index plus one, with a MIG instance's plus one in the next byte.
 type Handle = usize;
@@ -37,15 +41,17 @@ fn handle(card: usize, instance: Option<usize>) -> Handle {
 
 fn on_device(call: &str, device: Handle, work: impl FnOnce(&Gpu, Option<&Instance>) -> Result<(), Status>) -> Status {
     let named = |calls: &[String]| calls.iter().any(|part| call.contains(part));
-    loop {
-        let Some(machine) = machine::read() else { return DRIVER_NOT_LOADED };
-        let Some(gpu) = machine.gpu.get((device & 0xff).wrapping_sub(1)) else { return INVALID_ARGUMENT };
-        match gpu {
-            _ if named(&gpu.hanging) => std::thread::sleep(Duration::from_millis(50)),
-            _ if gpu.lost => return GPU_IS_LOST,
-            _ if named(&gpu.failing) => return UNKNOWN,
-            _ => return work(gpu, gpu.mig.get((device >> 8).wrapping_sub(1))).err().unwrap_or(0),
-        }
+    let Some(machine) = machine::read() else { return DRIVER_NOT_LOADED };
+    let Some(gpu) = machine.gpu.get((device & 0xff).wrapping_sub(1)) else { return INVALID_ARGUMENT };
+    match gpu {
+        _ if named(&gpu.hanging) => loop {
+            std::thread::park();
+        },
+        _ if named(&gpu.crashing) => std::process::exit(1),
+        _ if gpu.lost && !gpu.mute => GPU_IS_LOST,
+        _ if gpu.lost || named(&gpu.failing) => UNKNOWN,
+        _ if named(&gpu.unsupported) => NOT_SUPPORTED,
+        _ => work(gpu, gpu.mig.get((device >> 8).wrapping_sub(1))).err().unwrap_or(0),
     }
 }
 
@@ -102,17 +108,60 @@ fn far_end(gpu: &Gpu, link: u32) -> Result<i32, Status> {
     gpu.links.get(link as usize).copied().ok_or(INVALID_ARGUMENT)
 }
 
+/// 0 is down, 1 up and 2 asleep.
+fn link_state(gpu: &Gpu, link: u32) -> Result<u32, Status> {
+    let bus = far_end(gpu, link)?;
+    let machine = machine::read().ok_or(DRIVER_NOT_LOADED)?;
+    let mut ends = machine.gpu.iter().filter(|end| end.bus as i32 == bus).chain([gpu]);
+    if gpu.links_down.contains(&link) || ends.any(|end| end.lost || !end.mig.is_empty()) {
+        return Ok(0);
+    }
+    Ok(if gpu.links_asleep.contains(&link) { 2 } else { 1 })
+}
+
+/// Each field has a status of its own, and the call succeeds whatever they are.
+fn fill_field(gpu: &Gpu, field: &mut nvmlFieldValue_t) {
+    const UNSIGNED: u32 = 1;
+    const UNSIGNED_LONG_LONG: u32 = 3;
+    const SIGNED: u32 = 5;
+    field.nvmlReturn = 0;
+    (field.valueType, field.value) = match field.fieldId {
+        138 | 139 if !gpu.links.is_empty() && field.scopeId == u32::MAX => {
+            (UNSIGNED_LONG_LONG, nvmlValue_t { ullVal: gpu.link_kib })
+        }
+        193 if gpu.hopper => (SIGNED, nvmlValue_t { sllVal: -8 }),
+        194 if gpu.hopper => (SIGNED, nvmlValue_t { sllVal: -2 }),
+        230 if !gpu.old => (UNSIGNED, nvmlValue_t { ullVal: gpu.recovery_action().into() }),
+        _ => return field.nvmlReturn = NOT_SUPPORTED,
+    };
+}
+
+fn process_list(processes: &[Process]) -> Vec<nvmlProcessInfo_t> {
+    let info = |own: &Process| nvmlProcessInfo_t {
+        pid: own.pid,
+        usedGpuMemory: own.memory_mb << 20,
+        gpuInstanceId: u32::MAX,
+        computeInstanceId: u32::MAX,
+    };
+    processes.iter().map(info).collect()
+}
+
 fn set_bus(pci: &mut nvmlPciInfo_t, bus: i32) {
     (pci.domain, pci.bus, pci.device) = if bus < 0 { (u32::MAX, 0xff, 0xff) } else { (0, bus as u32, 0) };
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn nvmlInit_v2() -> Status {
-    machine::read().map_or(DRIVER_NOT_LOADED, |_| 0)
+    if machine::read().is_none() {
+        return DRIVER_NOT_LOADED;
+    }
+    machine::set_open(true);
+    0
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn nvmlShutdown() -> Status {
+    machine::set_open(false);
     0
 }
 
@@ -129,8 +178,9 @@ extern "C" fn nvmlSystemGetCudaDriverVersion_v2(version: &mut i32) -> Status {
 
 #[unsafe(no_mangle)]
 extern "C" fn nvmlDeviceGetCount_v2(count: &mut u32) -> Status {
-    *count = machine::read().map_or(0, |machine| machine.gpu.len() as u32);
-    nvmlInit_v2()
+    let Some(machine) = machine::read() else { return DRIVER_NOT_LOADED };
+    *count = machine.gpu.len() as u32;
+    0
 }
 
 #[unsafe(no_mangle)]
@@ -148,6 +198,9 @@ fn find(uuid: &str) -> Option<Handle> {
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn nvmlDeviceGetHandleByUUID(uuid: *const c_char, device: &mut Handle) -> Status {
+    if machine::read().is_some_and(|machine| machine.gpu.iter().any(|gpu| gpu.lost)) {
+        return GPU_IS_LOST;
+    }
     // SAFETY: the caller passes a C string.
     let Some(found) = find(&unsafe { CStr::from_ptr(uuid) }.to_string_lossy()) else { return NOT_FOUND };
     *device = found;
@@ -173,9 +226,21 @@ device_calls! {
         memory.used = gpu.memory_used_mb << 20;
     }
 
-    fn nvmlDeviceGetNvLinkState(link: u32, active: &mut u32) {
-        *active = far_end(gpu, link).map(|_| u32::from(!gpu.links_down.contains(&link)))?
+    fn nvmlDeviceGetC2cModeInfoV(mode: &mut nvmlC2cModeInfo_v1_t) {
+        mode.isC2cEnabled = require(gpu.coherent, NOT_SUPPORTED).map(|()| 1)?
     }
+    fn nvmlDeviceGetFieldValues(count: i32, fields: Array<nvmlFieldValue_t>) {
+        // SAFETY: the caller of the C function promised `count` fields.
+        let fields = unsafe { std::slice::from_raw_parts_mut(fields.0, count as usize) };
+        fields.iter_mut().for_each(|field| fill_field(gpu, field))
+    }
+
+    fn nvmlDeviceGetGpuFabricInfoV(info: &mut nvmlGpuFabricInfo_v2_t) {
+        require(info.version == (size_of_val(info) as u32 | 2 << 24), VERSION_MISMATCH)?;
+        (info.state, info.status, info.cliqueId) = (gpu.fabric.state, gpu.fabric.status, gpu.fabric.clique);
+        info.clusterUuid = u128::from_str_radix(&gpu.fabric.cluster.replace('-', ""), 16).unwrap_or(0).to_be_bytes();
+    }
+    fn nvmlDeviceGetNvLinkState(link: u32, state: &mut u32) { *state = link_state(gpu, link)? }
     fn nvmlDeviceGetNvLinkRemotePciInfo_v2(link: u32, pci: &mut nvmlPciInfo_t) { set_bus(pci, far_end(gpu, link)?) }
     fn nvmlDeviceGetNvLinkRemoteDeviceType(link: u32, kind: &mut u32) { *kind = if far_end(gpu, link)? < 0 { 2 } else { 0 } }
 
@@ -200,17 +265,20 @@ device_calls! {
         gpu.set("graphics", Some(highest))
     }
     fn nvmlDeviceSetMemoryLockedClocks(lowest: u32, highest: u32) {
-        require(!gpu.old, NOT_SUPPORTED).and(require(lowest == highest, INVALID_ARGUMENT))?;
+        require(!gpu.old && !gpu.hopper, NOT_SUPPORTED).and(require(lowest == highest, INVALID_ARGUMENT))?;
         gpu.set("memory", Some(highest))
     }
     fn nvmlDeviceResetGpuLockedClocks() { require(!gpu.old, NOT_SUPPORTED).map(|()| gpu.set("graphics", None))? }
-    fn nvmlDeviceResetMemoryLockedClocks() { require(!gpu.old, NOT_SUPPORTED).map(|()| gpu.set("memory", None))? }
+    fn nvmlDeviceResetMemoryLockedClocks() {
+        require(!gpu.old && !gpu.hopper, NOT_SUPPORTED).map(|()| gpu.set("memory", None))?
+    }
     fn nvmlDeviceSetApplicationsClocks(memory: u32, graphics: u32) {
         require(graphics_clocks(memory).contains(&graphics), INVALID_ARGUMENT)?;
         gpu.set("application", Some(graphics))
     }
     fn nvmlDeviceResetApplicationsClocks() { gpu.set("application", None) }
     fn nvmlDeviceGetPowerManagementLimit(limit: &mut u32) { *limit = gpu.get("power").unwrap_or(USUAL_MILLIWATTS) }
+    fn nvmlDeviceGetEnforcedPowerLimit(limit: &mut u32) { *limit = gpu.get("power").unwrap_or(USUAL_MILLIWATTS) }
     fn nvmlDeviceGetPowerManagementLimitConstraints(lowest: &mut u32, highest: &mut u32) {
         (*lowest, *highest) = (LOWEST_MILLIWATTS, USUAL_MILLIWATTS)
     }
@@ -225,7 +293,16 @@ device_calls! {
         (*pending, *failed) = (gpu.remap_pending.into(), gpu.remap_failed.into())
     }
     fn nvmlDeviceGetTemperature(_sensor: u32, celsius: &mut u32) { *celsius = gpu.celsius }
-    fn nvmlDeviceGetTemperatureThreshold(kind: u32, celsius: &mut u32) { *celsius = if kind == 0 { 95 } else { 90 } }
+    fn nvmlDeviceGetTemperatureThreshold(kind: u32, celsius: &mut u32) {
+        require(!gpu.hopper, DEPRECATED)?;
+        *celsius = if kind == 0 { 95 } else { 90 }
+    }
+    fn nvmlDeviceGetMarginTemperature(margin: &mut nvmlMarginTemperature_t) {
+        require(gpu.hopper, NOT_SUPPORTED)?;
+        require(margin.version == (size_of_val(margin) as u32 | 1 << 24), VERSION_MISMATCH)?;
+        margin.marginTemperature = HIGHEST_CELSIUS - gpu.celsius as i32
+    }
+    fn nvmlDeviceGetCurrentClocksEventReasons(reasons: &mut u64) { *reasons = gpu.clock_reasons }
 
     fn nvmlDeviceGetUtilizationRates(rates: &mut nvmlUtilization_t) {
         rates.gpu = require(gpu.mig.is_empty(), NOT_SUPPORTED).map(|()| gpu.utilization)?
@@ -233,16 +310,16 @@ device_calls! {
     fn nvmlDeviceGetPowerUsage(milliwatts: &mut u32) { *milliwatts = 60_000 + gpu.utilization * 3000 }
     fn nvmlDeviceGetTotalEnergyConsumption(millijoules: &mut u64) { *millijoules = gpu.joules * 1000 }
     fn nvmlDeviceGetComputeRunningProcesses_v3(count: &mut u32, list: Array<nvmlProcessInfo_t>) {
-        let process = |own: &machine::Process| nvmlProcessInfo_t {
-            pid: own.pid,
-            usedGpuMemory: own.memory_mb << 20,
-            gpuInstanceId: u32::MAX,
-            computeInstanceId: u32::MAX,
-        };
-        list.fill(count, gpu.processes.iter().map(process).collect())?
+        list.fill(count, process_list(&gpu.processes))?
+    }
+    fn nvmlDeviceGetGraphicsRunningProcesses_v3(count: &mut u32, list: Array<nvmlProcessInfo_t>) {
+        list.fill(count, process_list(&gpu.graphics_processes))?
+    }
+    fn nvmlDeviceGetMPSComputeRunningProcesses_v3(count: &mut u32, list: Array<nvmlProcessInfo_t>) {
+        list.fill(count, process_list(&gpu.mps_processes))?
     }
     fn nvmlDeviceGetProcessUtilization(list: Array<nvmlProcessUtilizationSample_t>, count: &mut u32, since: u64) {
-        let sample = |own: &machine::Process| nvmlProcessUtilizationSample_t {
+        let sample = |own: &Process| nvmlProcessUtilizationSample_t {
             pid: own.pid,
             timeStamp: since + 1,
             smUtil: own.utilization,

@@ -41,6 +41,9 @@ pub(super) fn follow_nodes(core: &mut Owners) {
             core.scheduler.nodes_changed();
         }
     }
+    for &id in &changes.status {
+        core.nodes.tell_of_drain(&mut core.cx, id);
+    }
     for node in changes.partitions.iter().filter_map(|&id| core.nodes.get(id)) {
         core.admission.sort_into_partitions(node);
     }

@@ -4,6 +4,7 @@
 
 mod admin;
 mod devices;
+mod drains;
 mod dynamic;
 mod health;
 mod leases;
@@ -60,6 +61,8 @@ pub(crate) struct Nodes {
     /// Nodes whose devices changed places under running jobs. They take no new job until those are gone.
     reshuffled: BTreeSet<NodeId>,
     failures_in_a_row: BTreeMap<NodeId, u32>,
+    /// Nodes whose daemons know that they are drained.
+    told_drained: BTreeSet<NodeId>,
     /// What the log last said of each name that was turned away.
     refusals: BTreeMap<String, String>,
     /// Nodes that were up before the controller started and have not dialled yet, and until when they are waited for.
@@ -116,6 +119,7 @@ impl Nodes {
             leftovers: BTreeSet::new(),
             reshuffled: BTreeSet::new(),
             failures_in_a_row: BTreeMap::new(),
+            told_drained: BTreeSet::new(),
             refusals: BTreeMap::new(),
             expected: BTreeSet::new(),
             expected_until: cx.now + EXPECTED_SECONDS,

@@ -87,6 +87,7 @@ impl Nodes {
             _ => None,
         };
         self.take_into_service(cx, &node, daemon, has_rebooted);
+        self.note_heard_drain(node.id, registration.drained);
         Some(Arrival { node, has_rebooted, has_new_spool, left_spool })
     }
 

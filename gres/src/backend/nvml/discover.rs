@@ -1,71 +1,67 @@
 //! Cards, their links and their MIG instances.
 
-use std::sync::PoisonError;
+use nvml_wrapper::error::NvmlError;
+use nvml_wrapper_sys::bindings::NVML_GPU_FABRIC_STATE_COMPLETED;
 
-use nvml_wrapper::Device;
-use nvml_wrapper::struct_wrappers::device::PciInfo;
+use super::examine::{Link, links_up};
+use super::handles::{Handle, Nvml};
+use super::raw;
+use crate::backend::{Error, Found, Vendor, sysfs, topology};
+use crate::{FABRIC_CLIQUE, FABRIC_CLUSTER};
 
-use super::{Nvml, raw};
-use crate::backend::{Error, Found, Vendor, sysfs};
-
-/// The limit in nvml.h. The wrapper's constant is older and smaller.
-const MAX_LINKS: u32 = 36;
 /// Room for 4,096 CPUs.
 const AFFINITY_WORDS: usize = 64;
 
-struct Card<'a> {
-    device: Device<'a>,
+struct Card {
     found: Found,
     minor: u32,
     pci: String,
-    /// The far end of each link that leads to another GPU.
-    peers: Vec<String>,
-    switch_links: u32,
+    links: Vec<Link>,
+    /// Set if MIG is on, even with no instance.
+    instances: Option<Vec<Handle>>,
 }
 
-fn address(pci: &PciInfo) -> String {
-    format!("{:04x}:{:02x}:{:02x}.0", pci.domain, pci.bus, pci.device)
+impl Card {
+    fn links_to(&self, peer: &Card) -> u32 {
+        let to_switch = |card: &Card| card.links.iter().filter(|link| link.to_switch).count();
+        let direct = self.links.iter().filter(|link| link.peer.as_ref() == Some(&peer.pci)).count();
+        // Through a switch, every link of the card that has fewer reaches the other.
+        (direct + to_switch(self).min(to_switch(peer))) as u32
+    }
 }
 
 pub(super) fn discover(nvml: &Nvml) -> Result<Vec<Found>, Error> {
-    let count = nvml.library.device_count().map_err(|error| Error::Count(Box::new(error.into())))?;
     let mut cards = Vec::new();
-    for index in 0..count {
+    for index in 0..nvml.card_count()? {
         match read_card(nvml, index) {
             Ok(card) => cards.push(card),
-            Err(error) => tracing::error!("NVML cannot describe GPU {index}: {error}"),
+            Err(error) => tracing::warn!("NVML cannot describe GPU {index}: {error}"),
         }
     }
     cards.sort_by(|a, b| a.pci.cmp(&b.pci));
     let mut devices = Vec::new();
     for (ordinal, card) in (0..).zip(&cards) {
         let mut found = Found { ordinal, ..card.found.clone() };
-        if card.device.mig_mode().is_ok_and(|mode| mode.current == 1) {
-            devices.extend(instances(nvml, card, &found));
+        if let Some(instances) = &card.instances {
+            devices.extend(describe_instances(nvml, instances, card.minor, &found));
             continue;
         }
-        for other in cards.iter().filter(|other| other.pci != card.pci) {
-            // Through a switch, every link of the card that has fewer reaches the other.
-            let direct = card.peers.iter().filter(|peer| **peer == other.pci).count() as u32;
-            let count = direct + card.switch_links.min(other.switch_links);
-            if count > 0 {
-                found.links.push((other.found.id.clone(), count));
-            }
-        }
-        if let Ok(memory) = card.device.memory_info() {
-            found.set_memory(memory.total);
+        for other in cards.iter().filter(|other| other.pci != card.pci && card.links_to(other) > 0) {
+            found.links.push((other.found.id.clone(), card.links_to(other)));
         }
         devices.push(found);
     }
     Ok(devices)
 }
 
-fn read_card(nvml: &Nvml, index: u32) -> Result<Card<'_>, Error> {
-    let device = nvml.library.device_by_index(index)?;
+fn read_card(nvml: &Nvml, index: u32) -> Result<Card, Error> {
+    let handles = nvml.take_handles(index)?;
+    let (handle, instances) = handles.split_first().ok_or(NvmlError::NotFound)?;
+    let device = nvml.open(handle);
     let minor = device.minor_number()?;
-    let pci = address(&device.pci_info()?);
+    let pci = handle.pci.clone();
     let mut found = Found {
-        id: device.uuid()?,
+        id: handle.uuid.clone(),
         vendor: Some(Vendor::Nvidia),
         files: vec![nvml.root.join(format!("dev/nvidia{minor}"))],
         ..Found::default()
@@ -89,41 +85,50 @@ fn read_card(nvml: &Nvml, index: u32) -> Result<Card<'_>, Error> {
         found.describe("cuda", format!("{}.{}", version / 1000, version % 1000 / 10));
     }
     found.describe("pci", &pci);
-
-    let up: Vec<u32> =
-        (0..MAX_LINKS).filter(|&link| device.link_wrapper_for(link).is_active().unwrap_or(false)).collect();
-    let mut peers = Vec::new();
-    let mut switch_links = 0;
-    for &link in &up {
-        if raw::leads_to_switch(&device, link).unwrap_or(false) {
-            switch_links += 1;
-        } else if let Ok(peer) = device.link_wrapper_for(link).remote_pci_info() {
-            peers.push(address(&peer));
-        }
+    if let Ok(fabric) = raw::fabric(&device)
+        && u32::from(fabric.state) == NVML_GPU_FABRIC_STATE_COMPLETED
+        && fabric.status == 0
+        && fabric.clusterUuid != [0; 16]
+    {
+        found.describe(FABRIC_CLUSTER, uuid_text(fabric.clusterUuid));
+        found.describe(FABRIC_CLIQUE, fabric.cliqueId);
     }
-    nvml.links.lock().unwrap_or_else(PoisonError::into_inner).entry(found.id.clone()).or_insert(up);
-    Ok(Card { device, found, minor, pci, peers, switch_links })
+    if raw::is_sliced(&device)? {
+        return Ok(Card { found, minor, pci, links: Vec::new(), instances: Some(instances.to_vec()) });
+    }
+    match device.memory_info() {
+        Ok(memory) => found.set_memory(memory.total),
+        // A card with no memory of its own, such as the GB10, has the host's.
+        Err(NvmlError::NotSupported) if topology::memory_mb(&nvml.root) > 0 => {
+            found.set_memory(topology::memory_mb(&nvml.root) << 20);
+        }
+        Err(error @ (NvmlError::GpuLost | NvmlError::Unknown)) => return Err(error.into()),
+        Err(_) => {}
+    }
+    Ok(Card { found, minor, pci, links: links_up(&device), instances: None })
 }
 
-fn instances(nvml: &Nvml, card: &Card, parent: &Found) -> Vec<Found> {
+fn uuid_text(bytes: [u8; 16]) -> String {
+    let hex = format!("{:032x}", u128::from_be_bytes(bytes));
+    [&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-")
+}
+
+fn describe_instances(nvml: &Nvml, handles: &[Handle], minor: u32, parent: &Found) -> Vec<Found> {
     let minors = sysfs::text(nvml.root.join("proc/driver/nvidia-caps/mig-minors")).unwrap_or_default();
     let mut instances = Vec::new();
-    for slot in 0..card.device.mig_device_count().unwrap_or(0) {
-        // A slot may be empty.
-        let Ok(device) = card.device.mig_device_by_index(slot) else { continue };
-        match instance(nvml, &device, card.minor, parent, &minors) {
+    for handle in handles {
+        match instance(nvml, handle, minor, parent, &minors) {
             Ok(found) => instances.push(found),
-            Err(error) => tracing::error!("a MIG instance of {}: {error}", parent.id),
+            Err(error) => tracing::warn!("a MIG instance of {}: {error}", parent.id),
         }
     }
     instances
 }
 
-fn instance(nvml: &Nvml, device: &Device, minor: u32, parent: &Found, minors: &str) -> Result<Found, Error> {
-    let (gpu, compute) = raw::instance_ids(device)?;
-    let id = device.uuid().ok().filter(|uuid| uuid.starts_with("MIG-"));
-    let id = id.unwrap_or_else(|| format!("MIG-{}/{gpu}/{compute}", parent.id));
-    let mut found = Found { id, parent: Some(parent.id.clone()), ..parent.clone() };
+fn instance(nvml: &Nvml, handle: &Handle, minor: u32, parent: &Found, minors: &str) -> Result<Found, Error> {
+    let device = nvml.open(handle);
+    let (gpu, compute) = raw::instance_ids(&device)?;
+    let mut found = Found { id: handle.uuid.clone(), parent: Some(parent.id.clone()), ..parent.clone() };
     for key in [format!("gpu{minor}/gi{gpu}/access"), format!("gpu{minor}/gi{gpu}/ci{compute}/access")] {
         let capability: Option<u32> = sysfs::field(minors, &key, ' ').and_then(|number| number.parse().ok());
         let capability = capability.ok_or(Error::NoMigMinor(key))?;

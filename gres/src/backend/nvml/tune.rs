@@ -1,29 +1,21 @@
 //! Clocks and power limits.
 
 use itertools::Itertools;
-use nvml_wrapper::Device;
 use nvml_wrapper::enums::device::GpuLockedClocksSetting;
-use nvml_wrapper::error::NvmlError;
+use serde::{Deserialize, Serialize};
 
-use super::{Nvml, raw};
+use super::handles::Nvml;
+use super::raw::{self, is_unsupported};
 use crate::backend::Error;
 
 /// In MHz. A clock that is unset is left to the driver.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Clocks {
     pub memory: Option<u32>,
     pub graphics: Option<u32>,
 }
 
-pub(super) fn is_unsupported(error: &NvmlError) -> bool {
-    matches!(error, NvmlError::NotSupported | NvmlError::FailedToLoadSymbol(_) | NvmlError::FunctionNotFound)
-}
-
 impl Nvml {
-    fn device(&self, id: &str) -> Result<Device<'_>, Error> {
-        Ok(self.library.device_by_uuid(id)?)
-    }
-
     /// Highest first.
     pub fn memory_clocks(&self, id: &str) -> Result<Vec<u32>, Error> {
         Ok(self.device(id)?.supported_memory_clocks()?.into_iter().sorted().rev().collect())
@@ -34,30 +26,45 @@ impl Nvml {
         Ok(raw::graphics_clocks(&self.device(id)?, memory_clock)?.into_iter().sorted().rev().collect())
     }
 
-    /// Locks the clocks, or on a card too old for that sets its application clocks.
-    pub fn set_clocks(&self, id: &str, clocks: Clocks) -> Result<(), Error> {
+    /// Locks the clocks, or on a card too old for that sets its application clocks. Gives those that are in force:
+    /// Hopper can lock its graphics clock, and not its memory's.
+    pub fn set_clocks(&self, id: &str, clocks: Clocks) -> Result<Clocks, Error> {
         let mut device = self.device(id)?;
-        let memory = clocks.memory.map_or(Ok(()), |mhz| device.set_mem_locked_clocks(mhz, mhz));
-        let range = |mhz| GpuLockedClocksSetting::Numeric { min_clock_mhz: mhz, max_clock_mhz: mhz };
-        match memory.and_then(|()| clocks.graphics.map_or(Ok(()), |mhz| device.set_gpu_locked_clocks(range(mhz)))) {
-            Err(error) if is_unsupported(&error) => {
-                let highest = |table: Vec<u32>| table.first().copied().ok_or(Error::NoClocks);
-                let memory = clocks.memory.map_or_else(|| highest(self.memory_clocks(id)?), Ok)?;
-                let graphics = clocks.graphics.map_or_else(|| highest(self.graphics_clocks(id, memory)?), Ok)?;
-                Ok(device.set_applications_clocks(memory, graphics)?)
+        if let Some(mhz) = clocks.graphics {
+            let range = GpuLockedClocksSetting::Numeric { min_clock_mhz: mhz, max_clock_mhz: mhz };
+            match device.set_gpu_locked_clocks(range) {
+                Err(error) if is_unsupported(&error) => return self.set_application_clocks(id, clocks),
+                other => other?,
             }
-            other => Ok(other?),
+        }
+        let Some(mhz) = clocks.memory else { return Ok(clocks) };
+        match device.set_mem_locked_clocks(mhz, mhz) {
+            Ok(()) => Ok(clocks),
+            Err(error) if !is_unsupported(&error) => Err(error.into()),
+            Err(_) if clocks.graphics.is_some() => Ok(Clocks { memory: None, ..clocks }),
+            Err(_) => self.set_application_clocks(id, clocks),
         }
     }
 
-    /// Undoes `set_clocks`. Application clocks, which the admin may have set, are reset only where there are no locks.
-    pub fn reset_clocks(&self, id: &str, memory_too: bool) -> Result<(), Error> {
+    fn set_application_clocks(&self, id: &str, clocks: Clocks) -> Result<Clocks, Error> {
+        let highest = |table: Vec<u32>| table.first().copied().ok_or(Error::NoClocks);
+        let memory = clocks.memory.map_or_else(|| highest(self.memory_clocks(id)?), Ok)?;
+        let graphics = clocks.graphics.map_or_else(|| highest(self.graphics_clocks(id, memory)?), Ok)?;
+        self.device(id)?.set_applications_clocks(memory, graphics)?;
+        Ok(clocks)
+    }
+
+    /// Undoes `set_clocks`. Application clocks, which the admin may have set, are reset only where that call uses them.
+    pub fn reset_clocks(&self, id: &str, clocks: Clocks) -> Result<(), Error> {
         let mut device = self.device(id)?;
-        let mut results = vec![device.reset_gpu_locked_clocks()];
-        if memory_too {
+        let mut results = Vec::new();
+        if clocks.graphics.is_some() {
+            results.push(device.reset_gpu_locked_clocks());
+        }
+        if clocks.memory.is_some() {
             results.push(device.reset_mem_locked_clocks());
         }
-        if results.iter().any(|result| result.as_ref().is_err_and(is_unsupported)) {
+        if results.first().is_some_and(|result| result.as_ref().is_err_and(is_unsupported)) {
             results.push(device.reset_applications_clocks());
         }
         let failure = results.into_iter().filter_map(Result::err).find(|error| !is_unsupported(error));
