@@ -6,6 +6,7 @@ mod client;
 mod command;
 mod daemons;
 mod failure;
+mod images;
 mod options;
 mod query;
 mod site;
@@ -39,6 +40,9 @@ fn dispatch(words: &[std::ffi::OsString]) -> Outcome {
         && let Some(command) = catalog::find(name)
     {
         return print(command.help()).map(|()| 0);
+    }
+    if words.first().is_some_and(|program| Path::new(program).ends_with(images::enroot::NAME)) {
+        return images::enroot::run(words);
     }
     subcommand::run(words)
 }

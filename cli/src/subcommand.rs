@@ -7,7 +7,7 @@ use clap::{Arg, ArgAction, FromArgMatches, Subcommand};
 
 use crate::command::{Outcome, VERSION, print};
 use crate::failure::{self, Failure};
-use crate::{catalog, query, site, submit};
+use crate::{catalog, images, query, site, submit};
 
 #[derive(Subcommand)]
 enum Own {
@@ -23,6 +23,8 @@ enum Own {
     Wait(submit::Wait),
     /// List each GPU with its health, holder and live use, or drain one
     Gpus(query::Gpus),
+    /// Import container images, and list, fill or empty a node's cache of them
+    Image(images::Image),
     /// Copy the state of the running cluster to a file
     Backup(site::Backup),
     /// Make a backup the cluster's state
@@ -77,6 +79,7 @@ pub(crate) fn run(words: &[OsString]) -> Outcome {
         Ok(Own::Why(why)) => why.run(),
         Ok(Own::Wait(wait)) => wait.run(),
         Ok(Own::Gpus(gpus)) => gpus.run(),
+        Ok(Own::Image(image)) => image.run(),
         Ok(Own::Backup(backup)) => backup.run(),
         Ok(Own::Restore(restore)) => restore.run(),
         Ok(Own::MoveState(move_state)) => move_state.run(),

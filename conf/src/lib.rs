@@ -12,6 +12,7 @@ mod error;
 pub mod extras;
 mod gres;
 pub mod hostlist;
+pub mod image_name;
 pub mod keys;
 mod lexer;
 mod lint;

@@ -3,8 +3,9 @@
 use std::io;
 use std::path::PathBuf;
 
+use conf::image_name::DOCKER_HUB_NAMES;
+
 use crate::error::{Error, Result};
-use crate::name::DOCKER_HUB_NAMES;
 use crate::settings::Settings;
 use crate::tools;
 

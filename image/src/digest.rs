@@ -14,10 +14,7 @@ pub struct Digest(String);
 
 impl Digest {
     pub fn parse(text: &str) -> Option<Self> {
-        let (algorithm, hex) = text.split_once(':')?;
-        let has_length = matches!((algorithm, hex.len()), ("sha256", 64) | ("sha512", 128));
-        let is_hex = hex.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'));
-        (has_length && is_hex).then(|| Self(text.to_owned()))
+        conf::image_name::is_digest(text).then(|| Self(text.to_owned()))
     }
 
     pub(crate) fn of(bytes: &[u8]) -> Self {

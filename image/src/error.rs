@@ -9,9 +9,9 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("invalid image name \"{name}\": {why}")]
-    Name { name: String, why: &'static str },
-    #[error("there is no file {}; a squashfs file is looked for in the step's folder on the node", .0.display())]
+    #[error(transparent)]
+    Name(#[from] conf::Invalid),
+    #[error("there is no image file {}; check the path, and that this node can see it", .0.display())]
     NoFile(PathBuf),
     #[error("cannot {action} {}: {source}", path.display())]
     Io { action: &'static str, path: PathBuf, source: io::Error },

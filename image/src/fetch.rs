@@ -5,11 +5,12 @@ use std::os::fd::BorrowedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use conf::image_name::{Name, Reference};
+
 use crate::cache::{Cache, Held, Listed, Removal, Wanted};
 use crate::digest::Digest;
 use crate::error::Result;
 use crate::layer::Root;
-use crate::name::{Name, Reference};
 use crate::progress::{Progress, Reporter};
 use crate::pull::Pull;
 use crate::registry::Registry;
@@ -71,7 +72,7 @@ pub fn fetch(settings: &Settings, name: &Name, want: Want, progress: &(dyn Fn(Pr
     let reporter = Reporter::new(progress);
     let pinned = want.digest.map(|digest| Digest::try_from(digest.to_owned())).transpose()?;
     let image = match (name, &settings.importer) {
-        (Name::File(path), _) => from_file(settings, path, want.folder, &reporter),
+        (Name::File(path), _) => from_file(settings, path, want.folder || settings.always_unpacks, &reporter),
         (_, Some(importer)) => from_importer(settings, importer, name, &reporter),
         (Name::Registry(reference), None) => from_registry(settings, reference, pinned, &reporter),
         (Name::Daemon { program, name }, None) => from_daemon(settings, program, name, &reporter),

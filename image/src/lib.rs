@@ -1,4 +1,4 @@
-//! Container images: their names, registries, layers, squashfs files, and each user's cache of them on a node.
+//! Container images: registries, layers, squashfs files, and each user's cache of them on a node.
 //!
 //! Everything here blocks, and is meant to run as the user who wants the image. No thread outlives a call.
 
@@ -11,7 +11,6 @@ mod digest;
 mod error;
 mod fetch;
 mod layer;
-mod name;
 mod progress;
 mod pull;
 mod registry;
@@ -21,12 +20,12 @@ mod tools;
 mod tree;
 
 pub use cache::{Listed, Removal, sweep};
+pub use conf::image_name::{Name, Reference};
 pub use containers::{Container, containers};
 pub use digest::Digest;
 pub use error::{Error, Result};
 pub use fetch::{Image, Want, cached, cached_names, fetch, import, remove, resolve};
-pub use name::{Name, Reference};
 pub use progress::{Progress, Size};
-pub use settings::{Settings, Variables, site_folder};
+pub use settings::{Settings, UNPACK, Variables, site_folder};
 pub use squashfs::save;
 pub use tree::remove_tree;

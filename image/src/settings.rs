@@ -19,6 +19,8 @@ const RUNTIME_PATH: &str = "ENROOT_RUNTIME_PATH";
 const TEMP_PATH: &str = "ENROOT_TEMP_PATH";
 const ALLOW_HTTP: &str = "ENROOT_ALLOW_HTTP";
 const CACHE_SIZE: &str = "TRESTLE_CACHE_SIZE";
+/// Has a squashfs file unpacked into the cache, even where it could be mounted.
+pub const UNPACK: &str = "TRESTLE_UNPACK_IMAGE";
 
 /// A job's variable of one of these names does not count.
 const SITE_ONLY: [&str; 10] = [
@@ -64,10 +66,14 @@ pub struct Settings {
     pub restrict_dev: bool,
     pub login_shell: bool,
     pub allow_http: bool,
+    /// Commands replace and remove without being told to.
+    pub forces: bool,
     /// A program that turns a reference into a squashfs file.
     pub importer: Option<PathBuf>,
     /// Mount a squashfs file where FUSE allows it, instead of unpacking it.
     pub use_squashfuse: bool,
+    /// Asked for by a job that is there to fill the cache.
+    pub(crate) always_unpacks: bool,
     /// As registries name it, such as `amd64`.
     pub(crate) architecture: String,
     pub(crate) cache_bytes: Option<u64>,
@@ -112,8 +118,10 @@ impl Settings {
             // It may also name a shell.
             login_shell: values.switch("ENROOT_LOGIN_SHELL", true).unwrap_or(true),
             allow_http: values.switch(ALLOW_HTTP, false)?,
+            forces: values.switch("ENROOT_FORCE_OVERRIDE", false)?,
             importer: None,
             use_squashfuse: true,
+            always_unpacks: values.switch(UNPACK, false)?,
             architecture: String::new(),
             cache_bytes: values
                 .read(CACHE_SIZE, "a size such as 200G", conf::units::parse_megabytes)?
@@ -227,7 +235,7 @@ fn setting_in(line: &str) -> Option<(String, String)> {
     let (key, value) = line.trim().split_once(is_gap)?;
     let key = key.to_ascii_uppercase();
     let is_name = key.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
-    let is_setting = is_name && (key.starts_with("ENROOT_") || key == CACHE_SIZE);
+    let is_setting = is_name && (key.starts_with("ENROOT_") || key == CACHE_SIZE || key == UNPACK);
     is_setting.then(|| (key, value.trim_start_matches(is_gap).to_owned()))
 }
 

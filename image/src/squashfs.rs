@@ -37,7 +37,10 @@ impl Squashfs {
     pub fn open(path: &Path) -> Result<Self> {
         // A named pipe would otherwise block.
         let opened = File::options().read(true).custom_flags(nix::libc::O_NONBLOCK).open(path);
-        let mut file = opened.map_err(Error::io("open the image", path))?;
+        let mut file = opened.map_err(|error| match error.kind() {
+            std::io::ErrorKind::NotFound => Error::NoFile(path.to_owned()),
+            _ => Error::io("open the image", path)(error),
+        })?;
         let found = file.metadata().map_err(Error::io("examine", path))?;
         let mut magic_and_more = [0; 40];
         let mut length = [0; 8];

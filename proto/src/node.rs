@@ -153,6 +153,8 @@ message! {
         pub ended: Vec<StepEnd>,
         /// The last `Drained` that the daemon has heard.
         pub drained: bool,
+        /// For each user, the container images that were in their cache when their last container ended.
+        pub cached_images: Vec<(u32, Vec<String>)>,
     }
 
     /// A job and its share of one node.

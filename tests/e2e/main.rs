@@ -9,6 +9,7 @@ mod het;
 mod hooks;
 mod hosts;
 mod identity;
+mod images;
 mod isolation;
 mod lab;
 mod lifecycle;

@@ -155,7 +155,7 @@ fn time_limit(row: Cells<'_>, show: fn(u64) -> String) -> String {
     }
 }
 
-/// For what a Trestle job never has, such as a container or a CPU frequency.
+/// For what a Trestle job never has, such as a CPU frequency.
 fn absent(_: Cells<'_>, _: &Notation) -> String {
     String::new()
 }
@@ -184,7 +184,7 @@ pub(super) const FIELDS: &[Field<Read>] = &[
     field("Constraints", 19, |r, _| r.of_job(&r.job.constraints)),
     field("ConsumedEnergy", 14, |r, n| energy(r.consumed().energy_joules, n)),
     field("ConsumedEnergyRaw", 17, |r, _| r.consumed().energy_joules.to_string()),
-    field("Container", 19, absent),
+    field("Container", 19, |r, _| r.image_digests()),
     field("CPUTime", 10, |r, _| format_seconds(r.cpu_seconds())),
     field("CPUTimeRAW", 10, |r, _| r.cpu_seconds().to_string()),
     field("DBIndex", 10, |r, _| (u64::from(r.job.attempt) << 32 | u64::from(r.job.id)).to_string()),

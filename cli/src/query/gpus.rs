@@ -8,7 +8,7 @@ use super::controller::Controller;
 use super::document::Syntax;
 use crate::command::{Outcome, print};
 use crate::failure::Failure;
-use crate::text::{Align, Column, Output, clean};
+use crate::text::{Output, aligned};
 
 #[derive(clap::Args)]
 #[command(after_help = DETAILS, override_usage = "trestle gpus [OPTIONS] [drain|resume NODE:INDEX...]")]
@@ -83,17 +83,8 @@ fn list(args: &Gpus) -> Outcome {
     }
     let header = (!args.noheader).then(|| HEADER.map(str::to_owned));
     let rows: Vec<_> = header.into_iter().chain(devices.iter().map(row)).collect();
-    let width = |place: usize| rows.iter().map(|row| clean(&row[place]).chars().count()).max().unwrap_or(0);
-    let columns: Vec<_> = (0..HEADER.len()).map(|place| Column::new(width(place), Align::Left)).collect();
     let mut out = Output::default();
-    for row in &rows {
-        let mut line = String::new();
-        for (column, cell) in columns.iter().zip(row) {
-            column.push(&mut line, cell);
-            line.push_str("  ");
-        }
-        out.line(line.trim_end());
-    }
+    aligned(&rows).for_each(|line| out.line(&line));
     out.finish()?;
     Ok(0)
 }

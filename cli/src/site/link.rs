@@ -25,7 +25,8 @@ impl Link {
 /// Creates `dir` and a link in it for each of Slurm's commands. Older links are replaced; files only by `force`.
 pub(super) fn link_commands(dir: &Path, force: bool) -> Result<(), Failure> {
     let binary = std::env::current_exe()?;
-    let links: Vec<_> = crate::catalog::commands().map(|command| dir.join(command.name)).collect();
+    let mut links: Vec<_> = crate::catalog::commands().map(|command| dir.join(command.name)).collect();
+    links.extend(crate::images::enroot::link_in(dir));
     let in_the_way = |link: &Path| {
         link.symlink_metadata().is_ok_and(|found| found.is_dir() || link == binary || !(force || found.is_symlink()))
     };

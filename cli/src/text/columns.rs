@@ -48,6 +48,20 @@ impl Column {
     }
 }
 
+/// A line for each row, with every column as wide as its widest cell.
+pub(crate) fn aligned<const N: usize>(rows: &[[String; N]]) -> impl Iterator<Item = String> {
+    let width = |place: usize| rows.iter().map(|row| clean(&row[place]).chars().count()).max().unwrap_or(0);
+    let columns: [Column; N] = std::array::from_fn(|place| Column::new(width(place), Align::Left));
+    rows.iter().map(move |row| {
+        let mut line = String::new();
+        for (column, cell) in columns.iter().zip(row) {
+            column.push(&mut line, cell);
+            line.push_str("  ");
+        }
+        line.trim_end().to_owned()
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -6,7 +6,7 @@ mod output;
 mod size;
 mod time;
 
-pub(crate) use columns::{Align, Column};
+pub(crate) use columns::{Align, Column, aligned};
 pub(crate) use escape::{clean, is_harmful, without_delimiter};
 pub(crate) use output::Output;
 pub(crate) use size::{Unit, megabytes, scaled};

@@ -73,10 +73,14 @@ impl<'a> Site<'a> {
     }
 
     /// How the selector is to search these nodes for the job.
-    pub fn scope<'n>(&self, demand: &Demand, nodes: &'n NodeSet, job: JobId) -> Scope<'n> {
+    pub fn scope<'n>(&self, demand: &Demand, nodes: &'n NodeSet, job: JobId) -> Scope<'n>
+    where
+        'a: 'n,
+    {
         Scope {
             ignore_switches: demand.request.ask().switches.is_some() && self.switches_until(job) <= self.now,
             admitted_to: self.capacity.reservation_tag(demand),
+            favoured: self.jobs.get(job).and_then(|job| self.nodes.with_image_of(job)),
             ..Scope::new(nodes, demand.standing.uid)
         }
     }

@@ -116,6 +116,7 @@ pub(super) fn step_record(step: &Step) -> StepRecord {
         allocated: step.tres.filtered(|name| *name != TresName::Billing).to_amounts(),
         submit_line: step.submit_line.clone(),
         measured: if step.ended.is_some() { measure(&usage, step.tasks) } else { None },
+        image_digests: step.image_digests.clone(),
     }
 }
 

@@ -123,6 +123,7 @@ mirror!(StoredStep of StepRecord {
     "l" allocated: Vec<(String, Amount)>,
     "m" submit_line: ByteBuf,
     "n" measured: Option<StoredMeasured>,
+    "im" image_digests: Vec<String>,
 });
 
 mirror!(StoredMeasured of Measured {

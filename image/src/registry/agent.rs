@@ -4,7 +4,6 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use ureq::config::RedirectAuthHeaders;
 use ureq::tls::{PemItem, RootCerts, TlsConfig};
 use ureq::{Agent, Proxy};
 
@@ -23,8 +22,6 @@ pub(super) fn new(settings: &Settings) -> Result<Agent> {
         .https_only(!settings.allow_http)
         .proxy(proxy(settings)?)
         .http_status_as_error(false)
-        // Layers are often at a store that must not see the registry's token.
-        .redirect_auth_headers(RedirectAuthHeaders::SameHost)
         .timeout_connect(Some(settings.connect_timeout).filter(|timeout| !timeout.is_zero()))
         .timeout_per_read(Some(SILENCE))
         .user_agent(concat!("trestle/", env!("CARGO_PKG_VERSION")));

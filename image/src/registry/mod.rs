@@ -3,18 +3,22 @@
 mod agent;
 mod challenge;
 mod session;
+#[cfg(test)]
+mod stand_in;
+#[cfg(test)]
+mod tests;
 
 use std::fs::File;
 use std::io::{Read, Write};
 use std::path::Path;
 
+use conf::image_name::Reference;
 use serde::Deserialize;
 use ureq::http::Method;
 
 use self::session::{Session, read_small};
 use crate::digest::Digest;
 use crate::error::{Error, Result};
-use crate::name::Reference;
 use crate::settings::Settings;
 
 /// Docker allows 127. Each is an open file while the image is unpacked.
@@ -57,7 +61,7 @@ impl<'a> Registry<'a> {
 
     pub fn resolve(&self) -> Result<Digest> {
         if let Some(digest) = &self.reference.digest {
-            return Ok(digest.clone());
+            return digest.clone().try_into();
         }
         let path = format!("manifests/{}", self.reference.tag);
         // Docker Hub counts a GET against the user's allowance of pulls, but not a HEAD.

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use conf::image_name::Reference;
 use serde::Deserialize;
 use ureq::http::{Method, Request, Response, Uri};
 use ureq::{Agent, Body};
@@ -13,13 +14,13 @@ use super::agent;
 use super::challenge::Challenge;
 use crate::credentials::{self, Login};
 use crate::error::{Error, Result};
-use crate::name::Reference;
 use crate::settings::Settings;
 
 const MANIFEST_TYPES: &str = "application/vnd.oci.image.index.v1+json, application/vnd.oci.image.manifest.v1+json, \
     application/vnd.docker.distribution.manifest.list.v2+json, application/vnd.docker.distribution.manifest.v2+json";
 /// Of a manifest, a configuration or a token.
 const MOST_BYTES: u64 = 16 << 20;
+const MOST_REDIRECTS: usize = 10;
 
 #[derive(Clone, Default)]
 struct Authorization {
@@ -57,18 +58,7 @@ impl<'a> Session<'a> {
         let mut has_logged_in = false;
         let mut tries = 0;
         loop {
-            let mut request = Request::builder().method(method.clone()).uri(&url);
-            if path.starts_with("manifests/") {
-                request = request.header("accept", MANIFEST_TYPES);
-            }
-            if offset > 0 {
-                request = request.header("range", format!("bytes={offset}-"));
-            }
-            if let Some(header) = &authorization.header {
-                request = request.header("authorization", header);
-            }
-            let request = request.body(()).map_err(|error| unreachable(&url, error))?;
-            let response = self.agent.run(request).map_err(|error| unreachable(&url, error))?;
+            let response = self.send(&method, path, offset, &authorization)?;
             match response.status().as_u16() {
                 200..300 => return Ok(response),
                 // Also when a token has run out during a long pull.
@@ -89,6 +79,36 @@ impl<'a> Session<'a> {
                 _ => return Err(unexpected(response, &url)),
             }
         }
+    }
+
+    /// Follows redirects. Layers are often at a store that must not see the registry's token, even on another port.
+    fn send(&self, method: &Method, path: &str, offset: u64, authorization: &Authorization) -> Result<Response<Body>> {
+        let first = self.url(path);
+        let mut url = first.clone();
+        for _ in 0..=MOST_REDIRECTS {
+            let mut request = Request::builder().method(method.clone()).uri(&url);
+            if path.starts_with("manifests/") {
+                request = request.header("accept", MANIFEST_TYPES);
+            }
+            if offset > 0 {
+                request = request.header("range", format!("bytes={offset}-"));
+            }
+            if let Some(header) = &authorization.header
+                && origin(&url) == origin(&first)
+            {
+                request = request.header("authorization", header);
+            }
+            // The rest of a store's URL is often a secret.
+            let shown = if url == first { &first } else { origin(&url) };
+            let request = request.body(()).map_err(|error| unreachable(shown, error))?;
+            let request = self.agent.configure_request(request).max_redirects(0).build();
+            let response = self.agent.run(request).map_err(|error| unreachable(shown, error))?;
+            url = match response.headers().get("location").and_then(|location| location.to_str().ok()) {
+                Some(location) if response.status().is_redirection() => joined(&url, location),
+                _ => return Ok(response),
+            };
+        }
+        Err(unreachable(&first, "it redirects too often"))
     }
 
     fn log_in(&self, refusal: &Response<Body>, url: &str) -> Result<Authorization> {
@@ -141,6 +161,24 @@ impl<'a> Session<'a> {
             Some(login) => Error::LoginRefused { host, login, image, file },
             None => Error::LoginNeeded { host, image, file },
         }
+    }
+}
+
+/// The scheme, host and port.
+fn origin(url: &str) -> &str {
+    let host = url.find("://").map_or(0, |at| at + 3);
+    url[host..].find(['/', '?']).map_or(url, |length| &url[..host + length])
+}
+
+fn joined(url: &str, location: &str) -> String {
+    if location.starts_with("http://") || location.starts_with("https://") {
+        location.to_owned()
+    } else if location.starts_with("//") {
+        format!("{}{location}", url.split("//").next().unwrap_or_default())
+    } else if location.starts_with('/') {
+        format!("{}{location}", origin(url))
+    } else {
+        format!("{}/{location}", url.rsplit_once('/').map_or(url, |(folder, _)| folder))
     }
 }
 

@@ -60,7 +60,7 @@ pub fn job(row: Row<'_>, ids: &TresIds) -> Value {
         "block": "",
         "cluster": row.cluster,
         "constraints": job.constraints,
-        "container": "",
+        "container": row.image_digests(),
         "derived_exit_code": exit_code(job.derived_exit),
         "time": {
             "elapsed": row.elapsed(),

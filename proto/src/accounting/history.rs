@@ -151,6 +151,8 @@ message! {
         pub submit_line: Bytes,
         /// Unset until a node has reported.
         pub measured: Option<Measured>,
+        /// Of the container image that its nodes ran. There are several only if they differed.
+        pub image_digests: Vec<String>,
     }
 
     /// A step's use over all its nodes. Sizes are in bytes.

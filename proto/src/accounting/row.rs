@@ -109,6 +109,14 @@ impl<'a> Row<'a> {
         self.step.map_or(self.job.consumed, |_| self.measured().map(|measured| measured.consumed).unwrap_or_default())
     }
 
+    /// With commas between. A job has those of its steps, if these were asked for.
+    pub fn image_digests(self) -> String {
+        let steps = self.step.map_or(&self.job.steps[..], std::slice::from_ref);
+        let digests: std::collections::BTreeSet<&str> =
+            steps.iter().flat_map(|step| &step.image_digests).map(String::as_str).collect();
+        Vec::from_iter(digests).join(",")
+    }
+
     pub fn measured(self) -> Option<&'a Measured> {
         self.step?.measured.as_ref()
     }

@@ -62,6 +62,8 @@ pub struct Ledger {
     forgotten: Recent<StepKey>,
     released: Recent<JobKey>,
     condemned: Recent<JobKey>,
+    /// By user. The daemon never looks in a user's cache, so this is what their steps have said.
+    cached_images: BTreeMap<u32, Vec<String>>,
     actions: Vec<Action>,
 }
 
@@ -100,7 +102,9 @@ impl Ledger {
     pub fn register(&mut self, registration: Registration) {
         let jobs = self.jobs.keys().copied().collect();
         let ended = self.ended.values().cloned().collect();
-        self.send(FromNode::Register(Box::new(Registration { jobs, running: self.running(), ended, ..registration })));
+        let cached_images = self.cached_images.clone().into_iter().collect();
+        let registration = Registration { jobs, running: self.running(), ended, cached_images, ..registration };
+        self.send(FromNode::Register(Box::new(registration)));
         for (step, pids) in self.stuck.clone() {
             self.send(FromNode::StepStuck { step, pids });
         }
@@ -156,6 +160,11 @@ impl Ledger {
     pub fn step_ended(&mut self, end: StepEnd) {
         let step = end.step;
         self.stuck.remove(&step);
+        if let Some(names) = &end.cached_images
+            && let Some(job) = self.jobs.get(&step.job).and_then(|job| job.description.as_ref())
+        {
+            self.cached_images.insert(job.uid, names.clone());
+        }
         self.ended.insert(step, end.clone());
         self.send(FromNode::StepEnded(Box::new(end)));
         if self.jobs.get_mut(&step.job).and_then(|job| job.running.remove(&step)) == Some(true) {

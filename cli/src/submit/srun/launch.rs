@@ -13,7 +13,7 @@ use proto::{Bytes, Environment, JobId, StepGrant, StepNode, StepRequest};
 use super::hooks::Hooks;
 use super::multi_prog::Roles;
 use super::streams::Routes;
-use super::world;
+use super::{image, world};
 use crate::client::Client;
 use crate::command::Outcome;
 use crate::failure::{self, Failure};
@@ -58,6 +58,10 @@ pub fn run(
     };
     for plan in later.iter_mut() {
         plan.routes.beside(&first.routes).tell_nodes(&mut plan.launch);
+    }
+    if grant.all_nodes().count() > 1 {
+        let launches = later.iter_mut().map(|plan| &mut plan.launch).chain([&mut first.launch]);
+        image::pin(launches, client.config());
     }
     let worlds = world::join(&mut grant);
     if first.verbose {

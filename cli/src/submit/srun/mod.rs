@@ -2,6 +2,7 @@
 
 mod groups;
 mod hooks;
+mod image;
 mod launch;
 mod multi_prog;
 mod streams;

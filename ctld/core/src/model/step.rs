@@ -41,6 +41,8 @@ pub struct Step {
     pub ended: Option<Time>,
     pub exit: Exit,
     pub out_of_memory: bool,
+    /// Of the container image that its nodes ran. There are several only if they differed.
+    pub image_digests: Vec<String>,
     /// From each node where it has ended.
     pub usage: imbl::Vector<(NodeName, Usage)>,
 }

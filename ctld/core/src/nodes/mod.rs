@@ -7,6 +7,7 @@ mod devices;
 mod drains;
 mod dynamic;
 mod health;
+mod images;
 mod leases;
 mod liveness;
 mod power;
@@ -63,6 +64,7 @@ pub(crate) struct Nodes {
     failures_in_a_row: BTreeMap<NodeId, u32>,
     /// Nodes whose daemons know that they are drained.
     told_drained: BTreeSet<NodeId>,
+    images: images::CachedImages,
     /// What the log last said of each name that was turned away.
     refusals: BTreeMap<String, String>,
     /// Nodes that were up before the controller started and have not dialled yet, and until when they are waited for.
@@ -120,6 +122,7 @@ impl Nodes {
             reshuffled: BTreeSet::new(),
             failures_in_a_row: BTreeMap::new(),
             told_drained: BTreeSet::new(),
+            images: images::CachedImages::default(),
             refusals: BTreeMap::new(),
             expected: BTreeSet::new(),
             expected_until: cx.now + EXPECTED_SECONDS,

@@ -179,6 +179,11 @@ impl Steps {
             step.exit = step.exit.worst(end.exit);
             step.out_of_memory |= end.out_of_memory;
             step.ended = step.ended.max(Some(time));
+            if let Some(digest) = &end.image_digest
+                && !step.image_digests.contains(digest)
+            {
+                step.image_digests.push(digest.clone());
+            }
             step.usage.push_back((node, end.usage.clone()));
         })
     }

@@ -252,4 +252,5 @@ mirror!(StepRecord of Step {
     state: StateWord,
     exit: ExitRecord,
     usage: Vec<(String, UsageRecord)>,
+    image_digests: Vec<String>,
 });

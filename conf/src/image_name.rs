@@ -4,11 +4,10 @@ use std::ffi::OsStr;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use crate::digest::Digest;
-use crate::error::{Error, Result};
+use crate::error::{Invalid, invalid};
 
-pub(crate) const DOCKER_HUB: &str = "registry-1.docker.io";
-pub(crate) const DOCKER_HUB_NAMES: [&str; 3] = [DOCKER_HUB, "docker.io", "index.docker.io"];
+const DOCKER_HUB: &str = "registry-1.docker.io";
+pub const DOCKER_HUB_NAMES: [&str; 3] = [DOCKER_HUB, "docker.io", "index.docker.io"];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Name {
@@ -30,28 +29,19 @@ pub struct Reference {
     pub repository: String,
     pub tag: String,
     /// It counts instead of the tag.
-    pub digest: Option<Digest>,
+    pub digest: Option<String>,
 }
 
 impl Name {
     /// A relative path counts from `folder`. A name such as `train.sqsh` is a file too.
-    pub fn parse(text: &OsStr, folder: &Path) -> Result<Self> {
-        let name = Self::parse_unseen(text, folder)?;
-        match &name {
-            Self::File(path) if !is_path(text) && !path.exists() => Err(Error::NoFile(path.clone())),
-            _ => Ok(name),
-        }
-    }
-
-    /// For a host that may not see the file.
-    pub fn parse_unseen(text: &OsStr, folder: &Path) -> Result<Self> {
+    pub fn parse(text: &OsStr, folder: &Path) -> Result<Self, Invalid> {
         let lossy = text.to_string_lossy();
         let is_squashfs = lossy.ends_with(".sqsh") || lossy.ends_with(".squashfs");
         let is_marked = lossy.contains("://") || lossy.contains('#');
-        if is_path(text) || (is_squashfs && !is_marked) {
+        if lossy.starts_with(['/', '.']) || (is_squashfs && !is_marked) {
             return Ok(Self::File(folder.join(text).components().collect()));
         }
-        let invalid = |why| Error::Name { name: lossy.clone().into_owned(), why };
+        let invalid = |why| invalid!("invalid image name {lossy:?}: {why}");
         let (program, name) = match lossy.split_once("://") {
             None => return Reference::parse(&lossy).map(Self::Registry).map_err(invalid),
             Some(("docker", rest)) => return Reference::parse(rest).map(Self::Registry).map_err(invalid),
@@ -66,8 +56,11 @@ impl Name {
     }
 }
 
-fn is_path(text: &OsStr) -> bool {
-    matches!(text.as_encoded_bytes().first(), Some(b'/' | b'.'))
+/// `sha256:HEX` or `sha512:HEX`.
+pub fn is_digest(text: &str) -> bool {
+    let (algorithm, hex) = text.split_once(':').unwrap_or_default();
+    let has_length = matches!((algorithm, hex.len()), ("sha256", 64) | ("sha512", 128));
+    has_length && hex.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
 }
 
 /// One spelling for all that mean the same. It leaves the login out.
@@ -83,10 +76,11 @@ impl fmt::Display for Name {
 }
 
 impl Reference {
-    fn parse(text: &str) -> std::result::Result<Self, &'static str> {
+    fn parse(text: &str) -> Result<Self, &'static str> {
         let (rest, digest) = match text.rsplit_once('@') {
-            Some((rest, digest)) if digest.starts_with("sha256:") || digest.starts_with("sha512:") => {
-                (rest, Some(Digest::parse(digest).ok_or("a digest is sha256: and 64 lower-case hexadecimal digits")?))
+            Some((rest, digest)) if is_digest(digest) => (rest, Some(digest.to_owned())),
+            Some((_, digest)) if digest.starts_with("sha256:") => {
+                return Err("a digest is sha256: and 64 lower-case hexadecimal digits");
             }
             _ => (text, None),
         };
@@ -141,7 +135,7 @@ impl fmt::Display for Reference {
 mod tests {
     use super::*;
 
-    fn parse(text: &str) -> Result<Name> {
+    fn parse(text: &str) -> Result<Name, Invalid> {
         Name::parse(text.as_ref(), Path::new("/absent"))
     }
 
@@ -164,6 +158,7 @@ mod tests {
             ("head#odd.sqsh", "head#odd.sqsh:latest"),
             ("dockerd://tool:1", "dockerd://tool:1"),
             ("./a/./b.sqsh", "/absent/a/b.sqsh"),
+            ("Train+1.sqsh", "/absent/Train+1.sqsh"),
             ("/images/any", "/images/any"),
         ] {
             assert_eq!(parse(&text.replace("HEX", &hex)).unwrap().to_string(), expected.replace("HEX", &hex));
@@ -182,16 +177,7 @@ mod tests {
     fn ill_formed_names_are_refused() {
         for text in ["", "Tool", "a//b", "a/../b", "a:", "a:b?c", "a@sha256:12", "@a", "#a", "ftp://a", "dockerd://-x"]
         {
-            assert!(matches!(parse(text), Err(Error::Name { .. })), "{text}");
+            assert!(parse(text).is_err(), "{text}");
         }
-    }
-
-    #[test]
-    fn a_bare_squashfs_name_is_never_sent_to_a_registry() {
-        let folder = tempfile::tempdir().unwrap();
-        let file = folder.path().join("Train+1.sqsh");
-        std::fs::write(&file, "").unwrap();
-        assert_eq!(Name::parse("Train+1.sqsh".as_ref(), folder.path()).unwrap(), Name::File(file));
-        assert!(matches!(parse("train.sqsh"), Err(Error::NoFile(_))));
     }
 }

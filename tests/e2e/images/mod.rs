@@ -1,0 +1,4 @@
+//! Container images, from a real registry and real squashfs files.
+
+mod commands;
+mod rig;
