@@ -11,11 +11,11 @@ use crate::mcs::Mcs;
 use crate::node::NodeLine;
 use crate::sections::{self, Parameters};
 use crate::time::TimeZone;
-use crate::units::{choose, choose_name, items, spellings};
-use crate::values::{Values, plugin};
+use crate::units::{choose, items, spellings};
+use crate::values::Values;
 use crate::{
-    CgroupConfig, ClientConfig, Config, DownNodes, Error, Extras, GresConfig, Invalid, NodeConfig, NodeSet, NodeState,
-    Note, PartitionConfig, Place, Topology, hostlist, lint,
+    CgroupConfig, ClientConfig, Config, DownNodes, Error, Extras, GresConfig, Imex, Invalid, NodeConfig, NodeSet,
+    NodeState, Note, PartitionConfig, Place, Topologies, hostlist, lint,
 };
 
 impl Config {
@@ -85,7 +85,8 @@ fn load(files: Files<'_>, path: &Path) -> Result<Config, Error> {
         partitions,
         gres: GresConfig::read(&mut reader, &client.beside("gres.conf"), &mut notes)?,
         cgroup: CgroupConfig::read(&mut reader, &client.beside("cgroup.conf"), &mut notes)?,
-        topology: topology(&mut reader, &client, &mut values, &mut notes)?,
+        topologies: Topologies::read(&mut reader, &client, &mut values, &mut notes)?,
+        imex: Imex::read(&mut values)?,
         extras: Extras::read(&mut reader, &client.beside("trestle.toml"))?,
         time_zone: if matches!(files, Files::Disk) { TimeZone::system() } else { TimeZone::UTC },
         notes: Vec::new(),
@@ -239,21 +240,6 @@ fn gres_types(values: &Values, nodes: &[NodeConfig], notes: &mut Vec<Note>) -> V
     types
 }
 
-fn topology(
-    reader: &mut Reader<'_>,
-    client: &ClientConfig,
-    values: &mut Values,
-    notes: &mut Vec<Note>,
-) -> Result<Topology, Error> {
-    let kinds = ["flat", "none", "default", "tree", "block", "3d_torus", "torus3d", "ring"];
-    match values.parse("TopologyPlugin", |text| choose_name(plugin(text), &kinds))? {
-        kind @ ("tree" | "block") => return Topology::read(reader, &client.beside("topology.conf"), kind, notes),
-        "flat" | "none" | "default" => {}
-        kind => values.unsupported("TopologyPlugin", format!("topology/{kind}: the network is taken to be flat")),
-    }
-    Ok(Topology::Flat)
-}
-
 /// Refuses a list of nodes that names one that is not defined.
 fn check_references(config: &Config) -> Result<(), Error> {
     let check = |what: String, names: &mut dyn Iterator<Item = &str>, place: &Place| {
@@ -270,6 +256,10 @@ fn check_references(config: &Config) -> Result<(), Error> {
             return Err(set.place.error(format!("node set {} has the name of a node", set.name)));
         }
         check(format!("node set {}", set.name), &mut set.nodes.iter().map(String::as_str), &set.place)?;
+    }
+    for partition in &config.partitions {
+        let known = config.topologies.check_name(partition.topology.as_deref());
+        known.map_err(|why| partition.place.error(format!("partition {}: {why}", partition.name)))?;
     }
     let of_partitions = config.partitions.iter().map(|own| (format!("partition {}", own.name), &own.nodes, &own.place));
     let of_down = config.down_nodes.iter().map(|down| ("DownNodes".to_owned(), &down.nodes, &down.place));

@@ -8,9 +8,9 @@ use crate::mcs::Mcs;
 use crate::node::NodeLine;
 use crate::time::TimeZone;
 use crate::{
-    Accounting, CgroupConfig, ClientConfig, Daemons, Defaults, Extras, GresConfig, HealthCheck, Hooks, Invalid, Jobs,
-    License, NodeConfig, NodeState, Note, PartitionConfig, Place, Power, Preempt, Priority, Scheduler, Select, Tasks,
-    Topology, hostlist,
+    Accounting, CgroupConfig, ClientConfig, Daemons, Defaults, Extras, GresConfig, HealthCheck, Hooks, Imex, Invalid,
+    Jobs, License, NodeConfig, NodeState, Note, PartitionConfig, Place, Power, Preempt, Priority, Scheduler, Select,
+    Tasks, Topologies, hostlist,
 };
 
 /// The fields and methods of [`ClientConfig`] can be used as its own.
@@ -42,7 +42,8 @@ pub struct Config {
     pub partitions: Vec<PartitionConfig>,
     pub gres: GresConfig,
     pub cgroup: CgroupConfig,
-    pub topology: Topology,
+    pub topologies: Topologies,
+    pub imex: Option<Imex>,
     pub extras: Extras,
     /// This host's, in which reservations repeat. It is UTC for files that are held in memory.
     pub time_zone: TimeZone,

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use crate::lexer::Reader;
 use crate::units::format_indexes;
 use crate::values::Values;
-use crate::{AutoDetect, Config, Memory, NodeConfig, Note, NoteKind, PartitionConfig, Place, Topology, hostlist};
+use crate::{AutoDetect, Config, Memory, NodeConfig, Note, NoteKind, PartitionConfig, Place, hostlist};
 
 /// Gathers a warning that holds for many nodes into one note, at its first place. `{nodes}` becomes their list.
 #[derive(Default)]
@@ -32,7 +32,6 @@ impl<'a> Warnings<'a> {
 pub(crate) fn unread_files(config: &Config, reader: &Reader<'_>, notes: &mut Vec<Note>) {
     let files = [
         ("plugstack.conf", "SPANK plugins are not loaded"),
-        ("topology.yaml", "only topology.conf is read"),
         ("oci.conf", "jobs are not run in containers"),
         ("resources.yaml", "there are no hierarchical resources"),
     ];
@@ -41,11 +40,6 @@ pub(crate) fn unread_files(config: &Config, reader: &Reader<'_>, notes: &mut Vec
         if reader.exists(&path) {
             notes.push(Place::whole(&path).note(NoteKind::Unsupported, why));
         }
-    }
-    let path = config.beside("topology.conf");
-    if config.topology == Topology::Flat && !reader.files.contains(&path) && reader.exists(&path) {
-        let text = "TopologyPlugin names neither topology/tree nor topology/block";
-        notes.push(Place::whole(&path).note(NoteKind::NoEffect, text));
     }
 }
 
@@ -65,7 +59,7 @@ pub(crate) fn mistakes(config: &Config, values: &Values, notes: &mut Vec<Note>) 
         let place = config.gres.node(name).lines.last().map_or(&gres_file, |line| &line.place);
         warnings.about(name, place, "slurm.conf does not define {nodes}".into());
     }
-    for (place, nodes) in config.topology.leaves() {
+    for (place, nodes) in config.topologies.all().flat_map(|(_, topology)| topology.leaves()) {
         for name in nodes.iter().filter(|name| config.node(name).is_none()) {
             warnings.about(name, place, "slurm.conf does not define {nodes}".into());
         }

@@ -197,7 +197,7 @@ impl NodeLine {
                 return remark(NoteKind::Unsupported, "a node's Parameters are not read; use SlurmdParameters");
             }
             "topology" => {
-                return remark(NoteKind::Unsupported, "a node's Topology is not read; list it in topology.conf");
+                return remark(NoteKind::Unsupported, "a node's Topology is not read; list it in topology.yaml");
             }
             _ => return Err(None),
         }

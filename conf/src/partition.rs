@@ -37,6 +37,10 @@ pub struct PartitionConfig {
     pub over_subscribe: OverSubscribe,
     /// A node runs one user's jobs at a time.
     pub exclusive_user: bool,
+    /// Every job is as if it had `--exclusive=topo`.
+    pub exclusive_topology: bool,
+    /// A name in [`Config::topologies`](crate::Config::topologies). `None` follows the cluster.
+    pub topology: Option<String>,
     pub least_loaded: bool,
     /// `SelectTypeParameters`: the unit, and whether memory is consumed. See [`Self::select`].
     pub select_parameters: Option<(SelectUnit, bool)>,
@@ -247,13 +251,13 @@ impl PartitionConfig {
             "oversubscribe" | "shared" => self.over_subscribe = OverSubscribe::parse(value)?,
             "exclusiveuser" => self.exclusive_user = parse_bool(value)?,
             "exclusive" => match choose_name(value, &["NO", "USER", "NODE", "TOPO"])? {
-                "NO" => self.exclusive_user = false,
+                "NO" => {
+                    self.exclusive_user = false;
+                    self.exclusive_topology = false;
+                }
                 "USER" => self.exclusive_user = true,
                 "NODE" => self.over_subscribe = OverSubscribe::Exclusive,
-                _ => {
-                    self.over_subscribe = OverSubscribe::Exclusive;
-                    return unsupported("Exclusive=TOPO: jobs get whole nodes, but may share a switch or block");
-                }
+                _ => self.exclusive_topology = true,
             },
             "lln" => self.least_loaded = parse_bool(value)?,
             "selecttypeparameters" => {
@@ -292,10 +296,10 @@ impl PartitionConfig {
             "suspendtime" => self.suspend_time_secs = Some(limit()?),
             "resumetimeout" => self.resume_timeout_secs = Some(parse_number(value)?),
             "suspendtimeout" => self.suspend_timeout_secs = Some(parse_number(value)?),
-            "exclusivetopo" | "powerdownonidle" if !parse_bool(value)? => {}
-            "exclusivetopo" => return unsupported("ExclusiveTopo: jobs may share a switch or block"),
+            "exclusivetopo" => self.exclusive_topology = parse_bool(value)?,
+            "powerdownonidle" if !parse_bool(value)? => {}
             "powerdownonidle" => return unsupported("PowerDownOnIdle: nodes power down after SuspendTime"),
-            "topology" => return unsupported("Topology: all partitions use topology.conf"),
+            "topology" => self.topology = text(),
             _ => return Err(None),
         }
         Ok(None)

@@ -22,6 +22,12 @@ pub enum Topology {
         /// `BlockSizes`, in nodes. May be empty.
         sizes: Vec<u32>,
     },
+    /// A block for each NVLink domain that the nodes report.
+    Cliques {
+        sizes: Vec<u32>,
+        /// The site has asked for blocks, so a job that one could hold waits for one.
+        enforced: bool,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -77,18 +83,22 @@ impl Topology {
             fill_tree(&mut switches)?;
             return Ok(Self::Tree(switches));
         }
-        if blocks.is_empty() {
-            let text = format!("topology/{plugin} finds no {wanted} line, so the network is taken to be flat");
+        if plugin == "tree" {
+            let text = "topology/tree finds no SwitchName line, so the network is taken to be flat";
             notes.push(Place::whole(path).warning(text));
             return Ok(Self::Flat);
         }
-        Ok(Self::Blocks { blocks, sizes })
+        Ok(Self::of_blocks(blocks, sizes))
+    }
+
+    pub(crate) fn of_blocks(blocks: Vec<Block>, sizes: Vec<u32>) -> Self {
+        if blocks.is_empty() { Self::Cliques { sizes, enforced: true } } else { Self::Blocks { blocks, sizes } }
     }
 
     /// Each leaf switch or block: where it is defined, and its nodes.
     pub(crate) fn leaves(&self) -> Vec<(&Place, &[String])> {
         match self {
-            Self::Flat => Vec::new(),
+            Self::Flat | Self::Cliques { .. } => Vec::new(),
             Self::Tree(switches) => {
                 let leaves = switches.iter().filter(|switch| switch.level == 0);
                 leaves.map(|switch| (&switch.place, &switch.nodes[..])).collect()
@@ -137,7 +147,7 @@ impl Lines {
 }
 
 /// Gives each switch its level and all the nodes beneath it, from the leaves up.
-fn fill_tree(switches: &mut [Switch]) -> Result<(), Error> {
+pub(crate) fn fill_tree(switches: &mut [Switch]) -> Result<(), Error> {
     let mut index = HashMap::new();
     for (position, switch) in switches.iter().enumerate() {
         if index.insert(switch.name.clone(), position).is_some() {

@@ -13,7 +13,8 @@ pub use request::request;
 /// Lines of `---` part slurm.conf from the files beside it. True, here and below, if the input was accepted.
 pub fn slurm_conf(input: &[u8]) -> bool {
     let text = String::from_utf8_lossy(input);
-    let names = ["slurm.conf", "gres.conf", "cgroup.conf", "topology.conf", "trestle.toml", "more.conf"];
+    let names =
+        ["slurm.conf", "gres.conf", "cgroup.conf", "topology.conf", "trestle.toml", "more.conf", "topology.yaml"];
     let files: Vec<(&str, &str)> = names.into_iter().zip(text.split("---\n")).collect();
     match Config::from_texts(&files) {
         Ok(config) => config.nodes.iter().for_each(|node| assert!(config.node(&node.name).is_some())),

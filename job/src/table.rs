@@ -237,7 +237,7 @@ resources {
         .lua("exc_nodes").rest_as("excluded_nodes", RestForm::List).json("excluded_nodes");
     // The word after `=`, or else empty.
     exclusive: Option<String> =
-        optional("exclusive", "user|mcs", "share the nodes with no other job, user or label; a step: as --exact")
+        optional("exclusive", "user|mcs|topo", "share no node with another job, user or label, or no block; a step: as --exact")
         .read_by(parse::exclusive).variables(&["*_EXCLUSIVE"]);
     oversubscribe: bool = flag("s,oversubscribe", "let other jobs share the CPUs, where the partition allows it")
         .update("OverSubscribe,Shared", Waiting).lua16("shared");
@@ -263,6 +263,9 @@ resources {
     mcs_label: Option<String> = value("mcs-label", "LABEL", "security label, where slurm.conf has an MCSPlugin")
         .for_jobs().carried().update("MCSLabel,MCS_label", Waiting).shown("MCS_label", After("GroupId"), "N/A")
         .lua("mcs_label").rest("mcs_label").json("mcs_label");
+    spread_segments: bool = flag("spread-segments", "put no two segments in one base block").for_jobs();
+    consolidate_segments: bool =
+        flag("consolidate-segments", "put all segments in one block, of the smallest size that holds them").for_jobs();
 }
 
 // Rows without a field. The commands read their flags by name.
@@ -386,8 +389,6 @@ flags {
     optional("oom-kill-step", "0|1", "no effect: see --kill-on-bad-exit to end a step with its first failed task")
         .no_effect();
     flag("stepmgr", "no effect: the controller manages all steps").no_effect();
-    flag("spread-segments", "no effect: segments are placed wherever they fit").no_effect();
-    flag("consolidate-segments", "no effect: segments are placed wherever they fit").no_effect();
 
     value("batch", "FEATURES", "no effect: the script runs on the job's first node")
         .only(&[Sbatch]).no_effect().variables(&["SBATCH_BATCH"]);

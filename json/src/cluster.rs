@@ -20,10 +20,12 @@ pub fn partition(partition: &PartitionInfo, cluster: &str) -> Value {
         ("REQ_RESV", partition.requires_reservation),
         ("LLN", partition.least_loaded),
         ("EXCLUSIVE_USER", partition.exclusive_user),
+        ("EXCLUSIVE_TOPO", partition.exclusive_topology),
     ];
     json!({
         "name": partition.name,
         "cluster": cluster,
+        "topology": partition.topology,
         "partition": {"state": [partition.state]},
         "flags": flags.iter().filter(|(_, is_set)| *is_set).map(|(name, _)| *name).collect::<Value>(),
         "nodes": {"allowed_allocation": partition.alloc_nodes, "configured": partition.nodelist, "total": partition.total_nodes},

@@ -29,6 +29,7 @@ pub fn job(job: &JobInfo) -> Value {
         "YES" => &["oversubscribe"],
         "USER" => &["user"],
         "MCS" => &["mcs"],
+        "TOPO" => &["topo"],
         _ => &[],
     };
     let options = &detail.options;

@@ -174,6 +174,8 @@ message! {
         pub share: Share,
         /// The job-wide `SLURM_*` variables, for hooks and tasks alike.
         pub environment: Vec<(String, Bytes)>,
+        /// The same on all of the job's nodes, and no other job's.
+        pub imex_channel: Option<u32>,
     }
 
     /// Part of a node.

@@ -27,6 +27,8 @@ pub struct Terms {
     pub untracked_memory: bool,
     /// Stands for its partition, if that limits CPUs by node or socket: jobs with the same value count toward one limit.
     pub cpu_pool: Option<u32>,
+    /// Stands for the topology in which no other job may join it in its base blocks, or under its leaf switches.
+    pub exclusive_topology: Option<u64>,
 }
 
 /// Part of one node.

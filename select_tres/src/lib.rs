@@ -7,7 +7,9 @@
 //! docs/placement.md gives the rules.
 
 mod allocation;
+mod apart;
 mod bits;
+mod cliques;
 mod cluster;
 mod explain;
 mod fit;
@@ -24,6 +26,7 @@ mod topology;
 
 pub use allocation::{Allocation, DeviceShare, GresCount, Holding, NodeShare, Terms, Totals};
 pub use bits::Bits;
+pub use cliques::clique_of;
 pub use cluster::Cluster;
 pub use explain::Explanation;
 pub use gres::Invalid;

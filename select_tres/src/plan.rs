@@ -40,6 +40,8 @@ struct Booking {
     nodes: Sparse,
     /// For a block, which takes the nodes whole.
     tag: Option<u64>,
+    /// As in its job's [`Terms`](crate::Terms).
+    exclusive_topology: Option<u64>,
 }
 
 impl Booking {
@@ -99,7 +101,8 @@ impl Plan {
             self.promises.entry(share.node).or_default().push(Promise { start, holding });
             nodes.insert(share.node);
         }
-        self.bookings.push(Booking { start, end, nodes, tag: None });
+        let exclusive_topology = allocation.terms.exclusive_topology;
+        self.bookings.push(Booking { start, end, nodes, tag: None, exclusive_topology });
     }
 
     /// Keeps a suspended holder's CPUs for it, from when those that have them now are due to end.
@@ -113,7 +116,7 @@ impl Plan {
 
     /// Keeps whole nodes from every job whose [`Scope::admitted_to`] is not `tag`.
     pub fn block(&mut self, tag: u64, nodes: &NodeSet, start: Time, end: Time) {
-        self.bookings.push(Booking { start, end, nodes: nodes.into(), tag: Some(tag) });
+        self.bookings.push(Booking { start, end, nodes: nodes.into(), tag: Some(tag), exclusive_topology: None });
     }
 
     /// Lets the jobs admitted to `tag` into other blocks of no higher precedence, on these nodes. A tag that was given
@@ -127,7 +130,8 @@ impl Plan {
     pub fn claim(&mut self, components: Vec<Claimant>, now: Time) {
         for component in &components {
             let nodes = Sparse::from(&component.nodes);
-            self.bookings.push(Booking { start: KEPT_AT, end: FOREVER, nodes, tag: None });
+            let exclusive_topology = component.request.terms().exclusive_topology;
+            self.bookings.push(Booking { start: KEPT_AT, end: FOREVER, nodes, tag: None, exclusive_topology });
         }
         self.kept.add(components, now);
     }
@@ -160,7 +164,8 @@ impl Plan {
         {
             booking.nodes.add_to(&mut promised);
         }
-        let candidates = scope.candidates.difference(&self.blocked(scope, window));
+        let mut candidates = scope.candidates.difference(&self.blocked(scope, window));
+        candidates.subtract(&self.kept_apart(cluster, request, scope, window));
         let free = |id| self.free_during(id, cluster.node(id)?, window);
         cluster.search(request, &Scope { candidates: &candidates, ..*scope }, Availability::Promised(&promised, &free))
     }
@@ -186,6 +191,9 @@ impl Plan {
         let mut bookings = bookings.sorted_by_key(|booking| booking.end).peekable();
         let mut holders = cluster.ends().map(|(until, holder)| (first.end_of(until), holder)).peekable();
         let mut sweep = Sweep::new(self, cluster, request, scope);
+        // The end of a job can open a block whose other nodes were free all along.
+        let keeps_apart =
+            cluster.keeps_apart(request) || self.bookings.iter().any(|booking| booking.exclusive_topology.is_some());
         let mut failures = 0;
         let mut passed_over = 0;
         let at_once = NODES_AT_ONCE.max(request.span.max.min(request.span.min.saturating_mul(4)) as usize);
@@ -199,7 +207,7 @@ impl Plan {
             while let Some(booking) = bookings.next_if(|booking| booking.end == window.start) {
                 freed.extend(booking.nodes.iter());
             }
-            let has_gained = sweep.review(freed, window);
+            let has_gained = sweep.review(freed, window) || keeps_apart;
             let is_last = holders.peek().is_none() && bookings.peek().is_none();
             if !(has_gained || is_last) || !sweep.is_enough() {
                 continue;
@@ -212,7 +220,9 @@ impl Plan {
             sweep.review(sweep.useful.keys().copied().collect(), window);
             if sweep.is_enough() {
                 let free = sweep.useful.iter().map(|(id, (free, _))| (*id, free.clone())).collect();
-                if let Ok(allocation) = cluster.search(request, scope, Availability::Listed(&free)) {
+                let candidates = scope.candidates.difference(&self.kept_apart(cluster, request, scope, window));
+                let scope = Scope { candidates: &candidates, ..*scope };
+                if let Ok(allocation) = cluster.search(request, &scope, Availability::Listed(&free)) {
                     return Some((window.start, allocation));
                 }
                 failures += 1;
@@ -240,6 +250,25 @@ impl Plan {
         let fitting = durations.partition_point(|duration| place(*duration).is_some());
         let duration = durations[fitting.checked_sub(1)?];
         Some((duration, place(duration)?))
+    }
+
+    /// The nodes that `--exclusive=topo` closes to the request in a window, be that its own option or another job's.
+    fn kept_apart(&self, cluster: &Cluster, request: &Request, scope: &Scope, window: Window) -> NodeSet {
+        // A holder that has outlived its end is still there now.
+        let mut closed = cluster.kept_apart(request, if window.start > window.now { window.start } else { Time::MIN });
+        let own = request.terms().exclusive_topology;
+        for booking in self.bookings.iter().filter(|booking| booking.tag.is_none()) {
+            let is_kept = booking.start == KEPT_AT && window.must_spare_kept_nodes();
+            if is_kept || booking.overlaps(window.start, window.end) {
+                for id in own.into_iter().chain(booking.exclusive_topology) {
+                    closed.union_with(&cluster.topology(id).around(booking.nodes.iter()));
+                }
+            }
+        }
+        if own.is_some() {
+            closed.union_with(&cluster.closed_beside(request, &self.blocked(scope, window)));
+        }
+        closed
     }
 
     fn blocked(&self, scope: &Scope, window: Window) -> NodeSet {

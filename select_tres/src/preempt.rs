@@ -117,7 +117,8 @@ impl Search<'_> {
     /// Spares whoever can be spared, the least expendable first.
     fn pruned(&self, (mut victims, mut allocation): (BTreeSet<usize>, Allocation)) -> (BTreeSet<usize>, Allocation) {
         let nodes = allocation.node_set();
-        victims.retain(|victim| self.cluster.holds_any(self.preemptable[*victim].holder, &nodes));
+        let bears_on_nodes = self.cluster.bears_on(self.request, &nodes);
+        victims.retain(|victim| bears_on_nodes(self.preemptable[*victim].holder));
         let mut trial = self.cluster.clone();
         for victim in &victims {
             self.evict(&mut trial, *victim);
@@ -145,7 +146,8 @@ impl Cluster {
         preemptable: &[Preemptable],
     ) -> Option<(Vec<Holder>, Allocation)> {
         let candidates = request.span.narrow(scope.candidates).intersection(&self.available);
-        let is_relevant = |own: &Preemptable| self.holds_any(own.holder, &candidates);
+        let bears_on_candidates = self.bears_on(request, &candidates);
+        let is_relevant = |own: &Preemptable| bears_on_candidates(own.holder);
         let relevant =
             preemptable.iter().enumerate().filter(|(_, own)| is_relevant(own)).map(|(at, own)| (own.holder, at));
         let search = Search { cluster: self, request, scope, preemptable, relevant: relevant.collect() };

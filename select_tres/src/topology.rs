@@ -1,6 +1,7 @@
 //! The network, as far as placement cares.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::OnceLock;
 
 use itertools::Itertools;
 
@@ -22,6 +23,8 @@ pub struct Topology {
     /// By rising level.
     switches: Vec<Switch>,
     nodes: NodeSet,
+    /// The leaves that each node is under, once somebody has asked.
+    leaves_by_node: OnceLock<BTreeMap<NodeId, Vec<usize>>>,
 }
 
 impl Topology {
@@ -29,7 +32,7 @@ impl Topology {
     pub fn tree(switches: Vec<(u32, NodeSet)>) -> Self {
         let nodes = NodeSet::union(switches.iter().map(|(_, nodes)| nodes));
         let switches = switches.into_iter().map(|(level, nodes)| Switch { level, nodes, size: 0, fewest: 0 });
-        Self { switches: switches.sorted_by_key(|switch| switch.level).collect(), nodes }
+        Self { switches: switches.sorted_by_key(|switch| switch.level).collect(), nodes, ..Self::default() }
     }
 
     /// From the base blocks in the order of topology.conf, and `BlockSizes=`, which may be empty.
@@ -52,7 +55,49 @@ impl Topology {
             }
             fewest = size.saturating_add(1);
         }
-        Self { switches, nodes: NodeSet::union(&blocks) }
+        Self { switches, nodes: NodeSet::union(&blocks), ..Self::default() }
+    }
+
+    /// From the NVLink domains that nodes have reported. Unless they are `enforced`, no job waits for one.
+    pub fn cliques(cliques: Vec<NodeSet>, sizes: &[u32], enforced: bool) -> Self {
+        // The smaller ones may have nodes that have not reported yet. Nothing says which domains are near each other.
+        let largest = [cliques.iter().map(NodeSet::len).max().unwrap_or(1)];
+        let mut topology = Self::blocks(cliques, if sizes.is_empty() { &largest } else { sizes });
+        if !enforced {
+            for block in &mut topology.switches {
+                block.fewest = 0;
+            }
+        }
+        topology
+    }
+
+    /// These nodes, and all that share a leaf with one of them.
+    pub(crate) fn around(&self, nodes: impl Iterator<Item = NodeId>) -> NodeSet {
+        let leaves_by_node = self.leaves_by_node.get_or_init(|| {
+            let mut all = BTreeMap::<NodeId, Vec<usize>>::new();
+            for (index, leaf) in self.leaves().iter().enumerate() {
+                for node in leaf.nodes.iter() {
+                    all.entry(node).or_default().push(index);
+                }
+            }
+            all
+        });
+        let mut around: NodeSet = nodes.collect();
+        let leaves: BTreeSet<usize> =
+            around.iter().filter_map(|node| leaves_by_node.get(&node)).flatten().copied().collect();
+        for index in leaves {
+            around.union_with(&self.switches[index].nodes);
+        }
+        around
+    }
+
+    /// Whether it says where each of these nodes is.
+    pub(crate) fn knows(&self, nodes: &NodeSet) -> bool {
+        nodes.is_subset(&self.nodes)
+    }
+
+    pub(crate) fn nodes(&self) -> &NodeSet {
+        &self.nodes
     }
 
     pub(crate) fn is_flat(&self) -> bool {
@@ -61,11 +106,6 @@ impl Topology {
 
     pub(crate) fn is_blocks(&self) -> bool {
         self.switches.first().is_some_and(|switch| switch.size > 0)
-    }
-
-    /// Whether it says where each of these nodes is.
-    pub(crate) fn knows(&self, nodes: &NodeSet) -> bool {
-        nodes.is_subset(&self.nodes)
     }
 
     pub(crate) fn levels(&self) -> impl Iterator<Item = &[Switch]> {

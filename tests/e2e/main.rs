@@ -3,6 +3,7 @@
 mod accounting;
 mod controller;
 mod devices;
+mod fabric;
 mod failover;
 mod faults;
 mod het;

@@ -8,6 +8,7 @@ mod bugs;
 mod checker;
 mod dependencies;
 mod disk;
+mod fabric;
 mod faults;
 mod het;
 mod jobs;

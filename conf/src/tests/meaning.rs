@@ -148,7 +148,7 @@ fn a_partition_is_edited_by_the_keys_of_its_line() {
     }
     assert_eq!(partition.accounts, Access::Deny(vec!["a".into(), "b".into()]));
     assert_eq!((partition.defaults.memory, partition.defaults.cpus_per_gpu), (Some(Memory::PerCpu(1024)), Some(2)));
-    assert!(partition.set("ExclusiveTopo", "YES").is_err() && partition.set("State", "ASLEEP").is_err());
+    assert!(partition.set("PowerDownOnIdle", "YES").is_err() && partition.set("State", "ASLEEP").is_err());
 }
 
 #[test]
@@ -156,7 +156,7 @@ fn a_switch_holds_every_node_beneath_it() {
     let topology = "SwitchName=top Switches=s[0-1]\nSwitchName=s0 Nodes=n[9-10]\nSwitchName=s1 Nodes=n1";
     let config =
         Config::from_texts(&[("slurm.conf", "TopologyPlugin=topology/tree"), ("topology.conf", topology)]).unwrap();
-    let Topology::Tree(switches) = config.topology else { panic!("not a tree") };
+    let Topology::Tree(switches) = config.topologies.cluster_default() else { panic!("not a tree") };
     assert_eq!((switches[0].level, switches[0].nodes.join(" ")), (1, "n1 n9 n10".into()));
 }
 

@@ -44,6 +44,8 @@ fn each_key_that_is_honoured_is_read() {
         include_str!("../sections.rs"),
         include_str!("../build.rs"),
         include_str!("../mcs.rs"),
+        include_str!("../imex.rs"),
+        include_str!("../topologies.rs"),
     ]
     .concat();
     for key in KEYS.iter().filter(|key| key.support == Support::Honoured) {

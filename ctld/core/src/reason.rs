@@ -50,6 +50,8 @@ pub enum Reason {
     Priority,
     Resources,
     Licenses,
+    #[strum(to_string = "NvidiaImexChannels")]
+    ImexChannels,
     Reservation,
     #[strum(to_string = "ReqNodeNotAvail, Reserved for maintenance")]
     Maintenance,

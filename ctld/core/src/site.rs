@@ -58,7 +58,7 @@ impl<'a> Site<'a> {
     pub fn open_nodes(&self, demand: &Demand) -> NodeSet {
         let mut nodes = self.candidates(demand);
         for (_, reserved) in self.capacity.reservations_against(demand, demand.duration(), self.now) {
-            nodes.subtract(&reserved);
+            nodes.subtract(&self.cluster().closed_beside(&demand.request, &reserved));
         }
         nodes
     }

@@ -112,6 +112,7 @@ impl Bench {
             allocation,
             priority: 1,
             backfilled: false,
+            imex_channel: None,
         };
         let run = Run { stage: Stage::Ready, ..Run::new(Arc::new(placement), NOW) };
         let job = self.jobs.start(&mut self.cx, id, run, &demand, demand.time_limit).unwrap();

@@ -57,6 +57,7 @@ fn resume_file(snapshot: &Snapshot, nodelist: &str) -> io::Result<NamedTempFile>
         let sharing = match ask.exclusive.as_deref() {
             Some("user") => "USER",
             Some("mcs") => "MCS",
+            Some("topo") => "TOPO",
             Some(_) => "NO",
             None if ask.oversubscribe => "YES",
             None => "OK",

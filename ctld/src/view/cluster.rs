@@ -73,6 +73,8 @@ fn partition_info(view: &View, partition: &Partition) -> PartitionInfo {
         root_only: config.root_only,
         disable_root_jobs: config.disable_root_jobs.unwrap_or(cluster.jobs.disable_root_jobs),
         exclusive_user: config.exclusive_user,
+        exclusive_topology: config.exclusive_topology,
+        topology: config.topology.clone().unwrap_or_default(),
         least_loaded: config.least_loaded,
         requires_reservation: config.req_resv,
     }
@@ -125,8 +127,14 @@ pub fn licenses(view: &View) -> Vec<LicenseInfo> {
 }
 
 pub(super) fn topology(snapshot: &Snapshot) -> TopologyInfo {
+    let topologies = &snapshot.config.topologies;
+    let named = topologies.all().map(|(name, topology)| (name.to_owned(), topology_info(snapshot, topology)));
+    TopologyInfo { named: named.collect(), ..topology_info(snapshot, topologies.cluster_default()) }
+}
+
+fn topology_info(snapshot: &Snapshot, topology: &Topology) -> TopologyInfo {
     let mut info = TopologyInfo::default();
-    match &snapshot.config.topology {
+    match topology {
         Topology::Flat => {}
         Topology::Tree(switches) => info.switches.extend(switches.iter().map(|switch| SwitchInfo {
             name: switch.name.clone(),
@@ -139,6 +147,12 @@ pub(super) fn topology(snapshot: &Snapshot) -> TopologyInfo {
             info.blocks.extend(blocks.iter().map(|block| (block.name.clone(), hostlist::compress(&block.nodes))));
             let smallest = blocks.iter().map(|block| block.nodes.len() as u32).min();
             info.block_size = sizes.first().copied().or(smallest).unwrap_or(0);
+        }
+        Topology::Cliques { sizes, .. } => {
+            let cliques = snapshot.cluster.cliques();
+            let largest = cliques.iter().map(|(_, nodes)| nodes.len()).max();
+            info.block_size = sizes.first().copied().or(largest).unwrap_or(0);
+            info.blocks.extend(cliques.into_iter().map(|(name, nodes)| (name, snapshot.nodes.hostlist(nodes.iter()))));
         }
     }
     info

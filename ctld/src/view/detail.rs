@@ -126,6 +126,7 @@ fn batch_host(job: &Job) -> &str {
 
 fn sharing(request: &Request) -> &'static str {
     match request.terms() {
+        Terms { exclusive_topology: Some(_), .. } => "TOPO",
         Terms { exclusive_user: true, .. } => "USER",
         _ if select_tres::is_exclusive_by_label(request.ask()) => "MCS",
         _ if request.is_exclusive() => "NO",

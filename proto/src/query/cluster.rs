@@ -50,6 +50,8 @@ message! {
         pub exclusive_user: bool,
         pub least_loaded: bool,
         pub requires_reservation: bool,
+        pub exclusive_topology: bool,
+        pub topology: String,
     }
 
     pub struct ReservationInfo {
@@ -84,6 +86,8 @@ message! {
         /// Each block's name and hostlist.
         pub blocks: Vec<(String, String)>,
         pub block_size: u32,
+        /// Beside the cluster's default: every topology, by name.
+        pub named: Vec<(String, TopologyInfo)>,
     }
 
     pub struct SwitchInfo {

@@ -10,6 +10,7 @@ use self::index::Index;
 use crate::allocation::FIRST_EARMARK;
 use crate::job_mix::JobMix;
 use crate::node::class::{self, Class, Members};
+use crate::request::resolve::wide_fingerprint;
 use crate::{Allocation, Holder, Holding, Node, NodeId, NodeSet, NodeSpec, Request, Status, Time, Topology};
 
 #[derive(Clone, Debug)]
@@ -32,7 +33,10 @@ pub struct Cluster {
     held: OrdMap<Holder, Held>,
     ends: OrdSet<(Time, Holder)>,
     earmarks_made: u64,
-    pub(crate) topology: Arc<Topology>,
+    /// The holders that have their blocks to themselves.
+    pub(crate) block_holders: OrdSet<Holder>,
+    default_topology: Arc<Topology>,
+    named_topologies: OrdMap<u64, Arc<Topology>>,
     pub(crate) job_mix: JobMix,
 }
 
@@ -73,7 +77,16 @@ impl Cluster {
     }
 
     pub fn set_topology(&mut self, topology: Topology) {
-        self.topology = Arc::new(topology);
+        self.default_topology = Arc::new(topology);
+    }
+
+    pub fn set_named_topology(&mut self, name: &str, topology: Topology) {
+        self.named_topologies.insert(wide_fingerprint(name), Arc::new(topology));
+    }
+
+    /// The default one stands in for a name that is gone.
+    pub(crate) fn topology(&self, id: u64) -> &Topology {
+        self.named_topologies.get(&id).unwrap_or(&self.default_topology)
     }
 
     pub fn node(&self, id: NodeId) -> Option<&Node> {
@@ -91,6 +104,9 @@ impl Cluster {
                 node.holdings.push(Arc::new(holding));
                 nodes.push(share.node);
             });
+        }
+        if allocation.terms.exclusive_topology.is_some() {
+            self.block_holders.insert(holder);
         }
         self.held.insert(holder, Held { nodes: Arc::new(nodes), until });
         self.ends.insert((until, holder));
@@ -110,6 +126,7 @@ impl Cluster {
 
     pub fn release(&mut self, holder: Holder) {
         let Some(held) = self.held.remove(&holder) else { return };
+        self.block_holders.remove(&holder);
         self.ends.remove(&(held.until, holder));
         for &id in held.nodes.iter() {
             self.change(id, |node| node.holdings.retain(|own| own.holder != holder));
@@ -206,6 +223,9 @@ impl Cluster {
         }
         self.ends.insert((held.until, holder));
         self.held.insert(holder, held.clone());
+        if original.block_holders.contains(&holder) {
+            self.block_holders.insert(holder);
+        }
     }
 
     /// The classes that have any of these nodes.

@@ -107,7 +107,12 @@ impl Cluster {
         if summary.closed_devices > 0 {
             lines.push(format!("Closed to new jobs: {}.", words::count(summary.closed_devices, "device")));
         }
-        let any_will_do = self.topology.is_flat() && !span.contiguous && span.constraint.is_plain();
+        let apart = self.kept_apart(request, Time::MIN).common(&span.narrow(scope.candidates));
+        if apart > 0 {
+            let nodes = words::count(apart, "node");
+            lines.push(format!("--exclusive=topo keeps it and other jobs in different blocks, which closes {nodes}."));
+        }
+        let any_will_do = self.topology(span.topology).is_flat() && !span.contiguous && span.constraint.is_plain();
         if summary.ready >= span.min && !any_will_do {
             lines.push("The free nodes do not meet --constraint, --contiguous or the topology together.".to_owned());
         }

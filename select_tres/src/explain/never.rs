@@ -47,8 +47,8 @@ impl Cluster {
         if let Some(note) = &request.node_limit {
             return Err(Rejection::NodeLimit { note: note.clone() });
         }
-        if request.span.segment.is_some() && !self.topology.is_blocks() {
-            return Err(never("--segment needs TopologyPlugin=topology/block".to_owned()));
+        if request.span.segment.is_some() && !self.topology(request.span.topology).is_blocks() {
+            return Err(never("--segment needs a block topology, and the partition has no blocks".to_owned()));
         }
         if self.fits_idle(request, candidates) { Ok(()) } else { Err(self.why_never(request, candidates)) }
     }
@@ -148,8 +148,11 @@ impl Cluster {
                     continue;
                 }
                 let value = |name: &&str| format!(" {name}={}", device.attribute(name).unwrap_or("unknown".into()));
-                let slice =
-                    if device.slice && wanted.kind.is_none() { " (MIG, given only by type or singly)" } else { "" };
+                let slice = if device.slice && wanted.kind.is_none() {
+                    " (MIG, given only by type or one to a task)"
+                } else {
+                    ""
+                };
                 let label = gres::text::label(&wanted.name, device.kind.as_deref());
                 offers.insert(format!("{label}{}{slice}", tested.iter().map(value).collect::<String>()));
             }

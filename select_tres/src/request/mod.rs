@@ -9,7 +9,7 @@ pub mod shape;
 
 use std::sync::Arc;
 
-use gres::{Amount, GPU, Item};
+use gres::{Amount, Binding, GPU, GpuBind, Item};
 
 use self::constraint::Constraint;
 use self::options::Options;
@@ -184,4 +184,11 @@ pub(crate) fn gpu_bind(ask: &Resources, options: &Options) -> Option<String> {
         (Some("verbose"), Some(implied)) => Some(format!("verbose,{implied}")),
         (given, implied) => given.map(str::to_owned).or(implied),
     }
+}
+
+/// Whether its GPUs are counted by the task, and no task sees more than one.
+fn binds_one_gpu_to_each_task(ask: &Resources, options: &Options) -> bool {
+    let counts_by_task = ask.ntasks_per_gpu.is_some() || options.per_task.iter().any(|item| item.name == GPU);
+    let bind = gpu_bind(ask, options).and_then(|text| GpuBind::parse(&text).ok());
+    counts_by_task && bind.is_some_and(|bind| matches!(bind.binding, Binding::PerTask(1) | Binding::Single(_)))
 }

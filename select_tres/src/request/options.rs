@@ -14,6 +14,7 @@ pub(crate) enum Exclusive {
     Node,
     User,
     Label,
+    Topology,
 }
 
 /// An [`Resources`]'s text, parsed.
@@ -204,9 +205,10 @@ fn exclusive(word: Option<&str>) -> Result<Exclusive, Invalid> {
         Some("" | "exclusive") => Ok(Exclusive::Node),
         Some("user") => Ok(Exclusive::User),
         Some("mcs") => Ok(Exclusive::Label),
+        Some("topo") => Ok(Exclusive::Topology),
         Some(other) => Err(Invalid::new(
             "Invalid --exclusive specification",
-            format!("'{}' is not supported; give --exclusive, --exclusive=user or =mcs", other.escape_debug()),
+            format!("'{}' is not supported; give --exclusive, --exclusive=user, =mcs or =topo", other.escape_debug()),
         )),
     }
 }

@@ -40,6 +40,9 @@ pub struct Defaults {
     pub max_nodes: Option<u32>,
     pub oversubscribe: OverSubscribe,
     pub exclusive_user: bool,
+    pub exclusive_topology: bool,
+    /// A name given to [`Cluster::set_named_topology`](crate::Cluster::set_named_topology).
+    pub topology: Option<String>,
     pub label_select: McsSelect,
 }
 
@@ -62,7 +65,7 @@ fn fingerprint(name: &str) -> u32 {
 }
 
 /// The same in 64 bits, where two names that met would let their jobs share nodes.
-fn wide_fingerprint(name: &str) -> u64 {
+pub(crate) fn wide_fingerprint(name: &str) -> u64 {
     name.bytes().fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3))
 }
 
@@ -78,12 +81,16 @@ pub fn is_exclusive_by_label(ask: &Resources) -> bool {
 
 /// The ways in which it will not do what it says.
 pub fn resource_warnings(ask: &Resources) -> Vec<String> {
-    match ask.ntasks.zip(ask.min_nodes) {
+    let mut warnings = match ask.ntasks.zip(ask.min_nodes) {
         Some((tasks, nodes)) if tasks < nodes => {
             vec![format!("can't run {tasks} processes on {nodes} nodes, setting nnodes to {tasks}")]
         }
         _ => Vec::new(),
+    };
+    if (ask.spread_segments || ask.consolidate_segments) && ask.segment.is_none() {
+        warnings.push("--spread-segments and --consolidate-segments have no effect without --segment".to_owned());
     }
+    warnings
 }
 
 /// Derives every count that the options imply, and applies the partition's defaults and limits.
@@ -115,6 +122,8 @@ pub(crate) fn resolve_options(
     };
     let mut span = span(ask, &mut counts, options, named)?;
     span.least_loaded = select.least_loaded;
+    span.topology = defaults.topology.as_deref().map_or(0, wide_fingerprint);
+    let takes_blocks = defaults.exclusive_topology || options.exclusive == Exclusive::Topology;
     let node_limit = apply_node_limits(&mut span, defaults);
 
     let jobs_per_cpu = match defaults.oversubscribe {
@@ -146,7 +155,7 @@ pub(crate) fn resolve_options(
         threads_per_core: options.threads_per_core,
         unit: select.unit,
         overcommit: ask.overcommit,
-        whole_node: options.exclusive == Exclusive::Node || gives_whole_nodes,
+        whole_node: options.exclusive == Exclusive::Node || gives_whole_nodes || takes_blocks,
         in_job: false,
         memory: memory(ask, sizes, has_gpus),
         max_mem_per_cpu: per_cpu(sizes.max_memory),
@@ -168,6 +177,7 @@ pub(crate) fn resolve_options(
             mcs_label: kept_for.map(wide_fingerprint),
             untracked_memory: !select.memory,
             cpu_pool: if limits_cpus { Some(fingerprint(&defaults.partition)) } else { None },
+            exclusive_topology: takes_blocks.then_some(span.topology),
         },
     };
     apply_memory_limits(&mut shape)?;
@@ -187,7 +197,7 @@ pub(crate) fn resolve_options(
         node_limit,
         tasks_known: counts.tasks_known,
     };
-    request.shape.slices = request.totals().gres_count(GPU) <= 1;
+    request.shape.slices = request.totals().gres_count(GPU) <= 1 || super::binds_one_gpu_to_each_task(ask, options);
     Ok(request)
 }
 
@@ -234,6 +244,8 @@ fn span(ask: &Resources, counts: &mut Counts, options: &Options, named: &Named) 
         contiguous: ask.contiguous,
         switches: nonzero(ask.switches),
         segment: ask.segment,
+        spread_segments: ask.spread_segments,
+        consolidate_segments: ask.consolidate_segments,
         ..Span::default()
     })
 }

@@ -135,7 +135,7 @@ pub(crate) struct Shape {
     pub gpu_mem: Option<u64>,
     pub gpu_constraint: Conditions,
     pub gpu_prefer: Conditions,
-    /// MIG instances cannot work together, so only a request for one GPU, or for their type, may have them.
+    /// MIG instances cannot work together, so only a request for one GPU to a task, or for their type, may have them.
     pub slices: bool,
     pub enforce_binding: Option<bool>,
     pub spread_shares: bool,
@@ -166,6 +166,10 @@ pub(crate) struct Span {
     pub even: bool,
     pub switches: Option<u32>,
     pub segment: Option<u32>,
+    pub spread_segments: bool,
+    pub consolidate_segments: bool,
+    /// Stands for its partition's topology, and is zero for the cluster's default.
+    pub topology: u64,
 }
 
 /// An even share of `need` for each of so many nodes.

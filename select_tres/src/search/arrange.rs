@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::cover::{Goal, Picked, Subset, cost, minus, nodes_in, within};
+use super::cover::{Goal, Picked, Subset, cost, minus, nodes_in, nodes_of, within};
+use super::segments::Segments;
 use crate::request::constraint::{Constraint, Test};
 use crate::request::shape::Span;
-use crate::topology::{Switch, Topology};
+use crate::topology::Topology;
 use crate::{NodeSet, Rejection};
 
 /// How many sets of leaves under one switch are tried before all of them are.
@@ -25,10 +26,6 @@ pub(crate) struct Arranger<'a> {
 
 fn has(test: &Test, subset: &Subset) -> bool {
     test.holds(&subset.group.fit.class().spec.features)
-}
-
-fn nodes_of(picked: &Picked) -> NodeSet {
-    picked.iter().map(|(node, _)| *node).collect()
 }
 
 impl Arranger<'_> {
@@ -61,7 +58,9 @@ impl Arranger<'_> {
             && (segment as usize) < anywhere.len()
             && self.topology.is_blocks()
         {
-            return self.in_segments(subsets, given, segment, anywhere.len() as u32).ok_or(Rejection::Busy);
+            let segments = Segments { goal: self.goal, span: self.span, topology: self.topology, size: segment };
+            let picked = segments.pick(subsets, given, anywhere.len() as u32);
+            return picked.and_then(|picked| self.counted(&[], &picked)).ok_or(Rejection::Busy);
         }
         // Weight comes before the network, unless the job has said otherwise or there is no other way.
         let as_light =
@@ -128,31 +127,6 @@ impl Arranger<'_> {
             open.union_with(&others.remove(enough.min_by_key(|(_, leaf)| leaf.len()).map_or(0, |(at, _)| at)));
         }
         self.anywhere(&within(subsets, usable), given).filter(accept)
-    }
-
-    /// Whole segments, each within one block, from the blocks with least to spare.
-    fn in_segments<'l>(&self, subsets: &[Subset<'l>], given: &Picked<'l>, size: u32, nodes: u32) -> Option<Picked<'l>> {
-        let rounded_down = nodes - nodes % size;
-        let nodes = if rounded_down >= self.goal.min { rounded_down } else { nodes.next_multiple_of(size) };
-        let share = self.goal.even_share(nodes);
-        let subsets: Vec<Subset> = subsets.iter().filter(|subset| subset.group.holds(&share)).cloned().collect();
-        let usable = nodes_in(&subsets);
-        let required = nodes_of(given);
-        let mut blocks: Vec<&Switch> = self.topology.levels().find(|level| level[0].size >= size)?.iter().collect();
-        blocks.sort_by_cached_key(|block| (!block.nodes.intersects(&required), block.nodes.common(&usable)));
-        let mut picked = Picked::new();
-        for block in blocks {
-            let own: Picked = given.iter().filter(|(node, _)| block.nodes.contains(*node)).copied().collect();
-            let elsewhere =
-                given.iter().filter(|(node, _)| !block.nodes.contains(*node) && !nodes_of(&picked).contains(*node));
-            let allowed = nodes.checked_sub((picked.len() + elsewhere.count()) as u32)?;
-            let count = (block.nodes.common(&usable) + own.len() as u32).min(allowed) / size * size;
-            let need = share.iter().map(|each| each.saturating_mul(count)).collect();
-            let goal = Goal { need, min: count, max: count, ..self.goal.clone() };
-            picked.extend(goal.cover(&within(&subsets, &block.nodes), &own)?);
-        }
-        let is_complete = picked.len() as u32 == nodes && required.is_subset(&nodes_of(&picked));
-        if is_complete { self.counted(&[], &picked) } else { None }
     }
 
     fn anywhere<'l>(&self, subsets: &[Subset<'l>], given: &Picked<'l>) -> Option<Picked<'l>> {

@@ -41,6 +41,10 @@ pub(crate) fn nodes_in(subsets: &[Subset]) -> NodeSet {
     nodes
 }
 
+pub(crate) fn nodes_of(picked: &Picked) -> NodeSet {
+    picked.iter().map(|(node, _)| *node).collect()
+}
+
 /// The highest tier that is used, and how many nodes of it. Less is better.
 pub(crate) fn cost(picked: &Picked) -> (Tier, usize) {
     let highest = picked.iter().map(|(_, group)| group.tier).max().unwrap_or_default();

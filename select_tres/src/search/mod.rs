@@ -4,13 +4,16 @@ mod arrange;
 pub mod cover;
 pub mod divide;
 pub mod gather;
+mod segments;
+
+use std::borrow::Cow;
 
 use self::arrange::Arranger;
 use self::cover::{Goal, Picked, Subset};
 use self::gather::{Availability, Enough, Gatherer};
 use crate::fit::matcher::Attempt;
-use crate::request::shape::Span;
-use crate::{Allocation, Cluster, NodeId, NodeSet, Rejection, Request};
+use crate::request::shape::{Shape, Span};
+use crate::{Allocation, Cluster, NodeId, NodeSet, Rejection, Request, Time};
 
 /// Where a request may go, and for whom.
 #[derive(Clone, Copy, Debug)]
@@ -36,7 +39,11 @@ impl Cluster {
     /// The best placement now. It fails with `Busy`, `Switches`, or `Unavailable` for a node that the job named;
     /// [`could_ever_fit`](Self::could_ever_fit) and its kin tell whether waiting can help.
     pub fn place(&self, request: &Request, scope: &Scope) -> Result<Allocation, Rejection> {
-        self.search(request, scope, Availability::Now)
+        if !self.keeps_apart(request) {
+            return self.search(request, scope, Availability::Now);
+        }
+        let candidates = scope.candidates.difference(&self.kept_apart(request, Time::MIN));
+        self.search(request, &Scope { candidates: &candidates, ..*scope }, Availability::Now)
     }
 
     /// Fails if a node that the job named is down or drained.
@@ -56,19 +63,32 @@ impl Cluster {
         self.check_required(span)?;
         let preferred = if request.prefer.is_empty() { None } else { Some(span.constraint.and(&request.prefer)) };
         let most_sharers = request.jobs_per_cpu - 1;
+        let on_whole_cards = self.without_slices(request);
         let mut outcome = Err(Rejection::Busy);
         for sharers in (0..most_sharers.min(4)).chain([most_sharers]) {
             for constraint in preferred.iter().chain([&span.constraint]) {
                 for tolerance in 0..=shape.gpu_prefer.attributes().count() as u32 {
-                    let attempt = Attempt { shape, constraint, uid: scope.uid, sharers, tolerance };
-                    outcome = self.attempt(attempt, span, scope, availability);
-                    if outcome.is_ok() {
-                        return outcome;
+                    for shape in on_whole_cards.iter().chain([shape]) {
+                        let attempt = Attempt { shape, constraint, uid: scope.uid, sharers, tolerance };
+                        outcome = self.attempt(attempt, span, scope, availability);
+                        if outcome.is_ok() {
+                            return outcome;
+                        }
                     }
                 }
             }
         }
         outcome
+    }
+
+    /// What to try first for several GPUs that may be MIG instances, since the tasks may want to work together.
+    fn without_slices(&self, request: &Request) -> Option<Shape> {
+        if !request.shape.slices || !request.shape.uses_gpus() {
+            return None;
+        }
+        let mut devices = self.classes.values().flat_map(|members| &members.class.spec.inventory.devices);
+        let has_choice = request.totals().gres_count(gres::GPU) > 1 && devices.any(|device| device.slice);
+        has_choice.then(|| Shape { slices: false, ..request.shape.clone() })
     }
 
     pub(crate) fn attempt(
@@ -88,8 +108,13 @@ impl Cluster {
             }
             candidates.to_mut().remove(node);
         }
+        let topology = self.topology(span.topology);
+        // A node that is in no block can be in no segment.
+        if span.segment.is_some() && topology.nodes().intersects(scope.candidates) {
+            candidates = Cow::Owned(candidates.intersection(topology.nodes()));
+        }
         let nodes = if span.greedy { span.max } else { span.min };
-        let any_will_do = self.topology.is_flat() && !span.contiguous;
+        let any_will_do = topology.is_flat() && !span.contiguous;
         let can_stop =
             (any_will_do || nodes == 1) && constraint.is_plain() && span.required.is_empty() && !span.least_loaded;
         let share = goal.even_share(nodes);
@@ -104,7 +129,7 @@ impl Cluster {
         let mut subsets: Vec<Subset> =
             others.iter().map(|group| Subset { group, nodes: group.nodes.clone() }).collect();
         let leaves = if scope.ignore_switches { None } else { span.switches };
-        let arranger = Arranger { goal: &goal, span, constraint, topology: &self.topology, leaves };
+        let arranger = Arranger { goal: &goal, span, constraint, topology, leaves };
         let divided =
             |subsets: &[Subset]| arranger.arrange(subsets, &given).map(|picked| divide::divide(shape, span, picked));
         let mut shares = divided(&subsets)?;

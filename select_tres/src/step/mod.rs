@@ -142,7 +142,7 @@ impl Cluster {
         let ask = step.job.ask();
         let shape = &step.job.shape;
         let fills = sizing::fills(step, ask, shape, Options::parse(ask)?.cpus_per_task);
-        let order = self.topology.in_rank_order(&step.allocation.nodes, None);
+        let order = self.topology(step.job.span.topology).in_rank_order(&step.allocation.nodes, None);
         let mut shares: Vec<NodeShare> = order.into_iter().cloned().collect();
         for share in &mut shares {
             share.devices.retain(|device| !device.extra);
@@ -165,8 +165,9 @@ impl Cluster {
     fn place_sized(&self, step: &StepAsk, sizing: &Sizing) -> Result<StepLayout, StepError> {
         // Scripts take the job's first node, where they run, for that of rank 0.
         let first = step.allocation.nodes.first().map(|share| share.node);
+        let topology = self.topology(step.job.span.topology);
         let mut hosts = Vec::new();
-        for share in self.topology.in_rank_order(&step.allocation.nodes, first) {
+        for share in topology.in_rank_order(&step.allocation.nodes, first) {
             if sizing.nodes.contains(share.node)
                 && let Some(node) = self.node(share.node)
             {
@@ -179,8 +180,8 @@ impl Cluster {
             }
         }
         let running = if step.overlap { &[] } else { step.running };
-        let Some(mut shares) = select(&self.topology, sizing, &hosts, running) else {
-            select(&self.topology, sizing, &hosts, &[]).ok_or_else(|| refusal(sizing, &hosts))?;
+        let Some(mut shares) = select(topology, sizing, &hosts, running) else {
+            select(topology, sizing, &hosts, &[]).ok_or_else(|| refusal(sizing, &hosts))?;
             let is_in_the_way = |held: &Allocation| held.nodes.iter().any(|share| sizing.nodes.contains(share.node));
             let in_the_way = running.iter().filter(|(_, held)| is_in_the_way(held));
             return Err(StepError::Busy(in_the_way.map(|(id, _)| *id).collect()));

@@ -1,5 +1,6 @@
 //! The selector through its public interface.
 
+mod blocks;
 mod exhaustive;
 mod extremes;
 mod nodes;

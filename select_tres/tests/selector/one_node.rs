@@ -173,11 +173,15 @@ fn tiles_are_named_and_may_span_cards() {
 }
 
 #[test]
-fn several_gpus_are_never_mig_slices() {
+fn no_task_gets_several_mig_slices() {
     let site =
         Site::new([node(1, 8).gpus("1g", 3, 0..0).devices(|_, device| device.slice = true).gpus("a100", 2, 0..0)]);
     assert_eq!([site.peek("G=1"), site.peek("G=2"), site.peek("G=1g:2")], ["n0 c0 g0", "n0 c0 g3-4", "n0 c0 g0-1"]);
-    assert_eq!(site.peek("n=3 gpus-per-task=1"), "busy");
+    assert_eq!(site.peek("n=2 gpus-per-task=1"), "n0 c0-1 g3-4", "whole cards come first");
+    assert_eq!([site.peek("n=5 gpus-per-task=1"), site.peek("n=6 ntasks-per-gpu=2")], ["n0 c0-4 g0-4", "n0 c0-5 g0-2"]);
+    for text in ["G=3", "n=2 gpus-per-task=2", "n=3 gpus-per-task=1 gpu-bind=none"] {
+        assert_eq!(site.peek(text), "busy", "{text}");
+    }
 }
 
 #[test]

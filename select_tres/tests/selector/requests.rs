@@ -73,7 +73,7 @@ fn conflicts_and_malformed_values_are_refused() {
         ("w=1 x=1", "not available"),
         ("m=plane", "Invalid --distribution"),
         ("hint=fast", "--hint"),
-        ("exclusive=topo", "Invalid --exclusive"),
+        ("exclusive=rack", "Invalid --exclusive"),
     ] {
         let invalid = resolve(text, &defaults()).expect_err(text);
         assert!(invalid.phrase.contains(phrase) && !invalid.note.is_empty(), "{text}: {invalid}");

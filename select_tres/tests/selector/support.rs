@@ -54,6 +54,8 @@ pub fn ask(text: &str) -> (Resources, Named) {
             "oversubscribe" => ask.oversubscribe = true,
             "overcommit" => ask.overcommit = true,
             "contiguous" => ask.contiguous = true,
+            "spread-segments" => ask.spread_segments = true,
+            "consolidate-segments" => ask.consolidate_segments = true,
             "spread-job" => ask.spread_job = true,
             "use-min-nodes" => ask.use_min_nodes = true,
             _ => panic!("no option {name}"),

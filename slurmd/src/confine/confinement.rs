@@ -7,6 +7,7 @@ use gres::backend::topology::Thread;
 use serde::{Deserialize, Serialize};
 
 use super::cgroup::Cgroup;
+use super::imex::Channels;
 use crate::cgroupfs;
 use crate::devices::Grant;
 
@@ -20,6 +21,8 @@ pub struct Confinement {
     pub scope: Vec<PathBuf>,
     pub(super) cgroup: Option<Cgroup>,
     pub(crate) grant: Grant,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub channels: Option<Channels>,
     /// Each task's rank and the places of the devices it is bound to.
     pub tasks: Vec<(u32, Vec<u32>)>,
     /// Unset where TaskPlugin allows no binding.

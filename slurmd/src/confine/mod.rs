@@ -5,6 +5,7 @@ mod binding;
 mod bpf;
 mod cgroup;
 mod confinement;
+mod imex;
 mod process;
 
 use std::path::Path;
@@ -19,6 +20,7 @@ use proto::{JobKey, StepId};
 
 use self::cgroup::{Cgroup, MemoryLimit};
 use self::confinement::Layout;
+use self::imex::Channels;
 use crate::cgroupfs::{self, Error, scope};
 use crate::devices::{DeviceNumber, Grant};
 
@@ -133,8 +135,13 @@ impl Confiner {
             memory_mb: if start.share.memory_mb == 0 { &start.job.share } else { &start.share }.memory_mb,
             devices: Vec::new(),
         };
+        let channels = Channels::find(&self.config, &self.node.name, start.job.imex_channel);
+        let mut denied = grant.denied.clone();
+        if self.config.cgroup.constrain_devices {
+            denied.extend(channels.iter().flat_map(Channels::of_others));
+        }
         let cgroup = match self.jobs.as_ref().map_err(|cause| Error::Unusable(Arc::clone(cause)))? {
-            Some(jobs) => Some(self.make_cgroups(jobs, start, &own, &grant)?),
+            Some(jobs) => Some(self.make_cgroups(jobs, start, &own, &denied)?),
             None => None,
         };
         let may_bind = tasks.affinity || tasks.cgroup || self.config.cgroup.constrain_cores;
@@ -147,6 +154,7 @@ impl Confiner {
             scope: scope::folders(),
             cgroup,
             grant,
+            channels,
             tasks: start.tasks.iter().map(|task| (task.rank, task.devices.clone())).collect(),
             layout,
             affinity: tasks.affinity,
@@ -157,7 +165,13 @@ impl Confiner {
         })
     }
 
-    fn make_cgroups(&self, jobs: &Cgroup, start: &StartStep, own: &Share, grant: &Grant) -> Result<Cgroup, Error> {
+    fn make_cgroups(
+        &self,
+        jobs: &Cgroup,
+        start: &StartStep,
+        own: &Share,
+        denied: &[DeviceNumber],
+    ) -> Result<Cgroup, Error> {
         let job = jobs.child(&job_name(start.job.key));
         let step = job.child(&format!("step_{}", start.step.step));
         let _building = self.building.lock().unwrap_or_else(PoisonError::into_inner);
@@ -172,7 +186,7 @@ impl Confiner {
         if self.config.tasks.oom_kill_step {
             step.kill_all_on_oom()?;
         }
-        step.deny(&grant.denied)?;
+        step.deny(denied)?;
         Ok(step)
     }
 

@@ -75,8 +75,8 @@ pub fn introduction(name: &str, port: u16, dynamic: Option<String>, rebooted: bo
 /// The values of `SLURM_TOPOLOGY_ADDR` and its `_PATTERN`, such as `root.leaf2.n5` and `switch.switch.node`.
 pub fn topology_address(config: &Config, node: &str) -> (String, String) {
     let holds = |nodes: &[String]| nodes.iter().any(|name| name == node);
-    let (mut names, kind) = match &config.topology {
-        Topology::Flat => (Vec::new(), ""),
+    let (mut names, kind) = match config.topologies.cluster_default() {
+        Topology::Flat | Topology::Cliques { .. } => (Vec::new(), ""),
         Topology::Tree(switches) => {
             let mut levels = BTreeMap::<u32, Vec<&str>>::new();
             for switch in switches.iter().filter(|switch| holds(&switch.nodes)) {

@@ -61,7 +61,7 @@ pub(super) fn partition(records: &mut Records, partition: &PartitionInfo) {
     records.yes_no("Default", partition.is_default).word("QoS", or(&partition.qos, "N/A"));
     records.line().minutes("DefaultTime", partition.default_time, "NONE");
     records.yes_no("DisableRootJobs", partition.disable_root_jobs);
-    records.yes_no("ExclusiveUser", partition.exclusive_user).yes_no("ExclusiveTopo", false);
+    records.yes_no("ExclusiveUser", partition.exclusive_user).yes_no("ExclusiveTopo", partition.exclusive_topology);
     records.word("GraceTime", partition.grace_seconds).yes_no("Hidden", partition.hidden);
     records.line().or("MaxNodes", partition.max_nodes, UNLIMITED).minutes("MaxTime", partition.max_time, UNLIMITED);
     records.word("MinNodes", partition.min_nodes).yes_no("LLN", partition.least_loaded);
@@ -90,7 +90,8 @@ pub(super) fn partition(records: &mut Records, partition: &PartitionInfo) {
             None => records.or(&format!("{kind}MemPerNode"), per_node, UNLIMITED),
         };
     }
-    records.line().text("TRES", &partition.tres).line().given("TRESBillingWeights", &partition.billing_weights).end();
+    records.line().text("TRES", &partition.tres).line().given("TRESBillingWeights", &partition.billing_weights);
+    records.line().given("Topology", &partition.topology).end();
 }
 
 pub(super) fn reservation(records: &mut Records, reservation: &ReservationInfo) {

@@ -165,10 +165,12 @@ fn licenses(session: &mut Session, name: Option<&str>) -> Outcome {
     present(session, || json::licenses(&found), &found, "No licenses configured in Slurm.", cluster::license)
 }
 
-/// A name selects that switch or block, or those that a node is beneath.
+/// A name selects that topology, switch or block, or those that a node is beneath.
 fn topology(session: &mut Session, name: Option<&str>) -> Outcome {
     let mut found = session.controller()?.topology()?;
-    if let Some(name) = name {
+    if let Some(position) = found.named.iter().position(|(own, _)| Some(own.as_str()) == name) {
+        found = found.named.swap_remove(position).1;
+    } else if let Some(name) = name {
         let is_chosen = |own: &str, nodes: &str| {
             own == name || hostlist::expand(nodes).is_ok_and(|nodes| nodes.iter().any(|node| node == name))
         };

@@ -126,6 +126,7 @@ impl Admission {
                 }
             }
             config.set(&setting.key, &value).map_err(|cause| setting.invalid(cause))?;
+            self.config.topologies.check_name(config.topology.as_deref()).map_err(|cause| setting.invalid(cause))?;
             edits.retain(|(key, _)| *key != setting.key);
             edits.push((setting.key, value));
         }

@@ -97,6 +97,8 @@ fn defaults(config: &Config, partition: &PartitionConfig, waived: &Exemptions) -
         max_nodes: if waived.max_nodes { None } else { partition.max_nodes },
         oversubscribe: partition.over_subscribe,
         exclusive_user: partition.exclusive_user,
+        exclusive_topology: partition.exclusive_topology,
+        topology: partition.topology.clone(),
         label_select: if config.mcs.plugin == McsPlugin::None { McsSelect::Never } else { config.mcs.select },
     }
 }

@@ -1,5 +1,6 @@
 //! The owner of capacity: who holds which cores, devices and licenses, now and as reserved.
 
+mod channels;
 mod licenses;
 mod recurrence;
 mod reservation_admin;
@@ -7,23 +8,24 @@ mod reservations;
 mod reserved;
 #[cfg(test)]
 mod tests;
+mod topologies;
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Debug;
 use std::sync::Arc;
 
-use conf::{Config, Topology};
+use channels::Channels;
+use conf::Config;
 use imbl::OrdMap;
 pub(crate) use licenses::{KeptLicenses, LicenseNeed, LicenseUse};
 use proto::{JobId, Time};
 pub(crate) use reservation_admin::Surroundings;
 use reserved::Reserved;
-use select_tres::{Allocation, Cluster, FOREVER, Hardware, Holder, NodeId, NodeSpec, Status};
+use select_tres::{Allocation, Cluster, FOREVER, Hardware, Holder, NodeId, NodeSpec, Status, clique_of};
 
 use crate::accounts::Standing;
 use crate::model::{Job, License, Node, Reservation, in_node_order};
-use crate::nodes::NodeTable;
 
 /// What decides whether a started job can be preempted: its partition and its standing.
 pub(crate) type Class = (String, Standing);
@@ -32,6 +34,9 @@ pub(crate) struct Capacity {
     config: Arc<Config>,
     /// The selector's picture of each node. A holder is a job's id, or an earmark.
     cluster: Cluster,
+    /// A node has joined or left an NVLink domain since the selector was told of them.
+    have_cliques_changed: bool,
+    channels: Channels,
     /// Where each node that a job holds stands in the job's placement.
     positions: BTreeMap<(JobId, NodeId), u32>,
     /// The jobs that hold anything.
@@ -56,6 +61,8 @@ impl Capacity {
         let licenses = config.licenses.iter().map(|it| (it.name.clone(), License { total: it.count, used: 0 }));
         Self {
             licenses: licenses.collect(),
+            have_cliques_changed: false,
+            channels: Channels::new(config.imex.map(|imex| imex.channels)),
             config,
             cluster: Cluster::default(),
             positions: BTreeMap::new(),
@@ -76,6 +83,8 @@ impl Capacity {
 
     /// Takes in a node's hardware, devices, weight and features. Its `jobs` may hold devices that it had not shown yet.
     pub fn set_node<'a>(&mut self, node: &Node, jobs: impl Iterator<Item = &'a Job>) {
+        let clique = self.cluster.node(node.id).and_then(|known| clique_of(&known.spec().inventory));
+        self.have_cliques_changed |= clique != clique_of(&node.inventory);
         self.cluster.set_node(node.id, spec_of(node));
         for job in jobs {
             self.hold_nodes(job);
@@ -95,16 +104,8 @@ impl Capacity {
         is_change
     }
 
-    pub fn index_topology(&mut self, nodes: &NodeTable) {
-        self.cluster.set_topology(match &self.config.topology {
-            Topology::Flat => return,
-            Topology::Tree(switches) => {
-                select_tres::Topology::tree(switches.iter().map(|it| (it.level, nodes.set_of(&it.nodes))).collect())
-            }
-            Topology::Blocks { blocks, sizes } => {
-                select_tres::Topology::blocks(blocks.iter().map(|it| nodes.set_of(&it.nodes)).collect(), sizes)
-            }
-        });
+    pub fn channels(&self) -> &Channels {
+        &self.channels
     }
 
     /// The selector packs for the mix of requests that it has seen.
@@ -129,6 +130,9 @@ impl Capacity {
         self.holders.entry((run.placement.partition.clone(), job.standing)).or_default().insert(job.id);
         self.note_intentions(job);
         self.take_licenses(job);
+        if let Some(channel) = run.placement.imex_channel {
+            self.channels.take(job.id, channel);
+        }
     }
 
     fn hold_nodes(&mut self, job: &Job) {
@@ -189,6 +193,7 @@ impl Capacity {
         }
         self.leaving.remove(&job.id);
         self.return_licenses(job);
+        self.channels.give_back(job.id);
     }
 
     /// Keeps an allocation from all others until a time, though the `awaited` still have parts of it.
@@ -219,7 +224,7 @@ impl Capacity {
 
     /// What is kept up piecemeal, to compare with the same built afresh.
     pub fn indexes(&self) -> impl PartialEq + Debug + '_ {
-        (&self.licenses, &self.license_holders, &self.holders, &self.leaving, &self.awaiting_cpus)
+        (&self.licenses, &self.license_holders, &self.holders, &self.leaving, &self.awaiting_cpus, &self.channels)
     }
 
     /// The same for what depends on how the nodes are numbered.

@@ -9,7 +9,7 @@ use super::{mail, step_requests, watch};
 use crate::change::Change;
 use crate::environment::job_variables;
 use crate::io::{Effect, HookKind};
-use crate::model::{Job, Power, Run, Stage};
+use crate::model::{Job, Placement, Power, Run, Stage};
 use crate::owners::{Owners, site};
 use crate::scheduler::{Launch, Wake};
 use crate::steps::{Steps, batch_step};
@@ -21,7 +21,8 @@ pub(super) fn start_job(core: &mut Owners, id: JobId, launch: Launch) {
     core.admission.recount(waiting, &demand);
     core.scheduler.dequeue(site!(core), waiting);
 
-    let placement = Arc::new(placement);
+    let imex_channel = core.capacity.channels().choose(waiting.gang());
+    let placement = Arc::new(Placement { imex_channel, ..placement });
     let mut run = Run::new(placement.clone(), core.cx.now);
     for (share, position) in placement.allocation.nodes.iter().zip(0..) {
         if core.nodes.get(share.node).is_some_and(|node| node.power != Power::On) {

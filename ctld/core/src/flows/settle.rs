@@ -32,6 +32,7 @@ pub(super) fn follow_nodes(core: &mut Owners) {
         core.admission.forget_resolved_requests();
         core.scheduler.machines_changed();
     }
+    core.capacity.index_cliques(&core.nodes);
     for node in changes.closed_devices.iter().filter_map(|&id| core.nodes.get(id)) {
         core.capacity.set_closed_devices(node);
         core.scheduler.nodes_changed();

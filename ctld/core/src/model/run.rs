@@ -28,6 +28,7 @@ pub struct Placement {
     /// The priority that the job started with.
     pub priority: u32,
     pub backfilled: bool,
+    pub imex_channel: Option<u32>,
 }
 
 #[derive(Clone, Debug, Default)]

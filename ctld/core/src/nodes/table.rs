@@ -51,7 +51,7 @@ impl NodeTable {
         self.get(id).map(|node| node.name.clone()).unwrap_or_default()
     }
 
-    pub(crate) fn hostlist(&self, ids: impl IntoIterator<Item = NodeId>) -> String {
+    pub fn hostlist(&self, ids: impl IntoIterator<Item = NodeId>) -> String {
         conf::hostlist::compress(ids.into_iter().map(|id| self.name(id)))
     }
 

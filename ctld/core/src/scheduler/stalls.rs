@@ -58,6 +58,10 @@ pub(super) fn policy(site: &Site, gang: &Gang) -> Option<Stall> {
             return Some(Stall::users_limit(blocked, gang.first().standing.uid));
         }
     }
+    if site.capacity.channels().are_all_taken() {
+        let note = "it needs an IMEX channel, and running jobs have them all".to_owned();
+        return Some(Stall { reason: Reason::ImexChannels, note, wake: Wake::AnyEnd });
+    }
     // No job's end would help, so there is no point in keeping any licenses for it.
     let is_beyond_reach = |need: &LicenseNeed| need.count > site.capacity.unreserved_licenses(need, site.now);
     if LicenseNeed::all(gang).iter().any(is_beyond_reach) { licenses(site, gang) } else { None }

@@ -67,6 +67,7 @@ impl Start {
                 allocation,
                 priority: turn.rank.priority.0,
                 backfilled,
+                imex_channel: None,
             };
             Launch { job, demand, placement, time_limit }
         };

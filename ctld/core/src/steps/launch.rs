@@ -118,6 +118,7 @@ fn job_on_node(site: &Site, job: &Job, position: u32, environment: Vec<(String, 
         work_dir: job.details().work_dir.clone(),
         share: job.run().and_then(|run| run.share_at(position)).map(wire_share).unwrap_or_default(),
         environment,
+        imex_channel: job.run().and_then(|run| run.placement.imex_channel),
     }
 }
 

@@ -205,6 +205,7 @@ pub(super) fn get(name: &str, resources: &Resources, options: &JobOptions) -> Da
         "shared" => Datum::Integer(match resources.exclusive.as_deref() {
             Some("user") => 2,
             Some("mcs") => 3,
+            Some("topo") => 5,
             Some(_) => 0,
             None if resources.oversubscribe => 1,
             None => NO_VAL16,
@@ -260,6 +261,7 @@ pub(super) fn set(name: &str, job: &mut Submission, value: Datum) -> Result<(), 
                 Some(0) => Some(String::new()),
                 Some(2) => Some("user".to_owned()),
                 Some(3) => Some("mcs".to_owned()),
+                Some(5) => Some("topo".to_owned()),
                 _ => None,
             };
         }

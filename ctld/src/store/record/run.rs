@@ -59,6 +59,7 @@ mirror!(ShareRecord of NodeShare {
 
 mirror!(TermsRecord of Terms {
     shares_cpus: bool, exclusive_user: bool, untracked_memory: bool, cpu_pool: Option<u32>, mcs_label: Option<u64>,
+    exclusive_topology: Option<u64>,
 });
 
 mirror!(AllocationRecord of Allocation {
@@ -74,6 +75,7 @@ mirror!(PlacementRecord of Placement {
     nodes: Vec<String>,
     allocation: AllocationRecord,
     tres: TresAmounts,
+    imex_channel: Option<u32>,
 });
 
 record!(RunRecord {

@@ -51,6 +51,10 @@ pub struct Devices;
 impl Stage for Devices {
     fn prepare(&mut self, step: &mut Step, _: &Launch, tasks: &mut [TaskSetup]) -> Result<(), Failure> {
         let confinement = &step.plan.confinement;
+        if let Some(channels) = &confinement.channels {
+            let failure = |error| Failure::Node(format!("cannot set up the IMEX channel: {}", describe(&error)));
+            channels.enter().map_err(failure)?;
+        }
         let grant = &confinement.grant;
         for task in tasks {
             if task.local_id == 0 {
