@@ -11,6 +11,10 @@ const INTEGRATED: &str = "0000:00:02.0";
 pub struct Intel(pub PathBuf);
 
 impl Intel {
+    pub fn new(root: &Path) -> Self {
+        Self(root.into())
+    }
+
     /// Each card's id, which is its PCI address where sysfs gives one, its number and its folder. Built-in graphics come
     /// last, as they do for Level Zero.
     fn cards(&self) -> Vec<(String, u32, PathBuf)> {
@@ -102,11 +106,34 @@ mod tests {
                 ("card2/device/hwmon/hwmon3/temp1_crit", "100000"),
             ],
         );
-        let backend = Intel(root.path().into());
+        let backend = Intel::new(root.path());
         let [i915, xe] = &backend.fingerprint().unwrap()[..] else { panic!("two cards") };
         assert_eq!((i915.tiles, i915.memory_mb, xe.tiles), (2, Some(2048), 1));
         assert_eq!(i915.files, ["renderD128", "card1"].map(|name| root.path().join("dev/dri").join(name)));
         assert_eq!(backend.fault(&i915.id), None);
         assert_eq!(backend.fault(&xe.id), Some(Fault::warning("overheating: at its critical limit of 100 C")));
+    }
+
+    #[test]
+    fn sensors_are_the_whole_cards_under_both_drivers() {
+        let root = tempfile::tempdir().unwrap();
+        plant(
+            &root.path().join("sys/class/drm"),
+            &[
+                ("card0/device/vendor", "0x8086"),
+                ("card0/device/hwmon/hwmon1/name", "i915_gt0"),
+                ("card0/device/hwmon/hwmon1/energy1_input", "4000000"),
+                ("card0/device/hwmon/hwmon2/name", "i915"),
+                ("card0/device/hwmon/hwmon2/energy1_input", "9000000"),
+                ("card1/device/vendor", "0x8086"),
+                ("card1/device/hwmon/hwmon3/name", "xe"),
+                ("card1/device/hwmon/hwmon3/energy2_input", "7000000"),
+                ("card1/device/hwmon/hwmon3/temp2_input", "58000"),
+                ("card1/device/hwmon/hwmon3/temp3_input", "44000"),
+            ],
+        );
+        let backend = Intel::new(root.path());
+        let (i915, xe) = (backend.stats("card0"), backend.stats("card1"));
+        assert_eq!((i915.millijoules, xe.millijoules, xe.celsius), (Some(9000), Some(7000), Some(58)));
     }
 }

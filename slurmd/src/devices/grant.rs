@@ -104,6 +104,8 @@ impl Gpu {
             (LEVEL_ZERO, _) if self.tile_count > 1 => {
                 self.tiles.iter().map(|tile| self.position * self.tile_count + tile).join(",")
             }
+            // The partitions of an AMD card share its UUID, so ROCm can be told of one only by number.
+            (ROCR, Some(uuid)) if uuid.contains('/') => self.position.to_string(),
             (CUDA | ROCR, Some(uuid)) => uuid.clone(),
             _ => self.position.to_string(),
         }

@@ -24,6 +24,36 @@ fn amd_cards_are_chosen_by_their_links_and_named_to_rocr_alone() {
 }
 
 #[test]
+fn the_partitions_of_an_amd_card_are_named_by_number_and_fail_together() {
+    let rig = Rig::prepare(node("gpu:mi300x:2", "AutoDetect=rsmi\nName=gpu Flags=env_uuid Count=2", ""), 0);
+    for partition in 0..2 {
+        let render = 128 + partition;
+        let properties =
+            format!("simd_count 152\ndrm_render_minor {render}\nlocation_id {}\nunique_id 9", 256 + partition);
+        rig.write(&format!("sys/class/kfd/kfd/topology/nodes/{partition}/properties"), &properties);
+        rig.write(&format!("dev/dri/renderD{render}"), "");
+    }
+    rig.write("sys/class/drm/renderD128/device/product_name", "Instinct MI300X");
+    let rig = rig.started();
+    assert_eq!(rig.out(&format!("srun -G2 {VARIABLES}")), "ROCR_VISIBLE_DEVICES=0,1");
+    rig.write("sys/class/drm/renderD128/device/ras/aca_umc", "ue: 1\nce: 0\nde: 0");
+    rig.await_health("failed failed");
+}
+
+#[test]
+fn each_task_can_have_a_mig_instance() {
+    let instance =
+        |n| format!("Name=gpu Type=1g.10gb MultipleFiles=@ROOT@/dev/nvidia0,@ROOT@/dev/nvidia-caps/nvidia-cap{n}\n");
+    let rig = Rig::prepare(node("gpu:1g.10gb:4", &(0..4).map(instance).collect::<String>(), ""), 0);
+    for n in 0..4 {
+        rig.write(&format!("dev/nvidia-caps/nvidia-cap{n}"), "");
+    }
+    let rig = rig.started();
+    assert_eq!(rig.out("srun -n4 --gpus-per-task=1 printenv CUDA_VISIBLE_DEVICES | sort | xargs"), "0 1 2 3");
+    rig.sh("srun -n2 --gpus-per-task=2 true").refused("one to a task");
+}
+
+#[test]
 fn intel_cards_are_shared_by_tile() {
     let rig = Rig::prepare(node("gpu:2", "AutoDetect=oneapi", "").conf("GresTypes=gpu,tile"), 0);
     for card in 0..2 {
