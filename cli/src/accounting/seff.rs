@@ -118,6 +118,8 @@ struct Work {
     watched: u64,
     /// Seconds times percent.
     busy: Option<u64>,
+    /// The seconds that went into `busy`.
+    rated: u64,
     idle: u64,
     joules: Option<u64>,
     errors: u64,
@@ -128,9 +130,17 @@ impl Work {
         let plus = |sum: Option<u64>, more: Option<u64>| more.map(|more| more.saturating_add(sum.unwrap_or(0))).or(sum);
         self.watched += gpu.seconds;
         self.busy = plus(self.busy, gpu.utilization.map(|percent| u64::from(percent) * gpu.seconds.max(1)));
+        self.rated += gpu.utilization.map_or(0, |_| gpu.seconds.max(1));
         self.idle += gpu.idle_seconds;
         self.joules = plus(self.joules, gpu.energy_joules);
         self.errors += gpu.errors;
+    }
+
+    /// The part of the job's time in which the GPU was busy. The node's clock and the controller's are rounded to whole
+    /// seconds apart, so a difference of one second is no time in which the GPU stood idle.
+    fn busy_part(&self, elapsed: u64) -> Option<f64> {
+        let seconds = if self.rated + 1 >= elapsed { self.rated } else { elapsed };
+        Some(self.busy? as f64 / 100.0 / seconds as f64)
     }
 }
 
@@ -166,13 +176,9 @@ fn gpu_lines(job: &JobRecord, elapsed: u64) -> Vec<String> {
     for ((node, device), uses) in &by_device {
         let work = work_of(uses);
         let mut parts = Vec::new();
-        if let Some(percent_seconds) = work.busy {
-            let seconds = (percent_seconds as f64 / 100.0).min(elapsed.max(1) as f64);
-            *busy.get_or_insert(0.0) += seconds;
-            parts.extend([
-                format!("{} busy", percent(seconds, elapsed.max(1) as f64)),
-                format!("idle for {}", format_seconds(work.idle)),
-            ]);
+        if let Some(part) = work.busy_part(elapsed) {
+            *busy.get_or_insert(0.0) += part;
+            parts.extend([format!("{} busy", percent(part, 1.0)), format!("idle for {}", format_seconds(work.idle))]);
         }
         if let Some(peak) = uses.iter().filter_map(|(_, gpu)| gpu.peak_memory).max() {
             let all = uses.iter().find_map(|(_, gpu)| gpu.memory).map(|all| format!(" of {}", size(all)));
@@ -190,11 +196,9 @@ fn gpu_lines(job: &JobRecord, elapsed: u64) -> Vec<String> {
     }
     let gpus = count.ceil().max(by_device.len() as u64);
     lines.push(match busy {
-        Some(busy) => format!(
-            "GPU Efficiency: {} of {} GPU-walltime",
-            percent(busy, (elapsed.max(1) * gpus) as f64),
-            format_seconds(elapsed * gpus)
-        ),
+        Some(busy) => {
+            format!("GPU Efficiency: {} of {} GPU-walltime", percent(busy, gpus as f64), format_seconds(elapsed * gpus))
+        }
         None => "GPU Efficiency: not measured".to_owned(),
     });
     lines.extend(details);
@@ -221,6 +225,19 @@ mod tests {
             "GPU g1:1: 10.00% busy, idle for 00:01:30, peak memory 2.00 GB of 8.00 GB, 1.67 Wh",
         ] {
             assert!(text.lines().any(|printed| printed == line), "{line} is not in\n{text}");
+        }
+    }
+
+    #[test]
+    fn rounding_to_seconds_is_not_idleness() {
+        for (elapsed, expected) in [(9, "98.00%"), (10, "98.00%"), (11, "98.00%"), (20, "49.00%")] {
+            let mut job = sample();
+            job.end = Some(1000 + elapsed);
+            for gpu in &mut job.steps[0].measured.as_mut().unwrap().gpus {
+                gpu.seconds = 10;
+                gpu.utilization = Some(98);
+            }
+            assert!(text(&job).contains(&format!("GPU Efficiency: {expected}")), "{}", text(&job));
         }
     }
 
