@@ -149,7 +149,11 @@ fn record_step(tracker: &Tracker, start: &StartStep, of_job: &[Held], held: &[He
     }
     let mut state = tracker.state();
     for (_, entry) in held {
-        if let Some(fault) = tracker.fault(&state, entry).filter(|fault| fault.failed) {
+        // A warning spares the jobs that have the card, but this one could not even begin on it.
+        let cannot_begin = unchecked.contains(&Key::of(entry)) && tracker.is_unusable(&state, entry);
+        if let Some(fault) = tracker.fault(&state, entry)
+            && (fault.failed || cannot_begin)
+        {
             return Err(Error::Failed { name: entry.device.name.clone(), id: entry.id.clone(), fault: fault.text });
         }
     }

@@ -205,10 +205,17 @@ impl Devices {
     /// Forgets the card's Xids and failed diagnostics, checks it afresh, and gives what is still wrong with it.
     #[allow(dead_code)]
     pub fn was_reset(&self, card: &str) -> Option<Fault> {
+        if let Some((source, _)) = self.tracker.gpus() {
+            xids::catch_up(&self.tracker);
+            health::forget_faults(&mut self.tracker.state(), source, card, Remedy::Person);
+        }
+        self.check_card(card)
+    }
+
+    /// Checks the cards afresh, on a drained node too, and gives what is wrong with this one.
+    pub fn check_card(&self, card: &str) -> Option<Fault> {
         let tracker = &self.tracker;
         if let Some((source, _)) = tracker.gpus() {
-            xids::catch_up(tracker);
-            health::forget_faults(&mut tracker.state(), source, card, Remedy::Person);
             health::scan(tracker, source, IfReleased::Insist);
         }
         health::check_files(tracker);

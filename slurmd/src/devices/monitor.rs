@@ -11,7 +11,7 @@ use super::driver::IfReleased;
 use super::tracker::Tracker;
 use super::{dcgm, health, sampling, tuning, xids};
 
-const FILE_CHECK: Duration = Duration::from_secs(1);
+const FILE_CHECK: Duration = Duration::from_millis(500);
 /// How soon an Xid is taken in, and the end of a drain or an epilog is noticed.
 const GLANCE: Duration = Duration::from_millis(250);
 /// A drained node opens NVML no more often than this, and only to see whether a fault has cleared.

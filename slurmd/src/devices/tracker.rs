@@ -242,6 +242,11 @@ impl Tracker {
         Fault::worst(faults.into_iter().flatten())
     }
 
+    pub(super) fn is_unusable(&self, state: &State, entry: &Entry) -> bool {
+        let Some(((source, _), found)) = self.gpus().zip(entry.found.as_ref()) else { return false };
+        state.listings[source].conditions.get(found.card()).is_some_and(|condition| condition.is_unusable)
+    }
+
     fn device_report(&self, state: &State, place: usize, entry: &Entry) -> DeviceReport {
         let device = &entry.device;
         let fault = self.fault(state, entry);

@@ -12,6 +12,8 @@ use super::handles::Nvml;
 use super::raw::{self, is_unsupported};
 use crate::backend::{Error, Fault, Remedy};
 
+/// The value of field 230 for a card that does no more work until it is reset.
+const RESET_NOW: i64 = 1;
 /// A threshold below this is no temperature: cards with T.Limit may give an offset in its place.
 const LOWEST_THRESHOLD: u32 = 50;
 /// Longer than a change of clocks, during which the hardware's slow-down is reported too.
@@ -25,6 +27,8 @@ pub struct Condition {
     pub index: Option<u32>,
     /// What the driver says must be done, if it is new enough to say.
     pub verdict: Option<Remedy>,
+    /// CUDA would not start on it.
+    pub is_unusable: bool,
     pub uncorrectable_errors: u64,
     /// A counter, which starts again with the card's driver.
     pub millijoules: Option<u64>,
@@ -84,7 +88,9 @@ impl Nvml {
             0
         });
         faults.extend(worn_memory(&device));
-        faults.extend(unregistered(&device));
+        let unregistered = unregistered(&device);
+        let is_unusable = unregistered.is_some() || action == Some(RESET_NOW);
+        faults.extend(unregistered);
         faults.extend(overheating(&device, celsius.ok()));
         faults.extend(slowed_down(&device));
         let of_card = self.handles.all().into_iter().filter(|other| other.index == handle.index);
@@ -92,6 +98,7 @@ impl Nvml {
             fault: Fault::worst(faults),
             index: Some(handle.index),
             verdict,
+            is_unusable,
             uncorrectable_errors,
             millijoules: device.total_energy_consumption().ok(),
             links: links_up(&device),
@@ -120,7 +127,7 @@ pub(super) fn links_up(device: &Device) -> Vec<Link> {
 fn recovery(action: i64) -> Option<Fault> {
     let (what, remedy) = match action {
         0 => return None,
-        1 => ("a reset", Remedy::Reset),
+        RESET_NOW => ("a reset", Remedy::Reset),
         2 => ("a reboot of the node", Remedy::Reboot),
         3 => ("its peer traffic to be drained", Remedy::Wait),
         4 => ("a drain and a reset", Remedy::Reset),

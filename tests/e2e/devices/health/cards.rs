@@ -38,6 +38,17 @@ fn the_drivers_verdict_and_the_fabric_close_a_card_until_they_clear() {
 }
 
 #[test]
+fn a_job_goes_elsewhere_if_its_card_has_just_asked_for_a_reset() {
+    let mut rig = Rig::prepare(node("gpu:2", "AutoDetect=nvml", ""), 2);
+    let seldom = rig.read("etc/trestle.toml").replace("interval_seconds = 1", "interval_seconds = 999");
+    rig.write("etc/trestle.toml", &seldom);
+    rig.start_daemons();
+    rig.write("nvml/recovery/GPU-0", "1");
+    let job = rig.hold("-G1");
+    assert_eq!(rig.out(&format!("cat {job}.gpus; sinfo -h -o %T")), "1\nmixed");
+}
+
+#[test]
 fn links_that_train_late_are_waited_for_and_then_watched() {
     let mut rig = Rig::prepare(node("gpu:5", "AutoDetect=nvml", ""), 5);
     rig.set(0, &[("links", "[-1, -1, -1]"), ("links_asleep", "[0, 1]")]);
