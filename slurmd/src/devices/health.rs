@@ -244,3 +244,18 @@ pub(super) fn note_incident(tracker: &Tracker, incident: Incident) -> bool {
     tracker.publish(&mut state);
     is_news
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn incidents_of_an_earlier_release_get_their_remedies() {
+        let stored = |xid| format!(r#"{{"card":"a","xid":{xid},"fault":{{"failed":true,"text":""}},"millis":1}}"#);
+        let mut incidents: Vec<Incident> =
+            ["119", "32", "79", "null"].map(|xid| serde_json::from_str(&stored(xid)).unwrap()).into();
+        judge_old_xids(&mut incidents);
+        let kept = incidents.iter().map(|incident| (incident.xid, incident.fault.remedy)).collect_vec();
+        assert_eq!(kept, [(Some(119), Remedy::Reset), (Some(79), Remedy::Reboot), (None, Remedy::Wait)]);
+    }
+}
