@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Error, Result};
 use crate::progress::{Progress, Reporter, Size};
 use crate::settings::{CACHE_PATH, DATA_PATH, Settings};
-use crate::tree::{open_and_measure, remove_tree};
+use crate::tree::{is_locked, open_and_measure, remove_tree};
 
 const PARTIAL: &str = "partial";
 const RECORD: &str = "record";
@@ -75,7 +75,7 @@ pub(crate) struct Cache {
     boot: String,
 }
 
-/// Removes what killed processes left half written.
+/// Removes what killed processes left half written, and what an earlier boot may have.
 pub fn sweep(settings: &Settings) {
     for cache in [Cache::of_layers(settings), Cache::of_roots(settings)].into_iter().flatten() {
         cache.sweep();
@@ -214,9 +214,9 @@ impl Cache {
         for entry in fs::read_dir(&self.folder).map_err(Error::io("list", &self.folder))?.flatten() {
             let folder = entry.path();
             let Ok(last_used) = entry.metadata().and_then(|found| found.modified()) else { continue };
-            if !is_partial(&folder) {
-                let Record { names, digest, bytes, .. } = read_record(&folder);
-                let is_in_use = File::open(&folder).is_ok_and(|open| open.try_lock().is_err());
+            let Record { names, digest, bytes, boot } = read_record(&folder);
+            if !is_partial(&folder) && boot == self.boot {
+                let is_in_use = is_locked(&folder);
                 entries.push(Listed { names, digest, size: Size(bytes), last_used, is_in_use, folder });
             }
         }
@@ -226,6 +226,7 @@ impl Cache {
 
     /// Evicts all that is not in use, and says how many entries that was.
     pub fn clear(&self) -> Result<usize> {
+        self.sweep();
         let mut removed = 0;
         for entry in self.list()? {
             removed += usize::from(entry.remove()? == Removal::Removed);
@@ -236,9 +237,11 @@ impl Cache {
     fn sweep(&self) {
         for entry in fs::read_dir(&self.folder).into_iter().flatten().flatten() {
             let folder = entry.path();
-            if is_partial(&folder)
-                && let Ok(Some(_lock)) = lock(&folder, File::try_lock)
-            {
+            if !is_partial(&folder) {
+                if read_record(&folder).boot != self.boot {
+                    let _ = evict(&folder);
+                }
+            } else if let Ok(Some(_lock)) = lock(&folder, File::try_lock) {
                 discard(&folder);
             }
         }

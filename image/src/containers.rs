@@ -1,11 +1,11 @@
 //! The folders of a user's containers on this host, for listing and removing them.
 
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
 use crate::settings::{DATA_PATH, Settings};
-use crate::tree::remove_tree;
+use crate::tree::{is_locked, remove_tree};
 
 pub struct Container {
     pub name: String,
@@ -35,7 +35,7 @@ fn folders_in(folder: &Path) -> Result<Vec<(String, PathBuf)>> {
 impl Container {
     /// A step holds a shared lock on the folder of its container.
     pub fn is_running(&self) -> bool {
-        File::open(&self.folder).is_ok_and(|folder| folder.try_lock().is_err())
+        is_locked(&self.folder)
     }
 
     pub fn remove(&self) -> Result<()> {

@@ -1,6 +1,6 @@
-//! Folders of files whose modes an image chose.
+//! Folders that hold an image's files, with whatever modes it chose.
 
-use std::fs::{self, Metadata};
+use std::fs::{self, File, Metadata};
 use std::io;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
@@ -15,6 +15,15 @@ pub fn remove_tree(path: &Path) -> io::Result<()> {
         }
         Ok(_) => fs::remove_file(path),
     }
+}
+
+/// Whether any process holds a lock on the folder.
+pub(crate) fn is_locked(folder: &Path) -> bool {
+    let Ok(open) = File::open(folder) else { return false };
+    let is_locked = open.try_lock().is_err();
+    // Closing would leave it locked, if another thread had forked meanwhile.
+    let _ = open.unlock();
+    is_locked
 }
 
 /// Lets the owner into every folder beneath `root`, and gives the bytes that all of it takes on disk.

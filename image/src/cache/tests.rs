@@ -79,6 +79,9 @@ fn an_entry_of_an_earlier_boot_is_built_again() {
     let site = tempfile::tempdir().unwrap();
     let mut cache = Cache::of_roots(&within(site.path(), "")).unwrap();
     release(add(&cache, "a", 1).unwrap());
+    release(add(&cache, "b", 1).unwrap());
     cache.boot = "another".into();
+    assert!(cache.list().unwrap().is_empty());
     assert_eq!(fs::read(add(&cache, "a", 2).unwrap().folder.join("file")).unwrap().len(), 2);
+    assert_eq!(on_disk(&cache), "a");
 }
