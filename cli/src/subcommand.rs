@@ -25,6 +25,8 @@ enum Own {
     Gpus(query::Gpus),
     /// Import container images, and list, fill or empty a node's cache of them
     Image(images::Image),
+    /// List services and their endpoints, or scale or stop one
+    Service(query::Service),
     /// Copy the state of the running cluster to a file
     Backup(site::Backup),
     /// Make a backup the cluster's state
@@ -80,6 +82,7 @@ pub(crate) fn run(words: &[OsString]) -> Outcome {
         Ok(Own::Wait(wait)) => wait.run(),
         Ok(Own::Gpus(gpus)) => gpus.run(),
         Ok(Own::Image(image)) => image.run(),
+        Ok(Own::Service(service)) => service.run(),
         Ok(Own::Backup(backup)) => backup.run(),
         Ok(Own::Restore(restore)) => restore.run(),
         Ok(Own::MoveState(move_state)) => move_state.run(),

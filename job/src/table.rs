@@ -135,6 +135,16 @@ options {
         .update("Network", Started).shown("Network", After("LicensesAlloc"), "(null)")
         .lua("network").rest("network").json("network");
     common container_image: Option<String> = no_flag().longest(PATH_BYTES);
+    common service: Option<String> = value("service", "NAME", "keep the script running as a service of this name")
+        .only(&[Sbatch]).exported("SLURM_JOB_SERVICE").longest(NAME_BYTES)
+        .shown("Service", Below("Extra"), "").lua("service").rest("service");
+    // The controller takes it out, so a replica does not have it.
+    common replicas: Option<String> = value("replicas", "N|all", "how many replicas a service has, or one on each node")
+        .only(&[Sbatch]).longest(NAME_BYTES).lua("replicas").rest("replicas");
+    common ready: Option<String> = value("ready", "PROBE", "how to tell that a replica is ready: http:/PATH or tcp")
+        .only(&[Sbatch]).longest(NAME_BYTES).shown("Ready", After("Service"), "").rest("ready");
+    // Set by the controller.
+    common service_version: u32 = no_flag().kind(Kind::Number);
 }
 
 // The fields of `Resources`, which the selector reads. A step has them too.

@@ -10,6 +10,7 @@ mod cluster;
 pub mod history;
 mod job;
 mod node;
+mod service;
 
 use nix::sys::signal::Signal;
 use proto::Exit;
@@ -18,6 +19,7 @@ use serde_json::{Map, Value, json};
 pub use cluster::{Ping, config, diagnostics, licenses, partition, partitions, pings, reservations, topology};
 pub use job::{job, jobs, steps};
 pub use node::{devices, nodes};
+pub use service::{service, service_targets, services};
 
 pub const VERSION: &str = "v0.0.44";
 

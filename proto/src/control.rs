@@ -59,6 +59,12 @@ pub enum Request {
         device: u32,
         reason: Option<String>,
     },
+    /// Answered by `Done`.
+    Service {
+        uid: u32,
+        name: String,
+        action: crate::service::ServiceAction,
+    },
     /// A token for the REST API, for the caller or another user. Answered by `Lines`.
     Token {
         user: Option<String>,

@@ -16,6 +16,7 @@ mod job;
 pub mod lease;
 pub mod node;
 pub mod query;
+pub mod service;
 mod step;
 pub mod stream;
 #[cfg(feature = "transport")]

@@ -42,6 +42,11 @@ pub enum FromNode {
         job: JobKey,
         epilog_failure: Option<String>,
     },
+    /// Of a service's replica: at each change, and again after each `Register`.
+    Serving {
+        job: JobKey,
+        endpoint: crate::service::Endpoint,
+    },
     /// The answer to `AskUsage`; nothing if the step is not here.
     Usage {
         token: u64,
@@ -237,6 +242,9 @@ message! {
         pub stdout: Bytes,
         /// Unset when it goes to the same file as the output.
         pub stderr: Option<Bytes>,
+        /// It is a service's, so it gets a port. `probe` is its `--ready`.
+        pub is_replica: bool,
+        pub probe: Option<String>,
     }
 
     pub struct StepEnd {

@@ -72,6 +72,8 @@ impl Failure {
 #[serde(default)]
 pub struct Settings {
     pub node: String,
+    /// NodeAddr.
+    pub address: String,
     pub conf: Bytes,
     /// Where the node is in the network, and what each part of that names.
     pub topology: (String, String),
@@ -138,6 +140,7 @@ pub enum Report {
     Present(u32),
     Measured(u64, Box<Usage>),
     Stuck(Vec<u32>),
+    Serving(proto::service::Endpoint),
     Ended(Box<StepEnd>),
     /// An older supervisor sends it after its end, and exits when the connection closes.
     Idle,

@@ -22,6 +22,7 @@ mod nodes;
 mod parsers;
 mod queries;
 mod security;
+mod services;
 mod site;
 mod state;
 mod submit;

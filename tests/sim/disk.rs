@@ -9,7 +9,8 @@ use ctld::store::{self, Source, Store};
 use proto::{JobId, JobKey, JobState, StepKey};
 use tempfile::TempDir;
 use trestle_core::{
-    Array, Change, Hold, Job, PartitionEdits, Phase, Reservation, Saved, SavedNode, Service, Snapshot, Step,
+    Array, Change, Definition, Hold, Job, PartitionEdits, Phase, Reservation, Saved, SavedNode, Service, ServiceKey,
+    Snapshot, Step,
 };
 
 const BACKUP: &str = "backup";
@@ -32,6 +33,7 @@ struct Rows {
     steps: BTreeMap<StepKey, Arc<Step>>,
     nodes: BTreeMap<String, SavedNode>,
     reservations: BTreeMap<String, Arc<Reservation>>,
+    services: BTreeMap<ServiceKey, Arc<Definition>>,
     partitions: Vec<PartitionEdits>,
     ledger: BTreeMap<String, Vec<u8>>,
 }
@@ -59,6 +61,7 @@ impl Disk {
             nodes: self.rows.nodes.values().cloned().collect(),
             partitions: self.rows.partitions.clone(),
             reservations: self.rows.reservations.values().map(|it| Reservation::clone(it)).collect(),
+            services: self.rows.services.values().map(|it| Definition::clone(it)).collect(),
             ledger: self.rows.ledger.clone().into_iter().collect(),
         }
     }
@@ -174,6 +177,8 @@ impl Disk {
                 Change::NodeGone(name) => drop(self.rows.nodes.remove(&*name)),
                 Change::Reservation(it) => drop(self.rows.reservations.insert(it.name.clone(), it)),
                 Change::ReservationGone(name) => drop(self.rows.reservations.remove(&name)),
+                Change::Service(it) => drop(self.rows.services.insert(it.key(), it)),
+                Change::ServiceGone(key) => drop(self.rows.services.remove(&key)),
                 Change::Partitions(edits) => self.rows.partitions = edits,
                 Change::Ledger(key, Some(record)) => drop(self.rows.ledger.insert(key, record)),
                 Change::Ledger(key, None) => drop(self.rows.ledger.remove(&key)),

@@ -16,6 +16,7 @@ use trestle_core::{ClientId, Input, Millis};
 use crate::checker::{GPUS_IN_ALL, GPUS_PER_USER, LIMITED_QOS};
 use crate::disk::Disk;
 use crate::node::Node;
+use crate::services;
 use crate::users::{USERS, het_job, words};
 use crate::world::{Bug, World};
 
@@ -94,6 +95,9 @@ impl Run {
                 7 => self.start_step(),
                 8 if self.seed.is_multiple_of(5) => self.back_up_or_restore(),
                 _ => self.break_daemon(),
+            }
+            if self.seed % 7 < 3 && self.world.random.one_in(3) {
+                services::meddle(&mut self.world);
             }
             let most = if self.world.random.one_in(3) { 8000 } else { 20 };
             let pause = self.world.random.within(0..=most);
@@ -346,7 +350,11 @@ impl Run {
                 .iter()
                 .map(|&id| (id, self.world.state(id), self.world.reason(id)))
                 .collect();
-            if left.is_empty() && self.unanswered.is_empty() {
+            let has_services = self.world.snapshot.services.iter().next().is_some();
+            if round > 2 {
+                services::check_and_stop_all(&mut self.world);
+            }
+            if left.is_empty() && self.unanswered.is_empty() && !has_services {
                 break;
             }
             assert!(round < 200, "these jobs never end: {left:?}");
@@ -385,6 +393,10 @@ impl Run {
         assert!(!self.gentle || self.world.nodes.iter().all(|node| !node.has_frozen_tasks), "tasks were frozen");
         for job in self.world.disk.last_bookings() {
             booked.insert(job.key());
+            if job.service().is_some() {
+                services::check_booking(job);
+                continue;
+            }
             if job.requeue().is_none() {
                 *finished.entry(job.submitted_id()).or_default() += job.task_count();
             }

@@ -20,6 +20,7 @@ mod policy;
 mod preemption;
 mod random;
 mod reservations;
+mod services;
 mod starvation;
 mod users;
 mod world;

@@ -5,11 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use conf::{Config, NodeConfig};
 use proto::device::{DeviceReport, Hardware, NodeReport};
 use proto::node::{FromNode, Registration, Share, StartStep, StepEnd, ToNode};
+use proto::service::Endpoint;
 use proto::{Exit, JobKey, StepKey};
 use trestle_core::{Millis, SessionId};
 
 use crate::lease::Lease;
 
+/// A replica with this probe never becomes ready. Any other is ready at once.
+pub const FAILING_PROBE: &str = "http:/never";
 /// How long a process takes to die.
 const DYING_MILLIS: Millis = 300;
 
@@ -23,6 +26,7 @@ pub struct Running {
     suspended: bool,
     had_notice: bool,
     started: Millis,
+    endpoint: Option<Endpoint>,
     /// Its job was suspended and it runs only to die, so its CPUs may be another's.
     pub woken_to_die: bool,
 }
@@ -109,6 +113,9 @@ impl Node {
             ended: self.ended.values().cloned().collect(),
             ..Registration::default()
         })));
+        for (key, step) in &self.running {
+            self.outbox.extend(step.endpoint.map(|endpoint| FromNode::Serving { job: key.job, endpoint }));
+        }
     }
 
     /// Only the records of steps that had ended are left.
@@ -189,6 +196,10 @@ impl Node {
             (now + seconds.parse::<i64>().unwrap() * 1000, Exit { code: code.parse().unwrap(), signal: 0 });
         self.jobs.insert(start.step.job);
         self.launched.push(start.step);
+        let replica = start.batch.filter(|batch| batch.is_replica);
+        let endpoint =
+            replica.map(|it| Endpoint { port: 30_000, is_ready: it.probe.as_deref() != Some(FAILING_PROBE) });
+        self.outbox.extend(endpoint.map(|endpoint| FromNode::Serving { job: start.step.job, endpoint }));
         self.running.insert(
             start.step,
             Running {
@@ -200,6 +211,7 @@ impl Node {
                 suspended: false,
                 had_notice: false,
                 started: now,
+                endpoint,
                 woken_to_die: false,
             },
         );

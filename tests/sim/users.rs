@@ -48,6 +48,9 @@ pub fn job(seconds: u32, options: &str) -> Submission {
             "dependency" => job.dependency = text,
             "licenses" => job.licenses = text,
             "reservation" => job.reservation = text,
+            "service" => job.service = text,
+            "replicas" => job.replicas = text,
+            "ready" => job.ready = text,
             "status" => job.name = format!("{seconds}:{value}"),
             _ => panic!("no option {name}"),
         }

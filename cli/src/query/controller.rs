@@ -5,6 +5,7 @@ use proto::query::{
     ConfigInfo, DeviceInfo, Diagnostics, JobList, JobQuery, LicenseInfo, NodeList, NodeQuery, PartitionInfo, Reply,
     Request, ReservationInfo, StepInfo, TopologyInfo,
 };
+use proto::service::{ServiceInfo, ServiceQuery};
 use proto::{Bytes, Code, JobId, Refusal, Response};
 
 use crate::client::Client;
@@ -113,6 +114,10 @@ impl Controller {
 
     pub fn devices(&mut self, nodes: Option<String>) -> Result<Vec<DeviceInfo>, Refusal> {
         ask!(self, Request::Devices { nodes }, Reply::Devices(list) => list)
+    }
+
+    pub fn services(&mut self, query: ServiceQuery) -> Result<Vec<ServiceInfo>, Refusal> {
+        ask!(self, Request::Services(query), Reply::Services(list) => list)
     }
 
     pub fn script(&mut self, target: Target) -> Result<(JobId, Bytes), Refusal> {

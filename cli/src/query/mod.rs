@@ -10,11 +10,13 @@ mod scancel;
 mod scontrol;
 mod sdiag;
 pub(crate) mod selection;
+mod service;
 mod sinfo;
 mod squeue;
 mod why;
 
 pub(crate) use gpus::Gpus;
+pub(crate) use service::Service;
 pub(crate) use why::Why;
 
 use crate::command::Command;

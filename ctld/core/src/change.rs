@@ -5,11 +5,11 @@ use std::sync::Arc;
 use conf::Config;
 use imbl::Vector;
 use proto::accounting::Transaction;
-use proto::{Batch, JobId, StepKey, Time};
-use sha2::{Digest, Sha256};
+use proto::{JobId, StepKey, Time};
 
 use crate::accounts::Tres;
-use crate::model::{Array, Job, Node, NodeName, Placement, Reservation, Step};
+use crate::model::{Array, Definition, Job, Node, NodeName, Placement, Reservation, ServiceKey, Step};
+pub use crate::payload::{Blob, Payload};
 use crate::saved::PartitionEdits;
 
 /// One thing to write. A batch of them is committed whole or not at all.
@@ -30,6 +30,8 @@ pub enum Change {
     NodeGone(NodeName),
     Reservation(Arc<Reservation>),
     ReservationGone(String),
+    Service(Arc<Definition>),
+    ServiceGone(ServiceKey),
     Partitions(Vec<PartitionEdits>),
     /// A row of the accounts' ledger, or its removal.
     Ledger(String, Option<Vec<u8>>),
@@ -70,36 +72,5 @@ impl Wait {
         let from = job.eligible.filter(|&from| from < now)?;
         let array = job.array.as_ref().map(|part| part.id);
         Some(Self { array, jobs: job.task_count(), tres: Tres::clone(&job.requested), from, until: now })
-    }
-}
-
-/// What a batch job's node needs, ready to be stored. Hashing it is left to the thread that received it.
-#[derive(Debug)]
-pub struct Payload {
-    pub script: Blob,
-    pub environment: Blob,
-    /// Without its script and environment.
-    pub rest: Batch,
-}
-
-#[derive(Debug)]
-pub struct Blob {
-    pub hash: [u8; 32],
-    pub bytes: Vec<u8>,
-}
-
-impl Blob {
-    pub fn new(bytes: Vec<u8>) -> Self {
-        Self { hash: Sha256::digest(&bytes).into(), bytes }
-    }
-}
-
-impl Payload {
-    pub fn new(mut batch: Batch) -> Self {
-        let script = std::mem::take(&mut batch.script);
-        let environment = std::mem::take(&mut batch.environment);
-        let entries: Vec<&[u8]> = environment.iter().map(|entry| &entry[..]).collect();
-        // A variable cannot hold a NUL.
-        Self { environment: Blob::new(entries.join(&0)), script: Blob::new(script.0), rest: batch }
     }
 }

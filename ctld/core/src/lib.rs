@@ -1,7 +1,7 @@
 //! The controller's decisions, as a state machine with no clock, files, sockets or locks.
 //!
-//! Six owners each keep their data private: `jobs`, `nodes`, `capacity`, `admission`, `scheduler` and `steps`. `flows`
-//! has the events that concern several of them, and [`Core`] routes inputs. ARCHITECTURE.md has the map.
+//! Seven owners keep their data private: `jobs`, `nodes`, `capacity`, `admission`, `services`, `scheduler` and `steps`.
+//! `flows` has the events that concern several of them, and [`Core`] routes inputs. ARCHITECTURE.md has the map.
 
 pub mod accounts;
 mod admission;
@@ -17,11 +17,13 @@ mod machine;
 mod model;
 mod nodes;
 mod owners;
+mod payload;
 mod policy;
 mod reason;
 mod refusal;
 mod saved;
 mod scheduler;
+mod services;
 mod settings;
 mod site;
 mod snapshot;
@@ -42,5 +44,6 @@ pub use policy::Policy;
 pub use reason::Reason;
 pub use saved::{PartitionEdits, Saved};
 pub use scheduler::{Estimate, QueueStatus};
+pub use services::ServiceTable;
 pub use snapshot::Snapshot;
 pub use steps::StepTable;

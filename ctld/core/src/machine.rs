@@ -14,7 +14,7 @@ use crate::accounts::RestoreError;
 use crate::flows::audit::{AuditError, audit};
 use crate::flows::settle::settle;
 use crate::flows::{
-    actions, admin, node_loss, node_messages, restore, schedule, step_requests, submit, time, watch, why,
+    actions, admin, node_loss, node_messages, restore, schedule, services, step_requests, submit, time, watch, why,
 };
 use crate::io::{ClientId, Effect, Input, Millis, Output};
 use crate::owners::Owners;
@@ -128,6 +128,7 @@ impl Core {
             token_key: self.token_key,
             jobs: (**jobs).clone(),
             steps: (**steps).clone(),
+            services: (*self.owners.services).clone(),
             nodes: (**nodes).clone(),
             cluster: capacity.cluster().clone(),
             reservations: capacity.reservations().clone(),
@@ -164,6 +165,7 @@ fn route(core: &mut Owners, client: ClientId, caller: &Caller, request: Request)
         Request::DrainDevice { node, device, reason } => {
             admin::drain_device(core, caller, &node, device, reason).map(done)
         }
+        Request::Service { uid, name, action } => services::act(core, caller, (uid, name), action).map(done),
         Request::RevokeTokens { uid } => core.admission.revoke_tokens(&mut core.cx, caller, uid).map(done),
         Request::Shutdown { nodes } => admin::shut_down(core, client, caller, nodes).map(|()| None),
         _ => Err(Refused::UnknownRequest.note("the controller is older than this command")),

@@ -1,4 +1,4 @@
-//! The six owners, side by side. A flow calls several of them in turn for one event.
+//! The owners, side by side. A flow calls several of them in turn for one event.
 
 use std::sync::Arc;
 
@@ -12,6 +12,7 @@ use crate::description::Spec;
 use crate::jobs::Jobs;
 use crate::nodes::Nodes;
 use crate::scheduler::Scheduler;
+use crate::services::Services;
 use crate::site::Site;
 use crate::steps::Steps;
 
@@ -22,6 +23,7 @@ pub(crate) struct Owners {
     pub admission: Admission,
     pub scheduler: Scheduler,
     pub steps: Steps,
+    pub services: Services,
     pub cx: Context,
     pub config: Arc<Config>,
     /// When the controller started, and when it last went on after it had been stopped.
@@ -40,6 +42,7 @@ macro_rules! site {
             nodes: &$owners.nodes,
             capacity: &$owners.capacity,
             admission: &$owners.admission,
+            services: &$owners.services,
         }
     };
 }

@@ -8,6 +8,8 @@ pub(crate) enum Refused {
     NoScript,
     #[error("Invalid job array specification")]
     Array,
+    #[error("Invalid service specification")]
+    Service,
     #[error("Job dependency problem")]
     Dependency,
     #[error("Circular job dependency")]

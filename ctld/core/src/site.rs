@@ -1,4 +1,4 @@
-//! A read-only view of the four owners that the scheduler and the steps go by.
+//! A read-only view of the owners that the scheduler and the steps go by.
 
 use std::sync::Arc;
 
@@ -12,6 +12,7 @@ use crate::io::Millis;
 use crate::jobs::Jobs;
 use crate::model::{Demand, Gang, Job};
 use crate::nodes::Nodes;
+use crate::services::Services;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Site<'a> {
@@ -22,6 +23,7 @@ pub(crate) struct Site<'a> {
     pub nodes: &'a Nodes,
     pub capacity: &'a Capacity,
     pub admission: &'a Admission,
+    pub services: &'a Services,
 }
 
 impl<'a> Site<'a> {

@@ -13,6 +13,7 @@ use crate::nodes::NodeTable;
 use crate::policy::Policy;
 use crate::reason::Reason;
 use crate::scheduler::QueueStatus;
+use crate::services::ServiceTable;
 use crate::steps::StepTable;
 
 #[derive(Clone)]
@@ -24,6 +25,7 @@ pub struct Snapshot {
     pub token_key: [u8; 32],
     pub jobs: JobTable,
     pub steps: StepTable,
+    pub services: ServiceTable,
     pub nodes: NodeTable,
     /// Who holds what on each node. A holder is a job's id.
     pub cluster: Cluster,

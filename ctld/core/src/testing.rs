@@ -16,6 +16,7 @@ use crate::jobs::Jobs;
 use crate::model::{Demand, Job, Placement, Run, Stage};
 use crate::nodes::Nodes;
 use crate::saved::Saved;
+use crate::services::Services;
 use crate::site::Site;
 
 pub const NOW: Time = 1_800_000_000;
@@ -57,6 +58,7 @@ pub struct Bench {
     pub nodes: Nodes,
     pub capacity: Capacity,
     pub admission: Admission,
+    pub services: Services,
 }
 
 impl Bench {
@@ -74,12 +76,12 @@ impl Bench {
         }
         let admission = Admission::new(config.clone(), &Saved::default(), &nodes, NOW).unwrap();
         let jobs = Jobs::new(config.clone(), 0, Vec::new(), std::iter::empty());
-        Self { cx: context(), config, jobs, nodes, capacity, admission }
+        Self { cx: context(), config, jobs, nodes, capacity, admission, services: Services::default() }
     }
 
     pub fn site(&self) -> Site<'_> {
         let Self { config, jobs, nodes, capacity, admission, .. } = self;
-        Site { now: NOW, now_ms: NOW * 1000, config, jobs, nodes, capacity, admission }
+        Site { now: NOW, now_ms: NOW * 1000, config, jobs, nodes, capacity, admission, services: &self.services }
     }
 
     pub fn demand(&mut self, spec: &Spec) -> Arc<Demand> {

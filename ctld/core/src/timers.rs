@@ -23,6 +23,10 @@ pub(crate) enum Timer {
     Priorities,
     /// A job has waited long enough for its switches, or for its victims to lose their exemption.
     Schedule,
+    /// A service's replicas or nodes have changed.
+    Services,
+    /// A service was refused a replica for some node.
+    ServiceRetry,
     History,
     /// Does nothing. It is late whenever the controller has been stopped long enough to make a node seem silent.
     Pulse,

@@ -5,6 +5,7 @@
 
 mod cache;
 mod context;
+mod discovery;
 mod exchange;
 mod listen;
 mod metrics;

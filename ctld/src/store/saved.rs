@@ -11,7 +11,8 @@ use serde::de::DeserializeOwned;
 use trestle_core::{Job, Saved, SpecParts};
 
 use super::record::{
-    ArrayRecord, JobRecord, NodeRecord, Owed, PartitionsRecord, PlacementRecord, ReservationRecord, StepRecord,
+    ArrayRecord, JobRecord, NodeRecord, Owed, PartitionsRecord, PlacementRecord, ReservationRecord, ServiceRecord,
+    StepRecord,
 };
 use super::write::Kind;
 use crate::database::Stores;
@@ -34,6 +35,7 @@ pub(super) fn load(connection: &Connection) -> Result<Saved> {
         nodes: records::<NodeRecord>(connection, Kind::Node)?.load(),
         partitions: partitions.partitions.load(),
         reservations: records::<ReservationRecord>(connection, Kind::Reservation)?.load(),
+        services: records::<ServiceRecord>(connection, Kind::Service)?.load(),
         ledger: ledger(connection)?.into_iter().collect(),
     })
 }

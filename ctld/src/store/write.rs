@@ -6,7 +6,8 @@ use rusqlite::types::ValueRef;
 use trestle_core::Change;
 
 use super::record::{
-    ArrayRecord, JobRecord, NodeRecord, Owed, PartitionsRecord, PlacementRecord, ReservationRecord, StepRecord,
+    ArrayRecord, JobRecord, NodeRecord, Owed, PartitionsRecord, PlacementRecord, ReservationRecord, ServiceRecord,
+    StepRecord,
 };
 use crate::database::encoding::encode;
 use crate::database::tables::{Head, JOBS, PLACEMENTS, RECORDS, Writes, number};
@@ -21,6 +22,7 @@ pub(super) enum Kind {
     Step,
     Node,
     Reservation,
+    Service,
     Partitions,
     Ledger,
     Owed,
@@ -95,6 +97,11 @@ fn apply(writes: &mut Writes, change: &Change) -> rusqlite::Result<()> {
             Kind::Reservation.put(writes, &reservation.name, &encode(&ReservationRecord::store(reservation))?)
         }
         Change::ReservationGone(name) => Kind::Reservation.remove(writes, name),
+        Change::Service(service) => {
+            let (uid, name) = service.key();
+            Kind::Service.put(writes, &format!("{uid}/{name}"), &encode(&ServiceRecord::store(service))?)
+        }
+        Change::ServiceGone((uid, name)) => Kind::Service.remove(writes, &format!("{uid}/{name}")),
         Change::Partitions(edits) => {
             Kind::Partitions.put(writes, "", &encode(&PartitionsRecord { partitions: Stores::store(edits) })?)
         }

@@ -8,6 +8,7 @@ mod groups;
 mod jobs;
 mod nodes;
 pub mod overview;
+mod services;
 mod settings;
 
 use proto::query::{ConfigInfo, NodeList, Reply, Request};
@@ -19,6 +20,7 @@ pub use self::cluster::{licenses, partitions, reservations};
 pub use self::devices::{devices, live_use};
 pub use self::jobs::jobs;
 pub use self::nodes::nodes;
+pub use self::services::services;
 
 /// What `caller` may know of the snapshot. The server completes `Reply::Script` and `Reply::Diagnostics`.
 pub fn answer(snapshot: &Snapshot, caller: &Caller, request: &Request, now: Time) -> Result<Reply, Refusal> {
@@ -35,6 +37,7 @@ pub fn answer(snapshot: &Snapshot, caller: &Caller, request: &Request, now: Time
         Request::Devices { nodes } => Reply::Devices(devices(&view, nodes.as_deref())?),
         Request::Partitions { all } => Reply::Partitions(partitions(&view, *all)?),
         Request::Reservations => Reply::Reservations(reservations(&view)),
+        Request::Services(query) => Reply::Services(services(&view, query)?),
         Request::Licenses => Reply::Licenses(licenses(&view)),
         Request::Topology => Reply::Topology(cluster::topology(snapshot)),
         Request::Config => {

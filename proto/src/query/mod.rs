@@ -44,6 +44,7 @@ pub enum Request {
     /// The snapshot holds no scripts, so the view only checks the caller's right to this one: it answers `Script` with
     /// the job's id, and the server fills in the text from the store.
     Script(Target),
+    Services(crate::service::ServiceQuery),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -60,5 +61,6 @@ pub enum Reply {
     Config(ConfigInfo),
     Diagnostics(Box<Diagnostics>),
     Devices(Vec<DeviceInfo>),
+    Services(Vec<crate::service::ServiceInfo>),
     Script { job: JobId, text: Bytes },
 }

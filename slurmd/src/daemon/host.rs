@@ -233,6 +233,7 @@ pub fn node_failure(step: StepKey, cause: String) -> StepEnd {
 fn settings(config: &Config, node: &NodeConfig) -> Settings {
     Settings {
         node: node.name.clone(),
+        address: node.address.clone(),
         conf: config.path.clone().into(),
         topology: identity::topology_address(config, &node.name),
         shares_host: config.nodes.iter().any(|other| other.name != node.name && other.address == node.address),

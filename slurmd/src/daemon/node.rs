@@ -213,6 +213,8 @@ impl Node {
     }
 
     async fn register(&mut self) {
+        // The answers follow the registration, with what supervisors said while no controller listened.
+        self.order_all(|| Order::Present);
         if self.controller.is_none() {
             return;
         }
@@ -270,7 +272,6 @@ impl Node {
         match self.host.blocking(replace).await {
             Ok(config) => {
                 self.config = config;
-                self.order_all(|| Order::Present);
                 tracing::info!("the configuration was read again");
             }
             Err(cause) => tracing::error!("the configuration is left as it was: {cause}"),

@@ -91,6 +91,9 @@ impl Watch {
                     }
                     Packet::Message(Report::Measured(token, usage), _) => self.measured(token, *usage).await,
                     Packet::Message(Report::Stuck(pids), _) => self.tell(Event::StepStuck(step, pids)),
+                    Packet::Message(Report::Serving(endpoint), _) => {
+                        self.tell(Event::Forward(FromNode::Serving { job: step.job, endpoint }));
+                    }
                     Packet::Message(Report::Present(_) | Report::Idle, _) => {}
                     Packet::Unknown => tracing::warn!("a report on step {step} is dropped: this slurmd does not know it"),
                     Packet::Closed => return Err(io::ErrorKind::UnexpectedEof.into()),

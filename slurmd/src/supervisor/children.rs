@@ -44,6 +44,8 @@ pub enum Helper {
     Writer,
     Epilog,
     Mpi,
+    /// Asks a service's replica whether it is ready.
+    Prober,
 }
 
 /// A child that has been collected.

@@ -4,6 +4,8 @@ use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::{UnixListener, UnixStream};
 
+use proto::service::Endpoint;
+
 use crate::packet::{self, Packet};
 use crate::plan::{Order, Report};
 
@@ -12,12 +14,14 @@ pub struct DaemonLink {
     pub connection: Option<UnixStream>,
     /// Processes that have outlived SIGKILL. Each new daemon is told.
     stuck: Vec<u32>,
+    /// Of a service's replica. Each introduction repeats it.
+    endpoint: Option<Endpoint>,
 }
 
 impl DaemonLink {
     /// The daemon that started this process has connected already.
     pub fn new(listener: OwnedFd) -> Self {
-        let mut link = Self { listener: Some(listener.into()), connection: None, stuck: Vec::new() };
+        let mut link = Self { listener: Some(listener.into()), connection: None, stuck: Vec::new(), endpoint: None };
         link.accept();
         link
     }
@@ -39,6 +43,9 @@ impl DaemonLink {
 
     pub fn introduce(&mut self) {
         self.report(&Report::Present(std::process::id()));
+        if let Some(endpoint) = self.endpoint {
+            self.report(&Report::Serving(endpoint));
+        }
     }
 
     pub fn receive(&mut self) -> Option<(Order, Vec<OwnedFd>)> {
@@ -55,6 +62,7 @@ impl DaemonLink {
     pub fn report(&mut self, report: &Report) -> bool {
         match report {
             Report::Stuck(pids) => self.stuck.clone_from(pids),
+            Report::Serving(endpoint) => self.endpoint = Some(*endpoint),
             Report::Ended(_) => self.stuck.clear(),
             _ => {}
         }

@@ -21,6 +21,7 @@ enum Source {
     Output(usize),
     Input,
     Mpi,
+    Prober,
     Children,
 }
 
@@ -42,6 +43,7 @@ pub fn serve_until(step: &mut Step, deadline: Option<Instant>, done: impl Fn(&St
                 Source::Output(index) => step.streams.read(index, &mut step.clients),
                 Source::Input => {}
                 Source::Mpi => step.hear_mpi(),
+                Source::Prober => step.replica.hear_prober(&step.plan, &mut step.children, &mut step.daemon),
                 Source::Children => step.reap(),
             }
         }
@@ -69,6 +71,7 @@ fn wait(step: &Step, deadline: Option<Instant>) -> Vec<Source> {
     if let Some(channel) = &step.mpi.channel {
         watched.push((Source::Mpi, channel.as_fd(), channel.interest()));
     }
+    watched.extend(step.replica.source().map(|pipe| (Source::Prober, pipe, readable)));
     watched.push((Source::Children, step.children.as_fd(), readable));
 
     let mut polled: Vec<PollFd> = watched.iter().map(|&(_, file, events)| PollFd::new(file, events)).collect();

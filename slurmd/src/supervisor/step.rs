@@ -18,6 +18,7 @@ use super::clients::Clients;
 use super::daemon_link::DaemonLink;
 use super::files;
 use super::fork::error_line;
+use super::replica::Replica;
 use super::signals::{self, Signals};
 use super::streams::Streams;
 use super::usage::Meter;
@@ -43,6 +44,7 @@ pub struct Step {
     pub mpi: MpiLink,
     pub lease: LeaseTimer,
     pub meter: Meter,
+    pub replica: Replica,
     pub signals: Signals,
 
     pub launch: Option<Rc<Launch>>,
@@ -77,6 +79,7 @@ impl Step {
             mpi: MpiLink::default(),
             lease,
             meter: Meter::default(),
+            replica: Replica::default(),
             launch: None,
             has_started: false,
             newly_ended_tasks: Vec::new(),
@@ -125,7 +128,7 @@ impl Step {
                 self.clients.tell_launcher(&FromStep::Failed(failure.to_string()));
             }
             Err(failure) => self.abandon(failure),
-            Ok(()) => {}
+            Ok(()) => self.replica.begin(&self.plan, &mut self.children, &mut self.daemon),
         }
         // A step that was ended while it started has not failed.
         self.failure = if self.is_ending() { None } else { outcome.err() };

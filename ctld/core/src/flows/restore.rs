@@ -19,6 +19,7 @@ use crate::owners::Owners;
 use crate::refusal::Refused;
 use crate::saved::Saved;
 use crate::scheduler::Scheduler;
+use crate::services::Services;
 use crate::steps::Steps;
 use crate::timers::Timer;
 
@@ -31,6 +32,7 @@ pub(crate) fn build(config: Arc<Config>, mut saved: Saved, now_ms: Millis) -> Re
         capacity: Capacity::new(config.clone(), saved.reservations),
         scheduler: Scheduler::default(),
         steps: Steps::new(saved.secret),
+        services: Services::new(&mut cx, saved.services, &saved.jobs),
         nodes,
         started: cx.now,
         returned: 0,
@@ -140,6 +142,7 @@ pub(super) fn export(core: &mut Owners) -> Saved {
         arrays: core.jobs.arrays().cloned().collect(),
         steps: core.steps.iter().map(|step| Step::clone(step)).collect(),
         reservations: core.capacity.reservations().values().map(|it| it.as_ref().clone()).collect(),
+        services: core.services.iter().map(|it| it.as_ref().clone()).collect(),
         ..Saved::default()
     };
     core.nodes.export(&mut saved);

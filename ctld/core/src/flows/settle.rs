@@ -19,6 +19,9 @@ pub(crate) fn settle(core: &mut Owners) {
         assess(core, id, &mut memo);
     }
     while let Some(id) = core.jobs.next_to_time() {
+        if let Some(job) = core.jobs.get(id) {
+            core.services.job_changed(&mut core.cx, job);
+        }
         let due = core.jobs.get(id).and_then(|job| next_due(core, job));
         core.cx.timers.set(Timer::Job(id), due.map(|(time, _)| time));
     }
@@ -27,6 +30,9 @@ pub(crate) fn settle(core: &mut Owners) {
 /// Tells the other owners of the nodes that have changed.
 pub(super) fn follow_nodes(core: &mut Owners) {
     let changes = core.nodes.take_changes();
+    for &node in changes.status.union(&changes.partitions) {
+        core.services.node_changed(&mut core.cx, node);
+    }
     for node in changes.spec.iter().filter_map(|&id| core.nodes.get(id)) {
         core.capacity.set_node(node, node.jobs.iter().filter_map(|&id| core.jobs.get(id)).map(Arc::as_ref));
         core.admission.forget_resolved_requests();
@@ -61,6 +67,7 @@ pub(super) fn follow_nodes(core: &mut Owners) {
 pub(super) fn review_queue(core: &mut Owners) {
     core.admission.forget_resolved_requests();
     core.scheduler.begin_review();
+    core.services.review_all_nodes(&mut core.cx);
 }
 
 pub(super) fn next_due(core: &Owners, job: &Job) -> Option<(proto::Time, Due)> {

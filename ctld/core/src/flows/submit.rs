@@ -7,7 +7,7 @@ use proto::control::Reply;
 use proto::{Caller, Component, HetPart, JobId, JobKind, Refusal, StepRequest, Submission, Submitted, WouldStart};
 use select_tres::FOREVER;
 
-use super::{ending, schedule, step_requests, watch};
+use super::{ending, schedule, services, step_requests, watch};
 use crate::admission::{Admission, Admitted, Verdicts};
 use crate::change::{Change, Payload};
 use crate::description::{self, Spec};
@@ -66,9 +66,10 @@ pub(crate) fn submit(
 fn accept(
     core: &mut Owners,
     caller: &Caller,
-    submission: Submission,
+    mut submission: Submission,
     payload: Option<Arc<Payload>>,
 ) -> Result<Reply, Refusal> {
+    let replicas = crate::services::read_request(&mut submission)?;
     let Submission { request_id, kind, resources, options, mut components, test_only, immediate, .. } = submission;
     if (kind == JobKind::Batch) != payload.is_some() && !test_only {
         return Err(Refused::NoScript.note("a batch job, and only a batch job, has a script"));
@@ -85,6 +86,10 @@ fn accept(
     }
     if test_only {
         return would_start(core, &drafts, &gangs, warnings).map(Reply::WouldStart);
+    }
+    if let (Some(replicas), Some(payload)) = (replicas, &payload) {
+        let job = services::submit(core, drafts.remove(0).job, payload.clone(), replicas)?;
+        return Ok(Reply::Submitted(Submitted { job, warnings, ..Submitted::default() }));
     }
 
     let id = enter(core, drafts)?;

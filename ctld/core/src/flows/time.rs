@@ -5,7 +5,7 @@ use proto::node::EndCause;
 use proto::{JobId, JobKind};
 
 use super::ending::{self, CATCH_UP_SECONDS};
-use super::{launch, mail, node_loss, preempt, settle, watch};
+use super::{launch, mail, node_loss, preempt, services, settle, watch};
 use crate::change::HistoryEntry;
 use crate::io::Millis;
 use crate::jobs::Due;
@@ -75,6 +75,8 @@ pub(crate) fn fire(core: &mut Owners, timer: Timer) {
         }
         Timer::Priorities => recalculate_priorities(core),
         Timer::Schedule => core.scheduler.resources_changed(),
+        Timer::Services => services::tend(core),
+        Timer::ServiceRetry => core.services.review_all_nodes(&mut core.cx),
         Timer::History => {
             let history = &core.config.extras.history;
             if history.purge_jobs_after_days.or(history.purge_steps_after_days).is_some() {

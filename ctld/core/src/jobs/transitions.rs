@@ -6,7 +6,7 @@ use proto::{JobId, JobState, Time};
 
 use super::Jobs;
 use crate::context::Context;
-use crate::model::{Cause, Demand, End, Hold, Job, NodeName, Requeue, Run, Suspension, Transition};
+use crate::model::{Cause, Demand, End, Hold, Job, NodeName, Requeue, Run, Suspension, Transition, restart_pause};
 
 impl Jobs {
     /// The job afterwards; nothing if its phase does not allow the transition.
@@ -119,14 +119,17 @@ impl Jobs {
     pub fn requeue(&mut self, cx: &mut Context, before: &Job, hold: Option<Hold>) {
         let now = cx.now;
         let was_fault = before.end().is_some_and(|end| end.cause.is_fault());
-        let delay = i64::from(self.config.scheduler.requeue_delay_secs);
+        let mut delay = i64::from(self.config.scheduler.requeue_delay_secs);
         let most_failures = self.config.jobs.max_batch_requeue;
         if self.apply(before.id, Transition::Requeue, now).is_none() {
             return;
         }
         self.edit(before.id, |job| {
             job.hold = Hold::after_requeue(job.hold, hold);
-            if was_fault && job.failures > most_failures {
+            if before.details().service.is_some() {
+                job.failures = before.short_runs(now);
+                delay = restart_pause(job.failures);
+            } else if was_fault && job.failures > most_failures {
                 job.hold.get_or_insert(Hold::Failure);
             }
             // It may have been told to wait for what is left of this attempt.

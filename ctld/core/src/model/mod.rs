@@ -11,6 +11,7 @@ mod life_cycle;
 mod node;
 mod reservation;
 mod run;
+mod service;
 mod stats;
 mod step;
 
@@ -25,5 +26,7 @@ pub use node::{ClosedDevice, Daemon, Node, NodeName, NodeReason, Partition, Powe
 pub use reservation::{License, Reservation, ReservationFlags};
 pub use run::{Abandoned, Notice, Placement, Run, Stage, Suspension};
 pub(crate) use run::{GONE, in_node_order};
+pub(crate) use service::restart_pause;
+pub use service::{Definition, EveryNode, ServiceKey};
 pub use stats::Stats;
 pub use step::Step;

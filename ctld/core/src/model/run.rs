@@ -59,6 +59,8 @@ pub struct Run {
     /// The highest `TIME_LIMIT_` percentage that has been mailed.
     pub mailed_percent: u8,
     pub failed_node: Option<NodeName>,
+    /// What its node has said of a service's replica.
+    pub endpoint: Option<proto::service::Endpoint>,
     /// What a node has said of a step that will not die.
     pub stuck: Option<Reason>,
     /// It comes from a backup, and no node has yet said that it still runs. If none does, it may have ended in any way.

@@ -209,7 +209,10 @@ fn fit_job(
         return None;
     }
     let longest = whole.min(most);
-    let candidates = site.candidates(demand);
+    let candidates = super::spreading::narrow(site, job, site.candidates(demand), |nodes| {
+        let scope = site.scope(demand, nodes, job);
+        planner.plan.place(cluster, &demand.request, &scope, now, (now + longest).min(FOREVER)).is_ok()
+    });
     let scope = site.scope(demand, &candidates, job);
     let (seconds, allocation) =
         match planner.plan.place(cluster, &demand.request, &scope, now, (now + longest).min(FOREVER)) {

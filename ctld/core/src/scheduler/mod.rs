@@ -15,6 +15,7 @@ mod placing;
 mod planner;
 mod preemption;
 mod queue;
+mod spreading;
 mod stalls;
 mod start;
 mod status;

@@ -6,13 +6,13 @@ use std::sync::Arc;
 use proto::JobId;
 use select_tres::{Allocation, Cluster, NodeId, NodeSet, Rejection, Scope};
 
-use super::Scheduler;
 use super::earmarks::{Earmark, EarmarkId};
 use super::placing::{self, Assignment};
 use super::preemption::{self, Preempting, SuspendedNodes};
 use super::queue::Turn;
 use super::stalls::{self, Stall};
 use super::start::{START_COST, Start};
+use super::{Scheduler, spreading};
 use crate::capacity::{Capacity, KeptLicenses};
 use crate::context::Context;
 use crate::model::{Demand, Gang, Lane};
@@ -324,7 +324,8 @@ fn place_now(
         site.cluster(),
         &placing::choices(site, gang, turn.job()),
         |cluster, job, demand: &Arc<Demand>| {
-            let nodes = nodes(job, demand);
+            let fits = |nodes: &NodeSet| cluster.place(&demand.request, &site.scope(demand, nodes, job)).is_ok();
+            let nodes = spreading::narrow(site, job, nodes(job, demand), fits);
             let scope = site.scope(demand, &nodes, job);
             match cluster.place(&demand.request, &scope) {
                 Ok(allocation) => {

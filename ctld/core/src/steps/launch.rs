@@ -62,6 +62,8 @@ impl Steps {
                     stdin: job.details().stdin.clone().unwrap_or_else(|| "/dev/null".into()),
                     stdout: job.stdout_pattern(),
                     stderr: job.details().stderr.clone(),
+                    is_replica: job.details().service.is_some(),
+                    probe: job.details().ready.clone(),
                     ..BatchStart::default()
                 }),
             });

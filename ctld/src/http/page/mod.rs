@@ -9,8 +9,8 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::context::{ANONYMOUS, Context};
-use super::metrics;
 use super::response::{JSON, Problem};
+use super::{discovery, metrics};
 
 /// An answer that is cached, and open to callers without a token.
 pub(super) struct Endpoint {
@@ -27,6 +27,9 @@ const fn endpoint(path: &'static str, render: fn(&Context) -> Result<String, Pro
 
 pub(super) const ENDPOINTS: &[Endpoint] = &[
     Endpoint { content_type: metrics::CONTENT_TYPE, parameters: &["gpus"], ..endpoint("/metrics", metrics::render) },
+    Endpoint { parameters: &["user", "name"], ..endpoint("/services", discovery::list) },
+    Endpoint { parameters: &["user"], ..endpoint("/services/{name}", discovery::one) },
+    Endpoint { parameters: &["user", "name"], ..endpoint("/discovery", discovery::targets) },
     endpoint("/data/session", session),
     endpoint("/data/map", map::all),
     endpoint("/data/node/{name}", map::one),

@@ -7,12 +7,14 @@
 mod cluster;
 mod job;
 mod run;
+mod service;
 mod words;
 
 pub(super) use cluster::{NodeRecord, PartitionsRecord, ReservationRecord};
 pub(super) use job::{ArrayRecord, Doubt, JobRecord};
 use proto::{Bytes, JobId};
 pub(super) use run::{PlacementRecord, StepRecord};
+pub(super) use service::ServiceRecord;
 
 // A run of EpilogSlurmctld or MailProg that is due. Numbers rise in the order in which the runs came due.
 record!(Owed { number: u64, job: JobId, environment: Vec<(String, Bytes)>, mail: Option<Mail> });

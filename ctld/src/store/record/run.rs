@@ -5,6 +5,7 @@ use std::sync::Arc;
 use imbl::{OrdSet, Vector};
 use proto::accounting::TresAmounts;
 use proto::device::DeviceUsage;
+use proto::service::Endpoint;
 use proto::{Bytes, JobId, JobKey, Spread, StepId, StepKey, TaskUsage, Time, Usage};
 use select_tres::{Allocation, Bits, DeviceShare, GresCount, NodeShare, StepLayout, Task, Terms};
 use trestle_core::{Notice, Placement, Run, Step};
@@ -78,6 +79,8 @@ mirror!(PlacementRecord of Placement {
     imex_channel: Option<u32>,
 });
 
+mirror!(EndpointRecord of Endpoint { port: u16, is_ready: bool, });
+
 record!(RunRecord {
     start: Time,
     stage: StageWord,
@@ -100,6 +103,7 @@ record!(RunRecord {
     requeue: bool,
     requeue_hold: Option<HoldWord>,
     failed_node: Option<String>,
+    endpoint: Option<EndpointRecord>,
     unconfirmed: bool,
     lingers_on: Vec<String>,
 });
@@ -125,6 +129,7 @@ impl From<&Run> for RunRecord {
             mailed_percent: run.mailed_percent,
             requeue: run.notice.is_some_and(|notice| notice.requeues),
             failed_node: Stores::store(&run.failed_node),
+            endpoint: Stores::store(&run.endpoint),
             unconfirmed: run.unconfirmed,
             lingers_on: Stores::store(&run.lingers_on),
             ..Self::default()
@@ -157,6 +162,7 @@ impl RunRecord {
             warned: self.warned,
             mailed_percent: self.mailed_percent,
             failed_node: self.failed_node.load(),
+            endpoint: self.endpoint.load(),
             unconfirmed: self.unconfirmed,
             lingers_on: self.lingers_on.load(),
         }

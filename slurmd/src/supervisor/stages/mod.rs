@@ -2,6 +2,7 @@
 
 mod mpi;
 mod placement;
+mod port;
 mod stage;
 mod streams;
 
@@ -32,6 +33,7 @@ impl Stages {
             Box::new(placement::User),
             Box::new(streams::Streams::default()),
             Box::new(mpi::Mpi),
+            Box::new(port::Port),
             // The last stage decides where the program runs. A container's stage would take this one's place.
             Box::new(placement::Host),
         ];
