@@ -317,6 +317,10 @@ fn is_repeatable(request: &Request) -> bool {
 fn goes_through_lua(request: &Request) -> bool {
     matches!(
         request,
-        Request::Control(control::Request::Submit(_) | control::Request::Jobs { action: JobAction::Update(_), .. })
+        Request::Control(
+            control::Request::Submit(_)
+                | control::Request::Crontab(_)
+                | control::Request::Jobs { action: JobAction::Update(_), .. }
+        )
     )
 }

@@ -239,7 +239,7 @@ pub const KEYS: &[Key] = &[
     key("SchedulerRootFilter", "", Obsolete),
     key("SchedulerTimeSlice", "30", NoEffect("jobs do not take turns on a CPU")),
     key("SchedulerType", "sched/backfill", Honoured),
-    key("ScronParameters", "", Unsupported("there is no scrontab")),
+    key("ScronParameters", "", Honoured),
     key("SelectType", "select/cons_tres", Honoured),
     key("SelectTypeParameters", "CR_CORE_MEMORY", Honoured),
     key("SlurmctldAddr", "", NoEffect("each SlurmctldHost is dialled in turn")),

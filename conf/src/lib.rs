@@ -8,6 +8,7 @@ mod build;
 mod cgroup;
 mod client;
 mod config;
+pub mod cron;
 mod error;
 pub mod extras;
 mod gres;

@@ -85,6 +85,7 @@ pub(crate) fn daemons(values: &mut Values, parameters: &Parameters) -> Result<Da
 pub(crate) fn jobs(values: &mut Values, parameters: &Parameters) -> Result<Jobs, Error> {
     use EnforcePartLimits::{All, Any, No};
     let dependency = values.words("DependencyParameters", &["kill_invalid_depend"])?;
+    let scrontab = values.words("ScronParameters", &["enable", "explicit_scancel"])?;
     let exit_codes = |text: &str| if text.is_empty() { Ok(Vec::new()) } else { parse_indexes(text) };
     let enforcement = [("NO", No), ("ANY", Any), ("ALL", All), ("YES", Any), ("0", No), ("1", Any)];
     let jobs = Jobs {
@@ -108,6 +109,8 @@ pub(crate) fn jobs(values: &mut Values, parameters: &Parameters) -> Result<Jobs,
         file_append: values.parse("JobFileAppend", parse_bool)?,
         inactive_limit_secs: values.number("InactiveLimit")?,
         kill_invalid_depend: dependency.has("kill_invalid_depend") || parameters.scheduler.has("kill_invalid_depend"),
+        enable_scrontab: scrontab.has("enable"),
+        explicit_scancel: scrontab.has("explicit_scancel"),
         resv_over_run_mins: values.limit("ResvOverRun")?,
     };
     if jobs.first_job_id == 0 || jobs.first_job_id > jobs.max_job_id {

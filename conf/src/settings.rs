@@ -94,6 +94,9 @@ pub struct Jobs {
     pub inactive_limit_secs: u32,
     /// From `DependencyParameters` or `SchedulerParameters`.
     pub kill_invalid_depend: bool,
+    /// These two are from `ScronParameters`.
+    pub enable_scrontab: bool,
+    pub explicit_scancel: bool,
     /// How long a job may outlast its reservation. `None` is unlimited.
     pub resv_over_run_mins: Option<u32>,
 }

@@ -145,6 +145,8 @@ options {
         .only(&[Sbatch]).longest(NAME_BYTES).shown("Ready", After("Service"), "").rest("ready");
     // Set by the controller.
     common service_version: u32 = no_flag().kind(Kind::Number);
+    // When a job of scrontab's recurs. Set by the controller.
+    common crontab: Option<String> = no_flag();
 }
 
 // The fields of `Resources`, which the selector reads. A step has them too.

@@ -65,6 +65,8 @@ pub enum Request {
         name: String,
         action: crate::service::ServiceAction,
     },
+    /// Answered by `Done`.
+    Crontab(Box<crate::crontab::CrontabUpdate>),
     /// A token for the REST API, for the caller or another user. Answered by `Lines`.
     Token {
         user: Option<String>,
@@ -125,6 +127,8 @@ message! {
         pub states: Vec<JobState>,
         /// A hostlist.
         pub nodes: Option<String>,
+        /// `scancel --cron`: the caller knows that some of the jobs may be scrontab's.
+        pub cron: bool,
     }
 
     pub struct Outcome {

@@ -8,6 +8,7 @@ mod macros;
 pub mod accounting;
 pub mod container;
 pub mod control;
+pub mod crontab;
 pub mod device;
 mod environment;
 mod error;

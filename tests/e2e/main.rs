@@ -21,6 +21,7 @@ mod mpi;
 mod nodes;
 mod parsers;
 mod queries;
+mod scrontab;
 mod security;
 mod services;
 mod site;

@@ -9,8 +9,8 @@ use ctld::store::{self, Source, Store};
 use proto::{JobId, JobKey, JobState, StepKey};
 use tempfile::TempDir;
 use trestle_core::{
-    Array, Change, Definition, Hold, Job, PartitionEdits, Phase, Reservation, Saved, SavedNode, Service, ServiceKey,
-    Snapshot, Step,
+    Array, Change, Crontab, Definition, Hold, Job, PartitionEdits, Phase, Reservation, Saved, SavedNode, Service,
+    ServiceKey, Snapshot, Step,
 };
 
 const BACKUP: &str = "backup";
@@ -34,6 +34,7 @@ struct Rows {
     nodes: BTreeMap<String, SavedNode>,
     reservations: BTreeMap<String, Arc<Reservation>>,
     services: BTreeMap<ServiceKey, Arc<Definition>>,
+    crontabs: BTreeMap<u32, Arc<Crontab>>,
     partitions: Vec<PartitionEdits>,
     ledger: BTreeMap<String, Vec<u8>>,
 }
@@ -62,6 +63,7 @@ impl Disk {
             partitions: self.rows.partitions.clone(),
             reservations: self.rows.reservations.values().map(|it| Reservation::clone(it)).collect(),
             services: self.rows.services.values().map(|it| Definition::clone(it)).collect(),
+            crontabs: self.rows.crontabs.values().map(|it| Crontab::clone(it)).collect(),
             ledger: self.rows.ledger.clone().into_iter().collect(),
         }
     }
@@ -179,6 +181,8 @@ impl Disk {
                 Change::ReservationGone(name) => drop(self.rows.reservations.remove(&name)),
                 Change::Service(it) => drop(self.rows.services.insert(it.key(), it)),
                 Change::ServiceGone(key) => drop(self.rows.services.remove(&key)),
+                Change::Crontab(it) => drop(self.rows.crontabs.insert(it.uid, it)),
+                Change::CrontabGone(uid) => drop(self.rows.crontabs.remove(&uid)),
                 Change::Partitions(edits) => self.rows.partitions = edits,
                 Change::Ledger(key, Some(record)) => drop(self.rows.ledger.insert(key, record)),
                 Change::Ledger(key, None) => drop(self.rows.ledger.remove(&key)),

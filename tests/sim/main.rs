@@ -6,6 +6,7 @@
 mod authority;
 mod bugs;
 mod checker;
+mod crontabs;
 mod dependencies;
 mod disk;
 mod fabric;

@@ -86,7 +86,7 @@ impl World {
         ready
     }
 
-    fn starts_of(&self, id: JobId) -> Vec<i64> {
+    pub fn starts_of(&self, id: JobId) -> Vec<i64> {
         self.disk.history.iter().filter(|job| job.id == id).map(|job| job.run().unwrap().start).collect()
     }
 }

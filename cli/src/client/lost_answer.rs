@@ -43,6 +43,7 @@ fn of_control(request: &control::Request) -> Option<String> {
         Admin { entity: Entity::Reservation, .. } => "`scontrol show reservation` tells",
         DrainDevice { .. } => "`trestle gpus` tells",
         Service { .. } => "`trestle service list` tells",
+        Crontab(_) => "`scrontab -l` tells",
         Reconfigure => "`scontrol show config` tells",
         Shutdown { .. } => "`scontrol ping` tells",
         _ => "the controller's log tells",

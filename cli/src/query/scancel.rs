@@ -39,6 +39,7 @@ const OPTIONS: &[Opt] = &[
     Opt::value("s,signal", "SIGNAL", "send this signal to the steps, and let the job go on"),
     Opt::flag("b,batch", "signal only the batch script's shell"),
     Opt::flag("f,full", "signal the batch script and its children as well as the steps"),
+    Opt::flag("c,cron", "cancel scrontab's jobs too, where ScronParameters has explicit_scancel"),
     Opt::flag("i,interactive", "ask before each job"),
     Opt::flag("Q,quiet", "say nothing of jobs that are unknown or have ended"),
     Opt::flag("v,verbose", "name each job, and report those that are unknown or have ended"),
@@ -89,7 +90,9 @@ fn run(args: &Args) -> Outcome {
     // A job that is already gone is what ending it was meant to achieve; a signal to it is lost.
     let ends = matches!(action, JobAction::Cancel | JobAction::Signal { signal: libc::SIGKILL, .. });
     let mut status = 0;
-    for JobOutcome { job, refusal } in controller.act(targets, filter, action)? {
+    for JobOutcome { job, refusal } in
+        controller.act(targets, JobFilter { cron: args.has("cron"), ..filter }, action)?
+    {
         let is_gone = matches!(refusal.code, Code::UnknownJob | Code::AlreadyDone);
         let is_failure = !is_gone || !(ends || args.has("quiet"));
         if is_failure || verbose {
@@ -153,6 +156,7 @@ fn filter(args: &Args) -> Result<JobFilter, Failure> {
         wckeys: list("wckey", "SCANCEL_WCKEY"),
         states: list("state", "SCANCEL_STATE").iter().map(state).collect::<Result<_, _>>()?,
         nodes: args.text("nodelist"),
+        cron: false,
     })
 }
 

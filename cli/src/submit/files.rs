@@ -23,14 +23,17 @@ pub(super) fn read_from(source: impl Read) -> io::Result<Vec<u8>> {
 
 /// A file that holds no data but its lines, with Unix line ends whichever it was saved with.
 pub(super) fn read_text(path: &Path) -> io::Result<Vec<u8>> {
-    let raw = read(path)?;
-    if is_utf_16(&raw) {
+    as_text(&read(path)?)
+}
+
+pub(super) fn as_text(raw: &[u8]) -> io::Result<Vec<u8>> {
+    if is_utf_16(raw) {
         return Err(io::Error::other(UTF_16));
     }
     if raw.contains(&0) {
         return Err(io::Error::other("it holds a NUL character; save it as plain text in UTF-8"));
     }
-    Ok(with_unix_line_ends(without_mark(&raw), true))
+    Ok(with_unix_line_ends(without_mark(raw), true))
 }
 
 pub(super) fn is_utf_16(raw: &[u8]) -> bool {

@@ -1,4 +1,4 @@
-//! The commands that submit and launch work: sbatch, srun, salloc, sattach, sbcast and `trestle wait`.
+//! The commands that submit and launch work: sbatch, srun, salloc, sattach, sbcast, scrontab and `trestle wait`.
 
 mod allocate;
 mod choices;
@@ -14,6 +14,7 @@ mod sattach;
 mod sbatch;
 mod sbcast;
 mod script;
+mod scrontab;
 mod signals;
 mod srun;
 mod step;
@@ -30,4 +31,4 @@ pub(crate) use wait::Wait;
 use crate::command::Command;
 
 pub(crate) const COMMANDS: &[Command] =
-    &[sbatch::COMMAND, srun::COMMAND, salloc::COMMAND, sattach::COMMAND, sbcast::COMMAND];
+    &[sbatch::COMMAND, srun::COMMAND, salloc::COMMAND, sattach::COMMAND, sbcast::COMMAND, scrontab::COMMAND];

@@ -8,7 +8,7 @@ use proto::accounting::Transaction;
 use proto::{JobId, StepKey, Time};
 
 use crate::accounts::Tres;
-use crate::model::{Array, Definition, Job, Node, NodeName, Placement, Reservation, ServiceKey, Step};
+use crate::model::{Array, Crontab, Definition, Job, Node, NodeName, Placement, Reservation, ServiceKey, Step};
 pub use crate::payload::{Blob, Payload};
 use crate::saved::PartitionEdits;
 
@@ -32,6 +32,8 @@ pub enum Change {
     ReservationGone(String),
     Service(Arc<Definition>),
     ServiceGone(ServiceKey),
+    Crontab(Arc<Crontab>),
+    CrontabGone(u32),
     Partitions(Vec<PartitionEdits>),
     /// A row of the accounts' ledger, or its removal.
     Ledger(String, Option<Vec<u8>>),

@@ -52,6 +52,7 @@ impl Spec {
         let Component { resources, mut options } = component;
         options.priority.take_if(|priority| *priority == 0);
         options.time_min.take_if(|minutes| *minutes == 0);
+        options.crontab = None;
         if (options.nice < 0 || options.priority.is_some()) && !site.is_operator {
             let phrase = if options.priority.is_some() { "Access/permission denied" } else { "Invalid --nice value" };
             return Err(Refusal::coded(Code::AccessDenied, phrase).note("only an operator may raise a job's priority"));

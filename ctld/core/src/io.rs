@@ -21,7 +21,7 @@ pub type SessionId = u64;
 
 #[derive(Debug)]
 pub enum Input {
-    /// Any control request but `Submit` and `Reconfigure`, which need work that the core cannot do.
+    /// Any control request but `Submit`, `Crontab` and `Reconfigure`, which need work that the core cannot do.
     Request {
         client: ClientId,
         caller: Arc<Caller>,
@@ -33,6 +33,13 @@ pub enum Input {
         caller: Arc<Caller>,
         submission: Box<Submission>,
         payload: Option<Arc<Payload>>,
+    },
+    /// From `owner` or from someone who may act for them, with each entry's `batch` moved into `payloads`.
+    Crontab {
+        client: ClientId,
+        owner: Arc<Caller>,
+        update: Box<proto::crontab::CrontabUpdate>,
+        payloads: Vec<Arc<Payload>>,
     },
     Accounting {
         client: ClientId,

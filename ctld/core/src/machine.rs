@@ -14,7 +14,8 @@ use crate::accounts::RestoreError;
 use crate::flows::audit::{AuditError, audit};
 use crate::flows::settle::settle;
 use crate::flows::{
-    actions, admin, node_loss, node_messages, restore, schedule, services, step_requests, submit, time, watch, why,
+    actions, admin, crontabs, node_loss, node_messages, restore, schedule, services, step_requests, submit, time,
+    watch, why,
 };
 use crate::io::{ClientId, Effect, Input, Millis, Output};
 use crate::owners::Owners;
@@ -53,6 +54,10 @@ impl Core {
             }
             Input::Submit { client, caller, submission, payload } => {
                 submit::submit(core, client, &caller, *submission, payload)
+            }
+            Input::Crontab { client, owner, update, payloads } => {
+                let outcome = crontabs::replace(core, &owner, *update, payloads);
+                core.cx.answer(client, outcome.map(|()| Reply::Done));
             }
             Input::Accounting { client, caller, change } => {
                 let outcome = admin::change_accounts(core, &caller, &change);

@@ -10,6 +10,10 @@ pub(crate) enum Refused {
     Array,
     #[error("Invalid service specification")]
     Service,
+    #[error("Invalid crontab entry")]
+    Crontab,
+    #[error("Cannot cancel scrontab jobs without --cron flag")]
+    CancelOfCronJob,
     #[error("Job dependency problem")]
     Dependency,
     #[error("Circular job dependency")]

@@ -13,7 +13,7 @@ use trestle_core::{ClientId, Input};
 use super::queries::{self, Backup};
 use super::server::Server;
 use super::users::User;
-use super::{reconfigure, submit};
+use super::{crontab, reconfigure, submit};
 use crate::hub::Outbox;
 
 /// How long a command may leave its replies unread.
@@ -231,6 +231,11 @@ impl<'a> Connection<'a> {
                 let (submission, payload) =
                     submit::prepare(server, user, &caller, submission, frame.len(), messages).await?;
                 Input::Submit { client: self.client(), caller, submission, payload }
+            }
+            Request::Control(control::Request::Crontab(mut update)) => {
+                let (owner, payloads) =
+                    crontab::prepare(server, user, caller, &mut update, frame.len(), messages).await?;
+                Input::Crontab { client: self.client(), owner, update, payloads }
             }
             Request::Control(mut request) => {
                 self.follows = true;

@@ -3,6 +3,7 @@
 mod blocking;
 mod command;
 mod configless;
+mod crontab;
 mod directory;
 mod hosts;
 mod listen;

@@ -14,7 +14,7 @@ use super::users::User;
 /// For a job's environment and its script's arguments together; Linux could not start a program with more.
 const MAX_ENVIRONMENT: usize = 6 << 20;
 /// For all else in a request, which the controller keeps in memory.
-const MAX_REST: usize = 4 << 20;
+pub(super) const MAX_REST: usize = 4 << 20;
 const MAX_NAME: usize = 1024;
 const MAX_COMMENT: usize = 64 << 10;
 const MAX_COMPONENTS: usize = 128;
@@ -100,7 +100,7 @@ fn check_options(resources: &Resources, options: &JobOptions) -> Result<(), Refu
     Ok(())
 }
 
-fn within(what: &str, size: usize, limit: usize) -> Result<(), Refusal> {
+pub(super) fn within(what: &str, size: usize, limit: usize) -> Result<(), Refusal> {
     if size <= limit {
         return Ok(());
     }

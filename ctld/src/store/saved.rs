@@ -11,8 +11,8 @@ use serde::de::DeserializeOwned;
 use trestle_core::{Job, Saved, SpecParts};
 
 use super::record::{
-    ArrayRecord, JobRecord, NodeRecord, Owed, PartitionsRecord, PlacementRecord, ReservationRecord, ServiceRecord,
-    StepRecord,
+    ArrayRecord, CrontabRecord, JobRecord, NodeRecord, Owed, PartitionsRecord, PlacementRecord, ReservationRecord,
+    ServiceRecord, StepRecord,
 };
 use super::write::Kind;
 use crate::database::Stores;
@@ -36,6 +36,7 @@ pub(super) fn load(connection: &Connection) -> Result<Saved> {
         partitions: partitions.partitions.load(),
         reservations: records::<ReservationRecord>(connection, Kind::Reservation)?.load(),
         services: records::<ServiceRecord>(connection, Kind::Service)?.load(),
+        crontabs: records::<CrontabRecord>(connection, Kind::Crontab)?.load(),
         ledger: ledger(connection)?.into_iter().collect(),
     })
 }

@@ -6,8 +6,8 @@ use rusqlite::types::ValueRef;
 use trestle_core::Change;
 
 use super::record::{
-    ArrayRecord, JobRecord, NodeRecord, Owed, PartitionsRecord, PlacementRecord, ReservationRecord, ServiceRecord,
-    StepRecord,
+    ArrayRecord, CrontabRecord, JobRecord, NodeRecord, Owed, PartitionsRecord, PlacementRecord, ReservationRecord,
+    ServiceRecord, StepRecord,
 };
 use crate::database::encoding::encode;
 use crate::database::tables::{Head, JOBS, PLACEMENTS, RECORDS, Writes, number};
@@ -23,6 +23,7 @@ pub(super) enum Kind {
     Node,
     Reservation,
     Service,
+    Crontab,
     Partitions,
     Ledger,
     Owed,
@@ -102,6 +103,8 @@ fn apply(writes: &mut Writes, change: &Change) -> rusqlite::Result<()> {
             Kind::Service.put(writes, &format!("{uid}/{name}"), &encode(&ServiceRecord::store(service))?)
         }
         Change::ServiceGone((uid, name)) => Kind::Service.remove(writes, &format!("{uid}/{name}")),
+        Change::Crontab(it) => Kind::Crontab.put(writes, &it.uid.to_string(), &encode(&CrontabRecord::store(it))?),
+        Change::CrontabGone(uid) => Kind::Crontab.remove(writes, &uid.to_string()),
         Change::Partitions(edits) => {
             Kind::Partitions.put(writes, "", &encode(&PartitionsRecord { partitions: Stores::store(edits) })?)
         }

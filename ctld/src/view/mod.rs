@@ -2,6 +2,7 @@
 
 mod access;
 mod cluster;
+mod crontab;
 mod detail;
 mod devices;
 mod groups;
@@ -17,6 +18,7 @@ use trestle_core::Snapshot;
 
 pub use self::access::View;
 pub use self::cluster::{licenses, partitions, reservations};
+pub use self::crontab::require_scrontab;
 pub use self::devices::{devices, live_use};
 pub use self::jobs::jobs;
 pub use self::nodes::nodes;
@@ -38,6 +40,7 @@ pub fn answer(snapshot: &Snapshot, caller: &Caller, request: &Request, now: Time
         Request::Partitions { all } => Reply::Partitions(partitions(&view, *all)?),
         Request::Reservations => Reply::Reservations(reservations(&view)),
         Request::Services(query) => Reply::Services(services(&view, query)?),
+        Request::Crontab { uid } => Reply::Crontab(crontab::crontab(&view, *uid)?),
         Request::Licenses => Reply::Licenses(licenses(&view)),
         Request::Topology => Reply::Topology(cluster::topology(snapshot)),
         Request::Config => {

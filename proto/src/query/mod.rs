@@ -45,6 +45,9 @@ pub enum Request {
     /// the job's id, and the server fills in the text from the store.
     Script(Target),
     Services(crate::service::ServiceQuery),
+    Crontab {
+        uid: u32,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -62,5 +65,6 @@ pub enum Reply {
     Diagnostics(Box<Diagnostics>),
     Devices(Vec<DeviceInfo>),
     Services(Vec<crate::service::ServiceInfo>),
+    Crontab(Option<String>),
     Script { job: JobId, text: Bytes },
 }

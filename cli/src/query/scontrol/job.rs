@@ -40,6 +40,9 @@ pub(super) fn job(records: &mut Records, job: &JobInfo, details: bool) {
     for (key, path) in [("StdErr", &detail.stderr), ("StdIn", &detail.stdin), ("StdOut", &detail.stdout)] {
         records.line().given(key, &path.lossy());
     }
+    if let Some(schedule) = &detail.options.crontab {
+        records.line().word("CronJob", "Yes").word("CrontabSpec", format_args!("\"{schedule}\""));
+    }
     for (name, value) in &detail.tres_options {
         records.line().word(name, value);
     }

@@ -151,6 +151,7 @@ fn query(args: &Args) -> Result<JobQuery, Failure> {
         qos: list("qos", "SQUEUE_QOS"),
         reservations: items(args.text("reservation")),
         wckeys: Vec::new(),
+        cron: false,
         states: states(&list("states", "SQUEUE_STATES"), args.has("start"))?,
         nodes: args.text("nodelist").map(|nodes| if nodes == "localhost" { service::short_hostname() } else { nodes }),
     };

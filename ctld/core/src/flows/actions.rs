@@ -110,6 +110,11 @@ impl Acting<'_> {
         let job = core.jobs.cloned(id).ok_or_else(Refusal::unknown_job)?;
         // An action that reaches a whole gang may meet a job of another account, over which the caller has the least say.
         let authority = core.admission.authority(self.caller, &job).unwrap_or(Authority::Owner);
+        let is_cancel = matches!(self.action, JobAction::Cancel | JobAction::Signal { signal: libc::SIGKILL, .. });
+        let needs_flag = core.config.jobs.explicit_scancel && job.details().crontab.is_some() && job.goes_on();
+        if is_cancel && step.is_none() && needs_flag && !self.filter.cron {
+            return Err(Refused::CancelOfCronJob.into());
+        }
         match step {
             Some(step) => act_on_step(core, self.caller, &job, step, authority, self.action)?,
             None => act_on_job(core, self.caller, &job, authority, self.action)?,
@@ -226,7 +231,17 @@ fn requeue(core: &mut Owners, caller: &Caller, job: &Job, authority: Authority, 
     if !job.is_batch() {
         return Err(Refused::NotBatch.into());
     }
-    if !job.details().requeue {
+    if job.details().crontab.is_some() && !job.goes_on() {
+        return Err(Refused::Finished.note("scrontab -e brings a recurring job back"));
+    }
+    if let Some(round_after) = job.next_round(core.cx.now.max(job.begin.unwrap_or(0)), &core.config)
+        && job.is_pending()
+        && !is_held
+    {
+        core.jobs.put_off(job.id, round_after);
+        return Ok(());
+    }
+    if !job.details().requeue && !job.recurs() {
         return Err(Refused::Disabled.note("the job was submitted with --no-requeue, or JobRequeue is 0"));
     }
     for part in core.jobs.gang(job) {

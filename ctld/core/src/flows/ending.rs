@@ -180,7 +180,11 @@ pub(super) fn close_attempt(core: &mut Owners, job: &Arc<Job>) {
     core.cx.store(Change::AttemptEnded(job.clone(), core.config.clone()));
     core.jobs.close(&mut core.cx, job);
     if let Some(Requeue { hold }) = job.requeue() {
-        mail::send(core, job, "REQUEUE");
+        if job.details().crontab.is_some() {
+            mail::ended(core, job)
+        } else {
+            mail::send(core, job, "REQUEUE")
+        }
         return core.jobs.requeue(&mut core.cx, job, hold);
     }
     let counter = match job.state() {

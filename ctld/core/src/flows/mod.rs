@@ -6,6 +6,7 @@ pub(crate) mod actions;
 pub(crate) mod admin;
 pub(crate) mod audit;
 mod change_log;
+pub(crate) mod crontabs;
 mod effort;
 mod ending;
 mod holds;

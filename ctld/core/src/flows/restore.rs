@@ -32,7 +32,7 @@ pub(crate) fn build(config: Arc<Config>, mut saved: Saved, now_ms: Millis) -> Re
         capacity: Capacity::new(config.clone(), saved.reservations),
         scheduler: Scheduler::default(),
         steps: Steps::new(saved.secret),
-        services: Services::new(&mut cx, saved.services, &saved.jobs),
+        services: Services::new(&mut cx, saved.services, saved.crontabs, &saved.jobs),
         nodes,
         started: cx.now,
         returned: 0,
@@ -143,6 +143,7 @@ pub(super) fn export(core: &mut Owners) -> Saved {
         steps: core.steps.iter().map(|step| Step::clone(step)).collect(),
         reservations: core.capacity.reservations().values().map(|it| it.as_ref().clone()).collect(),
         services: core.services.iter().map(|it| it.as_ref().clone()).collect(),
+        crontabs: core.services.crontabs().map(|it| it.as_ref().clone()).collect(),
         ..Saved::default()
     };
     core.nodes.export(&mut saved);

@@ -23,8 +23,8 @@ use crate::snapshot::shown_reason;
 const YEAR_SECONDS: i64 = 365 * 24 * 3600;
 
 /// A job that has passed every check, and has no id yet.
-struct Draft {
-    job: Job,
+pub(super) struct Draft {
+    pub job: Job,
     /// An array's indexes and throttle.
     tasks: Option<(TaskSet, Option<u32>)>,
     verdicts: Verdicts,
@@ -136,7 +136,7 @@ fn draft_all(
     Ok(drafts)
 }
 
-fn draft(
+pub(super) fn draft(
     core: &mut Owners,
     caller: &Caller,
     kind: JobKind,
@@ -174,7 +174,7 @@ fn draft(
 }
 
 /// Gives the jobs consecutive ids, and returns the first.
-fn enter(core: &mut Owners, drafts: Vec<Draft>) -> Result<JobId, Refusal> {
+pub(super) fn enter(core: &mut Owners, drafts: Vec<Draft>) -> Result<JobId, Refusal> {
     let size = drafts.len() as u32;
     core.admission.check_room(core.jobs.unfinished_ids().len(), size)?;
     let first = core

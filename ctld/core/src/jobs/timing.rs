@@ -87,8 +87,9 @@ impl Jobs {
         for id in unfinished {
             let Some(job) = self.get(id) else { continue };
             let has_run = job.run().is_some();
+            let is_of_crontab = job.details().crontab.is_some();
             // A begin time that has passed must stay in the past, and that of a job that has run measures a wait.
-            if job.begin.is_some_and(|begin| begin <= now || job.attempt > 0 || has_run) {
+            if job.begin.is_some_and(|begin| begin <= now || (job.attempt > 0 && !is_of_crontab) || has_run) {
                 self.edit(id, |job| job.begin = job.begin.map(|begin| begin + seconds));
                 self.to_assess.insert(id);
             }

@@ -121,6 +121,7 @@ impl Jobs {
         let was_fault = before.end().is_some_and(|end| end.cause.is_fault());
         let mut delay = i64::from(self.config.scheduler.requeue_delay_secs);
         let most_failures = self.config.jobs.max_batch_requeue;
+        let next_round = before.next_round(now, &self.config);
         if self.apply(before.id, Transition::Requeue, now).is_none() {
             return;
         }
@@ -129,6 +130,8 @@ impl Jobs {
             if before.details().service.is_some() {
                 job.failures = before.short_runs(now);
                 delay = restart_pause(job.failures);
+            } else if let Some(next_round) = next_round {
+                delay = next_round - now;
             } else if was_fault && job.failures > most_failures {
                 job.hold.get_or_insert(Hold::Failure);
             }

@@ -118,7 +118,7 @@ impl Job {
             }
             Cause::Exited | Cause::OutOfMemory | Cause::LaunchFailed if is_listed(&config.jobs.requeue_exit) => unheld,
             Cause::Cancelled { .. } => None,
-            _ if self.details().service.is_some() => unheld,
+            _ if self.recurs() => unheld,
             Cause::Evicted | Cause::Yielded if self.notice().is_some_and(|notice| notice.requeues) => unheld,
             _ if !self.may_requeue() => None,
             Cause::PrologFailed if !config.scheduler.nohold_on_prolog_fail => held(Hold::Failure),

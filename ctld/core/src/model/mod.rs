@@ -1,6 +1,7 @@
 //! The values that the owners keep and publish: jobs, steps, nodes and the rest.
 
 mod array;
+mod crontab;
 mod demand;
 mod dependency;
 mod end;
@@ -16,6 +17,7 @@ mod stats;
 mod step;
 
 pub use array::{Array, ArrayPart, Tasks};
+pub use crontab::Crontab;
 pub(crate) use demand::{Demand, Gang, Lane, Part};
 pub use dependency::{Condition, Dependency, Outcome, Term};
 pub use end::{Cause, End, Requeue};

@@ -1,5 +1,6 @@
-//! The owner of services: each one's definition, which jobs are its replicas, and what must be looked at again.
+//! The owner of what makes jobs recur: services, with their replicas and what must be looked at again, and crontabs.
 
+mod crontabs;
 mod request;
 
 use std::collections::BTreeSet;
@@ -13,7 +14,7 @@ use select_tres::NodeId;
 
 use crate::change::Change;
 use crate::context::Context;
-use crate::model::{Definition, Job, ServiceKey};
+use crate::model::{Crontab, Definition, Job, ServiceKey};
 use crate::timers::Timer;
 
 /// How soon nodes are offered again to a service whose new replica was refused.
@@ -25,6 +26,8 @@ pub struct ServiceTable {
     definitions: OrdMap<ServiceKey, Arc<Definition>>,
     /// A replica that is cancelled stays until its service has been looked at.
     replicas: OrdMap<ServiceKey, OrdSet<JobId>>,
+    /// By uid.
+    crontabs: OrdMap<u32, Arc<Crontab>>,
 }
 
 #[derive(Default)]
@@ -74,8 +77,9 @@ impl Deref for Services {
 }
 
 impl Services {
-    pub fn new(cx: &mut Context, stored: Vec<Definition>, jobs: &[Job]) -> Self {
+    pub fn new(cx: &mut Context, stored: Vec<Definition>, crontabs: Vec<Crontab>, jobs: &[Job]) -> Self {
         let mut services = Self::default();
+        services.table.crontabs = crontabs.into_iter().map(|crontab| (crontab.uid, Arc::new(crontab))).collect();
         for definition in stored {
             services.insert(Arc::new(definition));
         }
@@ -119,6 +123,9 @@ impl Services {
 
     /// For any job that is new or has changed.
     pub fn job_changed(&mut self, cx: &mut Context, job: &Job) {
+        if job.details().crontab.is_some() && !job.goes_on() {
+            self.disable_entry(cx, job);
+        }
         let Some(key) = job.service() else { return };
         if job.goes_on() {
             self.table.replicas.entry(key.clone()).or_default().insert(job.id);

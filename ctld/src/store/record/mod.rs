@@ -14,7 +14,7 @@ pub(super) use cluster::{NodeRecord, PartitionsRecord, ReservationRecord};
 pub(super) use job::{ArrayRecord, Doubt, JobRecord};
 use proto::{Bytes, JobId};
 pub(super) use run::{PlacementRecord, StepRecord};
-pub(super) use service::ServiceRecord;
+pub(super) use service::{CrontabRecord, ServiceRecord};
 
 // A run of EpilogSlurmctld or MailProg that is due. Numbers rise in the order in which the runs came due.
 record!(Owed { number: u64, job: JobId, environment: Vec<(String, Bytes)>, mail: Option<Mail> });

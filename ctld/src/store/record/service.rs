@@ -1,13 +1,15 @@
-//! Services. Their replicas are stored as the jobs that they are.
+//! Services and crontabs. Their jobs are stored as any others are.
 
 use std::sync::Arc;
 
 use proto::container::Container;
-use proto::{Batch, Bytes, Limit, Time};
-use trestle_core::{Blob, Definition, EveryNode, Payload};
+use proto::{Batch, Bytes, JobId, Limit, Time};
+use trestle_core::{Blob, Crontab, Definition, EveryNode, Payload};
 
 use super::job::SpecRecord;
 use crate::database::Stores;
+
+mirror!(CrontabRecord of Crontab { uid: u32, text: String, entries: Vec<(JobId, Vec<u32>)>, });
 
 stored_as!(Container);
 
