@@ -35,7 +35,7 @@ pub fn open(method: AutoDetect, root: &Path, nvml_library: Option<&Path>) -> Res
             Ok((method, Driver { backend: Arc::new(NvidiaProc(root.into())), nvml }))
         }
         AutoDetect::Rsmi => plain(Arc::new(Amd(root.into()))),
-        AutoDetect::OneApi => plain(Arc::new(Intel(root.into()))),
+        AutoDetect::OneApi => plain(Arc::new(Intel::new(root))),
         AutoDetect::Full => [AutoDetect::Nvml, AutoDetect::Nvidia, AutoDetect::Rsmi, AutoDetect::OneApi]
             .into_iter()
             .filter_map(|method| open(method, root, nvml_library).ok())
