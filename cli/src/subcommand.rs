@@ -40,6 +40,9 @@ enum Own {
     /// Run the daemons of trestle up until standard input closes
     #[command(hide = true)]
     UpKeeper(site::UpKeeper),
+    /// Bring an ssh login into its user's job, for the PAM module
+    #[command(hide = true)]
+    AdoptLogin(site::AdoptLogin),
     /// Supervise one step, for slurmd
     #[command(hide = true)]
     Slurmstepd,
@@ -89,6 +92,7 @@ pub(crate) fn run(words: &[OsString]) -> Outcome {
         Ok(Own::Manuals(manuals)) => manuals.run(definition()),
         Ok(Own::Version) => version(),
         Ok(Own::UpKeeper(keeper)) => keeper.run(),
+        Ok(Own::AdoptLogin(login)) => login.run(),
         Ok(Own::Slurmstepd) => Ok(slurmd::supervise()),
         Ok(Own::DriverHelper) => Ok(slurmd::devices::serve_driver()),
         // clap would exit with 2, where every other mistake gives 1.

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use crate::error::{invalid, unknown};
 use crate::gres::gres_name;
 use crate::lexer::{Files, Reader};
+use crate::logins::Logins;
 use crate::mcs::Mcs;
 use crate::node::NodeLine;
 use crate::sections::{self, Parameters};
@@ -62,6 +63,7 @@ fn load(files: Files<'_>, path: &Path) -> Result<Config, Error> {
     }
     nodes.sort_by(|a, b| hostlist::compare(&a.name, &b.name));
     let parameters = Parameters::read(&mut values)?;
+    let prolog_flags = sections::prolog_flags(&mut values)?;
     let mut config = Config {
         daemons: sections::daemons(&mut values, &parameters)?,
         jobs: sections::jobs(&mut values, &parameters)?,
@@ -72,7 +74,8 @@ fn load(files: Files<'_>, path: &Path) -> Result<Config, Error> {
         preempt: sections::preempt(&mut values, &parameters)?,
         accounting: sections::accounting(&mut values)?,
         mcs: Mcs::read(&mut values)?,
-        hooks: sections::hooks(&mut values, path)?,
+        hooks: sections::hooks(&mut values, &prolog_flags, path)?,
+        logins: Logins::read(&mut reader, &client, &mut values, &prolog_flags)?,
         power: sections::power(&values, &parameters)?,
         health_check: sections::health_check(&mut values)?,
         tasks: sections::tasks(&mut values)?,

@@ -64,6 +64,8 @@ pub struct ClientConfig {
     pub wait_time_secs: u32,
     /// srun's arguments for salloc's shell, if `LaunchParameters` has `use_interactive_step`.
     pub interactive_step_options: Option<String>,
+    /// `enable_nss_slurm`: tasks learn their user's and groups' names from the controller.
+    pub sends_names: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -176,7 +178,7 @@ impl ClientConfig {
     }
 
     pub(crate) fn build(path: &Path, values: &mut Values) -> Result<Self, Error> {
-        let launch = values.words("LaunchParameters", &["use_interactive_step"])?;
+        let launch = values.words("LaunchParameters", &["use_interactive_step", "enable_nss_slurm"])?;
         let step_options = values.text("InteractiveStepOptions");
         Ok(Self {
             path: path.to_owned(),
@@ -197,6 +199,7 @@ impl ClientConfig {
             srun_prolog: values.path("SrunProlog"),
             srun_epilog: values.path("SrunEpilog"),
             kill_on_bad_exit: values.parse("KillOnBadExit", parse_bool)?,
+            sends_names: launch.has("enable_nss_slurm"),
             job_file_append: values.parse("JobFileAppend", parse_bool)?,
             wait_time_secs: values.number("WaitTime")?,
             interactive_step_options: launch.has("use_interactive_step").then_some(step_options),

@@ -27,6 +27,7 @@ pub struct Config {
     pub accounting: Accounting,
     pub mcs: Mcs,
     pub hooks: Hooks,
+    pub logins: crate::Logins,
     pub power: Power,
     pub health_check: HealthCheck,
     pub tasks: Tasks,

@@ -33,7 +33,6 @@ const COMPLETION: Support = Unsupported("no completion log is written; use sacct
 const CPU_FREQUENCY: Support = Unsupported("CPU clocks are left alone");
 const HTTP: Support = Unsupported("only the controller serves HTTP, as [http] in trestle.toml says");
 const CERTIFICATES: Support = NoEffect("links are always encrypted, without certificates");
-const NAMESPACES: Support = Unsupported("jobs get no private /tmp or other namespace");
 
 /// In alphabetical order, whatever the case.
 #[rustfmt::skip]
@@ -138,7 +137,7 @@ pub const KEYS: &[Key] = &[
     key("JobCompPort", "", COMPLETION),
     key("JobCompType", "", COMPLETION),
     key("JobCompUser", "", COMPLETION),
-    key("JobContainerType", "", NAMESPACES),
+    key("JobContainerType", "", Honoured),
     key("JobCredentialPrivateKey", "", Obsolete),
     key("JobCredentialPublicCertificate", "", Obsolete),
     key("JobDefaults", "", Honoured),
@@ -178,7 +177,7 @@ pub const KEYS: &[Key] = &[
     key("MpiDefault", "none", Honoured),
     key("MpiParams", "", NoEffect("no ports are set aside for MPI")),
     key("MsgAggregationParams", "", Obsolete),
-    key("NamespaceType", "", NAMESPACES),
+    key("NamespaceType", "", Honoured),
     key("NodeFeaturesPlugins", "", Unsupported("features do not change with a reboot")),
     key("OverTimeLimit", "0", Honoured),
     key("PluginDir", "", NO_PLUGINS),
@@ -309,12 +308,10 @@ pub const KEYS: &[Key] = &[
 pub const UNSUPPORTED_WORDS: &[(&str, &str, &str)] = &[
     ("AccountingStorageEnforce", "wckeys", "workload keys are not checked"),
     ("CommunicationParameters", "DisableIPv4", "whatever address a name has is used"),
-    ("LaunchParameters", "enable_nss_slurm", "tasks get their ids and groups, but only the node's own database names them"),
-    ("LaunchParameters", "ulimit_pam_adopt", "ssh sessions are not adopted into jobs"),
+    ("LaunchParameters", "ulimit_pam_adopt", "a login keeps the limits that sshd gives it"),
     ("PreemptParameters", "min_exempt_priority", "a job of any priority may be preempted"),
     ("PriorityFlags", "DEPTH_OBLIVIOUS", "Fair Tree is used"),
     ("PriorityFlags", "NO_FAIR_TREE", "Fair Tree is used"),
-    ("PrologFlags", "Contain", "there is no extern step, and ssh sessions are not adopted into jobs"),
     ("PrologFlags", "RunInJob", "prolog and epilog run outside the job's cgroup"),
     ("PrologFlags", "X11", "X11 is not forwarded"),
     ("SchedulerParameters", "assoc_limit_stop", "a job held by a limit does not hold up those behind it"),

@@ -343,8 +343,11 @@ pub(crate) fn licenses(values: &Values) -> Result<Vec<License>, Error> {
     })
 }
 
-pub(crate) fn hooks(values: &mut Values, path: &Path) -> Result<Hooks, Error> {
-    let flags = values.flags("PrologFlags", &["Alloc", "Serial"], &["DeferBatch", "ForceRequeueOnFail", "NoHold"])?;
+pub(crate) fn prolog_flags(values: &mut Values) -> Result<Words, Error> {
+    values.flags("PrologFlags", &["Alloc", "Contain", "Serial"], &["DeferBatch", "ForceRequeueOnFail", "NoHold"])
+}
+
+pub(crate) fn hooks(values: &mut Values, flags: &Words, path: &Path) -> Result<Hooks, Error> {
     let plugins = values.text("JobSubmitPlugins");
     let (lua, others): (Vec<&str>, Vec<&str>) =
         items(&plugins).map(plugin).partition(|name| name.eq_ignore_ascii_case("lua"));

@@ -52,8 +52,23 @@ pub enum StepId {
     Batch,
     /// The shell of `salloc` under `use_interactive_step`, which holds nothing against other steps.
     Interactive,
+    /// Under `PrologFlags=Contain`, the step on each of a job's nodes that ssh logins join. It has no tasks.
+    Extern,
     #[strum(transparent)]
     Number(u32),
+}
+
+impl StepId {
+    /// Reads what follows the dot in `7.0` or `7.batch`.
+    pub fn parse(text: &str) -> Option<Self> {
+        match text {
+            "batch" => Some(Self::Batch),
+            "interactive" => Some(Self::Interactive),
+            "extern" => Some(Self::Extern),
+            _ if text.starts_with('+') => None,
+            _ => text.parse().ok().map(Self::Number),
+        }
+    }
 }
 
 impl HetPart {

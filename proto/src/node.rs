@@ -171,6 +171,8 @@ message! {
         pub user: String,
         /// From the controller's user database, so that a node needs none. Empty if that does not have the user.
         pub groups: Vec<u32>,
+        /// Their names, in the same order, under `enable_nss_slurm`.
+        pub group_names: Vec<String>,
         pub home: Bytes,
         pub shell: Bytes,
         /// The array's id and this task's index.

@@ -30,11 +30,21 @@ pub struct Plan {
     pub journal: Bytes,
     /// As it stood when the step was handed over.
     pub lease: Option<Lease>,
+    pub private_folders: Vec<crate::private_folders::Mount>,
 }
 
 impl Plan {
     pub fn is_batch(&self) -> bool {
         self.start.batch.is_some()
+    }
+
+    pub fn is_extern(&self) -> bool {
+        self.start.step.step == proto::StepId::Extern
+    }
+
+    /// Whether the supervisor has a mount namespace of its own.
+    pub fn has_own_view(&self) -> bool {
+        !self.private_folders.is_empty() || self.settings.adds_names
     }
 
     /// The ranks of this node's tasks. A batch script is one task.
@@ -83,6 +93,8 @@ pub struct Settings {
     pub unkillable_secs: u32,
     pub sample_secs: u32,
     pub file_append: bool,
+    /// `enable_nss_slurm`.
+    pub adds_names: bool,
     pub over_memory_kill: bool,
     pub vsize_factor: u32,
     pub task_prolog: Option<Bytes>,

@@ -57,6 +57,7 @@ files! {
     departures_fence: "departures/fence",
     departures_health: "departures/health",
     departures_mps: "departures/mps",
+    departures_private_tmp: "departures/private-tmp",
     departures_requests: "departures/requests",
     departures_topology: "departures/topology",
 }

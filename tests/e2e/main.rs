@@ -15,6 +15,7 @@ mod isolation;
 mod lab;
 mod lifecycle;
 mod limits;
+mod logins;
 mod manual;
 mod mcs;
 mod mpi;

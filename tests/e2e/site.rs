@@ -209,8 +209,8 @@ fn the_package_runs_the_readme_s_job_from_wherever_it_is_unpacked() {
     }
     let machine = Machine::new();
     let mut build = Command::new(repository("packaging/build-deb"));
-    let package =
-        run(build.arg(machine.root()).arg(harness::binary()).env("DPKG_DEB_COMPRESSOR_TYPE", "none")).success();
+    build.arg(machine.root()).arg(harness::binary()).arg(crate::logins::pam_module());
+    let package = run(build.env("DPKG_DEB_COMPRESSOR_TYPE", "none")).success();
     let tree = machine.root().join("tree");
     run(Command::new("dpkg-deb").arg("-x").arg(package).arg(&tree)).success();
     for file in [
@@ -224,6 +224,8 @@ fn the_package_runs_the_readme_s_job_from_wherever_it_is_unpacked() {
     ] {
         assert!(tree.join(file).is_file(), "{file}");
     }
+    let module = run(Command::new("find").arg(&tree).args(["-path", "*/security/pam_slurm_adopt.so"])).success();
+    assert!(!module.is_empty());
     crate::manual::assert_links_resolve(&tree.join("usr/share/doc/trestle"));
     assert_six_tasks_with_a_gpu_each(&run(Command::new(tree.join("usr/bin/trestle")).args(README_JOB.split(' '))));
 }

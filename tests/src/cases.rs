@@ -61,8 +61,9 @@ pub fn run_file(name: &str) {
     assert!(!cases.is_empty(), "{name} has no cases");
     let only = std::env::var("TRESTLE_CASE").unwrap_or_default();
     let cases: Vec<Case> = cases.into_iter().filter(|case| case.name.contains(&only)).collect();
-    let fenced = repository(&format!("tests/lab/layouts/{layout}/cgroup.conf")).exists();
-    if cases.is_empty() || (fenced && !have_root()) {
+    let has_file = |name: &str| repository(&format!("tests/lab/layouts/{layout}/{name}")).exists();
+    let needs_root = has_file("cgroup.conf") || has_file("job_container.conf");
+    if cases.is_empty() || (needs_root && !have_root()) {
         return;
     }
     let builder = Cluster::builder().layout(layout);

@@ -15,12 +15,7 @@ pub(super) fn parse_target(text: &str) -> Result<Target, Invalid> {
     let (job, tasks) = job.split_once('_').map_or((job, None), |(job, tasks)| (job, Some(tasks)));
     let (job, offset) = job.split_once('+').map_or((job, None), |(job, offset)| (job, Some(offset)));
     let offset = offset.map(|offset| offset.parse().map_err(|_| wrong())).transpose()?;
-    let step = match step {
-        None => None,
-        Some("batch") => Some(StepId::Batch),
-        Some("interactive") => Some(StepId::Interactive),
-        Some(number) => Some(StepId::Number(number.parse().map_err(|_| wrong())?)),
-    };
+    let step = step.map(|step| StepId::parse(step).ok_or_else(wrong)).transpose()?;
     let tasks = tasks.map(|tasks| tasks.trim_start_matches('[').trim_end_matches(']').to_owned());
     Ok(Target { job: job.parse().ok().filter(|job| *job > 0).ok_or_else(wrong)?, tasks, offset, step })
 }

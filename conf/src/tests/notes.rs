@@ -43,6 +43,7 @@ fn each_key_that_is_honoured_is_read() {
         include_str!("../client.rs"),
         include_str!("../sections.rs"),
         include_str!("../build.rs"),
+        include_str!("../logins.rs"),
         include_str!("../mcs.rs"),
         include_str!("../imex.rs"),
         include_str!("../topologies.rs"),

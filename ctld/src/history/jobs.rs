@@ -259,9 +259,9 @@ fn steps(context: &Context, connection: &Connection, key: Key, live: Option<&Job
             record
         });
         steps.splice(..0, running);
-        steps.sort_by_key(|step| step.id);
-        steps.dedup_by_key(|step| step.id);
     }
+    steps.sort_by_key(|step| step.id);
+    steps.dedup_by_key(|step| step.id);
     Ok(steps)
 }
 

@@ -34,10 +34,10 @@ stored_as! {
         |state: &JobState| state.compact().to_owned(), |disk: String| JobState::parse(&disk).unwrap_or(JobState::Failed);
 }
 
-/// It sorts as steps are listed.
 impl Stores<StepId> for i64 {
     fn store(step: &StepId) -> Self {
         match *step {
+            StepId::Extern => -3,
             StepId::Batch => -2,
             StepId::Interactive => -1,
             StepId::Number(number) => number.into(),
@@ -46,6 +46,7 @@ impl Stores<StepId> for i64 {
 
     fn load(self) -> StepId {
         match self {
+            -3 => StepId::Extern,
             -2 => StepId::Batch,
             number => u32::try_from(number).map_or(StepId::Interactive, StepId::Number),
         }

@@ -107,8 +107,9 @@ impl Directory {
         let hub = Arc::downgrade(&self.hub);
         let life = if remembered.is_some() { life } else { life.min(ABSENCE_LIFE) };
         let last = remembered.clone();
+        let names_all_groups = self.hub.config().sends_names;
         let look_up = move || {
-            let person = match lookups::person(uid) {
+            let person = match lookups::person(uid, names_all_groups) {
                 Ok(Some(person)) => Arc::new(person),
                 _ if last.is_some() => return Ok(last),
                 Ok(None) => return Ok(None),

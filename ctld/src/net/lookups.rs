@@ -42,16 +42,18 @@ pub(super) fn group_name(gid: u32) -> Option<String> {
     Group::from_gid(Gid::from_raw(gid)).ok().flatten().map(|group| group.name)
 }
 
-/// Of the groups only the primary one is named, since there may be hundreds and each name is a look-up.
-pub(super) fn person(uid: u32) -> nix::Result<Option<Person>> {
+/// There may be hundreds of groups and each name is a look-up, so only the primary one is named unless all must be.
+pub(super) fn person(uid: u32, names_all_groups: bool) -> nix::Result<Option<Person>> {
     let Some(user) = entry(User::from_uid(Uid::from_raw(uid)))? else { return Ok(None) };
     let name = CString::new(user.name.as_str()).map_err(|_| Errno::EINVAL)?;
-    let groups = getgrouplist(&name, user.gid)?.into_iter().map(Gid::as_raw).sorted().dedup().collect();
+    let groups: Vec<u32> = getgrouplist(&name, user.gid)?.into_iter().map(Gid::as_raw).sorted().dedup().collect();
     let gid = user.gid.as_raw();
+    let name_of = |gid: u32| group_name(gid).unwrap_or_else(|| gid.to_string());
     Ok(Some(Person {
         name: user.name,
         gid,
-        group: group_name(gid).unwrap_or_else(|| gid.to_string()),
+        group: name_of(gid),
+        group_names: if names_all_groups { groups.iter().copied().map(name_of).collect() } else { Vec::new() },
         groups,
         home: user.dir.to_string_lossy().into_owned(),
         shell: user.shell.to_string_lossy().into_owned(),

@@ -137,11 +137,7 @@ pub fn selectors(text: &str) -> Result<Vec<JobSelector>, Refusal> {
     let bad = || Refusal::new(format!("Bad job/step specified: {text}")).note("write 7, 7+1, 7_3, 7.0 or 7.batch");
     let (job, step) = match text.split_once('.') {
         None => (text, None),
-        Some((job, "batch")) => (job, Some(StepId::Batch)),
-        Some((job, "interactive")) => (job, Some(StepId::Interactive)),
-        // Jobs have no such step here, so it is asked for as one that cannot exist.
-        Some((job, "extern")) => (job, Some(StepId::Number(u32::MAX))),
-        Some((job, number)) => (job, Some(StepId::Number(number.parse().map_err(|_| bad())?))),
+        Some((job, step)) => (job, Some(StepId::parse(step).ok_or_else(bad)?)),
     };
     let (job, tasks) = job.split_once('_').map_or((job, None), |(job, tasks)| (job, Some(tasks)));
     let (job, offset) = job.split_once('+').map_or((job, None), |(job, offset)| (job, Some(offset)));

@@ -9,9 +9,7 @@ use crate::control::Target;
 pub fn parse_target(text: &str) -> Option<Target> {
     let (job, step) = match text.split_once('.') {
         None => (text, None),
-        Some((job, "batch")) => (job, Some(StepId::Batch)),
-        Some((job, "interactive")) => (job, Some(StepId::Interactive)),
-        Some((job, number)) => (job, Some(StepId::Number(whole(number)?))),
+        Some((job, step)) => (job, Some(StepId::parse(step)?)),
     };
     let (job, tasks) = match job.split_once('_') {
         None => (job, None),

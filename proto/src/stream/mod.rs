@@ -110,6 +110,7 @@ pub fn preface(step: StepKey) -> [u8; PREFACE_LENGTH] {
         StepId::Number(number) => (0, number),
         StepId::Batch => (1, 0),
         StepId::Interactive => (2, 0),
+        StepId::Extern => (3, 0),
     };
     let mut bytes = [0; PREFACE_LENGTH];
     for (place, word) in bytes.chunks_exact_mut(4).zip([MAGIC, step.job.job, step.job.attempt, kind, number]) {
@@ -125,6 +126,7 @@ pub fn read_preface(bytes: &[u8; PREFACE_LENGTH]) -> Option<StepKey> {
         (MAGIC, 0) => StepId::Number(number),
         (MAGIC, 1) => StepId::Batch,
         (MAGIC, 2) => StepId::Interactive,
+        (MAGIC, 3) => StepId::Extern,
         _ => return None,
     };
     Some(StepKey { job: JobKey { job, attempt }, step })
@@ -136,7 +138,7 @@ mod tests {
 
     #[test]
     fn a_preface_names_its_step_and_other_bytes_name_none() {
-        for step in [StepId::Batch, StepId::Interactive, StepId::Number(u32::MAX)] {
+        for step in [StepId::Batch, StepId::Interactive, StepId::Extern, StepId::Number(u32::MAX)] {
             let key = StepKey { job: JobKey { job: 70001, attempt: 2 }, step };
             assert_eq!(read_preface(&preface(key)), Some(key));
         }

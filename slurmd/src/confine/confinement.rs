@@ -52,6 +52,13 @@ impl Confinement {
         self.cgroup.as_ref().map_or(Ok(()), |cgroup| cgroupfs::join(&cgroup.folders()))
     }
 
+    /// Moves another process into the step's cgroup. False if the step has none.
+    pub fn adopt(&self, pid: u32) -> Result<bool, cgroupfs::Error> {
+        let Some(cgroup) = &self.cgroup else { return Ok(false) };
+        cgroup.folders().iter().try_for_each(|folder| cgroupfs::write(folder, "cgroup.procs", pid))?;
+        Ok(true)
+    }
+
     /// Every process in the step's cgroup, if it has one.
     pub fn pids(&self) -> Vec<u32> {
         self.cgroup.as_ref().map(Cgroup::pids).unwrap_or_default()

@@ -7,7 +7,7 @@ use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
-use conf::Config;
+use conf::{Config, PrivateFolders};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 use proto::node::JobOnNode;
@@ -34,6 +34,8 @@ enum HookError {
     Exited(PathBuf, i32),
     #[error("{0} was ended by signal {1}")]
     Killed(PathBuf, i32),
+    #[error(transparent)]
+    Folders(#[from] crate::private_folders::Error),
 }
 
 pub struct Hooks {
@@ -53,11 +55,26 @@ impl Hooks {
 
     async fn run_prologs(&self, job: &Arc<JobOnNode>) -> Result<(), HookError> {
         let hooks = &self.config.hooks;
+        let host_name = self.config.node(&self.node).map_or_else(service::short_hostname, |node| node.hostname.clone());
+        if let Some(settings) = self.config.logins.folders_of(&self.node, &host_name) {
+            self.save(job, false).await?;
+            self.make_private_folders(settings, job).await?;
+        }
         if !hooks.prolog.is_empty() {
             self.save(job, false).await?;
             self.run_all(&hooks.prolog, job, "prolog_slurmd", hooks.prolog_timeout_secs).await?;
         }
         self.save(job, true).await
+    }
+
+    async fn make_private_folders(&self, settings: PrivateFolders, job: &Arc<JobOnNode>) -> Result<(), HookError> {
+        let init_script = settings.init_script.clone();
+        let described = Arc::clone(job);
+        let root = self.host.blocking(move |host| host.make_private_folders(&settings, &described)).await?;
+        let Some(program) = init_script else { return Ok(()) };
+        let mut variables = self.job_variables(job, &Environment::default());
+        variables.set("SLURM_JOB_MOUNTPOINT_SRC", root);
+        run(&program, &variables, self.config.hooks.prolog_timeout_secs).await
     }
 
     pub async fn release(self, key: JobKey, job: Option<Arc<JobOnNode>>) {
@@ -107,20 +124,25 @@ impl Hooks {
         let look_up = move |host: &Host| (programs(&patterns), host.with(|it| it.devices.hook_environment(&described)));
         let (programs, of_devices) = self.host.blocking(look_up).await;
 
+        let mut variables = self.job_variables(job, &of_devices);
+        variables.set("SLURM_SCRIPT_CONTEXT", context);
+        for program in programs {
+            run(&program, &variables, limit).await?;
+        }
+        Ok(())
+    }
+
+    fn job_variables(&self, job: &JobOnNode, of_devices: &Environment) -> Environment {
         let mut variables: Environment =
             job.environment.iter().map(|(name, value)| (name, value.as_os_str())).collect();
-        variables.overlay(&of_devices);
+        variables.overlay(of_devices);
         variables.overlay(&self.basics());
-        variables.set("SLURM_SCRIPT_CONTEXT", context);
         variables.set("SLURM_JOB_USER", &job.user);
         variables.set("SLURM_JOB_UID", job.uid.to_string());
         variables.set("SLURM_UID", job.uid.to_string());
         variables.set("SLURM_JOB_GID", job.gid.to_string());
         variables.set("SLURM_JOB_WORK_DIR", job.work_dir.as_os_str());
-        for program in programs {
-            run(&program, &variables, limit).await?;
-        }
-        Ok(())
+        variables
     }
 
     fn basics(&self) -> Environment {

@@ -6,10 +6,10 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock};
 
-use conf::{Config, NodeConfig};
+use conf::{Config, NodeConfig, PrivateFolders};
 use nix::sys::socket::{AddressFamily, SockFlag, SockType, socketpair};
-use proto::node::{FromNode, StartStep, StepEnd, ToNode};
-use proto::{JobKey, StepKey};
+use proto::node::{FromNode, JobOnNode, StartStep, StepEnd, ToNode};
+use proto::{JobKey, StepId, StepKey};
 use tokio::sync::mpsc::UnboundedSender;
 
 use super::identity;
@@ -20,6 +20,7 @@ use crate::journal::{Entry, Journal};
 use crate::lease::{Controllers, Lease};
 use crate::packet;
 use crate::plan::{self, Failure, Order, Plan, Settings};
+use crate::private_folders::{Error as FolderError, JobFolders};
 use crate::user::{User, Users};
 
 /// What the daemon's tasks tell its loop.
@@ -131,6 +132,7 @@ impl Host {
         let mut plan = Box::new(Plan {
             folder: self.spool.folder(start.step).into(),
             journal: self.spool.journal(start.step).into(),
+            private_folders: self.spool.job_folders(start.step.job).map(|it| it.mounts).unwrap_or_default(),
             start,
             user,
             ..Plan::default()
@@ -177,7 +179,8 @@ impl Host {
     /// Gives the step's devices back. `recorded` says whether the journal has this end already.
     pub fn close(&self, mut end: StepEnd, recorded: bool) -> StepEnd {
         let devices = self.with(|it| it.devices.end_step(end.step));
-        let has_news = !devices.is_empty();
+        // What its devices did is the work of the job's other steps.
+        let has_news = !devices.is_empty() && end.step.step != StepId::Extern;
         if has_news {
             end.usage.devices = devices;
         }
@@ -199,7 +202,25 @@ impl Host {
                 break;
             }
         }
+        self.remove_private_folders(job);
         self.spool.remove_job(job);
+    }
+
+    /// Also removes those of an earlier try that a restart cut short.
+    pub fn make_private_folders(&self, settings: &PrivateFolders, job: &JobOnNode) -> Result<PathBuf, FolderError> {
+        self.remove_private_folders(job.key);
+        let folders = JobFolders::plan(settings, job, &self.spool.root)?;
+        self.spool
+            .save_job_folders(job.key, &folders)
+            .map_err(|it| FolderError::Create(self.spool.root.clone(), it))?;
+        folders.create(job)?;
+        Ok(folders.roots.into_iter().next().unwrap_or_default())
+    }
+
+    fn remove_private_folders(&self, job: JobKey) {
+        if let Some(Err(error)) = self.spool.job_folders(job).map(|folders| folders.remove()) {
+            tracing::error!("some private files of job {} are left behind: {error}", job.job);
+        }
     }
 }
 
@@ -241,6 +262,7 @@ fn settings(config: &Config, node: &NodeConfig) -> Settings {
         unkillable_secs: config.tasks.unkillable_step_timeout_secs,
         sample_secs: config.accounting.gather_frequency_secs,
         file_append: config.jobs.file_append,
+        adds_names: config.sends_names,
         over_memory_kill: config.tasks.over_memory_kill,
         vsize_factor: config.tasks.vsize_factor,
         task_prolog: config.hooks.task_prolog.clone().map(Into::into),

@@ -24,6 +24,7 @@ use self::node::{Node, Reload};
 use self::spool::Spool;
 
 pub use identity::find_node;
+pub(crate) use spool::extern_journals;
 
 /// What a node daemon is started with.
 pub struct Daemon {
@@ -46,6 +47,8 @@ pub enum Error {
     Spool { folder: PathBuf, cause: io::Error },
     #[error("cannot listen on {address}:{port}: {cause}")]
     Listen { address: String, port: u16, cause: io::Error },
+    #[error("slurm.conf asks for private folders, but job_container.conf gives no BasePath")]
+    NoBasePath,
     #[error(transparent)]
     Io(#[from] io::Error),
 }
@@ -61,6 +64,9 @@ pub fn run(daemon: Daemon) -> Result<(), Error> {
 
 async fn serve(daemon: Daemon) -> Result<(), Error> {
     let Daemon { config, node, dynamic, rebooted, clean, dialer, startup, reload } = daemon;
+    if config.logins.private_folders.as_ref().is_some_and(conf::FolderTable::lacks_base) {
+        return Err(Error::NoBasePath);
+    }
     let folder = config.daemons.slurmd_spool_dir.expand(&node.name, &node.hostname);
     let spool = Spool::open(&folder).map_err(|cause| Error::Spool { folder, cause })?;
     let local = match dialer.auth() {

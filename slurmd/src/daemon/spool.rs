@@ -19,6 +19,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::journal::{History, Journal};
 use crate::plan::Plan;
+use crate::private_folders::JobFolders;
 
 const FOLDER_MODE: u32 = 0o711;
 const SCRIPT_MODE: u32 = 0o500;
@@ -140,7 +141,9 @@ impl Spool {
     /// The journal goes last, so that the rest is found again if the daemon is killed.
     pub fn remove_step(&self, step: StepKey) {
         let _ = fs::remove_dir_all(self.folder(step));
-        let _ = fs::remove_file(self.private.join(format!("{}.sock", step_name(step))));
+        for kind in ["sock", "passwd", "group"] {
+            let _ = fs::remove_file(self.journal(step).with_extension(kind));
+        }
         let _ = fs::remove_file(self.journal(step));
     }
 
@@ -169,7 +172,17 @@ impl Spool {
         }
     }
 
+    pub fn save_job_folders(&self, job: JobKey, folders: &JobFolders) -> io::Result<()> {
+        let bytes = rmp_serde::to_vec_named(folders).map_err(io::Error::other)?;
+        fs::write(self.job_file(job).with_extension("folders"), bytes)
+    }
+
+    pub fn job_folders(&self, job: JobKey) -> Option<JobFolders> {
+        rmp_serde::from_slice(&fs::read(self.job_file(job).with_extension("folders")).ok()?).ok()
+    }
+
     pub fn remove_job(&self, job: JobKey) {
+        let _ = fs::remove_file(self.job_file(job).with_extension("folders"));
         let _ = fs::remove_file(self.job_file(job));
     }
 
@@ -230,14 +243,22 @@ fn step_name(step: StepKey) -> String {
     format!("{}.{}.{}", step.job.job, step.job.attempt, step.step)
 }
 
+/// The journals of the extern steps in a spool, for a process other than its daemon.
+pub fn extern_journals(root: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut journals = Vec::new();
+    for entry in fs::read_dir(root.join("private"))? {
+        let path = entry?.path();
+        if path.to_string_lossy().ends_with(".extern.step") {
+            journals.push(path);
+        }
+    }
+    Ok(journals)
+}
+
 fn parse_step_name(name: &str) -> Option<StepKey> {
     let mut words = name.splitn(3, '.');
     let job = JobKey { job: words.next()?.parse().ok()?, attempt: words.next()?.parse().ok()? };
-    let step = match words.next()? {
-        "batch" => StepId::Batch,
-        "interactive" => StepId::Interactive,
-        number => StepId::Number(number.parse().ok()?),
-    };
+    let step = StepId::parse(words.next()?)?;
     Some(StepKey { job, step })
 }
 

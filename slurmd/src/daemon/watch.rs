@@ -116,7 +116,9 @@ impl Watch {
 
     async fn measured(&mut self, token: u64, mut usage: Usage) {
         let step = self.step;
-        usage.devices = self.host.blocking(move |host| host.with(|it| it.devices.usage(step))).await;
+        if step.step != proto::StepId::Extern {
+            usage.devices = self.host.blocking(move |host| host.with(|it| it.devices.usage(step))).await;
+        }
         self.tokens.remove(&token);
         self.tell(Event::Forward(FromNode::Usage { token, usage: Some(usage) }));
     }

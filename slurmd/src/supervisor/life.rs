@@ -45,14 +45,21 @@ pub(super) fn run(mut step: Step, mut journal: Journal) {
 
 fn begin(plan: &Plan, journal: &mut Journal) -> Result<(), Failure> {
     let joined = cgroupfs::join(&plan.confinement.scope);
+    // Once the session is recorded, a login may join this process's view.
+    let entered = super::job_view::enter(plan);
     journal
         .add(&Entry::Session(std::process::id()))
         .map_err(|error| Failure::Node(format!("cannot write to the spool folder: {}", describe(&error))))?;
     joined.map_err(|error| Failure::Node(format!("cannot join the systemd scope for jobs: {error}")))?;
-    plan.failure.clone().map_or(Ok(()), Err)
+    plan.failure.clone().map_or(entered, Err)
 }
 
 fn await_launch(step: &mut Step) {
+    // It only keeps its cgroup open to logins, which are then killed as leftovers.
+    if step.plan.is_extern() {
+        serve_until(step, None, |step| step.may_start().is_err());
+        return;
+    }
     if let Some(launch) = launch_of_batch(&step.plan) {
         step.launch = Some(launch.into());
         return;

@@ -10,6 +10,7 @@ mod environment;
 mod events;
 mod files;
 mod fork;
+mod job_view;
 mod life;
 mod probe;
 mod program;

@@ -6,12 +6,13 @@ use proto::query::StepInfo;
 use crate::query::cell::{Cell, NOT_APPLICABLE};
 use crate::query::format::{Field, Row};
 
-/// Numbered steps come before the batch and interactive ones.
+/// Numbered steps come before the named ones.
 fn id_order(step: &StepInfo) -> Cell<'_> {
     let number = match step.step {
         StepId::Number(number) => number,
-        StepId::Interactive => u32::MAX - 1,
-        StepId::Batch => u32::MAX,
+        StepId::Interactive => u32::MAX - 2,
+        StepId::Batch => u32::MAX - 1,
+        StepId::Extern => u32::MAX,
     };
     Cell::number(u64::from(step.job) << 31 | u64::from(number & (u32::MAX >> 1)))
 }

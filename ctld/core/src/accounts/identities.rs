@@ -18,6 +18,8 @@ pub struct Person {
     pub group: String,
     /// Every group, `gid` among them, in rising order.
     pub groups: Vec<u32>,
+    /// Their names, in the same order. Only `enable_nss_slurm` has them looked up.
+    pub group_names: Vec<String>,
     pub home: String,
     pub shell: String,
 }

@@ -99,7 +99,11 @@ fn of_identities(old: &Identities, new: &Identities, rows: &mut Vec<Row>) {
             ("Home", person.home.clone()),
             ("Shell", person.shell.clone()),
         ];
-        record(words, vec![])
+        let mut record = record(words, vec![]);
+        if !person.group_names.is_empty() {
+            record.push(("GroupNames".into(), person.group_names.join(":")));
+        }
+        record
     });
     changes(rows, "revoked", &old.revoked, &new.revoked, number);
     if old.all_revoked != new.all_revoked {
@@ -212,6 +216,7 @@ fn read(ledger: &mut Ledger, key: &str, bytes: &[u8]) -> Result<(), BadRow> {
                 gid: parse(get("GID"))?,
                 group: get("Group").into(),
                 groups: get("Groups").split_terminator(',').map(parse).collect::<Result<_, _>>()?,
+                group_names: get("GroupNames").split_terminator(':').map(str::to_owned).collect(),
                 home: get("Home").into(),
                 shell: get("Shell").into(),
             };

@@ -204,6 +204,11 @@ pub(super) fn lose_steps_on(core: &mut Owners, job: &Job, position: u32, is_lost
     let lost = core.steps.of(job.key()).filter(|step| step.running_on.contains(&position) && is_lost(step.key));
     for key in lost.map(|step| step.key).collect::<Vec<_>>() {
         core.steps.lost_on(key, position);
+        // Logins on the job's other nodes go on for as long as the job does.
+        if key.step == StepId::Extern {
+            close_step(core, key, false);
+            continue;
+        }
         let node = job.run().and_then(|run| run.placement.nodes.get(position as usize)).map(ToString::to_string);
         core.steps.watchers.tell(&mut core.cx, job.id, &Event::StepLost { step: key, node: node.unwrap_or_default() });
         if !job.details().no_kill {
@@ -221,7 +226,7 @@ pub(super) fn close_step(core: &mut Owners, key: StepKey, never_started: bool) {
         if key.step != StepId::Batch {
             run.derived_exit = run.derived_exit.worst(step.exit);
         }
-        run.out_of_memory |= step.out_of_memory;
+        run.out_of_memory |= step.out_of_memory && key.step != StepId::Extern;
     }) else {
         return;
     };
@@ -270,6 +275,6 @@ pub(super) fn cause_of_exit(core: &Owners, job: &Job, exit: Exit, out_of_memory:
 pub(super) fn awaits_signalled_steps(core: &Owners, job: &Job) -> bool {
     core.jobs.gang(job).any(|part| {
         let Some(notice) = part.notice() else { return false };
-        core.steps.of(part.key()).any(|step| step.key.step != StepId::Batch && step.start <= notice.given)
+        core.steps.working(part.key()).any(|step| step.key.step != StepId::Batch && step.start <= notice.given)
     })
 }

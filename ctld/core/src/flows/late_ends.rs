@@ -39,7 +39,9 @@ pub(super) fn step_ended(core: &mut Owners, node: NodeId, end: StepEnd) {
         core.steps.watchers.tell(&mut core.cx, job.id, &Event::Message(text.clone()));
         core.cx.log_error(text);
         core.jobs.edit_run(job.id, |run| run.failed_node = Some(name));
-        core.steps.end(&mut core.cx, &core.nodes, key, EndCause::NodeFailure, None);
+        if key.step != StepId::Extern {
+            core.steps.end(&mut core.cx, &core.nodes, key, EndCause::NodeFailure, None);
+        }
     } else if !end.exit.is_success() && step.is_some_and(|step| step.kill_on_bad_exit && !step.running_on.is_empty()) {
         core.steps.end(&mut core.cx, &core.nodes, key, EndCause::TaskFailure, None);
     }

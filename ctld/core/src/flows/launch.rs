@@ -12,7 +12,7 @@ use crate::io::{Effect, HookKind};
 use crate::model::{Job, Placement, Power, Run, Stage};
 use crate::owners::{Owners, site};
 use crate::scheduler::{Launch, Wake};
-use crate::steps::{Steps, batch_step};
+use crate::steps::{Steps, batch_step, extern_step};
 
 /// Starts a waiting job, which must stand for one task.
 pub(super) fn start_job(core: &mut Owners, id: JobId, launch: Launch) {
@@ -106,13 +106,14 @@ pub(super) fn run_controller_prolog(core: &mut Owners, id: JobId) -> bool {
 
 fn run_node_prologs(core: &mut Owners, id: JobId) {
     let hooks = &core.config.hooks;
+    let has_work_before = !hooks.prolog.is_empty() || core.config.logins.private_folders.is_some();
     let is_lone_script = core.jobs.get(id).is_some_and(|job| job.is_batch() && job.gang().len() == 1);
     let prepared = core.jobs.edit_run(id, |run| {
         // A node that gets the batch script knows from that to run the epilog.
         let has_only_the_script = is_lone_script && run.held.len() == 1;
         let needs_word_of_epilog = !hooks.epilog.is_empty() && !has_only_the_script;
         run.stage = Stage::NodeProlog;
-        run.visited = if !hooks.prolog.is_empty() || needs_word_of_epilog { run.held.clone() } else { OrdSet::new() };
+        run.visited = if has_work_before || needs_word_of_epilog { run.held.clone() } else { OrdSet::new() };
         run.awaited = run.visited.clone();
     });
     let Some(job) = prepared else { return };
@@ -132,9 +133,10 @@ fn become_ready(core: &mut Owners, id: JobId) {
     let Some(job) = core.jobs.edit_run(id, |run| run.stage = Stage::Ready) else { return };
     let first = job.first_component();
     let script = if job.is_batch() && id == first { batch_step(&core.site(), &job) } else { None };
+    let for_logins = if core.config.logins.extern_step { extern_step(&core.site(), &job) } else { None };
     drop(job);
-    if let Some(script) = script {
-        step_requests::start(core, script);
+    for step in for_logins.into_iter().chain(script) {
+        step_requests::start(core, step);
     }
     stop_waiting_for(core, id, first);
     watch::announce_grant(core, id);

@@ -112,7 +112,7 @@ fn job_fell_due(core: &mut Owners, id: JobId) {
 
 fn command_stayed_away(core: &mut Owners, id: JobId) {
     let Some(job) = core.jobs.cloned(id).filter(|job| !job.has_ended()) else { return };
-    if core.jobs.gang(&job).any(|part| core.steps.of(part.key()).next().is_some()) {
+    if core.jobs.gang(&job).any(|part| core.steps.working(part.key()).next().is_some()) {
         watch::expect_command(core, id);
     } else if job.is_pending() || job.spec.kind != JobKind::Detached {
         core.cx.log_info(format!("job {id} is cancelled: the command that asked for it is gone"));

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use imbl::OrdSet;
 use proto::node::EndCause;
-use proto::{Bytes, Exit, JobState, StepKey, Time, Usage};
+use proto::{Bytes, Exit, JobState, StepId, StepKey, Time, Usage};
 use select_tres::{NodeId, StepLayout};
 
 use super::node::NodeName;
@@ -59,6 +59,7 @@ impl Step {
         match self.ending {
             _ if self.out_of_memory => JobState::OutOfMemory,
             _ if self.state == JobState::NodeFail => JobState::NodeFail,
+            _ if self.key.step == StepId::Extern => JobState::Completed,
             Some(EndCause::NodeFailure) if !has_job_ended => JobState::NodeFail,
             Some(EndCause::TimeLimit) if !has_job_ended => JobState::Timeout,
             None | Some(EndCause::Finished | EndCause::TaskFailure) if self.exit.is_success() => JobState::Completed,

@@ -172,6 +172,22 @@ pub(crate) fn batch_step(site: &Site, job: &Job) -> Option<Step> {
     Some(Step { ends_job: true, ..new_step(site, job, StepId::Batch, shell_layout(job, 0)?) })
 }
 
+/// The step that logins join, on every node that the job holds. It leaves the job's GPUs as they are.
+pub(crate) fn extern_step(site: &Site, job: &Job) -> Option<Step> {
+    let run = job.run()?;
+    let mut layout = StepLayout::default();
+    layout.allocation.terms = run.placement.allocation.terms;
+    for &position in &run.held {
+        let on_node = shell_layout(job, position)?;
+        layout.allocation.nodes.extend(on_node.allocation.nodes);
+        layout.tasks.extend(on_node.tasks);
+    }
+    for (task, rank) in layout.tasks.iter_mut().flatten().zip(0..) {
+        task.rank = rank;
+    }
+    Some(new_step(site, job, StepId::Extern, layout))
+}
+
 /// One task with all that the job has on one node, and that keeps nothing from other steps.
 fn shell_layout(job: &Job, position: u32) -> Option<StepLayout> {
     let run = job.run()?;

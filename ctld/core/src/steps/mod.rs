@@ -12,9 +12,9 @@ use std::sync::Arc;
 
 use commands::{Polls, Requests, Watchers};
 use imbl::OrdMap;
-pub(crate) use layout::{Plan, Request, batch_step};
+pub(crate) use layout::{Plan, Request, batch_step, extern_step};
 use proto::node::{EndCause, StepEnd, ToNode};
-use proto::{JobKey, JobState, Refusal, StepId, StepKey, Time};
+use proto::{Exit, JobKey, JobState, Refusal, StepId, StepKey, Time};
 use select_tres::{Allocation, NodeId};
 
 use crate::change::Change;
@@ -51,6 +51,11 @@ impl StepTable {
     pub fn of(&self, job: JobKey) -> impl Iterator<Item = &Arc<Step>> {
         let key = |step| StepKey { job, step };
         self.0.range(key(StepId::Batch)..=key(StepId::Number(u32::MAX))).map(|(_, step)| step)
+    }
+
+    /// The job's steps that run programs, which the extern step does not.
+    pub(crate) fn working(&self, job: JobKey) -> impl Iterator<Item = &Arc<Step>> {
+        self.of(job).filter(|step| step.key.step != StepId::Extern)
     }
 
     /// For a step that a user names.
@@ -127,7 +132,7 @@ impl Steps {
             None => None,
         };
         let grace_secs = warned_of.and_then(|end| u32::try_from(end - cx.now).ok()).unwrap_or(0);
-        for step in self.of(job.key()).filter(|step| full || batch == (step.key.step == StepId::Batch)) {
+        for step in self.working(job.key()).filter(|step| full || batch == (step.key.step == StepId::Batch)) {
             let message =
                 ToNode::Signal { step: step.key, signal, children: full, whole_job: full || !batch, grace_secs };
             Self::tell(cx, nodes, step, &message);
@@ -199,6 +204,9 @@ impl Steps {
             return None;
         }
         self.edit(key, |step| {
+            if key.step == StepId::Extern {
+                step.exit = Exit::default();
+            }
             step.state = step.final_state(has_job_ended);
             step.ended.get_or_insert(cx.now);
         });

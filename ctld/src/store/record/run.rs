@@ -221,17 +221,22 @@ mirror!(UsageRecord of Usage {
     by_task: Option<TaskUsageRecord>,
 });
 
-record!(KeyRecord { job: JobId, attempt: u32, number: Option<u32>, interactive: bool });
+record!(KeyRecord { job: JobId, attempt: u32, number: Option<u32>, interactive: bool, is_extern: bool });
 
 impl Stores<StepKey> for KeyRecord {
     fn store(key: &StepKey) -> Self {
         let number = if let StepId::Number(number) = key.step { Some(number) } else { None };
-        Self { job: key.job.job, attempt: key.job.attempt, number, interactive: key.step == StepId::Interactive }
+        let interactive = key.step == StepId::Interactive;
+        Self { job: key.job.job, attempt: key.job.attempt, number, interactive, is_extern: key.step == StepId::Extern }
     }
 
     fn load(self) -> StepKey {
-        let unnumbered = if self.interactive { StepId::Interactive } else { StepId::Batch };
-        let step = self.number.map_or(unnumbered, StepId::Number);
+        let step = match self.number {
+            Some(number) => StepId::Number(number),
+            None if self.interactive => StepId::Interactive,
+            None if self.is_extern => StepId::Extern,
+            None => StepId::Batch,
+        };
         StepKey { job: JobKey { job: self.job, attempt: self.attempt }, step }
     }
 }
