@@ -1,25 +1,54 @@
 //! Intel GPUs, from the i915 and xe drivers' files.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use super::{Backend, Error, Fault, Found, Stats, UNLISTED, Vendor, sysfs};
 
 /// The slot of the graphics that is built into Intel's processors.
 const INTEGRATED: &str = "0000:00:02.0";
+/// Over less time than this, the steps of an energy counter would show as swings in power.
+const SHORTEST_SPAN: Duration = Duration::from_millis(500);
 
-/// With the folder in which /dev, /proc and /sys are.
-pub struct Intel(pub PathBuf);
+pub struct Intel {
+    /// The folder in which /dev, /proc and /sys are.
+    root: PathBuf,
+    /// By card. Neither driver gives power, so it is worked out from the rise in energy.
+    readings: Mutex<BTreeMap<String, Reading>>,
+}
+
+struct Reading {
+    time: Instant,
+    millijoules: u64,
+    /// The mean since the reading before.
+    milliwatts: Option<u64>,
+}
 
 impl Intel {
     pub fn new(root: &Path) -> Self {
-        Self(root.into())
+        Self { root: root.into(), readings: Mutex::default() }
+    }
+
+    fn milliwatts(&self, id: &str, millijoules: u64, time: Instant) -> Option<u64> {
+        let mut readings = self.readings.lock().unwrap_or_else(PoisonError::into_inner);
+        let last = readings.entry(id.to_owned()).or_insert(Reading { time, millijoules, milliwatts: None });
+        let span = time.duration_since(last.time);
+        if span >= SHORTEST_SPAN {
+            // The counter starts again when the driver does.
+            let rise = millijoules.checked_sub(last.millijoules);
+            let milliwatts = rise.map(|rise| (rise as f64 / span.as_secs_f64()) as u64);
+            *last = Reading { time, millijoules, milliwatts };
+        }
+        last.milliwatts
     }
 
     /// Each card's id, which is its PCI address where sysfs gives one, its number and its folder. Built-in graphics come
     /// last, as they do for Level Zero.
     fn cards(&self) -> Vec<(String, u32, PathBuf)> {
         let mut cards = Vec::new();
-        for (number, folder) in sysfs::numbered(self.0.join("sys/class/drm"), "card") {
+        for (number, folder) in sysfs::numbered(self.root.join("sys/class/drm"), "card") {
             if sysfs::text(folder.join("device/vendor")).as_deref() == Some("0x8086") {
                 let device = folder.join("device").canonicalize().unwrap_or_default();
                 let slot = device.file_name().and_then(|name| name.to_str()).filter(|slot| slot.contains(':'));
@@ -45,7 +74,7 @@ impl Intel {
         };
         let mut found = Found {
             vendor: Some(Vendor::Intel),
-            files: names.map(|name| self.0.join("dev/dri").join(name)).collect(),
+            files: names.map(|name| self.root.join("dev/dri").join(name)).collect(),
             cpus: sysfs::list(device.join("local_cpulist")),
             tiles: tiles as u32,
             ..Found::default()
@@ -78,7 +107,9 @@ impl Backend for Intel {
     }
 
     fn stats(&self, id: &str) -> Stats {
-        self.device(id).map(|device| sysfs::sensors(&device)).unwrap_or_default()
+        let stats = self.device(id).map(|device| sysfs::sensors(&device)).unwrap_or_default();
+        let from_energy = || self.milliwatts(id, stats.millijoules?, Instant::now());
+        Stats { milliwatts: stats.milliwatts.or_else(from_energy), ..stats }
     }
 }
 
@@ -135,5 +166,16 @@ mod tests {
         let backend = Intel::new(root.path());
         let (i915, xe) = (backend.stats("card0"), backend.stats("card1"));
         assert_eq!((i915.millijoules, xe.millijoules, xe.celsius), (Some(9000), Some(7000), Some(58)));
+    }
+
+    #[test]
+    fn power_is_the_rise_in_energy() {
+        let backend = Intel::new(Path::new("/nowhere"));
+        let start = Instant::now();
+        let read = |(millis, joules): (u64, u64)| {
+            backend.milliwatts("card0", joules * 1000, start + Duration::from_millis(millis))
+        };
+        let readings = [(0, 100), (2000, 500), (2001, 509), (3000, 600), (4000, 7)];
+        assert_eq!(readings.map(read), [None, Some(200_000), Some(200_000), Some(100_000), None]);
     }
 }
