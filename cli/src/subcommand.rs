@@ -17,10 +17,20 @@ enum Own {
     Link(site::Link),
     /// Read a configuration offline, and list what is wrong, unsupported or without effect
     Check(site::Check),
-    /// Explain what a job is waiting for, who holds it, and when the job should start
+    /// Explain what a job is waiting for and when it should start, or how it has ended
     Why(query::Why),
     /// Wait until jobs end
     Wait(submit::Wait),
+    /// Print a job's output, wherever it is
+    Logs(query::Logs),
+    /// Bring a port of a job to this host
+    Forward(submit::Forward),
+    /// Open a terminal inside a running job
+    Shell(submit::Shell),
+    /// Print the lines for ~/.ssh/config with which ssh, rsync and editors reach your jobs
+    SshConfig(submit::SshConfig),
+    /// Submit an ended job again, or an array's failed tasks, with changed options
+    Rerun(submit::Rerun),
     /// List each GPU with its health, holder and live use, or drain one
     Gpus(query::Gpus),
     /// Import container images, and list, fill or empty a node's cache of them
@@ -49,6 +59,12 @@ enum Own {
     /// Call the GPU driver, for slurmd
     #[command(hide = true)]
     DriverHelper,
+    /// Read a job's logs as its user, for slurmd
+    #[command(hide = true)]
+    LogReader,
+    /// Carry one connection of ssh into a job
+    #[command(hide = true)]
+    SshProxy(submit::SshProxy),
 }
 
 fn definition() -> clap::Command {
@@ -83,6 +99,11 @@ pub(crate) fn run(words: &[OsString]) -> Outcome {
         Ok(Own::Check(check)) => check.run(),
         Ok(Own::Why(why)) => why.run(),
         Ok(Own::Wait(wait)) => wait.run(),
+        Ok(Own::Logs(logs)) => logs.run(),
+        Ok(Own::Forward(forward)) => forward.run(),
+        Ok(Own::Shell(shell)) => shell.run(),
+        Ok(Own::SshConfig(config)) => config.run(),
+        Ok(Own::Rerun(rerun)) => rerun.run(),
         Ok(Own::Gpus(gpus)) => gpus.run(),
         Ok(Own::Image(image)) => image.run(),
         Ok(Own::Service(service)) => service.run(),
@@ -95,6 +116,8 @@ pub(crate) fn run(words: &[OsString]) -> Outcome {
         Ok(Own::AdoptLogin(login)) => login.run(),
         Ok(Own::Slurmstepd) => Ok(slurmd::supervise()),
         Ok(Own::DriverHelper) => Ok(slurmd::devices::serve_driver()),
+        Ok(Own::LogReader) => Ok(slurmd::read_logs()),
+        Ok(Own::SshProxy(proxy)) => proxy.run(),
         // clap would exit with 2, where every other mistake gives 1.
         Err(error) => match error.kind() {
             ErrorKind::DisplayHelp => print(error.to_string()).map(|()| 0),

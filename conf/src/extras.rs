@@ -110,12 +110,20 @@ impl Default for IdleGpus {
     }
 }
 
-/// History is kept for ever unless these are set.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+/// Jobs and steps are kept for ever unless their times are set.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct History {
     pub purge_jobs_after_days: Option<u32>,
     pub purge_steps_after_days: Option<u32>,
+    /// How long an ended job's script and environment are kept for `trestle rerun`.
+    pub rerun_days: u32,
+}
+
+impl Default for History {
+    fn default() -> Self {
+        Self { purge_jobs_after_days: None, purge_steps_after_days: None, rerun_days: 7 }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]

@@ -5,6 +5,7 @@ extern crate job as options;
 #[macro_use]
 mod macros;
 
+pub mod access;
 pub mod accounting;
 pub mod container;
 pub mod control;
@@ -16,6 +17,7 @@ mod ids;
 mod job;
 pub mod lease;
 pub mod node;
+pub mod notes;
 pub mod query;
 pub mod service;
 mod step;

@@ -272,5 +272,6 @@ message! {
         pub image_digest: Option<String>,
         /// The images that the job's user has on this node, if the step fetched one.
         pub cached_images: Option<Vec<String>>,
+        pub first_failure: Option<crate::notes::TaskFailure>,
     }
 }

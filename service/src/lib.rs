@@ -3,6 +3,7 @@
 mod detach;
 pub mod log;
 mod pid_file;
+pub mod ports;
 mod signals;
 
 use std::ffi::CString;

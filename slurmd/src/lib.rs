@@ -21,5 +21,5 @@ mod supervisor;
 mod user;
 
 pub use confine::Constraint;
-pub use daemon::{Daemon, find_node, run};
+pub use daemon::{Daemon, find_node, read_logs, run};
 pub use supervisor::supervise;

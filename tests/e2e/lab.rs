@@ -43,6 +43,7 @@ files! {
     admin_maintenance: "cases/admin-maintenance",
     field_preemption: "cases/field-preemption",
     suite_topology: "cases/suite-topology",
+    departures_access: "departures/access",
     departures_admin_clock_change: "departures/admin-clock-change",
     departures_admin_fractions: "departures/admin-fractions",
     departures_admin_holds: "departures/admin-holds",

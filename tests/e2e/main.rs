@@ -1,5 +1,6 @@
 //! The end-to-end tests, a module per area. They make one binary, since linking is most of the cost of building one.
 
+mod access;
 mod accounting;
 mod controller;
 mod devices;

@@ -9,14 +9,15 @@ use std::io::Write;
 use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
 
-use harness::{Cluster, PATIENCE, free_port, repository, wait_until};
+use harness::{Cluster, PATIENCE, free_port, have_program, repository, wait_until};
 
 use crate::manual::blocks;
 
 /// Commands that start a shell, which reads the commands after them.
 const SHELLS: [&str; 2] = ["trestle up", "salloc"];
 /// Commands that change nothing. The test types faster than a reader, so it repeats these until the cluster has caught up.
-const QUERIES: [&str; 6] = ["sinfo", "squeue", "sacct ", "scontrol ping", "trestle why", "trestle gpus"];
+const QUERIES: [&str; 8] =
+    ["curl", "trestle logs", "sinfo", "squeue", "sacct ", "scontrol ping", "trestle why", "trestle gpus"];
 /// The shell prints this, and an exit status, after each command.
 const DONE: &str = "@done ";
 
@@ -72,7 +73,8 @@ struct Terminal {
 
 impl Terminal {
     fn open() -> Self {
-        let machine = Cluster::builder().env("SHELL", "/bin/bash").env("TMPDIR", "@ROOT@").prepare();
+        let machine =
+            Cluster::builder().env("SHELL", "/bin/bash").env("TMPDIR", "@ROOT@").env("no_proxy", "*").prepare();
         let screen = File::create(machine.path("screen")).unwrap();
         let mut bash = machine.command("bash");
         bash.env_remove("SLURM_CONF").stdin(Stdio::piped()).stdout(screen.try_clone().unwrap()).stderr(screen);
@@ -101,7 +103,7 @@ impl Terminal {
             (printed, succeeded) = self.enter(command);
         }
         assert!(matches(shown, &printed), "$ {command}\n--- the page shows\n{shown}\n--- it printed\n{printed}");
-        let shows_failure = shown.contains("error:") || shown.contains("is DOWN");
+        let shows_failure = shown.contains("error:") || shown.contains("is DOWN") || shown.ends_with(" FAILED");
         assert_eq!(succeeded, !shows_failure, "$ {command}\n{printed}");
     }
 }
@@ -123,7 +125,13 @@ fn follow(page: &str) {
 
 #[test]
 fn a_user_s_first_hour_goes_as_written() {
-    follow(&fs::read_to_string(repository("docs/tutorial-user.md")).unwrap());
+    if !have_program("python3") || !have_program("curl") {
+        return;
+    }
+    let page = fs::read_to_string(repository("docs/tutorial-user.md")).unwrap();
+    let ports = [free_port(), free_port()].map(|port| port.to_string());
+    // One port's new number must not be taken for the other's old one.
+    follow(&page.replace("9000", "@PORT@").replace("8888", &ports[0]).replace("@PORT@", &ports[1]));
 }
 
 #[test]

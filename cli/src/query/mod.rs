@@ -3,9 +3,11 @@
 mod cell;
 mod controller;
 pub(crate) mod document;
+mod ended;
 mod format;
 mod gpus;
 mod listing;
+mod logs;
 mod scancel;
 mod scontrol;
 mod sdiag;
@@ -16,6 +18,7 @@ mod squeue;
 mod why;
 
 pub(crate) use gpus::Gpus;
+pub(crate) use logs::Logs;
 pub(crate) use service::Service;
 pub(crate) use why::Why;
 

@@ -25,7 +25,8 @@ impl Why {
         let mut out = Output::default();
         let mut status = 0;
         for target in targets {
-            match controller.control(Request::Why(target.clone())) {
+            let of_queue = controller.control(Request::Why(target.clone()));
+            match super::ended::complete(&mut controller.0, &target, of_queue) {
                 Ok(lines) => {
                     for line in &lines {
                         out.line(&clean(line));

@@ -12,7 +12,7 @@ use crate::failure::{self, Failure};
 use crate::options::{Args, Given, Takes};
 
 /// Options that cannot be given together. A variable gives way to either of the other sources instead.
-const EXCLUSIVE: &[&[&str]] = &[
+pub(super) const EXCLUSIVE: &[&[&str]] = &[
     &["mem", "mem-per-cpu", "mem-per-gpu"],
     &["cpus-per-task", "cpus-per-gpu"],
     &["ntasks-per-gpu", "gpus-per-task"],

@@ -59,11 +59,16 @@ fn run(args: &Args) -> Outcome {
     submission.watch = chosen.has("wait");
     let arguments = operands.iter().skip(1).cloned().map(Bytes::from).collect();
     submission.batch = Some(batch(chosen, &client, script.text, arguments)?);
+    send(&mut client, chosen, submission)
+}
+
+/// Submits a batch job, and tells its user as the options say.
+pub(super) fn send(client: &mut Client, chosen: &Chosen, submission: Submission) -> Outcome {
     if chosen.has("test-only") {
-        return allocate::test(&mut client, submission);
+        return allocate::test(client, submission);
     }
 
-    let job = allocate::submit(&mut client, submission).map_err(|why| failed("Batch job submission failed", why))?.job;
+    let job = allocate::submit(client, submission).map_err(|why| failed("Batch job submission failed", why))?.job;
     if !chosen.has("quiet") {
         let cluster = &client.config().cluster_name;
         print(match (chosen.has("parsable"), chosen.has("clusters")) {
@@ -74,7 +79,7 @@ fn run(args: &Args) -> Outcome {
         })
         .map_err(|failure| failure.note(format!("job {job} has been submitted, though its id could not be printed")))?;
     }
-    if chosen.has("wait") { wait_for_end(&mut client, job) } else { Ok(0) }
+    if chosen.has("wait") { wait_for_end(client, job) } else { Ok(0) }
 }
 
 fn load(wrap: Option<&OsStr>, operands: &[OsString]) -> Result<Script, Failure> {
@@ -144,7 +149,7 @@ fn component_options(written: Vec<(usize, Given)>, args: &Args) -> Result<Chosen
     Ok(chosen)
 }
 
-fn name_files(options: &mut JobOptions, chosen: &Chosen) {
+pub(super) fn name_files(options: &mut JobOptions, chosen: &Chosen) {
     let file = |flag| {
         let name = chosen.bytes(flag).filter(|name| !name.is_empty())?;
         Some(if name.eq_ignore_ascii_case(b"none") { "/dev/null".into() } else { name })

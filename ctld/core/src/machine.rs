@@ -28,11 +28,13 @@ const TIMERS_PER_SLICE: usize = 500;
 pub struct Core {
     owners: Owners,
     token_key: [u8; 32],
+    nodes_secret: [u8; 32],
 }
 
 impl Core {
     pub fn new(config: Arc<Config>, saved: Saved, now: Millis) -> Result<Self, RestoreError> {
         let token_key = Sha256::new().chain_update(&saved.secret).chain_update("tokens").finalize().into();
+        let nodes_secret = crate::nodes::contact::nodes_secret(&saved.secret);
         let edited: Vec<String> = saved.partitions.iter().map(|edits| edits.name.clone()).collect();
         let mut owners = restore::build(config, saved, now)?;
         for name in edited {
@@ -40,7 +42,7 @@ impl Core {
             owners.cx.log_info(text);
         }
         restore::take_up_work(&mut owners);
-        Ok(Self { owners, token_key })
+        Ok(Self { owners, token_key, nodes_secret })
     }
 
     pub fn handle(&mut self, now: Millis, input: Input) {
@@ -131,6 +133,7 @@ impl Core {
             config: config.clone(),
             started: *started,
             token_key: self.token_key,
+            nodes_secret: self.nodes_secret,
             jobs: (**jobs).clone(),
             steps: (**steps).clone(),
             services: (*self.owners.services).clone(),

@@ -23,6 +23,8 @@ pub struct Snapshot {
     pub started: Time,
     /// Signs tokens where controllers have only the state in common.
     pub token_key: [u8; 32],
+    /// What every node knows, and checks the tickets for logs with.
+    pub nodes_secret: [u8; 32],
     pub jobs: JobTable,
     pub steps: StepTable,
     pub services: ServiceTable,

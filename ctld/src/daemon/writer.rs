@@ -10,6 +10,8 @@ use proto::{Code, Exit, JobId, Refusal, StepKey};
 use tracing::Level;
 use trestle_core::{Change, Effect, HookKind, Input, Output, SessionId, Snapshot};
 
+use crate::clock::now_seconds;
+use crate::history::submissions::Expiry;
 use crate::hooks::Runner;
 use crate::hub::{Ending, Hub, Message};
 use crate::store::{Owed, Store, StoreError};
@@ -34,11 +36,12 @@ pub(super) struct Writer {
     /// What was owed and has run, and is still stored.
     settled: Vec<u64>,
     is_deposed: bool,
+    expiry: Expiry,
 }
 
 impl Writer {
     pub fn new(store: Store, hub: Arc<Hub>, programs: Arc<Runner>) -> Self {
-        Self { store, hub, programs, settled: Vec::new(), is_deposed: false }
+        Self { store, hub, programs, settled: Vec::new(), is_deposed: false, expiry: Expiry::new(now_seconds()) }
     }
 
     /// Returns when the core's thread has ended.
@@ -89,7 +92,8 @@ impl Writer {
 
     /// So that even an idle controller deletes what has run, and notices that it is deposed.
     fn upkeep(&mut self) {
-        match self.commit(&[], &[]) {
+        let purge = self.expiry.due(&self.hub.reader, self.hub.config(), now_seconds());
+        match self.commit(purge.as_slice(), &[]) {
             Ok(()) => {}
             Err(error @ StoreError::Deposed(_)) => self.step_aside(&error),
             Err(error) => tracing::debug!("mail and epilogs that have run stay stored for now: {error}"),

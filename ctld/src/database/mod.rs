@@ -9,6 +9,8 @@ mod reader;
 #[macro_use]
 mod record;
 pub mod tables;
+// After the macros that it uses.
+pub mod notes;
 
 pub use error::{StoreError, cause_of, explain};
 pub use lock::Lock;

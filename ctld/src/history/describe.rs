@@ -88,6 +88,10 @@ pub(super) fn job_record(job: &Job, config: &Config) -> JobRecord {
         stdout: batch_only(job.stdout_pattern()),
         stderr: batch_only(details.stderr.clone().unwrap_or_default()),
         rest_of_request: Some(Box::new(Component { resources: Resources::clone(ask), options })),
+        notes: proto::notes::RunNotes {
+            reason: job.end().and_then(|end| end.detail.as_ref()).map(ToString::to_string),
+            ..run.map(|run| run.notes.clone()).unwrap_or_default()
+        },
         ..JobRecord::default()
     }
 }
@@ -117,6 +121,7 @@ pub(super) fn step_record(step: &Step) -> StepRecord {
         submit_line: step.submit_line.clone(),
         measured: if step.ended.is_some() { measure(&usage, step.tasks) } else { None },
         image_digests: step.image_digests.clone(),
+        notes: step.notes.clone(),
     }
 }
 

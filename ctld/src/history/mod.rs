@@ -3,6 +3,7 @@
 //! An attempt is written once, when it is over. Until then it is read from the snapshot that squeue reads, so the two
 //! cannot disagree.
 
+mod access;
 mod context;
 mod describe;
 mod events;
@@ -10,6 +11,7 @@ mod filter;
 mod jobs;
 mod priorities;
 mod stored;
+pub(crate) mod submissions;
 mod tables;
 #[cfg(test)]
 mod tests;
@@ -31,7 +33,10 @@ use crate::database::Reader;
 /// Writes what the core tells the history, beside the ends of jobs and steps.
 pub fn record(connection: &Connection, entry: &HistoryEntry) -> rusqlite::Result<()> {
     match entry {
-        HistoryEntry::Purge(config, now) => tables::purge(connection, config, *now),
+        HistoryEntry::Purge(config, now) => {
+            submissions::purge(connection, config, *now)?;
+            tables::purge(connection, config, *now)
+        }
         HistoryEntry::Transaction(transaction) => transactions::record(connection, transaction),
         HistoryEntry::Cluster(nodes, size, now) => {
             events::record_size(connection, nodes, size, *now)?;
@@ -64,6 +69,11 @@ pub fn answer(
         Request::Priorities(query) => Reply::Priorities(priorities::list(context, query)?),
         Request::Transactions(query) => Reply::Transactions(transactions::list(context, *query)?),
         Request::Events(query) => Reply::Events(events::list(context, *query)?),
+        Request::Logs(job) => Reply::Logs(access::find_logs(context, job)?),
+        Request::Explain(job) => Reply::Explanation(access::explain(context, job)?),
+        Request::Rerun { job, only_failed } => {
+            Reply::Resubmission(Box::new(access::resubmission(context, job, *only_failed)?))
+        }
         _ => return Err(Refusal::new("Requested operation not supported on this system")),
     })
 }

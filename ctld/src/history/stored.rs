@@ -12,6 +12,7 @@ use serde_bytes::ByteBuf;
 
 use crate::database::Stores;
 use crate::database::encoding::{decode_bytes, encode, seal, unseal};
+use crate::database::notes::{RunNotesRecord, StepNotesRecord};
 
 /// A record of the history, which has a checksum of its own.
 pub(super) trait Sealed<T>: Stores<T> + Serialize + DeserializeOwned {
@@ -107,6 +108,7 @@ mirror!(StoredJob of JobRecord {
     "Y" gpu_power: Option<u32>,
     "Z" mcs_label: String,
     "0" rest_of_request: Option<Component>,
+    "notes" notes: RunNotesRecord,
 } without consumed, steps);
 
 mirror!(StoredStep of StepRecord {
@@ -125,6 +127,7 @@ mirror!(StoredStep of StepRecord {
     "m" submit_line: ByteBuf,
     "n" measured: Option<StoredMeasured>,
     "im" image_digests: Vec<String>,
+    "notes" notes: StepNotesRecord,
 });
 
 mirror!(StoredMeasured of Measured {

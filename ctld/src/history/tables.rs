@@ -191,11 +191,7 @@ fn keep_payload(connection: &Connection, job: &Job, config: &Config) -> Result<(
     }
     let Some(batch) = payload_of(connection, family)? else { return Ok(()) };
     drop_payload(connection, family)?;
-    let keep = |bytes: &[u8]| {
-        let hash = Sha256::digest(bytes).to_vec();
-        let sql = "INSERT INTO history_texts VALUES (?, 1, ?) ON CONFLICT (hash) DO UPDATE SET uses = uses + 1";
-        connection.prepare_cached(sql)?.execute(params![hash, bytes]).map(|_| hash)
-    };
+    let keep = |bytes: &[u8]| keep_text(connection, bytes);
     let accounting = &config.accounting;
     let script = if accounting.store_job_script { Some(keep(&batch.script)?) } else { None };
     let environment = if accounting.store_job_env { Some(keep(&environment_text(&batch.environment))?) } else { None };
@@ -209,10 +205,21 @@ fn drop_payload(connection: &Connection, family: JobId) -> Result<()> {
     let hashes: Option<[Option<Vec<u8>>; 2]> =
         delete.query_row([family], |row| Ok([row.get(0)?, row.get(1)?])).optional()?;
     for hash in hashes.into_iter().flatten().flatten() {
-        connection.prepare_cached("UPDATE history_texts SET uses = uses - 1 WHERE hash = ?")?.execute([&hash])?;
-        connection.prepare_cached("DELETE FROM history_texts WHERE hash = ? AND uses = 0")?.execute([&hash])?;
+        drop_text(connection, &hash)?;
     }
     Ok(())
+}
+
+/// Stores a script or an environment once, however many jobs have it, and gives its hash.
+pub(super) fn keep_text(connection: &Connection, bytes: &[u8]) -> Result<Vec<u8>> {
+    let hash = Sha256::digest(bytes).to_vec();
+    let sql = "INSERT INTO history_texts VALUES (?, 1, ?) ON CONFLICT (hash) DO UPDATE SET uses = uses + 1";
+    connection.prepare_cached(sql)?.execute(params![hash, bytes]).map(|_| hash)
+}
+
+pub(super) fn drop_text(connection: &Connection, hash: &[u8]) -> Result<()> {
+    connection.prepare_cached("UPDATE history_texts SET uses = uses - 1 WHERE hash = ?")?.execute([hash])?;
+    connection.prepare_cached("DELETE FROM history_texts WHERE hash = ? AND uses = 0")?.execute([hash]).map(drop)
 }
 
 /// The owner and the kept script or environment of a submission.

@@ -8,7 +8,8 @@ use crate::database::{StoreError, payload, tables};
 use crate::history;
 
 /// Entry N turns format N into format N + 1.
-const MIGRATIONS: &[fn(&Transaction) -> rusqlite::Result<()>] = &[create, add_checksums];
+const MIGRATIONS: &[fn(&Transaction) -> rusqlite::Result<()>] =
+    &[create, add_checksums, history::submissions::add_table];
 /// The format that this build writes.
 pub(super) const FORMAT: u32 = MIGRATIONS.len() as u32;
 

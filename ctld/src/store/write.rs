@@ -110,7 +110,10 @@ fn apply(writes: &mut Writes, change: &Change) -> rusqlite::Result<()> {
         }
         Change::Ledger(key, Some(record)) => Kind::Ledger.put(writes, key, record),
         Change::Ledger(key, None) => Kind::Ledger.remove(writes, key),
-        Change::AttemptEnded(job, config) => history::record_job(connection, job, config),
+        Change::AttemptEnded(job, config) => {
+            history::submissions::keep(connection, job, config)?;
+            history::record_job(connection, job, config)
+        }
         Change::StepEnded(job, step) => history::record_step(connection, job, step),
         Change::History(entry) => history::record(connection, entry),
     }

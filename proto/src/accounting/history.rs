@@ -125,6 +125,7 @@ message! {
         pub steps: Vec<StepRecord>,
         /// What the job asked for, less the long texts that are fields above. [`JobRecord::request`] gives the whole.
         pub rest_of_request: Option<Box<Component>>,
+        pub notes: crate::notes::RunNotes,
     }
 
     #[derive(Copy)]
@@ -153,6 +154,7 @@ message! {
         pub measured: Option<Measured>,
         /// Of the container image that its nodes ran. There are several only if they differed.
         pub image_digests: Vec<String>,
+        pub notes: crate::notes::StepNotes,
     }
 
     /// A step's use over all its nodes. Sizes are in bytes.

@@ -25,6 +25,8 @@ pub use row::{Figure, Reading, Row, amount_of, count_of};
 pub use standing::{PriorityPage, PriorityQuery, PriorityRow, ShareQuery, ShareRow, Shares};
 pub use tres::{Tres, TresAmounts, TresCounts, TresName, exact_size, parse_count};
 
+use crate::access::{Explanation, Logs, Resubmission};
+use crate::control::Target;
 use crate::{Bytes, JobId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -48,6 +50,12 @@ pub enum Request {
     Transactions(LogQuery),
     /// Answered by `Events`.
     Events(LogQuery),
+    /// Answered by `Logs`.
+    Logs(Target),
+    /// How a job has ended. Answered by `Explanation`.
+    Explain(Target),
+    /// Answered by `Resubmission`.
+    Rerun { job: Target, only_failed: bool },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -63,4 +71,7 @@ pub enum Reply {
     Priorities(PriorityPage),
     Transactions(TransactionPage),
     Events(EventPage),
+    Logs(Logs),
+    Explanation(Explanation),
+    Resubmission(Box<Resubmission>),
 }

@@ -43,6 +43,8 @@ pub enum ToStep {
     /// Writes the "CANCELLED AT" line and sends SIGTERM, then SIGKILL after KillWait.
     Terminate(EndCause),
     Peers(FromPeers),
+    /// In place of `Launch` or `Attach`: joins a port of the node. Answered by `Connected`, or by `Failed`.
+    Connect(u16),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -81,6 +83,8 @@ pub enum FromStep {
     Peers(ToPeers),
     /// Nothing follows. A connection that ends without it was lost.
     Done,
+    /// From here on the connection is a tunnel, as `transport::tunnel` describes.
+    Connected,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

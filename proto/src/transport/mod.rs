@@ -16,9 +16,11 @@ mod handshake;
 mod link;
 mod liveness;
 pub mod local;
+pub mod logs;
 mod munge;
 #[cfg(test)]
 mod tests;
+pub mod tunnel;
 
 pub use backoff::Backoff;
 pub use budget::{MemoryBudget, connections_per_user, count_values};

@@ -49,7 +49,7 @@ pub struct Host {
     lease: Mutex<Option<Lease>>,
     /// Unset while it is being replaced, and once the daemon is stopping.
     configured: RwLock<Option<Configured>>,
-    users: Users,
+    pub users: Users,
     /// The way to the process that forks supervisors, once a step has needed it.
     fork_server: Mutex<Option<OwnedFd>>,
 }

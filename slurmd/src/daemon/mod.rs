@@ -5,6 +5,7 @@ mod host;
 mod identity;
 mod lease_keeper;
 mod ledger;
+mod logs;
 mod network;
 mod node;
 mod spool;
@@ -24,6 +25,7 @@ use self::node::{Node, Reload};
 use self::spool::Spool;
 
 pub use identity::find_node;
+pub use logs::read_logs;
 pub(crate) use spool::extern_journals;
 
 /// What a node daemon is started with.

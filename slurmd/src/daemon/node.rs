@@ -127,6 +127,9 @@ impl Node {
             Event::Controller(message) => self.ledger.handle(message),
             Event::Forward(message) => self.send(message),
             Event::Command(QUESTION, socket) => self.lease.answer_question(socket),
+            Event::Command(proto::access::LOG_READER, socket) => {
+                tokio::spawn(super::logs::serve(Arc::clone(&self.host), self.introduction.name.clone(), socket));
+            }
             Event::Command(step, socket) => self.route(step, socket),
             Event::Prepared(job, failure) => self.ledger.prepared(job, failure),
             Event::StepStuck(step, pids) => {

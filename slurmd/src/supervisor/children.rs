@@ -46,6 +46,8 @@ pub enum Helper {
     Mpi,
     /// Asks a service's replica whether it is ready.
     Prober,
+    /// Carries a connection of `trestle forward`.
+    Tunnel,
 }
 
 /// A child that has been collected.
@@ -138,6 +140,10 @@ impl Children {
 
     pub fn has_helper(&self, kind: Helper) -> bool {
         self.helpers.values().any(|&helper| helper == kind)
+    }
+
+    pub fn count_helpers(&self, kind: Helper) -> usize {
+        self.helpers.values().filter(|&&helper| helper == kind).count()
     }
 
     /// From here on they count as orphans, and are killed with those.

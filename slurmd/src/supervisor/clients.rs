@@ -165,6 +165,11 @@ impl Clients {
         }
     }
 
+    /// Hands the connection over, and forgets it.
+    pub fn take(&mut self, id: ClientId) -> Option<Channel> {
+        self.all.remove(&id).map(|client| client.channel)
+    }
+
     pub fn dismiss(&mut self, id: ClientId) {
         self.send(id, &FromStep::Done);
         self.appoint(id, Role::Dismissed);

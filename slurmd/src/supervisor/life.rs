@@ -17,6 +17,8 @@ use crate::plan::{Failure, Plan, Report};
 const LAUNCH_PATIENCE: Duration = Duration::from_secs(60);
 /// How long a command that has been dismissed may take to read the rest.
 const LINGER: Duration = Duration::from_secs(600);
+/// How long forwarded connections may take to pass on what the tasks have written to them.
+const LAST_BYTES: Duration = Duration::from_secs(2);
 
 pub(super) fn run(mut step: Step, mut journal: Journal) {
     if let Err(failure) = begin(&step.plan, &mut journal) {
@@ -99,6 +101,7 @@ fn kill_leftovers(step: &mut Step) {
     step.kill_now();
     // Writers end by themselves once the last process that could feed them is gone.
     serve_while_user_may_delay(step, |step| step.children.has_helper(Helper::Writer));
+    serve_until(step, Some(Instant::now() + LAST_BYTES), |step| !step.children.has_helper(Helper::Tunnel));
     step.children.forget_helpers();
     step.kill_now();
     serve_until(step, None, is_empty);

@@ -19,6 +19,7 @@ mod signals;
 mod stages;
 mod step;
 mod streams;
+mod tunnel;
 mod usage;
 
 use std::io;

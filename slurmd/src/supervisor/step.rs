@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use itertools::Itertools;
 use nix::poll::{PollFd, PollFlags, poll};
 use proto::node::{EndCause, StepEnd};
+use proto::notes::TaskFailure;
 use proto::stream::{FromStep, Launch};
 use proto::{Exit, StepId, Usage};
 
@@ -54,6 +55,7 @@ pub struct Step {
     pub newly_ended_tasks: Vec<usize>,
     ending: Option<EndCause>,
     failure: Option<Failure>,
+    first_failure: Option<TaskFailure>,
     had_notice: bool,
     out_of_memory: bool,
 
@@ -85,6 +87,7 @@ impl Step {
             newly_ended_tasks: Vec::new(),
             ending: None,
             failure: None,
+            first_failure: None,
             had_notice: false,
             out_of_memory: false,
             began: Instant::now(),
@@ -395,6 +398,13 @@ impl Step {
         let exit = Exit { code: status.code().unwrap_or(0) as u8, signal: status.signal().unwrap_or(0) as u8 };
         let rank = self.children.tasks[local_id].rank;
         self.children.tasks[local_id].exit = Some(exit);
+        if !exit.is_success() && !self.is_ending() && self.failure.is_none() {
+            self.first_failure.get_or_insert(TaskFailure {
+                rank,
+                exit,
+                time_ms: jiff::Timestamp::now().as_millisecond(),
+            });
+        }
         self.newly_ended_tasks.push(local_id);
         self.streams.input.remove_reader(rank);
         self.streams.drain_task(rank, &mut self.clients);
@@ -422,6 +432,7 @@ impl Step {
             untouched: matches!(self.failure, Some(Failure::Node(_))) && tasks.is_empty(),
             had_notice: self.had_notice,
             usage: self.meter.total(),
+            first_failure: self.first_failure,
             ..StepEnd::default()
         };
         if let Some(failure) = self.failure.take() {

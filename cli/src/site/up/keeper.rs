@@ -13,6 +13,7 @@ use conf::Config;
 use super::children::{self, poll};
 use super::folder::Folder;
 use super::machine::PARTITION;
+use super::names::Names;
 use crate::command::Outcome;
 use crate::failure::Failure;
 
@@ -36,12 +37,15 @@ pub(super) struct Keeper {
 }
 
 impl Keeper {
-    pub fn start(folder: &Folder) -> Result<Self, Failure> {
+    pub fn start(folder: &Folder, names: Option<&Names>) -> Result<Self, Failure> {
         let (line, far_end) = UnixStream::pair()?;
         let mut command = folder.command(folder.path("bin/trestle"));
         command.arg("up-keeper").arg(&folder.root);
         if folder.is_temporary {
             command.arg("--remove");
+        }
+        if let Some(names) = names {
+            names.give_to(&mut command);
         }
         // As its standard output, the lock stays held for as long as the keeper lives.
         let process =

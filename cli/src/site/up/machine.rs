@@ -48,7 +48,7 @@ impl Size {
 }
 
 pub(super) struct Machine {
-    nodes: Vec<String>,
+    pub nodes: Vec<String>,
     /// The rest of each node's line.
     shape: String,
     /// Cluster-wide lines of slurm.conf.

@@ -7,6 +7,7 @@ mod children;
 mod folder;
 mod keeper;
 mod machine;
+mod names;
 
 use std::ffi::OsString;
 use std::io::{self, IsTerminal};
@@ -16,7 +17,7 @@ use std::{env, process};
 
 use nix::sys::signal::{SigSet, SigmaskHow, Signal, kill};
 use nix::sys::signalfd::{SfdFlags, SignalFd};
-use nix::unistd::Pid;
+use nix::unistd::{Pid, geteuid};
 
 use crate::command::Outcome;
 use crate::failure::{self, Failure};
@@ -24,6 +25,7 @@ use folder::Folder;
 use keeper::Keeper;
 pub(crate) use keeper::UpKeeper;
 use machine::{Machine, Size};
+use names::Names;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -67,7 +69,8 @@ impl Up {
         let machine = size.map_or_else(|| Machine::find(&folder), |size| Machine::stand_in(size, &folder))?;
         machine.configure(&folder)?;
         folder.configure_http(http.as_ref())?;
-        let keeper = Keeper::start(&folder)?;
+        let names = if size.is_some() { node_names(&folder, &machine)? } else { None };
+        let keeper = Keeper::start(&folder, names.as_ref())?;
         failure::info(&machine.summary);
         if let Some(caveat) = &machine.caveat {
             failure::info(caveat);
@@ -80,25 +83,42 @@ impl Up {
             failure::info("this shell has sinfo, sbatch, srun and the rest; the cluster ends with it");
         }
         children::adopt_orphans();
-        let outcome =
-            run_to_end(&folder, if self.command.is_empty() { &shell } else { &self.command }, self.command.is_empty());
+        let words: &[OsString] = if self.command.is_empty() { &shell } else { &self.command };
+        let mut command = folder.command(&words[0]);
+        command.args(&words[1..]);
+        // In a user namespace sudo would not work, so an ordinary user's command stays outside, and only jobs go in.
+        if let Some(names) = &names
+            && geteuid().is_root()
+        {
+            names.give_to(&mut command);
+        }
+        let outcome = run_to_end(command, self.command.is_empty());
         keeper.stop();
         children::end_all();
         outcome
     }
 }
 
-fn run_to_end(folder: &Folder, words: &[OsString], is_shell: bool) -> Outcome {
+/// Nothing where they cannot be made to resolve. The cluster is of use all the same.
+fn node_names(folder: &Folder, machine: &Machine) -> Result<Option<Names>, Failure> {
+    let names = Names::new(folder, &machine.nodes)?;
+    if let Err(error) = names.try_out(folder) {
+        failure::hint(format_args!("the nodes' names will not resolve, since no namespace can be made: {error}"));
+        return Ok(None);
+    }
+    Ok(Some(names))
+}
+
+fn run_to_end(mut command: process::Command, is_shell: bool) -> Outcome {
     let watched: SigSet = FORWARDED.into_iter().chain([Signal::SIGCHLD]).collect();
     let before = watched.thread_swap_mask(SigmaskHow::SIG_BLOCK).map_err(Failure::error)?;
     let signals = SignalFd::with_flags(&watched, SfdFlags::SFD_CLOEXEC).map_err(Failure::error)?;
-    let mut command = folder.command(&words[0]);
     let prepare = move || Ok(before.thread_set_mask().and_then(|()| nix::sys::prctl::set_pdeathsig(Signal::SIGHUP))?);
     // SAFETY: the closure makes two system calls and allocates nothing.
-    unsafe { command.args(&words[1..]).pre_exec(prepare) };
+    unsafe { command.pre_exec(prepare) };
     let child = command.spawn().as_ref().map(process::Child::id).map_err(|error| {
         let status = if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 };
-        Failure::error(format!("cannot run {}: {error}", words[0].display())).status(status)
+        Failure::error(format!("cannot run {}: {error}", command.get_program().display())).status(status)
     })?;
     let child = Pid::from_raw(child.cast_signed());
     loop {

@@ -78,6 +78,7 @@ fn node_prolog_done(core: &mut Owners, node: NodeId, key: JobKey, failure: Optio
 
 fn prolog_failed(core: &mut Owners, job: &Job, text: String) {
     core.steps.watchers.tell(&mut core.cx, job.id, &Event::Message(text.clone()));
+    core.jobs.edit_run(job.id, |run| run.notes.prolog_failure = Some(text.clone()));
     core.cx.log_error(text);
     let end = job.end_by(Cause::PrologFailed, Exit { code: 1, signal: 0 }, core.cx.now, &core.config);
     ending::end_job_with(core, job.id, end);

@@ -20,6 +20,7 @@ pub(super) fn preempt(core: &mut Owners, victim: &Victim, preemptor: JobId) {
     // The jobs of a gang end together, so all get notice, and all count as leaving.
     for id in job.gang() {
         if let Some(part) = core.jobs.cloned(id).filter(|part| part.is_started() && part.notice().is_none()) {
+            core.jobs.edit_run(id, |run| run.notes.preempted_for = Some(preemptor));
             give_notice(core, &part, victim);
         }
     }

@@ -10,7 +10,7 @@ use super::{holds, launch};
 use crate::admission::Admission;
 use crate::description::Spec;
 use crate::jobs::Revision;
-use crate::model::{Authority, Job, Phase, Step};
+use crate::model::{Authority, Job, Phase, Stage, Step};
 use crate::owners::Owners;
 use crate::refusal::Refused;
 use crate::settings::{self, Setting};
@@ -57,7 +57,11 @@ pub(super) fn job(core: &mut Owners, job: &Job, authority: Authority, settings: 
         Admission::check_deadline(&spec.details, begin, now)?;
     }
 
+    let is_renamed = spec.details.name != job.details().name;
     core.jobs.revise(job, Revision { spec, begin, dependency, time_limit });
+    if is_renamed && job.run().is_some_and(|run| run.stage == Stage::Ready && run.notes.first_name.is_none()) {
+        core.jobs.edit_run(job.id, |run| run.notes.first_name = Some(job.details().name.clone()));
+    }
     if job.is_started() && time_limit != job.time_limit {
         // A job that is given more time is warned again.
         core.jobs.edit_run(job.id, |run| run.warned &= time_limit.is_some() && time_limit <= job.time_limit);

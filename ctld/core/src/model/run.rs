@@ -67,6 +67,7 @@ pub struct Run {
     pub unconfirmed: bool,
     /// Nodes that it was taken off without their word, and where its tasks may not be frozen yet.
     pub lingers_on: Vec<NodeName>,
+    pub notes: proto::notes::RunNotes,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

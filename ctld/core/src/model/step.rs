@@ -45,6 +45,7 @@ pub struct Step {
     pub image_digests: Vec<String>,
     /// From each node where it has ended.
     pub usage: imbl::Vector<(NodeName, Usage)>,
+    pub notes: proto::notes::StepNotes,
 }
 
 impl Step {

@@ -145,8 +145,6 @@ fn step_nodes<'a>(site: &'a Site, step: &'a Step) -> impl Iterator<Item = StepNo
     step.layout.allocation.nodes.iter().zip(&step.layout.tasks).map(|(share, tasks)| {
         let ranks = tasks.iter().map(|task| task.rank).collect();
         let Some(node) = site.nodes.get(share.node) else { return StepNode { ranks, ..StepNode::default() } };
-        let (address, fallback_address) = site.nodes.addresses(node);
-        let port = node.daemon.as_ref().map(|daemon| daemon.port).filter(|&port| port > 0).unwrap_or(node.config.port);
-        StepNode { name: node.name.to_string(), address, fallback_address, port, ranks }
+        StepNode { ranks, ..node.contact(site.config) }
     })
 }

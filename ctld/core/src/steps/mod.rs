@@ -3,6 +3,7 @@
 mod commands;
 mod launch;
 mod layout;
+mod notes;
 #[cfg(test)]
 mod tests;
 
@@ -189,6 +190,8 @@ impl Steps {
             {
                 step.image_digests.push(digest.clone());
             }
+            let share = step.nodes.iter().zip(&step.layout.allocation.nodes).find(|(own, _)| **own == position);
+            notes::add(&mut step.notes, &node, end, share.map_or(0, |(_, share)| share.memory_mb));
             step.usage.push_back((node, end.usage.clone()));
         })
     }

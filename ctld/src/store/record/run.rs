@@ -12,6 +12,7 @@ use trestle_core::{Notice, Placement, Run, Step};
 
 use super::words::{AuthorityWord, CauseWord, ExitRecord, HoldWord, StageWord, StateWord};
 use crate::database::Stores;
+use crate::database::notes::{RunNotesRecord, StepNotesRecord};
 
 stored_as! {
     Bits => Vec<u64>, |bits: &Bits| bits.words().to_vec(), |words: Vec<u64>| Bits::from_words(&words);
@@ -106,6 +107,7 @@ record!(RunRecord {
     endpoint: Option<EndpointRecord>,
     unconfirmed: bool,
     lingers_on: Vec<String>,
+    notes: RunNotesRecord,
 });
 
 /// The fields that belong to a phase are left to the job's record.
@@ -132,6 +134,7 @@ impl From<&Run> for RunRecord {
             endpoint: Stores::store(&run.endpoint),
             unconfirmed: run.unconfirmed,
             lingers_on: Stores::store(&run.lingers_on),
+            notes: Stores::store(&run.notes),
             ..Self::default()
         }
     }
@@ -165,6 +168,7 @@ impl RunRecord {
             endpoint: self.endpoint.load(),
             unconfirmed: self.unconfirmed,
             lingers_on: self.lingers_on.load(),
+            notes: self.notes.load(),
         }
     }
 }
@@ -266,4 +270,5 @@ mirror!(StepRecord of Step {
     exit: ExitRecord,
     usage: Vec<(String, UsageRecord)>,
     image_digests: Vec<String>,
+    notes: StepNotesRecord,
 });
