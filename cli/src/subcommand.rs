@@ -7,7 +7,7 @@ use clap::{Arg, ArgAction, FromArgMatches, Subcommand};
 
 use crate::command::{Outcome, VERSION, print};
 use crate::failure::{self, Failure};
-use crate::{catalog, images, query, site, submit};
+use crate::{accounting, catalog, images, query, site, submit};
 
 #[derive(Subcommand)]
 enum Own {
@@ -37,6 +37,8 @@ enum Own {
     Image(images::Image),
     /// List services and their endpoints, or scale or stop one
     Service(query::Service),
+    /// Rank nodes and GPUs by their faults and by the jobs that those have hurt
+    Faults(accounting::Faults),
     /// Copy the state of the running cluster to a file
     Backup(site::Backup),
     /// Make a backup the cluster's state
@@ -107,6 +109,7 @@ pub(crate) fn run(words: &[OsString]) -> Outcome {
         Ok(Own::Gpus(gpus)) => gpus.run(),
         Ok(Own::Image(image)) => image.run(),
         Ok(Own::Service(service)) => service.run(),
+        Ok(Own::Faults(faults)) => faults.run(),
         Ok(Own::Backup(backup)) => backup.run(),
         Ok(Own::Restore(restore)) => restore.run(),
         Ok(Own::MoveState(move_state)) => move_state.run(),

@@ -97,6 +97,11 @@ fn load(files: Files<'_>, path: &Path) -> Result<Config, Error> {
         listing: values.listing(),
         client,
     };
+    if config.extras.repair.reboot && config.power.reboot_program.is_none() {
+        return Err(
+            Place::whole(&config.beside("trestle.toml")).error("repair.reboot needs RebootProgram in slurm.conf")
+        );
+    }
     for plugin in &config.extras.device_plugins {
         if !config.gres_types.contains(&plugin.name) {
             config.gres_types.push(plugin.name.clone());

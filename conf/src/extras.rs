@@ -8,6 +8,7 @@ use serde::Deserialize;
 
 use crate::error::invalid;
 use crate::lexer::Reader;
+use crate::repair::Repair;
 use crate::{Error, Invalid, Place, hostlist};
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -16,6 +17,7 @@ pub struct Extras {
     pub gpu: Gpu,
     pub health: Health,
     pub idle_gpus: IdleGpus,
+    pub repair: Repair,
     pub history: History,
     pub state: State,
     pub http: Http,
@@ -301,6 +303,12 @@ impl Extras {
         }
         if extras.health.dcgm_diag_level > 4 {
             return Err(Place::whole(path).error("health.dcgm_diag_level must be from 0 to 4"));
+        }
+        if extras.repair.test_level > 4 {
+            return Err(Place::whole(path).error("repair.test_level must be from 0 to 4"));
+        }
+        if let Some(program) = &mut extras.repair.reset_program {
+            *program = path.with_file_name("").join(&program);
         }
         if extras.state.postgresql.as_deref().is_some_and(holds_password) {
             return Err(Place::whole(path).error(

@@ -217,7 +217,7 @@ pub const KEYS: &[Key] = &[
     key("PropagatePrioProcess", "0", Unsupported("tasks do not inherit the submitter's nice value")),
     key("PropagateResourceLimits", "ALL", Honoured),
     key("PropagateResourceLimitsExcept", "", Honoured),
-    key("RebootProgram", "", Unsupported("nodes are not rebooted")),
+    key("RebootProgram", "", Honoured),
     key("ReconfigFlags", "", Honoured),
     key("RequeueExit", "", Honoured),
     key("RequeueExitHold", "", Honoured),

@@ -22,6 +22,7 @@ mod logins;
 mod mcs;
 mod node;
 mod partition;
+pub mod repair;
 mod sections;
 mod settings;
 mod task_set;

@@ -35,7 +35,13 @@ impl Parameters {
             "preempt_youngest_first",
             "requeue_delay",
         ];
-        let controller = ["cloud_reg_addrs", "enable_configless", "idle_on_node_suspend", "preempt_send_user_signal"];
+        let controller = [
+            "cloud_reg_addrs",
+            "enable_configless",
+            "idle_on_node_suspend",
+            "preempt_send_user_signal",
+            "reboot_from_controller",
+        ];
         Ok(Self {
             scheduler: values.words("SchedulerParameters", &scheduler)?,
             controller: values.words("SlurmctldParameters", &controller)?,
@@ -400,6 +406,8 @@ pub(crate) fn power(values: &Values, parameters: &Parameters) -> Result<Power, E
         resume_program: values.path("ResumeProgram"),
         suspend_program: values.path("SuspendProgram"),
         resume_fail_program: values.path("ResumeFailProgram"),
+        reboot_program: values.path("RebootProgram"),
+        reboot_from_controller: parameters.controller.has("reboot_from_controller"),
         suspend_time_secs: values.limit("SuspendTime")?,
         resume_timeout_secs: values.number("ResumeTimeout")?,
         suspend_timeout_secs: values.number("SuspendTimeout")?,

@@ -424,6 +424,9 @@ pub struct Power {
     pub resume_program: Option<PathBuf>,
     pub suspend_program: Option<PathBuf>,
     pub resume_fail_program: Option<PathBuf>,
+    /// On a node it is a shell's command line, and may have arguments.
+    pub reboot_program: Option<PathBuf>,
+    pub reboot_from_controller: bool,
     /// How long a node is idle before it is powered down. `None` is never.
     pub suspend_time_secs: Option<u32>,
     pub resume_timeout_secs: u32,

@@ -101,6 +101,8 @@ options {
         .update("MailType", Ended).lua("mail_type").rest("mail_type").json("mail_type");
     common no_kill: bool = optional("k,no-kill", "off", "go on when one of the job's nodes fails")
         .kind(Kind::Flag).variables(&["*_NO_KILL"]).for_launch().carried();
+    common reboot: bool = flag("reboot", "take whole nodes, and reboot them first; for administrators")
+        .for_jobs().lua16("reboot").rest("reboot").json("reboot");
     // How many seconds to hold out for `--switches`.
     common switch_wait: Option<u32> = no_flag().kind(Kind::Number)
         .update("wait-for-switch", Waiting).lua("wait4switch").json("maximum_switch_wait_time");
@@ -384,7 +386,6 @@ flags {
     value("uid", "USER", "refused: a job runs as whoever submits it; use sudo -u").refused();
     value("gid", "GROUP", "refused: a job runs with its submitter's group; use sg").refused();
     value("resources", "LIST", "refused: there are no hierarchical resources; see --licenses").refused();
-    flag("reboot", "refused: nodes are not rebooted for a job").refused();
     value("cluster-constraint", "LIST", "no effect: there is one cluster").no_effect();
     value("S,core-spec", "N", "no effect: only CoreSpecCount and CpuSpecList set cores aside")
         .no_effect().variables(&["*_CORE_SPEC"]);

@@ -17,6 +17,7 @@ fn node(node: &NodeInfo, cluster: &str) -> Value {
         "hostname": node.hostname,
         "port": node.port,
         "state": node.state.names(),
+        "next_state_after_reboot": [if node.next_state.is_empty() { "INVALID" } else { &node.next_state }],
         "reason": node.reason,
         "reason_changed_at": time(node.reason_time),
         "reason_set_by_user": node.reason_user,

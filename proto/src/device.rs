@@ -58,6 +58,18 @@ message! {
         pub remedy: Remedy,
     }
 
+    /// Has a node forget a card's past faults, and see how it is now.
+    pub struct CardOrder {
+        /// Rises with each new order about the card.
+        pub id: u64,
+        /// Its UUID.
+        pub card: String,
+        /// Reset the card first.
+        pub reset: bool,
+        /// Wait until it is ready, and run the diagnostic on it.
+        pub test: bool,
+    }
+
     /// A resource that has a count and no devices.
     pub struct CountedReport {
         pub name: String,
@@ -110,6 +122,13 @@ pub enum Health {
     Warning,
     /// Closed, and the jobs on it are requeued.
     Failed,
+}
+
+impl DeviceReport {
+    /// Its own id, or a MIG instance's card's.
+    pub fn card(&self) -> &str {
+        self.parent.as_ref().unwrap_or(&self.id)
+    }
 }
 
 /// What ends a fault, mildest first.

@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::device::{DeviceEvent, NodeReport};
+use crate::device::{CardOrder, DeviceEvent, NodeReport};
 use crate::lease::{Beat, Renewal};
 use crate::{Batch, Bytes, Exit, JobId, JobKey, StepKey, Time, Usage};
 
@@ -24,6 +24,11 @@ pub enum FromNode {
     /// The node's hardware, devices, their health or their live use changed.
     Report(Box<NodeReport>),
     Device(DeviceEvent),
+    /// The answer to `RepairCard`. It follows the report of how the card is.
+    CardRepaired {
+        order: CardOrder,
+        failure: Option<String>,
+    },
     /// The answer to `PrepareJob`: the prolog ran, or says why it failed.
     JobPrepared {
         job: JobKey,
@@ -106,6 +111,12 @@ pub enum ToNode {
         token: u64,
         step: StepKey,
     },
+    /// Runs RebootProgram, once for each order.
+    Reboot {
+        order: u64,
+    },
+    /// Sent after each registration until it is answered by `CardRepaired`.
+    RepairCard(CardOrder),
     /// Read the configuration again, and register again.
     Reconfigure,
     Shutdown,

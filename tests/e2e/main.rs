@@ -23,6 +23,7 @@ mod mpi;
 mod nodes;
 mod parsers;
 mod queries;
+mod reboot;
 mod scrontab;
 mod security;
 mod services;

@@ -131,7 +131,7 @@ fn scontrol_reads_commands_from_its_input() {
     assert_eq!(cluster.out("squeue -h -o '%k|%Q'"), "two words|0");
     assert_eq!(cluster.out(&format!("scontrol -Q write batch_script {job}; tail -1 slurm-{job}.sh")), "true");
     assert_eq!(cluster.out("printf 'show hostlist -\\na1 a2\\n' | scontrol"), "a[1-2]");
-    cluster.sh("scontrol reboot n1").refused("reboot is not supported");
+    cluster.sh("scontrol takeover").refused("takeover is not supported");
 }
 
 #[test]

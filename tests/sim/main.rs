@@ -20,6 +20,7 @@ mod nodes;
 mod policy;
 mod preemption;
 mod random;
+mod repair;
 mod reservations;
 mod services;
 mod starvation;

@@ -63,6 +63,8 @@ pub struct Node {
     released: BTreeSet<JobKey>,
     /// Every step that it has started, in order.
     pub launched: Vec<StepKey>,
+    /// Orders to reboot or to repair a card, which are left to the test.
+    pub orders: Vec<ToNode>,
     pub outbox: Vec<FromNode>,
 }
 
@@ -179,6 +181,7 @@ impl Node {
                 }
                 self.follow_lease(now);
             }
+            ToNode::Reboot { .. } | ToNode::RepairCard(_) => self.orders.push(message),
             ToNode::Rejected(cause) => self.refusal = Some(cause),
             ToNode::Forget(step) => drop(self.ended.remove(&step)),
             ToNode::Reconfigure => self.register(now),

@@ -1,5 +1,6 @@
 //! The accounting commands: sacct, sacctmgr, sshare, sprio, sreport, sstat and seff.
 
+mod faults;
 mod fields;
 mod requests;
 mod sacct;
@@ -10,6 +11,8 @@ mod sreport;
 mod sshare;
 mod sstat;
 mod table;
+
+pub(crate) use faults::Faults;
 
 use crate::command::Command;
 

@@ -39,7 +39,7 @@ pub(crate) struct Gpus {
 enum Action {
     /// Close GPUs to new jobs
     Drain(Devices),
-    /// Open GPUs that were drained
+    /// Open GPUs that were drained or left out, and forget their Xids
     Resume(Devices),
 }
 
@@ -104,7 +104,8 @@ fn row(device: &DeviceInfo) -> [String; HEADER.len()] {
     let foreign = live.foreign_pids.iter().join(",");
     let notes = [
         device.drained.clone(),
-        Some(device.fault.clone()).filter(|fault| !fault.is_empty()),
+        // The story of a repair tells the fault too.
+        Some(device.fault.clone()).filter(|fault| !device.drained.as_deref().unwrap_or_default().contains(fault)),
         (!foreign.is_empty()).then(|| format!("used outside any job by pid {foreign}")),
         (!device.node_available).then(|| "its node takes no jobs".to_owned()),
     ];

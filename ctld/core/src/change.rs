@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use conf::Config;
 use imbl::Vector;
-use proto::accounting::Transaction;
+use proto::accounting::{Event, Transaction};
 use proto::{JobId, StepKey, Time};
 
 use crate::accounts::Tres;
@@ -49,6 +49,8 @@ pub enum HistoryEntry {
     /// Deletes some of what is too old to keep at this time.
     Purge(Arc<Config>, Time),
     Transaction(Transaction),
+    /// A fault, a step of a repair, or a job that a fault has hurt.
+    Incident(Event),
     /// The cluster's nodes and all that it has, from this time on.
     Cluster(Vector<Arc<Node>>, Tres, Time),
     /// A wait that ended because the job was held, or otherwise stopped being eligible.

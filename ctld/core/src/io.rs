@@ -121,4 +121,6 @@ pub enum PowerProgram {
     Resume,
     Suspend,
     ResumeFail,
+    /// RebootProgram, under `reboot_from_controller`.
+    Reboot,
 }

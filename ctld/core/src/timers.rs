@@ -18,6 +18,8 @@ pub(crate) enum Timer {
     Power(NodeId),
     /// A node's `ResumeAfter`.
     Resume(NodeId),
+    /// A node's reboot or repair has waited long enough, or its faults are old enough to forgive.
+    Upkeep(NodeId),
     PowerRate,
     Reservations,
     Priorities,

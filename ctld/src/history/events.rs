@@ -1,4 +1,5 @@
-//! When and why nodes were out of service, and what size the cluster had, for `sacctmgr show event` and sreport.
+//! When and why nodes were out of service, their faults and repairs, and what size the cluster had. It is for
+//! `sacctmgr show event`, `trestle faults` and sreport.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -47,8 +48,10 @@ fn open_event(connection: &Connection, node: &str) -> Result<Option<Event>> {
     }
 }
 
-fn begin_event(connection: &Connection, event: Event) -> Result<()> {
-    let row = (event.node.clone().unwrap_or_default(), OPEN, event.start, StoredEvent::encode(&event)?);
+/// An event without an end stays open.
+pub(super) fn insert(connection: &Connection, event: &Event) -> Result<()> {
+    let node = event.node.as_deref().unwrap_or(CLUSTER);
+    let row = (node, event.end.unwrap_or(OPEN), event.start, StoredEvent::encode(event)?);
     let sql = "INSERT INTO history_events (node, ended, began, record) VALUES (?, ?, ?, ?)";
     connection.prepare_cached(sql)?.execute(row).map(drop)
 }
@@ -79,7 +82,7 @@ fn record_event(connection: &Connection, node: &Node, tres: &Tres, now: Time) ->
         return Ok(());
     }
     end_event(connection, &node.name, now)?;
-    begin_event(connection, event)
+    insert(connection, &event)
 }
 
 /// Begins a new event if the cluster has other nodes or resources than it had.
@@ -102,7 +105,7 @@ pub(super) fn record_size(connection: &Connection, nodes: &Vector<Arc<Node>>, si
     let sql = "DELETE FROM history_events WHERE ended = ? AND node = ? AND began = ?";
     connection.prepare_cached(sql)?.execute((OPEN, CLUSTER, now))?;
     end_event(connection, CLUSTER, now)?;
-    begin_event(connection, event)
+    insert(connection, &event)
 }
 
 /// The cluster's events from the one that held at `start`, in order.

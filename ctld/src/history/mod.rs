@@ -42,6 +42,7 @@ pub fn record(connection: &Connection, entry: &HistoryEntry) -> rusqlite::Result
             events::record_size(connection, nodes, size, *now)?;
             events::record_all(connection, nodes)
         }
+        HistoryEntry::Incident(event) => events::insert(connection, event),
         HistoryEntry::Wait(wait) => waits::record(connection, wait),
         HistoryEntry::Throttle(array, most, now) => waits::record_throttle(connection, *array, *most, *now),
     }

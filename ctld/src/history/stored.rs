@@ -3,7 +3,8 @@
 //! A key is never changed or used again. A new field takes a new key, and reads as its default in older records.
 
 use proto::accounting::{
-    Action, Amount, Consumption, Event, Extreme, GpuUse, JobRecord, Measured, Peak, StepRecord, Transaction,
+    Action, Amount, Consumption, Event, Extreme, GpuUse, Incident, IncidentKind, JobRecord, Measured, Peak, StepRecord,
+    Transaction,
 };
 use proto::{Bytes, Component, Exit, JobState, StepId};
 use serde::Serialize;
@@ -193,4 +194,13 @@ mirror!(StoredEvent of Event {
     "g" uid: Option<u32>,
     "h" tres: Vec<(String, u64)>,
     "i" cluster_nodes: String,
+    "j" incident: Option<StoredIncident>,
+});
+
+stored_as!(IncidentKind);
+
+mirror!(StoredIncident of Incident {
+    "a" kind: IncidentKind,
+    "b" card: String,
+    "c" job: Option<u32>,
 });

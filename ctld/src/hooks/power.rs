@@ -18,6 +18,7 @@ pub(super) async fn run(snapshot: Arc<Snapshot>, program: PowerProgram, nodelist
         PowerProgram::Resume => ("ResumeProgram", &config.power.resume_program),
         PowerProgram::Suspend => ("SuspendProgram", &config.power.suspend_program),
         PowerProgram::ResumeFail => ("ResumeFailProgram", &config.power.resume_fail_program),
+        PowerProgram::Reboot => ("RebootProgram", &config.power.reboot_program),
     };
     let Some(path) = path else { return };
     tracing::info!("{key} is run for {nodelist}");

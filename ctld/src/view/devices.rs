@@ -32,6 +32,7 @@ pub fn live_use(node: &Node, place: u32) -> Option<&LiveUse> {
 
 fn device(view: &View, node: &Node, place: u32, device: &gres::Device) -> DeviceInfo {
     let report = node.report.as_ref().and_then(|report| report.devices.get(place as usize));
+    let by_admin = node.closed_devices.get(&place).filter(|closed| closed.by_admin).map(|closed| closed.reason.clone());
     DeviceInfo {
         node: node.name.to_string(),
         name: device.name.clone(),
@@ -44,7 +45,7 @@ fn device(view: &View, node: &Node, place: u32, device: &gres::Device) -> Device
         memory_mb: device.memory_mb,
         health: report.map(|report| report.health).unwrap_or_default(),
         fault: report.map(|report| report.fault.clone()).unwrap_or_default(),
-        drained: node.closed_devices.get(&place).filter(|closed| closed.by_admin).map(|closed| closed.reason.clone()),
+        drained: by_admin.or_else(|| node.faulty_card_at(place)?.progress()),
         node_available: node.takes_jobs(),
         holders: holders(view, node, place),
         live: live_use(node, place).cloned(),

@@ -57,10 +57,12 @@ impl<'a> NodeStates<'a> {
             NodeFlag::Maintenance => reservations.iter().any(|reservation| reservation.flags.maintenance),
             NodeFlag::PowerDown => node.power_down_wanted,
             NodeFlag::PoweringDown => node.power == Power::PoweringDown,
+            NodeFlag::RebootRequested => node.reboot_request.is_some() && node.reboot.is_none_or(|it| it.for_job),
+            NodeFlag::RebootIssued => node.reboot.is_some_and(|reboot| !reboot.for_job),
             NodeFlag::Reserved => !reservations.is_empty(),
             NodeFlag::PoweredDown => node.power == Power::Off,
             NodeFlag::NotResponding => !node.responding && node.power == Power::On && base != BaseState::Future,
-            NodeFlag::PoweringUp => node.power == Power::PoweringUp,
+            NodeFlag::PoweringUp => node.power == Power::PoweringUp || node.reboot.is_some_and(|it| it.for_job),
             NodeFlag::Planned => base == BaseState::Idle && self.planned.contains(&*node.name),
         };
         NodeState { base, flags: NodeFlag::VARIANTS.iter().copied().filter(has).collect() }
@@ -135,6 +137,7 @@ fn node_info(view: &View, node: &Node, partitions: &[&Partition], states: &NodeS
         reason_uid: node.reason.as_ref().map_or(0, |reason| reason.uid),
         reason_time: node.reason.as_ref().map(|reason| reason.time),
         resume_after: node.resume_after,
+        next_state: node.reboot_request.and_then(|it| it.next_state).map(|next| next.to_string()).unwrap_or_default(),
         comment: node.comment.clone().unwrap_or_default(),
         extra: node.extra.clone().unwrap_or_default(),
         partitions: Vec::new(),

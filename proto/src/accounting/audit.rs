@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, IntoEnumIterator};
 
 use super::TresCounts;
-use crate::Time;
+use crate::{JobId, Time};
 
 message! {
     /// The period includes both its ends.
@@ -57,7 +57,27 @@ message! {
         pub tres: TresCounts,
         /// The cluster's nodes, as a hostlist.
         pub cluster_nodes: String,
+        /// Set for an entry in the memory of faults, which lasts no time and has no state.
+        pub incident: Option<Incident>,
     }
+
+    pub struct Incident {
+        pub kind: IncidentKind,
+        /// The card's UUID or device file. Empty for the node as a whole.
+        pub card: String,
+        pub job: Option<JobId>,
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, Display)]
+#[strum(serialize_all = "snake_case")]
+pub enum IncidentKind {
+    #[default]
+    Fault,
+    /// A step of a repair, or another change in a fault.
+    Progress,
+    Repaired,
+    JobHurt,
 }
 
 /// Slurm's numbers, which `StateRaw` shows: one base state, and flags.

@@ -13,7 +13,7 @@ mod tres;
 use serde::{Deserialize, Serialize};
 
 pub use amount::Amount;
-pub use audit::{Action, Event, EventPage, LogQuery, Transaction, TransactionPage, node_state};
+pub use audit::{Action, Event, EventPage, Incident, IncidentKind, LogQuery, Transaction, TransactionPage, node_state};
 pub use directory::{Change, Changed, Edit, Entity, Listing, Record, Verb, get};
 pub use history::{
     Consumption, Cursor, Extreme, GpuUse, JobPage, JobQuery, JobRecord, JobSelector, Measured, Peak, StepRecord,

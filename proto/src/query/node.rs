@@ -34,6 +34,8 @@ pub enum NodeFlag {
     /// It is to power down once idle.
     PowerDown,
     PoweringDown,
+    RebootRequested,
+    RebootIssued,
     Reserved,
     PoweredDown,
     NotResponding,
@@ -86,6 +88,8 @@ message! {
         pub reason_uid: u32,
         pub reason_time: Option<Time>,
         pub resume_after: Option<Time>,
+        /// `RESUME` or `DOWN`, if a reboot is to end in that state.
+        pub next_state: String,
         pub comment: String,
         pub extra: String,
         pub partitions: Vec<String>,
@@ -145,7 +149,7 @@ message! {
         pub memory_mb: Option<u64>,
         pub health: Health,
         pub fault: String,
-        /// The reason that an admin gave for closing it.
+        /// The reason that an admin gave for closing it, or else where its repair stands.
         pub drained: Option<String>,
         /// Whether its node takes jobs.
         pub node_available: bool,

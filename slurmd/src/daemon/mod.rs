@@ -8,6 +8,8 @@ mod ledger;
 mod logs;
 mod network;
 mod node;
+mod reboot;
+mod repair;
 mod spool;
 mod watch;
 

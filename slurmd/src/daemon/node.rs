@@ -21,6 +21,8 @@ use super::host::{Event, Host, node_failure};
 use super::identity;
 use super::lease_keeper::LeaseKeeper;
 use super::ledger::{Action, Ledger};
+use super::reboot::reboot;
+use super::repair::Repairs;
 use super::watch::{self, Origin};
 use crate::journal::Journal;
 use crate::plan::Order;
@@ -42,6 +44,7 @@ pub struct Node {
     introduction: Registration,
     ledger: Ledger,
     lease: LeaseKeeper,
+    repairs: Repairs,
     watches: BTreeMap<StepKey, watch::Orders>,
     controller: Option<UnboundedSender<FromNode>>,
     /// Failures of epilogs, which the controller has no other way to learn.
@@ -59,6 +62,7 @@ impl Node {
             reload,
             introduction,
             ledger: Ledger::default(),
+            repairs: Repairs::default(),
             watches: BTreeMap::new(),
             controller: None,
             unsent: Vec::new(),
@@ -119,6 +123,12 @@ impl Node {
             }
             Event::Controller(ToNode::Shutdown) => return ControlFlow::Break(()),
             Event::Controller(ToNode::Reconfigure) => self.reconfigure().await,
+            Event::Controller(ToNode::Reboot { order }) => {
+                reboot(&self.config, &self.host.spool.root, &self.introduction.name, order);
+            }
+            Event::Controller(ToNode::RepairCard(order)) => {
+                self.repairs.carry_out(&self.host, &self.config, &self.introduction.name, order);
+            }
             Event::Controller(ToNode::Renew(renewal)) => {
                 let lease = self.lease.renew(*renewal);
                 self.order_all(|| Order::Renew(lease.clone()));

@@ -8,7 +8,9 @@ use itertools::Itertools;
 use json::history::{past_time, uid_of};
 use proto::Time;
 use proto::accounting::node_state::{BASE, DOWN, DRAIN, FAIL, FUTURE, IDLE, NOT_RESPONDING, POWERED_DOWN};
-use proto::accounting::{Action, Event, LogQuery, Reply, Request, Transaction, Tres, count_of, exact_size};
+use proto::accounting::{
+    Action, Event, IncidentKind, LogQuery, Reply, Request, Transaction, Tres, count_of, exact_size,
+};
 use strum::IntoEnumIterator;
 
 use super::words::unquote;
@@ -238,6 +240,9 @@ fn is_in(event: &Event, wanted: u32) -> bool {
 }
 
 fn state(event: &Event) -> String {
+    if let Some(incident) = &event.incident {
+        return if incident.kind == IncidentKind::Fault { "FAULT" } else { "REPAIR" }.to_owned();
+    }
     let first = |words: &[(u32, &'static str)]| {
         words.iter().find(|(state, _)| is_in(event, *state)).map_or("", |(_, word)| word)
     };
@@ -310,7 +315,11 @@ impl EventFilter {
     fn passes(&self, event: &Event) -> bool {
         let kind = if event.node.is_some() { Kind::Node } else { Kind::Cluster };
         let cpus = count_of(&event.tres, "cpu");
-        any_of(&self.kinds, |&wanted| wanted == kind)
+        // A fault of a whole node is listed already, as the time that the node was out of service.
+        let is_listed =
+            event.incident.as_ref().is_none_or(|it| !it.card.is_empty() && it.kind != IncidentKind::JobHurt);
+        is_listed
+            && any_of(&self.kinds, |&wanted| wanted == kind)
             && (self.nodes.is_empty() || event.node.as_ref().is_some_and(|node| self.nodes.contains(node)))
             && any_of(&self.states, |&state| is_in(event, state))
             && any_of(&self.reasons, |part| event.reason.to_lowercase().contains(part))

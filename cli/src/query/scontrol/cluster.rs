@@ -31,6 +31,7 @@ pub(super) fn node(records: &mut Records, node: &NodeInfo, details: bool) {
     records.line().word("State", node.state.names().join("+"));
     records.word("ThreadsPerCore", node.threads_per_core).word("TmpDisk", node.tmp_disk_mb).word("Weight", node.weight);
     records.word("Owner", or(&node.owner, "N/A")).word("MCS_label", or(&node.mcs_label, "N/A"));
+    records.line().given("NextState", &node.next_state);
     records.line().given("Partitions", &node.partitions.join(","));
     records.line().time("BootTime", node.boot_time, "None").time("SlurmdStartTime", node.daemon_start, "None");
     records.line().time("LastBusyTime", node.last_busy, "Unknown").time("ResumeAfterTime", node.resume_after, "None");

@@ -2,6 +2,7 @@
 
 mod cluster;
 mod job;
+mod reboot;
 mod record;
 mod session;
 mod settings;
@@ -57,6 +58,8 @@ Commands, which may be abbreviated; without one they are read from standard inpu
   wait_job JOB                      return once the job's nodes are ready
   write batch_script JOB [FILE]     FILE may be - for standard output
   power up|down [asap|force] NODES
+  reboot [ASAP] [nextstate=RESUME|DOWN] [reason=TEXT] ALL|NODES     once they are idle; ASAP drains them
+  cancel_reboot NODES
   completing                        list the jobs that are being cleaned away
   token [username=USER] [lifespan=SECONDS]     a token for the REST API
   token revoke [username=USER | all]           end the tokens given so far; by default, your own
@@ -93,6 +96,8 @@ const COMMANDS: &[(Keyword, usize, usize, Handler)] = &[
     (Keyword("wait_job", 2), 1, 1, steer::wait_job),
     (Keyword("write", 5), 1, 3, steer::write),
     (Keyword("power", 2), 2, 4, update::power),
+    (Keyword("reboot_nodes", 3), 0, 4, reboot::reboot),
+    (Keyword("cancel_reboot", 3), 1, 1, reboot::cancel),
     (Keyword("completing", 2), 0, 0, show::completing),
     (Keyword("token", 3), 0, 2, token::token),
     (Keyword("ping", 3), 0, 0, show::ping),
@@ -113,7 +118,6 @@ const COMMANDS: &[(Keyword, usize, usize, Handler)] = &[
 /// Slurm's commands that Trestle lacks, and what to do instead.
 const UNSUPPORTED: &[(&str, &str)] = &[
     ("abort", "use scontrol shutdown"),
-    ("cancel_reboot reboot reboot_nodes", "drain the node, reboot it, then set State=RESUME"),
     ("setdebug setdebugflags schedloglevel", "change SlurmctldDebug in slurm.conf and run scontrol reconfigure"),
     ("fsdampeningfactor", "Fair Tree has no dampening factor"),
     ("listjobs listpids liststeps pidinfo", "squeue --steps -w NODE lists what runs on a node"),

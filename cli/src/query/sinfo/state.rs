@@ -17,7 +17,10 @@ pub(super) fn is_closed(state: &NodeState) -> bool {
 /// The state in full and in short, such as `draining` and `drng`.
 fn words(state: &NodeState) -> (&'static str, &'static str) {
     let has = |flag| state.has(flag);
+    let is_due_to_reboot = has(NodeFlag::RebootRequested) || has(NodeFlag::RebootIssued);
+    let has_work = matches!(state.base, BaseState::Allocated | BaseState::Mixed);
     match state.base {
+        _ if is_due_to_reboot && !has_work => ("reboot", "boot"),
         _ if has(NodeFlag::Fail) && is_busy(state) => ("failing", "failg"),
         _ if has(NodeFlag::Fail) => ("fail", "fail"),
         _ if has(NodeFlag::Drain) && is_busy(state) => ("draining", "drng"),
@@ -40,6 +43,8 @@ pub(super) fn text(state: &NodeState, compact: bool) -> String {
     let (long, short) = words(state);
     let marks = [
         (NodeFlag::Maintenance, "$", long != "maint"),
+        (NodeFlag::RebootIssued, "^", true),
+        (NodeFlag::RebootRequested, "@", long != "reboot"),
         (NodeFlag::PoweringUp, "#", true),
         (NodeFlag::PoweringDown, "%", true),
         (NodeFlag::PoweredDown, "~", true),
@@ -64,7 +69,9 @@ pub(super) fn rank(state: &NodeState) -> i64 {
         Fail,
         PoweringUp,
         Maintenance,
+        RebootRequested,
         PoweringDown,
+        RebootIssued,
         Planned,
         PowerDown,
     ];
@@ -98,9 +105,11 @@ const TESTS: &[(&str, Test)] = &[
     ("powering_down", |node| node.state.has(NodeFlag::PoweringDown)),
     ("powered_down", |node| node.state.has(NodeFlag::PoweredDown)),
     ("powering_up,power_up", |node| node.state.has(NodeFlag::PoweringUp)),
+    ("reboot_requested,reboot", |node| node.state.has(NodeFlag::RebootRequested)),
+    ("reboot_issued,reboot^", |node| node.state.has(NodeFlag::RebootIssued)),
     ("all", |_| true),
     // Scripts name these states of Slurm's, which no node here is ever in.
-    ("reboot,reboot^,reboot_requested,reboot_issued,perfctrs,npc,blocked,inval,invalid_reg,error,err", |_| false),
+    ("perfctrs,npc,blocked,inval,invalid_reg,error,err", |_| false),
 ];
 
 pub(super) fn names() -> impl Iterator<Item = &'static str> {
@@ -143,6 +152,10 @@ mod tests {
     fn states_have_slurms_words_and_order() {
         use {BaseState::*, NodeFlag::*};
         let falling = [
+            (state(Down, &[Drain, RebootIssued]), "reboot^", "boot^"),
+            (state(Mixed, &[Drain, RebootRequested]), "draining@", "drng@"),
+            (state(Mixed, &[RebootRequested]), "mixed@", "mix@"),
+            (state(Idle, &[RebootRequested]), "reboot", "boot"),
             (state(Idle, &[Maintenance]), "maint", "maint"),
             (state(Idle, &[PoweringUp]), "idle#", "idle#"),
             (state(Idle, &[Cloud, PoweredDown]), "idle~", "idle~"),

@@ -277,6 +277,6 @@ const FIELDS: &[Field<JobRow>] = &[
     Field::new("SiblingsActive,SiblingsActiveRaw", "ACTIVE_SIBLINGS", Summary, |_| Cell::text(NOT_APPLICABLE)),
     Field::new("SiblingsViable,SiblingsViableRaw", "VIABLE_SIBLINGS", Summary, |_| Cell::text(NOT_APPLICABLE)),
     Field::new("SPerBoard", "SOCKETS_PER_BOARD", Summary, |_| Cell::number(0)),
-    Field::new("Reboot", "REBOOT", Summary, |_| Cell::number(0)),
+    Field::new("Reboot", "REBOOT", Detail, |job| Cell::number(job.options().reboot)),
     Field::new("ResizeTime", "RESIZE_TIME", Summary, |_| Cell::text(NOT_APPLICABLE)),
 ];

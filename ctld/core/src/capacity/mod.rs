@@ -95,6 +95,10 @@ impl Capacity {
         self.cluster.set_closed(node.id, &Vec::from_iter(node.closed_devices.keys().copied()));
     }
 
+    pub fn set_unreliable(&mut self, id: NodeId, is_unreliable: bool) {
+        self.cluster.set_unreliable(id, is_unreliable);
+    }
+
     /// True if that is a change.
     pub fn set_status(&mut self, id: NodeId, status: Status) -> bool {
         let is_change = self.cluster.node(id).is_some_and(|node| node.status() != status);

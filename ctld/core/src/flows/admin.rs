@@ -111,7 +111,7 @@ pub(crate) fn drain_device(
         Some(reason) => format!("drain device {device} of {node}: {reason}"),
         None => format!("resume device {device} of {node}"),
     };
-    core.nodes.drain_device(node, device, reason, core.cx.now)?;
+    core.nodes.drain_device(&mut core.cx, node, device, reason)?;
     core.cx.log_change(caller, &change);
     Ok(())
 }

@@ -21,6 +21,7 @@ pub(super) fn start_job(core: &mut Owners, id: JobId, launch: Launch) {
     core.admission.recount(waiting, &demand);
     core.scheduler.dequeue(site!(core), waiting);
 
+    let reboots = waiting.details().reboot && core.nodes.can_reboot();
     let imex_channel = core.capacity.channels().choose(waiting.gang());
     let placement = Arc::new(Placement { imex_channel, ..placement });
     let mut run = Run::new(placement.clone(), core.cx.now);
@@ -28,6 +29,9 @@ pub(super) fn start_job(core: &mut Owners, id: JobId, launch: Launch) {
         if core.nodes.get(share.node).is_some_and(|node| node.power != Power::On) {
             run.awaited.insert(position);
             core.nodes.power_up(&mut core.cx, share.node);
+        } else if reboots {
+            run.awaited.insert(position);
+            core.nodes.tend_soon(share.node);
         }
     }
     let Some(job) = core.jobs.start(&mut core.cx, id, run, &demand, time_limit) else { return };

@@ -17,6 +17,7 @@ pub(crate) mod node_loss;
 pub(crate) mod node_messages;
 mod preempt;
 mod registration;
+mod repair;
 mod replicas;
 pub(crate) mod restore;
 pub(crate) mod schedule;

@@ -30,6 +30,7 @@ pub(crate) fn receive(core: &mut Owners, session: SessionId, message: FromNode) 
         FromNode::Device(DeviceEvent::IdleGpus { job, seconds, cancel, .. }) => {
             gpus_idle(core, node, job, seconds, cancel)
         }
+        FromNode::CardRepaired { order, failure } => core.nodes.repair_done(&mut core.cx, node, &order, failure),
         FromNode::JobPrepared { job, failure } => node_prolog_done(core, node, job, failure),
         FromNode::StepEnded(end) => late_ends::step_ended(core, node, *end),
         FromNode::StepStuck { step, pids } => step_stuck(core, node, step, &pids),
@@ -117,6 +118,7 @@ fn step_stuck(core: &mut Owners, node: NodeId, key: StepKey, pids: &[u32]) {
     let pids = pids.iter().take(MOST_PIDS_NAMED).join(",");
     let text = format!("step {key} will not die on {}: pids {pids}", core.nodes.name(node));
     core.jobs.edit_run(job.id, |run| run.stuck = Some(Reason::Text(text.as_str().into())));
+    core.nodes.tend_soon(node);
     core.cx.log_error(text);
 }
 

@@ -49,7 +49,7 @@ pub(super) fn register(core: &mut Owners, session: SessionId, registration: Regi
     let mut jobs: Vec<JobId> = node.jobs.iter().copied().collect();
     jobs.sort_by_key(|&id| core.jobs.get(id).is_some_and(|job| job.state() == JobState::Running));
     for job in jobs {
-        catch_up(core, id, job, &running);
+        catch_up(core, id, job, &running, arrival.has_booted());
     }
 }
 
@@ -96,13 +96,14 @@ fn end_leftovers(core: &mut Owners, node: &Node, known: &BTreeSet<JobKey>) {
 }
 
 /// Sends again whatever the node may have missed about one of its jobs.
-fn catch_up(core: &mut Owners, node: NodeId, id: JobId, running: &BTreeSet<StepKey>) {
+fn catch_up(core: &mut Owners, node: NodeId, id: JobId, running: &BTreeSet<StepKey>, has_booted: bool) {
     let Some((job, position)) = core.jobs.cloned(id).zip(core.capacity.position(id, node)) else { return };
     let Some(run) = job.run() else { return };
     if let Some(end) = job.end() {
         return core.nodes.send(&mut core.cx, node, ToNode::EndJob { job: job.key(), cause: end.cause.for_nodes() });
     }
     match run.stage {
+        Stage::Booting if job.details().reboot && !has_booted && core.nodes.can_reboot() => return,
         Stage::Booting => return launch::node_is_ready(core, id, position),
         Stage::NodeProlog if run.awaited.contains(&position) => {
             let site = site!(core);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use proto::JobId;
 
-use super::{ending, mail};
+use super::{ending, mail, repair};
 use crate::admission::{Memo, Verdicts};
 use crate::jobs::{Due, Jobs};
 use crate::model::{Cause, Gang, Job, Part, Run};
@@ -13,6 +13,9 @@ use crate::reason::Reason;
 use crate::timers::Timer;
 
 pub(crate) fn settle(core: &mut Owners) {
+    while let Some(id) = core.nodes.next_to_tend() {
+        repair::tend(core, id);
+    }
     follow_nodes(core);
     let mut memo = Memo::new();
     while let Some(id) = core.jobs.next_to_assess() {
@@ -43,7 +46,11 @@ pub(super) fn follow_nodes(core: &mut Owners) {
         core.capacity.set_closed_devices(node);
         core.scheduler.nodes_changed();
     }
+    for (id, card) in &changes.failed_cards {
+        repair::note_jobs_hurt(core, *id, card);
+    }
     for node in changes.status.iter().filter_map(|&id| core.nodes.get(id)) {
+        core.capacity.set_unreliable(node.id, core.nodes.unreliable_until(node, core.cx.now).is_some());
         if core.capacity.set_status(node.id, core.nodes.status(node)) {
             core.scheduler.nodes_changed();
         }

@@ -141,9 +141,17 @@ pub(super) fn draft(
     caller: &Caller,
     kind: JobKind,
     request_id: u64,
-    component: Component,
+    mut component: Component,
 ) -> Result<Draft, Refusal> {
     let now = core.cx.now;
+    if component.options.reboot {
+        if !core.admission.is_admin(caller) {
+            return Err(Refusal::access_denied().note("only an administrator may use --reboot"));
+        }
+        core.nodes.check_can_reboot()?;
+        component.resources.exclusive = Some(String::new());
+        component.resources.oversubscribe = false;
+    }
     let options = &component.options;
     core.admission.check_resources(&component.resources)?;
     let tasks = match &options.array {

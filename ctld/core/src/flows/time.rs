@@ -57,6 +57,7 @@ pub(crate) fn fire(core: &mut Owners, timer: Timer) {
         Timer::Job(id) => job_fell_due(core, id),
         Timer::Unwatched(id) => command_stayed_away(core, id),
         Timer::StepLimit(step) => core.steps.end(&mut core.cx, &core.nodes, step, EndCause::TimeLimit, None),
+        Timer::Silence(node) if core.nodes.put_off_if_rebooting(&mut core.cx, node) => {}
         Timer::Silence(node) => node_loss::fell_silent(core, node),
         Timer::Power(node) => match core.nodes.power_timer_fired(&mut core.cx, node) {
             Some(PowerEvent::PoweringDown) => node_loss::disconnect(core, node),
@@ -64,6 +65,11 @@ pub(crate) fn fire(core: &mut Owners, timer: Timer) {
             None => {}
         },
         Timer::Resume(node) => core.nodes.resume_fell_due(&mut core.cx, node),
+        Timer::Upkeep(node) => {
+            if core.nodes.upkeep_fell_due(&mut core.cx, node) == Some(PowerEvent::BootFailed) {
+                node_loss::give_up_jobs_on(core, node);
+            }
+        }
         Timer::Pulse => core.nodes.set_pulse(&mut core.cx),
         Timer::PowerRate => core.nodes.run_power_programs(&mut core.cx),
         Timer::Reservations => {

@@ -61,6 +61,7 @@ fn doing(core: &Owners, job: &Job) -> String {
         }
         Phase::Suspended(..) => "is suspended until an operator resumes it".into(),
         Phase::Running(run) => match run.stage {
+            Stage::Booting if job.details().reboot => format!("waits for {} to reboot", awaited(run)),
             Stage::Booting => format!("waits for {} to power up", awaited(run)),
             Stage::ControllerProlog => "waits for PrologSlurmctld".into(),
             Stage::NodeProlog => format!("waits for the prolog on {}", awaited(run)),

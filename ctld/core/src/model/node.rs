@@ -12,6 +12,7 @@ use proto::device::NodeReport;
 use proto::{JobId, Time};
 use select_tres::{NodeId, NodeSet};
 
+use super::repair::{FaultyCard, Reboot, RebootRequest};
 use crate::accounts::{Tres, TresName};
 
 /// A node's name, shared by everything that mentions the node.
@@ -64,6 +65,13 @@ pub struct SavedNode {
     pub daemon: Option<Daemon>,
     /// Devices that take no new job, by their place in the inventory.
     pub closed_devices: BTreeMap<u32, ClosedDevice>,
+    pub reboot_request: Option<RebootRequest>,
+    pub reboot: Option<Reboot>,
+    pub faulty_cards: Vec<FaultyCard>,
+    /// When its last few grave faults came, oldest first.
+    pub fault_times: Vec<Time>,
+    /// When each recent repair began, with its card.
+    pub repair_times: Vec<(String, Time)>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -120,6 +128,14 @@ pub struct ClosedDevice {
 }
 
 impl SavedNode {
+    pub fn expects_reboot(&self) -> bool {
+        self.reboot.is_some() || self.reboot_request.is_some()
+    }
+
+    pub fn faulty_card(&self, id: &str) -> Option<&FaultyCard> {
+        self.faulty_cards.iter().find(|card| card.id == id)
+    }
+
     pub fn is_down(&self) -> bool {
         matches!(self.service, Service::Down | Service::Unresponsive)
     }
@@ -143,10 +159,20 @@ impl Node {
         tres
     }
 
+    /// Where a card, or its MIG instances, are in the inventory.
+    pub fn places_of(&self, card: &str) -> impl Iterator<Item = u32> {
+        let devices = self.report.iter().flat_map(|report| &report.devices).zip(0..);
+        devices.filter(move |(device, _)| device.card() == card).map(|(_, place)| place)
+    }
+
+    pub fn faulty_card_at(&self, place: u32) -> Option<&FaultyCard> {
+        self.faulty_card(self.report.as_ref()?.devices.get(place as usize)?.card())
+    }
+
     /// Whether a new job may be placed on it.
     pub fn takes_jobs(&self) -> bool {
         let reachable = match self.power {
-            Power::On => self.responding,
+            Power::On => self.responding && self.reboot.is_none(),
             Power::Off | Power::PoweringUp => true,
             Power::PoweringDown => false,
         };

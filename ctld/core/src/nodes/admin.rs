@@ -9,13 +9,14 @@ use select_tres::NodeId;
 
 use super::{Nodes, devices};
 use crate::context::Context;
-use crate::model::{Node, NodeReason, Service};
+use crate::model::{NextState, Node, NodeReason, Power, Service};
 use crate::refusal::Refused;
 use crate::settings;
 use crate::timers::Timer;
 
 const NAME_KEYS: &[&str] = &["nodename", "node", "nodes"];
-const STATES: &str = "the states are DOWN, DRAIN, FAIL, UNDRAIN, RESUME, IDLE, FUTURE, POWER_UP and POWER_DOWN";
+const STATES: &str =
+    "the states are DOWN, DRAIN, FAIL, UNDRAIN, RESUME, IDLE, FUTURE, POWER_UP, POWER_DOWN and CANCEL_REBOOT";
 
 /// A `State=` of `scontrol update`.
 #[derive(Clone, Copy, PartialEq, strum::EnumString)]
@@ -34,6 +35,10 @@ pub(crate) enum Order {
     PowerDown,
     PowerDownAsap,
     PowerDownForce,
+    /// `scontrol reboot` sends these two.
+    Reboot,
+    RebootAsap,
+    CancelReboot,
 }
 
 /// What one `scontrol update` does to each of its nodes. Of the doubled options, the inner `None` clears.
@@ -41,6 +46,7 @@ pub(crate) enum Order {
 pub(crate) struct Update {
     pub order: Option<Order>,
     reason: Option<String>,
+    next_state: Option<NextState>,
     resume_after: Option<Option<i64>>,
     comment: Option<Option<String>>,
     extra: Option<Option<String>>,
@@ -63,6 +69,10 @@ impl Update {
                 key if NAME_KEYS.contains(&key) => {}
                 "state" => update.order = Some(setting.value.parse().map_err(|_| setting.invalid(STATES))?),
                 "reason" => update.reason = setting.text(),
+                "nextstate" => {
+                    update.next_state =
+                        Some(setting.value.parse().map_err(|_| setting.invalid("it is RESUME or DOWN"))?);
+                }
                 "resumeafter" if setting.value == "-1" => update.resume_after = Some(None),
                 "resumeafter" => update.resume_after = Some(Some(setting.number::<u32>()?.into())),
                 "comment" => update.comment = Some(setting.text()),
@@ -76,7 +86,14 @@ impl Update {
                 _ => return Err(setting.unknown("a node")),
             }
         }
+        if update.next_state.is_some() && !update.reboots() {
+            return Err(Refused::NodeState.note("NextState goes only with scontrol reboot"));
+        }
         Ok(update)
+    }
+
+    fn reboots(&self) -> bool {
+        matches!(self.order, Some(Order::Reboot | Order::RebootAsap))
     }
 
     pub fn changes_configuration(&self) -> bool {
@@ -103,7 +120,22 @@ impl Nodes {
     pub fn check_update(&self, settings: &Settings) -> Result<(Update, Vec<Checked>), Refusal> {
         let ids = self.selected(settings)?;
         let update = Update::read(settings)?;
-        let nodes = ids.iter().filter_map(|&id| self.get(id)).enumerate();
+        if update.reboots() {
+            self.check_can_reboot()?;
+        }
+        // So that `ALL` can be named, a node that is off is passed over, and so is one with no reboot to cancel.
+        let is_concerned = |node: &&Arc<Node>| match update.order {
+            Some(Order::Reboot | Order::RebootAsap) => node.power == Power::On && node.service != Service::Future,
+            Some(Order::CancelReboot) => node.reboot_request.is_some() && node.reboot.is_none_or(|it| it.for_job),
+            _ => true,
+        };
+        let nodes = ids.iter().filter_map(|&id| self.get(id)).filter(is_concerned);
+        if update.order == Some(Order::CancelReboot) && nodes.clone().next().is_none() {
+            return Err(
+                Refused::NodeState.note("no reboot is pending there, and one that was issued cannot be cancelled")
+            );
+        }
+        let nodes = nodes.enumerate();
         let checked: Result<_, _> =
             nodes.map(|(index, node)| self.check_one(node, &update, index, ids.len())).collect();
         Ok((update, checked?))
@@ -196,8 +228,37 @@ impl Nodes {
             self.changes.partitions.insert(id);
         }
         if let Some(order) = update.order {
+            self.steer_reboot(cx, caller, id, order, update.next_state);
             self.obey(cx, id, order);
             self.status_changed(cx, id);
+        }
+    }
+
+    /// What an order means for the node's reboot and repairs. Call it before the order changes the node's state.
+    fn steer_reboot(&mut self, cx: &mut Context, caller: &Caller, id: NodeId, order: Order, next: Option<NextState>) {
+        let Some(node) = self.get(id).cloned() else { return };
+        let reason =
+            |text: &str| NodeReason { text: text.into(), user: caller.user.clone(), uid: caller.uid, time: cx.now };
+        match order {
+            Order::Reboot => self.request_reboot(id, false, next, reason("reboot requested")),
+            Order::RebootAsap => self.request_reboot(id, true, next.or(Some(NextState::Resume)), reason("Reboot ASAP")),
+            Order::CancelReboot | Order::Resume | Order::Future => self.drop_reboot_request(id),
+            // A later drain has a cause of its own, such as a health check that failed as the node booted.
+            Order::Drain | Order::Fail if node.reboot_request.is_some() => self.edit(id, |node| {
+                let request = node.reboot_request.get_or_insert_default();
+                request.drained = false;
+                request.next_state.take_if(|next| *next == NextState::Resume);
+            }),
+            Order::Down if node.reboot.is_some_and(|reboot| !reboot.for_job) => {
+                self.edit(id, |node| node.reboot_request.get_or_insert_default().next_state = Some(NextState::Down));
+            }
+            Order::Down => self.call_off_repairs(cx, id),
+            _ => {}
+        }
+        // A node that is set down while it is idle may only be due for maintenance.
+        let is_taken_from_jobs = order == Order::Down && !node.is_down() && !node.jobs.is_empty();
+        if is_taken_from_jobs || (order == Order::Fail && !node.failing) {
+            self.note_node_fault(cx, id, node.reason.as_ref().map_or("", |reason| &reason.text));
         }
     }
 
@@ -223,6 +284,7 @@ impl Nodes {
                 node.drain |= order == Order::PowerDownAsap;
             }),
             Order::PowerDownForce => self.power_down(cx, id),
+            Order::Reboot | Order::RebootAsap | Order::CancelReboot => {}
         }
     }
 
@@ -230,7 +292,7 @@ impl Nodes {
     pub fn keep_drained_if_unfit(&mut self, cx: &mut Context, id: NodeId) -> Result<(), Refusal> {
         let report = self.get(id).filter(|node| node.responding).and_then(|node| node.report.clone());
         let Some(problem) = report.as_ref().and_then(|report| report.problem.as_ref()) else { return Ok(()) };
-        self.drain_for_fault(cx, id, problem);
+        self.drain_because(cx, id, problem);
         Err(Refused::NodeState.note(format!("{} stays drained: {problem}", self.name(id))))
     }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use conf::{Config, GresSpec, NodeConfig};
 use gres::discovery::{self, Findings};
 use gres::{Counted, Device, Inventory, Sharing};
-use proto::device::{DeviceReport, Health, NodeReport};
+use proto::device::{DeviceReport, Health, NodeReport, Remedy};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct HealthChange {
@@ -90,8 +90,13 @@ fn device(report: &DeviceReport) -> Device {
 
 /// Whether two reports differ in no more than health and live use.
 pub fn same_inventory(old: &NodeReport, new: &NodeReport) -> bool {
-    let fixed =
-        |own: &DeviceReport| DeviceReport { health: Health::Healthy, fault: String::new(), live: None, ..own.clone() };
+    let fixed = |own: &DeviceReport| DeviceReport {
+        health: Health::Healthy,
+        fault: String::new(),
+        remedy: Remedy::Wait,
+        live: None,
+        ..own.clone()
+    };
     old.counted == new.counted && old.devices.iter().map(fixed).eq(new.devices.iter().map(fixed))
 }
 

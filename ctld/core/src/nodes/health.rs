@@ -22,7 +22,7 @@ impl Nodes {
         if before.report.as_ref().is_none_or(|old| !devices::same_inventory(old, &report)) {
             self.take_inventory(cx, id, before.report.is_some());
         }
-        self.close_devices(id, &report, cx.now);
+        self.follow_cards(cx, id);
 
         let mut news = Vec::new();
         for change in devices::changes(before.report.as_deref(), &report) {
@@ -48,8 +48,11 @@ impl Nodes {
     /// Drains the node for a fault of the whole, and resumes it once the fault that it was drained for has cleared.
     fn follow_node_faults(&mut self, cx: &mut Context, before: &Node, report: &NodeReport) {
         let fault_in = |report: &NodeReport| devices::drain_reason(&self.config, &before.config, report);
-        if let Some(fault) = fault_in(report) {
-            self.drain_for_fault(cx, before.id, &fault);
+        if let Some(problem) = &report.problem {
+            self.drain_for_fault(cx, before.id, problem);
+        } else if let Some(fault) = fault_in(report) {
+            // A card's fault has been counted already, and a slip in slurm.conf is none.
+            self.drain_because(cx, before.id, &fault);
         } else if let Some(cleared) = before.report.as_deref().and_then(fault_in)
             && before.drain
             && !before.is_down()
@@ -84,11 +87,17 @@ impl Nodes {
         self.spec_changed(cx, id);
     }
 
-    fn close_devices(&mut self, id: NodeId, report: &NodeReport, now: Time) {
+    /// Closes the devices that the last report or a repair speaks against, and opens the others.
+    pub(super) fn close_devices(&mut self, id: NodeId, now: Time) {
         let Some(node) = self.get(id) else { return };
+        let Some(report) = &node.report else { return };
+        let mut reasons = devices::closed(report);
+        for card in node.faulty_cards.iter().filter(|card| card.rung.keeps_closed()) {
+            reasons.extend(node.places_of(&card.id).map(|place| (place, card.progress().unwrap_or_default())));
+        }
         let mut closed = node.closed_devices.clone();
         closed.retain(|_, device| device.by_admin);
-        for (place, reason) in devices::closed(report) {
+        for (place, reason) in reasons {
             let since = node.closed_devices.get(&place).map_or(now, |earlier| earlier.since);
             closed.entry(place).or_insert(ClosedDevice { reason, since, by_admin: false });
         }
@@ -99,13 +108,21 @@ impl Nodes {
     }
 
     /// Closes a device to new jobs, or without a reason opens it again.
-    pub fn drain_device(&mut self, name: &str, device: u32, reason: Option<String>, now: Time) -> Result<(), Refusal> {
+    pub fn drain_device(
+        &mut self,
+        cx: &mut Context,
+        name: &str,
+        device: u32,
+        reason: Option<String>,
+    ) -> Result<(), Refusal> {
+        let now = cx.now;
         let node =
             self.named(name).cloned().ok_or_else(|| Refused::NodeName.note(format!("there is no node {name}")))?;
         let count = node.inventory.devices.len();
         if device as usize >= count {
             return Err(Refused::Gres.note(format!("{name} has {count} devices")));
         }
+        let resumed_card = if reason.is_none() { node.faulty_card_at(device) } else { None };
         self.edit(node.id, |node| {
             match reason {
                 Some(reason) => node.closed_devices.insert(device, ClosedDevice { reason, since: now, by_admin: true }),
@@ -113,9 +130,11 @@ impl Nodes {
             };
         });
         self.changes.closed_devices.insert(node.id);
-        if let Some(report) = &node.report {
-            self.close_devices(node.id, report, now);
+        if let Some(card) = resumed_card {
+            self.recheck(cx, node.id, card);
         }
+        self.close_devices(node.id, now);
+        self.tend_soon(node.id);
         Ok(())
     }
 }

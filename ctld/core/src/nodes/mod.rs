@@ -4,19 +4,24 @@
 
 mod admin;
 pub(crate) mod contact;
+mod agenda;
 mod devices;
 mod drains;
 mod dynamic;
+mod faults;
 mod health;
 mod images;
+mod ladder;
 mod leases;
 mod liveness;
 mod power;
+mod reboot;
 mod registration;
 mod sessions;
 mod table;
 #[cfg(test)]
 mod tests;
+mod upkeep;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Debug;
@@ -24,9 +29,11 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 pub(crate) use admin::Order;
+use agenda::Agenda;
 use conf::{Config, NodeConfig, NodeState};
 pub(crate) use devices::HealthChange;
 use itertools::Itertools;
+pub(crate) use ladder::{Eviction, Tenant};
 use liveness::Liveness;
 pub(crate) use power::PowerEvent;
 use proto::{JobId, JobKey, Refusal, Time};
@@ -58,6 +65,7 @@ pub(crate) struct Nodes {
     sessions_by_node: BTreeMap<NodeId, SessionId>,
     liveness: Liveness,
     power: PowerPlan,
+    agenda: Agenda,
     /// What a node still runs of attempts that were given up. It takes no job until they are gone.
     leftovers: BTreeSet<(NodeId, JobKey)>,
     /// Nodes whose devices changed places under running jobs. They take no new job until those are gone.
@@ -91,6 +99,8 @@ pub(crate) struct NodeChanges {
     /// In hardware, devices, weight or features.
     pub spec: BTreeSet<NodeId>,
     pub closed_devices: BTreeSet<NodeId>,
+    /// Cards that have just failed, by their ids.
+    pub failed_cards: Vec<(NodeId, String)>,
     /// Perhaps, in whether they take jobs.
     pub status: BTreeSet<NodeId>,
     /// Perhaps, in the partitions that they belong to. A new node is among these.
@@ -119,6 +129,7 @@ impl Nodes {
             sessions_by_node: BTreeMap::new(),
             liveness: Liveness::default(),
             power: PowerPlan::default(),
+            agenda: Agenda::default(),
             leftovers: BTreeSet::new(),
             reshuffled: BTreeSet::new(),
             failures_in_a_row: BTreeMap::new(),
@@ -199,6 +210,7 @@ impl Nodes {
         if is_on && !is_future {
             self.expect_word_from(cx, id);
         }
+        self.count_turn(id);
         self.spec_changed(cx, id);
         id
     }
@@ -244,6 +256,7 @@ impl Nodes {
     fn status_changed(&mut self, cx: &mut Context, id: NodeId) {
         self.changes.status.insert(id);
         self.set_power_timer(cx, id);
+        self.tend_soon(id);
     }
 
     pub fn take_changes(&mut self) -> NodeChanges {
@@ -252,9 +265,7 @@ impl Nodes {
 
     /// Whether the node may take work.
     pub fn status(&self, node: &Node) -> Status {
-        let has_leftovers =
-            self.leftovers.range((node.id, JobKey::default())..).next().is_some_and(|it| it.0 == node.id);
-        if !node.takes_jobs() || has_leftovers || self.reshuffled.contains(&node.id) {
+        if !node.takes_jobs() || self.has_leftovers(node.id) || self.reshuffled.contains(&node.id) {
             Status::Unavailable
         } else if node.power == Power::On {
             Status::Up
@@ -295,6 +306,7 @@ impl Nodes {
             }
             node.last_busy = cx.now;
         });
+        self.tend_soon(id);
         if self.get(id).is_some_and(|node| node.jobs.is_empty()) && self.reshuffled.remove(&id) {
             self.changes.status.insert(id);
         }
@@ -307,7 +319,7 @@ impl Nodes {
     }
 
     /// An administrator's reason is not overwritten.
-    pub fn drain_for_fault(&mut self, cx: &mut Context, id: NodeId, text: &str) {
+    fn drain_because(&mut self, cx: &mut Context, id: NodeId, text: &str) {
         if self.get(id).is_none_or(|node| node.drain) {
             return;
         }
@@ -358,6 +370,7 @@ impl Nodes {
         self.expected_until += seconds;
         for node in self.table.nodes.clone() {
             self.annotate(node.id, |node| node.last_busy += seconds);
+            self.shift_upkeep(node.id, seconds);
             if matches!(node.power, Power::PoweringUp | Power::PoweringDown) {
                 self.edit(node.id, |node| node.power_since += seconds);
             }

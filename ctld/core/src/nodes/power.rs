@@ -38,30 +38,41 @@ impl Nodes {
         self.config.power.resume_program.is_some() && self.config.power.suspend_program.is_some()
     }
 
+    fn partitions_of(&self, id: NodeId) -> impl Iterator<Item = &PartitionConfig> {
+        self.partitions.iter().filter(move |partition| partition.nodes.contains(id)).map(|partition| &partition.config)
+    }
+
     /// A node has the longest of each time that its partitions set, or else the cluster's.
+    fn longest(&self, id: NodeId, time: fn(&PartitionConfig) -> Option<u32>, default: u32) -> i64 {
+        self.partitions_of(id).filter_map(time).max().unwrap_or(default).into()
+    }
+
+    pub(super) fn resume_timeout(&self, id: NodeId) -> i64 {
+        self.longest(id, |it| it.resume_timeout_secs, self.config.power.resume_timeout_secs)
+    }
+
     pub fn set_power_timer(&self, cx: &mut Context, id: NodeId) {
         if !self.saves_power() {
             return;
         }
         let Some(node) = self.get(id) else { return };
         let power = &self.config.power;
-        let partitions = self.partitions.iter().filter(|partition| partition.nodes.contains(id));
-        let partitions = partitions.map(|partition| &partition.config);
-        let longest = |time: fn(&PartitionConfig) -> Option<u32>, default: u32| {
-            i64::from(partitions.clone().filter_map(time).max().unwrap_or(default))
-        };
         let time = match node.power {
             Power::Off => None,
-            Power::PoweringUp => {
-                Some(node.power_since + longest(|it| it.resume_timeout_secs, power.resume_timeout_secs))
-            }
+            Power::PoweringUp => Some(node.power_since + self.resume_timeout(id)),
             Power::PoweringDown => {
-                Some(node.power_since + longest(|it| it.suspend_timeout_secs, power.suspend_timeout_secs))
+                Some(node.power_since + self.longest(id, |it| it.suspend_timeout_secs, power.suspend_timeout_secs))
             }
             Power::On if !node.jobs.is_empty() || node.service == Service::Future => None,
+            Power::On if node.reboot.is_some() || node.faulty_cards.iter().any(|card| card.rung.is_under_repair()) => {
+                None
+            }
             Power::On if node.power_down_wanted => Some(cx.now),
             Power::On => {
-                let idle = partitions.filter_map(|it| it.suspend_time_secs).max_by_key(|time| time.unwrap_or(u32::MAX));
+                let idle = self
+                    .partitions_of(id)
+                    .filter_map(|it| it.suspend_time_secs)
+                    .max_by_key(|time| time.unwrap_or(u32::MAX));
                 idle.unwrap_or(power.suspend_time_secs).map(|seconds| node.last_busy + i64::from(seconds))
             }
         };
@@ -87,6 +98,7 @@ impl Nodes {
                     node.service = Service::Down;
                     node.reason = Some(reason);
                 });
+                self.note_node_fault(cx, id, "ResumeTimeout reached");
                 self.set_power(cx, id, Power::Off);
                 self.queue_program(PowerProgram::ResumeFail, id);
                 return Some(PowerEvent::BootFailed);
@@ -123,7 +135,7 @@ impl Nodes {
         self.status_changed(cx, id);
     }
 
-    fn queue_program(&mut self, program: PowerProgram, node: NodeId) {
+    pub(super) fn queue_program(&mut self, program: PowerProgram, node: NodeId) {
         self.power.due.entry(program).or_default().insert(node);
     }
 
@@ -136,7 +148,11 @@ impl Nodes {
 
     pub(super) fn power_down(&mut self, cx: &mut Context, id: NodeId) {
         let clears_marks = self.config.power.idle_on_node_suspend;
+        // It boots when it is next needed.
+        self.drop_reboot_request(id);
+        self.call_off_repairs(cx, id);
         self.edit(id, |node| {
+            node.reboot = None;
             // POWER_DOWN_ASAP drained it only to get here.
             if clears_marks || (node.power_down_wanted && node.reason.is_none()) {
                 node.drain = false;
@@ -170,7 +186,7 @@ impl Nodes {
             let rate = match program {
                 PowerProgram::Resume => self.config.power.resume_rate,
                 PowerProgram::Suspend => self.config.power.suspend_rate,
-                PowerProgram::ResumeFail => 0,
+                PowerProgram::ResumeFail | PowerProgram::Reboot => 0,
             };
             let used = self.power.rates.get(&program).filter(|(when, _)| *when == minute).map_or(0, |&(_, used)| used);
             let allowed = if rate == 0 { usize::MAX } else { rate.saturating_sub(used) as usize };

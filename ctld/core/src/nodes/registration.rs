@@ -8,12 +8,11 @@ use select_tres::NodeId;
 
 use super::Nodes;
 use super::dynamic::DefinitionError;
+use super::reboot::{BOOT_TIME_SLACK_SECONDS, has_obeyed};
 use crate::context::Context;
 use crate::io::{Effect, SessionId};
 use crate::model::{Daemon, Node, Power, Service};
 
-/// A boot time is worked out from the uptime, so it wavers.
-const BOOT_TIME_SLACK_SECONDS: i64 = 30;
 const MOST_REFUSALS_KEPT: usize = 16 << 10;
 
 /// What a registration shows of the time that the node was away.
@@ -25,6 +24,13 @@ pub(crate) struct Arrival {
     pub has_new_spool: bool,
     /// The spool that it has left for a new one, where supervisors may still run.
     pub left_spool: Option<String>,
+}
+
+impl Arrival {
+    /// Whether it has been rebooted or powered up since it last registered.
+    pub fn has_booted(&self) -> bool {
+        self.has_rebooted || self.node.power != Power::On
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -76,7 +82,7 @@ impl Nodes {
         };
         let boots_later = old.is_some_and(|old| daemon.boot_time > old.boot_time + BOOT_TIME_SLACK_SECONDS);
         // A step that still runs shows that only the node's clock was set.
-        let has_rebooted = boots_later && registration.running.is_empty();
+        let has_rebooted = (boots_later || has_obeyed(&node, daemon.boot_time)) && registration.running.is_empty();
         // A spool from before they had ids gets one, and keeps its steps.
         let has_new_spool =
             old.is_some_and(|old| old.spool_id != 0 && daemon.spool_id != 0 && old.spool_id != daemon.spool_id);
@@ -86,9 +92,12 @@ impl Nodes {
             }
             _ => None,
         };
-        self.take_into_service(cx, &node, daemon, has_rebooted);
+        self.take_into_service(cx, &node, daemon, has_rebooted && !node.expects_reboot());
         self.note_heard_drain(node.id, registration.drained);
-        Some(Arrival { node, has_rebooted, has_new_spool, left_spool })
+        let arrival = Arrival { node, has_rebooted, has_new_spool, left_spool };
+        self.follow_reboot(cx, &arrival.node, has_rebooted);
+        self.take_up_repairs(cx, arrival.node.id, arrival.has_booted());
+        Some(arrival)
     }
 
     fn admit(
@@ -160,6 +169,8 @@ impl Nodes {
         let was_off = node.power != Power::On;
         let is_same_daemon = node.daemon.as_ref().is_some_and(|old| old.started == daemon.started);
         let (service, reason) = match node.service {
+            // Only the end of its reboot brings it back.
+            Service::Down if node.reboot.is_some() => (Service::Down, node.reason.clone()),
             Service::Up | Service::Unknown if has_rebooted && !was_off && policy < 2 && !node.drain => {
                 (Service::Down, Some(self.own_reason("Node unexpectedly rebooted", cx.now)))
             }
@@ -169,7 +180,7 @@ impl Nodes {
             // A reconnection is no sign of repair: only a daemon that has started anew is.
             Service::Down if policy < 2 || is_same_daemon => (Service::Down, node.reason.clone()),
             Service::Future if node.dynamic.is_none() => (Service::Future, None),
-            _ if node.drain => (Service::Up, node.reason.clone()),
+            _ if node.drain || node.expects_reboot() => (Service::Up, node.reason.clone()),
             _ => (Service::Up, None),
         };
         if service != node.service || reason != node.reason || was_off || node.daemon.as_ref() != Some(&daemon) {
@@ -185,6 +196,10 @@ impl Nodes {
             self.set_power(cx, node.id, Power::On);
         }
         self.status_changed(cx, node.id);
+    }
+
+    pub(super) fn has_leftovers(&self, id: NodeId) -> bool {
+        self.leftovers.range((id, JobKey::default())..).next().is_some_and(|&(node, _)| node == id)
     }
 
     /// A registration says anew what the node runs.
@@ -205,6 +220,7 @@ impl Nodes {
         if !self.leftovers.remove(&(id, key)) {
             return false;
         }
+        self.tend_soon(id);
         self.changes.status.insert(id);
         let attempts = (id, JobKey { attempt: 0, ..key })..=(id, JobKey { attempt: u32::MAX, ..key });
         self.leftovers.range(attempts).next().is_none()

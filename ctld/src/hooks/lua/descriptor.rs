@@ -72,7 +72,7 @@ impl Descriptor {
             "job_id" => fields::count(draft.job, NO_VAL),
             "min_cpus" if draft.job.is_none() => Datum::Integer(least_cpus(job)),
             "min_cpus" | "max_cpus" | "het_job_offset" | "site_factor" => Datum::Integer(NO_VAL),
-            "core_spec" | "reboot" => Datum::Integer(NO_VAL16),
+            "core_spec" => Datum::Integer(NO_VAL16),
             "bitflags" | "end_time" => Datum::Integer(0),
             "immediate" => Datum::Integer(job.immediate.into()),
             "script" => job.batch.as_ref().map(|batch| batch.script.clone()).into(),

@@ -4,9 +4,12 @@ use std::collections::BTreeMap;
 
 use proto::Time;
 use proto::lease::Terms;
-use trestle_core::{ClosedDevice, Daemon, NodeReason, PartitionEdits, Reservation, ReservationFlags, SavedNode};
+use trestle_core::{
+    ClosedDevice, Daemon, FaultyCard, NodeReason, PartitionEdits, Reboot, RebootRequest, Reservation, ReservationFlags,
+    SavedNode,
+};
 
-use super::words::{PowerWord, ServiceWord};
+use super::words::{NextStateWord, PowerWord, RemedyWord, RungWord, ServiceWord};
 use crate::database::Stores;
 
 mirror!(ReasonRecord of NodeReason { text: String, user: String, uid: u32, time: Time, });
@@ -38,6 +41,21 @@ impl Stores<BTreeMap<u32, ClosedDevice>> for Vec<(u32, ClosedRecord)> {
     }
 }
 
+mirror!(RebootRequestRecord of RebootRequest { next_state: Option<NextStateWord>, drained: bool, });
+
+mirror!(RebootRecord of Reboot { order: u64, since: Time, for_job: bool, });
+
+mirror!(CardRecord of FaultyCard {
+    id: String,
+    fault: String,
+    has_failed: bool,
+    remedy: RemedyWord,
+    rung: RungWord,
+    since: Time,
+    order: u64,
+    story: Vec<String>,
+});
+
 mirror!(NodeRecord of SavedNode {
     name: String,
     edits: Vec<(String, String)>,
@@ -54,6 +72,11 @@ mirror!(NodeRecord of SavedNode {
     reason: Option<ReasonRecord>,
     daemon: Option<DaemonRecord>,
     closed_devices: Vec<(u32, ClosedRecord)>,
+    reboot_request: Option<RebootRequestRecord>,
+    reboot: Option<RebootRecord>,
+    faulty_cards: Vec<CardRecord>,
+    fault_times: Vec<Time>,
+    repair_times: Vec<(String, Time)>,
 });
 
 mirror!(PartitionRecord of PartitionEdits {

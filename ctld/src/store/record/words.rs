@@ -1,8 +1,9 @@
 //! The stored words for states and kinds. An unknown word makes its record unreadable.
 
+use proto::device::Remedy;
 use proto::node::EndCause;
 use proto::{Exit, JobKind, JobState};
-use trestle_core::{Authority, Condition, Hold, Outcome, Power, Service, Stage};
+use trestle_core::{Authority, Condition, Hold, NextState, Outcome, Power, Rung, Service, Stage};
 
 use crate::database::Stores;
 
@@ -36,6 +37,9 @@ words! {
     ConditionWord of Condition { After, AfterAny, AfterOk, AfterNotOk, AfterCorresponding, Singleton }
     OutcomeWord of Outcome { Unfulfilled, Fulfilled, Failed }
     ServiceWord of Service { Unknown, Up, Down, Unresponsive, Future }
+    NextStateWord of NextState { Resume, Down }
+    RemedyWord of Remedy { Wait, Reset, Reboot, Person }
+    RungWord of Rung { Waiting, Emptying, Resetting, Rebooting, Testing, LeftOut, Rechecking }
     PowerWord of Power { On, Off, PoweringUp, PoweringDown }
 }
 
