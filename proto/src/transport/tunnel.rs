@@ -1,10 +1,10 @@
-//! A TCP connection that is carried over a [`Channel`], for `trestle forward`.
+//! A TCP connection that is carried over a [`Channel`], for `trestle forward` and `--x11`.
 //!
 //! Each frame holds some of its bytes, and an empty frame says that no more will come from that side.
 
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::{Shutdown, TcpStream, ToSocketAddrs};
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::time::Duration;
 
 use nix::errno::Errno;
@@ -32,9 +32,11 @@ pub fn connect_to_node(node: &StepNode, timeout: Duration) -> io::Result<TcpStre
 }
 
 /// Carries bytes both ways until each way has ended. A side that is not read holds the other back.
-pub fn carry(channel: Channel, socket: TcpStream) -> Result<()> {
+pub fn carry(channel: Channel, socket: impl Into<OwnedFd>) -> Result<()> {
+    let socket = TcpStream::from(socket.into());
     socket.set_nonblocking(true)?;
-    socket.set_nodelay(true)?;
+    // An X server's socket may be a Unix one, which differs only in lacking this option.
+    let _ = socket.set_nodelay(true);
     let mut tunnel = Tunnel { channel, socket, unwritten: Vec::new(), is_sending: true, is_receiving: true };
     let mut buffer = vec![0; CHUNK];
     loop {
