@@ -5,6 +5,7 @@ mod discovery;
 mod health;
 mod mps;
 mod plugins;
+mod repair;
 pub mod rig;
 mod tuning;
 mod usage;

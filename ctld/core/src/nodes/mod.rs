@@ -3,8 +3,8 @@
 //! It answers whether a node may take work. What the other owners must learn of a change is left in [`NodeChanges`].
 
 mod admin;
-pub(crate) mod contact;
 mod agenda;
+pub(crate) mod contact;
 mod devices;
 mod drains;
 mod dynamic;
