@@ -11,11 +11,11 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use conf::ClientConfig;
-use nix::unistd::{getegid, geteuid};
+use nix::unistd::geteuid;
 use proto::control::{self, Event, JobAction, Verb};
 use proto::transport::{self, Auth, Backoff, Channel, Dialer, Key, Label, Munge, Opening, local};
 use proto::{Code, Refusal, Request, Response, Wire};
-use service::{find_user, short_hostname};
+use service::{Outside, find_user, short_hostname};
 
 use self::contact::Contact;
 use crate::failure::{self, Failure};
@@ -227,7 +227,8 @@ impl Client {
         };
         let mut channel = self.dialer.insert(dialer).connect().map_err(|error| refusal(&error))?;
         transport::fail_when_silent(&channel, self.timeout() * 2).map_err(|error| refusal(&error.into()))?;
-        let opening = Opening::Command { uid: geteuid().as_raw(), gid: getegid().as_raw(), host: short_hostname() };
+        let (uid, gid) = service::own_ids();
+        let opening = Opening::Command { uid, gid, host: short_hostname() };
         channel.queue(&opening).map_err(|error| refusal(&error))?;
         Ok(channel)
     }
@@ -251,7 +252,10 @@ pub(crate) fn dialer(config: &ClientConfig, key: &Path) -> io::Result<Dialer> {
         conf::Auth::Slurm => Auth::Key(Key::from_file(key)?),
         conf::Auth::Munge { socket } => Auth::Munge {
             munge: Munge::load(socket.as_deref())?,
-            controller_uid: find_user(&config.slurm_user).map_or(0, |user| user.uid.as_raw()),
+            controller_uid: match Outside::read() {
+                Some(outside) => outside.controller_uid,
+                None => find_user(&config.slurm_user).map_or(0, |user| user.uid.as_raw()),
+            },
         },
     };
     let addresses = config.controllers.iter().map(|controller| (controller.address.clone(), config.slurmctld_port));
@@ -264,8 +268,12 @@ fn connect_locally(config: &ClientConfig) -> Result<Channel, Refusal> {
         let is_owner = |name: &String| find_user(name).is_ok_and(|user| user.uid.as_raw() == owner);
         owner == 0 || owner == geteuid().as_raw() || is_owner(&config.slurm_user) || is_owner(&config.slurmd_user)
     };
+    // A container shows every other user as nobody, and has only its node's socket.
+    let outside = Outside::read();
+    let is_trusted = |owner| outside.is_some() || is_trusted(owner);
+    let of_host = config.local_sockets().take_while(|_| outside.is_none());
     let mut causes = Vec::new();
-    for path in config.local_sockets() {
+    for path in outside.iter().map(|outside| outside.socket.clone()).chain(of_host) {
         let cause = match local::connect(&path).and_then(|socket| Ok((local::peer(&socket)?.0, socket))) {
             Ok((owner, socket)) if is_trusted(owner) => return Ok(Channel::local(socket, Label::default())),
             Ok((owner, _)) => format!("it is held by uid {owner}, who is not root, SlurmUser or SlurmdUser"),

@@ -91,6 +91,7 @@ fn load(files: Files<'_>, path: &Path) -> Result<Config, Error> {
         topologies: Topologies::read(&mut reader, &client, &mut values, &mut notes)?,
         imex: Imex::read(&mut values)?,
         extras: Extras::read(&mut reader, &client.beside("trestle.toml"))?,
+        pyxis: crate::Pyxis::read(&mut reader, &client, &values, &mut notes)?,
         time_zone: if matches!(files, Files::Disk) { TimeZone::system() } else { TimeZone::UTC },
         notes: Vec::new(),
         files: Vec::new(),

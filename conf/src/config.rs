@@ -46,6 +46,7 @@ pub struct Config {
     pub topologies: Topologies,
     pub imex: Option<Imex>,
     pub extras: Extras,
+    pub pyxis: crate::Pyxis,
     /// This host's, in which reservations repeat. It is UTC for files that are held in memory.
     pub time_zone: TimeZone,
     /// What has no effect, is not supported or looks like a mistake. Daemons log these.

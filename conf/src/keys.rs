@@ -181,7 +181,7 @@ pub const KEYS: &[Key] = &[
     key("NodeFeaturesPlugins", "", Unsupported("features do not change with a reboot")),
     key("OverTimeLimit", "0", Honoured),
     key("PluginDir", "", NO_PLUGINS),
-    key("PlugStackConfig", "", Unsupported("SPANK plugins are not loaded")),
+    key("PlugStackConfig", "", Honoured),
     key("PowerParameters", "", Obsolete),
     key("PowerPlugin", "", Obsolete),
     key("PreemptExemptTime", "00:00:00", Honoured),

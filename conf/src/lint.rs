@@ -31,8 +31,7 @@ impl<'a> Warnings<'a> {
 /// Slurm reads these files whenever they are there.
 pub(crate) fn unread_files(config: &Config, reader: &Reader<'_>, notes: &mut Vec<Note>) {
     let files = [
-        ("plugstack.conf", "SPANK plugins are not loaded"),
-        ("oci.conf", "jobs are not run in containers"),
+        ("oci.conf", "OCI bundles are not run; see --container-image"),
         ("resources.yaml", "there are no hierarchical resources"),
     ];
     for (name, why) in files {

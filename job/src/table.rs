@@ -136,7 +136,11 @@ options {
         .variables(&["*_NETWORK"]).exported("SLURM_NETWORK").for_jobs().longest(NAME_BYTES)
         .update("Network", Started).shown("Network", After("LicensesAlloc"), "(null)")
         .lua("network").rest("network").json("network");
-    common container_image: Option<String> = no_flag().longest(PATH_BYTES);
+    // As typed. The other options of a container travel with the script or the step, and have no fields.
+    common container_image: Option<String> =
+        value("container-image", "IMAGE", "run in this .sqsh file or [USER@][REGISTRY#]IMAGE[:TAG]; as in [pyxis]")
+        .variables(&["PYXIS_CONTAINER_IMAGE"]).for_launch().longest(PATH_BYTES)
+        .shown("ContainerImage", Below("Extra"), "").rest("container_image").json("container_image");
     common service: Option<String> = value("service", "NAME", "keep the script running as a service of this name")
         .only(&[Sbatch]).exported("SLURM_JOB_SERVICE").longest(NAME_BYTES)
         .shown("Service", Below("Extra"), "").lua("service").rest("service");
@@ -298,6 +302,34 @@ flags {
     value("mem-bind", "HOW", "bind tasks to NUMA nodes: local, rank, map_mem:LIST, mask_mem:LIST or none")
         .variables(&["*_MEM_BIND"]).for_launch();
 
+    value("container-mounts", "LIST", "mounts in the container, each SOURCE[:TARGET[:FLAGS]]")
+        .variables(&["PYXIS_CONTAINER_MOUNTS"]).for_launch().rest_as("container_mounts", RestForm::List);
+    value("container-workdir", "DIR", "working directory in the container, in place of the image's")
+        .variables(&["PYXIS_CONTAINER_WORKDIR"]).for_launch().rest("container_workdir");
+    value("container-name", "NAME[:MODE]", "keep, reuse or join a container; auto, create, exec or no_exec")
+        .variables(&["PYXIS_CONTAINER_NAME"]).for_launch().rest("container_name");
+    value("container-save", "FILE", "write the container's files as squashfs after the last task")
+        .variables(&["PYXIS_CONTAINER_SAVE"]).for_launch().rest("container_save");
+    value("container-env", "NAMES", "variables in which the job's value beats the image's")
+        .variables(&["PYXIS_CONTAINER_ENV"]).for_launch().rest_as("container_env", RestForm::List);
+    value("container-unshare", "LIST", "give the container its own net, ipc or uts namespace")
+        .variables(&["PYXIS_CONTAINER_UNSHARE"]).for_launch().rest_as("container_unshare", RestForm::List);
+    flag("container-mount-home", "mount the home directory in the container")
+        .variables(&["PYXIS_CONTAINER_MOUNT_HOME"]).for_launch().rest("container_mount_home");
+    flag("no-container-mount-home", "do not, even if the site does").for_launch();
+    flag("container-remap-root", "appear as root in the container")
+        .variables(&["PYXIS_CONTAINER_REMAP_ROOT"]).for_launch().rest("container_remap_root");
+    flag("no-container-remap-root", "appear as oneself, even if the site remaps").for_launch();
+    flag("container-writable", "let the container's files be changed")
+        .variables(&["PYXIS_CONTAINER_WRITABLE"]).for_launch().rest("container_writable");
+    flag("container-readonly", "keep the container's files from being changed")
+        .variables(&["PYXIS_CONTAINER_READONLY"]).for_launch().rest("container_readonly");
+    flag("container-entrypoint", "run the image's entrypoint before the tasks")
+        .variables(&["PYXIS_CONTAINER_ENTRYPOINT"]).for_launch().rest("container_entrypoint");
+    flag("no-container-entrypoint", "do not, even if the site does").for_launch();
+    flag("container-entrypoint-log", "show what the entrypoint printed")
+        .variables(&["PYXIS_CONTAINER_ENTRYPOINT_LOG"]).for_launch().rest("container_entrypoint_log");
+
     value("wrap", "COMMAND", "run a shell command instead of a script").only(&[Sbatch]);
     flag("W,wait", "wait for the job to end and exit with its status")
         .only(&[Sbatch]).variables(&["SBATCH_WAIT"]).of_the_whole();
@@ -378,10 +410,10 @@ flags {
 
     value("bb", "SPEC", "refused: there are no burst buffers").refused().variables(&["*_BURST_BUFFER"]);
     value("bbf", "FILE", "refused: there are no burst buffers").refused();
-    value("container", "BUNDLE", "refused: OCI bundles are not run; start the container runtime in the job")
+    value("container", "BUNDLE", "refused: OCI bundles are not run; see --container-image")
         .refused().variables(&["*_CONTAINER"]);
-    value("container-id", "ID", "refused: OCI bundles are not run; start the container runtime in the job").refused();
-    value("container-type", "TYPE", "refused: OCI bundles are not run; start the container runtime in the job")
+    value("container-id", "ID", "refused: OCI bundles are not run; see --container-image").refused();
+    value("container-type", "TYPE", "refused: OCI bundles are not run; see --container-image")
         .refused();
     value("uid", "USER", "refused: a job runs as whoever submits it; use sudo -u").refused();
     value("gid", "GROUP", "refused: a job runs with its submitter's group; use sg").refused();

@@ -2,6 +2,7 @@
 
 mod detach;
 pub mod log;
+mod outside;
 mod pid_file;
 pub mod ports;
 mod signals;
@@ -13,6 +14,7 @@ pub use detach::Startup;
 pub use log::Logging;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::unistd::{self, User};
+pub use outside::{Outside, own_ids};
 pub use pid_file::PidFile;
 pub use signals::{Order, Signals};
 

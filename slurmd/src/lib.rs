@@ -5,6 +5,8 @@
 
 mod cgroupfs;
 mod confine;
+mod container;
+mod container_site;
 mod daemon;
 pub mod devices;
 #[cfg(test)]
@@ -21,5 +23,6 @@ mod supervisor;
 mod user;
 
 pub use confine::Constraint;
+pub use container::notes as container_notes;
 pub use daemon::{Daemon, find_node, read_logs, run};
 pub use supervisor::supervise;

@@ -101,6 +101,7 @@ pub struct Settings {
     pub task_epilog: Option<Bytes>,
     pub prolog_timeout_secs: Option<u32>,
     pub epilog_timeout_secs: Option<u32>,
+    pub containers: crate::container_site::ContainerSite,
 }
 
 impl Settings {

@@ -15,6 +15,7 @@ macro_rules! files {
 files! {
     accounting: "cases/accounting",
     batch: "cases/batch",
+    containers: "cases/containers",
     gpu_options_defaults: "cases/gpu-options-defaults",
     gpu_options: "cases/gpu-options",
     gpu_placement_cr_core: "cases/gpu-placement-cr-core",
@@ -55,6 +56,7 @@ files! {
     departures_field_launch: "departures/field-launch",
     departures_field_output: "departures/field-output",
     departures_field_reports: "departures/field-reports",
+    departures_containers: "departures/containers",
     departures_fence: "departures/fence",
     departures_health: "departures/health",
     departures_mps: "departures/mps",

@@ -2,6 +2,7 @@
 
 mod access;
 mod accounting;
+mod containers;
 mod controller;
 mod devices;
 mod fabric;

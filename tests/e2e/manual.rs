@@ -93,9 +93,13 @@ fn run_page(examples: &[String]) {
         .conf(CLUSTER)
         .file("gres.conf", "NodeName=g[1-2] Name=gpu Type=a100 File=@DEV@/nvidia[0-3]")
         .file("trestle.toml", "[gpu]\nallow_power_cap = true")
+        .file("enroot.conf", "ENROOT_CACHE_PATH @ROOT@/work\nENROOT_DATA_PATH @ROOT@/work")
         .accounting()
         .start();
     cluster.out(SETTING);
+    if examples.iter().any(|example| example.contains("--container-image")) {
+        cluster.out(". $LAB/images.sh; rootfs; cp python root/bin; sqsh train.sqsh");
+    }
     for example in examples {
         let is_script = example.starts_with("#!");
         cluster.write("work/example", &format!("{example}\n"));
@@ -110,10 +114,16 @@ fn the_commands_and_scripts_run() {
     let has_its_needs = |code: &String| {
         (!code.contains("pmix") || have_program("ompi_info")) && (!code.contains("jq ") || have_program("jq"))
     };
+    let can_contain = |code: &String| !code.contains("--container-image") || crate::containers::can_run();
     let mut count = 0;
     for page in pages() {
-        let examples: Vec<String> =
-            blocks(&page).into_iter().map(|(_, code)| code).filter(is_runnable).filter(has_its_needs).collect();
+        let examples: Vec<String> = blocks(&page)
+            .into_iter()
+            .map(|(_, code)| code)
+            .filter(is_runnable)
+            .filter(has_its_needs)
+            .filter(can_contain)
+            .collect();
         count += examples.len();
         if !examples.is_empty() {
             run_page(&examples);

@@ -1,7 +1,8 @@
 //! Runs the files of tests/lab/cases and tests/lab/departures.
 //!
 //! A file starts with `layout: NAME` and perhaps `accounting: yes`. Each case is `=== NAME`, a bash script, `---`, and
-//! what the script prints. The cases of a file share a cluster; each gets an empty queue and an empty folder.
+//! what the script prints. The cases of a file share a cluster; each gets an empty queue and an empty folder. A line
+//! `needs: root PROGRAM...` at the start skips the file where one of those is missing.
 
 use std::fs;
 
@@ -64,6 +65,10 @@ pub fn run_file(name: &str) {
     let has_file = |name: &str| repository(&format!("tests/lab/layouts/{layout}/{name}")).exists();
     let needs_root = has_file("cgroup.conf") || has_file("job_container.conf");
     if cases.is_empty() || (needs_root && !have_root()) {
+        return;
+    }
+    let has = |need| if need == "root" { have_root() } else { have_program(need) };
+    if !setting("needs").unwrap_or_default().split_whitespace().all(has) {
         return;
     }
     let builder = Cluster::builder().layout(layout);

@@ -1,7 +1,6 @@
 //! sacct: jobs and steps, past and present.
 
 use itertools::Itertools;
-use nix::unistd::getuid;
 use proto::accounting::{JobQuery, JobRecord, Reply, Request, Row};
 use proto::{JobState, Time};
 
@@ -95,8 +94,8 @@ fn run(args: &Args) -> Outcome {
     }
     let notation = Notation::of(args)?;
     let mut query = filters(args).query(notation.clock.now())?;
-    if !args.has("allusers") && query.uids.is_empty() && query.jobs.is_empty() && !getuid().is_root() {
-        query.uids.push(getuid().as_raw());
+    if !args.has("allusers") && query.uids.is_empty() && query.jobs.is_empty() && service::own_ids().0 != 0 {
+        query.uids.push(service::own_ids().0);
     }
     let fields = table::choose(FIELDS, &format(args))?;
     let postprocess = Postprocess::of(args, &query)?;

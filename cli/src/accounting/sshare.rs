@@ -94,7 +94,7 @@ fn run(args: &Args) -> Outcome {
     let mut users = args.list("users");
     let mut uids: Vec<u32> = users.iter().filter_map(|name| uid_of(name).ok()).collect();
     if users.is_empty() && !args.has("all") {
-        uids.push(nix::unistd::getuid().as_raw());
+        uids.push(service::own_ids().0);
     }
     users.extend(uids.into_iter().flat_map(|uid| [uid.to_string(), user_name(uid)]));
     let syntax = Syntax::of(args)?;

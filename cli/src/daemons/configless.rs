@@ -19,8 +19,15 @@ const USUAL_KEY: &str = "/etc/slurm/slurm.key";
 const USUAL_CACHE: &str = "/run/slurm/conf";
 const TIMEOUT: Duration = Duration::from_secs(10);
 /// Files that are read just because they are there, so a copy must go when the original has.
-const OPTIONAL_FILES: [&str; 6] =
-    ["cgroup.conf", "gres.conf", "job_container.conf", "topology.conf", "topology.yaml", "trestle.toml"];
+const OPTIONAL_FILES: [&str; 7] = [
+    "cgroup.conf",
+    "gres.conf",
+    "job_container.conf",
+    "plugstack.conf",
+    "topology.conf",
+    "topology.yaml",
+    "trestle.toml",
+];
 
 pub(super) const OPTIONS: &[Opt] = &[
     Opt::value("conf-server", "HOST[:PORT],...", "fetch the configuration from the controller"),

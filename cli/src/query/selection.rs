@@ -32,7 +32,7 @@ pub(super) fn uid(user: &str) -> Option<u32> {
 }
 
 pub(super) fn own_uid() -> u32 {
-    nix::unistd::geteuid().as_raw()
+    service::own_ids().0
 }
 
 #[cfg(test)]

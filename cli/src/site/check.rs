@@ -28,7 +28,8 @@ impl Check {
         let path = if path.is_dir() { path.join("slurm.conf") } else { path };
         let config = Config::load_from(&path).map_err(Failure::error)?;
         config.extras.http.check_tls().map_err(Failure::error)?;
-        let notes: String = config.notes.iter().map(|note| format!("{note}\n")).collect();
+        let of_containers = slurmd::container_notes(&config);
+        let notes: String = config.notes.iter().chain(&of_containers).map(|note| format!("{note}\n")).collect();
         let gpus: u128 = config.nodes.iter().map(|node| u128::from(node.gres_count("gpu"))).sum();
         print(format!("{notes}{} nodes, {gpus} GPUs, {} partitions\n", config.nodes.len(), config.partitions.len()))?;
         Ok(0)

@@ -28,6 +28,7 @@ pub(super) fn client(chosen: &Chosen) -> Result<Client, Failure> {
 /// `name` is the job's unless an option gives one.
 pub(super) fn submission(chosen: &Chosen, kind: JobKind, name: &str) -> Result<Submission, Failure> {
     chosen.read("mem-bind", gres::task_bind::MemBind::parse)?;
+    super::container::read(chosen, "/".as_ref())?;
     Ok(Submission {
         request_id: request::request_id()?,
         kind,

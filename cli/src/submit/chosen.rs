@@ -6,7 +6,7 @@ use std::fmt::Display;
 use job::Support;
 use proto::Bytes;
 
-use super::{table, values};
+use super::{container_variables, table, values};
 use crate::command::Command;
 use crate::failure::{self, Failure};
 use crate::options::{Args, Given, Takes};
@@ -89,6 +89,9 @@ impl Chosen {
                 _ => Some(text),
             };
             choices.push(Choice { given: Given { name, value }, source: Source::Variable(variable) });
+        }
+        for (variable, given) in command.submits.into_iter().flat_map(|it| container_variables::given(it, lookup)) {
+            choices.push(Choice { given, source: Source::Variable(variable) });
         }
         for given in args.iter() {
             choices.push(Choice { given: given.clone(), source: Source::CommandLine });

@@ -48,6 +48,7 @@ const OF_A_JOB: &[&str] = &[
     "RESTART_COUNT",
     "SHARDS_",
     "SOCKETS_PER_NODE",
+    "SPANK__SLURM_SPANK_OPTION_pyxis_",
     "SRUN_COMM_",
     "STEP",
     "SUBMIT_",
@@ -163,6 +164,7 @@ fn split_items(mut spec: &[u8]) -> Vec<Vec<u8>> {
 
 /// Sets the variables by which a job's options reach the sruns inside it.
 pub(super) fn pass_to_steps(chosen: &Chosen, variables: &mut Environment) {
+    super::container::pass_to_steps(chosen, variables);
     // Only the names go on: the values are in the job's environment, where its script may change them.
     if let Some(spec) = chosen.value("export") {
         let items = split_items(spec.as_bytes());

@@ -3,6 +3,8 @@
 mod allocate;
 mod choices;
 mod chosen;
+mod container;
+mod container_variables;
 mod environment;
 mod files;
 mod het;

@@ -11,7 +11,7 @@ use proto::{Batch, Bytes, JobId, JobKind, JobOptions, Submission};
 use super::chosen::Chosen;
 use super::jobs::failed;
 use super::watch::{News, Watch};
-use super::{allocate, choices, environment, files, het, request, script, values, wait};
+use super::{allocate, choices, container, environment, files, het, request, script, values, wait};
 use crate::client::Client;
 use crate::command::{Command, Outcome, print};
 use crate::failure::{self, Failure};
@@ -162,6 +162,11 @@ pub(super) fn name_files(options: &mut JobOptions, chosen: &Chosen) {
 fn batch(chosen: &Chosen, client: &Client, script: Vec<u8>, arguments: Vec<Bytes>) -> Result<Batch, Failure> {
     let mut exported = environment::export(chosen, environment::for_new_job())?;
     environment::pass_to_steps(chosen, &mut exported.variables);
+    let container = container::of_script(chosen, &request::current_dir()?)?;
+    if let Some(container) = &container {
+        let work_dir = request::work_dir(chosen, &request::current_dir()?);
+        container::pass_from_script(container, &work_dir, &mut exported.variables);
+    }
     Ok(Batch {
         script: script.into(),
         arguments,
@@ -171,7 +176,7 @@ fn batch(chosen: &Chosen, client: &Client, script: Vec<u8>, arguments: Vec<Bytes
         limits: environment::limits(chosen, client.config())?,
         append: chosen.read("open-mode", values::open_mode)?,
         sample_seconds: chosen.read("acctg-freq", values::sample_seconds)?.flatten(),
-        container: None,
+        container,
     })
 }
 
@@ -201,7 +206,10 @@ fn wait_for_end(client: &mut Client, job: JobId) -> Outcome {
 /// This runs in the controller, so nothing is taken from the process: no variable, no folder and no file.
 pub(crate) fn described(words: Vec<String>, mut batch: Batch) -> Result<Submission, Failure> {
     let args = COMMAND.grammar().parse(words.iter().map(Into::into).collect())?;
-    let mut chosen = Chosen::gather_from(&COMMAND, Vec::new(), &args, &|_| None);
+    let mut variables = proto::Environment::default();
+    batch.environment.iter().for_each(|entry| variables.add(entry));
+    let of_pyxis = |name: &str| if name.starts_with("PYXIS_") { variables.get(name).map(Into::into) } else { None };
+    let mut chosen = Chosen::gather_from(&COMMAND, Vec::new(), &args, &of_pyxis);
     chosen.settle(&COMMAND)?;
     let names_a_file = |option: &str| chosen.text(option).is_some_and(|hosts| hosts.contains('/'));
     if chosen.has("nodefile") || names_a_file("nodelist") || names_a_file("exclude") {
@@ -214,6 +222,7 @@ pub(crate) fn described(words: Vec<String>, mut batch: Batch) -> Result<Submissi
     name_files(&mut options, &chosen);
     batch.script = script::clean(&batch.script)?.into();
     batch.append = chosen.read("open-mode", values::open_mode)?;
+    container::describe(&chosen, folder, &mut batch)?;
     Ok(Submission {
         request_id: request::request_id()?,
         kind: JobKind::Batch,

@@ -45,6 +45,7 @@ fn each_key_that_is_honoured_is_read() {
         include_str!("../build.rs"),
         include_str!("../logins.rs"),
         include_str!("../mcs.rs"),
+        include_str!("../pyxis.rs"),
         include_str!("../imex.rs"),
         include_str!("../topologies.rs"),
     ]

@@ -32,6 +32,12 @@ pub(super) async fn prepare(
 ) -> Result<(Box<Submission>, Option<Arc<Payload>>), Refusal> {
     let config = server.hub.config();
     check_limits(&config, &submission, size)?;
+    let has_container = submission.options.container_image.is_some()
+        || submission.batch.as_ref().is_some_and(|batch| batch.container.is_some());
+    if has_container && submission.kind != proto::JobKind::Run && !config.pyxis.sbatch_support {
+        return Err(Refusal::new("Requested operation not supported on this system")
+            .note("plugstack.conf has sbatch_support=0; give the container's options to srun"));
+    }
     if config.hooks.job_submit_lua.is_some() {
         let mut components = std::mem::take(&mut submission.components);
         submission = server.script.submit(&server.hub, &user.script, caller, submission, messages).await?;

@@ -203,6 +203,7 @@ impl Host {
             }
         }
         self.remove_private_folders(job);
+        crate::container::job_scope::remove_all(&self.spool.journal(StepKey { job, ..StepKey::default() }), job);
         self.spool.remove_job(job);
     }
 
@@ -269,5 +270,6 @@ fn settings(config: &Config, node: &NodeConfig) -> Settings {
         task_epilog: config.hooks.task_epilog.clone().map(Into::into),
         prolog_timeout_secs: config.hooks.prolog_timeout_secs,
         epilog_timeout_secs: config.hooks.epilog_timeout_secs,
+        containers: crate::container_site::ContainerSite::new(config, node),
     }
 }

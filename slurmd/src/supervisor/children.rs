@@ -48,6 +48,8 @@ pub enum Helper {
     Prober,
     /// Carries a connection of `trestle forward`.
     Tunnel,
+    /// Builds the container, and holds its namespaces.
+    Container,
 }
 
 /// A child that has been collected.

@@ -22,6 +22,7 @@ enum Source {
     Input,
     Mpi,
     Prober,
+    Container,
     Children,
 }
 
@@ -44,6 +45,11 @@ pub fn serve_until(step: &mut Step, deadline: Option<Instant>, done: impl Fn(&St
                 Source::Input => {}
                 Source::Mpi => step.hear_mpi(),
                 Source::Prober => step.replica.hear_prober(&step.plan, &mut step.children, &mut step.daemon),
+                Source::Container => {
+                    if let Some(progress) = step.container.hear() {
+                        step.clients.tell_launcher(&FromStep::Notice(progress));
+                    }
+                }
                 Source::Children => step.reap(),
             }
         }
@@ -72,6 +78,7 @@ fn wait(step: &Step, deadline: Option<Instant>) -> Vec<Source> {
         watched.push((Source::Mpi, channel.as_fd(), channel.interest()));
     }
     watched.extend(step.replica.source().map(|pipe| (Source::Prober, pipe, readable)));
+    watched.extend(step.container.socket.iter().map(|socket| (Source::Container, socket.as_fd(), readable)));
     watched.push((Source::Children, step.children.as_fd(), readable));
 
     let mut polled: Vec<PollFd> = watched.iter().map(|&(_, file, events)| PollFd::new(file, events)).collect();

@@ -36,6 +36,7 @@ pub(super) fn run(mut step: Step, mut journal: Journal) {
     }
     step.signals.stop_killing();
     serve_while_user_may_delay(&mut step, |step| step.children.has_helper(Helper::Epilog));
+    stages.release(&mut step);
     kill_leftovers(&mut step);
     stages.undo(&mut step);
     serve_while_user_may_delay(&mut step, |step| step.clients.backlog() > 0);
@@ -88,6 +89,7 @@ fn launch_of_batch(plan: &Plan) -> Option<Launch> {
         stderr: stream::Output::File(batch.stderr.as_ref().unwrap_or(&batch.stdout).clone()),
         append: payload.append,
         sample_seconds: payload.sample_seconds,
+        container: payload.container.clone(),
         ..Launch::default()
     })
 }

@@ -36,10 +36,7 @@ pub fn run(plan: &Plan, launch: &Launch, rank: u32, arguments: &[Bytes], environ
         let path = files::path_of(plan, launch, &copy.path, rank);
         return files::receive(copy, path, io::stdin().lock()).inspect_err(|error| complain(error)).is_err().into();
     }
-    if let Err(error) = complete_environment(plan, launch, environment) {
-        complain(error);
-        return 1;
-    }
+    make_tmpdir(environment);
     let program = find_program(arguments.first().map(Bytes::as_os_str).unwrap_or_default(), environment);
     apply_limits(plan, &launch.limits);
     // A process that the daemon forked while it wrote the script keeps that open for writing until its own exec.
@@ -70,7 +67,7 @@ pub fn run_epilogs(plan: &Plan, launch: &Launch, environment: &Environment) {
     }
 }
 
-fn complete_environment(plan: &Plan, launch: &Launch, environment: &mut Environment) -> Result<(), PrologError> {
+pub fn complete_environment(plan: &Plan, launch: &Launch, environment: &mut Environment) -> Result<(), PrologError> {
     if plan.start.batch.as_ref().is_some_and(|batch| batch.payload.login_environment) {
         let own = std::mem::replace(environment, login_environment(plan));
         environment.overlay(&own);
@@ -79,7 +76,6 @@ fn complete_environment(plan: &Plan, launch: &Launch, environment: &mut Environm
     for program in plan.settings.task_prolog.iter().chain(&launch.task_prolog) {
         prolog(plan, program, environment)?;
     }
-    make_tmpdir(environment);
     Ok(())
 }
 
@@ -136,7 +132,7 @@ fn interpreter_of(script: &Path) -> Option<String> {
 }
 
 #[derive(Debug, thiserror::Error)]
-enum PrologError {
+pub enum PrologError {
     #[error("TaskProlog failed: {}: {}", .0.lossy(), describe(.1))]
     NotRun(Bytes, io::Error),
     #[error("TaskProlog failed status={0}")]

@@ -43,6 +43,7 @@ pub struct Step {
     pub children: Children,
     pub streams: Streams,
     pub mpi: MpiLink,
+    pub container: crate::container::Link,
     pub lease: LeaseTimer,
     pub meter: Meter,
     pub replica: Replica,
@@ -79,6 +80,7 @@ impl Step {
             children: Children::new()?,
             streams: Streams::default(),
             mpi: MpiLink::default(),
+            container: Default::default(),
             lease,
             meter: Meter::default(),
             replica: Replica::default(),
@@ -433,6 +435,8 @@ impl Step {
             had_notice: self.had_notice,
             usage: self.meter.total(),
             first_failure: self.first_failure,
+            image_digest: self.container.digest.take(),
+            cached_images: self.container.cached_images.take(),
             ..StepEnd::default()
         };
         if let Some(failure) = self.failure.take() {

@@ -155,6 +155,11 @@ impl<'a> Session<'a> {
             FromStep::Exited { rank, exit, core_dumped, out_of_memory } => {
                 self.on_exit(node, whole(rank), &TaskEnd { exit, core_dumped, out_of_memory });
             }
+            // It comes after the node's tasks if their container could not be saved.
+            FromStep::Failed(cause) if self.links[place].node.ranks.iter().all(|&rank| self.exits.has_ended(rank)) => {
+                self.printer.say(format_args!("error: StepId={step} failed on node {node}: {cause}"));
+                self.exits.fail(1);
+            }
             FromStep::Failed(cause) => {
                 let what = if self.rules.attached { "Attach to" } else { "Task launch for" };
                 self.printer.say(format_args!("error: {what} StepId={step} failed on node {node}: {cause}"));

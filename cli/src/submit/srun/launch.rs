@@ -20,7 +20,7 @@ use crate::failure::{self, Failure};
 use crate::submit::chosen::Chosen;
 use crate::submit::relay::{self, Audience, Feed, Interrupt, Printer, Relay, Rules};
 use crate::submit::step::{self, Waiting};
-use crate::submit::{environment, request, sbcast, values};
+use crate::submit::{container, environment, request, sbcast, values};
 
 pub struct Plan {
     launch: Launch,
@@ -86,8 +86,10 @@ impl Plan {
         }
         let mut arguments: Vec<Bytes> = words.iter().cloned().map(Bytes::from).collect();
         let program = &words[0];
+        let container = container::of_step(chosen, &request::current_dir()?)?;
         // With --export=NONE the tasks have no PATH to find the program by.
         if variables.get("PATH").is_none()
+            && container.is_none()
             && let Some(path) = environment::search_path(program, 0o111)
         {
             arguments[0] = path.into();
@@ -110,6 +112,7 @@ impl Plan {
             task_epilog: task_hook(chosen, "task-epilog"),
             sample_seconds: chosen.read("acctg-freq", values::sample_seconds)?.flatten(),
             silence_seconds: Some(silence_limit(config).as_secs()),
+            container,
             ..Launch::default()
         };
         routes.tell_nodes(&mut launch);

@@ -9,7 +9,7 @@ use job::{JobOption, OPTIONS, Reader, Support};
 use super::variables;
 use crate::options::{Opt, Takes};
 use crate::submit::chosen::Chosen;
-use crate::submit::{COMMANDS, sattach, sbcast};
+use crate::submit::{COMMANDS, container_variables, sattach, sbcast};
 
 const HEADING: &str = "| Option | Commands | Variables | `scontrol update` | Meaning |\n|---|---|---|---|---|\n";
 
@@ -92,6 +92,8 @@ fn every_variable_sets_an_option_of_its_command() {
             read.push(variable);
         }
     }
+    let of_containers = container_variables::given(job::Command::Sbatch, &|_| Some("1".into()));
+    read.extend(of_containers.into_iter().map(|(variable, _)| variable));
     for variable in OPTIONS.iter().flat_map(|option| option.variables) {
         assert!(read.iter().any(|name| name.ends_with(variable.trim_start_matches('*'))), "nothing reads {variable}");
     }

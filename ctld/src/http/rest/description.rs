@@ -197,6 +197,10 @@ pub(super) fn options(mut job: Map<String, Value>) -> Result<Vec<String>, Proble
         match (form, text.as_str()) {
             (Flag, "1") => words.push(format!("--{flag}")),
             (Flag, _) if flag == "requeue" => words.push("--no-requeue".to_owned()),
+            (Flag, _) if flag == "container-writable" => words.push("--container-readonly".to_owned()),
+            (Flag, _) if ["container-mount-home", "container-remap-root", "container-entrypoint"].contains(&flag) => {
+                words.push(format!("--no-{flag}"));
+            }
             (Flag, _) | (_, "") => {}
             _ => words.push(format!("--{flag}={text}")),
         }

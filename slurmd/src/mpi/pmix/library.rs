@@ -186,9 +186,7 @@ impl Library {
     }
 
     /// Admits a rank of this process's own user, and gives the variables by which it finds the server.
-    pub fn add_client(&self, client: &Proc) -> Result<Vec<Vec<u8>>, Error> {
-        let uid = nix::unistd::geteuid().as_raw();
-        let gid = nix::unistd::getegid().as_raw();
+    pub fn add_client(&self, client: &Proc, (uid, gid): (u32, u32)) -> Result<Vec<Vec<u8>>, Error> {
         // SAFETY: without a callback the call blocks until it has done with its arguments.
         let status = unsafe { (self.register_client)(client, uid, gid, ptr::null_mut(), None, ptr::null_mut()) };
         self.check("PMIx_server_register_client", status)?;

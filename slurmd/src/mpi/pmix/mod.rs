@@ -46,8 +46,8 @@ enum Direct {
     Answer { id: u32, status: Status, data: Bytes },
 }
 
-/// Serves until the supervisor closes its socket.
-pub fn serve(plan: &Plan, world: World, socket: UnixStream) -> transport::Result<()> {
+/// Serves until the supervisor closes its socket. `ids` are the user and group that the tasks will say they are.
+pub fn serve(plan: &Plan, world: World, ids: (u32, u32), socket: UnixStream) -> transport::Result<()> {
     let supervisor = Channel::plain(socket.try_clone()?);
     let mut incoming = Channel::plain(socket);
     *lock() = Some(Server {
@@ -59,7 +59,7 @@ pub fn serve(plan: &Plan, world: World, socket: UnixStream) -> transport::Result
         next_fetch: 0,
     });
     let namespace = format!("slurm.pmix.{}", world.name);
-    let started = Library::load().and_then(|library| Ok((start(&library, plan, &world, &namespace)?, library)));
+    let started = Library::load().and_then(|library| Ok((start(&library, plan, &world, &namespace, ids)?, library)));
     let library = match started {
         Ok((variables, library)) => {
             tell(|_| FromServer::Ready(variables));
@@ -105,7 +105,13 @@ pub fn serve(plan: &Plan, world: World, socket: UnixStream) -> transport::Result
 }
 
 /// Gives the variables of each of this node's tasks.
-fn start(library: &Library, plan: &Plan, world: &World, namespace: &str) -> Result<Vec<Vec<Bytes>>, Error> {
+fn start(
+    library: &Library,
+    plan: &Plan,
+    world: &World,
+    namespace: &str,
+    ids: (u32, u32),
+) -> Result<Vec<Vec<Bytes>>, Error> {
     let folder = || Value::Text(plan.folder.lossy().into_owned());
     let hosts = host_names(world);
     let host = hosts.get(world.here as usize).ok_or(Error::NodeNotInStep)?;
@@ -124,7 +130,7 @@ fn start(library: &Library, plan: &Plan, world: &World, namespace: &str) -> Resu
     let transports = if plan.settings.shares_host { &["vader", "sm"][..] } else { &[] };
     let apart = transports.iter().map(|name| format!("OMPI_MCA_btl_{name}_backing_directory={}", plan.folder.lossy()));
     let admit = |&rank| {
-        let variables = library.add_client(&Proc::new(namespace, rank))?;
+        let variables = library.add_client(&Proc::new(namespace, rank), ids)?;
         Ok(variables.into_iter().map(Bytes::from).chain(apart.clone().map(Bytes::from)).collect())
     };
     world.local_ranks().iter().map(admit).collect()

@@ -1,5 +1,6 @@
 //! Starting a step's tasks, as a list of [`Stage`]s.
 
+mod container;
 mod mpi;
 mod placement;
 mod port;
@@ -13,6 +14,7 @@ use proto::stream::Launch;
 use self::stage::{Stage, TaskSetup};
 use super::children::Helper;
 use super::events::serve_until;
+use super::fork::complain;
 use super::step::Step;
 use super::{environment, program};
 use crate::journal::{Entry, Journal};
@@ -32,9 +34,10 @@ impl Stages {
             Box::new(placement::Namespaces),
             Box::new(placement::User),
             Box::new(streams::Streams::default()),
+            // PMIx must know whom the tasks will appear as.
+            Box::new(container::Container::default()),
             Box::new(mpi::Mpi),
             Box::new(port::Port),
-            // The last stage decides where the program runs. A container's stage would take this one's place.
             Box::new(placement::Host),
         ];
         Self { stages, tasks: Vec::new() }
@@ -69,7 +72,10 @@ impl Stages {
             let name = task.arguments.first().cloned().unwrap_or_default();
             let pid = step.children.start_task(task.rank, name, || {
                 enter(&self.stages, &plan, launch, task)?;
-                Ok(program::run(&plan, launch, task.rank, &task.arguments, &mut task.environment))
+                Ok(run(&self.stages, &plan, launch, task).unwrap_or_else(|failure| {
+                    complain(failure);
+                    1
+                }))
             })?;
             if task.has_terminal {
                 let _ = journal.add(&Entry::Session(pid));
@@ -96,6 +102,10 @@ impl Stages {
         });
     }
 
+    pub fn release(&mut self, step: &mut Step) {
+        self.stages.iter_mut().for_each(|stage| stage.release(step));
+    }
+
     pub fn undo(&mut self, step: &mut Step) {
         for stage in self.stages.iter_mut().rev() {
             stage.undo(step);
@@ -105,4 +115,14 @@ impl Stages {
 
 fn enter(stages: &[Box<dyn Stage>], plan: &Plan, launch: &Launch, task: &mut TaskSetup) -> Result<(), Failure> {
     stages.iter().try_for_each(|stage| stage.enter(plan, launch, task))
+}
+
+/// Becomes the task's program, or gives an exit status. Prologs name files of the host, so they run before a container.
+fn run(stages: &[Box<dyn Stage>], plan: &Plan, launch: &Launch, task: &mut TaskSetup) -> Result<u8, Failure> {
+    if launch.copy.is_none() {
+        let completed = program::complete_environment(plan, launch, &mut task.environment);
+        completed.map_err(|error| Failure::Launch(error.to_string()))?;
+    }
+    stages.iter().try_for_each(|stage| stage.before_exec(plan, launch, task))?;
+    Ok(program::run(plan, launch, task.rank, &task.arguments, &mut task.environment))
 }

@@ -31,17 +31,18 @@ impl Stage for Mpi {
                     task.pmi_socket = Some(of_task.into());
                 }
             }
-            stream::Mpi::Pmix => {
-                DirBuilder::new().mode(0o700).create(plan.folder.as_path())?;
-                plan.user.chown(File::open(plan.folder.as_path())?);
-            }
+            // A container has had it made already, to mount it.
+            stream::Mpi::Pmix if launch.container.is_some() => {}
+            stream::Mpi::Pmix => make_pmix_folder(plan)?,
         }
         let (ours, theirs) = UnixStream::pair()?;
         let kept: Vec<RawFd> = served.iter().chain([&theirs]).map(AsRawFd::as_raw_fd).collect();
+        let ids = if step.container.is_remapped { (0, 0) } else { (plan.user.uid, plan.user.gid) };
         let serve = || {
             let world = World::new(plan, launch);
             let is_pmix = launch.mpi == stream::Mpi::Pmix;
-            let outcome = if is_pmix { pmix::serve(plan, world, theirs) } else { pmi::serve(world, theirs, served) };
+            let outcome =
+                if is_pmix { pmix::serve(plan, world, ids, theirs) } else { pmi::serve(world, theirs, served) };
             Ok(outcome.is_err().into())
         };
         step.children.start_helper_as(&plan.user, Helper::Mpi, &kept, serve)?;
@@ -73,4 +74,10 @@ impl Stage for Mpi {
     fn undo(&mut self, step: &mut Step) {
         step.mpi.close();
     }
+}
+
+pub fn make_pmix_folder(plan: &Plan) -> std::io::Result<()> {
+    DirBuilder::new().mode(0o700).create(plan.folder.as_path())?;
+    plan.user.chown(File::open(plan.folder.as_path())?);
+    Ok(())
 }

@@ -114,7 +114,14 @@ impl Stage for Host {
         }
         let mut folder = launch.work_dir.as_path();
         if let Err(errno) = chdir(folder) {
-            complain(format_args!("couldn't chdir to `{}': {}: going to /tmp instead", folder.display(), errno.desc()));
+            // In a container only the prologs start here.
+            if launch.container.as_ref().is_none_or(|container| container.of_the_job) {
+                complain(format_args!(
+                    "couldn't chdir to `{}': {}: going to /tmp instead",
+                    folder.display(),
+                    errno.desc()
+                ));
+            }
             folder = "/tmp".as_ref();
             let _ = chdir(folder);
         }

@@ -35,6 +35,14 @@ pub trait Stage {
         Ok(())
     }
 
+    /// In the task's own process, after its prologs. Its epilogs do not pass through here.
+    fn before_exec(&self, _plan: &Plan, _launch: &Launch, _task: &mut TaskSetup) -> Result<(), Failure> {
+        Ok(())
+    }
+
+    /// In the supervisor, after the epilogs and before whatever is left is killed.
+    fn release(&mut self, _step: &mut Step) {}
+
     /// In the supervisor, the last stage first, once no process of the step is left. It is called whether or not the
     /// stage was prepared. What must be undone even after a supervisor is killed is also in `daemon::watch`.
     fn undo(&mut self, _step: &mut Step) {}
