@@ -69,19 +69,10 @@ fn a_full_disk_evicts_what_is_unused_and_else_is_named() {
 #[test]
 fn an_interrupted_pull_leaves_nothing_and_dockers_own_images_are_taken() {
     let Some(rig) = Rig::prepare("http") else { return };
-    rig.cluster.write(
-        "bin/docker",
-        "#!/bin/bash
-        [ $1 = image ] && exec printf 'sha256:%064d\n' 7
-        [ -e saved ] || { touch $3 saving; exec sleep 300; }
-        tar -C saved -cf $3 .",
-    );
+    rig.stand_in_for_docker();
     let interrupt = "trestle image prefetch dockerd://tool & await test -e saving; half_written | wc -l
         kill $!; wait $! || echo $?; half_written";
     assert_eq!(rig.out(interrupt), "1\n143");
-    let import = r#"root files held; mkdir saved; tar -C files -cf saved/1.tar .; ln -s 1.tar saved/2.tar
-        echo '[{"Config": "c.json", "Layers": ["1.tar", "2.tar"]}]' >saved/manifest.json
-        echo '{"config": {"Env": ["A=b"]}}' >saved/c.json
-        enroot import dockerd://tool; unsquashfs -cat tool.sqsh name etc/environment"#;
-    assert_eq!(rig.out(import), "held\nA=b");
+    let import = "held_by_docker held; enroot import dockerd://tool; unsquashfs -cat tool.sqsh name etc/environment";
+    assert_eq!(rig.out(import), "held\nPATH=/bin");
 }

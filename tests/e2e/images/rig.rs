@@ -45,8 +45,19 @@ impl Rig {
         Some(Self { cluster })
     }
 
+    /// Its `save` writes its pid in `saving`, and hangs until `held_by_docker` has made the image.
+    pub fn stand_in_for_docker(&self) {
+        let script = "#!/bin/bash
+            cd @ROOT@/work
+            [ $1 = image ] && exec printf 'sha256:%064d' 7
+            touch $3; echo $$ >pid; mv pid saving
+            until [ -e saved ]; do sleep 0.05; done
+            tar -C saved -cf $3 .";
+        self.cluster.write("bin/docker", script);
+    }
+
     /// A script that has the functions of rig.sh, and its own folder for a home.
-    pub fn script(script: &str) -> String {
+    fn script(script: &str) -> String {
         let functions = std::fs::read_to_string(repository("tests/e2e/images/rig.sh")).unwrap();
         format!("{functions}\nset -e; unset XDG_CONFIG_HOME SSL_CERT_FILE CURL_CA_BUNDLE; export HOME=$PWD\n{script}")
     }

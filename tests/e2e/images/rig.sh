@@ -36,6 +36,17 @@ push() (
     digest manifest
 )
 
+# held_by_docker TEXT: the folder `saved`, as `docker save` would write an image with the text in /name.
+held_by_docker() {
+    root files "$1"
+    mkdir parts
+    tar -C files -cf parts/1.tar .
+    ln -s 1.tar parts/2.tar
+    echo '[{"Config": "config", "Layers": ["1.tar", "2.tar"]}]' >parts/manifest.json
+    echo '{"config": {"Env": ["PATH=/bin"]}}' >parts/config
+    mv parts saved
+}
+
 log_in() { mkdir -p ~/.config/enroot && echo "machine 127.0.0.1 login ann password $1" >~/.config/enroot/.credentials; }
 
 # asked METHOD PART: how many such requests the registry has granted to Trestle.
