@@ -34,6 +34,10 @@ impl Configuration {
     pub fn write_into(&self, root: &Root) -> Result<()> {
         let empty = Process::default();
         let process = self.config.as_ref().unwrap_or(&empty);
+        if let Some(folder) = &process.working_dir {
+            // A root may be read-only, or have no mkdir. If this fails, a mount may yet supply the folder.
+            let _ = root.resolve(folder.as_ref());
+        }
         root.write("etc/environment", &process.environment())?;
         root.write("etc/fstab", &process.fstab())?;
         root.write("etc/rc.local", "# /etc/rc reads this before it becomes the entrypoint.\n")?;

@@ -75,5 +75,5 @@ pub(super) fn prefetch_on_nodes(image: &OsStr, options: &[OsString]) -> Outcome 
     work::parse_name(image)?;
     let mut srun = Command::new(std::env::current_exe()?);
     srun.args(["srun", "--job-name=prefetch", "--ntasks-per-node=1", "--container-image"]).arg(image).args(options);
-    Err(srun.args(["/bin/sh", "-c", ":"]).env(image::UNPACK, "yes").exec().into())
+    Err(srun.args(["/bin/sh", "-c", "exit"]).env(image::UNPACK, "yes").exec().into())
 }

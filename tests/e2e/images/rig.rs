@@ -30,7 +30,7 @@ impl Rig {
         let mut cluster = Cluster::builder()
             .conf(NODES)
             .accounting()
-            .file("enroot.conf", &format!("{PATHS}ENROOT_ALLOW_HTTP {is_plain}\n"))
+            .file("enroot.conf", &format!("{PATHS}ENROOT_ROOTFS_WRITABLE yes\nENROOT_ALLOW_HTTP {is_plain}\n"))
             .file("registry.yml", &registry)
             .file("logins", LOGIN)
             .env("REGISTRY", &address)
