@@ -21,6 +21,7 @@ fn a_crontab_is_installed_run_listed_edited_and_removed() {
 
     cluster.out(r"(printf '\357\273\277'; sed 's/$/\r/' tab) | LEAK=leaked scrontab -");
     cluster.restart_controller();
+    cluster.sh("scrontab </dev/null").refused("The input is empty");
     cluster.out("scrontab -l | cmp - tab");
     assert_eq!(cluster.out("squeue -h -S i -o '%j %r'"), "first BeginTime\n/bin/true BeginTime");
     assert!(cluster.out("scontrol show job 2").contains("CronJob=Yes CrontabSpec=\"0 0 1 1 *\""));

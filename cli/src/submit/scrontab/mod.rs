@@ -81,6 +81,10 @@ fn install(client: &mut Client, user: &User, path: &Path) -> Result<(), Failure>
     let raw = if path == Path::new("-") { files::read_from(io::stdin()) } else { files::read(path) };
     let bytes = raw.and_then(|raw| files::as_text(&raw)).map_err(|cause| unreadable(&cause))?;
     let mut text = String::from_utf8(bytes).map_err(|_| unreadable(&"it is not in UTF-8; save it as that"))?;
+    if text.is_empty() && path == Path::new("-") {
+        // As from a command before it in a pipe that has failed.
+        return Err(Failure::error("The input is empty, so the crontab is as it was").note("scrontab -r removes it"));
+    }
     if !text.is_empty() && !text.ends_with('\n') {
         text.push('\n');
     }
