@@ -40,6 +40,12 @@ pub(crate) fn exclusive(text: &str) -> Result<Value, Invalid> {
     }
 }
 
+/// A length of time, written as for `--time`. Zero is unlimited.
+pub(crate) fn seconds(text: &str) -> Result<Value, Invalid> {
+    let seconds = conf::units::parse_seconds(text)?.unwrap_or(0);
+    Ok(Value::Number(seconds.min(u32::MAX.into()).cast_signed()))
+}
+
 pub(crate) fn watts(text: &str) -> Result<Value, Invalid> {
     match parse_number::<u32>(text.trim_end_matches(['W', 'w'])) {
         Ok(watts @ 1..) => Ok(Value::Number(watts.into())),

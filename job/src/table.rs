@@ -153,6 +153,10 @@ options {
     common service_version: u32 = no_flag().kind(Kind::Number);
     // When a job of scrontab's recurs. Set by the controller.
     common crontab: Option<String> = no_flag();
+    // In seconds. Zero is none.
+    common hang_timeout: Option<u32> =
+        value("hang-timeout", "TIME", "end or resume a step that writes nothing and makes no GPU progress for this long")
+        .kind(Kind::Number).read_by(parse::seconds).variables(&["*_HANG_TIMEOUT"]).for_launch().of_the_whole();
 }
 
 // The fields of `Resources`, which the selector reads. A step has them too.

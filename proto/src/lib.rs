@@ -7,6 +7,7 @@ mod macros;
 
 pub mod access;
 pub mod accounting;
+pub mod activity;
 pub mod container;
 pub mod control;
 pub mod crontab;

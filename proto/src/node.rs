@@ -52,6 +52,8 @@ pub enum FromNode {
         job: JobKey,
         endpoint: crate::service::Endpoint,
     },
+    /// The answer to `AskActivity`, or a piece of it.
+    Activity(crate::activity::Activity),
     /// The answer to `AskUsage`; nothing if the step is not here.
     Usage {
         token: u64,
@@ -117,6 +119,11 @@ pub enum ToNode {
     },
     /// Sent after each registration until it is answered by `CardRepaired`.
     RepairCard(CardOrder),
+    /// Only for a step with a `hang_timeout`.
+    AskActivity {
+        token: u64,
+        step: StepKey,
+    },
     /// Read the configuration again, and register again.
     Reconfigure,
     Shutdown,
@@ -141,6 +148,8 @@ pub enum EndCause {
     NodeFailure,
     /// `--kill-on-bad-exit`, for a failure on another node.
     TaskFailure,
+    /// `--hang-timeout`.
+    Hang,
 }
 
 message! {
@@ -238,6 +247,8 @@ message! {
         pub gpu_bind: Option<String>,
         pub gpu_freq: Option<String>,
         pub gpu_power: Option<u32>,
+        /// In seconds.
+        pub hang_timeout: Option<u32>,
         pub batch: Option<BatchStart>,
     }
 

@@ -29,6 +29,8 @@ message! {
         pub immediate: bool,
         /// In minutes.
         pub time_limit: Option<u32>,
+        /// In seconds, in place of the job's. Zero is none.
+        pub hang_timeout: Option<u32>,
         pub kill_on_bad_exit: Option<bool>,
         /// For a heterogeneous step, the parts after the first. They are in its job or in other components of that,
         /// and all are granted at once.

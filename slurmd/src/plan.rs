@@ -129,6 +129,8 @@ pub enum Order {
     Resume,
     Notify(String),
     Measure(u64),
+    /// Asks for [`Report::Activity`].
+    Examine(u64),
     /// Asks for [`Report::Present`] again.
     Present,
     /// For the fork server. Comes with a new step's listening socket and its journal.
@@ -153,6 +155,7 @@ pub enum Report {
     Present(u32),
     Measured(u64, Box<Usage>),
     Stuck(Vec<u32>),
+    Activity(proto::activity::Activity),
     Serving(proto::service::Endpoint),
     Ended(Box<StepEnd>),
     /// An older supervisor sends it after its end, and exits when the connection closes.

@@ -8,6 +8,7 @@ mod devices;
 mod fabric;
 mod failover;
 mod faults;
+mod hangs;
 mod het;
 mod hooks;
 mod hosts;

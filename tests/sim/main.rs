@@ -11,6 +11,7 @@ mod dependencies;
 mod disk;
 mod fabric;
 mod faults;
+mod hangs;
 mod het;
 mod jobs;
 mod lease;

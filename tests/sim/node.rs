@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use conf::{Config, NodeConfig};
+use proto::activity::{Activity, RankActivity};
 use proto::device::{DeviceReport, Hardware, NodeReport};
 use proto::node::{FromNode, Registration, Share, StartStep, StepEnd, ToNode};
 use proto::service::Endpoint;
@@ -170,6 +171,12 @@ impl Node {
                 if let Some(step) = self.running.get_mut(&step) {
                     step.had_notice |= step.ends_at > now;
                 }
+            }
+            ToNode::AskActivity { token, step } => {
+                let silence = |step: &Running| (now - step.started).cast_unsigned();
+                let rank = |silent_ms| RankActivity { rank: self.port.into(), silent_ms, ..RankActivity::default() };
+                let ranks = self.running.get(&step).map(silence).map(rank).into_iter().collect();
+                self.outbox.push(FromNode::Activity(Activity { step, token, ranks, is_last: true }));
             }
             ToNode::Suspend(job) => self.set_suspended(now, job, true),
             ToNode::Resume(job) => self.set_suspended(now, job, false),

@@ -171,6 +171,11 @@ pub(super) fn job_options(chosen: &Chosen, name: &str, submit_dir: PathBuf) -> R
     })
 }
 
+pub(super) fn hang_timeout(chosen: &Chosen) -> Result<Option<u32>, Failure> {
+    let seconds = chosen.read("hang-timeout", units::parse_seconds)?;
+    Ok(seconds.map(|seconds| seconds.unwrap_or(0).try_into().unwrap_or(u32::MAX)))
+}
+
 fn point_in_time(text: &str) -> Result<i64, Invalid> {
     let now = UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
     conf::time::parse(text, now.cast_signed(), Toward::Future)

@@ -81,6 +81,8 @@ pub enum Reason {
     Preempted,
     #[strum(to_string = "IdleGPUs")]
     IdleGpus,
+    /// Its script ran into `--hang-timeout`.
+    Hang,
     /// Words for people: of a step that will not die, or as the store has them for a job that has ended.
     #[strum(transparent)]
     Text(Arc<str>),

@@ -12,6 +12,8 @@ pub(crate) enum Timer {
     /// An interactive job's command has stayed away.
     Unwatched(JobId),
     StepLimit(StepKey),
+    /// A step may have been quiet for its `--hang-timeout`.
+    Hang(StepKey),
     /// A node has been silent for SlurmdTimeout.
     Silence(NodeId),
     /// A node has idled, booted or powered down for long enough.

@@ -138,6 +138,7 @@ impl Ledger {
                     self.actions.push(Action::Forget(step));
                 }
             }
+            ToNode::AskActivity { token, step } => self.order(step, Order::Examine(token)),
             ToNode::AskUsage { token, step } if self.runs(step) => self.order(step, Order::Measure(token)),
             ToNode::AskUsage { token, .. } => self.send(FromNode::Usage { token, usage: None }),
             _ => tracing::error!("the controller sent a message that this slurmd does not know"),

@@ -1,5 +1,6 @@
 //! slurmd, which joins the controller, the supervisors and the site's hooks.
 
+mod gpu_progress;
 mod hooks;
 mod host;
 mod identity;

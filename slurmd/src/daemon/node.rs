@@ -16,6 +16,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender};
 use tokio::time::sleep_until;
 
+use super::gpu_progress::GpuProgress;
 use super::hooks::Hooks;
 use super::host::{Event, Host, node_failure};
 use super::identity;
@@ -43,6 +44,7 @@ pub struct Node {
     reload: Arc<Reload>,
     introduction: Registration,
     ledger: Ledger,
+    gpu_progress: GpuProgress,
     lease: LeaseKeeper,
     repairs: Repairs,
     watches: BTreeMap<StepKey, watch::Orders>,
@@ -63,6 +65,7 @@ impl Node {
             introduction,
             ledger: Ledger::default(),
             repairs: Repairs::default(),
+            gpu_progress: GpuProgress::default(),
             watches: BTreeMap::new(),
             controller: None,
             unsent: Vec::new(),
@@ -135,7 +138,10 @@ impl Node {
             }
             Event::Controller(ToNode::Drained(is_drained)) => self.host.gpu_access.set_drained(is_drained),
             Event::Controller(message) => self.ledger.handle(message),
-            Event::Forward(message) => self.send(message),
+            Event::Forward(mut message) => {
+                self.gpu_progress.follow(&mut message);
+                self.send(message);
+            }
             Event::Command(QUESTION, socket) => self.lease.answer_question(socket),
             Event::Command(proto::access::LOG_READER, socket) => {
                 tokio::spawn(super::logs::serve(Arc::clone(&self.host), self.introduction.name.clone(), socket));
@@ -232,6 +238,7 @@ impl Node {
             return;
         }
         let report = self.host.blocking(|host| host.with(|it| it.devices.report())).await;
+        self.gpu_progress.note(&report, Instant::now());
         let beat = Some(self.lease.beat());
         let spool_id = self.host.spool.id;
         let spool_path = self.host.spool.root.display().to_string();

@@ -94,6 +94,7 @@ impl Watch {
                     Packet::Message(Report::Serving(endpoint), _) => {
                         self.tell(Event::Forward(FromNode::Serving { job: step.job, endpoint }));
                     }
+                    Packet::Message(Report::Activity(piece), _) => self.tell(Event::Forward(FromNode::Activity(piece))),
                     Packet::Message(Report::Present(_) | Report::Idle, _) => {}
                     Packet::Unknown => tracing::warn!("a report on step {step} is dropped: this slurmd does not know it"),
                     Packet::Closed => return Err(io::ErrorKind::UnexpectedEof.into()),

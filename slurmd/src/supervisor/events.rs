@@ -104,6 +104,7 @@ fn hear_daemon(step: &mut Step) {
         Order::Suspend => step.suspend(),
         Order::Resume => step.resume(),
         Order::Notify(text) => step.notice(&text),
+        Order::Examine(token) => step.report_activity(token),
         Order::Measure(token) => {
             let usage = step.sample();
             step.daemon.report(&Report::Measured(token, Box::new(usage)));

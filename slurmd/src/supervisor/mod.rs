@@ -3,6 +3,7 @@
 //! It has one thread, and never opens a path that the user chose: children that have become the user do that. [`life`]
 //! tells its life in order, [`stages`] how tasks are started, and [`events`] what it serves wherever it waits.
 
+mod activity;
 mod children;
 mod clients;
 mod daemon_link;

@@ -14,6 +14,7 @@ use proto::notes::TaskFailure;
 use proto::stream::{FromStep, Launch};
 use proto::{Exit, StepId, Usage};
 
+use super::activity::ActivityWatch;
 use super::children::{Children, Collected, Helper};
 use super::clients::Clients;
 use super::daemon_link::DaemonLink;
@@ -46,6 +47,7 @@ pub struct Step {
     pub container: crate::container::Link,
     pub lease: LeaseTimer,
     pub meter: Meter,
+    activity: ActivityWatch,
     pub replica: Replica,
     pub signals: Signals,
 
@@ -83,6 +85,7 @@ impl Step {
             container: Default::default(),
             lease,
             meter: Meter::default(),
+            activity: ActivityWatch::default(),
             replica: Replica::default(),
             launch: None,
             has_started: false,
@@ -134,6 +137,9 @@ impl Step {
             }
             Err(failure) => self.abandon(failure),
             Ok(()) => self.replica.begin(&self.plan, &mut self.children, &mut self.daemon),
+        }
+        if let Some(launch) = &self.launch {
+            self.activity.begin(&self.plan, launch);
         }
         // A step that was ended while it started has not failed.
         self.failure = if self.is_ending() { None } else { outcome.err() };
@@ -298,6 +304,7 @@ impl Step {
             self.signals.next_kill(),
             self.signals.grace_ends(&self.children),
             self.next_sample,
+            self.activity.next_look(),
             self.clients.next_check(),
         ];
         timers.into_iter().flatten().min()
@@ -319,9 +326,24 @@ impl Step {
         if is_due(self.signals.grace_ends(&self.children)) {
             self.end_exited_tasks();
         }
+        if is_due(self.activity.next_look()) {
+            self.look_for_activity();
+        }
         if is_due(self.next_sample) {
             self.sample();
             self.schedule_sample();
+        }
+    }
+
+    fn look_for_activity(&mut self) -> Table {
+        let is_held_up = self.is_frozen() || self.signals.is_suspended || !self.clients.has_room();
+        self.activity.look(&self.children, &self.streams, is_held_up)
+    }
+
+    pub fn report_activity(&mut self, token: u64) {
+        let table = self.look_for_activity();
+        for piece in self.activity.answer(&self.plan, &self.children, &table, token) {
+            self.daemon.report(&Report::Activity(piece));
         }
     }
 
@@ -456,6 +478,7 @@ fn cancellation(plan: &Plan, cause: EndCause) -> String {
         EndCause::Requeued => " DUE TO JOB REQUEUE",
         EndCause::NodeFailure => " DUE TO NODE FAILURE, SEE SLURMCTLD LOG FOR DETAILS",
         EndCause::TaskFailure => " DUE TO TASK FAILURE",
+        EndCause::Hang => " DUE TO HANG TIMEOUT",
     };
     let time = jiff::Zoned::now().strftime("%Y-%m-%dT%H:%M:%S");
     format!("*** {what} ON {} CANCELLED AT {time}{why} ***", plan.settings.node)

@@ -61,6 +61,10 @@ impl Streams {
         self.outputs[index].read(&mut |message| clients.broadcast(message));
     }
 
+    pub fn relayed_bytes(&self, rank: u32) -> u64 {
+        self.outputs.iter().filter(|output| output.rank == rank).map(|output| output.bytes_read).sum()
+    }
+
     pub fn drain_task(&mut self, rank: u32, clients: &mut Clients) {
         for output in self.outputs.iter_mut().filter(|output| output.rank == rank) {
             output.drain(&mut |message| clients.broadcast(message));
@@ -89,12 +93,13 @@ struct Output {
     source: Option<OwnedFd>,
     whole_lines: bool,
     held: Vec<u8>,
+    bytes_read: u64,
 }
 
 impl Output {
     fn new(rank: u32, stream: Stream, source: OwnedFd, whole_lines: bool) -> Self {
         never_block(&source);
-        Self { rank, stream, source: Some(source), whole_lines, held: Vec::new() }
+        Self { rank, stream, source: Some(source), whole_lines, held: Vec::new(), bytes_read: 0 }
     }
 
     /// Reads once, and gives how many bytes came.
@@ -103,6 +108,7 @@ impl Output {
         let mut buffer = [0; READ_SIZE];
         match unistd::read(source, &mut buffer) {
             Ok(size @ 1..) => {
+                self.bytes_read += size as u64;
                 self.held.extend_from_slice(&buffer[..size]);
                 let lines = self.held.iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at + 1);
                 let wait = self.whole_lines && self.held.len() - lines < LONGEST_LINE;

@@ -2,6 +2,7 @@
 
 mod cgroups;
 mod discovery;
+mod hangs;
 mod health;
 mod mps;
 mod plugins;

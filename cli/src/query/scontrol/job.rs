@@ -43,6 +43,9 @@ pub(super) fn job(records: &mut Records, job: &JobInfo, details: bool) {
     if let Some(schedule) = &detail.options.crontab {
         records.line().word("CronJob", "Yes").word("CrontabSpec", format_args!("\"{schedule}\""));
     }
+    if let Some(seconds @ 1..) = detail.options.hang_timeout {
+        records.line().word("HangTimeout", format_seconds(seconds.into()));
+    }
     for (name, value) in &detail.tres_options {
         records.line().word(name, value);
     }

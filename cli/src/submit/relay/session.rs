@@ -165,7 +165,9 @@ impl<'a> Session<'a> {
                 self.printer.say(format_args!("error: {what} StepId={step} failed on node {node}: {cause}"));
                 self.fail(1, &ToStep::Signal(libc::SIGKILL));
             }
-            FromStep::Ending(_) if self.phase == Phase::Running => {
+            FromStep::Ending(cause) if self.phase == Phase::Running => {
+                // Tasks that exit with 0 when they are signalled have not done their work.
+                self.exits.fail((cause == EndCause::Hang).into());
                 self.phase = Phase::Cancelled;
                 self.inform("Job step aborted: Waiting for job step to finish.");
             }

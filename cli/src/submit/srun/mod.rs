@@ -248,6 +248,7 @@ fn step_request(chosen: &Chosen, name: &str) -> Result<StepRequest, Failure> {
         preserve_environment: chosen.has("preserve-env"),
         immediate: patience(chosen)?.is_some_and(|patience| patience.is_zero()),
         time_limit: chosen.read("time", values::time_limit)?.filter(|minutes| *minutes > 0),
+        hang_timeout: request::hang_timeout(chosen)?,
         kill_on_bad_exit: chosen.read("kill-on-bad-exit", values::switch)?,
         ..StepRequest::default()
     })

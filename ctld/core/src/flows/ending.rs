@@ -230,6 +230,9 @@ pub(super) fn close_step(core: &mut Owners, key: StepKey, never_started: bool) {
     }) else {
         return;
     };
+    if let Some(first) = core.jobs.get(job.first_component()) {
+        core.steps.restart_hang_timer(&mut core.cx, StepKey { job: first.key(), step: StepId::Batch });
+    }
     book_step(core, &job, step.clone());
     if !step.ends_job {
         return step_requests::serve(core, job.first_component());

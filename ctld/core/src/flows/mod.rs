@@ -9,6 +9,7 @@ mod change_log;
 pub(crate) mod crontabs;
 mod effort;
 mod ending;
+mod hangs;
 mod holds;
 mod late_ends;
 mod launch;

@@ -7,7 +7,7 @@ use proto::node::FromNode;
 use proto::{Exit, JobKey, JobState, StepKey};
 use select_tres::NodeId;
 
-use super::{ending, late_ends, launch, node_loss, registration, services};
+use super::{ending, hangs, late_ends, launch, node_loss, registration, services};
 use crate::io::SessionId;
 use crate::model::{Cause, Job, Stage};
 use crate::owners::Owners;
@@ -36,6 +36,7 @@ pub(crate) fn receive(core: &mut Owners, session: SessionId, message: FromNode) 
         FromNode::StepStuck { step, pids } => step_stuck(core, node, step, &pids),
         FromNode::JobReleased { job, epilog_failure } => job_released(core, node, job, epilog_failure),
         FromNode::Serving { job, endpoint } => services::serving(core, node, job, endpoint),
+        FromNode::Activity(piece) => hangs::hear(core, node, piece),
         FromNode::Usage { token, usage } => core.steps.polls.collect(&mut core.cx, &core.nodes, node, token, usage),
         _ => core.cx.log_error(format!("{} sent a message that this controller does not know", core.nodes.name(node))),
     }

@@ -5,7 +5,7 @@ use proto::node::EndCause;
 use proto::{JobId, JobKind};
 
 use super::ending::{self, CATCH_UP_SECONDS};
-use super::{launch, mail, node_loss, preempt, services, settle, watch};
+use super::{hangs, launch, mail, node_loss, preempt, services, settle, watch};
 use crate::change::HistoryEntry;
 use crate::io::Millis;
 use crate::jobs::Due;
@@ -58,6 +58,7 @@ pub(crate) fn fire(core: &mut Owners, timer: Timer) {
         Timer::Unwatched(id) => command_stayed_away(core, id),
         Timer::StepLimit(step) => core.steps.end(&mut core.cx, &core.nodes, step, EndCause::TimeLimit, None),
         Timer::Silence(node) if core.nodes.put_off_if_rebooting(&mut core.cx, node) => {}
+        Timer::Hang(step) => hangs::ask(core, step),
         Timer::Silence(node) => node_loss::fell_silent(core, node),
         Timer::Power(node) => match core.nodes.power_timer_fired(&mut core.cx, node) {
             Some(PowerEvent::PoweringDown) => node_loss::disconnect(core, node),

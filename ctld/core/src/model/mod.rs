@@ -33,4 +33,4 @@ pub(crate) use run::{GONE, in_node_order};
 pub(crate) use service::restart_pause;
 pub use service::{Definition, EveryNode, ServiceKey};
 pub use stats::Stats;
-pub use step::Step;
+pub use step::{HangWatch, Step};

@@ -31,6 +31,7 @@ pub struct Step {
     pub environment: Arc<Vec<(String, Option<Bytes>)>>,
     pub ends_job: bool,
     pub kill_on_bad_exit: bool,
+    pub hang_watch: Option<HangWatch>,
     /// The nodes where it has not ended.
     pub running_on: OrdSet<u32>,
     /// Set once it has been told to end.
@@ -48,6 +49,14 @@ pub struct Step {
     pub notes: proto::notes::StepNotes,
 }
 
+/// `--hang-timeout`. The parts of a heterogeneous step have the same, and hang only together.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct HangWatch {
+    pub seconds: u32,
+    /// That of the first part.
+    pub request_id: u64,
+}
+
 impl Step {
     /// The nodes where the step has not ended.
     pub fn running_nodes(&self) -> impl Iterator<Item = NodeId> + '_ {
@@ -62,7 +71,7 @@ impl Step {
             _ if self.state == JobState::NodeFail => JobState::NodeFail,
             _ if self.key.step == StepId::Extern => JobState::Completed,
             Some(EndCause::NodeFailure) if !has_job_ended => JobState::NodeFail,
-            Some(EndCause::TimeLimit) if !has_job_ended => JobState::Timeout,
+            Some(EndCause::TimeLimit | EndCause::Hang) if !has_job_ended => JobState::Timeout,
             None | Some(EndCause::Finished | EndCause::TaskFailure) if self.exit.is_success() => JobState::Completed,
             Some(EndCause::TaskFailure) => JobState::Failed,
             None | Some(EndCause::Finished) if self.exit.signal == 0 => JobState::Failed,

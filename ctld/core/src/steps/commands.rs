@@ -84,6 +84,10 @@ impl Requests {
         }
     }
 
+    pub fn has_any(&self, gang: JobId) -> bool {
+        self.waiting.get(&gang).is_some_and(|waiting| !waiting.is_empty())
+    }
+
     /// Takes out a gang's requests. Those that must go on waiting are to be added again, in their order.
     pub fn take(&mut self, gang: JobId) -> Vec<Request> {
         let waiting = self.waiting.remove(&gang).unwrap_or_default();

@@ -58,6 +58,7 @@ impl Steps {
                 gpu_bind: layout.gpu_bind.clone(),
                 gpu_freq: layout.gpu_freq.clone(),
                 gpu_power: layout.gpu_power,
+                hang_timeout: step.hang_watch.map(|watch| watch.seconds),
                 batch: is_batch.then(|| BatchStart {
                     stdin: job.details().stdin.clone().unwrap_or_else(|| "/dev/null".into()),
                     stdout: job.stdout_pattern(),

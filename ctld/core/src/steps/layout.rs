@@ -9,7 +9,7 @@ use select_tres::{Allocation, NodeShare, StepAsk, StepError, StepLayout, Task};
 use crate::admission::tres_of;
 use crate::environment::step_variables;
 use crate::io::ClientId;
-use crate::model::{Job, Run, Stage, Step, in_node_order};
+use crate::model::{HangWatch, Job, Run, Stage, Step, in_node_order};
 use crate::refusal::{Refused, invalid_request};
 use crate::site::Site;
 
@@ -61,12 +61,20 @@ impl Request {
             let job = site.jobs.get(part.job).ok_or_else(Refusal::unknown_job)?;
             let earlier: Vec<&Step> = steps.iter().filter(|step| step.key.job == job.key()).collect();
             match plan_part(site, job, part, &running(job), &earlier)? {
-                Plan::Ready(step) => steps.push(step),
+                Plan::Ready(step) => steps.push(Step { hang_watch: hang_watch(site, &self.parts[0]), ..step }),
                 Plan::Waits(cause) => return Ok(Plan::Waits(cause)),
             }
         }
         Ok(Plan::Ready(steps))
     }
+}
+
+/// A shell, a monitor or a launcher's daemon is quiet by nature, so it does not inherit the job's timeout.
+fn hang_watch(site: &Site, request: &StepRequest) -> Option<HangWatch> {
+    let inherits = !(request.interactive || request.overlap || request.external_launcher);
+    let of_job = if inherits { site.jobs.get(request.job)?.details().hang_timeout } else { None };
+    let seconds = request.hang_timeout.or(of_job).filter(|&seconds| seconds > 0)?;
+    Some(HangWatch { seconds, request_id: request.request_id })
 }
 
 /// `earlier` are the parts before this one that are in the same job.
@@ -169,7 +177,8 @@ fn lay_out(
 
 /// The step that runs a job's script, on its first node.
 pub(crate) fn batch_step(site: &Site, job: &Job) -> Option<Step> {
-    Some(Step { ends_job: true, ..new_step(site, job, StepId::Batch, shell_layout(job, 0)?) })
+    let hang_watch = hang_watch(site, &StepRequest { job: job.id, ..StepRequest::default() });
+    Some(Step { ends_job: true, hang_watch, ..new_step(site, job, StepId::Batch, shell_layout(job, 0)?) })
 }
 
 /// The step that logins join, on every node that the job holds. It leaves the job's GPUs as they are.

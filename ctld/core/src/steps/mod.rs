@@ -1,6 +1,7 @@
 //! The owner of steps, and of the commands that wait on them or on a job.
 
 mod commands;
+mod hangs;
 mod launch;
 mod layout;
 mod notes;
@@ -12,6 +13,8 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use commands::{Polls, Requests, Watchers};
+use hangs::HangChecks;
+pub(crate) use hangs::{Ranks, particulars};
 use imbl::OrdMap;
 pub(crate) use layout::{Plan, Request, batch_step, extern_step};
 use proto::node::{EndCause, StepEnd, ToNode};
@@ -34,9 +37,10 @@ pub(crate) struct Steps {
     secret: Vec<u8>,
     table: StepTable,
     unsaved: BTreeSet<StepKey>,
-    /// Each of these three keeps its own data private.
+    /// Each of these keeps its own data private.
     pub requests: Requests,
     pub polls: Polls,
+    pub hang_checks: HangChecks,
     pub watchers: Watchers,
 }
 
@@ -101,7 +105,16 @@ impl Steps {
     fn insert(&mut self, cx: &mut Context, step: Arc<Step>) {
         let limit = if step.ending.is_none() { step.time_limit } else { None };
         cx.timers.set(Timer::StepLimit(step.key), limit.map(|minutes| step.start + i64::from(minutes) * 60));
-        self.table.0.insert(step.key, step);
+        let key = step.key;
+        self.table.0.insert(key, step);
+        self.restart_hang_timer(cx, key);
+    }
+
+    /// The step is not taken to hang before a whole timeout has passed from now.
+    pub fn restart_hang_timer(&mut self, cx: &mut Context, key: StepKey) {
+        let watch = self.get(key).and_then(|step| step.hang_watch);
+        cx.timers.set(Timer::Hang(key), watch.map(|watch| cx.now + i64::from(watch.seconds)));
+        self.hang_checks.forget(key);
     }
 
     fn edit<T>(&mut self, key: StepKey, edit: impl FnOnce(&mut Step) -> T) -> Option<Arc<Step>> {
@@ -214,6 +227,8 @@ impl Steps {
             step.ended.get_or_insert(cx.now);
         });
         cx.timers.set(Timer::StepLimit(key), None);
+        cx.timers.set(Timer::Hang(key), None);
+        self.hang_checks.forget(key);
         self.table.0.remove(&key)
     }
 

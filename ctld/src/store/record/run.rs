@@ -8,7 +8,7 @@ use proto::device::DeviceUsage;
 use proto::service::Endpoint;
 use proto::{Bytes, JobId, JobKey, Spread, StepId, StepKey, TaskUsage, Time, Usage};
 use select_tres::{Allocation, Bits, DeviceShare, GresCount, NodeShare, StepLayout, Task, Terms};
-use trestle_core::{Notice, Placement, Run, Step};
+use trestle_core::{HangWatch, Notice, Placement, Run, Step};
 
 use super::words::{AuthorityWord, CauseWord, ExitRecord, HoldWord, StageWord, StateWord};
 use crate::database::Stores;
@@ -245,6 +245,8 @@ impl Stores<StepKey> for KeyRecord {
     }
 }
 
+mirror!(HangWatchRecord of HangWatch { seconds: u32, request_id: u64, });
+
 mirror!(StepRecord of Step {
     request_id: u64,
     name: String,
@@ -257,6 +259,7 @@ mirror!(StepRecord of Step {
     tasks: u32,
     ends_job: bool,
     kill_on_bad_exit: bool,
+    hang_watch: Option<HangWatchRecord>,
     cancelled_by: Option<u32>,
     ended: Option<Time>,
     out_of_memory: bool,

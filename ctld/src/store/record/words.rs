@@ -33,7 +33,7 @@ words! {
     HoldWord of Hold { User, Admin, Requeue, Failure, Restored, Coordinator, CoordinatorRequeue, AdminRequeue }
     AuthorityWord of Authority { Owner, Coordinator, Operator }
     StageWord of Stage { Ready, Booting, ControllerProlog, NodeProlog }
-    CauseWord of EndCause { Finished, Cancelled, TimeLimit, Preempted, Requeued, NodeFailure, TaskFailure }
+    CauseWord of EndCause { Finished, Cancelled, TimeLimit, Preempted, Requeued, NodeFailure, TaskFailure, Hang }
     ConditionWord of Condition { After, AfterAny, AfterOk, AfterNotOk, AfterCorresponding, Singleton }
     OutcomeWord of Outcome { Unfulfilled, Fulfilled, Failed }
     ServiceWord of Service { Unknown, Up, Down, Unresponsive, Future }
