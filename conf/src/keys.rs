@@ -300,7 +300,7 @@ pub const KEYS: &[Key] = &[
     key("UsePAM", "0", Unsupported("PAM sets no limits on tasks")),
     key("VSizeFactor", "0", Honoured),
     key("WaitTime", "0", Honoured),
-    key("X11Parameters", "", Unsupported("X11 is not forwarded")),
+    key("X11Parameters", "", NoEffect("nodes keep no X authority file")),
 ];
 
 /// Words of a list that ask for something that Trestle does not do, with their key and what follows.
@@ -313,7 +313,6 @@ pub const UNSUPPORTED_WORDS: &[(&str, &str, &str)] = &[
     ("PriorityFlags", "DEPTH_OBLIVIOUS", "Fair Tree is used"),
     ("PriorityFlags", "NO_FAIR_TREE", "Fair Tree is used"),
     ("PrologFlags", "RunInJob", "prolog and epilog run outside the job's cgroup"),
-    ("PrologFlags", "X11", "X11 is not forwarded"),
     ("SchedulerParameters", "assoc_limit_stop", "a job held by a limit does not hold up those behind it"),
     ("SchedulerParameters", "max_submit_line_size", "only a message's own bound applies"),
     ("SlurmctldParameters", "rl_enable", "users' requests are not rate-limited"),

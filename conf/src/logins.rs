@@ -21,8 +21,10 @@ const OTHERS: [(&str, NoteKind, &str); 6] = [
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Logins {
-    /// `PrologFlags=Contain`, which private folders imply.
+    /// `PrologFlags=Contain`, which private folders and `X11` imply.
     pub extern_step: bool,
+    /// `PrologFlags=X11`.
+    pub forwards_x11: bool,
     pub private_folders: Option<FolderTable>,
 }
 
@@ -75,7 +77,9 @@ impl Logins {
             }
             private_folders = Some(table);
         }
-        Ok(Self { extern_step: is_private || prolog_flags.has("Contain"), private_folders })
+        let forwards_x11 = prolog_flags.has("X11");
+        let extern_step = is_private || forwards_x11 || prolog_flags.has("Contain");
+        Ok(Self { extern_step, forwards_x11, private_folders })
     }
 
     /// Nothing for a node without a `BasePath`, or with `BasePath=none`.

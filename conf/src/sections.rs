@@ -350,7 +350,7 @@ pub(crate) fn licenses(values: &Values) -> Result<Vec<License>, Error> {
 }
 
 pub(crate) fn prolog_flags(values: &mut Values) -> Result<Words, Error> {
-    values.flags("PrologFlags", &["Alloc", "Contain", "Serial"], &["DeferBatch", "ForceRequeueOnFail", "NoHold"])
+    values.flags("PrologFlags", &["Alloc", "Contain", "Serial", "X11"], &["DeferBatch", "ForceRequeueOnFail", "NoHold"])
 }
 
 pub(crate) fn hooks(values: &mut Values, flags: &Words, path: &Path) -> Result<Hooks, Error> {

@@ -410,7 +410,8 @@ flags {
 
     optional("I,immediate", "SECS", "give up unless resources are free now, or within SECS")
         .only(&[Srun, Salloc]).variables(&["SALLOC_IMMEDIATE", "SLURM_IMMEDIATE"]).for_launch().of_the_whole();
-    optional("x11", "WHICH", "refused: X11 is not forwarded; use ssh -X to the node").only(&[Srun, Salloc]).refused();
+    optional("x11", "all|first|last", "let the tasks on these nodes (all) open windows on this display")
+        .only(&[Srun, Salloc]).variables(&["SLURM_X11"]).for_launch();
 
     value("bb", "SPEC", "refused: there are no burst buffers").refused().variables(&["*_BURST_BUFFER"]);
     value("bbf", "FILE", "refused: there are no burst buffers").refused();

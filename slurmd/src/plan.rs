@@ -95,6 +95,7 @@ pub struct Settings {
     pub file_append: bool,
     /// `enable_nss_slurm`.
     pub adds_names: bool,
+    pub forwards_x11: bool,
     pub over_memory_kill: bool,
     pub vsize_factor: u32,
     pub task_prolog: Option<Bytes>,

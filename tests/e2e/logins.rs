@@ -148,3 +148,27 @@ fn a_task_knows_its_names_on_a_node_without_a_directory() {
         cluster.sh_as("daemon", script).success()
     );
 }
+
+#[test]
+fn a_task_reaches_its_users_display_and_a_neighbour_does_not() {
+    if !have_root() || !["Xvfb", "xauth", "xdpyinfo"].into_iter().all(have_program) {
+        return;
+    }
+    let nodes = "NodeName=n[1-2] CPUs=2\nPartitionName=main Nodes=ALL Default=YES\nPrologFlags=X11";
+    let mut cluster = Cluster::builder().conf(nodes).env("XAUTHORITY", "@ROOT@/work/cookies").start();
+    let cookie = "00112233445566778899aabbccddeeff";
+    cluster.out(&format!("xauth -f server add :0 . {cookie}"));
+    cluster
+        .spawn("xvfb", &["sh", "-c", "exec Xvfb -displayfd 3 -noreset -auth work/server -nolisten tcp 3>work/number"]);
+    let display =
+        cluster.out(&format!("await test -s number; xauth add :$(cat number) . {cookie}; echo :$(cat number)"));
+    cluster.sh("srun --x11 true").refused("No DISPLAY variable set");
+    cluster.set_env("DISPLAY", &display);
+
+    let open = "sh -c 'XAUTHORITY=/dev/null xdpyinfo >/dev/null 2>&1 && XAUTHORITY=/dev/null xdpyinfo | grep -q dimensions && echo $SLURMD_NODENAME; true'";
+    assert_eq!(cluster.out(&format!("srun -N2 {open}")), "");
+    assert_eq!(cluster.out(&format!("srun -N2 --x11 {open} | sort | xargs")), "n1 n2");
+    assert_eq!(cluster.out(&format!("salloc -Q -N2 --x11=last srun {open}")), "n2");
+    cluster.sh("srun --x11 setpriv --reuid=nobody xdpyinfo").refused("unable to open display");
+    cluster.stop("xvfb");
+}

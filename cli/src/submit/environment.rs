@@ -59,6 +59,7 @@ const OF_A_JOB: &[&str] = &[
     "TRES_",
     "UMASK",
     "UNBUFFEREDIO",
+    "X11",
 ];
 
 /// The same, for names without that prefix.
@@ -177,6 +178,9 @@ pub(super) fn pass_to_steps(chosen: &Chosen, variables: &mut Environment) {
         if let Some(value) = chosen.value(option) {
             variables.set(name, value);
         }
+    }
+    if chosen.has("x11") {
+        variables.set("SLURM_X11", chosen.text("x11").filter(|nodes| !nodes.is_empty()).as_deref().unwrap_or("all"));
     }
 }
 

@@ -27,6 +27,7 @@ mod values;
 mod wait;
 mod watch;
 mod words;
+mod x11;
 
 pub(crate) use inside::{Forward, Shell, SshConfig, SshProxy};
 pub(crate) use rerun::Rerun;

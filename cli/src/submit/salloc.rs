@@ -46,6 +46,8 @@ fn run(args: &Args) -> Outcome {
     for chosen in &mut components {
         chosen.settle(&COMMAND)?;
         chosen.read("wait-all-nodes", values::switch)?;
+        // Each srun inside forwards the display for its own step.
+        super::x11::Forwarding::chosen(chosen)?;
     }
     het::share(&mut components, true);
     let chosen = &components[0];

@@ -68,7 +68,7 @@ fn slips_in_slurm_conf_are_pointed_out() {
             "SchedulerParameters=bf_windwo=9",
             "slurm.conf:7: warning: SchedulerParameters: \"bf_windwo\" has no effect; did you mean bf_window?",
         ),
-        ("PrologFlags=Alloc,x11", "slurm.conf:7: unsupported: PrologFlags=X11"),
+        ("PrologFlags=Alloc,runinjob", "slurm.conf:7: unsupported: PrologFlags=RunInJob"),
         ("JobSubmitPlugins=require_timelimit", "slurm.conf:7: unsupported: JobSubmitPlugins=require_timelimit"),
         ("AuthType=auth/none", "slurm.conf:7: unsupported: auth/none"),
         ("KillWait=1\nKillWait=2", "slurm.conf:8: warning: KillWait is set again"),

@@ -32,6 +32,8 @@ message! {
         pub cpu_bind: Option<String>,
         pub mem_bind: Option<String>,
         pub mpi: Mpi,
+        /// `--x11`: the nodes whose tasks get a display that leads to the command.
+        pub display: Option<DisplayNodes>,
         /// Set when the step is one part of a heterogeneous one.
         pub world: Option<World>,
         pub task_prolog: Option<Bytes>,
@@ -131,4 +133,22 @@ pub enum Mpi {
     /// PMI-1 and PMI-2.
     Pmi2,
     Pmix,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum DisplayNodes {
+    All,
+    First,
+    Last,
+}
+
+impl DisplayNodes {
+    /// For the node at this place among so many.
+    pub fn includes(self, index: usize, count: usize) -> bool {
+        match self {
+            Self::All => true,
+            Self::First => index == 0,
+            Self::Last => index + 1 == count,
+        }
+    }
 }

@@ -14,7 +14,7 @@ mod pattern;
 use serde::{Deserialize, Serialize};
 
 pub use exchange::{Exchange, FromPeers, ToPeers};
-pub use launch::{Command, FileCopy, Input, Launch, Mpi, Output, Terminal, WindowSize, World};
+pub use launch::{Command, DisplayNodes, FileCopy, Input, Launch, Mpi, Output, Terminal, WindowSize, World};
 pub use pattern::{FileNames, names_task_or_node};
 
 use crate::node::EndCause;
@@ -45,6 +45,8 @@ pub enum ToStep {
     Peers(FromPeers),
     /// In place of `Launch` or `Attach`: joins a port of the node. Answered by `Connected`, or by `Failed`.
     Connect(u16),
+    /// Likewise: waits for the next program that opens the step's X display. Answered by `DisplayOpened`, or by `Failed`.
+    AwaitDisplay,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -85,6 +87,8 @@ pub enum FromStep {
     Done,
     /// From here on the connection is a tunnel, as `transport::tunnel` describes.
     Connected,
+    /// The byte order and version that the program's greeting began with. A tunnel follows, with what came after that greeting.
+    DisplayOpened(Bytes),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -263,6 +263,7 @@ fn settings(config: &Config, node: &NodeConfig) -> Settings {
         unkillable_secs: config.tasks.unkillable_step_timeout_secs,
         sample_secs: config.accounting.gather_frequency_secs,
         file_append: config.jobs.file_append,
+        forwards_x11: config.logins.forwards_x11,
         adds_names: config.sends_names,
         over_memory_kill: config.tasks.over_memory_kill,
         vsize_factor: config.tasks.vsize_factor,

@@ -50,6 +50,8 @@ pub enum Helper {
     Tunnel,
     /// Builds the container, and holds its namespaces.
     Container,
+    /// Waits for a connection to the step's X display, and carries it.
+    Display,
 }
 
 /// A child that has been collected.

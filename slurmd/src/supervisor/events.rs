@@ -148,6 +148,7 @@ fn greet(step: &mut Step, id: ClientId, opening: ToStep) {
             step.clients.send(id, &FromStep::Started(step.children.describe_tasks()));
             return step.clients.appoint(id, Role::Watcher);
         }
+        ToStep::AwaitDisplay => return super::display::await_program(step, id),
         ToStep::Connect(port) => return super::tunnel::open(step, id, port),
         ToStep::Launch(_) => "has been launched already",
         ToStep::Attach if step.has_started => "is a batch script, whose output goes to files",

@@ -7,6 +7,7 @@ mod activity;
 mod children;
 mod clients;
 mod daemon_link;
+mod display;
 mod environment;
 mod events;
 mod files;

@@ -50,6 +50,8 @@ pub struct Step {
     activity: ActivityWatch,
     pub replica: Replica,
     pub signals: Signals,
+    /// Where the tasks' X programs connect.
+    pub display: Option<std::net::TcpListener>,
 
     pub launch: Option<Rc<Launch>>,
     /// Every task that will be has been forked.
@@ -87,6 +89,7 @@ impl Step {
             meter: Meter::default(),
             activity: ActivityWatch::default(),
             replica: Replica::default(),
+            display: None,
             launch: None,
             has_started: false,
             newly_ended_tasks: Vec::new(),

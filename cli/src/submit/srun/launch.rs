@@ -20,6 +20,7 @@ use crate::failure::{self, Failure};
 use crate::submit::chosen::Chosen;
 use crate::submit::relay::{self, Audience, Feed, Interrupt, Printer, Relay, Rules};
 use crate::submit::step::{self, Waiting};
+use crate::submit::x11::Forwarding;
 use crate::submit::{container, environment, request, sbcast, values};
 
 pub struct Plan {
@@ -30,6 +31,7 @@ pub struct Plan {
     pub hooks: Hooks,
     /// `--bcast`: the program here, and where its copies go.
     pub broadcast: Option<(PathBuf, PathBuf)>,
+    x11: Option<Forwarding>,
     appends_by_default: bool,
     verbose: bool,
 }
@@ -63,6 +65,11 @@ pub fn run(
         let launches = later.iter_mut().map(|plan| &mut plan.launch).chain([&mut first.launch]);
         image::pin(launches, client.config());
     }
+    for (plan, part) in std::iter::once(&*first).chain(&*later).zip(grant.parts()) {
+        if let Some(x11) = &plan.x11 {
+            x11.start(part);
+        }
+    }
     let worlds = world::join(&mut grant);
     if first.verbose {
         tell_launch(&grant);
@@ -94,6 +101,7 @@ impl Plan {
         {
             arguments[0] = path.into();
         }
+        let x11 = Forwarding::chosen(chosen)?;
         let mut launch = Launch {
             commands: vec![Command { ranks: Vec::new(), arguments }],
             environment: variables.entries(),
@@ -108,6 +116,7 @@ impl Plan {
             cpu_bind: chosen.read("cpu-bind", CpuBind::parse)?.and(chosen.text("cpu-bind")),
             mem_bind: chosen.read("mem-bind", MemBind::parse)?.and(chosen.text("mem-bind")),
             mpi: mpi(chosen, config)?,
+            display: x11.as_ref().map(|x11| x11.nodes),
             task_prolog: task_hook(chosen, "task-prolog"),
             task_epilog: task_hook(chosen, "task-epilog"),
             sample_seconds: chosen.read("acctg-freq", values::sample_seconds)?.flatten(),
@@ -123,6 +132,7 @@ impl Plan {
             rules: rules(chosen, config)?,
             hooks: Hooks::new(chosen, config, words),
             broadcast: broadcast(chosen, program)?,
+            x11,
             appends_by_default: config.job_file_append,
             verbose: chosen.has("verbose"),
         })

@@ -1,6 +1,7 @@
 //! Starting a step's tasks, as a list of [`Stage`]s.
 
 mod container;
+mod display;
 mod mpi;
 mod placement;
 mod port;
@@ -31,6 +32,7 @@ impl Stages {
         let stages: Vec<Box<dyn Stage>> = vec![
             Box::new(placement::Cgroup),
             Box::new(placement::Devices),
+            Box::new(display::Display),
             Box::new(placement::Namespaces),
             Box::new(placement::User),
             Box::new(streams::Streams::default()),
