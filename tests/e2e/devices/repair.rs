@@ -45,6 +45,7 @@ fn a_card_that_nothing_repairs_is_left_out_though_both_daemons_restart() {
     rig.write("nvml/recovery/GPU-0", "1");
     rig.await_out("cat tries", "GPU-0");
     rig.out(&format!("await_state {job} NODE_FAIL; grep 'GPU-0 must be repaired' {job}.err"));
+    assert!(rig.out(&format!("trestle why {job}")).contains("GPU-0 must be repaired"));
 
     rig.kill("slurmd.g1");
     rig.restart_controller();

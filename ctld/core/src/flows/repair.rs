@@ -63,10 +63,14 @@ fn awaits_reboot(core: &Owners, job: &Job, node: NodeId) -> bool {
 fn evict(core: &mut Owners, node: &Node, Eviction { job, card }: Eviction) {
     let Some(job) = core.jobs.cloned(job).filter(|job| !job.has_ended() && job.run().is_some()) else { return };
     let fate = if job.may_requeue() { "is requeued" } else { "is ended" };
-    let text = format!("{}: {card} must be repaired; job {} {fate}", node.name, job.id);
+    let fault = format!("{}: {card} must be repaired", node.name);
+    let text = format!("{fault}; job {} {fate}", job.id);
     core.steps.notify(&mut core.cx, &core.nodes, &job, &text);
     core.cx.log_info(text);
     core.nodes.note_job_hurt(&mut core.cx, node.id, &card, job.id);
-    core.jobs.edit_run(job.id, |run| run.failed_node = Some(node.name.clone()));
+    core.jobs.edit_run(job.id, |run| {
+        run.failed_node = Some(node.name.clone());
+        run.notes.device_fault = Some(fault);
+    });
     ending::end_job(core, &job, Cause::DeviceFailed);
 }
