@@ -203,7 +203,6 @@ impl Devices {
     }
 
     /// Forgets the card's Xids and failed diagnostics, checks it afresh, and gives what is still wrong with it.
-    #[allow(dead_code)]
     pub fn was_reset(&self, card: &str) -> Option<Fault> {
         if let Some((source, _)) = self.tracker.gpus() {
             xids::catch_up(&self.tracker);
@@ -236,7 +235,6 @@ impl Devices {
     }
 
     /// DCGM's diagnostic of one card, which is closed if it fails. Like `diagnostic`, it is run apart.
-    #[allow(dead_code)]
     pub fn test_card(&self, card: &str, level: u8) -> impl FnOnce() -> Tested + use<> {
         let tracker = self.tracker.clone();
         let cards = [card.to_owned()];
