@@ -16,6 +16,7 @@ use crate::{Error, Invalid, Place, hostlist};
 pub struct Extras {
     pub gpu: Gpu,
     pub health: Health,
+    pub healing: Healing,
     pub idle_gpus: IdleGpus,
     pub repair: Repair,
     pub history: History,
@@ -93,6 +94,24 @@ impl Default for Health {
             dcgm: true,
             dcgm_diag_level: 0,
         }
+    }
+}
+
+/// For jobs with `--auto-resume`, `--requeue=expedite` or `--spares`.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Healing {
+    /// Their nodes are given up after this much silence, if that is less than SlurmdTimeout.
+    pub silence_seconds: u32,
+    /// How long one waits for a replacement before it is requeued.
+    pub wait_seconds: u32,
+    /// The default of `--max-restarts`.
+    pub max_restarts: u32,
+}
+
+impl Default for Healing {
+    fn default() -> Self {
+        Self { silence_seconds: 20, wait_seconds: 1800, max_restarts: 20 }
     }
 }
 
@@ -295,6 +314,8 @@ impl Extras {
             ("gpu.sample_seconds", extras.gpu.sample_seconds),
             ("gpu.driver_timeout_seconds", extras.gpu.driver_timeout_seconds),
             ("health.interval_seconds", extras.health.interval_seconds),
+            ("healing.silence_seconds", extras.healing.silence_seconds),
+            ("healing.wait_seconds", extras.healing.wait_seconds),
         ];
         let of_plugins =
             extras.device_plugins.iter().map(|plugin| ("device_plugin.timeout_seconds", plugin.timeout_seconds));

@@ -38,6 +38,7 @@ impl Parameters {
         let controller = [
             "cloud_reg_addrs",
             "enable_configless",
+            "enable_expedited_requeue",
             "idle_on_node_suspend",
             "preempt_send_user_signal",
             "reboot_from_controller",

@@ -66,7 +66,7 @@ options {
         .update("Priority", Started).rule(rules::priority).lua("priority").rest("priority");
     // Kept with the site's default filled in, as is `kill_on_invalid_dependency`.
     special requeue: Option<bool> as requeue: bool =
-        optional("requeue", "MODE", "allow the job to be requeued; a MODE changes nothing")
+        optional("requeue", "MODE", "allow the job to be requeued; expedite: at once after a fault, on its healthy nodes")
         .kind(Kind::Flag).only(&[Sbatch]).read_by_command().variables(&["SBATCH_REQUEUE"])
         .of_the_whole().rivals(&["no-requeue"]).update("Requeue", Ended)
         .shown("Requeue", Below("Dependency"), "0").lua16("requeue").rest("requeue").json("requeue");
@@ -157,6 +157,13 @@ options {
     common hang_timeout: Option<u32> =
         value("hang-timeout", "TIME", "end or resume a step that writes nothing and makes no GPU progress for this long")
         .kind(Kind::Number).read_by(parse::seconds).variables(&["*_HANG_TIMEOUT"]).for_launch().of_the_whole();
+    // From `--requeue=expedite`.
+    common expedite: bool = no_flag().kind(Kind::Flag).shown("Expedite", After("Requeue"), "")
+        .lua("expedite").rest("expedite").json("expedite");
+    common max_restarts: Option<u32> = value("max-restarts", "N", "most times to start again after a fault or a hang")
+        .kind(Kind::Number).variables(&["SBATCH_MAX_RESTARTS"]).for_launch()
+        .update("MaxRestarts", Started).shown("MaxRestarts", After("Restarts"), "")
+        .lua("max_restarts").rest("max_restarts").json_as("max_restarts", OrUnset);
 }
 
 // The fields of `Resources`, which the selector reads. A step has them too.
@@ -288,6 +295,10 @@ resources {
     spread_segments: bool = flag("spread-segments", "put no two segments in one base block").for_jobs();
     consolidate_segments: bool =
         flag("consolidate-segments", "put all segments in one block, of the smallest size that holds them").for_jobs();
+    spares: Option<u32> = value("spares", "N", "keep N more nodes as replacements; preemptible jobs may use them")
+        .kind(Kind::Number).variables(&["SBATCH_SPARES"]).for_jobs()
+        .update("Spares", Waiting).shown("Spares", After("ExcNodeList"), "")
+        .lua("spares").rest("spares").json_as("spares", OrZero);
 }
 
 // Rows without a field. The commands read their flags by name.
@@ -348,6 +359,8 @@ flags {
 
     value("jobid", "ID", "run a step in this job").srun_only().variables(&["SLURM_JOBID", "SLURM_JOB_ID"]);
     value("het-group,pack-group", "LIST", "run in these components of a heterogeneous job, such as 0,2-3").srun_only();
+    optional("auto-resume", "0|1", "start the step again on a replacement when a node or GPU fails")
+        .srun_only().variables(&["SLURM_AUTO_RESUME"]).of_the_whole();
     flag("exact", "take only the CPUs that the step asks for").srun_only().variables(&["SLURM_EXACT"]);
     flag("whole", "take all of the job's resources on the step's nodes").srun_only().variables(&["SLURM_WHOLE"]);
     flag("overlap", "share CPUs, memory and GPUs with other steps").srun_only().variables(&["SLURM_OVERLAP"]);

@@ -7,6 +7,9 @@
 //! no controller serves: the controllers' ports refuse it, or its witnesses, a few nodes far from it, hear no controller
 //! either. The controller in turn waits for witnesses that have heard it throughout, of which there cannot be enough
 //! for both sides.
+//!
+//! A node of a job that heals has a *short lease*. Its witnesses must notice an outage as soon as it does, so they beat
+//! at its pace, whatever their own lease is.
 
 use crate::{Bytes, JobKey, StepId, StepKey};
 
@@ -41,13 +44,24 @@ message! {
     pub struct Renewal {
         /// Repeats [`Beat::sent_ms`], from which the lease runs.
         pub sent_ms: u64,
-        /// The controller's SlurmdTimeout.
+        /// After how long a silence the controller gives the node up.
         pub timeout_secs: u32,
         pub witnesses: Vec<Witness>,
         /// Keys the questions to witnesses.
         pub secret: Bytes,
         /// No other node could be a witness, so it cannot tell a cut from an outage, and freezes for neither.
         pub alone: bool,
+        /// Set if the node is to beat as often as one with a short lease.
+        pub haste: Option<Haste>,
+        /// The controller has other terms for the node, which it gives only in answer to a fresh heartbeat.
+        pub wants_beat: bool,
+    }
+
+    /// The timeouts of a short lease and of a usual one.
+    #[derive(Copy)]
+    pub struct Haste {
+        pub short_secs: u32,
+        pub usual_secs: u32,
     }
 
     pub struct Witness {
@@ -69,6 +83,31 @@ impl Renewal {
         }
     }
 
+    pub fn timing(&self) -> Timing {
+        let own = Timing::new(self.timeout_secs);
+        match self.haste {
+            Some(haste) => Timing { pace_ms: Timing::new(haste.short_secs).pace_ms, ..own },
+            None => own,
+        }
+    }
+
+    /// A witness's answer, so long after it sent the heartbeat that this answers.
+    pub fn hearing(&self, age_ms: u64) -> Hearing {
+        if age_ms <= self.timing().touch_ms() {
+            Hearing::Now
+        } else if self.haste.is_some_and(|haste| age_ms <= Timing::new(haste.usual_secs).touch_ms()) {
+            Hearing::Lately
+        } else {
+            Hearing::No
+        }
+    }
+
+    /// Whether a witness that answers so is in touch, by the measure of this node's lease.
+    pub fn counts_as_touch(&self, hearing: Hearing) -> bool {
+        let is_short = self.haste.is_some_and(|haste| haste.short_secs == self.timeout_secs);
+        hearing == Hearing::Now || (hearing == Hearing::Lately && !is_short)
+    }
+
     pub fn terms(&self) -> Terms {
         Terms { timeout_secs: self.timeout_secs, is_unbounded: self.alone || self.timeout_secs == 0 }
     }
@@ -84,15 +123,27 @@ impl Terms {
     }
 }
 
-/// The times that follow from SlurmdTimeout.
+/// Whether a witness hears a controller.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Hearing {
+    Now,
+    /// It is in touch by the measure of a usual lease, and not by that of a short one.
+    Lately,
+    No,
+}
+
+/// The times that follow from a node's timeout.
 #[derive(Clone, Copy, Debug)]
 pub struct Timing {
     timeout_ms: u64,
+    /// The timeout that heartbeats go by.
+    pace_ms: u64,
 }
 
 impl Timing {
     pub fn new(timeout_secs: u32) -> Self {
-        Self { timeout_ms: u64::from(timeout_secs) * 1000 }
+        let timeout_ms = u64::from(timeout_secs) * 1000;
+        Self { timeout_ms, pace_ms: timeout_ms }
     }
 
     pub fn timeout_ms(self) -> u64 {
@@ -101,7 +152,7 @@ impl Timing {
 
     /// From one heartbeat to the next.
     pub fn beat_ms(self) -> u64 {
-        if self.timeout_ms == 0 { LONGEST_BEAT_MS } else { (self.timeout_ms / 8).min(LONGEST_BEAT_MS) }
+        if self.pace_ms == 0 { LONGEST_BEAT_MS } else { (self.pace_ms / 8).min(LONGEST_BEAT_MS) }
     }
 
     /// A node is in touch for this long from a heartbeat that was answered.

@@ -20,6 +20,7 @@ pub mod lease;
 pub mod node;
 pub mod notes;
 pub mod query;
+pub mod restart;
 pub mod service;
 mod step;
 pub mod stream;

@@ -250,6 +250,8 @@ message! {
         /// In seconds.
         pub hang_timeout: Option<u32>,
         pub batch: Option<BatchStart>,
+        /// Look for faults before reporting the step's end, which is resumed only if there is one.
+        pub check_at_end: bool,
     }
 
     pub struct TaskShare {
@@ -269,6 +271,8 @@ message! {
         /// It is a service's, so it gets a port. `probe` is its `--ready`.
         pub is_replica: bool,
         pub probe: Option<String>,
+        /// A line for standard error.
+        pub notice: Option<String>,
     }
 
     pub struct StepEnd {

@@ -1,6 +1,7 @@
 //! Asking for a step, and what a step used.
 
 use crate::device::DeviceUsage;
+use crate::restart::Resumption;
 use crate::{Bytes, JobId, Resources, StepKey};
 
 message! {
@@ -35,6 +36,11 @@ message! {
         /// For a heterogeneous step, the parts after the first. They are in its job or in other components of that,
         /// and all are granted at once.
         pub others: Vec<StepRequest>,
+        /// It is to start again after a fault, at most `max_restarts` times if that is given.
+        pub auto_resume: bool,
+        pub max_restarts: Option<u32>,
+        /// Refused with `Code::AlreadyDone` if that step did not end by a fault.
+        pub resumes: Option<Box<Resumption>>,
     }
 
     pub struct StepGrant {

@@ -19,6 +19,7 @@ mod node;
 mod plan;
 mod preempt;
 mod rejection;
+mod replacement;
 mod request;
 mod search;
 mod step;

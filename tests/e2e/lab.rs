@@ -58,6 +58,8 @@ files! {
     departures_field_reports: "departures/field-reports",
     departures_containers: "departures/containers",
     departures_fence: "departures/fence",
+    departures_healing: "departures/healing",
+    departures_healing_more: "departures/healing-more",
     departures_health: "departures/health",
     departures_mps: "departures/mps",
     departures_private_tmp: "departures/private-tmp",

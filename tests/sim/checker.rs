@@ -46,13 +46,20 @@ pub fn check_node(node: &Node, snapshot: &Snapshot) {
             run.is_some_and(|run| run.suspended_seconds > 0) || job.is_some_and(|job| job.suspension().is_some());
         let has_lost_cpus = step.exit.signal != 0 && was_suspended;
         let is_forgotten = step.exit.signal != 0 && run.is_none() && node.has_outlived_state;
+        // So does a step on a node that its job has left.
+        let has_left = run.is_some_and(|run| run.healing().left.iter().any(|(name, _)| **name == node.name));
+        let is_forgotten = is_forgotten || (step.exit.signal != 0 && has_left);
+        // A script outlives the swap of a failed device.
+        let barred = snapshot.jobs.get(key.job).into_iter().flat_map(|job| &job.recovery().barred);
+        let swapped: Vec<u32> = barred.filter(|it| *it.node == node.name).filter_map(|it| it.device).collect();
+        let devices = step.share.devices.iter().filter(|it| !swapped.contains(&it.device));
         let cpus = step
             .share
             .cpus
             .iter()
             .copied()
             .filter(|_| step.stopped_at.is_none() && !has_lost_cpus && !is_forgotten && !step.woken_to_die);
-        taken.take(&node.name, cpus, step.share.devices.iter().map(|it| (it.device, it.units, it.capacity)));
+        taken.take(&node.name, cpus, devices.map(|it| (it.device, it.units, it.capacity)));
     }
     if let Some((last, earlier)) = node.launched.split_last() {
         assert!(!earlier.contains(last), "step {last} was started twice on {}", node.name);
@@ -62,6 +69,7 @@ pub fn check_node(node: &Node, snapshot: &Snapshot) {
 /// No attempt of a job runs beside another, on any node.
 pub fn check_attempts(nodes: &[Node], now: Millis) {
     let (mut attempts, mut scripts) = (BTreeMap::new(), BTreeSet::new());
+    let mut resumed = BTreeMap::new();
     for node in nodes {
         for step in node.active_steps(now) {
             let JobKey { job, attempt } = step.job;
@@ -73,6 +81,12 @@ pub fn check_attempts(nodes: &[Node], now: Millis) {
                 );
             }
             assert!(step.step != StepId::Batch || scripts.insert(job), "the script of job {job} runs twice at once");
+            // A job has one srun, so two such steps have the same ranks.
+            if node.running[&step].auto_resumes
+                && let Some(other) = resumed.insert(job, step)
+            {
+                assert!(other == step, "the ranks of step {other} run again as {step} on {}", node.name);
+            }
         }
     }
 }
@@ -121,6 +135,7 @@ pub fn check_snapshot(snapshot: &Snapshot) {
         }
     }
     check_limits(snapshot, &started);
+    check_healing(snapshot, &started);
     for job in started.iter().filter(|job| job.is_started()) {
         assert_eq!(snapshot.jobs.gang(job).count() as u32, job.spec.het.map_or(1, |het| het.size));
         assert!(
@@ -130,6 +145,17 @@ pub fn check_snapshot(snapshot: &Snapshot) {
         );
         let first = &snapshot.jobs.by_id()[&job.first_component()];
         assert!(first.is_started() || !job.is_batch(), "{} outlives its script", job.label());
+    }
+}
+
+/// A job that heals has no node twice, and none that has failed it in this attempt.
+fn check_healing(snapshot: &Snapshot, started: &[&Job]) {
+    for (job, run) in started.iter().filter(|job| job.heals()).filter_map(|job| Some((job, job.run()?))) {
+        let held: BTreeSet<_> = run.held.iter().map(|&position| &run.placement.nodes[position as usize]).collect();
+        assert_eq!(held.len(), run.held.len(), "job {} has a node twice", job.id);
+        assert!(run.healing().left.iter().all(|(name, _)| !held.contains(name)), "job {} is back on a node", job.id);
+        assert!(run.healing().spares.len() as u32 <= job.spare_count(), "job {} has too many spares", job.id);
+        assert!(held.iter().all(|name| snapshot.nodes.named(name).unwrap().jobs.contains(&job.id)));
     }
 }
 

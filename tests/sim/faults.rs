@@ -45,6 +45,7 @@ fn config(seed: u64, with_extra_node: bool) -> Config {
 struct Submitter {
     user: &'static str,
     submission: Submission,
+    auto_resumes: bool,
     /// Its connection, and the generation of the controller at the other end.
     connection: (ClientId, u32),
 }
@@ -143,7 +144,20 @@ impl Run {
         for (_, option) in extras.iter().filter(|(times, _)| random.one_in(*times)) {
             options += &format!(" {option}");
         }
-        if !options.contains("array") && random.one_in(5) {
+        // Jobs that heal would be frozen by an outage that began before their nodes' witnesses had been told to beat.
+        let heals = self.seed % 8 != 1 && random.one_in(3);
+        if heals {
+            let extras = ["expedite=1", "spares=1", "max-nodes=3", "max-restarts=1"];
+            for option in extras.into_iter().filter(|_| random.one_in(3)) {
+                options += &format!(" {option}");
+            }
+            // With its spares and all its nodes, it might never be within the limit.
+            if options.contains("spares") || options.contains("max-nodes") {
+                options = options.replace(&format!("qos={LIMITED_QOS}"), "");
+            }
+        }
+        let auto_resumes = heals && !random.one_in(4);
+        if !heals && !options.contains("array") && random.one_in(5) {
             for _ in 0..random.within(1..=2) {
                 let extras = ["", "gres=shard:2", "licenses=solver:1", "time=1"];
                 // Few enough licenses for them all, and no time limit where every job must run to its end.
@@ -152,10 +166,10 @@ impl Run {
                 options += &format!(" : cpus={} mem=1000 {extra}", random.within(1..=2));
             }
         }
-        let (user, seconds) = (random.pick(&USERS[1..]).unwrap(), random.within(0..=70));
+        let (user, seconds) = (random.pick(&USERS[1..]).unwrap(), random.within(0..=70) * if heals { 3 } else { 1 });
         let submission = Submission { request_id: self.world.new_id(), ..het_job(seconds, &options) };
         let connection = (self.world.send_submission(user, &submission), self.world.generation);
-        self.unanswered.push(Submitter { user, submission, connection });
+        self.unanswered.push(Submitter { user, submission, auto_resumes, connection });
     }
 
     /// Takes in replies, and sends again what a crash has left without one.
@@ -168,6 +182,9 @@ impl Run {
                     self.revived.extend(
                         submitter.submission.components.first().map(|_| submitted.job).filter(|_| !self.gentle),
                     );
+                    if submitter.auto_resumes && !self.has_lost_state {
+                        self.world.auto_resume(submitted.job, None);
+                    }
                     let count = last.parse::<u32>().unwrap() + submitter.submission.components.len() as u32;
                     assert!(
                         self.acknowledged.insert(submitted.job, count).is_none(),
@@ -208,6 +225,7 @@ impl Run {
             JobAction::Suspend,
             JobAction::Resume,
             JobAction::Top,
+            JobAction::Update(words("NumNodes=1")),
             JobAction::Update(words("TimeLimit=2 Nice=5")),
             JobAction::Update(words("Partition=main,urgent")),
         ];
@@ -273,6 +291,7 @@ impl Run {
         world.restart();
         if is_state_lost {
             world.nodes.iter_mut().for_each(|node| node.has_outlived_state = true);
+            world.sruns.clear();
             self.has_lost_state = true;
             self.unanswered.clear();
             self.acknowledged.clear();
@@ -289,6 +308,9 @@ impl Run {
     fn break_node(&mut self) {
         let world = &mut self.world;
         let (index, now) = (world.random.within(0..=3) as usize, world.now);
+        let is_healing = |node: &Node| node.running.values().any(|step| step.auto_resumes);
+        let index =
+            if world.random.one_in(2) { world.nodes.iter().rposition(is_healing).unwrap_or(index) } else { index };
         let (outage, device) = (Millis::from(world.random.within(1..=120_000)), world.random.within(0..=3) as usize);
         let set_state = |world: &mut World, state: &str| {
             let settings = words(&format!("NodeName={} State={state} Reason=test", world.nodes[index].name));
@@ -390,7 +412,7 @@ impl Run {
             .filter(|step| step.step == StepId::Batch)
             .map(|step| step.job)
             .collect();
-        assert!(!self.gentle || self.world.nodes.iter().all(|node| !node.has_frozen_tasks), "tasks were frozen");
+        assert!(self.seed % 8 != 1 || self.world.nodes.iter().all(|node| !node.has_frozen_tasks), "tasks were frozen");
         for job in self.world.disk.last_bookings() {
             booked.insert(job.key());
             if job.service().is_some() {

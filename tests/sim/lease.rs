@@ -1,6 +1,6 @@
 //! A modelled node's lease: what its daemon and supervisors know of the controller, and when they freeze.
 
-use proto::lease::{Beat, Renewal, Terms, Timing};
+use proto::lease::{Beat, Hearing, Renewal, Terms, Timing};
 use trestle_core::Millis;
 
 #[derive(Default)]
@@ -25,7 +25,7 @@ impl Lease {
 
     /// When the node is out of touch, unless it hears more.
     pub fn touch_ends(&self) -> Millis {
-        let ends = |renewal: &Renewal| renewal.sent_ms + Timing::new(renewal.timeout_secs).touch_ms();
+        let ends = |renewal: &Renewal| renewal.sent_ms + renewal.timing().touch_ms();
         self.last_renewal.as_ref().map_or(0, ends) as Millis
     }
 
@@ -33,16 +33,23 @@ impl Lease {
         now <= self.touch_ends()
     }
 
-    fn current_terms(&self) -> Option<Terms> {
+    pub fn hearing(&self, now: Millis) -> Hearing {
+        self.last_renewal.as_ref().map_or(Hearing::No, |renewal| renewal.hearing(now as u64 - renewal.sent_ms))
+    }
+
+    fn current_terms(&self, now: Millis) -> Option<Terms> {
+        if !self.is_in_touch(now) {
+            return None;
+        }
         self.last_renewal.as_ref().filter(|it| it.sent_ms as Millis == self.last_sent).map(Renewal::terms)
     }
 
-    pub fn has_new_terms(&self) -> bool {
-        self.current_terms().is_some_and(|terms| Some(terms) != self.confirmed_terms)
+    pub fn has_new_terms(&self, now: Millis) -> bool {
+        self.current_terms(now).is_some_and(|terms| Some(terms) != self.confirmed_terms)
     }
 
     pub fn beat(&mut self, now: Millis) -> Beat {
-        let terms = self.current_terms();
+        let terms = self.current_terms(now);
         self.last_sent = now;
         self.confirmed_terms = terms.or(self.confirmed_terms);
         let in_touch = if terms.is_some() && self.is_in_touch(now) { now - self.in_touch_since } else { 0 };

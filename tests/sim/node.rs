@@ -20,6 +20,7 @@ const DYING_MILLIS: Millis = 300;
 pub struct Running {
     pub share: Share,
     pub exit: Exit,
+    pub auto_resumes: bool,
     ends_job: bool,
     ends_at: Millis,
     /// Since when it is suspended or frozen.
@@ -51,6 +52,9 @@ pub struct Node {
     /// A job that a restored state takes for running may be resumed while those that displaced it are dying.
     pub has_outlived_state: bool,
     pub lease: Lease,
+    /// Events for earlier times have been overtaken by a change of pace.
+    pub next_beat: Millis,
+    pub next_inquiry: Millis,
     pub is_frozen: bool,
     /// Whether any task of its was ever frozen.
     pub has_frozen_tasks: bool,
@@ -181,8 +185,9 @@ impl Node {
             ToNode::Suspend(job) => self.set_suspended(now, job, true),
             ToNode::Resume(job) => self.set_suspended(now, job, false),
             ToNode::Renew(renewal) => {
+                let wants_beat = renewal.wants_beat;
                 self.lease.renew(now, *renewal);
-                if self.lease.has_new_terms() {
+                if self.lease.has_new_terms(now) || wants_beat {
                     let beat = Some(self.lease.beat(now));
                     self.outbox.push(FromNode::Heartbeat { load: 0, free_memory_mb: 0, beat });
                 }
@@ -216,6 +221,7 @@ impl Node {
                 share: start.job.share,
                 exit,
                 ends_job: start.ends_job,
+                auto_resumes: start.check_at_end,
                 ends_at,
                 stopped_at: self.is_frozen.then_some(now),
                 suspended: false,

@@ -51,6 +51,10 @@ pub fn job(seconds: u32, options: &str) -> Submission {
             "service" => job.service = text,
             "replicas" => job.replicas = text,
             "ready" => job.ready = text,
+            "max-nodes" => resources.max_nodes = number,
+            "spares" => resources.spares = number,
+            "expedite" => job.expedite = true,
+            "max-restarts" => job.max_restarts = number,
             "status" => job.name = format!("{seconds}:{value}"),
             _ => panic!("no option {name}"),
         }

@@ -62,6 +62,7 @@ pub struct World {
     /// Now and then a message is slow, or comes twice.
     pub noisy: bool,
     pub bug: Option<Bug>,
+    pub sruns: Vec<crate::srun::Srun>,
     core: Option<Core>,
     /// Rises with each crash.
     pub generation: u32,
@@ -93,6 +94,7 @@ impl World {
             power_runs: Vec::new(),
             noisy: false,
             bug: None,
+            sruns: Vec::new(),
             generation: 0,
             committing: None,
             events: BTreeMap::new(),
@@ -172,6 +174,7 @@ impl World {
             self.flush(index);
         }
         checker::check_attempts(&self.nodes, self.now);
+        self.drive_sruns();
         if self.now >= self.paused_until {
             self.run_core();
         }
@@ -202,12 +205,18 @@ impl World {
         Timing::new(self.config.daemons.slurmd_timeout_secs)
     }
 
+    fn timing_of(&self, index: usize) -> Timing {
+        self.nodes[index].lease.last_renewal.as_ref().map_or(self.timing(), |renewal| renewal.timing())
+    }
+
     fn inquire(&mut self, index: usize) {
-        let (now, timing, node) = (self.now, self.timing(), &self.nodes[index]);
+        let (now, timing, node) = (self.now, self.timing_of(index), &self.nodes[index]);
         if timing.lease_ms().is_none() {
             return;
         }
         let next = (node.lease.touch_ends() + 1).max(now + timing.beat_ms() as Millis / 4);
+        self.nodes[index].next_inquiry = next;
+        let node = &self.nodes[index];
         if !node.lease.is_in_touch(now) && self.has_evidence_of_outage(node) {
             self.nodes[index].lease.extend(now);
         }
@@ -223,7 +232,9 @@ impl World {
             testimony.asked += 1;
             let can_answer = witness.hung_until <= self.now && witness.lease.last_renewal.is_some();
             match is_reachable(node) && is_reachable(witness) && can_answer {
-                true if witness.lease.is_in_touch(self.now) => testimony.in_touch += 1,
+                true if renewal.is_some_and(|it| it.counts_as_touch(witness.lease.hearing(self.now))) => {
+                    testimony.in_touch += 1
+                }
                 true => testimony.out_of_touch += 1,
                 false => {}
             }
@@ -281,13 +292,20 @@ impl World {
                 if *IS_TRACED {
                     eprintln!("{:>9} {} {:.110}", self.now - START, self.nodes[index].name, format!("{message:?}"));
                 }
+                let pace = self.timing_of(index).beat_ms();
                 self.nodes[index].hear(self.now, message);
+                if self.timing_of(index).beat_ms() < pace {
+                    self.beat(index, session);
+                    self.inquire(index);
+                }
                 checker::check_node(&self.nodes[index], &self.snapshot);
             }
             Event::HangUp(index, session) if is_open(self, index, session) => self.cut(index, false),
             Event::Dial(index) => self.dial(index),
-            Event::Inquire(index) => self.inquire(index),
-            Event::Heartbeat(index, session) if is_open(self, index, session) => {
+            Event::Inquire(index) if self.nodes[index].next_inquiry <= self.now => self.inquire(index),
+            Event::Heartbeat(index, session)
+                if is_open(self, index, session) && self.nodes[index].next_beat <= self.now =>
+            {
                 let beat = Some(self.nodes[index].lease.beat(self.now));
                 self.nodes[index].outbox.push(FromNode::Heartbeat { load: 0, free_memory_mb: 0, beat });
                 self.beat(index, session);
@@ -368,7 +386,8 @@ impl World {
 
     fn beat(&mut self, index: usize, session: SessionId) {
         if self.timing().lease_ms().is_some() {
-            self.at(self.now + self.timing().beat_ms() as Millis, Event::Heartbeat(index, session));
+            self.nodes[index].next_beat = self.now + self.timing_of(index).beat_ms() as Millis;
+            self.at(self.nodes[index].next_beat, Event::Heartbeat(index, session));
         }
     }
 

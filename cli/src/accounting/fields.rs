@@ -9,6 +9,7 @@ use super::table::{Field, field};
 use crate::failure::Failure;
 use crate::options::Args;
 use crate::text::{Clock, Unit, exit_code, scaled};
+use proto::restart::Restart;
 
 /// How values are written.
 pub(super) struct Notation {
@@ -208,6 +209,7 @@ pub(super) const FIELDS: &[Field<Read>] = &[
     field("JobName", 10, |r, _| r.step.map_or(&r.job.name, |step| &step.name).clone()),
     field("Layout", 9, |r, _| r.step.map(|step| step.distribution.clone()).unwrap_or_default()),
     field("Licenses", 10, |r, _| r.of_job(&r.job.licenses)),
+    field("LostTime", 10, |r, _| r.of_job(format_seconds(Restart::total_lost(&r.job.restarts)))),
     field("MaxDiskRead", 12, |r, n| r.measure(|m| n.traffic(m.read.value))),
     field("MaxDiskReadNode", 15, |r, _| r.measure(|m| m.read.node.clone())),
     field("MaxDiskReadTask", 15, |r, _| r.measure(|m| task(&m.read))),
@@ -252,7 +254,8 @@ pub(super) const FIELDS: &[Field<Read>] = &[
     field("ReqTRES", 10, |r, n| r.of_job(n.tres(&r.job.requested))),
     field("Reservation", 20, |r, _| r.of_job(&r.job.reservation)),
     field("ReservationId", 14, absent),
-    field("Restarts", 8, |r, _| r.of_job(r.job.attempt)),
+    field("Restarts", 8, |r, _| r.of_job(r.job.attempt + r.job.resumes)),
+    field("RestartCauses", 20, |r, _| r.of_job(super::goodput::causes(r.job))),
     field("Start", 19, |r, n| n.clock.format_or(r.start(), if r.end().is_some() { "None" } else { "Unknown" })),
     field("State", 10, |r, _| r.state()),
     field("StdErr", 20, |r, n| r.file(n, &r.job.stderr)),

@@ -2,6 +2,7 @@
 
 mod faults;
 mod fields;
+mod goodput;
 mod requests;
 mod sacct;
 mod sacctmgr;

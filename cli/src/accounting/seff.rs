@@ -106,6 +106,7 @@ fn report(row: Row<'_>) -> Vec<String> {
         ),
     ]);
     lines.extend(gpu_lines(job, row.elapsed()));
+    lines.extend(super::goodput::lines(job));
     if job.state == JobState::Running {
         lines.push("WARNING: The job is still running; these figures are for its time so far.".to_owned());
     }

@@ -80,7 +80,8 @@ impl Chosen {
         for (variable, name) in table::variables(command) {
             let Some(text) = lookup(&variable) else { continue };
             let Some(option) = command.grammar().options().find(|option| option.name() == name) else { continue };
-            let is_switch = option.takes == Takes::Nothing || name == "requeue";
+            let is_mode = text.to_string_lossy().to_lowercase().starts_with("expedite");
+            let is_switch = option.takes == Takes::Nothing || (name == "requeue" && !is_mode);
             let value = match option.takes {
                 _ if is_switch && turns_on(&text) => None,
                 _ if is_switch => continue,

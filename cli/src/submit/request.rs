@@ -161,6 +161,7 @@ pub(super) fn job_options(chosen: &Chosen, name: &str, submit_dir: PathBuf) -> R
     Ok(JobOptions {
         name: if read.name.is_empty() { name.to_owned() } else { read.name },
         requeue: chosen.last_of(&["requeue", "no-requeue"]).map(|choice| choice.given.name == "requeue"),
+        expedite: is_expedited(chosen)?,
         signal: chosen.read("signal", values::warning_signal)?,
         mail_types,
         switch_wait: chosen.read("switches", values::switches)?.and_then(|(_, seconds)| seconds),
@@ -174,6 +175,17 @@ pub(super) fn job_options(chosen: &Chosen, name: &str, submit_dir: PathBuf) -> R
 pub(super) fn hang_timeout(chosen: &Chosen) -> Result<Option<u32>, Failure> {
     let seconds = chosen.read("hang-timeout", units::parse_seconds)?;
     Ok(seconds.map(|seconds| seconds.unwrap_or(0).try_into().unwrap_or(u32::MAX)))
+}
+
+/// Slurm's documents spell the mode in two ways.
+fn is_expedited(chosen: &Chosen) -> Result<bool, Failure> {
+    let choice = chosen.last_of(&["requeue", "no-requeue"]);
+    let Some(choice) = choice.filter(|choice| choice.given.value.is_some()) else { return Ok(false) };
+    match choice.given.text().to_ascii_lowercase().as_str() {
+        "expedite" | "expedited" => Ok(true),
+        "" => Ok(false),
+        _ => Err(choice.invalid("the only mode is expedite")),
+    }
 }
 
 fn point_in_time(text: &str) -> Result<i64, Invalid> {

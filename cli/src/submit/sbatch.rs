@@ -129,6 +129,9 @@ fn options(script: &Script, lines: &[Args], is_wrapped: bool) -> Result<Vec<Chos
         failure::warn(format!("#PBS and #BSUB lines, from line {line}, are ignored; write them as #SBATCH lines"));
     }
     het::share(&mut components, true);
+    if components.len() > 1 && components.iter().any(|chosen| chosen.text("requeue").is_some()) {
+        failure::warn("--requeue=expedite acts as --requeue: a heterogeneous job does not keep its nodes");
+    }
     Ok(components)
 }
 
@@ -141,9 +144,6 @@ fn component_options(written: Vec<(usize, Given)>, args: &Args) -> Result<Chosen
         {
             failure::warn(format!("--{name} on {} has no effect: it belongs on the command line", choice.source));
         }
-    }
-    if let Some(mode) = chosen.text("requeue") {
-        failure::warn(format!("--requeue={mode} acts as --requeue: a requeued job keeps its usual priority"));
     }
     chosen.read("wait-all-nodes", values::switch)?;
     Ok(chosen)

@@ -30,7 +30,10 @@ pub(super) struct Waiting<'a> {
 /// A job outlives the controller, so the request is sent again for as long as that stays away.
 pub(super) fn create(client: &mut Client, request: StepRequest, waiting: Waiting<'_>) -> Result<StepGrant, Failure> {
     let job = request.job;
-    let gives_up = waiting.at_most.is_some() || request.immediate || !(request.whole_job || is_inside(job));
+    let gives_up = waiting.at_most.is_some()
+        || request.immediate
+        || !(request.whole_job || request.resumes.is_some() || is_inside(job));
+    let is_resumption = request.resumes.is_some();
     let request = Request::Control(control::Request::CreateStep(Box::new(request)));
     let deadline = waiting.at_most.map(|patience| Instant::now() + patience);
     let mut outage = Outage::new(client, gives_up);
@@ -91,6 +94,7 @@ pub(super) fn create(client: &mut Client, request: StepRequest, waiting: Waiting
                     return Err(Failure::silent(status_after(signal)));
                 }
             }
+            Err(refusal) if is_resumption && refusal.code == Code::AlreadyDone => return Err(Failure::silent(1)),
             Err(refusal) => outage.sit_out(client, refusal).map_err(|refusal| refused(job, refusal))?,
         }
     }

@@ -66,6 +66,9 @@ pub enum Reason {
     UsageThreshold,
     MaxJobId,
 
+    // It has started.
+    WaitingForReplacement,
+
     // It has ended.
     NonZeroExitCode,
     #[strum(to_string = "RaisedSignal:{0}")]

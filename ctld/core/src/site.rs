@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use conf::Config;
+use conf::{Config, PreemptMode};
 use proto::{JobId, JobKey, Time};
 use select_tres::{Cluster, NodeId, NodeSet, Scope};
 
+use crate::accounts::Contender;
 use crate::admission::Admission;
 use crate::capacity::Capacity;
 use crate::io::Millis;
@@ -56,8 +57,42 @@ impl<'a> Site<'a> {
         nodes
     }
 
-    /// The candidates that no other reservation has before the job's time limit is up.
+    /// The candidates that are not kept for a job that heals.
+    pub fn usable_nodes(&self, demand: &Demand) -> NodeSet {
+        self.without_kept(self.candidates(demand), demand, None)
+    }
+
+    /// `own` is a job that heals and looks for nodes itself. Of several that want one node, the first has it.
+    pub fn without_kept(&self, mut nodes: NodeSet, demand: &Demand, own: Option<JobId>) -> NodeSet {
+        for (id, kept) in self.capacity.kept().filter(|(id, _)| Some(*id) != own) {
+            if own.is_none_or(|own| id < own) {
+                nodes.subtract(&kept.wanted);
+            }
+            if !kept.spares.is_empty() && !self.may_use_spares_of(id, demand) {
+                nodes.subtract(&kept.spares);
+            }
+        }
+        nodes
+    }
+
+    /// Spares are open to a job that would give way to their owner, or that the owner itself would give way to.
+    fn may_use_spares_of(&self, owner: JobId, demand: &Demand) -> bool {
+        let Some((job, run)) = self.jobs.get(owner).and_then(|job| Some((job, job.run()?))) else { return true };
+        // With equal priorities, no job preempts another of its own QOS.
+        let owner = Contender { standing: job.standing, partition: &run.placement.partition, priority: 0 };
+        let other = Contender { standing: demand.standing, partition: &demand.lane.partition, priority: 0 };
+        let evicts = |job, victim| {
+            self.admission.ledger.preemption(job, victim).is_some_and(|terms| terms.mode != PreemptMode::Suspend)
+        };
+        evicts(&owner, &other) || evicts(&other, &owner)
+    }
+
+    /// The usable nodes that no other reservation has before the job's time limit is up.
     pub fn open_nodes(&self, demand: &Demand) -> NodeSet {
+        self.without_kept(self.unreserved_nodes(demand), demand, None)
+    }
+
+    pub fn unreserved_nodes(&self, demand: &Demand) -> NodeSet {
         let mut nodes = self.candidates(demand);
         for (_, reserved) in self.capacity.reservations_against(demand, demand.duration(), self.now) {
             nodes.subtract(&self.cluster().closed_beside(&demand.request, &reserved));

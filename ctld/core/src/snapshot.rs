@@ -56,6 +56,9 @@ pub(crate) fn shown_reason(jobs: &JobTable, queue: &QueueStatus, job: &Job) -> R
     if let Some(reason) = job.reason() {
         return reason;
     }
+    if job.awaits_replacement() {
+        return Reason::WaitingForReplacement;
+    }
     if !job.is_pending() {
         return Reason::None;
     }

@@ -14,6 +14,8 @@ pub(crate) enum Timer {
     StepLimit(StepKey),
     /// A step may have been quiet for its `--hang-timeout`.
     Hang(StepKey),
+    /// A job has waited long enough for a replacement, or for a lease to lapse.
+    Healing(JobId),
     /// A node has been silent for SlurmdTimeout.
     Silence(NodeId),
     /// A node has idled, booted or powered down for long enough.

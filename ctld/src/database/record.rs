@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use proto::accounting::{Action, Amount, TresAmounts};
+use proto::restart::RestartCause;
 use proto::{Bytes, Component, Resources};
 use trestle_core::Details;
 use trestle_core::accounts::Tres;
@@ -64,6 +65,7 @@ stored_as!(bool, u8, u16, u32, u64, i64, String, Bytes, Action, Amount, Componen
 
 stored_as! {
     Arc<str> => String, ToString::to_string, Arc::from;
+    RestartCause => String, ToString::to_string, |word: String| word.parse().unwrap_or_default();
     Tres => TresAmounts, Tres::to_amounts, |amounts: TresAmounts| Tres::from_counts(&amounts);
 }
 

@@ -87,6 +87,13 @@ pub(super) fn job_record(job: &Job, config: &Config) -> JobRecord {
         stdin: batch_only(details.stdin.clone().unwrap_or_else(|| "/dev/null".into())),
         stdout: batch_only(job.stdout_pattern()),
         stderr: batch_only(details.stderr.clone().unwrap_or_default()),
+        restarts: job.recovery().restarts.clone(),
+        resumes: job.recovery().resumes,
+        earlier_sizes: run
+            .iter()
+            .flat_map(|run| &run.healing().earlier_sizes)
+            .map(|(until, tres)| (*until, tres.to_amounts()))
+            .collect(),
         rest_of_request: Some(Box::new(Component { resources: Resources::clone(ask), options })),
         notes: proto::notes::RunNotes {
             reason: job.end().and_then(|end| end.detail.as_ref()).map(ToString::to_string),

@@ -6,6 +6,7 @@ use proto::accounting::{
     Action, Amount, Consumption, Event, Extreme, GpuUse, Incident, IncidentKind, JobRecord, Measured, Peak, StepRecord,
     Transaction,
 };
+use proto::restart::Restart;
 use proto::{Bytes, Component, Exit, JobState, StepId};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -110,7 +111,18 @@ mirror!(StoredJob of JobRecord {
     "Z" mcs_label: String,
     "0" rest_of_request: Option<Component>,
     "notes" notes: RunNotesRecord,
+    "ha" restarts: Vec<StoredRestart>,
+    "hb" resumes: u32,
+    "hc" earlier_sizes: Vec<(i64, Vec<(String, Amount)>)>,
 } without consumed, steps);
+
+mirror!(StoredRestart of Restart {
+    "a" cause: String,
+    "b" node: String,
+    "c" detail: String,
+    "d" since: i64,
+    "e" lost_seconds: u64,
+});
 
 mirror!(StoredStep of StepRecord {
     "a" id: i64,

@@ -78,6 +78,13 @@ impl Sums {
         *jobs += 1;
         add_scaled(sum, &cpus, running);
         add_scaled(sum, &kept, until - from);
+        let mut since = from;
+        for (resized, size) in &job.earlier_sizes {
+            let mut given_back = Tres::from_counts(size);
+            given_back.subtract_all(&all);
+            add_scaled(sum, &given_back, until.min(*resized) - since);
+            since = since.max(*resized);
+        }
         let whole_run = end - start - job.suspended_seconds as Time;
         let part = if whole_run > 0 { running as f64 / whole_run as f64 } else { 1.0 };
         sum.add(TresName::Energy, (job.consumed.energy_joules as f64 * part) as u64);

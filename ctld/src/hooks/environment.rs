@@ -18,7 +18,7 @@ pub(super) fn job_variables(job: &Job) -> Environment {
         variable("SLURM_JOB_GID", owner.gid),
         variable("SLURM_JOB_USER", &owner.user),
         variable("SLURM_JOB_GROUP", &owner.group),
-        variable("SLURM_JOB_RESTART_COUNT", job.attempt),
+        variable("SLURM_JOB_RESTART_COUNT", job.restart_count()),
         ("SLURM_JOB_WORK_DIR".to_owned(), details.work_dir.clone()),
     ];
     let texts = [

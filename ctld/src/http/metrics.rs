@@ -7,6 +7,7 @@ use itertools::Itertools;
 use proto::JobState;
 use proto::accounting::TresName;
 use proto::query::{BaseState, NodeFlag};
+use proto::restart::RestartCause;
 use strum::VariantArray;
 
 use super::context::Context;
@@ -92,6 +93,11 @@ fn scheduler(page: &mut Page, context: &Context) -> Result<(), Problem> {
     ] {
         page.single(name, help, micros as f64 / 1e6);
     }
+    let by_cause = || RestartCause::VARIANTS.iter().map(|cause| word_label("cause", cause)).zip(stats.restarts);
+    let restarts = by_cause().map(|(cause, (count, _))| (cause, count as f64));
+    page.family("job_restarts_total", "Jobs and steps started again after a fault.", restarts);
+    let lost = by_cause().map(|(cause, (_, seconds))| (cause, seconds as f64));
+    page.family("job_restart_lost_seconds_total", "Time from those faults until the restarts.", lost);
     Ok(())
 }
 

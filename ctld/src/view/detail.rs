@@ -47,7 +47,7 @@ impl View<'_> {
             group: job.spec.owner.group.clone(),
             cluster: snapshot.config.cluster_name.clone(),
             submit_host: job.spec.submit_host.clone(),
-            restarts: job.attempt,
+            restarts: job.restart_count(),
             ending_as: if job.is_completing() { Some(job.state()) } else { None },
             exit: job.exit(),
             derived_exit: run.map(|run| run.derived_exit).unwrap_or_default(),
@@ -99,23 +99,25 @@ impl View<'_> {
     }
 
     fn shares(&self, run: &Run) -> Vec<JobShare> {
-        let shares = run.placement.allocation.nodes.iter().zip(&run.placement.nodes).map(|(share, name)| {
-            let mut info = JobShare {
-                node: name.to_string(),
-                cpus: share.cpus.len(),
-                cpu_ids: gres::text::ranges(share.cpus.iter()),
-                memory_mb: share.memory_mb,
-                ..JobShare::default()
-            };
-            if let Some(node) = self.snapshot.nodes.named(name) {
-                let cpus_per_core = (node.config.cpus / node.config.cores().max(1)).max(1);
-                info.cores = share.cpus.iter().map(|cpu| cpu / cpus_per_core).dedup().collect();
-                info.sockets = node.config.sockets;
-                info.cores_per_socket = node.config.cores_per_socket;
-                info.gres = share.describe_gres(&node.inventory);
-            }
-            info
-        });
+        let shares = run.placement.allocation.nodes.iter().zip(&run.placement.nodes).zip(0..);
+        let shares =
+            shares.filter(|&(_, position)| !run.is_vacant(position)).map(|(share, _)| share).map(|(share, name)| {
+                let mut info = JobShare {
+                    node: name.to_string(),
+                    cpus: share.cpus.len(),
+                    cpu_ids: gres::text::ranges(share.cpus.iter()),
+                    memory_mb: share.memory_mb,
+                    ..JobShare::default()
+                };
+                if let Some(node) = self.snapshot.nodes.named(name) {
+                    let cpus_per_core = (node.config.cpus / node.config.cores().max(1)).max(1);
+                    info.cores = share.cpus.iter().map(|cpu| cpu / cpus_per_core).dedup().collect();
+                    info.sockets = node.config.sockets;
+                    info.cores_per_socket = node.config.cores_per_socket;
+                    info.gres = share.describe_gres(&node.inventory);
+                }
+                info
+            });
         shares.collect()
     }
 }

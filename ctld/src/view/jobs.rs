@@ -163,8 +163,10 @@ fn summary(view: &View, job: &Job, tasks: Option<TaskSet>, level: Level) -> JobI
         throttle: snapshot.jobs.array(part.id).and_then(|array| array.throttle),
     });
     let (nodelist, nodes) = match job.run() {
-        None => (String::new(), job.requested.get(&TresName::Node).max(1) as u32),
-        Some(run) if job.is_completing() => {
+        None => {
+            (String::new(), job.requested.get(&TresName::Node).saturating_sub(job.spare_count().into()).max(1) as u32)
+        }
+        Some(run) if job.is_completing() || job.awaits_replacement() => {
             let held = run.held.iter().filter_map(|&place| run.placement.nodes.get(place as usize));
             (hostlist::compress(held), run.held.len() as u32)
         }

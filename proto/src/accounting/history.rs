@@ -126,6 +126,12 @@ message! {
         /// What the job asked for, less the long texts that are fields above. [`JobRecord::request`] gives the whole.
         pub rest_of_request: Option<Box<Component>>,
         pub notes: crate::notes::RunNotes,
+        /// Those after faults, in this attempt and the earlier ones.
+        pub restarts: Vec<crate::restart::Restart>,
+        /// How many of them started a step again, and not the script.
+        pub resumes: u32,
+        /// What it held before each resize, and until when.
+        pub earlier_sizes: Vec<(Time, TresAmounts)>,
     }
 
     #[derive(Copy)]

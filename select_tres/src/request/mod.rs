@@ -30,6 +30,8 @@ pub struct Request {
     /// Why the partition's MinNodes or MaxNodes rules it out.
     pub(crate) node_limit: Option<String>,
     tasks_known: bool,
+    /// If this has spares added: the same without them.
+    pub(crate) working: Option<Arc<Request>>,
 }
 
 /// A request's `Tres*` fields as scontrol shows them; `None` is not shown.

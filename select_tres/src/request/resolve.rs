@@ -104,7 +104,7 @@ pub fn resolve_shared(ask: &Arc<Resources>, defaults: &Defaults, named: &Named) 
     check_names(&options, defaults)?;
     let request = resolve_options(ask, &options, defaults, named)?;
     check_gpu_options(ask, &request.shape.gres)?;
-    Ok(request)
+    request.with_spares(nonzero(defaults.max_nodes))
 }
 
 pub(crate) fn resolve_options(
@@ -196,6 +196,7 @@ pub(crate) fn resolve_options(
         block_sockets: select.core_default_dist_block,
         node_limit,
         tasks_known: counts.tasks_known,
+        working: None,
     };
     request.shape.slices = request.totals().gres_count(GPU) <= 1 || super::binds_one_gpu_to_each_task(ask, options);
     Ok(request)

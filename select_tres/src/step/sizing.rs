@@ -41,7 +41,8 @@ fn usable_nodes(step: &StepAsk) -> Result<NodeSet, Invalid> {
         return Err(Invalid::new(NOT_AVAILABLE, "--nodelist names a node that is not one of the job's"));
     }
     let skipped = step.own.relative.or(step.inherited.relative).unwrap_or(0);
-    let nodes: NodeSet = all.iter().skip(skipped as usize).filter(|node| !step.named.excluded.contains(node)).collect();
+    let in_order = step.allocation.nodes.iter().map(|share| share.node);
+    let nodes: NodeSet = in_order.skip(skipped as usize).filter(|node| !step.named.excluded.contains(node)).collect();
     if nodes.is_empty() {
         return Err(Invalid::new(NOT_AVAILABLE, "--relative and --exclude leave none of the job's nodes"));
     }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use conf::Config;
 use proto::Bytes;
-use proto::lease::{Beat, QUESTION, Renewal, Terms, Testimony, Timing, Witness};
+use proto::lease::{Beat, Hearing, QUESTION, Renewal, Terms, Testimony, Timing, Witness};
 use proto::stream::preface;
 use proto::transport::{self, Channel, Key, Link};
 use tokio::sync::Semaphore;
@@ -19,6 +19,7 @@ use crate::lease::{self, Controllers, Lease, now_ms};
 const INQUIRIES_PER_BEAT: u32 = 4;
 /// The answers to the one question that nodes ask each other: do you hear a controller?
 const YES: &[u8] = b"yes";
+const LATELY: &[u8] = b"lately";
 const NO: &[u8] = b"no";
 const LONGEST_PATIENCE: Duration = Duration::from_secs(3);
 
@@ -47,10 +48,10 @@ impl LeaseKeeper {
     /// Goes on from the last daemon's renewal. The node's own SlurmdTimeout holds until a controller has told its own.
     pub fn new(host: Arc<Host>, config: &Arc<Config>) -> Self {
         let last_renewal = host.spool.last_renewal();
-        let timeout_secs = last_renewal.as_ref().map_or(config.daemons.slurmd_timeout_secs, |last| last.timeout_secs);
+        let timing = last_renewal.as_ref().map_or(Timing::new(config.daemons.slurmd_timeout_secs), Renewal::timing);
         let keeper = Self {
             host,
-            timing: Timing::new(timeout_secs),
+            timing,
             last_renewal,
             answered_ms: None,
             confirmed_terms: None,
@@ -82,13 +83,14 @@ impl LeaseKeeper {
         self.last_sent_ms = sent_ms;
         self.next_heartbeat = Instant::now() + self.beat_period();
         self.confirmed_terms = terms.or(self.confirmed_terms);
-        let in_touch_ms = if terms.is_some() && self.is_in_touch() { sent_ms - self.in_touch_since_ms } else { 0 };
+        let in_touch_ms = if terms.is_some() { sent_ms - self.in_touch_since_ms } else { 0 };
         Beat { sent_ms, in_touch_ms, terms, can_witness: self.last_renewal.is_some() }
     }
 
-    /// Nothing while an answer is on its way, which may bring others.
+    /// Nothing while an answer is on its way, which may bring others. Nor after an answer that came so late that
+    /// supervisors may have ignored it, and kept a longer lease.
     fn current_terms(&self) -> Option<Terms> {
-        if self.answered_ms != Some(self.last_sent_ms) {
+        if self.answered_ms != Some(self.last_sent_ms) || !self.is_in_touch() {
             return None;
         }
         self.last_renewal.as_ref().map(Renewal::terms)
@@ -97,6 +99,7 @@ impl LeaseKeeper {
     /// Gives the lease that supervisors are to have.
     pub fn renew(&mut self, mut renewal: Renewal) -> Option<Lease> {
         renewal.keep_witnesses_of(self.last_renewal.as_ref());
+        let wants_beat = std::mem::take(&mut renewal.wants_beat);
         if let Err(error) = self.host.spool.save_renewal(&renewal) {
             tracing::warn!("the witnesses cannot be kept in the spool: {error}");
         }
@@ -104,12 +107,12 @@ impl LeaseKeeper {
             self.in_touch_since_ms = now_ms();
         }
         let sent_ms = renewal.sent_ms;
-        self.timing = Timing::new(renewal.timeout_secs);
+        self.timing = renewal.timing();
         self.answered_ms = Some(sent_ms);
         self.last_renewal = Some(renewal);
         // The controller reckons with the old terms until it is told.
         let has_new_terms = self.current_terms().is_some_and(|terms| Some(terms) != self.confirmed_terms);
-        let pause = if has_new_terms { Duration::ZERO } else { self.beat_period() };
+        let pause = if has_new_terms || wants_beat { Duration::ZERO } else { self.beat_period() };
         self.next_heartbeat = self.next_heartbeat.min(Instant::now() + pause);
 
         let mut lease = self.host.lease();
@@ -161,7 +164,11 @@ impl LeaseKeeper {
     /// Tells a node that has this one for a witness whether a controller is heard here.
     pub fn answer_question(&self, socket: OwnedFd) {
         match &self.last_renewal {
-            Some(renewal) => _ = tokio::spawn(answer(socket, renewal.secret.clone(), self.is_in_touch())),
+            Some(renewal) => {
+                let age_ms = self.answered_ms.map(|sent_ms| now_ms().saturating_sub(sent_ms));
+                let hearing = age_ms.map_or(Hearing::No, |age_ms| renewal.hearing(age_ms));
+                tokio::spawn(answer(socket, renewal.secret.clone(), hearing));
+            }
             None => tracing::debug!("another node's question is dropped: no controller has given this node the secret"),
         }
     }
@@ -201,15 +208,15 @@ fn shows_outage(renewal: Option<&Renewal>, controllers: &Controllers, patience: 
 fn ask_witnesses(renewal: &Renewal, patience: Duration) -> Testimony {
     let key = Key::from_secret(&renewal.secret);
     let patience = patience.min(LONGEST_PATIENCE);
-    let answers: Vec<bool> = std::thread::scope(|scope| {
+    let answers: Vec<Hearing> = std::thread::scope(|scope| {
         let asking: Vec<_> = renewal.witnesses.iter().map(|it| scope.spawn(|| ask(it, &key, patience))).collect();
         asking.into_iter().filter_map(|thread| thread.join().ok()?.ok()).collect()
     });
-    let in_touch = answers.iter().filter(|&&hears| hears).count();
+    let in_touch = answers.iter().filter(|&&hearing| renewal.counts_as_touch(hearing)).count();
     Testimony { asked: renewal.witnesses.len(), in_touch, out_of_touch: answers.len() - in_touch }
 }
 
-fn ask(witness: &Witness, key: &Key, patience: Duration) -> transport::Result<bool> {
+fn ask(witness: &Witness, key: &Key, patience: Duration) -> transport::Result<Hearing> {
     let resolve = |host: &str| (host, witness.port).to_socket_addrs();
     let addresses = match (resolve(&witness.address), &witness.fallback_address) {
         (Err(_), Some(fallback)) => resolve(fallback)?,
@@ -219,16 +226,25 @@ fn ask(witness: &Witness, key: &Key, patience: Duration) -> transport::Result<bo
     let mut channel = Channel::dial(sockets.next().ok_or(transport::Error::TimedOut)?, key, &preface(QUESTION))?;
     let deadline = Some(Instant::now() + patience);
     channel.open(deadline)?;
-    Ok(channel.receive_frame(deadline)? != NO)
+    Ok(match channel.receive_frame(deadline)? {
+        NO => Hearing::No,
+        LATELY => Hearing::Lately,
+        _ => Hearing::Now,
+    })
 }
 
-async fn answer(socket: OwnedFd, secret: Bytes, is_in_touch: bool) {
+async fn answer(socket: OwnedFd, secret: Bytes, hearing: Hearing) {
     let Ok(_place) = ANSWERING.try_acquire() else {
         return tracing::debug!("another node's question is dropped: too many are being answered");
     };
     let answer = async {
         let mut link = Link::open(Channel::accept(socket, &Key::from_secret(&secret))).await?;
-        link.writer.send_frame(if is_in_touch { YES } else { NO }).await
+        let word = match hearing {
+            Hearing::Now => YES,
+            Hearing::Lately => LATELY,
+            Hearing::No => NO,
+        };
+        link.writer.send_frame(word).await
     };
     if let Ok(Err(error)) = tokio::time::timeout(LONGEST_PATIENCE, answer).await {
         tracing::debug!("another node's question was not answered: {error}");

@@ -6,7 +6,7 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use proto::node::{FromNode, StartStep, StepEnd};
+use proto::node::{EndCause, FromNode, StartStep, StepEnd};
 use proto::transport::register;
 use proto::{StepKey, Usage};
 use tokio::io::Interest;
@@ -31,6 +31,10 @@ struct Watch {
     step: StepKey,
     /// False if its job is known to hold no device, which spares the changes of thread that asking about them takes.
     may_hold_devices: bool,
+    /// Whether it is resumed after a fault. One that an earlier daemon started says so in its journal.
+    checks_at_end: bool,
+    /// The controller has ended it for a fault, so no other need be sought.
+    has_known_fault: bool,
     orders: UnboundedReceiver<(Order, Option<OwnedFd>)>,
     /// The questions about use that are open.
     tokens: BTreeSet<u64>,
@@ -39,7 +43,22 @@ struct Watch {
 pub fn spawn(host: &Arc<Host>, step: StepKey, origin: Origin) -> Orders {
     let (sender, orders) = unbounded_channel();
     let may_hold_devices = !matches!(&origin, Origin::New(start) if start.job.share.devices.is_empty());
-    tokio::spawn(Watch { host: Arc::clone(host), step, may_hold_devices, orders, tokens: BTreeSet::new() }.run(origin));
+    let checks_at_end = match &origin {
+        Origin::New(start) => start.check_at_end,
+        Origin::Adopted(_) => host.spool.history(step).plan.is_some_and(|plan| plan.start.check_at_end),
+    };
+    tokio::spawn(
+        Watch {
+            host: Arc::clone(host),
+            step,
+            may_hold_devices,
+            checks_at_end,
+            has_known_fault: false,
+            orders,
+            tokens: BTreeSet::new(),
+        }
+        .run(origin),
+    );
     sender
 }
 
@@ -60,6 +79,10 @@ impl Watch {
         }
         for &token in &self.tokens {
             self.tell(Event::Forward(FromNode::Usage { token, usage: None }));
+        }
+        if self.checks_at_end {
+            let has_failed = !self.has_known_fault && !end.exit.is_success();
+            self.host.blocking(move |host| host.with(|it| it.devices.check_step(step, has_failed))).await;
         }
         if self.may_hold_devices || !recorded {
             end = self.host.blocking(move |host| host.close(end, recorded)).await;
@@ -110,6 +133,7 @@ impl Watch {
     }
 
     fn note(&mut self, order: &Order) {
+        self.has_known_fault |= matches!(order, Order::End(EndCause::NodeFailure));
         if let Order::Measure(token) = order {
             self.tokens.insert(*token);
         }

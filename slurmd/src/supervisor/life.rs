@@ -28,6 +28,9 @@ pub(super) fn run(mut step: Step, mut journal: Journal) {
     serve_until(&mut step, None, |step| !step.is_frozen() || step.is_ending());
     let mut stages = Stages::new();
     stages.start_tasks(&mut step, &mut journal);
+    if let Some(text) = step.plan.start.batch.as_ref().and_then(|batch| batch.notice.clone()) {
+        step.notice(&text);
+    }
     while !step.children.all_tasks_ended() {
         serve_until(&mut step, None, |step| !step.newly_ended_tasks.is_empty());
         for local_id in std::mem::take(&mut step.newly_ended_tasks) {

@@ -1,6 +1,7 @@
 //! Faults on real processes: kills, partitions, full disks and damaged state.
 
 mod disk;
+mod healing;
 mod kills;
 mod leases;
 mod partition;

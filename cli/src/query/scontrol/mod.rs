@@ -4,6 +4,7 @@ mod cluster;
 mod job;
 mod reboot;
 mod record;
+mod resize;
 mod session;
 mod settings;
 mod show;

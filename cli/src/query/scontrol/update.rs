@@ -5,7 +5,7 @@ use proto::control::{Entity, JobAction, JobFilter, Request, Settings, Verb};
 
 use super::session::{Keyword, Session, miscounted};
 use super::settings::{Change, Subject};
-use super::steer;
+use super::{resize, steer};
 use crate::command::Outcome;
 use crate::failure::Failure;
 use crate::query::selection;
@@ -38,7 +38,12 @@ fn update_jobs(session: &mut Session, key: &str, jobs: &str, mut settings: Setti
     } else {
         steer::targets(jobs)?
     };
-    steer::apply(session, targets, filter, JobAction::Update(settings))
+    let is_resize = resize::is_asked_for(&settings);
+    let status = steer::apply(session, targets.clone(), filter, JobAction::Update(settings))?;
+    if is_resize && status == 0 {
+        resize::write_scripts(session, targets)?;
+    }
+    Ok(status)
 }
 
 fn administer(session: &mut Session, verb: Verb, entity: Entity, settings: Settings) -> Outcome {

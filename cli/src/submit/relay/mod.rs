@@ -41,6 +41,14 @@ pub struct Relay<'a> {
     liveness: Liveness,
 }
 
+/// How a step has ended.
+pub struct Ended {
+    pub status: u8,
+    /// Whether to ask the controller if a fault was the cause.
+    pub may_resume: bool,
+    pub suspicion: Option<proto::restart::Restart>,
+}
+
 /// What a poll found.
 #[derive(Default)]
 struct Ready {
@@ -69,7 +77,11 @@ impl<'a> Relay<'a> {
     }
 
     /// Runs until every node is done, and gives the command's status.
-    pub fn run(mut self, client: &mut Client, signals: &Signals) -> Outcome {
+    pub fn run(self, client: &mut Client, signals: &Signals) -> Outcome {
+        Ok(self.follow(client, signals)?.status)
+    }
+
+    pub fn follow(mut self, client: &mut Client, signals: &Signals) -> io::Result<Ended> {
         if self.session.links.len() > MANY_NODES {
             service::raise_file_limit();
         }
@@ -95,10 +107,11 @@ impl<'a> Relay<'a> {
             ready = self.wait(&watch, signals)?;
         }
         drop(raw_mode);
-        if self.session.unreached && !self.session.rules.attached {
+        let may_resume = self.session.may_resume();
+        if self.session.unreached && !self.session.rules.attached && !may_resume {
             step::withdraw(client, self.session.grant);
         }
-        Ok(self.session.exits.status)
+        Ok(Ended { status: self.session.exits.status, may_resume, suspicion: self.session.suspicion })
     }
 
     fn wait(&self, watch: &Watch<'_>, signals: &Signals) -> io::Result<Ready> {

@@ -8,6 +8,7 @@ use nix::sys::signal::Signal;
 use proto::StepGrant;
 use proto::control::Event;
 use proto::node::EndCause;
+use proto::restart::{Restart, RestartCause};
 use proto::stream::{Exchange, FromStep, ToStep};
 
 use super::exits::{Exits, TaskEnd};
@@ -51,6 +52,7 @@ pub struct Rules {
     pub attached: bool,
     /// The job was made for this step, so no other command shows what is said to its user.
     pub owns_job: bool,
+    pub auto_resumes: bool,
 }
 
 /// How far the step is from its end.
@@ -72,6 +74,11 @@ pub(super) struct Session<'a> {
     /// Whether a node was never reached, and so still holds its part of the step.
     pub unreached: bool,
     pub exits: Exits,
+    /// A fault that the controller may know nothing of.
+    pub suspicion: Option<Restart>,
+    /// Why the nodes first said that the step is being ended.
+    ending: Option<EndCause>,
+    has_lost_reader: bool,
     exchange: Exchange,
     phase: Phase,
     /// When `--wait` runs out.
@@ -91,6 +98,9 @@ impl<'a> Session<'a> {
             printer,
             rules,
             exits: Exits::default(),
+            suspicion: None,
+            ending: None,
+            has_lost_reader: false,
             exchange: Exchange::new(grant.all_nodes().count() as u32),
             phase: Phase::Running,
             stragglers_until: None,
@@ -103,6 +113,14 @@ impl<'a> Session<'a> {
 
     pub fn is_over(&self) -> bool {
         self.links.iter().all(Link::is_closed)
+    }
+
+    /// For a step that is over. One that has succeeded, or that somebody has ended on purpose, is not resumed.
+    pub fn may_resume(&self) -> bool {
+        use EndCause::{Cancelled, Finished, Preempted, Requeued, TimeLimit};
+        let is_meant = matches!(self.ending, Some(Finished | Cancelled | TimeLimit | Preempted | Requeued));
+        let has_failed = self.exits.status != 0 || self.ending.is_some();
+        self.rules.auto_resumes && has_failed && !is_meant && !self.told_to_end && !self.has_lost_reader
     }
 
     pub fn next_timer(&self) -> Option<Instant> {
@@ -145,6 +163,9 @@ impl<'a> Session<'a> {
         let step = grant.step;
         let node = &node.name;
         let whole = |rank: u32| rank.saturating_add(rank_offset);
+        if let FromStep::Ending(cause) = message {
+            self.ending.get_or_insert(cause);
+        }
         match message {
             FromStep::Output { rank, stream, data } => self.printer.output(whole(rank), stream, &data),
             FromStep::Notice(line) => self.printer.notice(&line),
@@ -230,13 +251,14 @@ impl<'a> Session<'a> {
         if !never_reached && link.node.ranks.iter().all(|&rank| self.exits.has_ended(rank)) {
             return;
         }
+        self.suspicion.get_or_insert_with(|| Restart::new(RestartCause::ConnectionLost, node, "", 0));
         if never_reached {
             self.on_message(place, FromStep::Failed(cause.to_owned()));
             return;
         }
         self.printer.say(format_args!("error: Node failure on {node}"));
         self.printer.say(format_args!("note: {cause}"));
-        if self.rules.survive_node_failure {
+        if self.rules.survive_node_failure && !self.rules.auto_resumes {
             self.exits.fail(1);
         } else {
             self.fail(1, &ToStep::Terminate(EndCause::NodeFailure));
@@ -308,6 +330,7 @@ impl<'a> Session<'a> {
             return self.exits.fail(1);
         }
         // The reader has gone, as in `srun yes | head`.
+        self.has_lost_reader = true;
         self.printer.abandon();
         if self.rules.attached {
             self.leave(status_after(Signal::SIGPIPE));

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use conf::ClientConfig;
 use gres::task_bind::{CpuBind, MemBind};
@@ -13,7 +13,7 @@ use proto::{Bytes, Environment, JobId, StepGrant, StepNode, StepRequest};
 use super::hooks::Hooks;
 use super::multi_prog::Roles;
 use super::streams::Routes;
-use super::{image, world};
+use super::{image, resume, world};
 use crate::client::Client;
 use crate::command::Outcome;
 use crate::failure::{self, Failure};
@@ -50,13 +50,15 @@ pub fn run(
     }
     let Some((first, later)) = plans.split_first_mut() else { return Ok(0) };
     first.rules.owns_job = requests[0].whole_job;
+    first.rules.auto_resumes = requests[0].auto_resume;
     let others = requests.split_off(1);
+    let request = StepRequest { others, ..requests.remove(0) };
     let mut grant = match granted {
         Some(grant) => {
             step::show_warnings(&grant);
             grant
         }
-        None => step::create(client, StepRequest { others, ..requests.remove(0) }, waiting)?,
+        None => step::create(client, request.clone(), waiting)?,
     };
     for plan in later.iter_mut() {
         plan.routes.beside(&first.routes).tell_nodes(&mut plan.launch);
@@ -70,15 +72,25 @@ pub fn run(
             x11.start(part);
         }
     }
-    let worlds = world::join(&mut grant);
-    if first.verbose {
-        tell_launch(&grant);
+    let began = Instant::now();
+    loop {
+        let worlds = world::join(&mut grant);
+        if first.verbose {
+            tell_launch(&grant);
+        }
+        let relay = first.relay(later, worlds, client, &grant).inspect_err(|_| step::withdraw(client, &grant))?;
+        first.hooks.before(&grant);
+        let ended = relay.follow(client, waiting.signals);
+        first.hooks.after(&grant);
+        let ended = ended?;
+        if !ended.may_resume {
+            return Ok(ended.status);
+        }
+        grant = resume::next_step(client, &request, &grant, ended.suspicion, began.elapsed(), waiting)
+            .map_err(|failure| failure.status(ended.status.max(1)))?;
+        first.launch.append = Some(true);
+        first.copy_program(client, request.job, waiting)?;
     }
-    let relay = first.relay(later, worlds, client, &grant).inspect_err(|_| step::withdraw(client, &grant))?;
-    first.hooks.before(&grant);
-    let status = relay.run(client, waiting.signals);
-    first.hooks.after(&grant);
-    status
 }
 
 impl Plan {
@@ -268,6 +280,7 @@ fn rules(chosen: &Chosen, config: &ClientConfig) -> Result<Rules, Failure> {
         raw_terminal: chosen.has("pty") && io::stdin().is_terminal(),
         attached: false,
         owns_job: false,
+        auto_resumes: false,
     })
 }
 

@@ -5,6 +5,7 @@ mod hooks;
 mod image;
 mod launch;
 mod multi_prog;
+mod resume;
 mod streams;
 mod world;
 
@@ -235,7 +236,10 @@ fn warn_of_job_options(chosen: &Chosen, job: JobId) {
 }
 
 fn step_request(chosen: &Chosen, name: &str) -> Result<StepRequest, Failure> {
+    let auto_resume = resume::is_asked_for(chosen)?;
     Ok(StepRequest {
+        auto_resume,
+        max_restarts: chosen.number("max-restarts", 0)?,
         request_id: request::request_id()?,
         interactive: chosen.has("interactive"),
         name: chosen.text("job-name").unwrap_or_else(|| name.to_owned()),

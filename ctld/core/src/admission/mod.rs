@@ -6,6 +6,7 @@ mod entry;
 mod labels;
 mod memo;
 mod partitions;
+mod resizing;
 mod shapes;
 #[cfg(test)]
 mod tests;
@@ -166,7 +167,7 @@ impl Admission {
         let claim = Claim {
             standing: job.standing,
             partition: &run.placement.partition,
-            tres: &run.placement.tres,
+            tres: &run.with_spares(&run.placement.tres),
             per_node: placed.as_ref(),
             time_limit: job.time_limit,
         };

@@ -1,6 +1,8 @@
 //! The owner of capacity: who holds which cores, devices and licenses, now and as reserved.
 
 mod channels;
+mod healing;
+mod kept;
 mod licenses;
 mod recurrence;
 mod reservation_admin;
@@ -45,6 +47,7 @@ pub(crate) struct Capacity {
     leaving: BTreeSet<JobId>,
     /// Suspended jobs that resume as soon as their CPUs are free.
     awaiting_cpus: BTreeSet<JobId>,
+    kept: BTreeMap<JobId, kept::Kept>,
     licenses: OrdMap<String, License>,
     /// For each license, the jobs that hold it, each with how many and with the job's reservation.
     license_holders: BTreeMap<String, BTreeMap<JobId, (u32, Option<String>)>>,
@@ -69,6 +72,7 @@ impl Capacity {
             holders: BTreeMap::new(),
             leaving: BTreeSet::new(),
             awaiting_cpus: BTreeSet::new(),
+            kept: BTreeMap::new(),
             license_holders: BTreeMap::new(),
             reserved_licenses_used: BTreeMap::new(),
             reservations: reservations.into_iter().map(|it| (it.name.clone(), Arc::new(it))).collect(),
@@ -153,7 +157,7 @@ impl Capacity {
     }
 
     fn note_intentions(&mut self, job: &Job) {
-        if job.has_ended() || job.notice().is_some() {
+        if (job.has_ended() && !job.keeps_nodes()) || job.notice().is_some() {
             self.leaving.insert(job.id);
         }
         if job.suspension().is_some_and(|suspension| suspension.ends_by_itself) {
@@ -196,6 +200,7 @@ impl Capacity {
             }
         }
         self.leaving.remove(&job.id);
+        self.kept.remove(&job.id);
         self.return_licenses(job);
         self.channels.give_back(job.id);
     }
@@ -245,7 +250,8 @@ impl Capacity {
 
 fn expected_end(job: &Job) -> Time {
     let limit = if job.suspension().is_some() { None } else { job.limit_time() };
-    job.ended().or(job.notice().map(|notice| notice.grace_ends)).or(limit).unwrap_or(FOREVER)
+    let ended = if job.keeps_nodes() { None } else { job.ended() };
+    ended.or(job.notice().map(|notice| notice.grace_ends)).or(limit).unwrap_or(FOREVER)
 }
 
 fn spec_of(node: &Node) -> NodeSpec {

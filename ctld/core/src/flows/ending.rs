@@ -6,7 +6,7 @@ use proto::control::Event;
 use proto::node::{EndCause, ToNode};
 use proto::{Exit, JobId, JobKind, JobState, StepId, StepKey, Time};
 
-use super::{holds, launch, mail, step_requests, watch};
+use super::{expedite, holds, launch, mail, step_requests, watch};
 use crate::change::Change;
 use crate::environment::job_variables;
 use crate::io::{Effect, HookKind};
@@ -83,6 +83,10 @@ pub(super) fn end_record(core: &mut Owners, id: JobId, end: End) {
     core.scheduler.dequeue(site!(core), before);
     let cause = end.cause.for_nodes();
     let time = end.time;
+    if before.heals() || before.shortfall().is_some() {
+        let shortfall = before.shortfall_at(&end, &core.config, core.cx.now);
+        core.jobs.edit_healing(id, |healing| healing.shortfall = shortfall);
+    }
     let Some(job) = core.jobs.end(id, end) else { return };
     core.steps.requests.refuse(&mut core.cx, job.first_component(), id);
     let Some(run) = job.run() else { return finish(core, &job) };
@@ -114,6 +118,10 @@ pub(super) fn end_record(core: &mut Owners, id: JobId, end: End) {
         }
     }
     abandon(core, &job, &free_now);
+    // It may have lost its last node, and been waiting for another.
+    if job.is_over() {
+        finish(core, &job);
+    }
     // Only now, because srun stops listening at this and must first hear which nodes are lost.
     if !job.is_batch() {
         watch::announce_end(core, id);
@@ -135,8 +143,21 @@ pub(super) fn abandon(core: &mut Owners, job: &Job, positions: &[u32]) {
     release(core, job.id, positions);
 }
 
-/// Frees the job's share of some nodes. The last of them closes a job that has ended.
+/// Some nodes are clean of the job, or lost. Unless they are kept for its next attempt, they are freed.
 pub(super) fn release(core: &mut Owners, id: JobId, positions: &[u32]) {
+    let Some(job) = core.jobs.cloned(id).filter(|job| job.keeps_nodes()) else { return free(core, id, positions) };
+    let Some(run) = job.run() else { return };
+    let is_lost = |position: &u32| run.is_vacant(*position) || run.node_at(*position).is_none();
+    let (lost, kept): (Vec<u32>, Vec<u32>) = positions.iter().copied().partition(is_lost);
+    for position in kept {
+        lose_steps_on(core, &job, position, |_| true);
+        core.jobs.edit_run(id, |run| run.visited.remove(&position));
+    }
+    free(core, id, &lost);
+}
+
+/// Frees the job's share of some nodes. The last of them closes a job that has ended.
+pub(super) fn free(core: &mut Owners, id: JobId, positions: &[u32]) {
     let Some(job) = core.jobs.cloned(id) else { return };
     let Some(run) = job.run() else { return };
     let positions: Vec<u32> = positions.iter().copied().filter(|position| run.held.contains(position)).collect();
@@ -185,7 +206,9 @@ pub(super) fn close_attempt(core: &mut Owners, job: &Arc<Job>) {
         } else {
             mail::send(core, job, "REQUEUE")
         }
-        return core.jobs.requeue(&mut core.cx, job, hold);
+
+        core.jobs.requeue(&mut core.cx, job, hold);
+        return expedite::start_again(core, job);
     }
     let counter = match job.state() {
         JobState::Completed => &mut core.cx.stats.completed,
@@ -234,7 +257,8 @@ pub(super) fn close_step(core: &mut Owners, key: StepKey, never_started: bool) {
         core.steps.restart_hang_timer(&mut core.cx, StepKey { job: first.key(), step: StepId::Batch });
     }
     book_step(core, &job, step.clone());
-    if !step.ends_job {
+    let is_resumed = job.is_started() && job.run().is_some_and(|run| run.healing().interruption(key.step).is_some());
+    if !step.ends_job || is_resumed {
         return step_requests::serve(core, job.first_component());
     }
     let time = step.ended.unwrap_or(core.cx.now);

@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use proto::control::Event;
 use proto::node::{EndCause, StepEnd, ToNode};
+use proto::restart::{Restart, RestartCause};
 use proto::{JobId, StepId, Time};
 use select_tres::NodeId;
 
-use super::ending;
+use super::{ending, healing};
 use crate::model::{Cause, End, Job, Run, Step};
 use crate::owners::{Owners, site};
 use crate::steps::batch_step;
@@ -17,6 +18,7 @@ pub(super) fn step_ended(core: &mut Owners, node: NodeId, end: StepEnd) {
     let name = core.nodes.name(node);
     core.nodes.send(&mut core.cx, node, ToNode::Forget(key));
     count_as_finished(core, node, &end);
+    healing::step_stopped(core, &name, key);
     let holder = core.site().holder(node, key.job);
     let running = holder.zip(core.steps.get(key)).filter(|((_, position), step)| step.running_on.contains(position));
     let Some(((job, position), start)) = running.map(|(holder, step)| (holder, step.start)) else {
@@ -33,6 +35,7 @@ pub(super) fn step_ended(core: &mut Owners, node: NodeId, end: StepEnd) {
     if end.had_notice {
         note_notice(core, &job, key.step);
     }
+    let fault = node_failure.map(|cause| Restart::new(RestartCause::NodeFault, &name, cause, core.cx.now));
     let step = core.steps.ended_on(position, name.clone(), &end, end_time(&end, start, core.cx.now));
     if let Some(cause) = node_failure {
         let text = format!("step {key} failed on {name}: {cause}");
@@ -46,6 +49,10 @@ pub(super) fn step_ended(core: &mut Owners, node: NodeId, end: StepEnd) {
         core.steps.end(&mut core.cx, &core.nodes, key, EndCause::TaskFailure, None);
     }
     drop(job);
+    match fault {
+        Some(fault) => healing::step_failed(core, node, key, fault),
+        None => healing::look_for_cause(core, key),
+    }
     ending::close_step(core, key, end.launch_failure.is_some() || end.untouched);
 }
 

@@ -5,26 +5,29 @@ use std::sync::Arc;
 use imbl::OrdSet;
 use proto::JobId;
 
-use super::{mail, step_requests, watch};
+use super::{faults, mail, step_requests, watch};
 use crate::change::Change;
 use crate::environment::job_variables;
 use crate::io::{Effect, HookKind};
-use crate::model::{Job, Placement, Power, Run, Stage};
+
+use crate::model::{Demand, Healing, Job, Placement, Power, Run, Stage};
 use crate::owners::{Owners, site};
 use crate::scheduler::{Launch, Wake};
 use crate::steps::{Steps, batch_step, extern_step};
 
 /// Starts a waiting job, which must stand for one task.
 pub(super) fn start_job(core: &mut Owners, id: JobId, launch: Launch) {
-    let Launch { demand, placement, time_limit, .. } = launch;
+    let Launch { demand, mut placement, time_limit, .. } = launch;
     let Some(waiting) = core.jobs.get(id) else { return };
     core.admission.recount(waiting, &demand);
     core.scheduler.dequeue(site!(core), waiting);
 
     let reboots = waiting.details().reboot && core.nodes.can_reboot();
     let imex_channel = core.capacity.channels().choose(waiting.gang());
+
+    let healing = set_spares_apart(core, &demand, &mut placement);
     let placement = Arc::new(Placement { imex_channel, ..placement });
-    let mut run = Run::new(placement.clone(), core.cx.now);
+    let mut run = Run { healing, ..Run::new(placement.clone(), core.cx.now) };
     for (share, position) in placement.allocation.nodes.iter().zip(0..) {
         if core.nodes.get(share.node).is_some_and(|node| node.power != Power::On) {
             run.awaited.insert(position);
@@ -46,6 +49,42 @@ pub(super) fn start_job(core: &mut Owners, id: JobId, launch: Launch) {
     }
 }
 
+/// Takes the nodes that were placed as spares out of a placement.
+fn set_spares_apart(core: &Owners, demand: &Demand, placement: &mut Placement) -> Option<Box<Healing>> {
+    let cluster = core.capacity.cluster();
+    let (own, spares) = cluster.set_spares_apart(&demand.request, demand.standing.uid, &placement.allocation)?;
+    let tres = core.admission.tres_for(demand, &own);
+    let mut spare_tres = std::mem::replace(&mut placement.tres, tres);
+    spare_tres.subtract_all(&placement.tres);
+    placement.nodes = own.nodes.iter().map(|share| core.nodes.name(share.node)).collect();
+    placement.nodelist = conf::hostlist::compress(&placement.nodes);
+    placement.allocation = own;
+    let spares = spares.iter().map(|node| core.nodes.name(node)).collect();
+    Some(Box::new(Healing { spares, spare_tres, ..Healing::default() }))
+}
+
+/// Has a replacement power up, and run the prolog if the job's other nodes have. The job awaits it until then.
+pub(super) fn join(core: &mut Owners, id: JobId, position: u32) {
+    let Some(job) = core.jobs.cloned(id) else { return };
+    let Some((run, node)) = job.run().and_then(|run| Some((run, run.node_at(position)?))) else { return };
+    let hooks = &core.config.hooks;
+    let has_hooks =
+        !hooks.prolog.is_empty() || !hooks.epilog.is_empty() || core.config.logins.private_folders.is_some();
+    if core.nodes.get(node).is_some_and(|node| node.power != Power::On) {
+        core.jobs.edit_run(id, |run| run.awaited.insert(position));
+        core.nodes.power_up(&mut core.cx, node);
+    } else if run.stage == Stage::Ready && has_hooks {
+        core.jobs.edit_run(id, |run| {
+            run.awaited.insert(position);
+            run.visited.insert(position);
+        });
+        let site = site!(core);
+        Steps::send_prepare(&mut core.cx, site, &job, position);
+    } else {
+        core.jobs.edit_run(id, |run| run.awaited.remove(&position));
+    }
+}
+
 /// Enters a job that holds resources with the owners that count them.
 pub(super) fn occupy(core: &mut Owners, job: &Job) {
     let Some(run) = job.run() else { return };
@@ -53,6 +92,9 @@ pub(super) fn occupy(core: &mut Owners, job: &Job) {
     core.admission.charge(job);
     for node in run.nodes_at(&run.held) {
         core.nodes.job_arrived(&mut core.cx, node, job.id, job.has_ended());
+        if job.heals() {
+            core.nodes.shorten_lease(&mut core.cx, node, Some(job.id));
+        }
     }
 }
 
@@ -68,7 +110,7 @@ pub(super) fn end_time_changed(core: &mut Owners, id: JobId) {
 /// Moves on through the stages that have nothing to wait for; true if the job became ready.
 pub(super) fn proceed(core: &mut Owners, id: JobId) -> bool {
     while let Some(job) = core.jobs.get(id).filter(|job| job.is_started()) {
-        let Some(run) = job.run().filter(|run| run.awaited.is_empty()) else { break };
+        let Some(run) = job.run().filter(|run| run.awaited.is_empty() && run.shortfall().is_none()) else { break };
         match run.stage {
             Stage::Booting => {
                 // The time limit runs from when the nodes are up.
@@ -134,6 +176,7 @@ fn waits_for_its_gang(core: &Owners, job: &Job) -> bool {
 }
 
 fn become_ready(core: &mut Owners, id: JobId) {
+    faults::attempt_begins(core, id);
     let Some(job) = core.jobs.edit_run(id, |run| run.stage = Stage::Ready) else { return };
     let first = job.first_component();
     let script = if job.is_batch() && id == first { batch_step(&core.site(), &job) } else { None };

@@ -2,11 +2,12 @@
 
 use proto::JobId;
 use proto::device::{Health, NodeReport};
+use proto::restart::{Restart, RestartCause};
 use select_tres::NodeId;
 
-use super::{ending, settle};
+use super::{ending, healing, settle};
 use crate::io::{Effect, SessionId};
-use crate::model::{Cause, Job, Node, Stage};
+use crate::model::{Cause, Job, Node, Service, Stage};
 use crate::nodes::HealthChange;
 use crate::owners::Owners;
 
@@ -29,6 +30,13 @@ pub(crate) fn session_gone(core: &mut Owners, session: SessionId) {
     core.steps.polls.node_gone(&mut core.cx, &core.nodes, id);
     if core.nodes.get(id).is_some_and(|node| node.is_down()) {
         give_up_jobs_on(core, id);
+    }
+    // Without leases, no time tells more than the node's word would have.
+    if !core.nodes.keep_leases() {
+        let name = core.nodes.name(id);
+        for job in core.jobs.lingering_on(&name) {
+            core.jobs.stop_lingering(job, &name);
+        }
     }
 }
 
@@ -68,12 +76,14 @@ pub(super) fn fell_silent(core: &mut Owners, id: NodeId) {
     for job in core.jobs.lingering_on(name) {
         core.jobs.stop_lingering(job, name);
     }
+    core.nodes.lease_is_over(id);
 }
 
 /// Fails or requeues the jobs of a node that is down, and frees it of them unless it can confirm that itself.
 pub(super) fn give_up_jobs_on(core: &mut Owners, id: NodeId) {
     let Some(node) = core.nodes.get(id).cloned() else { return };
-    for job in node.jobs.iter().filter_map(|&job| core.jobs.cloned(job)).collect::<Vec<_>>() {
+    for &job in &node.jobs {
+        let Some(job) = core.jobs.cloned(job) else { continue };
         job_lost_node(core, &job, id);
         let Some((job, position)) = core.site().holder(id, job.key()) else { continue };
         if node.responding && !job.has_ended() {
@@ -85,8 +95,24 @@ pub(super) fn give_up_jobs_on(core: &mut Owners, id: NodeId) {
     }
 }
 
-/// Ends a job that has lost a node, unless `--no-kill` lets it go on with the others.
+/// Why a node is lost to its jobs.
+fn fault_of(core: &Owners, id: NodeId) -> Restart {
+    let now = core.cx.now;
+    let name = core.nodes.name(id);
+    let Some(node) = core.nodes.get(id).filter(|node| node.is_down()) else {
+        return Restart::new(RestartCause::NodeFault, &name, "it was rebooted or lost its spool", now);
+    };
+    if node.service == Service::Unresponsive {
+        return Restart::new(RestartCause::NodeSilent, &name, "", now - core.nodes.silence_seconds(id));
+    }
+    Restart::new(RestartCause::NodeDown, &name, node.reason.as_ref().map_or("", |reason| &reason.text), now)
+}
+
+/// Ends a job that has lost a node, unless it heals, or `--no-kill` lets it go on with the others.
 pub(super) fn job_lost_node(core: &mut Owners, job: &Job, node: NodeId) {
+    if job.heals() && healing::node_failed(core, job.id, node, fault_of(core, node)) {
+        return;
+    }
     let (Some(run), false) = (job.run(), job.has_ended()) else { return };
     let name = core.nodes.name(node);
     let runs_script = job.is_batch() && !job.is_later_component() && run.placement.nodes.first() == Some(&name);
@@ -103,13 +129,16 @@ pub(super) fn take_report(core: &mut Owners, id: NodeId, report: NodeReport) {
     settle::follow_nodes(core);
     let Some(node) = core.nodes.get(id).cloned() else { return };
     for HealthChange { device, health, text } in news {
-        let holds_device = |job: &std::sync::Arc<Job>| {
-            let share =
-                job.run().zip(core.capacity.position(job.id, id)).and_then(|(run, position)| run.share_at(position));
-            !job.has_ended()
-                && share.is_some_and(|share| share.devices.iter().any(|it| it.device == device && !it.extra))
-        };
-        for job in node.jobs.iter().filter_map(|&job| core.jobs.cloned(job)).filter(holds_device).collect::<Vec<_>>() {
+        for &job in &node.jobs {
+            let Some(job) = core.jobs.cloned(job).filter(|job| healing::holds_device(core, job.id, id, device)) else {
+                continue;
+            };
+            let detail = text.strip_prefix(&format!("{}: ", node.name)).unwrap_or(&text);
+            let fault = Restart::new(RestartCause::DeviceFailed, &node.name, detail, core.cx.now);
+            let is_healed = health == Health::Failed && healing::device_failed(core, job.id, id, device, fault);
+            if is_healed || job.has_ended() {
+                continue;
+            }
             if health != Health::Failed {
                 core.steps.notify(&mut core.cx, &core.nodes, &job, &text);
                 continue;

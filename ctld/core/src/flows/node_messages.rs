@@ -4,10 +4,11 @@ use itertools::Itertools;
 use proto::control::Event;
 use proto::device::DeviceEvent;
 use proto::node::FromNode;
+use proto::restart::{Restart, RestartCause};
 use proto::{Exit, JobKey, JobState, StepKey};
 use select_tres::NodeId;
 
-use super::{ending, hangs, late_ends, launch, node_loss, registration, services};
+use super::{ending, hangs, healing, late_ends, launch, node_loss, registration, services};
 use crate::io::SessionId;
 use crate::model::{Cause, Job, Stage};
 use crate::owners::Owners;
@@ -67,12 +68,20 @@ fn node_prolog_done(core: &mut Owners, node: NodeId, key: JobKey, failure: Optio
     if failure.is_some() {
         core.nodes.drain_for_fault(&mut core.cx, node, "Prolog error");
     }
-    let Some((job, position)) = core.site().holder(node, key).filter(|(job, _)| is_at(job, Stage::NodeProlog)) else {
+    let joins =
+        |job: &Job, position: &u32| job.is_started() && job.run().is_some_and(|run| run.awaited.contains(position));
+    let is_awaited = |(job, position): &(std::sync::Arc<Job>, u32)| {
+        is_at(job, Stage::NodeProlog) || (is_at(job, Stage::Ready) && joins(job, position))
+    };
+    let Some((job, position)) = core.site().holder(node, key).filter(is_awaited) else {
         return drop_stale(core, "the end of the prolog", node, key);
     };
     if let Some(failure) = failure {
         let name = core.nodes.name(node);
-        prolog_failed(core, &job, format!("the prolog of job {} failed on {name}: {failure}", job.id));
+        let fault = Restart::new(RestartCause::NodeFault, &name, &failure, core.cx.now);
+        if !is_at(&job, Stage::Ready) || !healing::node_failed(core, job.id, node, fault) {
+            prolog_failed(core, &job, format!("the prolog of job {} failed on {name}: {failure}", job.id));
+        }
     } else {
         launch::node_is_ready(core, job.id, position);
     }
@@ -92,6 +101,14 @@ fn job_released(core: &mut Owners, node: NodeId, key: JobKey, epilog_failure: Op
     if let Some(failure) = epilog_failure {
         core.cx.log_error(format!("the epilog of job {} failed on {name}: {failure}", key.job));
         core.nodes.drain_for_fault(&mut core.cx, node, "Epilog error");
+        if core.site().holder(node, key).is_some_and(|(job, _)| job.keeps_nodes()) {
+            healing::node_failed(
+                core,
+                key.job,
+                node,
+                Restart::new(RestartCause::NodeFault, &name, &failure, core.cx.now),
+            );
+        }
     }
     if core.nodes.leftover_gone(node, key) {
         return core.jobs.stop_lingering(key.job, &name);
@@ -113,6 +130,7 @@ fn job_released(core: &mut Owners, node: NodeId, key: JobKey, epilog_failure: Op
 }
 
 fn step_stuck(core: &mut Owners, node: NodeId, key: StepKey, pids: &[u32]) {
+    healing::step_stuck(core, node, key);
     let Some((job, _)) = core.site().holder(node, key.job) else {
         return drop_stale(core, "a stuck step", node, key.job);
     };

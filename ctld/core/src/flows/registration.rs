@@ -110,6 +110,7 @@ fn catch_up(core: &mut Owners, node: NodeId, id: JobId, running: &BTreeSet<StepK
             return Steps::send_prepare(&mut core.cx, site, &job, position);
         }
         Stage::ControllerProlog | Stage::NodeProlog => return,
+        Stage::Ready if run.awaited.contains(&position) => return launch::join(core, id, position),
         Stage::Ready => {}
     }
     let site = site!(core);

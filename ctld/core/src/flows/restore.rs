@@ -79,7 +79,7 @@ fn resolve_jobs(core: &mut Owners, jobs: &mut [Job]) {
         }
         let partition = job.partitions().first().map_or("", String::as_str);
         let mut resolve = || match core.admission.demand(&job.spec, partition, machines) {
-            Some(demand) => (demand.standing, demand.request, demand.tres),
+            Some(demand) => (demand.standing, demand.request.working().clone(), demand.tres),
             None => (core.admission.standing(&job.spec, partition), job.request.clone(), Arc::default()),
         };
         let is_in_its_first = job.details().partitions.first().is_some_and(|first| first == partition);

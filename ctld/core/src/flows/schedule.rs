@@ -1,7 +1,7 @@
 //! Running the scheduler in slices, and carrying out what it decides.
 
 use super::settle::settle;
-use super::{launch, preempt};
+use super::{launch, preempt, replacing};
 use crate::owners::{Owners, site};
 use crate::scheduler::{START_COST, Start};
 
@@ -56,6 +56,10 @@ fn update_order(core: &mut Owners, is_rested: bool) -> bool {
 }
 
 fn main_pass(core: &mut Owners, budget: &mut i64) {
+    if core.capacity.kept().next().is_some() {
+        replacing::serve(core);
+        settle(core);
+    }
     serve_earmarks(core, budget);
     // Preempted jobs whose CPUs are free again resume before any other job can take those.
     for id in core.capacity.awaiting_cpus().clone() {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use proto::JobId;
 
-use super::{ending, mail, repair};
+use super::{ending, mail, repair, replacing};
 use crate::admission::{Memo, Verdicts};
 use crate::jobs::{Due, Jobs};
 use crate::model::{Cause, Gang, Job, Part, Run};
@@ -17,6 +17,11 @@ pub(crate) fn settle(core: &mut Owners) {
         repair::tend(core, id);
     }
     follow_nodes(core);
+    while let Some(id) = core.jobs.next_to_heal() {
+        replacing::review(core, id);
+    }
+    follow_nodes(core);
+    core.nodes.prompt_heartbeats(&mut core.cx);
     let mut memo = Memo::new();
     while let Some(id) = core.jobs.next_to_assess() {
         assess(core, id, &mut memo);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use proto::control::{Event, Reply};
 use proto::{Caller, JobId, Refusal, StepGrant, StepId, StepRequest};
 
-use super::watch;
+use super::{faults, watch};
 use crate::io::ClientId;
 use crate::model::{Job, Step};
 use crate::owners::{Owners, site};
@@ -28,6 +28,7 @@ pub(crate) fn create(
     if let Some(grant) = granted_before(core, &request) {
         return Ok(Some(grant));
     }
+    faults::take_suspicion(core, &request.parts[0]);
     match try_start(core, &request)? {
         Plan::Ready(grant) => Ok(Some(grant)),
         Plan::Waits(cause) if is_immediate => Err(Refusal::busy().note(cause)),
@@ -88,6 +89,9 @@ fn try_start(core: &mut Owners, request: &Request) -> Result<Plan<StepGrant>, Re
         Plan::Ready(steps) => steps,
         Plan::Waits(cause) => return Ok(Plan::Waits(cause)),
     };
+    if steps.iter().any(|step| step.auto_resume) {
+        faults::step_begins(core, &request.parts[0]);
+    }
     let started: Vec<Arc<Step>> = steps.into_iter().filter_map(|step| start(core, step)).collect();
     core.steps.grant(&core.site(), &started).map(Plan::Ready).ok_or_else(Refusal::unknown_job)
 }

@@ -7,7 +7,7 @@ use proto::control::Reply;
 use proto::{Caller, Component, HetPart, JobId, JobKind, Refusal, StepRequest, Submission, Submitted, WouldStart};
 use select_tres::FOREVER;
 
-use super::{ending, schedule, services, step_requests, watch};
+use super::{ending, expedite, schedule, services, step_requests, watch};
 use crate::admission::{Admission, Admitted, Verdicts};
 use crate::change::{Change, Payload};
 use crate::description::{self, Spec};
@@ -115,6 +115,9 @@ fn draft_all(
     let are_several = components.len() > 1;
     if are_several && components.iter().any(|component| component.options.array.is_some()) {
         return Err(Refused::Array.note("a heterogeneous job cannot be an array"));
+    }
+    for component in &components {
+        expedite::check_options(component, are_several)?;
     }
     let mut drafts: Vec<Draft> = Vec::new();
     for (offset, component) in components.into_iter().enumerate() {

@@ -59,6 +59,7 @@ pub(crate) fn fire(core: &mut Owners, timer: Timer) {
         Timer::StepLimit(step) => core.steps.end(&mut core.cx, &core.nodes, step, EndCause::TimeLimit, None),
         Timer::Silence(node) if core.nodes.put_off_if_rebooting(&mut core.cx, node) => {}
         Timer::Hang(step) => hangs::ask(core, step),
+        Timer::Healing(id) => core.jobs.review_healing(id),
         Timer::Silence(node) => node_loss::fell_silent(core, node),
         Timer::Power(node) => match core.nodes.power_timer_fired(&mut core.cx, node) {
             Some(PowerEvent::PoweringDown) => node_loss::disconnect(core, node),

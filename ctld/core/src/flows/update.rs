@@ -6,7 +6,7 @@ use job::{Details, Draft, Facts, UpdateError};
 use proto::control::Settings;
 use proto::{Refusal, Resources};
 
-use super::{holds, launch};
+use super::{holds, launch, shrink};
 use crate::admission::Admission;
 use crate::description::Spec;
 use crate::jobs::Revision;
@@ -29,7 +29,12 @@ pub(super) fn job(core: &mut Owners, job: &Job, authority: Authority, settings: 
         counted_from: job.run().map(|run| run.start + run.suspended_seconds),
     };
     let mut draft = Draft::new(Resources::clone(&job.spec.ask), job.details().to_options(), facts);
+    let mut kept_nodes = None;
     for setting in settings::read(settings) {
+        if shrink::is_resize(job, &setting) {
+            kept_nodes = Some(shrink::read(core, job, &setting)?);
+            continue;
+        }
         let option = job::with_update_key(setting.typed).ok_or_else(|| setting.unknown("a job"))?;
         option.apply(&mut draft, setting.typed, setting.value).map_err(|error| refusal(error, &setting))?;
     }
@@ -69,6 +74,9 @@ pub(super) fn job(core: &mut Owners, job: &Job, authority: Authority, settings: 
     }
     if let Some(throttle) = array_throttle {
         core.jobs.set_throttle(&mut core.cx, job, throttle);
+    }
+    if let Some(kept) = kept_nodes {
+        shrink::shrink(core, job, &kept);
     }
     match hold {
         Some(true) => holds::hold(core, job, authority, false),

@@ -3,6 +3,7 @@
 use proto::control::{Event, Reply};
 use proto::{Caller, Grant, JobId, JobKind, JobState, Refusal};
 
+use super::faults;
 use crate::environment::{job_variables, launcher_variables};
 use crate::io::ClientId;
 use crate::model::{Job, Stage};
@@ -28,6 +29,7 @@ pub(crate) fn request(core: &mut Owners, client: ClientId, caller: &Caller, id: 
         return Ok(());
     }
     add(core, client, id);
+    faults::repeat_losses(core, client, &job);
     if let Some(grant) = grant(core, &job) {
         core.cx.tell_client(client, Event::Granted(grant));
     }

@@ -60,6 +60,7 @@ fn doing(core: &Owners, job: &Job) -> String {
             "is suspended until the job that has its CPUs ends".into()
         }
         Phase::Suspended(..) => "is suspended until an operator resumes it".into(),
+        Phase::Running(run) if run.shortfall().is_some() => super::replacing::describe(core, job, run),
         Phase::Running(run) => match run.stage {
             Stage::Booting if job.details().reboot => format!("waits for {} to reboot", awaited(run)),
             Stage::Booting => format!("waits for {} to power up", awaited(run)),

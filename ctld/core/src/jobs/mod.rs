@@ -5,6 +5,7 @@
 mod arrays;
 mod dependencies;
 mod dependents;
+mod healing;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -41,6 +42,8 @@ pub(crate) struct Jobs {
     to_assess: BTreeSet<JobId>,
     /// Jobs whose timer may be out of date.
     to_time: BTreeSet<JobId>,
+    /// Jobs that heal, and have changed.
+    to_heal: BTreeSet<JobId>,
     unsaved: Unsaved,
 }
 
@@ -71,6 +74,7 @@ impl Jobs {
         let mut lingering = BTreeSet::new();
         let mut to_assess = Vec::new();
         let mut to_time = Vec::new();
+        let mut to_heal = BTreeSet::new();
         for job in stored {
             by_user.push((job.uid(), job.id));
             lingering.extend(job.lingers_on().iter().map(|name| (name.clone(), job.id)));
@@ -86,6 +90,9 @@ impl Jobs {
             if !job.is_over() {
                 table.unfinished.insert(job.id);
             }
+            if job.run().is_some_and(|run| run.healing.is_some()) {
+                to_heal.insert(job.id);
+            }
             table.join_array(&job);
             table.jobs.insert(job.id, Arc::new(job));
         }
@@ -100,6 +107,7 @@ impl Jobs {
             shared_parts: SpecParts::default(),
             to_assess: to_assess.into_iter().collect(),
             to_time: to_time.into_iter().collect(),
+            to_heal,
             unsaved: Unsaved::default(),
         }
     }
@@ -113,6 +121,9 @@ impl Jobs {
     fn edit<T>(&mut self, id: JobId, edit: impl FnOnce(&mut Job) -> T) -> Option<Arc<Job>> {
         let job = self.annotate(id, edit)?;
         self.unsaved.jobs.insert(id);
+        if job.run().is_some_and(|run| run.healing.is_some()) {
+            self.to_heal.insert(id);
+        }
         Some(job)
     }
 
@@ -262,7 +273,7 @@ impl Jobs {
 
     /// Makes a waiting job show this demand.
     pub fn show_demand(&mut self, job: &Job, demand: &Demand) {
-        let is_shown = job.request == demand.request
+        let is_shown = job.request == *demand.request.working()
             && job.requested == demand.tres
             && job.standing == demand.standing
             && job.time_limit == demand.time_limit;

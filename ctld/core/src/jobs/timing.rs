@@ -125,6 +125,7 @@ fn due_while_running(job: &Job, run: &Run, time_up: impl Fn(&Run, Time) -> Optio
 }
 
 fn shift_run(job: &mut Job, seconds: i64) {
+    job.shift_faults(seconds);
     match &mut job.phase {
         Phase::Suspended(_, suspension) => suspension.since += seconds,
         Phase::Completing(_, end) => end.time += seconds,

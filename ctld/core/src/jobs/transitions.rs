@@ -119,7 +119,7 @@ impl Jobs {
     pub fn requeue(&mut self, cx: &mut Context, before: &Job, hold: Option<Hold>) {
         let now = cx.now;
         let was_fault = before.end().is_some_and(|end| end.cause.is_fault());
-        let mut delay = i64::from(self.config.scheduler.requeue_delay_secs);
+        let mut delay = if before.keeps_nodes() { 0 } else { i64::from(self.config.scheduler.requeue_delay_secs) };
         let most_failures = self.config.jobs.max_batch_requeue;
         let next_round = before.next_round(now, &self.config);
         if self.apply(before.id, Transition::Requeue, now).is_none() {

@@ -56,7 +56,7 @@ impl Demand {
 
     /// Makes a job show this demand, and count under its standing.
     pub fn show_in(&self, job: &mut Job) {
-        job.request = self.request.clone();
+        job.request = self.request.working().clone();
         job.requested = self.tres.clone();
         job.standing = self.standing;
         job.time_limit = self.time_limit;

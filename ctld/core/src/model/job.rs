@@ -9,6 +9,7 @@ use select_tres::{Defaults, Named, Request, Resources};
 use super::array::{ArrayPart, Tasks};
 use super::dependency::Dependency;
 use super::end::{Cause, End, Requeue};
+use super::healing_state::Recovery;
 use super::hold::Hold;
 use super::node::NodeName;
 use super::run::{Abandoned, Notice, Run, Stage, Suspension};
@@ -46,6 +47,8 @@ pub struct Job {
     pub time_limit: Option<u32>,
     /// Until it starts again: the attempt before, if the last word on that has yet to come from a node.
     pub abandoned: Option<Box<Abandoned>>,
+    /// Read it with [`Job::recovery`].
+    pub recovery: Option<Box<Recovery>>,
 
     // These are not stored, but worked out again at a start.
     pub standing: Standing,
@@ -86,6 +89,7 @@ impl Job {
             eligible: None,
             time_limit: None,
             abandoned: None,
+            recovery: None,
             standing: Standing::default(),
             request,
             requested,

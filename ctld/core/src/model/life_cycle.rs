@@ -84,6 +84,9 @@ impl Job {
     }
 
     fn begin_next_attempt(&mut self, run: Option<Box<Run>>, end: &End, now: Time) {
+        self.note_requeue(run.as_deref(), end);
+        // Restarts in place are bounded by `--max-restarts` instead.
+        let is_expedited = run.as_ref().is_some_and(|run| run.shortfall().is_some());
         if let Some(run) = run {
             let lost_node = end.cause.is_node_failure();
             let awaits_word = lost_node || !run.lingers_on.is_empty();
@@ -92,7 +95,7 @@ impl Job {
             self.abandoned = awaits_word.then(|| Box::new(abandoned));
         }
         self.attempt += 1;
-        self.failures += u32::from(end.cause.is_fault());
+        self.failures += u32::from(end.cause.is_fault() && !is_expedited);
         self.submitted = now;
         self.eligible = None;
     }
@@ -121,6 +124,7 @@ impl Job {
             _ if self.recurs() => unheld,
             Cause::Evicted | Cause::Yielded if self.notice().is_some_and(|notice| notice.requeues) => unheld,
             _ if !self.may_requeue() => None,
+            Cause::NodeFailed | Cause::DeviceFailed if !self.may_restart(config) => None,
             Cause::PrologFailed if !config.scheduler.nohold_on_prolog_fail => held(Hold::Failure),
             Cause::PrologFailed | Cause::NodeFailed | Cause::DeviceFailed => unheld,
             _ => None,
@@ -131,6 +135,9 @@ impl Job {
     /// Why a job ended whose script or command exited while it was left alone.
     pub(crate) fn own_cause(&self, exit: Exit, out_of_memory: bool) -> Cause {
         let has_step_run_out = self.run().is_some_and(|run| run.out_of_memory);
+        if !exit.is_success() && self.run().is_some_and(|run| run.healing().gave_up) {
+            return Cause::NodeFailed;
+        }
         if out_of_memory || (!exit.is_success() && has_step_run_out) { Cause::OutOfMemory } else { Cause::Exited }
     }
 }

@@ -7,6 +7,7 @@ use imbl::OrdSet;
 use proto::{Exit, Time};
 use select_tres::{Allocation, NodeId, NodeShare};
 
+use super::healing_state::Healing;
 use super::hold::Authority;
 use super::node::NodeName;
 use crate::accounts::Tres;
@@ -15,7 +16,7 @@ use crate::reason::Reason;
 /// The id of a node that a stored job names and the configuration no longer has.
 pub(crate) const GONE: NodeId = NodeId::MAX;
 
-/// Where an attempt runs. It is fixed at the start.
+/// Where an attempt runs. It changes only when a node or device is replaced, or the job shrinks.
 #[derive(Clone, Debug, Default)]
 pub struct Placement {
     pub partition: String,
@@ -68,6 +69,8 @@ pub struct Run {
     /// Nodes that it was taken off without their word, and where its tasks may not be frozen yet.
     pub lingers_on: Vec<NodeName>,
     pub notes: proto::notes::RunNotes,
+    /// Read it with [`Run::healing`].
+    pub healing: Option<Box<Healing>>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

@@ -1,6 +1,8 @@
 //! The counters that sdiag shows.
 
 use proto::Time;
+use proto::restart::RestartCause;
+use strum::VariantArray;
 
 /// Counts since the controller started.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -11,6 +13,8 @@ pub struct Stats {
     pub cancelled: u64,
     pub failed: u64,
     pub backfilled: u64,
+    /// Restarts after faults, and the seconds lost to them, in the order of `RestartCause::VARIANTS`.
+    pub restarts: [(u64, u64); RestartCause::VARIANTS.len()],
     /// Passes of the scheduler and of backfill, and how many jobs they looked at in all and last time.
     pub passes: u64,
     pub pass_depth: u64,

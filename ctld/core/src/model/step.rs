@@ -32,6 +32,9 @@ pub struct Step {
     pub ends_job: bool,
     pub kill_on_bad_exit: bool,
     pub hang_watch: Option<HangWatch>,
+    pub auto_resume: bool,
+    /// The fewest nodes of its job on which it could start again.
+    pub fewest_nodes: u32,
     /// The nodes where it has not ended.
     pub running_on: OrdSet<u32>,
     /// Set once it has been told to end.

@@ -4,7 +4,8 @@ use std::net::IpAddr;
 use std::sync::Arc;
 
 use conf::NodeState;
-use proto::lease::{Beat, MOST_WITNESSES, Renewal, Terms, Timing, Witness, vouchers_needed};
+use proto::JobId;
+use proto::lease::{Beat, Haste, MOST_WITNESSES, Renewal, Terms, Timing, Witness, vouchers_needed};
 use proto::node::ToNode;
 use select_tres::NodeId;
 use sha2::{Digest, Sha256};
@@ -34,6 +35,60 @@ impl Nodes {
         self.config.daemons.slurmd_timeout_secs.into()
     }
 
+    /// Nothing where a short lease would be no shorter.
+    fn haste(&self) -> Option<Haste> {
+        let short_secs = self.config.extras.healing.silence_seconds;
+        let usual_secs = self.config.daemons.slurmd_timeout_secs;
+        (short_secs < usual_secs).then_some(Haste { short_secs, usual_secs })
+    }
+
+    /// After how long a silence the node may be given up.
+    pub fn silence_seconds(&self, node: NodeId) -> i64 {
+        let wanted = match self.haste() {
+            Some(haste) if self.short_leases.contains(node) => haste.short_secs,
+            _ => self.config.daemons.slurmd_timeout_secs,
+        };
+        // The node may not have heard that its timeout was lowered.
+        wanted.max(self.terms_of(node).timeout_secs).into()
+    }
+
+    fn timing_of(&self, node: NodeId) -> Timing {
+        Timing::new(self.silence_seconds(node).min(self.timeout_seconds()) as u32)
+    }
+
+    /// For a node of a job that heals. Without a job, for one that may have such a lease from before.
+    pub fn shorten_lease(&mut self, cx: &mut Context, node: NodeId, job: Option<JobId>) {
+        let is_first = self.short_leases.is_empty();
+        if self.haste().is_none() || !self.short_leases.add(node, job) {
+            return;
+        }
+        self.short_leases.to_prompt.insert(node);
+        if cx.timers.get(Timer::Silence(node)).is_some() {
+            cx.timers.set_no_later_than(Timer::Silence(node), cx.now + self.silence_seconds(node) + 1);
+        }
+        if is_first {
+            self.set_pulse(cx);
+        }
+    }
+
+    /// Asks for a heartbeat from the nodes whose terms are to change. It is not done while one of them registers, which
+    /// must hear of the jobs that were given up before any renewal.
+    pub fn prompt_heartbeats(&mut self, cx: &mut Context) {
+        while let Some(node) = self.short_leases.to_prompt.pop_first() {
+            let is_short = self.short_leases.contains(node);
+            let Some(contact) = self.liveness.contacts.get_mut(&node) else { continue };
+            let is_behind = contact.quick_since_ms.is_none() || (is_short && !contact.is_short);
+            if is_behind && !std::mem::replace(&mut contact.was_prompted, true) {
+                self.renew(cx, node);
+            }
+        }
+    }
+
+    /// For a silent node on which nothing can run any more.
+    pub fn lease_is_over(&mut self, node: NodeId) {
+        self.short_leases.drop_if_unused(node);
+    }
+
     pub fn keep_leases(&self) -> bool {
         self.timing().lease_ms().is_some()
     }
@@ -51,10 +106,17 @@ impl Nodes {
         if let Some(terms) = beat.and_then(|beat| beat.terms) {
             self.keep_terms(node, terms);
         }
+        self.short_leases.drop_if_unused(node);
         self.expect_word_from(cx, node);
+        let haste = self.haste().and_then(|it| self.short_leases.haste_of(node, it, &self.liveness, self.len()));
+        let is_short = self.short_leases.contains(node);
         let liveness = &mut self.liveness;
+        let quick_before = liveness.contacts.get(&node).and_then(|contact| contact.quick_since_ms);
+        let quick_since_ms = haste.map(|_| quick_before.unwrap_or(cx.now_ms));
         liveness.doubted.remove(&node);
-        liveness.contacts.insert(node, Contact { heard_ms: cx.now_ms, beat, ..Contact::default() });
+        liveness
+            .contacts
+            .insert(node, Contact { heard_ms: cx.now_ms, beat, is_short, quick_since_ms, ..Contact::default() });
         let is_new_witness = beat.is_some_and(|beat| beat.can_witness) && liveness.candidates.insert(node);
         // The first nodes to connect were given too few witnesses, and should not wait a heartbeat for more.
         if is_new_witness && liveness.candidates.len() <= MOST_WITNESSES + 1 {
@@ -66,8 +128,19 @@ impl Nodes {
         }
     }
 
+    /// Repeats the terms that were settled when the node was last heard. A shorter lease that ran from that heartbeat
+    /// might have lapsed already.
     fn renew(&mut self, cx: &mut Context, node: NodeId) {
-        let witnesses = self.liveness.witnesses_for(node, self.len());
+        let Some(contact) = self.liveness.contacts.get(&node) else { return };
+        let haste = contact.quick_since_ms.and(self.haste());
+        let (timeout_secs, witnesses) = match haste {
+            Some(haste) if contact.is_short => {
+                let witnesses = self.short_leases.witnesses_for(node, &self.liveness, self.len());
+                self.short_leases.to_prompt.extend(&witnesses);
+                (haste.short_secs, witnesses)
+            }
+            _ => (self.config.daemons.slurmd_timeout_secs, self.liveness.witnesses_for(node, self.len())),
+        };
         let addresses = witnesses.iter().filter_map(|&witness| self.witness(witness)).collect();
         let may_join = |other: &Arc<Node>| other.id != node && is_awaited(other) && !other.is_down();
         let alone = witnesses.is_empty() && !self.iter().any(may_join);
@@ -76,7 +149,9 @@ impl Nodes {
         contact.witnesses = witnesses;
         let renewal = Renewal {
             sent_ms: beat.sent_ms,
-            timeout_secs: self.config.daemons.slurmd_timeout_secs,
+            timeout_secs,
+            haste,
+            wants_beat: contact.was_prompted,
             witnesses: addresses,
             secret: Sha256::new().chain_update(&self.secret).chain_update("witnesses").finalize().to_vec().into(),
             alone,
@@ -130,22 +205,26 @@ impl Nodes {
     }
 
     pub(super) fn expect_word_from(&self, cx: &mut Context, node: NodeId) {
-        let timeout = self.timeout_seconds();
-        // The node may not have heard that the timeout was lowered.
-        let wait = timeout.max(self.terms_of(node).timeout_secs.into());
+        let wait = self.silence_seconds(node);
         // Timers go by whole seconds, and this one must never be early.
-        cx.timers.set(Timer::Silence(node), (timeout > 0).then_some(cx.now + wait + 1));
+        cx.timers.set(Timer::Silence(node), self.keep_leases().then_some(cx.now + wait + 1));
     }
 
     /// Makes sure that the node's silence will be noticed, for a job that waits for its word.
-    pub fn watch_for_silence(&self, cx: &mut Context, node: NodeId) {
+    pub fn watch_for_silence(&mut self, cx: &mut Context, node: NodeId) {
+        if self.haste().is_some_and(|haste| self.terms_of(node).timeout_secs == haste.short_secs) {
+            self.shorten_lease(cx, node, None);
+        }
         if cx.timers.get(Timer::Silence(node)).is_none() {
             self.expect_word_from(cx, node);
         }
     }
 
     fn pulse_seconds(&self) -> Option<i64> {
-        let timeout = self.timeout_seconds();
+        let timeout = match self.haste() {
+            Some(haste) if !self.short_leases.is_empty() => haste.short_secs.into(),
+            _ => self.timeout_seconds(),
+        };
         (timeout > 0).then_some((timeout / 4).max(1))
     }
 
@@ -165,9 +244,10 @@ impl Nodes {
 
     /// True if the node's silence does not count yet. It is then looked at again when it would.
     pub fn put_off_if_excused(&self, cx: &mut Context, id: NodeId) -> bool {
-        let is_excused = cx.now < self.liveness.excused_until;
+        let until = self.liveness.excused_until - (self.timeout_seconds() - self.silence_seconds(id)).max(0);
+        let is_excused = cx.now < until;
         if is_excused {
-            cx.timers.set(Timer::Silence(id), self.liveness.excused_until);
+            cx.timers.set(Timer::Silence(id), until);
         }
         is_excused
     }
@@ -178,21 +258,33 @@ impl Nodes {
         }
     }
 
-    /// For a node that has been silent for SlurmdTimeout: whether it cannot have extended its lease meanwhile.
+    /// For a node that has been silent for its timeout: whether it cannot have extended its lease meanwhile.
     pub fn has_lease_lapsed(&self, node: &Node, now_ms: Millis) -> bool {
         let liveness = &self.liveness;
-        let vouches = |witness: &NodeId| liveness.vouches(*witness, self.timing(), now_ms);
-        match liveness.contacts.get(&node.id) {
-            Some(contact) if contact.has_hung_up => true,
-            Some(contact) if !node.is_down() && !contact.witnesses.is_empty() => {
-                contact.witnesses.iter().filter(|witness| vouches(witness)).count()
-                    >= vouchers_needed(contact.witnesses.len())
+        let timing = self.timing_of(node.id);
+        let vouches = |witness: &NodeId| liveness.vouches(*witness, timing, now_ms);
+        if let Some(contact) = liveness.contacts.get(&node.id) {
+            let vouchers = contact.witnesses.iter().filter(|witness| vouches(witness)).count();
+            let has_witnesses = !contact.witnesses.is_empty();
+            if contact.has_hung_up || (has_witnesses && vouchers >= vouchers_needed(contact.witnesses.len())) {
+                return true;
             }
-            // An earlier controller chose its witnesses, or an administrator has called it down. It is enough that the
-            // controller is not the one that is cut off, or that no other node could be a witness.
-            _ if liveness.candidates.is_empty() => !self.iter().any(|other| other.id != node.id && is_awaited(other)),
-            _ => liveness.candidates.iter().any(vouches),
+            if has_witnesses && !node.is_down() {
+                return false;
+            }
         }
+        // An earlier controller chose its witnesses, or an administrator has called it down. It is enough that the
+        // controller is not the one that is cut off, or that no other node could be a witness.
+        if liveness.candidates.is_empty() {
+            return !self.iter().any(|other| other.id != node.id && is_awaited(other));
+        }
+        // A node that beats slowly does not notice an outage that is long enough to extend a short lease.
+        let is_usual = timing.timeout_ms() == self.timing().timeout_ms();
+        let would_notice = |witness: &NodeId| {
+            let quick_since_ms = liveness.contacts.get(witness).and_then(|contact| contact.quick_since_ms);
+            is_usual || quick_since_ms.is_some_and(|since| now_ms - since >= 2 * timing.timeout_ms().cast_signed())
+        };
+        liveness.candidates.iter().any(|witness| vouches(witness) && would_notice(witness))
     }
 
     /// Whether the node's tasks may run on however long it is silent, for all that anyone has said.
@@ -204,7 +296,7 @@ impl Nodes {
 
     /// For a silent node that cannot be given up yet. The text is logged once in a silence.
     pub fn leave_in_doubt(&mut self, cx: &mut Context, id: NodeId, text: String) {
-        let retry_seconds = (self.timing().beat_ms() / 4000).max(1).cast_signed();
+        let retry_seconds = (self.timing_of(id).beat_ms() / 4000).max(1).cast_signed();
         cx.timers.set(Timer::Silence(id), cx.now + retry_seconds);
         if self.liveness.doubted.insert(id) {
             cx.log_error(text);
@@ -216,7 +308,9 @@ impl Nodes {
         if node.power != Power::On || !matches!(node.service, Service::Up | Service::Unknown) {
             return false;
         }
-        cx.log_error(format!("node {} is down: it has not answered for SlurmdTimeout", node.name));
+        let seconds = self.silence_seconds(node.id);
+        let time = if seconds < self.timeout_seconds() { format!("{seconds} s") } else { "SlurmdTimeout".into() };
+        cx.log_error(format!("node {} is down: it has not answered for {time}", node.name));
         let reason = self.own_reason("Not responding", cx.now);
         self.edit(node.id, |node| {
             node.service = Service::Unresponsive;

@@ -29,6 +29,12 @@ pub(super) struct Contact {
     pub witnesses: Vec<NodeId>,
     /// Its daemon closed the connection, which shows that the network carries its packets.
     pub has_hung_up: bool,
+    /// Whether it was last given a short lease.
+    pub is_short: bool,
+    /// Since when it has been told to beat quickly.
+    pub quick_since_ms: Option<Millis>,
+    /// It has been asked for a heartbeat since.
+    pub was_prompted: bool,
 }
 
 impl Liveness {
@@ -49,6 +55,7 @@ impl Liveness {
     pub fn follow_clock(&mut self, step_ms: Millis) {
         for contact in self.contacts.values_mut() {
             contact.heard_ms += step_ms;
+            contact.quick_since_ms = contact.quick_since_ms.map(|since| since + step_ms);
         }
         self.excused_until += step_ms / 1000;
     }

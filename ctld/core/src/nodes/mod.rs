@@ -18,6 +18,7 @@ mod power;
 mod reboot;
 mod registration;
 mod sessions;
+mod short_leases;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -64,6 +65,7 @@ pub(crate) struct Nodes {
     sessions: BTreeMap<SessionId, NodeId>,
     sessions_by_node: BTreeMap<NodeId, SessionId>,
     liveness: Liveness,
+    short_leases: short_leases::ShortLeases,
     power: PowerPlan,
     agenda: Agenda,
     /// What a node still runs of attempts that were given up. It takes no job until they are gone.
@@ -128,6 +130,7 @@ impl Nodes {
             sessions: BTreeMap::new(),
             sessions_by_node: BTreeMap::new(),
             liveness: Liveness::default(),
+            short_leases: short_leases::ShortLeases::default(),
             power: PowerPlan::default(),
             agenda: Agenda::default(),
             leftovers: BTreeSet::new(),
@@ -300,6 +303,7 @@ impl Nodes {
     }
 
     pub fn job_left(&mut self, cx: &mut Context, id: NodeId, job: JobId, has_ended: bool) {
+        self.short_leases.job_left(id, job);
         self.annotate(id, |node| {
             if node.jobs.remove(&job).is_some() && has_ended {
                 node.completing = node.completing.saturating_sub(1);

@@ -114,7 +114,7 @@ impl Scheduler {
     fn visit_newcomer(&mut self, site: &Site, turn: Turn) {
         let Some(gang) = self.unstalled_gang(site, turn) else { return };
         let first = gang.first();
-        let candidates = site.candidates(first);
+        let candidates = site.usable_nodes(first);
         let may_fit = site.cluster().place(&first.request, &site.scope(first, &candidates, turn.job())).is_ok();
         self.is_backfill_due |= may_fit && !site.capacity.are_licenses_taken(&gang);
         if !self.stall_for_nodes(site, turn.bucket, &gang) {
@@ -209,7 +209,7 @@ fn fit_job(
         return None;
     }
     let longest = whole.min(most);
-    let candidates = super::spreading::narrow(site, job, site.candidates(demand), |nodes| {
+    let candidates = super::spreading::narrow(site, job, site.usable_nodes(demand), |nodes| {
         let scope = site.scope(demand, nodes, job);
         planner.plan.place(cluster, &demand.request, &scope, now, (now + longest).min(FOREVER)).is_ok()
     });

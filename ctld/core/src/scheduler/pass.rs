@@ -304,7 +304,7 @@ impl Pass {
                 }
                 self.passed_over += usize::from(!whole_lane);
                 if whole_lane || self.passed_over > MOST_PASSED_OVER {
-                    self.claimed.union_with(&site.candidates(gang.first()));
+                    self.claimed.union_with(&site.usable_nodes(gang.first()));
                     self.closed.push(gang.first().lane.clone());
                 }
             }

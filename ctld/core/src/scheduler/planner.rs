@@ -252,7 +252,7 @@ fn reserve_nodes(plan: &mut Plan, assignment: &Assignment, start: Time) {
 }
 
 fn earliest_alone(site: &Site, plan: &Plan, job: JobId, demand: &Arc<Demand>) -> Option<(Time, Assignment)> {
-    let candidates = site.candidates(demand);
+    let candidates = site.usable_nodes(demand);
     let own = site.capacity.reservation_of(demand).filter(|reservation| !reservation.flags.flex);
     let from = own.map_or(site.now, |own| own.start.max(site.now));
     let scope = site.scope(demand, &candidates, job);

@@ -155,7 +155,7 @@ pub(super) fn plan(
 
 /// Who must give way to one job, and where it then goes. What is on its way out anyway counts as gone, so that nobody is
 /// preempted for room that is being made already.
-fn make_room(
+pub(super) fn make_room(
     site: &Site,
     cluster: &Cluster,
     demand: &Demand,
@@ -189,7 +189,12 @@ fn make_room(
 }
 
 /// The jobs on these nodes that the contender may preempt, the most expendable first.
-fn possible_victims(site: &Site, timers: &mut Timers, contender: &Contender, nodes: &NodeSet) -> Vec<Victim> {
+pub(super) fn possible_victims(
+    site: &Site,
+    timers: &mut Timers,
+    contender: &Contender,
+    nodes: &NodeSet,
+) -> Vec<Victim> {
     let ledger = &site.admission.ledger;
     let terms_for = |job: &Arc<Job>| {
         let partition = &job.run()?.placement.partition;
@@ -210,7 +215,7 @@ fn possible_victims(site: &Site, timers: &mut Timers, contender: &Contender, nod
             let is_in_the_way = run.placement.allocation.nodes.iter().any(|share| nodes.contains(share.node));
             // Preempting one job of a gang ends them all, so each must be open to it.
             let is_gang_open = || site.jobs.gang(job).all(|part| !part.is_started() || terms_for(part).is_some());
-            if !is_in_the_way || !is_gang_open() || (victim.is_suspended() && !job.is_ready()) {
+            if !is_in_the_way || job.has_ended() || !is_gang_open() || (victim.is_suspended() && !job.is_ready()) {
                 continue;
             }
             let exempt_until = run.start.saturating_add_unsigned(terms.exempt_seconds).min(FOREVER);

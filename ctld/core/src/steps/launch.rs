@@ -1,5 +1,6 @@
 //! The messages that start a step on its nodes, and the grant that lets srun reach it.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use proto::node::{BatchStart, DeviceShare, JobOnNode, Share, StartStep, TaskShare, ToNode};
@@ -21,6 +22,27 @@ impl Steps {
         self.unsaved.insert(step.key);
         self.send_start(cx, site, job, &step, None);
         step
+    }
+
+    /// Starts a running step on the nodes of `whole`, its new layout, that it has not had.
+    pub fn extend(&mut self, cx: &mut Context, site: &Site, job: &Job, whole: Step) {
+        let Some(old) = self.get(whole.key).cloned() else {
+            self.start(cx, site, job, whole);
+            return;
+        };
+        let had: BTreeSet<u32> = old.nodes.iter().copied().collect();
+        let added: Vec<u32> = whole.nodes.iter().copied().filter(|position| !had.contains(position)).collect();
+        let Some(step) = self.edit(whole.key, |step| {
+            step.running_on.extend(added.iter().copied());
+            step.layout = whole.layout;
+            step.nodes = whole.nodes;
+            step.nodelist = whole.nodelist;
+        }) else {
+            return;
+        };
+        for position in added {
+            self.send_start(cx, site, job, &step, Some(position));
+        }
     }
 
     /// To all the step's nodes, or only to the one at this position in the job.
@@ -54,7 +76,9 @@ impl Steps {
                 layout: ranks.clone(),
                 environment: environment.clone(),
                 secret: secret.clone(),
-                ends_job: step.ends_job,
+                // The job outlives a step that is resumed, so only the controller can tell.
+                ends_job: step.ends_job && !step.auto_resume,
+                check_at_end: step.auto_resume,
                 gpu_bind: layout.gpu_bind.clone(),
                 gpu_freq: layout.gpu_freq.clone(),
                 gpu_power: layout.gpu_power,
@@ -65,6 +89,7 @@ impl Steps {
                     stderr: job.details().stderr.clone(),
                     is_replica: job.details().service.is_some(),
                     probe: job.details().ready.clone(),
+                    notice: job.line_for_script(site.config),
                     ..BatchStart::default()
                 }),
             });

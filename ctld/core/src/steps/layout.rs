@@ -1,15 +1,17 @@
 //! Where in its job a step runs.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use itertools::Itertools;
 use proto::{JobKind, JobState, Refusal, StepId, StepKey, StepRequest};
 use select_tres::{Allocation, NodeShare, StepAsk, StepError, StepLayout, Task};
 
+use super::resumption;
 use crate::admission::tres_of;
 use crate::environment::step_variables;
 use crate::io::ClientId;
-use crate::model::{HangWatch, Job, Run, Stage, Step, in_node_order};
+use crate::model::{HangWatch, Job, Run, Stage, Step};
 use crate::refusal::{Refused, invalid_request};
 use crate::site::Site;
 
@@ -37,6 +39,9 @@ impl Request {
         if parts.len() > MOST_PARTS || parts.iter().any(|part| !job.gang().contains(&part.job)) {
             return Err(Refusal::unknown_job().note(format!("a step has up to {MOST_PARTS} parts, all in one job")));
         }
+        if parts.len() > 1 && parts.iter().any(|part| part.auto_resume || part.resumes.is_some()) {
+            return Err(Refused::Disabled.note("--auto-resume cannot be used in a heterogeneous step"));
+        }
         for part in &parts {
             site.admission.check_resources(&part.own)?;
         }
@@ -49,6 +54,8 @@ impl Request {
         let flags =
             |it: &StepRequest| (it.exact, it.whole, it.overlap, it.whole_job, it.interactive, it.external_launcher);
         ours.job == theirs.job
+            && ours.resumes.is_none()
+            && theirs.resumes.is_none()
             && ours.own == theirs.own
             && ours.inherited == theirs.inherited
             && flags(ours) == flags(theirs)
@@ -93,6 +100,10 @@ fn plan_part(
         let state = if run.stage == Stage::Ready { "suspended" } else { "waiting for its nodes or prologs" };
         return Ok(Plan::Waits(format!("job {} is {state}", job.id)));
     }
+    if let Some(cause) = resumption::obstacle(job, run, request, running)? {
+        return Ok(Plan::Waits(cause));
+    }
+    let request = &*resumption::updated(run, request);
     // A gang's steps are numbered as one job's, and the parts of a step share their number if they can.
     let next = site.jobs.gang(job).filter_map(|part| Some(part.run()?.next_step)).max().unwrap_or(0);
     let number = next.saturating_add(earlier.len() as u32);
@@ -116,6 +127,10 @@ fn plan_part(
     };
     step.environment = Arc::new(step_variables(job, &step, request));
     step.request_id = request.request_id;
+    if request.auto_resume && !request.interactive {
+        step.auto_resume = true;
+        step.fewest_nodes = resumption::fewest_nodes(request, &step);
+    }
     step.submit_line = request.submit_line.clone();
     step.time_limit = request.time_limit.filter(|&minutes| minutes > 0 && !request.whole_job);
     step.ends_job = request.whole_job && job.spec.kind == JobKind::Run;
@@ -133,7 +148,7 @@ fn lay_out(
     earlier: &[&Step],
 ) -> Result<Plan<StepLayout>, Refusal> {
     let StepRequest { own, inherited, external_launcher, .. } = request;
-    let mut allocation = in_node_order(&run.placement.allocation);
+    let mut allocation = Cow::Borrowed(&run.placement.allocation);
     if run.held.len() < allocation.nodes.len() {
         allocation.to_mut().nodes.retain(|share| site.capacity.position(job.id, share.node).is_some());
     }

@@ -5,6 +5,7 @@ mod hangs;
 mod launch;
 mod layout;
 mod notes;
+mod resumption;
 #[cfg(test)]
 mod tests;
 
@@ -23,7 +24,7 @@ use select_tres::{Allocation, NodeId};
 
 use crate::change::Change;
 use crate::context::Context;
-use crate::model::{GONE, Job, NodeName, Run, Step};
+use crate::model::{GONE, Job, NOWHERE, NodeName, Run, Step};
 use crate::nodes::Nodes;
 use crate::timers::Timer;
 
@@ -230,6 +231,17 @@ impl Steps {
         cx.timers.set(Timer::Hang(key), None);
         self.hang_checks.forget(key);
         self.table.0.remove(&key)
+    }
+
+    /// Follows a new placement of the job, in which what was at each position is at `moved[position]`.
+    pub fn rearrange(&mut self, job: JobKey, moved: &[u32]) {
+        let follow = |position: &u32| moved.get(*position as usize).copied().unwrap_or(NOWHERE);
+        for key in self.of(job).map(|step| step.key).collect::<Vec<_>>() {
+            self.edit(key, |step| {
+                step.nodes = step.nodes.iter().map(follow).collect();
+                step.running_on = step.running_on.iter().map(follow).collect();
+            });
+        }
     }
 
     /// Follows a step of the clock, so that it counts as no time run.

@@ -113,7 +113,7 @@ impl JobRecord {
             "min_mem_per_cpu" => megabytes(ask.mem_per_cpu),
             "nice" => Datum::Integer(NICE_OFFSET + i64::from(details.nice)),
             "priority" => count(snapshot(lua).map(|snapshot| snapshot.policy.priority(job)), 0),
-            "restart_cnt" => Datum::Integer(job.attempt.into()),
+            "restart_cnt" => Datum::Integer(job.restart_count().into()),
             "time_limit" => count(job.time_limit, INFINITE),
             "time_min" => count(details.time_min, 0),
             "submit_time" => Datum::Integer(job.submitted),

@@ -9,6 +9,7 @@ use trestle_core::{
     Suspension, Tasks, Term,
 };
 
+use super::healing::RecoveryRecord;
 use super::run::RunRecord;
 use super::words::{CauseWord, ConditionWord, ExitRecord, HoldWord, KindWord, OutcomeWord, StateWord};
 use crate::database::Stores;
@@ -65,6 +66,7 @@ record!(JobRecord {
     exit: ExitRecord,
     cancelled_by: Option<u32>,
     reason: Option<String>,
+    recovery: Option<RecoveryRecord>,
 });
 
 impl From<&Job> for JobRecord {
@@ -95,6 +97,7 @@ impl From<&Job> for JobRecord {
             ended: job.ended(),
             exit: Stores::store(&job.exit()),
             cancelled_by: job.cancelled_by(),
+            recovery: Stores::store(&job.recovery),
             // Why a job waits is worked out again.
             reason: if job.is_pending() { None } else { job.reason().map(|reason| reason.to_string()) },
         }
@@ -141,6 +144,7 @@ impl JobRecord {
             eligible: self.eligible,
             time_limit: self.time_limit,
             abandoned,
+            recovery: self.recovery.load(),
             ..Job::new(id, self.spec.load(), self.submitted)
         })
     }

@@ -5,6 +5,7 @@
 //! configuration nor a new build changes what a record means.
 
 mod cluster;
+mod healing;
 mod job;
 mod run;
 mod service;

@@ -6,11 +6,13 @@ use imbl::{OrdSet, Vector};
 use proto::accounting::TresAmounts;
 use proto::device::DeviceUsage;
 use proto::service::Endpoint;
-use proto::{Bytes, JobId, JobKey, Spread, StepId, StepKey, TaskUsage, Time, Usage};
+
+use proto::{Bytes, JobId, Spread, TaskUsage, Time, Usage};
 use select_tres::{Allocation, Bits, DeviceShare, GresCount, NodeShare, StepLayout, Task, Terms};
 use trestle_core::{HangWatch, Notice, Placement, Run, Step};
 
-use super::words::{AuthorityWord, CauseWord, ExitRecord, HoldWord, StageWord, StateWord};
+use super::healing::HealingRecord;
+use super::words::{AuthorityWord, CauseWord, ExitRecord, HoldWord, KeyRecord, StageWord, StateWord};
 use crate::database::Stores;
 use crate::database::notes::{RunNotesRecord, StepNotesRecord};
 
@@ -108,6 +110,7 @@ record!(RunRecord {
     unconfirmed: bool,
     lingers_on: Vec<String>,
     notes: RunNotesRecord,
+    healing: Option<HealingRecord>,
 });
 
 /// The fields that belong to a phase are left to the job's record.
@@ -135,6 +138,7 @@ impl From<&Run> for RunRecord {
             unconfirmed: run.unconfirmed,
             lingers_on: Stores::store(&run.lingers_on),
             notes: Stores::store(&run.notes),
+            healing: Stores::store(&run.healing),
             ..Self::default()
         }
     }
@@ -169,6 +173,7 @@ impl RunRecord {
             unconfirmed: self.unconfirmed,
             lingers_on: self.lingers_on.load(),
             notes: self.notes.load(),
+            healing: self.healing.load(),
         }
     }
 }
@@ -225,26 +230,6 @@ mirror!(UsageRecord of Usage {
     by_task: Option<TaskUsageRecord>,
 });
 
-record!(KeyRecord { job: JobId, attempt: u32, number: Option<u32>, interactive: bool, is_extern: bool });
-
-impl Stores<StepKey> for KeyRecord {
-    fn store(key: &StepKey) -> Self {
-        let number = if let StepId::Number(number) = key.step { Some(number) } else { None };
-        let interactive = key.step == StepId::Interactive;
-        Self { job: key.job.job, attempt: key.job.attempt, number, interactive, is_extern: key.step == StepId::Extern }
-    }
-
-    fn load(self) -> StepKey {
-        let step = match self.number {
-            Some(number) => StepId::Number(number),
-            None if self.interactive => StepId::Interactive,
-            None if self.is_extern => StepId::Extern,
-            None => StepId::Batch,
-        };
-        StepKey { job: JobKey { job: self.job, attempt: self.attempt }, step }
-    }
-}
-
 mirror!(HangWatchRecord of HangWatch { seconds: u32, request_id: u64, });
 
 mirror!(StepRecord of Step {
@@ -274,4 +259,6 @@ mirror!(StepRecord of Step {
     usage: Vec<(String, UsageRecord)>,
     image_digests: Vec<String>,
     notes: StepNotesRecord,
+    auto_resume: bool,
+    fewest_nodes: u32,
 });

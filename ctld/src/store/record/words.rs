@@ -2,7 +2,7 @@
 
 use proto::device::Remedy;
 use proto::node::EndCause;
-use proto::{Exit, JobKind, JobState};
+use proto::{Exit, JobId, JobKey, JobKind, JobState, StepId, StepKey};
 use trestle_core::{Authority, Condition, Hold, NextState, Outcome, Power, Rung, Service, Stage};
 
 use crate::database::Stores;
@@ -44,3 +44,23 @@ words! {
 }
 
 mirror!(ExitRecord of Exit { code: u8, signal: u8, });
+
+record!(KeyRecord { job: JobId, attempt: u32, number: Option<u32>, interactive: bool, is_extern: bool });
+
+impl Stores<StepKey> for KeyRecord {
+    fn store(key: &StepKey) -> Self {
+        let number = if let StepId::Number(number) = key.step { Some(number) } else { None };
+        let interactive = key.step == StepId::Interactive;
+        Self { job: key.job.job, attempt: key.job.attempt, number, interactive, is_extern: key.step == StepId::Extern }
+    }
+
+    fn load(self) -> StepKey {
+        let step = match self.number {
+            Some(number) => StepId::Number(number),
+            None if self.interactive => StepId::Interactive,
+            None if self.is_extern => StepId::Extern,
+            None => StepId::Batch,
+        };
+        StepKey { job: JobKey { job: self.job, attempt: self.attempt }, step }
+    }
+}
