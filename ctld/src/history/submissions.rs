@@ -22,6 +22,18 @@ use crate::database::{Reader, Stores};
 const PURGE_BATCH: usize = 500;
 const CHECK_SECONDS: Time = 60;
 
+#[derive(Default)]
+pub struct Kept {
+    pub batch: Batch,
+    /// The job's record lacks it, unless AccountingStoreFlags says otherwise.
+    pub comment: Option<String>,
+}
+
+mirror!(StoredKept of Kept {
+    "a" batch: StoredBatch,
+    "b" comment: Option<String>,
+});
+
 mirror!(StoredLimit of Limit {
     "a" name: String,
     "b" soft: u64,
@@ -72,7 +84,8 @@ pub fn keep(connection: &Connection, job: &Job, config: &Config) -> Result<()> {
     let entries: Vec<&[u8]> = batch.environment.iter().map(|entry| &entry[..]).collect();
     let script = keep_text(connection, &batch.script)?;
     let environment = keep_text(connection, &entries.join(&0))?;
-    let row = (family, job.uid(), request, ended, script, environment, StoredBatch::encode(&batch)?);
+    let record = StoredKept::encode(&Kept { batch, comment: job.details().comment.clone() })?;
+    let row = (family, job.uid(), request, ended, script, environment, record);
     connection.prepare_cached("INSERT INTO history_submissions VALUES (?, ?, ?, ?, ?, ?, ?)")?.execute(row).map(drop)
 }
 
@@ -94,7 +107,7 @@ pub(super) fn read(
     uid: u32,
     config: &Config,
     now: Time,
-) -> Result<Option<Batch>> {
+) -> Result<Option<Kept>> {
     let mut select = connection.prepare_cached(
         "SELECT record, s.hash, s.bytes, e.hash, e.bytes FROM history_submissions
          JOIN history_texts s ON s.hash = script JOIN history_texts e ON e.hash = environment
@@ -110,16 +123,15 @@ pub(super) fn read(
         }
         Ok(bytes)
     };
-    let batch = |row: &Row| {
+    let kept = |row: &Row| {
         let environment = text(row, 3)?;
         let entries = environment.split(|&byte| byte == 0).filter(|entry| !entry.is_empty());
-        Ok(Batch {
-            script: text(row, 1)?.into(),
-            environment: entries.map(Bytes::from).collect(),
-            ..StoredBatch::decode(row)?
-        })
+        let mut kept: Kept = StoredKept::decode(row)?;
+        kept.batch.script = text(row, 1)?.into();
+        kept.batch.environment = entries.map(Bytes::from).collect();
+        Ok(kept)
     };
-    select.query_row((family, uid, cutoff(config, now)), batch).optional()
+    select.query_row((family, uid, cutoff(config, now)), kept).optional()
 }
 
 fn expired(connection: &Connection, config: &Config, now: Time) -> Result<Vec<JobId>> {
@@ -168,11 +180,12 @@ mod tests {
         crate::history::migrate(&connection).and_then(|()| add_table(&connection)).unwrap();
         for (family, script) in [(1, "one"), (2, "two")] {
             let [script, environment] = [script, "A=1"].map(|text| keep_text(&connection, text.as_bytes()).unwrap());
-            let row = (family, family * DAY, script, environment, StoredBatch::encode(&Batch::default()).unwrap());
+            let row = (family, family * DAY, script, environment, StoredKept::encode(&Kept::default()).unwrap());
             connection.execute("INSERT INTO history_submissions VALUES (?, 5, 0, ?, ?, ?, ?)", row).unwrap();
         }
         let config = Config::from_text("NodeName=n1").unwrap();
-        let script = |family, uid, now| read(&connection, family, uid, &config, now).unwrap().map(|batch| batch.script);
+        let script =
+            |family, uid, now| read(&connection, family, uid, &config, now).unwrap().map(|kept| kept.batch.script);
         assert_eq!([script(1, 5, 8 * DAY - 1), script(1, 5, 8 * DAY)], [Some("one".into()), None]);
         assert_eq!(script(1, 6, 0), None);
 

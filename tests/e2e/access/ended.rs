@@ -53,6 +53,17 @@ fn why_names_what_ended_a_job_even_after_a_restart() {
 }
 
 #[test]
+fn why_names_the_fault_of_a_gpu() {
+    let cluster = Cluster::builder()
+        .conf("GresTypes=gpu\nNodeName=n1 Gres=gpu:2\nPartitionName=main Nodes=n1 Default=YES")
+        .file("gres.conf", "Name=gpu File=@DEV@/nvidia[0-1]")
+        .file("trestle.toml", "health.interval_seconds = 1")
+        .start();
+    let script = "job=$(submit -W -G2 --no-requeue --wrap 'rm $LAB_ROOT/dev/nvidia1; sleep 300') || echo $job";
+    explains(&cluster, &cluster.out(script), &["It was ended by a GPU fault", "The fault: ", "nvidia1"]);
+}
+
+#[test]
 fn rerun_repeats_what_was_submitted_for_as_long_as_the_site_keeps_it() {
     let mut cluster = Cluster::builder().conf(NODES).conf("MinJobAge=1").start();
     cluster.write(
@@ -60,7 +71,7 @@ fn rerun_repeats_what_was_submitted_for_as_long_as_the_site_keeps_it() {
         "#!/bin/sh\n#SBATCH --mem-per-cpu=50\necho $1 $WORD ${SLURM_MEM_PER_NODE-none} ${PWD##*/}",
     );
     let job = cluster.out("cd sub; WORD=kept submit -W -J fit -o %j.out job.sh argument; rm job.sh");
-    let array = cluster.out("submit -W -a1-5%2 --wrap '[ $((SLURM_ARRAY_TASK_ID % 2)) = 1 ]' || true");
+    let array = cluster.out("submit -W -a1-5%2 --comment=seeds --wrap '[ $((SLURM_ARRAY_TASK_ID % 2)) = 1 ]' || true");
     let both = cluster.out("submit -W -n1 : -n2 --wrap 'echo $SLURM_NTASKS_HET_GROUP_1'");
     cluster.await_out("squeue -h -t all", "");
     cluster.restart_controller();
@@ -70,7 +81,7 @@ fn rerun_repeats_what_was_submitted_for_as_long_as_the_site_keeps_it() {
     assert_eq!(rerun(&format!("{job} --export=ALL,WORD=new")), "argument new none sub");
     assert_eq!(rerun(&format!("{both} : -n3")), "3");
     let held = cluster.out(&format!("trestle rerun {array} -H --failed --parsable"));
-    assert_eq!(cluster.out(&format!("squeue -h -j {held} -o %K")), "2,4%2");
+    assert_eq!(cluster.out(&format!("squeue -h -j {held} -o '%K %k'")), "2,4%2 seeds");
     assert_eq!(cluster.out(&format!("squeue -h -o %K -j $(trestle rerun {array} -H --parsable)")), "1-5%2");
     let slow = "job=$(submit --wrap 'trap \"\" TERM; touch deaf; sleep 300'); await test -e deaf; scancel $job";
     cluster.out(&format!("{slow}; trestle rerun $job -H"));

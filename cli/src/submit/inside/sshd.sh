@@ -6,7 +6,7 @@ sshd=$(PATH=/usr/sbin:/usr/local/sbin:/sbin:$PATH command -v sshd) || {
 }
 folder=$(mktemp -d) || exit
 trap 'rm -rf "$folder"' EXIT
-trap 'exit 1' HUP INT TERM
+trap 'exit 0' HUP INT TERM
 
 # Trestle's own link has proved the node, so the host key need not last.
 ssh-keygen -q -t ed25519 -N '' -f "$folder/host" </dev/null >&2 || exit

@@ -9,7 +9,7 @@ use rusqlite::OptionalExtension;
 
 use super::selection::{self, Found};
 use crate::history::context::{Context, unreadable};
-use crate::history::submissions;
+use crate::history::submissions::{self, Kept};
 
 /// What a target comes to.
 #[derive(Default)]
@@ -68,15 +68,18 @@ pub fn resubmission(context: &Context, target: &Target, only_failed: bool) -> Re
     }
     let config = &context.snapshot.config;
     let read = |connection: &rusqlite::Connection| {
-        let batch = submissions::read(connection, first.family(), first.uid, config, context.now)?;
-        Ok((batch, throttle(connection, first.array_id)?))
+        let kept = submissions::read(connection, first.family(), first.uid, config, context.now)?;
+        Ok((kept, throttle(connection, first.array_id)?))
     };
-    let (batch, throttle) = context.reader.read(read).map_err(unreadable)?;
+    let (kept, throttle) = context.reader.read(read).map_err(unreadable)?;
     let components = chosen.records.iter().map(|record| fresh_request(context, record)).collect::<Option<Vec<_>>>();
-    let (Some(batch), Some(mut components)) = (batch, components) else {
+    let (Some(Kept { batch, comment }), Some(mut components)) = (kept, components) else {
         let days = config.extras.history.rerun_days;
         return Err(refusal(&format!("cannot be run again: its script is no longer kept (rerun_days is {days})")));
     };
+    for component in components.iter_mut().filter(|component| component.options.comment.is_none()) {
+        component.options.comment = comment.clone();
+    }
     if !chosen.tasks.is_empty() {
         let limit = throttle.map(|most| format!("%{most}")).unwrap_or_default();
         components[0].options.array = Some(format!("{}{limit}", TaskSet::from_runs(chosen.tasks)));
