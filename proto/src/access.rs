@@ -134,6 +134,8 @@ pub enum Cause {
     /// In minutes.
     TimeLimit(Option<u32>),
     Deadline,
+    /// Its script ran into `--hang-timeout`.
+    Hang,
     /// By this user, or else by the controller.
     Cancelled(Option<String>),
     /// For this job, of this user. Either may be unknown or private.

@@ -6,7 +6,7 @@ message! {
     pub struct RunNotes {
         /// The job that it was given notice for.
         pub preempted_for: Option<JobId>,
-        /// What was wrong with the device that ended it.
+        /// What was wrong with the device that ended it. Empty if that is not known.
         pub device_fault: Option<String>,
         pub prolog_failure: Option<String>,
         /// Its name at the start, if it has been renamed since. Its files are named after this.
@@ -23,6 +23,8 @@ message! {
         pub node_failure: Option<String>,
         /// On the node that came nearest to its limit, of those where the step did not succeed.
         pub memory: Option<MemoryUse>,
+        /// Only in the history: it ran into `--hang-timeout`.
+        pub has_hung: bool,
     }
 
     /// A task that failed while nothing was ending its step.

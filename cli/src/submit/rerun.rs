@@ -1,18 +1,20 @@
 //! `trestle rerun`: submits an ended job again, with some options changed.
 
 use std::ffi::OsString;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use job::Value;
 use nix::unistd::{self, Gid, Uid};
 use proto::access::Resubmission;
+use proto::container::Container;
 use proto::control::Target;
 use proto::transport::Backoff;
 use proto::{Batch, Code, Component, Environment, JobKind, Request, Response, Submission, accounting};
 
 use super::chosen::{Chosen, EXCLUSIVE};
 use super::watch::LONGEST_PAUSE;
-use super::{allocate, environment, het, request, sbatch, values};
+use super::{allocate, container, environment, het, request, sbatch, values};
 use crate::client::Client;
 use crate::command::Outcome;
 use crate::failure::Failure;
@@ -53,6 +55,7 @@ impl Rerun {
             change_request(component, chosen)?;
         }
         change_batch(&mut batch, &changes[0], &client)?;
+        change_container(&mut batch, &changes[0], components[0].options.work_dir.as_path())?;
         if uid != unistd::geteuid().as_raw() {
             become_owner(uid, gid)?;
             client = Client::with_config(client.config().clone());
@@ -138,8 +141,7 @@ fn displaces(chosen: &Chosen, name: &str) -> bool {
 }
 
 fn change_batch(batch: &mut Batch, chosen: &Chosen, client: &Client) -> Result<(), Failure> {
-    let mut variables = Environment::default();
-    batch.environment.iter().for_each(|entry| variables.add(entry));
+    let mut variables = variables_of(batch);
     if chosen.has("export") || chosen.has("export-file") {
         let exported = environment::export(chosen, variables)?;
         variables = exported.variables;
@@ -154,6 +156,49 @@ fn change_batch(batch: &mut Batch, chosen: &Chosen, client: &Client) -> Result<(
     batch.append = chosen.read("open-mode", values::open_mode)?.or(batch.append);
     batch.sample_seconds = chosen.read("acctg-freq", values::sample_seconds)?.unwrap_or(batch.sample_seconds);
     chosen.read("mem-bind", gres::task_bind::MemBind::parse).map(drop)
+}
+
+fn change_container(batch: &mut Batch, chosen: &Chosen, work_dir: &Path) -> Result<(), Failure> {
+    let submit_dir = request::current_dir()?;
+    let changed = match batch.container.take() {
+        Some(old) => Some(Box::new(laid_over(container::read(chosen, &submit_dir)?, *old))),
+        None => container::of_script(chosen, &submit_dir)?,
+    };
+    if let Some(changed) = &changed {
+        let mut variables = variables_of(batch);
+        container::pass_from_script(changed, work_dir, &mut variables);
+        batch.environment = variables.entries();
+    }
+    batch.container = changed;
+    Ok(())
+}
+
+fn laid_over(new: Container, old: Container) -> Container {
+    fn list<T>(new: Vec<T>, old: Vec<T>) -> Vec<T> {
+        if new.is_empty() { old } else { new }
+    }
+    Container {
+        image: new.image.or(old.image),
+        mode: if new.name.is_some() { new.mode } else { old.mode },
+        name: new.name.or(old.name),
+        mounts: list(new.mounts, old.mounts),
+        work_dir: new.work_dir.or(old.work_dir),
+        save: new.save.or(old.save),
+        mount_home: new.mount_home.or(old.mount_home),
+        remap_root: new.remap_root.or(old.remap_root),
+        writable: new.writable.or(old.writable),
+        entrypoint: new.entrypoint.or(old.entrypoint),
+        entrypoint_log: new.entrypoint_log || old.entrypoint_log,
+        kept_variables: list(new.kept_variables, old.kept_variables),
+        unshare: list(new.unshare, old.unshare),
+        ..old
+    }
+}
+
+fn variables_of(batch: &Batch) -> Environment {
+    let mut variables = Environment::default();
+    batch.environment.iter().for_each(|entry| variables.add(entry));
+    variables
 }
 
 /// A job runs as whoever submits it, and a user's script must never run as root.

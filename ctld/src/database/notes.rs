@@ -17,6 +17,7 @@ mirror!(StepNotesRecord of StepNotes {
     "b" launch_failure: Option<String>,
     "c" node_failure: Option<String>,
     "d" memory: Option<MemoryUseRecord>,
+    "e" has_hung: bool,
 });
 
 mirror!(TaskFailureRecord of TaskFailure {

@@ -8,7 +8,7 @@ use proto::{Component, Exit, JobOptions, JobState, Resources, Usage};
 use trestle_core::accounts::TresName;
 use trestle_core::{Job, Spec, Step, Tasks};
 
-use super::measure;
+use super::{measure, notes};
 
 /// Slurm marks a kill for memory with a signal number of its own.
 fn shown_exit(state: JobState, exit: Exit) -> Exit {
@@ -95,10 +95,7 @@ pub(super) fn job_record(job: &Job, config: &Config) -> JobRecord {
             .map(|(until, tres)| (*until, tres.to_amounts()))
             .collect(),
         rest_of_request: Some(Box::new(Component { resources: Resources::clone(ask), options })),
-        notes: proto::notes::RunNotes {
-            reason: job.end().and_then(|end| end.detail.as_ref()).map(ToString::to_string),
-            ..run.map(|run| run.notes.clone()).unwrap_or_default()
-        },
+        notes: notes::of_job(job),
         ..JobRecord::default()
     }
 }
@@ -128,7 +125,7 @@ pub(super) fn step_record(step: &Step) -> StepRecord {
         submit_line: step.submit_line.clone(),
         measured: if step.ended.is_some() { measure(&usage, step.tasks) } else { None },
         image_digests: step.image_digests.clone(),
-        notes: step.notes.clone(),
+        notes: notes::of_step(step),
     }
 }
 

@@ -9,6 +9,7 @@ mod describe;
 mod events;
 mod filter;
 mod jobs;
+mod notes;
 mod priorities;
 mod stored;
 pub(crate) mod submissions;

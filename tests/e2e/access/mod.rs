@@ -1,5 +1,6 @@
 //! Reaching, watching and debugging a job: `trestle logs`, `forward`, `shell`, `ssh-config`, `why` and `rerun`.
 
+mod containers;
 mod ended;
 mod inside;
 mod logs;

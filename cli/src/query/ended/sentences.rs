@@ -43,6 +43,7 @@ pub(super) fn summary(cause: &Cause) -> String {
         Cause::NotLaunched(_) => "could not be launched".into(),
         Cause::TimeLimit(None) => "reached the time limit".into(),
         Cause::TimeLimit(Some(minutes)) => format!("reached the time limit of {}", compact(u64::from(*minutes) * 60)),
+        Cause::Hang => "ran into the hang timeout".into(),
         Cause::Deadline => "could not end by the deadline".into(),
         Cause::Cancelled(user) => format!("cancelled by {}", user.as_deref().unwrap_or("the controller")),
         Cause::Preempted { job: None, .. } => "preempted".into(),
@@ -68,7 +69,7 @@ pub(super) fn particulars(ending: &Ending) -> Vec<String> {
     let mut lines = Vec::new();
     match &ending.cause {
         Cause::NotLaunched(cause) => lines.push(format!("The launch failed: {cause}.")),
-        Cause::DeviceFault(fault) => lines.push(format!("The fault: {fault}.")),
+        Cause::DeviceFault(fault) if !fault.is_empty() => lines.push(format!("The fault: {fault}.")),
         _ => {}
     }
     lines.extend(ending.reason.as_ref().map(|reason| format!("The reason on record is {reason}.")));
@@ -100,6 +101,7 @@ fn of_step(ending: &Ending, step: &FailedStep) -> Option<String> {
         format!("rank {} on {node} {}{memory}", task.rank, predicate(&Cause::Exited(task.exit)))
     } else {
         match step.state {
+            _ if notes.has_hung => "it ran into the hang timeout".into(),
             JobState::OutOfMemory => "it ran out of memory".into(),
             JobState::Timeout => "it reached its own time limit".into(),
             _ => "it was cancelled".into(),

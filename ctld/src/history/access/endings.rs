@@ -113,6 +113,7 @@ fn first_to_fail(record: &JobRecord) -> Option<&StepRecord> {
         notes.first_failure.is_some()
             || notes.launch_failure.is_some()
             || notes.node_failure.is_some()
+            || notes.has_hung
             || step.state == JobState::OutOfMemory
             || (was_stopped && step.state != record.state)
     };
@@ -152,6 +153,7 @@ fn cause_of(context: &Context, record: &JobRecord) -> Cause {
     match record.state {
         JobState::Completed => Cause::Completed,
         JobState::OutOfMemory => Cause::OutOfMemory,
+        JobState::Timeout if main_step(record).is_some_and(|step| step.notes.has_hung) => Cause::Hang,
         JobState::Timeout => Cause::TimeLimit(record.time_limit),
         JobState::Deadline => Cause::Deadline,
         JobState::Cancelled => Cause::Cancelled(record.cancelled_by.map(|uid| user_name(context, uid))),
@@ -163,11 +165,14 @@ fn cause_of(context: &Context, record: &JobRecord) -> Cause {
     }
 }
 
-/// Of the prolog, or of the step that the job was made for.
-fn launch_failure(record: &JobRecord) -> Option<&String> {
+/// The step that the job was made for.
+fn main_step(record: &JobRecord) -> Option<&StepRecord> {
     let main = if selection::is_batch(record) { StepId::Batch } else { StepId::Number(0) };
-    let step = record.steps.iter().find(|step| step.id == main);
-    record.notes.prolog_failure.as_ref().or(step.and_then(|step| step.notes.launch_failure.as_ref()))
+    record.steps.iter().find(|step| step.id == main)
+}
+
+fn launch_failure(record: &JobRecord) -> Option<&String> {
+    record.notes.prolog_failure.as_ref().or_else(|| main_step(record)?.notes.launch_failure.as_ref())
 }
 
 fn user_name(context: &Context, uid: u32) -> String {
