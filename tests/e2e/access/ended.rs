@@ -62,7 +62,7 @@ fn why_names_the_fault_of_a_gpu() {
         .file("trestle.toml", "health.interval_seconds = 1")
         .start();
     let script = "job=$(submit -W -G2 --no-requeue --wrap 'rm $LAB_ROOT/dev/nvidia1; sleep 300') || echo $job";
-    explains(&cluster, &cluster.out(script), &["It was ended by a GPU fault"]);
+    explains(&cluster, &cluster.out(script), &["It was ended by a GPU fault", "The fault: n1: ", "nvidia1"]);
 }
 
 #[test]
