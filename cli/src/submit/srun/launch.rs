@@ -67,13 +67,13 @@ pub fn run(
         let launches = later.iter_mut().map(|plan| &mut plan.launch).chain([&mut first.launch]);
         image::pin(launches, client.config());
     }
-    for (plan, part) in std::iter::once(&*first).chain(&*later).zip(grant.parts()) {
-        if let Some(x11) = &plan.x11 {
-            x11.start(part);
-        }
-    }
     let began = Instant::now();
     loop {
+        for (plan, part) in std::iter::once(&*first).chain(&*later).zip(grant.parts()) {
+            if let Some(x11) = &plan.x11 {
+                x11.start(part);
+            }
+        }
         let worlds = world::join(&mut grant);
         if first.verbose {
             tell_launch(&grant);
