@@ -124,7 +124,6 @@ impl Devices {
 
     /// Looks at the step's devices now, and publishes what it finds. After a failure it also asks the plugins and
     /// DCGM, and runs HealthCheckProgram.
-    #[allow(dead_code)]
     pub fn check_step(&self, step: StepKey, has_failed: bool) {
         let tracker = &self.tracker;
         let devices = tracker.state().ledger.job(step.job).map(|job| job.devices.clone()).unwrap_or_default();

@@ -78,7 +78,9 @@ fn identity(records: &mut Records, job: &JobInfo, details: bool) {
     records.line().word("JobState", job.state.name()).word("Reason", job.reason.replace(' ', "_"));
     records.given("FailedNode", &detail.failed_node);
     options_after(records, detail, "FailedNode");
-    records.word("Restarts", detail.restarts).word("BatchFlag", u8::from(detail.kind == JobKind::Batch));
+    records.word("Restarts", detail.restarts);
+    options_after(records, detail, "Restarts");
+    records.word("BatchFlag", u8::from(detail.kind == JobKind::Batch));
     records.word("Reboot", u8::from(detail.options.reboot)).word("ExitCode", exit_code(detail.exit));
     if details {
         records.line().word("DerivedExitCode", exit_code(detail.derived_exit));
