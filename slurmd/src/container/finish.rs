@@ -30,11 +30,14 @@ pub fn save(request: &Request, root: &Path, file: &Path, socket: &OwnedFd) -> u8
     0
 }
 
-/// Removes the step's folder and, if something `was_cut_short`, what that has left half written.
-pub fn tidy(request: &Request, was_cut_short: bool) -> u8 {
+/// Removes the folder of a step that ran its course. It does without enroot.conf, whose reading can take a shell.
+pub fn tidy(record: &Path) -> u8 {
+    Store::of_record(record).map(|store| store.tidy()).is_none().into()
+}
+
+/// The same after a start or a save that was cut short, with what that has left half written.
+pub fn sweep(request: &Request) -> u8 {
     let Ok(settings) = request.settings() else { return 1 };
-    if was_cut_short {
-        image::sweep(&settings);
-    }
+    image::sweep(&settings);
     Store::open(&settings, request).map(|store| store.tidy()).is_err().into()
 }

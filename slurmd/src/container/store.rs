@@ -77,6 +77,11 @@ impl Store {
         Ok(Self { folder, step_folder })
     }
 
+    pub fn of_record(record: &Path) -> Option<Self> {
+        let step_folder = record.parent()?;
+        Some(Self { folder: step_folder.parent()?.parent()?.to_owned(), step_folder: step_folder.to_owned() })
+    }
+
     pub fn record_path(&self) -> PathBuf {
         self.step_folder.join(RECORD)
     }

@@ -85,7 +85,11 @@ impl Stage for Container {
             step.fail(cause);
         }
         // What it cannot remove, the user's next container on this node does.
-        let _ = self.run_to_end(step, |request, _| finish::tidy(request, was_cut_short));
+        let _ = match self.ready.as_ref().and_then(|ready| ready.record.as_ref()) {
+            _ if was_cut_short => self.run_to_end(step, |request, _| finish::sweep(request)),
+            Some(record) => self.run_to_end(step, |_, _| finish::tidy(record.as_path())),
+            None => Ok(()),
+        };
     }
 }
 
