@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use proto::activity::Activity;
 use proto::node::{EndCause, ToNode};
+use proto::restart::{Restart, RestartCause};
 use proto::{StepId, StepKey};
 use select_tres::NodeId;
 
-use super::ending;
+use super::{ending, faults};
 use crate::model::{Cause, Step};
 use crate::owners::Owners;
 use crate::reason::Reason;
@@ -94,7 +95,9 @@ fn end_hung_step(core: &mut Owners, parts: &[Arc<Step>], ranks: &Ranks) {
         }
     }
 
+    let since = core.cx.now - seconds.cast_signed();
     for part in parts {
+        faults::mark_interrupted(core, part.key, Restart::new(RestartCause::Hang, node, &verdict, since));
         core.steps.end(&mut core.cx, &core.nodes, part.key, EndCause::Hang, None);
     }
     // A script that exits with 0 when it is signalled has not done its work.
