@@ -58,3 +58,22 @@ fn a_node_is_rebooted_for_an_administrator_and_for_a_job() {
     assert_eq!(cluster.out(&format!("await_state {job} COMPLETED; cat seen")), "n1 now\nn1 now");
     assert_eq!(cluster.out("trestle faults --noheader"), "");
 }
+
+#[test]
+fn nodes_are_ranked_by_the_faults_that_the_controller_remembers() {
+    let conf = "NodeName=n[1-2] CPUs=1\nPartitionName=main Nodes=ALL Default=YES";
+    let mut cluster = Cluster::builder().conf(conf).accounting().start();
+    cluster.out(
+        "job=$(submit -w n2 --no-requeue --wrap 'sleep 300'); await_state $job RUNNING
+         scontrol update NodeName=n2 State=DOWN Reason=cable; await_end $job",
+    );
+    cluster.out(
+        "for _ in 1 2; do for state in FAIL RESUME; do scontrol update NodeName=n1 State=$state Reason=fan; done; done",
+    );
+    cluster.restart_controller();
+    let ranking = |by| cluster.out(&format!("trestle faults --noheader --by {by} | awk '{{ print $1, $3, $4, $7 }}'"));
+    assert_eq!([ranking("faults"), ranking("jobs")], ["n1 2 0 fan\nn2 1 1 cable", "n2 1 1 cable\nn1 2 0 fan"]);
+    assert_eq!(cluster.out("trestle faults --log --noheader -w n2 | awk '{ print $3 }' | xargs"), "fault job_hurt");
+    assert!(cluster.out("trestle faults --json").contains("\"jobs_hurt\": 1"));
+    assert_eq!(cluster.out("sacctmgr -nP show event Nodes=n2 format=State,Reason"), "DOWN|cable");
+}

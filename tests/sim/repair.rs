@@ -329,3 +329,12 @@ fn a_node_that_keeps_failing_comes_last_within_its_weight_until_it_is_forgiven()
     world.run_for(DAY);
     assert_eq!(placed(&mut world, "nodes=2"), "n[1-2]");
 }
+
+#[test]
+fn silence_and_a_reboot_unasked_are_faults_of_the_node() {
+    let mut world = cluster("", "");
+    world.boot(0, 10);
+    world.boot(1, 100);
+    let faults: Vec<usize> = world.snapshot.nodes.iter().map(|node| node.fault_times.len()).collect();
+    assert_eq!(faults, [1, 1, 0]);
+}

@@ -110,6 +110,9 @@ fn fault_of(core: &Owners, id: NodeId) -> Restart {
 
 /// Ends a job that has lost a node, unless it heals, or `--no-kill` lets it go on with the others.
 pub(super) fn job_lost_node(core: &mut Owners, job: &Job, node: NodeId) {
+    if !job.has_ended() {
+        core.nodes.note_job_hurt(&mut core.cx, node, "", job.id);
+    }
     if job.heals() && healing::node_failed(core, job.id, node, fault_of(core, node)) {
         return;
     }

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use proto::restart::{Restart, RestartCause};
 use select_tres::{DeviceShare, NodeId};
 
-use super::ending;
+use super::{ending, healing};
 use crate::model::{Cause, Job, Node, Stage};
 use crate::nodes::{Eviction, Tenant};
 use crate::owners::Owners;
@@ -62,12 +63,16 @@ fn awaits_reboot(core: &Owners, job: &Job, node: NodeId) -> bool {
 
 fn evict(core: &mut Owners, node: &Node, Eviction { job, card }: Eviction) {
     let Some(job) = core.jobs.cloned(job).filter(|job| !job.has_ended() && job.run().is_some()) else { return };
+    core.nodes.note_job_hurt(&mut core.cx, node.id, &card, job.id);
+    let cause = Restart::new(RestartCause::DeviceFailed, &node.name, &format!("{card} must be repaired"), core.cx.now);
+    if job.heals() && healing::node_failed(core, job.id, node.id, cause) {
+        return;
+    }
     let fate = if job.may_requeue() { "is requeued" } else { "is ended" };
     let fault = format!("{}: {card} must be repaired", node.name);
     let text = format!("{fault}; job {} {fate}", job.id);
     core.steps.notify(&mut core.cx, &core.nodes, &job, &text);
     core.cx.log_info(text);
-    core.nodes.note_job_hurt(&mut core.cx, node.id, &card, job.id);
     core.jobs.edit_run(job.id, |run| {
         run.failed_node = Some(node.name.clone());
         run.notes.device_fault = Some(fault);

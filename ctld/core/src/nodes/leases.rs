@@ -311,6 +311,9 @@ impl Nodes {
         let seconds = self.silence_seconds(node.id);
         let time = if seconds < self.timeout_seconds() { format!("{seconds} s") } else { "SlurmdTimeout".into() };
         cx.log_error(format!("node {} is down: it has not answered for {time}", node.name));
+        if node.daemon.is_some() {
+            self.note_node_fault(cx, node.id, "Not responding");
+        }
         let reason = self.own_reason("Not responding", cx.now);
         self.edit(node.id, |node| {
             node.service = Service::Unresponsive;
