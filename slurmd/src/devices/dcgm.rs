@@ -42,8 +42,7 @@ pub(super) fn ask(tracker: &Tracker, armed: &mut Option<bool>) {
     }
     let mut state = tracker.state();
     faults.retain(|(card, fault)| {
-        let is_recent = |millis: u64| now_millis() < millis + STALE_MILLIS;
-        fault.remedy != Remedy::Reset || !state.ledger.card(card).reset_millis.is_some_and(is_recent)
+        fault.remedy != Remedy::Reset || !state.ledger.card(card).was_reset_within(STALE_MILLIS)
     });
     state.listings[source].dcgm_faults = faults;
     tracker.publish(&mut state);

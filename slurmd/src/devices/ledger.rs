@@ -129,6 +129,10 @@ impl CardRecord {
         self.links.iter().filter(|link| condition.links.iter().all(|up| up.number != link.number))
     }
 
+    pub(super) fn was_reset_within(&self, millis: u64) -> bool {
+        self.reset_millis.is_some_and(|reset| now_millis() < reset + millis)
+    }
+
     /// Takes in a check, and says whether the card has been reset since the last: its driver has stopped asking for
     /// that, or has started to count energy afresh.
     pub(super) fn follow(&mut self, condition: &Condition) -> bool {

@@ -7,6 +7,9 @@ use gres::backend::{Fault, Found, Remedy};
 
 use super::ledger::{CardRecord, Ledger};
 
+/// How long a card's links may take to come up after its reset.
+const TRAINING_MILLIS: u64 = 120_000;
+
 pub(super) fn attribute<'a>(found: &'a Found, name: &str) -> Option<&'a str> {
     found.attributes.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str())
 }
@@ -38,11 +41,7 @@ impl<'a> Cards<'a> {
             faults.extend(memory_errors(text, record, condition.is_sliced));
         }
         if has_links(condition) {
-            let mut down = record.links_down(condition);
-            let link = down.find(|link| link.peer.as_ref().is_none_or(|peer| self.can_be_linked_to(peer)));
-            faults.extend(
-                link.map(|link| Fault::warning(format!("NVLink {} is down", link.number)).needs(Remedy::Reset)),
-            );
+            faults.extend(self.link_down(record, condition));
             faults.extend(self.too_few_links(found, condition));
         }
         faults
@@ -50,6 +49,22 @@ impl<'a> Cards<'a> {
 
     pub fn card_at(&self, pci: &str) -> Option<&'a str> {
         self.devices.iter().find(|(found, _)| attribute(found, "pci") == Some(pci)).map(|(found, _)| found.card())
+    }
+
+    /// Links are down for a while after a reset. That keeps the card which was reset waiting, and spares the far one.
+    fn link_down(&self, record: &CardRecord, condition: &Condition) -> Option<Fault> {
+        let is_training = record.was_reset_within(TRAINING_MILLIS);
+        let should_be_up = |peer: &str| self.can_be_linked_to(peer) && (is_training || !self.is_training(peer));
+        let link = record.links_down(condition).find(|link| link.peer.as_deref().is_none_or(should_be_up))?;
+        if is_training {
+            return Some(Fault::warning(format!("NVLink {} has not come up since the reset", link.number)));
+        }
+        Some(Fault::warning(format!("NVLink {} is down", link.number)).needs(Remedy::Reset))
+    }
+
+    fn is_training(&self, pci: &str) -> bool {
+        let record = self.card_at(pci).and_then(|card| self.ledger.cards.get(card));
+        record.is_some_and(|record| record.was_reset_within(TRAINING_MILLIS))
     }
 
     /// A link to a card that is lost, has crashed or has MIG on reads as down, through no fault of the near end.

@@ -68,6 +68,29 @@ fn links_that_train_late_are_waited_for_and_then_watched() {
 }
 
 #[test]
+fn links_are_given_time_to_train_after_a_reset() {
+    let reset = "#!/bin/sh\ncd @ROOT@/work; touch began; until [ -e go ]; do sleep 0.1; done\n";
+    let settings = "repair.reset = true\nrepair.reset_program = 'reset-gpu'";
+    let mut rig = Rig::prepare(node("gpu:2", "AutoDetect=nvml", settings).script("reset-gpu", reset), 2);
+    rig.set(0, &[("links", "[2]")]);
+    rig.set(1, &[("links", "[1]")]);
+    let mut rig = rig.started();
+    rig.write("nvml/recovery/GPU-1", "1");
+    rig.out("await test -e began; rm ../nvml/recovery/GPU-1");
+    rig.set(0, &[("links_down", "[0]")]);
+    rig.set(1, &[("links_down", "[0]")]);
+    rig.out("touch go");
+    rig.await_out("trestle gpus --json | grep -c 'NVLink 0 has not come up'", "1");
+    rig.set(0, &[("links_down", "[]")]);
+    rig.set(1, &[("links_down", "[]")]);
+    assert_eq!(rig.out("srun -G2 printenv SLURM_STEP_GPUS"), "0,1");
+    rig.await_out(
+        "trestle faults --log --noheader | awk '{ print $3, $4 }' | xargs",
+        "fault GPU-1: progress GPU-1: repaired GPU-1:",
+    );
+}
+
+#[test]
 fn hopper_is_judged_by_t_limit_and_by_its_hardwares_brakes() {
     let mut rig = Rig::prepare(node("gpu:5", "AutoDetect=nvml", ""), 5);
     // The power cap and the software's thermal limit, then the power brake, and a thermal slow-down.
