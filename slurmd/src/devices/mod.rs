@@ -167,6 +167,10 @@ impl Devices {
         tuning::restore(&self.tracker);
         self.mps.stop_idle(&self.tracker, None);
         let keys: Vec<_> = record.devices.into_iter().map(|(key, _)| key).collect();
+        // Another job's epilog may have the driver, and the next job would get these cards unchecked.
+        if let Some((_, gpus)) = self.tracker.gpus() {
+            gpus.driver.await_return();
+        }
         match self.tracker.gpus() {
             // Its epilog may have reset the cards, or divided them anew.
             Some((source, _)) if health::has_returned(&self.tracker) => {
@@ -227,7 +231,8 @@ impl Devices {
     pub fn was_rebooted(&self) {
         let Some((source, _)) = self.tracker.gpus() else { return };
         let mut state = self.tracker.state();
-        for card in state.ledger.incidents.iter().map(|incident| incident.card.clone()).collect::<Vec<_>>() {
+        let cards: Vec<String> = state.listings[source].devices.iter().map(|(found, _)| found.card().into()).collect();
+        for card in cards {
             health::forget_faults(&mut state, source, &card, Remedy::Person);
         }
         self.tracker.publish(&mut state);

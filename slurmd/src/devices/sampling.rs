@@ -132,3 +132,26 @@ fn judge_idleness(tracker: &Tracker, state: &mut State, now: u64) {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    #[test]
+    fn the_link_rate_is_the_rise_of_a_counter_that_has_not_started_again() {
+        let key = Key::default();
+        let stats = |bytes| Stats { link_bytes: Some(bytes), ..Stats::default() };
+        let mut state = State::default();
+        assert_eq!(link_rate(&mut state, &key, &stats(500)), None);
+        assert_eq!(link_rate(&mut state, &key, &stats(500)), Some(0));
+
+        let then = Instant::now() - Duration::from_secs(10);
+        state.link_counters.insert(key.clone(), (500, then));
+        let rate = link_rate(&mut state, &key, &stats(10_500)).unwrap();
+        let lowest = 10_000 / (then.elapsed().as_secs() + 1);
+        assert!((lowest..=1000).contains(&rate), "{rate}");
+        assert_eq!(link_rate(&mut state, &key, &stats(7)), None);
+    }
+}

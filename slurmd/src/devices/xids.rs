@@ -2,8 +2,8 @@
 
 use std::sync::PoisonError;
 
-use gres::backend::Remedy;
 use gres::backend::xid::{self, Meaning, Xid};
+use gres::backend::{Fault, Remedy};
 
 use super::driver::IfReleased;
 use super::health;
@@ -31,11 +31,12 @@ pub(super) fn catch_up(tracker: &Tracker) {
         state.ledger.save();
     }
     drop(state);
-    for xid in events {
-        note_announced(tracker, &xid, true);
-    }
-    for xid in logged {
-        note_announced(tracker, &xid, false);
+    let mut xids: Vec<(&Xid, bool)> = events.iter().map(|xid| (xid, true)).collect();
+    xids.extend(logged.iter().map(|xid| (xid, false)));
+    // The driver announces a memory error before it says that it has contained it.
+    xids.sort_by_key(|(xid, _)| xid::meaning(xid.number) != Meaning::Contained);
+    for (xid, is_event) in xids {
+        note_announced(tracker, xid, is_event);
     }
 }
 
@@ -81,6 +82,9 @@ pub(super) fn note(tracker: &Tracker, card: &str, number: u64, instances: Vec<St
         Meaning::Harmless => {}
         Meaning::Depends(fault) => {
             let is_checked = check();
+            if !is_checked {
+                close_until_checked(tracker, source, card, number);
+            }
             let verdict = tracker.state().listings[source].conditions.get(card).and_then(|own| own.verdict);
             // While the driver is released, the check at its return has the verdict.
             let is_settled = verdict == Some(Remedy::Wait) || (verdict.is_some() && !is_checked);
@@ -97,4 +101,13 @@ pub(super) fn note(tracker: &Tracker, card: &str, number: u64, instances: Vec<St
             }
         }
     }
+}
+
+/// While the driver is released, an Xid may be the only sign that its verdict on a card has changed.
+fn close_until_checked(tracker: &Tracker, source: usize, card: &str, number: u64) {
+    let mut state = tracker.state();
+    if let Some(condition) = state.listings[source].conditions.get_mut(card) {
+        condition.fault.get_or_insert(Fault::warning(format!("Xid {number}: the driver has yet to be asked about it")));
+    }
+    tracker.publish(&mut state);
 }

@@ -88,6 +88,13 @@ impl Driver {
         self.has_nvml() && self.access.is_released()
     }
 
+    /// Waits, for the time limit at most, while the driver is released.
+    pub fn await_return(&self) {
+        if self.is_released() {
+            self.access.await_return(self.limit);
+        }
+    }
+
     /// Every call is safe to repeat, so one whose helper was ended under it is given to the next.
     pub fn call<T: DeserializeOwned>(&self, device: &str, call: Call, if_released: IfReleased) -> Result<T, Error> {
         match self.helper(if_released)?.call(device, call.clone(), self.limit) {
@@ -97,8 +104,8 @@ impl Driver {
     }
 
     fn helper(&self, if_released: IfReleased) -> Result<Arc<Helper>, Error> {
-        if if_released == IfReleased::Insist && self.is_released() {
-            self.access.await_return(self.limit);
+        if if_released == IfReleased::Insist {
+            self.await_return();
         }
         let mut session = self.session();
         if session.is_over || (if_released == IfReleased::Skip && self.is_released()) {

@@ -39,6 +39,28 @@ fn an_epilog_resets_its_card_while_other_jobs_run_and_start() {
 }
 
 #[test]
+fn no_job_gets_a_card_that_asked_for_a_reset_during_another_jobs_epilog() {
+    let epilog = "#!/bin/sh\ncd @ROOT@/work; touch began.$SLURM_JOB_ID\n\
+                  [ $SLURM_JOB_ID != 1 ] || until [ -e go ]; do sleep 0.1; done\n";
+    let builder = node("gpu:3", "AutoDetect=nvml", "gpu.driver_timeout_seconds = 600").script("epilog", epilog);
+    let rig = Rig::prepare(builder.conf("Epilog=@ROOT@/etc/epilog"), 3).started();
+    let [first, second] = [rig.hold("-G1"), rig.hold("-G1")];
+    rig.out(&format!("scancel {first}; await test -e began.{first}"));
+    rig.write("nvml/recovery/GPU-1", "1");
+    rig.write("nvml/recovery/GPU-2", "1");
+    rig.write("dev/kmsg", "4,1,0,-;NVRM: Xid (PCI:0000:03:00): 154, GPU recovery action changed\n");
+    rig.await_health("healthy healthy warning");
+
+    let next = rig.out("submit -G1 --wrap 'echo $SLURM_JOB_GPUS >>used'");
+    rig.out(&format!("scancel {second}; await test -e began.{second}"));
+    // A job without GPUs comes and goes, in which time the second would have given up its card.
+    rig.out("await_end $(submit --wrap true)");
+    assert_eq!(rig.out(&format!("squeue -h -j {second} -o %T")), "COMPLETING");
+    assert_eq!(rig.out(&format!("touch go; await_state {next} COMPLETED; cat used")), "0");
+    rig.await_health("healthy warning warning");
+}
+
+#[test]
 fn a_driver_that_crashes_takes_down_neither_slurmd_nor_a_job() {
     let mut rig = Rig::prepare(node("gpu:1", "AutoDetect=nvml", ""), 1).started();
     let job = rig.hold("-G1");

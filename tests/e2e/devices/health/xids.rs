@@ -1,4 +1,5 @@
 use crate::devices::rig::{Rig, node};
+use crate::reboot::boot;
 
 #[test]
 fn xids_that_the_catalogue_calls_harmless_close_nothing() {
@@ -31,6 +32,14 @@ fn an_xid_that_needs_a_reset_closes_the_card_until_one_is_seen() {
     rig.write("nvml/recovery/GPU-0", "0");
     rig.set(1, &[("joules", "3")]);
     rig.await_health("healthy healthy failed failed healthy");
+
+    // A restart of slurmd is no reset, but a boot is.
+    rig.kill("slurmd.g1");
+    rig.start_node("g1");
+    rig.await_checks(4);
+    rig.await_health("healthy healthy failed failed healthy");
+    boot(&mut rig, "g1");
+    rig.await_health("healthy healthy healthy healthy healthy");
 }
 
 #[test]
@@ -52,6 +61,20 @@ fn the_kernels_log_is_read_once_from_slurmds_first_start() {
     log(&rig, 3, 2, 79);
     rig.start_node("g1");
     rig.await_health("healthy healthy failed");
+}
+
+#[test]
+fn a_memory_error_that_is_then_called_contained_requeues_nothing() {
+    let mut rig = Rig::prepare(node("gpu:2", "AutoDetect=nvml", ""), 2);
+    let seldom = rig.read("etc/trestle.toml").replace("interval_seconds = 1", "interval_seconds = 999");
+    rig.write("etc/trestle.toml", &seldom);
+    rig.start_daemons();
+    let job = rig.hold("-G1");
+    rig.set(0, &[("ecc_errors", "1")]);
+    let line = |bus: u32, xid: u32| format!("4,{xid},0,-;NVRM: Xid (PCI:0000:0{bus}:00): {xid}, pid=1\n");
+    rig.write("dev/kmsg", &[line(1, 48), line(1, 94), line(2, 119)].concat());
+    rig.await_health("healthy failed");
+    assert_eq!(rig.out(&format!("field {job} JobState Restarts | xargs")), "JobState=RUNNING Restarts=0");
 }
 
 #[test]
