@@ -23,7 +23,7 @@ pub(super) fn register(core: &mut Owners, session: SessionId, registration: Regi
     check_restored_jobs(core, node, &registration);
 
     let Registration { running, jobs, ended, report, beat, cached_images, .. } = registration;
-    core.nodes.note_all_images(id, cached_images);
+    core.nodes.images_mut().replace_all(id, cached_images);
     let running: BTreeSet<StepKey> = running.into_iter().collect();
     let known: BTreeSet<JobKey> = jobs.into_iter().chain(running.iter().map(|step| step.job)).collect();
     core.jobs.pass_over_ids(known.iter().copied().chain(ended.iter().map(|end| end.step.job)));

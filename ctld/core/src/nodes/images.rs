@@ -6,11 +6,10 @@ use std::ffi::OsStr;
 use conf::image_name::Name;
 use select_tres::{NodeId, NodeSet};
 
-use super::Nodes;
 use crate::model::Job;
 
 #[derive(Default)]
-pub(super) struct CachedImages {
+pub(crate) struct CachedImages {
     /// By user and name.
     holders: BTreeMap<(u32, String), NodeSet>,
     /// What each node last said of each user.
@@ -18,7 +17,7 @@ pub(super) struct CachedImages {
 }
 
 impl CachedImages {
-    fn replace(&mut self, node: NodeId, uid: u32, names: Vec<String>) {
+    pub fn replace(&mut self, node: NodeId, uid: u32, names: Vec<String>) {
         let said = self.said.entry(node).or_default().entry(uid).or_default();
         for name in std::mem::replace(said, names) {
             let key = (uid, name);
@@ -33,25 +32,19 @@ impl CachedImages {
             self.holders.entry((uid, name.clone())).or_default().insert(node);
         }
     }
-}
-
-impl Nodes {
-    pub fn note_images(&mut self, node: NodeId, uid: u32, names: Vec<String>) {
-        self.images.replace(node, uid, names);
-    }
 
     /// For a node that has registered, and perhaps been rebooted.
-    pub fn note_all_images(&mut self, node: NodeId, by_user: Vec<(u32, Vec<String>)>) {
-        let users: Vec<u32> = self.images.said.get(&node).into_iter().flat_map(BTreeMap::keys).copied().collect();
+    pub fn replace_all(&mut self, node: NodeId, by_user: Vec<(u32, Vec<String>)>) {
+        let users: Vec<u32> = self.said.get(&node).into_iter().flat_map(BTreeMap::keys).copied().collect();
         for (uid, names) in users.into_iter().map(|uid| (uid, Vec::new())).chain(by_user) {
-            self.images.replace(node, uid, names);
+            self.replace(node, uid, names);
         }
     }
 
     /// The nodes on which the job's user has the job's image.
-    pub fn with_image_of(&self, job: &Job) -> Option<&NodeSet> {
+    pub fn holders_for(&self, job: &Job) -> Option<&NodeSet> {
         let details = job.details();
         let name = Name::parse(OsStr::new(details.container_image.as_ref()?), details.work_dir.as_path()).ok()?;
-        self.images.holders.get(&(job.uid(), name.to_string()))
+        self.holders.get(&(job.uid(), name.to_string()))
     }
 }

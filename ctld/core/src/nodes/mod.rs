@@ -162,6 +162,14 @@ impl Nodes {
         nodes
     }
 
+    pub fn images(&self) -> &images::CachedImages {
+        &self.images
+    }
+
+    pub fn images_mut(&mut self) -> &mut images::CachedImages {
+        &mut self.images
+    }
+
     /// Adds a node after the others, as its configuration has it and as it was last known.
     fn add(&mut self, cx: &mut Context, mut config: NodeConfig, mut saved: SavedNode) -> NodeId {
         let id = self.len() as NodeId;
