@@ -149,6 +149,7 @@ pub(super) fn take_report(core: &mut Owners, id: NodeId, report: NodeReport) {
             let fate = if job.may_requeue() { "is requeued" } else { "is ended" };
             core.steps.notify(&mut core.cx, &core.nodes, &job, &format!("{text}; job {} {fate}", job.id));
             core.jobs.edit_run(job.id, |run| run.failed_node = Some(node.name.clone()));
+            core.jobs.edit_run(job.id, |run| run.notes.device_fault = Some(text.clone()));
             ending::end_job(core, &job, Cause::DeviceFailed);
         }
     }
