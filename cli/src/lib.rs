@@ -10,6 +10,8 @@ mod images;
 mod one_job;
 mod options;
 mod query;
+mod replay;
+mod sacct_file;
 mod site;
 mod subcommand;
 mod submit;

@@ -7,7 +7,7 @@ use clap::{Arg, ArgAction, FromArgMatches, Subcommand};
 
 use crate::command::{Outcome, VERSION, print};
 use crate::failure::{self, Failure};
-use crate::{accounting, catalog, images, query, site, submit};
+use crate::{accounting, catalog, images, query, replay, site, submit};
 
 #[derive(Subcommand)]
 enum Own {
@@ -17,6 +17,8 @@ enum Own {
     Link(site::Link),
     /// Read a configuration offline, and list what is wrong, unsupported or without effect
     Check(site::Check),
+    /// Run a site's past jobs under some configurations, offline, and compare the waits and the use of GPUs
+    Replay(replay::Replay),
     /// Explain what a job is waiting for and when it should start, or how it has ended
     Why(query::Why),
     /// Wait until jobs end
@@ -99,6 +101,7 @@ pub(crate) fn run(words: &[OsString]) -> Outcome {
         Ok(Own::Up(up)) => up.run(),
         Ok(Own::Link(link)) => link.run(),
         Ok(Own::Check(check)) => check.run(),
+        Ok(Own::Replay(replay)) => replay.run(),
         Ok(Own::Why(why)) => why.run(),
         Ok(Own::Wait(wait)) => wait.run(),
         Ok(Own::Logs(logs)) => logs.run(),

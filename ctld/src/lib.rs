@@ -9,5 +9,6 @@ mod hooks;
 pub mod http;
 mod hub;
 mod net;
+pub mod replay;
 pub mod store;
 mod view;

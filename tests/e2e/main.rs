@@ -26,6 +26,7 @@ mod nodes;
 mod parsers;
 mod queries;
 mod reboot;
+mod replay;
 mod scrontab;
 mod security;
 mod services;

@@ -14,6 +14,7 @@ mod sstat;
 mod table;
 
 pub(crate) use faults::Faults;
+pub(crate) use sacctmgr::read_dump;
 
 use crate::command::Command;
 

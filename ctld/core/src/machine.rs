@@ -122,6 +122,11 @@ impl Core {
         time::follow_clock(&mut self.owners, step_ms);
     }
 
+    /// Stops planning starts that are only shown. On a virtual clock, their rest would be over at every event.
+    pub fn forgo_estimates(&mut self) {
+        self.owners.scheduler.forgo_estimates();
+    }
+
     pub fn take_output(&mut self) -> Output {
         self.owners.save();
         std::mem::take(&mut self.owners.cx.output)

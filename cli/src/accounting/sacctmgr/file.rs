@@ -266,7 +266,7 @@ fn joined_lines(text: &str) -> Vec<(usize, String)> {
 }
 
 /// The file's edits, and the cluster that it names.
-fn read(path: &str, text: &str) -> Result<(Vec<Edit>, Option<String>), Failure> {
+pub(crate) fn read(path: &str, text: &str) -> Result<(Vec<Edit>, Option<String>), Failure> {
     let mut edits = Vec::new();
     let mut cluster = None;
     let mut parent = "root".to_owned();

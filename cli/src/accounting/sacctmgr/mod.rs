@@ -8,6 +8,7 @@ mod words;
 use std::io::IsTerminal;
 use std::os::fd::AsFd;
 
+pub(crate) use file::read as read_dump;
 use nix::poll::{PollFd, PollFlags, poll};
 use proto::accounting::{Change, Changed, Edit, Entity, Reply, Request, Verb};
 use words::Words;

@@ -291,6 +291,10 @@ impl Scheduler {
         self.pacing.charge(now, micros)
     }
 
+    pub fn forgo_estimates(&mut self) {
+        self.pacing.estimates_due = Millis::MAX;
+    }
+
     /// When there is next something to do, if no input comes first.
     pub fn next_work(&self) -> Option<Millis> {
         if self.is_pass_due || self.is_reviewing() {

@@ -9,7 +9,7 @@ const CREDIT_MICROS: i64 = 40_000;
 #[derive(Default)]
 pub(super) struct Pacing {
     rest_until_micros: i64,
-    /// Estimates decide nothing, so they are renewed the less often the more of them there are.
+    /// Estimates decide nothing, so they are renewed the less often the more of them there are. `MAX` is never.
     pub estimates_due: Millis,
     /// Of the present slice.
     pub did_work: bool,
@@ -33,6 +33,8 @@ impl Pacing {
     /// A clock that is set back must not put off paced work.
     pub fn follow_clock(&mut self, now: Millis) {
         self.rest_until_micros = self.rest_until_micros.min((now + 5000) * 1000);
-        self.estimates_due = self.estimates_due.min(now + 60_000);
+        if self.estimates_due != Millis::MAX {
+            self.estimates_due = self.estimates_due.min(now + 60_000);
+        }
     }
 }
