@@ -39,6 +39,8 @@ enum Own {
     Image(images::Image),
     /// List services and their endpoints, or scale or stop one
     Service(query::Service),
+    /// List each account's guarantee, and what it uses, borrows and lends
+    Quota(accounting::Quota),
     /// Rank nodes and GPUs by their faults and by the jobs that those have hurt
     Faults(accounting::Faults),
     /// Copy the state of the running cluster to a file
@@ -112,6 +114,7 @@ pub(crate) fn run(words: &[OsString]) -> Outcome {
         Ok(Own::Gpus(gpus)) => gpus.run(),
         Ok(Own::Image(image)) => image.run(),
         Ok(Own::Service(service)) => service.run(),
+        Ok(Own::Quota(quota)) => quota.run(),
         Ok(Own::Faults(faults)) => faults.run(),
         Ok(Own::Backup(backup)) => backup.run(),
         Ok(Own::Restore(restore)) => restore.run(),

@@ -164,6 +164,10 @@ options {
         .kind(Kind::Number).variables(&["SBATCH_MAX_RESTARTS"]).for_launch()
         .update("MaxRestarts", Started).shown("MaxRestarts", After("Restarts"), "")
         .lua("max_restarts").rest("max_restarts").json_as("max_restarts", OrUnset);
+    // Unset, a job borrows if it can be requeued.
+    common borrow: Option<bool> = flag("borrow", "run beyond the account's guarantee even if the job cannot be requeued")
+        .kind(Kind::Flag).read_by_command().for_jobs().of_the_whole().rivals(&["no-borrow"])
+        .update("Borrow", Waiting).lua16("borrow").rest("borrow");
 }
 
 // The fields of `Resources`, which the selector reads. A step has them too.
@@ -350,6 +354,7 @@ flags {
         .only(&[Sbatch]).variables(&["SBATCH_WAIT"]).of_the_whole();
     flag("parsable", "print only the job id").only(&[Sbatch]).of_the_whole();
     flag("no-requeue", "never requeue the job").only(&[Sbatch]).variables(&["SBATCH_NO_REQUEUE"]);
+    flag("no-borrow", "wait for room in the account's guarantee, and never borrow").for_jobs();
     value("export-file", "FILE", "file, or descriptor number, of NUL-separated variables to pass on")
         .only(&[Sbatch]).of_the_whole();
     optional("get-user-env", "MODE", "start from the user's login environment")

@@ -63,6 +63,8 @@ files! {
     departures_health: "departures/health",
     departures_mps: "departures/mps",
     departures_private_tmp: "departures/private-tmp",
+    departures_quotas: "departures/quotas",
+    departures_quotas_reports: "departures/quotas-reports",
     departures_requests: "departures/requests",
     departures_topology: "departures/topology",
 }

@@ -16,9 +16,9 @@ use trestle_core::{ClientId, Input, Millis};
 use crate::checker::{GPUS_IN_ALL, GPUS_PER_USER, LIMITED_QOS};
 use crate::disk::Disk;
 use crate::node::Node;
-use crate::services;
 use crate::users::{USERS, het_job, words};
 use crate::world::{Bug, World};
+use crate::{owners, services};
 
 /// Most seeds are short, so that many can run.
 const ROUNDS: u32 = 18;
@@ -40,6 +40,11 @@ fn config(seed: u64, with_extra_node: bool) -> Config {
          PartitionName=main Nodes=ALL Default=YES\nPartitionName=urgent Nodes=ALL PriorityTier=2"
     ))
     .unwrap()
+}
+
+/// Never where the run is gentle, since borrowers are requeued.
+fn has_guarantees(seed: u64) -> bool {
+    seed % 4 >= 2
 }
 
 struct Submitter {
@@ -75,6 +80,9 @@ impl Run {
         );
         world.add(Account, "Name=team");
         world.add(User, &format!("Name=first,second Account=team QOS=normal,{LIMITED_QOS}"));
+        if has_guarantees(seed) {
+            owners::promise(&mut world);
+        }
         (world.noisy, world.bug) = (true, bug);
         Self {
             seed,
@@ -99,6 +107,9 @@ impl Run {
             }
             if self.seed % 7 < 3 && self.world.random.one_in(3) {
                 services::meddle(&mut self.world);
+            }
+            if has_guarantees(self.seed) && self.world.random.one_in(12) {
+                owners::meddle(&mut self.world);
             }
             let most = if self.world.random.one_in(3) { 8000 } else { 20 };
             let pause = self.world.random.within(0..=most);
@@ -165,6 +176,9 @@ impl Run {
                 let extra = if options.contains("licenses") && extra.contains("licenses") { "" } else { extra };
                 options += &format!(" : cpus={} mem=1000 {extra}", random.within(1..=2));
             }
+        }
+        if has_guarantees(self.seed) && !random.one_in(3) {
+            options = owners::options(random);
         }
         let (user, seconds) = (random.pick(&USERS[1..]).unwrap(), random.within(0..=70) * if heals { 3 } else { 1 });
         let submission = Submission { request_id: self.world.new_id(), ..het_job(seconds, &options) };

@@ -77,6 +77,7 @@ impl Node {
     pub fn new(config: &NodeConfig) -> Self {
         let gpu = |index| DeviceReport {
             name: "gpu".into(),
+            type_name: config.gres.first().and_then(|gres| gres.kind.clone()),
             id: format!("GPU-{index}"),
             files: vec![format!("/dev/nvidia{index}")],
             shares: Vec::from_iter(

@@ -245,12 +245,15 @@ impl World {
 
     fn run_core(&mut self) {
         let Some(core) = &mut self.core else { return };
-        core.advance(self.now + self.skew);
+        let has_more_to_do = core.advance(self.now + self.skew);
         core.note_cycle(50);
         if self.committing.is_some() {
             return;
         }
         let (mut output, snapshot) = (core.take_output(), core.snapshot());
+        if !has_more_to_do && self.noisy {
+            crate::owners::check(&snapshot);
+        }
         if output.changes.is_empty() && output.effects.is_empty() {
             self.snapshot = snapshot;
             return;

@@ -15,11 +15,12 @@ use crate::builder::set_mode;
 use crate::{Builder, Output, comes_true, free_port, run, wait_until};
 
 const SCRIPT_SECONDS: u32 = 150;
-const HELPERS: [(&str, &str); 4] = [
+const HELPERS: [(&str, &str); 5] = [
     ("prelude.sh", include_str!("../lab/prelude.sh")),
     ("gpu.sh", include_str!("../lab/gpu.sh")),
     ("images.sh", include_str!("../lab/images.sh")),
     ("faults.sh", include_str!("../lab/faults.sh")),
+    ("quotas.sh", include_str!("../lab/quotas.sh")),
 ];
 
 /// Daemons go by `slurmctld`, `slurmd.NODE`, or the name given to [`Self::spawn`].

@@ -3,6 +3,7 @@
 mod faults;
 mod fields;
 mod goodput;
+mod quota;
 mod requests;
 mod sacct;
 mod sacctmgr;
@@ -15,6 +16,7 @@ mod table;
 
 pub(crate) use faults::Faults;
 pub(crate) use sacctmgr::read_dump;
+pub(crate) use quota::Quota;
 
 use crate::command::Command;
 

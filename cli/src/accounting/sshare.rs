@@ -98,7 +98,7 @@ fn run(args: &Args) -> Outcome {
     }
     users.extend(uids.into_iter().flat_map(|uid| [uid.to_string(), user_name(uid)]));
     let syntax = Syntax::of(args)?;
-    let query = ShareQuery { accounts: args.list("accounts"), users };
+    let query = ShareQuery { accounts: args.list("accounts"), users, quotas_only: false };
     let Reply::Shares(shares) = ask(&mut Client::new()?, Request::Shares(query))? else { return Err(unexpected()) };
     let mut lines = Vec::new();
     let mut documents = Vec::new();

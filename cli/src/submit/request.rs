@@ -162,6 +162,7 @@ pub(super) fn job_options(chosen: &Chosen, name: &str, submit_dir: PathBuf) -> R
         name: if read.name.is_empty() { name.to_owned() } else { read.name },
         requeue: chosen.last_of(&["requeue", "no-requeue"]).map(|choice| choice.given.name == "requeue"),
         expedite: is_expedited(chosen)?,
+        borrow: chosen.last_of(&["borrow", "no-borrow"]).map(|choice| choice.given.name == "borrow"),
         signal: chosen.read("signal", values::warning_signal)?,
         mail_types,
         switch_wait: chosen.read("switches", values::switches)?.and_then(|(_, seconds)| seconds),

@@ -41,6 +41,11 @@ pub struct Site<'a> {
 }
 
 impl Spec {
+    /// Whether the job may run beyond its account's guarantee.
+    pub fn may_borrow(&self) -> bool {
+        self.details.borrow.unwrap_or(self.kind == JobKind::Batch && self.details.requeue)
+    }
+
     /// A new job's, with no licenses yet. The caller reads those, and the dependency, array, start time and hold.
     pub fn submitted(
         caller: &Caller,

@@ -6,7 +6,7 @@ use conf::{Config, McsPlugin};
 use itertools::Itertools;
 use proto::{Caller, Refusal, Time};
 
-use crate::accounts::{AdminLevel, Claim, Factors, Ledger, Member};
+use crate::accounts::{AdminLevel, Claim, Factors, Guarantees, Ledger, Member};
 use crate::description::Owner;
 use crate::model::{Authority, Job, Partition};
 use crate::refusal::Refused;
@@ -19,6 +19,7 @@ pub struct Policy {
     pub partitions: Arc<Vec<Arc<Partition>>>,
     pub default_partition: Option<String>,
     pub ledger: Ledger,
+    pub guarantees: Arc<Guarantees>,
     /// The moment for which waiting jobs' ages, and so their priorities, are worked out.
     pub ranked_at: Time,
 }

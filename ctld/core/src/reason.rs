@@ -64,6 +64,8 @@ pub enum Reason {
     RequiredNodesUnavailable(Arc<str>),
     #[strum(to_string = "QOSUsageThreshold")]
     UsageThreshold,
+    /// It is beyond its account's guarantee, and may not borrow.
+    AssocGuarantee,
     MaxJobId,
 
     // It has started.

@@ -7,7 +7,7 @@ use proto::{JobId, JobKey, Time};
 use select_tres::{Cluster, NodeId, NodeSet, Scope};
 
 use crate::accounts::Contender;
-use crate::admission::Admission;
+use crate::admission::{Admission, Stake};
 use crate::capacity::Capacity;
 use crate::io::Millis;
 use crate::jobs::Jobs;
@@ -42,10 +42,16 @@ impl<'a> Site<'a> {
         self.nodes.awaited_until(self.now).is_some()
     }
 
-    /// The nodes that a job may use: its partition's, within its reservation.
+    /// The nodes that a job may use: its partition's, within its reservation, and where it need not borrow if it may not.
     pub fn candidates(&self, demand: &Demand) -> NodeSet {
         let partition = self.admission.partition(&demand.lane.partition);
-        partition.map_or_else(NodeSet::new, |partition| self.capacity.within_reservation(demand, &partition.nodes))
+        let Some(partition) = partition else { return NodeSet::new() };
+        let nodes = self.capacity.within_reservation(demand, &partition.nodes);
+        match self.admission.loans().without_borrowing(demand, &nodes) {
+            Some(open) if !open.is_empty() => open,
+            // Where it would borrow on every node, a stall holds it back.
+            _ => nodes,
+        }
     }
 
     /// The same for all of a gang.
@@ -65,6 +71,10 @@ impl<'a> Site<'a> {
     /// `own` is a job that heals and looks for nodes itself. Of several that want one node, the first has it.
     pub fn without_kept(&self, mut nodes: NodeSet, demand: &Demand, own: Option<JobId>) -> NodeSet {
         for (id, kept) in self.capacity.kept().filter(|(id, _)| Some(*id) != own) {
+            let loans = self.admission.loans();
+            if own.is_none() && loans.borrows(id) && loans.would_be(Stake::Owned, demand, &nodes) {
+                continue;
+            }
             if own.is_none_or(|own| id < own) {
                 nodes.subtract(&kept.wanted);
             }

@@ -11,6 +11,7 @@ mod filter;
 mod jobs;
 mod notes;
 mod priorities;
+mod quotas;
 mod stored;
 pub(crate) mod submissions;
 mod tables;
@@ -25,6 +26,7 @@ pub use events::{forget_node, record_node};
 pub use proto::accounting::measure;
 use proto::accounting::{Reply, Request, Shares};
 use proto::{Caller, Refusal, Time};
+pub use quotas::quotas;
 use rusqlite::Connection;
 pub use tables::{import, migrate, purge, record_job, record_step};
 use trestle_core::{HistoryEntry, Snapshot};
@@ -64,9 +66,16 @@ pub fn answer(
         Request::Jobs(query) => Reply::Jobs(jobs::list(context, query)?),
         Request::Stored { job, environment } => Reply::Text(jobs::stored_text(context, *job, *environment)?),
         Request::Usage(query) => Reply::Usage(usage::report(context, query).map_err(unreadable)?),
+        Request::Shares(query) if query.quotas_only => {
+            Reply::Shares(Shares { cluster: context.cluster(), rows: Vec::new(), quotas: quotas(snapshot, caller) })
+        }
         Request::Shares(query) => {
             let viewer = context.restricted_to(snapshot.config.accounting.private_data.usage);
-            Reply::Shares(Shares { cluster: context.cluster(), rows: ledger.share_rows(query, viewer, now) })
+            Reply::Shares(Shares {
+                cluster: context.cluster(),
+                rows: ledger.share_rows(query, viewer, now),
+                quotas: Vec::new(),
+            })
         }
         Request::Priorities(query) => Reply::Priorities(priorities::list(context, query)?),
         Request::Transactions(query) => Reply::Transactions(transactions::list(context, *query)?),

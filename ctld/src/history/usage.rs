@@ -6,7 +6,7 @@ use conf::TaskSet;
 use proto::Time;
 use proto::accounting::{Event, JobRecord, UsageQuery, UsageReport, UsageRow};
 use trestle_core::Wait;
-use trestle_core::accounts::{Tres, TresName};
+use trestle_core::accounts::{Tally, Tres, TresName};
 
 use super::context::Context;
 use super::describe::consumed;
@@ -41,6 +41,7 @@ struct Sums {
     /// The number of jobs, and their TRES-seconds.
     groups: BTreeMap<Group, (u64, Tres)>,
     demand: Demand,
+    quotas: Tally,
 }
 
 impl Sums {
@@ -70,6 +71,9 @@ impl Sums {
         let kept = all.filtered(|name| *name != TresName::Cpu);
         let running = until - from - job.suspended_within(from, until, now) as Time;
         self.demand.planned.take(&all, from, until);
+        if job.reservation.is_empty() {
+            self.quotas.add(job.association, &job.account, &all, from, until);
+        }
         for &(began, ended) in &job.suspensions {
             self.demand.planned.free(&cpus, began.max(from), ended.min(until));
         }
@@ -153,7 +157,8 @@ pub(super) fn report(context: &Context, query: &UsageQuery) -> Result<UsageRepor
     let end = query.end.min(context.now);
     let began = context.reader.read(|connection| tables::mark(connection, "began"))?.max(start);
     let demand = context.reader.read(|connection| Demand::read(connection, began, end))?;
-    let mut sums = Sums { start, end, by_size: query.by_size, groups: BTreeMap::new(), demand };
+    let quotas = Tally::over(ledger.guarantees(), began, end);
+    let mut sums = Sums { start, end, by_size: query.by_size, groups: BTreeMap::new(), demand, quotas };
     add_jobs(context, &mut sums)?;
     let mut planned = sums.demand.finish();
 
@@ -201,5 +206,6 @@ pub(super) fn report(context: &Context, query: &UsageQuery) -> Result<UsageRepor
         allocated: allocated.to_counts(),
         rows: rows.collect(),
         tree,
+        quotas: super::quotas::visible(context.snapshot, context.caller, sums.quotas),
     })
 }

@@ -54,6 +54,7 @@ pub(super) fn render(context: &Context) -> Result<String, Problem> {
     let mut page = Page::default();
     scheduler(&mut page, context)?;
     jobs(&mut page, context);
+    quotas(&mut page, context);
     let view = context.view();
     if !view.private.nodes {
         let all = overview::nodes(&view, None)?;
@@ -145,6 +146,22 @@ fn jobs(page: &mut Page, context: &Context) {
     let holders = held.iter().filter(|(_, gpus)| **gpus > 0.0 && !view.private.usage);
     let by_user = holders.map(|((account, user), gpus)| (labels(&[("account", account), ("user", user)]), *gpus));
     page.family("user_allocated_gpus", "GPUs that a user's jobs hold, fractions included.", by_user);
+}
+
+fn quotas(page: &mut Page, context: &Context) {
+    let view = context.view();
+    let rows = crate::history::quotas(view.snapshot, view.caller);
+    let families = [
+        ("account_guarantee", "An account's GuaranteedTRES, with memory in MiB."),
+        ("account_share", "What of its guarantee its own jobs may have at present."),
+        ("account_used", "What its jobs hold of a guaranteed TRES."),
+        ("account_borrowed", "What they hold beyond its share."),
+        ("account_lent", "What borrowers hold of its share."),
+    ];
+    for (index, (name, help)) in families.into_iter().enumerate() {
+        let named = rows.iter().map(|row| (labels(&[("account", &row.account), ("tres", &row.tres)]), row));
+        page.family(name, help, named.map(|(labels, row)| (labels, row.amounts()[index].to_f64())));
+    }
 }
 
 type Figure<T> = (&'static str, &'static str, fn(&T) -> Option<f64>);

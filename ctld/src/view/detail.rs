@@ -60,6 +60,7 @@ impl View<'_> {
             seconds_pending: (waited_until - job.submitted).max(0).unsigned_abs(),
             preempted: job.notice().map(|notice| notice.given),
             backfilled: run.is_some_and(|run| run.placement.backfilled),
+            borrowed: run.is_some_and(|run| run.borrows),
             planned_nodes: estimate.map(|estimate| estimate.nodelist.clone()).unwrap_or_default(),
             batch_host: batch_host(job).to_owned(),
             failed_node: run.and_then(|run| run.failed_node.as_deref()).unwrap_or_default().to_owned(),

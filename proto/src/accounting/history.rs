@@ -227,6 +227,8 @@ message! {
         pub rows: Vec<UsageRow>,
         /// Each account and its parent, in tree order.
         pub tree: Vec<(String, String)>,
+        /// Going by the guarantees as they are set now.
+        pub quotas: Vec<super::QuotaRow>,
     }
 
     pub struct UsageRow {

@@ -28,6 +28,7 @@ const KEYS: &[&[&str]] = &[
     &["GrpTRESMins"],
     &["GrpTRESRunMins"],
     &["GrpWall"],
+    &["GuaranteedTRES"],
     &["ID", "IDs"],
     &["Lineage"],
     &["LimitFactor"],

@@ -6,6 +6,7 @@ mod directory;
 mod history;
 mod keys;
 mod measures;
+mod quotas;
 mod row;
 mod standing;
 mod tres;
@@ -21,6 +22,7 @@ pub use history::{
 };
 pub use keys::{all_keys, canonical_key};
 pub use measures::measure;
+pub use quotas::QuotaRow;
 pub use row::{Figure, Reading, Row, amount_of, count_of};
 pub use standing::{PriorityPage, PriorityQuery, PriorityRow, ShareQuery, ShareRow, Shares};
 pub use tres::{Tres, TresAmounts, TresCounts, TresName, exact_size, parse_count};

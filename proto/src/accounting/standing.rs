@@ -7,12 +7,15 @@ message! {
     pub struct ShareQuery {
         pub accounts: Vec<String>,
         pub users: Vec<String>,
+        /// Asks for [`Shares::quotas`] in place of the rows.
+        pub quotas_only: bool,
     }
 
     pub struct Shares {
         pub cluster: String,
         /// In tree order.
         pub rows: Vec<ShareRow>,
+        pub quotas: Vec<super::QuotaRow>,
     }
 
     pub struct ShareRow {

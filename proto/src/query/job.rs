@@ -126,6 +126,8 @@ message! {
         pub seconds_pending: u64,
         pub preempted: Option<Time>,
         pub backfilled: bool,
+        /// It runs beyond its account's guarantee.
+        pub borrowed: bool,
         pub planned_nodes: String,
         pub batch_host: String,
         pub failed_node: String,

@@ -1,8 +1,9 @@
 //! The real controller and store under modelled nodes:
-//! `cargo bench -p trestle-tests --bench scale [-- NODES JOBS [distinct]]`.
+//! `cargo bench -p trestle-tests --bench scale [-- NODES JOBS [distinct] [guaranteed]]`.
 //!
 //! Nodes have 8 GPUs and jobs ask for one, so eight jobs a node run and JOBS more wait. Backfill and fair-share are on.
 //! With `distinct`, no two jobs ask for the same memory. Compare the CPU per event with that of a run a tenth the size.
+//! With `guaranteed`, the users are in 100 accounts, each of which is guaranteed the hundredth of the GPUs that it runs on.
 
 mod nodes;
 
@@ -76,15 +77,22 @@ async fn call(link: &mut Link, request: &Request) -> Response {
 }
 
 impl Bench {
-    fn start(nodes: u32) -> Self {
+    fn start(nodes: u32, is_guaranteed: bool) -> Self {
         let policy = "GresTypes=gpu\nSelectTypeParameters=CR_Core_Memory\nSchedulerType=sched/backfill\nSlurmdTimeout=0
                       PriorityType=priority/multifactor\nPriorityWeightFairshare=10000\nPriorityWeightAge=1000\nSlurmctldDebug=error";
         let mut cluster = Cluster::builder().accounting().conf(policy).prepare();
         let layout = format!("NodeName=n[1-{nodes}] {}\nPartitionName=main Nodes=ALL Default=YES\n", nodes::HARDWARE);
         cluster.write("etc/slurm.conf", &(cluster.read("etc/slurm.conf") + &layout));
         cluster.start_controller();
-        let users = format!("seq -s, $(({FIRST_UID} + group)) 20 {}", FIRST_UID + USERS - 1);
-        cluster.out(&format!("for group in $(seq 0 19); do sacctmgr -i add account g$group; sacctmgr -i add user $({users}) Account=g$group; done"));
+        // Unless each user runs as many jobs, some would be requeued, and the starts could not be counted.
+        assert!(!is_guaranteed || (nodes * 8).is_multiple_of(USERS), "with guarantees, NODES is a multiple of 125");
+        let accounts = if is_guaranteed { 100 } else { 20 };
+        let guarantee =
+            if is_guaranteed { format!("GuaranteedTRES=gres/gpu={}", nodes * 8 / accounts) } else { String::new() };
+        let users = format!("seq -s, $(({FIRST_UID} + group)) {accounts} {}", FIRST_UID + USERS - 1);
+        let add =
+            format!("sacctmgr -i add account g$group {guarantee}; sacctmgr -i add user $({users}) Account=g$group");
+        cluster.out(&format!("for group in $(seq 0 {}); do {add}; done", accounts - 1));
         let config = conf::ClientConfig::load_from(&cluster.path("etc/slurm.conf")).expect("the configuration loads");
         let key = Key::from_file(&config.key_file()).expect("the key is readable");
         let dialer =
@@ -228,5 +236,5 @@ fn main() {
     service::raise_file_limit();
     println!("{nodes} modelled nodes, {jobs} pending jobs from {USERS} users");
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().expect("a runtime");
-    LocalSet::new().block_on(&runtime, Bench::start(nodes).run(nodes, jobs, has("distinct")));
+    LocalSet::new().block_on(&runtime, Bench::start(nodes, has("guaranteed")).run(nodes, jobs, has("distinct")));
 }

@@ -15,6 +15,7 @@ fn metrics_pass_promtool_and_have_all_that_the_dashboard_and_the_alerts_use() {
     rig.hold("-G2");
     rig.hold("--gres=shard:1");
     rig.out("trestle gpus drain g1:3 --reason=loud; submit --hold -G2 --array=1-3 --wrap true");
+    rig.out("sacctmgr -i add account vision GuaranteedTRES=gres/gpu=4");
     let (visitor, mut text) = (Visitor::anonymous(&rig, &url), String::new());
     let expected = [
         r#"state="free"} 0"#,
@@ -27,6 +28,8 @@ fn metrics_pass_promtool_and_have_all_that_the_dashboard_and_the_alerts_use() {
         r#"trestle_gpu_healthy{node="g1",gpu="3"} 0"#,
         r#"trestle_jobs{partition="main",state="running"} 2"#,
         r#"trestle_pending_jobs{reason="JobHeldUser"} 3"#,
+        r#"trestle_account_share{account="vision",tres="gres/gpu"} 3"#,
+        r#"trestle_account_lent{account="vision",tres="gres/gpu"} 2"#,
         r#"trestle_pending_gpus{partition="main"} 6"#,
     ];
     wait_until("the metrics", || {

@@ -36,6 +36,7 @@ const COLUMNS: &[(&str, &str, i32)] = &[
     ("GrpTRESMins", "GrpTRESMins", 13),
     ("GrpTRESRunMins", "GrpTRESRunMins", 13),
     ("GrpWall", "GrpWall", 11),
+    ("GuaranteedTRES", "GuaranteedTRES", 20),
     ("ID", "ID", 6),
     ("LimitFactor", "LimitFactor", 11),
     ("Lineage", "Lineage", -20),

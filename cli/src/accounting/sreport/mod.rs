@@ -32,7 +32,7 @@ pub(super) const COMMAND: Command = Command {
     options: &[OPTIONS, table::OPTIONS],
     details: "Reports:\n  \
         cluster Utilization | AccountUtilizationByUser | UserUtilizationByAccount |\n          \
-        UserUtilizationByWCKey | WCKeyUtilizationByUser\n  \
+        UserUtilizationByWCKey | WCKeyUtilizationByUser | Guarantees\n  \
         user TopUsage\n  \
         job SizesByAccount | SizesByWCKey\n\n\
         Keys: Start and End (yesterday by default), Accounts, Users, WCKeys, Format, Tree,\n\
@@ -84,7 +84,7 @@ fn run(args: &Args) -> Outcome {
     let sheet = Report { usage: &usage, conditions: &conditions, scale, tres: &tres }.build(kind)?;
     if !args.has("noheader") {
         let rule = "-".repeat(80);
-        let what = if tres.is_empty() { "CPU" } else { "TRES" };
+        let what = if tres.is_empty() && kind != Kind::Guarantees { "CPU" } else { "TRES" };
         let length = if kind == Kind::Utilization { String::new() } else { format!(" ({} secs)", end - start) };
         let period = format!("{} - {}{length}", clock.format(start), clock.format(end - 1));
         let units = if conditions.counts_jobs {

@@ -19,14 +19,16 @@ pub(super) enum Kind {
     TopUsage,
     SizesByAccount,
     SizesByWckey,
+    Guarantees,
 }
 
-const KINDS: [(&str, &str, Kind); 9] = [
+const KINDS: [(&str, &str, Kind); 10] = [
     ("cluster", "Utilization", Kind::Utilization),
     ("cluster", "AccountUtilizationByUser", Kind::AccountByUser),
     ("cluster", "UserUtilizationByAccount", Kind::UserByAccount),
     ("cluster", "UserUtilizationByWCKey", Kind::UserByWckey),
     ("cluster", "WCKeyUtilizationByUser", Kind::WckeyByUser),
+    ("cluster", "Guarantees", Kind::Guarantees),
     ("user", "TopUsage", Kind::TopUsage),
     ("user", "TopUsers", Kind::TopUsage),
     ("job", "SizesByAccount", Kind::SizesByAccount),
@@ -236,6 +238,7 @@ impl<'a> Report<'a> {
                 (&*format!("Top {top} Users"), "Login,Proper,Accounts", self.user_lines(false, !wanted.groups_accounts))
             }
             Kind::SizesByAccount | Kind::SizesByWckey => return Ok(self.sizes(kind == Kind::SizesByWckey)),
+            Kind::Guarantees => return self.guarantees(),
         };
         if kind == Kind::TopUsage {
             lines.truncate(top);
@@ -258,6 +261,32 @@ impl<'a> Report<'a> {
             }
         }
         Ok(Sheet { title: title.to_owned(), columns, rows })
+    }
+
+    fn guarantees(&self) -> Result<Sheet, Failure> {
+        let all: [Named<usize>; 7] = [
+            (&["Cluster"], field("Cluster", 9, 0)),
+            (&["Accounts"], field("Account", 15, 1)),
+            (&["TresName"], field("TRES Name", 14, 2)),
+            (&["Guaranteed"], field("Guaranteed", 14, 3)),
+            (&["Used"], field("Used", 14, 4)),
+            (&["Borrowed"], field("Borrowed", 14, 5)),
+            (&["Lent"], field("Lent", 14, 6)),
+        ];
+        let format = self.conditions.format.as_deref();
+        let chosen = choose_named(&all, format.unwrap_or("Cluster,Accounts,TresName,Guaranteed,Used,Borrowed,Lent"))?;
+        let mut rows = Vec::new();
+        for row in &self.usage.quotas {
+            if among(&self.conditions.accounts, &row.account) && among(self.tres, &row.tres) {
+                let capacity = count_of(&self.usage.capacity, &row.tres);
+                let amounts = [row.share, row.used, row.borrowed, row.lent];
+                let mut cells = vec![self.usage.cluster.clone(), row.account.clone(), row.tres.clone()];
+                cells.extend(amounts.map(|amount| self.scale.show(amount.round(), capacity)));
+                rows.push(chosen.iter().map(|field| cells[field.read].clone()).collect());
+            }
+        }
+        let columns = chosen.iter().map(|field| (field.name.to_owned(), field.width)).collect();
+        Ok(Sheet { title: "Cluster Guarantees".to_owned(), columns, rows })
     }
 
     /// Use by the size of job, for each account directly beneath the chosen ones or the root.

@@ -101,6 +101,7 @@ fn times(records: &mut Records, job: &JobInfo) {
     }
     records.line().time("SuspendTime", detail.suspended, "None").word("SecsPreSuspend", detail.seconds_before_suspend);
     records.word("Scheduler", if detail.backfilled { "Backfill" } else { "Main" });
+    records.given("Borrowed", if detail.borrowed { "yes" } else { "" });
 }
 
 fn place(records: &mut Records, job: &JobInfo) {

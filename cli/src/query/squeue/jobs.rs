@@ -185,6 +185,7 @@ const FIELDS: &[Field<JobRow>] = &[
     })
     .sorted_by(JobRow::priority_order),
     Field::new("y,Nice", "NICE", Detail, |job| Cell::number(job.options().nice)),
+    Field::new("Borrowed", "BORROWED", Detail, |job| Cell::text(if job.detail().borrowed { "yes" } else { "no" })),
     Field::new("Requeue", "REQUEUE", Detail, |job| Cell::number(job.options().requeue == Some(true))),
     Field::new("RestartCnt", "RESTART_COUNT", Detail, |job| Cell::number(job.detail().restarts)),
     Field::new("exit_code", "EXIT_CODE", Detail, |job| exit(job.detail().exit)),

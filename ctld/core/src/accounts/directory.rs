@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use conf::PreemptMode;
 use imbl::OrdMap;
+use proto::accounting::Tres;
 
 use super::limits::Limits;
 
@@ -52,6 +53,7 @@ pub(super) struct Association {
     pub default_qos: Option<String>,
     pub comment: String,
     pub limits: Limits,
+    pub guarantee: Tres,
 }
 
 /// An association's own list or, without one, its changes to its parent's.

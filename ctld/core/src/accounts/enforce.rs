@@ -42,6 +42,11 @@ impl Blocked {
         Self { reason, per_user: false, note, forever: true, tres: None, counted_nodes: OrdMap::new() }
     }
 
+    pub(crate) fn by_guarantee() -> Self {
+        let note = "it would have to borrow, which needs --borrow if it has --no-borrow or cannot be requeued";
+        Self { forever: false, ..Self::for_ever(Reason::AssocGuarantee, note.into()) }
+    }
+
     /// The answer to a submission that is turned down for this cause.
     pub fn refusal(&self) -> Refusal {
         match self.reason {

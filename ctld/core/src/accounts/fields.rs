@@ -240,6 +240,7 @@ impl Association {
             "DefaultQOS" if word.clears() => self.default_qos = None,
             "DefaultQOS" => self.default_qos = Some(word.value.to_lowercase()),
             "Comment" => word.value.clone_into(&mut self.comment),
+            "GuaranteedTRES" => self.set_guarantee(word)?,
             _ => return self.limits.set(word, false),
         }
         Ok(true)
@@ -253,6 +254,7 @@ impl Association {
         put(&mut record, "QOS", self.qos.text());
         put_some(&mut record, "DefaultQOS", self.default_qos.as_ref());
         put(&mut record, "Comment", &self.comment);
+        put(&mut record, "GuaranteedTRES", self.guarantee.sorted_text(exact_size));
         self.limits.describe(&mut record, false);
         record
     }

@@ -41,6 +41,13 @@ impl Ledger {
         }
     }
 
+    /// What is done to a borrower whose room an owner needs, whatever `PreemptType` says.
+    pub(crate) fn reclaiming(&self, standing: Standing, partition: &str) -> Preemption {
+        let of_partition = self.site.partitions.get(partition).map_or(0, |rules| rules.config.grace_time_secs.into());
+        let grace_seconds = self.directory.qos(standing.qos).map_or(0, |qos| qos.grace_seconds).max(of_partition);
+        Preemption { mode: PreemptMode::Requeue, grace_seconds, exempt_seconds: 0, rank: 0 }
+    }
+
     pub fn preemption(&self, job: &Contender<'_>, victim: &Contender<'_>) -> Option<Preemption> {
         let settings = &self.config.preempt;
         let partition = |name: &str| self.site.partitions.get(name).map(|rules| &rules.config);

@@ -3,7 +3,7 @@
 use conf::Priority;
 use proto::accounting::TresName;
 
-use super::claim::{Claim, ENDLESS};
+use super::claim::{Claim, ENDLESS, Standing};
 use super::ledger::Ledger;
 
 /// Where `priority/basic` starts counting down.
@@ -66,7 +66,7 @@ impl Ledger {
                 self.top_association_priority.into(),
                 flags.no_normal_assoc,
             ),
-            fair_share: self.shares.get(&standing.association).and_then(|share| share.factor).unwrap_or(0.0),
+            fair_share: self.fair_share(standing),
             job_size: self.job_size(claim, weights),
             partition: fraction(
                 partition.map_or(0, |rules| rules.config.priority_job_factor).into(),
@@ -94,6 +94,10 @@ impl Ledger {
         let tres_parts = factors.tres.iter().zip(&self.site.priority_weights);
         factors.sum += tres_parts.map(|((_, factor), (_, weight))| factor * weight).sum::<f64>();
         factors
+    }
+
+    pub(crate) fn fair_share(&self, standing: Standing) -> f64 {
+        self.shares.get(&standing.association).and_then(|share| share.factor).unwrap_or(0.0)
     }
 
     /// The mean of the job's share of the cluster's nodes and of its CPUs.

@@ -4,6 +4,8 @@
 
 mod entry;
 mod labels;
+mod lending;
+mod loans;
 mod memo;
 mod partitions;
 mod resizing;
@@ -18,6 +20,8 @@ use std::sync::Arc;
 
 use conf::Config;
 pub(crate) use entry::Admitted;
+use loans::Loans;
+pub(crate) use loans::{Counting, Stake};
 pub(crate) use memo::Memo;
 use proto::{Caller, JobId, Refusal, Time, accounting};
 use select_tres::Allocation;
@@ -44,6 +48,9 @@ pub(crate) struct Admission {
     charges: BTreeMap<JobId, Charge>,
     /// The history may not have the cluster's present size.
     is_size_unrecorded: bool,
+    loans: Loans,
+    /// The accounts have changed since `loans` were opened.
+    are_loans_stale: bool,
 }
 
 /// The machines that a request is judged against.
@@ -66,12 +73,21 @@ impl Admission {
     pub fn new(config: Arc<Config>, saved: &Saved, nodes: &NodeTable, now: Time) -> Result<Self, RestoreError> {
         let ledger = Ledger::restore(config.clone(), &saved.ledger, now)?;
         let mut admission = Self {
-            policy: Policy { config, partitions: Arc::default(), default_partition: None, ledger, ranked_at: now },
+            policy: Policy {
+                config,
+                partitions: Arc::default(),
+                default_partition: None,
+                ledger,
+                guarantees: Arc::default(),
+                ranked_at: now,
+            },
             partition_edits: saved.partitions.clone(),
             ledger_rows: saved.ledger.iter().cloned().collect(),
             shapes: Shapes::default(),
             charges: BTreeMap::new(),
             is_size_unrecorded: true,
+            loans: Loans::default(),
+            are_loans_stale: true,
         };
         admission.index_partitions(nodes);
         Ok(admission)
@@ -180,6 +196,7 @@ impl Admission {
             ledger.retimed(&mut charge, run.start, job.limit_time());
         }
         self.charges.insert(job.id, charge);
+        self.loans.enter(job);
     }
 
     /// For a job whose start or time limit has moved.
@@ -198,6 +215,7 @@ impl Admission {
 
     /// For a job that holds nothing any more.
     pub fn discharge(&mut self, id: JobId, ended: Time) {
+        self.loans.leave(id);
         if let Some(charge) = self.charges.remove(&id) {
             self.policy.ledger.ended(&charge, ended);
         }
@@ -229,6 +247,7 @@ impl Admission {
         let owns_cluster = self.owns_cluster(caller);
         let user = self.ledger.name_of(caller).to_owned();
         let (changed, transactions) = self.policy.ledger.apply(change, &user, owns_cluster, cx.now)?;
+        self.are_loans_stale = true;
         for transaction in transactions {
             cx.tell_history(HistoryEntry::Transaction(transaction));
         }

@@ -160,6 +160,7 @@ impl Admission {
             licenses: details.licenses.clone(),
             nice: details.nice,
             priority: details.priority,
+            may_borrow: !self.loans.is_active() || spec.may_borrow(),
         };
         let max_time = if waived.time_limit { None } else { partition.config.max_time_mins };
         let allowed = max_time.into_iter().chain(self.ledger.max_wall(&demand.claim())).min();

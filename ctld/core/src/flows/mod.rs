@@ -16,6 +16,7 @@ mod healing;
 mod holds;
 mod late_ends;
 mod launch;
+mod lending;
 mod mail;
 pub(crate) mod node_loss;
 pub(crate) mod node_messages;

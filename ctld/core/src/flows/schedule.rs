@@ -1,7 +1,7 @@
 //! Running the scheduler in slices, and carrying out what it decides.
 
 use super::settle::settle;
-use super::{launch, preempt, replacing};
+use super::{launch, lending, preempt, replacing};
 use crate::owners::{Owners, site};
 use crate::scheduler::{START_COST, Start};
 
@@ -67,10 +67,17 @@ fn main_pass(core: &mut Owners, budget: &mut i64) {
             preempt::resume(core, id);
         }
     }
+    // An earmark that was given up has kept room in its guarantee until now.
+    lending::settle(core);
+    let mut owners = core.scheduler.begin_owners_pass();
+    while let Some(start) = core.scheduler.next_owner(site!(core), &mut core.cx.timers, &mut owners, budget) {
+        carry_out(core, start);
+    }
     let mut pass = core.scheduler.begin_pass(site!(core));
     while let Some(start) = core.scheduler.next_start(site!(core), &mut core.cx, &mut pass, budget) {
         carry_out(core, start);
     }
+    core.scheduler.recall_owners();
 }
 
 /// Starts the gangs whose victims have left, and gives up the earmarks that are of no more use.
@@ -109,6 +116,7 @@ fn carry_out(core: &mut Owners, start: Start) {
     if !start.awaited.is_empty() {
         core.scheduler.earmark(&mut core.capacity, start, core.cx.now);
     } else if let Some(task) = core.jobs.unfold_first(first) {
+        lending::follow_earmarks(core);
         core.scheduler.note_start(&start);
         // The first goes last, because its script may start at once and is told of the others.
         for launch in start.launches.into_iter().rev() {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use proto::JobId;
 
-use super::{ending, mail, repair, replacing};
+use super::{ending, lending, mail, repair, replacing};
 use crate::admission::{Memo, Verdicts};
 use crate::jobs::{Due, Jobs};
 use crate::model::{Cause, Gang, Job, Part, Run};
@@ -23,6 +23,7 @@ pub(crate) fn settle(core: &mut Owners) {
     follow_nodes(core);
     core.nodes.prompt_heartbeats(&mut core.cx);
     let mut memo = Memo::new();
+    lending::settle(core);
     while let Some(id) = core.jobs.next_to_assess() {
         assess(core, id, &mut memo);
     }
@@ -63,6 +64,7 @@ pub(super) fn follow_nodes(core: &mut Owners) {
     for &id in &changes.status {
         core.nodes.tell_of_drain(&mut core.cx, id);
     }
+    lending::follow_nodes(core, changes.spec.iter().chain(&changes.closed_devices).chain(&changes.status).copied());
     for node in changes.partitions.iter().filter_map(|&id| core.nodes.get(id)) {
         core.admission.sort_into_partitions(node);
     }

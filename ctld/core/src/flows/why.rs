@@ -6,6 +6,7 @@ use proto::control::Target;
 use proto::{Caller, JobId, Refusal};
 use select_tres::{Holder, NodeId};
 
+use super::lending;
 use super::settle::gangs_led_by;
 use crate::admission::Verdict;
 use crate::model::{Gang, Job, Phase, Run, Stage};
@@ -21,7 +22,8 @@ pub(crate) fn why(core: &mut Owners, caller: &Caller, target: &Target) -> Result
     let job = records.iter().find(|job| job.is_pending()).or(records.first());
     let job = job.filter(|job| may_see(core, caller, job)).ok_or_else(Refusal::unknown_job)?;
     if !job.is_pending() {
-        return Ok(vec![format!("Job {} {}.", job.label(), doing(core, job))]);
+        let doing = format!("Job {} {}.", job.label(), doing(core, job));
+        return Ok([vec![doing], lending::explain(core, job)].concat());
     }
     let mut lines =
         vec![format!("Job {} is pending: {}.", job.label(), shown_reason(&core.jobs, &core.scheduler, job))];
@@ -38,6 +40,7 @@ pub(crate) fn why(core: &mut Owners, caller: &Caller, target: &Target) -> Result
             lines.extend(causes);
         }
     }
+    lines.extend(lending::explain(core, job));
     Ok(lines)
 }
 

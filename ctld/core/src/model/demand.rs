@@ -29,6 +29,8 @@ pub(crate) struct Demand {
     pub licenses: Vec<(String, u32)>,
     pub nice: i32,
     pub priority: Option<u32>,
+    /// Always true on a cluster without guarantees.
+    pub may_borrow: bool,
 }
 
 /// One job of a gang, with a demand for each partition that it can use. There is at least one.

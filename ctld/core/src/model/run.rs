@@ -47,6 +47,8 @@ pub struct Run {
     /// The worst exit among its steps.
     pub derived_exit: Exit,
     pub out_of_memory: bool,
+    /// It is beyond its account's guarantee, and gives way to owners.
+    pub borrows: bool,
     /// The length of the suspensions that are over.
     pub suspended_seconds: i64,
     /// When each of those began and ended. A state of format 1 knows only their length.

@@ -213,6 +213,10 @@ fn fit_job(
         let scope = site.scope(demand, nodes, job);
         planner.plan.place(cluster, &demand.request, &scope, now, (now + longest).min(FOREVER)).is_ok()
     });
+    let candidates = super::shaping::narrow(site, demand, candidates, |nodes| {
+        let scope = site.scope(demand, nodes, job);
+        planner.plan.place(cluster, &demand.request, &scope, now, (now + longest).min(FOREVER)).is_ok()
+    });
     let scope = site.scope(demand, &candidates, job);
     let (seconds, allocation) =
         match planner.plan.place(cluster, &demand.request, &scope, now, (now + longest).min(FOREVER)) {

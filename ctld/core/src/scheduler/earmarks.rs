@@ -38,6 +38,8 @@ pub(super) struct Earmarks {
     nodes_checked: u64,
     /// They have to be looked at again, even if nothing else happens.
     pub need_review: bool,
+    /// One has been made or released since the guarantees were told.
+    pub have_changed: bool,
 }
 
 impl Earmarks {
@@ -66,6 +68,7 @@ impl Earmarks {
             nodes.union_with(&allocation.node_set());
         }
         self.by_job.entry(start.first_job()).or_default().push(Earmark { start, holders, nodes, ready });
+        self.have_changed = true;
         self.need_review = true;
     }
 
@@ -75,6 +78,7 @@ impl Earmarks {
         if earmarks.is_empty() {
             self.by_job.remove(&job);
         }
+        self.have_changed = true;
         for &holder in &earmark.holders {
             capacity.release_earmark(holder);
         }

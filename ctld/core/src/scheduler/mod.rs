@@ -4,18 +4,22 @@
 //! before it asks for the next.
 
 mod backfill;
+mod circles;
 mod cycle;
 mod earmarks;
 mod explain;
 mod kept_nodes;
 mod license_plan;
+mod owners;
 mod pacing;
 mod pass;
 mod placing;
 mod planner;
 mod preemption;
 mod queue;
+mod reclaiming;
 mod replacements;
+mod shaping;
 mod spreading;
 mod stalls;
 mod start;

@@ -12,7 +12,7 @@ use super::preemption::{self, Preempting, SuspendedNodes};
 use super::queue::Turn;
 use super::stalls::{self, Stall};
 use super::start::{START_COST, Start};
-use super::{Scheduler, spreading};
+use super::{Scheduler, shaping, spreading};
 use crate::capacity::{Capacity, KeptLicenses};
 use crate::context::Context;
 use crate::model::{Demand, Gang, Lane};
@@ -313,7 +313,7 @@ impl Pass {
 }
 
 /// Places a gang on what is free now. `nodes` gives those that each of its jobs may use.
-fn place_now(
+pub(super) fn place_now(
     site: &Site,
     timers: &mut Timers,
     turn: Turn,
@@ -325,7 +325,7 @@ fn place_now(
         &placing::choices(site, gang, turn.job()),
         |cluster, job, demand: &Arc<Demand>| {
             let fits = |nodes: &NodeSet| cluster.place(&demand.request, &site.scope(demand, nodes, job)).is_ok();
-            let nodes = spreading::narrow(site, job, nodes(job, demand), fits);
+            let nodes = shaping::narrow(site, demand, spreading::narrow(site, job, nodes(job, demand), fits), fits);
             let scope = site.scope(demand, &nodes, job);
             match cluster.place(&demand.request, &scope) {
                 Ok(allocation) => {

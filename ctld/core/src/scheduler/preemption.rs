@@ -103,7 +103,7 @@ pub(super) fn may_preempt(site: &Site, gang: &Gang, rank: Rank) -> bool {
 }
 
 /// Whether limits and its array's throttle would let the gang start after all those that have an earmark.
-fn may_start_after_earmarks(site: &Site, earmarks: &Earmarks, turn: Turn, gang: &Gang) -> bool {
+pub(super) fn may_start_after_earmarks(site: &Site, earmarks: &Earmarks, turn: Turn, gang: &Gang) -> bool {
     let coming: Vec<_> = earmarks.all().flat_map(|earmark| &earmark.start.launches).collect();
     if coming.is_empty() {
         return true;
@@ -198,6 +198,9 @@ pub(super) fn possible_victims(
     let ledger = &site.admission.ledger;
     let terms_for = |job: &Arc<Job>| {
         let partition = &job.run()?.placement.partition;
+        if site.admission.loans().shield(job.id, contender.standing) {
+            return None;
+        }
         ledger.preemption(
             contender,
             &Contender { standing: job.standing, partition, priority: site.admission.priority(job) },

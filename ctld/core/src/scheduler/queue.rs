@@ -8,6 +8,7 @@ use std::sync::Arc;
 use proto::{JobId, Time};
 use select_tres::NodeSet;
 
+use super::circles::Circles;
 use super::status::BucketId;
 use crate::admission::Lookup;
 use crate::model::{Demand, Gang, Job, Lane};
@@ -28,6 +29,7 @@ pub(super) struct Entry {
 pub(super) struct Rank {
     unreserved: bool,
     tier: Reverse<u16>,
+    claim_on_idle: Reverse<u16>,
     pub priority: Reverse<u32>,
     nice: i32,
     pub entry: Entry,
@@ -45,6 +47,8 @@ pub(super) struct Turn {
 pub(crate) enum Wake {
     /// One of this user's jobs has ended.
     User(u32),
+    /// This account's guarantee has more room.
+    Share(u32),
     AnyEnd,
     /// A node or a reservation has changed.
     Nodes,
@@ -82,6 +86,7 @@ pub(super) struct Queue {
     risen: Vec<Turn>,
     /// Likewise, buckets that have gained a job behind their head.
     grown: BTreeSet<BucketId>,
+    pub circles: Circles<Turn>,
 }
 
 impl Entry {
@@ -107,7 +112,8 @@ impl Rank {
             demand.priority.unwrap_or_else(|| policy.ledger.factors(&demand.claim(), age, demand.nice).priority());
         let tier = policy.partition(&demand.lane.partition).map_or(0, |partition| partition.config.priority_tier);
         let unreserved = demand.lane.reservation.is_none();
-        Self { unreserved, tier: Reverse(tier), priority: Reverse(priority), nice: demand.nice, entry }
+        let claim_on_idle = Reverse(policy.claim_on_idle(demand));
+        Self { unreserved, tier: Reverse(tier), claim_on_idle, priority: Reverse(priority), nice: demand.nice, entry }
     }
 }
 
@@ -212,6 +218,7 @@ impl Queue {
         let head = if bucket.stall.is_none() { bucket.jobs.first() } else { None };
         let rank = head.map(|&entry| Rank::of(site, &bucket.gang, entry));
         let before = std::mem::replace(&mut bucket.rank, rank);
+        self.circles.place(site, id, &bucket.gang, rank.map(|rank| Turn { rank, bucket: id }));
         if before == rank {
             return;
         }

@@ -75,6 +75,9 @@ fn own_policy(site: &Site, demand: &Demand) -> Option<Stall> {
         let note = format!("reservation {} begins in {}", own.name, span(own.start - site.now));
         return Some(Stall { reason: Reason::Reservation, note, wake: Wake::Nodes });
     }
+    if let Some(stall) = beyond_guarantee(site, demand) {
+        return Some(stall);
+    }
     let blocked = site.admission.ledger.check_start(&demand.claim(), site.now).err()?;
     if blocked.counted_nodes.is_empty() {
         return Some(Stall::users_limit(blocked, demand.standing.uid));
@@ -85,6 +88,20 @@ fn own_policy(site: &Site, demand: &Demand) -> Option<Stall> {
         // Anybody's job may make room on those nodes.
         None => Some(Stall::limit(blocked)),
     }
+}
+
+/// If the job may not borrow, and could not run without.
+fn beyond_guarantee(site: &Site, demand: &Demand) -> Option<Stall> {
+    if demand.may_borrow {
+        return None;
+    }
+    let loans = site.admission.loans();
+    let open = loans.without_borrowing(demand, &site.admission.partition(&demand.lane.partition)?.nodes)?;
+    if !open.is_empty() && site.cluster().could_ever_fit(&demand.request, &open).is_ok() {
+        return None;
+    }
+    let wake = Wake::Share(loans.guarantees().place(demand.standing.association).share);
+    Some(Stall { wake, ..Stall::limit(Blocked::by_guarantee()) })
 }
 
 /// For a job at a limit on nodes: a place within it, on the nodes that the limit counts already or else partly there.

@@ -24,6 +24,8 @@ pub(crate) struct Start {
     pub victims: Vec<Victim>,
     /// The jobs that must leave first. If there are any, the gang gets an earmark and does not start yet.
     pub awaited: Vec<Holder>,
+    /// Those are borrowers, and the gang is within its guarantee.
+    pub(super) reclaims: bool,
 }
 
 pub(crate) struct Launch {
@@ -76,7 +78,9 @@ impl Start {
         let claims =
             launches.iter().zip(&placed).map(|(launch, placed)| Claim { per_node: Some(placed), ..launch.claim() });
         site.admission.check_together(&[], &claims.collect::<Vec<_>>(), site.now)?;
-        Ok(Self { bucket: turn.bucket, launches, victims: Vec::new(), awaited: Vec::new() })
+        let given = launches.iter().map(|launch| (launch.demand.as_ref(), &launch.placement.tres));
+        site.admission.check_borrowing(given)?;
+        Ok(Self { bucket: turn.bucket, launches, victims: Vec::new(), awaited: Vec::new(), reclaims: false })
     }
 
     pub fn first_job(&self) -> JobId {

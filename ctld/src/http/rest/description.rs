@@ -196,7 +196,7 @@ pub(super) fn options(mut job: Map<String, Value>) -> Result<Vec<String>, Proble
     for (flag, form, text) in translate(&JOB, &job, |field| field.flag)? {
         match (form, text.as_str()) {
             (Flag, "1") => words.push(format!("--{flag}")),
-            (Flag, _) if flag == "requeue" => words.push("--no-requeue".to_owned()),
+            (Flag, _) if flag == "requeue" || flag == "borrow" => words.push(format!("--no-{flag}")),
             (Flag, _) if flag == "container-writable" => words.push("--container-readonly".to_owned()),
             (Flag, _) if ["container-mount-home", "container-remap-root", "container-entrypoint"].contains(&flag) => {
                 words.push(format!("--no-{flag}"));

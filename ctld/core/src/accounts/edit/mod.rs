@@ -3,6 +3,7 @@
 mod accounts;
 mod associations;
 mod editor;
+mod guarantees;
 mod qos;
 mod transactions;
 mod users;
@@ -58,6 +59,7 @@ impl Ledger {
             })?;
         }
         check_whole(&editor)?;
+        guarantees::check(&editor, &self.directory)?;
         let Editor { mut ledger, report, transactions, .. } = editor;
         if change.dry_run || report.lines.is_empty() {
             return Ok((report, Vec::new()));
