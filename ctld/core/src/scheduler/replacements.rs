@@ -47,6 +47,7 @@ fn demand_for(site: &Site, job: &Job, share: &NodeShare) -> Demand {
         licenses: Vec::new(),
         nice: 0,
         priority: None,
+        may_borrow: true,
     }
 }
 
@@ -149,6 +150,7 @@ pub(crate) fn find_replacements(site: &Site, timers: &mut Timers, job: &Job, may
         let demand = demand_for(site, job, share);
         let search = search.get_or_insert_with(|| Search::new(site, job, run, &demand));
         let mut victims = search.possible_victims(timers, &demand, &search.candidates);
+        super::reclaiming::offer_borrowers(site, job.id, &mut victims);
         victims.retain(|victim| may_wait || victim.grace_end(site.now) <= site.now);
         loop {
             let places = search.places(share.node, &preferred);
