@@ -51,6 +51,8 @@ message! {
         pub gid: u32,
         pub groups: Vec<u32>,
         pub paths: Vec<Bytes>,
+        /// The paths are as this attempt sees them, which may have private folders.
+        pub job: Option<JobKey>,
     }
 
     /// Answered by [`LogPiece`].

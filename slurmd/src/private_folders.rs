@@ -2,12 +2,16 @@
 //!
 //! No namespace is kept. Each supervisor mounts the same folders in one of its own, so nothing is lost with a process.
 
-use std::fs::{self, DirBuilder, Permissions};
+use std::fs::{self, DirBuilder, File, Permissions};
 use std::io;
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt, chown};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use nix::errno::Errno;
+use nix::mount::{MsFlags, mount};
+use nix::sched::{CloneFlags, unshare};
 use proto::node::JobOnNode;
 use serde::{Deserialize, Serialize};
 
@@ -39,6 +43,30 @@ pub enum Error {
     HidesSpool(PathBuf),
     #[error("cannot name a private folder: {0}")]
     Random(getrandom::Error),
+    #[error("cannot make a mount namespace: {}", .0.desc())]
+    Namespace(Errno),
+    #[error("cannot open {0}: {1}")]
+    Open(PathBuf, io::Error),
+    #[error("cannot mount the job's own {}: {}", .0.display(), .1.desc())]
+    Mount(PathBuf, Errno),
+}
+
+/// Gives this process a mount namespace with these mounts. What the host mounts later still shows in it.
+pub fn enter(mounts: &[Mount]) -> Result<(), Error> {
+    let none = None::<&str>;
+    unshare(CloneFlags::CLONE_NEWNS).map_err(Error::Namespace)?;
+    mount(none, "/", none, MsFlags::MS_REC | MsFlags::MS_SLAVE, none).map_err(Error::Namespace)?;
+    // All are opened first, since one mount may hide the source of the next.
+    let mut sources = Vec::new();
+    for Mount { source, .. } in mounts {
+        sources.push(File::open(source).map_err(|error| Error::Open(source.clone(), error))?);
+    }
+    for (source, Mount { target, .. }) in sources.iter().zip(mounts) {
+        let source = format!("/proc/self/fd/{}", source.as_raw_fd());
+        mount(Some(source.as_str()), target, none, MsFlags::MS_BIND, none)
+            .map_err(|errno| Error::Mount(target.clone(), errno))?;
+    }
+    Ok(())
 }
 
 impl JobFolders {

@@ -129,6 +129,12 @@ fn private_folders_outlast_slurmd_and_go_with_their_job() {
     assert_eq!(cluster.out(&format!("cat {in_memory}/*/a")), "memory");
     cluster.out(&format!("scancel {job}; await_end {job}; test ! -e {in_memory}; test -e up"));
     assert_eq!(cluster.out("ls -A ../scratch"), "");
+
+    let follow = "job=$(submit -o /var/tmp/log --wrap 'echo first; until [ -e go ]; do sleep 0.05; done; echo last')
+        trestle logs -f $job >seen &
+        await grep -q first seen; touch go; wait $! && cat seen";
+    assert_eq!(cluster.sh_as("nobody", follow).success(), "first\nlast");
+    cluster.await_out("ls -A ../scratch", "");
 }
 
 #[test]

@@ -7,6 +7,7 @@
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use nix::errno::Errno;
@@ -57,22 +58,26 @@ impl Connection {
 
 /// Reads with the rights of this process. The file is opened each time, which is when NFS shows others' writes.
 pub fn read_here(request: &LogRead) -> LogPiece {
-    read_file(request).unwrap_or_else(|error| {
-        let cause = error.raw_os_error().map_or_else(|| error.to_string(), |code| Errno::from_raw(code).desc().into());
-        LogPiece { failure: Some(cause), is_missing: error.kind() == io::ErrorKind::NotFound, ..LogPiece::default() }
-    })
+    open(request.path.as_path()).and_then(|file| read_open(&file, request)).unwrap_or_else(unreadable)
 }
 
-fn read_file(request: &LogRead) -> io::Result<LogPiece> {
+pub fn unreadable(error: io::Error) -> LogPiece {
+    let cause = error.raw_os_error().map_or_else(|| error.to_string(), |code| Errno::from_raw(code).desc().into());
+    LogPiece { failure: Some(cause), is_missing: error.kind() == io::ErrorKind::NotFound, ..LogPiece::default() }
+}
+
+pub fn open(path: &Path) -> io::Result<File> {
     // Even opening a pipe or a device can disturb whoever uses it.
-    if !request.path.as_path().metadata()?.is_file() {
+    if !path.metadata()?.is_file() {
         return Err(io::Error::other("it is not a regular file"));
     }
-    let flags = libc::O_NONBLOCK | libc::O_NOCTTY;
-    let mut file = File::options().read(true).custom_flags(flags).open(request.path.as_path())?;
+    File::options().read(true).custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY).open(path)
+}
+
+pub fn read_open(mut file: &File, request: &LogRead) -> io::Result<LogPiece> {
     let mut data = Vec::new();
     file.seek(SeekFrom::Start(request.offset))?;
-    (&file).take(request.length.min(LONGEST_PIECE).into()).read_to_end(&mut data)?;
+    file.take(request.length.min(LONGEST_PIECE).into()).read_to_end(&mut data)?;
     let found = file.metadata()?;
     Ok(LogPiece { data: data.into(), size: found.size(), modified: found.mtime(), ..LogPiece::default() })
 }

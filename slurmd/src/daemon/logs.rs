@@ -3,7 +3,8 @@
 //! The files are read by a process that has become the job's user. A thread would not do: it could still read the
 //! daemon's own memory, through a link to /proc.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
+use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
@@ -11,16 +12,17 @@ use std::process::Stdio;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use proto::Wire;
 use proto::access::{LogPiece, LogRead, Ticket};
 use proto::node::JobOnNode;
 use proto::transport::{self, Channel, Key, Link, logs};
+use proto::{Bytes, Wire};
 use tokio::io::AsyncReadExt;
 use tokio::process::{Child, Command};
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
 use super::host::Host;
+use crate::private_folders::{self, Mount};
 use crate::user::User;
 use crate::{confine, plan};
 
@@ -113,33 +115,51 @@ fn failed(cause: &dyn std::error::Error) -> LogPiece {
 async fn start_reader(host: &Host, ticket: &Ticket) -> transport::Result<(Child, Link)> {
     let owner = JobOnNode { uid: ticket.uid, gid: ticket.gid, groups: ticket.groups.clone(), ..JobOnNode::default() };
     let user = host.users.find(&owner).await;
+    let folders = ticket.job.and_then(|job| host.spool.job_folders(job)).unwrap_or_default();
     let (ours, theirs) = UnixStream::pair()?;
     let mut command = Command::new("/proc/self/exe");
     command.arg0("trestle").arg("log-reader").env_clear().current_dir("/").kill_on_drop(true);
     let child = command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
     let mut link = Link::open(Channel::plain(ours)).await?;
-    link.writer.queue_frame(&rmp_serde::to_vec_named(&user).map_err(io::Error::other)?)?;
+    link.writer.queue_frame(&rmp_serde::to_vec_named(&(user, folders.mounts)).map_err(io::Error::other)?)?;
     Ok((child, link))
 }
 
-/// The reader's own life. Its standard input is a socket, which names the user and then brings requests.
+/// The reader's own life. Its standard input is a socket, which names the user and the job's private folders, and
+/// then brings requests.
 pub fn read_logs() -> u8 {
     matches!(read_as_user(), Err(error) if !matches!(error, transport::Error::Closed)).into()
 }
 
 fn read_as_user() -> transport::Result<()> {
     let mut channel = Channel::plain(io::stdin().as_fd().try_clone_to_owned()?);
-    let user: User = rmp_serde::from_slice(channel.receive_frame(None)?).map_err(io::Error::other)?;
+    let (user, mounts): (User, Vec<Mount>) =
+        rmp_serde::from_slice(channel.receive_frame(None)?).map_err(io::Error::other)?;
+    // The folders may just have gone with their job, whose other files can still be read.
+    let is_private = !mounts.is_empty() && private_folders::enter(&mounts).is_ok();
+    let mut kept = HashMap::new();
     confine::reset_process();
     let assumed = user.assume();
     loop {
         let request = channel.receive(None)?;
         let piece = match &assumed {
+            Ok(()) if is_private => read_and_keep(&mut kept, &request).unwrap_or_else(logs::unreadable),
             Ok(()) => logs::read_here(&request),
             Err(cause) => failed(cause),
         };
         channel.send(&piece, None)?;
     }
+}
+
+/// A private file is deleted as its job ends, and whoever follows it must still get its last lines.
+fn read_and_keep(kept: &mut HashMap<Bytes, File>, request: &LogRead) -> io::Result<LogPiece> {
+    let file = match logs::open(request.path.as_path()) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => kept.remove(&request.path).ok_or(error)?,
+        opened => opened?,
+    };
+    let piece = logs::read_open(&file, request);
+    kept.insert(request.path.clone(), file);
+    piece
 }
 
 #[cfg(test)]

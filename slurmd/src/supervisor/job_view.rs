@@ -2,46 +2,27 @@
 //!
 //! The supervisor itself takes this view, so that its helpers and the logins that join it see what the tasks do.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, Permissions};
 use std::io;
-use std::os::fd::AsRawFd;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use nix::mount::{MsFlags, mount};
-use nix::sched::{CloneFlags, unshare};
-
 use super::fork::describe;
 use crate::plan::{Failure, Plan};
-use crate::private_folders::Mount;
+use crate::private_folders::{self, Mount};
 
 pub fn enter(plan: &Plan) -> Result<(), Failure> {
     if !plan.has_own_view() {
         return Ok(());
     }
-    let failed = |what: &str, error: io::Error| Failure::Node(format!("cannot {what}: {}", describe(&error)));
-    part_from_host().map_err(|errno| failed("make a mount namespace", errno.into()))?;
     let mut mounts = plan.private_folders.clone();
     if plan.settings.adds_names {
-        mounts.extend(name_files(plan).map_err(|error| failed("write the user's names to the spool", error))?);
+        let failed = |error: io::Error| {
+            Failure::Node(format!("cannot write the user's names to the spool: {}", describe(&error)))
+        };
+        mounts.extend(name_files(plan).map_err(failed)?);
     }
-    // All are opened first, since one mount may hide the source of the next.
-    let mut sources = Vec::new();
-    for Mount { source, .. } in &mounts {
-        sources.push(File::open(source).map_err(|error| failed(&format!("open {}", source.display()), error))?);
-    }
-    for (source, Mount { target, .. }) in sources.iter().zip(&mounts) {
-        let source = format!("/proc/self/fd/{}", source.as_raw_fd());
-        mount(Some(source.as_str()), target, None::<&str>, MsFlags::MS_BIND, None::<&str>)
-            .map_err(|errno| failed(&format!("mount the job's own {}", target.display()), errno.into()))?;
-    }
-    Ok(())
-}
-
-/// What the host mounts later still shows, and nothing that is mounted here shows there.
-fn part_from_host() -> nix::Result<()> {
-    unshare(CloneFlags::CLONE_NEWNS)?;
-    mount(None::<&str>, "/", None::<&str>, MsFlags::MS_REC | MsFlags::MS_SLAVE, None::<&str>)
+    private_folders::enter(&mounts).map_err(|error| Failure::Node(error.to_string()))
 }
 
 /// Copies of /etc/passwd and /etc/group with the entries that the node lacks. They serve static programs too.

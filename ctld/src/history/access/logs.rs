@@ -6,7 +6,7 @@ use proto::accounting::JobRecord;
 use proto::control::Target;
 use proto::stream::FileNames;
 use proto::transport::logs;
-use proto::{Bytes, Refusal, StepNode, Time, Wire};
+use proto::{Bytes, JobKey, Refusal, StepNode, Time, Wire};
 use trestle_core::{Power, Stage};
 
 use super::selection::{self, Found};
@@ -79,6 +79,7 @@ pub(super) fn files_of(context: &Context, record: &JobRecord) -> Option<LogFiles
         gid: record.gid,
         groups: person.map(|person| person.groups.clone()).unwrap_or_default(),
         paths: output.iter().chain(&error).cloned().collect(),
+        job: Some(JobKey { job: record.id, attempt: record.attempt }),
     };
     terms.encode_into(&mut ticket).ok()?;
     // Just after a restart of the controller no node responds, though all may be well.
