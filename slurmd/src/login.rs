@@ -47,6 +47,11 @@ impl OpenJob {
         self.plan.start.step.job.job
     }
 
+    /// It is suspended, or its node's lease has lapsed. A login that joined it would stop too.
+    pub fn is_frozen(&self) -> bool {
+        self.plan.confinement.is_frozen()
+    }
+
     /// From here on the process is fenced as the job is, and dies with it. It fails if the job has just ended.
     pub fn adopt(&self, pid: u32) -> Result<(), AdoptError> {
         let has_cgroup = self.plan.confinement.adopt(pid).map_err(|error| AdoptError::Cgroup(error.into()))?;

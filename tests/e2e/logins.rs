@@ -13,8 +13,7 @@ const SSHD: &str = r#"#!/bin/sh -e
 cd "$LAB_ROOT/etc"
 sed "s|^daemon:.*|daemon:x:1:1::$LAB_ROOT/work:/bin/bash|" /etc/passwd >passwd
 mount --bind passwd /etc/passwd
-mount -t tmpfs none /etc/pam.d
-cp sshd.pam /etc/pam.d/sshd
+mount --bind pam /etc/pam.d
 mount -t tmpfs -o mode=755 none /run
 mkdir /run/sshd
 exec /usr/sbin/sshd -D -e -f "$PWD/sshd_config"
@@ -34,7 +33,7 @@ fn start_sshd(cluster: &mut Cluster) {
     let options = "program=@ROOT@/trestle slurm_conf=@ROOT@/etc/slurm.conf nodename=f1";
     let adopt = format!("account required {} {options}", pam_module().display());
     cluster.write(
-        "etc/sshd.pam",
+        "etc/pam/sshd",
         &format!(
             "auth required pam_permit.so\n{adopt}\naccount required pam_permit.so\nsession required pam_permit.so\n"
         ),
@@ -78,14 +77,25 @@ fn a_login_joins_its_users_newest_job_and_ends_with_it() {
     let look = r#"../etc/login "echo \$SLURM_JOB_ID \$(cat /var/tmp/own) \$CUDA_VISIBLE_DEVICES; LAB_ROOT=$LAB_ROOT ../etc/reachable 'nvidia[0-3]'""#;
     assert_eq!(cluster.out(look), format!("{newer} {newer} 0,1\n1 2"));
 
+    let await_job = |job: &str| cluster.await_out("timeout 5 ../etc/login 'echo $SLURM_JOB_ID' || true", job);
+    cluster.out(&format!("scontrol suspend {newer}"));
+    await_job(&older);
+    cluster.out(&format!("scontrol suspend {older}"));
+    cluster.out("await sh -c 'timeout 5 ../etc/login true 2>&1 | grep -q \"jobs on this node are suspended\"'");
+    cluster.out(&format!("scontrol resume {older},{newer}"));
+    await_job(&newer);
+
     // A process that has left the login's session goes too.
     let stay = "setsid sleep 300 >/dev/null 2>&1 & echo $! >detached; wait";
     cluster.out(&format!(
         "../etc/login '{stay}' & await test -s detached; scancel {newer}; ! wait $!; await_end {newer}
          await sh -c '! grep -qs \"^State:.[^Z]\" /proc/$(cat detached)/status'"
     ));
+    // The same from the session's stack alone.
+    cluster.out("sed -i '/slurm_adopt/s/^account/session/' ../etc/pam/sshd");
     cluster.stop("slurmd.f1");
     assert_eq!(cluster.out(look), format!("{older} {older} 0\n0"));
+    cluster.out("sed -i '/slurm_adopt/s/^session/account/' ../etc/pam/sshd");
     cluster.start_node("f1");
     cluster.out(&format!("scancel {older}; await_end {older}"));
     cluster.sh("../etc/login true").refused(refusal);

@@ -87,8 +87,13 @@ impl AdoptLogin {
     }
 
     fn decide(&self, options: &Options, jobs: &[OpenJob], answer: &mut Answer) -> Verdict {
-        let Some(job) = jobs.first() else {
+        if jobs.is_empty() {
             return answer.refuse(options.without_jobs, "you have no active jobs on this node");
+        }
+        // A login that is frozen half way keeps one of sshd's few places for logins that are starting.
+        let jobs: Vec<&OpenJob> = jobs.iter().filter(|job| !job.is_frozen()).collect();
+        let Some(job) = jobs.first() else {
+            return answer.refuse(options.without_jobs, "your jobs on this node are suspended");
         };
         if let Some(verdict) = options.with_several
             && jobs.len() > 1

@@ -192,6 +192,10 @@ impl Cgroup {
         self.freezer_at(&self.freezer).freeze().is_ok()
     }
 
+    pub fn is_frozen(&self) -> bool {
+        matches!(self.freezer_at(&self.freezer).state(), Ok(FreezerState::Freezing | FreezerState::Frozen))
+    }
+
     pub fn thaw(&self) -> bool {
         self.freezer_at(&self.freezer).thaw().is_ok()
     }

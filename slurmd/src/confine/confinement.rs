@@ -79,6 +79,10 @@ impl Confinement {
         }
     }
 
+    pub fn is_frozen(&self) -> bool {
+        self.cgroup.as_ref().is_some_and(Cgroup::is_frozen)
+    }
+
     /// False if it could not, so that signals must do.
     pub fn freeze(&self) -> bool {
         self.cgroup.as_ref().is_some_and(Cgroup::freeze)
