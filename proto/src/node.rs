@@ -299,5 +299,7 @@ message! {
         /// The images that the job's user has on this node, if the step fetched one.
         pub cached_images: Option<Vec<String>>,
         pub first_failure: Option<crate::notes::TaskFailure>,
+        /// Why a task could not become its program. Unlike after `launch_failure`, the other tasks ran.
+        pub exec_failure: Option<String>,
     }
 }

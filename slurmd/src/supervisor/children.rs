@@ -13,6 +13,7 @@ use nix::sys::signal::{SigSet, Signal};
 use nix::sys::signalfd::{SfdFlags, SignalFd};
 use nix::sys::socket::{AddressFamily, SockFlag, SockType, socketpair};
 use proto::{Bytes, Exit, stream};
+use serde::{Deserialize, Serialize};
 
 use super::fork;
 use crate::confine;
@@ -61,11 +62,27 @@ pub enum Collected {
     Helper,
 }
 
+/// How a task ends that has not become a program.
+pub struct Returned {
+    pub status: u8,
+    /// Why it could not. Its standard error has been told, and the other tasks go on.
+    pub exec_failure: Option<String>,
+}
+
+/// What a child tells the supervisor as it exits.
+#[derive(Serialize, Deserialize)]
+enum Report {
+    Failure(Failure),
+    ExecFailure(String),
+}
+
 pub struct Children {
     /// By local id.
     pub tasks: Vec<Task>,
     helpers: BTreeMap<u32, Helper>,
     pub is_empty: bool,
+    /// Of the first task that had one.
+    pub exec_failure: Option<String>,
     exits: SignalFd,
     /// A child that fails before it has a standard error sends the cause from the one to the other.
     failure_sender: OwnedFd,
@@ -82,6 +99,7 @@ impl Children {
             tasks: Vec::new(),
             helpers: BTreeMap::new(),
             is_empty: true,
+            exec_failure: None,
             exits,
             failure_sender,
             failure_receiver,
@@ -93,15 +111,21 @@ impl Children {
         self.failure_sender.as_raw_fd()
     }
 
-    pub fn take_failure(&self) -> Option<Failure> {
-        let Ok(Packet::Message(failure, _)) = packet::receive(&self.failure_receiver) else { return None };
-        Some(failure)
+    pub fn take_failure(&mut self) -> Option<Failure> {
+        while let Ok(Packet::Message(report, _)) = packet::receive(&self.failure_receiver) {
+            match report {
+                Report::Failure(failure) => return Some(failure),
+                Report::ExecFailure(cause) => _ = self.exec_failure.get_or_insert(cause),
+            }
+        }
+        None
     }
 
-    fn fork(&mut self, work: impl FnOnce() -> Result<u8, Failure>) -> io::Result<u32> {
+    /// `work` is given the socket for reports.
+    fn fork(&mut self, work: impl FnOnce(&OwnedFd) -> Result<u8, Failure>) -> io::Result<u32> {
         let pid = fork::fork(|| {
-            work().unwrap_or_else(|failure| {
-                let _ = packet::send(&self.failure_sender, &failure, &[]);
+            work(&self.failure_sender).unwrap_or_else(|failure| {
+                let _ = packet::send(&self.failure_sender, &Report::Failure(failure), &[]);
                 1
             })
         })?;
@@ -114,15 +138,21 @@ impl Children {
         &mut self,
         rank: u32,
         program: Bytes,
-        run: impl FnOnce() -> Result<u8, Failure>,
+        run: impl FnOnce() -> Result<Returned, Failure>,
     ) -> io::Result<u32> {
-        let pid = self.fork(run)?;
+        let pid = self.fork(|reports| {
+            let Returned { status, exec_failure } = run()?;
+            if let Some(cause) = exec_failure {
+                let _ = packet::send(reports, &Report::ExecFailure(cause), &[]);
+            }
+            Ok(status)
+        })?;
         self.tasks.push(Task { rank, pid, program, status: None, exit: None });
         Ok(pid)
     }
 
     pub fn start_helper(&mut self, kind: Helper, work: impl FnOnce() -> Result<u8, Failure>) -> io::Result<()> {
-        let pid = self.fork(work)?;
+        let pid = self.fork(|_| work())?;
         self.helpers.insert(pid, kind);
         Ok(())
     }

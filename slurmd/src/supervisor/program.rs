@@ -20,6 +20,7 @@ use nix::unistd::{self, AccessFlags, Pid};
 use proto::stream::Launch;
 use proto::{Bytes, Environment, Limit};
 
+use super::children::Returned;
 use super::environment::{self, DEFAULT_PATH};
 use super::files;
 use super::fork::{complain, describe, say};
@@ -31,10 +32,11 @@ const LOGIN_TIMEOUT_SECS: u32 = 120;
 const LOGIN_MARK: &str = "TRESTLE_LOGIN_ENVIRONMENT_FOLLOWS";
 
 /// Becomes the task's program, or gives an exit status.
-pub fn run(plan: &Plan, launch: &Launch, rank: u32, arguments: &[Bytes], environment: &mut Environment) -> u8 {
+pub fn run(plan: &Plan, launch: &Launch, rank: u32, arguments: &[Bytes], environment: &mut Environment) -> Returned {
     if let Some(copy) = &launch.copy {
         let path = files::path_of(plan, launch, &copy.path, rank);
-        return files::receive(copy, path, io::stdin().lock()).inspect_err(|error| complain(error)).is_err().into();
+        let received = files::receive(copy, path, io::stdin().lock()).inspect_err(|error| complain(error));
+        return Returned { status: received.is_err().into(), exec_failure: None };
     }
     make_tmpdir(environment);
     let program = find_program(arguments.first().map(Bytes::as_os_str).unwrap_or_default(), environment);
@@ -48,16 +50,19 @@ pub fn run(plan: &Plan, launch: &Launch, rank: u32, arguments: &[Bytes], environ
         }
         std::thread::sleep(Duration::from_millis(1));
     };
-    complain(format_args!("execve(): {}: {}", program.display(), errno.desc()));
+    let mut cause = format!("execve(): {}: {}", program.display(), errno.desc());
+    complain(&cause);
     if errno == Errno::ENOENT
         && let Some(interpreter) = interpreter_of(&program)
     {
-        say(&format!("slurmstepd: note: its first line names {interpreter:?}, which {} lacks", plan.settings.node));
+        let note = format!("its first line names {interpreter:?}, which {} lacks", plan.settings.node);
+        say(&format!("slurmstepd: note: {note}"));
+        cause += &format!("; {note}");
     }
     if errno == Errno::EACCES && plan.is_batch() {
         say("slurmstepd: note: users must be able to enter SlurmdSpoolDir, and it must not be mounted noexec");
     }
-    u8::try_from(errno as i32).unwrap_or(1)
+    Returned { status: u8::try_from(errno as i32).unwrap_or(1), exec_failure: Some(cause) }
 }
 
 /// The user's, then the site's. Their output and their status go nowhere.

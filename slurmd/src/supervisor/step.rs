@@ -460,6 +460,7 @@ impl Step {
             had_notice: self.had_notice,
             usage: self.meter.total(),
             first_failure: self.first_failure,
+            exec_failure: self.children.exec_failure.take(),
             image_digest: self.container.digest.take(),
             cached_images: self.container.cached_images.take(),
             ..StepEnd::default()

@@ -34,6 +34,9 @@ fn why_names_what_ended_a_job_even_after_a_restart() {
     let greedy = ended("--mem=20 greedy");
     let hung = ended("--hang-timeout=0:1 --no-requeue --wrap 'sleep 300'");
     let unlaunched = ended("-o /dev/null/out --wrap true");
+    let misspelt = ended("-o /dev/null --wrap 'srun pyton'");
+    cluster.write("work/foreign", "#!/no/such/shell\ntrue");
+    let foreign = ended("foreign");
     let array = ended("-a0-5 --wrap 'echo task $SLURM_ARRAY_TASK_ID; exit $((SLURM_ARRAY_TASK_ID % 4 == 1 ? 3 : 0))'");
     let cancelled = cluster.out(". $LAB/gpu.sh; job=$(start); stop $job; echo $job");
     let victim = cluster.out(". $LAB/gpu.sh; start -N2 --exclusive");
@@ -45,6 +48,12 @@ fn why_names_what_ended_a_job_even_after_a_restart() {
     explains(&cluster, &greedy, &["It ran out of memory", "Step JOB.batch reached ", "against a limit of 20M."]);
     explains(&cluster, &hung, &["It ran into the hang timeout"]);
     explains(&cluster, &unlaunched, &["It could not be launched", "Could not open stdout file /dev/null/out"]);
+    explains(
+        &cluster,
+        &misspelt,
+        &["Step JOB.0 (pyton) failed first: it could not be launched: execve(): pyton: No such"],
+    );
+    explains(&cluster, &foreign, &["It could not be launched", "its first line names \"/no/such/shell\""]);
     explains(&cluster, &cancelled, &[&format!("It was cancelled by {user}")]);
     let preempted = format!("Run 1 of job JOB was preempted by job {urgent} of {user}");
     explains(&cluster, &victim, &["Job JOB is pending", &preempted]);

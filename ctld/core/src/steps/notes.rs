@@ -11,7 +11,7 @@ pub(super) fn add(notes: &mut StepNotes, node: &str, end: &StepEnd, memory_mb: u
         notes.first_failure = Some((node.to_owned(), failure));
     }
     if notes.launch_failure.is_none() {
-        notes.launch_failure = end.launch_failure.clone();
+        notes.launch_failure = end.launch_failure.as_ref().or(end.exec_failure.as_ref()).cloned();
     }
     if notes.node_failure.is_none() {
         notes.node_failure = end.node_failure.clone();

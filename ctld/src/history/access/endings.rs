@@ -172,7 +172,10 @@ fn main_step(record: &JobRecord) -> Option<&StepRecord> {
 }
 
 fn launch_failure(record: &JobRecord) -> Option<&String> {
-    record.notes.prolog_failure.as_ref().or_else(|| main_step(record)?.notes.launch_failure.as_ref())
+    // Under salloc the first step is one of many.
+    let is_whole_job = selection::is_batch(record) || work(record).count() == 1;
+    let of_step = if is_whole_job { main_step(record) } else { None };
+    record.notes.prolog_failure.as_ref().or_else(|| of_step?.notes.launch_failure.as_ref())
 }
 
 fn user_name(context: &Context, uid: u32) -> String {

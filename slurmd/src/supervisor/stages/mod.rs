@@ -13,7 +13,7 @@ use std::rc::Rc;
 use proto::stream::Launch;
 
 use self::stage::{Stage, TaskSetup};
-use super::children::Helper;
+use super::children::{Helper, Returned};
 use super::events::serve_until;
 use super::fork::complain;
 use super::step::Step;
@@ -75,8 +75,8 @@ impl Stages {
             let pid = step.children.start_task(task.rank, name, || {
                 enter(&self.stages, &plan, launch, task)?;
                 Ok(run(&self.stages, &plan, launch, task).unwrap_or_else(|failure| {
-                    complain(failure);
-                    1
+                    complain(&failure);
+                    Returned { status: 1, exec_failure: Some(failure.to_string()) }
                 }))
             })?;
             if task.has_terminal {
@@ -120,7 +120,7 @@ fn enter(stages: &[Box<dyn Stage>], plan: &Plan, launch: &Launch, task: &mut Tas
 }
 
 /// Becomes the task's program, or gives an exit status. Prologs name files of the host, so they run before a container.
-fn run(stages: &[Box<dyn Stage>], plan: &Plan, launch: &Launch, task: &mut TaskSetup) -> Result<u8, Failure> {
+fn run(stages: &[Box<dyn Stage>], plan: &Plan, launch: &Launch, task: &mut TaskSetup) -> Result<Returned, Failure> {
     if launch.copy.is_none() {
         let completed = program::complete_environment(plan, launch, &mut task.environment);
         completed.map_err(|error| Failure::Launch(error.to_string()))?;
