@@ -124,11 +124,16 @@ fn change_request(request: &mut Component, chosen: &Chosen) -> Result<(), Failur
         options.work_dir = old.work_dir.clone();
     }
     let resources = request::resources(chosen)?;
+    if GPU_COUNTS.iter().any(|name| chosen.has(name)) {
+        request.resources.gres = request.resources.gres.as_deref().and_then(without_gpus);
+    }
+    let has_gpus_as_gres = resources.gres.as_deref().is_some_and(|list| list.split(',').any(is_gpu));
     for option in job::OPTIONS {
         let Some(field) = option.field else { continue };
         let value = option.get(&resources, &options);
         // An empty option, or one that excludes this one, takes the old value back.
-        if value != Value::Unset || option.flag_name().is_some_and(|name| displaces(chosen, name)) {
+        let is_displaced = |name| displaces(chosen, name) || (has_gpus_as_gres && GPU_COUNTS.contains(&name));
+        if value != Value::Unset || option.flag_name().is_some_and(is_displaced) {
             (field.set)(&mut request.resources, &mut request.options, value).map_err(Failure::error)?;
         }
     }
@@ -138,6 +143,16 @@ fn change_request(request: &mut Component, chosen: &Chosen) -> Result<(), Failur
 fn displaces(chosen: &Chosen, name: &str) -> bool {
     let rivals = EXCLUSIVE.iter().copied().chain([GPU_COUNTS]).filter(|group| group.contains(&name));
     chosen.has(name) || rivals.flatten().any(|rival| chosen.has(rival))
+}
+
+fn is_gpu(gres: &str) -> bool {
+    let gres = gres.strip_prefix("gres/").or(gres.strip_prefix("gres:")).unwrap_or(gres);
+    gres.split([':', '=']).next().is_some_and(|name| name.eq_ignore_ascii_case("gpu"))
+}
+
+fn without_gpus(list: &str) -> Option<String> {
+    let others: Vec<&str> = list.split(',').filter(|gres| !is_gpu(gres)).collect();
+    if others.is_empty() { None } else { Some(others.join(",")) }
 }
 
 fn change_batch(batch: &mut Batch, chosen: &Chosen, client: &Client) -> Result<(), Failure> {

@@ -75,6 +75,15 @@ fn why_names_the_fault_of_a_gpu() {
 }
 
 #[test]
+fn a_reruns_gpus_replace_the_old_ones_however_either_is_asked_for() {
+    let cluster = Cluster::start("daily");
+    for (old, new) in [("--gres=gpu:a100:1", "-G2"), ("--gres=gpu", "--gpus-per-node=2"), ("-G1", "--gres=gpu:2")] {
+        let job = cluster.out(&format!("submit -W {old} --wrap 'echo $SLURM_NNODES $SLURM_GPUS_ON_NODE'"));
+        assert_eq!(cluster.out(&format!("trestle logs -f $(trestle rerun --parsable {job} {new})")), "1 2", "{new}");
+    }
+}
+
+#[test]
 fn rerun_repeats_what_was_submitted_for_as_long_as_the_site_keeps_it() {
     let mut cluster = Cluster::builder().conf(NODES).conf("MinJobAge=1").start();
     cluster.write(
