@@ -67,6 +67,7 @@ fn a_shell_and_ssh_see_the_jobs_gpus_and_rsync_copies_through_the_proxy() {
         job=$(submit -J lab -N2 --gpus-per-node=2 -D /usr -o /dev/null --wrap 'srun sleep 300')
         await_state $job RUNNING; echo $job",
     );
+    assert_eq!(cluster.out(&format!("trestle shell {job} sh -c 'exit 7' 2>&1 || echo $?")), "7");
     let look = "echo $SLURM_JOB_ID $SLURMD_NODENAME $CUDA_VISIBLE_DEVICES";
     let gpus = cluster.out(&format!(". $LAB/gpu.sh; gpus {job} | grep g1 | indexes | tr ' ' ,"));
     assert_eq!(cluster.out(&format!("echo '{look} $PWD' | trestle shell {job}")), format!("{job} g1 {gpus} /usr"));

@@ -59,7 +59,13 @@ impl Shell {
             container: Some(Box::new(Container { of_the_job: true, ..Container::default() })),
             ..Launch::default()
         };
-        enter(&mut client, &job, node, launch, Rules { raw_terminal: has_terminal, ..Rules::default() })
+        enter(
+            &mut client,
+            &job,
+            node,
+            launch,
+            Rules { raw_terminal: has_terminal, hides_exit_codes: true, ..Rules::default() },
+        )
     }
 }
 

@@ -47,6 +47,8 @@ pub struct Rules {
     /// A bit for each signal number.
     pub ignored_signals: u128,
     pub quiet: bool,
+    /// As with ssh, a status other than 0 is passed on without a word.
+    pub hides_exit_codes: bool,
     pub raw_terminal: bool,
     /// The step is another command's: leaving does not end it, and neither does the end of this one's input.
     pub attached: bool,
@@ -214,6 +216,9 @@ impl<'a> Session<'a> {
 
     fn on_exit(&mut self, node: &str, rank: u32, ending: &TaskEnd) {
         self.exits.record(node, rank, ending, self.phase == Phase::Failed);
+        if self.rules.hides_exit_codes && ending.exit.signal == 0 && !ending.out_of_memory {
+            drop(self.exits.reports());
+        }
         if self.phase != Phase::Running {
             return;
         }

@@ -278,6 +278,7 @@ fn rules(chosen: &Chosen, config: &ClientConfig) -> Result<Rules, Failure> {
         ignored_signals: chosen.read("ignore-signals", values::signal_set)?.unwrap_or(0),
         quiet: chosen.has("quiet"),
         raw_terminal: chosen.has("pty") && io::stdin().is_terminal(),
+        hides_exit_codes: false,
         attached: false,
         owns_job: false,
         auto_resumes: false,
