@@ -68,6 +68,8 @@ fn a_shell_and_ssh_see_the_jobs_gpus_and_rsync_copies_through_the_proxy() {
         await_state $job RUNNING; echo $job",
     );
     assert_eq!(cluster.out(&format!("trestle shell {job} sh -c 'exit 7' 2>&1 || echo $?")), "7");
+    fails_in_one_line(&cluster.sh(&format!("scontrol suspend {job}; trestle shell {job} true")), "is suspended");
+    cluster.out(&format!("scontrol resume {job}"));
     let look = "echo $SLURM_JOB_ID $SLURMD_NODENAME $CUDA_VISIBLE_DEVICES";
     let gpus = cluster.out(&format!(". $LAB/gpu.sh; gpus {job} | grep g1 | indexes | tr ' ' ,"));
     assert_eq!(cluster.out(&format!("echo '{look} $PWD' | trestle shell {job}")), format!("{job} g1 {gpus} /usr"));

@@ -80,6 +80,7 @@ pub(super) fn started(client: &mut Client, text: &str) -> Result<JobInfo, Failur
     }
     match job.state {
         JobState::Pending => Err(Failure::error(format!("job {target} is pending: {}", job.reason))),
+        JobState::Suspended => Err(Failure::error(format!("job {target} is suspended"))),
         JobState::Completing => Err(Failure::error(format!("job {target} is ending"))),
         _ => Ok(job),
     }
