@@ -31,6 +31,14 @@ pub(crate) fn array(text: &str) -> Result<Value, Invalid> {
     Ok(Value::Text(text.trim_end_matches([',', '%']).replace(",%", "%").into()))
 }
 
+/// For an option that must not pass for absent when a shell variable in it is unset.
+pub(crate) fn nonempty(text: &str) -> Result<Value, Invalid> {
+    if text.is_empty() {
+        return Err(Invalid("its value is empty".into()));
+    }
+    Ok(Value::Text(text.into()))
+}
+
 /// The word after `--exclusive=`, empty for whole nodes.
 pub(crate) fn exclusive(text: &str) -> Result<Value, Invalid> {
     match text.to_ascii_lowercase().as_str() {

@@ -142,13 +142,13 @@ options {
         .variables(&["PYXIS_CONTAINER_IMAGE"]).for_launch().longest(PATH_BYTES)
         .shown("ContainerImage", Below("Extra"), "").rest("container_image").json("container_image");
     common service: Option<String> = value("service", "NAME", "keep the script running as a service of this name")
-        .only(&[Sbatch]).exported("SLURM_JOB_SERVICE").longest(NAME_BYTES)
+        .only(&[Sbatch]).read_by(parse::nonempty).exported("SLURM_JOB_SERVICE").longest(NAME_BYTES)
         .shown("Service", Below("Extra"), "").lua("service").rest("service");
     // The controller takes it out, so a replica does not have it.
     common replicas: Option<String> = value("replicas", "N|all", "how many replicas a service has, or one on each node")
-        .only(&[Sbatch]).longest(NAME_BYTES).lua("replicas").rest("replicas");
+        .only(&[Sbatch]).read_by(parse::nonempty).longest(NAME_BYTES).lua("replicas").rest("replicas");
     common ready: Option<String> = value("ready", "PROBE", "how to tell that a replica is ready: http:/PATH or tcp")
-        .only(&[Sbatch]).longest(NAME_BYTES).shown("Ready", After("Service"), "").rest("ready");
+        .only(&[Sbatch]).read_by(parse::nonempty).longest(NAME_BYTES).shown("Ready", After("Service"), "").rest("ready");
     // Set by the controller.
     common service_version: u32 = no_flag().kind(Kind::Number);
     // When a job of scrontab's recurs. Set by the controller.

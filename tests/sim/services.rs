@@ -147,6 +147,19 @@ fn an_old_replica_stops_only_for_a_new_one_that_is_ready() {
 }
 
 #[test]
+fn scaling_down_makes_room_for_an_update_that_waits() {
+    let mut world = cluster(THREE_NODES);
+    world.submit(FOR_EVER, "service=chat replicas=3 nodes=1 gres=gpu:2");
+    world.submit(FOR_EVER, "service=chat replicas=3 nodes=1 gres=gpu:2");
+    world.run_for(60);
+    assert_eq!(world.ready(), ["1@n1", "1@n2", "1@n3"]);
+    world.steer("first", Scale(2)).unwrap();
+    world.run_for(60);
+    assert_eq!(world.ready().len(), 2);
+    assert!(world.ready().iter().all(|replica| replica.starts_with("2@")), "{:?}", world.ready());
+}
+
+#[test]
 fn every_node_that_fits_has_a_replica_while_it_is_in_service() {
     let mut world = cluster(&format!("NodeName=c1 CPUs=4 RealMemory=8000\n{THREE_NODES}"));
     world.administer(Verb::Update, Entity::Node, "NodeName=n3 State=DRAIN Reason=test").unwrap();

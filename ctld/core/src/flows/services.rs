@@ -32,6 +32,11 @@ pub(super) fn submit(
     if before.is_none() && core.services.of_user(job.uid()).count() >= MOST_PER_USER {
         return Err(Refused::Service.note(format!("a user may have at most {MOST_PER_USER} services")));
     }
+    if job.dependency.as_ref().is_some_and(|dependency| dependency.waits_for_namesakes()) {
+        return Err(Refused::Service.note(
+            "with --dependency=singleton, no second replica or new version could start; a service does not need it",
+        ));
+    }
     let version = before.as_ref().map_or(1, |before| before.version().wrapping_add(1));
     Arc::make_mut(&mut job.spec).details.service_version = version;
     // A repeat of the request finds the first replica by its id.
@@ -90,7 +95,7 @@ pub(crate) fn act(core: &mut Owners, caller: &Caller, key: ServiceKey, action: S
         ServiceAction::Scale(0) => replicas::keep_at_most(core, all, 0, caller.uid),
         ServiceAction::Scale(count) => {
             check_count(count)?;
-            let current: Vec<_> = all.into_iter().filter(|replica| definition.has_made(replica)).collect();
+            let (current, old): (Vec<_>, Vec<_>) = all.into_iter().partition(|replica| definition.has_made(replica));
             let missing = (count as usize).saturating_sub(current.len());
             if missing > 0 {
                 replicas::check_room(core, &definition, missing)?;
@@ -100,6 +105,8 @@ pub(crate) fn act(core: &mut Owners, caller: &Caller, key: ServiceKey, action: S
                 replicas::add(core, &definition, &pattern, None)?;
             }
             replicas::keep_at_most(core, current, count as usize, caller.uid);
+            // During an update, these may be all that serve.
+            replicas::keep_at_most(core, old, count as usize, caller.uid);
             roll(core, &definition);
         }
     }
