@@ -160,6 +160,12 @@ pub(crate) fn format_runs(runs: impl Iterator<Item = (u32, u32)>) -> String {
     runs.map(|(low, high)| if high > low { format!("{low}-{high}") } else { low.to_string() }).join(",")
 }
 
+/// `4(x2),1`.
+pub fn format_repeats(counts: impl IntoIterator<Item = u32>) -> String {
+    let run = |(times, count): (usize, u32)| if times == 1 { count.to_string() } else { format!("{count}(x{times})") };
+    counts.into_iter().dedup_with_count().map(run).join(",")
+}
+
 /// The items of a list with commas, less empty ones.
 pub(crate) fn items(text: &str) -> impl Iterator<Item = &str> {
     text.split(',').map(|item| item.trim().trim_matches('"')).filter(|item| !item.is_empty())

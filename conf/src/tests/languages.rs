@@ -78,3 +78,9 @@ proptest! {
         prop_assert_eq!(units::parse_indexes(&units::format_indexes(indexes.clone())), Ok(Vec::from_iter(indexes)));
     }
 }
+
+#[test]
+fn equal_neighbours_are_counted() {
+    assert_eq!(crate::units::format_repeats([4, 4, 1, 4]), "4(x2),1,4");
+    assert_eq!(crate::units::format_repeats([]), "");
+}

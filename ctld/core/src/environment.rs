@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use itertools::Itertools;
+use conf::units::format_repeats;
 use proto::{Bytes, StepId, StepRequest};
 use select_tres::Memory;
 
@@ -47,12 +47,6 @@ impl Variables {
     }
 }
 
-/// `4(x2),1`.
-fn repeats(counts: impl IntoIterator<Item = u32>) -> String {
-    let run = |(times, count): (usize, u32)| if times == 1 { count.to_string() } else { format!("{count}(x{times})") };
-    counts.into_iter().dedup_with_count().map(run).join(",")
-}
-
 pub(crate) fn launcher_variables() -> impl Iterator<Item = (String, Bytes)> {
     LAUNCHERS.into_iter().map(|(name, value)| (name.into(), value.into()))
 }
@@ -62,7 +56,7 @@ pub(crate) fn step_variables(job: &Job, step: &Step, request: &StepRequest) -> V
     let mut variables = Variables::default();
     let layout = &step.layout;
     if let StepId::Number(number) = step.key.step {
-        let per_node = repeats(layout.tasks.iter().map(|tasks| tasks.len() as u32));
+        let per_node = format_repeats(layout.tasks.iter().map(|tasks| tasks.len() as u32));
         variables.set_both(["STEP_ID", "STEPID"], number);
         variables.set("STEP_NODELIST", &step.nodelist);
         variables.set("STEP_NUM_NODES", layout.tasks.len());
@@ -78,7 +72,8 @@ pub(crate) fn step_variables(job: &Job, step: &Step, request: &StepRequest) -> V
     // Frameworks look for rank 0 on the first node of the job's list.
     if request.whole_job && step.nodes.first() != Some(&0) {
         variables.set_both(["JOB_NODELIST", "NODELIST"], &step.nodelist);
-        variables.set("JOB_CPUS_PER_NODE", repeats(layout.allocation.nodes.iter().map(|share| share.cpus.len())));
+        variables
+            .set("JOB_CPUS_PER_NODE", format_repeats(layout.allocation.nodes.iter().map(|share| share.cpus.len())));
     }
     // Launchers derive a port or a name from the id, which must then be the same in every component.
     if job.is_later_component() {
@@ -133,12 +128,12 @@ fn allocation_variables(variables: &mut Variables, job: &Job, run: &Run) {
     let shares = &run.placement.allocation.nodes;
     variables.set_both(["JOB_NODELIST", "NODELIST"], &run.placement.nodelist);
     variables.set_both(["JOB_NUM_NODES", "NNODES"], shares.len());
-    variables.set("JOB_CPUS_PER_NODE", repeats(shares.iter().map(|share| share.cpus.len())));
+    variables.set("JOB_CPUS_PER_NODE", format_repeats(shares.iter().map(|share| share.cpus.len())));
     let cpus_per_task = job.request.cpus_per_task().max(1);
     // Without a task count, launchers read this as the room that there is.
     let room = |share: &select_tres::NodeShare| (share.cpus.len() / cpus_per_task).max(1);
     let tasks = shares.iter().map(|share| if job.request.ntasks().is_some() { share.tasks } else { room(share) });
-    variables.set("TASKS_PER_NODE", repeats(tasks));
+    variables.set("TASKS_PER_NODE", format_repeats(tasks));
     if job.request.ntasks().is_some() {
         variables.set_both(["NTASKS", "NPROCS"], shares.iter().map(|share| u64::from(share.tasks)).sum::<u64>());
     }
@@ -192,13 +187,4 @@ fn spell_out(text: &str, block_sockets: bool) -> (String, Option<&str>) {
         parts.push(levels.join(":"));
     }
     (parts.join(","), plane_size)
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn equal_neighbours_are_counted() {
-        assert_eq!(super::repeats([4, 4, 1, 4]), "4(x2),1,4");
-        assert_eq!(super::repeats([]), "");
-    }
 }

@@ -28,7 +28,7 @@ pub(super) struct Groups<'a> {
 impl<'a> Groups<'a> {
     /// False for a job that needs a summary of its own.
     pub fn add(&mut self, snapshot: &Snapshot, job: &'a Job, now: i64, summary: impl FnOnce() -> JobInfo) -> bool {
-        if job.array.is_some() || job.spec.het.is_some() || job.is_completing() {
+        if job.array.is_some() || job.spec.het.is_some() || job.is_completing() || job.awaits_replacement() {
             return false;
         }
         let placement = job.run().map(|run| &run.placement);
@@ -39,8 +39,10 @@ impl<'a> Groups<'a> {
             partition: placement.map(|placement| placement.partition.as_str()),
             state: job.shown_state() as u8,
             reason: snapshot.reason(job),
-            nodes: placement
-                .map_or_else(|| job.requested.get(&TresName::Node), |placement| placement.nodes.len() as u64),
+            nodes: match placement {
+                Some(placement) => placement.nodes.len() as u64,
+                None => job.requested.get(&TresName::Node).saturating_sub(job.spare_count().into()),
+            },
         };
         let place = *self.places.entry(key).or_insert_with(|| {
             self.all.push(JobGroup { like: summary(), ..JobGroup::default() });

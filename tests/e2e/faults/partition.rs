@@ -91,7 +91,7 @@ fn an_srun_within_a_job_is_told_that_its_node_has_vanished() {
 
     plug(&cluster, "n1", false);
     wait_until("srun", || cluster.has_exited("srun"));
-    assert!(cluster.read("log/srun.out").contains("the controller has lost touch with the node"));
+    assert!(cluster.read("log/srun.out").contains("the controller has lost the node, or taken it from the job"));
     cluster.write("work/go.0", "");
 }
 

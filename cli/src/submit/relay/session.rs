@@ -277,7 +277,7 @@ impl<'a> Session<'a> {
                 if let Some(place) =
                     self.links.iter().position(|link| link.grant.step == step && link.node.name == node)
                 {
-                    self.on_lost(place, "the controller has lost touch with the node");
+                    self.on_lost(place, "the controller has lost the node, or taken it from the job");
                 }
             }
             // The nodes say when the step ends.

@@ -55,8 +55,7 @@ pub fn enter(launch: &mut Launch, world: World, part: &StepGrant) {
 /// Tasks see the counts and nodes of the whole step. A node is counted once for each part that is on it.
 fn totals(world: &World) -> Vec<Bytes> {
     let counts: Vec<usize> = world.nodes.iter().map(|(_, ranks)| ranks.len()).collect();
-    let run = |run: &[usize]| if run.len() == 1 { run[0].to_string() } else { format!("{}(x{})", run[0], run.len()) };
-    let per_node = counts.chunk_by(|a, b| a == b).map(run).collect::<Vec<_>>().join(",");
+    let per_node = conf::units::format_repeats(counts.iter().map(|&count| count as u32));
     let nodelist = conf::hostlist::compress(world.nodes.iter().map(|(name, _)| name));
     let values: [(&[&str], String); 4] = [
         (&["NTASKS", "NPROCS", "STEP_NUM_TASKS"], counts.iter().sum::<usize>().to_string()),

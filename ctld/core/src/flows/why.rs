@@ -69,6 +69,10 @@ fn doing(core: &Owners, job: &Job) -> String {
             Stage::Booting => format!("waits for {} to power up", awaited(run)),
             Stage::ControllerProlog => "waits for PrologSlurmctld".into(),
             Stage::NodeProlog => format!("waits for the prolog on {}", awaited(run)),
+            Stage::Ready if !run.healing().spares.is_empty() => {
+                let spares = conf::hostlist::compress(&run.healing().spares);
+                format!("is running on {}, with {spares} to spare", run.placement.nodelist)
+            }
             Stage::Ready => format!("is running on {}", run.placement.nodelist),
         },
     }

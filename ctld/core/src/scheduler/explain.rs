@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use proto::Time;
-use select_tres::{Allocation, FOREVER, Holder, NodeId};
+use select_tres::{Allocation, FOREVER, Holder, NodeId, NodeSet};
 
 use super::placing::{self, Assignment};
 use super::planner::{ESTIMATE_DEPTH, Planner};
@@ -16,6 +16,7 @@ use crate::timers::Timers;
 
 /// Counting the jobs ahead stops after this many records.
 const MOST_COUNTED: usize = 1000;
+const MOST_KEEPERS_NAMED: usize = 3;
 
 const WOULD_DELAY: &str =
     "what it needs is free, but starting now would delay a job of higher priority; a shorter --time may pass";
@@ -101,6 +102,8 @@ impl Scheduler {
                 return vec![blocked.note];
             }
             lines = vec![WOULD_DELAY.into()];
+        } else {
+            lines.extend(kept_for_healing(site, gang, name));
         }
         lines.extend(self.jobs_ahead(site, job, gang));
         match self.forecast(site, job, gang) {
@@ -127,4 +130,25 @@ impl Scheduler {
         let jobs = if count == 1 { "job is" } else { "jobs are" };
         (count > 0).then(|| format!("{count}{more} {jobs} ahead of it in partition {}", lane.partition))
     }
+}
+
+/// Names the nodes that would suit the gang, and that are kept from it as spares or replacements.
+fn kept_for_healing(site: &Site, gang: &Gang, name: &dyn Fn(Holder) -> String) -> Vec<String> {
+    let mut closed = NodeSet::new();
+    for demand in gang.demands() {
+        let mut nodes = demand.request.narrow(&site.candidates(demand));
+        nodes.subtract(&site.usable_nodes(demand));
+        closed.union_with(&nodes);
+    }
+    let mut lines = Vec::new();
+    for (id, kept) in site.capacity.kept() {
+        for (nodes, purpose) in [(&kept.spares, "to spare"), (&kept.wanted, "for a replacement")] {
+            let nodes = nodes.intersection(&closed);
+            if !nodes.is_empty() {
+                lines.push(format!("Job {} keeps {} {purpose}", name(id.into()), site.nodes.hostlist(nodes.iter())));
+            }
+        }
+    }
+    lines.truncate(MOST_KEEPERS_NAMED);
+    lines
 }
