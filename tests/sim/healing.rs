@@ -110,6 +110,24 @@ fn a_silent_node_freezes_and_is_replaced_within_30_seconds() {
 }
 
 #[test]
+fn a_replacement_that_is_silent_already_is_replaced_in_turn() {
+    for (more, options) in [("", ""), ("Prolog=/prolog", ""), ("", "expedite=1")] {
+        let mut world = world(8, more);
+        let id = world.submit(LONG, &format!("nodes=2 {WHOLE} {options}"));
+        if options.is_empty() {
+            world.auto_resume(id, None);
+        }
+        world.run_for(3);
+        cut_off(&mut world, 2);
+        set_state(&mut world, "g2", "DOWN");
+        assert_eq!((world.nodelist(id), &*world.reason(id)), ("g[1,3]", "WaitingForReplacement"));
+        world.run_for(25);
+        assert_eq!((world.nodelist(id), &*world.reason(id)), ("g[1,4]", "None"), "{more} {options}");
+        assert_eq!(world.job(id).restart_count(), 1);
+    }
+}
+
+#[test]
 fn a_node_that_is_set_down_while_silent_is_waited_out() {
     let mut world = world(4, "");
     let id = train(&mut world, &format!("nodes=2 {WHOLE}"));

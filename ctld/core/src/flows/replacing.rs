@@ -2,8 +2,9 @@
 
 use conf::units::format_seconds;
 use proto::JobId;
+use proto::restart::{Restart, RestartCause};
 
-use super::{ending, launch, preempt, resize, step_requests};
+use super::{ending, healing, launch, preempt, resize, step_requests};
 use crate::model::{Cause, Job, Run, Shortfall, Stage};
 use crate::owners::{Owners, site};
 use crate::scheduler::{find_replacements, find_spares};
@@ -27,9 +28,20 @@ pub(super) fn review(core: &mut Owners, id: JobId) {
     if job.has_ended() {
         return review_cleaning(core, &job, run, has_waited_enough);
     }
+    // A replacement that is silent already has the usual lease, for which a task sent there would hold the job up.
+    let unanswered = core.nodes.unanswered().filter(|&(node, _)| core.capacity.position(id, node).is_some());
+    let unanswered = unanswered.min_by_key(|&(_, due)| due);
+    if let Some((node, due)) = unanswered {
+        core.cx.timers.set_no_later_than(Timer::Healing(id), due.max(core.cx.now + 1));
+        let fault = Restart::new(RestartCause::NodeSilent, &core.nodes.name(node), "", core.cx.now);
+        if due < core.cx.now && healing::node_failed(core, id, node, fault) {
+            return;
+        }
+    }
+    let is_whole = shortfall.vacant.is_empty() && run.awaited.is_empty() && unanswered.is_none();
     // A node that has lost its spool is given time to stop its tasks.
     let put_off = job.begin.filter(|&begin| begin > core.cx.now);
-    if shortfall.vacant.is_empty() && run.lingers_on.is_empty() && run.awaited.is_empty() && put_off.is_none() {
+    if is_whole && run.lingers_on.is_empty() && put_off.is_none() {
         go_on(core, &job, run);
     } else if has_waited_enough || (run.healing().gave_up && run.held.is_empty()) {
         give_up(core, &job, shortfall);
@@ -186,6 +198,8 @@ pub(super) fn describe(core: &Owners, job: &Job, run: &Run) -> String {
         format!("a replacement for {}, since no node that could take its place is free", run.vacancies())
     } else if !run.awaited.is_empty() {
         format!("{} to power up or run the prolog", core.nodes.hostlist(run.nodes_at(&run.awaited)))
+    } else if run.lingers_on.is_empty() && job.begin.is_none_or(|begin| begin <= core.cx.now) {
+        "its replacement to answer".into()
     } else {
         "its tasks on the nodes that it has lost to be stopped".into()
     };

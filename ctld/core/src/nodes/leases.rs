@@ -4,9 +4,9 @@ use std::net::IpAddr;
 use std::sync::Arc;
 
 use conf::NodeState;
-use proto::JobId;
 use proto::lease::{Beat, Haste, MOST_WITNESSES, Renewal, Terms, Timing, Witness, vouchers_needed};
 use proto::node::ToNode;
+use proto::{JobId, Time};
 use select_tres::NodeId;
 use sha2::{Digest, Sha256};
 
@@ -59,10 +59,15 @@ impl Nodes {
     /// For a node of a job that heals. Without a job, for one that may have such a lease from before.
     pub fn shorten_lease(&mut self, cx: &mut Context, node: NodeId, job: Option<JobId>) {
         let is_first = self.short_leases.is_empty();
-        if self.haste().is_none() || !self.short_leases.add(node, job) {
+        let Some(haste) = self.haste() else { return };
+        if !self.short_leases.add(node, job) {
             return;
         }
         self.short_leases.to_prompt.insert(node);
+        let has_usual_lease = self.liveness.contacts.get(&node).is_some_and(|it| it.beat.is_some() && !it.is_short);
+        if has_usual_lease && self.get(node).is_some_and(|node| node.responding) {
+            self.short_leases.unanswered.insert(node, cx.now + i64::from(haste.short_secs));
+        }
         if cx.timers.get(Timer::Silence(node)).is_some() {
             cx.timers.set_no_later_than(Timer::Silence(node), cx.now + self.silence_seconds(node) + 1);
         }
@@ -84,8 +89,15 @@ impl Nodes {
         }
     }
 
+    /// The nodes that have yet to ask for their short lease, and so may be silent already. Each has its deadline.
+    pub fn unanswered(&self) -> impl Iterator<Item = (NodeId, Time)> {
+        let all = self.short_leases.unanswered.iter().map(|(&node, &deadline)| (node, deadline));
+        all.filter(|&(node, _)| self.get(node).is_some_and(|node| node.power == Power::On))
+    }
+
     /// For a silent node on which nothing can run any more.
     pub fn lease_is_over(&mut self, node: NodeId) {
+        self.short_leases.unanswered.remove(&node);
         self.short_leases.drop_if_unused(node);
     }
 
@@ -105,6 +117,11 @@ impl Nodes {
     pub fn heard_from(&mut self, cx: &mut Context, node: NodeId, beat: Option<Beat>) {
         if let Some(terms) = beat.and_then(|beat| beat.terms) {
             self.keep_terms(node, terms);
+        }
+        if self.short_leases.unanswered.remove(&node).is_some() {
+            for job in self.short_leases.jobs_on(node) {
+                cx.timers.set_no_later_than(Timer::Healing(job), cx.now);
+            }
         }
         self.short_leases.drop_if_unused(node);
         self.expect_word_from(cx, node);

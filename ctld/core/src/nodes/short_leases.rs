@@ -1,9 +1,9 @@
 //! The nodes of jobs that heal are given up sooner. They and their witnesses beat more often.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use proto::JobId;
 use proto::lease::{Haste, MOST_WITNESSES};
+use proto::{JobId, Time};
 use select_tres::NodeId;
 
 use super::liveness::Liveness;
@@ -16,6 +16,8 @@ pub(super) struct ShortLeases {
     nodes: BTreeSet<NodeId>,
     /// The nodes to ask for a heartbeat, so that they get other terms.
     pub to_prompt: BTreeSet<NodeId>,
+    /// Those that have not been heard since they were to get a short lease, with the time by which they must be.
+    pub unanswered: BTreeMap<NodeId, Time>,
 }
 
 /// The first node of `set` from `aim` on, going round, that passes.
@@ -38,13 +40,17 @@ impl ShortLeases {
         self.nodes.insert(node)
     }
 
+    pub fn jobs_on(&self, node: NodeId) -> impl Iterator<Item = JobId> {
+        self.jobs.range((node, 0)..=(node, JobId::MAX)).map(|&(_, job)| job)
+    }
+
     pub fn job_left(&mut self, node: NodeId, job: JobId) {
         self.jobs.remove(&(node, job));
     }
 
     /// For a node that has been heard, or given up.
     pub fn drop_if_unused(&mut self, node: NodeId) {
-        if self.jobs.range((node, 0)..=(node, JobId::MAX)).next().is_none() {
+        if self.jobs_on(node).next().is_none() {
             self.nodes.remove(&node);
         }
     }
