@@ -15,8 +15,8 @@ mod sstat;
 mod table;
 
 pub(crate) use faults::Faults;
-pub(crate) use sacctmgr::read_dump;
 pub(crate) use quota::Quota;
+pub(crate) use sacctmgr::read_dump;
 
 use crate::command::Command;
 
