@@ -215,6 +215,17 @@ fn a_script_that_fails_is_expedited_only_if_a_fault_is_found() {
 }
 
 #[test]
+fn a_drain_just_before_a_script_fails_counts_as_the_cause() {
+    for more in ["", "Epilog=/epilog"] {
+        let mut world = world(3, more);
+        let id = world.submit(10, &format!("nodes=2 {WHOLE} expedite=1 status=1"));
+        set_state(&mut world, "g2", "DRAIN");
+        world.run_for(12);
+        assert_eq!(standing(&world, id), (1, 1, "g[1,3]"), "{more}");
+    }
+}
+
+#[test]
 fn restarts_end_at_their_limit() {
     let mut world = world(4, "");
     let id = world.submit(LONG, &format!("{WHOLE} expedite=1 max-restarts=1"));

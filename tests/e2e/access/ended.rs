@@ -85,7 +85,7 @@ fn a_reruns_gpus_replace_the_old_ones_however_either_is_asked_for() {
 
 #[test]
 fn rerun_repeats_what_was_submitted_for_as_long_as_the_site_keeps_it() {
-    let mut cluster = Cluster::builder().conf(NODES).conf("MinJobAge=1").start();
+    let mut cluster = Cluster::builder().conf(NODES).conf("MinJobAge=1\nSchedulerParameters=bf_interval=1").start();
     cluster.write(
         "work/sub/job.sh",
         "#!/bin/sh\n#SBATCH --mem-per-cpu=50\necho $1 $WORD ${SLURM_MEM_PER_NODE-none} ${PWD##*/}",

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use proto::restart::{Restart, RestartCause};
-use proto::{Exit, JobId, StepId, StepKey};
+use proto::{Exit, JobId, StepId, StepKey, Time};
 use select_tres::NodeId;
 
 use super::{ending, faults, resize};
@@ -231,10 +231,20 @@ pub(super) fn look_for_cause(core: &mut Owners, key: StepKey) {
             if holds_device(core, id, node.id, place) {
                 device_failed(core, id, node.id, place, fault);
             }
-        } else if let Some(reason) = node.reason.as_ref().filter(|reason| node.drain && reason.time >= since) {
-            node_failed(core, id, node.id, Restart::new(RestartCause::NodeFault, &node.name, &reason.text, now));
+        } else {
+            blame_drain(core, id, node.id, step.start);
         }
     }
+}
+
+/// For a job whose step or script has failed. A drain that came since its `start`, and only just, counts as the cause.
+/// True if there was one, and the job heals.
+pub(super) fn blame_drain(core: &mut Owners, id: JobId, node: NodeId, start: Time) -> bool {
+    let now = core.cx.now;
+    let since = start.max(now - SUSPICIOUS_SECONDS);
+    let Some(node) = core.nodes.get(node).filter(|node| node.drain).cloned() else { return false };
+    let Some(reason) = node.reason.as_ref().filter(|reason| reason.time >= since) else { return false };
+    node_failed(core, id, node.id, Restart::new(RestartCause::NodeFault, &node.name, &reason.text, now))
 }
 
 /// Whether the job has the device for its work, and not only for being exclusive.

@@ -61,6 +61,10 @@ fn review_cleaning(core: &mut Owners, job: &Job, run: &Run, has_waited_enough: b
         }
         ending::free(core, job.id, &clean);
     } else if clean.len() == run.held.len() {
+        let mut nodes = run.nodes_at(&run.held);
+        if job.requeue().is_none() && nodes.any(|node| healing::blame_drain(core, job.id, node, run.start)) {
+            return;
+        }
         ending::free(core, job.id, &clean);
     } else {
         let vacant: Vec<u32> = clean.into_iter().filter(|&position| run.is_vacant(position)).collect();
