@@ -212,6 +212,23 @@ fn a_job_that_was_suspended_after_the_backup_goes_on() {
 }
 
 #[test]
+fn a_step_that_the_backup_does_not_know_ends_with_its_job() {
+    let mut world = of_nodes(2, "");
+    let id = world.submit(1000, "nodes=2");
+    world.disk.back_up();
+    world.auto_resume(id, None);
+    world.run_for(5);
+    assert_eq!(world.nodes[1].running.len(), 1);
+    world.crash(false);
+    world.disk.restore(true);
+    world.restart();
+    world.run_for(10);
+    world.act(id, JobAction::Cancel).unwrap();
+    world.run_for(60);
+    assert!(world.nodes[1].running.is_empty());
+}
+
+#[test]
 fn reconfiguring_does_not_keep_a_dead_node_up() {
     let mut world = of_nodes(2, "");
     cut_off(&mut world, 0, 1000);

@@ -99,6 +99,13 @@ fn end_leftovers(core: &mut Owners, node: &Node, known: &BTreeSet<JobKey>) {
 fn catch_up(core: &mut Owners, node: NodeId, id: JobId, running: &BTreeSet<StepKey>, has_booted: bool) {
     let Some((job, position)) = core.jobs.cloned(id).zip(core.capacity.position(id, node)) else { return };
     let Some(run) = job.run() else { return };
+    let of_job =
+        StepKey { job: job.key(), step: StepId::Batch }..=StepKey { job: job.key(), step: StepId::Number(u32::MAX) };
+    let has_running_step = running.range(of_job).next().is_some();
+    // A state from a backup may not know of the step, which must still be suspended and ended with its job.
+    if has_running_step && !run.visited.contains(&position) {
+        core.jobs.edit_run(id, |run| run.visited.insert(position));
+    }
     if let Some(end) = job.end() {
         return core.nodes.send(&mut core.cx, node, ToNode::EndJob { job: job.key(), cause: end.cause.for_nodes() });
     }
@@ -114,9 +121,7 @@ fn catch_up(core: &mut Owners, node: NodeId, id: JobId, running: &BTreeSet<StepK
         Stage::Ready => {}
     }
     let site = site!(core);
-    let mut has_running_step = false;
     for step in core.steps.of(job.key()).filter(|step| step.running_on.contains(&position)) {
-        has_running_step |= running.contains(&step.key);
         match step.ending {
             Some(cause) => core.nodes.send(&mut core.cx, node, ToNode::EndStep { step: step.key, cause }),
             None if running.contains(&step.key) => {}
