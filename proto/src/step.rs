@@ -41,6 +41,8 @@ message! {
         pub max_restarts: Option<u32>,
         /// Refused with `Code::AlreadyDone` if that step did not end by a fault.
         pub resumes: Option<Box<Resumption>>,
+        /// Refused on nodes that would run its tasks on the host instead.
+        pub needs_container: bool,
     }
 
     pub struct StepGrant {

@@ -86,6 +86,8 @@ pub enum Effect {
         session: SessionId,
         start: Box<StartStep>,
         payload: JobId,
+        /// The node would run the script on the host, even if the payload has a container.
+        predates_containers: bool,
     },
     /// Closes a node's connection, after what was sent before.
     Disconnect(SessionId),

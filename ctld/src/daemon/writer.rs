@@ -137,7 +137,9 @@ impl Writer {
         match effect {
             Effect::Client(client, response) => routes.commands.send(client, Box::new(response)),
             Effect::Node(session, message) => routes.nodes.send(session, message),
-            Effect::StartBatch { session, start, payload } => self.start_batch(session, start, payload),
+            Effect::StartBatch { session, start, payload, predates_containers } => {
+                self.start_batch(session, start, payload, predates_containers)
+            }
             Effect::Disconnect(session) => routes.nodes.close(session),
             Effect::Hook { kind: HookKind::Prolog, job, environment } => self.programs.prolog(job, environment),
             Effect::Power { program, nodelist } => self.programs.power(program, nodelist),
@@ -152,8 +154,11 @@ impl Writer {
         }
     }
 
-    fn start_batch(&self, session: SessionId, mut start: Box<StartStep>, payload: JobId) {
+    fn start_batch(&self, session: SessionId, mut start: Box<StartStep>, payload: JobId, predates_containers: bool) {
         match self.store.payload(payload) {
+            Ok(Some(payload)) if payload.container.is_some() && predates_containers => {
+                self.fail_launch(session, start.step, "its node's slurmd is too old to run containers".into());
+            }
             Ok(Some(payload)) => {
                 start.batch.get_or_insert_default().payload = payload;
                 self.hub.routes.nodes.send(session, ToNode::StartStep(start));

@@ -13,7 +13,7 @@ use crate::failure;
 /// The step's nodes wait a minute for their launch.
 const PATIENCE: Duration = Duration::from_secs(15);
 
-/// For the parts of a step that has several nodes.
+/// For the parts of a step that has several nodes, or may start again.
 pub fn pin<'a>(launches: impl Iterator<Item = &'a mut Launch>, config: &ClientConfig) {
     let mut digests = BTreeMap::new();
     for launch in launches {

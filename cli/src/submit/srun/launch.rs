@@ -63,7 +63,7 @@ pub fn run(
     for plan in later.iter_mut() {
         plan.routes.beside(&first.routes).tell_nodes(&mut plan.launch);
     }
-    if grant.all_nodes().count() > 1 {
+    if grant.all_nodes().count() > 1 || request.auto_resume {
         let launches = later.iter_mut().map(|plan| &mut plan.launch).chain([&mut first.launch]);
         image::pin(launches, client.config());
     }
@@ -88,7 +88,7 @@ pub fn run(
         }
         grant = resume::next_step(client, &request, &grant, ended.suspicion, began.elapsed(), waiting)
             .map_err(|failure| failure.status(ended.status.max(1)))?;
-        first.launch.append = Some(true);
+        resume::go_on(&mut first.launch);
         first.copy_program(client, request.job, waiting)?;
     }
 }
@@ -148,6 +148,10 @@ impl Plan {
             appends_by_default: config.job_file_append,
             verbose: chosen.has("verbose"),
         })
+    }
+
+    pub fn has_container(&self) -> bool {
+        self.launch.container.is_some()
     }
 
     fn copy_program(&mut self, client: &mut Client, job: JobId, waiting: Waiting<'_>) -> Result<(), Failure> {

@@ -96,6 +96,7 @@ impl Part<'_> {
     fn prepare(&self, chosen: &Chosen, client: &Client, is_alone: bool) -> Result<(Plan, StepRequest), Failure> {
         let plan = Plan::new(chosen, self.words, client.config(), self.variables.clone())?;
         let mut request = step_request(chosen, &self.name())?;
+        request.needs_container = plan.has_container();
         if is_alone && request.own.ntasks.is_none() && !self.inherited.has("ntasks") {
             request.own.ntasks = plan.roles.as_ref().and_then(|roles| roles.task_count());
         }

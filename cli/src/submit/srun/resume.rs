@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
+use proto::container::NameMode;
 use proto::restart::{Restart, Resumption};
+use proto::stream::Launch;
 use proto::{StepGrant, StepId, StepRequest};
 
 use crate::client::Client;
@@ -49,4 +51,14 @@ pub(super) fn next_step(
     // The connection may hold answers that the last step had no use for.
     client.disconnect();
     step::create(client, request, Waiting { at_most: None, quiet: true, ..waiting })
+}
+
+/// Has the next step take over the last one's output files, and the containers that it has made.
+pub(super) fn go_on(launch: &mut Launch) {
+    launch.append = Some(true);
+    if let Some(container) = &mut launch.container
+        && container.mode == NameMode::Create
+    {
+        container.mode = NameMode::Auto;
+    }
 }

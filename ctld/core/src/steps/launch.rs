@@ -94,7 +94,8 @@ impl Steps {
                 }),
             });
             if is_batch {
-                cx.effect(Effect::StartBatch { session, start, payload: job.submitted_id() });
+                let predates_containers = site.nodes.predates_containers(share.node);
+                cx.effect(Effect::StartBatch { session, start, payload: job.submitted_id(), predates_containers });
             } else {
                 cx.effect(Effect::Node(session, ToNode::StartStep(start)));
             }

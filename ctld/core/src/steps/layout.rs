@@ -125,6 +125,9 @@ fn plan_part(
             Plan::Waits(steps) => return Ok(Plan::Waits(format!("what it needs is held by step {steps}"))),
         }
     };
+    if request.needs_container {
+        check_containers(site, &step)?;
+    }
     step.environment = Arc::new(step_variables(job, &step, request));
     step.request_id = request.request_id;
     if request.auto_resume && !request.interactive {
@@ -136,6 +139,15 @@ fn plan_part(
     step.ends_job = request.whole_job && job.spec.kind == JobKind::Run;
     step.kill_on_bad_exit = request.kill_on_bad_exit.unwrap_or(site.config.kill_on_bad_exit);
     Ok(Plan::Ready(step))
+}
+
+fn check_containers(site: &Site, step: &Step) -> Result<(), Refusal> {
+    let too_old: Vec<_> = step.running_nodes().filter(|&node| site.nodes.predates_containers(node)).collect();
+    if too_old.is_empty() {
+        return Ok(());
+    }
+    let nodes = site.nodes.hostlist(too_old);
+    Err(Refused::NodeConfiguration.note(format!("slurmd on {nodes} is too old to run containers; upgrade it")))
 }
 
 /// If the step must wait, this names the steps in its way.
