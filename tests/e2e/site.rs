@@ -217,6 +217,7 @@ fn the_package_runs_the_readme_s_job_from_wherever_it_is_unpacked() {
         "usr/bin/sbatch",
         "usr/sbin/slurmd",
         "lib/systemd/system/slurmd.service",
+        "usr/lib/tmpfiles.d/trestle.conf",
         "usr/share/man/man1/srun.1.gz",
         "usr/share/man/man8/slurmctld.8.gz",
         "usr/share/bash-completion/completions/squeue",
