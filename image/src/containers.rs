@@ -7,6 +7,9 @@ use crate::error::{Error, Result};
 use crate::settings::{DATA_PATH, Settings};
 use crate::tree::{is_locked, remove_tree};
 
+/// Beside a node's containers. Each folder in it ends in `-PID`, and is rubbish once that process has gone.
+pub const PASSING_FOLDERS: &str = ".steps";
+
 pub struct Container {
     pub name: String,
     pub node: String,
@@ -38,7 +41,11 @@ impl Container {
         is_locked(&self.folder)
     }
 
+    /// It loses its name first, so that no step starts in what a kill leaves of it.
     pub fn remove(&self) -> Result<()> {
-        remove_tree(&self.folder).map_err(Error::io("remove", &self.folder))
+        let doomed = self.folder.with_file_name(PASSING_FOLDERS).join(format!("removed-{}", std::process::id()));
+        // A full disk may refuse the move, and that is when removing matters most.
+        let is_moved = fs::rename(&self.folder, &doomed).is_ok();
+        remove_tree(if is_moved { &doomed } else { &self.folder }).map_err(Error::io("remove", &self.folder))
     }
 }

@@ -55,6 +55,8 @@ pub enum Error {
     Layer { layer: String, source: io::Error },
     #[error("{} is not a squashfs file; make one with \"trestle image import\"", .0.display())]
     NotSquashfs(PathBuf),
+    #[error("{} is not a regular file, so no image is written in its place", .0.display())]
+    NotRegular(PathBuf),
     #[error("{} is damaged: {why}; copy or import it again", path.display())]
     Damaged { path: PathBuf, why: String },
     #[error("{program} is not installed on this node; install {package}")]

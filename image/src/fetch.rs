@@ -88,7 +88,7 @@ fn from_file(settings: &Settings, path: &Path, needs_folder: bool, reporter: &Re
     let cache = Cache::of_roots(settings)?;
     let source = if let Some(held) = cache.find(&file.key)? {
         Source::Cached(held)
-    } else if !needs_folder && settings.use_squashfuse && squashfs::can_mount() {
+    } else if !needs_folder && settings.use_squashfuse && file.is_open_to_user && squashfs::can_mount() {
         Source::File(file)
     } else {
         let wanted = Wanted { key: &file.key, digest: "", bytes: file.bytes };

@@ -21,11 +21,11 @@ mod tree;
 
 pub use cache::{Listed, Removal, sweep};
 pub use conf::image_name::{Name, Reference};
-pub use containers::{Container, containers};
+pub use containers::{Container, PASSING_FOLDERS, containers};
 pub use digest::Digest;
 pub use error::{Error, Result};
 pub use fetch::{Image, Want, cached, cached_names, fetch, import, remove, resolve};
 pub use progress::{Progress, Size};
-pub use settings::{Settings, UNPACK, Variables, site_folder};
+pub use settings::{Settings, UNPACK, Variables, paths_as_written, site_folder};
 pub use squashfs::save;
 pub use tree::remove_tree;

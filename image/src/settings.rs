@@ -52,6 +52,15 @@ pub fn site_folder(slurm_conf: &Path) -> PathBuf {
     }
 }
 
+/// The keys for where images are kept, with their values before any shell has expanded them.
+pub fn paths_as_written(site: &Path) -> Result<[(&'static str, PathBuf); 2]> {
+    let lines = settings_in(&files_in(site))?;
+    Ok([CACHE_PATH, DATA_PATH].map(|wanted| {
+        let value = lines.iter().rfind(|(key, _)| key == wanted).map(|(_, value)| value.replace(['"', '\''], ""));
+        (wanted, value.as_deref().unwrap_or(DEFAULT_PATH).into())
+    }))
+}
+
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub site_folder: PathBuf,
@@ -168,6 +177,11 @@ impl Settings {
         self.private_folder(DATA_PATH, &format!("containers/{node}"))
     }
 
+    /// False if the user has never had a container on this host. It makes no folder.
+    pub fn may_have_containers(&self) -> bool {
+        self.data_path.join(&self.private_name).exists()
+    }
+
     pub(crate) fn variable(&self, name: &str) -> Option<String> {
         Values(&self.environment).text(name)
     }
@@ -205,13 +219,18 @@ fn files_in(site: &Path) -> Vec<PathBuf> {
     files
 }
 
-/// Adds the files' settings that the environment lacks. One shell expands them all, so a value may use those above it.
-fn lay_over(files: &[PathBuf], environment: &mut Variables) -> Result<()> {
+fn settings_in(files: &[PathBuf]) -> Result<Vec<(String, String)>> {
     let mut lines = Vec::new();
     for file in files {
         let text = conf::bounded::read_text(file).map_err(Error::io("read", file))?;
         lines.extend(text.lines().filter_map(setting_in));
     }
+    Ok(lines)
+}
+
+/// Adds the files' settings that the environment lacks. One shell expands them all, so a value may use those above it.
+fn lay_over(files: &[PathBuf], environment: &mut Variables) -> Result<()> {
+    let mut lines = settings_in(files)?;
     lines.retain(|(key, _)| !environment.contains_key(OsStr::new(key)));
     let is_plain = |value: &str| value.chars().all(|letter| letter.is_alphanumeric() || "/._- ".contains(letter));
     let values: Vec<OsString> = if lines.iter().all(|(_, value)| is_plain(value)) {

@@ -28,6 +28,9 @@ const FUSE: &str = "/dev/fuse";
 #[derive(Debug)]
 pub(crate) struct Squashfs {
     path: PathBuf,
+    file: File,
+    /// False if root reads it only by its privilege, which a user namespace takes away.
+    pub is_open_to_user: bool,
     pub bytes: u64,
     /// Changes whenever the file does.
     pub key: String,
@@ -56,7 +59,8 @@ impl Squashfs {
         let times = [found.mtime(), found.mtime_nsec(), found.ctime(), found.ctime_nsec()];
         let identity = format!("{} {} {} {times:?} {magic_and_more:?}", found.dev(), found.ino(), found.len());
         let key = format!("file-{}", Digest::of(identity.as_bytes()).file_name());
-        Ok(Self { path: path.to_owned(), bytes: found.len(), key })
+        let is_open_to_user = !geteuid().is_root() || found.uid() == 0 || found.mode() & 0o044 == 0o044;
+        Ok(Self { path: path.to_owned(), file, is_open_to_user, bytes: found.len(), key })
     }
 
     pub fn unpack(&self, root: &Path, reporter: &Reporter) -> Result<()> {
@@ -104,7 +108,9 @@ impl Squashfs {
         let remember = "kernel_cache,entry_timeout=86400,attr_timeout=86400,negative_timeout=86400";
         let mut command = system_tool("squashfuse");
         command.args(["-f", "-o", &format!("uid={},gid={},{remember}", geteuid(), getegid())]);
-        command.arg(&self.path).arg("/dev/fd/1").stdout(fuse).stderr(Stdio::piped()).current_dir("/");
+        // By its descriptor, since root may have lost the way through other users' folders.
+        let image = self.file.try_clone().map_err(Error::io("open the image", &self.path))?;
+        command.args(["/dev/fd/0", "/dev/fd/1"]).stdin(image).stdout(fuse).stderr(Stdio::piped()).current_dir("/");
         // SAFETY: setting the mask is a plain system call. It lets tasks read their files while they handle a signal
         // that the whole step was sent.
         unsafe { command.pre_exec(|| Ok(SigSet::all().thread_block()?)) };
@@ -146,6 +152,10 @@ fn processors() -> String {
 /// Packs `root` as enroot would. `file` is replaced whole, or left as it was.
 pub fn save(settings: &Settings, root: &Path, file: &Path) -> Result<()> {
     let file = std::path::absolute(file).map_err(Error::io("write", file))?;
+    // The rename would replace even a device.
+    if file.metadata().is_ok_and(|found| !found.is_file()) {
+        return Err(Error::NotRegular(file));
+    }
     let folder = file.parent().unwrap_or(&file);
     let mut builder = tempfile::Builder::new();
     builder.prefix(".trestle-saving-").permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));

@@ -6,6 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use conf::Invalid;
+use conf::image_name::Name;
 use proto::container::{Container, Mount, NameMode, Namespace};
 use proto::{Batch, Bytes, Environment};
 
@@ -18,21 +19,21 @@ const LONGEST_NAME: usize = 200;
 
 /// The container of an srun that is run from `submit_dir`, if it has one.
 pub(super) fn of_step(chosen: &Chosen, submit_dir: &Path) -> Result<Option<Box<Container>>, Failure> {
-    let mut container = of_script(chosen, submit_dir)?;
-    if let Some(container) = &mut container {
-        container.show_progress = io::stderr().is_terminal() && !chosen.has("quiet");
-    }
-    Ok(container)
-}
-
-/// The same for a batch script.
-pub(super) fn of_script(chosen: &Chosen, submit_dir: &Path) -> Result<Option<Box<Container>>, Failure> {
-    let container = read(chosen, submit_dir)?;
-    if container.image.is_none() && container.name.is_none() {
+    let Some(mut container) = of_script(chosen, submit_dir)? else {
         for choice in chosen.in_force().filter(|choice| is_of_containers(choice) && !choice.is_variable()) {
             let name = choice.given.name;
             failure::warn(format!("--{name} has no effect without --container-image or --container-name"));
         }
+        return Ok(None);
+    };
+    container.show_progress = io::stderr().is_terminal() && !chosen.has("quiet");
+    Ok(Some(container))
+}
+
+/// The same for a batch script. If that has none, the other options still hold for its steps.
+pub(super) fn of_script(chosen: &Chosen, submit_dir: &Path) -> Result<Option<Box<Container>>, Failure> {
+    let container = read(chosen, submit_dir)?;
+    if container.image.is_none() && container.name.is_none() {
         return Ok(None);
     }
     for item in container.kept_variables.iter().filter(|item| item.contains('=')) {
@@ -61,8 +62,12 @@ pub(super) fn read(chosen: &Chosen, submit_dir: &Path) -> Result<Container, Fail
     if let Some(choice) = chosen.get("container-save").filter(|choice| value(choice).ends_with(b"/")) {
         return Err(choice.invalid("a file is expected, and this names a folder"));
     }
+    let image = single(chosen, "container-image")?;
+    if let Some((image, choice)) = image.as_ref().zip(chosen.get("container-image")) {
+        Name::parse(image.as_os_str(), submit_dir).map_err(|cause| choice.invalid(cause))?;
+    }
     Ok(Container {
-        image: single(chosen, "container-image")?,
+        image,
         name,
         mode,
         mounts: list(chosen, "container-mounts", mount)?,
@@ -213,9 +218,9 @@ pub(super) fn pass_to_steps(chosen: &Chosen, variables: &mut Environment) {
 /// A script in a container runs srun from a folder of the image, so its steps get the job's paths in full. They may
 /// find the script's container there already, and only the script saves it.
 pub(super) fn pass_from_script(container: &Container, work_dir: &Path, variables: &mut Environment) {
-    let in_full = |path: &Bytes| {
-        let is_file = path.starts_with(b".") || path.ends_with(b".sqsh");
-        if is_file { work_dir.join(path.as_path()).into_os_string() } else { path.as_os_str().to_owned() }
+    let in_full = |path: &Bytes| match Name::parse(path.as_os_str(), work_dir) {
+        Ok(Name::File(file)) => file.into_os_string(),
+        _ => path.as_os_str().to_owned(),
     };
     if let Some(image) = &container.image {
         variables.set(inherited_name("container-image"), in_full(image));

@@ -1,6 +1,7 @@
 //! What `trestle check` says of the site's enroot folder on this host.
 
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 use conf::{Config, Note, NoteKind, Place};
 use proto::Environment;
@@ -21,7 +22,27 @@ const WITHOUT_EFFECT: [(&str, &str); 7] = [
 ];
 
 pub fn notes(config: &Config) -> Vec<Note> {
-    notes_on(&image::site_folder(&config.path))
+    let site = image::site_folder(&config.path);
+    let mut notes = notes_on(&site);
+    notes.extend(on_private_folders(config, &site));
+    notes
+}
+
+fn on_private_folders(config: &Config, site: &Path) -> Vec<Note> {
+    let of_nodes = config.nodes.iter().filter_map(|node| config.logins.folders_of(&node.name, &node.hostname));
+    let private: BTreeSet<PathBuf> = of_nodes.flat_map(|private| private.folders).collect();
+    let mut notes = Vec::new();
+    for (key, path) in image::paths_as_written(site).into_iter().flatten() {
+        if let Some(folder) = private.iter().find(|folder| path.starts_with(folder)) {
+            let text = format!(
+                "{key} is within {}, which is private, so no job finds the images of another; set it in enroot.conf",
+                folder.display()
+            );
+            let place = Place { file: config.beside("job_container.conf").into(), line: 0 };
+            notes.push(Note { kind: NoteKind::Warning, place, text });
+        }
+    }
+    notes
 }
 
 fn notes_on(site: &Path) -> Vec<Note> {

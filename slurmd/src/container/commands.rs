@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use proto::transport::Munge;
 use service::Outside;
 
-use super::error::{Doing, Result};
+use super::error::{Doing, Error, Result};
 use super::mounts::Mount;
 use super::request::Request;
 use super::root::Root;
@@ -23,14 +23,18 @@ const NAMES: &str = "sacct sacctmgr salloc sattach sbatch sbcast scancel scontro
 
 pub fn provide(root: &Root, request: &Request) -> Result<()> {
     let site = request.site();
+    let socket = site.socket.as_path();
+    let sockets = socket.parent().unwrap_or(socket);
+    // Inside, every other user is shown as nobody, so a command cannot tell whether one has taken the socket's place.
+    if !site.uses_munge && sockets.metadata().is_ok_and(|found| found.permissions().mode() & 0o002 != 0) {
+        return Err(Error::OpenSocketFolder(sockets.to_owned()));
+    }
     let folder = Path::new(FOLDER);
     Mount::tmpfs(folder, "nosuid,nodev,mode=755").apply(root)?;
     for file in &site.conf_files {
         Mount::same(file.as_path(), "ro,nofail").apply(root)?;
     }
     // A daemon that restarts makes a new socket, so the mount is of its folder.
-    let socket = site.socket.as_path();
-    let sockets = socket.parent().unwrap_or(socket);
     let sockets_inside = if site.uses_munge { sockets.to_owned() } else { folder.join("sockets") };
     Mount::bind(sockets, &sockets_inside, "ro").apply(root)?;
     let outside = Outside {

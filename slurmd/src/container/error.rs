@@ -45,6 +45,8 @@ pub enum Error {
     UnknownCapability(String),
     #[error("MELLANOX_VISIBLE_DEVICES has \"{0}\", which is neither the number nor the name of a card on this node")]
     UnknownCard(String),
+    #[error("anyone may write to {0}, which has slurmd's socket; an administrator must move SlurmdPidFile")]
+    OpenSocketFolder(PathBuf),
     #[error("the image has no /bin/sh, through which a container starts")]
     NoShell,
     #[error("{program} failed with {status}{}", quoted(output))]

@@ -16,6 +16,7 @@ use rustix::mount::{MoveMountFlags, OpenTreeFlags, move_mount, open_tree};
 use super::error::{Doing, Error, Result};
 use super::layout::Layout;
 use super::link::{Ready, Report};
+use super::namespaces::Handles;
 use super::request::Request;
 use super::root::{self, Root};
 use super::startup::StartUp;
@@ -65,17 +66,21 @@ enum Origin {
 }
 
 fn start(request: &Request, socket: &OwnedFd, held: &mut Held) -> Result<Ready> {
-    let opened = request.settings().and_then(|settings| Ok((Store::open(&settings, request)?, settings)));
     if request.container.of_the_job {
         // A user who can have no containers has none that runs.
-        let Ok((store, settings)) = opened else { return Ok(Ready::default()) };
+        let settings = match request.settings() {
+            Ok(settings) if settings.may_have_containers() => settings,
+            _ => return Ok(Ready::default()),
+        };
+        let Ok(store) = Store::open(&settings, request) else { return Ok(Ready::default()) };
         let mut running = store.running(|record| record.step.job == request.plan.start.step.job);
         running.sort_by_key(|running| running.record.step.step == StepId::Batch);
         let Some(running) = running.pop() else { return Ok(Ready::default()) };
         let keeper = Keeper { request, settings, store, socket, held, name: None, warnings: Vec::new() };
         return keeper.run(Origin::Running(Box::new(running)));
     }
-    let (store, settings) = opened?;
+    let settings = request.settings()?;
+    let store = Store::open(&settings, request)?;
     let job = request.plan.start.step.job.job;
     let prefix = if request.site().names_end_with_job { format!("pyxis_{job}") } else { "pyxis".to_owned() };
     let name = request.container.name.as_ref().map(|name| format!("{prefix}_{name}"));
@@ -192,8 +197,8 @@ impl Keeper<'_> {
         namespaces.join_others()?;
         if let Some(tree) = lent {
             let flags = MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH | MoveMountFlags::MOVE_MOUNT_T_SYMLINKS;
-            fs::create_dir_all(folder)
-                .and_then(|()| Ok(move_mount(tree.as_fd(), "", rustix::fs::CWD, folder, flags)?))
+            make_mount_point(folder, &namespaces)?;
+            move_mount(tree.as_fd(), "", rustix::fs::CWD, folder, flags)
                 .doing(format_args!("mount {} in the running container", folder.display()))?;
             self.held.lent_folder = Some(folder.to_owned());
         }
@@ -274,7 +279,11 @@ impl Keeper<'_> {
         if !fetched.digest.is_empty() {
             Report::Digest(fetched.digest.clone()).send(socket);
         }
-        Report::CachedImages(image::cached_names(&self.settings)).send(socket);
+        if !plan.private_folders.iter().any(|private| self.store.folder.starts_with(&private.target)) {
+            Report::CachedImages(image::cached_names(&self.settings)).send(socket);
+        } else if self.name.is_some() && !self.request.site().names_end_with_job {
+            self.warnings.push("the container ends with its job, since ENROOT_DATA_PATH is private to that".into());
+        }
         self.held.image = Some(fetched);
         Ok(())
     }
@@ -302,6 +311,15 @@ impl Keeper<'_> {
         }
         Ok((root, Some(files)))
     }
+}
+
+/// In a running container. Its root may be read-only, so this is done in a copy of its mounts that no task sees.
+fn make_mount_point(folder: &Path, container: &Handles) -> Result<()> {
+    namespaces::create_mount()?;
+    mounts::allow_writes("/".as_ref())
+        .and_then(|()| fs::create_dir_all(folder))
+        .doing(format_args!("create {} in the running container", folder.display()))?;
+    container.join_others()
 }
 
 /// `--container-env` is this step's alone, and each task has its own values. A step that joins must not get them.

@@ -154,13 +154,25 @@ fn propagate(place: &Path, options: &Options) -> io::Result<()> {
 }
 
 /// Adds to the restrictions that the mount has, since a user namespace may not lift those of the host.
-pub fn restrict(place: &Path, mut flags: MsFlags) -> io::Result<()> {
+pub fn restrict(place: &Path, flags: MsFlags) -> io::Result<()> {
+    remount(place, restrictions_of(place)? | flags)
+}
+
+/// For a mount that the container itself has made read-only.
+pub fn allow_writes(place: &Path) -> io::Result<()> {
+    remount(place, restrictions_of(place)? - MsFlags::MS_RDONLY)
+}
+
+fn restrictions_of(place: &Path) -> io::Result<MsFlags> {
     let present = statvfs(place)?.flags();
+    let mut flags = MsFlags::empty();
     for (_, _, flag, shown_as) in RESTRICTIONS {
-        if present.contains(shown_as) {
-            flags |= flag;
-        }
+        flags.set(flag, present.contains(shown_as));
     }
+    Ok(flags)
+}
+
+fn remount(place: &Path, flags: MsFlags) -> io::Result<()> {
     Ok(mount(None::<&str>, place, None::<&str>, flags | MsFlags::MS_BIND | MsFlags::MS_REMOUNT, None::<&str>)?)
 }
 

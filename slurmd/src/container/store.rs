@@ -20,7 +20,6 @@ use super::error::{Doing, Result};
 use super::namespaces::Handles;
 use super::request::Request;
 
-const STEPS: &str = ".steps";
 const RECORD: &str = "record";
 
 /// How to enter a running container.
@@ -73,7 +72,8 @@ impl Store {
     pub fn open(settings: &image::Settings, request: &Request) -> Result<Self> {
         let folder = settings.containers_folder(&request.plan.settings.node)?;
         let folder = fs::canonicalize(&folder).doing(format_args!("open {}", folder.display()))?;
-        let step_folder = folder.join(STEPS).join(format!("{}-{}", request.plan.start.step, request.supervisor));
+        let step_folder =
+            folder.join(image::PASSING_FOLDERS).join(format!("{}-{}", request.plan.start.step, request.supervisor));
         Ok(Self { folder, step_folder })
     }
 
@@ -114,7 +114,7 @@ impl Store {
     }
 
     fn step_folders(&self) -> impl Iterator<Item = PathBuf> + use<> {
-        fs::read_dir(self.folder.join(STEPS)).into_iter().flatten().flatten().map(|entry| entry.path())
+        fs::read_dir(self.folder.join(image::PASSING_FOLDERS)).into_iter().flatten().flatten().map(|entry| entry.path())
     }
 
     /// In the order of their steps.

@@ -55,7 +55,9 @@ pub fn run(plan: &Plan, launch: &Launch, rank: u32, arguments: &[Bytes], environ
     if errno == Errno::ENOENT
         && let Some(interpreter) = interpreter_of(&program)
     {
-        let note = format!("its first line names {interpreter:?}, which {} lacks", plan.settings.node);
+        let has_image = launch.container.as_ref().is_some_and(|container| !container.of_the_job);
+        let place = if has_image { "the container" } else { &plan.settings.node };
+        let note = format!("its first line names {interpreter:?}, which {place} lacks");
         say(&format!("slurmstepd: note: {note}"));
         cause += &format!("; {note}");
     }

@@ -1,6 +1,6 @@
 //! plugstack.conf, enroot's folders, munge and the REST API.
 
-use harness::{free_port, have_program, wait_until};
+use harness::{Cluster, free_port, have_program, wait_until};
 
 use super::{builder, can_run, out};
 
@@ -79,4 +79,27 @@ fn a_job_of_the_rest_api_runs_in_a_container_and_has_commands_under_munge() {
         await_end 1; cat out"
     );
     assert_eq!(out(&cluster, &submit), "0 /srv the lab image /x/lab.sqsh /root");
+}
+
+#[test]
+fn a_container_has_its_jobs_private_folders_and_says_if_it_lies_in_one() {
+    if !can_run() {
+        return;
+    }
+    let cluster = Cluster::builder().layout("private-tmp").file("enroot.conf", "ENROOT_CACHE_PATH @ROOT@/work").start();
+    let remarks = cluster.out("trestle check");
+    assert!(remarks.contains("ENROOT_DATA_PATH is within /var/tmp") && !remarks.contains("CACHE_PATH"), "{remarks}");
+    let steps = "srun touch /dev/shm/mine; srun --container-image=./lab.sqsh --container-name=a ls /dev/shm 2>&1";
+    let printed = out(&cluster, &format!("sqsh; as daemon salloc -Q sh -c '{steps}' | sort"));
+    assert!(printed.starts_with("mine\nslurmstepd: warning: the container ends with its job"), "{printed}");
+
+    assert_eq!(
+        cluster.out("salloc -Q sh -c 'trestle shell $SLURM_JOB_ID ls -A /var/tmp'"),
+        "",
+        "a shell makes no folder"
+    );
+
+    let script = "sbatch -QW -o out --container-image=./lab.sqsh --wrap 'test ! -e /usr/local/bin/srun'";
+    let printed = cluster.out(&format!("chmod o+w ..; {script}; cat out"));
+    assert!(printed.contains("anyone may write to"), "{printed}");
 }

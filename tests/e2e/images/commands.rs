@@ -46,6 +46,7 @@ fn a_file_that_cannot_be_used_is_named_and_leaves_nothing() {
         rig.sh(&format!("trestle image prefetch {file}.sqsh")).refused(phrase);
     }
     rig.sh("trestle image import -o absent/copy.sqsh ./whole.sqsh").refused("cannot write in");
+    rig.sh("mkfifo pipe; trestle image import -f -o pipe ./whole.sqsh").refused("not a regular file");
     rig.sh("ENROOT_SQUASH_OPTIONS='-comp none' trestle image import -o copy.sqsh ./whole.sqsh").refused("mksquashfs");
     assert_eq!(rig.out("half_written; ls copy.sqsh 2>/dev/null || true"), "");
 }

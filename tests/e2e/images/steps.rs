@@ -40,6 +40,26 @@ fn a_node_pulls_once_and_all_nodes_run_one_digest() {
 }
 
 #[test]
+fn a_resumed_step_keeps_its_digest_and_the_container_that_it_created() {
+    let Some((rig, _)) = start() else { return };
+    let run = |options: &str| {
+        let task = "echo $(cat /name) $SLURM_RESTART_COUNT; [ ${SLURM_RESTART_COUNT:-0} = 1 ] || read -r _ </w/never";
+        format!(
+            "srun --auto-resume=1 --container-image=$REGISTRY#tool:1 --container-mounts=.:/w {options} sh -c '{task}'"
+        )
+    };
+    let fail = "node=$(scontrol show hostnames $(squeue -ho %N) | tail -1)
+        scontrol update NodeName=$node State=DOWN Reason=test; wait $!; scontrol update NodeName=$node State=RESUME";
+    let alone = format!("mkfifo never; {} >one & await test -s one; push 1 second >&2", run("-N1"));
+    assert_eq!(rig.out(&format!("{alone}; {fail}; cat one")), "first\nfirst 1");
+
+    rig.cluster.await_out("sinfo -ho %T; squeue -h", "idle");
+    let pair =
+        format!("touch two; {} >two & await awk 'END {{ exit NR < 2 }}' two", run("-N2 --container-name=a:create"));
+    assert_eq!(rig.out(&format!("{pair}; {fail}; cat two")), "second\nsecond\nsecond 1\nsecond 1");
+}
+
+#[test]
 fn a_node_that_has_the_image_is_preferred_even_after_a_restart() {
     let Some((mut rig, _)) = start() else { return };
     let place = |rig: &Rig, prefix: &str, image: &str| {
@@ -72,11 +92,16 @@ fn files_are_mounted_named_removed_and_had_from_a_sites_importer() {
         rig.sh(&format!("{blank}; srun --container-image=./blank.sqsh cat /name")).refused("is damaged");
     }
     assert_eq!(rig.out(&format!("{run} --container-name=kept cat /name; {cached}")), "file\n1");
+    for mode in ["644", "600"] {
+        let anothers = format!("install -d -m 700 -o nobody own; install -m {mode} -o nobody a.sqsh own");
+        assert_eq!(rig.out(&format!("{anothers}; srun -w n2 --container-image=own/a.sqsh cat /name")), "file");
+    }
     assert_eq!(rig.out(&format!("echo new >files/name; pack files a.sqsh; {run} cat /name")), "new");
 
     assert_eq!(rig.out("srun -w n1 enroot list; srun -w n2 enroot list"), "pyxis_kept");
     assert_eq!(rig.out("echo n | srun -w n1 enroot remove pyxis_kept; srun -w n1 enroot list"), "pyxis_kept");
     assert_eq!(rig.out("srun -w n1 enroot remove -f pyxis_kept; srun -w n1 enroot list"), "");
+    assert_eq!(rig.out("find data -name 'removed-*'"), "");
     rig.sh("srun -w n1 enroot remove -f pyxis_kept").refused("No such container");
 
     rig.cluster.write("etc/importer", "#!/bin/sh\necho $* >>@ROOT@/work/calls; echo @ROOT@/work/a.sqsh");
