@@ -66,6 +66,7 @@ files! {
     departures_quotas: "departures/quotas",
     departures_quotas_reports: "departures/quotas-reports",
     departures_requests: "departures/requests",
+    departures_reserved_parts: "departures/reserved-parts",
     departures_topology: "departures/topology",
 }
 

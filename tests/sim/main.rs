@@ -21,6 +21,7 @@ mod losses;
 mod node;
 mod nodes;
 mod owners;
+mod parts;
 mod policy;
 mod preemption;
 mod quotas;

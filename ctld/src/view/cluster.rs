@@ -11,6 +11,7 @@ use trestle_core::{Job, Partition, Reservation, Snapshot};
 use super::access::{View, require_public};
 use super::detail::license_list;
 use super::nodes::capacity;
+use super::parts::Parts;
 
 pub fn partitions(view: &View, all: bool) -> Result<Vec<PartitionInfo>, Refusal> {
     require_public(view.private.partitions, "partitions")?;
@@ -87,7 +88,13 @@ pub fn reservations(view: &View) -> Vec<ReservationInfo> {
 
 fn reservation_info(view: &View, reservation: &Reservation) -> ReservationInfo {
     let nodes = || reservation.nodes.iter().filter_map(|name| view.snapshot.nodes.named(name));
-    let mut tres = Tres::of(nodes().map(|node| u64::from(node.config.cpus)).sum(), 0, 0);
+    let whole = || Parts {
+        lines: Vec::new(),
+        tres: Tres::of(nodes().map(|node| u64::from(node.config.cpus)).sum(), 0, 0),
+        cores: nodes().map(|node| u64::from(node.config.cores())).sum(),
+    };
+    let Parts { lines, mut tres, cores } =
+        if reservation.is_partial() { Parts::of(view, reservation) } else { whole() };
     for (name, count) in &reservation.licenses {
         tres.add(TresName::license(name), (*count).into());
     }
@@ -98,7 +105,8 @@ fn reservation_info(view: &View, reservation: &Reservation) -> ReservationInfo {
         active: reservation.is_active(view.now),
         nodelist: hostlist::compress_sorted(&reservation.nodes),
         nodes: reservation.nodes.len() as u32,
-        cores: nodes().map(|node| u64::from(node.config.cores())).sum(),
+        cores,
+        parts: lines,
         tres: tres.to_string(),
         features: reservation.features.clone().unwrap_or_default(),
         partition: reservation.partition.clone().unwrap_or_default(),

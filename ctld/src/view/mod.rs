@@ -9,6 +9,7 @@ mod groups;
 mod jobs;
 mod nodes;
 pub mod overview;
+mod parts;
 mod services;
 mod settings;
 

@@ -23,7 +23,7 @@ pub(super) struct NodeStates<'a> {
 impl<'a> NodeStates<'a> {
     pub fn new(view: &View<'a>) -> Self {
         let mut reservations: HashMap<_, Vec<_>> = HashMap::new();
-        for reservation in view.snapshot.reservations.values().filter(|reservation| reservation.is_active(view.now)) {
+        for reservation in view.snapshot.reservations.values().filter(|it| it.is_active(view.now) && !it.is_partial()) {
             for name in &reservation.nodes {
                 reservations.entry(&**name).or_default().push(&**reservation);
             }

@@ -71,6 +71,16 @@ message! {
         pub accounts: String,
         pub licenses: String,
         pub comment: String,
+        /// Empty if it has whole nodes.
+        pub parts: Vec<ReservedPart>,
+    }
+
+    pub struct ReservedPart {
+        pub node: String,
+        /// Such as `0-3`.
+        pub cores: String,
+        /// Such as `gpu:a100:2(IDX:0-1)`.
+        pub gres: String,
     }
 
     pub struct LicenseInfo {

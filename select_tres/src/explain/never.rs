@@ -70,6 +70,12 @@ impl Cluster {
         Err(Rejection::Unavailable { nodes: nodes.iter().collect(), required: false })
     }
 
+    /// Whether the request would fit beside or within the scope's fences, if every candidate were up and idle.
+    pub fn could_fit_fenced(&self, request: &Request, scope: &Scope) -> bool {
+        let scope = Scope { ignore_switches: true, ..*scope };
+        self.attempt(Attempt::last(request, 0), &request.span, &scope, Availability::Idle).is_ok()
+    }
+
     fn fits_idle(&self, request: &Request, candidates: &NodeSet) -> bool {
         let scope = Scope { ignore_switches: true, ..Scope::new(candidates, 0) };
         self.attempt(Attempt::last(request, 0), &request.span, &scope, Availability::Idle).is_ok()

@@ -12,7 +12,7 @@ use crate::fit::{Fit, Rank};
 use crate::node::class::Class;
 use crate::node::free::Free;
 use crate::request::shape::{Portion, Span};
-use crate::{Bits, Cluster, NodeId, NodeSet, Status};
+use crate::{Bits, Cluster, Fenced, NodeId, NodeSet, Status};
 
 /// How many groups with one class and number of free GPUs are compared. They are the fullest that fit.
 const GROUPS_PER_BIN: u32 = 16;
@@ -91,11 +91,12 @@ pub(crate) struct Gatherer<'a> {
     span: &'a Span,
     matchers: BTreeMap<u32, Option<Rc<Matcher<'a>>>>,
     pub groups: Vec<Group<'a>>,
+    pub fenced: Fenced<'a>,
 }
 
 impl<'a> Gatherer<'a> {
     pub fn new(cluster: &'a Cluster, attempt: Attempt<'a>, span: &'a Span) -> Self {
-        Self { cluster, attempt, span, matchers: BTreeMap::new(), groups: Vec::new() }
+        Self { cluster, attempt, span, matchers: BTreeMap::new(), groups: Vec::new(), fenced: Fenced::default() }
     }
 
     fn matcher(&mut self, class: &Arc<Class>) -> Option<Rc<Matcher<'a>>> {
@@ -148,7 +149,12 @@ impl<'a> Gatherer<'a> {
 
     /// Adds a group for this node alone, and says whether it can take a part.
     pub fn gather_node(&mut self, availability: Availability, id: NodeId) -> bool {
-        let Some(node) = self.cluster.node(id) else { return false };
+        let Some((node, free)) = self.cluster.node(id).zip(self.free_on(availability, id)) else { return false };
+        self.add(&node.class, node.status == Status::Asleep, free, id.into())
+    }
+
+    fn free_on(&self, availability: Availability, id: NodeId) -> Option<Arc<Free>> {
+        let node = self.cluster.node(id)?;
         let free = match availability {
             Availability::Idle => Some(Arc::new(Free::idle(&node.class, &Bits::new()))),
             _ if !node.is_available() => None,
@@ -156,8 +162,7 @@ impl<'a> Gatherer<'a> {
             Availability::Promised(nodes, free) if nodes.contains(id) => free(id),
             Availability::Now | Availability::Promised(..) => Some(node.free.clone()),
         };
-        let Some(free) = free else { return false };
-        self.add(&node.class, node.status == Status::Asleep, free, id.into())
+        Some(self.fenced.narrow(id, node, free?, matches!(availability, Availability::Idle)))
     }
 
     fn add(&mut self, class: &Arc<Class>, asleep: bool, free: Arc<Free>, nodes: Sparse) -> bool {
@@ -167,6 +172,17 @@ impl<'a> Gatherer<'a> {
     }
 
     pub fn gather(&mut self, availability: Availability, candidates: &NodeSet, enough: Option<Enough>) {
+        if self.fenced.fences.is_empty() {
+            return self.gather_unfenced(availability, candidates, enough);
+        }
+        // The index knows nothing of fences.
+        let fenced = self.fenced.nodes().intersection(candidates);
+        let narrowed: Vec<_> = fenced.iter().filter_map(|id| Some((id, self.free_on(availability, id)?))).collect();
+        self.gather_each(narrowed.into_iter());
+        self.gather_unfenced(availability, &candidates.difference(&fenced), enough);
+    }
+
+    fn gather_unfenced(&mut self, availability: Availability, candidates: &NodeSet, enough: Option<Enough>) {
         match availability {
             Availability::Now | Availability::Promised(..) => self.gather_indexed(availability, candidates, enough),
             Availability::Listed(nodes) => {

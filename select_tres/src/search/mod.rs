@@ -13,7 +13,7 @@ use self::cover::{Goal, Picked, Subset};
 use self::gather::{Availability, Enough, Gatherer};
 use crate::fit::matcher::Attempt;
 use crate::request::shape::{Shape, Span};
-use crate::{Allocation, Cluster, NodeId, NodeSet, Rejection, Request, Time};
+use crate::{Allocation, Cluster, Fenced, NodeId, NodeSet, Rejection, Request, Time};
 
 /// Where a request may go, and for whom.
 #[derive(Clone, Copy, Debug)]
@@ -27,11 +27,12 @@ pub struct Scope<'a> {
     pub admitted_to: Option<u64>,
     /// Nodes that come before others that are as good in every way but their index.
     pub favoured: Option<&'a NodeSet>,
+    pub fenced: Fenced<'a>,
 }
 
 impl<'a> Scope<'a> {
     pub fn new(candidates: &'a NodeSet, uid: u32) -> Self {
-        Self { candidates, uid, ignore_switches: false, admitted_to: None, favoured: None }
+        Self { candidates, uid, ignore_switches: false, admitted_to: None, favoured: None, fenced: Fenced::default() }
     }
 }
 
@@ -102,6 +103,7 @@ impl Cluster {
         let goal = Goal::new(shape, span);
         let mut candidates = span.narrow(scope.candidates);
         let mut gatherer = Gatherer::new(self, attempt, span);
+        gatherer.fenced = scope.fenced;
         for &node in &span.required {
             if !candidates.contains(node) || !gatherer.gather_node(availability, node) {
                 return Err(Rejection::Busy);

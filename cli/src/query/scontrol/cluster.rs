@@ -102,7 +102,11 @@ pub(super) fn reservation(records: &mut Records, reservation: &ReservationInfo) 
     records.line().text("Nodes", &reservation.nodelist).word("NodeCnt", reservation.nodes);
     records.word("CoreCnt", reservation.cores);
     records.text("Features", &reservation.features).text("PartitionName", &reservation.partition);
-    records.word("Flags", reservation.flags.join(",")).line().text("TRES", &reservation.tres);
+    records.word("Flags", reservation.flags.join(","));
+    for part in &reservation.parts {
+        records.inner_line().word("NodeName", &part.node).word("CoreIDs", &part.cores).given("GRES", &part.gres);
+    }
+    records.line().text("TRES", &reservation.tres);
     records.line().text("Users", &reservation.users).text("Groups", &reservation.groups);
     records.text("Accounts", &reservation.accounts);
     records.text("Licenses", &reservation.licenses).word("State", reservation.state()).text("BurstBuffer", "");

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use conf::PartitionState;
 use conf::units::format_minutes;
-use proto::Refusal;
-use select_tres::Rejection;
+use proto::{Refusal, Time};
+use select_tres::{Rejection, Scope};
 
 use super::shapes::Shape;
 use super::{Admission, Machines};
@@ -248,6 +248,13 @@ impl Admission {
             let mut obstacle = rejected(&rejection);
             obstacle.refusal.notes.push(format!("only the nodes of reservation {name} count"));
             obstacle
-        })
+        })?;
+        let fenced = capacity.fenced(Some(name), Time::MIN);
+        let scope = Scope { fenced, ..Scope::new(&nodes, 0) };
+        if fenced.is_confined && !capacity.cluster().could_fit_fenced(&demand.request, &scope) {
+            let note = format!("it does not fit in the parts of nodes that reservation {name} has");
+            return Err(barred(Reason::BadConstraints)(Refused::NodeConfiguration.note(note)));
+        }
+        Ok(())
     }
 }

@@ -1,9 +1,12 @@
 //! The owner of capacity: who holds which cores, devices and licenses, now and as reserved.
 
 mod channels;
+mod fences;
 mod healing;
 mod kept;
 mod licenses;
+mod part_size;
+mod parts;
 mod recurrence;
 mod reservation_admin;
 mod reservations;
@@ -24,7 +27,7 @@ pub(crate) use licenses::{KeptLicenses, LicenseNeed, LicenseUse};
 use proto::{JobId, Time};
 pub(crate) use reservation_admin::Surroundings;
 use reserved::Reserved;
-use select_tres::{Allocation, Cluster, FOREVER, Hardware, Holder, NodeId, NodeSpec, Status, clique_of};
+use select_tres::{Allocation, Cluster, FOREVER, Fence, Hardware, Holder, NodeId, NodeSpec, Status, clique_of};
 
 use crate::accounts::Standing;
 use crate::model::{Job, License, Node, Reservation, in_node_order};
@@ -56,6 +59,8 @@ pub(crate) struct Capacity {
     reservations: OrdMap<String, Arc<Reservation>>,
     /// The same, with their nodes' ids.
     reserved: Vec<Reserved>,
+    /// Those of them that have parts of nodes.
+    fences: Vec<Fence>,
 }
 
 impl Capacity {
@@ -77,6 +82,7 @@ impl Capacity {
             reserved_licenses_used: BTreeMap::new(),
             reservations: reservations.into_iter().map(|it| (it.name.clone(), Arc::new(it))).collect(),
             reserved: Vec::new(),
+            fences: Vec::new(),
         }
     }
 

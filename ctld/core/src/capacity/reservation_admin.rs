@@ -1,13 +1,16 @@
 //! `scontrol create`, `update` and `delete` for reservations.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use proto::control::{Reply, Settings, Verb};
-use proto::{Refusal, Time};
-use select_tres::{FOREVER, NodeId, NodeSet};
+use proto::{JobId, Refusal, Time};
+use select_tres::{FOREVER, Holder, NodeId, NodePart, NodeSet};
 
+use super::parts::{self, Choice, Room};
 use super::reserved::Reserved;
-use super::{Capacity, recurrence};
+use super::{Capacity, part_size, recurrence};
+use crate::accounts::TresName;
 use crate::context::Context;
 use crate::jobs::JobTable;
 use crate::model::{Job, Node, Reservation, ReservationFlags};
@@ -46,6 +49,18 @@ struct Editor<'a> {
 
 fn may_overlap(flags: ReservationFlags) -> bool {
     flags.overlap || flags.maintenance
+}
+
+fn overlap(node: &str, rival: &Reserved) -> Refusal {
+    let note = format!("{node} is in reservation {}; Flags=OVERLAP allows that", rival.reservation.name);
+    Refused::ReservationOverlaps.note(note)
+}
+
+/// Whether a started job may still be there when the reservation begins, and the reservation minds.
+fn is_in_the_way(reservation: &Reservation, job: &Job) -> bool {
+    let is_guest = job.details().reservation.as_ref() == Some(&reservation.name);
+    let may_stay = !job.has_ended() && job.limit_time().is_none_or(|end| end > reservation.start);
+    may_stay && !is_guest && !reservation.flags.ignore_jobs
 }
 
 impl Capacity {
@@ -125,14 +140,23 @@ impl Editor<'_> {
         }
 
         let has_new_nodes = nodes.is_some() || count.is_some() || (is_new && reservation.partition.is_some());
-        if has_new_nodes {
+        let is_resized = before.size != reservation.size;
+        let may_overlap_no_more = may_overlap(before.flags) && !may_overlap(reservation.flags);
+        if reservation.is_partial() {
+            if reservation.flags.maintenance {
+                return Err(Refused::Reservation.note("a reservation with Flags=MAINT has whole nodes"));
+            }
+            if has_new_nodes || has_moved || is_resized || may_overlap_no_more {
+                self.choose_parts(&mut reservation, before, nodes.as_deref(), count)?;
+            }
+        } else if has_new_nodes {
             self.choose_nodes(&mut reservation, nodes.as_deref(), count)?;
         } else if is_new && reservation.licenses.is_empty() {
             return Err(Refused::Reservation.note("a reservation needs Nodes, NodeCnt or Licenses"));
         }
-        let may_overlap_no_more = may_overlap(before.flags) && !may_overlap(reservation.flags);
-        if has_new_nodes || has_moved || may_overlap_no_more {
-            self.check_nodes(&reservation, has_new_nodes || has_new_times)?;
+        if !reservation.is_partial() && (has_new_nodes || has_moved || is_resized || may_overlap_no_more) {
+            reservation.parts.clear();
+            self.check_nodes(&reservation, has_new_nodes || has_new_times || is_resized)?;
         }
         if has_moved || before.licenses != reservation.licenses {
             self.check_licenses(&reservation)?;
@@ -179,8 +203,19 @@ impl Editor<'_> {
                     }
                 }
             }
-            "corecnt" | "tres" | "trespernode" => {
-                return Err(setting.invalid("reservations hold whole nodes: use Nodes or NodeCnt"));
+            "corecnt" | "corecount" => {
+                let cores = if setting.text().is_some() { setting.number()? } else { 0 };
+                reservation.size.cores = if cores > 0 { Some(cores) } else { None };
+            }
+            "trespernode" => reservation.size.per_node = part_size::read_tres(setting)?,
+            "tres" => {
+                let tres = part_size::read_tres(setting)?;
+                reservation.size.total = tres.filtered(part_size::is_part_of_a_node);
+                draft.count = tres.find(&TresName::Node).map(|count| count as usize).or(draft.count);
+                let licenses = part_size::license_list(setting);
+                if !licenses.is_empty() {
+                    reservation.licenses = self.capacity.read_licenses(&licenses)?;
+                }
             }
             _ => return Err(setting.unknown("a reservation")),
         }
@@ -201,6 +236,76 @@ impl Editor<'_> {
         }
         reservation.nodes = chosen.iter().map(|node| self.around.nodes.name(node)).collect();
         Ok(())
+    }
+
+    /// It keeps its nodes unless others are asked for, or it has a new total and was free to choose them.
+    fn choose_parts(
+        &self,
+        reservation: &mut Reservation,
+        before: &Reservation,
+        list: Option<&str>,
+        count: Option<usize>,
+    ) -> Result<(), Refusal> {
+        let nodes = self.around.nodes;
+        let size = &reservation.size;
+        let has_total = !size.total.is_empty() || size.cores.is_some();
+        let stays = !before.nodes.is_empty() && (before.flags.named_nodes || before.size == *size || !has_total);
+        let (pool, choice) = match (list, count) {
+            (_, Some(count)) => (self.pool(reservation, list)?, Choice::Count(count)),
+            (Some(_), None) => (self.pool(reservation, list)?, Choice::All),
+            _ if stays => (nodes.set_of(&before.nodes), Choice::All),
+            _ if has_total => (self.pool(reservation, None)?, Choice::Fewest),
+            _ if reservation.partition.is_some() => (self.pool(reservation, None)?, Choice::All),
+            _ => return Err(Refused::Reservation.note("TRESPerNode needs Nodes, NodeCnt or PartitionName")),
+        };
+        let rooms = self.rooms(reservation, before, &pool, choice)?;
+        let chosen = parts::choose(rooms, size, choice)?;
+        if list.is_some() || count.is_some() {
+            reservation.flags.named_nodes = count.is_none();
+            reservation.flags.all_nodes = count.is_none() && list.is_some_and(|list| list.eq_ignore_ascii_case("ALL"));
+        }
+        reservation.nodes = chosen.iter().map(|(node, _)| nodes.name(*node)).collect();
+        reservation.parts = chosen.into_iter().map(|(_, part)| part).collect();
+        Ok(())
+    }
+
+    /// What jobs and other reservations leave of each node. No flag lets two reservations have one part.
+    fn rooms(
+        &self,
+        new: &Reservation,
+        before: &Reservation,
+        pool: &NodeSet,
+        choice: Choice,
+    ) -> Result<Vec<Room<'_>>, Refusal> {
+        let zone = &self.capacity.config.time_zone;
+        let mut taken = BTreeMap::<&str, Vec<&NodePart>>::new();
+        for other in self.capacity.reservations.values().filter(|other| other.name != new.name && other.is_partial()) {
+            if recurrence::peak(&[(new, 1), (other.as_ref(), 1)], zone, self.now, FOREVER) > 1 {
+                for (node, part) in other.parts() {
+                    taken.entry(node).or_default().push(part);
+                }
+            }
+        }
+        let present: BTreeMap<_, _> = before.parts().collect();
+        let mut rivals = self.rivals(new);
+        rivals.retain(|rival| !rival.reservation.is_partial());
+        let is_in_the_way = |holder: Holder| {
+            let job = JobId::try_from(holder).ok().and_then(|id| self.around.jobs.get(id));
+            job.is_some_and(|job| is_in_the_way(new, job))
+        };
+        let mut rooms = Vec::new();
+        for (node, held) in pool.iter().filter_map(|id| self.around.nodes.get(id).zip(self.capacity.cluster.node(id))) {
+            let name = &node.name;
+            match rivals.iter().find(|rival| rival.nodes.contains(node.id)) {
+                Some(rival) if choice == Choice::All => return Err(overlap(name, rival)),
+                Some(_) => {}
+                None => {
+                    let taken = taken.get(&**name).map_or(&[][..], Vec::as_slice);
+                    rooms.push(Room::new(node, held, taken, present.get(name).copied(), is_in_the_way));
+                }
+            }
+        }
+        Ok(rooms)
     }
 
     /// The nodes that were named or, for a count, that may be chosen from.
@@ -249,8 +354,7 @@ impl Editor<'_> {
         for node in reservation.nodes.iter().filter_map(|name| self.around.nodes.named(name)) {
             let name = &node.name;
             if let Some(rival) = rivals.iter().find(|rival| rival.nodes.contains(node.id)) {
-                let note = format!("{name} is in reservation {}; Flags=OVERLAP allows that", rival.reservation.name);
-                return Err(Refused::ReservationOverlaps.note(note));
+                return Err(overlap(name, rival));
             }
             if minds_jobs && let Some(job) = self.job_in_the_way(reservation, node) {
                 let note = format!("job {} may still run on {name} then; Flags=IGNORE_JOBS allows that", job.label());
@@ -275,13 +379,7 @@ impl Editor<'_> {
 
     /// A job that may still have the node when the reservation begins.
     fn job_in_the_way(&self, reservation: &Reservation, node: &Node) -> Option<&Arc<Job>> {
-        if reservation.flags.ignore_jobs {
-            return None;
-        }
-        node.jobs.iter().filter_map(|&id| self.around.jobs.get(id)).find(|job| {
-            let is_guest = job.details().reservation.as_ref() == Some(&reservation.name);
-            !job.has_ended() && !is_guest && job.limit_time().is_none_or(|end| end > reservation.start)
-        })
+        node.jobs.iter().filter_map(|&id| self.around.jobs.get(id)).find(|job| is_in_the_way(reservation, job))
     }
 
     fn check_licenses(&self, reservation: &Reservation) -> Result<(), Refusal> {

@@ -28,6 +28,7 @@ impl Capacity {
             tag,
         };
         self.reserved = self.reservations.values().zip(0..).map(reserved).collect();
+        self.index_fences(nodes);
         let next_edges = self.reservations.values().map(|it| if it.start > cx.now { it.start } else { it.end });
         cx.timers.set(Timer::Reservations, next_edges.min());
     }
@@ -101,6 +102,7 @@ impl Capacity {
         let end = now + self.time_on_nodes(demand, duration, now);
         let is_in_the_way = |other: &&Reserved| {
             Some(&other.reservation.name) != demand.lane.reservation.as_ref()
+                && !other.reservation.is_partial()
                 && recurrence::meets(&other.reservation, &self.config.time_zone, now, end)
         };
         self.reserved.iter().filter(is_in_the_way).map(|other| (&*other.reservation, other.closes(own))).collect()
@@ -110,9 +112,9 @@ impl Capacity {
     pub fn plan_of_reservations(&self, now: Time) -> Plan {
         let mut plan = Plan::new();
         for reserved in &self.reserved {
-            for (start, end) in
-                recurrence::rounds(&reserved.reservation, &self.config.time_zone, now).take(PLANNED_ROUNDS)
-            {
+            // Parts of nodes are kept by fences.
+            let planned = if reserved.reservation.is_partial() { 0 } else { PLANNED_ROUNDS };
+            for (start, end) in recurrence::rounds(&reserved.reservation, &self.config.time_zone, now).take(planned) {
                 plan.block(reserved.tag, &reserved.nodes, start, end);
             }
             if let Some(precedence) = reserved.precedence() {

@@ -31,7 +31,7 @@ pub use job::{Job, Phase};
 pub(crate) use life_cycle::Transition;
 pub use node::{ClosedDevice, Daemon, Node, NodeName, NodeReason, Partition, Power, SavedNode, Service, short_name};
 pub use repair::{FaultyCard, NextState, Reboot, RebootRequest, Rung};
-pub use reservation::{License, Reservation, ReservationFlags};
+pub use reservation::{License, PartSize, Reservation, ReservationFlags};
 pub use run::{Abandoned, Notice, Placement, Run, Stage, Suspension};
 pub(crate) use run::{GONE, in_node_order};
 pub(crate) use service::restart_pause;

@@ -1,9 +1,10 @@
 //! Nodes and licenses set aside for a time.
 
 use proto::Time;
+use select_tres::NodePart;
 
 use super::node::NodeName;
-use crate::accounts::{Identities, Member};
+use crate::accounts::{Identities, Member, Tres};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Reservation {
@@ -13,6 +14,9 @@ pub struct Reservation {
     /// The start and end that were given, once it has come again. Later rounds keep their time of day.
     pub first_round: Option<(Time, Time)>,
     pub nodes: Vec<NodeName>,
+    /// One for each of `nodes`, unless it has them whole.
+    pub parts: Vec<NodePart>,
+    pub size: PartSize,
     pub partition: Option<String>,
     pub features: Option<String>,
     /// Names that may use it or, each after a `-`, that may not.
@@ -22,6 +26,15 @@ pub struct Reservation {
     pub licenses: Vec<(String, u32)>,
     pub flags: ReservationFlags,
     pub comment: Option<String>,
+}
+
+/// How much of its nodes a reservation asks for. The default is all of them.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct PartSize {
+    pub total: Tres,
+    pub per_node: Tres,
+    /// In all.
+    pub cores: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -82,6 +95,14 @@ pub struct License {
 }
 
 impl Reservation {
+    pub fn is_partial(&self) -> bool {
+        self.size != PartSize::default()
+    }
+
+    pub fn parts(&self) -> impl Iterator<Item = (&NodeName, &NodePart)> {
+        self.nodes.iter().zip(&self.parts)
+    }
+
     /// How many of a license it sets aside, if it names the license.
     pub fn license_count(&self, name: &str) -> Option<u32> {
         self.licenses.iter().find(|(own, _)| own == name).map(|(_, count)| *count)

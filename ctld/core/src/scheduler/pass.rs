@@ -296,6 +296,14 @@ impl Pass {
                 self.licenses.keep_for(gang.one_of_each());
                 self.short_of_licenses += 1;
             }
+            // What it waits for is closed to the jobs of other lanes anyway.
+            Wait::ForNodes { is_its_turn, .. } if site.capacity.is_confined(gang.first()) => {
+                self.licenses.keep_for(gang.one_of_each());
+                if is_its_turn {
+                    self.short_of_resources.insert(turn.job());
+                }
+                self.closed.push(gang.first().lane.clone());
+            }
             Wait::ForNodes { nodes, whole_lane, is_its_turn } => {
                 self.licenses.keep_for(gang.one_of_each());
                 self.claimed.union_with(&nodes);

@@ -145,7 +145,11 @@ impl Planner {
             && self.licenses.shortages(site, gang).first_gap(site.now, site.longest_run(gang)) >= FOREVER;
         self.licenses.keep_for(site, gang);
         let keeping = self.keeping.entry(gang.first().lane.clone()).or_default();
-        if lacks_licenses || keeping.len() >= MOST_KEEPING_PER_LANE || keeping.contains(&id) {
+        if lacks_licenses
+            || site.capacity.is_confined(gang.first())
+            || keeping.len() >= MOST_KEEPING_PER_LANE
+            || keeping.contains(&id)
+        {
             return;
         }
         keeping.push(id);

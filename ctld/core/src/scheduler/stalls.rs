@@ -1,6 +1,8 @@
 //! What keeps a gang from starting, other than cores and devices in use. A stalled bucket leaves the order until what
 //! it waits for may have happened.
 
+use std::sync::Arc;
+
 use conf::units::format_seconds;
 use select_tres::{Allocation, Cluster, NodeSet, Rejection, Scope};
 
@@ -8,7 +10,7 @@ use super::placing;
 use super::queue::Wake;
 use crate::accounts::Blocked;
 use crate::capacity::LicenseNeed;
-use crate::model::{Demand, Gang};
+use crate::model::{Demand, Gang, Reservation};
 use crate::reason::Reason;
 use crate::site::Site;
 
@@ -157,6 +159,29 @@ pub(super) fn out_of_service(site: &Site, gang: &Gang) -> Option<Stall> {
 
 /// If the gang cannot do without nodes that others have reserved before it could be over.
 pub(super) fn nodes_reserved(site: &Site, gang: &Gang) -> Option<Stall> {
+    whole_nodes_reserved(site, gang).or_else(|| of_any_part(gang, |demand| parts_reserved(site, demand)))
+}
+
+fn parts_reserved(site: &Site, demand: &Demand) -> Option<Stall> {
+    let fenced = site.capacity.fenced_from(demand, site.now);
+    if fenced.fences.is_empty() || fenced.is_confined {
+        return None;
+    }
+    let candidates = site.candidates(demand);
+    let taken = fenced.nodes().intersection(&candidates);
+    if taken.is_empty() || site.cluster().could_fit_fenced(&demand.request, &site.scope(demand, &candidates, 0)) {
+        return None;
+    }
+    let is_in_the_way = |other: &&Arc<Reservation>| {
+        other.is_partial() && other.start < fenced.until && site.nodes.set_of(&other.nodes).intersects(&taken)
+    };
+    let names: Vec<&str> = site.capacity.reservations().values().filter(is_in_the_way).map(|it| &*it.name).collect();
+    let nodes = site.nodes.hostlist(taken.iter());
+    let note = format!("its time limit reaches into reservation {}, which has parts of {nodes}", names.join(", "));
+    Some(Stall { reason: Reason::NodesReserved, note, wake: Wake::Nodes })
+}
+
+fn whole_nodes_reserved(site: &Site, gang: &Gang) -> Option<Stall> {
     of_any_part(gang, |demand| {
         let mut others = site.capacity.reservations_against(demand, demand.shortest_duration(), site.now);
         if others.is_empty() {

@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 
 use proto::Time;
+use proto::accounting::TresAmounts;
 use proto::lease::Terms;
+use select_tres::NodePart;
 use trestle_core::{
-    ClosedDevice, Daemon, FaultyCard, NodeReason, PartitionEdits, Reboot, RebootRequest, Reservation, ReservationFlags,
-    SavedNode,
+    ClosedDevice, Daemon, FaultyCard, NodeReason, PartSize, PartitionEdits, Reboot, RebootRequest, Reservation,
+    ReservationFlags, SavedNode,
 };
 
 use super::words::{NextStateWord, PowerWord, RemedyWord, RungWord, ServiceWord};
@@ -99,6 +101,10 @@ mirror!(FlagsRecord of ReservationFlags {
     all_nodes: bool,
 });
 
+mirror!(PartRecord of NodePart { cpus: Vec<u64>, memory_mb: u64, devices: Vec<u32>, });
+
+mirror!(SizeRecord of PartSize { total: TresAmounts, per_node: TresAmounts, cores: Option<u64>, });
+
 mirror!(ReservationRecord of Reservation {
     name: String,
     start: Time,
@@ -113,4 +119,6 @@ mirror!(ReservationRecord of Reservation {
     comment: Option<String>,
     nodes: Vec<String>,
     flags: FlagsRecord,
+    parts: Vec<PartRecord>,
+    size: SizeRecord,
 });
