@@ -39,6 +39,7 @@ pub(super) fn device_failed(core: &mut Owners, id: JobId, node: NodeId, device: 
     let may_go_on = goes_on(core, &job, run);
     let name = core.nodes.name(node);
     let barred = job.recovery().barred.iter().filter(|barred| barred.node == name).filter_map(|barred| barred.device);
+    let barred = barred.chain(core.capacity.fenced_devices(&job, node));
     let swapped = core.capacity.cluster().swap_devices(&job.request, id.into(), node, &barred.collect::<Vec<_>>());
     let is_allowed = |share: &select_tres::NodeShare| {
         let mut whole = run.placement.allocation.clone();
