@@ -279,6 +279,7 @@ mod tests {
     fn what_is_ill_formed_is_refused_with_its_cause() {
         for (line, cause) in [
             ("--container-image=", "empty"),
+            ("--container-image=Images/train", "a file starts with / or ./"),
             ("--container-workdir=/a --container-workdir=/b", "given twice"),
             ("--container-name=a:exec --container-name=a:exec", "only once"),
             ("--container-name=../a", "no slash"),

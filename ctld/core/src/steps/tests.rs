@@ -43,6 +43,20 @@ fn a_step_waits_for_the_one_that_has_its_cpus() {
 }
 
 #[test]
+fn a_container_is_refused_on_a_node_that_would_pass_it_over() {
+    let (mut bench, job) = with_job();
+    let plan = |bench: &Bench, needs_container| {
+        let asked = StepRequest { job: job.id, needs_container, ..StepRequest::default() };
+        Request::read(&bench.site(), 1, &job, asked).unwrap().plan(&bench.site(), |_| Vec::new())
+    };
+    bench.nodes.heard_from(&mut context(), 0, None);
+    assert!(plan(&bench, false).is_ok());
+    assert_eq!(plan(&bench, true).err().unwrap().notes, ["slurmd on n1 is too old to run containers; upgrade it"]);
+    bench.nodes.heard_from(&mut context(), 0, Some(Default::default()));
+    assert!(plan(&bench, true).is_ok());
+}
+
+#[test]
 fn the_first_cause_of_an_ending_decides_the_state() {
     let (bench, job) = with_job();
     let mut steps = Steps::default();
