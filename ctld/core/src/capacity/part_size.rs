@@ -16,7 +16,8 @@ pub(super) fn read_tres(setting: &Setting) -> Result<Tres, Refusal> {
         let (name, count) = item.split_once('=').or_else(|| item.rsplit_once(':')).ok_or_else(expected)?;
         let name = TresName::new(name);
         let is_of_the_whole = name == TresName::Node || name.split().0 == "license";
-        if !is_part_of_a_node(&name) && !(is_of_the_whole && setting.key == "tres") {
+        let is_allowed = is_part_of_a_node(&name) || (is_of_the_whole && setting.key == "tres");
+        if !is_allowed {
             return Err(
                 setting.invalid(format!("{name} cannot be reserved so; cpu, mem and devices such as gres/gpu can"))
             );

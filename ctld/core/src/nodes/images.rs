@@ -41,11 +41,6 @@ impl CachedImages {
         }
     }
 
-    /// Its daemon would pass over a step's container. Leases came with the same release, and it keeps none.
-    pub fn predates_containers(&self, node: NodeId) -> bool {
-        self.liveness.contacts.get(&node).is_some_and(|contact| contact.beat.is_none())
-    }
-
     /// The nodes on which the job's user has the job's image.
     pub fn holders_for(&self, job: &Job) -> Option<&NodeSet> {
         let details = job.details();

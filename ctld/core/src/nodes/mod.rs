@@ -162,6 +162,11 @@ impl Nodes {
         nodes
     }
 
+    /// Its daemon would pass over a step's container. Leases came with the same release, and it keeps none.
+    pub fn predates_containers(&self, node: NodeId) -> bool {
+        self.liveness.contacts.get(&node).is_some_and(|contact| contact.beat.is_none())
+    }
+
     pub fn images(&self) -> &images::CachedImages {
         &self.images
     }
