@@ -23,12 +23,12 @@ const RUNNABLE: [&str; 11] = [
 const CLUSTER: &str =
     "ClusterName=mycluster\nFirstJobId=7\nAccountingStoreFlags=job_script\nGresTypes=gpu\nDefMemPerCPU=10
     AccountingStorageTRES=gres/gpu,gres/gpu:a100
-    NodeName=g[1-2] CPUs=8 RealMemory=8000 Gres=gpu:a100:4\nNodeName=c1 CPUs=64 RealMemory=8000
-    PartitionName=gpu Nodes=g[1-2] Default=YES\nPartitionName=cpu Nodes=c1";
+    NodeName=g[1-3] CPUs=8 RealMemory=8000 Gres=gpu:a100:4\nNodeName=c1 CPUs=64 RealMemory=8000
+    PartitionName=gpu Nodes=g[1-3] Default=YES\nPartitionName=cpu Nodes=c1";
 
 /// The user's own programs do nothing, and job 7 is there to be asked about.
 const SETTING: &str = r#"
-    for name in python train fit learner actor program prepare.sh sweep.sh job.sh; do
+    for name in python torchrun train fit learner actor program prepare.sh sweep.sh job.sh; do
         printf '#!/bin/sh\n' >$name && chmod +x $name
     done
     sbatch -Q -H -t 10 job.sh"#;
@@ -91,7 +91,7 @@ pub fn assert_links_resolve(folder: &Path) {
 fn run_page(examples: &[String]) {
     let cluster = Cluster::builder()
         .conf(CLUSTER)
-        .file("gres.conf", "NodeName=g[1-2] Name=gpu Type=a100 File=@DEV@/nvidia[0-3]")
+        .file("gres.conf", "NodeName=g[1-3] Name=gpu Type=a100 File=@DEV@/nvidia[0-3]")
         .file("trestle.toml", "[gpu]\nallow_power_cap = true")
         .file("enroot.conf", "ENROOT_CACHE_PATH @ROOT@/work\nENROOT_DATA_PATH @ROOT@/work")
         .accounting()
