@@ -42,6 +42,8 @@ struct Options {
     slurm_conf: Option<PathBuf>,
     keeps_host_folders: bool,
     is_quiet: bool,
+    /// Lines for the log about options that ask for what the module cannot do.
+    remarks: Vec<&'static str>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -87,6 +89,9 @@ impl AdoptLogin {
     }
 
     fn decide(&self, options: &Options, jobs: &[OpenJob], answer: &mut Answer) -> Verdict {
+        for remark in &options.remarks {
+            answer.add("log", remark);
+        }
         if jobs.is_empty() {
             return answer.refuse(options.without_jobs, "you have no active jobs on this node");
         }
@@ -159,8 +164,9 @@ impl Options {
             "log_level" => self.is_quiet = ["quiet", "fatal", "error"].contains(&value.to_ascii_lowercase().as_str()),
             "nodename" => self.node = Some(value.to_owned()),
             "slurm_conf" => self.slurm_conf = Some(value.into()),
-            // Root is always let by, and a login's display is always sshd's.
-            "ignore_root" | "disable_x11" => {}
+            "ignore_root" | "disable_x11" if value.is_empty() || conf::units::parse_bool(value).ok()? => {}
+            "ignore_root" => self.remarks.push("ignore_root=0 has no effect: root is always let by"),
+            "disable_x11" => self.remarks.push("disable_x11=0 has no effect: a login's display is always sshd's"),
             _ => return None,
         }
         Some(())
@@ -178,7 +184,9 @@ mod tests {
         assert_eq!([without_jobs, if_not_adopted, on_error], [Verdict::Deny; 3]);
         assert_eq!(with_several, None);
         assert_eq!(read("Action_No_Jobs=IGNORE").unwrap().without_jobs, Verdict::Ignore);
-        for line in ["action_no_job=deny", "action_unknown=oldest", "join_container"] {
+        assert!(read("ignore_root disable_x11=1").unwrap().remarks.is_empty());
+        assert_eq!(read("ignore_root=0 disable_x11=0").unwrap().remarks.len(), 2);
+        for line in ["action_no_job=deny", "action_unknown=oldest", "join_container", "disable_x11=maybe"] {
             assert!(read(line).unwrap_err().to_string().contains(line));
         }
     }
