@@ -27,6 +27,7 @@ const LOADING: Millis = 2 * MINUTE;
 /// How often the queue is filled up again, and to how many waiting jobs.
 const REFILL_PERIOD: Millis = 30 * MINUTE;
 const WAITING_JOBS: usize = 50;
+const MOST_CHECKED_NODES: u32 = 50;
 
 #[derive(Clone, Copy)]
 struct Setup {
@@ -87,6 +88,8 @@ impl Replay {
              PartitionName=main Nodes=ALL Default=YES"
         ));
         let mut world = World::new(config.unwrap(), 0, Disk::default());
+        world.is_checked = nodes <= MOST_CHECKED_NODES;
+        world.forgo_estimates();
         let id = world.submit(u32::MAX, &format!("nodes={job_nodes} gres=gpu:8 spares={spares} max-restarts=100000"));
         if setup.auto_resumes {
             world.auto_resume(id, None);

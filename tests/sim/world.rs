@@ -61,6 +61,8 @@ pub struct World {
     pub power_runs: Vec<(PowerProgram, String)>,
     /// Now and then a message is slow, or comes twice.
     pub noisy: bool,
+    /// The checks cost a pass over every node at each event, which a year on a large cluster cannot afford.
+    pub is_checked: bool,
     pub bug: Option<Bug>,
     pub sruns: Vec<crate::srun::Srun>,
     core: Option<Core>,
@@ -93,6 +95,7 @@ impl World {
             responses: BTreeMap::new(),
             power_runs: Vec::new(),
             noisy: false,
+            is_checked: true,
             bug: None,
             sruns: Vec::new(),
             generation: 0,
@@ -115,6 +118,13 @@ impl World {
         self.nodes.push(node);
         self.at(self.now, Event::Inquire(self.nodes.len() - 1));
         self.at(self.now, Event::Dial(self.nodes.len() - 1));
+    }
+
+    /// They decide nothing, and cost more than all else in a long run. It holds until the next restart.
+    pub fn forgo_estimates(&mut self) {
+        if let Some(core) = &mut self.core {
+            core.forgo_estimates();
+        }
     }
 
     pub fn new_id(&mut self) -> u64 {
@@ -173,7 +183,9 @@ impl World {
             self.nodes[index].reap(self.now);
             self.flush(index);
         }
-        checker::check_attempts(&self.nodes, self.now);
+        if self.is_checked {
+            checker::check_attempts(&self.nodes, self.now);
+        }
         self.drive_sruns();
         if self.now >= self.paused_until {
             self.run_core();
@@ -333,8 +345,10 @@ impl World {
             return output.effects;
         }
         self.disk.commit(output.changes);
-        checker::check_snapshot(&self.snapshot);
-        self.disk.check_holds(&self.snapshot);
+        if self.is_checked {
+            checker::check_snapshot(&self.snapshot);
+            self.disk.check_holds(&self.snapshot);
+        }
         output.effects
     }
 
