@@ -196,7 +196,10 @@ impl Host {
             it.confiner.end_job(job);
             it.devices.end_job(job)
         });
-        // It can take hours, so it runs without the lock that a reconfiguration needs.
+        // The wait and the diagnostic can take hours, so they go without the lock that a reconfiguration needs.
+        while !keys.is_empty() && self.with(|it| !it.devices.check_freed(&keys)) {
+            self.gpu_access.await_no_release();
+        }
         while let Some(diagnose) = self.with(|it| Some(it.devices.diagnostic(keys.clone()))) {
             if diagnose() {
                 break;

@@ -153,7 +153,7 @@ impl Devices {
         usage
     }
 
-    /// Checks the job's devices before another job can have them, and gives their names. It is safe to repeat.
+    /// Forgets the job, and gives the names of its devices for `check_freed`. It is safe to repeat.
     pub fn end_job(&self, job: JobKey) -> Vec<Key> {
         let mut state = self.tracker.state();
         state.busy_cpus.remove(&job);
@@ -166,19 +166,25 @@ impl Devices {
         drop(state);
         tuning::restore(&self.tracker);
         self.mps.stop_idle(&self.tracker, None);
-        let keys: Vec<_> = record.devices.into_iter().map(|(key, _)| key).collect();
-        // Another job's epilog may have the driver, and the next job would get these cards unchecked.
-        if let Some((_, gpus)) = self.tracker.gpus() {
-            gpus.driver.await_return();
+        record.devices.into_iter().map(|(key, _)| key).collect()
+    }
+
+    /// Checks devices before another job can have them. False if an epilog or a reset had the driver meanwhile.
+    pub fn check_freed(&self, keys: &[Key]) -> bool {
+        let is_released = || self.tracker.gpus().is_some_and(|(_, gpus)| gpus.driver.is_released());
+        if is_released() {
+            return false;
         }
+        let returns = self.access.returns();
         match self.tracker.gpus() {
             // Its epilog may have reset the cards, or divided them anew.
             Some((source, _)) if health::has_returned(&self.tracker) => {
                 health::scan(&self.tracker, source, IfReleased::Skip);
             }
-            _ => health::check_devices(&self.tracker, &keys),
+            _ => health::check_devices(&self.tracker, keys),
         }
-        keys
+        let uses_driver = self.tracker.gpus().is_some_and(|(_, gpus)| gpus.driver.has_nvml());
+        !uses_driver || (!is_released() && returns == self.access.returns())
     }
 
     /// The last check of a job's GPUs. It can take hours, so it is run apart, where it holds up no reconfiguration. It

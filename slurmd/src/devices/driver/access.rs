@@ -60,6 +60,10 @@ impl Access {
         drop(self.returned.wait_timeout_while(claims, left, |claims| claims.releases > 0));
     }
 
+    pub fn await_no_release(&self) {
+        drop(self.returned.wait_while(self.claims(), |claims| claims.releases > 0));
+    }
+
     /// DCGM runs one diagnostic on a host at a time, and refuses a second.
     pub fn begin_diagnostic(&self) -> MutexGuard<'_, ()> {
         self.diagnosing.lock().unwrap_or_else(PoisonError::into_inner)

@@ -89,7 +89,7 @@ impl Driver {
     }
 
     /// Waits, for the time limit at most, while the driver is released.
-    pub fn await_return(&self) {
+    fn await_return(&self) {
         if self.is_released() {
             self.access.await_return(self.limit);
         }

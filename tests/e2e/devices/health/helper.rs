@@ -42,7 +42,7 @@ fn an_epilog_resets_its_card_while_other_jobs_run_and_start() {
 fn no_job_gets_a_card_that_asked_for_a_reset_during_another_jobs_epilog() {
     let epilog = "#!/bin/sh\ncd @ROOT@/work; touch began.$SLURM_JOB_ID\n\
                   [ $SLURM_JOB_ID != 1 ] || until [ -e go ]; do sleep 0.1; done\n";
-    let builder = node("gpu:3", "AutoDetect=nvml", "gpu.driver_timeout_seconds = 600").script("epilog", epilog);
+    let builder = node("gpu:3", "AutoDetect=nvml", "gpu.driver_timeout_seconds = 3").script("epilog", epilog);
     let rig = Rig::prepare(builder.conf("Epilog=@ROOT@/etc/epilog"), 3).started();
     let [first, second] = [rig.hold("-G1"), rig.hold("-G1")];
     rig.out(&format!("scancel {first}; await test -e began.{first}"));
@@ -53,8 +53,8 @@ fn no_job_gets_a_card_that_asked_for_a_reset_during_another_jobs_epilog() {
 
     let next = rig.out("submit -G1 --wrap 'echo $SLURM_JOB_GPUS >>used'");
     rig.out(&format!("scancel {second}; await test -e began.{second}"));
-    // A job without GPUs comes and goes, in which time the second would have given up its card.
-    rig.out("await_end $(submit --wrap true)");
+    // A job without GPUs comes and goes, and outlasts the driver's time limit.
+    rig.out("await_end $(submit --wrap 'sleep 4')");
     assert_eq!(rig.out(&format!("squeue -h -j {second} -o %T")), "COMPLETING");
     assert_eq!(rig.out(&format!("touch go; await_state {next} COMPLETED; cat used")), "0");
     rig.await_health("healthy warning warning");
