@@ -9,6 +9,20 @@ const ONE_NODE: &str =
     "NodeName=n1 CPUs=4 RealMemory=8000 Gres=gpu:2\nPartitionName=main Nodes=ALL Default=YES MaxTime=60";
 
 #[test]
+fn a_step_with_a_container_waits_until_its_node_has_dialled() {
+    let mut world = cluster("NodeName=n1 CPUs=4 RealMemory=8000\nPartitionName=main Nodes=ALL Default=YES");
+    let id = world.submit(1000, "");
+    world.nodes[0].cut_off_until = world.now + 10_000;
+    world.restart();
+    let request = StepRequest { request_id: 1, job: id, needs_container: true, ..StepRequest::default() };
+    world.send_request("first", Request::CreateStep(Box::new(request)));
+    world.run_for(5);
+    assert_eq!(world.snapshot.steps.iter().count(), 1);
+    world.run_for(10);
+    assert_eq!(world.snapshot.steps.iter().count(), 2);
+}
+
+#[test]
 fn a_retry_finds_its_job_even_after_a_restart() {
     let mut world = cluster(ONE_NODE);
     let submission = Submission { request_id: 9, ..job(1, "") };

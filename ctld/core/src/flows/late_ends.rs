@@ -30,7 +30,7 @@ pub(super) fn step_ended(core: &mut Owners, node: NodeId, end: StepEnd) {
     let node_failure = if job.has_ended() { None } else { end.node_failure.as_deref() };
     core.nodes.note_step_outcome(&mut core.cx, node, node_failure);
     if let Some(names) = &end.cached_images {
-        core.nodes.images_mut().replace(node, job.uid(), names.clone());
+        core.nodes.note_images(node, job.uid(), names.clone());
     }
     if end.had_notice {
         note_notice(core, &job, key.step);

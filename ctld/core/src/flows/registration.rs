@@ -6,7 +6,7 @@ use proto::node::{Registration, ToNode};
 use proto::{JobId, JobKey, JobKind, JobState, StepId, StepKey};
 use select_tres::NodeId;
 
-use super::{ending, late_ends, launch, node_loss};
+use super::{ending, late_ends, launch, node_loss, step_requests};
 use crate::io::SessionId;
 use crate::model::{Cause, Job, Node, Stage};
 use crate::owners::{Owners, site};
@@ -23,7 +23,7 @@ pub(super) fn register(core: &mut Owners, session: SessionId, registration: Regi
     check_restored_jobs(core, node, &registration);
 
     let Registration { running, jobs, ended, report, beat, cached_images, .. } = registration;
-    core.nodes.images_mut().replace_all(id, cached_images);
+    core.nodes.note_all_images(id, cached_images);
     let running: BTreeSet<StepKey> = running.into_iter().collect();
     let known: BTreeSet<JobKey> = jobs.into_iter().chain(running.iter().map(|step| step.job)).collect();
     core.jobs.pass_over_ids(known.iter().copied().chain(ended.iter().map(|end| end.step.job)));
@@ -134,6 +134,7 @@ fn catch_up(core: &mut Owners, node: NodeId, id: JobId, running: &BTreeSet<StepK
         // A state from a backup may not know that the job was suspended.
         core.nodes.send(&mut core.cx, node, ToNode::Resume(job.key()));
     }
+    step_requests::serve(core, job.first_component());
 }
 
 /// For a job that ran when a backup was taken.

@@ -171,8 +171,12 @@ impl Nodes {
         &self.images
     }
 
-    pub fn images_mut(&mut self) -> &mut images::CachedImages {
-        &mut self.images
+    pub fn note_images(&mut self, node: NodeId, uid: u32, names: Vec<String>) {
+        self.images.replace(node, uid, names);
+    }
+
+    pub fn note_all_images(&mut self, node: NodeId, by_user: Vec<(u32, Vec<String>)>) {
+        self.images.replace_all(node, by_user);
     }
 
     /// Adds a node after the others, as its configuration has it and as it was last known.

@@ -56,6 +56,7 @@ impl Request {
         ours.job == theirs.job
             && ours.resumes.is_none()
             && theirs.resumes.is_none()
+            && ours.needs_container == theirs.needs_container
             && ours.own == theirs.own
             && ours.inherited == theirs.inherited
             && flags(ours) == flags(theirs)
@@ -126,6 +127,11 @@ fn plan_part(
         }
     };
     if request.needs_container {
+        // Until a node has dialled, nobody knows whether it would pass the container over.
+        let unheard: Vec<_> = step.running_nodes().filter(|&node| site.nodes.session(node).is_none()).collect();
+        if !unheard.is_empty() {
+            return Ok(Plan::Waits(format!("{} has yet to reach the controller", site.nodes.hostlist(unheard))));
+        }
         check_containers(site, &step)?;
     }
     step.environment = Arc::new(step_variables(job, &step, request));
