@@ -271,3 +271,19 @@ fn an_owner_that_heals_takes_its_replacement_from_a_borrower() {
     world.run_for(20);
     assert_eq!((world.state(owner), world.nodelist(owner), world.state(green[0])), (Running, taken.as_str(), Running));
 }
+
+#[test]
+fn an_owner_does_not_wait_for_a_victim_that_has_left_and_started_again_beside_it() {
+    let mut world = halves("GraceTime=100\nSchedulerParameters=requeue_delay=0");
+    let mut start_on = |account, node| world.submit(LONG, &format!("account={account} gres=gpu:2 nodelist={node}"));
+    start_on("blue", "n1");
+    let neighbour = start_on("blue", "n2");
+    let returning = start(&mut world, "green", 2);
+    start(&mut world, "green", 2);
+    let owner = world.submit(LONG, "account=red nodes=2 gres=gpu:2");
+    world.act(returning, JobAction::Requeue { hold: false }).unwrap();
+    cancel(&mut world, neighbour);
+    assert!(world.state(returning) == Running && world.nodelist(returning) == "n2");
+    world.run_for(100);
+    assert_eq!([owner, returning].map(|id| world.state(id)), [Running, Running]);
+}

@@ -97,9 +97,11 @@ impl Earmarks {
         let have_nodes_changed = std::mem::replace(&mut self.nodes_checked, nodes_generation) != nodes_generation;
         let mut useless = Vec::new();
         let mut vacant = Vec::new();
-        for (&job, earmarks) in &self.by_job {
+        for (&job, earmarks) in &mut self.by_job {
             let needed = site.jobs.get(job).map_or(0, |job| site.jobs.startable_tasks(job) as usize);
-            for (index, earmark) in earmarks.iter().enumerate() {
+            for (index, earmark) in earmarks.iter_mut().enumerate() {
+                // A victim that has left may start again on these nodes, beside the earmark.
+                earmark.start.awaited.retain(|&holder| site.cluster().holds_any(holder, &earmark.nodes));
                 let id = (job, earmark.holders[0]);
                 let is_of_use = index < needed
                     && queue.turn_of(site, job, earmark.start.bucket).is_some()
@@ -107,7 +109,7 @@ impl Earmarks {
                     && (!have_nodes_changed || earmark.has_its_nodes(site));
                 if !is_of_use {
                     useless.push(id);
-                } else if earmark.start.awaited.iter().any(|&holder| site.cluster().holds_any(holder, &earmark.nodes)) {
+                } else if !earmark.start.awaited.is_empty() {
                     timers.set_no_later_than(Timer::Schedule, earmark.ready + OVERDUE_SECONDS);
                 } else {
                     vacant.push(id);
