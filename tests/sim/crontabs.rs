@@ -1,30 +1,53 @@
-//! Recurring jobs, as time passes.
+//! Recurring jobs as time passes, and what the fault simulation does with them.
 
 use std::sync::Arc;
 
 use proto::control::JobAction;
 use proto::crontab::{CronEntry, CrontabUpdate};
 use proto::{Batch, JobId, JobState, Refusal};
-use trestle_core::{Input, Payload};
+use trestle_core::{ClientId, Input, Payload};
 
 use crate::users::{caller, cluster, job};
 use crate::world::World;
 
+/// It marks a crontab's jobs even after the crontab has been removed.
+pub const COMMENT: &str = "recurs";
 const ONE_NODE: &str = "NodeName=n1 CPUs=4 RealMemory=8000\nPartitionName=main Nodes=ALL Default=YES";
 
+/// Replaces or removes a crontab at random, and does not wait for the answer.
+pub fn meddle(world: &mut World) {
+    let entries = [("* * * * *", 5, "gres=gpu:1"), ("* * * * *", 70, "nodes=2"), ("*/2 * * * *", 20, "status=3")];
+    let count = world.random.within(0..=2);
+    let chosen: Vec<_> = (0..count).filter_map(|_| world.random.pick(&entries)).collect();
+    world.send_crontab(&chosen);
+}
+
+pub fn remove_all(world: &mut World) {
+    if world.snapshot.services.crontabs().next().is_some() {
+        world.send_crontab(&[]);
+    }
+}
+
 impl World {
-    /// Each entry has a schedule, the seconds that it runs, and options. Gives the first one's job.
-    fn set_crontab(&mut self, entries: &[(&str, u32, &str)]) -> Result<Option<JobId>, Refusal> {
-        let text = entries.iter().map(|(schedule, ..)| format!("{schedule} work\n")).collect();
+    /// Each entry has a schedule, the seconds that it runs, and options. With none, the crontab is removed.
+    fn send_crontab(&mut self, entries: &[(&str, u32, &str)]) -> ClientId {
+        let text: String = entries.iter().map(|(schedule, ..)| format!("{schedule} work\n")).collect();
+        let text = if entries.is_empty() { None } else { Some(text) };
         let payloads = entries.iter().map(|_| Arc::new(Payload::new(Batch::default()))).collect();
         let entry = |(&(schedule, seconds, options), line): (&(&str, u32, &str), u32)| CronEntry {
             schedule: schedule.into(),
             lines: vec![line],
-            job: job(seconds, options),
+            job: job(seconds, &format!("comment={COMMENT} {options}")),
         };
-        let update = CrontabUpdate { uid: 1, text: Some(text), entries: entries.iter().zip(1..).map(entry).collect() };
+        let update = CrontabUpdate { uid: 1, text, entries: entries.iter().zip(1..).map(entry).collect() };
         let client = self.new_id();
         self.send(Input::Crontab { client, owner: caller("first"), update: Box::new(update), payloads });
+        client
+    }
+
+    /// Gives the first entry's job.
+    fn set_crontab(&mut self, entries: &[(&str, u32, &str)]) -> Result<Option<JobId>, Refusal> {
+        let client = self.send_crontab(entries);
         self.await_reply(client)?;
         Ok(self.snapshot.services.crontab(1).unwrap().entries.first().map(|(id, _)| *id))
     }

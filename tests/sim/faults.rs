@@ -18,7 +18,7 @@ use crate::disk::Disk;
 use crate::node::Node;
 use crate::users::{USERS, het_job, words};
 use crate::world::{Bug, World};
-use crate::{owners, services};
+use crate::{crontabs, owners, services};
 
 /// Most seeds are short, so that many can run.
 const ROUNDS: u32 = 18;
@@ -108,6 +108,9 @@ impl Run {
             if self.seed % 7 < 3 && self.world.random.one_in(3) {
                 services::meddle(&mut self.world);
             }
+            if self.seed % 7 == 3 && self.world.random.one_in(6) {
+                crontabs::meddle(&mut self.world);
+            }
             if has_guarantees(self.seed) && self.world.random.one_in(12) {
                 owners::meddle(&mut self.world);
             }
@@ -151,6 +154,7 @@ impl Run {
             (6, "status=3".into()),
             (if self.gentle { u32::MAX - 1 } else { 2 }, "time=1".into()),
             (if self.gentle { u32::MAX - 1 } else { 5 }, "partition=urgent".into()),
+            (if self.gentle { u32::MAX - 1 } else { 6 }, "hang-timeout=25".into()),
         ];
         for (_, option) in extras.iter().filter(|(times, _)| random.one_in(*times)) {
             options += &format!(" {option}");
@@ -389,6 +393,7 @@ impl Run {
             let has_services = self.world.snapshot.services.iter().next().is_some();
             if round > 2 {
                 services::check_and_stop_all(&mut self.world);
+                crontabs::remove_all(&mut self.world);
             }
             if left.is_empty() && self.unanswered.is_empty() && !has_services {
                 break;
@@ -431,6 +436,9 @@ impl Run {
             booked.insert(job.key());
             if job.service().is_some() {
                 services::check_booking(job);
+                continue;
+            }
+            if job.details().comment.as_deref() == Some(crontabs::COMMENT) {
                 continue;
             }
             if job.requeue().is_none() {

@@ -58,6 +58,8 @@ pub fn job(seconds: u32, options: &str) -> Submission {
             "spares" => resources.spares = number,
             "expedite" => job.expedite = true,
             "max-restarts" => job.max_restarts = number,
+            "hang-timeout" => job.hang_timeout = number,
+            "comment" => job.comment = text,
             "status" => job.name = format!("{seconds}:{value}"),
             _ => panic!("no option {name}"),
         }
