@@ -33,3 +33,6 @@ mod srun;
 mod starvation;
 mod users;
 mod world;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
