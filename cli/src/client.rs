@@ -328,7 +328,10 @@ fn goes_through_lua(request: &Request) -> bool {
         Request::Control(
             control::Request::Submit(_)
                 | control::Request::Crontab(_)
-                | control::Request::Jobs { action: JobAction::Update(_), .. }
+                | control::Request::Jobs {
+                    action: JobAction::Update(_) | JobAction::Hold { .. } | JobAction::Release,
+                    ..
+                }
         )
     )
 }

@@ -66,6 +66,7 @@ pub struct ClientConfig {
     pub interactive_step_options: Option<String>,
     /// `enable_nss_slurm`: tasks learn their user's and groups' names from the controller.
     pub sends_names: bool,
+    pub cli_filters: Vec<crate::CliFilter>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -200,6 +201,7 @@ impl ClientConfig {
             srun_epilog: values.path("SrunEpilog"),
             kill_on_bad_exit: values.parse("KillOnBadExit", parse_bool)?,
             sends_names: launch.has("enable_nss_slurm"),
+            cli_filters: crate::CliFilter::read(values, path)?,
             job_file_append: values.parse("JobFileAppend", parse_bool)?,
             wait_time_secs: values.number("WaitTime")?,
             interactive_step_options: launch.has("use_interactive_step").then_some(step_options),

@@ -29,7 +29,7 @@ const LINKS: Support = NoEffect("each node holds one connection to the controlle
 const NO_PLUGINS: Support = NoEffect("there are no C plugins");
 const LOG: Support = NoEffect("each daemon has one log, with one level");
 const ENERGY: Support = Unsupported("only GPUs' energy is measured");
-const COMPLETION: Support = Unsupported("no completion log is written; use sacct or EpilogSlurmctld");
+const COMPLETION: Support = NoEffect("completion records go only to a file or a script");
 const CPU_FREQUENCY: Support = Unsupported("CPU clocks are left alone");
 const HTTP: Support = Unsupported("only the controller serves HTTP, as [http] in trestle.toml says");
 const CERTIFICATES: Support = NoEffect("links are always encrypted, without certificates");
@@ -74,8 +74,8 @@ pub const KEYS: &[Key] = &[
     key("CertmgrType", "", CERTIFICATES),
     key("CheckpointType", "", Obsolete),
     key("ChosLoc", "", Obsolete),
-    key("CliFilterParameters", "", Unsupported("no filter runs in commands")),
-    key("CliFilterPlugins", "", Unsupported("no filter runs in commands; move its rules to job_submit.lua")),
+    key("CliFilterParameters", "", Honoured),
+    key("CliFilterPlugins", "", Honoured),
     key("ClusterName", "cluster", Honoured),
     key("CommunicationParameters", "", Honoured),
     key("CompleteWait", "0", NoEffect("jobs start while others are cleaned away")),
@@ -130,12 +130,12 @@ pub const KEYS: &[Key] = &[
     key("JobAcctGatherType", "", NoEffect("every step's use is measured")),
     key("JobCheckpointDir", "", Obsolete),
     key("JobCompHost", "", COMPLETION),
-    key("JobCompLoc", "", COMPLETION),
+    key("JobCompLoc", "", Honoured),
     key("JobCompParams", "", COMPLETION),
     key("JobCompPass", "", COMPLETION),
     key("JobCompPassScript", "", COMPLETION),
     key("JobCompPort", "", COMPLETION),
-    key("JobCompType", "", COMPLETION),
+    key("JobCompType", "", Honoured),
     key("JobCompUser", "", COMPLETION),
     key("JobContainerType", "", Honoured),
     key("JobCredentialPrivateKey", "", Obsolete),

@@ -6,7 +6,9 @@
 pub mod bounded;
 mod build;
 mod cgroup;
+mod cli_filter;
 mod client;
+mod completion;
 mod config;
 pub mod cron;
 mod error;
@@ -36,7 +38,9 @@ pub mod units;
 mod values;
 
 pub use cgroup::{CgroupConfig, CgroupPlugin};
+pub use cli_filter::CliFilter;
 pub use client::{Auth, ClientConfig, Controller, Mpi, NodePath, RESOURCE_LIMITS, UP_MARKER, locate};
+pub use completion::Completion;
 pub use config::{Config, DownNodes, NodeSelector, NodeSet};
 pub use error::{Error, Invalid, Note, NoteKind, Place, nearest};
 pub use extras::Extras;

@@ -362,6 +362,7 @@ pub(crate) fn hooks(values: &mut Values, flags: &Words, path: &Path) -> Result<H
         let text = format!("JobSubmitPlugins={name}: only lua runs; write its rule in job_submit.lua");
         values.unsupported("JobSubmitPlugins", text);
     }
+    let completion = crate::Completion::read(values)?;
     let programs =
         |key| values.all(key).into_iter().map(|(program, _)| program).filter(|program| !program.is_empty()).collect();
     let timeout = |key| {
@@ -380,6 +381,7 @@ pub(crate) fn hooks(values: &mut Values, flags: &Words, path: &Path) -> Result<H
         mail_prog: values.text("MailProg").into(),
         mail_domain: values.optional("MailDomain"),
         job_submit_lua: (!lua.is_empty()).then(|| path.with_file_name("job_submit.lua")),
+        completion,
         unkillable_step_program: values.path("UnkillableStepProgram"),
     })
 }

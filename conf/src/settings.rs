@@ -416,6 +416,7 @@ pub struct Hooks {
     pub mail_domain: Option<String>,
     /// job_submit.lua beside slurm.conf, if `JobSubmitPlugins` names `lua`.
     pub job_submit_lua: Option<PathBuf>,
+    pub completion: Option<crate::Completion>,
     pub unkillable_step_program: Option<PathBuf>,
 }
 

@@ -211,6 +211,8 @@ impl Values {
             "DefMemPerGPU",
         ];
         let listed = |key: &&keys::Key| match key.support {
+            // For a server it is an address.
+            Support::Honoured if key.name == "JobCompLoc" => self.text(key.name).starts_with('/'),
             Support::Honoured => !OLD_SPELLINGS.contains(&key.name),
             Support::Obsolete => false,
             _ => self.given.contains_key(key.name) && !MAY_BE_SECRET.iter().any(|end| key.name.ends_with(end)),

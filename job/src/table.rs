@@ -168,6 +168,8 @@ options {
     common borrow: Option<bool> = flag("borrow", "run beyond the account's guarantee even if the job cannot be requeued")
         .kind(Kind::Flag).read_by_command().for_jobs().of_the_whole().rivals(&["no-borrow"])
         .update("Borrow", Waiting).lua16("borrow").rest("borrow");
+    // Set by the controller: whatever here is for operators only comes from job_submit.lua, not from the user.
+    special vouched_by_site: bool = no_flag().kind(Kind::Flag);
 }
 
 // The fields of `Resources`, which the selector reads. A step has them too.
@@ -273,7 +275,7 @@ resources {
         optional("exclusive", "user|mcs|topo", "share no node with another job, user or label, or no block; a step: as --exact")
         .read_by(parse::exclusive).variables(&["*_EXCLUSIVE"]);
     oversubscribe: bool = flag("s,oversubscribe", "let other jobs share the CPUs, where the partition allows it")
-        .update("OverSubscribe,Shared", Waiting).lua16("shared");
+        .update("OverSubscribe,Shared", Waiting).lua16("shared,oversubscribe");
     overcommit: bool = flag("O,overcommit", "allow more tasks than CPUs")
         .variables(&["*_OVERCOMMIT"]).exported("SLURM_OVERCOMMIT").rest("overcommit");
     contiguous: bool = flag("contiguous", "use consecutive nodes").for_jobs().update("Contiguous", Waiting)
@@ -289,7 +291,7 @@ resources {
         .kind(Kind::Count).read_by_command().variables(&["*_REQ_SWITCH"]).for_jobs()
         .update("Switches", Waiting).lua("req_switch").rest("required_switches").json("required_switches");
     segment: Option<u32> = count("segment", "nodes in each segment, on a block topology")
-        .variables(&["*_SEGMENT_SIZE"]).for_jobs().rest("segment_size").json("segment_size");
+        .variables(&["*_SEGMENT_SIZE"]).for_jobs().lua16("segment_size").rest("segment_size").json("segment_size");
     relative: Option<u32> = count("r,relative", "start at the job's Nth node, counting from 0")
         .kind(Kind::Number).srun_only();
     // In a job that was accepted, also the label that it was given by default.
@@ -359,7 +361,7 @@ flags {
         .only(&[Sbatch]).of_the_whole();
     optional("get-user-env", "MODE", "start from the user's login environment")
         .only(&[Sbatch]).variables(&["SBATCH_GET_USER_ENV"]).of_the_whole();
-    flag("ignore-pbs", "pass over #PBS and #BSUB lines without a warning")
+    flag("ignore-pbs", "read no options from #PBS and #BSUB lines")
         .only(&[Sbatch]).variables(&["SBATCH_IGNORE_PBS"]);
 
     value("jobid", "ID", "run a step in this job").srun_only().variables(&["SLURM_JOBID", "SLURM_JOB_ID"]);

@@ -84,10 +84,11 @@ fn the_manuals_script_keeps_cpu_work_off_gpu_nodes() {
 #[test]
 fn a_script_that_hangs_holds_up_no_job_and_no_query() {
     let mut cluster = with_policy("MessageTimeout=4").start();
-    let job = cluster.out("submit -H --wrap true");
+    let first = cluster.out("submit -H --wrap true");
+    let job = cluster.out(&format!("submit -d afterany:{first} --wrap true"));
     cluster.spawn("hang", &["sbatch", "-J", "hang", "--wrap", "true"]);
     wait_until("the script", || cluster.path("work/hung").exists());
-    cluster.out(&format!("scontrol release {job}; await_state {job} COMPLETED"));
+    cluster.out(&format!("scancel {first}; await_state {job} COMPLETED"));
     wait_until("the refusal", || cluster.has_exited("hang"));
     assert!(cluster.read("log/hang.out").contains("job_submit.lua failed: it did not finish in time"));
     cluster.sh("sbatch -J loop --wrap true").refused("it did not finish in time");
@@ -186,6 +187,26 @@ fn mail_and_epilogs_that_are_due_outlast_a_kill() {
     cluster.restart_controller();
     cluster.out("touch go");
     cluster.await_out("sort -u done", &cluster.out(EACH_HOOK_ONCE));
+}
+
+#[test]
+fn completion_scripts_that_are_due_outlast_a_kill() {
+    let program = "#!/bin/sh\ncd @ROOT@/work; touch began; until [ -e go ]; do sleep 0.1; done\n\
+                   echo $ARRAYTASKID $JOBNAME $JOBSTATE $EXITCODE $LIMIT $NODES $BATCH ${STDOUT##*/} >>done";
+    let conf = "JobCompType=jobcomp/script\nJobCompLoc=@ROOT@/etc/completed";
+    let mut cluster = Cluster::builder().layout("tiny").conf(conf).script("completed", program).start();
+    cluster.out("sbatch -W -a 1-3 -w n1 -t5 -J 'a b' -o o%a --wrap 'exit 2'; await test -e began");
+    cluster.restart_controller();
+    cluster.out("touch go");
+    let expected = cluster.out("for task in 1 2 3; do echo $task a b FAILED 2:0 00:05:00 n1 yes o$task; done");
+    cluster.await_out("sort -u done", &expected);
+}
+
+#[test]
+fn a_completion_record_that_cannot_be_written_is_logged() {
+    let conf = "JobCompType=jobcomp/filetxt\nJobCompLoc=@ROOT@/missing/completed";
+    let cluster = Cluster::builder().layout("tiny").conf(conf).start();
+    cluster.out("srun -J kept true; await grep -rq 'the record was: JobId=1 .* Name=kept JobState=COMPLETED' ../log");
 }
 
 #[test]

@@ -36,7 +36,7 @@ pub struct Site<'a> {
     pub jobs: &'a conf::Jobs,
     /// For a job that names none: its reservation's, or else the cluster's default.
     pub partition: Option<&'a str>,
-    /// Whether the caller is one.
+    /// Whether the caller is one, or job_submit.lua stands in for one.
     pub is_operator: bool,
 }
 

@@ -45,5 +45,6 @@ pub use reason::Reason;
 pub use saved::{PartitionEdits, Saved};
 pub use scheduler::{Estimate, QueueStatus};
 pub use services::ServiceTable;
+pub use settings::BY_SITE;
 pub use snapshot::Snapshot;
 pub use steps::StepTable;

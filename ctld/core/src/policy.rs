@@ -100,7 +100,7 @@ impl Policy {
     }
 
     /// How much say the caller has over the job, if any.
-    pub(crate) fn authority(&self, caller: &Caller, job: &Job) -> Option<Authority> {
+    pub fn authority(&self, caller: &Caller, job: &Job) -> Option<Authority> {
         if self.is_operator(caller) {
             Some(Authority::Operator)
         } else if self.ledger.coordinates(self.ledger.name_of(caller), job.standing) {

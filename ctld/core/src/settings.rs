@@ -4,6 +4,9 @@ use job::{Change, Facts, Kind};
 use proto::control::Settings;
 use proto::{Refusal, Time};
 
+/// The words after this key are job_submit.lua's, and have an operator's rights. The controller takes it from no command.
+pub const BY_SITE: &str = "job_submit.lua";
+
 /// One word, with the `+` or `-` of `Key+=Value` set apart.
 pub(crate) struct Setting<'a> {
     /// In lower case.

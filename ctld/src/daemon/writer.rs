@@ -63,7 +63,9 @@ impl Writer {
     /// The core is sent the outcome.
     fn write(&mut self, Batch { output, snapshot }: Batch) {
         let Output { changes, effects } = output;
-        let owed: Vec<Owed> = effects.iter().filter_map(|effect| self.programs.owed_for(effect, &snapshot)).collect();
+        let mut owed: Vec<Owed> =
+            effects.iter().filter_map(|effect| self.programs.owed_for(effect, &snapshot)).collect();
+        owed.extend(changes.iter().filter_map(|change| self.programs.owed_for_change(change, &snapshot)));
         let count = changes.len() + owed.len();
         self.hub.committing.store(count as u64, Ordering::Relaxed);
         // On a full disk a batch with nothing to write must still pass.

@@ -1,5 +1,6 @@
 //! The site's own code on the controller: its programs, and job_submit.lua. The core waits for none of it.
 
+mod completion;
 mod environment;
 mod lua;
 mod mail;
@@ -7,5 +8,5 @@ mod power;
 mod program;
 mod runner;
 
-pub(crate) use lua::SubmitScript;
+pub(crate) use lua::{Origin, Proposal, SubmitScript};
 pub(crate) use runner::Runner;

@@ -1,7 +1,7 @@
 //! Starting the site's programs in the background.
 //!
-//! Mail and EpilogSlurmctld are owed: each is stored with the commit that causes it, and deleted once it has run. The
-//! core itself asks for the others again after a restart.
+//! Mail, EpilogSlurmctld and completion records are owed: each is stored with the commit that causes it, and deleted
+//! once it has run. The core itself asks for the others again after a restart.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -9,17 +9,18 @@ use std::time::Duration;
 
 use tokio::runtime::Handle;
 use tokio::sync::{RwLock, Semaphore, watch};
-use trestle_core::{Effect, HookKind, Input, Job, PowerProgram, Snapshot};
+use trestle_core::{Change, Effect, HookKind, Input, Job, PowerProgram, Snapshot};
 
 use super::environment::{Environment, job_variables, outcome_variables};
 use super::program::{self, run_job_hook};
-use super::{mail, power};
+use super::{completion, mail, power};
 use crate::clock::now_seconds;
 use crate::hub::Hub;
 use crate::store::Owed;
 
 const HOOKS_AT_ONCE: usize = 256;
 const MAILS_AT_ONCE: usize = 16;
+const LINES_AT_ONCE: usize = 8;
 const MAIL_TIME_LIMIT: Duration = Duration::from_secs(120);
 
 /// Each kind has its own turns, so that a hung mail server holds up no epilog.
@@ -30,6 +31,9 @@ pub(crate) struct Runner {
     prologs: Semaphore,
     epilogs: Semaphore,
     mails: Semaphore,
+    completion_lines: Semaphore,
+    /// One at a time, as scripts that were written for Slurm expect.
+    completion_scripts: Semaphore,
     /// Each owed program that runs holds this lock for reading.
     running: RwLock<()>,
     is_stopped: watch::Sender<bool>,
@@ -46,6 +50,8 @@ impl Runner {
             prologs: Semaphore::new(HOOKS_AT_ONCE),
             epilogs: Semaphore::new(HOOKS_AT_ONCE),
             mails: Semaphore::new(MAILS_AT_ONCE),
+            completion_lines: Semaphore::new(LINES_AT_ONCE),
+            completion_scripts: Semaphore::new(1),
             running: RwLock::default(),
             is_stopped: watch::Sender::new(false),
             settled: Mutex::default(),
@@ -90,14 +96,26 @@ impl Runner {
             }
         }
         let number = self.next_number.fetch_add(1, Ordering::Relaxed);
-        Some(Owed { number, job: job.id, mail, environment })
+        Some(Owed { number, job: job.id, mail, environment, ..Owed::default() })
+    }
+
+    /// The same for a change.
+    pub fn owed_for_change(&self, change: &Change, snapshot: &Snapshot) -> Option<Owed> {
+        let Change::AttemptEnded(job, _) = change else { return None };
+        let owed = completion::owed(snapshot, job)?;
+        Some(Owed { number: self.next_number.fetch_add(1, Ordering::Relaxed), ..owed })
     }
 
     /// Runs `owed`, which must have been committed, when its turn comes.
     pub fn start(self: &Arc<Self>, owed: Owed) {
         let runner = Arc::clone(self);
         self.runtime.spawn(async move {
-            let turns = if owed.mail.is_some() { &runner.mails } else { &runner.epilogs };
+            let turns = match &owed.completed {
+                Some(completed) if completed.line.is_some() => &runner.completion_lines,
+                Some(_) => &runner.completion_scripts,
+                None if owed.mail.is_some() => &runner.mails,
+                None => &runner.epilogs,
+            };
             // Once the controller is stopping, what is owed is left to the next.
             let Ok(_turn) = turns.acquire().await else { return };
             let Ok(_running) = runner.running.try_read() else { return };
@@ -122,6 +140,8 @@ impl Runner {
     pub async fn stop(&self, grace: Duration) {
         self.epilogs.close();
         self.mails.close();
+        self.completion_lines.close();
+        self.completion_scripts.close();
         let in_time = tokio::time::timeout(grace, self.running.write()).await;
         self.is_stopped.send_replace(true);
         if in_time.is_err() {
@@ -132,6 +152,9 @@ impl Runner {
 
     async fn run(&self, owed: &Owed) {
         let config = self.hub.config();
+        if let Some(completed) = &owed.completed {
+            return completion::deliver(&config, owed, completed).await;
+        }
         let Some(mail) = &owed.mail else {
             if let Err(failure) = run_job_hook(&config, HookKind::Epilog, owed.environment.clone()).await {
                 tracing::error!("EpilogSlurmctld of job {} failed: {failure}", owed.job);

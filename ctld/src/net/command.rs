@@ -4,14 +4,15 @@ use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use proto::control::{self, Event, JobAction};
-use proto::transport::{self, Error, Link, MAX_VALUES, UNREACHABLE, Writer, count_values};
+use proto::control::{self, Event};
+use proto::transport::{self, Error, Link, MAX_VALUES, Writer, count_values};
 use proto::{Caller, Code, JobKind, Refusal, Request, Response, Wire, accounting};
 use tokio::sync::SemaphorePermit;
 use trestle_core::{ClientId, Input};
 
+use super::changes::{self, Change};
 use super::queries::{self, Backup};
-use super::server::Server;
+use super::server::{Server, stopping};
 use super::users::User;
 use super::{crontab, reconfigure, submit};
 use crate::hub::Outbox;
@@ -74,10 +75,6 @@ pub(super) async fn serve_once(
             None => return Err(stopping()),
         }
     }
-}
-
-fn stopping() -> Refusal {
-    Refusal::coded(Code::Unavailable, UNREACHABLE).note("slurmctld is stopping")
 }
 
 fn hang_up(writer: &mut Writer, refusal: Refusal) -> transport::Result<()> {
@@ -229,7 +226,7 @@ impl<'a> Connection<'a> {
                 self.follows |= submission.watch || submission.kind != JobKind::Batch;
                 server.directory.introduce(caller.uid);
                 let (submission, payload) =
-                    submit::prepare(server, user, &caller, submission, frame.len(), messages).await?;
+                    submit::prepare(server, user, &caller, submission, false, frame.len(), messages).await?;
                 Input::Submit { client: self.client(), caller, submission, payload }
             }
             Request::Control(control::Request::Crontab(mut update)) => {
@@ -237,13 +234,15 @@ impl<'a> Connection<'a> {
                     crontab::prepare(server, user, caller, &mut update, frame.len(), messages).await?;
                 Input::Crontab { client: self.client(), owner, update, payloads }
             }
-            Request::Control(mut request) => {
+            Request::Control(request) => {
                 self.follows = true;
                 submit::check_request(&request, frame.len())?;
-                if let control::Request::Jobs { targets, action: JobAction::Update(settings), .. } = &mut request
+                if let control::Request::Jobs { targets, filter, action } = &request
                     && server.hub.config().hooks.job_submit_lua.is_some()
+                    && let Some(proposal) = changes::proposal(action)
                 {
-                    server.script.modify(&server.hub, &user.script, &caller, targets, settings, messages).await?;
+                    let change = Change { server, user, caller, filter, action, messages };
+                    return Ok(Handled::Answered(queries::encode(&change.make(targets, proposal).await?)?, None));
                 }
                 server.directory.prepare(&caller, &request).await;
                 Input::Request { client: self.client(), caller, request }

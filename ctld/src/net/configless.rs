@@ -5,10 +5,10 @@ use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path};
 
-use conf::Config;
+use conf::{CliFilter, Config};
 use proto::transport::{ConfigFile, ConfigFiles};
 
-/// Those that the controller read from slurm.conf's folder. Files elsewhere are taken to be on every host.
+/// cli_filter.lua, and those that the controller read from slurm.conf's folder. Files elsewhere are taken to be on every host.
 pub(super) fn files(config: &Config) -> ConfigFiles {
     let refuse = |refusal: String| ConfigFiles { files: Vec::new(), refusal: Some(refusal) };
     if !config.daemons.enable_configless {
@@ -24,8 +24,17 @@ fn gather(config: &Config) -> io::Result<Vec<ConfigFile>> {
     let main = &config.client.path;
     let folder = main.parent().unwrap_or(main);
     let is_beneath = |name: &&Path| name.components().all(|part| matches!(part, Component::Normal(_)));
-    let names: BTreeSet<&Path> =
-        config.files.iter().filter_map(|path| path.strip_prefix(folder).ok()).filter(is_beneath).collect();
+    let scripts = config.client.cli_filters.iter().filter_map(|filter| match filter {
+        CliFilter::Lua(path) if path.exists() => Some(path),
+        _ => None,
+    });
+    let names: BTreeSet<&Path> = config
+        .files
+        .iter()
+        .chain(scripts)
+        .filter_map(|path| path.strip_prefix(folder).ok())
+        .filter(is_beneath)
+        .collect();
     let read = |name: &Path| {
         let path = folder.join(name);
         let unreadable = |error| io::Error::other(format!("{}: {error}", path.display()));

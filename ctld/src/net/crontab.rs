@@ -44,7 +44,7 @@ pub(super) async fn prepare(
     let mut payloads = Vec::new();
     for entry in &mut update.entries {
         let job = Box::new(std::mem::take(&mut entry.job));
-        let prepared = submit::prepare(server, user, &owner, job, size, messages).await;
+        let prepared = submit::prepare(server, user, &owner, job, true, size, messages).await;
         let (job, payload) = prepared.map_err(|refusal| refusal.note(entry.place()))?;
         payloads.push(payload.ok_or_else(|| Refusal::new("Job script not specified").note(entry.place()))?);
         entry.job = *job;

@@ -1,6 +1,7 @@
 //! The controller's connections: commands on its local socket, and nodes and commands on its port.
 
 mod blocking;
+mod changes;
 mod command;
 mod configless;
 mod crontab;

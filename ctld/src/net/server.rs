@@ -3,7 +3,8 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicI64;
 
-use proto::transport::Auth;
+use proto::transport::{Auth, UNREACHABLE};
+use proto::{Code, Refusal};
 use service::Logging;
 use tokio::sync::{Mutex, Semaphore, watch};
 
@@ -61,4 +62,8 @@ impl Server {
         self.closing.send_replace(());
         self.closing.closed().await;
     }
+}
+
+pub(super) fn stopping() -> Refusal {
+    Refusal::coded(Code::Unavailable, UNREACHABLE).note("slurmctld is stopping")
 }

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use conf::Config;
 use proto::control::{JobAction, Request};
 use proto::{Caller, Component, JobOptions, Refusal, Resources, Submission};
-use trestle_core::Payload;
+use trestle_core::{BY_SITE, Payload};
 
 use super::blocking::off_thread;
 use super::server::Server;
 use super::users::User;
+use crate::hooks::Origin;
 
 /// For a job's environment and its script's arguments together; Linux could not start a program with more.
 const MAX_ENVIRONMENT: usize = 6 << 20;
@@ -27,6 +28,7 @@ pub(super) async fn prepare(
     user: &User,
     caller: &Arc<Caller>,
     mut submission: Box<Submission>,
+    is_of_crontab: bool,
     size: usize,
     messages: &mut Vec<String>,
 ) -> Result<(Box<Submission>, Option<Arc<Payload>>), Refusal> {
@@ -38,17 +40,21 @@ pub(super) async fn prepare(
         return Err(Refusal::new("Requested operation not supported on this system")
             .note("plugstack.conf has sbatch_support=0; give the container's options to srun"));
     }
-    if config.hooks.job_submit_lua.is_some() {
-        let mut components = std::mem::take(&mut submission.components);
-        submission = server.script.submit(&server.hub, &user.script, caller, submission, messages).await?;
-        // The script sees each component of a heterogeneous job as a job of its own.
-        for component in &mut components {
-            swap_in(&mut submission, component);
-            submission = server.script.submit(&server.hub, &user.script, caller, submission, messages).await?;
-            swap_in(&mut submission, component);
+    let has_script = config.hooks.job_submit_lua.is_some();
+    let mut components = std::mem::take(&mut submission.components);
+    let is_heterogeneous = !components.is_empty();
+    // The script sees each component of a heterogeneous job as a job of its own.
+    for offset in 0..=components.len() {
+        swap_in(&mut submission, &mut components, offset);
+        let is_vouched = has_script && !asks_for_favour(&submission.options);
+        if has_script {
+            let origin = Origin { offset: is_heterogeneous.then_some(offset as u32), is_of_crontab };
+            submission = server.script.submit(&server.hub, &user.script, caller, submission, origin, messages).await?;
         }
-        submission.components = components;
+        submission.options.vouched_by_site = is_vouched;
+        swap_in(&mut submission, &mut components, offset);
     }
+    submission.components = components;
     let payload = match submission.batch.take() {
         Some(batch) if size > SLOW_TO_HASH => Some(off_thread(move || Payload::new(batch)).await?),
         batch => batch.map(Payload::new),
@@ -56,7 +62,14 @@ pub(super) async fn prepare(
     Ok((submission, payload.map(Arc::new)))
 }
 
-fn swap_in(submission: &mut Submission, component: &mut Component) {
+/// Whether the job has something that the script may give it, and that a user needs rights for.
+fn asks_for_favour(options: &JobOptions) -> bool {
+    options.nice < 0 || options.priority.is_some_and(|priority| priority > 0) || options.reboot
+}
+
+/// Exchanges the first component with the one at `offset`.
+fn swap_in(submission: &mut Submission, later: &mut [Component], offset: usize) {
+    let Some(component) = offset.checked_sub(1).and_then(|index| later.get_mut(index)) else { return };
     std::mem::swap(&mut submission.resources, &mut component.resources);
     std::mem::swap(&mut submission.options, &mut component.options);
 }
@@ -65,6 +78,9 @@ fn swap_in(submission: &mut Submission, component: &mut Component) {
 pub(super) fn check_request(request: &Request, size: usize) -> Result<(), Refusal> {
     within("the request", size, MAX_REST)?;
     let check_setting = |(key, value): &(String, String)| {
+        if key == BY_SITE {
+            return Err(Refusal::new(format!("Update of this parameter is not supported: {key}={value}")));
+        }
         let Some(option) = job::with_update_key(key) else { return Ok(()) };
         within(option.update_key().unwrap_or(key), value.len(), option.longest.unwrap_or(usize::MAX))
     };

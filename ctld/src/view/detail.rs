@@ -39,7 +39,7 @@ impl View<'_> {
         let shown = |tres| snapshot.policy.ledger.shown(tres).to_string();
         JobDetail {
             kind: job.spec.kind,
-            options: options(job),
+            options: JobOptions { switch_wait: job.switch_wait(&snapshot.config), ..options(job) },
             resources: Resources::clone(&job.spec.ask),
             priorities: partitions.iter().filter_map(priority_in).collect(),
             association: job.standing.association,

@@ -78,7 +78,7 @@ impl Ledger {
         }
     }
 
-    fn association_of(&self, applicant: &Applicant<'_>) -> Option<&Association> {
+    pub(super) fn association_of(&self, applicant: &Applicant<'_>) -> Option<&Association> {
         let user = self.name_for(applicant.uid, applicant.user);
         let account = match applicant.account {
             Some(account) => account.to_lowercase(),

@@ -170,16 +170,6 @@ impl Ledger {
             .any(|association| association.account.eq_ignore_ascii_case(account))
     }
 
-    /// The user's default account, and the default QOS in that account or in the one named.
-    pub fn defaults_of(&self, user: &str, account: Option<&str>) -> (Option<String>, Option<String>) {
-        let known = if self.is_active() { self.directory.users.get(user) } else { None };
-        let default = known.map(|user| user.default_account.clone());
-        let account = account.map(str::to_lowercase).or(default.clone());
-        let association =
-            self.directory.of_user(user).find(|association| Some(&association.account) == account.as_ref());
-        (default, association.and_then(|association| self.directory.default_qos(association.id)).map(str::to_owned))
-    }
-
     pub fn capacity(&self) -> Tres {
         self.billed_capacity(&self.site.capacity)
     }

@@ -31,6 +31,10 @@ pub(super) fn job(core: &mut Owners, job: &Job, authority: Authority, settings: 
     let mut draft = Draft::new(Resources::clone(&job.spec.ask), job.details().to_options(), facts);
     let mut kept_nodes = None;
     for setting in settings::read(settings) {
+        if setting.typed == settings::BY_SITE {
+            draft.facts.is_operator = true;
+            continue;
+        }
         if shrink::is_resize(job, &setting) {
             kept_nodes = Some(shrink::read(core, job, &setting)?);
             continue;

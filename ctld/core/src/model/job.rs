@@ -311,6 +311,13 @@ impl Job {
         self.run().or(abandoned).map_or(&[], |run| &run.lingers_on)
     }
 
+    /// How many seconds it holds out for `--switches`, if it asked for that.
+    pub fn switch_wait(&self, config: &conf::Config) -> Option<u32> {
+        let most = config.scheduler.max_switch_wait_secs;
+        let asked = self.details().switch_wait;
+        asked.or(self.spec.ask.switches.and(Some(most))).map(|seconds| seconds.min(most))
+    }
+
     /// Whether `--mail-type` has this word.
     pub fn wants_mail(&self, word: &str) -> bool {
         self.details().mail_types.iter().any(|asked| asked == word)

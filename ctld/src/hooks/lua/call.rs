@@ -41,13 +41,7 @@ pub(super) enum ScriptError {
 
 impl From<&mlua::Error> for ScriptError {
     fn from(error: &mlua::Error) -> Self {
-        match error {
-            mlua::Error::CallbackError { cause, .. } => Self::from(&**cause),
-            mlua::Error::RuntimeError(text) | mlua::Error::SyntaxError { message: text, .. } => {
-                Self::Lua(text.split("\nstack traceback:").next().unwrap_or_default().to_owned())
-            }
-            other => Self::Lua(other.to_string()),
-        }
+        Self::Lua(scripting::describe(error))
     }
 }
 

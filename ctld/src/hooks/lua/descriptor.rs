@@ -4,13 +4,30 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use mlua::{FromLua, Function, IntoLua, Lua, MetaMethod, UserData, UserDataMethods, Value};
-use proto::{Bytes, Caller, JobId, Submission};
+use proto::{Bytes, Caller, Submission};
+use scripting::constants::{NO_VAL, NO_VAL16};
+use trestle_core::Job;
+use trestle_core::accounts::{Applicant, Membership};
 
 use super::call::snapshot;
-use super::fields::{self, Datum, FieldError, NO_VAL, NO_VAL16};
+use super::fields::{self, Datum, FieldError, count, list, text};
+use super::{bitflags, implied};
 
 /// Fields of an update whose values a [`Submission`] cannot hold, or cannot tell from "not given".
 pub(super) type Given = BTreeMap<&'static str, Datum>;
+
+/// What a submission is part of.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Origin {
+    /// Its place in a heterogeneous job.
+    pub offset: Option<u32>,
+    pub is_of_crontab: bool,
+}
+
+pub(super) enum Occasion {
+    Submission(Origin),
+    Update(Arc<Job>),
+}
 
 /// A handle: the script may keep its copy after the call.
 #[derive(Clone)]
@@ -19,22 +36,26 @@ pub(super) struct Descriptor(Arc<Mutex<Draft>>);
 struct Draft {
     submission: Submission,
     caller: Arc<Caller>,
-    /// For an update, the job that it is about.
-    job: Option<JobId>,
+    occasion: Occasion,
     given: Given,
     /// The fields that the script has changed.
     changed: BTreeSet<&'static str>,
+    /// The script's `min_cpus`, which is shared out once it has settled the tasks and nodes.
+    least_cpus: Option<u32>,
 }
 
 impl Descriptor {
-    /// `job` and `given` are for an update.
-    pub fn new(submission: Submission, caller: Arc<Caller>, job: Option<JobId>, given: Given) -> Self {
-        Self(Arc::new(Mutex::new(Draft { submission, caller, job, given, changed: BTreeSet::new() })))
+    pub fn new(submission: Submission, caller: Arc<Caller>, occasion: Occasion, given: Given) -> Self {
+        let draft = Draft { submission, caller, occasion, given, changed: BTreeSet::new(), least_cpus: None };
+        Self(Arc::new(Mutex::new(draft)))
     }
 
     /// The request as the script left it, and the fields that it changed.
     pub fn finish(self) -> (Submission, BTreeSet<&'static str>) {
         let mut draft = self.draft();
+        if let Some(cpus) = draft.least_cpus.take() {
+            implied::raise_cpus(&mut draft.submission.resources, cpus);
+        }
         (std::mem::take(&mut draft.submission), std::mem::take(&mut draft.changed))
     }
 
@@ -43,65 +64,159 @@ impl Descriptor {
     }
 
     fn get(&self, lua: &Lua, name: &str) -> mlua::Result<Value> {
-        let draft = self.draft();
-        let job = &draft.submission;
-        let caller = &draft.caller;
-        let defaults = || {
-            let defaults = |state: Arc<trestle_core::Snapshot>| {
-                state.policy.ledger.defaults_of(state.policy.ledger.name_of(caller), job.options.account.as_deref())
-            };
-            snapshot(lua).map(defaults).unwrap_or_default()
-        };
-        let name = fields::find(name).unwrap_or(name);
-        let datum = match name {
-            name if draft.given.contains_key(name) => draft.given[name].clone(),
-            "environment" => return Environment(self.clone()).into_lua(lua),
+        match name {
+            "environment" => Environment(self.clone()).into_lua(lua),
             "argv" => {
-                let words: Vec<Datum> = command_line(job).map(|word| Datum::Text(word.clone())).collect();
-                drop(draft);
-                return lua.create_table_from((0..).zip(words)).map(Value::Table);
+                let words: Vec<Datum> = command_line(&self.draft().submission).cloned().map(Datum::Text).collect();
+                if words.is_empty() {
+                    Ok(Value::Nil)
+                } else {
+                    lua.create_table_from((0..).zip(words)).map(Value::Table)
+                }
             }
+            _ => {
+                let datum = self.draft().get(lua, fields::find(name).unwrap_or(name));
+                datum.into_lua(lua)
+            }
+        }
+    }
+}
+
+impl Draft {
+    fn get(&self, lua: &Lua, name: &str) -> Datum {
+        if let Some(given) = self.given.get(name) {
+            return given.clone();
+        }
+        let of_occasion = match &self.occasion {
+            Occasion::Submission(origin) => self.of_submission(*origin, name),
+            Occasion::Update(job) => self.of_update(job, name),
+        };
+        if let Some(datum) = of_occasion {
+            return datum;
+        }
+        let job = &self.submission;
+        let (uid, gid, user) = self.owner();
+        match name {
+            "user_id" => Datum::Integer(uid.into()),
+            "group_id" => Datum::Integer(gid.into()),
+            "user_name" => text(user),
+            "alloc_node" => text(&self.caller.host),
+            "default_account" => self.membership(lua).default_account.into(),
+            "default_qos" => self.membership(lua).default_qos.into(),
+            "assoc_qos" => list(&self.membership(lua).qos),
+            "assoc_comment" => text(&self.membership(lua).comment),
             "argc" => Datum::Integer(command_line(job).count() as i64),
-            "user_id" => Datum::Integer(caller.uid.into()),
-            "group_id" => Datum::Integer(caller.gid.into()),
-            "user_name" => Some(caller.user.clone()).into(),
-            "alloc_node" => Some(caller.host.clone()).into(),
             "submit_line" => Some(job.options.submit_line.clone()).into(),
-            "default_account" => defaults().0.into(),
-            "default_qos" => defaults().1.into(),
-            "job_id" => fields::count(draft.job, NO_VAL),
-            "min_cpus" if draft.job.is_none() => Datum::Integer(least_cpus(job)),
-            "min_cpus" | "max_cpus" | "het_job_offset" | "site_factor" => Datum::Integer(NO_VAL),
-            "core_spec" => Datum::Integer(NO_VAL16),
-            "bitflags" | "end_time" => Datum::Integer(0),
+            "container_image" => job.options.container_image.clone().into(),
             "immediate" => Datum::Integer(job.immediate.into()),
             "script" => job.batch.as_ref().map(|batch| batch.script.clone()).into(),
-            name => fields::get(name, &job.resources, &job.options),
-        };
-        drop(draft);
-        datum.into_lua(lua)
+            "acctg_freq" => job
+                .batch
+                .as_ref()
+                .and_then(|batch| batch.sample_seconds)
+                .map(|seconds| format!("task={seconds}"))
+                .into(),
+            _ if fields::find(name).is_some() => fields::get(name, &job.resources, &job.options),
+            // No job can ask for these, but scripts compare them with numbers.
+            "max_cpus" | "site_factor" | "delay_boot" | "cpu_freq_min" | "cpu_freq_max" | "cpu_freq_gov" => {
+                Datum::Integer(NO_VAL)
+            }
+            "end_time" | "boards_per_node" | "sockets_per_board" | "ntasks_per_board" | "spank_job_env_size" => {
+                Datum::Integer(0)
+            }
+            _ => Datum::Nil,
+        }
     }
 
-    fn set(&self, name: &str, value: Datum) -> Result<(), FieldError> {
-        let Draft { submission, given, changed, .. } = &mut *self.draft();
-        if name == "script" {
-            submission.batch.as_mut().ok_or(FieldError::NotBatch)?.script = value.bytes().unwrap_or_default();
-            return Ok(());
+    fn of_submission(&self, origin: Origin, name: &str) -> Option<Datum> {
+        let Submission { resources, options, batch, .. } = &self.submission;
+        Some(match name {
+            "job_id" => Datum::Integer(NO_VAL),
+            "het_job_offset" | "pack_job_offset" => count(origin.offset, NO_VAL),
+            "cron_job" => Datum::Boolean(origin.is_of_crontab),
+            "bitflags" => Datum::Integer(bitflags::get(resources, options, origin.is_of_crontab)),
+            "min_cpus" => Datum::Integer(self.least_cpus.unwrap_or_else(|| implied::least_cpus(resources)).into()),
+            "std_in" if batch.is_some() && options.stdin.is_none() => text("/dev/null"),
+            _ => Datum::Integer(implied::number(name, resources)?.into()),
+        })
+    }
+
+    fn of_update(&self, job: &Job, name: &str) -> Option<Datum> {
+        let Submission { resources, options, .. } = &self.submission;
+        Some(match name {
+            "job_id" => Datum::Integer(job.id.into()),
+            "het_job_offset" | "pack_job_offset" => count(job.spec.het.map(|het| het.offset), 0),
+            "cron_job" => Datum::Boolean(job.details().crontab.is_some()),
+            "bitflags" => Datum::Integer(bitflags::get(resources, options, job.details().crontab.is_some())),
+            "min_cpus" => Datum::Integer(NO_VAL),
+            "contiguous" if !resources.contiguous => Datum::Integer(NO_VAL16),
+            "mail_type" if options.mail_types.is_empty() => Datum::Integer(NO_VAL16),
+            _ => return None,
+        })
+    }
+
+    /// The uid, gid and name of the job's user.
+    fn owner(&self) -> (u32, u32, &str) {
+        match &self.occasion {
+            Occasion::Submission(_) => (self.caller.uid, self.caller.gid, &self.caller.user),
+            Occasion::Update(job) => (job.spec.owner.uid, job.spec.owner.gid, &job.spec.owner.user),
         }
-        let Some(name) = fields::find(name) else {
-            tracing::error!("job_submit.lua: job_desc.{name} cannot be set, and is left as it was");
-            return Ok(());
-        };
-        if given.get(name) == Some(&value) {
-            return Ok(());
-        }
-        let before = fields::get(name, &submission.resources, &submission.options);
-        fields::set(name, submission, value)?;
-        if given.remove(name).is_some() || fields::get(name, &submission.resources, &submission.options) != before {
-            changed.insert(name);
+    }
+
+    /// For the account and the first partition that the request names so far.
+    fn membership(&self, lua: &Lua) -> Membership {
+        let options = &self.submission.options;
+        let (uid, _, user) = self.owner();
+        let partition = options.partition.as_deref().and_then(|list| list.split(',').next()).unwrap_or_default();
+        let applicant = Applicant { uid, user, account: options.account.as_deref(), qos: None, partition };
+        snapshot(lua).map(|snapshot| snapshot.policy.ledger.membership(&applicant)).unwrap_or_default()
+    }
+
+    fn set(&mut self, name: &str, value: Datum) -> Result<(), FieldError> {
+        let is_submission = matches!(self.occasion, Occasion::Submission(_));
+        let job = &mut self.submission;
+        match (name, fields::find(name)) {
+            (_, Some(name)) => self.set_option(name, value)?,
+            ("script", _) => job.batch.as_mut().ok_or(FieldError::NotBatch)?.script = value.bytes().unwrap_or_default(),
+            ("acctg_freq", _) if job.batch.is_some() => {
+                job.batch.get_or_insert_default().sample_seconds = sample_seconds(value)?;
+            }
+            ("bitflags", _) if is_submission => {
+                bitflags::set(&mut job.resources, &mut job.options, value.whole(NO_VAL)?.unwrap_or(0));
+            }
+            ("immediate", _) if is_submission => job.immediate = value.whole::<u32>(NO_VAL16)?.is_some_and(|on| on > 0),
+            ("min_cpus", _) if is_submission => self.least_cpus = value.whole(NO_VAL)?,
+            _ => tracing::error!("job_submit.lua: job_desc.{name} cannot be set, and is left as it was"),
         }
         Ok(())
     }
+
+    fn set_option(&mut self, name: &'static str, value: Datum) -> Result<(), FieldError> {
+        // What only follows from other options does not become one by being written back.
+        let shown = match self.occasion {
+            Occasion::Submission(origin) => self.of_submission(origin, name),
+            Occasion::Update(_) => self.given.get(name).cloned(),
+        };
+        if shown.as_ref() == Some(&value) {
+            return Ok(());
+        }
+        let job = &mut self.submission;
+        let before = fields::get(name, &job.resources, &job.options);
+        fields::set(name, job, value)?;
+        if self.given.remove(name).is_some() || fields::get(name, &job.resources, &job.options) != before {
+            self.changed.insert(name);
+        }
+        Ok(())
+    }
+}
+
+/// From `task=30`, among intervals for what is not sampled.
+fn sample_seconds(value: Datum) -> Result<Option<u32>, FieldError> {
+    let list = value.text().unwrap_or_default();
+    let items = list.split_terminator(',').map(|item| item.split_once('=').unwrap_or(("task", item)));
+    let mut of_tasks = items.filter(|(kind, _)| kind.eq_ignore_ascii_case("task"));
+    let seconds = of_tasks.next_back().map(|(_, seconds)| seconds.parse());
+    seconds.transpose().map_err(|_| FieldError::NotAnInterval(list.clone()))
 }
 
 /// Empty for `--wrap`.
@@ -110,19 +225,19 @@ fn command_line(job: &Submission) -> impl Iterator<Item = &Bytes> {
     Some(&job.options.command).filter(|command| !command.is_empty()).into_iter().chain(arguments)
 }
 
-fn least_cpus(job: &Submission) -> i64 {
-    let asked = &job.resources;
-    let on_all_nodes = || asked.min_nodes.unwrap_or(1).saturating_mul(asked.ntasks_per_node.unwrap_or(1));
-    asked.ntasks.unwrap_or_else(on_all_nodes).saturating_mul(asked.cpus_per_task.unwrap_or(1)).into()
-}
-
 impl UserData for Descriptor {
     fn add_methods<M: UserDataMethods<Self>>(methods: &mut M) {
         methods.add_meta_method(MetaMethod::Index, |lua, this, name: String| this.get(lua, &name));
         methods.add_meta_method(MetaMethod::NewIndex, |_, this, (name, value): (String, Datum)| {
-            this.set(&name, value).map_err(|cause| mlua::Error::runtime(format!("job_desc.{name}: {cause}")))
+            this.draft().set(&name, value).map_err(|cause| mlua::Error::runtime(format!("job_desc.{name}: {cause}")))
         });
+        walk_as_empty(methods);
     }
+}
+
+/// In Slurm a record is an empty table that looks its fields up, so `pairs` takes it and finds nothing.
+pub(super) fn walk_as_empty<T: 'static>(methods: &mut impl UserDataMethods<T>) {
+    methods.add_meta_function(MetaMethod::Pairs, |lua, _: Value| lua.create_function(|_, ()| Ok(())));
 }
 
 /// `job_desc.environment`. Only a batch job has one here: srun gives its own to the nodes.
@@ -176,6 +291,7 @@ impl IntoLua for Datum {
     fn into_lua(self, lua: &Lua) -> mlua::Result<Value> {
         Ok(match self {
             Self::Nil => Value::Nil,
+            Self::Boolean(truth) => Value::Boolean(truth),
             Self::Integer(number) => Value::Integer(number),
             Self::Float(number) => Value::Number(number),
             Self::Text(bytes) => Value::String(lua.create_string(&bytes.0)?),

@@ -3,28 +3,7 @@
 
 use job::{JobOption, Kind, OPTIONS, Value};
 use proto::{Bytes, JobOptions, Resources, Submission};
-
-pub(super) const NO_VAL16: i64 = 0xfffe;
-pub(super) const NO_VAL: i64 = 0xffff_fffe;
-pub(super) const INFINITE: i64 = 0xffff_ffff;
-pub(super) const NICE_OFFSET: i64 = 0x8000_0000;
-/// Lua's integers are signed, so these two are floats.
-pub(super) const NO_VAL64: f64 = u64::MAX as f64;
-pub(super) const MEM_PER_CPU: f64 = (1u64 << 63) as f64;
-
-/// Each bit of `mail_type`, its constant, and its word of `--mail-type`.
-pub(super) const MAIL_TYPES: [(i64, &str, &str); 10] = [
-    (0x1, "MAIL_JOB_BEGIN", "BEGIN"),
-    (0x2, "MAIL_JOB_END", "END"),
-    (0x4, "MAIL_JOB_FAIL", "FAIL"),
-    (0x8, "MAIL_JOB_REQUEUE", "REQUEUE"),
-    (0x10, "MAIL_JOB_TIME100", "TIME_LIMIT"),
-    (0x20, "MAIL_JOB_TIME90", "TIME_LIMIT_90"),
-    (0x40, "MAIL_JOB_TIME80", "TIME_LIMIT_80"),
-    (0x80, "MAIL_JOB_TIME50", "TIME_LIMIT_50"),
-    (0x200, "MAIL_ARRAY_TASKS", "ARRAY_TASKS"),
-    (0x400, "MAIL_INVALID_DEPEND", "INVALID_DEPEND"),
-];
+use scripting::constants::{INFINITE, MAIL_TYPES, MEM_PER_CPU, NICE_OFFSET, NO_VAL, NO_VAL16, NO_VAL64};
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum FieldError {
@@ -40,12 +19,15 @@ pub(super) enum FieldError {
     NotAbsolute,
     #[error("only a batch job has one")]
     NotBatch,
+    #[error("\"{0}\" is not task=SECONDS")]
+    NotAnInterval(String),
 }
 
 /// A field's value.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Datum {
     Nil,
+    Boolean(bool),
     Integer(i64),
     Float(f64),
     Text(Bytes),
@@ -64,6 +46,7 @@ impl Datum {
     pub fn bytes(self) -> Option<Bytes> {
         match self {
             Self::Nil => None,
+            Self::Boolean(truth) => Some(u8::from(truth).to_string().into()),
             Self::Integer(number) => Some(number.to_string().into()),
             Self::Float(number) => Some(number.to_string().into()),
             Self::Text(bytes) => Some(bytes).filter(|bytes| !bytes.is_empty()),
@@ -73,6 +56,7 @@ impl Datum {
     fn number(self) -> Result<Option<f64>, FieldError> {
         match self {
             Self::Nil => Ok(None),
+            Self::Boolean(truth) => Ok(Some(u8::from(truth).into())),
             Self::Integer(number) => Ok(Some(number as f64)),
             Self::Float(number) => Ok(Some(number)),
             Self::Text(text) => text.lossy().trim().parse().map(Some).map_err(|_| FieldError::NotANumber(text)),
@@ -80,7 +64,7 @@ impl Datum {
     }
 
     /// Nothing for nil and for `unset`.
-    fn whole<T: TryFrom<i64>>(self, unset: i64) -> Result<Option<T>, FieldError> {
+    pub fn whole<T: TryFrom<i64>>(self, unset: i64) -> Result<Option<T>, FieldError> {
         let number = self.number()?.filter(|&number| number < NO_VAL64).map(|number| number as i64);
         let number = number.filter(|&number| number != unset && number != NO_VAL);
         number.map(|number| T::try_from(number).map_err(|_| FieldError::OutOfRange(number))).transpose()
@@ -99,8 +83,24 @@ impl From<Option<Bytes>> for Datum {
     }
 }
 
+pub(super) fn text(text: &str) -> Datum {
+    Some(text.to_owned()).into()
+}
+
+pub(super) fn list(items: &[String]) -> Datum {
+    text(&items.join(","))
+}
+
 pub(super) fn count(value: Option<u32>, unset: i64) -> Datum {
     Datum::Integer(value.map_or(unset, i64::from))
+}
+
+pub(super) fn memory(per_node: Option<u64>, per_cpu: Option<u64>) -> Datum {
+    match (per_node, per_cpu) {
+        (None, None) => Datum::Float(NO_VAL64),
+        (None, Some(size)) => Datum::Float(MEM_PER_CPU + size as f64),
+        (size, _) => megabytes(size),
+    }
 }
 
 pub(super) fn megabytes(value: Option<u64>) -> Datum {
@@ -212,11 +212,11 @@ pub(super) fn get(name: &str, resources: &Resources, options: &JobOptions) -> Da
         }),
         "mail_type" => mail_bits(&options.mail_types),
         "pn_min_tmp_disk" if resources.tmp_disk.is_none() => Datum::Integer(NO_VAL),
-        "pn_min_memory" => match (resources.mem_per_node, resources.mem_per_cpu) {
-            (None, None) => Datum::Float(NO_VAL64),
-            (None, Some(size)) => Datum::Float(MEM_PER_CPU + size as f64),
-            (size, _) => megabytes(size),
-        },
+        "pn_min_memory" => memory(resources.mem_per_node, resources.mem_per_cpu),
+        "segment_size" => count(resources.segment, 0),
+        "tres_bind" if resources.tres_bind.is_none() => {
+            resources.gpu_bind.as_ref().map(|how| format!("gres/gpu:{how}")).into()
+        }
         "tres_per_node" => tres(resources.gres.as_deref(), resources.gpus_per_node.as_deref()),
         "tres_per_job" => tres(None, resources.gpus.as_deref()),
         "tres_per_socket" => tres(None, resources.gpus_per_socket.as_deref()),
@@ -287,6 +287,17 @@ pub(super) fn set(name: &str, job: &mut Submission, value: Datum) -> Result<(), 
         "tres_per_node" => {
             resources.gres = value.text().map(|list| list.split(',').map(bare).collect::<Vec<_>>().join(","));
             resources.gpus_per_node = None;
+        }
+        "segment_size" => resources.segment = value.whole(NO_VAL16)?.filter(|&nodes| nodes > 0),
+        "tres_bind" => {
+            resources.tres_bind = value.text();
+            resources.gpu_bind = None;
+        }
+        "cpus_per_task" => {
+            resources.cpus_per_task = value.whole(NO_VAL16)?;
+            let items = resources.tres_per_task.iter().flat_map(|list| list.split(','));
+            let others: Vec<&str> = items.filter(|item| !item.starts_with("cpu=")).collect();
+            resources.tres_per_task = Some(others.join(",")).filter(|list| !list.is_empty());
         }
         "tres_per_job" => resources.gpus = gpus(value)?,
         "tres_per_socket" => resources.gpus_per_socket = gpus(value)?,

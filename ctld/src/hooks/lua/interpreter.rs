@@ -10,9 +10,10 @@ use proto::{Caller, Refusal, Submission};
 use trestle_core::{Job, Snapshot};
 
 use super::call::{Call, ScriptError, failed};
-use super::descriptor::{Descriptor, Given};
+use super::descriptor::{Descriptor, Given, Occasion, Origin};
+use super::job_record::JobRecord;
 use super::library;
-use super::records::{JobRecord, partitions};
+use super::records::partitions;
 
 const MEMORY_LIMIT: usize = 256 << 20;
 const INSTRUCTIONS_BETWEEN_CHECKS: u32 = 50_000;
@@ -66,10 +67,7 @@ impl Interpreter {
                 }
             })?;
             library::install(&lua, cluster)?;
-            // As Lua's own loader does, pass over a byte-order mark and a first line that names an interpreter.
-            let text = source.text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&source.text);
-            let text = [if text.starts_with(b"#") { &b"--"[..] } else { &[] }, text].concat();
-            lua.load(text).set_name("@job_submit.lua").exec()
+            scripting::run(&lua, "job_submit.lua", &source.text)
         };
         load().map_err(|error| ScriptError::from(&error))?;
         if lua.globals().get::<Function>(SUBMIT).is_err() {
@@ -96,9 +94,11 @@ impl Interpreter {
         snapshot: &Snapshot,
         caller: &Arc<Caller>,
         submission: Box<Submission>,
+        origin: Origin,
     ) -> Result<Box<Submission>, Refusal> {
-        let descriptor = Descriptor::new(*submission, Arc::clone(caller), None, Given::new());
-        let partitions = partitions(&self.lua, snapshot, caller).map_err(|error| failed(&error))?;
+        let descriptor = Descriptor::new(*submission, Arc::clone(caller), Occasion::Submission(origin), Given::new());
+        let partitions =
+            partitions(&self.lua, snapshot, (&**caller).into(), caller.uid).map_err(|error| failed(&error))?;
         self.call(SUBMIT, (descriptor.clone(), partitions, caller.uid))?;
         Ok(Box::new(descriptor.finish().0))
     }
@@ -113,19 +113,19 @@ impl Interpreter {
         if self.lua.globals().get::<Value>(MODIFY).is_ok_and(|function| function.is_nil()) {
             return Ok(());
         }
-        let partitions = partitions(&self.lua, snapshot, caller).map_err(|error| failed(&error))?;
+        let owner = snapshot.policy.member(&job.spec.owner);
+        let partitions = partitions(&self.lua, snapshot, owner, caller.uid).map_err(|error| failed(&error))?;
         self.call(MODIFY, (asked.clone(), JobRecord(Arc::clone(job)), partitions, caller.uid))
     }
 
     fn call(&self, name: &str, arguments: impl IntoLuaMulti) -> Result<(), Refusal> {
         let verdict = self.lua.globals().get::<Function>(name).and_then(|function| function.call::<Value>(arguments));
         let verdict = verdict.map_err(|error| failed(&error))?;
-        match self.lua.coerce_integer(verdict) {
-            Ok(Some(code)) if code != 0 => {
-                Err(Refusal::new(library::phrase(code)).note("the site's job_submit.lua refused the request"))
+        match scripting::refusal(&self.lua, verdict) {
+            Some(code) => {
+                Err(Refusal::new(scripting::phrase(code)).note("the site's job_submit.lua refused the request"))
             }
-            // Slurm takes a function that returns no number to agree.
-            _ => Ok(()),
+            None => Ok(()),
         }
     }
 }

@@ -2,10 +2,13 @@
 //!
 //! It runs on a thread of its own before the core sees the request, one call at a time, and under a time limit.
 
+mod bitflags;
 mod call;
 mod descriptor;
 mod fields;
+mod implied;
 mod interpreter;
+mod job_record;
 mod library;
 mod records;
 #[cfg(test)]
@@ -17,12 +20,14 @@ use std::time::{Duration, Instant};
 
 use call::{ScriptError, failed};
 use conf::Config;
+pub(crate) use descriptor::Origin;
 use interpreter::{Interpreter, Source};
 use proto::control::{Settings, Target};
 use proto::{Caller, Refusal, Submission};
 use tokio::sync::{Mutex, Semaphore};
 use tokio::time::timeout;
 use trestle_core::Snapshot;
+pub(crate) use update::Proposal;
 
 use crate::hub::Hub;
 
@@ -80,30 +85,31 @@ impl SubmitScript {
         turn: &Semaphore,
         caller: &Arc<Caller>,
         submission: Box<Submission>,
+        origin: Origin,
         messages: &mut Vec<String>,
     ) -> Result<Box<Submission>, Refusal> {
         let caller = Arc::clone(caller);
-        self.call(hub, turn, messages, move |interpreter, snapshot| interpreter.submit(snapshot, &caller, submission))
-            .await
+        let review =
+            move |interpreter: &Interpreter, snapshot: &_| interpreter.submit(snapshot, &caller, submission, origin);
+        self.call(hub, turn, messages, review).await
     }
 
-    /// The script is called for each job that is named, and the update is refused if it is for any.
+    /// For each target, the settings as the script has left them, or why its jobs stay as they are.
     pub async fn modify(
         &self,
         hub: &Hub,
         turn: &Semaphore,
         caller: &Arc<Caller>,
         targets: &[Target],
-        settings: &mut Settings,
+        proposal: Proposal,
         messages: &mut Vec<String>,
-    ) -> Result<(), Refusal> {
+    ) -> Result<Vec<Result<Settings, Refusal>>, Refusal> {
         let caller = Arc::clone(caller);
         let targets = targets.to_vec();
-        let asked = std::mem::take(settings);
-        let review =
-            move |interpreter: &_, snapshot: &_| update::review(interpreter, snapshot, &caller, &targets, asked);
-        *settings = self.call(hub, turn, messages, review).await?;
-        Ok(())
+        let review = move |interpreter: &Interpreter, snapshot: &Snapshot| {
+            Ok(targets.iter().map(|target| update::review(interpreter, snapshot, &caller, target, &proposal)).collect())
+        };
+        self.call(hub, turn, messages, review).await
     }
 
     async fn call<T: Send + 'static>(

@@ -1,53 +1,106 @@
-//! What the script may read of the cluster: `part_list`, `job_rec`, `slurm.jobs` and `slurm.reservations`.
+//! What the script may read of the cluster: `part_list` and `slurm.reservations`.
 
-use std::ops::Bound;
 use std::sync::Arc;
 
-use conf::{Access, Memory};
+use conf::{Access, Memory, OverSubscribe};
+use itertools::Itertools;
 use mlua::{IntoLua, Lua, MetaMethod, Table, UserData, UserDataMethods, Value};
-use proto::{Caller, JobId, JobState};
-use trestle_core::{Job, Partition, Snapshot, Spec};
+use scripting::constants::{INFINITE, NO_VAL, SHARED_FORCE};
+use trestle_core::accounts::{Member, TresName};
+use trestle_core::{Partition, Reservation, Snapshot};
 
 use super::call::snapshot;
-use super::fields::{self, Datum, INFINITE, NICE_OFFSET, NO_VAL, NO_VAL16, count, megabytes};
+use super::descriptor::walk_as_empty;
+use super::fields::{Datum, count, list, megabytes, text};
 
-fn text(text: &str) -> Datum {
-    Some(text.to_owned()).into()
-}
+/// The place of each of scontrol's words among the bits of a reservation's `flags`.
+const RESERVATION_FLAGS: [(&str, u32); 20] = [
+    ("MAINT", 0),
+    ("DAILY", 2),
+    ("WEEKLY", 4),
+    ("IGNORE_JOBS", 6),
+    ("ANY_NODES", 8),
+    ("STATIC", 10),
+    ("PART_NODES", 12),
+    ("OVERLAP", 14),
+    ("SPEC_NODES", 15),
+    ("TIME_FLOAT", 17),
+    ("REPLACE", 18),
+    ("ALL_NODES", 19),
+    ("PURGE_COMP", 20),
+    ("WEEKDAY", 21),
+    ("WEEKEND", 23),
+    ("FLEX", 25),
+    ("NO_HOLD_JOBS_AFTER_END", 29),
+    ("REPLACE_DOWN", 30),
+    ("MAGNETIC", 32),
+    ("HOURLY", 35),
+];
 
-fn list(items: &[String]) -> Datum {
-    text(&items.join(","))
-}
-
-/// The partitions that the caller may use, by name.
-pub(super) fn partitions(lua: &Lua, snapshot: &Snapshot, caller: &Caller) -> mlua::Result<Table> {
-    let is_open = |partition: &&Arc<Partition>| {
-        caller.uid == 0
-            || (!partition.config.root_only && snapshot.policy.is_in_allowed_group(caller.into(), partition))
-    };
-    lua.create_table_from(snapshot.policy.partitions.iter().filter(is_open).map(|partition| {
-        let is_default = snapshot.policy.default_partition.as_ref() == Some(&partition.config.name);
-        (partition.config.name.as_str(), PartitionRecord { partition: Arc::clone(partition), is_default })
-    }))
+/// The partitions that a job's `owner` may use, by name. `caller` is the uid that asks.
+pub(super) fn partitions(lua: &Lua, snapshot: &Snapshot, owner: Member<'_>, caller: u32) -> mlua::Result<Table> {
+    let table = lua.create_table()?;
+    for partition in snapshot.policy.partitions.iter() {
+        let config = &partition.config;
+        let refuses_root = config.disable_root_jobs.unwrap_or(snapshot.config.jobs.disable_root_jobs);
+        let is_open = match owner.uid {
+            0 => !refuses_root,
+            _ => (caller == 0 || !config.root_only) && snapshot.policy.is_in_allowed_group(owner, partition),
+        };
+        if is_open {
+            let is_default = snapshot.policy.default_partition.as_ref() == Some(&config.name);
+            let cpus = snapshot.policy.ledger.partition_total(&config.name, &TresName::Cpu);
+            let record = PartitionRecord { partition: Arc::clone(partition), is_default, refuses_root, cpus };
+            table.set(config.name.as_str(), record)?;
+        }
+    }
+    Ok(table)
 }
 
 struct PartitionRecord {
     partition: Arc<Partition>,
     is_default: bool,
+    refuses_root: bool,
+    cpus: u64,
 }
 
 impl PartitionRecord {
+    fn flags(&self) -> i64 {
+        let config = &self.partition.config;
+        let flags = [
+            (0, self.is_default),
+            (1, config.hidden),
+            (2, self.refuses_root),
+            (3, config.root_only),
+            (4, config.req_resv),
+            (5, config.least_loaded),
+            (6, config.exclusive_user),
+        ];
+        flags.into_iter().map(|(place, is_set)| i64::from(is_set) << place).sum()
+    }
+
     fn get(&self, name: &str) -> Datum {
         let config = &self.partition.config;
         let allowed = |access: &Access| if let Access::Allow(names) = access { list(names) } else { Datum::Nil };
         let denied = |access: &Access| if let Access::Deny(names) = access { list(names) } else { Datum::Nil };
         let per_cpu = |memory| if let Some(Memory::PerCpu(size)) = memory { megabytes(Some(size)) } else { Datum::Nil };
-        let per_node =
-            |memory| if let Some(Memory::PerNode(size)) = memory { megabytes(Some(size)) } else { Datum::Nil };
+        let per_node = |memory| match memory {
+            Some(Memory::PerNode(size)) => megabytes(Some(size)),
+            Some(_) => Datum::Nil,
+            None => Datum::Integer(0),
+        };
         match name {
             "name" => text(&config.name),
             "nodes" => text(&config.nodes),
             "total_nodes" => Datum::Integer(self.partition.nodes.iter().count() as i64),
+            "total_cpus" => Datum::Integer(self.cpus.cast_signed()),
+            "flags" => Datum::Integer(self.flags()),
+            "max_oversubscribe" | "max_share" => Datum::Integer(match config.over_subscribe {
+                OverSubscribe::Exclusive => 0,
+                OverSubscribe::No => 1,
+                OverSubscribe::Yes(jobs) => jobs.into(),
+                OverSubscribe::Force(jobs) => SHARED_FORCE | i64::from(jobs),
+            }),
             "flag_default" => Datum::Integer(self.is_default.into()),
             "state_up" => {
                 Datum::Integer(i64::from(config.state.accepts_jobs()) | i64::from(config.state.starts_jobs()) << 1)
@@ -81,72 +134,7 @@ impl PartitionRecord {
 impl UserData for PartitionRecord {
     fn add_methods<M: UserDataMethods<Self>>(methods: &mut M) {
         methods.add_meta_method(MetaMethod::Index, |_, this, name: String| Ok(this.get(&name)));
-    }
-}
-
-pub(super) struct JobRecord(pub Arc<Job>);
-
-impl JobRecord {
-    fn get(&self, lua: &Lua, name: &str) -> Datum {
-        let job = &self.0;
-        let Spec { details, ask, owner, .. } = &*job.spec;
-        match name {
-            "job_id" => Datum::Integer(job.id.into()),
-            "array_job_id" => count(job.array.as_ref().map(|part| part.id), 0),
-            "array_task_id" => job.task_index().map_or(Datum::Nil, |index| Datum::Integer(index.into())),
-            "array_task_cnt" if job.array.is_some() => Datum::Integer(job.task_count().into()),
-            // The first twelve states are in the order of Slurm's numbers.
-            "job_state" => {
-                Datum::Integer(JobState::ALL.iter().take_while(|&&state| state != job.state()).count() as i64)
-            }
-            "user_id" => Datum::Integer(owner.uid.into()),
-            "group_id" => Datum::Integer(owner.gid.into()),
-            "user_name" => text(&owner.user),
-            "partition" => text(&job.partition()),
-            "nodes" => job.run().map(|run| run.placement.nodelist.clone()).into(),
-            "resv_name" => details.reservation.clone().into(),
-            "min_nodes" => count(ask.min_nodes, 1),
-            "max_nodes" => count(ask.max_nodes, 0),
-            "num_tasks" => count(ask.ntasks, 0),
-            "cpus_per_task" => count(ask.cpus_per_task, NO_VAL16),
-            "min_mem_per_node" => megabytes(ask.mem_per_node),
-            "min_mem_per_cpu" => megabytes(ask.mem_per_cpu),
-            "nice" => Datum::Integer(NICE_OFFSET + i64::from(details.nice)),
-            "priority" => count(snapshot(lua).map(|snapshot| snapshot.policy.priority(job)), 0),
-            "restart_cnt" => Datum::Integer(job.restart_count().into()),
-            "time_limit" => count(job.time_limit, INFINITE),
-            "time_min" => count(details.time_min, 0),
-            "submit_time" => Datum::Integer(job.submitted),
-            "start_time" => Datum::Integer(job.run().map_or(0, |run| run.start)),
-            "end_time" => Datum::Integer(job.ended().or(job.limit_time()).unwrap_or(0)),
-            // Text reads as in `job_desc`. A job's numbers have other values for "not given".
-            _ => fields::get(name, ask, &details.to_options()).only_text(),
-        }
-    }
-}
-
-impl UserData for JobRecord {
-    fn add_methods<M: UserDataMethods<Self>>(methods: &mut M) {
-        methods.add_meta_method(MetaMethod::Index, |lua, this, name: String| Ok(this.get(lua, &name)));
-    }
-}
-
-/// `slurm.jobs`, by id. Nothing is copied, so a long queue costs only a script that walks it.
-pub(super) struct Jobs;
-
-impl UserData for Jobs {
-    fn add_methods<M: UserDataMethods<Self>>(methods: &mut M) {
-        methods.add_meta_function(MetaMethod::Index, |lua, (_, id): (Value, String)| {
-            Ok(snapshot(lua).and_then(|snapshot| snapshot.jobs.get(id.parse::<JobId>().ok()?).cloned()).map(JobRecord))
-        });
-        methods.add_meta_function(MetaMethod::Pairs, |lua, _: Value| {
-            lua.create_function(|lua, (_, last): (Value, Option<JobId>)| {
-                let after = (last.map_or(Bound::Unbounded, Bound::Excluded), Bound::Unbounded);
-                let job =
-                    snapshot(lua).and_then(|snapshot| Some(Arc::clone(snapshot.jobs.by_id().range(after).next()?.1)));
-                Ok((job.as_ref().map(|job| job.id.to_string()), job.map(JobRecord)))
-            })
-        });
+        walk_as_empty(methods);
     }
 }
 
@@ -166,8 +154,17 @@ pub(super) fn reservations(lua: &Lua) -> mlua::Result<Value> {
             ("users", list(&reservation.users)),
             ("groups", list(&reservation.groups)),
             ("accounts", list(&reservation.accounts)),
+            ("licenses", text(&reservation.licenses.iter().map(|(name, count)| format!("{name}:{count}")).join(","))),
+            ("flags", Datum::Integer(reservation_flags(reservation))),
+            ("full_nodes", Datum::Boolean(!reservation.is_partial())),
         ];
         table.set(reservation.name.as_str(), lua.create_table_from(record)?)?;
     }
     table.into_lua(lua)
+}
+
+fn reservation_flags(reservation: &Reservation) -> i64 {
+    let words = reservation.flags.words();
+    let has = |flag: &str| words.iter().any(|word| word.split('=').next() == Some(flag));
+    RESERVATION_FLAGS.iter().filter(|(flag, _)| has(flag)).map(|(_, place)| 1i64 << place).sum()
 }

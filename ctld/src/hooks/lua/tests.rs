@@ -5,6 +5,7 @@ use conf::Config;
 use proto::{Batch, Caller, Refusal, Submission};
 use trestle_core::{Core, Hold};
 
+use super::Origin;
 use super::interpreter::{Interpreter, Source};
 use crate::store::Store;
 
@@ -26,7 +27,7 @@ fn run_for(time: Duration, body: &str, submission: Submission) -> (Result<Submis
     let script = format!("function slurm_job_submit(job, parts, uid)\n{body}\nend");
     let interpreter = start(&script, Duration::from_secs(60)).unwrap();
     interpreter.begin(&snapshot, Instant::now() + time);
-    (interpreter.submit(&snapshot, &caller, Box::new(submission)).map(|job| *job), interpreter.end())
+    (interpreter.submit(&snapshot, &caller, Box::new(submission), Origin::default()).map(|job| *job), interpreter.end())
 }
 
 fn run(body: &str, submission: Submission) -> (Result<Submission, Refusal>, Vec<String>) {
@@ -166,4 +167,53 @@ fn a_hold_that_the_script_sets_is_an_administrators() {
     assert_eq!(hold("job.priority = 0", Submission::default()), Some(Hold::Admin));
     assert_eq!(hold("job.priority = 0", full()), Some(Hold::Admin), "--hold is no way round it");
     assert_eq!(hold("", full()), Some(Hold::User));
+}
+
+#[test]
+fn a_flag_that_the_script_adds_beats_the_users_opposite() {
+    let mut job = Submission::default();
+    job.resources.gres_flags = Some("Disable-Binding,allow-task-sharing".into());
+    job.options.kill_on_invalid_dependency = Some(true);
+    let body = "job.bitflags = job.bitflags | slurm.GRES_ENFORCE_BIND | slurm.NO_KILL_INV_DEP | slurm.SPREAD_JOB";
+    let amended = run(body, job.clone()).0.unwrap();
+    assert_eq!(amended.resources.gres_flags.as_deref(), Some("enforce-binding,allow-task-sharing"));
+    assert_eq!((amended.options.kill_on_invalid_dependency, amended.resources.spread_job), (Some(false), true));
+    assert_eq!(run("job.bitflags = job.bitflags", job.clone()).0.unwrap(), job);
+}
+
+#[test]
+fn what_is_only_implied_is_not_asked_for_by_writing_it_back() {
+    let mut job = Submission::default();
+    job.resources.gpus = Some("a100:4".into());
+    job.resources.gpus_per_task = Some("2".into());
+    job.resources.cpus_per_gpu = Some(3);
+    job.resources.nodelist = Some("n[1-2],n1".into());
+    assert_eq!(show("job.num_tasks, job.cpus_per_task, job.min_nodes", job.clone()), "2 6 2");
+    let body =
+        "for _, name in ipairs({'num_tasks', 'cpus_per_task', 'min_nodes', 'min_cpus'}) do job[name] = job[name] end";
+    assert_eq!(run(body, job.clone()).0.unwrap(), job);
+}
+
+#[test]
+fn least_cpus_are_shared_out_after_the_tasks_are_settled() {
+    let cpus = |body| {
+        let asked = run(body, Submission::default()).0.unwrap().resources;
+        (asked.cpus_per_task, asked.min_cpus_per_node)
+    };
+    assert_eq!(cpus("job.min_cpus = 8; job.num_tasks = 8"), (None, None));
+    assert_eq!(cpus("job.min_cpus = 8; job.num_tasks = 3"), (Some(3), None));
+    assert_eq!(cpus("job.min_cpus = 8; job.min_nodes = 2"), (None, Some(4)));
+}
+
+#[test]
+fn tables_become_json_and_yaml_and_come_back() {
+    let json = "(slurm.to_json({b = {1, true, 0.5}, a = 'x/y', [3] = {}}):gsub('%s', ''))";
+    assert_eq!(show(json, full()), r#"{"a":"x\/y","b":[1,true,0.5],"3":[]}"#);
+    for form in ["json", "yaml"] {
+        let back = format!("slurm.from_{form}(slurm.to_{form}({{gpus = {{'a/b', 2}}}})).gpus");
+        assert_eq!(show(&format!("table.unpack({back})"), full()), "a/b 2");
+    }
+    for body in ["local t = {}; t.t = t; slurm.to_json(t)", "slurm.to_json(print)", "slurm.from_json('{')"] {
+        assert!(run(body, full()).0.unwrap_err().notes[0].to_lowercase().contains("conver"), "{body}");
+    }
 }

@@ -5,35 +5,38 @@ use std::sync::Arc;
 use job::{Change, Facts, JobOption, Kind, Value};
 use proto::control::{Settings, Target};
 use proto::{Caller, Component, Refusal, Submission};
-use trestle_core::{Job, Snapshot};
+use scripting::constants::{INFINITE, NICE_OFFSET, NO_VAL, NO_VAL16};
+use trestle_core::{BY_SITE, Job, Snapshot};
 
-use super::descriptor::{Descriptor, Given};
-use super::fields::{self, Datum, INFINITE, NICE_OFFSET, NO_VAL, NO_VAL16};
+use super::descriptor::{Descriptor, Given, Occasion};
+use super::fields::{self, Datum};
 use super::interpreter::Interpreter;
 
+/// What the script may set in anyone's update, though only an operator may ask for it.
+const OF_THE_SITE: [&str; 2] = ["admin_comment", "site_factor"];
+
+/// A change that someone asks for.
+pub(crate) struct Proposal {
+    pub settings: Settings,
+    /// It is made to all of a heterogeneous job, whichever component is named.
+    pub reaches_gang: bool,
+}
+
+/// The script is called for each of the target's jobs, and the change is refused if it is for any.
 pub(super) fn review(
     interpreter: &Interpreter,
     snapshot: &Snapshot,
     caller: &Arc<Caller>,
-    targets: &[Target],
-    mut settings: Settings,
+    target: &Target,
+    proposal: &Proposal,
 ) -> Result<Settings, Refusal> {
-    let mut jobs = Vec::new();
-    for target in targets {
-        let task = target.tasks.as_ref().and_then(|index| snapshot.jobs.array_task(target.job, index.parse().ok()?));
-        let one = target.offset.and_then(|offset| snapshot.jobs.component(target.job, offset)).or(task);
-        let mut records = one.map_or_else(|| snapshot.jobs.records(target.job), |job| vec![job]);
-        // A job that is not yet published is refused here, or it could be updated unseen.
-        if records.is_empty() {
-            return Err(Refusal::unknown_job());
-        }
-        records.dedup_by(|one, other| Arc::ptr_eq(&one.spec, &other.spec));
-        jobs.extend(records);
+    let mut settings = proposal.settings.clone();
+    if target.step.is_some() {
+        return Ok(settings);
     }
-    if targets.is_empty() {
-        return Err(Refusal::unknown_job().note("an update must name its jobs"));
-    }
-    for job in jobs {
+    for job in jobs_of(snapshot, target, proposal)? {
+        // The script could tell the caller about the job.
+        snapshot.policy.authority(caller, job).ok_or_else(Refusal::access_denied)?;
         let descriptor = describe(&settings, caller, job)?;
         interpreter.modify(snapshot, caller, &descriptor, job)?;
         let (amended, changed) = descriptor.finish();
@@ -41,11 +44,36 @@ pub(super) fn review(
             amend(&mut settings, &amended, name);
         }
     }
+    let was_asked = |name: &str| proposal.settings.iter().any(|(key, _)| lua_name(key) == Some(name));
+    let is_of_site = |key: &str| lua_name(key).is_some_and(|name| OF_THE_SITE.contains(&name) && !was_asked(name));
+    let of_site: Settings = settings.extract_if(.., |(key, _)| is_of_site(key)).collect();
+    if !of_site.is_empty() {
+        settings.push((BY_SITE.to_owned(), String::new()));
+        settings.extend(of_site);
+    }
     Ok(settings)
 }
 
+fn jobs_of<'a>(snapshot: &'a Snapshot, target: &Target, proposal: &Proposal) -> Result<Vec<&'a Arc<Job>>, Refusal> {
+    let jobs = &snapshot.jobs;
+    let task = target.tasks.as_ref().and_then(|index| jobs.array_task(target.job, index.parse().ok()?));
+    let one = target.offset.and_then(|offset| jobs.component(target.job, offset)).or(task);
+    let mut records = one.map_or_else(|| jobs.records(target.job), |job| vec![job]);
+    // A job that is not yet published is refused here, or it could be changed unseen.
+    let first = *records.first().ok_or_else(Refusal::unknown_job)?;
+    if proposal.reaches_gang && first.gang().len() > 1 {
+        records = jobs.gang(first).collect();
+    }
+    records.dedup_by(|one, other| Arc::ptr_eq(&one.spec, &other.spec));
+    Ok(records)
+}
+
+fn lua_name(key: &str) -> Option<&'static str> {
+    job::with_update_key(key)?.lua_name()
+}
+
 /// A value that cannot be shown to the script is refused, lest the core take it unseen.
-fn describe(settings: &Settings, caller: &Arc<Caller>, job: &Job) -> Result<Descriptor, Refusal> {
+fn describe(settings: &Settings, caller: &Arc<Caller>, job: &Arc<Job>) -> Result<Descriptor, Refusal> {
     let facts = Facts {
         now: crate::clock::now_seconds(),
         counted_from: job.run().map(|run| run.start + run.suspended_seconds),
@@ -76,7 +104,7 @@ fn describe(settings: &Settings, caller: &Arc<Caller>, job: &Job) -> Result<Desc
             }
         }
     }
-    Ok(Descriptor::new(asked, Arc::clone(caller), Some(job.id), given))
+    Ok(Descriptor::new(asked, Arc::clone(caller), Occasion::Update(Arc::clone(job)), given))
 }
 
 /// What the script is to read for a change. `name` is the option's in Lua.
@@ -107,7 +135,7 @@ fn amend(settings: &mut Settings, amended: &Submission, name: &str) {
     let Some((kind, key)) = fields::row(name).and_then(|option| Some((option.kind, option.update_key()?))) else {
         return tracing::error!("job_submit.lua: job_desc.{name} cannot be set in an update, and is left as it was");
     };
-    settings.retain(|(typed, _)| job::with_update_key(typed).and_then(JobOption::lua_name) != Some(name));
+    settings.retain(|(typed, _)| lua_name(typed) != Some(name));
     let Submission { resources, options, .. } = amended;
     let text = match (kind, fields::get(name, resources, options)) {
         (Kind::NodeRange, _) => {

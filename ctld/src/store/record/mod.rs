@@ -17,8 +17,11 @@ use proto::{Bytes, JobId};
 pub(super) use run::{PlacementRecord, StepRecord};
 pub(super) use service::{CrontabRecord, ServiceRecord};
 
-// A run of EpilogSlurmctld or MailProg that is due. Numbers rise in the order in which the runs came due.
-record!(Owed { number: u64, job: JobId, environment: Vec<(String, Bytes)>, mail: Option<Mail> });
+// A run of EpilogSlurmctld or MailProg, or a completion record, that is due. Numbers rise in the order in which the runs came due.
+record!(Owed { number: u64, job: JobId, environment: Vec<(String, Bytes)>, mail: Option<Mail>, completed: Option<Completed> });
+
+// Without a line it is for a script.
+record!(Completed { line: Option<String> });
 
 record!(Mail { subject: String, recipients: String });
 
