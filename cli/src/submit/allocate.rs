@@ -41,10 +41,14 @@ pub(super) fn submission(chosen: &Chosen, kind: JobKind, name: &str) -> Result<S
 }
 
 pub(super) fn submit(client: &mut Client, submission: Submission) -> Result<Submitted, Refusal> {
+    let has_step = submission.kind == JobKind::Run;
     let Reply::Submitted(submitted) = control(client, Request::Submit(Box::new(submission)))? else {
         return Err(unexpected());
     };
     submitted.warnings.iter().for_each(failure::warn);
+    if !has_step {
+        super::cli_filter::after_submission(submitted.job, None);
+    }
     Ok(submitted)
 }
 

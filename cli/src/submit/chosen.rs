@@ -31,6 +31,11 @@ pub(super) enum Source {
     Variable(String),
     #[strum(to_string = "the command line")]
     CommandLine,
+    /// Of a file that `CliFilterPlugins` names. It is as weak as a variable.
+    #[strum(to_string = "the defaults of {0}")]
+    Default(String),
+    #[strum(to_string = "the site's cli_filter.lua")]
+    Filter,
 }
 
 #[derive(Clone, Debug)]
@@ -41,7 +46,7 @@ pub(super) struct Choice {
 
 impl Choice {
     pub fn is_variable(&self) -> bool {
-        matches!(self.source, Source::Variable(_))
+        matches!(self.source, Source::Variable(_) | Source::Default(_))
     }
 
     /// Slurm's usual refusal of a value.

@@ -3,10 +3,12 @@
 mod allocate;
 mod choices;
 mod chosen;
+mod cli_filter;
 mod container;
 mod container_variables;
 mod environment;
 mod files;
+mod foreign;
 mod het;
 mod inside;
 mod jobs;

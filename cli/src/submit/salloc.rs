@@ -44,6 +44,7 @@ fn run(args: &Args) -> Outcome {
     let args = lines.last().unwrap_or(args);
     let mut components: Vec<Chosen> = lines.iter().map(|line| Chosen::gather(&COMMAND, Vec::new(), line)).collect();
     for chosen in &mut components {
+        super::cli_filter::apply(&COMMAND, chosen, &args.operands)?;
         chosen.settle(&COMMAND)?;
         chosen.read("wait-all-nodes", values::switch)?;
         // Each srun inside forwards the display for its own step.

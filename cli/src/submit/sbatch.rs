@@ -11,7 +11,9 @@ use proto::{Batch, Bytes, JobId, JobKind, JobOptions, Submission};
 use super::chosen::Chosen;
 use super::jobs::failed;
 use super::watch::{News, Watch};
-use super::{allocate, choices, container, environment, files, het, request, script, values, wait};
+use super::{
+    allocate, choices, cli_filter, container, environment, files, foreign, het, request, script, values, wait,
+};
 use crate::client::Client;
 use crate::command::{Command, Outcome, print};
 use crate::failure::{self, Failure};
@@ -45,7 +47,7 @@ fn run(args: &Args) -> Outcome {
     let operands = lines.last().map_or(&[][..], |line| &line.operands);
     let wrap = lines.iter().rev().find_map(|line| line.value("wrap"));
     let script = load(wrap, operands)?;
-    let components = options(&script, &lines, wrap.is_some())?;
+    let components = options(&script, &lines, operands, wrap.is_some())?;
     let chosen = &components[0];
     let mut client = allocate::client(chosen)?;
 
@@ -112,22 +114,28 @@ fn load_file(name: &OsString) -> Result<Script, Failure> {
 }
 
 /// Those of each component, of which there is at least one. The script's and the command line's are matched in order.
-fn options(script: &Script, lines: &[Args], is_wrapped: bool) -> Result<Vec<Chosen>, Failure> {
+fn options(script: &Script, lines: &[Args], operands: &[OsString], is_wrapped: bool) -> Result<Vec<Chosen>, Failure> {
     let directives =
         if is_wrapped { script::Directives::default() } else { script::directives(&script.text, COMMAND.grammar())? };
     directives.warnings.iter().for_each(failure::warn);
+    let argv: Vec<OsString> = operands
+        .first()
+        .map(|_| script.path.clone().into())
+        .into_iter()
+        .chain(operands.iter().skip(1).cloned())
+        .collect();
+    let no_args = Args::default();
     let component = |index: usize| {
         let is_own = |(line, _): &&(usize, Given)| directives.breaks.partition_point(|at| at < line) == index;
-        let written = directives.options.iter().filter(is_own).cloned().collect();
-        component_options(written, lines.get(index).unwrap_or(&Args::default()))
+        let mut written: Vec<_> = directives.options.iter().filter(is_own).cloned().collect();
+        let args = lines.get(index).unwrap_or(&no_args);
+        if index == 0 && !is_wrapped && !lines.iter().any(|line| line.has("ignore-pbs")) {
+            written.extend(foreign::options(&script.text, &Chosen::gather(&COMMAND, written.clone(), args))?);
+        }
+        component_options(written, args, &argv)
     };
     let mut components =
         (0..lines.len().max(directives.breaks.len() + 1)).map(component).collect::<Result<Vec<_>, _>>()?;
-    if let Some(line) = directives.foreign
-        && !components.iter().any(|chosen| chosen.has("ignore-pbs"))
-    {
-        failure::warn(format!("#PBS and #BSUB lines, from line {line}, are ignored; write them as #SBATCH lines"));
-    }
     het::share(&mut components, true);
     if components.len() > 1 && components.iter().any(|chosen| chosen.text("requeue").is_some()) {
         failure::warn("--requeue=expedite acts as --requeue: a heterogeneous job does not keep its nodes");
@@ -135,8 +143,9 @@ fn options(script: &Script, lines: &[Args], is_wrapped: bool) -> Result<Vec<Chos
     Ok(components)
 }
 
-fn component_options(written: Vec<(usize, Given)>, args: &Args) -> Result<Chosen, Failure> {
+fn component_options(written: Vec<(usize, Given)>, args: &Args, argv: &[OsString]) -> Result<Chosen, Failure> {
     let mut chosen = Chosen::gather(&COMMAND, written, args);
+    cli_filter::apply(&COMMAND, &mut chosen, argv)?;
     chosen.settle(&COMMAND)?;
     for name in ["wrap", "help", "usage", "version"] {
         if let Some(choice) = chosen.get(name)

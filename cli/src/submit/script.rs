@@ -9,7 +9,7 @@ use crate::options::{Given, Grammar};
 
 const DIRECTIVE: &[u8] = b"#SBATCH";
 /// In all of a script's directives. Options are weighed against each other, which takes time.
-const MOST_WORDS: usize = 10_000;
+pub(super) const MOST_WORDS: usize = 10_000;
 
 /// The script as it will run: without a byte-order mark, and with Unix line ends if it was saved with others.
 pub(super) fn clean(raw: &[u8]) -> Result<Vec<u8>, Failure> {
@@ -58,8 +58,6 @@ pub(super) struct Directives {
     /// The lines at which the later components of a heterogeneous job begin.
     pub breaks: Vec<usize>,
     pub warnings: Vec<String>,
-    /// The first `#PBS` or `#BSUB` line.
-    pub foreign: Option<usize>,
 }
 
 pub(super) fn directives(script: &[u8], grammar: Grammar) -> Result<Directives, Failure> {
@@ -71,9 +69,7 @@ pub(super) fn directives(script: &[u8], grammar: Grammar) -> Result<Directives, 
     let mut word_count = 0;
     while let Some((number, line)) = lines.next_if(|(_, line)| is_header(line)) {
         let Some(rest) = line.strip_prefix(DIRECTIVE).or_else(|| line.strip_prefix(b"#SLURM ")) else {
-            if line.starts_with(b"#PBS") || line.starts_with(b"#BSUB") {
-                found.foreign.get_or_insert(number);
-            } else if let Some(cause) = near_miss(line) {
+            if let Some(cause) = near_miss(line) {
                 found.warnings.push(format!("line {number} is read as a comment: {cause}"));
             }
             continue;
@@ -120,12 +116,12 @@ pub(super) fn directives(script: &[u8], grammar: Grammar) -> Result<Directives, 
     Ok(found)
 }
 
-fn at_line(failure: Failure, number: usize, line: &[u8]) -> Failure {
+pub(super) fn at_line(failure: Failure, number: usize, line: &[u8]) -> Failure {
     let line: String = String::from_utf8_lossy(line).trim_end().chars().take(200).collect();
     failure.note(format!("line {number} of the script: {line}")).status(255)
 }
 
-fn unreadable(error: &SplitError, line: &[u8]) -> Failure {
+pub(super) fn unreadable(error: &SplitError, line: &[u8]) -> Failure {
     let line: String = String::from_utf8_lossy(line).chars().take(200).collect();
     match error {
         SplitError::Unmatched(quote) => Failure::error(format!("Unmatched `{quote}` in [{line}]")),
@@ -191,7 +187,7 @@ fn near_miss(line: &[u8]) -> Option<&'static str> {
 }
 
 /// What is in a here-document is data, or belongs to another script.
-fn outside_here_documents<'a>(
+pub(super) fn outside_here_documents<'a>(
     lines: impl Iterator<Item = (usize, &'a [u8])>,
 ) -> impl Iterator<Item = (usize, &'a [u8])> {
     let mut terminator: Option<&[u8]> = None;

@@ -110,7 +110,8 @@ fn describe(entry: Entry, user: &User) -> Result<CronEntry, Failure> {
 }
 
 /// The job starts in its user's home, with what a login gives and nothing of this command's environment.
-fn submission(mut words: Vec<String>, command: &str, user: &User) -> Result<Submission, Failure> {
+fn submission(words: Vec<String>, command: &str, user: &User) -> Result<Submission, Failure> {
+    let mut words = super::cli_filter::apply_to_entry(&sbatch::COMMAND, words)?;
     let args = sbatch::COMMAND.grammar().parse(words.iter().map(Into::into).collect())?;
     let chosen = Chosen::gather_from(&sbatch::COMMAND, Vec::new(), &args, &|_| None);
     words.push(format!("--chdir={}", request::work_dir(&chosen, &user.dir).display()));

@@ -60,6 +60,7 @@ pub fn run(
         }
         None => step::create(client, request.clone(), waiting)?,
     };
+    crate::submit::cli_filter::after_submission(grant.step.job.job, Some(grant.step.step));
     for plan in later.iter_mut() {
         plan.routes.beside(&first.routes).tell_nodes(&mut plan.launch);
     }

@@ -119,6 +119,11 @@ fn options(
         chosen.split_off(|choice| is_set_by(choice, environment::describes_a_job));
     }
     chosen.split_off(|choice| is_set_by(choice, environment::reports_a_binding));
+    super::cli_filter::apply(&COMMAND, &mut chosen, &line.operands)?;
+    if job.is_some() {
+        // The job has had these already.
+        chosen.split_off(|choice| super::cli_filter::has_made(choice) && scope(choice) == Some(Scope::Job));
+    }
     let inherited = if job.is_some() { chosen.split_off(is_inherited) } else { Chosen::default() };
     chosen.settle(&COMMAND)?;
     if let Some(target) = job {
