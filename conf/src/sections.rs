@@ -58,7 +58,10 @@ fn log_level(text: &str) -> Result<LogLevel, Invalid> {
 pub(crate) fn daemons(values: &mut Values, parameters: &Parameters) -> Result<Daemons, Error> {
     let communication = values.words("CommunicationParameters", &["NoCtldInAddrAny", "NoInAddrAny"])?;
     let overrides = values.words("SlurmdParameters", &["config_overrides"])?.has("config_overrides");
-    let tokens = values.words("AuthAltParameters", &["jwt_key", "disable_token_creation", "max_token_lifespan"])?;
+    let tokens = values.words(
+        "AuthAltParameters",
+        &["jwt_key", "disable_token_creation", "max_token_lifespan", "jwks", "userclaimfield"],
+    )?;
     // scontrol changes no power-saving setting, so there is none to keep.
     let kept = values.flags("ReconfigFlags", &["KeepPartInfo", "KeepPartState"], &["KeepPowerSaveSettings"])?;
     Ok(Daemons {
@@ -83,6 +86,8 @@ pub(crate) fn daemons(values: &mut Values, parameters: &Parameters) -> Result<Da
         tokens: crate::Tokens {
             takes_slurms_key: items(&values.text("AuthAltTypes")).any(|kind| plugin(kind).eq_ignore_ascii_case("jwt")),
             key_file: tokens.value("jwt_key").map(Into::into),
+            key_set_file: tokens.value("jwks").map(Into::into),
+            user_claim: tokens.value("userclaimfield").map(Into::into),
             users_may_create: !tokens.has("disable_token_creation"),
             max_lifespan_secs: tokens.number("max_token_lifespan")?,
         },

@@ -45,6 +45,10 @@ pub struct Tokens {
     pub key_file: Option<PathBuf>,
     /// Without `key_file`, jwt_hs256.key in StateSaveLocation is used if it is there.
     pub takes_slurms_key: bool,
+    /// The public keys of an identity provider, whose RS256 tokens are accepted.
+    pub key_set_file: Option<PathBuf>,
+    /// The claim that names the user in a token with neither `sun` nor `username`.
+    pub user_claim: Option<String>,
     /// The next two bind everyone but root and SlurmUser.
     pub users_may_create: bool,
     pub max_lifespan_secs: Option<u32>,

@@ -7,6 +7,7 @@ mod configless;
 mod crontab;
 mod directory;
 mod hosts;
+mod key_set;
 mod listen;
 mod lookups;
 mod node;

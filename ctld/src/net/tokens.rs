@@ -1,4 +1,4 @@
-//! Tokens for the REST API: JSON Web Tokens signed with HS256, with the claims that Slurm's have.
+//! Tokens for the REST API: JSON Web Tokens signed with HS256 or by an identity provider, with the claims that Slurm's have.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
@@ -17,6 +17,7 @@ use trestle_core::Snapshot;
 
 use super::blocking::off_thread;
 use super::directory::Directory;
+use super::key_set;
 use crate::clock::now_seconds;
 use crate::database::files;
 use crate::hub::Hub;
@@ -32,8 +33,16 @@ const LONGEST_SECONDS: u32 = 7 * 24 * 3600;
 #[derive(Clone)]
 struct Key {
     secret: hmac::Key,
-    /// The site has the key too, and may sign what it likes with it.
-    is_sites: bool,
+    signer: Signer,
+}
+
+/// Who has signed a token.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Signer {
+    Controller,
+    /// The controller, or whoever else at the site has its key.
+    Site,
+    Provider,
 }
 
 /// What a token with a good signature says.
@@ -62,6 +71,8 @@ enum Invalid {
     NotYetValid,
     #[error("the token names no user")]
     NoUser,
+    #[error("the token names its user by a number")]
+    NumberedUser,
 }
 
 pub(super) struct Tokens {
@@ -76,7 +87,11 @@ fn not_authentic(cause: impl ToString) -> Refusal {
 }
 
 /// What may have changed since a token was signed.
-fn check_still_valid(snapshot: &Snapshot, key: &Key, claims: &Claims, owner: &Caller) -> Result<(), Invalid> {
+fn check_still_valid(snapshot: &Snapshot, signer: Signer, claims: &Claims, owner: &Caller) -> Result<(), Invalid> {
+    // People may choose their names at a provider, and one who is called 0 is not root.
+    if signer == Signer::Provider && claims.user.parse::<u32>().is_ok() && claims.user != owner.user {
+        return Err(Invalid::NumberedUser);
+    }
     if claims.uid.is_some_and(|uid| uid != u64::from(owner.uid)) {
         return Err(Invalid::OtherUser);
     }
@@ -86,8 +101,9 @@ fn check_still_valid(snapshot: &Snapshot, key: &Key, claims: &Claims, owner: &Ca
     {
         return Err(Invalid::Revoked);
     }
-    let was_unbounded =
-        !key.is_sites && claims.uid.is_none() && snapshot.config.daemons.tokens.max_lifespan_secs.is_none();
+    let was_unbounded = signer == Signer::Controller
+        && claims.uid.is_none()
+        && snapshot.config.daemons.tokens.max_lifespan_secs.is_none();
     let is_old = claims.issued.is_none_or(|issued| issued.saturating_add(LONGEST_SECONDS.into()) <= now_seconds());
     if was_unbounded && is_old && !snapshot.policy.owns_cluster(owner) {
         return Err(Invalid::TooOld);
@@ -139,21 +155,33 @@ impl Tokens {
     pub async fn identify(&self, token: &str, name: Option<&str>) -> Result<Arc<Caller>, Refusal> {
         let snapshot = self.hub.snapshot();
         let host = short_hostname();
-        let keys = self.keys(Arc::clone(&snapshot)).await?;
-        let (key, claims) = keys
-            .iter()
-            .find_map(|key| Some((key, verify(&key.secret, token)?)))
-            .ok_or_else(|| not_authentic("the token is not one of this cluster's; scontrol token gives one"))?;
-        let claims = read_claims(&claims, now_seconds()).map_err(not_authentic)?;
+        let (signer, claims) = self.verify(&snapshot, token).await?;
+        let user_claim = snapshot.config.daemons.tokens.user_claim.as_deref();
+        let claims = read_claims(&claims, user_claim, now_seconds()).map_err(not_authentic)?;
         let unknown = |refusal: Refusal| Refusal { phrase: NOT_AUTHENTIC.into(), ..refusal };
         let owner = self.directory.identify_name(&claims.user, &host).await.map_err(unknown)?;
-        check_still_valid(&snapshot, key, &claims, &owner).map_err(not_authentic)?;
+        check_still_valid(&snapshot, signer, &claims, &owner).map_err(not_authentic)?;
         let Some(name) = name else { return Ok(owner) };
         let named = self.directory.identify_name(name, &host).await.map_err(unknown)?;
         if named.uid != owner.uid && !snapshot.policy.owns_cluster(&owner) {
             return Err(not_authentic(format!("the token is for {}, not for {name}", owner.user)));
         }
         Ok(named)
+    }
+
+    /// The claims, if a key that is trusted has signed them.
+    async fn verify(&self, snapshot: &Arc<Snapshot>, token: &str) -> Result<(Signer, Value), Refusal> {
+        if key_set::is_rs256(token) {
+            let path = snapshot.config.daemons.tokens.key_set_file.clone();
+            let path =
+                path.ok_or_else(|| not_authentic("an RS256 token needs AuthAltParameters=jwks= in slurm.conf"))?;
+            let token = token.to_owned();
+            let claims = off_thread(move || key_set::verify(&path, &token)).await?.map_err(not_authentic)?;
+            return Ok((Signer::Provider, claims));
+        }
+        let keys = self.keys(Arc::clone(snapshot)).await?;
+        let signed = keys.iter().find_map(|key| Some((key.signer, verify(&key.secret, token)?)));
+        signed.ok_or_else(|| not_authentic("the token is not one of this cluster's; scontrol token gives one"))
     }
 
     pub fn forget_key(&self) {
@@ -176,7 +204,7 @@ impl Tokens {
 fn read_keys(snapshot: &Snapshot) -> Result<Vec<Key>, Refusal> {
     let config = &snapshot.config;
     let rules = &config.daemons.tokens;
-    let key = |secret: &[u8], is_sites| Key { secret: hmac::Key::new(hmac::HMAC_SHA256, secret), is_sites };
+    let key = |secret: &[u8], signer| Key { secret: hmac::Key::new(hmac::HMAC_SHA256, secret), signer };
     let unusable =
         |path: &Path, error: io::Error| not_authentic(format!("the controller cannot use {}: {error}", path.display()));
     let read_if_there = |path: &Path| match read_key(path) {
@@ -184,25 +212,25 @@ fn read_keys(snapshot: &Snapshot) -> Result<Vec<Key>, Refusal> {
         read => read.map(Some).map_err(|error| unusable(path, error)),
     };
     if let Some(path) = &rules.key_file {
-        return Ok(vec![key(&read_key(path).map_err(|error| unusable(path, error))?, true)]);
+        return Ok(vec![key(&read_key(path).map_err(|error| unusable(path, error))?, Signer::Site)]);
     }
     let folder = &config.daemons.state_save_location;
     let mut keys = Vec::new();
     if rules.takes_slurms_key
         && let Some(secret) = read_if_there(&folder.join(SLURMS_KEY_FILE))?
     {
-        keys.push(key(&secret, true));
+        keys.push(key(&secret, Signer::Site));
     }
     // These controllers have no folder in common.
     if config.extras.state.postgresql.is_some() {
-        keys.push(key(&snapshot.token_key, false));
+        keys.push(key(&snapshot.token_key, Signer::Controller));
     }
     let own = folder.join(OWN_KEY_FILE);
     if let Some(secret) = read_if_there(&own)? {
-        keys.push(key(&secret, false));
+        keys.push(key(&secret, Signer::Controller));
     }
     if keys.is_empty() {
-        keys.push(key(&create_key(&own).map_err(|error| unusable(&own, error))?, false));
+        keys.push(key(&create_key(&own).map_err(|error| unusable(&own, error))?, Signer::Controller));
     }
     Ok(keys)
 }
@@ -243,7 +271,7 @@ fn verify(key: &hmac::Key, token: &str) -> Option<Value> {
     serde_json::from_slice(&BASE64.decode(signed.split_once('.')?.1).ok()?).ok()
 }
 
-fn read_claims(claims: &Value, now: Time) -> Result<Claims, Invalid> {
+fn read_claims(claims: &Value, user_claim: Option<&str>, now: Time) -> Result<Claims, Invalid> {
     let now = now as f64;
     if claims["exp"].as_f64().ok_or(Invalid::NoExpiry)? <= now {
         return Err(Invalid::Expired);
@@ -251,7 +279,11 @@ fn read_claims(claims: &Value, now: Time) -> Result<Claims, Invalid> {
     if claims["nbf"].as_f64().is_some_and(|start| start > now) {
         return Err(Invalid::NotYetValid);
     }
-    let user = claims["sun"].as_str().or(claims["username"].as_str()).ok_or(Invalid::NoUser)?;
+    let user = ["sun", "username"]
+        .into_iter()
+        .chain(user_claim)
+        .find_map(|name| claims[name].as_str())
+        .ok_or(Invalid::NoUser)?;
     let issued = claims["iat"].as_f64().map(|issued| issued as Time);
     Ok(Claims { user: user.to_owned(), uid: claims["trestle_uid"].as_u64(), issued })
 }
@@ -265,7 +297,7 @@ mod tests {
     }
 
     fn check(key: &hmac::Key, token: &str, now: Time) -> Result<String, String> {
-        read_claims(&verify(key, token).ok_or("not signed")?, now)
+        read_claims(&verify(key, token).ok_or("not signed")?, None, now)
             .map(|claims| claims.user)
             .map_err(|error| error.to_string())
     }

@@ -1,4 +1,5 @@
 use harness::{Cluster, have_program, have_root};
+use serde_json::json;
 
 use super::{Visitor, http, signed, tiny, token};
 use crate::failover::{naming, with_postgres};
@@ -100,4 +101,47 @@ fn controllers_on_postgresql_share_tokens_and_revocations() {
     cluster.start_controller();
     bearer(&cluster, &url, &good).text(PING);
     bearer(&cluster, &url, &revoked).is_refused("GET", PING, None, 401, "revoked");
+}
+
+#[test]
+fn an_identity_providers_tokens_are_checked_against_its_keys() {
+    if !have_root() || !have_program("curl") || !have_program("openssl") {
+        return;
+    }
+    let (cluster, url) = tiny("AuthAltParameters=jwks=@ROOT@/work/keys.json,userclaimfield=preferred_username", "");
+    let cluster = cluster.start();
+    let encode = "basenc -w0 --base64url | tr -d =";
+    let modulus = cluster.out(&format!(
+        "openssl genrsa -out own 2048 && openssl genrsa -out other 2048
+        openssl rsa -in own -noout -modulus | cut -d= -f2 | basenc -d --base16 | {encode}"
+    ));
+    let key = |kid: &str, purpose: &str| json!({"kty": "RSA", "kid": kid, "use": purpose, "n": modulus, "e": "AQAB"});
+    let set = json!({"keys": [{"kty": "EC", "kid": "curve"}, key("sealing", "enc"), key("one", "sig")]});
+    cluster.write("work/keys.json", &format!("\u{feff}{set:#}").replace('\n', "\r\n"));
+    cluster.out("chmod 644 keys.json");
+    let visitor = |file: &str, kid: &str, user: &str, expiry: u64| {
+        let (header, claims) =
+            (json!({"alg": "RS256", "kid": kid}), json!({"exp": expiry, "preferred_username": user}));
+        let token = cluster.out(&format!(
+            r#"signed=$(printf %s '{header}' | {encode}).$(printf %s '{claims}' | {encode})
+            echo "$signed.$(printf %s "$signed" | openssl dgst -sha256 -sign {file} | {encode})""#
+        ));
+        bearer(&cluster, &url, &token)
+    };
+    let far = 9_999_999_999;
+    let nobody = visitor("own", "one", "nobody", far);
+    assert_eq!(nobody.get(PING)["meta"]["client"]["user"], "nobody");
+    visitor("other", "one", "root", far).is_refused("GET", PING, None, 401, "does not fit");
+    visitor("own", "sealing", "root", far).is_refused("GET", PING, None, 401, "names no RS256 key");
+    visitor("own", "one", "root", 1).is_refused("GET", PING, None, 401, "expired");
+    visitor("own", "one", "0", far).is_refused("GET", PING, None, 401, "by a number");
+    cluster.out("chmod 666 keys.json");
+    nobody.is_refused("GET", PING, None, 401, "may write to it");
+    Visitor::signed_in(&cluster, &url, "nobody").text(PING);
+    cluster.out("chmod 644 keys.json; scontrol token revoke username=nobody");
+    nobody.is_refused("GET", PING, None, 401, "revoked");
+    let daemon = visitor("own", "one", "daemon", far);
+    daemon.text(PING);
+    cluster.write("work/keys.json", r#"{"keys": []}"#);
+    daemon.is_refused("GET", PING, None, 401, "names no RS256 key");
 }
