@@ -1,14 +1,46 @@
-//! Jobs and steps.
+//! Jobs in the queue.
 
 use job::{JobOption, JsonNumber, Kind, OPTIONS};
-use proto::query::{JobDetail, JobInfo, JobList, JobShare, StepInfo};
+use proto::query::{JobDetail, JobInfo, JobList, JobShare};
 use proto::{Bytes, Component, JobKind, JobState};
 use serde_json::{Map, Value, json};
 
-use super::{exit_code, limit, list, merged, number, set, time};
+use super::{exit_code, flags, limit, list, merged, number, set, time};
+
+/// The types of mail that JSON spells otherwise than `--mail-type` does: the option's word, and then JSON's.
+pub const MAIL_TYPES: [(&str, &str); 5] = [
+    ("TIME_LIMIT", "TIME=100%"),
+    ("TIME_LIMIT_90", "TIME=90%"),
+    ("TIME_LIMIT_80", "TIME=80%"),
+    ("TIME_LIMIT_50", "TIME=50%"),
+    ("INVALID_DEPEND", "INVALID_DEPENDENCY"),
+];
 
 pub fn jobs(jobs: &JobList) -> Value {
-    merged(list("jobs", jobs.jobs.iter().map(job)), json!({"last_update": set(jobs.now)}))
+    let times = json!({"last_backfill": time(jobs.last_backfill), "last_update": set(jobs.now)});
+    merged(list("jobs", jobs.jobs.iter().map(job)), times)
+}
+
+/// Only ids and states, with each waiting task of an array by itself.
+pub fn job_states(jobs: &[JobInfo]) -> Value {
+    let labels = |job: &JobInfo| match &job.array {
+        Some(part) => part.indexes().map(|index| format!("{}_{index}", part.job)).collect(),
+        None => vec![job.label()],
+    };
+    let entries = jobs
+        .iter()
+        .flat_map(|job| labels(job).into_iter().map(move |label| json!({"job_id": label, "state": states(job)})));
+    list("jobs", entries)
+}
+
+/// Slurm has some states as flags on another.
+fn states(job: &JobInfo) -> Value {
+    let base = match job.state {
+        JobState::Configuring => Some(JobState::Running),
+        JobState::Completing => job.detail().ending_as,
+        _ => None,
+    };
+    base.into_iter().chain([job.state]).map(JobState::name).collect()
 }
 
 pub fn job(job: &JobInfo) -> Value {
@@ -16,12 +48,7 @@ pub fn job(job: &JobInfo) -> Value {
     let array = job.array.as_ref();
     let priorities =
         detail.priorities.iter().map(|(partition, priority)| json!({"partition": partition, "priority": priority}));
-    // Slurm has these two as flags on another state.
-    let states = match job.state {
-        JobState::Configuring => vec![JobState::Running, job.state],
-        JobState::Completing => detail.ending_as.into_iter().chain([job.state]).collect(),
-        state => vec![state],
-    };
+    let billing = detail.allocated_tres.split(',').find_map(|item| item.strip_prefix("billing=")?.parse::<f64>().ok());
     let is_word = !job.reason.contains(' ');
     let gres = detail.shares.iter().filter(|share| !share.gres.is_empty()).map(|share| &share.gres);
     let shared: &[&str] = match detail.oversubscribe.as_str() {
@@ -40,6 +67,7 @@ pub fn job(job: &JobInfo) -> Value {
     };
     let own = json!({
         "job_id": job.id,
+        "step_id": {"sluid": "", "job_id": set(job.id), "step_het_component": number(None::<u32>), "step_id": "entire"},
         "name": job.name,
         "array_job_id": set(array.map_or(0, |part| part.job)),
         "array_task_id": number(array.filter(|part| !part.folded).and_then(|part| part.indexes().next())),
@@ -58,7 +86,7 @@ pub fn job(job: &JobInfo) -> Value {
         "priority": set(job.priority),
         "priority_by_partition": priorities.collect::<Value>(),
 
-        "job_state": states.into_iter().map(JobState::name).collect::<Vec<_>>(),
+        "job_state": states(job),
         "state_reason": job.reason.split(", ").next(),
         "state_description": if is_word { "" } else { &job.reason },
         "restart_cnt": detail.restarts,
@@ -72,6 +100,9 @@ pub fn job(job: &JobInfo) -> Value {
         "suspend_time": time(detail.suspended),
         "pre_sus_time": set(detail.seconds_before_suspend),
         "preempt_time": time(detail.preempted),
+        "preemptable_time": time(detail.preemptable),
+        "resize_time": time(detail.resized),
+        "last_sched_evaluation": set(detail.last_considered),
         "time_limit": limit(job.time_limit),
         "nodes": job.nodelist,
         "scheduled_nodes": detail.planned_nodes,
@@ -81,7 +112,8 @@ pub fn job(job: &JobInfo) -> Value {
         "gres_detail": gres.collect::<Vec<_>>(),
         "licenses_allocated": job.held_licenses(),
         "tres_alloc_str": detail.allocated_tres,
-        "flags": if detail.backfilled { vec!["BACKFILLED"] } else { Vec::new() },
+        "flags": job_flags(job),
+        "billable_tres": number(billing),
 
         "node_count": set(job.nodes),
         "cpus": set(detail.cpus),
@@ -110,8 +142,52 @@ pub fn job(job: &JobInfo) -> Value {
         "stdout_expanded": detail.stdout.lossy(),
         "stderr_expanded": detail.stderr.lossy(),
         "mail_user": options.mail_user.as_ref().unwrap_or(&job.user),
+        "cron": options.crontab.as_deref().unwrap_or_default(),
     });
-    merged(own, keyed_options(detail))
+    merged(merged(unsupported(), own), keyed_options(detail))
+}
+
+/// What no job can ask for here, with the values that Slurm gives a job that has not asked for it.
+fn unsupported() -> Value {
+    let unset = number(None::<u32>);
+    json!({
+        "batch_features": "", "core_spec": 0, "thread_spec": 32766, "job_size_str": [], "system_comment": "",
+        "burst_buffer": "", "burst_buffer_state": "",
+        "container": "", "container_id": "", "container_type": "", "selinux_context": "",
+        "cluster_features": "", "federation_origin": "", "federation_siblings_active": "", "federation_siblings_viable": "",
+        "cpu_frequency_minimum": unset, "cpu_frequency_maximum": unset, "cpu_frequency_governor": unset,
+        "delay_boot": set(0), "max_cpus": set(0), "sockets_per_board": 0, "tasks_per_board": set(0),
+        "memory_update_delay": 0, "memory_update_margin": 0, "profile": ["NOT_SET"],
+    })
+}
+
+fn job_flags(job: &JobInfo) -> Value {
+    let detail = job.detail();
+    let JobDetail { options, resources, .. } = detail;
+    let names_memory = resources.mem_per_node.or(resources.mem_per_cpu).or(resources.mem_per_gpu).is_some();
+    flags([
+        ("KILL_INVALID_DEPENDENCY", options.kill_on_invalid_dependency == Some(true)),
+        ("GRES_BINDING_ENFORCED", detail.tres_option("GresEnforceBind") == "Yes"),
+        ("SPREAD_JOB", resources.spread_job),
+        ("PREFER_MINIMUM_NODE_COUNT", resources.use_min_nodes),
+        ("HETEROGENEOUS_JOB", job.het.is_some()),
+        ("EXACT_TASK_COUNT_REQUESTED", resources.ntasks.is_some()),
+        ("EXACT_CPU_COUNT_REQUESTED", resources.cpus_per_task.is_some()),
+        ("GRES_BINDING_DISABLED", detail.tres_option("GresEnforceBind") == "No"),
+        ("JOB_WAS_RUNNING", !detail.allocated_tres.is_empty()),
+        ("CRON_JOB", options.crontab.is_some()),
+        ("EXACT_MEMORY_REQUESTED", names_memory),
+        ("DEPENDENT", options.dependency.is_some()),
+        ("BACKFILL_ATTEMPTED", detail.backfilled),
+        ("SPREAD_SEGMENTS", resources.spread_segments),
+        ("CONSOLIDATE_SEGMENTS", resources.consolidate_segments),
+        ("EXPEDITED_REQUEUE", options.expedite),
+    ])
+}
+
+fn mail_types(words: &[String]) -> Value {
+    let spelling = |word: &String| MAIL_TYPES.iter().find(|(typed, _)| typed == word).map(|(_, own)| *own);
+    words.iter().map(|word| spelling(word).unwrap_or(word.as_str())).collect()
 }
 
 /// The options whose rows give them a key.
@@ -120,6 +196,7 @@ fn keyed_options(detail: &JobDetail) -> Value {
         let (key, form) = option.json?;
         let value = option.get(&detail.resources, &detail.options);
         let json = match (form, value.number()) {
+            _ if matches!(option.kind, Kind::MailTypes) => mail_types(&detail.options.mail_types),
             (JsonNumber::Plain, _) => plain(option.kind, value),
             (JsonNumber::OrInfinite, count) => limit(count),
             (JsonNumber::OrZero, count) => set(count.unwrap_or(0)),
@@ -159,11 +236,23 @@ fn plain(kind: Kind, value: job::Value) -> Value {
 fn resources(job: &JobInfo) -> Value {
     let detail = job.detail();
     if detail.shares.is_empty() {
-        return json!({});
+        return Value::Null;
     }
     let allocation: Value = detail.shares.iter().enumerate().map(|(index, share)| self::share(index, share)).collect();
+    let sharing = match detail.oversubscribe.as_str() {
+        "NO" => "RESERVED",
+        "YES" => "AVAILABLE",
+        _ => "ONE_ROW",
+    };
     json!({
-        "nodes": {"count": job.nodes, "list": job.nodelist, "whole": detail.oversubscribe == "NO", "allocation": allocation},
+        "select_type": detail.select_type,
+        "nodes": {
+            "count": job.nodes,
+            "select_type": [sharing],
+            "list": job.nodelist,
+            "whole": detail.oversubscribe == "NO",
+            "allocation": allocation,
+        },
         "cpus": detail.cpus,
         "threads_per_core": number(detail.resources.threads_per_core),
     })
@@ -180,38 +269,8 @@ fn share(index: usize, share: &JobShare) -> Value {
     json!({
         "index": index,
         "name": share.node,
-        "cpus": {"count": share.cpus},
-        "memory": {"allocated": share.memory_mb},
+        "cpus": {"count": share.cpus, "used": share.used_cpus},
+        "memory": {"allocated": share.memory_mb, "used": share.used_memory_mb},
         "sockets": (0..share.sockets).map(socket).collect::<Value>(),
-    })
-}
-
-pub fn steps(steps: &[StepInfo]) -> Value {
-    list("steps", steps.iter().map(step))
-}
-
-fn step(step: &StepInfo) -> Value {
-    json!({
-        "id": step.label(),
-        "job_id": step.job,
-        "array": {"job_id": step.array.map_or(0, |array| array.0), "task_id": number(step.array.map(|array| array.1))},
-        "name": step.name,
-        "user": step.user,
-        "cluster": step.cluster,
-        "partition": step.partition,
-        "state": [step.state.name()],
-        "start_time": set(step.start),
-        "time_running": set(step.elapsed),
-        "time_limit": limit(step.time_limit),
-        "nodes": step.nodelist,
-        "number_cpus": step.cpus,
-        "number_tasks": step.tasks,
-        "submit_line": step.submit_line.lossy(),
-        "tres": {
-            "allocation": step.tres,
-            "binding": step.tres_option("TresBind"),
-            "frequency": step.tres_option("TresFreq"),
-            "per": {"step": step.tres_option("TresPerStep"), "task": step.tres_option("TresPerTask")},
-        },
     })
 }

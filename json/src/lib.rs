@@ -1,27 +1,35 @@
-//! Replies as JSON, in the shapes of Slurm's data parser v0.0.44.
+//! Replies as JSON, in the shapes of Slurm's data parsers.
 //!
 //! These take wire types and do no I/O, so `--json` in a command and a server in the controller share them. Each gives
 //! a body, which [`document`] completes.
 
-// `json!` recurses for each key, and a job has nearly seventy.
+// `json!` recurses for each key, and a job has some seventy.
 #![recursion_limit = "512"]
 
 mod cluster;
+mod config;
 pub mod history;
 mod job;
 mod node;
+mod parser;
+mod partition;
 mod service;
+mod statistics;
+mod step;
 
 use nix::sys::signal::Signal;
 use proto::Exit;
 use serde_json::{Map, Value, json};
 
-pub use cluster::{Ping, config, diagnostics, licenses, partition, partitions, pings, reservations, topology};
-pub use job::{job, jobs, steps};
+pub use cluster::{Ping, licenses, pings, reservations, topology};
+pub use config::config;
+pub use job::{MAIL_TYPES, job, job_states, jobs};
 pub use node::{devices, nodes};
+pub use parser::{Parser, Version};
+pub use partition::{partition, partitions};
 pub use service::{service, service_targets, services};
-
-pub const VERSION: &str = "v0.0.44";
+pub use statistics::diagnostics;
+pub use step::steps;
 
 /// Who asked, and how.
 pub struct Origin<'a> {
@@ -29,12 +37,22 @@ pub struct Origin<'a> {
     pub user: &'a str,
     pub group: &'a str,
     pub command: Vec<String>,
+    pub parser: Parser,
+    pub now: proto::Time,
 }
 
-pub fn document(body: Value, origin: &Origin) -> Value {
+/// Slurm says when these lists were last brought up to date. Here that is always the time of asking.
+const DATED: [&str; 5] = ["licenses", "nodes", "partitions", "reservations", "steps"];
+
+pub fn document(mut body: Value, origin: &Origin) -> Value {
+    if DATED.iter().any(|key| body.get(key).is_some()) {
+        body["last_update"] = set(origin.now);
+    }
+    origin.parser.adapt(&mut body);
+    let parser = format!("data_parser/{}", origin.parser.version.name());
     let version: Vec<&str> = proto::SLURM_VERSION.split('.').collect();
     let meta = json!({
-        "plugin": {"type": "", "name": "", "data_parser": format!("data_parser/{VERSION}"), "accounting_storage": ""},
+        "plugin": {"type": "", "name": "", "data_parser": parser, "accounting_storage": ""},
         "client": {"source": "", "user": origin.user, "group": origin.group},
         "command": origin.command,
         "slurm": {
@@ -88,6 +106,11 @@ fn exit_code(exit: Exit) -> Value {
             "name": signal.map_or("", |signal| signal.as_str().trim_start_matches("SIG")),
         },
     })
+}
+
+/// The names of the flags that are set.
+fn flags<'a>(flags: impl IntoIterator<Item = (&'a str, bool)>) -> Value {
+    flags.into_iter().filter(|(_, is_set)| *is_set).map(|(name, _)| name).collect()
 }
 
 /// `{key: [...]}`, without copying the items as `json!` would.

@@ -53,13 +53,28 @@ fn node(node: &NodeInfo, cluster: &str) -> Value {
         "gres_drained": if node.gres_drained.is_empty() { "N/A" } else { &node.gres_drained },
         "tres": node.configured_tres,
         "tres_used": node.allocated_tres,
-        "energy": {"current_watts": number(node.watts)},
+        "energy": {
+            "current_watts": number(node.watts),
+            "average_watts": node.energy.joules / node.energy.until.abs_diff(node.energy.since).max(1),
+            "consumed_energy": node.energy.joules,
+            "last_collected": node.energy.until,
+            "base_consumed_energy": 0,
+            "previous_consumed_energy": 0,
+        },
+        "gpu_spec": node.gpu_cpus,
+        "cpu_binding": 0,
+        "suspend_time": number(None::<u32>),
         "architecture": node.architecture,
         "operating_system": node.operating_system,
         "version": node.version,
         "boot_time": time(node.boot_time),
         "slurmd_start_time": time(node.daemon_start),
         "last_busy": time(node.last_busy),
+        // There are no burst buffers or certificates, and only topology.yaml says where a node is.
+        "burstbuffer_network_address": "",
+        "cert_flags": [],
+        "tls_cert_last_renewal": time(None),
+        "topology": "",
     })
 }
 

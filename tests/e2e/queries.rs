@@ -140,7 +140,7 @@ fn json_describes_a_job_its_step_and_the_cluster() {
     let job = cluster.out("submit -w g2 -c2 --gpus=2 -L solver:2 -o %j.log --wrap 'srun sleep 300'");
     cluster.await_out("squeue -hs -o %j", "sleep\nbatch");
     let listed = document(&cluster, "squeue --json");
-    assert_eq!(listed["meta"]["plugin"]["data_parser"], "data_parser/v0.0.44");
+    assert_eq!(listed["meta"]["plugin"]["data_parser"], "data_parser/v0.0.45");
     let listed = &listed["jobs"][0];
     assert_eq!(listed["gres_detail"], json!(["gpu:a100:2(IDX:0-1)"]));
     assert!(listed["stdout_expanded"].as_str().unwrap().ends_with(&format!("/work/{job}.log")));
@@ -155,7 +155,7 @@ fn json_describes_a_job_its_step_and_the_cluster() {
     assert_eq!(document(&cluster, "scontrol --json show licenses")["licenses"][0]["Free"], 1);
     assert_eq!(document(&cluster, "scontrol --json ping")["pings"][0]["responding"], true);
     assert_eq!(document(&cluster, "sdiag --json")["statistics"]["jobs_running"], 1);
-    cluster.sh("squeue --json=v0.0.38").refused("the only one is v0.0.44");
+    cluster.sh("squeue --json=v0.0.38").refused("there are v0.0.42, v0.0.43, v0.0.44, v0.0.45");
 }
 
 #[test]

@@ -113,7 +113,7 @@ impl Faults {
                 let kind = incident.kind.to_string();
                 json!({"time": time, "node": node, "gpu": entry.card(), "kind": kind, "job_id": incident.job, "text": text})
             };
-            return print(Syntax::Json.text(&json!({"events": entries.iter().map(event).collect::<Value>()})));
+            return print(Syntax::JSON.text(&json!({"events": entries.iter().map(event).collect::<Value>()})));
         }
         let row = |entry: &Entry| {
             [clock.format(entry.time), entry.node.clone(), entry.incident.kind.to_string(), entry.text.clone()]
@@ -126,7 +126,7 @@ impl Faults {
         let cards = ranked(entries, self.by, card_key);
         if self.json {
             let list = |tallies: &[Tally]| tallies.iter().map(Tally::json).collect::<Value>();
-            return print(Syntax::Json.text(&json!({"nodes": list(&nodes), "gpus": list(&cards)})));
+            return print(Syntax::JSON.text(&json!({"nodes": list(&nodes), "gpus": list(&cards)})));
         }
         let header = self.header(["NODE", "GPU", "FAULTS", "JOBS", "REPAIRS", "LAST", "LAST_FAULT"]);
         print_aligned(header.chain(nodes.iter().chain(&cards).map(|tally| tally.row(clock))).collect())

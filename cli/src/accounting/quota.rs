@@ -48,7 +48,7 @@ impl Quota {
             rows.retain(|row| self.account.iter().any(|name| row.account.eq_ignore_ascii_case(name)));
         }
         if self.json {
-            print(Syntax::Json.text(&json!({"quotas": rows.iter().map(document).collect::<Vec<_>>()})))?;
+            print(Syntax::JSON.text(&json!({"quotas": rows.iter().map(document).collect::<Vec<_>>()})))?;
         } else {
             let header = (!self.noheader).then(|| HEADER.map(str::to_owned));
             let lines: Vec<_> = header.into_iter().chain(rows.iter().map(cells)).collect();

@@ -1,32 +1,43 @@
 //! `--json` and `--yaml`.
 
+use json::{Parser, Version};
 use serde_json::Value;
 
 use crate::command::print;
-use crate::failure::Failure;
+use crate::failure::{self, Failure};
 use crate::options::{Args, Opt};
 use crate::text::is_harmful;
 
 pub(crate) const OPTIONS: &[Opt] = &[
-    Opt::optional("json", "VERSION", "print JSON, in the shape of Slurm's data parser v0.0.44"),
+    Opt::optional("json", "VERSION", "print JSON, as Slurm's data parser of this version does; list names them"),
     Opt::optional("yaml", "VERSION", "print the same document as YAML"),
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Syntax {
-    Json,
-    Yaml,
+pub(crate) struct Syntax {
+    is_yaml: bool,
+    parser: Parser,
 }
 
 impl Syntax {
-    /// The syntax that was asked for, if any.
+    /// For documents of Trestle's own.
+    pub const JSON: Self = Self { is_yaml: false, parser: Parser { version: Version::V45, is_complex: false } };
+
+    /// The syntax that was asked for, if any. `--json=list` is answered here, and ends the command.
     pub fn of(args: &Args) -> Result<Option<Self>, Failure> {
         let Some(given) = args.iter().rfind(|given| matches!(given.name, "json" | "yaml")) else { return Ok(None) };
-        match given.text().trim_start_matches("data_parser/") {
-            "" | "latest" | json::VERSION => Ok(Some(if given.name == "json" { Self::Json } else { Self::Yaml })),
-            other => Err(Failure::error(format!("{other} is not a data parser that is available"))
-                .note(format!("the only one is {}", json::VERSION))),
+        let names = Version::ALL.map(Version::name);
+        let text = given.text();
+        if text.eq_ignore_ascii_case("list") {
+            failure::say("Possible data_parser plugins:");
+            print(names.map(|name| format!("data_parser/{name}\n")).concat())?;
+            return Err(Failure::silent(0));
         }
+        let parser = Parser::parse(&text).ok_or_else(|| {
+            Failure::error(format!("{text} is not a data parser that is available"))
+                .note(format!("there are {}, and +complex may follow each", names.join(", ")))
+        })?;
+        Ok(Some(Self { is_yaml: given.name == "yaml", parser }))
     }
 
     /// Prints a body with the `meta`, `errors` and `warnings` that Slurm's documents have.
@@ -34,15 +45,23 @@ impl Syntax {
         let command = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
         let user = nix::unistd::User::from_uid(nix::unistd::geteuid()).ok().flatten().map(|user| user.name);
         let group = nix::unistd::Group::from_gid(nix::unistd::getegid()).ok().flatten().map(|group| group.name);
-        let origin =
-            json::Origin { cluster, user: &user.unwrap_or_default(), group: &group.unwrap_or_default(), command };
+        let origin = json::Origin {
+            cluster,
+            user: &user.unwrap_or_default(),
+            group: &group.unwrap_or_default(),
+            command,
+            parser: self.parser,
+            now: jiff::Timestamp::now().as_second(),
+        };
         print(self.text(&json::document(body, &origin)))
     }
 
     pub fn text(self, document: &Value) -> String {
-        let text = match self {
-            Self::Json => format!("{document:#}"),
-            Self::Yaml => format!("---{}", yaml(document, 0)),
+        let is_compact = std::env::var("SLURM_JSON").is_ok_and(|layout| layout.eq_ignore_ascii_case("compact"));
+        let text = match (self.is_yaml, is_compact) {
+            (true, _) => format!("---{}", yaml(document, 0)),
+            (false, true) => document.to_string(),
+            (false, false) => format!("{document:#}"),
         };
         escape_harmful(text) + "\n"
     }
@@ -76,7 +95,7 @@ mod tests {
     #[test]
     fn json_holds_no_raw_control_character_and_reads_back() {
         let document = json!({"name": "a\n\x1b\u{9b}\u{202e}é"});
-        let text = Syntax::Json.text(&document);
+        let text = Syntax::JSON.text(&document);
         assert_eq!(text, "{\n  \"name\": \"a\\n\\u001b\\u009b\\u202eé\"\n}\n");
         assert_eq!(serde_json::from_str::<Value>(&text).unwrap(), document);
     }
@@ -84,6 +103,9 @@ mod tests {
     #[test]
     fn yaml_nests_by_indentation() {
         let document = json!({"jobs": [{"id": 1, "name": "a: b"}], "errors": []});
-        assert_eq!(Syntax::Yaml.text(&document), "---\njobs:\n  -\n    id: 1\n    name: \"a: b\"\nerrors: []\n");
+        assert_eq!(
+            Syntax { is_yaml: true, ..Syntax::JSON }.text(&document),
+            "---\njobs:\n  -\n    id: 1\n    name: \"a: b\"\nerrors: []\n"
+        );
     }
 }

@@ -79,7 +79,7 @@ fn list(args: &Gpus) -> Outcome {
     let mut devices = Controller::new()?.devices(args.nodelist.clone())?;
     devices.retain(|device| device.name == args.gres && (!args.free || device.is_free()));
     if args.json {
-        return print(Syntax::Json.text(&json::devices(&devices))).map(|()| 0);
+        return print(Syntax::JSON.text(&json::devices(&devices))).map(|()| 0);
     }
     let header = (!args.noheader).then(|| HEADER.map(str::to_owned));
     let rows: Vec<_> = header.into_iter().chain(devices.iter().map(row)).collect();

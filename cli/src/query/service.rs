@@ -72,7 +72,7 @@ impl Service {
             Action::List { noheader, json } => {
                 let services = controller.services(ServiceQuery { uid: named_uid, name: None })?;
                 if json {
-                    print(Syntax::Json.text(&json::services(&services)))?;
+                    print(Syntax::JSON.text(&json::services(&services)))?;
                 } else {
                     let header = (!noheader).then(|| HEADER.map(str::to_owned));
                     let rows: Vec<_> = header.into_iter().chain(services.iter().map(row)).collect();

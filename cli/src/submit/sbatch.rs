@@ -231,6 +231,7 @@ pub(crate) fn described(words: Vec<String>, mut batch: Batch) -> Result<Submissi
     name_files(&mut options, &chosen);
     batch.script = script::clean(&batch.script)?.into();
     batch.append = chosen.read("open-mode", values::open_mode)?;
+    batch.sample_seconds = chosen.read("acctg-freq", values::sample_seconds)?.flatten();
     container::describe(&chosen, folder, &mut batch)?;
     Ok(Submission {
         request_id: request::request_id()?,

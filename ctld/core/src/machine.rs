@@ -148,7 +148,7 @@ impl Core {
             licenses: capacity.licenses().clone(),
             policy: (**admission).clone(),
             queue: (**scheduler).clone(),
-            stats: cx.stats,
+            stats: crate::model::Stats { is_sweeping: scheduler.is_backfilling(), ..cx.stats },
         }
     }
 

@@ -46,7 +46,7 @@ pub(super) struct Context {
     pub snapshot: Arc<Snapshot>,
     pub caller: Arc<Caller>,
     pub now: Time,
-    /// The last part of the path, where the route has a placeholder.
+    /// The part of the path for which the route has a placeholder.
     pub subject: String,
     pub parameters: Vec<(String, String)>,
     pub body: hyper::body::Bytes,
@@ -55,6 +55,13 @@ pub(super) struct Context {
 impl Context {
     pub fn parameter(&self, name: &str) -> Option<&str> {
         self.parameters.iter().rfind(|(own, value)| own == name && !value.is_empty()).map(|(_, value)| value.as_str())
+    }
+
+    /// The items of a parameter that may have commas, and may be given several times.
+    pub fn list(&self, name: &str) -> Vec<String> {
+        let values = self.parameters.iter().filter(|(own, _)| own == name);
+        let items = values.flat_map(|(_, list)| list.split(',')).map(str::trim);
+        items.filter(|item| !item.is_empty()).map(str::to_owned).collect()
     }
 
     pub fn number<T: std::str::FromStr>(&self, name: &str) -> Result<Option<T>, Problem> {
@@ -99,9 +106,12 @@ impl Context {
     }
 }
 
-/// If the path fits the pattern, what stands for the placeholder that the pattern may end in.
+/// If the path fits the pattern, what stands for the placeholder that the pattern may have.
 pub(super) fn subject_of(pattern: &str, path: &str) -> Option<String> {
-    let Some((start, _)) = pattern.split_once('{') else { return (pattern == path).then(String::new) };
-    let subject = path.strip_prefix(start).filter(|subject| !subject.is_empty() && !subject.contains('/'))?;
+    let Some((start, rest)) = pattern.split_once('{') else { return (pattern == path).then(String::new) };
+    let subject = path.strip_prefix(start)?.strip_suffix(rest.split_once('}')?.1)?;
+    if subject.is_empty() || subject.contains('/') {
+        return None;
+    }
     Some(percent_encoding::percent_decode_str(subject).decode_utf8_lossy().into_owned())
 }

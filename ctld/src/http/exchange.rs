@@ -18,7 +18,7 @@ use super::cache::{Rendered, lock};
 use super::context::{ANONYMOUS, Context, Server, subject_of};
 use super::page::{self, Endpoint};
 use super::response::{Body, JSON, Problem, Response, response};
-use super::rest::{self, Route};
+use super::rest::{self, Call};
 use crate::clock::now_seconds;
 
 /// How many of a user's requests are worked on at once. All callers without a token count as one user.
@@ -37,7 +37,7 @@ async fn route(server: Arc<Server>, head: &Parts, body: Incoming) -> Result<Resp
     let method = if head.method == Method::HEAD { &Method::GET } else { &head.method };
     if path.starts_with("/slurm/") || path.starts_with("/slurmdb/") {
         let caller = identify(&server, &head.headers).await?.ok_or_else(no_token)?;
-        let (route, subject) = rest::find(method, path)?;
+        let (route, subject) = rest::find(&head.method, path)?;
         return call(server, caller, route, subject, head, body).await;
     }
     if method != Method::GET {
@@ -146,7 +146,7 @@ fn deliver(rendered: Rendered, content_type: &'static str, asked: &HeaderMap) ->
 async fn call(
     server: Arc<Server>,
     caller: Arc<Caller>,
-    route: &'static Route,
+    route: Call,
     subject: String,
     head: &Parts,
     body: Incoming,

@@ -95,7 +95,7 @@ impl Problem {
     }
 
     /// The numbers are Slurm's for an authentication error, denied access and an unknown or finished job.
-    fn number(&self) -> i32 {
+    pub fn number(&self) -> i32 {
         match self.status {
             StatusCode::UNAUTHORIZED => 1007,
             StatusCode::FORBIDDEN => 2002,

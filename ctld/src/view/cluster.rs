@@ -1,6 +1,7 @@
 //! Partitions, reservations, licenses, the topology and the counters.
 
 use conf::{Access, Memory, SelectUnit, Topology, hostlist};
+use itertools::Itertools;
 use proto::query::{
     CycleStatistics, Diagnostics, LicenseInfo, PartitionInfo, ReservationInfo, SwitchInfo, TopologyInfo,
 };
@@ -40,6 +41,11 @@ fn partition_info(view: &View, partition: &Partition) -> PartitionInfo {
         is_default: snapshot.policy.default_partition.as_ref() == Some(&config.name),
         state: config.state.name().to_owned(),
         nodelist: hostlist::compress_sorted(nodes.iter().map(|node| &node.name)),
+        node_sets: config
+            .nodes
+            .split(',')
+            .filter(|name| cluster.node_sets.iter().any(|set| set.name == *name))
+            .join(","),
         total_nodes: nodes.len() as u32,
         total_cpus: nodes.iter().map(|node| u64::from(node.config.cpus)).sum(),
         tres: snapshot.policy.ledger.shown(&tres).to_string(),
@@ -177,6 +183,7 @@ pub(super) fn diagnostics(snapshot: &Snapshot, now: Time) -> Diagnostics {
         last_micros: stats.last_cycle_micros,
         max_micros: stats.max_cycle_micros,
         mean_micros: stats.total_cycle_micros / stats.cycles.max(1),
+        total_micros: stats.total_cycle_micros,
         last_queue_length: pending,
         ..CycleStatistics::default()
     };
@@ -190,6 +197,8 @@ pub(super) fn diagnostics(snapshot: &Snapshot, now: Time) -> Diagnostics {
         failed: stats.failed,
         pending,
         running: count(Job::is_started),
+        backfilled_components: stats.backfilled_components,
+        is_backfilling: stats.is_sweeping,
         backfilled: stats.backfilled,
         main: CycleStatistics {
             cycles: stats.passes,
@@ -202,6 +211,7 @@ pub(super) fn diagnostics(snapshot: &Snapshot, now: Time) -> Diagnostics {
             last_when: (stats.sweeps > 0).then_some(stats.last_sweep),
             last_depth: stats.last_sweep_depth,
             total_depth: stats.sweep_depth,
+            total_queue_length: stats.sweep_queue_length,
             ..if stats.sweeps > 0 { slices } else { CycleStatistics::default() }
         },
         ..Diagnostics::default()
@@ -223,6 +233,25 @@ fn per_cpu_or_node(memory: Option<Memory>) -> (Option<u64>, Option<u64>) {
         Some(Memory::PerCpu(size)) => (Some(size), None),
         Some(Memory::PerNode(size)) => (None, Some(size)),
     }
+}
+
+/// The words of SelectTypeParameters that hold in a partition.
+pub(super) fn select_type(snapshot: &Snapshot, partition: &str) -> Vec<String> {
+    let select = &snapshot.config.select;
+    let own = snapshot.policy.partition(partition).map(|partition| &partition.config);
+    let unit = own.and_then(|own| own.select_parameters).unwrap_or((select.unit, select.memory));
+    let switches = [
+        ("CR_ONE_TASK_PER_CORE", select.one_task_per_core),
+        ("CR_CORE_DEFAULT_DIST_BLOCK", select.core_default_dist_block),
+        ("CR_LLN", select.least_loaded),
+        ("CR_PACK_NODES", select.pack_nodes),
+        ("LL_SHARED_GRES", select.least_loaded_shared_gres),
+        ("MULTIPLE_SHARING_GRES_PJ", select.multiple_sharing_gres),
+        ("ENFORCE_BINDING_GRES", select.enforce_binding_gres),
+        ("ONE_TASK_PER_SHARING_GRES", select.one_task_per_sharing_gres),
+    ];
+    let words = switches.into_iter().filter(|(_, is_set)| *is_set).map(|(word, _)| word.to_owned());
+    std::iter::once(select_parameters(unit)).chain(words).collect()
 }
 
 fn select_parameters((unit, has_memory): (SelectUnit, bool)) -> String {

@@ -1,16 +1,18 @@
 //! Everything about a job beyond squeue's usual columns.
 
+use std::collections::HashMap;
 use std::os::unix::ffi::OsStrExt;
 
 use itertools::Itertools;
 use proto::query::{JobDetail, JobShare, Level};
 use proto::stream::FileNames;
 use proto::{Bytes, JobOptions, Resources, Time};
-use select_tres::{Memory, Request, Terms};
+use select_tres::{Memory, NodeId, Request, Terms};
 use trestle_core::accounts::TresName;
 use trestle_core::{Job, Run};
 
 use super::access::View;
+use super::cluster::select_type;
 
 impl View<'_> {
     pub fn detail(&self, job: &Job, level: Level) -> JobDetail {
@@ -59,6 +61,10 @@ impl View<'_> {
             seconds_before_suspend: suspended.map_or(0, |since| job.elapsed(since).unsigned_abs()),
             seconds_pending: (waited_until - job.submitted).max(0).unsigned_abs(),
             preempted: job.notice().map(|notice| notice.given),
+            preemptable: run.and_then(|run| self.preemptable(job, run)),
+            resized: run.and_then(|run| run.healing().earlier_sizes.last()).map(|(until, _)| *until),
+            last_considered: self.last_considered(job),
+            select_type: run.map(|run| select_type(snapshot, &run.placement.partition)).unwrap_or_default(),
             backfilled: run.is_some_and(|run| run.placement.backfilled),
             borrowed: run.is_some_and(|run| run.borrows),
             planned_nodes: estimate.map(|estimate| estimate.nodelist.clone()).unwrap_or_default(),
@@ -79,7 +85,7 @@ impl View<'_> {
             stderr,
             gres: if run.is_some() { gres.join(",") } else { String::new() },
             shares: match run {
-                Some(run) if level >= Level::Shares => self.shares(run),
+                Some(run) if level >= Level::Shares => self.shares(job, run),
                 _ => Vec::new(),
             },
         }
@@ -99,11 +105,43 @@ impl View<'_> {
         }
     }
 
-    fn shares(&self, run: &Run) -> Vec<JobShare> {
+    fn preemptable(&self, job: &Job, run: &Run) -> Option<Time> {
+        if self.snapshot.config.preempt.kind == conf::PreemptType::None {
+            return None;
+        }
+        let exempt = self.snapshot.policy.ledger.exempt_seconds(job.standing, &run.placement.partition);
+        Some(run.start.saturating_add_unsigned(exempt)).filter(|&time| time < select_tres::FOREVER)
+    }
+
+    /// A job is looked at as it arrives and as it becomes eligible, and then with the whole queue until it starts.
+    fn last_considered(&self, job: &Job) -> Time {
+        match (job.run(), job.eligible) {
+            (Some(run), _) => run.start,
+            (None, Some(eligible)) if job.is_pending() => eligible.max(self.snapshot.stats.last_sweep),
+            (None, eligible) => eligible.unwrap_or(job.submitted),
+        }
+    }
+
+    /// The CPUs and the memory that the job's steps hold on each node.
+    fn held_by_steps(&self, job: &Job) -> HashMap<NodeId, (u32, u64)> {
+        let mut held = HashMap::<NodeId, (u32, u64)>::new();
+        for share in self.snapshot.steps.of(job.key()).flat_map(|step| &step.layout.held.nodes) {
+            let (cpus, memory_mb) = held.entry(share.node).or_default();
+            *cpus += share.cpus.len();
+            *memory_mb += share.memory_mb;
+        }
+        held
+    }
+
+    fn shares(&self, job: &Job, run: &Run) -> Vec<JobShare> {
+        let held = self.held_by_steps(job);
         let shares = run.placement.allocation.nodes.iter().zip(&run.placement.nodes).zip(0..);
         let shares =
             shares.filter(|&(_, position)| !run.is_vacant(position)).map(|(share, _)| share).map(|(share, name)| {
+                let (used_cpus, used_memory_mb) = held.get(&share.node).copied().unwrap_or_default();
                 let mut info = JobShare {
+                    used_cpus,
+                    used_memory_mb,
                     node: name.to_string(),
                     cpus: share.cpus.len(),
                     cpu_ids: gres::text::ranges(share.cpus.iter()),

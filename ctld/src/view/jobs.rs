@@ -35,7 +35,9 @@ fn passes(job: &Job, query: &JobQuery, nodes: Option<&NodeSet>, unlisted_partiti
 }
 
 pub fn jobs(view: &View, query: &JobQuery) -> Result<JobList, Refusal> {
-    let mut list = JobList { now: view.now, ..JobList::default() };
+    let stats = &view.snapshot.stats;
+    let last_backfill = (stats.sweeps > 0).then_some(stats.last_sweep);
+    let mut list = JobList { now: view.now, last_backfill, ..JobList::default() };
     let mut groups = Groups::default();
     let mut weight = 0;
     let mut last = None;

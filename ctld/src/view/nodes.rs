@@ -121,7 +121,6 @@ fn node_info(view: &View, node: &Node, partitions: &[&Partition], states: &NodeS
         allocated.add(TresName::gres(&own.name, own.kind.as_deref()), own.count);
     }
     let reservation = states.reservations(node).iter().find(|own| view.sees_reservation(own));
-    let reports = node.report.iter().flat_map(|report| &report.devices);
     let sole_user = held.and_then(|held| held.holdings().find(|holding| holding.terms.exclusive_user));
     let sole_user =
         sole_user.and_then(|holding| view.snapshot.jobs.get(holding.holder as u32)).filter(|job| view.sees_job(job));
@@ -155,6 +154,7 @@ fn node_info(view: &View, node: &Node, partitions: &[&Partition], states: &NodeS
         specialized_cpus: gres::text::ranges(config.cpu_spec_list.iter().copied()),
         specialized_memory_mb: config.mem_spec_limit_mb,
         restricted_cores_per_gpu: config.restricted_cores_per_gpu,
+        gpu_cpus: held.map(|held| gres::text::ranges(held.gpu_cpus().iter())).unwrap_or_default(),
         memory_mb: config.memory_mb,
         allocated_memory_mb,
         free_memory_mb: node.free_memory_mb,
@@ -168,7 +168,8 @@ fn node_info(view: &View, node: &Node, partitions: &[&Partition], states: &NodeS
         gres_drained: drained_gres(node),
         configured_tres: ledger.shown(&billed(view, node, partitions)).to_string(),
         allocated_tres: ledger.shown(&allocated).to_string(),
-        watts: reports.filter_map(|device| device.live.as_ref()?.power_watts).reduce(u32::saturating_add),
+        watts: node.watts(),
+        energy: node.energy,
         architecture: daemon.map(|daemon| daemon.architecture.clone()).unwrap_or_default(),
         operating_system: daemon.map(|daemon| daemon.operating_system.clone()).unwrap_or_default(),
         version: daemon.map(|daemon| daemon.version.clone()).unwrap_or_default(),

@@ -3,24 +3,9 @@
 use proto::accounting::{Entity, Record, ShareRow, get};
 use serde_json::{Value, json};
 
+use super::settings::{self, ASSOCIATION, QOS, names, whole};
 use super::tres::TresIds;
-use crate::{limit, number};
-
-fn names(record: &Record, key: &str) -> Vec<String> {
-    get(record, key).split_terminator(',').map(str::to_owned).collect()
-}
-
-fn count(record: &Record, key: &str) -> Value {
-    limit(get(record, key).parse::<u64>().ok())
-}
-
-fn minutes(record: &Record, key: &str) -> Value {
-    limit(conf::units::parse_minutes(get(record, key)).ok().flatten())
-}
-
-fn whole(record: &Record, key: &str) -> u64 {
-    get(record, key).parse().unwrap_or(0)
-}
+use crate::{limit, merged, number};
 
 fn short_association(record: &Record) -> Value {
     let text = |key| get(record, key);
@@ -41,8 +26,8 @@ fn holder(entity: Entity, records: &[Record]) -> Value {
             "administrator_level": [get(first, "AdminLevel")],
             "associations": associations,
             "coordinators": coordinators,
-            "default": {"account": get(first, "DefaultAccount"), "wckey": ""},
-            "flags": [],
+            "default": {"account": get(first, "DefaultAccount"), "wckey": get(first, "DefaultWCKey"), "qos": 0},
+            "flags": ["NONE"],
             "name": get(first, "User"),
             "old_name": "",
             "wckeys": [],
@@ -58,115 +43,23 @@ fn holder(entity: Entity, records: &[Record]) -> Value {
     }
 }
 
-fn association(record: &Record, ids: &TresIds) -> Value {
-    let text = |key| get(record, key);
-    let tres = |key| ids.limit(record, key);
-    json!({
+pub fn association(record: &Record, ids: &TresIds) -> Value {
+    let is_default = !get(record, "User").is_empty() && get(record, "DefaultAccount") == get(record, "Account");
+    let mut own = merged(short_association(record), settings::show(ASSOCIATION, record, ids));
+    // Slurm has this limit in its documents, and no way to set it.
+    own["max"]["tres"]["minutes"]["total"] = json!([]);
+    let place = json!({
         "accounting": [],
-        "account": text("Account"),
-        "cluster": text("Cluster"),
-        "comment": text("Comment"),
-        "default": {"qos": text("DefaultQOS")},
         "flags": [],
-        "max": {
-            "jobs": {
-                "per": {
-                    "count": count(record, "GrpJobs"),
-                    "submitted": count(record, "GrpSubmitJobs"),
-                    "wall_clock": minutes(record, "MaxWallDurationPerJob"),
-                },
-                "active": count(record, "MaxJobs"),
-                "total": count(record, "MaxSubmitJobs"),
-            },
-            "tres": {
-                "total": tres("GrpTRES"),
-                "group": {"minutes": tres("GrpTRESMins"), "active": tres("GrpTRESRunMins")},
-                "minutes": {"total": [], "per": {"job": tres("MaxTRESMinsPerJob")}},
-                "per": {"job": tres("MaxTRESPerJob"), "node": tres("MaxTRESPerNode")},
-            },
-            "per": {"account": {"wall_clock": minutes(record, "GrpWall")}},
-        },
-        "id": whole(record, "ID"),
-        "is_default": text("DefaultAccount") == text("Account"),
-        "lineage": text("Lineage"),
-        "parent_account": text("Parent"),
-        "partition": text("Partition"),
-        "priority": count(record, "Priority"),
-        "qos": names(record, "QOS"),
-        "shares_raw": text("Fairshare").parse().unwrap_or(i64::from(i32::MAX)),
-        "user": text("User"),
-    })
-}
-
-/// `DenyOnLimit` as `DENY_LIMIT`, and the like.
-fn qos_flag(name: &str) -> &str {
-    match name {
-        "DenyOnLimit" => "DENY_LIMIT",
-        "EnforceUsageThreshold" => "ENFORCE_USAGE_THRESHOLD",
-        "NoDecay" => "NO_DECAY",
-        "NoReserve" => "NO_RESERVE",
-        "OverPartQOS" => "OVERRIDE_PARTITION_QOS",
-        "PartitionMaxNodes" => "PARTITION_MAXIMUM_NODE",
-        "PartitionMinNodes" => "PARTITION_MINIMUM_NODE",
-        "PartitionTimeLimit" => "PARTITION_TIME_LIMIT",
-        "RequiresReservation" => "REQUIRED_RESERVATION",
-        "UsageFactorSafe" => "USAGE_FACTOR_SAFE",
-        other => other,
-    }
-}
-
-fn qos(record: &Record, ids: &TresIds) -> Value {
-    let tres = |key| ids.limit(record, key);
-    let seconds = |key| conf::units::parse_seconds(get(record, key)).ok().flatten();
-    let factor = |key| limit(get(record, key).parse::<f64>().ok());
-    let modes = names(record, "PreemptMode").into_iter().map(|mode| mode.replace("cluster", "disabled").to_uppercase());
-    let max = json!({
-        "active_jobs": {"count": count(record, "GrpJobs")},
-        "jobs": {
-            "count": count(record, "GrpSubmitJobs"),
-            "active_jobs": {"per": {"account": count(record, "MaxJobsPerAccount"), "user": count(record, "MaxJobsPerUser")}},
-            "per": {"account": count(record, "MaxSubmitJobsPerAccount"), "user": count(record, "MaxSubmitJobsPerUser")},
-        },
-        "tres": {
-            "total": tres("GrpTRES"),
-            "minutes": {
-                "total": tres("GrpTRESMins"),
-                "per": {
-                    "qos": tres("GrpTRESRunMins"),
-                    "job": tres("MaxTRESMinsPerJob"),
-                    "account": tres("MaxTRESRunMinsPerAccount"),
-                    "user": tres("MaxTRESRunMinsPerUser"),
-                },
-            },
-            "per": {
-                "account": tres("MaxTRESPerAccount"),
-                "job": tres("MaxTRESPerJob"),
-                "node": tres("MaxTRESPerNode"),
-                "user": tres("MaxTRESPerUser"),
-            },
-        },
-        "wall_clock": {"per": {"qos": minutes(record, "GrpWall"), "job": minutes(record, "MaxWallDurationPerJob")}},
+        "is_default": is_default,
+        "lineage": get(record, "Lineage"),
+        "parent_account": get(record, "Parent"),
     });
-    json!({
-        "description": get(record, "Description"),
-        "flags": get(record, "Flags").split_terminator(',').map(qos_flag).collect::<Vec<_>>(),
-        "id": whole(record, "ID"),
-        "limits": {
-            "grace_time": seconds("GraceTime").unwrap_or(0),
-            "max": max,
-            "factor": factor("LimitFactor"),
-            "min": {"tres": {"per": {"job": tres("MinTRESPerJob")}}},
-        },
-        "name": get(record, "Name"),
-        "preempt": {
-            "list": names(record, "Preempt"),
-            "mode": modes.collect::<Vec<_>>(),
-            "exempt_time": number(seconds("PreemptExemptTime")),
-        },
-        "priority": count(record, "Priority"),
-        "usage_factor": factor("UsageFactor"),
-        "usage_threshold": factor("UsageThreshold"),
-    })
+    merged(own, place)
+}
+
+pub fn qos(record: &Record, ids: &TresIds) -> Value {
+    merged(json!({"id": whole(record, "ID"), "name": get(record, "Name")}), settings::show(QOS, record, ids))
 }
 
 fn tres(record: &Record) -> Value {
@@ -178,6 +71,8 @@ fn cluster(record: &Record, ids: &TresIds) -> Value {
         "controller": {"host": get(record, "ControlHost"), "port": whole(record, "ControlPort")},
         "flags": [],
         "name": get(record, "Cluster"),
+        "nodes": get(record, "NodeNames"),
+        "rpc_version": whole(record, "RPC"),
         "associations": {"root": short_association(record)},
         "tres": ids.limit(record, "TRES"),
     })
@@ -207,6 +102,23 @@ pub fn share(row: &ShareRow, parent: &str, cluster: &str) -> Value {
         "fairshare": {"factor": number(row.fair_share), "level": limit(row.level_fair_share.filter(|level| level.is_finite()))},
         "type": [if is_user { "USER" } else { "ASSOCIATION" }],
     })
+}
+
+/// The body for rows in tree order.
+pub fn shares<'a>(rows: impl IntoIterator<Item = &'a ShareRow>, cluster: &str) -> Value {
+    let mut above = Vec::<&ShareRow>::new();
+    let mut entries = Vec::new();
+    let mut total = 0;
+    for row in rows {
+        above.retain(|other| other.depth < row.depth);
+        let parent = above.last().filter(|parent| parent.depth + 1 == row.depth).map_or("", |parent| &parent.account);
+        entries.push(share(row, parent, cluster));
+        total += u64::from(row.raw_shares.unwrap_or(0));
+        if row.user.is_empty() {
+            above.push(row);
+        }
+    }
+    json!({"shares": {"shares": entries, "total_shares": total}})
 }
 
 /// The body for the records of `sacctmgr show`.

@@ -42,7 +42,17 @@ pub fn job(row: Row<'_>, ids: &TresIds) -> Value {
         text.split_once('%').map_or((text, 0), |(tasks, most)| (tasks, most.parse().unwrap_or(0)))
     });
     let scheduler = if job.backfilled { "STARTED_ON_BACKFILL" } else { "STARTED_ON_SCHEDULE" };
+    let request = job.request();
+    let resources = request.as_ref().map(|request| &request.resources);
+    let memory_per_cpu = resources.and_then(|resources| resources.mem_per_cpu);
     let memory_per_node = count_of(&job.requested, "mem") / count_of(&job.requested, "node").max(1);
+    let segment_size = resources.and_then(|resources| resources.segment);
+    let oversubscribe = if resources.is_some_and(|resources| resources.oversubscribe) { "YES" } else { "NO" };
+    let exclusive = match resources.and_then(|resources| resources.exclusive.as_deref()) {
+        None => "NO".to_owned(),
+        Some("") => "NODE".to_owned(),
+        Some(scope) => scope.to_uppercase(),
+    };
     let reason = if job.reason.is_empty() { "None" } else { &job.reason };
     json!({
         "account": job.account,
@@ -97,14 +107,17 @@ pub fn job(row: Row<'_>, ids: &TresIds) -> Value {
         "qosreq": job.qos_requested,
         "required": {
             "CPUs": count_of(&job.requested, "cpu"),
-            "memory_per_cpu": number(None::<u64>),
-            "memory_per_node": number(Some(memory_per_node)),
+            "memory_per_cpu": number(memory_per_cpu),
+            "memory_per_node": number(memory_per_cpu.is_none().then_some(memory_per_node)),
         },
         "kill_request_user": job.cancelled_by.map(user_name).unwrap_or_default(),
-        "request": job.request().map_or(Value::Null, crate::job::whole_request),
+        "request": request.map_or(Value::Null, crate::job::whole_request),
         "restart_cnt": job.attempt,
         "reservation": {"id": 0, "name": job.reservation, "requested": job.reservation},
         "script": "",
+        "segment_size": segment_size.unwrap_or(0),
+        "exclusive": exclusive,
+        "oversubscribe": oversubscribe,
         "stdin_expanded": expanded_path(job, &job.stdin),
         "stdout_expanded": expanded_path(job, &job.stdout),
         "stderr_expanded": expanded_path(job, &job.stderr),
@@ -148,7 +161,7 @@ fn step(row: Row<'_>, step: &StepRecord, ids: &TresIds) -> Value {
             "start": number(Some(step.start)),
             "suspended": row.suspended(),
             "system": duration(consumed.system_micros),
-            "limit": number(step.time_limit),
+            "limit": limit(step.time_limit),
             "total": duration(consumed.user_micros.saturating_add(consumed.system_micros)),
             "user": duration(consumed.user_micros),
         },
@@ -160,7 +173,8 @@ fn step(row: Row<'_>, step: &StepRecord, ids: &TresIds) -> Value {
         "kill_request_user": step.cancelled_by.map(user_name).unwrap_or_default(),
         "state": states(step.state),
         "statistics": {"CPU": {"actual_frequency": 0}, "energy": {"consumed": number(Some(consumed.energy_joules))}},
-        "step": {"id": format!("{}.{}", row.job.id, step.id), "name": step.name},
+        "step": {"id": format!("{}.{}", row.job.id, step.id), "name": step.name,
+            "stdin": "", "stdout": "", "stderr": "", "stdin_expanded": "", "stdout_expanded": "", "stderr_expanded": ""},
         "submit_line": step.submit_line.lossy(),
         "task": {"distribution": step.distribution},
         "tres": {"requested": figures(false), "consumed": figures(true), "allocated": ids.list(&step.allocated)},

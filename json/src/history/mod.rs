@@ -1,11 +1,13 @@
-//! Accounting replies as JSON, in the shapes of Slurm's data parser v0.0.44.
+//! Accounting replies as JSON, in the shapes of Slurm's data parsers.
 
 mod directory;
 mod job;
 mod search;
+mod settings;
 mod tres;
 
-pub use directory::{listing, share};
+pub use directory::{association, listing, qos, share, shares};
 pub use job::{expanded_path, job};
 pub use search::{Filters, check_clusters, past_time, selectors, uid_of, user_name};
+pub use settings::{ASSOCIATION, Form, QOS, QOS_FLAGS, Setting};
 pub use tres::TresIds;

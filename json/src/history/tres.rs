@@ -26,6 +26,10 @@ impl TresIds {
         names
     }
 
+    pub fn name_of(&self, id: u64) -> Option<&str> {
+        self.0.iter().find(|(_, own)| u64::from(**own) == id).map(|(name, _)| name.as_str())
+    }
+
     pub(super) fn one(&self, full_name: &str, count: impl Into<Amount>) -> Value {
         let (kind, name) = full_name.split_once('/').unwrap_or((full_name, ""));
         json!({"type": kind, "name": name, "id": self.0.get(full_name).unwrap_or(&0), "count": count.into()})

@@ -10,6 +10,8 @@ message! {
         /// `UP`, `DOWN`, `DRAIN` or `INACTIVE`.
         pub state: String,
         pub nodelist: String,
+        /// The NodeSets that it is made of.
+        pub node_sets: String,
         pub total_nodes: u32,
         pub total_cpus: u64,
         pub tres: String,
@@ -130,6 +132,9 @@ message! {
         pub failed: u64,
         pub pending: u64,
         pub running: u64,
+        /// Of heterogeneous jobs.
+        pub backfilled_components: u64,
+        pub is_backfilling: bool,
         pub backfilled: u64,
         pub main: CycleStatistics,
         pub backfill: CycleStatistics,
@@ -146,6 +151,8 @@ message! {
         pub last_depth: u64,
         pub total_depth: u64,
         pub last_queue_length: u64,
+        pub total_queue_length: u64,
+        pub total_micros: u64,
     }
 }
 

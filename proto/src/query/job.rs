@@ -45,6 +45,7 @@ message! {
         pub more_after: Option<JobId>,
         /// Further jobs, if the query allowed it.
         pub groups: Vec<JobGroup>,
+        pub last_backfill: Option<Time>,
     }
 
     /// Jobs whose summaries differ only in these columns, each of which has an entry for every job.
@@ -125,6 +126,13 @@ message! {
         pub seconds_before_suspend: u64,
         pub seconds_pending: u64,
         pub preempted: Option<Time>,
+        /// When PreemptExemptTime lets it be preempted.
+        pub preemptable: Option<Time>,
+        pub resized: Option<Time>,
+        /// When the scheduler last had it before it.
+        pub last_considered: Time,
+        /// The SelectTypeParameters under which it was placed.
+        pub select_type: Vec<String>,
         pub backfilled: bool,
         /// It runs beyond its account's guarantee.
         pub borrowed: bool,
@@ -165,6 +173,9 @@ message! {
         pub cores: Vec<u32>,
         pub memory_mb: u64,
         pub gres: String,
+        /// What its steps hold.
+        pub used_cpus: u32,
+        pub used_memory_mb: u64,
     }
 
     pub struct StepInfo {

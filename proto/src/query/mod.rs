@@ -12,7 +12,7 @@ pub use cluster::{
     TopologyInfo,
 };
 pub use job::{ArrayPart, JobDetail, JobGroup, JobInfo, JobList, JobQuery, JobShare, Level, StepInfo};
-pub use node::{BaseState, DeviceHolder, DeviceInfo, NodeFlag, NodeInfo, NodeList, NodeQuery, NodeState};
+pub use node::{BaseState, DeviceHolder, DeviceInfo, Energy, NodeFlag, NodeInfo, NodeList, NodeQuery, NodeState};
 pub use target::{JOB_FORMS, parse_target};
 
 use crate::control::Target;

@@ -110,6 +110,8 @@ message! {
         pub specialized_cpus: String,
         pub specialized_memory_mb: u64,
         pub restricted_cores_per_gpu: u32,
+        /// The CPUs of those cores.
+        pub gpu_cpus: String,
         pub memory_mb: u64,
         pub allocated_memory_mb: u64,
         pub free_memory_mb: Option<u64>,
@@ -126,12 +128,21 @@ message! {
         pub allocated_tres: String,
         /// What its devices draw now, where that is measured.
         pub watts: Option<u32>,
+        pub energy: Energy,
         pub architecture: String,
         pub operating_system: String,
         pub version: String,
         pub boot_time: Option<Time>,
         pub daemon_start: Option<Time>,
         pub last_busy: Option<Time>,
+    }
+
+    /// What a node's devices have drawn, from its first report of their power to its last.
+    #[derive(Copy)]
+    pub struct Energy {
+        pub since: Time,
+        pub until: Time,
+        pub joules: u64,
     }
 
     pub struct DeviceInfo {

@@ -71,6 +71,11 @@ impl Node {
         &self.class.usable_cpus
     }
 
+    /// Those that RestrictedCoresPerGPU keeps for jobs with GPUs.
+    pub fn gpu_cpus(&self) -> Bits {
+        self.class.cpus_of(&self.class.restricted_cores)
+    }
+
     pub fn used_cpus(&self) -> Bits {
         self.class.usable_cpus.difference(&self.unused().cpus)
     }

@@ -1,6 +1,8 @@
 //! The web page, the metrics and the REST API, through curl, promtool and a headless Chromium.
 
+mod administration;
 mod browser;
+mod directory;
 mod metrics;
 mod page;
 mod rest;

@@ -45,10 +45,14 @@ fn a_job_submitted_with_curl_runs_as_the_tokens_user() {
     assert_eq!(cluster.read("work/curled.out"), "nobody one two 0,1\n");
 
     for (path, command, key) in [
-        (format!("{API}/job/1"), "scontrol --json show job 1", "jobs"),
-        (format!("{API}/partitions/"), "scontrol --json show partitions", "partitions"),
-        (format!("{HISTORY}/job/1"), "sacct --json -j 1", "jobs"),
-        (format!("{HISTORY}/jobs?users=nobody&start_time=1&state=completed&end_time=now"), "sacct --json -j 1", "jobs"),
+        (format!("{API}/job/1"), "scontrol --json=v0.0.44 show job 1", "jobs"),
+        (format!("{API}/partitions/"), "scontrol --json=v0.0.44 show partitions", "partitions"),
+        (format!("{HISTORY}/job/1"), "sacct --json=v0.0.44 -j 1", "jobs"),
+        (
+            format!("{HISTORY}/jobs?users=nobody&start_time=1&state=completed&end_time=now"),
+            "sacct --json=v0.0.44 -j 1",
+            "jobs",
+        ),
     ] {
         let printed: Value = serde_json::from_str(&cluster.out(command)).unwrap();
         assert_eq!(nobody.get(&path)[key], printed[key], "{path}");
@@ -83,6 +87,7 @@ fn every_route_needs_a_token_and_answers_with_one() {
     let (cluster, url) = tiny("", "");
     let mut cluster = cluster.start();
     cluster.out("submit --hold --wrap true");
+    cluster.out("scontrol create reservation reservation=r users=root nodes=n1 start=now+1day duration=5");
     let header = format!("X-SLURM-USER-TOKEN: {}", token(&cluster, ""));
     cluster.restart_controller();
     let (stranger, user) = (Visitor::anonymous(&cluster, &url), Visitor::anonymous(&cluster, &url).with(&header));
@@ -91,9 +96,15 @@ fn every_route_needs_a_token_and_answers_with_one() {
     assert!(paths.len() > 10);
     for (path, methods) in paths {
         let path = path.replace("{job_id}", "1").replace("{node_name}", "n1").replace("{partition_name}", "main");
+        let path = path.replace("{reservation_name}", "r").replace("{qos}", "normal").replace("{cluster_name}", "lab");
+        let path = path.replace("{account_name}", "root").replace("{name}", "root");
         for (method, operation) in methods.as_object().unwrap() {
+            // Each version has the same handlers.
+            if !path.contains("/v0.0.45/") && !path.contains("/v0.0.42/") {
+                continue;
+            }
             stranger.is_refused(&method.to_uppercase(), &path, None, 401, "scontrol token");
-            if method == "get" {
+            if method == "get" && !path.ends_with("requeue") {
                 let name = operation["responses"]["200"]["content"]["application/json"]["schema"]["$ref"].as_str();
                 let schema = document.pointer(&name.unwrap()[1..]).unwrap()["properties"].as_object().unwrap();
                 let answer = user.get(&path);
@@ -174,7 +185,8 @@ fn jobs_and_nodes_are_changed_and_bad_requests_change_nothing() {
         (json!({"required_nodes": [cluster.path("etc/slurm.conf")]}), "not in a file"),
         (json!({"current_working_directory": "work"}), "absolute"),
         (json!({"tasks": -1}), "Invalid numeric value"),
-        (json!({"user_id": "0"}), "user_id is not supported"),
+        (json!({"user_id": "daemon"}), "user_id is not supported"),
+        (json!({"container": "/bundle"}), "container is not supported"),
     ] {
         user.is_refused("POST", SUBMIT, Some(&job(&cluster, fields).to_string()), 400, words);
     }
@@ -217,4 +229,61 @@ fn a_long_listing_comes_whole() {
     }
     let last = user.get("/data/queue?page=9");
     assert_eq!([&last["page"], &last["waiting"], &last["jobs"][0]["id"]], [5, 205, 201]);
+}
+
+#[test]
+fn unused_fields_draw_warnings_and_the_others_count() {
+    if !have_program("curl") {
+        return;
+    }
+    let (cluster, url) = tiny("", "");
+    let cluster = cluster.start();
+    let user = Visitor::signed_in(&cluster, &url, "");
+    let fields = json!({
+        "script": "#!/bin/sh\nulimit -n", "standard_output": "out", "rlimits": {"nofile": {"set": true, "number": 77}},
+        "user_id": cluster.out("id -u"), "flags": ["SPREAD_JOB"], "mail_type": ["TIME=90%"],
+        "profile": ["TASK"], "cpu_frequency": "", "reserve_ports": 0, "selinux_context": "",
+    });
+    let answer = user.post("/slurm/v0.0.42/job/submit", &job(&cluster, fields));
+    assert_eq!(answer["warnings"].as_array().unwrap().len(), 1, "{answer}");
+    assert!(answer["warnings"][0]["description"].as_str().unwrap().contains("profile has no effect"));
+    cluster.out("await_state 1 COMPLETED");
+    assert_eq!(cluster.read("work/out"), "77\n");
+    let shown = &user.get("/slurm/v0.0.42/job/1")["jobs"][0];
+    assert_eq!((&shown["flags"][0], &shown["mail_type"]), (&json!("SPREAD_JOB"), &json!(["TIME=90%"])));
+    assert!(shown.get("step_id").is_none() && user.get(&format!("{API}/job/1"))["jobs"][0]["step_id"].is_object());
+    assert_eq!(user.get("/slurm/v0.0.45+complex/job/1")["jobs"][0]["cpus"], 1);
+
+    let first = job(&cluster, json!({"hold": true}));
+    user.post(SUBMIT, &json!({"jobs": [first["job"], {"tres_per_job": "gres/gpu:1", "hold": true}]}));
+    assert_eq!(cluster.out("squeue -h -o %i"), "2+0\n2+1");
+}
+
+#[test]
+fn jobs_are_requeued_and_cancelled_and_ended_ones_are_listed() {
+    if !have_program("curl") {
+        return;
+    }
+    let (cluster, url) = tiny("", "");
+    let cluster = cluster.start();
+    let user = Visitor::signed_in(&cluster, &url, "");
+    let cancel = |path: &str, body: Option<&str>| {
+        let (status, text) = user.send("DELETE", &format!("{API}/{path}"), body);
+        assert_eq!(status, 200, "{text}");
+        let answer: Value = serde_json::from_str(&text).unwrap();
+        answer["status"].as_array().unwrap().iter().map(|job| job["error"]["code"].clone()).collect::<Vec<_>>()
+    };
+    cluster.out("await_state $(submit --wrap 'sleep 300') RUNNING; submit -H -J spare -a 1-2 --wrap true");
+    user.get("/slurm/v0.0.45/job/1/requeue?Hold=true");
+    cluster.out("await_state 1 PENDING");
+    let states = user.get(&format!("{API}/jobs/state?job_id=2"));
+    assert_eq!(states["jobs"][1], json!({"job_id": "2_2", "state": ["PENDING"]}));
+
+    user.is_refused("DELETE", &format!("{API}/jobs"), Some(r#"{"jobs": []}"#), 400, "at least one");
+    assert_eq!(cancel("jobs", Some(r#"{"job_name": "spare"}"#)), [0; 0]);
+    assert_eq!(cluster.out("squeue -h -o %i"), "1");
+    assert_eq!(cancel("job/1", None), [0; 0]);
+    cluster.out("await_state 1 CANCELLED");
+    assert_eq!(cancel("job/1", None), [2021]);
+    assert_eq!(cancel("jobs", Some(r#"{"jobs": ["1", "99"]}"#)), [2021, 2017]);
 }

@@ -38,7 +38,7 @@ fn entry(group: &Group) -> Value {
         "allocated": first.allocated_memory_mb,
     });
     json!({
-        "port": range(|node| node.port.into()),
+        "port": first.port,
         "node": {"state": first.state.names()},
         "nodes": nodes,
         "cpus": json::merged(cpus, range(|node| node.cpus.into())),
@@ -54,7 +54,9 @@ fn entry(group: &Group) -> Value {
         "comment": first.comment,
         "extra": first.extra,
         "reason": {"description": first.reason, "time": first.reason_time.unwrap_or(0), "user": first.reason_user},
+        "reason_set_by_user": first.reason_user,
         "reservation": first.reservation,
+        "resource_spec": {"cpus": first.specialized_cpus, "memory": first.specialized_memory_mb},
         "partition": json::partition(&group.partition, &group.cluster),
     })
 }

@@ -89,6 +89,10 @@ fn run(args: &Args) -> Outcome {
     match (syntax, of_steps) {
         (None, false) => list_jobs(args, &mut controller, query),
         (None, true) => list_steps(args, &mut controller, &query),
+        (Some(syntax), false) if args.has("only-job-state") => {
+            let list = load(&mut controller, &JobQuery { level: Level::Detail, ..query })?;
+            syntax.print(&controller.cluster(), json::job_states(&list.jobs)).map(|()| 0)
+        }
         (Some(syntax), false) => {
             let list = load(&mut controller, &JobQuery { level: Level::Shares, ..query })?;
             syntax.print(&controller.cluster(), json::jobs(&list)).map(|()| 0)

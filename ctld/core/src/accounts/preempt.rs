@@ -48,6 +48,12 @@ impl Ledger {
         Preemption { mode: PreemptMode::Requeue, grace_seconds, exempt_seconds: 0, rank: 0 }
     }
 
+    /// How long a job runs before it can be cancelled or requeued for another.
+    pub fn exempt_seconds(&self, standing: Standing, partition: &str) -> u64 {
+        let of_qos = self.governing_qos(standing, partition).find_map(|qos| qos.exempt_seconds);
+        of_qos.unwrap_or(self.config.preempt.exempt_time_secs)
+    }
+
     pub fn preemption(&self, job: &Contender<'_>, victim: &Contender<'_>) -> Option<Preemption> {
         let settings = &self.config.preempt;
         let partition = |name: &str| self.site.partitions.get(name).map(|rules| &rules.config);
@@ -78,8 +84,8 @@ impl Ledger {
         if mode == PreemptMode::Off {
             return None;
         }
-        let exempt = self.governing_qos(victim.standing, victim.partition).find_map(|qos| qos.exempt_seconds);
-        let exempt_seconds = if mode == PreemptMode::Suspend { 0 } else { exempt.unwrap_or(settings.exempt_time_secs) };
+        let exempt_seconds =
+            if mode == PreemptMode::Suspend { 0 } else { self.exempt_seconds(victim.standing, victim.partition) };
         Some(Preemption { mode, grace_seconds, exempt_seconds, rank })
     }
 }

@@ -40,6 +40,7 @@ pub(super) fn start_job(core: &mut Owners, id: JobId, launch: Launch) {
     let Some(job) = core.jobs.start(&mut core.cx, id, run, &demand, time_limit) else { return };
     core.cx.stats.started += 1;
     core.cx.stats.backfilled += u64::from(placement.backfilled);
+    core.cx.stats.backfilled_components += u64::from(placement.backfilled && job.spec.het.is_some());
     core.cx.store(Change::Placement(id, placement));
     occupy(core, &job);
     mail::began(core, &job);

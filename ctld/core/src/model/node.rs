@@ -29,6 +29,7 @@ pub struct Node {
     pub responding: bool,
     /// Its last word on hardware, health and live use.
     pub report: Option<Arc<NodeReport>>,
+    pub energy: proto::query::Energy,
     /// In hundredths.
     pub load: u32,
     pub free_memory_mb: Option<u64>,
@@ -150,6 +151,27 @@ impl Deref for Node {
 }
 
 impl Node {
+    /// What its devices draw, where that is measured.
+    pub fn watts(&self) -> Option<u32> {
+        let devices = self.report.iter().flat_map(|report| &report.devices);
+        devices.filter_map(|device| device.live.as_ref()?.power_watts).reduce(u32::saturating_add)
+    }
+
+    /// Books the energy drawn since the last report, at the power which that report gave.
+    pub(crate) fn take_report(&mut self, report: Arc<NodeReport>, now: Time) {
+        let earlier = self.watts().filter(|_| self.responding).unwrap_or(0);
+        self.report = Some(report);
+        if self.watts().is_none() {
+            return;
+        }
+        if self.energy.since == 0 {
+            self.energy = proto::query::Energy { since: now, until: now, joules: 0 };
+        }
+        let seconds = now.saturating_sub(self.energy.until).max(0).unsigned_abs();
+        self.energy.joules = self.energy.joules.saturating_add(seconds.saturating_mul(earlier.into()));
+        self.energy.until = now;
+    }
+
     /// All that the node has.
     pub fn capacity(&self) -> Tres {
         let mut tres = Tres::of(self.config.cpus.into(), self.config.memory_mb, 1);

@@ -13,6 +13,7 @@ pub struct Stats {
     pub cancelled: u64,
     pub failed: u64,
     pub backfilled: u64,
+    pub backfilled_components: u64,
     /// Restarts after faults, and the seconds lost to them, in the order of `RestartCause::VARIANTS`.
     pub restarts: [(u64, u64); RestartCause::VARIANTS.len()],
     /// Passes of the scheduler and of backfill, and how many jobs they looked at in all and last time.
@@ -23,6 +24,9 @@ pub struct Stats {
     pub sweep_depth: u64,
     pub last_sweep_depth: u64,
     pub last_sweep: Time,
+    /// The jobs that were queued at the end of each pass of backfill, summed.
+    pub sweep_queue_length: u64,
+    pub is_sweeping: bool,
     /// Filled in by whoever runs the core, which has no clock: microseconds spent scheduling.
     pub last_cycle_micros: u64,
     pub max_cycle_micros: u64,

@@ -18,7 +18,7 @@ impl Nodes {
     pub fn take_report(&mut self, cx: &mut Context, id: NodeId, report: NodeReport) -> Vec<HealthChange> {
         let Some(before) = self.get(id).cloned() else { return Vec::new() };
         let report = Arc::new(report);
-        self.annotate(id, |node| node.report = Some(report.clone()));
+        self.annotate(id, |node| node.take_report(report.clone(), cx.now));
         if before.report.as_ref().is_none_or(|old| !devices::same_inventory(old, &report)) {
             self.take_inventory(cx, id, before.report.is_some());
         }

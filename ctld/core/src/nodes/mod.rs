@@ -213,6 +213,7 @@ impl Nodes {
             inventory,
             responding: false,
             report: None,
+            energy: Default::default(),
             load: 0,
             free_memory_mb: None,
             jobs: imbl::OrdSet::new(),
@@ -422,6 +423,7 @@ impl Nodes {
             self.annotate(id, |node| {
                 node.responding = before.responding;
                 node.report = before.report.clone();
+                node.energy = before.energy;
                 node.last_busy = before.last_busy;
                 node.load = before.load;
                 node.free_memory_mb = before.free_memory_mb;

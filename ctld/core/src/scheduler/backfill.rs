@@ -89,11 +89,16 @@ impl Scheduler {
         }
     }
 
+    pub fn is_backfilling(&self) -> bool {
+        self.cycle.as_ref().is_some_and(|cycle| !cycle.is_done)
+    }
+
     fn end_cycle(&mut self, site: &Site, cx: &mut Context, cycle: &mut Cycle) {
         cx.stats.sweeps += 1;
         cx.stats.sweep_depth += cycle.depth;
         cx.stats.last_sweep_depth = std::mem::take(&mut cycle.depth);
         cx.stats.last_sweep = site.now;
+        cx.stats.sweep_queue_length += self.status.buckets.len() as u64;
         cycle.is_done = true;
         if std::mem::take(&mut cycle.renews_estimates) {
             self.pacing.estimates_due = site.now_ms + i64::from(cycle.planner.searches) * MILLIS_PER_ESTIMATE;

@@ -1,12 +1,10 @@
-//! The routes about the controller, nodes, partitions, reservations and licenses.
+//! The routes that show the controller, nodes, partitions, reservations and licenses.
 
-use proto::control::{self, Entity, Verb};
-use proto::query::{NodeQuery, Request};
+use proto::query::{self, NodeQuery, Request};
 
-use super::description;
-use super::handler::{Reply, dated, listing_flags, object};
+use super::handler::{Reply, listing_flags};
 use crate::http::context::Context;
-use crate::http::response::Problem;
+use crate::http::response::{Problem, unexpected};
 use crate::view;
 
 /// Only this controller is listed.
@@ -24,6 +22,13 @@ pub(super) fn diagnostics(context: &Context) -> Result<Reply<'_>, Problem> {
     Ok(json::diagnostics(&*context.diagnostics()?).into())
 }
 
+pub(super) fn config(context: &Context) -> Result<Reply<'_>, Problem> {
+    match view::answer(&context.snapshot, &context.caller, &Request::Config, context.now)? {
+        query::Reply::Config(config) => Ok(json::config(&config).into()),
+        _ => Err(unexpected().into()),
+    }
+}
+
 pub(super) fn nodes(context: &Context) -> Result<Reply<'_>, Problem> {
     let flags = listing_flags(context)?;
     let nodes = Some(context.subject.clone()).filter(|name| !name.is_empty());
@@ -33,18 +38,7 @@ pub(super) fn nodes(context: &Context) -> Result<Reply<'_>, Problem> {
     if is_named && list.nodes.is_empty() {
         return Err(Problem::missing(format!("there is no node {}", context.subject)));
     }
-    Ok(dated(context, json::nodes(&list)))
-}
-
-pub(super) fn update_node(context: &Context) -> Result<Reply<'_>, Problem> {
-    let mut settings = vec![("NodeName".to_owned(), context.subject.clone())];
-    settings.extend(description::settings(description::NODE, &object(context)?)?);
-    let request = control::Request::Admin { verb: Verb::Update, entity: Entity::Node, settings };
-    let mut warnings = Vec::new();
-    if let control::Reply::Lines(lines) = context.control(request, &mut warnings)? {
-        warnings.extend(lines);
-    }
-    Ok(Reply { warnings, ..Reply::default() })
+    Ok(json::nodes(&list).into())
 }
 
 pub(super) fn partitions(context: &Context) -> Result<Reply<'_>, Problem> {
@@ -56,13 +50,19 @@ pub(super) fn partitions(context: &Context) -> Result<Reply<'_>, Problem> {
     if list.is_empty() && !name.is_empty() {
         return Err(Problem::missing(format!("there is no partition {name}")));
     }
-    Ok(dated(context, json::partitions(&list, cluster)))
+    Ok(json::partitions(&list, cluster).into())
 }
 
 pub(super) fn reservations(context: &Context) -> Result<Reply<'_>, Problem> {
-    Ok(dated(context, json::reservations(&view::reservations(&context.view()))))
+    let name = &context.subject;
+    let mut list = view::reservations(&context.view());
+    list.retain(|reservation| name.is_empty() || reservation.name == *name);
+    if list.is_empty() && !name.is_empty() {
+        return Err(Problem::missing(format!("there is no reservation {name}")));
+    }
+    Ok(json::reservations(&list).into())
 }
 
 pub(super) fn licenses(context: &Context) -> Result<Reply<'_>, Problem> {
-    Ok(dated(context, json::licenses(&view::licenses(&context.view()))))
+    Ok(json::licenses(&view::licenses(&context.view())).into())
 }

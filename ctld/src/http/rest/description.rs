@@ -1,13 +1,14 @@
-//! slurmrestd's descriptions of a job and of a node, read as sbatch's options and scontrol's settings.
+//! slurmrestd's description of a job, read as sbatch's options or as scontrol's settings.
 
 use std::sync::LazyLock;
 
 use job::JobOption;
-use job::RestForm::{self, Flag, Gpu, Gres, List, Minutes, Number, Text, Time};
+use job::RestForm::{self, Flag, Gpu, List, Number, Text};
 use proto::control::Settings;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
-use super::Problem;
+use super::body::{self, Object, Others, Remark, take, texts};
+use crate::http::response::Problem;
 
 /// A field of a request's body. Where it has no flag of sbatch or no key of scontrol, it is refused for that purpose.
 pub(super) struct Field {
@@ -25,13 +26,71 @@ pub(super) static JOB: LazyLock<Vec<Field>> = LazyLock::new(|| {
         Some(Field { name, form, flag: option.flag_name(), key })
     };
     let mut fields: Vec<Field> = job::OPTIONS.iter().filter_map(field).collect();
+    let others = OTHER_SPELLINGS.iter().map(|&(name, form, flag, key)| Field { name, form, flag, key });
+    let others: Vec<Field> = others.filter(|other| fields.iter().all(|field| field.name != other.name)).collect();
+    fields.extend(others);
     fields.sort_by_key(|field| field.name);
     fields
 });
 
-const fn of_a_node(name: &'static str, form: RestForm, key: &'static str) -> Field {
-    Field { name, form, flag: None, key: Some(key) }
-}
+type Spelling = (&'static str, RestForm, Option<&'static str>, Option<&'static str>);
+
+/// Fields whose option has no row of its own, or has another name there.
+const OTHER_SPELLINGS: &[Spelling] = &[
+    ("account_gather_frequency", Text, Some("acctg-freq"), None),
+    ("cores_per_socket", Number, Some("cores-per-socket"), None),
+    ("wait_for_switch", Number, None, Some("wait-for-switch")),
+];
+
+/// The flags of a job that ask for something, with their options.
+const FLAGS: [(&str, &str); 9] = [
+    ("KILL_INVALID_DEPENDENCY", "--kill-on-invalid-dep=yes"),
+    ("NO_KILL_INVALID_DEPENDENCY", "--kill-on-invalid-dep=no"),
+    ("GRES_BINDING_ENFORCED", "--gres-flags=enforce-binding"),
+    ("GRES_BINDING_DISABLED", "--gres-flags=disable-binding"),
+    ("SPREAD_JOB", "--spread-job"),
+    ("PREFER_MINIMUM_NODE_COUNT", "--use-min-nodes"),
+    ("SPREAD_SEGMENTS", "--spread-segments"),
+    ("CONSOLIDATE_SEGMENTS", "--consolidate-segments"),
+    ("EXPEDITED_REQUEUE", "--requeue=expedite"),
+];
+
+/// These ask for something other than a job that runs its script.
+const REFUSED_FLAGS: [&str; 3] = ["TEST_NOW_ONLY", "EXTERNAL_JOB", "CRON_JOB"];
+
+const NO_EFFECT: &[Remark] = &[
+    ("allocation_node_list allocation_node_port", "a job counts as submitted on the controller's host"),
+    ("batch_features", "the script runs on the job's first node"),
+    ("cluster_constraint", "there is no federation"),
+    ("core_specification thread_specification", "only CoreSpecCount and CpuSpecList set cores aside"),
+    ("cpu_binding cpu_binding_flags memory_binding memory_binding_type", "it is for steps; give it to srun"),
+    ("cpu_frequency", "CPU clocks are left as they are"),
+    ("delay_boot", "nodes are not rebooted to change their features"),
+    ("end_time", "a new job has a time_limit and a deadline"),
+    ("hetjob_group job_id step_id", "the controller numbers jobs and their components"),
+    ("memory_update_delay memory_update_margin", "a job keeps its memory until it ends"),
+    ("minimum_boards_per_node minimum_sockets_per_board tasks_per_board", "boards do not count in placement"),
+    ("oom_kill_step", "see srun --kill-on-bad-exit"),
+    ("power_flags", "node power is not capped"),
+    ("profile", "no time series are kept"),
+    ("reserve_ports", "no ports are reserved"),
+    ("site_factor", "only job_submit.lua and a later update set it"),
+    ("spank_environment", "there are no SPANK plugins"),
+    ("wait_all_nodes", "work starts once every node is ready"),
+    ("x11 x11_magic_cookie x11_target_host x11_target_port", "a batch job has no display"),
+    ("script environment argv", "a job keeps what it was submitted with"),
+];
+
+const OTHERS: Others = Others {
+    no_effect: NO_EFFECT,
+    refused: &[
+        ("burst_buffer", "there are no burst buffers"),
+        ("container container_id container_type", "OCI bundles are not run; see container_image"),
+        ("crontab", "see scrontab"),
+        ("maximum_cpus", "a job gets the CPUs that its other fields come to"),
+        ("selinux_context", "SELinux contexts are not set"),
+    ],
+};
 
 /// Fields of a submission that do not become an option by themselves.
 pub(super) const COMBINED: &[(&str, RestForm)] = &[
@@ -45,68 +104,17 @@ pub(super) const COMBINED: &[(&str, RestForm)] = &[
     ("kill_warning_signal", Text),
     ("kill_warning_delay", Number),
     ("kill_warning_flags", List),
+    ("kill_on_node_fail", Flag),
+    ("flags", List),
+    ("distribution_plane_size", Number),
+    ("wait_for_switch", Number),
+    ("tres_freq", Text),
+    ("immediate", Flag),
+    ("admin_comment", Text),
+    ("clusters", Text),
+    ("user_id", Text),
+    ("group_id", Text),
 ];
-
-pub(super) const NODE: &[Field] = &[
-    of_a_node("state", List, "State"),
-    of_a_node("reason", Text, "Reason"),
-    of_a_node("resume_after", Number, "ResumeAfter"),
-    of_a_node("comment", Text, "Comment"),
-    of_a_node("extra", Text, "Extra"),
-    of_a_node("features", List, "AvailableFeatures"),
-    of_a_node("features_act", List, "ActiveFeatures"),
-    of_a_node("weight", Number, "Weight"),
-];
-
-/// The value as one would type it, or nothing if it is not set.
-fn read(name: &str, form: RestForm, value: &Value) -> Result<Option<String>, Problem> {
-    let wrong = |expected: &str| Problem::bad(format!("{name} must be {expected}"));
-    let text = match (form, value) {
-        (_, Value::Null) => return Ok(None),
-        (Minutes, Value::Object(parts)) if parts.get("infinite") == Some(&Value::Bool(true)) => "UNLIMITED".to_owned(),
-        (_, Value::Object(parts)) if parts.get("infinite") == Some(&Value::Bool(true)) => return Err(wrong("finite")),
-        (Number | Minutes | Time, Value::Object(parts)) => match parts.get("number") {
-            _ if parts.get("set") == Some(&Value::Bool(false)) => return Ok(None),
-            Some(number @ Value::Number(_)) => return read(name, form, number),
-            _ => return Err(wrong("a number")),
-        },
-        (Time, Value::Number(seconds)) if seconds.as_u64() == Some(0) => return Ok(None),
-        (Time, Value::Number(seconds)) => format!("@{seconds}"),
-        (Flag, Value::Bool(flag)) => (if *flag { "1" } else { "0" }).to_owned(),
-        (Flag, _) => return Err(wrong("true or false")),
-        (Text | Number | Minutes, Value::Number(number)) => number.to_string(),
-        (List, Value::Array(_)) => texts(name, Some(value.clone()))?.join(","),
-        (Gres, Value::String(list)) => gres_items(list).collect::<Vec<_>>().join(","),
-        (Gpu, Value::String(list)) => {
-            let counts: Option<Vec<_>> =
-                gres_items(list).map(|item| Some(item.strip_prefix("gpu:")?.to_owned())).collect();
-            counts.ok_or_else(|| wrong("like gres/gpu:2"))?.join(",")
-        }
-        (_, Value::String(text)) => text.clone(),
-        (Number | Minutes | Time, _) => return Err(wrong("a number")),
-        _ => return Err(wrong("text")),
-    };
-    if text.contains('\0') { Err(wrong("free of NUL characters")) } else { Ok(Some(text)) }
-}
-
-fn gres_items(list: &str) -> impl Iterator<Item = String> {
-    let items = list.split(',').filter(|item| !item.is_empty());
-    items.map(|item| item.trim_start_matches("gres/").trim_start_matches("gres:").replace('=', ":"))
-}
-
-fn take(job: &mut Map<String, Value>, name: &str, form: RestForm) -> Result<Option<String>, Problem> {
-    Ok(read(name, form, &job.remove(name).unwrap_or_default())?.filter(|text| !text.is_empty()))
-}
-
-pub(super) fn flag(name: &str, value: Option<Value>) -> Result<Option<bool>, Problem> {
-    Ok(read(name, Flag, &value.unwrap_or_default())?.map(|text| text == "1"))
-}
-
-pub(super) fn texts(name: &str, value: Option<Value>) -> Result<Vec<String>, Problem> {
-    let texts = serde_json::from_value::<Option<Vec<String>>>(value.unwrap_or_default()).map(Option::unwrap_or_default);
-    let texts = texts.ok().filter(|texts| texts.iter().all(|text| !text.contains('\0')));
-    texts.ok_or_else(|| Problem::bad(format!("{name} must be an array of text, without NUL characters")))
-}
 
 /// From `["NAME=value"]` or `{"NAME": "value"}`.
 pub(super) fn environment(value: Option<Value>) -> Result<Vec<String>, Problem> {
@@ -121,7 +129,7 @@ pub(super) fn environment(value: Option<Value>) -> Result<Vec<String>, Problem> 
     }
 }
 
-pub(super) fn join_node_counts(job: &mut Map<String, Value>) -> Result<(), Problem> {
+fn join_node_counts(job: &mut Object) -> Result<(), Problem> {
     let range = match (take(job, "minimum_nodes", Number)?, take(job, "maximum_nodes", Number)?) {
         (None, None) => return Ok(()),
         (Some(least), None) => least,
@@ -135,41 +143,40 @@ pub(super) fn join_node_counts(job: &mut Map<String, Value>) -> Result<(), Probl
 
 /// Each field that is set, with its name for the purpose that `pick` stands for.
 fn translate(
-    fields: &'static [Field],
-    object: &Map<String, Value>,
+    mut job: Object,
     pick: fn(&Field) -> Option<&'static str>,
+    warnings: &mut Vec<String>,
 ) -> Result<Vec<(&'static str, RestForm, String)>, Problem> {
+    join_node_counts(&mut job)?;
+    if job.get("mail_type").is_some_and(|types| !types.is_null()) {
+        let typed = |word: &String| {
+            let known = json::MAIL_TYPES.iter().find(|(_, own)| own == word);
+            known.map_or_else(|| word.clone(), |(typed, _)| (*typed).to_owned())
+        };
+        // Only burst buffers stage out.
+        let types = body::take_words(&mut job, "mail_type")?;
+        job.insert("mail_type".into(), types.iter().filter(|word| *word != "STAGE_OUT").map(typed).collect());
+    }
+    let fields: Vec<(&Field, &str)> = JOB.iter().filter_map(|field| Some((field, pick(field)?))).collect();
+    let names: Vec<&str> = fields.iter().map(|(field, _)| field.name).collect();
     let mut found = Vec::new();
-    for (name, value) in object {
-        let field = fields.iter().find(|field| field.name == name);
-        match field.zip(field.and_then(pick)) {
-            Some((field, spelling)) => {
-                if let Some(text) = read(name, field.form, value)? {
-                    found.push((spelling, field.form, text));
-                }
-            }
-            None if value.is_null() || value == "" || value.as_array().is_some_and(Vec::is_empty) => {}
-            None => {
-                let near = conf::nearest(name, fields.iter().map(|field| field.name), (name.len() / 3).clamp(1, 3))
-                    .filter(|near| near != name);
-                let advice =
-                    near.map_or("/openapi/v3 lists those that are".to_owned(), |near| format!("did you mean {near}?"));
-                return Err(Problem::bad(format!("the field {name} is not supported here; {advice}")));
-            }
-        }
+    for (place, value) in body::given(&job, &names, &OTHERS, &Value::Null, warnings)? {
+        let (field, spelling) = fields[place];
+        found.extend(body::read(field.name, field.form, value)?.map(|text| (spelling, field.form, text)));
     }
     Ok(found)
 }
 
-pub(super) fn settings(fields: &'static [Field], object: &Map<String, Value>) -> Result<Settings, Problem> {
-    Ok(translate(fields, object, |field| field.key)?.into_iter().map(|(key, _, text)| (key.to_owned(), text)).collect())
+/// The words of an `scontrol update` that would change a job so.
+pub(super) fn settings(job: Object, warnings: &mut Vec<String>) -> Result<Settings, Problem> {
+    let found = translate(job, |field| field.key, warnings)?;
+    Ok(found.into_iter().map(|(key, _, text)| (key.to_owned(), text)).collect())
 }
 
-/// The words of an sbatch that would submit this job.
-pub(super) fn options(mut job: Map<String, Value>) -> Result<Vec<String>, Problem> {
-    join_node_counts(&mut job)?;
+/// The options that several fields make together, or that a field's value names.
+fn combined_options(job: &mut Object, warnings: &mut Vec<String>) -> Result<Vec<String>, Problem> {
     let mut words = Vec::new();
-    if let Some(cpus) = take(&mut job, "minimum_cpus", Number)? {
+    if let Some(cpus) = take(job, "minimum_cpus", Number)? {
         let count = |name: &str| job.get(name).and_then(Value::as_u64);
         let cpus: u64 = cpus.parse().map_err(|_| Problem::bad("minimum_cpus must be a whole number"))?;
         let each = count("cpus_per_task").unwrap_or(1).max(1);
@@ -178,22 +185,55 @@ pub(super) fn options(mut job: Map<String, Value>) -> Result<Vec<String>, Proble
             Some(tasks) => job.insert("cpus_per_task".into(), cpus.div_ceil(tasks).max(each).into()),
         };
     }
-    match take(&mut job, "shared", List)?.map(|text| text.to_lowercase()).as_deref() {
+    match take(job, "shared", List)?.map(|text| text.to_lowercase()).as_deref() {
         None => {}
         Some("none") => words.push("--exclusive".to_owned()),
         Some("oversubscribe") => words.push("--oversubscribe".to_owned()),
         Some(who) => words.push(format!("--exclusive={who}")),
     }
-    let delay = take(&mut job, "kill_warning_delay", Number)?.map(|seconds| format!("@{seconds}")).unwrap_or_default();
-    let target = match take(&mut job, "kill_warning_flags", List)?.as_deref() {
+    let delay = take(job, "kill_warning_delay", Number)?.map(|seconds| format!("@{seconds}")).unwrap_or_default();
+    let target = match take(job, "kill_warning_flags", List)?.as_deref() {
         None => "",
         Some("BATCH_JOB") => "B:",
         Some(_) => return Err(Problem::bad("the only one of kill_warning_flags is BATCH_JOB")),
     };
-    if let Some(signal) = take(&mut job, "kill_warning_signal", Text)? {
+    if let Some(signal) = take(job, "kill_warning_signal", Text)? {
         words.push(format!("--signal={target}{signal}{delay}"));
     }
-    for (flag, form, text) in translate(&JOB, &job, |field| field.flag)? {
+    if body::take_flag(job, "kill_on_node_fail")? == Some(false) {
+        words.push("--no-kill".to_owned());
+    }
+    if let Some(size) = take(job, "distribution_plane_size", Number)? {
+        job.insert("distribution".into(), format!("plane={size}").into());
+    }
+    let wait = take(job, "wait_for_switch", Number)?.map(|seconds| format!("@0:{seconds}")).unwrap_or_default();
+    if let Some(count) = take(job, "required_switches", Number)?.filter(|count| count != "0") {
+        words.push(format!("--switches={count}{wait}"));
+    }
+    if let Some(clocks) = take(job, "tres_freq", Text)? {
+        words.push(format!("--gpu-freq={}", clocks.trim_start_matches("gres/").trim_start_matches("gpu:")));
+    }
+    for flag in body::take_words(job, "flags")? {
+        match FLAGS.iter().find(|(own, _)| *own == flag) {
+            Some((_, option)) => words.push((*option).to_owned()),
+            None if REFUSED_FLAGS.contains(&flag.as_str()) => {
+                return Err(Problem::bad(format!("the flag {flag} is not supported")));
+            }
+            None => warnings.push(format!("the flag {flag} has no effect")),
+        }
+    }
+    Ok(words)
+}
+
+/// The words of an sbatch that would submit this job.
+pub(super) fn options(mut job: Object, warnings: &mut Vec<String>) -> Result<Vec<String>, Problem> {
+    // Passed over, pyxis's options would leave the job outside its container.
+    if job.get("spank_environment").is_some_and(|entries| entries.to_string().contains("pyxis")) {
+        return Err(Problem::bad("pyxis's options are fields of their own, such as container_image"));
+    }
+    let combined = combined_options(&mut job, warnings)?;
+    let mut words = Vec::new();
+    for (flag, form, text) in translate(job, |field| field.flag, warnings)? {
         match (form, text.as_str()) {
             (Flag, "1") => words.push(format!("--{flag}")),
             (Flag, _) if flag == "requeue" || flag == "borrow" => words.push(format!("--no-{flag}")),
@@ -205,7 +245,7 @@ pub(super) fn options(mut job: Map<String, Value>) -> Result<Vec<String>, Proble
             _ => words.push(format!("--{flag}={text}")),
         }
     }
-    Ok(words)
+    Ok([words, combined].concat())
 }
 
 #[cfg(test)]
@@ -215,7 +255,8 @@ mod tests {
     use super::*;
 
     fn line(job: Value) -> Result<String, String> {
-        let mut words = options(serde_json::from_value(job).unwrap()).map_err(|problem| problem.description)?;
+        let mut words =
+            options(serde_json::from_value(job).unwrap(), &mut Vec::new()).map_err(|problem| problem.description)?;
         words.sort();
         Ok(words.join(" "))
     }
@@ -234,7 +275,7 @@ mod tests {
 
     #[test]
     fn what_cannot_be_honoured_is_refused() {
-        assert!(line(json!({"user_id": "0"})).unwrap_err().contains("user_id is not supported"));
+        assert!(line(json!({"selinux_context": "x"})).unwrap_err().contains("selinux_context is not supported"));
         assert!(line(json!({"time_limt": 5})).unwrap_err().contains("did you mean time_limit?"));
         assert!(line(json!({"tres_per_job": "gres/fpga:1"})).unwrap_err().contains("gres/gpu:2"));
         assert!(line(json!({"name": ["a"]})).unwrap_err().contains("must be text"));

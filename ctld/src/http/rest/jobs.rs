@@ -1,68 +1,31 @@
-//! The routes about jobs: the queue, submitting, changing, cancelling, and the history.
+//! The routes about jobs in the queue: listing, changing, cancelling and requeueing them.
 
-use json::history::{Filters, TresIds, check_clusters};
-use proto::accounting::{self, JobRecord, Row};
-use proto::control::{self, JobAction, JobFilter};
-use proto::query::{JobQuery, Level};
-use proto::{Batch, Bytes, Refusal};
+use job::RestForm::{List, Text};
+use json::history::uid_of;
+use proto::control::{self, JobAction, JobFilter, Outcome, Target};
+use proto::query::{JOB_FORMS, JobQuery, Level, parse_target};
+use proto::{Code, JobState, Refusal};
 use serde_json::{Value, json};
 
+use super::body::{self, Object};
 use super::description;
-use super::handler::{Parameter, Reply, dated, flags, listing_flags, object};
+use super::handler::{Parameter, Reply, batches, is_on, listing_flags, object};
 use crate::http::context::Context;
 use crate::http::response::{Problem, unexpected};
 use crate::view;
 
-/// A job's JSON takes far more memory than its text, so only so many exist at once.
-const BATCH: usize = 200;
+pub(super) const STATES: &[Parameter] = &[("job_id", "Only these jobs")];
 
 pub(super) const CANCELLING: &[Parameter] = &[
     ("signal", "A name or number to send, instead of cancelling"),
     ("flags", "With a signal: BATCH_JOB sends it to the script alone, FULL_JOB to the script and the steps"),
 ];
 
-pub(super) const SEARCHING: &[Parameter] = &[
-    ("users", "As sacct --user; by default, every user whose jobs the caller may see"),
-    ("account", "As sacct --accounts"),
-    ("association", "As sacct --associations"),
-    ("cluster", "This cluster's name"),
-    ("constraints", "As sacct --constraints"),
-    ("groups", "As sacct --group"),
-    ("job_name", "As sacct --name"),
-    ("node", "As sacct --nodelist"),
-    ("partition", "As sacct --partition"),
-    ("qos", "As sacct --qos"),
-    ("reason", "As sacct --reason"),
-    ("state", "As sacct --state"),
-    ("step", "As sacct --jobs"),
-    ("wckey", "As sacct --wckeys"),
-    ("start_time", "Seconds since 1970, or as sacct --starttime; by default, midnight"),
-    ("end_time", "Seconds since 1970, or as sacct --endtime"),
-    ("show_duplicates", "true lists every attempt of a requeued job"),
-    ("skip_steps", "true leaves out the steps"),
-];
+pub(super) const REQUEUEING: &[Parameter] = &[("Hold", "true holds the job")];
 
-/// Cuts pages into batches. `page` takes a cursor and gives items and the next cursor; `show` makes an item's JSON.
-fn batches<'a, C: 'a, T: 'a>(
-    first: (Vec<T>, Option<C>),
-    page: impl Fn(C) -> Result<(Vec<T>, Option<C>), Refusal> + 'a,
-    show: impl Fn(&T) -> Value + 'a,
-) -> Box<dyn Iterator<Item = Result<Vec<Value>, Problem>> + 'a> {
-    let mut items = first.0.into_iter();
-    let mut next = first.1;
-    Box::new(std::iter::from_fn(move || {
-        while items.as_slice().is_empty() {
-            match page(next.take()?) {
-                Ok((more, after)) => {
-                    items = more.into_iter();
-                    next = after;
-                }
-                Err(refusal) => return Some(Err(refusal.into())),
-            }
-        }
-        Some(Ok(items.by_ref().take(BATCH).map(|item| show(&item)).collect()))
-    }))
-}
+/// The fields that choose the jobs to cancel, beside the lists `jobs`, `job_state` and `nodes`.
+pub(super) const CHOICES: [&str; 8] =
+    ["account", "job_name", "partition", "qos", "reservation", "user_id", "user_name", "wckey"];
 
 pub(super) fn list(context: &Context) -> Result<Reply<'_>, Problem> {
     let flags = listing_flags(context)?;
@@ -77,103 +40,33 @@ pub(super) fn list(context: &Context) -> Result<Reply<'_>, Problem> {
     if first.0.is_empty() && !context.subject.is_empty() {
         return Err(Refusal::unknown_job().into());
     }
-    Ok(Reply { jobs: Some(batches(first, page, json::job)), ..dated(context, json!({})) })
+    let stats = &context.snapshot.stats;
+    let times = json!({
+        "last_backfill": json::number(Some(stats.last_sweep)),
+        "last_update": json::number(Some(context.now)),
+    });
+    Ok(Reply { jobs: Some(batches(first, page, json::job)), ..times.into() })
 }
 
-/// The parameters, under the names of sacct's options.
-fn filters(context: &Context) -> Result<Filters, Problem> {
-    let mut filters = Vec::new();
-    if !context.subject.is_empty() {
-        filters.push(("jobs".to_owned(), context.subject.clone()));
-    }
-    for (name, value) in context.parameters.iter().filter(|(_, value)| !value.is_empty()) {
-        let is_on =
-            || value.to_lowercase().parse::<bool>().map_err(|_| Problem::bad(format!("{name} must be true or false")));
-        let option = match name.as_str() {
-            "cluster" => {
-                check_clusters(value, &context.snapshot.config.client).map_err(Problem::bad_filter)?;
-                continue;
-            }
-            "show_duplicates" | "skip_steps" if !is_on()? => continue,
-            "show_duplicates" => "duplicates",
-            "skip_steps" => "allocations",
-            "start_time" => "starttime",
-            "end_time" => "endtime",
-            "users" => "user",
-            "groups" => "group",
-            "job_name" => "name",
-            "node" => "nodelist",
-            "step" => "jobs",
-            "account" => "accounts",
-            "association" => "associations",
-            "wckey" => "wckeys",
-            same => same,
+pub(super) fn states(context: &Context) -> Result<Reply<'_>, Problem> {
+    let targets = targets(context.parameter("job_id"))?;
+    let query = JobQuery { all: !targets.is_empty(), targets, level: Level::Detail, ..JobQuery::default() };
+    let page = move |after| {
+        let list = match view::jobs(&context.view(), &JobQuery { after, ..query.clone() }) {
+            Err(refusal) if refusal.code == Code::UnknownJob => return Ok((Vec::new(), None)),
+            list => list?,
         };
-        let is_seconds = name.ends_with("_time") && value.bytes().all(|byte| byte.is_ascii_digit());
-        filters.push((option.to_owned(), if is_seconds { format!("@{value}") } else { value.clone() }));
-    }
-    Ok(Filters(filters))
+        let Value::Array(states) = json::job_states(&list.jobs)["jobs"].take() else { return Err(unexpected()) };
+        Ok((states, list.more_after))
+    };
+    Ok(Reply { jobs: Some(batches(page(0)?, page, Value::clone)), ..Reply::default() })
 }
 
-pub(super) fn history(context: &Context) -> Result<Reply<'_>, Problem> {
-    let query = filters(context)?.query(context.now).map_err(Problem::bad_filter)?;
-    let page = move |from| {
-        let page = context.past_jobs(accounting::JobQuery { from, ..query.clone() })?;
-        Ok((page.jobs, page.next))
-    };
-    let first = page(accounting::Cursor::default())?;
-    if first.0.is_empty() && first.1.is_none() && !context.subject.is_empty() {
-        return Err(Refusal::unknown_job().into());
-    }
-    let listing = accounting::Listing { entity: accounting::Entity::Tres, ..accounting::Listing::default() };
-    let accounting::Reply::Records(tres) = context.history(accounting::Request::List(listing))? else {
-        return Err(unexpected().into());
-    };
-    let ids = TresIds::new(&tres);
-    let cluster = &context.snapshot.config.cluster_name;
-    let now = context.now;
-    let show = move |job: &JobRecord| json::history::job(Row { job, step: None, cluster, now }, &ids);
-    Ok(Reply { jobs: Some(batches(first, page, show)), ..Reply::default() })
-}
-
-pub(super) fn submit(context: &Context) -> Result<Reply<'_>, Problem> {
-    let mut body = object(context)?;
-    let outer_script = body.remove("script");
-    let job = body.remove("job");
-    let listed = match body.remove("jobs") {
-        Some(Value::Array(jobs)) => jobs,
-        other => other.into_iter().collect(),
-    };
-    let jobs: Vec<Value> = job.into_iter().chain(listed).filter(|job| !job.is_null()).collect();
-    let Ok([Value::Object(mut job)]) = <[Value; 1]>::try_from(jobs) else {
-        return Err(Problem::bad("the body must describe one job, as an object under \"job\""));
-    };
-    if let Some(name) = body.keys().next() {
-        return Err(Problem::bad(format!("the field {name} is not supported beside \"job\"")));
-    }
-    let Some(Value::String(script)) = job.remove("script").filter(Value::is_string).or(outer_script) else {
-        return Err(Problem::bad("the job has no script"));
-    };
-    let environment = description::environment(job.remove("environment"))?;
-    let arguments = description::texts("argv", job.remove("argv"))?;
-    let batch = Batch {
-        script: script.as_str().into(),
-        arguments: arguments.into_iter().skip(1).map(Bytes::from).collect(),
-        login_environment: environment.is_empty(),
-        environment: environment.into_iter().map(Bytes::from).collect(),
-        umask: 0o022,
-        ..Batch::default()
-    };
-    let submission = (context.server.sbatch.describe)(description::options(job)?, batch).map_err(Problem::bad)?;
-    let mut messages = Vec::new();
-    let reply = context.control(control::Request::Submit(Box::new(submission)), &mut messages)?;
-    let control::Reply::Submitted(submitted) = reply else { return Err(unexpected().into()) };
-    let mut warnings = submitted.warnings;
-    if script.lines().any(|line| line.starts_with("#SBATCH")) {
-        warnings.push("#SBATCH lines have no effect here; give their options as fields of the job".to_owned());
-    }
-    let body = json!({"job_id": submitted.job, "step_id": "batch", "job_submit_user_msg": messages.join("\n")});
-    Ok(Reply { body, warnings, jobs: None })
+/// Commas inside an array's brackets do not separate.
+fn targets(list: Option<&str>) -> Result<Vec<Target>, Problem> {
+    let items = conf::hostlist::split(list.unwrap_or_default()).map_err(|cause| Problem::bad(cause.to_string()))?;
+    let target = |item: &str| parse_target(item).ok_or_else(|| Problem::bad(format!("{item} is no job: {JOB_FORMS}")));
+    items.into_iter().map(target).collect()
 }
 
 pub(super) fn update(context: &Context) -> Result<Reply<'_>, Problem> {
@@ -181,9 +74,9 @@ pub(super) fn update(context: &Context) -> Result<Reply<'_>, Problem> {
     if let Some(Value::Object(inner)) = job.get_mut("job").map(Value::take) {
         job.extend(inner);
     }
-    let hold = description::flag("hold", job.remove("hold"))?;
-    description::join_node_counts(&mut job)?;
-    let settings = description::settings(&description::JOB, &job)?;
+    let hold = body::take_flag(&mut job, "hold")?;
+    let mut warnings = Vec::new();
+    let settings = description::settings(job, &mut warnings)?;
     // A hold comes before the changes and a release after them, so that the job cannot start unchanged.
     let actions = [
         (hold == Some(true)).then_some(JobAction::Hold { as_user: false }),
@@ -191,30 +84,140 @@ pub(super) fn update(context: &Context) -> Result<Reply<'_>, Problem> {
         (hold == Some(false)).then_some(JobAction::Release),
     ];
     if actions.iter().all(Option::is_none) {
-        return Err(Problem::bad("No changes specified"));
+        return Err(Problem::bad([vec!["No changes specified".to_owned()], warnings].concat().join("; ")));
     }
-    act(context, actions.into_iter().flatten())
+    for action in actions.into_iter().flatten() {
+        refuse_any(act(context, vec![context.target()?], JobFilter::default(), action, &mut warnings)?)?;
+    }
+    Ok(Reply { body: json!({"results": []}), warnings, jobs: None })
 }
 
+/// A job that has ended is no error: it is listed under `status`.
 pub(super) fn cancel(context: &Context) -> Result<Reply<'_>, Problem> {
-    let flags = flags(context, &["BATCH_JOB", "FULL_JOB"])?;
-    let batch = flags.contains(&"BATCH_JOB");
-    let full = flags.contains(&"FULL_JOB");
-    let signal = context.parameter("signal").map(context.server.sbatch.signal).transpose().map_err(Problem::bad)?;
-    act(context, [signal.map_or(JobAction::Cancel, |signal| JobAction::Signal { signal, batch, full })].into_iter())
+    let mut warnings = Vec::new();
+    let (action, filter) = signalling(context, context.parameter("signal"), &context.list("flags"), &mut warnings)?;
+    let outcomes = act(context, vec![context.target()?], filter, action, &mut warnings)?;
+    let (ended, refused): (Vec<_>, Vec<_>) = outcomes.into_iter().partition(|it| it.refusal.code == Code::AlreadyDone);
+    refuse_any(refused)?;
+    Ok(Reply { body: json!({"status": ended.iter().map(signal_status).collect::<Value>()}), warnings, jobs: None })
 }
 
-fn act(context: &Context, actions: impl Iterator<Item = JobAction>) -> Result<Reply<'_>, Problem> {
-    let target = context.target()?;
+/// Each job that was refused is listed under `status`, and the others are dealt with.
+pub(super) fn cancel_many(context: &Context) -> Result<Reply<'_>, Problem> {
+    let mut request = object(context)?;
     let mut warnings = Vec::new();
-    for action in actions {
-        let request = control::Request::Jobs { targets: vec![target.clone()], filter: JobFilter::default(), action };
-        let control::Reply::Outcomes(refused) = context.control(request, &mut warnings)? else {
-            return Err(unexpected().into());
-        };
-        if let Some(outcome) = refused.into_iter().next() {
-            return Err(outcome.refusal.note(format!("for job {}", outcome.job)).into());
+    let signal = body::take(&mut request, "signal", Text)?;
+    let flags = body::take_words(&mut request, "flags")?;
+    let (action, unfiltered) = signalling(context, signal.as_deref(), &flags, &mut warnings)?;
+    let targets = targets(body::take(&mut request, "jobs", List)?.as_deref())?;
+    let filter = JobFilter { cron: unfiltered.cron, ..filter(&mut request)? };
+    body::expect_no_more(request)?;
+    if targets.is_empty() && filter == unfiltered {
+        return Err(Problem::bad("at least one job id or filter is required"));
+    }
+    let outcomes = act(context, targets, filter, action, &mut warnings)?;
+    Ok(Reply { body: json!({"status": outcomes.iter().map(signal_status).collect::<Value>()}), warnings, jobs: None })
+}
+
+fn filter(request: &mut Object) -> Result<JobFilter, Problem> {
+    let state = |word: &String| JobState::parse(word).ok_or_else(|| Problem::bad(format!("{word} is no job state")));
+    let states = body::take_words(request, "job_state")?.iter().map(state).collect::<Result<_, _>>()?;
+    let nodes = body::take(request, "nodes", List)?;
+    let mut one = |name: &str| body::take(request, name, Text).map(Vec::from_iter);
+    let users = [one("user_id")?, one("user_name")?].concat();
+    let mut uids = users.iter().map(|user| uid_of(user)).collect::<Result<Vec<_>, _>>()?;
+    uids.dedup();
+    if uids.len() > 1 {
+        return Err(Problem::bad("user_id and user_name name different users"));
+    }
+    Ok(JobFilter {
+        uids,
+        names: one("job_name")?,
+        partitions: one("partition")?.iter().flat_map(|list| list.split(',')).map(str::to_owned).collect(),
+        accounts: one("account")?,
+        qos: one("qos")?,
+        reservations: one("reservation")?,
+        wckeys: one("wckey")?,
+        states,
+        nodes,
+        cron: false,
+    })
+}
+
+/// The filter lets every job pass.
+fn signalling(
+    context: &Context,
+    signal: Option<&str>,
+    flags: &[String],
+    warnings: &mut Vec<String>,
+) -> Result<(JobAction, JobFilter), Problem> {
+    let has = |flag: &str| flags.iter().any(|own| own.eq_ignore_ascii_case(flag));
+    for flag in flags {
+        match flag.to_uppercase().as_str() {
+            "BATCH_JOB" | "FULL_JOB" | "CRON_JOBS" => {}
+            "VERBOSE" | "HURRY" | "ARRAY_TASK" | "NO_SIBLING_JOBS" => warnings.push(format!("{flag} has no effect")),
+            _ => return Err(Problem::bad(format!("the flag {flag} is not among BATCH_JOB, FULL_JOB, CRON_JOBS"))),
         }
     }
-    Ok(Reply { warnings, ..Reply::default() })
+    let action = match signal.map(context.server.sbatch.signal).transpose().map_err(Problem::bad)? {
+        Some(signal) => JobAction::Signal { signal, batch: has("BATCH_JOB"), full: has("FULL_JOB") },
+        None => JobAction::Cancel,
+    };
+    Ok((action, JobFilter { cron: has("CRON_JOBS"), ..JobFilter::default() }))
+}
+
+pub(super) fn signal_status(outcome: &Outcome) -> Value {
+    let problem = Problem::from(outcome.refusal.clone());
+    let is_known = outcome.refusal.code != Code::UnknownJob;
+    json!({
+        "error": {"string": problem.phrase, "code": problem.number(), "message": problem.description},
+        "step_id": outcome.job,
+        "job_id": json::number(parse_target(&outcome.job).filter(|_| is_known).map(|target| target.job)),
+        "federation": {"sibling": ""},
+    })
+}
+
+pub(super) fn requeue(context: &Context) -> Result<Reply<'_>, Problem> {
+    requeue_all(context, vec![context.target()?], JobAction::Requeue { hold: is_on(context, "Hold")? })
+}
+
+pub(super) fn requeue_many(context: &Context) -> Result<Reply<'_>, Problem> {
+    let mut request = object(context)?;
+    let flags = body::take_words(&mut request, "flags")?;
+    let targets = targets(body::take(&mut request, "jobs", List)?.as_deref())?;
+    body::expect_no_more(request)?;
+    if let Some(flag) = flags.iter().find(|flag| *flag != "HOLD") {
+        return Err(Problem::bad(format!("the flag {flag} is not supported")));
+    }
+    if targets.is_empty() {
+        return Err(Problem::bad("jobs must list the jobs to requeue"));
+    }
+    requeue_all(context, targets, JobAction::Requeue { hold: !flags.is_empty() })
+}
+
+fn requeue_all<'a>(context: &Context, targets: Vec<Target>, action: JobAction) -> Result<Reply<'a>, Problem> {
+    let mut warnings = Vec::new();
+    refuse_any(act(context, targets, JobFilter::default(), action, &mut warnings)?)?;
+    Ok(Reply { body: json!({"status": []}), warnings, jobs: None })
+}
+
+/// Gives the jobs that were refused.
+fn act(
+    context: &Context,
+    targets: Vec<Target>,
+    filter: JobFilter,
+    action: JobAction,
+    warnings: &mut Vec<String>,
+) -> Result<Vec<Outcome>, Refusal> {
+    match context.control(control::Request::Jobs { targets, filter, action }, warnings)? {
+        control::Reply::Outcomes(refused) => Ok(refused),
+        _ => Err(unexpected()),
+    }
+}
+
+fn refuse_any(refused: Vec<Outcome>) -> Result<(), Refusal> {
+    let mut refused = refused.into_iter();
+    let Some(first) = refused.next() else { return Ok(()) };
+    let refusal = first.refusal.note(format!("for job {}", first.job));
+    Err(refused.fold(refusal, |all, next| all.note(format!("for job {}: {}", next.job, next.refusal))))
 }

@@ -1,99 +1,121 @@
 //! slurmrestd's routes, answered in the JSON that `--json` prints.
 
+mod admin;
+mod body;
 mod cluster;
 mod description;
+mod directory;
+mod enrolment;
 mod handler;
+mod history;
 mod jobs;
 pub(super) mod openapi;
+mod routes;
+mod submission;
 
 use hyper::{Method, StatusCode};
+use json::{Parser, Version};
 use serde_json::{Value, json};
 
-use self::handler::{Parameter, Reply};
+use self::handler::Reply;
+use self::routes::{ROUTES, Route};
 use super::context::{Context, subject_of};
 use super::response::Problem;
 
 /// Text that is made as it is sent.
 type Pieces<'a> = Box<dyn Iterator<Item = Result<String, Problem>> + 'a>;
 
-pub(super) struct Route {
-    method: Method,
-    path: &'static str,
-    /// As in slurmrestd's OpenAPI document, less the prefix.
-    operation: &'static str,
-    summary: &'static str,
-    parameters: &'static [Parameter],
-    /// The name of the schema of what it takes, if anything, and of what it gives.
-    takes: Option<&'static str>,
-    gives: &'static str,
-    handle: fn(&Context) -> Result<Reply<'_>, Problem>,
+/// Parameters of slurmrestd's that choose nothing, and so may be passed over on any route.
+const WITHOUT_EFFECT: [(&[&str], &str); 6] = [
+    (&["update_time"], "the answer is always whole"),
+    (
+        &["with_deleted", "DELETED", "Include deleted associations", "Include deleted QOS"],
+        "what is deleted is not kept",
+    ),
+    (&["with_usage", "Include usage", "usage_start", "usage_end"], "shares and sreport give usage"),
+    (&["without_defaults", "Exclude parent id/name", "with_wckeys"], "every key is always given"),
+    (&["whole_hetjob", "disable_whole_hetjob"], "components are chosen as sacct chooses them"),
+    (
+        &["disable_truncate_usage_time", "disable_wait_for_result", "show_job_environment"],
+        "the answer is as sacct --json prints it",
+    ),
+];
+
+/// slurmrestd has these changes under GET, where a HEAD must not make them.
+const CHANGING_GETS: [&str; 2] = ["get_reconfigure", "get_job_requeue"];
+
+/// A route, in one of its versions.
+#[derive(Clone, Copy)]
+pub(super) struct Call {
+    route: &'static Route,
+    parser: Parser,
 }
 
-const FLAGS: Parameter = ("flags", "ALL adds hidden partitions, and FUTURE nodes in that state");
-const LISTING: &[Parameter] = &[FLAGS, ("update_time", "No effect: the answer is always whole")];
-
-macro_rules! routes {
-    ($($method:ident $plugin:literal $path:literal $operation:literal $summary:literal
-       $parameters:expr, $takes:expr => $gives:literal, $handle:path;)+) => {
-        &[$(Route {
-            method: Method::$method,
-            path: concat!("/", $plugin, "/v0.0.44/", $path),
-            operation: $operation,
-            summary: $summary,
-            parameters: $parameters,
-            takes: $takes,
-            gives: $gives,
-            handle: $handle,
-        }),+]
+/// Also gives what stands for the placeholder in the route's path.
+pub(super) fn find(method: &Method, path: &str) -> Result<(Call, String), Problem> {
+    let missing = || {
+        let versions = Version::ALL.map(Version::name).join(", ");
+        Problem::missing(format!("/openapi/v3 lists the routes; the versions are {versions}"))
     };
-}
-
-static ROUTES: &[Route] = routes! {
-    GET "slurm" "ping" "get_ping" "Ping the controller" &[], None => "pings", cluster::ping;
-    GET "slurm" "diag" "get_diag" "The counters that sdiag shows" &[], None => "diag", cluster::diagnostics;
-    GET "slurm" "jobs" "get_jobs" "List the queue" LISTING, None => "jobs", jobs::list;
-    POST "slurm" "job/submit" "post_job_submit" "Submit a batch job" &[], Some("submission") => "submitted", jobs::submit;
-    GET "slurm" "job/{job_id}" "get_job" "Show a job" LISTING, None => "jobs", jobs::list;
-    POST "slurm" "job/{job_id}" "post_job" "Change a job" &[], Some("job_update") => "done", jobs::update;
-    DELETE "slurm" "job/{job_id}" "delete_job" "Cancel or signal a job" jobs::CANCELLING, None => "done", jobs::cancel;
-    GET "slurm" "nodes" "get_nodes" "List the nodes" LISTING, None => "nodes", cluster::nodes;
-    GET "slurm" "node/{node_name}" "get_node" "Show a node" LISTING, None => "nodes", cluster::nodes;
-    POST "slurm" "node/{node_name}" "post_node" "Change a node" &[], Some("node_update") => "done", cluster::update_node;
-    GET "slurm" "partitions" "get_partitions" "List the partitions" LISTING, None => "partitions", cluster::partitions;
-    GET "slurm" "partition/{partition_name}" "get_partition" "Show a partition" LISTING, None => "partitions", cluster::partitions;
-    GET "slurm" "reservations" "get_reservations" "List the reservations" LISTING, None => "reservations", cluster::reservations;
-    GET "slurm" "licenses" "get_licenses" "List the licenses" &[], None => "licenses", cluster::licenses;
-    GET "slurmdb" "ping" "get_ping" "Ping the controller, which keeps the history" &[], None => "pings", cluster::ping;
-    GET "slurmdb" "jobs" "get_jobs" "Search the history" jobs::SEARCHING, None => "history", jobs::history;
-    GET "slurmdb" "job/{job_id}" "get_job" "Show a job's history" &[], None => "history", jobs::history;
-};
-
-pub(super) fn find(method: &Method, path: &str) -> Result<(&'static Route, String), Problem> {
-    let fitting = || ROUTES.iter().filter_map(|route| Some((route, subject_of(route.path, path)?)));
-    fitting().find(|(route, _)| route.method == method).ok_or_else(|| match fitting().next() {
+    let ["", plugin, version, rest] = path.splitn(4, '/').collect::<Vec<_>>()[..] else { return Err(missing()) };
+    let parser = Parser::parse(version).filter(|_| version.starts_with('v')).ok_or_else(missing)?;
+    let served = || ROUTES.iter().filter(|route| route.plugin == plugin && route.since <= parser.version);
+    let fitting = || served().filter_map(|route| Some((Call { route, parser }, subject_of(route.path, rest)?)));
+    let takes_method = |route: &Route| {
+        let is_reading = route.method == Method::GET && !CHANGING_GETS.contains(&route.operation);
+        route.method == method || (is_reading && method == Method::HEAD)
+    };
+    fitting().find(|(call, _)| takes_method(call.route)).ok_or_else(|| match fitting().next() {
         Some(_) => Problem::new(StatusCode::METHOD_NOT_ALLOWED, "Unsupported method", format!("it takes no {method}")),
-        None => Problem::missing(format!("/openapi/v3 lists the routes, all of version {}", json::VERSION)),
+        None => missing(),
     })
 }
 
-impl Route {
-    /// The document, or its start and the rest. A filter that is not understood is refused, never passed over.
-    pub fn answer<'a>(&self, context: &'a Context) -> Result<(String, Option<Pieces<'a>>), Problem> {
-        let is_known = |name: &str| self.parameters.iter().any(|(own, _)| *own == name);
-        if let Some((name, _)) = context.parameters.iter().find(|(name, value)| !value.is_empty() && !is_known(name)) {
-            return Err(Problem::bad(format!("the parameter {name} is not supported here")));
+impl Call {
+    fn path(self) -> String {
+        format!("/{}/{}/{}", self.route.plugin, self.parser.version.name(), self.route.path)
+    }
+
+    /// Gives warnings. A filter that is not understood is refused, never passed over.
+    fn check_parameters(self, context: &Context) -> Result<Vec<String>, Problem> {
+        let mut warnings = Vec::new();
+        for (name, value) in &context.parameters {
+            if value.is_empty() || self.route.parameters.iter().any(|(own, _)| own == name) {
+                continue;
+            }
+            let Some((_, cause)) = WITHOUT_EFFECT.iter().find(|(names, _)| names.contains(&name.as_str())) else {
+                return Err(Problem::bad(format!("the parameter {name} is not supported here")));
+            };
+            if !["false", "0"].contains(&value.to_lowercase().as_str()) {
+                warnings.push(format!("the parameter {name} has no effect: {cause}"));
+            }
         }
-        let Reply { body, warnings, jobs } = (self.handle)(context)?;
-        let caller = &context.caller;
-        let cluster = &context.snapshot.config.cluster_name;
-        let origin = json::Origin { cluster, user: &caller.user, group: &caller.group, command: Vec::new() };
+        Ok(warnings)
+    }
+
+    /// The document, or its start and the rest.
+    pub fn answer(self, context: &Context) -> Result<(String, Option<Pieces<'_>>), Problem> {
+        let unused = self.check_parameters(context)?;
+        let Reply { body, warnings, jobs } = (self.route.handle)(context)?;
+        let origin = json::Origin {
+            cluster: &context.snapshot.config.cluster_name,
+            user: &context.caller.user,
+            group: &context.caller.group,
+            command: Vec::new(),
+            parser: self.parser,
+            now: context.now,
+        };
         let mut document = json::document(if body.is_null() { json!({}) } else { body }, &origin);
-        document["warnings"] = warnings.iter().map(|text| json!({"description": text, "source": self.path})).collect();
+        let warning = |text: &String| json!({"description": text, "source": self.path()});
+        document["warnings"] = unused.iter().chain(&warnings).map(warning).collect();
         let Some(mut pages) = jobs else { return Ok((format!("{document}\n"), None)) };
         let end = format!("],{}\n", &document.to_string()[1..]);
         let mut separator = "";
         let mut join = move |jobs: Vec<Value>| -> String {
-            jobs.into_iter().map(|job| format!("{}{job}", std::mem::replace(&mut separator, ","))).collect()
+            let mut page = Value::from_iter([("jobs", jobs)]);
+            self.parser.adapt(&mut page);
+            let jobs = page["jobs"].as_array().into_iter().flatten();
+            jobs.map(|job| format!("{}{job}", std::mem::replace(&mut separator, ","))).collect()
         };
         let start = format!("{{\"jobs\":[{}", join(pages.next().transpose()?.unwrap_or_default()));
         let Some(second) = pages.next() else { return Ok((start + &end, None)) };
