@@ -25,8 +25,8 @@ const MINUTE: Millis = 60_000;
 const CHECKPOINT_PERIOD: Millis = 30 * MINUTE;
 const LOADING: Millis = 2 * MINUTE;
 /// How often the queue is filled up again, and to how many waiting jobs.
-const REFILL_PERIOD: Millis = 30 * MINUTE;
-const WAITING_JOBS: usize = 50;
+const REFILL_PERIOD: Millis = 15 * MINUTE;
+const WAITING_JOBS: usize = 10;
 const MOST_CHECKED_NODES: u32 = 50;
 
 #[derive(Clone, Copy)]
