@@ -202,21 +202,44 @@ fn the_example_files_load_without_a_warning() {
     assert_eq!(conf::Config::load_from(&repository("etc/slurm.conf")).unwrap().extras, conf::Extras::default());
 }
 
+/// Builds a package with one of the scripts in packaging, and gives its path.
+fn build_package(script: &str, machine: &Machine) -> String {
+    let mut build = Command::new(repository("packaging").join(script));
+    build.arg(machine.root()).arg(harness::binary()).arg(crate::logins::pam_module());
+    run(build.env("DPKG_DEB_COMPRESSOR_TYPE", "none").env("RPM_PAYLOAD", "w0.ufdio")).success()
+}
+
 #[test]
 fn the_package_runs_the_readme_s_job_from_wherever_it_is_unpacked() {
     if !have_program("dpkg-deb") || !have_program("dpkg-shlibdeps") {
         return;
     }
     let machine = Machine::new();
-    let mut build = Command::new(repository("packaging/build-deb"));
-    build.arg(machine.root()).arg(harness::binary()).arg(crate::logins::pam_module());
-    let package = run(build.env("DPKG_DEB_COMPRESSOR_TYPE", "none")).success();
     let tree = machine.root().join("tree");
-    run(Command::new("dpkg-deb").arg("-x").arg(package).arg(&tree)).success();
+    run(Command::new("dpkg-deb").arg("-x").arg(build_package("build-deb", &machine)).arg(&tree)).success();
+    assert_package_works(&tree, "lib/systemd/system/slurmd.service");
+}
+
+#[test]
+fn so_does_the_rpm_package() {
+    if !have_program("rpmbuild") || !have_program("rpm2archive") {
+        return;
+    }
+    let machine = Machine::new();
+    let package = build_package("build-rpm", &machine);
+    let tree = machine.root().join("tree");
+    let unpack = r#"mkdir "$1" && rpm2archive -n - <"$0" | tar -x -C "$1""#;
+    run(Command::new("sh").args(["-c", unpack, &package]).arg(&tree)).success();
+    assert_package_works(&tree, "usr/lib/systemd/system/slurmd.service");
+    let declared = run(Command::new("rpm").args(["-qp", "--requires", "--scripts", &package])).success();
+    assert!(declared.contains("libc.so.6(GLIBC_") && declared.contains("useradd --system"), "{declared}");
+}
+
+fn assert_package_works(tree: &std::path::Path, unit: &str) {
     for file in [
         "usr/bin/sbatch",
         "usr/sbin/slurmd",
-        "lib/systemd/system/slurmd.service",
+        unit,
         "usr/lib/tmpfiles.d/trestle.conf",
         "usr/share/man/man1/srun.1.gz",
         "usr/share/man/man8/slurmctld.8.gz",
@@ -225,7 +248,7 @@ fn the_package_runs_the_readme_s_job_from_wherever_it_is_unpacked() {
     ] {
         assert!(tree.join(file).is_file(), "{file}");
     }
-    let module = run(Command::new("find").arg(&tree).args(["-path", "*/security/pam_slurm_adopt.so"])).success();
+    let module = run(Command::new("find").arg(tree).args(["-path", "*/security/pam_slurm_adopt.so"])).success();
     assert!(!module.is_empty());
     crate::manual::assert_links_resolve(&tree.join("usr/share/doc/trestle"));
     assert_six_tasks_with_a_gpu_each(&run(Command::new(tree.join("usr/bin/trestle")).args(README_JOB.split(' '))));
