@@ -7,6 +7,7 @@ mod command;
 mod daemons;
 mod failure;
 mod images;
+mod import;
 mod one_job;
 mod options;
 mod query;

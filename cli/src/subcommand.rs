@@ -7,7 +7,7 @@ use clap::{Arg, ArgAction, FromArgMatches, Subcommand};
 
 use crate::command::{Outcome, VERSION, print};
 use crate::failure::{self, Failure};
-use crate::{accounting, catalog, images, query, replay, site, submit};
+use crate::{accounting, catalog, images, import, query, replay, site, submit};
 
 #[derive(Subcommand)]
 enum Own {
@@ -19,6 +19,8 @@ enum Own {
     Check(site::Check),
     /// Run a site's past jobs under some configurations, offline, and compare the waits and the use of GPUs
     Replay(replay::Replay),
+    /// Take over the accounts, history and queue of a Slurm cluster
+    Import(import::Import),
     /// Explain what a job is waiting for and when it should start, or how it has ended
     Why(query::Why),
     /// Wait until jobs end
@@ -104,6 +106,7 @@ pub(crate) fn run(words: &[OsString]) -> Outcome {
         Ok(Own::Link(link)) => link.run(),
         Ok(Own::Check(check)) => check.run(),
         Ok(Own::Replay(replay)) => replay.run(),
+        Ok(Own::Import(import)) => import.run(),
         Ok(Own::Why(why)) => why.run(),
         Ok(Own::Wait(wait)) => wait.run(),
         Ok(Own::Logs(logs)) => logs.run(),

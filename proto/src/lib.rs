@@ -15,6 +15,7 @@ pub mod device;
 mod environment;
 mod error;
 mod ids;
+pub mod import;
 mod job;
 pub mod lease;
 pub mod node;

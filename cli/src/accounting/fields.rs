@@ -84,9 +84,9 @@ impl Cells<'_> {
         if self.step.is_some() { String::new() } else { value.to_string() }
     }
 
-    /// Empty until something was measured.
+    /// Empty until something was measured. Of a step that Slurm never sampled, only the CPU time is known.
     fn measure(self, show: impl Fn(&Measured) -> String) -> String {
-        self.measured().map(show).unwrap_or_default()
+        self.measured().filter(|measured| measured.rss != Peak::default()).map(show).unwrap_or_default()
     }
 
     fn file(self, notation: &Notation, pattern: &Bytes) -> String {

@@ -32,25 +32,21 @@ impl Row {
         (!text.is_empty()).then(|| text.to_owned())
     }
 
-    /// sacct's own form, which is in `zone` unless it has an offset, or the seconds of `SLURM_TIME_FORMAT=%s`.
     pub fn time(&self, column: Column, zone: &TimeZone) -> Result<Option<Time>, BadCell> {
         let text = self.text(column);
         if is_any_of(text, &["", "Unknown", "None"]) {
             return Ok(None);
         }
-        let time = if let Ok(seconds) = parse_number(text) {
-            Timestamp::from_second(seconds).ok()
-        } else if let Ok(time) = text.parse::<Timestamp>() {
-            Some(time)
-        } else if text.matches(':').count() == 2 {
-            text.parse::<DateTime>().and_then(|local| zone.to_timestamp(local)).ok()
-        } else {
-            None
-        };
-        match time.map(Timestamp::as_second) {
-            Some(seconds @ 0..) => Ok(Some(seconds)),
-            _ => Err(self.bad(column, "a time such as 2027-01-20T12:34:00")),
+        parse_time(text, zone).map(Some).ok_or_else(|| self.bad(column, "a time such as 2027-01-20T12:34:00"))
+    }
+
+    /// Nothing if it is empty.
+    pub fn number<T: TryFrom<u64>>(&self, column: Column) -> Result<Option<T>, BadCell> {
+        let text = self.text(column);
+        if text.is_empty() {
+            return Ok(None);
         }
+        parse_number(text).map(Some).map_err(|_| self.bad(column, "a whole number"))
     }
 
     /// `Elapsed` or `ElapsedRaw`.
@@ -90,6 +86,20 @@ impl Row {
     }
 }
 
+/// Slurm's own form, which is in `zone` unless it has an offset, or the seconds of `SLURM_TIME_FORMAT=%s`.
+pub(crate) fn parse_time(text: &str, zone: &TimeZone) -> Option<Time> {
+    let time = if let Ok(seconds) = parse_number(text) {
+        Timestamp::from_second(seconds).ok()
+    } else if let Ok(time) = text.parse::<Timestamp>() {
+        Some(time)
+    } else if text.matches(':').count() == 2 {
+        text.parse::<DateTime>().and_then(|local| zone.to_timestamp(local)).ok()
+    } else {
+        None
+    };
+    time.map(Timestamp::as_second).filter(|seconds| *seconds >= 0)
+}
+
 fn amount(item: &str) -> Option<(TresName, Amount)> {
     let (name, text) = item.split_once('=')?;
     let name = TresName::new(name);
@@ -111,7 +121,7 @@ mod tests {
     const COLUMN: Column = Column { name: "Field", place: Some(0) };
 
     fn row(text: &str) -> Row {
-        Row(vec![text.to_owned()])
+        Row::of([text].into_iter())
     }
 
     #[test]

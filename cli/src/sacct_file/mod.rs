@@ -2,9 +2,10 @@
 
 mod cells;
 
+use std::borrow::Cow;
 use std::io::{self, BufRead};
 
-pub(crate) use cells::BadCell;
+pub(crate) use cells::{BadCell, parse_time};
 
 /// A title or a shell's prompt may stand above the header.
 const MOST_LINES_BEFORE_HEADER: usize = 100;
@@ -20,6 +21,8 @@ pub(crate) enum FileError {
     Utf16,
     #[error("it has no header such as JobID|User|Partition; write it with sacct -P, and without --noheader")]
     NoHeader,
+    #[error("it has no header with the field {0} between | characters")]
+    NoField(&'static str),
     #[error("its lines end in CR alone; save it with LF or CRLF")]
     BareReturns,
 }
@@ -51,12 +54,38 @@ impl Column {
     }
 }
 
-pub(crate) struct Row(Vec<String>);
+/// The cells lie in one string, since a history has millions of rows.
+pub(crate) struct Row {
+    text: String,
+    ends: Vec<usize>,
+}
 
 impl Row {
+    fn of<'a>(pieces: impl Iterator<Item = &'a str>) -> Self {
+        let mut row = Self { text: String::with_capacity(256), ends: Vec::with_capacity(64) };
+        for piece in pieces {
+            row.text.push_str(&cell(piece));
+            row.ends.push(row.text.len());
+        }
+        row
+    }
+
     /// Empty if the file lacks the column.
     pub fn text(&self, column: Column) -> &str {
-        column.place.and_then(|place| self.0.get(place)).map_or("", String::as_str)
+        column.place.map_or("", |place| self.at(place))
+    }
+
+    fn at(&self, place: usize) -> &str {
+        let start = place.checked_sub(1).and_then(|before| self.ends.get(before)).copied().unwrap_or(0);
+        self.ends.get(place).map_or("", |&end| &self.text[start..end])
+    }
+
+    pub fn cells(&self) -> impl Iterator<Item = &str> {
+        (0..self.ends.len()).map(|place| self.at(place))
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.text.len()
     }
 }
 
@@ -73,7 +102,24 @@ pub(crate) struct SacctFile<R> {
 
 impl<R: BufRead> SacctFile<R> {
     /// Reads as far as the header.
-    pub fn open(mut source: R) -> Result<Self, FileError> {
+    pub fn open(source: R) -> Result<Self, FileError> {
+        let mut file = Self::with_header(source, &["JobID", "JobIDRaw"])?.ok_or(FileError::NoHeader)?;
+        let places: Vec<usize> = FREE_TEXT.into_iter().filter_map(|name| file.column(name).place).collect();
+        if let [only] = places[..] {
+            file.free_text = Some(only);
+        }
+        Ok(file)
+    }
+
+    /// The same for another command's table, which has the field `key`. A stray `|` belongs to the field `free_text`.
+    pub fn open_other(source: R, key: &'static str, free_text: &'static str) -> Result<Self, FileError> {
+        let mut file = Self::with_header(source, &[key])?.ok_or(FileError::NoField(key))?;
+        file.free_text = file.column(free_text).place;
+        Ok(file)
+    }
+
+    /// The header is the first line with any of these fields.
+    fn with_header(mut source: R, keys: &[&'static str]) -> Result<Option<Self>, FileError> {
         if matches!(source.fill_buf()?, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) {
             return Err(FileError::Utf16);
         }
@@ -84,17 +130,17 @@ impl<R: BufRead> SacctFile<R> {
             if line.trim().contains('\r') {
                 return Err(FileError::BareReturns);
             }
-            file.header = line.split('|').map(cell).collect();
-            if file.header.len() > 1 && file.column("JobID").or(file.column("JobIDRaw")).is_present() {
-                let places: Vec<usize> = FREE_TEXT.into_iter().filter_map(|name| file.column(name).place).collect();
-                if let [only] = places[..] {
-                    file.free_text = Some(only);
-                }
-                return Ok(file);
+            file.header = line.split('|').map(|piece| cell(piece).into_owned()).collect();
+            if file.header.len() > 1 && keys.iter().any(|key| file.column(key).is_present()) {
+                return Ok(Some(file));
             }
             file.lines_above.push(file.line);
         }
-        Err(FileError::NoHeader)
+        Ok(None)
+    }
+
+    pub fn header(&self) -> &[String] {
+        &self.header
     }
 
     pub fn column(&self, name: &'static str) -> Column {
@@ -125,25 +171,36 @@ impl<R: BufRead> SacctFile<R> {
     fn split(&self, line: &str) -> Result<Row, BadLine> {
         let pieces: Vec<&str> = line.split('|').collect();
         let expected = self.header.len();
-        let cells: Vec<String> = match self.free_text {
-            _ if pieces.len() == expected => pieces.into_iter().map(cell).collect(),
+        let row = match self.free_text {
+            _ if pieces.len() == expected => Row::of(pieces.into_iter()),
             Some(place) if pieces.len() > expected => {
                 let end = place + 1 + pieces.len() - expected;
                 let text = pieces[place..end].join("|");
                 let before = pieces[..place].iter().copied();
-                before.chain([text.as_str()]).chain(pieces[end..].iter().copied()).map(cell).collect()
+                Row::of(before.chain([text.as_str()]).chain(pieces[end..].iter().copied()))
             }
             _ => return Err(BadLine::FieldCount { found: pieces.len(), expected }),
         };
-        if cells == self.header { Err(BadLine::Header) } else { Ok(Row(cells)) }
+        if row.cells().eq(self.header.iter().map(String::as_str)) { Err(BadLine::Header) } else { Ok(row) }
     }
 }
 
-/// Without the spaces and quotes that an editor may have added. Trestle writes a `|` in a field as `\x7c`.
-fn cell(piece: &str) -> String {
+/// Without the spaces and quotes that an editor may have added.
+fn cell(piece: &str) -> Cow<'_, str> {
     let text = piece.trim();
-    let unquoted = text.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
-    unquoted.unwrap_or(text).trim().replace("\\x7c", "|")
+    let text = text.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).map_or(text, str::trim);
+    if text.contains('\\') { text.replace("\\x7c", "|").replace("\\x0a", "\n").into() } else { text.into() }
+}
+
+/// Adds a field to a line, with the characters spelt out that would end either. Trestle's sacct spells `|` so too.
+pub(crate) fn write_cell(line: &mut Vec<u8>, field: &[u8]) {
+    for &byte in field {
+        match byte {
+            b'|' => line.extend_from_slice(b"\\x7c"),
+            b'\n' => line.extend_from_slice(b"\\x0a"),
+            _ => line.push(byte),
+        }
+    }
 }
 
 #[cfg(test)]

@@ -12,6 +12,7 @@ mod foreign;
 mod het;
 mod inside;
 mod jobs;
+pub(crate) mod recovered;
 mod relay;
 mod request;
 mod rerun;

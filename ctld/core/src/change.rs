@@ -57,6 +57,7 @@ pub enum HistoryEntry {
     Wait(Wait),
     /// The most tasks of an array that may run at once, from this time on.
     Throttle(JobId, Option<u32>, Time),
+    Import(crate::import::ImportEntry),
 }
 
 /// A time in which a job, or some tasks of an array, were eligible and had not started.

@@ -46,6 +46,10 @@ pub enum Input {
         caller: Arc<Caller>,
         change: Box<accounting::Change>,
     },
+    Import {
+        client: ClientId,
+        step: crate::import::ImportStep,
+    },
     /// A configuration that has been read anew, for a caller who passed `Snapshot::is_admin` or for a signal.
     Reconfigure {
         client: Option<ClientId>,

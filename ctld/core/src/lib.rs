@@ -11,6 +11,7 @@ mod context;
 mod description;
 mod environment;
 mod flows;
+pub mod import;
 mod io;
 mod jobs;
 mod machine;

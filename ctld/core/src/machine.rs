@@ -65,6 +65,7 @@ impl Core {
                 let outcome = admin::change_accounts(core, &caller, &change);
                 core.cx.effect(Effect::Client(client, outcome.map_or_else(Response::Refused, Response::Accounting)));
             }
+            Input::Import { client, step } => crate::flows::import::request(core, client, step),
             Input::Reconfigure { client, config } => {
                 let outcome = admin::reconfigure(core, config);
                 if let Err(refusal) = &outcome {

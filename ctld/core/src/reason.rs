@@ -18,6 +18,8 @@ pub enum Reason {
     HeldAfterFailure,
     #[strum(to_string = "restored from a backup, and may have run since")]
     HeldAfterRestore,
+    #[strum(to_string = "imported from Slurm")]
+    HeldAfterImport,
     Dependency,
     DependencyNeverSatisfied,
     BeginTime,

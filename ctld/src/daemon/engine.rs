@@ -157,6 +157,7 @@ fn connection(input: &Input) -> Option<u64> {
         Input::Request { client, .. }
         | Input::Submit { client, .. }
         | Input::Accounting { client, .. }
+        | Input::Import { client, .. }
         | Input::ClientGone(client) => Some(*client),
         Input::Reconfigure { client, .. } => *client,
         Input::Node { session, .. } | Input::NodeHungUp(session) | Input::NodeGone(session) => Some(*session),

@@ -110,8 +110,7 @@ pub(super) fn record_size(connection: &Connection, nodes: &Vector<Arc<Node>>, si
 
 /// The cluster's events from the one that held at `start`, in order.
 pub(super) fn sizes_since(connection: &Connection, start: Time) -> Result<Vec<Event>> {
-    let sql =
-        "SELECT record FROM history_events INDEXED BY history_events_by_end WHERE ended > ? AND node = ? ORDER BY id";
+    let sql = "SELECT record FROM history_events INDEXED BY history_events_by_end WHERE ended > ? AND node = ? ORDER BY began, id";
     connection.prepare_cached(sql)?.query_map((start, CLUSTER), StoredEvent::decode)?.collect()
 }
 

@@ -8,6 +8,7 @@ mod context;
 mod describe;
 mod events;
 mod filter;
+pub(crate) mod imports;
 mod jobs;
 mod notes;
 mod priorities;
@@ -46,6 +47,7 @@ pub fn record(connection: &Connection, entry: &HistoryEntry) -> rusqlite::Result
             events::record_all(connection, nodes)
         }
         HistoryEntry::Incident(event) => events::insert(connection, event),
+        HistoryEntry::Import(entry) => imports::record(connection, entry),
         HistoryEntry::Wait(wait) => waits::record(connection, wait),
         HistoryEntry::Throttle(array, most, now) => waits::record_throttle(connection, *array, *most, *now),
     }

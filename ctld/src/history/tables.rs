@@ -105,6 +105,7 @@ pub fn migrate(connection: &Connection) -> Result<()> {
          CREATE TABLE IF NOT EXISTS history_throttles (
              ended INTEGER NOT NULL, family INTEGER NOT NULL, began INTEGER NOT NULL, most INTEGER NOT NULL,
              PRIMARY KEY (ended, family, began)) WITHOUT ROWID;
+         CREATE TABLE IF NOT EXISTS history_imports (id INTEGER PRIMARY KEY, record BLOB NOT NULL);
          CREATE TABLE IF NOT EXISTS history_marks (name TEXT PRIMARY KEY, value INTEGER NOT NULL) WITHOUT ROWID;
          INSERT OR IGNORE INTO history_marks VALUES ('began', unixepoch());",
     )
@@ -135,14 +136,14 @@ pub(super) fn log_page<R: Sealed<T>, T>(connection: &Connection, sql: &str, quer
     Ok((page, None))
 }
 
-fn put_job(connection: &Connection, job: &JobRecord) -> Result<()> {
+pub(super) fn put_job(connection: &Connection, job: &JobRecord) -> Result<()> {
     let Key { family, task, id, submitted, attempt } = Key::of_record(job);
     let row = (family, task, id, submitted, attempt, job.uid, job.end.unwrap_or(job.submit), StoredJob::encode(job)?);
     let sql = "INSERT OR REPLACE INTO history_jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?)";
     connection.prepare_cached(sql)?.execute(row).map(drop)
 }
 
-fn put_step(connection: &Connection, job: Key, step: &StepRecord) -> Result<()> {
+pub(super) fn put_step(connection: &Connection, job: Key, step: &StepRecord) -> Result<()> {
     let ended = step.end.unwrap_or(step.start);
     let row = (job.id, job.submitted, job.attempt, i64::store(&step.id), ended, StoredStep::encode(step)?);
     connection.prepare_cached("INSERT OR REPLACE INTO history_steps VALUES (?, ?, ?, ?, ?, ?)")?.execute(row).map(drop)

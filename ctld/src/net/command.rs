@@ -11,6 +11,7 @@ use tokio::sync::SemaphorePermit;
 use trestle_core::{ClientId, Input};
 
 use super::changes::{self, Change};
+use super::import::Import;
 use super::queries::{self, Backup};
 use super::server::{Server, stopping};
 use super::users::User;
@@ -95,6 +96,7 @@ struct Connection<'a> {
     /// Whether the core may be keeping something for this connection.
     follows: bool,
     backup: Backup,
+    import: Import,
 }
 
 /// What a request comes to here.
@@ -107,7 +109,17 @@ enum Handled<'a> {
 
 impl<'a> Connection<'a> {
     fn new(server: &'a Server, user: &'a User, caller: Arc<Caller>, address: Option<IpAddr>) -> Self {
-        Self { server, user, caller, address, outbox: None, unanswered: 0, follows: false, backup: Backup::default() }
+        Self {
+            server,
+            user,
+            caller,
+            address,
+            outbox: None,
+            unanswered: 0,
+            follows: false,
+            backup: Backup::default(),
+            import: Import::default(),
+        }
     }
 
     /// The host counts for AllocNodes and in the log of changes. Queries have no use for it, and never wait for DNS.
@@ -200,6 +212,9 @@ impl<'a> Connection<'a> {
                     server.directory.prepare_accounts(&change).await;
                 }
                 Input::Accounting { client: self.client(), caller, change: Box::new(change) }
+            }
+            Request::Accounting(accounting::Request::Import(request)) => {
+                return Ok(Handled::Answered(self.import.handle(server, caller, *request).await?, None));
             }
             Request::Accounting(request) => {
                 let (reply, turn) = queries::report(server, user, caller, request).await?;

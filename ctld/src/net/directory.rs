@@ -95,7 +95,7 @@ impl Directory {
         self.identify(uid, person.gid, host).await
     }
 
-    fn remembered(&self, uid: u32) -> Option<Arc<Person>> {
+    pub(super) fn remembered(&self, uid: u32) -> Option<Arc<Person>> {
         match self.people.last(&uid) {
             Some(Ok(Some(person))) => Some(person),
             _ => self.hub.snapshot().policy.ledger.identities().person(uid).cloned(),

@@ -99,6 +99,7 @@ pub(crate) fn listen(
         server.directory.catch_up().await;
         let mut tasks = JoinSet::new();
         tasks.spawn(Arc::clone(&server.directory).follow());
+        tasks.spawn(super::import::clean_up(Arc::clone(&server.hub), Arc::clone(&server.importing)));
         tasks.spawn(accept_remote(Arc::clone(&server), port));
         if let Some(socket) = socket {
             tasks.spawn(accept_local(server, socket));

@@ -7,6 +7,7 @@ mod configless;
 mod crontab;
 mod directory;
 mod hosts;
+mod import;
 mod key_set;
 mod listen;
 mod lookups;

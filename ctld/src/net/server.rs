@@ -25,6 +25,8 @@ pub(crate) struct Server {
     pub(super) script: SubmitScript,
     pub(super) logging: Logging,
     pub(super) reconfiguring: Mutex<()>,
+    /// Held through an import, and while one is undone.
+    pub(super) importing: Arc<Mutex<()>>,
     pub(super) users: Users,
     pub(super) hosts: Hosts,
     pub(super) auth: Auth,
@@ -49,6 +51,7 @@ impl Server {
             script,
             logging,
             reconfiguring: Mutex::default(),
+            importing: Arc::default(),
             auth,
             place,
             node_backlog: Arc::new(Semaphore::new(NODE_BACKLOG)),

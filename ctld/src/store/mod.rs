@@ -20,6 +20,7 @@ pub use archive::{Restored, Source, Unknown, move_to_postgres, restore};
 pub use inspect::inspect;
 pub(crate) use postgres::{Attempt, Candidate, LeaseState};
 pub(crate) use record::{Completed, Mail, Owed};
+pub(crate) use saved::load;
 pub use state::Store;
 
 pub use crate::database::{Reader, StoreError};

@@ -22,7 +22,7 @@ use crate::database::tables::Head;
 const CHUNK_ROWS: usize = 128;
 const MOST_DECODERS: usize = 4;
 
-pub(super) fn load(connection: &Connection) -> Result<Saved> {
+pub(crate) fn load(connection: &Connection) -> Result<Saved> {
     let Head { moment, next_job_id, secret, .. } = Head::read(connection)?;
     let partitions: PartitionsRecord = records(connection, Kind::Partitions)?.pop().unwrap_or_default();
     Ok(Saved {

@@ -34,7 +34,7 @@ use crate::{Bytes, JobId};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Request {
-    /// The only request that writes. Answered by `Changed`.
+    /// Answered by `Changed`.
     Change(Change),
     /// Answered by `Records`.
     List(Listing),
@@ -58,6 +58,8 @@ pub enum Request {
     Explain(Target),
     /// Answered by `Resubmission`.
     Rerun { job: Target, only_failed: bool },
+    /// Answered by `Imported`.
+    Import(Box<crate::import::Request>),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -76,4 +78,5 @@ pub enum Reply {
     Logs(Logs),
     Explanation(Explanation),
     Resubmission(Box<Resubmission>),
+    Imported(Box<crate::import::Report>),
 }

@@ -12,7 +12,7 @@ use super::limits::Quota;
 use super::meters::{BILLING, Measure, Meter};
 
 /// A number that changes when a new period begins, in UTC. Weeks begin on Sunday.
-fn period_of(period: ResetPeriod, time: Time) -> i64 {
+pub(super) fn period_of(period: ResetPeriod, time: Time) -> i64 {
     let date = Offset::UTC.to_datetime(Timestamp::from_second(time).unwrap_or_default());
     let day = time.div_euclid(86_400);
     let month = i64::from(date.year()) * 12 + i64::from(date.month()) - 1;

@@ -14,6 +14,7 @@ mod fields;
 mod guarantee_setting;
 mod guarantees;
 mod identities;
+mod import;
 mod keys;
 mod ledger;
 mod limits;

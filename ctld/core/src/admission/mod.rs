@@ -3,6 +3,7 @@
 //! It answers whether a job may exist, and whether it may start. Submission, update, requeue and restore all ask here.
 
 mod entry;
+mod import;
 mod labels;
 mod lending;
 mod loans;

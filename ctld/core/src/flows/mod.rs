@@ -14,6 +14,8 @@ mod faults;
 mod hangs;
 mod healing;
 mod holds;
+pub(crate) mod import;
+mod imported_jobs;
 mod late_ends;
 mod launch;
 mod lending;

@@ -111,6 +111,9 @@ fn own_cause(core: &Owners, job: &Job) -> Option<String> {
         Reason::HeldAfterFailure => {
             format!("It is held because it failed to start; 'scontrol release {id}' tries again.")
         }
+        Reason::HeldAfterImport => {
+            format!("It waited in Slurm, and came here held; 'scontrol release {id}' lets it go.")
+        }
         Reason::HeldAfterRestore => {
             format!(
                 "It comes from a backup, and may have run or been cancelled since; 'scontrol release {id}' runs it."

@@ -6,6 +6,7 @@ mod arrays;
 mod dependencies;
 mod dependents;
 mod healing;
+mod import;
 mod table;
 #[cfg(test)]
 mod tests;

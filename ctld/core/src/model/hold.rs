@@ -18,6 +18,8 @@ pub enum Hold {
     Failure,
     /// The state was restored from a backup, and the job may have run or been cancelled since that was taken.
     Restored,
+    /// It has come from Slurm, which may still have it too.
+    Imported,
 }
 
 /// How much say someone has over a job.
@@ -53,7 +55,7 @@ impl Hold {
         match self {
             Self::Admin | Self::AdminRequeue => Authority::Operator,
             Self::Coordinator | Self::CoordinatorRequeue => Authority::Coordinator,
-            Self::User | Self::Requeue | Self::Failure | Self::Restored => Authority::Owner,
+            Self::User | Self::Requeue | Self::Failure | Self::Restored | Self::Imported => Authority::Owner,
         }
     }
 
@@ -69,6 +71,7 @@ impl Hold {
             Self::Requeue | Self::CoordinatorRequeue | Self::AdminRequeue => Reason::HeldAfterRequeue,
             Self::Failure => Reason::HeldAfterFailure,
             Self::Restored => Reason::HeldAfterRestore,
+            Self::Imported => Reason::HeldAfterImport,
         }
     }
 }

@@ -11,6 +11,7 @@ mod dynamic;
 mod faults;
 mod health;
 mod images;
+mod import;
 mod ladder;
 mod leases;
 mod liveness;

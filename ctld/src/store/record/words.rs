@@ -30,7 +30,7 @@ words! {
         OutOfMemory, Configuring, Completing, Requeued
     }
     KindWord of JobKind { Batch, Run, Allocation, Detached }
-    HoldWord of Hold { User, Admin, Requeue, Failure, Restored, Coordinator, CoordinatorRequeue, AdminRequeue }
+    HoldWord of Hold { User, Admin, Requeue, Failure, Restored, Coordinator, CoordinatorRequeue, AdminRequeue, Imported }
     AuthorityWord of Authority { Owner, Coordinator, Operator }
     StageWord of Stage { Ready, Booting, ControllerProlog, NodeProlog }
     CauseWord of EndCause { Finished, Cancelled, TimeLimit, Preempted, Requeued, NodeFailure, TaskFailure, Hang }
