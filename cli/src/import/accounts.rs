@@ -43,7 +43,8 @@ pub(super) fn usage(folder: &Folder, part: &mut Part) -> Result<Vec<Usage>, Fail
     let Some(source) = folder.reader(USAGE)? else { return Ok(Vec::new()) };
     let text = std::io::read_to_string(source).map_err(|cause| folder.unusable(USAGE, cause))?;
     let mut records = Vec::<(usize, Vec<&str>)>::new();
-    for (line, number) in text.lines().zip(1..) {
+    let line_end = if text.contains('\n') { '\n' } else { '\r' };
+    for (line, number) in text.split(line_end).zip(1..) {
         let line = line.trim_start_matches('\u{feff}').trim();
         if line.starts_with("ClusterName=") || line.starts_with("QOS=") {
             records.push((number, Vec::new()));

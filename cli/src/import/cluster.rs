@@ -31,7 +31,7 @@ const RECURRING: [&str; 5] = ["HOURLY", "DAILY", "WEEKDAY", "WEEKEND", "WEEKLY"]
 pub(super) fn reservations(folder: &Folder, taken: Option<Time>, part: &mut Part) -> Result<Vec<Reservation>, Failure> {
     let Some(text) = folder.text(RESERVATIONS)? else { return Ok(Vec::new()) };
     let records = shown::records(&text, "ReservationName");
-    if records.is_empty() && !text.trim().is_empty() && !text.contains("No reservations") {
+    if records.is_empty() && !text.contains("No reservations") {
         return Err(folder.unusable(RESERVATIONS, "it is not what `scontrol show reservation` prints"));
     }
     let mut all = Vec::new();

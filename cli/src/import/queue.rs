@@ -108,8 +108,9 @@ impl Queue {
             submitted.uid = needed_number(row, uid)?;
             submitted.gid = needed_number(row, gid)?;
             submitted.records.insert(id);
-            submitted.waits |= WAITING_STATES.contains(&row.text(state));
-            submitted.runs |= RUNNING_STATES.contains(&row.text(state));
+            let state = row.text(state).to_uppercase();
+            submitted.waits |= WAITING_STATES.contains(&state.as_str());
+            submitted.runs |= RUNNING_STATES.contains(&state.as_str());
             Ok::<(), BadCell>(())
         };
         while let Some(row) = table.next_row().map_err(|cause| cause.to_string())? {
