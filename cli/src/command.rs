@@ -97,7 +97,8 @@ impl Command {
                 if args.has("clusters") {
                     check_clusters(&args.list("clusters").join(","), Client::new()?.config())?;
                 }
-                return (self.run)(&args);
+                let outcome = (self.run)(&args);
+                return if self.submits.is_some() { outcome.map_err(Failure::with_chosen_status) } else { outcome };
             }
         }
         Ok(0)

@@ -34,6 +34,16 @@ impl Failure {
         Self::silent(1).and_error(phrase)
     }
 
+    /// `PROGRAM: fatal: PHRASE`, with status 1.
+    pub(crate) fn fatal(phrase: impl Display) -> Self {
+        Self::silent(1).and_fatal(phrase)
+    }
+
+    pub(crate) fn and_fatal(mut self, phrase: impl Display) -> Self {
+        self.lines.push((format!("{}: fatal: ", program()), phrase.to_string()));
+        self
+    }
+
     /// A line without a prefix, such as `slurm_load_jobs error: ...`, with status 1.
     pub(crate) fn plain(line: impl Display) -> Self {
         Self::silent(1).and_plain(line)
@@ -46,7 +56,12 @@ impl Failure {
 
     /// Adds `PROGRAM: error: PHRASE`.
     pub(crate) fn and_error(mut self, phrase: impl Display) -> Self {
-        self.lines.push((format!("{}: error: ", program()), phrase.to_string()));
+        let mut phrase = phrase.to_string();
+        // Slurm's lines end with the system's words alone.
+        if let Some(at) = phrase.rfind(" (os error ").filter(|_| phrase.ends_with(')')) {
+            phrase.truncate(at);
+        }
+        self.lines.push((format!("{}: error: ", program()), phrase));
         self
     }
 
@@ -64,6 +79,14 @@ impl Failure {
 
     pub(crate) fn status(self, status: u8) -> Self {
         Self { status, ..self }
+    }
+
+    /// Gives a failure of the usual status the one that SLURM_EXIT_ERROR asks for.
+    pub(crate) fn with_chosen_status(self) -> Self {
+        match std::env::var("SLURM_EXIT_ERROR").ok().and_then(|text| text.parse().ok()) {
+            Some(status @ 1..) if self.status == 1 => self.status(status),
+            _ => self,
+        }
     }
 
     /// Prints the failure and returns its status, so a command may also report one and carry on.

@@ -56,7 +56,7 @@ pub const KEYS: &[Key] = &[
     key("AcctGatherInterconnectType", "", Unsupported("network traffic is not measured")),
     key("AcctGatherNodeFreq", "0", ENERGY),
     key("AcctGatherProfileType", "", Unsupported("no profiles are written")),
-    key("AllowSpecResourcesUsage", "no", Unsupported("jobs never get a node's reserved cores")),
+    key("AllowSpecResourcesUsage", "no", Honoured),
     key("AuthAltParameters", "", Honoured),
     key("AuthAltTypes", "", Honoured),
     key("AuthInfo", "", Honoured),

@@ -23,6 +23,7 @@ mod lint;
 mod logins;
 mod mcs;
 mod node;
+pub mod node_counts;
 mod partition;
 mod pyxis;
 pub mod repair;

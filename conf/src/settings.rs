@@ -80,6 +80,8 @@ pub struct Jobs {
     pub max_array_tasks: Option<u32>,
     pub max_step_count: u32,
     pub max_tasks_per_node: u32,
+    /// Whether `--core-spec` and `--thread-spec` count.
+    pub allow_spec_resources: bool,
     /// `SchedulerParameters=max_script_size`, in bytes.
     pub max_script_size: u64,
     /// How long an ended job stays in the queue. Zero is for ever.

@@ -53,7 +53,10 @@ impl GpuBind {
             let (name, binding) = entry.strip_prefix("gres/").or(entry.strip_prefix("gres:"))?.split_once(':')?;
             Some((name.to_owned(), Self::read(binding)?))
         };
-        text.split('+').map(entry).collect::<Option<_>>().ok_or_else(|| Self::invalid("--tres-bind", text))
+        text.split('+').map(entry).collect::<Option<_>>().ok_or_else(|| {
+            let Invalid { phrase, note, .. } = Self::invalid("--tres-bind", text);
+            Invalid::new("Invalid Trackable RESource (TRES) specification", format!("{phrase}; {note}"))
+        })
     }
 
     fn invalid(option: &str, text: &str) -> Invalid {

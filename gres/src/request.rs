@@ -182,7 +182,7 @@ impl Flags {
     pub fn parse(text: &str) -> Result<Self, Invalid> {
         let mut flags = Self::default();
         for word in text.split(',').map(|word| word.trim().to_ascii_lowercase()) {
-            const BINDING: &str = "enforce-binding and disable-binding";
+            const BINDING: &str = "disable-binding and enforce-binding";
             const SHARING: &str = "one-task-per-sharing and multiple-tasks-per-sharing";
             let (slot, value, pair) = match word.as_str() {
                 "enforce-binding" => (&mut flags.enforce_binding, true, BINDING),
@@ -194,11 +194,14 @@ impl Flags {
                 _ => {
                     let note =
                         format!("'{}' is not one of {BINDING}, {SHARING}, and allow-task-sharing", word.escape_debug());
-                    return Err(Invalid::new("Invalid --gres-flags specification", note));
+                    return Err(Invalid::new(
+                        format!("Invalid --gres-flags specification: {}", word.escape_debug()),
+                        note,
+                    ));
                 }
             };
             if slot.replace(value) == Some(!value) {
-                let phrase = format!("Invalid --gres-flags specification: {pair} are mutually exclusive");
+                let phrase = format!("Invalid --gres-flags combo: {pair} are mutually exclusive.");
                 return Err(Invalid::new(phrase, "give one of them"));
             }
         }

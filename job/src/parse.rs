@@ -39,6 +39,15 @@ pub(crate) fn nonempty(text: &str) -> Result<Value, Invalid> {
     Ok(Value::Text(text.into()))
 }
 
+/// Without a value it is 1.
+pub(crate) fn zero_or_one(text: &str) -> Result<Value, Invalid> {
+    match text {
+        "" | "1" => Ok(Value::Flag(true)),
+        "0" => Ok(Value::Flag(false)),
+        _ => Err(Invalid(format!("\"{text}\" is not 0 or 1"))),
+    }
+}
+
 /// The word after `--exclusive=`, empty for whole nodes.
 pub(crate) fn exclusive(text: &str) -> Result<Value, Invalid> {
     match text.to_ascii_lowercase().as_str() {

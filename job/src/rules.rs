@@ -117,6 +117,7 @@ pub(crate) fn node_range(draft: &mut Draft, change: Change) -> Outcome {
     if let Value::Range(least, most) = change.value {
         draft.resources.min_nodes = Some(least);
         draft.resources.max_nodes = Some(most);
+        draft.resources.node_counts = None;
     }
     Ok(())
 }

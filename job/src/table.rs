@@ -170,11 +170,18 @@ options {
         .update("Borrow", Waiting).lua16("borrow").rest("borrow");
     // Set by the controller: whatever here is for operators only comes from job_submit.lua, not from the user.
     special vouched_by_site: bool = no_flag().kind(Kind::Flag);
+    // Unset follows TaskPluginParam.
+    common oom_kill_step: Option<bool> =
+        optional("oom-kill-step", "0|1", "end the whole step when one of its tasks runs out of memory")
+        .kind(Kind::Flag).read_by(parse::zero_or_one).variables(&["SLURM_OOMKILLSTEP", "SLURM_OOM_KILL_STEP"])
+        .exported("SLURM_OOM_KILL_STEP").for_launch().carried()
+        .shown("OOMKillStep", Below("Extra"), "").lua16("oom_kill_step");
 }
 
 // The fields of `Resources`, which the selector reads. A step has them too.
 resources {
-    min_nodes: Option<u32> = value("N,nodes,nnodes", "MIN[-MAX]", "number of nodes").kind(Kind::NodeRange)
+    min_nodes: Option<u32> = value("N,nodes,nnodes", "MIN[-MAX]", "number of nodes, or a list such as 1,2,4")
+        .kind(Kind::NodeRange)
         .read_by_command().variables(&["SLURM_NNODES", "SLURM_JOB_NUM_NODES"])
         .update("NumNodes,ReqNodes", Waiting).rule(rules::node_range).lua("min_nodes").rest("nodes");
     max_nodes: Option<u32> = no_flag().kind(Kind::Count).lua("max_nodes").json_as("max_nodes", OrZero);
@@ -291,7 +298,8 @@ resources {
         .kind(Kind::Count).read_by_command().variables(&["*_REQ_SWITCH"]).for_jobs()
         .update("Switches", Waiting).lua("req_switch").rest("required_switches").json("required_switches");
     segment: Option<u32> = count("segment", "nodes in each segment, on a block topology")
-        .variables(&["*_SEGMENT_SIZE"]).for_jobs().lua16("segment_size").rest("segment_size").json("segment_size");
+        .variables(&["*_SEGMENT_SIZE"]).exported("SLURM_JOB_SEGMENT_SIZE").for_jobs()
+        .lua16("segment_size").rest("segment_size").json("segment_size");
     relative: Option<u32> = count("r,relative", "start at the job's Nth node, counting from 0")
         .kind(Kind::Number).srun_only();
     // In a job that was accepted, also the label that it was given by default.
@@ -305,6 +313,12 @@ resources {
         .kind(Kind::Number).variables(&["SBATCH_SPARES"]).for_jobs()
         .update("Spares", Waiting).shown("Spares", After("ExcNodeList"), "")
         .lua("spares").rest("spares").json_as("spares", OrZero);
+    // From a `--nodes` that lists its counts, the least and most of which are `min_nodes` and `max_nodes`.
+    node_counts: Option<String> = no_flag();
+    core_spec: Option<u32> = value("S,core-spec", "N", "take whole nodes, and leave N cores of each to the system")
+        .kind(Kind::Number).variables(&["*_CORE_SPEC"]).for_jobs().lua16("core_spec");
+    thread_spec: Option<u32> = value("thread-spec", "N", "the same for N threads, rounded up to whole cores")
+        .kind(Kind::Number).variables(&["*_THREAD_SPEC"]).for_jobs().lua16("thread_spec");
 }
 
 // Rows without a field. The commands read their flags by name.
@@ -405,6 +419,10 @@ flags {
     optional("bcast", "PATH", "copy the program to the step's nodes and run the copy")
         .srun_only().variables(&["SLURM_BCAST"]);
     value("msg-timeout", "SECS", "how long to wait for a node to answer").srun_only().of_the_whole();
+    value("accel-bind", "LETTERS", "g: as --gpu-bind=closest; v: verbose").srun_only();
+    flag("wait-for-children", "end a task that succeeds only once the processes that it leaves have ended").srun_only();
+    flag("async", "in a job, print the step's id and return at once; swait waits for the step").srun_only();
+    flag("parsable", "with --async, print only the step's id").srun_only();
 
     flag("no-shell", "exit once the allocation is granted, and leave it in place").only(&[Salloc]).of_the_whole();
     optional("K,kill-command", "SIGNAL", "signal the command when the allocation is revoked")
@@ -437,17 +455,14 @@ flags {
     value("bbf", "FILE", "refused: there are no burst buffers").refused();
     value("container", "BUNDLE", "refused: OCI bundles are not run; see --container-image")
         .refused().variables(&["*_CONTAINER"]);
-    value("container-id", "ID", "refused: OCI bundles are not run; see --container-image").refused();
+    value("container-id", "ID", "refused: OCI bundles are not run; see --container-image")
+        .refused().variables(&["SBATCH_CONTAINER_ID", "SALLOC_CONTAINER_ID", "SRUN_CONTAINER_ID"]);
     value("container-type", "TYPE", "refused: OCI bundles are not run; see --container-image")
-        .refused();
+        .refused().variables(&["SBATCH_CONTAINER_TYPE", "SALLOC_CONTAINER_TYPE", "SRUN_CONTAINER_TYPE"]);
     value("uid", "USER", "refused: a job runs as whoever submits it; use sudo -u").refused();
     value("gid", "GROUP", "refused: a job runs with its submitter's group; use sg").refused();
     value("resources", "LIST", "refused: there are no hierarchical resources; see --licenses").refused();
     value("cluster-constraint", "LIST", "no effect: there is one cluster").no_effect();
-    value("S,core-spec", "N", "no effect: only CoreSpecCount and CpuSpecList set cores aside")
-        .no_effect().variables(&["*_CORE_SPEC"]);
-    value("thread-spec", "N", "no effect: only CoreSpecCount and CpuSpecList set cores aside")
-        .no_effect().variables(&["*_THREAD_SPEC"]);
     value("cpu-freq", "SPEC", "no effect: CPU clocks are left as they are")
         .no_effect().variables(&["SLURM_CPU_FREQ_REQ"]);
     value("delay-boot", "MINUTES", "no effect: nodes are not rebooted to change their features")
@@ -455,25 +470,24 @@ flags {
     value("power", "FLAGS", "no effect: node power is not capped; see --gpu-power").no_effect();
     value("profile", "TYPES", "no effect: no time series are kept; see sstat and seff")
         .no_effect().variables(&["*_PROFILE"]);
-    optional("resv-ports", "N", "no effect: no ports are reserved; PMI-2 and PMIx need none").no_effect();
-    optional("oom-kill-step", "0|1", "no effect: see --kill-on-bad-exit to end a step with its first failed task")
-        .no_effect();
-    flag("stepmgr", "no effect: the controller manages all steps").no_effect();
+    optional("resv-ports", "N", "no effect: no ports are reserved; PMI-2 and PMIx need none")
+        .no_effect().variables(&["SLURM_RESV_PORTS"]);
+    flag("stepmgr", "no effect: the controller manages all steps, and any job can use srun --async").no_effect();
+    value("mem-update", "MARGIN@TIME", "no effect: a job keeps its memory until it ends").no_effect();
 
     value("batch", "FEATURES", "no effect: the script runs on the job's first node")
         .only(&[Sbatch]).no_effect().variables(&["SBATCH_BATCH"]);
     value("context", "LABEL", "refused: SELinux contexts are not set").only(&[Sbatch]).refused();
-    value("mem-update", "MARGIN@TIME", "no effect: a job keeps its memory until it ends").only(&[Sbatch]).no_effect();
 
-    value("accel-bind", "HOW", "no effect: see --gpu-bind=closest").only(&[Srun]).no_effect();
     flag("Z,no-allocate", "refused: every step runs in an allocation").only(&[Srun]).refused();
-    flag("async", "refused: srun stays with its step; put it in the background with &").only(&[Srun]).refused();
-    optional("send-libs", "yes|no", "no effect: --bcast copies only the program").only(&[Srun]).no_effect();
-    value("bcast-exclude", "PATHS", "no effect: --bcast copies only the program").only(&[Srun]).no_effect();
-    optional("compress", "TYPE", "no effect: --bcast does not compress").only(&[Srun]).no_effect();
+    optional("send-libs", "yes|no", "no effect: --bcast copies only the program")
+        .only(&[Srun]).no_effect().variables(&["SLURM_SEND_LIBS"]);
+    value("bcast-exclude", "PATHS", "no effect: --bcast copies only the program")
+        .only(&[Srun]).no_effect().variables(&["SLURM_BCAST_EXCLUDE"]);
+    optional("compress", "TYPE", "no effect: --bcast does not compress")
+        .only(&[Srun]).no_effect().variables(&["SLURM_COMPRESS"]);
     value("slurmd-debug", "LEVEL", "no effect: a node's log is not copied to the step").only(&[Srun]).no_effect();
-    value("T,threads", "N", "no effect: srun reaches all nodes from one thread").only(&[Srun]).no_effect();
-    flag("wait-for-children", "no effect: a task ends when its own process does").only(&[Srun]).no_effect();
+    value("T,threads,treewidth", "N", "no effect: srun reaches all nodes from one thread").only(&[Srun]).no_effect();
 }
         }
     };

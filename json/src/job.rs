@@ -36,7 +36,7 @@ pub fn job_states(jobs: &[JobInfo]) -> Value {
 /// Slurm has some states as flags on another.
 fn states(job: &JobInfo) -> Value {
     let base = match job.state {
-        JobState::Configuring => Some(JobState::Running),
+        JobState::Configuring | JobState::Stopped => Some(JobState::Running),
         JobState::Completing => job.detail().ending_as,
         _ => None,
     };
@@ -51,12 +51,12 @@ pub fn job(job: &JobInfo) -> Value {
     let billing = detail.allocated_tres.split(',').find_map(|item| item.strip_prefix("billing=")?.parse::<f64>().ok());
     let is_word = !job.reason.contains(' ');
     let gres = detail.shares.iter().filter(|share| !share.gres.is_empty()).map(|share| &share.gres);
-    let shared: &[&str] = match detail.oversubscribe.as_str() {
-        "NO" => &["none"],
-        "YES" => &["oversubscribe"],
+    let shared: &[&str] = match detail.exclusive.as_str() {
+        "NODE" => &["none"],
         "USER" => &["user"],
         "MCS" => &["mcs"],
         "TOPO" => &["topo"],
+        _ if detail.oversubscribe != "NO" => &["oversubscribe"],
         _ => &[],
     };
     let options = &detail.options;
@@ -240,9 +240,9 @@ fn resources(job: &JobInfo) -> Value {
     }
     let allocation: Value = detail.shares.iter().enumerate().map(|(index, share)| self::share(index, share)).collect();
     let sharing = match detail.oversubscribe.as_str() {
-        "NO" => "RESERVED",
-        "YES" => "AVAILABLE",
-        _ => "ONE_ROW",
+        _ if detail.exclusive == "NODE" => "RESERVED",
+        "NO" => "ONE_ROW",
+        _ => "AVAILABLE",
     };
     json!({
         "select_type": detail.select_type,
@@ -250,7 +250,7 @@ fn resources(job: &JobInfo) -> Value {
             "count": job.nodes,
             "select_type": [sharing],
             "list": job.nodelist,
-            "whole": detail.oversubscribe == "NO",
+            "whole": detail.exclusive == "NODE",
             "allocation": allocation,
         },
         "cpus": detail.cpus,

@@ -33,6 +33,10 @@ pub enum Request {
         job: JobId,
         step: StepId,
     },
+    /// For swait. Answered by `Done` once the job has no numbered step, running or queued by `srun --async`.
+    AwaitSteps {
+        job: JobId,
+    },
     /// For sstat: asks the step's nodes. Answered by `Usage`.
     StepUsage {
         job: JobId,
@@ -113,6 +117,8 @@ message! {
         /// One component of a heterogeneous job.
         pub offset: Option<u32>,
         pub step: Option<StepId>,
+        /// Only this attempt of `job` is meant, and no other task or component.
+        pub sluid: Option<crate::Sluid>,
     }
 
     /// An empty list lets every job pass.
@@ -190,6 +196,8 @@ pub enum Event {
     Ended { job: JobId, state: JobState, exit: Exit },
     /// A step request has to wait; the text names the steps in its way.
     StepWaiting(String),
+    /// In its place for a request that `is_async`: the step will have this number.
+    StepQueued(StepKey),
     /// A step was lost with one of its nodes.
     StepLost { step: StepKey, node: String },
     /// From `scontrol notify`, or about the job's devices.

@@ -26,6 +26,8 @@ pub enum Code {
     Busy,
     /// The controller could not commit; the same request may be sent again.
     Unavailable,
+    /// The job has not started.
+    Pending,
     #[default]
     #[serde(other)]
     Other,

@@ -138,6 +138,8 @@ pub enum JobState {
     Completing,
     /// Only in history: an attempt that ended in a requeue.
     Requeued,
+    /// Running, and sent SIGSTOP by scancel.
+    Stopped,
 }
 
 impl JobState {
@@ -160,6 +162,7 @@ impl JobState {
             Self::Configuring => ("CONFIGURING", "CF"),
             Self::Completing => ("COMPLETING", "CG"),
             Self::Requeued => ("REQUEUED", "RQ"),
+            Self::Stopped => ("STOPPED", "ST"),
         }
     }
 
@@ -178,6 +181,11 @@ impl JobState {
 
     /// Whether squeue lists it by default.
     pub fn is_active(self) -> bool {
-        matches!(self, Self::Pending | Self::Running | Self::Suspended | Self::Configuring | Self::Completing)
+        self.is_running() || matches!(self, Self::Pending | Self::Suspended | Self::Configuring | Self::Completing)
+    }
+
+    /// A stopped job keeps its resources, and its time runs on.
+    pub fn is_running(self) -> bool {
+        matches!(self, Self::Running | Self::Stopped)
     }
 }

@@ -23,6 +23,7 @@ pub mod notes;
 pub mod query;
 pub mod restart;
 pub mod service;
+mod sluid;
 mod step;
 pub mod stream;
 #[cfg(feature = "transport")]
@@ -34,6 +35,7 @@ pub use ids::{Caller, HetPart, JobId, JobKey, StepId, StepKey};
 pub use job::{Batch, Exit, Grant, JobKind, JobState, Limit, Submission, Submitted, WouldStart};
 pub use options::{Bytes, Component, JobOptions, Resources, Time, WarningSignal, fields, named_fields};
 use serde::{Deserialize, Serialize};
+pub use sluid::Sluid;
 pub use step::{Spread, StepGrant, StepNode, StepRequest, TaskUsage, Usage};
 
 /// The Slurm release whose commands, output and files Trestle follows.

@@ -203,6 +203,7 @@ message! {
         pub environment: Vec<(String, Bytes)>,
         /// The same on all of the job's nodes, and no other job's.
         pub imex_channel: Option<u32>,
+        pub sluid: Option<crate::Sluid>,
     }
 
     /// Part of a node.
@@ -273,6 +274,7 @@ message! {
         pub probe: Option<String>,
         /// A line for standard error.
         pub notice: Option<String>,
+        pub oom_kill_step: Option<bool>,
     }
 
     pub struct StepEnd {

@@ -43,6 +43,8 @@ message! {
         pub resumes: Option<Box<Resumption>>,
         /// Refused on nodes that would run its tasks on the host instead.
         pub needs_container: bool,
+        /// If it must wait, it is given its number at once, and counts for `Request::AwaitSteps`.
+        pub is_async: bool,
     }
 
     pub struct StepGrant {

@@ -23,6 +23,7 @@ mod rejection;
 mod replacement;
 mod request;
 mod search;
+mod specialized;
 mod step;
 mod topology;
 

@@ -40,6 +40,9 @@ impl Request {
         if self.span.segment.is_some() || !self.span.ranks.is_empty() {
             return refuse("--spares cannot be used with --segment or --distribution=arbitrary");
         }
+        if !self.span.sizes.is_empty() {
+            return refuse("--spares cannot be used with a list of counts in --nodes");
+        }
         if self.has_totals() && self.ask().min_nodes.is_none() && self.span.max != nodes {
             return refuse("--spares needs --nodes, which says how much of the job a spare must have room for");
         }
@@ -75,7 +78,11 @@ impl Request {
     /// Whether so many nodes, each with the share that it has, still meet a request for a range of nodes.
     pub fn may_shrink_to(&self, nodes: u32) -> bool {
         let span = &self.span;
-        nodes >= span.min && !self.has_totals() && span.segment.is_none() && span.constraint.counts.is_empty()
+        nodes >= span.min
+            && span.allows(nodes)
+            && !self.has_totals()
+            && span.segment.is_none()
+            && span.constraint.counts.is_empty()
     }
 
     /// For one node that does what `share` did.
@@ -196,8 +203,14 @@ impl Cluster {
             gres.count = Count::Node(count_of(gres, lost.iter()));
         }
         wanted.shape.gres.retain(|gres| gres.count != Count::Node(0));
-        wanted.shape =
-            Shape { tasks: Tasks::PerNode(1), whole_node: false, memory: Memory::PerNode(1), terms, ..wanted.shape };
+        wanted.shape = Shape {
+            tasks: Tasks::PerNode(1),
+            whole_node: false,
+            specialized: None,
+            memory: Memory::PerNode(1),
+            terms,
+            ..wanted.shape
+        };
         let found = trial.place(&wanted, &Scope::new(&NodeSet::from_iter([node]), holding.uid)).ok()?;
         for new in found.nodes.into_iter().flat_map(|share| share.devices) {
             devices.retain(|own| !own.extra || own.device != new.device);

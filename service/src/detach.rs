@@ -40,6 +40,11 @@ impl Startup {
         if let Err(error) = notify_systemd() {
             tracing::warn!("cannot notify systemd: {error}");
         }
+        self.detach()
+    }
+
+    /// Releases the parent and lets go of the standard streams, if this is in the background.
+    pub fn detach(self) -> io::Result<()> {
         let Some(mut parent) = self.parent else { return Ok(()) };
         let null = File::options().read(true).write(true).open("/dev/null")?;
         unistd::dup2_stdin(&null)?;

@@ -52,6 +52,10 @@ impl Plan {
         if self.is_batch() { vec![0] } else { self.start.tasks.iter().map(|task| task.rank).collect() }
     }
 
+    pub fn oom_kills_step(&self, launch: &proto::stream::Launch) -> bool {
+        launch.oom_kill_step.unwrap_or(self.settings.oom_kill_step)
+    }
+
     pub fn script(&self) -> PathBuf {
         self.folder.as_path().join("slurm_script")
     }
@@ -97,6 +101,8 @@ pub struct Settings {
     pub adds_names: bool,
     pub forwards_x11: bool,
     pub over_memory_kill: bool,
+    #[serde(skip_serializing_if = "proto::fields::is_default")]
+    pub oom_kill_step: bool,
     pub vsize_factor: u32,
     pub task_prolog: Option<Bytes>,
     pub task_epilog: Option<Bytes>,

@@ -49,7 +49,7 @@ fn a_job_keeps_its_block_to_itself_through_a_restart() {
                 PartitionName=shared Default=YES\nPartitionName=whole ExclusiveTopo=YES";
     let mut cluster = Cluster::builder().conf(conf).file("topology.yaml", TOPOLOGIES).start();
     let alone = cluster.out("job=$(submit --exclusive=topo --wrap 'sleep 300'); await_state $job RUNNING; echo $job");
-    assert_eq!(cluster.out(&format!("field {alone} NodeList OverSubscribe")), "NodeList=n1\nOverSubscribe=TOPO");
+    assert_eq!(cluster.out(&format!("field {alone} NodeList Exclusive")), "NodeList=n1\nExclusive=TOPO");
     cluster.restart_controller();
     let beside = cluster.out("job=$(submit -w n3 --wrap 'touch beside'); await_reason $job Resources; echo $job");
     assert!(cluster.out(&format!("trestle why {beside}")).contains("--exclusive=topo"));

@@ -69,7 +69,7 @@ fn srun_and_salloc_take_components_on_the_command_line() {
     // In an ordinary job, the parts of a step divide its nodes.
     assert_eq!(out("salloc -Q -N2 srun -l -N1 -n1 : -N1 -n1 printenv SLURMD_NODENAME | sort"), "0: g1\n1: g2");
     cluster.sh("salloc -Q -N1 srun true : true").refused("do not fit in job");
-    cluster.sh("srun --het-group=1 true").refused("only valid within a heterogeneous job");
+    cluster.sh("srun --het-group=1 true").refused("expected to be used within an HetJob allocation");
 
     let id = out("salloc -Q --no-shell -n1 : -p cpu -w c1; squeue -h -t R -O hetjobid: | uniq");
     assert_eq!(out(&format!("srun --jobid={id} --het-group=1 printenv SLURMD_NODENAME")), "c1");

@@ -4,10 +4,13 @@ use std::io::{self, IsTerminal};
 use std::time::Instant;
 
 use proto::control::{Event, Reply, Request, Target};
-use proto::{Code, Exit, Grant, JobId, JobKind, Refusal, StepGrant, Submission, Submitted};
+use proto::query::Level;
+use proto::{
+    Code, Exit, Grant, JobId, JobKind, JobOptions, JobState, Refusal, StepGrant, Submission, Submitted, WouldStart,
+};
 
 use super::chosen::Chosen;
-use super::jobs::{control, failed, unexpected};
+use super::jobs::{control, failed, look_up_at, unexpected};
 use super::signals::{Signals, has_passed, status_after};
 use super::watch::{News, Watch};
 use super::{request, values};
@@ -52,24 +55,77 @@ pub(super) fn submit(client: &mut Client, submission: Submission) -> Result<Subm
     Ok(submitted)
 }
 
+/// Slurm's commands refuse GRES by themselves, so that line does not say what could not be done.
+pub(super) fn refused(what: &str, refusal: Refusal) -> Failure {
+    if refusal.phrase == gres::INVALID_GRES { refusal.into() } else { failed(what, refusal) }
+}
+
+/// `--test-only` with `--jobid`: when a job that waits is to start.
+pub(super) fn test_waiting(client: &mut Client, target: Target) -> Outcome {
+    let jobs = look_up_at(client, vec![target], Level::Detail).map_err(allocation_failure)?;
+    let Some(job) = jobs.iter().find(|job| job.state == JobState::Pending) else {
+        let refusal = Refusal::new("Requested operation is presently disabled").note("the job is not waiting");
+        return Err(allocation_failure(refusal));
+    };
+    let detail = job.detail();
+    let would = match detail.start {
+        Some(start) if !detail.planned_nodes.is_empty() => WouldStart {
+            start,
+            cpus: detail.cpus,
+            nodelist: detail.planned_nodes.clone(),
+            partition: job.partition.clone(),
+            ..WouldStart::default()
+        },
+        // The scheduler has no plan for it, so it is asked about a job like it.
+        begin => {
+            let JobOptions { partition, account, qos, reservation, licenses, time_limit, time_min, work_dir, .. } =
+                detail.options.clone();
+            let options = JobOptions {
+                name: job.name.clone(),
+                partition,
+                account,
+                qos,
+                reservation,
+                licenses,
+                time_limit,
+                time_min,
+                work_dir,
+                begin,
+                ..JobOptions::default()
+            };
+            forecast(client, Submission { resources: detail.resources.clone(), options, ..Submission::default() })?
+        }
+    };
+    tell_forecast(&WouldStart { job: job.id, ..would });
+    Ok(0)
+}
+
 /// `--test-only`.
 pub(super) fn test(client: &mut Client, submission: Submission) -> Outcome {
+    tell_forecast(&forecast(client, submission)?);
+    Ok(0)
+}
+
+fn forecast(client: &mut Client, submission: Submission) -> Result<WouldStart, Failure> {
     let request = Request::Submit(Box::new(Submission { test_only: true, watch: false, ..submission }));
-    let refusal = match control(client, request) {
-        Ok(Reply::WouldStart(would)) => {
-            would.warnings.iter().for_each(failure::warn);
-            let start = Clock::from_environment().format(would.start);
-            failure::info(format_args!(
-                "Job {} to start at {start} using {} processors on nodes {} in partition {}",
-                would.job, would.cpus, would.nodelist, would.partition
-            ));
-            return Ok(0);
-        }
-        Ok(_) => unexpected(),
-        Err(refusal) => refusal,
-    };
+    match control(client, request).map_err(allocation_failure)? {
+        Reply::WouldStart(would) => Ok(would),
+        _ => Err(allocation_failure(unexpected())),
+    }
+}
+
+fn tell_forecast(would: &WouldStart) {
+    would.warnings.iter().for_each(failure::warn);
+    let start = Clock::from_environment().format(would.start);
+    failure::info(format_args!(
+        "Job {} to start at {start} using {} processors on nodes {} in partition {}",
+        would.job, would.cpus, would.nodelist, would.partition
+    ));
+}
+
+fn allocation_failure(refusal: Refusal) -> Failure {
     let limit = refusal.limit.map_or(Failure::silent(1), Failure::error);
-    Err(limit.and_plain(format_args!("allocation failure: {}", refusal.phrase)).note(refusal.notes.join("\n")))
+    limit.and_plain(format_args!("allocation failure: {}", refusal.phrase)).note(refusal.notes.join("\n"))
 }
 
 pub(super) struct Allocated {
@@ -84,13 +140,21 @@ pub(super) struct Allocated {
 pub(super) fn allocate(client: &mut Client, chosen: &Chosen, job: Submission) -> Result<Allocated, Failure> {
     let is_srun = job.kind == JobKind::Run;
     let patience = chosen.read("immediate", values::patience)?.filter(|patience| !patience.is_zero());
+    let what = if is_srun { UNABLE } else { "Job submit/allocate failed" };
     let submitted = submit(client, job).map_err(|refusal| match refusal.code {
+        Code::Busy if chosen.has("hold") => {
+            too_busy(failed(what, Refusal::new("Job dependency problem").note("a held job cannot start at once")))
+        }
         Code::Busy => too_busy(failed(UNABLE, refusal)),
-        _ => failed(if is_srun { UNABLE } else { "Job submit/allocate failed" }, refusal),
+        _ => refused(what, refusal),
     })?;
     let signals = Signals::catch()?;
+    let verbose = chosen.has("verbose");
+    if verbose {
+        failure::info(format_args!("JobId={} returned by the controller", submitted.job));
+    }
     let deadline = patience.map(|patience| Instant::now() + patience);
-    let waiting = Waiting { job: submitted.job, is_srun, quiet: chosen.has("quiet"), signals: &signals };
+    let waiting = Waiting { job: submitted.job, is_srun, quiet: chosen.has("quiet"), verbose, signals: &signals };
     match waiting.until_ready(client, submitted.grant, deadline) {
         Ok(grant) => Ok(Allocated { grant, step: submitted.step, signals }),
         Err(failure) => {
@@ -120,6 +184,7 @@ struct Waiting<'a> {
     job: JobId,
     is_srun: bool,
     quiet: bool,
+    verbose: bool,
     signals: &'a Signals,
 }
 
@@ -143,12 +208,15 @@ impl Waiting<'_> {
             }
         };
         self.tell_for_salloc(format_args!("Granted job allocation {job}"));
-        if !grant.ready {
+        let has_to_wait = !grant.ready;
+        if has_to_wait {
             self.tell_for_salloc(format_args!("Waiting for resource configuration"));
             while !grant.ready {
                 grant = self.next_grant(client, None)?;
             }
-            self.tell_for_salloc(format_args!("Nodes {} are ready for job", grant.nodelist));
+        }
+        if self.verbose || (has_to_wait && !self.is_srun) {
+            self.tell(format_args!("Nodes {} are ready for job", grant.nodelist));
         }
         Ok(grant)
     }

@@ -6,7 +6,7 @@ use std::fmt::Display;
 use job::Support;
 use proto::Bytes;
 
-use super::{container_variables, table, values};
+use super::{container_variables, refusals, shown, table};
 use crate::command::Command;
 use crate::failure::{self, Failure};
 use crate::options::{Args, Given, Takes};
@@ -21,6 +21,7 @@ pub(super) const EXCLUSIVE: &[&[&str]] = &[
     &["exclusive", "oversubscribe"],
     &["exclusive", "overlap"],
     &["exact", "whole"],
+    &["core-spec", "thread-spec"],
 ];
 
 #[derive(Clone, Debug, PartialEq, Eq, strum::Display)]
@@ -49,13 +50,18 @@ impl Choice {
         matches!(self.source, Source::Variable(_) | Source::Default(_))
     }
 
-    /// Slurm's usual refusal of a value.
+    /// Slurm's refusal of a value.
     pub fn invalid(&self, cause: impl Display) -> Failure {
-        self.refuse(format!("Invalid --{} specification", self.given.name), cause)
+        self.explain(refusals::of_value(self.given.name, &self.given.text()), cause)
     }
 
     pub fn refuse(&self, phrase: impl Display, cause: impl Display) -> Failure {
-        let failure = Failure::error(phrase).note(cause).status(255);
+        self.explain(Failure::error(phrase).status(255), cause)
+    }
+
+    /// Adds the cause, and where the option comes from.
+    pub fn explain(&self, failure: Failure, cause: impl Display) -> Failure {
+        let failure = failure.note(cause);
         match self.source {
             Source::CommandLine => failure,
             _ => failure.note(format!("--{} comes from {}", self.given.name, self.source)),
@@ -111,11 +117,23 @@ impl Chosen {
                 choice.given.value = Some(format!("plane={}{rest}", size.display()).into());
             }
         }
+        let prefix = if command.name == "srun" { "SLURM".to_owned() } else { command.name.to_uppercase() };
+        for choice in choices.iter_mut().filter(|choice| choice.given.name == "switches") {
+            let count = choice.given.text();
+            if let Some(wait) = lookup(&format!("{prefix}_WAIT4SWITCH")).filter(|wait| !wait.is_empty())
+                && !count.contains('@')
+            {
+                choice.given.value = Some(format!("{count}@{}", wait.display()).into());
+            }
+        }
         Self(choices)
     }
 
     /// Refuses options that are not supported or exclude each other, and warns of those without effect.
     pub fn settle(&mut self, command: &Command) -> Result<(), Failure> {
+        if self.typed(&["quiet"]).is_some() && self.typed(&["verbose"]).is_some() {
+            return Err(Failure::error("don't specify both --verbose (-v) and --quiet (-Q)"));
+        }
         for choice in self.in_force() {
             let name = choice.given.name;
             let Some(option) = command.grammar().options().find(|option| option.name() == name) else { continue };
@@ -139,21 +157,17 @@ impl Chosen {
     fn list(&self) {
         let mut choices: Vec<&Choice> = self.in_force().collect();
         choices.sort_by_key(|choice| choice.given.name);
+        let rule = "-".repeat(20);
         failure::info("defined options");
+        failure::info(format_args!("{rule} {rule}"));
         for Choice { given, source } in choices {
-            let text = given.text();
-            let value = match values::time_limit(&text) {
-                Ok(minutes @ 1..) if matches!(given.name, "time" | "time-min") => {
-                    conf::units::format_minutes(Some(minutes))
-                }
-                _ if given.value.is_none() => "set".to_owned(),
-                _ => text,
-            };
+            let value = shown::value(given, self.all(given.name).count());
             failure::info(format_args!("{:<20}: {value}", given.name));
             if *source != Source::CommandLine {
                 failure::info(format_args!("{:<20}  from {source}", ""));
             }
         }
+        failure::info(format_args!("{rule} {rule}"));
         failure::info("end of defined options");
     }
 
@@ -168,13 +182,8 @@ impl Chosen {
         if present.len() < 2 {
             return Ok(());
         }
-        let names = match group {
-            [first, second, third] => format!("--{first}, --{second}, and --{third}"),
-            _ => format!("--{}", group.join(" and --")),
-        };
         let sources: Vec<_> = present.iter().map(|own| format!("--{} from {}", own.given.name, own.source)).collect();
-        Err(Failure::error(format!("{names} are mutually exclusive."))
-            .note(format!("keep one of: {}", sources.join(", "))))
+        Err(refusals::of_rivals(group).note(format!("keep one of: {}", sources.join(", "))))
     }
 
     /// Moves out the choices that `wanted` picks.
@@ -243,7 +252,12 @@ impl Chosen {
             Some(number) if number >= least => Ok(Some(number)),
             _ => {
                 let cause = format!("a whole number from {least} to {} is expected", i32::MAX);
-                Err(choice.refuse(format!("Invalid numeric value \"{text}\" for --{name}."), cause).status(1))
+                if name == "segment" {
+                    return Err(choice.invalid(cause));
+                }
+                // sattach names its options without dashes.
+                let dashes = if name.ends_with("-filter") { "" } else { "--" };
+                Err(choice.explain(refusals::not_a_number(&text, &format!("{dashes}{name}")), cause))
             }
         }
     }

@@ -6,12 +6,13 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use conf::{ClientConfig, Invalid};
+use gres::task_bind::MemBind;
 use nix::sys::resource::getrlimit;
 use nix::sys::stat::{Mode, umask};
 use proto::{Environment, Limit};
 
 use super::chosen::Chosen;
-use super::files;
+use super::{files, values};
 use crate::failure::Failure;
 
 /// How the names begin, after `SLURM_`, of the variables that describe one job's request, place or binding.
@@ -25,6 +26,7 @@ const OF_A_JOB: &[&str] = &[
     "DIST_",
     "EXCLUSIVE",
     "EXPORT_ENV",
+    "GET_USER_ENV",
     "GPU",
     "GRES",
     "GTIDS",
@@ -40,6 +42,7 @@ const OF_A_JOB: &[&str] = &[
     "NODE",
     "NPROCS",
     "NTASKS",
+    "OOM_KILL_STEP",
     "OPEN_MODE",
     "OVERCOMMIT",
     "PMI",
@@ -129,6 +132,7 @@ pub(super) fn export(chosen: &Chosen, own: Environment) -> Result<Exported, Fail
     }
     if let Some(choice) = chosen.get("export-file") {
         let path = match choice.given.text().parse::<u32>() {
+            Ok(0..=2) => return Err(choice.invalid("a descriptor must be 3 or more")),
             Ok(descriptor) => PathBuf::from(format!("/dev/fd/{descriptor}")),
             Err(_) => choice.given.value.clone().unwrap_or_default().into(),
         };
@@ -172,9 +176,13 @@ pub(super) fn pass_to_steps(chosen: &Chosen, variables: &mut Environment) {
         let names: Vec<&[u8]> = items.iter().filter_map(|item| item.split(|byte| *byte == b'=').next()).collect();
         variables.set("SLURM_EXPORT_ENV", OsStr::from_bytes(&names.join(&b',')));
     }
-    for (option, name) in
-        [("open-mode", "SLURM_OPEN_MODE"), ("mem-bind", "SLURM_MEM_BIND"), ("acctg-freq", "SLURM_ACCTG_FREQ")]
-    {
+    if let Ok(Some(appends)) = chosen.read("open-mode", values::open_mode) {
+        variables.set("SLURM_OPEN_MODE", if appends { "a" } else { "t" });
+    }
+    if let Ok(Some(binding)) = chosen.read("mem-bind", MemBind::parse) {
+        variables.set("SLURM_MEM_BIND_VERBOSE", if binding.verbose { "verbose" } else { "quiet" });
+    }
+    for (option, name) in [("mem-bind", "SLURM_MEM_BIND"), ("acctg-freq", "SLURM_ACCTG_FREQ")] {
         if let Some(value) = chosen.value(option) {
             variables.set(name, value);
         }
@@ -204,6 +212,15 @@ fn limit_names(text: &str) -> Result<Vec<&'static str>, Invalid> {
         "" | "ALL" => Ok(all.to_vec()),
         "NONE" => Ok(Vec::new()),
         list => list.split(',').map(known).collect(),
+    }
+}
+
+/// A batch job's. In a task SLURM_UMASK only says how that began, so it is not taken for a wish.
+pub(super) fn batch_umask() -> u32 {
+    let wanted = std::env::var("SLURM_UMASK").ok().and_then(|text| u32::from_str_radix(&text, 8).ok());
+    match wanted {
+        Some(mask @ ..=0o777) if std::env::var_os("SLURM_STEP_ID").is_none() => mask,
+        _ => current_umask(),
     }
 }
 

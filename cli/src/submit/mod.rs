@@ -1,6 +1,7 @@
-//! The commands that submit and launch work: sbatch, srun, salloc, sattach, sbcast, scrontab and `trestle wait`.
+//! The commands that submit and launch work: sbatch, srun, salloc, sattach, sbcast, swait, scrontab and `trestle wait`.
 
 mod allocate;
+mod checks;
 mod choices;
 mod chosen;
 mod cli_filter;
@@ -13,6 +14,7 @@ mod het;
 mod inside;
 mod jobs;
 pub(crate) mod recovered;
+mod refusals;
 mod relay;
 mod request;
 mod rerun;
@@ -22,9 +24,11 @@ mod sbatch;
 mod sbcast;
 mod script;
 mod scrontab;
+mod shown;
 mod signals;
 mod srun;
 mod step;
+mod swait;
 mod table;
 mod values;
 mod wait;
@@ -40,5 +44,12 @@ pub(crate) use wait::Wait;
 
 use crate::command::Command;
 
-pub(crate) const COMMANDS: &[Command] =
-    &[sbatch::COMMAND, srun::COMMAND, salloc::COMMAND, sattach::COMMAND, sbcast::COMMAND, scrontab::COMMAND];
+pub(crate) const COMMANDS: &[Command] = &[
+    sbatch::COMMAND,
+    srun::COMMAND,
+    salloc::COMMAND,
+    sattach::COMMAND,
+    sbcast::COMMAND,
+    swait::COMMAND,
+    scrontab::COMMAND,
+];

@@ -3,15 +3,13 @@
 use std::ffi::OsString;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
-use std::time::UNIX_EPOCH;
 
-use conf::time::Toward;
 use conf::{Invalid, hostlist, units};
 use job::{JobOption, Kind, Reader, Value};
 use proto::{Bytes, Component, JobOptions, Resources};
 
 use super::chosen::{Choice, Chosen};
-use super::{files, script, values};
+use super::{checks, files, script, values};
 use crate::failure::{self, Failure};
 
 /// The resources or else the other options, as far as their rows say how to read them.
@@ -39,18 +37,25 @@ fn read_value(chosen: &Chosen, option: &JobOption, name: &str) -> Result<Option<
             chosen.read(name, units::parse_megabytes)?.map(|size| Value::Number(size.cast_signed()))
         }
         (_, Kind::Minutes) => chosen.read(name, values::time_limit)?.map(number),
-        (_, Kind::Time | Kind::Deadline) => chosen.read(name, point_in_time)?.map(Value::Number),
+        (_, Kind::Time | Kind::Deadline) => chosen.read(name, values::point_in_time)?.map(Value::Number),
         _ => chosen.text(name).map(|text| Value::Text(text.into())),
     })
 }
 
 pub(super) fn resources(chosen: &Chosen) -> Result<Resources, Failure> {
-    let (min_nodes, max_nodes) = chosen.get("nodes").map(nodes).transpose()?.unzip();
+    let counts = chosen.get("nodes").map(listed_counts).transpose()?.flatten();
+    let (min_nodes, max_nodes) = match &counts {
+        Some(counts) => (counts.first().copied(), counts.last().copied()),
+        None => chosen.get("nodes").map(nodes).transpose()?.unzip(),
+    };
+    let accelerators = chosen.read("accel-bind", accelerator_binding)?.flatten();
     let [sockets, cores, threads] = chosen.read("extra-node-info", values::node_shape)?.unwrap_or_default();
     let read = read_fields(chosen, true)?.resources;
     Ok(Resources {
         min_nodes,
         max_nodes,
+        node_counts: counts.map(units::format_indexes),
+        gpu_bind: read.gpu_bind.or(accelerators.map(str::to_owned)),
         sockets_per_node: read.sockets_per_node.or(sockets),
         cores_per_socket: read.cores_per_socket.or(cores),
         threads_per_core: read.threads_per_core.or(threads),
@@ -65,12 +70,14 @@ pub(super) fn resources(chosen: &Chosen) -> Result<Resources, Failure> {
 /// [`resources`], with the nodes from SLURM_HOSTFILE, a line for each task, unless an option names some.
 pub(super) fn own_resources(chosen: &Chosen) -> Result<Resources, Failure> {
     let mut resources = resources(chosen)?;
-    let Some(path) = std::env::var_os("SLURM_HOSTFILE").filter(|path| !path.is_empty()) else { return Ok(resources) };
-    if resources.nodelist.is_none() {
+    if let Some(path) = std::env::var_os("SLURM_HOSTFILE").filter(|path| !path.is_empty())
+        && resources.nodelist.is_none()
+    {
         let list = host_file(Path::new(&path)).map_err(|cause| Failure::error("Invalid SLURM_HOSTFILE").note(cause))?;
         resources.nodelist = Some(list);
         resources.distribution.get_or_insert_with(|| "arbitrary".into());
     }
+    checks::check(chosen, &resources)?;
     Ok(resources)
 }
 
@@ -85,15 +92,55 @@ pub(super) fn check_operands(operands: &[OsString]) -> Result<(), Failure> {
     }
 }
 
-fn nodes(choice: &Choice) -> Result<(u32, u32), Failure> {
+/// The counts of a `--nodes` that lists them.
+fn listed_counts(choice: &Choice) -> Result<Option<Vec<u32>>, Failure> {
     let text = choice.given.text();
-    let (min, max) = values::node_range(text.trim())
-        .map_err(|cause| choice.refuse(format!("\"{text}\" is not a valid node count"), cause))?;
+    if !text.contains([',', ':']) {
+        return Ok(None);
+    }
+    let counts = conf::node_counts::parse(&text).map_err(|cause| bad_node_count(choice, cause))?;
+    for item in text.split(',') {
+        if let Some((range, stride)) = item.split_once(':')
+            && let (Ok((first, end)), Ok(stride)) = (values::node_range(range), stride.parse())
+            && end.saturating_sub(first).is_multiple_of(stride)
+            && !counts.contains(&end)
+        {
+            failure::warn(format!("--nodes={item} stops short of {end}, as in Slurm; add ,{end} to allow it"));
+        }
+    }
+    Ok(Some(counts))
+}
+
+/// Slurm names the part that is no number, if there is one.
+fn bad_node_count(choice: &Choice, cause: Invalid) -> Failure {
+    let text = choice.given.text();
+    let part = text.split([',', '-', ':']).find(|part| !part.is_empty() && units::parse_count(part).is_err());
+    choice.refuse(format!("\"{}\" is not a valid node count", part.unwrap_or(&text)), cause)
+}
+
+fn nodes(choice: &Choice) -> Result<(u32, u32), Failure> {
+    let (min, max) = values::node_range(choice.given.text().trim()).map_err(|cause| bad_node_count(choice, cause))?;
     if max < min {
         let phrase = format!("Maximum node count {max} is less than minimum node count {min}");
         return Err(choice.refuse(phrase, "a range is written MIN-MAX"));
     }
     Ok((min, max))
+}
+
+/// The `--gpu-bind` that `--accel-bind` stands for.
+fn accelerator_binding(letters: &str) -> Result<Option<&'static str>, Invalid> {
+    if letters.is_empty() || !letters.chars().all(|letter| "gnv".contains(letter)) {
+        return Err(Invalid(format!("\"{letters}\" is not made of g, n and v")));
+    }
+    if letters.contains('n') {
+        failure::warn("--accel-bind=n has no effect: tasks are not bound to network cards");
+    }
+    Ok(match (letters.contains('g'), letters.contains('v')) {
+        (true, true) => Some("verbose,closest"),
+        (true, false) => Some("closest"),
+        (false, true) => Some("verbose"),
+        (false, false) => None,
+    })
 }
 
 fn hint(chosen: &Chosen) -> Option<String> {
@@ -112,11 +159,16 @@ fn hosts(choice: &Choice) -> Result<Option<String>, Failure> {
     let text = choice.given.text();
     let list = match &choice.given.value {
         Some(path) if choice.given.name == "nodefile" || text.contains('/') => {
+            if let Err(error) = std::fs::metadata(path) {
+                let failure = Failure::error(format!("slurm_allocate_resources error opening file {text}, {error}"));
+                return Err(choice.explain(failure.status(if choice.given.name == "nodefile" { 255 } else { 1 }), ""));
+            }
             host_file(Path::new(path)).map_err(|cause| choice.invalid(cause))?
         }
         _ => text,
     };
-    let names = hostlist::expand(&list).map_err(|cause| choice.invalid(cause))?;
+    let names = hostlist::expand(&list)
+        .map_err(|cause| choice.explain(Failure::fatal("Invalid node list specified"), cause))?;
     Ok(if names.is_empty() { None } else { Some(list) })
 }
 
@@ -187,11 +239,6 @@ fn is_expedited(chosen: &Chosen) -> Result<bool, Failure> {
         "" => Ok(false),
         _ => Err(choice.invalid("the only mode is expedite")),
     }
-}
-
-fn point_in_time(text: &str) -> Result<i64, Invalid> {
-    let now = UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
-    conf::time::parse(text, now.cast_signed(), Toward::Future)
 }
 
 pub(super) fn current_dir() -> Result<PathBuf, Failure> {

@@ -127,6 +127,9 @@ fn change_request(request: &mut Component, chosen: &Chosen) -> Result<(), Failur
     if GPU_COUNTS.iter().any(|name| chosen.has(name)) {
         request.resources.gres = request.resources.gres.as_deref().and_then(without_gpus);
     }
+    if chosen.has("nodes") {
+        request.resources.node_counts = None;
+    }
     let has_gpus_as_gres = resources.gres.as_deref().is_some_and(|list| list.split(',').any(is_gpu));
     for option in job::OPTIONS {
         let Some(field) = option.field else { continue };

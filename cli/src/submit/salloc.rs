@@ -15,7 +15,7 @@ use proto::{Exit, Grant, JobId, JobKind, JobState};
 use super::chosen::Chosen;
 use super::signals::Signals;
 use super::watch::{News, Watch};
-use super::{allocate, choices, environment, het, request, values};
+use super::{allocate, choices, environment, het, values};
 use crate::client::Client;
 use crate::command::{Command, Outcome};
 use crate::failure::{self, Failure};
@@ -46,7 +46,7 @@ fn run(args: &Args) -> Outcome {
     for chosen in &mut components {
         super::cli_filter::apply(&COMMAND, chosen, &args.operands)?;
         chosen.settle(&COMMAND)?;
-        chosen.read("wait-all-nodes", values::switch)?;
+        chosen.read("acctg-freq", values::sample_seconds)?;
         // Each srun inside forwards the display for its own step.
         super::x11::Forwarding::chosen(chosen)?;
     }
@@ -59,13 +59,9 @@ fn run(args: &Args) -> Outcome {
     }
     let mut client = allocate::client(chosen)?;
 
-    let (kind, name) = match args.operands.first() {
-        _ if detached => (JobKind::Detached, "no-shell".to_owned()),
-        Some(program) => (JobKind::Allocation, request::base_name(program)),
-        None => (JobKind::Allocation, "interactive".to_owned()),
-    };
+    let (kind, name) = if detached { (JobKind::Detached, "no-shell") } else { (JobKind::Allocation, "interactive") };
     let component = |chosen| {
-        let mut submission = allocate::submission(chosen, kind, &name)?;
+        let mut submission = allocate::submission(chosen, kind, name)?;
         submission.options.command = args.operands.first().cloned().unwrap_or_default().into();
         Ok(submission)
     };

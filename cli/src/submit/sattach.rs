@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use itertools::Itertools;
-use proto::StepGrant;
 use proto::stream::ToStep;
+use proto::{StepGrant, StepId};
 
 use super::chosen::Chosen;
 use super::jobs::{self, failed};
+use super::refusals;
 use super::relay::{self, Audience, Feed, Printer, Relay, Rules};
 use super::signals::Signals;
 use crate::client::Client;
@@ -30,7 +31,7 @@ pub(super) const COMMAND: Command = Command {
         Opt::flag("v,verbose", "list the options in force"),
         Opt::flag("u,usage", "show a brief usage message"),
     ]],
-    details: "Ctrl-C detaches and leaves the step running.",
+    details: "Ctrl-C detaches and leaves the step running. The end of piped input ends the tasks' input.",
     run,
     ..Command::SLURM
 };
@@ -38,13 +39,18 @@ pub(super) const COMMAND: Command = Command {
 fn run(args: &Args) -> Outcome {
     let mut chosen = Chosen::gather(&COMMAND, Vec::new(), args);
     chosen.settle(&COMMAND)?;
-    let usage = |cause| Failure::error("Failed to parse stepid from command line options").note(cause);
+    let usage = |cause: String| Failure::error("Failed to parse stepid from command line options").note(cause);
     let target = match args.words().as_slice() {
-        [word] => jobs::parse_target(word).map_err(|cause| usage(cause.0))?,
-        _ => return Err(usage("name one step, such as 7.0".into())),
+        [word] => jobs::parse_target(word).map_err(|cause| refusals::of_job_id(word).note(cause))?,
+        _ => return Err(Failure::error("too many parameters").note("name one step, such as 7.0")),
     };
     let step =
         target.step.ok_or_else(|| usage(format!("name a step, such as {}.0; 'squeue -s' lists them", target.job)))?;
+    if matches!(step, StepId::Batch | StepId::Extern) {
+        return Err(
+            Failure::error("Cannot be used with extern or batch steps").note("'trestle logs' shows a script's output")
+        );
+    }
     let only = [chosen.number("output-filter", 0)?, chosen.number("error-filter", 0)?];
     let mut client = Client::new()?;
     let grant = jobs::resolve(&mut client, &target)

@@ -70,7 +70,8 @@ pub(super) fn send(client: &mut Client, chosen: &Chosen, submission: Submission)
         return allocate::test(client, submission);
     }
 
-    let job = allocate::submit(client, submission).map_err(|why| failed("Batch job submission failed", why))?.job;
+    let job =
+        allocate::submit(client, submission).map_err(|why| allocate::refused("Batch job submission failed", why))?.job;
     if !chosen.has("quiet") {
         let cluster = &client.config().cluster_name;
         print(match (chosen.has("parsable"), chosen.has("clusters")) {
@@ -86,7 +87,7 @@ pub(super) fn send(client: &mut Client, chosen: &Chosen, submission: Submission)
 
 fn load(wrap: Option<&OsStr>, operands: &[OsString]) -> Result<Script, Failure> {
     match (wrap, operands.first()) {
-        (Some(_), Some(word)) => Err(Failure::error("Script arguments not permitted with --wrap option.")
+        (Some(_), Some(word)) => Err(Failure::error("Script arguments not permitted with --wrap option")
             .note(format!("'{}' is outside the command; put quotes around all of it", word.to_string_lossy()))),
         (Some(command), None) => {
             let text = [b"#!/bin/sh\n# This script was created by sbatch --wrap.\n\n", command.as_bytes(), b"\n"];
@@ -154,7 +155,6 @@ fn component_options(written: Vec<(usize, Given)>, args: &Args, argv: &[OsString
             failure::warn(format!("--{name} on {} has no effect: it belongs on the command line", choice.source));
         }
     }
-    chosen.read("wait-all-nodes", values::switch)?;
     Ok(chosen)
 }
 
@@ -171,6 +171,9 @@ pub(super) fn name_files(options: &mut JobOptions, chosen: &Chosen) {
 fn batch(chosen: &Chosen, client: &Client, script: Vec<u8>, arguments: Vec<Bytes>) -> Result<Batch, Failure> {
     let mut exported = environment::export(chosen, environment::for_new_job())?;
     environment::pass_to_steps(chosen, &mut exported.variables);
+    if exported.login {
+        exported.variables.set("SLURM_GET_USER_ENV", "1");
+    }
     let container = container::of_script(chosen, &request::current_dir()?)?;
     if let Some(container) = &container {
         let work_dir = request::work_dir(chosen, &request::current_dir()?);
@@ -181,7 +184,7 @@ fn batch(chosen: &Chosen, client: &Client, script: Vec<u8>, arguments: Vec<Bytes
         arguments,
         environment: exported.variables.entries(),
         login_environment: exported.login || chosen.has("get-user-env"),
-        umask: environment::current_umask(),
+        umask: environment::batch_umask(),
         limits: environment::limits(chosen, client.config())?,
         append: chosen.read("open-mode", values::open_mode)?,
         sample_seconds: chosen.read("acctg-freq", values::sample_seconds)?.flatten(),

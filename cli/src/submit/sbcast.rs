@@ -7,9 +7,10 @@ use std::path::Path;
 use std::time::Duration;
 
 use conf::hostlist;
+use proto::control::Target;
 use proto::query::JobInfo;
 use proto::stream::{FileCopy, Launch, ToStep};
-use proto::{JobId, JobState, Resources, StepRequest};
+use proto::{Code, JobId, JobState, Refusal, Resources, StepRequest};
 
 use super::chosen::Chosen;
 use super::jobs::{self, failed};
@@ -50,14 +51,24 @@ fn run(args: &Args) -> Outcome {
     let mut chosen = Chosen::gather(&COMMAND, Vec::new(), args);
     chosen.settle(&COMMAND)?;
     let [source, destination] = args.operands.as_slice() else {
-        return Err(Failure::error(format!("Need two file names, have {} names", args.operands.len()))
+        return Err(Failure::plain(format!("Need two file names, have {} names", args.operands.len()))
             .note("usage: sbcast [OPTIONS...] SOURCE DESTINATION"));
     };
     let target = chosen.read("jobid", jobs::parse_target)?.ok_or_else(|| {
-        Failure::error("Need a job id to run this command.").note("run it inside a job, or name one with --jobid")
+        Failure::error("Need a job id to run this command.  Run from within a Slurm job or use the --jobid option.")
     })?;
     let mut client = Client::new()?;
-    let unknown = |refusal| failed(format_args!("Slurm job {} lookup error", target.job), refusal);
+    let unknown = |refusal| failed(format_args!("Slurm job {target} lookup error"), refusal).status(255);
+    // If the controller is away, asking for the step waits for it.
+    let mut found = match jobs::look_up(&mut client, vec![Target { step: None, ..target.clone() }]) {
+        Err(refusal) if refusal.code == Code::UnknownJob => {
+            return Err(Failure::error(format!("Failed to load JobId={}: '{refusal}'", target.job)));
+        }
+        found => found.unwrap_or_default(),
+    };
+    if !found.is_empty() && found.iter().all(|job| job.state == JobState::Pending) {
+        return Err(unknown(Refusal::new("Job is pending execution")));
+    }
     let job = jobs::resolve(&mut client, &target).map_err(unknown)?;
     let mut nodes = chosen.text("nodelist");
     if let Some(step) = target.step
@@ -66,10 +77,9 @@ fn run(args: &Args) -> Outcome {
         let grant = jobs::running_step(&mut client, job, step).map_err(unknown)?;
         nodes = Some(hostlist::compress(grant.nodes.iter().map(|node| &node.name)));
     }
-    let is_whole = target.tasks.is_none() && target.offset.is_none() && target.step.is_none();
-    // If the question fails, asking for the step says why, or waits for the controller.
-    let found =
-        if is_whole { jobs::look_up(&mut client, vec![target.clone()]).unwrap_or_default() } else { Vec::new() };
+    if target.tasks.is_some() || target.offset.is_some() || target.step.is_some() {
+        found.clear();
+    }
     let waiting = Waiting { signals: &Signals::catch()?, at_most: None, quiet: true };
     let mut status = 0;
     for (job, nodes) in by_component(&found, nodes.as_deref()).unwrap_or_else(|| vec![(job, nodes.clone())]) {
@@ -90,7 +100,7 @@ fn by_component(jobs: &[JobInfo], wanted: Option<&str>) -> Option<Vec<(JobId, Op
     let wanted: Option<BTreeSet<String>> = wanted.map(hostlist::expand).transpose().ok()?.map(BTreeSet::from_iter);
     let mut served = BTreeSet::new();
     let mut parts = Vec::new();
-    for job in jobs.iter().filter(|job| job.het.is_some() && job.state == JobState::Running) {
+    for job in jobs.iter().filter(|job| job.het.is_some() && job.state.is_running()) {
         let mut nodes = hostlist::expand(&job.nodelist).ok()?;
         nodes.retain(|node| wanted.as_ref().is_none_or(|wanted| wanted.contains(node)) && served.insert(node.clone()));
         if !nodes.is_empty() {
@@ -112,8 +122,9 @@ pub(super) struct Copy {
 
 impl Copy {
     pub fn run(self, from: &Path, to: &Path, client: &mut Client, job: JobId, waiting: Waiting<'_>) -> Outcome {
-        let cannot =
-            |cause: &dyn std::fmt::Display| Failure::error(format!("Can't open `{}`: {cause}", from.display()));
+        let cannot = |cause: &dyn std::fmt::Display| {
+            Failure::error(format!("Can't open `{}`: {cause}", from.display())).status(255)
+        };
         let found = from.metadata().map_err(|error| cannot(&error))?;
         if !found.is_file() {
             return Err(cannot(&"it is not a regular file"));
@@ -146,8 +157,13 @@ impl Copy {
             ..StepRequest::default()
         };
         let timeout = self.timeout_secs.unwrap_or(client.config().message_timeout_secs);
-        let rules =
-            Rules { dial_timeout: Duration::from_secs(timeout.into()), silence_limit, quiet: true, ..Rules::default() };
+        let rules = Rules {
+            dial_timeout: Duration::from_secs(timeout.into()),
+            silence_limit,
+            quiet: true,
+            hides_exit_codes: true,
+            ..Rules::default()
+        };
         let grant = step::create(client, request, waiting)?;
         let openings = vec![ToStep::Launch(Box::new(launch)); grant.nodes.len()];
         let feed = Feed::new(Some(file), Audience::All);

@@ -32,7 +32,8 @@ pub(super) fn clean(raw: &[u8]) -> Result<Vec<u8>, Failure> {
         }));
     }
     if raw.contains(&0) {
-        return Err(Failure::error("The Slurm controller does not allow scripts that contain a NULL character '\\0'.")
+        return Err(Failure::error("The Slurm controller does not allow scripts that")
+            .and_error("contain a NULL character '\\0'.")
             .note("to run a binary, use --wrap or call it from a script"));
     }
     // The first line says how the file was saved. In a Unix script every carriage return is data.

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use proto::control::{self, Event, JobAction, JobFilter, Reply, Target};
 use proto::transport::{Backoff, TIMED_OUT};
-use proto::{Code, Refusal, Request, Response, StepGrant, StepRequest};
+use proto::{Code, Refusal, Request, Response, StepGrant, StepKey, StepRequest};
 
 use super::allocate::too_busy;
 use super::jobs::{self, failed};
@@ -29,6 +29,16 @@ pub(super) struct Waiting<'a> {
 
 /// A job outlives the controller, so the request is sent again for as long as that stays away.
 pub(super) fn create(client: &mut Client, request: StepRequest, waiting: Waiting<'_>) -> Result<StepGrant, Failure> {
+    create_or_queue(client, request, waiting, &mut |_| Ok(()))
+}
+
+/// `on_queued` is told the id of a step that `is_async` and has to wait.
+pub(super) fn create_or_queue(
+    client: &mut Client,
+    request: StepRequest,
+    waiting: Waiting<'_>,
+    on_queued: &mut dyn FnMut(StepKey) -> Result<(), Failure>,
+) -> Result<StepGrant, Failure> {
     let job = request.job;
     let gives_up = waiting.at_most.is_some()
         || request.immediate
@@ -68,6 +78,13 @@ pub(super) fn create(client: &mut Client, request: StepRequest, waiting: Waiting
                 }
                 waited = true;
             }
+            Ok(Some(Response::Event(Event::StepQueued(step)))) => {
+                outage.end();
+                // Its user has been told that it will run.
+                outage.gives_up = false;
+                waited = true;
+                on_queued(step)?;
+            }
             Ok(Some(Response::Event(Event::Message(text)))) => failure::info(text),
             Ok(Some(Response::Event(_))) => {}
             Ok(Some(_)) => return Err(refused(job, jobs::unexpected())),
@@ -95,6 +112,9 @@ pub(super) fn create(client: &mut Client, request: StepRequest, waiting: Waiting
                 }
             }
             Err(refusal) if is_resumption && refusal.code == Code::AlreadyDone => return Err(Failure::silent(1)),
+            Err(refusal) if waited && refusal.code == Code::AlreadyDone => {
+                return Err(failed(format_args!("Unable to create step for job {job}"), refusal));
+            }
             Err(refusal) => outage.sit_out(client, refusal).map_err(|refusal| refused(job, refusal))?,
         }
     }
@@ -165,13 +185,17 @@ impl Outage {
 
 pub(super) fn refused(job: proto::JobId, refusal: Refusal) -> Failure {
     let unable = format!("Unable to create step for job {job}");
+    let unconfirmed = format!("Unable to confirm allocation for job {job}");
+    let advice = if is_inside(job) {
+        format!("SLURM_JOB_ID names job {job}, which is over; unset it to start a new job")
+    } else {
+        String::new()
+    };
     match refusal.code {
         Code::Busy => too_busy(failed(unable, refusal)),
-        Code::UnknownJob | Code::AlreadyDone if is_inside(job) => {
-            failed(format_args!("Unable to confirm allocation for job {job}"), refusal)
-                .note(format!("SLURM_JOB_ID names job {job}, which is over; unset it to start a new job"))
-        }
-        Code::UnknownJob => failed(format_args!("Unable to confirm allocation for job {job}"), refusal),
+        Code::UnknownJob => failed(unconfirmed, refusal).note(advice),
+        Code::AlreadyDone => Failure::error(format!("Slurm job {job} has expired")).note(advice),
+        Code::Pending => failed(unconfirmed, refusal),
         _ => failed(unable, refusal),
     }
 }

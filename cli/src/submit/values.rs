@@ -1,8 +1,9 @@
 //! The small languages of single options.
 
-use std::time::Duration;
+use std::time::{Duration, UNIX_EPOCH};
 
 use conf::Invalid;
+use conf::time::Toward;
 use conf::units::{self, parse_number};
 use nix::sys::signal::Signal;
 use proto::WarningSignal;
@@ -12,13 +13,15 @@ const MAIL_OTHERS: [&str; 5] = ["TIME_LIMIT", "TIME_LIMIT_90", "TIME_LIMIT_80", 
 
 /// `N` or `MIN-MAX`, each with an optional k or m.
 pub(super) fn node_range(text: &str) -> Result<(u32, u32), Invalid> {
-    if text.contains([',', ':']) {
-        return Err(Invalid("lists of sizes are not supported; give a number, or a range such as 2-4".into()));
-    }
     let count =
         |text: &str| u32::try_from(units::parse_count(text)?).map_err(|_| Invalid(format!("{text} is too large")));
     let (min, max) = text.split_once('-').unwrap_or((text, text));
     Ok((count(min)?, count(max)?))
+}
+
+pub(super) fn point_in_time(text: &str) -> Result<i64, Invalid> {
+    let now = UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
+    conf::time::parse(text, now.cast_signed(), Toward::Future)
 }
 
 /// Minutes, with zero for no limit.
@@ -91,6 +94,14 @@ pub(super) fn switch(text: &str) -> Result<bool, Invalid> {
             .map(|number| number != 0)
             .map_err(|_| Invalid(format!("\"{text}\" is not yes, no, 1 or 0"))),
     }
+}
+
+/// A [`switch`] whose only numbers are 0 and 1.
+pub(super) fn zero_or_one(text: &str) -> Result<bool, Invalid> {
+    if text.parse::<u32>().is_ok_and(|number| number > 1) {
+        return Err(Invalid(format!("{text} is not 0 or 1")));
+    }
+    switch(text)
 }
 
 /// Whether to append.

@@ -100,6 +100,7 @@ impl Waiter {
         let invalid = |cause: &str| Failure::error(format!("Invalid job id {word}")).note(cause);
         match jobs::parse_target(word).map_err(|cause| invalid(&cause.0))? {
             Target { step: Some(_), .. } => return Err(invalid("name a job, not a step")),
+            Target { sluid: Some(_), .. } => return Err(invalid("name a job by its id, which a requeue keeps")),
             Target { offset: Some(_), .. } => return Err(invalid("name a heterogeneous job by its id alone")),
             Target { job, tasks: None, .. } => self.jobs.insert(job),
             Target { job, tasks: Some(task), .. } => {

@@ -46,9 +46,9 @@ impl Forwarding {
             return Ok(None);
         }
         if name.is_empty() {
-            return Err(
-                Failure::error("No DISPLAY variable set, cannot setup x11 forwarding.").note("log in with ssh -X")
-            );
+            return Err(Failure::error("No DISPLAY variable set, cannot setup x11 forwarding.")
+                .note("log in with ssh -X")
+                .status(255));
         }
         let unreadable = || Failure::error("Error parsing DISPLAY environment variable").note(format!("it is {name}"));
         let (host, number) = read_name(&name).ok_or_else(unreadable)?;

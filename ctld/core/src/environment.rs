@@ -101,7 +101,10 @@ fn own_variables(site: &Site, job: &Job) -> Vec<(String, Bytes)> {
     let mut variables = Variables::default();
     let details = job.details();
     variables.set_both(["JOB_ID", "JOBID"], job.id);
+    variables.set("JOB_SLUID", job.sluid());
     variables.set("JOB_NAME", &details.name);
+    variables.set("JOB_EXCLUSIVE", job.request.exclusive_word());
+    variables.set("JOB_OVERSUBSCRIBE", job.request.oversubscribe_word());
     variables.set("CLUSTER_NAME", &site.config.cluster_name);
     variables.set("JOB_PARTITION", job.partition());
     variables.set_bytes("SUBMIT_DIR", details.submit_dir.clone());
@@ -117,15 +120,16 @@ fn own_variables(site: &Site, job: &Job) -> Vec<(String, Bytes)> {
         variables.set("ARRAY_TASK_COUNT", array.count);
     }
     if let Some(run) = job.run() {
-        allocation_variables(&mut variables, job, run);
+        allocation_variables(&mut variables, site, job, run);
         option_variables(&mut variables, job, site.config.select.core_default_dist_block);
     }
     variables.0
 }
 
-fn allocation_variables(variables: &mut Variables, job: &Job, run: &Run) {
+fn allocation_variables(variables: &mut Variables, site: &Site, job: &Job, run: &Run) {
     const YEAR_SECONDS: i64 = 365 * 24 * 3600;
-    let shares = &run.placement.allocation.nodes;
+    let allocation = site.cluster().for_steps(&job.request, &run.placement.allocation);
+    let shares = &allocation.nodes;
     variables.set_both(["JOB_NODELIST", "NODELIST"], &run.placement.nodelist);
     variables.set_both(["JOB_NUM_NODES", "NNODES"], shares.len());
     variables.set("JOB_CPUS_PER_NODE", format_repeats(shares.iter().map(|share| share.cpus.len())));
@@ -154,9 +158,7 @@ fn option_variables(variables: &mut Variables, job: &Job, block_sockets: bool) {
         ask.cpus_per_task.is_some() || ask.tres_per_task.as_ref().is_some_and(|text| text.contains("cpu="));
     variables.set_if("CPUS_PER_TASK", names_cpus.then(|| request.cpus_per_task()));
     variables.set_if("TRES_PER_TASK", request.tres_text().per_task);
-    if ask.gpu_bind.is_some() || ask.tres_bind.is_some() {
-        variables.set_if("TRES_BIND", request.tres_text().bind);
-    }
+    variables.set_if("TRES_BIND", request.tres_text().bind);
     if let Some(text) = &ask.distribution {
         let (distribution, plane_size) = spell_out(text, block_sockets);
         variables.set("DISTRIBUTION", distribution);

@@ -167,6 +167,7 @@ fn route(core: &mut Owners, client: ClientId, caller: &Caller, request: Request)
         Request::Complete { job, exit } => actions::complete(core, caller, job, exit).map(Some),
         Request::CreateStep(request) => Ok(step_requests::create(core, client, caller, *request)?.map(Reply::Step)),
         Request::AttachStep { job, step } => step_requests::attach(core, caller, job, step).map(Some),
+        Request::AwaitSteps { job } => step_requests::await_steps(core, client, caller, job).map(|()| None),
         Request::StepUsage { job, step } => {
             let (job, _) = actions::managed_job(core, caller, job)?;
             let step = core.steps.running(&job, step)?;

@@ -37,7 +37,8 @@ impl Policy {
                 let shown = self.partitions.iter().filter(|partition| !partition.config.hidden);
                 note += &format!("; there are {}", shown.map(|partition| &partition.config.name).join(", "));
             }
-            Refused::PartitionName.note(note)
+            let limit = Some(format!("invalid partition specified: {name}"));
+            Refusal { limit, ..Refused::PartitionName.note(note) }
         })
     }
 

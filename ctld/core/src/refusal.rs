@@ -44,7 +44,7 @@ pub(crate) enum Refused {
     Gres,
     #[error("Task count specification invalid")]
     TaskCount,
-    #[error("Invalid time limit")]
+    #[error("Invalid time-min specification (exceeds job's time or other limits)")]
     TimeMin,
     #[error("Requested time limit is invalid (missing or exceeds some limit)")]
     TimeLimit,
@@ -116,6 +116,7 @@ impl From<Refused> for Refusal {
     fn from(refused: Refused) -> Self {
         let code = match refused {
             Refused::Finished => Code::AlreadyDone,
+            Refused::Pending => Code::Pending,
             Refused::Unprivileged => Code::AccessDenied,
             _ => Code::Other,
         };
@@ -125,5 +126,5 @@ impl From<Refused> for Refusal {
 
 /// For a request that the selector can make no sense of.
 pub(crate) fn invalid_request(invalid: select_tres::Invalid) -> Refusal {
-    Refusal::new(invalid.phrase).note(invalid.note)
+    Refusal { limit: invalid.first_line, ..Refusal::new(invalid.phrase).note(invalid.note) }
 }

@@ -79,6 +79,10 @@ impl Selection<'_> {
         named.flatten().copied().filter(|selector| selector.names(job))
     }
 
+    fn names_an_attempt_of(&self, job: JobId) -> bool {
+        self.0.get(&job).is_some_and(|selectors| selectors.iter().any(|selector| selector.sluid.is_some()))
+    }
+
     /// The record if it is asked for or, if it stands for several tasks, those of them that are.
     fn pick(&self, job: JobRecord) -> Vec<JobRecord> {
         if self.0.is_empty() || self.of(&job).next().is_some() {
@@ -127,7 +131,8 @@ fn page(context: &Context, connection: &Connection, query: &JobQuery, filter: &F
             break;
         }
         for attempts in neighbours.chunk_by(|a, b| a.0.id == b.0.id) {
-            for (key, live, job) in shown_attempts(context, connection, attempts, filter, query.duplicates)? {
+            let duplicates = query.duplicates || selection.names_an_attempt_of(attempts[0].0.id);
+            for (key, live, job) in shown_attempts(context, connection, attempts, filter, duplicates)? {
                 for mut job in selection.pick(job) {
                     job.steps = steps(context, connection, key, live)?;
                     job.consumed = consumed(&job.steps);

@@ -58,6 +58,7 @@ pub(super) fn outcome_variables(job: &Job) -> Environment {
 fn file_name(job: &Job, pattern: &[u8]) -> Bytes {
     let names = proto::stream::FileNames {
         job: job.id,
+        sluid: Some(job.sluid()),
         step: proto::StepId::Batch,
         array: job.task_index().map(|index| (job.submitted_id(), index)),
         restarts: job.attempt,

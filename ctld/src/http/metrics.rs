@@ -17,8 +17,14 @@ use crate::view::overview::{self, GpuOverview, GpuStatus, NodeOverview};
 pub(super) const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 
 const MEBIBYTE: f64 = 1_048_576.0;
-const ACTIVE: [JobState; 5] =
-    [JobState::Pending, JobState::Running, JobState::Suspended, JobState::Configuring, JobState::Completing];
+const ACTIVE: [JobState; 6] = [
+    JobState::Pending,
+    JobState::Running,
+    JobState::Suspended,
+    JobState::Configuring,
+    JobState::Completing,
+    JobState::Stopped,
+];
 
 #[derive(Default)]
 struct Page(String);

@@ -121,7 +121,7 @@ impl From<Refusal> for Problem {
         let status = match refusal.code {
             Code::UnknownJob => StatusCode::NOT_FOUND,
             Code::AccessDenied => StatusCode::FORBIDDEN,
-            Code::AlreadyDone | Code::Busy => StatusCode::CONFLICT,
+            Code::AlreadyDone | Code::Busy | Code::Pending => StatusCode::CONFLICT,
             Code::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
             Code::Other if refusal.phrase == NOT_AUTHENTIC => StatusCode::UNAUTHORIZED,
             Code::Other => StatusCode::BAD_REQUEST,

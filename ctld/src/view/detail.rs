@@ -7,7 +7,7 @@ use itertools::Itertools;
 use proto::query::{JobDetail, JobShare, Level};
 use proto::stream::FileNames;
 use proto::{Bytes, JobOptions, Resources, Time};
-use select_tres::{Memory, NodeId, Request, Terms};
+use select_tres::{Memory, NodeId, Request};
 use trestle_core::accounts::TresName;
 use trestle_core::{Job, Run};
 
@@ -42,7 +42,10 @@ impl View<'_> {
         JobDetail {
             kind: job.spec.kind,
             options: JobOptions { switch_wait: job.switch_wait(&snapshot.config), ..options(job) },
-            resources: Resources::clone(&job.spec.ask),
+            resources: Resources {
+                threads_per_core: job.spec.ask.threads_per_core.or(request.threads_per_core()),
+                ..Resources::clone(&job.spec.ask)
+            },
             priorities: partitions.iter().filter_map(priority_in).collect(),
             association: job.standing.association,
             gid: job.spec.owner.gid,
@@ -72,11 +75,13 @@ impl View<'_> {
             failed_node: run.and_then(|run| run.failed_node.as_deref()).unwrap_or_default().to_owned(),
             cpus: run.map_or(job.requested.get(&TresName::Cpu), |_| totals.cpus) as u32,
             tasks: request.ntasks().unwrap_or(totals.nodes),
-            cpus_per_task: request.cpus_per_task(),
+            cpus_per_task: request.cpus_of_each_task(),
             min_cpus_per_node: request.min_cpus_per_node(),
             mem_per_node,
             mem_per_cpu,
-            oversubscribe: sharing(request).to_owned(),
+            oversubscribe: request.oversubscribe_word().to_owned(),
+            exclusive: request.exclusive_word().to_owned(),
+            sluid: Some(job.sluid()),
             requested_tres: shown(&job.requested),
             allocated_tres: run.map(|run| shown(&run.placement.tres)).unwrap_or_default(),
             tres_options: tres_options(request),
@@ -165,22 +170,12 @@ fn batch_host(job: &Job) -> &str {
     job.run().and_then(|run| run.placement.nodes.first()).map_or("", |name| name)
 }
 
-fn sharing(request: &Request) -> &'static str {
-    match request.terms() {
-        Terms { exclusive_topology: Some(_), .. } => "TOPO",
-        Terms { exclusive_user: true, .. } => "USER",
-        _ if select_tres::is_exclusive_by_label(request.ask()) => "MCS",
-        _ if request.is_exclusive() => "NO",
-        terms if terms.shares_cpus || request.ask().oversubscribe => "YES",
-        _ => "OK",
-    }
-}
-
 /// A batch job's input, output and error files.
 fn files(job: &Job) -> [Bytes; 3] {
     let details = job.details();
     let names = FileNames {
         job: job.id,
+        sluid: Some(job.sluid()),
         array: job.array.as_ref().map(|part| (part.id, job.task_index().unwrap_or(u32::MAX - 1))),
         restarts: job.attempt,
         job_name: &details.name,

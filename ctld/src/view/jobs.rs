@@ -7,7 +7,7 @@ use conf::TaskSet;
 use conf::hostlist;
 use proto::control::Target;
 use proto::query::{ArrayPart, JobInfo, JobList, JobQuery, Level, StepInfo};
-use proto::{Code, JobId, Refusal};
+use proto::{Code, JobId, JobState, Refusal};
 use select_tres::NodeSet;
 use trestle_core::accounts::TresName;
 use trestle_core::{Job, Step, Tasks};
@@ -27,8 +27,10 @@ fn passes(job: &Job, query: &JobQuery, nodes: Option<&NodeSet>, unlisted_partiti
     let filter = &query.filter;
     let details = job.details();
     let is_named = |name: &String| name.eq_ignore_ascii_case(&details.name);
+    let shown = job.shown_state();
+    let is_in_state = |&state: &JobState| state == shown || (state == JobState::Running && shown.is_running());
     job.passes(filter, nodes)
-        && (filter.states.is_empty() || filter.states.contains(&job.shown_state()))
+        && (filter.states.is_empty() || filter.states.iter().any(is_in_state))
         && (filter.names.is_empty() || filter.names.iter().any(is_named))
         && (query.licenses.is_empty() || details.licenses.iter().any(|(name, _)| query.licenses.contains(name)))
         && job.partitions().iter().any(|name| !unlisted_partitions.contains(&name.as_str()))
@@ -122,6 +124,13 @@ fn targeted<'a>(view: &View<'a>, targets: &[Target]) -> Result<BTreeMap<JobId, C
     let mut chosen: BTreeMap<JobId, Chosen> = BTreeMap::new();
     let mut is_any_known = false;
     for target in targets {
+        if let Some(sluid) = target.sluid {
+            if let Some(job) = snapshot.jobs.get(target.job).filter(|job| job.sluid() == sluid && view.sees_job(job)) {
+                is_any_known = true;
+                chosen.insert(job.id, (job, None));
+            }
+            continue;
+        }
         let array = snapshot.jobs.array(target.job);
         let first = array.map_or(Some(target.job), |array| array.records().next()).and_then(|id| snapshot.jobs.get(id));
         if !first.is_some_and(|job| view.sees_job(job)) {
@@ -205,6 +214,10 @@ fn step_info(view: &View, job: &Job, step: &Step) -> StepInfo {
         ("TresPerStep", (!gres.is_empty()).then(|| gres.join(","))),
         ("TresPerTask", step.layout.cpus_per_task.map(|cpus| format!("cpu={cpus}"))),
     ];
+    let asked = &step.layout.tres_options;
+    let mut tres_options = super::detail::given(tres_options);
+    tres_options.retain(|(name, _)| asked.iter().all(|(other, _)| other != name));
+    tres_options.extend(asked.iter().cloned());
     StepInfo {
         job: job.id,
         array: job.task_index().map(|index| (job.submitted_id(), index)),
@@ -224,7 +237,7 @@ fn step_info(view: &View, job: &Job, step: &Step) -> StepInfo {
         cpus: totals.cpus as u32,
         tasks: step.tasks,
         tres: view.snapshot.policy.ledger.shown(&step.tres).filtered(|name| *name != TresName::Billing).to_string(),
-        tres_options: super::detail::given(tres_options),
+        tres_options,
         submit_line: step.submit_line.clone(),
     }
 }

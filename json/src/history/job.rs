@@ -22,6 +22,7 @@ pub fn expanded_path(job: &JobRecord, pattern: &Bytes) -> String {
     let nodes = conf::hostlist::expand(&job.nodes).unwrap_or_default();
     let names = FileNames {
         job: job.id,
+        sluid: Some(job.sluid()),
         step: StepId::Batch,
         array: job.array_id.zip(job.array_task),
         restarts: job.attempt,

@@ -139,6 +139,9 @@ pub fn selectors(text: &str) -> Result<Vec<JobSelector>, Refusal> {
         None => (text, None),
         Some((job, step)) => (job, Some(StepId::parse(step).ok_or_else(bad)?)),
     };
+    if let Some(sluid) = proto::Sluid::parse(job) {
+        return Ok(vec![JobSelector { job: sluid.job(), sluid: Some(sluid), step, ..JobSelector::default() }]);
+    }
     let (job, tasks) = job.split_once('_').map_or((job, None), |(job, tasks)| (job, Some(tasks)));
     let (job, offset) = job.split_once('+').map_or((job, None), |(job, offset)| (job, Some(offset)));
     let offset = offset.map(str::parse).transpose().map_err(|_| bad())?;

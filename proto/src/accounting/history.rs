@@ -1,7 +1,7 @@
 //! Jobs and steps as sacct sees them, and usage over a period.
 
 use super::{TresAmounts, TresCounts};
-use crate::{Bytes, Component, Exit, JobId, JobState, StepId, Time};
+use crate::{Bytes, Component, Exit, JobId, JobKey, JobState, Sluid, StepId, Time};
 
 message! {
     /// `7`, `7+1`, `7_3`, `7.0` or `7_3.batch`.
@@ -12,6 +12,8 @@ message! {
         /// One component of a heterogeneous job.
         pub offset: Option<u32>,
         pub step: Option<StepId>,
+        /// Only this attempt of `job` is meant.
+        pub sluid: Option<Sluid>,
     }
 
     /// An empty list lets every job pass. Ranges include both ends.
@@ -243,6 +245,10 @@ message! {
 }
 
 impl JobRecord {
+    pub fn sluid(&self) -> Sluid {
+        Sluid::new(JobKey { job: self.id, attempt: self.attempt }, self.submit)
+    }
+
     /// The id that it was submitted under.
     pub fn family(&self) -> JobId {
         self.array_id.or(self.het_id).unwrap_or(self.id)
@@ -306,6 +312,9 @@ impl JobRecord {
 impl JobSelector {
     /// Whether it names the job, or one of its steps.
     pub fn names(&self, job: &JobRecord) -> bool {
+        if let Some(sluid) = self.sluid {
+            return job.sluid() == sluid;
+        }
         match (self.task, self.offset) {
             (Some(task), _) => (job.array_id, job.array_task) == (Some(self.job), Some(task)),
             (None, Some(offset)) => (job.het_id, job.het_offset()) == (Some(self.job), Some(offset)),

@@ -147,7 +147,7 @@ message! {
         /// With the partition's or the cluster's default filled in. At most one is set.
         pub mem_per_node: Option<u64>,
         pub mem_per_cpu: Option<u64>,
-        /// As scontrol prints them: `OK`, `NO`, `YES` or `USER`.
+        /// `YES` if it asked to share CPUs, `OK` if its partition has it share them, and else `NO`.
         pub oversubscribe: String,
         pub requested_tres: String,
         pub allocated_tres: String,
@@ -160,6 +160,9 @@ message! {
         /// The total of each GRES held.
         pub gres: String,
         pub shares: Vec<JobShare>,
+        pub sluid: Option<crate::Sluid>,
+        /// What it keeps from other jobs: `NO`, `NODE`, `USER`, `MCS` or `TOPO`.
+        pub exclusive: String,
     }
 
     /// What a job holds on one node.

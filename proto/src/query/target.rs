@@ -2,15 +2,18 @@
 
 use std::fmt;
 
-use crate::StepId;
 use crate::control::Target;
+use crate::{Sluid, StepId};
 
-/// Reads `7`, `7+1`, `7_3`, `7_[1-4,9]` or `7_*`, each with an optional `.STEP`.
+/// Reads `7`, `7+1`, `7_3`, `7_[1-4,9]`, `7_*` or a SLUID, each with an optional `.STEP`.
 pub fn parse_target(text: &str) -> Option<Target> {
     let (job, step) = match text.split_once('.') {
         None => (text, None),
         Some((job, step)) => (job, Some(StepId::parse(step)?)),
     };
+    if let Some(sluid) = Sluid::parse(job) {
+        return Some(Target { job: sluid.job(), sluid: Some(sluid), step, ..Target::default() });
+    }
     let (job, tasks) = match job.split_once('_') {
         None => (job, None),
         Some((job, "*")) => (job, None),
@@ -20,7 +23,7 @@ pub fn parse_target(text: &str) -> Option<Target> {
         Some((job, offset)) if tasks.is_none() => (job, Some(whole(offset)?)),
         _ => (job, None),
     };
-    Some(Target { job: whole(job).filter(|&id| id > 0)?, tasks, offset, step })
+    Some(Target { job: whole(job).filter(|&id| id > 0)?, tasks, offset, step, sluid: None })
 }
 
 /// As users write it.
@@ -31,7 +34,8 @@ impl fmt::Display for Target {
             Some(task) if task.parse::<u32>().is_ok() => format!("_{task}"),
             Some(tasks) => format!("_[{tasks}]"),
         };
-        write!(f, "{}{tasks}{}", self.job, self.step.map(|step| format!(".{step}")).unwrap_or_default())
+        let job = self.sluid.map_or_else(|| self.job.to_string(), |sluid| sluid.to_string());
+        write!(f, "{job}{tasks}{}", self.step.map(|step| format!(".{step}")).unwrap_or_default())
     }
 }
 

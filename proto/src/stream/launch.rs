@@ -45,6 +45,11 @@ message! {
         pub container: Option<Box<crate::container::Container>>,
         /// What the image's tag stood for when the step was launched, so that all of its nodes run one image.
         pub image_digest: Option<String>,
+        /// Unset follows TaskPluginParam.
+        pub oom_kill_step: Option<bool>,
+        pub wait_for_children: bool,
+        /// The command wants `FromStep::Started`.
+        pub reports_start: bool,
     }
 
     pub struct Command {

@@ -74,6 +74,9 @@ pub enum FromStep {
         exit: Exit,
         core_dumped: bool,
         out_of_memory: bool,
+        /// Under `--oom-kill-step`: the command is to end the step on its other nodes too.
+        #[serde(default, skip_serializing_if = "crate::fields::is_default")]
+        ends_step: bool,
     },
     /// A task called `MPI_Abort`. The command is to send SIGKILL to every node, and to fail.
     Abort {

@@ -1,6 +1,6 @@
 //! File name patterns, as in `--output=%x-%j.out`.
 
-use crate::{Bytes, JobId, StepId};
+use crate::{Bytes, JobId, Sluid, StepId};
 
 /// Numbers are padded to this many digits at most.
 const MAX_WIDTH: usize = 10;
@@ -9,6 +9,7 @@ const MAX_WIDTH: usize = 10;
 #[derive(Clone, Copy, Debug, Default)]
 pub struct FileNames<'a> {
     pub job: JobId,
+    pub sluid: Option<Sluid>,
     pub step: StepId,
     /// The array's id and this task's index.
     pub array: Option<(JobId, u32)>,
@@ -57,8 +58,9 @@ impl FileNames<'_> {
 
     fn value(&self, letter: u8, width: usize) -> Option<String> {
         let padded = |number: u32| format!("{number:0width$}");
-        // Outside an array Slurm prints its "no value" number for the index.
-        let (array, index) = self.array.unwrap_or((self.job, u32::MAX - 1));
+        // Outside an array Slurm prints its "no value" number for a script's index.
+        let (array, index) =
+            self.array.unwrap_or((self.job, if self.step == StepId::Batch { u32::MAX - 1 } else { 0 }));
         Some(match (letter, self.step) {
             (b'%', _) => "%".to_owned(),
             (b'A', _) => padded(array),
@@ -69,6 +71,7 @@ impl FileNames<'_> {
             (b'N', _) => self.node.to_owned(),
             (b'n', _) => padded(self.node_index),
             (b'r', _) => padded(self.restarts),
+            (b'S', _) => self.sluid?.to_string(),
             (b's', StepId::Number(number)) => padded(number),
             (b's', step) => step.to_string(),
             (b't', _) => padded(self.rank),
@@ -85,6 +88,7 @@ mod tests {
 
     const TASK: FileNames = FileNames {
         job: 128,
+        sluid: None,
         step: StepId::Number(3),
         array: Some((120, 17)),
         restarts: 1,

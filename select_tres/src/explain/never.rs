@@ -31,7 +31,7 @@ pub(super) fn idle_capacity(request: &Request, uid: u32, class: &Arc<Class>) -> 
 }
 
 fn never(note: String) -> Rejection {
-    Rejection::Never { note, memory: false }
+    Rejection::Never { note, first_line: None }
 }
 
 impl Cluster {
@@ -40,9 +40,11 @@ impl Cluster {
         let has = |name: &&str| {
             self.classes.values().any(|own| own.class.spec.features.iter().any(|feature| feature == name))
         };
-        let mut features = request.span.constraint.names().into_iter().chain(request.prefer.names());
-        if let Some(name) = features.find(|name| !has(name)) {
+        if let Some(name) = request.span.constraint.names().into_iter().find(|name| !has(name)) {
             return Err(Rejection::UnknownFeature(name.to_owned()));
+        }
+        if let Some(name) = request.prefer.names().into_iter().find(|name| !has(name)) {
+            return Err(Rejection::UnknownPreference(name.to_owned()));
         }
         if let Some(note) = &request.node_limit {
             return Err(Rejection::NodeLimit { note: note.clone() });
@@ -137,7 +139,19 @@ impl Cluster {
             ((need, Some(have)), _) => format!("it needs {need} on a node; {who_has} at most {have}"),
             ((need, None), _) => format!("it needs {need}, which no node that it could use can give"),
         };
-        Rejection::Never { note, memory: matches!(shortage.what, Missing::Memory | Missing::MemoryAllowance) }
+        let shape = &request.shape;
+        let first_line = match shortage.what {
+            Missing::Memory | Missing::MemoryAllowance => Some("Memory specification can not be satisfied"),
+            Missing::TmpDisk => Some("Temporary disk specification can not be satisfied"),
+            Missing::Sockets | Missing::CoresPerSocket | Missing::ThreadsPerCore => {
+                Some("Socket, core and/or thread specification can not be satisfied")
+            }
+            Missing::Cpus if shape.cpus(shape.tasks_in(&shape.least()), 0) > shortage.have => {
+                Some("CPU count per node can not be satisfied")
+            }
+            _ => None,
+        };
+        Rejection::Never { note, first_line }
     }
 
     /// What there is instead of a GRES that no node has as it was described.

@@ -167,15 +167,21 @@ impl<'a> Matcher<'a> {
         let class = &self.class;
         let sharers = self.attempt.sharers;
         let is_exempt = self.shape.whole_node || self.shape.in_job || self.shape.uses_gpus();
-        let restricted = !class.restricted_cores.is_empty() && !is_exempt;
+        let specialized = self.shape.specialized.map(|specialized| specialized.cores_of(class));
+        let restricted =
+            if is_exempt || class.restricted_cores.is_empty() { None } else { Some(&class.restricted_cores) };
+        let withheld = specialized.as_ref().or(restricted);
         if self.unit_size == 1 {
             let cpus = free.cpus_shared_by(sharers);
-            return if restricted { cpus.difference(&class.cpus_of(&class.restricted_cores)) } else { cpus };
+            return match withheld {
+                Some(cores) => cpus.difference(&class.cpus_of(cores)),
+                None => cpus,
+            };
         }
         let mut cores =
             if sharers == 0 { free.cores.clone() } else { class.whole_cores(&free.cpus_shared_by(sharers)) };
-        if restricted {
-            cores.subtract(&class.restricted_cores);
+        if let Some(withheld) = withheld {
+            cores.subtract(withheld);
         }
         if self.unit_size == class.threads {
             return cores;

@@ -99,11 +99,15 @@ fn links(spec: &NodeSpec) -> Vec<Vec<u32>> {
     (0..devices.len()).map(|a| (0..devices.len()).map(|b| between(a, b)).collect()).collect()
 }
 
+/// So many cores from the ends of the sockets in turn, beginning with the last.
+pub(crate) fn last_cores(count: u32, sockets: u32, per_socket: u32) -> Bits {
+    let turns = 0..count.min(sockets * per_socket);
+    turns.map(|turn| (sockets - turn % sockets) * per_socket - 1 - turn / sockets).collect()
+}
+
 fn usable_cores(hardware: &Hardware, sockets: u32, per_socket: u32, threads: u32) -> Bits {
     let mut cores = Bits::range(0..sockets * per_socket);
-    for turn in 0..hardware.reserved_cores.min(sockets * per_socket) {
-        cores.remove((sockets - turn % sockets) * per_socket - 1 - turn / sockets);
-    }
+    cores.subtract(&last_cores(hardware.reserved_cores, sockets, per_socket));
     for cpu in &hardware.reserved_cpus {
         cores.remove(cpu / threads);
     }

@@ -2,6 +2,8 @@
 
 use gres::Invalid;
 
+use crate::rejection::{BAD_FEATURE, BAD_PREFERENCE};
+
 const MAX_LENGTH: usize = 4096;
 const MAX_DEPTH: u32 = 8;
 
@@ -154,7 +156,8 @@ impl Parser<'_> {
 impl Constraint {
     pub fn parse(option: &str, text: Option<&str>) -> Result<Self, Invalid> {
         let Some(text) = text.map(str::trim).filter(|text| !text.is_empty()) else { return Ok(Self::default()) };
-        let invalid = |note: String| Invalid::new("Invalid feature specification", note);
+        let phrase = if option == "--prefer" { BAD_PREFERENCE } else { BAD_FEATURE };
+        let invalid = |note: String| Invalid::new(phrase, note);
         if text.len() > MAX_LENGTH {
             return Err(invalid(format!("{option} may be at most {MAX_LENGTH} bytes long")));
         }

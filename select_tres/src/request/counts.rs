@@ -119,10 +119,18 @@ impl Known {
             imply(&mut self.tasks_on_node, quotient(node, "per node", task, "per task")?, "tasks on each node")?;
         }
         if let Some((job, node)) = own.job.zip(own.node) {
+            if job < node {
+                let line = "Failed to ensure --gpus >= --gres=gpu/--gpus-per-node >= --gpus-per-socket";
+                return Err(Conflict::GpuCounts(line, format!("{job} GPUs is not a multiple of {node} per node")));
+            }
             imply(&mut self.nodes, quotient(job, "GPUs", node, "per node")?, "nodes")?;
         }
         if let Some((job, task)) = own.job.zip(own.task) {
-            imply(&mut self.tasks, quotient(job, "GPUs", task, "per task")?, "tasks")?;
+            if !job.is_multiple_of(task) {
+                let line = "Failed to validate job spec, --gpus not multiple of --gpus-per-task";
+                return Err(Conflict::GpuCounts(line, format!("{job} GPUs is not a multiple of {task} per task")));
+            }
+            imply(&mut self.tasks, job / task, "tasks")?;
         }
         Ok(())
     }
@@ -233,7 +241,7 @@ pub(crate) fn derive(ask: &Resources, options: &Options) -> Result<Counts, Confl
                 let label = wanted.label();
                 let note =
                     format!("each of {min_nodes} nodes needs a share of {label}, and there is enough for {total}");
-                return Err(Conflict::Gres(note));
+                return Err(Conflict::GpuCounts("Failed to validate job spec, --gpus < -N", note));
             }
             max_nodes = max_nodes.min(total);
         }

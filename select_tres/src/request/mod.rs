@@ -13,7 +13,7 @@ use gres::{Amount, Binding, GPU, GpuBind, Item};
 
 use self::constraint::Constraint;
 use self::options::Options;
-use self::shape::{Count, Memory, Shape, Span, Tasks};
+use self::shape::{Count, GresRequest, Memory, Shape, Span, Tasks};
 use crate::{NodeSet, Resources, Terms, Totals};
 
 /// A resolved [`Resources`]. Equal requests are placed alike.
@@ -96,7 +96,43 @@ impl Request {
         if self.tasks_known { Some(u32::try_from(self.totals().tasks).unwrap_or(u32::MAX)) } else { None }
     }
 
-    /// `CPUs/Task=`, after MaxMemPerCPU has raised it.
+    /// `CPUs/Task=`, which `--cpus-per-gpu` sets too if GPUs are counted by the task.
+    pub fn cpus_of_each_task(&self) -> u32 {
+        let of_each_task = |wanted: &GresRequest| match wanted.count {
+            Count::Task(count) if &*wanted.name == GPU => count,
+            _ => 0,
+        };
+        let gpus = self.shape.gres.iter().map(of_each_task).fold(0, u64::saturating_add);
+        let cpus = gpus.saturating_mul(self.shape.cpus_per_gpu.unwrap_or(0).into());
+        u32::try_from(cpus).unwrap_or(u32::MAX).max(self.shape.cpus_per_task)
+    }
+
+    /// Given, or implied by `--hint`.
+    pub fn threads_per_core(&self) -> Option<u32> {
+        self.shape.threads_per_core
+    }
+
+    /// `Exclusive=`.
+    pub fn exclusive_word(&self) -> &'static str {
+        match self.terms() {
+            Terms { exclusive_topology: Some(_), .. } => "TOPO",
+            _ if self.is_exclusive() => "NODE",
+            Terms { exclusive_user: true, .. } => "USER",
+            _ if resolve::is_exclusive_by_label(self.ask()) => "MCS",
+            _ => "NO",
+        }
+    }
+
+    /// `OverSubscribe=`.
+    pub fn oversubscribe_word(&self) -> &'static str {
+        match (self.ask.oversubscribe, self.terms().shares_cpus) {
+            (true, _) => "YES",
+            (false, true) => "OK",
+            (false, false) => "NO",
+        }
+    }
+
+    /// After MaxMemPerCPU has raised it.
     pub fn cpus_per_task(&self) -> u32 {
         self.shape.cpus_per_task
     }
@@ -107,7 +143,9 @@ impl Request {
             Tasks::Total { count, most } if Some(count) == most.checked_mul(self.span.max) => most,
             _ => self.shape.tasks_in(&self.shape.least()),
         };
-        u32::try_from(self.shape.cpus(tasks, 0)).unwrap_or(u32::MAX)
+        let charged = if self.shape.overcommit { 1 } else { tasks };
+        let for_tasks = charged.saturating_mul(self.cpus_of_each_task());
+        u32::try_from(self.shape.cpus(tasks, 0)).unwrap_or(u32::MAX).max(for_tasks)
     }
 
     /// With defaults applied.

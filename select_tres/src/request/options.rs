@@ -127,6 +127,7 @@ impl Options {
             (by_gpu && self.per_task.iter().any(|item| item.name == GPU), "--ntasks-per-gpu", "--gpus-per-task"),
             (by_gpu && !self.per_socket.is_empty(), "--ntasks-per-gpu", "--gpus-per-socket"),
             (by_gpu && ask.ntasks_per_node.is_some(), "--ntasks-per-gpu", "--ntasks-per-node"),
+            (ask.core_spec.is_some() && ask.thread_spec.is_some(), "--core-spec", "--thread-spec"),
             (ask.oversubscribe && self.exclusive == Exclusive::Node, "--exclusive", "--oversubscribe"),
         ];
         match pairs.into_iter().find(|(conflicts, ..)| *conflicts) {
@@ -175,10 +176,12 @@ fn check_numbers(ask: &Resources) -> Result<(), Invalid> {
         ("--cores-per-socket", ask.cores_per_socket),
         ("--threads-per-core", ask.threads_per_core),
         ("--segment", ask.segment),
-        ("--nodes", ask.max_nodes.or(ask.min_nodes)),
     ];
     if let Some((option, _)) = counts.into_iter().find(|(_, count)| *count == Some(0)) {
         return Err(Invalid::new(format!("Invalid numeric value \"0\" for {option}."), "it must be at least 1"));
+    }
+    if ask.max_nodes.or(ask.min_nodes) == Some(0) {
+        return Err(Invalid::new(BAD_NODE_COUNT, "--nodes must be at least 1"));
     }
     match ask.min_nodes.zip(ask.max_nodes) {
         Some((min, max)) if min > max => {
@@ -193,7 +196,7 @@ fn hinted_threads(hint: &str) -> Result<Option<u32>, Invalid> {
         "nomultithread" | "compute_bound" | "memory_bound" => Ok(Some(1)),
         "multithread" => Ok(None),
         _ => Err(Invalid::new(
-            format!("unrecognized --hint argument \"{}\"", word.escape_debug()),
+            format!("unrecognized --hint argument \"{}\", see --hint=help", word.escape_debug()),
             "the hints are compute_bound, memory_bound, multithread and nomultithread",
         )),
     })

@@ -10,7 +10,7 @@ use super::Request;
 use super::counts::{self, Counts};
 use super::distribution::Ranks;
 use super::options::{Exclusive, Options};
-use super::shape::{GresRequest, Memory, Shape, Span};
+use super::shape::{GresRequest, Memory, Shape, Span, Specialized};
 use crate::rejection::Conflict;
 use crate::{NodeId, NodeSet, Resources, Terms};
 
@@ -141,6 +141,7 @@ pub(crate) fn resolve_options(
         McsSelect::OnDemand if options.exclusive == Exclusive::Label => ask.mcs_label.as_deref(),
         _ => None,
     };
+    let specialized = ask.core_spec.map(Specialized::Cores).or(ask.thread_spec.map(Specialized::Threads));
     let mut shape = Shape {
         tasks: counts.tasks,
         tasks_per_socket: counts.tasks_per_socket,
@@ -155,7 +156,8 @@ pub(crate) fn resolve_options(
         threads_per_core: options.threads_per_core,
         unit: select.unit,
         overcommit: ask.overcommit,
-        whole_node: options.exclusive == Exclusive::Node || gives_whole_nodes || takes_blocks,
+        whole_node: options.exclusive == Exclusive::Node || gives_whole_nodes || takes_blocks || specialized.is_some(),
+        specialized,
         in_job: false,
         memory: memory(ask, sizes, has_gpus),
         max_mem_per_cpu: per_cpu(sizes.max_memory),
@@ -217,7 +219,7 @@ fn span(ask: &Resources, counts: &mut Counts, options: &Options, named: &Named) 
     let excluded = named.excluded.iter().copied().sorted().dedup().collect_vec();
     let mut among = Vec::new();
     if required.iter().any(|node| excluded.binary_search(node).is_ok()) {
-        return Err(Conflict::Unavailable("--nodelist and --exclude name the same node".into()));
+        return Err(Conflict::NodeName("--nodelist and --exclude name the same node".into()));
     }
     if required.len() > counts.max_nodes as usize {
         among = std::mem::take(&mut required);
@@ -231,12 +233,14 @@ fn span(ask: &Resources, counts: &mut Counts, options: &Options, named: &Named) 
         let note = format!("{} nodes do not divide into segments of {segment}", counts.min_nodes);
         return Err(Conflict::NodeCount(note));
     }
+    let sizes = listed_sizes(ask, counts)?;
     let is_range = ask.max_nodes.is_some_and(|max| max > ask.min_nodes.unwrap_or(1)) && !ask.use_min_nodes;
     let ranks = if options.distribution.ranks == Ranks::Arbitrary { named.required.clone() } else { Vec::new() };
     Ok(Span {
         min: counts.min_nodes,
         max: counts.max_nodes,
         greedy: is_range || (ask.spread_job && counts.max_nodes < u32::MAX),
+        sizes,
         required,
         among,
         excluded,
@@ -249,6 +253,22 @@ fn span(ask: &Resources, counts: &mut Counts, options: &Options, named: &Named) 
         consolidate_segments: ask.consolidate_segments,
         ..Span::default()
     })
+}
+
+/// Those of the counts in `--nodes` that the other options allow. The range is narrowed to them.
+fn listed_sizes(ask: &Resources, counts: &mut Counts) -> Result<Vec<u32>, Conflict> {
+    let Some(text) = &ask.node_counts else { return Ok(Vec::new()) };
+    let mut sizes = conf::node_counts::parse(text).map_err(|cause| Conflict::NodeCount(cause.0))?;
+    sizes.retain(|size| (counts.min_nodes..=counts.max_nodes).contains(size));
+    let (Some(&least), Some(&most)) = (sizes.first(), sizes.last()) else {
+        let Counts { min_nodes, max_nodes, .. } = counts;
+        return Err(Conflict::NodeCount(format!(
+            "--nodes lists {text}, and other options need {min_nodes} to {max_nodes}"
+        )));
+    };
+    counts.min_nodes = least;
+    counts.max_nodes = most;
+    Ok(sizes)
 }
 
 fn memory(ask: &Resources, sizes: &conf::Defaults, has_gpus: bool) -> Memory {
@@ -270,15 +290,19 @@ fn memory(ask: &Resources, sizes: &conf::Defaults, has_gpus: bool) -> Memory {
 fn check_gpu_options(ask: &Resources, gres: &[GresRequest]) -> Result<(), Invalid> {
     let counted = gres.iter().any(|wanted| &*wanted.name == GPU);
     let any = gres.iter().any(GresRequest::is_on_gpu);
+    let needs_gpus = |option: &str| Invalid::gres(format!("{option} needs a request for GPUs, such as --gpus=1"));
+    let per_gpu = [("cpus", ask.cpus_per_gpu.map(u64::from)), ("mem", ask.mem_per_gpu)];
+    if !counted && let Some((what, Some(amount))) = per_gpu.into_iter().find(|(_, amount)| amount.is_some()) {
+        let line = format!("Requested {what}_per_tres=gres/gpu:{amount} but did not request any GPU.");
+        return Err(needs_gpus(&format!("--{what}-per-gpu")).after(line));
+    }
     let options = [
-        ("--cpus-per-gpu", ask.cpus_per_gpu.is_some() && !counted),
-        ("--mem-per-gpu", ask.mem_per_gpu.is_some() && !counted),
         ("--gpu-mem", ask.gpu_mem.is_some() && !any),
         ("--gpu-constraint", ask.gpu_constraint.is_some() && !any),
         ("--gpu-prefer", ask.gpu_prefer.is_some() && !any),
     ];
     match options.into_iter().find(|(_, idle)| *idle) {
-        Some((option, _)) => Err(Invalid::gres(format!("{option} needs a request for GPUs, such as --gpus=1"))),
+        Some((option, _)) => Err(needs_gpus(option)),
         None => Ok(()),
     }
 }
@@ -298,8 +322,12 @@ fn apply_node_limits(span: &mut Span, defaults: &Defaults) -> Option<String> {
     if span.max < least || least > most {
         return Some(format!("it can use {} nodes, and the partition's MinNodes is {least}", span.max));
     }
-    span.min = span.min.max(least);
-    span.max = span.max.min(most);
+    if !span.sizes.is_empty() && !span.sizes.iter().any(|size| (least..=most).contains(size)) {
+        return Some("none of the counts in --nodes is within the partition's MinNodes and MaxNodes".to_owned());
+    }
+    span.sizes.retain(|size| (least..=most).contains(size));
+    span.min = span.sizes.first().copied().unwrap_or(span.min.max(least));
+    span.max = span.sizes.last().copied().unwrap_or(span.max.min(most));
     None
 }
 

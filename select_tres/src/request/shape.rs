@@ -106,6 +106,13 @@ impl GresRequest {
     }
 }
 
+/// What a job leaves to the system on each of its nodes: `--core-spec` or `--thread-spec`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Specialized {
+    Cores(u32),
+    Threads(u32),
+}
+
 /// What one node must give.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Shape {
@@ -124,6 +131,7 @@ pub(crate) struct Shape {
     pub overcommit: bool,
     /// It takes every CPU.
     pub whole_node: bool,
+    pub specialized: Option<Specialized>,
     /// It is a step, and what the node keeps from jobs was settled when its job was placed.
     pub in_job: bool,
     pub memory: Memory,
@@ -152,6 +160,8 @@ pub(crate) struct Span {
     pub max: u32,
     /// It takes as many nodes as it can have, not as few as it needs.
     pub greedy: bool,
+    /// The only numbers of nodes that will do, rising. Without any, all from `min` to `max` will.
+    pub sizes: Vec<u32>,
     /// Rising.
     pub required: Vec<NodeId>,
     /// A node list longer than the job: it picks from these.
@@ -178,6 +188,10 @@ pub(crate) fn even_share(whole: &[u32], need: &[u32], nodes: u32) -> Portion {
 }
 
 impl Span {
+    pub(crate) fn allows(&self, nodes: u32) -> bool {
+        self.sizes.is_empty() || self.sizes.binary_search(&nodes).is_ok()
+    }
+
     /// The candidates that `--nodelist` and `--exclude` leave.
     pub(crate) fn narrow<'a>(&self, candidates: &'a NodeSet) -> Cow<'a, NodeSet> {
         let mut nodes = Cow::Borrowed(candidates);

@@ -92,7 +92,33 @@ impl Cluster {
         has_choice.then(|| Shape { slices: false, ..request.shape.clone() })
     }
 
+    /// Where only some numbers of nodes will do, the nearest to what the whole range would get.
     pub(crate) fn attempt(
+        &self,
+        attempt: Attempt,
+        span: &Span,
+        scope: &Scope,
+        availability: Availability,
+    ) -> Result<Allocation, Rejection> {
+        let allocation = self.attempt_range(attempt, span, scope, availability)?;
+        let found = allocation.nodes.len() as u32;
+        if span.allows(found) {
+            return Ok(allocation);
+        }
+        let (fewer, more) = span.sizes.split_at(span.sizes.partition_point(|size| *size < found));
+        let mut exact = Span { sizes: Vec::new(), ..span.clone() };
+        let sizes = if span.greedy { fewer.iter().rev().collect() } else { Vec::from_iter(more) };
+        for &size in sizes {
+            exact.min = size;
+            exact.max = size;
+            if let Ok(allocation) = self.attempt_range(attempt, &exact, scope, availability) {
+                return Ok(allocation);
+            }
+        }
+        Err(Rejection::Busy)
+    }
+
+    fn attempt_range(
         &self,
         attempt: Attempt,
         span: &Span,

@@ -43,6 +43,8 @@ pub struct StepLayout {
     pub gpu_freq: Option<String>,
     pub gpu_power: Option<u32>,
     pub warnings: Vec<String>,
+    /// How it asked for its devices, under scontrol's names.
+    pub tres_options: Vec<(String, String)>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -20,7 +20,7 @@ use crate::fit::Fit;
 use crate::fit::matcher::{Attempt, Matcher};
 use crate::fit::shortage::{Missing, Shortage};
 use crate::node::free::Free;
-use crate::rejection::{NOT_AVAILABLE, TOO_MANY_CPUS, TOO_MUCH_MEMORY};
+use crate::rejection::{BAD_FEATURE, NOT_AVAILABLE, TOO_MANY_CPUS, TOO_MUCH_MEMORY};
 use crate::request::distribution::Ranks;
 use crate::request::options::Options;
 use crate::request::shape::{Shape, Tasks};
@@ -115,6 +115,8 @@ fn refusal(sizing: &Sizing, hosts: &[Host]) -> Invalid {
         Missing::Gres(_) | Missing::Locality => gres::INVALID_GRES,
         Missing::Cpus | Missing::Overcommit | Missing::TasksPerSocket => TOO_MANY_CPUS,
         Missing::Memory => TOO_MUCH_MEMORY,
+        Missing::Features => BAD_FEATURE,
+        Missing::ThreadsPerCore => "Cannot request more threads per core than the job allocation",
         _ => NOT_AVAILABLE,
     };
     let note = match words::need_and_have(shape, shortage) {
@@ -122,6 +124,18 @@ fn refusal(sizing: &Sizing, hosts: &[Host]) -> Invalid {
         (need, None) => format!("the step needs {need}"),
     };
     Invalid::new(phrase, note)
+}
+
+fn tres_options(request: &Request) -> Vec<(String, String)> {
+    let text = request.tres_text();
+    let options = [
+        ("CpusPerTres", text.cpus_per_tres),
+        ("MemPerTres", text.mem_per_tres),
+        ("TresPerNode", text.per_node),
+        ("TresPerSocket", text.per_socket),
+        ("TresPerTask", text.per_task),
+    ];
+    options.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect()
 }
 
 impl Cluster {
@@ -251,6 +265,7 @@ impl Cluster {
             layout.gpu_bind = gpu_bind;
             layout.gpu_freq.clone_from(&ask.gpu_freq);
             layout.gpu_power = ask.gpu_power;
+            layout.tres_options = tres_options(request);
         }
         Ok(layout)
     }

@@ -44,7 +44,14 @@ fn usable_nodes(step: &StepAsk) -> Result<NodeSet, Invalid> {
     let in_order = step.allocation.nodes.iter().map(|share| share.node);
     let nodes: NodeSet = in_order.skip(skipped as usize).filter(|node| !step.named.excluded.contains(node)).collect();
     if nodes.is_empty() {
-        return Err(Invalid::new(NOT_AVAILABLE, "--relative and --exclude leave none of the job's nodes"));
+        let invalid = Invalid::new(NOT_AVAILABLE, "--relative and --exclude leave none of the job's nodes");
+        if skipped == 0 {
+            return Err(invalid.after("Hostlist is empty!  Can't run job."));
+        }
+        let held = all.len();
+        return Err(invalid.after(format!(
+            "--relative and SLURM_JOB_NUM_NODES option incompatible with count of allocated nodes ({skipped}+{held}>{held})"
+        )));
     }
     Ok(nodes)
 }
@@ -59,7 +66,9 @@ fn with_nodes(step: &StepAsk, merged: &Merged, usable: u32, keeps_tasks: bool) -
     if let Some(asked) = own.min_nodes.filter(|asked| *asked > usable) {
         let note = format!("the step may use {usable} of the job's {held} nodes");
         if asked as usize > held {
-            return Err(Invalid::new(format!("Only allocated {held} nodes asked for {asked}"), note));
+            return Err(
+                Invalid::new(BAD_NODE_COUNT, note).after(format!("Only allocated {held} nodes asked for {asked}"))
+            );
         }
         return Err(Invalid::new(BAD_NODE_COUNT, note));
     }
@@ -70,7 +79,11 @@ fn with_nodes(step: &StepAsk, merged: &Merged, usable: u32, keeps_tasks: bool) -
         None if may_shrink => (1, inherited),
         None => (inherited, inherited),
     };
-    ask.min_nodes = Some(min);
+    let listed_counts = own.node_counts.as_deref().and_then(|text| conf::node_counts::parse(text).ok());
+    let most = max.min(ask.ntasks.unwrap_or(max));
+    let largest = listed_counts.and_then(|counts| counts.into_iter().rfind(|count| *count <= most));
+    let max = largest.unwrap_or(max);
+    ask.min_nodes = largest.or(Some(min));
     ask.max_nodes = Some(max);
     let is_narrowed = own.min_nodes.is_some() || listed > 0 || inherited < held as u32;
     if own.ntasks.is_none() && ask.ntasks_per_node.is_some() && is_narrowed {

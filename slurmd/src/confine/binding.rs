@@ -161,6 +161,9 @@ impl TaskBinding {
             variables.set("SLURM_MEM_BIND_TYPE", "mask_mem:");
             variables.set("SLURM_MEM_BIND_LIST", mask(&nodes));
             variables.set("SLURM_MEM_BIND_VERBOSE", verbosity(mem_bind.verbose));
+            if mem_bind.prefer {
+                variables.set("SLURM_MEM_BIND_PREFER", "prefer");
+            }
         }
         Ok(Self { memory_nodes: nodes, prefers_memory: mem_bind.prefer, ..binding })
     }

@@ -155,9 +155,9 @@ impl Cgroup {
     }
 
     /// Has the kernel kill every process when one runs out of memory, which only v2 can.
-    pub fn kill_all_on_oom(&self) -> Result<(), Error> {
+    pub fn kill_all_on_oom(&self, is_on: bool) -> Result<(), Error> {
         match &self.memory {
-            Some(folder) if self.unified => write(folder, "memory.oom.group", 1),
+            Some(folder) if self.unified => write(folder, "memory.oom.group", u8::from(is_on)),
             _ => Ok(()),
         }
     }

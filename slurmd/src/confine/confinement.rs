@@ -92,6 +92,11 @@ impl Confinement {
         self.cgroup.as_ref().is_some_and(Cgroup::thaw)
     }
 
+    /// In place of what TaskPluginParam says.
+    pub fn kill_all_on_oom(&self, is_on: bool) -> Result<(), cgroupfs::Error> {
+        self.cgroup.as_ref().map_or(Ok(()), |cgroup| cgroup.kill_all_on_oom(is_on))
+    }
+
     pub fn out_of_memory(&self) -> bool {
         self.cgroup.as_ref().is_some_and(Cgroup::out_of_memory)
     }

@@ -184,7 +184,7 @@ impl Confiner {
             cgroup.limit_memory(&MemoryLimit::new(&self.config.cgroup, share.memory_mb, self.memory_mb))?;
         }
         if self.config.tasks.oom_kill_step {
-            step.kill_all_on_oom()?;
+            step.kill_all_on_oom(true)?;
         }
         step.deny(denied)?;
         Ok(step)

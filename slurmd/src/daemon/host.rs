@@ -269,6 +269,7 @@ fn settings(config: &Config, node: &NodeConfig) -> Settings {
         forwards_x11: config.logins.forwards_x11,
         adds_names: config.sends_names,
         over_memory_kill: config.tasks.over_memory_kill,
+        oom_kill_step: config.tasks.oom_kill_step,
         vsize_factor: config.tasks.vsize_factor,
         task_prolog: config.hooks.task_prolog.clone().map(Into::into),
         task_epilog: config.hooks.task_epilog.clone().map(Into::into),

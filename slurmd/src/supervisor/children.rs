@@ -190,6 +190,10 @@ impl Children {
         self.tasks.iter().map(describe).collect()
     }
 
+    pub fn has_failed_task(&self) -> bool {
+        self.tasks.iter().any(|task| task.status.is_some_and(|status| !status.success()))
+    }
+
     pub fn all_tasks_ended(&self) -> bool {
         self.tasks.iter().all(|task| task.exit.is_some())
     }

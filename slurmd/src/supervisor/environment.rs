@@ -40,6 +40,7 @@ pub fn of_node(plan: &Plan, launch: &Launch) -> Environment {
     set(&mut all, "SLURM_TOPOLOGY_ADDR", &plan.settings.topology.0);
     set(&mut all, "SLURM_TOPOLOGY_ADDR_PATTERN", &plan.settings.topology.1);
     set(&mut all, "SLURM_PRIO_PROCESS", 0);
+    set(&mut all, "SLURM_OOM_KILL_STEP", u8::from(plan.oom_kills_step(launch)));
     all.set("SLURM_CONF", plan.settings.conf.as_os_str());
     if start.batch.is_some() {
         set(&mut all, "ENVIRONMENT", "BATCH");

@@ -128,7 +128,7 @@ fn hear_client(step: &mut Step, id: ClientId) {
             (_, ToStep::Resize(size)) => step.streams.resize(size),
             (_, ToStep::Signal(signal)) => step.deliver(Delivery { signal, ..Delivery::default() }),
             (_, ToStep::Terminate(cause)) => step.terminate(cause),
-            (Some(Role::Launcher), ToStep::EndOfInput) => step.streams.input.end(),
+            (_, ToStep::EndOfInput) => step.streams.input.end(),
             (Some(Role::Launcher), message @ ToStep::Peers(_)) => step.mpi.forward(message, step.has_started),
             _ => {}
         }

@@ -21,11 +21,21 @@ pub struct CopyError {
     cause: io::Error,
 }
 
+impl CopyError {
+    /// Tells the user in sbcast's words, and gives its status, which is the system's error number.
+    pub fn report(&self, node: &str) -> u8 {
+        let cause = describe(&self.cause);
+        let _ = writeln!(io::stderr(), "sbcast: error: REQUEST_FILE_BCAST({node}): {cause}\nsbcast: note: {self}");
+        self.cause.raw_os_error().and_then(|number| number.try_into().ok()).unwrap_or(1)
+    }
+}
+
 /// The file that a pattern names for the task with this rank.
 pub fn path_of(plan: &Plan, launch: &Launch, pattern: &[u8], rank: u32) -> PathBuf {
     let start = &plan.start;
     let names = FileNames {
         job: start.step.job.job,
+        sluid: start.job.sluid,
         step: start.step.step,
         array: start.job.array,
         restarts: start.step.job.attempt,

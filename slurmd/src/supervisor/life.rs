@@ -92,6 +92,7 @@ fn launch_of_batch(plan: &Plan) -> Option<Launch> {
         stderr: stream::Output::File(batch.stderr.as_ref().unwrap_or(&batch.stdout).clone()),
         append: payload.append,
         sample_seconds: payload.sample_seconds,
+        oom_kill_step: batch.oom_kill_step,
         container: payload.container.clone(),
         ..Launch::default()
     })

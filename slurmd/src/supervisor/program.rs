@@ -35,8 +35,9 @@ const LOGIN_MARK: &str = "TRESTLE_LOGIN_ENVIRONMENT_FOLLOWS";
 pub fn run(plan: &Plan, launch: &Launch, rank: u32, arguments: &[Bytes], environment: &mut Environment) -> Returned {
     if let Some(copy) = &launch.copy {
         let path = files::path_of(plan, launch, &copy.path, rank);
-        let received = files::receive(copy, path, io::stdin().lock()).inspect_err(|error| complain(error));
-        return Returned { status: received.is_err().into(), exec_failure: None };
+        let received = files::receive(copy, path, io::stdin().lock());
+        let status = received.map_or_else(|error| error.report(&plan.settings.node), |()| 0);
+        return Returned { status, exec_failure: None };
     }
     make_tmpdir(environment);
     let program = find_program(arguments.first().map(Bytes::as_os_str).unwrap_or_default(), environment);

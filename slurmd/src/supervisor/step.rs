@@ -143,6 +143,9 @@ impl Step {
         }
         if let Some(launch) = &self.launch {
             self.activity.begin(&self.plan, launch);
+            if launch.reports_start && outcome.is_ok() {
+                self.clients.tell_launcher(&FromStep::Started(self.children.describe_tasks()));
+            }
         }
         // A step that was ended while it started has not failed.
         self.failure = if self.is_ending() { None } else { outcome.err() };
@@ -222,12 +225,19 @@ impl Step {
         if self.is_frozen() {
             return self.kill_now();
         }
-        if self.plan.start.node_index == 0 {
+        if self.plan.start.node_index == self.announcing_node() {
             self.notice(&cancellation(&self.plan, cause));
         }
         self.resume();
         self.signals.terminate(&self.children);
         self.last_lines = Some(Instant::now() + self.plan.settings.kill_wait().saturating_sub(LAST_LINES_LEAD));
+    }
+
+    /// Which of the step's nodes says that it is being ended.
+    fn announcing_node(&self) -> u32 {
+        let mut entries = self.launch.iter().flat_map(|launch| &launch.environment);
+        let chosen = entries.find_map(|entry| entry.strip_prefix(b"SLURM_STEP_KILLED_MSG_NODE_ID="));
+        chosen.and_then(|digits| str::from_utf8(digits).ok()?.parse().ok()).unwrap_or(0)
     }
 
     pub fn suspend(&mut self) {
@@ -293,7 +303,13 @@ impl Step {
         let exit = Exit { code: 0, signal: libc::SIGKILL as u8 };
         for task in self.children.tasks.iter().filter(|task| task.exit.is_none()) {
             let rank = task.rank;
-            self.clients.broadcast(FromStep::Exited { rank, exit, core_dumped: false, out_of_memory: false });
+            self.clients.broadcast(FromStep::Exited {
+                rank,
+                exit,
+                core_dumped: false,
+                out_of_memory: false,
+                ends_step: false,
+            });
         }
         self.clients.dismiss_all();
         self.daemon.report(&Report::Stuck(stuck));
@@ -413,7 +429,10 @@ impl Step {
     /// Ends the tasks whose own processes have exited, unless orphans are still to be waited for.
     fn end_exited_tasks(&mut self) {
         let has_time = self.signals.grace_ends(&self.children).is_some_and(|end| Instant::now() < end);
-        if has_time && !self.children.is_empty && !self.children.orphans(&Table::read()).is_empty() {
+        let waits = self.launch.as_ref().is_some_and(|launch| launch.wait_for_children)
+            && !self.is_ending()
+            && !self.children.has_failed_task();
+        if (has_time || waits) && !self.children.is_empty && !self.children.orphans(&Table::read()).is_empty() {
             return;
         }
         while let Some((local_id, status)) = self.children.exited_task() {
@@ -437,7 +456,12 @@ impl Step {
         self.streams.drain_task(rank, &mut self.clients);
         self.hear_mpi();
         let out_of_memory = !exit.is_success() && (self.out_of_memory || self.plan.confinement.out_of_memory());
-        self.clients.broadcast(FromStep::Exited { rank, exit, core_dumped: status.core_dumped(), out_of_memory });
+        let ends_step = out_of_memory && self.launch.as_ref().is_some_and(|launch| self.plan.oom_kills_step(launch));
+        let core_dumped = status.core_dumped();
+        self.clients.broadcast(FromStep::Exited { rank, exit, core_dumped, out_of_memory, ends_step });
+        if ends_step {
+            self.kill_now();
+        }
         if !exit.is_success() && !self.is_ending() && self.mpi.aborts_without(rank) {
             let message = "it ended before MPI_Finalize".to_owned();
             self.clients.tell_launcher(&FromStep::Abort { rank, code: exit.status().into(), message });

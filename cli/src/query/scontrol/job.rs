@@ -43,6 +43,9 @@ pub(super) fn job(records: &mut Records, job: &JobInfo, details: bool) {
     if let Some(schedule) = &detail.options.crontab {
         records.line().word("CronJob", "Yes").word("CrontabSpec", format_args!("\"{schedule}\""));
     }
+    if detail.resources.spread_job {
+        records.line().word("SpreadJob", "Yes");
+    }
     if let Some(seconds @ 1..) = detail.options.hang_timeout {
         records.line().word("HangTimeout", format_seconds(seconds.into()));
     }
@@ -69,6 +72,9 @@ fn identity(records: &mut Records, job: &JobInfo, details: bool) {
     records.word("JobName", &job.name);
     if let Some(het) = job.het {
         records.line().word("HetJobIdSet", het.id_set());
+    }
+    if let Some(sluid) = detail.sluid.filter(|_| details) {
+        records.line().word("SLUID", sluid);
     }
     records.line().word("UserId", format_args!("{}({})", job.user, job.uid));
     records.word("GroupId", format_args!("{}({})", detail.group, detail.gid));
@@ -111,11 +117,11 @@ fn place(records: &mut Records, job: &JobInfo) {
     options_after(records, detail, "AllocNode:Sid");
     records.line().word("NodeList", &job.nodelist).given("SchedNodeList", &detail.planned_nodes);
     records.line().given("BatchHost", &detail.batch_host).line();
-    match resources.max_nodes.or(resources.min_nodes) {
-        Some(most) if job.state == JobState::Pending => {
-            records.word("NumNodes", format_args!("{}-{}", job.nodes, most.max(job.nodes)))
-        }
-        _ => records.word("NumNodes", job.nodes),
+    let most = resources.max_nodes.or(resources.min_nodes).unwrap_or(detail.tasks);
+    match &resources.node_counts {
+        _ if job.state != JobState::Pending => records.word("NumNodes", job.nodes),
+        Some(counts) => records.word("NumNodes", counts),
+        None => records.word("NumNodes", format_args!("{}-{}", job.nodes, most.max(job.nodes))),
     };
     records.word("NumCPUs", detail.cpus).word("NumTasks", detail.tasks).word("CPUs/Task", detail.cpus_per_task);
     let cores = starred(resources.cores_per_socket);
@@ -127,7 +133,10 @@ fn place(records: &mut Records, job: &JobInfo) {
     let per_core = starred(resources.ntasks_per_core);
     records
         .word("NtasksPerN:B:S:C", format_args!("{}:0:{per_socket}:{per_core}", resources.ntasks_per_node.unwrap_or(0)));
-    records.word("CoreSpec", "*");
+    match resources.thread_spec {
+        Some(threads) => records.word("ThreadSpec", threads),
+        None => records.word("CoreSpec", starred(resources.core_spec)),
+    };
 }
 
 /// Neighbouring nodes with the same share go on one line.
@@ -152,7 +161,7 @@ fn request(records: &mut Records, job: &JobInfo) {
     options_after(records, detail, "MinTmpDiskNode");
     records.word("DelayBoot", format_seconds(0));
     options_after(records, detail, "DelayBoot");
-    records.line().word("OverSubscribe", &detail.oversubscribe);
+    records.line().word("OverSubscribe", &detail.oversubscribe).given("Exclusive", &detail.exclusive);
     options_after(records, detail, "OverSubscribe");
     records.text("LicensesAlloc", job.held_licenses());
     options_after(records, detail, "LicensesAlloc");

@@ -3,7 +3,6 @@
 use std::fs;
 
 use conf::units::format_repeats;
-use proto::JobState;
 use proto::control::{Settings, Target};
 use proto::query::{JobInfo, JobQuery, Level};
 
@@ -21,7 +20,7 @@ pub(super) fn is_asked_for(settings: &Settings) -> bool {
 pub(super) fn write_scripts(session: &mut Session, targets: Vec<Target>) -> Result<(), Failure> {
     let query = JobQuery { targets, all: true, level: Level::Shares, ..JobQuery::default() };
     let found = session.controller()?.jobs(&query)?;
-    for job in found.jobs.iter().filter(|job| job.state == JobState::Running) {
+    for job in found.jobs.iter().filter(|job| job.state.is_running()) {
         let name = format!("slurm_job_{}_resize", job.id);
         let for_sh = script(job, |name, value| format!("export {name}='{value}'\n"), "unset");
         let for_csh = script(job, |name, value| format!("setenv {name} '{value}'\n"), "unsetenv");

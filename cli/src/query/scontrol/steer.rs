@@ -77,7 +77,7 @@ pub(super) fn wait_job(session: &mut Session, words: &[String]) -> Outcome {
     loop {
         let found = session.controller()?.jobs(&query)?;
         let has = |states: &[JobState]| found.jobs.iter().any(|job| states.contains(&job.state));
-        if has(&[JobState::Running, JobState::Suspended]) {
+        if has(&[JobState::Running, JobState::Stopped, JobState::Suspended]) {
             return Ok(0);
         }
         if !has(&[JobState::Pending, JobState::Configuring]) {

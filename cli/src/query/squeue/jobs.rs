@@ -260,8 +260,15 @@ const FIELDS: &[Field<JobRow>] = &[
     Field::new("AllocNodes", "ALLOC_NODES", Detail, |job| Cell::text(&job.detail().submit_host)),
     Field::new("k,Comment", "COMMENT", Detail, |job| Cell::or_null(&job.options().comment)),
     Field::new("admin_comment", "ADMIN_COMMENT", Detail, |job| Cell::or_null(&job.options().admin_comment)),
+    Field::new("s,Sluid", "SLUID", Detail, |job| {
+        Cell::text(job.detail().sluid.map(|sluid| sluid.to_string()).unwrap_or_default())
+    }),
+    Field::new("Exclusive", "EXCLUSIVE", Detail, |job| Cell::text(&job.detail().exclusive)),
+    Field::new("X,CoreSpec", "CORE_SPEC", Detail, |job| match job.resources().thread_spec {
+        Some(threads) => Cell::text(format!("{threads} Threads")),
+        None => Cell::number_or(job.resources().core_spec, NOT_APPLICABLE),
+    }),
     // Most of these are not recorded. Formats name them, so they print as having no value.
-    Field::new("X,CoreSpec", "CORE_SPEC", Summary, |_| Cell::text(NOT_APPLICABLE)),
     Field::new("BurstBuffer", "BURST_BUFFER", Summary, |_| Cell::text(NULL)),
     Field::new("Container", "CONTAINER", Summary, |_| Cell::text(NULL)),
     Field::new("MCSLabel", "MCSLABEL", Detail, |job| Cell::or_null(&job.resources().mcs_label)),

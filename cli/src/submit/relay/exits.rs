@@ -82,7 +82,7 @@ impl Exits {
     }
 }
 
-fn tasks(mut ranks: Vec<u32>) -> String {
+pub fn tasks(mut ranks: Vec<u32>) -> String {
     ranks.sort_unstable();
     format!("task{} {}", if ranks.len() == 1 { "" } else { "s" }, format_indexes(ranks))
 }

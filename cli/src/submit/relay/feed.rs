@@ -26,13 +26,18 @@ pub struct Feed {
     stdin: io::Stdin,
     is_terminal: bool,
     audience: Audience,
+    has_read: bool,
     ended: bool,
 }
 
 impl Feed {
     pub fn new(file: Option<File>, audience: Audience) -> Self {
         let is_terminal = file.is_none() && io::stdin().is_terminal();
-        Self { file, stdin: io::stdin(), is_terminal, audience, ended: false }
+        Self { file, stdin: io::stdin(), is_terminal, audience, has_read: false, ended: false }
+    }
+
+    pub fn has_piped_input(&self) -> bool {
+        self.has_read && !self.is_terminal
     }
 
     pub fn goes_to(&self, node: &StepNode) -> bool {
@@ -63,6 +68,7 @@ impl Feed {
                 Some(ToStep::EndOfInput)
             }
             Ok(size) => {
+                self.has_read = true;
                 buffer.truncate(size);
                 Some(ToStep::Input(buffer.into()))
             }

@@ -6,6 +6,7 @@ mod exits;
 mod feed;
 mod link;
 mod printer;
+mod progress;
 mod session;
 
 use std::io;
@@ -212,7 +213,8 @@ impl<'a> Relay<'a> {
         let Some(message) = self.feed.read() else { return };
         let size = match &message {
             ToStep::Input(data) => data.len(),
-            _ if self.session.rules.attached => return,
+            // `sattach < /dev/null` and Ctrl-D only watch, and leave the tasks their input.
+            _ if self.session.rules.attached && !self.feed.has_piped_input() => return,
             _ => 0,
         };
         for link in self.session.links.iter_mut().filter(|link| self.feed.goes_to(link.node)) {

@@ -15,6 +15,7 @@ use super::exits::{Exits, TaskEnd};
 use super::feed::window_size;
 use super::link::Link;
 use super::printer::Printer;
+use super::progress::Progress;
 use crate::submit::signals::{earliest, has_passed, status_after};
 use crate::submit::watch::News;
 
@@ -47,6 +48,7 @@ pub struct Rules {
     /// A bit for each signal number.
     pub ignored_signals: u128,
     pub quiet: bool,
+    pub verbose: bool,
     /// As with ssh, a status other than 0 is passed on without a word.
     pub hides_exit_codes: bool,
     pub raw_terminal: bool,
@@ -81,6 +83,7 @@ pub(super) struct Session<'a> {
     /// Why the nodes first said that the step is being ended.
     ending: Option<EndCause>,
     has_lost_reader: bool,
+    progress: Progress,
     exchange: Exchange,
     phase: Phase,
     /// When `--wait` runs out.
@@ -103,6 +106,7 @@ impl<'a> Session<'a> {
             suspicion: None,
             ending: None,
             has_lost_reader: false,
+            progress: Progress::default(),
             exchange: Exchange::new(grant.all_nodes().count() as u32),
             phase: Phase::Running,
             stragglers_until: None,
@@ -175,8 +179,19 @@ impl<'a> Session<'a> {
                 let link = &mut self.links[place];
                 link.input_in_flight = link.input_in_flight.saturating_sub(size as usize);
             }
-            FromStep::Exited { rank, exit, core_dumped, out_of_memory } => {
+            FromStep::Started(tasks) if self.rules.verbose => {
+                self.printer.say(format_args!("Node {node}, {} tasks started", tasks.len()));
+            }
+            FromStep::Exited { rank, exit, core_dumped, out_of_memory, ends_step } => {
+                if self.rules.verbose {
+                    for line in self.progress.task_ended(step, self.links[place].node, whole(rank), exit) {
+                        self.printer.say(line);
+                    }
+                }
                 self.on_exit(node, whole(rank), &TaskEnd { exit, core_dumped, out_of_memory });
+                if ends_step && self.phase == Phase::Running {
+                    self.fail(1, &ToStep::Signal(libc::SIGKILL));
+                }
             }
             // It comes after the node's tasks if their container could not be saved.
             FromStep::Failed(cause) if self.links[place].node.ranks.iter().all(|&rank| self.exits.has_ended(rank)) => {

@@ -34,7 +34,7 @@ pub fn assign<'a>(lines: &'a [Args], job: Option<&Target>, is_inside: bool) -> R
     };
     let Some(het) = het else {
         if names_groups {
-            return Err(Failure::error("--het-group is only valid within a heterogeneous job")
+            return Err(Failure::error("--het-group expected to be used within an HetJob allocation")
                 .note("to ask for one, separate its components with ':'"));
         }
         return Ok(lines.iter().map(|line| (line, None)).collect());
@@ -45,7 +45,7 @@ pub fn assign<'a>(lines: &'a [Args], job: Option<&Target>, is_inside: bool) -> R
         for offset in line.text("het-group").map_or(Ok(vec![next]), |list| groups(&list))? {
             if offset >= het.size {
                 return Err(Failure::error(format!(
-                    "Attempt to run a job step with het group value of {offset}, but the job allocation has maximum value of {}",
+                    "Requested het-group offset exceeds highest hetjob index ({offset} > {})",
                     het.size - 1
                 ))
                 .note(format!("job {} has components {}", het.job, format_indexes(0..het.size))));
@@ -59,7 +59,7 @@ pub fn assign<'a>(lines: &'a [Args], job: Option<&Target>, is_inside: bool) -> R
 
 fn groups(list: &str) -> Result<Vec<u32>, Failure> {
     let parsed = TaskSet::parse(list.trim().trim_matches(['[', ']']), MOST_COMPONENTS).map_err(|_| {
-        Failure::error("Invalid --het-group specification").note("write components' offsets as 0,2 or 1-3").status(255)
+        Failure::error(format!("Invalid --het-group value: {list}")).note("write components' offsets as 0,2 or 1-3")
     });
     Ok(parsed?.iter().collect())
 }

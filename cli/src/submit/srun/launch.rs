@@ -10,8 +10,10 @@ use gres::task_bind::{CpuBind, MemBind};
 use proto::stream::{Command, Input, Launch, Mpi, Terminal, ToStep, World};
 use proto::{Bytes, Environment, JobId, StepGrant, StepNode, StepRequest};
 
+use super::background::Background;
 use super::hooks::Hooks;
 use super::multi_prog::Roles;
+use super::port::HeldPort;
 use super::streams::Routes;
 use super::{image, resume, world};
 use crate::client::Client;
@@ -43,9 +45,15 @@ pub fn run(
     parts: Vec<(Plan, StepRequest)>,
     granted: Option<StepGrant>,
     waiting: Waiting<'_>,
+    mut background: Background,
 ) -> Outcome {
     let (mut plans, mut requests): (Vec<Plan>, Vec<StepRequest>) = parts.into_iter().unzip();
+    let port = HeldPort::take().ok();
     for (plan, request) in plans.iter_mut().zip(&requests) {
+        if let Some(HeldPort { number, .. }) = &port {
+            let names = ["SLURM_SRUN_COMM_PORT", "SLURM_STEP_LAUNCHER_PORT"];
+            plan.launch.overrides.extend(names.map(|name| format!("{name}={number}").into()));
+        }
         plan.copy_program(client, request.job, waiting)?;
     }
     let Some((first, later)) = plans.split_first_mut() else { return Ok(0) };
@@ -58,7 +66,7 @@ pub fn run(
             step::show_warnings(&grant);
             grant
         }
-        None => step::create(client, request.clone(), waiting)?,
+        None => step::create_or_queue(client, request.clone(), waiting, &mut |step| background.announce(step))?,
     };
     crate::submit::cli_filter::after_submission(grant.step.job.job, Some(grant.step.step));
     for plan in later.iter_mut() {
@@ -80,6 +88,7 @@ pub fn run(
             tell_launch(&grant);
         }
         let relay = first.relay(later, worlds, client, &grant).inspect_err(|_| step::withdraw(client, &grant))?;
+        background.announce(grant.step)?;
         first.hooks.before(&grant);
         let ended = relay.follow(client, waiting.signals);
         first.hooks.after(&grant);
@@ -99,7 +108,7 @@ impl Plan {
         let overrides = overrides(chosen, &own).entries();
         let mut variables = environment::export(chosen, own)?.variables;
         let terminal = terminal(chosen)?;
-        let routes = Routes::new(chosen, terminal.is_some());
+        let routes = Routes::new(chosen, terminal.is_some())?;
         let work_dir = request::work_dir(chosen, &request::current_dir()?);
         if chosen.has("chdir") {
             variables.set("PWD", &work_dir);
@@ -134,6 +143,9 @@ impl Plan {
             task_epilog: task_hook(chosen, "task-epilog"),
             sample_seconds: chosen.read("acctg-freq", values::sample_seconds)?.flatten(),
             silence_seconds: Some(silence_limit(config).as_secs()),
+            oom_kill_step: chosen.read("oom-kill-step", values::zero_or_one)?,
+            wait_for_children: chosen.has("wait-for-children"),
+            reports_start: chosen.has("verbose"),
             container,
             ..Launch::default()
         };
@@ -209,7 +221,7 @@ impl Plan {
         if let Some(roles) = &self.roles {
             let command = |&rank| match roles.command(rank) {
                 Some(arguments) => Ok(Command { ranks: vec![rank - offset], arguments }),
-                None => Err(Failure::error(format!("Configuration file invalid, no record for task id {rank}"))),
+                None => Err(roles.no_record(rank)),
             };
             launch.commands = node.ranks.iter().map(command).collect::<Result<_, _>>()?;
         }
@@ -225,6 +237,8 @@ fn overrides(chosen: &Chosen, own: &Environment) -> Environment {
         ("SLURM_JOB_NAME", name.filter(|name| !name.is_empty())),
         ("SLURM_NTASKS_PER_NODE", chosen.value("ntasks-per-node")),
         ("SLURM_SRUN_COMM_HOST", Some(&*host)),
+        ("SLURM_MPI_TYPE", chosen.value("mpi")),
+        ("SLURM_LABELIO", chosen.has("label").then_some("1".as_ref())),
     ];
     values.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
 }
@@ -242,7 +256,9 @@ fn terminal(chosen: &Chosen) -> Result<Option<Terminal>, Failure> {
 fn mpi(chosen: &Chosen, config: &ClientConfig) -> Result<Mpi, Failure> {
     let known = chosen.get("mpi").map(|choice| {
         let text = choice.given.text();
-        conf::Mpi::parse(&text).map_err(|cause| choice.refuse(format!("Invalid MPI type '{text}'"), cause).status(1))
+        conf::Mpi::parse(&text).map_err(|cause| {
+            choice.refuse(format!("Invalid MPI type '{text}', --mpi=list for acceptable types"), cause).status(1)
+        })
     });
     Ok(match known.transpose()?.unwrap_or(config.mpi_default) {
         conf::Mpi::None => Mpi::None,
@@ -261,6 +277,9 @@ fn broadcast(chosen: &Chosen, program: &OsString) -> Result<Option<(PathBuf, Pat
         return Err(choice.refuse("--bcast and --multi-prog are mutually exclusive.", "copy the programs with sbcast"));
     }
     let source = environment::search_path(program, 0o111).unwrap_or_else(|| program.into());
+    if !source.exists() {
+        return Err(Failure::fatal(format!("Can not execute {}", source.display())));
+    }
     Ok(Some((source, choice.given.value.clone().unwrap_or_default().into())))
 }
 
@@ -282,6 +301,7 @@ fn rules(chosen: &Chosen, config: &ClientConfig) -> Result<Rules, Failure> {
         interrupt,
         ignored_signals: chosen.read("ignore-signals", values::signal_set)?.unwrap_or(0),
         quiet: chosen.has("quiet"),
+        verbose: chosen.has("verbose"),
         raw_terminal: chosen.has("pty") && io::stdin().is_terminal(),
         hides_exit_codes: false,
         attached: false,

@@ -1,21 +1,24 @@
 //! srun: runs a step, in the job that it is inside or in a job made for it.
 
+mod background;
 mod groups;
 mod hooks;
 mod image;
 mod launch;
 mod multi_prog;
+mod port;
 mod resume;
 mod streams;
 mod world;
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::time::Duration;
 
 use job::Scope;
 use proto::control::Target;
-use proto::{Environment, Exit, Grant, HetPart, JobId, JobKind, Resources, StepRequest};
+use proto::{Environment, Exit, HetPart, JobId, JobKind, Resources, StepRequest};
 
+use self::background::Background;
 use self::launch::Plan;
 use super::chosen::{Choice, Chosen, Source};
 use super::signals::Signals;
@@ -47,6 +50,9 @@ fn run(args: &Args) -> Outcome {
     let named = Chosen::gather(&COMMAND, Vec::new(), lines.iter().rfind(|line| line.has("jobid")).unwrap_or(args));
     let is_test = named.has("test-only") || lines.iter().any(|line| line.has("test-only"));
     let named_job = named.read("jobid", jobs::parse_target)?;
+    if is_test && let Some(job) = named_job.clone().filter(|_| named.typed(&["jobid"]).is_some()) {
+        return allocate::test_waiting(&mut allocate::client(&named)?, job);
+    }
     let target = if is_test { None } else { named_job };
     let is_inside = target.is_some() && named.text("jobid") == std::env::var("SLURM_JOB_ID").ok();
 
@@ -70,8 +76,14 @@ fn run(args: &Args) -> Outcome {
     let mut client = allocate::client(&chosen[0])?;
     if lines[0].operands.is_empty() && !is_test {
         return Err(
-            Failure::error("No command given to execute.").note("usage: srun [OPTIONS...] PROGRAM [ARGUMENTS...]")
+            Failure::fatal("No command given to execute.").note("usage: srun [OPTIONS...] PROGRAM [ARGUMENTS...]")
         );
+    }
+    for chosen in &chosen {
+        background::check(chosen, target.is_some())?;
+        if target.is_none() && chosen.number("relative", 0)?.is_some() {
+            return Err(Failure::fatal("--relative option invalid for job allocation request"));
+        }
     }
     match target {
         Some(target) => run_in_job(&mut client, &target, &parts, &chosen),
@@ -139,7 +151,7 @@ fn run_in_new_job(client: &mut Client, parts: &[Part<'_>], chosen: &[Chosen], is
         let mut submission = allocate::submission(chosen, JobKind::Run, &part.name())?;
         if let Some(program) = part.words.first() {
             let (plan, request) = part.prepare(chosen, client, parts.len() == 1)?;
-            submission.resources = Resources { relative: None, ..request.own.clone() };
+            submission.resources = request.own.clone();
             submission.options.command = program.clone().into();
             // The job's own limit and patience will have done their work.
             let request = StepRequest { whole_job: true, time_limit: None, immediate: false, ..request };
@@ -156,14 +168,15 @@ fn run_in_new_job(client: &mut Client, parts: &[Part<'_>], chosen: &[Chosen], is
     let allocate::Allocated { grant, step, signals } = allocate::allocate(client, &chosen[0], het::join(components))?;
     let first = grant.job.job;
     if chosen[0].has("verbose") {
-        tell_allocation(&grant);
+        let cpus = grant.environment.iter().find(|(name, _)| name == "SLURM_JOB_CPUS_PER_NODE");
+        tell_allocation(first, &grant.nodelist, &cpus.map(|(_, counts)| counts.lossy()).unwrap_or_default());
     }
     for ((plan, request), job) in steps.iter_mut().zip(first..) {
         plan.hooks.job_variables = grant.environment.clone();
         request.job = job;
     }
     let waiting = Waiting { signals: &signals, at_most: None, quiet: chosen[0].has("quiet") };
-    launch::run(client, steps, step, waiting)
+    launch::run(client, steps, step, waiting, Background::enter(&chosen[0])?)
         .inspect_err(|_| allocate::give_up(client, first, Exit { code: 1, signal: 0 }))
 }
 
@@ -182,7 +195,15 @@ fn run_in_job(client: &mut Client, target: &Target, parts: &[Part<'_>], chosen: 
         share_nodes(steps.iter_mut().map(|(_, request)| request).collect());
     }
     let at_most = patience(&chosen[0])?.filter(|patience| !patience.is_zero());
-    launch::run(client, steps, None, Waiting { signals: &Signals::catch()?, at_most, quiet: chosen[0].has("quiet") })
+    let variable = |name| parts[0].variables.get(name).map(OsStr::to_string_lossy);
+    if chosen[0].has("verbose")
+        && let Some((nodelist, cpus)) = variable("SLURM_JOB_NODELIST").zip(variable("SLURM_JOB_CPUS_PER_NODE"))
+    {
+        tell_allocation(steps[0].1.job, &nodelist, &cpus);
+    }
+    let background = Background::enter(&chosen[0])?;
+    let waiting = Waiting { signals: &Signals::catch()?, at_most, quiet: chosen[0].has("quiet") };
+    launch::run(client, steps, None, waiting, background)
 }
 
 /// The parts of a step in an ordinary job that do not size themselves divide the nodes that the others leave.
@@ -243,15 +264,23 @@ fn warn_of_job_options(chosen: &Chosen, job: JobId) {
 
 fn step_request(chosen: &Chosen, name: &str) -> Result<StepRequest, Failure> {
     let auto_resume = resume::is_asked_for(chosen)?;
+    let mut own = request::own_resources(chosen)?;
+    // These words say whom the job shares its nodes with, and leave the step all of the job.
+    let is_of_the_job =
+        |word: String| matches!(word.to_ascii_lowercase().as_str(), "allocation" | "mcs" | "topo" | "user");
+    if chosen.text("exclusive").is_some_and(is_of_the_job) {
+        own.exclusive = None;
+    }
     Ok(StepRequest {
         auto_resume,
+        is_async: chosen.has("async"),
         max_restarts: chosen.number("max-restarts", 0)?,
         request_id: request::request_id()?,
         interactive: chosen.has("interactive"),
         name: chosen.text("job-name").unwrap_or_else(|| name.to_owned()),
         submit_line: request::submit_line(),
-        own: request::own_resources(chosen)?,
-        exact: chosen.has("exact") || chosen.has("exclusive") && !chosen.has("whole"),
+        exact: chosen.has("exact") || own.exclusive.is_some() && !chosen.has("whole"),
+        own,
         whole: chosen.has("whole"),
         overlap: chosen.has("overlap"),
         external_launcher: chosen.has("external-launcher"),
@@ -265,12 +294,9 @@ fn step_request(chosen: &Chosen, name: &str) -> Result<StepRequest, Failure> {
 }
 
 /// For `--verbose`, in Slurm's words.
-fn tell_allocation(grant: &Grant) {
-    let Grant { job, nodelist, .. } = grant;
+fn tell_allocation(job: JobId, nodelist: &str, cpus: &str) {
     let nodes = conf::hostlist::expand(nodelist).map_or(0, |names| names.len());
-    let cpus = grant.environment.iter().find(|(name, _)| name == "SLURM_JOB_CPUS_PER_NODE");
-    let cpus = cpus.map(|(_, counts)| counts.lossy().to_string()).unwrap_or_default();
     let with_repeats = |count: &str| if count.ends_with(')') { count.to_owned() } else { format!("{count}(x1)") };
     let counts: Vec<String> = cpus.split(',').map(with_repeats).collect();
-    failure::info(format_args!("jobid {}: nodes({nodes}):`{nodelist}', cpu counts: {}", job.job, counts.join(",")));
+    failure::info(format_args!("jobid {job}: nodes({nodes}):`{nodelist}', cpu counts: {}", counts.join(",")));
 }

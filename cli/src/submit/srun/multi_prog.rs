@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use proto::Bytes;
 
@@ -25,6 +25,7 @@ enum LineError {
 
 #[derive(Default)]
 pub struct Roles {
+    path: PathBuf,
     commands: Vec<Vec<OsString>>,
     /// By first rank. None overlap.
     ranges: BTreeMap<u32, Range>,
@@ -46,14 +47,18 @@ impl Roles {
         let text = files::read_text(path).map_err(|error| {
             Failure::error(format!("Could not open multi_prog config file {}", path.display())).note(error)
         })?;
-        let roles = Self::parse(&text, extra).map_err(|(line, cause)| {
+        let mut roles = Self::parse(&text, extra).map_err(|(line, cause)| {
             Failure::error(format!("Line {line} of configuration file {} invalid", path.display())).note(cause)
         })?;
+        roles.path = path.to_owned();
         if roles.commands.is_empty() {
-            return Err(Failure::error("Configuration file invalid, no record for task id 0")
-                .note(format!("{} gives no rank a command", path.display())));
+            return Err(roles.no_record(0).note("it gives no rank a command"));
         }
         Ok(roles)
+    }
+
+    pub fn no_record(&self, rank: u32) -> Failure {
+        Failure::error(format!("Configuration file {} invalid, no record for task id {rank}", self.path.display()))
     }
 
     fn parse(text: &[u8], extra: &[OsString]) -> Result<Self, (usize, LineError)> {

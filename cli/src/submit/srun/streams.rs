@@ -7,6 +7,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use proto::control::Target;
+use proto::query::Level;
 use proto::stream::{FileNames, Input, Launch, Output, names_task_or_node};
 use proto::{Bytes, StepGrant};
 
@@ -55,11 +56,19 @@ type Files = [Option<File>; 3];
 
 impl Routes {
     /// Beside a task with a terminal, the others are silent unless an option says otherwise.
-    pub fn new(chosen: &Chosen, has_terminal: bool) -> Self {
+    pub fn new(chosen: &Chosen, has_terminal: bool) -> Result<Self, Failure> {
         let route = |option| chosen.bytes(option).map(Route::read);
+        if chosen.has("async") {
+            let output = route("output").unwrap_or_else(|| Route::FileHere("slurm-%J.out".into()));
+            let routes = [route("input").unwrap_or(Route::Nowhere), output.clone(), route("error").unwrap_or(output)];
+            if routes.iter().any(|route| matches!(route, Route::All | Route::Task(_))) {
+                return Err(Failure::error("--async takes only files for --input, --output and --error"));
+            }
+            return Ok(Self(routes));
+        }
         let usual = if has_terminal { Route::Nowhere } else { Route::All };
         let output = route("output").unwrap_or_else(|| usual.clone());
-        Self([route("input").unwrap_or(usual), output.clone(), route("error").unwrap_or(output)])
+        Ok(Self([route("input").unwrap_or(usual), output.clone(), route("error").unwrap_or(output)]))
     }
 
     /// For a later part of a heterogeneous step. srun opens only the first part's files, so its nodes open any others.
@@ -133,12 +142,14 @@ fn expand(pattern: &Bytes, client: &Client, grant: &StepGrant) -> Result<PathBuf
     let mut job = None;
     if pattern.contains(&b'%') {
         let target = Target { job: key.job, ..Target::default() };
-        let found = jobs::look_up(&mut Client::with_config(client.config().clone()), vec![target])?;
+        let level = if pattern.contains(&b'S') { Level::Detail } else { Level::Summary };
+        let found = jobs::look_up_at(&mut Client::with_config(client.config().clone()), vec![target], level)?;
         job = found.into_iter().find(|job| job.id == key.job);
     }
     let job = job.unwrap_or_default();
     let names = FileNames {
         job: key.job,
+        sluid: job.detail().sluid,
         step: grant.step.step,
         array: job.array.and_then(|part| Some((part.job, part.tasks.first()?.0))),
         restarts: key.attempt,

@@ -52,12 +52,14 @@ pub fn enter(launch: &mut Launch, world: World, part: &StepGrant) {
     launch.world = Some(world);
 }
 
-/// Tasks see the counts and nodes of the whole step. A node is counted once for each part that is on it.
+/// Tasks see the number, counts and nodes of the whole step. A node is counted once for each part that is on it.
 fn totals(world: &World) -> Vec<Bytes> {
     let counts: Vec<usize> = world.nodes.iter().map(|(_, ranks)| ranks.len()).collect();
     let per_node = conf::units::format_repeats(counts.iter().map(|&count| count as u32));
     let nodelist = conf::hostlist::compress(world.nodes.iter().map(|(name, _)| name));
-    let values: [(&[&str], String); 4] = [
+    let step = world.name.rsplit('.').next().unwrap_or_default();
+    let values: [(&[&str], String); 5] = [
+        (&["STEP_ID", "STEPID"], step.to_owned()),
         (&["NTASKS", "NPROCS", "STEP_NUM_TASKS"], counts.iter().sum::<usize>().to_string()),
         (&["NNODES", "JOB_NUM_NODES", "STEP_NUM_NODES"], counts.len().to_string()),
         (&["NODELIST", "JOB_NODELIST", "STEP_NODELIST"], nodelist),

@@ -101,10 +101,7 @@ fn rejected(rejection: &Rejection) -> Obstacle {
         Rejection::NodeLimit { .. } => {
             return Obstacle { reason: Reason::PartitionNodeLimit, refusal, severity: Severity::PartitionLimit };
         }
-        Rejection::Never { memory: true, .. } => {
-            refusal.limit = Some("Memory specification can not be satisfied".into());
-            refusal.phrase = Refused::NodeConfiguration.to_string();
-        }
+        Rejection::Never { first_line, .. } => refusal.limit = first_line.map(str::to_owned),
         _ => {}
     }
     barred(Reason::BadConstraints)(refusal)

@@ -7,7 +7,7 @@ use proto::node::{EndCause, ToNode};
 use proto::{Caller, Code, Exit, JobId, JobState, Refusal, StepId};
 use select_tres::NodeSet;
 
-use super::{change_log, effort, ending, holds, preempt, update};
+use super::{change_log, effort, ending, holds, preempt, step_requests, update};
 use crate::model::{Authority, Cause, Hold, Job, Suspension};
 use crate::owners::Owners;
 use crate::refusal::Refused;
@@ -174,7 +174,10 @@ fn act_on_job(
             return Err(Refused::Pending.into());
         }
         JobAction::Signal { signal, batch, full } => {
-            core.steps.signal_job(&mut core.cx, &core.nodes, job, signal, batch, full)
+            core.steps.signal_job(&mut core.cx, &core.nodes, job, signal, batch, full);
+            if matches!(signal, libc::SIGSTOP | libc::SIGCONT) {
+                core.jobs.edit_run(job.id, |run| run.stopped = signal == libc::SIGSTOP);
+            }
         }
         JobAction::Notify(ref text) => core.steps.notify(&mut core.cx, &core.nodes, job, text),
         JobAction::Suspend | JobAction::Resume if authority == Authority::Owner => {
@@ -199,6 +202,9 @@ fn act_on_step(
     authority: Authority,
     action: &JobAction,
 ) -> Result<(), Refusal> {
+    if *action == JobAction::Cancel && step_requests::cancel_queued(core, job, step) {
+        return Ok(());
+    }
     let step = core.steps.running(job, step)?;
     match *action {
         JobAction::Cancel => core.steps.end(&mut core.cx, &core.nodes, step.key, EndCause::Cancelled, Some(caller.uid)),

@@ -89,6 +89,7 @@ pub(super) fn end_record(core: &mut Owners, id: JobId, end: End) {
     }
     let Some(job) = core.jobs.end(id, end) else { return };
     core.steps.requests.refuse(&mut core.cx, job.first_component(), id);
+    step_requests::answer_if_drained(core, job.first_component());
     let Some(run) = job.run() else { return finish(core, &job) };
 
     core.capacity.follow(&job);

@@ -1,11 +1,11 @@
 //! What becomes of jobs when a node is lost: disconnected, silent, called down, or with a device that has failed.
 
-use proto::JobId;
 use proto::device::{Health, NodeReport};
 use proto::restart::{Restart, RestartCause};
+use proto::{JobId, JobKey};
 use select_tres::NodeId;
 
-use super::{ending, healing, settle};
+use super::{ending, healing, resize, settle};
 use crate::io::{Effect, SessionId};
 use crate::model::{Cause, Job, Node, Service, Stage};
 use crate::nodes::HealthChange;
@@ -92,6 +92,17 @@ pub(super) fn give_up_jobs_on(core: &mut Owners, id: NodeId) {
         if !node.responding || !job.has_ended() {
             ending::abandon(core, &job, &[position]);
         }
+        shrink_to_held_nodes(core, job.key());
+    }
+}
+
+/// A job that goes on under `--no-kill` no longer has the nodes that it has lost, and is not charged for them.
+fn shrink_to_held_nodes(core: &mut Owners, key: JobKey) {
+    let Some(job) = core.jobs.attempt(key).filter(|job| job.is_started() && job.details().no_kill) else { return };
+    let Some(run) = job.run().filter(|run| run.shortfall().is_none()) else { return };
+    if run.held.len() < run.placement.nodes.len() {
+        let held: Vec<u32> = run.held.iter().copied().collect();
+        resize::keep_only(core, key.job, &held);
     }
 }
 

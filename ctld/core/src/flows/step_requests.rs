@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use proto::control::{Event, Reply};
-use proto::{Caller, JobId, Refusal, StepGrant, StepId, StepRequest};
+use proto::{Caller, JobId, Refusal, StepGrant, StepId, StepKey, StepRequest};
 
-use super::{faults, watch};
+use super::{actions, faults, watch};
 use crate::io::ClientId;
 use crate::model::{Job, Step};
 use crate::owners::{Owners, site};
-use crate::steps::{Plan, Request};
+use crate::refusal::Refused;
+use crate::steps::{Plan, Request, next_number};
 
 /// Nothing if the step waits. It is then answered later.
 pub(crate) fn create(
@@ -22,7 +23,7 @@ pub(crate) fn create(
     let is_immediate = request.immediate;
     let job = enterable_job(core, caller, id)?;
     let gang = job.first_component();
-    let request = Request::read(&core.site(), client, job, request)?;
+    let mut request = Request::read(&core.site(), client, job, request)?;
     // Only the controller can tell srun that a node has vanished.
     watch::add(core, client, id);
     if let Some(grant) = granted_before(core, &request) {
@@ -33,16 +34,63 @@ pub(crate) fn create(
         Plan::Ready(grant) => Ok(Some(grant)),
         Plan::Waits(cause) if is_immediate => Err(Refusal::busy().note(cause)),
         Plan::Waits(cause) => {
-            core.cx.tell_client(client, Event::StepWaiting(cause));
+            let queued = if request.parts[0].is_async { set_number_aside(core, id, &mut request) } else { None };
+            core.cx.tell_client(client, queued.map_or(Event::StepWaiting(cause), Event::StepQueued));
             core.steps.requests.add(gang, request);
             Ok(None)
         }
     }
 }
 
+fn set_number_aside(core: &mut Owners, id: JobId, request: &mut Request) -> Option<StepKey> {
+    let number = next_number(&core.site(), core.jobs.get(id)?);
+    let job = core.jobs.edit_run(id, |run| run.next_step = number.saturating_add(1))?;
+    request.number = Some(number);
+    Some(StepKey { job: job.key(), step: StepId::Number(number) })
+}
+
+/// Drops a step that `srun --async` has queued, and says whether there was one.
+pub(super) fn cancel_queued(core: &mut Owners, job: &Job, step: StepId) -> bool {
+    let gang = job.first_component();
+    let found = core.steps.requests.queued(gang).find(|&(number, _)| StepId::Number(number) == step);
+    let Some((_, client)) = found else { return false };
+    core.steps.requests.withdraw(client);
+    core.cx.answer(client, Err(Refusal::already_done()));
+    answer_if_drained(core, gang);
+    true
+}
+
+/// For swait, which is answered now or later.
+pub(crate) fn await_steps(core: &mut Owners, client: ClientId, caller: &Caller, id: JobId) -> Result<(), Refusal> {
+    let (job, _) = actions::managed_job(core, caller, id)?;
+    if job.is_pending() {
+        return Err(Refused::Pending.into());
+    }
+    core.steps.drains.add(job.first_component(), client);
+    answer_if_drained(core, job.first_component());
+    Ok(())
+}
+
+/// The steps of a job that has ended are being killed, and are not waited for.
+pub(super) fn answer_if_drained(core: &mut Owners, gang: JobId) {
+    if !core.steps.drains.is_awaited(gang) {
+        return;
+    }
+    let parts = core.jobs.get(gang).into_iter().flat_map(|first| core.jobs.gang(first));
+    let is_numbered = |step: &Arc<Step>| matches!(step.key.step, StepId::Number(_));
+    let is_running = parts.filter(|part| part.is_started()).any(|part| core.steps.of(part.key()).any(is_numbered));
+    if !is_running && core.steps.requests.queued(gang).next().is_none() {
+        core.steps.drains.answer(&mut core.cx, gang);
+    }
+}
+
 /// For sattach.
 pub(crate) fn attach(core: &Owners, caller: &Caller, id: JobId, step: StepId) -> Result<Reply, Refusal> {
-    let step = core.steps.running(enterable_job(core, caller, id)?, step)?;
+    let job = enterable_job(core, caller, id)?;
+    if job.is_pending() {
+        return Err(Refused::Pending.into());
+    }
+    let step = core.steps.running(job, step)?;
     core.steps.grant(&core.site(), &[step]).map(Reply::Step).ok_or_else(Refusal::unknown_job)
 }
 
@@ -82,6 +130,7 @@ pub(super) fn serve(core: &mut Owners, gang: JobId) {
     for request in still_waiting {
         core.steps.requests.add(gang, request);
     }
+    answer_if_drained(core, gang);
 }
 
 fn try_start(core: &mut Owners, request: &Request) -> Result<Plan<StepGrant>, Refusal> {
@@ -100,7 +149,7 @@ pub(super) fn start(core: &mut Owners, step: Step) -> Option<Arc<Step>> {
     let job = core.jobs.edit_run(step.key.job.job, |run| {
         run.visited.extend(step.nodes.iter().copied());
         if let StepId::Number(number) = step.key.step {
-            run.next_step = number + 1;
+            run.next_step = run.next_step.max(number + 1);
         }
     })?;
     let site = site!(core);

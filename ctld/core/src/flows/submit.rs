@@ -5,7 +5,7 @@ use std::sync::Arc;
 use conf::TaskSet;
 use proto::control::Reply;
 use proto::{Caller, Component, HetPart, JobId, JobKind, Refusal, StepRequest, Submission, Submitted, WouldStart};
-use select_tres::FOREVER;
+use select_tres::{FOREVER, Resources};
 
 use super::{ending, expedite, schedule, services, step_requests, watch};
 use crate::admission::{Admission, Admitted, Verdicts};
@@ -155,6 +155,7 @@ pub(super) fn draft(
         component.resources.exclusive = Some(String::new());
         component.resources.oversubscribe = false;
     }
+    let ignored = drop_specialization(core, &mut component.resources);
     let options = &component.options;
     core.admission.check_resources(&component.resources)?;
     let tasks = match &options.array {
@@ -177,11 +178,25 @@ pub(super) fn draft(
 
     let count = tasks.as_ref().map_or(1, |(tasks, _)| tasks.len());
     let (admission, machines) = core.admission_and_machines();
-    let Admitted { verdicts, leading, warnings } = admission.admit_new(&mut spec, count, machines)?;
+    let Admitted { verdicts, leading, mut warnings } = admission.admit_new(&mut spec, count, machines)?;
+    warnings.extend(ignored);
     Admission::check_deadline(&spec.details, begin, now)?;
     let mut job = Job { hold, dependency, begin, ..Job::new(core.jobs.next_id(), core.jobs.intern(spec), now) };
     leading.show_in(&mut job);
     Ok(Draft { job, tasks, verdicts, warnings })
+}
+
+/// Takes out `--core-spec` and `--thread-spec` where the site does not allow them, and gives a warning.
+fn drop_specialization(core: &Owners, ask: &mut Resources) -> Option<String> {
+    if core.config.jobs.allow_spec_resources {
+        return None;
+    }
+    let option = match (ask.core_spec.take(), ask.thread_spec.take()) {
+        (None, None) => return None,
+        (Some(_), _) => "-S",
+        (None, Some(_)) => "--thread-spec",
+    };
+    Some(format!("Ignoring {option} since it's not allowed by configuration (AllowSpecResourcesUsage = No)"))
 }
 
 /// Gives the jobs consecutive ids, and returns the first.

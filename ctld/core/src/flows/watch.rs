@@ -85,6 +85,7 @@ pub(super) fn ended_event(core: &Owners, id: JobId) -> Option<Event> {
 
 pub(crate) fn client_gone(core: &mut Owners, client: ClientId) {
     core.steps.requests.withdraw(client);
+    core.steps.drains.withdraw(client);
     for id in core.steps.watchers.remove(client) {
         expect_command(core, id);
         let is_unused = core.jobs.get(id).is_some_and(|job| match job.run() {

@@ -142,6 +142,9 @@ impl JobTable {
     /// The records that hold any of the target's tasks, and those tasks if it names some.
     pub(crate) fn targeted(&self, target: &Target) -> Result<(Vec<Arc<Job>>, Option<TaskSet>), Refusal> {
         let (records, tasks) = match (&target.tasks, target.offset) {
+            _ if target.sluid.is_some() => {
+                (Vec::from_iter(self.get(target.job).filter(|job| Some(job.sluid()) == target.sluid)), None)
+            }
             (Some(text), _) => {
                 let array = self.array(target.job).ok_or_else(Refusal::unknown_job)?;
                 let tasks = TaskSet::parse_up_to(text, array.last)

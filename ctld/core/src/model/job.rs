@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
-use proto::{Bytes, Exit, JobId, JobKey, JobKind, JobState, Time};
+use proto::{Bytes, Exit, JobId, JobKey, JobKind, JobState, Sluid, Time};
 use select_tres::{Defaults, Named, Request, Resources};
 
 use super::array::{ArrayPart, Tasks};
@@ -103,6 +103,10 @@ impl Job {
 
     pub fn key(&self) -> JobKey {
         JobKey { job: self.id, attempt: self.attempt }
+    }
+
+    pub fn sluid(&self) -> Sluid {
+        Sluid::new(self.key(), self.submitted)
     }
 
     pub fn details(&self) -> &Details {
@@ -278,6 +282,7 @@ impl Job {
         match &self.phase {
             Phase::Completing(..) => JobState::Completing,
             Phase::Running(run) if run.stage <= Stage::ControllerProlog => JobState::Configuring,
+            Phase::Running(run) if run.stopped => JobState::Stopped,
             _ => self.state(),
         }
     }

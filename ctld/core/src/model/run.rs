@@ -55,6 +55,8 @@ pub struct Run {
     pub suspensions: Vec<(Time, Time)>,
     /// Who suspended it by hand. It stays if the job ends while suspended.
     pub suspended_by: Option<Authority>,
+    /// It has been sent SIGSTOP, and no SIGCONT since.
+    pub stopped: bool,
     /// Set once it has been chosen for preemption.
     pub notice: Option<Notice>,
     /// Whether `--signal` has been sent.
@@ -137,6 +139,8 @@ impl Run {
         let until = now.max(suspension.since + 1);
         self.suspended_seconds += until - suspension.since;
         self.suspensions.push((suspension.since, until));
+        // A suspension ends with SIGCONT.
+        self.stopped = false;
     }
 }
 

@@ -88,6 +88,11 @@ impl Requests {
         self.waiting.get(&gang).is_some_and(|waiting| !waiting.is_empty())
     }
 
+    /// The gang's waiting steps that have their numbers already, each with the command that asked.
+    pub fn queued(&self, gang: JobId) -> impl Iterator<Item = (u32, ClientId)> + '_ {
+        self.waiting.get(&gang).into_iter().flatten().filter_map(|request| Some((request.number?, request.client)))
+    }
+
     /// Takes out a gang's requests. Those that must go on waiting are to be added again, in their order.
     pub fn take(&mut self, gang: JobId) -> Vec<Request> {
         let waiting = self.waiting.remove(&gang).unwrap_or_default();

@@ -90,6 +90,7 @@ impl Steps {
                     is_replica: job.details().service.is_some(),
                     probe: job.details().ready.clone(),
                     notice: job.line_for_script(site.config),
+                    oom_kill_step: job.details().oom_kill_step,
                     ..BatchStart::default()
                 }),
             });
@@ -149,6 +150,7 @@ fn job_on_node(site: &Site, job: &Job, position: u32, environment: Vec<(String, 
         share: job.run().and_then(|run| run.share_at(position)).map(wire_share).unwrap_or_default(),
         environment,
         imex_channel: job.run().and_then(|run| run.placement.imex_channel),
+        sluid: Some(job.sluid()),
     }
 }
 

@@ -1,6 +1,5 @@
 //! Where in its job a step runs.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
 use itertools::Itertools;
@@ -24,6 +23,8 @@ const MOST_NAMED_IN_THE_WAY: usize = 8;
 pub(crate) struct Request {
     pub client: ClientId,
     pub parts: Vec<StepRequest>,
+    /// Set aside for a step of `srun --async` that waits.
+    pub number: Option<u32>,
 }
 
 /// A step that could start now, or what it waits for.
@@ -42,10 +43,13 @@ impl Request {
         if parts.len() > 1 && parts.iter().any(|part| part.auto_resume || part.resumes.is_some()) {
             return Err(Refused::Disabled.note("--auto-resume cannot be used in a heterogeneous step"));
         }
+        if parts.len() > 1 && parts.iter().any(|part| part.is_async) {
+            return Err(Refused::Disabled.note("--async cannot be used in a heterogeneous step"));
+        }
         for part in &parts {
             site.admission.check_resources(&part.own)?;
         }
-        Ok(Self { client, parts })
+        Ok(Self { client, parts, number: None })
     }
 
     /// Whether this one must wait if the other must.
@@ -68,7 +72,7 @@ impl Request {
         for part in &self.parts {
             let job = site.jobs.get(part.job).ok_or_else(Refusal::unknown_job)?;
             let earlier: Vec<&Step> = steps.iter().filter(|step| step.key.job == job.key()).collect();
-            match plan_part(site, job, part, &running(job), &earlier)? {
+            match plan_part(site, job, part, self.number, &running(job), &earlier)? {
                 Plan::Ready(step) => steps.push(Step { hang_watch: hang_watch(site, &self.parts[0]), ..step }),
                 Plan::Waits(cause) => return Ok(Plan::Waits(cause)),
             }
@@ -85,11 +89,17 @@ fn hang_watch(site: &Site, request: &StepRequest) -> Option<HangWatch> {
     Some(HangWatch { seconds, request_id: request.request_id })
 }
 
+/// A gang's steps are numbered as one job's.
+pub(crate) fn next_number(site: &Site, job: &Job) -> u32 {
+    site.jobs.gang(job).filter_map(|part| Some(part.run()?.next_step)).max().unwrap_or(0)
+}
+
 /// `earlier` are the parts before this one that are in the same job.
 fn plan_part(
     site: &Site,
     job: &Job,
     request: &StepRequest,
+    number: Option<u32>,
     running: &[Arc<Step>],
     earlier: &[&Step],
 ) -> Result<Plan<Step>, Refusal> {
@@ -105,9 +115,8 @@ fn plan_part(
         return Ok(Plan::Waits(cause));
     }
     let request = &*resumption::updated(run, request);
-    // A gang's steps are numbered as one job's, and the parts of a step share their number if they can.
-    let next = site.jobs.gang(job).filter_map(|part| Some(part.run()?.next_step)).max().unwrap_or(0);
-    let number = next.saturating_add(earlier.len() as u32);
+    // The parts of a step share their number if they can.
+    let number = number.unwrap_or_else(|| next_number(site, job).saturating_add(earlier.len() as u32));
     let most = site.config.jobs.max_step_count;
     if number >= most {
         return Err(Refused::StepLimit.note(format!("MaxStepCount is {most}")));
@@ -116,7 +125,7 @@ fn plan_part(
         if !earlier.is_empty() || running.iter().any(|step| step.key.step == StepId::Interactive) {
             return Err(Refused::DuplicateStep.note("the job has an interactive step already"));
         }
-        let first_held = run.held.get_min().and_then(|&position| shell_layout(job, position));
+        let first_held = run.held.get_min().and_then(|&position| shell_layout(site, job, position));
         new_step(site, job, StepId::Interactive, first_held.ok_or_else(Refusal::already_done)?)
     } else {
         match lay_out(site, job, run, request, running, earlier)? {
@@ -166,7 +175,7 @@ fn lay_out(
     earlier: &[&Step],
 ) -> Result<Plan<StepLayout>, Refusal> {
     let StepRequest { own, inherited, external_launcher, .. } = request;
-    let mut allocation = Cow::Borrowed(&run.placement.allocation);
+    let mut allocation = site.cluster().for_steps(&job.request, &run.placement.allocation);
     if run.held.len() < allocation.nodes.len() {
         allocation.to_mut().nodes.retain(|share| site.capacity.position(job.id, share.node).is_some());
     }
@@ -211,7 +220,7 @@ fn lay_out(
 /// The step that runs a job's script, on its first node.
 pub(crate) fn batch_step(site: &Site, job: &Job) -> Option<Step> {
     let hang_watch = hang_watch(site, &StepRequest { job: job.id, ..StepRequest::default() });
-    Some(Step { ends_job: true, hang_watch, ..new_step(site, job, StepId::Batch, shell_layout(job, 0)?) })
+    Some(Step { ends_job: true, hang_watch, ..new_step(site, job, StepId::Batch, shell_layout(site, job, 0)?) })
 }
 
 /// The step that logins join, on every node that the job holds. It leaves the job's GPUs as they are.
@@ -220,7 +229,7 @@ pub(crate) fn extern_step(site: &Site, job: &Job) -> Option<Step> {
     let mut layout = StepLayout::default();
     layout.allocation.terms = run.placement.allocation.terms;
     for &position in &run.held {
-        let on_node = shell_layout(job, position)?;
+        let on_node = shell_layout(site, job, position)?;
         layout.allocation.nodes.extend(on_node.allocation.nodes);
         layout.tasks.extend(on_node.tasks);
     }
@@ -231,9 +240,10 @@ pub(crate) fn extern_step(site: &Site, job: &Job) -> Option<Step> {
 }
 
 /// One task with all that the job has on one node, and that keeps nothing from other steps.
-fn shell_layout(job: &Job, position: u32) -> Option<StepLayout> {
+fn shell_layout(site: &Site, job: &Job, position: u32) -> Option<StepLayout> {
     let run = job.run()?;
-    let share = NodeShare { tasks: 1, ..run.share_at(position)?.clone() };
+    let mut share = NodeShare { tasks: 1, ..run.share_at(position)?.clone() };
+    site.cluster().leave_specialized(&job.request, &mut share);
     let devices = share.devices.iter().map(|device| device.device).collect();
     Some(StepLayout {
         tasks: vec![vec![Task { rank: 0, cpus: share.cpus.clone(), devices }]],

@@ -1,6 +1,7 @@
 //! The owner of steps, and of the commands that wait on them or on a job.
 
 mod commands;
+mod drains;
 mod hangs;
 mod launch;
 mod layout;
@@ -14,10 +15,11 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use commands::{Polls, Requests, Watchers};
+use drains::Drains;
 use hangs::HangChecks;
 pub(crate) use hangs::{Ranks, particulars};
 use imbl::OrdMap;
-pub(crate) use layout::{Plan, Request, batch_step, extern_step};
+pub(crate) use layout::{Plan, Request, batch_step, extern_step, next_number};
 use proto::node::{EndCause, StepEnd, ToNode};
 use proto::{Exit, JobKey, JobState, Refusal, StepId, StepKey, Time};
 use select_tres::{Allocation, NodeId};
@@ -40,6 +42,7 @@ pub(crate) struct Steps {
     unsaved: BTreeSet<StepKey>,
     /// Each of these keeps its own data private.
     pub requests: Requests,
+    pub drains: Drains,
     pub polls: Polls,
     pub hang_checks: HangChecks,
     pub watchers: Watchers,

@@ -59,6 +59,7 @@ pub(super) fn files_of(context: &Context, record: &JobRecord) -> Option<LogFiles
     let person = snapshot.policy.ledger.identities().person(record.uid);
     let names = FileNames {
         job: record.id,
+        sluid: Some(record.sluid()),
         array: record.array_id.zip(record.array_task),
         restarts: record.attempt,
         job_name: record.notes.first_name.as_deref().unwrap_or(&record.name),

@@ -30,7 +30,7 @@ pub(super) fn visit(context: &Context, target: &Target, mut take: impl FnMut(Fou
     let highest = task.unwrap_or(context.snapshot.config.jobs.max_array_size);
     let named = target.tasks.as_deref().map(|text| TaskSet::parse_up_to(text, highest)).transpose();
     let named = named.map_err(|cause| Refusal::unknown_job().note(cause.to_string()))?;
-    let selector = JobSelector { job: target.job, task, offset: target.offset, step: None };
+    let selector = JobSelector { job: target.job, task, offset: target.offset, step: None, sluid: target.sluid };
     let mut query = JobQuery { jobs: vec![selector], duplicates: true, steps: true, ..JobQuery::default() };
     let is_admin = context.snapshot.policy.is_admin(context.caller);
     let mut outcome = Err(Refusal::unknown_job());

@@ -147,7 +147,7 @@ fn in_queue<'a>(context: &'a Context, target: &Target) -> Result<&'a Job, Refusa
 
 fn in_history(context: &Context, target: &Target) -> Result<JobRecord, Refusal> {
     let task = target.tasks.as_deref().map(str::parse).transpose().map_err(|_| Refusal::unknown_job())?;
-    let jobs = vec![JobSelector { job: target.job, task, offset: target.offset, step: None }];
+    let jobs = vec![JobSelector { job: target.job, task, offset: target.offset, step: None, sluid: target.sluid }];
     let page = context.past_jobs(accounting::JobQuery { jobs, ..accounting::JobQuery::default() })?;
     page.jobs.into_iter().min_by_key(|job| job.id != target.job).ok_or_else(Refusal::unknown_job)
 }

@@ -112,6 +112,7 @@ record!(RunRecord {
     lingers_on: Vec<String>,
     notes: RunNotesRecord,
     healing: Option<HealingRecord>,
+    stopped: bool,
 });
 
 /// The fields that belong to a phase are left to the job's record.
@@ -133,6 +134,7 @@ impl From<&Run> for RunRecord {
             preempted: run.notice.map(|notice| (notice.given, notice.grace_ends)),
             had_notice: run.notice.is_some_and(|notice| notice.was_received),
             warned: run.warned,
+            stopped: run.stopped,
             mailed_percent: run.mailed_percent,
             requeue: run.notice.is_some_and(|notice| notice.requeues),
             failed_node: Stores::store(&run.failed_node),
@@ -170,6 +172,7 @@ impl RunRecord {
             }),
             stuck: None,
             warned: self.warned,
+            stopped: self.stopped,
             mailed_percent: self.mailed_percent,
             failed_node: self.failed_node.load(),
             endpoint: self.endpoint.load(),
@@ -192,6 +195,7 @@ mirror!(LayoutRecord of StepLayout {
     allocation: AllocationRecord,
     held: AllocationRecord,
     tasks: Vec<Vec<TaskRecord>>,
+    tres_options: Vec<(String, String)>,
 });
 
 mirror!(DeviceUsageRecord of DeviceUsage {

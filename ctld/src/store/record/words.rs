@@ -27,7 +27,7 @@ macro_rules! words {
 words! {
     StateWord of JobState {
         Pending, Running, Suspended, Completed, Cancelled, Failed, Timeout, NodeFail, Preempted, BootFail, Deadline,
-        OutOfMemory, Configuring, Completing, Requeued
+        OutOfMemory, Configuring, Completing, Requeued, Stopped
     }
     KindWord of JobKind { Batch, Run, Allocation, Detached }
     HoldWord of Hold { User, Admin, Requeue, Failure, Restored, Coordinator, CoordinatorRequeue, AdminRequeue, Imported }

@@ -18,6 +18,10 @@ pub struct Cgroup;
 
 impl Stage for Cgroup {
     fn prepare(&mut self, step: &mut Step, launch: &Launch, tasks: &mut [TaskSetup]) -> Result<(), Failure> {
+        if let Some(is_on) = launch.oom_kill_step.filter(|is_on| *is_on != step.plan.settings.oom_kill_step) {
+            let set = step.plan.confinement.kill_all_on_oom(is_on);
+            set.map_err(|error| Failure::Launch(format!("cannot apply --oom-kill-step: {error}")))?;
+        }
         for task in tasks {
             task.binding = TaskBinding::new(&step.plan.confinement, launch, task.local_id, &mut task.environment)
                 .map_err(|error| Failure::Launch(error.to_string()))?;
