@@ -2,6 +2,8 @@
 
 use crate::constants::ERROR;
 
+const LAST_ERRNO: i32 = 133;
+
 /// Scripts also return these by number, and users' scripts match the phrases.
 const ERRORS: &[(&str, i64, &str)] = &[
     ("INVALID_PARTITION_NAME", 2000, "Invalid partition name specified"),
@@ -72,6 +74,12 @@ pub(crate) fn number(name: &str) -> i64 {
     ERRORS.iter().find(|(known, ..)| *known == name).map_or(ERROR, |(_, code, _)| *code)
 }
 
-pub fn phrase(code: i64) -> &'static str {
-    ERRORS.iter().find(|(_, known, _)| *known == code).map_or("Unspecified error", |(_, _, phrase)| phrase)
+/// Slurm reads a small number as the system's own error.
+pub fn phrase(code: i64) -> String {
+    if let Ok(errno @ 1..=LAST_ERRNO) = i32::try_from(code) {
+        let text = std::io::Error::from_raw_os_error(errno).to_string();
+        return text.split(" (os error").next().unwrap_or_default().to_owned();
+    }
+    let known = ERRORS.iter().find(|(_, known, _)| *known == code);
+    known.map_or("Unspecified error", |(_, _, phrase)| phrase).to_owned()
 }

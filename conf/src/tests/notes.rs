@@ -69,6 +69,8 @@ fn slips_in_slurm_conf_are_pointed_out() {
             "slurm.conf:7: warning: SchedulerParameters: \"bf_windwo\" has no effect; did you mean bf_window?",
         ),
         ("PrologFlags=Alloc,runinjob", "slurm.conf:7: unsupported: PrologFlags=RunInJob"),
+        ("CliFilterPlugins=lua,syslog", "slurm.conf:7: unsupported: CliFilterPlugins=syslog"),
+        ("JobCompType=jobcomp/kafka", "slurm.conf:7: unsupported: JobCompType=jobcomp/kafka"),
         ("JobSubmitPlugins=require_timelimit", "slurm.conf:7: unsupported: JobSubmitPlugins=require_timelimit"),
         ("AuthType=auth/none", "slurm.conf:7: unsupported: auth/none"),
         ("KillWait=1\nKillWait=2", "slurm.conf:8: warning: KillWait is set again"),

@@ -38,11 +38,19 @@ pub(super) fn read(options: &mut Options, cluster: &str) -> Result<(), Failure> 
             continue;
         }
         let option = option.trim_start_matches("--").to_ascii_lowercase();
-        if let Err(cause) = options.set(&option, Some(value.trim()), Source::Default(place.clone())) {
+        if let Err(cause) = options.set(&option, Some(bare(value)), Source::Default(place.clone())) {
             failure::warn(format!("{place} is ignored: {cause}"));
         }
     }
     Ok(())
+}
+
+/// Without its quotes, or a comment after it.
+fn bare(value: &str) -> &str {
+    let value = value.trim();
+    let quoted = ['"', '\''].into_iter().find_map(|quote| value.strip_prefix(quote)?.split_once(quote));
+    let commented = || value.split_once(" #").or_else(|| value.split_once("\t#"));
+    quoted.or_else(commented).map_or(value, |(text, _)| text.trim_end())
 }
 
 /// In the home that the user database gives, as in Slurm, or else in `$HOME`.

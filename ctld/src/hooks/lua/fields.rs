@@ -214,9 +214,7 @@ pub(super) fn get(name: &str, resources: &Resources, options: &JobOptions) -> Da
         "pn_min_tmp_disk" if resources.tmp_disk.is_none() => Datum::Integer(NO_VAL),
         "pn_min_memory" => memory(resources.mem_per_node, resources.mem_per_cpu),
         "segment_size" => count(resources.segment, 0),
-        "tres_bind" if resources.tres_bind.is_none() => {
-            resources.gpu_bind.as_ref().map(|how| format!("gres/gpu:{how}")).into()
-        }
+        "tres_bind" => select_tres::tres_text(resources).bind.into(),
         "tres_per_node" => tres(resources.gres.as_deref(), resources.gpus_per_node.as_deref()),
         "tres_per_job" => tres(None, resources.gpus.as_deref()),
         "tres_per_socket" => tres(None, resources.gpus_per_socket.as_deref()),

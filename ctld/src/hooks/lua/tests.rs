@@ -125,7 +125,8 @@ fn a_refusal_has_slurms_phrase_and_the_scripts_words() {
     let (outcome, said) = run("slurm.log_user('uid %u: 100%%u\\nask', uid) return slurm.ESLURM_INVALID_GRES", full());
     assert_eq!(outcome.unwrap_err().phrase, "Invalid generic resource (gres) specification");
     assert_eq!(said, ["uid 1000: 100%u", "ask"]);
-    for verdict in ["slurm.ERROR", "slurm.FAILURE", "slurm.ESLURM_NEVER_HEARD_OF", "1"] {
+    assert_eq!(run("return 1", full()).0.unwrap_err().phrase, "Operation not permitted");
+    for verdict in ["slurm.ERROR", "slurm.FAILURE", "slurm.ESLURM_NEVER_HEARD_OF", "999"] {
         assert_eq!(run(&format!("return {verdict}"), full()).0.unwrap_err().phrase, "Unspecified error");
     }
 }

@@ -119,7 +119,7 @@ fn as_fields(option: &JobOption, name: &'static str, change: Change, job: &Job) 
         }
         (Kind::Minutes, Value::Unset) => Datum::Integer(INFINITE),
         (Kind::Count | Kind::Deadline, Value::Unset) => Datum::Integer(0),
-        (Kind::Nice, Value::Number(nice)) => Datum::Integer(NICE_OFFSET + nice),
+        (Kind::Nice, Value::Number(nice)) if name == "nice" => Datum::Integer(NICE_OFFSET + nice),
         (Kind::Gpus, Value::Text(counts)) => fields::tres(None, Some(&counts.lossy())),
         (_, Value::List(types)) => fields::mail_bits(types),
         (_, &Value::Flag(is_on)) => Datum::Integer(is_on.into()),
@@ -148,7 +148,7 @@ fn amend(settings: &mut Settings, amended: &Submission, name: &str) {
         (Kind::MailTypes, _) => Some(options.mail_types.join(",")),
         (Kind::Minutes, Datum::Integer(INFINITE)) => Some("UNLIMITED".to_owned()),
         (Kind::Time | Kind::Deadline, Datum::Integer(seconds)) => Some(format!("@{seconds}")),
-        (Kind::Nice, _) => Some(options.nice.to_string()),
+        (Kind::Nice, _) if name == "nice" => Some(options.nice.to_string()),
         (_, value) => value.text(),
     };
     if let Some(text) = text {
