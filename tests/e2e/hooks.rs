@@ -195,7 +195,7 @@ fn completion_scripts_that_are_due_outlast_a_kill() {
                    echo $ARRAYTASKID $JOBNAME $JOBSTATE $EXITCODE $LIMIT $NODES $BATCH ${STDOUT##*/} >>done";
     let conf = "JobCompType=jobcomp/script\nJobCompLoc=@ROOT@/etc/completed";
     let mut cluster = Cluster::builder().layout("tiny").conf(conf).script("completed", program).start();
-    cluster.out("sbatch -W -a 1-3 -w n1 -t5 -J 'a b' -o o%a --wrap 'exit 2'; await test -e began");
+    cluster.out("sbatch -W -a 1-3 -w n1 -t5 -J 'a b' -o o%a --wrap 'exit 2' || await test -e began");
     cluster.restart_controller();
     cluster.out("touch go");
     let expected = cluster.out("for task in 1 2 3; do echo $task a b FAILED 2:0 00:05:00 n1 yes o$task; done");

@@ -41,6 +41,8 @@ fn each_key_that_is_not_honoured_says_so() {
 fn each_key_that_is_honoured_is_read() {
     let sources = [
         include_str!("../client.rs"),
+        include_str!("../cli_filter.rs"),
+        include_str!("../completion.rs"),
         include_str!("../sections.rs"),
         include_str!("../build.rs"),
         include_str!("../logins.rs"),

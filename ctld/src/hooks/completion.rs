@@ -130,6 +130,7 @@ fn variables(config: &Config, job: &Job) -> Environment {
         placement.map_or("None", |placement| if placement.backfilled { "SchedBackfill" } else { "SchedMain" });
     let mut variables = vec![
         variable("JOBID", job.id),
+        variable("SLUID", job.sluid()),
         variable("JOBNAME", &details.name),
         variable("JOBSTATE", job.state().name()),
         variable("UID", owner.uid),

@@ -214,6 +214,10 @@ pub(super) fn get(name: &str, resources: &Resources, options: &JobOptions) -> Da
         "pn_min_tmp_disk" if resources.tmp_disk.is_none() => Datum::Integer(NO_VAL),
         "pn_min_memory" => memory(resources.mem_per_node, resources.mem_per_cpu),
         "segment_size" => count(resources.segment, 0),
+        // Slurm binds for `--ntasks-per-gpu` only at a step's launch.
+        "tres_bind" if resources.ntasks_per_gpu.is_some() && resources.gpu_bind.is_none() => {
+            resources.tres_bind.clone().into()
+        }
         "tres_bind" => select_tres::tres_text(resources).bind.into(),
         "tres_per_node" => tres(resources.gres.as_deref(), resources.gpus_per_node.as_deref()),
         "tres_per_job" => tres(None, resources.gpus.as_deref()),

@@ -36,6 +36,7 @@ impl JobRecord {
             "het_job_id_set" | "pack_job_id_set" => {
                 het.map(|het| format!("{}-{}", het.job, het.job + (het.size - 1))).into()
             }
+            "sluid" => text(&job.sluid().to_string()),
             "user_name" => text(&owner.user),
             "alloc_node" => text(submit_host),
             "partition" => text(&job.partition()),
