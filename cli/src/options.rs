@@ -36,6 +36,15 @@ impl Args {
         self.given.iter()
     }
 
+    /// For a command at a prompt that stands for an option.
+    pub(crate) fn set(&mut self, name: &'static str, value: Option<&str>) {
+        self.given.push(Given { name, value: value.map(OsString::from) });
+    }
+
+    pub(crate) fn unset(&mut self, name: &str) {
+        self.given.retain(|given| given.name != name);
+    }
+
     pub(crate) fn has(&self, name: &str) -> bool {
         self.count(name) > 0
     }

@@ -292,7 +292,7 @@ pub const KEYS: &[Key] = &[
     key("TmpFS", "/tmp", Honoured),
     key("TopologyParam", "", NoEffect("the topology alone guides placement")),
     key("TopologyPlugin", "topology/flat", Honoured),
-    key("TrackWCKey", "no", Unsupported("workload keys are not checked")),
+    key("TrackWCKey", "no", Honoured),
     key("TreeWidth", "16", LINKS),
     key("UnkillableStepProgram", "", Honoured),
     key("UnkillableStepTimeout", "60", Honoured),
@@ -306,7 +306,6 @@ pub const KEYS: &[Key] = &[
 /// Words of a list that ask for something that Trestle does not do, with their key and what follows.
 #[rustfmt::skip]
 pub const UNSUPPORTED_WORDS: &[(&str, &str, &str)] = &[
-    ("AccountingStorageEnforce", "wckeys", "workload keys are not checked"),
     ("CommunicationParameters", "DisableIPv4", "whatever address a name has is used"),
     ("LaunchParameters", "ulimit_pam_adopt", "a login keeps the limits that sshd gives it"),
     ("PreemptParameters", "min_exempt_priority", "a job of any priority may be preempted"),

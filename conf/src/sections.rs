@@ -289,7 +289,8 @@ pub(crate) fn preempt(values: &mut Values, parameters: &Parameters) -> Result<Pr
 }
 
 pub(crate) fn accounting(values: &mut Values) -> Result<Accounting, Error> {
-    let honoured = ["none", "0", "1", "2", "all", "associations", "limits", "qos", "safe", "nojobs", "nosteps"];
+    let honoured =
+        ["none", "0", "1", "2", "all", "associations", "limits", "qos", "safe", "wckeys", "nojobs", "nosteps"];
     let enforce = values.flags("AccountingStorageEnforce", &honoured, &[])?;
     let any = |words: &[&str]| words.iter().any(|word| enforce.has(word));
     let store = values.words("AccountingStoreFlags", &["job_comment", "job_env", "job_script"])?;
@@ -314,10 +315,11 @@ pub(crate) fn accounting(values: &mut Values) -> Result<Accounting, Error> {
     Ok(Accounting {
         storage: values.parse("AccountingStorageType", |text| choose(plugin(text), &kinds))?,
         enforce: Enforce {
-            associations: any(&["1", "2", "all", "associations", "limits", "qos", "safe"]),
+            associations: any(&["1", "2", "all", "associations", "limits", "qos", "safe", "wckeys"]),
             limits: any(&["2", "all", "limits", "safe"]),
             qos: any(&["all", "qos"]),
             safe: any(&["all", "safe"]),
+            wckeys: any(&["all", "wckeys"]),
             no_jobs: any(&["nojobs"]),
             no_steps: any(&["nojobs", "nosteps"]),
         },
@@ -326,6 +328,7 @@ pub(crate) fn accounting(values: &mut Values) -> Result<Accounting, Error> {
             || (old_comment && values.parse("AccountingStoreJobComment", parse_bool)?),
         store_job_script: store.has("job_script"),
         store_job_env: store.has("job_env"),
+        track_wckey: any(&["all", "wckeys"]) || values.parse("TrackWCKey", parse_bool)?,
         gather_frequency_secs: values.parse("JobAcctGatherFrequency", frequency)?,
         private_data: PrivateData {
             accounts: hidden("accounts"),

@@ -340,6 +340,8 @@ pub struct Accounting {
     pub store_job_comment: bool,
     pub store_job_script: bool,
     pub store_job_env: bool,
+    /// `TrackWCKey`: a job that names no wckey gets its user's default.
+    pub track_wckey: bool,
     /// How often a step's use is sampled. Zero is only at its end.
     pub gather_frequency_secs: u32,
     pub private_data: PrivateData,
@@ -352,6 +354,7 @@ pub struct Enforce {
     pub limits: bool,
     pub qos: bool,
     pub safe: bool,
+    pub wckeys: bool,
     pub no_jobs: bool,
     pub no_steps: bool,
 }

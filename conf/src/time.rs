@@ -32,6 +32,11 @@ pub fn parse_in(text: &str, now: i64, toward: Toward, zone: &TimeZone) -> Result
         .ok_or_else(|| invalid!("\"{text}\" is not a time such as 16:00, now+1hour or 2027-01-20T12:34:00"))
 }
 
+/// `2027-01-20T12:34:00`, for messages.
+pub fn format_in(time: i64, zone: &TimeZone) -> String {
+    zone.to_datetime(Timestamp::from_second(time).unwrap_or_default()).to_string()
+}
+
 /// The forms that need no time zone.
 fn absolute(text: &str, now: i64) -> Option<i64> {
     let time = if let Some(seconds) = text.strip_prefix('@').or_else(|| text.strip_prefix("uts")) {

@@ -94,7 +94,7 @@ pub fn job(job: &JobInfo) -> Value {
         "derived_exit_code": exit_code(detail.derived_exit),
         "submit_time": set(detail.submit),
         "eligible_time": time(detail.eligible),
-        "accrue_time": time(detail.eligible),
+        "accrue_time": time(detail.accrue),
         "start_time": time(detail.start),
         "end_time": time(detail.end),
         "suspend_time": time(detail.suspended),

@@ -81,6 +81,8 @@ message! {
         pub written_bytes: u64,
         pub devices: Vec<DeviceUsage>,
         pub by_task: Option<Box<TaskUsage>>,
+        /// Its processes. Only the answer to `AskUsage` has them.
+        pub pids: Vec<u32>,
     }
 
     /// How a node's tasks differ. Each counts with all its descendants.

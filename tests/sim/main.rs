@@ -3,6 +3,7 @@
 //! `TRESTLE_SEEDS=FIRST..END` chooses the seeds of the fault simulation, and `TRESTLE_TRACE=1` prints what the nodes
 //! are told.
 
+mod accrual;
 mod authority;
 mod bugs;
 mod checker;

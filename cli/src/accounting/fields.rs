@@ -2,8 +2,8 @@
 
 use conf::units::format_seconds;
 use itertools::Itertools;
-use proto::accounting::{Amount, Figure, Measured, Peak, Reading, Row};
-use proto::{Bytes, JobState};
+use proto::accounting::{Amount, Figure, JobRecord, Measured, Peak, Reading, Row};
+use proto::{Bytes, JobState, Resources};
 
 use super::table::{Field, field};
 use crate::failure::Failure;
@@ -156,6 +156,30 @@ fn time_limit(row: Cells<'_>, show: fn(u64) -> String) -> String {
     }
 }
 
+fn asked(job: &JobRecord) -> Option<&Resources> {
+    job.rest_of_request.as_deref().map(|request| &request.resources)
+}
+
+/// An older record has only what the job itself asked for.
+fn exclusive(job: &JobRecord) -> String {
+    match asked(job).and_then(|ask| ask.exclusive.as_deref()) {
+        _ if !job.exclusive.is_empty() => job.exclusive.clone(),
+        None => "NO".to_owned(),
+        Some("") => "NODE".to_owned(),
+        Some(kind) => kind.to_uppercase(),
+    }
+}
+
+fn oversubscribe(job: &JobRecord) -> &'static str {
+    if asked(job).is_some_and(|ask| ask.oversubscribe) {
+        "YES"
+    } else if job.shares_cpus {
+        "OK"
+    } else {
+        "NO"
+    }
+}
+
 /// For what a Trestle job never has, such as a CPU frequency.
 fn absent(_: Cells<'_>, _: &Notation) -> String {
     String::new()
@@ -194,12 +218,15 @@ pub(super) const FIELDS: &[Field<Read>] = &[
     field("ElapsedRaw", 10, |r, _| r.elapsed().to_string()),
     field("Eligible", 19, |r, n| n.clock.format_or(r.step.map(|step| step.start).or(r.job.eligible), "Unknown")),
     field("End", 19, |r, n| n.clock.format_or(r.end(), "Unknown")),
+    field("Exclusive", 14, |r, _| r.of_job(exclusive(r.job))),
     field("ExitCode", 8, |r, _| exit_code(r.step.map_or(r.job.exit, |step| step.exit))),
     field("Extra", 19, |r, _| r.of_job(&r.job.extra)),
     field("FailedNode", 10, |r, _| r.of_job(&r.job.failed_node)),
     field("Flags", 19, |r, _| r.of_job(r.flags().join(","))),
     field("GID", 6, |r, _| r.of_job(r.job.gid)),
     field("GPUConstraint", 19, |r, _| r.of_job(&r.job.gpu_constraint)),
+    field("GPUIdle", 11, |r, _| r.of_job(r.job.idle_gpu_seconds.map(format_seconds).unwrap_or_default())),
+    field("GPUIdleRaw", 10, |r, _| r.of_job(r.job.idle_gpu_seconds.map(|idle| idle.to_string()).unwrap_or_default())),
     field("GPUMem", 10, |r, n| r.of_job(r.job.gpu_mem.map(|size| n.size(size as f64, Unit::Mega)).unwrap_or_default())),
     field("GPUPower", 8, |r, _| r.of_job(r.job.gpu_power.map(|watts| watts.to_string()).unwrap_or_default())),
     field("GPUPrefer", 19, |r, _| r.of_job(&r.job.gpu_prefer)),
@@ -234,6 +261,7 @@ pub(super) const FIELDS: &[Field<Read>] = &[
     field("NodeList", 15, |r, _| r.nodes().to_owned()),
     field("NTasks", 8, |r, _| r.step.map(|step| step.tasks.to_string()).unwrap_or_default()),
     field("OriginalSLUID", 14, |r, _| r.of_job(r.job.sluid())),
+    field("OverSubscribe", 14, |r, _| r.of_job(oversubscribe(r.job))),
     field("Partition", 10, |r, _| r.of_job(&r.job.partition)),
     field("Planned", 10, |r, _| r.of_job(format_seconds(r.planned()))),
     field("PlannedCPU", 10, |r, _| r.of_job(format_seconds(r.planned().saturating_mul(r.asked("cpu"))))),
@@ -254,9 +282,10 @@ pub(super) const FIELDS: &[Field<Read>] = &[
     field("ReqReservation", 20, |r, _| r.of_job(&r.job.reservation)),
     field("ReqTRES", 10, |r, n| r.of_job(n.tres(&r.job.requested))),
     field("Reservation", 20, |r, _| r.of_job(&r.job.reservation)),
-    field("ReservationId", 14, absent),
+    field("ReservationId", 8, |r, _| if r.job.reservation_id > 0 { r.of_job(r.job.reservation_id) } else { String::new() }),
     field("Restarts", 8, |r, _| r.of_job(r.job.attempt + r.job.resumes)),
     field("RestartCauses", 20, |r, _| r.of_job(super::goodput::causes(r.job))),
+    field("SegmentSize", 11, |r, _| r.of_job(asked(r.job).and_then(|ask| ask.segment).map(|size| size.to_string()).unwrap_or_default())),
     field("SLUID", 14, |r, _| r.of_job(r.job.sluid())),
     field("Start", 19, |r, n| n.clock.format_or(r.start(), if r.end().is_some() { "None" } else { "Unknown" })),
     field("State", 10, |r, _| r.state()),
@@ -266,7 +295,7 @@ pub(super) const FIELDS: &[Field<Read>] = &[
     field("Submit", 19, |r, n| n.clock.format(r.step.map_or(r.job.submit, |step| step.start))),
     field("SubmitLine", 20, |r, _| r.step.map_or(&r.job.submit_line, |step| &step.submit_line).lossy().into_owned()),
     field("Suspended", 10, |r, _| format_seconds(r.suspended())),
-    field("SystemComment", 15, absent),
+    field("SystemComment", 15, |r, _| r.of_job(&r.job.system_comment)),
     field("SystemCPU", 10, |r, _| cpu_time(r.consumed().system_micros)),
     field("Timelimit", 10, |r, _| time_limit(r, |minutes| format_seconds(minutes * 60))),
     field("TimelimitRaw", 12, |r, _| time_limit(r, |minutes| minutes.to_string())),
@@ -291,13 +320,13 @@ pub(super) const FIELDS: &[Field<Read>] = &[
     field("User", 9, |r, _| r.of_job(&r.job.user)),
     field("UserCPU", 10, |r, _| cpu_time(r.consumed().user_micros)),
     field("WCKey", 10, |r, _| r.of_job(&r.job.wckey)),
-    field("WCKeyID", 10, absent),
+    field("WCKeyID", 10, |r, _| r.of_job(r.job.wckey_id)),
     field("WorkDir", 20, |r, _| r.of_job(r.job.work_dir.lossy())),
 ];
 
 #[cfg(test)]
 pub(super) mod tests {
-    use proto::accounting::{JobRecord, StepRecord};
+    use proto::accounting::StepRecord;
     use proto::device::DeviceUsage;
     use proto::{StepId, Usage};
     use serde_json::json;

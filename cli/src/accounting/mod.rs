@@ -3,6 +3,7 @@
 mod faults;
 mod fields;
 mod goodput;
+mod prompt;
 mod quota;
 mod requests;
 mod sacct;

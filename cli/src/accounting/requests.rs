@@ -1,7 +1,9 @@
 //! What the accounting commands ask the controller.
 
+use std::collections::BTreeSet;
+
 use json::history::{Filters, TresIds, past_time};
-use proto::accounting::{Entity, JobPage, JobQuery, Listing, Reply, Request};
+use proto::accounting::{Entity, JobPage, JobQuery, Listing, Reply, Request, ReservationQuery, ReservationReport};
 use proto::{Response, Time};
 
 use crate::client::Client;
@@ -32,6 +34,29 @@ pub(super) fn each_page(
         let Some(next) = next else { return Ok(()) };
         query.from = next;
     }
+}
+
+/// Those of the period that have one of the names, if any is given, and one of the nodes.
+pub(super) fn reservations(
+    client: &mut Client,
+    start: Time,
+    end: Time,
+    names: &[String],
+    nodes: Option<&str>,
+) -> Result<ReservationReport, Failure> {
+    let nodes = nodes.map(conf::hostlist::expand).transpose();
+    let nodes = nodes.map_err(|cause| Failure::error("Invalid node name specified").note(cause))?;
+    let nodes: Option<BTreeSet<String>> = nodes.map(BTreeSet::from_iter);
+    let Reply::Reservations(mut report) = ask(client, Request::Reservations(ReservationQuery { start, end }))? else {
+        return Err(unexpected());
+    };
+    report.reservations.retain(|reservation| {
+        let has_any = |wanted: &BTreeSet<String>| {
+            conf::hostlist::expand(&reservation.nodes).is_ok_and(|own| own.iter().any(|node| wanted.contains(node)))
+        };
+        (names.is_empty() || names.contains(&reservation.name)) && nodes.as_ref().is_none_or(has_any)
+    });
+    Ok(report)
 }
 
 pub(super) fn filters(args: &Args) -> Filters {

@@ -68,6 +68,8 @@ const OUTPUT: &[Opt] = &[
     Opt::flag("v,verbose", "say which period is searched"),
     CLUSTERS,
     Opt::flag("L,allclusters", "the jobs of all clusters, which is this one"),
+    Opt::flag("c,completion", ""),
+    Opt::value("f,file", "FILE", ""),
     Opt::flag("local", ""),
     Opt::flag("federation", ""),
     Opt::flag("use-local-uid", ""),
@@ -91,6 +93,10 @@ fn run(args: &Args) -> Outcome {
     }
     if let Some(word) = args.words().first() {
         return Err(Failure::error(format!("Unknown arguments: {word}")).note("jobs are named with -j"));
+    }
+    if args.has("completion") || args.has("file") {
+        return Err(Failure::error("--completion and --file are not supported")
+            .note("the history has every job that a completion log has; leave the option out"));
     }
     let notation = Notation::of(args)?;
     let mut query = filters(args).query(notation.clock.now())?;
@@ -215,8 +221,13 @@ impl Postprocess {
 
 fn print_stored(client: &mut Client, query: JobQuery, args: &Args) -> Outcome {
     let environment = args.has("env-vars");
-    if query.jobs.is_empty() || environment && args.has("batch-script") {
-        return Err(Failure::error("Give either --batch-script or --env-vars, and name the jobs with -j"));
+    if environment && args.has("batch-script") {
+        return Err(Failure::error("Options --batch-script and --env-vars are mutually exclusive"));
+    }
+    if query.jobs.is_empty() {
+        let what = if environment { "environments" } else { "scripts" };
+        let phrase = format!("When requesting job {what} you must also request specific jobs with the '-j' option.");
+        return Err(Failure::error(phrase));
     }
     let mut jobs = Vec::new();
     each_page(client, JobQuery { steps: false, ..query }, |page| {

@@ -9,7 +9,7 @@ use super::requests::{ask, unexpected};
 use super::table::{self, Field, Table, field};
 use crate::client::Client;
 use crate::command::{Command, Outcome, print};
-use crate::failure::Failure;
+use crate::failure::{self, Failure};
 use crate::options::{Args, CLUSTERS, Opt};
 use crate::query::document::{self, Syntax};
 
@@ -22,6 +22,7 @@ const OPTIONS: &[Opt] = &[
     Opt::flag("m,partition", "add the column Partition"),
     Opt::value("o,format", "FIELDS", "the columns, as in Account%30,User,FairShare"),
     Opt::flag("e,helpformat", "list the fields"),
+    Opt::flag("v,verbose", "say which users and accounts are asked for"),
     CLUSTERS,
 ];
 
@@ -97,6 +98,12 @@ fn run(args: &Args) -> Outcome {
         uids.push(service::own_ids().0);
     }
     users.extend(uids.into_iter().flat_map(|uid| [uid.to_string(), user_name(uid)]));
+    if args.has("verbose") {
+        let named =
+            |names: &[String]| if names.is_empty() { "all".to_owned() } else { names.iter().unique().join(", ") };
+        failure::say(format_args!("Users requested:\n\t: {}", named(&users)));
+        failure::say(format_args!("Accounts requested:\n\t: {}", named(&args.list("accounts"))));
+    }
     let syntax = Syntax::of(args)?;
     let query = ShareQuery { accounts: args.list("accounts"), users, quotas_only: false };
     let Reply::Shares(shares) = ask(&mut Client::new()?, Request::Shares(query))? else { return Err(unexpected()) };

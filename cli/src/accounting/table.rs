@@ -99,9 +99,17 @@ pub(super) fn format_items(format: &str) -> Result<Vec<(&str, Option<i32>)>, Fai
     items.map(read).collect()
 }
 
-pub(super) fn unknown_field<'a>(typed: &str, names: impl Iterator<Item = &'a str>) -> Failure {
-    Failure::error(format!("Invalid field requested: \"{typed}\""))
-        .note(nearest(typed, names).map(|name| format!("did you mean {name}?")).unwrap_or_default())
+fn unknown_field<'a>(typed: &str, names: impl Iterator<Item = &'a str>) -> Failure {
+    Failure::error(format!("Invalid field requested: \"{typed}\"")).note(suggestion(typed, names))
+}
+
+/// The same in the words of sacctmgr and sreport.
+pub(super) fn unknown_key<'a>(typed: &str, names: impl Iterator<Item = &'a str>) -> Failure {
+    Failure::plain(format!("Unknown field '{typed}'")).note(suggestion(typed, names))
+}
+
+fn suggestion<'a>(typed: &str, names: impl Iterator<Item = &'a str>) -> String {
+    nearest(typed, names).map(|name| format!("did you mean {name}?")).unwrap_or_default()
 }
 
 /// A column that a command can print, and how it reads its cell from a row.
@@ -135,12 +143,12 @@ pub(super) fn choose<F: Copy>(all: &[Field<F>], format: &str) -> Result<Vec<Fiel
 /// A field and the names that it has in `Format=`.
 pub(super) type Named<F> = (&'static [&'static str], Field<F>);
 
-/// Like [`choose`], for fields whose names are not their headings. There is no `all`.
+/// Like [`choose`], for the fields of sacctmgr and sreport, whose names are not their headings. There is no `all`.
 pub(super) fn choose_named<F: Copy>(all: &[Named<F>], format: &str) -> Result<Vec<Field<F>>, Failure> {
     let mut chosen = Vec::new();
     for (typed, width) in format_items(format)? {
         let found = all.iter().find(|(names, _)| names.iter().any(|name| abbreviates(typed, name, 1)));
-        let (_, field) = found.ok_or_else(|| unknown_field(typed, all.iter().flat_map(|named| named.0).copied()))?;
+        let (_, field) = found.ok_or_else(|| unknown_key(typed, all.iter().flat_map(|named| named.0).copied()))?;
         chosen.push(Field { width: width.unwrap_or(field.width), ..*field });
     }
     Ok(chosen)

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use conf::Config;
 use imbl::Vector;
-use proto::accounting::{Event, Transaction};
-use proto::{JobId, StepKey, Time};
+use proto::accounting::{Amendment, Changed, Event, ReservationRecord, Transaction};
+use proto::{JobId, JobKey, StepKey, Time};
 
 use crate::accounts::Tres;
 use crate::model::{Array, Crontab, Definition, Job, Node, NodeName, Placement, Reservation, ServiceKey, Step};
@@ -58,6 +58,24 @@ pub enum HistoryEntry {
     /// The most tasks of an array that may run at once, from this time on.
     Throttle(JobId, Option<u32>, Time),
     Import(crate::import::ImportEntry),
+    /// For these attempts, each with the time of its submission.
+    Amendment(Vec<(JobKey, Time)>, Box<Amendment>),
+    /// The reservations that are new or changed at this time, and the names of all that there are.
+    Reservations {
+        changed: Vec<ReservationRecord>,
+        names: Vec<String>,
+        now: Time,
+    },
+}
+
+/// A request of `sacctmgr modify job` that the caller has the right to make.
+#[derive(Debug)]
+pub struct JobAmendment {
+    /// Each with the time of its submission.
+    pub attempts: Vec<(JobKey, Time)>,
+    pub amendment: Amendment,
+    pub transaction: Transaction,
+    pub report: Changed,
 }
 
 /// A time in which a job, or some tasks of an array, were eligible and had not started.

@@ -8,7 +8,7 @@ use proto::{Bytes, Caller, JobId, JobKey, Response, Submission, accounting, cont
 
 use crate::accounts::Finding;
 use crate::model::Job;
-use crate::{Change, Payload};
+use crate::{Change, JobAmendment, Payload};
 
 /// Milliseconds since 1970, UTC.
 pub type Millis = i64;
@@ -49,6 +49,11 @@ pub enum Input {
     Import {
         client: ClientId,
         step: crate::import::ImportStep,
+    },
+    Amend {
+        client: ClientId,
+        caller: Arc<Caller>,
+        checked: Box<JobAmendment>,
     },
     /// A configuration that has been read anew, for a caller who passed `Snapshot::is_admin` or for a signal.
     Reconfigure {

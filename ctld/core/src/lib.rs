@@ -22,6 +22,7 @@ mod payload;
 mod policy;
 mod reason;
 mod refusal;
+mod reservation_log;
 mod saved;
 mod scheduler;
 mod services;
@@ -33,7 +34,7 @@ mod steps;
 mod testing;
 mod timers;
 
-pub use change::{Blob, Change, HistoryEntry, Payload, Wait};
+pub use change::{Blob, Change, HistoryEntry, JobAmendment, Payload, Wait};
 pub use description::{Common, Details, Owner, Spec, SpecParts};
 pub use flows::audit::AuditError;
 pub use io::{ClientId, Effect, HookKind, Input, Millis, Output, PowerProgram, SessionId};

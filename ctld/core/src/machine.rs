@@ -14,8 +14,8 @@ use crate::accounts::RestoreError;
 use crate::flows::audit::{AuditError, audit};
 use crate::flows::settle::settle;
 use crate::flows::{
-    actions, admin, crontabs, node_loss, node_messages, restore, schedule, services, step_requests, submit, time,
-    watch, why,
+    actions, admin, amend, crontabs, node_loss, node_messages, restore, schedule, services, step_requests, submit,
+    time, watch, why,
 };
 use crate::io::{ClientId, Effect, Input, Millis, Output};
 use crate::owners::Owners;
@@ -66,6 +66,7 @@ impl Core {
                 core.cx.effect(Effect::Client(client, outcome.map_or_else(Response::Refused, Response::Accounting)));
             }
             Input::Import { client, step } => crate::flows::import::request(core, client, step),
+            Input::Amend { client, caller, checked } => amend::store(core, client, &caller, *checked),
             Input::Reconfigure { client, config } => {
                 let outcome = admin::reconfigure(core, config);
                 if let Err(refusal) = &outcome {

@@ -11,6 +11,7 @@ use crate::context::Context;
 use crate::description::Spec;
 use crate::jobs::Jobs;
 use crate::nodes::Nodes;
+use crate::reservation_log::ReservationLog;
 use crate::scheduler::Scheduler;
 use crate::services::Services;
 use crate::site::Site;
@@ -24,6 +25,7 @@ pub(crate) struct Owners {
     pub scheduler: Scheduler,
     pub steps: Steps,
     pub services: Services,
+    pub reservation_log: ReservationLog,
     pub cx: Context,
     pub config: Arc<Config>,
     /// When the controller started, and when it last went on after it had been stopped.
@@ -69,5 +71,6 @@ impl Owners {
         self.steps.save(&mut self.cx);
         self.nodes.save(&mut self.cx);
         self.admission.save(&mut self.cx);
+        self.reservation_log.follow(&mut self.cx, self.capacity.reservations(), &self.nodes, &self.admission.ledger);
     }
 }

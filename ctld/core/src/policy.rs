@@ -8,7 +8,7 @@ use proto::{Caller, Refusal, Time};
 
 use crate::accounts::{AdminLevel, Claim, Factors, Guarantees, Ledger, Member};
 use crate::description::Owner;
-use crate::model::{Authority, Job, Partition};
+use crate::model::{Authority, Demand, Job, Partition};
 use crate::refusal::Refused;
 
 /// A clone shares all that does not change.
@@ -77,7 +77,14 @@ impl Policy {
 
     /// From when a job's wait counts toward its priority.
     pub fn aging_since(&self, job: &Job) -> Time {
-        if self.config.priority.flags.accrue_always { job.submitted } else { job.eligible.unwrap_or(Time::MAX) }
+        if self.config.priority.flags.accrue_always { job.submitted } else { job.accrues_since().unwrap_or(Time::MAX) }
+    }
+
+    /// Whether backfill keeps resources for a job that makes this demand.
+    pub(crate) fn may_reserve(&self, demand: &Demand, job: Option<&Arc<Job>>) -> bool {
+        let least = self.ledger.least_priority_to_reserve(demand.standing, &demand.lane.partition);
+        !self.ledger.exemptions(demand.standing).no_reserve
+            && least.zip(job).is_none_or(|(least, job)| u64::from(self.priority(job)) >= least)
     }
 
     /// Root or SlurmUser.

@@ -158,6 +158,7 @@ fn connection(input: &Input) -> Option<u64> {
         | Input::Submit { client, .. }
         | Input::Accounting { client, .. }
         | Input::Import { client, .. }
+        | Input::Amend { client, .. }
         | Input::ClientGone(client) => Some(*client),
         Input::Reconfigure { client, .. } => *client,
         Input::Node { session, .. } | Input::NodeHungUp(session) | Input::NodeGone(session) => Some(*session),

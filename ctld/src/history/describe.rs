@@ -96,7 +96,24 @@ pub(super) fn job_record(job: &Job, config: &Config) -> JobRecord {
             .collect(),
         rest_of_request: Some(Box::new(Component { resources: Resources::clone(ask), options })),
         notes: notes::of_job(job),
+        exclusive: exclusivity(&job.request).to_owned(),
+        shares_cpus: job.request.terms().shares_cpus,
         ..JobRecord::default()
+    }
+}
+
+fn exclusivity(request: &select_tres::Request) -> &'static str {
+    let terms = request.terms();
+    if terms.exclusive_topology.is_some() {
+        "TOPO"
+    } else if request.is_exclusive() {
+        "NODE"
+    } else if terms.exclusive_user {
+        "USER"
+    } else if select_tres::is_exclusive_by_label(request.ask()) {
+        "MCS"
+    } else {
+        ""
     }
 }
 

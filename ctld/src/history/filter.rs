@@ -32,7 +32,7 @@ impl<'a> Filter<'a> {
         let nodes = query.nodes.as_deref().map(conf::hostlist::expand).transpose();
         let nodes = nodes.map_err(|cause| Refusal::new("Invalid node name specified").note(cause.to_string()))?;
         let end = query.end.unwrap_or(Time::MAX);
-        let is_instant = !query.states.is_empty() && query.jobs.is_empty();
+        let is_instant = query.asks_for_states() && query.jobs.is_empty();
         let start = query.start.unwrap_or(if is_instant { now.min(end) } else { 0 });
         Ok(Self { query, nodes: nodes.map(BTreeSet::from_iter), start, end, now })
     }
@@ -73,11 +73,12 @@ impl<'a> Filter<'a> {
             JobState::Suspended => suspensions(job).any(|(began, ended)| began <= self.end && ended > self.start),
             _ => job.state == state && job.end.is_none_or(|end| (self.start..=self.end).contains(&end)),
         };
-        if self.query.states.is_empty() {
+        if !self.query.asks_for_states() {
             let since = job.eligible.unwrap_or(job.submit).min(job.start.unwrap_or(Time::MAX));
             since <= self.end && job.end.is_none_or(|end| end >= self.start)
         } else {
-            self.query.states.iter().any(was_in)
+            let is_then = |(resized, _): &(Time, _)| (self.start..=self.end).contains(resized);
+            self.query.states.iter().any(was_in) || (self.query.resized && job.earlier_sizes.iter().any(is_then))
         }
     }
 }

@@ -13,6 +13,7 @@ use super::context::{Context, unreadable};
 use super::describe::{consumed, job_record, request_size, step_record};
 use super::filter::Filter;
 use super::tables::{self, FOLDED, KEY_COLUMNS, Key};
+use super::{amendments, idle_gpus, reservations};
 use crate::database::payload::payload_of;
 
 /// A page ends once it holds about this many bytes, which keeps its transaction short and its frame small.
@@ -105,7 +106,8 @@ impl Selection<'_> {
 }
 
 fn rough_size(job: &JobRecord) -> usize {
-    let texts = [&job.name, &job.nodes, &job.comment, &job.admin_comment, &job.extra].map(String::len);
+    let texts =
+        [&job.name, &job.nodes, &job.comment, &job.admin_comment, &job.system_comment, &job.extra].map(String::len);
     let step = |step: &StepRecord| {
         600 + step.submit_line.len() + step.nodes.len() + step.measured.as_ref().map_or(0, |m| m.gpus.len() * 100)
     };
@@ -136,6 +138,9 @@ fn page(context: &Context, connection: &Connection, query: &JobQuery, filter: &F
                 for mut job in selection.pick(job) {
                     job.steps = steps(context, connection, key, live)?;
                     job.consumed = consumed(&job.steps);
+                    job.idle_gpu_seconds = idle_gpus::idle_seconds(&job, &job.steps);
+                    job.reservation_id = reservations::id_for(connection, &job)?;
+                    job.wckey_id = context.snapshot.policy.ledger.wckey_id(job.uid, &job.user, &job.wckey).unwrap_or(0);
                     if selection.keep_steps(&mut job) {
                         if !query.steps {
                             job.steps.clear();
@@ -164,7 +169,7 @@ fn shown_attempts<'a>(
             Some(job) => Some(live_record(context, job)),
             None => key.job(connection)?,
         };
-        if let Some(job) = record
+        if let Some(job) = record.map(|job| amendments::apply(connection, job)).transpose()?
             && context.may_see_job(job.uid, &job.account)
             && filter.passes(&job)
         {

@@ -4,15 +4,20 @@
 //! cannot disagree.
 
 mod access;
+mod amendments;
 mod context;
 mod describe;
 mod events;
 mod filter;
+mod idle_gpus;
 pub(crate) mod imports;
 mod jobs;
+mod limits;
 mod notes;
 mod priorities;
 mod quotas;
+mod reservations;
+mod settings;
 mod stored;
 pub(crate) mod submissions;
 mod tables;
@@ -22,7 +27,8 @@ mod transactions;
 mod usage;
 mod waits;
 
-use context::{Context, unreadable};
+pub use amendments::check_amendment;
+use context::Context;
 pub use events::{forget_node, record_node};
 pub use proto::accounting::measure;
 use proto::accounting::{Reply, Request, Shares};
@@ -34,11 +40,19 @@ use trestle_core::{HistoryEntry, Snapshot};
 
 use crate::database::Reader;
 
+/// The step of the migrations to format 3.
+pub fn add_tables(transaction: &rusqlite::Transaction) -> rusqlite::Result<()> {
+    submissions::add_table(transaction)?;
+    amendments::add_table(transaction)?;
+    reservations::add_table(transaction)
+}
+
 /// Writes what the core tells the history, beside the ends of jobs and steps.
 pub fn record(connection: &Connection, entry: &HistoryEntry) -> rusqlite::Result<()> {
     match entry {
         HistoryEntry::Purge(config, now) => {
             submissions::purge(connection, config, *now)?;
+            reservations::purge(connection, config, *now)?;
             tables::purge(connection, config, *now)
         }
         HistoryEntry::Transaction(transaction) => transactions::record(connection, transaction),
@@ -50,10 +64,12 @@ pub fn record(connection: &Connection, entry: &HistoryEntry) -> rusqlite::Result
         HistoryEntry::Import(entry) => imports::record(connection, entry),
         HistoryEntry::Wait(wait) => waits::record(connection, wait),
         HistoryEntry::Throttle(array, most, now) => waits::record_throttle(connection, *array, *most, *now),
+        HistoryEntry::Amendment(attempts, amendment) => amendments::record(connection, attempts, amendment),
+        HistoryEntry::Reservations { changed, names, now } => reservations::record(connection, changed, names, *now),
     }
 }
 
-/// Answers any request but `Change`. Blocks, and `snapshot` must have been taken before the call.
+/// Answers any request that does not write. Blocks, and `snapshot` must have been taken before the call.
 pub fn answer(
     snapshot: &Snapshot,
     reader: &Reader,
@@ -67,7 +83,7 @@ pub fn answer(
         Request::List(listing) => Reply::Records(ledger.list(listing, context.restricted_to(true))?),
         Request::Jobs(query) => Reply::Jobs(jobs::list(context, query)?),
         Request::Stored { job, environment } => Reply::Text(jobs::stored_text(context, *job, *environment)?),
-        Request::Usage(query) => Reply::Usage(usage::report(context, query).map_err(unreadable)?),
+        Request::Usage(query) => Reply::Usage(Box::new(usage::report(context, query)?)),
         Request::Shares(query) if query.quotas_only => {
             Reply::Shares(Shares { cluster: context.cluster(), rows: Vec::new(), quotas: quotas(snapshot, caller) })
         }
@@ -87,6 +103,9 @@ pub fn answer(
         Request::Rerun { job, only_failed } => {
             Reply::Resubmission(Box::new(access::resubmission(context, job, *only_failed)?))
         }
+        Request::Settings => Reply::Records(vec![settings::list(&snapshot.config)]),
+        Request::Limits(query) => Reply::Limits(limits::report(context, query)),
+        Request::Reservations(query) => Reply::Reservations(reservations::report(context, *query)?),
         _ => return Err(Refusal::new("Requested operation not supported on this system")),
     })
 }

@@ -114,7 +114,10 @@ mirror!(StoredJob of JobRecord {
     "ha" restarts: Vec<StoredRestart>,
     "hb" resumes: u32,
     "hc" earlier_sizes: Vec<(i64, Vec<(String, Amount)>)>,
-} without consumed, steps);
+    "sc" system_comment: String,
+    "ex" exclusive: String,
+    "sh" shares_cpus: bool,
+} without consumed, steps, wckey_id, reservation_id, idle_gpu_seconds);
 
 mirror!(StoredRestart of Restart {
     "a" cause: String,
@@ -152,7 +155,7 @@ mirror!(StoredMeasured of Measured {
     "f" read: StoredPeak,
     "g" written: StoredPeak,
     "h" gpus: Vec<StoredGpuUse>,
-});
+} without pids);
 
 mirror!(StoredConsumption of Consumption {
     "a" user_micros: u64,

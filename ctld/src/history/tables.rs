@@ -286,6 +286,8 @@ fn purge_jobs(connection: &Connection, cutoff: Time) -> Result<()> {
         let mut steps =
             connection.prepare_cached("DELETE FROM history_steps WHERE job = ? AND submitted = ? AND attempt = ?")?;
         steps.execute((key.id, key.submitted, key.attempt))?;
+        let sql = "DELETE FROM history_amendments WHERE job = ? AND submitted = ? AND attempt = ?";
+        connection.prepare_cached(sql)?.execute((key.id, key.submitted, key.attempt))?;
         if !connection.prepare_cached("SELECT 1 FROM history_jobs WHERE family = ?")?.exists([key.family])? {
             drop_payload(connection, key.family)?;
         }

@@ -2,10 +2,10 @@ use std::sync::Arc;
 
 use conf::Config;
 use proto::accounting::{
-    Amount, JobPage, JobQuery, JobRecord, JobSelector, LogQuery, StepRecord, Transaction, UsageQuery, UsageReport,
-    count_of,
+    Amendment, Amount, JobPage, JobQuery, JobRecord, JobSelector, LogQuery, ReservationQuery, ReservationRecord,
+    StepRecord, Transaction, UsageQuery, UsageReport, count_of,
 };
-use proto::{JobState, StepId};
+use proto::{JobKey, JobState, StepId};
 use rusqlite::Connection;
 use trestle_core::Core;
 use trestle_core::accounts::Tres;
@@ -85,10 +85,11 @@ impl History {
     }
 
     fn usage(&self, start: Time, end: Time) -> UsageReport {
-        let Reply::Usage(report) = self.ask(0, Request::Usage(UsageQuery { start, end, by_size: false })) else {
+        let Reply::Usage(report) = self.ask(0, Request::Usage(UsageQuery { start, end, ..UsageQuery::default() }))
+        else {
             panic!()
         };
-        report
+        *report
     }
 
     fn ids(&self, query: JobQuery) -> Vec<u32> {
@@ -161,7 +162,8 @@ fn private_data_hides_others_jobs_and_usage() {
     let history = History::of(config("PrivateData=jobs,usage\n", ""), [job(1, 1001, 1), job(2, 1002, 1)], |_, _| {});
     assert_eq!(history.page(1001, JobQuery::default()).jobs, [job(1, 1001, 1)]);
     assert_eq!(history.page(1001, select(2, None)).jobs, []);
-    let Reply::Usage(report) = history.ask(1001, Request::Usage(UsageQuery { start: 0, end: NOW, by_size: false }))
+    let Reply::Usage(report) =
+        history.ask(1001, Request::Usage(UsageQuery { start: 0, end: NOW, ..UsageQuery::default() }))
     else {
         panic!()
     };
@@ -171,7 +173,7 @@ fn private_data_hides_others_jobs_and_usage() {
 #[test]
 fn usage_counts_only_the_part_within_the_period() {
     let history = History::new([job(1, 1, 1), JobRecord { suspended_seconds: 1800, ..job(2, 1, 2) }, job(3, 1, 9)]);
-    let query = UsageQuery { start: DAY + 3000, end: 3 * DAY, by_size: false };
+    let query = UsageQuery { start: DAY + 3000, end: 3 * DAY, ..UsageQuery::default() };
     let Reply::Usage(report) = history.ask(0, Request::Usage(query)) else { panic!() };
     assert_eq!(report.allocated, [("cpu".to_owned(), 2 * (600 + 1800))]);
     assert_eq!(report.capacity[0], ("cpu".to_owned(), 16 * (2 * DAY as u64 - 3000)));
@@ -183,7 +185,7 @@ fn idle_time_counts_as_planned_while_a_job_waits() {
     let waited = JobRecord { submit: DAY - 900, eligible: Some(DAY - 600), requested, ..job(1, 1, 1) };
     let (array_id, array_pending) = (Some(2), Some("1-3".into()));
     let cancelled = JobRecord { id: 2, array_id, array_pending, start: None, end: Some(DAY - 590), ..waited.clone() };
-    let query = UsageQuery { start: 0, end: 2 * DAY, by_size: false };
+    let query = UsageQuery { start: 0, end: 2 * DAY, ..UsageQuery::default() };
     let Reply::Usage(report) = History::new([waited, cancelled]).ask(0, Request::Usage(query)) else { panic!() };
     assert_eq!(report.planned, [("cpu".to_owned(), 2 * 600 + 3 * 2 * 10)]);
 }
@@ -282,4 +284,60 @@ fn a_purge_takes_old_steps_and_older_jobs() {
     });
     let left: Vec<_> = history.page(0, JobQuery::default()).jobs.iter().map(|job| (job.id, job.steps.len())).collect();
     assert_eq!(left, [(2, 0), (3, 2)]);
+}
+
+#[test]
+fn amendments_add_up_count_in_reports_and_are_purged_with_their_jobs() {
+    let amend = |connection: &Connection, id, day: Time, amendment: Amendment| {
+        amendments::record(connection, &[(JobKey { job: id, attempt: 0 }, day * DAY)], &amendment).unwrap();
+    };
+    let config = config("", "[history]\npurge_jobs_after_days = 30");
+    let history = History::of(config, [job(1, 1, 1), job(2, 1, 90), job(3, 1, 90)], |connection, config| {
+        for (id, day) in [(1, 1), (2, 90)] {
+            amend(connection, id, day, Amendment { comment: Some("bad".into()), ..Amendment::default() });
+            amend(connection, id, day, Amendment { wckey: Some("new".into()), ..Amendment::default() });
+        }
+        purge(connection, config, NOW).unwrap();
+        assert_eq!(connection.query_row("SELECT count(*) FROM history_amendments", [], |row| row.get(0)), Ok(1));
+    });
+    let renamed = history.page(0, JobQuery { wckeys: vec!["new".into()], ..JobQuery::default() }).jobs;
+    assert_eq!(renamed, [JobRecord { comment: "bad".into(), wckey: "new".into(), ..job(2, 1, 90) }]);
+    assert_eq!(Vec::from_iter(history.usage(0, NOW).rows.iter().map(|row| row.wckey.as_str())), ["", "new"]);
+}
+
+#[test]
+fn a_reservation_has_a_record_for_each_round_and_size() {
+    let reserved = |start, end, cpus| ReservationRecord {
+        name: "daily".into(),
+        start,
+        end,
+        tres: vec![("cpu".into(), cpus)],
+        ..ReservationRecord::default()
+    };
+    let inside = |id, day| JobRecord { reservation: "daily".into(), ..job(id, 1, day) };
+    let history = History::of(config("", ""), [inside(1, 1), job(2, 1, 1), inside(3, 2)], |connection, _| {
+        let names = ["daily".to_owned()];
+        for (now, record) in [
+            (0, reserved(DAY, DAY + 5000, 4)),
+            (10, reserved(DAY, DAY + 5000, 8)),
+            (DAY + 10, reserved(DAY, DAY + 7200, 8)),
+            (DAY + 600, reserved(DAY, DAY + 7200, 16)),
+            (DAY + 7200, reserved(2 * DAY, 2 * DAY + 7200, 16)),
+        ] {
+            reservations::record(connection, &[record], &names, now).unwrap();
+        }
+        reservations::record(connection, &[], &[], 2 * DAY + 4000).unwrap();
+    });
+    let Reply::Reservations(report) = history.ask(0, Request::Reservations(ReservationQuery { start: 0, end: NOW }))
+    else {
+        panic!()
+    };
+    let row =
+        |it: &ReservationRecord| (it.id, it.seconds(NOW), count_of(&it.tres, "cpu"), count_of(&it.allocated, "cpu"));
+    let rows: Vec<_> = report.reservations.iter().map(row).collect();
+    assert_eq!(rows, [(1, 600, 8, 1200), (1, 6600, 16, 6000), (1, 4000, 16, 7200)]);
+    assert_eq!(
+        Vec::from_iter(history.page(0, JobQuery::default()).jobs.iter().map(|job| job.reservation_id)),
+        [1, 0, 1]
+    );
 }

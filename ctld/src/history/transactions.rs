@@ -1,7 +1,7 @@
 //! What was changed through sacctmgr.
 
 use proto::Refusal;
-use proto::accounting::{LogQuery, Transaction, TransactionPage};
+use proto::accounting::{Action, LogQuery, Transaction, TransactionPage};
 use rusqlite::{Connection, Result};
 
 use super::context::{Context, unreadable};
@@ -17,10 +17,12 @@ pub(super) fn list(context: &Context, query: LogQuery) -> Result<TransactionPage
     let sql = "SELECT record, id FROM history_transactions WHERE id >= ? AND time >= ? AND time <= ? ORDER BY id";
     let read = |connection: &Connection| tables::log_page::<StoredTransaction, Transaction>(connection, sql, query);
     let (rows, next) = context.reader.read(read).map_err(unreadable)?;
-    // A transaction names accounts and users, which PrivateData may keep from the caller.
+    // A transaction names accounts, users and jobs, which PrivateData may keep from the caller.
     let private = context.snapshot.config.accounting.private_data;
-    let viewer = context.restricted_to(private.accounts || private.users);
-    let shown = rows.into_iter().filter(|(_, transaction)| viewer.is_none_or(|user| user == transaction.actor));
+    let shown = rows.into_iter().filter(|(_, transaction)| {
+        let is_private = private.accounts || private.users || (private.jobs && transaction.action == Action::ModifyJob);
+        context.restricted_to(is_private).is_none_or(|user| user == transaction.actor)
+    });
     let transactions = shown.map(|(id, transaction)| Transaction { id, ..transaction }).collect();
     Ok(TransactionPage { transactions, next })
 }

@@ -3,18 +3,20 @@
 use std::collections::BTreeMap;
 
 use conf::TaskSet;
-use proto::Time;
 use proto::accounting::{Event, JobRecord, UsageQuery, UsageReport, UsageRow};
+use proto::{Refusal, Time};
+use rusqlite::Connection;
 use trestle_core::Wait;
 use trestle_core::accounts::{Tally, Tres, TresName};
 
-use super::context::Context;
+use super::context::{Context, unreadable};
 use super::describe::consumed;
-use super::events;
+use super::filter::Filter;
 use super::jobs::live_record;
 use super::stored::{Sealed, StoredJob};
 use super::tables::{self, FOLDED, Key};
 use super::waits::Demand;
+use super::{amendments, events, idle_gpus};
 use crate::database::StoreError;
 
 fn add_scaled(sum: &mut Tres, tres: &Tres, seconds: Time) {
@@ -23,23 +25,59 @@ fn add_scaled(sum: &mut Tres, tres: &Tres, seconds: Time) {
     }
 }
 
-/// Only GPUs report energy, so the steps of other jobs are not read.
-fn with_energy(connection: &rusqlite::Connection, mut job: JobRecord) -> rusqlite::Result<JobRecord> {
+/// Only GPUs report energy and load, so the steps of other jobs are not read.
+fn with_measures(connection: &Connection, mut job: JobRecord) -> rusqlite::Result<JobRecord> {
     if job.allocated.iter().any(|(name, _)| name.starts_with("gres/")) {
-        job.consumed = consumed(&Key::of_record(&job).steps(connection)?);
+        let steps = Key::of_record(&job).steps(connection)?;
+        job.consumed = consumed(&steps);
+        job.idle_gpu_seconds = idle_gpus::idle_seconds(&job, &steps);
     }
     Ok(job)
 }
 
-/// Account, user, wckey and CPU count.
-type Group = (String, String, String, u64);
+/// The TRES-seconds that a job held within a period. A suspended job gives up its CPUs, and keeps the rest.
+pub(super) fn held_within(job: &JobRecord, from: Time, until: Time, now: Time) -> Tres {
+    let mut sum = Tres::default();
+    let Some(start) = job.start else { return sum };
+    let from = from.max(start);
+    let until = until.min(job.end.unwrap_or(now));
+    let all = Tres::from_counts(&job.allocated);
+    let running = until - from - job.suspended_within(from, until, now) as Time;
+    add_scaled(&mut sum, &all.filtered(|name| *name == TresName::Cpu), running);
+    add_scaled(&mut sum, &all.filtered(|name| *name != TresName::Cpu), until - from);
+    let mut since = from;
+    for (resized, size) in &job.earlier_sizes {
+        let mut given_back = Tres::from_counts(size);
+        given_back.subtract_all(&all);
+        add_scaled(&mut sum, &given_back, until.min(*resized) - since);
+        since = since.max(*resized);
+    }
+    sum
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Group {
+    account: String,
+    user: String,
+    wckey: String,
+    qos: String,
+    size: u64,
+}
+
+#[derive(Default)]
+struct GroupSums {
+    jobs: u64,
+    seconds: Tres,
+    measured_gpu_seconds: u64,
+    idle_gpu_seconds: u64,
+}
 
 struct Sums {
     start: Time,
     end: Time,
-    by_size: bool,
-    /// The number of jobs, and their TRES-seconds.
-    groups: BTreeMap<Group, (u64, Tres)>,
+    /// What makes a job's size, if jobs of different sizes are kept apart.
+    size_tres: Option<TresName>,
+    groups: BTreeMap<Group, GroupSums>,
     demand: Demand,
     quotas: Tally,
 }
@@ -65,10 +103,8 @@ impl Sums {
         }
         let from = start.max(self.start);
         let until = end.min(self.end);
-        // A suspended job gives up its CPUs, and keeps the rest.
         let all = Tres::from_counts(&job.allocated);
         let cpus = all.filtered(|name| *name == TresName::Cpu);
-        let kept = all.filtered(|name| *name != TresName::Cpu);
         let running = until - from - job.suspended_within(from, until, now) as Time;
         self.demand.planned.take(&all, from, until);
         if job.reservation.is_empty() {
@@ -77,21 +113,22 @@ impl Sums {
         for &(began, ended) in &job.suspensions {
             self.demand.planned.free(&cpus, began.max(from), ended.min(until));
         }
-        let size = if self.by_size { all.get(&TresName::Cpu) } else { 0 };
-        let (jobs, sum) = self.groups.entry((job.account, job.user, job.wckey, size)).or_default();
-        *jobs += 1;
-        add_scaled(sum, &cpus, running);
-        add_scaled(sum, &kept, until - from);
-        let mut since = from;
-        for (resized, size) in &job.earlier_sizes {
-            let mut given_back = Tres::from_counts(size);
-            given_back.subtract_all(&all);
-            add_scaled(sum, &given_back, until.min(*resized) - since);
-            since = since.max(*resized);
-        }
+        let mut held = held_within(&job, from, until, now);
         let whole_run = end - start - job.suspended_seconds as Time;
         let part = if whole_run > 0 { running as f64 / whole_run as f64 } else { 1.0 };
-        sum.add(TresName::Energy, (job.consumed.energy_joules as f64 * part) as u64);
+        held.add(TresName::Energy, (job.consumed.energy_joules as f64 * part) as u64);
+        let size = self.size_tres.as_ref().map_or(0, |name| all.amount(name).ceil());
+        let group = Group { account: job.account, user: job.user, wckey: job.wckey, qos: job.qos, size };
+        let sums = self.groups.entry(group).or_default();
+        sums.jobs += 1;
+        sums.seconds.add_all(&held);
+        // When in its run a job's GPUs were idle is not known, so that is spread evenly.
+        if let Some(idle) = job.idle_gpu_seconds
+            && start < end
+        {
+            sums.measured_gpu_seconds += held.get(&TresName::gres(gres::GPU, None));
+            sums.idle_gpu_seconds += (idle as f64 * (until - from) as f64 / (end - start) as f64).round() as u64;
+        }
     }
 }
 
@@ -111,7 +148,7 @@ fn sizes(events: &[Event], present: Tres, start: Time, end: Time) -> Vec<(Tres, 
 }
 
 /// Adds the jobs of the period, from the queue and from the history.
-fn add_jobs(context: &Context, sums: &mut Sums) -> Result<(), StoreError> {
+fn add_jobs(context: &Context, sums: &mut Sums, is_wanted: impl Fn(&JobRecord) -> bool) -> Result<(), StoreError> {
     let snapshot = context.snapshot;
     for array in snapshot.jobs.arrays() {
         if let Some(most) = array.throttle {
@@ -123,10 +160,28 @@ fn add_jobs(context: &Context, sums: &mut Sums) -> Result<(), StoreError> {
             sums.demand.waited(wait);
         }
     }
+    let is_amended = context.reader.read(amendments::exist)?;
+    each_job(context, sums.start, sums.end, |connection, job| {
+        let job = if is_amended { amendments::apply(connection, job)? } else { job };
+        if is_wanted(&job) {
+            sums.add(with_measures(connection, job)?, context.now);
+        }
+        Ok(())
+    })
+}
+
+/// Hands over, once each, the jobs in the queue that have started and those of the history that last into the period.
+pub(super) fn each_job(
+    context: &Context,
+    start: Time,
+    end: Time,
+    mut take: impl FnMut(&Connection, JobRecord) -> rusqlite::Result<()>,
+) -> Result<(), StoreError> {
+    let snapshot = context.snapshot;
     if !snapshot.config.accounting.enforce.no_jobs {
         context.reader.read(|connection| {
             for job in snapshot.jobs.iter().filter(|job| job.run().is_some()) {
-                sums.add(with_energy(connection, live_record(context, job))?, context.now);
+                take(connection, live_record(context, job))?;
             }
             Ok(())
         })?;
@@ -138,11 +193,11 @@ fn add_jobs(context: &Context, sums: &mut Sums) -> Result<(), StoreError> {
                 "SELECT record FROM history_jobs INDEXED BY history_by_user
                      WHERE uid = ? AND ended >= ? AND submitted <= ?",
             )?;
-            for job in select.query_map((uid, sums.start, sums.end), StoredJob::decode)? {
+            for job in select.query_map((uid, start, end), StoredJob::decode)? {
                 let job: JobRecord = job?;
                 let live = snapshot.jobs.get(job.id).filter(|live| live.run().is_some());
                 if live.is_none_or(|live| Key::of_job(live) != Key::of_record(&job)) {
-                    sums.add(with_energy(connection, job)?, context.now);
+                    take(connection, job)?;
                 }
             }
             Ok(())
@@ -151,22 +206,44 @@ fn add_jobs(context: &Context, sums: &mut Sums) -> Result<(), StoreError> {
     Ok(())
 }
 
-pub(super) fn report(context: &Context, query: &UsageQuery) -> Result<UsageReport, StoreError> {
+pub(super) fn report(context: &Context, query: &UsageQuery) -> Result<UsageReport, Refusal> {
+    let Some(jobs) = &query.jobs else { return sum_up(context, query, |_| true).map_err(unreadable) };
+    let filter = Filter::new(jobs, context.now)?;
+    let is_wanted = |job: &JobRecord| {
+        // Picking jobs out would tell of them what PrivateData=jobs hides.
+        context.may_see_job(job.uid, &job.account)
+            && filter.passes(job)
+            && (jobs.jobs.is_empty() || jobs.jobs.iter().any(|selector| selector.names(job)))
+    };
+    sum_up(context, query, is_wanted).map_err(unreadable)
+}
+
+fn sum_up(
+    context: &Context,
+    query: &UsageQuery,
+    is_wanted: impl Fn(&JobRecord) -> bool,
+) -> Result<UsageReport, StoreError> {
     let ledger = &context.snapshot.policy.ledger;
     let start = query.start;
     let end = query.end.min(context.now);
     let began = context.reader.read(|connection| tables::mark(connection, "began"))?.max(start);
     let demand = context.reader.read(|connection| Demand::read(connection, began, end))?;
     let quotas = Tally::over(ledger.guarantees(), began, end);
-    let mut sums = Sums { start, end, by_size: query.by_size, groups: BTreeMap::new(), demand, quotas };
-    add_jobs(context, &mut sums)?;
+    let size_tres = if query.size_tres.is_empty() { TresName::Cpu } else { TresName::new(&query.size_tres) };
+    let size_tres = query.by_size.then_some(size_tres);
+    let mut sums = Sums { start, end, size_tres, groups: BTreeMap::new(), demand, quotas };
+    add_jobs(context, &mut sums, is_wanted)?;
     let mut planned = sums.demand.finish();
 
     let mut capacity = Tres::default();
+    let mut last_size = Tres::default();
     let events = context.reader.read(|connection| events::sizes_since(connection, began))?;
     for (size, from, until) in sizes(&events, ledger.capacity(), began, end) {
         add_scaled(&mut capacity, &size, until - from);
         planned.free(&size, from, until);
+        if from < until {
+            last_size = size;
+        }
     }
     let mut down = Tres::default();
     let mut planned_down = Tres::default();
@@ -177,22 +254,28 @@ pub(super) fn report(context: &Context, query: &UsageQuery) -> Result<UsageRepor
         planned.take(&tres, outage.began, outage.ended);
     }
     let mut allocated = Tres::default();
-    for (_, seconds) in sums.groups.values() {
-        allocated.add_all(seconds);
+    for group in sums.groups.values() {
+        allocated.add_all(&group.seconds);
     }
     let private = context.snapshot.config.accounting.private_data;
     let viewer = context.restricted_to(private.usage);
-    let rows = sums.groups.into_iter().filter(|((account, user, ..), _)| {
+    let rows = sums.groups.into_iter().filter(|(Group { account, user, .. }, _)| {
         viewer.is_none_or(|viewer| *user == context.caller.user || ledger.coordinates_account(viewer, account))
     });
-    let rows = rows.map(|((account, user, wckey, cpus), (jobs, seconds))| UsageRow {
+    let rows = rows.map(|(Group { account, user, wckey, qos, size }, sums)| UsageRow {
         account,
         user,
         wckey,
-        cpus,
-        jobs,
-        seconds: seconds.to_counts(),
+        qos,
+        cpus: size,
+        jobs: sums.jobs,
+        seconds: sums.seconds.to_counts(),
+        measured_gpu_seconds: sums.measured_gpu_seconds,
+        idle_gpu_seconds: sums.idle_gpu_seconds,
     });
+    let mut overcommitted = planned.wanted();
+    let planned = planned.total();
+    overcommitted.subtract_all(&planned);
     let mut tree = ledger.account_tree();
     if let Some(viewer) = context.restricted_to(private.accounts) {
         tree.retain(|(account, _)| ledger.is_member(viewer, account) || ledger.coordinates_account(viewer, account));
@@ -202,7 +285,9 @@ pub(super) fn report(context: &Context, query: &UsageQuery) -> Result<UsageRepor
         capacity: capacity.to_counts(),
         down: down.to_counts(),
         planned_down: planned_down.to_counts(),
-        planned: planned.total().to_counts(),
+        planned: planned.to_counts(),
+        overcommitted: overcommitted.to_counts(),
+        size: last_size.to_counts(),
         allocated: allocated.to_counts(),
         rows: rows.collect(),
         tree,

@@ -155,6 +155,16 @@ impl Planned {
         (from.max(self.start) - self.start, until.min(self.end) - self.start)
     }
 
+    /// All that jobs waited for, in seconds of each TRES.
+    pub fn wanted(&self) -> Tres {
+        let mut total = Tres::default();
+        for (name, wanted) in &self.wanted {
+            let seconds: f64 = by_hour(wanted, self.end - self.start).sum();
+            total.set(name.clone(), seconds.round() as u64);
+        }
+        total
+    }
+
     /// In seconds of each TRES.
     pub fn total(&self) -> Tres {
         let length = self.end - self.start;

@@ -124,7 +124,10 @@ impl<'a> Connection<'a> {
 
     /// The host counts for AllocNodes and in the log of changes. Queries have no use for it, and never wait for DNS.
     async fn check_host(&mut self, request: &Request) {
-        let may_change = matches!(request, Request::Control(_) | Request::Accounting(accounting::Request::Change(_)));
+        let may_change = matches!(
+            request,
+            Request::Control(_) | Request::Accounting(accounting::Request::Change(_) | accounting::Request::Amend(_))
+        );
         if may_change && let Some(address) = self.address.take() {
             let host = self.server.hosts.name(self.server.hub.snapshot(), &self.caller.host, address).await;
             Arc::make_mut(&mut self.caller).host = host;
@@ -215,6 +218,15 @@ impl<'a> Connection<'a> {
             }
             Request::Accounting(accounting::Request::Import(request)) => {
                 return Ok(Handled::Answered(self.import.handle(server, caller, *request).await?, None));
+            }
+            Request::Accounting(accounting::Request::Amend(request)) => {
+                let dry_run = request.dry_run;
+                let checked = queries::check_amendment(server, user, Arc::clone(&caller), *request).await?;
+                if dry_run || checked.attempts.is_empty() {
+                    let reply = queries::encode(&Response::Accounting(accounting::Reply::Changed(checked.report)))?;
+                    return Ok(Handled::Answered(reply, None));
+                }
+                Input::Amend { client: self.client(), caller, checked: Box::new(checked) }
             }
             Request::Accounting(request) => {
                 let (reply, turn) = queries::report(server, user, caller, request).await?;

@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering;
 use proto::query::{Reply, Request};
 use proto::{Caller, Refusal, Response, Wire, accounting, control};
 use tokio::sync::SemaphorePermit;
-use trestle_core::Snapshot;
+use trestle_core::{JobAmendment, Snapshot};
 
 use super::blocking::off_thread;
 use super::server::Server;
@@ -64,6 +64,17 @@ pub(super) async fn report<'a>(
         encode(&Response::Accounting(history::answer(&hub.snapshot(), &hub.reader, &caller, &request, now_seconds())?))
     };
     Ok((off_thread(answer).await??, turn))
+}
+
+pub(super) async fn check_amendment(
+    server: &Server,
+    user: &User,
+    caller: Arc<Caller>,
+    request: accounting::AmendJobs,
+) -> Result<JobAmendment, Refusal> {
+    let _turn = user.reports.acquire().await.ok();
+    let hub = Arc::clone(&server.hub);
+    off_thread(move || history::check_amendment(&hub.snapshot(), &hub.reader, &caller, request, now_seconds())).await?
 }
 
 fn is_small(snapshot: &Snapshot, request: &Request) -> bool {

@@ -8,8 +8,7 @@ use crate::database::{StoreError, payload, tables};
 use crate::history;
 
 /// Entry N turns format N into format N + 1.
-const MIGRATIONS: &[fn(&Transaction) -> rusqlite::Result<()>] =
-    &[create, add_checksums, history::submissions::add_table];
+const MIGRATIONS: &[fn(&Transaction) -> rusqlite::Result<()>] = &[create, add_checksums, history::add_tables];
 /// The format that this build writes.
 pub(super) const FORMAT: u32 = MIGRATIONS.len() as u32;
 

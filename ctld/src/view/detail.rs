@@ -58,6 +58,7 @@ impl View<'_> {
             derived_exit: run.map(|run| run.derived_exit).unwrap_or_default(),
             submit: job.submitted,
             eligible: job.eligible.or(awaited_begin),
+            accrue: if job.eligible.is_some() { job.accrues_since() } else { awaited_begin },
             start,
             end,
             suspended,

@@ -47,26 +47,30 @@ impl Filters {
         if self.has("allusers") {
             uids.clear();
         }
-        let states = self.each("state", |word| {
-            JobState::parse(word).ok_or_else(|| {
-                Refusal::new(format!("Invalid job state specified: {word}")).note("sacct --helpstate lists the states")
-            })
-        })?;
+        let mut by_state = JobQuery::default();
+        for word in self.list("state") {
+            add_state(&mut by_state, &word)?;
+        }
         let time = |name| self.text(name).map(|text| past_time(&text, now)).transpose();
         let mut start = time("starttime")?;
         let mut end = time("endtime")?;
-        if !states.is_empty() {
+        if by_state.asks_for_states() {
             end = end.or(start);
         } else if jobs.is_empty() && start.is_none() {
             start = Some(past_time("today", now)?);
         }
-        if start.is_some_and(|start| start > end.unwrap_or(now)) {
+        if let Some(start) = start.filter(|&start| start > end.unwrap_or(now)) {
             let cause = match (self.has("starttime"), self.has("endtime")) {
                 (false, _) => "without -S the period starts at midnight",
                 (true, false) => "without -E the period ends now, and a time without a date is today's",
                 (true, true) => "",
             };
-            let refusal = Refusal::new("Start time requested is after end time.");
+            let zone = conf::time::TimeZone::system();
+            let refusal = Refusal::new(format!(
+                "Start time ({}) requested is after end time ({}).",
+                conf::time::format_in(start, &zone),
+                conf::time::format_in(end.unwrap_or(now), &zone)
+            ));
             return Err(if cause.is_empty() { refusal } else { refusal.note(cause) });
         }
         Ok(JobQuery {
@@ -84,7 +88,6 @@ impl Filters {
             wckeys: self.list("wckeys"),
             constraints: self.list("constraints"),
             reasons: self.list("reason"),
-            states,
             nodes: self.text("nodelist"),
             cpus: self.range("ncpus")?,
             node_count: self.range("nnodes")?,
@@ -93,7 +96,7 @@ impl Filters {
             end,
             duplicates: self.has("duplicates"),
             steps: !self.has("allocations"),
-            ..JobQuery::default()
+            ..by_state
         })
     }
 
@@ -105,8 +108,9 @@ impl Filters {
         let Some(text) = self.text(name) else { return Ok(None) };
         let (low, high) = text.split_once('-').unwrap_or((&text, &text));
         let count = |part| {
-            conf::units::parse_count(part)
-                .map_err(|cause| Refusal::new(format!("Invalid --{name}: {text}")).note(cause.to_string()))
+            conf::units::parse_count(part).map_err(|cause| {
+                Refusal::new(format!("Invalid numeric value \"{part}\" for --{name}.")).note(cause.to_string())
+            })
         };
         Ok(Some((count(low)?, count(high)?)))
     }
@@ -122,6 +126,33 @@ impl Filters {
         let most = minutes("timelimit-max")?;
         Ok(most.or(least).map(|most| (least.unwrap_or(0), most)))
     }
+}
+
+/// Slurm's states that no record of the history has, long and short.
+const OTHER_STATES: [(&str, &str); 8] = [
+    ("REQUEUE_FED", "RF"),
+    ("REQUEUE_HOLD", "RH"),
+    ("RESV_DEL_HOLD", "RD"),
+    ("REVOKED", "RV"),
+    ("SIGNALING", "SI"),
+    ("SPECIAL_EXIT", "SE"),
+    ("STAGE_OUT", "SO"),
+    ("STOPPED", "ST"),
+];
+
+fn add_state(query: &mut JobQuery, word: &str) -> Result<(), Refusal> {
+    let is = |(long, short): (&str, &str)| word.eq_ignore_ascii_case(long) || word.eq_ignore_ascii_case(short);
+    if is(("RESIZING", "RS")) {
+        query.resized = true;
+    } else if let Some(state) = JobState::parse(word) {
+        query.states.push(state);
+    } else if OTHER_STATES.into_iter().any(is) {
+        query.other_states = true;
+    } else {
+        let phrase = format!("unrecognized job state value '{word}'");
+        return Err(Refusal::new(phrase).note("sacct --helpstate lists the states"));
+    }
+    Ok(())
 }
 
 fn association_id(text: &str) -> Result<u32, Refusal> {

@@ -117,6 +117,7 @@ pub enum Action {
     RemoveUsers = 1439,
     #[strum(to_string = "Remove QOS")]
     RemoveQos = 1450,
+    ModifyJob = 1476,
 }
 
 impl From<Action> for u32 {

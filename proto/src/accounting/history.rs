@@ -31,6 +31,10 @@ message! {
         pub reasons: Vec<String>,
         /// Jobs that were in one of these states during the period.
         pub states: Vec<JobState>,
+        /// Or jobs that were resized during it.
+        pub resized: bool,
+        /// Or jobs in a state of Slurm's that no record has, such as `REVOKED`.
+        pub other_states: bool,
         /// A hostlist.
         pub nodes: Option<String>,
         pub cpus: Option<(u64, u64)>,
@@ -134,6 +138,16 @@ message! {
         pub resumes: u32,
         /// What it held before each resize, and until when.
         pub earlier_sizes: Vec<(Time, TresAmounts)>,
+        pub system_comment: String,
+        /// `NODE`, `USER`, `MCS` or `TOPO`, whether the job or its partition asked. Empty if it is not exclusive.
+        pub exclusive: String,
+        /// Its partition let other jobs have its CPUs too.
+        pub shares_cpus: bool,
+        /// These three are worked out for each query. An id is zero where there is none.
+        pub wckey_id: u32,
+        pub reservation_id: u32,
+        /// The sum over its GPUs. Unset unless the job has ended, and its GPUs were measured.
+        pub idle_gpu_seconds: Option<u64>,
     }
 
     #[derive(Copy)]
@@ -176,6 +190,8 @@ message! {
         pub read: Peak,
         pub written: Peak,
         pub gpus: Vec<GpuUse>,
+        /// The processes of a step that runs.
+        pub pids: Vec<u32>,
     }
 
     /// The extreme of a measure, where it was seen, and the sum over the step.
@@ -214,6 +230,10 @@ message! {
         pub end: Time,
         /// Keep jobs of different sizes apart.
         pub by_size: bool,
+        /// The TRES whose count is a job's size. Empty for CPUs.
+        pub size_tres: String,
+        /// Only these jobs count.
+        pub jobs: Option<Box<JobQuery>>,
     }
 
     /// All amounts are TRES-seconds within the period.
@@ -225,7 +245,11 @@ message! {
         pub planned_down: TresCounts,
         /// What was idle while jobs waited for it.
         pub planned: TresCounts,
+        /// What jobs waited for beyond that.
+        pub overcommitted: TresCounts,
         pub allocated: TresCounts,
+        /// Not in seconds: what the cluster had at the period's end.
+        pub size: TresCounts,
         pub rows: Vec<UsageRow>,
         /// Each account and its parent, in tree order.
         pub tree: Vec<(String, String)>,
@@ -237,10 +261,20 @@ message! {
         pub account: String,
         pub user: String,
         pub wckey: String,
-        /// The jobs' CPU count, if asked for by size.
+        pub qos: String,
+        /// The jobs' size, if that was asked for.
         pub cpus: u64,
         pub jobs: u64,
         pub seconds: TresCounts,
+        /// The GPU-seconds of those jobs whose GPUs were measured, and how many of them were idle.
+        pub measured_gpu_seconds: u64,
+        pub idle_gpu_seconds: u64,
+    }
+}
+
+impl JobQuery {
+    pub fn asks_for_states(&self) -> bool {
+        !self.states.is_empty() || self.resized || self.other_states
     }
 }
 

@@ -59,6 +59,7 @@ const KEYS: &[&[&str]] = &[
     &["MinTRESPerJob"],
     &["Name", "Names"],
     &["NewName"],
+    &["NodeCount"],
     &["Organization", "Organizations"],
     &["Partition", "Partitions"],
     &["Parent", "ParentName", "Parents"],

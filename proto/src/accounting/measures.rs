@@ -58,6 +58,7 @@ pub fn measure(nodes: &[(&str, &Usage)], tasks: u32) -> Option<Measured> {
         read: highest(range(|tasks| tasks.read_bytes, &|usage| usage.read_bytes)),
         written: highest(range(|tasks| tasks.written_bytes, &|usage| usage.written_bytes)),
         gpus: nodes.iter().flat_map(|(node, usage)| gpus_of(node, usage)).collect(),
+        pids: nodes.iter().flat_map(|(_, usage)| &usage.pids).copied().collect(),
     })
 }
 

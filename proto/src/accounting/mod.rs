@@ -1,18 +1,22 @@
 //! Requests about history, accounts, fair-share and priorities.
 
+mod amendment;
 mod amount;
 mod audit;
 mod directory;
 mod history;
 mod keys;
+mod limits;
 mod measures;
 mod quotas;
+mod reservations;
 mod row;
 mod standing;
 mod tres;
 
 use serde::{Deserialize, Serialize};
 
+pub use amendment::{AmendJobs, Amendment};
 pub use amount::Amount;
 pub use audit::{Action, Event, EventPage, Incident, IncidentKind, LogQuery, Transaction, TransactionPage, node_state};
 pub use directory::{Change, Changed, Edit, Entity, Listing, Record, Verb, get};
@@ -21,8 +25,10 @@ pub use history::{
     UsageQuery, UsageReport, UsageRow,
 };
 pub use keys::{all_keys, canonical_key};
+pub use limits::{AssociationLimits, Gauge, Gauges, LimitsQuery, LimitsReport, QosLimits};
 pub use measures::measure;
 pub use quotas::QuotaRow;
+pub use reservations::{ReservationQuery, ReservationRecord, ReservationReport};
 pub use row::{Figure, Reading, Row, amount_of, count_of};
 pub use standing::{PriorityPage, PriorityQuery, PriorityRow, ShareQuery, ShareRow, Shares};
 pub use tres::{Tres, TresAmounts, TresCounts, TresName, exact_size, parse_count};
@@ -60,6 +66,14 @@ pub enum Request {
     Rerun { job: Target, only_failed: bool },
     /// Answered by `Imported`.
     Import(Box<crate::import::Request>),
+    /// Answered by `Changed`.
+    Amend(Box<AmendJobs>),
+    /// What `sacctmgr show configuration` prints. Answered by `Records`, with one record.
+    Settings,
+    /// Answered by `Limits`.
+    Limits(LimitsQuery),
+    /// Answered by `Reservations`.
+    Reservations(ReservationQuery),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -70,7 +84,7 @@ pub enum Reply {
     Jobs(JobPage),
     /// Nothing if it was not kept.
     Text(Option<Bytes>),
-    Usage(UsageReport),
+    Usage(Box<UsageReport>),
     Shares(Shares),
     Priorities(PriorityPage),
     Transactions(TransactionPage),
@@ -79,4 +93,6 @@ pub enum Reply {
     Explanation(Explanation),
     Resubmission(Box<Resubmission>),
     Imported(Box<crate::import::Report>),
+    Limits(LimitsReport),
+    Reservations(ReservationReport),
 }

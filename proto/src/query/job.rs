@@ -118,6 +118,8 @@ message! {
         pub derived_exit: Exit,
         pub submit: Time,
         pub eligible: Option<Time>,
+        /// From when its wait adds to its priority.
+        pub accrue: Option<Time>,
         /// For a waiting job, the planned start.
         pub start: Option<Time>,
         /// For a job that has not ended, when its time is up.

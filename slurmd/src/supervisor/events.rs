@@ -106,7 +106,7 @@ fn hear_daemon(step: &mut Step) {
         Order::Notify(text) => step.notice(&text),
         Order::Examine(token) => step.report_activity(token),
         Order::Measure(token) => {
-            let usage = step.sample();
+            let usage = proto::Usage { pids: super::usage::pids(&step.children), ..step.sample() };
             step.daemon.report(&Report::Measured(token, Box::new(usage)));
         }
     }

@@ -9,6 +9,9 @@ use proto::{Spread, TaskUsage, Usage};
 use super::children::{Children, Collected};
 use crate::processes::{self, Table};
 
+/// Keeps an answer within one packet to the daemon.
+const MOST_PIDS: usize = 1024;
+
 /// What some processes have used, in measures that add up.
 #[derive(Clone, Copy, Default)]
 struct Counters {
@@ -56,6 +59,13 @@ fn spread(tasks: &BTreeMap<u32, Task>, measure: fn(&Task) -> u64) -> Spread {
     let (least_rank, least) = all().min_by_key(|&(_, value)| value).unwrap_or_default();
     let (most_rank, most) = all().rev().max_by_key(|&(_, value)| value).unwrap_or_default();
     Spread { least, least_rank, most, most_rank, total: all().map(|(_, value)| value).sum() }
+}
+
+/// The step's living processes, for `sstat --pidformat`.
+pub fn pids(children: &Children) -> Vec<u32> {
+    let table = Table::read();
+    let living = table.families(children.roots(&table)).into_iter().filter(|process| !process.dead);
+    living.map(|process| process.pid).take(MOST_PIDS).collect()
 }
 
 impl Meter {
@@ -158,6 +168,7 @@ impl Meter {
             total_rss: by_task.rss.total,
             max_vm_size: by_task.vm_size.most,
             devices: Vec::new(),
+            pids: Vec::new(),
             by_task: (!tasks.is_empty()).then(|| Box::new(by_task)),
         }
     }

@@ -25,6 +25,23 @@ fn a_jobs_use_reaches_sstat_and_sacct() {
 }
 
 #[test]
+fn a_gpu_that_a_job_held_and_left_idle_is_reported() {
+    let mut rig = Rig::start("");
+    rig.set(0, &[("utilization", "90")]);
+    rig.set(1, &[("utilization", "0")]);
+    let job = rig.hold("-G2");
+    rig.await_out(&format!("[ $(sacct -nXP -j {job} -o ElapsedRaw) -ge 4 ] && echo ran"), "ran");
+    rig.end(&job);
+    let seconds = |field: &str| rig.out(&format!("sacct -nXP -j {job} -o {field}")).parse::<u64>().unwrap();
+    let elapsed = seconds("ElapsedRaw");
+    let idle = seconds("GPUIdleRaw");
+    // The busy GPU is idle too, for as long as the script took to start.
+    assert!((elapsed..2 * elapsed).contains(&idle), "{idle} in {elapsed}");
+    let report = "sreport -nP -t sec user IdleGPUs start=now-1hour end=now+1hour format=Allocated,Measured,Idle";
+    assert_eq!(rig.out(report), format!("{0}|{0}|{idle}", 2 * elapsed));
+}
+
+#[test]
 fn jobs_on_one_card_are_each_charged_their_own() {
     let mut rig = Rig::prepare(node("gpu:1,shard:4", "AutoDetect=nvml", ""), 1).started();
     let jobs = [rig.hold("--gpus=0.25"), rig.hold("--gpus=0.5")];

@@ -5,117 +5,20 @@ use std::collections::BTreeSet;
 
 use conf::units::format_seconds;
 use itertools::Itertools;
-use json::history::{past_time, uid_of};
+use json::history::uid_of;
 use proto::Time;
 use proto::accounting::node_state::{BASE, DOWN, DRAIN, FAIL, FUTURE, IDLE, NOT_RESPONDING, POWERED_DOWN};
-use proto::accounting::{
-    Action, Event, IncidentKind, LogQuery, Reply, Request, Transaction, Tres, count_of, exact_size,
-};
+use proto::accounting::{Action, Event, IncidentKind, Reply, Request, Transaction, Tres, count_of, exact_size};
 use strum::IntoEnumIterator;
 
-use super::words::unquote;
+use super::conditions::{Common, Condition, Context, Read, any_of};
 use crate::accounting::requests::{ask, unexpected, yesterday};
-use crate::accounting::table::{self, Field, Named, Table, field};
+use crate::accounting::table::{self, Named, Table, field};
 use crate::client::Client;
 use crate::command::Outcome;
 use crate::failure::Failure;
 use crate::options::{Args, number};
-use crate::query::document::Syntax;
-use crate::text::{Clock, abbreviates};
-
-/// What a cell needs beside its row.
-struct Context {
-    clock: Clock,
-    cluster: String,
-    /// The controller's.
-    now: Time,
-}
-
-impl Context {
-    fn new(client: &Client) -> Self {
-        let clock = Clock::from_environment();
-        Self { cluster: client.config().cluster_name.clone(), now: clock.now(), clock }
-    }
-}
-
-type Read<T> = fn(&T, &Context) -> String;
-
-/// A `Key=Value` word, or a bare one, whose key is then empty.
-struct Condition {
-    key: String,
-    value: String,
-}
-
-impl Condition {
-    fn is(&self, key: &str, least: usize) -> bool {
-        abbreviates(&self.key, key, least)
-    }
-
-    fn is_switch(&self, name: &str) -> bool {
-        self.key.is_empty() && abbreviates(&self.value, name, 5)
-    }
-
-    fn items(&self) -> impl Iterator<Item = String> {
-        self.value.split(',').filter(|item| !item.is_empty()).map(unquote)
-    }
-
-    fn each<T>(&self, read: impl Fn(&str) -> Result<T, Failure>) -> Result<Vec<T>, Failure> {
-        self.items().map(|item| read(&item)).collect()
-    }
-
-    fn unknown(&self) -> Failure {
-        Failure::plain(format!(" Unknown condition: {}={}", self.key, self.value)).note("sacctmgr --help lists them")
-    }
-}
-
-/// What both listings take, and the conditions that are left.
-#[derive(Default)]
-struct Common {
-    start: Option<Time>,
-    end: Option<Time>,
-    format: Vec<String>,
-    others: Vec<Condition>,
-}
-
-impl Common {
-    fn read(args: &Args, words: &[String], context: &Context) -> Result<Self, Failure> {
-        if Syntax::of(args)?.is_some() {
-            return Err(Failure::error("Transactions and events have no JSON or YAML form").note("use -P"));
-        }
-        let mut common = Self::default();
-        for word in words {
-            let (key, value) = word.split_once('=').unwrap_or(("", word));
-            let condition = Condition { key: key.to_owned(), value: unquote(value) };
-            if condition.is("Start", 1) {
-                common.start = Some(past_time(&condition.value, context.now)?);
-            } else if condition.is("End", 2) {
-                common.end = Some(past_time(&condition.value, context.now)?);
-            } else if condition.is("Format", 1) {
-                common.format.push(condition.value);
-            } else if condition.is("Clusters", 2) {
-                if let Some(other) = condition.items().find(|name| !name.eq_ignore_ascii_case(&context.cluster)) {
-                    return Err(Failure::error(format!("This cluster '{other}' doesn't exist.")));
-                }
-            } else if !condition.is_switch("where") && !condition.is_switch("All_Clusters") {
-                common.others.push(condition);
-            }
-        }
-        Ok(common)
-    }
-
-    fn query(&self, default_start: Time) -> LogQuery {
-        LogQuery { start: self.start.unwrap_or(default_start), end: self.end.unwrap_or(Time::MAX), from: 0 }
-    }
-
-    fn fields<F: Copy>(&self, all: &[Named<F>], default: &str) -> Result<Vec<Field<F>>, Failure> {
-        table::choose_named(all, &if self.format.is_empty() { default.to_owned() } else { self.format.join(",") })
-    }
-}
-
-/// An empty list lets everything pass.
-fn any_of<T>(wanted: &[T], matches: impl Fn(&T) -> bool) -> bool {
-    wanted.is_empty() || wanted.iter().any(matches)
-}
+use crate::text::abbreviates;
 
 #[rustfmt::skip]
 const TRANSACTION_FIELDS: &[Named<Read<Transaction>>] = &[

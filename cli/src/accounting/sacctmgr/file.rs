@@ -17,7 +17,8 @@ const PREAMBLE: &str = "# Read this back with: sacctmgr load FILE\n\
 /// The keys of a record that say where it stands, or repeat a part of another key.
 fn is_derived(key: &str) -> bool {
     let is_shorthand = key.contains("CPU") || key.contains("Nodes") || key == "GrpMemory";
-    is_shorthand || ["Name", "Account", "User", "Cluster", "ID", "Parent", "ParentID", "Lineage"].contains(&key)
+    is_shorthand
+        || ["Name", "Account", "User", "Cluster", "ID", "Parent", "ParentID", "Lineage", "WCKeyIDs"].contains(&key)
 }
 
 /// Slurm takes `#` for a comment even between quotes, and has no way to say a quote inside its own kind. It stores
@@ -54,7 +55,11 @@ fn whole_memory(item: &str) -> Option<String> {
 fn line(kind: &str, name: &str, record: &Record, skipped: &[&str]) -> String {
     let mut line = format!("{kind} - {}", quoted(name));
     for (key, value) in record.iter().filter(|(key, _)| !is_derived(key) && !skipped.contains(&key.as_str())) {
-        let key = if key == "Coordinators" { "Coordinator" } else { key };
+        let key = match key.as_str() {
+            "Coordinators" => "Coordinator",
+            "MinPrioThreshold" => "MinPrioThresh",
+            key => key,
+        };
         let value = as_slurm_reads(key, value);
         line += &format!(":{key}={}", if value.parse::<f64>().is_ok() { value } else { quoted(&value) });
     }
@@ -73,7 +78,7 @@ fn write(cluster: &str, qos: &[Record], associations: &[Record]) -> String {
             text += &line("Parent", parent, &Record::new(), &[]);
         }
         text += &match (parent, user) {
-            ("", _) => line("Cluster", cluster, record, &["Description", "Organization", "Coordinators"]),
+            ("", _) => line("Cluster", cluster, record, &["Description", "Organization", "Coordinators", "Flags"]),
             (_, "") => line("Account", account, record, &["Coordinators"]),
             _ => line("User", user, record, &[]),
         };

@@ -1,7 +1,10 @@
 //! sacctmgr: shows and edits accounts, users and QOS. The controller reads the keys and checks every change.
 
 mod audit;
+mod conditions;
 mod file;
+mod job;
+mod others;
 mod show;
 mod words;
 
@@ -10,11 +13,12 @@ use std::os::fd::AsFd;
 
 pub(crate) use file::read as read_dump;
 use nix::poll::{PollFd, PollFlags, poll};
-use proto::accounting::{Change, Changed, Edit, Entity, Reply, Request, Verb};
+use proto::accounting::{AmendJobs, Change, Changed, Edit, Entity, Reply, Request, Verb};
+use proto::{Code, Response};
 use words::Words;
 
-use super::table;
-use crate::accounting::requests::{ask, unexpected};
+use super::{prompt, table};
+use crate::accounting::requests::unexpected;
 use crate::client::Client;
 use crate::command::{Command, Outcome, VERSION, print};
 use crate::failure::{self, Failure};
@@ -24,15 +28,41 @@ use crate::text::{abbreviates, clean};
 
 const SECONDS_TO_DECIDE: u16 = 30;
 
-const COMMANDS: [&str; 13] = [
+/// A word that several begin with means the earliest.
+#[rustfmt::skip]
+const COMMANDS: [&str; 22] = [
     "add", "create", "modify", "update", "delete", "remove", "show", "list", "dump", "load", "help", "version", "ping",
+    "archive", "associations", "clear", "quiet", "readonly", "reconfigure", "rollup", "shutdown", "verbose",
+];
+
+type Show = fn(&Args, &[String]) -> Outcome;
+
+/// What `show` has beside the tree, each with the fewest letters that name it.
+const LISTINGS: [(&str, usize, Show); 14] = [
+    ("configuration", 3, others::configuration),
+    ("events", 1, audit::show_events),
+    ("federations", 1, others::federations),
+    ("instances", 1, |_, _| unsupported("show instance", "the history keeps no instance ids")),
+    ("orphanjobs", 1, others::runaway_jobs),
+    ("problems", 1, others::problems),
+    ("reservations", 5, others::reservations),
+    ("resv", 4, others::reservations),
+    ("resources", 3, others::resources),
+    ("runawayjobs", 2, others::runaway_jobs),
+    ("stats", 1, |_, _| unsupported("show stats", "there is no slurmdbd; sdiag has the controller's figures")),
+    ("transactions", 3, audit::show_transactions),
+    ("txn", 2, audit::show_transactions),
+    ("wckeys", 1, others::wckeys),
 ];
 
 const OPTIONS: &[Opt] = &[
     Opt::flag("i,immediate", "commit changes without asking"),
     Opt::flag("Q,quiet", "do not list what was changed"),
+    Opt::flag("v,verbose", "list what was changed, which is the default"),
     Opt::flag("r,readonly", "refuse to change anything"),
     Opt::flag("s,associations", "show the associations of accounts and users, as WithAssoc does"),
+    // Every record has one line anyway.
+    Opt::flag("o,oneliner", ""),
 ];
 
 pub(super) const COMMAND: Command = Command {
@@ -43,87 +73,102 @@ pub(super) const COMMAND: Command = Command {
     details: "Commands, which are read from standard input if none is given:\n  \
         add ENTITY NAMES [KEY=VALUE...]\n  \
         modify ENTITY [where] CONDITIONS set KEY=VALUE...\n  \
+        modify job [JobID= User= WCKey= StartTime= EndTime=] set KEY=VALUE...\n  \
         delete ENTITY [where] CONDITIONS\n  \
         show ENTITY [CONDITIONS] [WithAssoc] [WithCoord] [WithSubAccounts] [WOPLimits] [Tree] [Format=FIELDS]\n  \
         show transactions [Actor= Action= Accounts= Users= ID= Start= End=] [WithAssoc] [Format=FIELDS]\n  \
         show event [Event= Nodes= States= Reason= User= MinCPUs= MaxCPUs= CondFlags=Open Start= End=] [All_Time]\n  \
+        show reservation [Names= ID= Nodes= Start= End=] [Format=FIELDS]\n  \
+        show wckey | problem | configuration\n  \
         dump [CLUSTER] [File=PATH]\n  \
         load [File=]PATH [clean]\n  \
-        ping, help, version, quit\n\n\
+        ping, help, version, quit; at the prompt also quiet, verbose, readonly, associations and !!\n\n\
         Entities: account, association, cluster, coordinator, qos, tres, user. A value of -1 clears a setting.\n\n\
         Examples:\n  \
         sacctmgr add account vision Parent=science Fairshare=30 GrpTRES=gres/gpu=16\n  \
         sacctmgr add user ada Account=vision\n  \
+        sacctmgr modify account vision set GrpTRES=gres/gpu+=8\n  \
         sacctmgr modify qos normal set MaxTRESPerUser=gres/gpu:a100=4 MaxWall=2-0\n",
     run,
     ..Command::SLURM
 };
 
 fn run(args: &Args) -> Outcome {
-    if !args.operands.is_empty() {
-        return execute(args, &args.words());
-    }
-    let mut status = 0;
-    loop {
-        if std::io::stdin().is_terminal() {
-            print("sacctmgr: ")?;
-        }
-        let Some(line) = read_line()? else { return Ok(status) };
-        if line.starts_with('#') {
-            continue;
-        }
-        let Some(words) = words::split_line(&line) else {
-            status = status.max(Failure::error("a quote is not closed").report());
-            continue;
-        };
-        match words.first() {
-            Some(word) if abbreviates(word, "exit", 1) || abbreviates(word, "quit", 1) => return Ok(status),
-            _ => status = status.max(execute(args, &words).unwrap_or_else(|failure| failure.report())),
-        }
-    }
+    prompt::run(args, execute)
 }
 
-fn read_line() -> Result<Option<String>, Failure> {
-    let line = conf::bounded::read_line(std::io::stdin().lock())?;
-    Ok((!line.is_empty()).then(|| String::from_utf8_lossy(&line).trim_start_matches('\u{feff}').trim().to_owned()))
-}
-
-fn execute(args: &Args, words: &[String]) -> Outcome {
+fn execute(args: &mut Args, words: &[String]) -> Outcome {
     let Some((command, rest)) = words.split_first() else { return Ok(0) };
     match COMMANDS.into_iter().find(|name| abbreviates(command, name, 2)) {
         Some("add" | "create") => edit(args, Verb::Add, rest),
         Some("modify" | "update") => edit(args, Verb::Modify, rest),
         Some("delete" | "remove") => edit(args, Verb::Delete, rest),
-        Some("show" | "list") => match rest.split_first() {
-            Some((entity, words)) if abbreviates(entity, "events", 1) => audit::show_events(args, words),
-            Some((entity, words)) if abbreviates(entity, "transactions", 3) || abbreviates(entity, "txn", 2) => {
-                audit::show_transactions(args, words)
+        Some("show" | "list") => {
+            let typed = rest.first().map_or("", String::as_str);
+            match LISTINGS.iter().find(|(name, least, _)| abbreviates(typed, name, *least)) {
+                Some((.., show)) => show(args, &rest[1..]),
+                None => show::run(args, &Words::read(None, rest)?),
             }
-            _ => show::run(args, &Words::read(None, rest)?),
-        },
+        }
         Some("dump") => file::dump(rest),
-        Some("load") => commit(args, file::load(rest)?, None),
+        Some("load") => change(args, &file::load(rest)?, None),
         Some("help") => print(COMMAND.help()).map(|()| 0),
         Some("version") => print(format!("{VERSION}\n")).map(|()| 0),
         Some("ping") => ping(),
-        _ => Err(Failure::plain(format!("invalid keyword: {command}"))
-            .note("the commands are add, modify, delete, show, dump, load and ping")),
+        Some(option @ ("associations" | "quiet" | "readonly" | "verbose")) => {
+            args.set(option, None);
+            Ok(0)
+        }
+        Some("rollup") => needless("rollup", "reports are summed from the jobs themselves, up to the second"),
+        Some("reconfigure") => needless("reconfigure", "there is no slurmdbd; scontrol reconfigure reads all settings"),
+        Some("archive") => unsupported("archive", "trestle backup copies the history, and trestle.toml purges it"),
+        Some(name @ ("clear" | "shutdown")) => unsupported(name, "there is no slurmdbd"),
+        _ => Err(Failure::plain(format!("invalid keyword: {command}")).note("sacctmgr --help lists the commands")),
     }
 }
 
+/// For a command whose aim is met already.
+fn needless(command: &str, cause: &str) -> Outcome {
+    failure::warn(format_args!("{command} has no effect: {cause}"));
+    Ok(0)
+}
+
+fn unsupported(command: &str, cause: &str) -> Outcome {
+    Err(Failure::error(format!("{command} is not supported")).note(cause))
+}
+
 fn edit(args: &Args, verb: Verb, words: &[String]) -> Outcome {
+    let typed = words.first().map_or("", String::as_str);
+    if verb == Verb::Modify && abbreviates(typed, "jobs", 1) {
+        let request = job::read(&words[1..])?;
+        let request = |dry_run| Request::Amend(Box::new(AmendJobs { dry_run, ..request.clone() }));
+        return commit(args, request, Some(" Nothing modified"));
+    }
+    if abbreviates(typed, "federations", 1) {
+        return unsupported("a federation", "-M sends a command to another cluster");
+    }
+    if abbreviates(typed, "resources", 3) {
+        return unsupported("a resource", "Licenses in slurm.conf counts this cluster's licenses");
+    }
     let Words { entity, conditions, settings, .. } = Words::read(Some(verb), words)?;
     let edit = Edit { verb, entity, conditions, settings, origin: None };
     if verb == Verb::Add && entity == Entity::User {
         warn_of_unknown_users(&edit);
     }
-    let nothing = match verb {
-        Verb::Add if entity == Entity::Cluster => " This cluster already exists.  Not adding.",
-        Verb::Add => " Nothing new added.",
-        Verb::Modify => " Nothing modified",
+    let cluster_exists = format!(" This cluster {} already exists.  Not adding.", Client::new()?.config().cluster_name);
+    let nothing = match (verb, entity) {
+        (Verb::Add, Entity::Cluster) => cluster_exists.as_str(),
+        (Verb::Add, Entity::User) => "Request didn't affect anything\nNothing added.",
+        (Verb::Add, _) => " Nothing new added.",
+        (Verb::Modify, _) => " Nothing modified",
+        (_, Entity::Coordinator) => " Nothing removed",
         _ => " Nothing deleted",
     };
-    commit(args, vec![edit], Some(nothing))
+    change(args, &[edit], Some(nothing))
+}
+
+fn change(args: &Args, edits: &[Edit], nothing: Option<&str>) -> Outcome {
+    commit(args, |dry_run| Request::Change(Change { edits: edits.to_vec(), dry_run }), nothing)
 }
 
 fn ping() -> Outcome {
@@ -145,24 +190,38 @@ fn warn_of_unknown_users(edit: &Edit) {
     }
 }
 
-/// Shows what the edits will do, asks unless `-i` was given, and applies them. `nothing` is the failure to report if
-/// they change nothing.
-fn commit(args: &Args, edits: Vec<Edit>, nothing: Option<&str>) -> Outcome {
+/// Shows what a request will do, asks unless `-i` was given, and sends it. `request` makes it, for a dry run or not.
+/// `nothing` is what to say, with a failure, if it would change nothing.
+fn commit(args: &Args, request: impl Fn(bool) -> Request, nothing: Option<&str>) -> Outcome {
     if args.has("readonly") {
         return Err(Failure::plain("Can't run this command in readonly mode."));
     }
     let mut client = Client::new()?;
-    let mut send = |dry_run| match ask(&mut client, Request::Change(Change { edits: edits.clone(), dry_run }))? {
-        Reply::Changed(changed) => Ok(changed),
-        _ => Err(unexpected()),
+    let mut send = |dry_run| match client.call(&proto::Request::Accounting(request(dry_run))) {
+        Ok(Response::Accounting(Reply::Changed(changed))) => Ok(changed),
+        Ok(_) => Err(unexpected()),
+        Err(refusal) if refusal.code == Code::AccessDenied => {
+            Err(Failure::error("Your user doesn't have privilege to perform this action")
+                .and_plain(format!(" Error with request: {refusal}"))
+                .note(refusal.notes.join("\n")))
+        }
+        Err(refusal) => Err(refusal.into()),
     };
     let asks = !args.has("immediate");
     let Changed { lines, warnings } = send(asks)?;
+    // Tools that configure a cluster look for these lines on standard output.
+    if lines.is_empty()
+        && let Some(nothing) = nothing
+    {
+        let causes: String = warnings.iter().map(|warning| format!(" {}\n", clean(warning))).collect();
+        return print(format!("{causes}{nothing}\n")).map(|()| 1);
+    }
     warnings.iter().for_each(failure::warn);
     if lines.is_empty() {
-        return nothing.map_or_else(|| print(" Nothing new added.\n").map(|()| 0), |line| Err(Failure::plain(line)));
+        return print(" Nothing new added.\n").map(|()| 0);
     }
-    if asks || !args.has("quiet") {
+    let loudness = args.iter().rfind(|given| matches!(given.name, "quiet" | "verbose"));
+    if asks || loudness.is_none_or(|given| given.name == "verbose") {
         print(lines.iter().map(|line| format!("{}\n", clean(line))).collect::<String>())?;
     }
     if asks {
@@ -183,5 +242,5 @@ fn confirm() -> Result<bool, Failure> {
     {
         return print("timeout\n").map(|()| false);
     }
-    Ok(read_line()?.is_some_and(|answer| answer.starts_with(['y', 'Y'])))
+    Ok(prompt::read_line()?.is_some_and(|answer| answer.starts_with(['y', 'Y'])))
 }

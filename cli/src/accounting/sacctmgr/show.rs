@@ -2,9 +2,10 @@
 
 use proto::accounting::{Entity, Listing, Record, Reply, Request, all_keys, canonical_key, get};
 
+use super::others;
 use super::words::Words;
 use crate::accounting::requests::{ask, tres_ids, unexpected};
-use crate::accounting::table::{Table, format_items, unknown_field};
+use crate::accounting::table::{Table, format_items, unknown_key};
 use crate::client::Client;
 use crate::command::Outcome;
 use crate::failure::Failure;
@@ -44,6 +45,9 @@ const COLUMNS: &[(&str, &str, i32)] = &[
     ("MaxCPUMinsPerJob", "MaxCPUMins", 11),
     ("MaxCPUsPerUser", "MaxCPUsPU", 9),
     ("MaxJobs", "MaxJobs", 7),
+    ("MaxJobsAccrue", "MaxJobsAccrue", 13),
+    ("MaxJobsAccruePerAccount", "MaxJobsAccruePA", 15),
+    ("MaxJobsAccruePerUser", "MaxJobsAccruePU", 15),
     ("MaxJobsPerAccount", "MaxJobsPA", 9),
     ("MaxJobsPerUser", "MaxJobsPU", 9),
     ("MaxNodesPerJob", "MaxNodes", 8),
@@ -60,9 +64,12 @@ const COLUMNS: &[(&str, &str, i32)] = &[
     ("MaxTRESRunMinsPerUser", "MaxTRESRunMinsPU", 16),
     ("MaxWallDurationPerJob", "MaxWall", 11),
     ("MinCPUsPerJob", "MinCPUs", 8),
+    ("MinPrioThreshold", "MinPrioThres", 12),
     ("MinTRESPerJob", "MinTRES", 13),
+    ("NodeCount", "NodeCount", 9),
     ("Organization", "Org", 20),
     ("Parent", "ParentName", 10),
+    ("ParentID", "ParentID", 8),
     ("PreemptExemptTime", "PreemptExemptTime", 19),
     ("PreemptMode", "PreemptMode", 11),
     ("QOS", "QOS", 20),
@@ -73,7 +80,7 @@ const COLUMNS: &[(&str, &str, i32)] = &[
     ("UsageThreshold", "UsageThres", 10),
 ];
 
-fn default_format(words: &Words, with_associations: bool) -> String {
+fn default_format(words: &Words, with_associations: bool, tracks_wckeys: bool) -> String {
     let (own, more) = match words.entity {
         Entity::Account | Entity::Coordinator => (
             "Account,Description,Organization",
@@ -81,15 +88,21 @@ fn default_format(words: &Words, with_associations: bool) -> String {
              MaxNodes,MaxCPUs,MaxSubmit,MaxWall,MaxCPUMins,QOS,DefaultQOS",
         ),
         Entity::User => (
-            "User,DefaultAccount,AdminLevel",
+            if tracks_wckeys {
+                "User,DefaultAccount,DefaultWCKey,AdminLevel"
+            } else {
+                "User,DefaultAccount,AdminLevel"
+            },
             "Cluster,Account,Partition,Share,Priority,MaxJobs,MaxNodes,MaxCPUs,MaxSubmit,MaxWall,MaxCPUMins,QOS,\
              DefaultQOS",
         ),
+        Entity::Association if words.has("WOLimits") => ("Cluster,Account,User,Partition", ""),
         Entity::Association => (
             "Cluster,Account,User,Partition,Share,Priority,GrpJobs,GrpTRES,GrpSubmit,GrpWall,GrpTRESMins,MaxJobs,\
              MaxTRES,MaxTRESPerNode,MaxSubmit,MaxWall,MaxTRESMins,QOS,DefaultQOS,GrpTRESRunMins",
             "",
         ),
+        Entity::Cluster if words.has("WOLimits") => ("Cluster,ControlHost,ControlPort,RPC", ""),
         Entity::Cluster => (
             "Cluster,ControlHost,ControlPort,RPC,Share,GrpJobs,GrpTRES,GrpSubmit,MaxJobs,MaxTRES,MaxSubmit,MaxWall,QOS,\
              DefaultQOS",
@@ -120,6 +133,9 @@ fn cell(record: &Record, key: &str, words: &Words) -> String {
         }
         ("Name", Entity::User) => get(record, "User"),
         ("Name", Entity::Account | Entity::Association) => get(record, "Account"),
+        ("Coordinators", Entity::Account | Entity::Coordinator | Entity::User) => get(record, "AllCoordinators"),
+        ("Flags", Entity::Account) if get(record, key).is_empty() => "None",
+        ("MaxJobsAccrue", _) => either("MaxJobsAccruePerUser"),
         ("QOS", Entity::Qos) => get(record, "Name"),
         ("MaxJobs", _) => either("MaxJobsPerUser"),
         ("MaxJobsPerUser", _) => either("MaxJobs"),
@@ -145,15 +161,19 @@ pub(super) fn run(args: &Args, words: &Words) -> Outcome {
     let with_associations = words.has("WithAssociations") || args.has("associations");
     let mut keys = Vec::new();
     let mut headings = Vec::new();
-    let format = words.format.clone().unwrap_or_else(|| default_format(words, with_associations));
+    let mut client = Client::new()?;
+    let format = words.format.clone().unwrap_or_else(|| {
+        let mut tracks = || others::settings(&mut client).is_ok_and(|settings| get(&settings, "TrackWCKey") == "Yes");
+        let tracks_wckeys = words.entity == Entity::User && (words.has("WithWCKeys") || tracks());
+        default_format(words, with_associations, tracks_wckeys)
+    });
     for (typed, width) in format_items(&format)? {
-        let key = canonical_key(typed).ok_or_else(|| unknown_field(typed, all_keys()))?;
+        let key = canonical_key(typed).ok_or_else(|| unknown_key(typed, all_keys()))?;
         let (_, heading, own) = COLUMNS.iter().find(|column| column.0 == key).copied().unwrap_or((key, key, 10));
         keys.push(key);
         headings.push((heading, width.unwrap_or(if key == "Account" && words.has("Tree") { -20 } else { own })));
     }
     let syntax = Syntax::of(args)?;
-    let mut client = Client::new()?;
     let listing = Listing {
         entity: words.entity,
         conditions: words.conditions.clone(),
@@ -162,6 +182,9 @@ pub(super) fn run(args: &Args, words: &Words) -> Outcome {
         own_limits_only: ["WOPLimits", "WOPInfo", "WithRawQOSLevel"].iter().any(|switch| words.has(switch)),
     };
     let mut records = fetch(&mut client, listing)?;
+    if words.has("WithFederation") {
+        crate::failure::warn("WithFed has no effect: the cluster is in no federation");
+    }
     if words.has("WithDeleted") {
         crate::failure::warn("WithDeleted has no effect: what is deleted is not kept");
     }

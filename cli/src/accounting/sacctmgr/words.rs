@@ -17,12 +17,15 @@ const ENTITIES: [(&str, Entity); 8] = [
 ];
 
 /// The switches of `show`, each with the fewest letters that name it.
-const SWITCHES: [(&str, usize); 9] = [
+const SWITCHES: [(&str, usize); 12] = [
     ("WithAssociations", 5),
     ("WithCoordinators", 5),
     ("WithSubAccounts", 5),
     ("WithRawQOSLevel", 5),
     ("WithDeleted", 5),
+    ("WithFederation", 5),
+    ("WithWCKeys", 5),
+    ("WOLimits", 3),
     ("WOPLimits", 4),
     ("WOPInfo", 4),
     ("OnlyDefaults", 5),
@@ -44,37 +47,28 @@ pub(super) fn unquote(text: &str) -> String {
     inside("'").or_else(|| inside("\"")).unwrap_or_else(|| text.to_owned())
 }
 
-/// Cuts at blanks outside quotes, and keeps the quotes. One in the midst of a word is an apostrophe. Gives nothing if a
-/// quote is left open.
-pub(super) fn split_line(line: &str) -> Option<Vec<String>> {
-    let mut open = None;
-    let mut may_open = true;
-    let words = line.split(|c: char| {
-        let closes = open == Some(c);
-        if closes {
-            open = None;
-        } else if open.is_none() && may_open && matches!(c, '\'' | '"') {
-            open = Some(c);
-        }
-        may_open = closes || c.is_whitespace() || matches!(c, '=' | ',');
-        open.is_none() && c.is_whitespace()
-    });
-    let words = words.filter(|word| !word.is_empty()).map(str::to_owned).collect();
-    if open.is_none() { Some(words) } else { None }
-}
-
 impl Words {
     /// Reads what follows the verb; `show` has none.
     pub fn read(verb: Option<Verb>, words: &[String]) -> Result<Self, Failure> {
         let typed = words.first().map_or("", String::as_str);
         let Some(&(_, entity)) = ENTITIES.iter().find(|(name, _)| abbreviates(typed, name, 1)) else {
-            return Err(Failure::plain(format!("No valid entity in command: {typed}"))
-                .note("the entities are account, association, cluster, coordinator, qos, tres and user; show also has event and transactions"));
+            let command = match verb {
+                None => "list",
+                Some(Verb::Modify) => "modify",
+                Some(Verb::Delete) => "delete",
+                Some(_) => "add",
+            };
+            let failure = Failure::plain(format!("No valid entity in {command} command"));
+            return Err(failure.note("sacctmgr --help lists the entities"));
         };
+        Self::after_entity(entity, verb, &words[1..])
+    }
+
+    pub fn after_entity(entity: Entity, verb: Option<Verb>, words: &[String]) -> Result<Self, Failure> {
         let mut all = Self { entity, ..Self::default() };
         let mut is_setting = verb == Some(Verb::Add);
         let mut bare: Vec<String> = Vec::new();
-        for word in &words[1..] {
+        for word in words {
             let switch = SWITCHES.iter().find(|(name, least)| verb.is_none() && abbreviates(word, name, *least));
             match (word.split_once('='), switch) {
                 (Some((key, value)), _) if verb.is_none() && abbreviates(key, "Format", 2) => {
@@ -113,6 +107,7 @@ impl Words {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::accounting::prompt::split_line;
 
     fn read(verb: Option<Verb>, line: &str) -> Result<String, Failure> {
         let words = Words::read(verb, &split_line(line).unwrap())?;

@@ -2,45 +2,33 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
 use proto::accounting::{UsageReport, UsageRow, count_of};
 
 use super::conditions::{Conditions, Scale};
+use super::{idle_gpus, sizes};
 use crate::accounting::table::{Named, choose_named, field};
 use crate::failure::Failure;
-use crate::text::abbreviates;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
     Utilization,
     AccountByUser,
+    AccountByQos,
     UserByAccount,
     UserByWckey,
     WckeyByUser,
     TopUsage,
+    IdleGpus,
     SizesByAccount,
+    SizesByAccountAndWckey,
     SizesByWckey,
     Guarantees,
 }
 
-const KINDS: [(&str, &str, Kind); 10] = [
-    ("cluster", "Utilization", Kind::Utilization),
-    ("cluster", "AccountUtilizationByUser", Kind::AccountByUser),
-    ("cluster", "UserUtilizationByAccount", Kind::UserByAccount),
-    ("cluster", "UserUtilizationByWCKey", Kind::UserByWckey),
-    ("cluster", "WCKeyUtilizationByUser", Kind::WckeyByUser),
-    ("cluster", "Guarantees", Kind::Guarantees),
-    ("user", "TopUsage", Kind::TopUsage),
-    ("user", "TopUsers", Kind::TopUsage),
-    ("job", "SizesByAccount", Kind::SizesByAccount),
-    ("job", "SizesByWCKey", Kind::SizesByWckey),
-];
-
 impl Kind {
-    pub fn parse(subject: &str, name: &str) -> Result<Self, Failure> {
-        let found = KINDS.iter().find(|kind| abbreviates(subject, kind.0, 1) && abbreviates(name, kind.1, 1));
-        found.map(|kind| kind.2).ok_or_else(|| {
-            Failure::error(format!("Not valid report {subject} {name}")).note("sreport --help lists the reports")
-        })
+    pub fn is_by_size(self) -> bool {
+        matches!(self, Self::SizesByAccount | Self::SizesByAccountAndWckey | Self::SizesByWckey)
     }
 }
 
@@ -51,14 +39,16 @@ pub(super) struct Sheet {
 }
 
 /// `amount` is the width of a column of amounts.
-fn fields(amount: i32, is_tree: bool) -> [Named<()>; 15] {
+fn fields(amount: i32, is_tree: bool) -> [Named<()>; 18] {
     [
         (&["Cluster"], field("Cluster", 9, ())),
         (&["Accounts"], field("Account", if is_tree { -20 } else { 15 }, ())),
         (&["Login"], field("Login", 9, ())),
         (&["Proper"], field("Proper Name", 15, ())),
         (&["WCKey"], field("WCKey", 15, ())),
+        (&["QOS"], field("QOS", 12, ())),
         (&["TresName"], field("TRES Name", 14, ())),
+        (&["TresCount", "CPUCount", "Count"], field("TRES Count", 10, ())),
         (&["Used"], field("Used", amount, ())),
         (&["Energy"], field("Energy", 10, ())),
         (&["Allocated"], field("Allocated", amount, ())),
@@ -68,23 +58,24 @@ fn fields(amount: i32, is_tree: bool) -> [Named<()>; 15] {
         (&["Idle"], field("Idle", amount, ())),
         (&["OverCommitted"], field("Over Comm", amount, ())),
         (&["Reported"], field("Reported", amount, ())),
+        (&["Reserved"], field("Planned", amount, ())),
     ]
 }
 
 /// Whose use a line of a report sums.
 #[derive(Clone, Default)]
-struct Line<'a> {
-    account: String,
-    user: &'a str,
+pub(super) struct Line<'a> {
+    pub account: String,
+    pub user: &'a str,
     wckey: &'a str,
-    rows: Vec<&'a UsageRow>,
+    pub rows: Vec<&'a UsageRow>,
 }
 
-fn sum(rows: &[&UsageRow], tres: &str) -> u64 {
+pub(super) fn sum(rows: &[&UsageRow], tres: &str) -> u64 {
     rows.iter().fold(0, |sum: u64, row| sum.saturating_add(count_of(&row.seconds, tres)))
 }
 
-fn grouped<'a, K: Ord>(
+pub(super) fn grouped<'a, K: Ord>(
     rows: impl IntoIterator<Item = &'a UsageRow>,
     key: impl Fn(&'a UsageRow) -> K,
 ) -> BTreeMap<K, Vec<&'a UsageRow>> {
@@ -96,11 +87,11 @@ fn grouped<'a, K: Ord>(
 }
 
 /// An empty list lets every name pass.
-fn among(names: &[String], name: &str) -> bool {
+pub(super) fn among(names: &[String], name: &str) -> bool {
     names.is_empty() || names.iter().any(|known| known == name)
 }
 
-fn proper_name(user: &str) -> String {
+pub(super) fn proper_name(user: &str) -> String {
     let entry = nix::unistd::User::from_name(user).ok().flatten();
     entry.and_then(|entry| Some(entry.gecos.to_str().ok()?.split(',').next()?.to_owned())).unwrap_or_default()
 }
@@ -114,12 +105,12 @@ pub(super) struct Report<'a> {
 }
 
 impl<'a> Report<'a> {
-    fn first_tres(&self) -> &str {
+    pub fn first_tres(&self) -> &str {
         self.tres.first().map_or("cpu", String::as_str)
     }
 
     /// Each account and those above it. One that has been deleted lies beneath the root.
-    fn lineages(&self) -> BTreeMap<&'a str, Vec<&'a str>> {
+    pub fn lineages(&self) -> BTreeMap<&'a str, Vec<&'a str>> {
         let mut lineages = BTreeMap::<&str, Vec<&str>>::new();
         let in_tree = self.usage.tree.iter().map(|(account, parent)| (account.as_str(), parent.as_str()));
         for (account, parent) in in_tree.chain(self.usage.rows.iter().map(|row| (row.account.as_str(), "root"))) {
@@ -129,19 +120,20 @@ impl<'a> Report<'a> {
         lineages
     }
 
-    fn rows(&self) -> Vec<&'a UsageRow> {
+    pub fn rows(&self) -> Vec<&'a UsageRow> {
         let wanted = self.conditions;
         let lineages = self.lineages();
         let passes = |row: &&UsageRow| {
             among(&wanted.users, &row.user)
                 && among(&wanted.wckeys, &row.wckey)
+                && among(&wanted.qos, &row.qos)
                 && lineages[row.account.as_str()].iter().any(|account| among(&wanted.accounts, account))
         };
         self.usage.rows.iter().filter(passes).collect()
     }
 
-    /// Each account with all that lies beneath it, then its own users.
-    fn account_lines(&self) -> Vec<Line<'a>> {
+    /// Each account with all that lies beneath it: for each QOS, or else in one line that its own users follow.
+    fn account_lines(&self, by_qos: bool) -> Vec<Line<'a>> {
         let lineages = self.lineages();
         let by_account = grouped(self.rows(), |row| row.account.as_str());
         let mut beneath = BTreeMap::<&[&str], Vec<&UsageRow>>::new();
@@ -159,6 +151,11 @@ impl<'a> Report<'a> {
             }
             let name = lineage[lineage.len() - 1];
             let indented = |extra| " ".repeat(if wanted.is_tree { lineage.len() - 1 + extra } else { 0 }) + name;
+            if by_qos {
+                let parts = grouped(rows, |row| row.qos.as_str()).into_values();
+                lines.extend(parts.map(|rows| Line { account: indented(0), rows, ..Line::default() }));
+                continue;
+            }
             if wanted.users.is_empty() {
                 lines.push(Line { account: indented(0), rows, ..Line::default() });
             }
@@ -169,7 +166,7 @@ impl<'a> Report<'a> {
     }
 
     /// A line for each user and account, or wckey, the largest first.
-    fn user_lines(&self, by_wckey: bool, by_account: bool) -> Vec<Line<'a>> {
+    pub fn user_lines(&self, by_wckey: bool, by_account: bool) -> Vec<Line<'a>> {
         let only = |keep: bool, text: &'a String| if keep { text.as_str() } else { "" };
         let groups =
             grouped(self.rows(), |row| (row.user.as_str(), only(by_account, &row.account), only(by_wckey, &row.wckey)));
@@ -208,6 +205,8 @@ impl<'a> Report<'a> {
             "Login" => return line.user.to_owned(),
             "Proper Name" => return proper_name(line.user),
             "WCKey" => return line.wckey.to_owned(),
+            "QOS" => return line.rows.iter().map(|row| &row.qos).sorted().dedup().join(","),
+            "TRES Count" if line.rows.is_empty() => return count_of(&usage.size, tres).to_string(),
             "TRES Name" => return tres.to_owned(),
             "Energy" => return sum(&line.rows, "energy").to_string(),
             "Used" => sum(&line.rows, tres),
@@ -216,7 +215,7 @@ impl<'a> Report<'a> {
             "PLND Down" => planned_down,
             "Planned" => planned,
             "Idle" => unused - planned,
-            "Over Comm" => allocated.saturating_sub(capacity),
+            "Over Comm" => count_of(&usage.overcommitted, tres) + count_of(&usage.planned, tres) - planned,
             "Reported" => capacity,
             _ => return String::new(),
         };
@@ -228,7 +227,10 @@ impl<'a> Report<'a> {
         let top = wanted.top_count.unwrap_or(10);
         let (title, names, mut lines) = match kind {
             Kind::Utilization => ("Cluster Utilization", "", vec![Line::default()]),
-            Kind::AccountByUser => ("Cluster/Account/User Utilization", "Accounts,Login,Proper", self.account_lines()),
+            Kind::AccountByUser => {
+                ("Cluster/Account/User Utilization", "Accounts,Login,Proper", self.account_lines(false))
+            }
+            Kind::AccountByQos => ("Cluster/Account/QOS Utilization", "Accounts,QOS", self.account_lines(true)),
             Kind::UserByAccount => {
                 ("Cluster/User/Account Utilization", "Login,Proper,Accounts", self.user_lines(false, true))
             }
@@ -237,7 +239,10 @@ impl<'a> Report<'a> {
             Kind::TopUsage => {
                 (&*format!("Top {top} Users"), "Login,Proper,Accounts", self.user_lines(false, !wanted.groups_accounts))
             }
-            Kind::SizesByAccount | Kind::SizesByWckey => return Ok(self.sizes(kind == Kind::SizesByWckey)),
+            Kind::SizesByAccount | Kind::SizesByAccountAndWckey | Kind::SizesByWckey => {
+                return sizes::build(self, kind);
+            }
+            Kind::IdleGpus => return idle_gpus::build(self),
             Kind::Guarantees => return self.guarantees(),
         };
         if kind == Kind::TopUsage {
@@ -246,6 +251,7 @@ impl<'a> Report<'a> {
         let (tres_name, energy) = if self.tres.is_empty() { ("", "Energy") } else { ("TresName", "") };
         let default = match kind {
             Kind::Utilization => format!("Cluster,{tres_name},Allocated,Down,PlannedDown,Idle,Planned,Reported"),
+            Kind::UserByWckey | Kind::WckeyByUser => format!("Cluster,{names},{tres_name},Used"),
             _ => format!("Cluster,{names},{tres_name},Used,{energy}"),
         };
         let amount_width = self.scale.show(count_of(&self.usage.capacity, self.first_tres()), 0).len() + 2;
@@ -288,42 +294,6 @@ impl<'a> Report<'a> {
         let columns = chosen.iter().map(|field| (field.name.to_owned(), field.width)).collect();
         Ok(Sheet { title: "Cluster Guarantees".to_owned(), columns, rows })
     }
-
-    /// Use by the size of job, for each account directly beneath the chosen ones or the root.
-    fn sizes(&self, by_wckey: bool) -> Sheet {
-        let wanted = self.conditions;
-        let lineages = self.lineages();
-        let tres = self.first_tres();
-        let holder = |row: &'a UsageRow| {
-            let lineage = &lineages[row.account.as_str()];
-            let chosen = lineage.iter().position(|name| among(&wanted.accounts, name)).unwrap_or(0);
-            let child = if wanted.is_flat { None } else { lineage.get(chosen + 1).copied() };
-            if by_wckey { row.wckey.as_str() } else { child.unwrap_or(&row.account) }
-        };
-        let amount = |rows: &[&UsageRow]| {
-            if wanted.counts_jobs { rows.iter().map(|row| row.jobs).sum() } else { sum(rows, tres) }
-        };
-        let bounds = [&[0], wanted.grouping.as_deref().unwrap_or(&[50, 250, 500, 1000]), &[u64::MAX]].concat();
-        let mut columns = vec![("Cluster".to_owned(), 9), (if by_wckey { "WCKey" } else { "Account" }.to_owned(), 9)];
-        columns.extend(bounds.windows(2).map(|range| match range[1] {
-            u64::MAX => (format!(">= {} CPUs", range[0]), 13),
-            next => (format!("{}-{} CPUs", range[0], next.saturating_sub(1)), 13),
-        }));
-        columns.push(("% of cluster".to_owned(), 12));
-        let all = amount(&self.rows());
-        let row = |(name, rows): (&str, Vec<&UsageRow>)| {
-            let mut cells = vec![self.usage.cluster.clone(), name.to_owned()];
-            for range in bounds.windows(2) {
-                let sized = rows.iter().copied().filter(|row| (range[0]..range[1]).contains(&row.cpus));
-                let part = amount(&sized.collect::<Vec<_>>());
-                cells.push(if wanted.counts_jobs { part.to_string() } else { self.scale.show(part, all) });
-            }
-            cells.push(Scale { unit: None, ..self.scale }.show(amount(&rows), all));
-            cells
-        };
-        let rows = grouped(self.rows(), holder).into_iter().map(row).collect();
-        Sheet { title: "Job Sizes".to_owned(), columns, rows }
-    }
 }
 
 #[cfg(test)]
@@ -341,6 +311,8 @@ mod tests {
             cpus,
             jobs: 1,
             seconds: gpu_hours(hours),
+            measured_gpu_seconds: hours.min(10) * 3600,
+            idle_gpu_seconds: hours / 5 * 3600,
             ..UsageRow::default()
         };
         let usage = UsageReport {
@@ -390,6 +362,15 @@ mod tests {
 
     #[test]
     fn sizes_fall_into_their_columns() {
-        assert_eq!(lines(Kind::SizesByAccount, "grouping=8"), ["c|gone|5|0|12.50%", "c|science|15|20|87.50%"]);
+        let sizes = |words| lines(Kind::SizesByAccount, words);
+        assert_eq!(sizes("grouping=8"), ["c|root|20|20|40|100.00%"]);
+        assert_eq!(sizes("grouping=8 AcctAsParent"), ["c|gone|5|0|5|12.50%", "c|science|15|20|35|87.50%"]);
+        assert_eq!(sizes("grouping=individual accounts=science printjobcount"), ["c|science|1|1|2|100.00%"]);
+    }
+
+    #[test]
+    fn idle_gpus_are_ranked_and_set_against_what_was_measured() {
+        let expected = ["ada|optics|20|10|4|40.00%", "ada|gone|5|5|1|20.00%"];
+        assert_eq!(lines(Kind::IdleGpus, "users=ada format=login,account,allocated,measured,idle,percent"), expected);
     }
 }

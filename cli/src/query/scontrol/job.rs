@@ -99,7 +99,7 @@ fn times(records: &mut Records, job: &JobInfo) {
     records.line().word("RunTime", format_seconds(job.elapsed));
     records.minutes("TimeLimit", job.time_limit, "UNLIMITED").minutes("TimeMin", options.time_min, "N/A");
     records.line().time("SubmitTime", Some(detail.submit), "").time("EligibleTime", detail.eligible, "Unknown");
-    records.line().time("AccrueTime", detail.eligible, "Unknown");
+    records.line().time("AccrueTime", detail.accrue, "Unknown");
     records.line().time("StartTime", detail.start, "Unknown").time("EndTime", detail.end, "Unknown");
     records.time("Deadline", options.deadline, "N/A");
     if detail.preempted.is_some() {

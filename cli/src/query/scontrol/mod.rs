@@ -1,5 +1,6 @@
 //! scontrol: shows every field of jobs, nodes and the rest, and changes them.
 
+mod assoc_mgr;
 mod cluster;
 mod job;
 mod reboot;
@@ -46,6 +47,7 @@ const OPTIONS: &[Opt] = &[
 const DETAILS: &str = "\
 Commands, which may be abbreviated; without one they are read from standard input:
   show job|step|node|partition|reservation|licenses|topology [NAME]
+  show assoc_mgr [users=] [accounts=] [qos=] [flags=users,assoc,qos]     each limit, and its use
   show config | daemons | aliases [HOST]
   show hostnames [LIST]             a name on each line; by default, the current job's nodes
   show hostlist|hostlistsorted LIST the reverse

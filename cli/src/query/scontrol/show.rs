@@ -45,6 +45,11 @@ const ENTITIES: &[(Keyword, Show)] = &[
 ];
 
 pub(super) fn show(session: &mut Session, words: &[String]) -> Outcome {
+    if let [entity, rest @ ..] = words
+        && (Keyword("assoc_mgr", 2).matches(entity) || Keyword("cache", 2).matches(entity))
+    {
+        return super::assoc_mgr::show(session, rest);
+    }
     let (entity, name) = match words {
         [word] => word.split_once('=').map_or((word.as_str(), None), |(entity, name)| (entity, Some(name))),
         [entity, name] => (entity.as_str(), Some(name.as_str())),

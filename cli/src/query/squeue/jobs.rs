@@ -196,7 +196,7 @@ const FIELDS: &[Field<JobRow>] = &[
     Field::new("MinTime", "TIME_MIN", Detail, |job| Cell::minutes_or(job.options().time_min, "0:00")),
     Field::new("V,SubmitTime", "SUBMIT_TIME", Detail, |job| Cell::Time(job.detail().submit)),
     Field::new("EligibleTime", "ELIGIBLE_TIME", Detail, |job| Cell::time_or(job.detail().eligible, NOT_APPLICABLE)),
-    Field::new("AccrueTime", "ACCRUE_TIME", Detail, |job| Cell::time_or(job.detail().eligible, NOT_APPLICABLE)),
+    Field::new("AccrueTime", "ACCRUE_TIME", Detail, |job| Cell::time_or(job.detail().accrue, NOT_APPLICABLE)),
     Field::new("S,StartTime", "START_TIME", Detail, |job| Cell::time_or(job.detail().start, NOT_APPLICABLE)),
     Field::new("e,EndTime", "END_TIME", Detail, JobRow::end_time),
     Field::new("Deadline", "DEADLINE", Detail, |job| Cell::time_or(job.options().deadline, NOT_APPLICABLE)),

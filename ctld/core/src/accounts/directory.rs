@@ -1,6 +1,6 @@
 //! Accounts, users, associations and QOS.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use conf::PreemptMode;
@@ -29,12 +29,18 @@ pub(super) struct Account {
     pub description: String,
     pub organization: String,
     pub coordinators: BTreeSet<String>,
+    /// `Flags=UsersAreCoords`.
+    pub users_coordinate: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct User {
     pub default_account: String,
     pub admin: AdminLevel,
+    /// Each with its id.
+    pub wckeys: BTreeMap<String, u32>,
+    /// Empty for none.
+    pub default_wckey: String,
 }
 
 /// A place in the tree: an account, or a user in an account and perhaps in one partition only.
@@ -80,6 +86,7 @@ pub(super) enum QosFlag {
     PartitionTimeLimit,
     RequiresReservation,
     NoDecay,
+    Relative,
     UsageFactorSafe,
 }
 
@@ -116,6 +123,7 @@ pub(super) struct Directory {
     /// Ids are never used twice, so that history cannot confuse two holders of one.
     pub last_association: u32,
     pub last_qos: u32,
+    pub last_wckey: u32,
     pub edited: bool,
 }
 
@@ -124,7 +132,7 @@ impl Default for Directory {
     fn default() -> Self {
         let account =
             Account { description: "default root account".into(), organization: ROOT.into(), ..Account::default() };
-        let user = User { default_account: ROOT.into(), admin: AdminLevel::Administrator };
+        let user = User { default_account: ROOT.into(), admin: AdminLevel::Administrator, ..User::default() };
         let normal =
             Qos { id: NORMAL_QOS, name: "normal".into(), description: "Normal QOS default".into(), ..Qos::default() };
         let mut directory = Self {
@@ -135,6 +143,7 @@ impl Default for Directory {
             by_key: OrdMap::new(),
             last_association: 0,
             last_qos: NORMAL_QOS,
+            last_wckey: 0,
             edited: false,
         };
         let mut root = directory.new_association(0, ROOT, "", "");
@@ -249,8 +258,32 @@ impl Directory {
 
     /// Whether the user coordinates the association's account or one above it.
     pub fn coordinates(&self, user: &str, id: u32) -> bool {
-        self.lineage(id)
-            .any(|a| self.accounts.get(&a.account).is_some_and(|account| account.coordinators.contains(user)))
+        self.lineage(id).any(|above| {
+            self.accounts.get(&above.account).is_some_and(|account| {
+                account.coordinators.contains(user)
+                    || (account.users_coordinate && self.of_user(user).any(|own| own.account == above.account))
+            })
+        })
+    }
+
+    /// Whether the user coordinates any account.
+    pub fn is_coordinator(&self, user: &str) -> bool {
+        let is_flagged = |own: &Association| self.accounts.get(&own.account).is_some_and(|it| it.users_coordinate);
+        self.accounts.values().any(|account| account.coordinators.contains(user)) || self.of_user(user).any(is_flagged)
+    }
+
+    /// Everyone who coordinates the association's account or one above it.
+    pub fn coordinators_of(&self, id: u32) -> BTreeSet<&str> {
+        let mut names = BTreeSet::new();
+        for above in self.lineage(id).filter(|above| !above.is_user()) {
+            let Some(account) = self.accounts.get(&above.account) else { continue };
+            names.extend(account.coordinators.iter().map(String::as_str));
+            if account.users_coordinate {
+                let members = self.associations.values().filter(|a| a.parent == above.id && a.is_user());
+                names.extend(members.map(|member| member.user.as_str()));
+            }
+        }
+        names
     }
 }
 

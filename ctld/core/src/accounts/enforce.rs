@@ -114,7 +114,9 @@ impl Limit<'_, Quota> {
 
 /// The limits that bind one job.
 struct Rules<'a> {
+    ledger: &'a Ledger,
     meters: &'a Meters,
+    partition: &'a str,
     standing: Standing,
     /// The association of the job's account.
     account: u32,
@@ -126,7 +128,7 @@ struct Rules<'a> {
 }
 
 impl<'a> Rules<'a> {
-    fn new(ledger: &'a Ledger, standing: Standing, partition: &str) -> Self {
+    fn new(ledger: &'a Ledger, standing: Standing, partition: &'a str) -> Self {
         let Ledger { config, directory, meters, .. } = ledger;
         let mut holders = Vec::new();
         if config.accounting.enforce.limits {
@@ -136,7 +138,7 @@ impl<'a> Rules<'a> {
         }
         let account = directory.association(standing.association).map_or(0, |association| association.parent);
         let qos = directory.qos(standing.qos);
-        Self { meters, standing, account, qos, holders, is_safe: config.accounting.enforce.safe }
+        Self { ledger, meters, partition, standing, account, qos, holders, is_safe: config.accounting.enforce.safe }
     }
 
     /// The limits of one kind that are set and not overruled.
@@ -173,6 +175,9 @@ impl<'a> Rules<'a> {
                     && !limit.holder.is_qos()
                 {
                     limit.value = (limit.value as f64 * factor) as u64;
+                }
+                if let Holder::Qos(qos) = limit.holder {
+                    limit.value = self.ledger.absolute_limit(qos, quota, name, limit.value, self.partition);
                 }
                 found.push((name, limit));
             }
@@ -279,6 +284,31 @@ impl<'a> Rules<'a> {
 }
 
 impl Ledger {
+    /// The limits of one kind that bind a job, each with what counts toward it.
+    pub(super) fn binding_counts(&self, standing: Standing, partition: &str, kinds: &[Count]) -> Vec<(Meter, u64)> {
+        let rules = Rules::new(self, standing, partition);
+        kinds.iter().flat_map(|&kind| rules.counts(kind)).map(|limit| (limit.meter, limit.value)).collect()
+    }
+
+    /// The least priority for which backfill keeps resources: `MinPrioThreshold`.
+    pub fn least_priority_to_reserve(&self, standing: Standing, partition: &str) -> Option<u64> {
+        self.binding_counts(standing, partition, &[Count::MinPriorityToReserve]).first().map(|&(_, least)| least)
+    }
+
+    /// Under `Flags=Relative` a limit is a percentage: of the partition if the QOS is its own, or else of the cluster.
+    pub(super) fn absolute_limit(&self, qos: &Qos, quota: Quota, name: &TresName, value: u64, partition: &str) -> u64 {
+        if !qos.has(QosFlag::Relative) || quota.is_minutes() {
+            return value;
+        }
+        let is_partitions = self.partition_qos(partition).is_some_and(|own| own.id == qos.id);
+        let whole = match self.site.partitions.get(partition) {
+            Some(rules) if is_partitions => &rules.capacity,
+            _ => &self.site.capacity,
+        };
+        let count = if *name == TresName::Billing { self.billed_capacity(whole).get(name) } else { whole.get(name) };
+        count.saturating_mul(value) / 100
+    }
+
     /// Checks `count` new jobs, or an array's tasks, against the limits. It refuses them if there would be too many,
     /// or if they can never start and their QOS has DenyOnLimit; without that flag it gives a warning instead.
     pub fn check_submission(&self, claim: &Claim<'_>, count: u32) -> Result<Option<String>, Refusal> {

@@ -47,6 +47,13 @@ impl Ledger {
         self.rank();
     }
 
+    /// Whether `PrivateData=usage` shows the user what the association has used.
+    pub(super) fn is_concerned(&self, user: &str, association: &Association) -> bool {
+        let is_own =
+            if association.is_user() { association.user == user } else { self.is_member(user, &association.account) };
+        is_own || self.directory.coordinates(user, association.id)
+    }
+
     /// The rows of sshare. With `viewer`, other users' rows are left out.
     pub fn share_rows(&self, query: &ShareQuery, viewer: Option<&str>, now: Time) -> Vec<ShareRow> {
         let used = |id: u32, measure: &Measure| self.meters.used(Meter::Association(id), measure, now);
@@ -59,10 +66,9 @@ impl Ledger {
         let is_wanted = |a: &Association| {
             let is_asked_account = query.accounts.iter().any(|name| name.eq_ignore_ascii_case(&a.account));
             let is_asked_user = !a.is_user() || query.users.iter().any(|typed| self.is_meant(typed, &a.user));
-            let is_own = |user| if a.is_user() { a.user == user } else { self.is_member(user, &a.account) };
             (query.accounts.is_empty() || is_asked_account)
                 && (query.users.is_empty() || is_asked_user)
-                && viewer.is_none_or(|user| self.directory.coordinates(user, a.id) || is_own(user))
+                && viewer.is_none_or(|user| self.is_concerned(user, a))
         };
         let row = |(depth, association): (u32, &Association)| {
             let id = association.id;

@@ -7,12 +7,12 @@ use conf::PreemptMode;
 use conf::units::{format_seconds, parse_minutes, parse_seconds};
 use itertools::Itertools;
 use proto::Refusal;
-use proto::accounting::{Record, TresName, exact_size, parse_count};
+use proto::accounting::{Record, TresName, exact_size};
 use strum::{VariantArray, VariantNames};
 
 use super::directory::{Account, AdminLevel, Association, Qos, QosFlag, QosList, User};
 use super::keys::{Operator, Word};
-use super::limits::{Count, Limits, Quota};
+use super::limits::{Count, Limits, Quota, Scope};
 
 /// Older keys, each of which stands for one TRES of a limit.
 pub(super) const SHORTHANDS: [(&str, Quota, TresName); 11] = [
@@ -31,6 +31,8 @@ pub(super) const SHORTHANDS: [(&str, Quota, TresName); 11] = [
 
 /// What Slurm's dumps write for `Fairshare=parent`.
 const SHARES_OF_PARENT: &str = "2147483647";
+
+pub(super) const USERS_COORDINATE: &str = "UsersAreCoords";
 
 pub(super) fn put(record: &mut Record, key: &str, value: impl ToString) {
     let value = value.to_string();
@@ -95,7 +97,10 @@ fn check_operator(word: Word) -> Result<(), Refusal> {
     if word.operator == Operator::Set || matches!(word.key, "QOS" | "Flags" | "Preempt") {
         return Ok(());
     }
-    Err(word.bad(format!("{} takes =, not += or -=", word.key)))
+    let sign = if word.operator == Operator::Add { '+' } else { '-' };
+    let instead = if word.key.contains("TRES") { "; one TRES changes with NAME+=COUNT, as in gres/gpu+=2" } else { "" };
+    Err(Refusal::new(format!("Invalid operator '{sign}=' in {}{sign}={}", word.key, word.value))
+        .note(format!("{} takes =, not += or -={instead}", word.key)))
 }
 
 impl AdminLevel {
@@ -115,7 +120,25 @@ impl Account {
         let mut record = Record::new();
         put(&mut record, "Description", &self.description);
         put(&mut record, "Organization", &self.organization);
+        put_some(&mut record, "Flags", self.users_coordinate.then_some(USERS_COORDINATE));
         record
+    }
+
+    pub fn set_flags(&mut self, word: Word) -> Result<(), Refusal> {
+        if word.clears() {
+            self.users_coordinate = false;
+        }
+        for (operator, name) in signed_items(word) {
+            let is_set = match name.as_str() {
+                "usersarecoords" => true,
+                "nousersarecoords" | "none" => false,
+                _ => {
+                    return Err(word.bad(format!("an account's flags are {USERS_COORDINATE} and No{USERS_COORDINATE}")));
+                }
+            };
+            self.users_coordinate = is_set && operator != Operator::Remove;
+        }
+        Ok(())
     }
 }
 
@@ -124,6 +147,9 @@ impl User {
         let mut record = Record::new();
         put(&mut record, "DefaultAccount", &self.default_account);
         put(&mut record, "AdminLevel", self.admin);
+        put(&mut record, "DefaultWCKey", &self.default_wckey);
+        put(&mut record, "WCKeys", self.wckeys.keys().join(","));
+        put(&mut record, "WCKeyIDs", self.wckeys.values().join(","));
         record
     }
 }
@@ -133,7 +159,7 @@ impl Limits {
     fn set(&mut self, word: Word, of_qos: bool) -> Result<bool, Refusal> {
         let is_named = |count: &Count| [true, false].iter().any(|&of_qos| count.key(of_qos) == word.key);
         if let Some(count) = Count::ALL.into_iter().find(is_named) {
-            if !of_qos && matches!(count, Count::MaxJobsPerAccount | Count::MaxSubmitPerAccount) {
+            if !of_qos && count.scope() == Scope::Account {
                 return Ok(false);
             }
             let value = if count.is_minutes() && !word.clears() {
@@ -152,23 +178,13 @@ impl Limits {
         let quota = named.or(shorthand.as_ref().map(|&(_, quota, _)| quota));
         let Some(quota) = quota.filter(|quota| of_qos || !quota.is_only_for_qos()) else { return Ok(false) };
         let mut tres = self.quotas.remove(&quota).unwrap_or_default();
-        let mut set = |name: TresName, count: &str| {
-            if conf::units::is_unlimited(count) {
-                tres.remove(&name);
-            } else {
-                let count = parse_count(&name, count).ok_or_else(|| word.bad(format!("\"{count}\" is not a count")))?;
-                tres.set(name, count);
-            }
-            Ok::<(), Refusal>(())
-        };
         match shorthand {
-            Some((.., name)) => set(name, word.value)?,
+            Some((.., name)) => word.edit_tres(&mut tres, name, Operator::Set, word.value)?,
             None if word.clears() => return Ok(true),
             None => {
-                for item in word.items() {
-                    let expected = || word.bad("give NAME=COUNT pairs, such as cpu=64,gres/gpu=8; -1 clears one");
-                    let (name, count) = item.split_once('=').ok_or_else(expected)?;
-                    set(TresName::new(name), count.trim())?;
+                for item in word.tres_items() {
+                    let (name, operator, count) = item?;
+                    word.edit_tres(&mut tres, name, operator, count)?;
                 }
             }
         }
@@ -266,7 +282,10 @@ impl Qos {
         check_operator(word)?;
         let duration =
             || if word.clears() { Ok(None) } else { parse_seconds(word.value).map_err(|cause| word.bad(cause)) };
-        let unknown_flag = || word.bad(format!("the flags are: {}", QosFlag::VARIANTS.join(", ")));
+        let unknown_flag = || {
+            Refusal::new(format!("Unknown QOS flag used in: '{}'", word.value))
+                .note(format!("the flags are: {}", QosFlag::VARIANTS.join(", ")))
+        };
         match word.key {
             "Description" => word.value.clone_into(&mut self.description),
             "Priority" => self.priority = number(word)?.unwrap_or(0),

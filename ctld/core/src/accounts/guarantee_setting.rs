@@ -1,7 +1,7 @@
 //! Reads `GuaranteedTRES`.
 
 use proto::Refusal;
-use proto::accounting::{TresName, parse_count};
+use proto::accounting::TresName;
 
 use super::directory::Association;
 use super::keys::Word;
@@ -16,19 +16,12 @@ impl Association {
         if self.is_user() {
             return Err(word.bad("a guarantee belongs to an account, and not to a user"));
         }
-        for item in word.items() {
-            let expected = || word.bad("give NAME=COUNT pairs, such as gres/gpu:h100=32; -1 clears one");
-            let (name, count) = item.split_once('=').ok_or_else(expected)?;
-            let name = TresName::new(name);
+        for item in word.tres_items() {
+            let (name, operator, count) = item?;
             if !matches!(name, TresName::Cpu | TresName::Mem) && name.gres_name().is_none() {
                 return Err(word.bad(format!("{name} cannot be guaranteed; cpu, mem and GRES such as gres/gpu can")));
             }
-            if conf::units::is_unlimited(count.trim()) {
-                self.guarantee.remove(&name);
-            } else {
-                let count = parse_count(&name, count).ok_or_else(|| word.bad(format!("\"{count}\" is not a count")))?;
-                self.guarantee.set(name, count);
-            }
+            word.edit_tres(&mut self.guarantee, name, operator, count)?;
         }
         Ok(())
     }

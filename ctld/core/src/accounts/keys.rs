@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use proto::Refusal;
-use proto::accounting::{Record, canonical_key};
+use proto::accounting::{Record, Tres, TresName, canonical_key, parse_count};
 
 const LONGEST_NAME: usize = 255;
 
@@ -11,6 +11,17 @@ pub(super) enum Operator {
     Set,
     Add,
     Remove,
+}
+
+impl Operator {
+    /// Takes the sign off what stands before `=`.
+    fn split(typed: &str) -> (&str, Self) {
+        match (typed.strip_suffix('+'), typed.strip_suffix('-')) {
+            (Some(name), _) => (name, Self::Add),
+            (_, Some(name)) => (name, Self::Remove),
+            _ => (typed, Self::Set),
+        }
+    }
 }
 
 /// A `Key=Value` word whose key is known.
@@ -23,17 +34,26 @@ pub(super) struct Word<'a> {
 
 impl<'a> Word<'a> {
     pub fn read((typed, value): &'a (String, String)) -> Result<Self, Refusal> {
-        let (name, operator) = match (typed.strip_suffix('+'), typed.strip_suffix('-')) {
-            (Some(name), _) => (name, Operator::Add),
-            (_, Some(name)) => (name, Operator::Remove),
-            _ => (typed.as_str(), Operator::Set),
-        };
+        let (name, operator) = Operator::split(typed);
         let key = canonical_key(name).ok_or_else(|| Refusal::new(format!("Unknown option: {typed}={value}")))?;
         Ok(Self { key, operator, value: value.trim() })
     }
 
     pub fn read_all(record: &'a Record) -> Result<Vec<Self>, Refusal> {
         record.iter().map(Self::read).collect()
+    }
+
+    /// The same for what follows `where`.
+    pub fn read_conditions(record: &'a Record) -> Result<Vec<Self>, Refusal> {
+        let read = |word: &'a (String, String)| {
+            let (typed, value) = word;
+            let word = Self::read(word).map_err(|_| Refusal::new(format!("Unknown condition: {typed}={value}")))?;
+            match word.items().find(|item| word.key == "ID" && item.parse::<u32>().is_err()) {
+                Some(item) => Err(Refusal::new(format!("Invalid value for ID ({item})")).note("an id is a number")),
+                None => Ok(word),
+            }
+        };
+        record.iter().map(read).collect()
     }
 
     pub fn items(self) -> impl Iterator<Item = &'a str> {
@@ -46,7 +66,40 @@ impl<'a> Word<'a> {
     }
 
     pub fn bad(self, cause: impl std::fmt::Display) -> Refusal {
-        Refusal::new(format!("Invalid value for {}: {}", self.key, self.value)).note(cause.to_string())
+        let Self { key, value, .. } = self;
+        let phrase = match key {
+            "MaxWallDurationPerJob" => format!("Bad MaxWall time format: MaxWall={value}"),
+            "GrpWall" => format!("Bad GrpWall time format: GrpWall={value}"),
+            "PreemptMode" => format!("Bad Preempt Mode given: PreemptMode={value}"),
+            _ => format!("Invalid value for {key} ({value})"),
+        };
+        Refusal::new(phrase).note(cause.to_string())
+    }
+
+    /// The items of a value such as `cpu=4,gres/gpu+=2`, each as its name, its operator and its count.
+    pub fn tres_items(self) -> impl Iterator<Item = Result<(TresName, Operator, &'a str), Refusal>> {
+        self.items().map(move |item| {
+            let expected = || self.bad("give NAME=COUNT pairs, such as cpu=64,gres/gpu=8; -1 clears one");
+            let (name, count) = item.split_once('=').ok_or_else(expected)?;
+            let (name, operator) = Operator::split(name.trim_end());
+            Ok((TresName::new(name), operator, count.trim()))
+        })
+    }
+
+    /// Applies one of those items. For `+=` and `-=` an unset count is zero, and none goes below zero.
+    pub fn edit_tres(self, tres: &mut Tres, name: TresName, operator: Operator, count: &str) -> Result<(), Refusal> {
+        if operator == Operator::Set && conf::units::is_unlimited(count) {
+            tres.remove(&name);
+            return Ok(());
+        }
+        let count = parse_count(&name, count).ok_or_else(|| self.bad(format!("\"{count}\" is not a count")))?;
+        let count = match operator {
+            Operator::Set => count,
+            Operator::Add => tres.get(&name).saturating_add(count),
+            Operator::Remove => tres.get(&name).saturating_sub(count),
+        };
+        tres.set(name, count);
+        Ok(())
     }
 
     pub fn misplaced(self, holder: &str) -> Refusal {

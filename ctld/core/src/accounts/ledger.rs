@@ -202,7 +202,7 @@ impl Ledger {
     }
 
     pub fn is_coordinator(&self, name: &str) -> bool {
-        self.directory.accounts.values().any(|account| account.coordinators.contains(name))
+        self.directory.is_coordinator(name)
     }
 
     /// How a name that is typed into sacctmgr is kept: as it is kept already, or else in lower case.

@@ -34,7 +34,7 @@ macro_rules! limits {
 }
 
 limits! {
-    /// A limit that is one number: of jobs, or of minutes.
+    /// A limit that is one number: of jobs or minutes, or a priority.
     Count {
         GrpJobs: Group, "GrpJobs";
         GrpSubmit: Group, "GrpSubmitJobs";
@@ -44,6 +44,10 @@ limits! {
         MaxSubmit: User, "MaxSubmitJobs";
         MaxSubmitPerAccount: Account, "MaxSubmitJobsPerAccount";
         MaxWall: Job, "MaxWallDurationPerJob";
+        GrpAccrue: Group, "GrpJobsAccrue";
+        MaxAccrue: User, "MaxJobsAccrue";
+        MaxAccruePerAccount: Account, "MaxJobsAccruePerAccount";
+        MinPriorityToReserve: Job, "MinPrioThreshold";
     }
 }
 
@@ -80,6 +84,7 @@ impl Count {
         match self {
             Self::MaxJobs if of_qos => "MaxJobsPerUser",
             Self::MaxSubmit if of_qos => "MaxSubmitJobsPerUser",
+            Self::MaxAccrue if of_qos => "MaxJobsAccruePerUser",
             _ => Self::KEYS[self as usize],
         }
     }
@@ -94,6 +99,10 @@ impl Count {
             Self::MaxSubmit => ("AssocMaxSubmitJobLimit", "QOSMaxSubmitJobPerUserLimit"),
             Self::MaxSubmitPerAccount => return "MaxSubmitJobsPerAccount",
             Self::MaxWall => ("AssocMaxWallDurationPerJobLimit", "QOSMaxWallDurationPerJobLimit"),
+            // These keep no job from starting.
+            Self::GrpAccrue | Self::MaxAccrue | Self::MaxAccruePerAccount | Self::MinPriorityToReserve => {
+                return "Priority";
+            }
         };
         if of_qos { qos } else { association }
     }

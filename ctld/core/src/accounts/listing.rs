@@ -76,7 +76,7 @@ impl Ledger {
     }
 
     /// The association, with the fields of its user or else of its account.
-    fn association_record(&self, association: &Association, entity: Entity, own_only: bool) -> Record {
+    pub(super) fn association_record(&self, association: &Association, entity: Entity, own_only: bool) -> Record {
         let shown = if own_only { association.clone() } else { self.effective(association) };
         let mut record = shown.settings();
         put_shorthands(&mut record, &shown.limits);
@@ -110,7 +110,7 @@ impl Ledger {
         record
     }
 
-    fn user_record(&self, name: &str) -> Record {
+    pub(super) fn user_record(&self, name: &str) -> Record {
         let mut record = vec![("User".to_owned(), name.to_owned())];
         if let Some(user) = self.directory.users.get(name) {
             record.extend(user.settings());
@@ -120,7 +120,7 @@ impl Ledger {
         record
     }
 
-    fn qos_record(qos: &Qos) -> Record {
+    pub(super) fn qos_record(qos: &Qos) -> Record {
         let mut record = qos.settings();
         put(&mut record, "Name", &qos.name);
         put(&mut record, "ID", qos.id);
@@ -155,7 +155,7 @@ impl Ledger {
 
     /// What `sacctmgr show` prints. `viewer` is the caller, unless that is an operator.
     pub fn list(&self, listing: &Listing, viewer: Option<&str>) -> Result<Vec<Record>, Refusal> {
-        let conditions = Word::read_all(&listing.conditions)?;
+        let conditions = Word::read_conditions(&listing.conditions)?;
         let meets_all = |record: &Record| conditions.iter().all(|&word| record_meets(record, word));
         Ok(match listing.entity {
             Entity::Qos => self.select_qos(&conditions).into_iter().map(Self::qos_record).collect(),
@@ -176,23 +176,62 @@ impl Ledger {
             found.retain(|association| self.directory.lineage(association.id).any(|above| tops.contains(&above.id)));
         }
         if let Some(user) = viewer {
-            let private = self.config.accounting.private_data;
-            found.retain(|a| {
-                let hides_user = private.users && a.is_user() && a.user != user;
-                let hides_account = private.accounts && !self.is_member(user, &a.account);
-                !(hides_user || hides_account) || self.directory.coordinates(user, a.id)
-            });
+            found.retain(|association| self.may_list(user, association));
         }
         let name = |a: &Association| if entity == Entity::User { a.user.clone() } else { a.account.clone() };
         if entity != Entity::Association {
             found.sort_by_cached_key(|association| name(association));
         }
-        if entity == Entity::Association || listing.with_associations {
-            return found.iter().map(|a| self.association_record(a, entity, listing.own_limits_only)).collect();
+        let with_associations = entity == Entity::Association || listing.with_associations;
+        if !with_associations {
+            found.dedup_by_key(|association| name(association));
         }
-        found.dedup_by_key(|association| name(association));
-        let record = if entity == Entity::User { Self::user_record } else { Self::account_record };
-        found.iter().map(|association| record(self, &name(association))).collect()
+        let mut records = Vec::new();
+        for alike in found.chunk_by(|a, b| name(a) == name(b)) {
+            let coordinators = self.coordination(entity, alike[0]);
+            for association in alike {
+                let mut record = match entity {
+                    _ if with_associations => self.association_record(association, entity, listing.own_limits_only),
+                    Entity::User => self.user_record(&association.user),
+                    _ => self.account_record(&association.account),
+                };
+                put(&mut record, "AllCoordinators", &coordinators);
+                records.push(record);
+            }
+        }
+        records
+    }
+
+    /// The accounts that a user coordinates, or the coordinators of an account, whether they were named or follow.
+    fn coordination(&self, entity: Entity, association: &Association) -> String {
+        let user = &association.user;
+        match entity {
+            Entity::Account | Entity::Coordinator => self.directory.coordinators_of(association.id).iter().join(","),
+            Entity::User if self.is_coordinator(user) => {
+                self.directory.accounts.keys().filter(|account| self.coordinates_account(user, account)).join(",")
+            }
+            _ => String::new(),
+        }
+    }
+
+    /// Whether `PrivateData=users` and `accounts` show the user this association.
+    pub(super) fn may_list(&self, user: &str, association: &Association) -> bool {
+        let private = self.config.accounting.private_data;
+        let hides_user = private.users && association.is_user() && association.user != user;
+        let hides_account = private.accounts && !self.is_member(user, &association.account);
+        !(hides_user || hides_account) || self.directory.coordinates(user, association.id)
+    }
+
+    /// The ids of the users' associations in the accounts. An empty list stands for all, unless both are empty.
+    pub fn association_ids(&self, users: &[String], accounts: &[String]) -> Vec<u32> {
+        let is_in =
+            |a: &&Association| accounts.is_empty() || accounts.iter().any(|name| name.eq_ignore_ascii_case(&a.account));
+        let found: Vec<&Association> = if users.is_empty() {
+            accounts.iter().filter_map(|name| self.directory.of_account(&name.to_lowercase())).collect()
+        } else {
+            users.iter().flat_map(|user| self.directory.of_user(user)).filter(is_in).collect()
+        };
+        found.iter().map(|association| association.id).sorted().collect()
     }
 
     fn cluster_record(&self, own_only: bool) -> Option<Record> {
@@ -200,6 +239,7 @@ impl Ledger {
         let mut record = self.association_record(root, Entity::Cluster, own_only);
         put(&mut record, "Name", &self.config.cluster_name);
         put(&mut record, "TRES", self.capacity().sorted_text(exact_size));
+        put(&mut record, "NodeCount", self.site.capacity.get(&TresName::Node));
         Some(record)
     }
 

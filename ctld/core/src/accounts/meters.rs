@@ -86,7 +86,8 @@ impl Meter {
         matches!(self, Self::Association(_) | Self::Qos(_))
     }
 
-    fn all(directory: &Directory, standing: Standing) -> Vec<Self> {
+    /// Those that a job of this standing counts in.
+    pub fn all(directory: &Directory, standing: Standing) -> Vec<Self> {
         let mut meters = vec![Self::Leaf(standing)];
         meters.extend(directory.lineage(standing.association).map(|association| Self::Association(association.id)));
         let account = directory.association(standing.association).map_or(0, |association| association.parent);
@@ -140,6 +141,12 @@ impl Load {
 impl Meters {
     pub fn submitted(&self, meter: Meter) -> u64 {
         self.submitted.get(&meter).copied().unwrap_or(0)
+    }
+
+    /// The meters in this range that have jobs.
+    pub fn in_use_between(&self, first: Meter, last: Meter) -> OrdSet<Meter> {
+        let queued = self.submitted.range(first..=last).map(|(meter, _)| *meter);
+        queued.chain(self.running.range(first..=last).map(|(meter, _)| *meter)).collect()
     }
 
     pub fn running(&self, meter: Meter) -> Option<&Load> {

@@ -3,6 +3,7 @@
 //! [`Ledger`] holds the state, and `ledger.rs` has the methods that jobs change it through. `edit` applies sacctmgr's
 //! changes, `fair_share.rs` decays usage, and `rows.rs` saves and restores. The other files that extend it only read.
 
+mod accruals;
 mod admission;
 mod claim;
 mod directory;
@@ -11,6 +12,7 @@ mod enforce;
 mod fair_share;
 mod fair_tree;
 mod fields;
+mod gauges;
 mod guarantee_setting;
 mod guarantees;
 mod identities;
@@ -28,7 +30,9 @@ mod site;
 mod tally;
 #[cfg(test)]
 mod tests;
+mod wckeys;
 
+pub(crate) use accruals::{Accruals, Candidate};
 pub use admission::{Admission, Applicant, Exemptions};
 pub use claim::{Claim, PerNode, Standing};
 pub use directory::AdminLevel;

@@ -11,7 +11,7 @@ use proto::accounting::{Record, TresName};
 use proto::{Refusal, Time};
 
 use super::directory::{Account, AdminLevel, Association, Directory, Qos, User};
-use super::fields::put;
+use super::fields::{USERS_COORDINATE, put};
 use super::identities::{Finding, Identities, Person};
 use super::keys::Word;
 use super::ledger::Ledger;
@@ -81,7 +81,11 @@ fn of_directory(old: &Directory, new: &Directory, rows: &mut Vec<Row>) {
     });
     changes(rows, "qos", &old.qos, &new.qos, |qos| record([("Name", qos.name.clone())], qos.settings()));
     let ids = [("association", new.last_association.to_string()), ("qos", new.last_qos.to_string())];
-    rows.push(row("last/ids".to_owned(), Some(record(ids, vec![]))));
+    let mut ids = record(ids, vec![]);
+    if new.last_wckey > 0 {
+        put(&mut ids, "wckey", new.last_wckey);
+    }
+    rows.push(row("last/ids".to_owned(), Some(ids)));
 }
 
 fn of_identities(old: &Identities, new: &Identities, rows: &mut Vec<Row>) {
@@ -184,12 +188,19 @@ fn read(ledger: &mut Ledger, key: &str, bytes: &[u8]) -> Result<(), BadRow> {
                 description: get("Description").into(),
                 organization: get("Organization").into(),
                 coordinators: get("Coordinators").split_terminator(',').map(str::to_owned).collect(),
+                users_coordinate: get("Flags") == USERS_COORDINATE,
             };
             directory.accounts.insert(name.into(), Arc::new(account));
         }
         ("user", name) => {
-            let admin = AdminLevel::parse(get("AdminLevel")).unwrap_or_default();
-            directory.users.insert(name.into(), User { default_account: get("DefaultAccount").into(), admin });
+            let ids = get("WCKeyIDs").split_terminator(',').map(parse).collect::<Result<Vec<u32>, _>>()?;
+            let user = User {
+                default_account: get("DefaultAccount").into(),
+                admin: AdminLevel::parse(get("AdminLevel")).unwrap_or_default(),
+                wckeys: get("WCKeys").split_terminator(',').map(str::to_owned).zip(ids).collect(),
+                default_wckey: get("DefaultWCKey").into(),
+            };
+            directory.users.insert(name.into(), user);
         }
         ("association", id) => {
             let mut association = Association {
@@ -229,6 +240,9 @@ fn read(ledger: &mut Ledger, key: &str, bytes: &[u8]) -> Result<(), BadRow> {
         ("last", "ids") => {
             directory.last_association = parse(get("association"))?;
             directory.last_qos = parse(get("qos"))?;
+            if !get("wckey").is_empty() {
+                directory.last_wckey = parse(get("wckey"))?;
+            }
             directory.edited = true;
         }
         ("last", "settlement") => {

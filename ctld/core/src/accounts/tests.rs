@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use conf::Config;
-use proto::accounting::{Change, Changed, Edit, Entity, Listing, ShareQuery, Verb};
+use proto::accounting::{Change, Changed, Edit, Entity, LimitsQuery, Listing, ShareQuery, Verb};
 use proto::{Refusal, Time};
 
 use super::*;
@@ -177,6 +177,41 @@ fn private_data_hides_other_users_and_accounts() {
     };
     assert_eq!([names(Entity::User, None), names(Entity::User, Some("ada"))], ["ada,bob,root", "ada"]);
     assert_eq!([names(Entity::User, Some("bob")), names(Entity::Account, Some("bob"))], ["ada,bob", "biology"]);
+}
+
+#[test]
+fn private_usage_is_kept_out_of_the_report_of_limits() {
+    let mut ledger = restored("PrivateData=usage\n", &[]);
+    ledger.by("root", TREE).unwrap();
+    ledger.by("root", "add user Name=cy Account=science").unwrap();
+    ledger.started(&claim(ledger.standing_of("ada", None), &gpus(4), 60), 0);
+    let seen = |viewer| {
+        let query = LimitsQuery { with_associations: true, with_qos: true, ..LimitsQuery::default() };
+        let report = ledger.limits_report(&query, viewer, &BTreeMap::new(), 0);
+        let of_qos: usize = report.qos.iter().map(|qos| qos.users.len() + qos.accounts.len()).sum();
+        (report.associations.len(), of_qos)
+    };
+    assert_eq!([seen(None), seen(Some("cy"))], [(9, 2), (2, 0)]);
+}
+
+#[test]
+fn anyone_chooses_their_own_defaults_and_nothing_else() {
+    let mut ledger = ledger(&format!("{TREE}; add user Name=ada WCKeys=one,two"));
+    ledger.by("ada", "modify user DefaultAccount=biology DefaultWCKey=two where Name=ada").unwrap();
+    assert_eq!(ledger.directory.users["ada"].default_account, "biology");
+    for (user, text) in [
+        ("ada", "modify user DefaultAccount=biology where Name=bob"),
+        ("ada", "modify user DefaultAccount=biology where Account=biology"),
+        ("ada", "modify user DefaultAccount=optics MaxJobs=9 where Name=ada"),
+        ("ada", "add user Name=ada WCKeys=three"),
+        ("bob", "modify user DefaultAccount=root where Name=root"),
+        ("bob", "modify user AdminLevel=None where Name=ada"),
+    ] {
+        assert_eq!(ledger.by(user, text).unwrap_err().code, proto::Code::AccessDenied, "{text}");
+    }
+    let rows: Vec<_> = ledger.take_dirty().into_iter().filter_map(|(key, bytes)| Some((key, bytes?))).collect();
+    let again = restored("", &rows).directory;
+    assert_eq!((again.users, again.last_wckey), (ledger.directory.users, 2));
 }
 
 #[test]

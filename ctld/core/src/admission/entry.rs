@@ -24,7 +24,18 @@ impl Admission {
     /// Settles a new job's partitions, account, QOS and label, and checks it. It stands for `count` tasks.
     pub fn admit_new(&mut self, spec: &mut Spec, count: u32, machines: Machines) -> Result<Admitted, Refusal> {
         self.route(spec)?;
-        self.admit(spec, count, machines)
+        let admitted = self.admit(spec, count, machines)?;
+        self.admit_wckey(spec)?;
+        Ok(admitted)
+    }
+
+    /// Checks a job's workload key, or gives it its user's default.
+    pub fn admit_wckey(&self, spec: &mut Spec) -> Result<(), Refusal> {
+        let settled = self.ledger.settle_wckey(spec.owner.uid, &spec.owner.user, spec.details.wckey.as_deref())?;
+        if settled != spec.details.wckey {
+            spec.details.wckey = settled;
+        }
+        Ok(())
     }
 
     /// The same for a waiting job's new description. False if nothing that admission looks at has changed.

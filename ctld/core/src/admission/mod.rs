@@ -2,6 +2,7 @@
 //!
 //! It answers whether a job may exist, and whether it may start. Submission, update, requeue and restore all ask here.
 
+mod accrual;
 mod entry;
 mod import;
 mod labels;
@@ -30,7 +31,7 @@ use shapes::Shapes;
 pub(crate) use shapes::{Lookup, per_node, tres_of};
 pub(crate) use verdicts::{Verdict, Verdicts};
 
-use crate::accounts::{Blocked, Charge, Claim, Finding, Ledger, RestoreError, Standing, Tres, TresName};
+use crate::accounts::{Accruals, Blocked, Charge, Claim, Finding, Ledger, RestoreError, Standing, Tres, TresName};
 use crate::capacity::Capacity;
 use crate::change::{Change, HistoryEntry};
 use crate::context::Context;
@@ -50,6 +51,7 @@ pub(crate) struct Admission {
     /// The history may not have the cluster's present size.
     is_size_unrecorded: bool,
     loans: Loans,
+    accruals: Accruals,
     /// The accounts have changed since `loans` were opened.
     are_loans_stale: bool,
 }
@@ -88,6 +90,7 @@ impl Admission {
             charges: BTreeMap::new(),
             is_size_unrecorded: true,
             loans: Loans::default(),
+            accruals: Accruals::default(),
             are_loans_stale: true,
         };
         admission.index_partitions(nodes);

@@ -134,8 +134,12 @@ pub(crate) fn change_accounts(
     caller: &Caller,
     change: &accounting::Change,
 ) -> Result<accounting::Reply, Refusal> {
+    // Anyone else can only choose their own defaults, which bear on no job that is in the queue.
+    let is_manager = core.admission.manages_accounts(caller);
     let reply = core.admission.change_accounts(&mut core.cx, caller, change)?;
-    review_queue(core);
+    if is_manager {
+        review_queue(core);
+    }
     if !change.dry_run {
         change_log::log_accounts(&mut core.cx, caller, change);
     }

@@ -2,8 +2,10 @@
 //!
 //! Each file uses only those listed before it in ARCHITECTURE.md.
 
+mod accrual;
 pub(crate) mod actions;
 pub(crate) mod admin;
+pub(crate) mod amend;
 pub(crate) mod audit;
 mod change_log;
 pub(crate) mod crontabs;

@@ -34,6 +34,7 @@ pub(crate) fn build(config: Arc<Config>, mut saved: Saved, now_ms: Millis) -> Re
         steps: Steps::new(saved.secret),
         services: Services::new(&mut cx, saved.services, saved.crontabs, &saved.jobs),
         nodes,
+        reservation_log: Default::default(),
         started: cx.now,
         returned: 0,
         cx,

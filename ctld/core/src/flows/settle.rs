@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use proto::JobId;
 
-use super::{ending, lending, mail, repair, replacing};
+use super::{accrual, ending, lending, mail, repair, replacing};
 use crate::admission::{Memo, Verdicts};
 use crate::jobs::{Due, Jobs};
 use crate::model::{Cause, Gang, Job, Part, Run};
@@ -31,8 +31,12 @@ pub(crate) fn settle(core: &mut Owners) {
         if let Some(job) = core.jobs.get(id) {
             core.services.job_changed(&mut core.cx, job);
         }
+        accrual::job_changed(core, id);
         let due = core.jobs.get(id).and_then(|job| next_due(core, job));
         core.cx.timers.set(Timer::Job(id), due.map(|(time, _)| time));
+    }
+    if accrual::hand_on(core) {
+        settle(core);
     }
 }
 
@@ -131,6 +135,7 @@ fn assess(core: &mut Owners, id: JobId, memo: &mut Memo<Verdicts>) {
         core.admission.recount(&job, leading);
         core.jobs.show_demand(&job, leading);
     }
+    let job = accrual::assess(core, job, &verdicts);
     if reason.is_none() && verdicts.usable().next().is_none() {
         reason = verdicts.obstacles().next().map(|obstacle| obstacle.reason.clone());
     }

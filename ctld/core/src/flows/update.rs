@@ -58,6 +58,9 @@ pub(super) fn job(core: &mut Owners, job: &Job, authority: Authority, settings: 
     if spec.details.account != job.details().account {
         holds::check_may_release(job, authority)?;
     }
+    if spec.details.wckey != job.details().wckey {
+        core.admission.admit_wckey(&mut spec)?;
+    }
     if let Some(cpus) = cpus {
         share_cpus(core, &mut spec, cpus);
     }

@@ -306,6 +306,11 @@ impl Jobs {
         self.edit(job.id, |job| job.eligible = is_eligible.then_some(cx.now)).unwrap_or(job)
     }
 
+    /// See [`Job::age_from`].
+    pub fn set_age_from(&mut self, id: JobId, time: Time) -> Option<Arc<Job>> {
+        self.edit(id, |job| job.age_from = time)
+    }
+
     /// Notes what keeps a waiting job out of the queue.
     pub fn set_waiting_reason(&mut self, id: JobId, reason: Option<Reason>) {
         self.to_time.insert(id);

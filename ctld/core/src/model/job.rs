@@ -43,6 +43,8 @@ pub struct Job {
     pub begin: Option<Time>,
     /// Since when only resources and limits hold it back.
     pub eligible: Option<Time>,
+    /// Its wait before this time adds nothing to its priority. `Time::MAX` while an accrue limit leaves it no place.
+    pub age_from: Time,
     /// In minutes, with defaults applied.
     pub time_limit: Option<u32>,
     /// Until it starts again: the attempt before, if the last word on that has yet to come from a node.
@@ -87,6 +89,7 @@ impl Job {
             submitted,
             begin: None,
             eligible: None,
+            age_from: 0,
             time_limit: None,
             abandoned: None,
             recovery: None,
@@ -167,6 +170,11 @@ impl Job {
             Some(ArrayPart { id, tasks: Tasks::One(index) }) => format!("{id}_{index}"),
             Some(ArrayPart { id, tasks: Tasks::Folded(set) }) => format!("{id}_[{set}]"),
         }
+    }
+
+    /// From when its wait adds to its priority, if it does.
+    pub fn accrues_since(&self) -> Option<Time> {
+        if self.age_from == Time::MAX { None } else { Some(self.eligible?.max(self.age_from)) }
     }
 
     pub fn is_pending(&self) -> bool {

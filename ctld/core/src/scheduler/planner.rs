@@ -137,7 +137,7 @@ impl Planner {
         let site = all.site;
         let Some(bucket) = all.queue.bucket(id) else { return };
         let gang = &bucket.gang;
-        if site.admission.ledger.exemptions(gang.first().standing).no_reserve {
+        if !site.admission.may_reserve(gang.first(), bucket.jobs.first().and_then(|head| site.jobs.get(head.job))) {
             return;
         }
         // Nodes would stand idle for as long as it has no licenses.
@@ -212,7 +212,7 @@ impl Planner {
                 .or_insert_with(|| Estimate { start, nodelist: site.nodes.hostlist(nodes) });
         }
         let window = site.config.scheduler.bf_window_mins.map_or(FOREVER, |minutes| site.now + i64::from(minutes) * 60);
-        if start > window || site.admission.ledger.exemptions(gang.first().standing).no_reserve {
+        if start > window || !site.admission.may_reserve(gang.first(), site.jobs.get(job)) {
             return None;
         }
         for assignment in &assignments {

@@ -31,7 +31,7 @@ pub(super) fn report(context: &Context) -> Result<String, Problem> {
         return Err(Problem::bad("days must be 1, 7 or 30"));
     }
     let start = context.now - days * 86_400;
-    let query = UsageQuery { start, end: context.now, by_size: false };
+    let query = UsageQuery { start, end: context.now, ..UsageQuery::default() };
     let Reply::Usage(report) = context.history(Request::Usage(query))? else { return Err(unexpected().into()) };
     let mut accounts = BTreeMap::new();
     let mut users = BTreeMap::new();

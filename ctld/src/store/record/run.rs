@@ -235,7 +235,7 @@ mirror!(UsageRecord of Usage {
     written_bytes: u64,
     devices: Vec<DeviceUsageRecord>,
     by_task: Option<TaskUsageRecord>,
-});
+} without pids);
 
 mirror!(HangWatchRecord of HangWatch { seconds: u32, request_id: u64, });
 

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use proto::Refusal;
+use proto::accounting::Entity;
 
-use super::associations::{line, modify_associations, move_account, set_association};
+use super::associations::{line, line_with_parent, modify_associations, move_account, set_association};
 use super::editor::Editor;
 use crate::accounts::directory::{Account, ROOT};
 use crate::accounts::keys::{Settings, Word};
@@ -22,19 +23,23 @@ pub(super) fn add_accounts(editor: &mut Editor, mut settings: Settings, ensure: 
             if ensure {
                 change_accounts(editor, &[id], own)?;
             } else {
-                editor.warn(format!("account {name} exists already and was left as it is"));
+                editor
+                    .warn(format!("Already existing account {name} on cluster {}", editor.ledger.config.cluster_name));
             }
             editor.ensured.insert(id);
             continue;
         }
         let parent = own.take("Parent").map_or_else(|| ROOT.to_owned(), |word| word.value.to_lowercase());
-        let parent_id = editor.account_id(&parent)?;
+        let parent_id = editor.parent_id(&parent)?;
         let mut text = |key, default: &str| own.take(key).map_or(default, |word| word.value).to_lowercase();
-        let account = Account {
+        let mut account = Account {
             description: text("Description", &name),
             organization: text("Organization", if parent == ROOT { &name } else { &parent }),
             ..Account::default()
         };
+        for word in own.take_all(&["Flags"]) {
+            account.set_flags(word)?;
+        }
         editor.ledger.directory.accounts.insert(name.clone(), Arc::new(account));
         let association = editor.ledger.directory.new_association(parent_id, &name, "", "");
         set_association(editor, &association, &own.0)?;
@@ -53,29 +58,42 @@ pub(super) fn add_accounts(editor: &mut Editor, mut settings: Settings, ensure: 
 pub(super) fn change_accounts(editor: &mut Editor, ids: &[u32], mut settings: Settings) -> Result<(), Refusal> {
     let description = settings.take("Description");
     let organization = settings.take("Organization");
-    let parent = settings.take("Parent").map(|word| editor.account_id(&word.value.to_lowercase())).transpose()?;
+    let flags = settings.take_all(&["Flags"]);
+    let parent = settings.take("Parent").map(|word| editor.parent_id(&word.value.to_lowercase())).transpose()?;
+    let is_given = description.is_some() || organization.is_some() || !flags.is_empty();
     let mut changed = Vec::new();
+    let mut moved = Vec::new();
     for &id in ids {
         let association = editor.association(id);
         editor.may_manage(association.parent)?;
         let old = editor.ledger.directory.accounts.get(&association.account).cloned().unwrap_or_default();
         let text = |word: Option<Word>, old: &str| word.map_or(old, |word| word.value).to_lowercase();
-        let new = Account {
+        let mut new = Account {
             description: text(description, &old.description),
             organization: text(organization, &old.organization),
-            coordinators: old.coordinators.clone(),
+            ..Account::clone(&old)
         };
+        for &word in &flags {
+            new.set_flags(word)?;
+        }
         let moves = parent.filter(|&parent| parent != association.parent);
         if let Some(parent) = moves {
             move_account(editor, &association, parent)?;
         }
-        if new != *old || moves.is_some() {
+        if moves.is_some() || (parent.is_some() && editor.reports_unchanged) {
+            moved.push(line_with_parent(editor, &editor.association(id)));
+        }
+        if new != *old || (is_given && editor.reports_unchanged) {
             editor.ledger.directory.accounts.insert(association.account.clone(), Arc::new(new));
             changed.push(association.account);
         }
     }
     editor.report_items("Modified accounts...", changed);
-    modify_associations(editor, ids, settings)
+    // With further settings, the same associations are listed for those.
+    if settings.0.is_empty() || !editor.reports_unchanged {
+        editor.report_items("Modified account associations...", moved);
+    }
+    modify_associations(editor, ids, settings, Entity::Account)
 }
 
 pub(super) fn set_coordinators(editor: &mut Editor, mut settings: Settings, adds: bool) -> Result<(), Refusal> {
@@ -85,7 +103,8 @@ pub(super) fn set_coordinators(editor: &mut Editor, mut settings: Settings, adds
         return Err(word.misplaced("a coordinator"));
     }
     if users.is_empty() || accounts.is_empty() {
-        return Err(Refusal::new("You need to specify a user list and an account list here.")
+        let missing = if users.is_empty() { "a user" } else { "an account" };
+        return Err(Refusal::new(format!("You need to specify {missing} list here."))
             .note("for example: sacctmgr add coordinator Account=physics Names=ada"));
     }
     let mut done = Vec::new();
@@ -93,16 +112,19 @@ pub(super) fn set_coordinators(editor: &mut Editor, mut settings: Settings, adds
         editor.may_manage(editor.account_id(account)?)?;
         for user in &users {
             if adds && !editor.ledger.directory.users.contains_key(user) {
-                return Err(Refusal::new(format!("This user '{user}' doesn't exist.")));
+                return Err(Refusal::new(format!("You specified a non-existent user '{user}'.")));
             }
             let Some(entry) = editor.ledger.directory.accounts.get_mut(account) else { continue };
             let coordinators = &mut Arc::make_mut(entry).coordinators;
             let is_changed = if adds { coordinators.insert(user.clone()) } else { coordinators.remove(user) };
-            if is_changed {
+            if is_changed || (adds && editor.reports_unchanged) {
                 done.push(format!("{user} for account {account}"));
             }
         }
     }
-    editor.report_items(if adds { "Adding Coordinator User(s)" } else { "Removed Coordinators..." }, done);
+    editor.report_items(
+        if adds { "Adding Coordinator User(s)" } else { "Removed Coordinators (sub accounts not listed)..." },
+        done,
+    );
     Ok(())
 }

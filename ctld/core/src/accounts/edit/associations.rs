@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use proto::Refusal;
+use proto::accounting::Entity;
 
 use super::editor::{Editor, IN_USE};
 use crate::accounts::directory::{Association, ROOT, ROOT_ASSOCIATION};
@@ -28,13 +29,24 @@ pub(super) fn line(editor: &Editor, association: &Association) -> String {
     line.trim_end().to_owned()
 }
 
+/// The same for a change, in which an account is named with its parent.
+pub(super) fn line_with_parent(editor: &Editor, association: &Association) -> String {
+    match editor.ledger.directory.parent_name(association) {
+        "" => line(editor, association),
+        parent => format!("{} of {parent}", line(editor, association)),
+    }
+}
+
 /// Stores the association with the settings applied, and says whether they changed it.
 pub(super) fn set_association(editor: &mut Editor, old: &Association, words: &[Word]) -> Result<bool, Refusal> {
     let mut new = old.clone();
     for &word in words {
         if matches!(word.key, "QOS" | "DefaultQOS") {
             for (_, name) in signed_items(word) {
-                editor.qos_named(&name)?;
+                editor.qos_named(&name).map_err(|refusal| match word.key {
+                    "DefaultQOS" => Refusal { phrase: format!("You gave a bad default qos '{name}'."), ..refusal },
+                    _ => refusal,
+                })?;
             }
         }
         if !new.set(word)? {
@@ -81,7 +93,13 @@ fn subtrees(editor: &Editor, ids: &[u32]) -> Vec<Association> {
     all.filter(|a| directory.lineage(a.id).any(|above| tops.contains(&above.id))).cloned().collect()
 }
 
-pub(super) fn modify_associations(editor: &mut Editor, ids: &[u32], mut settings: Settings) -> Result<(), Refusal> {
+/// `entity` is what the command named.
+pub(super) fn modify_associations(
+    editor: &mut Editor,
+    ids: &[u32],
+    mut settings: Settings,
+    entity: Entity,
+) -> Result<(), Refusal> {
     let resets = editor.take_reset(&mut settings)?;
     if resets {
         for association in subtrees(editor, ids) {
@@ -94,11 +112,17 @@ pub(super) fn modify_associations(editor: &mut Editor, ids: &[u32], mut settings
     let mut changed = Vec::new();
     for &id in ids {
         let association = editor.association(id);
-        if set_association(editor, &association, &settings.0)? || resets {
-            changed.push(line(editor, &association));
+        if set_association(editor, &association, &settings.0)? || resets || editor.reports_unchanged {
+            changed.push(line_with_parent(editor, &association));
         }
     }
-    editor.report_items("Modified associations...", changed);
+    let heading = match entity {
+        Entity::Account => "Modified account associations...",
+        Entity::User => "Modified user associations...",
+        Entity::Cluster => "Modified cluster defaults for associations...",
+        _ => "Modified associations...",
+    };
+    editor.report_items(heading, changed);
     Ok(())
 }
 
@@ -117,7 +141,7 @@ pub(super) fn delete_associations(editor: &mut Editor, ids: &[u32]) -> Result<()
     for association in subtrees(editor, ids) {
         editor.may_manage(association.parent)?;
         if is_built_in(&association) {
-            return Err(Refusal::new("You are not allowed to remove the root account or its user root."));
+            return Err(Refusal::new("You are not allowed to remove the root account.").note("nor its user root"));
         }
         if editor.ledger.meters.is_in_use(Meter::Association(association.id)) {
             return Err(Refusal::new(IN_USE).note(format!("{} has jobs", association.label())));
@@ -135,9 +159,9 @@ pub(super) fn delete_associations(editor: &mut Editor, ids: &[u32]) -> Result<()
             users.push(association.user);
         }
     }
-    for (heading, mut items) in
-        [("Deleting associations...", lines), ("Deleting users...", users), ("Deleting accounts...", accounts)]
-    {
+    let of_lines =
+        if accounts.is_empty() { "Deleting user associations..." } else { "Deleting account associations..." };
+    for (heading, mut items) in [(of_lines, lines), ("Deleting users...", users), ("Deleting accounts...", accounts)] {
         items.reverse();
         editor.report_items(heading, items);
     }

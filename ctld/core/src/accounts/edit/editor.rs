@@ -9,7 +9,7 @@ use proto::{Refusal, Time};
 use crate::accounts::directory::{AdminLevel, Association, Qos, ROOT_ASSOCIATION};
 use crate::accounts::keys::{Settings, Word};
 use crate::accounts::ledger::Ledger;
-use crate::accounts::limits::Limits;
+use crate::accounts::limits::{Count, Limits};
 
 pub(super) const IN_USE: &str = "Job(s) active, cancel job(s) before remove";
 /// TRES that Slurm lists and that no job asks for.
@@ -21,6 +21,8 @@ pub(super) struct Editor<'a> {
     pub level: AdminLevel,
     pub now: Time,
     pub report: Changed,
+    /// `modify` succeeds when a value is set already, as tools that configure a cluster expect. `load` lists only news.
+    pub reports_unchanged: bool,
     pub transactions: Vec<Transaction>,
     /// The associations and QOS that `Ensure` has named.
     pub ensured: BTreeSet<u32>,
@@ -52,8 +54,8 @@ impl Editor<'_> {
         }
         let parent = self.ledger.effective(parent);
         let more_jobs = new.limits.counts.iter().any(|(count, value)| {
-            old.limits.counts.get(count) != Some(value)
-                && parent.limits.counts.get(count).is_some_and(|most| value > most)
+            let is_laxer = |bound| if *count == Count::MinPriorityToReserve { value < bound } else { value > bound };
+            old.limits.counts.get(count) != Some(value) && parent.limits.counts.get(count).is_some_and(is_laxer)
         });
         let more_tres = new.limits.quotas.iter().any(|(quota, tres)| {
             let find = |limits: &Limits, name| limits.quotas.get(quota)?.find(name);
@@ -91,7 +93,7 @@ impl Editor<'_> {
             let is_new = |name: &TresName| old.quotas.get(quota).and_then(|tres: &Tres| tres.find(name)).is_none();
             for (name, _) in tres.counts().filter(|(name, _)| is_new(name)) {
                 if !known.contains(name) {
-                    return Err(Refusal::new(format!("Invalid TRES in {}: {name}", quota.key()))
+                    return Err(Refusal::new(format!("Invalid TRES in {}: no TRES known by type {name}", quota.key()))
                         .note(format!("the cluster has: {}", known.iter().join(","))));
                 }
                 if NEVER_ASKED_FOR.contains(&name.as_str()) {
@@ -114,8 +116,17 @@ impl Editor<'_> {
     }
 
     pub fn account_id(&self, name: &str) -> Result<u32, Refusal> {
+        self.find_account(name, |cluster| format!("No account {name} on cluster {cluster}"))
+    }
+
+    pub fn parent_id(&self, name: &str) -> Result<u32, Refusal> {
+        self.find_account(name, |cluster| format!("No parent account '{name}' on cluster '{cluster}'"))
+    }
+
+    fn find_account(&self, name: &str, phrase: impl Fn(&str) -> String) -> Result<u32, Refusal> {
         self.ledger.directory.of_account(name).map(|association| association.id).ok_or_else(|| {
-            Refusal::new(format!("This account '{name}' doesn't exist.")).note("sacctmgr show account lists them")
+            Refusal::new(phrase(&self.ledger.config.cluster_name))
+                .note(format!("the account '{name}' doesn't exist; sacctmgr show account lists those that do"))
         })
     }
 
@@ -143,7 +154,7 @@ impl Editor<'_> {
     pub fn take_reset(&mut self, settings: &mut Settings) -> Result<bool, Refusal> {
         let Some(word) = settings.take("RawUsage") else { return Ok(false) };
         if word.value != "0" {
-            return Err(word.bad("usage can only be reset, with RawUsage=0"));
+            return Err(Refusal::new("Raw usage can only be set to 0 (zero)"));
         }
         self.needs(AdminLevel::Operator)?;
         self.ledger.tick(self.now);

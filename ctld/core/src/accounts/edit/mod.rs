@@ -7,6 +7,7 @@ mod guarantees;
 mod qos;
 mod transactions;
 mod users;
+mod wckeys;
 
 use std::collections::BTreeSet;
 
@@ -15,19 +16,9 @@ use proto::accounting::{Change, Changed, Edit, Entity, Transaction, Verb};
 use proto::{Refusal, Time};
 use transactions::Changes;
 
-use super::directory::{AdminLevel, Qos, ROOT_ASSOCIATION};
+use super::directory::{AdminLevel, Directory, Qos, ROOT_ASSOCIATION};
 use super::keys::{Settings, Word};
 use super::ledger::Ledger;
-
-/// Keys that Slurm's dumps hold and that decide nothing here, with the reason.
-const WITHOUT_EFFECT: [(&[&str], &str); 3] = [
-    (
-        &["GrpJobsAccrue", "MaxJobsAccrue", "MaxJobsAccruePerUser", "MaxJobsAccruePerAccount"],
-        "every eligible job gains priority with age",
-    ),
-    (&["MinPrioThreshold"], "backfill keeps resources for jobs of any priority"),
-    (&["DefaultWCKey", "WCKeys"], "a job's --wckey is recorded, and never checked"),
-];
 
 impl Ledger {
     /// Applies all of the change or none of it. `is_admin` says that the user is root or SlurmUser.
@@ -39,7 +30,8 @@ impl Ledger {
         now: Time,
     ) -> Result<(Changed, Vec<Transaction>), Refusal> {
         let level = if is_admin { AdminLevel::Administrator } else { self.admin_level(user) };
-        if level == AdminLevel::None && !self.is_coordinator(user) {
+        let is_own_choice = |edit| users::chooses_own_defaults(edit, user);
+        if level == AdminLevel::None && !self.is_coordinator(user) && !change.edits.iter().all(is_own_choice) {
             return Err(Refusal::access_denied().note("only administrators, operators and coordinators may do this"));
         }
         let mut editor = Editor {
@@ -48,6 +40,7 @@ impl Ledger {
             level,
             now,
             report: Changed::default(),
+            reports_unchanged: false,
             transactions: Vec::new(),
             ensured: BTreeSet::new(),
             ensured_qos: BTreeSet::new(),
@@ -58,7 +51,7 @@ impl Ledger {
                 None => refusal,
             })?;
         }
-        check_whole(&editor)?;
+        check_whole(&editor, &self.directory)?;
         guarantees::check(&editor, &self.directory)?;
         let Editor { mut ledger, report, transactions, .. } = editor;
         if change.dry_run || report.lines.is_empty() {
@@ -74,7 +67,7 @@ impl Ledger {
 
 fn apply_and_record(editor: &mut Editor, edit: &Edit) -> Result<(), Refusal> {
     let settings = Settings(Word::read_all(&edit.settings)?);
-    let conditions = Word::read_all(&edit.conditions)?;
+    let conditions = Word::read_conditions(&edit.conditions)?;
     let before = editor.ledger.directory.clone();
     let mut changes = Changes::default();
     // Usage is not in the directory, so no comparison shows a reset.
@@ -97,11 +90,7 @@ fn apply_edit(editor: &mut Editor, edit: &Edit, conditions: Vec<Word>, mut setti
         }
         _ => {}
     }
-    for (keys, cause) in WITHOUT_EFFECT {
-        for word in settings.take_all(keys).into_iter().filter(|word| !word.clears()) {
-            editor.warn(format!("{} has no effect and is not kept: {cause}", word.key));
-        }
-    }
+    editor.reports_unchanged = matches!((edit.verb, edit.entity), (Verb::Modify, _) | (Verb::Add, Entity::Coordinator));
     let keys: &[&str] = if edit.entity == Entity::Cluster { &["Cluster", "Name"] } else { &["Cluster"] };
     let clusters = settings.take_all(keys).into_iter().chain(conditions.iter().copied());
     editor.check_cluster(clusters.filter(|word| keys.contains(&word.key)))?;
@@ -114,12 +103,17 @@ fn apply_edit(editor: &mut Editor, edit: &Edit, conditions: Vec<Word>, mut setti
         (Verb::Add | Verb::Ensure, Entity::Qos) => qos::add_qos(editor, settings, ensure),
         (Verb::Add | Verb::Ensure, Entity::Coordinator) => accounts::set_coordinators(editor, settings, true),
         (Verb::Add | Verb::Ensure | Verb::Modify, Entity::Cluster) => {
-            associations::modify_associations(editor, &[ROOT_ASSOCIATION], settings)
+            associations::modify_associations(editor, &[ROOT_ASSOCIATION], settings, Entity::Cluster)
         }
         (Verb::Modify, Entity::Account) => accounts::change_accounts(editor, &selected, settings),
         (Verb::Modify, Entity::User) => users::modify_users(editor, &selected, settings),
-        (Verb::Modify, Entity::Association) => associations::modify_associations(editor, &selected, settings),
+        (Verb::Modify, Entity::Association) => {
+            associations::modify_associations(editor, &selected, settings, edit.entity)
+        }
         (Verb::Modify, Entity::Qos) => qos::modify_qos(editor, &selected, settings),
+        (Verb::Delete, Entity::User) if conditions.iter().any(|word| word.key == "WCKeys") => {
+            wckeys::delete_wckeys(editor, &selected, Settings(conditions))
+        }
         (Verb::Delete, Entity::Account | Entity::User | Entity::Association) => {
             associations::delete_associations(editor, &selected)
         }
@@ -135,14 +129,19 @@ fn apply_edit(editor: &mut Editor, edit: &Edit, conditions: Vec<Word>, mut setti
 }
 
 /// What one edit may break and a later one mend.
-fn check_whole(editor: &Editor) -> Result<(), Refusal> {
+fn check_whole(editor: &Editor, before: &Directory) -> Result<(), Refusal> {
     let directory = &editor.ledger.directory;
     for (name, user) in &directory.users {
         if !directory.of_user(name).any(|association| association.account == user.default_account) {
             let default = &user.default_account;
-            return Err(Refusal::new(format!("User {name} would not be in their default account '{default}'.")).note(
-                format!("add the user to it, or first run: sacctmgr modify user {name} set DefaultAccount=NAME"),
-            ));
+            let refusal = if before.users.get(name).is_some_and(|old| old.default_account == *default) {
+                Refusal::new("You can not remove the default account of a user")
+                    .note(format!("first run: sacctmgr modify user {name} set DefaultAccount=NAME"))
+            } else {
+                let phrase = "Can't modify because these users aren't associated with new default account";
+                Refusal::new(format!("{phrase} '{default}'...")).note(format!("user {name} is not in that account"))
+            };
+            return Err(refusal);
         }
     }
     for association in directory.associations.values() {

@@ -73,7 +73,7 @@ fn change_qos(editor: &mut Editor, ids: &[u32], words: &[Word], resets: bool) ->
         if resets {
             editor.ledger.meters.forget(Meter::Qos(id));
         }
-        if set_qos(editor, qos, words)? || resets {
+        if set_qos(editor, qos, words)? || resets || editor.reports_unchanged {
             changed.push(name);
         }
     }

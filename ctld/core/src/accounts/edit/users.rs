@@ -3,28 +3,72 @@
 use std::collections::BTreeSet;
 
 use proto::Refusal;
+use proto::accounting::{Edit, Entity, Verb};
 
 use super::associations::{line, modify_associations, replace_coordinator, set_association};
 use super::editor::{Editor, IN_USE};
+use super::wckeys;
 use crate::accounts::directory::{AdminLevel, Association, ROOT, User};
 use crate::accounts::keys::{Settings, Word};
 use crate::accounts::meters::Meter;
 
+/// The settings that are the user's own, and not those of an association.
+#[derive(Clone, Copy)]
+struct OwnSettings<'a> {
+    default_account: Option<Word<'a>>,
+    default_wckey: Option<Word<'a>>,
+    level: Option<Word<'a>>,
+}
+
+impl<'a> OwnSettings<'a> {
+    fn take(settings: &mut Settings<'a>) -> Self {
+        Self {
+            default_account: settings.take("DefaultAccount"),
+            default_wckey: settings.take("DefaultWCKey"),
+            level: settings.take("AdminLevel"),
+        }
+    }
+
+    fn has_default(self) -> bool {
+        self.default_account.is_some() || self.default_wckey.is_some()
+    }
+}
+
+/// Whether the edit is one that anyone may make: it names only this user, and sets only their defaults.
+pub(super) fn chooses_own_defaults(edit: &Edit, user: &str) -> bool {
+    let (Ok(conditions), Ok(settings)) = (Word::read_all(&edit.conditions), Word::read_all(&edit.settings)) else {
+        return false;
+    };
+    let names_user = |word: &Word| matches!(word.key, "Name" | "User") && word.value.eq_ignore_ascii_case(user);
+    (edit.verb, edit.entity) == (Verb::Modify, Entity::User)
+        && conditions.iter().any(names_user)
+        && settings.iter().all(|word| matches!(word.key, "DefaultAccount" | "DefaultWCKey"))
+}
+
 pub(super) fn add_users(editor: &mut Editor, mut settings: Settings, ensure: bool) -> Result<(), Refusal> {
     let shown = settings.0.clone();
     let names = editor.take_users(&mut settings, &["Name", "User"])?;
-    let default = settings.take("DefaultAccount");
-    let level = settings.take("AdminLevel");
+    let own = OwnSettings::take(&mut settings);
+    let keys = wckeys::take_keys(&mut settings, own.default_wckey)?;
     let mut accounts = settings.take_lower_names(&["Account"])?;
     let mut partitions = settings.take_lower_names(&["Partition"])?;
     if accounts.is_empty()
-        && let Some(word) = default
+        && let Some(word) = own.default_account
     {
         accounts.push(word.value.to_lowercase());
     }
-    if accounts.is_empty() || names.is_empty() {
-        return Err(Refusal::new("Need name of user and of account to add the user to.")
-            .note("for example: sacctmgr add user ada Account=physics"));
+    let example = "for example: sacctmgr add user ada Account=physics";
+    if names.is_empty() {
+        return Err(Refusal::new("Need name of user to add.").note(example));
+    }
+    let adds_only_keys = !keys.is_empty() && names.iter().all(|name| editor.ledger.has_user(name));
+    if accounts.is_empty() && !adds_only_keys {
+        return Err(Refusal::new("Need name of account or wckey to add.").note(example));
+    }
+    if accounts.is_empty()
+        && let Some(word) = settings.0.first()
+    {
+        return Err(word.misplaced("a wckey"));
     }
     for name in &partitions {
         if !editor.ledger.site.partitions.keys().any(|known| known.eq_ignore_ascii_case(name)) {
@@ -36,12 +80,13 @@ pub(super) fn add_users(editor: &mut Editor, mut settings: Settings, ensure: boo
     }
     let mut added = Vec::new();
     let mut lines = Vec::new();
+    let mut key_lines = Vec::new();
     let mut existing = Vec::new();
     for name in &names {
         let is_new = !editor.ledger.directory.users.contains_key(name);
-        let before = lines.len();
+        let before = lines.len() + key_lines.len();
         if is_new {
-            let user = User { default_account: accounts[0].clone(), admin: AdminLevel::None };
+            let user = User { default_account: accounts[0].clone(), ..User::default() };
             editor.ledger.directory.users.insert(name.clone(), user);
             added.push(name.clone());
         }
@@ -60,7 +105,9 @@ pub(super) fn add_users(editor: &mut Editor, mut settings: Settings, ensure: boo
             editor.ensured.insert(association.id);
             lines.push(line(editor, &association));
         }
-        if (ensure || lines.len() > before) && set_user(editor, name, default, level, is_new)? && !is_new {
+        key_lines.extend(wckeys::add_wckeys(editor, name, &keys)?);
+        let has_grown = lines.len() + key_lines.len() > before;
+        if (ensure || has_grown) && set_user(editor, name, own, is_new)? && !is_new {
             editor.report_items("Modified users...", vec![name.clone()]);
         }
     }
@@ -70,29 +117,28 @@ pub(super) fn add_users(editor: &mut Editor, mut settings: Settings, ensure: boo
         let is_place = |word: &Word| matches!(word.key, "Name" | "User" | "Account" | "Partition");
         editor.report_settings(&shown.into_iter().filter(|word| !is_place(word)).collect::<Vec<_>>());
     }
+    editor.report_items("Wckey(s)", key_lines);
     editor.ensured.extend(&existing);
-    modify_associations(editor, &existing, settings)
+    modify_associations(editor, &existing, settings, Entity::User)
 }
 
-fn set_user(
-    editor: &mut Editor,
-    name: &str,
-    default: Option<Word>,
-    level: Option<Word>,
-    is_new: bool,
-) -> Result<bool, Refusal> {
+fn set_user(editor: &mut Editor, name: &str, own: OwnSettings, is_new: bool) -> Result<bool, Refusal> {
     let old = editor.ledger.directory.users.get(name).cloned().unwrap_or_default();
     let mut new = old.clone();
-    if let Some(word) = default {
+    if let Some(word) = own.default_account {
         new.default_account = word.value.to_lowercase();
     }
-    if let Some(word) = level {
+    if let Some(word) = own.default_wckey {
+        new.default_wckey = wckeys::default_key(name, &old, word)?;
+    }
+    if let Some(word) = own.level {
         new.admin = AdminLevel::parse(word.value).ok_or_else(|| word.bad("give None, Operator or Administrator"))?;
     }
     if new.admin != old.admin {
         editor.needs(new.admin.max(old.admin))?;
     }
-    if new.default_account != old.default_account && !is_new && name != editor.user {
+    let has_new_default = new.default_account != old.default_account || new.default_wckey != old.default_wckey;
+    if has_new_default && !is_new && name != editor.user {
         editor.needs(AdminLevel::Operator)?;
     }
     editor.ledger.directory.users.insert(name.to_owned(), new.clone());
@@ -101,15 +147,19 @@ fn set_user(
 
 pub(super) fn modify_users(editor: &mut Editor, ids: &[u32], mut settings: Settings) -> Result<(), Refusal> {
     let names: BTreeSet<String> = ids.iter().map(|&id| editor.association(id).user).collect();
-    let default = settings.take("DefaultAccount");
-    let level = settings.take("AdminLevel");
+    let own = OwnSettings::take(&mut settings);
+    // Also where nothing would change, or the answer would tell what PrivateData hides.
+    if own.level.is_some() || (own.has_default() && names.iter().any(|name| name != editor.user)) {
+        editor.needs(AdminLevel::Operator)?;
+    }
+    let is_reported = editor.reports_unchanged && (own.has_default() || own.level.is_some());
     let new_name = editor.take_users(&mut settings, &["NewName"])?.pop();
     if new_name.is_some() && names.len() > 1 {
         return Err(Refusal::new("NewName needs conditions that only one user meets"));
     }
     let mut changed = Vec::new();
     for name in names {
-        if set_user(editor, &name, default, level, false)? || new_name.is_some() {
+        if set_user(editor, &name, own, false)? || is_reported || new_name.is_some() {
             changed.push(name.clone());
         }
         if let Some(new_name) = &new_name {
@@ -117,7 +167,7 @@ pub(super) fn modify_users(editor: &mut Editor, ids: &[u32], mut settings: Setti
         }
     }
     editor.report_items("Modified users...", changed);
-    modify_associations(editor, ids, settings)
+    modify_associations(editor, ids, settings, Entity::User)
 }
 
 fn rename_user(editor: &mut Editor, old: &str, new: &str) -> Result<(), Refusal> {
