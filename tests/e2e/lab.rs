@@ -14,6 +14,9 @@ macro_rules! files {
 
 files! {
     accounting: "cases/accounting",
+    accounts_edits: "cases/accounts-edits",
+    field_limits: "cases/field-limits",
+    departures_accounts_reports: "departures/accounts-reports",
     batch: "cases/batch",
     containers: "cases/containers",
     gpu_options_defaults: "cases/gpu-options-defaults",
