@@ -15,6 +15,16 @@ fn short_association(record: &Record) -> Value {
     })
 }
 
+fn wckeys(user: &Record) -> Value {
+    let key = |(name, id): (&str, &str)| {
+        json!({
+            "accounting": [], "cluster": get(user, "Cluster"), "id": id.parse::<u32>().unwrap_or(0), "name": name,
+            "user": get(user, "User"), "flags": [],
+        })
+    };
+    names(user, "WCKeys").into_iter().zip(names(user, "WCKeyIDs")).map(key).collect()
+}
+
 /// An account or a user, from the records of its associations.
 fn holder(entity: Entity, records: &[Record]) -> Value {
     let Some(first) = records.first() else { return Value::Null };
@@ -30,7 +40,7 @@ fn holder(entity: Entity, records: &[Record]) -> Value {
             "flags": ["NONE"],
             "name": get(first, "User"),
             "old_name": "",
-            "wckeys": [],
+            "wckeys": wckeys(first),
         }),
         _ => json!({
             "associations": associations,

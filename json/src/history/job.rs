@@ -57,7 +57,7 @@ pub fn job(row: Row<'_>, ids: &TresIds) -> Value {
     let reason = if job.reason.is_empty() { "None" } else { &job.reason };
     json!({
         "account": job.account,
-        "comment": {"administrator": job.admin_comment, "job": job.comment, "system": ""},
+        "comment": {"administrator": job.admin_comment, "job": job.comment, "system": job.system_comment},
         "allocation_nodes": count_of(&job.allocated, "node"),
         "array": {
             "job_id": job.array_id.unwrap_or(0),
@@ -114,7 +114,7 @@ pub fn job(row: Row<'_>, ids: &TresIds) -> Value {
         "kill_request_user": job.cancelled_by.map(user_name).unwrap_or_default(),
         "request": request.map_or(Value::Null, crate::job::whole_request),
         "restart_cnt": job.attempt,
-        "reservation": {"id": 0, "name": job.reservation, "requested": job.reservation},
+        "reservation": {"id": job.reservation_id, "name": job.reservation, "requested": job.reservation},
         "script": "",
         "segment_size": segment_size.unwrap_or(0),
         "exclusive": exclusive,

@@ -224,14 +224,20 @@ impl<'a> Draft<'a> {
             self.warnings.push(format!("{name} is not stored until an association is posted for that user"));
             return Ok(());
         }
+        if !wckeys.is_empty() {
+            // The keys go first, since the default must be one of them.
+            let keys = word("WCKeys", wckeys.join(","));
+            if is_member {
+                self.push(Verb::Ensure, Entity::User, Record::new(), vec![word("Name", &name), keys]);
+            } else {
+                settings.push(keys);
+            }
+        }
         if !is_member {
             settings.push(word("Name", &name));
             self.push(Verb::Add, Entity::User, Record::new(), settings);
         } else if !settings.is_empty() {
             self.push(Verb::Modify, Entity::User, vec![word("Name", &name)], settings);
-        }
-        if !wckeys.is_empty() {
-            self.warnings.push("the field wckeys has no effect: a job's --wckey is recorded, and never checked".into());
         }
         self.coordinators(&word("User", name), coordinated, present)
     }
