@@ -18,7 +18,7 @@ fn short_association(record: &Record) -> Value {
 fn wckeys(user: &Record) -> Value {
     let key = |(name, id): (&str, &str)| {
         json!({
-            "accounting": [], "cluster": get(user, "Cluster"), "id": id.parse::<u32>().unwrap_or(0), "name": name,
+            "accounting": [], "cluster": get(user, "WCKeyCluster"), "id": id.parse::<u32>().unwrap_or(0), "name": name,
             "user": get(user, "User"), "flags": [],
         })
     };

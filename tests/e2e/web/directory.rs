@@ -130,3 +130,22 @@ fn callers_see_and_change_only_what_sacctmgr_lets_them() {
     let members = cluster.out("sacctmgr -nP show user format=user,defaultaccount,adminlevel | grep -v ^root");
     assert_eq!(members, "bin|lab|None\ndaemon|secret|None\nnobody|lab|None");
 }
+
+#[test]
+fn a_posted_user_gains_wckeys() {
+    if !have_root() || !have_program("curl") {
+        return;
+    }
+    let (cluster, url) = tiny("AccountingStorageEnforce=wckeys", "");
+    let cluster = cluster.start();
+    let root = Visitor::signed_in(&cluster, &url, "root");
+    for (default, key) in [(json!({"account": "root"}), "one"), (json!({"wckey": "two"}), "two")] {
+        let user = json!({"name": "daemon", "default": default, "wckeys": [{"name": key}]});
+        root.post(&path("users"), &json!({"users": [user]}));
+    }
+    let user = &root.get(&path("user/daemon"))["users"][0];
+    assert_eq!(user["default"]["wckey"], "two");
+    assert_eq!(column(&user["wckeys"], "name"), ["one", "two"]);
+    let name = cluster.out("sacctmgr -nP show cluster format=cluster");
+    assert_eq!(column(&user["wckeys"], "cluster"), [name.as_str(); 2]);
+}

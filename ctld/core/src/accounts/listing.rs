@@ -196,6 +196,9 @@ impl Ledger {
                     _ => self.account_record(&association.account),
                 };
                 put(&mut record, "AllCoordinators", &coordinators);
+                if entity == Entity::User {
+                    put(&mut record, "WCKeyCluster", &self.config.cluster_name);
+                }
                 records.push(record);
             }
         }
