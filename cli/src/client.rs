@@ -310,12 +310,15 @@ fn is_repeatable(request: &Request) -> bool {
     match request {
         Request::Control(control::Request::Jobs { action, .. }) => match action {
             JobAction::Update(settings) => is_absolute(settings),
-            action => !matches!(action, JobAction::Signal { .. } | JobAction::Requeue { .. } | JobAction::Notify(_)),
+            action => !matches!(
+                action,
+                JobAction::Signal { .. } | JobAction::Requeue { .. } | JobAction::SpecialExit | JobAction::Notify(_)
+            ),
         },
         Request::Control(control::Request::Admin { verb, settings, .. }) => {
             *verb == Verb::Update && is_absolute(settings)
         }
-        Request::Control(control::Request::Shutdown { .. }) => false,
+        Request::Control(control::Request::Shutdown { .. } | control::Request::SetTrigger(_)) => false,
         Request::Control(_) | Request::Query(_) => true,
         Request::Accounting(request) => !matches!(request, proto::accounting::Request::Change(_)),
     }

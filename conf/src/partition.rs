@@ -144,7 +144,7 @@ fn listed(list: &str) -> Option<Vec<String>> {
     (!list.is_empty() && !list.eq_ignore_ascii_case("ALL")).then(|| owned_items(list))
 }
 
-pub(crate) const KEYS: [&str; 45] = [
+pub const KEYS: [&str; 45] = [
     "AllocNodes",
     "AllowAccounts",
     "AllowGroups",

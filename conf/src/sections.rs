@@ -36,6 +36,7 @@ impl Parameters {
             "requeue_delay",
         ];
         let controller = [
+            "allow_user_triggers",
             "cloud_reg_addrs",
             "enable_configless",
             "enable_expedited_requeue",
@@ -50,7 +51,7 @@ impl Parameters {
     }
 }
 
-fn log_level(text: &str) -> Result<LogLevel, Invalid> {
+pub fn log_level(text: &str) -> Result<LogLevel, Invalid> {
     let levels = spellings();
     text.parse::<usize>().map_or_else(|_| choose(text, &levels), |number| Ok(levels[number.min(levels.len() - 1)].1))
 }
@@ -68,6 +69,7 @@ pub(crate) fn daemons(values: &mut Values, parameters: &Parameters) -> Result<Da
         state_save_location: values.text("StateSaveLocation").into(),
         slurmctld_log_file: values.path("SlurmctldLogFile"),
         slurmctld_debug: values.parse("SlurmctldDebug", log_level)?,
+        allow_user_triggers: parameters.controller.has("allow_user_triggers"),
         slurmd_spool_dir: NodePath(values.text("SlurmdSpoolDir")),
         slurmd_log_file: values.optional("SlurmdLogFile").map(NodePath),
         slurmd_debug: values.parse("SlurmdDebug", log_level)?,

@@ -11,6 +11,7 @@ pub struct Daemons {
     pub state_save_location: PathBuf,
     pub slurmctld_log_file: Option<PathBuf>,
     pub slurmctld_debug: LogLevel,
+    pub allow_user_triggers: bool,
     pub slurmd_spool_dir: NodePath,
     pub slurmd_log_file: Option<NodePath>,
     pub slurmd_debug: LogLevel,

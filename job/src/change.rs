@@ -25,6 +25,8 @@ pub struct Facts {
     pub now: Time,
     /// The limit in force, in minutes.
     pub time_limit: Option<u32>,
+    /// The priority that the job shows.
+    pub priority: u32,
     /// For a job that has started, when its time began to count: its start, plus the seconds that it was suspended.
     pub counted_from: Option<Time>,
 }

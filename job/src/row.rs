@@ -252,12 +252,20 @@ impl JobOption {
             return Err(UpdateError::Ended);
         }
         let change = Change::read(self.kind, key, text, &draft.facts)?;
-        match (self.rule, self.field) {
-            (Some(rule), _) => rule(draft, change)?,
-            (None, Some(field)) => (field.set)(&mut draft.resources, &mut draft.options, change.value)?,
-            (None, None) => return Err(UpdateError::UnknownKey),
+        if phase <= until {
+            return self.change(draft, change);
         }
-        // A bad value is the first thing to report.
-        if phase > until { Err(UpdateError::Started) } else { Ok(()) }
+        // It is too late for a new value, but a bad one is the first thing to report, and the present one is no error.
+        let mut trial = draft.clone();
+        self.change(&mut trial, change)?;
+        if trial.is_same_as(draft) { Ok(()) } else { Err(UpdateError::Started) }
+    }
+
+    fn change(&self, draft: &mut Draft, change: Change) -> Result<(), UpdateError> {
+        match (self.rule, self.field) {
+            (Some(rule), _) => rule(draft, change),
+            (None, Some(field)) => Ok((field.set)(&mut draft.resources, &mut draft.options, change.value)?),
+            (None, None) => Err(UpdateError::UnknownKey),
+        }
     }
 }

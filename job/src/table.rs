@@ -25,7 +25,8 @@ options {
         .lua("account").rest("account").json("account");
     common qos: Option<String> = value("q,qos", "NAME", "quality of service")
         .variables(&["*_QOS"]).exported("SLURM_JOB_QOS").for_jobs().carried().longest(NAME_BYTES)
-        .update("QOS", Waiting).shown("QOS", After("Account"), "(null)").lua("qos").rest("qos").json("qos");
+        .update("QOS", Started).rule(rules::qos).shown("QOS", After("Account"), "(null)")
+        .lua("qos").rest("qos").json("qos");
     common wckey: Option<String> = value("wckey", "KEY", "workload key to record")
         .variables(&["*_WCKEY"]).exported("SLURM_WCKEY").for_jobs().carried().longest(NAME_BYTES)
         .update("WCKey", Ended).shown("WCKey", After("QOS"), "").lua("wckey").rest("wckey").json("wckey");
@@ -176,6 +177,14 @@ options {
         .kind(Kind::Flag).read_by(parse::zero_or_one).variables(&["SLURM_OOMKILLSTEP", "SLURM_OOM_KILL_STEP"])
         .exported("SLURM_OOM_KILL_STEP").for_launch().carried()
         .shown("OOMKillStep", Below("Extra"), "").lua16("oom_kill_step");
+    // Added to the job's priority.
+    common site_factor: i32 = no_flag().kind(Kind::Nice).update("SiteFactor", Started).rule(rules::site_factor)
+        .lua("site_factor");
+    // An operator has set the time limit, or the QOS, so the site's limits on that do not bind the job.
+    common time_by_operator: bool = no_flag().kind(Kind::Flag);
+    common qos_by_operator: bool = no_flag().kind(Kind::Flag);
+    // The session of the process that submitted the job.
+    common submit_session: u32 = no_flag().kind(Kind::Number);
 }
 
 // The fields of `Resources`, which the selector reads. A step has them too.
@@ -209,10 +218,11 @@ resources {
     min_cpus_per_node: Option<u32> = count("mincpus", "fewest CPUs on each node")
         .update("MinCPUsNode", Waiting).lua16("pn_min_cpus").rest("minimum_cpus_per_node");
     sockets_per_node: Option<u32> = count("sockets-per-node", "fewest sockets on each node")
+        .update("ReqSockets", Waiting)
         .lua16("sockets_per_node").rest("sockets_per_node").json_as("sockets_per_node", OrUnset);
-    cores_per_socket: Option<u32> = count("cores-per-socket", "fewest cores on each socket")
+    cores_per_socket: Option<u32> = count("cores-per-socket", "fewest cores on each socket").update("ReqCores", Waiting)
         .lua16("cores_per_socket").json_as("cores_per_socket", OrUnset);
-    threads_per_core: Option<u32> = count("threads-per-core", "threads to use on each core")
+    threads_per_core: Option<u32> = count("threads-per-core", "threads to use on each core").update("ReqThreads", Waiting)
         .variables(&["*_THREADS_PER_CORE"]).exported("SLURM_THREADS_PER_CORE")
         .lua16("threads_per_core").rest("threads_per_core").json_as("threads_per_core", OrUnset);
     hint: Option<String> = value("hint", "HINT", "compute_bound, memory_bound, multithread or nomultithread")
@@ -245,15 +255,17 @@ resources {
     gpus_per_task: Option<String> = value("gpus-per-task", "[TYPE:]N", "GPUs for each task")
         .variables(&["*_GPUS_PER_TASK"]).exported("SLURM_GPUS_PER_TASK");
     tres_per_task: Option<String> = value("tres-per-task", "LIST", "resources for each task, such as cpu=4,gres/gpu=1")
-        .variables(&["*_TRES_PER_TASK"]).lua("tres_per_task").rest("tres_per_task");
+        .variables(&["*_TRES_PER_TASK"]).update("TresPerTask", Waiting).rule(rules::tres_per_task)
+        .lua("tres_per_task").rest("tres_per_task");
     gpu_bind: Option<String> =
         value("gpu-bind", "HOW", "closest, single:N, per_task:N, map_gpu:LIST, mask_gpu:LIST or none; verbose")
         .variables(&["*_GPU_BIND"]).exported("SLURM_GPU_BIND");
     tres_bind: Option<String> = value("tres-bind", "gres/gpu:HOW", "the same as --gpu-bind")
-        .variables(&["*_TRES_BIND"]).lua("tres_bind").rest("tres_bind");
+        .variables(&["*_TRES_BIND"]).update("TresBind", Waiting).rule(rules::tres_bind).lua("tres_bind").rest("tres_bind");
     gpu_freq: Option<String> =
         value("gpu-freq", "[memory=]CLOCK", "GPU clocks: low, medium, high, highm1 or MHz; verbose")
-        .variables(&["*_GPU_FREQ"]).exported("SLURM_GPU_FREQ").lua("tres_freq").rest("gpu_frequency");
+        .variables(&["*_GPU_FREQ"]).exported("SLURM_GPU_FREQ").update("TresFreq", Waiting).rule(rules::tres_freq)
+        .lua("tres_freq").rest("gpu_frequency");
     gpu_power: Option<u32> = value("gpu-power", "WATTS", "power cap for each GPU, where the site allows it")
         .kind(Kind::Count).read_by(parse::watts).variables(&["*_GPU_POWER"]).json_as("gpu_power", OrUnset);
     gpu_mem: Option<u64> = size("gpu-mem", "least memory on each card; with a fraction, how much of it to book")
@@ -298,7 +310,7 @@ resources {
         .kind(Kind::Count).read_by_command().variables(&["*_REQ_SWITCH"]).for_jobs()
         .update("Switches", Waiting).lua("req_switch").rest("required_switches").json("required_switches");
     segment: Option<u32> = count("segment", "nodes in each segment, on a block topology")
-        .variables(&["*_SEGMENT_SIZE"]).exported("SLURM_JOB_SEGMENT_SIZE").for_jobs()
+        .variables(&["*_SEGMENT_SIZE"]).exported("SLURM_JOB_SEGMENT_SIZE").for_jobs().update("SegmentSize", Waiting)
         .lua16("segment_size").rest("segment_size").json("segment_size");
     relative: Option<u32> = count("r,relative", "start at the job's Nth node, counting from 0")
         .kind(Kind::Number).srun_only();
@@ -306,9 +318,11 @@ resources {
     mcs_label: Option<String> = value("mcs-label", "LABEL", "security label, where slurm.conf has an MCSPlugin")
         .for_jobs().carried().update("MCSLabel,MCS_label", Waiting).shown("MCS_label", After("GroupId"), "N/A")
         .lua("mcs_label").rest("mcs_label").json("mcs_label");
-    spread_segments: bool = flag("spread-segments", "put no two segments in one base block").for_jobs();
+    spread_segments: bool = flag("spread-segments", "put no two segments in one base block").for_jobs()
+        .update("SpreadSegments", Waiting);
     consolidate_segments: bool =
-        flag("consolidate-segments", "put all segments in one block, of the smallest size that holds them").for_jobs();
+        flag("consolidate-segments", "put all segments in one block, of the smallest size that holds them").for_jobs()
+        .update("ConsolidateSegments", Waiting);
     spares: Option<u32> = value("spares", "N", "keep N more nodes as replacements; preemptible jobs may use them")
         .kind(Kind::Number).variables(&["SBATCH_SPARES"]).for_jobs()
         .update("Spares", Waiting).shown("Spares", After("ExcNodeList"), "")
@@ -326,6 +340,9 @@ flags {
     no_flag().kind(Kind::EndTime).update("EndTime", Started).rule(rules::end_time).lua("time_limit").rest("end_time");
     no_flag().kind(Kind::Number).update("NumCPUs", Waiting).rule(rules::cpus).lua("min_cpus").rest("minimum_cpus");
     no_flag().kind(Kind::Number).update("ArrayTaskThrottle", Ended).rule(rules::array_throttle);
+    no_flag().update("CpusPerTres", Waiting).rule(rules::cpus_per_gpu).lua("cpus_per_tres");
+    no_flag().update("MemPerTres", Waiting).rule(rules::mem_per_gpu).lua("mem_per_tres");
+    no_flag().update("ResetAccrueTime", Waiting).rule(rules::reset_age);
 
     value("acctg-freq", "task=SECS", "seconds between samples of resource use")
         .variables(&["*_ACCTG_FREQ"]).for_launch().carried();

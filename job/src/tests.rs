@@ -8,7 +8,7 @@ use crate::{
 /// Applies `Key=Value` words to a job that has a limit of an hour.
 fn update(phase: Phase, is_operator: bool, words: &str) -> Result<Draft, UpdateError> {
     let counted_from = if phase == Phase::Waiting { None } else { Some(1000) };
-    let facts = Facts { phase, is_operator, now: 1000, time_limit: Some(60), counted_from };
+    let facts = Facts { phase, is_operator, now: 1000, time_limit: Some(60), priority: 100, counted_from };
     let mut draft = Draft::new(Resources::default(), JobOptions::default(), facts);
     for (key, text) in words.split(' ').filter_map(|word| word.split_once('=')) {
         with_update_key(key).ok_or(UpdateError::UnknownKey)?.apply(&mut draft, key, text)?;
@@ -71,18 +71,21 @@ fn a_key_may_be_cut_short_while_only_one_starts_so() {
 fn a_key_may_be_used_until_its_phase_is_over() {
     assert!(update(Phase::Ended, false, "Comment=x").is_ok());
     assert!(matches!(update(Phase::Ended, true, "TimeLimit=5"), Err(UpdateError::Ended)));
-    assert!(matches!(update(Phase::Started, true, "QOS=x"), Err(UpdateError::Started)));
+    assert!(matches!(update(Phase::Started, true, "Account=x"), Err(UpdateError::Started)));
+    assert!(matches!(update(Phase::Started, false, "QOS=x"), Err(UpdateError::Started)));
+    assert!(update(Phase::Started, false, "Account= Licenses= Contiguous=no").is_ok());
     assert!(matches!(update(Phase::Waiting, true, "EndTime=@2000"), Err(UpdateError::NotStarted)));
 }
 
 #[test]
 fn only_an_operator_gives_a_job_more() {
-    for words in ["TimeLimit=+1", "EndTime=@4601", "Nice=-1", "Priority=5", "AdminComment=x"] {
+    for words in ["TimeLimit=+1", "EndTime=@4601", "Nice=-1", "Priority=101", "AdminComment=x", "SiteFactor=-5"] {
         assert!(matches!(update(Phase::Started, false, words), Err(UpdateError::OperatorsOnly(_))), "{words}");
         assert!(update(Phase::Started, true, words).is_ok(), "{words}");
     }
     let draft = update(Phase::Started, false, "TimeLimit-=20 Priority=0").unwrap();
     assert_eq!((draft.time_limit, draft.hold), (Some(40), Some(true)));
+    assert_eq!(update(Phase::Waiting, false, "Priority=70").unwrap().options.nice, 30);
 }
 
 #[test]

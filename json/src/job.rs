@@ -40,7 +40,8 @@ fn states(job: &JobInfo) -> Value {
         JobState::Completing => job.detail().ending_as,
         _ => None,
     };
-    base.into_iter().chain([job.state]).map(JobState::name).collect()
+    let names = base.into_iter().chain([job.state]).map(JobState::name);
+    names.chain(job.special_exit.then_some("SPECIAL_EXIT")).collect()
 }
 
 pub fn job(job: &JobInfo) -> Value {

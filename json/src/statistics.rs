@@ -1,6 +1,6 @@
 //! The counters of sdiag.
 
-use proto::query::Diagnostics;
+use proto::query::{Diagnostics, RequestCount};
 use serde_json::{Value, json};
 
 use super::{merged, set, time};
@@ -30,7 +30,7 @@ pub fn diagnostics(counters: &Diagnostics) -> Value {
         "schedule_cycle_mean_depth": main.mean_depth(),
         "schedule_cycle_per_minute": counters.cycles_per_minute(),
         "schedule_queue_length": main.last_queue_length,
-        "bf_backfilled_jobs": counters.backfilled,
+        "bf_backfilled_jobs": counters.backfilled_since_start.max(counters.backfilled),
         "bf_last_backfilled_jobs": counters.backfilled,
         "bf_cycle_counter": backfill.cycles,
         "bf_cycle_last": backfill.last_micros,
@@ -48,11 +48,33 @@ pub fn diagnostics(counters: &Diagnostics) -> Value {
         "bf_depth_mean_try": backfill.mean_depth(),
         "bf_backfilled_het_jobs": counters.backfilled_components,
         "bf_active": counters.is_backfilling,
-        "rpcs_by_message_type": [],
-        "rpcs_by_user": [],
+        "rpcs_by_message_type": counters.requests_by_type.iter().map(of_a_type).collect::<Value>(),
+        "rpcs_by_user": counters.requests_by_user.iter().map(of_a_user).collect::<Value>(),
         "bf_when_last_cycle": time(backfill.last_when),
     });
     json!({"statistics": merged(statistics, endings_and_agents(counters))})
+}
+
+/// No request waits in a queue of its type.
+fn of_a_type(requests: &RequestCount) -> Value {
+    json!({
+        "type_id": requests.id,
+        "message_type": requests.name,
+        "count": requests.count,
+        "total_time": requests.micros,
+        "average_time": set(requests.mean_micros()),
+        "queued": 0, "dropped": 0, "cycle_last": 0, "cycle_max": 0,
+    })
+}
+
+fn of_a_user(requests: &RequestCount) -> Value {
+    json!({
+        "user_id": requests.id,
+        "user": requests.name,
+        "count": requests.count,
+        "total_time": requests.micros,
+        "average_time": set(requests.mean_micros()),
+    })
 }
 
 /// No limit cuts a pass short, so each ends with the queue. Nor does a thread or a queue of its own serve any message.

@@ -3,7 +3,7 @@
 use proto::query::StepInfo;
 use serde_json::{Value, json};
 
-use super::{limit, list, number, set};
+use super::{limit, list, merged, number, set};
 
 /// Slurm's number for one that is not set.
 const NO_VALUE: u32 = u32::MAX - 1;
@@ -14,7 +14,7 @@ pub fn steps(steps: &[StepInfo]) -> Value {
 
 fn step(step: &StepInfo) -> Value {
     let unset = number(None::<u32>);
-    json!({
+    let keys = json!({
         "id": step.label(),
         "job_id": step.job,
         "array": {"job_id": step.array.map_or(0, |array| array.0), "task_id": step.array.map_or(NO_VALUE, |array| array.1)},
@@ -47,5 +47,21 @@ fn step(step: &StepInfo) -> Value {
         "container_type": "",
         "cpu": {"frequency": {"min": unset, "max": unset, "governor": unset}},
         "reserved_ports": "",
+    });
+    merged(keys, launch(step))
+}
+
+fn launch(step: &StepInfo) -> Value {
+    let [stdin, stdout, stderr] = [&step.stdin, &step.stdout, &step.stderr].map(|path| path.lossy());
+    json!({
+        "srun": {"host": step.srun_host, "pid": step.srun_pid},
+        "task": {"distribution": step.distribution},
+        "network": step.network,
+        "stdin": stdin,
+        "stdout": stdout,
+        "stderr": stderr,
+        "stdin_expanded": stdin,
+        "stdout_expanded": stdout,
+        "stderr_expanded": stderr,
     })
 }

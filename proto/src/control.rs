@@ -89,6 +89,14 @@ pub enum Request {
     Backup {
         offset: u64,
     },
+    /// Answered by `Done`.
+    SetTrigger(Box<crate::trigger::Trigger>),
+    /// Of those that match, the triggers that the caller may clear. Answered by `Done`.
+    ClearTriggers(crate::trigger::TriggerChoice),
+    /// A value of SlurmctldDebug, to hold until the configuration is next read. Answered by `Done`.
+    SetLogLevel(String),
+    /// Starts sdiag's counters again. Answered by `Done`.
+    ResetStatistics,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -168,6 +176,8 @@ pub enum JobAction {
     Top,
     Notify(String),
     Update(Settings),
+    /// A requeue with a hold that shows as the state SPECIAL_EXIT.
+    SpecialExit,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -19,6 +19,7 @@ pub mod import;
 mod job;
 pub mod lease;
 pub mod node;
+pub mod node_status;
 pub mod notes;
 pub mod query;
 pub mod restart;
@@ -28,6 +29,7 @@ mod step;
 pub mod stream;
 #[cfg(feature = "transport")]
 pub mod transport;
+pub mod trigger;
 
 pub use environment::Environment;
 pub use error::{Code, Refusal};
@@ -36,7 +38,7 @@ pub use job::{Batch, Exit, Grant, JobKind, JobState, Limit, Submission, Submitte
 pub use options::{Bytes, Component, JobOptions, Resources, Time, WarningSignal, fields, named_fields};
 use serde::{Deserialize, Serialize};
 pub use sluid::Sluid;
-pub use step::{Spread, StepGrant, StepNode, StepRequest, TaskUsage, Usage};
+pub use step::{Spread, StepGrant, StepNode, StepOrigin, StepRequest, TaskUsage, Usage};
 
 /// The Slurm release whose commands, output and files Trestle follows.
 pub const SLURM_VERSION: &str = "26.05.3";
@@ -69,4 +71,4 @@ pub trait Wire: Sized {
 #[error("malformed message: {0}")]
 pub struct WireError(String);
 
-wire!(Request, Response, node::FromNode, node::ToNode);
+wire!(Request, Response, node::FromNode, node::ToNode, node_status::NodeStatus);

@@ -45,6 +45,18 @@ message! {
         pub needs_container: bool,
         /// If it must wait, it is given its number at once, and counts for `Request::AwaitSteps`.
         pub is_async: bool,
+        pub origin: Option<Box<StepOrigin>>,
+    }
+
+    /// What srun says of itself, only to be shown.
+    pub struct StepOrigin {
+        pub host: String,
+        pub pid: u32,
+        /// Absolute patterns of file names. Empty for a stream that goes through srun.
+        pub stdin: Bytes,
+        pub stdout: Bytes,
+        pub stderr: Bytes,
+        pub network: String,
     }
 
     pub struct StepGrant {

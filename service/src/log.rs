@@ -38,6 +38,11 @@ pub struct Logging {
 impl Logging {
     /// Logs as the configuration says, unless the command line says otherwise.
     pub fn apply(&self, level: LogLevel, file: Option<PathBuf>) -> io::Result<()> {
+        self.set_level(level);
+        set_file(self.file.clone().or(file).as_deref())
+    }
+
+    pub fn set_level(&self, level: LogLevel) {
         // Slurm's numbers for its levels, from quiet to debug2. Each `-v` adds one.
         let number: usize = match level {
             LogLevel::Quiet => 0,
@@ -54,7 +59,6 @@ impl Logging {
             _ => LevelFilter::TRACE,
         };
         tracing::callsite::rebuild_interest_cache();
-        set_file(self.file.clone().or(file).as_deref())
     }
 }
 

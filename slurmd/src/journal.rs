@@ -19,12 +19,15 @@ pub enum Entry {
     /// A session in which the step has processes. The first is the supervisor's, and is written before any task runs.
     Session(u32),
     Ended(Box<StepEnd>),
+    /// The pids of the step's tasks on this node, in the order of their ranks.
+    Tasks(Vec<u32>),
 }
 
 #[derive(Default)]
 pub struct History {
     pub plan: Option<Box<Plan>>,
     pub sessions: Vec<u32>,
+    pub tasks: Vec<u32>,
     pub end: Option<Box<StepEnd>>,
 }
 
@@ -63,6 +66,7 @@ impl Journal {
             match rmp_serde::from_slice(entry) {
                 Ok(Entry::Plan(plan)) => history.plan = Some(plan),
                 Ok(Entry::Session(session)) => history.sessions.push(session),
+                Ok(Entry::Tasks(pids)) => history.tasks = pids,
                 Ok(Entry::Ended(end)) => history.end = Some(end),
                 Err(error) => tracing::warn!("an entry of a step's journal is passed over: {error}"),
             }

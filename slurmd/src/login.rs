@@ -30,7 +30,7 @@ pub fn jobs_of(uid: u32, spool: &Path) -> io::Result<Vec<OpenJob>> {
     for path in extern_journals(spool)? {
         // A step may end while the others are read.
         let Ok(mut journal) = Journal::open(&path) else { continue };
-        let History { plan: Some(plan), sessions, end: None } = journal.read()? else { continue };
+        let History { plan: Some(plan), sessions, end: None, .. } = journal.read()? else { continue };
         if let Some(&supervisor) = sessions.first()
             && plan.user.uid == uid
             && plan.failure.is_none()

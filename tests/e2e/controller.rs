@@ -152,6 +152,21 @@ fn a_backup_takes_over_and_hands_back() {
 }
 
 #[test]
+fn triggers_outlast_a_crash_and_tell_of_the_takeover() {
+    let mut cluster = with_backup();
+    cluster.out(
+        r#"printf '#!/bin/sh\necho "$1" >> %s/seen\n' "$PWD" > note; chmod +x note
+        strigger --set --backup_slurmctld_assumed_control --program="$PWD/note"
+        strigger --set --node --drained --flags=PERM --program="$PWD/note""#,
+    );
+    cluster.kill("slurmctld");
+    cluster.await_out("cat seen", "backup_slurmctld_assumed_control");
+    cluster.out("scontrol update NodeName=n1 State=DRAIN Reason=fans");
+    cluster.await_out("tail -n 1 seen", "n1");
+    assert_eq!(cluster.out("strigger --get -N | awk '{print $1, $4}'"), "2 drained");
+}
+
+#[test]
 fn a_configless_node_fetches_its_files_and_follows_changes() {
     let mut cluster =
         Cluster::builder().layout("tiny").conf("Include partitions.conf").file("partitions.conf", "").prepare();

@@ -89,7 +89,7 @@ fn array_tasks_are_selected_and_cancelled_by_the_ids_that_squeue_prints() {
     assert_eq!(ids(&format!("-j {job}_[1-2],{job}_8")), "_[1-2,8%2]");
     assert_eq!(ids(&format!("-r -S -i -j {job}_[0-4000000000:4]")), "_8\n_4\n_0");
     assert_eq!(ids(&format!("-j {job}_77")), "");
-    cluster.sh(&format!("scontrol show job {job}_77")).refused("Invalid job id specified");
+    cluster.sh(&format!("scontrol show job {job}_77")).refused("not found");
     cluster.out(&format!("scancel {job}_[1-9:2]"));
     assert_eq!(ids(""), "_[0,2,4,6,8%2]");
     cluster.out("scancel $(squeue -h -o %i)");

@@ -27,7 +27,7 @@ fn a_node_is_rebooted_for_an_administrator_and_for_a_job() {
         ("reboot ASAP", "Missing node list"),
         ("reboot nextstate=idle n1", "Invalid state: idle"),
         ("reboot n9", "Invalid node name specified"),
-        ("cancel_reboot n1", "Invalid node state specified"),
+        ("cancel_reboot n1", "Invalid node state transition"),
     ] {
         cluster.sh(&format!("scontrol {words}")).refused(error);
     }

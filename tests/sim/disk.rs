@@ -9,8 +9,8 @@ use ctld::store::{self, Source, Store};
 use proto::{JobId, JobKey, JobState, StepKey};
 use tempfile::TempDir;
 use trestle_core::{
-    Array, Change, Crontab, Definition, Hold, Job, PartitionEdits, Phase, Reservation, Saved, SavedNode, Service,
-    ServiceKey, Snapshot, Step,
+    ArmedTrigger, Array, Change, Crontab, Definition, Hold, Job, PartitionEdits, Phase, Reservation, Saved, SavedNode,
+    Service, ServiceKey, Snapshot, Step,
 };
 
 const BACKUP: &str = "backup";
@@ -35,6 +35,7 @@ struct Rows {
     reservations: BTreeMap<String, Arc<Reservation>>,
     services: BTreeMap<ServiceKey, Arc<Definition>>,
     crontabs: BTreeMap<u32, Arc<Crontab>>,
+    triggers: BTreeMap<u32, Arc<ArmedTrigger>>,
     partitions: Vec<PartitionEdits>,
     ledger: BTreeMap<String, Vec<u8>>,
 }
@@ -64,6 +65,7 @@ impl Disk {
             reservations: self.rows.reservations.values().map(|it| Reservation::clone(it)).collect(),
             services: self.rows.services.values().map(|it| Definition::clone(it)).collect(),
             crontabs: self.rows.crontabs.values().map(|it| Crontab::clone(it)).collect(),
+            triggers: self.rows.triggers.values().map(|it| ArmedTrigger::clone(it)).collect(),
             ledger: self.rows.ledger.clone().into_iter().collect(),
         }
     }
@@ -183,6 +185,8 @@ impl Disk {
                 Change::ServiceGone(key) => drop(self.rows.services.remove(&key)),
                 Change::Crontab(it) => drop(self.rows.crontabs.insert(it.uid, it)),
                 Change::CrontabGone(uid) => drop(self.rows.crontabs.remove(&uid)),
+                Change::Trigger(it) => drop(self.rows.triggers.insert(it.trigger.id, it)),
+                Change::TriggerGone(id) => drop(self.rows.triggers.remove(&id)),
                 Change::Partitions(edits) => self.rows.partitions = edits,
                 Change::Ledger(key, Some(record)) => drop(self.rows.ledger.insert(key, record)),
                 Change::Ledger(key, None) => drop(self.rows.ledger.remove(&key)),

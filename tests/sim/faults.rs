@@ -360,7 +360,7 @@ impl Run {
                 set_state(world, "DOWN");
             }
             _ => {
-                let state = world.random.pick(&["DOWN", "DRAIN", "RESUME"]).unwrap();
+                let state = world.random.pick(&["DOWN", "DRAIN", "IDLE"]).unwrap();
                 set_state(world, state);
             }
         }
@@ -400,7 +400,7 @@ impl Run {
             }
             assert!(round < 200, "these jobs never end: {left:?}");
             if !self.gentle {
-                self.world.administer(Verb::Update, Entity::Node, "NodeName=ALL State=RESUME").unwrap();
+                self.world.administer(Verb::Update, Entity::Node, "NodeName=ALL State=IDLE").unwrap();
                 for (id, state, reason) in left {
                     if self.has_lost_state && state == JobState::Pending && reason != "Cleaning" {
                         self.world.send_action(id, JobAction::Cancel);

@@ -133,7 +133,7 @@ fn a_reboot_ends_in_the_state_that_was_asked_for() {
         assert!(world.is_told_to_reboot(0), "{words:?}");
         world.boot(0, 10);
         assert_eq!(world.standing(0), expected, "{words:?}");
-        world.scontrol("NodeName=n1 State=RESUME");
+        world.scontrol("NodeName=n1 State=IDLE");
     }
     assert!(world.snapshot.nodes.in_order()[0].fault_times.is_empty());
 }

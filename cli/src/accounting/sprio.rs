@@ -93,7 +93,7 @@ fn cell(page: &PriorityPage, row: Option<&PriorityRow>, letter: char) -> String 
             values.collect::<Vec<_>>().join(",")
         }
         ('c', _) => page.cluster.clone(),
-        ('S', _) => u8::from(row.is_none()).to_string(),
+        ('S', _) => row.map_or(1, |row| row.site_factor).to_string(),
         ('i', None) => "Weights".to_owned(),
         ('i', Some(row)) => row.job.to_string(),
         ('r', Some(row)) => row.partition.clone(),
@@ -116,7 +116,8 @@ fn default_format(args: &Args, weights: &PriorityRow) -> String {
         (_, false) => format!(" %.10{letter}"),
         (_, true) => format!(" %10{}", letter.to_ascii_lowercase()),
     };
-    let mut format = format!("%.15i %9r{}{}", if long { " %.8u %.8o" } else { "" }, column('Y'));
+    let user = if long || args.has("user") { " %.8u" } else { "" };
+    let mut format = format!("%.15i %9r{user}{}{}", if long { " %.8o" } else { "" }, column('Y'));
     format += if norm { "" } else { " %.10S" };
     for letter in "ABFJPQ".chars().filter(|&letter| long || factor(weights, letter) != Some(0.0)) {
         format += if long && letter == 'Q' { " %.10n" } else { "" };
@@ -193,9 +194,6 @@ fn run(args: &Args) -> Outcome {
     let format = given.unwrap_or_else(|| default_format(args, &page.weights));
     let (parts, tail) = layout(&format)?;
     sort(&mut page, &args.text("sort").unwrap_or_default())?;
-    if page.rows.is_empty() && !weights_only && (args.has("jobs") || args.has("user")) {
-        return Err(Failure::plain("Unable to find jobs matching user/id(s) specified"));
-    }
     let mut out = Output::default();
     let mut line = |text: &dyn Fn(char) -> String| {
         for &(before, letter, column) in &parts {

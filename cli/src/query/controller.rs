@@ -18,7 +18,7 @@ pub(super) fn failure(lead: &str, refusal: &Refusal) -> Failure {
     Failure::plain(format_args!("{lead}: {refusal}")).note(refusal.notes.join("\n"))
 }
 
-pub(super) const LOAD_JOBS: &str = "slurm_load_jobs error";
+const LOAD_JOBS: &str = "slurm_load_jobs error";
 
 fn unexpected() -> Refusal {
     Refusal::new("Unexpected message received").note("the controller's answer does not fit the request")
@@ -110,6 +110,11 @@ impl Controller {
     pub fn diagnostics(&mut self) -> Result<Diagnostics, Failure> {
         ask!(self, Request::Diagnostics, Reply::Diagnostics(diagnostics) => *diagnostics)
             .map_err(|refusal| failure("slurm_get_statistics", &refusal))
+    }
+
+    pub fn triggers(&mut self) -> Result<Vec<proto::trigger::Trigger>, Failure> {
+        ask!(self, Request::Triggers, Reply::Triggers(list) => list)
+            .map_err(|refusal| failure("slurm_get_triggers", &refusal))
     }
 
     pub fn devices(&mut self, nodes: Option<String>) -> Result<Vec<DeviceInfo>, Refusal> {

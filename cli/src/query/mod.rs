@@ -1,4 +1,4 @@
-//! The commands that look at the cluster and steer it: squeue, sinfo, scancel, scontrol, sdiag, `why` and `gpus`.
+//! The commands that look at the cluster and steer it: squeue, sinfo, scancel, scontrol, sdiag, strigger and others.
 
 mod cell;
 mod controller;
@@ -15,6 +15,7 @@ pub(crate) mod selection;
 mod service;
 mod sinfo;
 mod squeue;
+mod strigger;
 mod why;
 
 pub(crate) use gpus::Gpus;
@@ -25,4 +26,4 @@ pub(crate) use why::Why;
 use crate::command::Command;
 
 pub(crate) const COMMANDS: &[Command] =
-    &[squeue::COMMAND, sinfo::COMMAND, scancel::COMMAND, scontrol::COMMAND, sdiag::COMMAND];
+    &[squeue::COMMAND, sinfo::COMMAND, scancel::COMMAND, scontrol::COMMAND, sdiag::COMMAND, strigger::COMMAND];

@@ -2,9 +2,10 @@
 
 use std::io::BufRead;
 
+use itertools::Itertools;
 use nix::sys::signal::Signal;
 use proto::control::{JobAction, JobFilter, Outcome as JobOutcome, Target};
-use proto::query::{JobQuery, parse_target};
+use proto::query::{JobInfo, JobQuery, parse_target};
 use proto::{Code, JobState};
 
 use super::controller::Controller;
@@ -78,14 +79,7 @@ fn run(args: &Args) -> Outcome {
     }
     let verbose = is_on(args, "verbose", "SCANCEL_VERBOSE");
     if verbose {
-        let verb = match action {
-            JobAction::Signal { signal, .. } => format!("Signal {signal} to"),
-            _ => "Terminating".to_owned(),
-        };
-        for target in &targets {
-            let noun = if target.step.is_some() { "step" } else { "job" };
-            failure::info(format!("{verb} {noun} {target}"));
-        }
+        announce(&mut controller, args, &targets, &filter, &action)?;
     }
     // A job that is already gone is what ending it was meant to achieve; a signal to it is lost.
     let ends = matches!(action, JobAction::Cancel | JobAction::Signal { signal: libc::SIGKILL, .. });
@@ -104,6 +98,57 @@ fn run(args: &Args) -> Outcome {
         status |= u8::from(is_failure);
     }
     Ok(status)
+}
+
+/// For `--verbose`: names what is about to be acted on, or says that the filters leave nothing.
+fn announce(
+    controller: &mut Controller,
+    args: &Args,
+    targets: &[Target],
+    filter: &JobFilter,
+    action: &JobAction,
+) -> Result<(), Failure> {
+    let mut chosen = targets.to_vec();
+    if *filter != JobFilter::default() {
+        let query = JobQuery { targets: chosen, filter: filter.clone(), all: true, ..JobQuery::default() };
+        let found = controller.known_jobs(&query)?.jobs;
+        // Unlike squeue, scancel heeds the letter case of a name.
+        let is_named = |job: &&JobInfo| filter.names.is_empty() || filter.names.contains(&job.name);
+        let passing = found.iter().filter(is_named).filter(|job| job.state.is_active());
+        chosen = passing.filter_map(|job| parse_target(&job.label())).collect();
+        if chosen.is_empty() {
+            Failure::error(format!("No active jobs match ALL job filters, including: {}", described(args, filter)))
+                .report();
+        } else if targets.iter().any(|target| target.step.is_some()) {
+            chosen = targets.to_vec();
+        }
+    }
+    let verb = match action {
+        JobAction::Signal { signal, .. } => format!("Signal {signal} to"),
+        _ => "Terminating".to_owned(),
+    };
+    for target in chosen {
+        let noun = if target.step.is_some() { "step" } else { "job" };
+        failure::info(format!("{verb} {noun} {target}"));
+    }
+    Ok(())
+}
+
+/// The filters in Slurm's words, each followed by a blank.
+fn described(args: &Args, filter: &JobFilter) -> String {
+    let user = if args.has("me") { None } else { setting(args, "user", "SCANCEL_USER") };
+    let values = [
+        ("account", filter.accounts.join(",").to_lowercase()),
+        ("job_name", filter.names.join(",")),
+        ("nodelist", filter.nodes.clone().unwrap_or_default()),
+        ("partition", filter.partitions.join(",")),
+        ("qos", filter.qos.join(",").to_lowercase()),
+        ("reservation", filter.reservations.join(",")),
+        ("state", filter.states.iter().map(|state| state.name()).join(",")),
+        ("user_name", user.unwrap_or_else(|| filter.uids.iter().join(","))),
+        ("wckey", filter.wckeys.join(",")),
+    ];
+    values.iter().filter(|(_, value)| !value.is_empty()).map(|(key, value)| format!("{key}={value} ")).join("")
 }
 
 fn is_on(args: &Args, option: &str, name: &str) -> bool {

@@ -1,40 +1,54 @@
 //! sdiag: what the controller has done since it started.
 
-use proto::query::Diagnostics;
+use std::cmp::Reverse;
 
-use super::controller::Controller;
+use proto::control::Request;
+use proto::query::{Diagnostics, RequestCount};
+
+use super::controller::{self, Controller};
 use super::document::{self, Syntax};
 use super::listing;
 use crate::command::{Command, Outcome, print};
-use crate::failure::Failure;
 use crate::options::{Args, CLUSTERS, Opt};
-use crate::text::Clock;
+use crate::text::{Clock, clean};
 
 pub(super) const COMMAND: Command = Command {
     name: "sdiag",
     about: "Show the controller's counters and how long scheduling takes",
     options: &[OPTIONS, document::OPTIONS],
-    details: "Counters run from the controller's start. 'Agent queue' counts messages that wait to go to nodes, and\n\
-              'DBD Agent queue' changes that wait to be committed.",
+    details: "Counters run from the controller's start, or the last reset. 'Agent queue' counts messages that wait\n\
+              to go to nodes, and 'DBD Agent queue' changes that wait to be committed.",
     run,
     ..Command::SLURM
 };
 
 const OPTIONS: &[Opt] = &[
     Opt::flag("a,all", "show the counters, which is the default"),
-    Opt::flag("r,reset", ""),
-    Opt::flag("i,sort-by-id,t,sort-by-time,T,sort-by-time2", "no effect: requests are not counted by type"),
+    Opt::flag("r,reset", "start the counters again; for operators"),
+    Opt::flag("i,sort-by-id", "list requests by their type's or user's number, not the most frequent first"),
+    Opt::flag("t,sort-by-time", "list first the requests that took longest in all"),
+    Opt::flag("T,sort-by-time2", "list first the requests that took longest on average"),
     CLUSTERS,
 ];
 
 fn run(args: &Args) -> Outcome {
     listing::refuse_operands(args)?;
-    if args.has("reset") {
-        return Err(Failure::error("--reset is not supported").note("the counters start again with the controller"));
-    }
     let syntax = Syntax::of(args)?;
     let mut controller = Controller::new()?;
-    let diagnostics = controller.diagnostics()?;
+    if args.has("reset") {
+        let refused = |refusal| controller::failure("slurm_reset_statistics", &refusal).status(255);
+        controller.control(Request::ResetStatistics).map_err(refused)?;
+        return print("Reset scheduling statistics\n").map(|()| 0);
+    }
+    let mut diagnostics = controller.diagnostics()?;
+    for requests in [&mut diagnostics.requests_by_type, &mut diagnostics.requests_by_user] {
+        match args.iter().rfind(|given| given.name.starts_with("sort-by")).map(|given| given.name) {
+            Some("sort-by-id") => requests.sort_by_key(|total| total.id),
+            Some("sort-by-time") => requests.sort_by_key(|total| Reverse(total.micros)),
+            Some(_) => requests.sort_by_key(|total| Reverse(total.mean_micros())),
+            None => {}
+        }
+    }
     match syntax {
         Some(syntax) => syntax.print(&controller.cluster(), json::diagnostics(&diagnostics))?,
         None => print(report(&diagnostics, &Clock::from_environment()))?,
@@ -73,7 +87,10 @@ fn report(counters: &Diagnostics, clock: &Clock) -> String {
         format!("\tCycles per minute: {}", counters.cycles_per_minute()),
         format!("\tLast queue length: {}\n", main.last_queue_length),
         "Backfilling stats".to_owned(),
-        format!("\tTotal backfilled jobs (since last slurm start): {backfilled}"),
+        format!(
+            "\tTotal backfilled jobs (since last slurm start): {}",
+            counters.backfilled_since_start.max(*backfilled)
+        ),
         format!("\tTotal backfilled jobs (since last stats cycle start): {backfilled}"),
         format!("\tTotal cycles: {}", backfill.cycles),
         format!("\tLast cycle when: {}", backfill.last_when.map_or("N/A".to_owned(), moment)),
@@ -83,6 +100,18 @@ fn report(counters: &Diagnostics, clock: &Clock) -> String {
         format!("\tLast depth cycle: {}", backfill.last_depth),
         format!("\tDepth Mean: {}", backfill.mean_depth()),
         format!("\tLast queue length: {}\n", backfill.last_queue_length),
+        format!("Remote Procedure Call statistics by message type\n{}", requests(&counters.requests_by_type, 40, 5)),
+        format!("Remote Procedure Call statistics by user\n{}", requests(&counters.requests_by_user, 16, 8)),
     ];
     lines.join("\n")
+}
+
+fn requests(totals: &[RequestCount], name_width: usize, id_width: usize) -> String {
+    let mut text = String::new();
+    for total in totals {
+        let RequestCount { name, id, count, micros } = total;
+        text += &format!("\t{:<name_width$}({id:>id_width$}) ", clean(name));
+        text += &format!("count:{count:<6} ave_time:{:<6} total_time:{micros}\n", total.mean_micros());
+    }
+    text
 }

@@ -221,6 +221,7 @@ pub(super) fn job_options(chosen: &Chosen, name: &str, submit_dir: PathBuf) -> R
         work_dir: work_dir(chosen, &submit_dir).into(),
         submit_dir: submit_dir.into(),
         submit_line: submit_line(),
+        submit_session: nix::unistd::getsid(None).map_or(0, |session| session.as_raw().unsigned_abs()),
         ..read
     })
 }

@@ -231,6 +231,7 @@ pub(crate) fn described(words: Vec<String>, mut batch: Batch) -> Result<Submissi
     let folder = folder.ok_or_else(|| Failure::error("current_working_directory must be an absolute path"))?;
     let mut options = request::job_options(&chosen, "rest", folder.to_owned())?;
     options.submit_line = Default::default();
+    options.submit_session = 0;
     name_files(&mut options, &chosen);
     batch.script = script::clean(&batch.script)?.into();
     batch.append = chosen.read("open-mode", values::open_mode)?;

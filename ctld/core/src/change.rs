@@ -8,7 +8,9 @@ use proto::accounting::{Amendment, Changed, Event, ReservationRecord, Transactio
 use proto::{JobId, JobKey, StepKey, Time};
 
 use crate::accounts::Tres;
-use crate::model::{Array, Crontab, Definition, Job, Node, NodeName, Placement, Reservation, ServiceKey, Step};
+use crate::model::{
+    ArmedTrigger, Array, Crontab, Definition, Job, Node, NodeName, Placement, Reservation, ServiceKey, Step,
+};
 pub use crate::payload::{Blob, Payload};
 use crate::saved::PartitionEdits;
 
@@ -34,6 +36,8 @@ pub enum Change {
     ServiceGone(ServiceKey),
     Crontab(Arc<Crontab>),
     CrontabGone(u32),
+    Trigger(Arc<ArmedTrigger>),
+    TriggerGone(u32),
     Partitions(Vec<PartitionEdits>),
     /// A row of the accounts' ledger, or its removal.
     Ledger(String, Option<Vec<u8>>),

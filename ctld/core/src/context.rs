@@ -15,6 +15,8 @@ pub(crate) struct Context {
     pub now_ms: Millis,
     pub timers: Timers,
     pub stats: Stats,
+    /// When `sdiag --reset` was last run, and the counts then. The metrics go on counting.
+    pub stats_at_reset: Option<(Time, Stats)>,
     pub output: Output,
 }
 

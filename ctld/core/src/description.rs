@@ -46,6 +46,11 @@ impl Spec {
         self.details.borrow.unwrap_or(self.kind == JobKind::Batch && self.details.requeue)
     }
 
+    /// What is taken from the job's priority: its nice value, less its site factor.
+    pub fn priority_drop(&self) -> i32 {
+        self.details.nice.saturating_sub(self.details.site_factor)
+    }
+
     /// A new job's, with no licenses yet. The caller reads those, and the dependency, array, start time and hold.
     pub fn submitted(
         caller: &Caller,
@@ -58,6 +63,11 @@ impl Spec {
         options.priority.take_if(|priority| *priority == 0);
         options.time_min.take_if(|minutes| *minutes == 0);
         options.crontab = None;
+        options.time_by_operator = false;
+        options.qos_by_operator = false;
+        if options.site_factor != 0 && !site.is_operator {
+            return Err(Refusal::access_denied().note("only an operator may set a job's site factor"));
+        }
         if (options.nice < 0 || options.priority.is_some()) && !site.is_operator {
             let phrase = if options.priority.is_some() { "Access/permission denied" } else { "Invalid --nice value" };
             return Err(Refusal::coded(Code::AccessDenied, phrase).note("only an operator may raise a job's priority"));

@@ -111,6 +111,11 @@ pub enum Effect {
         program: PowerProgram,
         nodelist: String,
     },
+    /// Runs a trigger's program as its user, with one more argument.
+    Trigger {
+        trigger: proto::trigger::Trigger,
+        argument: String,
+    },
     /// Sends mail that the job asked for. `event` is a word of `--mail-type`.
     Mail {
         event: &'static str,

@@ -1,7 +1,7 @@
 //! The controller's decisions, as a state machine with no clock, files, sockets or locks.
 //!
-//! Seven owners keep their data private: `jobs`, `nodes`, `capacity`, `admission`, `services`, `scheduler` and `steps`.
-//! `flows` has the events that concern several of them, and [`Core`] routes inputs. ARCHITECTURE.md has the map.
+//! Eight owners keep their data private: `jobs`, `nodes`, `capacity`, `admission`, `services`, `scheduler`, `steps` and
+//! `triggers`. `flows` has the events that concern several of them, and [`Core`] routes inputs. ARCHITECTURE.md has the map.
 
 pub mod accounts;
 mod admission;
@@ -33,6 +33,7 @@ mod steps;
 #[cfg(test)]
 mod testing;
 mod timers;
+mod triggers;
 
 pub use change::{Blob, Change, HistoryEntry, JobAmendment, Payload, Wait};
 pub use description::{Common, Details, Owner, Spec, SpecParts};
@@ -50,3 +51,4 @@ pub use services::ServiceTable;
 pub use settings::BY_SITE;
 pub use snapshot::Snapshot;
 pub use steps::StepTable;
+pub use triggers::TriggerTable;

@@ -15,7 +15,7 @@ use crate::flows::audit::{AuditError, audit};
 use crate::flows::settle::settle;
 use crate::flows::{
     actions, admin, amend, crontabs, node_loss, node_messages, restore, schedule, services, step_requests, submit,
-    time, watch, why,
+    time, triggers, watch, why,
 };
 use crate::io::{ClientId, Effect, Input, Millis, Output};
 use crate::owners::Owners;
@@ -124,6 +124,11 @@ impl Core {
         time::follow_clock(&mut self.owners, step_ms);
     }
 
+    /// Tells triggers that this controller has begun to serve.
+    pub fn took_control(&mut self, is_primary: bool) {
+        triggers::took_control(&mut self.owners, is_primary);
+    }
+
     /// Stops planning starts that are only shown. On a virtual clock, their rest would be over at every event.
     pub fn forgo_estimates(&mut self) {
         self.owners.scheduler.forgo_estimates();
@@ -151,6 +156,8 @@ impl Core {
             policy: (**admission).clone(),
             queue: (**scheduler).clone(),
             stats: crate::model::Stats { is_sweeping: scheduler.is_backfilling(), ..cx.stats },
+            stats_at_reset: cx.stats_at_reset,
+            triggers: (*self.owners.triggers).clone(),
         }
     }
 
@@ -183,6 +190,9 @@ fn route(core: &mut Owners, client: ClientId, caller: &Caller, request: Request)
         }
         Request::Service { uid, name, action } => services::act(core, caller, (uid, name), action).map(done),
         Request::RevokeTokens { uid } => core.admission.revoke_tokens(&mut core.cx, caller, uid).map(done),
+        Request::SetTrigger(trigger) => triggers::set(core, caller, *trigger).map(done),
+        Request::ClearTriggers(choice) => triggers::clear(core, caller, &choice).map(done),
+        Request::ResetStatistics => admin::reset_statistics(core, caller).map(done),
         Request::Shutdown { nodes } => admin::shut_down(core, client, caller, nodes).map(|()| None),
         _ => Err(Refused::UnknownRequest.note("the controller is older than this command")),
     }

@@ -16,6 +16,7 @@ use crate::scheduler::Scheduler;
 use crate::services::Services;
 use crate::site::Site;
 use crate::steps::Steps;
+use crate::triggers::Triggers;
 
 pub(crate) struct Owners {
     pub jobs: Jobs,
@@ -26,6 +27,7 @@ pub(crate) struct Owners {
     pub steps: Steps,
     pub services: Services,
     pub reservation_log: ReservationLog,
+    pub triggers: Triggers,
     pub cx: Context,
     pub config: Arc<Config>,
     /// When the controller started, and when it last went on after it had been stopped.

@@ -71,8 +71,9 @@ impl Policy {
             tres: &job.requested,
             per_node: None,
             time_limit: job.time_limit,
+            time_by_operator: job.details().time_by_operator,
         };
-        self.ledger.factors(&claim, (self.ranked_at - self.aging_since(job)).max(0), job.details().nice)
+        self.ledger.factors(&claim, (self.ranked_at - self.aging_since(job)).max(0), job.spec.priority_drop())
     }
 
     /// From when a job's wait counts toward its priority.

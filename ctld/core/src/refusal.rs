@@ -32,8 +32,6 @@ pub(crate) enum Refused {
     User,
     #[error("Access/permission denied")]
     PartitionAccess,
-    #[error("Invalid account")]
-    Account,
     #[error("Invalid qos specification")]
     Qos,
     #[error("Invalid mcs_label specified")]
@@ -60,6 +58,8 @@ pub(crate) enum Refused {
     Pending,
     #[error("Job is no longer pending execution")]
     NotPending,
+    #[error("Job is in held state, pending scheduler release")]
+    Held,
     #[error("Job is not running")]
     NotRunning,
     #[error("Job is not suspended")]
@@ -78,6 +78,8 @@ pub(crate) enum Refused {
     NodeName,
     #[error("Invalid node state specified")]
     NodeState,
+    #[error("Invalid node state transition")]
+    NodeTransition,
     #[error("Invalid node specification")]
     NodeDefinition,
     #[error("Node already exists")]
@@ -94,6 +96,14 @@ pub(crate) enum Refused {
     ReservationInUse,
     #[error("Requested reservation overlaps with another reservation")]
     ReservationOverlaps,
+    #[error("Duplicate event trigger")]
+    DuplicateTrigger,
+    #[error("No such process")]
+    NoTrigger,
+    #[error("Invalid argument")]
+    Argument,
+    #[error("Requested operation not supported on this system")]
+    NotSupported,
     #[error("Invalid user id")]
     Unprivileged,
     #[error("Requested operation is presently disabled")]
@@ -115,7 +125,7 @@ impl Refused {
 impl From<Refused> for Refusal {
     fn from(refused: Refused) -> Self {
         let code = match refused {
-            Refused::Finished => Code::AlreadyDone,
+            Refused::Finished | Refused::NoTrigger => Code::AlreadyDone,
             Refused::Pending => Code::Pending,
             Refused::Unprivileged => Code::AccessDenied,
             _ => Code::Other,

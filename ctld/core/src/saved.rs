@@ -2,7 +2,7 @@
 
 use proto::JobId;
 
-use crate::model::{Array, Crontab, Definition, Job, Reservation, SavedNode, Step};
+use crate::model::{ArmedTrigger, Array, Crontab, Definition, Job, Reservation, SavedNode, Step};
 
 /// Outcomes only: the core works out requests, priorities and indexes again.
 #[derive(Clone, Debug, Default)]
@@ -23,6 +23,7 @@ pub struct Saved {
     pub reservations: Vec<Reservation>,
     pub services: Vec<Definition>,
     pub crontabs: Vec<Crontab>,
+    pub triggers: Vec<ArmedTrigger>,
     pub ledger: Vec<(String, Vec<u8>)>,
 }
 

@@ -15,6 +15,7 @@ use crate::reason::Reason;
 use crate::scheduler::QueueStatus;
 use crate::services::ServiceTable;
 use crate::steps::StepTable;
+use crate::triggers::TriggerTable;
 
 #[derive(Clone)]
 pub struct Snapshot {
@@ -36,6 +37,8 @@ pub struct Snapshot {
     pub policy: Policy,
     pub queue: QueueStatus,
     pub stats: Stats,
+    pub stats_at_reset: Option<(Time, Stats)>,
+    pub triggers: TriggerTable,
 }
 
 impl Snapshot {

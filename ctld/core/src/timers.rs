@@ -33,6 +33,8 @@ pub(crate) enum Timer {
     Services,
     /// A service was refused a replica for some node.
     ServiceRetry,
+    /// A trigger's program is to run, or its idle nodes are to be looked at.
+    Trigger(u32),
     History,
     /// Does nothing. It is late whenever the controller has been stopped long enough to make a node seem silent.
     Pulse,

@@ -150,7 +150,8 @@ impl Controller {
     }
 
     async fn serve(&mut self, store: Store, script: SubmitScript, signals: &mut Signals) -> Result<Ending, Failure> {
-        let core = Core::new(Arc::clone(&self.config), store.load()?, now())?;
+        let mut core = Core::new(Arc::clone(&self.config), store.load()?, now())?;
+        core.took_control(self.failover.place == 0);
         let (inputs, inbox) = mpsc::channel();
         let (end, mut endings) = tokio::sync::mpsc::unbounded_channel();
         let hub = Arc::new(Hub::new(inputs, end, core.snapshot(), store.reader()));

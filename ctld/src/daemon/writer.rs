@@ -146,7 +146,7 @@ impl Writer {
             Effect::Hook { kind: HookKind::Prolog, job, environment } => self.programs.prolog(job, environment),
             Effect::Power { program, nodelist } => self.programs.power(program, nodelist),
             // These were stored, and are started as such.
-            Effect::Hook { kind: HookKind::Epilog, .. } | Effect::Mail { .. } => {}
+            Effect::Hook { kind: HookKind::Epilog, .. } | Effect::Mail { .. } | Effect::Trigger { .. } => {}
             Effect::Log(Level::ERROR, text) => tracing::error!("{text}"),
             Effect::Log(Level::WARN, text) => tracing::warn!("{text}"),
             Effect::Log(Level::INFO, text) => tracing::info!("{text}"),

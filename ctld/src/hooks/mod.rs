@@ -7,6 +7,7 @@ mod mail;
 mod power;
 mod program;
 mod runner;
+mod trigger;
 
 pub(crate) use lua::{Origin, Proposal, SubmitScript};
 pub(crate) use runner::Runner;

@@ -1,6 +1,6 @@
 //! Starting the site's programs in the background.
 //!
-//! Mail, EpilogSlurmctld and completion records are owed: each is stored with the commit that causes it, and deleted
+//! Mail, EpilogSlurmctld, triggers and completion records are owed: each is stored with its cause's commit, and deleted
 //! once it has run. The core itself asks for the others again after a restart.
 
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -13,14 +13,15 @@ use trestle_core::{Change, Effect, HookKind, Input, Job, PowerProgram, Snapshot}
 
 use super::environment::{Environment, job_variables, outcome_variables};
 use super::program::{self, run_job_hook};
-use super::{completion, mail, power};
+use super::{completion, mail, power, trigger};
 use crate::clock::now_seconds;
 use crate::hub::Hub;
-use crate::store::Owed;
+use crate::store::{Owed, TriggerRun};
 
 const HOOKS_AT_ONCE: usize = 256;
 const MAILS_AT_ONCE: usize = 16;
 const LINES_AT_ONCE: usize = 8;
+const TRIGGERS_AT_ONCE: usize = 64;
 const MAIL_TIME_LIMIT: Duration = Duration::from_secs(120);
 
 /// Each kind has its own turns, so that a hung mail server holds up no epilog.
@@ -34,6 +35,9 @@ pub(crate) struct Runner {
     completion_lines: Semaphore,
     /// One at a time, as scripts that were written for Slurm expect.
     completion_scripts: Semaphore,
+    /// Users' triggers, which may hang, hold up none of the site's.
+    own_triggers: Semaphore,
+    users_triggers: Semaphore,
     /// Each owed program that runs holds this lock for reading.
     running: RwLock<()>,
     is_stopped: watch::Sender<bool>,
@@ -52,6 +56,8 @@ impl Runner {
             mails: Semaphore::new(MAILS_AT_ONCE),
             completion_lines: Semaphore::new(LINES_AT_ONCE),
             completion_scripts: Semaphore::new(1),
+            own_triggers: Semaphore::new(TRIGGERS_AT_ONCE),
+            users_triggers: Semaphore::new(TRIGGERS_AT_ONCE),
             running: RwLock::default(),
             is_stopped: watch::Sender::new(false),
             settled: Mutex::default(),
@@ -79,6 +85,16 @@ impl Runner {
 
     /// What must be stored for this effect, if anything. It does not refer to the job, which may be gone when it runs.
     pub fn owed_for(&self, effect: &Effect, snapshot: &Snapshot) -> Option<Owed> {
+        if let Effect::Trigger { trigger, argument } = effect {
+            let run = TriggerRun {
+                id: trigger.id,
+                uid: trigger.uid,
+                program: trigger.program.clone(),
+                argument: argument.clone(),
+            };
+            let number = self.next_number.fetch_add(1, Ordering::Relaxed);
+            return Some(Owed { number, trigger: Some(run), ..Owed::default() });
+        }
         let (Effect::Hook { kind: HookKind::Epilog, job, environment } | Effect::Mail { job, environment, .. }) =
             effect
         else {
@@ -110,11 +126,13 @@ impl Runner {
     pub fn start(self: &Arc<Self>, owed: Owed) {
         let runner = Arc::clone(self);
         self.runtime.spawn(async move {
-            let turns = match &owed.completed {
-                Some(completed) if completed.line.is_some() => &runner.completion_lines,
-                Some(_) => &runner.completion_scripts,
-                None if owed.mail.is_some() => &runner.mails,
-                None => &runner.epilogs,
+            let turns = match (&owed.completed, &owed.trigger) {
+                (Some(completed), _) if completed.line.is_some() => &runner.completion_lines,
+                (Some(_), _) => &runner.completion_scripts,
+                (_, Some(run)) if run.uid == nix::unistd::geteuid().as_raw() => &runner.own_triggers,
+                (_, Some(_)) => &runner.users_triggers,
+                _ if owed.mail.is_some() => &runner.mails,
+                _ => &runner.epilogs,
             };
             // Once the controller is stopping, what is owed is left to the next.
             let Ok(_turn) = turns.acquire().await else { return };
@@ -142,6 +160,8 @@ impl Runner {
         self.mails.close();
         self.completion_lines.close();
         self.completion_scripts.close();
+        self.own_triggers.close();
+        self.users_triggers.close();
         let in_time = tokio::time::timeout(grace, self.running.write()).await;
         self.is_stopped.send_replace(true);
         if in_time.is_err() {
@@ -154,6 +174,9 @@ impl Runner {
         let config = self.hub.config();
         if let Some(completed) = &owed.completed {
             return completion::deliver(&config, owed, completed).await;
+        }
+        if let Some(run) = &owed.trigger {
+            return trigger::run(&config, run).await;
         }
         let Some(mail) = &owed.mail else {
             if let Err(failure) = run_job_hook(&config, HookKind::Epilog, owed.environment.clone()).await {

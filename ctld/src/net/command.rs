@@ -1,5 +1,6 @@
 //! A command's connection: its requests, their replies, and the events of the jobs that it follows.
 
+use std::collections::VecDeque;
 use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,6 +15,7 @@ use super::changes::{self, Change};
 use super::import::Import;
 use super::queries::{self, Backup};
 use super::server::{Server, stopping};
+use super::tally::Arrival;
 use super::users::User;
 use super::{crontab, reconfigure, submit};
 use crate::hub::Outbox;
@@ -72,10 +74,18 @@ pub(super) async fn serve_once(
         };
         match response.map(|response| *response) {
             Some(Response::Event(_)) => {}
-            Some(response) => return Ok(response),
+            Some(response) => {
+                connection.arrivals.iter().for_each(|arrival| server.tally.answered(arrival, &connection.caller));
+                return Ok(response);
+            }
             None => return Err(stopping()),
         }
     }
+}
+
+fn can_become(uid: u32) -> bool {
+    let own = nix::unistd::geteuid();
+    own.is_root() || own.as_raw() == uid
 }
 
 fn hang_up(writer: &mut Writer, refusal: Refusal) -> transport::Result<()> {
@@ -93,6 +103,8 @@ struct Connection<'a> {
     /// Opened for the first request that goes to the core.
     outbox: Option<Outbox<'a, Box<Response>>>,
     unanswered: usize,
+    /// Of the requests that have yet to be answered, oldest first.
+    arrivals: VecDeque<Arrival>,
     /// Whether the core may be keeping something for this connection.
     follows: bool,
     backup: Backup,
@@ -116,6 +128,7 @@ impl<'a> Connection<'a> {
             address,
             outbox: None,
             unanswered: 0,
+            arrivals: VecDeque::new(),
             follows: false,
             backup: Backup::default(),
             import: Import::default(),
@@ -145,6 +158,9 @@ impl<'a> Connection<'a> {
                     let response = response.ok_or(Error::Closed)?;
                     if !matches!(*response, Response::Event(_)) {
                         self.unanswered = self.unanswered.saturating_sub(1);
+                        if let Some(arrival) = self.arrivals.pop_front() {
+                            self.server.tally.answered(&arrival, &self.caller);
+                        }
                     }
                     writer.queue(&*response)?;
                 }
@@ -202,6 +218,21 @@ impl<'a> Connection<'a> {
     async fn handle(&mut self, frame: &[u8], messages: &mut Vec<String>) -> Result<Handled<'a>, Refusal> {
         self.user.count_request()?;
         let request = decode(frame)?;
+        let arrival = Arrival::of(&request);
+        let handled = self.route(request, frame, messages).await;
+        match handled {
+            Ok(Handled::Passed) => self.arrivals.push_back(arrival),
+            _ => self.server.tally.answered(&arrival, &self.caller),
+        }
+        handled
+    }
+
+    async fn route(
+        &mut self,
+        request: Request,
+        frame: &[u8],
+        messages: &mut Vec<String>,
+    ) -> Result<Handled<'a>, Refusal> {
         self.check_host(&request).await;
         let Self { server, user, .. } = *self;
         let caller = Arc::clone(&self.caller);
@@ -243,6 +274,20 @@ impl<'a> Connection<'a> {
                 tracing::info!("change by {}({}) on {}: reconfigure", caller.user, caller.uid, caller.host);
                 reconfigure::run(server, Some(self.client())).await?;
                 return Ok(Handled::Passed);
+            }
+            Request::Control(control::Request::SetLogLevel(level)) => {
+                server.log_level.set(&server.logging, &server.hub.snapshot(), &caller, &level)?;
+                return Ok(Handled::Answered(queries::encode(&Response::Control(control::Reply::Done))?, None));
+            }
+            Request::Control(request @ control::Request::ResetStatistics) => {
+                if server.hub.snapshot().policy.is_operator(&caller) {
+                    server.tally.reset();
+                }
+                Input::Request { client: self.client(), caller, request }
+            }
+            Request::Control(control::Request::SetTrigger(_)) if !can_become(caller.uid) => {
+                return Err(Refusal::access_denied()
+                    .note("a trigger runs as its user, and the controller is not root; set it as SlurmUser"));
             }
             Request::Control(control::Request::Token { user, seconds }) => {
                 let token = server.tokens.issue(caller, user.as_deref(), seconds).await?;

@@ -186,7 +186,7 @@ impl Directory {
             }
             Request::Jobs {
                 targets,
-                action: JobAction::Release | JobAction::Requeue { .. } | JobAction::Update(_),
+                action: JobAction::Release | JobAction::Requeue { .. } | JobAction::SpecialExit | JobAction::Update(_),
                 ..
             } => {
                 let _ = timeout(LOOKUP_TIMEOUT, self.prepare_jobs(caller, targets)).await;

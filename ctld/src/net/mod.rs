@@ -10,6 +10,7 @@ mod hosts;
 mod import;
 mod key_set;
 mod listen;
+mod log_level;
 mod lookups;
 mod node;
 mod portal;
@@ -17,6 +18,7 @@ mod queries;
 pub(crate) mod reconfigure;
 mod server;
 mod submit;
+mod tally;
 mod tokens;
 mod users;
 

@@ -32,6 +32,8 @@ pub(super) async fn view<'a>(server: &Server, user: &'a User, caller: Arc<Caller
     let turn = user.views.acquire().await.ok();
     let hub = Arc::clone(&server.hub);
     let connections = server.closing.receiver_count();
+    let tally = Arc::clone(&server.tally);
+    let log_level = Arc::clone(&server.log_level);
     let answer = move || {
         let mut reply = view::answer(&hub.snapshot(), &caller, &request, now_seconds())?;
         match &mut reply {
@@ -44,7 +46,10 @@ pub(super) async fn view<'a>(server: &Server, user: &'a User, caller: Arc<Caller
                 diagnostics.connections = connections as u32;
                 diagnostics.node_queue = hub.routes.nodes.waiting();
                 diagnostics.store_queue = hub.committing.load(Ordering::Relaxed);
+                let private = view::View::new(&hub.snapshot(), &caller, diagnostics.now).private;
+                tally.fill_in(diagnostics, (private.users || private.jobs).then_some(caller.uid));
             }
+            Reply::Config(config) => log_level.show_in(config),
             _ => {}
         }
         encode(&Response::Query(reply))

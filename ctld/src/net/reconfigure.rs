@@ -31,6 +31,7 @@ async fn prepare(server: &Server) -> Result<Config, Error> {
     let current = server.hub.config();
     let config = tokio::task::spawn_blocking(move || read(&current)).await??;
     server.script.reload(&config).await?;
+    server.log_level.forget();
     if let Err(error) = apply_logging(&server.logging, &config) {
         tracing::error!("{error}");
     }

@@ -10,6 +10,8 @@ use tokio::sync::{Mutex, Semaphore, watch};
 
 use super::directory::Directory;
 use super::hosts::Hosts;
+use super::log_level::SetLevel;
+use super::tally::Tally;
 use super::tokens::Tokens;
 use super::users::Users;
 use crate::hooks::SubmitScript;
@@ -24,6 +26,8 @@ pub(crate) struct Server {
     pub(super) tokens: Tokens,
     pub(super) script: SubmitScript,
     pub(super) logging: Logging,
+    pub(super) log_level: Arc<SetLevel>,
+    pub(super) tally: Arc<Tally>,
     pub(super) reconfiguring: Mutex<()>,
     /// Held through an import, and while one is undone.
     pub(super) importing: Arc<Mutex<()>>,
@@ -50,6 +54,8 @@ impl Server {
             hosts: Hosts::default(),
             script,
             logging,
+            log_level: Arc::default(),
+            tally: Arc::default(),
             reconfiguring: Mutex::default(),
             importing: Arc::default(),
             auth,

@@ -64,7 +64,8 @@ pub(super) async fn prepare(
 
 /// Whether the job has something that the script may give it, and that a user needs rights for.
 fn asks_for_favour(options: &JobOptions) -> bool {
-    options.nice < 0 || options.priority.is_some_and(|priority| priority > 0) || options.reboot
+    let has_priority = options.nice < 0 || options.site_factor != 0 || options.priority.is_some_and(|fixed| fixed > 0);
+    has_priority || options.reboot
 }
 
 /// Exchanges the first component with the one at `offset`.

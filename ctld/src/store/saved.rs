@@ -12,7 +12,7 @@ use trestle_core::{Job, Saved, SpecParts};
 
 use super::record::{
     ArrayRecord, CrontabRecord, JobRecord, NodeRecord, Owed, PartitionsRecord, PlacementRecord, ReservationRecord,
-    ServiceRecord, StepRecord,
+    ServiceRecord, StepRecord, TriggerRecord,
 };
 use super::write::Kind;
 use crate::database::Stores;
@@ -37,6 +37,7 @@ pub(crate) fn load(connection: &Connection) -> Result<Saved> {
         reservations: records::<ReservationRecord>(connection, Kind::Reservation)?.load(),
         services: records::<ServiceRecord>(connection, Kind::Service)?.load(),
         crontabs: records::<CrontabRecord>(connection, Kind::Crontab)?.load(),
+        triggers: records::<TriggerRecord>(connection, Kind::Trigger)?.load(),
         ledger: ledger(connection)?.into_iter().collect(),
     })
 }

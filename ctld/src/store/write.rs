@@ -7,7 +7,7 @@ use trestle_core::Change;
 
 use super::record::{
     ArrayRecord, CrontabRecord, JobRecord, NodeRecord, Owed, PartitionsRecord, PlacementRecord, ReservationRecord,
-    ServiceRecord, StepRecord,
+    ServiceRecord, StepRecord, TriggerRecord,
 };
 use crate::database::encoding::encode;
 use crate::database::tables::{Head, JOBS, PLACEMENTS, RECORDS, Writes, number};
@@ -28,6 +28,7 @@ pub(super) enum Kind {
     Ledger,
     Owed,
     Gap,
+    Trigger,
 }
 
 impl Kind {
@@ -105,6 +106,10 @@ fn apply(writes: &mut Writes, change: &Change) -> rusqlite::Result<()> {
         Change::ServiceGone((uid, name)) => Kind::Service.remove(writes, &format!("{uid}/{name}")),
         Change::Crontab(it) => Kind::Crontab.put(writes, &it.uid.to_string(), &encode(&CrontabRecord::store(it))?),
         Change::CrontabGone(uid) => Kind::Crontab.remove(writes, &uid.to_string()),
+        Change::Trigger(it) => {
+            Kind::Trigger.put(writes, &it.trigger.id.to_string(), &encode(&TriggerRecord::store(it))?)
+        }
+        Change::TriggerGone(id) => Kind::Trigger.remove(writes, &id.to_string()),
         Change::Partitions(edits) => {
             Kind::Partitions.put(writes, "", &encode(&PartitionsRecord { partitions: Stores::store(edits) })?)
         }

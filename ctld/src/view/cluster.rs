@@ -173,7 +173,8 @@ fn topology_info(snapshot: &Snapshot, topology: &Topology) -> TopologyInfo {
 }
 
 pub(super) fn diagnostics(snapshot: &Snapshot, now: Time) -> Diagnostics {
-    let stats = &snapshot.stats;
+    let (since, earlier) = snapshot.stats_at_reset.unwrap_or((snapshot.started, Default::default()));
+    let stats = snapshot.stats.since(&earlier);
     let count = |test: fn(&Job) -> bool| {
         snapshot.jobs.unfinished().filter(|job| test(job)).map(|job| u64::from(job.task_count())).sum()
     };
@@ -189,7 +190,7 @@ pub(super) fn diagnostics(snapshot: &Snapshot, now: Time) -> Diagnostics {
     };
     Diagnostics {
         now,
-        since: snapshot.started,
+        since,
         submitted: stats.submitted,
         started: stats.started,
         completed: stats.completed,
@@ -200,6 +201,7 @@ pub(super) fn diagnostics(snapshot: &Snapshot, now: Time) -> Diagnostics {
         backfilled_components: stats.backfilled_components,
         is_backfilling: stats.is_sweeping,
         backfilled: stats.backfilled,
+        backfilled_since_start: snapshot.stats.backfilled,
         main: CycleStatistics {
             cycles: stats.passes,
             last_depth: stats.last_pass_depth,

@@ -9,7 +9,7 @@ use proto::stream::FileNames;
 use proto::{Bytes, JobOptions, Resources, Time};
 use select_tres::{Memory, NodeId, Request};
 use trestle_core::accounts::TresName;
-use trestle_core::{Job, Run};
+use trestle_core::{Job, Run, Snapshot, Step};
 
 use super::access::View;
 use super::cluster::select_type;
@@ -26,6 +26,7 @@ impl View<'_> {
         let awaited_begin = if job.hold.is_none() && job.dependency.is_none() { job.begin } else { None };
         let priority_in =
             |name: &String| Some((name.clone(), snapshot.policy.priority_in(job, snapshot.policy.partition(name)?)));
+        let tiers = partitions.iter().filter_map(|name| snapshot.policy.partition(name));
         let (mem_per_node, mem_per_cpu) = match request.memory() {
             Memory::PerNode(size) => (Some(size), None),
             Memory::PerCpu(size) => (None, Some(size)),
@@ -41,12 +42,13 @@ impl View<'_> {
         let shown = |tres| snapshot.policy.ledger.shown(tres).to_string();
         JobDetail {
             kind: job.spec.kind,
-            options: JobOptions { switch_wait: job.switch_wait(&snapshot.config), ..options(job) },
+            options: JobOptions { switch_wait: job.switch_wait(&snapshot.config), ..options(job, snapshot) },
             resources: Resources {
                 threads_per_core: job.spec.ask.threads_per_core.or(request.threads_per_core()),
                 ..Resources::clone(&job.spec.ask)
             },
             priorities: partitions.iter().filter_map(priority_in).collect(),
+            tiers: tiers.map(|partition| partition.config.priority_tier.into()).collect(),
             association: job.standing.association,
             gid: job.spec.owner.gid,
             group: job.spec.owner.group.clone(),
@@ -171,19 +173,31 @@ fn batch_host(job: &Job) -> &str {
     job.run().and_then(|run| run.placement.nodes.first()).map_or("", |name| name)
 }
 
-/// A batch job's input, output and error files.
-fn files(job: &Job) -> [Bytes; 3] {
-    let details = job.details();
-    let names = FileNames {
+/// A step's input, output and error files. A pattern that differs by task gives the first task's.
+pub(super) fn step_files(job: &Job, step: &Step) -> [Bytes; 3] {
+    let Some(origin) = &step.origin else { return Default::default() };
+    let first_node = job.run().zip(step.nodes.first()).and_then(|(run, &at)| run.placement.nodes.get(at as usize));
+    let names = FileNames { step: step.key.step, node: first_node.map_or("%N", |name| name), ..file_names(job) };
+    [&origin.stdin, &origin.stdout, &origin.stderr].map(|pattern| names.expand(pattern))
+}
+
+fn file_names(job: &Job) -> FileNames<'_> {
+    FileNames {
         job: job.id,
         sluid: Some(job.sluid()),
         array: job.array.as_ref().map(|part| (part.id, job.task_index().unwrap_or(u32::MAX - 1))),
         restarts: job.attempt,
-        job_name: &details.name,
+        job_name: &job.details().name,
         user: &job.spec.owner.user,
         node: Some(batch_host(job)).filter(|host| !host.is_empty()).unwrap_or("%N"),
         ..FileNames::default()
-    };
+    }
+}
+
+/// A batch job's input, output and error files.
+fn files(job: &Job) -> [Bytes; 3] {
+    let details = job.details();
+    let names = file_names(job);
     let path = |pattern: &[u8]| match pattern {
         b"none" => Bytes::from("/dev/null"),
         _ => details.work_dir.as_path().join(names.expand(pattern).as_path()).as_os_str().as_bytes().into(),
@@ -224,9 +238,10 @@ pub(super) fn license_list(licenses: &[(String, u32)]) -> String {
 }
 
 /// With the hold that the job has, and the dependencies that are still open.
-fn options(job: &Job) -> JobOptions {
+fn options(job: &Job, snapshot: &Snapshot) -> JobOptions {
+    let dependency = job.dependency.as_ref().map(|terms| terms.shown(|id| snapshot.jobs.array(id).is_some()));
     JobOptions {
-        dependency: job.dependency.as_ref().map(ToString::to_string).filter(|text| !text.is_empty()),
+        dependency: dependency.filter(|text| !text.is_empty()),
         hold: job.hold.is_some(),
         ..job.details().to_options()
     }

@@ -31,6 +31,9 @@ impl<'a> Groups<'a> {
         if job.array.is_some() || job.spec.het.is_some() || job.is_completing() || job.awaits_replacement() {
             return false;
         }
+        if job.is_in_special_exit() {
+            return false;
+        }
         let placement = job.run().map(|run| &run.placement);
         let key = GroupKey {
             uid: job.uid(),

@@ -194,6 +194,7 @@ fn summary(view: &View, job: &Job, tasks: Option<TaskSet>, level: Level) -> JobI
         partition: job.partition(),
         state: job.shown_state(),
         reason: snapshot.reason(job).to_string(),
+        special_exit: job.is_in_special_exit(),
         priority: snapshot.policy.priority(job),
         tier: partitions.map(|partition| partition.config.priority_tier.into()).max().unwrap_or(0),
         nodelist,
@@ -204,20 +205,34 @@ fn summary(view: &View, job: &Job, tasks: Option<TaskSet>, level: Level) -> JobI
     }
 }
 
+fn distribution(step: &Step) -> &'static str {
+    let by_node = &step.layout.tasks;
+    if by_node.iter().flatten().map(|task| task.rank).is_sorted() {
+        "Block"
+    } else if by_node.iter().filter_map(|tasks| tasks.first()).zip(0..).all(|(task, place)| task.rank == place) {
+        "Cyclic"
+    } else {
+        "Arbitrary"
+    }
+}
+
 fn step_info(view: &View, job: &Job, step: &Step) -> StepInfo {
     let totals = step.layout.allocation.totals();
     let gres = totals.gres.iter().filter(|count| count.kind.is_none());
-    let gres: Vec<_> = gres.map(|count| format!("gres/{}:{}", count.name, count.count)).collect();
+    let gres = gres.map(|count| format!("gres/{}:{}", count.name, count.count));
+    let in_all: Vec<_> = std::iter::once(format!("cpu:{}", totals.cpus)).chain(gres).collect();
     let tres_options = [
         ("TresBind", step.layout.gpu_bind.as_ref().map(|binding| format!("gres/gpu:{binding}"))),
         ("TresFreq", step.layout.gpu_freq.as_ref().map(|frequency| format!("gpu:{frequency}"))),
-        ("TresPerStep", (!gres.is_empty()).then(|| gres.join(","))),
+        ("TresPerStep", (in_all.len() > 1).then(|| in_all.join(","))),
         ("TresPerTask", step.layout.cpus_per_task.map(|cpus| format!("cpu={cpus}"))),
     ];
     let asked = &step.layout.tres_options;
     let mut tres_options = super::detail::given(tres_options);
     tres_options.retain(|(name, _)| asked.iter().all(|(other, _)| other != name));
     tres_options.extend(asked.iter().cloned());
+    let [stdin, stdout, stderr] = super::detail::step_files(job, step);
+    let origin = step.origin.as_deref().cloned().unwrap_or_default();
     StepInfo {
         job: job.id,
         array: job.task_index().map(|index| (job.submitted_id(), index)),
@@ -239,6 +254,13 @@ fn step_info(view: &View, job: &Job, step: &Step) -> StepInfo {
         tres: view.snapshot.policy.ledger.shown(&step.tres).filtered(|name| *name != TresName::Billing).to_string(),
         tres_options,
         submit_line: step.submit_line.clone(),
+        stdin,
+        stdout,
+        stderr,
+        srun_host: origin.host,
+        srun_pid: origin.pid,
+        distribution: distribution(step).to_owned(),
+        network: origin.network,
     }
 }
 

@@ -12,6 +12,7 @@ pub mod overview;
 mod parts;
 mod services;
 mod settings;
+mod triggers;
 
 use proto::query::{ConfigInfo, NodeList, Reply, Request};
 use proto::{Caller, Refusal, Time};
@@ -43,6 +44,7 @@ pub fn answer(snapshot: &Snapshot, caller: &Caller, request: &Request, now: Time
         Request::Services(query) => Reply::Services(services(&view, query)?),
         Request::Crontab { uid } => Reply::Crontab(crontab::crontab(&view, *uid)?),
         Request::Licenses => Reply::Licenses(licenses(&view)),
+        Request::Triggers => Reply::Triggers(triggers::triggers(&view)),
         Request::Topology => Reply::Topology(cluster::topology(snapshot)),
         Request::Config => {
             let settings = settings::listing(&snapshot.config, snapshot.jobs.next_id());

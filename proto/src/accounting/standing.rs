@@ -64,6 +64,7 @@ message! {
         pub qos_name: String,
         pub priority: u32,
         pub nice: i32,
+        pub site_factor: i32,
         pub age: f64,
         pub association: f64,
         pub fair_share: f64,

@@ -115,7 +115,7 @@ message! {
         pub settings: Vec<(String, String)>,
     }
 
-    /// Counted since the controller started.
+    /// Counted since the controller started, or `sdiag --reset`.
     pub struct Diagnostics {
         pub now: Time,
         pub since: Time,
@@ -136,8 +136,21 @@ message! {
         pub backfilled_components: u64,
         pub is_backfilling: bool,
         pub backfilled: u64,
+        pub backfilled_since_start: u64,
         pub main: CycleStatistics,
         pub backfill: CycleStatistics,
+        /// From the server too: the commands' requests, the most frequent first.
+        pub requests_by_type: Vec<RequestCount>,
+        pub requests_by_user: Vec<RequestCount>,
+    }
+
+    pub struct RequestCount {
+        pub name: String,
+        /// The type's number, or the user's.
+        pub id: u32,
+        pub count: u64,
+        /// From their arrival to their answers, in all.
+        pub micros: u64,
     }
 
     /// Passes of a scheduler. Depth is how many jobs a pass tried.
@@ -159,6 +172,12 @@ message! {
 impl ReservationInfo {
     pub fn state(&self) -> &'static str {
         if self.active { "ACTIVE" } else { "INACTIVE" }
+    }
+}
+
+impl RequestCount {
+    pub fn mean_micros(&self) -> u64 {
+        self.micros / self.count.max(1)
     }
 }
 

@@ -73,6 +73,8 @@ message! {
         pub partition: String,
         pub state: JobState,
         pub reason: String,
+        /// It is pending, under a hold that shows as the state SPECIAL_EXIT.
+        pub special_exit: bool,
         pub priority: u32,
         /// The highest PriorityTier of its partitions.
         pub tier: u32,
@@ -105,6 +107,8 @@ message! {
         pub resources: Resources,
         /// A waiting job's priority in each of its partitions.
         pub priorities: Vec<(String, u32)>,
+        /// The PriorityTier of each of those.
+        pub tiers: Vec<u32>,
         pub association: u32,
         pub gid: u32,
         pub group: String,
@@ -207,6 +211,15 @@ message! {
         /// As in [`JobDetail::tres_options`].
         pub tres_options: Vec<(String, String)>,
         pub submit_line: Bytes,
+        /// Its files, with patterns expanded. Empty for a stream that goes through srun.
+        pub stdin: Bytes,
+        pub stdout: Bytes,
+        pub stderr: Bytes,
+        pub srun_host: String,
+        pub srun_pid: u32,
+        /// How its ranks lie on its nodes: `Block`, `Cyclic` or `Arbitrary`.
+        pub distribution: String,
+        pub network: String,
     }
 }
 
@@ -224,6 +237,11 @@ impl JobInfo {
             Some(part) => format!("{}_{part}", part.job),
             None => self.het.map_or_else(|| self.id.to_string(), |het| het.to_string()),
         }
+    }
+
+    /// The state in full and in short.
+    pub fn state_words(&self) -> (&'static str, &'static str) {
+        if self.special_exit { ("SPECIAL_EXIT", "SE") } else { (self.state.name(), self.state.compact()) }
     }
 
     pub fn held_licenses(&self) -> &str {

@@ -8,8 +8,8 @@ mod target;
 use serde::{Deserialize, Serialize};
 
 pub use cluster::{
-    ConfigInfo, CycleStatistics, Diagnostics, LicenseInfo, PartitionInfo, ReservationInfo, ReservedPart, SwitchInfo,
-    TopologyInfo,
+    ConfigInfo, CycleStatistics, Diagnostics, LicenseInfo, PartitionInfo, RequestCount, ReservationInfo, ReservedPart,
+    SwitchInfo, TopologyInfo,
 };
 pub use job::{ArrayPart, JobDetail, JobGroup, JobInfo, JobList, JobQuery, JobShare, Level, StepInfo};
 pub use node::{BaseState, DeviceHolder, DeviceInfo, Energy, NodeFlag, NodeInfo, NodeList, NodeQuery, NodeState};
@@ -49,6 +49,7 @@ pub enum Request {
     Crontab {
         uid: u32,
     },
+    Triggers,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -68,4 +69,5 @@ pub enum Reply {
     Services(Vec<crate::service::ServiceInfo>),
     Crontab(Option<String>),
     Script { job: JobId, text: Bytes },
+    Triggers(Vec<crate::trigger::Trigger>),
 }

@@ -19,7 +19,7 @@ use super::root::Root;
 
 const FOLDER: &str = "/run/trestle/commands";
 const NAMES: &str = "sacct sacctmgr salloc sattach sbatch sbcast scancel scontrol scrontab \
-    sdiag seff sinfo sprio squeue sreport srun sshare sstat swait";
+    sdiag seff sinfo sprio squeue sreport srun sshare sstat strigger swait";
 
 pub fn provide(root: &Root, request: &Request) -> Result<()> {
     let site = request.site();

@@ -58,6 +58,7 @@ pub struct Host {
 pub struct Configured {
     pub devices: Devices,
     pub settings: Settings,
+    pub are_jobs_private: bool,
     confiner: Confiner,
     has_epilog: bool,
 }
@@ -93,7 +94,9 @@ impl Host {
         let access = self.gpu_access.clone();
         let devices = Devices::start(config.clone(), node, &self.spool.root, confiner.problem(), access, sink);
         let has_epilog = !config.hooks.epilog.is_empty();
-        *configured = Some(Configured { devices, confiner, settings: settings(config, node), has_epilog });
+        let are_jobs_private = config.accounting.private_data.jobs;
+        *configured =
+            Some(Configured { devices, confiner, settings: settings(config, node), are_jobs_private, has_epilog });
     }
 
     pub fn shut_down(&self) {

@@ -12,6 +12,7 @@ mod node;
 mod reboot;
 mod repair;
 mod spool;
+mod status;
 mod watch;
 
 use std::io;
@@ -19,6 +20,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use conf::{Config, NodeConfig};
+use proto::node_status::{self, NodeStatus};
 use proto::transport::{self, Auth, Dialer, local};
 use service::Startup;
 use tokio::sync::mpsc::unbounded_channel;
@@ -78,6 +80,7 @@ async fn serve(daemon: Daemon) -> Result<(), Error> {
         Auth::Key(_) => Some(local::Listener::bind(&config.node_socket(&node.name, &node.hostname))?),
         _ => None,
     };
+    let status_socket = local::Listener::bind(&spool.root.join(node_status::SOCKET))?;
     let address = if config.daemons.slurmd_listens_on_any { None } else { Some(node.address.as_str()) };
     let listener = network::bind(address, node.port).map_err(|cause| Error::Listen {
         address: address.unwrap_or("*").into(),
@@ -93,6 +96,15 @@ async fn serve(daemon: Daemon) -> Result<(), Error> {
         host.with(|it| it.devices.was_rebooted());
     }
     let introduction = identity::introduction(&node.name, listener.local_addr()?.port(), dynamic, rebooted);
+    let status = NodeStatus {
+        name: node.name.clone(),
+        version: introduction.version.clone(),
+        pid: std::process::id(),
+        started: introduction.daemon_start,
+        hardware: crate::devices::hardware(&config.daemons.tmp_fs.expand(&node.name, &node.hostname)),
+        steps: Vec::new(),
+    };
+    tokio::spawn(status::serve(status_socket, Arc::clone(&host), status));
     let mut state = Node::new(Arc::clone(&host), config, reload.into(), introduction);
     state.adopt_steps(clean);
     tokio::spawn(network::accept_commands(listener, events.clone()));

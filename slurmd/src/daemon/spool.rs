@@ -367,7 +367,9 @@ mod tests {
                 let (plan, end) = (history.plan.map(Entry::Plan), history.end.map(Entry::Ended));
                 let stored = files.remove(&spool.journal(step)).unwrap();
                 let mut rest = stored.as_slice();
-                for entry in plan.into_iter().chain(history.sessions.into_iter().map(Entry::Session)).chain(end) {
+                let sessions = history.sessions.into_iter().map(Entry::Session);
+                let tasks = (!history.tasks.is_empty()).then_some(Entry::Tasks(history.tasks));
+                for entry in plan.into_iter().chain(sessions).chain(tasks).chain(end) {
                     let (size, after) = rest.split_first_chunk().unwrap();
                     let (stored, after) = after.split_at(u32::from_be_bytes(*size) as usize);
                     assert!(keeps(stored, &rmp_serde::to_vec_named(&entry).unwrap()), "step {step}");

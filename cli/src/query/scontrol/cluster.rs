@@ -45,6 +45,18 @@ pub(super) fn node(records: &mut Records, node: &NodeInfo, details: bool) {
     records.line().given("ReservationName", &node.reservation).end();
 }
 
+fn exclusivity(partition: &PartitionInfo) -> &'static str {
+    if partition.exclusive_topology {
+        "TOPO"
+    } else if partition.oversubscribe == "EXCLUSIVE" {
+        "NODE"
+    } else if partition.exclusive_user {
+        "USER"
+    } else {
+        "NO"
+    }
+}
+
 pub(super) fn partition(records: &mut Records, partition: &PartitionInfo) {
     records.word("PartitionName", &partition.name).line().word("AllowGroups", or(&partition.allow_groups, "ALL"));
     let access = [
@@ -62,7 +74,10 @@ pub(super) fn partition(records: &mut Records, partition: &PartitionInfo) {
     records.yes_no("Default", partition.is_default).word("QoS", or(&partition.qos, "N/A"));
     records.line().minutes("DefaultTime", partition.default_time, "NONE");
     records.yes_no("DisableRootJobs", partition.disable_root_jobs);
-    records.yes_no("ExclusiveUser", partition.exclusive_user).yes_no("ExclusiveTopo", partition.exclusive_topology);
+    records.word("Exclusive", exclusivity(partition));
+    // Slurm 26.05 has only the key above, and scripts for earlier ones look for these.
+    records.given("ExclusiveUser", if partition.exclusive_user { "YES" } else { "" });
+    records.given("ExclusiveTopo", if partition.exclusive_topology { "YES" } else { "" });
     records.word("GraceTime", partition.grace_seconds).yes_no("Hidden", partition.hidden);
     records.line().or("MaxNodes", partition.max_nodes, UNLIMITED).minutes("MaxTime", partition.max_time, UNLIMITED);
     records.word("MinNodes", partition.min_nodes).yes_no("LLN", partition.least_loaded);

@@ -81,7 +81,10 @@ fn identity(records: &mut Records, job: &JobInfo, details: bool) {
     options_after(records, detail, "GroupId");
     records.line().word("Priority", job.priority);
     options_after(records, detail, "Priority");
-    records.line().word("JobState", job.state.name()).word("Reason", job.reason.replace(' ', "_"));
+    if detail.options.site_factor != 0 {
+        records.word("SiteFactor", detail.options.site_factor);
+    }
+    records.line().word("JobState", job.state_words().0).word("Reason", job.reason.replace(' ', "_"));
     records.given("FailedNode", &detail.failed_node);
     options_after(records, detail, "FailedNode");
     records.word("Restarts", detail.restarts);
@@ -102,10 +105,17 @@ fn times(records: &mut Records, job: &JobInfo) {
     records.line().time("AccrueTime", detail.accrue, "Unknown");
     records.line().time("StartTime", detail.start, "Unknown").time("EndTime", detail.end, "Unknown");
     records.time("Deadline", options.deadline, "N/A");
+    if detail.resized.is_some() {
+        records.line().time("ResizeTime", detail.resized, "");
+    }
+    if detail.preemptable.is_some() {
+        records.line().time("PreemptEligibleTime", detail.preemptable, "");
+    }
     if detail.preempted.is_some() {
         records.line().time("PreemptTime", detail.preempted, "None");
     }
     records.line().time("SuspendTime", detail.suspended, "None").word("SecsPreSuspend", detail.seconds_before_suspend);
+    records.time("LastSchedEval", Some(detail.last_considered), "");
     records.word("Scheduler", if detail.backfilled { "Backfill" } else { "Main" });
     records.given("Borrowed", if detail.borrowed { "yes" } else { "" });
 }
@@ -113,7 +123,8 @@ fn times(records: &mut Records, job: &JobInfo) {
 fn place(records: &mut Records, job: &JobInfo) {
     let detail = job.detail();
     let resources = &detail.resources;
-    records.line().word("Partition", &job.partition).word("AllocNode:Sid", format_args!("{}:0", detail.submit_host));
+    records.line().word("Partition", &job.partition);
+    records.word("AllocNode:Sid", format_args!("{}:{}", detail.submit_host, detail.options.submit_session));
     options_after(records, detail, "AllocNode:Sid");
     records.line().word("NodeList", &job.nodelist).given("SchedNodeList", &detail.planned_nodes);
     records.line().given("BatchHost", &detail.batch_host).line();
@@ -177,7 +188,14 @@ pub(super) fn step(records: &mut Records, step: &StepInfo) {
     records.minutes("TimeLimit", step.time_limit, "UNLIMITED");
     records.line().word("State", step.state.name()).word("Partition", &step.partition).word("NodeList", &step.nodelist);
     records.line().word("Nodes", step.nodes).word("CPUs", step.cpus).word("Tasks", step.tasks).word("Name", &step.name);
-    records.text("Network", "").line().text("TRES", &step.tres);
+    records.text("Network", &step.network).line().text("TRES", &step.tres);
+    records.line().word("Dist", &step.distribution);
+    if step.srun_pid > 0 {
+        records.line().word("SrunHost:Pid", format_args!("{}:{}", step.srun_host, step.srun_pid));
+    }
+    for (key, path) in [("StdIn", &step.stdin), ("StdErr", &step.stderr), ("StdOut", &step.stdout)] {
+        records.line().given(key, &path.lossy());
+    }
     for (name, value) in &step.tres_options {
         records.line().word(name, value);
     }

@@ -3,6 +3,8 @@
 mod assoc_mgr;
 mod cluster;
 mod job;
+mod keys;
+mod local;
 mod reboot;
 mod record;
 mod resize;
@@ -41,6 +43,7 @@ const OPTIONS: &[Opt] = &[
     Opt::flag("hide", "leave those out, which is the default"),
     Opt::flag("F,future", "also show nodes in state FUTURE"),
     Opt::flag("Q,quiet", "print no confirmations"),
+    Opt::value("u,uid", "USER", "act as this user; for root"),
     Opt::flag("v,verbose", "print confirmations, which is the default"),
 ];
 
@@ -55,7 +58,9 @@ Commands, which may be abbreviated; without one they are read from standard inpu
   create PartitionName=NAME KEY=VALUE...       also reservation or NodeName=
   delete PartitionName=NAME         also ReservationName= or NodeName=
   hold|uhold|release JOBS           uhold is a hold that the job's owner may release
-  requeue|requeuehold|suspend|resume JOBS
+  suspend|resume JOBS
+  requeue [Incomplete] JOBS         Incomplete passes over the jobs that are not running or suspended
+  requeuehold [Incomplete] [State=SpecialExit] JOBS
   top JOBS                          put jobs ahead of their owner's others
   notify JOB TEXT                   write a message to the job's srun or output file
   wait_job JOB                      return once the job's nodes are ready
@@ -64,6 +69,11 @@ Commands, which may be abbreviated; without one they are read from standard inpu
   reboot [ASAP] [nextstate=RESUME|DOWN] [reason=TEXT] ALL|NODES     once they are idle; ASAP drains them
   cancel_reboot NODES
   completing                        list the jobs that are being cleaned away
+  listjobs|liststeps [NODE]         what runs on this host; also show slurmd
+  listpids [JOB[.STEP]] [NODE]      its processes
+  pidinfo PID                       the job of a process on this host, and when it ends
+  getaddrs NODES                    the address and port of each
+  setdebug LEVEL                    the controller's log level, until the next reconfigure
   token [username=USER] [lifespan=SECONDS]     a token for the REST API
   token revoke [username=USER | all]           end the tokens given so far; by default, your own
   ping | reconfigure | shutdown [slurmctld] | version
@@ -90,8 +100,8 @@ const COMMANDS: &[(Keyword, usize, usize, Handler)] = &[
     (Keyword("holdu", 5), 1, ANY, |session, words| steer::act(session, words, JobAction::Hold { as_user: true })),
     (Keyword("uhold", 5), 1, ANY, |session, words| steer::act(session, words, JobAction::Hold { as_user: true })),
     (Keyword("release", 3), 1, ANY, |session, words| steer::act(session, words, JobAction::Release)),
-    (Keyword("requeue", 3), 1, ANY, |session, words| steer::act(session, words, JobAction::Requeue { hold: false })),
-    (Keyword("requeuehold", 8), 1, ANY, |session, words| steer::act(session, words, JobAction::Requeue { hold: true })),
+    (Keyword("requeue", 3), 1, ANY, |session, words| steer::requeue(session, words, false)),
+    (Keyword("requeuehold", 8), 1, ANY, |session, words| steer::requeue(session, words, true)),
     (Keyword("suspend", 2), 1, ANY, |session, words| steer::act(session, words, JobAction::Suspend)),
     (Keyword("resume", 3), 1, ANY, |session, words| steer::act(session, words, JobAction::Resume)),
     (Keyword("top", 3), 1, ANY, |session, words| steer::act(session, words, JobAction::Top)),
@@ -102,6 +112,12 @@ const COMMANDS: &[(Keyword, usize, usize, Handler)] = &[
     (Keyword("reboot_nodes", 3), 0, 4, reboot::reboot),
     (Keyword("cancel_reboot", 3), 1, 1, reboot::cancel),
     (Keyword("completing", 2), 0, 0, show::completing),
+    (Keyword("listpids", 1), 0, 2, local::list_pids),
+    (Keyword("listjobs", 5), 0, 1, local::list_jobs),
+    (Keyword("liststeps", 5), 0, 1, local::list_steps),
+    (Keyword("pidinfo", 3), 1, 1, local::pid_info),
+    (Keyword("getaddrs", 4), 1, 1, show::addresses),
+    (Keyword("setdebug", 3), 1, 2, set_log_level),
     (Keyword("token", 3), 0, 2, token::token),
     (Keyword("ping", 3), 0, 0, show::ping),
     (Keyword("reconfigure", 3), 0, 0, |session, _| {
@@ -121,13 +137,19 @@ const COMMANDS: &[(Keyword, usize, usize, Handler)] = &[
 /// Slurm's commands that Trestle lacks, and what to do instead.
 const UNSUPPORTED: &[(&str, &str)] = &[
     ("abort", "use scontrol shutdown"),
-    ("setdebug setdebugflags schedloglevel", "change SlurmctldDebug in slurm.conf and run scontrol reconfigure"),
+    ("setdebugflags schedloglevel", "there is one log, with no flags; use scontrol setdebug"),
+    ("errnumstr", "refusals have phrases, and no numbers"),
     ("fsdampeningfactor", "Fair Tree has no dampening factor"),
-    ("listjobs listpids liststeps pidinfo", "squeue --steps -w NODE lists what runs on a node"),
+    ("getent", "run getent in a step, where it shows the names that the step was sent"),
+    ("callerid", "logins join a job by its user alone; scontrol listjobs lists the jobs on this host"),
     ("takeover", "stop the active controller, and a backup takes over"),
 ];
 
 fn run(args: &Args) -> Outcome {
+    if let Some(name) = args.text("uid") {
+        let became = service::find_user(&name).and_then(|user| service::become_user(&user));
+        became.map_err(|error| Failure::error(format!("--uid={name}: {error}")))?;
+    }
     let loudness = args.iter().rfind(|given| matches!(given.name, "quiet" | "verbose"));
     let mut session = Session {
         controller: None,
@@ -164,6 +186,7 @@ fn execute(session: &mut Session, command: &str, words: &[String]) -> Outcome {
 /// Runs the commands on standard input. The status says whether any of them failed.
 fn run_from_input(session: &mut Session) -> Outcome {
     let mut status = 0;
+    let mut last_line = Vec::new();
     loop {
         if io::stdin().is_terminal() {
             print("scontrol: ")?;
@@ -173,7 +196,10 @@ fn run_from_input(session: &mut Session) -> Outcome {
         if line.is_empty() {
             return Ok(status);
         }
-        let outcome = match settings::split_line(&String::from_utf8_lossy(&line)).as_deref() {
+        if line.trim_ascii() != b"!!" {
+            last_line = line;
+        }
+        let outcome = match settings::split_line(&String::from_utf8_lossy(&last_line)).as_deref() {
             None => Err(Failure::error("a quote is not closed")),
             Some([]) => Ok(0),
             Some([command]) if Keyword("exit", 1).matches(command) || Keyword("quit", 4).matches(command) => {
@@ -183,6 +209,14 @@ fn run_from_input(session: &mut Session) -> Outcome {
         };
         status = status.max(outcome.unwrap_or_else(|failure| failure.report()));
     }
+}
+
+fn set_log_level(session: &mut Session, words: &[String]) -> Outcome {
+    let [level] = words else {
+        return Err(Failure::error("setdebug for nodes is not supported")
+            .note("change SlurmdDebug in slurm.conf, and run scontrol reconfigure"));
+    };
+    session.control(Request::SetLogLevel(level.clone()), "slurm_set_debug_level error").map(|_| 0)
 }
 
 fn shut_down(session: &mut Session, words: &[String]) -> Outcome {

@@ -51,5 +51,7 @@ impl Keyword {
 }
 
 pub(super) fn miscounted(how: &str, command: &str) -> Failure {
-    Failure::plain(format!("too {how} arguments for keyword:{command}")).note("--help shows each command's arguments")
+    let is_change = how == "few" && ["create", "update", "delete"].contains(&command);
+    let subject = if is_change { format!("{command} keyword") } else { format!("keyword:{command}") };
+    Failure::plain(format!("too {how} arguments for {subject}")).note("--help shows each command's arguments")
 }

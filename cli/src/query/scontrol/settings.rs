@@ -23,6 +23,8 @@ const SUBJECTS: [(Subject, Keyword); 5] = [
 ];
 
 const JOB_NAMES: [Keyword; 2] = [Keyword("JobName", 4), Keyword("Name", 4)];
+/// Keys of a job that may stand alone.
+const WITHOUT_VALUES: [Keyword; 2] = [Keyword("Nice", 2), Keyword("ResetAccrueTime", 4)];
 const TIMES: [Keyword; 4] =
     [Keyword("StartTime", 6), Keyword("EligibleTime", 4), Keyword("EndTime", 3), Keyword("Deadline", 4)];
 
@@ -38,6 +40,7 @@ impl Change {
     pub fn parse(words: &[String], now: Time) -> Result<Self, Failure> {
         let mut settings = Settings::new();
         let mut bare = None;
+        let mut spaced = None;
         let mut words = words.iter().peekable();
         while let Some(word) = words.next() {
             match (word.split_once('='), SUBJECTS.iter().find(|(_, keyword)| keyword.matches(word))) {
@@ -47,11 +50,16 @@ impl Change {
                     Some(name) => settings.push((word.clone(), name.clone())),
                     None => bare = Some(subject),
                 },
-                _ => {
-                    return Err(Failure::plain(format!("Invalid input: {word}"))
-                        .and_plain("Request aborted")
-                        .note("settings are written as Key=Value, with no blank around the ="));
+                (None, None) if WITHOUT_VALUES.iter().any(|keyword| keyword.matches(word)) => {
+                    let value = words.next_if(|next| next.parse::<i32>().is_ok());
+                    settings.push((word.clone(), value.cloned().unwrap_or_default()));
                 }
+                (None, None) => {
+                    let value = words.next_if(|next| !next.starts_with('=')).ok_or_else(|| malformed(word))?;
+                    settings.push(setting(word, value, now)?);
+                    spaced = spaced.or(Some(word));
+                }
+                _ => return Err(malformed(word)),
             }
         }
         let find = |keyword: Keyword| settings.iter().position(|(key, _)| keyword.matches(key));
@@ -62,6 +70,12 @@ impl Change {
             (Some((Subject::Job, ..)), _) | (_, Some(Subject::Other(_))) => by_key,
             _ => by_job_name.or(by_key),
         };
+        // Elsewhere a stray word is most likely the rest of a reason that lacks its quotes.
+        if let Some(word) = spaced
+            && !matches!(found, Some((Subject::Job, ..)))
+        {
+            return Err(malformed(word));
+        }
         match (found, bare) {
             (Some((subject, key, place)), _) => {
                 Ok(Self { subject, name: Some((key.to_owned(), settings.remove(place).1)), settings })
@@ -71,6 +85,12 @@ impl Change {
                 .and_plain("Input line must include \"NodeName\", \"PartitionName\", \"Reservation\" or \"JobId\"")),
         }
     }
+}
+
+fn malformed(word: &str) -> Failure {
+    Failure::plain(format!("Invalid input: {word}"))
+        .and_plain("Request aborted")
+        .note("settings are written as Key=Value, with no blank around the =")
 }
 
 /// Points in time are read here, where the user's time zone is known.
@@ -132,6 +152,7 @@ mod tests {
             ),
             ("reservation reservation=r", "Other(Reservation) ReservationName=r"),
             ("JobId=7 Dependency=\r\n", "Job JobId=7 Dependency="),
+            ("JobId=7 Comment a=b Nice TimeLimit 5", "Job JobId=7 Comment=a=b Nice= TimeLimit=5"),
         ] {
             assert_eq!(read(line), expected);
         }
@@ -142,6 +163,7 @@ mod tests {
         assert!(read("State=UP").starts_with("No valid entity"));
         assert!(read("node State=DRAIN").starts_with("No valid entity"));
         assert!(read("JobId=7 TimeLimit = 5").starts_with("Invalid input: TimeLimit"));
+        assert!(read("NodeName=g1 Reason=bad comment here").starts_with("Invalid input: comment"));
         assert!(read("JobId=7 StartTime=soon").contains("Invalid time specification"));
         assert_eq!(split_line("update Reason='open"), None);
         assert_eq!(split_line("ping # a#b"), Some(vec!["ping".to_owned()]));

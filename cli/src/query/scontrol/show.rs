@@ -1,5 +1,6 @@
 //! `scontrol show`, `completing` and `ping`.
 
+use std::net::ToSocketAddrs;
 use std::time::Instant;
 
 use conf::hostlist;
@@ -12,10 +13,9 @@ use serde_json::Value;
 
 use super::record::Records;
 use super::session::{Keyword, Session, miscounted};
-use super::{cluster, job};
+use super::{cluster, job, local};
 use crate::command::{Outcome, print};
 use crate::failure::Failure;
-use crate::query::controller::{self, LOAD_JOBS};
 use crate::query::listing::variable;
 use crate::query::selection;
 use crate::text::{Clock, Output, clean};
@@ -34,11 +34,17 @@ const ENTITIES: &[(Keyword, Show)] = &[
     (Keyword("reservations", 1), reservations),
     (Keyword("reservationname", 12), reservations),
     (Keyword("licenses", 1), licenses),
-    (Keyword("topology", 1), topology),
+    (Keyword("topology", 1), |session, name| topology(session, name.as_slice())),
     (Keyword("config", 1), config),
     (Keyword("configuration", 7), config),
     (Keyword("daemons", 1), daemons),
     (Keyword("aliases", 2), aliases),
+    (Keyword("slurmd", 2), local::show_daemon),
+    // Scripts ask whether there are any, and Slurm without them prints nothing.
+    (Keyword("federation", 1), |_, _| Ok(0)),
+    (Keyword("burstbuffer", 1), |_, _| Ok(0)),
+    (Keyword("bbstat", 2), |_, _| Ok(0)),
+    (Keyword("dwstat", 2), |_, _| Ok(0)),
     (Keyword("hostnames", 5), |_, list| hostnames(list)),
     (Keyword("hostlist", 5), |_, list| compressed(list, false)),
     (Keyword("hostlistsorted", 9), |_, list| compressed(list, true)),
@@ -49,6 +55,12 @@ pub(super) fn show(session: &mut Session, words: &[String]) -> Outcome {
         && (Keyword("assoc_mgr", 2).matches(entity) || Keyword("cache", 2).matches(entity))
     {
         return super::assoc_mgr::show(session, rest);
+    }
+    if let [entity, choices @ ..] = words
+        && Keyword("topology", 1).matches(entity)
+        && choices.iter().any(|word| word.contains('='))
+    {
+        return topology(session, &choices.iter().map(String::as_str).collect::<Vec<_>>());
     }
     let (entity, name) = match words {
         [word] => word.split_once('=').map_or((word.as_str(), None), |(entity, name)| (entity, Some(name))),
@@ -109,7 +121,9 @@ fn jobs(session: &mut Session, list: Option<&str>) -> Outcome {
     let query = job_query(session, list)?;
     let found = session.controller()?.jobs(&query)?;
     if found.jobs.is_empty() && list.is_some() {
-        return Err(controller::failure(LOAD_JOBS, &proto::Refusal::unknown_job().note("the array has no such task")));
+        return Err(
+            Failure::plain(format!("Job {} not found", list.unwrap_or_default())).note("the array has no such task")
+        );
     }
     let details = session.details;
     let write = |records: &mut Records, info: &JobInfo| job::job(records, info, details);
@@ -170,14 +184,25 @@ fn licenses(session: &mut Session, name: Option<&str>) -> Outcome {
     present(session, || json::licenses(&found), &found, "No licenses configured in Slurm.", cluster::license)
 }
 
-/// A name selects that topology, switch or block, or those that a node is beneath.
-fn topology(session: &mut Session, name: Option<&str>) -> Outcome {
+/// Each word narrows what is shown. A bare name is that of a topology, a switch, a block or a node beneath those.
+fn topology(session: &mut Session, words: &[&str]) -> Outcome {
     let mut found = session.controller()?.topology()?;
-    if let Some(position) = found.named.iter().position(|(own, _)| Some(own.as_str()) == name) {
-        found = found.named.swap_remove(position).1;
-    } else if let Some(name) = name {
+    for word in words {
+        if let Some(position) = found.named.iter().position(|(own, _)| own == word) {
+            found = found.named.swap_remove(position).1;
+            continue;
+        }
+        let (key, name) = word.split_once('=').unwrap_or(("", word));
+        let (is_unit, is_node) = match key.to_lowercase().as_str() {
+            "" => (true, true),
+            "unit" | "switch" | "block" => (true, false),
+            "node" => (false, true),
+            _ => return Err(Failure::error(format!("Invalid option: {word}")).note("give unit=NAME or node=NAMES")),
+        };
+        let wanted = expand(name)?;
+        let has_wanted = |nodes: Vec<String>| wanted.iter().all(|node| nodes.contains(node));
         let is_chosen = |own: &str, nodes: &str| {
-            own == name || hostlist::expand(nodes).is_ok_and(|nodes| nodes.iter().any(|node| node == name))
+            (is_unit && own == name) || (is_node && hostlist::expand(nodes).is_ok_and(has_wanted))
         };
         found.switches.retain(|switch| is_chosen(&switch.name, &switch.nodelist));
         found.blocks.retain(|(block, nodes)| is_chosen(block, nodes));
@@ -225,6 +250,19 @@ fn is_same_host(configured: &str, host: &str) -> bool {
 fn aliases(session: &mut Session, host: Option<&str>) -> Outcome {
     let names = nodes_on(session, &host.map_or_else(service::short_hostname, str::to_owned))?;
     print(format!("{}\n", names.join(" "))).map(|()| 0)
+}
+
+/// `getaddrs NODES`.
+pub(super) fn addresses(session: &mut Session, words: &[String]) -> Outcome {
+    let list = words.concat();
+    let found = session.controller()?.nodes(&NodeQuery { nodes: Some(list.clone()), all: true, future: true })?;
+    for name in expand(&list)? {
+        let node = found.nodes.iter().find(|node| node.name == name).ok_or_else(|| not_found("Node", &name))?;
+        let resolved = (node.address.as_str(), node.port).to_socket_addrs().ok().and_then(|mut all| all.next());
+        let address = resolved.ok_or_else(|| Failure::error(format!("{} of {name} does not resolve", node.address)))?;
+        print(format!("{name}: {address}\n"))?;
+    }
+    Ok(0)
 }
 
 fn daemons(session: &mut Session, _: Option<&str>) -> Outcome {

@@ -21,6 +21,20 @@ pub(super) fn targets(list: &str) -> Result<Vec<Target>, Failure> {
     if targets.is_empty() { Err(invalid("''").note(JOB_FORMS)) } else { Ok(targets) }
 }
 
+/// Here a job stands for all its steps.
+pub(super) fn steps(session: &mut Session, list: &str) -> Result<Vec<Target>, Failure> {
+    let (mut steps, jobs): (Vec<Target>, Vec<Target>) = targets(list)?.into_iter().partition(|it| it.step.is_some());
+    if !jobs.is_empty() {
+        let running = session.controller()?.steps(&JobQuery { targets: jobs, all: true, ..JobQuery::default() })?;
+        let launched = running.iter().filter(|step| matches!(step.step, proto::StepId::Number(_)));
+        steps.extend(launched.filter_map(|step| parse_target(&step.label())));
+    }
+    if steps.is_empty() {
+        return Err(Failure::plain("slurm_update error: Invalid job id specified").note(format!("{list} has no steps")));
+    }
+    Ok(steps)
+}
+
 fn one_target(text: &str) -> Result<Target, Failure> {
     let [target] = targets(text)?.try_into().map_err(|_| Failure::error(format!("{text} is more than one job")))?;
     Ok(target)
@@ -40,6 +54,28 @@ pub(super) fn named_jobs(session: &mut Session, filter: &JobFilter) -> Result<Ve
 
 /// Each word is a list of jobs, or `JobId=LIST`, or `JobName=NAME`.
 pub(super) fn act(session: &mut Session, words: &[String], action: JobAction) -> Outcome {
+    act_on_some(session, words, JobFilter::default(), action)
+}
+
+/// `requeue [Incomplete] JOBS`, and `requeuehold [Incomplete] [State=SpecialExit] JOBS`.
+pub(super) fn requeue(session: &mut Session, mut words: &[String], hold: bool) -> Outcome {
+    let mut action = JobAction::Requeue { hold };
+    let mut filter = JobFilter::default();
+    while let Some((word, rest)) = words.split_first() {
+        let word = word.to_lowercase();
+        if word == "incomplete" {
+            filter.states = vec![JobState::Configuring, JobState::Running, JobState::Stopped, JobState::Suspended];
+        } else if hold && ["state=specialexit", "state=special_exit", "state=se"].contains(&word.as_str()) {
+            action = JobAction::SpecialExit;
+        } else {
+            return act_on_some(session, words, filter, action);
+        }
+        words = rest;
+    }
+    Err(miscounted("few", if hold { "requeuehold" } else { "requeue" }))
+}
+
+fn act_on_some(session: &mut Session, words: &[String], filter: JobFilter, action: JobAction) -> Outcome {
     let mut chosen = Vec::new();
     for word in words {
         chosen.extend(match word.split_once('=') {
@@ -54,7 +90,7 @@ pub(super) fn act(session: &mut Session, words: &[String], action: JobAction) ->
         // Each goes ahead of those before it, and the first named is to lead.
         chosen.reverse();
     }
-    apply(session, chosen, JobFilter::default(), action)
+    apply(session, chosen, filter, action)
 }
 
 pub(super) fn apply(session: &mut Session, targets: Vec<Target>, filter: JobFilter, action: JobAction) -> Outcome {
@@ -68,7 +104,8 @@ pub(super) fn apply(session: &mut Session, targets: Vec<Target>, filter: JobFilt
 
 pub(super) fn notify(session: &mut Session, words: &[String]) -> Outcome {
     let (job, text) = words.split_first().ok_or_else(|| miscounted("few", "notify"))?;
-    apply(session, targets(job)?, JobFilter::default(), JobAction::Notify(text.join(" ")))
+    let refused = session.controller()?.act(targets(job)?, JobFilter::default(), JobAction::Notify(text.join(" ")))?;
+    refused.first().map_or(Ok(0), |outcome| Err(controller::failure("job notify failure", &outcome.refusal)))
 }
 
 pub(super) fn wait_job(session: &mut Session, words: &[String]) -> Outcome {

@@ -5,14 +5,17 @@ use proto::control::{Entity, JobAction, JobFilter, Request, Settings, Verb};
 
 use super::session::{Keyword, Session, miscounted};
 use super::settings::{Change, Subject};
-use super::{resize, steer};
+use super::{keys, resize, steer};
 use crate::command::Outcome;
 use crate::failure::Failure;
 use crate::query::selection;
 use crate::text::Clock;
 
 pub(super) fn change(session: &mut Session, verb: Verb, words: &[String]) -> Outcome {
-    let Change { subject, name, settings } = Change::parse(words, Clock::from_environment().now())?;
+    let Change { subject, name, mut settings } = Change::parse(words, Clock::from_environment().now())?;
+    if let Subject::Other(entity) = subject {
+        keys::spell_out(entity, &mut settings);
+    }
     if verb == Verb::Update && settings.is_empty() {
         return Err(Failure::plain("No changes specified"));
     }
@@ -35,9 +38,12 @@ fn update_jobs(session: &mut Session, key: &str, jobs: &str, mut settings: Setti
     let targets = if key == "JobName" {
         filter.names.push(jobs.to_owned());
         steer::named_jobs(session, &filter)?
+    } else if key == "StepId" {
+        steer::steps(session, jobs)?
     } else {
         steer::targets(jobs)?
     };
+    let settings = keys::of_a_job(settings)?;
     let is_resize = resize::is_asked_for(&settings);
     let status = steer::apply(session, targets.clone(), filter, JobAction::Update(settings))?;
     if is_resize && status == 0 {

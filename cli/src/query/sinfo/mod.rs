@@ -35,7 +35,7 @@ const OPTIONS: &[Opt] = &[
     Opt::flag("T,reservation", "list reservations instead"),
     Opt::value("p,partition,partitions", "NAMES", "only these partitions"),
     Opt::value("n,nodes", "HOSTS", "only these nodes"),
-    Opt::value("t,states", "STATES", "only nodes in one of these states; A&B needs both, and ~A is not A"),
+    Opt::value("t,states", "STATES", "only nodes in one of these states; A&B needs both, and ~A or !A is not A"),
     Opt::flag("d,dead", "only nodes that do not respond"),
     Opt::flag("r,responding", "only nodes that respond"),
     Opt::flag("a,all", "also partitions that are hidden or closed to you"),
@@ -164,6 +164,9 @@ impl Selection {
 }
 
 fn print_reservations(out: &mut Output, reservations: &[ReservationInfo], header: bool, clock: &Clock) {
+    if reservations.is_empty() && header {
+        return out.line("No reservations in the system");
+    }
     let width = reservations.iter().map(|reservation| clean(&reservation.name).chars().count()).fold(9, usize::max);
     let mut line = |[name, state, start, end, duration, nodes]: [&str; 6]| {
         out.line(&format!("{name:<width$}  {state:>8}  {start:>19}  {end:>19}  {duration:>11}  {nodes}"));

@@ -120,12 +120,12 @@ pub(super) fn names() -> impl Iterator<Item = &'static str> {
 pub(super) struct Filter(Vec<Vec<(Test, bool)>>);
 
 impl Filter {
-    /// Commas separate choices, `&` or `+` joins states that must all hold, and `~` before a state negates it.
+    /// Commas separate choices, `&` or `+` joins states that must all hold, and `~` or `!` before a state negates it.
     pub fn parse(text: &str) -> Result<Self, Failure> {
         let test = |word: &str| {
-            let name = word.trim().trim_start_matches('~');
+            let name = word.trim().trim_start_matches(['~', '!']);
             let found = TESTS.iter().find(|(names, _)| names.split(',').any(|own| own.eq_ignore_ascii_case(name)));
-            found.map(|(_, test)| (*test, !word.trim().starts_with('~'))).ok_or_else(|| {
+            found.map(|(_, test)| (*test, !word.trim().starts_with(['~', '!']))).ok_or_else(|| {
                 Failure::error(format!("Bad state string: \"{word}\""))
                     .and_error(format!("valid states: {}", names().collect::<Vec<_>>().join(",")))
             })
@@ -179,9 +179,14 @@ mod tests {
     #[test]
     fn filters_combine_states() {
         let node = NodeInfo { state: state(BaseState::Idle, &[NodeFlag::Drain]), ..NodeInfo::default() };
-        for (text, expected) in
-            [("", true), ("down,DRAINED", true), ("draining", false), ("idle&drain", true), ("idle+~drain", false)]
-        {
+        for (text, expected) in [
+            ("", true),
+            ("down,DRAINED", true),
+            ("draining", false),
+            ("idle&drain", true),
+            ("idle+~drain", false),
+            ("!down", true),
+        ] {
             assert_eq!(Filter::parse(text).unwrap().admits(&node), expected, "{text}");
         }
         assert!(Filter::parse("idle,asleep").is_err());

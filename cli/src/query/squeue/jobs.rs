@@ -42,15 +42,21 @@ fn members(group: JobGroup) -> impl Iterator<Item = JobInfo> {
 
 /// Gives a job that waits in several partitions an entry for each of those that are `wanted`, or for all.
 pub(super) fn by_partition(jobs: Vec<JobInfo>, wanted: &[String]) -> Vec<JobInfo> {
-    let split = |job: JobInfo| match &job.detail().priorities[..] {
-        [] | [_] => vec![job],
-        several => several
-            .iter()
-            .filter(|(partition, _)| wanted.is_empty() || wanted.contains(partition))
-            .map(|(partition, priority)| JobInfo { partition: partition.clone(), priority: *priority, ..job.clone() })
-            .collect(),
-    };
-    jobs.into_iter().flat_map(split).collect()
+    let mut entries = Vec::new();
+    for job in jobs {
+        let detail = job.detail();
+        if detail.priorities.len() < 2 {
+            entries.push(job);
+            continue;
+        }
+        for (place, (partition, priority)) in detail.priorities.iter().enumerate() {
+            if wanted.is_empty() || wanted.contains(partition) {
+                let tier = detail.tiers.get(place).copied().unwrap_or(job.tier);
+                entries.push(JobInfo { partition: partition.clone(), priority: *priority, tier, ..job.clone() });
+            }
+        }
+    }
+    entries
 }
 
 impl Deref for JobRow {
@@ -173,8 +179,8 @@ const FIELDS: &[Field<JobRow>] = &[
     Field::new("P,Partition", "PARTITION", Summary, |job| Cell::text(&job.partition)),
     Field::new("v,Reservation", "RESERVATION", Detail, |job| Cell::or_null(&job.options().reservation)),
     Field::new("Cluster", "CLUSTER", Detail, |job| Cell::text(&job.detail().cluster)),
-    Field::new("T,State", "STATE", Summary, |job| Cell::text(job.state.name())),
-    Field::new("t,StateCompact", "ST", Summary, |job| Cell::text(job.state.compact())),
+    Field::new("T,State", "STATE", Summary, |job| Cell::text(job.state_words().0)),
+    Field::new("t,StateCompact", "ST", Summary, |job| Cell::text(job.state_words().1)),
     Field::new("r,Reason", "REASON", Summary, |job| Cell::text(&job.reason)),
     Field::new("R,ReasonList", "NODELIST(REASON)", Summary, JobRow::nodes_or_reason),
     Field::new("E,Dependency", "DEPENDENCY", Detail, |job| Cell::or_null(&job.options().dependency)),
@@ -268,23 +274,32 @@ const FIELDS: &[Field<JobRow>] = &[
         Some(threads) => Cell::text(format!("{threads} Threads")),
         None => Cell::number_or(job.resources().core_spec, NOT_APPLICABLE),
     }),
+    Field::new("AllocSID", "ALLOC_SID", Detail, |job| Cell::number(job.options().submit_session)),
+    Field::new("CronJob", "CRON_JOB", Detail, |job| {
+        Cell::text(if job.options().crontab.is_some() { "Yes" } else { "No" })
+    }),
+    Field::new("SegmentSize", "SEGMENT_SIZE", Detail, |job| Cell::number_or(job.resources().segment, NOT_APPLICABLE)),
+    Field::new("LastSchedEval", "LAST_SCHED_EVAL", Detail, |job| {
+        Cell::time_or(Some(job.detail().last_considered), NOT_APPLICABLE)
+    }),
+    Field::new("ResizeTime", "RESIZE_TIME", Detail, |job| Cell::time_or(job.detail().resized, NOT_APPLICABLE)),
     // Most of these are not recorded. Formats name them, so they print as having no value.
     Field::new("BurstBuffer", "BURST_BUFFER", Summary, |_| Cell::text(NULL)),
     Field::new("Container", "CONTAINER", Summary, |_| Cell::text(NULL)),
     Field::new("MCSLabel", "MCSLABEL", Detail, |job| Cell::or_null(&job.resources().mcs_label)),
     Field::new("Network", "NETWORK", Detail, |job| Cell::or_null(&job.options().network)),
     Field::new("system_comment", "SYSTEM_COMMENT", Summary, |_| Cell::text(NULL)),
-    Field::new("AllocSID", "ALLOC_SID", Summary, |_| Cell::number(0)),
     Field::new("BurstBufferState", "BURST_BUFFER_STATE", Summary, |_| Cell::text(NULL)),
     Field::new("ClusterFeature", "CLUSTER_FEATURES", Summary, |_| Cell::text(NULL)),
-    Field::new("ContainerID", "CONTAINER_ID", Summary, |_| Cell::text(NULL)),
+    Field::new("ContainerID", "CONTAINERID", Summary, |_| Cell::text(NULL)),
+    Field::new("ContainerType", "CONTAINERTYPE", Summary, |_| Cell::text(NULL)),
+    Field::new("BoardsPerNode", "BOARDS_PER_NODE", Summary, |_| Cell::number(0)),
+    Field::new("Profile", "PROFILE", Summary, |_| Cell::text("NotSet")),
     Field::new("DelayBoot", "DELAY_BOOT", Summary, |_| Cell::Seconds(0)),
-    Field::new("LastSchedEval", "LAST_SCHED_EVAL", Summary, |_| Cell::text(NOT_APPLICABLE)),
     Field::new("NTPerBoard", "NTASKS_PER_BOARD", Summary, |_| Cell::number(0)),
     Field::new("Origin,OriginRaw", "ORIGIN", Summary, |_| Cell::text(NOT_APPLICABLE)),
     Field::new("SiblingsActive,SiblingsActiveRaw", "ACTIVE_SIBLINGS", Summary, |_| Cell::text(NOT_APPLICABLE)),
     Field::new("SiblingsViable,SiblingsViableRaw", "VIABLE_SIBLINGS", Summary, |_| Cell::text(NOT_APPLICABLE)),
     Field::new("SPerBoard", "SOCKETS_PER_BOARD", Summary, |_| Cell::number(0)),
     Field::new("Reboot", "REBOOT", Detail, |job| Cell::number(job.options().reboot)),
-    Field::new("ResizeTime", "RESIZE_TIME", Summary, |_| Cell::text(NOT_APPLICABLE)),
 ];

@@ -5,7 +5,7 @@ mod steps;
 
 use proto::JobState;
 use proto::control::{JobFilter, Target};
-use proto::query::{JobList, JobQuery, Level, StepInfo};
+use proto::query::{JobInfo, JobList, JobQuery, Level, StepInfo};
 
 use self::jobs::JobRow;
 use super::controller::Controller;
@@ -72,7 +72,7 @@ const STEP_FORMAT: &str = "%.15i %.8j %.9P %.8u %.9M %N";
 
 /// States of Slurm's that no job here is ever in. Scripts name them, so they are accepted and match nothing.
 const FOREIGN_STATES: &str = "EXPEDITING RESIZING RS RESV_DEL_HOLD RD REQUEUE_FED RF REQUEUE_HOLD RH REVOKED RV SIGNALING \
-                              SI SPECIAL_EXIT SE STAGE_OUT SO STOPPED ST";
+                              SI STAGE_OUT SO";
 
 fn run(args: &Args) -> Outcome {
     let of_steps = args.has("steps");
@@ -94,7 +94,7 @@ fn run(args: &Args) -> Outcome {
             syntax.print(&controller.cluster(), json::job_states(&list.jobs)).map(|()| 0)
         }
         (Some(syntax), false) => {
-            let list = load(&mut controller, &JobQuery { level: Level::Shares, ..query })?;
+            let list = load(args, &mut controller, &JobQuery { level: Level::Shares, ..query })?;
             syntax.print(&controller.cluster(), json::jobs(&list)).map(|()| 0)
         }
         (Some(syntax), true) => {
@@ -116,7 +116,7 @@ fn list_jobs(args: &Args, controller: &mut Controller, mut query: JobQuery) -> O
     query.level = levels.fold(least, Level::max);
     query.grouped = true;
     listing::repeat(args, &controller.cluster(), |out, style| {
-        let mut list = load(controller, &query)?;
+        let mut list = load(args, controller, &query)?;
         if each_partition {
             list.jobs = jobs::by_partition(list.jobs, &query.filter.partitions);
         }
@@ -136,8 +136,24 @@ fn list_steps(args: &Args, controller: &mut Controller, query: &JobQuery) -> Out
 }
 
 /// An unknown job is an error only when it is the one that was asked for.
-fn load(controller: &mut Controller, query: &JobQuery) -> Result<JobList, Failure> {
-    if query.targets.len() > 1 { controller.known_jobs(query) } else { controller.jobs(query) }
+fn load(args: &Args, controller: &mut Controller, query: &JobQuery) -> Result<JobList, Failure> {
+    let mut list = if query.targets.len() > 1 { controller.known_jobs(query) } else { controller.jobs(query) }?;
+    // To the controller a job in SPECIAL_EXIT is pending, so the two are told apart here.
+    let words = items(setting(args, "states", "SQUEUE_STATES"));
+    if !words.is_empty() && !query.filter.states.is_empty() {
+        let wants_special = words.iter().any(|word| is_special_exit(word));
+        let wants_pending = words.iter().any(|word| JobState::parse(word) == Some(JobState::Pending));
+        let is_wanted = |job: &JobInfo| {
+            if job.special_exit { wants_special } else { wants_pending || job.state != JobState::Pending }
+        };
+        list.jobs.retain(is_wanted);
+        list.groups.retain(|group| is_wanted(&group.like));
+    }
+    Ok(list)
+}
+
+fn is_special_exit(word: &str) -> bool {
+    ["SPECIAL_EXIT", "SE"].iter().any(|name| name.eq_ignore_ascii_case(word))
 }
 
 fn query(args: &Args) -> Result<JobQuery, Failure> {
@@ -183,6 +199,9 @@ fn states(words: &[String], only_waiting: bool) -> Result<Vec<JobState>, Failure
         return Ok(JobState::ALL.into_iter().filter(wanted).collect());
     }
     let read = |word: &String| {
+        if is_special_exit(word) {
+            return Ok(JobState::Pending);
+        }
         let is_foreign = FOREIGN_STATES.split(' ').any(|state| state.eq_ignore_ascii_case(word));
         // Only the history has requeued attempts, so that state stands for all that match nothing.
         JobState::parse(word).or(is_foreign.then_some(JobState::Requeued)).ok_or_else(|| {

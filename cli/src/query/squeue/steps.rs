@@ -3,7 +3,7 @@
 use proto::StepId;
 use proto::query::StepInfo;
 
-use crate::query::cell::{Cell, NOT_APPLICABLE};
+use crate::query::cell::{Cell, NOT_APPLICABLE, NULL};
 use crate::query::format::{Field, Row};
 
 /// Numbered steps come before the named ones.
@@ -47,7 +47,7 @@ const FIELDS: &[Field<StepInfo>] = &[
     Field::new("NumCPUs", "NUM_CPUS", (), |step| Cell::number(step.cpus)),
     Field::new("A,NumTasks", "TASKS", (), |step| Cell::number(step.tasks)),
     Field::new("tres-alloc", "TRES_ALLOC", (), |step| Cell::or(&step.tres, NOT_APPLICABLE)),
-    Field::new("tres-per-step", "TRES_PER_STEP", (), |step| tres_option(step, "TresPerStep")),
+    Field::new("tres-per-step,tres-per-job", "TRES_PER_STEP", (), |step| tres_option(step, "TresPerStep")),
     Field::new("b,tres-per-node,gres", "TRES_PER_NODE", (), |step| tres_option(step, "TresPerNode")),
     Field::new("tres-per-socket", "TRES_PER_SOCKET", (), |step| tres_option(step, "TresPerSocket")),
     Field::new("tres-per-task", "TRES_PER_TASK", (), |step| tres_option(step, "TresPerTask")),
@@ -55,4 +55,13 @@ const FIELDS: &[Field<StepInfo>] = &[
     Field::new("mem-per-tres", "MEM_PER_TRES", (), |step| tres_option(step, "MemPerTres")),
     Field::new("tres-bind", "TRES_BIND", (), |step| tres_option(step, "TresBind")),
     Field::new("tres-freq", "TRES_FREQ", (), |step| tres_option(step, "TresFreq")),
+    Field::new("STDIN", "STDIN", (), |step| Cell::Text(step.stdin.lossy())),
+    Field::new("STDOUT", "STDOUT", (), |step| Cell::Text(step.stdout.lossy())),
+    Field::new("STDERR", "STDERR", (), |step| Cell::Text(step.stderr.lossy())),
+    Field::new("Network", "NETWORK", (), |step| Cell::or(&step.network, NULL)),
+    // CPU clocks are left as they are, and OCI bundles are not run. Formats name these, so they print as not asked for.
+    Field::new("CPUFreq", "CPU_FREQ", (), |_| Cell::text("Unknown-Unknown:Unknown")),
+    Field::new("Container", "CONTAINER", (), |_| Cell::text(NULL)),
+    Field::new("ContainerID", "CONTAINERID", (), |_| Cell::text(NULL)),
+    Field::new("ContainerType", "CONTAINERTYPE", (), |_| Cell::text(NULL)),
 ];

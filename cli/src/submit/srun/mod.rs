@@ -279,6 +279,7 @@ fn step_request(chosen: &Chosen, name: &str) -> Result<StepRequest, Failure> {
         interactive: chosen.has("interactive"),
         name: chosen.text("job-name").unwrap_or_else(|| name.to_owned()),
         submit_line: request::submit_line(),
+        origin: Some(Box::new(streams::origin(chosen))),
         exact: chosen.has("exact") || own.exclusive.is_some() && !chosen.has("whole"),
         own,
         whole: chosen.has("whole"),

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use proto::control::Target;
 use proto::query::Level;
 use proto::stream::{FileNames, Input, Launch, Output, names_task_or_node};
-use proto::{Bytes, StepGrant};
+use proto::{Bytes, StepGrant, StepOrigin};
 
 use crate::client::Client;
 use crate::failure::Failure;
@@ -45,6 +45,23 @@ impl Route {
             Self::Nowhere => Output::None,
             Self::FileOnNodes(pattern) => Output::File(pattern.clone()),
         }
+    }
+}
+
+/// What squeue and scontrol are to show of this srun and its files.
+pub fn origin(chosen: &Chosen) -> StepOrigin {
+    let folder = crate::submit::request::work_dir(chosen, &std::env::current_dir().unwrap_or_default());
+    let file = |option| match chosen.bytes(option).map(Route::read) {
+        Some(Route::FileHere(pattern) | Route::FileOnNodes(pattern)) => folder.join(pattern.as_path()).into(),
+        _ => Bytes::default(),
+    };
+    StepOrigin {
+        host: service::short_hostname(),
+        pid: std::process::id(),
+        stdin: file("input"),
+        stdout: file("output"),
+        stderr: file("error"),
+        network: chosen.text("network").unwrap_or_default(),
     }
 }
 

@@ -17,6 +17,8 @@ pub struct Applicant<'a> {
     pub user: &'a str,
     pub account: Option<&'a str>,
     pub qos: Option<&'a str>,
+    /// The job may have that QOS even if its association does not.
+    pub qos_by_operator: bool,
     /// The first that the job names.
     pub partition: &'a str,
 }
@@ -58,6 +60,13 @@ impl Ledger {
         let account = association.map(|found| found.account.clone()).or(applicant.account.map(str::to_lowercase));
         let standing = self.standing_with(applicant, association, Some(qos));
         Ok(Admission { standing, account, qos: Some(qos.name.clone()) })
+    }
+
+    /// What a job that was accepted once has lost since: its association or its QOS.
+    pub(crate) fn withdrawn(&self, applicant: &Applicant<'_>) -> Option<(Reason, Refusal)> {
+        let refusal = self.admit(applicant).err()?;
+        let reason = if self.association_of(applicant).is_some() { Reason::InvalidQos } else { Reason::InvalidAccount };
+        Some((reason, refusal))
     }
 
     /// The same from a job's stored names. Nothing is refused: the job was accepted once.
@@ -113,6 +122,7 @@ impl Ledger {
             return Err(Refused::Qos.note(format!("there is no QOS {name}; there are: {known}")));
         };
         match association {
+            _ if applicant.qos_by_operator => Ok(qos),
             Some(association) if self.config.accounting.enforce.qos && !granted.contains(qos.name.as_str()) => {
                 let granted = granted.iter().join(", ");
                 Err(Refused::Qos.note(format!("{} may not use QOS {name}, only: {granted}", association.label())))

@@ -28,6 +28,8 @@ pub struct Claim<'a> {
     pub per_node: Option<&'a PerNode>,
     /// In minutes; unset is unlimited.
     pub time_limit: Option<u32>,
+    /// MaxWall does not bind it.
+    pub time_by_operator: bool,
 }
 
 /// What is known of a job once it has been placed.

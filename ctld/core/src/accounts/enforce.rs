@@ -196,7 +196,7 @@ impl<'a> Rules<'a> {
         }
         let minutes = u64::from(claim.time_limit.unwrap_or(ENDLESS));
         for limit in self.counts(Count::MaxWall) {
-            if claim.time_limit.is_none() || minutes > limit.value {
+            if !claim.time_by_operator && (claim.time_limit.is_none() || minutes > limit.value) {
                 return Err(limit.blocked(&format!("the job asks for {}", format_minutes(claim.time_limit)), true));
             }
         }

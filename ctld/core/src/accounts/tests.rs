@@ -60,7 +60,9 @@ impl Ledger {
 
     fn standing_of(&self, user: &str, qos: Option<&str>) -> Standing {
         let uid = user.bytes().map(u32::from).sum();
-        self.admit(&Applicant { uid, user, account: None, qos, partition: "gpu" }).unwrap().standing
+        self.admit(&Applicant { uid, user, account: None, qos, qos_by_operator: false, partition: "gpu" })
+            .unwrap()
+            .standing
     }
 
     fn everything(&self) -> Vec<Vec<proto::accounting::Record>> {
@@ -83,7 +85,7 @@ fn ledger(text: &str) -> Ledger {
 }
 
 fn claim(standing: Standing, tres: &Tres, minutes: u32) -> Claim<'_> {
-    Claim { standing, partition: "gpu", tres, per_node: None, time_limit: Some(minutes) }
+    Claim { standing, partition: "gpu", tres, per_node: None, time_limit: Some(minutes), time_by_operator: false }
 }
 
 const TREE: &str = "add qos Name=low,high Priority=5 MaxTRESPU=gres/gpu=6 GraceTime=30 UsageFactor=0.5 Flags=NoDecay;\

@@ -43,7 +43,7 @@ impl Admission {
         let judged = |spec: &Spec| {
             let Common { partitions, account, qos, reservation, licenses, time_min, deadline, .. } =
                 Common::clone(&spec.details);
-            let time_limit = spec.details.asked_time_limit;
+            let time_limit = (spec.details.asked_time_limit, spec.details.time_by_operator);
             (spec.ask.clone(), partitions, account, qos, reservation, licenses, time_limit, time_min, deadline)
         };
         if judged(spec) == judged(&job.spec) {
@@ -59,6 +59,13 @@ impl Admission {
         let admitted = self.admit(spec, job.task_count(), machines);
         self.count_submitted(job.standing, job.task_count());
         admitted.map(|_| true)
+    }
+
+    /// Settles the new QOS of a job that has started, and gives its standing under that.
+    pub fn admit_new_qos(&self, job: &Job, spec: &mut Spec) -> Result<Standing, Refusal> {
+        let settled = self.ledger.admit(&applicant(spec, &job.partition()))?;
+        spec.details.qos = settled.qos;
+        Ok(settled.standing)
     }
 
     /// A finished job that is requeued adds to the queue, so the limits on submitted jobs bind it as they do a new one.

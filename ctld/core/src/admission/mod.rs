@@ -190,6 +190,7 @@ impl Admission {
             tres: &run.with_spares(&run.placement.tres),
             per_node: placed.as_ref(),
             time_limit: job.time_limit,
+            time_by_operator: job.details().time_by_operator,
         };
         let ledger = &mut self.policy.ledger;
         let mut charge = ledger.started(&claim, run.start);

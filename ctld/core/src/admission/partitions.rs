@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use conf::{Config, PartitionConfig};
+use conf::{Access, Config, PartitionConfig};
 use proto::Refusal;
 use proto::control::{Settings, Verb};
 
@@ -14,7 +14,7 @@ use crate::model::{Node, Partition};
 use crate::nodes::NodeTable;
 use crate::refusal::Refused;
 use crate::saved::PartitionEdits;
-use crate::settings;
+use crate::settings::{self, Setting};
 
 const NAME_KEYS: &[&str] = &["partitionname", "partition"];
 
@@ -106,17 +106,11 @@ impl Admission {
     ) -> Result<(), Refusal> {
         for setting in settings::read(settings).filter(|setting| !NAME_KEYS.contains(&setting.key.as_str())) {
             let value = match (setting.key.as_str(), setting.sign) {
-                ("nodes", Some(sign)) => {
-                    let mut members = nodes.matching(&config.nodes, &self.config);
-                    let named = nodes.listed(setting.value, &self.config)?.into_iter().collect();
-                    if sign == '+' {
-                        members.union_with(&named)
-                    } else {
-                        members.subtract(&named)
-                    }
-                    nodes.hostlist(members.iter())
+                ("nodes", Some(sign)) => self.edited_nodes(&config, nodes, &format!("{sign}{}", setting.value))?,
+                ("nodes", None) if setting.value.starts_with(['+', '-']) => {
+                    self.edited_nodes(&config, nodes, setting.value)?
                 }
-                (_, Some(_)) => return Err(setting.invalid("only Nodes can be added to or taken from")),
+                (_, Some(_)) => edited_names(&config, &setting)?,
                 (_, None) => setting.value.into(),
             };
             if setting.key == "nodes" {
@@ -131,6 +125,16 @@ impl Admission {
             edits.push((setting.key, value));
         }
         Ok(())
+    }
+
+    /// The partition's nodes after changes such as `+g[1-2],g5,-c1`, where a sign holds until the next.
+    fn edited_nodes(&self, config: &PartitionConfig, nodes: &NodeTable, changes: &str) -> Result<String, Refusal> {
+        let mut members = nodes.matching(&config.nodes, &self.config);
+        for change in changes.replace(",+", " +").replace(",-", " -").split(' ') {
+            let named = nodes.listed(change.trim_start_matches(['+', '-']), &self.config)?.into_iter().collect();
+            if change.starts_with('-') { members.subtract(&named) } else { members.union_with(&named) }
+        }
+        Ok(nodes.hostlist(members.iter()))
     }
 
     /// What ReconfigFlags keeps of scontrol's changes to partitions.
@@ -150,4 +154,22 @@ impl Admission {
         };
         self.partition_edits.iter().filter_map(state_of).collect()
     }
+}
+
+/// A list of accounts, groups or QOS after `Key+=` or `Key-=`.
+fn edited_names(config: &PartitionConfig, setting: &Setting) -> Result<String, Refusal> {
+    let mut names = match (setting.key.as_str(), &config.accounts, &config.qos_access) {
+        ("allowaccounts", Access::Allow(names), _)
+        | ("denyaccounts", Access::Deny(names), _)
+        | ("allowqos", _, Access::Allow(names))
+        | ("denyqos", _, Access::Deny(names)) => names.clone(),
+        ("allowaccounts" | "denyaccounts" | "allowqos" | "denyqos", ..) => Vec::new(),
+        ("allowgroups", ..) => config.allow_groups.clone().unwrap_or_default(),
+        _ => return Err(setting.invalid("only nodes, accounts, groups and QOS can be added or taken away")),
+    };
+    setting.edit_list(&mut names);
+    if names.is_empty() && setting.key.starts_with("allow") {
+        return Err(setting.invalid("an empty list would let everyone in; set ALL for that, or use a Deny key"));
+    }
+    Ok(names.join(","))
 }

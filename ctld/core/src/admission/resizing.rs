@@ -28,6 +28,7 @@ impl Admission {
             tres: &run.with_spares(&tres),
             per_node: Some(&per_node(allocation)),
             time_limit: job.minutes_left(now),
+            time_by_operator: job.details().time_by_operator,
         };
         ledger.check_start(&claim, now).is_ok()
     }

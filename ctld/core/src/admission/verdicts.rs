@@ -82,6 +82,7 @@ pub(super) fn applicant<'a>(spec: &'a Spec, partition: &'a str) -> Applicant<'a>
         user: &spec.owner.user,
         account: spec.details.account.as_deref(),
         qos: spec.details.qos.as_deref(),
+        qos_by_operator: spec.details.qos_by_operator,
         partition,
     }
 }
@@ -155,7 +156,8 @@ impl Admission {
             time_limit: None,
             time_min: details.time_min,
             licenses: details.licenses.clone(),
-            nice: details.nice,
+            time_by_operator: details.time_by_operator,
+            nice: spec.priority_drop(),
             priority: details.priority,
             may_borrow: !self.loans.is_active() || spec.may_borrow(),
         };
@@ -164,6 +166,7 @@ impl Admission {
         let capped = |minutes: Option<u32>| minutes.into_iter().chain(allowed).min();
         demand.time_limit = match details.asked_time_limit.map(|minutes| (minutes > 0).then_some(minutes)) {
             None => capped(partition.config.default_time_mins.or(partition.config.max_time_mins)),
+            Some(asked) if details.time_by_operator => asked,
             // With --time-min it takes what it can get.
             Some(asked) if details.time_min.zip(allowed).is_some_and(|(least, most)| least <= most) => capped(asked),
             Some(asked) => asked,
@@ -197,6 +200,7 @@ impl Admission {
 
         if let Some(most) = config.max_time_mins
             && !self.ledger.exemptions(demand.standing).time_limit
+            && !demand.time_by_operator
             && demand.time_limit.is_none_or(|minutes| minutes > most)
         {
             let asked = format_minutes(demand.time_limit);
@@ -212,8 +216,10 @@ impl Admission {
         access.map_err(blocked(Severity::PartitionLimit))?;
 
         self.ledger.check_alone(&demand.claim()).map_err(blocked(Severity::Waits))?;
-        if self.config.accounting.enforce.associations && self.ledger.admit(&applicant).is_err() {
-            return waits(Reason::InvalidAccount, Refused::Account.note("its user no longer has that account or QOS"));
+        if self.config.accounting.enforce.associations
+            && let Some((reason, refusal)) = self.ledger.withdrawn(&applicant)
+        {
+            return waits(reason, refusal);
         }
         let closed = || Refused::PartitionDown.note(format!("partition {name} is {}", config.state.name()));
         match config.state {

@@ -195,16 +195,28 @@ impl Capacity {
         self.positions.remove(&(id, node));
     }
 
-    /// For a job whose nodes have all been released.
-    pub fn vacate(&mut self, job: &Job) {
-        let Some(run) = job.run() else { return };
-        let class = (run.placement.partition.clone(), job.standing);
+    /// For a started job whose standing has changed.
+    pub fn change_class(&mut self, before: &Job, job: &Job) {
+        self.leave_class(before);
+        self.holders.entry((job.partition(), job.standing)).or_default().insert(job.id);
+    }
+
+    fn leave_class(&mut self, job: &Job) {
+        let class = (job.partition(), job.standing);
         if let Some(jobs) = self.holders.get_mut(&class) {
             jobs.remove(&job.id);
             if jobs.is_empty() {
                 self.holders.remove(&class);
             }
         }
+    }
+
+    /// For a job whose nodes have all been released.
+    pub fn vacate(&mut self, job: &Job) {
+        if job.run().is_none() {
+            return;
+        }
+        self.leave_class(job);
         self.leaving.remove(&job.id);
         self.kept.remove(&job.id);
         self.return_licenses(job);

@@ -80,7 +80,10 @@ impl Acting<'_> {
             records = holders_of_step(core, records, step);
         }
         if records.iter().any(|job| core.admission.authority(self.caller, job).is_none()) {
-            return Err(Refusal::access_denied());
+            // Slurm has two phrases for this, by the action.
+            let is_update = matches!(self.action, JobAction::Hold { .. } | JobAction::Release | JobAction::Update(_));
+            let refusal = if is_update { Refused::Unprivileged.into() } else { Refusal::access_denied() };
+            return Err(refusal.note("the job is another user's"));
         }
         records.retain(|job| self.passes(job));
         let ids = reach(self.action, records);
@@ -147,7 +150,9 @@ fn reach(action: &JobAction, chosen: Vec<Arc<Job>>) -> Vec<JobId> {
         (JobAction::Hold { .. } | JobAction::Release | JobAction::Suspend | JobAction::Resume, Some(job)) => {
             job.gang().collect()
         }
-        (JobAction::Requeue { .. } | JobAction::Notify(_) | JobAction::Top, Some(job)) => vec![job.first_component()],
+        (JobAction::Requeue { .. } | JobAction::SpecialExit | JobAction::Notify(_) | JobAction::Top, Some(job)) => {
+            vec![job.first_component()]
+        }
         _ => chosen.iter().map(|job| job.id).collect(),
     }
 }
@@ -161,7 +166,8 @@ fn act_on_job(
 ) -> Result<(), Refusal> {
     match *action {
         JobAction::Cancel | JobAction::Signal { signal: libc::SIGKILL, batch: false, .. } => cancel(core, caller, job)?,
-        JobAction::Requeue { hold } => requeue(core, caller, job, authority, hold)?,
+        JobAction::Requeue { hold } => requeue(core, caller, job, hold.then_some(Hold::requeued_by(authority)))?,
+        JobAction::SpecialExit => requeue(core, caller, job, Some(Hold::SpecialExit(authority)))?,
         JobAction::Update(ref settings) => update::job(core, job, authority, settings)?,
         JobAction::Signal { .. } if job.has_ended() => return Err(Refusal::already_done()),
         _ if job.has_ended() => return Err(Refused::Finished.into()),
@@ -233,7 +239,7 @@ fn cancel(core: &mut Owners, caller: &Caller, job: &Job) -> Result<(), Refusal> 
     Ok(())
 }
 
-fn requeue(core: &mut Owners, caller: &Caller, job: &Job, authority: Authority, is_held: bool) -> Result<(), Refusal> {
+fn requeue(core: &mut Owners, caller: &Caller, job: &Job, hold: Option<Hold>) -> Result<(), Refusal> {
     if !job.is_batch() {
         return Err(Refused::NotBatch.into());
     }
@@ -242,7 +248,7 @@ fn requeue(core: &mut Owners, caller: &Caller, job: &Job, authority: Authority, 
     }
     if let Some(round_after) = job.next_round(core.cx.now.max(job.begin.unwrap_or(0)), &core.config)
         && job.is_pending()
-        && !is_held
+        && hold.is_none()
     {
         core.jobs.put_off(job.id, round_after);
         return Ok(());
@@ -258,13 +264,12 @@ fn requeue(core: &mut Owners, caller: &Caller, job: &Job, authority: Authority, 
         let (admission, machines) = core.admission_and_machines();
         admission.admit_return(job, unfinished, machines)?;
     }
-    let hold = is_held.then_some(Hold::requeued_by(authority));
     if job.is_pending() {
         let hold = Hold::after_requeue(job.hold, Some(hold.ok_or(Refused::Pending)?));
         holds::set(core, job, hold);
         return Ok(());
     }
-    if is_held && authority > Authority::Owner {
+    if hold.is_some_and(|hold| hold.authority() > Authority::Owner) {
         // Held from now on, or its owner could shed the hold by a requeue or cancel while the job is completing.
         core.jobs.set_hold(job.id, Hold::after_requeue(job.hold, hold));
     }
@@ -297,6 +302,9 @@ fn put_on_top(core: &mut Owners, job: &Job, authority: Authority) -> Result<(), 
     }
     if !job.is_pending() {
         return Err(Refused::NotPending.into());
+    }
+    if job.hold.is_some() {
+        return Err(Refused::Held.into());
     }
     let competes = |other: &&Arc<Job>| {
         other.standing == job.standing

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use conf::Config;
 use proto::control::{Entity, Reply, Settings, Verb};
 use proto::node::ToNode;
+use proto::trigger::TriggerEvent;
 use proto::{Caller, Refusal, accounting};
 
 use super::settle::review_queue;
@@ -68,6 +69,7 @@ fn update_nodes(core: &mut Owners, caller: &Caller, settings: &Settings) -> Resu
     let mut outcome = Ok(());
     for node in nodes {
         let id = node.id;
+        outcome = outcome.and(core.nodes.get(id).map_or(Ok(()), |node| update.check_resume(node)));
         core.nodes.update(&mut core.cx, caller, &update, node);
         match update.order {
             Some(Order::Down) => node_loss::give_up_jobs_on(core, id),
@@ -85,6 +87,7 @@ fn update_nodes(core: &mut Owners, caller: &Caller, settings: &Settings) -> Resu
     if update.changes_configuration() {
         review_queue(core);
     }
+    core.triggers.happened(&mut core.cx, TriggerEvent::Reconfig);
     outcome
 }
 
@@ -113,6 +116,16 @@ pub(crate) fn drain_device(
     };
     core.nodes.drain_device(&mut core.cx, node, device, reason)?;
     core.cx.log_change(caller, &change);
+    Ok(())
+}
+
+pub(crate) fn reset_statistics(core: &mut Owners, caller: &Caller) -> Result<(), Refusal> {
+    if !core.admission.is_operator(caller) {
+        return Err(Refusal::access_denied().note("only an operator may reset the counters"));
+    }
+    core.cx.stats.max_cycle_micros = 0;
+    core.cx.stats_at_reset = Some((core.cx.now, core.cx.stats));
+    core.cx.log_change(caller, "reset the statistics");
     Ok(())
 }
 
@@ -185,6 +198,7 @@ pub(crate) fn reconfigure(core: &mut Owners, config: Arc<Config>) -> Result<(), 
     restore::rebuild(core, config, saved)?;
     core.cx.store(Change::Partitions(partitions));
     core.nodes.send_to_all(&mut core.cx, &ToNode::Reconfigure);
+    core.triggers.happened(&mut core.cx, TriggerEvent::Reconfig);
     core.cx.log_info("the configuration was read again".into());
     Ok(())
 }

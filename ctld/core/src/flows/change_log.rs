@@ -30,6 +30,7 @@ pub(super) fn log_jobs(cx: &mut Context, caller: &Caller, action: &JobAction, la
         JobAction::Hold { as_user: true } => "uhold".into(),
         JobAction::Requeue { hold: false } => "requeue".into(),
         JobAction::Requeue { hold: true } => "requeuehold".into(),
+        JobAction::SpecialExit => "requeuehold State=SpecialExit".into(),
         other => format!("{other:?}").to_lowercase(),
     };
     cx.log_change(caller, &format!("{jobs}: {action}"));

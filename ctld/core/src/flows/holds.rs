@@ -22,7 +22,8 @@ pub(super) fn hold(core: &mut Owners, job: &Job, authority: Authority, as_user: 
         Authority::Coordinator if !as_user => Hold::Coordinator,
         _ => Hold::User,
     };
-    set(core, job, Some(hold));
+    // The state outlasts a further hold, which only decides who may release the job.
+    set(core, job, Some(if job.is_in_special_exit() { Hold::SpecialExit(hold.authority()) } else { hold }));
 }
 
 pub(super) fn release(core: &mut Owners, job: &Job, authority: Authority) -> Result<(), Refusal> {

@@ -40,6 +40,7 @@ pub(crate) mod submit;
 #[cfg(test)]
 mod tests;
 pub(crate) mod time;
+pub(crate) mod triggers;
 mod update;
 pub(crate) mod watch;
 pub(crate) mod why;

@@ -22,6 +22,7 @@ use crate::scheduler::Scheduler;
 use crate::services::Services;
 use crate::steps::Steps;
 use crate::timers::Timer;
+use crate::triggers::Triggers;
 
 pub(crate) fn build(config: Arc<Config>, mut saved: Saved, now_ms: Millis) -> Result<Owners, RestoreError> {
     let mut cx = Context::at(now_ms);
@@ -33,6 +34,7 @@ pub(crate) fn build(config: Arc<Config>, mut saved: Saved, now_ms: Millis) -> Re
         scheduler: Scheduler::default(),
         steps: Steps::new(saved.secret),
         services: Services::new(&mut cx, saved.services, saved.crontabs, &saved.jobs),
+        triggers: Triggers::default(),
         nodes,
         reservation_log: Default::default(),
         started: cx.now,
@@ -57,6 +59,7 @@ pub(crate) fn build(config: Arc<Config>, mut saved: Saved, now_ms: Millis) -> Re
         }
     }
     await_lingering_attempts(&mut core);
+    core.triggers = Triggers::new(&mut core.cx, saved.triggers, core.nodes.iter().map(Arc::as_ref));
 
     core.cx.timers.set(Timer::Priorities, core.cx.now);
     core.cx.timers.set(Timer::History, core.cx.now);
@@ -145,6 +148,7 @@ pub(super) fn export(core: &mut Owners) -> Saved {
         reservations: core.capacity.reservations().values().map(|it| it.as_ref().clone()).collect(),
         services: core.services.iter().map(|it| it.as_ref().clone()).collect(),
         crontabs: core.services.crontabs().map(|it| it.as_ref().clone()).collect(),
+        triggers: core.triggers.values().map(|it| it.as_ref().clone()).collect(),
         ..Saved::default()
     };
     core.nodes.export(&mut saved);
@@ -161,6 +165,8 @@ pub(super) fn rebuild(core: &mut Owners, config: Arc<Config>, saved: Saved) -> R
     old.cx.output.effects.append(&mut core.cx.output.effects);
     core.cx.output = std::mem::take(&mut old.cx.output);
     core.cx.stats = old.cx.stats;
+    core.cx.stats_at_reset = old.cx.stats_at_reset;
+    core.triggers.take_over(&old.triggers);
     core.started = old.started;
     core.steps.watchers = old.steps.watchers;
     core.steps.requests = old.steps.requests;

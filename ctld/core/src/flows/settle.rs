@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use proto::JobId;
 
-use super::{accrual, ending, lending, mail, repair, replacing};
+use super::{accrual, ending, lending, mail, repair, replacing, triggers};
 use crate::admission::{Memo, Verdicts};
 use crate::jobs::{Due, Jobs};
 use crate::model::{Cause, Gang, Job, Part, Run};
@@ -32,6 +32,7 @@ pub(crate) fn settle(core: &mut Owners) {
             core.services.job_changed(&mut core.cx, job);
         }
         accrual::job_changed(core, id);
+        triggers::job_changed(core, id);
         let due = core.jobs.get(id).and_then(|job| next_due(core, job));
         core.cx.timers.set(Timer::Job(id), due.map(|(time, _)| time));
     }
@@ -60,6 +61,7 @@ pub(super) fn follow_nodes(core: &mut Owners) {
         repair::note_jobs_hurt(core, *id, card);
     }
     for node in changes.status.iter().filter_map(|&id| core.nodes.get(id)) {
+        core.triggers.node_changed(&mut core.cx, node);
         core.capacity.set_unreliable(node.id, core.nodes.unreliable_until(node, core.cx.now).is_some());
         if core.capacity.set_status(node.id, core.nodes.status(node)) {
             core.scheduler.nodes_changed();

@@ -5,7 +5,7 @@ use proto::node::EndCause;
 use proto::{JobId, JobKind};
 
 use super::ending::{self, CATCH_UP_SECONDS};
-use super::{hangs, launch, mail, node_loss, preempt, services, settle, watch};
+use super::{hangs, launch, mail, node_loss, preempt, services, settle, triggers, watch};
 use crate::change::HistoryEntry;
 use crate::io::Millis;
 use crate::jobs::Due;
@@ -84,6 +84,7 @@ pub(crate) fn fire(core: &mut Owners, timer: Timer) {
         Timer::Priorities => recalculate_priorities(core),
         Timer::Schedule => core.scheduler.resources_changed(),
         Timer::Services => services::tend(core),
+        Timer::Trigger(id) => triggers::fell_due(core, id),
         Timer::ServiceRetry => core.services.review_all_nodes(&mut core.cx),
         Timer::History => {
             let history = &core.config.extras.history;

@@ -6,7 +6,8 @@ use job::{Details, Draft, Facts, UpdateError};
 use proto::control::Settings;
 use proto::{Refusal, Resources};
 
-use super::{holds, launch, shrink};
+use super::{holds, launch, settle, shrink};
+use crate::accounts::Standing;
 use crate::admission::Admission;
 use crate::description::Spec;
 use crate::jobs::Revision;
@@ -26,6 +27,7 @@ pub(super) fn job(core: &mut Owners, job: &Job, authority: Authority, settings: 
         is_operator: authority == Authority::Operator,
         now,
         time_limit: job.time_limit,
+        priority: core.admission.priority(job),
         counted_from: job.run().map(|run| run.start + run.suspended_seconds),
     };
     let mut draft = Draft::new(Resources::clone(&job.spec.ask), job.details().to_options(), facts);
@@ -40,9 +42,17 @@ pub(super) fn job(core: &mut Owners, job: &Job, authority: Authority, settings: 
             continue;
         }
         let option = job::with_update_key(setting.typed).ok_or_else(|| setting.unknown("a job"))?;
+        // The job may have named other partitions beside the one that it runs in.
+        if job.is_started() && option.update_key() == Some("Partition") && setting.value == job.partition() {
+            continue;
+        }
         option.apply(&mut draft, setting.typed, setting.value).map_err(|error| refusal(error, &setting))?;
     }
-    let Draft { resources, options, time_limit, cpus, licenses, dependency, array_throttle, hold, .. } = draft;
+    let Draft { resources, options, time_limit, cpus, licenses, dependency, array_throttle, hold, resets_age, .. } =
+        draft;
+    if array_throttle.is_some() && job.array.is_none() {
+        return Err(Refused::NotSupported.note("ArrayTaskThrottle is for arrays"));
+    }
     let begin = options.begin.or(job.begin);
     let licenses = match licenses {
         Some(text) => core.capacity.read_licenses(&text)?,
@@ -60,6 +70,13 @@ pub(super) fn job(core: &mut Owners, job: &Job, authority: Authority, settings: 
     }
     if spec.details.wckey != job.details().wckey {
         core.admission.admit_wckey(&mut spec)?;
+    }
+    if authority != Authority::Operator {
+        end_exceptions_left_behind(job.details(), &mut spec.details);
+    }
+    let mut standing = job.standing;
+    if job.is_started() && spec.details.qos != job.details().qos {
+        standing = core.admission.admit_new_qos(job, &mut spec)?;
     }
     if let Some(cpus) = cpus {
         share_cpus(core, &mut spec, cpus);
@@ -79,11 +96,21 @@ pub(super) fn job(core: &mut Owners, job: &Job, authority: Authority, settings: 
         core.jobs.edit_run(job.id, |run| run.warned &= time_limit.is_some() && time_limit <= job.time_limit);
         launch::end_time_changed(core, job.id);
     }
+    if standing != job.standing {
+        change_standing(core, job, standing);
+    }
+    // A job that an accrue limit holds back has no age to lose.
+    if resets_age && job.age_from != proto::Time::MAX {
+        core.jobs.set_age_from(job.id, now);
+        core.jobs.reassess([job.id]);
+    }
     if let Some(throttle) = array_throttle {
         core.jobs.set_throttle(&mut core.cx, job, throttle);
     }
-    if let Some(kept) = kept_nodes {
-        shrink::shrink(core, job, &kept);
+    if let Some(kept) = kept_nodes
+        && let Some(job) = core.jobs.cloned(job.id)
+    {
+        shrink::shrink(core, &job, &kept);
     }
     match hold {
         Some(true) => holds::hold(core, job, authority, false),
@@ -93,12 +120,33 @@ pub(super) fn job(core: &mut Owners, job: &Job, authority: Authority, settings: 
     Ok(())
 }
 
+/// An operator's exception was made under one account, QOS and partition, and its user cannot take it to others.
+fn end_exceptions_left_behind(before: &Details, details: &mut Details) {
+    if details.account != before.account {
+        details.qos_by_operator = false;
+    }
+    if (&details.account, &details.qos, &details.partitions) != (&before.account, &before.qos, &before.partitions) {
+        details.time_by_operator = false;
+    }
+}
+
+/// From now on a started job counts against other limits, and is preempted by other rules.
+fn change_standing(core: &mut Owners, before: &Job, standing: Standing) {
+    let Some(job) = core.jobs.set_standing(before.id, standing) else { return };
+    core.admission.uncount_submitted(before.standing, 1);
+    core.admission.count_submitted(standing, 1);
+    core.admission.recharge(&job, true, core.cx.now);
+    core.capacity.change_class(before, &job);
+    core.scheduler.resources_changed();
+    settle::review_queue(core);
+}
+
 fn refusal(error: UpdateError, setting: &Setting) -> Refusal {
     match error {
         UpdateError::UnknownKey => setting.unknown("a job"),
         UpdateError::Invalid(_) | UpdateError::OutOfRange(_) => setting.invalid(error),
         UpdateError::OperatorsOnly(_) => Refusal::access_denied().note(error.to_string()),
-        UpdateError::NotStarted => Refused::Pending.note("set its TimeLimit instead"),
+        UpdateError::NotStarted => Refused::NotRunning.note("set its TimeLimit instead"),
         UpdateError::Started => Refused::NotPending.into(),
         UpdateError::Ended => Refused::Finished.into(),
     }

@@ -272,6 +272,11 @@ impl Jobs {
         self.to_assess.insert(before.id);
     }
 
+    /// For a started job that has been given another QOS.
+    pub fn set_standing(&mut self, id: JobId, standing: crate::accounts::Standing) -> Option<Arc<Job>> {
+        self.annotate(id, |job| job.standing = standing)
+    }
+
     /// Makes a waiting job show this demand.
     pub fn show_demand(&mut self, job: &Job, demand: &Demand) {
         let is_shown = job.request == *demand.request.working()

@@ -26,7 +26,9 @@ pub(crate) struct Demand {
     /// In minutes, with defaults applied.
     pub time_limit: Option<u32>,
     pub time_min: Option<u32>,
+    pub time_by_operator: bool,
     pub licenses: Vec<(String, u32)>,
+    /// Less the site factor.
     pub nice: i32,
     pub priority: Option<u32>,
     /// Always true on a cluster without guarantees.
@@ -53,6 +55,7 @@ impl Demand {
             tres: &self.tres,
             per_node: None,
             time_limit: self.time_limit,
+            time_by_operator: self.time_by_operator,
         }
     }
 

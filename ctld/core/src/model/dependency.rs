@@ -131,9 +131,22 @@ impl Dependency {
     }
 }
 
-/// The terms that are not yet fulfilled, as scontrol shows them.
 impl fmt::Display for Dependency {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.write(f, |_| false)
+    }
+}
+
+impl Dependency {
+    /// The terms that are not yet fulfilled, as scontrol shows them.
+    pub fn shown(&self, is_array: impl Fn(JobId) -> bool) -> String {
+        let mut text = String::new();
+        // Writing to a string cannot fail.
+        let _ = self.write(&mut text, is_array);
+        text
+    }
+
+    fn write(&self, f: &mut impl fmt::Write, is_array: impl Fn(JobId) -> bool) -> fmt::Result {
         for (position, term) in self.terms.iter().filter(|term| term.outcome != Outcome::Fulfilled).enumerate() {
             if position > 0 {
                 f.write_str(if self.any { "?" } else { "," })?;
@@ -144,6 +157,8 @@ impl fmt::Display for Dependency {
             }
             if let Some(task) = term.task {
                 write!(f, "_{task}")?;
+            } else if is_array(term.job) {
+                f.write_str("_*")?;
             }
             if term.delay_minutes > 0 {
                 write!(f, "+{}", term.delay_minutes)?;

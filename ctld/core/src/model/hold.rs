@@ -10,10 +10,12 @@ pub enum Hold {
     /// By a coordinator of the job's account. It is shown as an administrator's.
     Coordinator,
     Admin,
-    /// By its owner's `scontrol requeuehold`, or RequeueExitHold.
+    /// By its owner's `scontrol requeuehold`.
     Requeue,
     CoordinatorRequeue,
     AdminRequeue,
+    /// The same with `State=SpecialExit`, or by RequeueExitHold.
+    SpecialExit(Authority),
     /// After its prolog or launch failed.
     Failure,
     /// The state was restored from a backup, and the job may have run or been cancelled since that was taken.
@@ -56,6 +58,7 @@ impl Hold {
             Self::Admin | Self::AdminRequeue => Authority::Operator,
             Self::Coordinator | Self::CoordinatorRequeue => Authority::Coordinator,
             Self::User | Self::Requeue | Self::Failure | Self::Restored | Self::Imported => Authority::Owner,
+            Self::SpecialExit(authority) => authority,
         }
     }
 
@@ -68,7 +71,9 @@ impl Hold {
         match self {
             Self::User => Reason::HeldByUser,
             Self::Coordinator | Self::Admin => Reason::HeldByAdmin,
-            Self::Requeue | Self::CoordinatorRequeue | Self::AdminRequeue => Reason::HeldAfterRequeue,
+            Self::Requeue | Self::CoordinatorRequeue | Self::AdminRequeue | Self::SpecialExit(_) => {
+                Reason::HeldAfterRequeue
+            }
             Self::Failure => Reason::HeldAfterFailure,
             Self::Restored => Reason::HeldAfterRestore,
             Self::Imported => Reason::HeldAfterImport,

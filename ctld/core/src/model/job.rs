@@ -181,6 +181,10 @@ impl Job {
         matches!(self.phase, Phase::Waiting(_))
     }
 
+    pub fn is_in_special_exit(&self) -> bool {
+        self.is_pending() && matches!(self.hold, Some(Hold::SpecialExit(_)))
+    }
+
     /// Running or suspended.
     pub fn is_started(&self) -> bool {
         matches!(self.phase, Phase::Running(_) | Phase::Suspended(..))

@@ -12,7 +12,7 @@ use conf::Config;
 use proto::{Exit, Time};
 
 use super::end::{Cause, End, Requeue};
-use super::hold::Hold;
+use super::hold::{Authority, Hold};
 use super::job::{Job, Phase};
 use super::run::{Abandoned, Run, Suspension};
 
@@ -117,7 +117,7 @@ impl Job {
         let requeue = match cause {
             Cause::Requeued { hold } => Some(Requeue { hold }),
             Cause::Exited | Cause::OutOfMemory | Cause::LaunchFailed if is_listed(&config.jobs.requeue_exit_hold) => {
-                held(Hold::Requeue)
+                held(Hold::SpecialExit(Authority::Owner))
             }
             Cause::Exited | Cause::OutOfMemory | Cause::LaunchFailed if is_listed(&config.jobs.requeue_exit) => unheld,
             Cause::Cancelled { .. } => None,

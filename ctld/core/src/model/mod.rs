@@ -18,6 +18,7 @@ mod run;
 mod service;
 mod stats;
 mod step;
+mod trigger;
 
 pub use array::{Array, ArrayPart, Tasks};
 pub use crontab::Crontab;
@@ -38,3 +39,4 @@ pub(crate) use service::restart_pause;
 pub use service::{Definition, EveryNode, ServiceKey};
 pub use stats::Stats;
 pub use step::{HangWatch, Step};
+pub use trigger::ArmedTrigger;

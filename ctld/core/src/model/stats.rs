@@ -33,3 +33,27 @@ pub struct Stats {
     pub total_cycle_micros: u64,
     pub cycles: u64,
 }
+
+impl Stats {
+    /// What has been counted since the counts were `earlier`.
+    #[must_use]
+    pub fn since(&self, earlier: &Self) -> Self {
+        Self {
+            submitted: self.submitted.saturating_sub(earlier.submitted),
+            started: self.started.saturating_sub(earlier.started),
+            completed: self.completed.saturating_sub(earlier.completed),
+            cancelled: self.cancelled.saturating_sub(earlier.cancelled),
+            failed: self.failed.saturating_sub(earlier.failed),
+            backfilled: self.backfilled.saturating_sub(earlier.backfilled),
+            backfilled_components: self.backfilled_components.saturating_sub(earlier.backfilled_components),
+            sweep_queue_length: self.sweep_queue_length.saturating_sub(earlier.sweep_queue_length),
+            passes: self.passes.saturating_sub(earlier.passes),
+            pass_depth: self.pass_depth.saturating_sub(earlier.pass_depth),
+            sweeps: self.sweeps.saturating_sub(earlier.sweeps),
+            sweep_depth: self.sweep_depth.saturating_sub(earlier.sweep_depth),
+            total_cycle_micros: self.total_cycle_micros.saturating_sub(earlier.total_cycle_micros),
+            cycles: self.cycles.saturating_sub(earlier.cycles),
+            ..*self
+        }
+    }
+}

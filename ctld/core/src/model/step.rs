@@ -16,6 +16,7 @@ pub struct Step {
     pub request_id: u64,
     pub name: String,
     pub submit_line: Bytes,
+    pub origin: Option<Box<proto::StepOrigin>>,
     pub start: Time,
     /// How far `start` has been moved since, to follow steps of the clock.
     pub start_shift: i64,

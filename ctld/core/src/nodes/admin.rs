@@ -45,6 +45,8 @@ pub(crate) enum Order {
 #[derive(Default)]
 pub(crate) struct Update {
     pub order: Option<Order>,
+    /// `State=RESUME`, which unlike `IDLE` is an error on a node that is in service.
+    is_resume: bool,
     reason: Option<String>,
     next_state: Option<NextState>,
     resume_after: Option<Option<i64>>,
@@ -86,6 +88,7 @@ impl Update {
                 _ => return Err(setting.unknown("a node")),
             }
         }
+        update.is_resume = settings::find(settings, &["state"]).is_some_and(|word| word.eq_ignore_ascii_case("RESUME"));
         if update.next_state.is_some() && !update.reboots() {
             return Err(Refused::NodeState.note("NextState goes only with scontrol reboot"));
         }
@@ -94,6 +97,17 @@ impl Update {
 
     fn reboots(&self) -> bool {
         matches!(self.order, Some(Order::Reboot | Order::RebootAsap))
+    }
+
+    /// Scripts tell by this refusal whether there was anything to resume.
+    pub fn check_resume(&self, node: &Node) -> Result<(), Refusal> {
+        let is_out_of_service = node.drain || node.is_down() || node.service == Service::Future;
+        let is_leaving = node.expects_reboot() || node.power_down_wanted || node.power == Power::PoweringDown;
+        if !self.is_resume || is_out_of_service || is_leaving {
+            return Ok(());
+        }
+        Err(Refused::NodeTransition
+            .note(format!("{} is neither down nor drained; State=IDLE suits any node", node.name)))
     }
 
     pub fn changes_configuration(&self) -> bool {
@@ -132,7 +146,7 @@ impl Nodes {
         let nodes = ids.iter().filter_map(|&id| self.get(id)).filter(is_concerned);
         if update.order == Some(Order::CancelReboot) && nodes.clone().next().is_none() {
             return Err(
-                Refused::NodeState.note("no reboot is pending there, and one that was issued cannot be cancelled")
+                Refused::NodeTransition.note("no reboot is pending there, and one that was issued cannot be cancelled")
             );
         }
         let nodes = nodes.enumerate();

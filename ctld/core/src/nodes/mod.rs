@@ -330,7 +330,9 @@ impl Nodes {
             node.last_busy = cx.now;
         });
         self.tend_soon(id);
-        if self.get(id).is_some_and(|node| node.jobs.is_empty()) && self.reshuffled.remove(&id) {
+        // A draining node is drained once its last job has left.
+        let is_drained = self.get(id).is_some_and(|node| node.drain);
+        if self.get(id).is_some_and(|node| node.jobs.is_empty()) && (self.reshuffled.remove(&id) || is_drained) {
             self.changes.status.insert(id);
         }
         self.set_power_timer(cx, id);

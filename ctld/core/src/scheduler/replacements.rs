@@ -44,6 +44,7 @@ fn demand_for(site: &Site, job: &Job, share: &NodeShare) -> Demand {
         standing: job.standing,
         time_limit: job.minutes_left(site.now),
         time_min: None,
+        time_by_operator: job.details().time_by_operator,
         licenses: Vec::new(),
         nice: 0,
         priority: None,

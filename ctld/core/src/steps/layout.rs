@@ -150,6 +150,7 @@ fn plan_part(
         step.fewest_nodes = resumption::fewest_nodes(request, &step);
     }
     step.submit_line = request.submit_line.clone();
+    step.origin = request.origin.clone();
     step.time_limit = request.time_limit.filter(|&minutes| minutes > 0 && !request.whole_job);
     step.ends_job = request.whole_job && job.spec.kind == JobKind::Run;
     step.kill_on_bad_exit = request.kill_on_bad_exit.unwrap_or(site.config.kill_on_bad_exit);

@@ -118,9 +118,7 @@ impl Draft {
                 .into(),
             _ if fields::find(name).is_some() => fields::get(name, &job.resources, &job.options),
             // No job can ask for these, but scripts compare them with numbers.
-            "max_cpus" | "site_factor" | "delay_boot" | "cpu_freq_min" | "cpu_freq_max" | "cpu_freq_gov" => {
-                Datum::Integer(NO_VAL)
-            }
+            "max_cpus" | "delay_boot" | "cpu_freq_min" | "cpu_freq_max" | "cpu_freq_gov" => Datum::Integer(NO_VAL),
             "end_time" | "boards_per_node" | "sockets_per_board" | "ntasks_per_board" | "spank_job_env_size" => {
                 Datum::Integer(0)
             }
@@ -168,7 +166,8 @@ impl Draft {
         let options = &self.submission.options;
         let (uid, _, user) = self.owner();
         let partition = options.partition.as_deref().and_then(|list| list.split(',').next()).unwrap_or_default();
-        let applicant = Applicant { uid, user, account: options.account.as_deref(), qos: None, partition };
+        let account = options.account.as_deref();
+        let applicant = Applicant { uid, user, account, qos: None, qos_by_operator: false, partition };
         snapshot(lua).map(|snapshot| snapshot.policy.ledger.membership(&applicant)).unwrap_or_default()
     }
 

@@ -201,6 +201,7 @@ pub(super) fn get(name: &str, resources: &Resources, options: &JobOptions) -> Da
         "time_limit" if options.time_limit == Some(0) => Datum::Integer(INFINITE),
         "priority" if options.hold => Datum::Integer(0),
         "nice" if options.nice != 0 => Datum::Integer(NICE_OFFSET + i64::from(options.nice)),
+        "site_factor" if options.site_factor == 0 => Datum::Integer(NO_VAL),
         "contiguous" => Datum::Integer(resources.contiguous.into()),
         "shared" => Datum::Integer(match resources.exclusive.as_deref() {
             Some("user") => 2,
@@ -256,6 +257,7 @@ pub(super) fn set(name: &str, job: &mut Submission, value: Datum) -> Result<(), 
             options.priority = priority.filter(|&priority| priority > 0);
         }
         "nice" => options.nice = value.whole::<u32>(NO_VAL)?.map_or(0, |nice| (i64::from(nice) - NICE_OFFSET) as i32),
+        "site_factor" => options.site_factor = value.whole(NO_VAL)?.unwrap_or(0),
         "shared" => {
             let shared = value.whole::<usize>(NO_VAL16)?;
             resources.oversubscribe = shared == Some(1);

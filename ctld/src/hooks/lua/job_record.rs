@@ -88,6 +88,7 @@ impl JobRecord {
             "req_switch" => or(ask.switches, 0),
             "wait4switch" => or(snapshot(lua).and_then(|snapshot| job.switch_wait(&snapshot.config)), 0),
             "nice" => NICE_OFFSET + i64::from(details.nice),
+            "site_factor" => details.site_factor.into(),
             "priority" => or(snapshot(lua).map(|snapshot| snapshot.policy.priority(job)), 0),
             "direct_set_prio" => details.priority.is_some().into(),
             "reboot" => details.reboot.into(),

@@ -132,7 +132,9 @@ fn as_fields(option: &JobOption, name: &'static str, change: Change, job: &Job) 
 /// Writes a field that the script has changed back into the update. One that it has cleared is taken out.
 fn amend(settings: &mut Settings, amended: &Submission, name: &str) {
     let name = if name == "max_nodes" { "min_nodes" } else { name };
-    let Some((kind, key)) = fields::row(name).and_then(|option| Some((option.kind, option.update_key()?))) else {
+    // Some fields are updated through a row of their own, which reads another form.
+    let mut rows = fields::row(name).into_iter().chain(job::OPTIONS.iter().filter(|row| row.lua_name() == Some(name)));
+    let Some((kind, key)) = rows.find_map(|option| Some((option.kind, option.update_key()?))) else {
         return tracing::error!("job_submit.lua: job_desc.{name} cannot be set in an update, and is left as it was");
     };
     settings.retain(|(typed, _)| lua_name(typed) != Some(name));

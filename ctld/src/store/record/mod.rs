@@ -9,6 +9,7 @@ mod healing;
 mod job;
 mod run;
 mod service;
+mod trigger;
 mod words;
 
 pub(super) use cluster::{NodeRecord, PartitionsRecord, ReservationRecord};
@@ -16,9 +17,18 @@ pub(super) use job::{ArrayRecord, Doubt, JobRecord};
 use proto::{Bytes, JobId};
 pub(super) use run::{PlacementRecord, StepRecord};
 pub(super) use service::{CrontabRecord, ServiceRecord};
+pub(super) use trigger::TriggerRecord;
+pub(crate) use trigger::TriggerRun;
 
-// A run of EpilogSlurmctld or MailProg, or a completion record, that is due. Numbers rise in the order in which the runs came due.
-record!(Owed { number: u64, job: JobId, environment: Vec<(String, Bytes)>, mail: Option<Mail>, completed: Option<Completed> });
+// A program's run or a completion record that is due. Numbers rise in the order in which they came due.
+record!(Owed {
+    number: u64,
+    job: JobId,
+    environment: Vec<(String, Bytes)>,
+    mail: Option<Mail>,
+    completed: Option<Completed>,
+    trigger: Option<TriggerRun>,
+});
 
 // Without a line it is for a script.
 record!(Completed { line: Option<String> });

@@ -7,7 +7,7 @@ use proto::accounting::TresAmounts;
 use proto::device::DeviceUsage;
 use proto::service::Endpoint;
 
-use proto::{Bytes, JobId, Spread, TaskUsage, Time, Usage};
+use proto::{Bytes, JobId, Spread, StepOrigin, TaskUsage, Time, Usage};
 use select_tres::{Allocation, Bits, DeviceShare, GresCount, NodeShare, StepLayout, Task, Terms};
 use trestle_core::{HangWatch, Notice, Placement, Run, Step};
 
@@ -239,6 +239,15 @@ mirror!(UsageRecord of Usage {
 
 mirror!(HangWatchRecord of HangWatch { seconds: u32, request_id: u64, });
 
+mirror!(OriginRecord of StepOrigin {
+    host: String,
+    pid: u32,
+    stdin: Bytes,
+    stdout: Bytes,
+    stderr: Bytes,
+    network: String,
+});
+
 mirror!(StepRecord of Step {
     request_id: u64,
     name: String,
@@ -268,4 +277,5 @@ mirror!(StepRecord of Step {
     notes: StepNotesRecord,
     auto_resume: bool,
     fewest_nodes: u32,
+    origin: Option<OriginRecord>,
 });

@@ -30,7 +30,6 @@ words! {
         OutOfMemory, Configuring, Completing, Requeued, Stopped
     }
     KindWord of JobKind { Batch, Run, Allocation, Detached }
-    HoldWord of Hold { User, Admin, Requeue, Failure, Restored, Coordinator, CoordinatorRequeue, AdminRequeue, Imported }
     AuthorityWord of Authority { Owner, Coordinator, Operator }
     StageWord of Stage { Ready, Booting, ControllerProlog, NodeProlog }
     CauseWord of EndCause { Finished, Cancelled, TimeLimit, Preempted, Requeued, NodeFailure, TaskFailure, Hang }
@@ -42,6 +41,26 @@ words! {
     RungWord of Rung { Waiting, Emptying, Resetting, Rebooting, Testing, LeftOut, Rechecking }
     PowerWord of Power { On, Off, PoweringUp, PoweringDown }
 }
+
+/// One of [`Hold`]'s variants has a value, which `words!` cannot carry.
+macro_rules! hold_words {
+    ($($word:ident),*) => {
+        #[derive(Clone, Copy, PartialEq, serde::Serialize, serde::Deserialize)]
+        pub enum HoldWord { $($word,)* SpecialExit(AuthorityWord) }
+
+        impl Stores<Hold> for HoldWord {
+            fn store(hold: &Hold) -> Self {
+                match hold { $(Hold::$word => Self::$word,)* Hold::SpecialExit(by) => Self::SpecialExit(Stores::store(by)) }
+            }
+
+            fn load(self) -> Hold {
+                match self { $(Self::$word => Hold::$word,)* Self::SpecialExit(by) => Hold::SpecialExit(by.load()) }
+            }
+        }
+    };
+}
+
+hold_words!(User, Admin, Requeue, Failure, Restored, Coordinator, CoordinatorRequeue, AdminRequeue, Imported);
 
 mirror!(ExitRecord of Exit { code: u8, signal: u8, });
 

@@ -67,6 +67,7 @@ impl Stages {
 
     fn fork_tasks(&mut self, step: &mut Step, launch: &Launch, journal: &mut Journal) -> Result<(), Failure> {
         let plan = Rc::clone(&step.plan);
+        let mut pids = Vec::new();
         for task in &mut self.tasks {
             for stage in &self.stages {
                 stage.before_fork(step, launch, task)?;
@@ -83,6 +84,10 @@ impl Stages {
                 let _ = journal.add(&Entry::Session(pid));
             }
             task.close_descriptors();
+            pids.push(pid);
+        }
+        if !pids.is_empty() {
+            let _ = journal.add(&Entry::Tasks(pids));
         }
         Ok(())
     }
