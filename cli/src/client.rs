@@ -2,6 +2,7 @@
 
 mod contact;
 mod lost_answer;
+pub(crate) mod working;
 
 use std::collections::VecDeque;
 use std::io;
@@ -38,7 +39,7 @@ pub(crate) struct Client {
 impl Client {
     /// Reads the configuration, and does not connect yet.
     pub(crate) fn new() -> Result<Self, Failure> {
-        Ok(Self::with_config(ClientConfig::load()?))
+        Ok(Self::with_config(working::Working::config()?))
     }
 
     pub(crate) fn with_config(config: ClientConfig) -> Self {
@@ -252,7 +253,7 @@ pub(crate) fn dialer(config: &ClientConfig, key: &Path) -> io::Result<Dialer> {
         conf::Auth::Slurm => Auth::Key(Key::from_file(key)?),
         conf::Auth::Munge { socket } => Auth::Munge {
             munge: Munge::load(socket.as_deref())?,
-            controller_uid: match Outside::read() {
+            controller_uid: match Outside::read().filter(|_| !config.is_other_cluster) {
                 Some(outside) => outside.controller_uid,
                 None => find_user(&config.slurm_user).map_or(0, |user| user.uid.as_raw()),
             },
@@ -273,7 +274,7 @@ fn connect_locally(config: &ClientConfig) -> Result<Channel, Refusal> {
     let is_trusted = |owner| outside.is_some() || is_trusted(owner);
     let of_host = config.local_sockets().take_while(|_| outside.is_none());
     let mut causes = Vec::new();
-    for path in outside.iter().map(|outside| outside.socket.clone()).chain(of_host) {
+    for path in outside.iter().map(|outside| config.socket_for_cluster(outside.socket.clone())).chain(of_host) {
         let cause = match local::connect(&path).and_then(|socket| Ok((local::peer(&socket)?.0, socket))) {
             Ok((owner, socket)) if is_trusted(owner) => return Ok(Channel::local(socket, Label::default())),
             Ok((owner, _)) => format!("it is held by uid {owner}, who is not root, SlurmUser or SlurmdUser"),
@@ -283,7 +284,11 @@ fn connect_locally(config: &ClientConfig) -> Result<Channel, Refusal> {
         causes.push(format!("{}: {cause}", path.display()));
     }
     causes.truncate(3);
-    if causes.is_empty() {
+    if causes.is_empty() && config.is_other_cluster {
+        let name = &config.cluster_name;
+        causes
+            .push(format!("no daemon on this host has the key of cluster {name}; restart sackd, slurmd or slurmctld"));
+    } else if causes.is_empty() {
         let socket = config.controller_socket();
         causes.push(format!("no slurmctld, slurmd or sackd is running on this host: there is no {}", socket.display()));
     }

@@ -3,9 +3,7 @@
 use std::ffi::OsString;
 use std::io::{self, Write};
 
-pub(crate) use json::history::check_clusters;
-
-use crate::client::Client;
+use crate::clusters;
 use crate::failure::{self, Failure};
 use crate::options::{Args, Grammar, Opt, Takes};
 
@@ -93,13 +91,11 @@ impl Command {
             Some("help") => print(self.help())?,
             Some("usage") => print(self.usage())?,
             Some(_) => print(format!("{VERSION}\n"))?,
-            None => {
-                if args.has("clusters") {
-                    check_clusters(&args.list("clusters").join(","), Client::new()?.config())?;
-                }
-                let outcome = (self.run)(&args);
-                return if self.submits.is_some() { outcome.map_err(Failure::with_chosen_status) } else { outcome };
+            None if self.options.iter().copied().flatten().any(|option| option.name() == "clusters") => {
+                return clusters::run_on_each(self.name, &args, self.run);
             }
+            None if self.submits.is_some() => return (self.run)(&args).map_err(Failure::with_chosen_status),
+            None => return (self.run)(&args),
         }
         Ok(0)
     }

@@ -3,6 +3,7 @@
 mod accounting;
 mod catalog;
 mod client;
+mod clusters;
 mod command;
 mod daemons;
 mod failure;

@@ -36,7 +36,7 @@ impl Args {
         self.given.iter()
     }
 
-    /// For a command at a prompt that stands for an option.
+    /// As if the option had been given last, as by a command at a prompt.
     pub(crate) fn set(&mut self, name: &'static str, value: Option<&str>) {
         self.given.push(Given { name, value: value.map(OsString::from) });
     }

@@ -41,6 +41,8 @@ pub struct ClientConfig {
     /// Of slurm.conf; absolute.
     pub path: PathBuf,
     pub cluster_name: String,
+    /// The name, controllers and authentication are those of a `[[cluster]]` in trestle.toml.
+    pub is_other_cluster: bool,
     /// The primary first. Never empty.
     pub controllers: Vec<Controller>,
     pub slurmctld_port: u16,
@@ -174,8 +176,12 @@ impl ClientConfig {
     /// The sockets that a command may try, best first.
     pub fn local_sockets(&self) -> impl Iterator<Item = PathBuf> + '_ {
         let pattern = socket_beside(&NodePath(glob::Pattern::escape(&self.slurmd_pid_file.0)).expand("*", "*"));
+        let pattern = self.socket_for_cluster(pattern);
         let of_nodes = glob::glob(&pattern.to_string_lossy()).into_iter().flatten().flatten();
-        [self.controller_socket(), self.sackd_socket()].into_iter().chain(of_nodes)
+        [self.controller_socket(), self.sackd_socket()]
+            .map(|own| self.socket_for_cluster(own))
+            .into_iter()
+            .chain(of_nodes)
     }
 
     pub(crate) fn build(path: &Path, values: &mut Values) -> Result<Self, Error> {
@@ -184,6 +190,7 @@ impl ClientConfig {
         Ok(Self {
             path: path.to_owned(),
             cluster_name: values.text("ClusterName").to_lowercase(),
+            is_other_cluster: false,
             controllers: controllers(values)?,
             slurmctld_port: values
                 .parse("SlurmctldPort", |ports| parse_number(ports.split('-').next().unwrap_or("")))?,

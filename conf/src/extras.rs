@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
+pub use crate::clusters::OtherCluster;
 use crate::error::invalid;
 use crate::lexer::Reader;
 use crate::repair::Repair;
@@ -27,6 +28,8 @@ pub struct Extras {
     pub device_plugins: Vec<DevicePlugin>,
     #[serde(rename = "device_attributes")]
     pub attributes: Vec<DeviceAttributes>,
+    #[serde(rename = "cluster")]
+    pub clusters: Vec<OtherCluster>,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -346,6 +349,8 @@ impl Extras {
         for plugin in &mut extras.device_plugins {
             plugin.program = path.with_file_name("").join(&plugin.program);
         }
+        crate::clusters::settle(&mut extras.clusters, path)
+            .map_err(|cause| Place::whole(path).error(cause.to_string()))?;
         Ok(extras)
     }
 }

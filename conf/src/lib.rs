@@ -8,6 +8,7 @@ mod build;
 mod cgroup;
 mod cli_filter;
 mod client;
+mod clusters;
 mod completion;
 mod config;
 pub mod cron;

@@ -28,7 +28,7 @@ pub struct Opt {
 }
 
 /// `-M`, which any command may list. A name other than the configured cluster's, or `all`, is refused before it runs.
-pub const CLUSTERS: Opt = Opt::value("M,clusters,cluster", "NAMES", "the cluster to use: this one, or all");
+pub const CLUSTERS: Opt = Opt::value("M,clusters,cluster", "NAMES", "the clusters to use, or all");
 
 impl Opt {
     pub const fn flag(names: &'static str, help: &'static str) -> Self {

@@ -67,7 +67,7 @@ const OUTPUT: &[Opt] = &[
     Opt::flag("env-vars", "print the environments of the jobs of -j"),
     Opt::flag("v,verbose", "say which period is searched"),
     CLUSTERS,
-    Opt::flag("L,allclusters", "the jobs of all clusters, which is this one"),
+    Opt::flag("L,allclusters", "the jobs of all clusters"),
     Opt::flag("c,completion", ""),
     Opt::value("f,file", "FILE", ""),
     Opt::flag("local", ""),

@@ -2,6 +2,7 @@
 
 mod common;
 mod configless;
+mod relays;
 mod sackd;
 mod slurmctld;
 mod slurmd;

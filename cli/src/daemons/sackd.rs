@@ -10,6 +10,7 @@ use service::{Logging, Order, PidFile, Signals, Startup, log};
 
 use super::common::{COMMON, finish, logging, refuse_operands, start};
 use super::configless::{self, Source};
+use super::relays::Relays;
 use crate::command::{Command, Outcome};
 use crate::failure::Failure;
 use crate::options::Args;
@@ -31,7 +32,10 @@ fn run(args: &Args) -> Outcome {
     refuse_operands(args)?;
     let source = Source::new(args)?;
     let config = ClientConfig::load_from(&source.first()?)?;
-    if config.auth != Auth::Slurm && !source.is_remote() {
+    if config.auth != Auth::Slurm
+        && !source.is_remote()
+        && !config.other_clusters()?.iter().any(|other| config.aimed_at(other).auth == Auth::Slurm)
+    {
         return Err(
             Failure::error("sackd has nothing to do").note("with auth/munge, commands reach the controller themselves")
         );
@@ -47,6 +51,7 @@ fn serve(source: Source, config: &ClientConfig, logging: &Logging, startup: Star
     let dialer = crate::client::dialer(config, &source.key)?;
     let _pid_file = PidFile::create(&config.sackd_socket().with_extension("pid"))?;
     let socket = if config.auth == Auth::Slurm { Some(local::Listener::bind(&config.sackd_socket())?) } else { None };
+    let _relays = Relays::start(config, &config.sackd_socket(), &source.key);
     // Only keeping the copy of the configuration needs root from here on.
     if nix::unistd::geteuid().is_root()
         && !source.is_remote()

@@ -3,6 +3,7 @@
 use conf::Config;
 
 use super::common::{COMMON, configuration_path, finish, logging, refuse_operands, start, warn_of_no_effect};
+use super::relays::Relays;
 use crate::client::dialer;
 use crate::command::{Command, Outcome};
 use crate::failure::Failure;
@@ -48,6 +49,7 @@ fn run(args: &Args) -> Outcome {
         describe: |words, batch| submit::described(words, batch).map_err(|failure| failure.summary()),
         signal: |text| submit::signal(text).map_err(|cause| cause.to_string()),
     };
+    let _relays = Relays::start(&config, &config.controller_socket(), &config.key_file());
     match dialer(&config, &config.key_file()) {
         Ok(dialer) => finish(ctld::daemon::run(config, dialer, logging, startup, sbatch)),
         Err(error) => finish(Err(error)),

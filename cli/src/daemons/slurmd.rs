@@ -7,6 +7,7 @@ use service::{Logging, PidFile, Startup, short_hostname};
 
 use super::common::{COMMON, finish, logging, refuse_operands, start, warn_of_no_effect};
 use super::configless::{self, Source};
+use super::relays::Relays;
 use crate::command::{Command, Outcome, print};
 use crate::failure::Failure;
 use crate::options::{Args, Opt};
@@ -82,6 +83,7 @@ fn serve(
     let _pid_file = PidFile::create(&pid_file)?;
     service::raise_file_limit();
     let dialer = crate::client::dialer(&config, &source.key)?;
+    let _relays = Relays::start(&config, &config.node_socket(&node.name, &node.hostname), &source.key);
     let reload = {
         let dialer = dialer.clone();
         move || {

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::cell::Style;
 use super::format::{Layout, Row};
+use crate::client::working::Working;
 use crate::command::Outcome;
 use crate::failure::Failure;
 use crate::options::{Args, Opt};
@@ -22,11 +23,11 @@ pub(super) const OPTIONS: &[Opt] = &[
     Opt::flag("v,verbose", "print the date first"),
 ];
 
-/// Trestle has no federations, so these ask for what happens anyway.
+/// Trestle has no federations, so the last two ask for what happens anyway.
 pub(super) const ONE_CLUSTER: &[Opt] = &[
     crate::options::CLUSTERS,
-    Opt::flag("local", "no effect: there is only the local cluster"),
-    Opt::flag("federation", "no effect: there is only the local cluster"),
+    Opt::flag("local", "ignore SLURM_CLUSTERS"),
+    Opt::flag("federation", "no effect: clusters do not federate"),
     Opt::flag("sibling", ""),
 ];
 
@@ -58,13 +59,19 @@ pub(super) fn layout<R: Row>(
     default: &str,
 ) -> Result<Layout<R>, Failure> {
     let from_variable = |suffix| variable(&format!("{command}_{suffix}")).filter(|format| !format.is_empty());
+    // Without headings, the usual formats say whose each row is.
+    let working = Working::get();
+    let cluster = working.name.filter(|_| working.is_one_of_several && args.has("noheader"));
+    let usual =
+        |format: &str| Layout::short(&cluster.as_ref().map_or(format.into(), |name| format!("{name:<10} {format}")));
     match (args.iter().rfind(|given| matches!(given.name, "format" | "Format")), preset) {
         (Some(given), _) if given.name == "format" => Layout::short(&given.text()),
         (Some(given), _) => Layout::long(&given.text()),
-        (None, Some(preset)) => Layout::short(preset),
+        (None, Some(preset)) => usual(preset),
         (None, None) => match (from_variable("FORMAT"), from_variable("FORMAT2")) {
             (None, Some(format)) => Layout::long(&format),
-            (format, _) => Layout::short(format.as_deref().unwrap_or(default)),
+            (Some(format), _) => Layout::short(&format),
+            (None, None) => usual(default),
         },
     }
 }
@@ -84,13 +91,19 @@ pub(super) fn repeat(
 ) -> Outcome {
     let interval = args.number::<std::num::NonZeroU32>("iterate")?;
     let dated = interval.is_some() || args.has("long") || args.has("verbose");
+    let Working { is_first, is_one_of_several, .. } = Working::get();
+    // Several clusters are repeated together.
+    let interval = if is_one_of_several { None } else { interval };
     loop {
         let style = Style { clock: Clock::from_environment(), convert_sizes: !args.has("noconvert") };
         let mut out = Output::default();
-        if dated && !args.has("noheader") {
+        if dated && is_first && !args.has("noheader") {
             out.line(&style.clock.banner(style.clock.now()));
         }
         if args.has("clusters") && !args.has("noheader") {
+            if !is_first {
+                out.end_line();
+            }
             out.line(&format!("CLUSTER: {cluster}"));
         }
         table(&mut out, &style)?;

@@ -13,20 +13,13 @@ use super::chosen::Chosen;
 use super::jobs::{control, failed, look_up_at, unexpected};
 use super::signals::{Signals, has_passed, status_after};
 use super::watch::{News, Watch};
-use super::{request, values};
+use super::{request, soonest, values};
 use crate::client::Client;
-use crate::command::{Outcome, check_clusters};
+use crate::command::Outcome;
 use crate::failure::{self, Failure};
 use crate::text::Clock;
 
 const UNABLE: &str = "Unable to allocate resources";
-
-/// A client for the cluster that the options name.
-pub(super) fn client(chosen: &Chosen) -> Result<Client, Failure> {
-    let client = Client::new()?;
-    check_clusters(&chosen.text("clusters").unwrap_or_default(), client.config())?;
-    Ok(client)
-}
 
 /// `name` is the job's unless an option gives one.
 pub(super) fn submission(chosen: &Chosen, kind: JobKind, name: &str) -> Result<Submission, Failure> {
@@ -101,8 +94,12 @@ pub(super) fn test_waiting(client: &mut Client, target: Target) -> Outcome {
 }
 
 /// `--test-only`.
-pub(super) fn test(client: &mut Client, submission: Submission) -> Outcome {
+pub(super) fn test(client: &mut Client, chosen: &Chosen, submission: Submission) -> Outcome {
+    soonest::choose(client, chosen, &submission)?;
     tell_forecast(&forecast(client, submission)?);
+    if chosen.text("clusters").is_some_and(|list| list != client.config().cluster_name) {
+        failure::hint(format_args!("that is on cluster {}", client.config().cluster_name));
+    }
     Ok(0)
 }
 
@@ -141,6 +138,7 @@ pub(super) fn allocate(client: &mut Client, chosen: &Chosen, job: Submission) ->
     let is_srun = job.kind == JobKind::Run;
     let patience = chosen.read("immediate", values::patience)?.filter(|patience| !patience.is_zero());
     let what = if is_srun { UNABLE } else { "Job submit/allocate failed" };
+    soonest::choose(client, chosen, &job)?;
     let submitted = submit(client, job).map_err(|refusal| match refusal.code {
         Code::Busy if chosen.has("hold") => {
             too_busy(failed(what, Refusal::new("Job dependency problem").note("a held job cannot start at once")))

@@ -26,6 +26,7 @@ mod script;
 mod scrontab;
 mod shown;
 mod signals;
+mod soonest;
 mod srun;
 mod step;
 mod swait;

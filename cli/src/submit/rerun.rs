@@ -14,7 +14,7 @@ use proto::{Batch, Code, Component, Environment, JobKind, Request, Response, Sub
 
 use super::chosen::{Chosen, EXCLUSIVE};
 use super::watch::LONGEST_PAUSE;
-use super::{allocate, container, environment, het, request, sbatch, values};
+use super::{container, environment, het, request, sbatch, soonest, values};
 use crate::client::Client;
 use crate::command::Outcome;
 use crate::failure::Failure;
@@ -46,7 +46,7 @@ impl Rerun {
     pub fn run(mut self) -> Outcome {
         let only_failed = self.words.extract_if(.., |word| *word == "--failed").count() > 0 || self.failed;
         let (target, changes) = read_words(self.words)?;
-        let mut client = allocate::client(&changes[0])?;
+        let mut client = soonest::client_of_job(&changes[0])?;
         let Resubmission { uid, gid, mut components, mut batch } = fetch(&mut client, &target, only_failed)?;
         if changes.len() > components.len() {
             return Err(Failure::error(format!("job {target} has no component {}", components.len())));

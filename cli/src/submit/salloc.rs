@@ -57,7 +57,7 @@ fn run(args: &Args) -> Outcome {
     if detached && !args.operands.is_empty() {
         failure::warn("the command is not run, because of --no-shell");
     }
-    let mut client = allocate::client(chosen)?;
+    let mut client = super::soonest::client(chosen)?;
 
     let (kind, name) = if detached { (JobKind::Detached, "no-shell") } else { (JobKind::Allocation, "interactive") };
     let component = |chosen| {

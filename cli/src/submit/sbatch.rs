@@ -12,7 +12,7 @@ use super::chosen::Chosen;
 use super::jobs::failed;
 use super::watch::{News, Watch};
 use super::{
-    allocate, choices, cli_filter, container, environment, files, foreign, het, request, script, values, wait,
+    allocate, choices, cli_filter, container, environment, files, foreign, het, request, script, soonest, values, wait,
 };
 use crate::client::Client;
 use crate::command::{Command, Outcome, print};
@@ -49,7 +49,7 @@ fn run(args: &Args) -> Outcome {
     let script = load(wrap, operands)?;
     let components = options(&script, &lines, operands, wrap.is_some())?;
     let chosen = &components[0];
-    let mut client = allocate::client(chosen)?;
+    let mut client = soonest::client(chosen)?;
 
     let component = |chosen| {
         let mut submission = allocate::submission(chosen, JobKind::Batch, &script.name)?;
@@ -67,9 +67,10 @@ fn run(args: &Args) -> Outcome {
 /// Submits a batch job, and tells its user as the options say.
 pub(super) fn send(client: &mut Client, chosen: &Chosen, submission: Submission) -> Outcome {
     if chosen.has("test-only") {
-        return allocate::test(client, submission);
+        return allocate::test(client, chosen, submission);
     }
 
+    soonest::choose(client, chosen, &submission)?;
     let job =
         allocate::submit(client, submission).map_err(|why| allocate::refused("Batch job submission failed", why))?.job;
     if !chosen.has("quiet") {

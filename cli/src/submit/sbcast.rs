@@ -19,6 +19,7 @@ use super::signals::Signals;
 use super::step::{self, Waiting};
 use super::{environment, request};
 use crate::client::Client;
+use crate::client::working::Working;
 use crate::command::{Command, Outcome};
 use crate::failure::Failure;
 use crate::options::{Args, Opt};
@@ -57,6 +58,9 @@ fn run(args: &Args) -> Outcome {
     let target = chosen.read("jobid", jobs::parse_target)?.ok_or_else(|| {
         Failure::error("Need a job id to run this command.  Run from within a Slurm job or use the --jobid option.")
     })?;
+    if chosen.text("jobid") == std::env::var("SLURM_JOB_ID").ok() {
+        Working::follow_job();
+    }
     let mut client = Client::new()?;
     let unknown = |refusal| failed(format_args!("Slurm job {target} lookup error"), refusal).status(255);
     // If the controller is away, asking for the step waits for it.

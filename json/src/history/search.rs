@@ -200,15 +200,13 @@ pub fn past_time(text: &str, now: Time) -> Result<Time, Refusal> {
         .map_err(|cause| Refusal::new(format!("Invalid time specification: {text}")).note(cause.to_string()))
 }
 
-/// Refuses the value of `-M` unless it names this cluster alone, or all.
+/// Refuses a list of clusters unless it names this cluster alone, or all.
 pub fn check_clusters(names: &str, config: &conf::ClientConfig) -> Result<(), Refusal> {
     let is_known =
         |name: &str| ["", "all", "-1", &config.cluster_name].iter().any(|known| name.eq_ignore_ascii_case(known));
     match names.split(',').map(str::trim).find(|name| !is_known(name)) {
-        Some(name) => Err(Refusal::new(format!("No cluster '{name}' known by database.")).note(format!(
-            "this cluster is '{}'; for another, point SLURM_CONF at its slurm.conf",
-            config.cluster_name
-        ))),
+        Some(name) => Err(Refusal::new(format!("No cluster '{name}' known by database."))
+            .note(format!("this cluster is '{}'; ask another cluster's own controller", config.cluster_name))),
         None => Ok(()),
     }
 }

@@ -26,7 +26,7 @@ use crate::text::{Clock, abbreviates};
 const OPTIONS: &[Opt] = &[
     Opt::value("T,tres", "NAMES", "the resources to report, such as gres/gpu, or ALL; cpu by default"),
     Opt::value("t", "UNIT", "Seconds, Minutes, Hours, Percent, SecPer, MinPer or HourPer; Minutes by default"),
-    Opt::flag("a,all_clusters", "all clusters, which is this one"),
+    Opt::flag("a,all_clusters", "a report for each cluster"),
     Opt::flag("v,verbose", "say which period is asked for"),
     Opt::flag("Q,quiet", "do not, which is the default"),
     CLUSTERS,

@@ -25,6 +25,7 @@ use super::signals::Signals;
 use super::step::{self, Waiting};
 use super::{allocate, choices, environment, het, jobs, request, values};
 use crate::client::Client;
+use crate::client::working::Working;
 use crate::command::{Command, Outcome};
 use crate::failure::{self, Failure};
 use crate::options::Args;
@@ -55,6 +56,9 @@ fn run(args: &Args) -> Outcome {
     }
     let target = if is_test { None } else { named_job };
     let is_inside = target.is_some() && named.text("jobid") == std::env::var("SLURM_JOB_ID").ok();
+    if is_inside {
+        Working::follow_job();
+    }
 
     let mut parts = Vec::new();
     let mut chosen = Vec::new();
@@ -73,7 +77,11 @@ fn run(args: &Args) -> Outcome {
     let mut ordered: Vec<_> = parts.into_iter().zip(chosen).collect();
     ordered.sort_by_key(|(part, _)| part.component.map(|component| component.offset));
     let (parts, chosen): (Vec<_>, Vec<_>) = ordered.into_iter().unzip();
-    let mut client = allocate::client(&chosen[0])?;
+    let mut client = match target {
+        Some(_) if is_inside => Client::new()?,
+        Some(_) => super::soonest::client_of_job(&chosen[0])?,
+        None => super::soonest::client(&chosen[0])?,
+    };
     if lines[0].operands.is_empty() && !is_test {
         return Err(
             Failure::fatal("No command given to execute.").note("usage: srun [OPTIONS...] PROGRAM [ARGUMENTS...]")
@@ -163,7 +171,7 @@ fn run_in_new_job(client: &mut Client, parts: &[Part<'_>], chosen: &[Chosen], is
         components.push(submission);
     }
     if is_test {
-        return allocate::test(client, het::join(components));
+        return allocate::test(client, &chosen[0], het::join(components));
     }
     let allocate::Allocated { grant, step, signals } = allocate::allocate(client, &chosen[0], het::join(components))?;
     let first = grant.job.job;
