@@ -43,6 +43,7 @@ impl Parameters {
             "idle_on_node_suspend",
             "preempt_send_user_signal",
             "reboot_from_controller",
+            "user_resv_delete",
         ];
         Ok(Self {
             scheduler: values.words("SchedulerParameters", &scheduler)?,
@@ -78,6 +79,7 @@ pub(crate) fn daemons(values: &mut Values, parameters: &Parameters) -> Result<Da
         config_overrides: overrides,
         keep_partition_info: kept.has("KeepPartInfo"),
         keep_partition_state: kept.has("KeepPartState"),
+        user_resv_delete: parameters.controller.has("user_resv_delete"),
         enable_configless: parameters.controller.has("enable_configless"),
         slurmctld_listens_on_any: !communication.has("NoCtldInAddrAny"),
         slurmd_listens_on_any: !communication.has("NoInAddrAny"),
@@ -384,6 +386,8 @@ pub(crate) fn hooks(values: &mut Values, flags: &Words, path: &Path) -> Result<H
         epilog: programs("Epilog"),
         prolog_slurmctld: programs("PrologSlurmctld"),
         epilog_slurmctld: programs("EpilogSlurmctld"),
+        resv_prolog: values.path("ResvProlog"),
+        resv_epilog: values.path("ResvEpilog"),
         task_prolog: values.path("TaskProlog"),
         task_epilog: values.path("TaskEpilog"),
         prolog_timeout_secs: timeout("PrologTimeout")?,

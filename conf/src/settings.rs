@@ -24,6 +24,8 @@ pub struct Daemons {
     /// ReconfigFlags: a reconfiguration keeps all that scontrol has done to partitions, or just their states.
     pub keep_partition_info: bool,
     pub keep_partition_state: bool,
+    /// Every reservation is as if it had `USER_DELETE`.
+    pub user_resv_delete: bool,
     pub enable_configless: bool,
     /// False under `NoCtldInAddrAny`: listen on the controller's own address only.
     pub slurmctld_listens_on_any: bool,
@@ -415,6 +417,8 @@ pub struct Hooks {
     pub epilog: Vec<String>,
     pub prolog_slurmctld: Vec<String>,
     pub epilog_slurmctld: Vec<String>,
+    pub resv_prolog: Option<PathBuf>,
+    pub resv_epilog: Option<PathBuf>,
     pub task_prolog: Option<PathBuf>,
     pub task_epilog: Option<PathBuf>,
     /// `PrologTimeout`, else `PrologEpilogTimeout`. `None` is unlimited.

@@ -85,7 +85,7 @@ options {
         value("L,licenses", "LIST", "licenses, as NAME[:COUNT]").kind(Kind::Verbatim)
         .exported("SLURM_JOB_LICENSES").for_jobs().update("Licenses", Waiting).rule(rules::licenses)
         .shown("Licenses", After("Contiguous"), "(null)").lua("licenses").rest("licenses").json("licenses");
-    common reservation: Option<String> = value("reservation", "NAME", "run in this reservation")
+    common reservation: Option<String> = value("reservation", "NAMES", "run in one of these reservations")
         .variables(&["*_RESERVATION"]).exported("SLURM_JOB_RESERVATION").for_jobs().carried().longest(NAME_BYTES)
         .update("Reservation,ReservationName", Waiting).shown("Reservation", Below("DelayBoot"), "")
         .lua("reservation").rest("reservation").json("resv_name");
@@ -479,7 +479,7 @@ flags {
     value("uid", "USER", "refused: a job runs as whoever submits it; use sudo -u").refused();
     value("gid", "GROUP", "refused: a job runs with its submitter's group; use sg").refused();
     value("resources", "LIST", "refused: there are no hierarchical resources; see --licenses").refused();
-    value("cluster-constraint", "LIST", "no effect: there is one cluster").no_effect();
+    value("cluster-constraint", "LIST", "no effect: clusters have no features").no_effect();
     value("cpu-freq", "SPEC", "no effect: CPU clocks are left as they are")
         .no_effect().variables(&["SLURM_CPU_FREQ_REQ"]);
     value("delay-boot", "MINUTES", "no effect: nodes are not rebooted to change their features")

@@ -25,7 +25,7 @@ pub fn reservations(reservations: &[ReservationInfo]) -> Value {
             "licenses": reservation.licenses,
             "comment": reservation.comment,
             "core_specializations": reservation.parts.iter().map(cores).collect::<Value>(),
-            "purge_completed": {"time": number(None::<u64>)},
+            "purge_completed": {"time": number(reservation.purge_after)},
             "max_start_delay": 0,
             "burst_buffer": "",
         })

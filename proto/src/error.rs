@@ -9,7 +9,7 @@ message! {
     pub struct Refusal {
         pub code: Code,
         pub phrase: String,
-        /// The name of a limit, such as `QOSMaxGRESPerJob`, which Slurm prints on an error line before the phrase.
+        /// What Slurm prints on an error line before the phrase: mostly a limit's name, such as `QOSMaxGRESPerJob`.
         pub limit: Option<String>,
         pub notes: Vec<String>,
     }
@@ -28,6 +28,8 @@ pub enum Code {
     Unavailable,
     /// The job has not started.
     Pending,
+    /// The request's words make no sense, whatever the cluster is like.
+    Malformed,
     #[default]
     #[serde(other)]
     Other,

@@ -41,6 +41,7 @@ pub use node::{Node, Status};
 pub use plan::Plan;
 pub use preempt::Preemptable;
 pub use rejection::Rejection;
+pub use request::constraint::Constraint;
 pub use request::resolve::{
     Defaults, Named, check_resources, is_exclusive_by_label, resolve, resolve_shared, resource_warnings,
 };

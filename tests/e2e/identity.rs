@@ -58,10 +58,11 @@ fn any_name_of_a_user_or_group_means_its_id() {
 
     let reserve = format!("{there} scontrol create reservation StartTime=now Duration=60 Nodes=n1 Flags=OVERLAP");
     cluster.out(&format!(
-        "{reserve} ReservationName=hers Users=ada@example.org Groups=LAB@example.org
+        "{reserve} ReservationName=hers Users=ada@example.org
+         {reserve} ReservationName=theirs Groups=LAB@example.org
          {reserve} ReservationName=others Users=-ada@example.org"
     ));
-    cluster.out(&format!("{ADA} sbatch -H --reservation=hers --wrap true"));
+    cluster.out(&format!("{ADA} sbatch -H --reservation=hers,theirs --wrap true"));
     cluster.sh(&format!("{ADA} sbatch -H --reservation=others --wrap true")).refused("Access denied to requested");
 
     let roots = cluster.out("submit -H --wrap true");

@@ -2,6 +2,7 @@
 
 mod access;
 mod accounting;
+mod clusters;
 mod containers;
 mod controller;
 mod devices;
@@ -28,6 +29,7 @@ mod parsers;
 mod queries;
 mod reboot;
 mod replay;
+mod reservations;
 mod scrontab;
 mod security;
 mod services;

@@ -28,6 +28,7 @@ mod preemption;
 mod quotas;
 mod random;
 mod repair;
+mod reservation_flags;
 mod reservations;
 mod services;
 mod srun;

@@ -109,7 +109,8 @@ fn own_variables(site: &Site, job: &Job) -> Vec<(String, Bytes)> {
     variables.set("JOB_PARTITION", job.partition());
     variables.set_bytes("SUBMIT_DIR", details.submit_dir.clone());
     variables.set("SUBMIT_HOST", &job.spec.submit_host);
-    variables.0.extend(job::exported_variables(&job.spec.ask, &details.to_options()));
+    let options = proto::JobOptions { reservation: job.reservation().map(Into::into), ..details.to_options() };
+    variables.0.extend(job::exported_variables(&job.spec.ask, &options));
     variables.set_if("RESTART_COUNT", (job.restart_count() > 0).then(|| job.restart_count()));
     if let Some(array) = site.jobs.array_of(job) {
         variables.set("ARRAY_JOB_ID", array.id);

@@ -116,6 +116,8 @@ pub enum Effect {
         trigger: proto::trigger::Trigger,
         argument: String,
     },
+    /// Runs ResvProlog or ResvEpilog for the reservation of this name.
+    ReservationHook(HookKind, String),
     /// Sends mail that the job asked for. `event` is a word of `--mail-type`.
     Mail {
         event: &'static str,

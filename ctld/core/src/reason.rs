@@ -43,7 +43,8 @@ pub enum Reason {
     AccountNotAllowed,
     #[strum(to_string = "QOSNotAllowed")]
     QosNotAllowed,
-    ReservationDeleted,
+    #[strum(to_string = "Reservation {0} was deleted")]
+    ReservationDeleted(Arc<str>),
     /// A limit of its association or QOS, by Slurm's name for the limit, such as `QOSMaxGRESPerUser`.
     #[strum(transparent)]
     Limit(Arc<str>),

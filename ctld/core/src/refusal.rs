@@ -96,6 +96,14 @@ pub(crate) enum Refused {
     ReservationInUse,
     #[error("Requested reservation overlaps with another reservation")]
     ReservationOverlaps,
+    #[error("Reservation already started")]
+    ReservationStarted,
+    #[error("Reservation given is not skipable, try deleting instead")]
+    ReservationSkip,
+    #[error("Reservation request lacks users, groups or accounts")]
+    ReservationForNobody,
+    #[error("Reservations can't have users and groups specified, only one or the other")]
+    ReservationUsersAndGroups,
     #[error("Duplicate event trigger")]
     DuplicateTrigger,
     #[error("No such process")]

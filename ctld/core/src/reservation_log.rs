@@ -24,9 +24,15 @@ impl ReservationLog {
         if self.told.as_ref().is_some_and(|told| told.ptr_eq(present) || (told.is_empty() && present.is_empty())) {
             return;
         }
+        let is_first = self.told.is_none();
         let told = self.told.replace(present.clone()).unwrap_or_default();
         let is_news = |it: &&Arc<Reservation>| told.get(&it.name).is_none_or(|old| !Arc::ptr_eq(old, it));
-        let changed = present.values().filter(is_news).map(|it| record(it, nodes, ledger)).collect();
+        // One with TIME_FLOAT moves every second, and takes no job.
+        let fixed = present.values().filter(|it| it.flags.lead.is_none());
+        let changed: Vec<_> = fixed.filter(is_news).map(|it| record(it, nodes, ledger)).collect();
+        if !is_first && changed.is_empty() && told.keys().eq(present.keys()) {
+            return;
+        }
         cx.tell_history(HistoryEntry::Reservations { changed, names: present.keys().cloned().collect(), now: cx.now });
     }
 }

@@ -108,6 +108,7 @@ impl Bench {
         let allocation = self.place(&demand).unwrap();
         let placement = Placement {
             partition: demand.lane.partition.clone(),
+            reservation: demand.lane.reservation.clone(),
             nodes: allocation.nodes.iter().map(|share| self.nodes.name(share.node)).collect(),
             nodelist: String::new(),
             tres: self.admission.tres_for(&demand, &allocation),

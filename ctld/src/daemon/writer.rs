@@ -147,6 +147,7 @@ impl Writer {
             Effect::Power { program, nodelist } => self.programs.power(program, nodelist),
             // These were stored, and are started as such.
             Effect::Hook { kind: HookKind::Epilog, .. } | Effect::Mail { .. } | Effect::Trigger { .. } => {}
+            Effect::ReservationHook(kind, name) => self.programs.reservation(kind, name),
             Effect::Log(Level::ERROR, text) => tracing::error!("{text}"),
             Effect::Log(Level::WARN, text) => tracing::warn!("{text}"),
             Effect::Log(Level::INFO, text) => tracing::info!("{text}"),

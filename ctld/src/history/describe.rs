@@ -47,7 +47,7 @@ pub(super) fn job_record(job: &Job, config: &Config) -> JobRecord {
         qos_requested: text(&details.qos),
         wckey: text(&details.wckey),
         mcs_label: text(&ask.mcs_label),
-        reservation: text(&details.reservation),
+        reservation: job.reservation().unwrap_or_default().to_owned(),
         state: match job.state() {
             JobState::Preempted | JobState::NodeFail => job.state(),
             _ if is_requeued => JobState::Requeued,

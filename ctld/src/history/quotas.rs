@@ -16,7 +16,7 @@ pub fn quotas(snapshot: &Snapshot, caller: &Caller) -> Vec<QuotaRow> {
     let holders: BTreeSet<JobId> = snapshot.nodes.iter().flat_map(|node| node.jobs.iter().copied()).collect();
     for job in holders.into_iter().filter_map(|id| snapshot.jobs.get(id)) {
         if let Some(run) = job.run()
-            && job.details().reservation.is_none()
+            && job.reservation().is_none()
         {
             let account = job.details().account.as_deref().unwrap_or_default();
             tally.add_held(job.standing.association, account, &run.placement.tres);

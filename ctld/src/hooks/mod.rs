@@ -6,6 +6,7 @@ mod lua;
 mod mail;
 mod power;
 mod program;
+mod reservation;
 mod runner;
 mod trigger;
 

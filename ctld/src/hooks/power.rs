@@ -71,7 +71,7 @@ fn resume_file(snapshot: &Snapshot, nodelist: &str) -> io::Result<NamedTempFile>
             "nodes_resume": hostlist::compress(own),
             "oversubscribe": sharing,
             "partition": placement.partition,
-            "reservation": job.details().reservation,
+            "reservation": job.reservation(),
         }))
     });
     let text = json!({ "all_nodes_resume": nodelist, "jobs": jobs.collect::<Vec<_>>() }).to_string();

@@ -83,6 +83,10 @@ impl Runner {
         self.runtime.spawn(power::run(self.hub.snapshot(), program, nodelist));
     }
 
+    pub fn reservation(&self, kind: HookKind, name: String) {
+        self.runtime.spawn(super::reservation::run(self.hub.snapshot().config.clone(), kind, name));
+    }
+
     /// What must be stored for this effect, if anything. It does not refer to the job, which may be gone when it runs.
     pub fn owed_for(&self, effect: &Effect, snapshot: &Snapshot) -> Option<Owed> {
         if let Effect::Trigger { trigger, argument } = effect {

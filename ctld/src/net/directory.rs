@@ -220,7 +220,7 @@ impl Directory {
                 (Entity::Reservation, "user" | "users") => Name::User,
                 _ => continue,
             };
-            names.extend(list.split(',').map(|item| name(item.trim().trim_start_matches('-').to_owned())));
+            names.extend(list.split(',').map(|item| name(item.trim().trim_start_matches(['+', '-']).to_owned())));
         }
         if !names.is_empty() {
             self.people.expire();

@@ -50,14 +50,7 @@ impl<'a> View<'a> {
     }
 
     pub fn sees_reservation(&self, reservation: &Reservation) -> bool {
-        if !self.private.reservations {
-            return true;
-        }
-        let ledger = &self.snapshot.policy.ledger;
-        let admits = |account| reservation.admits(ledger.identities(), self.caller.into(), account);
-        let mut accounts =
-            reservation.accounts.iter().filter(|account| ledger.is_member(ledger.name_of(self.caller), account));
-        admits(None) || accounts.any(|account| admits(Some(account)))
+        !self.private.reservations || reservation.is_open_to(&self.snapshot.policy.ledger, self.caller)
     }
 }
 

@@ -104,10 +104,11 @@ fn reservation_info(view: &View, reservation: &Reservation) -> ReservationInfo {
     for (name, count) in &reservation.licenses {
         tres.add(TresName::license(name), (*count).into());
     }
+    let (start, end) = reservation.times(view.now);
     ReservationInfo {
         name: reservation.name.clone(),
-        start: reservation.start,
-        end: reservation.end,
+        start,
+        end,
         active: reservation.is_active(view.now),
         nodelist: hostlist::compress_sorted(&reservation.nodes),
         nodes: reservation.nodes.len() as u32,
@@ -120,6 +121,9 @@ fn reservation_info(view: &View, reservation: &Reservation) -> ReservationInfo {
         users: reservation.users.join(","),
         groups: reservation.groups.join(","),
         accounts: reservation.accounts.join(","),
+        qos: reservation.qos.join(","),
+        allowed_partitions: reservation.allowed_partitions.join(","),
+        purge_after: reservation.flags.purge_after.map(i64::unsigned_abs),
         licenses: license_list(&reservation.licenses),
         comment: reservation.comment.clone().unwrap_or_default(),
     }

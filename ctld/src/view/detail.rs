@@ -243,6 +243,7 @@ fn options(job: &Job, snapshot: &Snapshot) -> JobOptions {
     JobOptions {
         dependency: dependency.filter(|text| !text.is_empty()),
         hold: job.hold.is_some(),
+        reservation: job.shown_reservation().map(Into::into),
         ..job.details().to_options()
     }
 }

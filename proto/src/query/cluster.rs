@@ -75,6 +75,10 @@ message! {
         pub comment: String,
         /// Empty if it has whole nodes.
         pub parts: Vec<ReservedPart>,
+        pub qos: String,
+        pub allowed_partitions: String,
+        /// The seconds of `PURGE_COMP`.
+        pub purge_after: Option<u64>,
     }
 
     pub struct ReservedPart {

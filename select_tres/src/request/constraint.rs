@@ -9,14 +9,14 @@ const MAX_DEPTH: u32 = 8;
 
 /// A condition on one node's features.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Test {
+pub enum Test {
     Has(String),
     All(Vec<Test>),
     Any(Vec<Test>),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Constraint {
+pub struct Constraint {
     /// What every node must pass.
     pub each: Vec<Test>,
     /// `[a|b]`: all nodes must pass the same one of these.

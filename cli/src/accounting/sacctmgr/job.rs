@@ -6,7 +6,6 @@ use proto::accounting::{AmendJobs, Amendment, Entity, Verb};
 
 use super::words::Words;
 use crate::client::Client;
-use crate::command::check_clusters;
 use crate::failure::Failure;
 use crate::text::{Clock, abbreviates};
 
@@ -32,7 +31,7 @@ pub(super) fn read(words: &[String]) -> Result<AmendJobs, Failure> {
     let mut filters = Vec::new();
     for (key, value) in conditions {
         if abbreviates(&key, "Clusters", 1) {
-            check_clusters(&value, Client::new()?.config())?;
+            json::history::check_clusters(&value, Client::new()?.config())?;
             continue;
         }
         // An empty list would let every job pass.

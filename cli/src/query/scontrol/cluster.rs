@@ -117,11 +117,16 @@ pub(super) fn reservation(records: &mut Records, reservation: &ReservationInfo) 
     records.line().text("Nodes", &reservation.nodelist).word("NodeCnt", reservation.nodes);
     records.word("CoreCnt", reservation.cores);
     records.text("Features", &reservation.features).text("PartitionName", &reservation.partition);
-    records.word("Flags", reservation.flags.join(","));
+    let flags = reservation.flags.iter().map(|flag| match reservation.purge_after {
+        Some(seconds) if flag == "PURGE_COMP" => format!("{flag}={}", format_seconds(seconds)),
+        _ => flag.clone(),
+    });
+    records.word("Flags", flags.collect::<Vec<_>>().join(","));
     for part in &reservation.parts {
         records.inner_line().word("NodeName", &part.node).word("CoreIDs", &part.cores).given("GRES", &part.gres);
     }
     records.line().text("TRES", &reservation.tres);
+    records.line().text("AllowedPartitions", &reservation.allowed_partitions).text("QOS", &reservation.qos);
     records.line().text("Users", &reservation.users).text("Groups", &reservation.groups);
     records.text("Accounts", &reservation.accounts);
     records.text("Licenses", &reservation.licenses).word("State", reservation.state()).text("BurstBuffer", "");

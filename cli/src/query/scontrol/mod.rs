@@ -7,6 +7,7 @@ mod keys;
 mod local;
 mod reboot;
 mod record;
+mod reservation;
 mod resize;
 mod session;
 mod settings;

@@ -50,6 +50,7 @@ impl Change {
                     Some(name) => settings.push((word.clone(), name.clone())),
                     None => bare = Some(subject),
                 },
+                (None, None) if Keyword("Skip", 2).matches(word) => settings.push(("Skip".into(), String::new())),
                 (None, None) if WITHOUT_VALUES.iter().any(|keyword| keyword.matches(word)) => {
                     let value = words.next_if(|next| next.parse::<i32>().is_ok());
                     settings.push((word.clone(), value.cloned().unwrap_or_default()));

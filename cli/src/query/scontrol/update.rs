@@ -1,11 +1,10 @@
 //! `scontrol update`, `create`, `delete` and `power`.
 
-use nix::unistd::Group;
 use proto::control::{Entity, JobAction, JobFilter, Request, Settings, Verb};
 
 use super::session::{Keyword, Session, miscounted};
 use super::settings::{Change, Subject};
-use super::{keys, resize, steer};
+use super::{keys, reservation, resize, steer};
 use crate::command::Outcome;
 use crate::failure::Failure;
 use crate::query::selection;
@@ -53,47 +52,19 @@ fn update_jobs(session: &mut Session, key: &str, jobs: &str, mut settings: Setti
 }
 
 fn administer(session: &mut Session, verb: Verb, entity: Entity, settings: Settings) -> Outcome {
+    if entity == Entity::Reservation {
+        return reservation::change(session, verb, settings);
+    }
     let noun = format!("{entity:?}").to_lowercase();
     let lead = match (verb, entity) {
         (Verb::Create, _) => format!("Error creating the {noun}"),
-        (Verb::Update, Entity::Reservation) => "Error updating the reservation".to_owned(),
         (Verb::Update, _) => "slurm_update error".to_owned(),
         (Verb::Delete, _) => {
             format!("delete_{noun} {}", settings.first().map(|(key, name)| format!("{key}={name}")).unwrap_or_default())
         }
     };
-    if entity == Entity::Reservation {
-        check_guests(&settings, &lead)?;
-    }
-    let mut lines = session.control(Request::Admin { verb, entity, settings }, &lead)?.into_iter();
-    match (verb, entity) {
-        (Verb::Create, Entity::Reservation) => {
-            session.confirm(&format!("Reservation created: {}", lines.next().unwrap_or_default()))?;
-        }
-        (Verb::Update, Entity::Reservation) => session.confirm("Reservation updated.")?,
-        _ => {}
-    }
-    lines.for_each(crate::failure::warn);
+    session.control(Request::Admin { verb, entity, settings }, &lead)?.into_iter().for_each(crate::failure::warn);
     Ok(0)
-}
-
-/// A mistyped name would shut out the people whom the reservation is for. One that is being removed need not exist.
-fn check_guests(settings: &Settings, lead: &str) -> Result<(), Failure> {
-    for (key, list) in settings {
-        let key = key.to_ascii_lowercase();
-        let (noun, exists): (_, fn(&str) -> bool) = match key.trim_end_matches('+') {
-            "user" | "users" => ("user", |name| selection::uid(name).is_some()),
-            "group" | "groups" => {
-                ("group", |name| name.parse::<u32>().is_ok() || matches!(Group::from_name(name), Ok(Some(_))))
-            }
-            _ => continue,
-        };
-        let mut names = list.split(',').map(|name| name.trim_start_matches('-'));
-        if let Some(name) = names.find(|name| !name.is_empty() && !exists(name)) {
-            return Err(Failure::plain(format!("{lead}: Invalid {noun} id")).note(format!("there is no {noun} {name}")));
-        }
-    }
-    Ok(())
 }
 
 /// `power up|down [asap|force] NODES [Reason=TEXT]`, which is a change of state by another name.

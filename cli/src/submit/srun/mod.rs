@@ -52,7 +52,7 @@ fn run(args: &Args) -> Outcome {
     let is_test = named.has("test-only") || lines.iter().any(|line| line.has("test-only"));
     let named_job = named.read("jobid", jobs::parse_target)?;
     if is_test && let Some(job) = named_job.clone().filter(|_| named.typed(&["jobid"]).is_some()) {
-        return allocate::test_waiting(&mut allocate::client(&named)?, job);
+        return allocate::test_waiting(&mut super::soonest::client_of_job(&named)?, job);
     }
     let target = if is_test { None } else { named_job };
     let is_inside = target.is_some() && named.text("jobid") == std::env::var("SLURM_JOB_ID").ok();

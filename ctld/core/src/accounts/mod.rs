@@ -15,6 +15,7 @@ mod fields;
 mod gauges;
 mod guarantee_setting;
 mod guarantees;
+mod guests;
 mod identities;
 mod import;
 mod keys;

@@ -25,6 +25,7 @@ impl Admission {
     pub fn admit_new(&mut self, spec: &mut Spec, count: u32, machines: Machines) -> Result<Admitted, Refusal> {
         self.route(spec)?;
         let admitted = self.admit(spec, count, machines)?;
+        self.check_named_reservations(spec, machines)?;
         self.admit_wckey(spec)?;
         Ok(admitted)
     }
@@ -58,6 +59,9 @@ impl Admission {
         self.uncount_submitted(job.standing, job.task_count());
         let admitted = self.admit(spec, job.task_count(), machines);
         self.count_submitted(job.standing, job.task_count());
+        if admitted.is_ok() && spec.details.reservation != job.details().reservation {
+            self.check_named_reservations(spec, machines)?;
+        }
         admitted.map(|_| true)
     }
 
@@ -147,7 +151,7 @@ impl Admission {
             if !partition.config.hidden
                 && !spec.details.partitions.contains(name)
                 && self.check_arrival(spec, partition).is_ok()
-                && self.verdict(spec, name, machines).usable().is_some()
+                && self.verdicts_in(spec, name, machines).iter().any(|verdict| verdict.usable().is_some())
             {
                 fitting.push(name.clone());
             }

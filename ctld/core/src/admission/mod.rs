@@ -10,6 +10,7 @@ mod lending;
 mod loans;
 mod memo;
 mod partitions;
+mod reservations;
 mod resizing;
 mod shapes;
 #[cfg(test)]

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use conf::PartitionState;
 use conf::units::format_minutes;
-use proto::{Refusal, Time};
-use select_tres::{Rejection, Scope};
+use proto::Refusal;
+use select_tres::Rejection;
 
 use super::shapes::Shape;
 use super::{Admission, Machines};
@@ -17,6 +17,7 @@ use crate::reason::Reason;
 use crate::refusal::Refused;
 
 pub(crate) struct Verdict {
+    pub lane: Lane,
     /// Missing where the request makes no sense in the partition.
     pub demand: Option<Arc<Demand>>,
     pub obstacle: Option<Obstacle>,
@@ -41,7 +42,7 @@ pub(crate) enum Severity {
     Refused,
 }
 
-/// In the order of the job's partitions.
+/// In the order of the job's partitions. A partition has several where the job could run in several reservations.
 #[derive(Clone)]
 pub(crate) struct Verdicts(pub Rc<[Verdict]>);
 
@@ -65,9 +66,10 @@ impl Verdicts {
         self.usable().next().or_else(|| self.0.iter().find_map(|verdict| verdict.demand.as_ref()))
     }
 
-    /// For a later job of a gang.
+    /// For a later job of a gang, which keeps to the first reservation that suits it.
     pub fn part(&self) -> Part {
-        self.usable().cloned().collect()
+        let first = self.usable().next().map(|demand| &demand.lane.reservation);
+        self.usable().filter(|demand| Some(&demand.lane.reservation) == first).cloned().collect()
     }
 
     /// For the first job of a gang: the gang, once for each partition that this job can use.
@@ -88,7 +90,7 @@ pub(super) fn applicant<'a>(spec: &'a Spec, partition: &'a str) -> Applicant<'a>
 }
 
 /// For `map_err`: an obstacle for which a new job is refused.
-fn barred(reason: Reason) -> impl FnOnce(Refusal) -> Obstacle {
+pub(super) fn barred(reason: Reason) -> impl FnOnce(Refusal) -> Obstacle {
     move |refusal| Obstacle { reason, refusal, severity: Severity::Refused }
 }
 
@@ -96,7 +98,7 @@ fn blocked(severity: Severity) -> impl FnOnce(Blocked) -> Obstacle {
     move |blocked| Obstacle { refusal: blocked.refusal(), reason: blocked.reason, severity }
 }
 
-fn rejected(rejection: &Rejection) -> Obstacle {
+pub(super) fn rejected(rejection: &Rejection) -> Obstacle {
     let mut refusal = Refusal::new(rejection.phrase()).note(rejection.note());
     match rejection {
         Rejection::NodeLimit { .. } => {
@@ -110,16 +112,25 @@ fn rejected(rejection: &Rejection) -> Obstacle {
 
 impl Admission {
     pub fn verdicts(&mut self, spec: &Spec, machines: Machines) -> Verdicts {
-        Verdicts(spec.details.partitions.iter().map(|name| self.verdict(spec, name, machines)).collect())
+        Verdicts(spec.details.partitions.iter().flat_map(|name| self.verdicts_in(spec, name, machines)).collect())
     }
 
-    pub(super) fn verdict(&mut self, spec: &Spec, partition: &str, machines: Machines) -> Verdict {
+    pub(super) fn verdict(
+        &mut self,
+        spec: &Spec,
+        partition: &str,
+        reservation: Option<&str>,
+        machines: Machines,
+    ) -> Verdict {
+        let lane = Lane { partition: partition.into(), reservation: reservation.map(Into::into) };
         match self.resolve(spec, partition, machines) {
-            Ok((demand, partition, shape)) => {
+            Ok((mut demand, partition, shape)) => {
+                demand.lane.reservation.clone_from(&lane.reservation);
+                demand.is_drawn = reservation.is_some() && spec.details.reservation.is_none();
                 let obstacle = self.check(spec, &demand, &partition, &shape, machines).err();
-                Verdict { demand: Some(Arc::new(demand)), obstacle }
+                Verdict { lane, demand: Some(Arc::new(demand)), obstacle }
             }
-            Err(refusal) => Verdict { demand: None, obstacle: Some(barred(Reason::PartitionConfig)(refusal)) },
+            Err(refusal) => Verdict { lane, demand: None, obstacle: Some(barred(Reason::PartitionConfig)(refusal)) },
         }
     }
 
@@ -150,6 +161,7 @@ impl Admission {
         };
         let mut demand = Demand {
             lane: Lane { partition: name.into(), reservation: details.reservation.clone() },
+            is_drawn: false,
             request: shape.request.clone(),
             tres,
             standing,
@@ -227,37 +239,5 @@ impl Admission {
             PartitionState::Inactive => waits(Reason::PartitionInactive, closed()),
             PartitionState::Up | PartitionState::Drain => Ok(()),
         }
-    }
-
-    fn check_reservation(
-        &self,
-        spec: &Spec,
-        demand: &Demand,
-        partition: &Partition,
-        name: &str,
-        machines: Machines,
-    ) -> Result<(), Obstacle> {
-        let capacity = machines.capacity;
-        let Some(reservation) = capacity.reservations().get(name) else {
-            let refusal = Refused::Reservation.note(format!("there is no reservation {name}"));
-            return Err(barred(Reason::ReservationDeleted)(refusal));
-        };
-        if !reservation.admits(self.ledger.identities(), self.member(&spec.owner), spec.details.account.as_deref()) {
-            let note = format!("reservation {name} is not for user {} or for the job's account", spec.owner.user);
-            return Err(barred(Reason::Reservation)(Refused::ReservationAccess.note(note)));
-        }
-        let nodes = capacity.within_reservation(demand, &partition.nodes);
-        capacity.cluster().could_ever_fit(&demand.request, &nodes).map_err(|rejection| {
-            let mut obstacle = rejected(&rejection);
-            obstacle.refusal.notes.push(format!("only the nodes of reservation {name} count"));
-            obstacle
-        })?;
-        let fenced = capacity.fenced(Some(name), Time::MIN);
-        let scope = Scope { fenced, ..Scope::new(&nodes, 0) };
-        if fenced.is_confined && !capacity.cluster().could_fit_fenced(&demand.request, &scope) {
-            let note = format!("it does not fit in the parts of nodes that reservation {name} has");
-            return Err(barred(Reason::BadConstraints)(Refused::NodeConfiguration.note(note)));
-        }
-        Ok(())
     }
 }

@@ -54,7 +54,7 @@ impl Capacity {
 
     /// The devices of a node that a started job may not be given.
     pub fn fenced_devices(&self, job: &Job, node: NodeId) -> Vec<u32> {
-        let fenced = self.fenced(job.details().reservation.as_deref(), job.limit_time().unwrap_or(FOREVER));
+        let fenced = self.fenced(job.reservation(), job.limit_time().unwrap_or(FOREVER));
         self.cluster.fenced_devices(node, &fenced)
     }
 }

@@ -97,7 +97,7 @@ impl Capacity {
 
     pub(super) fn take_licenses(&mut self, job: &Job) {
         for (name, count) in job.details().licenses.iter().filter(|(_, count)| *count > 0) {
-            let held = (*count, job.details().reservation.clone());
+            let held = (*count, job.reservation().map(Into::into));
             self.license_holders.entry(name.clone()).or_default().insert(job.id, held);
             self.count_use(job, name, |used| used.saturating_add(*count));
         }
@@ -118,8 +118,8 @@ impl Capacity {
         if let Some(license) = self.licenses.get_mut(name) {
             license.used = change(license.used);
         }
-        if let Some(reservation) = &job.details().reservation {
-            let key = (reservation.clone(), name.to_owned());
+        if let Some(reservation) = job.reservation() {
+            let key = (reservation.to_owned(), name.to_owned());
             let used = change(self.reserved_licenses_used.remove(&key).unwrap_or(0));
             if used > 0 {
                 self.reserved_licenses_used.insert(key, used);

@@ -2,6 +2,7 @@
 
 mod channels;
 mod fences;
+mod guest_list;
 mod healing;
 mod kept;
 mod licenses;
@@ -9,6 +10,10 @@ mod part_size;
 mod parts;
 mod recurrence;
 mod reservation_admin;
+mod reservation_nodes;
+mod reservation_times;
+mod reservation_upkeep;
+mod reservation_words;
 mod reservations;
 mod reserved;
 #[cfg(test)]
@@ -25,7 +30,8 @@ use conf::Config;
 use imbl::OrdMap;
 pub(crate) use licenses::{KeptLicenses, LicenseNeed, LicenseUse};
 use proto::{JobId, Time};
-pub(crate) use reservation_admin::Surroundings;
+pub(crate) use reservation_nodes::Surroundings;
+use reservation_upkeep::Watch;
 use reserved::Reserved;
 use select_tres::{Allocation, Cluster, FOREVER, Fence, Hardware, Holder, NodeId, NodeSpec, Status, clique_of};
 
@@ -61,12 +67,17 @@ pub(crate) struct Capacity {
     reserved: Vec<Reserved>,
     /// Those of them that have parts of nodes.
     fences: Vec<Fence>,
+    /// The names of those that are magnetic and in force.
+    magnets: Vec<String>,
+    watch: Watch,
 }
 
 impl Capacity {
     /// With no node yet. Call `index_reservations` once there are.
     pub fn new(config: Arc<Config>, reservations: Vec<Reservation>) -> Self {
         let licenses = config.licenses.iter().map(|it| (it.name.clone(), License { total: it.count, used: 0 }));
+        let mut watch = Watch::default();
+        watch.is_due = !reservations.is_empty();
         Self {
             licenses: licenses.collect(),
             have_cliques_changed: false,
@@ -83,6 +94,8 @@ impl Capacity {
             reservations: reservations.into_iter().map(|it| (it.name.clone(), Arc::new(it))).collect(),
             reserved: Vec::new(),
             fences: Vec::new(),
+            magnets: Vec::new(),
+            watch,
         }
     }
 
@@ -127,9 +140,10 @@ impl Capacity {
         self.cluster.observe(&job.request);
     }
 
-    /// Keeps that mix through a reconfiguration.
+    /// Keeps that mix, and how long reservations have idled, through a reconfiguration.
     pub fn take_over(&mut self, old: &Self) {
         self.cluster.adopt_mix(&old.cluster);
+        self.watch.last_use.clone_from(&old.watch.last_use);
     }
 
     /// Books all that a started job holds.
@@ -139,6 +153,7 @@ impl Capacity {
         for &position in &run.held {
             if let Some(node) = run.node_at(position) {
                 self.positions.insert((job.id, node), position);
+                self.watch_taken(node);
             }
         }
         self.holders.entry((run.placement.partition.clone(), job.standing)).or_default().insert(job.id);
@@ -193,6 +208,7 @@ impl Capacity {
     pub fn release_node(&mut self, id: JobId, node: NodeId) {
         self.cluster.release_node(id.into(), node);
         self.positions.remove(&(id, node));
+        self.watch_released(node);
     }
 
     /// For a started job whose standing has changed.

@@ -7,9 +7,6 @@ use crate::settings::Setting;
 
 /// Reads `cpu=4,gres/gpu:a100=2`. As in `--tres-per-node`, a colon may stand for the equals sign.
 pub(super) fn read_tres(setting: &Setting) -> Result<Tres, Refusal> {
-    if setting.sign.is_some() {
-        return Err(setting.invalid("give the whole list, with ="));
-    }
     let mut tres = Tres::default();
     for item in setting.text().unwrap_or_default().split(',').filter(|item| !item.is_empty()) {
         let expected = || setting.invalid("give NAME=COUNT pairs, such as cpu=8,gres/gpu=2");
@@ -18,9 +15,8 @@ pub(super) fn read_tres(setting: &Setting) -> Result<Tres, Refusal> {
         let is_of_the_whole = name == TresName::Node || name.split().0 == "license";
         let is_allowed = is_part_of_a_node(&name) || (is_of_the_whole && setting.key == "tres");
         if !is_allowed {
-            return Err(
-                setting.invalid(format!("{name} cannot be reserved so; cpu, mem and devices such as gres/gpu can"))
-            );
+            return Err(Refusal::new("Invalid Trackable RESource (TRES) specification")
+                .note(format!("{name} cannot be reserved so; cpu, mem and devices such as gres/gpu can")));
         }
         match parse_count(&name, count) {
             Some(count @ 1..) => tres.set(name, count),

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use conf::time::TimeZone;
+use jiff::civil::Weekday;
 use jiff::{Span, Timestamp};
 use proto::Time;
 
@@ -32,6 +33,15 @@ fn nth_round(zone: &TimeZone, (start, end): (Time, Time), period: i64, number: i
     if later_start < later_end { (later_start, later_end) } else { (later_start, later_start + (end - start)) }
 }
 
+fn is_on_its_day(reservation: &Reservation, zone: &TimeZone, start: Time) -> bool {
+    let flags = reservation.flags;
+    if !flags.weekdays && !flags.weekends {
+        return true;
+    }
+    let Ok(start) = Timestamp::from_second(start) else { return true };
+    matches!(zone.to_datetime(start).weekday(), Weekday::Saturday | Weekday::Sunday) == flags.weekends
+}
+
 /// The start and end of each round that is not over at `from`. There is no last one if the reservation repeats.
 pub(super) fn rounds(reservation: &Reservation, zone: &TimeZone, from: Time) -> impl Iterator<Item = (Time, Time)> {
     let present = (reservation.start, reservation.end);
@@ -39,9 +49,17 @@ pub(super) fn rounds(reservation: &Reservation, zone: &TimeZone, from: Time) -> 
     let later = reservation.flags.period.into_iter().flat_map(move |period| {
         let passed = (from.max(present.1) - first.1) / period - 1;
         let all = (passed.max(1)..).map(move |number| nth_round(zone, first, period, number));
-        all.skip_while(move |&(start, _)| start < present.0 + period / 2)
+        let coming = all.skip_while(move |&(start, _)| start < present.0 + period / 2);
+        coming.filter(move |&(start, _)| is_on_its_day(reservation, zone, start))
     });
     std::iter::once(present).chain(later).skip_while(move |&(_, end)| end <= from)
+}
+
+/// The reservation in its first round that is not over at `from`.
+pub(super) fn next_round(reservation: &Reservation, zone: &TimeZone, from: Time) -> Option<Reservation> {
+    let (start, end) = rounds(reservation, zone, from).next()?;
+    let first_round = reservation.first_round.or(Some((reservation.start, reservation.end)));
+    Some(Reservation { start, end, first_round, is_announced: false, ..reservation.clone() })
 }
 
 /// Whether some round reaches into this time.

@@ -1,69 +1,58 @@
 //! `scontrol create`, `update` and `delete` for reservations.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use proto::control::{Reply, Settings, Verb};
-use proto::{JobId, Refusal, Time};
-use select_tres::{FOREVER, Holder, NodeId, NodePart, NodeSet};
+use proto::{Caller, Refusal};
+use select_tres::FOREVER;
 
-use super::parts::{self, Choice, Room};
-use super::reserved::Reserved;
-use super::{Capacity, part_size, recurrence};
-use crate::accounts::TresName;
+use super::reservation_nodes::{Chooser, Surroundings};
+use super::reservation_words::{Draft, NAME_KEYS, explained, malformed};
+use super::{Capacity, recurrence};
 use crate::context::Context;
-use crate::jobs::JobTable;
-use crate::model::{Job, Node, Reservation, ReservationFlags};
-use crate::nodes::NodeTable;
-use crate::policy::Policy;
+use crate::model::Reservation;
 use crate::refusal::Refused;
-use crate::settings::{self, Setting};
+use crate::settings;
 
-const NAME_KEYS: &[&str] = &["reservationname", "reservation", "name"];
+impl Surroundings<'_> {
+    /// Under `USER_DELETE` its users may delete a reservation, or skip a round of it.
+    pub fn check_may_change(
+        &self,
+        caller: &Caller,
+        verb: Verb,
+        settings: &Settings,
+        target: Option<&Reservation>,
+    ) -> Result<(), Refusal> {
+        let is_theirs = |target: &Reservation| {
+            let for_any_qos = Reservation { qos: Vec::new(), ..target.clone() };
+            (target.flags.user_delete || self.policy.config.daemons.user_resv_delete)
+                && for_any_qos.is_open_to(&self.policy.ledger, caller)
+        };
+        let only_skips = settings::read(settings).all(|word| word.key == "skip" || NAME_KEYS.contains(&&*word.key));
+        let gives_up = verb == Verb::Delete || (verb == Verb::Update && skips(settings) && only_skips);
+        if self.policy.is_operator(caller) || (gives_up && target.is_some_and(is_theirs)) {
+            return Ok(());
+        }
+        Err(Refused::Unprivileged.note("only an operator may do that"))
+    }
 
-/// What an unlimited reservation lasts.
-const YEAR_MINUTES: u32 = 365 * 24 * 60;
-
-/// What a reservation is checked against.
-pub(crate) struct Surroundings<'a> {
-    pub jobs: &'a JobTable,
-    pub nodes: &'a NodeTable,
-    pub policy: &'a Policy,
+    fn check_unused(&self, name: &str) -> Result<(), Refusal> {
+        let Some(job) = self.user_of(name) else { return Ok(()) };
+        let is_private = self.policy.config.accounting.private_data.jobs;
+        let job = if is_private { "a job".to_owned() } else { format!("job {}", job.label()) };
+        Err(Refused::ReservationInUse.note(format!("{job} runs in it or waits for it")))
+    }
 }
 
-/// A reservation while its words are being read.
-struct Draft {
-    reservation: Reservation,
-    minutes: Option<u32>,
-    end: Option<Time>,
-    nodes: Option<String>,
-    count: Option<usize>,
-}
-
-/// Reads and checks one command's words.
-struct Editor<'a> {
-    capacity: &'a Capacity,
-    around: &'a Surroundings<'a>,
-    now: Time,
-}
-
-fn may_overlap(flags: ReservationFlags) -> bool {
-    flags.overlap || flags.maintenance
-}
-
-fn overlap(node: &str, rival: &Reserved) -> Refusal {
-    let note = format!("{node} is in reservation {}; Flags=OVERLAP allows that", rival.reservation.name);
-    Refused::ReservationOverlaps.note(note)
-}
-
-/// Whether a started job may still be there when the reservation begins, and the reservation minds.
-fn is_in_the_way(reservation: &Reservation, job: &Job) -> bool {
-    let is_guest = job.details().reservation.as_ref() == Some(&reservation.name);
-    let may_stay = !job.has_ended() && job.limit_time().is_none_or(|end| end > reservation.start);
-    may_stay && !is_guest && !reservation.flags.ignore_jobs
+fn skips(settings: &Settings) -> bool {
+    settings::find(settings, &["skip"]).is_some()
 }
 
 impl Capacity {
+    pub fn reservation_named_in(&self, settings: &Settings) -> Option<&Arc<Reservation>> {
+        self.reservations.get(settings::find(settings, NAME_KEYS)?)
+    }
+
     pub fn administer_reservation(
         &mut self,
         cx: &mut Context,
@@ -72,91 +61,81 @@ impl Capacity {
         settings: &Settings,
     ) -> Result<Reply, Refusal> {
         let name = settings::find(settings, NAME_KEYS).unwrap_or_default();
-        let editor = Editor { capacity: self, around, now: cx.now };
-        let mut reply = Reply::Done;
+        let chooser = Chooser { capacity: self, around, now: cx.now };
+        let mut lines = Vec::new();
         match (verb, self.reservations.get(name)) {
             (Verb::Create, Some(_)) => return Err(Refused::ReservationExists.note(format!("{name} exists already"))),
+            (Verb::Create, None) if name.contains(',') => {
+                return Err(
+                    Refused::Reservation.note("a name cannot have a comma, which separates a job's reservations")
+                );
+            }
             (Verb::Create, None) => {
-                let mut reservation = editor.edited(None, settings)?;
+                let mut reservation = chooser.edited(None, settings, &mut lines)?;
                 reservation.name = if name.is_empty() { self.name_for(&reservation) } else { name.into() };
-                reply = Reply::Lines(vec![reservation.name.clone()]);
+                lines.insert(0, reservation.name.clone());
                 self.put_reservation(cx, reservation);
             }
             (_, None) => return Err(Refused::Reservation.note(format!("there is no reservation {name}"))),
             (Verb::Update, Some(existing)) => {
-                let reservation = editor.edited(Some(existing), settings)?;
+                let reservation = chooser.edited(Some(existing), settings, &mut lines)?;
+                if skips(settings) {
+                    around.check_unused(name)?;
+                }
+                if existing.is_active(cx.now) && existing.flags.lead.is_none() && reservation.start > cx.now {
+                    self.tell_of_end(cx, name);
+                }
                 self.put_reservation(cx, reservation);
             }
             (Verb::Delete, Some(_)) => {
-                let names_it = |job: &&Arc<Job>| !job.has_ended() && job.details().reservation.as_deref() == Some(name);
-                if let Some(job) = around.jobs.unfinished().find(names_it) {
-                    return Err(Refused::ReservationInUse.note(format!("job {} names it", job.label())));
-                }
+                around.check_unused(name)?;
                 self.drop_reservation(cx, name);
             }
         }
         self.index_reservations(cx, around.nodes);
-        Ok(reply)
+        Ok(if lines.is_empty() { Reply::Done } else { Reply::Lines(lines) })
     }
 
     fn name_for(&self, reservation: &Reservation) -> String {
-        let owner = reservation.accounts.iter().chain(&reservation.users).chain(&reservation.groups).next();
+        let owner = reservation.guest_lists().into_iter().flatten().next();
         let owner = owner.map_or("resv", |name| name.trim_start_matches('-'));
         let mut names = (1_u64..).map(|number| format!("{owner}_{number}"));
         names.find(|name| !self.reservations.contains_key(name)).unwrap_or_default()
     }
 }
 
-impl Editor<'_> {
+impl Chooser<'_> {
     /// What the words make of an existing reservation, or of a new one.
-    fn edited(&self, existing: Option<&Reservation>, settings: &Settings) -> Result<Reservation, Refusal> {
-        let is_new = existing.is_none();
-        let blank = Reservation { start: self.now, ..Reservation::default() };
+    fn edited(
+        &self,
+        existing: Option<&Reservation>,
+        settings: &Settings,
+        warnings: &mut Vec<String>,
+    ) -> Result<Reservation, Refusal> {
+        let blank = Reservation::default();
         let before = existing.unwrap_or(&blank);
-        let minutes_before = existing.map(|it| u32::try_from((it.end - it.start) / 60).unwrap_or(YEAR_MINUTES));
-        let mut draft =
-            Draft { reservation: before.clone(), minutes: minutes_before, end: None, nodes: None, count: None };
-        for setting in settings::read(settings).filter(|setting| !NAME_KEYS.contains(&setting.key.as_str())) {
-            self.apply(&mut draft, &setting)?;
-        }
+        let mut draft = Draft::read(before, settings, self.capacity, self.around.policy, self.now)?;
+        draft.settle_times(existing, &self.capacity.config.time_zone, self.now)?;
+        self.check_guests(&draft.reservation, existing)?;
+        self.settle_request(&mut draft, existing, warnings)?;
+        let Draft { mut reservation, nodes, count, .. } = draft;
 
-        let Draft { mut reservation, minutes, end, nodes, count } = draft;
-        reservation.end = match (end, minutes) {
-            (Some(end), _) => end,
-            (None, Some(_)) if minutes == minutes_before => reservation.start + (before.end - before.start),
-            (None, Some(minutes)) => reservation.start + i64::from(minutes) * 60,
-            (None, None) => return Err(Refused::Reservation.note("a reservation needs a Duration or an EndTime")),
-        };
-        if reservation.end <= reservation.start.max(self.now) {
-            return Err(Refused::Time.note("the reservation would be over before it began"));
-        }
-        if reservation.users.is_empty() && reservation.groups.is_empty() && reservation.accounts.is_empty() {
-            return Err(Refused::Reservation.note("a reservation needs Users, Groups or Accounts"));
-        }
-        let has_new_times = before.start != reservation.start || before.end != reservation.end;
-        let has_moved = has_new_times || before.flags.period != reservation.flags.period;
-        if has_moved {
-            reservation.first_round = None;
-        }
-
-        let has_new_nodes = nodes.is_some() || count.is_some() || (is_new && reservation.partition.is_some());
+        let has_new_start = before.start != reservation.start;
+        let has_moved =
+            has_new_start || before.end != reservation.end || before.flags.repeat() != reservation.flags.repeat();
+        let has_new_nodes = nodes.is_some() || count.is_some();
         let is_resized = before.size != reservation.size;
-        let may_overlap_no_more = may_overlap(before.flags) && !may_overlap(reservation.flags);
-        if reservation.is_partial() {
-            if reservation.flags.maintenance {
-                return Err(Refused::Reservation.note("a reservation with Flags=MAINT has whole nodes"));
-            }
-            if has_new_nodes || has_moved || is_resized || may_overlap_no_more {
+        let may_overlap_no_more = before.flags.may_overlap() && !reservation.flags.may_overlap();
+        if has_new_nodes || has_moved || is_resized || may_overlap_no_more {
+            if reservation.is_partial() {
                 self.choose_parts(&mut reservation, before, nodes.as_deref(), count)?;
+            } else {
+                if has_new_nodes {
+                    self.choose_nodes(&mut reservation, nodes.as_deref(), count)?;
+                }
+                reservation.parts.clear();
+                self.check_nodes(&reservation, has_new_nodes || has_new_start || is_resized)?;
             }
-        } else if has_new_nodes {
-            self.choose_nodes(&mut reservation, nodes.as_deref(), count)?;
-        } else if is_new && reservation.licenses.is_empty() {
-            return Err(Refused::Reservation.note("a reservation needs Nodes, NodeCnt or Licenses"));
-        }
-        if !reservation.is_partial() && (has_new_nodes || has_moved || is_resized || may_overlap_no_more) {
-            reservation.parts.clear();
-            self.check_nodes(&reservation, has_new_nodes || has_new_times || is_resized)?;
         }
         if has_moved || before.licenses != reservation.licenses {
             self.check_licenses(&reservation)?;
@@ -164,222 +143,87 @@ impl Editor<'_> {
         Ok(reservation)
     }
 
-    fn apply(&self, draft: &mut Draft, setting: &Setting) -> Result<(), Refusal> {
-        let reservation = &mut draft.reservation;
-        match setting.key.as_str() {
-            "starttime" | "start" => reservation.start = setting.time(self.now)?.max(reservation.start.min(self.now)),
-            "endtime" | "end" => draft.end = Some(setting.time(self.now)?),
-            "duration" => draft.minutes = Some(setting.minutes(draft.minutes)?.unwrap_or(YEAR_MINUTES)),
-            "nodes" | "nodelist" if setting.sign.is_some() => {
-                let mut names: Vec<String> = reservation.nodes.iter().map(ToString::to_string).collect();
-                let listed = conf::hostlist::expand(setting.value).map_err(|cause| setting.invalid(cause))?;
-                names.retain(|name| !listed.contains(name));
-                if setting.sign == Some('+') {
-                    names.extend(listed);
-                }
-                draft.nodes = Some(names.join(","));
-            }
-            "nodes" | "nodelist" => draft.nodes = Some(setting.value.into()),
-            "nodecnt" | "nodecount" => draft.count = Some(setting.number()?),
-            "partitionname" | "partition" => {
-                reservation.partition = setting.text();
-                if let Some(name) = &reservation.partition {
-                    self.around.policy.partition_named(name)?;
-                }
-            }
-            "features" | "feature" => reservation.features = setting.text(),
-            "users" | "user" => setting.edit_list(&mut reservation.users),
-            "groups" | "group" => setting.edit_list(&mut reservation.groups),
-            "accounts" | "account" => setting.edit_list(&mut reservation.accounts),
-            "licenses" | "license" => reservation.licenses = self.capacity.read_licenses(setting.value)?,
-            "comment" => reservation.comment = setting.text(),
-            "flags" | "flag" => {
-                for word in setting.value.split(',').filter(|word| !word.is_empty()) {
-                    let is_on = setting.sign != Some('-') && !word.starts_with('-');
-                    if !reservation.flags.set(word.trim_start_matches(['+', '-']), is_on) {
-                        let known =
-                            "MAINT, IGNORE_JOBS, OVERLAP, FLEX, ANY_NODES, LICENSE_ONLY, HOURLY, DAILY and WEEKLY";
-                        return Err(setting.invalid(format!("{word} is not supported; the flags are {known}")));
-                    }
-                }
-            }
-            "corecnt" | "corecount" => {
-                let cores = if setting.text().is_some() { setting.number()? } else { 0 };
-                reservation.size.cores = if cores > 0 { Some(cores) } else { None };
-            }
-            "trespernode" => reservation.size.per_node = part_size::read_tres(setting)?,
-            "tres" => {
-                let tres = part_size::read_tres(setting)?;
-                reservation.size.total = tres.filtered(part_size::is_part_of_a_node);
-                draft.count = tres.find(&TresName::Node).map(|count| count as usize).or(draft.count);
-                let licenses = part_size::license_list(setting);
-                if !licenses.is_empty() {
-                    reservation.licenses = self.capacity.read_licenses(&licenses)?;
-                }
-            }
-            _ => return Err(setting.unknown("a reservation")),
+    fn check_guests(&self, reservation: &Reservation, existing: Option<&Reservation>) -> Result<(), Refusal> {
+        if existing.is_some_and(|before| before.guest_lists() == reservation.guest_lists()) {
+            return Ok(());
         }
-        Ok(())
-    }
-
-    fn choose_nodes(
-        &self,
-        reservation: &mut Reservation,
-        list: Option<&str>,
-        count: Option<usize>,
-    ) -> Result<(), Refusal> {
-        reservation.flags.named_nodes = count.is_none() && list.is_some();
-        reservation.flags.all_nodes = count.is_none() && list.is_some_and(|list| list.eq_ignore_ascii_case("ALL"));
-        let mut chosen = self.pool(reservation, list)?;
-        if let Some(count) = count {
-            chosen = self.best_of(reservation, &chosen, count)?;
+        if reservation.guest_lists().iter().all(|list| list.is_empty()) {
+            return Err(match existing {
+                Some(_) => Refused::ReservationForNobody.into(),
+                None => malformed("Either Users/Groups, AllowedPartitions, QOS and/or Accounts must be specified"),
+            });
         }
-        reservation.nodes = chosen.iter().map(|node| self.around.nodes.name(node)).collect();
-        Ok(())
-    }
-
-    /// It keeps its nodes unless others are asked for, or it has a new total and was free to choose them.
-    fn choose_parts(
-        &self,
-        reservation: &mut Reservation,
-        before: &Reservation,
-        list: Option<&str>,
-        count: Option<usize>,
-    ) -> Result<(), Refusal> {
-        let nodes = self.around.nodes;
-        let size = &reservation.size;
-        let has_total = !size.total.is_empty() || size.cores.is_some();
-        let stays = !before.nodes.is_empty() && (before.flags.named_nodes || before.size == *size || !has_total);
-        let (pool, choice) = match (list, count) {
-            (_, Some(count)) => (self.pool(reservation, list)?, Choice::Count(count)),
-            (Some(_), None) => (self.pool(reservation, list)?, Choice::All),
-            _ if stays => (nodes.set_of(&before.nodes), Choice::All),
-            _ if has_total => (self.pool(reservation, None)?, Choice::Fewest),
-            _ if reservation.partition.is_some() => (self.pool(reservation, None)?, Choice::All),
-            _ => return Err(Refused::Reservation.note("TRESPerNode needs Nodes, NodeCnt or PartitionName")),
-        };
-        let rooms = self.rooms(reservation, before, &pool, choice)?;
-        let chosen = parts::choose(rooms, size, choice)?;
-        if list.is_some() || count.is_some() {
-            reservation.flags.named_nodes = count.is_none();
-            reservation.flags.all_nodes = count.is_none() && list.is_some_and(|list| list.eq_ignore_ascii_case("ALL"));
-        }
-        reservation.nodes = chosen.iter().map(|(node, _)| nodes.name(*node)).collect();
-        reservation.parts = chosen.into_iter().map(|(_, part)| part).collect();
-        Ok(())
-    }
-
-    /// What jobs and other reservations leave of each node. No flag lets two reservations have one part.
-    fn rooms(
-        &self,
-        new: &Reservation,
-        before: &Reservation,
-        pool: &NodeSet,
-        choice: Choice,
-    ) -> Result<Vec<Room<'_>>, Refusal> {
-        let zone = &self.capacity.config.time_zone;
-        let mut taken = BTreeMap::<&str, Vec<&NodePart>>::new();
-        for other in self.capacity.reservations.values().filter(|other| other.name != new.name && other.is_partial()) {
-            if recurrence::peak(&[(new, 1), (other.as_ref(), 1)], zone, self.now, FOREVER) > 1 {
-                for (node, part) in other.parts() {
-                    taken.entry(node).or_default().push(part);
-                }
-            }
-        }
-        let present: BTreeMap<_, _> = before.parts().collect();
-        let mut rivals = self.rivals(new);
-        rivals.retain(|rival| !rival.reservation.is_partial());
-        let is_in_the_way = |holder: Holder| {
-            let job = JobId::try_from(holder).ok().and_then(|id| self.around.jobs.get(id));
-            job.is_some_and(|job| is_in_the_way(new, job))
-        };
-        let mut rooms = Vec::new();
-        for (node, held) in pool.iter().filter_map(|id| self.around.nodes.get(id).zip(self.capacity.cluster.node(id))) {
-            let name = &node.name;
-            match rivals.iter().find(|rival| rival.nodes.contains(node.id)) {
-                Some(rival) if choice == Choice::All => return Err(overlap(name, rival)),
-                Some(_) => {}
+        if !reservation.users.is_empty() && !reservation.groups.is_empty() {
+            return Err(match existing {
+                Some(_) => Refused::ReservationUsersAndGroups.into(),
                 None => {
-                    let taken = taken.get(&**name).map_or(&[][..], Vec::as_slice);
-                    rooms.push(Room::new(node, held, taken, present.get(name).copied(), is_in_the_way));
+                    malformed("Users and Groups are mutually exclusive.  You can have one or the other, but not both")
+                }
+            });
+        }
+        // A name that was there before may have been deleted since.
+        let added = |list: fn(&Reservation) -> &Vec<String>| {
+            let is_new = move |name: &&String| existing.is_none_or(|before| !list(before).contains(name));
+            list(reservation).iter().filter(is_new).map(|name| name.trim_start_matches('-'))
+        };
+        let policy = self.around.policy;
+        added(|it| &it.accounts).try_for_each(|name| policy.ledger.check_account_exists(name))?;
+        added(|it| &it.qos).try_for_each(|name| policy.ledger.check_qos_exists(name))?;
+        added(|it| &it.allowed_partitions).try_for_each(|name| policy.partition_named(name).map(drop))
+    }
+
+    /// Spells out which nodes the words ask for, and sets the flags that say how they were chosen.
+    fn settle_request(
+        &self,
+        draft: &mut Draft,
+        existing: Option<&Reservation>,
+        warnings: &mut Vec<String>,
+    ) -> Result<(), Refusal> {
+        let Draft { reservation, nodes: list, count, .. } = draft;
+        let is_whole = !reservation.is_partial();
+        if existing.is_none() && reservation.partition.is_none() {
+            reservation.partition = reservation.allowed_partitions.iter().find(|name| !name.starts_with('-')).cloned();
+        }
+        if list.take_if(|list| list.is_empty()).is_some() {
+            *count = count.or(Some(reservation.nodes.len()).filter(|present| *present > 0));
+            reservation.flags.named_nodes = false;
+        }
+        if existing.is_none() && list.is_none() && is_whole {
+            if reservation.flags.any_nodes && !reservation.licenses.is_empty() {
+                if count.take().is_some() {
+                    warnings.push("NodeCnt has no effect beside ANY_NODES: the reservation has only licenses".into());
+                }
+            } else if count.is_none() {
+                *count = Self::counted_in_features(reservation)?;
+                if count.is_none() && reservation.partition.is_some() {
+                    *list = Some("ALL".into());
+                } else if count.is_none() && reservation.licenses.is_empty() {
+                    return Err(malformed("CoreCnt, Nodes, NodeCnt, TRES or Watts must be specified")
+                        .note("PartitionName or Licenses will do too; there are no Watts"));
                 }
             }
         }
-        Ok(rooms)
-    }
 
-    /// The nodes that were named or, for a count, that may be chosen from.
-    fn pool(&self, reservation: &Reservation, list: Option<&str>) -> Result<NodeSet, Refusal> {
-        let Surroundings { nodes, policy, .. } = self.around;
-        let of_partition = |name: &Option<String>| Some(policy.partition(name.as_ref()?)?.nodes.clone());
-        let named = match list {
-            Some(list) if !list.eq_ignore_ascii_case("ALL") => {
-                Some(nodes.listed(list, &policy.config)?.into_iter().collect())
-            }
-            Some(_) => of_partition(&reservation.partition),
-            None => of_partition(&reservation.partition).or_else(|| of_partition(&policy.default_partition)),
-        };
-        let has_features = |id: &NodeId| {
-            let has = |feature: &str| {
-                nodes.get(*id).is_some_and(|node| node.config.features.iter().any(|own| own == feature))
-            };
-            reservation.features.as_ref().is_none_or(|text| text.split('|').any(|all| all.split(['&', ',']).all(has)))
-        };
-        Ok(named.unwrap_or_else(|| NodeSet::range(0..nodes.len() as u32)).iter().filter(has_features).collect())
-    }
-
-    /// Idle nodes first, and then those that have the fewest GPUs to lose.
-    fn best_of(&self, reservation: &Reservation, pool: &NodeSet, count: usize) -> Result<NodeSet, Refusal> {
-        let rivals = self.rivals(reservation);
-        let is_usable = |node: &&Arc<Node>| {
-            !node.is_down()
-                && !node.drain
-                && rivals.iter().all(|rival| !rival.nodes.contains(node.id))
-                && self.job_in_the_way(reservation, node).is_none()
-        };
-        let mut usable: Vec<_> = pool.iter().filter_map(|id| self.around.nodes.get(id)).filter(is_usable).collect();
-        if usable.len() < count {
-            let note = format!("{count} nodes were requested, and {} are free at that time", usable.len());
-            return Err(Refusal::busy().note(note));
+        let is_all = count.is_none() && list.as_ref().is_some_and(|list| list.eq_ignore_ascii_case("ALL"));
+        let has_new_nodes = list.is_some() || count.is_some();
+        let has_partition = reservation.partition.is_some();
+        let newly_follows = reservation.flags.partition_nodes && !existing.is_some_and(|it| it.flags.partition_nodes);
+        if newly_follows && !(is_all && has_partition && is_whole) {
+            return Err(malformed("PART_NODES flag requires specifying a Partition and ALL nodes"));
         }
-        usable.sort_by_key(|node| {
-            let is_new = !reservation.nodes.contains(&node.name);
-            (is_new, !node.jobs.is_empty(), node.config.weight, node.inventory.gpu_count())
-        });
-        Ok(usable.iter().take(count).map(|node| node.id).collect())
-    }
-
-    fn check_nodes(&self, reservation: &Reservation, minds_jobs: bool) -> Result<(), Refusal> {
-        let rivals = self.rivals(reservation);
-        for node in reservation.nodes.iter().filter_map(|name| self.around.nodes.named(name)) {
-            let name = &node.name;
-            if let Some(rival) = rivals.iter().find(|rival| rival.nodes.contains(node.id)) {
-                return Err(overlap(name, rival));
-            }
-            if minds_jobs && let Some(job) = self.job_in_the_way(reservation, node) {
-                let note = format!("job {} may still run on {name} then; Flags=IGNORE_JOBS allows that", job.label());
-                return Err(Refusal::busy().note(note));
-            }
+        if has_new_nodes {
+            reservation.flags.named_nodes |= list.is_some();
+            reservation.flags.partition_nodes = is_all && has_partition && is_whole;
+            reservation.flags.all_nodes = is_all && !has_partition;
         }
-        Ok(())
-    }
-
-    /// The other reservations that are in force during some round of this one, and may share no node with it.
-    fn rivals(&self, reservation: &Reservation) -> Vec<&Reserved> {
-        let zone = &self.capacity.config.time_zone;
-        let is_rival = |other: &&Reserved| {
-            let other = other.reservation.as_ref();
-            other.name != reservation.name
-                && !may_overlap(other.flags)
-                && !may_overlap(reservation.flags)
-                && recurrence::peak(&[(reservation, 1), (other, 1)], zone, self.now, FOREVER) > 1
-        };
-        self.capacity.reserved.iter().filter(is_rival).collect()
-    }
-
-    /// A job that may still have the node when the reservation begins.
-    fn job_in_the_way(&self, reservation: &Reservation, node: &Node) -> Option<&Arc<Job>> {
-        node.jobs.iter().filter_map(|&id| self.around.jobs.get(id)).find(|job| is_in_the_way(reservation, job))
+        if existing.is_none() && count.is_some() && list.is_none() {
+            reservation.partition = self.home_of(reservation).map(|home| home.config.name.clone());
+        }
+        let has_new_features = existing.is_some_and(|before| before.features != reservation.features);
+        if has_new_features && reservation.features.is_some() && !has_new_nodes {
+            return Err(Refused::NotSupported.note("new Features need Nodes or NodeCnt too"));
+        }
+        check_flags(reservation, existing.is_none())
     }
 
     fn check_licenses(&self, reservation: &Reservation) -> Result<(), Refusal> {
@@ -401,4 +245,31 @@ impl Editor<'_> {
         }
         Ok(())
     }
+}
+
+fn check_flags(reservation: &Reservation, is_new: bool) -> Result<(), Refusal> {
+    let flags = reservation.flags;
+    let replaces = flags.replace || flags.replace_down;
+    if replaces && (flags.is_static || flags.maintenance) {
+        let line = "REPLACE and REPLACE_DOWN flags cannot be used with STATIC_ALLOC or MAINT flags";
+        return Err(explained(line, Refused::NotSupported));
+    }
+    if replaces && flags.named_nodes && is_new {
+        let line =
+            "REPLACE or REPLACE_DOWN flags should be used with the NodeCnt reservation option; do not specify Nodes";
+        return Err(explained(line, Refused::NodeName));
+    }
+    if replaces && flags.named_nodes {
+        let line = "Reservation can't be updated with REPLACE or REPLACE_DOWN flags; they should be updated on a NodeCnt reservation";
+        return Err(explained(line, Refused::NotSupported));
+    }
+    if flags.replace && reservation.is_partial() {
+        let line =
+            "REPLACE or REPLACE_DOWN flags should be used with the NodeCnt reservation option; do not specify CoreCnt";
+        return Err(explained(line, Refusal::new("CPU count specification invalid")).note("REPLACE is for whole nodes"));
+    }
+    if flags.maintenance && reservation.is_partial() {
+        return Err(Refused::Reservation.note("a reservation with Flags=MAINT has whole nodes"));
+    }
+    Ok(())
 }

@@ -13,11 +13,15 @@ use crate::change::Change;
 use crate::context::Context;
 use crate::model::{Demand, Reservation};
 use crate::nodes::NodeTable;
-use crate::timers::Timer;
 
 impl Capacity {
     pub fn reservations(&self) -> &OrdMap<String, Arc<Reservation>> {
         &self.reservations
+    }
+
+    /// The reservations that take jobs which do not name them.
+    pub fn magnets(&self) -> &[String] {
+        &self.magnets
     }
 
     /// Call it after any change to the reservations, or to the nodes' ids.
@@ -29,8 +33,9 @@ impl Capacity {
         };
         self.reserved = self.reservations.values().zip(0..).map(reserved).collect();
         self.index_fences(nodes);
-        let next_edges = self.reservations.values().map(|it| if it.start > cx.now { it.start } else { it.end });
-        cx.timers.set(Timer::Reservations, next_edges.min());
+        let magnets = self.reservations.values().filter(|it| it.flags.magnetic && it.is_active(cx.now));
+        self.magnets = magnets.map(|it| it.name.clone()).collect();
+        self.watch_reservations(cx, nodes);
     }
 
     pub(super) fn put_reservation(&mut self, cx: &mut Context, reservation: Reservation) {
@@ -42,22 +47,6 @@ impl Capacity {
     pub(super) fn drop_reservation(&mut self, cx: &mut Context, name: &str) {
         self.reservations.remove(name);
         cx.store(Change::ReservationGone(name.into()));
-    }
-
-    /// Moves the reservations that have ended on to their next rounds, or drops them. True if any was dropped.
-    pub fn renew_reservations(&mut self, cx: &mut Context) -> bool {
-        let count = self.reservations.len();
-        let ended: Vec<_> = self.reservations.values().filter(|it| it.end <= cx.now).cloned().collect();
-        for ended in ended {
-            let next = recurrence::rounds(&ended, &self.config.time_zone, cx.now).next();
-            if let Some((start, end)) = next {
-                let first_round = ended.first_round.or(Some((ended.start, ended.end)));
-                self.put_reservation(cx, Reservation { start, end, first_round, ..Reservation::clone(&ended) });
-            } else {
-                self.drop_reservation(cx, &ended.name);
-            }
-        }
-        self.reservations.len() < count
     }
 
     fn reserved_for(&self, demand: &Demand) -> Option<&Reserved> {
@@ -87,7 +76,7 @@ impl Capacity {
 
     /// By when a job of this reservation must be over.
     pub fn reservation_end(&self, demand: &Demand) -> Option<Time> {
-        let own = self.reservation_of(demand).filter(|own| !own.flags.flex)?;
+        let own = self.reservation_of(demand).filter(|own| !own.flags.flex && !demand.is_drawn)?;
         Some(own.end + i64::from(self.config.jobs.resv_over_run_mins?) * 60)
     }
 

@@ -9,9 +9,8 @@ use proto::trigger::TriggerEvent;
 use proto::{Caller, Refusal, accounting};
 
 use super::settle::review_queue;
-use super::{change_log, node_loss, restore};
+use super::{change_log, node_loss, reservations, restore};
 use crate::accounts::Finding;
-use crate::capacity::Surroundings;
 use crate::change::Change;
 use crate::io::{ClientId, Effect};
 use crate::nodes::Order;
@@ -36,8 +35,6 @@ pub(crate) fn administer(
 ) -> Result<Reply, Refusal> {
     if entity != Entity::Reservation {
         check_admin(core, caller)?;
-    } else if !core.admission.is_operator(caller) {
-        return Err(Refused::Unprivileged.note("only an operator may do that"));
     }
     let mut reply = Reply::Done;
     match (entity, verb) {
@@ -48,16 +45,10 @@ pub(crate) fn administer(
             core.admission.administer_partition(&mut core.cx, &core.jobs, &core.nodes, verb, settings)?;
             core.nodes.follow_partitions(core.admission.partitions.clone());
             core.scheduler.nodes_changed();
+            reservations::review(core);
             review_queue(core);
         }
-        (Entity::Reservation, _) => {
-            let around = Surroundings { jobs: &core.jobs, nodes: &core.nodes, policy: &core.admission };
-            reply = core.capacity.administer_reservation(&mut core.cx, &around, verb, settings)?;
-            core.scheduler.reservations_changed();
-            if verb != Verb::Create {
-                review_queue(core);
-            }
-        }
+        (Entity::Reservation, _) => reply = reservations::administer(core, caller, verb, settings)?,
     }
     let deed = format!("{verb:?} {entity:?}").to_lowercase();
     core.cx.log_change(caller, &format!("{deed} {}", change_log::words(settings)));

@@ -201,6 +201,7 @@ fn finish(core: &mut Owners, job: &Arc<Job>) {
 pub(super) fn close_attempt(core: &mut Owners, job: &Arc<Job>) {
     core.cx.store(Change::AttemptEnded(job.clone(), core.config.clone()));
     core.jobs.close(&mut core.cx, job);
+    core.capacity.note_last_use(job.reservations(), core.cx.now);
     if let Some(Requeue { hold }) = job.requeue() {
         if job.details().crontab.is_some() {
             mail::ended(core, job)

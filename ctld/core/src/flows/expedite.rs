@@ -9,7 +9,7 @@ use proto::{Component, JobId, Refusal};
 use super::{launch, mail};
 use crate::change::Change;
 use crate::description::Spec;
-use crate::model::{Healing, Job, Run, Shortfall};
+use crate::model::{Healing, Job, Lane, Run, Shortfall};
 use crate::owners::Owners;
 use crate::refusal::Refused;
 
@@ -41,7 +41,8 @@ fn start_in_place(core: &mut Owners, before: &Job) -> Option<()> {
     let old = before.run()?;
     let job = core.jobs.cloned(before.id).filter(|job| job.is_pending() && job.hold.is_none())?;
     let verdicts = core.verdicts(&job.spec);
-    let demand = verdicts.usable().find(|demand| demand.lane.partition == old.placement.partition)?;
+    let lane = Lane { partition: before.partition(), reservation: before.reservation().map(Into::into) };
+    let demand = verdicts.usable().find(|demand| demand.lane == lane)?;
 
     let is_in_service = |&position: &u32| {
         let node = old.node_at(position).and_then(|node| core.nodes.get(node));

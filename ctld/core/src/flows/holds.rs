@@ -2,6 +2,7 @@
 
 use proto::Refusal;
 
+use super::reservations;
 use crate::model::{Authority, Hold, Job};
 use crate::owners::Owners;
 
@@ -34,6 +35,7 @@ pub(super) fn release(core: &mut Owners, job: &Job, authority: Authority) -> Res
     if job.hold == Some(Hold::Failure) {
         core.jobs.forgive_failures(job.id);
     }
+    reservations::forget_deleted(core, job.id);
     set(core, job, None);
     Ok(())
 }

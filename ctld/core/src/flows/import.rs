@@ -111,12 +111,13 @@ fn reserve(core: &mut Owners, caller: &Caller, reservation: &Reservation, is_new
     if exists && !is_newer {
         return Ok(false);
     }
-    // It is made as of its start, because a start in the past is taken for now, which would move every later round.
+    // It is made as of its start, because a start in the past is refused.
     let now = core.cx.now;
     core.cx.now = now.min(reservation.start);
     let verb = if exists { Verb::Update } else { Verb::Create };
     let outcome = admin::administer(core, caller, verb, Entity::Reservation, &reservation.settings);
     core.cx.now = now;
+    core.capacity.note_last_use([reservation.name.as_str()], now);
     core.capacity.index_reservations(&mut core.cx, &core.nodes);
     outcome.map(|_| !exists)
 }

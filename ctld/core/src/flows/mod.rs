@@ -29,6 +29,7 @@ mod registration;
 mod repair;
 mod replacing;
 mod replicas;
+mod reservations;
 mod resize;
 pub(crate) mod restore;
 pub(crate) mod schedule;

@@ -62,6 +62,7 @@ pub(super) fn follow_nodes(core: &mut Owners) {
     }
     for node in changes.status.iter().filter_map(|&id| core.nodes.get(id)) {
         core.triggers.node_changed(&mut core.cx, node);
+        core.capacity.watch_node(node);
         core.capacity.set_unreliable(node.id, core.nodes.unreliable_until(node, core.cx.now).is_some());
         if core.capacity.set_status(node.id, core.nodes.status(node)) {
             core.scheduler.nodes_changed();
@@ -77,7 +78,9 @@ pub(super) fn follow_nodes(core: &mut Owners) {
     if !changes.partitions.is_empty() {
         core.nodes.follow_partitions(core.admission.partitions.clone());
         core.capacity.index_topology(&core.nodes);
+        core.capacity.review_reservations_soon();
     }
+    core.capacity.time_review(&mut core.cx);
     for id in changes.partitions {
         core.nodes.set_power_timer(&mut core.cx, id);
     }

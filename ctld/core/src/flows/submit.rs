@@ -12,7 +12,7 @@ use crate::admission::{Admission, Admitted, Verdicts};
 use crate::change::{Change, Payload};
 use crate::description::{self, Spec};
 use crate::io::ClientId;
-use crate::model::{Cause, Gang, Hold, Job};
+use crate::model::{Cause, Gang, Hold, Job, reservation_names};
 use crate::owners::Owners;
 use crate::reason::Reason;
 use crate::refusal::Refused;
@@ -166,7 +166,9 @@ pub(super) fn draft(
     let begin = options.begin;
     let hold = Hold::at_submission(options);
     let licenses = options.licenses.clone().unwrap_or_default();
-    let reservation = options.reservation.as_ref().and_then(|name| core.capacity.reservations().get(name));
+    let reservation = reservation_names(options.reservation.as_deref())
+        .next()
+        .and_then(|name| core.capacity.reservations().get(name));
     let reserved_partition = reservation.and_then(|reservation| reservation.partition.as_deref());
     let defaults = description::Site {
         jobs: &core.config.jobs,

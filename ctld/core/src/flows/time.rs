@@ -5,7 +5,7 @@ use proto::node::EndCause;
 use proto::{JobId, JobKind};
 
 use super::ending::{self, CATCH_UP_SECONDS};
-use super::{hangs, launch, mail, node_loss, preempt, services, settle, triggers, watch};
+use super::{hangs, launch, mail, node_loss, preempt, reservations, services, settle, triggers, watch};
 use crate::change::HistoryEntry;
 use crate::io::Millis;
 use crate::jobs::Due;
@@ -22,6 +22,7 @@ pub(crate) fn set_clock(core: &mut Owners, now_ms: Millis) {
     let went_back = now_ms < core.cx.now_ms;
     core.cx.now_ms = now_ms;
     core.cx.now = now_ms.div_euclid(1000);
+    core.capacity.float_reservations(core.cx.now);
     // Left far ahead, the pulse would not be late after the next jump forward.
     if went_back {
         core.nodes.set_pulse(&mut core.cx);
@@ -74,13 +75,7 @@ pub(crate) fn fire(core: &mut Owners, timer: Timer) {
         }
         Timer::Pulse => core.nodes.set_pulse(&mut core.cx),
         Timer::PowerRate => core.nodes.run_power_programs(&mut core.cx),
-        Timer::Reservations => {
-            if core.capacity.renew_reservations(&mut core.cx) {
-                settle::review_queue(core);
-            }
-            core.capacity.index_reservations(&mut core.cx, &core.nodes);
-            core.scheduler.reservations_changed();
-        }
+        Timer::Reservations => reservations::review(core),
         Timer::Priorities => recalculate_priorities(core),
         Timer::Schedule => core.scheduler.resources_changed(),
         Timer::Services => services::tend(core),

@@ -88,13 +88,17 @@ fn causes(core: &mut Owners, caller: &Caller, job: &Job) -> Vec<String> {
     let verdicts = core.verdicts(&job.spec);
     let gangs = gangs_led_by(core, job, &verdicts);
     let mut lines = Vec::new();
-    for (partition, Verdict { obstacle, .. }) in job.details().partitions.iter().zip(verdicts.0.iter()) {
-        let causes = match (obstacle, gangs.iter().find(|gang| gang.first().lane.partition == *partition)) {
+    for Verdict { lane, obstacle, .. } in verdicts.0.iter() {
+        let causes = match (obstacle, gangs.iter().find(|gang| gang.first().lane == *lane)) {
             (Some(obstacle), _) => obstacle.refusal.notes.clone(),
             (None, Some(gang)) => causes_in_queue(core, caller, job, gang),
             (None, None) => continue,
         };
-        let prefix = if verdicts.0.len() > 1 { format!("[{partition}] ") } else { String::new() };
+        let prefix = match &lane.reservation {
+            _ if verdicts.0.len() == 1 => String::new(),
+            Some(name) => format!("[{}, reservation {name}] ", lane.partition),
+            None => format!("[{}] ", lane.partition),
+        };
         lines.extend(causes.into_iter().map(|cause| format!("{prefix}{}", sentence(cause))));
     }
     lines

@@ -255,6 +255,11 @@ impl Jobs {
         self.edit(id, |job| job.spec = spec)
     }
 
+    /// For a started job whose reservation's end has moved.
+    pub fn set_time_limit(&mut self, id: JobId, minutes: Option<u32>) {
+        self.edit(id, |job| job.time_limit = minutes);
+    }
+
     /// Takes in an update that has been admitted.
     pub fn revise(&mut self, before: &Job, revision: Revision) {
         let spec = self.intern(revision.spec);

@@ -19,6 +19,8 @@ pub(crate) struct Lane {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Demand {
     pub lane: Lane,
+    /// The lane's reservation is a magnetic one that the job did not name, whose end does not bind it.
+    pub is_drawn: bool,
     pub request: Arc<Request>,
     /// The least that the request comes to, with licenses and billing.
     pub tres: Arc<Tres>,

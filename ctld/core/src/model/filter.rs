@@ -4,16 +4,17 @@ use proto::control::JobFilter;
 use select_tres::NodeSet;
 
 use super::job::Job;
+use super::reservation::reservation_names;
 
 impl Job {
     /// `nodes` are those that the filter names.
     pub fn passes(&self, filter: &JobFilter, nodes: Option<&NodeSet>) -> bool {
         let details = self.details();
         let is_in_partition = |name: &String| filter.partitions.contains(name);
-        let is_in_reservation = |name: &String| filter.reservations.contains(name);
+        let is_listed = |name: &str| filter.reservations.iter().any(|listed| listed == name);
         (filter.uids.is_empty() || filter.uids.contains(&self.uid()))
             && (filter.partitions.is_empty() || self.partitions().iter().any(is_in_partition))
-            && (filter.reservations.is_empty() || details.reservation.as_ref().is_some_and(is_in_reservation))
+            && (filter.reservations.is_empty() || reservation_names(self.shown_reservation()).any(is_listed))
             && allows_in_any_case(&filter.accounts, details.account.as_deref())
             && allows_in_any_case(&filter.qos, details.qos.as_deref())
             && allows_in_any_case(&filter.wckeys, details.wckey.as_deref())

@@ -1,10 +1,13 @@
 //! Nodes and licenses set aside for a time.
 
-use proto::Time;
+use itertools::Itertools;
+use proto::{Caller, Time};
 use select_tres::NodePart;
 
+use super::job::Job;
 use super::node::NodeName;
-use crate::accounts::{Identities, Member, Tres};
+use super::reservation_flags::ReservationFlags;
+use crate::accounts::{Identities, Ledger, Member, Tres};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Reservation {
@@ -23,9 +26,13 @@ pub struct Reservation {
     pub users: Vec<String>,
     pub groups: Vec<String>,
     pub accounts: Vec<String>,
+    pub qos: Vec<String>,
+    pub allowed_partitions: Vec<String>,
     pub licenses: Vec<(String, u32)>,
     pub flags: ReservationFlags,
     pub comment: Option<String>,
+    /// ResvProlog has been run for this round.
+    pub is_announced: bool,
 }
 
 /// How much of its nodes a reservation asks for. The default is all of them.
@@ -38,60 +45,23 @@ pub struct PartSize {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct ReservationFlags {
-    pub maintenance: bool,
-    pub ignore_jobs: bool,
-    pub overlap: bool,
-    /// Its jobs may use other nodes and times too.
-    pub flex: bool,
-    /// Its jobs may use any node, as for a reservation of licenses.
-    pub any_nodes: bool,
-    /// Seconds after which it comes again.
-    pub period: Option<i64>,
-    /// Its nodes were named rather than counted.
-    pub named_nodes: bool,
-    pub all_nodes: bool,
-}
-
-impl ReservationFlags {
-    pub const PERIODS: [(&'static str, i64); 3] = [("HOURLY", 3600), ("DAILY", 86_400), ("WEEKLY", 7 * 86_400)];
-
-    /// The flags that are set, as scontrol shows them.
-    pub fn words(&self) -> Vec<&'static str> {
-        let periods = Self::PERIODS.map(|(word, seconds)| (word, self.period == Some(seconds)));
-        let leading = [
-            ("MAINT", self.maintenance),
-            ("FLEX", self.flex),
-            ("OVERLAP", self.overlap),
-            ("IGNORE_JOBS", self.ignore_jobs),
-        ];
-        let trailing = [("SPEC_NODES", self.named_nodes), ("ALL_NODES", self.all_nodes), ("ANY_NODES", self.any_nodes)];
-        leading.into_iter().chain(periods).chain(trailing).filter_map(|(word, set)| set.then_some(word)).collect()
-    }
-
-    /// Sets or clears a flag by its word; false if there is no such flag.
-    pub fn set(&mut self, word: &str, on: bool) -> bool {
-        match word.to_ascii_uppercase().as_str() {
-            "MAINT" | "MAINTENANCE" => self.maintenance = on,
-            "IGNORE_JOBS" => self.ignore_jobs = on,
-            "OVERLAP" => self.overlap = on,
-            "FLEX" => self.flex = on,
-            "ANY_NODES" | "LICENSE_ONLY" => self.any_nodes = on,
-            "SPEC_NODES" => self.named_nodes = on,
-            "ALL_NODES" => self.all_nodes = on,
-            other => match Self::PERIODS.iter().find(|(word, _)| *word == other) {
-                Some(&(_, seconds)) => self.period = on.then_some(seconds),
-                None => return false,
-            },
-        }
-        true
-    }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct License {
     pub total: u32,
     pub used: u32,
+}
+
+/// A job or a user, as a reservation's lists see them.
+pub(crate) struct Guest<'a> {
+    pub member: Member<'a>,
+    pub is_in_account: &'a dyn Fn(&str) -> bool,
+    pub has_qos: &'a dyn Fn(&str) -> bool,
+    /// A user has none, and may choose any.
+    pub partition: Option<&'a str>,
+}
+
+/// The names in the value of `--reservation`.
+pub(crate) fn reservation_names(list: Option<&str>) -> impl Iterator<Item = &str> {
+    list.unwrap_or_default().split(',').filter(|name| !name.is_empty()).unique()
 }
 
 impl Reservation {
@@ -108,18 +78,83 @@ impl Reservation {
         self.licenses.iter().find(|(own, _)| own == name).map(|(_, count)| *count)
     }
 
-    pub fn is_active(&self, now: Time) -> bool {
-        (self.start..self.end).contains(&now)
+    /// The start and end of its present or next round. Under TIME_FLOAT they move with the clock.
+    pub fn times(&self, now: Time) -> (Time, Time) {
+        match self.flags.lead {
+            Some(lead) if self.flags.end_floats => (now + lead, now + lead + (self.end - self.start)),
+            Some(lead) => ((now + lead).min(self.end - 1), self.end),
+            None => (self.start, self.end),
+        }
     }
 
-    pub fn admits(&self, identities: &Identities, member: Member<'_>, account: Option<&str>) -> bool {
+    pub(crate) fn floated(&self, now: Time) -> Self {
+        let (start, end) = self.times(now);
+        Self { start, end, ..self.clone() }
+    }
+
+    pub fn is_active(&self, now: Time) -> bool {
+        let (start, end) = self.times(now);
+        (start..end).contains(&now)
+    }
+
+    /// Those that say who may use it.
+    pub(crate) fn guest_lists(&self) -> [&Vec<String>; 5] {
+        [&self.accounts, &self.users, &self.groups, &self.qos, &self.allowed_partitions]
+    }
+
+    pub(crate) fn admits(&self, identities: &Identities, guest: &Guest) -> bool {
         let passes = |list: &[String], has: &dyn Fn(&str) -> bool| {
             let denied = list.iter().filter_map(|name| name.strip_prefix('-')).any(has);
             let mut allowed = list.iter().filter(|name| !name.starts_with('-')).peekable();
             !denied && (allowed.peek().is_none() || allowed.any(|name| has(name)))
         };
-        passes(&self.users, &|name| identities.is_user(name, member))
-            && passes(&self.groups, &|name| identities.is_in_group(name, member))
-            && passes(&self.accounts, &|name| account.is_some_and(|account| account.eq_ignore_ascii_case(name)))
+        passes(&self.users, &|name| identities.is_user(name, guest.member))
+            && passes(&self.groups, &|name| identities.is_in_group(name, guest.member))
+            && passes(&self.accounts, guest.is_in_account)
+            && passes(&self.qos, guest.has_qos)
+            && guest.partition.is_none_or(|own| passes(&self.allowed_partitions, &|name| name == own))
+    }
+
+    /// Whether the caller could run a job in it, under one of their accounts and QOS.
+    pub fn is_open_to(&self, ledger: &Ledger, caller: &Caller) -> bool {
+        let admits = |accounts: &[&str], qos: &str| {
+            let guest = Guest {
+                member: caller.into(),
+                is_in_account: &|listed| accounts.iter().any(|own| own.eq_ignore_ascii_case(listed)),
+                has_qos: &|listed| qos.eq_ignore_ascii_case(listed),
+                partition: None,
+            };
+            self.admits(ledger.identities(), &guest)
+        };
+        let mut memberships = ledger.memberships(ledger.name_of(caller)).peekable();
+        if memberships.peek().is_none() {
+            return admits(&[], "normal");
+        }
+        memberships.any(|own| match &own.qos[..] {
+            [] => admits(&own.accounts, "normal"),
+            granted => granted.iter().any(|qos| admits(&own.accounts, qos)),
+        })
+    }
+}
+
+impl Job {
+    /// The reservation that it runs in or, until it starts, all that it names.
+    pub fn reservation(&self) -> Option<&str> {
+        let started_in = self.run().and_then(|run| run.placement.reservation.as_deref());
+        started_in.or(self.details().reservation.as_deref())
+    }
+
+    /// The same, one by one.
+    pub(crate) fn reservations(&self) -> impl Iterator<Item = &str> {
+        reservation_names(self.reservation())
+    }
+
+    pub(crate) fn is_in_reservation(&self, name: &str) -> bool {
+        self.reservations().any(|own| own == name)
+    }
+
+    /// What squeue and scontrol show: all that it names, or else the one that drew it.
+    pub fn shown_reservation(&self) -> Option<&str> {
+        self.details().reservation.as_deref().or(self.reservation())
     }
 }

@@ -20,6 +20,8 @@ pub(crate) const GONE: NodeId = NodeId::MAX;
 #[derive(Clone, Debug, Default)]
 pub struct Placement {
     pub partition: String,
+    /// Read it with `Job::reservation`.
+    pub reservation: Option<String>,
     /// The names of the allocation's nodes, in its order. The first runs the batch script.
     pub nodes: Vec<NodeName>,
     /// The same as a hostlist.

@@ -38,7 +38,8 @@ struct Search<'a> {
 /// What a job demands of one node that does what `share` did.
 fn demand_for(site: &Site, job: &Job, share: &NodeShare) -> Demand {
     Demand {
-        lane: Lane { partition: job.partition(), reservation: job.details().reservation.clone() },
+        lane: Lane { partition: job.partition(), reservation: job.reservation().map(Into::into) },
+        is_drawn: job.details().reservation.is_none(),
         request: Arc::new(job.request.for_share(share)),
         tres: job.requested.clone(),
         standing: job.standing,

@@ -63,6 +63,7 @@ impl Start {
             let nodes: Vec<_> = allocation.nodes.iter().map(|share| site.nodes.name(share.node)).collect();
             let placement = Placement {
                 partition: demand.lane.partition.clone(),
+                reservation: demand.lane.reservation.clone(),
                 nodelist: conf::hostlist::compress(&nodes),
                 nodes,
                 tres: site.admission.tres_for(&demand, &allocation),

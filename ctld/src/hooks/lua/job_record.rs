@@ -44,7 +44,7 @@ impl JobRecord {
             "batch_host" => {
                 placement.and_then(|placement| placement.nodes.first()).map_or(Datum::Nil, |node| text(node))
             }
-            "resv_name" => details.reservation.clone().into(),
+            "resv_name" => job.shown_reservation().map(str::to_owned).into(),
             "curr_dependency" => job.dependency.as_ref().map(ToString::to_string).into(),
             "orig_dependency" => details.dependency.clone().into(),
             "min_mem_per_node" => megabytes(per_node),

@@ -99,6 +99,19 @@ mirror!(FlagsRecord of ReservationFlags {
     period: Option<i64>,
     named_nodes: bool,
     all_nodes: bool,
+    weekdays: bool,
+    weekends: bool,
+    partition_nodes: bool,
+    is_static: bool,
+    replace: bool,
+    replace_down: bool,
+    end_floats: bool,
+    no_hold_jobs: bool,
+    magnetic: bool,
+    user_delete: bool,
+    force_start: bool,
+    lead: Option<i64>,
+    purge_after: Option<i64>,
 });
 
 mirror!(PartRecord of NodePart { cpus: Vec<u64>, memory_mb: u64, devices: Vec<u32>, });
@@ -121,4 +134,7 @@ mirror!(ReservationRecord of Reservation {
     flags: FlagsRecord,
     parts: Vec<PartRecord>,
     size: SizeRecord,
+    qos: Vec<String>,
+    allowed_partitions: Vec<String>,
+    is_announced: bool,
 });

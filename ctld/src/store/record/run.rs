@@ -80,6 +80,7 @@ mirror!(PlacementRecord of Placement {
     allocation: AllocationRecord,
     tres: TresAmounts,
     imex_channel: Option<u32>,
+    reservation: Option<String>,
 });
 
 mirror!(EndpointRecord of Endpoint { port: u16, is_ready: bool, });

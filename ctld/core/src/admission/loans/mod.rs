@@ -129,7 +129,7 @@ impl Loans {
         if run.borrows {
             self.moved.insert(job.id);
         }
-        if !self.is_active() || job.details().reservation.is_some() {
+        if !self.is_active() || job.reservation().is_some() {
             return;
         }
         let held = self.guarantees.part_of(&run.placement.tres);
