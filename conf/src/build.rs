@@ -4,12 +4,14 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
+use crate::config::stands_for_several;
 use crate::error::{invalid, unknown};
 use crate::gres::gres_name;
 use crate::lexer::{Files, Reader};
 use crate::logins::Logins;
 use crate::mcs::Mcs;
 use crate::node::NodeLine;
+use crate::power::ActionLines;
 use crate::sections::{self, Parameters};
 use crate::time::TimeZone;
 use crate::units::{choose, items, spellings};
@@ -56,7 +58,7 @@ fn load(files: Files<'_>, path: &Path) -> Result<Config, Error> {
     if matches!(files, Files::Memory(_)) && !has_controller {
         values.insert("SlurmctldHost", "localhost", &Place::whole(path));
     }
-    let Records { mut nodes, node_sets, down_nodes, partitions, mut notes, .. } = records;
+    let Records { mut nodes, node_sets, down_nodes, partitions, power_actions, mut notes, .. } = records;
     let client = ClientConfig::build(path, &mut values)?;
     for node in nodes.iter_mut().filter(|node| node.port == 0) {
         node.port = client.slurmd_port;
@@ -66,7 +68,7 @@ fn load(files: Files<'_>, path: &Path) -> Result<Config, Error> {
     let prolog_flags = sections::prolog_flags(&mut values)?;
     let mut config = Config {
         daemons: sections::daemons(&mut values, &parameters)?,
-        jobs: sections::jobs(&mut values, &parameters)?,
+        jobs: sections::jobs(&mut values, &parameters, &prolog_flags)?,
         select: sections::select(&mut values)?,
         defaults: sections::defaults(&mut values)?,
         scheduler: sections::scheduler(&values, &parameters)?,
@@ -76,7 +78,7 @@ fn load(files: Files<'_>, path: &Path) -> Result<Config, Error> {
         mcs: Mcs::read(&mut values)?,
         hooks: sections::hooks(&mut values, &prolog_flags, path)?,
         logins: Logins::read(&mut reader, &client, &mut values, &prolog_flags)?,
-        power: sections::power(&values, &parameters)?,
+        power: sections::power(&values, &parameters, power_actions)?,
         health_check: sections::health_check(&mut values)?,
         tasks: sections::tasks(&mut values)?,
         licenses: sections::licenses(&values)?,
@@ -124,7 +126,7 @@ fn load(files: Files<'_>, path: &Path) -> Result<Config, Error> {
     Ok(config)
 }
 
-/// The lines that describe nodes and partitions.
+/// The lines that describe nodes, partitions and power actions.
 #[derive(Default)]
 struct Records {
     node_defaults: NodeLine,
@@ -133,6 +135,7 @@ struct Records {
     node_sets: Vec<NodeSet>,
     down_nodes: Vec<DownNodes>,
     partitions: Vec<PartitionConfig>,
+    power_actions: ActionLines,
     notes: Vec<Note>,
 }
 
@@ -147,6 +150,7 @@ impl Records {
             "partitionname" => self.add_partition(name, pairs, place),
             "nodeset" => self.add_node_set(name, pairs, place),
             "downnodes" => self.add_down_nodes(name, pairs, place),
+            "poweraction" => self.power_actions.add(name, pairs, place),
             _ => Err(invalid!("{kind}: there are no front-end nodes; run slurmd on each node")),
         }
     }
@@ -253,7 +257,7 @@ fn gres_types(values: &Values, nodes: &[NodeConfig], notes: &mut Vec<Note>) -> V
 fn check_references(config: &Config) -> Result<(), Error> {
     let check = |what: String, names: &mut dyn Iterator<Item = &str>, place: &Place| {
         let missing: Vec<&str> =
-            names.filter(|name| config.node(name).is_none() && !name.eq_ignore_ascii_case("ALL")).collect();
+            names.filter(|name| config.node(name).is_none() && !stands_for_several(name)).collect();
         if missing.is_empty() {
             return Ok(());
         }

@@ -104,6 +104,15 @@ impl NodeSelector {
     }
 }
 
+/// `a100` from `feature{a100}`.
+fn feature_in(item: &str) -> Option<&str> {
+    item.strip_prefix("feature{")?.strip_suffix('}')
+}
+
+pub(crate) fn stands_for_several(item: &str) -> bool {
+    item.eq_ignore_ascii_case("ALL") || feature_in(item).is_some()
+}
+
 impl Config {
     pub fn node(&self, name: &str) -> Option<&NodeConfig> {
         self.nodes.get(*self.node_index.get(name)?)
@@ -129,7 +138,7 @@ impl Config {
         self.partitions.iter().find(|partition| partition.default)
     }
 
-    /// Reads a list of nodes, node sets and `ALL`.
+    /// Reads a list of nodes, node sets, `feature{NAME}` and `ALL`.
     pub fn selector(&self, expression: &str) -> Result<NodeSelector, Invalid> {
         let mut selector = NodeSelector::default();
         for name in hostlist::expand(expression)? {
@@ -143,6 +152,8 @@ impl Config {
             for name in names {
                 if name.eq_ignore_ascii_case("ALL") {
                     selector.all = true;
+                } else if let Some(feature) = feature_in(&name) {
+                    selector.features.insert(feature.to_owned());
                 } else {
                     selector.names.insert(name);
                 }

@@ -66,6 +66,7 @@ pub const KEYS: &[Key] = &[
     key("BatchStartTimeout", "10", NoEffect("a node confirms or fails each launch")),
     key("BcastExclude", "", NoEffect("sbcast sends no libraries")),
     key("BcastParameters", "", NoEffect("sbcast has no defaults to set")),
+    key("BurstBufferParameters", "", NoEffect("there are no burst buffers")),
     key("BurstBufferType", "", Unsupported("#BB and #DW lines are not acted on")),
     key("CacheGroups", "", Obsolete),
     key("CertgenParameters", "", CERTIFICATES),
@@ -121,7 +122,7 @@ pub const KEYS: &[Key] = &[
     key("HealthCheckInterval", "0", Honoured),
     key("HealthCheckNodeState", "ANY", Honoured),
     key("HealthCheckProgram", "", Honoured),
-    key("HealthCheckTimeout", "60", Unsupported("the program always has 60 seconds")),
+    key("HealthCheckTimeout", "60", Honoured),
     key("HttpParserType", "", NO_PLUGINS),
     key("InactiveLimit", "0", Honoured),
     key("InteractiveStepOptions", "--interactive --preserve-env --pty $SHELL", Honoured),
@@ -250,8 +251,8 @@ pub const KEYS: &[Key] = &[
     key("SlurmctldPidFile", "/var/run/slurmctld.pid", Honoured),
     key("SlurmctldPlugstack", "", Obsolete),
     key("SlurmctldPort", "6817", Honoured),
-    key("SlurmctldPrimaryOffProg", "", Unsupported("no program runs when a controller steps down")),
-    key("SlurmctldPrimaryOnProg", "", Unsupported("no program runs when a controller takes over")),
+    key("SlurmctldPrimaryOffProg", "", Honoured),
+    key("SlurmctldPrimaryOnProg", "", Honoured),
     key("SlurmctldSyslogDebug", "", LOG),
     key("SlurmctldTimeout", "120", NoEffect("a backup controller waits for the store's lock")),
     key("SlurmdDebug", "info", Honoured),
@@ -303,20 +304,35 @@ pub const KEYS: &[Key] = &[
     key("X11Parameters", "", NoEffect("nodes keep no X authority file")),
 ];
 
+const KEPT_FOR_ALL: &str = "backfill keeps room for a waiting job whatever its rank or age";
+
 /// Words of a list that ask for something that Trestle does not do, with their key and what follows.
 #[rustfmt::skip]
 pub const UNSUPPORTED_WORDS: &[(&str, &str, &str)] = &[
+    ("AccountingStoreFlags", "no_stdio", "the history keeps the paths of a job's files"),
     ("CommunicationParameters", "DisableIPv4", "whatever address a name has is used"),
     ("LaunchParameters", "ulimit_pam_adopt", "a login keeps the limits that sshd gives it"),
-    ("PreemptParameters", "min_exempt_priority", "a job of any priority may be preempted"),
+    ("PreemptParameters", "reclaim_licenses", "no job is preempted for its licenses"),
     ("PriorityFlags", "DEPTH_OBLIVIOUS", "Fair Tree is used"),
+    ("PriorityFlags", "INCR_ONLY", "a waiting job's priority may fall"),
     ("PriorityFlags", "NO_FAIR_TREE", "Fair Tree is used"),
     ("PrologFlags", "RunInJob", "prolog and epilog run outside the job's cgroup"),
     ("SchedulerParameters", "assoc_limit_stop", "a job held by a limit does not hold up those behind it"),
+    ("SchedulerParameters", "bf_job_part_count_reserve", KEPT_FOR_ALL),
+    ("SchedulerParameters", "bf_min_age_reserve", KEPT_FOR_ALL),
+    ("SchedulerParameters", "bf_min_prio_reserve", KEPT_FOR_ALL),
+    ("SchedulerParameters", "disable_hetjob_steps", "a step may span the components of a job"),
+    ("SchedulerParameters", "extra_constraints", "--extra does not choose nodes"),
     ("SchedulerParameters", "max_submit_line_size", "only a message's own bound applies"),
+    ("SchedulerParameters", "no_backup_scheduling", "a backup controller that serves starts jobs"),
+    ("SchedulerParameters", "time_min_as_soft_limit", "backfill plans with a job's time limit"),
+    ("SlurmctldParameters", "max_powered_nodes", "any number of nodes may be powered up"),
+    ("SlurmctldParameters", "reconfig_on_restart", "nodes read their files again at scontrol reconfigure"),
     ("SlurmctldParameters", "rl_enable", "users' requests are not rate-limited"),
     ("SlurmdParameters", "l3cache_as_socket", "sockets are the hardware's"),
     ("SlurmdParameters", "numa_node_as_socket", "sockets are the hardware's; gres.conf's Cores may name a NUMA domain"),
+    ("SlurmdParameters", "shutdown_on_reboot", "slurmd runs until the host stops it"),
+    ("TaskPluginParam", "SlurmdSpecOverride", "slurmd's own cgroup reserves nothing; set CpuSpecList and MemSpecLimit"),
 ];
 
 pub(crate) fn find(name: &str) -> Option<&'static Key> {

@@ -27,9 +27,10 @@ impl<'a> Line<'a> {
         split_pairs(self.text).map_err(|why| self.place.error(why))
     }
 
-    /// Whether the line as a whole describes nodes or a partition.
+    /// Whether the line as a whole describes nodes, a partition or a power action.
     pub fn is_record(&self) -> bool {
-        ["NodeName", "PartitionName", "NodeSet", "DownNodes", "FrontendName"].iter().any(|key| self.starts_with(key))
+        let kinds = ["NodeName", "PartitionName", "NodeSet", "DownNodes", "PowerAction", "FrontendName"];
+        kinds.iter().any(|key| self.starts_with(key))
     }
 
     fn starts_with(&self, key: &str) -> bool {

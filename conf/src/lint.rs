@@ -179,8 +179,7 @@ fn partitions<'a>(config: &'a Config, values: &Values, warnings: &mut Warnings<'
             config.partitions.first().map_or_else(|| Place::whole(&config.path), |partition| partition.place.clone());
         warnings.add(&place, "no partition says Default=YES, so every job must name one");
     }
-    let has_programs = config.power.resume_program.is_some() && config.power.suspend_program.is_some();
-    if config.power.suspend_time_secs.is_some() && !has_programs {
+    if config.power.suspend_time_secs.is_some() && !config.power.is_saved() {
         warnings.add(&values.place("SuspendTime"), "SuspendTime needs both SuspendProgram and ResumeProgram");
     }
 }

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use crate::error::{invalid, unknown};
-use crate::units::{choose, owned_items, parse_indexes, parse_megabytes, parse_number, spellings};
+use crate::power::parse_suspend_time;
+use crate::units::{choose, items, owned_items, parse_indexes, parse_megabytes, parse_number, spellings};
 use crate::{GresSpec, Invalid, NoteKind, Place, hostlist};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -54,6 +55,10 @@ pub struct NodeSpec {
     pub restricted_cores_per_gpu: u32,
     /// In the words of `--cpu-bind`.
     pub cpu_bind: Option<&'static str>,
+    /// The outer `None` follows the node's partitions; the inner is never.
+    pub suspend_time_secs: Option<Option<u32>>,
+    /// `Parameters=config_overrides`.
+    pub config_overrides: bool,
     pub place: Place,
 }
 
@@ -95,7 +100,7 @@ pub(crate) fn parse_cpu_bind(text: &str) -> Result<Option<&'static str>, Invalid
     choose(text.trim_end_matches(['s', 'S']), &words)
 }
 
-pub(crate) const KEYS: [&str; 27] = [
+pub(crate) const KEYS: [&str; 29] = [
     "BcastAddr",
     "Boards",
     "Comment",
@@ -111,6 +116,7 @@ pub(crate) const KEYS: [&str; 27] = [
     "MemSpecLimit",
     "NodeAddr",
     "NodeHostname",
+    "Parameters",
     "Port",
     "Procs",
     "RealMemory",
@@ -119,6 +125,7 @@ pub(crate) const KEYS: [&str; 27] = [
     "Sockets",
     "SocketsPerBoard",
     "State",
+    "SuspendTime",
     "ThreadsPerCore",
     "TmpDisk",
     "Topology",
@@ -193,8 +200,16 @@ impl NodeLine {
             "cpubind" => self.stated.cpu_bind = parse_cpu_bind(value)?,
             "bcastaddr" => return remark(NoteKind::NoEffect, "BcastAddr: sbcast uses NodeAddr"),
             "tresweights" => return remark(NoteKind::NoEffect, "TRESWeights is obsolete"),
+            "suspendtime" => self.stated.suspend_time_secs = Some(parse_suspend_time(value)?),
             "parameters" => {
-                return remark(NoteKind::Unsupported, "a node's Parameters are not read; use SlurmdParameters");
+                let is_override = |word: &str| word.eq_ignore_ascii_case("config_overrides");
+                self.stated.config_overrides = items(value).any(is_override);
+                if !items(value).all(is_override) {
+                    return remark(NoteKind::Unsupported, "of a node's Parameters, only config_overrides is read");
+                }
+            }
+            "gresconf" => {
+                return remark(NoteKind::Unsupported, "GresConf is not read; describe the devices in gres.conf");
             }
             "topology" => {
                 return remark(NoteKind::Unsupported, "a node's Topology is not read; list it in topology.yaml");

@@ -2,8 +2,10 @@
 
 use crate::error::{invalid, unknown};
 use crate::node::{Remark, parse_cpu_bind};
+use crate::power::{parse_suspend_time, parse_timeout};
 use crate::units::{
-    choose, choose_name, is_unlimited, owned_items, parse_bool, parse_count, parse_minutes, parse_number, spellings,
+    choose, choose_name, is_unlimited, items, owned_items, parse_bool, parse_count, parse_minutes, parse_number,
+    spellings,
 };
 use crate::{Defaults, Invalid, NoteKind, Place, PreemptMode, Select, SelectUnit, parse_tres_weights};
 
@@ -48,6 +50,8 @@ pub struct PartitionConfig {
     pub priority_job_factor: u16,
     /// `None` follows the cluster.
     pub preempt_mode: Option<PreemptMode>,
+    /// `PreemptMode=PRIORITY`: its jobs give way only to those of a higher priority.
+    pub preempt_by_priority: bool,
     pub grace_time_secs: u32,
     pub qos: Option<String>,
     pub accounts: Access,
@@ -66,6 +70,10 @@ pub struct PartitionConfig {
     pub suspend_time_secs: Option<Option<u32>>,
     pub resume_timeout_secs: Option<u32>,
     pub suspend_timeout_secs: Option<u32>,
+    /// A node that has run one of its jobs is powered down as soon as it is idle.
+    pub power_down_on_idle: bool,
+    /// In the words of `--cpu-bind`. A node's own comes first.
+    pub cpu_bind: Option<&'static str>,
     pub place: Place,
 }
 
@@ -222,7 +230,6 @@ impl PartitionConfig {
         let text = || Some(value.to_owned()).filter(|text| !text.is_empty());
         let count = || u32::try_from(parse_count(value)?).map_err(|_| invalid!("{value} is too large"));
         let limit = || if is_unlimited(value) { Ok(None) } else { count().map(Some) };
-        let unsupported = |text: &str| Ok(Some((NoteKind::Unsupported, text.to_owned())));
         match key {
             "nodes" => self.nodes = value.trim().to_owned(),
             "default" => self.default = parse_bool(value)?,
@@ -276,7 +283,10 @@ impl PartitionConfig {
             }
             "prioritytier" => self.priority_tier = parse_number(value)?,
             "priorityjobfactor" => self.priority_job_factor = parse_number(value)?,
-            "preemptmode" => self.preempt_mode = Some(PreemptMode::parse(value)?),
+            "preemptmode" => {
+                self.preempt_mode = Some(PreemptMode::parse(value)?);
+                self.preempt_by_priority = items(value).any(|word| word.eq_ignore_ascii_case("PRIORITY"));
+            }
             "gracetime" => self.grace_time_secs = parse_number(value)?,
             "qos" => self.qos = text().map(|qos| qos.to_lowercase()),
             "allowaccounts" => self.accounts = Access::allow(value),
@@ -291,14 +301,12 @@ impl PartitionConfig {
                 self.tres_billing_weights = parse_tres_weights(value)?;
                 self.tres_billing_weights_text = text();
             }
-            "cpubind" if parse_cpu_bind(value)?.is_none() => {}
-            "cpubind" => return unsupported("CpuBind: set it on the nodes' lines, or in TaskPluginParam"),
-            "suspendtime" => self.suspend_time_secs = Some(limit()?),
-            "resumetimeout" => self.resume_timeout_secs = Some(parse_number(value)?),
-            "suspendtimeout" => self.suspend_timeout_secs = Some(parse_number(value)?),
+            "cpubind" => self.cpu_bind = parse_cpu_bind(value)?,
+            "suspendtime" => self.suspend_time_secs = Some(parse_suspend_time(value)?),
+            "resumetimeout" => self.resume_timeout_secs = Some(parse_timeout(value)?),
+            "suspendtimeout" => self.suspend_timeout_secs = Some(parse_timeout(value)?),
             "exclusivetopo" => self.exclusive_topology = parse_bool(value)?,
-            "powerdownonidle" if !parse_bool(value)? => {}
-            "powerdownonidle" => return unsupported("PowerDownOnIdle: nodes power down after SuspendTime"),
+            "powerdownonidle" => self.power_down_on_idle = parse_bool(value)?,
             "topology" => self.topology = text(),
             _ => return Err(None),
         }

@@ -3,30 +3,34 @@
 use std::path::Path;
 
 use crate::error::invalid;
+use crate::power::ActionLines;
 use crate::settings::tres_name;
-use crate::units::{
-    choose, choose_name, items, owned_items, parse_bool, parse_indexes, parse_number, parse_seconds, spellings,
-};
+use crate::units::{choose, choose_name, items, parse_bool, parse_indexes, parse_number, parse_seconds, spellings};
 use crate::values::{Values, Words, plugin};
 use crate::{
     Accounting, Daemons, Defaults, Enforce, EnforcePartLimits, Error, HealthCheck, Hooks, Invalid, Jobs, License,
     LogLevel, NodePath, Power, Preempt, PreemptMode, PreemptType, Priority, PriorityFlags, PrivateData, Scheduler,
-    Select, SelectUnit, Tasks, hostlist, parse_tres_weights,
+    Select, SelectUnit, Tasks, parse_tres_weights,
 };
 
 /// The lists that more than one section draws on.
 pub(crate) struct Parameters {
     scheduler: Words,
     controller: Words,
+    kept: Words,
 }
 
 impl Parameters {
     pub fn read(values: &mut Values) -> Result<Self, Error> {
         let scheduler = [
+            "allow_zero_lic",
             "bf_licenses",
             "bf_window",
+            "disable_job_shrink",
             "disable_user_top",
             "enable_user_top",
+            "ignore_constraint_validation",
+            "ignore_prefer_validation",
             "kill_invalid_depend",
             "max_array_tasks",
             "max_script_size",
@@ -34,6 +38,7 @@ impl Parameters {
             "nohold_on_prolog_fail",
             "preempt_youngest_first",
             "requeue_delay",
+            "requeue_on_resume_failure",
         ];
         let controller = [
             "allow_user_triggers",
@@ -41,6 +46,7 @@ impl Parameters {
             "enable_configless",
             "enable_expedited_requeue",
             "idle_on_node_suspend",
+            "node_reg_mem_percent",
             "preempt_send_user_signal",
             "reboot_from_controller",
             "user_resv_delete",
@@ -48,6 +54,7 @@ impl Parameters {
         Ok(Self {
             scheduler: values.words("SchedulerParameters", &scheduler)?,
             controller: values.words("SlurmctldParameters", &controller)?,
+            kept: values.flags("ReconfigFlags", &["KeepPartInfo", "KeepPartState", "KeepPowerSaveSettings"], &[])?,
         })
     }
 }
@@ -64,8 +71,7 @@ pub(crate) fn daemons(values: &mut Values, parameters: &Parameters) -> Result<Da
         "AuthAltParameters",
         &["jwt_key", "disable_token_creation", "max_token_lifespan", "jwks", "userclaimfield"],
     )?;
-    // scontrol changes no power-saving setting, so there is none to keep.
-    let kept = values.flags("ReconfigFlags", &["KeepPartInfo", "KeepPartState"], &["KeepPowerSaveSettings"])?;
+    let kept = &parameters.kept;
     Ok(Daemons {
         state_save_location: values.text("StateSaveLocation").into(),
         slurmctld_log_file: values.path("SlurmctldLogFile"),
@@ -86,6 +92,7 @@ pub(crate) fn daemons(values: &mut Values, parameters: &Parameters) -> Result<Da
         tmp_fs: NodePath(values.text("TmpFS")),
         max_node_count: values.limit("MaxNodeCount")?,
         cloud_reg_addrs: parameters.controller.has("cloud_reg_addrs"),
+        least_memory_percent: parameters.controller.number::<u8>("node_reg_mem_percent")?.map(|it| it.min(100)),
         group_update_secs: values.number("GroupUpdateTime")?,
         tokens: crate::Tokens {
             takes_slurms_key: items(&values.text("AuthAltTypes")).any(|kind| plugin(kind).eq_ignore_ascii_case("jwt")),
@@ -98,12 +105,17 @@ pub(crate) fn daemons(values: &mut Values, parameters: &Parameters) -> Result<Da
     })
 }
 
-pub(crate) fn jobs(values: &mut Values, parameters: &Parameters) -> Result<Jobs, Error> {
+pub(crate) fn jobs(values: &mut Values, parameters: &Parameters, prolog_flags: &Words) -> Result<Jobs, Error> {
     use EnforcePartLimits::{All, Any, No};
     let dependency = values.words("DependencyParameters", &["kill_invalid_depend"])?;
     let scrontab = values.words("ScronParameters", &["enable", "explicit_scancel"])?;
     let exit_codes = |text: &str| if text.is_empty() { Ok(Vec::new()) } else { parse_indexes(text) };
-    let enforcement = [("NO", No), ("ANY", Any), ("ALL", All), ("YES", Any), ("0", No), ("1", Any)];
+    let enforcement = |text: &str| match parse_bool(text) {
+        Ok(is_enforced) => Ok(if is_enforced { Any } else { No }),
+        Err(_) => choose(text, &[("NO", No), ("ANY", Any), ("ALL", All)]),
+    };
+    let plugins = values.text("JobSubmitPlugins");
+    let has_plugin = |name: &str| items(&plugins).any(|item| plugin(item).eq_ignore_ascii_case(name));
     let jobs = Jobs {
         first_job_id: values.number("FirstJobId")?,
         max_job_id: values.number("MaxJobId")?,
@@ -121,7 +133,7 @@ pub(crate) fn jobs(values: &mut Values, parameters: &Parameters) -> Result<Jobs,
         requeue_exit: values.parse("RequeueExit", exit_codes)?,
         requeue_exit_hold: values.parse("RequeueExitHold", exit_codes)?,
         max_batch_requeue: values.number("MaxBatchRequeue")?,
-        enforce_part_limits: values.parse("EnforcePartLimits", |text| choose(text, &enforcement))?,
+        enforce_part_limits: values.parse("EnforcePartLimits", enforcement)?,
         disable_root_jobs: values.parse("DisableRootJobs", parse_bool)?,
         file_append: values.parse("JobFileAppend", parse_bool)?,
         inactive_limit_secs: values.number("InactiveLimit")?,
@@ -129,6 +141,10 @@ pub(crate) fn jobs(values: &mut Values, parameters: &Parameters) -> Result<Jobs,
         enable_scrontab: scrontab.has("enable"),
         explicit_scancel: scrontab.has("explicit_scancel"),
         resv_over_run_mins: values.limit("ResvOverRun")?,
+        require_time_limit: has_plugin("require_timelimit"),
+        default_to_all_partitions: has_plugin("all_partitions"),
+        requeue_on_resume_failure: parameters.scheduler.has("requeue_on_resume_failure"),
+        requeue_on_prolog_failure: prolog_flags.has("ForceRequeueOnFail"),
     };
     if jobs.first_job_id == 0 || jobs.first_job_id > jobs.max_job_id {
         let key = if values.optional("FirstJobId").is_some() { "FirstJobId" } else { "MaxJobId" };
@@ -217,6 +233,10 @@ pub(crate) fn scheduler(values: &Values, parameters: &Parameters) -> Result<Sche
         nohold_on_prolog_fail: words.has("nohold_on_prolog_fail"),
         max_switch_wait_secs: words.number("max_switch_wait")?.unwrap_or(300),
         enable_user_top: words.has("enable_user_top") && !words.has("disable_user_top"),
+        disable_job_shrink: words.has("disable_job_shrink"),
+        allow_zero_lic: words.has("allow_zero_lic"),
+        ignore_constraint_validation: words.has("ignore_constraint_validation"),
+        ignore_prefer_validation: words.has("ignore_prefer_validation"),
     })
 }
 
@@ -237,7 +257,7 @@ pub(crate) fn priority(values: &mut Values) -> Result<Priority, Error> {
         "NO_NORMAL_QOS",
         "NO_NORMAL_TRES",
     ];
-    let words = values.flags("PriorityFlags", &honoured, &["CALCULATE_RUNNING", "INCR_ONLY"])?;
+    let words = values.flags("PriorityFlags", &honoured, &["CALCULATE_RUNNING"])?;
     let raw = |word| words.has(word) || words.has("NO_NORMAL_ALL");
     Ok(Priority {
         multifactor: values
@@ -268,7 +288,7 @@ pub(crate) fn priority(values: &mut Values) -> Result<Priority, Error> {
 }
 
 pub(crate) fn preempt(values: &mut Values, parameters: &Parameters) -> Result<Preempt, Error> {
-    let words = values.words("PreemptParameters", &["send_user_signal", "youngest_first"])?;
+    let words = values.words("PreemptParameters", &["min_exempt_priority", "send_user_signal", "youngest_first"])?;
     let modes = values.text("PreemptMode");
     let has = |word: &str| items(&modes).any(|item| item.eq_ignore_ascii_case(word));
     let preempt = Preempt {
@@ -276,6 +296,8 @@ pub(crate) fn preempt(values: &mut Values, parameters: &Parameters) -> Result<Pr
         mode: values.parse("PreemptMode", PreemptMode::parse)?,
         gang: has("GANG"),
         within: has("WITHIN"),
+        by_priority: has("PRIORITY"),
+        min_exempt_priority: words.number("min_exempt_priority")?,
         exempt_time_secs: duration(values, "PreemptExemptTime")?,
         send_user_signal: words.has("send_user_signal") || parameters.controller.has("preempt_send_user_signal"),
         youngest_first: words.has("youngest_first") || parameters.scheduler.has("preempt_youngest_first"),
@@ -286,9 +308,6 @@ pub(crate) fn preempt(values: &mut Values, parameters: &Parameters) -> Result<Pr
     if preempt.gang && preempt.mode != PreemptMode::Suspend {
         values.unsupported("PreemptMode", "PreemptMode=GANG: jobs that share a CPU do not take turns");
     }
-    if has("PRIORITY") {
-        values.unsupported("PreemptMode", "PreemptMode=PRIORITY: jobs' priorities are not compared");
-    }
     Ok(preempt)
 }
 
@@ -297,7 +316,7 @@ pub(crate) fn accounting(values: &mut Values) -> Result<Accounting, Error> {
         ["none", "0", "1", "2", "all", "associations", "limits", "qos", "safe", "wckeys", "nojobs", "nosteps"];
     let enforce = values.flags("AccountingStorageEnforce", &honoured, &[])?;
     let any = |words: &[&str]| words.iter().any(|word| enforce.has(word));
-    let store = values.words("AccountingStoreFlags", &["job_comment", "job_env", "job_script"])?;
+    let store = values.words("AccountingStoreFlags", &["job_comment", "job_env", "job_extra", "job_script"])?;
     let honoured =
         ["none", "all", "accounts", "events", "jobs", "nodes", "partitions", "reservations", "usage", "users"];
     let private = values.flags("PrivateData", &honoured, &["cloud"])?;
@@ -364,20 +383,28 @@ pub(crate) fn licenses(values: &Values) -> Result<Vec<License>, Error> {
 }
 
 pub(crate) fn prolog_flags(values: &mut Values) -> Result<Words, Error> {
-    values.flags("PrologFlags", &["Alloc", "Contain", "Serial", "X11"], &["DeferBatch", "ForceRequeueOnFail", "NoHold"])
+    values.flags("PrologFlags", &["Alloc", "Contain", "ForceRequeueOnFail", "Serial", "X11"], &["DeferBatch", "NoHold"])
 }
 
 pub(crate) fn hooks(values: &mut Values, flags: &Words, path: &Path) -> Result<Hooks, Error> {
     let plugins = values.text("JobSubmitPlugins");
     let (lua, others): (Vec<&str>, Vec<&str>) =
         items(&plugins).map(plugin).partition(|name| name.eq_ignore_ascii_case("lua"));
-    for name in others {
-        let text = format!("JobSubmitPlugins={name}: only lua runs; write its rule in job_submit.lua");
+    let is_built_in =
+        |name: &str| ["all_partitions", "require_timelimit"].iter().any(|it| it.eq_ignore_ascii_case(name));
+    for name in others.into_iter().filter(|name| !is_built_in(name)) {
+        let text = format!("JobSubmitPlugins={name}: it does not run; write its rule in job_submit.lua");
         values.unsupported("JobSubmitPlugins", text);
     }
     let completion = crate::Completion::read(values)?;
-    let programs =
-        |key| values.all(key).into_iter().map(|(program, _)| program).filter(|program| !program.is_empty()).collect();
+    let given = |key: &str| -> Vec<String> {
+        values.all(key).into_iter().map(|(program, _)| program).filter(|program| !program.is_empty()).collect()
+    };
+    let beside = |program: &str| path.with_file_name("").join(program);
+    let programs = |key| given(key).iter().map(|program| beside(program).to_string_lossy().into_owned()).collect();
+    let mut scripts_beside = [given("Prolog"), given("Epilog")].concat();
+    scripts_beside.extend(["TaskProlog", "TaskEpilog"].into_iter().filter_map(|key| values.optional(key)));
+    scripts_beside.retain(|name| !name.contains(['/', '*', '?', '[']));
     let timeout = |key| {
         Ok::<_, Error>(values.limit(key)?.or(values.limit("PrologEpilogTimeout")?).filter(|&seconds| seconds > 0))
     };
@@ -386,10 +413,10 @@ pub(crate) fn hooks(values: &mut Values, flags: &Words, path: &Path) -> Result<H
         epilog: programs("Epilog"),
         prolog_slurmctld: programs("PrologSlurmctld"),
         epilog_slurmctld: programs("EpilogSlurmctld"),
-        resv_prolog: values.path("ResvProlog"),
-        resv_epilog: values.path("ResvEpilog"),
-        task_prolog: values.path("TaskProlog"),
-        task_epilog: values.path("TaskEpilog"),
+        resv_prolog: values.optional("ResvProlog").as_deref().map(beside),
+        resv_epilog: values.optional("ResvEpilog").as_deref().map(beside),
+        task_prolog: values.optional("TaskProlog").as_deref().map(beside),
+        task_epilog: values.optional("TaskEpilog").as_deref().map(beside),
         prolog_timeout_secs: timeout("PrologTimeout")?,
         epilog_timeout_secs: timeout("EpilogTimeout")?,
         serial: flags.has("Serial"),
@@ -398,53 +425,29 @@ pub(crate) fn hooks(values: &mut Values, flags: &Words, path: &Path) -> Result<H
         job_submit_lua: (!lua.is_empty()).then(|| path.with_file_name("job_submit.lua")),
         completion,
         unkillable_step_program: values.path("UnkillableStepProgram"),
+        primary_on_prog: values.path("SlurmctldPrimaryOnProg"),
+        primary_off_prog: values.path("SlurmctldPrimaryOffProg"),
+        scripts_beside,
     })
 }
 
-/// In `a,b:2,c`, two of `a` and `b` stay up, and all of `c`.
-fn kept_up(text: &str) -> Result<Vec<(String, Option<u32>)>, Invalid> {
-    let mut groups = Vec::new();
-    let mut group = Vec::new();
-    for item in hostlist::split(text)? {
-        let (nodes, count) = item.split_once(':').map_or((item, None), |(nodes, count)| (nodes, Some(count)));
-        hostlist::expand(nodes)?;
-        group.push(nodes);
-        if let Some(count) = count {
-            groups.push((std::mem::take(&mut group).join(","), Some(parse_number(count)?)));
-        }
-    }
-    if !group.is_empty() {
-        groups.push((group.join(","), None));
-    }
-    Ok(groups)
-}
-
-pub(crate) fn power(values: &Values, parameters: &Parameters) -> Result<Power, Error> {
-    Ok(Power {
-        resume_program: values.path("ResumeProgram"),
-        suspend_program: values.path("SuspendProgram"),
-        resume_fail_program: values.path("ResumeFailProgram"),
-        reboot_program: values.path("RebootProgram"),
-        reboot_from_controller: parameters.controller.has("reboot_from_controller"),
-        suspend_time_secs: values.limit("SuspendTime")?,
-        resume_timeout_secs: values.number("ResumeTimeout")?,
-        suspend_timeout_secs: values.number("SuspendTimeout")?,
-        resume_rate: values.number("ResumeRate")?,
-        suspend_rate: values.number("SuspendRate")?,
-        suspend_exc_nodes: values.parse("SuspendExcNodes", kept_up)?,
-        suspend_exc_parts: owned_items(&values.text("SuspendExcParts")),
-        suspend_exc_states: owned_items(&values.text("SuspendExcStates").to_ascii_uppercase()),
-        idle_on_node_suspend: parameters.controller.has("idle_on_node_suspend"),
-    })
+pub(crate) fn power(values: &Values, parameters: &Parameters, actions: ActionLines) -> Result<Power, Error> {
+    Power::read(values, &parameters.controller, &parameters.kept, actions)
 }
 
 pub(crate) fn health_check(values: &mut Values) -> Result<HealthCheck, Error> {
-    let honoured = ["ANY", "ALLOC", "IDLE", "MIXED", "NONDRAINED_IDLE", "START_ONLY"];
-    let states = values.flags("HealthCheckNodeState", &honoured, &["CYCLE", "REBOOT_ONLY"])?;
+    let honoured = ["ANY", "ALLOC", "IDLE", "MIXED", "NONDRAINED_IDLE", "REBOOT_ONLY", "START_ONLY"];
+    let states = values.flags("HealthCheckNodeState", &honoured, &["CYCLE"])?;
+    if states.has("REBOOT_ONLY") {
+        values.unsupported("HealthCheckNodeState", "HealthCheckNodeState=REBOOT_ONLY: it is read as START_ONLY");
+    }
+    let only_at_start = states.has("START_ONLY") || states.has("REBOOT_ONLY");
+    let timeout_secs: u32 = values.number("HealthCheckTimeout")?;
     let any = states.has("ANY") || !honoured.iter().any(|state| states.has(state));
     Ok(HealthCheck {
         program: values.path("HealthCheckProgram"),
-        interval_secs: if states.has("START_ONLY") { 0 } else { values.number("HealthCheckInterval")? },
+        interval_secs: if only_at_start { 0 } else { values.number("HealthCheckInterval")? },
+        timeout_secs: if timeout_secs == 0 { 60 } else { timeout_secs },
         when_idle: any || states.has("IDLE") || states.has("NONDRAINED_IDLE"),
         when_mixed: any || states.has("MIXED"),
         when_allocated: any || states.has("ALLOC"),

@@ -36,6 +36,8 @@ pub struct Daemons {
     pub max_node_count: Option<u32>,
     /// A cloud node is reached at the address that it registers from.
     pub cloud_reg_addrs: bool,
+    /// `node_reg_mem_percent`: how much of its `RealMemory` a node must have.
+    pub least_memory_percent: Option<u8>,
     /// How often the names of users and groups are resolved again. Zero is only at a reconfiguration.
     pub group_update_secs: u32,
     pub tokens: Tokens,
@@ -108,6 +110,12 @@ pub struct Jobs {
     pub explicit_scancel: bool,
     /// How long a job may outlast its reservation. `None` is unlimited.
     pub resv_over_run_mins: Option<u32>,
+    /// These two are from `JobSubmitPlugins`.
+    pub require_time_limit: bool,
+    pub default_to_all_partitions: bool,
+    /// `requeue_on_resume_failure` and `PrologFlags=ForceRequeueOnFail`: `--no-requeue` does not count then.
+    pub requeue_on_resume_failure: bool,
+    pub requeue_on_prolog_failure: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -225,6 +233,13 @@ pub struct Scheduler {
     pub max_switch_wait_secs: u32,
     /// Users may run `scontrol top`.
     pub enable_user_top: bool,
+    /// Users may not take nodes from their running jobs.
+    pub disable_job_shrink: bool,
+    /// A job may ask for more of a license than there is, and waits.
+    pub allow_zero_lic: bool,
+    /// A job may name a feature that no node has yet.
+    pub ignore_constraint_validation: bool,
+    pub ignore_prefer_validation: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -279,6 +294,10 @@ pub struct Preempt {
     pub gang: bool,
     /// Jobs of one QOS may preempt each other.
     pub within: bool,
+    /// `PreemptMode=PRIORITY`: only a job of a lower priority is preempted.
+    pub by_priority: bool,
+    /// A job of this priority or more is not preempted.
+    pub min_exempt_priority: Option<u32>,
     pub exempt_time_secs: u64,
     /// Send the job's `--signal` when it is chosen.
     pub send_user_signal: bool,
@@ -432,30 +451,11 @@ pub struct Hooks {
     pub job_submit_lua: Option<PathBuf>,
     pub completion: Option<crate::Completion>,
     pub unkillable_step_program: Option<PathBuf>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Power {
-    pub resume_program: Option<PathBuf>,
-    pub suspend_program: Option<PathBuf>,
-    pub resume_fail_program: Option<PathBuf>,
-    /// On a node it is a shell's command line, and may have arguments.
-    pub reboot_program: Option<PathBuf>,
-    pub reboot_from_controller: bool,
-    /// How long a node is idle before it is powered down. `None` is never.
-    pub suspend_time_secs: Option<u32>,
-    pub resume_timeout_secs: u32,
-    pub suspend_timeout_secs: u32,
-    /// Nodes a minute. Zero is no limit.
-    pub resume_rate: u32,
-    pub suspend_rate: u32,
-    /// Node expressions for [`Config::selector`](crate::Config::selector), each with how many of its idle nodes stay
-    /// up; `None` is all.
-    pub suspend_exc_nodes: Vec<(String, Option<u32>)>,
-    pub suspend_exc_parts: Vec<String>,
-    /// In upper case.
-    pub suspend_exc_states: Vec<String>,
-    pub idle_on_node_suspend: bool,
+    /// Run when a controller starts to serve, and when it stops.
+    pub primary_on_prog: Option<PathBuf>,
+    pub primary_off_prog: Option<PathBuf>,
+    /// The nodes' prologs and epilogs that slurm.conf gives by a bare name. Configless hosts are sent them.
+    pub scripts_beside: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -463,6 +463,7 @@ pub struct HealthCheck {
     pub program: Option<PathBuf>,
     /// Zero runs it only when slurmd starts.
     pub interval_secs: u32,
+    pub timeout_secs: u32,
     /// `HealthCheckNodeState`: run it on a node with no job, with some CPUs held, and with all held.
     pub when_idle: bool,
     pub when_mixed: bool,

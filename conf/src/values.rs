@@ -8,11 +8,22 @@ use itertools::Itertools;
 
 use crate::error::{invalid, nearest, unknown};
 use crate::keys::{self, KEYS, Support, UNSUPPORTED_WORDS};
-use crate::units::{is_unlimited, items, parse_number};
+use crate::units::{is_unlimited, items, parse_count, parse_number};
 use crate::{Error, Invalid, Note, NoteKind, Place};
 
 /// Keys of which every line counts.
 const REPEATABLE: [&str; 5] = ["SlurmctldHost", "Prolog", "Epilog", "PrologSlurmctld", "EpilogSlurmctld"];
+
+/// Words of which Slurm reads the digits that the value starts with, and ignores the rest.
+const NUMBERED_WORDS: [&str; 7] = [
+    "bf_window",
+    "max_array_tasks",
+    "max_script_size",
+    "max_switch_wait",
+    "min_exempt_priority",
+    "node_reg_mem_percent",
+    "requeue_delay",
+];
 
 pub(crate) struct Values {
     file: Place,
@@ -40,6 +51,11 @@ impl Words {
         let number = self.value(word).map(parse_number).transpose();
         number.map_err(|why| self.place.error(format!("{}: {word}: {why}", self.key)))
     }
+}
+
+/// The number of a cluster-wide key, where `10k` is 10,240.
+fn parse_setting<T: TryFrom<u64>>(text: &str) -> Result<T, Invalid> {
+    if text.ends_with(['k', 'K']) { parse_number(&parse_count(text)?.to_string()) } else { parse_number(text) }
 }
 
 /// `cgroup` from `task/cgroup`.
@@ -73,7 +89,7 @@ impl Values {
             }
         }
         let current = KEYS.iter().filter(|key| key.support != Support::Obsolete).map(|key| key.name);
-        unknown("key", name, current.chain(["NodeName", "PartitionName", "NodeSet", "DownNodes"]))
+        unknown("key", name, current.chain(["NodeName", "PartitionName", "NodeSet", "DownNodes", "PowerAction"]))
     }
 
     fn last(&self, key: &str) -> Option<&(String, Place)> {
@@ -120,13 +136,13 @@ impl Values {
     }
 
     pub fn number<T: TryFrom<u64>>(&self, key: &str) -> Result<T, Error> {
-        self.parse(key, parse_number)
+        self.parse(key, parse_setting)
     }
 
     /// `None` if it is unset or unlimited.
     pub fn limit(&self, key: &str) -> Result<Option<u32>, Error> {
         let none = |text: &str| text.is_empty() || is_unlimited(text) || text.eq_ignore_ascii_case("NONE");
-        self.parse(key, |text| if none(text) { Ok(None) } else { parse_number(text).map(Some) })
+        self.parse(key, |text| if none(text) { Ok(None) } else { parse_setting(text).map(Some) })
     }
 
     /// Reads a list that Slurm keeps adding words to. Those not among `honoured` draw a note.
@@ -158,6 +174,7 @@ impl Values {
             let is = |known: &str| known.eq_ignore_ascii_case(name);
             let is_plural = |known: &str| known.strip_suffix('s').is_some_and(is);
             if let Some(word) = honoured.iter().find(|known| is(known)) {
+                let value = if NUMBERED_WORDS.contains(word) { self.leading_digits(key, word, value) } else { value };
                 words.found.push((word, value.to_owned()));
             } else if let Some(word) = honoured.iter().find(|known| is_plural(known)) {
                 self.warn(key, format!("{key}: \"{name}\" is read as {word}"));
@@ -181,12 +198,27 @@ impl Values {
         Ok(words)
     }
 
+    /// A value that starts with no digit is left whole, to be refused.
+    fn leading_digits<'v>(&mut self, key: &str, word: &str, value: &'v str) -> &'v str {
+        let digits = &value[..value.bytes().take_while(u8::is_ascii_digit).count()];
+        if digits.is_empty() || digits == value {
+            return value;
+        }
+        self.warn(
+            key,
+            format!("{key}: {word}={value} is read as {word}={digits}, as in Slurm; it takes a plain number"),
+        );
+        digits
+    }
+
     /// Notes each given key that is not honoured.
     pub fn note_unhonoured(&mut self) {
         for key in KEYS {
             let Some((value, _)) = self.last(key.name) else { continue };
             let off = ["", "none", "no", "0", "false"].iter().any(|word| word.eq_ignore_ascii_case(plugin(value)));
-            let asks_nothing = (off && !value.ends_with('/')) || value.eq_ignore_ascii_case(key.default);
+            let is_always_done = key.name == "AcctGatherEnergyType" && plugin(value).eq_ignore_ascii_case("gpu");
+            let asks_nothing =
+                (off && !value.ends_with('/')) || value.eq_ignore_ascii_case(key.default) || is_always_done;
             let (kind, text) = match key.support {
                 Support::Honoured => continue,
                 Support::Unsupported(_) if asks_nothing => continue,

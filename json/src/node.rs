@@ -24,6 +24,8 @@ fn node(node: &NodeInfo, cluster: &str) -> Value {
         "resume_after": time(node.resume_after),
         "comment": node.comment,
         "extra": node.extra,
+        "instance_id": node.instance_id,
+        "instance_type": node.instance_type,
         "partitions": node.partitions,
         "reservation": node.reservation,
         "owner": node.owner.split('(').next(),

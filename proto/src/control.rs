@@ -57,6 +57,9 @@ pub enum Request {
         entity: Entity,
         settings: Settings,
     },
+    /// Sets, adds to or takes from SuspendExcNodes, SuspendExcParts and SuspendExcStates. Answered by `Lines`, with
+    /// any warnings.
+    SuspendExclusions(Settings),
     /// Closes a node's device to new jobs, with a reason, or opens it again without one. Answered by `Done`.
     DrainDevice {
         node: String,

@@ -113,9 +113,15 @@ pub enum ToNode {
         token: u64,
         step: StepKey,
     },
-    /// Runs RebootProgram, once for each order.
+    /// Runs RebootProgram, or else the PowerAction that is named, once for each order.
     Reboot {
         order: u64,
+        #[serde(default, skip_serializing_if = "crate::fields::is_default")]
+        action: Option<String>,
+    },
+    /// Runs a PowerAction that powers the node down. The connection is closed next.
+    PowerDown {
+        action: String,
     },
     /// Sent after each registration until it is answered by `CardRepaired`.
     RepairCard(CardOrder),
@@ -180,6 +186,10 @@ message! {
         pub drained: bool,
         /// For each user, the container images that were in their cache when their last container ended.
         pub cached_images: Vec<(u32, Vec<String>)>,
+        /// From slurmd's options of these names.
+        pub instance_id: Option<String>,
+        pub instance_type: Option<String>,
+        pub extra: Option<String>,
     }
 
     /// A job and its share of one node.
@@ -204,6 +214,8 @@ message! {
         /// The same on all of the job's nodes, and no other job's.
         pub imex_channel: Option<u32>,
         pub sluid: Option<crate::Sluid>,
+        /// Its partition's default for `--cpu-bind`.
+        pub cpu_bind: Option<String>,
     }
 
     /// Part of a node.

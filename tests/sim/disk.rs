@@ -37,6 +37,7 @@ struct Rows {
     crontabs: BTreeMap<u32, Arc<Crontab>>,
     triggers: BTreeMap<u32, Arc<ArmedTrigger>>,
     partitions: Vec<PartitionEdits>,
+    exclusions: Vec<(String, String)>,
     ledger: BTreeMap<String, Vec<u8>>,
 }
 
@@ -62,6 +63,7 @@ impl Disk {
             steps: self.rows.steps.values().map(|step| Step::clone(step)).collect(),
             nodes: self.rows.nodes.values().cloned().collect(),
             partitions: self.rows.partitions.clone(),
+            exclusions: self.rows.exclusions.clone(),
             reservations: self.rows.reservations.values().map(|it| Reservation::clone(it)).collect(),
             services: self.rows.services.values().map(|it| Definition::clone(it)).collect(),
             crontabs: self.rows.crontabs.values().map(|it| Crontab::clone(it)).collect(),
@@ -188,6 +190,7 @@ impl Disk {
                 Change::Trigger(it) => drop(self.rows.triggers.insert(it.trigger.id, it)),
                 Change::TriggerGone(id) => drop(self.rows.triggers.remove(&id)),
                 Change::Partitions(edits) => self.rows.partitions = edits,
+                Change::Exclusions(edits) => self.rows.exclusions = edits,
                 Change::Ledger(key, Some(record)) => drop(self.rows.ledger.insert(key, record)),
                 Change::Ledger(key, None) => drop(self.rows.ledger.remove(&key)),
                 Change::AttemptEnded(job, _) => self.history.push(job),

@@ -375,7 +375,7 @@ impl World {
             Effect::Hook { kind: HookKind::Prolog, job, .. } => {
                 self.send(Input::PrologDone { job: job.key(), failure: None })
             }
-            Effect::Power { program, nodelist } => self.power_runs.push((program, nodelist)),
+            Effect::Power { program, nodelist, .. } => self.power_runs.push((program, nodelist)),
             _ => {}
         }
     }

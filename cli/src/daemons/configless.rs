@@ -126,6 +126,7 @@ impl Source {
             }
             let path = self.path.with_file_name(&file.name);
             let mode = if file.executable { 0o755 } else { 0o644 };
+            let mode = if file.private { mode & 0o700 } else { mode };
             replace(&path, &file.content, mode).map_err(|error| FetchError::Write(path, error))?;
         }
         for name in OPTIONAL_FILES.into_iter().filter(|name| files.iter().all(|file| file.name != *name)) {
@@ -139,12 +140,14 @@ impl Source {
     }
 }
 
-/// `HOST`, `HOST:PORT`, or either with an IPv6 address in brackets.
+/// `HOST` or `HOST:PORT`. The host may be an IPv6 address in brackets. Both may also be as slurm.conf has them:
+/// `NAME(ADDRESS)`, and a range of ports, on the first of which the controller listens.
 fn address(text: &str) -> Option<(String, u16)> {
     let (host, port) = match text.rsplit_once(':') {
-        Some((host, port)) if !text.ends_with(']') => (host, port.parse().ok()?),
+        Some((host, port)) if !text.ends_with([']', ')']) => (host, port.split('-').next()?.parse().ok()?),
         _ => (text, USUAL_PORT),
     };
+    let host = host.strip_suffix(')').and_then(|named| named.split_once('(')).map_or(host, |(_, address)| address);
     let host = host.trim_matches(['[', ']']);
     if host.is_empty() { None } else { Some((host.to_owned(), port)) }
 }
@@ -157,7 +160,7 @@ fn munge(authinfo: Option<String>) -> io::Result<Auth> {
     Ok(Auth::Munge { munge: Munge::load(socket.as_deref())?, controller_uid: controller.as_raw() })
 }
 
-/// By renaming, so that a command never reads half a file. Whatever the umask, every user can read it.
+/// By renaming, so that a command never reads half a file. The umask has no say in who can read it.
 fn replace(path: &Path, content: &[u8], mode: u32) -> io::Result<()> {
     let missing: Vec<&Path> = path.ancestors().skip(1).take_while(|folder| !folder.exists()).collect();
     for folder in missing.into_iter().rev() {
@@ -166,8 +169,8 @@ fn replace(path: &Path, content: &[u8], mode: u32) -> io::Result<()> {
     }
     let fresh = path.with_file_name(format!(".fetched-{:x}", getrandom::u64().unwrap_or(0)));
     let mut file = File::create_new(&fresh)?;
-    file.write_all(content)?;
     file.set_permissions(Permissions::from_mode(mode))?;
+    file.write_all(content)?;
     fs::rename(fresh, path)
 }
 
@@ -184,6 +187,7 @@ mod tests {
             parsed,
             [("ctl", 6817), ("ctl", 7000), ("::1", 6817), ("::1", 7000)].map(|(h, p)| (h.to_owned(), p))
         );
+        assert_eq!(address("ctl(10.0.0.2):6820-6830"), Some(("10.0.0.2".to_owned(), 6820)));
         assert_eq!(["", ":7000", "ctl:port"].map(address), [None, None, None]);
     }
 

@@ -22,6 +22,9 @@ pub(super) const COMMAND: Command = Command {
             Opt::value("N", "NAME", "the node to be; by default, the one on this host"),
             Opt::flag("Z", "join as a node that slurm.conf does not list"),
             Opt::value("conf", "WORDS", "with -Z: the node's settings, as on a NodeName line"),
+            Opt::value("instance-id", "ID", "the cloud's name for this machine"),
+            Opt::value("instance-type", "TYPE", "the cloud's name for this kind of machine"),
+            Opt::value("extra", "TEXT", "set the node's Extra"),
             Opt::flag("b", "report that the node has just booted"),
             Opt::flag("c", "end whatever an earlier daemon left running"),
             Opt::flag("C", "print this host's hardware as a NodeName line, and exit"),
@@ -95,10 +98,14 @@ fn serve(
             Ok(config)
         }
     };
+    let given = |name: &str| args.text(name).filter(|text| !text.is_empty());
     Ok(::slurmd::run(::slurmd::Daemon {
         config,
         node,
         dynamic: dynamic(args),
+        instance_id: given("instance-id"),
+        instance_type: given("instance-type"),
+        extra: given("extra"),
         rebooted: args.has("b"),
         clean: args.has("c"),
         dialer,

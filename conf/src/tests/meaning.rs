@@ -135,7 +135,7 @@ fn lists_of_weights_licenses_and_programs_are_read() {
     assert_eq!(config.priority.weight_tres, [("gres/gpu".into(), -5.0), ("mem".into(), 0.5 / 1024.0)]);
     assert_eq!(config.licenses.iter().map(|license| license.count).collect::<Vec<_>>(), [5, 1]);
     assert_eq!(config.hooks.prolog, ["/a", "/b/*"]);
-    assert_eq!(config.power.suspend_exc_nodes, [("a[1,3],b".into(), Some(2)), ("c".into(), None)]);
+    assert_eq!(config.power.exclusions.nodes, [("a[1,3],b".into(), Some(2)), ("c".into(), None)]);
     assert_eq!((config.preempt.mode, config.preempt.gang), (PreemptMode::Suspend, true));
     assert!(config.propagate_limits.contains(&"STACK") && !config.propagate_limits.contains(&"MEMLOCK"));
 }
@@ -148,7 +148,7 @@ fn a_partition_is_edited_by_the_keys_of_its_line() {
     }
     assert_eq!(partition.accounts, Access::Deny(vec!["a".into(), "b".into()]));
     assert_eq!((partition.defaults.memory, partition.defaults.cpus_per_gpu), (Some(Memory::PerCpu(1024)), Some(2)));
-    assert!(partition.set("PowerDownOnIdle", "YES").is_err() && partition.set("State", "ASLEEP").is_err());
+    assert!(partition.set("AllowColours", "red").is_err() && partition.set("State", "ASLEEP").is_err());
 }
 
 #[test]

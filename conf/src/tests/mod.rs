@@ -1,7 +1,9 @@
+mod clouds;
 mod files;
 mod languages;
 mod meaning;
 mod notes;
+mod values;
 
 use crate::Config;
 

@@ -39,6 +39,7 @@ pub enum Change {
     Trigger(Arc<ArmedTrigger>),
     TriggerGone(u32),
     Partitions(Vec<PartitionEdits>),
+    Exclusions(Vec<(String, String)>),
     /// A row of the accounts' ledger, or its removal.
     Ledger(String, Option<Vec<u8>>),
     /// Entries for the history.

@@ -109,6 +109,7 @@ pub enum Effect {
     /// Runs a power-saving program on a hostlist.
     Power {
         program: PowerProgram,
+        action: conf::PowerAction,
         nodelist: String,
     },
     /// Runs a trigger's program as its user, with one more argument.
@@ -139,6 +140,6 @@ pub enum PowerProgram {
     Resume,
     Suspend,
     ResumeFail,
-    /// RebootProgram, under `reboot_from_controller`.
+    /// RebootProgram, where it runs on the controller.
     Reboot,
 }

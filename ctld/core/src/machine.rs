@@ -185,6 +185,7 @@ fn route(core: &mut Owners, client: ClientId, caller: &Caller, request: Request)
         Request::Jobs { targets, filter, action } => actions::act(core, caller, &targets, &filter, &action).map(Some),
         Request::Why(target) => Ok(Some(Reply::Lines(why::why(core, caller, &target)?))),
         Request::Admin { verb, entity, settings } => admin::administer(core, caller, verb, entity, &settings).map(Some),
+        Request::SuspendExclusions(settings) => admin::change_exclusions(core, caller, &settings).map(Some),
         Request::DrainDevice { node, device, reason } => {
             admin::drain_device(core, caller, &node, device, reason).map(done)
         }

@@ -20,6 +20,8 @@ pub struct Saved {
     pub steps: Vec<Step>,
     pub nodes: Vec<SavedNode>,
     pub partitions: Vec<PartitionEdits>,
+    /// What scontrol has set SuspendExcNodes, SuspendExcParts and SuspendExcStates to, by key.
+    pub exclusions: Vec<(String, String)>,
     pub reservations: Vec<Reservation>,
     pub services: Vec<Definition>,
     pub crontabs: Vec<Crontab>,

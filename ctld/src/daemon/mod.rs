@@ -119,7 +119,10 @@ impl Controller {
                 store
             }
         };
-        self.serve(store, script, &mut signals).await
+        crate::hooks::primary::on(&self.config).await;
+        let ending = self.serve(store, script, &mut signals).await;
+        crate::hooks::primary::off(&self.config).await;
+        ending
     }
 
     fn announce_ready(&mut self) -> std::io::Result<()> {

@@ -144,7 +144,7 @@ impl Writer {
             }
             Effect::Disconnect(session) => routes.nodes.close(session),
             Effect::Hook { kind: HookKind::Prolog, job, environment } => self.programs.prolog(job, environment),
-            Effect::Power { program, nodelist } => self.programs.power(program, nodelist),
+            Effect::Power { program, action, nodelist } => self.programs.power(program, action, nodelist),
             // These were stored, and are started as such.
             Effect::Hook { kind: HookKind::Epilog, .. } | Effect::Mail { .. } | Effect::Trigger { .. } => {}
             Effect::ReservationHook(kind, name) => self.programs.reservation(kind, name),

@@ -5,6 +5,7 @@ mod environment;
 mod lua;
 mod mail;
 mod power;
+pub(crate) mod primary;
 mod program;
 mod reservation;
 mod runner;

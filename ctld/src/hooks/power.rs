@@ -1,10 +1,10 @@
-//! ResumeProgram, SuspendProgram and ResumeFailProgram.
+//! The programs that power nodes up and down from the controller, and reboot them.
 
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use conf::hostlist;
+use conf::{PowerAction, hostlist};
 use serde_json::json;
 use tempfile::NamedTempFile;
 use trestle_core::{PowerProgram, Snapshot};
@@ -12,15 +12,15 @@ use trestle_core::{PowerProgram, Snapshot};
 use super::program;
 
 /// The core times the nodes, not the program, which may go on for as long as they take.
-pub(super) async fn run(snapshot: Arc<Snapshot>, program: PowerProgram, nodelist: String) {
+pub(super) async fn run(snapshot: Arc<Snapshot>, program: PowerProgram, action: PowerAction, nodelist: String) {
     let config = Arc::clone(&snapshot.config);
-    let (key, path) = match program {
-        PowerProgram::Resume => ("ResumeProgram", &config.power.resume_program),
-        PowerProgram::Suspend => ("SuspendProgram", &config.power.suspend_program),
-        PowerProgram::ResumeFail => ("ResumeFailProgram", &config.power.resume_fail_program),
-        PowerProgram::Reboot => ("RebootProgram", &config.power.reboot_program),
+    let key = match (&action.name, program) {
+        (Some(name), _) => &*format!("PowerAction {name}"),
+        (None, PowerProgram::Resume) => "ResumeProgram",
+        (None, PowerProgram::Suspend) => "SuspendProgram",
+        (None, PowerProgram::ResumeFail) => "ResumeFailProgram",
+        (None, PowerProgram::Reboot) => "RebootProgram",
     };
-    let Some(path) = path else { return };
     tracing::info!("{key} is run for {nodelist}");
     let mut environment = Vec::new();
     // The file must last as long as the program.
@@ -38,8 +38,9 @@ pub(super) async fn run(snapshot: Arc<Snapshot>, program: PowerProgram, nodelist
     } else {
         drop(snapshot);
     }
-    let mut command = program::command(&config, path, &environment);
-    command.arg(&nodelist);
+    let (path, arguments) = action.words();
+    let mut command = program::command(&config, path.as_ref(), &environment);
+    command.args(arguments).arg(&nodelist);
     if let Err(failure) = program::run(command, None).await {
         tracing::error!("{key} failed for {nodelist}: {failure}");
     }
@@ -64,6 +65,7 @@ fn resume_file(snapshot: &Snapshot, nodelist: &str) -> io::Result<NamedTempFile>
             None => "OK",
         };
         Some(json!({
+            "exclusive": job.request.exclusive_word(),
             "extra": job.details().extra,
             "job_id": job.id,
             "features": ask.constraint,

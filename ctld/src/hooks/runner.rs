@@ -79,8 +79,8 @@ impl Runner {
         });
     }
 
-    pub fn power(&self, program: PowerProgram, nodelist: String) {
-        self.runtime.spawn(power::run(self.hub.snapshot(), program, nodelist));
+    pub fn power(&self, program: PowerProgram, action: conf::PowerAction, nodelist: String) {
+        self.runtime.spawn(power::run(self.hub.snapshot(), program, action, nodelist));
     }
 
     pub fn reservation(&self, kind: HookKind, name: String) {

@@ -187,7 +187,9 @@ async fn serve_remote(
             }
             Opening::Configuration => {
                 let config = server.hub.config();
-                let files = off_thread(move || configless::files(&config)).await.map_err(io::Error::other)?;
+                let is_daemon = check_node(server, peer).await.is_ok();
+                let files =
+                    off_thread(move || configless::files(&config, is_daemon)).await.map_err(io::Error::other)?;
                 return timeout(HANDSHAKE_TIMEOUT, link.writer.send(&files)).await?;
             }
             Opening::Command { host, .. } if host.len() > LONGEST_HOST_NAME => return Err(Error::Foreign),

@@ -35,7 +35,7 @@ pub(super) fn modelled(mut config: Config) -> Config {
     config.hooks.epilog_slurmctld.clear();
     config.logins.extern_step = false;
     config.logins.private_folders = None;
-    config.power.suspend_time_secs = None;
+    config.power.suspend_program = None;
     config.extras.history.purge_jobs_after_days = None;
     config.extras.history.purge_steps_after_days = None;
     // The core would otherwise keep every job that has ended.
@@ -44,7 +44,6 @@ pub(super) fn modelled(mut config: Config) -> Config {
         Arc::make_mut(&mut node.spec).state = NodeState::Unknown;
     }
     for partition in &mut config.partitions {
-        partition.suspend_time_secs = None;
         partition.allow_groups = None;
         partition.alloc_nodes = None;
         partition.req_resv = false;

@@ -11,8 +11,8 @@ use serde::de::DeserializeOwned;
 use trestle_core::{Job, Saved, SpecParts};
 
 use super::record::{
-    ArrayRecord, CrontabRecord, JobRecord, NodeRecord, Owed, PartitionsRecord, PlacementRecord, ReservationRecord,
-    ServiceRecord, StepRecord, TriggerRecord,
+    ArrayRecord, CrontabRecord, ExclusionsRecord, JobRecord, NodeRecord, Owed, PartitionsRecord, PlacementRecord,
+    ReservationRecord, ServiceRecord, StepRecord, TriggerRecord,
 };
 use super::write::Kind;
 use crate::database::Stores;
@@ -34,6 +34,7 @@ pub(crate) fn load(connection: &Connection) -> Result<Saved> {
         steps: records::<StepRecord>(connection, Kind::Step)?.load(),
         nodes: records::<NodeRecord>(connection, Kind::Node)?.load(),
         partitions: partitions.partitions.load(),
+        exclusions: records::<ExclusionsRecord>(connection, Kind::Exclusions)?.pop().unwrap_or_default().edits,
         reservations: records::<ReservationRecord>(connection, Kind::Reservation)?.load(),
         services: records::<ServiceRecord>(connection, Kind::Service)?.load(),
         crontabs: records::<CrontabRecord>(connection, Kind::Crontab)?.load(),

@@ -6,8 +6,8 @@ use rusqlite::types::ValueRef;
 use trestle_core::Change;
 
 use super::record::{
-    ArrayRecord, CrontabRecord, JobRecord, NodeRecord, Owed, PartitionsRecord, PlacementRecord, ReservationRecord,
-    ServiceRecord, StepRecord, TriggerRecord,
+    ArrayRecord, CrontabRecord, ExclusionsRecord, JobRecord, NodeRecord, Owed, PartitionsRecord, PlacementRecord,
+    ReservationRecord, ServiceRecord, StepRecord, TriggerRecord,
 };
 use crate::database::encoding::encode;
 use crate::database::tables::{Head, JOBS, PLACEMENTS, RECORDS, Writes, number};
@@ -25,6 +25,7 @@ pub(super) enum Kind {
     Service,
     Crontab,
     Partitions,
+    Exclusions,
     Ledger,
     Owed,
     Gap,
@@ -112,6 +113,10 @@ fn apply(writes: &mut Writes, change: &Change) -> rusqlite::Result<()> {
         Change::TriggerGone(id) => Kind::Trigger.remove(writes, &id.to_string()),
         Change::Partitions(edits) => {
             Kind::Partitions.put(writes, "", &encode(&PartitionsRecord { partitions: Stores::store(edits) })?)
+        }
+        Change::Exclusions(edits) if edits.is_empty() => Kind::Exclusions.remove(writes, ""),
+        Change::Exclusions(edits) => {
+            Kind::Exclusions.put(writes, "", &encode(&ExclusionsRecord { edits: edits.clone() })?)
         }
         Change::Ledger(key, Some(record)) => Kind::Ledger.put(writes, key, record),
         Change::Ledger(key, None) => Kind::Ledger.remove(writes, key),

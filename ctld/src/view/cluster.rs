@@ -3,7 +3,7 @@
 use conf::{Access, Memory, SelectUnit, Topology, hostlist};
 use itertools::Itertools;
 use proto::query::{
-    CycleStatistics, Diagnostics, LicenseInfo, PartitionInfo, ReservationInfo, SwitchInfo, TopologyInfo,
+    CycleStatistics, Diagnostics, LicenseInfo, PartitionInfo, PartitionPower, ReservationInfo, SwitchInfo, TopologyInfo,
 };
 use proto::{Refusal, Time};
 use trestle_core::accounts::{Tres, TresName};
@@ -84,6 +84,13 @@ fn partition_info(view: &View, partition: &Partition) -> PartitionInfo {
         topology: config.topology.clone().unwrap_or_default(),
         least_loaded: config.least_loaded,
         requires_reservation: config.req_resv,
+        cpu_bind: config.cpu_bind.unwrap_or_default().to_owned(),
+        power: cluster.power.is_saved().then(|| PartitionPower {
+            resume_timeout: config.resume_timeout_secs,
+            suspend_timeout: config.suspend_timeout_secs,
+            suspend_time: config.suspend_time_secs.map(|seconds| seconds.unwrap_or(u32::MAX)),
+            power_down_on_idle: config.power_down_on_idle,
+        }),
     }
 }
 

@@ -47,7 +47,8 @@ pub fn answer(snapshot: &Snapshot, caller: &Caller, request: &Request, now: Time
         Request::Triggers => Reply::Triggers(triggers::triggers(&view)),
         Request::Topology => Reply::Topology(cluster::topology(snapshot)),
         Request::Config => {
-            let settings = settings::listing(&snapshot.config, snapshot.jobs.next_id());
+            let mut settings = settings::listing(&snapshot.config, snapshot.jobs.next_id());
+            settings::show_edits(&mut settings, snapshot.nodes.exclusion_edits());
             Reply::Config(ConfigInfo { taken: now, settings })
         }
         Request::Diagnostics => Reply::Diagnostics(Box::new(cluster::diagnostics(snapshot, now))),

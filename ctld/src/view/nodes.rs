@@ -61,7 +61,10 @@ impl<'a> NodeStates<'a> {
             NodeFlag::RebootIssued => node.reboot.is_some_and(|reboot| !reboot.for_job),
             NodeFlag::Reserved => !reservations.is_empty(),
             NodeFlag::PoweredDown => node.power == Power::Off,
-            NodeFlag::NotResponding => !node.responding && node.power == Power::On && base != BaseState::Future,
+            NodeFlag::NotResponding => {
+                let is_awaited = matches!(node.power, Power::On | Power::PoweringUp) || node.failed_to_start;
+                !node.responding && is_awaited && base != BaseState::Future
+            }
             NodeFlag::PoweringUp => node.power == Power::PoweringUp || node.reboot.is_some_and(|it| it.for_job),
             NodeFlag::Planned => base == BaseState::Idle && self.planned.contains(&*node.name),
         };
@@ -139,6 +142,9 @@ fn node_info(view: &View, node: &Node, partitions: &[&Partition], states: &NodeS
         next_state: node.reboot_request.and_then(|it| it.next_state).map(|next| next.to_string()).unwrap_or_default(),
         comment: node.comment.clone().unwrap_or_default(),
         extra: node.extra.clone().unwrap_or_default(),
+        instance_id: node.instance_id.clone().unwrap_or_default(),
+        instance_type: node.instance_type.clone().unwrap_or_default(),
+        suspend_time: node.suspend_seconds(&view.snapshot.config, partitions.iter().map(|it| &it.config)),
         partitions: Vec::new(),
         reservation: reservation.map(|own| own.name.clone()).unwrap_or_default(),
         owner: sole_user.map(|job| format!("{}({})", job.spec.owner.user, job.uid())).unwrap_or_default(),
@@ -175,7 +181,7 @@ fn node_info(view: &View, node: &Node, partitions: &[&Partition], states: &NodeS
         version: daemon.map(|daemon| daemon.version.clone()).unwrap_or_default(),
         boot_time: daemon.map(|daemon| daemon.boot_time),
         daemon_start: daemon.map(|daemon| daemon.started),
-        last_busy: Some(node.last_busy).filter(|&time| time > 0),
+        last_busy: Some(node.last_busy).filter(|&time| time > 0 && node.power == Power::On),
     }
 }
 

@@ -41,6 +41,15 @@ pub(super) fn listing(config: &Config, next_job_id: u32) -> Vec<(String, String)
     settings
 }
 
+/// Puts what scontrol has set in the place of slurm.conf's values.
+pub(super) fn show_edits(settings: &mut [(String, String)], edits: &[(String, String)]) {
+    for (key, value) in settings {
+        if let Some((_, edited)) = edits.iter().find(|(own, _)| own == key) {
+            *value = if edited.is_empty() { "(null)".to_owned() } else { edited.clone() };
+        }
+    }
+}
+
 fn shown(key: &str, value: &str) -> String {
     match UNITS.iter().find(|(_, keys)| keys.split(' ').any(|own| own == key)) {
         Some((unit, _)) if value.parse::<u64>().is_ok() => format!("{value} {unit}"),

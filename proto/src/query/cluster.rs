@@ -54,6 +54,17 @@ message! {
         pub requires_reservation: bool,
         pub exclusive_topology: bool,
         pub topology: String,
+        pub cpu_bind: String,
+        /// Only on a cluster that saves power.
+        pub power: Option<PartitionPower>,
+    }
+
+    /// In seconds. Unset follows the cluster, and `u32::MAX` is no limit.
+    pub struct PartitionPower {
+        pub resume_timeout: Option<u32>,
+        pub suspend_timeout: Option<u32>,
+        pub suspend_time: Option<u32>,
+        pub power_down_on_idle: bool,
     }
 
     pub struct ReservationInfo {

@@ -8,8 +8,8 @@ mod target;
 use serde::{Deserialize, Serialize};
 
 pub use cluster::{
-    ConfigInfo, CycleStatistics, Diagnostics, LicenseInfo, PartitionInfo, RequestCount, ReservationInfo, ReservedPart,
-    SwitchInfo, TopologyInfo,
+    ConfigInfo, CycleStatistics, Diagnostics, LicenseInfo, PartitionInfo, PartitionPower, RequestCount,
+    ReservationInfo, ReservedPart, SwitchInfo, TopologyInfo,
 };
 pub use job::{ArrayPart, JobDetail, JobGroup, JobInfo, JobList, JobQuery, JobShare, Level, StepInfo};
 pub use node::{BaseState, DeviceHolder, DeviceInfo, Energy, NodeFlag, NodeInfo, NodeList, NodeQuery, NodeState};

@@ -92,6 +92,11 @@ message! {
         pub next_state: String,
         pub comment: String,
         pub extra: String,
+        /// The cloud's names for the machine that it runs on, and for that machine's kind.
+        pub instance_id: String,
+        pub instance_type: String,
+        /// For how many seconds it is idle before it is powered down. Unset is for ever.
+        pub suspend_time: Option<u32>,
         pub partitions: Vec<String>,
         pub reservation: String,
         /// The user who holds it with `--exclusive=user`.

@@ -43,6 +43,8 @@ message! {
         pub name: String,
         pub content: Bytes,
         pub executable: bool,
+        /// Only the daemon's user may read the copy.
+        pub private: bool,
     }
 }
 

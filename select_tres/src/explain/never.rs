@@ -43,7 +43,9 @@ impl Cluster {
         if let Some(name) = request.span.constraint.names().into_iter().find(|name| !has(name)) {
             return Err(Rejection::UnknownFeature(name.to_owned()));
         }
-        if let Some(name) = request.prefer.names().into_iter().find(|name| !has(name)) {
+        if !request.may_prefer_unknown
+            && let Some(name) = request.prefer.names().into_iter().find(|name| !has(name))
+        {
             return Err(Rejection::UnknownPreference(name.to_owned()));
         }
         if let Some(note) = &request.node_limit {

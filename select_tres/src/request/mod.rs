@@ -23,6 +23,7 @@ pub struct Request {
     pub(crate) shape: Shape,
     pub(crate) span: Span,
     pub(crate) prefer: Constraint,
+    pub(crate) may_prefer_unknown: bool,
     /// The most jobs that it lets on one CPU, itself included.
     pub(crate) jobs_per_cpu: u32,
     pub(crate) pack_nodes: bool,

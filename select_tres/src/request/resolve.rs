@@ -44,6 +44,8 @@ pub struct Defaults {
     /// A name given to [`Cluster::set_named_topology`](crate::Cluster::set_named_topology).
     pub topology: Option<String>,
     pub label_select: McsSelect,
+    /// `--prefer` may name a feature that no node has.
+    pub may_prefer_unknown: bool,
 }
 
 /// Zero stands for unset.
@@ -193,6 +195,7 @@ pub(crate) fn resolve_options(
         shape,
         span,
         prefer: options.prefer.clone(),
+        may_prefer_unknown: defaults.may_prefer_unknown,
         jobs_per_cpu,
         pack_nodes: select.pack_nodes,
         block_sockets: select.core_default_dist_block,

@@ -158,7 +158,12 @@ impl Confiner {
             tasks: start.tasks.iter().map(|task| (task.rank, task.devices.clone())).collect(),
             layout,
             affinity: tasks.affinity,
-            default_cpu_bind: self.node.cpu_bind.map(str::to_owned).or_else(|| tasks.cpu_bind.clone()),
+            default_cpu_bind: self
+                .node
+                .cpu_bind
+                .or(start.job.cpu_bind.as_deref())
+                .or(tasks.cpu_bind.as_deref())
+                .map(str::to_owned),
             memory_nodes: self.memory_nodes.clone(),
             is_script: !matches!(start.step.step, StepId::Number(_)),
             spares_children: tasks.proctrack_cgroup && !self.config.cgroup.signal_children_processes,

@@ -20,6 +20,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use conf::{Config, NodeConfig};
+use proto::node::Registration;
 use proto::node_status::{self, NodeStatus};
 use proto::transport::{self, Auth, Dialer, local};
 use service::Startup;
@@ -39,6 +40,10 @@ pub struct Daemon {
     pub node: NodeConfig,
     /// `-Z`: the words of `--conf`.
     pub dynamic: Option<String>,
+    /// What the controller is to show of the node, from the options of these names.
+    pub instance_id: Option<String>,
+    pub instance_type: Option<String>,
+    pub extra: Option<String>,
     /// `-b`: tell the controller that the host has just booted.
     pub rebooted: bool,
     /// `-c`: end the jobs that an earlier daemon left.
@@ -70,7 +75,8 @@ pub fn run(daemon: Daemon) -> Result<(), Error> {
 }
 
 async fn serve(daemon: Daemon) -> Result<(), Error> {
-    let Daemon { config, node, dynamic, rebooted, clean, dialer, startup, reload } = daemon;
+    let Daemon { config, node, dynamic, instance_id, instance_type, extra, rebooted, clean, dialer, startup, reload } =
+        daemon;
     if config.logins.private_folders.as_ref().is_some_and(conf::FolderTable::lacks_base) {
         return Err(Error::NoBasePath);
     }
@@ -96,6 +102,7 @@ async fn serve(daemon: Daemon) -> Result<(), Error> {
         host.with(|it| it.devices.was_rebooted());
     }
     let introduction = identity::introduction(&node.name, listener.local_addr()?.port(), dynamic, rebooted);
+    let introduction = Registration { instance_id, instance_type, extra, ..introduction };
     let status = NodeStatus {
         name: node.name.clone(),
         version: introduction.version.clone(),

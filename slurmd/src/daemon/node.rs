@@ -22,7 +22,7 @@ use super::host::{Event, Host, node_failure};
 use super::identity;
 use super::lease_keeper::LeaseKeeper;
 use super::ledger::{Action, Ledger};
-use super::reboot::reboot;
+use super::reboot::{power_down, reboot};
 use super::repair::Repairs;
 use super::watch::{self, Origin};
 use crate::journal::Journal;
@@ -126,8 +126,11 @@ impl Node {
             }
             Event::Controller(ToNode::Shutdown) => return ControlFlow::Break(()),
             Event::Controller(ToNode::Reconfigure) => self.reconfigure().await,
-            Event::Controller(ToNode::Reboot { order }) => {
-                reboot(&self.config, &self.host.spool.root, &self.introduction.name, order);
+            Event::Controller(ToNode::Reboot { order, action }) => {
+                reboot(&self.config, &self.host.spool.root, &self.introduction.name, order, action.as_deref());
+            }
+            Event::Controller(ToNode::PowerDown { action }) => {
+                power_down(&self.config, &self.introduction.name, &action)
             }
             Event::Controller(ToNode::RepairCard(order)) => {
                 self.repairs.carry_out(&self.host, &self.config, &self.introduction.name, order);

@@ -16,7 +16,6 @@ const FILE_CHECK: Duration = Duration::from_millis(500);
 const GLANCE: Duration = Duration::from_millis(250);
 /// A drained node opens NVML no more often than this, and only to see whether a fault has cleared.
 const DRAINED_SCAN: Duration = Duration::from_secs(30);
-const CHECK_LIMIT: Duration = Duration::from_secs(60);
 const CHECK_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
 fn spawn(tracker: &Arc<Tracker>, work: impl FnOnce(&Arc<Tracker>) + Send + 'static) {
@@ -109,7 +108,8 @@ pub(super) fn run_check_program(tracker: &Tracker) {
     let mut command = Command::new(path);
     command.env_clear().env("PATH", std::env::var_os("PATH").unwrap_or(CHECK_PATH.into())).current_dir("/");
     command.env("SLURMD_NODENAME", &tracker.node.name).env("SLURM_CONF", &tracker.config.path);
-    if let Err(cause) = program::run(&mut command, b"", CHECK_LIMIT).and_then(Output::success) {
+    let limit = Duration::from_secs(tracker.config.health_check.timeout_secs.into());
+    if let Err(cause) = program::run(&mut command, b"", limit).and_then(Output::success) {
         tracing::error!("HealthCheckProgram {} {cause}", path.display());
     }
 }

@@ -35,6 +35,7 @@ pub(super) fn node(records: &mut Records, node: &NodeInfo, details: bool) {
     records.line().given("Partitions", &node.partitions.join(","));
     records.line().time("BootTime", node.boot_time, "None").time("SlurmdStartTime", node.daemon_start, "None");
     records.line().time("LastBusyTime", node.last_busy, "Unknown").time("ResumeAfterTime", node.resume_after, "None");
+    records.or("SuspendTime", node.suspend_time, "INFINITE");
     records.line().word("CfgTRES", &node.configured_tres).line().word("AllocTRES", &node.allocated_tres);
     records.line().word("CurrentWatts", node.watts.unwrap_or(0));
     match node.reason_time.map(|time| records.clock.format(time)) {
@@ -42,6 +43,7 @@ pub(super) fn node(records: &mut Records, node: &NodeInfo, details: bool) {
         None => records.line().given("Reason", &node.reason),
     };
     records.line().given("Comment", &node.comment).line().given("Extra", &node.extra);
+    records.line().given("InstanceId", &node.instance_id).given("InstanceType", &node.instance_type);
     records.line().given("ReservationName", &node.reservation).end();
 }
 
@@ -71,7 +73,10 @@ pub(super) fn partition(records: &mut Records, partition: &PartitionInfo) {
         }
     }
     records.line().word("AllocNodes", or(&partition.alloc_nodes, "ALL")).given("Alternate", &partition.alternate);
-    records.yes_no("Default", partition.is_default).word("QoS", or(&partition.qos, "N/A"));
+    records
+        .yes_no("Default", partition.is_default)
+        .given("CpuBind", &partition.cpu_bind)
+        .word("QoS", or(&partition.qos, "N/A"));
     records.line().minutes("DefaultTime", partition.default_time, "NONE");
     records.yes_no("DisableRootJobs", partition.disable_root_jobs);
     records.word("Exclusive", exclusivity(partition));
@@ -107,6 +112,16 @@ pub(super) fn partition(records: &mut Records, partition: &PartitionInfo) {
         };
     }
     records.line().text("TRES", &partition.tres).line().given("TRESBillingWeights", &partition.billing_weights);
+    if let Some(power) = &partition.power {
+        let seconds = |time: Option<u32>| match time {
+            None => "GLOBAL".to_owned(),
+            Some(u32::MAX) => "INFINITE".to_owned(),
+            Some(seconds) => seconds.to_string(),
+        };
+        records.line().word("ResumeTimeout", seconds(power.resume_timeout));
+        records.word("SuspendTimeout", seconds(power.suspend_timeout)).word("SuspendTime", seconds(power.suspend_time));
+        records.yes_no("PowerDownOnIdle", power.power_down_on_idle);
+    }
     records.line().given("Topology", &partition.topology).end();
 }
 

@@ -5,6 +5,7 @@ mod cluster;
 mod job;
 mod keys;
 mod local;
+mod power;
 mod reboot;
 mod record;
 mod reservation;
@@ -66,7 +67,7 @@ Commands, which may be abbreviated; without one they are read from standard inpu
   notify JOB TEXT                   write a message to the job's srun or output file
   wait_job JOB                      return once the job's nodes are ready
   write batch_script JOB [FILE]     FILE may be - for standard output
-  power up|down [asap|force] NODES
+  power up|down [asap|force] NODES [action=NAME]
   reboot [ASAP] [nextstate=RESUME|DOWN] [reason=TEXT] ALL|NODES     once they are idle; ASAP drains them
   cancel_reboot NODES
   completing                        list the jobs that are being cleaned away
@@ -109,7 +110,7 @@ const COMMANDS: &[(Keyword, usize, usize, Handler)] = &[
     (Keyword("notify", 1), 2, ANY, steer::notify),
     (Keyword("wait_job", 2), 1, 1, steer::wait_job),
     (Keyword("write", 5), 1, 3, steer::write),
-    (Keyword("power", 2), 2, 4, update::power),
+    (Keyword("power", 2), 2, 5, power::power),
     (Keyword("reboot_nodes", 3), 0, 4, reboot::reboot),
     (Keyword("cancel_reboot", 3), 1, 1, reboot::cancel),
     (Keyword("completing", 2), 0, 0, show::completing),

@@ -6,7 +6,7 @@ use super::session::{Keyword, Session};
 use crate::command::Outcome;
 use crate::failure::Failure;
 
-const USAGE: &str = "usage: scontrol reboot [ASAP] [nextstate=RESUME|DOWN] [reason=TEXT] ALL|NODES";
+const USAGE: &str = "usage: scontrol reboot [ASAP] [nextstate=RESUME|DOWN] [reason=TEXT] [action=NAME] ALL|NODES";
 
 pub(super) fn reboot(session: &mut Session, words: &[String]) -> Outcome {
     update(session, settings(words)?, "scontrol_reboot_nodes error")
@@ -29,6 +29,7 @@ fn settings(words: &[String]) -> Result<Settings, Failure> {
         match word.split_once('=') {
             Some((key, "")) if Keyword("Reason", 3).matches(key) => return Err(Failure::plain("missing reason")),
             Some((key, text)) if Keyword("Reason", 3).matches(key) => settings.push(("Reason", text)),
+            Some((key, name)) if Keyword("Action", 3).matches(key) => settings.push(("Action", name)),
             Some((key, next)) if Keyword("NextState", 4).matches(key) => {
                 if !["DOWN", "RESUME"].iter().any(|known| known.eq_ignore_ascii_case(next)) {
                     return Err(Failure::plain(format!("Invalid state: {next}")).note("Valid states: DOWN, RESUME"));

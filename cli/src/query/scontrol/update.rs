@@ -2,15 +2,18 @@
 
 use proto::control::{Entity, JobAction, JobFilter, Request, Settings, Verb};
 
-use super::session::{Keyword, Session, miscounted};
+use super::session::{Keyword, Session};
 use super::settings::{Change, Subject};
-use super::{keys, reservation, resize, steer};
+use super::{keys, power, reservation, resize, steer};
 use crate::command::Outcome;
 use crate::failure::Failure;
 use crate::query::selection;
 use crate::text::Clock;
 
 pub(super) fn change(session: &mut Session, verb: Verb, words: &[String]) -> Outcome {
+    if verb == Verb::Update && words.first().is_some_and(|word| power::is_exclusion(word)) {
+        return power::change_exclusions(session, words);
+    }
     let Change { subject, name, mut settings } = Change::parse(words, Clock::from_environment().now())?;
     if let Subject::Other(entity) = subject {
         keys::spell_out(entity, &mut settings);
@@ -65,19 +68,4 @@ fn administer(session: &mut Session, verb: Verb, entity: Entity, settings: Setti
     };
     session.control(Request::Admin { verb, entity, settings }, &lead)?.into_iter().for_each(crate::failure::warn);
     Ok(0)
-}
-
-/// `power up|down [asap|force] NODES [Reason=TEXT]`, which is a change of state by another name.
-pub(super) fn power(session: &mut Session, words: &[String]) -> Outcome {
-    let (reasons, words): (Vec<_>, Vec<_>) = words.iter().partition(|word| word.to_lowercase().starts_with("reason="));
-    let Some((nodes, how)) = words.split_last() else { return Err(miscounted("few", "power")) };
-    let how = how.iter().map(|word| word.to_uppercase()).collect::<Vec<_>>().join("_");
-    if !["UP", "DOWN", "DOWN_ASAP", "DOWN_FORCE"].contains(&how.as_str()) {
-        return Err(Failure::error("invalid power request").note("usage: scontrol power up|down [asap|force] NODES"));
-    }
-    let mut settings = vec![("NodeName".to_owned(), (*nodes).clone()), ("State".to_owned(), format!("POWER_{how}"))];
-    for (_, text) in reasons.iter().filter_map(|word| word.split_once('=')) {
-        settings.push(("Reason".to_owned(), text.to_owned()));
-    }
-    administer(session, Verb::Update, Entity::Node, settings)
 }

@@ -80,6 +80,12 @@ impl Ledger {
                 (low.preempt_mode, low.grace_seconds, low.priority)
             }
         };
+        let by_priority = settings.by_priority
+            || (settings.kind == PreemptType::PartitionPrio && partition(victim.partition)?.preempt_by_priority);
+        let is_exempt = settings.min_exempt_priority.is_some_and(|least| victim.priority >= least);
+        if is_exempt || (by_priority && job.priority <= victim.priority) {
+            return None;
+        }
         let mode = mode.unwrap_or(settings.mode);
         if mode == PreemptMode::Off {
             return None;

@@ -23,6 +23,7 @@ pub(crate) struct Admitted {
 impl Admission {
     /// Settles a new job's partitions, account, QOS and label, and checks it. It stands for `count` tasks.
     pub fn admit_new(&mut self, spec: &mut Spec, count: u32, machines: Machines) -> Result<Admitted, Refusal> {
+        self.check_time_limit_is_given(spec)?;
         self.route(spec)?;
         let admitted = self.admit(spec, count, machines)?;
         self.check_named_reservations(spec, machines)?;
@@ -51,6 +52,9 @@ impl Admission {
             return Ok(false);
         }
         self.check_resources(&spec.ask)?;
+        if spec.details.asked_time_limit != job.details().asked_time_limit {
+            self.check_time_limit_is_given(spec)?;
+        }
         if spec.details.partitions != job.details().partitions {
             self.route(spec)?;
         }

@@ -13,6 +13,7 @@ mod partitions;
 mod reservations;
 mod resizing;
 mod shapes;
+mod submit_plugins;
 #[cfg(test)]
 mod tests;
 mod verdicts;

@@ -100,5 +100,6 @@ fn defaults(config: &Config, partition: &PartitionConfig, waived: &Exemptions) -
         exclusive_topology: partition.exclusive_topology,
         topology: partition.topology.clone(),
         label_select: if config.mcs.plugin == McsPlugin::None { McsSelect::Never } else { config.mcs.select },
+        may_prefer_unknown: config.scheduler.ignore_prefer_validation,
     }
 }

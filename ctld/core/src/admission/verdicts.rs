@@ -205,7 +205,7 @@ impl Admission {
         self.check_site_rules(&spec.ask).map_err(barred(Reason::BadConstraints))?;
         let fits =
             shape.fits.get_or_init(|| machines.capacity.cluster().could_ever_fit(&demand.request, &partition.nodes));
-        fits.as_ref().map_err(rejected)?;
+        fits.as_ref().map_err(|rejection| self.misfit(partition, rejection))?;
         if let Some(reservation) = &demand.lane.reservation {
             self.check_reservation(spec, demand, partition, reservation, machines)?;
         }
@@ -238,6 +238,20 @@ impl Admission {
             PartitionState::Down => waits(Reason::PartitionDown, closed()),
             PartitionState::Inactive => waits(Reason::PartitionInactive, closed()),
             PartitionState::Up | PartitionState::Drain => Ok(()),
+        }
+    }
+
+    /// Where nodes come and go, those that the job needs may be still to come.
+    fn misfit(&self, partition: &Partition, rejection: &Rejection) -> Obstacle {
+        let obstacle = rejected(rejection);
+        match rejection {
+            Rejection::UnknownFeature(_) if self.config.scheduler.ignore_constraint_validation => {
+                Obstacle { severity: Severity::Waits, ..obstacle }
+            }
+            Rejection::Never { .. } if partition.nodes.is_empty() => {
+                Obstacle { reason: Reason::PartitionConfig, severity: Severity::PartitionLimit, ..obstacle }
+            }
+            _ => obstacle,
         }
     }
 }

@@ -87,7 +87,7 @@ impl Capacity {
             if let Some(earlier) = licenses.iter().position(|(other, _)| other == name) {
                 count = count.saturating_add(licenses.remove(earlier).1);
             }
-            if count > *total {
+            if count > *total && !self.config.scheduler.allow_zero_lic {
                 return refuse(format!("{count} {name} licenses were requested; the cluster has {total}"));
             }
             licenses.push((name.into(), count));

@@ -9,7 +9,7 @@ use proto::trigger::TriggerEvent;
 use proto::{Caller, Refusal, accounting};
 
 use super::settle::review_queue;
-use super::{change_log, node_loss, reservations, restore};
+use super::{change_log, node_loss, power, reservations, restore};
 use crate::accounts::Finding;
 use crate::change::Change;
 use crate::io::{ClientId, Effect};
@@ -61,18 +61,16 @@ fn update_nodes(core: &mut Owners, caller: &Caller, settings: &Settings) -> Resu
     for node in nodes {
         let id = node.id;
         outcome = outcome.and(core.nodes.get(id).map_or(Ok(()), |node| update.check_resume(node)));
+        let power_before = core.nodes.get(id).map(|node| node.power).unwrap_or_default();
         core.nodes.update(&mut core.cx, caller, &update, node);
         match update.order {
             Some(Order::Down) => node_loss::give_up_jobs_on(core, id),
-            Some(Order::PowerDownForce) => {
-                node_loss::disconnect(core, id);
-                node_loss::give_up_jobs_on(core, id);
-            }
             // The other nodes go back into service even if one cannot.
             Some(Order::Resume | Order::Undrain) => {
                 outcome = outcome.and(core.nodes.keep_drained_if_unfit(&mut core.cx, id))
             }
-            _ => {}
+            Some(order) => power::follow_order(core, id, order, power_before),
+            None => {}
         }
     }
     if update.changes_configuration() {
@@ -91,6 +89,13 @@ fn delete_nodes(core: &mut Owners, settings: &Settings) -> Result<(), Refusal> {
         core.cx.store(Change::NodeGone(name));
     }
     Ok(())
+}
+
+pub(crate) fn change_exclusions(core: &mut Owners, caller: &Caller, settings: &Settings) -> Result<Reply, Refusal> {
+    check_admin(core, caller)?;
+    let warnings = core.nodes.change_exclusions(&mut core.cx, settings)?;
+    core.cx.log_change(caller, &format!("update {}", change_log::words(settings)));
+    Ok(Reply::Lines(warnings))
 }
 
 pub(crate) fn drain_device(
@@ -185,9 +190,14 @@ pub(crate) fn reconfigure(core: &mut Owners, config: Arc<Config>) -> Result<(), 
     for node in saved.nodes.iter_mut().filter(|node| node.dynamic.is_none()) {
         node.edits.retain(|(key, _)| key.starts_with("node"));
     }
+    if !config.power.keep_exclusions {
+        saved.exclusions.clear();
+    }
     let partitions = saved.partitions.clone();
+    let exclusions = saved.exclusions.clone();
     restore::rebuild(core, config, saved)?;
     core.cx.store(Change::Partitions(partitions));
+    core.cx.store(Change::Exclusions(exclusions));
     core.nodes.send_to_all(&mut core.cx, &ToNode::Reconfigure);
     core.triggers.happened(&mut core.cx, TriggerEvent::Reconfig);
     core.cx.log_info("the configuration was read again".into());

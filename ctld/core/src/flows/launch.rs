@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use imbl::OrdSet;
 use proto::JobId;
+use select_tres::NodeId;
 
 use super::{faults, mail, step_requests, watch};
 use crate::change::Change;
@@ -43,10 +44,21 @@ pub(super) fn start_job(core: &mut Owners, id: JobId, launch: Launch) {
     core.cx.stats.backfilled_components += u64::from(placement.backfilled && job.spec.het.is_some());
     core.cx.store(Change::Placement(id, placement));
     occupy(core, &job);
+    power_down_afterwards(core, &job, job.run().into_iter().flat_map(|run| run.nodes_at(&run.held)));
     mail::began(core, &job);
     drop(job);
     if !proceed(core, id) {
         watch::announce_grant(core, id);
+    }
+}
+
+/// For `PowerDownOnIdle`: the job has been given these nodes.
+fn power_down_afterwards(core: &mut Owners, job: &Job, nodes: impl IntoIterator<Item = NodeId>) {
+    let partition = job.run().and_then(|run| core.admission.partition(&run.placement.partition));
+    if partition.is_some_and(|partition| partition.config.power_down_on_idle) {
+        for node in nodes {
+            core.nodes.power_down_when_idle(&mut core.cx, node);
+        }
     }
 }
 
@@ -68,6 +80,7 @@ fn set_spares_apart(core: &Owners, demand: &Demand, placement: &mut Placement) -
 pub(super) fn join(core: &mut Owners, id: JobId, position: u32) {
     let Some(job) = core.jobs.cloned(id) else { return };
     let Some((run, node)) = job.run().and_then(|run| Some((run, run.node_at(position)?))) else { return };
+    power_down_afterwards(core, &job, [node]);
     let hooks = &core.config.hooks;
     let has_hooks =
         !hooks.prolog.is_empty() || !hooks.epilog.is_empty() || core.config.logins.private_folders.is_some();

@@ -24,6 +24,7 @@ mod lending;
 mod mail;
 pub(crate) mod node_loss;
 pub(crate) mod node_messages;
+mod power;
 mod preempt;
 mod registration;
 mod repair;

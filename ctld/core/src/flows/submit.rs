@@ -170,12 +170,21 @@ pub(super) fn draft(
         .next()
         .and_then(|name| core.capacity.reservations().get(name));
     let reserved_partition = reservation.and_then(|reservation| reservation.partition.as_deref());
+    let takes_all_partitions = core.config.jobs.default_to_all_partitions
+        && reserved_partition.is_none()
+        && options.partition.as_ref().is_none_or(String::is_empty);
+    let any_partition = core.admission.partitions.first().filter(|_| takes_all_partitions);
     let defaults = description::Site {
         jobs: &core.config.jobs,
-        partition: reserved_partition.or(core.admission.default_partition.as_deref()),
+        partition: reserved_partition
+            .or(core.admission.default_partition.as_deref())
+            .or(any_partition.map(|it| it.config.name.as_str())),
         is_operator: core.admission.is_operator(caller) || options.vouched_by_site,
     };
     let mut spec = Spec::submitted(caller, kind, request_id, component, &defaults)?;
+    if takes_all_partitions {
+        core.admission.spread_over_partitions(&mut spec);
+    }
     spec.details.licenses = core.capacity.read_licenses(&licenses)?;
 
     let count = tasks.as_ref().map_or(1, |(tasks, _)| tasks.len());

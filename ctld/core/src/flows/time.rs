@@ -5,7 +5,7 @@ use proto::node::EndCause;
 use proto::{JobId, JobKind};
 
 use super::ending::{self, CATCH_UP_SECONDS};
-use super::{hangs, launch, mail, node_loss, preempt, reservations, services, settle, triggers, watch};
+use super::{hangs, launch, mail, node_loss, power, preempt, reservations, services, settle, triggers, watch};
 use crate::change::HistoryEntry;
 use crate::io::Millis;
 use crate::jobs::Due;
@@ -62,11 +62,7 @@ pub(crate) fn fire(core: &mut Owners, timer: Timer) {
         Timer::Hang(step) => hangs::ask(core, step),
         Timer::Healing(id) => core.jobs.review_healing(id),
         Timer::Silence(node) => node_loss::fell_silent(core, node),
-        Timer::Power(node) => match core.nodes.power_timer_fired(&mut core.cx, node) {
-            Some(PowerEvent::PoweringDown) => node_loss::disconnect(core, node),
-            Some(PowerEvent::BootFailed) => node_loss::give_up_jobs_on(core, node),
-            None => {}
-        },
+        Timer::Power(node) => power::timer_fired(core, node),
         Timer::Resume(node) => core.nodes.resume_fell_due(&mut core.cx, node),
         Timer::Upkeep(node) => {
             if core.nodes.upkeep_fell_due(&mut core.cx, node) == Some(PowerEvent::BootFailed) {

@@ -38,6 +38,9 @@ pub(super) fn job(core: &mut Owners, job: &Job, authority: Authority, settings: 
             continue;
         }
         if shrink::is_resize(job, &setting) {
+            if core.config.scheduler.disable_job_shrink && authority != Authority::Operator {
+                return Err(Refused::Disabled.note("SchedulerParameters has disable_job_shrink"));
+            }
             kept_nodes = Some(shrink::read(core, job, &setting)?);
             continue;
         }

@@ -14,7 +14,7 @@ use proto::{Exit, Time};
 use super::end::{Cause, End, Requeue};
 use super::hold::{Authority, Hold};
 use super::job::{Job, Phase};
-use super::run::{Abandoned, Run, Suspension};
+use super::run::{Abandoned, Run, Stage, Suspension};
 
 pub(crate) enum Transition<'a> {
     Start(Box<Run>),
@@ -114,6 +114,9 @@ impl Job {
         let is_listed = |codes: &[u32]| self.is_batch() && exit.signal == 0 && codes.contains(&exit.code.into());
         let held = |hold| Some(Requeue { hold: Some(hold) });
         let unheld = Some(Requeue::default());
+        let is_booting = self.run().is_some_and(|run| run.stage == Stage::Booting);
+        let is_requeue_forced =
+            cause == Cause::PrologFailed && config.jobs.requeue_on_prolog_failure && self.is_batch();
         let requeue = match cause {
             Cause::Requeued { hold } => Some(Requeue { hold }),
             Cause::Exited | Cause::OutOfMemory | Cause::LaunchFailed if is_listed(&config.jobs.requeue_exit_hold) => {
@@ -123,7 +126,8 @@ impl Job {
             Cause::Cancelled { .. } => None,
             _ if self.recurs() => unheld,
             Cause::Evicted | Cause::Yielded if self.notice().is_some_and(|notice| notice.requeues) => unheld,
-            _ if !self.may_requeue() => None,
+            Cause::NodeFailed if config.jobs.requeue_on_resume_failure && self.is_batch() && is_booting => unheld,
+            _ if !self.may_requeue() && !is_requeue_forced => None,
             Cause::NodeFailed | Cause::DeviceFailed if !self.may_restart(config) => None,
             Cause::PrologFailed if !config.scheduler.nohold_on_prolog_fail => held(Hold::Failure),
             Cause::PrologFailed | Cause::NodeFailed | Cause::DeviceFailed => unheld,

@@ -31,7 +31,9 @@ pub use healing_state::{Barred, Healing, Interruption, Recovery, Shortfall};
 pub use hold::{Authority, Hold};
 pub use job::{Job, Phase};
 pub(crate) use life_cycle::Transition;
-pub use node::{ClosedDevice, Daemon, Node, NodeName, NodeReason, Partition, Power, SavedNode, Service, short_name};
+pub use node::{
+    ChosenActions, ClosedDevice, Daemon, Node, NodeName, NodeReason, Partition, Power, SavedNode, Service, short_name,
+};
 pub use repair::{FaultyCard, NextState, Reboot, RebootRequest, Rung};
 pub(crate) use reservation::{Guest, reservation_names};
 pub use reservation::{License, PartSize, Reservation};

@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use conf::{NodeConfig, PartitionConfig};
+use conf::{Config, NodeConfig, PartitionConfig};
 use gres::Inventory;
 use imbl::OrdSet;
 use proto::device::NodeReport;
@@ -57,6 +57,12 @@ pub struct SavedNode {
     pub power_since: Time,
     /// To be powered down once it is idle.
     pub power_down_wanted: bool,
+    /// It is off because it did not register within ResumeTimeout.
+    pub failed_to_start: bool,
+    pub actions: ChosenActions,
+    /// The cloud's names for the machine that it runs on, and for that machine's kind.
+    pub instance_id: Option<String>,
+    pub instance_type: Option<String>,
     pub reason: Option<NodeReason>,
     /// When it goes back into service by itself.
     pub resume_after: Option<Time>,
@@ -73,6 +79,14 @@ pub struct SavedNode {
     pub fault_times: Vec<Time>,
     /// When each recent repair began, with its card.
     pub repair_times: Vec<(String, Time)>,
+}
+
+/// The PowerActions that scontrol has named in place of ResumeProgram, SuspendProgram and RebootProgram, for once.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ChosenActions {
+    pub up: Option<String>,
+    pub down: Option<String>,
+    pub reboot: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -189,6 +203,17 @@ impl Node {
 
     pub fn faulty_card_at(&self, place: u32) -> Option<&FaultyCard> {
         self.faulty_card(self.report.as_ref()?.devices.get(place as usize)?.card())
+    }
+
+    /// For how long it is idle before it is powered down: its own time, or the longest that its partitions set, or
+    /// the cluster's. `None` is for ever.
+    pub fn suspend_seconds<'a>(
+        &self,
+        config: &Config,
+        partitions: impl Iterator<Item = &'a PartitionConfig>,
+    ) -> Option<u32> {
+        let longest = partitions.filter_map(|it| it.suspend_time_secs).max_by_key(|time| time.unwrap_or(u32::MAX));
+        self.config.suspend_time_secs.or(longest).unwrap_or(config.power.suspend_time_secs)
     }
 
     /// Whether a new job may be placed on it.

@@ -7,8 +7,11 @@ use proto::control::Settings;
 use proto::{Caller, Refusal};
 use select_tres::NodeId;
 
+use super::instances::one_each;
+use super::power::Haste;
 use super::{Nodes, devices};
 use crate::context::Context;
+use crate::io::PowerProgram;
 use crate::model::{NextState, Node, NodeReason, Power, Service};
 use crate::refusal::Refused;
 use crate::settings;
@@ -32,6 +35,7 @@ pub(crate) enum Order {
     Resume,
     Future,
     PowerUp,
+    PowerUpForce,
     PowerDown,
     PowerDownAsap,
     PowerDownForce,
@@ -47,7 +51,12 @@ pub(crate) struct Update {
     pub order: Option<Order>,
     /// `State=RESUME`, which unlike `IDLE` is an error on a node that is in service.
     is_resume: bool,
+    /// The PowerAction that carries the order out.
+    action: Option<String>,
     reason: Option<String>,
+    clears_reason: bool,
+    instance_id: Option<String>,
+    instance_type: Option<String>,
     next_state: Option<NextState>,
     resume_after: Option<Option<i64>>,
     comment: Option<Option<String>>,
@@ -61,6 +70,16 @@ pub(crate) struct Checked {
     pub id: NodeId,
     config: NodeConfig,
     edits: Settings,
+    /// Empty text clears these.
+    instance_id: Option<String>,
+    instance_type: Option<String>,
+}
+
+/// The values of an update that may differ from node to node, each with one for every node.
+struct Lists {
+    edits: Vec<(String, Vec<String>)>,
+    instance_ids: Option<Vec<String>>,
+    instance_types: Option<Vec<String>>,
 }
 
 impl Update {
@@ -70,7 +89,13 @@ impl Update {
             match setting.key.as_str() {
                 key if NAME_KEYS.contains(&key) => {}
                 "state" => update.order = Some(setting.value.parse().map_err(|_| setting.invalid(STATES))?),
-                "reason" => update.reason = setting.text(),
+                "reason" => {
+                    update.reason = setting.text();
+                    update.clears_reason = update.reason.is_none();
+                }
+                "action" => update.action = setting.text(),
+                "instanceid" => update.instance_id = Some(setting.text().unwrap_or_default()),
+                "instancetype" => update.instance_type = Some(setting.text().unwrap_or_default()),
                 "nextstate" => {
                     update.next_state =
                         Some(setting.value.parse().map_err(|_| setting.invalid("it is RESUME or DOWN"))?);
@@ -110,6 +135,28 @@ impl Update {
             .note(format!("{} is neither down nor drained; State=IDLE suits any node", node.name)))
     }
 
+    fn program(&self) -> Option<PowerProgram> {
+        match self.order? {
+            Order::PowerUp | Order::PowerUpForce => Some(PowerProgram::Resume),
+            Order::PowerDown | Order::PowerDownAsap | Order::PowerDownForce => Some(PowerProgram::Suspend),
+            Order::Reboot | Order::RebootAsap => Some(PowerProgram::Reboot),
+            _ => None,
+        }
+    }
+
+    fn lists(&self, count: usize) -> Result<Lists, Refusal> {
+        let mut edits = Vec::new();
+        for (key, value) in &self.edits {
+            let values =
+                if key.starts_with("node") { one_each(key, value, count)? } else { vec![value.clone(); count] };
+            edits.push((key.clone(), values));
+        }
+        let each =
+            |key: &str, list: &Option<String>| list.as_deref().map(|list| one_each(key, list, count)).transpose();
+        let instance_ids = each("InstanceId", &self.instance_id)?;
+        Ok(Lists { edits, instance_ids, instance_types: each("InstanceType", &self.instance_type)? })
+    }
+
     pub fn changes_configuration(&self) -> bool {
         !self.edits.is_empty()
     }
@@ -134,9 +181,12 @@ impl Nodes {
     pub fn check_update(&self, settings: &Settings) -> Result<(Update, Vec<Checked>), Refusal> {
         let ids = self.selected(settings)?;
         let update = Update::read(settings)?;
-        if update.reboots() {
-            self.check_can_reboot()?;
+        match &update.action {
+            Some(name) => self.check_action(name, update.program())?,
+            None if update.reboots() => self.check_can_reboot()?,
+            None => {}
         }
+        let lists = update.lists(ids.len())?;
         // So that `ALL` can be named, a node that is off is passed over, and so is one with no reboot to cancel.
         let is_concerned = |node: &&Arc<Node>| match update.order {
             Some(Order::Reboot | Order::RebootAsap) => node.power == Power::On && node.service != Service::Future,
@@ -150,12 +200,11 @@ impl Nodes {
             );
         }
         let nodes = nodes.enumerate();
-        let checked: Result<_, _> =
-            nodes.map(|(index, node)| self.check_one(node, &update, index, ids.len())).collect();
+        let checked: Result<_, _> = nodes.map(|(index, node)| self.check_one(node, &update, &lists, index)).collect();
         Ok((update, checked?))
     }
 
-    fn check_one(&self, node: &Node, update: &Update, index: usize, count: usize) -> Result<Checked, Refusal> {
+    fn check_one(&self, node: &Node, update: &Update, lists: &Lists, index: usize) -> Result<Checked, Refusal> {
         match update.order {
             Some(Order::Down | Order::Drain | Order::Fail) if update.reason.is_none() && node.reason.is_none() => {
                 return Err(Refused::NoNodeReason.into());
@@ -163,24 +212,17 @@ impl Nodes {
             Some(Order::Future) if !node.jobs.is_empty() => {
                 return Err(Refused::NodeState.note(format!("{} has jobs", node.name)));
             }
-            Some(Order::PowerUp | Order::PowerDown | Order::PowerDownAsap | Order::PowerDownForce)
-                if !self.saves_power() =>
-            {
+            Some(
+                Order::PowerUp | Order::PowerUpForce | Order::PowerDown | Order::PowerDownAsap | Order::PowerDownForce,
+            ) if !self.saves_power() => {
                 return Err(Refused::NodeState.note("ResumeProgram and SuspendProgram are not set"));
             }
             _ => {}
         }
         let mut config = NodeConfig::clone(&node.config);
         let mut edits = node.edits.clone();
-        for (key, value) in &update.edits {
-            let mut value = value.clone();
-            // A list of as many addresses or host names as there are nodes gives one to each.
-            if key.starts_with("node")
-                && let Ok(mut listed) = conf::hostlist::expand(&value)
-                && listed.len() == count
-            {
-                value = listed.swap_remove(index);
-            }
+        for (key, values) in &lists.edits {
+            let value = values[index].clone();
             self.edit_config(&mut config, key, &value)?;
             edits.retain(|(earlier, _)| earlier != key);
             edits.push((key.clone(), value));
@@ -188,7 +230,14 @@ impl Nodes {
         if update.edits.iter().any(|(key, _)| key == "gres") {
             self.check_gres(node, &config)?;
         }
-        Ok(Checked { id: node.id, config, edits })
+        let own = |values: &Option<Vec<String>>| values.as_ref().map(|values| values[index].clone());
+        Ok(Checked {
+            id: node.id,
+            config,
+            edits,
+            instance_id: own(&lists.instance_ids),
+            instance_type: own(&lists.instance_types),
+        })
     }
 
     /// Refuses a `Gres=` that would not come true.
@@ -216,7 +265,7 @@ impl Nodes {
 
     /// The node's jobs and its connection are left to the caller.
     pub fn update(&mut self, cx: &mut Context, caller: &Caller, update: &Update, checked: Checked) {
-        let Checked { id, config, edits } = checked;
+        let Checked { id, config, edits, instance_id, instance_type } = checked;
         let now = cx.now;
         self.annotate(id, |node| node.config = Arc::new(config));
         self.edit(id, |node| {
@@ -224,6 +273,14 @@ impl Nodes {
             if let Some(text) = &update.reason {
                 node.reason =
                     Some(NodeReason { text: text.clone(), user: caller.user.clone(), uid: caller.uid, time: now });
+            }
+            if update.clears_reason && update.order.is_none() {
+                node.reason = None;
+            }
+            for (field, given) in [(&mut node.instance_id, instance_id), (&mut node.instance_type, instance_type)] {
+                if let Some(text) = given {
+                    *field = Some(text).filter(|text| !text.is_empty());
+                }
             }
             if let Some(comment) = &update.comment {
                 node.comment = comment.clone();
@@ -243,7 +300,7 @@ impl Nodes {
         }
         if let Some(order) = update.order {
             self.steer_reboot(cx, caller, id, order, update.next_state);
-            self.obey(cx, id, order);
+            self.obey(cx, id, order, update.action.clone());
             self.status_changed(cx, id);
         }
     }
@@ -276,7 +333,7 @@ impl Nodes {
         }
     }
 
-    fn obey(&mut self, cx: &mut Context, id: NodeId, order: Order) {
+    fn obey(&mut self, cx: &mut Context, id: NodeId, order: Order, action: Option<String>) {
         match order {
             Order::Down => self.edit(id, |node| node.service = Service::Down),
             Order::Drain | Order::Fail => self.edit(id, |node| {
@@ -292,13 +349,12 @@ impl Nodes {
             }),
             Order::Resume => self.resume(cx, id),
             Order::Future => self.edit(id, |node| node.service = Service::Future),
-            Order::PowerUp => self.power_up(cx, id),
-            Order::PowerDown | Order::PowerDownAsap => self.edit(id, |node| {
-                node.power_down_wanted = true;
-                node.drain |= order == Order::PowerDownAsap;
-            }),
-            Order::PowerDownForce => self.power_down(cx, id),
-            Order::Reboot | Order::RebootAsap | Order::CancelReboot => {}
+            Order::PowerUp | Order::PowerUpForce => self.order_power_up(cx, id, action, order == Order::PowerUpForce),
+            Order::PowerDown => self.request_power_down(cx, id, action, Haste::WhenIdle),
+            Order::PowerDownAsap => self.request_power_down(cx, id, action, Haste::Asap),
+            Order::PowerDownForce => self.request_power_down(cx, id, action, Haste::Force),
+            Order::Reboot | Order::RebootAsap => self.edit(id, |node| node.actions.reboot = action),
+            Order::CancelReboot => {}
         }
     }
 

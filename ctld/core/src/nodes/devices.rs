@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use conf::{Config, GresSpec, NodeConfig};
+use conf::{Config, GresSpec, NodeConfig, NodeState};
 use gres::discovery::{self, Findings};
 use gres::{Counted, Device, Inventory, Sharing};
 use proto::device::{DeviceReport, Health, NodeReport, Remedy};
@@ -150,14 +150,23 @@ pub fn changes(old: Option<&NodeReport>, new: &NodeReport) -> Vec<HealthChange> 
 pub fn drain_reason(config: &Config, node: &NodeConfig, report: &NodeReport) -> Option<String> {
     let found = report.hardware;
     let threads = u64::from(found.sockets) * u64::from(found.cores_per_socket) * u64::from(found.threads_per_core);
+    // A cloud's machines have somewhat less memory than their type is sold with.
+    let usual_percent = if node.state == NodeState::Cloud { 90 } else { 100 };
+    let memory_percent = config.daemons.least_memory_percent.map_or(usual_percent, u64::from);
     let measures = [
-        ("socket*core*thread count", threads, node.cpus.into()),
-        ("RealMemory", found.memory_mb, node.memory_mb),
-        ("TmpDisk", found.tmp_disk_mb, node.tmp_disk_mb),
+        ("socket*core*thread count", threads, node.cpus.into(), 100),
+        ("RealMemory", found.memory_mb, node.memory_mb, memory_percent),
+        ("TmpDisk", found.tmp_disk_mb, node.tmp_disk_mb, 100),
     ];
-    let low =
-        measures.into_iter().find(|(_, found, configured)| found < configured && !config.daemons.config_overrides);
-    let low = low.map(|(what, found, configured)| format!("Low {what} (reported:{found} < configured:{configured})"));
+    let is_believed = config.daemons.config_overrides || node.config_overrides;
+    let is_low = |found: u64, configured: u64, percent: u64| found.saturating_mul(100) < configured * percent;
+    let low = measures
+        .into_iter()
+        .find(|&(_, found, configured, percent)| !is_believed && is_low(found, configured, percent));
+    let low = low.map(|(what, found, configured, percent)| {
+        let share = if percent == 100 { String::new() } else { format!("{percent}.00% of ") };
+        format!("Low {what} (reported:{found} < {share}configured:{configured})")
+    });
     let faulty = places(report).find(|(_, device)| config.extras.health.drain_node && device.health != Health::Healthy);
     report.problem.clone().or(low).or_else(|| faulty.map(|(place, device)| describe(report, place, device)))
 }
@@ -205,5 +214,10 @@ mod tests {
         assert_eq!(reason("RealMemory=1000").unwrap(), "Low RealMemory (reported:900 < configured:1000)");
         assert_eq!(reason("RealMemory=1000\nSlurmdParameters=config_overrides"), None);
         assert_eq!(reason("RealMemory=900"), None);
+        assert_eq!(reason("RealMemory=1000 Parameters=config_overrides"), None);
+        assert_eq!(reason("RealMemory=1000 State=CLOUD"), None);
+        let low = "Low RealMemory (reported:900 < 90.00% of configured:1001)";
+        assert_eq!(reason("RealMemory=1001 State=CLOUD").unwrap(), low);
+        assert_eq!(reason("RealMemory=1200\nSlurmctldParameters=node_reg_mem_percent=75"), None);
     }
 }

@@ -84,7 +84,8 @@ impl Nodes {
             self.add_dynamic(cx, config, words);
             return Ok(());
         };
-        if node.dynamic.as_ref() != Some(&words) {
+        // A cloud node must stay what scontrol made it, to be chosen and powered up again once this machine is gone.
+        if node.dynamic.as_ref() != Some(&words) && node.config.state != NodeState::Cloud {
             let mut edits = node.edits.clone();
             edits.retain(|(key, value)| self.edit_config(&mut config, key, value).is_ok());
             self.annotate(node.id, |node| node.config = Arc::new(config));

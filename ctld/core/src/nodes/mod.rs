@@ -8,14 +8,17 @@ pub(crate) mod contact;
 mod devices;
 mod drains;
 mod dynamic;
+mod exclusions;
 mod faults;
 mod health;
 mod images;
 mod import;
+mod instances;
 mod ladder;
 mod leases;
 mod liveness;
 mod power;
+mod programs;
 mod reboot;
 mod registration;
 mod sessions;
@@ -32,7 +35,7 @@ use std::sync::Arc;
 
 pub(crate) use admin::Order;
 use agenda::Agenda;
-use conf::{Config, NodeConfig, NodeState};
+use conf::{Config, Exclusions, NodeConfig, NodeState};
 pub(crate) use devices::HealthChange;
 use itertools::Itertools;
 pub(crate) use ladder::{Eviction, Tenant};
@@ -92,6 +95,7 @@ struct PowerPlan {
     due: BTreeMap<PowerProgram, BTreeSet<NodeId>>,
     /// For each program, a minute and how many nodes the program was run for in that minute.
     rates: BTreeMap<PowerProgram, (Time, u32)>,
+    exclusions: Exclusions,
     /// From SuspendExcNodes and SuspendExcParts: sets of nodes, and how many idle ones of each stay up.
     kept_up: Vec<(NodeSet, Option<u32>)>,
 }
@@ -126,13 +130,13 @@ impl Nodes {
             config: config.clone(),
             epoch: saved.epoch,
             secret: saved.secret.clone(),
-            table: NodeTable::default(),
+            table: NodeTable { exclusion_edits: Arc::new(saved.exclusions.clone()), ..NodeTable::default() },
             partitions: Arc::default(),
             sessions: BTreeMap::new(),
             sessions_by_node: BTreeMap::new(),
             liveness: Liveness::default(),
             short_leases: short_leases::ShortLeases::default(),
-            power: PowerPlan::default(),
+            power: PowerPlan { exclusions: exclusions::in_force(&config, &saved.exclusions), ..PowerPlan::default() },
             agenda: Agenda::default(),
             leftovers: BTreeSet::new(),
             reshuffled: BTreeSet::new(),
@@ -287,7 +291,8 @@ impl Nodes {
 
     /// Whether the node may take work.
     pub fn status(&self, node: &Node) -> Status {
-        if !node.takes_jobs() || self.has_leftovers(node.id) || self.reshuffled.contains(&node.id) {
+        let is_leaving = node.power_down_wanted && node.jobs.is_empty() && self.saves_power();
+        if !node.takes_jobs() || is_leaving || self.has_leftovers(node.id) || self.reshuffled.contains(&node.id) {
             Status::Unavailable
         } else if node.power == Power::On {
             Status::Up
@@ -313,6 +318,13 @@ impl Nodes {
             node.jobs.insert(job);
             node.completing += u32::from(has_ended);
         });
+        self.jobs_changed(cx, id);
+    }
+
+    fn jobs_changed(&mut self, cx: &mut Context, id: NodeId) {
+        if self.get(id).is_some_and(|node| node.power_down_wanted) {
+            self.changes.status.insert(id);
+        }
         self.set_power_timer(cx, id);
     }
 
@@ -335,7 +347,7 @@ impl Nodes {
         if self.get(id).is_some_and(|node| node.jobs.is_empty()) && (self.reshuffled.remove(&id) || is_drained) {
             self.changes.status.insert(id);
         }
-        self.set_power_timer(cx, id);
+        self.jobs_changed(cx, id);
     }
 
     /// A reason in the controller's own name.
@@ -378,10 +390,12 @@ impl Nodes {
             node.resume_after = None;
             node.service = if is_responding { Service::Up } else { Service::Unknown };
             node.power_down_wanted = false;
-            if node.power == Power::PoweringDown {
-                node.power = Power::Off;
-            }
+            node.failed_to_start = false;
+            node.actions.down = None;
         });
+        if self.get(id).is_some_and(|node| node.power == Power::PoweringDown) {
+            self.finish_power_down(cx, id);
+        }
         cx.timers.set(Timer::Resume(id), None);
         if self.get(id).is_some_and(|node| node.power == Power::On) {
             self.expect_word_from(cx, id);
@@ -458,6 +472,7 @@ impl Nodes {
     pub fn export(&self, saved: &mut Saved) {
         saved.epoch = self.epoch;
         saved.secret = self.secret.clone();
+        saved.exclusions = self.exclusion_edits().to_vec();
         saved.nodes = self.iter().map(|node| SavedNode::clone(&node.saved)).collect();
     }
 

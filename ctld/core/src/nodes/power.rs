@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use conf::{NodeState, PartitionConfig};
-use select_tres::{NodeId, NodeSet};
+use conf::PartitionConfig;
+use select_tres::NodeId;
 
 use super::Nodes;
+use super::programs::next_minute;
 use crate::context::Context;
-use crate::io::{Effect, PowerProgram};
+use crate::io::PowerProgram;
 use crate::model::{Node, Partition, Power, Service};
 use crate::timers::Timer;
 
@@ -23,19 +24,25 @@ pub(crate) enum PowerEvent {
     BootFailed,
 }
 
+/// How soon scontrol wants a node powered down.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Haste {
+    WhenIdle,
+    /// It takes no more jobs.
+    Asap,
+    /// Its jobs are given up.
+    Force,
+}
+
 impl Nodes {
     /// Call it when the partitions or their nodes have changed: they set power times, and SuspendExcParts names them.
     pub fn follow_partitions(&mut self, partitions: Arc<Vec<Arc<Partition>>>) {
         self.partitions = partitions;
-        let power = &self.config.power;
-        let listed = power.suspend_exc_nodes.iter().map(|(nodes, count)| (self.matching(nodes, &self.config), *count));
-        let partitions =
-            self.partitions.iter().filter(|partition| power.suspend_exc_parts.contains(&partition.config.name));
-        self.power.kept_up = listed.chain(partitions.map(|partition| (partition.nodes.clone(), None))).collect();
+        self.index_exclusions();
     }
 
     pub(super) fn saves_power(&self) -> bool {
-        self.config.power.resume_program.is_some() && self.config.power.suspend_program.is_some()
+        self.config.power.is_saved()
     }
 
     fn partitions_of(&self, id: NodeId) -> impl Iterator<Item = &PartitionConfig> {
@@ -58,6 +65,7 @@ impl Nodes {
         let Some(node) = self.get(id) else { return };
         let power = &self.config.power;
         let time = match node.power {
+            _ if is_due_to_power_down(node) => Some(cx.now),
             Power::Off => None,
             Power::PoweringUp => Some(node.power_since + self.resume_timeout(id)),
             Power::PoweringDown => {
@@ -69,11 +77,8 @@ impl Nodes {
             }
             Power::On if node.power_down_wanted => Some(cx.now),
             Power::On => {
-                let idle = self
-                    .partitions_of(id)
-                    .filter_map(|it| it.suspend_time_secs)
-                    .max_by_key(|time| time.unwrap_or(u32::MAX));
-                idle.unwrap_or(power.suspend_time_secs).map(|seconds| node.last_busy + i64::from(seconds))
+                let idle = node.suspend_seconds(&self.config, self.partitions_of(id));
+                idle.map(|seconds| node.last_busy + i64::from(seconds))
             }
         };
         cx.timers.set(Timer::Power(id), time);
@@ -83,23 +88,31 @@ impl Nodes {
         let node = self.get(id)?.clone();
         match node.power {
             Power::On if !node.jobs.is_empty() => {}
-            Power::On if !node.power_down_wanted && self.stays_up(&node) => {
-                cx.timers.set(Timer::Power(id), cx.now + KEPT_UP_SECONDS);
+            Power::On if !node.power_down_wanted && self.stays_up(&node) => self.keep_up_for_now(cx, id),
+            // The node must still be connected when its turn comes.
+            Power::On
+                if self.runs_on_node(&node, PowerProgram::Suspend)
+                    && self.rate_left(cx, PowerProgram::Suspend) == 0 =>
+            {
+                cx.timers.set(Timer::Power(id), next_minute(cx));
             }
             Power::On => {
                 self.power_down(cx, id);
                 return Some(PowerEvent::PoweringDown);
             }
-            Power::PoweringDown => self.set_power(cx, id, Power::Off),
+            _ if is_due_to_power_down(&node) => self.power_down(cx, id),
+            Power::PoweringDown => self.finish_power_down(cx, id),
             Power::PoweringUp => {
                 cx.log_error(format!("node {} did not register within ResumeTimeout", node.name));
                 let reason = self.own_reason("ResumeTimeout reached", cx.now);
                 self.edit(id, |node| {
                     node.service = Service::Down;
                     node.reason = Some(reason);
+                    node.power_down_wanted = false;
                 });
                 self.note_node_fault(cx, id, "ResumeTimeout reached");
                 self.set_power(cx, id, Power::Off);
+                self.edit(id, |node| node.failed_to_start = true);
                 self.queue_program(PowerProgram::ResumeFail, id);
                 return Some(PowerEvent::BootFailed);
             }
@@ -108,56 +121,85 @@ impl Nodes {
         None
     }
 
-    fn stays_up(&self, node: &Node) -> bool {
-        let is_in_state = |word: &String| match word.as_str() {
-            "DOWN" => node.is_down(),
-            "DRAIN" => node.drain,
-            "FAIL" => node.failing,
-            "NOT_RESPONDING" => !node.responding,
-            "DYNAMIC_NORM" => node.dynamic.is_some(),
-            "CLOUD" => node.config.state == NodeState::Cloud,
-            _ => false,
-        };
-        let is_idle = |id: &NodeId| {
-            self.get(*id).is_some_and(|node| node.power == Power::On && node.jobs.is_empty() && node.takes_jobs())
-        };
-        let keeps_it = |(set, count): &(NodeSet, Option<u32>)| {
-            set.contains(node.id) && count.is_none_or(|count| set.iter().filter(is_idle).nth(count as usize).is_none())
-        };
-        self.config.power.suspend_exc_states.iter().any(is_in_state) || self.power.kept_up.iter().any(keeps_it)
+    pub fn keep_up_for_now(&self, cx: &mut Context, id: NodeId) {
+        cx.timers.set(Timer::Power(id), cx.now + KEPT_UP_SECONDS);
     }
 
     pub(super) fn set_power(&mut self, cx: &mut Context, id: NodeId, power: Power) {
         self.edit(id, |node| {
             node.power = power;
             node.power_since = cx.now;
+            node.failed_to_start = false;
+            if power != Power::PoweringUp {
+                node.actions.up = None;
+            }
+            if power != Power::PoweringDown && !node.power_down_wanted {
+                node.actions.down = None;
+            }
+            if power == Power::Off {
+                node.instance_id = None;
+                node.instance_type = None;
+            }
         });
         self.status_changed(cx, id);
     }
 
-    pub(super) fn queue_program(&mut self, program: PowerProgram, node: NodeId) {
-        self.power.due.entry(program).or_default().insert(node);
-    }
-
     pub fn power_up(&mut self, cx: &mut Context, id: NodeId) {
         if self.get(id).is_some_and(|node| node.power == Power::Off) {
-            self.set_power(cx, id, Power::PoweringUp);
-            self.queue_program(PowerProgram::Resume, id);
+            self.start(cx, id, None);
         }
     }
 
-    pub(super) fn power_down(&mut self, cx: &mut Context, id: NodeId) {
+    /// For scontrol. A node that is starting is asked for again; one that is up or going down, only with `force`.
+    pub(super) fn order_power_up(&mut self, cx: &mut Context, id: NodeId, action: Option<String>, force: bool) {
+        if force || self.get(id).is_some_and(|node| matches!(node.power, Power::Off | Power::PoweringUp)) {
+            self.edit(id, |node| node.power_down_wanted = false);
+            self.start(cx, id, action);
+        }
+    }
+
+    fn start(&mut self, cx: &mut Context, id: NodeId, action: Option<String>) {
+        self.edit(id, |node| node.actions.up = action);
+        self.set_power(cx, id, Power::PoweringUp);
+        self.queue_program(PowerProgram::Resume, id);
+    }
+
+    pub(super) fn request_power_down(&mut self, cx: &mut Context, id: NodeId, action: Option<String>, haste: Haste) {
+        if self.get(id).is_none_or(|node| node.power == Power::PoweringDown) {
+            return;
+        }
+        let reason = self.own_reason("POWER_DOWN_ASAP", cx.now);
+        self.edit(id, |node| {
+            node.power_down_wanted = true;
+            node.actions.down = action;
+            if haste == Haste::Asap {
+                node.drain = true;
+                node.reason.get_or_insert(reason);
+            }
+        });
+        if haste == Haste::Force {
+            self.power_down(cx, id);
+        }
+    }
+
+    pub fn power_down_when_idle(&mut self, cx: &mut Context, id: NodeId) {
+        if self.saves_power() && self.get(id).is_some_and(|node| !node.power_down_wanted) {
+            self.edit(id, |node| node.power_down_wanted = true);
+            self.status_changed(cx, id);
+        }
+    }
+
+    /// The reason stays until the node is next up, since a cloud's daemons read from it why the node was given up.
+    fn power_down(&mut self, cx: &mut Context, id: NodeId) {
         let clears_marks = self.config.power.idle_on_node_suspend;
         // It boots when it is next needed.
         self.drop_reboot_request(id);
         self.call_off_repairs(cx, id);
         self.edit(id, |node| {
             node.reboot = None;
-            // POWER_DOWN_ASAP drained it only to get here.
-            if clears_marks || (node.power_down_wanted && node.reason.is_none()) {
+            if clears_marks || (node.power_down_wanted && !node.failing) {
                 node.drain = false;
                 node.failing = false;
-                node.reason = None;
             }
             if clears_marks || !node.is_down() {
                 node.service = Service::Unknown;
@@ -165,47 +207,17 @@ impl Nodes {
             node.power_down_wanted = false;
         });
         self.set_power(cx, id, Power::PoweringDown);
-        self.queue_program(PowerProgram::Suspend, id);
+        self.order_power_down(cx, id);
     }
 
-    /// After a restart nobody knows whether the programs ran, and both must bear being run twice.
-    pub fn repeat_power_programs(&mut self) {
-        for node in self.table.nodes.clone() {
-            match node.power {
-                Power::PoweringUp => self.queue_program(PowerProgram::Resume, node.id),
-                Power::PoweringDown => self.queue_program(PowerProgram::Suspend, node.id),
-                Power::On | Power::Off => {}
-            }
-        }
+    pub(super) fn finish_power_down(&mut self, cx: &mut Context, id: NodeId) {
+        self.forget_address(id);
+        self.set_power(cx, id, Power::Off);
     }
+}
 
-    /// Runs each program once for all the nodes that need it, within ResumeRate and SuspendRate. Zero is no limit.
-    pub fn run_power_programs(&mut self, cx: &mut Context) {
-        let minute = cx.now / 60;
-        for (program, mut nodes) in std::mem::take(&mut self.power.due) {
-            let rate = match program {
-                PowerProgram::Resume => self.config.power.resume_rate,
-                PowerProgram::Suspend => self.config.power.suspend_rate,
-                PowerProgram::ResumeFail | PowerProgram::Reboot => 0,
-            };
-            let used = self.power.rates.get(&program).filter(|(when, _)| *when == minute).map_or(0, |&(_, used)| used);
-            let allowed = if rate == 0 { usize::MAX } else { rate.saturating_sub(used) as usize };
-            let batch: Vec<NodeId> = std::iter::from_fn(|| nodes.pop_first()).take(allowed).collect();
-            self.power.rates.insert(program, (minute, used + batch.len() as u32));
-            if !nodes.is_empty() {
-                self.power.due.insert(program, nodes);
-                cx.timers.set(Timer::PowerRate, (minute + 1) * 60);
-            }
-            // A timeout runs from when the program is run, which the rate may have put off.
-            for &id in &batch {
-                if self.get(id).is_some_and(|node| node.power_since != cx.now) {
-                    self.edit(id, |node| node.power_since = cx.now);
-                    self.set_power_timer(cx, id);
-                }
-            }
-            if !batch.is_empty() {
-                cx.effect(Effect::Power { program, nodelist: self.hostlist(batch) });
-            }
-        }
-    }
+/// For a node that is not up. One that is off is powered down again, in case the cloud still has its machine, and the
+/// start of one that has been set down is called off.
+fn is_due_to_power_down(node: &Node) -> bool {
+    node.power_down_wanted && (node.power == Power::Off || (node.power == Power::PoweringUp && node.is_down()))
 }

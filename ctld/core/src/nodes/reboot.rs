@@ -38,6 +38,9 @@ impl Nodes {
     /// Has the node rebooted once it is idle. `reason` is for a node that has none.
     pub(super) fn request_reboot(&mut self, id: NodeId, asap: bool, next_state: Option<NextState>, reason: NodeReason) {
         self.edit(id, |node| {
+            if node.reboot_request.is_none() {
+                node.actions.reboot = None;
+            }
             let request = node.reboot_request.get_or_insert_default();
             request.next_state = next_state.or(request.next_state);
             request.drained |= asap && !node.drain;
@@ -66,8 +69,9 @@ impl Nodes {
     pub fn issue_reboot(&mut self, cx: &mut Context, id: NodeId, for_job: bool) {
         let Some(node) = self.get(id) else { return };
         let is_wanted = for_job || node.reboot_request.is_some();
-        let is_reachable = node.responding || self.config.power.reboot_from_controller;
-        if !is_wanted || !is_reachable || node.reboot.is_some() || node.power != Power::On || !self.can_reboot() {
+        let has_program = self.action_for(node, PowerProgram::Reboot).is_some();
+        let is_reachable = node.responding || !self.runs_on_node(node, PowerProgram::Reboot);
+        if !is_wanted || !is_reachable || node.reboot.is_some() || node.power != Power::On || !has_program {
             return;
         }
         cx.log_info(format!("node {} is rebooted", node.name));
@@ -86,11 +90,12 @@ impl Nodes {
     }
 
     fn send_reboot(&mut self, cx: &mut Context, id: NodeId) {
-        let Some(reboot) = self.get(id).and_then(|node| node.reboot) else { return };
-        if self.config.power.reboot_from_controller {
-            self.queue_program(PowerProgram::Reboot, id);
+        let Some((node, reboot)) = self.get(id).and_then(|node| Some((node, node.reboot?))) else { return };
+        if self.runs_on_node(node, PowerProgram::Reboot) {
+            let action = self.action_for(node, PowerProgram::Reboot).and_then(|action| action.name.clone());
+            self.send(cx, id, ToNode::Reboot { order: reboot.order, action });
         } else {
-            self.send(cx, id, ToNode::Reboot { order: reboot.order });
+            self.queue_program(PowerProgram::Reboot, id);
         }
     }
 
@@ -102,7 +107,7 @@ impl Nodes {
             self.finish_reboot(cx, before.id);
         } else if has_rebooted && was_in_service {
             self.note_node_fault(cx, before.id, "Node unexpectedly rebooted");
-        } else if is_new_to_this_controller || !self.config.power.reboot_from_controller {
+        } else if is_new_to_this_controller || self.runs_on_node(before, PowerProgram::Reboot) {
             // A restart of either daemon may have lost the order, which a node carries out only once.
             self.send_reboot(cx, before.id);
         }

@@ -93,6 +93,7 @@ impl Nodes {
             _ => None,
         };
         self.take_into_service(cx, &node, daemon, has_rebooted && !node.expects_reboot());
+        self.take_instance(&node, registration);
         self.note_heard_drain(node.id, registration.drained);
         let arrival = Arrival { node, has_rebooted, has_new_spool, left_spool };
         self.follow_reboot(cx, &arrival.node, has_rebooted);

@@ -16,9 +16,15 @@ pub struct NodeTable {
     /// By id, which follows the configuration's order.
     pub(super) nodes: Vector<Arc<Node>>,
     pub(super) ids: Arc<BTreeMap<NodeName, NodeId>>,
+    pub(super) exclusion_edits: Arc<Vec<(String, String)>>,
 }
 
 impl NodeTable {
+    /// What scontrol has set SuspendExcNodes, SuspendExcParts and SuspendExcStates to, by key.
+    pub fn exclusion_edits(&self) -> &[(String, String)] {
+        &self.exclusion_edits
+    }
+
     pub fn get(&self, id: NodeId) -> Option<&Arc<Node>> {
         self.nodes.get(id as usize)
     }

@@ -87,7 +87,7 @@ fn idle_nodes_are_powered_down_at_the_rate_that_is_set() {
     for expected in ["n1", "n2"] {
         cx.output.effects.clear();
         nodes.run_power_programs(&mut cx);
-        let [Effect::Power { program: PowerProgram::Suspend, nodelist }] = &cx.output.effects[..] else { panic!() };
+        let [Effect::Power { program: PowerProgram::Suspend, nodelist, .. }] = &cx.output.effects[..] else { panic!() };
         assert_eq!(nodelist, expected);
         cx.now += 60;
     }

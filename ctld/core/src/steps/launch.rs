@@ -151,6 +151,10 @@ fn job_on_node(site: &Site, job: &Job, position: u32, environment: Vec<(String, 
         environment,
         imex_channel: job.run().and_then(|run| run.placement.imex_channel),
         sluid: Some(job.sluid()),
+        cpu_bind: job
+            .run()
+            .and_then(|run| site.admission.partition(&run.placement.partition)?.config.cpu_bind)
+            .map(Into::into),
     }
 }
 

@@ -7,8 +7,8 @@ use proto::accounting::TresAmounts;
 use proto::lease::Terms;
 use select_tres::NodePart;
 use trestle_core::{
-    ClosedDevice, Daemon, FaultyCard, NodeReason, PartSize, PartitionEdits, Reboot, RebootRequest, Reservation,
-    ReservationFlags, SavedNode,
+    ChosenActions, ClosedDevice, Daemon, FaultyCard, NodeReason, PartSize, PartitionEdits, Reboot, RebootRequest,
+    Reservation, ReservationFlags, SavedNode,
 };
 
 use super::words::{NextStateWord, PowerWord, RemedyWord, RungWord, ServiceWord};
@@ -58,6 +58,8 @@ mirror!(CardRecord of FaultyCard {
     story: Vec<String>,
 });
 
+mirror!(ActionsRecord of ChosenActions { up: Option<String>, down: Option<String>, reboot: Option<String>, });
+
 mirror!(NodeRecord of SavedNode {
     name: String,
     edits: Vec<(String, String)>,
@@ -79,6 +81,10 @@ mirror!(NodeRecord of SavedNode {
     faulty_cards: Vec<CardRecord>,
     fault_times: Vec<Time>,
     repair_times: Vec<(String, Time)>,
+    failed_to_start: bool,
+    actions: ActionsRecord,
+    instance_id: Option<String>,
+    instance_type: Option<String>,
 });
 
 mirror!(PartitionRecord of PartitionEdits {
@@ -89,6 +95,8 @@ mirror!(PartitionRecord of PartitionEdits {
 });
 
 record!(PartitionsRecord { partitions: Vec<PartitionRecord> });
+
+record!(ExclusionsRecord { edits: Vec<(String, String)> });
 
 mirror!(FlagsRecord of ReservationFlags {
     maintenance: bool,

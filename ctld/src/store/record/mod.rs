@@ -12,7 +12,7 @@ mod service;
 mod trigger;
 mod words;
 
-pub(super) use cluster::{NodeRecord, PartitionsRecord, ReservationRecord};
+pub(super) use cluster::{ExclusionsRecord, NodeRecord, PartitionsRecord, ReservationRecord};
 pub(super) use job::{ArrayRecord, Doubt, JobRecord};
 use proto::{Bytes, JobId};
 pub(super) use run::{PlacementRecord, StepRecord};
