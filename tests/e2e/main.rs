@@ -33,6 +33,7 @@ mod reservations;
 mod scrontab;
 mod security;
 mod services;
+mod settings;
 mod site;
 mod state;
 mod submit;
