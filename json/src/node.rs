@@ -3,7 +3,7 @@
 use proto::query::{DeviceHolder, DeviceInfo, NodeInfo, NodeList};
 use serde_json::{Value, json};
 
-use super::{list, number, time};
+use super::{limit, list, number, time};
 
 pub fn nodes(nodes: &NodeList) -> Value {
     list("nodes", nodes.nodes.iter().map(|info| node(info, &nodes.cluster)))
@@ -65,7 +65,7 @@ fn node(node: &NodeInfo, cluster: &str) -> Value {
         },
         "gpu_spec": node.gpu_cpus,
         "cpu_binding": 0,
-        "suspend_time": number(None::<u32>),
+        "suspend_time": limit(node.suspend_time),
         "architecture": node.architecture,
         "operating_system": node.operating_system,
         "version": node.version,

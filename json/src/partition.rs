@@ -12,6 +12,7 @@ pub fn partitions(partitions: &[PartitionInfo], cluster: &str) -> Value {
 pub fn partition(partition: &PartitionInfo, cluster: &str) -> Value {
     let (sharing, jobs) = partition.oversubscribe.split_once(':').unwrap_or((&partition.oversubscribe, "1"));
     let jobs: u32 = if sharing == "EXCLUSIVE" { 0 } else { jobs.parse().unwrap_or(1) };
+    let power = partition.power.clone().unwrap_or_default();
     let switches = [
         ("DEFAULT", partition.is_default),
         ("HIDDEN", partition.hidden),
@@ -19,6 +20,7 @@ pub fn partition(partition: &PartitionInfo, cluster: &str) -> Value {
         ("ROOT_ONLY", partition.root_only),
         ("REQ_RESV", partition.requires_reservation),
         ("LLN", partition.least_loaded),
+        ("PDOI", power.power_down_on_idle),
     ];
     let exclusive = match sharing {
         _ if partition.exclusive_topology => "TOPO",
@@ -30,6 +32,11 @@ pub fn partition(partition: &PartitionInfo, cluster: &str) -> Value {
     let select_type = Some(partition.select_type_parameters.as_str()).filter(|word| !word.is_empty());
     let preempt_modes = partition.preempt_mode.split(',').filter(|mode| *mode != "GANG");
     let preempt_modes: Value = preempt_modes.map(|mode| mode.replace("OFF", "DISABLED")).collect();
+    let binding = match partition.cpu_bind.as_str() {
+        "" => Vec::new(),
+        "none" => vec!["CPU_BIND_NONE".to_owned()],
+        unit => vec![format!("CPU_BIND_TO_{}", unit.to_uppercase())],
+    };
     json!({
         "name": partition.name,
         "cluster": cluster,
@@ -39,15 +46,15 @@ pub fn partition(partition: &PartitionInfo, cluster: &str) -> Value {
         "node_sets": partition.node_sets,
         "select_type": [select_type.unwrap_or("NONE")],
         "preempt_mode": preempt_modes,
-        "suspend_time": own_limit(None),
-        "timeouts": {"resume": own_limit(None), "suspend": own_limit(None)},
+        "suspend_time": own_limit(power.suspend_time),
+        "timeouts": {"resume": own_limit(power.resume_timeout), "suspend": own_limit(power.suspend_timeout)},
         "nodes": {"allowed_allocation": partition.alloc_nodes, "configured": partition.nodelist, "total": partition.total_nodes},
         "accounts": {"allowed": partition.allow_accounts, "deny": partition.deny_accounts},
         "groups": {"allowed": partition.allow_groups},
         "qos": {"allowed": partition.allow_qos, "deny": partition.deny_qos, "assigned": partition.qos},
         "alternate": partition.alternate,
         "tres": {"billing_weights": partition.billing_weights, "configured": partition.tres},
-        "cpus": {"total": partition.total_cpus, "task_binding": []},
+        "cpus": {"total": partition.total_cpus, "task_binding": binding},
         "defaults": {
             "memory_per_cpu": memory(partition.def_mem_per_cpu, partition.def_mem_per_node),
             "partition_memory_per_cpu": number(partition.def_mem_per_cpu),
