@@ -20,7 +20,6 @@ use crate::site::Site;
 
 /// Beyond this many promises, one cycle lets a job pass that breaks none of them.
 const MOST_PROMISES: u32 = 10_000;
-const PROMISE_COST: i64 = 8;
 /// How many promises are made before looking whether the job that they are made for still fits.
 const PROMISES_AT_ONCE: usize = 16;
 /// Estimates rest this long for each one that was worked out.
@@ -75,7 +74,7 @@ impl Scheduler {
             } else if cycle.renews_estimates
                 && cycle.planner.plan_one(self.waiting(site), None, FOREVER, ESTIMATE_DEPTH)
             {
-                *budget -= PROMISE_COST - 1;
+                *budget -= promise_cost(site) - 1;
             } else {
                 self.end_cycle(site, cx, &mut cycle);
             }
@@ -144,13 +143,14 @@ impl Scheduler {
         let horizon = (site.now + seconds).min(FOREVER);
         let mut planned = 0;
         while planned < PROMISES_AT_ONCE
+            && (planned == 0 || *budget > 0)
             && cycle.planner.plan_one(self.waiting(site), Some(turn.rank), horizon, MOST_PROMISES)
         {
             planned += 1;
+            *budget -= promise_cost(site);
         }
         if planned > 0 {
             cycle.depth -= 1;
-            *budget -= planned as i64 * PROMISE_COST;
             return None;
         }
         self.status.stalled.remove(&turn.bucket);
@@ -174,6 +174,12 @@ impl Scheduler {
             planner.start_again(self.waiting(site), FOREVER);
         }
     }
+}
+
+/// In attempts to place a job. The search for a start looks at every node, and at its reservations.
+fn promise_cost(site: &Site) -> i64 {
+    let looks = site.nodes.len() * (10 + site.capacity.reservations().len());
+    8 + (looks / 200) as i64
 }
 
 /// For how many seconds the longest of them would run.
