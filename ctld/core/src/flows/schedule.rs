@@ -18,7 +18,7 @@ pub(crate) fn slice(core: &mut Owners) {
         if core.scheduler.is_pass_due() {
             main_pass(core, &mut budget);
         }
-        if is_rested && !core.scheduler.is_pass_due() {
+        if is_rested && !core.scheduler.is_pass_due() && !core.scheduler.is_reviewing() {
             backfill(core, budget.max(SLICE / 2));
         }
     }
@@ -36,13 +36,13 @@ pub(super) fn now(core: &mut Owners, with_backfill: bool) {
     }
     let mut budget = SLICE;
     main_pass(core, &mut budget);
-    if with_backfill && !core.scheduler.is_pass_due() {
+    if with_backfill && !core.scheduler.is_pass_due() && !core.scheduler.is_reviewing() {
         core.scheduler.abandon_cycle();
         backfill(core, SLICE * DEEP_SLICES);
     }
 }
 
-/// False while that takes more slices.
+/// False while jobs must wait for more slices of that.
 fn update_order(core: &mut Owners, is_rested: bool) -> bool {
     if let Some(misfits) = core.scheduler.take_misfits_to_retry() {
         core.admission.measure(&core.nodes);
@@ -52,7 +52,7 @@ fn update_order(core: &mut Owners, is_rested: bool) -> bool {
     core.jobs.reassess(reviewed);
     settle(core);
     core.scheduler.update_order(site!(core), is_rested);
-    !core.scheduler.is_reviewing()
+    core.scheduler.may_start_jobs()
 }
 
 fn main_pass(core: &mut Owners, budget: &mut i64) {
@@ -110,6 +110,14 @@ fn backfill(core: &mut Owners, mut budget: i64) {
 
 fn carry_out(core: &mut Owners, start: Start) {
     let first = start.first_job();
+    if core.scheduler.is_reviewing() {
+        // The review may have yet to reach these jobs.
+        core.jobs.reassess(start.launches.iter().map(|launch| launch.job));
+        settle(core);
+        if !core.scheduler.still_stands(&start) {
+            return;
+        }
+    }
     for victim in &start.victims {
         preempt::preempt(core, victim, first);
     }

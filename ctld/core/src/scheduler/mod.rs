@@ -51,6 +51,7 @@ use crate::site::Site;
 use status::BucketId;
 
 const REVIEWS_PER_SLICE: usize = 1000;
+const MOST_SLICES_WITHOUT_STARTS: u32 = 8;
 const RERANKS_PER_SLICE: usize = 4000;
 /// Waking more stalled buckets than this at once is paced like backfill.
 const FEW_STALLED: usize = 64;
@@ -67,8 +68,12 @@ pub(crate) struct Scheduler {
     are_estimates_stale: bool,
     pacing: Pacing,
     wakes: BTreeSet<Wake>,
-    /// Every waiting job from this id on has yet to be assessed under a changed policy. Nothing starts meanwhile.
+    /// Every waiting job from this id on has yet to be assessed under a changed policy.
     review_from: Option<JobId>,
+    /// The policy has changed again since the review began.
+    needs_another_review: bool,
+    /// For how many slices the order has been out of date.
+    slices_in_review: u32,
     /// Likewise, every bucket from this id on has yet to take its place under new priorities.
     rerank_from: Option<BucketId>,
     /// Jobs that no node could run, which a new node might.
@@ -222,7 +227,10 @@ impl Scheduler {
 
     /// Has every waiting job assessed again, in slices.
     pub fn begin_review(&mut self) {
-        self.review_from = Some(0);
+        match self.review_from {
+            Some(1..) => self.needs_another_review = true,
+            _ => self.review_from = Some(0),
+        }
     }
 
     /// The next slice of jobs to assess. After the last, the buckets are ranked anew.
@@ -233,6 +241,7 @@ impl Scheduler {
         self.review_from = ids.next();
         if self.review_from.is_none() {
             self.priorities_changed();
+            self.review_from = std::mem::take(&mut self.needs_another_review).then_some(0);
         }
         slice
     }
@@ -247,11 +256,22 @@ impl Scheduler {
         self.review_from.is_some() || self.rerank_from.is_some() || self.have_machines_changed
     }
 
+    /// Jobs wait for a short review, so that they start in the new order. A long one must not stop them all.
+    pub fn may_start_jobs(&self) -> bool {
+        !self.is_reviewing() || self.slices_in_review > MOST_SLICES_WITHOUT_STARTS
+    }
+
+    /// Whether the job still stands in the queue as the gang that the start was chosen for.
+    pub fn still_stands(&self, start: &Start) -> bool {
+        self.status.buckets.get(&start.first_job()).is_some_and(|buckets| buckets.contains(&start.bucket))
+    }
+
     /// Ranks a slice of buckets, and wakes the stalled ones that are due. Many wake only if `is_rested`.
     pub fn update_order(&mut self, site: &Site, is_rested: bool) {
         if let Some(from) = self.rerank_from {
             self.rerank_from = self.queue.rerank_some(site, from, RERANKS_PER_SLICE);
         }
+        self.slices_in_review = if self.is_reviewing() { self.slices_in_review.saturating_add(1) } else { 0 };
         for wake in std::mem::take(&mut self.wakes) {
             let are_many = self.queue.stalled_count(wake) > FEW_STALLED;
             if are_many && !is_rested {
