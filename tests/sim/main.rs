@@ -33,6 +33,7 @@ mod reservation_flags;
 mod reservations;
 mod services;
 mod settings;
+mod slices;
 mod srun;
 mod starvation;
 mod users;

@@ -356,6 +356,7 @@ impl World {
         let node_of = |world: &Self, session| world.nodes.iter().position(|node| node.session == Some(session));
         match effect {
             Effect::Client(client, response) => self.responses.entry(client).or_default().push(response),
+            Effect::Inquiry(client, inquiry) => self.perform(Effect::Client(client, inquiry.answer())),
             Effect::StartBatch { session, start, .. } => self.perform(Effect::Node(session, ToNode::StartStep(start))),
             Effect::Node(session, message) => {
                 if let Some(index) = node_of(self, session) {

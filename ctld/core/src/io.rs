@@ -7,6 +7,7 @@ use proto::node::{FromNode, StartStep, ToNode};
 use proto::{Bytes, Caller, JobId, JobKey, Response, Submission, accounting, control};
 
 use crate::accounts::Finding;
+use crate::inquiry::Inquiry;
 use crate::model::Job;
 use crate::{Change, JobAmendment, Payload};
 
@@ -89,6 +90,8 @@ pub struct Output {
 pub enum Effect {
     /// A reply or an event. It is dropped if the connection is gone.
     Client(ClientId, Response),
+    /// Its answer is to be worked out, and sent to the client.
+    Inquiry(ClientId, Box<Inquiry>),
     Node(SessionId, ToNode),
     /// `ToNode::StartStep`, once `batch.payload` has been filled from `Store::payload`.
     StartBatch {

@@ -3,6 +3,7 @@
 //! An input changes the state at once and notes what has to be looked at again. [`Core::advance`] then does that work in
 //! slices, and [`Core::take_output`] hands over what must be stored and what may be sent once it is.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use conf::Config;
@@ -12,6 +13,7 @@ use sha2::{Digest, Sha256};
 
 use crate::accounts::RestoreError;
 use crate::flows::audit::{AuditError, audit};
+use crate::flows::batches::Batch;
 use crate::flows::settle::settle;
 use crate::flows::{
     actions, admin, amend, crontabs, node_loss, node_messages, restore, schedule, services, step_requests, submit,
@@ -27,6 +29,8 @@ const TIMERS_PER_SLICE: usize = 500;
 
 pub struct Core {
     owners: Owners,
+    /// Requests that take more than one slice. They take turns.
+    batches: VecDeque<Batch>,
     token_key: [u8; 32],
     nodes_secret: [u8; 32],
 }
@@ -42,13 +46,19 @@ impl Core {
             owners.cx.log_info(text);
         }
         restore::take_up_work(&mut owners);
-        Ok(Self { owners, token_key, nodes_secret })
+        Ok(Self { owners, batches: VecDeque::new(), token_key, nodes_secret })
     }
 
     pub fn handle(&mut self, now: Millis, input: Input) {
         let core = &mut self.owners;
         time::set_clock(core, now);
         match input {
+            Input::Request { client, caller, request: Request::Jobs { targets, filter, action } } => {
+                match Batch::new(core, client, &caller, targets, filter, action) {
+                    Ok(batch) => self.batches.extend(batch.go_on(core)),
+                    Err(refusal) => core.cx.answer(client, Err(refusal)),
+                }
+            }
             Input::Request { client, caller, request } => {
                 if let Some(answer) = route(core, client, &caller, request).transpose() {
                     core.cx.answer(client, answer);
@@ -94,6 +104,9 @@ impl Core {
             let Some(timer) = core.cx.timers.pop_due(core.cx.now) else { break };
             time::fire(core, timer);
         }
+        if let Some(batch) = self.batches.pop_front() {
+            self.batches.extend(batch.go_on(core));
+        }
         settle(core);
         schedule::slice(core);
         core.nodes.run_power_programs(&mut core.cx);
@@ -103,6 +116,9 @@ impl Core {
 
     /// When [`Self::advance`] next has something to do, if no input comes first.
     pub fn next_wakeup(&self) -> Option<Millis> {
+        if !self.batches.is_empty() {
+            return Some(Millis::MIN);
+        }
         let timer = self.owners.cx.timers.next().map(|time| time.saturating_mul(1000));
         timer.into_iter().chain(self.owners.scheduler.next_work()).min()
     }
@@ -182,8 +198,7 @@ fn route(core: &mut Owners, client: ClientId, caller: &Caller, request: Request)
             core.steps.polls.begin(&mut core.cx, &core.nodes, client, &step);
             Ok(None)
         }
-        Request::Jobs { targets, filter, action } => actions::act(core, caller, &targets, &filter, &action).map(Some),
-        Request::Why(target) => Ok(Some(Reply::Lines(why::why(core, caller, &target)?))),
+        Request::Why(target) => why::why(core, client, caller, &target),
         Request::Admin { verb, entity, settings } => admin::administer(core, caller, verb, entity, &settings).map(Some),
         Request::SuspendExclusions(settings) => admin::change_exclusions(core, caller, &settings).map(Some),
         Request::DrainDevice { node, device, reason } => {

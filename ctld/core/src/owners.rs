@@ -10,6 +10,7 @@ use crate::capacity::Capacity;
 use crate::context::Context;
 use crate::description::Spec;
 use crate::jobs::Jobs;
+use crate::model::{Gang, Job};
 use crate::nodes::Nodes;
 use crate::reservation_log::ReservationLog;
 use crate::scheduler::Scheduler;
@@ -65,6 +66,26 @@ impl Owners {
     pub fn verdicts(&mut self, spec: &Spec) -> Verdicts {
         let (admission, machines) = self.admission_and_machines();
         admission.verdicts(spec, machines)
+    }
+
+    /// A copy that can explain the job's wait as one of these gangs. Its cost does not follow the number of waiting jobs:
+    /// it shares the tables, and has only the front of the queue and none of the indexes that serve changes.
+    pub fn copy_to_explain(&self, job: &Job, gangs: &[Gang]) -> Self {
+        Self {
+            jobs: self.jobs.copy_to_read(),
+            nodes: self.nodes.copy_to_read(),
+            capacity: self.capacity.clone(),
+            admission: self.admission.copy_to_read(),
+            scheduler: self.scheduler.copy_to_explain(&self.site(), job, gangs),
+            steps: Steps::default(),
+            reservation_log: ReservationLog::default(),
+            triggers: Triggers::default(),
+            services: self.services.copy_to_read(),
+            cx: Context::at(self.cx.now_ms),
+            config: self.config.clone(),
+            started: self.started,
+            returned: self.returned,
+        }
     }
 
     /// Adds to the output all that the owners have changed.

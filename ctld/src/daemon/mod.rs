@@ -5,6 +5,7 @@
 
 mod engine;
 mod failover;
+mod inquiries;
 mod writer;
 
 use std::error::Error;

@@ -10,6 +10,7 @@ use proto::{Code, Exit, JobId, Refusal, StepKey};
 use tracing::Level;
 use trestle_core::{Change, Effect, HookKind, Input, Output, SessionId, Snapshot};
 
+use super::inquiries::Inquiries;
 use crate::clock::now_seconds;
 use crate::history::submissions::Expiry;
 use crate::hooks::Runner;
@@ -33,6 +34,7 @@ pub(super) struct Writer {
     store: Store,
     hub: Arc<Hub>,
     programs: Arc<Runner>,
+    inquiries: Inquiries,
     /// What was owed and has run, and is still stored.
     settled: Vec<u64>,
     is_deposed: bool,
@@ -41,7 +43,16 @@ pub(super) struct Writer {
 
 impl Writer {
     pub fn new(store: Store, hub: Arc<Hub>, programs: Arc<Runner>) -> Self {
-        Self { store, hub, programs, settled: Vec::new(), is_deposed: false, expiry: Expiry::new(now_seconds()) }
+        let inquiries = Inquiries::new(&hub);
+        Self {
+            store,
+            hub,
+            programs,
+            inquiries,
+            settled: Vec::new(),
+            is_deposed: false,
+            expiry: Expiry::new(now_seconds()),
+        }
     }
 
     /// Returns when the core's thread has ended.
@@ -138,6 +149,7 @@ impl Writer {
         let routes = &self.hub.routes;
         match effect {
             Effect::Client(client, response) => routes.commands.send(client, Box::new(response)),
+            Effect::Inquiry(client, inquiry) => self.inquiries.answer(client, inquiry),
             Effect::Node(session, message) => routes.nodes.send(session, message),
             Effect::StartBatch { session, start, payload, predates_containers } => {
                 self.start_batch(session, start, payload, predates_containers)

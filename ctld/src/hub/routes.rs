@@ -70,6 +70,10 @@ impl<T> Table<T> {
         Outbox { id, messages, table: self }
     }
 
+    pub fn is_open(&self, id: u64) -> bool {
+        self.lock().contains_key(&id)
+    }
+
     /// Never waits.
     pub fn send(&self, id: u64, message: T) {
         let Some(sender) = self.lock().get(&id).cloned() else {

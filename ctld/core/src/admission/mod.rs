@@ -99,6 +99,20 @@ impl Admission {
         Ok(admission)
     }
 
+    pub fn copy_to_read(&self) -> Self {
+        Self {
+            policy: self.policy.clone(),
+            partition_edits: Vec::new(),
+            ledger_rows: BTreeMap::new(),
+            shapes: Shapes::default(),
+            charges: BTreeMap::new(),
+            is_size_unrecorded: false,
+            loans: self.loans.clone(),
+            accruals: Accruals::default(),
+            are_loans_stale: false,
+        }
+    }
+
     /// For when nodes, partitions or accounts have changed.
     pub fn forget_resolved_requests(&mut self) {
         self.shapes.clear();

@@ -3,7 +3,7 @@
 use select_tres::NodeSet;
 
 /// Nodes that a job does not hold, and that others may not have as they like.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Kept {
     /// Open to the jobs that it could preempt.
     pub spares: NodeSet,

@@ -41,6 +41,7 @@ use crate::model::{Job, License, Node, Reservation, in_node_order};
 /// What decides whether a started job can be preempted: its partition and its standing.
 pub(crate) type Class = (String, Standing);
 
+#[derive(Clone)]
 pub(crate) struct Capacity {
     config: Arc<Config>,
     /// The selector's picture of each node. A holder is a job's id, or an earmark.

@@ -15,7 +15,7 @@ use crate::nodes::NodeTable;
 use crate::timers::Timer;
 
 /// What calls for the next review. None of it is stored.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Watch {
     pub is_due: bool,
     /// Reserved nodes that are replaced if they go out of service, and those that are once a job has them.

@@ -6,6 +6,7 @@ use select_tres::NodeSet;
 
 use crate::model::Reservation;
 
+#[derive(Clone)]
 pub(super) struct Reserved {
     pub reservation: Arc<Reservation>,
     pub nodes: NodeSet,

@@ -1,28 +1,16 @@
-//! What scancel and scontrol do to jobs: finding them, checking who asks, and the actions themselves.
+//! What scancel and scontrol do to one job.
 
 use std::sync::Arc;
 
-use proto::control::{JobAction, JobFilter, Outcome, Reply, Target};
+use proto::control::{JobAction, Reply};
 use proto::node::{EndCause, ToNode};
-use proto::{Caller, Code, Exit, JobId, JobState, Refusal, StepId};
-use select_tres::NodeSet;
+use proto::{Caller, Exit, JobId, Refusal, StepId};
 
-use super::{change_log, effort, ending, holds, preempt, step_requests, update};
+use super::{ending, holds, preempt, step_requests, update};
 use crate::model::{Authority, Cause, Hold, Job, Suspension};
 use crate::owners::Owners;
 use crate::refusal::Refused;
 use crate::steps::Steps;
-
-/// One request, while it goes through its jobs.
-struct Acting<'a> {
-    caller: &'a Caller,
-    action: &'a JobAction,
-    filter: &'a JobFilter,
-    /// The filter's.
-    nodes: Option<NodeSet>,
-    /// The labels of the jobs to log.
-    changed: Vec<String>,
-}
 
 /// The job, and the caller's say over it.
 pub(crate) fn managed_job(core: &Owners, caller: &Caller, id: JobId) -> Result<(Arc<Job>, Authority), Refusal> {
@@ -31,130 +19,27 @@ pub(crate) fn managed_job(core: &Owners, caller: &Caller, id: JobId) -> Result<(
     Ok((job, authority))
 }
 
-pub(crate) fn act(
+/// Gives the say that the caller had. `is_for_cron` is `scancel --cron`.
+pub(super) fn act(
     core: &mut Owners,
     caller: &Caller,
-    targets: &[Target],
-    filter: &JobFilter,
+    job: &Job,
+    step: Option<StepId>,
     action: &JobAction,
-) -> Result<Reply, Refusal> {
-    effort::check(core, targets, filter, action)?;
-    let nodes = match &filter.nodes {
-        Some(list) => Some(core.nodes.listed(list, &core.config)?.into_iter().collect()),
-        None => None,
-    };
-    let mut acting = Acting { caller, action, filter, nodes, changed: Vec::new() };
-    let mut outcomes = if targets.is_empty() { acting.on_all(core) } else { Vec::new() };
-    for target in targets {
-        match acting.on_target(core, target) {
-            Ok(refused) => outcomes.extend(refused),
-            Err(refusal) => outcomes.push(Outcome { job: target.to_string(), refusal }),
-        }
+    is_for_cron: bool,
+) -> Result<Authority, Refusal> {
+    // An action that reaches a whole gang may meet a job of another account, over which the caller has the least say.
+    let authority = core.admission.authority(caller, job).unwrap_or(Authority::Owner);
+    let is_cancel = matches!(action, JobAction::Cancel | JobAction::Signal { signal: libc::SIGKILL, .. });
+    let needs_flag = core.config.jobs.explicit_scancel && job.details().crontab.is_some() && job.goes_on();
+    if is_cancel && step.is_none() && needs_flag && !is_for_cron {
+        return Err(Refused::CancelOfCronJob.into());
     }
-    change_log::log_jobs(&mut core.cx, caller, action, &acting.changed);
-    Ok(Reply::Outcomes(outcomes))
-}
-
-impl Acting<'_> {
-    /// On every job that passes the filter and that the caller may manage.
-    fn on_all(&mut self, core: &mut Owners) -> Vec<Outcome> {
-        let all: Box<dyn Iterator<Item = &Arc<Job>>> = match self.filter.uids[..] {
-            [uid] => Box::new(core.jobs.of_user(uid, 0)),
-            _ => Box::new(core.jobs.unfinished()),
-        };
-        let chosen = all
-            .filter(|job| !job.has_ended() && self.passes(job) && core.admission.authority(self.caller, job).is_some());
-        let mut outcomes = Vec::new();
-        for (id, label) in chosen.map(|job| (job.id, job.label())).collect::<Vec<_>>() {
-            match self.on_job(core, id, None) {
-                Err(refusal) if refusal.code != Code::AlreadyDone => outcomes.push(Outcome { job: label, refusal }),
-                _ => {}
-            }
-        }
-        outcomes
+    match step {
+        Some(step) => act_on_step(core, caller, job, step, authority, action)?,
+        None => act_on_job(core, caller, job, authority, action)?,
     }
-
-    fn on_target(&mut self, core: &mut Owners, target: &Target) -> Result<Vec<Outcome>, Refusal> {
-        let (mut records, tasks) = core.jobs.targeted(target)?;
-        if let (Some(step), None, None) = (target.step, &tasks, target.offset) {
-            records = holders_of_step(core, records, step);
-        }
-        if records.iter().any(|job| core.admission.authority(self.caller, job).is_none()) {
-            // Slurm has two phrases for this, by the action.
-            let is_update = matches!(self.action, JobAction::Hold { .. } | JobAction::Release | JobAction::Update(_));
-            let refusal = if is_update { Refused::Unprivileged.into() } else { Refusal::access_denied() };
-            return Err(refusal.note("the job is another user's"));
-        }
-        records.retain(|job| self.passes(job));
-        let ids = reach(self.action, records);
-        let mut refused = Vec::new();
-        for mut id in ids.iter().copied() {
-            if let Some(tasks) = &tasks
-                && core.jobs.get(id).is_some_and(|job| job.is_pending())
-            {
-                id = core.jobs.set_apart(id, tasks).ok_or_else(|| Refused::QueueFull.note("every job id is in use"))?;
-            }
-            if let Err(refusal) = self.on_job(core, id, target.step) {
-                refused.push(Outcome { job: core.jobs.get(id).map(|job| job.label()).unwrap_or_default(), refusal });
-            }
-        }
-        if let Some(first) = refused.first()
-            && refused.len() == ids.len()
-            && refused.iter().all(|other| other.refusal == first.refusal)
-        {
-            return Err(first.refusal.clone());
-        }
-        // Of an array, the tasks that are over are no cause for complaint unless all are.
-        refused.retain(|outcome| outcome.refusal.code != Code::AlreadyDone);
-        Ok(refused)
-    }
-
-    fn on_job(&mut self, core: &mut Owners, id: JobId, step: Option<StepId>) -> Result<(), Refusal> {
-        let job = core.jobs.cloned(id).ok_or_else(Refusal::unknown_job)?;
-        // An action that reaches a whole gang may meet a job of another account, over which the caller has the least say.
-        let authority = core.admission.authority(self.caller, &job).unwrap_or(Authority::Owner);
-        let is_cancel = matches!(self.action, JobAction::Cancel | JobAction::Signal { signal: libc::SIGKILL, .. });
-        let needs_flag = core.config.jobs.explicit_scancel && job.details().crontab.is_some() && job.goes_on();
-        if is_cancel && step.is_none() && needs_flag && !self.filter.cron {
-            return Err(Refused::CancelOfCronJob.into());
-        }
-        match step {
-            Some(step) => act_on_step(core, self.caller, &job, step, authority, self.action)?,
-            None => act_on_job(core, self.caller, &job, authority, self.action)?,
-        }
-        if authority > Authority::Owner {
-            self.changed.push(job.label());
-        }
-        Ok(())
-    }
-
-    fn passes(&self, job: &Job) -> bool {
-        let filter = self.filter;
-        let is_in_state = |&state: &JobState| state == job.state() || state == job.shown_state();
-        job.passes(filter, self.nodes.as_ref())
-            && (filter.states.is_empty() || filter.states.iter().any(is_in_state))
-            && (filter.names.is_empty() || filter.names.contains(&job.details().name))
-    }
-}
-
-/// `ID.STEP` of a gang's first job names every job of the gang that the step has a part in.
-fn holders_of_step(core: &Owners, named: Vec<Arc<Job>>, step: StepId) -> Vec<Arc<Job>> {
-    let gangs = named.iter().filter(|job| !job.is_later_component()).flat_map(|job| core.jobs.gang(job));
-    let holders: Vec<_> = gangs.filter(|part| core.steps.running(part, step).is_ok()).cloned().collect();
-    if holders.is_empty() { named } else { holders }
-}
-
-/// The jobs that an action on these is done to. Some act on a whole gang, whichever of its jobs is named.
-fn reach(action: &JobAction, chosen: Vec<Arc<Job>>) -> Vec<JobId> {
-    match (action, chosen.first().filter(|job| job.gang().len() > 1)) {
-        (JobAction::Hold { .. } | JobAction::Release | JobAction::Suspend | JobAction::Resume, Some(job)) => {
-            job.gang().collect()
-        }
-        (JobAction::Requeue { .. } | JobAction::SpecialExit | JobAction::Notify(_) | JobAction::Top, Some(job)) => {
-            vec![job.first_component()]
-        }
-        _ => chosen.iter().map(|job| job.id).collect(),
-    }
+    Ok(authority)
 }
 
 fn act_on_job(

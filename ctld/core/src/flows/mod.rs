@@ -7,6 +7,7 @@ pub(crate) mod actions;
 pub(crate) mod admin;
 pub(crate) mod amend;
 pub(crate) mod audit;
+pub(crate) mod batches;
 mod change_log;
 pub(crate) mod crontabs;
 mod effort;

@@ -11,6 +11,7 @@ use super::{ending, expedite, schedule, services, step_requests, watch};
 use crate::admission::{Admission, Admitted, Verdicts};
 use crate::change::{Change, Payload};
 use crate::description::{self, Spec};
+use crate::inquiry;
 use crate::io::ClientId;
 use crate::model::{Cause, Gang, Hold, Job, reservation_names};
 use crate::owners::Owners;
@@ -41,10 +42,14 @@ pub(crate) fn submit(
     let is_watched = submission.watch;
     let step = submission.step.take();
     let reply = match core.jobs.made_by(caller.uid, submission.request_id) {
-        Some(job) => Ok(Reply::Submitted(Submitted { job, ..Submitted::default() })),
-        None => accept(core, caller, submission, payload),
+        Some(job) => Ok(Some(Submitted { job, ..Submitted::default() })),
+        None => accept(core, client, caller, submission, payload),
     };
-    let Ok(Reply::Submitted(mut submitted)) = reply else { return core.cx.answer(client, reply) };
+    let mut submitted = match reply {
+        Ok(Some(submitted)) => submitted,
+        Ok(None) => return,
+        Err(refusal) => return core.cx.answer(client, Err(refusal)),
+    };
     let id = submitted.job;
     submitted.grant = core.jobs.get(id).and_then(|job| watch::grant(core, job));
     if let Some(step) = step
@@ -63,12 +68,14 @@ pub(crate) fn submit(
     }
 }
 
+/// Nothing for `--test-only`, which is answered later.
 fn accept(
     core: &mut Owners,
+    client: ClientId,
     caller: &Caller,
     mut submission: Submission,
     payload: Option<Arc<Payload>>,
-) -> Result<Reply, Refusal> {
+) -> Result<Option<Submitted>, Refusal> {
     let replicas = crate::services::read_request(&mut submission)?;
     let Submission { request_id, kind, resources, options, mut components, test_only, immediate, .. } = submission;
     if (kind == JobKind::Batch) != payload.is_some() && !test_only {
@@ -85,11 +92,16 @@ fn accept(
             .note("each component fits by itself, but the nodes cannot hold them all at once"));
     }
     if test_only {
-        return would_start(core, &drafts, &gangs, warnings).map(Reply::WouldStart);
+        let job = drafts[0].job.clone();
+        let obstacle = drafts.iter().find_map(|draft| draft.verdicts.obstacles().next()).map(|it| it.refusal.clone());
+        inquiry::hand_over(core, client, &drafts[0].job, &gangs.clone(), move |copy| {
+            would_start(copy, &job, &gangs, obstacle, warnings).map(Reply::WouldStart)
+        });
+        return Ok(None);
     }
     if let (Some(replicas), Some(payload)) = (replicas, &payload) {
         let job = services::submit(core, drafts.remove(0).job, payload.clone(), replicas)?;
-        return Ok(Reply::Submitted(Submitted { job, warnings, ..Submitted::default() }));
+        return Ok(Some(Submitted { job, warnings, ..Submitted::default() }));
     }
 
     let id = enter(core, drafts)?;
@@ -101,7 +113,7 @@ fn accept(
     } else if kind != JobKind::Batch {
         schedule::now(core, false);
     }
-    Ok(Reply::Submitted(Submitted { job: id, warnings, ..Submitted::default() }))
+    Ok(Some(Submitted { job: id, warnings, ..Submitted::default() }))
 }
 
 /// All the components, or none. Each counts against the limits on submitted jobs when the next is checked.
@@ -236,7 +248,7 @@ pub(super) fn enter(core: &mut Owners, drafts: Vec<Draft>) -> Result<JobId, Refu
 fn start_or_withdraw(core: &mut Owners, id: JobId) -> Result<(), Refusal> {
     let reason = |core: &Owners| core.jobs.get(id).map(|job| shown_reason(&core.jobs, &core.scheduler, job));
     schedule::now(core, false);
-    if reason(core) == Some(Reason::Priority) {
+    if reason(core) == Some(Reason::Priority) && core.scheduler.has_room_now(&core.site(), id) {
         schedule::now(core, true);
     }
     let (Some(job), Some(reason)) = (core.jobs.cloned(id).filter(|job| job.run().is_none()), reason(core)) else {
@@ -249,13 +261,18 @@ fn start_or_withdraw(core: &mut Owners, id: JobId) -> Result<(), Refusal> {
 }
 
 /// For `--test-only`.
-fn would_start(core: &Owners, drafts: &[Draft], gangs: &[Gang], warnings: Vec<String>) -> Result<WouldStart, Refusal> {
+fn would_start(
+    core: &Owners,
+    job: &Job,
+    gangs: &[Gang],
+    obstacle: Option<Refusal>,
+    warnings: Vec<String>,
+) -> Result<WouldStart, Refusal> {
     let site = core.site();
-    let job = &drafts[0].job;
     let forecasts = gangs.iter().filter_map(|gang| Some((core.scheduler.would_start(&site, job, gang)?, gang)));
     let Some(((start, allocation), gang)) = forecasts.min_by_key(|((start, _), _)| *start) else {
-        if let Some(obstacle) = drafts.iter().find_map(|draft| draft.verdicts.obstacles().next()) {
-            return Err(obstacle.refusal.clone());
+        if let Some(refusal) = obstacle {
+            return Err(refusal);
         }
         let notes = Vec::from_iter(gangs.iter().find_map(|gang| Scheduler::why_unavailable(&site, gang)));
         return Err(Refusal { notes, ..Refused::NodesUnavailable.into() });

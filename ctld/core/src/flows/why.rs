@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
-use proto::control::Target;
+use proto::control::{Reply, Target};
 use proto::{Caller, JobId, Refusal};
 use select_tres::{Holder, NodeId};
 
 use super::lending;
 use super::settle::gangs_led_by;
 use crate::admission::Verdict;
+use crate::inquiry;
+use crate::io::ClientId;
 use crate::model::{Gang, Job, Phase, Run, Stage};
 use crate::owners::Owners;
 use crate::reason::Reason;
@@ -17,13 +19,31 @@ use crate::snapshot::shown_reason;
 
 const MOST_DEVICES_NAMED: usize = 3;
 
-pub(crate) fn why(core: &mut Owners, caller: &Caller, target: &Target) -> Result<Vec<String>, Refusal> {
+/// No reply means that it comes later.
+pub(crate) fn why(
+    core: &mut Owners,
+    client: ClientId,
+    caller: &Caller,
+    target: &Target,
+) -> Result<Option<Reply>, Refusal> {
     let (records, _) = core.jobs.targeted(target)?;
     let job = records.iter().find(|job| job.is_pending()).or(records.first());
-    let job = job.filter(|job| may_see(core, caller, job)).ok_or_else(Refusal::unknown_job)?;
+    let job = job.filter(|job| may_see(core, caller, job)).ok_or_else(Refusal::unknown_job)?.clone();
+    let first = core.jobs.cloned(job.first_component());
+    let Some(first) = first.filter(|first| core.scheduler.is_queued(first.id)) else {
+        return Ok(Some(Reply::Lines(lines(core, caller, &job))));
+    };
+    let verdicts = core.verdicts(&first.spec);
+    let gangs = gangs_led_by(core, &first, &verdicts);
+    let caller = caller.clone();
+    inquiry::hand_over(core, client, &first, &gangs, move |copy| Ok(Reply::Lines(lines(copy, &caller, &job))));
+    Ok(None)
+}
+
+fn lines(core: &mut Owners, caller: &Caller, job: &Job) -> Vec<String> {
     if !job.is_pending() {
         let doing = format!("Job {} {}.", job.label(), doing(core, job));
-        return Ok([vec![doing], lending::explain(core, job)].concat());
+        return [vec![doing], lending::explain(core, job)].concat();
     }
     let mut lines =
         vec![format!("Job {} is pending: {}.", job.label(), shown_reason(&core.jobs, &core.scheduler, job))];
@@ -41,7 +61,7 @@ pub(crate) fn why(core: &mut Owners, caller: &Caller, target: &Target) -> Result
         }
     }
     lines.extend(lending::explain(core, job));
-    Ok(lines)
+    lines
 }
 
 fn may_see(core: &Owners, caller: &Caller, job: &Job) -> bool {

@@ -113,6 +113,10 @@ impl Jobs {
         }
     }
 
+    pub fn copy_to_read(&self) -> Self {
+        Self { table: self.table.clone(), ..Self::new(self.config.clone(), 0, Vec::new(), std::iter::empty()) }
+    }
+
     /// A handle to the job as it is now. An edit made while a handle lives has to copy the job.
     pub fn cloned(&self, id: JobId) -> Option<Arc<Job>> {
         self.get(id).cloned()

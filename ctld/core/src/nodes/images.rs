@@ -17,6 +17,10 @@ pub(crate) struct CachedImages {
 }
 
 impl CachedImages {
+    pub fn copy_to_read(&self) -> Self {
+        Self { holders: self.holders.clone(), ..Self::default() }
+    }
+
     pub fn replace(&mut self, node: NodeId, uid: u32, names: Vec<String>) {
         let said = self.said.entry(node).or_default().entry(uid).or_default();
         for name in std::mem::replace(said, names) {

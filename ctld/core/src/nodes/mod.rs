@@ -124,19 +124,18 @@ impl Deref for Nodes {
 }
 
 impl Nodes {
-    /// The configuration's nodes in its order, and then the stored ones that made themselves.
-    pub fn new(cx: &mut Context, config: Arc<Config>, saved: &mut Saved) -> Self {
-        let mut nodes = Self {
-            config: config.clone(),
-            epoch: saved.epoch,
-            secret: saved.secret.clone(),
-            table: NodeTable { exclusion_edits: Arc::new(saved.exclusions.clone()), ..NodeTable::default() },
+    fn empty(config: Arc<Config>, expected_until: Time) -> Self {
+        Self {
+            config,
+            epoch: 0,
+            secret: Vec::new(),
+            table: NodeTable::default(),
             partitions: Arc::default(),
             sessions: BTreeMap::new(),
             sessions_by_node: BTreeMap::new(),
             liveness: Liveness::default(),
             short_leases: short_leases::ShortLeases::default(),
-            power: PowerPlan { exclusions: exclusions::in_force(&config, &saved.exclusions), ..PowerPlan::default() },
+            power: PowerPlan::default(),
             agenda: Agenda::default(),
             leftovers: BTreeSet::new(),
             reshuffled: BTreeSet::new(),
@@ -145,10 +144,27 @@ impl Nodes {
             images: images::CachedImages::default(),
             refusals: BTreeMap::new(),
             expected: BTreeSet::new(),
-            expected_until: cx.now + EXPECTED_SECONDS,
+            expected_until,
             changes: NodeChanges::default(),
             unsaved: BTreeSet::new(),
-        };
+        }
+    }
+
+    pub fn copy_to_read(&self) -> Self {
+        Self {
+            table: self.table.clone(),
+            images: self.images.copy_to_read(),
+            expected: self.expected.clone(),
+            ..Self::empty(self.config.clone(), self.expected_until)
+        }
+    }
+
+    /// The configuration's nodes in its order, and then the stored ones that made themselves.
+    pub fn new(cx: &mut Context, config: Arc<Config>, saved: &mut Saved) -> Self {
+        let empty = Self::empty(config.clone(), cx.now + EXPECTED_SECONDS);
+        let mut nodes = Self { epoch: saved.epoch, secret: saved.secret.clone(), ..empty };
+        nodes.table.exclusion_edits = Arc::new(saved.exclusions.clone());
+        nodes.power.exclusions = exclusions::in_force(&config, &saved.exclusions);
         let mut stored: BTreeMap<NodeName, SavedNode> = saved.nodes.drain(..).map(|it| (it.name.clone(), it)).collect();
         for node in &config.nodes {
             let saved = stored.remove(node.name.as_str()).unwrap_or_else(|| unheard_of(node, cx.now));

@@ -17,6 +17,7 @@ use crate::timers::{Timer, Timers};
 /// A job that has not left so long after its end is stuck, and nobody waits for it.
 pub(super) const OVERDUE_SECONDS: i64 = 300;
 
+#[derive(Clone)]
 pub(crate) struct Earmark {
     /// What is to start. `awaited` has the jobs that must leave first.
     pub(super) start: Start,
@@ -30,7 +31,7 @@ pub(crate) struct Earmark {
 /// A queued job, and the first holder of one of its earmarks.
 pub(crate) type EarmarkId = (JobId, Holder);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Earmarks {
     /// A record that stands for several tasks of an array has one for each of its first tasks.
     by_job: BTreeMap<JobId, Vec<Earmark>>,

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use proto::Time;
+use proto::{JobId, Time};
 use select_tres::{Allocation, FOREVER, Holder, NodeId, NodeSet};
 
 use super::placing::{self, Assignment};
 use super::planner::{ESTIMATE_DEPTH, Planner};
-use super::queue::{Entry, Rank};
+use super::queue::{Entry, Queue, Rank};
 use super::stalls::{self, span};
+use super::status::BucketId;
 use super::{Scheduler, preemption};
 use crate::model::{Demand, Gang, Job};
 use crate::site::Site;
@@ -22,6 +23,31 @@ const WOULD_DELAY: &str =
     "what it needs is free, but starting now would delay a job of higher priority; a shorter --time may pass";
 
 impl Scheduler {
+    /// A copy with as much of the queue as this file reads for the job.
+    pub fn copy_to_explain(&self, site: &Site, job: &Job, gangs: &[Gang]) -> Self {
+        let mut queue = Queue::default();
+        for gang in gangs {
+            let rank = Rank::of(site, gang, Entry::of(site, job));
+            for turn in self.queue.above(rank, |_| true).take(ESTIMATE_DEPTH as usize) {
+                let entries = self.queue.bucket(turn.bucket).into_iter().flat_map(|bucket| &bucket.jobs);
+                queue.copy_from(&self.queue, turn.bucket, entries.copied().take(ESTIMATE_DEPTH as usize));
+            }
+            for (bucket, entry) in self.entries_ahead(site, job, gang) {
+                queue.copy_from(&self.queue, bucket, [entry]);
+            }
+        }
+        Self { queue, status: self.status.clone(), earmarks: self.earmarks.clone(), ..Self::default() }
+    }
+
+    /// Whether the free resources would hold the first job of some gang that a queued job stands as.
+    pub fn has_room_now(&self, site: &Site, job: JobId) -> bool {
+        let buckets = self.status.buckets.get(&job).into_iter().flatten();
+        buckets.filter_map(|&bucket| self.queue.gang(bucket)).any(|gang| {
+            let first = gang.first();
+            site.cluster().place(&first.request, &site.scope(first, &site.usable_nodes(first), job)).is_ok()
+        })
+    }
+
     /// When the gang would start, behind the first of those that rank above it, and where its first job would.
     fn forecast(&self, site: &Site, job: &Job, gang: &Gang) -> Option<(Time, Allocation)> {
         let rank = Rank::of(site, gang, Entry::of(site, job));
@@ -118,13 +144,25 @@ impl Scheduler {
         lines
     }
 
+    /// The first of those that rank above the gang in its lane.
+    fn entries_ahead(&self, site: &Site, job: &Job, gang: &Gang) -> Vec<(BucketId, Entry)> {
+        let rank = Rank::of(site, gang, Entry::of(site, job));
+        let mut ahead = Vec::new();
+        for turn in self.queue.above(rank, |lane| *lane == gang.first().lane) {
+            let Some(bucket) = self.queue.bucket(turn.bucket) else { continue };
+            let entries = bucket.jobs.iter().take_while(|&&entry| Rank::of(site, &bucket.gang, entry) < rank);
+            ahead.extend(entries.take(MOST_COUNTED - ahead.len()).map(|&entry| (turn.bucket, entry)));
+            if ahead.len() == MOST_COUNTED {
+                break;
+            }
+        }
+        ahead
+    }
+
     fn jobs_ahead(&self, site: &Site, job: &Job, gang: &Gang) -> Option<String> {
         let lane = &gang.first().lane;
-        let rank = Rank::of(site, gang, Entry::of(site, job));
-        let buckets = self.queue.above(rank, |other| other == lane).filter_map(|turn| self.queue.bucket(turn.bucket));
-        let entries = buckets
-            .flat_map(|bucket| bucket.jobs.iter().take_while(|&&entry| Rank::of(site, &bucket.gang, entry) < rank));
-        let records: Vec<_> = entries.take(MOST_COUNTED).filter_map(|entry| site.jobs.get(entry.job)).collect();
+        let entries = self.entries_ahead(site, job, gang);
+        let records: Vec<_> = entries.iter().filter_map(|(_, entry)| site.jobs.get(entry.job)).collect();
         let count: u64 = records.iter().map(|job| u64::from(job.task_count())).sum();
         let more = if records.len() == MOST_COUNTED { " or more" } else { "" };
         let jobs = if count == 1 { "job is" } else { "jobs are" };

@@ -89,6 +89,12 @@ pub(super) struct Queue {
     pub circles: Circles<Turn>,
 }
 
+impl Bucket {
+    fn empty(gang: Arc<Gang>) -> Self {
+        Self { gang, jobs: BTreeSet::new(), rank: None, stall: None, nodes_checked: None, kept: None }
+    }
+}
+
 impl Entry {
     pub fn of(site: &Site, job: &Job) -> Self {
         let priority = &site.config.priority;
@@ -179,9 +185,21 @@ impl Queue {
     fn add_bucket(&mut self, gang: Arc<Gang>) -> BucketId {
         self.last_id += 1;
         self.by_gang.insert(gang.clone(), self.last_id);
-        let bucket = Bucket { gang, jobs: BTreeSet::new(), rank: None, stall: None, nodes_checked: None, kept: None };
-        self.buckets.insert(self.last_id, bucket);
+        self.buckets.insert(self.last_id, Bucket::empty(gang));
         self.last_id
+    }
+
+    /// Copies some of a bucket's jobs, with the bucket's place in the order.
+    pub fn copy_from(&mut self, other: &Self, id: BucketId, entries: impl IntoIterator<Item = Entry>) {
+        let Some(Bucket { gang, rank: Some(rank), kept, .. }) = other.bucket(id) else { return };
+        let bucket = self.buckets.entry(id).or_insert_with(|| {
+            self.lanes.entry(gang.first().lane.clone()).or_default().insert(Turn { rank: *rank, bucket: id });
+            Bucket { rank: Some(*rank), kept: kept.clone(), ..Bucket::empty(gang.clone()) }
+        });
+        for entry in entries {
+            bucket.jobs.insert(entry);
+            self.entries.insert(entry.job, entry);
+        }
     }
 
     /// Gives the buckets that this has emptied.

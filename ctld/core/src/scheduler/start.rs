@@ -16,6 +16,7 @@ use crate::site::Site;
 /// Work is counted in attempts to place a job. A start costs this many.
 pub(crate) const START_COST: i64 = 4;
 
+#[derive(Clone)]
 pub(crate) struct Start {
     pub(super) bucket: BucketId,
     /// One for each job of the gang, in order.
@@ -28,6 +29,7 @@ pub(crate) struct Start {
     pub(super) reclaims: bool,
 }
 
+#[derive(Clone)]
 pub(crate) struct Launch {
     /// The record that is in the queue. Of a folded array, its first task starts.
     pub job: JobId,

@@ -77,6 +77,10 @@ impl Deref for Services {
 }
 
 impl Services {
+    pub fn copy_to_read(&self) -> Self {
+        Self { table: self.table.clone(), ..Self::default() }
+    }
+
     pub fn new(cx: &mut Context, stored: Vec<Definition>, crontabs: Vec<Crontab>, jobs: &[Job]) -> Self {
         let mut services = Self::default();
         services.table.crontabs = crontabs.into_iter().map(|crontab| (crontab.uid, Arc::new(crontab))).collect();

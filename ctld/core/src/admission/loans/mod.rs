@@ -23,6 +23,7 @@ use crate::model::{Demand, Job, Node};
 /// A job's start and its id.
 type Age = (Time, JobId);
 
+#[derive(Clone)]
 struct Entry {
     place: Arc<Place>,
     age: Age,
@@ -34,7 +35,7 @@ struct Entry {
 }
 
 /// The jobs that draw on one account's guarantee.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Share {
     held: Tres,
     /// Sums of [`Draw::own`].
@@ -49,7 +50,7 @@ struct Share {
 /// What waiting owners have earmarks for, by account.
 type Coming = BTreeMap<u32, Vec<(Arc<Demand>, Tres)>>;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Loans {
     guarantees: Arc<Guarantees>,
     supply: Supply,

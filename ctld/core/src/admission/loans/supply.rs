@@ -7,7 +7,7 @@ use select_tres::{NodeId, NodeSet};
 use crate::accounts::{Guaranteed, Guarantees, Tres, TresName};
 use crate::model::Node;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Supply {
     by_node: BTreeMap<NodeId, Tres>,
     pub total: Tres,
@@ -44,7 +44,7 @@ impl Supply {
 }
 
 /// The nodes of some jobs.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Occupied {
     jobs: BTreeMap<NodeId, u32>,
     pub nodes: NodeSet,

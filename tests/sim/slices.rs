@@ -1,0 +1,52 @@
+//! Large requests go in slices, and others are served between them.
+
+use proto::control::{JobAction, JobFilter, Request};
+
+use crate::users::{cluster, job};
+use crate::world::World;
+
+const TWO_PARTITIONS: &str = "AccountingStorageType=accounting_storage/slurmdbd\nMaxJobCount=100000
+    NodeName=n[1-2] CPUs=2 RealMemory=8000\nPartitionName=main Nodes=n1 Default=YES\nPartitionName=other Nodes=n2";
+
+/// The first two of them run.
+fn deep_queue(count: usize) -> World {
+    let mut world = cluster(TWO_PARTITIONS);
+    world.is_checked = false;
+    for _ in 0..count {
+        world.send_submission("first", &job(1000, ""));
+    }
+    world.run_for(1);
+    world
+}
+
+#[test]
+fn a_large_cancel_lets_others_in_and_starts_none_of_its_jobs() {
+    let mut world = deep_queue(3000);
+    let filter = JobFilter { uids: vec![1], ..JobFilter::default() };
+    let cancel = world.send_request("first", Request::Jobs { targets: Vec::new(), filter, action: JobAction::Cancel });
+    let mut counts = vec![3000];
+    while !world.responses.contains_key(&cancel) {
+        world.step(world.now + 1000);
+        counts.push(world.snapshot.jobs.unfinished_ids().len());
+    }
+    counts.dedup();
+    assert!(counts.len() > 2, "{counts:?}");
+    world.run_for(2);
+    assert!(world.snapshot.jobs.unfinished_ids().is_empty());
+    assert_eq!(world.nodes[0].launched.len(), 2);
+}
+
+#[test]
+fn a_job_starts_while_changes_of_policy_keep_arriving() {
+    let mut world = deep_queue(12_000);
+    let late = world.send_submission("second", &job(1000, "partition=other"));
+    // Each arrives before the last one's review of the queue is over.
+    for round in 0..40 {
+        world.send_account_change("root", &format!("Fairshare={}", round + 2));
+        for _ in 0..4 {
+            world.step(world.now + 10);
+        }
+    }
+    assert!(world.responses.contains_key(&late));
+    assert!(world.snapshot.nodes.named("n2").unwrap().jobs.len() == 1);
+}
