@@ -287,3 +287,16 @@ fn an_owner_does_not_wait_for_a_victim_that_has_left_and_started_again_beside_it
     world.run_for(100);
     assert_eq!([owner, returning].map(|id| world.state(id)), [Running, Running]);
 }
+
+#[test]
+fn after_a_restart_an_owner_does_not_wait_for_a_node_that_has_been_set_down() {
+    let mut world = halves("");
+    let borrower = world.submit(LONG, "account=green gres=gpu:4 nodelist=n1");
+    world.nodes[1].cut_off_until = world.now + 1_000_000;
+    world.restart();
+    world.run_for(2);
+    let owner = start(&mut world, "red", 2);
+    world.administer(Verb::Update, Entity::Node, "NodeName=n2 State=DOWN Reason=test").unwrap();
+    world.run_for(1);
+    assert_eq!([owner, borrower].map(|id| world.state(id)), [Running, Pending]);
+}

@@ -53,6 +53,9 @@ pub(super) fn follow_nodes(core: &mut Owners) {
         core.scheduler.machines_changed();
     }
     core.capacity.index_cliques(&core.nodes);
+    if changes.is_one_less_awaited {
+        core.scheduler.resources_changed();
+    }
     for node in changes.closed_devices.iter().filter_map(|&id| core.nodes.get(id)) {
         core.capacity.set_closed_devices(node);
         core.scheduler.nodes_changed();

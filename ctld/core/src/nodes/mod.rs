@@ -112,6 +112,8 @@ pub(crate) struct NodeChanges {
     pub status: BTreeSet<NodeId>,
     /// Perhaps, in the partitions that they belong to. A new node is among these.
     pub partitions: BTreeSet<NodeId>,
+    /// A node that had yet to dial after a start has been given up.
+    pub is_one_less_awaited: bool,
 }
 
 /// Anyone may read the table, and only `Nodes` changes it.
@@ -280,6 +282,9 @@ impl Nodes {
     fn edit(&mut self, id: NodeId, edit: impl FnOnce(&mut SavedNode)) {
         self.annotate(id, |node| edit(Arc::make_mut(&mut node.saved)));
         self.unsaved.insert(id);
+        if self.get(id).is_some_and(|node| node.service == Service::Down) && self.expected.remove(&id) {
+            self.changes.is_one_less_awaited = true;
+        }
     }
 
     /// Changes what is not stored.
