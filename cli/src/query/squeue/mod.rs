@@ -90,7 +90,7 @@ fn run(args: &Args) -> Outcome {
         (None, false) => list_jobs(args, &mut controller, query),
         (None, true) => list_steps(args, &mut controller, &query),
         (Some(syntax), false) if args.has("only-job-state") => {
-            let list = load(&mut controller, &JobQuery { level: Level::Detail, ..query })?;
+            let list = load(args, &mut controller, &JobQuery { level: Level::Detail, ..query })?;
             syntax.print(&controller.cluster(), json::job_states(&list.jobs)).map(|()| 0)
         }
         (Some(syntax), false) => {
