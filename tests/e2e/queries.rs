@@ -155,6 +155,13 @@ fn json_describes_a_job_its_step_and_the_cluster() {
     assert_eq!(document(&cluster, "scontrol --json show licenses")["licenses"][0]["Free"], 1);
     assert_eq!(document(&cluster, "scontrol --json ping")["pings"][0]["responding"], true);
     assert_eq!(document(&cluster, "sdiag --json")["statistics"]["jobs_running"], 1);
+    for (missing, key) in [("job 9", "jobs"), ("node x", "nodes"), ("part x", "partitions"), ("res x", "reservations")]
+    {
+        assert_eq!(document(&cluster, &format!("scontrol --json show {missing}"))[key], json!([]));
+    }
+    let config = &document(&cluster, "scontrol --json show config")["slurm_conf"];
+    assert_eq!((&config["KillWait"], &config["Licenses"]), (&json!(2), &json!(["solver:3"])));
+    assert_eq!(share["cpus"]["used"], 2);
     cluster.sh("squeue --json=v0.0.38").refused("there are v0.0.42, v0.0.43, v0.0.44, v0.0.45");
 }
 

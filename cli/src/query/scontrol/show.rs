@@ -110,15 +110,25 @@ fn not_found(noun: &str, name: &str) -> Failure {
     print(format!("{noun} {} not found\n", clean(name))).err().unwrap_or(Failure::silent(1))
 }
 
-/// Keeps the items of this name, if one was given, and fails if there are none.
-fn keep_named<T>(items: &mut Vec<T>, noun: &str, name: Option<&str>, own: fn(&T) -> &str) -> Result<(), Failure> {
+/// Keeps the items of this name, if one was given, and fails if there are none. A document may be empty, as in Slurm.
+fn keep_named<T>(
+    session: &Session,
+    items: &mut Vec<T>,
+    noun: &str,
+    name: Option<&str>,
+    own: fn(&T) -> &str,
+) -> Result<(), Failure> {
     let Some(name) = name else { return Ok(()) };
     items.retain(|item| own(item) == name);
-    if items.is_empty() { Err(not_found(noun, name)) } else { Ok(()) }
+    if items.is_empty() && session.syntax.is_none() { Err(not_found(noun, name)) } else { Ok(()) }
 }
 
 fn jobs(session: &mut Session, list: Option<&str>) -> Outcome {
     let query = job_query(session, list)?;
+    if session.syntax.is_some() {
+        let found = session.controller()?.known_jobs(&query)?;
+        return present(session, || json::jobs(&found), &found.jobs, "", |_, _| {});
+    }
     let found = session.controller()?.jobs(&query)?;
     if found.jobs.is_empty() && list.is_some() {
         return Err(
@@ -135,6 +145,7 @@ fn steps(session: &mut Session, list: Option<&str>) -> Outcome {
     let found = session.controller()?.steps(&query)?;
     if let Some(list) = list
         && found.is_empty()
+        && session.syntax.is_none()
     {
         return Err(not_found("Job step", list));
     }
@@ -156,7 +167,7 @@ fn nodes(session: &mut Session, list: Option<&str>) -> Outcome {
     let found = session.controller()?.nodes(&query)?;
     let details = session.details;
     let known: std::collections::HashSet<&String> = found.nodes.iter().map(|node| &node.name).collect();
-    let missing = names.iter().find(|name| !known.contains(name));
+    let missing = names.iter().find(|name| !known.contains(name) && session.syntax.is_none());
     if missing.is_none() || !found.nodes.is_empty() {
         let write = |records: &mut Records, node: &NodeInfo| cluster::node(records, node, details);
         present(session, || json::nodes(&found), &found.nodes, "No nodes in the system", write)?;
@@ -168,19 +179,19 @@ fn partitions(session: &mut Session, name: Option<&str>) -> Outcome {
     let all = session.all || name.is_some();
     let mut found = session.controller()?.partitions(all)?;
     let cluster = session.controller()?.cluster();
-    keep_named(&mut found, "Partition", name, |partition| &partition.name)?;
+    keep_named(session, &mut found, "Partition", name, |partition| &partition.name)?;
     present(session, || json::partitions(&found, &cluster), &found, "No partitions in the system", cluster::partition)
 }
 
 fn reservations(session: &mut Session, name: Option<&str>) -> Outcome {
     let mut found = session.controller()?.reservations()?;
-    keep_named(&mut found, "Reservation", name, |reservation| &reservation.name)?;
+    keep_named(session, &mut found, "Reservation", name, |reservation| &reservation.name)?;
     present(session, || json::reservations(&found), &found, "No reservations in the system", cluster::reservation)
 }
 
 fn licenses(session: &mut Session, name: Option<&str>) -> Outcome {
     let mut found = session.controller()?.licenses()?;
-    keep_named(&mut found, "License", name, |license| &license.name)?;
+    keep_named(session, &mut found, "License", name, |license| &license.name)?;
     present(session, || json::licenses(&found), &found, "No licenses configured in Slurm.", cluster::license)
 }
 

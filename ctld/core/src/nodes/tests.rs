@@ -92,3 +92,20 @@ fn idle_nodes_are_powered_down_at_the_rate_that_is_set() {
         cx.now += 60;
     }
 }
+
+#[test]
+fn energy_is_booked_at_the_power_last_reported() {
+    use proto::device::{DeviceReport, LiveUse, NodeReport};
+
+    let (nodes, _) = nodes("");
+    let mut node = crate::model::Node::clone(nodes.named("n1").unwrap());
+    for (seconds, watts) in [(0, 100), (10, 300), (12, 50)] {
+        let card = DeviceReport {
+            live: Some(LiveUse { power_watts: Some(watts), ..LiveUse::default() }),
+            ..DeviceReport::default()
+        };
+        let report = NodeReport { devices: vec![card.clone(), card], ..NodeReport::default() };
+        node.take_report(report.into(), NOW + seconds);
+    }
+    assert_eq!((node.energy.since, node.energy.until, node.energy.joules), (NOW, NOW + 12, 3200));
+}

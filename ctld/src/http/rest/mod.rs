@@ -106,7 +106,8 @@ impl Call {
             now: context.now,
         };
         let mut document = json::document(if body.is_null() { json!({}) } else { body }, &origin);
-        let warning = |text: &String| json!({"description": text, "source": self.path()});
+        let source = self.path();
+        let warning = |text: &String| json!({"description": text, "source": source});
         document["warnings"] = unused.iter().chain(&warnings).map(warning).collect();
         let Some(mut pages) = jobs else { return Ok((format!("{document}\n"), None)) };
         let end = format!("],{}\n", &document.to_string()[1..]);
