@@ -16,6 +16,9 @@ pub const MAIL_TYPES: [(&str, &str); 5] = [
     ("INVALID_DEPEND", "INVALID_DEPENDENCY"),
 ];
 
+/// What Slurm gives a job without `--thread-spec`.
+const NO_THREAD_SPEC: u32 = 32766;
+
 pub fn jobs(jobs: &JobList) -> Value {
     let times = json!({"last_backfill": time(jobs.last_backfill), "last_update": set(jobs.now)});
     merged(list("jobs", jobs.jobs.iter().map(job)), times)
@@ -49,6 +52,8 @@ pub fn job(job: &JobInfo) -> Value {
     let array = job.array.as_ref();
     let priorities =
         detail.priorities.iter().map(|(partition, priority)| json!({"partition": partition, "priority": priority}));
+    let sluid = detail.sluid.map(|sluid| sluid.to_string()).unwrap_or_default();
+    let sizes: Vec<&str> = detail.resources.node_counts.iter().flat_map(|list| list.split(',')).collect();
     let billing = detail.allocated_tres.split(',').find_map(|item| item.strip_prefix("billing=")?.parse::<f64>().ok());
     let is_word = !job.reason.contains(' ');
     let gres = detail.shares.iter().filter(|share| !share.gres.is_empty()).map(|share| &share.gres);
@@ -68,7 +73,7 @@ pub fn job(job: &JobInfo) -> Value {
     };
     let own = json!({
         "job_id": job.id,
-        "step_id": {"sluid": "", "job_id": set(job.id), "step_het_component": number(None::<u32>), "step_id": "entire"},
+        "step_id": {"sluid": sluid, "job_id": set(job.id), "step_het_component": number(None::<u32>), "step_id": "entire"},
         "name": job.name,
         "array_job_id": set(array.map_or(0, |part| part.job)),
         "array_task_id": number(array.filter(|part| !part.folded).and_then(|part| part.indexes().next())),
@@ -123,6 +128,9 @@ pub fn job(job: &JobInfo) -> Value {
         "tasks": set(detail.tasks),
         "memory_per_cpu": number(detail.mem_per_cpu),
         "memory_per_node": number(detail.mem_per_node),
+        "job_size_str": sizes,
+        "core_spec": detail.resources.core_spec.unwrap_or(0),
+        "thread_spec": detail.resources.thread_spec.unwrap_or(NO_THREAD_SPEC),
         "shared": shared,
         "tres_req_str": detail.requested_tres,
         "tres_per_job": detail.tres_option("TresPerJob"),
@@ -152,7 +160,7 @@ pub fn job(job: &JobInfo) -> Value {
 fn unsupported() -> Value {
     let unset = number(None::<u32>);
     json!({
-        "batch_features": "", "core_spec": 0, "thread_spec": 32766, "job_size_str": [], "system_comment": "",
+        "batch_features": "", "system_comment": "",
         "burst_buffer": "", "burst_buffer_state": "",
         "container": "", "container_id": "", "container_type": "", "selinux_context": "",
         "cluster_features": "", "federation_origin": "", "federation_siblings_active": "", "federation_siblings_viable": "",

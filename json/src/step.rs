@@ -17,6 +17,7 @@ fn step(step: &StepInfo) -> Value {
     let keys = json!({
         "id": step.label(),
         "job_id": step.job,
+        "sluid": step.sluid.map(|sluid| sluid.to_string()).unwrap_or_default(),
         "array": {"job_id": step.array.map_or(0, |array| array.0), "task_id": step.array.map_or(NO_VALUE, |array| array.1)},
         "name": step.name,
         "user": step.user,

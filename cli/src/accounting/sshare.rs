@@ -3,7 +3,6 @@
 use itertools::Itertools;
 use json::history::{uid_of, user_name};
 use proto::accounting::{Reply, Request, ShareQuery, ShareRow};
-use serde_json::json;
 
 use super::requests::{ask, unexpected};
 use super::table::{self, Field, Table, field};
@@ -108,24 +107,17 @@ fn run(args: &Args) -> Outcome {
     let query = ShareQuery { accounts: args.list("accounts"), users, quotas_only: false };
     let Reply::Shares(shares) = ask(&mut Client::new()?, Request::Shares(query))? else { return Err(unexpected()) };
     let mut lines = Vec::new();
-    let mut documents = Vec::new();
     let mut above = Vec::<&ShareRow>::new();
     for row in shares.rows.iter().filter(|row| !args.has("Users") || !row.user.is_empty()) {
         above.retain(|other| other.depth < row.depth);
         lines.push(Line { row, indent: above.len(), cluster: &shares.cluster });
-        let parent = above.last().filter(|parent| parent.depth + 1 == row.depth).map_or("", |parent| &parent.account);
-        if syntax.is_some() {
-            documents.push(json::history::share(row, parent, &shares.cluster));
-        }
         if row.user.is_empty() {
             above.push(row);
         }
     }
     if let Some(syntax) = syntax {
-        let total: u64 = lines.iter().filter_map(|line| line.row.raw_shares).map(u64::from).sum();
-        return syntax
-            .print(&shares.cluster, json!({"shares": {"shares": documents, "total_shares": total}}))
-            .map(|()| 0);
+        let body = json::history::shares(lines.iter().map(|line| line.row), &shares.cluster);
+        return syntax.print(&shares.cluster, body).map(|()| 0);
     }
     let mut table = Table::new(args, table::headings(&fields));
     for line in &lines {

@@ -238,6 +238,7 @@ fn step_info(view: &View, job: &Job, step: &Step) -> StepInfo {
         array: job.task_index().map(|index| (job.submitted_id(), index)),
         het: job.spec.het,
         step: step.key.step,
+        sluid: Some(job.sluid()),
         name: step.name.clone(),
         user: job.spec.owner.user.clone(),
         uid: job.uid(),

@@ -15,22 +15,24 @@ fn short_association(record: &Record) -> Value {
     })
 }
 
-fn wckeys(user: &Record) -> Value {
-    let key = |(name, id): (&str, &str)| {
-        json!({
-            "accounting": [], "cluster": get(user, "WCKeyCluster"), "id": id.parse::<u32>().unwrap_or(0), "name": name,
-            "user": get(user, "User"), "flags": [],
-        })
-    };
-    names(user, "WCKeys").into_iter().zip(names(user, "WCKeyIDs")).map(key).collect()
+pub fn wckey(user: &Record, name: &str, id: &str) -> Value {
+    json!({
+        "accounting": [], "cluster": get(user, "WCKeyCluster"), "id": id.parse::<u32>().unwrap_or(0), "name": name,
+        "user": get(user, "User"), "flags": [],
+    })
+}
+
+pub fn wckeys(user: &Record) -> Vec<Value> {
+    names(user, "WCKeys").into_iter().zip(names(user, "WCKeyIDs")).map(|(name, id)| wckey(user, name, id)).collect()
 }
 
 /// An account or a user, from the records of its associations.
 fn holder(entity: Entity, records: &[Record]) -> Value {
     let Some(first) = records.first() else { return Value::Null };
     let associations: Value = records.iter().filter(|record| whole(record, "ID") > 0).map(short_association).collect();
-    let coordinators: Value =
-        names(first, "Coordinators").iter().map(|name| json!({"name": name, "direct": true})).collect();
+    let named = names(first, "Coordinators");
+    let coordinator = |name: &str| json!({"name": name, "direct": named.contains(&name)});
+    let coordinators: Value = names(first, "AllCoordinators").into_iter().map(coordinator).collect();
     match entity {
         Entity::User => json!({
             "administrator_level": [get(first, "AdminLevel")],
@@ -48,7 +50,7 @@ fn holder(entity: Entity, records: &[Record]) -> Value {
             "description": get(first, "Description"),
             "name": get(first, "Account"),
             "organization": get(first, "Organization"),
-            "flags": [],
+            "flags": names(first, "Flags"),
         }),
     }
 }
@@ -88,7 +90,7 @@ fn cluster(record: &Record, ids: &TresIds) -> Value {
     })
 }
 
-pub fn share(row: &ShareRow, parent: &str, cluster: &str) -> Value {
+fn share(row: &ShareRow, parent: &str, cluster: &str) -> Value {
     let list = |counts: &[(String, u64)], scale: u64| -> Value {
         counts
             .iter()

@@ -48,12 +48,12 @@ pub fn job(row: Row<'_>, ids: &TresIds) -> Value {
     let memory_per_cpu = resources.and_then(|resources| resources.mem_per_cpu);
     let memory_per_node = count_of(&job.requested, "mem") / count_of(&job.requested, "node").max(1);
     let segment_size = resources.and_then(|resources| resources.segment);
-    let oversubscribe = if resources.is_some_and(|resources| resources.oversubscribe) { "YES" } else { "NO" };
-    let exclusive = match resources.and_then(|resources| resources.exclusive.as_deref()) {
-        None => "NO".to_owned(),
-        Some("") => "NODE".to_owned(),
-        Some(scope) => scope.to_uppercase(),
+    let oversubscribe = match resources {
+        Some(resources) if resources.oversubscribe => "YES",
+        _ if job.shares_cpus => "OK",
+        _ => "NO",
     };
+    let exclusive = if job.exclusive.is_empty() { "NO" } else { &job.exclusive };
     let reason = if job.reason.is_empty() { "None" } else { &job.reason };
     json!({
         "account": job.account,
@@ -116,6 +116,8 @@ pub fn job(row: Row<'_>, ids: &TresIds) -> Value {
         "restart_cnt": job.attempt,
         "reservation": {"id": job.reservation_id, "name": job.reservation, "requested": job.reservation},
         "script": "",
+        "sluid": job.sluid().to_string(),
+        "original_sluid": job.sluid().to_string(),
         "segment_size": segment_size.unwrap_or(0),
         "exclusive": exclusive,
         "oversubscribe": oversubscribe,

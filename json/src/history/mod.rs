@@ -6,7 +6,7 @@ mod search;
 mod settings;
 mod tres;
 
-pub use directory::{association, listing, qos, share, shares};
+pub use directory::{association, listing, qos, shares, wckey, wckeys};
 pub use job::{expanded_path, job};
 pub use search::{Filters, check_clusters, past_time, selectors, uid_of, user_name};
 pub use settings::{ASSOCIATION, Form, QOS, QOS_FLAGS, Setting};

@@ -193,6 +193,8 @@ message! {
         pub array: Option<(JobId, u32)>,
         pub het: Option<HetPart>,
         pub step: StepId,
+        /// That of its job.
+        pub sluid: Option<crate::Sluid>,
         pub name: String,
         pub user: String,
         pub uid: u32,

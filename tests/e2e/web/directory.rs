@@ -91,6 +91,18 @@ fn a_portal_enrols_changes_and_removes_users() {
     }
     assert_eq!(tree(&cluster), expected);
 
+    root.post(
+        &path("wckeys"),
+        &json!({"wckeys": [{"name": "one", "user": "nobody"}, {"name": "two", "user": "nobody"}]}),
+    );
+    let second = &root.get(&path("wckeys?name=two&user=nobody"))["wckeys"][0];
+    assert_eq!(delete(&root, &format!("wckey/{}", second["id"]))["deleted_wckeys"], json!(["two"]));
+    assert_eq!(column(&root.get(&path("user/nobody"))["users"][0]["wckeys"], "name"), ["one"]);
+    cluster.out("await_state $(submit --wrap true) COMPLETED");
+    let amendment = json!({"comment": {"job": "checked"}, "derived_exit_code": {"return_code": 3}});
+    assert_eq!(root.post(&path("job/1"), &amendment)["results"].as_array().unwrap().len(), 1);
+    assert_eq!(cluster.out("sacct -nXP -j 1 -o comment,derivedexitcode"), "checked|3:0");
+
     let removed = delete(&root, "association?account=sub&user=daemon");
     assert!(removed["removed_associations"][0].as_str().unwrap().ends_with("U = daemon"));
     assert_eq!(delete(&root, "user/nobody")["removed_users"], json!(["nobody"]));

@@ -97,7 +97,7 @@ fn every_route_needs_a_token_and_answers_with_one() {
     for (path, methods) in paths {
         let path = path.replace("{job_id}", "1").replace("{node_name}", "n1").replace("{partition_name}", "main");
         let path = path.replace("{reservation_name}", "r").replace("{qos}", "normal").replace("{cluster_name}", "lab");
-        let path = path.replace("{account_name}", "root").replace("{name}", "root");
+        let path = path.replace("{account_name}", "root").replace("{name}", "root").replace("{id}", "1");
         for (method, operation) in methods.as_object().unwrap() {
             // Each version has the same handlers.
             if !path.contains("/v0.0.45/") && !path.contains("/v0.0.42/") {

@@ -71,6 +71,10 @@ impl Common {
         if Syntax::of(args)?.is_some() {
             return Err(Failure::error("This listing has no JSON or YAML form").note("use -P"));
         }
+        Self::read_words(words, context)
+    }
+
+    pub fn read_words(words: &[String], context: &Context) -> Result<Self, Failure> {
         let mut common = Self::default();
         for word in words {
             let (key, value) = word.split_once('=').unwrap_or(("", word));

@@ -114,7 +114,7 @@ fn execute(args: &mut Args, words: &[String]) -> Outcome {
         Some("load") => change(args, &file::load(rest)?, None),
         Some("help") => print(COMMAND.help()).map(|()| 0),
         Some("version") => print(format!("{VERSION}\n")).map(|()| 0),
-        Some("ping") => ping(),
+        Some("ping") => ping(args),
         Some(option @ ("associations" | "quiet" | "readonly" | "verbose")) => {
             args.set(option, None);
             Ok(0)
@@ -171,12 +171,19 @@ fn change(args: &Args, edits: &[Edit], nothing: Option<&str>) -> Outcome {
     commit(args, |dry_run| Request::Change(Change { edits: edits.to_vec(), dry_run }), nothing)
 }
 
-fn ping() -> Outcome {
+fn ping(args: &Args) -> Outcome {
+    let syntax = document::Syntax::of(args)?;
     let mut client = Client::new()?;
+    let started = std::time::Instant::now();
     let answer = client.ping();
+    let micros = started.elapsed().as_micros() as u64;
     let host =
         client.config().controllers.get(*answer.as_ref().unwrap_or(&0)).map_or("", |controller| &controller.host);
-    print(format!("slurmdbd(primary) at {host} is {}\n", if answer.is_ok() { "UP" } else { "DOWN" }))?;
+    let ping = json::Ping { host: host.to_owned(), role: "primary".to_owned(), is_up: answer.is_ok(), micros };
+    match syntax {
+        Some(syntax) => syntax.print(&client.config().cluster_name, json::pings(&[ping]))?,
+        None => print(format!("slurmdbd(primary) at {host} is {}\n", if ping.is_up { "UP" } else { "DOWN" }))?,
+    }
     Ok(answer.is_err().into())
 }
 

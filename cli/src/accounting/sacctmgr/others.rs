@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 use proto::accounting::{Entity, Listing, Record, Reply, Request, ReservationRecord, count_of, exact_size, get};
+use serde_json::{Value, json};
 
 use super::conditions::{Common, Condition, Context, Read, any_of};
 use super::show::fetch;
@@ -11,18 +12,25 @@ use crate::client::Client;
 use crate::command::{Outcome, print};
 use crate::failure::Failure;
 use crate::options::Args;
+use crate::query::document::Syntax;
 use crate::text::clean;
 
 /// A listing of records. Each column reads a key, and is a condition too, under the column's names.
 struct Plain {
     fields: &'static [Named<&'static str>],
     default_format: &'static str,
+    document: Option<fn(&[Record]) -> Value>,
 }
 
 impl Plain {
     fn show(&self, args: &Args, words: &[String], list: fn(&mut Client) -> Result<Vec<Record>, Failure>) -> Outcome {
         let mut client = Client::new()?;
-        let common = Common::read(args, words, &Context::new(&client))?;
+        let context = Context::new(&client);
+        let common = if self.document.is_some() {
+            Common::read_words(words, &context)?
+        } else {
+            Common::read(args, words, &context)?
+        };
         let fields = common.fields(self.fields, self.default_format)?;
         let mut wanted = Vec::new();
         for condition in &common.others {
@@ -34,11 +42,13 @@ impl Plain {
         let meets = |record: &Record, key: &str, condition: &Condition| {
             condition.items().any(|item| item.eq_ignore_ascii_case(get(record, key)))
         };
-        let records = list(&mut client)?;
+        let mut records = list(&mut client)?;
+        records.retain(|record| wanted.iter().all(|(key, condition)| meets(record, key, condition)));
+        if let Some((syntax, document)) = Syntax::of(args)?.zip(self.document) {
+            return syntax.print(&context.cluster, document(&records)).map(|()| 0);
+        }
         let mut table = Table::new(args, table::headings(&fields));
-        for record in
-            records.iter().filter(|record| wanted.iter().all(|(key, condition)| meets(record, key, condition)))
-        {
+        for record in &records {
             table.row(fields.iter().map(|field| get(record, field.read)));
         }
         table.finish().map(|()| 0)
@@ -56,16 +66,26 @@ fn all(client: &mut Client, entity: Entity) -> Result<Vec<Record>, Failure> {
 pub(super) fn wckeys(args: &Args, words: &[String]) -> Outcome {
     const FIELDS: &[Named<&str>] = &[
         (&["WCKeys", "Names"], field("WCKey", 10, "WCKey")),
-        (&["Clusters"], field("Cluster", 10, "Cluster")),
+        (&["Clusters"], field("Cluster", 10, "WCKeyCluster")),
         (&["IDs"], field("ID", 6, "ID")),
         (&["Users"], field("User", 10, "User")),
     ];
-    Plain { fields: FIELDS, default_format: "WCKey,Cluster,User" }.show(args, words, |client| {
+    fn document(records: &[Record]) -> Value {
+        let wckey = |record: &Record| json::history::wckey(record, get(record, "WCKey"), get(record, "ID"));
+        json!({"wckeys": records.iter().map(wckey).collect::<Value>()})
+    }
+    let plain = Plain { fields: FIELDS, default_format: "WCKey,Cluster,User", document: Some(document) };
+    plain.show(args, words, |client| {
         let mut records = Vec::new();
         for user in all(client, Entity::User)? {
             let cluster = client.config().cluster_name.as_str();
             for (key, id) in get(&user, "WCKeys").split_terminator(',').zip(get(&user, "WCKeyIDs").split(',')) {
-                records.push(record([("WCKey", key), ("User", get(&user, "User")), ("ID", id), ("Cluster", cluster)]));
+                records.push(record([
+                    ("WCKey", key),
+                    ("User", get(&user, "User")),
+                    ("ID", id),
+                    ("WCKeyCluster", cluster),
+                ]));
             }
         }
         records.sort();
@@ -80,7 +100,8 @@ pub(super) fn problems(args: &Args, words: &[String]) -> Outcome {
         (&["Problem"], field("Problem", 40, "Problem")),
         (&["Users"], field("User", 10, "User")),
     ];
-    Plain { fields: FIELDS, default_format: "Cluster,Account,User,Problem" }.show(args, words, |client| {
+    let plain = Plain { fields: FIELDS, default_format: "Cluster,Account,User,Problem", document: None };
+    plain.show(args, words, |client| {
         let mut records = Vec::new();
         let associations = all(client, Entity::Association)?;
         let parents: std::collections::BTreeSet<&str> = associations.iter().map(|it| get(it, "ParentID")).collect();
@@ -107,8 +128,8 @@ pub(super) fn federations(args: &Args, words: &[String]) -> Outcome {
         (&["Features"], field("Features", 20, "Features")),
         (&["FedState"], field("FedState", 12, "FedState")),
     ];
-    Plain { fields: FIELDS, default_format: "Federation,Cluster,ID,Features,FedState" }
-        .show(args, words, |_| Ok(Vec::new()))
+    let plain = Plain { fields: FIELDS, default_format: "Federation,Cluster,ID,Features,FedState", document: None };
+    plain.show(args, words, |_| Ok(Vec::new()))
 }
 
 /// All licenses are in slurm.conf, so none is a resource.
@@ -124,7 +145,7 @@ pub(super) fn resources(args: &Args, words: &[String]) -> Outcome {
         (&["Flags"], field("Flags", 20, "Flags")),
     ];
     let default_format = "Name,Server,Type,Count,LastConsumed,Allocated,ServerType,Flags";
-    Plain { fields: FIELDS, default_format }.show(args, words, |_| Ok(Vec::new()))
+    Plain { fields: FIELDS, default_format, document: None }.show(args, words, |_| Ok(Vec::new()))
 }
 
 /// The queue and the history are one database, so no job can be open in one and unknown to the other.

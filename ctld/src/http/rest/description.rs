@@ -39,6 +39,9 @@ type Spelling = (&'static str, RestForm, Option<&'static str>, Option<&'static s
 const OTHER_SPELLINGS: &[Spelling] = &[
     ("account_gather_frequency", Text, Some("acctg-freq"), None),
     ("cores_per_socket", Number, Some("cores-per-socket"), None),
+    ("core_specification", Number, Some("core-spec"), None),
+    ("thread_specification", Number, Some("thread-spec"), None),
+    ("oom_kill_step", Number, Some("oom-kill-step"), None),
     ("wait_for_switch", Number, None, Some("wait-for-switch")),
 ];
 
@@ -62,7 +65,6 @@ const NO_EFFECT: &[Remark] = &[
     ("allocation_node_list allocation_node_port", "a job counts as submitted on the controller's host"),
     ("batch_features", "the script runs on the job's first node"),
     ("cluster_constraint", "there is no federation"),
-    ("core_specification thread_specification", "only CoreSpecCount and CpuSpecList set cores aside"),
     ("cpu_binding cpu_binding_flags memory_binding memory_binding_type", "it is for steps; give it to srun"),
     ("cpu_frequency", "CPU clocks are left as they are"),
     ("delay_boot", "nodes are not rebooted to change their features"),
@@ -70,7 +72,6 @@ const NO_EFFECT: &[Remark] = &[
     ("hetjob_group job_id step_id", "the controller numbers jobs and their components"),
     ("memory_update_delay memory_update_margin", "a job keeps its memory until it ends"),
     ("minimum_boards_per_node minimum_sockets_per_board tasks_per_board", "boards do not count in placement"),
-    ("oom_kill_step", "see srun --kill-on-bad-exit"),
     ("power_flags", "node power is not capped"),
     ("profile", "no time series are kept"),
     ("reserve_ports", "no ports are reserved"),

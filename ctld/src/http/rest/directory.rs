@@ -3,6 +3,7 @@
 use itertools::Itertools;
 use json::history::TresIds;
 use proto::accounting::{self, Change, Edit, Entity, Listing, Record, ShareQuery, Verb, get};
+use proto::query::NodeQuery;
 use proto::{Refusal, Request, Response};
 use serde_json::{Value, json};
 
@@ -10,6 +11,7 @@ use super::body::one_name;
 use super::handler::{Parameter, Reply, is_on};
 use crate::http::context::Context;
 use crate::http::response::{Problem, unexpected};
+use crate::view;
 
 const ONLY_DEFAULTS: &str = "Filter to only defaults";
 const SUB_ACCOUNTS: &str = "Include sub acct information";
@@ -52,6 +54,14 @@ pub(super) const OF_QOS: &[Parameter] = &[
     ("id", "Only those with these ids"),
     ("name", "Only those of these names"),
     ("preempt_mode", "Only those with this mode"),
+];
+
+pub(super) const OF_WCKEYS: &[Parameter] = &[
+    ("cluster", "This cluster's name"),
+    ("id", "Only those with these ids"),
+    ("name", "Only those of these names"),
+    ("user", "Only those of these users"),
+    ("only_defaults", "true leaves only each user's default"),
 ];
 
 pub(super) const OF_SHARES: &[Parameter] =
@@ -129,6 +139,8 @@ fn chosen(context: &Context, entity: Entity) -> Result<Vec<Record>, Problem> {
     }
     let client = &context.snapshot.config.client;
     if let (Entity::Cluster, Some(record), Some(controller)) = (entity, found.first_mut(), client.controllers.first()) {
+        let nodes = view::nodes(&context.view(), &NodeQuery { all: true, ..NodeQuery::default() }).unwrap_or_default();
+        record.push(word("NodeNames", conf::hostlist::compress(nodes.nodes.iter().map(|node| &node.name))));
         record
             .extend([word("ControlHost", &controller.address), word("ControlPort", client.slurmctld_port.to_string())]);
     }
@@ -170,11 +182,50 @@ pub(super) fn clusters(context: &Context) -> Result<Reply<'_>, Problem> {
     list(context, Entity::Cluster)
 }
 
+/// The wckeys that the path's id and the parameters choose.
+fn chosen_wckeys(context: &Context) -> Result<Vec<Value>, Problem> {
+    let only_defaults = is_on(context, "only_defaults")?;
+    let meets = |wckey: &Value, field: &str| {
+        let own = wckey[field].as_str().map_or_else(|| wckey[field].to_string(), str::to_owned);
+        let wanted = if field == "id" && !context.subject.is_empty() {
+            vec![context.subject.clone()]
+        } else {
+            context.list(field)
+        };
+        wanted.is_empty() || wanted.iter().any(|item| item.eq_ignore_ascii_case(&own))
+    };
+    let mut found = Vec::new();
+    for user in records(context, Listing { entity: Entity::User, ..Listing::default() })? {
+        let wckeys = json::history::wckeys(&user).into_iter();
+        found.extend(wckeys.filter(|wckey| !only_defaults || wckey["name"] == get(&user, "DefaultWCKey")));
+    }
+    found.retain(|wckey| ["cluster", "id", "name", "user"].iter().all(|field| meets(wckey, field)));
+    Ok(found)
+}
+
+pub(super) fn wckeys(context: &Context) -> Result<Reply<'_>, Problem> {
+    let found = chosen_wckeys(context)?;
+    Ok(answer(json!({"wckeys": found}), found.is_empty()))
+}
+
+pub(super) fn delete_wckey(context: &Context) -> Result<Reply<'_>, Problem> {
+    let Some(wckey) = chosen_wckeys(context)?.pop() else { return Ok(answer(json!({"deleted_wckeys": []}), true)) };
+    let text = |field: &str| wckey[field].as_str().unwrap_or_default();
+    let conditions = vec![word("Name", text("user")), word("WCKeys", text("name"))];
+    let mut warnings = Vec::new();
+    change(
+        context,
+        vec![Edit { verb: Verb::Delete, entity: Entity::User, conditions, ..Edit::default() }],
+        &mut warnings,
+    )?;
+    Ok(Reply { body: json!({"deleted_wckeys": [text("name")]}), warnings, jobs: None })
+}
+
 pub(super) const EVERYTHING: [Entity; 5] =
     [Entity::Cluster, Entity::Account, Entity::User, Entity::Qos, Entity::Association];
 
 pub(super) fn everything(context: &Context) -> Result<Reply<'_>, Problem> {
-    let mut body = json!({"tres": tres(context)?.body["TRES"]});
+    let mut body = json!({"tres": tres(context)?.body["TRES"], "wckeys": chosen_wckeys(context)?});
     for entity in EVERYTHING {
         body = json::merged(body, list(context, entity)?.body);
     }

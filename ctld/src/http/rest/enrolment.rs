@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use conf::units::format_seconds;
 use job::RestForm::{self, List, Text};
-use json::history::{ASSOCIATION, Form, QOS, QOS_FLAGS, Setting, TresIds};
+use json::history::{ASSOCIATION, Form, QOS, QOS_FLAGS, Setting, TresIds, check_clusters};
 use proto::accounting::{Edit, Entity, Listing, Record, Verb, get};
 use serde_json::{Value, json};
 
@@ -14,8 +14,11 @@ use super::handler::{Reply, listed, object};
 use crate::http::context::Context;
 use crate::http::response::Problem;
 
-pub(super) const ACCOUNT: &[Setting] =
-    &[("description", "Description", Form::Text), ("organization", "Organization", Form::Text)];
+pub(super) const ACCOUNT: &[Setting] = &[
+    ("description", "Description", Form::Text),
+    ("organization", "Organization", Form::Text),
+    ("flags", "Flags", Form::Names),
+];
 
 pub(super) const USER: &[Setting] = &[
     ("administrator_level", "AdminLevel", Form::Names),
@@ -70,7 +73,7 @@ const OTHERS_OF_AN_ASSOCIATION: Others = Others {
 const OTHERS_OF_A_HOLDER: Others = Others {
     no_effect: &[],
     refused: &[
-        ("flags", "no account or user has flags; list the coordinators by name"),
+        ("flags", "no user has flags"),
         ("default.qos defaultqos", "name the default QOS in the user's associations"),
     ],
 };
@@ -130,6 +133,7 @@ impl<'a> Draft<'a> {
         let words = || body::read(name, List, value).map(Option::unwrap_or_default);
         Ok(match form {
             Form::Text => body::read(name, Text, value)?,
+            Form::Names if name == "flags" => Some(words()?).filter(|list| !list.is_empty()),
             Form::Names => Some(words()?),
             Form::Count | Form::Minutes | Form::Factor | Form::Shares | Form::Seconds => count()?,
             Form::SecondsOrInfinite => count()?.map(|text| text.parse().map_or(text, format_seconds)),
@@ -242,6 +246,10 @@ impl<'a> Draft<'a> {
         self.coordinators(&word("User", name), coordinated, present)
     }
 
+    fn wckey(&mut self, user: &str, key: &str) {
+        self.push(Verb::Ensure, Entity::User, Record::new(), vec![word("Name", user), word("WCKeys", key)]);
+    }
+
     /// Nothing has been changed before this. The lines that sacctmgr would print go under `key`, if there is one.
     fn finish<'r>(mut self, key: Option<&str>) -> Result<Reply<'r>, Problem> {
         let mut lines = Vec::new();
@@ -327,6 +335,22 @@ pub(super) fn put_qos(context: &Context) -> Result<Reply<'_>, Problem> {
         let mut settings = draft.settings(&item, QOS, &OTHERS_OF_A_QOS, present)?;
         settings.push(word("Name", name));
         draft.push(Verb::Ensure, Entity::Qos, Record::new(), settings);
+    }
+    draft.finish(None)
+}
+
+pub(super) fn put_wckeys(context: &Context) -> Result<Reply<'_>, Problem> {
+    const OTHERS: Others =
+        Others { no_effect: &[("accounting flags id", "the controller works it out")], refused: &[] };
+    let mut draft = Draft::new(context)?;
+    for mut item in listed(context, "wckeys")? {
+        let name = required_name(&mut item, "a wckey")?;
+        let user = body::take_name(&mut item, "user")?.ok_or_else(|| Problem::bad("a wckey needs a user"))?;
+        if let Some(cluster) = body::take_name(&mut item, "cluster")? {
+            check_clusters(&cluster, &context.snapshot.config.client).map_err(Problem::bad_filter)?;
+        }
+        draft.settings(&item, &[], &OTHERS, &Value::Null)?;
+        draft.wckey(&user, &name);
     }
     draft.finish(None)
 }

@@ -1,13 +1,16 @@
 //! The routes about the history of jobs.
 
+use job::RestForm::{self, List, Number, Text};
 use json::history::{Filters, check_clusters};
-use proto::Refusal;
-use proto::accounting::{self, JobRecord, Row};
+use proto::accounting::{self, AmendJobs, Amendment, JobRecord, Row};
+use proto::{Exit, Refusal, Request, Response};
+use serde_json::{Value, json};
 
+use super::body::{self, Object, Others};
 use super::directory::tres_ids;
-use super::handler::{Parameter, Reply, batches, is_on};
+use super::handler::{Parameter, Reply, batches, is_on, object};
 use crate::http::context::Context;
-use crate::http::response::Problem;
+use crate::http::response::{Problem, unexpected};
 
 pub(super) const SEARCHING: &[Parameter] = &[
     ("users", "As sacct --user; by default, every user whose jobs the caller may see"),
@@ -116,4 +119,67 @@ pub(super) fn jobs(context: &Context) -> Result<Reply<'_>, Problem> {
         shown
     };
     Ok(Reply { jobs: Some(batches(first, page, show)), ..Reply::default() })
+}
+
+pub(super) const AMENDMENT: [(&str, RestForm); 7] = [
+    ("comment.administrator", Text),
+    ("comment.job", Text),
+    ("comment.system", Text),
+    ("extra", Text),
+    ("wckey", Text),
+    ("derived_exit_code.return_code", Number),
+    ("derived_exit_code.signal.id", Number),
+];
+
+const OTHERS_OF_AN_AMENDMENT: Others = Others {
+    no_effect: &[("derived_exit_code.status derived_exit_code.signal.name", "it follows from the numbers")],
+    refused: &[("tres", "what a job held cannot be changed")],
+};
+
+pub(super) fn amend(context: &Context) -> Result<Reply<'_>, Problem> {
+    amend_jobs(context, context.subject.clone(), &object(context)?)
+}
+
+pub(super) fn amend_many(context: &Context) -> Result<Reply<'_>, Problem> {
+    let mut request = object(context)?;
+    let jobs = body::take(&mut request, "job_id_list", List)?;
+    let jobs = jobs.ok_or_else(|| Problem::bad("job_id_list must list the jobs to change"))?;
+    let fields = body::take_objects(&mut request, "job_rec")?.pop().unwrap_or_default();
+    body::expect_no_more(request)?;
+    amend_jobs(context, jobs, &fields)
+}
+
+fn amend_jobs<'a>(context: &Context, jobs: String, fields: &Object) -> Result<Reply<'a>, Problem> {
+    let mut warnings = Vec::new();
+    let mut texts: [Option<String>; AMENDMENT.len()] = Default::default();
+    let names = AMENDMENT.map(|(name, _)| name);
+    for (place, value) in body::given(fields, &names, &OTHERS_OF_AN_AMENDMENT, &Value::Null, &mut warnings)? {
+        texts[place] = body::read(names[place], AMENDMENT[place].1, value)?;
+    }
+    if texts.iter().all(Option::is_none) {
+        return Err(Problem::bad("No changes specified"));
+    }
+    let [admin_comment, comment, system_comment, extra, wckey, code, signal] = texts;
+    let byte = |text: &Option<String>| {
+        let parsed = text.as_deref().unwrap_or("0").parse::<u8>();
+        parsed.map_err(|_| Problem::bad("the numbers of derived_exit_code must be from 0 to 255"))
+    };
+    let exit = Exit { code: byte(&code)?, signal: byte(&signal)? };
+    let derived_exit = code.or(signal).map(|_| exit);
+    let amendment = Amendment { comment, admin_comment, system_comment, extra, wckey, derived_exit };
+    let jobs = Filters(vec![("jobs".to_owned(), jobs)]).query(context.now).map_err(Problem::bad_filter)?;
+    let request =
+        Request::Accounting(accounting::Request::Amend(Box::new(AmendJobs { jobs, amendment, dry_run: false })));
+    let Response::Accounting(accounting::Reply::Changed(changed)) =
+        context.server.portal.call(&context.caller, &request, &mut warnings)?
+    else {
+        return Err(unexpected().into());
+    };
+    if changed.lines.is_empty() {
+        return Err(Refusal::unknown_job().into());
+    }
+    warnings.extend(changed.warnings);
+    // The first line is a heading.
+    let results: Vec<&str> = changed.lines.iter().skip(1).map(|line| line.trim()).collect();
+    Ok(Reply { body: json!({"results": results}), warnings, jobs: None })
 }

@@ -131,6 +131,8 @@ fn job_requests() -> Value {
         "submission": object(json!({"job": job, "jobs": array(job.clone()), "script": text})),
         "job_update": object(merged(fields("scontrol update ", |field| field.key), json!({"hold": schema(RestForm::Flag)}))),
         "job_choice": object(merged(choices, json!({"jobs": list, "job_state": list, "nodes": list, "signal": text, "flags": list}))),
+        "amendment": nested(super::history::AMENDMENT.map(|(name, form)| (name, schema(form)))),
+        "amendments": object(json!({"job_id_list": list, "job_rec": reference("amendment")})),
         "requeue": object(json!({"jobs": list, "flags": list})),
     })
 }
@@ -172,9 +174,10 @@ fn directory_requests() -> Value {
     let condition = fields(enrolment::NEW_ASSOCIATIONS, Value::Null);
     json!({
         "account_updates": list("accounts", enrolment::ACCOUNT, holder.clone()),
-        "user_updates": list("users", enrolment::USER, merged(holder, json!({"old_name": ""}))),
+        "user_updates": list("users", enrolment::USER, merged(holder, json!({"old_name": "", "wckeys": [{"name": ""}]}))),
         "association_updates":
             list("associations", history::ASSOCIATION, merged(place, json!({"parent_account": "", "is_default": true}))),
+        "wckeys": list("wckeys", &[], json!({"name": "", "user": "", "cluster": ""})),
         "qos_updates": list("qos", history::QOS, json!({"name": ""})),
         "new_accounts": object(json!({"association_condition": condition, "account": fields(enrolment::ACCOUNT, Value::Null)})),
         "new_users": object(json!({"association_condition": condition, "user": fields(enrolment::NEW_USER, Value::Null)})),
@@ -204,7 +207,7 @@ fn examples() -> Vec<(&'static str, Value)> {
     let record = JobRecord { steps: vec![StepRecord::default()], ..JobRecord::default() };
     let ids = TresIds::default();
     let ping = json::Ping { host: String::new(), role: String::new(), is_up: true, micros: 0 };
-    let holder = vec![directory::word("ID", "1"), directory::word("Coordinators", "name")];
+    let holder = ["ID", "AllCoordinators", "WCKeys", "WCKeyIDs"].map(|key| directory::word(key, "1")).to_vec();
     let listing = |entity| history::listing(entity, std::slice::from_ref(&holder), &ids);
     let everything = directory::EVERYTHING.map(listing).into_iter();
     vec![
@@ -230,7 +233,13 @@ fn examples() -> Vec<(&'static str, Value)> {
         ("qos", listing(Entity::Qos)),
         ("tres", listing(Entity::Tres)),
         ("clusters", listing(Entity::Cluster)),
-        ("directory", everything.fold(json!({"tres": listing(Entity::Tres)["TRES"]}), merged)),
+        (
+            "directory",
+            everything.fold(json!({"tres": listing(Entity::Tres)["TRES"], "wckeys": history::wckeys(&holder)}), merged),
+        ),
+        ("wckeys", json!({"wckeys": history::wckeys(&holder)})),
+        ("deleted_wckeys", json!({"deleted_wckeys": [""]})),
+        ("amended", json!({"results": [""]})),
         ("added_accounts", json!({"added_accounts": ""})),
         ("added_users", json!({"added_users": ""})),
         ("removed_accounts", json!({"removed_accounts": [""]})),

@@ -84,6 +84,8 @@ pub(super) static ROUTES: &[Route] = routes! {
     V42 GET "slurmdb" "ping" "get_ping" "Ping the controller, which keeps the history" &[], "" => "pings", cluster::ping;
     V42 GET "slurmdb" "jobs" "get_jobs" "Search the history" history::SEARCHING, "" => "history", history::jobs;
     V42 GET "slurmdb" "job/{job_id}" "get_job" "Show a job's history" &[], "" => "history", history::jobs;
+    V44 POST "slurmdb" "jobs" "post_jobs" "Change what the history says of jobs" &[], "amendments" => "amended", history::amend_many;
+    V44 POST "slurmdb" "job/{job_id}" "post_job" "Change what the history says of a job" &[], "amendment" => "amended", history::amend;
     V42 GET "slurmdb" "tres" "get_tres" "List the TRES" &[], "" => "tres", directory::tres;
     V42 GET "slurmdb" "clusters" "get_clusters" "List this cluster" &[], "" => "clusters", directory::clusters;
     V42 GET "slurmdb" "cluster/{cluster_name}" "get_cluster" "Show this cluster" &[], "" => "clusters", directory::clusters;
@@ -111,4 +113,9 @@ pub(super) static ROUTES: &[Route] = routes! {
     V42 POST "slurmdb" "qos" "post_qos" "Add or change QOS" &[], "qos_updates" => "done", enrolment::put_qos;
     V42 GET "slurmdb" "qos/{qos}" "get_single_qos" "Show a QOS" &[], "" => "qos", directory::qos;
     V42 DELETE "slurmdb" "qos/{qos}" "delete_single_qos" "Delete a QOS" &[], "" => "removed_qos", directory::delete_qos;
+
+    V42 GET "slurmdb" "wckeys" "get_wckeys" "List the wckeys" directory::OF_WCKEYS, "" => "wckeys", directory::wckeys;
+    V42 POST "slurmdb" "wckeys" "post_wckeys" "Give users wckeys" &[], "wckeys" => "done", enrolment::put_wckeys;
+    V42 GET "slurmdb" "wckey/{id}" "get_wckey" "Show a wckey" &[], "" => "wckeys", directory::wckeys;
+    V42 DELETE "slurmdb" "wckey/{id}" "delete_wckey" "Delete a wckey" &[], "" => "deleted_wckeys", directory::delete_wckey;
 };
