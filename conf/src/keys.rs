@@ -87,7 +87,7 @@ pub const KEYS: &[Key] = &[
     key("CpuFreqGovernors", "", CPU_FREQUENCY),
     key("CredType", "", NoEffect("launches travel over the authenticated link")),
     key("CryptoType", "", Obsolete),
-    key("DataParserParameters", "", NoEffect("--json has one form")),
+    key("DataParserParameters", "", NoEffect("--json=VERSION chooses the data parser")),
     key("DebugFlags", "", LOG),
     key("DefaultStorageHost", "", Obsolete),
     key("DefaultStorageLoc", "", Obsolete),

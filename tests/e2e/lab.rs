@@ -31,6 +31,7 @@ files! {
     gpu_sharing_mps: "cases/gpu-sharing-mps",
     gpu_sharing: "cases/gpu-sharing",
     gpu_steps: "cases/gpu-steps",
+    json: "cases/json",
     policy_hooks: "cases/policy-hooks",
     policy_limits: "cases/policy-limits",
     policy_preemption: "cases/policy-preemption",

@@ -126,6 +126,7 @@ pub(super) fn request_size(record: &JobRecord) -> usize {
 pub(super) fn step_record(step: &Step) -> StepRecord {
     let usage: Vec<(&str, &Usage)> = step.usage.iter().map(|(node, usage)| (&**node, usage)).collect();
     let is_block = step.layout.tasks.iter().flatten().map(|task| task.rank).is_sorted();
+    let origin = step.origin.as_deref().cloned().unwrap_or_default();
     StepRecord {
         id: step.key.step,
         name: step.name.clone(),
@@ -137,6 +138,9 @@ pub(super) fn step_record(step: &Step) -> StepRecord {
         time_limit: step.time_limit,
         nodes: step.nodelist.clone(),
         tasks: step.tasks,
+        stdin: origin.stdin,
+        stdout: origin.stdout,
+        stderr: origin.stderr,
         distribution: if is_block { "Block" } else { "Cyclic" }.into(),
         allocated: step.tres.filtered(|name| *name != TresName::Billing).to_amounts(),
         submit_line: step.submit_line.clone(),

@@ -109,7 +109,8 @@ fn rough_size(job: &JobRecord) -> usize {
     let texts =
         [&job.name, &job.nodes, &job.comment, &job.admin_comment, &job.system_comment, &job.extra].map(String::len);
     let step = |step: &StepRecord| {
-        600 + step.submit_line.len() + step.nodes.len() + step.measured.as_ref().map_or(0, |m| m.gpus.len() * 100)
+        let texts = [&step.submit_line, &step.stdin, &step.stdout, &step.stderr].map(|text| text.len());
+        600 + texts.iter().sum::<usize>() + step.nodes.len() + step.measured.as_ref().map_or(0, |m| m.gpus.len() * 100)
     };
     600 + texts.iter().sum::<usize>()
         + job.submit_line.len()

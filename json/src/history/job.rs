@@ -19,11 +19,18 @@ fn states(state: JobState) -> Value {
 
 /// The file that a pattern of the batch script came to.
 pub fn expanded_path(job: &JobRecord, pattern: &Bytes) -> String {
-    let nodes = conf::hostlist::expand(&job.nodes).unwrap_or_default();
+    first_tasks_path(job, StepId::Batch, &job.nodes, pattern)
+}
+
+fn first_tasks_path(job: &JobRecord, step: StepId, nodes: &str, pattern: &Bytes) -> String {
+    if pattern.is_empty() {
+        return String::new();
+    }
+    let nodes = conf::hostlist::expand(nodes).unwrap_or_default();
     let names = FileNames {
         job: job.id,
         sluid: Some(job.sluid()),
-        step: StepId::Batch,
+        step,
         array: job.array_id.zip(job.array_task),
         restarts: job.attempt,
         job_name: &job.name,
@@ -32,8 +39,7 @@ pub fn expanded_path(job: &JobRecord, pattern: &Bytes) -> String {
         node_index: 0,
         rank: 0,
     };
-    let path = job.work_dir.as_path().join(names.expand(pattern).as_path());
-    if pattern.is_empty() { String::new() } else { path.to_string_lossy().into_owned() }
+    job.work_dir.as_path().join(names.expand(pattern).as_path()).to_string_lossy().into_owned()
 }
 
 pub fn job(row: Row<'_>, ids: &TresIds) -> Value {
@@ -156,6 +162,7 @@ fn step(row: Row<'_>, step: &StepRecord, ids: &TresIds) -> Value {
         };
         kinds.into_iter().map(|(name, figure)| (name, list(figure))).collect::<Value>()
     };
+    let path = |pattern: &Bytes| first_tasks_path(row.job, step.id, &step.nodes, pattern);
     let nodes = conf::hostlist::expand(&step.nodes).unwrap_or_default();
     json!({
         "time": {
@@ -176,8 +183,16 @@ fn step(row: Row<'_>, step: &StepRecord, ids: &TresIds) -> Value {
         "kill_request_user": step.cancelled_by.map(user_name).unwrap_or_default(),
         "state": states(step.state),
         "statistics": {"CPU": {"actual_frequency": 0}, "energy": {"consumed": number(Some(consumed.energy_joules))}},
-        "step": {"id": format!("{}.{}", row.job.id, step.id), "name": step.name,
-            "stdin": "", "stdout": "", "stderr": "", "stdin_expanded": "", "stdout_expanded": "", "stderr_expanded": ""},
+        "step": {
+            "id": format!("{}.{}", row.job.id, step.id),
+            "name": step.name,
+            "stdin": step.stdin.lossy(),
+            "stdout": step.stdout.lossy(),
+            "stderr": step.stderr.lossy(),
+            "stdin_expanded": path(&step.stdin),
+            "stdout_expanded": path(&step.stdout),
+            "stderr_expanded": path(&step.stderr),
+        },
         "submit_line": step.submit_line.lossy(),
         "task": {"distribution": step.distribution},
         "tres": {"requested": figures(false), "consumed": figures(true), "allocated": ids.list(&step.allocated)},

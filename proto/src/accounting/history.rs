@@ -170,6 +170,10 @@ message! {
         pub nodes: String,
         pub tasks: u32,
         pub distribution: String,
+        /// The patterns of srun's files. Empty for a stream that went through srun.
+        pub stdin: Bytes,
+        pub stdout: Bytes,
+        pub stderr: Bytes,
         pub allocated: TresAmounts,
         pub submit_line: Bytes,
         /// Unset until a node has reported.

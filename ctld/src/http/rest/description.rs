@@ -38,7 +38,8 @@ type Spelling = (&'static str, RestForm, Option<&'static str>, Option<&'static s
 /// Fields whose option has no row of its own, or has another name there.
 const OTHER_SPELLINGS: &[Spelling] = &[
     ("account_gather_frequency", Text, Some("acctg-freq"), None),
-    ("cores_per_socket", Number, Some("cores-per-socket"), None),
+    ("cores_per_socket", Number, Some("cores-per-socket"), Some("ReqCores")),
+    ("site_factor", Number, None, Some("SiteFactor")),
     ("core_specification", Number, Some("core-spec"), None),
     ("thread_specification", Number, Some("thread-spec"), None),
     ("oom_kill_step", Number, Some("oom-kill-step"), None),

@@ -21,7 +21,12 @@ pub(super) const CANCELLING: &[Parameter] = &[
     ("flags", "With a signal: BATCH_JOB sends it to the script alone, FULL_JOB to the script and the steps"),
 ];
 
-pub(super) const REQUEUEING: &[Parameter] = &[("Hold", "true holds the job")];
+/// These are also the flags of a request for several jobs.
+pub(super) const REQUEUEING: &[Parameter] = &[
+    ("Hold", "true holds the job"),
+    ("SpecialExit", "true holds the job, in the state SPECIAL_EXIT"),
+    ("Incomplete", "true passes over the jobs that are not running or suspended"),
+];
 
 /// The fields that choose the jobs to cancel, beside the lists `jobs`, `job_state` and `nodes`.
 pub(super) const CHOICES: [&str; 8] =
@@ -178,7 +183,13 @@ pub(super) fn signal_status(outcome: &Outcome) -> Value {
 }
 
 pub(super) fn requeue(context: &Context) -> Result<Reply<'_>, Problem> {
-    requeue_all(context, vec![context.target()?], JobAction::Requeue { hold: is_on(context, "Hold")? })
+    let mut flags = Vec::new();
+    for (name, _) in REQUEUEING {
+        if is_on(context, name)? {
+            flags.push(name.to_uppercase());
+        }
+    }
+    requeue_all(context, vec![context.target()?], &flags)
 }
 
 pub(super) fn requeue_many(context: &Context) -> Result<Reply<'_>, Problem> {
@@ -186,18 +197,25 @@ pub(super) fn requeue_many(context: &Context) -> Result<Reply<'_>, Problem> {
     let flags = body::take_words(&mut request, "flags")?;
     let targets = targets(body::take(&mut request, "jobs", List)?.as_deref())?;
     body::expect_no_more(request)?;
-    if let Some(flag) = flags.iter().find(|flag| *flag != "HOLD") {
+    if let Some(flag) = flags.iter().find(|flag| REQUEUEING.iter().all(|(name, _)| !name.eq_ignore_ascii_case(flag))) {
         return Err(Problem::bad(format!("the flag {flag} is not supported")));
     }
     if targets.is_empty() {
         return Err(Problem::bad("jobs must list the jobs to requeue"));
     }
-    requeue_all(context, targets, JobAction::Requeue { hold: !flags.is_empty() })
+    requeue_all(context, targets, &flags)
 }
 
-fn requeue_all<'a>(context: &Context, targets: Vec<Target>, action: JobAction) -> Result<Reply<'a>, Problem> {
+/// The flags are in upper case.
+fn requeue_all<'a>(context: &Context, targets: Vec<Target>, flags: &[String]) -> Result<Reply<'a>, Problem> {
+    let has = |flag: &str| flags.iter().any(|own| own == flag);
+    let action = if has("SPECIALEXIT") { JobAction::SpecialExit } else { JobAction::Requeue { hold: has("HOLD") } };
+    let mut filter = JobFilter::default();
+    if has("INCOMPLETE") {
+        filter.states = vec![JobState::Configuring, JobState::Running, JobState::Suspended];
+    }
     let mut warnings = Vec::new();
-    refuse_any(act(context, targets, JobFilter::default(), action, &mut warnings)?)?;
+    refuse_any(act(context, targets, filter, action, &mut warnings)?)?;
     Ok(Reply { body: json!({"status": []}), warnings, jobs: None })
 }
 

@@ -206,13 +206,16 @@ fn examples() -> Vec<(&'static str, Value)> {
     let jobs = vec![JobInfo { detail: Some(Box::new(detail)), ..JobInfo::default() }];
     let record = JobRecord { steps: vec![StepRecord::default()], ..JobRecord::default() };
     let ids = TresIds::default();
+    let requests = vec![proto::query::RequestCount::default()];
+    let counters =
+        Diagnostics { requests_by_type: requests.clone(), requests_by_user: requests, ..Diagnostics::default() };
     let ping = json::Ping { host: String::new(), role: String::new(), is_up: true, micros: 0 };
     let holder = ["ID", "AllCoordinators", "WCKeys", "WCKeyIDs"].map(|key| directory::word(key, "1")).to_vec();
     let listing = |entity| history::listing(entity, std::slice::from_ref(&holder), &ids);
     let everything = directory::EVERYTHING.map(listing).into_iter();
     vec![
         ("pings", json::pings(&[ping])),
-        ("diag", json::diagnostics(&Diagnostics::default())),
+        ("diag", json::diagnostics(&counters)),
         ("conf", json::config(&ConfigInfo::default())),
         ("job_states", json::job_states(&jobs)),
         ("jobs", json::jobs(&JobList { jobs, ..JobList::default() })),
