@@ -24,6 +24,8 @@ pub fn reservations(reservations: &[ReservationInfo]) -> Value {
             "accounts": reservation.accounts,
             "licenses": reservation.licenses,
             "comment": reservation.comment,
+            "qos": reservation.qos,
+            "allowed_partitions": reservation.allowed_partitions,
             "core_specializations": reservation.parts.iter().map(cores).collect::<Value>(),
             "purge_completed": {"time": number(reservation.purge_after)},
             "max_start_delay": 0,

@@ -3,6 +3,7 @@
 use proto::query::{DeviceHolder, DeviceInfo, NodeInfo, NodeList};
 use serde_json::{Value, json};
 
+use super::parser::cpu_binding;
 use super::{limit, list, number, time};
 
 pub fn nodes(nodes: &NodeList) -> Value {
@@ -64,7 +65,7 @@ fn node(node: &NodeInfo, cluster: &str) -> Value {
             "previous_consumed_energy": 0,
         },
         "gpu_spec": node.gpu_cpus,
-        "cpu_binding": 0,
+        "cpu_binding": cpu_binding(&node.cpu_bind),
         "suspend_time": limit(node.suspend_time),
         "architecture": node.architecture,
         "operating_system": node.operating_system,

@@ -60,13 +60,19 @@ const EARLIER_SELECT_TYPES: [&str; 7] =
     ["CPU", "SOCKET", "CORE", "ONE_TASK_PER_CORE", "PACK_NODES", "CORE_DEFAULT_DIST_BLOCK", "LLN"];
 
 /// Slurm's bits for what tasks are bound to, which were given as a number before v0.0.45.
-pub(crate) const CPU_BINDINGS: [(&str, u32); 5] = [
+const CPU_BINDINGS: [(&str, u32); 5] = [
     ("CPU_BIND_TO_THREADS", 0x2),
     ("CPU_BIND_TO_CORES", 0x4),
     ("CPU_BIND_TO_SOCKETS", 0x8),
     ("CPU_BIND_TO_LDOMS", 0x10),
     ("CPU_BIND_NONE", 0x20),
 ];
+
+/// The bit for a value of `CpuBind`, such as `cores`.
+pub(crate) fn cpu_binding(word: &str) -> u32 {
+    let is_named = |name: &str| name.rsplit('_').next().is_some_and(|own| own.eq_ignore_ascii_case(word));
+    CPU_BINDINGS.into_iter().find(|(name, _)| is_named(name)).map_or(0, |(_, bit)| bit)
+}
 
 impl From<Version> for Parser {
     fn from(version: Version) -> Self {

@@ -160,6 +160,7 @@ fn node_info(view: &View, node: &Node, partitions: &[&Partition], states: &NodeS
         specialized_cpus: gres::text::ranges(config.cpu_spec_list.iter().copied()),
         specialized_memory_mb: config.mem_spec_limit_mb,
         restricted_cores_per_gpu: config.restricted_cores_per_gpu,
+        cpu_bind: config.cpu_bind.unwrap_or_default().to_owned(),
         gpu_cpus: held.map(|held| gres::text::ranges(held.gpu_cpus().iter())).unwrap_or_default(),
         memory_mb: config.memory_mb,
         allocated_memory_mb,

@@ -117,6 +117,7 @@ message! {
         pub restricted_cores_per_gpu: u32,
         /// The CPUs of those cores.
         pub gpu_cpus: String,
+        pub cpu_bind: String,
         pub memory_mb: u64,
         pub allocated_memory_mb: u64,
         pub free_memory_mb: Option<u64>,

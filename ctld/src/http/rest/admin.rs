@@ -41,6 +41,7 @@ const OTHERS_OF_A_NODE: Others = Others {
 
 pub(super) const RESERVATION: &[Field] = &[
     ("accounts", List, "Accounts"),
+    ("allowed_partitions", List, "AllowedPartitions"),
     ("comment", Text, "Comment"),
     ("core_count", Number, "CoreCnt"),
     ("duration", Minutes, "Duration"),
@@ -51,6 +52,7 @@ pub(super) const RESERVATION: &[Field] = &[
     ("node_count", Number, "NodeCnt"),
     ("node_list", List, "Nodes"),
     ("partition", Text, "PartitionName"),
+    ("qos", List, "QOS"),
     ("start_time", Time, "StartTime"),
     ("users", List, "Users"),
 ];
@@ -101,7 +103,7 @@ pub(super) const PARTITION: &[Field] = &[
 const OTHERS_OF_A_PARTITION: Others = Others {
     no_effect: &[
         ("cluster cpus.total nodes.total node_sets tres.configured", "it follows from the partition's nodes"),
-        ("cpus.task_binding", "a partition's CpuBind comes from slurm.conf"),
+        ("cpus.task_binding", "set CpuBind with scontrol, or in slurm.conf"),
     ],
     refused: &[
         ("defaults.memory_per_cpu maximums.memory_per_cpu", "give partition_memory_per_cpu or its like for a node"),
