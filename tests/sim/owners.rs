@@ -112,7 +112,9 @@ fn fits_without_borrowers(snapshot: &Snapshot, job: &Job) -> bool {
             && cpus <= node.config.cpus.into()
             && memory <= node.config.memory_mb
     };
-    snapshot.nodes.iter().filter(|node| is_up(snapshot, node) && has_room(node)).count() as u64 >= nodes
+    let has_failed_it = |node: &Node| job.recovery().barred.iter().any(|barred| barred.node == node.name);
+    snapshot.nodes.iter().filter(|node| is_up(snapshot, node) && !has_failed_it(node) && has_room(node)).count() as u64
+        >= nodes
 }
 
 /// For a controller that has nothing left to do at once.

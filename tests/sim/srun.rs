@@ -63,6 +63,7 @@ impl World {
 
     fn ask(&mut self, request: StepRequest) -> Asking {
         let client = self.send_request("root", Request::CreateStep(Box::new(request.clone())));
+        self.srun_attempts.insert(client, self.job(request.job).key());
         Asking { request, client, generation: self.generation }
     }
 

@@ -65,6 +65,8 @@ pub struct World {
     pub is_checked: bool,
     pub bug: Option<Bug>,
     pub sruns: Vec<crate::srun::Srun>,
+    /// The attempt whose script each of their connections comes from.
+    pub srun_attempts: BTreeMap<ClientId, JobKey>,
     core: Option<Core>,
     /// Rises with each crash.
     pub generation: u32,
@@ -98,6 +100,7 @@ impl World {
             is_checked: true,
             bug: None,
             sruns: Vec::new(),
+            srun_attempts: BTreeMap::new(),
             generation: 0,
             committing: None,
             events: BTreeMap::new(),
@@ -290,6 +293,7 @@ impl World {
     fn happen(&mut self, event: Event) {
         let is_open = |world: &Self, index: usize, session| world.nodes[index].session == Some(session);
         match event {
+            Event::Input(_, input) if self.is_from_a_dead_srun(&input) => {}
             Event::Input(generation, input) if generation == self.generation => {
                 if let Some(core) = &mut self.core {
                     core.handle(self.now + self.skew, *input);
@@ -334,6 +338,13 @@ impl World {
             }
             _ => {}
         }
+    }
+
+    /// An srun dies with its attempt. A step that its last request made in the next would get no tasks, which only srun
+    /// can send, but a modelled step runs by itself.
+    fn is_from_a_dead_srun(&self, input: &Input) -> bool {
+        let (Input::Request { client, .. }, Some(core)) = (input, &self.core) else { return false };
+        self.srun_attempts.get(client).is_some_and(|&key| core.snapshot().jobs.attempt(key).is_none())
     }
 
     fn commit(&mut self) -> Vec<Effect> {
