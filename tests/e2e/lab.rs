@@ -16,6 +16,8 @@ files! {
     accounting: "cases/accounting",
     accounts_edits: "cases/accounts-edits",
     field_limits: "cases/field-limits",
+    field_accounting: "cases/field-accounting",
+    suite_accounts: "cases/suite-accounts",
     departures_accounts_reports: "departures/accounts-reports",
     batch: "cases/batch",
     containers: "cases/containers",
