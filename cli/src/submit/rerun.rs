@@ -238,6 +238,7 @@ mod tests {
         let mut request = old.clone();
         change_request(&mut request, &changes[0]).unwrap();
         request.options.submit_line = Default::default();
+        request.options.submit_session = 0;
         request
     }
 

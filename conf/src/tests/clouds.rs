@@ -60,7 +60,7 @@ fn a_node_for_each_job_as_on_google_cloud() {
 #[test]
 fn a_power_action_stands_for_a_program() {
     let power = load(
-        "ResumeProgram=/start now\nSuspendProgram=Halt\nRebootProgram=cycle\nSlurmctldParameters=reboot_from_controller
+        "ResumeProgram=\"/start now\"\nSuspendProgram=Halt\nRebootProgram=cycle\nSlurmctldParameters=reboot_from_controller
          PowerAction=halt Location=slurmd Program=\"/sbin/halt -p  -f\"\nPowerAction=cycle Location=slurmd Program=/cycle",
     )
     .power;

@@ -166,7 +166,7 @@ fn ten_thousand_nodes_load_from_a_line_each() {
 fn every_layout_of_the_lab_loads() {
     let layouts = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/lab/layouts")).unwrap();
     for layout in layouts.map(|entry| entry.unwrap().path()) {
-        let read = |name: &str| fs::read_to_string(layout.join(name)).unwrap_or_default();
+        let read = |name: &str| fs::read_to_string(layout.join(name)).unwrap_or_default().replace("@ROOT@", "/lab");
         let texts = ["nodes.conf", "gres.conf", "cgroup.conf", "topology.conf"].map(read);
         let files = [
             ("slurm.conf", &*texts[0]),

@@ -70,7 +70,7 @@ fn conflicts_and_malformed_values_are_refused() {
         ("N=3-2", "Node count"),
         ("N=2 n=5 ntasks-per-node=2", "not available"),
         ("G=99999999999", "not available"),
-        ("w=1 x=1", "not available"),
+        ("w=1 x=1", "Invalid node name specified"),
         ("m=plane", "Invalid --distribution"),
         ("hint=fast", "--hint"),
         ("exclusive=rack", "Invalid --exclusive"),

@@ -109,7 +109,7 @@ fn a_step_cannot_have_more_than_its_job() {
     }
     assert_eq!([job.peek("n=3"), job.peek("c=2")], ["More processors requested than permitted"; 2]);
     assert_eq!(job.peek("N=1 n=2 ntasks-per-node=1"), "More processors requested than permitted");
-    assert_eq!(job.peek("N=2"), "Only allocated 1 nodes asked for 2");
+    assert_eq!(job.peek("N=2"), "Node count specification invalid");
     assert_eq!(job.peek("mem=201"), "Memory required by task is not available");
     assert_eq!(job.peek("w=1"), "Requested node configuration is not available");
     assert_eq!(job.ranks("n=3 overcommit"), "0 1 2");
