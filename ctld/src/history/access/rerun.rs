@@ -103,6 +103,7 @@ fn fresh_request(context: &Context, record: &JobRecord) -> Option<Component> {
     options.deadline.take_if(|deadline| *deadline <= context.now);
     options.priority = None;
     options.nice = options.nice.max(0);
+    options.site_factor = 0;
     options.admin_comment = None;
     Some(request)
 }
