@@ -46,6 +46,9 @@ pub(super) async fn prepare(
     // The script sees each component of a heterogeneous job as a job of its own.
     for offset in 0..=components.len() {
         swap_in(&mut submission, &mut components, offset);
+        if submission.options.admin_comment.is_some() && !server.hub.snapshot().policy.is_operator(caller) {
+            return Err(Refusal::access_denied().note("only an operator may set admin_comment"));
+        }
         let is_vouched = has_script && !asks_for_favour(&submission.options);
         if has_script {
             let origin = Origin { offset: is_heterogeneous.then_some(offset as u32), is_of_crontab };

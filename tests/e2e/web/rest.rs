@@ -132,6 +132,8 @@ fn a_token_grants_only_what_its_user_may_do() {
     cluster.sh_as("nobody", "scontrol token username=root").refused("only root and SlurmUser");
     cluster.sh_as("nobody", "scontrol token lifespan=101").refused("100 seconds at most");
     let nobody = Visitor::signed_in(&cluster, &url, "nobody");
+    let commented = job(&cluster, json!({"admin_comment": "approved"})).to_string();
+    nobody.is_refused("POST", SUBMIT, Some(commented.as_str()), 403, "only an operator may set admin_comment");
     nobody.post(SUBMIT, &job(&cluster, json!({"hold": true})));
     for path in [format!("{API}/jobs"), format!("{HISTORY}/jobs")] {
         assert_eq!(ids(&nobody.get(&path)), [2]);

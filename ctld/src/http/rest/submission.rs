@@ -2,7 +2,7 @@
 
 use job::RestForm::{Minutes, Text};
 use json::history::check_clusters;
-use proto::{Batch, Bytes, Component, Limit, Refusal, Submission, control};
+use proto::{Batch, Bytes, Component, Limit, Submission, control};
 use serde_json::{Value, json};
 
 use super::body::{self, Object};
@@ -60,9 +60,6 @@ fn describe(
     }
     let immediate = body::take_flag(&mut job, "immediate")? == Some(true);
     let admin_comment = body::take(&mut job, "admin_comment", Text)?;
-    if admin_comment.is_some() && !context.snapshot.policy.is_operator(&context.caller) {
-        return Err(Refusal::access_denied().note("only an operator may set admin_comment").into());
-    }
     let environment = description::environment(job.remove("environment"))?;
     let arguments = body::texts("argv", job.remove("argv"))?;
     let batch = Batch {
