@@ -125,7 +125,7 @@ pub(super) fn job(core: &mut Owners, job: &Job, authority: Authority, settings: 
 
 /// An operator's exception was made under one account, QOS and partition, and its user cannot take it to others.
 fn end_exceptions_left_behind(before: &Details, details: &mut Details) {
-    if details.account != before.account {
+    if (&details.account, &details.partitions) != (&before.account, &before.partitions) {
         details.qos_by_operator = false;
     }
     if (&details.account, &details.qos, &details.partitions) != (&before.account, &before.qos, &before.partitions) {
