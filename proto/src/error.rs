@@ -30,6 +30,8 @@ pub enum Code {
     Pending,
     /// The request's words make no sense, whatever the cluster is like.
     Malformed,
+    /// The site's script has refused it, with a phrase of its own choice.
+    Scripted,
     #[default]
     #[serde(other)]
     Other,

@@ -50,7 +50,8 @@ pub(super) fn submit(client: &mut Client, submission: Submission) -> Result<Subm
 
 /// Slurm's commands refuse GRES by themselves, so that line does not say what could not be done.
 pub(super) fn refused(what: &str, refusal: Refusal) -> Failure {
-    if refusal.phrase == gres::INVALID_GRES { refusal.into() } else { failed(what, refusal) }
+    let is_of_gres = refusal.phrase == gres::INVALID_GRES && refusal.code != proto::Code::Scripted;
+    if is_of_gres { refusal.into() } else { failed(what, refusal) }
 }
 
 /// `--test-only` with `--jobid`: when a job that waits is to start.

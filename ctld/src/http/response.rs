@@ -124,7 +124,7 @@ impl From<Refusal> for Problem {
             Code::AlreadyDone | Code::Busy | Code::Pending => StatusCode::CONFLICT,
             Code::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
             Code::Other if refusal.phrase == NOT_AUTHENTIC => StatusCode::UNAUTHORIZED,
-            Code::Malformed | Code::Other => StatusCode::BAD_REQUEST,
+            Code::Malformed | Code::Scripted | Code::Other => StatusCode::BAD_REQUEST,
         };
         let notes: Vec<String> = refusal.limit.into_iter().chain(refusal.notes).collect();
         let description = if notes.is_empty() { refusal.phrase.clone() } else { notes.join("; ") };

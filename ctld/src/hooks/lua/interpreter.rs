@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 
 use mlua::{Function, HookTriggers, IntoLuaMulti, Lua, Value, VmState};
-use proto::{Caller, Refusal, Submission};
+use proto::{Caller, Code, Refusal, Submission};
 use trestle_core::{Job, Snapshot};
 
 use super::call::{Call, ScriptError, failed};
@@ -122,9 +122,8 @@ impl Interpreter {
         let verdict = self.lua.globals().get::<Function>(name).and_then(|function| function.call::<Value>(arguments));
         let verdict = verdict.map_err(|error| failed(&error))?;
         match scripting::refusal(&self.lua, verdict) {
-            Some(code) => {
-                Err(Refusal::new(scripting::phrase(code)).note("the site's job_submit.lua refused the request"))
-            }
+            Some(code) => Err(Refusal::coded(Code::Scripted, scripting::phrase(code))
+                .note("the site's job_submit.lua refused the request")),
             None => Ok(()),
         }
     }
