@@ -13,7 +13,7 @@ srun --het-group=1 sh -c "$show" | sort
 srun --het-group=0,1 sh -c "$show" | sort
 srun -l echo one : -n1 echo two | sort
 srun --het-group=1 -n1 sh -c 'echo $((SLURM_JOB_ID - SLURM_JOB_ID_HET_GROUP_0)); srun --overlap printenv SLURMD_NODENAME'
-srun --het-group=2 true 2>&1 | grep -c 'het group value of 2'
+srun --het-group=2 true 2>&1 | grep -c 'exceeds highest hetjob index'
 "#;
 
 const PRINTED: &str = "2 g1 c[1-2] 2 pair

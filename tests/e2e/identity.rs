@@ -66,7 +66,7 @@ fn any_name_of_a_user_or_group_means_its_id() {
     cluster.sh(&format!("{ADA} sbatch -H --reservation=others --wrap true")).refused("Access denied to requested");
 
     let roots = cluster.out("submit -H --wrap true");
-    cluster.sh(&format!("{ADA} scontrol update JobId={roots} Comment=x")).refused("Access/permission denied");
+    cluster.sh(&format!("{ADA} scontrol update JobId={roots} Comment=x")).refused("the job is another user's");
     cluster.out("sacctmgr -i add coordinator Account=root Names=ada@example.org");
     cluster.out(&format!("{ADA} scontrol update JobId={roots} Comment=x; {ADA} sacctmgr -i add account optics"));
     cluster.out("sacctmgr -i modify user ada@example.org set AdminLevel=Administrator");

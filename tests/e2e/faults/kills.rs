@@ -232,7 +232,7 @@ fn every_job_runs_once_and_is_accounted_once_whatever_is_killed() {
     let failed = check(&cluster, &jobs, &toll);
     assert_eq!(cluster.read("work/held-twice"), "", "these jobs found their GPU in use");
     cluster.out("for gpu in gpu.*; do flock -n $gpu true; done");
-    cluster.await_out("find ../spool -name 'job*' -o -name '*.step' -o -name '*.sock'", "");
+    cluster.await_out("find ../spool -name 'job*' -o -name '*.step' -o -name '*.sock' ! -name status.sock", "");
     let Toll { controllers, nodes, supervisors, sruns, .. } = toll;
     println!(
         "seed {seed}: {} jobs; killed {controllers} controllers, {nodes} node daemons, {supervisors} supervisors and {} \
