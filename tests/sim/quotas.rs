@@ -248,6 +248,26 @@ fn no_more_is_promised_than_the_cluster_or_a_parent_has() {
 }
 
 #[test]
+fn a_type_counts_whole_beside_a_smaller_guarantee_of_any_type() {
+    let nodes = "NodeName=n[1-2] CPUs=8 RealMemory=8000 Gres=gpu:a100:4";
+    let accounts = ["red GuaranteedTRES=gres/gpu=4", "blue GuaranteedTRES=gres/gpu=4"];
+    let mut world = with_accounts(&format!("{nodes}\n{MAIN}"), &accounts);
+    // Red could then have none of them.
+    let refusal = world.change_account("blue", "GuaranteedTRES=gres/gpu:a100=8").unwrap_or_default();
+    assert!(refusal.contains("than the cluster has"), "{refusal}");
+    assert_eq!(world.change_account("blue", "GuaranteedTRES=gres/gpu:a100=4"), None);
+}
+
+#[test]
+fn a_user_who_is_not_in_an_account_borrows_and_is_told_why() {
+    let mut world = halves("");
+    world.add(Account, "Name=closed Parent=blue GuaranteedTRES=gres/gpu=2");
+    let job = start(&mut world, "closed", 1);
+    assert_eq!(borrowers(&world), [job]);
+    assert!(world.why(job).contains("no association with that account"), "{}", world.why(job));
+}
+
+#[test]
 fn what_is_borrowed_is_lent_in_proportion_to_what_is_unused() {
     let accounts = ["red GuaranteedTRES=gres/gpu=2", "blue GuaranteedTRES=gres/gpu=4", "green"];
     let world = with_accounts(&format!("{TWO_NODES}\n{MAIN}"), &accounts);

@@ -43,7 +43,7 @@ impl Blocked {
     }
 
     pub(crate) fn by_guarantee() -> Self {
-        let note = "it would have to borrow, which needs --borrow if it has --no-borrow or cannot be requeued";
+        let note = "it would have to borrow, but has --no-borrow or cannot be requeued; --borrow allows it";
         Self { forever: false, ..Self::for_ever(Reason::AssocGuarantee, note.into()) }
     }
 

@@ -98,8 +98,8 @@ pub(super) fn promises(directory: &Directory) -> BTreeMap<u32, Promise> {
         let promise = promises.entry(association.id).or_default();
         promise.account = association.account.clone();
         promise.set = association.guarantee.clone();
-        promise.total = sums_of_types(&promise.set).filtered(|name| promise.set.find(name).is_none());
-        promise.total.add_all(&promise.set);
+        promise.total = sums_of_types(&promise.set);
+        promise.total.raise_to(&promise.set);
         promise.total.raise_to(&promise.beneath);
         if association.id != ROOT_ASSOCIATION {
             let total = promise.total.clone();

@@ -59,7 +59,9 @@ pub(super) fn explain(core: &mut Owners, job: &Job) -> Vec<String> {
     let Some(standing) = standing else { return Vec::new() };
     let rows = core.admission.loans().rows_for(job.standing);
     let mut lines = vec![standing.to_owned()];
-    if rows.is_empty() {
+    if job.standing.association == 0 {
+        lines.push("Its user has no association with that account, so it draws on no guarantee.".into());
+    } else if rows.is_empty() {
         lines.push("Its account has no guarantee.".into());
     }
     lines.extend(rows.iter().map(describe));
