@@ -171,6 +171,17 @@ fn what_cannot_be_used_is_counted_and_explained() {
 }
 
 #[test]
+fn a_job_name_cannot_turn_an_administrators_hold_into_its_owners() {
+    let Some(cluster) = cluster_with_export() else { return };
+    let report = cluster.out(
+        r"sed -i 's/JobName=admin-hold/&\n   Reason=JobHeldUser/' export/waiting/*.job
+        trestle import export",
+    );
+    assert_eq!(counts(&report, "Jobs in the queue"), "7 6 0 1");
+    assert!(report.contains("poses as a line of scontrol's"), "{report}");
+}
+
+#[test]
 fn a_job_keeps_steps_that_lie_in_several_slices() {
     let Some(cluster) = cluster_with_export() else { return };
     let report = cluster.out(

@@ -18,7 +18,7 @@ use super::request;
 use super::shown::{self, Record};
 use crate::failure::Failure;
 use crate::sacct_file::{BadCell, Row, parse_time};
-use crate::submit::recovered::{Recovered, recover};
+use crate::submit::recovered::{Known, Recovered, recover};
 
 /// squeue's fields, and the titles that it gives them.
 pub(super) const FORMAT: &str = "JobID:|,ArrayJobID:|,HetJobID:|,UserID:|,GroupID:|,State:";
@@ -27,8 +27,25 @@ const WAITING_STATES: [&str; 4] = ["PENDING", "REQUEUED", "REQUEUE_HOLD", "SPECI
 const RUNNING_STATES: [&str; 7] =
     ["RUNNING", "SUSPENDED", "CONFIGURING", "COMPLETING", "STOPPED", "SIGNALING", "STAGE_OUT"];
 /// A record that has one of these twice has text that poses as a line of Slurm's.
-const GUARDED_KEYS: [&str; 9] =
-    ["JobState", "Priority", "Partition", "Account", "QOS", "TimeLimit", "NumNodes", "WorkDir", "TresPerNode"];
+const GUARDED_KEYS: [&str; 17] = [
+    "JobState",
+    "Priority",
+    "Reason",
+    "Nice",
+    "Dependency",
+    "SubmitTime",
+    "AllocNode:Sid",
+    "Partition",
+    "Account",
+    "QOS",
+    "TimeLimit",
+    "NumNodes",
+    "WorkDir",
+    "StdIn",
+    "StdOut",
+    "StdErr",
+    "TresPerNode",
+];
 /// Slurm's MaxArraySize goes no higher.
 const MOST_TASKS: u32 = 4_000_001;
 /// With its environment, a job must fit in a request.
@@ -179,8 +196,10 @@ impl Submitted {
         let variables = saved.unwrap_or_default();
         let first = &shown[0];
         let line = self.line.as_deref().or(first.get("SubmitLine")).unwrap_or_default();
-        let command = first.get("Command").unwrap_or_default();
-        let recovered = recover(&script, line, command, &variables).map_err(Unusable::Options)?;
+        let [command, name, comment, extra] =
+            ["Command", "JobName", "Comment", "Extra"].map(|key| first.get(key).unwrap_or_default());
+        let known = Known { command, name, comment, extra };
+        let recovered = recover(&script, line, &known, &variables).map_err(Unusable::Options)?;
         let submit_dir = variables.get("SLURM_SUBMIT_DIR").map(ToOwned::to_owned);
         let mut plain = batch(script, variables, &recovered);
         plain.login_environment |= !has_environment;

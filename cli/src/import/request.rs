@@ -58,6 +58,8 @@ const SPENT: [&str; 14] = [
 
 /// What stands for `%a` in the file names of an array's waiting tasks.
 const NO_TASK: &str = "4294967294";
+/// What stands for `%N` in the file names of a job that has no node yet.
+const NO_NODE: &str = "(null)";
 
 struct Options(Vec<Given>);
 
@@ -265,7 +267,8 @@ fn set_devices(options: &mut Options, shown: &Record) {
     options.set("gres", Some(others.join(",")).filter(|list| !list.is_empty()));
 }
 
-/// scontrol shows the names with the job's id in them. That is right, since the id stays, but not for an array's tasks.
+/// scontrol shows the names with their patterns filled in. That is right for the job's id, which stays. It is wrong for
+/// an array's tasks, and for a `%` that is meant as it is, which the node would fill in again.
 fn set_files(options: &mut Options, shown: &Record) {
     let array = shown.get("ArrayJobId");
     let task = shown.get("ArrayTaskId").filter(|task| task.parse::<u32>().is_ok()).unwrap_or(NO_TASK);
@@ -277,12 +280,16 @@ fn set_files(options: &mut Options, shown: &Record) {
     let output = shown.get("StdOut");
     let error = shown.get("StdErr").filter(|path| Some(*path) != output);
     let input = shown.get("StdIn").filter(|path| *path != "/dev/null");
+    let name_has_percent = shown.get("JobName").is_some_and(|name| name.contains('%'));
+    let has_plain_percent = |pattern: &str| {
+        pattern.contains("%%") || pattern.contains('\\') || (name_has_percent && pattern.contains("%x"))
+    };
     for (option, path) in [("output", output.filter(|path| *path != default)), ("error", error), ("input", input)] {
-        if array.is_none() {
-            options.set(option, path);
-        } else if !options.has(option) {
-            options.set(option, path.map(|path| path.replace(NO_TASK, "%a")));
+        let typed = options.0.iter().rfind(|given| given.name == option).map(Given::text);
+        if typed.is_some_and(|pattern| array.is_some() || has_plain_percent(&pattern)) {
+            continue;
         }
+        options.set(option, path.map(|path| path.replace(NO_TASK, "%a").replace(NO_NODE, "%N")));
     }
 }
 
@@ -322,6 +329,19 @@ mod tests {
         assert_eq!((resources.mem_per_node, resources.mem_per_cpu), (Some(1536), None));
         assert_eq!((request.options.time_limit, request.options.qos), (Some(20), None));
         assert_eq!(resources.hint.as_deref(), Some("nomultithread"));
+    }
+
+    #[test]
+    fn a_file_name_is_filled_in_once_and_with_its_node() {
+        for (typed, shown, expected) in [
+            ("%N-%j.out", "/w/(null)-7.out", "/w/%N-7.out"),
+            ("50%%just.out", "/w/50%just.out", "50%%just.out"),
+            ("a\\%j.out", "/w/a%j.out", "a\\%j.out"),
+            ("%j.out", "/w/updated.out", "/w/updated.out"),
+        ] {
+            let request = asked(&format!("StdOut={shown}"), &[("output", typed)]);
+            assert_eq!(request.options.stdout, Some(expected.into()), "{typed}");
+        }
     }
 
     #[test]
