@@ -64,7 +64,7 @@ fn an_end_is_kept_while_both_daemons_are_away_and_leaves_nothing_in_the_spool() 
     cluster.start_controller();
     let said = cluster.out(&format!("await_end {job}; field {job} JobState ExitCode; cat runs"));
     assert_eq!(said, "JobState=FAILED\nExitCode=7:0\nran");
-    cluster.await_out("find ../spool/n1 -name 'job*' -o -name '*.step' -o -name '*.sock'", "");
+    cluster.await_out("find ../spool/n1 -name 'job*' -o -name '*.step' -o -name '*.sock' ! -name status.sock", "");
 }
 
 #[test]

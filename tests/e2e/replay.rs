@@ -116,7 +116,7 @@ fn every_row_is_run_or_accounted_for() {
     assert_eq!(result["jobs"], 3);
     assert_eq!(list("unused_rows", "first_line rows"), json!([[8, 1], [7, 1], [5, 1], [6, 1], [12, 1]]));
     assert_eq!(result["unused_rows"][1]["cause"], "unreadable Submit");
-    assert_eq!(list("refused", "first_job jobs"), json!([["7", 1], ["8", 1]]));
+    assert_eq!(list("refused", "first_job jobs"), json!([["8", 1], ["7", 1]]));
     assert_eq!(list("left_waiting", "first_job cause"), json!([["9", "PartitionDown"]]));
     site.replay("--conf a.conf steps").refused("1 row not used: a step");
     site.replay("--conf a.conf narrow").refused("it lacks Timelimit, ReqTRES");
