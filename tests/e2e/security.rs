@@ -158,6 +158,8 @@ fn an_oversized_request_is_refused_and_changes_nothing() {
     assert_eq!(refusal(&mut channel).phrase, "Insane message length");
 
     let mut channel = connect(&cluster);
+    // On a busy host, encoding the request can outlast the time for a handshake.
+    channel.flush().unwrap();
     let targets = vec![control::Target::default(); transport::MAX_VALUES];
     channel
         .queue(&Request::Query(query::Request::Jobs(Box::new(query::JobQuery { targets, ..Default::default() }))))
