@@ -413,6 +413,8 @@ impl Run {
                 }
             }
         }
+        // A restored state may have no job to wait for, while its controller is still cut off.
+        self.world.run_to(self.world.now.max(self.world.isolated_until));
         self.world.run_for(10);
         assert!(self.world.nodes.iter().all(|node| node.running.is_empty()), "a step outlives its job");
         assert!(
