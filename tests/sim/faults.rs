@@ -492,6 +492,12 @@ fn odd_seeds_keep_the_promise() {
     run_seeds(1);
 }
 
+/// A victim is requeued before any node has heard of it, and starts again in the same pass.
+#[test]
+fn an_owner_does_not_wait_for_a_victim_that_left_at_once() {
+    assert!(passes(18774, None));
+}
+
 #[test]
 fn a_seed_always_gives_the_same_run() {
     let history = || {

@@ -58,7 +58,9 @@ impl Earmarks {
         count > 0 && site.jobs.get(id).is_some_and(|job| count >= job.task_count() as usize)
     }
 
-    pub fn add(&mut self, capacity: &mut Capacity, start: Start, now: Time) {
+    pub fn add(&mut self, capacity: &mut Capacity, mut start: Start, now: Time) {
+        // A victim that no node had heard of is gone already, and may start again before the next review.
+        start.awaited.retain(|&holder| capacity.cluster().end_of(holder).is_some());
         let ready = start.awaited.iter().filter_map(|&holder| capacity.cluster().end_of(holder)).fold(now, Time::max);
         let mut holders = Vec::new();
         let mut nodes = NodeSet::new();
