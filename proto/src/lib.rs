@@ -22,6 +22,7 @@ pub mod node;
 pub mod node_status;
 pub mod notes;
 pub mod query;
+pub mod ranks;
 pub mod restart;
 pub mod service;
 mod sluid;

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::device::{CardOrder, DeviceEvent, NodeReport};
 use crate::lease::{Beat, Renewal};
+use crate::ranks::RankMap;
 use crate::{Batch, Bytes, Exit, JobId, JobKey, StepKey, Time, Usage};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -250,7 +251,8 @@ message! {
         pub tasks: Vec<TaskShare>,
         /// This node's place among the step's nodes.
         pub node_index: u32,
-        /// Every node of the step, with its ranks.
+        pub ranks: Option<RankMap>,
+        /// Every node of the step with its ranks, as format 1 has it in place of `ranks`.
         pub layout: Vec<(String, Vec<u32>)>,
         /// Step-wide variables, laid over the job's. One without a value is removed.
         pub environment: Vec<(String, Option<Bytes>)>,

@@ -52,6 +52,13 @@ impl Plan {
         if self.is_batch() { vec![0] } else { self.start.tasks.iter().map(|task| task.rank).collect() }
     }
 
+    /// Every node of the step, with its ranks.
+    pub fn layout(&self) -> Vec<(String, Vec<u32>)> {
+        let Some(map) = &self.start.ranks else { return self.start.layout.clone() };
+        let names = conf::hostlist::expand(&map.nodelist).unwrap_or_default();
+        names.into_iter().zip(map.by_node()).collect()
+    }
+
     pub fn oom_kills_step(&self, launch: &proto::stream::Launch) -> bool {
         launch.oom_kill_step.unwrap_or(self.settings.oom_kill_step)
     }

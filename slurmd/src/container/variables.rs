@@ -87,7 +87,7 @@ pub fn of_task(plan: &Plan, launch: &Launch, of_job: &Environment, of_container:
 
 /// What torch.distributed needs to find the step's other tasks. The parts of a heterogeneous step are one world.
 fn rendezvous(plan: &Plan, launch: &Launch) -> Vec<(&'static str, String)> {
-    let nodes = launch.world.as_ref().map_or(&plan.start.layout, |world| &world.nodes);
+    let nodes = launch.world.as_ref().map_or_else(|| plan.layout(), |world| world.nodes.clone());
     let first_job = launch.world.as_ref().and_then(|world| world.name.split('.').next()?.parse().ok());
     let job = first_job.unwrap_or(plan.start.step.job.job);
     let tasks: usize = nodes.iter().map(|(_, ranks)| ranks.len()).sum();

@@ -68,12 +68,9 @@ impl World {
                 part: whole.part,
                 rank_offset: whole.rank_offset,
             },
-            None => Self {
-                name: start.step.to_string(),
-                nodes: start.layout.clone(),
-                here: start.node_index,
-                ..Self::default()
-            },
+            None => {
+                Self { name: start.step.to_string(), nodes: plan.layout(), here: start.node_index, ..Self::default() }
+            }
         }
     }
 

@@ -93,7 +93,7 @@ pub(super) fn join(core: &mut Owners, id: JobId, position: u32) {
             run.visited.insert(position);
         });
         let site = site!(core);
-        Steps::send_prepare(&mut core.cx, site, &job, position);
+        Steps::send_prepare(&mut core.cx, site, &job, &[position]);
     } else {
         core.jobs.edit_run(id, |run| run.awaited.remove(&position));
     }
@@ -177,10 +177,9 @@ fn run_node_prologs(core: &mut Owners, id: JobId) {
         run.awaited = run.visited.clone();
     });
     let Some(job) = prepared else { return };
+    let awaited: Vec<u32> = job.run().iter().flat_map(|run| &run.awaited).copied().collect();
     let site = site!(core);
-    for &position in job.run().iter().flat_map(|run| &run.awaited) {
-        Steps::send_prepare(&mut core.cx, site, &job, position);
-    }
+    Steps::send_prepare(&mut core.cx, site, &job, &awaited);
 }
 
 /// The first job is not ready before the others are, so that its script or command can use them at once.

@@ -114,7 +114,7 @@ fn catch_up(core: &mut Owners, node: NodeId, id: JobId, running: &BTreeSet<StepK
         Stage::Booting => return launch::node_is_ready(core, id, position),
         Stage::NodeProlog if run.awaited.contains(&position) => {
             let site = site!(core);
-            return Steps::send_prepare(&mut core.cx, site, &job, position);
+            return Steps::send_prepare(&mut core.cx, site, &job, &[position]);
         }
         Stage::ControllerProlog | Stage::NodeProlog => return,
         Stage::Ready if run.awaited.contains(&position) => return launch::join(core, id, position),

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use proto::node::{BatchStart, DeviceShare, JobOnNode, Share, StartStep, TaskShare, ToNode};
+use proto::ranks::RankMap;
 use proto::{Bytes, StepGrant, StepId, StepNode};
 use select_tres::{NodeShare, Task};
 use sha2::{Digest, Sha256};
@@ -49,7 +50,8 @@ impl Steps {
     pub fn send_start(&self, cx: &mut Context, site: &Site, job: &Job, step: &Step, only: Option<u32>) {
         let layout = &step.layout;
         let is_batch = step.key.step == StepId::Batch;
-        let ranks: Vec<(String, Vec<u32>)> = step_nodes(site, step).map(|node| (node.name, node.ranks)).collect();
+        let ranks_by_node = layout.tasks.iter().map(|tasks| tasks.iter().map(|task| task.rank).collect());
+        let ranks = RankMap::new(step.nodelist.clone(), ranks_by_node);
         let job_environment = job_variables(site, job);
         let secret = self.secret_of(step);
         let mut environment = step.environment.to_vec();
@@ -67,13 +69,15 @@ impl Steps {
                 continue;
             }
             let Some(session) = site.nodes.session(share.node) else { continue };
-            let start = Box::new(StartStep {
+            let is_of_format_1 = site.nodes.predates_containers(share.node);
+            let mut start = Box::new(StartStep {
                 step: step.key,
                 job: job_on_node(site, job, position, job_environment.clone()),
                 share: wire_share(share),
                 tasks: tasks.iter().map(task_share).collect(),
                 node_index,
-                layout: ranks.clone(),
+                ranks: Some(ranks.clone()),
+                layout: Vec::new(),
                 environment: environment.clone(),
                 secret: secret.clone(),
                 // The job outlives a step that is resumed, so only the controller can tell.
@@ -94,8 +98,11 @@ impl Steps {
                     ..BatchStart::default()
                 }),
             });
+            if is_of_format_1 {
+                start.layout = step_nodes(site, step).map(|node| (node.name, node.ranks)).collect();
+            }
             if is_batch {
-                let predates_containers = site.nodes.predates_containers(share.node);
+                let predates_containers = is_of_format_1;
                 cx.effect(Effect::StartBatch { session, start, payload: job.submitted_id(), predates_containers });
             } else {
                 cx.effect(Effect::Node(session, ToNode::StartStep(start)));
@@ -103,10 +110,15 @@ impl Steps {
         }
     }
 
-    /// Has the node at this position run the job's prolog.
-    pub fn send_prepare(cx: &mut Context, site: &Site, job: &Job, position: u32) {
-        if let Some(node) = job.run().and_then(|run| run.node_at(position)) {
-            let on_node = job_on_node(site, job, position, job_variables(site, job));
+    /// Has the nodes at these positions run the job's prolog.
+    pub fn send_prepare(cx: &mut Context, site: &Site, job: &Job, positions: &[u32]) {
+        if positions.is_empty() {
+            return;
+        }
+        let environment = job_variables(site, job);
+        for &position in positions {
+            let Some(node) = job.run().and_then(|run| run.node_at(position)) else { continue };
+            let on_node = job_on_node(site, job, position, environment.clone());
             site.nodes.send(cx, node, ToNode::PrepareJob(Box::new(on_node)));
         }
     }

@@ -21,8 +21,7 @@ impl Stage for Display {
         if !step.plan.settings.forwards_x11 {
             return Err(Failure::Launch("X11 forwarding not available: the site has not set PrologFlags=X11".into()));
         }
-        let start = &step.plan.start;
-        if !nodes.includes(start.node_index as usize, start.layout.len()) {
+        if !nodes.includes(step.plan.start.node_index as usize, step.plan.layout().len()) {
             return Ok(());
         }
         for number in NUMBERS {

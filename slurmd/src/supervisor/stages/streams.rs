@@ -145,7 +145,7 @@ fn connect_output(step: &mut Step, launch: &Launch, rank: u32, stream: Stream) -
         }
         Output::File(pattern) if launch.label => {
             let path = path_of(plan, launch, pattern, rank);
-            let last_rank = plan.start.layout.iter().flat_map(|(_, ranks)| ranks).max().unwrap_or(&rank);
+            let last_rank = plan.layout().into_iter().flat_map(|(_, ranks)| ranks).max().unwrap_or(rank);
             let width = (last_rank + launch.rank_offset()).to_string().len();
             let label = format!("{:width$}: ", rank + launch.rank_offset());
             let (source, theirs) = pipe(plan)?;
