@@ -158,8 +158,9 @@ fn option_variables(variables: &mut Variables, job: &Job, block_sockets: bool) {
     let names_cpus =
         ask.cpus_per_task.is_some() || ask.tres_per_task.as_ref().is_some_and(|text| text.contains("cpu="));
     variables.set_if("CPUS_PER_TASK", names_cpus.then(|| request.cpus_per_task()));
-    variables.set_if("TRES_PER_TASK", request.tres_text().per_task);
-    variables.set_if("TRES_BIND", request.tres_text().bind);
+    let tres = request.tres_text();
+    variables.set_if("TRES_PER_TASK", tres.per_task);
+    variables.set_if("TRES_BIND", tres.bind);
     if let Some(text) = &ask.distribution {
         let (distribution, plane_size) = spell_out(text, block_sockets);
         variables.set("DISTRIBUTION", distribution);

@@ -7,6 +7,8 @@ use nix::errno::Errno;
 
 /// The most CPUs that Linux can be built for. nix's `CpuSet` holds only 1,024.
 const MOST_CPUS: u32 = 8192;
+const MASK_WORDS: usize = (MOST_CPUS / c_ulong::BITS) as usize;
+const ALL_CPUS: [c_ulong; MASK_WORDS] = [c_ulong::MAX; MASK_WORDS];
 const IOPRIO_WHO_PROCESS: c_int = 1;
 const OOM_SCORE: &str = "/proc/self/oom_score_adj";
 
@@ -23,9 +25,12 @@ fn bit_mask(numbers: impl IntoIterator<Item = u32>) -> Vec<c_ulong> {
 
 /// Binds the calling thread.
 pub(super) fn set_affinity(cpus: impl IntoIterator<Item = u32>) -> io::Result<()> {
-    let mask = bit_mask(cpus);
-    // SAFETY: the kernel reads no more than the size given, which is the vector's.
-    Errno::result(unsafe { libc::syscall(libc::SYS_sched_setaffinity, 0, size_of_val(&*mask), mask.as_ptr()) })?;
+    set_affinity_mask(&bit_mask(cpus))
+}
+
+fn set_affinity_mask(mask: &[c_ulong]) -> io::Result<()> {
+    // SAFETY: the kernel reads no more than the size given, which is the slice's.
+    Errno::result(unsafe { libc::syscall(libc::SYS_sched_setaffinity, 0, size_of_val(mask), mask.as_ptr()) })?;
     Ok(())
 }
 
@@ -43,7 +48,7 @@ pub(super) fn set_memory_policy(policy: c_int, nodes: &[u32]) -> io::Result<()> 
 /// Gives the calling process a login's CPU affinity, memory policy, priorities and OOM score in place of the daemon's.
 /// Whatever takes a privilege that the daemon lacks stays as it is.
 pub fn reset_process() {
-    let _ = set_affinity(0..MOST_CPUS);
+    let _ = set_affinity_mask(&ALL_CPUS);
     let _ = set_memory_policy(libc::MPOL_DEFAULT, &[]);
     // A needless write would count as the task's own.
     if fs::read_to_string(OOM_SCORE).is_ok_and(|score| score.trim() != "0") {
@@ -62,7 +67,7 @@ pub fn reset_process() {
 /// The `status` file of a thread that is not pinned, which shows all that the daemon's cpuset allows.
 pub(super) fn unpinned_status() -> String {
     let read = || {
-        let _ = set_affinity(0..MOST_CPUS);
+        let _ = set_affinity_mask(&ALL_CPUS);
         fs::read_to_string("/proc/thread-self/status").unwrap_or_default()
     };
     std::thread::spawn(read).join().unwrap_or_default()

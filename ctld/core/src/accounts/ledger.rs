@@ -115,9 +115,7 @@ impl Ledger {
 
     /// The same, but what the job holds counts against limits until [`Self::ended`].
     pub fn stopped(&mut self, charge: &mut Charge, at: Time) {
-        self.meters.end(&self.directory, charge, at);
-        charge.factor = 0.0;
-        self.meters.start(&self.directory, charge);
+        self.meters.stop(&self.directory, charge, at);
     }
 
     /// Takes no time to have passed in a step of the clock. `charges` are those of all running jobs.

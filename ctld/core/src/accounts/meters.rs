@@ -101,7 +101,6 @@ impl Meter {
 
 impl Load {
     fn merge(&mut self, other: &Self, add: bool) {
-        let sign = if add { 1.0 } else { -1.0 };
         if add {
             self.jobs += other.jobs;
             self.tres.add_all(&other.tres);
@@ -111,18 +110,23 @@ impl Load {
             self.tres.subtract_all(&other.tres);
             self.node_uses = self.node_uses.saturating_sub(other.node_uses);
         }
-        for (measure, change) in &other.flows {
-            let flow = self.flows.entry(measure.clone()).or_default();
-            flow.rate += sign * change.rate;
-            flow.since += sign * change.since;
-            flow.until += sign * change.until;
-        }
+        self.merge_flows(other, add);
         for (&node, &change) in &other.nodes {
             let jobs = self.nodes.entry(node).or_default();
             *jobs = if add { *jobs + change } else { jobs.saturating_sub(change) };
             if *jobs == 0 {
                 self.nodes.remove(&node);
             }
+        }
+    }
+
+    fn merge_flows(&mut self, other: &Self, add: bool) {
+        let sign = if add { 1.0 } else { -1.0 };
+        for (measure, change) in &other.flows {
+            let flow = self.flows.entry(measure.clone()).or_default();
+            flow.rate += sign * change.rate;
+            flow.since += sign * change.since;
+            flow.until += sign * change.until;
         }
     }
 
@@ -184,12 +188,15 @@ impl Meters {
         let since = charge.start.max(self.settled) as f64;
         let until = charge.until as f64;
         let amounts = charge.tres.amounts().map(|(name, amount)| (Measure::Tres(name.clone()), amount.to_f64()));
-        let flows = amounts.chain([(Measure::Wall, 1.0)]).map(|(measure, amount)| {
-            let rate = amount * charge.factor;
-            (measure, Flow { rate, since: rate * since, until: rate * until })
-        });
+        let mut flows = BTreeMap::new();
+        if charge.factor != 0.0 {
+            for (measure, amount) in amounts.chain([(Measure::Wall, 1.0)]) {
+                let rate = amount * charge.factor;
+                flows.insert(measure, Flow { rate, since: rate * since, until: rate * until });
+            }
+        }
         let nodes: OrdMap<NodeId, u32> = charge.nodes.iter().map(|&node| (node, 1u32)).collect();
-        Load { jobs: 1, tres: charge.tres.clone(), node_uses: nodes.len() as u64, nodes, flows: flows.collect() }
+        Load { jobs: 1, tres: charge.tres.clone(), node_uses: nodes.len() as u64, nodes, flows }
     }
 
     fn merge(&mut self, meter: Meter, load: &Load, add: bool) {
@@ -210,13 +217,29 @@ impl Meters {
 
     pub fn end(&mut self, directory: &Directory, charge: &Charge, now: Time) {
         let load = self.load_of(charge);
-        // A node may report an end that lies before the last settlement; what was booked past it is given back.
-        let seconds = (now.max(charge.start) - charge.start.max(self.settled)) as f64;
         for meter in Meter::all(directory, charge.standing) {
             self.merge(meter, &load, false);
-            if meter.keeps_use() && seconds != 0.0 {
-                self.book(meter, load.flows.iter().map(|(measure, flow)| (measure, flow.rate * seconds)));
+            self.book_last_use(meter, charge, &load, now);
+        }
+    }
+
+    /// The job's use stops accruing, and what it holds still counts.
+    pub fn stop(&mut self, directory: &Directory, charge: &mut Charge, now: Time) {
+        let load = self.load_of(charge);
+        for meter in Meter::all(directory, charge.standing) {
+            if let Some(total) = self.running.get_mut(&meter).map(Arc::make_mut) {
+                total.merge_flows(&load, false);
             }
+            self.book_last_use(meter, charge, &load, now);
+        }
+        charge.factor = 0.0;
+    }
+
+    fn book_last_use(&mut self, meter: Meter, charge: &Charge, load: &Load, now: Time) {
+        // A node may report an end that lies before the last settlement; what was booked past it is given back.
+        let seconds = (now.max(charge.start) - charge.start.max(self.settled)) as f64;
+        if meter.keeps_use() && seconds != 0.0 && !load.flows.is_empty() {
+            self.book(meter, load.flows.iter().map(|(measure, flow)| (measure, flow.rate * seconds)));
         }
     }
 
