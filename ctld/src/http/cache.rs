@@ -35,7 +35,7 @@ pub(super) struct Rendered {
     /// With zlib, which HTTP calls `deflate`.
     pub compressed: Option<Bytes>,
     pub tag: String,
-    made: Instant,
+    pub made: Instant,
     life: Duration,
     snapshot: Weak<Snapshot>,
     config: Weak<Config>,

@@ -136,6 +136,7 @@ fn deliver(rendered: Rendered, content_type: &'static str, asked: &HeaderMap) ->
         }
         _ => response(StatusCode::OK, content_type, Body::Whole(rendered.plain)),
     };
+    answer.headers_mut().insert(header::AGE, rendered.made.elapsed().as_secs().into());
     if let Ok(tag) = HeaderValue::try_from(rendered.tag) {
         answer.headers_mut().insert(header::ETAG, tag);
     }

@@ -50,6 +50,7 @@ const ASSETS: &[(&str, &str, &str)] = assets! {
     "text/css": "style.css";
     "image/svg+xml": "icon.svg";
     "text/javascript": "app.js", "dom.js", "map.js", "dense.js", "node.js", "queue.js", "job.js", "plot.js", "usage.js";
+    "text/javascript": "views.js";
 };
 
 /// A file's type and text.

@@ -2,18 +2,15 @@
 //
 // A view is a function of its context that builds its fixed parts under `root` and returns `{title, seconds, refresh}`.
 
-import { empty, update } from "./dom.js";
-import { jobView } from "./job.js";
-import { mapView } from "./map.js";
-import { nodeView } from "./node.js";
-import { queueView } from "./queue.js";
-import { usageView } from "./usage.js";
+import { empty, h, span, update } from "./dom.js";
+import { ROUTES } from "./views.js";
 
-const VIEWS = { "": mapView, node: nodeView, queue: queueView, job: jobView, usage: usageView };
-const TABS = { node: "", job: "queue" };
+const HOME = ROUTES.find((route) => route.isHome);
 const THEMES = ["auto", "light", "dark"];
 const byId = (id) => document.getElementById(id);
 let leave = () => {};
+/** When the controller worked out the oldest answer on show, by this browser's clock. */
+let dataTime = null;
 
 class Refusal extends Error {
   constructor(status, text) {
@@ -22,10 +19,9 @@ class Refusal extends Error {
   }
 }
 
-async function load(path, signal) {
-  const token = sessionStorage.getItem("token");
+async function load(path, signal, token = sessionStorage.getItem("token")) {
   const response = await fetch(`data/${path}`, { signal, headers: token ? { "X-SLURM-USER-TOKEN": token } : {} });
-  if (response.ok) return response.json();
+  if (response.ok) return { made: Date.now() - 1000 * response.headers.get("age"), data: await response.json() };
   const body = await response.json().catch(() => null);
   throw new Refusal(response.status, body?.errors?.[0]?.description ?? response.statusText);
 }
@@ -42,37 +38,58 @@ function showSession(session) {
   if (session.user) byId("account").textContent = `Sign out ${session.user}`;
 }
 
+function showAge() {
+  update(byId("age"), dataTime && `Updated ${span((Date.now() - dataTime) / 1000)} ago`);
+}
+
+function showTabs(current) {
+  const tabs = ROUTES.filter((route) => route.tab && (!route.isHome || sessionStorage.getItem("token")));
+  update(byId("tabs"), tabs.map(({ path, tab }) => h("a", { href: `#/${path}`, "aria-current": path === current ? "page" : null }, tab)));
+}
+
 function open() {
   leave();
+  if (HOME && !location.hash && sessionStorage.getItem("token")) history.replaceState(null, "", `#/${HOME.path}`);
   const [path, query] = location.hash.replace(/^#\/?/, "").split("?");
   const [name, subject = ""] = path.split("/");
   const parameters = new URLSearchParams(query);
   const stop = new AbortController();
   const root = document.createElement("div");
-  let [timer, round, session] = [0, 0, null];
+  const route = ROUTES.find((own) => own.path === name);
+  let [timer, round, session, times] = [0, 0, null, []];
   leave = () => (stop.abort(), clearTimeout(timer));
   byId("view").replaceChildren(root);
   byId("account").textContent = sessionStorage.getItem("token") ? "Sign out" : "Sign in";
-  for (const tab of document.querySelectorAll("nav a")) {
-    tab.ariaCurrent = tab.hash === `#/${TABS[name] ?? name}` ? "page" : null;
+  dataTime = null;
+  showAge();
+  showTabs(route?.under ?? name);
+  if (!route) return update(root, empty("There is no such page."));
+
+  async function loadForView(path) {
+    const ofRound = times;
+    const { made, data } = await load(path, stop.signal);
+    ofRound.push(made);
+    return data;
   }
-  if (!Object.hasOwn(VIEWS, name)) return update(root, empty("There is no such page."));
 
   async function poll() {
     clearTimeout(timer);
     const own = ++round;
     let trouble = null;
+    times = [];
     try {
-      session ??= await load("session", stop.signal);
+      session ??= (await load("session", stop.signal)).data;
       showSession(session);
       if (own === 1 || !document.hidden) await view.refresh(session, () => own === round);
     } catch (error) {
       trouble = error;
     }
     if (stop.signal.aborted || own !== round) return;
+    if (trouble?.status === 401 && sessionStorage.getItem("token")) return askAgain(trouble);
     document.title = `${view.title} · ${session?.cluster ?? "Trestle"}`;
     update(byId("notice"), trouble && explain(trouble));
-    update(byId("link"), trouble ? "○ Not live" : "● Live");
+    if (!trouble && times.length) dataTime = Math.min(...times);
+    showAge();
     byId("notice").hidden = !trouble;
     timer = setTimeout(poll, 1000 * (trouble ? 3 : view.seconds));
   }
@@ -84,7 +101,7 @@ function open() {
     history.replaceState(null, "", `#/${path}${parameters.size ? `?${parameters}` : ""}`);
   }
 
-  const view = VIEWS[name]({ root, subject, parameters, remember, poll, signal: stop.signal, load: (path) => load(path, stop.signal) });
+  const view = route.open({ root, subject, parameters, remember, poll, signal: stop.signal, load: loadForView });
   document.addEventListener("visibilitychange", poll, { signal: stop.signal });
   poll();
 }
@@ -96,18 +113,38 @@ function setTheme(theme) {
   dispatchEvent(new Event("repaint"));
 }
 
-function signIn() {
+function askForToken(cause) {
+  update(byId("cause"), cause);
+  if (!byId("sign-in").open) byId("sign-in").showModal();
+  byId("token").select();
+}
+
+function askAgain(refusal) {
+  sessionStorage.removeItem("token");
+  open();
+  askForToken(`You have been signed out: ${refusal.message}.`);
+}
+
+async function signIn() {
   const token = byId("token").value.replace(/^.*=/, "").replace(/[^\w.-]/g, "");
-  if (token) sessionStorage.setItem("token", token);
+  if (!token) return askForToken("Paste a token first.");
+  try {
+    await load("session", null, token);
+  } catch (error) {
+    return askForToken(error instanceof Refusal ? `Not signed in: ${error.message}.` : "The controller does not answer.");
+  }
+  sessionStorage.setItem("token", token);
   byId("token").value = "";
   byId("sign-in").close();
+  if (location.hash === "#/") history.replaceState(null, "", location.pathname);
   open();
 }
 
 byId("theme").onclick = () => setTheme(THEMES[(THEMES.indexOf(document.documentElement.dataset.theme) + 1) % THEMES.length]);
 byId("account").onclick = () => {
-  if (!sessionStorage.getItem("token")) return byId("sign-in").showModal();
+  if (!sessionStorage.getItem("token")) return askForToken(null);
   sessionStorage.removeItem("token");
+  if (HOME && location.hash.startsWith(`#/${HOME.path}`)) history.replaceState(null, "", "#/");
   open();
 };
 byId("use").onclick = signIn;
@@ -128,5 +165,9 @@ addEventListener("keydown", (event) => {
   event.preventDefault();
   search.focus();
 });
+for (const name of new Set(ROUTES.flatMap((route) => route.stylesheet ?? []))) {
+  document.head.append(h("link", { rel: "stylesheet", href: `assets/${name}` }));
+}
+setInterval(showAge, 1000);
 setTheme(localStorage.getItem("theme") ?? "auto");
 open();
