@@ -1,5 +1,6 @@
 //! Makes an export, by running Slurm's commands. None of them changes anything.
 
+use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, BufRead, BufReader, BufWriter, Write};
@@ -15,7 +16,7 @@ use proto::{JobId, Time};
 use super::folder::{self, Folder, name_and_id, setting};
 use super::queue::{self, Queue};
 use super::report::Part;
-use super::{PROGRESS_PERIOD, cluster, now, past_job};
+use super::{PROGRESS_PERIOD, arguments, cluster, now, past_job, shown};
 use crate::command::print;
 use crate::failure::{self, Failure};
 use crate::sacct_file::write_cell;
@@ -130,6 +131,7 @@ fn waiting_jobs(path: &Path, ids: &[JobId], state: &Path) -> Result<(), Failure>
     let waiting = path.join(folder::WAITING);
     fs::create_dir(&waiting).map_err(unwritable(&waiting))?;
     let mut without_variables = 0;
+    let mut commands = BTreeSet::new();
     let mut last_shown = Instant::now();
     for (done, id) in ids.iter().enumerate() {
         let file = |kind: &str| waiting.join(format!("{id}.{kind}"));
@@ -143,9 +145,12 @@ fn waiting_jobs(path: &Path, ids: &[JobId], state: &Path) -> Result<(), Failure>
             }
         };
         write(&file("job"), &shown)?;
-        if String::from_utf8_lossy(&shown).contains(" BatchFlag=0 ") {
+        let shown = String::from_utf8_lossy(&shown);
+        if shown.contains(" BatchFlag=0 ") {
             continue;
         }
+        let records = shown::records(&shown, "JobId");
+        commands.extend(records.first().and_then(|record| record.get("Command")).map(str::to_owned));
         match output("scontrol", &["write", "batch_script", &name, "-"]) {
             Ok(script) => write(&file("script"), &script)?,
             Err(failure) => failure::warn(failure.summary()),
@@ -166,7 +171,10 @@ fn waiting_jobs(path: &Path, ids: &[JobId], state: &Path) -> Result<(), Failure>
             state.display()
         ));
     }
-    Ok(())
+    // The import says which jobs this leaves in doubt.
+    let Ok(job_state) = fs::read(state.join("job_state")) else { return Ok(()) };
+    let lists = serde_json::json!(arguments::find(&job_state, &commands));
+    write(&path.join(folder::ARGUMENTS), format!("{lists:#}\n").as_bytes())
 }
 
 fn write(path: &Path, bytes: &[u8]) -> Result<(), Failure> {

@@ -22,6 +22,7 @@ pub(super) const RESERVATIONS: &str = "reservations.txt";
 pub(super) const NODES: &str = "nodes.txt";
 pub(super) const QUEUE: &str = "queue.txt";
 pub(super) const SUBMIT_LINES: &str = "submit-lines.txt";
+pub(super) const ARGUMENTS: &str = "arguments.json";
 const ALL: [&str; 9] = [CONFIG, ACCOUNTS, QOS, USAGE, JOBS, EVENTS, RESERVATIONS, NODES, QUEUE];
 
 /// Holds `ID.job`, `ID.script` and `ID.environment` for each waiting job.

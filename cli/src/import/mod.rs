@@ -1,6 +1,7 @@
 //! `trestle import`: takes over the accounts, history and queue of a Slurm cluster.
 
 mod accounts;
+mod arguments;
 mod cluster;
 mod collect;
 mod folder;

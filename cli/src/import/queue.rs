@@ -11,6 +11,7 @@ use itertools::Itertools;
 use proto::import::{WaitingArray, WaitingJob, WaitingRecord};
 use proto::{Batch, Environment, JobId, Limit};
 
+use super::arguments::Arguments;
 use super::folder::{Folder, QUEUE, SUBMIT_LINES, Table, WAITING, needed_number};
 use super::history::EndedTasks;
 use super::report::Part;
@@ -155,6 +156,7 @@ impl Queue {
         mut take: impl FnMut(WaitingJob) -> Result<(), Failure>,
     ) -> Result<Vec<String>, Failure> {
         let mut doubts = Doubts::default();
+        let arguments = Arguments::read(folder)?;
         for (&id, submitted) in &self.0 {
             if submitted.runs {
                 part.read += 1;
@@ -163,7 +165,7 @@ impl Queue {
             }
             if submitted.waits {
                 part.read += 1;
-                match submitted.job(folder, id, arrays.get(&id), &mut doubts) {
+                match submitted.job(folder, id, arrays.get(&id), &arguments, &mut doubts) {
                     Ok(job) => take(job)?,
                     Err(cause) => part.leave_out(id, cause.to_string()),
                 }
@@ -179,6 +181,7 @@ impl Submitted {
         folder: &Folder,
         id: JobId,
         ended: Option<&EndedTasks>,
+        arguments: &Arguments,
         doubts: &mut Doubts,
     ) -> Result<WaitingJob, Unusable> {
         let path = |kind: &str| folder.path_of(WAITING).join(format!("{id}.{kind}"));
@@ -199,7 +202,10 @@ impl Submitted {
         let [command, name, comment, extra] =
             ["Command", "JobName", "Comment", "Extra"].map(|key| first.get(key).unwrap_or_default());
         let known = Known { command, name, comment, extra };
-        let recovered = recover(&script, line, &known, &variables).map_err(Unusable::Options)?;
+        let mut recovered = recover(&script, line, &known, &variables).map_err(Unusable::Options)?;
+        let whole_arguments = arguments.of_script(&recovered.path, &recovered.arguments);
+        let has_doubtful_arguments = whole_arguments.is_none();
+        recovered.arguments = whole_arguments.unwrap_or(recovered.arguments);
         let submit_dir = variables.get("SLURM_SUBMIT_DIR").map(ToOwned::to_owned);
         let mut plain = batch(script, variables, &recovered);
         plain.login_environment |= !has_environment;
@@ -213,6 +219,7 @@ impl Submitted {
                 request::of(record, typed, plain.clone(), &folder.zone).map_err(Unusable::Options)?;
             request.options.command = recovered.path.as_str().into();
             request.options.submit_line = line.into();
+            request.options.hold |= has_doubtful_arguments;
             if let Some(folder) = &submit_dir {
                 request.options.submit_dir = folder.clone().into();
             }
@@ -231,6 +238,9 @@ impl Submitted {
         }
         if is_array {
             job.array = Some(array(&shown, &gone, ended, &recovered)?);
+        }
+        if has_doubtful_arguments {
+            doubts.with_arguments.push(id);
         }
         doubts.note(id, has_environment, recovered);
         Ok(job)
@@ -336,9 +346,6 @@ impl Doubts {
         if !has_environment {
             self.without_environment.push(id);
         }
-        if recovered.arguments.len() > 1 {
-            self.with_arguments.push(id);
-        }
         for option in recovered.unknown {
             self.unknown_options.entry(option).or_default().push(id);
         }
@@ -351,7 +358,8 @@ impl Doubts {
                 self.without_environment,
             ),
             (
-                "Slurm shows no quotes, so the arguments of these jobs' scripts are split at every space".to_owned(),
+                "these jobs are held for their owners, since their scripts' arguments had to be split at every space"
+                    .to_owned(),
                 self.with_arguments,
             ),
         ];
