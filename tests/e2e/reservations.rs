@@ -5,8 +5,12 @@ use harness::{Cluster, have_root};
 const CREATE: &str = "scontrol create reservation=class Users=nobody Nodes=n1 StartTime=now";
 
 #[test]
-fn programs_run_once_as_a_reservation_begins_and_ends() {
-    let script = |word: &str| format!("#!/bin/sh\necho {word} \"$1\" >>@ROOT@/work/told\n");
+fn programs_run_as_a_reservation_begins_and_ends_and_a_crash_loses_none() {
+    // The very first run does nothing, and lasts as long as its controller.
+    let script = |word: &str| {
+        let crash = "mkdir crashed 2>/dev/null && exec tail -f --pid=$PPID /dev/null";
+        format!("#!/bin/sh\ncd @ROOT@/work\n{crash}\necho {word} \"$1\" >>told\n")
+    };
     let mut cluster = Cluster::builder()
         .layout("tiny")
         .conf("ResvProlog=@ROOT@/etc/begins\nResvEpilog=@ROOT@/etc/ends")
@@ -14,8 +18,9 @@ fn programs_run_once_as_a_reservation_begins_and_ends() {
         .script("ends", &script("ends"))
         .start();
     cluster.out(&format!("{CREATE}-60 Duration=60"));
-    cluster.await_out("cat told", "begins class");
+    cluster.await_out("ls -d crashed", "crashed");
     cluster.restart_controller();
+    cluster.await_out("cat told", "begins class");
     cluster.out("scontrol update reservation=class EndTime=now");
     cluster.await_out("cat told", "begins class\nends class");
 }

@@ -158,8 +158,10 @@ impl Writer {
             Effect::Hook { kind: HookKind::Prolog, job, environment } => self.programs.prolog(job, environment),
             Effect::Power { program, action, nodelist } => self.programs.power(program, action, nodelist),
             // These were stored, and are started as such.
-            Effect::Hook { kind: HookKind::Epilog, .. } | Effect::Mail { .. } | Effect::Trigger { .. } => {}
-            Effect::ReservationHook(kind, name) => self.programs.reservation(kind, name),
+            Effect::Hook { kind: HookKind::Epilog, .. }
+            | Effect::Mail { .. }
+            | Effect::Trigger { .. }
+            | Effect::ReservationHook(..) => {}
             Effect::Log(Level::ERROR, text) => tracing::error!("{text}"),
             Effect::Log(Level::WARN, text) => tracing::warn!("{text}"),
             Effect::Log(Level::INFO, text) => tracing::info!("{text}"),

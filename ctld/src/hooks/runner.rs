@@ -1,7 +1,7 @@
 //! Starting the site's programs in the background.
 //!
-//! Mail, EpilogSlurmctld, triggers and completion records are owed: each is stored with its cause's commit, and deleted
-//! once it has run. The core itself asks for the others again after a restart.
+//! Mail, EpilogSlurmctld, reservations' programs, triggers and completion records are owed: each is stored with its
+//! cause's commit, and deleted once it has run. The core itself asks for the others again after a restart.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -16,7 +16,7 @@ use super::program::{self, run_job_hook};
 use super::{completion, mail, power, trigger};
 use crate::clock::now_seconds;
 use crate::hub::Hub;
-use crate::store::{Owed, TriggerRun};
+use crate::store::{Owed, ReservationRun, TriggerRun};
 
 const HOOKS_AT_ONCE: usize = 256;
 const MAILS_AT_ONCE: usize = 16;
@@ -83,12 +83,13 @@ impl Runner {
         self.runtime.spawn(power::run(self.hub.snapshot(), program, action, nodelist));
     }
 
-    pub fn reservation(&self, kind: HookKind, name: String) {
-        self.runtime.spawn(super::reservation::run(self.hub.snapshot().config.clone(), kind, name));
-    }
-
     /// What must be stored for this effect, if anything. It does not refer to the job, which may be gone when it runs.
     pub fn owed_for(&self, effect: &Effect, snapshot: &Snapshot) -> Option<Owed> {
+        if let Effect::ReservationHook(kind, name) = effect {
+            let run = ReservationRun { name: name.clone(), is_epilog: *kind == HookKind::Epilog };
+            let number = self.next_number.fetch_add(1, Ordering::Relaxed);
+            return Some(Owed { number, reservation: Some(run), ..Owed::default() });
+        }
         if let Effect::Trigger { trigger, argument } = effect {
             let run = TriggerRun {
                 id: trigger.id,
@@ -181,6 +182,9 @@ impl Runner {
         }
         if let Some(run) = &owed.trigger {
             return trigger::run(&config, run).await;
+        }
+        if let Some(run) = &owed.reservation {
+            return super::reservation::run(&config, run).await;
         }
         let Some(mail) = &owed.mail else {
             if let Err(failure) = run_job_hook(&config, HookKind::Epilog, owed.environment.clone()).await {

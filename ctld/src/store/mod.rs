@@ -19,7 +19,7 @@ mod write;
 pub use archive::{Restored, Source, Unknown, move_to_postgres, restore};
 pub use inspect::inspect;
 pub(crate) use postgres::{Attempt, Candidate, LeaseState};
-pub(crate) use record::{Completed, Mail, Owed, TriggerRun};
+pub(crate) use record::{Completed, Mail, Owed, ReservationRun, TriggerRun};
 pub(crate) use saved::load;
 pub use state::Store;
 

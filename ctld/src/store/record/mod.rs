@@ -28,7 +28,10 @@ record!(Owed {
     mail: Option<Mail>,
     completed: Option<Completed>,
     trigger: Option<TriggerRun>,
+    reservation: Option<ReservationRun>,
 });
+
+record!(ReservationRun { name: String, is_epilog: bool });
 
 // Without a line it is for a script.
 record!(Completed { line: Option<String> });
