@@ -105,5 +105,6 @@ fn fresh_request(context: &Context, record: &JobRecord) -> Option<Component> {
     options.nice = options.nice.max(0);
     options.site_factor = 0;
     options.admin_comment = None;
+    options.reboot &= context.snapshot.policy.is_admin(context.caller);
     Some(request)
 }
