@@ -27,7 +27,9 @@ use crate::request::shape::{Shape, Tasks};
 use crate::search::cover::{Goal, Picked, Subset};
 use crate::search::divide::divide;
 use crate::search::gather::{Group, Tier};
-use crate::{Allocation, Cluster, DeviceShare, Holding, Memory, Node, NodeSet, NodeShare, Request, Terms, Topology};
+use crate::{
+    Allocation, Cluster, DeviceShare, Holding, Memory, Node, NodeId, NodeSet, NodeShare, Request, Terms, Topology,
+};
 
 /// One of the job's nodes that the step may use, and what the step would need there.
 struct Host<'a> {
@@ -38,12 +40,35 @@ struct Host<'a> {
     extras: bool,
 }
 
+/// What the job's other steps hold, by rising node.
+#[derive(Default)]
+struct Taken<'a>(Vec<&'a NodeShare>);
+
+impl<'a> Taken<'a> {
+    fn by(running: &[(u64, &'a Allocation)]) -> Self {
+        let mut shares: Vec<&NodeShare> = running.iter().flat_map(|(_, held)| &held.nodes).collect();
+        shares.sort_by_cached_key(|share| share.node);
+        Self(shares)
+    }
+
+    fn on(&self, node: NodeId) -> &[&'a NodeShare] {
+        let first = self.0.partition_point(|share| share.node < node);
+        let end = self.0.partition_point(|share| share.node <= node);
+        &self.0[first..end]
+    }
+
+    /// Whether no CPU of the job's share is left.
+    fn fills(&self, own: &NodeShare) -> bool {
+        let shares = self.on(own.node);
+        !shares.is_empty() && own.cpus.iter().all(|cpu| shares.iter().any(|share| share.cpus.contains(cpu)))
+    }
+}
+
 impl Host<'_> {
-    fn fit<'a>(&'a self, sizing: &'a Sizing, running: &[(u64, &Allocation)]) -> Result<Fit<'a>, Shortage> {
+    fn fit<'a>(&'a self, sizing: &'a Sizing, taken: &Taken) -> Result<Fit<'a>, Shortage> {
         let class = &self.node.class;
-        let held = running.iter().filter_map(|(_, held)| held.share(self.share.node));
-        let holding = |share: &NodeShare| Holding::new(0, 0, share.clone(), Terms::default(), 0);
-        let holdings: Vec<Holding> = held.map(holding).collect();
+        let holding = |share: &&NodeShare| Holding::new(0, 0, NodeShare::clone(share), Terms::default(), 0);
+        let holdings: Vec<Holding> = taken.on(self.share.node).iter().map(holding).collect();
         let free = Free::within(class, self.share, self.extras).without(class, &holdings);
         Missing::WholeNode.unless(!sizing.takes_all_cpus || holdings.iter().all(|own| own.share.cpus.is_empty()))?;
         let attempt = Attempt::plain(&self.shape, &sizing.request.span.constraint, 0);
@@ -54,7 +79,7 @@ impl Host<'_> {
     fn fill(&mut self, sizing: &Sizing) {
         for tasks in (1..=sizing::tasks_on(&self.node.class, self.share, &self.shape)).rev() {
             self.shape.tasks = Tasks::PerNode(tasks);
-            if self.fit(sizing, &[]).and_then(|fit| fit.capacity()).is_ok() {
+            if self.fit(sizing, &Taken::default()).and_then(|fit| fit.capacity()).is_ok() {
                 return;
             }
         }
@@ -62,16 +87,11 @@ impl Host<'_> {
 }
 
 /// `hosts` are in the order of their ranks, and so is the result.
-fn select(
-    topology: &Topology,
-    sizing: &Sizing,
-    hosts: &[Host],
-    running: &[(u64, &Allocation)],
-) -> Option<Vec<NodeShare>> {
+fn select(topology: &Topology, sizing: &Sizing, hosts: &[Host], taken: &Taken) -> Option<Vec<NodeShare>> {
     let Request { shape, span, .. } = &sizing.request;
     // A tier for each node keeps them in that order.
     let group = |(host, place)| {
-        let group = Group::new(Host::fit(host, sizing, running).ok()?, Tier::of_weight(place), host.share.node.into())?;
+        let group = Group::new(Host::fit(host, sizing, taken).ok()?, Tier::of_weight(place), host.share.node.into())?;
         Some((host.share.node, group))
     };
     let groups: Vec<_> = hosts.iter().zip(0..).filter_map(group).collect();
@@ -104,7 +124,7 @@ fn select(
 /// Why the step does not fit even when it is the job's only one.
 fn refusal(sizing: &Sizing, hosts: &[Host]) -> Invalid {
     let share = sizing.request.shape.even_share(sizing.request.span.max);
-    let shortage_on = |host: &Host| host.fit(sizing, &[]).and_then(|fit| fit.check(&share)).err();
+    let shortage_on = |host: &Host| host.fit(sizing, &Taken::default()).and_then(|fit| fit.check(&share)).err();
     let shortages = hosts.iter().filter_map(|host| Some((shortage_on(host)?, &host.shape)));
     let Some((shortage, shape)) =
         shortages.min_by_key(|(shortage, _)| (shortage.what, std::cmp::Reverse(shortage.have)))
@@ -176,27 +196,42 @@ impl Cluster {
         outcome
     }
 
+    fn host<'a>(&'a self, sizing: &Sizing, share: &'a NodeShare) -> Option<Host<'a>> {
+        let node = self.node(share.node)?;
+        let mut host = Host { node, share, shape: sizing.shape_on(share), extras: !sizing.merged.inherits_gpus };
+        if sizing.fills {
+            host.fill(sizing);
+        }
+        Some(host)
+    }
+
     fn place_sized(&self, step: &StepAsk, sizing: &Sizing) -> Result<StepLayout, StepError> {
         // Scripts take the job's first node, where they run, for that of rank 0.
         let first = step.allocation.nodes.first().map(|share| share.node);
         let topology = self.topology(step.job.span.topology);
-        let mut hosts = Vec::new();
-        for share in topology.in_rank_order(&step.allocation.nodes, first) {
-            if sizing.nodes.contains(share.node)
-                && let Some(node) = self.node(share.node)
-            {
-                let mut host =
-                    Host { node, share, shape: sizing.shape_on(share), extras: !sizing.merged.inherits_gpus };
-                if sizing.fills {
-                    host.fill(sizing);
-                }
-                hosts.push(host);
-            }
+        let span = &sizing.request.span;
+        let mut usable = topology.in_rank_order(&step.allocation.nodes, first);
+        usable.retain(|share| sizing.nodes.contains(share.node));
+        if span.required.len() >= span.max as usize {
+            usable.retain(|share| span.required.binary_search(&share.node).is_ok());
         }
+        let select_beside = |taken: &Taken| {
+            let open = usable.iter().filter(|share| !taken.fills(share));
+            let mut hosts = open.filter_map(|share| self.host(sizing, share));
+            // A job may run thousands of such steps at once, so the nodes behind the first that will do are not tried.
+            if span.max == 1 {
+                return hosts.find_map(|host| select(topology, sizing, &[host], taken));
+            }
+            select(topology, sizing, &hosts.collect::<Vec<_>>(), taken)
+        };
         let running = if step.overlap { &[] } else { step.running };
-        let Some(mut shares) = select(topology, sizing, &hosts, running) else {
-            select(topology, sizing, &hosts, &[]).ok_or_else(|| refusal(sizing, &hosts))?;
-            let is_in_the_way = |held: &Allocation| held.nodes.iter().any(|share| sizing.nodes.contains(share.node));
+        let Some(mut shares) = select_beside(&Taken::by(running)) else {
+            if select_beside(&Taken::default()).is_none() {
+                let hosts: Vec<Host> = usable.iter().filter_map(|share| self.host(sizing, share)).collect();
+                return Err(refusal(sizing, &hosts).into());
+            }
+            let nodes: NodeSet = usable.iter().map(|share| share.node).collect();
+            let is_in_the_way = |held: &Allocation| held.nodes.iter().any(|share| nodes.contains(share.node));
             let in_the_way = running.iter().filter(|(_, held)| is_in_the_way(held));
             return Err(StepError::Busy(in_the_way.map(|(id, _)| *id).collect()));
         };

@@ -261,7 +261,7 @@ pub(super) fn close_step(core: &mut Owners, key: StepKey, never_started: bool) {
     book_step(core, &job, step.clone());
     let is_resumed = job.is_started() && job.run().is_some_and(|run| run.healing().interruption(key.step).is_some());
     if !step.ends_job || is_resumed {
-        return step_requests::serve(core, job.first_component());
+        return step_requests::serve_after(core, job.first_component(), key.step);
     }
     let time = step.ended.unwrap_or(core.cx.now);
     let (cause, exit) = match step.state {

@@ -32,10 +32,11 @@ pub(crate) fn create(
     faults::take_suspicion(core, &request.parts[0]);
     match try_start(core, &request)? {
         Plan::Ready(grant) => Ok(Some(grant)),
-        Plan::Waits(cause) if is_immediate => Err(Refusal::busy().note(cause)),
-        Plan::Waits(cause) => {
+        Plan::Waits(wait) if is_immediate => Err(Refusal::busy().note(wait.cause)),
+        Plan::Waits(wait) => {
+            request.behind = wait.behind;
             let queued = if request.parts[0].is_async { set_number_aside(core, id, &mut request) } else { None };
-            core.cx.tell_client(client, queued.map_or(Event::StepWaiting(cause), Event::StepQueued));
+            core.cx.tell_client(client, queued.map_or(Event::StepWaiting(wait.cause), Event::StepQueued));
             core.steps.requests.add(gang, request);
             Ok(None)
         }
@@ -115,14 +116,33 @@ fn granted_before(core: &Owners, request: &Request) -> Option<StepGrant> {
 
 /// Starts those of a gang's waiting steps that fit now.
 pub(super) fn serve(core: &mut Owners, gang: JobId) {
+    serve_those(core, gang, |_| true);
+}
+
+/// The same, when nothing has changed but that one step has ended.
+pub(super) fn serve_after(core: &mut Owners, gang: JobId, ended: StepId) {
+    serve_those(core, gang, |request| request.may_follow(ended));
+}
+
+fn serve_those(core: &mut Owners, gang: JobId, may_fit: impl Fn(&Request) -> bool) {
     let mut still_waiting: Vec<Request> = Vec::new();
-    for request in core.steps.requests.take(gang) {
-        if still_waiting.last().is_some_and(|last| last.needs_the_same(&request)) {
+    // The places in that list of those that were tried.
+    let mut tried: Vec<usize> = Vec::new();
+    for mut request in core.steps.requests.take(gang) {
+        if !may_fit(&request) {
+            still_waiting.push(request);
+            continue;
+        }
+        if let Some(alike) = tried.iter().map(|&place| &still_waiting[place]).find(|it| it.needs_the_same(&request)) {
+            request.behind.clone_from(&alike.behind);
             still_waiting.push(request);
             continue;
         }
         match try_start(core, &request) {
-            Ok(Plan::Waits(_)) => still_waiting.push(request),
+            Ok(Plan::Waits(wait)) => {
+                tried.push(still_waiting.len());
+                still_waiting.push(Request { behind: wait.behind, ..request });
+            }
             Ok(Plan::Ready(grant)) => core.cx.answer(request.client, Ok(Reply::Step(grant))),
             Err(refusal) => core.cx.answer(request.client, Err(refusal)),
         }
@@ -136,7 +156,7 @@ pub(super) fn serve(core: &mut Owners, gang: JobId) {
 fn try_start(core: &mut Owners, request: &Request) -> Result<Plan<StepGrant>, Refusal> {
     let steps = match request.plan(&core.site(), |job| core.steps.of(job.key()).cloned().collect())? {
         Plan::Ready(steps) => steps,
-        Plan::Waits(cause) => return Ok(Plan::Waits(cause)),
+        Plan::Waits(wait) => return Ok(Plan::Waits(wait)),
     };
     if steps.iter().any(|step| step.auto_resume) {
         faults::step_begins(core, &request.parts[0]);

@@ -18,6 +18,7 @@ use crate::site::Site;
 const OWN_PART: u64 = u64::MAX;
 const MOST_PARTS: usize = 128;
 const MOST_NAMED_IN_THE_WAY: usize = 8;
+const MOST_REMEMBERED_IN_THE_WAY: usize = 512;
 
 /// A command's request for a step. It has several parts if the step is heterogeneous.
 pub(crate) struct Request {
@@ -25,12 +26,26 @@ pub(crate) struct Request {
     pub parts: Vec<StepRequest>,
     /// Set aside for a step of `srun --async` that waits.
     pub number: Option<u32>,
+    /// The steps of which one must end before it can fit. It is empty if any end may help.
+    pub behind: Vec<u64>,
 }
 
 /// A step that could start now, or what it waits for.
 pub(crate) enum Plan<T> {
     Ready(T),
-    Waits(String),
+    Waits(Wait),
+}
+
+pub(crate) struct Wait {
+    pub cause: String,
+    /// For [`Request::behind`].
+    pub behind: Vec<u64>,
+}
+
+impl From<String> for Wait {
+    fn from(cause: String) -> Self {
+        Self { cause, behind: Vec::new() }
+    }
 }
 
 impl Request {
@@ -49,7 +64,13 @@ impl Request {
         for part in &parts {
             site.admission.check_resources(&part.own)?;
         }
-        Ok(Self { client, parts, number: None })
+        Ok(Self { client, parts, number: None, behind: Vec::new() })
+    }
+
+    /// Whether the end of this step may have made room for it.
+    pub fn may_follow(&self, ended: StepId) -> bool {
+        let is_awaited = matches!(ended, StepId::Number(number) if self.behind.contains(&number.into()));
+        self.behind.is_empty() || is_awaited
     }
 
     /// Whether this one must wait if the other must.
@@ -74,7 +95,7 @@ impl Request {
             let earlier: Vec<&Step> = steps.iter().filter(|step| step.key.job == job.key()).collect();
             match plan_part(site, job, part, self.number, &running(job), &earlier)? {
                 Plan::Ready(step) => steps.push(Step { hang_watch: hang_watch(site, &self.parts[0]), ..step }),
-                Plan::Waits(cause) => return Ok(Plan::Waits(cause)),
+                Plan::Waits(wait) => return Ok(Plan::Waits(wait)),
             }
         }
         Ok(Plan::Ready(steps))
@@ -109,10 +130,10 @@ fn plan_part(
     let run = job.run().ok_or_else(|| Refused::Pending.note(format!("job {} has not started", job.id)))?;
     if !job.is_ready() {
         let state = if run.stage == Stage::Ready { "suspended" } else { "waiting for its nodes or prologs" };
-        return Ok(Plan::Waits(format!("job {} is {state}", job.id)));
+        return Ok(Plan::Waits(format!("job {} is {state}", job.id).into()));
     }
     if let Some(cause) = resumption::obstacle(job, run, request, running)? {
-        return Ok(Plan::Waits(cause));
+        return Ok(Plan::Waits(cause.into()));
     }
     let request = &*resumption::updated(run, request);
     // The parts of a step share their number if they can.
@@ -132,14 +153,14 @@ fn plan_part(
             Plan::Ready(layout) => {
                 Step { name: request.name.clone(), ..new_step(site, job, StepId::Number(number), layout) }
             }
-            Plan::Waits(steps) => return Ok(Plan::Waits(format!("what it needs is held by step {steps}"))),
+            Plan::Waits(wait) => return Ok(Plan::Waits(wait)),
         }
     };
     if request.needs_container {
         // Until a node has dialled, nobody knows whether it would pass the container over.
         let unheard: Vec<_> = step.running_nodes().filter(|&node| site.nodes.session(node).is_none()).collect();
         if !unheard.is_empty() {
-            return Ok(Plan::Waits(format!("{} has yet to reach the controller", site.nodes.hostlist(unheard))));
+            return Ok(Plan::Waits(format!("{} has yet to reach the controller", site.nodes.hostlist(unheard)).into()));
         }
         check_containers(site, &step)?;
     }
@@ -215,7 +236,11 @@ fn lay_out(
         )));
     }
     let names = in_the_way.iter().take(MOST_NAMED_IN_THE_WAY).map(|step| format!("{}.{step}", job.id)).join(", ");
-    Ok(Plan::Waits(if in_the_way.len() > MOST_NAMED_IN_THE_WAY { names + " and others" } else { names }))
+    let others = if in_the_way.len() > MOST_NAMED_IN_THE_WAY { " and others" } else { "" };
+    // An earlier part may go elsewhere after any end.
+    let is_worth_keeping = earlier.is_empty() && in_the_way.len() <= MOST_REMEMBERED_IN_THE_WAY;
+    let behind = if is_worth_keeping { in_the_way } else { Vec::new() };
+    Ok(Plan::Waits(Wait { cause: format!("what it needs is held by step {names}{others}"), behind }))
 }
 
 /// The step that runs a job's script, on its first node.

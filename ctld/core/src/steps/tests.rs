@@ -33,8 +33,8 @@ fn a_step_waits_for_the_one_that_has_its_cpus() {
     let (bench, job) = with_job();
     let mut steps = Steps::default();
     let first = start(&bench, &mut steps, &job);
-    let Plan::Waits(cause) = plan(&bench, &steps, &job) else { panic!("the step does not wait") };
-    assert_eq!(cause, format!("what it needs is held by step {}.0", job.id));
+    let Plan::Waits(wait) = plan(&bench, &steps, &job) else { panic!("the step does not wait") };
+    assert_eq!(wait.cause, format!("what it needs is held by step {}.0", job.id));
 
     assert!(steps.close(&mut context(), first.key, false).is_none());
     steps.ended_on(0, "n1".into(), &StepEnd { step: first.key, ..StepEnd::default() }, NOW);
