@@ -1,7 +1,7 @@
 //! Trackable resources: what limits count and what is billed.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use itertools::Itertools;
 
@@ -28,10 +28,17 @@ pub enum TresName {
     Other(Arc<str>),
 }
 
+/// Those that every cluster has, in their order.
+static BUILT_IN: [TresName; 5] = [TresName::Cpu, TresName::Mem, TresName::Energy, TresName::Node, TresName::Billing];
+
+/// One copy for all the jobs that ask for GPUs.
+static GPUS: LazyLock<TresName> = LazyLock::new(|| TresName::new("gres/gpu"));
+
 impl TresName {
     pub fn gres(name: &str, kind: Option<&str>) -> Self {
         match kind {
             Some(kind) => Self::new(&format!("gres/{name}:{kind}")),
+            None if name == "gpu" => GPUS.clone(),
             None => Self::new(&format!("gres/{name}")),
         }
     }
@@ -49,6 +56,18 @@ impl TresName {
             "node" => Self::Node,
             "billing" => Self::Billing,
             other => Self::Other(other.into()),
+        }
+    }
+
+    /// Its place in [`BUILT_IN`].
+    fn slot(&self) -> Option<usize> {
+        match self {
+            Self::Cpu => Some(0),
+            Self::Mem => Some(1),
+            Self::Energy => Some(2),
+            Self::Node => Some(3),
+            Self::Billing => Some(4),
+            Self::Other(_) => None,
         }
     }
 
@@ -72,7 +91,11 @@ impl TresName {
 /// Only GPUs and `billing` come in fractions, and a limit is always whole.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Tres {
-    amounts: Vec<(TresName, Amount)>,
+    /// Zero where absent.
+    built_in: [Amount; 5],
+    is_present: [bool; 5],
+    /// By name.
+    others: Vec<(TresName, Amount)>,
     /// Its shards or MPS units stand for fractions, which are among its GPUs too.
     has_fractions: bool,
 }
@@ -88,12 +111,19 @@ impl Tres {
     }
 
     fn place(&self, name: &TresName) -> Result<usize, usize> {
-        self.amounts.binary_search_by(|(known, _)| known.cmp(name))
+        self.others.binary_search_by(|(known, _)| known.cmp(name))
+    }
+
+    fn find_amount(&self, name: &TresName) -> Option<Amount> {
+        match name.slot() {
+            Some(slot) => self.is_present[slot].then_some(self.built_in[slot]),
+            None => self.place(name).ok().map(|index| self.others[index].1),
+        }
     }
 
     /// Tells an absent name from a count of zero, as a limit must.
     pub fn find(&self, name: &TresName) -> Option<u64> {
-        self.place(name).ok().map(|index| self.amounts[index].1.floor())
+        self.find_amount(name).map(Amount::floor)
     }
 
     /// Without any fraction; [`Self::amount`] has that.
@@ -102,7 +132,7 @@ impl Tres {
     }
 
     pub fn amount(&self, name: &TresName) -> Amount {
-        self.place(name).map_or(Amount::ZERO, |index| self.amounts[index].1)
+        self.find_amount(name).unwrap_or_default()
     }
 
     pub fn set(&mut self, name: TresName, count: u64) {
@@ -110,14 +140,39 @@ impl Tres {
     }
 
     fn set_amount(&mut self, name: TresName, amount: Amount) {
+        if let Some(slot) = name.slot() {
+            self.built_in[slot] = amount;
+            self.is_present[slot] = true;
+            return;
+        }
         match self.place(&name) {
-            Ok(index) => self.amounts[index].1 = amount,
-            Err(index) => self.amounts.insert(index, (name, amount)),
+            Ok(index) => self.others[index].1 = amount,
+            Err(index) => {
+                // Most jobs have just one.
+                self.others.reserve_exact(usize::from(self.others.is_empty()));
+                self.others.insert(index, (name, amount));
+            }
         }
     }
 
+    /// Sets each amount to what `change` gives, or drops it for nothing.
+    fn change_each(&mut self, change: impl Fn(&TresName, Amount) -> Option<Amount>) {
+        for (slot, name) in BUILT_IN.iter().enumerate() {
+            if self.is_present[slot] {
+                let changed = change(name, self.built_in[slot]);
+                self.built_in[slot] = changed.unwrap_or_default();
+                self.is_present[slot] = changed.is_some();
+            }
+        }
+        self.others.retain_mut(|(name, amount)| {
+            let changed = change(name, *amount);
+            *amount = changed.unwrap_or_default();
+            changed.is_some()
+        });
+    }
+
     pub fn remove(&mut self, name: &TresName) {
-        self.amounts.retain(|(known, _)| known != name);
+        self.change_each(|known, amount| (known != name).then_some(amount));
     }
 
     pub fn add(&mut self, name: TresName, count: u64) {
@@ -148,9 +203,9 @@ impl Tres {
     }
 
     pub fn subtract_all(&mut self, other: &Self) {
-        self.amounts.retain_mut(|(name, amount)| {
-            *amount = amount.saturating_sub(other.amount(name));
-            *amount > Amount::ZERO
+        self.change_each(|name, amount| {
+            let left = amount.saturating_sub(other.amount(name));
+            (left > Amount::ZERO).then_some(left)
         });
     }
 
@@ -162,7 +217,9 @@ impl Tres {
     }
 
     pub fn amounts(&self) -> impl Iterator<Item = (&TresName, Amount)> {
-        self.amounts.iter().map(|(name, amount)| (name, *amount))
+        let present = (0..BUILT_IN.len()).filter(|&slot| self.is_present[slot]);
+        let built_in = present.map(|slot| (&BUILT_IN[slot], self.built_in[slot]));
+        built_in.chain(self.others.iter().map(|(name, amount)| (name, *amount)))
     }
 
     /// Rounded, so it is for limits, nodes and sums of seconds, and not for what jobs have.
@@ -171,12 +228,14 @@ impl Tres {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.amounts.is_empty()
+        self.amounts().next().is_none()
     }
 
     #[must_use]
     pub fn filtered(&self, keep: impl Fn(&TresName) -> bool) -> Self {
-        Self { amounts: self.amounts.iter().filter(|(name, _)| keep(name)).cloned().collect(), ..*self }
+        let mut kept = self.clone();
+        kept.change_each(|name, amount| keep(name).then_some(amount));
+        kept
     }
 
     pub fn to_counts(&self) -> TresCounts {
@@ -258,6 +317,19 @@ mod tests {
     fn prints_in_both_of_slurms_orders() {
         assert_eq!(sample().to_string(), "cpu=2,mem=8G,node=1,gres/gpu=3,gres/gpu:a100=3");
         assert_eq!(sample().sorted_text(exact_size), "cpu=2,gres/gpu:a100=3,gres/gpu=3,mem=8G,node=1");
+    }
+
+    #[test]
+    fn a_zero_is_kept_apart_from_an_absent_name_and_a_removed_name_leaves_nothing() {
+        for name in ["cpu", "energy", "billing", "license/solver"].map(TresName::new) {
+            let mut tres = Tres::default();
+            tres.set(name.clone(), 0);
+            assert_eq!((tres.find(&name), tres.to_string()), (Some(0), format!("{name}=0")));
+            tres.add(name.clone(), 2);
+            assert_eq!(tres.filtered(|known| *known != name), Tres::default());
+            tres.subtract_all(&tres.clone());
+            assert_eq!((tres.find(&name), tres), (None, Tres::default()));
+        }
     }
 
     #[test]
