@@ -5,10 +5,12 @@ pub mod fields;
 #[macro_use]
 mod table;
 
+mod ask;
 mod bytes;
 mod change;
 mod details;
 mod flag;
+mod interner;
 mod options;
 mod parse;
 mod request;
@@ -18,10 +20,12 @@ mod rules;
 mod tests;
 mod value;
 
+pub use ask::Ask;
 pub use bytes::Bytes;
 pub use change::{Change, Facts, Phase, UpdateError};
 pub use details::{Common, Details};
 pub use flag::{CLUSTERS, Opt, Support, Takes};
+pub use interner::Interner;
 pub use options::{OPTIONS, exported_variables, flags_of, with_update_key};
 pub use request::{Component, JobOptions, Resources};
 pub use row::{Command, Field, JobOption, JsonNumber, Place, Reader, RestForm, Scope};

@@ -1,6 +1,6 @@
 //! Every option of a job, and every flag of sbatch, srun and salloc: one row each. `row.rs` says what a row can have.
 //!
-//! `request.rs` makes structs of the fields, `details.rs` keeps and stores them, and `options.rs` lists the rows.
+//! `request.rs` makes structs of the fields, `details.rs` and `ask.rs` keep them, and `options.rs` lists the rows.
 //! A field travels and is stored under its name, so none is ever renamed, and a new one goes at the end of its section.
 
 macro_rules! table {

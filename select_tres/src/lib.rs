@@ -34,7 +34,7 @@ pub use cluster::Cluster;
 pub use explain::Explanation;
 pub use fences::{Fence, Fenced, NodePart};
 pub use gres::Invalid;
-pub use job::Resources;
+pub use job::{Ask, Resources};
 pub use kept_nodes::{Claimant, LONGEST_PASS};
 pub use node::class::{Hardware, NodeSpec};
 pub use node::{Node, Status};
@@ -46,7 +46,7 @@ pub use request::resolve::{
     Defaults, Named, check_resources, is_exclusive_by_label, resolve, resolve_shared, resource_warnings,
 };
 pub use request::shape::Memory;
-pub use request::{Request, TresText, tres_text};
+pub use request::{Request, RequestParts, TresText, tres_text};
 pub use search::Scope;
 pub use step::{StepAsk, StepError, StepLayout, Task};
 pub use topology::Topology;

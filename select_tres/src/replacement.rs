@@ -6,7 +6,7 @@ use gres::Invalid;
 
 use crate::rejection::Conflict;
 use crate::request::constraint::{Constraint, Test};
-use crate::request::shape::{Count, GresRequest, Memory, Shape, Span, Tasks};
+use crate::request::shape::{Count, GresRequest, Memory, Span, Tasks};
 use crate::{Allocation, Cluster, DeviceShare, FOREVER, Holder, NodeId, NodeSet, NodeShare, Request, Scope, Terms};
 
 /// Holds in a trial what a swap must leave alone. It is above every job's id.
@@ -34,7 +34,7 @@ impl Request {
 
     /// A job starts only where its spares fit too, so they are placed as further nodes like its own.
     pub(crate) fn with_spares(self, most_nodes: Option<u32>) -> Result<Self, Invalid> {
-        let Some(spares) = self.ask().spares.filter(|&spares| spares > 0) else { return Ok(self) };
+        let Some(spares) = self.ask().spares().filter(|&spares| spares > 0) else { return Ok(self) };
         let nodes = self.span.min;
         let refuse = |note: &str| Err(Conflict::NodeCount(note.into()).into());
         if self.span.segment.is_some() || !self.span.ranks.is_empty() {
@@ -43,13 +43,14 @@ impl Request {
         if !self.span.sizes.is_empty() {
             return refuse("--spares cannot be used with a list of counts in --nodes");
         }
-        if self.has_totals() && self.ask().min_nodes.is_none() && self.span.max != nodes {
+        if self.has_totals() && self.ask().min_nodes().is_none() && self.span.max != nodes {
             return refuse("--spares needs --nodes, which says how much of the job a spare must have room for");
         }
         let widened = |total: u32| total.saturating_add(total.div_ceil(nodes).saturating_mul(spares));
         let mut whole = self.clone();
-        whole.span.min = nodes.saturating_add(spares);
-        whole.span.max = self.span.max.saturating_add(spares);
+        let span = Arc::make_mut(&mut whole.span);
+        span.min = nodes.saturating_add(spares);
+        span.max = self.span.max.saturating_add(spares);
         if let Tasks::Total { count, .. } = &mut whole.shape.tasks {
             *count = widened(*count);
         }
@@ -59,12 +60,12 @@ impl Request {
             }
         }
         if let Some(most) = most_nodes {
-            if whole.span.min > most {
-                let needed = whole.span.min;
-                whole.node_limit =
-                    Some(format!("it needs {needed} nodes with its spares, and the partition's MaxNodes is {most}"));
+            if span.min > most {
+                let needed = span.min;
+                let note = format!("it needs {needed} nodes with its spares, and the partition's MaxNodes is {most}");
+                whole.node_limit = Some(note.into());
             }
-            whole.span.max = whole.span.max.min(most).max(whole.span.min);
+            span.max = span.max.min(most).max(span.min);
         }
         whole.working = Some(Arc::new(self));
         Ok(whole)
@@ -95,10 +96,10 @@ impl Request {
                 wanted.count = Count::Node(count_of(wanted, share.devices.iter()) + counted.sum::<u64>());
             }
         }
-        let Span { among, excluded, constraint, least_loaded, .. } = self.span.clone();
+        let Span { among, excluded, constraint, least_loaded, .. } = Span::clone(&self.span);
         let constraint = Constraint { each: constraint.each, ..Constraint::default() };
-        one.span = Span { min: 1, max: 1, among, excluded, constraint, least_loaded, ..Span::default() };
-        one.prefer = Constraint { each: self.prefer.each.clone(), ..Constraint::default() };
+        one.span = Arc::new(Span { min: 1, max: 1, among, excluded, constraint, least_loaded, ..Span::default() });
+        one.prefer = Arc::new(Constraint { each: self.prefer.each.clone(), ..Constraint::default() });
         one
     }
 }
@@ -109,7 +110,7 @@ impl Cluster {
         let mut working = Request::clone(whole.working.as_ref()?);
         let nodes = placed.node_set();
         let spares = whole.span.min - working.span.min;
-        working.span.max = working.span.max.min(nodes.len().checked_sub(spares)?);
+        Arc::make_mut(&mut working.span).max = working.span.max.min(nodes.len().checked_sub(spares)?);
         let own = self.place(&working, &Scope { ignore_switches: true, ..Scope::new(&nodes, uid) }).ok()?;
         let left = nodes.difference(&own.node_set()).lowest(spares);
         Some((own, left))
@@ -203,14 +204,11 @@ impl Cluster {
             gres.count = Count::Node(count_of(gres, lost.iter()));
         }
         wanted.shape.gres.retain(|gres| gres.count != Count::Node(0));
-        wanted.shape = Shape {
-            tasks: Tasks::PerNode(1),
-            whole_node: false,
-            specialized: None,
-            memory: Memory::PerNode(1),
-            terms,
-            ..wanted.shape
-        };
+        wanted.shape.tasks = Tasks::PerNode(1);
+        wanted.shape.whole_node = false;
+        wanted.shape.specialized = None;
+        wanted.shape.memory = Memory::PerNode(1);
+        wanted.shape.terms = terms;
         let found = trial.place(&wanted, &Scope::new(&NodeSet::from_iter([node]), holding.uid)).ok()?;
         for new in found.nodes.into_iter().flat_map(|share| share.devices) {
             devices.retain(|own| !own.extra || own.device != new.device);

@@ -185,7 +185,7 @@ fn without_a_replacement_the_job_is_requeued_and_keeps_off_the_node() {
     world.run_for(1700);
     assert_eq!((world.state(id), &*training(&world)), (JobState::Running, ""));
     world.run_for(110);
-    assert_eq!((world.state(id), world.job(id).spec.ask.exclude.as_deref()), (JobState::Pending, Some("g2")));
+    assert_eq!((world.state(id), world.job(id).spec.ask.exclude().as_deref()), (JobState::Pending, Some("g2")));
     world.act(filler, JobAction::Cancel).unwrap();
     assert_eq!(standing(&world, id), (1, 1, "g[1,3]"));
     assert!(world.job(id).recovery().restarts[0].lost_seconds > 1800);

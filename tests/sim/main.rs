@@ -31,6 +31,7 @@ mod random;
 mod repair;
 mod reservation_flags;
 mod reservations;
+mod restart;
 mod services;
 mod settings;
 mod slices;

@@ -54,7 +54,7 @@ pub fn check_and_stop_all(world: &mut World) {
         let (uid, name) = definition.key();
         if let Some(every_node) = &definition.every_node {
             let current = replicas(&snapshot, uid, &name).into_iter().filter(|job| definition.has_made(job));
-            let own_nodes: Vec<_> = current.map(|job| job.spec.ask.nodelist.clone().unwrap()).collect();
+            let own_nodes: Vec<_> = current.map(|job| job.spec.ask.nodelist().clone().unwrap()).collect();
             for node in snapshot.nodes.iter() {
                 let count = own_nodes.iter().filter(|own| **own == *node.name).count();
                 let is_wanted = node.takes_jobs() && !every_node.except.contains(&*node.name);

@@ -1,10 +1,8 @@
 //! A job's description, and keeping one copy of what many descriptions have in common.
 
-use std::collections::HashSet;
-use std::hash::Hash;
 use std::sync::Arc;
 
-use foldhash::fast::RandomState;
+use job::{Ask, Interner};
 pub use job::{Common, Details};
 use proto::{Caller, Code, Component, HetPart, JobKind, Refusal};
 use select_tres::Resources;
@@ -17,7 +15,7 @@ pub struct Spec {
     pub het: Option<HetPart>,
     pub owner: Arc<Owner>,
     pub submit_host: String,
-    pub ask: Arc<Resources>,
+    pub ask: Arc<Ask>,
     pub details: Details,
 }
 
@@ -41,6 +39,12 @@ pub struct Site<'a> {
 }
 
 impl Spec {
+    pub fn edit_ask(&mut self, edit: impl FnOnce(&mut Resources)) {
+        let mut resources = self.ask.to_resources();
+        edit(&mut resources);
+        self.ask = Arc::new(resources.into());
+    }
+
     /// Whether the job may run beyond its account's guarantee.
     pub fn may_borrow(&self) -> bool {
         self.details.borrow.unwrap_or(self.kind == JobKind::Batch && self.details.requeue)
@@ -94,48 +98,15 @@ impl Spec {
             het: None,
             owner: Arc::new(owner),
             submit_host: caller.host.clone(),
-            ask: Arc::new(resources),
+            ask: Arc::new(resources.into()),
             details: Details::new(options, Vec::new()),
         })
     }
 }
 
-const FEWEST_KEPT: usize = 256;
-/// Past this many values in use it starts again, which costs only some sharing.
-const MOST_KEPT: usize = 32 << 10;
-
-struct Interner<T> {
-    values: HashSet<Arc<T>, RandomState>,
-    /// At this many, those that no job has any more are dropped.
-    prune_at: usize,
-}
-
-impl<T> Default for Interner<T> {
-    fn default() -> Self {
-        Self { values: HashSet::default(), prune_at: FEWEST_KEPT }
-    }
-}
-
-impl<T: Eq + Hash> Interner<T> {
-    fn share(&mut self, value: &mut Arc<T>) {
-        if let Some(shared) = self.values.get(value) {
-            *value = shared.clone();
-            return;
-        }
-        if self.values.len() >= self.prune_at {
-            self.values.retain(|value| Arc::strong_count(value) > 1);
-            if self.values.len() > MOST_KEPT {
-                self.values.clear();
-            }
-            self.prune_at = FEWEST_KEPT.max(2 * self.values.len());
-        }
-        self.values.insert(value.clone());
-    }
-}
-
 #[derive(Default)]
 pub struct SpecParts {
-    asks: Interner<Resources>,
+    asks: Interner<Ask>,
     owners: Interner<Owner>,
     commons: Interner<Common>,
 }
@@ -145,24 +116,5 @@ impl SpecParts {
         self.asks.share(&mut spec.ask);
         self.owners.share(&mut spec.owner);
         self.commons.share(&mut spec.details.common);
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn values_in_use_stay_shared_while_the_others_are_dropped() {
-        let mut interner = Interner::default();
-        let mut kept = Arc::new(0);
-        interner.share(&mut kept);
-        for passing in 1..100_000 {
-            interner.share(&mut Arc::new(passing));
-        }
-        let mut again = Arc::new(0);
-        interner.share(&mut again);
-        assert!(Arc::ptr_eq(&kept, &again));
-        assert!(interner.values.len() <= FEWEST_KEPT);
     }
 }

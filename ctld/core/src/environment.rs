@@ -110,7 +110,7 @@ fn own_variables(site: &Site, job: &Job) -> Vec<(String, Bytes)> {
     variables.set_bytes("SUBMIT_DIR", details.submit_dir.clone());
     variables.set("SUBMIT_HOST", &job.spec.submit_host);
     let options = proto::JobOptions { reservation: job.reservation().map(Into::into), ..details.to_options() };
-    variables.0.extend(job::exported_variables(&job.spec.ask, &options));
+    variables.0.extend(job::exported_variables(&job.spec.ask.to_resources(), &options));
     variables.set_if("RESTART_COUNT", (job.restart_count() > 0).then(|| job.restart_count()));
     if let Some(array) = site.jobs.array_of(job) {
         variables.set("ARRAY_JOB_ID", array.id);
@@ -147,7 +147,7 @@ fn allocation_variables(variables: &mut Variables, site: &Site, job: &Job, run: 
 }
 
 fn option_variables(variables: &mut Variables, job: &Job, block_sockets: bool) {
-    let ask = &job.spec.ask;
+    let ask = job.spec.ask.to_resources();
     let request = &job.request;
     match request.memory() {
         Memory::PerNode(size) => variables.set("MEM_PER_NODE", size),

@@ -31,6 +31,8 @@ pub struct Core {
     owners: Owners,
     /// Requests that take more than one slice. They take turns.
     batches: VecDeque<Batch>,
+    /// Questions about the whole queue that came while it was being filled after a restart.
+    postponed: VecDeque<(ClientId, Input)>,
     token_key: [u8; 32],
     nodes_secret: [u8; 32],
 }
@@ -46,10 +48,18 @@ impl Core {
             owners.cx.log_info(text);
         }
         restore::take_up_work(&mut owners);
-        Ok(Self { owners, batches: VecDeque::new(), token_key, nodes_secret })
+        Ok(Self { owners, batches: VecDeque::new(), postponed: VecDeque::new(), token_key, nodes_secret })
     }
 
     pub fn handle(&mut self, now: Millis, input: Input) {
+        if self.owners.scheduler.is_filling()
+            && let Some(client) = restore::asks_of_whole_queue(&input)
+        {
+            return self.postponed.push_back((client, input));
+        }
+        if let Input::ClientGone(gone) = input {
+            self.postponed.retain(|(client, _)| *client != gone);
+        }
         let core = &mut self.owners;
         time::set_clock(core, now);
         match input {
@@ -98,6 +108,11 @@ impl Core {
 
     /// Fires the timers that are due and schedules for one slice. True if there is more to do at once.
     pub fn advance(&mut self, now: Millis) -> bool {
+        if !self.owners.scheduler.is_filling()
+            && let Some((_, input)) = self.postponed.pop_front()
+        {
+            self.handle(now, input);
+        }
         let core = &mut self.owners;
         time::set_clock(core, now);
         for _ in 0..TIMERS_PER_SLICE {
@@ -116,7 +131,7 @@ impl Core {
 
     /// When [`Self::advance`] next has something to do, if no input comes first.
     pub fn next_wakeup(&self) -> Option<Millis> {
-        if !self.batches.is_empty() {
+        if !self.batches.is_empty() || !self.postponed.is_empty() {
             return Some(Millis::MIN);
         }
         let timer = self.owners.cx.timers.next().map(|time| time.saturating_mul(1000));

@@ -140,7 +140,7 @@ impl Policy {
 
     /// Whether `MCSParameters=privatedata` shows the caller this job for its label.
     pub fn shares_label(&self, caller: &Caller, job: &Job) -> bool {
-        let Some(label) = &job.spec.ask.mcs_label else { return false };
+        let Some(label) = job.spec.ask.mcs_label() else { return false };
         if !self.config.mcs.private_data {
             return false;
         }

@@ -1,5 +1,7 @@
 //! Everything that a controller starts from.
 
+use std::sync::Arc;
+
 use proto::JobId;
 
 use crate::model::{ArmedTrigger, Array, Crontab, Definition, Job, Reservation, SavedNode, Step};
@@ -14,7 +16,7 @@ pub struct Saved {
     /// Steps' secrets are derived from it.
     pub secret: Vec<u8>,
     /// By rising id.
-    pub jobs: Vec<Job>,
+    pub jobs: Vec<Arc<Job>>,
     /// Without their tasks.
     pub arrays: Vec<Array>,
     pub steps: Vec<Step>,

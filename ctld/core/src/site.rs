@@ -125,7 +125,7 @@ impl<'a> Site<'a> {
         'a: 'n,
     {
         Scope {
-            ignore_switches: demand.request.ask().switches.is_some() && self.switches_until(job) <= self.now,
+            ignore_switches: demand.request.ask().switches().is_some() && self.switches_until(job) <= self.now,
             admitted_to: self.capacity.reservation_tag(demand),
             fenced: self.capacity.fenced_from(demand, self.now),
             favoured: self.jobs.get(job).and_then(|job| self.nodes.images().holders_for(job)),

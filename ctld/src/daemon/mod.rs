@@ -154,7 +154,7 @@ impl Controller {
     }
 
     async fn serve(&mut self, store: Store, script: SubmitScript, signals: &mut Signals) -> Result<Ending, Failure> {
-        let mut core = Core::new(Arc::clone(&self.config), store.load()?, now())?;
+        let mut core = store.load_into(|saved| Core::new(Arc::clone(&self.config), saved, now()))??;
         core.took_control(self.failover.place == 0);
         let (inputs, inbox) = mpsc::channel();
         let (end, mut endings) = tokio::sync::mpsc::unbounded_channel();

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use proto::accounting::{Action, Amount, TresAmounts};
 use proto::restart::RestartCause;
-use proto::{Bytes, Component, Resources};
+use proto::{Bytes, Component};
+use select_tres::Ask;
 use trestle_core::Details;
 use trestle_core::accounts::Tres;
 
@@ -61,7 +62,7 @@ macro_rules! stored_as {
     ($($type:ty),*) => { stored_as! { $($type => $type, Clone::clone, std::convert::identity;)* } };
 }
 
-stored_as!(bool, u8, u16, u32, u64, i64, String, Bytes, Action, Amount, Component, Details, Resources);
+stored_as!(bool, u8, u16, u32, u64, i64, String, Bytes, Action, Amount, Component, Details, Ask);
 
 stored_as! {
     Arc<str> => String, ToString::to_string, Arc::from;

@@ -125,11 +125,7 @@ pub fn verify(connection: &Connection) -> Result<()> {
     let head = Head::read(connection)?;
     let mut sum = 0;
     for table in &ALL {
-        let mut select = connection.prepare(&format!("SELECT * FROM {}", table.name))?;
-        let mut rows = select.query([])?;
-        while let Some(row) = rows.next()? {
-            sum += table.verify(row)?;
-        }
+        sum += table.verify_rows(connection)?;
     }
     if sum != head.sum {
         return Err(unreadable(0, "the queue lacks a record, or has one that was deleted".into()));
@@ -138,12 +134,23 @@ pub fn verify(connection: &Connection) -> Result<()> {
 }
 
 impl Table {
+    /// Gives the sum of the rows' checksums, if each row is sound.
+    pub fn verify_rows(&self, connection: &Connection) -> Result<i64> {
+        let mut select = connection.prepare(&format!("SELECT * FROM {}", self.name))?;
+        select.query_map([], |row| self.verify(row))?.sum()
+    }
+
     /// Gives the checksum of a whole row of this table, if that is sound.
     pub fn verify(&self, row: &Row) -> Result<i64> {
         let mut values = values(row)?;
-        let stored = values.pop();
-        let checksum = checksum_of(&values);
-        if stored == Some(number(checksum)) {
+        let stored = values.pop().and_then(|value| value.as_i64().ok());
+        self.check(&values, stored)
+    }
+
+    /// The same for a row's values, and the checksum that was stored with them.
+    pub fn check(&self, values: &[ValueRef], stored: Option<i64>) -> Result<i64> {
+        let checksum = checksum_of(values);
+        if stored == Some(checksum) {
             return Ok(checksum);
         }
         let key: Vec<String> = values.iter().take(self.key_width).map(|value| show(*value)).collect();

@@ -4,7 +4,7 @@ use std::mem::take;
 
 use conf::Config;
 use proto::accounting::{Consumption, JobRecord, StepRecord};
-use proto::{Component, Exit, JobOptions, JobState, Resources, Usage};
+use proto::{Component, Exit, JobOptions, JobState, Usage};
 use trestle_core::accounts::TresName;
 use trestle_core::{Job, Spec, Step, Tasks};
 
@@ -17,6 +17,7 @@ fn shown_exit(state: JobState, exit: Exit) -> Exit {
 
 pub(super) fn job_record(job: &Job, config: &Config) -> JobRecord {
     let Spec { details, owner, ask, .. } = &*job.spec;
+    let ask = ask.to_resources();
     let run = job.run();
     // What the record has in fields of its own is taken out of these, so that it is stored once.
     let mut options = JobOptions { begin: job.begin, ..details.to_options() };
@@ -94,7 +95,7 @@ pub(super) fn job_record(job: &Job, config: &Config) -> JobRecord {
             .flat_map(|run| &run.healing().earlier_sizes)
             .map(|(until, tres)| (*until, tres.to_amounts()))
             .collect(),
-        rest_of_request: Some(Box::new(Component { resources: Resources::clone(ask), options })),
+        rest_of_request: Some(Box::new(Component { resources: ask, options })),
         notes: notes::of_job(job),
         exclusive: exclusivity(&job.request).to_owned(),
         shares_cpus: job.request.terms().shares_cpus,

@@ -142,7 +142,7 @@ fn variables(config: &Config, job: &Job) -> Environment {
         text("ACCOUNT", &details.account),
         text("QOS", &details.qos),
         variable("RESERVATION", job.reservation().unwrap_or_default()),
-        text("CONSTRAINTS", &job.spec.ask.constraint),
+        text("CONSTRAINTS", job.spec.ask.constraint()),
         text("DEPENDENCY", &details.dependency),
         variable("ARRAYJOBID", job.array.as_ref().map_or(0, |part| part.id)),
         variable("ARRAYTASKID", job.task_index().unwrap_or(NO_TASK)),

@@ -23,7 +23,7 @@ pub(super) fn job_variables(job: &Job) -> Environment {
     ];
     let texts = [
         ("SLURM_JOB_COMMENT", &details.comment),
-        ("SLURM_JOB_CONSTRAINTS", &job.spec.ask.constraint),
+        ("SLURM_JOB_CONSTRAINTS", job.spec.ask.constraint()),
         ("SLURM_JOB_EXTRA", &details.extra),
         ("SLURM_WCKEY", &details.wckey),
     ];

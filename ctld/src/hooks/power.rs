@@ -54,7 +54,7 @@ fn resume_file(snapshot: &Snapshot, nodelist: &str) -> io::Result<NamedTempFile>
     let jobs = ids.into_iter().filter_map(|id| {
         let job = snapshot.jobs.get(*id)?;
         let placement = &job.run()?.placement;
-        let ask = &job.spec.ask;
+        let ask = job.spec.ask.to_resources();
         let own = placement.nodes.iter().map(|name| &**name).filter(|name| resumed.contains(*name));
         let sharing = match ask.exclusive.as_deref() {
             Some("user") => "USER",

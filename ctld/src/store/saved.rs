@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use itertools::Itertools;
 use proto::JobId;
+use rusqlite::types::ValueRef;
 use rusqlite::{Connection, Result};
 use serde::de::DeserializeOwned;
 use trestle_core::{Job, Saved, SpecParts};
@@ -17,13 +18,15 @@ use super::record::{
 use super::write::Kind;
 use crate::database::Stores;
 use crate::database::encoding::{decode, decode_bytes, unreadable};
-use crate::database::tables::Head;
+use crate::database::tables::{Head, JOBS, PLACEMENTS, RECORDS, number};
 
 const CHUNK_ROWS: usize = 128;
 const MOST_DECODERS: usize = 4;
 
+/// No record is decoded that fails its checksum. Whether one is missing, this cannot tell.
 pub(crate) fn load(connection: &Connection) -> Result<Saved> {
     let Head { moment, next_job_id, secret, .. } = Head::read(connection)?;
+    RECORDS.verify_rows(connection)?;
     let partitions: PartitionsRecord = records(connection, Kind::Partitions)?.pop().unwrap_or_default();
     Ok(Saved {
         epoch: moment.epoch as u64,
@@ -60,15 +63,15 @@ pub(super) fn records<R: DeserializeOwned>(connection: &Connection, kind: Kind) 
     select.query_map([kind.word()], |row| decode(row, 0))?.collect()
 }
 
-/// A job's id, its record and its placement.
-type JobRow = (JobId, Vec<u8>, Option<Vec<u8>>);
+/// A job's id, its record and its placement, each with its checksum.
+type JobRow = (JobId, Vec<u8>, i64, Option<Vec<u8>>, Option<i64>);
 
 /// By rising id. One thread reads the rows, and others decode them, which takes several times as long.
-fn jobs(connection: &Connection) -> Result<Vec<Job>> {
+fn jobs(connection: &Connection) -> Result<Vec<Arc<Job>>> {
     let decoders = service::cores().min(MOST_DECODERS);
     let (sender, chunks) = sync_channel(4 * decoders);
     let chunks = Mutex::new(chunks);
-    let decoded: Vec<Result<Vec<Job>>> = std::thread::scope(|scope| {
+    let decoded: Vec<Result<Vec<Arc<Job>>>> = std::thread::scope(|scope| {
         let decoders: Vec<_> = (0..decoders).map(|_| scope.spawn(|| decode_jobs(&chunks))).collect();
         let read = read_jobs(connection, sender);
         let mut decoded = Vec::new();
@@ -84,7 +87,8 @@ fn jobs(connection: &Connection) -> Result<Vec<Job>> {
 
 fn read_jobs(connection: &Connection, chunks: SyncSender<Vec<JobRow>>) -> Result<()> {
     let mut select = connection.prepare(
-        "SELECT j.id, j.record, p.record FROM live_jobs j LEFT JOIN placements p ON p.job = j.id ORDER BY j.id",
+        "SELECT j.id, j.record, j.checksum, p.record, p.checksum
+         FROM live_jobs j LEFT JOIN placements p ON p.job = j.id ORDER BY j.id",
     )?;
     for chunk in &select.query_map([], |row| JobRow::try_from(row))?.chunks(CHUNK_ROWS) {
         let _ = chunks.send(chunk.collect::<Result<_>>()?);
@@ -92,16 +96,20 @@ fn read_jobs(connection: &Connection, chunks: SyncSender<Vec<JobRow>>) -> Result
     Ok(())
 }
 
-fn decode_jobs(chunks: &Mutex<Receiver<Vec<JobRow>>>) -> Vec<Result<Vec<Job>>> {
+fn decode_jobs(chunks: &Mutex<Receiver<Vec<JobRow>>>) -> Vec<Result<Vec<Arc<Job>>>> {
     let mut parts = SpecParts::default();
     let next = || chunks.lock().unwrap_or_else(PoisonError::into_inner).recv().ok();
     std::iter::from_fn(next).map(|rows| decode_chunk(rows, &mut parts)).collect()
 }
 
 /// Sharing now keeps the peak of memory low.
-fn decode_chunk(rows: Vec<JobRow>, parts: &mut SpecParts) -> Result<Vec<Job>> {
-    let mut jobs: Vec<Job> = Vec::with_capacity(rows.len());
-    for (id, record, placement) in rows {
+fn decode_chunk(rows: Vec<JobRow>, parts: &mut SpecParts) -> Result<Vec<Arc<Job>>> {
+    let mut jobs: Vec<Arc<Job>> = Vec::with_capacity(rows.len());
+    for (id, record, checksum, placement, placement_checksum) in rows {
+        JOBS.check(&[number(id), ValueRef::Blob(&record)], Some(checksum))?;
+        if let Some(placement) = &placement {
+            PLACEMENTS.check(&[number(id), ValueRef::Blob(placement)], placement_checksum)?;
+        }
         let placement = placement.map(|bytes| decode_bytes::<PlacementRecord>(&bytes, 2)).transpose()?;
         let job = decode_bytes::<JobRecord>(&record, 1)?.into_job(id, placement.load());
         let mut job = job.ok_or_else(|| unreadable(2, format!("job {id} has started, and has no placement")))?;
@@ -110,7 +118,7 @@ fn decode_chunk(rows: Vec<JobRow>, parts: &mut SpecParts) -> Result<Vec<Job>> {
             Some(last) if last.spec == job.spec => job.spec = Arc::clone(&last.spec),
             _ => parts.share(Arc::make_mut(&mut job.spec)),
         }
-        jobs.push(job);
+        jobs.push(Arc::new(job));
     }
     Ok(jobs)
 }

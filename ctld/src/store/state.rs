@@ -39,13 +39,20 @@ impl Store {
 
     /// Nothing damaged is given.
     pub fn load(&self) -> Result<Saved, StoreError> {
+        self.load_into(|saved| saved)
+    }
+
+    /// The same, for what takes a while to build from the state: the rest of the checks run meanwhile. `build` gets only
+    /// sound records, and what it gives is dropped if any were missing.
+    pub fn load_into<T>(&self, build: impl FnOnce(Saved) -> T) -> Result<T, StoreError> {
         let Self { reader, path, .. } = self;
+        let saved = saved::load(&self.connection);
         let loaded = std::thread::scope(|scope| {
             let check = scope.spawn(|| reader.read(|connection| Ok(inspect::check_queue(connection, path)))?);
-            let saved = saved::load(&self.connection);
+            let built = saved.map(build);
             // The check names the damage better than a failure to decode does.
             check.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-            Ok(saved?)
+            Ok(built?)
         });
         loaded.map_err(|error| explain(path, error))
     }

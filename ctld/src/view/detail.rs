@@ -44,8 +44,8 @@ impl View<'_> {
             kind: job.spec.kind,
             options: JobOptions { switch_wait: job.switch_wait(&snapshot.config), ..options(job, snapshot) },
             resources: Resources {
-                threads_per_core: job.spec.ask.threads_per_core.or(request.threads_per_core()),
-                ..Resources::clone(&job.spec.ask)
+                threads_per_core: job.spec.ask.threads_per_core().or(request.threads_per_core()),
+                ..job.spec.ask.to_resources()
             },
             priorities: partitions.iter().filter_map(priority_in).collect(),
             tiers: tiers.map(|partition| partition.config.priority_tier.into()).collect(),
@@ -213,7 +213,7 @@ pub(super) fn given<const N: usize>(options: [(&str, Option<String>); N]) -> Vec
 
 fn tres_options(request: &Request) -> Vec<(String, String)> {
     let text = request.tres_text();
-    let ask = request.ask();
+    let ask = request.ask().to_resources();
     given([
         ("GresEnforceBind", request.enforce_binding().map(|enforced| if enforced { "Yes" } else { "No" }.to_owned())),
         ("CpusPerTres", text.cpus_per_tres),

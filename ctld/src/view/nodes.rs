@@ -148,7 +148,7 @@ fn node_info(view: &View, node: &Node, partitions: &[&Partition], states: &NodeS
         partitions: Vec::new(),
         reservation: reservation.map(|own| own.name.clone()).unwrap_or_default(),
         owner: sole_user.map(|job| format!("{}({})", job.spec.owner.user, job.uid())).unwrap_or_default(),
-        mcs_label: labelled_job.and_then(|job| job.spec.ask.mcs_label.clone()).unwrap_or_default(),
+        mcs_label: labelled_job.and_then(|job| job.spec.ask.mcs_label().clone()).unwrap_or_default(),
         boards: config.boards,
         sockets: config.sockets,
         cores_per_socket: config.cores_per_socket,

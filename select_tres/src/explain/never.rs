@@ -49,7 +49,7 @@ impl Cluster {
             return Err(Rejection::UnknownPreference(name.to_owned()));
         }
         if let Some(note) = &request.node_limit {
-            return Err(Rejection::NodeLimit { note: note.clone() });
+            return Err(Rejection::NodeLimit { note: note.to_string() });
         }
         if request.span.segment.is_some() && !self.topology(request.span.topology).is_blocks() {
             return Err(never("--segment needs a block topology, and the partition has no blocks".to_owned()));

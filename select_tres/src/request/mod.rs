@@ -7,32 +7,59 @@ pub mod options;
 pub mod resolve;
 pub mod shape;
 
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use gres::{Amount, Binding, GPU, GpuBind, Item};
+use job::Interner;
 
 use self::constraint::Constraint;
 use self::options::Options;
-use self::shape::{Count, GresRequest, Memory, Shape, Span, Tasks};
-use crate::{NodeSet, Resources, Terms, Totals};
+use self::shape::{CommonShape, Count, GresRequest, Memory, Shape, Span, Tasks};
+use crate::{Ask, NodeSet, Resources, Terms, Totals};
 
 /// A resolved [`Resources`]. Equal requests are placed alike.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+///
+/// A queue may hold millions that differ in a number or two, so the large parts can be shared, by [`RequestParts`].
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Request {
-    ask: Arc<Resources>,
+    ask: Arc<Ask>,
     pub(crate) shape: Shape,
-    pub(crate) span: Span,
-    pub(crate) prefer: Constraint,
+    pub(crate) span: Arc<Span>,
+    pub(crate) prefer: Arc<Constraint>,
     pub(crate) may_prefer_unknown: bool,
     /// The most jobs that it lets on one CPU, itself included.
     pub(crate) jobs_per_cpu: u32,
     pub(crate) pack_nodes: bool,
     pub(crate) block_sockets: bool,
     /// Why the partition's MinNodes or MaxNodes rules it out.
-    pub(crate) node_limit: Option<String>,
+    pub(crate) node_limit: Option<Box<str>>,
     tasks_known: bool,
     /// If this has spares added: the same without them.
     pub(crate) working: Option<Arc<Request>>,
+}
+
+/// What was asked for tells nearly all requests apart.
+impl Hash for Request {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.ask.hash(state);
+    }
+}
+
+/// Keeps one copy of each part that requests have in common.
+#[derive(Default)]
+pub struct RequestParts {
+    shapes: Interner<CommonShape>,
+    spans: Interner<Span>,
+    preferences: Interner<Constraint>,
+}
+
+impl RequestParts {
+    pub fn share(&mut self, request: &mut Request) {
+        self.shapes.share(&mut request.shape.common);
+        self.spans.share(&mut request.span);
+        self.preferences.share(&mut request.prefer);
+    }
 }
 
 /// A request's `Tres*` fields as scontrol shows them; `None` is not shown.
@@ -49,7 +76,7 @@ pub struct TresText {
 }
 
 impl Request {
-    pub fn ask(&self) -> &Resources {
+    pub fn ask(&self) -> &Ask {
         &self.ask
     }
 
@@ -126,7 +153,7 @@ impl Request {
 
     /// `OverSubscribe=`.
     pub fn oversubscribe_word(&self) -> &'static str {
-        match (self.ask.oversubscribe, self.terms().shares_cpus) {
+        match (*self.ask.oversubscribe(), self.terms().shares_cpus) {
             (true, _) => "YES",
             (false, true) => "OK",
             (false, false) => "NO",
@@ -174,7 +201,7 @@ impl Request {
     }
 
     pub fn tres_text(&self) -> TresText {
-        tres_text(&self.ask)
+        tres_text(&self.ask.to_resources())
     }
 }
 

@@ -10,9 +10,9 @@ use super::Request;
 use super::counts::{self, Counts};
 use super::distribution::Ranks;
 use super::options::{Exclusive, Options};
-use super::shape::{GresRequest, Memory, Shape, Span, Specialized};
+use super::shape::{CommonShape, GresRequest, Memory, Shape, Span, Specialized};
 use crate::rejection::Conflict;
-use crate::{NodeId, NodeSet, Resources, Terms};
+use crate::{Ask, NodeId, NodeSet, Resources, Terms};
 
 /// The nodes of an [`Resources`]'s `nodelist` and `exclude`, which the caller looks up.
 #[derive(Clone, Debug, Default)]
@@ -77,8 +77,8 @@ pub fn check_resources(ask: &Resources) -> Result<(), Invalid> {
 }
 
 /// Whether it has `--exclusive=mcs`.
-pub fn is_exclusive_by_label(ask: &Resources) -> bool {
-    ask.exclusive.as_ref().is_some_and(|word| word.eq_ignore_ascii_case("mcs"))
+pub fn is_exclusive_by_label(ask: &Ask) -> bool {
+    ask.exclusive().as_ref().is_some_and(|word| word.eq_ignore_ascii_case("mcs"))
 }
 
 /// The ways in which it will not do what it says.
@@ -97,20 +97,23 @@ pub fn resource_warnings(ask: &Resources) -> Vec<String> {
 
 /// Derives every count that the options imply, and applies the partition's defaults and limits.
 pub fn resolve(ask: &Resources, defaults: &Defaults, named: &Named) -> Result<Request, Invalid> {
-    resolve_shared(&Arc::new(ask.clone()), defaults, named)
+    resolve_shared(&Arc::new(ask.clone().into()), defaults, named)
 }
 
 /// The same, for a request that keeps no copy of its own.
-pub fn resolve_shared(ask: &Arc<Resources>, defaults: &Defaults, named: &Named) -> Result<Request, Invalid> {
+pub fn resolve_shared(kept: &Arc<Ask>, defaults: &Defaults, named: &Named) -> Result<Request, Invalid> {
+    let ask = &kept.to_resources();
     let options = Options::parse(ask)?;
     check_names(&options, defaults)?;
-    let request = resolve_options(ask, &options, defaults, named)?;
+    let request = resolve_options(ask, kept.clone(), &options, defaults, named)?;
     check_gpu_options(ask, &request.shape.gres)?;
     request.with_spares(nonzero(defaults.max_nodes))
 }
 
+/// `kept` is the same as `ask`, for the request to keep.
 pub(crate) fn resolve_options(
-    ask: &Arc<Resources>,
+    ask: &Resources,
+    kept: Arc<Ask>,
     options: &Options,
     defaults: &Defaults,
     named: &Named,
@@ -144,11 +147,9 @@ pub(crate) fn resolve_options(
         _ => None,
     };
     let specialized = ask.core_spec.map(Specialized::Cores).or(ask.thread_spec.map(Specialized::Threads));
-    let mut shape = Shape {
-        tasks: counts.tasks,
+    let common = CommonShape {
         tasks_per_socket: counts.tasks_per_socket,
         tasks_per_core: ask.ntasks_per_core.or(select.one_task_per_core.then_some(1)),
-        cpus_per_task: options.cpus_per_task.unwrap_or(1),
         cpus_per_gpu: ask.cpus_per_gpu.or(default_cpus),
         min_cpus: ask.min_cpus_per_node.unwrap_or(1).max(1),
         max_cpus: nonzero(defaults.max_cpus_per_node),
@@ -161,7 +162,6 @@ pub(crate) fn resolve_options(
         whole_node: options.exclusive == Exclusive::Node || gives_whole_nodes || takes_blocks || specialized.is_some(),
         specialized,
         in_job: false,
-        memory: memory(ask, sizes, has_gpus),
         max_mem_per_cpu: per_cpu(sizes.max_memory),
         max_mem_per_node: per_node(sizes.max_memory),
         tmp_disk_mb: ask.tmp_disk.unwrap_or(0),
@@ -184,6 +184,12 @@ pub(crate) fn resolve_options(
             exclusive_topology: takes_blocks.then_some(span.topology),
         },
     };
+    let mut shape = Shape {
+        tasks: counts.tasks,
+        cpus_per_task: options.cpus_per_task.unwrap_or(1),
+        memory: memory(ask, sizes, has_gpus),
+        common: Arc::new(common),
+    };
     apply_memory_limits(&mut shape)?;
     let has_room_to_spare = shape.whole_node || shape.overcommit;
     let packs = options.distribution.pack.unwrap_or(select.pack_nodes && !shape.overcommit);
@@ -191,15 +197,15 @@ pub(crate) fn resolve_options(
     span.even = deals || (has_room_to_spare && !packs);
 
     let mut request = Request {
-        ask: ask.clone(),
+        ask: kept,
         shape,
-        span,
-        prefer: options.prefer.clone(),
+        span: Arc::new(span),
+        prefer: Arc::new(options.prefer.clone()),
         may_prefer_unknown: defaults.may_prefer_unknown,
         jobs_per_cpu,
         pack_nodes: select.pack_nodes,
         block_sockets: select.core_default_dist_block,
-        node_limit,
+        node_limit: node_limit.map(Into::into),
         tasks_known: counts.tasks_known,
         working: None,
     };

@@ -1,6 +1,7 @@
 //! A request as the fitting code sees it.
 
 use std::borrow::Cow;
+use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
 use conf::SelectUnit;
@@ -113,13 +114,33 @@ pub(crate) enum Specialized {
     Threads(u32),
 }
 
-/// What one node must give.
+/// What one node must give: the numbers that vary most among jobs. It dereferences to the rest.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Shape {
     pub tasks: Tasks,
+    pub cpus_per_task: u32,
+    pub memory: Memory,
+    pub common: Arc<CommonShape>,
+}
+
+impl Deref for Shape {
+    type Target = CommonShape;
+
+    fn deref(&self) -> &CommonShape {
+        &self.common
+    }
+}
+
+impl DerefMut for Shape {
+    fn deref_mut(&mut self) -> &mut CommonShape {
+        Arc::make_mut(&mut self.common)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct CommonShape {
     pub tasks_per_socket: Option<u32>,
     pub tasks_per_core: Option<u32>,
-    pub cpus_per_task: u32,
     pub cpus_per_gpu: Option<u32>,
     pub min_cpus: u32,
     pub max_cpus: Option<u32>,
@@ -134,7 +155,6 @@ pub(crate) struct Shape {
     pub specialized: Option<Specialized>,
     /// It is a step, and what the node keeps from jobs was settled when its job was placed.
     pub in_job: bool,
-    pub memory: Memory,
     /// A node's share has enough CPUs for its memory at this rate.
     pub max_mem_per_cpu: Option<u64>,
     pub max_mem_per_node: Option<u64>,

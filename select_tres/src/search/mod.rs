@@ -89,7 +89,11 @@ impl Cluster {
         }
         let mut devices = self.classes.values().flat_map(|members| &members.class.spec.inventory.devices);
         let has_choice = request.totals().gres_count(gres::GPU) > 1 && devices.any(|device| device.slice);
-        has_choice.then(|| Shape { slices: false, ..request.shape.clone() })
+        has_choice.then(|| {
+            let mut shape = request.shape.clone();
+            shape.slices = false;
+            shape
+        })
     }
 
     /// Where only some numbers of nodes will do, the nearest to what the whole range would get.

@@ -140,11 +140,9 @@ fn copy_binding(ask: &mut Resources, source: &Resources) {
 
 /// The step's own word on a thing silences every inherited way of saying it.
 pub(super) fn merge(step: &StepAsk, binding: Binding) -> Result<Merged, Invalid> {
-    let (inherited, job) = if step.launcher {
-        (&undivided(step.inherited), &undivided(step.job.ask()))
-    } else {
-        (step.inherited, step.job.ask())
-    };
+    let of_job = &step.job.ask().to_resources();
+    let (inherited, job) =
+        if step.launcher { (&undivided(step.inherited), &undivided(of_job)) } else { (step.inherited, of_job) };
     let own = step.own;
     check_resources(own)?;
     let mut merged = merge_gres(own, inherited, job)?;

@@ -173,7 +173,7 @@ impl Cluster {
     }
 
     fn place_whole(&self, step: &StepAsk) -> Result<StepLayout, StepError> {
-        let ask = step.job.ask();
+        let ask = &step.job.ask().to_resources();
         let shape = &step.job.shape;
         let fills = sizing::fills(step, ask, shape, Options::parse(ask)?.cpus_per_task);
         let order = self.topology(step.job.span.topology).in_rank_order(&step.allocation.nodes, None);
@@ -262,7 +262,7 @@ impl Cluster {
         mut shares: Vec<NodeShare>,
         warnings: Vec<String>,
     ) -> Result<StepLayout, StepError> {
-        let ask = request.ask();
+        let ask = &request.ask().to_resources();
         let options = Options::parse(ask)?;
         let gpu_bind = crate::request::gpu_bind(ask, &options);
         let bindings = binding::in_force(request, &options, gpu_bind.as_deref())?;

@@ -151,7 +151,7 @@ impl Sizing {
         let select = Select { unit, memory: true, multiple_sharing_gres: true, ..Select::default() };
         let defaults = Defaults { select, ..Defaults::default() };
         let options = Options::parse(&ask)?;
-        let resolved = resolve_options(&Arc::new(ask.clone()), &options, &defaults, step.named);
+        let resolved = resolve_options(&ask, Arc::new(ask.clone().into()), &options, &defaults, step.named);
         let mut request = resolved.map_err(|conflict| match conflict {
             Conflict::Unavailable(note) => Invalid::new(TOO_MANY_CPUS, note),
             other => other.into(),
@@ -177,8 +177,9 @@ impl Sizing {
         }
         let counts_cpus = ask.cpus_per_task.or(ask.cpus_per_gpu).is_some();
         let is_exact = step.exact || step.own.exclusive.is_some() || counts_cpus;
-        request.span.even = !shape.distribution.pack.unwrap_or(job.pack_nodes);
-        request.span.greedy &= request.span.even || step.own.max_nodes.is_some();
+        let span = Arc::make_mut(&mut request.span);
+        span.even = !shape.distribution.pack.unwrap_or(job.pack_nodes);
+        span.greedy &= span.even || step.own.max_nodes.is_some();
         let warnings =
             resource_warnings(&Resources { min_nodes: step.own.min_nodes, ntasks: ask.ntasks, ..Resources::default() });
         merged.ask.ntasks_per_gpu = tasks_per_gpu;

@@ -83,7 +83,7 @@ fn try_steps(site: &Site, job: &Request, allocation: &Allocation, random: &mut R
         let outcome = site.cluster.place_step(&step);
         let context = format!("{context}, step {turn} {text}: {outcome:?}");
         let Ok(layout) = outcome else {
-            let has_binding = job.ask().gpu_bind.is_some() || job.ask().tres_bind.is_some();
+            let has_binding = job.ask().gpu_bind().is_some() || job.ask().tres_bind().is_some();
             assert!(turn >= 2 || has_binding, "a plain step must run: {context}");
             continue;
         };

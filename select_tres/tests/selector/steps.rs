@@ -25,7 +25,7 @@ fn job_on(mut site: Site, text: &str) -> Job {
         tres_per_task: request.tres_text().per_task,
         tres_bind: request.tres_text().bind,
         gpu_bind: None,
-        ..request.ask().clone()
+        ..request.ask().to_resources()
     };
     Job { site, request, allocation, inherited, running: Vec::new() }
 }

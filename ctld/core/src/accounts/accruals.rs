@@ -12,6 +12,8 @@ use super::ledger::Ledger;
 use super::limits::Count;
 use super::meters::Meter;
 
+const KINDS: [Count; 3] = [Count::GrpAccrue, Count::MaxAccrue, Count::MaxAccruePerAccount];
+
 /// The most jobs that may accrue, by what counts them.
 type Caps = BTreeMap<Meter, u64>;
 
@@ -48,12 +50,15 @@ impl Accruals {
         self.entries.contains_key(&job)
     }
 
+    pub fn are_limited(ledger: &Ledger, standing: Standing, partition: &str) -> bool {
+        !ledger.binding_counts(standing, partition, &KINDS).is_empty()
+    }
+
     /// Books a job by the limits that bind it now, and says whether it accrues.
     pub fn enter(&mut self, ledger: &Ledger, candidate: Candidate<'_>) -> bool {
         let Candidate { job, standing, partition, eligible, must_queue } = candidate;
         let mut caps = Caps::new();
-        let kinds = [Count::GrpAccrue, Count::MaxAccrue, Count::MaxAccruePerAccount];
-        for (meter, most) in ledger.binding_counts(standing, partition, &kinds) {
+        for (meter, most) in ledger.binding_counts(standing, partition, &KINDS) {
             caps.entry(meter).and_modify(|known| *known = most.min(*known)).or_insert(most);
         }
         // A job keeps its place when a limit is lowered.

@@ -3,7 +3,7 @@
 use proto::{JobId, Time};
 
 use super::Admission;
-use crate::accounts::{Candidate, Standing};
+use crate::accounts::{Accruals, Candidate, Standing};
 use crate::model::Job;
 
 impl Admission {
@@ -24,6 +24,12 @@ impl Admission {
             must_queue: job.age_from == Time::MAX || job.task_count() > 1,
         };
         self.accruals.enter(&self.policy.ledger, candidate)
+    }
+
+    /// Whether such a limit binds the job in any of its partitions.
+    pub fn limits_accrual_of(&self, job: &Job) -> bool {
+        let is_limited = |name: &String| Accruals::are_limited(&self.ledger, self.standing(&job.spec, name), name);
+        job.details().partitions.iter().any(is_limited)
     }
 
     pub fn is_under_accrue_limit(&self, id: JobId) -> bool {

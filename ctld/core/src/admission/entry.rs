@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use conf::EnforcePartLimits;
 use proto::{Refusal, Time};
-use select_tres::Resources;
+use select_tres::{Ask, Resources};
 
 use super::verdicts::{Severity, Verdicts, applicant};
 use super::{Admission, Machines};
@@ -51,7 +51,7 @@ impl Admission {
         if judged(spec) == judged(&job.spec) {
             return Ok(false);
         }
-        self.check_resources(&spec.ask)?;
+        self.check_resources(&spec.ask.to_resources())?;
         if spec.details.asked_time_limit != job.details().asked_time_limit {
             self.check_time_limit_is_given(spec)?;
         }
@@ -143,7 +143,7 @@ impl Admission {
         {
             warnings.push(format!("the job cannot start until that is changed: {note}"));
         }
-        warnings.extend(select_tres::resource_warnings(&spec.ask));
+        warnings.extend(select_tres::resource_warnings(&spec.ask.to_resources()));
         warnings.extend(label_warning);
         Ok(Admitted { verdicts, leading, warnings })
     }
@@ -207,15 +207,15 @@ impl Admission {
     /// Whether a job's or a step's resources make sense, and the site lets anyone ask for them.
     pub fn check_resources(&self, ask: &Resources) -> Result<(), Refusal> {
         select_tres::check_resources(ask).map_err(invalid_request)?;
-        self.check_site_rules(ask)
+        self.check_site_rules(&ask.clone().into())
     }
 
-    pub(super) fn check_site_rules(&self, ask: &Resources) -> Result<(), Refusal> {
-        if ask.gpu_power.is_some() && !self.config.extras.gpu.allow_power_cap {
+    pub(super) fn check_site_rules(&self, ask: &Ask) -> Result<(), Refusal> {
+        if ask.gpu_power().is_some() && !self.config.extras.gpu.allow_power_cap {
             return Err(Refusal::access_denied().note("--gpu-power needs allow_power_cap under [gpu] in trestle.toml"));
         }
         let most = self.config.jobs.max_tasks_per_node;
-        if ask.ntasks_per_node.is_some_and(|tasks| tasks > most) {
+        if ask.ntasks_per_node().is_some_and(|tasks| tasks > most) {
             return Err(Refused::TaskCount.note(format!("MaxTasksPerNode is {most}")));
         }
         Ok(())

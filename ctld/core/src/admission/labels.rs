@@ -1,7 +1,5 @@
 //! Giving jobs their security labels, under `MCSPlugin`.
 
-use std::sync::Arc;
-
 use conf::{McsPlugin, McsSelect};
 use proto::Refusal;
 use select_tres::is_exclusive_by_label;
@@ -15,8 +13,8 @@ use crate::refusal::Refused;
 const LONGEST_LABEL: usize = 1024;
 
 fn set_label(spec: &mut Spec, label: Option<String>) {
-    if spec.ask.mcs_label != label {
-        Arc::make_mut(&mut spec.ask).mcs_label = label;
+    if *spec.ask.mcs_label() != label {
+        spec.edit_ask(|ask| ask.mcs_label = label);
     }
 }
 
@@ -24,7 +22,7 @@ impl Admission {
     /// For a job whose account is settled. Gives a warning if it asks to be kept apart and will not be.
     pub(super) fn admit_label(&self, spec: &mut Spec) -> Result<Option<String>, Refusal> {
         let mcs = &self.config.mcs;
-        let mut label = spec.ask.mcs_label.clone().filter(|label| !label.is_empty());
+        let mut label = spec.ask.mcs_label().clone().filter(|label| !label.is_empty());
         if mcs.plugin == McsPlugin::None && (label.is_some() || is_exclusive_by_label(&spec.ask)) {
             return Err(Refused::Label.note("--mcs-label and --exclusive=mcs need an MCSPlugin in slurm.conf"));
         }
@@ -45,7 +43,7 @@ impl Admission {
     pub(super) fn check_label(&self, spec: &Spec) -> Result<(), Refusal> {
         let user = &spec.owner.user;
         let account = spec.details.account.as_deref();
-        let note = match (self.config.mcs.plugin, &spec.ask.mcs_label) {
+        let note = match (self.config.mcs.plugin, spec.ask.mcs_label()) {
             (McsPlugin::Group, None) if self.needs_label(spec) => {
                 format!("user {user} is in none of the groups that MCSParameters lists")
             }
@@ -67,7 +65,7 @@ impl Admission {
 
     /// Under mcs/account, a label that an update leaves alone moves with the job's account.
     pub(super) fn move_label_with_account(&self, old: &Spec, spec: &mut Spec) -> Result<(), Refusal> {
-        let is_left_alone = spec.ask.mcs_label.is_some() && spec.ask.mcs_label == old.ask.mcs_label;
+        let is_left_alone = spec.ask.mcs_label().is_some() && spec.ask.mcs_label() == old.ask.mcs_label();
         if self.config.mcs.plugin == McsPlugin::Account && is_left_alone {
             let partition = spec.details.partitions.first().map_or("", String::as_str);
             let account = self.ledger.admit(&applicant(spec, partition))?.account;

@@ -30,7 +30,7 @@ pub(crate) use memo::Memo;
 use proto::{Caller, JobId, Refusal, Time, accounting};
 use select_tres::Allocation;
 use shapes::Shapes;
-pub(crate) use shapes::{Lookup, per_node, tres_of};
+pub(crate) use shapes::{per_node, tres_of};
 pub(crate) use verdicts::{Verdict, Verdicts};
 
 use crate::accounts::{Accruals, Blocked, Charge, Claim, Finding, Ledger, RestoreError, Standing, Tres, TresName};

@@ -7,7 +7,7 @@ use conf::{Config, McsPlugin, McsSelect, PartitionConfig, Select};
 use foldhash::fast::RandomState;
 use proto::Refusal;
 use proto::accounting::Amount;
-use select_tres::{Allocation, Defaults, Rejection, Request, Resources, Totals};
+use select_tres::{Allocation, Ask, Defaults, Rejection, Request, RequestParts, Totals};
 
 use crate::accounts::{Exemptions, PerNode, Tres, TresName};
 use crate::nodes::NodeTable;
@@ -29,37 +29,41 @@ pub(super) struct Shape {
     pub fits: Arc<OnceLock<Result<(), Rejection>>>,
 }
 
-/// By ask, partition, and whether MinNodes and MaxNodes are waived.
 #[derive(Default)]
-pub(super) struct Shapes(Lookup<(Arc<Resources>, String, bool, bool), Shape>);
+pub(super) struct Shapes {
+    /// By ask, partition, and whether MinNodes and MaxNodes are waived.
+    resolved: Lookup<(Arc<Ask>, String, bool, bool), Shape>,
+    parts: RequestParts,
+}
 
 impl Shapes {
     pub fn clear(&mut self) {
-        self.0.clear();
+        self.resolved.clear();
     }
 
     pub fn resolve(
         &mut self,
         policy: &Policy,
         nodes: &NodeTable,
-        ask: &Arc<Resources>,
+        ask: &Arc<Ask>,
         partition: &PartitionConfig,
         waived: &Exemptions,
     ) -> Result<Shape, Refusal> {
         let key = (ask.clone(), partition.name.clone(), waived.min_nodes, waived.max_nodes);
-        if let Some(shape) = self.0.get(&key) {
+        if let Some(shape) = self.resolved.get(&key) {
             return Ok(shape.clone());
         }
-        let named = nodes.named_in(ask.nodelist.as_deref(), ask.exclude.as_deref(), &policy.config)?;
+        let named = nodes.named_in(ask.nodelist().as_deref(), ask.exclude().as_deref(), &policy.config)?;
         let defaults = defaults(&policy.config, partition, waived);
-        let request = select_tres::resolve_shared(ask, &defaults, &named).map_err(invalid_request)?;
+        let mut request = select_tres::resolve_shared(ask, &defaults, &named).map_err(invalid_request)?;
+        self.parts.share(&mut request);
         let mut tres = tres_of(&request.totals());
         policy.ledger.bill(&partition.name, &mut tres);
         let shape = Shape { request: Arc::new(request), tres: Arc::new(tres), fits: Arc::default() };
-        if self.0.len() >= MOST_CACHED {
+        if self.resolved.len() >= MOST_CACHED {
             self.clear();
         }
-        self.0.insert(key, shape.clone());
+        self.resolved.insert(key, shape.clone());
         Ok(shape)
     }
 }

@@ -6,13 +6,14 @@ use std::sync::Arc;
 use conf::PartitionState;
 use conf::units::format_minutes;
 use proto::Refusal;
-use select_tres::Rejection;
+use select_tres::{Rejection, Request};
 
 use super::shapes::Shape;
 use super::{Admission, Machines};
-use crate::accounts::{Applicant, Blocked, Tres};
+use crate::accounts::{Applicant, Blocked, Standing, Tres};
 use crate::description::Spec;
-use crate::model::{Demand, Gang, Lane, Part, Partition};
+use crate::model::{Demand, Gang, Job, Lane, Part, Partition};
+use crate::nodes::NodeTable;
 use crate::reason::Reason;
 use crate::refusal::Refused;
 
@@ -55,6 +56,18 @@ impl Verdict {
 impl Verdicts {
     pub fn usable(&self) -> impl Iterator<Item = &Arc<Demand>> {
         self.0.iter().filter_map(Verdict::usable)
+    }
+
+    /// For verdicts that were just made: has them use the job's own copy of its request, so that only one is kept.
+    pub fn sharing_with(mut self, job: &Job) -> Self {
+        let verdicts = Rc::get_mut(&mut self.0).into_iter().flatten();
+        for demand in verdicts.filter_map(|verdict| Arc::get_mut(verdict.demand.as_mut()?)) {
+            if demand.request == job.request && demand.tres == job.requested {
+                demand.request = job.request.clone();
+                demand.tres = job.requested.clone();
+            }
+        }
+        self
     }
 
     pub fn obstacles(&self) -> impl Iterator<Item = &Obstacle> {
@@ -139,8 +152,29 @@ impl Admission {
         self.resolve(spec, partition, machines).ok().map(|(demand, ..)| demand)
     }
 
-    /// Where a job stands whose request makes no sense in the partition.
-    pub fn standing(&self, spec: &Spec, partition: &str) -> crate::accounts::Standing {
+    /// The part of that which queries show: its request, and the least that this comes to.
+    pub fn request(
+        &mut self,
+        spec: &Spec,
+        name: &str,
+        standing: Standing,
+        nodes: &NodeTable,
+    ) -> Option<(Arc<Request>, Arc<Tres>)> {
+        let partition = self.policy.partition(name)?;
+        let waived = self.ledger.exemptions(standing);
+        let shape = self.shapes.resolve(&self.policy, nodes, &spec.ask, &partition.config, &waived).ok()?;
+        Some((shape.request, self.licensed(shape.tres, spec, name)))
+    }
+
+    fn licensed(&self, tres: Arc<Tres>, spec: &Spec, partition: &str) -> Arc<Tres> {
+        match &spec.details.licenses[..] {
+            [] => tres,
+            licenses => Arc::new(self.with_licenses(Tres::clone(&tres), licenses, partition)),
+        }
+    }
+
+    /// Where a job stands, even if its request makes no sense in the partition.
+    pub fn standing(&self, spec: &Spec, partition: &str) -> Standing {
         self.ledger.standing(&applicant(spec, partition))
     }
 
@@ -155,10 +189,7 @@ impl Admission {
         let standing = self.standing(spec, name);
         let waived = self.ledger.exemptions(standing);
         let shape = self.shapes.resolve(&self.policy, machines.nodes, &spec.ask, &partition.config, &waived)?;
-        let tres = match &details.licenses[..] {
-            [] => shape.tres.clone(),
-            licenses => Arc::new(self.with_licenses(Tres::clone(&shape.tres), licenses, name)),
-        };
+        let tres = self.licensed(shape.tres.clone(), spec, name);
         let mut demand = Demand {
             lane: Lane { partition: name.into(), reservation: details.reservation.clone() },
             is_drawn: false,

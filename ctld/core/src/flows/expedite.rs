@@ -1,7 +1,5 @@
 //! The next attempt of a job that heals: at once on the nodes that it has kept, or else through the queue.
 
-use std::sync::Arc;
-
 use conf::hostlist::{compress_sorted, expand};
 use imbl::OrdSet;
 use proto::{Component, JobId, Refusal};
@@ -81,11 +79,11 @@ fn exclude_barred(core: &mut Owners, id: JobId) {
     let Some(job) = core.jobs.cloned(id).filter(|job| !job.recovery().barred.is_empty()) else { return };
     let excluding = |names: &[String]| {
         let mut spec = Spec::clone(&job.spec);
-        Arc::make_mut(&mut spec.ask).exclude = Some(compress_sorted(names)).filter(|list| !list.is_empty());
+        spec.edit_ask(|ask| ask.exclude = Some(compress_sorted(names)).filter(|list| !list.is_empty()));
         spec
     };
     let mut bars = job.recovery().barred.clone();
-    let mut names = job.spec.ask.exclude.as_deref().and_then(|list| expand(list).ok()).unwrap_or_default();
+    let mut names = job.spec.ask.exclude().as_deref().and_then(|list| expand(list).ok()).unwrap_or_default();
     names.retain(|name| !bars.iter().any(|barred| barred.is_excluded && *barred.node == **name));
     bars.retain(|barred| !barred.has_lapsed(core.cx.now));
     for barred in &mut bars {

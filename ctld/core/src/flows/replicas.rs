@@ -46,7 +46,7 @@ pub(super) fn add(
 ) -> Result<JobId, Refusal> {
     let mut spec = Spec::clone(&pattern.spec);
     if let Some(node) = node {
-        Arc::make_mut(&mut spec.ask).nodelist = Some(node.to_string());
+        spec.edit_ask(|ask| ask.nodelist = Some(node.to_string()));
     }
     core.admission.check_room(core.jobs.unfinished_ids().len(), 1)?;
     let (admission, machines) = core.admission_and_machines();
@@ -82,7 +82,7 @@ pub(super) fn keep_at_most(core: &mut Owners, mut replicas: Vec<Arc<Job>>, count
 
 /// The node that a replica of `--replicas=all` is tied to.
 pub(super) fn own_node(job: &Job) -> Option<&str> {
-    job.spec.ask.nodelist.as_deref()
+    job.spec.ask.nodelist().as_deref()
 }
 
 /// Those of the `offered` nodes that a service with `--replicas=all` fits on, and that are up. None is woken for it.

@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use conf::Config;
 use proto::Refusal;
+use proto::control::Request;
 
 use super::{ending, launch, node_loss, registration, settle, watch};
 use crate::accounts::{RestoreError, Standing};
-use crate::admission::{Admission, Machines, Memo};
+use crate::admission::{Admission, Memo};
 use crate::capacity::Capacity;
 use crate::context::Context;
-use crate::io::Millis;
+use crate::io::{ClientId, Input, Millis};
 use crate::jobs::Jobs;
 use crate::model::{Cause, GONE, Job, Stage, Step};
 use crate::nodes::Nodes;
@@ -23,6 +24,9 @@ use crate::services::Services;
 use crate::steps::Steps;
 use crate::timers::Timer;
 use crate::triggers::Triggers;
+
+/// A longer queue is filled in slices, while the controller answers.
+const MOST_ASSESSED_AT_START: usize = 10_000;
 
 pub(crate) fn build(config: Arc<Config>, mut saved: Saved, now_ms: Millis) -> Result<Owners, RestoreError> {
     let mut cx = Context::at(now_ms);
@@ -70,11 +74,10 @@ pub(crate) fn build(config: Arc<Config>, mut saved: Saved, now_ms: Millis) -> Re
 }
 
 /// Works out what is not stored of each job: its nodes' ids, its standing and its request.
-fn resolve_jobs(core: &mut Owners, jobs: &mut [Job]) {
-    let machines = Machines { nodes: &core.nodes, capacity: &core.capacity };
-    let mut memo = Memo::new();
+fn resolve_jobs(core: &mut Owners, jobs: &mut [Arc<Job>]) {
+    let mut standings = Memo::new();
     let mut submitted = BTreeMap::<Standing, u32>::new();
-    for job in jobs {
+    for job in jobs.iter_mut().map(Arc::make_mut) {
         if let Some(run) = job.last_run_mut() {
             let placement = Arc::make_mut(&mut run.placement);
             for (share, name) in placement.allocation.nodes.iter_mut().zip(&placement.nodes) {
@@ -82,15 +85,17 @@ fn resolve_jobs(core: &mut Owners, jobs: &mut [Job]) {
             }
         }
         let partition = job.partitions().first().map_or("", String::as_str);
-        let mut resolve = || match core.admission.demand(&job.spec, partition, machines) {
-            Some(demand) => (demand.standing, demand.request.working().clone(), demand.tres),
-            None => (core.admission.standing(&job.spec, partition), job.request.clone(), Arc::default()),
-        };
+        let find = || core.admission.standing(&job.spec, partition);
         let is_in_its_first = job.details().partitions.first().is_some_and(|first| first == partition);
-        let (standing, request, requested) = if is_in_its_first { memo.get(&job.spec, resolve) } else { resolve() };
+        let standing = if is_in_its_first { standings.get_for_any_ask(&job.spec, find) } else { find() };
+        match core.admission.request(&job.spec, partition, standing, &core.nodes) {
+            Some((request, tres)) => {
+                job.request = request.working().clone();
+                job.requested = tres;
+            }
+            None => job.requested = Arc::default(),
+        }
         job.standing = standing;
-        job.request = request;
-        job.requested = requested;
         if !job.is_over() {
             let count = submitted.entry(standing).or_default();
             *count = count.saturating_add(job.task_count());
@@ -116,7 +121,10 @@ fn await_lingering_attempts(core: &mut Owners) {
 
 /// Starts again what the last controller had under way, and gives up what stood on nodes that are gone.
 pub(crate) fn take_up_work(core: &mut Owners) {
-    let under_way = core.jobs.unfinished().filter(|job| job.run().is_some() || !job.is_batch());
+    if core.jobs.count_to_assess() > MOST_ASSESSED_AT_START {
+        fill_queue_later(core);
+    }
+    let under_way = core.jobs.iter().filter(|job| !job.is_over() && (job.run().is_some() || !job.is_batch()));
     for id in under_way.map(|job| job.id).collect::<Vec<_>>() {
         watch::expect_command(core, id);
         let Some(job) = core.jobs.cloned(id) else { continue };
@@ -135,6 +143,24 @@ pub(crate) fn take_up_work(core: &mut Owners) {
     }
     core.nodes.repeat_power_programs();
     settle::settle(core);
+}
+
+/// Jobs under a limit on accruing cannot wait, because others would take their places.
+fn fill_queue_later(core: &mut Owners) {
+    let mut is_limited = Memo::new();
+    core.jobs.put_off_assessing(core.cx.now, |job| {
+        is_limited.get_for_any_ask(&job.spec, || core.admission.limits_accrual_of(job))
+    });
+    core.scheduler.begin_intake();
+}
+
+/// Who asks, if the answer would be wrong while some jobs are missing from the queue.
+pub(crate) fn asks_of_whole_queue(input: &Input) -> Option<ClientId> {
+    match input {
+        Input::Request { client, request: Request::Why(_), .. } => Some(*client),
+        Input::Submit { client, submission, .. } if submission.test_only || submission.immediate => Some(*client),
+        _ => None,
+    }
 }
 
 /// The state as a restart would find it.

@@ -50,9 +50,11 @@ fn update_order(core: &mut Owners, is_rested: bool) -> bool {
     }
     let reviewed = core.scheduler.next_to_review(site!(core));
     core.jobs.reassess(reviewed);
+    let restored = core.scheduler.next_to_take_in(site!(core));
+    core.jobs.reassess(restored);
     settle(core);
     core.scheduler.update_order(site!(core), is_rested);
-    core.scheduler.may_start_jobs()
+    core.scheduler.may_start_jobs() && !core.scheduler.is_filling()
 }
 
 fn main_pass(core: &mut Owners, budget: &mut i64) {

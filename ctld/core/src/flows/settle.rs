@@ -118,10 +118,10 @@ fn assess(core: &mut Owners, id: JobId, memo: &mut Memo<Verdicts>) {
         return ending::end_job(core, &job, Cause::Cancelled { by });
     }
     // It may have been waiting already when labels came to be enforced.
-    if job.spec.ask.mcs_label.is_none()
+    if job.spec.ask.mcs_label().is_none()
         && let Some(label) = core.admission.default_label(&job.spec)
     {
-        job = core.jobs.redescribe(id, |spec| Arc::make_mut(&mut spec.ask).mcs_label = Some(label)).unwrap_or(job);
+        job = core.jobs.redescribe(id, |spec| spec.edit_ask(|ask| ask.mcs_label = Some(label))).unwrap_or(job);
     }
 
     let mut reason = Jobs::own_wait(&job, core.cx.now);
@@ -138,7 +138,7 @@ fn assess(core: &mut Owners, id: JobId, memo: &mut Memo<Verdicts>) {
         reason = Some(Reason::ArrayTaskLimit);
     }
 
-    let verdicts = memo.get(&job.spec, || core.verdicts(&job.spec));
+    let verdicts = memo.get(&job.spec, || core.verdicts(&job.spec).sharing_with(&job));
     if let Some(leading) = verdicts.leading() {
         core.admission.recount(&job, leading);
         core.jobs.show_demand(&job, leading);

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use job::{Details, Draft, Facts, UpdateError};
+use proto::Refusal;
 use proto::control::Settings;
-use proto::{Refusal, Resources};
 
 use super::{holds, launch, settle, shrink};
 use crate::accounts::Standing;
@@ -30,7 +30,7 @@ pub(super) fn job(core: &mut Owners, job: &Job, authority: Authority, settings: 
         priority: core.admission.priority(job),
         counted_from: job.run().map(|run| run.start + run.suspended_seconds),
     };
-    let mut draft = Draft::new(Resources::clone(&job.spec.ask), job.details().to_options(), facts);
+    let mut draft = Draft::new(job.spec.ask.to_resources(), job.details().to_options(), facts);
     let mut kept_nodes = None;
     for setting in settings::read(settings) {
         if setting.typed == settings::BY_SITE {
@@ -62,7 +62,7 @@ pub(super) fn job(core: &mut Owners, job: &Job, authority: Authority, settings: 
         None => job.details().licenses.clone(),
     };
     let mut spec =
-        Spec { ask: Arc::new(resources), details: Details::new(options, licenses), ..Spec::clone(&job.spec) };
+        Spec { ask: Arc::new(resources.into()), details: Details::new(options, licenses), ..Spec::clone(&job.spec) };
     let dependency = match dependency {
         Some(text) => core.jobs.read_dependency(&text, Some(job), now)?,
         None => job.dependency.clone(),
@@ -160,13 +160,14 @@ fn share_cpus(core: &mut Owners, spec: &mut Spec, cpus: u32) {
     let verdicts = core.verdicts(spec);
     let implied =
         verdicts.usable().next().map(|demand| demand.request.ntasks().unwrap_or(demand.request.node_range().0));
-    let tasks = implied.or(spec.ask.ntasks).or(spec.ask.min_nodes).unwrap_or(1).max(1);
-    let resources = Arc::make_mut(&mut spec.ask);
-    if cpus < tasks {
-        resources.ntasks = Some(cpus);
-    }
-    resources.cpus_per_task = Some(cpus.div_ceil(tasks));
-    resources.cpus_per_gpu = None;
+    let tasks = implied.or(*spec.ask.ntasks()).or(*spec.ask.min_nodes()).unwrap_or(1).max(1);
+    spec.edit_ask(|resources| {
+        if cpus < tasks {
+            resources.ntasks = Some(cpus);
+        }
+        resources.cpus_per_task = Some(cpus.div_ceil(tasks));
+        resources.cpus_per_gpu = None;
+    });
 }
 
 pub(super) fn step(core: &mut Owners, step: &Step, authority: Authority, settings: &Settings) -> Result<(), Refusal> {

@@ -67,7 +67,12 @@ impl Deref for Jobs {
 
 impl Jobs {
     /// From stored jobs, by rising id. The large indexes are built in bulk.
-    pub fn new(config: Arc<Config>, next_id: JobId, arrays: Vec<Array>, stored: impl Iterator<Item = Job>) -> Self {
+    pub fn new(
+        config: Arc<Config>,
+        next_id: JobId,
+        arrays: Vec<Array>,
+        stored: impl Iterator<Item = Arc<Job>>,
+    ) -> Self {
         let mut table = JobTable { next_id: next_id.max(config.jobs.first_job_id), ..JobTable::default() };
         table.arrays = arrays.into_iter().map(|array| (array.id, array.without_tasks())).collect();
         let mut by_user = Vec::new();
@@ -95,7 +100,10 @@ impl Jobs {
                 to_heal.insert(job.id);
             }
             table.join_array(&job);
-            table.jobs.insert(job.id, Arc::new(job));
+            if job.details().reservation.is_some() {
+                table.naming_reservations.insert(job.id);
+            }
+            table.jobs.insert(job.id, job);
         }
         by_user.sort_unstable();
         table.by_user = by_user.into_iter().collect();
@@ -135,7 +143,11 @@ impl Jobs {
     /// Changes what is not stored.
     fn annotate<T>(&mut self, id: JobId, edit: impl FnOnce(&mut Job) -> T) -> Option<Arc<Job>> {
         let job = self.table.jobs.get_mut(&id)?;
+        let named_reservation = job.details().reservation.is_some();
         edit(Arc::make_mut(job));
+        if job.details().reservation.is_some() && !named_reservation {
+            self.table.naming_reservations.insert(id);
+        }
         self.to_time.insert(id);
         Some(job.clone())
     }
@@ -198,6 +210,9 @@ impl Jobs {
         self.table.join_array(&job);
         self.table.unfinished.insert(job.id);
         self.table.by_user.insert((job.uid(), job.id));
+        if job.details().reservation.is_some() {
+            self.table.naming_reservations.insert(job.id);
+        }
         self.dependents.add(&job);
         self.to_assess.insert(job.id);
         self.to_time.insert(job.id);
@@ -210,6 +225,7 @@ impl Jobs {
         self.table.leave_array(job);
         for id in job.gang() {
             self.table.jobs.remove(&id);
+            self.table.naming_reservations.remove(&id);
             self.table.by_user.remove(&(job.uid(), id));
             self.unsaved.jobs.insert(id);
         }
@@ -338,6 +354,29 @@ impl Jobs {
         self.to_assess.extend(ids);
     }
 
+    pub fn count_to_assess(&self) -> usize {
+        self.to_assess.len()
+    }
+
+    /// Leaves it to the caller to have the waiting jobs assessed, except those that are urgent. Meanwhile the others
+    /// show what holds them back themselves.
+    pub fn put_off_assessing(&mut self, now: Time, mut is_urgent: impl FnMut(&Job) -> bool) {
+        self.to_assess.clear();
+        let mut held_back = Vec::new();
+        for job in self.table.iter().filter(|job| job.is_pending()) {
+            if is_urgent(job) {
+                self.to_assess.insert(job.id);
+            } else if let Some(reason) = Self::own_wait(job, now) {
+                held_back.push((job.id, reason));
+            }
+        }
+        for (id, reason) in held_back {
+            if let Some(job) = self.table.jobs.get_mut(&id) {
+                Arc::make_mut(job).phase = Phase::Waiting(Some(reason));
+            }
+        }
+    }
+
     pub fn next_to_assess(&mut self) -> Option<JobId> {
         self.to_assess.pop_first()
     }
@@ -358,7 +397,8 @@ impl Jobs {
     /// What is kept up piecemeal, to compare with the same built afresh.
     pub fn indexes(&self) -> impl PartialEq + Debug + '_ {
         let lingering: Vec<_> = self.lingering.iter().filter(|(_, id)| self.get(*id).is_some()).collect();
-        (&self.table.unfinished, &self.table.by_user, &self.table.arrays, lingering)
+        let reserving: Vec<_> = self.naming_reservations().map(|job| job.id).collect();
+        (&self.table.unfinished, &self.table.by_user, &self.table.arrays, lingering, reserving)
     }
 }
 

@@ -16,6 +16,8 @@ pub struct JobTable {
     pub(super) unfinished: OrdSet<JobId>,
     /// By their user's id.
     pub(super) by_user: OrdSet<(u32, JobId)>,
+    /// Those that name a reservation, or once did.
+    pub(super) naming_reservations: OrdSet<JobId>,
     pub(super) arrays: OrdMap<JobId, Array>,
     pub(super) next_id: JobId,
 }
@@ -45,6 +47,12 @@ impl JobTable {
 
     pub fn unfinished(&self) -> impl Iterator<Item = &Arc<Job>> {
         self.unfinished.iter().filter_map(|&id| self.get(id))
+    }
+
+    /// The unfinished jobs that name a reservation.
+    pub fn naming_reservations(&self) -> impl Iterator<Item = &Arc<Job>> {
+        let jobs = self.naming_reservations.iter().filter_map(|&id| self.get(id));
+        jobs.filter(|job| !job.is_over() && job.details().reservation.is_some())
     }
 
     pub fn next_id(&self) -> JobId {

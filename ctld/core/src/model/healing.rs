@@ -95,7 +95,7 @@ impl Job {
     }
 
     pub fn spare_count(&self) -> u32 {
-        self.spec.ask.spares.unwrap_or(0)
+        self.spec.ask.spares().unwrap_or(0)
     }
 
     fn is_expedited(&self) -> bool {

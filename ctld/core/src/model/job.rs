@@ -68,9 +68,9 @@ pub enum Phase {
     Running(Box<Run>),
     Suspended(Box<Run>, Suspension),
     /// It has ended, and still holds nodes that have not said that it is gone.
-    Completing(Box<Run>, End),
+    Completing(Box<Run>, Box<End>),
     /// It holds nothing. It has no run if it ended while it waited.
-    Over(Option<Box<Run>>, End),
+    Over(Option<Box<Run>>, Box<End>),
 }
 
 impl Job {
@@ -100,8 +100,12 @@ impl Job {
     }
 
     /// Without what is not stored of its phase.
-    pub fn as_stored(&self) -> Self {
-        if self.is_pending() { Self { phase: Phase::Waiting(None), ..self.clone() } } else { self.clone() }
+    pub fn as_stored(&self) -> Arc<Self> {
+        let mut stored = self.clone();
+        if self.is_pending() {
+            stored.phase = Phase::Waiting(None);
+        }
+        Arc::new(stored)
     }
 
     pub fn key(&self) -> JobKey {
@@ -332,7 +336,7 @@ impl Job {
     pub fn switch_wait(&self, config: &conf::Config) -> Option<u32> {
         let most = config.scheduler.max_switch_wait_secs;
         let asked = self.details().switch_wait;
-        asked.or(self.spec.ask.switches.and(Some(most))).map(|seconds| seconds.min(most))
+        asked.or(self.spec.ask.switches().and(Some(most))).map(|seconds| seconds.min(most))
     }
 
     /// Whether `--mail-type` has this word.

@@ -51,7 +51,7 @@ impl Job {
                 run.suspended_by = None;
                 Phase::Running(run)
             }
-            (Phase::Waiting(_), Transition::End(end)) => Phase::Over(None, End { requeue: None, ..end }),
+            (Phase::Waiting(_), Transition::End(end)) => Phase::Over(None, Box::new(End { requeue: None, ..end })),
             (Phase::Running(run), Transition::End(end)) => stopped(run, end),
             (Phase::Suspended(mut run, suspension), Transition::End(end)) => {
                 run.book_suspension(suspension, end.time);
@@ -61,7 +61,7 @@ impl Job {
             (Phase::Suspended(run, suspension), Transition::Release(positions)) => {
                 Phase::Suspended(without(run, positions), suspension)
             }
-            (Phase::Completing(run, end), Transition::Release(positions)) => ended(without(run, positions), end),
+            (Phase::Completing(run, end), Transition::Release(positions)) => ended(without(run, positions), *end),
             (Phase::Completing(run, _) | Phase::Over(Some(run), _), Transition::Amend(end)) => ended(run, end),
             (Phase::Over(run, end), Transition::Requeue) => {
                 self.begin_next_attempt(run, &end, now);
@@ -147,6 +147,7 @@ impl Job {
 }
 
 fn ended(run: Box<Run>, end: End) -> Phase {
+    let end = Box::new(end);
     if run.held.is_empty() { Phase::Over(Some(run), end) } else { Phase::Completing(run, end) }
 }
 

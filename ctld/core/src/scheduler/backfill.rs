@@ -166,7 +166,7 @@ impl Scheduler {
         let mut keeps_more = false;
         for id in planner.keeping() {
             let Some(bucket) = self.queue.bucket(id) else { continue };
-            let Some(mut kept) = bucket.kept.clone() else { continue };
+            let Some(mut kept) = bucket.kept.as_deref().cloned() else { continue };
             keeps_more |= kept.note_overtaken(site, &bucket.gang, nodes);
             self.queue.keep(id, Some(kept));
         }

@@ -20,7 +20,7 @@ impl KeptNodes {
                 site.cluster().could_fit_available(&demand.request, &open).is_ok()
             })
         };
-        match &bucket.kept {
+        match bucket.kept.as_deref() {
             Some(kept) if bucket.gang.parts().iter().zip(&kept.nodes).all(will_do) => Some(kept.clone()),
             _ => Some(Self { nodes: choose(site, &bucket.gang, bucket.jobs.first()?.job)?, overtaken: 0 }),
         }

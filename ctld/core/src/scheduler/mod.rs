@@ -7,7 +7,9 @@ mod backfill;
 mod circles;
 mod cycle;
 mod earmarks;
+mod entries;
 mod explain;
+mod intake;
 mod kept_nodes;
 mod license_plan;
 mod owners;
@@ -253,7 +255,7 @@ impl Scheduler {
     }
 
     pub fn is_reviewing(&self) -> bool {
-        self.review_from.is_some() || self.rerank_from.is_some() || self.have_machines_changed
+        self.review_from.is_some() || self.rerank_from.is_some() || self.have_machines_changed || self.is_filling()
     }
 
     /// Jobs wait for a short review, so that they start in the new order. A long one must not stop them all.

@@ -270,7 +270,7 @@ impl Pass {
         for demand in gang.demands() {
             let claimed = self.claimed_against(site, turn, demand);
             let listed =
-                demand.request.ask().nodelist.as_deref().and_then(|list| site.nodes.listed(list, site.config).ok());
+                demand.request.ask().nodelist().as_deref().and_then(|list| site.nodes.listed(list, site.config).ok());
             let named: NodeSet = listed.into_iter().flatten().collect();
             if !named.is_empty() && named.len() >= demand.request.node_range().0 {
                 is_its_turn &= !named.intersects(&claimed);

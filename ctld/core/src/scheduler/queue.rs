@@ -2,27 +2,20 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
+use std::hash::BuildHasher;
 use std::ops::Bound;
 use std::sync::Arc;
 
-use proto::{JobId, Time};
+use foldhash::fast::RandomState;
+use proto::JobId;
 use select_tres::NodeSet;
 
 use super::circles::Circles;
+use super::entries::Entries;
+pub(super) use super::entries::Entry;
 use super::status::BucketId;
-use crate::admission::Lookup;
-use crate::model::{Demand, Gang, Job, Lane};
+use crate::model::{Demand, Gang, Lane};
 use crate::site::Site;
-
-/// A job's place in its bucket.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Entry {
-    /// Zero where age earns no priority.
-    since: Time,
-    origin: JobId,
-    task: u32,
-    pub job: JobId,
-}
 
 /// A job's place in the whole queue: the least goes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -65,19 +58,22 @@ pub(super) struct KeptNodes {
 
 pub(super) struct Bucket {
     pub gang: Arc<Gang>,
-    pub jobs: BTreeSet<Entry>,
+    pub jobs: Entries,
     /// Its head's, unless it is stalled.
     rank: Option<Rank>,
     stall: Option<Wake>,
     /// The state of the nodes, by number, in which enough of them were last found to be in service.
     pub nodes_checked: Option<u64>,
-    pub kept: Option<KeptNodes>,
+    pub kept: Option<Box<KeptNodes>>,
 }
 
 #[derive(Default)]
 pub(super) struct Queue {
-    buckets: BTreeMap<BucketId, Bucket>,
-    by_gang: Lookup<Arc<Gang>, BucketId>,
+    buckets: BTreeMap<BucketId, Box<Bucket>>,
+    /// Under their gangs' hashes. A hash table would stop the core each time that it grew.
+    by_gang: BTreeSet<(u64, BucketId)>,
+    /// Its seed decides nothing, and is random because users choose the gangs.
+    hasher: RandomState,
     entries: BTreeMap<JobId, Entry>,
     lanes: BTreeMap<Lane, BTreeSet<Turn>>,
     stalled: BTreeMap<Wake, BTreeSet<BucketId>>,
@@ -91,15 +87,7 @@ pub(super) struct Queue {
 
 impl Bucket {
     fn empty(gang: Arc<Gang>) -> Self {
-        Self { gang, jobs: BTreeSet::new(), rank: None, stall: None, nodes_checked: None, kept: None }
-    }
-}
-
-impl Entry {
-    pub fn of(site: &Site, job: &Job) -> Self {
-        let priority = &site.config.priority;
-        let since = if priority.multifactor && priority.weight_age > 0 { site.admission.aging_since(job) } else { 0 };
-        Self { since, origin: job.submitted_id(), task: job.task_index().unwrap_or(u32::MAX), job: job.id }
+        Self { gang, jobs: Entries::default(), rank: None, stall: None, nodes_checked: None, kept: None }
     }
 }
 
@@ -131,7 +119,7 @@ impl Turn {
 
 impl Queue {
     pub fn bucket(&self, id: BucketId) -> Option<&Bucket> {
-        self.buckets.get(&id)
+        self.buckets.get(&id).map(Box::as_ref)
     }
 
     pub fn gang(&self, id: BucketId) -> Option<Arc<Gang>> {
@@ -146,7 +134,7 @@ impl Queue {
 
     pub fn keep(&mut self, id: BucketId, kept: Option<KeptNodes>) {
         if let Some(bucket) = self.buckets.get_mut(&id) {
-            bucket.kept = kept;
+            bucket.kept = kept.map(Box::new);
         }
     }
 
@@ -169,7 +157,7 @@ impl Queue {
     }
 
     pub fn add(&mut self, site: &Site, entry: Entry, gang: Gang) -> BucketId {
-        let id = self.by_gang.get(&gang).copied().unwrap_or_else(|| self.add_bucket(Arc::new(gang)));
+        let id = self.bucket_for(gang);
         self.entries.insert(entry.job, entry);
         if let Some(bucket) = self.buckets.get_mut(&id) {
             bucket.jobs.insert(entry);
@@ -182,10 +170,17 @@ impl Queue {
         id
     }
 
-    fn add_bucket(&mut self, gang: Arc<Gang>) -> BucketId {
+    /// Finds the gang's bucket, or adds one.
+    fn bucket_for(&mut self, gang: Gang) -> BucketId {
+        let hash = self.hasher.hash_one(&gang);
+        for &(_, id) in self.by_gang.range((hash, 0)..=(hash, BucketId::MAX)) {
+            if self.bucket(id).is_some_and(|bucket| *bucket.gang == gang) {
+                return id;
+            }
+        }
         self.last_id += 1;
-        self.by_gang.insert(gang.clone(), self.last_id);
-        self.buckets.insert(self.last_id, Bucket::empty(gang));
+        self.by_gang.insert((hash, self.last_id));
+        self.buckets.insert(self.last_id, Box::new(Bucket::empty(Arc::new(gang))));
         self.last_id
     }
 
@@ -194,7 +189,7 @@ impl Queue {
         let Some(Bucket { gang, rank: Some(rank), kept, .. }) = other.bucket(id) else { return };
         let bucket = self.buckets.entry(id).or_insert_with(|| {
             self.lanes.entry(gang.first().lane.clone()).or_default().insert(Turn { rank: *rank, bucket: id });
-            Bucket { rank: Some(*rank), kept: kept.clone(), ..Bucket::empty(gang.clone()) }
+            Box::new(Bucket { rank: Some(*rank), kept: kept.clone(), ..Bucket::empty(gang.clone()) })
         });
         for entry in entries {
             bucket.jobs.insert(entry);
@@ -224,7 +219,7 @@ impl Queue {
 
     fn discard(&mut self, id: BucketId) {
         let Some(bucket) = self.buckets.remove(&id) else { return };
-        self.by_gang.remove(&bucket.gang);
+        self.by_gang.remove(&(self.hasher.hash_one(&*bucket.gang), id));
         if let Some(stalled) = bucket.stall.and_then(|wake| self.stalled.get_mut(&wake)) {
             stalled.remove(&id);
         }
@@ -321,7 +316,7 @@ impl Queue {
 
     /// Whether every bucket is either stalled or in its lane under its head's rank, and nothing else is there.
     pub fn is_consistent(&self, site: &Site, waits_in: impl Fn(JobId, BucketId) -> bool) -> bool {
-        let is_in_place = |(&id, bucket): (&BucketId, &Bucket)| {
+        let is_in_place = |(&id, bucket): (&BucketId, &Box<Bucket>)| {
             let Some(&head) = bucket.jobs.first() else { return false };
             let turn = Turn { rank: Rank::of(site, &bucket.gang, head), bucket: id };
             let is_listed = match bucket.stall {

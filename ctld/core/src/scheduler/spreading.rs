@@ -10,7 +10,7 @@ use crate::site::Site;
 /// For a replica, those of the nodes that have the fewest others of its version and among which it still `fits`.
 /// Any other job keeps them all.
 pub(super) fn narrow(site: &Site, job: JobId, nodes: NodeSet, fits: impl Fn(&NodeSet) -> bool) -> NodeSet {
-    let Some(job) = site.jobs.get(job).filter(|job| job.spec.ask.nodelist.is_none()) else { return nodes };
+    let Some(job) = site.jobs.get(job).filter(|job| job.spec.ask.nodelist().is_none()) else { return nodes };
     let Some(service) = job.service() else { return nodes };
     let mut counts = BTreeMap::<NodeId, u32>::new();
     for other in site.services.replicas(&service).filter_map(|id| site.jobs.get(id)) {

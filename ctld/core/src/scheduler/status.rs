@@ -18,6 +18,8 @@ pub struct QueueStatus {
     /// Jobs whose turn it is, and that do not fit.
     pub(super) short_of_resources: OrdSet<JobId>,
     pub(super) estimates: OrdMap<JobId, Estimate>,
+    /// After a restart, the jobs from this id on may have yet to be put in the queue.
+    pub(super) intake_from: Option<JobId>,
 }
 
 /// When and where backfill has planned a job.
@@ -32,6 +34,10 @@ impl QueueStatus {
         &self.estimates
     }
 
+    pub(crate) fn is_filling(&self) -> bool {
+        self.intake_from.is_some()
+    }
+
     /// Of a gang, only the first job is.
     pub(crate) fn is_queued(&self, job: JobId) -> bool {
         self.buckets.contains_key(&job)
@@ -43,6 +49,10 @@ impl QueueStatus {
 
     /// Why a job that is in the queue waits. A stall counts only if it holds in all the job's partitions.
     pub(crate) fn reason(&self, job: JobId) -> Reason {
+        // Until the queue is whole, nobody knows whose turn it is.
+        if self.is_filling() {
+            return Reason::None;
+        }
         if self.short_of_resources.contains(&job) {
             return Reason::Resources;
         }

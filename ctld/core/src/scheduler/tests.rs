@@ -1,5 +1,3 @@
-use std::sync::Arc;
-
 use proto::{JobId, JobOptions};
 
 use super::{Scheduler, Start};
@@ -52,7 +50,7 @@ fn a_part_that_can_use_only_one_node_gets_it() {
     let mut bench = Bench::new("");
     let mut scheduler = Scheduler::default();
     let mut choosy = job(&bench, 4, 10);
-    Arc::make_mut(&mut choosy.ask).nodelist = Some("n1".into());
+    choosy.edit_ask(|ask| ask.nodelist = Some("n1".into()));
     let specs = vec![job(&bench, 4, 10), choosy];
     enqueue(&mut bench, &mut scheduler, specs);
     assert_eq!(nodes_of(&main_pass(&bench, &mut scheduler).unwrap()), ["n2", "n1"]);
@@ -80,7 +78,7 @@ fn a_job_that_names_a_node_out_of_service_stalls_and_holds_nobody_up() {
     let mut scheduler = Scheduler::default();
     bench.capacity.set_status(0, select_tres::Status::Unavailable);
     let mut choosy = job(&bench, 1, 10);
-    Arc::make_mut(&mut choosy.ask).nodelist = Some("n1".into());
+    choosy.edit_ask(|ask| ask.nodelist = Some("n1".into()));
     let [stalled, other] = [choosy, job(&bench, 1, 10)].map(|spec| enqueue(&mut bench, &mut scheduler, vec![spec]));
 
     assert_eq!(main_pass(&bench, &mut scheduler).unwrap().first_job(), other);

@@ -81,7 +81,7 @@ impl Services {
         Self { table: self.table.clone(), ..Self::default() }
     }
 
-    pub fn new(cx: &mut Context, stored: Vec<Definition>, crontabs: Vec<Crontab>, jobs: &[Job]) -> Self {
+    pub fn new(cx: &mut Context, stored: Vec<Definition>, crontabs: Vec<Crontab>, jobs: &[Arc<Job>]) -> Self {
         let mut services = Self::default();
         services.table.crontabs = crontabs.into_iter().map(|crontab| (crontab.uid, Arc::new(crontab))).collect();
         for definition in stored {

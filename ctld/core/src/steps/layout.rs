@@ -274,8 +274,8 @@ fn shell_layout(site: &Site, job: &Job, position: u32) -> Option<StepLayout> {
     Some(StepLayout {
         tasks: vec![vec![Task { rank: 0, cpus: share.cpus.clone(), devices }]],
         allocation: Allocation { nodes: vec![share], terms: run.placement.allocation.terms },
-        gpu_freq: job.spec.ask.gpu_freq.clone(),
-        gpu_power: job.spec.ask.gpu_power,
+        gpu_freq: job.spec.ask.gpu_freq().clone(),
+        gpu_power: *job.spec.ask.gpu_power(),
         ..StepLayout::default()
     })
 }

@@ -24,6 +24,7 @@ impl JobRecord {
         }
         let job = &self.0;
         let Spec { details, ask, owner, submit_host, het, .. } = &*job.spec;
+        let ask = &ask.to_resources();
         let placement = job.run().map(|run| &run.placement);
         let shown = |tres: &Tres| snapshot(lua).map(|snapshot| snapshot.policy.ledger.shown(tres).to_string());
         let (per_node, per_cpu) = match job.request.memory() {
@@ -63,6 +64,7 @@ impl JobRecord {
     fn number(&self, lua: &Lua, name: &str) -> Option<i64> {
         let job = &self.0;
         let Spec { details, ask, owner, het, .. } = &*job.spec;
+        let ask = &ask.to_resources();
         let run = job.run();
         let or = |number: Option<u32>, unset: i64| number.map_or(unset, i64::from);
         let wait_status = |exit: Exit| i64::from(exit.code) << 8 | i64::from(exit.signal);

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use conf::TaskSet;
-use proto::{Exit, HetPart, JobId, Resources, Time};
+use proto::{Exit, HetPart, JobId, Time};
+use select_tres::Ask;
 use trestle_core::{
     Abandoned, Array, ArrayPart, Cause, Dependency, Details, End, Job, Owner, Phase, Placement, Reason, Requeue, Spec,
     Suspension, Tasks, Term,
@@ -24,7 +25,7 @@ mirror!(SpecRecord of Spec {
     kind: KindWord,
     het: Option<HetRecord>,
     owner: OwnerRecord,
-    ask: Resources,
+    ask: Ask,
     details: Details,
 });
 
@@ -153,7 +154,7 @@ impl JobRecord {
     }
 
     fn take_phase(&mut self, placement: Option<Arc<Placement>>) -> Option<Phase> {
-        let end = self.end();
+        let end = self.end().map(Box::new);
         let Some(record) = self.run.take() else {
             return Some(end.map_or(Phase::Waiting(None), |end| Phase::Over(None, end)));
         };
