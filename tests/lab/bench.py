@@ -32,6 +32,7 @@ from cluster import Cluster, free_ports, wait_until
 
 PATIENCE = 180  # seconds that any one phase may take
 QUEUE_DEPTH = 5000
+WIDE_NODES = 128
 JOB = '#!/bin/sh\necho "ran on GPU $CUDA_VISIBLE_DEVICES"\n'
 
 # The advice of Slurm's High Throughput Computing Administration Guide.
@@ -213,6 +214,15 @@ def steps(lab: Lab) -> Figures:
     return {"steps/s": count / (float(ended) - float(began))}
 
 
+def wide(lab: Lab) -> Figures:
+    """The launch of a large training job: a task for each GPU of WIDE_NODES nodes, each with a real daemon."""
+    lab.warm_up()
+    launch = f"srun -N{WIDE_NODES} --ntasks-per-node=8 --gpus-per-node=8 printenv SLURM_PROCID | sort -u | wc -l"
+    times, printed = lab.latencies(launch, 5)
+    check(set(printed) == {str(8 * WIDE_NODES)}, "some tasks did not run")
+    return {"median ms": median(times)}
+
+
 def queue(lab: Lab) -> Figures:
     depth = lab.size(QUEUE_DEPTH)
     with lab.all_gpus_taken():
@@ -301,6 +311,7 @@ MEASURES: dict[str, tuple[Callable[[Lab], Figures], str]] = {
     "submit": (submit, DEFERRED),
     "throughput": (throughput, REFILLING),
     "steps": (steps, EAGER),
+    "wide": (wide, EAGER),
     "queue": (queue, DEFERRED),
     "place": (place, ONE_PASS),
     "restart": (restart, DEFERRED),
@@ -332,7 +343,7 @@ def page_open(port: int) -> Iterator[None]:
 
 def run(name: str, system: systems.System, quick: bool, page: bool) -> Figures:
     measure, tuning = MEASURES[name]
-    nodes = f"NodeName=n[1-4] {HARDWARE}"
+    nodes = f"NodeName=n[1-{WIDE_NODES if measure is wide else 4}] {HARDWARE}"
     if measure is place:  # cloud nodes are allocated to but never boot, so they need no daemon
         nodes = f"{POWER_SAVING}NodeName=n[1-5000] {HARDWARE} State=CLOUD NodeAddr=127.0.0.1 Port={free_ports(1)}"
     with tempfile.TemporaryDirectory() as layout:
