@@ -3,14 +3,13 @@
 mod columns;
 mod escape;
 mod output;
-mod size;
 mod time;
 
 pub(crate) use columns::{Align, Column, aligned};
 pub(crate) use escape::{clean, is_harmful, without_delimiter};
 pub(crate) use output::Output;
-pub(crate) use size::{Unit, megabytes, scaled};
-pub(crate) use time::{Clock, compact};
+pub(crate) use time::Clock;
+pub(crate) use words::{Unit, compact, megabytes, scaled};
 
 /// Whether `typed` is the word or its start, of at least `least` letters, in any case.
 pub(crate) fn abbreviates(typed: &str, word: &str, least: usize) -> bool {

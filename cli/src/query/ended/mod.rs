@@ -1,21 +1,32 @@
 //! `trestle why` for a job, an attempt or the tasks of an array that have ended.
 
 mod last_lines;
-mod sentences;
 
 use std::time::Duration;
 
-use conf::TaskSet;
-use proto::access::{Cause, Ending, Explanation};
+use proto::access::Ending;
 use proto::control::Target;
-use proto::{Code, Refusal, Request, Response, accounting};
+use proto::{Code, Refusal, Request, Response, Time, accounting};
 
 use crate::client::Client;
 use crate::one_job;
+use crate::text::Clock;
 
-const LINES_FOR_A_JOB: usize = 10;
-const LINES_FOR_A_GROUP: usize = 3;
-const MOST_RANGES_SHOWN: usize = 12;
+struct Terminal {
+    clock: Clock,
+    /// For reading a log.
+    timeout: Duration,
+}
+
+impl words::Reader for Terminal {
+    fn time(&self, time: Time) -> String {
+        self.clock.format(time)
+    }
+
+    fn last_lines(&self, ending: &Ending, count: usize) -> Vec<String> {
+        last_lines::of(ending, count, self.timeout)
+    }
+}
 
 /// Adds how the job has ended to what the queue says of it. For a job that is over, that takes the queue's place.
 pub(super) fn complete(
@@ -37,58 +48,12 @@ pub(super) fn complete(
         _ => return of_queue,
     };
     let mut lines = if explanation.is_over { Vec::new() } else { of_queue? };
-    let timeout = one_job::timeout(client);
-    for ending in &explanation.endings {
-        lines.extend(of_attempt(ending, timeout));
-    }
-    if !explanation.groups.is_empty() {
-        lines.extend(of_array(target, &explanation, timeout));
-    }
+    let terminal = Terminal { clock: Clock::from_environment(), timeout: one_job::timeout(client) };
+    lines.extend(words::explain(target, &explanation, &terminal));
     Ok(lines)
 }
 
 fn is_active(client: &mut Client, job: Target) -> bool {
     let query = proto::query::JobQuery { targets: vec![job], ..Default::default() };
     one_job::list(client, query).is_ok_and(|jobs| jobs.iter().any(|job| job.state.is_active()))
-}
-
-fn of_attempt(ending: &Ending, timeout: Duration) -> Vec<String> {
-    if ending.was_requeued {
-        let mut lines = vec![sentences::of_earlier_run(ending)];
-        lines.extend(sentences::particulars(ending).iter().map(|line| format!("  {line}")));
-        return lines;
-    }
-    let mut lines = vec![format!("Job {} has ended: {}.", ending.job, ending.state.name())];
-    lines.push(sentences::of_last_run(ending));
-    lines.extend(sentences::particulars(ending));
-    lines.extend(last_lines::of(ending, LINES_FOR_A_JOB, timeout));
-    lines
-}
-
-fn of_array(target: &Target, explanation: &Explanation, timeout: Duration) -> Vec<String> {
-    let groups = explanation.groups.iter().map(|(tasks, ending)| (TaskSet::from_runs(tasks.clone()), ending));
-    let mut groups: Vec<(TaskSet, &Ending)> = groups.collect();
-    groups.sort_by_key(|(tasks, ending)| (ending.cause != Cause::Completed, std::cmp::Reverse(tasks.len())));
-    let ended: u32 = groups.iter().map(|(tasks, _)| tasks.len()).sum();
-    let mut lines = vec![match explanation.unfinished {
-        0 => format!("All {ended} tasks of job {target} have ended."),
-        unfinished => format!("Of the {} tasks of job {target}, {ended} ended so far.", ended + unfinished),
-    }];
-    for (tasks, example) in &groups {
-        let noun = if tasks.len() == 1 { "task" } else { "tasks" };
-        lines.push(format!("{} {noun} ({}): {}.", tasks.len(), listed(tasks), sentences::summary(&example.cause)));
-        if example.cause != Cause::Completed {
-            let particulars = sentences::particulars(example).into_iter();
-            let all = particulars.chain(last_lines::of(example, LINES_FOR_A_GROUP, timeout));
-            lines.extend(all.map(|line| format!("  {line}")));
-        }
-    }
-    lines
-}
-
-fn listed(tasks: &TaskSet) -> String {
-    match tasks.runs().split_at_checked(MOST_RANGES_SHOWN) {
-        Some((first, [_, ..])) => format!("{},...", TaskSet::from_runs(first.to_vec())),
-        _ => tasks.to_string(),
-    }
 }

@@ -5,19 +5,19 @@ use proto::access::{Cause, Ending, FailedStep};
 use proto::notes::MemoryUse;
 use proto::{Exit, JobState, StepId};
 
-use crate::text::{Clock, compact, megabytes};
+use crate::duration::compact;
+use crate::size::megabytes;
 
-pub(super) fn of_last_run(ending: &Ending) -> String {
-    format!("It {}{}.", predicate(&ending.cause), circumstances(ending))
+pub(super) fn of_last_run(ending: &Ending, time: &str) -> String {
+    format!("It {}{}.", predicate(&ending.cause), circumstances(ending, time))
 }
 
-pub(super) fn of_earlier_run(ending: &Ending) -> String {
+pub(super) fn of_earlier_run(ending: &Ending, time: &str) -> String {
     let run = ending.attempt + 1;
-    format!("Run {run} of job {} {}{}.", ending.job, predicate(&ending.cause), circumstances(ending))
+    format!("Run {run} of job {} {}{}.", ending.job, predicate(&ending.cause), circumstances(ending, time))
 }
 
-fn circumstances(ending: &Ending) -> String {
-    let time = Clock::from_environment().format(ending.end);
+fn circumstances(ending: &Ending, time: &str) -> String {
     match ending.elapsed {
         Some(seconds) => format!(", at {time} after {} on {}", compact(seconds), ending.nodes),
         None => format!(", at {time} before it started"),
@@ -25,7 +25,7 @@ fn circumstances(ending: &Ending) -> String {
 }
 
 /// What follows "It".
-fn predicate(cause: &Cause) -> String {
+pub fn predicate(cause: &Cause) -> String {
     let is_passive = match cause {
         Cause::Exited(exit) => exit.signal != 0,
         Cause::Cancelled(_) | Cause::Preempted { .. } | Cause::DeviceFault(_) | Cause::Requeued => true,

@@ -2,7 +2,7 @@
 
 /// Powers of 1024.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Unit {
+pub enum Unit {
     One,
     Kilo,
     Mega,
@@ -23,7 +23,7 @@ impl Unit {
 
 /// `value` of unit `from` in unit `to`, with two decimals unless it is whole. Without `to` the unit rises for as long as
 /// the value divides into halves: 1536M is `1.50G`, and 2000M stays as it is.
-pub(crate) fn scaled(mut value: f64, from: Unit, to: Option<Unit>) -> String {
+pub fn scaled(mut value: f64, from: Unit, to: Option<Unit>) -> String {
     if value == 0.0 {
         return "0".into();
     }
@@ -42,7 +42,7 @@ pub(crate) fn scaled(mut value: f64, from: Unit, to: Option<Unit>) -> String {
 }
 
 /// MiB as Slurm shows memory: `100M`, `2G`, `1.50G`, `0`.
-pub(crate) fn megabytes(value: u64) -> String {
+pub fn megabytes(value: u64) -> String {
     scaled(value as f64, Unit::Mega, None)
 }
 
