@@ -65,6 +65,8 @@ pub enum HistoryEntry {
     Import(crate::import::ImportEntry),
     /// For these attempts, each with the time of its submission.
     Amendment(Vec<(JobKey, Time)>, Box<Amendment>),
+    /// What an attempt that was submitted at this time has used, as the history encodes it. Only the shell makes these.
+    Plot(JobKey, Time, Vec<u8>),
     /// The reservations that are new or changed at this time, and the names of all that there are.
     Reservations {
         changed: Vec<ReservationRecord>,

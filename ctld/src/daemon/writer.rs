@@ -62,10 +62,14 @@ impl Writer {
             match batches.recv_timeout(upkeep_at.saturating_duration_since(Instant::now())) {
                 Ok(batch) => self.write(batch),
                 Err(RecvTimeoutError::Timeout) => {}
-                Err(RecvTimeoutError::Disconnected) => return self.upkeep(),
+                Err(RecvTimeoutError::Disconnected) => {
+                    let plots = self.hub.plots.take_unsaved();
+                    return self.upkeep(plots);
+                }
             }
             if Instant::now() >= upkeep_at {
-                self.upkeep();
+                let plots = self.hub.plots.take_due();
+                self.upkeep(plots);
                 upkeep_at = Instant::now() + UPKEEP_EVERY;
             }
         }
@@ -104,9 +108,9 @@ impl Writer {
     }
 
     /// So that even an idle controller deletes what has run, and notices that it is deposed.
-    fn upkeep(&mut self) {
-        let purge = self.expiry.due(&self.hub.reader, self.hub.config(), now_seconds());
-        match self.commit(purge.as_slice(), &[]) {
+    fn upkeep(&mut self, mut changes: Vec<Change>) {
+        changes.extend(self.expiry.due(&self.hub.reader, self.hub.config(), now_seconds()));
+        match self.commit(&changes, &[]) {
             Ok(()) => {}
             Err(error @ StoreError::Deposed(_)) => self.step_aside(&error),
             Err(error) => tracing::debug!("mail and epilogs that have run stay stored for now: {error}"),

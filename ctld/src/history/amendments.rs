@@ -81,7 +81,7 @@ pub fn check_amendment(
     request: AmendJobs,
     now: Time,
 ) -> Result<JobAmendment, Refusal> {
-    let context = &Context { snapshot, reader, caller, is_operator: snapshot.policy.is_operator(caller), now };
+    let context = &Context::new(snapshot, reader, caller, now);
     let AmendJobs { jobs: mut query, amendment, .. } = request;
     if !context.is_operator && (amendment.admin_comment.is_some() || amendment.system_comment.is_some()) {
         return Err(Refusal::access_denied().note("only an operator may set AdminComment or SystemComment"));

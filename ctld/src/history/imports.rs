@@ -190,14 +190,8 @@ fn undo_slice(connection: &Connection) -> Result<()> {
         "DELETE FROM history_imports WHERE id = (SELECT max(id) FROM history_imports) AND id > ? RETURNING record";
     let added: Option<Added> = connection.prepare_cached(sql)?.query_row([SUMMARY], StoredAdded::decode).optional()?;
     let Some(Added { jobs, events }) = added else { return Ok(()) };
-    let mut delete_job = connection.prepare_cached(
-        "DELETE FROM history_jobs WHERE family = ? AND task = ? AND id = ? AND submitted = ? AND attempt = ?",
-    )?;
-    let mut delete_steps =
-        connection.prepare_cached("DELETE FROM history_steps WHERE job = ? AND submitted = ? AND attempt = ?")?;
     for key in jobs {
-        delete_job.execute(StoredKey::store(&key))?;
-        delete_steps.execute((key.id, key.submitted, key.attempt))?;
+        tables::delete_job(connection, key)?;
     }
     events.iter().try_for_each(|key| remove_event(connection, key))
 }

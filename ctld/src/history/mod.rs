@@ -14,9 +14,11 @@ pub(crate) mod imports;
 mod jobs;
 mod limits;
 mod notes;
+mod plots;
 mod priorities;
 mod quotas;
 mod reservations;
+pub(crate) mod search;
 mod settings;
 mod stored;
 pub(crate) mod submissions;
@@ -27,9 +29,11 @@ mod transactions;
 mod usage;
 mod waits;
 
+pub(crate) use access::{Found, explain, is_batch, open_cause, visit_visible};
 pub use amendments::check_amendment;
-use context::Context;
+pub(crate) use context::Context;
 pub use events::{forget_node, record_node};
+pub(crate) use plots::{Plot, PlotKey, Plots, Sample};
 pub use proto::accounting::measure;
 use proto::accounting::{Reply, Request, Shares};
 use proto::{Caller, Refusal, Time};
@@ -44,6 +48,8 @@ use crate::database::Reader;
 pub fn add_tables(transaction: &rusqlite::Transaction) -> rusqlite::Result<()> {
     submissions::add_table(transaction)?;
     amendments::add_table(transaction)?;
+    plots::add_table(transaction)?;
+    search::add_table(transaction)?;
     reservations::add_table(transaction)
 }
 
@@ -53,6 +59,7 @@ pub fn record(connection: &Connection, entry: &HistoryEntry) -> rusqlite::Result
         HistoryEntry::Purge(config, now) => {
             submissions::purge(connection, config, *now)?;
             reservations::purge(connection, config, *now)?;
+            search::purge(connection, config, *now)?;
             tables::purge(connection, config, *now)
         }
         HistoryEntry::Transaction(transaction) => transactions::record(connection, transaction),
@@ -65,6 +72,7 @@ pub fn record(connection: &Connection, entry: &HistoryEntry) -> rusqlite::Result
         HistoryEntry::Wait(wait) => waits::record(connection, wait),
         HistoryEntry::Throttle(array, most, now) => waits::record_throttle(connection, *array, *most, *now),
         HistoryEntry::Amendment(attempts, amendment) => amendments::record(connection, attempts, amendment),
+        HistoryEntry::Plot(job, submitted, record) => plots::record(connection, *job, *submitted, record),
         HistoryEntry::Reservations { changed, names, now } => reservations::record(connection, changed, names, *now),
     }
 }
@@ -77,7 +85,7 @@ pub fn answer(
     request: &Request,
     now: Time,
 ) -> Result<Reply, Refusal> {
-    let context = &Context { snapshot, reader, caller, is_operator: snapshot.policy.is_operator(caller), now };
+    let context = &Context::new(snapshot, reader, caller, now);
     let ledger = &snapshot.policy.ledger;
     Ok(match request {
         Request::List(listing) => Reply::Records(ledger.list(listing, context.restricted_to(true))?),

@@ -1,7 +1,7 @@
 //! The history's tables, and what writes jobs and steps to them.
 //!
 //! Jobs lie in the order that sacct lists them. One index serves every search by time, a user at a time, so recording
-//! a job is one insert that touches two pages.
+//! a job is one insert that touches two pages, and one at the end of `history_names`.
 
 use conf::Config;
 use proto::accounting::{JobRecord, LogQuery, StepRecord};
@@ -26,7 +26,7 @@ pub(super) const OPEN: Time = Time::MAX;
 const LOG_PAGE_BYTES: usize = 1 << 20;
 
 /// The most rows that one purge deletes from a table, so that the commit it is part of stays short.
-const PURGE_BATCH: usize = 2000;
+pub(super) const PURGE_BATCH: usize = 2000;
 
 /// Names an attempt for ever: an id comes round again after MaxJobId, but not with the same time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -52,6 +52,7 @@ impl Key {
         Self { family: job.family(), task, id: job.id, submitted: job.submit, attempt: job.attempt }
     }
 
+    /// From a row that begins with [`KEY_COLUMNS`].
     pub fn read(row: &Row<'_>) -> Result<Self> {
         let (family, task, id, submitted, attempt) = row.try_into()?;
         Ok(Self { family, task, id, submitted, attempt })
@@ -138,9 +139,36 @@ pub(super) fn log_page<R: Sealed<T>, T>(connection: &Connection, sql: &str, quer
 
 pub(super) fn put_job(connection: &Connection, job: &JobRecord) -> Result<()> {
     let Key { family, task, id, submitted, attempt } = Key::of_record(job);
-    let row = (family, task, id, submitted, attempt, job.uid, job.end.unwrap_or(job.submit), StoredJob::encode(job)?);
-    let sql = "INSERT OR REPLACE INTO history_jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?)";
+    let row = (family, task, id, submitted, attempt, job.uid, ended(job), StoredJob::encode(job)?);
+    connection.prepare_cached("INSERT OR REPLACE INTO history_jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?)")?.execute(row)?;
+    put_name(connection, job)
+}
+
+/// What the tables' column `ended` has for a job.
+pub(super) fn ended(job: &JobRecord) -> Time {
+    job.end.unwrap_or(job.submit)
+}
+
+/// Enters a job in the table that [`super::search`] reads.
+pub(super) fn put_name(connection: &Connection, job: &JobRecord) -> Result<()> {
+    let Key { family, task, id, submitted, attempt } = Key::of_record(job);
+    let name = job.name.to_lowercase();
+    let row = (ended(job), id, submitted, attempt, family, task, job.uid, &job.user, &job.account, name);
+    let sql = "INSERT OR REPLACE INTO history_names VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
     connection.prepare_cached(sql)?.execute(row).map(drop)
+}
+
+/// Deletes an attempt with all that lies beside it.
+pub(super) fn delete_job(connection: &Connection, key: Key) -> Result<()> {
+    let mut delete = connection.prepare_cached(&format!("DELETE FROM history_jobs WHERE {IS_KEY} RETURNING ended"))?;
+    let ended: Option<Time> = delete.query_row(key.params(), |row| row.get(0)).optional()?;
+    let sql = "DELETE FROM history_names WHERE ended = ? AND id = ? AND submitted = ? AND attempt = ?";
+    connection.prepare_cached(sql)?.execute((ended, key.id, key.submitted, key.attempt))?;
+    for table in ["history_steps", "history_amendments", "history_plots"] {
+        let sql = format!("DELETE FROM {table} WHERE job = ? AND submitted = ? AND attempt = ?");
+        connection.prepare_cached(&sql)?.execute((key.id, key.submitted, key.attempt))?;
+    }
+    Ok(())
 }
 
 pub(super) fn put_step(connection: &Connection, job: Key, step: &StepRecord) -> Result<()> {
@@ -282,12 +310,7 @@ fn purge_jobs(connection: &Connection, cutoff: Time) -> Result<()> {
         }
     }
     for key in old {
-        connection.prepare_cached(&format!("DELETE FROM history_jobs WHERE {IS_KEY}"))?.execute(key.params())?;
-        let mut steps =
-            connection.prepare_cached("DELETE FROM history_steps WHERE job = ? AND submitted = ? AND attempt = ?")?;
-        steps.execute((key.id, key.submitted, key.attempt))?;
-        let sql = "DELETE FROM history_amendments WHERE job = ? AND submitted = ? AND attempt = ?";
-        connection.prepare_cached(sql)?.execute((key.id, key.submitted, key.attempt))?;
+        delete_job(connection, key)?;
         if !connection.prepare_cached("SELECT 1 FROM history_jobs WHERE family = ?")?.exists([key.family])? {
             drop_payload(connection, key.family)?;
         }

@@ -12,7 +12,7 @@ use trestle_core::Snapshot;
 
 use super::cache::Cache;
 use super::response::{Problem, unexpected};
-use super::series::Series;
+use crate::history;
 use crate::net::Portal;
 use crate::view::View;
 
@@ -33,7 +33,6 @@ pub(super) struct Server {
     pub portal: Portal,
     pub sbatch: Sbatch,
     pub cache: Cache,
-    pub series: Mutex<Series>,
     /// By uid: permits to use a thread.
     pub permits: Mutex<HashMap<u32, Arc<Semaphore>>>,
     /// Held while the core is asked why a job waits, and for a pause after that.
@@ -75,6 +74,12 @@ impl Context {
 
     pub fn history(&self, request: accounting::Request) -> Result<accounting::Reply, Refusal> {
         self.server.portal.history(&self.caller, &request)
+    }
+
+    /// Reads the history as the caller, in a way that no command asks for.
+    pub fn read_history<T>(&self, read: impl FnOnce(&history::Context) -> Result<T, Refusal>) -> Result<T, Refusal> {
+        let hub = self.server.portal.hub()?;
+        read(&history::Context::new(&self.snapshot, &hub.reader, &self.caller, self.now))
     }
 
     pub fn past_jobs(&self, query: JobQuery) -> Result<JobPage, Refusal> {

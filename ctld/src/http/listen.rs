@@ -20,9 +20,8 @@ use tokio_rustls::rustls::ServerConfig;
 use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
-use super::cache::lock;
 use super::context::{Sbatch, Server};
-use super::exchange;
+use super::{exchange, series};
 use crate::clock::now_seconds;
 use crate::net::Portal;
 
@@ -70,7 +69,6 @@ impl Listener {
             portal,
             sbatch,
             cache: Default::default(),
-            series: Default::default(),
             permits: Default::default(),
             explaining: Default::default(),
         });
@@ -110,9 +108,9 @@ async fn sample_and_sweep(server: Arc<Server>) {
         let server = Arc::clone(&server);
         let round = tokio::task::spawn_blocking(move || {
             server.cache.sweep();
-            let snapshot = server.portal.snapshot().ok()?;
-            lock(&server.series).sample(&snapshot, now_seconds());
-            Some(snapshot.config.extras.gpu.sample_seconds)
+            let hub = server.portal.hub().ok()?;
+            series::sample(&hub, now_seconds());
+            Some(hub.config().extras.gpu.sample_seconds)
         });
         sleep(Duration::from_secs(round.await.ok().flatten().unwrap_or(1).into())).await;
     }

@@ -16,6 +16,7 @@ use tokio::sync::mpsc::UnboundedSender;
 use trestle_core::{Input, Saved, Snapshot};
 
 use crate::database::Reader;
+use crate::history::Plots;
 
 /// What the core's thread is sent. The queue has no bound of its own, because every sender has one.
 #[allow(clippy::large_enum_variant, reason = "nearly every message is an input")]
@@ -47,6 +48,7 @@ pub enum Ending {
 pub struct Hub {
     pub routes: Routes,
     pub reader: Reader,
+    pub plots: Plots,
     /// How many changes are being committed.
     pub committing: AtomicU64,
     inputs: Sender<Message>,
@@ -57,7 +59,8 @@ pub struct Hub {
 impl Hub {
     pub fn new(inputs: Sender<Message>, endings: UnboundedSender<Ending>, snapshot: Snapshot, reader: Reader) -> Self {
         let snapshot = ArcSwap::from_pointee(snapshot);
-        Self { routes: Routes::default(), reader, committing: AtomicU64::new(0), inputs, snapshot, endings }
+        let plots = Plots::default();
+        Self { routes: Routes::default(), reader, plots, committing: AtomicU64::new(0), inputs, snapshot, endings }
     }
 
     /// The state as of the last commit.

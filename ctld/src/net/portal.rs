@@ -9,6 +9,7 @@ use trestle_core::Snapshot;
 
 use super::server::Server;
 use super::{command, queries};
+use crate::hub::Hub;
 use crate::{clock, history};
 
 /// Refuses with [`Code::Unavailable`] while this controller is not the one that serves.
@@ -42,6 +43,11 @@ impl Portal {
     /// The state as of the last commit. This one does not block.
     pub fn snapshot(&self) -> Result<Arc<Snapshot>, Refusal> {
         Ok(self.term()?.server.hub.snapshot())
+    }
+
+    /// For reading the history in ways that no command asks for. This one does not block.
+    pub(crate) fn hub(&self) -> Result<Arc<Hub>, Refusal> {
+        Ok(Arc::clone(&self.term()?.server.hub))
     }
 
     /// This controller's place among the SlurmctldHost lines.

@@ -1,5 +1,7 @@
 //! Jobs and steps as sacct sees them, and usage over a period.
 
+use std::collections::BTreeMap;
+
 use super::{TresAmounts, TresCounts};
 use crate::{Bytes, Component, Exit, JobId, JobKey, JobState, Sluid, StepId, Time};
 
@@ -273,6 +275,19 @@ message! {
         /// The GPU-seconds of those jobs whose GPUs were measured, and how many of them were idle.
         pub measured_gpu_seconds: u64,
         pub idle_gpu_seconds: u64,
+    }
+}
+
+impl UsageReport {
+    /// Each account and those above it. One that has been deleted lies beneath the root.
+    pub fn lineages(&self) -> BTreeMap<&str, Vec<&str>> {
+        let mut lineages = BTreeMap::<&str, Vec<&str>>::new();
+        let in_tree = self.tree.iter().map(|(account, parent)| (account.as_str(), parent.as_str()));
+        for (account, parent) in in_tree.chain(self.rows.iter().map(|row| (row.account.as_str(), "root"))) {
+            let above = lineages.get(parent).cloned().unwrap_or_default();
+            lineages.entry(account).or_insert_with(|| [above, vec![account]].concat());
+        }
+        lineages
     }
 }
 

@@ -109,20 +109,9 @@ impl<'a> Report<'a> {
         self.tres.first().map_or("cpu", String::as_str)
     }
 
-    /// Each account and those above it. One that has been deleted lies beneath the root.
-    pub fn lineages(&self) -> BTreeMap<&'a str, Vec<&'a str>> {
-        let mut lineages = BTreeMap::<&str, Vec<&str>>::new();
-        let in_tree = self.usage.tree.iter().map(|(account, parent)| (account.as_str(), parent.as_str()));
-        for (account, parent) in in_tree.chain(self.usage.rows.iter().map(|row| (row.account.as_str(), "root"))) {
-            let above = lineages.get(parent).cloned().unwrap_or_default();
-            lineages.entry(account).or_insert_with(|| [above, vec![account]].concat());
-        }
-        lineages
-    }
-
     pub fn rows(&self) -> Vec<&'a UsageRow> {
         let wanted = self.conditions;
-        let lineages = self.lineages();
+        let lineages = self.usage.lineages();
         let passes = |row: &&UsageRow| {
             among(&wanted.users, &row.user)
                 && among(&wanted.wckeys, &row.wckey)
@@ -134,7 +123,7 @@ impl<'a> Report<'a> {
 
     /// Each account with all that lies beneath it: for each QOS, or else in one line that its own users follow.
     fn account_lines(&self, by_qos: bool) -> Vec<Line<'a>> {
-        let lineages = self.lineages();
+        let lineages = self.usage.lineages();
         let by_account = grouped(self.rows(), |row| row.account.as_str());
         let mut beneath = BTreeMap::<&[&str], Vec<&UsageRow>>::new();
         for (account, rows) in &by_account {

@@ -30,7 +30,7 @@ fn ranges(report: &Report, rows: &[&UsageRow]) -> Vec<Range> {
 
 pub(super) fn build(report: &Report, kind: Kind) -> Result<Sheet, Failure> {
     let wanted = report.conditions;
-    let lineages = report.lineages();
+    let lineages = report.usage.lineages();
     // Without any condition, that is the root.
     let account_of = |row: &UsageRow| {
         let lineage = &lineages[row.account.as_str()];

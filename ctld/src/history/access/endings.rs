@@ -136,6 +136,17 @@ fn gpu_errors(record: &JobRecord) -> Vec<(String, u32, u64)> {
     errors.into_iter().map(|((node, device), count)| (node.clone(), device, count)).collect()
 }
 
+/// Why an attempt ended, for anyone who may see its record. The record must have its steps.
+pub fn open_cause(context: &Context, record: &JobRecord) -> Cause {
+    match cause_of(context, record) {
+        cause if context.may_look_into(record.uid) => cause,
+        Cause::NotLaunched(_) => Cause::NotLaunched(String::new()),
+        Cause::DeviceFault(_) => Cause::DeviceFault(String::new()),
+        Cause::Preempted { .. } => Cause::Preempted { job: None, user: None },
+        cause => cause,
+    }
+}
+
 fn cause_of(context: &Context, record: &JobRecord) -> Cause {
     let notes = &record.notes;
     // While a job is on its way back to the queue, its state does not say why.

@@ -5,6 +5,7 @@ mod logs;
 mod rerun;
 mod selection;
 
-pub(super) use endings::explain;
+pub(crate) use endings::{explain, open_cause};
 pub(super) use logs::find_logs;
 pub(super) use rerun::resubmission;
+pub(crate) use selection::{Found, is_batch, visit_visible};

@@ -11,7 +11,7 @@ use crate::history::jobs;
 use crate::history::tables::FOLDED;
 
 /// A job, a component, a task of an array, or some tasks that have not started.
-pub(super) struct Found<'a> {
+pub struct Found<'a> {
     /// The oldest first. Never empty.
     pub attempts: &'a [JobRecord],
     pub last: &'a JobRecord,
@@ -21,8 +21,22 @@ pub(super) struct Found<'a> {
     pub is_over: bool,
 }
 
-/// Visits each in order, a page at a time, since an array may be large.
+/// Visits those that are the caller's own, or all for an administrator.
 pub(super) fn visit(context: &Context, target: &Target, mut take: impl FnMut(Found)) -> Result<(), Refusal> {
+    let mut outcome = Err(Refusal::unknown_job());
+    visit_visible(context, target, |found| {
+        if context.may_look_into(found.last.uid) {
+            outcome = Ok(());
+            take(found);
+        } else if outcome.is_err() {
+            outcome = Err(foreign(target));
+        }
+    })?;
+    outcome
+}
+
+/// Visits each that sacct would show, in order. It reads a page at a time, since an array may be large.
+pub fn visit_visible(context: &Context, target: &Target, mut take: impl FnMut(Found)) -> Result<(), Refusal> {
     if target.step.is_some() {
         return Err(Refusal::new("name a job, not a step"));
     }
@@ -32,26 +46,21 @@ pub(super) fn visit(context: &Context, target: &Target, mut take: impl FnMut(Fou
     let named = named.map_err(|cause| Refusal::unknown_job().note(cause.to_string()))?;
     let selector = JobSelector { job: target.job, task, offset: target.offset, step: None, sluid: target.sluid };
     let mut query = JobQuery { jobs: vec![selector], duplicates: true, steps: true, ..JobQuery::default() };
-    let is_admin = context.snapshot.policy.is_admin(context.caller);
-    let mut outcome = Err(Refusal::unknown_job());
     loop {
         let mut page = jobs::list(context, &query)?;
         if context.snapshot.config.accounting.enforce.no_jobs {
             let queued = context.snapshot.jobs.records(target.job).into_iter();
             page.jobs = queued.map(|job| jobs::live_record(context, job)).collect();
             page.jobs.retain(|job| JobSelector { task: None, ..selector }.names(job));
+            page.jobs.retain(|job| context.may_see_job(job.uid, &job.account));
             page.next = None;
         }
         for records in page.jobs.chunk_by(|a, b| a.id == b.id) {
-            let Some(found) = found(context, records, named.as_ref()) else { continue };
-            if is_admin || found.last.uid == context.caller.uid {
-                outcome = Ok(());
+            if let Some(found) = found(context, records, named.as_ref()) {
                 take(found);
-            } else if outcome.is_err() {
-                outcome = Err(foreign(target));
             }
         }
-        let Some(next) = page.next else { return outcome };
+        let Some(next) = page.next else { return Ok(()) };
         query.from = next;
     }
 }
@@ -97,7 +106,7 @@ pub(super) fn is_over(context: &Context, record: &JobRecord) -> bool {
 }
 
 /// Only a batch job has a file for its output.
-pub(super) fn is_batch(record: &JobRecord) -> bool {
+pub fn is_batch(record: &JobRecord) -> bool {
     !record.stdout.is_empty()
 }
 

@@ -1,8 +1,15 @@
 //! The web page: its files, and the data that its scripts ask for. The data's shapes are no API.
 
+mod array;
+mod attempts;
+mod ended;
+mod job;
 mod jobs;
+mod log;
 mod map;
+mod records;
 mod usage;
+mod waste;
 
 use std::time::Duration;
 
@@ -35,7 +42,15 @@ pub(super) const ENDPOINTS: &[Endpoint] = &[
     endpoint("/data/node/{name}", map::one),
     Endpoint { parameters: &["search", "state", "page"], ..endpoint("/data/queue", jobs::list) },
     Endpoint { least_life: Duration::from_secs(5), ..endpoint("/data/why/{job}", jobs::why) },
-    endpoint("/data/job/{job}", jobs::describe),
+    Endpoint { parameters: &["state", "page"], ..endpoint("/data/job/{job}", job::describe) },
+    Endpoint { parameters: &["file", "offset"], ..endpoint("/data/log/{job}", log::read) },
+    Endpoint {
+        parameters: &["job", "name", "user", "since", "until", "before"],
+        ..endpoint("/data/ended", ended::search)
+    },
+    endpoint("/data/mine", ended::mine),
+    endpoint("/data/waste/now", waste::now),
+    Endpoint { least_life: Duration::from_secs(5), ..endpoint("/data/waste/week", waste::week) },
     Endpoint { parameters: &["days"], ..endpoint("/data/usage", usage::report) },
 ];
 

@@ -3,14 +3,15 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use proto::Time;
-use proto::accounting::{JobQuery, Reply, Request, UsageQuery, count_of};
+use json::merged;
+use proto::accounting::{JobQuery, Reply, Request, UsageQuery, UsageReport, UsageRow, count_of};
+use proto::{Refusal, Time};
 use serde_json::{Value, json};
 
 use crate::http::context::Context;
 use crate::http::response::{Problem, unexpected};
 
-const GPU: &str = "gres/gpu";
+pub(super) const GPU: &str = "gres/gpu";
 /// The history is read until this many jobs have been seen.
 const MOST_JOBS: usize = 200_000;
 const WAITS: [(Time, &str); 7] = [
@@ -25,37 +26,79 @@ const WAITS: [(Time, &str); 7] = [
 const SIZES: [(u64, &str); 5] =
     [(0, "no whole GPU"), (1, "1 GPU"), (8, "2 to 8 GPUs"), (64, "9 to 64 GPUs"), (u64::MAX, "over 64 GPUs")];
 
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Sums {
+    gpu_seconds: u64,
+    cpu_seconds: u64,
+    jobs: u64,
+}
+
+impl Sums {
+    fn add(&mut self, row: &UsageRow) {
+        self.gpu_seconds += count_of(&row.seconds, GPU);
+        self.cpu_seconds += count_of(&row.seconds, "cpu");
+        self.jobs += row.jobs;
+    }
+
+    fn named(self, name: &str) -> Value {
+        json!({"name": name, "gpu_seconds": self.gpu_seconds, "cpu_seconds": self.cpu_seconds, "jobs": self.jobs})
+    }
+}
+
 pub(super) fn report(context: &Context) -> Result<String, Problem> {
     let days: Time = context.number("days")?.unwrap_or(7);
     if ![1, 7, 30].contains(&days) {
         return Err(Problem::bad("days must be 1, 7 or 30"));
     }
     let start = context.now - days * 86_400;
-    let query = UsageQuery { start, end: context.now, ..UsageQuery::default() };
-    let Reply::Usage(report) = context.history(Request::Usage(query))? else { return Err(unexpected().into()) };
-    let mut accounts = BTreeMap::new();
-    let mut users = BTreeMap::new();
+    let report = since(context, start)?;
+    let mut users = BTreeMap::<&str, Sums>::new();
     for row in &report.rows {
-        for sums in [accounts.entry(&row.account), users.entry(&row.user)] {
-            let (gpu, cpu, jobs): &mut (u64, u64, u64) = sums.or_default();
-            *gpu += count_of(&row.seconds, GPU);
-            *cpu += count_of(&row.seconds, "cpu");
-            *jobs += row.jobs;
-        }
+        users.entry(&row.user).or_default().add(row);
     }
-    let ranked = |sums: BTreeMap<&String, (u64, u64, u64)>| -> Value {
-        let row =
-            |(name, (gpu, cpu, jobs))| json!({"name": name, "gpu_seconds": gpu, "cpu_seconds": cpu, "jobs": jobs});
-        sums.into_iter().sorted_by_key(|(_, sums)| std::cmp::Reverse(*sums)).map(row).collect()
-    };
+    let users = users.into_iter().sorted_by_key(|(_, sums)| std::cmp::Reverse(*sums));
     let report = json!({
         "gpu_seconds": count_of(&report.allocated, GPU),
         "gpu_capacity": count_of(&report.capacity, GPU),
-        "accounts": ranked(accounts),
-        "users": ranked(users),
+        "tree": tree(&report),
+        "users": users.map(|(name, sums)| sums.named(name)).collect::<Value>(),
         "waits": waits(context, start)?,
     });
     Ok(report.to_string())
+}
+
+/// What sreport is told of the time from `start` until now.
+pub(super) fn since(context: &Context, start: Time) -> Result<Box<UsageReport>, Refusal> {
+    let query = UsageQuery { start, end: context.now, ..UsageQuery::default() };
+    match context.history(Request::Usage(query))? {
+        Reply::Usage(report) => Ok(report),
+        _ => Err(unexpected()),
+    }
+}
+
+/// The lines of `sreport cluster AccountUtilizationByUser Tree`. An account has all that lies beneath it.
+fn tree(report: &UsageReport) -> Value {
+    let lineages = report.lineages();
+    let mut accounts = BTreeMap::<&[&str], (Sums, BTreeMap<&str, Sums>)>::new();
+    for row in &report.rows {
+        let lineage = &lineages[row.account.as_str()];
+        for depth in 1..=lineage.len() {
+            let (sums, users) = accounts.entry(&lineage[..depth]).or_default();
+            sums.add(row);
+            if depth == lineage.len() {
+                users.entry(&row.user).or_default().add(row);
+            }
+        }
+    }
+    let mut lines = Vec::new();
+    for (lineage, (sums, users)) in accounts {
+        let depth = lineage.len() - 1;
+        lines.push(merged(sums.named(lineage[depth]), json!({"depth": depth, "is_user": false})));
+        for (user, sums) in users {
+            lines.push(merged(sums.named(user), json!({"depth": depth + 1, "is_user": true})));
+        }
+    }
+    lines.into()
 }
 
 /// From eligible to started, of the jobs that started since then.
