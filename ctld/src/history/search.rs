@@ -119,7 +119,8 @@ fn scan(context: &Context, connection: &Connection, search: &Search, most: usize
 pub fn latest_own(context: &Context, most: usize) -> Result<Vec<JobRecord>, Refusal> {
     let read = |connection: &Connection| {
         let mut select = connection.prepare_cached(
-            "SELECT record FROM history_jobs INDEXED BY history_by_user WHERE uid = ? ORDER BY ended DESC LIMIT ?",
+            "SELECT record FROM history_jobs INDEXED BY history_by_user WHERE uid = ?
+             ORDER BY ended DESC, family DESC, task DESC, id DESC, submitted DESC, attempt DESC LIMIT ?",
         )?;
         let jobs = select.query_map((context.caller.uid, most), StoredJob::decode)?;
         jobs.map(|job| with_steps_if_unsuccessful(connection, job?)).collect()
@@ -133,4 +134,38 @@ fn with_steps_if_unsuccessful(connection: &Connection, mut job: JobRecord) -> Re
         job.steps = Key::of_record(&job).steps(connection)?;
     }
     Ok(job)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const DAY: Time = 86_400;
+
+    fn names(connection: &Connection) -> Vec<String> {
+        let mut select = connection.prepare("SELECT name FROM history_names").unwrap();
+        select.query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect()
+    }
+
+    #[test]
+    fn an_older_history_is_entered_but_for_its_damage_and_a_purge_leaves_no_name() {
+        let mut connection = Connection::open_in_memory().unwrap();
+        let connection = connection.transaction().unwrap();
+        tables::migrate(&connection).unwrap();
+        for (id, name) in [(1, "Old"), (2, "damaged"), (3, "New")] {
+            let job = JobRecord { id, name: name.into(), end: Some(Time::from(id) * DAY), ..JobRecord::default() };
+            let mut record = StoredJob::encode(&job).unwrap();
+            record[8] ^= u8::from(name == "damaged");
+            let sql = "INSERT INTO history_jobs VALUES (?1, 0, ?1, 0, 0, 0, ?2, ?3)";
+            connection.execute(sql, (id, job.end, record)).unwrap();
+        }
+        crate::history::add_tables(&connection).unwrap();
+        assert_eq!(names(&connection), ["old", "new"]);
+
+        let files = [("slurm.conf", "NodeName=n1"), ("trestle.toml", "history.purge_jobs_after_days = 1")];
+        purge(&connection, &Config::from_texts(&files).unwrap(), 3 * DAY).unwrap();
+        assert_eq!(names(&connection), ["new"]);
+        tables::delete_job(&connection, Key { family: 3, task: 0, id: 3, submitted: 0, attempt: 0 }).unwrap();
+        assert_eq!(names(&connection), [""; 0]);
+    }
 }

@@ -13,7 +13,7 @@ use crate::database::tables::{Writes, parameters, values};
 use crate::database::{StoreError, explain};
 
 /// A row of these never changes, so those of the backup that have since been purged or damaged can stay.
-const MERGED: [&str; 2] = ["history_jobs", "history_steps"];
+const MERGED: [&str; 4] = ["history_jobs", "history_names", "history_steps", "history_plots"];
 /// The kinds of the ledger's rows that sacctmgr sets up. `KIND-use/ID` is what `KIND/ID` has used.
 const SET_UP: [&str; 4] = ["account", "user", "association", "qos"];
 
@@ -93,7 +93,7 @@ fn copy(from: &Connection, to: &Connection, table: &str, condition: &str) -> Res
     let mut select = from.prepare(&format!("SELECT * FROM {table} WHERE {condition}"))?;
     let places = vec!["?"; select.column_count()].join(", ");
     let mut insert = to.prepare(&format!("INSERT OR REPLACE INTO {table} VALUES ({places})"))?;
-    let sealed = if MERGED.contains(&table) { Some(select.column_index("record")?) } else { None };
+    let sealed = if MERGED.contains(&table) { select.column_index("record").ok() } else { None };
     let mut rows = select.query([])?;
     let mut left_out = 0;
     while let Some(row) = rows.next()? {

@@ -5,6 +5,7 @@ mod browser;
 mod directory;
 mod metrics;
 mod page;
+mod past;
 mod rest;
 mod serving;
 mod tokens;

@@ -2,12 +2,13 @@
 
 use std::cmp::Reverse;
 
+use itertools::Itertools;
 use json::merged;
 use proto::Time;
 use proto::accounting::JobRecord;
 use proto::query::parse_target;
 use serde_json::{Value, json};
-use trestle_core::Job;
+use trestle_core::{Job, Stage};
 
 use super::{jobs, records};
 use crate::history::is_batch;
@@ -63,14 +64,20 @@ pub(super) fn mine(context: &Context) -> Result<String, Problem> {
     let waiting: u64 = unfinished.iter().filter(|job| job.is_pending()).map(|job| u64::from(job.task_count())).sum();
     let running = unfinished.iter().filter(|job| !job.is_pending()).count();
     unfinished.sort_by_key(|job| (job.is_pending(), Reverse(job.submitted_id()), job.task_index()));
-    let row = |job: &Job| merged(jobs::row(context, job), json!({"has_log": job.is_batch() && !job.is_pending()}));
+    let row = |job: &Job| {
+        let has_run = job.attempt > 0 || job.run().is_some_and(|run| run.stage == Stage::Ready);
+        merged(jobs::row(context, job), json!({"has_log": job.is_batch() && has_run}))
+    };
+    let is_queued = |id| context.snapshot.jobs.get(id).is_some_and(|job| !job.is_over());
     let ended = context.read_history(|history| {
         let row = |job: &JobRecord| {
             let has_log = is_batch(job) && job.start.is_some();
             merged(records::row(history, job), json!({"has_log": has_log}))
         };
         let latest = search::latest_own(history, OWN_ENDED)?;
-        Ok(latest.iter().map(row).collect::<Value>())
+        // A job's earlier attempts are no ends of it.
+        let last_attempts = latest.iter().filter(|job| !is_queued(job.id)).unique_by(|job| job.id);
+        Ok(last_attempts.map(row).collect::<Value>())
     })?;
     let mine = json!({
         "running": running,

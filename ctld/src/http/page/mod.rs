@@ -62,9 +62,10 @@ macro_rules! assets {
 
 const ASSETS: &[(&str, &str, &str)] = assets! {
     "text/html": "index.html";
-    "text/css": "style.css";
+    "text/css": "style.css", "past.css";
     "image/svg+xml": "icon.svg";
     "text/javascript": "app.js", "dom.js", "map.js", "dense.js", "node.js", "queue.js", "job.js", "plot.js", "usage.js";
+    "text/javascript": "array.js", "attempts.js", "ended.js", "job_rows.js", "log.js", "mine.js", "usage_tree.js", "waste.js";
     "text/javascript": "views.js";
 };
 

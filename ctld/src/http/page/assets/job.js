@@ -1,6 +1,10 @@
 // One job: why it waits, what it holds on each node, and its use over time.
 
+import { drawArray } from "./array.js";
+import { attemptTables, ending, restartFacts } from "./attempts.js";
 import { empty, facts, h, moment, nodeLink, plural, size, span, stateBadge, svg, update } from "./dom.js";
+import { jobSubject } from "./job_rows.js";
+import { LogPanel } from "./log.js";
 import { plot } from "./plot.js";
 import { explanation } from "./queue.js";
 
@@ -78,17 +82,23 @@ function plots({ series, gpus, state }) {
   return all.length ? h("div.columns.narrow", null, all) : empty(state === "RUNNING" ? "No sample has been taken yet." : "The controller has no samples of this job.");
 }
 
-export function jobView({ root, subject, load }) {
-  async function refresh() {
-    const job = await load(`job/${subject}`);
-    const why = job.reason ? await explanation(load, job) : null;
-    const [code, signal] = job.exit ?? [];
+export function jobView({ root, subject, parameters, remember, load, poll }) {
+  const [above, log, below] = [h("div"), new LogPanel(load, poll), h("div")];
+  root.append(above, log.element, below);
+
+  async function refresh(session, isLatest) {
+    const job = await load(`job/${subject}?${parameters}`);
+    const why = job.reason || job.states?.some((sum) => sum.state === "PENDING") ? await explanation(load, job) : null;
+    if (!isLatest()) return;
+    if (job.states) return update(above, drawArray(job, why ?? [], { parameters, remember, poll }));
     const others = (job.tres.node ?? 0) - job.shares.length;
     update(
-      root,
+      above,
       h("div.bar", null, h("h1", null, `Job ${job.label} · `, h("bdi", null, job.name)), stateBadge(job.state)),
       why && h("div.card.callout", null, h("b", null, `Waiting: ${job.reason}`), why.map((line) => h("p", null, line))),
+      ending(job),
       facts([
+        ["Array", job.array && h("a", { href: `#/job/${job.array}` }, job.array)],
         ["User", job.user],
         ["Account", job.account],
         ["Partition", job.partition],
@@ -103,8 +113,12 @@ export function jobView({ root, subject, load }) {
         ["Ended", job.end && moment(job.end)],
         [job.reason ? "Has waited" : "Has run", span(job.seconds)],
         ["Time limit", job.limit_minutes ? span(job.limit_minutes * 60) : "none"],
-        ["Exit", signal ? `signal ${signal}` : code],
+        ...restartFacts(job),
       ]),
+      attemptTables(job),
+    );
+    update(
+      below,
       job.start && [h("h2", null, "Use over time"), plots(job)],
       job.shares.length > 0 && [
         h("h2", null, "Placement", h("small", null, "Filled cores and GPUs are the job’s. Arcs are links between GPUs.")),
@@ -112,6 +126,7 @@ export function jobView({ root, subject, load }) {
         others > 0 && h("p.faint", null, `${plural(others, "further node")} not drawn.`),
       ],
     );
+    if (job.has_log) await log.follow(jobSubject(job), "Log", job.end != null);
   }
   return { title: `Job ${subject}`, seconds: 3, refresh };
 }

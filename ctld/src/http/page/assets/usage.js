@@ -1,6 +1,7 @@
 // GPU-hours by account and by user, and waiting times.
 
 import { choice, count, cut, decimal, empty, facts, h, meter, span, table, update } from "./dom.js";
+import { UsageTree } from "./usage_tree.js";
 
 const MOST_ROWS = 25;
 const hours = (seconds) => decimal(seconds / 3600);
@@ -31,10 +32,11 @@ function histogram(bins) {
 export function usageView({ root, parameters, remember, load, poll }) {
   const periods = choice({ 1: "24 hours", 7: "7 days", 30: "30 days" }, parameters.get("days") ?? "7", (days) => (remember("days", days), poll()));
   const body = h("div");
+  const accounts = new UsageTree(poll);
   root.append(h("div.bar", null, h("h1", null, "Usage"), periods), body);
 
   async function refresh(session, isLatest) {
-    const { gpu_seconds, gpu_capacity, accounts, users, waits } = await load(`usage?${parameters}`);
+    const { gpu_seconds, gpu_capacity, tree, users, waits } = await load(`usage?${parameters}`);
     if (!isLatest()) return;
     const totals = [
       ["GPU-hours", hours(gpu_seconds)],
@@ -47,7 +49,7 @@ export function usageView({ root, parameters, remember, load, poll }) {
       body,
       (session.private.usage || session.private.jobs) && h("p.faint", null, "Some of what other users have run is private here, and is left out."),
       facts(totals, ".large"),
-      h("div.columns", null, ranking("Account", accounts), ranking("User", users)),
+      h("div.columns", null, accounts.draw(tree), ranking("User", users)),
       waits.all && h("div.columns", null, section("Waiting times", histogram(waits.histogram)), h("div", null, section("Waits by size", spreads("Size", waits.sizes)), section("Waits by partition", spreads("Partition", waits.partitions)))),
       waits.partial && h("p.faint", null, "The period has too many jobs, so waits are those of its earliest."),
     );

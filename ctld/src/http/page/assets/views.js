@@ -1,10 +1,13 @@
 // The page's views, in the order of their tabs.
 
+import { endedView } from "./ended.js";
 import { jobView } from "./job.js";
 import { mapView } from "./map.js";
+import { mineView } from "./mine.js";
 import { nodeView } from "./node.js";
 import { queueView } from "./queue.js";
 import { usageView } from "./usage.js";
+import { wasteView } from "./waste.js";
 
 /**
  * Who is looking, and what `PrivateData` keeps from them.
@@ -45,9 +48,12 @@ import { usageView } from "./usage.js";
 
 /** @type {Route[]} */
 export const ROUTES = [
+  { path: "mine", open: mineView, tab: "My jobs", stylesheet: "past.css", isHome: true },
   { path: "", open: mapView, tab: "Map" },
   { path: "node", open: nodeView, under: "" },
   { path: "queue", open: queueView, tab: "Queue" },
-  { path: "job", open: jobView, under: "queue" },
-  { path: "usage", open: usageView, tab: "Usage" },
+  { path: "job", open: jobView, under: "queue", stylesheet: "past.css" },
+  { path: "ended", open: endedView, tab: "Ended", stylesheet: "past.css" },
+  { path: "usage", open: usageView, tab: "Usage", stylesheet: "past.css" },
+  { path: "waste", open: wasteView, tab: "Waste", stylesheet: "past.css" },
 ];
