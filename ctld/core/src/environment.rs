@@ -97,6 +97,9 @@ pub(crate) fn job_variables(site: &Site, job: &Job) -> Vec<(String, Bytes)> {
     variables.0
 }
 
+/// Linux starts no program with a variable of 128 KiB, its name included.
+const LONGEST_VALUE: usize = (128 << 10) - 64;
+
 fn own_variables(site: &Site, job: &Job) -> Vec<(String, Bytes)> {
     let mut variables = Variables::default();
     let details = job.details();
@@ -109,7 +112,8 @@ fn own_variables(site: &Site, job: &Job) -> Vec<(String, Bytes)> {
     variables.set("JOB_PARTITION", job.partition());
     variables.set_bytes("SUBMIT_DIR", details.submit_dir.clone());
     variables.set("SUBMIT_HOST", &job.spec.submit_host);
-    let options = proto::JobOptions { reservation: job.reservation().map(Into::into), ..details.to_options() };
+    let mut options = proto::JobOptions { reservation: job.reservation().map(Into::into), ..details.to_options() };
+    options.dependency.take_if(|text| text.len() > LONGEST_VALUE);
     variables.0.extend(job::exported_variables(&job.spec.ask.to_resources(), &options));
     variables.set_if("RESTART_COUNT", (job.restart_count() > 0).then(|| job.restart_count()));
     if let Some(array) = site.jobs.array_of(job) {
