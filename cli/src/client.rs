@@ -74,8 +74,7 @@ impl Client {
 
     /// `earlier` events were there before the first try.
     fn call_until_answered(&mut self, request: &Request, earlier: usize) -> Result<Response, Refusal> {
-        let is_slow = matches!(request, Request::Accounting(_) | Request::Control(control::Request::Backup { .. }));
-        let reply_timeout = if is_slow { ACCOUNTING_TIMEOUT } else { self.timeout() };
+        let reply_timeout = if is_slow(request) { ACCOUNTING_TIMEOUT } else { self.timeout() };
         let give_up = Instant::now() + self.timeout();
         let mut backoff = Backoff::up_to(LONGEST_PAUSE);
         let mut answer_lost = false;
@@ -307,6 +306,17 @@ fn refusal(error: &transport::Error) -> Refusal {
         Error::TooLarge { .. } => Refusal::new("Insane message length"),
     };
     refusal.note(error.to_string())
+}
+
+/// Whether the reply may take longer than MessageTimeout while the controller is well.
+fn is_slow(request: &Request) -> bool {
+    const MANY_TARGETS: usize = 1000;
+    match request {
+        // The controller goes through the jobs in slices, and serves others between them.
+        Request::Control(control::Request::Jobs { targets, .. }) => targets.is_empty() || targets.len() > MANY_TARGETS,
+        Request::Accounting(_) | Request::Control(control::Request::Backup { .. }) => true,
+        _ => false,
+    }
 }
 
 /// Whether a request whose reply was lost may be sent again, though it may have taken effect.
