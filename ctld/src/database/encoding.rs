@@ -1,5 +1,7 @@
 //! Records as MessagePack with named fields, and the CRC-32 of what is stored. SQLite keeps no checksums of its own.
 
+use std::hash::BuildHasher;
+
 use rusqlite::Row;
 use rusqlite::types::{Type, ValueRef};
 use serde::Serialize;
@@ -22,6 +24,14 @@ pub fn decode_bytes<T: DeserializeOwned>(bytes: &[u8], column: usize) -> rusqlit
 
 pub fn unreadable(column: usize, cause: String) -> rusqlite::Error {
     rusqlite::Error::FromSqlConversionFailure(column, Type::Blob, cause.into())
+}
+
+/// A longer text that an array's tasks share is stored once.
+pub const LONG_TEXT_BYTES: usize = 512;
+
+/// Names such a text among its array's. Another build may give another name, which costs one more copy.
+pub fn digest(text: &[u8]) -> u64 {
+    foldhash::quality::FixedState::default().hash_one(text)
 }
 
 /// MessagePack has no such byte, so one damaged bit cannot pass a sealed record off as a plain one.

@@ -5,6 +5,7 @@
 
 mod access;
 mod amendments;
+mod array_texts;
 mod context;
 mod describe;
 mod events;
@@ -50,6 +51,7 @@ pub fn add_tables(transaction: &rusqlite::Transaction) -> rusqlite::Result<()> {
     amendments::add_table(transaction)?;
     plots::add_table(transaction)?;
     search::add_table(transaction)?;
+    array_texts::add_table(transaction)?;
     reservations::add_table(transaction)
 }
 

@@ -10,6 +10,7 @@ use rusqlite::{Connection, OptionalExtension, Result, Row, params};
 use sha2::{Digest, Sha256};
 use trestle_core::{Job, Step};
 
+use super::array_texts;
 use super::describe::{job_record, step_record};
 use super::stored::{Sealed, StoredJob, StoredStep};
 use crate::database::Stores;
@@ -64,7 +65,8 @@ impl Key {
 
     pub fn job(self, connection: &Connection) -> Result<Option<JobRecord>> {
         let mut select = connection.prepare_cached(&format!("SELECT record FROM history_jobs WHERE {IS_KEY}"))?;
-        select.query_row(self.params(), StoredJob::decode).optional()
+        let job = select.query_row(self.params(), StoredJob::decode).optional()?;
+        job.map(|job| array_texts::put_back(connection, job)).transpose()
     }
 
     pub fn steps(self, connection: &Connection) -> Result<Vec<StepRecord>> {
@@ -186,7 +188,9 @@ pub fn record_job(connection: &Connection, job: &Job, config: &Config) -> Result
     if job.is_batch() && (accounting.store_job_script || accounting.store_job_env) {
         keep_payload(connection, job, config)?;
     }
-    put_job(connection, &job_record(job, config))
+    let mut record = job_record(job, config);
+    array_texts::set_aside(connection, &mut record)?;
+    put_job(connection, &record)
 }
 
 pub fn record_step(connection: &Connection, job: &Job, step: &Step) -> Result<()> {
@@ -313,6 +317,7 @@ fn purge_jobs(connection: &Connection, cutoff: Time) -> Result<()> {
         delete_job(connection, key)?;
         if !connection.prepare_cached("SELECT 1 FROM history_jobs WHERE family = ?")?.exists([key.family])? {
             drop_payload(connection, key.family)?;
+            array_texts::remove(connection, key.family)?;
         }
     }
     Ok(())
