@@ -10,7 +10,7 @@ use proto::{JobId, JobKey, JobState, StepKey};
 use tempfile::TempDir;
 use trestle_core::{
     ArmedTrigger, Array, Change, Crontab, Definition, Hold, Job, PartitionEdits, Phase, Reservation, Saved, SavedNode,
-    Service, ServiceKey, Snapshot, Step,
+    Service, ServiceKey, Snapshot, Step, TermBlock,
 };
 
 const BACKUP: &str = "backup";
@@ -30,6 +30,7 @@ pub struct Disk {
 struct Rows {
     jobs: BTreeMap<JobId, Arc<Job>>,
     arrays: BTreeMap<JobId, Array>,
+    term_blocks: BTreeMap<(u32, u32), Arc<TermBlock>>,
     steps: BTreeMap<StepKey, Arc<Step>>,
     nodes: BTreeMap<String, SavedNode>,
     reservations: BTreeMap<String, Arc<Reservation>>,
@@ -60,6 +61,7 @@ impl Disk {
             secret: vec![7; 32],
             jobs: self.rows.jobs.values().map(|job| job.as_stored()).collect(),
             arrays: self.rows.arrays.values().cloned().collect(),
+            term_blocks: self.rows.term_blocks.values().cloned().collect(),
             steps: self.rows.steps.values().map(|step| Step::clone(step)).collect(),
             nodes: self.rows.nodes.values().cloned().collect(),
             partitions: self.rows.partitions.clone(),
@@ -70,6 +72,11 @@ impl Disk {
             triggers: self.rows.triggers.values().map(|it| ArmedTrigger::clone(it)).collect(),
             ledger: self.rows.ledger.clone().into_iter().collect(),
         }
+    }
+
+    /// Only the real store has one.
+    pub fn reader(&self) -> store::Reader {
+        self.real.as_ref().and_then(|(store, _)| store.as_ref()).unwrap().reader()
     }
 
     pub fn back_up(&mut self) {
@@ -175,6 +182,8 @@ impl Disk {
                 Change::JobGone(id) => drop(self.rows.jobs.remove(&id)),
                 Change::Array(array) => drop(self.rows.arrays.insert(array.id, array)),
                 Change::ArrayGone(id) => drop(self.rows.arrays.remove(&id)),
+                Change::TermBlock(block) => drop(self.rows.term_blocks.insert((block.list, block.number), block)),
+                Change::TermListGone(gone) => self.rows.term_blocks.retain(|&(list, _), _| list != gone),
                 Change::Step(step) => drop(self.rows.steps.insert(step.key, step)),
                 Change::StepGone(key) => drop(self.rows.steps.remove(&key)),
                 Change::Node(node) => {

@@ -150,7 +150,12 @@ impl Run {
             (3, format!("qos={LIMITED_QOS}")),
             (6, format!("licenses=solver:{}", random.within(1..=2))),
             (6, format!("array=1-{}%2", random.within(2..=5))),
-            (6, after.map(|id| format!("dependency=afterany:{id}")).unwrap_or_default()),
+            (
+                6,
+                after
+                    .map(|id| format!("dependency=afterany{}", format!(":{id}").repeat(1 + id as usize % 2 * 20)))
+                    .unwrap_or_default(),
+            ),
             (6, "status=3".into()),
             (if self.gentle { u32::MAX - 1 } else { 2 }, "time=1".into()),
             (if self.gentle { u32::MAX - 1 } else { 5 }, "partition=urgent".into()),

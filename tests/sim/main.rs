@@ -20,6 +20,7 @@ mod het;
 mod jobs;
 mod lease;
 mod losses;
+mod many_jobs;
 mod node;
 mod nodes;
 mod owners;

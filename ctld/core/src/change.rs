@@ -9,7 +9,8 @@ use proto::{JobId, JobKey, StepKey, Time};
 
 use crate::accounts::Tres;
 use crate::model::{
-    ArmedTrigger, Array, Crontab, Definition, Job, Node, NodeName, Placement, Reservation, ServiceKey, Step,
+    ArmedTrigger, Array, Crontab, Definition, Job, ListId, Node, NodeName, Placement, Reservation, ServiceKey, Step,
+    TermBlock,
 };
 pub use crate::payload::{Blob, Payload};
 use crate::saved::PartitionEdits;
@@ -26,6 +27,8 @@ pub enum Change {
     PayloadGone(JobId),
     Array(Array),
     ArrayGone(JobId),
+    TermBlock(Arc<TermBlock>),
+    TermListGone(ListId),
     Step(Arc<Step>),
     StepGone(StepKey),
     Node(Arc<Node>),

@@ -33,6 +33,9 @@ pub struct Core {
     batches: VecDeque<Batch>,
     /// Questions about the whole queue that came while it was being filled after a restart.
     postponed: VecDeque<(ClientId, Input)>,
+    /// Whether the output holds a slice of a batch. The next waits until that is taken, so the core cannot run ahead of
+    /// the disk and make a commit that keeps everybody waiting.
+    has_sliced: bool,
     token_key: [u8; 32],
     nodes_secret: [u8; 32],
 }
@@ -48,7 +51,14 @@ impl Core {
             owners.cx.log_info(text);
         }
         restore::take_up_work(&mut owners);
-        Ok(Self { owners, batches: VecDeque::new(), postponed: VecDeque::new(), token_key, nodes_secret })
+        Ok(Self {
+            owners,
+            batches: VecDeque::new(),
+            postponed: VecDeque::new(),
+            has_sliced: false,
+            token_key,
+            nodes_secret,
+        })
     }
 
     pub fn handle(&mut self, now: Millis, input: Input) {
@@ -65,7 +75,11 @@ impl Core {
         match input {
             Input::Request { client, caller, request: Request::Jobs { targets, filter, action } } => {
                 match Batch::new(core, client, &caller, targets, filter, action) {
-                    Ok(batch) => self.batches.extend(batch.go_on(core)),
+                    Ok(batch) => {
+                        let unfinished = batch.go_on(core);
+                        self.has_sliced |= unfinished.is_some();
+                        self.batches.extend(unfinished);
+                    }
                     Err(refusal) => core.cx.answer(client, Err(refusal)),
                 }
             }
@@ -119,7 +133,11 @@ impl Core {
             let Some(timer) = core.cx.timers.pop_due(core.cx.now) else { break };
             time::fire(core, timer);
         }
-        if let Some(batch) = self.batches.pop_front() {
+        time::forget_expired(core);
+        if !self.has_sliced
+            && let Some(batch) = self.batches.pop_front()
+        {
+            self.has_sliced = true;
             self.batches.extend(batch.go_on(core));
         }
         settle(core);
@@ -129,10 +147,11 @@ impl Core {
         self.next_wakeup().is_some_and(|time| time <= now)
     }
 
-    /// When [`Self::advance`] next has something to do, if no input comes first.
+    /// When [`Self::advance`] next has something to do, if no input comes first and no output is taken.
     pub fn next_wakeup(&self) -> Option<Millis> {
-        if !self.batches.is_empty() || !self.postponed.is_empty() {
-            return Some(Millis::MIN);
+        let may_slice = !self.batches.is_empty() && !self.has_sliced;
+        if may_slice || self.owners.jobs.has_work() || !self.postponed.is_empty() {
+            return Some(0);
         }
         let timer = self.owners.cx.timers.next().map(|time| time.saturating_mul(1000));
         timer.into_iter().chain(self.owners.scheduler.next_work()).min()
@@ -167,6 +186,7 @@ impl Core {
 
     pub fn take_output(&mut self) -> Output {
         self.owners.save();
+        self.has_sliced = false;
         std::mem::take(&mut self.owners.cx.output)
     }
 

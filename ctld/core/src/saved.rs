@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use proto::JobId;
 
-use crate::model::{ArmedTrigger, Array, Crontab, Definition, Job, Reservation, SavedNode, Step};
+use crate::model::{ArmedTrigger, Array, Crontab, Definition, Job, Reservation, SavedNode, Step, TermBlock};
 
 /// Outcomes only: the core works out requests, priorities and indexes again.
 #[derive(Clone, Debug, Default)]
@@ -19,6 +19,7 @@ pub struct Saved {
     pub jobs: Vec<Arc<Job>>,
     /// Without their tasks.
     pub arrays: Vec<Array>,
+    pub term_blocks: Vec<Arc<TermBlock>>,
     pub steps: Vec<Step>,
     pub nodes: Vec<SavedNode>,
     pub partitions: Vec<PartitionEdits>,

@@ -56,8 +56,13 @@ impl Snapshot {
 }
 
 pub(crate) fn shown_reason(jobs: &JobTable, queue: &QueueStatus, job: &Job) -> Reason {
-    if let Some(reason) = job.reason() {
-        return reason;
+    match job.reason() {
+        // The throttle has room, which the tasks ahead of this one have yet to take.
+        Some(Reason::ArrayTaskLimit) if jobs.array_of(job).is_some_and(|array| !array.is_throttled()) => {
+            return Reason::Priority;
+        }
+        Some(reason) => return reason,
+        None => {}
     }
     if job.awaits_replacement() {
         return Reason::WaitingForReplacement;

@@ -25,7 +25,8 @@ pub(super) fn queue(former: &Connection, mut lost: BTreeSet<JobId>, writes: &mut
     for table in ["live_jobs", "placements", "payloads", "blobs"] {
         replace(former, state, table, "true")?;
     }
-    for kind in [Kind::Array, Kind::Step, Kind::Service, Kind::Crontab, Kind::Trigger, Kind::Owed, Kind::Gap] {
+    let of_jobs = [Kind::Array, Kind::Part, Kind::Terms, Kind::Step];
+    for kind in of_jobs.into_iter().chain([Kind::Service, Kind::Crontab, Kind::Trigger, Kind::Owed, Kind::Gap]) {
         replace(former, state, "records", &format!("kind = '{}'", kind.word()))?;
     }
     // Jobs run on these. An old record would make a node seem to have rebooted, or put a drained one to work.

@@ -6,6 +6,7 @@ mod carry;
 mod folder;
 mod gaps;
 mod inspect;
+mod parts;
 mod postgres;
 mod record;
 mod salvage;

@@ -7,6 +7,7 @@ use proto::JobId;
 use rusqlite::types::{Value, ValueRef};
 use rusqlite::{Connection, OptionalExtension, Result};
 
+use super::parts::{self, Parts};
 use super::record::JobRecord;
 use super::write::Kind;
 use crate::database::cause_of;
@@ -45,6 +46,10 @@ pub(super) fn drop_damaged(connection: &Connection) -> Result<Losses> {
                 [Value::Text(kind), Value::Text(key)] if kind == Kind::Owed.word() => {
                     Kind::Owed.remove(&mut writes, key)?;
                 }
+                // The jobs that need it are found below.
+                [Value::Text(kind), Value::Text(key)] if kind == Kind::Part.word() || kind == Kind::Terms.word() => {
+                    connection.execute("DELETE FROM records WHERE kind = ? AND key = ?", [kind, key])?;
+                }
                 _ => continue,
             }
             losses.faults.push(fault);
@@ -53,6 +58,13 @@ pub(super) fn drop_damaged(connection: &Connection) -> Result<Losses> {
     if losses.faults.is_empty() {
         return Ok(losses);
     }
+    drop_jobs(connection, &losses.jobs)?;
+    let long_parts = Parts::read(connection)?;
+    each_job(connection, |id, mut job| {
+        if long_parts.fill(id, &mut job).and_then(|()| parts::fill_terms(connection, id, &mut job)).is_err() {
+            losses.jobs.insert(id);
+        }
+    })?;
     drop_jobs(connection, &losses.jobs)?;
     // A heterogeneous job cannot go on without one of its components.
     let mut other_components = BTreeSet::new();
@@ -112,12 +124,15 @@ fn each_job(connection: &Connection, mut visit: impl FnMut(JobId, JobRecord)) ->
 /// Those of `jobs` that a backup has, and that had not ended.
 pub(super) fn unfinished(backup: &Connection, jobs: &BTreeSet<JobId>) -> Result<Vec<(JobId, JobRecord)>> {
     let mut select = backup.prepare("SELECT record FROM live_jobs WHERE id = ?")?;
+    let long_parts = Parts::read(backup)?;
     let mut found = Vec::new();
     for &id in jobs {
         let job: Option<JobRecord> = select.query_row([id], |row| decode(row, 0)).optional()?;
-        if let Some(job) = job
+        if let Some(mut job) = job
             && job.ended.is_none()
         {
+            long_parts.fill(id, &mut job)?;
+            parts::fill_terms(backup, id, &mut job)?;
             found.push((id, job));
         }
     }
@@ -129,14 +144,18 @@ pub(super) fn put_back(writes: &mut Writes, id: JobId, mut job: JobRecord) -> Re
     job.forget_attempt();
     if job.array.is_some() && job.task.is_none() {
         let mut set_apart = Vec::new();
-        each_job(writes.connection, |_, other| {
-            if other.array == job.array {
+        let long_parts = Parts::read(writes.connection)?;
+        let mut outcome = Ok(());
+        each_job(writes.connection, |other_id, mut other| {
+            if other.array == job.array && outcome.is_ok() {
+                outcome = long_parts.fill(other_id, &mut other);
                 if let Some(task) = other.task {
                     set_apart.push((task, task));
                 }
                 set_apart.extend(other.folded_tasks);
             }
         })?;
+        outcome?;
         let left = TaskSet::from_runs(job.folded_tasks).without(&TaskSet::from_runs(set_apart));
         job.folded_tasks = left.runs().to_vec();
         if left.is_empty() {

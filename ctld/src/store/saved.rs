@@ -11,9 +11,10 @@ use rusqlite::{Connection, Result};
 use serde::de::DeserializeOwned;
 use trestle_core::{Job, Saved, SpecParts};
 
+use super::parts::Parts;
 use super::record::{
     ArrayRecord, CrontabRecord, ExclusionsRecord, JobRecord, NodeRecord, Owed, PartitionsRecord, PlacementRecord,
-    ReservationRecord, ServiceRecord, StepRecord, TriggerRecord,
+    ReservationRecord, ServiceRecord, StepRecord, TermBlockRecord, TriggerRecord,
 };
 use super::write::Kind;
 use crate::database::Stores;
@@ -34,6 +35,7 @@ pub(crate) fn load(connection: &Connection) -> Result<Saved> {
         secret,
         jobs: jobs(connection)?,
         arrays: records::<ArrayRecord>(connection, Kind::Array)?.load(),
+        term_blocks: records::<TermBlockRecord>(connection, Kind::Terms)?.load(),
         steps: records::<StepRecord>(connection, Kind::Step)?.load(),
         nodes: records::<NodeRecord>(connection, Kind::Node)?.load(),
         partitions: partitions.partitions.load(),
@@ -71,8 +73,9 @@ fn jobs(connection: &Connection) -> Result<Vec<Arc<Job>>> {
     let decoders = service::cores().min(MOST_DECODERS);
     let (sender, chunks) = sync_channel(4 * decoders);
     let chunks = Mutex::new(chunks);
+    let long_parts = Parts::read(connection)?;
     let decoded: Vec<Result<Vec<Arc<Job>>>> = std::thread::scope(|scope| {
-        let decoders: Vec<_> = (0..decoders).map(|_| scope.spawn(|| decode_jobs(&chunks))).collect();
+        let decoders: Vec<_> = (0..decoders).map(|_| scope.spawn(|| decode_jobs(&chunks, &long_parts))).collect();
         let read = read_jobs(connection, sender);
         let mut decoded = Vec::new();
         for decoder in decoders {
@@ -96,14 +99,14 @@ fn read_jobs(connection: &Connection, chunks: SyncSender<Vec<JobRow>>) -> Result
     Ok(())
 }
 
-fn decode_jobs(chunks: &Mutex<Receiver<Vec<JobRow>>>) -> Vec<Result<Vec<Arc<Job>>>> {
+fn decode_jobs(chunks: &Mutex<Receiver<Vec<JobRow>>>, long_parts: &Parts) -> Vec<Result<Vec<Arc<Job>>>> {
     let mut parts = SpecParts::default();
     let next = || chunks.lock().unwrap_or_else(PoisonError::into_inner).recv().ok();
-    std::iter::from_fn(next).map(|rows| decode_chunk(rows, &mut parts)).collect()
+    std::iter::from_fn(next).map(|rows| decode_chunk(rows, &mut parts, long_parts)).collect()
 }
 
 /// Sharing now keeps the peak of memory low.
-fn decode_chunk(rows: Vec<JobRow>, parts: &mut SpecParts) -> Result<Vec<Arc<Job>>> {
+fn decode_chunk(rows: Vec<JobRow>, parts: &mut SpecParts, long_parts: &Parts) -> Result<Vec<Arc<Job>>> {
     let mut jobs: Vec<Arc<Job>> = Vec::with_capacity(rows.len());
     for (id, record, checksum, placement, placement_checksum) in rows {
         JOBS.check(&[number(id), ValueRef::Blob(&record)], Some(checksum))?;
@@ -111,7 +114,9 @@ fn decode_chunk(rows: Vec<JobRow>, parts: &mut SpecParts) -> Result<Vec<Arc<Job>
             PLACEMENTS.check(&[number(id), ValueRef::Blob(placement)], placement_checksum)?;
         }
         let placement = placement.map(|bytes| decode_bytes::<PlacementRecord>(&bytes, 2)).transpose()?;
-        let job = decode_bytes::<JobRecord>(&record, 1)?.into_job(id, placement.load());
+        let mut record = decode_bytes::<JobRecord>(&record, 1)?;
+        long_parts.fill(id, &mut record)?;
+        let job = record.into_job(id, placement.load());
         let mut job = job.ok_or_else(|| unreadable(2, format!("job {id} has started, and has no placement")))?;
         // Neighbours may be tasks of one array.
         match jobs.last() {

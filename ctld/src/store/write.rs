@@ -5,8 +5,9 @@ use rusqlite::Connection;
 use rusqlite::types::ValueRef;
 use trestle_core::Change;
 
+use super::parts;
 use super::record::{
-    ArrayRecord, CrontabRecord, ExclusionsRecord, JobRecord, NodeRecord, Owed, PartitionsRecord, PlacementRecord,
+    ArrayRecord, CrontabRecord, ExclusionsRecord, NodeRecord, Owed, PartitionsRecord, PlacementRecord,
     ReservationRecord, ServiceRecord, StepRecord, TriggerRecord,
 };
 use crate::database::encoding::encode;
@@ -30,6 +31,8 @@ pub(super) enum Kind {
     Owed,
     Gap,
     Trigger,
+    Part,
+    Terms,
 }
 
 impl Kind {
@@ -73,7 +76,7 @@ fn apply(writes: &mut Writes, change: &Change) -> rusqlite::Result<()> {
             writes.head.next_job_id = *id;
             Ok(())
         }
-        Change::Job(job) => writes.put(&JOBS, &[number(job.id), ValueRef::Blob(&encode(&JobRecord::from(&**job))?)]),
+        Change::Job(job) => parts::put_job(writes, job),
         Change::Placement(id, placement) => {
             let record = encode(&PlacementRecord::store(placement))?;
             writes.put(&PLACEMENTS, &[number(*id), ValueRef::Blob(&record)])
@@ -85,7 +88,12 @@ fn apply(writes: &mut Writes, change: &Change) -> rusqlite::Result<()> {
         Change::Payload(id, payload) => payload::put(writes, *id, payload),
         Change::PayloadGone(id) => payload::remove(writes, *id),
         Change::Array(array) => Kind::Array.put(writes, &array.id.to_string(), &encode(&ArrayRecord::store(array))?),
-        Change::ArrayGone(id) => Kind::Array.remove(writes, &id.to_string()),
+        Change::ArrayGone(id) => {
+            parts::remove_array(writes, *id)?;
+            Kind::Array.remove(writes, &id.to_string())
+        }
+        Change::TermBlock(block) => parts::put_block(writes, block),
+        Change::TermListGone(list) => parts::remove_list(writes, *list),
         Change::Step(step) => Kind::Step.put(writes, &step_key(step.key), &encode(&StepRecord::store(step))?),
         Change::StepGone(key) => Kind::Step.remove(writes, &step_key(*key)),
         Change::Node(node) => {

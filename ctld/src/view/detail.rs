@@ -239,7 +239,8 @@ pub(super) fn license_list(licenses: &[(String, u32)]) -> String {
 
 /// With the hold that the job has, and the dependencies that are still open.
 fn options(job: &Job, snapshot: &Snapshot) -> JobOptions {
-    let dependency = job.dependency.as_ref().map(|terms| terms.shown(|id| snapshot.jobs.array(id).is_some()));
+    let dependency =
+        snapshot.jobs.whole_dependency(job).map(|terms| terms.shown(|id| snapshot.jobs.array(id).is_some()));
     JobOptions {
         dependency: dependency.filter(|text| !text.is_empty()),
         hold: job.hold.is_some(),

@@ -6,7 +6,7 @@ use proto::control::{JobAction, Reply};
 use proto::node::{EndCause, ToNode};
 use proto::{Caller, Exit, JobId, Refusal, StepId};
 
-use super::{ending, holds, preempt, step_requests, update};
+use super::{ending, holds, preempt, step_requests, top, update};
 use crate::model::{Authority, Cause, Hold, Job, Suspension};
 use crate::owners::Owners;
 use crate::refusal::Refused;
@@ -58,7 +58,8 @@ fn act_on_job(
         _ if job.has_ended() => return Err(Refused::Finished.into()),
         JobAction::Hold { as_user } => holds::hold(core, job, authority, as_user),
         JobAction::Release => holds::release(core, job, authority)?,
-        JobAction::Top => put_on_top(core, job, authority)?,
+        // The request goes on to lower the others, in slices.
+        JobAction::Top => top::check(core, job, authority)?,
         JobAction::Signal { .. } | JobAction::Notify(_) | JobAction::Suspend | JobAction::Resume
             if job.is_pending() =>
         {
@@ -178,36 +179,6 @@ fn resume(core: &mut Owners, job: &Job, authority: Authority) -> Result<(), Refu
         core.capacity.follow(&job);
     }
     Err(Refusal::busy().note("another job has its CPUs; it will resume as soon as they are free"))
-}
-
-/// Lowers the user's other jobs in the same queue, so that nobody else's is overtaken.
-fn put_on_top(core: &mut Owners, job: &Job, authority: Authority) -> Result<(), Refusal> {
-    if !core.config.scheduler.enable_user_top && authority == Authority::Owner {
-        return Err(Refusal::access_denied().note("users need SchedulerParameters=enable_user_top for that"));
-    }
-    if !job.is_pending() {
-        return Err(Refused::NotPending.into());
-    }
-    if job.hold.is_some() {
-        return Err(Refused::Held.into());
-    }
-    let competes = |other: &&Arc<Job>| {
-        other.standing == job.standing
-            && other.details().partitions == job.details().partitions
-            && other.first_component() != job.first_component()
-            && other.is_pending()
-            && other.hold.is_none()
-            && other.details().priority.is_none()
-    };
-    let others: Vec<Arc<Job>> = core.jobs.of_user(job.uid(), 0).filter(competes).cloned().collect();
-    let highest = others.iter().map(|other| core.admission.priority(other)).max().unwrap_or(0);
-    if let Some(lead) = highest.checked_sub(core.admission.priority(job)) {
-        let drop_by = i32::try_from(lead).unwrap_or(i32::MAX).saturating_add(1);
-        for other in others {
-            core.jobs.redescribe(other.id, |spec| spec.details.nice = spec.details.nice.saturating_add(drop_by));
-        }
-    }
-    Ok(())
 }
 
 /// An interactive job's command gives it up.

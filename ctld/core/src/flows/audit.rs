@@ -35,11 +35,15 @@ pub(crate) fn audit(core: &mut Owners) -> Result<(), AuditError> {
         let count = core.nodes.len();
         same("what is held", core.capacity.indexes_by_node(count), fresh.capacity.indexes_by_node(count))?;
     }
-    if core.scheduler.is_reviewing() {
+    if core.scheduler.is_reviewing() || core.jobs.has_woken() {
         return Ok(());
     }
     same("the queue is consistent", core.scheduler.is_consistent(&core.site()), true)?;
     settle::settle(&mut fresh);
+    while fresh.jobs.has_woken() {
+        fresh.save();
+        settle::settle(&mut fresh);
+    }
     let is_current = |job: &Arc<Job>| core.cx.timers.get(Timer::Job(job.id)).is_none_or(|due| due > core.cx.now);
     for job in core.jobs.iter().filter(|job| core.jobs.gang(job).all(is_current)) {
         let standing = |core: &Owners| {

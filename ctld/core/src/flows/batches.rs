@@ -1,6 +1,5 @@
 //! A request about many jobs: finding them, checking who asks, and going through them in slices.
 
-use std::cmp::Reverse;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
@@ -9,17 +8,22 @@ use proto::control::{JobAction, JobFilter, Outcome, Reply, Target};
 use proto::{Caller, Code, JobId, JobState, Refusal, StepId};
 use select_tres::NodeSet;
 
+use super::search::{Search, Source};
+use super::top::Promotion;
 use super::{actions, change_log, effort};
 use crate::io::ClientId;
-use crate::model::{Authority, Job, Tasks};
+use crate::model::{Authority, Job};
 use crate::owners::Owners;
 use crate::refusal::Refused;
 
 /// In units of one action on a plain job.
-const SLICE: usize = 400;
-/// So many runs of a folded record's indexes, or terms of a dependency, cost as much as one such action.
-const RUNS_PER_UNIT: usize = 1000;
-const TERMS_PER_UNIT: usize = 25;
+const SLICE: usize = 256;
+/// So many of each cost as much as one such action: jobs that are searched, runs of indexes that are named, and bytes
+/// of text that are read or stored.
+const SEARCHED_PER_UNIT: usize = 16;
+const RUNS_PER_UNIT: usize = 200;
+const READ_BYTES_PER_UNIT: usize = 200;
+const STORED_BYTES_PER_UNIT: usize = 8000;
 
 /// One request, while it goes through its jobs.
 pub(crate) struct Batch {
@@ -29,6 +33,7 @@ pub(crate) struct Batch {
     filter: JobFilter,
     targets: VecDeque<Target>,
     chosen: Option<Chosen>,
+    promotion: Option<Promotion>,
     outcomes: Vec<Outcome>,
     /// The labels of the jobs to log.
     changed: Vec<String>,
@@ -38,6 +43,8 @@ pub(crate) struct Batch {
 struct Chosen {
     target: Option<Target>,
     tasks: Option<TaskSet>,
+    search: Search,
+    is_searching: bool,
     count: usize,
     left: VecDeque<JobId>,
     refused: Vec<Outcome>,
@@ -53,7 +60,7 @@ impl Batch {
         action: JobAction,
     ) -> Result<Self, Refusal> {
         effort::check(core, &targets, &filter, &action)?;
-        let nodes = filtered_nodes(core, &filter)?;
+        filtered_nodes(core, &filter)?;
         let mut batch = Self {
             client,
             caller: caller.clone(),
@@ -61,11 +68,12 @@ impl Batch {
             filter,
             targets: targets.into(),
             chosen: None,
+            promotion: None,
             outcomes: Vec::new(),
             changed: Vec::new(),
         };
         if batch.targets.is_empty() {
-            batch.chosen = Some(batch.choose_all(core, nodes.as_ref()));
+            batch.chosen = Some(batch.choose_all(core));
         }
         Ok(batch)
     }
@@ -74,22 +82,28 @@ impl Batch {
     pub fn go_on(mut self, core: &mut Owners) -> Option<Self> {
         let mut spent = 0;
         while spent < SLICE {
-            spent += 1;
-            if let Some(mut chosen) = self.chosen.take() {
-                let Some(id) = chosen.left.pop_front() else {
-                    self.sum_up(chosen);
-                    continue;
-                };
-                spent += core.jobs.get(id).map_or(0, |job| extra_cost(job));
-                if let Err(refusal) = self.act_on(core, id, &mut chosen) {
-                    self.outcomes.extend(chosen.target.map(|target| Outcome { job: target.to_string(), refusal }));
-                    continue;
+            if let Some(promotion) = self.promotion.as_mut().filter(|promotion| !promotion.is_done()) {
+                promotion.go_on(core);
+                spent += 1;
+            } else if let Some(mut chosen) = self.chosen.take() {
+                match self.go_through(core, &mut chosen, &mut spent) {
+                    Ok(()) if chosen.is_searching || !chosen.left.is_empty() => self.chosen = Some(chosen),
+                    Ok(()) => self.sum_up(chosen),
+                    Err(refusal) => {
+                        self.outcomes.extend(chosen.target.map(|target| Outcome { job: target.to_string(), refusal }))
+                    }
                 }
-                self.chosen = Some(chosen);
             } else if let Some(target) = self.targets.pop_front() {
+                spent += core.jobs.array(target.job).map_or(0, |array| array.folded.len() / SEARCHED_PER_UNIT);
                 match self.choose(core, &target) {
-                    Ok(chosen) => self.chosen = Some(chosen),
-                    Err(refusal) => self.outcomes.push(Outcome { job: target.to_string(), refusal }),
+                    Ok(chosen) => {
+                        spent += chosen.tasks.as_ref().map_or(0, |tasks| tasks.runs().len() / RUNS_PER_UNIT);
+                        self.chosen = Some(chosen);
+                    }
+                    Err(refusal) => {
+                        spent += 1;
+                        self.outcomes.push(Outcome { job: target.to_string(), refusal });
+                    }
                 }
             } else {
                 change_log::log_jobs(&mut core.cx, &self.caller, &self.action, &self.changed);
@@ -101,31 +115,67 @@ impl Batch {
     }
 
     /// Every job that passes the filter and that the caller may manage.
-    fn choose_all(&self, core: &Owners, nodes: Option<&NodeSet>) -> Chosen {
-        let all: Box<dyn Iterator<Item = &Arc<Job>>> = match self.filter.uids[..] {
-            [uid] => Box::new(core.jobs.of_user(uid, 0)),
-            _ => Box::new(core.jobs.unfinished()),
-        };
-        let may_manage = |job: &Job| core.admission.authority(&self.caller, job).is_some();
-        let chosen = all.filter(|job| !job.has_ended() && self.passes(job, nodes) && may_manage(job));
-        Chosen::new(None, None, in_safe_order(&self.action, chosen.map(Arc::as_ref).collect()))
+    fn choose_all(&self, core: &Owners) -> Chosen {
+        let uid = if let [uid] = self.filter.uids[..] { Some(uid) } else { None };
+        Chosen::new(None, None, Search::new(&core.jobs, Source::Queue { uid, after: 0 }, self.stops_jobs()))
     }
 
     fn choose(&self, core: &Owners, target: &Target) -> Result<Chosen, Refusal> {
-        let (mut records, tasks) = core.jobs.targeted(target)?;
+        let (mut ids, tasks) = core.jobs.targeted_ids(target)?;
         if let (Some(step), None, None) = (target.step, &tasks, target.offset) {
-            records = holders_of_step(core, records, step);
+            ids = holders_of_step(core, ids, step);
         }
-        if records.iter().any(|job| core.admission.authority(&self.caller, job).is_none()) {
-            // Slurm has two phrases for this, by the action.
-            let is_update = matches!(self.action, JobAction::Hold { .. } | JobAction::Release | JobAction::Update(_));
-            let refusal = if is_update { Refused::Unprivileged.into() } else { Refusal::access_denied() };
-            return Err(refusal.note("the job is another user's"));
+        let search = Search::new(&core.jobs, Source::Named(ids.into_iter()), self.stops_jobs());
+        Ok(Chosen::new(Some(target.clone()), tasks, search))
+    }
+
+    fn stops_jobs(&self) -> bool {
+        matches!(self.action, JobAction::Cancel | JobAction::Signal { .. } | JobAction::Hold { .. })
+    }
+
+    /// Searches on, and acts on the next job once all are found. The error is for what ends the whole target.
+    fn go_through(&mut self, core: &mut Owners, chosen: &mut Chosen, spent: &mut usize) -> Result<(), Refusal> {
+        *spent += 1;
+        if chosen.is_searching {
+            *spent += self.search(core, chosen)? / SEARCHED_PER_UNIT;
         }
+        let Some(id) = chosen.left.pop_front() else { return Ok(()) };
+        *spent += core.jobs.get(id).map_or(0, |job| extra_cost(job, &self.action));
+        self.act_on(core, id, chosen)?;
+        // Tasks may have started from a folded record before its turn came.
+        if chosen.left.is_empty() && chosen.count > 1 && chosen.tasks.is_none() && self.action == JobAction::Cancel {
+            self.search(core, chosen)?;
+        }
+        Ok(())
+    }
+
+    /// Gives how many jobs it has looked at.
+    fn search(&self, core: &Owners, chosen: &mut Chosen) -> Result<usize, Refusal> {
         // The nodes' ids may have changed since the last slice.
         let nodes = filtered_nodes(core, &self.filter)?;
-        records.retain(|job| self.passes(job, nodes.as_ref()));
-        Ok(Chosen::new(Some(target.clone()), tasks, reach(&self.action, &records)))
+        let is_named = chosen.target.is_some();
+        let is_wanted = |job: &Job| {
+            let may_manage = || core.admission.authority(&self.caller, job).is_some();
+            if !is_named {
+                return Ok(!job.has_ended() && self.passes(job, nodes.as_ref()) && may_manage());
+            }
+            if may_manage() { Ok(self.passes(job, nodes.as_ref())) } else { Err(self.denial()) }
+        };
+        let (searched, found) =
+            chosen.search.go_on(&core.jobs, chosen.tasks.as_ref(), SLICE * SEARCHED_PER_UNIT, is_wanted)?;
+        if let Some(found) = found {
+            chosen.left = if is_named { reach(core, &self.action, found) } else { found }.into();
+            chosen.count += chosen.left.len();
+            chosen.is_searching = false;
+        }
+        Ok(searched)
+    }
+
+    fn denial(&self) -> Refusal {
+        // Slurm has two phrases for this, by the action.
+        let is_update = matches!(self.action, JobAction::Hold { .. } | JobAction::Release | JobAction::Update(_));
+        let refusal = if is_update { Refused::Unprivileged.into() } else { Refusal::access_denied() };
+        refusal.note("the job is another user's")
     }
 
     /// A job's refusal is noted. The error is for what ends the whole target.
@@ -137,7 +187,11 @@ impl Batch {
         }
         let Some(job) = core.jobs.cloned(id) else { return Ok(()) };
         let step = chosen.target.as_ref().and_then(|target| target.step);
-        match actions::act(core, &self.caller, &job, step, &self.action, self.filter.cron) {
+        let outcome = actions::act(core, &self.caller, &job, step, &self.action, self.filter.cron);
+        if outcome.is_ok() && self.action == JobAction::Top {
+            self.promotion = Some(Promotion::new(job.clone()));
+        }
+        match outcome {
             Ok(Authority::Owner) => {}
             Ok(_) => self.changed.push(job.label()),
             Err(refusal) => chosen.refused.push(Outcome { job: job.label(), refusal }),
@@ -167,8 +221,8 @@ impl Batch {
 }
 
 impl Chosen {
-    fn new(target: Option<Target>, tasks: Option<TaskSet>, ids: Vec<JobId>) -> Self {
-        Self { target, tasks, count: ids.len(), left: ids.into(), refused: Vec::new() }
+    fn new(target: Option<Target>, tasks: Option<TaskSet>, search: Search) -> Self {
+        Self { target, tasks, search, is_searching: true, count: 0, left: VecDeque::new(), refused: Vec::new() }
     }
 }
 
@@ -177,42 +231,33 @@ fn filtered_nodes(core: &Owners, filter: &JobFilter) -> Result<Option<NodeSet>, 
     Ok(Some(core.nodes.listed(list, &core.config)?.into_iter().collect()))
 }
 
-fn extra_cost(job: &Job) -> usize {
-    let runs = match job.array.as_ref().map(|part| &part.tasks) {
-        Some(Tasks::Folded(tasks)) => tasks.runs().len(),
+fn extra_cost(job: &Job, action: &JobAction) -> usize {
+    let details = job.details();
+    let stored = details.submit_line.len() + details.dependency.as_ref().map_or(0, String::len);
+    let read: usize = match action {
+        JobAction::Update(settings) => settings.iter().map(|(_, value)| value.len()).sum(),
         _ => 0,
     };
-    let terms = job.dependency.as_ref().map_or(0, |dependency| dependency.terms.len());
-    runs / RUNS_PER_UNIT + terms / TERMS_PER_UNIT
-}
-
-/// Jobs start between two slices. So those that could start go first, and of those the ones that may depend on others:
-/// cancelling one job must not start another that is about to be cancelled.
-fn in_safe_order(action: &JobAction, mut jobs: Vec<&Job>) -> Vec<JobId> {
-    let stops_them = matches!(action, JobAction::Cancel | JobAction::Signal { .. } | JobAction::Hold { .. });
-    if stops_them && jobs.len() > SLICE / 2 {
-        let is_folded = |job: &Job| job.task_count() > 1;
-        jobs.sort_by_cached_key(|job| (!job.is_pending(), !is_folded(job), Reverse(job.first_component())));
-    }
-    jobs.iter().map(|job| job.id).collect()
+    stored / STORED_BYTES_PER_UNIT + read / READ_BYTES_PER_UNIT
 }
 
 /// `ID.STEP` of a gang's first job names every job of the gang that the step has a part in.
-fn holders_of_step(core: &Owners, named: Vec<Arc<Job>>, step: StepId) -> Vec<Arc<Job>> {
-    let gangs = named.iter().filter(|job| !job.is_later_component()).flat_map(|job| core.jobs.gang(job));
-    let holders: Vec<_> = gangs.filter(|part| core.steps.running(part, step).is_ok()).cloned().collect();
+fn holders_of_step(core: &Owners, named: Vec<JobId>, step: StepId) -> Vec<JobId> {
+    let firsts = named.iter().filter_map(|&id| core.jobs.get(id)).filter(|job| !job.is_later_component());
+    let parts = firsts.flat_map(|job| core.jobs.gang(job));
+    let holders: Vec<_> = parts.filter(|part| core.steps.running(part, step).is_ok()).map(|part| part.id).collect();
     if holders.is_empty() { named } else { holders }
 }
 
 /// The jobs that an action on these is done to. Some act on a whole gang, whichever of its jobs is named.
-fn reach(action: &JobAction, chosen: &[Arc<Job>]) -> Vec<JobId> {
-    match (action, chosen.first().filter(|job| job.gang().len() > 1)) {
+fn reach(core: &Owners, action: &JobAction, chosen: Vec<JobId>) -> Vec<JobId> {
+    match (action, chosen.first().and_then(|&id| core.jobs.get(id)).filter(|job| job.gang().len() > 1)) {
         (JobAction::Hold { .. } | JobAction::Release | JobAction::Suspend | JobAction::Resume, Some(job)) => {
             job.gang().collect()
         }
         (JobAction::Requeue { .. } | JobAction::SpecialExit | JobAction::Notify(_) | JobAction::Top, Some(job)) => {
             vec![job.first_component()]
         }
-        _ => in_safe_order(action, chosen.iter().map(Arc::as_ref).collect()),
+        _ => chosen,
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use conf::TaskSet;
 use proto::Refusal;
 use proto::control::{JobAction, JobFilter, Target};
 
@@ -27,15 +28,23 @@ pub(super) fn check(core: &Owners, targets: &[Target], filter: &JobFilter, actio
         if effort > allowed {
             break;
         }
-        let (records, tasks) = jobs.targeted(target).unwrap_or_default();
-        effort += records.len() * each;
-        if let (Some(text), Some(array)) = (&target.tasks, jobs.array(target.job)) {
-            let splits = splits.entry(array.id).or_insert(array.folded.len());
-            // Reading strides that match nothing takes as long as reading those that do.
-            let unmatched = if text.contains(':') { array.last as usize } else { 0 };
-            effort += *splits + tasks.as_ref().map_or(unmatched, |tasks| tasks.runs().len());
-            *splits += usize::from(tasks.is_some_and(|tasks| tasks.len() > 1));
-        }
+        let Some(array) = jobs.array(target.job) else {
+            effort += each;
+            continue;
+        };
+        let Some(text) = &target.tasks else {
+            effort += (array.folded.len() + array.single.len()) * each;
+            continue;
+        };
+        let Ok(tasks) = TaskSet::parse_up_to(text, array.last) else {
+            // Reading strides that are refused takes as long as reading those that are not.
+            effort += if text.contains(':') { array.last as usize } else { 0 };
+            continue;
+        };
+        let splits = splits.entry(array.id).or_insert(array.folded.len());
+        let records = (*splits + array.single.len()).min(tasks.len() as usize);
+        effort += records * each + *splits + tasks.runs().len();
+        *splits += usize::from(tasks.len() > 1);
     }
     if effort > allowed {
         let note =

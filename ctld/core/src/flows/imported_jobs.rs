@@ -176,7 +176,7 @@ fn draft(core: &mut Owners, arrival: &Arrival, record: &WaitingRecord) -> Result
         let (tasks, _) = core.jobs.read_array(record.tasks.as_deref().unwrap_or_default())?;
         let tasks = match tasks.first() {
             Some(index) if tasks.len() == 1 => Tasks::One(index),
-            _ => Tasks::Folded(tasks),
+            _ => Tasks::folded(tasks),
         };
         job.array = Some(ArrayPart { id: waiting.id, tasks });
     } else if waiting.records.len() > 1 {

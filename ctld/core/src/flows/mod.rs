@@ -35,6 +35,7 @@ mod reservations;
 mod resize;
 pub(crate) mod restore;
 pub(crate) mod schedule;
+mod search;
 pub(crate) mod services;
 pub(crate) mod settle;
 mod shrink;
@@ -43,6 +44,7 @@ pub(crate) mod submit;
 #[cfg(test)]
 mod tests;
 pub(crate) mod time;
+mod top;
 pub(crate) mod triggers;
 mod update;
 pub(crate) mod watch;

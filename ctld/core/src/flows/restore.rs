@@ -57,6 +57,7 @@ pub(crate) fn build(config: Arc<Config>, mut saved: Saved, now_ms: Millis) -> Re
         launch::occupy(&mut core, job);
     }
     core.jobs = Jobs::new(core.config.clone(), saved.next_job_id, saved.arrays, saved.jobs.into_iter());
+    core.jobs.restore_lists(saved.term_blocks);
     for step in saved.steps {
         if let Some(run) = core.jobs.attempt(step.key.job).and_then(|job| job.run()) {
             core.steps.restore(&mut core.cx, step, run);
@@ -170,6 +171,7 @@ pub(super) fn export(core: &mut Owners) -> Saved {
         next_job_id: core.jobs.next_id(),
         jobs: core.jobs.iter().map(|job| job.as_stored()).collect(),
         arrays: core.jobs.arrays().cloned().collect(),
+        term_blocks: core.jobs.term_blocks().cloned().collect(),
         steps: core.steps.iter().map(|step| Step::clone(step)).collect(),
         reservations: core.capacity.reservations().values().map(|it| it.as_ref().clone()).collect(),
         services: core.services.iter().map(|it| it.as_ref().clone()).collect(),

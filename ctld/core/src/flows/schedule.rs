@@ -112,8 +112,8 @@ fn backfill(core: &mut Owners, mut budget: i64) {
 
 fn carry_out(core: &mut Owners, start: Start) {
     let first = start.first_job();
-    if core.scheduler.is_reviewing() {
-        // The review may have yet to reach these jobs.
+    if core.scheduler.is_reviewing() || core.jobs.has_woken() {
+        // The review, or the backlog, may have yet to reach these jobs.
         core.jobs.reassess(start.launches.iter().map(|launch| launch.job));
         settle(core);
         if !core.scheduler.still_stands(&start) {

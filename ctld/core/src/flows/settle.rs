@@ -134,7 +134,7 @@ fn assess(core: &mut Owners, id: JobId, memo: &mut Memo<Verdicts>) {
         }
     }
     let job = core.jobs.set_eligible(&mut core.cx, job, reason.is_none());
-    if reason.is_none() && core.jobs.array_of(&job).is_some_and(|array| array.is_throttled()) {
+    if core.jobs.throttle(&job, reason.is_none()) {
         reason = Some(Reason::ArrayTaskLimit);
     }
 

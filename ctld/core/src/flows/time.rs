@@ -87,6 +87,18 @@ pub(crate) fn fire(core: &mut Owners, timer: Timer) {
     }
 }
 
+/// Drops a slice of the jobs that ended more than MinJobAge ago.
+pub(crate) fn forget_expired(core: &mut Owners) {
+    while let Some(id) = core.jobs.next_expired() {
+        core.jobs.retime(id);
+        let Some(job) = core.jobs.cloned(id) else { continue };
+        // It may have been requeued while it waited for this.
+        if settle::next_due(core, &job).is_some_and(|(time, due)| due == Due::Forget && time <= core.cx.now) {
+            core.jobs.forget(&mut core.cx, &job);
+        }
+    }
+}
+
 fn job_fell_due(core: &mut Owners, id: JobId) {
     let now = core.cx.now;
     let Some(job) = core.jobs.cloned(id) else { return };
@@ -106,7 +118,7 @@ fn job_fell_due(core: &mut Owners, id: JobId) {
         }
         Due::GraceOver => ending::end_job(core, &job, Cause::Evicted),
         Due::TimeUp => ending::end_job(core, &job, Cause::TimeLimit),
-        Due::Forget => core.jobs.forget(&mut core.cx, &job),
+        Due::Forget => core.jobs.expire(id),
     }
 }
 

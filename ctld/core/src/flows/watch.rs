@@ -18,7 +18,8 @@ const UNHEARD_GRACE_SECONDS: i64 = 120;
 
 /// Answers, and then sends the event that the new watcher has missed.
 pub(crate) fn request(core: &mut Owners, client: ClientId, caller: &Caller, id: JobId) -> Result<(), Refusal> {
-    let job = core.jobs.records(id).first().copied().cloned().ok_or_else(Refusal::unknown_job)?;
+    let first = core.jobs.array(id).map_or(Some(id), |array| array.records().next());
+    let job = first.and_then(|id| core.jobs.cloned(id)).ok_or_else(Refusal::unknown_job)?;
     let is_public = job.is_batch() && !core.config.accounting.private_data.jobs;
     if !is_public && caller.uid != job.uid() && !core.admission.is_operator(caller) {
         return Err(Refusal::access_denied());

@@ -127,7 +127,7 @@ fn causes(core: &mut Owners, caller: &Caller, job: &Job) -> Vec<String> {
 /// For the reasons that lie with the job itself.
 fn own_cause(core: &Owners, job: &Job) -> Option<String> {
     let id = job.label();
-    let dependency = job.dependency.as_ref().map(ToString::to_string).unwrap_or_default();
+    let dependency = core.jobs.whole_dependency(job).as_ref().map(ToString::to_string).unwrap_or_default();
     Some(match job.reason()? {
         Reason::HeldByAdmin => "An administrator holds it, and only one can release it.".into(),
         Reason::HeldByUser => format!("It is held; 'scontrol release {id}' lets it go."),
@@ -157,6 +157,9 @@ fn own_cause(core: &Owners, job: &Job) -> Option<String> {
             format!("It depends on {dependency}; cancel it, or 'scontrol update JobId={id} Dependency='.")
         }
         Reason::BeginTime => format!("Its begin time is in {}.", span(job.begin? - core.cx.now)),
+        Reason::ArrayTaskLimit if !core.jobs.array_of(job)?.is_throttled() => {
+            "Other tasks of its array go first, and are as many as may start.".into()
+        }
         Reason::ArrayTaskLimit => {
             format!("Its array runs as many tasks at once as it may, which is {}.", core.jobs.array_of(job)?.throttle?)
         }

@@ -42,7 +42,7 @@ impl Jobs {
         if throttle.is_some() {
             cx.tell_history(HistoryEntry::Throttle(id, throttle, cx.now));
         }
-        ArrayPart { id, tasks: Tasks::Folded(tasks) }
+        ArrayPart { id, tasks: Tasks::folded(tasks) }
     }
 
     /// Moves some tasks of a folded record into a record of their own, and gives its id. The last tasks to leave keep
@@ -50,13 +50,15 @@ impl Jobs {
     pub fn set_apart(&mut self, id: JobId, wanted: &TaskSet) -> Option<JobId> {
         let job = self.cloned(id)?;
         let Some(ArrayPart { id: array, tasks: Tasks::Folded(all) }) = &job.array else { return Some(id) };
-        let taken = all.intersection(wanted);
-        let left = all.without(&taken);
-        let tasks = if taken.len() > 1 { Tasks::Folded(taken) } else { Tasks::One(taken.first()?) };
+        let mut left = all.clone();
+        let taken = left.take(wanted);
+        let tasks = if taken.len() > 1 { Tasks::folded(taken) } else { Tasks::One(taken.first()?) };
         let part = Some(ArrayPart { id: *array, tasks });
         if left.is_empty() {
             self.table.leave_array(&job);
+            self.dependents.remove_terms(&job);
             let job = self.edit(id, |job| job.array = part)?;
+            self.dependents.add_terms(&job);
             self.table.join_array(&job);
             self.to_assess.insert(id);
             return Some(id);
@@ -80,21 +82,22 @@ impl Jobs {
         self.edit_array(cx, job, |array| array.throttle = (throttle > 0).then_some(throttle));
     }
 
-    /// Changes the job's array, and has the waiting tasks assessed again if that opens or shuts the throttle.
+    /// Changes the job's array, and wakes the waiting tasks that its throttle then lets in or shuts out.
     pub(super) fn edit_array(&mut self, cx: &mut Context, job: &Job, edit: impl FnOnce(&mut Array)) {
         let Some(array) = self.table.array_of_mut(job) else { return };
         let stored = |array: &Array| (array.any_failed, array.worst_exit, array.throttle);
         let throttle_in_force = |array: &Array| if array.is_over() { None } else { array.throttle };
-        let was_throttled = array.is_throttled();
+        let had_throttle = array.throttle.is_some();
         let stored_before = stored(array);
         let throttle_before = throttle_in_force(array);
         edit(array);
         if stored(array) != stored_before {
             self.unsaved.arrays.insert(array.id);
         }
-        if array.is_throttled() != was_throttled {
-            self.to_assess.extend(&array.pending);
+        if array.throttle.is_some() != had_throttle {
+            self.backlog.wake(array.pending.iter().copied());
         }
+        self.backlog.wake(self.throttles.follow(array));
         if throttle_in_force(array) != throttle_before {
             cx.tell_history(HistoryEntry::Throttle(array.id, throttle_in_force(array), cx.now));
         }

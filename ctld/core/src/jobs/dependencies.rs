@@ -1,6 +1,7 @@
 //! Deciding dependencies when the jobs that they name change, and at no other time.
 
 use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use conf::TaskSet;
@@ -8,11 +9,23 @@ use proto::{JobId, JobState, Refusal, Time};
 
 use super::Jobs;
 use super::dependents::Awaited;
-use crate::model::{Condition, Dependency, Job, Outcome, Tasks, Term};
+use crate::model::{Condition, Dependency, Job, ListId, Outcome, Tasks, Term};
 use crate::refusal::Refused;
 
-/// Each change of a job that is named costs a pass over its dependent's terms.
+/// A dependency is read and checked in one turn of the core.
 const MOST_TERMS: usize = 20_000;
+/// Under `aftercorr`, one assessment of a folded record does at most so much. The rest is left to the backlog.
+const MOST_COUNTERPARTS_SEEN: usize = 1024;
+const MOST_SET_APART: usize = 64;
+/// So many looks at a counterpart take as long as assessing a job.
+const COUNTERPARTS_PER_JOB: usize = 32;
+
+/// The jobs and lists that are known not to wait for some job.
+#[derive(Default)]
+struct Cleared {
+    jobs: BTreeSet<JobId>,
+    lists: BTreeSet<ListId>,
+}
 
 /// How far a job, or a whole array, has come.
 struct Progress {
@@ -29,7 +42,7 @@ impl Jobs {
         text: &str,
         dependent: Option<&Job>,
         now: Time,
-    ) -> Result<Option<Dependency>, Refusal> {
+    ) -> Result<Option<Box<Dependency>>, Refusal> {
         let refuse = |note: String| Err(Refused::Dependency.note(note));
         let Some(dependency) = Dependency::parse(text).map_err(|cause| Refused::Dependency.note(cause))? else {
             return Ok(None);
@@ -37,7 +50,8 @@ impl Jobs {
         if dependency.terms.len() > MOST_TERMS {
             return refuse(format!("a dependency may name {MOST_TERMS} jobs; an array counts as one"));
         }
-        let mut cleared = BTreeSet::new();
+        let mut cleared = Cleared::default();
+        let is_awaited = dependent.is_some_and(|job| self.is_named(job.id) || self.is_named(job.submitted_id()));
         for term in dependency.terms.iter().filter(|term| term.condition != Condition::Singleton) {
             if self.progress(term.job, term.task, now).is_none() {
                 let was_issued = term.job < self.next_id() && self.records(term.job).is_empty();
@@ -49,23 +63,35 @@ impl Jobs {
                     return refuse(format!("job {} ended more than MinJobAge ago; sacct shows how", term.job));
                 }
             }
-            if dependent.is_some_and(|dependent| self.waits_for(term.job, dependent, &mut cleared)) {
+            let Some(dependent) = dependent else { continue };
+            let is_itself = term.job == dependent.id || term.job == dependent.submitted_id();
+            if is_itself || (is_awaited && self.waits_for(term.job, dependent, &mut cleared)) {
                 return Err(Refused::CircularDependency.note(format!("job {} waits for this one", term.job)));
             }
         }
         Ok(Some(dependency))
     }
 
-    /// Whether `start` depends on `goal`, however indirectly. `cleared` holds the jobs known not to, and gains more.
-    fn waits_for(&self, start: JobId, goal: &Job, cleared: &mut BTreeSet<JobId>) -> bool {
+    /// Whether any dependency that is not fulfilled names this job or array.
+    fn is_named(&self, id: JobId) -> bool {
+        self.dependents.of(id, Awaited::ANY).next().is_some() || self.lists.names(id)
+    }
+
+    /// Whether `start` depends on `goal`, however indirectly. `cleared` holds what is known not to, and gains more.
+    fn waits_for(&self, start: JobId, goal: &Job, cleared: &mut Cleared) -> bool {
         let mut open = vec![start];
         while let Some(id) = open.pop() {
             if id == goal.id || id == goal.submitted_id() {
                 return true;
             }
-            if cleared.insert(id) {
-                let dependencies = self.records(id).into_iter().filter_map(|job| job.dependency.as_ref());
-                open.extend(dependencies.flat_map(Dependency::open_terms).map(|term| term.job));
+            if !cleared.jobs.insert(id) {
+                continue;
+            }
+            for job in self.records(id) {
+                let unseen = job.term_list().filter(|&list| cleared.lists.insert(list));
+                let listed = unseen.into_iter().flat_map(|list| self.listed_terms(list));
+                let terms = job.dependency.iter().flat_map(|dependency| &dependency.terms).chain(listed);
+                open.extend(terms.filter(|term| term.outcome == Outcome::Unfulfilled).map(|term| term.job));
             }
         }
         false
@@ -93,10 +119,16 @@ impl Jobs {
             (Condition::Singleton, _) => return (Outcome::Fulfilled, None),
             (Condition::AfterCorresponding, Some(part)) if self.array(term.job).is_some() => match &part.tasks {
                 Tasks::One(index) => Some(*index),
-                Tasks::Folded(set) => set.first(),
+                // A task is set apart once its counterpart is over.
+                Tasks::Folded(_) => return (Outcome::Unfulfilled, None),
             },
             _ => term.task,
         };
+        self.decide_on(term, task, now)
+    }
+
+    /// The same, by the job that the term names, or this task of it.
+    pub(super) fn decide_on(&self, term: &Term, task: Option<u32>, now: Time) -> (Outcome, Option<Time>) {
         let Some(progress) = self.progress(term.job, task, now) else { return (Outcome::Fulfilled, None) };
         let outcome = match (term.condition, progress.succeeded) {
             (Condition::After, _) if progress.began.is_some() => Outcome::Fulfilled,
@@ -114,21 +146,18 @@ impl Jobs {
     /// A job of its name and user that was submitted before it, or has started. Tasks of one array do not exclude each
     /// other.
     pub fn namesake_ahead(&self, job: &Job) -> Option<&Arc<Job>> {
-        let ours = job.submitted_id();
-        self.dependents.namesakes(job).filter_map(|id| self.get(id)).find(|other| {
-            let theirs = other.submitted_id();
-            let has_same_name = other.uid() == job.uid() && other.details().name == job.details().name;
-            has_same_name && (theirs < ours || (theirs > ours && !other.is_pending()))
-        })
+        let mut ahead = self.dependents.namesakes.ahead_of(job).filter_map(|id| self.get(id));
+        ahead.find(|other| other.uid() == job.uid() && other.details().name == job.details().name)
     }
 
     /// Brings a waiting job's dependency up to date.
     pub fn update_dependency(&mut self, id: JobId, now: Time) {
+        self.list_long_dependency(id);
         self.unfold_corresponding(id, now);
         let Some(job) = self.cloned(id) else { return };
         let Some(mut dependency) = job.dependency.clone() else { return };
         let mut begin = job.begin;
-        for (place, term) in dependency.terms.iter_mut().enumerate() {
+        for (term, place) in dependency.terms.iter_mut().zip(0..) {
             if term.outcome != Outcome::Unfulfilled {
                 continue;
             }
@@ -137,6 +166,14 @@ impl Jobs {
                 self.dependents.remove_term(&job, place, term);
             }
             term.outcome = outcome;
+            begin = begin.max(not_before);
+        }
+        if let Some(list) = dependency.list.as_mut().filter(|list| list.outcome != Outcome::Fulfilled) {
+            let (outcome, not_before) = self.decide_list(list.id, dependency.any, now);
+            if outcome == Outcome::Fulfilled {
+                self.dependents.remove_list(&job);
+            }
+            list.outcome = outcome;
             begin = begin.max(not_before);
         }
         if Some(&dependency) == job.dependency.as_ref() {
@@ -162,39 +199,71 @@ impl Jobs {
         if arrays.is_empty() {
             return;
         }
-        let changed = self.dependents.take_changed_counterparts(id, tasks);
-        let is_over = |array, index| self.progress(array, Some(index), now).is_none_or(|task| task.succeeded.is_some());
-        let decided: Vec<u32> =
-            changed.iter().filter(|&index| arrays.iter().any(|&array| is_over(array, index))).collect();
+        let mut changed = std::mem::take(self.dependents.changed_counterparts(id));
+        let mut decided = BTreeSet::new();
+        let mut seen = 0;
+        while seen < MOST_COUNTERPARTS_SEEN
+            && decided.len() < MOST_SET_APART
+            && let Some((first, last)) = changed.pop_front()
+        {
+            seen += arrays.len();
+            let Some(index) = tasks.first_from(first).filter(|&index| index <= last) else { continue };
+            if index < last {
+                changed.push_front((index + 1, last));
+            }
+            let is_over =
+                |&array: &JobId| self.progress(array, Some(index), now).is_none_or(|it| it.succeeded.is_some());
+            if arrays.iter().any(is_over) {
+                decided.insert(index);
+            }
+        }
+        self.backlog.spend(decided.len() + seen / COUNTERPARTS_PER_JOB);
+        if !changed.is_empty() {
+            self.backlog.wake([id]);
+        }
+        *self.dependents.changed_counterparts(id) = changed;
         for index in decided {
-            self.set_apart(id, &TaskSet::single(index));
+            if self.set_apart(id, &TaskSet::single(index)).is_none() {
+                // No id is free. The next assessment tries again.
+                self.dependents.changed_counterparts(id).push_back((index, index));
+            }
         }
     }
 
-    /// Has the jobs that wait for this one assessed again.
-    pub(super) fn wake_dependents(&mut self, job: &Job) {
+    /// Tells those who wait for a job that has started or ended. `was_waiting` if it did wait until now.
+    pub(super) fn wake_dependents(&mut self, job: &Job, was_waiting: bool, now: Time) {
         let origin = job.submitted_id();
         if job.array.is_none() || origin != job.id {
-            self.to_assess.extend(self.dependents.of(job.id, Awaited::ANY));
+            self.wake_terms(job.id, Awaited::ANY, now);
         }
         let (Some(part), Some(array)) = (&job.array, self.table.array(origin)) else { return };
-        // While a task waits, the array as a whole has neither begun nor ended.
-        if array.pending.is_empty() {
-            self.to_assess.extend(self.dependents.of(origin, Awaited::Whole..=Awaited::Whole));
+        // The array as a whole begins when the last task stops waiting, and ends when the last task does.
+        if array.is_over() || (was_waiting && array.pending.is_empty()) {
+            self.wake_terms(origin, Awaited::Whole.only(), now);
+        }
+        if !self.is_named(origin) {
+            return;
         }
         let tasks = part.tasks.to_set();
         for &(first, last) in tasks.runs() {
-            self.to_assess.extend(self.dependents.of(origin, Awaited::Task(first)..=Awaited::Task(last)));
+            self.wake_terms(origin, Awaited::Task(first)..=Awaited::Task(last), now);
         }
-        let folded: Vec<JobId> = self.dependents.of(origin, Awaited::Counterparts..=Awaited::Counterparts).collect();
-        for id in folded {
-            self.to_assess.insert(id);
-            self.dependents.note_changed_counterparts(id, &tasks);
+        if job.is_over() {
+            let folded: Vec<JobId> = self.dependents.of(origin, Awaited::Counterparts.only()).collect();
+            for &id in &folded {
+                self.dependents.note_changed_counterparts(id, &tasks);
+            }
+            self.backlog.wake(folded);
         }
     }
 
+    fn wake_terms(&mut self, target: JobId, awaited: RangeInclusive<Awaited>, now: Time) {
+        self.backlog.wake(self.dependents.of(target, awaited.clone()));
+        self.decide_listed_terms(target, awaited, now);
+    }
+
     /// Has the terms that this job's end has failed decided again.
-    pub(super) fn reopen_dependencies_on(&mut self, job: &Job) {
+    pub(super) fn reopen_dependencies_on(&mut self, job: &Job, now: Time) {
         let targets = [job.id, job.submitted_id()];
         let dependents: BTreeSet<JobId> =
             targets.iter().flat_map(|&target| self.dependents.of(target, Awaited::ANY)).collect();
@@ -206,18 +275,18 @@ impl Jobs {
                     }
                 }
             });
-            self.to_assess.insert(id);
+            self.backlog.wake([id]);
+        }
+        self.lists.stop_sharing();
+        for target in targets {
+            self.reopen_listed_terms(target, now);
         }
     }
 
-    /// When a job leaves a name, the next to bear that name may be a singleton whose turn has come.
+    /// When a job leaves a name or stops running under it, the first to bear it may be a singleton whose turn has come.
     pub(super) fn wake_namesakes(&mut self, job: &Job) {
-        let Some(next) = self.dependents.namesakes(job).next().and_then(|id| self.table.get(id)) else { return };
-        let is_singleton = |job: &&Arc<Job>| job.dependency.as_ref().is_some_and(Dependency::waits_for_namesakes);
-        match self.table.array_of(next) {
-            Some(array) if is_singleton(&next) => self.to_assess.extend(&array.pending),
-            Some(_) => {}
-            None => self.to_assess.extend(self.table.gang(next).filter(is_singleton).map(|job| job.id)),
+        if let Some(first) = self.dependents.namesakes.first_in_line(job) {
+            self.backlog.wake(self.dependents.of(first, Awaited::Turn.only()));
         }
     }
 }

@@ -1,17 +1,19 @@
 //! Who waits for whom, so that a job's change wakes only the jobs that name it.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ops::RangeInclusive;
 
 use conf::TaskSet;
 use proto::JobId;
 
-use crate::model::{Condition, Job, Outcome, Term};
+use super::namesakes::Namesakes;
+use crate::model::{Condition, Job, ListId, Outcome, Term};
 
 /// What a term waits for, if the job that it names is an array.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Awaited {
+    /// For `singleton`, which is kept under the dependent's own submission: that no namesake is ahead.
+    Turn,
     Whole,
     /// Each task that has a counterpart in the dependent's folded record.
     Counterparts,
@@ -19,98 +21,122 @@ pub(super) enum Awaited {
 }
 
 impl Awaited {
+    /// Of the terms that name a job.
     pub const ANY: RangeInclusive<Self> = Self::Whole..=Self::Task(u32::MAX);
 
-    fn of(job: &Job, term: &Term) -> Self {
-        match (term.condition, &job.array) {
-            (Condition::AfterCorresponding, Some(_)) => job.task_index().map_or(Self::Counterparts, Self::Task),
-            _ => term.task.map_or(Self::Whole, Self::Task),
-        }
+    /// For a term that means the same to every task.
+    pub fn named_by(term: &Term) -> Self {
+        term.task.map_or(Self::Whole, Self::Task)
+    }
+
+    pub fn only(self) -> RangeInclusive<Self> {
+        self..=self
+    }
+}
+
+/// A job or array, what is awaited of it, a job or a list that waits, and the place of that term. A term that has failed
+/// stays, in case the end that decided it is corrected.
+#[derive(Default)]
+pub(super) struct TermIndex(BTreeSet<(JobId, Awaited, u32, u32)>);
+
+impl TermIndex {
+    pub fn insert(&mut self, (target, awaited): (JobId, Awaited), waiter: u32, place: u32) {
+        self.0.insert((target, awaited, waiter, place));
+    }
+
+    pub fn remove(&mut self, (target, awaited): (JobId, Awaited), waiter: u32, place: u32) {
+        self.0.remove(&(target, awaited, waiter, place));
+    }
+
+    /// Each waiter, with the place of its term.
+    pub fn of(&self, target: JobId, awaited: RangeInclusive<Awaited>) -> impl Iterator<Item = (u32, u32)> + '_ {
+        let range = (target, *awaited.start(), 0, 0)..=(target, *awaited.end(), u32::MAX, u32::MAX);
+        self.0.range(range).map(|&(_, _, waiter, place)| (waiter, place))
     }
 }
 
 #[derive(Default)]
 pub(super) struct Dependents {
-    /// A job or array, a job that waits for it, and the place of that term. A term that has failed stays, in case the
-    /// end that decided it is corrected.
-    waiting: BTreeSet<(JobId, Awaited, JobId, usize)>,
-    /// For each folded record whose counterparts have been searched once, those that have changed since.
-    changed_counterparts: BTreeMap<JobId, Vec<(u32, u32)>>,
-    /// Every job that is not over, under a hash of its user and name, for `singleton`.
-    namesakes: BTreeSet<(u64, JobId)>,
+    terms: TermIndex,
+    /// Each list, with a job that waits for it.
+    on_lists: BTreeSet<(ListId, JobId)>,
+    /// For each folded record whose search for counterparts has begun, the indexes that are to be looked at.
+    changed_counterparts: BTreeMap<JobId, VecDeque<(u32, u32)>>,
+    pub namesakes: Namesakes,
 }
 
-fn namesake_key(job: &Job) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    (job.uid(), &job.details().name).hash(&mut hasher);
-    hasher.finish()
+fn awaited_by(job: &Job, term: &Term) -> (JobId, Awaited) {
+    match (term.condition, &job.array) {
+        (Condition::Singleton, _) => (job.submitted_id(), Awaited::Turn),
+        (Condition::AfterCorresponding, Some(_)) => {
+            (term.job, job.task_index().map_or(Awaited::Counterparts, Awaited::Task))
+        }
+        _ => (term.job, Awaited::named_by(term)),
+    }
 }
 
-fn terms_of(job: &Job) -> impl Iterator<Item = (usize, &Term)> {
-    job.dependency.iter().flat_map(|dependency| &dependency.terms).enumerate()
+fn terms_of(job: &Job) -> impl Iterator<Item = (&Term, u32)> {
+    job.dependency.iter().flat_map(|dependency| &dependency.terms).zip(0..)
 }
 
 impl Dependents {
     pub fn among<'a>(jobs: impl Iterator<Item = &'a Job>) -> Self {
         let mut all = Self::default();
-        let mut namesakes = Vec::new();
-        for job in jobs {
-            all.add_terms(job);
-            namesakes.push((namesake_key(job), job.id));
-        }
-        Self { namesakes: namesakes.into_iter().collect(), ..all }
+        let namesakes = jobs.inspect(|job| all.add_terms(job)).collect();
+        Self { namesakes, ..all }
     }
 
     pub fn add(&mut self, job: &Job) {
-        self.namesakes.insert((namesake_key(job), job.id));
+        self.namesakes.set(job);
         self.add_terms(job);
     }
 
-    fn add_terms(&mut self, job: &Job) {
-        for (place, term) in terms_of(job).filter(|(_, term)| term.outcome != Outcome::Fulfilled) {
-            self.waiting.insert((term.job, Awaited::of(job, term), job.id, place));
+    pub fn add_terms(&mut self, job: &Job) {
+        for (term, place) in terms_of(job).filter(|(term, _)| term.outcome != Outcome::Fulfilled) {
+            self.terms.insert(awaited_by(job, term), job.id, place);
+        }
+        if let Some(list) = job.term_list() {
+            self.on_lists.insert((list, job.id));
         }
     }
 
     pub fn remove(&mut self, job: &Job) {
-        self.namesakes.remove(&(namesake_key(job), job.id));
-        self.changed_counterparts.remove(&job.id);
+        self.namesakes.remove(job);
         self.remove_terms(job);
     }
 
     pub fn remove_terms(&mut self, job: &Job) {
-        for (place, term) in terms_of(job) {
+        self.changed_counterparts.remove(&job.id);
+        for (term, place) in terms_of(job) {
             self.remove_term(job, place, term);
         }
+        self.remove_list(job);
     }
 
-    pub fn remove_term(&mut self, job: &Job, place: usize, term: &Term) {
-        // The record may have come down to one task since it was added.
-        for awaited in [Awaited::of(job, term), Awaited::Counterparts] {
-            self.waiting.remove(&(term.job, awaited, job.id, place));
+    pub fn remove_term(&mut self, job: &Job, place: u32, term: &Term) {
+        self.terms.remove(awaited_by(job, term), job.id, place);
+    }
+
+    pub fn remove_list(&mut self, job: &Job) {
+        if let Some(list) = job.term_list() {
+            self.on_lists.remove(&(list, job.id));
         }
     }
 
     pub fn of(&self, target: JobId, awaited: RangeInclusive<Awaited>) -> impl Iterator<Item = JobId> + '_ {
-        let range = (target, *awaited.start(), 0, 0)..=(target, *awaited.end(), JobId::MAX, usize::MAX);
-        self.waiting.range(range).map(|&(_, _, dependent, _)| dependent)
+        self.terms.of(target, awaited).map(|(dependent, _)| dependent)
     }
 
-    /// The jobs that may have this one's user and name.
-    pub fn namesakes(&self, job: &Job) -> impl Iterator<Item = JobId> + '_ {
-        let key = namesake_key(job);
-        self.namesakes.range((key, 0)..=(key, JobId::MAX)).map(|&(_, id)| id)
+    pub fn of_list(&self, list: ListId) -> impl Iterator<Item = JobId> + '_ {
+        self.on_lists.range((list, 0)..=(list, JobId::MAX)).map(|&(_, dependent)| dependent)
     }
 
     pub fn note_changed_counterparts(&mut self, dependent: JobId, tasks: &TaskSet) {
         self.changed_counterparts.entry(dependent).and_modify(|runs| runs.extend(tasks.runs()));
     }
 
-    /// Those of a folded record's tasks whose counterparts have changed since the last call; at first, all of them.
-    pub fn take_changed_counterparts(&mut self, dependent: JobId, tasks: &TaskSet) -> TaskSet {
-        match self.changed_counterparts.insert(dependent, Vec::new()) {
-            Some(runs) => TaskSet::from_runs(runs).intersection(tasks),
-            None => tasks.clone(),
-        }
+    /// The runs of indexes whose counterparts a folded record has yet to look at; at first, all of them.
+    pub fn changed_counterparts(&mut self, dependent: JobId) -> &mut VecDeque<(u32, u32)> {
+        self.changed_counterparts.entry(dependent).or_insert_with(|| [(0, u32::MAX)].into())
     }
 }

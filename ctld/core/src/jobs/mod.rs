@@ -3,13 +3,18 @@
 //! A change to a job notes what must be looked at again: whether the job belongs in the queue, and when its timer is due.
 
 mod arrays;
+mod backlog;
 mod dependencies;
 mod dependents;
 mod healing;
 mod import;
+mod namesakes;
 mod table;
+mod targets;
+mod term_lists;
 #[cfg(test)]
 mod tests;
+mod throttles;
 mod timing;
 mod transitions;
 
@@ -18,10 +23,13 @@ use std::fmt::Debug;
 use std::ops::Deref;
 use std::sync::Arc;
 
+use backlog::Backlog;
 use conf::Config;
 use dependents::Dependents;
 use proto::{JobId, JobKey, Time};
 pub use table::JobTable;
+use term_lists::TermLists;
+use throttles::Throttles;
 pub(crate) use timing::Due;
 
 use crate::change::{Change, HistoryEntry, Wait};
@@ -34,6 +42,9 @@ pub(crate) struct Jobs {
     config: Arc<Config>,
     table: JobTable,
     dependents: Dependents,
+    lists: TermLists,
+    throttles: Throttles,
+    backlog: Backlog,
     /// The job that each user's request id made.
     submissions: BTreeMap<(u32, u64), JobId>,
     /// Where an attempt that was given up may still be running, by `Run::lingers_on`.
@@ -110,6 +121,9 @@ impl Jobs {
         Self {
             config,
             dependents: Dependents::among(table.iter().map(Arc::as_ref).filter(|job| !job.is_over())),
+            lists: TermLists::default(),
+            throttles: Throttles::default(),
+            backlog: Backlog::default(),
             table,
             submissions: submissions.into_iter().collect(),
             lingering,
@@ -315,7 +329,7 @@ impl Jobs {
 
     /// What holds a waiting job back whatever the cluster does, its array's throttle aside.
     pub fn own_wait(job: &Job, now: Time) -> Option<Reason> {
-        match (job.hold, job.dependency.as_ref().map(Dependency::outcome)) {
+        match (job.hold, job.dependency.as_deref().map(Dependency::outcome)) {
             (Some(hold), _) => Some(hold.reason()),
             (None, Some(Outcome::Failed)) => Some(Reason::DependencyNeverSatisfied),
             (None, Some(Outcome::Unfulfilled)) => Some(Reason::Dependency),
@@ -378,11 +392,13 @@ impl Jobs {
     }
 
     pub fn next_to_assess(&mut self) -> Option<JobId> {
-        self.to_assess.pop_first()
+        self.to_assess.pop_first().or_else(|| self.backlog.next_woken())
     }
 
     pub fn save(&mut self, cx: &mut Context) {
         let unsaved = std::mem::take(&mut self.unsaved);
+        self.backlog.renew();
+        self.save_lists(cx, &unsaved.jobs);
         if unsaved.next_id {
             cx.store(Change::NextJobId(self.table.next_id));
         }
@@ -406,6 +422,6 @@ impl Jobs {
 pub(crate) struct Revision {
     pub spec: Spec,
     pub begin: Option<Time>,
-    pub dependency: Option<Dependency>,
+    pub dependency: Option<Box<Dependency>>,
     pub time_limit: Option<u32>,
 }

@@ -2,12 +2,10 @@
 
 use std::sync::Arc;
 
-use conf::TaskSet;
 use imbl::{OrdMap, OrdSet};
-use proto::control::Target;
-use proto::{JobId, JobKey, Refusal};
+use proto::{JobId, JobKey};
 
-use crate::model::{Array, Job, Tasks};
+use crate::model::{Array, Job, ListId, Tasks, TermBlock};
 
 #[derive(Clone, Default)]
 pub struct JobTable {
@@ -19,6 +17,8 @@ pub struct JobTable {
     /// Those that name a reservation, or once did.
     pub(super) naming_reservations: OrdSet<JobId>,
     pub(super) arrays: OrdMap<JobId, Array>,
+    /// By their list and number.
+    pub(super) term_blocks: OrdMap<(ListId, u32), Arc<TermBlock>>,
     pub(super) next_id: JobId,
 }
 
@@ -97,7 +97,7 @@ impl JobTable {
 
     /// How many of a record's tasks could run at once.
     pub(crate) fn startable_tasks(&self, job: &Job) -> u32 {
-        let room = self.array_of(job).and_then(|array| Some(array.throttle?.saturating_sub(array.active)));
+        let room = self.array_of(job).and_then(Array::room);
         job.task_count().min(room.unwrap_or(u32::MAX))
     }
 
@@ -145,33 +145,5 @@ impl JobTable {
             None => array.folded.remove(&job.id),
         };
         array.pending.remove(&job.id);
-    }
-
-    /// The records that hold any of the target's tasks, and those tasks if it names some.
-    pub(crate) fn targeted(&self, target: &Target) -> Result<(Vec<Arc<Job>>, Option<TaskSet>), Refusal> {
-        let (records, tasks) = match (&target.tasks, target.offset) {
-            _ if target.sluid.is_some() => {
-                (Vec::from_iter(self.get(target.job).filter(|job| Some(job.sluid()) == target.sluid)), None)
-            }
-            (Some(text), _) => {
-                let array = self.array(target.job).ok_or_else(Refusal::unknown_job)?;
-                let tasks = TaskSet::parse_up_to(text, array.last)
-                    .map_err(|cause| Refusal::unknown_job().note(cause.to_string()))?;
-                let has_some = |job: &&Arc<Job>| {
-                    job.array.as_ref().is_some_and(|part| !part.tasks.to_set().intersection(&tasks).is_empty())
-                };
-                let folded = array.folded.iter().filter_map(|&id| self.get(id)).filter(has_some);
-                let single = tasks.runs().iter().flat_map(|&(first, last)| array.single.range(first..=last));
-                (folded.chain(single.filter_map(|(_, &id)| self.get(id))).collect(), Some(tasks))
-            }
-            (None, Some(offset)) => (Vec::from_iter(self.component(target.job, offset)), None),
-            // A step belongs to one job, even where that job's id is also its array's.
-            (None, None) if target.step.is_some() => (Vec::from_iter(self.get(target.job)), None),
-            (None, None) => (self.records(target.job), None),
-        };
-        if records.is_empty() {
-            return Err(Refusal::unknown_job());
-        }
-        Ok((records.into_iter().cloned().collect(), tasks))
     }
 }

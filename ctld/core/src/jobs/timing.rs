@@ -65,6 +65,7 @@ impl Jobs {
                 }
             }
             Phase::Completing(..) => {}
+            Phase::Over(..) if self.backlog.is_expired(job.id) => {}
             Phase::Over(..) => return Some((self.forget_time(job, started)?, Due::Forget)),
         }
         due.into_iter().min_by_key(|(time, _)| *time)

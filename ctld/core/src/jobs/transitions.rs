@@ -30,11 +30,13 @@ impl Jobs {
             job.time_limit = time_limit;
         });
         let job = self.apply(id, Transition::Start(Box::new(run)), cx.now)?;
+        self.dependents.namesakes.set(&job);
+        self.throttles.leave(id);
         self.edit_array(cx, &job, |array| {
             array.pending.remove(&id);
             array.active += 1;
         });
-        self.wake_dependents(&job);
+        self.wake_dependents(&job, true, cx.now);
         Some(job)
     }
 
@@ -81,7 +83,7 @@ impl Jobs {
         if before.is_over() {
             self.reopen(before);
             self.recount_array_outcome(cx, before);
-            self.reopen_dependencies_on(before);
+            self.reopen_dependencies_on(before, cx.now);
         }
         self.edit_array(cx, &job, |array| array.active += 1);
         Some(job)
@@ -90,6 +92,8 @@ impl Jobs {
     /// For an attempt that is over. Unless the job is to be requeued, all that waits for its end is woken.
     pub fn close(&mut self, cx: &mut Context, job: &Job) {
         let is_final = job.requeue().is_none();
+        let was_waiting = self.array_of(job).is_some_and(|array| array.pending.contains(&job.id));
+        self.throttles.leave(job.id);
         self.edit_array(cx, job, |array| {
             array.active = array.active.saturating_sub(job.run().is_some().into());
             if is_final {
@@ -104,7 +108,7 @@ impl Jobs {
         if is_final {
             self.table.unfinished.remove(&job.id);
             self.dependents.remove(job);
-            self.wake_dependents(job);
+            self.wake_dependents(job, was_waiting, cx.now);
             self.wake_namesakes(job);
         }
     }
@@ -125,7 +129,8 @@ impl Jobs {
         if self.apply(before.id, Transition::Requeue, now).is_none() {
             return;
         }
-        self.edit(before.id, |job| {
+        self.lists.stop_sharing();
+        let waiting = self.edit(before.id, |job| {
             job.hold = Hold::after_requeue(job.hold, hold);
             if before.details().service.is_some() {
                 job.failures = before.short_runs(now);
@@ -138,6 +143,10 @@ impl Jobs {
             // It may have been told to wait for what is left of this attempt.
             job.begin = job.begin.max(Some(now + delay)).filter(|&begin| begin > now);
         });
+        if let Some(waiting) = waiting {
+            self.dependents.namesakes.set(&waiting);
+            self.wake_namesakes(&waiting);
+        }
         self.edit_array(cx, before, |array| {
             array.pending.insert(before.id);
         });

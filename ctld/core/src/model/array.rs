@@ -4,6 +4,8 @@ use conf::TaskSet;
 use imbl::{OrdMap, OrdSet};
 use proto::{Exit, JobId};
 
+use super::folded::FoldedTasks;
+
 /// What an array's tasks have in common. It lasts as long as any of their records.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Array {
@@ -42,7 +44,12 @@ impl Array {
     }
 
     pub fn is_throttled(&self) -> bool {
-        self.throttle.is_some_and(|most| self.active >= most)
+        self.room() == Some(0)
+    }
+
+    /// How many more tasks its throttle lets start.
+    pub fn room(&self) -> Option<u32> {
+        Some(self.throttle?.saturating_sub(self.active))
     }
 }
 
@@ -57,14 +64,25 @@ pub struct ArrayPart {
 pub enum Tasks {
     One(u32),
     /// Not yet started, or cancelled together. It may be down to a single index.
-    Folded(TaskSet),
+    Folded(Box<FoldedTasks>),
 }
 
 impl Tasks {
+    pub fn folded(set: TaskSet) -> Self {
+        Self::Folded(Box::new(set.into()))
+    }
+
+    pub fn has_any_of(&self, wanted: &TaskSet) -> bool {
+        match self {
+            Self::One(index) => wanted.contains(*index),
+            Self::Folded(set) => set.has_any_of(wanted),
+        }
+    }
+
     pub fn to_set(&self) -> TaskSet {
         match self {
             Self::One(index) => TaskSet::single(*index),
-            Self::Folded(set) => set.clone(),
+            Self::Folded(set) => set.to_set(),
         }
     }
 }

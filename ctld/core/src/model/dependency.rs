@@ -2,14 +2,38 @@
 
 use std::fmt;
 
-use proto::JobId;
+use proto::{JobId, Time};
 use strum::{Display, EnumString, VariantNames};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Dependency {
     /// One fulfilled term is enough (`?`); otherwise all are needed (`,`).
     pub any: bool,
+    /// Without those of its list. `JobTable::whole_dependency` has both.
     pub terms: Vec<Term>,
+    pub list: Option<ListRef>,
+}
+
+pub type ListId = u32;
+
+/// Stands for the many terms of a long dependency, which are kept apart from the jobs that wait for them.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ListRef {
+    pub id: ListId,
+    pub len: u32,
+    /// Of its terms together.
+    pub outcome: Outcome,
+}
+
+/// Some terms of a list, which are stored together.
+#[derive(Clone, Debug, PartialEq)]
+pub struct TermBlock {
+    pub list: ListId,
+    /// Counted from zero in each list.
+    pub number: u32,
+    pub terms: Vec<Term>,
+    /// When the delays of those that are fulfilled are over.
+    pub not_before: Option<Time>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -42,6 +66,20 @@ pub enum Outcome {
     Unfulfilled,
     Fulfilled,
     Failed,
+}
+
+impl Outcome {
+    /// Of terms of which `any` one is enough, or else all are needed. `has` tells whether some term has an outcome.
+    pub(crate) fn of_terms(any: bool, has: impl Fn(Self) -> bool) -> Self {
+        let (decisive, otherwise) = if any { (Self::Fulfilled, Self::Failed) } else { (Self::Failed, Self::Fulfilled) };
+        if has(decisive) {
+            decisive
+        } else if has(Self::Unfulfilled) {
+            Self::Unfulfilled
+        } else {
+            otherwise
+        }
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -77,7 +115,7 @@ impl Term {
 
 impl Dependency {
     /// Empty text, or `0`, means no dependency.
-    pub fn parse(text: &str) -> Result<Option<Self>, DependencyError> {
+    pub fn parse(text: &str) -> Result<Option<Box<Self>>, DependencyError> {
         let text = text.trim();
         if text.is_empty() || text == "0" {
             return Ok(None);
@@ -106,20 +144,12 @@ impl Dependency {
                 None => return Err(DependencyError::Kind(word.into())),
             }
         }
-        Ok(Some(Self { any, terms }))
+        Ok(Some(Box::new(Self { any, terms, list: None })))
     }
 
     pub fn outcome(&self) -> Outcome {
-        let has = |outcome| self.terms.iter().any(|term| term.outcome == outcome);
-        let (decisive, otherwise) =
-            if self.any { (Outcome::Fulfilled, Outcome::Failed) } else { (Outcome::Failed, Outcome::Fulfilled) };
-        if has(decisive) {
-            decisive
-        } else if has(Outcome::Unfulfilled) {
-            Outcome::Unfulfilled
-        } else {
-            otherwise
-        }
+        let outcomes = || self.terms.iter().map(|term| term.outcome).chain(self.list.map(|list| list.outcome));
+        Outcome::of_terms(self.any, |wanted| outcomes().any(|outcome| outcome == wanted))
     }
 
     pub fn waits_for_namesakes(&self) -> bool {

@@ -7,7 +7,7 @@ use proto::{Bytes, Exit, JobId, JobKey, JobKind, JobState, Sluid, Time};
 use select_tres::{Defaults, Named, Request, Resources};
 
 use super::array::{ArrayPart, Tasks};
-use super::dependency::Dependency;
+use super::dependency::{Dependency, ListId};
 use super::end::{Cause, End, Requeue};
 use super::healing_state::Recovery;
 use super::hold::Hold;
@@ -36,7 +36,7 @@ pub struct Job {
     /// On a job that has started, it takes effect at the next requeue.
     pub hold: Option<Hold>,
     /// What is left of its dependency; gone once that is fulfilled.
-    pub dependency: Option<Dependency>,
+    pub dependency: Option<Box<Dependency>>,
     /// When this attempt entered the queue.
     pub submitted: Time,
     /// The earliest it may start.
@@ -157,6 +157,11 @@ impl Job {
             Tasks::One(index) => Some(index),
             Tasks::Folded(_) => None,
         }
+    }
+
+    /// The list that holds most terms of its dependency, if that is long.
+    pub fn term_list(&self) -> Option<ListId> {
+        Some(self.dependency.as_ref()?.list?.id)
     }
 
     /// How many jobs the record stands for.

@@ -46,7 +46,9 @@ impl JobRecord {
                 placement.and_then(|placement| placement.nodes.first()).map_or(Datum::Nil, |node| text(node))
             }
             "resv_name" => job.shown_reservation().map(str::to_owned).into(),
-            "curr_dependency" => job.dependency.as_ref().map(ToString::to_string).into(),
+            "curr_dependency" => {
+                snapshot(lua).and_then(|it| it.jobs.whole_dependency(job)).map(|it| it.to_string()).into()
+            }
             "orig_dependency" => details.dependency.clone().into(),
             "min_mem_per_node" => megabytes(per_node),
             "min_mem_per_cpu" => megabytes(per_cpu),

@@ -6,8 +6,8 @@ use conf::TaskSet;
 use proto::{Exit, HetPart, JobId, Time};
 use select_tres::Ask;
 use trestle_core::{
-    Abandoned, Array, ArrayPart, Cause, Dependency, Details, End, Job, Owner, Phase, Placement, Reason, Requeue, Spec,
-    Suspension, Tasks, Term,
+    Abandoned, Array, ArrayPart, Cause, Dependency, Details, End, Job, ListRef, Owner, Phase, Placement, Reason,
+    Requeue, Spec, Suspension, Tasks, Term, TermBlock,
 };
 
 use super::healing::RecoveryRecord;
@@ -37,7 +37,17 @@ mirror!(TermRecord of Term {
     outcome: OutcomeWord,
 });
 
-mirror!(DependencyRecord of Dependency { any: bool, terms: Vec<TermRecord>, });
+mirror!(DependencyRecord of Dependency { any: bool, terms: Vec<TermRecord>, list: Option<ListRecord>, });
+
+mirror!(ListRecord of ListRef { id: u32, len: u32, outcome: OutcomeWord, });
+
+mirror!(TermBlockRecord of TermBlock { list: u32, number: u32, terms: Vec<TermRecord>, not_before: Option<Time>, });
+
+// Refers to what `store/parts.rs` keeps: so many bytes of text, or runs of indexes.
+record!(PartRecord { digest: u64, len: u64 });
+
+/// A longer list of a folded record's indexes is a part.
+const MOST_RUNS_IN_RECORD: usize = 128;
 
 record!(AbandonedRecord {
     attempt: u32,
@@ -69,6 +79,10 @@ record!(JobRecord {
     cancelled_by: Option<u32>,
     reason: Option<String>,
     recovery: Option<RecoveryRecord>,
+    submit_line_part: Option<PartRecord>,
+    dependency_part: Option<PartRecord>,
+    tasks_part: Option<PartRecord>,
+    gone_tasks: Vec<(u32, u32)>,
 });
 
 impl From<&Job> for JobRecord {
@@ -77,16 +91,27 @@ impl From<&Job> for JobRecord {
             let end_cause = if lost_node { CauseWord::NodeFailure } else { CauseWord::Finished };
             AbandonedRecord { attempt, run: RunRecord { end_cause, ..run.into() }, submitted, eligible, ended }
         };
+        let (folded_tasks, tasks_part, gone_tasks) = match job.array.as_ref().map(|part| &part.tasks) {
+            Some(Tasks::Folded(tasks)) => match tasks.base() {
+                (base, digest) if base.runs().len() > MOST_RUNS_IN_RECORD => {
+                    let part = PartRecord { digest, len: base.runs().len() as u64 };
+                    (Vec::new(), Some(part), tasks.gone().runs().to_vec())
+                }
+                _ => (tasks.to_set().runs().to_vec(), None, Vec::new()),
+            },
+            _ => Default::default(),
+        };
         Self {
             attempt: job.attempt,
             failures: job.failures,
             spec: Stores::store(&job.spec),
             array: job.array.as_ref().map(|part| part.id),
             task: job.task_index(),
-            folded_tasks: match &job.array {
-                Some(ArrayPart { tasks: Tasks::Folded(set), .. }) => set.runs().to_vec(),
-                _ => Vec::new(),
-            },
+            folded_tasks,
+            tasks_part,
+            gone_tasks,
+            submit_line_part: None,
+            dependency_part: None,
             state: Stores::store(&job.state()),
             hold: Stores::store(&job.hold),
             dependency: Stores::store(&job.dependency),
@@ -135,11 +160,11 @@ impl JobRecord {
             }
             None => None,
         };
-        let tasks = self.task.map_or_else(|| Tasks::Folded(TaskSet::from_runs(self.folded_tasks)), Tasks::One);
+        let tasks = || self.task.map_or_else(|| Tasks::folded(TaskSet::from_runs(self.folded_tasks)), Tasks::One);
         Some(Job {
             attempt: self.attempt,
             failures: self.failures,
-            array: self.array.map(|id| ArrayPart { id, tasks }),
+            array: self.array.map(|id| ArrayPart { id, tasks: tasks() }),
             phase,
             hold: self.hold.load(),
             dependency: self.dependency.load(),

@@ -13,7 +13,7 @@ mod trigger;
 mod words;
 
 pub(super) use cluster::{ExclusionsRecord, NodeRecord, PartitionsRecord, ReservationRecord};
-pub(super) use job::{ArrayRecord, Doubt, JobRecord};
+pub(super) use job::{ArrayRecord, Doubt, JobRecord, PartRecord, TermBlockRecord, TermRecord};
 use proto::{Bytes, JobId};
 pub(super) use run::{PlacementRecord, StepRecord};
 pub(super) use service::{CrontabRecord, ServiceRecord};
