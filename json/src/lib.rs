@@ -8,6 +8,7 @@
 
 mod cluster;
 mod config;
+pub mod faults;
 pub mod history;
 mod job;
 mod node;
