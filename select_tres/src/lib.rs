@@ -22,6 +22,7 @@ mod preempt;
 mod rejection;
 mod replacement;
 mod request;
+mod room;
 mod search;
 mod specialized;
 mod step;
@@ -47,6 +48,7 @@ pub use request::resolve::{
 };
 pub use request::shape::Memory;
 pub use request::{Request, RequestParts, TresText, tres_text};
+pub use room::{Lack, Room};
 pub use search::Scope;
 pub use step::{StepAsk, StepError, StepLayout, Task};
 pub use topology::Topology;

@@ -21,6 +21,7 @@ mod nodes;
 mod owners;
 mod payload;
 mod policy;
+pub mod prospects;
 mod reason;
 mod refusal;
 mod reservation_log;

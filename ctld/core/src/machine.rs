@@ -202,6 +202,7 @@ impl Core {
             services: (*self.owners.services).clone(),
             nodes: (**nodes).clone(),
             cluster: capacity.cluster().clone(),
+            kept: capacity.publish_kept(),
             reservations: capacity.reservations().clone(),
             licenses: capacity.licenses().clone(),
             policy: (**admission).clone(),

@@ -7,6 +7,7 @@ use imbl::OrdMap;
 use proto::{JobId, Time};
 use select_tres::{Cluster, NodeId};
 
+use crate::capacity::KeptForHealing;
 use crate::jobs::JobTable;
 use crate::model::{Job, License, Reservation, Stats};
 use crate::nodes::NodeTable;
@@ -32,6 +33,7 @@ pub struct Snapshot {
     pub nodes: NodeTable,
     /// Who holds what on each node. A holder is a job's id.
     pub cluster: Cluster,
+    pub(crate) kept: KeptForHealing,
     pub reservations: OrdMap<String, Arc<Reservation>>,
     pub licenses: OrdMap<String, License>,
     pub policy: Policy,

@@ -295,6 +295,15 @@ impl Ledger {
         self.binding_counts(standing, partition, &[Count::MinPriorityToReserve]).first().map(|&(_, least)| least)
     }
 
+    /// What `MinTRES` requires of every job.
+    pub(crate) fn least_tres(&self, standing: Standing, partition: &str) -> Tres {
+        let mut least = Tres::default();
+        for (name, limit) in Rules::new(self, standing, partition).quotas(Quota::MinPerJob) {
+            least.set(name.clone(), limit.value);
+        }
+        least
+    }
+
     /// Under `Flags=Relative` a limit is a percentage: of the partition if the QOS is its own, or else of the cluster.
     pub(super) fn absolute_limit(&self, qos: &Qos, quota: Quota, name: &TresName, value: u64, partition: &str) -> u64 {
         if !qos.has(QosFlag::Relative) || quota.is_minutes() {

@@ -10,6 +10,7 @@ mod lending;
 mod loans;
 mod memo;
 mod partitions;
+mod probing;
 mod reservations;
 mod resizing;
 mod shapes;
@@ -27,6 +28,7 @@ pub(crate) use entry::Admitted;
 use loans::Loans;
 pub(crate) use loans::{Counting, Stake};
 pub(crate) use memo::Memo;
+pub(crate) use probing::Bar;
 use proto::{Caller, JobId, Refusal, Time, accounting};
 use select_tres::Allocation;
 use shapes::Shapes;
@@ -100,14 +102,19 @@ impl Admission {
     }
 
     pub fn copy_to_read(&self) -> Self {
+        Self { loans: self.loans.clone(), ..Self::of_policy(self.policy.clone()) }
+    }
+
+    /// One that can judge requests, and knows of no job.
+    pub fn of_policy(policy: Policy) -> Self {
         Self {
-            policy: self.policy.clone(),
+            policy,
             partition_edits: Vec::new(),
             ledger_rows: BTreeMap::new(),
             shapes: Shapes::default(),
             charges: BTreeMap::new(),
             is_size_unrecorded: false,
-            loans: self.loans.clone(),
+            loans: Loans::default(),
             accruals: Accruals::default(),
             are_loans_stale: false,
         }

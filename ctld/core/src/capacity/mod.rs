@@ -8,6 +8,7 @@ mod kept;
 mod licenses;
 mod part_size;
 mod parts;
+mod published;
 mod recurrence;
 mod reservation_admin;
 mod reservation_nodes;
@@ -30,6 +31,7 @@ use conf::Config;
 use imbl::OrdMap;
 pub(crate) use licenses::{KeptLicenses, LicenseNeed, LicenseUse};
 use proto::{JobId, Time};
+pub(crate) use published::KeptForHealing;
 pub(crate) use reservation_nodes::Surroundings;
 use reservation_upkeep::Watch;
 use reserved::Reserved;
@@ -57,7 +59,7 @@ pub(crate) struct Capacity {
     leaving: BTreeSet<JobId>,
     /// Suspended jobs that resume as soon as their CPUs are free.
     awaiting_cpus: BTreeSet<JobId>,
-    kept: BTreeMap<JobId, kept::Kept>,
+    kept: OrdMap<JobId, kept::Kept>,
     licenses: OrdMap<String, License>,
     /// For each license, the jobs that hold it, each with how many and with the job's reservation.
     license_holders: BTreeMap<String, BTreeMap<JobId, (u32, Option<String>)>>,
@@ -89,7 +91,7 @@ impl Capacity {
             holders: BTreeMap::new(),
             leaving: BTreeSet::new(),
             awaiting_cpus: BTreeSet::new(),
-            kept: BTreeMap::new(),
+            kept: OrdMap::new(),
             license_holders: BTreeMap::new(),
             reserved_licenses_used: BTreeMap::new(),
             reservations: reservations.into_iter().map(|it| (it.name.clone(), Arc::new(it))).collect(),
