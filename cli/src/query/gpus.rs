@@ -18,7 +18,7 @@ pub(crate) struct Gpus {
     /// Only the GPUs of these nodes
     #[arg(short = 'w', long, value_name = "HOSTS")]
     nodelist: Option<String>,
-    /// Only GPUs that a job could have now
+    /// Only GPUs that a job of yours could have now
     #[arg(long)]
     free: bool,
     /// Devices of this name, such as a plugin's
@@ -77,7 +77,7 @@ impl Gpus {
 
 fn list(args: &Gpus) -> Outcome {
     let mut devices = Controller::new()?.devices(args.nodelist.clone())?;
-    devices.retain(|device| device.name == args.gres && (!args.free || device.is_free()));
+    devices.retain(|device| device.name == args.gres && (!args.free || device.is_free));
     if args.json {
         return print(Syntax::JSON.text(&json::devices(&devices))).map(|()| 0);
     }
@@ -107,7 +107,11 @@ fn row(device: &DeviceInfo) -> [String; HEADER.len()] {
         // The story of a repair tells the fault too.
         Some(device.fault.clone()).filter(|fault| !device.drained.as_deref().unwrap_or_default().contains(fault)),
         (!foreign.is_empty()).then(|| format!("used outside any job by pid {foreign}")),
-        (!device.node_available).then(|| "its node takes no jobs".to_owned()),
+        match device.node_available {
+            true if foreign.is_empty() => device.obstacle.clone(),
+            true => None,
+            false => Some("its node takes no jobs".to_owned()),
+        },
     ];
     [
         device.node.clone(),

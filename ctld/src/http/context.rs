@@ -14,10 +14,8 @@ use super::cache::Cache;
 use super::response::{Problem, unexpected};
 use crate::history;
 use crate::net::Portal;
+pub(super) use crate::view::ANONYMOUS;
 use crate::view::View;
-
-/// The uid of a caller without a token. No user has it.
-pub(super) const ANONYMOUS: u32 = u32::MAX;
 
 /// sbatch's reading of options, which the binary lends to the REST API.
 #[derive(Clone, Copy)]

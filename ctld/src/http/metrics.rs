@@ -12,7 +12,8 @@ use strum::VariantArray;
 
 use super::context::Context;
 use super::response::Problem;
-use crate::view::overview::{self, GpuOverview, GpuStatus, NodeOverview};
+use crate::view::GpuStatus;
+use crate::view::overview::{self, GpuOverview, NodeOverview};
 
 pub(super) const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 
@@ -207,7 +208,7 @@ fn gpus<'a>(page: &mut Page, nodes: &[NodeOverview<'a>], lists_each: bool) {
         let counted = GpuStatus::VARIANTS.iter().zip(*counts);
         counted.map(|(status, count)| (labels(&[("type", kind), ("state", status.into())]), count.into()))
     });
-    page.family("gpus", "GPUs by type and state.", totals);
+    page.family("gpus", "GPUs by type and state, for a job of the user who asks.", totals);
     if !lists_each {
         return;
     }

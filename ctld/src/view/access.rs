@@ -4,6 +4,9 @@ use conf::PrivateData;
 use proto::{Caller, Refusal, Time};
 use trestle_core::{Job, Node, Partition, Reservation, Snapshot};
 
+/// The uid of a visitor without a token. No user has it.
+pub const ANONYMOUS: u32 = u32::MAX;
+
 /// One caller's view of a snapshot.
 pub struct View<'a> {
     pub snapshot: &'a Snapshot,

@@ -1,11 +1,11 @@
 //! Each device with its health, holders and live use.
 
-use proto::device::LiveUse;
 use proto::query::{DeviceHolder, DeviceInfo};
 use proto::{JobId, Refusal};
 use trestle_core::{Node, Service};
 
 use super::access::View;
+use super::availability::{Availability, GpuStatus, Judge, live_use};
 use super::nodes::named_nodes;
 
 pub fn devices(view: &View, list: Option<&str>) -> Result<Vec<DeviceInfo>, Refusal> {
@@ -15,22 +15,17 @@ pub fn devices(view: &View, list: Option<&str>) -> Result<Vec<DeviceInfo>, Refus
     {
         return Err(Refusal::new("Invalid node name specified").note(format!("there is no node {list}")));
     }
+    let mut judge = Judge::new(view);
     let mut devices = Vec::new();
     for node in nodes.into_iter().filter(|node| node.service != Service::Future) {
-        devices.extend((0..).zip(&node.inventory.devices).map(|(place, own)| device(view, node, place, own)));
+        for (place, own) in (0..).zip(&node.inventory.devices) {
+            devices.push(device(view, node, place, own, judge.availability(node, place, own)));
+        }
     }
     Ok(devices)
 }
 
-/// What the device at this place in the node's inventory was last seen doing.
-pub fn live_use(node: &Node, place: u32) -> Option<&LiveUse> {
-    if !node.responding {
-        return None;
-    }
-    node.report.as_ref()?.devices.get(place as usize)?.live.as_ref()
-}
-
-fn device(view: &View, node: &Node, place: u32, device: &gres::Device) -> DeviceInfo {
+fn device(view: &View, node: &Node, place: u32, device: &gres::Device, availability: Availability) -> DeviceInfo {
     let report = node.report.as_ref().and_then(|report| report.devices.get(place as usize));
     let by_admin = node.closed_devices.get(&place).filter(|closed| closed.by_admin).map(|closed| closed.reason.clone());
     DeviceInfo {
@@ -47,6 +42,8 @@ fn device(view: &View, node: &Node, place: u32, device: &gres::Device) -> Device
         fault: report.map(|report| report.fault.clone()).unwrap_or_default(),
         drained: by_admin.or_else(|| node.faulty_card_at(place)?.progress()),
         node_available: node.takes_jobs(),
+        is_free: availability.status == GpuStatus::Free,
+        obstacle: availability.obstacle,
         holders: holders(view, node, place),
         live: live_use(node, place).cloned(),
     }

@@ -1,6 +1,7 @@
 //! Answers queries from a published [`Snapshot`], away from the core's thread.
 
 mod access;
+mod availability;
 mod cluster;
 mod crontab;
 mod detail;
@@ -8,6 +9,7 @@ mod devices;
 mod groups;
 mod jobs;
 mod nodes;
+pub mod openings;
 pub mod overview;
 mod parts;
 mod services;
@@ -18,10 +20,11 @@ use proto::query::{ConfigInfo, NodeList, Reply, Request};
 use proto::{Caller, Refusal, Time};
 use trestle_core::Snapshot;
 
-pub use self::access::View;
+pub use self::access::{ANONYMOUS, View};
+pub use self::availability::{GpuStatus, live_use};
 pub use self::cluster::{licenses, partitions, reservations};
 pub use self::crontab::require_scrontab;
-pub use self::devices::{devices, live_use};
+pub use self::devices::devices;
 pub use self::jobs::jobs;
 pub use self::nodes::nodes;
 pub use self::services::services;

@@ -170,6 +170,10 @@ message! {
         pub drained: Option<String>,
         /// Whether its node takes jobs.
         pub node_available: bool,
+        /// Whether the caller's job could have all of it now.
+        pub is_free: bool,
+        /// Why not, if it is healthy and no job holds it.
+        pub obstacle: Option<String>,
         pub holders: Vec<DeviceHolder>,
         pub live: Option<LiveUse>,
     }
@@ -199,11 +203,5 @@ impl DeviceInfo {
             Health::Healthy if self.drained.is_some() => "drained",
             Health::Healthy => "healthy",
         }
-    }
-
-    /// Whether a job could have all of it now.
-    pub fn is_free(&self) -> bool {
-        let is_unused = self.holders.is_empty() && self.live.as_ref().is_none_or(|live| live.foreign_pids.is_empty());
-        is_unused && self.node_available && self.health == Health::Healthy && self.drained.is_none()
     }
 }

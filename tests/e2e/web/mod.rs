@@ -6,6 +6,7 @@ mod directory;
 mod metrics;
 mod page;
 mod past;
+mod present;
 mod rest;
 mod serving;
 mod tokens;

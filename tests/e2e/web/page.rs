@@ -58,9 +58,10 @@ fn the_page_follows_the_cluster_and_works_by_keyboard() {
     assert_ne!(background(), light);
 
     rig.end(&running);
-    rig.out("echo 'NodeName=far[001-300] CPUs=8 State=DOWN' >>$SLURM_CONF; scontrol reconfigure");
+    rig.out("echo 'NodeName=far[001-300] CPUs=8 State=DOWN Reason=unpacking' >>$SLURM_CONF; scontrol reconfigure");
     browser.open(&format!("{url}/#/?search=far"));
     browser.await_count("canvas", 1);
+    browser.await_text(".reasons", "unpacking: far001");
     browser.focus("canvas");
     browser.press(&RIGHT.repeat(2));
     browser.await_text(".readout", "far003");

@@ -8,6 +8,7 @@ use proto::control::{Reply, Request};
 use serde_json::{Value, json};
 use trestle_core::Job;
 
+use super::queue_search::Search;
 use crate::http::cache::lock;
 use crate::http::context::Context;
 use crate::http::response::{Problem, unexpected};
@@ -20,15 +21,14 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(250);
 
 /// Waiting jobs come first, in the order of their priority.
 pub(super) fn list(context: &Context) -> Result<String, Problem> {
-    let search = context.parameter("search").unwrap_or_default().to_lowercase();
-    let words: Vec<&str> = search.split_whitespace().take(8).collect();
+    let search = Search::new(&context.snapshot, context.parameter("search").unwrap_or_default());
     let state = context.parameter("state");
     let snapshot = &context.snapshot;
     let mut waiting = 0;
     let mut running = 0;
     let mut jobs = Vec::new();
     let view = context.view();
-    for job in overview::jobs(&view).filter(|job| words.is_empty() || matches(context, job, &words)) {
+    for job in overview::jobs(&view).filter(|job| search.matches(job)) {
         let is_waiting = job.is_pending();
         let count = if is_waiting { &mut waiting } else { &mut running };
         *count += u64::from(job.task_count());
@@ -46,24 +46,6 @@ pub(super) fn list(context: &Context) -> Result<String, Problem> {
     jobs.sort_unstable_by_key(|(rank, _)| *rank);
     let rows: Value = jobs.iter().skip((page - 1) * PAGE).map(|(_, job)| row(context, job)).collect();
     Ok(json!({"waiting": waiting, "running": running, "page": page, "pages": pages, "jobs": rows}).to_string())
-}
-
-fn matches(context: &Context, job: &Job, words: &[&str]) -> bool {
-    let details = job.details();
-    let reason = context.snapshot.reason(job).to_string();
-    let parts: [&str; 8] = [
-        &job.label(),
-        &details.name,
-        &job.spec.owner.user,
-        details.account.as_deref().unwrap_or_default(),
-        &job.partition(),
-        job.shown_state().name(),
-        if job.is_pending() { reason.as_str() } else { "" },
-        job.run().map_or("", |run| &run.placement.nodelist),
-    ];
-    let text = parts.join(" ").to_lowercase();
-    let is_on = |word: &str| job.run().is_some_and(|run| run.placement.nodes.iter().any(|node| **node == *word));
-    words.iter().all(|word| text.contains(word) || is_on(word))
 }
 
 pub(super) fn row(context: &Context, job: &Job) -> Value {

@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::jobs;
 use crate::http::context::Context;
 use crate::http::response::Problem;
-use crate::view::overview::{self, GpuStatus, NodeOverview};
+use crate::view::GpuStatus;
+use crate::view::overview::{self, GpuOverview, NodeOverview};
 
 fn letter(status: GpuStatus) -> char {
     match status {
@@ -17,11 +19,26 @@ fn letter(status: GpuStatus) -> char {
         GpuStatus::Shared => 's',
         GpuStatus::Unhealthy => 'x',
         GpuStatus::Unavailable => 'o',
+        GpuStatus::Reserved => 'r',
+        GpuStatus::Stranded => 't',
+        GpuStatus::Closed => 'c',
     }
 }
 
 fn letters(own: &NodeOverview) -> String {
     own.gpus.iter().map(|gpu| letter(gpu.status)).collect()
+}
+
+fn kind<'a>(gpu: &GpuOverview<'a>) -> Option<&'a String> {
+    gpu.device.kind.as_ref().or(gpu.device.attributes.get("model"))
+}
+
+/// Why the node takes no jobs, or else why those of its GPUs that no job holds are not free.
+fn note(own: &NodeOverview) -> String {
+    match &own.node.reason {
+        Some(reason) if !own.node.takes_jobs() => reason.text.clone(),
+        _ => own.gpus.iter().filter_map(|gpu| gpu.obstacle.as_deref()).unique().join("; "),
+    }
 }
 
 fn state(own: &NodeOverview) -> String {
@@ -36,12 +53,12 @@ pub(super) fn all(context: &Context) -> Result<String, Problem> {
         for job in &own.jobs {
             jobs.entry(job.id).or_insert_with(|| (job.label(), &job.spec.owner.user, &job.details().name));
         }
-        let kind = own.gpus.first().and_then(|gpu| gpu.device.kind.as_ref().or(gpu.device.attributes.get("model")));
+        let kinds: Vec<_> = own.gpus.iter().map(kind).dedup_with_count().collect();
         let ids: Vec<_> = own.jobs.iter().map(|job| job.id).collect();
         let cpus = (own.allocated_cpus, own.cpus);
         let name = &*own.node.name;
         let is_open = own.node.takes_jobs();
-        nodes.push((name, state(&own), is_open, own.partitions.join(","), kind, cpus, letters(&own), ids));
+        nodes.push((name, state(&own), is_open, own.partitions.join(","), kinds, cpus, letters(&own), ids, note(&own)));
     }
     serde_json::to_string(&(nodes, jobs)).map_err(|_| Problem::failed())
 }

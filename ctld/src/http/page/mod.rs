@@ -3,10 +3,14 @@
 mod array;
 mod attempts;
 mod ended;
+mod faults;
+mod guarantees;
 mod job;
 mod jobs;
 mod log;
 mod map;
+mod openings;
+mod queue_search;
 mod records;
 mod usage;
 mod waste;
@@ -40,6 +44,11 @@ pub(super) const ENDPOINTS: &[Endpoint] = &[
     endpoint("/data/session", session),
     endpoint("/data/map", map::all),
     endpoint("/data/node/{name}", map::one),
+    Endpoint { parameters: &["gpus", "type"], ..endpoint("/data/where", openings::find) },
+    endpoint("/data/guarantees", guarantees::list),
+    endpoint("/data/services", discovery::list),
+    endpoint("/data/outages", faults::present),
+    Endpoint { parameters: &["days", "node"], ..endpoint("/data/faults", faults::past) },
     Endpoint { parameters: &["search", "state", "page"], ..endpoint("/data/queue", jobs::list) },
     Endpoint { least_life: Duration::from_secs(5), ..endpoint("/data/why/{job}", jobs::why) },
     Endpoint { parameters: &["state", "page"], ..endpoint("/data/job/{job}", job::describe) },
@@ -66,7 +75,7 @@ const ASSETS: &[(&str, &str, &str)] = assets! {
     "image/svg+xml": "icon.svg";
     "text/javascript": "app.js", "dom.js", "map.js", "dense.js", "node.js", "queue.js", "job.js", "plot.js", "usage.js";
     "text/javascript": "array.js", "attempts.js", "ended.js", "job_rows.js", "log.js", "mine.js", "usage_tree.js", "waste.js";
-    "text/javascript": "views.js";
+    "text/javascript": "views.js", "mend.js", "search.js", "where.js", "guarantees.js", "services.js", "faults.js";
 };
 
 /// A file's type and text.

@@ -2,7 +2,7 @@
 
 import { h, nodeLink, update } from "./dom.js";
 
-const COLOURS = { f: "free", a: "allocated", i: "idle", s: "shared", x: "unhealthy", o: "unavailable" };
+const COLOURS = { f: "free", a: "allocated", i: "idle", s: "shared", x: "unhealthy", o: "unavailable", r: "reserved", t: "stranded", c: "unavailable", n: "line" };
 const GAP = 3;
 /** Browsers draw nothing on a canvas that is taller. */
 const TALLEST = 16000;
@@ -20,6 +20,9 @@ function sprite(letter, side, ink) {
   pen.lineWidth = 1.4 * edge;
   if (letter === "o") pen.fillRect(0, Math.floor((side - edge) / 2), side, edge);
   else if (letter === "x") pen.stroke(new Path2D(`M0 0L${side} ${side}M0 ${side}L${side} 0`));
+  else if (letter === "r") pen.stroke(new Path2D(`M${edge} ${side / 2}a1 1 0 0 0 ${side - 2 * edge} 0a1 1 0 0 0 ${2 * edge - side} 0`));
+  else if (letter === "c") pen.stroke(new Path2D(`M0 ${side}L${side} 0`));
+  else if (letter === "t") pen.fill(new Path2D(`M${side / 2} 0L${side} ${side}H0Z`));
   else pen.fillRect(0, 0, side, side);
   const rim = { f: edge, s: edge, i: Math.round(side / 3) }[letter];
   if (rim) pen.clearRect(rim, rim, side - 2 * rim, side - 2 * rim);

@@ -1,8 +1,10 @@
 // Building elements and wording figures. Text only ever enters the page as text nodes and attribute values.
 
+import { mend, setHandler } from "./mend.js";
+
 function fill(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes ?? {})) {
-    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    if (name.startsWith("on")) setHandler(element, name, value);
     else if (value != null) element.setAttribute(name, value);
   }
   element.append(...children.flat(Infinity).filter((child) => child != null && child !== false));
@@ -24,29 +26,14 @@ export function update(parent, ...children) {
   mend(parent, fill(document.createDocumentFragment(), null, children));
 }
 
-function mend(old, fresh) {
-  const wanted = [...fresh.childNodes];
-  const present = [...old.childNodes];
-  present.slice(wanted.length).forEach((child) => child.remove());
-  wanted.forEach((child, place) => {
-    const own = present[place];
-    if (!own) old.append(child);
-    else if (own.cloneNode().isEqualNode(child.cloneNode())) mend(own, child);
-    else {
-      const hadFocus = own === document.activeElement && own.href === child.href;
-      own.replaceWith(child);
-      if (hadFocus) child.focus({ preventScroll: true });
-    }
-  });
-}
-
-export const GPU_STATES = { f: "free", a: "allocated", i: "allocated but idle", s: "shared", x: "unhealthy", o: "unavailable" };
+export const GPU_STATES = { f: "free", a: "allocated", i: "allocated but idle", s: "shared", r: "reserved", t: "stranded", c: "closed to you", x: "unhealthy", o: "unavailable" };
 
 export const count = (number) => Math.round(number).toLocaleString("en");
 export const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 export const decimal = (number) => number.toLocaleString("en", { maximumFractionDigits: number < 1 ? 2 : number < 100 ? 1 : 0 });
 export const size = (mb) => (mb >= 1 << 20 ? `${decimal(mb / (1 << 20))} TiB` : mb >= 1024 ? `${decimal(mb / 1024)} GiB` : `${count(mb)} MiB`);
-export const moment = (time) => new Date(time * 1000).toLocaleString([], { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
+const year = (time) => (new Date(time * 1000).getFullYear() === new Date().getFullYear() ? undefined : "numeric");
+export const moment = (time) => new Date(time * 1000).toLocaleString([], { year: year(time), month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
 
 export function span(seconds) {
   const units = [[86400, "d"], [3600, "h"], [60, "min"], [1, "s"]];
@@ -61,6 +48,7 @@ export const cut = (text) => h("bdi.cut", { title: text }, text);
 export const gpuMark = (letter) => h(`span.gpu.${letter}`);
 export const empty = (text) => h("p.card.empty", null, text);
 export const nodeLink = (name) => `#/node/${encodeURIComponent(name)}`;
+export const hostsLink = (list) => h("a.hosts", { href: /[[,]/.test(list) ? `#/?search=${encodeURIComponent(list)}` : nodeLink(list), title: list }, list);
 
 export function meter(share) {
   const bar = h("i");
@@ -70,14 +58,15 @@ export function meter(share) {
 
 export function facts(pairs, kind = "") {
   const given = pairs.filter(([, value]) => value != null && value !== "");
-  return h(`dl.card.facts${kind}`, null, given.map(([name, value]) => h("div", null, h("dt", null, name), h("dd", null, value))));
+  return h(`dl.card.facts${kind}`, null, given.map(([name, value]) => h("div", { "data-key": name }, h("dt", null, name), h("dd", null, value))));
 }
 
-/** A column is `[heading, cell(row), class]`. `after` may give a further table row for each. */
-export function table(columns, rows, after = () => null) {
-  const line = (row) => h("tr", null, columns.map(([, cell, kind]) => h("td", { class: kind }, cell(row) ?? "–")));
+/** A column is `[heading, cell(row), class]`. `after` may give a further table row for each. A `.folding` table becomes cards on a phone. */
+export function table(columns, rows, after = (_row) => null, variant = "") {
+  const field = (label, content, kind) => h("td", { class: kind, "data-label": label, "data-empty": content == null ? "" : null }, content ?? "–");
+  const line = (row) => h("tr", { "data-key": row.key ?? row.id ?? row.name }, columns.map(([name, cell, kind]) => field(name, cell(row), kind)));
   const head = h("tr", null, columns.map(([name, , kind]) => h("th", { scope: "col", class: kind }, name)));
-  return h("div.card.scroll", null, h("table", null, h("thead", null, head), h("tbody", null, rows.map((row) => [line(row), after(row)]))));
+  return h(`div.card.scroll${variant}`, null, h("table", null, h("thead", null, head), h("tbody", null, rows.map((row) => [line(row), after(row)]))));
 }
 
 /** Buttons of which one is pressed. */

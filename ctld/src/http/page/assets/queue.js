@@ -5,7 +5,7 @@ import { choice, count, cut, empty, h, span, stateBadge, table, update } from ".
 const EXPLANATION_MS = 20000;
 
 export const JOB_COLUMNS = [
-  ["Job", (job) => h("a", { href: `#/job/${job.id}` }, cut(job.label))],
+  ["Job", (job) => h("a", { href: `#/job/${/^\d+_\d+$/.test(job.label) ? job.label : job.id}` }, cut(job.label))],
   ["Name", (job) => cut(job.name)],
   ["User", (job) => job.user],
   ["Partition", (job) => cut(job.partition)],
@@ -17,6 +17,8 @@ export const JOB_COLUMNS = [
   ["Nodes or reason", (job) => cut(job.reason ?? job.nodes ?? "")],
 ];
 
+export const hiddenJobs = (session) => session.private.jobs && (session.user ? "Other users’ jobs are hidden." : "Jobs are hidden. Sign in to see yours.");
+
 /** What `trestle why` says after its first line, which only repeats the reason. */
 export async function explanation(load, job) {
   const lines = await load(`why/${job.id}`).catch(() => []);
@@ -25,8 +27,8 @@ export async function explanation(load, job) {
 
 export function queueView({ root, parameters, remember, load, poll, signal }) {
   const set = (key, value) => (remember("page", null), remember(key, value), poll());
-  const search = h("input", { type: "search", "aria-label": "Search the queue", placeholder: "Job, name, user, account, partition or node  ( / )", value: parameters.get("search") });
-  let [queue, typing, isExplaining] = [null, 0, false];
+  const search = h("input", { type: "search", "aria-label": "Search the queue", placeholder: "Job, name, user, account, partition or nodes  ( / )", value: parameters.get("search") });
+  let [queue, hidden, typing, isExplaining] = [null, false, 0, false];
   search.oninput = () => {
     clearTimeout(typing);
     typing = setTimeout(() => signal.aborted || set("search", search.value), 200);
@@ -39,8 +41,8 @@ export function queueView({ root, parameters, remember, load, poll, signal }) {
 
   const known = new Map();
   function draw() {
-    const why = (job) => job.reason && h("tr.why", null, h("td"), h("td", { colspan: JOB_COLUMNS.length - 1 }, known.get(job.id)?.lines.join(" ") ?? "…"));
-    update(list, queue.jobs.length ? table(JOB_COLUMNS, queue.jobs, why) : empty(parameters.size ? "No job matches." : "The queue is empty."));
+    const why = (job) => job.reason && h("tr.why", { "data-key": `why ${job.id}` }, h("td"), h("td", { colspan: JOB_COLUMNS.length - 1 }, known.get(job.id)?.lines.join(" ") ?? "…"));
+    update(list, queue.jobs.length ? table(JOB_COLUMNS, queue.jobs, why, ".folding") : empty(hidden || (parameters.size ? "No job matches." : "The queue is empty.")));
   }
 
   /** Asks about one job at a time, for as long as any on the page has no recent explanation. */
@@ -59,8 +61,9 @@ export function queueView({ root, parameters, remember, load, poll, signal }) {
     if (!isLatest()) return;
     queue = fresh;
     for (const id of known.keys()) if (!queue.jobs.some((job) => job.id === id)) known.delete(id);
-    update(summary, `${count(queue.running)} running, ${count(queue.waiting)} waiting`);
-    update(privacy, session.private.jobs && (session.user ? "Other users’ jobs are private here." : "Jobs are private here. Sign in to see yours."));
+    hidden = hiddenJobs(session);
+    update(summary, (!hidden || queue.jobs.length > 0) && `${count(queue.running)} running, ${count(queue.waiting)} waiting${hidden ? " that you may see" : ""}`);
+    update(privacy, queue.jobs.length > 0 && hidden);
     update(place, `Page ${count(queue.page)} of ${count(queue.pages)}`);
     [pager.hidden, previous.disabled, next.disabled] = [queue.pages === 1, queue.page === 1, queue.page === queue.pages];
     draw();

@@ -1,13 +1,17 @@
 // The page's views, in the order of their tabs.
 
 import { endedView } from "./ended.js";
+import { faultsView } from "./faults.js";
+import { guaranteesView } from "./guarantees.js";
 import { jobView } from "./job.js";
 import { mapView } from "./map.js";
 import { mineView } from "./mine.js";
 import { nodeView } from "./node.js";
 import { queueView } from "./queue.js";
+import { servicesView } from "./services.js";
 import { usageView } from "./usage.js";
 import { wasteView } from "./waste.js";
+import { whereView } from "./where.js";
 
 /**
  * Who is looking, and what `PrivateData` keeps from them.
@@ -46,14 +50,24 @@ import { wasteView } from "./waste.js";
  * @property {boolean} [isHome] A signed-in user lands here, and nobody else is shown its tab.
  */
 
+/**
+ * Of a `table`.
+ * @template Row
+ * @typedef {[heading: string, cell: (row: Row) => unknown, className?: string]} Column
+ */
+
 /** @type {Route[]} */
 export const ROUTES = [
   { path: "mine", open: mineView, tab: "My jobs", stylesheet: "past.css", isHome: true },
   { path: "", open: mapView, tab: "Map" },
   { path: "node", open: nodeView, under: "" },
+  { path: "where", open: whereView, tab: "Where can I run?" },
   { path: "queue", open: queueView, tab: "Queue" },
   { path: "job", open: jobView, under: "queue", stylesheet: "past.css" },
   { path: "ended", open: endedView, tab: "Ended", stylesheet: "past.css" },
   { path: "usage", open: usageView, tab: "Usage", stylesheet: "past.css" },
   { path: "waste", open: wasteView, tab: "Waste", stylesheet: "past.css" },
+  { path: "guarantees", open: guaranteesView, tab: "Guarantees" },
+  { path: "services", open: servicesView, tab: "Services" },
+  { path: "faults", open: faultsView, tab: "Faults" },
 ];
