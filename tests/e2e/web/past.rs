@@ -225,7 +225,7 @@ fn ended_jobs_are_found(rig: &Rig, page: &Page) {
     browser.press("/ÜB");
     page.await_all(IDS, &["1"]);
     let day = rig.out("date -d \"$(sacct -nXP -j 2 -o End)\" +%F");
-    let searches = [("job=3", "3"), ("name=%25", "3"), ("user=ada", "1"), (&format!("from={day}&to={day}"), "2")];
+    let searches = [("job=3", "3"), ("user=ada", "1"), ("name=%25", "3"), (&format!("from={day}&to={day}"), "2")];
     for (search, id) in searches {
         page.visit(&format!("ended?{search}"));
         page.await_all(IDS, &[id]);

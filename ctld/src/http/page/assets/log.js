@@ -45,9 +45,24 @@ class Transcript {
   #openLine = "";
   #openNode = new Text();
   #characters = 0;
+  #isAtEnd = true;
   hasLostItsStart = false;
 
+  constructor() {
+    const { element } = this;
+    element.onscroll = () => {
+      this.#isAtEnd = element.scrollHeight - element.scrollTop - element.clientHeight < END_PIXELS;
+    };
+    // Lines wrap anew when a phone is turned.
+    new ResizeObserver(() => this.#keepAtEnd()).observe(element);
+  }
+
+  #keepAtEnd() {
+    if (this.#isAtEnd) this.element.scrollTop = this.element.scrollHeight;
+  }
+
   clear() {
+    this.#isAtEnd = true;
     this.#openLine = "";
     this.#openNode.data = "";
     this.#characters = 0;
@@ -59,7 +74,6 @@ class Transcript {
   append(text) {
     if (!text) return;
     const { element } = this;
-    const isAtEnd = element.scrollHeight - element.scrollTop - element.clientHeight < END_PIXELS;
     const lines = (this.#openLine + text).split("\n");
     this.#openLine = withoutOverwritten(lines.pop() ?? "").slice(-MOST_CHARACTERS);
     if (lines.length > 0) {
@@ -73,7 +87,7 @@ class Transcript {
       element.firstChild.remove();
       this.hasLostItsStart = true;
     }
-    if (isAtEnd) element.scrollTop = element.scrollHeight;
+    this.#keepAtEnd();
   }
 }
 

@@ -21,7 +21,7 @@ function ranking(noun, rows) {
 
 function spreads(noun, rows) {
   const time = (name, key) => [name, (row) => span(row[key]), "number"];
-  return table([[noun, (row) => cut(row.name)], ["Jobs", (row) => count(row.jobs), "number"], time("Median", "median"), time("9 in 10 within", "p90"), time("Longest", "longest")], rows);
+  return table([[noun, (row) => cut(row.name)], ["Jobs", (row) => count(row.jobs), "number"], time("Median", "median"), time("9 in 10 within", "p90"), time("Longest", "longest")], rows, undefined, ".folding");
 }
 
 function histogram(bins) {
@@ -31,7 +31,7 @@ function histogram(bins) {
 
 export function usageView({ root, parameters, remember, load, poll }) {
   const periods = choice({ 1: "24 hours", 7: "7 days", 30: "30 days" }, parameters.get("days") ?? "7", (days) => (remember("days", days), poll()));
-  const body = h("div");
+  const body = h("div.usage");
   const accounts = new UsageTree(poll);
   root.append(h("div.bar", null, h("h1", null, "Usage"), periods), body);
 
@@ -40,7 +40,7 @@ export function usageView({ root, parameters, remember, load, poll }) {
     if (!isLatest()) return;
     const totals = [
       ["GPU-hours", hours(gpu_seconds)],
-      ["Of all GPU time", gpu_capacity ? `${count((100 * gpu_seconds) / gpu_capacity)} %` : null],
+      ["Of all GPU time", gpu_capacity ? `${decimal((100 * gpu_seconds) / gpu_capacity)} %` : null],
       ["Jobs started", count(waits.all?.jobs ?? 0)],
       ["Median wait", waits.all && span(waits.all.median)],
       ["9 in 10 started within", waits.all && span(waits.all.p90)],

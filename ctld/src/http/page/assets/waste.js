@@ -107,7 +107,7 @@ function draw(now, week) {
   const totals = [
     ["Idle GPUs now", now.measured ? `${count(now.idle)} of ${count(now.measured)}` : null],
     ["Idle GPU-hours in 7 days", week?.measured ? hours(week.idle) : null],
-    ["Share of measured hours", week && percent(week.idle, week.measured)],
+    ["Idle share", week && percent(week.idle, week.measured)],
   ];
   return [
     h("div.bar", null, h("h1", null, "Waste")),
