@@ -57,11 +57,14 @@ pub struct Holding {
     pub until: Time,
     /// It keeps its memory and devices, but not its CPUs.
     pub suspended: bool,
+    /// A bit for each of the node's first 64 devices that it has all or part of.
+    pub(crate) first_devices: u64,
 }
 
 impl Holding {
     pub(crate) fn new(holder: Holder, uid: u32, share: NodeShare, terms: Terms, until: Time) -> Self {
-        Self { holder, uid, share, terms, until, suspended: false }
+        let first_devices = share.devices.iter().fold(0, |mask, own| mask | 1u64.checked_shl(own.device).unwrap_or(0));
+        Self { holder, uid, share, terms, until, suspended: false, first_devices }
     }
 
     pub(crate) fn is_earmark(&self) -> bool {

@@ -40,7 +40,7 @@ pub use kept_nodes::{Claimant, LONGEST_PASS};
 pub use node::class::{Hardware, NodeSpec};
 pub use node::{Node, Status};
 pub use plan::Plan;
-pub use preempt::Preemptable;
+pub use preempt::{Preemptable, Shortlist};
 pub use rejection::Rejection;
 pub use request::constraint::Constraint;
 pub use request::resolve::{

@@ -174,3 +174,34 @@ fn a_victim_that_exits_with_0_has_finished_unless_its_notice_reached_it() {
     assert_eq!(state_of_victim(false, true), JobState::Completed, "it has no step to signal");
     assert_eq!(state_of_victim(true, false), JobState::Completed, "the signal came too late");
 }
+
+fn many_nodes(nodes: u32) -> World {
+    let mut world = cluster(&format!(
+        "NodeName=n[1-{nodes}] CPUs=2 RealMemory=8000\nPreemptType=preempt/partition_prio\nPreemptMode=CANCEL
+         PartitionName=low Nodes=ALL GraceTime=100\nPartitionName=high Nodes=ALL PriorityTier=2 Default=YES"
+    ));
+    world.is_checked = false;
+    world
+}
+
+#[test]
+fn among_many_nodes_the_smallest_and_youngest_jobs_give_way() {
+    let mut world = many_nodes(160);
+    world.submit(LONG, "partition=low cpus=2 array=1-79");
+    let youngest_small = world.submit(LONG, "partition=low cpus=2");
+    let wide = world.submit(LONG, "partition=low cpus=2 nodes=80");
+    world.submit(LONG, "cpus=2");
+    let all: Vec<JobId> = world.snapshot.jobs.iter().map(|job| job.id).collect();
+    assert_eq!([&all[..], &[youngest_small], &[wide]].map(|ids| warned(&world, ids)), [1, 1, 0]);
+}
+
+#[test]
+fn many_victims_get_notice_in_slices_and_their_room_goes_to_no_other() {
+    let mut world = many_nodes(70);
+    world.submit(LONG, "partition=low array=1-150");
+    let all: Vec<JobId> = world.snapshot.jobs.iter().map(|job| job.id).collect();
+    let urgent = world.submit(LONG, "nodes=65 cpus=2");
+    assert_eq!(warned(&world, &all), 130);
+    world.run_for(101);
+    assert_eq!((world.state(urgent), running_in(&world, "low")), (Running, 10));
+}

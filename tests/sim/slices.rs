@@ -1,5 +1,6 @@
 //! Large requests go in slices, and others are served between them.
 
+use proto::Submission;
 use proto::control::{JobAction, JobFilter, Request};
 
 use crate::users::{cluster, job};
@@ -49,4 +50,21 @@ fn a_job_starts_while_changes_of_policy_keep_arriving() {
     }
     assert!(world.responses.contains_key(&late));
     assert!(world.snapshot.nodes.named("n2").unwrap().jobs.len() == 1);
+}
+
+#[test]
+fn an_immediate_job_is_answered_once_backfill_has_come_to_it() {
+    let mut world = cluster(TWO_PARTITIONS);
+    world.is_checked = false;
+    world.submit(6000, "time=100");
+    for minutes in 1..=600 {
+        world.send_submission("first", &job(1000, &format!("cpus=2 time={minutes}")));
+    }
+    world.run_for(1);
+    let immediate = |options| Submission { immediate: true, ..job(10, options) };
+    let refusal = world.try_submit("second", &immediate("time=101")).unwrap_err();
+    assert_eq!(refusal.notes, ["it would have to wait (Priority)"]);
+    let short = world.try_submit("second", &immediate("time=5")).unwrap();
+    assert_eq!(world.nodelist(short), "n1");
+    assert_eq!(world.snapshot.jobs.unfinished_ids().len(), 602);
 }

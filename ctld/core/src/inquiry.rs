@@ -18,7 +18,7 @@ pub struct Inquiry {
 }
 
 impl Inquiry {
-    /// It may take seconds.
+    /// It may take a good part of a second.
     pub fn answer(mut self) -> Response {
         (self.question)(&mut self.copy).map_or_else(Response::Refused, Response::Control)
     }

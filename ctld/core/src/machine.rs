@@ -36,6 +36,8 @@ pub struct Core {
     /// Whether the output holds a slice of a batch. The next waits until that is taken, so the core cannot run ahead of
     /// the disk and make a commit that keeps everybody waiting.
     has_sliced: bool,
+    /// Submissions with `--immediate` that wait for backfill.
+    unanswered: Vec<submit::Unanswered>,
     token_key: [u8; 32],
     nodes_secret: [u8; 32],
 }
@@ -56,6 +58,7 @@ impl Core {
             batches: VecDeque::new(),
             postponed: VecDeque::new(),
             has_sliced: false,
+            unanswered: Vec::new(),
             token_key,
             nodes_secret,
         })
@@ -89,7 +92,7 @@ impl Core {
                 }
             }
             Input::Submit { client, caller, submission, payload } => {
-                submit::submit(core, client, &caller, *submission, payload)
+                self.unanswered.extend(submit::submit(core, client, &caller, *submission, payload))
             }
             Input::Crontab { client, owner, update, payloads } => {
                 let outcome = crontabs::replace(core, &owner, *update, payloads);
@@ -111,7 +114,10 @@ impl Core {
                 }
             }
             Input::Identities(findings) => admin::learn_identities(core, findings),
-            Input::ClientGone(client) => watch::client_gone(core, client),
+            Input::ClientGone(client) => {
+                self.unanswered.iter_mut().for_each(|submission| submission.client_gone(client));
+                watch::client_gone(core, client);
+            }
             Input::Node { session, message } => node_messages::receive(core, session, message),
             Input::NodeHungUp(session) => core.nodes.hung_up(session),
             Input::NodeGone(session) => node_loss::session_gone(core, session),
@@ -141,7 +147,8 @@ impl Core {
             self.batches.extend(batch.go_on(core));
         }
         settle(core);
-        schedule::slice(core);
+        schedule::slice(core, !self.unanswered.is_empty());
+        self.unanswered = self.unanswered.drain(..).filter_map(|submission| submission.go_on(core)).collect();
         core.nodes.run_power_programs(&mut core.cx);
         settle(core);
         self.next_wakeup().is_some_and(|time| time <= now)
@@ -150,7 +157,7 @@ impl Core {
     /// When [`Self::advance`] next has something to do, if no input comes first and no output is taken.
     pub fn next_wakeup(&self) -> Option<Millis> {
         let may_slice = !self.batches.is_empty() && !self.has_sliced;
-        if may_slice || self.owners.jobs.has_work() || !self.postponed.is_empty() {
+        if may_slice || self.owners.jobs.has_work() || !self.postponed.is_empty() || !self.unanswered.is_empty() {
             return Some(0);
         }
         let timer = self.owners.cx.timers.next().map(|time| time.saturating_mul(1000));

@@ -19,7 +19,8 @@ pub(super) struct Inquiries {
 
 impl Inquiries {
     pub fn new(hub: &Arc<Hub>) -> Self {
-        let turns = Arc::new(Semaphore::new(service::cores().min(MOST_AT_ONCE)));
+        // One core is left to everybody else.
+        let turns = Arc::new(Semaphore::new(service::cores().saturating_sub(1).clamp(1, MOST_AT_ONCE)));
         Self { runtime: Handle::current(), turns, hub: Arc::downgrade(hub) }
     }
 

@@ -2,6 +2,7 @@
 
 pub mod index;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use imbl::{OrdMap, OrdSet};
@@ -118,8 +119,11 @@ impl Cluster {
         let earmark = FIRST_EARMARK + self.earmarks_made;
         self.earmarks_made += 1;
         self.hold(earmark, uid, allocation, until);
+        let leaving = BTreeSet::from_iter(leaving);
         for share in &allocation.nodes {
-            self.change(share.node, |node| node.leaving.extend(leaving));
+            self.change(share.node, |node| {
+                node.leaving.extend(node.holdings.iter().map(|own| own.holder).filter(|own| leaving.contains(own)));
+            });
         }
         earmark
     }
@@ -213,19 +217,28 @@ impl Cluster {
         copy
     }
 
-    /// Gives a holder back what it has in `original`, of which this is a changed copy.
-    pub(crate) fn restore(&mut self, original: &Self, holder: Holder) {
-        self.release(holder);
-        let Some(held) = original.held.get(&holder) else { return };
-        for &id in held.nodes.iter() {
-            let holdings = original.node(id).into_iter().flat_map(|node| &node.holdings);
-            self.change(id, |node| node.holdings.extend(holdings.filter(|own| own.holder == holder).cloned()));
+    /// A copy in which these holders have given up their CPUs, or all that they have, to try placements in. It changes
+    /// each node once, and goes on listing them as holders.
+    #[must_use]
+    pub fn without(&self, stopped: &BTreeSet<Holder>, gone: &BTreeSet<Holder>) -> Self {
+        let mut copy = self.clone();
+        let nodes: NodeSet = stopped.iter().chain(gone).flat_map(|holder| self.nodes_of(*holder)).copied().collect();
+        for id in nodes.iter() {
+            copy.change(id, |node| {
+                node.holdings.retain(|own| !gone.contains(&own.holder));
+                for holding in node.holdings.iter_mut().filter(|own| stopped.contains(&own.holder)) {
+                    Arc::make_mut(holding).suspended = true;
+                }
+            });
         }
-        self.ends.insert((held.until, holder));
-        self.held.insert(holder, held.clone());
-        if original.block_holders.contains(&holder) {
-            self.block_holders.insert(holder);
+        for holder in self.block_holders.iter().filter(|holder| gone.contains(holder)) {
+            copy.block_holders.remove(holder);
         }
+        copy
+    }
+
+    pub(crate) fn nodes(&self) -> impl Iterator<Item = (NodeId, &Node)> {
+        self.nodes.iter().map(|(id, node)| (*id, &**node))
     }
 
     /// The classes that have any of these nodes.

@@ -132,11 +132,15 @@ impl<'a> Matcher<'a> {
 
     /// The lowest bin of the index, and the fewest idle CPUs, with which a node could take any part.
     pub fn least_free(&self) -> (Bin, u32) {
+        self.least_free_for(&self.shape.least())
+    }
+
+    /// The same for a portion.
+    pub fn least_free_for(&self, portion: &[u32]) -> (Bin, u32) {
         let shape = self.shape;
-        let least = shape.least();
         let bin = |(wanted, source): (&GresRequest, &Source)| match source {
             Source::Devices(_) if wanted.is_whole_gpu() => {
-                shape.amount(wanted, &least, self.cpus_per_socket()).saturating_mul(2)
+                shape.amount(wanted, portion, self.cpus_per_socket()).saturating_mul(2)
             }
             Source::Shares(_) => 1,
             _ => 0,
@@ -144,7 +148,7 @@ impl<'a> Matcher<'a> {
         let bin = shape.gres.iter().zip(&self.sources).map(bin).fold(0, u64::saturating_add);
         let cpus = match self.attempt.sharers {
             0 if shape.whole_node => self.class.usable_cpus.len().into(),
-            0 => shape.cpus(shape.tasks_in(&least), shape.gpus(&least, self.cpus_per_socket())),
+            0 => shape.cpus(shape.tasks_in(portion), shape.gpus(portion, self.cpus_per_socket())),
             _ => 0,
         };
         (u32::try_from(bin).unwrap_or(u32::MAX), u32::try_from(cpus).unwrap_or(u32::MAX))

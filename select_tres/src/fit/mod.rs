@@ -1,5 +1,6 @@
 //! Fits part of a request on one node. Jobs, steps, backfill and preemption all come through here.
 
+pub mod allowance;
 mod cores;
 mod counts;
 mod devices;

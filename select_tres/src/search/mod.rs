@@ -5,6 +5,7 @@ pub mod cover;
 pub mod divide;
 pub mod gather;
 mod segments;
+pub mod usable;
 
 use std::borrow::Cow;
 

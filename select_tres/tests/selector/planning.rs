@@ -41,7 +41,7 @@ fn promises_at_different_times_do_not_add_up() {
 #[test]
 fn a_block_keeps_out_all_but_its_own_jobs() {
     let (site, mut plan) = (Site::new([node(1, 4)]), Plan::new());
-    plan.block(7, &site.all, 50, 80);
+    plan.block(7, &site.all, [(50, 80)]);
     assert_eq!([earliest(&site, &plan, "", 50).unwrap().0, earliest(&site, &plan, "", 51).unwrap().0], [0, 80]);
     let scope = Scope { admitted_to: Some(7), ..site.scope() };
     assert!(plan.place(&site.cluster, &site.request(""), &scope, 0, 999).is_ok());
@@ -131,6 +131,74 @@ fn planned_starts_are_the_earliest_and_never_collide() {
     }
 }
 
+/// The first second at which the request can be placed, found by trying each.
+fn first_start(site: &Site, plan: &Plan, request: &Request, duration: i64) -> Time {
+    let mut then = site.cluster.clone();
+    let fits = |start: &Time| {
+        let holdings = site.all.iter().flat_map(|id| site.cluster.node(id).unwrap().holdings());
+        holdings.filter(|own| own.until == *start).for_each(|own| then.release(own.holder));
+        plan.place(&then, request, &site.scope(), *start, start + duration).is_ok()
+    };
+    (0..).find(fits).unwrap()
+}
+
+#[test]
+fn no_sooner_start_is_missed_among_many_nodes_and_rounds() {
+    for seed in 0..seeds(6) {
+        let mut random = Random(seed);
+        let kinds = [four_gpus().shared("shard", 4), node(1, 6).gpus("a100", 3, 0..6), node(1, 6)];
+        let mut site = Site::new((0..40).map(|id| kinds[id % 3].clone()));
+        let mut plan = Plan::new();
+        for tag in 0..4 {
+            let nodes: NodeSet = (0..12).map(|_| random.below(40)).collect();
+            let first = i64::from(random.between(1, 9));
+            plan.block(tag, &nodes, (0..3).map(|round| (first + 12 * round, first + 12 * round + 3)));
+        }
+        for _ in 0..70 {
+            let text = match random.below(5) {
+                0 => format!("G={}", random.between(1, 40)),
+                1 => format!("n={} mem-per-cpu=2500", random.between(1, 90)),
+                2 => format!("N={} exclusive", random.between(1, 20)),
+                _ => format!("{} N={}", random_job(&mut random), random.between(1, 12)),
+            };
+            let request = site.request(&text);
+            let duration = random.between(1, 9).into();
+            let (start, allocation) = plan.earliest(&site.cluster, &request, &site.scope(), 0, duration).expect(&text);
+            assert_eq!(start, first_start(&site, &plan, &request, duration), "seed {seed}: {text}");
+            if start == 0 {
+                site.hold(&allocation, duration);
+            } else {
+                plan.reserve(1, &allocation, start, start + duration);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_promise_that_is_taken_back_leaves_the_later_ones() {
+    let (site, mut plan) = (Site::new([node(1, 4)]), Plan::new());
+    let all = site.place("c=4").unwrap();
+    plan.reserve(1, &all, 20, 30);
+    plan.reserve(1, &all, 0, 10);
+    plan.undo();
+    assert_eq!([20, 21].map(|duration| earliest(&site, &plan, "", duration).unwrap().0), [0, 30]);
+}
+
+#[test]
+fn a_promise_costs_a_few_looks_at_each_node_however_many_came_before() {
+    let (mut site, mut plan) = (Site::new(vec![four_gpus(); 200]), Plan::new());
+    for end in 1..=200 {
+        site.run_until("gres=gpu:4", end);
+    }
+    let request = site.request("N=30 gres=gpu:4");
+    for duration in 100..160 {
+        plan.take_work();
+        let (start, allocation) = plan.earliest(&site.cluster, &request, &site.scope(), 0, duration).unwrap();
+        plan.reserve(1, &allocation, start, start + duration);
+        assert!((1..40).contains(&plan.take_work()), "duration {duration}");
+    }
+}
+
 fn victims(site: &Site, text: &str, holders: &[Holder], suspend: bool) -> Option<Vec<Holder>> {
     let preemptable: Vec<Preemptable> = holders.iter().map(|&holder| Preemptable { holder, suspend }).collect();
     site.cluster.victims(&site.request(text), &site.scope(), &preemptable).map(|(victims, _)| victims)
@@ -185,4 +253,42 @@ fn victims_of_a_one_node_job_are_the_fewest_there_can_be() {
         let found = victims(&site, &text, &holders, false).unwrap();
         assert!(fits_without(&found) && Some(found.len()) == fewest, "seed {seed}: {text}");
     }
+}
+
+/// So many nodes, each with four jobs. Job 1 is the most expendable.
+fn full_of_small_jobs(nodes: usize) -> (Site, Vec<Holder>) {
+    let mut site = Site::new(vec![four_gpus(); nodes]);
+    let holders = (0..4 * nodes).map(|job| site.hold(&site.place(&format!("w={} G=1", job / 4)).unwrap(), FOREVER));
+    let holders = holders.collect();
+    (site, holders)
+}
+
+#[test]
+fn a_wide_job_has_no_more_victims_than_it_needs() {
+    let (site, holders) = full_of_small_jobs(120);
+    for (text, needed) in [("N=100 gres=gpu:4", 400), ("N=50 gres=gpu:1", 50), ("G=301", 301), ("G=41", 41)] {
+        assert_eq!(victims(&site, text, &holders, false).unwrap().len(), needed, "{text}");
+    }
+}
+
+#[test]
+fn a_shortlist_passes_over_nodes_that_cannot_be_cleared_and_grows_when_asked() {
+    let (site, holders) = full_of_small_jobs(400);
+    let judged = std::cell::Cell::new(0);
+    // One job on each of the first ten nodes must stay.
+    let terms = |holder: Holder| {
+        judged.set(judged.get() + 1);
+        (holder > 40 || holder % 4 > 0).then_some(Preemptable { holder, suspend: false })
+    };
+    let lists = |text: &str, most: usize| {
+        let request = site.request(text);
+        let mut shortlist = Shortlist::new(&site.cluster, &request, &site.scope(), holders.iter().copied(), &terms);
+        let lists = std::iter::from_fn(|| shortlist.widen()).take(most);
+        lists.map(|list| (list.first().copied(), list.len())).collect::<Vec<_>>()
+    };
+    assert_eq!(lists("N=2 gres=gpu:4", 1), [(Some(41), 4 * 66)]);
+    assert!(judged.get() < 400, "{}", judged.get());
+    assert_eq!(lists("N=2 gres=gpu:4", 9).iter().map(|(_, count)| count).sum::<usize>(), 4 * 390);
+    assert_eq!(lists("N=391 gres=gpu:4", 9), []);
+    assert_eq!(lists("w=399 N=1 gres=gpu:4", 9), [(Some(1597), 4)]);
 }

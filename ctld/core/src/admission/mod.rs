@@ -26,7 +26,7 @@ use std::sync::Arc;
 use conf::Config;
 pub(crate) use entry::Admitted;
 use loans::Loans;
-pub(crate) use loans::{Counting, Stake};
+pub(crate) use loans::{Counting, Reclaimable, ReclaimingOrder, Stake};
 pub(crate) use memo::Memo;
 pub(crate) use probing::Bar;
 use proto::{Caller, JobId, Refusal, Time, accounting};

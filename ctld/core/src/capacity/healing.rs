@@ -44,6 +44,7 @@ impl Capacity {
     pub fn hold_anew(&mut self, job: &Job) {
         let Some(run) = job.run() else { return };
         self.hold_nodes(job);
+        self.cohorts.follow(job);
         let old: Vec<_> = self.positions.range((job.id, 0)..=(job.id, NodeId::MAX)).map(|(key, _)| *key).collect();
         for key in old {
             self.positions.remove(&key);

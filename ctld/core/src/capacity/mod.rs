@@ -1,6 +1,7 @@
 //! The owner of capacity: who holds which cores, devices and licenses, now and as reserved.
 
 mod channels;
+mod cohorts;
 mod fences;
 mod guest_list;
 mod healing;
@@ -27,6 +28,7 @@ use std::fmt::Debug;
 use std::sync::Arc;
 
 use channels::Channels;
+use cohorts::Cohorts;
 use conf::Config;
 use imbl::OrdMap;
 pub(crate) use licenses::{KeptLicenses, LicenseNeed, LicenseUse};
@@ -55,6 +57,7 @@ pub(crate) struct Capacity {
     positions: BTreeMap<(JobId, NodeId), u32>,
     /// The jobs that hold anything.
     holders: BTreeMap<Class, BTreeSet<JobId>>,
+    cohorts: Cohorts,
     /// Those of them that have ended or been given notice.
     leaving: BTreeSet<JobId>,
     /// Suspended jobs that resume as soon as their CPUs are free.
@@ -89,6 +92,7 @@ impl Capacity {
             cluster: Cluster::default(),
             positions: BTreeMap::new(),
             holders: BTreeMap::new(),
+            cohorts: Cohorts::default(),
             leaving: BTreeSet::new(),
             awaiting_cpus: BTreeSet::new(),
             kept: OrdMap::new(),
@@ -160,6 +164,7 @@ impl Capacity {
             }
         }
         self.holders.entry((run.placement.partition.clone(), job.standing)).or_default().insert(job.id);
+        self.cohorts.enter(job);
         self.note_intentions(job);
         self.take_licenses(job);
         if let Some(channel) = run.placement.imex_channel {
@@ -194,6 +199,7 @@ impl Capacity {
     /// Call it when a job that holds resources has ended, been given notice or a new limit, or been suspended or resumed.
     pub fn follow(&mut self, job: &Job) {
         self.cluster.set_end(job.id.into(), expected_end(job));
+        self.cohorts.follow(job);
         if job.run().is_some() && !job.is_over() {
             self.note_intentions(job);
         }
@@ -217,6 +223,7 @@ impl Capacity {
     /// For a started job whose standing has changed.
     pub fn change_class(&mut self, before: &Job, job: &Job) {
         self.leave_class(before);
+        self.cohorts.follow(job);
         self.holders.entry((job.partition(), job.standing)).or_default().insert(job.id);
     }
 
@@ -236,6 +243,7 @@ impl Capacity {
             return;
         }
         self.leave_class(job);
+        self.cohorts.leave(job.id);
         self.leaving.remove(&job.id);
         self.kept.remove(&job.id);
         self.return_licenses(job);
@@ -260,6 +268,10 @@ impl Capacity {
         &self.holders
     }
 
+    pub fn cohorts(&self) -> &Cohorts {
+        &self.cohorts
+    }
+
     pub fn leaving(&self) -> &BTreeSet<JobId> {
         &self.leaving
     }
@@ -270,7 +282,8 @@ impl Capacity {
 
     /// What is kept up piecemeal, to compare with the same built afresh.
     pub fn indexes(&self) -> impl PartialEq + Debug + '_ {
-        (&self.licenses, &self.license_holders, &self.holders, &self.leaving, &self.awaiting_cpus, &self.channels)
+        let jobs = (&self.holders, &self.cohorts, &self.leaving, &self.awaiting_cpus);
+        (&self.licenses, &self.license_holders, jobs, &self.channels)
     }
 
     /// The same for what depends on how the nodes are numbered.

@@ -102,9 +102,9 @@ impl Capacity {
         let mut plan = Plan::new();
         for reserved in &self.reserved {
             // Parts of nodes are kept by fences.
-            let planned = if reserved.reservation.is_partial() { 0 } else { PLANNED_ROUNDS };
-            for (start, end) in recurrence::rounds(&reserved.reservation, &self.config.time_zone, now).take(planned) {
-                plan.block(reserved.tag, &reserved.nodes, start, end);
+            if !reserved.reservation.is_partial() {
+                let rounds = recurrence::rounds(&reserved.reservation, &self.config.time_zone, now);
+                plan.block(reserved.tag, &reserved.nodes, rounds.take(PLANNED_ROUNDS));
             }
             if let Some(precedence) = reserved.precedence() {
                 plan.give_precedence(reserved.tag, precedence, &reserved.nodes);

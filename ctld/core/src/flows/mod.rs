@@ -17,6 +17,7 @@ mod faults;
 mod hangs;
 mod healing;
 mod holds;
+mod immediate;
 pub(crate) mod import;
 mod imported_jobs;
 mod late_ends;

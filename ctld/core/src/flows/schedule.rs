@@ -7,18 +7,18 @@ use crate::scheduler::{START_COST, Start};
 
 /// Work is counted in attempts to place a job, and a slice is meant to take a few milliseconds.
 const SLICE: i64 = 400;
-/// For a command that must know at once whether backfill would start its job.
-const DEEP_SLICES: i64 = 50;
+/// How many victims are given notice in one slice.
+const NOTICES_PER_SLICE: usize = 100;
 
-/// One slice of whatever is due.
-pub(crate) fn slice(core: &mut Owners) {
-    let is_rested = core.scheduler.begin_slice(core.cx.now_ms);
+/// One slice of whatever is due. Backfill does without its rest if a command `is_waiting` for it.
+pub(crate) fn slice(core: &mut Owners, is_waiting: bool) {
+    let is_rested = core.scheduler.begin_slice(core.cx.now_ms) || is_waiting;
     if update_order(core, is_rested) {
         let mut budget = SLICE;
         if core.scheduler.is_pass_due() {
             main_pass(core, &mut budget);
         }
-        if is_rested && !core.scheduler.is_pass_due() && !core.scheduler.is_reviewing() {
+        if is_rested && !core.scheduler.is_pass_due() {
             backfill(core, budget.max(SLICE / 2));
         }
     }
@@ -28,17 +28,12 @@ pub(crate) fn slice(core: &mut Owners) {
     }
 }
 
-/// Schedules without resting, for a command that waits for the answer.
-pub(super) fn now(core: &mut Owners, with_backfill: bool) {
+/// One slice of the main pass, for a command that waits for the answer.
+pub(super) fn now(core: &mut Owners) {
     settle(core);
-    if !update_order(core, with_backfill) {
-        return;
-    }
-    let mut budget = SLICE;
-    main_pass(core, &mut budget);
-    if with_backfill && !core.scheduler.is_pass_due() && !core.scheduler.is_reviewing() {
-        core.scheduler.abandon_cycle();
-        backfill(core, SLICE * DEEP_SLICES);
+    if update_order(core, false) {
+        let mut budget = SLICE;
+        main_pass(core, &mut budget);
     }
 }
 
@@ -58,6 +53,9 @@ fn update_order(core: &mut Owners, is_rested: bool) -> bool {
 }
 
 fn main_pass(core: &mut Owners, budget: &mut i64) {
+    if let Some(start) = core.scheduler.take_half_done() {
+        return carry_out(core, start, budget);
+    }
     if core.capacity.kept().next().is_some() {
         replacing::serve(core);
         settle(core);
@@ -73,11 +71,11 @@ fn main_pass(core: &mut Owners, budget: &mut i64) {
     lending::settle(core);
     let mut owners = core.scheduler.begin_owners_pass();
     while let Some(start) = core.scheduler.next_owner(site!(core), &mut core.cx.timers, &mut owners, budget) {
-        carry_out(core, start);
+        carry_out(core, start, budget);
     }
     let mut pass = core.scheduler.begin_pass(site!(core));
     while let Some(start) = core.scheduler.next_start(site!(core), &mut core.cx, &mut pass, budget) {
-        carry_out(core, start);
+        carry_out(core, start, budget);
     }
     core.scheduler.recall_owners();
 }
@@ -96,7 +94,7 @@ fn serve_earmarks(core: &mut Owners, budget: &mut i64) {
         if let Some(earmark) = core.scheduler.release_earmark(&mut core.capacity, id)
             && let Some(start) = core.scheduler.start_in(site!(core), &mut core.cx, &earmark)
         {
-            carry_out(core, start);
+            carry_out(core, start, budget);
         }
     }
 }
@@ -106,11 +104,11 @@ fn backfill(core: &mut Owners, mut budget: i64) {
         return;
     }
     while let Some(start) = core.scheduler.next_backfill(site!(core), &mut core.cx, &mut budget) {
-        carry_out(core, start);
+        carry_out(core, start, &mut budget);
     }
 }
 
-fn carry_out(core: &mut Owners, start: Start) {
+fn carry_out(core: &mut Owners, mut start: Start, budget: &mut i64) {
     let first = start.first_job();
     if core.scheduler.is_reviewing() || core.jobs.has_woken() {
         // The review, or the backlog, may have yet to reach these jobs.
@@ -120,10 +118,15 @@ fn carry_out(core: &mut Owners, start: Start) {
             return;
         }
     }
-    for victim in &start.victims {
-        preempt::preempt(core, victim, first);
+    // Those that are only suspended must all stop as the gang starts.
+    let at_once = if start.awaited.is_empty() { usize::MAX } else { NOTICES_PER_SLICE };
+    for victim in start.victims.drain(..at_once.min(start.victims.len())) {
+        preempt::preempt(core, &victim, first);
     }
-    if !start.awaited.is_empty() {
+    if !start.victims.is_empty() {
+        core.scheduler.put_off(start);
+        *budget = 0;
+    } else if !start.awaited.is_empty() {
         core.scheduler.earmark(&mut core.capacity, start, core.cx.now);
     } else if let Some(task) = core.jobs.unfold_first(first) {
         lending::follow_earmarks(core);

@@ -7,18 +7,16 @@ use proto::control::Reply;
 use proto::{Caller, Component, HetPart, JobId, JobKind, Refusal, StepRequest, Submission, Submitted, WouldStart};
 use select_tres::{FOREVER, Resources};
 
-use super::{ending, expedite, schedule, services, step_requests, watch};
+use super::{expedite, immediate, schedule, services, step_requests, watch};
 use crate::admission::{Admission, Admitted, Verdicts};
 use crate::change::{Change, Payload};
 use crate::description::{self, Spec};
 use crate::inquiry;
 use crate::io::ClientId;
-use crate::model::{Cause, Gang, Hold, Job, reservation_names};
+use crate::model::{Gang, Hold, Job, reservation_names};
 use crate::owners::Owners;
-use crate::reason::Reason;
 use crate::refusal::Refused;
 use crate::scheduler::{Scheduler, could_ever_fit};
-use crate::snapshot::shown_reason;
 
 /// What `--test-only` reports for a start that waits on a job without a time limit.
 const YEAR_SECONDS: i64 = 365 * 24 * 3600;
@@ -32,24 +30,77 @@ pub(super) struct Draft {
     warnings: Vec<String>,
 }
 
+/// A submission that has been taken, and not yet answered.
+pub(crate) struct Unanswered {
+    client: ClientId,
+    caller: Caller,
+    submitted: Submitted,
+    step: Option<Box<StepRequest>>,
+    is_watched: bool,
+    slices: u32,
+}
+
+impl Unanswered {
+    /// After a slice of backfill: answers `--immediate`, unless backfill has yet to reach the job.
+    pub fn go_on(mut self, core: &mut Owners) -> Option<Self> {
+        let id = self.submitted.job;
+        self.slices += 1;
+        if self.slices < immediate::MOST_SLICES && !core.scheduler.has_backfill_passed(&core.site(), id) {
+            return Some(self);
+        }
+        self.answer_or_withdraw(core);
+        None
+    }
+
+    pub fn client_gone(&mut self, client: ClientId) {
+        if self.client == client {
+            self.is_watched = false;
+            self.step = None;
+        }
+    }
+
+    fn answer_or_withdraw(self, core: &mut Owners) {
+        match immediate::withdraw_unless_started(core, self.submitted.job) {
+            Ok(()) => answer(core, self),
+            Err(refusal) => core.cx.answer(self.client, Err(refusal)),
+        }
+    }
+}
+
+/// Gives back a submission whose answer waits for backfill.
 pub(crate) fn submit(
     core: &mut Owners,
     client: ClientId,
     caller: &Caller,
     mut submission: Submission,
     payload: Option<Arc<Payload>>,
-) {
+) -> Option<Unanswered> {
     let is_watched = submission.watch;
+    let is_immediate = submission.immediate;
     let step = submission.step.take();
     let reply = match core.jobs.made_by(caller.uid, submission.request_id) {
         Some(job) => Ok(Some(Submitted { job, ..Submitted::default() })),
         None => accept(core, client, caller, submission, payload),
     };
-    let mut submitted = match reply {
-        Ok(Some(submitted)) => submitted,
-        Ok(None) => return,
-        Err(refusal) => return core.cx.answer(client, Err(refusal)),
-    };
+    let submitted = reply.unwrap_or_else(|refusal| {
+        core.cx.answer(client, Err(refusal));
+        None
+    })?;
+    let id = submitted.job;
+    let unanswered = Unanswered { client, caller: caller.clone(), submitted, step, is_watched, slices: 0 };
+    // A repeated submission may find that its job has started since.
+    if !is_immediate || !core.jobs.get(id).is_some_and(|job| job.is_pending()) {
+        answer(core, unanswered);
+    } else if immediate::try_start(core, id) {
+        return Some(unanswered);
+    } else {
+        unanswered.answer_or_withdraw(core);
+    }
+    None
+}
+
+fn answer(core: &mut Owners, unanswered: Unanswered) {
+    let Unanswered { client, caller, mut submitted, step, is_watched, .. } = unanswered;
     let id = submitted.job;
     submitted.grant = core.jobs.get(id).and_then(|job| watch::grant(core, job));
     if let Some(step) = step
@@ -57,7 +108,7 @@ pub(crate) fn submit(
     {
         // If this fails, srun asks for the step by itself and hears why.
         let request = StepRequest { job: id, immediate: true, ..*step };
-        submitted.step = step_requests::create(core, client, caller, request).ok().flatten();
+        submitted.step = step_requests::create(core, client, &caller, request).ok().flatten();
     }
     core.cx.answer(client, Ok(Reply::Submitted(submitted)));
     match watch::ended_event(core, id) {
@@ -108,10 +159,8 @@ fn accept(
     if let Some(payload) = payload {
         core.cx.store(Change::Payload(id, payload));
     }
-    if immediate {
-        start_or_withdraw(core, id)?;
-    } else if kind != JobKind::Batch {
-        schedule::now(core, false);
+    if !immediate && kind != JobKind::Batch {
+        schedule::now(core);
     }
     Ok(Some(Submitted { job: id, warnings, ..Submitted::default() }))
 }
@@ -242,22 +291,6 @@ pub(super) fn enter(core: &mut Owners, drafts: Vec<Draft>) -> Result<JobId, Refu
         core.jobs.add(job);
     }
     Ok(first)
-}
-
-/// For `--immediate`.
-fn start_or_withdraw(core: &mut Owners, id: JobId) -> Result<(), Refusal> {
-    let reason = |core: &Owners| core.jobs.get(id).map(|job| shown_reason(&core.jobs, &core.scheduler, job));
-    schedule::now(core, false);
-    if reason(core) == Some(Reason::Priority) && core.scheduler.has_room_now(&core.site(), id) {
-        schedule::now(core, true);
-    }
-    let (Some(job), Some(reason)) = (core.jobs.cloned(id).filter(|job| job.run().is_none()), reason(core)) else {
-        return Ok(());
-    };
-    core.jobs.forget_submission(&job);
-    let refusal = Refusal::busy().note(format!("it would have to wait ({reason})"));
-    ending::end_job_for(core, &job, Cause::Cancelled { by: Some(job.uid()) }, reason);
-    Err(refusal)
 }
 
 /// For `--test-only`.

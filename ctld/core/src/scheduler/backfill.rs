@@ -24,6 +24,8 @@ const MOST_PROMISES: u32 = 10_000;
 const PROMISES_AT_ONCE: usize = 16;
 /// Estimates rest this long for each one that was worked out.
 const MILLIS_PER_ESTIMATE: i64 = 100;
+/// A visit costs one more attempt for so many reservations, or nodes that the gang needs.
+const LOOKS_PER_ATTEMPT: usize = 16;
 
 impl Scheduler {
     pub(super) fn waiting<'a>(&'a self, site: &'a Site<'a>) -> Waiting<'a> {
@@ -68,16 +70,17 @@ impl Scheduler {
             let mut start = None;
             *budget -= 1;
             if let Some(turn) = cycle.newcomers.pop() {
+                *budget -= self.visit_cost(site, turn);
                 self.visit_newcomer(site, turn);
             } else if let Some(turn) = self.queue.next(cycle.cursor, |_| true) {
+                *budget -= self.visit_cost(site, turn);
                 start = self.visit(site, &mut cycle, turn, budget);
-            } else if cycle.renews_estimates
-                && cycle.planner.plan_one(self.waiting(site), None, FOREVER, ESTIMATE_DEPTH)
+            } else if !cycle.renews_estimates
+                || !cycle.planner.plan_one(self.waiting(site), None, FOREVER, ESTIMATE_DEPTH)
             {
-                *budget -= promise_cost(site) - 1;
-            } else {
                 self.end_cycle(site, cx, &mut cycle);
             }
+            *budget -= cycle.planner.take_work();
             for (id, kept) in cycle.planner.newly_kept.drain(..) {
                 self.queue.keep(id, Some(kept));
             }
@@ -90,6 +93,20 @@ impl Scheduler {
 
     pub fn is_backfilling(&self) -> bool {
         self.cycle.as_ref().is_some_and(|cycle| !cycle.is_done)
+    }
+
+    /// Whether the present cycle has dealt with the job in all its buckets.
+    pub fn has_backfill_passed(&self, site: &Site, job: JobId) -> bool {
+        let buckets = self.status.buckets.get(&job).into_iter().flatten();
+        let mut turns = buckets.filter_map(|&bucket| self.queue.turn_of(site, job, bucket));
+        turns.all(|turn| self.cycle.as_ref().is_some_and(|cycle| cycle.is_done || cycle.cursor >= Some(turn)))
+    }
+
+    /// Beyond one attempt, and beside the planner's work.
+    fn visit_cost(&self, site: &Site, turn: Turn) -> i64 {
+        let demands = self.queue.bucket(turn.bucket).into_iter().flat_map(|bucket| bucket.gang.demands());
+        let looks = demands.map(|demand| demand.request.node_range().0 as usize + site.capacity.reservations().len());
+        (looks.sum::<usize>() / LOOKS_PER_ATTEMPT) as i64
     }
 
     fn end_cycle(&mut self, site: &Site, cx: &mut Context, cycle: &mut Cycle) {
@@ -147,7 +164,7 @@ impl Scheduler {
             && cycle.planner.plan_one(self.waiting(site), Some(turn.rank), horizon, MOST_PROMISES)
         {
             planned += 1;
-            *budget -= promise_cost(site);
+            *budget -= cycle.planner.take_work();
         }
         if planned > 0 {
             cycle.depth -= 1;
@@ -157,8 +174,9 @@ impl Scheduler {
         if seconds > LONGEST_PASS {
             self.note_overtaking(site, &mut cycle.planner, &placing::nodes_of(&assignments));
         }
-        *budget -= START_COST - 1;
-        self.start_or_stall(site, turn, assignments, true)
+        let start = self.start_or_stall(site, turn, assignments, true);
+        *budget -= start.as_ref().map_or(START_COST, |start| start.cost(site)) - 1;
+        start
     }
 
     /// For a long job, which may keep those that it passes waiting for any time.
@@ -174,12 +192,6 @@ impl Scheduler {
             planner.start_again(self.waiting(site), FOREVER);
         }
     }
-}
-
-/// In attempts to place a job. The search for a start looks at every node, and at its reservations.
-fn promise_cost(site: &Site) -> i64 {
-    let looks = site.nodes.len() * (10 + site.capacity.reservations().len());
-    8 + (looks / 200) as i64
 }
 
 /// For how many seconds the longest of them would run.

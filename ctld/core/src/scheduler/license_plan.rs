@@ -1,5 +1,6 @@
 //! Licenses over time, for backfill: those of running jobs and of reservations, and those promised to waiting jobs.
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use proto::Time;
@@ -8,6 +9,9 @@ use select_tres::{FOREVER, LONGEST_PASS};
 use crate::capacity::{LicenseNeed, LicenseUse};
 use crate::model::{Demand, Gang};
 use crate::site::Site;
+
+/// Going through so many uses of a license costs about as much as an attempt to place a job.
+const USES_PER_ATTEMPT: usize = 32;
 
 /// What is kept for a job that has no planned start.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -22,6 +26,7 @@ struct Kept {
 pub(super) struct LicensePlan {
     promises: BTreeMap<String, Vec<LicenseUse>>,
     kept: BTreeMap<String, BTreeSet<Kept>>,
+    work: Cell<usize>,
 }
 
 /// The times at which a job cannot have its licenses, by their starts.
@@ -46,6 +51,11 @@ impl Shortages {
 }
 
 impl LicensePlan {
+    /// Since the last call, in attempts to place a job.
+    pub fn take_work(&mut self) -> usize {
+        self.work.take()
+    }
+
     /// Promises one job its licenses.
     pub fn reserve(&mut self, demand: &Demand, start: Time, end: Time) {
         for (name, count) in &demand.licenses {
@@ -100,6 +110,7 @@ impl LicensePlan {
         }
         let mut used = site.capacity.held_licenses(need.name, site.now);
         used.extend_from_slice(promises);
+        self.work.set(self.work.get() + used.len() / USES_PER_ATTEMPT);
         times_above(&used, &site.capacity.rounds_of_others(need, site.now), allowed, site.now)
     }
 }

@@ -12,6 +12,7 @@ mod explain;
 mod intake;
 mod kept_nodes;
 mod license_plan;
+mod offer;
 mod owners;
 mod pacing;
 mod pass;
@@ -28,6 +29,7 @@ mod start;
 mod status;
 #[cfg(test)]
 mod tests;
+mod victim;
 
 use std::collections::BTreeSet;
 use std::ops::Deref;
@@ -42,8 +44,9 @@ use queue::{Entry, Queue};
 pub(crate) use replacements::{find_replacements, find_spares};
 use stalls::Stall;
 pub(crate) use stalls::span;
-pub(crate) use start::{Launch, START_COST, Start, Victim};
+pub(crate) use start::{Launch, START_COST, Start};
 pub use status::{Estimate, QueueStatus};
+pub(crate) use victim::Victim;
 
 use crate::capacity::Capacity;
 use crate::io::Millis;
@@ -52,9 +55,9 @@ use crate::reason::Reason;
 use crate::site::Site;
 use status::BucketId;
 
-const REVIEWS_PER_SLICE: usize = 1000;
-const MOST_SLICES_WITHOUT_STARTS: u32 = 8;
-const RERANKS_PER_SLICE: usize = 4000;
+const REVIEWS_PER_SLICE: usize = 250;
+const MOST_SLICES_WITHOUT_STARTS: u32 = 16;
+const RERANKS_PER_SLICE: usize = 1500;
 /// Waking more stalled buckets than this at once is paced like backfill.
 const FEW_STALLED: usize = 64;
 
@@ -63,6 +66,8 @@ pub(crate) struct Scheduler {
     queue: Queue,
     status: QueueStatus,
     earmarks: Earmarks,
+    /// A start with the victims that have yet to be given notice. Nothing else is scheduled until they have.
+    half_done: Option<Start>,
     is_pass_due: bool,
     is_backfill_due: bool,
     /// It is kept after its end, so that new jobs cost no walk down the queue until resources change.
@@ -183,6 +188,16 @@ impl Scheduler {
         self.resources_changed();
     }
 
+    /// For a start that has more victims than one slice can give notice to.
+    pub fn put_off(&mut self, start: Start) {
+        self.half_done = Some(start);
+    }
+
+    pub fn take_half_done(&mut self) -> Option<Start> {
+        self.is_pass_due |= self.half_done.is_some();
+        self.half_done.take().filter(|start| self.still_stands(start))
+    }
+
     pub fn resources_changed(&mut self) {
         self.is_pass_due = true;
         self.is_backfill_due = true;
@@ -203,6 +218,8 @@ impl Scheduler {
     /// A node has gone into or out of service.
     pub fn nodes_changed(&mut self) {
         self.nodes_generation += 1;
+        // The next search counts on the victims that have had notice.
+        self.half_done = None;
         self.wake(Wake::Nodes);
         self.resources_changed();
     }
@@ -218,9 +235,16 @@ impl Scheduler {
         self.have_machines_changed = true;
     }
 
-    /// After that: the jobs that no node could run before.
+    /// After that: the jobs that no node could run before. Where they are many, a review comes to them instead.
     pub fn take_misfits_to_retry(&mut self) -> Option<Vec<JobId>> {
-        std::mem::take(&mut self.have_machines_changed).then(|| self.misfits.iter().copied().collect())
+        if !std::mem::take(&mut self.have_machines_changed) {
+            return None;
+        }
+        if self.misfits.len() > REVIEWS_PER_SLICE {
+            self.begin_review();
+            return Some(Vec::new());
+        }
+        Some(self.misfits.iter().copied().collect())
     }
 
     pub fn knows_machines(&self) -> bool {
@@ -303,7 +327,7 @@ impl Scheduler {
     }
 
     pub fn is_pass_due(&self) -> bool {
-        self.is_pass_due
+        self.is_pass_due || self.half_done.is_some()
     }
 
     /// Begins a slice of work. True if backfill has rested enough to be part of it.
@@ -323,7 +347,7 @@ impl Scheduler {
 
     /// When there is next something to do, if no input comes first.
     pub fn next_work(&self) -> Option<Millis> {
-        if self.is_pass_due || self.is_reviewing() {
+        if self.is_pass_due() || self.is_reviewing() {
             return Some(Millis::MIN);
         }
         if self.is_backfill_due || self.cycle.as_ref().is_some_and(|cycle| !cycle.is_done) || !self.wakes.is_empty() {

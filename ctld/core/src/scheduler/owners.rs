@@ -8,7 +8,7 @@ use select_tres::NodeSet;
 
 use super::pass::place_now;
 use super::queue::{Turn, Wake};
-use super::start::{START_COST, Start};
+use super::start::Start;
 use super::{Scheduler, preemption, reclaiming, stalls};
 use crate::accounts::{Circle, Tres};
 use crate::admission::{Counting, Stake};
@@ -19,6 +19,8 @@ use crate::timers::Timers;
 
 /// After so many of a circle's buckets have not fitted, the rest are left to the main pass.
 const MOST_MISFITS: usize = 16;
+/// A search that fails has looked at every borrower, so it counts as one more misfit for so many of them.
+const BORROWERS_PER_MISFIT: usize = 2000;
 
 /// How far the pass has come. It is at the first of `circles`.
 pub(crate) struct OwnersPass {
@@ -144,7 +146,7 @@ impl Scheduler {
             match self.attempt_first(site, timers, circle, turn) {
                 // The cursor stays, because an array keeps its turn when one of its tasks starts or gets an earmark.
                 Attempt::Starts(start) => {
-                    *budget -= START_COST + if start.reclaims { reclaiming::cost(site) } else { 0 };
+                    *budget -= start.cost(site);
                     return Some(start);
                 }
                 Attempt::Passed => {}
@@ -153,7 +155,9 @@ impl Scheduler {
                 }
                 Attempt::Misfit => {
                     self.queue.circles.blocked.insert(circle);
-                    pass.misfits += 1;
+                    let has_searched = matches!(circle, Circle::Owners(_));
+                    let borrowers = if has_searched { site.admission.loans().borrower_count() } else { 0 };
+                    pass.misfits += 1 + borrowers / BORROWERS_PER_MISFIT;
                 }
             }
             pass.cursor = Some(turn);

@@ -23,8 +23,6 @@ use crate::timers::{Timer, Timers};
 const MOST_PASSED_OVER: usize = 64;
 /// How many buckets that are short of licenses stay in the order. The others sleep until some job ends.
 const MOST_SHORT_OF_LICENSES: usize = 64;
-/// Looking for victims among this many running jobs costs about as much as placing one job.
-const VICTIMS_PER_ATTEMPT: usize = 16;
 
 /// How far a pass has come, and what the jobs that it has gone by keep from those below.
 pub(crate) struct Pass {
@@ -166,16 +164,16 @@ impl Scheduler {
             }
             // The cursor stays, because an array keeps its turn when one of its tasks starts or gets an earmark.
             pass.has_reordered = true;
-            *budget -= START_COST;
-            if let Attempt::Starts(start) = attempt {
-                if !start.awaited.is_empty() {
-                    let running: usize = site.capacity.holders().values().map(BTreeSet::len).sum();
-                    *budget -= (running / VICTIMS_PER_ATTEMPT) as i64;
-                    pass.licenses.keep_for(gang.one_of_each());
-                    pass.short_of_resources.insert(turn.job());
-                }
-                return Some(start);
+            let Attempt::Starts(start) = attempt else {
+                *budget -= START_COST;
+                continue;
+            };
+            *budget -= start.cost(site);
+            if !start.awaited.is_empty() {
+                pass.licenses.keep_for(gang.one_of_each());
+                pass.short_of_resources.insert(turn.job());
             }
+            return Some(start);
         }
         self.status.short_of_resources = std::mem::take(&mut pass.short_of_resources);
         self.is_pass_due = self.earmarks.need_review;

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use proto::JobId;
 use select_tres::{Allocation, Cluster, FOREVER, Holder, NodeSet, Preemptable, Scope};
 
+use super::victim::Victim;
 use crate::model::{Demand, Gang};
 use crate::site::Site;
 
@@ -24,6 +25,8 @@ pub(super) struct Assignment {
     pub shortened_to: Option<i64>,
     /// The jobs that must give way first.
     pub in_the_way: Vec<Preemptable>,
+    /// Those of them that are not leaving already.
+    pub victims: Vec<Victim>,
 }
 
 /// One job of a gang, with the demands that are to be tried for it.
@@ -34,7 +37,14 @@ pub(super) struct Choices<'a> {
 
 impl Assignment {
     pub fn new(job: JobId, demand: &Arc<Demand>, allocation: Allocation) -> Self {
-        Self { job, demand: demand.clone(), allocation, shortened_to: None, in_the_way: Vec::new() }
+        Self {
+            job,
+            demand: demand.clone(),
+            allocation,
+            shortened_to: None,
+            in_the_way: Vec::new(),
+            victims: Vec::new(),
+        }
     }
 }
 

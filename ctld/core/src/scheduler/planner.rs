@@ -22,6 +22,9 @@ pub(super) const ESTIMATE_DEPTH: u32 = 256;
 const MOST_KEEPING_PER_LANE: usize = 16;
 /// How many moments are tried for a common start of a gang's parts.
 const MOST_MOMENTS: usize = 64;
+/// In attempts to place a job: what planning a start costs at the least, and how many nodes or buckets make one.
+const SEARCH_COST: usize = 4;
+const LOOKS_PER_ATTEMPT: usize = 32;
 
 /// What the planner reads.
 #[derive(Clone, Copy)]
@@ -56,6 +59,8 @@ pub(super) struct Planner {
     /// How many starts it has planned, or tried to.
     pub searches: u32,
     estimates: OrdMap<JobId, Estimate>,
+    /// Beside what the plans count themselves.
+    work: usize,
 }
 
 impl Planner {
@@ -78,7 +83,14 @@ impl Planner {
             first_left_out: FOREVER,
             searches: 0,
             estimates: OrdMap::new(),
+            work: site.capacity.reservations().len(),
         }
+    }
+
+    /// The work that it has done since the last call, in attempts to place a job.
+    pub fn take_work(&mut self) -> i64 {
+        let plans = self.plan.take_work() + self.reservations.take_work() + self.licenses.take_work();
+        (std::mem::take(&mut self.work) + plans) as i64
     }
 
     /// Notes a bucket whose head has to wait.
@@ -89,6 +101,7 @@ impl Planner {
 
     /// Drops every promise, and gives the starts that had been planned.
     pub fn start_again(&mut self, all: Waiting, horizon: Time) -> OrdMap<JobId, Estimate> {
+        self.work = self.take_work() as usize + self.waiting.len() / LOOKS_PER_ATTEMPT;
         self.plan = self.reservations.clone();
         self.licenses = earmarked_licenses(all);
         self.horizon = horizon;
@@ -114,6 +127,7 @@ impl Planner {
             return false;
         }
         self.unplanned.pop_first();
+        self.work += SEARCH_COST;
         match self.bound(all, next) {
             Some(FOREVER..) => self.keep_for(all, next.turn.bucket),
             Some(bound) if bound >= self.horizon => self.first_left_out = self.first_left_out.min(bound),
@@ -153,6 +167,7 @@ impl Planner {
             return;
         }
         keeping.push(id);
+        self.work += site.nodes.len() / LOOKS_PER_ATTEMPT;
         if let Some(kept) = KeptNodes::for_bucket(site, bucket) {
             self.plan.claim(kept.claimants(site, gang), site.now);
             self.newly_kept.push((id, kept));
@@ -279,7 +294,7 @@ fn earliest_together(
         let found = part.demands.iter().filter_map(|demand| earliest_alone(site, plan, part.job, demand));
         let earliest = found.min_by_key(|(time, _)| *time);
         if from > site.now {
-            plan.undo();
+            plan.reopen();
         }
         earliest
     };

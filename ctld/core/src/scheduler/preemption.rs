@@ -1,22 +1,31 @@
 //! Choosing the jobs that must give way to a gang.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use conf::PreemptMode;
-use proto::{JobId, Time};
-use select_tres::{Allocation, Cluster, FOREVER, Holder, NodeSet, Preemptable, Scope};
+use proto::JobId;
+use select_tres::{Allocation, Cluster, Holder, NodeSet, Preemptable, Scope, Shortlist};
 
 use super::earmarks::{Earmarks, OVERDUE_SECONDS};
+use super::offer::Offer;
 use super::placing::{self, Assignment};
 use super::queue::{Rank, Turn};
-use super::start::{Start, Victim};
+use super::start::Start;
+use super::victim::Victim;
 use crate::accounts::Contender;
 use crate::capacity::Class;
-use crate::model::{Demand, Gang, Job};
+use crate::model::{Demand, Gang};
 use crate::site::Site;
-use crate::timers::{Timer, Timers};
+use crate::timers::Timers;
+
+/// Where one job goes once others have given way.
+pub(super) struct Room {
+    pub allocation: Allocation,
+    pub in_the_way: Vec<Preemptable>,
+    /// Those of them that are not leaving already.
+    pub victims: Vec<Victim>,
+}
 
 pub(super) enum Preempting {
     Possible(Start),
@@ -32,14 +41,14 @@ fn contender(demand: &Demand, rank: Rank) -> Contender<'_> {
     Contender { standing: demand.standing, partition: &demand.lane.partition, priority: rank.priority.0 }
 }
 
-impl Victim {
-    pub fn is_suspended(&self) -> bool {
-        self.terms.mode == PreemptMode::Suspend
+impl Room {
+    pub fn free(allocation: Allocation) -> Self {
+        Self { allocation, in_the_way: Vec::new(), victims: Vec::new() }
     }
 
-    /// When its grace ends, if it is given notice now.
-    pub fn grace_end(&self, now: Time) -> Time {
-        if self.is_suspended() { now } else { now.saturating_add_unsigned(self.terms.grace_seconds).min(FOREVER) }
+    pub fn assign(self, job: JobId, demand: &Arc<Demand>) -> Assignment {
+        let Self { allocation, in_the_way, victims } = self;
+        Assignment { in_the_way, victims, ..Assignment::new(job, demand, allocation) }
     }
 }
 
@@ -129,108 +138,74 @@ pub(super) fn plan(
     gang: &Gang,
     nodes: impl Fn(JobId, &Demand) -> NodeSet,
 ) -> Option<(Vec<Assignment>, Vec<Victim>)> {
-    let mut offered: Vec<Victim> = Vec::new();
-    let assignments =
-        placing::place_all(site.cluster(), &placing::choices(site, gang, rank.entry.job), |cluster, job, demand| {
-            let nodes = nodes(job, demand);
-            let scope = site.scope(demand, &nodes, job);
-            let possible = possible_victims(site, timers, &contender(demand, rank), &nodes);
-            let (in_the_way, allocation) = make_room(site, cluster, demand, &scope, &possible)?;
-            offered.extend(
-                possible.iter().filter(|victim| in_the_way.iter().any(|it| it.holder == Holder::from(victim.job))),
-            );
-            Some(Assignment { in_the_way, ..Assignment::new(job, demand, allocation) })
-        })?;
-    // An order of the parts that failed may have had other victims.
-    let is_chosen =
-        |job: JobId| assignments.iter().flat_map(|it| &it.in_the_way).any(|it| it.holder == Holder::from(job));
-    let mut victims: Vec<Victim> = Vec::new();
-    for victim in offered {
-        if is_chosen(victim.job) && victims.iter().all(|other| other.job != victim.job) {
-            victims.push(victim);
-        }
-    }
+    let parts = placing::choices(site, gang, rank.entry.job);
+    let assignments = placing::place_all(site.cluster(), &parts, |cluster, job, demand| {
+        let nodes = nodes(job, demand);
+        let offer = Offer::to_preempt(site, timers, contender(demand, rank));
+        Some(make_room(site, cluster, demand, &site.scope(demand, &nodes, job), &offer)?.assign(job, demand))
+    })?;
+    let victims = victims_of(&assignments);
     Some((assignments, victims))
+}
+
+/// Each once.
+pub(super) fn victims_of(assignments: &[Assignment]) -> Vec<Victim> {
+    let mut seen = BTreeSet::new();
+    assignments.iter().flat_map(|it| &it.victims).copied().filter(|victim| seen.insert(victim.job)).collect()
 }
 
 /// Who must give way to one job, and where it then goes. What is on its way out anyway counts as gone, so that nobody is
 /// preempted for room that is being made already.
-pub(super) fn make_room(
-    site: &Site,
-    cluster: &Cluster,
-    demand: &Demand,
-    scope: &Scope,
-    victims: &[Victim],
-) -> Option<(Vec<Preemptable>, Allocation)> {
+pub(super) fn make_room(site: &Site, cluster: &Cluster, demand: &Demand, scope: &Scope, offer: &Offer) -> Option<Room> {
     let leaving = site.capacity.leaving();
     let was_preempted = |&id: &JobId| site.jobs.get(id).is_some_and(|job| job.notice().is_some());
-    if victims.is_empty() && !leaving.iter().any(was_preempted) {
-        return Some((Vec::new(), cluster.place(&demand.request, scope).ok()?));
+    if offer.is_empty() && !leaving.iter().any(was_preempted) {
+        return cluster.place(&demand.request, scope).ok().map(Room::free);
     }
     let is_in_time = |holder: &Holder| cluster.end_of(*holder).is_some_and(|end| site.now < end + OVERDUE_SECONDS);
-    let mut leaving: Vec<Holder> = leaving.iter().map(|&id| id.into()).filter(is_in_time).collect();
-    let mut vacated = cluster.clone();
-    for &holder in &leaving {
-        vacated.release(holder);
+    let leaving: BTreeSet<Holder> = leaving.iter().map(|&id| id.into()).filter(is_in_time).collect();
+    let room = choose_victims(&cluster.without(&BTreeSet::new(), &leaving), demand, scope, offer)?;
+    if leaving.is_empty() {
+        return Some(room);
     }
-    let offered =
-        victims.iter().map(|victim| Preemptable { holder: victim.job.into(), suspend: victim.is_suspended() });
-    let offered: Vec<Preemptable> = offered.collect();
-    let (chosen, allocation) = vacated.victims(&demand.request, scope, &offered)?;
 
     // Of those that are leaving, the job waits only for the ones in its way, and for the first to go if it can choose.
-    let nodes = if chosen.is_empty() { scope.candidates.clone() } else { allocation.node_set() };
-    leaving.sort_by_cached_key(|&holder| (cluster.end_of(holder), Reverse(holder)));
+    let Room { allocation, in_the_way, mut victims } = room;
+    let nodes = if victims.is_empty() { scope.candidates.clone() } else { allocation.node_set() };
     let mut both: Vec<_> = leaving.into_iter().map(|holder| Preemptable { holder, suspend: false }).collect();
-    both.extend(offered.into_iter().filter(|victim| chosen.contains(&victim.holder)));
+    both.sort_by_cached_key(|job| (cluster.end_of(job.holder), Reverse(job.holder)));
+    both.extend(in_the_way);
     let (needed, allocation) = cluster.victims(&demand.request, &Scope { candidates: &nodes, ..*scope }, &both)?;
+    let needed = BTreeSet::from_iter(needed);
     both.retain(|job| needed.contains(&job.holder));
-    Some((both, allocation))
+    victims.retain(|victim| needed.contains(&victim.job.into()));
+    Some(Room { allocation, in_the_way: both, victims })
 }
 
-/// The jobs on these nodes that the contender may preempt, the most expendable first.
-pub(super) fn possible_victims(
-    site: &Site,
-    timers: &mut Timers,
-    contender: &Contender,
-    nodes: &NodeSet,
-) -> Vec<Victim> {
-    let ledger = &site.admission.ledger;
-    let terms_for = |job: &Arc<Job>| {
-        let partition = &job.run()?.placement.partition;
-        if site.admission.loans().shield(job.id, contender.standing) {
-            return None;
-        }
-        ledger.preemption(
-            contender,
-            &Contender { standing: job.standing, partition, priority: site.admission.priority(job) },
-        )
-    };
-    let youngest_first = site.config.preempt.youngest_first;
-    let mut victims = Vec::new();
-    for ((partition, standing), ids) in site.capacity.holders() {
-        if ledger.preemption(contender, &Contender { standing: *standing, partition, priority: 0 }).is_none() {
+/// Looks on the nodes of the most expendable jobs first, and on more only if those will not do.
+fn choose_victims(cluster: &Cluster, demand: &Demand, scope: &Scope, offer: &Offer) -> Option<Room> {
+    if let Ok(allocation) = cluster.place(&demand.request, scope) {
+        return Some(Room::free(allocation));
+    }
+    let judge = |holder: Holder| offer.victim(holder.try_into().ok()?);
+    let terms = |holder: Holder| judge(holder).map(|(_, victim)| victim.as_preemptable());
+    let mut shortlist = Shortlist::new(cluster, &demand.request, scope, offer.in_order().map(Holder::from), &terms);
+    let mut listed = BTreeMap::new();
+    loop {
+        let more = shortlist.widen()?;
+        if more.is_empty() {
             continue;
         }
-        for job in ids.iter().filter(|id| !site.capacity.leaving().contains(id)).filter_map(|&id| site.jobs.get(id)) {
-            let (Some(run), Some(terms)) = (job.run(), terms_for(job)) else { continue };
-            let victim = Victim { job: job.id, terms };
-            let is_in_the_way = run.placement.allocation.nodes.iter().any(|share| nodes.contains(share.node));
-            // Preempting one job of a gang ends them all, so each must be open to it.
-            let is_gang_open = || site.jobs.gang(job).all(|part| !part.is_started() || terms_for(part).is_some());
-            if !is_in_the_way || job.has_ended() || !is_gang_open() || (victim.is_suspended() && !job.is_ready()) {
-                continue;
-            }
-            let exempt_until = run.start.saturating_add_unsigned(terms.exempt_seconds).min(FOREVER);
-            if exempt_until > site.now {
-                timers.set_no_later_than(Timer::Schedule, exempt_until);
-                continue;
-            }
-            let by_age = Reverse(youngest_first.then_some(run.start));
-            victims
-                .push(((by_age, terms.rank, run.placement.nodes.len(), Reverse(run.start), Reverse(job.id)), victim));
+        listed.extend(more.into_iter().filter_map(judge));
+        let preemptable: Vec<Preemptable> = listed.values().map(Victim::as_preemptable).collect();
+        if let Some((chosen, allocation)) = cluster.victims(&demand.request, scope, &preemptable) {
+            let chosen = BTreeSet::from_iter(chosen);
+            let victims: Vec<_> = listed.into_values().filter(|victim| chosen.contains(&victim.job.into())).collect();
+            return Some(Room {
+                allocation,
+                in_the_way: victims.iter().map(Victim::as_preemptable).collect(),
+                victims,
+            });
         }
     }
-    victims.sort_by_key(|(order, _)| *order);
-    victims.into_iter().map(|(_, victim)| victim).collect()
 }

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use conf::PreemptMode;
 use select_tres::{Allocation, Cluster, Holder, NodeId, NodeSet, NodeShare, Preemptable, Scope};
 
-use super::preemption::{make_room, possible_victims};
-use super::start::Victim;
+use super::offer::Offer;
+use super::preemption::{Room, make_room};
+use super::victim::Victim;
 use crate::accounts::Contender;
 use crate::model::{Demand, GONE, Job, Lane, Run};
 use crate::site::Site;
@@ -98,25 +99,27 @@ impl<'a> Search<'a> {
         self.site.scope(demand, nodes, self.job.id)
     }
 
-    fn possible_victims(&self, timers: &mut Timers, demand: &Demand, nodes: &NodeSet) -> Vec<Victim> {
+    /// The jobs that it may preempt.
+    fn offer<'o>(&self, timers: &mut Timers, demand: &'o Demand) -> Offer<'o>
+    where
+        'a: 'o,
+    {
         let priority = self.site.admission.priority(self.job);
         let contender = Contender { standing: demand.standing, partition: &demand.lane.partition, priority };
         // After a restart, a node that has yet to dial may be idle.
         if self.site.awaits_nodes() || !self.site.admission.ledger.may_preempt(&contender) {
-            return Vec::new();
+            return Offer::of_nobody(self.site);
         }
-        let mut victims = possible_victims(self.site, timers, &contender, nodes);
-        victims.retain(|victim| victim.job != self.job.id);
-        victims
+        Offer::to_preempt(self.site, timers, contender)
     }
 
-    /// A free node if there is one in any of the places, and else one where these victims can make room.
-    fn find(&self, demand: &Demand, places: &[NodeSet], victims: &[Victim]) -> Option<(Vec<Preemptable>, Allocation)> {
+    /// A free node if there is one in any of the places, and else one where those on offer can make room.
+    fn find(&self, demand: &Demand, places: &[NodeSet], offer: &Offer) -> Option<Room> {
         let free = places.iter().find_map(|nodes| self.trial.place(&demand.request, &self.scope(demand, nodes)).ok());
         if let Some(allocation) = free {
-            return Some((Vec::new(), allocation));
+            return Some(Room::free(allocation));
         }
-        places.iter().find_map(|nodes| make_room(self.site, &self.trial, demand, &self.scope(demand, nodes), victims))
+        places.iter().find_map(|nodes| make_room(self.site, &self.trial, demand, &self.scope(demand, nodes), offer))
     }
 
     fn take(&mut self, in_the_way: &[Preemptable], allocation: &Allocation) {
@@ -151,12 +154,15 @@ pub(crate) fn find_replacements(site: &Site, timers: &mut Timers, job: &Job, may
         let Some(share) = run.share_at(position) else { continue };
         let demand = demand_for(site, job, share);
         let search = search.get_or_insert_with(|| Search::new(site, job, run, &demand));
-        let mut victims = search.possible_victims(timers, &demand, &search.candidates);
-        super::reclaiming::offer_borrowers(site, job.id, &mut victims);
-        victims.retain(|victim| may_wait || victim.grace_end(site.now) <= site.now);
+        let mut offer = search.offer(timers, &demand);
+        let loans = site.admission.loans();
+        if loans.owns(job.id) && !site.awaits_nodes() {
+            offer = offer.with_reclaimable(loans.reclaimable(site.jobs));
+        }
+        let offer = offer.limited_to(|it| it.job != job.id && (may_wait || it.grace_end(site.now) <= site.now));
         loop {
             let places = search.places(share.node, &preferred);
-            let Some((in_the_way, allocation)) = search.find(&demand, &places, &victims) else {
+            let Some(Room { allocation, in_the_way, victims }) = search.find(&demand, &places, &offer) else {
                 found.unfound.push(position);
                 if let Some(widest) = places.last() {
                     found.wanted.union_with(&search.trial.able_nodes(&demand.request, widest));
@@ -172,8 +178,7 @@ pub(crate) fn find_replacements(site: &Site, timers: &mut Timers, job: &Job, may
             }
             search.take(&in_the_way, &allocation);
             found.wanted.insert(new.node);
-            let is_chosen = |victim: &&Victim| in_the_way.iter().any(|it| it.holder == Holder::from(victim.job));
-            found.victims.extend(victims.iter().filter(is_chosen));
+            found.victims.extend(victims);
             // A victim of an earlier vacancy may be on this node too.
             let is_on_it = |&holder: &Holder| site.cluster().holds_any(holder, &allocation.node_set());
             awaited.extend(in_the_way.iter().map(|victim| victim.holder));
@@ -204,12 +209,9 @@ pub(crate) fn find_spares(site: &Site, timers: &mut Timers, job: &Job) -> NodeSe
     }
     search.candidates.subtract(&spares);
     while spares.len() < job.spare_count() {
-        let mut victims = search.possible_victims(timers, &demand, &search.candidates);
-        victims.retain(|victim| !victim.is_suspended());
-        let Some((_, allocation)) = search.find(&demand, &search.places(GONE, &NodeSet::new()), &victims) else {
-            break;
-        };
-        spares.union_with(&allocation.node_set());
+        let offer = search.offer(timers, &demand).limited_to(|victim| victim.job != job.id && !victim.is_suspended());
+        let Some(room) = search.find(&demand, &search.places(GONE, &NodeSet::new()), &offer) else { break };
+        spares.union_with(&room.allocation.node_set());
         search.candidates.subtract(&spares);
     }
     spares

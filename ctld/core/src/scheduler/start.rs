@@ -8,13 +8,16 @@ use select_tres::Holder;
 use super::placing::Assignment;
 use super::queue::Turn;
 use super::status::BucketId;
-use crate::accounts::{Blocked, Claim, Preemption};
+use super::victim::Victim;
+use crate::accounts::{Blocked, Claim};
 use crate::admission::per_node;
 use crate::model::{Demand, Placement};
 use crate::site::Site;
 
 /// Work is counted in attempts to place a job. A start costs this many.
 pub(crate) const START_COST: i64 = 4;
+/// A search for victims costs this many.
+const PREEMPTION_COST: i64 = 100;
 
 #[derive(Clone)]
 pub(crate) struct Start {
@@ -37,12 +40,6 @@ pub(crate) struct Launch {
     pub placement: Placement,
     /// In minutes, cut to the job's deadline, its reservation's end and what backfill has left it.
     pub time_limit: Option<u32>,
-}
-
-#[derive(Clone, Copy)]
-pub(crate) struct Victim {
-    pub job: JobId,
-    pub terms: Preemption,
 }
 
 impl Launch {
@@ -84,6 +81,16 @@ impl Start {
         let given = launches.iter().map(|launch| (launch.demand.as_ref(), &launch.placement.tres));
         site.admission.check_borrowing(given)?;
         Ok(Self { bucket: turn.bucket, launches, victims: Vec::new(), awaited: Vec::new(), reclaims: false })
+    }
+
+    /// What finding it has cost, and carrying it out will.
+    pub(super) fn cost(&self, site: &Site) -> i64 {
+        let nodes: usize = self.launches.iter().map(|launch| launch.placement.nodes.len()).sum();
+        let mut cost = START_COST + nodes as i64 / 2;
+        if !self.awaited.is_empty() || !self.victims.is_empty() {
+            cost += PREEMPTION_COST + START_COST * self.victims.len() as i64 + site.capacity.leaving().len() as i64 / 2;
+        }
+        cost
     }
 
     pub fn first_job(&self) -> JobId {

@@ -1,8 +1,9 @@
 //! Which started jobs are within their accounts' guarantees, and which borrow.
 //!
-//! This file keeps the books. `stakes.rs` says what a waiting job would be, and `rooms.rs` where jobs should go and who
-//! gives way. Without guarantees the books are empty, and nothing is entered.
+//! This file keeps the books. `stakes.rs` says what a waiting job would be, `rooms.rs` where jobs should go, and
+//! `reclaimable.rs` who gives way. Without guarantees the books are empty, and nothing is entered.
 
+mod reclaimable;
 mod rooms;
 mod stakes;
 mod supply;
@@ -12,6 +13,7 @@ use std::sync::Arc;
 
 use proto::accounting::QuotaRow;
 use proto::{JobId, Time};
+pub(crate) use reclaimable::{Reclaimable, ReclaimingOrder};
 use select_tres::NodeId;
 pub(crate) use stakes::{Counting, Stake};
 use supply::{Occupied, Supply};
@@ -54,7 +56,8 @@ type Coming = BTreeMap<u32, Vec<(Arc<Demand>, Tres)>>;
 pub(crate) struct Loans {
     guarantees: Arc<Guarantees>,
     supply: Supply,
-    entries: BTreeMap<JobId, Entry>,
+    /// Shared, so that a copy for an explanation costs little.
+    entries: BTreeMap<JobId, Arc<Entry>>,
     shares: BTreeMap<u32, Share>,
     /// What is held beneath each account that has guarantees beneath it.
     families: BTreeMap<u32, Tres>,
@@ -171,11 +174,11 @@ impl Loans {
             self.families.entry(family).or_default().add_all(&entry.held);
         }
         self.moved.insert(entry.age.1);
-        self.entries.insert(entry.age.1, entry);
+        self.entries.insert(entry.age.1, Arc::new(entry));
     }
 
     fn unbook(&mut self, job: JobId) -> Option<Entry> {
-        let entry = self.entries.remove(&job)?;
+        let entry = Arc::unwrap_or_clone(self.entries.remove(&job)?);
         let share = self.shares.entry(entry.place.share).or_default();
         share.held.subtract_all(&entry.held);
         if entry.borrows {

@@ -1,14 +1,11 @@
-//! Where owners and borrowers should go, and who gives way, so that whole nodes can be taken back.
-
-use std::collections::{BTreeMap, BTreeSet};
+//! Where owners and borrowers should go, so that whole nodes can be taken back.
 
 use proto::JobId;
 use proto::accounting::Amount;
 use select_tres::NodeSet;
 
-use super::{Counting, Entry, Loans, Stake, families, stays};
+use super::{Counting, Loans, Stake};
 use crate::accounts::{Circle, Guaranteed, Standing, Tres};
-use crate::jobs::JobTable;
 use crate::model::Demand;
 
 impl Loans {
@@ -47,52 +44,6 @@ impl Loans {
         self.guarantees.names().iter().any(|Guaranteed { name, .. }| {
             let owned = self.shares.get(&account).map_or(Amount::ZERO, |share| share.owned.amount(name));
             Some(owned + self.supply.largest_node.amount(name)) <= self.guarantees.share(account, name)
-        })
-    }
-
-    /// The borrowers that are not leaving, the first to give way first: the youngest, but last of all those that borrow
-    /// only from their siblings.
-    pub fn reclaimable(&self, jobs: &JobTable) -> Vec<JobId> {
-        let within: BTreeSet<u32> = self.families.keys().copied().filter(|&id| self.is_family_within(id)).collect();
-        let is_among_siblings = |entry: &Entry| families(&entry.place).any(|family| within.contains(&family));
-        let mut ids: Vec<JobId> =
-            self.borrowers.iter().rev().map(|&(_, id)| id).filter(|&id| stays(jobs, id)).collect();
-        if !within.is_empty() {
-            ids.sort_by_cached_key(|id| self.entries.get(id).is_some_and(is_among_siblings));
-        }
-        ids
-    }
-
-    /// A family that has just its guarantees counts, since the owner that reclaims may be another's.
-    fn is_family_within(&self, account: u32) -> bool {
-        let mut held = self.families.get(&account).into_iter().flat_map(Tres::amounts);
-        held.all(|(name, amount)| self.guarantees.family_share(account, name).is_none_or(|share| amount <= share))
-    }
-
-    /// The owners that could change places with their own account's borrowers, the youngest first.
-    pub fn exchangeable(&self, jobs: &JobTable) -> Vec<JobId> {
-        let shares = self.shares.values().filter(|share| !share.borrowed.is_empty());
-        let mut ages: Vec<_> = shares.flat_map(|share| &share.owners).collect();
-        ages.retain(|(_, id)| stays(jobs, *id) && jobs.get(*id).is_some_and(|job| job.spec.may_borrow()));
-        ages.sort_unstable();
-        ages.into_iter().rev().map(|&(_, id)| id).collect()
-    }
-
-    /// Whether every account would run as much as it owns now, without these jobs and those that are leaving.
-    pub fn can_spare(&self, jobs: &JobTable, victims: &[JobId]) -> bool {
-        let owners = victims.iter().filter_map(|id| self.entries.get(id)).filter(|entry| !entry.borrows);
-        let mut left: BTreeMap<u32, Tres> = owners.map(|entry| (entry.place.share, Tres::default())).collect();
-        for (id, entry) in &self.entries {
-            if let Some(left) = left.get_mut(&entry.place.share)
-                && stays(jobs, *id)
-                && !victims.contains(id)
-            {
-                left.add_all(&entry.draw.own);
-            }
-        }
-        left.iter().all(|(account, left)| {
-            let mut owned = self.shares.get(account).into_iter().flat_map(|share| share.owned.amounts());
-            owned.all(|(name, amount)| amount <= left.amount(name))
         })
     }
 
