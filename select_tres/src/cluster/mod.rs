@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use imbl::{OrdMap, OrdSet};
+use itertools::{EitherOrBoth, Itertools};
 
 use self::index::Index;
 use crate::allocation::FIRST_EARMARK;
@@ -237,8 +238,14 @@ impl Cluster {
         copy
     }
 
-    pub(crate) fn nodes(&self) -> impl Iterator<Item = (NodeId, &Node)> {
-        self.nodes.iter().map(|(id, node)| (*id, &**node))
+    /// The nodes that may differ from those of an earlier clone.
+    pub(crate) fn changed_since(&self, earlier: &Self) -> Vec<NodeId> {
+        if self.nodes.ptr_eq(&earlier.nodes) {
+            return Vec::new();
+        }
+        let pairs = self.nodes.iter().merge_join_by(&earlier.nodes, |(a, _), (b, _)| a.cmp(b));
+        let changed = pairs.filter(|pair| !matches!(pair, EitherOrBoth::Both((_, a), (_, b)) if Arc::ptr_eq(a, b)));
+        changed.map(|pair| *pair.into_left().0).collect()
     }
 
     /// The classes that have any of these nodes.

@@ -16,6 +16,14 @@ use crate::{Bits, Cluster, Holding, NodeSet, Request};
 /// CPUs beyond so many words, and devices beyond one, are taken to be free.
 const CPU_WORDS: usize = 4;
 
+/// What a portion needs to find free on a node.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Counts {
+    pub gpus: u32,
+    pub cpus: u32,
+    pub memory_mb: u64,
+}
+
 /// What others may yet take of a node, if a portion is still to fit.
 #[derive(Clone, Copy)]
 pub(crate) struct Allowance {
@@ -52,21 +60,31 @@ fn idle_fit<'a>(attempt: Attempt<'a>, class: &Arc<Class>) -> Option<(Fit<'a>, Po
     Some((fit, capacity))
 }
 
-impl Allowance {
+impl Counts {
     fn new(attempt: Attempt, class: &Arc<Class>, portion: &[u32]) -> Option<Self> {
         let (idle, _) = idle_fit(attempt, class)?;
         let (bin, cpus) = idle.matcher.least_free_for(portion);
         let memory_mb = counts::need(&idle, portion).map_or(0, |need| need.memory_mb);
-        let needs_memory = memory_mb > 0 && !attempt.shape.terms.untracked_memory;
-        let spare_memory_mb = if needs_memory { class.memory_mb.saturating_sub(memory_mb) } else { u64::MAX };
-        Some(Self {
+        Some(Self { gpus: bin / 2, cpus, memory_mb: if attempt.shape.terms.untracked_memory { 0 } else { memory_mb } })
+    }
+
+    pub fn least(self, other: Self) -> Self {
+        let memory_mb = self.memory_mb.min(other.memory_mb);
+        Self { gpus: self.gpus.min(other.gpus), cpus: self.cpus.min(other.cpus), memory_mb }
+    }
+}
+
+impl Allowance {
+    pub fn new(class: &Class, Counts { gpus, cpus, memory_mb }: Counts) -> Self {
+        let spare_memory_mb = if memory_mb > 0 { class.memory_mb.saturating_sub(memory_mb) } else { u64::MAX };
+        Self {
             free_gpus: word(&class.gpus, 0),
             free_cpus: std::array::from_fn(|index| word(&class.usable_cpus, index)),
-            spare_gpus: class.gpus.len().saturating_sub(bin / 2),
+            spare_gpus: class.gpus.len().saturating_sub(gpus),
             spare_cpus: class.usable_cpus.len().saturating_sub(cpus),
             spare_memory_mb,
             whole_spare_memory_mb: spare_memory_mb,
-        })
+        }
     }
 
     /// For a holding that is there when the portion would start. After a `false`, the allowance is of no more use.
@@ -94,7 +112,7 @@ fn memory_of(holding: &Holding) -> u64 {
 pub(crate) struct Allowances<'a> {
     attempt: Attempt<'a>,
     portion: Portion,
-    by_class: RefCell<BTreeMap<u32, Option<Allowance>>>,
+    by_class: RefCell<BTreeMap<u32, Option<Counts>>>,
 }
 
 impl<'a> Allowances<'a> {
@@ -104,8 +122,11 @@ impl<'a> Allowances<'a> {
 
     /// `None` if even an idle node of the class can take no part.
     pub fn on(&self, class: &Arc<Class>) -> Option<Allowance> {
-        let new = || Allowance::new(self.attempt, class, &self.portion);
-        *self.by_class.borrow_mut().entry(class.id).or_insert_with(new)
+        Some(Allowance::new(class, self.counts_on(class)?))
+    }
+
+    pub fn counts_on(&self, class: &Arc<Class>) -> Option<Counts> {
+        *self.by_class.borrow_mut().entry(class.id).or_insert_with(|| Counts::new(self.attempt, class, &self.portion))
     }
 }
 

@@ -1,9 +1,10 @@
 //! What a plan has promised, and what that leaves of a node in a window.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
 use super::blocks::Blocks;
+use super::bounds::Bounds;
 use super::window::{KEPT_AT, Window};
 use crate::bits::Sparse;
 use crate::fit::allowance::Allowances;
@@ -13,6 +14,7 @@ use crate::{Allocation, Cluster, Holding, Node, NodeId, NodeSet, NodeShare, Requ
 
 /// Work is counted in quick looks at a node. An exact one costs as much as so many.
 pub(super) const EXACT_LOOK: usize = 8;
+pub(super) const BOUNDS_PER_LOOK: usize = 8;
 
 /// One node's part of a booking.
 #[derive(Clone, Debug)]
@@ -42,6 +44,7 @@ pub(super) struct Book {
     pub bookings: Vec<Booking>,
     pub blocks: Blocks,
     pub kept: KeptNodes,
+    pub bounds: RefCell<Bounds>,
     pub looks: Cell<usize>,
 }
 
@@ -75,6 +78,7 @@ impl Book {
     pub fn withdraw_last(&mut self) {
         let Some(booking) = self.bookings.pop() else { return };
         for id in booking.nodes.iter() {
+            self.bounds.get_mut().forget(id);
             if let Some(promises) = self.promises.get_mut(id as usize) {
                 promises.retain(|promise| promise.booking != self.bookings.len());
             }
@@ -107,7 +111,7 @@ impl Book {
 
     /// False if the node is plainly of no use in a window that starts now.
     pub fn may_have_room(&self, id: NodeId, node: &Node, window: Window, allowances: &Allowances) -> bool {
-        self.charge(2);
+        self.charge(3);
         let Some(mut left) = allowances.on(&node.class) else { return false };
         self.promises_during(id, window).all(|promise| left.bears_later(&promise.holding))
             && node.holdings_and_earmarks().all(|holding| left.bears(holding))

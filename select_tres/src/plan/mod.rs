@@ -2,6 +2,7 @@
 
 mod blocks;
 mod book;
+mod bounds;
 mod sweep;
 mod window;
 
@@ -10,7 +11,8 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use self::blocks::NOBODYS;
-use self::book::{Book, Booking};
+use self::book::{BOUNDS_PER_LOOK, Book, Booking};
+use self::bounds::Need;
 use self::sweep::Sweep;
 use self::window::{KEPT_AT, Window};
 use crate::bits::Sparse;
@@ -21,6 +23,8 @@ use crate::{Allocation, Cluster, FOREVER, Holder, NodeSet, NodeShare, Rejection,
 
 /// So many quick looks at a node cost about as much as one attempt to place a small job.
 const LOOKS_PER_ATTEMPT: usize = 100;
+/// So many promised nodes are looked at sooner than what is known of them.
+const FEW_PROMISED: u32 = 64;
 
 /// Promises about the future: starts planned for waiting jobs, and nodes set aside for reservations.
 /// Every interval includes its start and excludes its end.
@@ -108,6 +112,14 @@ impl Plan {
         let mut candidates = scope.candidates.difference(&book.blocks.closed_during(scope, window));
         candidates.subtract(&book.kept_apart(cluster, request, scope, window));
         let allowances = Allowances::new(request, scope.uid, request.shape.least());
+        let mut bounds = book.bounds.borrow_mut();
+        if promised.len() > FEW_PROMISED && !bounds.is_empty() {
+            let need = Need::new(cluster, &allowances, &candidates, window.duration);
+            let known = bounds.take(cluster, now, need);
+            candidates.subtract(&promised.iter().filter(|id| known.get(*id) > now).collect());
+            bounds.keep(need, known);
+            book.charge(promised.len() as usize / BOUNDS_PER_LOOK);
+        }
         let free = |id| {
             let node = cluster.node(id).filter(|node| book.may_have_room(id, node, window, &allowances))?;
             book.free_during(id, node, window).map(Arc::new)

@@ -2,7 +2,7 @@
 //!
 //! Time advances from one look at a node to the next. A node is *open* while its [`Allowance`] bears all that is held or
 //! promised on it in the window. A closed node is not looked at until it opens, and the open ones are fitted exactly only
-//! when there are enough of them.
+//! when there are enough of them. The first look at a node waits for the time that earlier searches have left in `bounds`.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
@@ -10,7 +10,8 @@ use std::iter::Peekable;
 use std::sync::Arc;
 
 use super::blocks::Closures;
-use super::book::{Book, EXACT_LOOK};
+use super::book::{BOUNDS_PER_LOOK, Book, EXACT_LOOK};
+use super::bounds::{Need, NoSooner};
 use super::window::Window;
 use crate::fit::allowance::{Allowance, Allowances};
 use crate::fit::matcher::Attempt;
@@ -22,8 +23,10 @@ use crate::{Allocation, Cluster, FOREVER, Holder, Holding, Node, NodeId, NodeSet
 
 /// Where thousands of nodes open in one second, a start then is looked for on so many at a time.
 const NODES_AT_ONCE: u32 = 16;
-/// Nodes are found through the jobs that end first. After one job for so many nodes, it is cheaper to go through them all.
+/// Nodes are found through the jobs that end first. After one job for so many nodes, it is cheaper to go through them
+/// all, and after a few if bounds are known.
 const NODES_PER_END: u32 = 16;
+const FEW_ENDS: u32 = 16;
 /// After the network or a constraint has said no, the search is repeated when one node in so many has gained,
 const NODES_PER_GAIN: u32 = 16;
 /// and one more for every so many failures,
@@ -37,6 +40,8 @@ enum Change {
     Gain,
     Loss,
     Opening,
+    /// It may open.
+    Bound,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -65,6 +70,8 @@ pub(super) struct Sweep<'a> {
     window: Window,
     closures: Closures<'a>,
     allowances: Allowances<'a>,
+    need: Need,
+    known: NoSooner,
     gatherer: Gatherer<'a>,
     fewest: u32,
     at_once: u32,
@@ -92,6 +99,10 @@ impl<'a> Sweep<'a> {
         let span = &request.span;
         let candidates = span.narrow(scope.candidates).intersection(&cluster.available);
         let ends: Box<dyn Iterator<Item = _>> = Box::new(cluster.ends());
+        let allowances = Allowances::new(request, scope.uid, request.shape.least());
+        let need = Need::new(cluster, &allowances, &candidates, window.duration);
+        let known = book.bounds.borrow_mut().take(cluster, window.now, need);
+        let ends_left_to_follow = if known.is_empty() { candidates.len().div_ceil(NODES_PER_END) } else { FEW_ENDS };
         let mut sweep = Self {
             book,
             cluster,
@@ -99,12 +110,14 @@ impl<'a> Sweep<'a> {
             scope,
             window,
             closures: book.blocks.by_node(scope),
-            allowances: Allowances::new(request, scope.uid, request.shape.least()),
+            allowances,
+            need,
+            known,
             gatherer: Gatherer::new(cluster, Attempt::last(request, scope.uid), span),
             fewest: cluster.fewest_nodes(request, scope.uid, &candidates),
             at_once: NODES_AT_ONCE.max(span.max.min(span.min.saturating_mul(4))),
             ends: ends.peekable(),
-            ends_left_to_follow: candidates.len().div_ceil(NODES_PER_END),
+            ends_left_to_follow,
             unseen: candidates,
             looks: BinaryHeap::new(),
             open: 0,
@@ -117,10 +130,7 @@ impl<'a> Sweep<'a> {
         sweep.gatherer.gather(Availability::Now, &sweep.unseen, None);
         for group in std::mem::take(&mut sweep.gatherer.groups) {
             book.charge(EXACT_LOOK);
-            for id in group.nodes.iter() {
-                sweep.unseen.remove(id);
-                sweep.look_again(id);
-            }
+            sweep.await_bounds(group.nodes.iter(), window.now);
         }
         let partings = book.partings(cluster, request).into_iter().map(|end| window.end_of(end));
         sweep.looks.extend(partings.map(|time| Reverse(Look { time, change: Change::Gain, node: None })));
@@ -128,6 +138,12 @@ impl<'a> Sweep<'a> {
     }
 
     pub fn first_start(mut self) -> Option<(Time, Allocation)> {
+        let found = self.advance_until_fit();
+        self.book.bounds.borrow_mut().keep(self.need, self.known);
+        found
+    }
+
+    fn advance_until_fit(&mut self) -> Option<(Time, Allocation)> {
         let mut failures = 0;
         let mut gains_wanted: u32 = 0;
         let mut untried_since = None;
@@ -135,7 +151,7 @@ impl<'a> Sweep<'a> {
         while let Some(time) = next {
             let gains = self.advance_to(time);
             next = self.next_moment();
-            if gains == 0 && untried_since.is_none() {
+            if time == self.window.now || (gains == 0 && untried_since.is_none()) {
                 continue;
             }
             gains_wanted = gains_wanted.saturating_sub(gains);
@@ -171,22 +187,24 @@ impl<'a> Sweep<'a> {
             }
             self.ends.next();
             if self.ends_left_to_follow == 0 {
-                let unseen = std::mem::take(&mut self.unseen);
-                for (id, node) in cluster.nodes().filter(|(id, _)| unseen.contains(*id)) {
-                    self.await_opening(id, node, end);
-                }
-                continue;
-            }
-            self.ends_left_to_follow -= 1;
-            for &id in cluster.nodes_of(holder) {
-                if self.unseen.contains(id)
-                    && let Some(node) = cluster.node(id)
-                {
-                    self.unseen.remove(id);
-                    self.await_opening(id, node, end);
-                }
+                self.await_bounds(self.unseen.clone().iter(), end);
+            } else {
+                self.ends_left_to_follow -= 1;
+                self.book.charge(2);
+                self.await_bounds(cluster.nodes_of(holder).iter().copied(), end);
             }
         }
+    }
+
+    /// Gives a look to those of the nodes that have none, and that are of no use before `from`.
+    fn await_bounds(&mut self, nodes: impl Iterator<Item = NodeId>, from: Time) {
+        let nodes: Vec<NodeId> = nodes.filter(|id| self.unseen.contains(*id)).collect();
+        self.book.charge(nodes.len() / BOUNDS_PER_LOOK);
+        for &id in &nodes {
+            self.unseen.remove(id);
+        }
+        let look = |id| Reverse(Look { time: self.known.get(id).max(from), change: Change::Bound, node: Some(id) });
+        self.looks.extend(nodes.into_iter().map(look));
     }
 
     /// Takes the looks that are due, and says how many nodes may have gained.
@@ -204,13 +222,17 @@ impl<'a> Sweep<'a> {
                 gains += 1;
                 continue;
             };
-            if look.change == Change::Opening {
-                self.admit(id);
-                openings += 1;
-            } else {
-                self.dismiss(id);
-                let is_open = self.look_again(id);
-                gains += u32::from(is_open && look.change == Change::Gain);
+            match look.change {
+                Change::Bound => self.renew_bound(id),
+                Change::Opening => {
+                    self.admit(id);
+                    openings += 1;
+                }
+                Change::Gain | Change::Loss => {
+                    self.dismiss(id);
+                    let is_open = self.look_again(id);
+                    gains += u32::from(is_open && look.change == Change::Gain);
+                }
             }
         }
         gains + openings
@@ -227,8 +249,14 @@ impl<'a> Sweep<'a> {
         opening == Some(self.window.start)
     }
 
-    fn await_opening(&mut self, id: NodeId, node: &'a Node, from: Time) {
-        if let Some(time) = self.first_opening(id, node, from) {
+    fn renew_bound(&mut self, id: NodeId) {
+        let Some(node) = self.cluster.node(id) else { return };
+        let allowance = Allowance::new(&node.class, self.need.counts);
+        let bound = self.first_borne(id, node, allowance, Window::new(self.window.now, self.need.duration)).start;
+        self.known.set(id, bound);
+        if bound > self.window.start {
+            self.looks.push(Reverse(Look { time: bound, change: Change::Bound, node: Some(id) }));
+        } else if let Some(time) = self.first_opening(id, node, self.window.start) {
             self.looks.push(Reverse(Look { time, change: Change::Opening, node: Some(id) }));
         }
     }
@@ -278,7 +306,7 @@ impl<'a> Sweep<'a> {
     /// The first window from this one on in which the allowance bears all that is held and promised.
     fn first_borne(&mut self, id: NodeId, node: &'a Node, allowance: Allowance, mut window: Window) -> Window {
         let promises = self.book.promises_on(id);
-        self.book.charge(2 + (node.holdings.len() + promises.len() + self.closures.on(id).len()) / 4);
+        self.book.charge(3 + node.holdings.len() / 2 + (promises.len() + self.closures.on(id).len()) / 4);
         let held = |holding: &'a Holding| Obstacle { start: Time::MIN, end: window.end_of(holding.until), holding };
         let obstacles = &mut self.obstacles;
         obstacles.clear();

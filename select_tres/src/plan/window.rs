@@ -12,7 +12,7 @@ pub(super) struct Window {
     pub now: Time,
     pub start: Time,
     pub end: Time,
-    duration: i64,
+    pub duration: i64,
 }
 
 impl Window {

@@ -144,22 +144,22 @@ fn first_start(site: &Site, plan: &Plan, request: &Request, duration: i64) -> Ti
 
 #[test]
 fn no_sooner_start_is_missed_among_many_nodes_and_rounds() {
-    for seed in 0..seeds(6) {
+    for seed in 0..seeds(3) {
         let mut random = Random(seed);
         let kinds = [four_gpus().shared("shard", 4), node(1, 6).gpus("a100", 3, 0..6), node(1, 6)];
-        let mut site = Site::new((0..40).map(|id| kinds[id % 3].clone()));
+        let mut site = Site::new((0..90).map(|id| kinds[id % 3].clone()));
         let mut plan = Plan::new();
         for tag in 0..4 {
-            let nodes: NodeSet = (0..12).map(|_| random.below(40)).collect();
+            let nodes: NodeSet = (0..24).map(|_| random.below(90)).collect();
             let first = i64::from(random.between(1, 9));
             plan.block(tag, &nodes, (0..3).map(|round| (first + 12 * round, first + 12 * round + 3)));
         }
         for _ in 0..70 {
             let text = match random.below(5) {
-                0 => format!("G={}", random.between(1, 40)),
-                1 => format!("n={} mem-per-cpu=2500", random.between(1, 90)),
-                2 => format!("N={} exclusive", random.between(1, 20)),
-                _ => format!("{} N={}", random_job(&mut random), random.between(1, 12)),
+                0 => format!("G={}", random.between(1, 120)),
+                1 => format!("n={} mem-per-cpu=2500", random.between(1, 200)),
+                2 => format!("N={} exclusive", random.between(1, 50)),
+                _ => format!("{} N={}", random_job(&mut random), random.between(1, 28)),
             };
             let request = site.request(&text);
             let duration = random.between(1, 9).into();
@@ -185,6 +185,24 @@ fn a_promise_that_is_taken_back_leaves_the_later_ones() {
 }
 
 #[test]
+fn what_a_plan_has_learnt_gives_way_to_an_early_end_and_a_promise_taken_back() {
+    let (mut site, mut plan) = (Site::new(vec![node(1, 4); 100]), Plan::new());
+    let all = site.place("N=100 c=4").unwrap();
+    site.run_until("N=100 c=4", 500);
+    let start = |site: &Site, plan: &Plan| earliest(site, plan, "N=100 c=4", 64).unwrap().0;
+    plan.reserve(1, &all, 510, 600);
+    assert_eq!(start(&site, &plan), 600);
+    plan.reserve(1, &all, 600, 700);
+    assert_eq!(start(&site, &plan), 700);
+    plan.undo();
+    assert_eq!(start(&site, &plan), 600);
+    site.cluster.set_end(1, 400);
+    assert_eq!(start(&site, &plan), 400);
+    site.cluster.release(1);
+    assert_eq!(start(&site, &plan), 0);
+}
+
+#[test]
 fn a_promise_costs_a_few_looks_at_each_node_however_many_came_before() {
     let (mut site, mut plan) = (Site::new(vec![four_gpus(); 200]), Plan::new());
     for end in 1..=200 {
@@ -195,7 +213,7 @@ fn a_promise_costs_a_few_looks_at_each_node_however_many_came_before() {
         plan.take_work();
         let (start, allocation) = plan.earliest(&site.cluster, &request, &site.scope(), 0, duration).unwrap();
         plan.reserve(1, &allocation, start, start + duration);
-        assert!((1..40).contains(&plan.take_work()), "duration {duration}");
+        assert!((1..50).contains(&plan.take_work()), "duration {duration}");
     }
 }
 
