@@ -28,6 +28,10 @@ impl Cohorts {
         self.members.iter().map(|(cohort, jobs)| (&**cohort, jobs))
     }
 
+    pub fn job_count(&self) -> usize {
+        self.places.len()
+    }
+
     pub(super) fn enter(&mut self, job: &Job) {
         self.leave(job.id);
         let Some(run) = job.run() else { return };

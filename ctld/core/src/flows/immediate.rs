@@ -12,7 +12,7 @@ use crate::reason::Reason;
 use crate::snapshot::shown_reason;
 
 /// A job that backfill has not reached in so many slices would have to wait.
-pub(super) const MOST_SLICES: u32 = 250;
+pub(super) const MOST_SLICES: u32 = 500;
 
 fn reason(core: &Owners, id: JobId) -> Option<Reason> {
     core.jobs.get(id).map(|job| shown_reason(&core.jobs, &core.scheduler, job))

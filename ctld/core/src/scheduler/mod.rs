@@ -9,6 +9,7 @@ mod cycle;
 mod earmarks;
 mod entries;
 mod explain;
+mod failed_searches;
 mod intake;
 mod kept_nodes;
 mod license_plan;
@@ -36,6 +37,7 @@ use std::ops::Deref;
 
 use cycle::Cycle;
 use earmarks::Earmarks;
+use failed_searches::FailedSearches;
 use pacing::Pacing;
 pub(crate) use placing::could_ever_fit;
 use proto::JobId;
@@ -68,6 +70,8 @@ pub(crate) struct Scheduler {
     earmarks: Earmarks,
     /// A start with the victims that have yet to be given notice. Nothing else is scheduled until they have.
     half_done: Option<Start>,
+    failed_preemptions: FailedSearches,
+    failed_reclaims: FailedSearches,
     is_pass_due: bool,
     is_backfill_due: bool,
     /// It is kept after its end, so that new jobs cost no walk down the queue until resources change.

@@ -185,7 +185,7 @@ impl Scheduler {
             return Attempt::Starts(start);
         }
         match circle {
-            Circle::Owners(_) => self.reclaim(Right { counting: Counting::Earmarks, ..right }, turn),
+            Circle::Owners(_) => self.reclaim(timers, Right { counting: Counting::Earmarks, ..right }, turn),
             Circle::Siblings(..) => Attempt::Misfit,
         }
     }
@@ -202,7 +202,7 @@ impl Scheduler {
     }
 
     /// Looks for borrowers to give way to the first job of the bucket that has no earmark.
-    fn reclaim(&mut self, right: Right, head: Turn) -> Attempt {
+    fn reclaim(&mut self, timers: &mut Timers, right: Right, head: Turn) -> Attempt {
         let Right { site, gang, .. } = right;
         let mut entries = self.queue.bucket(head.bucket).into_iter().flat_map(|bucket| &bucket.jobs);
         let entry = entries.find(|entry| !self.earmarks.cover(site, entry.job));
@@ -215,6 +215,7 @@ impl Scheduler {
         if site.awaits_nodes()
             || !self.has_licenses_after_earmarks(site, gang)
             || !preemption::may_start_after_earmarks(site, &self.earmarks, turn, gang)
+            || self.failed_reclaims.put_off(site, timers, turn.bucket)
         {
             return Attempt::Misfit;
         }
@@ -223,7 +224,10 @@ impl Scheduler {
                 self.status.stalled.remove(&turn.bucket);
                 Attempt::Starts(start)
             }
-            _ => Attempt::Misfit,
+            _ => {
+                self.failed_reclaims.note(site, turn.bucket);
+                Attempt::Misfit
+            }
         }
     }
 }

@@ -225,10 +225,18 @@ impl Scheduler {
                 self.start_or_stall(site, turn, assignments, false).map_or(Attempt::Stalled, Attempt::Starts)
             }
             None if is_earmarked => Attempt::Waits(Wait::Earmarked),
+            None if !preemption::may_preempt(site, gang, turn.rank)
+                || self.failed_preemptions.put_off(site, timers, turn.bucket) =>
+            {
+                Attempt::Waits(pass.wait_for_nodes(site, turn, gang))
+            }
             None => match preemption::for_turn(site, timers, &self.earmarks, turn, gang, unclaimed) {
                 Preempting::Possible(start) => Attempt::Starts(start),
                 Preempting::AtLimit => Attempt::passed_over(),
-                Preempting::Nobody => Attempt::Waits(pass.wait_for_nodes(site, turn, gang)),
+                Preempting::Nobody => {
+                    self.failed_preemptions.note(site, turn.bucket);
+                    Attempt::Waits(pass.wait_for_nodes(site, turn, gang))
+                }
             },
         }
     }
