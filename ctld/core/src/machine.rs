@@ -36,6 +36,8 @@ pub struct Core {
     /// Whether the output holds a slice of a batch. The next waits until that is taken, so the core cannot run ahead of
     /// the disk and make a commit that keeps everybody waiting.
     has_sliced: bool,
+    /// The same for a slice of the notices to one job's many victims.
+    has_given_notice: bool,
     /// Submissions with `--immediate` that wait for backfill.
     unanswered: Vec<submit::Unanswered>,
     token_key: [u8; 32],
@@ -58,6 +60,7 @@ impl Core {
             batches: VecDeque::new(),
             postponed: VecDeque::new(),
             has_sliced: false,
+            has_given_notice: false,
             unanswered: Vec::new(),
             token_key,
             nodes_secret,
@@ -147,8 +150,11 @@ impl Core {
             self.batches.extend(batch.go_on(core));
         }
         settle(core);
-        schedule::slice(core, !self.unanswered.is_empty());
-        self.unanswered = self.unanswered.drain(..).filter_map(|submission| submission.go_on(core)).collect();
+        if !self.has_given_notice {
+            schedule::slice(core, !self.unanswered.is_empty());
+            self.has_given_notice = core.scheduler.is_half_done();
+            self.unanswered = self.unanswered.drain(..).filter_map(|submission| submission.go_on(core)).collect();
+        }
         core.nodes.run_power_programs(&mut core.cx);
         settle(core);
         self.next_wakeup().is_some_and(|time| time <= now)
@@ -157,11 +163,12 @@ impl Core {
     /// When [`Self::advance`] next has something to do, if no input comes first and no output is taken.
     pub fn next_wakeup(&self) -> Option<Millis> {
         let may_slice = !self.batches.is_empty() && !self.has_sliced;
-        if may_slice || self.owners.jobs.has_work() || !self.postponed.is_empty() || !self.unanswered.is_empty() {
+        if may_slice || self.owners.jobs.has_work() || !self.postponed.is_empty() {
             return Some(0);
         }
         let timer = self.owners.cx.timers.next().map(|time| time.saturating_mul(1000));
-        timer.into_iter().chain(self.owners.scheduler.next_work()).min()
+        let scheduling = if self.unanswered.is_empty() { self.owners.scheduler.next_work() } else { Some(0) };
+        if self.has_given_notice { timer } else { timer.into_iter().chain(scheduling).min() }
     }
 
     /// Tells how long the last [`Self::advance`] took. Backfill rests in proportion.
@@ -194,6 +201,7 @@ impl Core {
     pub fn take_output(&mut self) -> Output {
         self.owners.save();
         self.has_sliced = false;
+        self.has_given_notice = false;
         std::mem::take(&mut self.owners.cx.output)
     }
 

@@ -197,6 +197,10 @@ impl Scheduler {
         self.half_done = Some(start);
     }
 
+    pub fn is_half_done(&self) -> bool {
+        self.half_done.is_some()
+    }
+
     pub fn take_half_done(&mut self) -> Option<Start> {
         self.is_pass_due |= self.half_done.is_some();
         self.half_done.take().filter(|start| self.still_stands(start))
