@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// The fields and methods of [`ClientConfig`] can be used as its own.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Config {
     pub client: ClientConfig,
     pub daemons: Daemons,

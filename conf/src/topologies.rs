@@ -17,7 +17,7 @@ use crate::{Block, ClientConfig, Error, Invalid, Note, NoteKind, Place, Switch, 
 const UNNAMED: &str = "default";
 
 /// There is at least one.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Topologies {
     by_name: BTreeMap<String, Topology>,
     default: String,

@@ -29,6 +29,7 @@ mod policy;
 mod preemption;
 mod quotas;
 mod random;
+mod reconfiguration;
 mod repair;
 mod reservation_flags;
 mod reservations;

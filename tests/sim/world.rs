@@ -130,6 +130,10 @@ impl World {
         }
     }
 
+    pub fn core(&mut self) -> &mut Core {
+        self.core.as_mut().unwrap()
+    }
+
     pub fn new_id(&mut self) -> u64 {
         self.last_id += 1;
         self.last_id

@@ -61,6 +61,8 @@ pub enum HistoryEntry {
     Incident(Event),
     /// The cluster's nodes and all that it has, from this time on.
     Cluster(Vector<Arc<Node>>, Tres, Time),
+    /// How the nodes stand after a start. What changes later comes as [`Change::Node`].
+    AllNodes(Vector<Arc<Node>>),
     /// A wait that ended because the job was held, or otherwise stopped being eligible.
     Wait(Wait),
     /// The most tasks of an array that may run at once, from this time on.

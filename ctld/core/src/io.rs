@@ -47,6 +47,13 @@ pub enum Input {
         caller: Arc<Caller>,
         change: Box<accounting::Change>,
     },
+    /// The same, once the shell has worked out [`Core::draft`](crate::Core::draft).
+    Drafted {
+        client: ClientId,
+        caller: Arc<Caller>,
+        change: Box<accounting::Change>,
+        drafted: Box<crate::accounts::Drafted>,
+    },
     Import {
         client: ClientId,
         step: crate::import::ImportStep,

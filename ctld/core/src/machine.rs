@@ -7,19 +7,20 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use conf::Config;
-use proto::control::{Reply, Request};
-use proto::{Caller, Refusal, Response};
+use proto::control::{Entity, Reply, Request};
+use proto::{Caller, Refusal};
 use sha2::{Digest, Sha256};
 
-use crate::accounts::RestoreError;
+use crate::accounts::{Draft, RestoreError};
 use crate::flows::audit::{AuditError, audit};
 use crate::flows::batches::Batch;
+use crate::flows::chores::{Chore, Chores};
 use crate::flows::settle::settle;
 use crate::flows::{
-    actions, admin, amend, crontabs, node_loss, node_messages, restore, schedule, services, step_requests, submit,
-    time, triggers, watch, why,
+    accounts, actions, admin, amend, crontabs, node_loss, node_messages, restore, schedule, services, step_requests,
+    submit, time, triggers, watch, why,
 };
-use crate::io::{ClientId, Effect, Input, Millis, Output};
+use crate::io::{ClientId, Input, Millis, Output};
 use crate::owners::Owners;
 use crate::refusal::Refused;
 use crate::saved::Saved;
@@ -40,6 +41,7 @@ pub struct Core {
     has_given_notice: bool,
     /// Submissions with `--immediate` that wait for backfill.
     unanswered: Vec<submit::Unanswered>,
+    chores: Chores,
     token_key: [u8; 32],
     nodes_secret: [u8; 32],
 }
@@ -62,6 +64,7 @@ impl Core {
             has_sliced: false,
             has_given_notice: false,
             unanswered: Vec::new(),
+            chores: Chores::default(),
             token_key,
             nodes_secret,
         })
@@ -89,6 +92,12 @@ impl Core {
                     Err(refusal) => core.cx.answer(client, Err(refusal)),
                 }
             }
+            Input::Request { client, caller, request: Request::Admin { verb, entity: Entity::Node, settings } } => {
+                match admin::check_admin(core, &caller) {
+                    Ok(()) => self.chores.add(core, Some(client), Chore::Nodes { caller, verb, settings }),
+                    Err(refusal) => core.cx.answer(client, Err(refusal)),
+                }
+            }
             Input::Request { client, caller, request } => {
                 if let Some(answer) = route(core, client, &caller, request).transpose() {
                     core.cx.answer(client, answer);
@@ -101,22 +110,14 @@ impl Core {
                 let outcome = crontabs::replace(core, &owner, *update, payloads);
                 core.cx.answer(client, outcome.map(|()| Reply::Done));
             }
-            Input::Accounting { client, caller, change } => {
-                let outcome = admin::change_accounts(core, &caller, &change);
-                core.cx.effect(Effect::Client(client, outcome.map_or_else(Response::Refused, Response::Accounting)));
+            Input::Accounting { client, caller, change } => accounts::request(core, client, &caller, &change, None),
+            Input::Drafted { client, caller, change, drafted } => {
+                accounts::request(core, client, &caller, &change, Some(*drafted))
             }
             Input::Import { client, step } => crate::flows::import::request(core, client, step),
             Input::Amend { client, caller, checked } => amend::store(core, client, &caller, *checked),
-            Input::Reconfigure { client, config } => {
-                let outcome = admin::reconfigure(core, config);
-                if let Err(refusal) = &outcome {
-                    core.cx.log_error(format!("the new configuration is not used: {}", refusal.notes.join("; ")));
-                }
-                if let Some(client) = client {
-                    core.cx.answer(client, outcome.map(|()| Reply::Done));
-                }
-            }
-            Input::Identities(findings) => admin::learn_identities(core, findings),
+            Input::Reconfigure { client, config } => self.chores.add(core, client, Chore::Reconfigure(config)),
+            Input::Identities(findings) => accounts::learn_identities(core, findings),
             Input::ClientGone(client) => {
                 self.unanswered.iter_mut().for_each(|submission| submission.client_gone(client));
                 watch::client_gone(core, client);
@@ -138,6 +139,7 @@ impl Core {
         }
         let core = &mut self.owners;
         time::set_clock(core, now);
+        self.chores.go_on(core);
         for _ in 0..TIMERS_PER_SLICE {
             let Some(timer) = core.cx.timers.pop_due(core.cx.now) else { break };
             time::fire(core, timer);
@@ -165,6 +167,9 @@ impl Core {
         let may_slice = !self.batches.is_empty() && !self.has_sliced;
         if may_slice || self.owners.jobs.has_work() || !self.postponed.is_empty() {
             return Some(0);
+        }
+        if self.chores.are_due() {
+            return Some(self.owners.cx.now_ms);
         }
         let timer = self.owners.cx.timers.next().map(|time| time.saturating_mul(1000));
         let scheduling = if self.unanswered.is_empty() { self.owners.scheduler.next_work() } else { Some(0) };
@@ -198,7 +203,14 @@ impl Core {
         self.owners.scheduler.forgo_estimates();
     }
 
+    /// What a change by sacctmgr can be worked out from on another thread, to come back as [`Input::Drafted`].
+    pub fn draft(&self, caller: &Caller, now: Millis) -> Draft {
+        let policy = &self.owners.admission;
+        policy.ledger.draft(caller, policy.owns_cluster(caller), now.div_euclid(1000))
+    }
+
     pub fn take_output(&mut self) -> Output {
+        self.chores.allow_next_slice();
         self.owners.save();
         self.has_sliced = false;
         self.has_given_notice = false;
@@ -230,7 +242,7 @@ impl Core {
 
     /// Names the first index that differs from a recomputation. It costs a pass over everything, so it is for tests.
     pub fn audit(&mut self) -> Result<(), AuditError> {
-        audit(&mut self.owners)
+        if self.chores.is_under_way() { Ok(()) } else { audit(&mut self.owners) }
     }
 }
 

@@ -54,9 +54,7 @@ fn record(reservation: &Reservation, nodes: &NodeTable, ledger: &Ledger) -> Rese
 fn resources(reservation: &Reservation, nodes: &NodeTable) -> Tres {
     let mut tres = Tres::default();
     if !reservation.is_partial() {
-        for node in reservation.nodes.iter().filter_map(|name| nodes.named(name)) {
-            tres.add_all(&node.capacity());
-        }
+        tres = nodes.total_of(&nodes.set_of(&reservation.nodes));
     }
     for (name, part) in reservation.parts() {
         let Some(node) = nodes.named(name) else { continue };

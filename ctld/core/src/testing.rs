@@ -71,7 +71,7 @@ impl Bench {
             nodes.register(&mut cx, session, &registration(&node.name), false).unwrap();
         }
         for node in nodes.iter() {
-            capacity.set_node(node, std::iter::empty());
+            capacity.set_node(node);
             capacity.set_status(node.id, nodes.status(node));
         }
         let admission = Admission::new(config.clone(), &Saved::default(), &nodes, NOW).unwrap();

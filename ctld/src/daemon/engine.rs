@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use proto::Refusal;
 use trestle_core::{Core, Input, Millis, Saved};
 
+use super::drafts::Drafts;
 use super::writer::Batch;
 use crate::clock::{Clock, now};
 use crate::hub::{Ending, Hub, Message};
@@ -22,6 +23,7 @@ const LONGEST_SLEEP: Duration = Duration::from_secs(1);
 pub(super) struct Engine {
     core: Core,
     clock: Clock,
+    drafts: Drafts,
     hub: Arc<Hub>,
     batches: Sender<Batch>,
     /// Whether the writer has a batch.
@@ -40,6 +42,7 @@ impl Engine {
         Self {
             core,
             clock: Clock::default(),
+            drafts: Drafts::new(&hub),
             hub,
             batches,
             writing: false,
@@ -53,6 +56,7 @@ impl Engine {
     pub fn run(mut self, inbox: &Receiver<Message>) {
         loop {
             if !self.stopping {
+                self.drafts.begin_next(&self.core);
                 self.advance();
             }
             if self.has_run && !self.writing {
@@ -125,6 +129,7 @@ impl Engine {
     }
 
     fn handle(&mut self, input: Input) {
+        let Some(input) = self.drafts.divert(input) else { return };
         if self.stopping {
             return tracing::debug!("a message is dropped, because the controller is stopping");
         }
@@ -156,7 +161,7 @@ fn connection(input: &Input) -> Option<u64> {
     match input {
         Input::Request { client, .. }
         | Input::Submit { client, .. }
-        | Input::Accounting { client, .. }
+        | Input::Drafted { client, .. }
         | Input::Import { client, .. }
         | Input::Amend { client, .. }
         | Input::ClientGone(client) => Some(*client),

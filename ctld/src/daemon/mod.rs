@@ -3,6 +3,7 @@
 //! Connections ([`crate::net`]) hand inputs to the core's thread ([`engine`]). The engine hands what the core has produced to
 //! the [`writer`], which commits it, publishes the snapshot, and only then lets the effects go.
 
+mod drafts;
 mod engine;
 mod failover;
 mod inquiries;

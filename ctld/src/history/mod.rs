@@ -65,10 +65,8 @@ pub fn record(connection: &Connection, entry: &HistoryEntry) -> rusqlite::Result
             tables::purge(connection, config, *now)
         }
         HistoryEntry::Transaction(transaction) => transactions::record(connection, transaction),
-        HistoryEntry::Cluster(nodes, size, now) => {
-            events::record_size(connection, nodes, size, *now)?;
-            events::record_all(connection, nodes)
-        }
+        HistoryEntry::Cluster(nodes, size, now) => events::record_size(connection, nodes, size, *now),
+        HistoryEntry::AllNodes(nodes) => events::record_all(connection, nodes),
         HistoryEntry::Incident(event) => events::insert(connection, event),
         HistoryEntry::Import(entry) => imports::record(connection, entry),
         HistoryEntry::Wait(wait) => waits::record(connection, wait),

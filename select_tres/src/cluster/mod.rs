@@ -1,6 +1,7 @@
 //! Every node, and who holds what until when.
 
 pub mod index;
+mod removal;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;

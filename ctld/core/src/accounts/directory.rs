@@ -156,6 +156,15 @@ impl Default for Directory {
 }
 
 impl Directory {
+    /// Whether one is a copy of the other that neither has changed since. It compares no entries.
+    pub fn is_copy_of(&self, other: &Self) -> bool {
+        self.accounts.ptr_eq(&other.accounts)
+            && self.users.ptr_eq(&other.users)
+            && self.associations.ptr_eq(&other.associations)
+            && self.qos.ptr_eq(&other.qos)
+            && self.edited == other.edited
+    }
+
     pub fn new_association(&mut self, parent: u32, account: &str, user: &str, partition: &str) -> Association {
         self.last_association += 1;
         Association {

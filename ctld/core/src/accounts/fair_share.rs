@@ -47,6 +47,15 @@ impl Ledger {
         self.rank();
     }
 
+    /// `PriorityUsageResetPeriod=NOW` acts at each start and reconfiguration.
+    pub(crate) fn reset_usage_if_told(&mut self) {
+        if self.config.priority.usage_reset_period == ResetPeriod::Now {
+            for meter in self.meters.used.clone().keys() {
+                self.meters.forget(*meter);
+            }
+        }
+    }
+
     /// Whether `PrivateData=usage` shows the user what the association has used.
     pub(super) fn is_concerned(&self, user: &str, association: &Association) -> bool {
         let is_own =

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use conf::{Config, ResetPeriod};
+use conf::Config;
 use imbl::OrdMap;
 use imbl::ordmap::DiffItem;
 use itertools::Itertools;
@@ -63,7 +63,7 @@ where
     }));
 }
 
-fn of_directory(old: &Directory, new: &Directory, rows: &mut Vec<Row>) {
+pub(super) fn of_directory(old: &Directory, new: &Directory, rows: &mut Vec<Row>) {
     changes(rows, "account", &old.accounts, &new.accounts, |account| {
         let mut record = account.settings();
         put(&mut record, "Coordinators", account.coordinators.iter().join(","));
@@ -168,11 +168,7 @@ impl Ledger {
         for (key, bytes) in rows {
             read(&mut ledger, key, bytes).map_err(|cause| RestoreError { key: key.clone(), cause })?;
         }
-        if ledger.config.priority.usage_reset_period == ResetPeriod::Now {
-            for meter in ledger.meters.used.clone().keys() {
-                ledger.meters.forget(*meter);
-            }
-        }
+        ledger.reset_usage_if_told();
         ledger.rank();
         Ok(ledger)
     }

@@ -14,6 +14,7 @@ impl Admission {
             return true;
         };
         if self.config.priority.flags.accrue_always {
+            self.accruals.leave(job.id);
             return true;
         }
         let candidate = Candidate {

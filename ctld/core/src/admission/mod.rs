@@ -2,6 +2,7 @@
 //!
 //! It answers whether a job may exist, and whether it may start. Submission, update, requeue and restore all ask here.
 
+mod accounts;
 mod accrual;
 mod entry;
 mod import;
@@ -23,19 +24,19 @@ use std::collections::BTreeMap;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use conf::Config;
+use conf::{Config, NodeSelector};
 pub(crate) use entry::Admitted;
 use loans::Loans;
 pub(crate) use loans::{Counting, Reclaimable, ReclaimingOrder, Stake};
 pub(crate) use memo::Memo;
 pub(crate) use probing::Bar;
-use proto::{Caller, JobId, Refusal, Time, accounting};
+use proto::{Caller, JobId, Refusal, Time};
 use select_tres::Allocation;
 use shapes::Shapes;
 pub(crate) use shapes::{per_node, tres_of};
 pub(crate) use verdicts::{Verdict, Verdicts};
 
-use crate::accounts::{Accruals, Blocked, Charge, Claim, Finding, Ledger, RestoreError, Standing, Tres, TresName};
+use crate::accounts::{Accruals, Blocked, Charge, Claim, Finding, Ledger, RestoreError, Row, Standing, Tres, TresName};
 use crate::capacity::Capacity;
 use crate::change::{Change, HistoryEntry};
 use crate::context::Context;
@@ -47,12 +48,15 @@ use crate::saved::{PartitionEdits, Saved};
 pub(crate) struct Admission {
     policy: Policy,
     partition_edits: Vec<PartitionEdits>,
-    /// The ledger as stored, to build it anew around another configuration.
+    /// What each partition's `Nodes=` stands for, by its text.
+    selectors: BTreeMap<String, Arc<NodeSelector>>,
+    /// The ledger as stored, for a rebuild.
     ledger_rows: BTreeMap<String, Vec<u8>>,
     shapes: Shapes,
     /// What each job that holds resources counts against limits and fair-share.
     charges: BTreeMap<JobId, Charge>,
-    /// The history may not have the cluster's present size.
+    /// The cluster's size and the generation of its nodes, as the history was last told.
+    recorded_size: Option<(Tres, u64)>,
     is_size_unrecorded: bool,
     loans: Loans,
     accruals: Accruals,
@@ -89,9 +93,11 @@ impl Admission {
                 ranked_at: now,
             },
             partition_edits: saved.partitions.clone(),
+            selectors: BTreeMap::new(),
             ledger_rows: saved.ledger.iter().cloned().collect(),
             shapes: Shapes::default(),
             charges: BTreeMap::new(),
+            recorded_size: None,
             is_size_unrecorded: true,
             loans: Loans::default(),
             accruals: Accruals::default(),
@@ -110,9 +116,11 @@ impl Admission {
         Self {
             policy,
             partition_edits: Vec::new(),
+            selectors: BTreeMap::new(),
             ledger_rows: BTreeMap::new(),
             shapes: Shapes::default(),
             charges: BTreeMap::new(),
+            recorded_size: None,
             is_size_unrecorded: false,
             loans: Loans::default(),
             accruals: Accruals::default(),
@@ -127,24 +135,23 @@ impl Admission {
 
     /// Tells the ledger what each partition and the cluster have.
     pub fn measure(&mut self, nodes: &NodeTable) {
-        let capacities: Vec<Tres> = nodes.iter().map(|node| node.capacity()).collect();
-        let sum = |each: &mut dyn Iterator<Item = &Tres>| {
-            let mut total = Tres::default();
-            each.for_each(|node| total.add_all(node));
-            total
-        };
-        let partitions = self.policy.partitions.iter().map(|partition| {
-            (&partition.config, sum(&mut partition.nodes.iter().filter_map(|id| capacities.get(id as usize))))
-        });
-        self.policy.ledger.configure(self.policy.config.clone(), partitions, sum(&mut capacities.iter()));
+        let partitions = self.policy.partitions.iter().map(|it| (&it.config, nodes.total_of(&it.nodes)));
+        self.policy.ledger.configure(self.policy.config.clone(), partitions, nodes.total_of(&nodes.all()));
         self.forget_resolved_requests();
         self.is_size_unrecorded = true;
     }
 
     /// Tells the history what the cluster has, if that may have changed.
     pub fn record_size(&mut self, cx: &mut Context, nodes: &NodeTable) {
-        if std::mem::take(&mut self.is_size_unrecorded) {
-            cx.tell_history(HistoryEntry::Cluster(nodes.in_order().clone(), self.ledger.capacity(), cx.now));
+        if !std::mem::take(&mut self.is_size_unrecorded) {
+            return;
+        }
+        let size = (self.ledger.capacity(), nodes.generation());
+        if self.recorded_size.as_ref() != Some(&size) {
+            cx.tell_history(HistoryEntry::Cluster(nodes.in_order().clone(), size.0.clone(), cx.now));
+        }
+        if self.recorded_size.replace(size).is_none() {
+            cx.tell_history(HistoryEntry::AllNodes(nodes.in_order().clone()));
         }
     }
 
@@ -265,23 +272,6 @@ impl Admission {
         self.policy.ledger.follow_clock(seconds, self.charges.values_mut());
     }
 
-    /// Carries out a request of sacctmgr.
-    pub fn change_accounts(
-        &mut self,
-        cx: &mut Context,
-        caller: &Caller,
-        change: &accounting::Change,
-    ) -> Result<accounting::Reply, Refusal> {
-        let owns_cluster = self.owns_cluster(caller);
-        let user = self.ledger.name_of(caller).to_owned();
-        let (changed, transactions) = self.policy.ledger.apply(change, &user, owns_cluster, cx.now)?;
-        self.are_loans_stale = true;
-        for transaction in transactions {
-            cx.tell_history(HistoryEntry::Transaction(transaction));
-        }
-        Ok(accounting::Reply::Changed(changed))
-    }
-
     /// Takes in what the user database has said.
     pub fn learn(&mut self, finding: Finding) {
         self.policy.ledger.edit_identities().note(finding);
@@ -299,7 +289,12 @@ impl Admission {
     }
 
     pub fn save(&mut self, cx: &mut Context) {
-        for (key, record) in self.policy.ledger.take_dirty() {
+        let rows = self.policy.ledger.take_dirty();
+        self.store_rows(cx, rows);
+    }
+
+    fn store_rows(&mut self, cx: &mut Context, rows: Vec<Row>) {
+        for (key, record) in rows {
             match &record {
                 Some(record) => self.ledger_rows.insert(key.clone(), record.clone()),
                 None => self.ledger_rows.remove(&key),

@@ -1,16 +1,18 @@
 //! Partitions: as configured, with what scontrol has done to them since.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use conf::{Access, Config, PartitionConfig};
 use proto::Refusal;
 use proto::control::{Settings, Verb};
+use select_tres::NodeId;
 
 use super::Admission;
 use crate::change::Change;
 use crate::context::Context;
 use crate::jobs::JobTable;
-use crate::model::{Node, Partition};
+use crate::model::Partition;
 use crate::nodes::NodeTable;
 use crate::refusal::Refused;
 use crate::saved::PartitionEdits;
@@ -37,20 +39,50 @@ impl Admission {
             }
         }
         self.policy.default_partition = configs.iter().find(|config| config.default).map(|config| config.name.clone());
-        let partition =
-            |config: PartitionConfig| Partition { nodes: nodes.matching(&config.nodes, &self.config), config };
-        self.policy.partitions = Arc::new(configs.into_iter().map(partition).map(Arc::new).collect());
+        let mut selectors = BTreeMap::new();
+        let mut partitions = Vec::new();
+        for config in configs {
+            let same = self.partitions.iter().find(|old| old.config.nodes == config.nodes);
+            let (selector, members) = match self.selectors.get(&config.nodes).zip(same) {
+                Some((selector, old)) => (selector.clone(), old.nodes.clone()),
+                None => {
+                    let selector = self.config.selector(&config.nodes).unwrap_or_default();
+                    let members = nodes.selected_by(&selector);
+                    (Arc::new(selector), members)
+                }
+            };
+            selectors.insert(config.nodes.clone(), selector);
+            partitions.push(Arc::new(Partition { nodes: members, config }));
+        }
+        self.selectors = selectors;
+        self.policy.partitions = Arc::new(partitions);
         self.measure(nodes);
     }
 
-    /// For a node that is new, or has new features.
-    pub fn sort_into_partitions(&mut self, node: &Node) {
+    /// Takes up a new configuration, and drops what it does not keep of scontrol's changes to partitions.
+    pub fn reconfigure(&mut self, cx: &mut Context, config: Arc<Config>, nodes: &NodeTable) {
+        let kept = self.edits_kept_under(&config);
+        if kept != self.partition_edits {
+            cx.store(Change::Partitions(kept.clone()));
+            self.partition_edits = kept;
+        }
+        if !config.node_sets.iter().map(meaning).eq(self.config.node_sets.iter().map(meaning)) {
+            self.selectors.clear();
+        }
+        self.policy.config = config;
+        self.index_partitions(nodes);
+        self.policy.ledger.reset_usage_if_told();
+    }
+
+    /// For a node that is new, has new features, or has been removed.
+    pub fn sort_into_partitions(&mut self, id: NodeId, nodes: &NodeTable) {
+        let node = nodes.get(id);
         for partition in Arc::make_mut(&mut self.policy.partitions) {
-            let selector = self.policy.config.selector(&partition.config.nodes);
-            let belongs = selector.is_ok_and(|selector| selector.matches(&node.config));
-            if belongs != partition.nodes.contains(node.id) {
-                let nodes = &mut Arc::make_mut(partition).nodes;
-                if belongs { nodes.insert(node.id) } else { nodes.remove(node.id) }
+            let selector = self.selectors.get(&partition.config.nodes);
+            let belongs = selector.zip(node).is_some_and(|(selector, node)| selector.matches(&node.config));
+            if belongs != partition.nodes.contains(id) {
+                let members = &mut Arc::make_mut(partition).nodes;
+                if belongs { members.insert(id) } else { members.remove(id) }
             }
         }
     }
@@ -138,7 +170,7 @@ impl Admission {
     }
 
     /// What ReconfigFlags keeps of scontrol's changes to partitions.
-    pub fn edits_kept_under(&self, config: &Config) -> Vec<PartitionEdits> {
+    fn edits_kept_under(&self, config: &Config) -> Vec<PartitionEdits> {
         if config.daemons.keep_partition_info {
             return self.partition_edits.clone();
         }
@@ -154,6 +186,11 @@ impl Admission {
         };
         self.partition_edits.iter().filter_map(state_of).collect()
     }
+}
+
+/// A node set without the line that it stands on.
+fn meaning(set: &conf::NodeSet) -> (&String, &Vec<String>, &Option<String>) {
+    (&set.name, &set.nodes, &set.feature)
 }
 
 /// A list of accounts, groups or QOS after `Key+=` or `Key-=`.

@@ -19,6 +19,13 @@ impl Channels {
         Self { count, free: (1..=count.unwrap_or(0)).collect(), by_job: BTreeMap::new(), holders: BTreeMap::new() }
     }
 
+    /// Jobs keep the channels that they have.
+    pub(super) fn set_count(&mut self, count: Option<u32>) {
+        if std::mem::replace(&mut self.count, count) != count {
+            self.free = (1..=count.unwrap_or(0)).filter(|channel| !self.holders.contains_key(channel)).collect();
+        }
+    }
+
     /// Whether a job must wait for one.
     pub fn are_all_taken(&self) -> bool {
         self.count.is_some() && self.free.is_empty()

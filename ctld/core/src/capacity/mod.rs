@@ -10,6 +10,7 @@ mod licenses;
 mod part_size;
 mod parts;
 mod published;
+mod reconfigure;
 mod recurrence;
 mod reservation_admin;
 mod reservation_nodes;
@@ -71,6 +72,8 @@ pub(crate) struct Capacity {
     reservations: OrdMap<String, Arc<Reservation>>,
     /// The same, with their nodes' ids.
     reserved: Vec<Reserved>,
+    /// The generation of the nodes that those ids were looked up in.
+    reserved_among: u64,
     /// Those of them that have parts of nodes.
     fences: Vec<Fence>,
     /// The names of those that are magnetic and in force.
@@ -100,6 +103,7 @@ impl Capacity {
             reserved_licenses_used: BTreeMap::new(),
             reservations: reservations.into_iter().map(|it| (it.name.clone(), Arc::new(it))).collect(),
             reserved: Vec::new(),
+            reserved_among: 0,
             fences: Vec::new(),
             magnets: Vec::new(),
             watch,
@@ -111,14 +115,11 @@ impl Capacity {
         &self.cluster
     }
 
-    /// Takes in a node's hardware, devices, weight and features. Its `jobs` may hold devices that it had not shown yet.
-    pub fn set_node<'a>(&mut self, node: &Node, jobs: impl Iterator<Item = &'a Job>) {
+    /// Takes in a node's hardware, devices, weight and features. What is held on it stays held.
+    pub fn set_node(&mut self, node: &Node) {
         let clique = self.cluster.node(node.id).and_then(|known| clique_of(&known.spec().inventory));
         self.have_cliques_changed |= clique != clique_of(&node.inventory);
         self.cluster.set_node(node.id, spec_of(node));
-        for job in jobs {
-            self.hold_nodes(job);
-        }
     }
 
     pub fn set_closed_devices(&mut self, node: &Node) {
@@ -147,7 +148,7 @@ impl Capacity {
         self.cluster.observe(&job.request);
     }
 
-    /// Keeps that mix, and how long reservations have idled, through a reconfiguration.
+    /// Keeps that mix, and how long reservations have idled, through a rebuild.
     pub fn take_over(&mut self, old: &Self) {
         self.cluster.adopt_mix(&old.cluster);
         self.watch.last_use.clone_from(&old.watch.last_use);

@@ -36,8 +36,8 @@ impl Surroundings<'_> {
         Err(Refused::Unprivileged.note("only an operator may do that"))
     }
 
-    fn check_unused(&self, name: &str) -> Result<(), Refusal> {
-        let Some(job) = self.user_of(name) else { return Ok(()) };
+    fn check_unused(&self, capacity: &Capacity, name: &str) -> Result<(), Refusal> {
+        let Some(job) = capacity.user_of(name, self.jobs) else { return Ok(()) };
         let is_private = self.policy.config.accounting.private_data.jobs;
         let job = if is_private { "a job".to_owned() } else { format!("job {}", job.label()) };
         Err(Refused::ReservationInUse.note(format!("{job} runs in it or waits for it")))
@@ -80,7 +80,7 @@ impl Capacity {
             (Verb::Update, Some(existing)) => {
                 let reservation = chooser.edited(Some(existing), settings, &mut lines)?;
                 if skips(settings) {
-                    around.check_unused(name)?;
+                    around.check_unused(self, name)?;
                 }
                 if existing.is_active(cx.now) && existing.flags.lead.is_none() && reservation.start > cx.now {
                     self.tell_of_end(cx, name);
@@ -88,7 +88,7 @@ impl Capacity {
                 self.put_reservation(cx, reservation);
             }
             (Verb::Delete, Some(_)) => {
-                around.check_unused(name)?;
+                around.check_unused(self, name)?;
                 self.drop_reservation(cx, name);
             }
         }

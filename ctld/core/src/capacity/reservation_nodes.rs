@@ -28,10 +28,11 @@ pub(super) struct Chooser<'a> {
     pub now: Time,
 }
 
-impl Surroundings<'_> {
-    /// A job that runs in the reservation, or waits for it.
-    pub(super) fn user_of(&self, name: &str) -> Option<&Arc<Job>> {
-        self.jobs.unfinished().find(|job| !job.has_ended() && job.is_in_reservation(name))
+impl Capacity {
+    /// A job that runs in the reservation, or waits for it. One that a magnetic reservation has drawn names none.
+    pub(super) fn user_of<'a>(&self, name: &str, jobs: &'a JobTable) -> Option<&'a Arc<Job>> {
+        let started = self.holders.values().flatten().filter_map(|&id| jobs.get(id));
+        jobs.naming_reservations().chain(started).find(|job| !job.has_ended() && job.is_in_reservation(name))
     }
 }
 
@@ -144,7 +145,7 @@ impl Chooser<'_> {
             }
             (_, Some(home)) if list.is_none() || reservation.partition.is_some() => home.nodes.clone(),
             _ if reservation.partition.is_some() => return Err(Refused::PartitionName.note("its partition is gone")),
-            _ => NodeSet::range(0..nodes.len() as u32),
+            _ => nodes.all(),
         };
         let constraint = constraint_of(reservation)?;
         let is_known = |name: &&str| nodes.iter().any(|node| node.config.features.iter().any(|own| own == name));

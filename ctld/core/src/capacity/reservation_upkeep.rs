@@ -69,7 +69,7 @@ impl Capacity {
             let name = &reservation.name;
             let mut is_over = reservation.end <= cx.now;
             if !is_over && self.purge_time(reservation).is_some_and(|time| time <= cx.now) {
-                is_over = around.user_of(name).is_none();
+                is_over = self.user_of(name, around.jobs).is_none();
                 self.watch.last_use.insert(name.clone(), cx.now);
                 if is_over {
                     cx.log_info(format!("reservation {name} is ended, since no job has wanted it"));

@@ -26,10 +26,17 @@ impl Capacity {
 
     /// Call it after any change to the reservations, or to the nodes' ids.
     pub fn index_reservations(&mut self, cx: &mut Context, nodes: &NodeTable) {
-        let reserved = |(reservation, tag): (&Arc<Reservation>, u64)| Reserved {
-            nodes: nodes.set_of(&reservation.nodes),
-            reservation: reservation.clone(),
-            tag,
+        let mut before = std::mem::take(&mut self.reserved);
+        if std::mem::replace(&mut self.reserved_among, nodes.generation()) != nodes.generation() {
+            before.clear();
+        }
+        let reserved = |(reservation, tag): (&Arc<Reservation>, u64)| {
+            let known = before.binary_search_by_key(&&reservation.name, |known| &known.reservation.name);
+            let nodes = match known.map(|index| &before[index]) {
+                Ok(known) if Arc::ptr_eq(&known.reservation, reservation) => known.nodes.clone(),
+                _ => nodes.set_of(&reservation.nodes),
+            };
+            Reserved { nodes, reservation: reservation.clone(), tag }
         };
         self.reserved = self.reservations.values().zip(0..).map(reserved).collect();
         self.index_fences(nodes);

@@ -1,11 +1,14 @@
 //! Checking everything that is kept up to date piecemeal against the same worked out afresh.
 
+use std::collections::BTreeSet;
 use std::fmt::Debug;
 use std::sync::Arc;
 
+use conf::PartitionConfig;
+
 use super::{restore, settle};
-use crate::accounts::RestoreError;
-use crate::model::Job;
+use crate::accounts::{RestoreError, Tres};
+use crate::model::{Job, NodeName, Partition};
 use crate::owners::Owners;
 use crate::timers::Timer;
 
@@ -24,14 +27,24 @@ fn same<T: PartialEq + Debug>(what: &str, kept: T, fresh: T) -> Result<(), Audit
     Err(AuditError::Stale { what: what.into(), kept: format!("{kept:?}"), fresh: format!("{fresh:?}") })
 }
 
+fn partitions(core: &Owners) -> Vec<(&PartitionConfig, BTreeSet<NodeName>)> {
+    let names = |partition: &Partition| partition.nodes.iter().map(|id| core.nodes.name(id)).collect();
+    core.admission.partitions.iter().map(|partition| (&partition.config, names(partition))).collect()
+}
+
 pub(crate) fn audit(core: &mut Owners) -> Result<(), AuditError> {
     let saved = restore::export(core);
     let mut fresh = restore::build(core.config.clone(), saved, core.cx.now_ms)?;
     same("jobs", core.jobs.indexes(), fresh.jobs.indexes())?;
     same("nodes", core.nodes.indexes(), fresh.nodes.indexes())?;
     same("capacity", core.capacity.indexes(), fresh.capacity.indexes())?;
-    // A node that joined later stands last until the next restart.
-    if core.nodes.iter().zip(fresh.nodes.iter()).all(|(kept, fresh)| kept.name == fresh.name) {
+    same("the selector has the nodes", core.capacity.has_just(&core.nodes), true)?;
+    same("partitions", partitions(core), partitions(&fresh))?;
+    let mut total = Tres::default();
+    core.nodes.iter().for_each(|node| total.add_all(&node.capacity()));
+    same("the cluster's size", core.nodes.total_of(&core.nodes.all()), total)?;
+    // A restart numbers the nodes anew.
+    if core.nodes.iter().all(|node| fresh.nodes.id_of(&node.name) == Some(node.id)) {
         let count = core.nodes.len();
         same("what is held", core.capacity.indexes_by_node(count), fresh.capacity.indexes_by_node(count))?;
     }

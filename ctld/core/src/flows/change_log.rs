@@ -1,16 +1,23 @@
 //! The log's lines about what administrators, operators and coordinators have changed.
 
 use itertools::Itertools;
-use proto::control::{JobAction, Settings};
+use proto::control::{Entity, JobAction, Settings, Verb};
 use proto::{Caller, accounting};
 
 use crate::context::Context;
 
 /// How many jobs one line names.
 const MOST_NAMED: usize = 64;
+/// How many lines one change by sacctmgr gets. Its transactions have all of it.
+const MOST_EDITS: usize = 200;
 
 pub(super) fn words(settings: &Settings) -> String {
     settings.iter().map(|(key, value)| format!("{key}={value}")).join(" ")
+}
+
+pub(super) fn log_admin(cx: &mut Context, caller: &Caller, verb: Verb, entity: Entity, settings: &Settings) {
+    let deed = format!("{verb:?} {entity:?}").to_lowercase();
+    cx.log_change(caller, &format!("{deed} {}", words(settings)));
 }
 
 /// For the jobs that one request has changed with more than their owner's say.
@@ -37,7 +44,7 @@ pub(super) fn log_jobs(cx: &mut Context, caller: &Caller, action: &JobAction, la
 }
 
 pub(super) fn log_accounts(cx: &mut Context, caller: &Caller, change: &accounting::Change) {
-    for edit in &change.edits {
+    for edit in change.edits.iter().take(MOST_EDITS) {
         let mut text = format!("sacctmgr {:?} {:?}", edit.verb, edit.entity).to_lowercase();
         if !edit.conditions.is_empty() {
             text += &format!(" where {}", words(&edit.conditions));
@@ -46,5 +53,9 @@ pub(super) fn log_accounts(cx: &mut Context, caller: &Caller, change: &accountin
             text += &format!(" set {}", words(&edit.settings));
         }
         cx.log_change(caller, &text);
+    }
+    if change.edits.len() > MOST_EDITS {
+        let more = change.edits.len() - MOST_EDITS;
+        cx.log_change(caller, &format!("sacctmgr: {more} more edits, which `sacctmgr show transactions` lists"));
     }
 }

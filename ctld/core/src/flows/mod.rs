@@ -2,6 +2,7 @@
 //!
 //! Each file uses only those listed before it in ARCHITECTURE.md.
 
+pub(crate) mod accounts;
 mod accrual;
 pub(crate) mod actions;
 pub(crate) mod admin;
@@ -9,6 +10,7 @@ pub(crate) mod amend;
 pub(crate) mod audit;
 pub(crate) mod batches;
 mod change_log;
+pub(crate) mod chores;
 pub(crate) mod crontabs;
 mod effort;
 mod ending;
@@ -24,10 +26,14 @@ mod late_ends;
 mod launch;
 mod lending;
 mod mail;
+mod node_changes;
 pub(crate) mod node_loss;
 pub(crate) mod node_messages;
+mod node_removal;
+mod pace;
 mod power;
 mod preempt;
+mod reconfigure;
 mod registration;
 mod repair;
 mod replacing;

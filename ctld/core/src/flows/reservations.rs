@@ -32,7 +32,7 @@ pub(super) fn review(core: &mut Owners) {
     let around = Surroundings { jobs: &core.jobs, nodes: &core.nodes, policy: &core.admission };
     let review = core.capacity.review_reservations(&mut core.cx, &around);
     for ended in review.ended.iter().filter(|ended| ended.flags.no_hold_jobs) {
-        let waiting = core.jobs.unfinished().filter(|job| job.is_pending());
+        let waiting = core.jobs.naming_reservations().filter(|job| job.is_pending());
         let ids: Vec<JobId> = waiting.filter(|job| job.is_in_reservation(&ended.name)).map(|job| job.id).collect();
         for id in ids {
             forget_deleted(core, id);

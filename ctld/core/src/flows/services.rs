@@ -47,8 +47,8 @@ pub(super) fn submit(
         Replicas::EveryNode(every_node) => {
             core.nodes.named_in(every_node.only.as_deref(), None, &core.config)?;
             definition.every_node = Some(every_node);
-            let all = 0..core.nodes.len() as NodeId;
-            replicas::fitting_nodes(core, &definition, all).into_iter().map(Some).collect()
+            let all = core.nodes.all();
+            replicas::fitting_nodes(core, &definition, all.iter()).into_iter().map(Some).collect()
         }
     };
     let Some((first_place, other_places)) = places.split_first() else {
@@ -130,7 +130,7 @@ pub(super) fn serving(core: &mut Owners, node: NodeId, key: JobKey, endpoint: En
 pub(super) fn tend(core: &mut Owners) {
     let due = core.services.take_due();
     let offered: Vec<NodeId> =
-        if due.all_nodes { (0..core.nodes.len() as NodeId).collect() } else { due.nodes.into_iter().collect() };
+        if due.all_nodes { core.nodes.all().iter().collect() } else { due.nodes.into_iter().collect() };
     for key in due.services {
         follow_cancellations(core, &key);
         let Some(definition) = core.services.get(&key).cloned() else {

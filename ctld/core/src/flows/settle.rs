@@ -1,7 +1,5 @@
 //! Bringing each owner up to date with what the others have changed. It runs after every input and every start.
 
-use std::sync::Arc;
-
 use proto::JobId;
 
 use super::{accrual, ending, lending, mail, repair, replacing, triggers};
@@ -43,12 +41,19 @@ pub(crate) fn settle(core: &mut Owners) {
 
 /// Tells the other owners of the nodes that have changed.
 pub(super) fn follow_nodes(core: &mut Owners) {
-    let changes = core.nodes.take_changes();
+    let mut changes = core.nodes.take_changes();
+    for node in &changes.removed {
+        core.capacity.remove_node(node.id);
+        core.triggers.node_removed(&node.name);
+        changes.partitions.insert(node.id);
+        core.admission.forget_resolved_requests();
+        core.scheduler.machines_changed();
+    }
     for &node in changes.status.union(&changes.partitions) {
         core.services.node_changed(&mut core.cx, node);
     }
     for node in changes.spec.iter().filter_map(|&id| core.nodes.get(id)) {
-        core.capacity.set_node(node, node.jobs.iter().filter_map(|&id| core.jobs.get(id)).map(Arc::as_ref));
+        core.capacity.set_node(node);
         core.admission.forget_resolved_requests();
         core.scheduler.machines_changed();
     }
@@ -75,8 +80,8 @@ pub(super) fn follow_nodes(core: &mut Owners) {
         core.nodes.tell_of_drain(&mut core.cx, id);
     }
     lending::follow_nodes(core, changes.spec.iter().chain(&changes.closed_devices).chain(&changes.status).copied());
-    for node in changes.partitions.iter().filter_map(|&id| core.nodes.get(id)) {
-        core.admission.sort_into_partitions(node);
+    for &id in &changes.partitions {
+        core.admission.sort_into_partitions(id, &core.nodes);
     }
     if !changes.partitions.is_empty() {
         core.nodes.follow_partitions(core.admission.partitions.clone());

@@ -9,6 +9,7 @@ mod dependents;
 mod healing;
 mod import;
 mod namesakes;
+mod reconfigure;
 mod table;
 mod targets;
 mod term_lists;

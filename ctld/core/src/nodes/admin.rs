@@ -12,7 +12,7 @@ use super::power::Haste;
 use super::{Nodes, devices};
 use crate::context::Context;
 use crate::io::PowerProgram;
-use crate::model::{NextState, Node, NodeReason, Power, Service};
+use crate::model::{NextState, Node, NodeName, NodeReason, Power, Service};
 use crate::refusal::Refused;
 use crate::settings;
 use crate::timers::Timer;
@@ -63,6 +63,7 @@ pub(crate) struct Update {
     extra: Option<Option<String>>,
     /// The words that override slurm.conf.
     edits: Settings,
+    lists: Lists,
 }
 
 /// A node that has passed an update's checks, with its new configuration and the words that make it.
@@ -76,6 +77,7 @@ pub(crate) struct Checked {
 }
 
 /// The values of an update that may differ from node to node, each with one for every node.
+#[derive(Default)]
 struct Lists {
     edits: Vec<(String, Vec<String>)>,
     instance_ids: Option<Vec<String>>,
@@ -157,8 +159,21 @@ impl Update {
         Ok(Lists { edits, instance_ids, instance_types: each("InstanceType", &self.instance_type)? })
     }
 
-    pub fn changes_configuration(&self) -> bool {
-        !self.edits.is_empty()
+    fn sets(&self, key: &str) -> bool {
+        self.edits.iter().any(|(own, _)| own == key)
+    }
+
+    pub fn may_end_jobs(&self) -> bool {
+        matches!(self.order, Some(Order::Down | Order::PowerDownForce | Order::PowerUpForce))
+    }
+
+    pub fn changes_weight(&self) -> bool {
+        self.sets("weight")
+    }
+
+    /// Whether other jobs than before may fit on the nodes.
+    pub fn changes_fit(&self) -> bool {
+        self.sets("features") || self.sets("gres")
     }
 }
 
@@ -177,16 +192,16 @@ impl Nodes {
         if ids.is_empty() { Err(Refused::NodeName.note("no node is named")) } else { Ok(ids) }
     }
 
-    /// Reads an update, and checks it against all its nodes before any is changed.
-    pub fn check_update(&self, settings: &Settings) -> Result<(Update, Vec<Checked>), Refusal> {
+    /// Reads an update, and gives its nodes. Each is to be [checked](Self::check_update) before any is changed.
+    pub fn read_update(&self, settings: &Settings) -> Result<(Update, Vec<NodeName>), Refusal> {
         let ids = self.selected(settings)?;
-        let update = Update::read(settings)?;
+        let mut update = Update::read(settings)?;
         match &update.action {
             Some(name) => self.check_action(name, update.program())?,
             None if update.reboots() => self.check_can_reboot()?,
             None => {}
         }
-        let lists = update.lists(ids.len())?;
+        update.lists = update.lists(ids.len())?;
         // So that `ALL` can be named, a node that is off is passed over, and so is one with no reboot to cancel.
         let is_concerned = |node: &&Arc<Node>| match update.order {
             Some(Order::Reboot | Order::RebootAsap) => node.power == Power::On && node.service != Service::Future,
@@ -199,12 +214,14 @@ impl Nodes {
                 Refused::NodeTransition.note("no reboot is pending there, and one that was issued cannot be cancelled")
             );
         }
-        let nodes = nodes.enumerate();
-        let checked: Result<_, _> = nodes.map(|(index, node)| self.check_one(node, &update, &lists, index)).collect();
-        Ok((update, checked?))
+        let names = nodes.map(|node| node.name.clone()).collect();
+        Ok((update, names))
     }
 
-    fn check_one(&self, node: &Node, update: &Update, lists: &Lists, index: usize) -> Result<Checked, Refusal> {
+    /// For the node at this index of the update's.
+    pub fn check_update(&self, update: &Update, name: &str, index: usize) -> Result<Checked, Refusal> {
+        let node = self.named(name).ok_or_else(|| Refused::NodeName.note(format!("there is no node {name}")))?;
+        let lists = &update.lists;
         match update.order {
             Some(Order::Down | Order::Drain | Order::Fail) if update.reason.is_none() && node.reason.is_none() => {
                 return Err(Refused::NoNodeReason.into());
@@ -227,7 +244,7 @@ impl Nodes {
             edits.retain(|(earlier, _)| earlier != key);
             edits.push((key.clone(), value));
         }
-        if update.edits.iter().any(|(key, _)| key == "gres") {
+        if update.sets("gres") {
             self.check_gres(node, &config)?;
         }
         let own = |values: &Option<Vec<String>>| values.as_ref().map(|values| values[index].clone());
@@ -293,9 +310,13 @@ impl Nodes {
             }
             cx.timers.set(Timer::Resume(id), node.resume_after);
         });
-        if update.changes_configuration() {
+        if update.sets("gres") {
             self.take_inventory(cx, id, false);
+        }
+        if update.changes_fit() || update.changes_weight() {
             self.spec_changed(cx, id);
+        }
+        if update.sets("features") {
             self.changes.partitions.insert(id);
         }
         if let Some(order) = update.order {

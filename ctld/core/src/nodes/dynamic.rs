@@ -1,8 +1,9 @@
 //! Nodes that slurm.conf does not list: made by `scontrol create` or by `slurmd -Z`.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use conf::{NodeConfig, NodeState};
+use conf::{Config, NodeConfig, NodeState};
 use itertools::Itertools;
 use proto::Refusal;
 use proto::control::Settings;
@@ -25,19 +26,50 @@ pub(super) enum DefinitionError {
     Name,
 }
 
+/// A node that `scontrol create` is to add.
+pub(crate) struct NewNode(NodeConfig);
+
+/// Reads the words of stored nodes. Earlier releases stored a range's words with each of its nodes.
+#[derive(Default)]
+pub(super) struct Definitions(BTreeMap<String, BTreeMap<String, NodeConfig>>);
+
+impl Definitions {
+    pub fn config_of(&mut self, config: &Config, node: &SavedNode) -> Option<NodeConfig> {
+        let words = node.dynamic.as_ref()?;
+        let made = self.0.entry(words.clone()).or_insert_with(|| {
+            let made = config.dynamic_nodes(words).unwrap_or_default();
+            made.into_iter().map(|made| (made.name.clone(), made)).collect()
+        });
+        made.remove(&*node.name)
+    }
+}
+
 impl Nodes {
-    pub fn create(&mut self, cx: &mut Context, settings: &Settings) -> Result<(), Refusal> {
+    /// The nodes of an `scontrol create`, if all may be made.
+    pub fn check_creation(&self, settings: &Settings) -> Result<Vec<NewNode>, Refusal> {
         let words = settings::read(settings).map(|word| format!("{}=\"{}\"", word.key, word.value)).join(" ");
         let configs = self.read_definition(&words).map_err(|cause| Refused::NodeDefinition.note(cause))?;
-        if let Some(config) = configs.iter().find(|config| self.named(&config.name).is_some()) {
+        if let Some(config) = configs.iter().find(|config| self.id_of(&config.name).is_some()) {
             return Err(Refused::NodeExists.note(format!("there is a node {}", config.name)));
         }
         if configs.iter().any(|config| !matches!(config.state, NodeState::Future | NodeState::Cloud)) {
             return Err(Refused::NodeState.note("a new node needs State=FUTURE or State=CLOUD"));
         }
-        for config in configs {
-            self.add_dynamic(cx, config, words.clone());
+        let mut names = BTreeSet::new();
+        if let Some(name) = configs.iter().map(|config| &config.name).find(|&name| !names.insert(name)) {
+            return Err(Refused::NodeExists.note(format!("{name} is named twice")));
         }
+        Ok(configs.into_iter().map(NewNode).collect())
+    }
+
+    /// Other nodes may have registered since the check.
+    pub fn create(&mut self, cx: &mut Context, settings: &Settings, NewNode(config): NewNode) -> Result<(), Refusal> {
+        if self.named(&config.name).is_some() {
+            return Err(Refused::NodeExists.note(format!("there is a node {}", config.name)));
+        }
+        self.check_room(1).map_err(|cause| Refused::NodeDefinition.note(cause))?;
+        let words = words_for_one(settings, &config);
+        self.add_dynamic(cx, config, words);
         Ok(())
     }
 
@@ -57,9 +89,14 @@ impl Nodes {
     fn read_definition(&self, words: &str) -> Result<Vec<NodeConfig>, DefinitionError> {
         let configs = self.config.dynamic_nodes(words)?;
         let added = configs.iter().filter(|config| self.named(&config.name).is_none()).count();
+        self.check_room(added)?;
+        Ok(configs)
+    }
+
+    fn check_room(&self, added: usize) -> Result<(), DefinitionError> {
         match self.config.daemons.max_node_count {
             Some(most) if self.len() + added > most as usize => Err(DefinitionError::TooMany(most)),
-            _ => Ok(configs),
+            _ => Ok(()),
         }
     }
 
@@ -98,6 +135,21 @@ impl Nodes {
         }
         Ok(())
     }
+}
+
+/// The words that make this one of the nodes that `settings` describe.
+fn words_for_one(settings: &Settings, config: &NodeConfig) -> String {
+    let own = |word: settings::Setting| {
+        let value = match word.key.as_str() {
+            "nodename" => config.name.clone(),
+            "nodehostname" => config.hostname.clone(),
+            "nodeaddr" => config.address.clone(),
+            "port" => config.port.to_string(),
+            _ => word.value.to_owned(),
+        };
+        format!("{}=\"{value}\"", word.key)
+    };
+    settings::read(settings).map(own).join(" ")
 }
 
 /// What the daemon found, in slurm.conf's words, leaving out what its own words set.

@@ -36,7 +36,7 @@ impl Nodes {
     }
 
     /// Nothing where a short lease would be no shorter.
-    fn haste(&self) -> Option<Haste> {
+    pub(super) fn haste(&self) -> Option<Haste> {
         let short_secs = self.config.extras.healing.silence_seconds;
         let usual_secs = self.config.daemons.slurmd_timeout_secs;
         (short_secs < usual_secs).then_some(Haste { short_secs, usual_secs })
@@ -125,7 +125,7 @@ impl Nodes {
         }
         self.short_leases.drop_if_unused(node);
         self.expect_word_from(cx, node);
-        let haste = self.haste().and_then(|it| self.short_leases.haste_of(node, it, &self.liveness, self.len()));
+        let haste = self.haste().and_then(|it| self.short_leases.haste_of(node, it, &self.liveness, self.id_bound()));
         let is_short = self.short_leases.contains(node);
         let liveness = &mut self.liveness;
         let quick_before = liveness.contacts.get(&node).and_then(|contact| contact.quick_since_ms);
@@ -152,11 +152,11 @@ impl Nodes {
         let haste = contact.quick_since_ms.and(self.haste());
         let (timeout_secs, witnesses) = match haste {
             Some(haste) if contact.is_short => {
-                let witnesses = self.short_leases.witnesses_for(node, &self.liveness, self.len());
+                let witnesses = self.short_leases.witnesses_for(node, &self.liveness, self.id_bound());
                 self.short_leases.to_prompt.extend(&witnesses);
                 (haste.short_secs, witnesses)
             }
-            _ => (self.config.daemons.slurmd_timeout_secs, self.liveness.witnesses_for(node, self.len())),
+            _ => (self.config.daemons.slurmd_timeout_secs, self.liveness.witnesses_for(node, self.id_bound())),
         };
         let addresses = witnesses.iter().filter_map(|&witness| self.witness(witness)).collect();
         let may_join = |other: &Arc<Node>| other.id != node && is_awaited(other) && !other.is_down();

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use proto::Time;
 use proto::lease::{Beat, MOST_WITNESSES, Timing};
-use select_tres::NodeId;
+use select_tres::{NodeId, NodeSet};
 
 use crate::io::Millis;
 
@@ -49,6 +49,20 @@ impl Liveness {
             candidates: self.candidates.iter().filter_map(|&node| id(node)).collect(),
             doubted: self.doubted.iter().filter_map(|&node| id(node)).collect(),
             excused_until: self.excused_until,
+        }
+    }
+
+    pub fn forget(&mut self, removed: &NodeSet) {
+        let mut was_any_heard = false;
+        for node in removed.iter() {
+            was_any_heard |= self.contacts.remove(&node).is_some();
+            self.candidates.remove(&node);
+            self.doubted.remove(&node);
+        }
+        if was_any_heard {
+            for contact in self.contacts.values_mut() {
+                contact.witnesses.retain(|&witness| !removed.contains(witness));
+            }
         }
     }
 

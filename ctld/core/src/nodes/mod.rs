@@ -20,7 +20,9 @@ mod liveness;
 mod power;
 mod programs;
 mod reboot;
+mod reconfigure;
 mod registration;
+mod removal;
 mod sessions;
 mod short_leases;
 mod table;
@@ -33,15 +35,17 @@ use std::fmt::Debug;
 use std::ops::Deref;
 use std::sync::Arc;
 
-pub(crate) use admin::Order;
+pub(crate) use admin::{Order, Update};
 use agenda::Agenda;
 use conf::{Config, Exclusions, NodeConfig, NodeState};
 pub(crate) use devices::HealthChange;
+pub(crate) use dynamic::NewNode;
 use itertools::Itertools;
 pub(crate) use ladder::{Eviction, Tenant};
 use liveness::Liveness;
 pub(crate) use power::PowerEvent;
 use proto::{JobId, JobKey, Refusal, Time};
+pub(crate) use reconfigure::Refresh;
 use select_tres::{NodeId, NodeSet, Status};
 pub use table::NodeTable;
 
@@ -76,6 +80,10 @@ pub(crate) struct Nodes {
     leftovers: BTreeSet<(NodeId, JobKey)>,
     /// Nodes whose devices changed places under running jobs. They take no new job until those are gone.
     reshuffled: BTreeSet<NodeId>,
+    /// Nodes that are about to be removed. They take no job.
+    retiring: BTreeSet<NodeId>,
+    /// A node that comes back has its old id, by which ended jobs still name it.
+    former_ids: BTreeMap<NodeName, NodeId>,
     failures_in_a_row: BTreeMap<NodeId, u32>,
     /// Nodes whose daemons know that they are drained.
     told_drained: BTreeSet<NodeId>,
@@ -112,6 +120,7 @@ pub(crate) struct NodeChanges {
     pub status: BTreeSet<NodeId>,
     /// Perhaps, in the partitions that they belong to. A new node is among these.
     pub partitions: BTreeSet<NodeId>,
+    pub removed: Vec<Arc<Node>>,
     /// A node that had yet to dial after a start has been given up.
     pub is_one_less_awaited: bool,
 }
@@ -141,6 +150,8 @@ impl Nodes {
             agenda: Agenda::default(),
             leftovers: BTreeSet::new(),
             reshuffled: BTreeSet::new(),
+            retiring: BTreeSet::new(),
+            former_ids: BTreeMap::new(),
             failures_in_a_row: BTreeMap::new(),
             told_drained: BTreeSet::new(),
             images: images::CachedImages::default(),
@@ -172,9 +183,9 @@ impl Nodes {
             let saved = stored.remove(node.name.as_str()).unwrap_or_else(|| unheard_of(node, cx.now));
             nodes.add(cx, node.clone(), SavedNode { dynamic: None, ..saved });
         }
+        let mut definitions = dynamic::Definitions::default();
         for node in stored.into_values().sorted_by(|a, b| conf::hostlist::compare(&a.name, &b.name)) {
-            let made = node.dynamic.as_ref().and_then(|words| config.dynamic_nodes(words).ok()).unwrap_or_default();
-            if let Some(made) = made.into_iter().find(|made| made.name == *node.name) {
+            if let Some(made) = definitions.config_of(&config, &node) {
                 nodes.add(cx, made, node);
             } else {
                 cx.store(Change::NodeGone(node.name));
@@ -204,28 +215,12 @@ impl Nodes {
 
     /// Adds a node after the others, as its configuration has it and as it was last known.
     fn add(&mut self, cx: &mut Context, mut config: NodeConfig, mut saved: SavedNode) -> NodeId {
-        let id = self.len() as NodeId;
+        let id = self.former_ids.remove(&saved.name).unwrap_or(self.id_bound() as NodeId);
         let was_up = saved.service == Service::Up;
-        saved.edits.retain(|(key, value)| self.edit_config(&mut config, key, value).is_ok());
-        saved.service = match (config.state, saved.service) {
-            (NodeState::Down, _) => Service::Down,
-            (NodeState::Future, Service::Future) => Service::Future,
-            (_, Service::Up | Service::Future) => Service::Unknown,
-            (_, service) => service,
-        };
-        saved.drain |= matches!(config.state, NodeState::Drain | NodeState::Fail);
-        saved.failing |= config.state == NodeState::Fail;
-        if saved.reason.is_none() && matches!(config.state, NodeState::Down | NodeState::Drain | NodeState::Fail) {
-            saved.reason = config.reason.as_deref().map(|text| self.own_reason(text, cx.now));
-        }
-        if !self.saves_power() && config.state != NodeState::Cloud {
-            saved.power = Power::On;
-        }
-        saved.comment = saved.comment.or_else(|| config.comment.clone());
-        saved.extra = saved.extra.or_else(|| config.extra.clone());
+        self.follow_config(&mut config, &mut saved, cx.now);
         let inventory = devices::inventory(&self.config, &config, None);
         // Neighbours mostly have the same devices, and then share one inventory.
-        let inventory = match self.table.nodes.last() {
+        let inventory = match self.in_order().last() {
             Some(previous) if *previous.inventory == inventory => previous.inventory.clone(),
             _ => Arc::new(inventory),
         };
@@ -246,8 +241,7 @@ impl Nodes {
         let is_on = node.power == Power::On;
         let is_future = node.service == Service::Future;
         cx.timers.set(Timer::Resume(id), node.resume_after);
-        Arc::make_mut(&mut self.table.ids).insert(node.name.clone(), id);
-        self.table.nodes.push_back(Arc::new(node));
+        self.table.insert(node);
         if is_on && was_up {
             self.expected.insert(id);
         }
@@ -257,6 +251,27 @@ impl Nodes {
         self.count_turn(id);
         self.spec_changed(cx, id);
         id
+    }
+
+    /// Gives a node's configuration scontrol's edits, and its state what the configuration says.
+    fn follow_config(&self, config: &mut NodeConfig, saved: &mut SavedNode, now: Time) {
+        saved.edits.retain(|(key, value)| self.edit_config(config, key, value).is_ok());
+        saved.service = match (config.state, saved.service) {
+            (NodeState::Down, _) => Service::Down,
+            (NodeState::Future, Service::Future) => Service::Future,
+            (_, Service::Up | Service::Future) => Service::Unknown,
+            (_, service) => service,
+        };
+        saved.drain |= matches!(config.state, NodeState::Drain | NodeState::Fail);
+        saved.failing |= config.state == NodeState::Fail;
+        if saved.reason.is_none() && matches!(config.state, NodeState::Down | NodeState::Drain | NodeState::Fail) {
+            saved.reason = config.reason.as_deref().map(|text| self.own_reason(text, now));
+        }
+        if !self.saves_power() && config.state != NodeState::Cloud {
+            saved.power = Power::On;
+        }
+        saved.comment = saved.comment.take().or_else(|| config.comment.clone());
+        saved.extra = saved.extra.take().or_else(|| config.extra.clone());
     }
 
     /// Applies one word of scontrol that overrides slurm.conf. The key is in lower case.
@@ -289,12 +304,13 @@ impl Nodes {
 
     /// Changes what is not stored.
     fn annotate(&mut self, id: NodeId, edit: impl FnOnce(&mut Node)) {
-        if let Some(node) = self.table.nodes.get_mut(id as usize) {
+        if let Some(node) = self.table.get_mut(id) {
             edit(Arc::make_mut(node));
         }
     }
 
     fn spec_changed(&mut self, cx: &mut Context, id: NodeId) {
+        self.table.measure(id);
         self.changes.spec.insert(id);
         self.changes.closed_devices.insert(id);
         self.status_changed(cx, id);
@@ -313,7 +329,8 @@ impl Nodes {
     /// Whether the node may take work.
     pub fn status(&self, node: &Node) -> Status {
         let is_leaving = node.power_down_wanted && node.jobs.is_empty() && self.saves_power();
-        if !node.takes_jobs() || is_leaving || self.has_leftovers(node.id) || self.reshuffled.contains(&node.id) {
+        let is_held_back = self.reshuffled.contains(&node.id) || self.retiring.contains(&node.id);
+        if !node.takes_jobs() || is_leaving || is_held_back || self.has_leftovers(node.id) {
             Status::Unavailable
         } else if node.power == Power::On {
             Status::Up
@@ -428,7 +445,7 @@ impl Nodes {
     pub fn follow_clock(&mut self, step_ms: i64, seconds: i64) {
         self.liveness.follow_clock(step_ms);
         self.expected_until += seconds;
-        for node in self.table.nodes.clone() {
+        for node in self.in_order().clone() {
             self.annotate(node.id, |node| node.last_busy += seconds);
             self.shift_upkeep(node.id, seconds);
             if matches!(node.power, Power::PoweringUp | Power::PoweringDown) {
@@ -437,7 +454,7 @@ impl Nodes {
         }
     }
 
-    /// Takes over the connections of the nodes before a reconfiguration, and what they had said. `old_cx` has their
+    /// Takes over the connections of the nodes before a rebuild, and what they had said. `old_cx` has their
     /// timers. The nodes may have been numbered anew.
     pub fn take_over(&mut self, cx: &mut Context, old: Self, old_cx: &Context) {
         let ids = self.table.ids.clone();
@@ -499,7 +516,7 @@ impl Nodes {
 
     /// What is kept up piecemeal, to compare with the same built afresh.
     pub fn indexes(&self) -> impl PartialEq + Debug + '_ {
-        self.iter().map(|node| (&node.name, (&node.jobs, node.completing))).collect::<BTreeMap<_, _>>()
+        self.iter().map(|node| (&node.name, (&node.config, &node.jobs, node.completing))).collect::<BTreeMap<_, _>>()
     }
 }
 

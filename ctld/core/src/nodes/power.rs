@@ -87,6 +87,8 @@ impl Nodes {
     pub fn power_timer_fired(&mut self, cx: &mut Context, id: NodeId) -> Option<PowerEvent> {
         let node = self.get(id)?.clone();
         match node.power {
+            // A reconfiguration that has ended power saving may have yet to reach the node.
+            _ if !self.saves_power() => {}
             Power::On if !node.jobs.is_empty() => {}
             Power::On if !node.power_down_wanted && self.stays_up(&node) => self.keep_up_for_now(cx, id),
             // The node must still be connected when its turn comes.

@@ -92,7 +92,7 @@ impl Nodes {
 
     /// After a restart nobody knows whether the programs ran, and both must bear being run twice.
     pub fn repeat_power_programs(&mut self) {
-        for node in self.table.nodes.clone() {
+        for node in self.in_order().clone() {
             match node.power {
                 Power::PoweringUp => self.queue_program(PowerProgram::Resume, node.id),
                 Power::PoweringDown => self.queue_program(PowerProgram::Suspend, node.id),

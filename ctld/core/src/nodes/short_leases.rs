@@ -55,6 +55,13 @@ impl ShortLeases {
         }
     }
 
+    /// For a node that has been removed, and so has no job.
+    pub fn forget(&mut self, node: NodeId) {
+        self.nodes.remove(&node);
+        self.to_prompt.remove(&node);
+        self.unanswered.remove(&node);
+    }
+
     /// A few nodes, spread over the cluster, that beat quickly so that even a small job has witnesses far from it.
     fn panel(liveness: &Liveness, node_count: usize) -> BTreeSet<NodeId> {
         let mut panel = BTreeSet::new();

@@ -22,8 +22,9 @@ fn status(nodes: &Nodes, name: &str) -> Status {
 }
 
 fn update(nodes: &mut Nodes, cx: &mut Context, text: &str) -> Result<(), proto::Refusal> {
-    let (update, checked) = nodes.check_update(&words(text))?;
-    for node in checked {
+    let (update, names) = nodes.read_update(&words(text))?;
+    for (index, name) in names.iter().enumerate() {
+        let node = nodes.check_update(&update, name, index)?;
         nodes.update(cx, &Caller::default(), &update, node);
     }
     Ok(())

@@ -93,7 +93,7 @@ impl Triggers {
         triggers
     }
 
-    /// After a reconfiguration, which thus gives no id out again.
+    /// After a rebuild, which thus gives no id out again.
     pub fn take_over(&mut self, old: &Self) {
         self.last_id = old.last_id;
     }
@@ -197,6 +197,10 @@ impl Triggers {
                 self.note(cx, armed.trigger.id, &name, cx.now);
             }
         }
+    }
+
+    pub fn node_removed(&mut self, name: &str) {
+        self.conditions.remove(name);
     }
 
     /// For an event of the configuration or of a controller.
