@@ -201,7 +201,16 @@ fn a_refusal_of_the_last_node_changes_none() {
     let mut world = world(&format!("{SITE}{CLOUD}"));
     world.submit(LONG, "nodelist=n1");
     assert!(world.administer(Verb::Update, Entity::Node, "NodeName=z[1-400],z[1-400],n1 State=FUTURE").is_err());
-    assert!(world.snapshot.nodes.iter().all(|node| node.takes_jobs()));
+    let id = world.submit(LONG, "partition=cloud nodes=400");
+    assert_eq!(world.nodelist(id), "z[1-400]");
+}
+
+#[test]
+fn a_job_does_not_move_on_to_nodes_that_a_later_slice_sets_down() {
+    let mut world = world(&format!("{SITE}{CLOUD}SchedulerParameters=requeue_delay=0"));
+    let id = world.submit(LONG, "partition=cloud requeue=1");
+    world.administer(Verb::Update, Entity::Node, "NodeName=z[1-400] State=DOWN Reason=power").unwrap();
+    assert_eq!((world.state(id), world.job(id).attempt), (Pending, 1));
 }
 
 #[test]

@@ -68,7 +68,12 @@ impl NodeChange {
             }
             Work::Update { update, names, checked, done } => {
                 while *checked < names.len() && !budget.is_spent() {
-                    core.nodes.check_update(update, &names[*checked], *checked)?;
+                    let node = core.nodes.check_update(update, &names[*checked], *checked);
+                    let node = node.inspect_err(|_| core.nodes.reinstate_all())?;
+                    // Or the jobs that one slice has ended would start again on the nodes of the next.
+                    if update.closes_nodes() {
+                        core.nodes.retire(node.id);
+                    }
                     *checked += 1;
                     budget.spend(CHECK);
                 }
@@ -77,7 +82,7 @@ impl NodeChange {
                     note(update_node(core, &self.caller, update, &names[*done], *done));
                     *done += 1;
                     // Each job that the order has ended is stored too.
-                    budget.spend(if update.may_end_jobs() { CHANGE * (1 + jobs) } else { CHANGE });
+                    budget.spend(if update.closes_nodes() { CHANGE * (1 + jobs) } else { CHANGE });
                 }
                 let is_done = *done == names.len();
                 if is_done {
@@ -99,6 +104,9 @@ impl NodeChange {
 }
 
 fn update_node(core: &mut Owners, caller: &Caller, update: &Update, name: &str, index: usize) -> Result<(), Refusal> {
+    if let Some(id) = core.nodes.id_of(name) {
+        core.nodes.reinstate(id);
+    }
     // The node may have changed since all were checked.
     let checked = core.nodes.check_update(update, name, index)?;
     let id = checked.id;

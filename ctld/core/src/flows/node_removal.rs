@@ -34,7 +34,7 @@ impl Removal {
             match core.nodes.named(name).cloned() {
                 Some(node) if node.jobs.is_empty() => core.nodes.retire(node.id),
                 Some(_) => {
-                    core.nodes.call_off_removal();
+                    core.nodes.reinstate_all();
                     return Err(name.clone());
                 }
                 None => {}

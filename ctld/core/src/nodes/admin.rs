@@ -163,8 +163,13 @@ impl Update {
         self.edits.iter().any(|(own, _)| own == key)
     }
 
-    pub fn may_end_jobs(&self) -> bool {
-        matches!(self.order, Some(Order::Down | Order::PowerDownForce | Order::PowerUpForce))
+    /// Whether the nodes are to take no more jobs. Most such orders can also end those that they have.
+    pub fn closes_nodes(&self) -> bool {
+        use Order::{Down, Drain, Fail, Future, PowerDownAsap, PowerDownForce, PowerUpForce, RebootAsap};
+        matches!(
+            self.order,
+            Some(Down | Drain | Fail | Future | PowerDownAsap | PowerDownForce | PowerUpForce | RebootAsap)
+        )
     }
 
     pub fn changes_weight(&self) -> bool {

@@ -80,7 +80,7 @@ pub(crate) struct Nodes {
     leftovers: BTreeSet<(NodeId, JobKey)>,
     /// Nodes whose devices changed places under running jobs. They take no new job until those are gone.
     reshuffled: BTreeSet<NodeId>,
-    /// Nodes that are about to be removed. They take no job.
+    /// Nodes that a later slice of a request will remove or close. They take no job.
     retiring: BTreeSet<NodeId>,
     /// A node that comes back has its old id, by which ended jobs still name it.
     former_ids: BTreeMap<NodeName, NodeId>,

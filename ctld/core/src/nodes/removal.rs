@@ -13,8 +13,15 @@ impl Nodes {
         self.changes.status.insert(id);
     }
 
-    /// The retired nodes stay after all.
-    pub fn call_off_removal(&mut self) {
+    /// For a retired node that has been closed in some other way.
+    pub fn reinstate(&mut self, id: NodeId) {
+        if self.retiring.remove(&id) {
+            self.changes.status.insert(id);
+        }
+    }
+
+    /// The request that retired the nodes is refused.
+    pub fn reinstate_all(&mut self) {
         self.changes.status.append(&mut self.retiring);
     }
 

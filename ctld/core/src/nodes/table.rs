@@ -21,7 +21,7 @@ pub struct NodeTable {
     /// In the configuration's order, and then those that it does not list.
     nodes: Vector<Arc<Node>>,
     /// By id. A node that has been removed has none.
-    slots: Vector<Option<Slot>>,
+    slots: Arc<Vec<Option<Slot>>>,
     pub(super) ids: Arc<BTreeMap<NodeName, NodeId>>,
     /// Rises when a node is added or removed.
     generation: u64,
@@ -60,7 +60,7 @@ impl NodeTable {
     }
 
     pub(crate) fn all(&self) -> NodeSet {
-        self.iter().map(|node| node.id).collect()
+        (0..self.id_bound() as NodeId).filter(|&id| self.slot(id).is_some()).collect()
     }
 
     /// The sum of what these nodes have.
@@ -157,9 +157,10 @@ impl NodeTable {
     /// Lists the node last. Its id is [`Self::id_bound`], or one that is vacant.
     pub(super) fn insert(&mut self, node: Node) {
         let slot = Some(Slot { place: self.nodes.len(), size: Arc::default() });
-        match self.slots.get_mut(node.id as usize) {
+        let slots = Arc::make_mut(&mut self.slots);
+        match slots.get_mut(node.id as usize) {
             Some(vacant) => *vacant = slot,
-            None => self.slots.push_back(slot),
+            None => slots.push(slot),
         }
         Arc::make_mut(&mut self.ids).insert(node.name.clone(), node.id);
         self.nodes.push_back(Arc::new(node));
@@ -169,10 +170,13 @@ impl NodeTable {
     /// Call it when the node's configuration or inventory has changed.
     pub(super) fn measure(&mut self, id: NodeId) {
         let Some(size) = self.get(id).map(|node| node.capacity()) else { return };
+        if self.slot(id).is_some_and(|slot| *slot.size == size) {
+            return;
+        }
         // Neighbours are mostly alike, and sums go faster where they share their size.
         let neighbour = id.checked_sub(1).and_then(|before| self.slot(before)).filter(|slot| *slot.size == size);
         let size = neighbour.map_or_else(|| Arc::new(size), |slot| slot.size.clone());
-        if let Some(Some(slot)) = self.slots.get_mut(id as usize) {
+        if let Some(Some(slot)) = Arc::make_mut(&mut self.slots).get_mut(id as usize) {
             slot.size = size;
         }
     }
@@ -181,7 +185,7 @@ impl NodeTable {
         for id in ids.iter() {
             let Some(name) = self.get(id).map(|node| node.name.clone()) else { continue };
             Arc::make_mut(&mut self.ids).remove(&name);
-            self.slots.set(id as usize, None);
+            Arc::make_mut(&mut self.slots)[id as usize] = None;
         }
         self.list(self.iter().filter(|node| !ids.contains(node.id)).cloned().collect());
         self.generation += 1;
@@ -198,8 +202,9 @@ impl NodeTable {
     }
 
     fn list(&mut self, nodes: Vector<Arc<Node>>) {
+        let slots = Arc::make_mut(&mut self.slots);
         for (place, node) in nodes.iter().enumerate() {
-            if let Some(Some(slot)) = self.slots.get_mut(node.id as usize) {
+            if let Some(Some(slot)) = slots.get_mut(node.id as usize) {
                 slot.place = place;
             }
         }
