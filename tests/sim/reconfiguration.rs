@@ -92,9 +92,10 @@ fn state(snapshot: &Snapshot) -> Vec<String> {
         lines.push(format!("{:?} {names:?}", partition.config));
     }
     for job in snapshot.jobs.iter() {
-        // A job whose partition is gone goes on showing what it came to there.
-        let requested = policy.partition(&job.partitions()[0]).map(|_| &job.requested);
-        let waiting = job.is_pending().then(|| (snapshot.reason(job), policy.priority(job), requested));
+        let reason = snapshot.reason(job);
+        // A job whose partition or node is gone goes on showing what its request last came to.
+        let is_resolved = reason != trestle_core::Reason::PartitionConfig;
+        let waiting = job.is_pending().then(|| (reason, is_resolved.then(|| (policy.priority(job), &job.requested))));
         lines.push(format!("{} {:?} {:?} {:?} {waiting:?}", job.id, job.state(), job.standing, job.time_limit));
     }
     lines
