@@ -61,7 +61,7 @@ fn a_node_is_rebooted_for_an_administrator_and_for_a_job() {
 
 #[test]
 fn nodes_are_ranked_by_the_faults_that_the_controller_remembers() {
-    let conf = "NodeName=n[1-2] CPUs=1\nPartitionName=main Nodes=ALL Default=YES";
+    let conf = "PrivateData=jobs\nNodeName=n[1-2] CPUs=1\nPartitionName=main Nodes=ALL Default=YES";
     let mut cluster = Cluster::builder().conf(conf).accounting().start();
     cluster.out(
         "job=$(submit -w n2 --no-requeue --wrap 'sleep 300'); await_state $job RUNNING
@@ -76,4 +76,8 @@ fn nodes_are_ranked_by_the_faults_that_the_controller_remembers() {
     assert_eq!(cluster.out("trestle faults --log --noheader -w n2 | awk '{ print $3 }' | xargs"), "fault job_hurt");
     assert!(cluster.out("trestle faults --json").contains("\"jobs_hurt\": 1"));
     assert_eq!(cluster.out("sacctmgr -nP show event Nodes=n2 format=State,Reason"), "DOWN|cable");
+    if harness::have_root() {
+        let last = cluster.sh_as("daemon", "trestle faults --log --noheader -w n2 | tail -1").ok();
+        assert!(last.ends_with(" a job has lost it"), "{last}");
+    }
 }

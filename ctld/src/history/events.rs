@@ -126,7 +126,16 @@ pub(super) fn list(context: &Context, query: LogQuery) -> Result<EventPage, Refu
     for event in events.iter_mut().filter(|event| event.node.is_some()) {
         event.tres = context.snapshot.policy.ledger.billed_capacity(&Tres::from_counts(&event.tres)).to_counts();
     }
+    if context.restricted_to(private.jobs).is_some() {
+        events.iter_mut().for_each(hide_job);
+    }
     Ok(EventPage { now: context.now, events, next })
+}
+
+fn hide_job(event: &mut Event) {
+    if let Some(job) = event.incident.as_mut().and_then(|incident| incident.job.take()) {
+        event.reason = event.reason.replace(&format!("job {job} "), "a job ");
+    }
 }
 
 pub(super) struct Outage {
