@@ -66,6 +66,8 @@ pub(crate) fn build(config: Arc<Config>, mut saved: Saved, now_ms: Millis) -> Re
     await_lingering_attempts(&mut core);
     core.triggers = Triggers::new(&mut core.cx, saved.triggers, core.nodes.iter().map(Arc::as_ref));
 
+    // The first snapshot is published before any timer fires.
+    core.admission.recalculate(core.cx.now);
     core.cx.timers.set(Timer::Priorities, core.cx.now);
     core.cx.timers.set(Timer::History, core.cx.now);
     for node in core.nodes.iter() {
