@@ -296,7 +296,7 @@ fn a_shortlist_passes_over_nodes_that_cannot_be_cleared_and_grows_when_asked() {
     // One job on each of the first ten nodes must stay.
     let terms = |holder: Holder| {
         judged.set(judged.get() + 1);
-        (holder > 40 || holder % 4 > 0).then_some(Preemptable { holder, suspend: false })
+        (holder > 40 || !holder.is_multiple_of(4)).then_some(Preemptable { holder, suspend: false })
     };
     let lists = |text: &str, most: usize| {
         let request = site.request(text);

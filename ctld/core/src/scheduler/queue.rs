@@ -316,7 +316,7 @@ impl Queue {
 
     /// Whether every bucket is either stalled or in its lane under its head's rank, and nothing else is there.
     pub fn is_consistent(&self, site: &Site, waits_in: impl Fn(JobId, BucketId) -> bool) -> bool {
-        let is_in_place = |(&id, bucket): (&BucketId, &Box<Bucket>)| {
+        let is_in_place = |id: BucketId, bucket: &Bucket| {
             let Some(&head) = bucket.jobs.first() else { return false };
             let turn = Turn { rank: Rank::of(site, &bucket.gang, head), bucket: id };
             let is_listed = match bucket.stall {
@@ -327,6 +327,8 @@ impl Queue {
         };
         let listed: usize =
             self.lanes.values().map(BTreeSet::len).chain(self.stalled.values().map(BTreeSet::len)).sum();
-        self.buckets.iter().all(is_in_place) && listed == self.buckets.len() && self.by_gang.len() == self.buckets.len()
+        self.buckets.iter().all(|(&id, bucket)| is_in_place(id, bucket))
+            && listed == self.buckets.len()
+            && self.by_gang.len() == self.buckets.len()
     }
 }
