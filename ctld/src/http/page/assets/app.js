@@ -78,7 +78,7 @@ function open() {
     let trouble = null;
     times = [];
     try {
-      session ??= (await load("session", stop.signal)).data;
+      session = (await load("session", stop.signal)).data;
       showSession(session);
       if (own === 1 || !document.hidden) await view.refresh(session, () => own === round);
     } catch (error) {
