@@ -80,7 +80,7 @@ fn a_user_follows_jobs_to_their_ends_and_finds_them_later() {
 fn a_log_is_followed_and_stays_text(rig: &Rig, page: &Page) {
     let browser = &page.browser;
     let script = format!(
-        r"printf '{MARKUP}\n\033[1mbold\033[0m\n10%%\r'; echo warned >&2
+        r"printf '{MARKUP}\n\033]0;title\007\033[1mbold\r\033[0m\n10%%\r'; echo warned >&2
         until [ -e go ]; do sleep 0.1; done; printf '99%%\r\nlast\n'; until [ -e flood ]; do sleep 0.1; done; seq -f '%100g' 2000"
     );
     rig.write("work/talk", &format!("#!/bin/bash\n{script}"));

@@ -6,8 +6,8 @@ import { choice, h, update } from "./dom.js";
 const MOST_CHARACTERS = 1 << 20;
 /** A reader who is within this many pixels of the end is kept there. */
 const END_PIXELS = 24;
-// eslint-disable-next-line no-control-regex -- these are a terminal's colours and cursor movements
-const ESCAPES = /\x1b\[[0-?]*[ -/]*[@-~]/g;
+// eslint-disable-next-line no-control-regex -- these are a terminal's colours, cursor movements, titles and links
+const ESCAPES = /\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|\([A-Z0-9])/g;
 
 /**
  * @typedef {object} Piece
@@ -22,10 +22,11 @@ const ESCAPES = /\x1b\[[0-?]*[ -/]*[@-~]/g;
  */
 
 /**
- * A progress bar writes over its own line, so only the last thing written there is kept.
- * @param {string} line
+ * A progress bar writes over its own line, so only the last thing written there is kept. Escapes write nothing.
+ * @param {string} written
  */
-function withoutOverwritten(line) {
+function withoutOverwritten(written) {
+  const line = written.replace(ESCAPES, "");
   let end = line.length;
   while (line[end - 1] === "\r") end -= 1;
   const start = end === 0 ? 0 : line.lastIndexOf("\r", end - 1) + 1;
@@ -34,7 +35,7 @@ function withoutOverwritten(line) {
 
 /** @param {string} line */
 function shown(line) {
-  return withoutOverwritten(line).replace(ESCAPES, "").replace("\r", "");
+  return withoutOverwritten(line).replace("\r", "");
 }
 
 /** Text that grows at its end. What is there already is left alone, so that a selection lasts. */
