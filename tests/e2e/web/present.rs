@@ -173,6 +173,9 @@ impl Scene {
         self.browser.focus("input[name=gpus]");
         self.browser.press("\u{e010}\u{e003}6");
         self.browser.await_text(".callout", "--nodes=3 --gres=gpu:a100:2");
+        // The sixth node, n8, is free only until its reservation begins.
+        self.open("where?gpus=12&type=a100");
+        self.browser.await_text(".callout", "Add a --time that ends before");
         self.clear();
     }
 

@@ -35,8 +35,25 @@ function when(start, now) {
   return start === now ? "now" : `in ${span(start - now)}`;
 }
 
+/**
+ * When too few nodes are left for a job that takes the first start, or null if enough stay free.
+ * @param {Answer} answer
+ */
+function latestEnd({ node_count, first, groups }) {
+  if (!first) return null;
+  const usable = groups.filter(({ start, options }) => start !== null && start <= first.start && options === first.options);
+  let left = usable.reduce((sum, group) => sum + group.count, 0);
+  const ending = usable.flatMap((group) => (group.until === null ? [] : [{ ...group, until: group.until }]));
+  for (const group of ending.toSorted((one, other) => one.until - other.until)) {
+    left -= group.count;
+    if (left < node_count && group.until > first.start) return group.until;
+  }
+  return null;
+}
+
 /** @param {Answer} answer */
-function verdict({ now, node_count, gpus_per_node, gres, ready, first }) {
+function verdict(answer) {
+  const { now, node_count, gpus_per_node, gres, ready, first } = answer;
   const isWide = node_count > 1;
   const need = isWide && h("p", null, `That takes ${plural(node_count, "node")}, with ${plural(gpus_per_node, "GPU")} on each.`);
   if (!first) return h("div.card.callout", null, h("b", null, "No time can be told."), need);
@@ -44,7 +61,9 @@ function verdict({ now, node_count, gpus_per_node, gres, ready, first }) {
   const headline = isNow ? `Free now on ${plural(ready, "node")}.` : `Free ${when(first.start, now)}, at ${moment(first.start)}.`;
   const words = ["sbatch", ...first.options.split(" "), isWide && `--nodes=${node_count}`, `--gres=${gres}`].filter(Boolean);
   const command = words.map((word, place) => [place > 0 && " ", h("span", null, word)]);
-  return h(isNow ? "div.card.callout.good" : "div.card.callout", null, h("b", null, headline), need, h("p", null, h("code", null, command)));
+  const end = latestEnd(answer);
+  const limit = end !== null && h("p", null, `Add a --time that ends before ${moment(end)}, or the job will wait.`);
+  return h(isNow ? "div.card.callout.good" : "div.card.callout", null, h("b", null, headline), need, h("p", null, h("code", null, command)), limit);
 }
 
 /** @param {Answer} answer */
