@@ -62,7 +62,7 @@ export function facts(pairs, kind = "") {
 }
 
 /** A column is `[heading, cell(row), class]`. `after` may give a further table row for each. A `.folding` table becomes cards on a phone. */
-export function table(columns, rows, after = (_row) => null, variant = "") {
+export function table(columns, rows, after = () => null, variant = "") {
   const field = (label, content, kind) => h("td", { class: kind, "data-label": label, "data-empty": content == null ? "" : null }, content ?? "–");
   const line = (row) => h("tr", { "data-key": row.key ?? row.id ?? row.name }, columns.map(([name, cell, kind]) => field(name, cell(row), kind)));
   const head = h("tr", null, columns.map(([name, , kind]) => h("th", { scope: "col", class: kind }, name)));
