@@ -38,9 +38,8 @@ mod services;
 mod settings;
 mod slices;
 mod srun;
+mod stalls;
 mod starvation;
 mod users;
+mod work;
 mod world;
-
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

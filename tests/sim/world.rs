@@ -13,6 +13,7 @@ use crate::checker;
 use crate::disk::Disk;
 use crate::node::Node;
 use crate::random::Random;
+use crate::work::Work;
 
 pub const START: Millis = 1_800_000_000_000;
 const REDIAL_MILLIS: Millis = 2000;
@@ -64,6 +65,7 @@ pub struct World {
     /// The checks cost a pass over every node at each event, which a year on a large cluster cannot afford.
     pub is_checked: bool,
     pub bug: Option<Bug>,
+    pub work: Work,
     pub sruns: Vec<crate::srun::Srun>,
     /// The attempt whose script each of their connections comes from.
     pub srun_attempts: BTreeMap<ClientId, JobKey>,
@@ -99,6 +101,7 @@ impl World {
             noisy: false,
             is_checked: true,
             bug: None,
+            work: Work::default(),
             sruns: Vec::new(),
             srun_attempts: BTreeMap::new(),
             generation: 0,
@@ -264,12 +267,12 @@ impl World {
 
     fn run_core(&mut self) {
         let Some(core) = &mut self.core else { return };
-        let has_more_to_do = core.advance(self.now + self.skew);
+        let has_more_to_do = self.work.bounded(|| core.advance(self.now + self.skew));
         core.note_cycle(50);
         if self.committing.is_some() {
             return;
         }
-        let (mut output, snapshot) = (core.take_output(), core.snapshot());
+        let (mut output, snapshot) = self.work.bounded(|| (core.take_output(), core.snapshot()));
         if !has_more_to_do && self.noisy {
             crate::owners::check(&snapshot);
         }
@@ -300,7 +303,7 @@ impl World {
             Event::Input(_, input) if self.is_from_a_dead_srun(&input) => {}
             Event::Input(generation, input) if generation == self.generation => {
                 if let Some(core) = &mut self.core {
-                    core.handle(self.now + self.skew, *input);
+                    self.work.bounded(|| core.handle(self.now + self.skew, *input));
                 }
             }
             Event::Commit(generation) if generation == self.generation => {
