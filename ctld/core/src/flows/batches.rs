@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use conf::TaskSet;
 use proto::control::{JobAction, JobFilter, Outcome, Reply, Target};
-use proto::{Caller, Code, JobId, JobState, Refusal, StepId};
+use proto::{Caller, Code, JobId, Refusal, StepId};
 use select_tres::NodeSet;
 
 use super::search::{Search, Source};
@@ -143,7 +143,7 @@ impl Batch {
         *spent += core.jobs.get(id).map_or(0, |job| extra_cost(job, &self.action));
         self.act_on(core, id, chosen)?;
         // Tasks may have started from a folded record before its turn came.
-        if chosen.left.is_empty() && chosen.count > 1 && chosen.tasks.is_none() && self.action == JobAction::Cancel {
+        if chosen.left.is_empty() && chosen.count > 1 && self.action == JobAction::Cancel {
             self.search(core, chosen)?;
         }
         Ok(())
@@ -180,6 +180,9 @@ impl Batch {
 
     /// A job's refusal is noted. The error is for what ends the whole target.
     fn act_on(&mut self, core: &mut Owners, mut id: JobId, chosen: &mut Chosen) -> Result<(), Refusal> {
+        if !core.jobs.get(id).is_some_and(|job| self.is_still_meant(job, chosen)) {
+            return Ok(());
+        }
         if let Some(tasks) = &chosen.tasks
             && core.jobs.get(id).is_some_and(|job| job.is_pending())
         {
@@ -211,11 +214,21 @@ impl Batch {
         self.outcomes.extend(refused);
     }
 
+    /// Since the job was found it may have started, or the named tasks may have left its record.
+    fn is_still_meant(&self, job: &Job, chosen: &Chosen) -> bool {
+        let named = job.array.as_ref().zip(chosen.tasks.as_ref());
+        self.is_in_state(job) && named.is_none_or(|(part, tasks)| part.tasks.has_any_of(tasks))
+    }
+
+    fn is_in_state(&self, job: &Job) -> bool {
+        let states = &self.filter.states;
+        states.is_empty() || states.iter().any(|&state| state == job.state() || state == job.shown_state())
+    }
+
     fn passes(&self, job: &Job, nodes: Option<&NodeSet>) -> bool {
         let filter = &self.filter;
-        let is_in_state = |&state: &JobState| state == job.state() || state == job.shown_state();
         job.passes(filter, nodes)
-            && (filter.states.is_empty() || filter.states.iter().any(is_in_state))
+            && self.is_in_state(job)
             && (filter.names.is_empty() || filter.names.contains(&job.details().name))
     }
 }

@@ -36,6 +36,8 @@ pub(super) enum Source {
 /// cancelling one job must not start another that is about to be cancelled.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Turn {
+    /// For a job with a dependency, how far its submission's id is from the highest. Others have the most.
+    place_in_chain: u32,
     is_single: bool,
     has_started: bool,
     /// How far its id is from the highest.
@@ -112,7 +114,10 @@ impl Search {
             self.arrays.insert(job.submitted_id());
         }
         if is_wanted(job)? {
+            let may_be_set_free = self.stops_them && job.is_pending() && job.dependency.is_some();
+            let submission = job.submitted_id().min(job.first_component());
             self.found.push(Turn {
+                place_in_chain: JobId::MAX - if may_be_set_free { submission } else { 0 },
                 is_single: !is_folded,
                 has_started: self.stops_them && !job.is_pending(),
                 seniority: if self.stops_them { JobId::MAX - job.first_component() } else { 0 },
