@@ -89,6 +89,10 @@ pub(crate) fn fire(core: &mut Owners, timer: Timer) {
 
 /// Drops a slice of the jobs that ended more than MinJobAge ago.
 pub(crate) fn forget_expired(core: &mut Owners) {
+    // Jobs that are not yet in the queue have not seen how these ended.
+    if core.scheduler.is_filling() {
+        return;
+    }
     while let Some(id) = core.jobs.next_expired() {
         core.jobs.retime(id);
         let Some(job) = core.jobs.cloned(id) else { continue };
