@@ -239,3 +239,21 @@ fn a_damaged_record_costs_no_other_job() {
         cluster.stop("slurmctld");
     }
 }
+
+#[test]
+fn a_backup_mends_the_long_command_line_of_an_array() {
+    let mut cluster = Cluster::builder().layout("tiny").accounting().start();
+    cluster.out(
+        "long=\"true $(printf %02000d 0)\"; sbatch -H -a 1-3 --wrap \"$long\"; sbatch -W -a 1-2 --wrap \"$long\"
+         trestle backup sound",
+    );
+    cluster.stop("slurmctld");
+    let sql = "UPDATE records SET record = x'00' WHERE kind = 'part' AND key LIKE '1/text/%/000001';
+               UPDATE history_array_texts SET record = x'00'";
+    rusqlite::Connection::open(cluster.path("state/trestle.db")).unwrap().execute_batch(sql).unwrap();
+    cluster.out("trestle restore --replace sound");
+    cluster.start_controller();
+    cluster.out("scontrol update JobId=1 Comment=again");
+    cluster.restart_controller();
+    assert_eq!(cluster.out("sacct -nXP -j 1,2_1 -o submitline | grep -c '0\\{2000\\}'"), "2");
+}

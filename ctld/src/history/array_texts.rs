@@ -14,7 +14,7 @@ const MARK: &str = "\0";
 pub fn add_table(transaction: &Transaction) -> Result<()> {
     transaction.execute_batch(
         "CREATE TABLE history_array_texts (
-             family INTEGER NOT NULL, uid INTEGER NOT NULL, name TEXT NOT NULL, bytes BLOB NOT NULL,
+             family INTEGER NOT NULL, uid INTEGER NOT NULL, name TEXT NOT NULL, record BLOB NOT NULL,
              PRIMARY KEY (family, uid, name));",
     )
 }
@@ -46,7 +46,7 @@ pub(super) fn put_back(connection: &Connection, mut job: JobRecord) -> Result<Jo
     let Some(array) = job.array_id else { return Ok(job) };
     let uid = job.uid;
     let read = |name: &[u8]| -> Result<Vec<u8>> {
-        let sql = "SELECT bytes FROM history_array_texts WHERE family = ? AND uid = ? AND name = ?";
+        let sql = "SELECT record FROM history_array_texts WHERE family = ? AND uid = ? AND name = ?";
         let key = (array, uid, String::from_utf8_lossy(name));
         let text = |row: &Row| Ok(unseal(row.get_ref(0)?.as_blob()?)?.to_vec());
         Ok(connection.prepare_cached(sql)?.query_row(key, text).optional()?.unwrap_or_default())

@@ -13,7 +13,7 @@ use crate::database::tables::{Writes, parameters, values};
 use crate::database::{StoreError, explain};
 
 /// A row of these never changes, so those of the backup that have since been purged or damaged can stay.
-const MERGED: [&str; 4] = ["history_jobs", "history_names", "history_steps", "history_plots"];
+const MERGED: [&str; 5] = ["history_array_texts", "history_jobs", "history_names", "history_steps", "history_plots"];
 /// The kinds of the ledger's rows that sacctmgr sets up. `KIND-use/ID` is what `KIND/ID` has used.
 const SET_UP: [&str; 4] = ["account", "user", "association", "qos"];
 

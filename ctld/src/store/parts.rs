@@ -46,6 +46,12 @@ pub(super) fn remove_array(writes: &mut Writes, array: JobId) -> Result<()> {
     remove_folder(writes, Kind::Part, &array.to_string())
 }
 
+/// For a part that has lost the piece with this key. What is left would be taken for the whole.
+pub(super) fn remove_rest(writes: &mut Writes, lost_key: &str) -> Result<()> {
+    let Some((name, _piece)) = lost_key.rsplit_once('/') else { return Ok(()) };
+    remove_folder(writes, Kind::Part, name)
+}
+
 pub(super) fn put_block(writes: &mut Writes, block: &TermBlock) -> Result<()> {
     let key = format!("{}/{:06}", block.list, block.number);
     Kind::Terms.put(writes, &key, &encode(&TermBlockRecord::store(block))?)

@@ -49,6 +49,9 @@ pub(super) fn drop_damaged(connection: &Connection) -> Result<Losses> {
                 // The jobs that need it are found below.
                 [Value::Text(kind), Value::Text(key)] if kind == Kind::Part.word() || kind == Kind::Terms.word() => {
                     connection.execute("DELETE FROM records WHERE kind = ? AND key = ?", [kind, key])?;
+                    if kind == Kind::Part.word() {
+                        parts::remove_rest(&mut writes, key)?;
+                    }
                 }
                 _ => continue,
             }
