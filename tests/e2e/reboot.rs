@@ -77,7 +77,7 @@ fn nodes_are_ranked_by_the_faults_that_the_controller_remembers() {
     assert!(cluster.out("trestle faults --json").contains("\"jobs_hurt\": 1"));
     assert_eq!(cluster.out("sacctmgr -nP show event Nodes=n2 format=State,Reason"), "DOWN|cable");
     if harness::have_root() {
-        let last = cluster.sh_as("daemon", "trestle faults --log --noheader -w n2 | tail -1").ok();
+        let last = cluster.sh_as("daemon", "trestle faults --log --noheader -w n2 | tail -1").success();
         assert!(last.ends_with(" a job has lost it"), "{last}");
     }
 }
