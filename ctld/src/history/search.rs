@@ -20,6 +20,8 @@ pub type Place = (Time, JobId, Time, u32);
 pub struct Search<'a> {
     /// A job's own id, or that of its array or first component.
     pub job: Option<JobId>,
+    /// Of one component, from `job`, which is then the first.
+    pub offset: Option<u32>,
     pub task: Option<u32>,
     /// Part of the name, in any letter case.
     pub name: Option<&'a str>,
@@ -82,6 +84,7 @@ fn scan(context: &Context, connection: &Connection, search: &Search, most: usize
          WHERE (ended, id, submitted, attempt) < (:ended, :id, :submitted, :attempt) AND ended >= :since
              AND (:uid IS NULL OR uid = :uid) AND (:user IS NULL OR user = :user)
              AND (:job IS NULL OR id = :job OR family = :job) AND (:task IS NULL OR task = :task)
+             AND (:offset IS NULL OR (family = :job AND id = :job + :offset))
              AND (:name IS NULL OR instr(name, :name))
          ORDER BY ended DESC, id DESC, submitted DESC, attempt DESC"
     ))?;
@@ -94,6 +97,7 @@ fn scan(context: &Context, connection: &Connection, search: &Search, most: usize
         ":uid": sees_only_own.then_some(context.caller.uid),
         ":user": search.user,
         ":job": search.job,
+        ":offset": search.offset,
         ":task": search.task,
         ":name": search.name.map(str::to_lowercase),
     })?;

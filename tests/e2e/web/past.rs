@@ -209,6 +209,7 @@ fn add_earlier_jobs(cluster: &Cluster) {
         JobRecord { state: JobState::Timeout, time_limit: Some(60), ..job(2, MARKUP, "bob", "speech", 2, 3) },
         job(3, "100%", "bob", "physics", 1, 2),
     ];
+    jobs.extend([17, 18].map(|id| JobRecord { het_id: Some(17), ..job(id, "pair", "bob", "speech", 1, 20) }));
     jobs.extend((100..160).map(|id| job(id, "filler", "bob", "speech", 1, 20)));
     let mut connection = rusqlite::Connection::open(cluster.path("state/trestle.db")).unwrap();
     let transaction = connection.transaction().unwrap();
@@ -239,6 +240,13 @@ fn ended_jobs_are_found(rig: &Rig, page: &Page) {
     page.activate(".pager button:last-child");
     page.await_all(IDS, &["109", "108", "107", "106", "105", "104", "103", "102", "101", "100"]);
     page.visit("ended?job=x").await_text(".empty", "x is no job id");
+
+    // Job 3 is no component of job 2.
+    for (job, ids) in [("17", &[18, 17][..]), ("17%2B0", &[17]), ("17%2B1", &[18]), ("2%2B1", &[])] {
+        let found = Visitor::anonymous(rig, &page.url).get(&format!("/data/ended?job={job}"));
+        let found: Vec<_> = found["jobs"].as_array().unwrap().iter().map(|job| job["id"].as_u64().unwrap()).collect();
+        assert_eq!(found, ids, "{job}");
+    }
 }
 
 fn usage_is_sreports_tree(rig: &Rig, page: &Page) {

@@ -33,7 +33,8 @@ pub(super) fn search(context: &Context) -> Result<String, Problem> {
     if let Some(text) = context.parameter("job") {
         let bad = || Problem::bad(format!("{text} is no job id: write it as 7, 7+1 or 7_3"));
         let target = parse_target(text).ok_or_else(bad)?;
-        wanted.job = Some(target.job.saturating_add(target.offset.unwrap_or(0)));
+        wanted.job = Some(target.job);
+        wanted.offset = target.offset;
         wanted.task = target.tasks.map(|task| task.parse().map_err(|_| bad())).transpose()?;
     }
     let page = context.read_history(|history| {
