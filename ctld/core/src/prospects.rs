@@ -1,8 +1,8 @@
 //! Which devices a user's job could have, now or later, and what stands in its way.
 //!
-//! The job in mind is the smallest there can be: the devices, one CPU and 1 MiB on one node, for a minute. It may name any
-//! partition, account, QOS and reservation that is open to the user. Admission and the selector judge it as they would a
-//! real one, on a snapshot. The jobs that wait are not counted, and nothing is preempted.
+//! The job in mind is the smallest there can be: the devices, one CPU and 1 MiB on each node, for a minute. It may name
+//! any partition, account, QOS and reservation that is open to the user. Admission and the selector judge it as they
+//! would a real one, on a snapshot. The jobs that wait are not counted, and nothing is preempted.
 
 use std::sync::Arc;
 
@@ -22,6 +22,8 @@ const MOST_ROUNDS: usize = 64;
 #[derive(Clone, Debug)]
 pub enum Hindrance {
     NoPartition,
+    /// A state, rule or limit of a partition that is not listed for the user, and so is not named.
+    Unlisted,
     PartitionState(Arc<Partition>),
     /// A rule of the partition or of the user's accounts, in a sentence.
     Rule(String),
@@ -38,12 +40,13 @@ impl Hindrance {
     fn nearness(&self) -> u8 {
         match self {
             Self::NoPartition => 0,
-            Self::Rule(_) => 1,
-            Self::PartitionState(_) => 2,
-            Self::Limit(_) => 3,
-            Self::Reserved(_) => 4,
-            Self::Kept => 5,
-            Self::Lack(_) => 6,
+            Self::Unlisted => 1,
+            Self::Rule(_) => 2,
+            Self::PartitionState(_) => 3,
+            Self::Limit(_) => 4,
+            Self::Reserved(_) => 5,
+            Self::Kept => 6,
+            Self::Lack(_) => 7,
         }
     }
 
@@ -79,6 +82,12 @@ struct Entry {
 /// All the ways of one request.
 pub struct Ways(Vec<Way>);
 
+impl Ways {
+    pub fn leave_out(&mut self, partitions: &[&str]) {
+        self.0.retain(|way| !partitions.contains(&way.options.partition.as_str()));
+    }
+}
+
 /// When a node could take the job.
 pub struct Opening<'a> {
     pub options: &'a Options,
@@ -112,9 +121,17 @@ impl<'a> Prospects<'a> {
         Self { snapshot, caller, is_stranger, now, admission, capacity, kept }
     }
 
-    /// For a job with this `--gres`.
-    pub fn ways(&mut self, gres: &str) -> Ways {
+    /// For a job with this `--gres` and `--nodes`. `is_listed` says whether a hindrance may name a partition.
+    pub fn ways(&mut self, gres: &str, node_count: Option<u32>, is_listed: impl Fn(&Partition) -> bool) -> Ways {
         let snapshot = self.snapshot;
+        let resources = Resources {
+            gres: Some(gres.to_owned()),
+            min_nodes: node_count,
+            max_nodes: node_count,
+            cpus_per_task: Some(1),
+            mem_per_node: Some(1),
+            ..Resources::default()
+        };
         // Root may name any reservation, but one that is for others is not thereby free.
         let is_open = |reservation: &&Arc<Reservation>| {
             !self.is_stranger
@@ -124,16 +141,20 @@ impl<'a> Prospects<'a> {
         let open: Vec<String> = snapshot.reservations.values().filter(is_open).map(|it| it.name.clone()).collect();
         let mut ways = Vec::new();
         for partition in snapshot.policy.partitions.iter() {
-            ways.push(self.way(gres, partition, None));
+            let mut outside = self.way(&resources, partition, None);
+            if outside.entry.is_err() && !is_listed(partition) {
+                outside.entry = Err(Hindrance::Unlisted);
+            }
+            ways.push(outside);
             for name in &open {
-                ways.extend(Some(self.way(gres, partition, Some(name))).filter(|way| way.entry.is_ok()));
+                ways.extend(Some(self.way(&resources, partition, Some(name))).filter(|way| way.entry.is_ok()));
             }
         }
         Ways(ways)
     }
 
     /// Under the first of the user's accounts and QOS that passes.
-    fn way(&mut self, gres: &str, partition: &Arc<Partition>, reservation: Option<&str>) -> Way {
+    fn way(&mut self, resources: &Resources, partition: &Arc<Partition>, reservation: Option<&str>) -> Way {
         let name = partition.config.name.clone();
         let plain = Options { partition: name, reservation: reservation.map(Into::into), ..Options::default() };
         let closed = |hindrance| Way { options: plain.clone(), nodes: partition.nodes.clone(), entry: Err(hindrance) };
@@ -143,7 +164,7 @@ impl<'a> Prospects<'a> {
         let mut hindrance = Hindrance::NoPartition;
         for (account, qos) in self.standings() {
             let options = Options { account, qos, ..plain.clone() };
-            match self.probe(gres, partition, &options) {
+            match self.probe(resources, partition, &options) {
                 Ok(demand) => {
                     let nodes = self.capacity.within_reservation(&demand, &partition.nodes);
                     return Way { options, nodes, entry: Ok(self.entry(demand)) };
@@ -170,15 +191,9 @@ impl<'a> Prospects<'a> {
         standings
     }
 
-    fn probe(&mut self, gres: &str, partition: &Partition, options: &Options) -> Result<Arc<Demand>, Bar> {
-        let resources = Resources {
-            gres: Some(gres.to_owned()),
-            cpus_per_task: Some(1),
-            mem_per_node: Some(1),
-            ..Resources::default()
-        };
+    fn probe(&mut self, resources: &Resources, partition: &Partition, options: &Options) -> Result<Arc<Demand>, Bar> {
         let site = Site { jobs: &self.snapshot.config.jobs, partition: Some(&options.partition), is_operator: false };
-        let component = Component { resources, ..Component::default() };
+        let component = Component { resources: resources.clone(), ..Component::default() };
         let mut spec = Spec::submitted(self.caller, JobKind::Batch, 0, component, &site)
             .map_err(|refusal| Bar::Rule(refusal.phrase))?;
         spec.details.asked_time_limit = Some(1);

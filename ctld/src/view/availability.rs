@@ -12,6 +12,7 @@ use trestle_core::prospects::{Hindrance, Prospects, Ways};
 use super::access::{ANONYMOUS, View};
 
 pub(super) const NO_JOBS: &str = "its node takes no jobs";
+const NO_WAY: &str = "none of its node's partitions would start your job";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr, VariantArray)]
 #[strum(serialize_all = "snake_case")]
@@ -116,29 +117,33 @@ impl<'a> Judge<'a> {
 
     fn hindrance(&mut self, node: &Node, place: u32, device: &'a Device) -> Option<Hindrance> {
         let (name, kind) = (device.name.as_str(), device.kind.as_deref());
-        let ways = self.ways.entry((name, kind)).or_insert_with(|| self.prospects.ways(&gres_option(name, kind, 1)));
+        let view = self.view;
+        let ways = self.ways.entry((name, kind)).or_insert_with(|| {
+            self.prospects.ways(&gres_option(name, kind, 1), None, |partition| view.lists_partition(partition))
+        });
         self.prospects.hindrance(ways, node.id, Some(place))
     }
 }
 
 fn status_of(hindrance: &Hindrance) -> GpuStatus {
     match hindrance {
-        Hindrance::NoPartition | Hindrance::PartitionState(_) | Hindrance::Rule(_) | Hindrance::Limit(_) => {
-            GpuStatus::Closed
-        }
+        Hindrance::NoPartition
+        | Hindrance::Unlisted
+        | Hindrance::PartitionState(_)
+        | Hindrance::Rule(_)
+        | Hindrance::Limit(_) => GpuStatus::Closed,
         Hindrance::Reserved(_) | Hindrance::Kept => GpuStatus::Reserved,
         Hindrance::Lack(_) => GpuStatus::Stranded,
     }
 }
 
-/// It names only what PrivateData shows the caller.
+/// It names only what PrivateData and the list of partitions show the caller.
 pub(super) fn describe(view: &View, hindrance: &Hindrance) -> String {
     let private = view.private;
     match hindrance {
         Hindrance::NoPartition => "its node is in no partition".into(),
-        Hindrance::PartitionState(_) | Hindrance::Rule(_) if private.partitions => {
-            "none of its node's partitions would start your job".into()
-        }
+        Hindrance::Unlisted => NO_WAY.into(),
+        Hindrance::PartitionState(_) | Hindrance::Rule(_) if private.partitions => NO_WAY.into(),
         Hindrance::PartitionState(partition) => {
             format!("partition {} is {}", partition.config.name, partition.config.state.name())
         }

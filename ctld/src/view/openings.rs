@@ -50,7 +50,9 @@ pub fn openings<'a>(view: &View<'a>, kind: Option<&str>, count: u32) -> Result<O
     let gres = availability::gres_option(gres::GPU, kind, gpus_per_node);
 
     let mut prospects = availability::prospects(view);
-    let ways = prospects.ways(&gres);
+    let mut ways = prospects.ways(&gres, Some(node_count), |partition| view.lists_partition(partition));
+    // To offer a way is to name its partition.
+    ways.leave_out(&view.unlisted_partitions());
     let planned = planned_runs(view);
     let end_of = |holding: &Holding| {
         let job = JobId::try_from(holding.holder).ok().and_then(|id| view.snapshot.jobs.get(id));

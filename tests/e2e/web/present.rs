@@ -46,6 +46,8 @@ fn the_page_tells_the_truth_about_the_present() {
     scene.each_gpu_has_its_type_and_search_takes_host_lists();
     scene.gpus_that_a_job_could_not_have_are_not_free();
     scene.where_a_job_can_run();
+    scene.what_is_offered_holds_for_all_of_the_jobs_nodes();
+    scene.hidden_partitions_are_not_named();
     scene.the_queue_fits_a_phone_and_a_refresh_disturbs_nothing();
     scene.guarantees_and_services();
     scene.faults_by_node();
@@ -177,6 +179,42 @@ impl Scene {
         self.open("where?gpus=12&type=a100");
         self.browser.await_text(".callout", "Add a --time that ends before");
         self.clear();
+    }
+
+    fn what_is_offered_holds_for_all_of_the_jobs_nodes(&self) {
+        let user = Visitor::signed_in(&self.rig, &self.url, "");
+        let ask = |gpus: u32| user.get(&format!("/data/where?gpus={gpus}&type=a100"));
+        let is_offered = |gpus: u32| ask(gpus)["first"]["options"] == "--partition=cloud";
+
+        // Of the seven nodes that this takes, n8 is reserved before n7 comes free.
+        wait_until("a start before n8's reservation", || is_offered(14));
+        self.occupy("-w n7 -G1 -t 330");
+        wait_until("no start within n8's reservation", || ask(14)["first"].is_null());
+        self.clear();
+
+        self.rig.out("scontrol update PartitionName=cloud MaxNodes=2");
+        wait_until("two nodes at most", || is_offered(4) && !is_offered(6));
+        self.rig.out("scontrol update PartitionName=cloud MaxNodes=UNLIMITED MinNodes=3");
+        wait_until("three nodes at least", || !is_offered(2) && is_offered(6));
+        self.rig.out("scontrol update PartitionName=cloud MinNodes=0");
+        self.rig.out("sacctmgr -i modify qos normal set MaxTRESPerJob=gres/gpu=4");
+        wait_until("four GPUs at most", || is_offered(4) && !is_offered(6));
+        self.rig.out("sacctmgr -i modify qos normal set MaxTRESPerJob=gres/gpu=-1");
+    }
+
+    fn hidden_partitions_are_not_named(&self) {
+        let stranger = Visitor::anonymous(&self.rig, &self.url);
+        let names_it = |path: &str| stranger.text(path).contains("hush");
+        self.rig.out("scontrol create PartitionName=hush Nodes=n9");
+        wait_until("the only way to n9", || names_it("/data/where"));
+        self.rig.out("scontrol update PartitionName=hush Hidden=YES");
+        wait_until("no offer of it", || !names_it("/data/where"));
+        self.open("");
+        self.await_card("n9", "ff", "");
+        self.rig.out("scontrol update PartitionName=hush State=DOWN");
+        self.open("?search=n9");
+        self.await_card("n9", "cc", "partition side is closed to");
+        self.rig.out("scontrol delete PartitionName=hush");
     }
 
     fn the_queue_fits_a_phone_and_a_refresh_disturbs_nothing(&self) {

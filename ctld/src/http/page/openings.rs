@@ -1,6 +1,7 @@
 //! "Where can I run?": nodes that are alike in when they could take the job, the soonest first.
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BinaryHeap};
 
 use conf::hostlist;
 use itertools::Itertools;
@@ -54,15 +55,22 @@ pub(super) fn find(context: &Context) -> Result<String, Problem> {
     .to_string())
 }
 
-/// The node with which there are first enough, since all of a job's nodes are reached by the same options.
+/// The node with which enough are first free at once. All of a job's nodes are reached by the same options.
 fn first_start<'a>(found: &'a Openings<'a>) -> Option<&'a NodeOpening<'a>> {
-    let timed = found.nodes.iter().filter(|own| own.start.is_some()).sorted_by_key(|own| own.start);
-    let mut counts = BTreeMap::new();
-    timed.into_iter().find(|own| {
-        let count = counts.entry(&own.options).or_insert(0);
-        *count += 1;
-        *count == found.node_count
-    })
+    let timed = found.nodes.iter().filter_map(|own| Some((own.start?, own))).sorted_by_key(|&(start, _)| start);
+    // By options, when each node that has come free ceases to be, with the soonest on top.
+    let mut free: BTreeMap<_, BinaryHeap<Reverse<Time>>> = BTreeMap::new();
+    for (start, own) in timed {
+        let untils = free.entry(&own.options).or_default();
+        untils.push(Reverse(own.until.unwrap_or(Time::MAX)));
+        while untils.peek().is_some_and(|&Reverse(until)| until <= start) {
+            untils.pop();
+        }
+        if untils.len() >= found.node_count as usize {
+            return Some(own);
+        }
+    }
+    None
 }
 
 /// What to give sbatch or srun.
