@@ -215,6 +215,16 @@ fn a_job_does_not_move_on_to_nodes_that_a_later_slice_sets_down() {
 }
 
 #[test]
+fn a_partition_that_opens_starts_no_job_on_a_node_that_the_same_file_sets_down() {
+    let site = format!("{SITE}{CLOUD}PartitionName=late Nodes=z400");
+    let mut world = world(&format!("{site} State=DOWN"));
+    let id = world.submit(LONG, "partition=late");
+    let heavier = site.replace("State=CLOUD", "Weight=5 State=CLOUD");
+    world.reconfigure(&format!("{heavier}\nDownNodes=z400 State=DOWN Reason=fan")).unwrap();
+    assert_eq!((world.state(id), world.job(id).attempt), (Pending, 0));
+}
+
+#[test]
 fn a_job_that_starts_on_a_node_about_to_go_keeps_all_the_nodes() {
     let mut world = world(&format!("{SITE}{CLOUD}"));
     world.administer(Verb::Create, Entity::Node, "NodeName=d[1-600] CPUs=1 RealMemory=1000 State=CLOUD").unwrap();

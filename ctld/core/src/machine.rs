@@ -152,7 +152,9 @@ impl Core {
             self.batches.extend(batch.go_on(core));
         }
         settle(core);
-        if !self.has_given_notice {
+        let may_schedule = self.may_schedule();
+        let core = &mut self.owners;
+        if may_schedule {
             schedule::slice(core, !self.unanswered.is_empty());
             self.has_given_notice = core.scheduler.is_half_done();
             self.unanswered = self.unanswered.drain(..).filter_map(|submission| submission.go_on(core)).collect();
@@ -173,7 +175,12 @@ impl Core {
         }
         let timer = self.owners.cx.timers.next().map(|time| time.saturating_mul(1000));
         let scheduling = if self.unanswered.is_empty() { self.owners.scheduler.next_work() } else { Some(0) };
-        if self.has_given_notice { timer } else { timer.into_iter().chain(scheduling).min() }
+        if self.may_schedule() { timer.into_iter().chain(scheduling).min() } else { timer }
+    }
+
+    /// If not, that changes only after the output has been taken.
+    fn may_schedule(&self) -> bool {
+        !self.has_given_notice && !self.chores.hold_up_starts()
     }
 
     /// Tells how long the last [`Self::advance`] took. Backfill rests in proportion.

@@ -45,6 +45,11 @@ impl Chores {
         self.under_way.is_some()
     }
 
+    /// Whether a job that started now might get a node that a later slice closes or shrinks.
+    pub fn hold_up_starts(&self) -> bool {
+        matches!(&self.under_way, Some((_, Work::Reconfigure(it))) if it.has_stale_nodes())
+    }
+
     /// Whether [`Self::go_on`] would do anything.
     pub fn are_due(&self) -> bool {
         if self.is_under_way() { !self.budget.is_spent() } else { !self.waiting.is_empty() && self.budget.is_ample() }

@@ -56,6 +56,11 @@ impl Reconfiguration {
         Ok(Self { config, removal: Removal::of(dropped), rest: None })
     }
 
+    /// Whether the new rules are in force while some nodes are still as the old file had them.
+    pub fn has_stale_nodes(&self) -> bool {
+        self.rest.as_ref().is_some_and(|rest| !rest.has_renewed_nodes(&self.config))
+    }
+
     pub fn go_on(&mut self, core: &mut Owners, budget: &mut Budget) -> Poll<Result<(), Refusal>> {
         if !self.removal.retire(core, budget).map_err(has_jobs)? {
             return Poll::Pending;
@@ -132,6 +137,10 @@ impl Rest {
             let least = if self.refresh.status { CHECK } else { GLANCE };
             budget.spend(if is_changed { CHANGE } else { least });
         }
+        self.has_renewed_nodes(&config)
+    }
+
+    fn has_renewed_nodes(&self, config: &Config) -> bool {
         self.listed == config.nodes.len() && self.dynamic.len() == 0
     }
 

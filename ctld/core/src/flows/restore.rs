@@ -1,4 +1,4 @@
-//! Building the owners from saved state: at the start, and again around a new configuration.
+//! Building the owners from saved state: at the start, and again to give the nodes new ids.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
