@@ -35,8 +35,8 @@ fn a_gpu_that_a_job_held_and_left_idle_is_reported() {
     let seconds = |field: &str| rig.out(&format!("sacct -nXP -j {job} -o {field}")).parse::<u64>().unwrap();
     let elapsed = seconds("ElapsedRaw");
     let idle = seconds("GPUIdleRaw");
-    // The busy GPU is idle too, for as long as the script took to start.
-    assert!((elapsed..2 * elapsed).contains(&idle), "{idle} in {elapsed}");
+    // The busy GPU is idle too, for as long as the script took to start. One second may be lost to rounding.
+    assert!((elapsed - 1..2 * elapsed).contains(&idle), "{idle} in {elapsed}");
     let report = "sreport -nP -t sec user IdleGPUs start=now-1hour end=now+1hour format=Allocated,Measured,Idle";
     assert_eq!(rig.out(report), format!("{0}|{0}|{idle}", 2 * elapsed));
 }
